@@ -1,0 +1,126 @@
+//! The stable name of each kind of finding. `docs/codes.md` explains them, and a test keeps the two in step.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::nearest;
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Code {
+            $($variant,)*
+        }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    // knplan cannot run.
+    Unreadable = "unreadable",
+    Syntax = "syntax",
+    Limit = "limit",
+    InvalidSettings = "invalid-settings",
+
+    // The cluster refuses the object.
+    UnknownApi = "unknown-api",
+    UnknownField = "unknown-field",
+    UnsupportedField = "unsupported-field",
+    WrongType = "wrong-type",
+    MissingField = "missing-field",
+    InvalidValue = "invalid-value",
+    InvalidName = "invalid-name",
+    Conflict = "conflict",
+    Duplicate = "duplicate",
+    Reserved = "reserved",
+    FeatureGate = "feature-gate",
+    Immutable = "immutable",
+    TooLarge = "too-large",
+
+    // The object is accepted, and never becomes Ready.
+    ChildRefused = "child-refused",
+    InvalidHost = "invalid-host",
+    HostConflict = "host-conflict",
+    MissingReference = "missing-reference",
+    NotOwned = "not-owned",
+    RolloutCrash = "rollout-crash",
+    NotReady = "not-ready",
+
+    // Legal, and probably not what was meant.
+    UnknownAnnotation = "unknown-annotation",
+    MisplacedAnnotation = "misplaced-annotation",
+    IgnoredField = "ignored-field",
+    IgnoredSetting = "ignored-setting",
+    SuspiciousQuantity = "suspicious-quantity",
+    DuplicateKey = "duplicate-key",
+    DroppedDocument = "dropped-document",
+    DuplicateObject = "duplicate-object",
+    LatestTag = "latest-tag",
+    UnhashedReference = "unhashed-reference",
+    LoneRevision = "lone-revision",
+    FrozenReapply = "frozen-reapply",
+    NoApplyRecord = "no-apply-record",
+    CorruptRollout = "corrupt-rollout",
+    AssumedGate = "assumed-gate",
+    StalePods = "stale-pods",
+
+    // What knplan could not know, and took for granted.
+    AssumedSettings = "assumed-settings",
+    AssumedReference = "assumed-reference",
+    AssumedGateway = "assumed-gateway",
+    AssumedNumber = "assumed-number",
+    AssumedDigest = "assumed-digest",
+    CloudRun = "cloud-run",
+    DeploymentDrift = "deployment-drift",
+    Skipped = "skipped",
+}
+
+impl Code {
+    /// Whether the fault is that a field is there at all, and not in its value.
+    pub fn is_about_a_key(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            UnknownField
+                | UnsupportedField
+                | IgnoredField
+                | FeatureGate
+                | AssumedGate
+                | UnknownAnnotation
+                | MisplacedAnnotation
+        )
+    }
+
+    /// Whether an error with this code means that there is no plan at all.
+    pub fn stops_the_run(self) -> bool {
+        matches!(self, Self::Unreadable | Self::Syntax | Self::Limit | Self::InvalidSettings)
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Code {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::ALL.iter().copied().find(|code| code.name() == name).ok_or_else(|| {
+            match nearest(name, Self::ALL.iter().map(|code| code.name())) {
+                Some(near) => format!("no such code; did you mean `{near}`?"),
+                None => "no such code; a diagnostic shows its code in brackets, as in warning[latest-tag]".into(),
+            }
+        })
+    }
+}

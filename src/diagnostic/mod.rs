@@ -1,0 +1,213 @@
+//! A finding: how bad, which rule, what, where, and what to do. Findings are data; `report` prints them.
+
+mod code;
+
+pub use code::Code;
+
+use crate::source::Place;
+use crate::value::{FieldPath, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+/// The object that a finding is about.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Subject {
+    pub api_version: Text,
+    pub kind: Text,
+    pub namespace: Text,
+    pub name: Text,
+}
+
+/// Boxed, so that a `Result` with one stays small.
+#[derive(Clone, Debug)]
+pub struct Diagnostic(Box<Details>);
+
+#[derive(Clone, Debug)]
+pub struct Details {
+    pub severity: Severity,
+    pub code: Code,
+    pub message: String,
+    pub help: Option<String>,
+    pub subject: Option<Subject>,
+    /// Where in the object the fault is. A manifest turns this into a `place`.
+    pub path: Option<FieldPath>,
+    /// The cluster's name for that field, where it is not the true path.
+    pub reported_as: Option<FieldPath>,
+    pub place: Option<Place>,
+}
+
+impl Diagnostic {
+    pub fn new(severity: Severity, code: Code, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self(Box::new(Details {
+            severity,
+            code,
+            message,
+            help: None,
+            subject: None,
+            path: None,
+            reported_as: None,
+            place: None,
+        }))
+    }
+
+    pub fn error(code: Code, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, code, message)
+    }
+
+    pub fn warning(code: Code, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, code, message)
+    }
+
+    pub fn note(code: Code, message: impl Into<String>) -> Self {
+        Self::new(Severity::Note, code, message)
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    pub fn on(mut self, field: impl Into<FieldPath>) -> Self {
+        self.0.path = Some(field.into());
+        self
+    }
+
+    pub fn at(mut self, place: Place) -> Self {
+        self.0.place = Some(place);
+        self
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// The field as the cluster would name it.
+    pub fn field(&self) -> Option<String> {
+        self.reported_as.as_ref().or(self.path.as_ref()).map(FieldPath::to_string).filter(|field| !field.is_empty())
+    }
+}
+
+impl std::ops::Deref for Diagnostic {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for Diagnostic {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.0
+    }
+}
+
+/// Beyond this many for one object, further findings tell the reader nothing.
+const MOST_FINDINGS: usize = 100;
+
+/// What the rules found in one object.
+#[derive(Debug, Default)]
+pub struct Findings(pub Vec<Diagnostic>);
+
+impl Findings {
+    pub fn add(
+        &mut self,
+        severity: Severity,
+        code: Code,
+        field: impl Into<FieldPath>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
+        if self.0.iter().filter(|found| found.severity == severity).count() < MOST_FINDINGS {
+            self.0.push(Diagnostic::new(severity, code, message).on(field).help(help));
+        }
+    }
+
+    pub fn error(
+        &mut self,
+        code: Code,
+        field: impl Into<FieldPath>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
+        self.add(Severity::Error, code, field, message, help);
+    }
+
+    pub fn warning(
+        &mut self,
+        code: Code,
+        field: impl Into<FieldPath>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
+        self.add(Severity::Warning, code, field, message, help);
+    }
+
+    /// Gives the latest finding the name that the cluster has for its field.
+    pub fn reported_as(&mut self, field: impl Into<FieldPath>) {
+        if self.0.len() < MOST_FINDINGS
+            && let Some(latest) = self.0.last_mut()
+        {
+            latest.reported_as = Some(field.into());
+        }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.0.iter().any(Diagnostic::is_error)
+    }
+}
+
+/// Puts diagnostics in file order, with those that have no place last, and drops repeats.
+pub fn sort(diagnostics: &mut Vec<Diagnostic>) {
+    let position = |found: &Diagnostic| found.place.as_ref().map(|at| (at.file().to_owned(), at.line(), at.column()));
+    diagnostics
+        .sort_by_cached_key(|found| (found.place.is_none(), position(found), found.severity, found.message.clone()));
+    diagnostics.dedup_by(|a, b| a.message == b.message && a.subject == b.subject && position(a) == position(b));
+}
+
+/// A user's text for use in a message: in backticks, on one line, and never long.
+pub fn quote(text: &str) -> String {
+    const LONGEST: usize = 100;
+    let mut quoted = String::from("`");
+    for c in text.chars().take(LONGEST) {
+        if c.is_control() { quoted.extend(c.escape_default()) } else { quoted.push(c) }
+    }
+    quoted + if text.chars().nth(LONGEST).is_some() { "…`" } else { "`" }
+}
+
+/// `a`, `b` or `c`.
+pub fn one_of(words: &[&str]) -> String {
+    match words.iter().map(|word| quote(word)).collect::<Vec<_>>().as_slice() {
+        [] => String::new(),
+        [only] => only.clone(),
+        [rest @ .., last] => format!("{} or {last}", rest.join(", ")),
+    }
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let letters =
+        |text: &str| text.chars().filter(|c| c.is_alphanumeric()).take(100).collect::<String>().to_lowercase();
+    let word = letters(word);
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::osa_distance(&word, &letters(candidate)), candidate))
+        .filter(|&(distance, _)| distance <= (word.len() / 3).clamp(1, 4))
+        .min_by_key(|&(distance, _)| distance)
+        .map(|(_, candidate)| candidate)
+}

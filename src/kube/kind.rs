@@ -1,0 +1,88 @@
+//! The kinds of object that take part in a plan.
+
+macro_rules! kinds {
+    ($($variant:ident = $api_version:literal $name:literal,)*) => {
+        /// In the order in which they are printed: owners before what they own.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Kind {
+            $($variant,)*
+        }
+
+        impl Kind {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn api_version(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $api_version,)*
+                }
+            }
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    KnativeService = "serving.knative.dev/v1" "Service",
+    Configuration = "serving.knative.dev/v1" "Configuration",
+    Revision = "serving.knative.dev/v1" "Revision",
+    Route = "serving.knative.dev/v1" "Route",
+    DomainMapping = "serving.knative.dev/v1beta1" "DomainMapping",
+    Deployment = "apps/v1" "Deployment",
+    Image = "caching.internal.knative.dev/v1alpha1" "Image",
+    PodAutoscaler = "autoscaling.internal.knative.dev/v1alpha1" "PodAutoscaler",
+    Metric = "autoscaling.internal.knative.dev/v1alpha1" "Metric",
+    HorizontalPodAutoscaler = "autoscaling/v2" "HorizontalPodAutoscaler",
+    ServerlessService = "networking.internal.knative.dev/v1alpha1" "ServerlessService",
+    Ingress = "networking.internal.knative.dev/v1alpha1" "Ingress",
+    Service = "v1" "Service",
+    Endpoints = "v1" "Endpoints",
+    Certificate = "networking.internal.knative.dev/v1alpha1" "Certificate",
+    ClusterDomainClaim = "networking.internal.knative.dev/v1alpha1" "ClusterDomainClaim",
+    Namespace = "v1" "Namespace",
+    ConfigMap = "v1" "ConfigMap",
+    Secret = "v1" "Secret",
+    Pod = "v1" "Pod",
+    KnativeServing = "operator.knative.dev/v1beta1" "KnativeServing",
+}
+
+impl Kind {
+    /// The kind of this name in the group of `api_version`, whatever the version.
+    pub fn find(api_version: &str, name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|kind| kind.name() == name && kind.group() == group_of(api_version))
+    }
+
+    pub fn group(self) -> &'static str {
+        group_of(self.api_version())
+    }
+
+    /// One of the five kinds that users write.
+    pub fn is_source(self) -> bool {
+        self <= Self::DomainMapping
+    }
+
+    /// A kind that Knative's controllers make for a source.
+    pub fn is_child(self) -> bool {
+        (Self::Deployment..=Self::Certificate).contains(&self)
+    }
+
+    pub fn is_namespaced(self) -> bool {
+        !matches!(self, Self::ClusterDomainClaim | Self::Namespace)
+    }
+
+    /// The name for messages, in which the two kinds of Service must not be confused.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Service => "Kubernetes Service",
+            other => other.name(),
+        }
+    }
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}

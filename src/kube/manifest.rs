@@ -1,0 +1,59 @@
+//! An object as a user wrote it.
+
+use super::schema::QUOTE_IT;
+use super::{Key, Kind, Object};
+use crate::diagnostic::{Diagnostic, Subject};
+use crate::value::{FieldPath, Text, Value};
+use crate::yaml::Origin;
+
+#[derive(Clone)]
+pub struct Manifest {
+    /// Not checked in any way: any field may have any type.
+    pub body: Value,
+    pub origin: Origin,
+    /// Its own, or else the default for the run.
+    pub namespace: Text,
+}
+
+impl Manifest {
+    pub fn new(body: Value, origin: Origin, default_namespace: &str) -> Self {
+        let own = body["metadata"]["namespace"].text();
+        Self { namespace: if own.is_empty() { default_namespace.into() } else { own }, body, origin }
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        Kind::find(self.body["apiVersion"].as_str()?, self.body["kind"].str())
+    }
+
+    pub fn name(&self) -> &str {
+        self.body["metadata"]["name"].str()
+    }
+
+    pub fn key(&self) -> Option<Key> {
+        Some(Key::new(self.kind()?, &self.namespace, self.body["metadata"]["name"].text()))
+    }
+
+    pub fn object(&self) -> Option<Object> {
+        Some(Object::new(self.key()?, self.body.clone()))
+    }
+
+    /// Points a finding at the line of its field.
+    pub fn locate(&self, mut finding: Diagnostic) -> Diagnostic {
+        if finding.place.is_none() {
+            let name = FieldPath::of(&["metadata", "name"]);
+            let path = finding.path.as_ref().filter(|path| !path.0.is_empty()).unwrap_or(&name);
+            let place = if finding.code.is_about_a_key() { self.origin.key(path) } else { self.origin.value(path) };
+            if finding.help.as_deref() == Some(QUOTE_IT) {
+                finding.help = Some(format!("{QUOTE_IT}: {:?}", place.text().chars().take(60).collect::<String>()));
+            }
+            finding.place = Some(place);
+        }
+        finding.subject.get_or_insert_with(|| Subject {
+            api_version: self.body["apiVersion"].text(),
+            kind: self.body["kind"].text(),
+            namespace: self.namespace.clone(),
+            name: self.name().into(),
+        });
+        finding
+    }
+}

@@ -1,0 +1,137 @@
+//! The forms that Kubernetes demands of names, and what to tell someone who breaks one.
+
+use crate::diagnostic::{Code, Findings, quote};
+use crate::value::Field;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// RFC 1123: most names that end up in a host name.
+    Label,
+    /// RFC 1035: the names of Services.
+    LetterFirstLabel,
+    /// Labels joined by dots, with no limit on a single one.
+    Subdomain,
+    /// A host name with at least one dot.
+    Host,
+    /// The key of a label or an annotation.
+    Qualified,
+    LabelValue,
+    /// A key in a ConfigMap or a Secret.
+    DataKey,
+    PortName,
+}
+
+impl Form {
+    pub fn fits(self, text: &str) -> bool {
+        match self {
+            Self::Label => text.len() <= 63 && is_dns_word(text),
+            Self::LetterFirstLabel => Self::Label.fits(text) && text.starts_with(|c: char| c.is_ascii_lowercase()),
+            Self::Subdomain => text.len() <= 253 && text.split('.').all(is_dns_word),
+            Self::Host => {
+                let text = text.strip_suffix('.').unwrap_or(text);
+                text.len() <= 253 && text.contains('.') && text.split('.').all(|label| Self::Label.fits(label))
+            }
+            Self::Qualified => match text.split_once('/') {
+                Some((prefix, name)) => Self::Subdomain.fits(prefix) && is_label_word(name),
+                None => is_label_word(text),
+            },
+            Self::LabelValue => text.is_empty() || is_label_word(text),
+            Self::DataKey => {
+                (1..=253).contains(&text.len())
+                    && text.bytes().all(is_label_byte)
+                    && text != "."
+                    && !text.starts_with("..")
+            }
+            Self::PortName => {
+                text.len() <= 15
+                    && is_dns_word(text)
+                    && !text.contains("--")
+                    && text.contains(|c: char| c.is_ascii_lowercase())
+            }
+        }
+    }
+
+    pub fn rule(self) -> &'static str {
+        match self {
+            Self::Label => "use at most 63 lower-case letters, digits and `-`, with no `-` at either end",
+            Self::LetterFirstLabel => {
+                "use at most 63 lower-case letters, digits and `-`; start with a letter, and do not end with `-`"
+            }
+            Self::Subdomain => {
+                "use at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end and around each dot"
+            }
+            Self::Host => "use two or more parts joined by dots, each of at most 63 lower-case letters, digits and `-`",
+            Self::Qualified => {
+                "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end; a prefix such as `example.com/` may come first"
+            }
+            Self::LabelValue => "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end",
+            Self::DataKey => "use at most 253 letters, digits, `-`, `_` and `.`",
+            Self::PortName => "use a number, or a name of at most 15 lower-case letters, digits and `-`",
+        }
+    }
+
+    /// Reports `text` at `field` unless it has this form. `what` is a noun, such as "container name".
+    pub fn check_text(self, text: &str, field: Field, what: &str, findings: &mut Findings) {
+        if self.fits(text) {
+            return;
+        }
+        let longest = if matches!(self, Self::Label | Self::LetterFirstLabel | Self::LabelValue) { 63 } else { 253 };
+        let (code, message) = match text.len() {
+            0 => (Code::MissingField, format!("the {what} is missing")),
+            length if length > longest => (
+                Code::InvalidName,
+                format!("the {what} {} has {length} characters, and {longest} is the most", quote(text)),
+            ),
+            _ => (Code::InvalidName, format!("{} is not a valid {what}", quote(text))),
+        };
+        findings.error(code, field, message, placeholder_help(text).unwrap_or(self.rule()));
+    }
+
+    pub fn check(self, field: Field, what: &str, findings: &mut Findings) {
+        self.check_text(field.str(), field, what, findings);
+    }
+
+    pub fn check_if_set(self, field: Field, what: &str, findings: &mut Findings) {
+        if !field.is_empty() {
+            self.check(field, what, findings);
+        }
+    }
+}
+
+/// The remedy for a value that was meant to be replaced before it reaches a cluster.
+pub fn placeholder_help(text: &str) -> Option<&'static str> {
+    let is_shouted = |word: &str| word.len() > 3 && word.bytes().all(|b| b.is_ascii_uppercase() || b == b'_');
+    if text.contains("{{") {
+        Some("this is a template; fill it in first, as in `helm template . | knplan check -`")
+    } else if text.contains('$') {
+        Some("this is a placeholder; fill it in first, as in `envsubst < FILE | knplan check -`")
+    } else if text.contains(['{', '<'])
+        || (text.starts_with('%') && text.ends_with('%'))
+        || text.split(['/', ':']).any(is_shouted)
+    {
+        Some(
+            "this looks like a placeholder; replace it, or pipe the file through what fills it in: `… | knplan check -`",
+        )
+    } else {
+        None
+    }
+}
+
+fn is_dns_word(text: &str) -> bool {
+    !text.is_empty()
+        && text.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')
+        && !text.starts_with('-')
+        && !text.ends_with('-')
+}
+
+fn is_label_byte(b: u8) -> bool {
+    b.is_ascii_alphanumeric() || matches!(b, b'-' | b'_' | b'.')
+}
+
+fn is_label_word(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    bytes.len() <= 63
+        && bytes.first().is_some_and(u8::is_ascii_alphanumeric)
+        && bytes.last().is_some_and(u8::is_ascii_alphanumeric)
+        && bytes.iter().copied().all(is_label_byte)
+}

@@ -1,0 +1,189 @@
+//! An object, and the key that it is stored under.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use super::Kind;
+use crate::diagnostic::Subject;
+use crate::value::{Map, Text, Value, object, omit_empty};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub kind: Kind,
+    pub namespace: Text,
+    pub name: Text,
+}
+
+impl Key {
+    pub fn new(kind: Kind, namespace: &Text, name: impl Into<Text>) -> Self {
+        let namespace = if kind.is_namespaced() { namespace.clone() } else { Text::default() };
+        Self { kind, namespace, name: name.into() }
+    }
+
+    /// Another object in the same namespace.
+    pub fn sibling(&self, kind: Kind, name: impl Into<Text>) -> Self {
+        Self::new(kind, &self.namespace, name)
+    }
+
+    /// The object of another kind that has the same name.
+    pub fn namesake(&self, kind: Kind) -> Self {
+        self.sibling(kind, self.name.clone())
+    }
+
+    pub fn subject(&self) -> Subject {
+        let Self { kind, namespace, name } = self.clone();
+        Subject { api_version: kind.api_version().into(), kind: kind.name().into(), namespace, name }
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.kind.title(), crate::diagnostic::quote(&self.name))
+    }
+}
+
+/// A whole object, as `kubectl get` would print it. Cloning is cheap.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    pub key: Key,
+    pub body: Value,
+}
+
+impl Object {
+    /// Gives `body` the type and the name that `key` says.
+    pub fn new(key: Key, mut body: Value) -> Self {
+        body.set_if_absent("apiVersion", Text::new_static(key.kind.api_version()));
+        body.set("kind", Text::new_static(key.kind.name()));
+        let namespace = omit_empty(&key.namespace);
+        if body["metadata"]["name"].str() != key.name || body["metadata"]["namespace"] != namespace {
+            let metadata = body.entry("metadata");
+            metadata.set("name", &key.name);
+            metadata.set("namespace", namespace);
+        }
+        Self { key, body }
+    }
+
+    /// A new object that this one controls, in its namespace.
+    pub fn child(&self, kind: Kind, name: impl Into<Text>, labels: Map, annotations: Map, spec: Value) -> Self {
+        let key = self.key.sibling(kind, name);
+        let body = object! {
+            apiVersion: Text::new_static(kind.api_version()),
+            kind: Text::new_static(kind.name()),
+            metadata: {
+                annotations: omit_empty(annotations),
+                labels: omit_empty(labels),
+                name: &key.name,
+                namespace: &key.namespace,
+                ownerReferences: [self.as_controller()],
+            },
+            spec: spec,
+        };
+        Self { key, body }
+    }
+
+    pub fn as_controller(&self) -> Value {
+        object! {
+            apiVersion: Text::new_static(self.key.kind.api_version()),
+            blockOwnerDeletion: true,
+            controller: true,
+            kind: Text::new_static(self.key.kind.name()),
+            name: &self.key.name,
+            uid: self.uid(),
+        }
+    }
+
+    pub fn name(&self) -> &Text {
+        &self.key.name
+    }
+
+    pub fn namespace(&self) -> &Text {
+        &self.key.namespace
+    }
+
+    pub fn uid(&self) -> &Value {
+        &self["metadata"]["uid"]
+    }
+
+    pub fn generation(&self) -> i64 {
+        self["metadata"]["generation"].int()
+    }
+
+    pub fn labels(&self) -> &Map {
+        self["metadata"]["labels"].map()
+    }
+
+    pub fn annotations(&self) -> &Map {
+        self["metadata"]["annotations"].map()
+    }
+
+    pub fn spec(&self) -> &Value {
+        &self["spec"]
+    }
+
+    pub fn status(&self) -> &Value {
+        &self["status"]
+    }
+
+    pub fn set_labels(&mut self, labels: Map) {
+        self.set_metadata("labels", omit_empty(labels));
+    }
+
+    pub fn set_annotations(&mut self, annotations: Map) {
+        self.set_metadata("annotations", omit_empty(annotations));
+    }
+
+    /// Null removes the label.
+    pub fn set_label(&mut self, key: &str, value: impl Into<Value>) {
+        self.set_labels(self.labels().clone().with(key, value));
+    }
+
+    /// Null removes the annotation.
+    pub fn set_annotation(&mut self, key: &str, value: impl Into<Value>) {
+        self.set_annotations(self.annotations().clone().with(key, value));
+    }
+
+    pub fn set_metadata(&mut self, field: &str, value: impl Into<Value>) {
+        let value = value.into();
+        if self["metadata"][field] != value {
+            self.entry("metadata").set(field, value);
+        }
+    }
+
+    pub fn owners(&self) -> &[Value] {
+        self["metadata"]["ownerReferences"].items()
+    }
+
+    /// The reference to the owner that manages this object.
+    pub fn controller(&self) -> Option<&Value> {
+        self.owners().iter().find(|owner| owner["controller"].is_true())
+    }
+
+    /// None also if the controller is of a kind that knplan does not know.
+    pub fn controller_key(&self) -> Option<Key> {
+        let owner = self.controller()?;
+        Some(self.key.sibling(Kind::find(owner["apiVersion"].str(), owner["kind"].str())?, owner["name"].text()))
+    }
+
+    pub fn is_controlled_by(&self, owner: &Self) -> bool {
+        self.controller().is_some_and(|controller| controller["uid"] == *owner.uid())
+    }
+
+    /// Whether the status describes the present spec.
+    pub fn is_observed(&self) -> bool {
+        self.status()["observedGeneration"].int() == self.generation()
+    }
+}
+
+impl Deref for Object {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.body
+    }
+}
+
+impl DerefMut for Object {
+    fn deref_mut(&mut self) -> &mut Value {
+        &mut self.body
+    }
+}

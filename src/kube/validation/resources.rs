@@ -1,0 +1,78 @@
+//! A container's requests and limits. Mirrors `ValidateContainerResourceRequirements`.
+
+use crate::diagnostic::{Code, Findings, nearest, quote};
+use crate::kube::names::Form;
+use crate::kube::quantity::Quantity;
+use crate::value::Field;
+
+const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+
+pub(super) fn validate(resources: Field, findings: &mut Findings) {
+    let (limits, requests) = (resources.at("limits"), resources.at("requests"));
+    let amounts = || limits.entries().chain(requests.entries());
+    for (name, amount) in amounts() {
+        validate_amount(name, amount, findings);
+    }
+    for (name, request) in requests.entries() {
+        let (asked, limit) = (Quantity::of(&request), Quantity::of(&limits[name]));
+        if (is_extended(name) || page_size(name).is_some()) && asked != limit {
+            let message = format!("{} cannot be shared, so its limit must equal its request", quote(name));
+            findings.error(Code::InvalidValue, request, message, "put it under `limits`; the request then follows");
+        } else if limit.is_some() && asked > limit {
+            let message = format!("the {name} request, {}, is above its limit, {}", request.str(), limits[name].str());
+            let help =
+                "lower the request or raise the limit; one that is not written here comes from the cluster's settings";
+            findings.error(Code::InvalidValue, request, message, help);
+        }
+    }
+    if let Some((_, pages)) = amounts().find(|(name, _)| page_size(name).is_some())
+        && !amounts().any(|(name, _)| matches!(name, "cpu" | "memory"))
+    {
+        findings.error(
+            Code::MissingField,
+            pages,
+            "huge pages need `cpu` or `memory` beside them",
+            "add one of the two",
+        );
+    }
+}
+
+fn validate_amount(name: &str, amount: Field, findings: &mut Findings) {
+    if name.contains('/') {
+        Form::Qualified.check_text(name, amount, "resource name", findings);
+    } else if !STANDARD.contains(&name) && page_size(name).is_none() {
+        let help = match nearest(name, STANDARD) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => {
+                "use `cpu`, `memory` or `ephemeral-storage`, or a name with its vendor, such as `nvidia.com/gpu`".into()
+            }
+        };
+        findings.error(Code::InvalidName, amount, format!("Kubernetes has no resource {}", quote(name)), help);
+    }
+    let Some(quantity) = Quantity::of(&amount) else { return };
+    let fills_pages =
+        |size: &str| Quantity::parse(size).and_then(|size| quantity.millis().checked_rem(size.millis())) == Some(0);
+    let must_be = if quantity.is_negative() {
+        "zero or more"
+    } else if is_extended(name) && !quantity.is_whole() {
+        "a whole number"
+    } else if page_size(name).is_some_and(|size| !fills_pages(size)) {
+        "a multiple of the page size"
+    } else {
+        return;
+    };
+    findings.error(
+        Code::InvalidValue,
+        amount,
+        format!("{} cannot be {}", quote(name), quote(amount.str())),
+        format!("use {must_be}"),
+    );
+}
+
+fn is_extended(name: &str) -> bool {
+    name.contains('/') && !name.contains("kubernetes.io/")
+}
+
+fn page_size(name: &str) -> Option<&str> {
+    name.strip_prefix("hugepages-")
+}

@@ -1,0 +1,88 @@
+//! The checks that most validation rules are made of, each with its wording.
+
+use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashSet;
+
+use crate::diagnostic::{Code, Findings, nearest, one_of, quote};
+use crate::value::Field;
+
+fn name_of(field: Field) -> String {
+    quote(field.path().last_key())
+}
+
+/// Returns whether the field is set to something other than its zero value.
+pub fn required(field: Field, findings: &mut Findings) -> bool {
+    if field.is_empty() {
+        let name = name_of(field);
+        let state = if field.exists() { "missing or empty" } else { "missing" };
+        findings.error(Code::MissingField, field, format!("{name} is {state}"), format!("add {name} here"));
+    }
+    !field.is_empty()
+}
+
+/// An absent field passes.
+pub fn in_range(field: Field, range: RangeInclusive<i64>, findings: &mut Findings) {
+    if let Some(number) = field.as_int().filter(|number| !range.contains(number)) {
+        let help = match *range.end() {
+            i64::MAX => format!("use {} or more", range.start()),
+            end => format!("use a number from {} to {end}", range.start()),
+        };
+        findings.error(Code::InvalidValue, field, format!("{} cannot be {number}", name_of(field)), help);
+    }
+}
+
+pub fn at_least(field: Field, least: i64, findings: &mut Findings) {
+    in_range(field, least..=i64::MAX, findings);
+}
+
+/// An absent field passes.
+pub fn choice(field: Field, allowed: &[&str], findings: &mut Findings) {
+    if let Some(text) = field.as_str().filter(|text| !allowed.contains(text)) {
+        let named: Vec<&str> = allowed.iter().copied().filter(|word| !word.is_empty()).collect();
+        let help = match nearest(text, named.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("use {}", one_of(&named)),
+        };
+        findings.error(Code::InvalidValue, field, format!("{} cannot be {}", name_of(field), quote(text)), help);
+    }
+}
+
+/// Exactly one of `keys` must be set in `holder`, which `what` names: "a probe".
+pub fn exactly_one(holder: Field, keys: &[&str], what: &str, findings: &mut Findings) {
+    let mut set = keys.iter().filter(|key| holder[**key].exists());
+    match (set.next(), set.next()) {
+        (Some(_), None) => {}
+        (Some(first), Some(second)) => {
+            let message = format!("{what} cannot have both `{first}` and `{second}`");
+            findings.error(Code::Conflict, holder.at(second), message, "keep one of them");
+        }
+        (None, _) => findings.error(
+            Code::MissingField,
+            holder,
+            format!("{what} needs one of {}", one_of(keys)),
+            "add one of them",
+        ),
+    }
+}
+
+/// Reports each field whose text an earlier one has. `what` names such a text: "volume name".
+pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>, what: &str, findings: &mut Findings) {
+    let mut seen = FxHashSet::default();
+    for field in fields.filter(|field| field.exists() && !seen.insert(field.str())) {
+        findings.error(
+            Code::Duplicate,
+            field,
+            format!("the {what} {} is used twice", quote(field.str())),
+            "rename or remove one of the two",
+        );
+    }
+}
+
+/// A path that must stay inside its volume.
+pub fn relative_path(field: Field, findings: &mut Findings) {
+    if field.str().starts_with('/') || field.str().split('/').any(|part| part == "..") {
+        let message = format!("the path {} leaves its volume", quote(field.str()));
+        findings.error(Code::InvalidValue, field, message, "use a relative path without `..`");
+    }
+}

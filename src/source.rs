@@ -1,0 +1,149 @@
+//! Input text, and places in it.
+
+use std::fmt;
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+/// The text of one file or stream, with `\n` for every line break and one at the end.
+pub struct Source {
+    name: String,
+    text: String,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, mut text: String) -> Arc<Self> {
+        if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
+        }
+        // kubectl ends the last line itself, so a block scalar there keeps its newline.
+        if !text.ends_with('\n') {
+            text.reserve_exact(1);
+            text.push('\n');
+        }
+        Arc::new(Self { name: name.into(), text, line_starts: OnceLock::new() })
+    }
+
+    /// Decodes UTF-8, or UTF-16 with a byte order mark, as kubectl does. The error is the first place that is neither.
+    pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Arc<Self>, Place> {
+        let decoded = match bytes.as_slice() {
+            [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
+            [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
+            [0xEF, 0xBB, 0xBF, rest @ ..] => utf8(rest.to_vec()),
+            _ => utf8(bytes),
+        };
+        decoded.map(|text| Self::new(name, text)).map_err(|readable| {
+            let source = Self::new(name, readable + "\u{FFFD}");
+            // The rest is unknown, and might make this document a Secret.
+            Place { quotable: false, ..source.place(source.text.len() - "\u{FFFD}\n".len()) }
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn place(self: &Arc<Self>, offset: usize) -> Place {
+        self.span(offset..offset)
+    }
+
+    pub fn span(self: &Arc<Self>, span: Range<usize>) -> Place {
+        // The end of the text is shown as the end of its last line.
+        let boundary = |offset: usize| {
+            (0..=offset.min(self.text.len() - 1)).rev().find(|&at| self.text.is_char_boundary(at)).unwrap_or(0)
+        };
+        Place {
+            source: Arc::clone(self),
+            span: boundary(span.start)..boundary(span.end.max(span.start)),
+            quotable: true,
+        }
+    }
+
+    /// The offset at which a line starts, counting lines from 1.
+    pub fn line_start(&self, line: usize) -> usize {
+        self.line_starts().get(line.saturating_sub(1)).copied().unwrap_or(self.text.len())
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        let breaks = || memchr::memchr_iter(b'\n', self.text.as_bytes());
+        self.line_starts.get_or_init(|| std::iter::once(0).chain(breaks().map(|at| at + 1)).collect())
+    }
+}
+
+/// On failure, the text up to the fault.
+fn utf8(bytes: Vec<u8>) -> Result<String, String> {
+    String::from_utf8(bytes)
+        .map_err(|error| String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]).into_owned())
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
+    let (pairs, odd_byte) = bytes.as_chunks();
+    let mut text = String::with_capacity(pairs.len());
+    for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
+        let Ok(c) = decoded else { return Err(text) };
+        text.push(c);
+    }
+    if odd_byte.is_empty() { Ok(text) } else { Err(text) }
+}
+
+#[derive(Clone)]
+pub struct Place {
+    source: Arc<Source>,
+    span: Range<usize>,
+    quotable: bool,
+}
+
+impl Place {
+    pub fn file(&self) -> &str {
+        self.source.name()
+    }
+
+    /// Counted from 1.
+    pub fn line(&self) -> usize {
+        self.source.line_starts().partition_point(|&start| start <= self.span.start)
+    }
+
+    /// Counted from 1, in characters.
+    pub fn column(&self) -> usize {
+        self.source.text[self.source.line_start(self.line())..self.span.start].chars().count() + 1
+    }
+
+    pub fn text(&self) -> &str {
+        &self.source.text[self.span.clone()]
+    }
+
+    /// The same for the same place in a file with the same text, whatever the file is called.
+    pub fn fingerprint(&self) -> String {
+        format!("{}:{:x}", self.span.start, rustc_hash::FxBuildHasher.hash_one(self.source.text()))
+    }
+
+    /// The line of this place, and the part of it that the place covers. None if it might show a Secret's data.
+    pub fn excerpt(&self) -> Option<(&str, Range<usize>)> {
+        let (start, end) = (self.source.line_start(self.line()), self.source.line_start(self.line() + 1) - 1);
+        let covered = self.span.start - start..self.span.end.min(end) - start;
+        (self.quotable && !self.is_near_a_secret()).then(|| (&self.source.text[start..end], covered))
+    }
+
+    /// This goes by the text, since the document may not parse.
+    fn is_near_a_secret(&self) -> bool {
+        let text = self.source.text();
+        let line_end = self.source.line_start(self.line() + 1) - 1;
+        let start = text[..self.source.line_start(self.line())].rfind("\n---").unwrap_or(0);
+        let end = text[line_end..].find("\n---").map_or(text.len(), |at| line_end + at);
+        let document = &text[start..end];
+        document
+            .match_indices("Secret")
+            .any(|(at, _)| document[..at].trim_end_matches([' ', '\t', '\n', '"', '\'', ':', '\\']).ends_with("kind"))
+    }
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file(), self.line(), self.column())
+    }
+}

@@ -1,0 +1,157 @@
+//! Places inside a value.
+
+use std::fmt;
+use std::ops::Deref;
+
+use super::{Text, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Step {
+    Key(Text),
+    Index(usize),
+}
+
+/// The way from an object to one of its fields. Prints as Knative writes it: `spec.containers[0].image`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FieldPath(pub Vec<Step>);
+
+impl FieldPath {
+    pub fn of(keys: &[&str]) -> Self {
+        Self(keys.iter().map(|&key| Step::Key(key.into())).collect())
+    }
+
+    pub fn key(mut self, key: &str) -> Self {
+        self.0.push(Step::Key(key.into()));
+        self
+    }
+
+    pub fn index(mut self, index: usize) -> Self {
+        self.0.push(Step::Index(index));
+        self
+    }
+
+    pub fn join(mut self, rest: &[Step]) -> Self {
+        self.0.extend_from_slice(rest);
+        self
+    }
+
+    /// What follows the given keys, if the path starts with them.
+    pub fn after(&self, keys: &[&str]) -> Option<&[Step]> {
+        self.0.strip_prefix(Self::of(keys).0.as_slice())
+    }
+
+    pub fn last_key(&self) -> &str {
+        self.0.iter().rev().find_map(Step::as_key).unwrap_or_default()
+    }
+
+    pub fn follow<'a>(&self, root: &'a Value) -> &'a Value {
+        self.0.iter().fold(root, |value, step| match step {
+            Step::Key(key) => &value[key.as_str()],
+            Step::Index(index) => &value[*index],
+        })
+    }
+}
+
+impl Step {
+    pub fn as_key(&self) -> Option<&str> {
+        if let Self::Key(key) = self { Some(key) } else { None }
+    }
+}
+
+impl fmt::Display for FieldPath {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
+            Step::Key(key) if position == 0 => f.write_str(key),
+            Step::Key(key) => write!(f, ".{key}"),
+            Step::Index(index) => write!(f, "[{index}]"),
+        })
+    }
+}
+
+/// A value that knows where it is in its object, so that a rule need not spell out paths.
+///
+/// It holds only the root and the value. The path is searched for when a rule fails, which is rare.
+#[derive(Clone, Copy)]
+pub struct Field<'a> {
+    root: &'a Value,
+    value: &'a Value,
+    /// The innermost value on the way here that exists, and the absent keys that follow it.
+    anchor: &'a Value,
+    absent: [Option<&'a str>; 3],
+}
+
+impl<'a> Field<'a> {
+    /// The value must share nothing with itself, which holds for whatever has been decoded against a schema.
+    pub fn root(root: &'a Value) -> Self {
+        Self { root, value: root, anchor: root, absent: [None; 3] }
+    }
+
+    pub fn value(&self) -> &'a Value {
+        self.value
+    }
+
+    pub fn str(&self) -> &'a str {
+        self.value.str()
+    }
+
+    pub fn at(&self, key: &'a str) -> Self {
+        if let Some(value) = self.value.map().get(key) {
+            return self.inner(value);
+        }
+        let mut absent = self.absent;
+        if let Some(free) = absent.iter_mut().find(|slot| slot.is_none()) {
+            *free = Some(key);
+        }
+        Self { value: &super::NULL, absent, ..*self }
+    }
+
+    /// The field under `key`, if it is set.
+    pub fn get(&self, key: &str) -> Option<Self> {
+        self.value.map().get(key).filter(|value| value.exists()).map(|value| self.inner(value))
+    }
+
+    pub fn each(self) -> impl ExactSizeIterator<Item = Self> + Clone {
+        self.value.items().iter().map(move |value| self.inner(value))
+    }
+
+    pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
+        self.value.map().iter().map(move |(key, value)| (key.as_str(), self.inner(value)))
+    }
+
+    pub fn path(&self) -> FieldPath {
+        let mut steps = Vec::new();
+        find(self.root, self.anchor, &mut steps);
+        steps.reverse();
+        self.absent.iter().flatten().fold(FieldPath(steps), |path, key| path.key(key))
+    }
+
+    fn inner(&self, value: &'a Value) -> Self {
+        Self { root: self.root, value, anchor: value, absent: [None; 3] }
+    }
+}
+
+/// Pushes the steps from `here` to `wanted`, last first.
+fn find(here: &Value, wanted: &Value, steps: &mut Vec<Step>) -> bool {
+    if std::ptr::eq(here, wanted) {
+        return true;
+    }
+    let index = here.items().iter().position(|item| find(item, wanted, steps)).map(Step::Index);
+    let step = index.or_else(|| {
+        here.map().iter().find(|(_, value)| find(value, wanted, steps)).map(|(key, _)| Step::Key(key.clone()))
+    });
+    step.map(|step| steps.push(step)).is_some()
+}
+
+impl Deref for Field<'_> {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        self.value
+    }
+}
+
+impl From<Field<'_>> for FieldPath {
+    fn from(field: Field) -> Self {
+        field.path()
+    }
+}

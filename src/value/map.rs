@@ -1,0 +1,147 @@
+//! A map with sorted keys, the order in which kubectl prints them.
+
+use std::ops::Index;
+
+use ecow::EcoVec;
+
+use super::{NULL, Text, Value};
+
+/// Up to this size a scan for an equal key, which mostly compares lengths, beats a binary search.
+const SCAN_LIMIT: usize = 16;
+
+#[derive(Clone, Debug, Default)]
+pub struct Map(EcoVec<(Text, Value)>);
+
+impl Map {
+    pub const fn new() -> Self {
+        Self(EcoVec::new())
+    }
+
+    /// For `object!`, whose keys are distinct. Null values are left out.
+    pub(crate) fn from_fields<const N: usize>(mut fields: [(&'static str, Value); N]) -> Self {
+        fields.sort_unstable_by_key(|(key, _)| *key);
+        let mut entries = EcoVec::with_capacity(N);
+        for (key, value) in fields {
+            if value.exists() {
+                entries.push((Text::new_static(key), value));
+            }
+        }
+        Self(entries)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Text, &Value)> + Clone {
+        self.0.iter().map(|(key, value)| (key, value))
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &Text> {
+        self.0.iter().map(|(key, _)| key)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        self.0.make_mut().iter_mut().map(|(_, value)| value)
+    }
+
+    /// Unlike indexing, this tells an explicit null from an absent key.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.position(key).map(|at| &self.0[at].1)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
+        self.position(key).map(|at| &mut self.0.make_mut()[at].1)
+    }
+
+    pub fn contains(&self, key: &str) -> bool {
+        self.position(key).is_some()
+    }
+
+    /// The value under `key`, which starts as an empty map.
+    pub fn entry(&mut self, key: &str) -> &mut Value {
+        let at = self.position(key).unwrap_or_else(|| self.insert_new(key, Value::EMPTY_MAP));
+        &mut self.0.make_mut()[at].1
+    }
+
+    /// Sets a field. Null removes it. Setting what is there already keeps the contents shared.
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        match (self.position(key), value.into()) {
+            (_, Value::Null) => drop(self.remove(key)),
+            (Some(at), value) if self.0[at].1 == value => {}
+            (Some(at), value) => self.0.make_mut()[at].1 = value,
+            (None, value) => drop(self.insert_new(key, value)),
+        }
+    }
+
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.set(key, value);
+        self
+    }
+
+    pub fn remove(&mut self, key: &str) -> Value {
+        self.position(key).map_or(Value::Null, |at| self.0.remove(at).1)
+    }
+
+    pub fn without(&self, unwanted: impl Fn(&str) -> bool) -> Self {
+        if !self.keys().any(|key| unwanted(key)) {
+            return self.clone();
+        }
+        Self(self.0.iter().filter(|(key, _)| !unwanted(key)).cloned().collect())
+    }
+
+    /// The entries of both maps. Where both have a key, `other` wins.
+    pub fn union(&self, other: &Self) -> Self {
+        if other.iter().all(|(key, value)| self.get(key) == Some(value)) {
+            return self.clone();
+        }
+        self.0.iter().chain(&other.0).cloned().collect()
+    }
+
+    fn position(&self, key: &str) -> Option<usize> {
+        if self.0.len() <= SCAN_LIMIT {
+            self.0.iter().position(|(name, _)| name.as_str() == key)
+        } else {
+            self.0.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()
+        }
+    }
+
+    fn insert_new(&mut self, key: &str, value: Value) -> usize {
+        let at = self.0.partition_point(|(name, _)| name.as_str() < key);
+        self.0.insert(at, (key.into(), value));
+        at
+    }
+}
+
+/// Of two entries with one key, the later wins.
+impl FromIterator<(Text, Value)> for Map {
+    fn from_iter<I: IntoIterator<Item = (Text, Value)>>(entries: I) -> Self {
+        let mut entries: EcoVec<_> = entries.into_iter().collect();
+        if entries.is_sorted_by(|a, b| a.0 < b.0) {
+            return Self(entries);
+        }
+        entries.make_mut().sort_by(|a, b| a.0.cmp(&b.0));
+        if entries.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+            entries = entries.chunk_by(|a, b| a.0 == b.0).filter_map(|same| same.last().cloned()).collect();
+        }
+        Self(entries)
+    }
+}
+
+impl PartialEq for Map {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0.as_slice(), other.0.as_slice()) || self.0.as_slice() == other.0.as_slice()
+    }
+}
+
+impl Index<&str> for Map {
+    type Output = Value;
+
+    fn index(&self, key: &str) -> &Value {
+        self.get(key).unwrap_or(&NULL)
+    }
+}

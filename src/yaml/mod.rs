@@ -1,0 +1,11 @@
+//! YAML and JSON as kubectl reads them, and YAML that kubectl reads back unchanged.
+
+mod documents;
+mod events;
+mod parse;
+mod scalar;
+mod spans;
+mod write;
+
+pub use documents::{Document, Origin, read, read_value};
+pub use write::{scalar_text, write};

@@ -1,0 +1,172 @@
+//! Values to YAML, laid out as kubectl does it, except that long lines are not folded: a change stays on one line.
+
+use std::fmt::Write;
+
+use super::scalar::resolve_plain;
+use crate::value::{Map, Value};
+
+/// YAML allows a longer key only after a `?`.
+const LONGEST_SIMPLE_KEY: usize = 128;
+
+/// Appends a value as one document, without a separator.
+pub fn write(value: &Value, out: &mut String) {
+    match value {
+        Value::Map(map) if !map.is_empty() => write_map(map, 0, out),
+        Value::List(items) if !items.is_empty() => write_list(items, 0, out),
+        leaf => write_leaf(leaf, 2, out),
+    }
+}
+
+/// A string as YAML on one line, quoted only where it has to be.
+pub fn scalar_text(text: &str) -> String {
+    let mut out = String::new();
+    write_inline(text, &mut out);
+    out
+}
+
+/// The line of the first key has been started.
+fn write_map(map: &Map, indent: usize, out: &mut String) {
+    for (position, (key, value)) in map.iter().enumerate() {
+        if position > 0 {
+            pad(indent, out);
+        }
+        if key.len() > LONGEST_SIMPLE_KEY {
+            out.push_str("? ");
+            write_inline(key, out);
+            out.push('\n');
+            pad(indent, out);
+        } else {
+            write_inline(key, out);
+        }
+        match value {
+            Value::Map(inner) if !inner.is_empty() => {
+                out.push_str(":\n");
+                pad(indent + 2, out);
+                write_map(inner, indent + 2, out);
+            }
+            Value::List(items) if !items.is_empty() => {
+                out.push_str(":\n");
+                pad(indent, out);
+                write_list(items, indent, out);
+            }
+            leaf => {
+                out.push_str(": ");
+                write_leaf(leaf, indent + 2, out);
+            }
+        }
+    }
+}
+
+fn write_list(items: &[Value], indent: usize, out: &mut String) {
+    for (position, item) in items.iter().enumerate() {
+        if position > 0 {
+            pad(indent, out);
+        }
+        out.push_str("- ");
+        match item {
+            Value::Map(map) if !map.is_empty() => write_map(map, indent + 2, out),
+            Value::List(inner) if !inner.is_empty() => write_list(inner, indent + 2, out),
+            leaf => write_leaf(leaf, indent + 2, out),
+        }
+    }
+}
+
+fn write_leaf(value: &Value, indent: usize, out: &mut String) {
+    match value {
+        Value::Str(text) if suits_a_block(text) => return write_block(text, indent, out),
+        Value::Str(text) => write_inline(text, out),
+        Value::Int(number) => _ = write!(out, "{number}"),
+        other => _ = write!(out, "{other}"),
+    }
+    out.push('\n');
+}
+
+fn pad(indent: usize, out: &mut String) {
+    for _ in 0..indent / 2 {
+        out.push_str("  ");
+    }
+}
+
+fn suits_a_block(text: &str) -> bool {
+    text.contains('\n')
+        && !text.starts_with([' ', '\n'])
+        && text.split('\n').all(|line| !line.ends_with(' ') && !is_ci_command(line) && line.chars().all(is_printable))
+}
+
+/// A CI runner obeys a line that starts like this, so none may.
+fn is_ci_command(line: &str) -> bool {
+    line.trim_start().starts_with("::")
+}
+
+fn write_block(text: &str, indent: usize, out: &mut String) {
+    out.push_str(match text.strip_suffix('\n') {
+        None => "|-\n",
+        Some(rest) if rest.ends_with('\n') => "|+\n",
+        Some(_) => "|\n",
+    });
+    for line in text.lines() {
+        if !line.is_empty() {
+            pad(indent, out);
+        }
+        out.push_str(line);
+        out.push('\n');
+    }
+}
+
+fn write_inline(text: &str, out: &mut String) {
+    let is_plain_ascii = text.bytes().all(|b| (b' '..=b'~').contains(&b));
+    if !(is_plain_ascii || text.chars().all(is_printable)) || reads_as_another_type(text) {
+        write_escaped(text, out);
+    } else if has_syntax(text) {
+        out.push('\'');
+        out.push_str(&text.replace('\'', "''"));
+        out.push('\'');
+    } else {
+        out.push_str(text);
+    }
+}
+
+fn write_escaped(text: &str, out: &mut String) {
+    out.push('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' | '\n' | '\r' | '\t' => out.extend(c.escape_default()),
+            _ if is_printable(c) => out.push(c),
+            _ => _ = write!(out, "\\u{:04X}", u32::from(c)),
+        }
+    }
+    out.push('"');
+}
+
+fn is_printable(c: char) -> bool {
+    !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')
+}
+
+/// To kubectl, or to the other YAML 1.1 readers, which also know dates, base 60, `=` and `<<`.
+fn reads_as_another_type(text: &str) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let is_date =
+        matches!(text.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'-', b'0'..=b'9', ..]);
+    let is_base_60 = || {
+        text.trim_start_matches(['+', '-']).starts_with(is_digit)
+            && text.contains(':')
+            && text[1..].chars().all(|c| is_digit(c) || matches!(c, ':' | '.' | '_'))
+    };
+    resolve_plain(text).is_some() || is_date || is_base_60() || matches!(text, "=" | "<<")
+}
+
+fn has_syntax(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    let starts_with_syntax = match bytes {
+        [b'-' | b'?' | b':']
+        | [b'-' | b'?' | b':', b' ', ..]
+        | [b'-', b'-', b'-', ..]
+        | [b'.', b'.', b'.', ..]
+        | [b':', b':', ..] => true,
+        [first, ..] => b" #,[]{}&*!|>'\"%@`".contains(first),
+        [] => true,
+    };
+    starts_with_syntax
+        || text.ends_with([' ', ':'])
+        || memchr::memchr_iter(b' ', bytes).any(|at| bytes[at - 1] == b':' || bytes[at + 1] == b'#')
+}

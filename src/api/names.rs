@@ -1,0 +1,49 @@
+//! The names that Knative gives to children.
+
+use md5::{Digest, Md5};
+use smol_str::format_smolstr;
+
+use crate::value::Text;
+
+/// The Certificate, and its Secret, that the queue-proxies of a namespace share.
+pub const SERVING_CERTS: &str = "serving-certs";
+
+const LONGEST: usize = 63;
+/// What is left of a name beside a hash of 32 hex digits.
+const HEAD: usize = LONGEST - 32;
+
+/// Mirrors `kmeta.ChildName`: the two parts joined, or shortened around a hash if that is too long.
+pub fn child(parent: &str, suffix: &str) -> Text {
+    if parent.len() + suffix.len() <= LONGEST {
+        return format_smolstr!("{parent}{suffix}");
+    }
+    let hash = |text: &str| Md5::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let first = |text: &str, length: usize| text.chars().take(length).collect::<String>();
+    if suffix.len() < HEAD {
+        return format_smolstr!("{}{}{suffix}", first(parent, HEAD - suffix.len()), hash(parent));
+    }
+    let name = format!("{}{}{suffix}", first(parent, HEAD), hash(&format!("{parent}{suffix}")));
+    first(&name, LONGEST).trim_end_matches(|c: char| !c.is_ascii_alphanumeric()).into()
+}
+
+pub fn revision(configuration: &str, generation: i64) -> Text {
+    child(configuration, &format!("-{generation:05}"))
+}
+
+/// The generation, if `name` is one that Knative generates for this Configuration.
+pub fn generation_of(name: &str, configuration: &str) -> Option<i64> {
+    let generation = name.rsplit_once('-')?.1.parse().ok()?;
+    (revision(configuration, generation) == name).then_some(generation)
+}
+
+pub fn deployment(revision: &str) -> Text {
+    child(revision, "-deployment")
+}
+
+pub fn private_service(revision: &str) -> Text {
+    child(revision, "-private")
+}
+
+pub fn image_cache(revision: &str, container: &str) -> Text {
+    child(&child(revision, "-cache"), &format!("-{container}"))
+}

@@ -1,0 +1,119 @@
+//! The parts of a Revision's spec that several controllers read.
+
+use crate::kube::Kind;
+use crate::value::{Field, Value};
+
+pub const QUEUE_PROXY: &str = "queue-proxy";
+pub const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+
+pub mod ports {
+    pub const DEFAULT_USER: i64 = 8080;
+    pub const PROFILING: i64 = 8008;
+    pub const QUEUE_ADMIN: i64 = 8022;
+    pub const QUEUE_HTTPS: i64 = 8112;
+    pub const AUTOSCALER_METRICS: (&str, i64) = ("http-autometric", 9090);
+    pub const USER_METRICS: (&str, i64) = ("http-usermetric", 9091);
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Protocol {
+    #[default]
+    Http1,
+    H2c,
+}
+
+impl Protocol {
+    pub fn named(name: &str) -> Self {
+        if name == "h2c" { Self::H2c } else { Self::Http1 }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Http1 => "http1",
+            Self::H2c => "h2c",
+        }
+    }
+
+    /// Where the queue-proxy listens.
+    pub fn queue_port(self) -> i64 {
+        match self {
+            Self::Http1 => 8012,
+            Self::H2c => 8013,
+        }
+    }
+
+    /// The port of a Revision's public Service.
+    pub fn service_port(self) -> i64 {
+        match self {
+            Self::Http1 => 80,
+            Self::H2c => 81,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct RevisionSpec<'a>(pub &'a Value);
+
+impl<'a> RevisionSpec<'a> {
+    pub fn containers(self) -> &'a [Value] {
+        self.0["containers"].items()
+    }
+
+    /// Whether a container gets the requests: it is the only one, or the one with a port.
+    pub fn serves(self, container: &Value) -> bool {
+        self.containers().len() == 1 || !container["ports"].is_empty()
+    }
+
+    pub fn serving_container(self) -> &'a Value {
+        self.containers().iter().find(|container| self.serves(container)).unwrap_or(&crate::value::NULL)
+    }
+
+    pub fn sidecars(self) -> impl Iterator<Item = &'a Value> {
+        self.containers().iter().filter(move |container| !self.serves(container))
+    }
+
+    pub fn user_port(self) -> i64 {
+        self.serving_container()["ports"][0]["containerPort"]
+            .as_int()
+            .filter(|&port| port != 0)
+            .unwrap_or(ports::DEFAULT_USER)
+    }
+
+    pub fn protocol(self) -> Protocol {
+        Protocol::named(self.serving_container()["ports"][0]["name"].str())
+    }
+}
+
+/// Whether a container may write to a volume of this kind. Knative mounts all others read-only.
+pub fn is_writable_volume(volume: &Value) -> bool {
+    ["emptyDir", "persistentVolumeClaim", "ephemeral"].iter().any(|kind| volume[*kind].exists())
+}
+
+/// A pod's use of a ConfigMap or a Secret.
+pub struct Reference<'a> {
+    pub kind: Kind,
+    pub name: Field<'a>,
+    /// The one key that is read, if it is not all of them.
+    pub key: Option<&'a str>,
+    /// A variable is read once, when the container starts. The files of a volume are kept up to date.
+    pub is_variable: bool,
+}
+
+pub fn references(spec: Field<'_>) -> Vec<Reference<'_>> {
+    let containers = spec.at("containers").each().chain(spec.at("initContainers").each());
+    let variables = containers.flat_map(|each| {
+        each.at("env").each().map(|variable| variable.at("valueFrom")).chain(each.at("envFrom").each())
+    });
+    let volumes =
+        spec.at("volumes").each().flat_map(|volume| volume.at("projected").at("sources").each().chain([volume]));
+    let sources = variables.chain(volumes).flat_map(Field::entries).filter_map(|(field, source)| {
+        let kind = match field {
+            "configMap" | "configMapRef" | "configMapKeyRef" => Kind::ConfigMap,
+            "secret" | "secretRef" | "secretKeyRef" => Kind::Secret,
+            _ => return None,
+        };
+        let name = source.get("secretName").or(source.get("name"))?;
+        Some(Reference { kind, name, key: source.at("key").value().as_str(), is_variable: field.ends_with("Ref") })
+    });
+    sources.collect()
+}

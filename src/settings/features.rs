@@ -1,0 +1,116 @@
+//! `config-features`.
+
+use super::reader::Reader;
+use crate::diagnostic::{one_of, quote};
+
+macro_rules! features {
+    ($($variant:ident = $key:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Feature {
+            $($variant,)*
+        }
+
+        impl Feature {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn key(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $key,)*
+                }
+            }
+        }
+    };
+}
+
+features! {
+    AddCapabilities = "kubernetes.containerspec-addcapabilities",
+    Affinity = "kubernetes.podspec-affinity",
+    DnsConfig = "kubernetes.podspec-dnsconfig",
+    DnsPolicy = "kubernetes.podspec-dnspolicy",
+    FieldRef = "kubernetes.podspec-fieldref",
+    HostAliases = "kubernetes.podspec-hostaliases",
+    HostIpc = "kubernetes.podspec-hostipc",
+    HostNetwork = "kubernetes.podspec-hostnetwork",
+    HostPid = "kubernetes.podspec-hostpid",
+    InitContainers = "kubernetes.podspec-init-containers",
+    NodeSelector = "kubernetes.podspec-nodeselector",
+    PersistentVolumeClaim = "kubernetes.podspec-persistent-volume-claim",
+    PersistentVolumeWrite = "kubernetes.podspec-persistent-volume-write",
+    PriorityClassName = "kubernetes.podspec-priorityclassname",
+    RuntimeClassName = "kubernetes.podspec-runtimeclassname",
+    SchedulerName = "kubernetes.podspec-schedulername",
+    SecurityContext = "kubernetes.podspec-securitycontext",
+    ShareProcessNamespace = "kubernetes.podspec-shareprocessnamespace",
+    Tolerations = "kubernetes.podspec-tolerations",
+    TopologySpreadConstraints = "kubernetes.podspec-topologyspreadconstraints",
+    CsiVolumes = "kubernetes.podspec-volumes-csi",
+    EmptyDirVolumes = "kubernetes.podspec-volumes-emptydir",
+    EphemeralVolumes = "kubernetes.podspec-volumes-ephemeral",
+    HostPathVolumes = "kubernetes.podspec-volumes-hostpath",
+    ImageVolumes = "kubernetes.podspec-volumes-image",
+    MountPropagation = "kubernetes.podspec-volumes-mount-propagation",
+    MultiContainer = "multi-container",
+    MultiContainerProbing = "multi-container-probing",
+    AutodetectHttp2 = "autodetect-http2",
+    MountPodInfo = "queueproxy.mount-podinfo",
+    QueueResourceDefaults = "queueproxy.resource-defaults",
+    TagHeaderRouting = "tag-header-based-routing",
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flag {
+    Disabled,
+    /// Enough for some features and not for others.
+    Allowed,
+    Enabled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SecureDefaults {
+    Disabled,
+    AllowRootBounded,
+    Enabled,
+}
+
+pub struct Features {
+    flags: Vec<Flag>,
+    pub secure_pod_defaults: SecureDefaults,
+    /// Nothing is known of the cluster, so a field behind a gate is planned as allowed, with a warning.
+    pub assume_open: bool,
+}
+
+impl Features {
+    pub(super) fn read(reader: &mut Reader) -> Self {
+        let flags = Feature::ALL.iter().map(|&feature| {
+            let is_on = matches!(feature, Feature::MultiContainer | Feature::EmptyDirVolumes);
+            let words = [("enabled", Flag::Enabled), ("allowed", Flag::Allowed), ("disabled", Flag::Disabled)];
+            word(reader, feature.key(), words).unwrap_or(if is_on { Flag::Enabled } else { Flag::Disabled })
+        });
+        let flags = flags.collect();
+        let words = [
+            ("enabled", SecureDefaults::Enabled),
+            ("AllowRootBounded", SecureDefaults::AllowRootBounded),
+            ("disabled", SecureDefaults::Disabled),
+        ];
+        let secure_pod_defaults = word(reader, "secure-pod-defaults", words).unwrap_or(SecureDefaults::Disabled);
+        Self { flags, secure_pod_defaults, assume_open: false }
+    }
+
+    pub fn flag(&self, feature: Feature) -> Flag {
+        self.flags[feature as usize]
+    }
+
+    pub fn is_enabled(&self, feature: Feature) -> bool {
+        self.flag(feature) == Flag::Enabled
+    }
+}
+
+/// Knative takes a value that it does not know, such as "true", and keeps the default.
+fn word<T: Copy>(reader: &mut Reader, key: &'static str, words: [(&str, T); 3]) -> Option<T> {
+    let (_, text) = reader.find(&[key])?;
+    let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
+    if found.is_none() {
+        reader.ignored(key, &format!("is {}", quote(text)), &format!("use {}", one_of(&words.map(|(word, _)| word))));
+    }
+    found.map(|(_, meaning)| *meaning)
+}

@@ -1,0 +1,124 @@
+//! `knplan diff`.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::output::{Exit, Output};
+use super::planning::{BaseArgs, DUMP_COMMAND, PlanArgs, merged};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::diff::{Existing, Ignore, Review};
+use crate::plan::{Live, Plan};
+use crate::report::{Detail, json, markdown, text, unified};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("baseline").required(true).args(["live", "base", "against"]), after_help = format!("\
+Examples:
+  knplan diff --base main                              What this branch changes
+  knplan diff --base origin/main -o markdown           The same, for a pull request
+  knplan diff apps --live cluster.yaml                 What applying apps/ would do
+  knplan diff --base HEAD --base-knative 1.21          What an upgrade would do
+
+{DUMP_COMMAND}"))]
+pub(super) struct Args {
+    /// The output format
+    #[arg(short, long, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
+    output: Format,
+
+    /// How much to show, in text and Markdown
+    #[arg(long, value_name = "LEVEL", default_value = "fields", help_heading = "Output")]
+    detail: Detail,
+
+    /// Hide the changes to a field: [Kind:]spec.some.field, where * stands for any text
+    #[arg(long, value_name = "FIELD", help_heading = "Output")]
+    ignore: Vec<Ignore>,
+
+    /// The most characters of Markdown
+    #[arg(long, value_name = "N", default_value_t = markdown::DEFAULT_MAX_SIZE, help_heading = "Output")]
+    max_size: usize,
+
+    /// Exit with 0 even if there are differences
+    #[arg(long, help_heading = "Output")]
+    exit_zero: bool,
+
+    /// Compare with existing children: an earlier `render`, or a dump of a few kinds
+    #[arg(long, value_name = "PATH", help_heading = "Live state")]
+    against: Option<PathBuf>,
+
+    #[command(flatten)]
+    plan: PlanArgs,
+
+    #[command(flatten)]
+    base: BaseArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    /// For a pull request
+    Markdown,
+    Json,
+    /// A line diff of the objects' YAML
+    Unified,
+}
+
+pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+    let (plans, mut reviews) = match review(args) {
+        Ok(both) => both,
+        Err(faults) => {
+            if args.output == Format::Markdown {
+                output.print(&markdown::document(&[], &faults, args.detail, args.max_size))?;
+            }
+            return output.cannot_run(&faults);
+        }
+    };
+    reviews.iter_mut().for_each(|review| args.plan.silence(&mut review.diagnostics));
+    let found = merged(reviews.iter().map(|review| &review.diagnostics));
+    output.complain(&found);
+    match args.output {
+        Format::Text => output.print_lines(&text::lines(&reviews, args.detail))?,
+        Format::Markdown => output.print(&markdown::document(&reviews, &found, args.detail, args.max_size))?,
+        Format::Json => json::diff(&reviews, &found).write(output)?,
+        Format::Unified => output.print_lines(&unified::lines(&reviews))?,
+    }
+    let differs = !args.exit_zero && reviews.iter().any(|review| !review.sections.is_empty());
+    Ok(match super::verdict(plans) {
+        Exit::Fine if differs => Exit::Differences,
+        exit => exit,
+    })
+}
+
+type Reviewed = Result<(Vec<Plan>, Vec<Review>), Vec<Diagnostic>>;
+
+fn review(args: &Args) -> Reviewed {
+    if let Some(path) = &args.against {
+        return review_against(args, path);
+    }
+    let plans = args.plan.plans(&args.base)?;
+    let reviews = plans.iter().map(|plan| Review::of(plan, &args.ignore)).collect();
+    Ok((plans, reviews))
+}
+
+fn review_against(args: &Args, path: &Path) -> Reviewed {
+    let mut faults = Vec::new();
+    let manifests = args.plan.read_reference(path, &mut faults).manifests;
+    let existing = Existing::new(&manifests);
+    if faults.is_empty() && existing.is_empty() {
+        let message =
+            format!("{} holds nothing that Knative made, so there is nothing to compare with", path.display());
+        faults.push(
+            Diagnostic::error(Code::Unreadable, message)
+                .help("--against takes children, such as the output of `knplan render`"),
+        );
+    }
+    if !faults.is_empty() {
+        return Err(faults);
+    }
+    // A dump may have Revisions among the children, and those know their digests.
+    let digests = Live::new(&manifests).digests();
+    let plans = args.plan.plans_with(&args.base, |options| {
+        options.first_generations = existing.generations();
+        options.digests = digests.clone().into_iter().chain(options.digests.clone()).collect();
+    })?;
+    let reviews = plans.iter().map(|plan| existing.review(plan, &args.ignore)).collect();
+    Ok((plans, reviews))
+}

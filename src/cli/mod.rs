@@ -1,0 +1,66 @@
+//! The command line: a file for each subcommand, and the only place that prints or exits.
+
+mod check;
+mod diff;
+mod output;
+mod planning;
+mod render;
+mod rollout;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::plan::Plan;
+use output::{Exit, Output};
+
+/// terraform plan for Knative Serving: what the controllers would make of your manifests, worked out offline
+#[derive(Parser)]
+#[command(name = "knplan", version, max_term_width = 100, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// When to use colour. NO_COLOR turns `auto` off
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = "Output")]
+    color: clap::ColorChoice,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  knplan check                           Would the cluster accept all that is in this folder?
+  knplan diff --base main                What does this branch change?
+  knplan diff apps --live cluster.yaml   What would applying this do?
+  knplan render service.yaml             Every child object that it makes
+
+Exit codes:
+  0  fine, or no difference   1  differences   2  could not run   3  refused, or never ready";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print every child object that the controllers would make
+    Render(render::Args),
+    /// Show what applying the manifests would change
+    Diff(diff::Args),
+    /// Give the cluster's verdict on the manifests, with the line and the fix
+    Check(check::Args),
+    /// Show how traffic will move, step by step
+    Rollout(rollout::Args),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let mut output = Output::new(cli.color);
+    let finished = match cli.command {
+        Command::Render(args) => render::run(&args, &mut output),
+        Command::Diff(args) => diff::run(&args, &mut output),
+        Command::Check(args) => check::run(&args, &mut output),
+        Command::Rollout(args) => rollout::run(&args, &mut output),
+    };
+    ExitCode::from(output.finish(finished) as u8)
+}
+
+/// The last use of the plans. The process is about to end, and to free them object by object would only delay that.
+fn verdict(plans: Vec<Plan>) -> Exit {
+    if plans.leak().iter().any(Plan::has_errors) { Exit::Refused } else { Exit::Fine }
+}

@@ -1,0 +1,90 @@
+//! Where results and diagnostics go, and how a run ends.
+
+use std::io::{self, BufWriter, StdoutLock, Write};
+
+use anstream::AutoStream;
+use clap::ColorChoice;
+
+use crate::diagnostic::Diagnostic;
+use crate::report::diagnostics;
+use crate::report::style::{self, Line};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Exit {
+    Fine = 0,
+    Differences = 1,
+    CannotRun = 2,
+    Refused = 3,
+}
+
+/// Results go to stdout through this. A reader that has gone, as `head` does, is no error and changes no exit code.
+pub(super) struct Output {
+    stdout: BufWriter<StdoutLock<'static>>,
+    is_closed: bool,
+    pub colour: bool,
+    colour_on_stderr: bool,
+}
+
+impl Output {
+    pub fn new(choice: ColorChoice) -> Self {
+        let wants = |automatic: anstream::ColorChoice| match choice {
+            ColorChoice::Auto => automatic != anstream::ColorChoice::Never,
+            choice => choice == ColorChoice::Always,
+        };
+        Self {
+            stdout: BufWriter::with_capacity(1 << 16, io::stdout().lock()),
+            is_closed: false,
+            colour: wants(AutoStream::choice(&io::stdout())),
+            colour_on_stderr: wants(AutoStream::choice(&io::stderr())),
+        }
+    }
+
+    pub fn print(&mut self, text: &str) -> io::Result<()> {
+        self.write_all(text.as_bytes())
+    }
+
+    pub fn print_lines(&mut self, lines: &[Line]) -> io::Result<()> {
+        self.print(&style::render(lines, self.colour))
+    }
+
+    /// To stderr. If that fails there is nobody left to tell.
+    pub fn complain(&self, found: &[Diagnostic]) {
+        let _ = io::stderr().write_all(diagnostics::text(found, self.colour_on_stderr).as_bytes());
+    }
+
+    pub fn cannot_run(&self, found: &[Diagnostic]) -> io::Result<Exit> {
+        self.complain(found);
+        Ok(Exit::CannotRun)
+    }
+
+    pub fn finish(mut self, result: io::Result<Exit>) -> Exit {
+        result.and_then(|exit| self.flush().map(|()| exit)).unwrap_or_else(|error| {
+            let _ = writeln!(io::stderr(), "error: cannot write the output: {error}");
+            Exit::CannotRun
+        })
+    }
+
+    fn unless_closed<T>(
+        &mut self,
+        when_closed: T,
+        write: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<T>,
+    ) -> io::Result<T> {
+        if self.is_closed {
+            return Ok(when_closed);
+        }
+        write(&mut self.stdout).or_else(|error| {
+            self.is_closed = error.kind() == io::ErrorKind::BrokenPipe;
+            if self.is_closed { Ok(when_closed) } else { Err(error) }
+        })
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.unless_closed(bytes.len(), |stdout| stdout.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.unless_closed((), |stdout| stdout.flush())
+    }
+}

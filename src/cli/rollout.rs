@@ -1,0 +1,45 @@
+//! `knplan rollout`.
+
+use std::io;
+
+use super::output::{Exit, Output};
+use super::planning::{BaseArgs, PlanArgs, merged};
+use crate::diff::timelines;
+use crate::report::{json, rollout};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("baseline").required(true).args(["live", "base"]), after_help = "\
+Examples:
+  knplan rollout --base main                  The rollouts that this branch starts
+  knplan rollout apps --live cluster.yaml     Those, and the ones that are running")]
+pub(super) struct Args {
+    /// The output format
+    #[arg(short, long, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
+    output: Format,
+
+    #[command(flatten)]
+    plan: PlanArgs,
+
+    #[command(flatten)]
+    base: BaseArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+    let plans = match args.plan.plans(&args.base) {
+        Ok(plans) => plans,
+        Err(faults) => return output.cannot_run(&faults),
+    };
+    output.complain(&merged(plans.iter().map(|plan| &plan.diagnostics)));
+    let timelines: Vec<_> = plans.iter().flat_map(timelines).collect();
+    match args.output {
+        Format::Text => output.print_lines(&rollout::lines(&timelines))?,
+        Format::Json => json::rollouts(&timelines).write(output)?,
+    }
+    Ok(super::verdict(plans))
+}

@@ -1,0 +1,170 @@
+//! The repository as it was at a git revision, copied to a temporary folder.
+//!
+//! Only git's object store is read: the checkout and the index are never touched, and no filter or hook runs.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Component, Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::Tree;
+use crate::diagnostic::{Code, Diagnostic, quote};
+
+const SYMLINK_MODE: &str = "120000";
+/// With one of these about, a build may read any file.
+const BUILD_FILES: [&str; 4] = ["kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml"];
+/// No manifest, and no input to a build of one, is larger.
+const LARGEST_BLOB: u64 = 64 << 20;
+
+/// The copy goes when this is dropped.
+pub struct Checkout {
+    copy: tempfile::TempDir,
+    /// The top of the real checkout.
+    top: PathBuf,
+    pub tree: Tree,
+}
+
+struct Blob {
+    mode: String,
+    id: String,
+    path: PathBuf,
+}
+
+impl Checkout {
+    pub fn new(revision: &str) -> Result<Self, Diagnostic> {
+        let places = git(&["rev-parse", "--show-toplevel", "--show-prefix"]).map_err(|said| {
+            Diagnostic::error(Code::Unreadable, format!("--base needs a git repository: {said}"))
+                .help("run knplan inside one, or compare with --live or --against")
+        })?;
+        let (top, prefix) = places.split_once('\n').unwrap_or_default();
+        let commit = git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
+            .map_err(|_| unknown_revision(revision))?;
+        let failed = |why: String| {
+            Diagnostic::error(Code::Unreadable, format!("cannot read {} from git: {why}", quote(revision)))
+                .help("check the clone with `git fsck`; a partial clone needs its blobs fetched first")
+        };
+        let listing = git(&["ls-tree", "-r", "-z", "--long", "--full-tree", commit.trim()]).map_err(failed)?;
+        let copy =
+            tempfile::Builder::new().prefix("knplan-base-").tempdir().map_err(|error| failed(error.to_string()))?;
+        let tree =
+            Tree { folder: copy.path().join(prefix.trim_end_matches('\n')), label: Some(format!("{revision}:")) };
+        extract(&wanted(&listing), copy.path())
+            .and_then(|()| std::fs::create_dir_all(&tree.folder))
+            .map_err(|error| failed(error.to_string()))?;
+        Ok(Self { copy, top: top.into(), tree })
+    }
+
+    /// The path at which to find in the copy what `path` names in the checkout. One outside it stays as it is.
+    pub fn translate(&self, path: &Path) -> PathBuf {
+        let absolute = path
+            .canonicalize()
+            .or_else(|_| std::path::absolute(path).map(|path| without_dots(&path)))
+            .unwrap_or_default();
+        absolute.strip_prefix(&self.top).map_or(absolute.clone(), |inside| self.copy.path().join(inside))
+    }
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut clean, part| {
+        if part == Component::ParentDir {
+            clean.pop();
+        } else {
+            clean.push(part);
+        }
+        clean
+    })
+}
+
+fn unknown_revision(revision: &str) -> Diagnostic {
+    let help = if git(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer.trim() == "true") {
+        "this is a shallow clone; run `git fetch --unshallow`, or check out with `fetch-depth: 0` on GitHub or `GIT_DEPTH: 0` on GitLab"
+    } else {
+        "check the name, or run `git fetch`; a branch that is only on the remote is `origin/NAME`"
+    };
+    Diagnostic::error(Code::Unreadable, format!("git has no revision {}", quote(revision))).help(help)
+}
+
+fn command(arguments: &[&str]) -> Command {
+    let mut command = Command::new("git");
+    // A partial clone would otherwise go to the network for what it lacks.
+    command.args(arguments).env("GIT_NO_LAZY_FETCH", "1").stdin(Stdio::null());
+    command
+}
+
+/// What git printed, or else its complaint.
+fn git(arguments: &[&str]) -> Result<String, String> {
+    let output = command(arguments).output().map_err(|error| format!("cannot run git: {error}"))?;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    if output.status.success() {
+        Ok(text(&output.stdout))
+    } else {
+        Err(text(&output.stderr).lines().next().unwrap_or_default().into())
+    }
+}
+
+fn wanted(listing: &str) -> Vec<Blob> {
+    let blob = |entry: &str| {
+        let (details, path) = entry.split_once('\t')?;
+        let [mode, "blob", id, size] = details.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+        let stays_inside = Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
+        (stays_inside && size.parse::<u64>().ok().is_none_or(|size| size <= LARGEST_BLOB)).then(|| Blob {
+            mode: mode.into(),
+            id: id.into(),
+            path: path.into(),
+        })
+    };
+    let mut blobs: Vec<Blob> = listing.split('\0').filter_map(blob).collect();
+    if !blobs.iter().any(|blob| BUILD_FILES.iter().any(|name| blob.path.ends_with(name))) {
+        let is_data = |path: &Path| {
+            path.extension()
+                .is_none_or(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
+        };
+        blobs.retain(|blob| blob.mode == SYMLINK_MODE || is_data(&blob.path));
+    }
+    // Links come last, so that nothing is written through one.
+    blobs.sort_by_key(|blob| blob.mode == SYMLINK_MODE);
+    blobs
+}
+
+fn extract(blobs: &[Blob], folder: &Path) -> io::Result<()> {
+    let mut git =
+        command(&["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let (Some(mut requests), Some(replies)) = (git.stdin.take(), git.stdout.take()) else {
+        return Err(io::ErrorKind::BrokenPipe.into());
+    };
+    let copied = std::thread::scope(|scope| {
+        scope.spawn(move || {
+            requests.write_all(blobs.iter().map(|blob| format!("{}\n", blob.id)).collect::<String>().as_bytes())
+        });
+        let mut replies = BufReader::new(replies);
+        blobs.iter().try_for_each(|blob| write(blob, &next_content(&mut replies)?, folder))
+    });
+    git.wait()?;
+    copied
+}
+
+fn next_content(replies: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let mut header = String::new();
+    replies.read_line(&mut header)?;
+    let size: u64 = header
+        .split_whitespace()
+        .nth(2)
+        .and_then(|size| size.parse().ok())
+        .ok_or_else(|| io::Error::other("an object is missing"))?;
+    let mut content = Vec::new();
+    replies.take(size + 1).read_to_end(&mut content)?;
+    content.pop();
+    Ok(content)
+}
+
+fn write(blob: &Blob, content: &[u8], folder: &Path) -> io::Result<()> {
+    let path = folder.join(&blob.path);
+    if path.ancestors().take_while(|ancestor| *ancestor != folder).any(Path::is_symlink) {
+        return Ok(());
+    }
+    std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+    #[cfg(unix)]
+    if blob.mode == SYMLINK_MODE {
+        return std::os::unix::fs::symlink(String::from_utf8_lossy(content).as_ref(), path);
+    }
+    std::fs::write(path, content)
+}

@@ -1,0 +1,39 @@
+//! knplan predicts offline what Knative Serving makes of a set of manifests.
+//!
+//! The command line is the product. This library exists for the binary, the tests and the fuzz targets, and promises
+//! nothing. Each module uses only those listed above it; `docs/architecture.md` says what they do.
+#![doc(hidden)]
+
+pub mod value;
+
+pub mod source;
+
+pub mod diagnostic;
+
+pub mod yaml;
+
+pub mod kube;
+
+pub mod api;
+
+pub mod settings;
+
+pub mod cluster;
+
+pub mod admission;
+
+pub mod health;
+
+pub mod controllers;
+
+pub mod lint;
+
+pub mod plan;
+
+pub mod diff;
+
+pub mod report;
+
+pub mod input;
+
+pub mod cli;

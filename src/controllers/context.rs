@@ -51,6 +51,8 @@ pub(super) struct Context<'a> {
     pub settings: &'a Settings,
     pub cluster: &'a mut Cluster,
     pub kind: Kind,
+    /// False while this is only a look for drift, which nothing in a real cluster would have set off.
+    pub is_stirred: bool,
     pub reads: Vec<Key>,
     pub writes: Vec<(Key, Write)>,
     pub troubles: Vec<Trouble>,
@@ -138,6 +140,11 @@ impl Context<'_> {
             object.set_annotations(desired.annotations().clone());
         }
         self.save_spec(existing, desired)
+    }
+
+    /// Knative does not watch Images or a placeholder's Endpoints, and mends them only when it has other work to do.
+    pub fn mends_unwatched(&self) -> bool {
+        self.is_stirred || !self.writes.is_empty()
     }
 
     pub fn delete(&mut self, key: &Key) {

@@ -73,6 +73,8 @@ struct Slot {
     /// How many of its reconciles changed something.
     changes: u32,
     is_written: bool,
+    /// Whether something has happened that would wake its controllers in a real cluster.
+    is_stirred: bool,
 }
 
 /// What is left to say once the cluster is quiet.
@@ -99,7 +101,6 @@ pub struct Engine<'a> {
 
 impl<'a> Engine<'a> {
     pub fn new(cluster: &'a mut Cluster, world: &'a World<'a>) -> Self {
-        environment::pass_time(cluster, world);
         Self {
             world,
             cluster,
@@ -116,11 +117,29 @@ impl<'a> Engine<'a> {
         self.cluster
     }
 
+    /// Lets what happened since the live state was taken reach these sources, before anything is applied to them.
+    pub fn catch_up<'k>(&mut self, sources: impl Iterator<Item = &'k Key>) {
+        for source in sources {
+            let family = self.cluster.get(source).map(|source| self.cluster.family(source)).unwrap_or_default();
+            let ingresses = family.into_iter().filter(|member| member.key.kind == Kind::Ingress);
+            for ingress in
+                ingresses.filter_map(|ingress| environment::as_of_now(ingress, self.world)).collect::<Vec<_>>()
+            {
+                let owner = self.cluster.put(ingress).controller_key();
+                self.publish(owner.map(|owner| (owner, Write::Other)).into_iter().collect(), None);
+            }
+        }
+        self.settle();
+    }
+
     /// Stores a source that has been admitted.
     pub fn store(&mut self, mut source: Object) {
         let old = self.cluster.get(&source.key);
         next_generation(&mut source, old, self.world);
-        self.cluster.put(source);
+        if old != Some(&source) {
+            let stored = self.cluster.put(source);
+            self.publish(vec![(stored.key, Write::Other)], None);
+        }
     }
 
     /// Deletes a source with all that it owns, and runs the finalizers.
@@ -137,8 +156,8 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// Queues a source and all that it owns.
-    pub fn wake(&mut self, key: &Key) {
+    /// Queues a source and all that it owns, to find what is out of line.
+    pub fn inspect(&mut self, key: &Key) {
         let family = self.cluster.get(key).map(|source| self.cluster.family(source)).unwrap_or_default();
         for key in family.into_iter().map(|member| member.key.clone()).collect::<Vec<_>>() {
             let number = self.number(&key);
@@ -147,7 +166,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Runs until the cluster is quiet.
-    pub fn settle(mut self) -> Settled {
+    fn settle(&mut self) {
         loop {
             while let Some(task) = self.queue.pop_first() {
                 self.run(task);
@@ -161,6 +180,10 @@ impl<'a> Engine<'a> {
                 }
             }
         }
+    }
+
+    pub fn finish(mut self) -> Settled {
+        self.settle();
         let slots = &self.slots;
         let troubles = self.troubles.into_iter().flat_map(|((_, number), troubles)| {
             troubles.into_iter().map(move |each| (slots[number].key.clone(), each))
@@ -188,7 +211,8 @@ impl<'a> Engine<'a> {
         }
         set_defaults(&mut object, Moment::Reconcile, self.world.settings);
         let mut status = Status::of(&object);
-        let mut context = self.context(key.kind);
+        let is_stirred = self.slots[number].is_stirred;
+        let mut context = Context { is_stirred, ..self.context(key.kind) };
         // However far it got, the status that it worked out is kept.
         let _ = controller.reconcile(&mut context, &object, &mut status);
         let Context { reads, writes, troubles, .. } = context;
@@ -217,7 +241,10 @@ impl<'a> Engine<'a> {
     fn publish(&mut self, writes: Vec<(Key, Write)>, writer: Option<Task>) {
         for (key, write) in writes {
             // A reconcile goes on with the child that it has just made, and need not see it again.
-            let number = self.notify(&key, writer.filter(|_| write == Write::Created));
+            let number = self.number(&key);
+            let readers: Vec<usize> = self.slots[number].readers.iter().map(|&(_, reader)| reader).collect();
+            readers.into_iter().chain([number]).for_each(|stirred| self.slots[stirred].is_stirred = true);
+            self.notify(&key, writer.filter(|_| write == Write::Created));
             self.slots[number].is_written = true;
             if let Some(class) = environment::readiness_class(key.kind).filter(|_| write != Write::Other) {
                 self.waiting[class].push(key);
@@ -225,14 +252,13 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// Queues the object's own controllers and whoever read it, but for `except`. Returns its number.
-    fn notify(&mut self, key: &Key, except: Option<Task>) -> usize {
+    /// Queues the object's own controllers and whoever read it, but for `except`.
+    fn notify(&mut self, key: &Key, except: Option<Task>) {
         let number = self.number(key);
         let own = Controller::of(key.kind).iter().map(|&controller| (controller, number));
         let readers = &mut self.slots[number].readers;
         self.queue.extend(own.chain(readers.iter().copied()).filter(|task| Some(*task) != except));
         readers.retain(|task| Some(*task) == except);
-        number
     }
 
     fn number(&mut self, key: &Key) -> usize {
@@ -240,7 +266,13 @@ impl<'a> Engine<'a> {
             return number;
         }
         self.numbers.insert(key.clone(), self.slots.len());
-        self.slots.push(Slot { key: key.clone(), readers: Vec::new(), changes: 0, is_written: false });
+        self.slots.push(Slot {
+            key: key.clone(),
+            readers: Vec::new(),
+            changes: 0,
+            is_written: false,
+            is_stirred: false,
+        });
         self.slots.len() - 1
     }
 
@@ -251,6 +283,7 @@ impl<'a> Engine<'a> {
             settings,
             cluster: self.cluster,
             kind,
+            is_stirred: true,
             reads: Vec::new(),
             writes: Vec::new(),
             troubles: Vec::new(),

@@ -8,7 +8,6 @@ use super::context::World;
 use crate::api::conditions::{Condition, READY};
 use crate::api::keys::networking::{INGRESS_CLASS, ROLLOUT};
 use crate::api::rollout::Rollout;
-use crate::cluster::Cluster;
 use crate::kube::names::Form;
 use crate::kube::{Kind, Object};
 use crate::value::{Value, object, omit_empty};
@@ -77,25 +76,20 @@ pub(super) fn become_ready(object: &mut Object, world: &World) {
     object.set("status", status);
 }
 
-/// Brings live Ingresses to the moment of the plan: the address that was given, and the rollout steps that fell due.
-pub(super) fn pass_time(cluster: &mut Cluster, world: &World) {
-    if world.load_balancer.is_none() && !world.clock.runs {
-        return;
+/// A live Ingress with the address that was given and the rollout steps that fell due. None if that is how it is.
+pub(super) fn as_of_now(live: &Object, world: &World) -> Option<Object> {
+    let mut ingress = live.clone();
+    if let Some(given) = &world.load_balancer {
+        set_address(ingress.entry("status"), given.0.clone());
     }
-    let ingresses: Vec<Object> = cluster.objects().filter(|object| object.key.kind == Kind::Ingress).cloned().collect();
-    for mut ingress in ingresses {
-        if let Some(given) = &world.load_balancer {
-            set_address(ingress.entry("status"), given.0.clone());
+    if let Some(stored) = world.clock.runs.then(|| Rollout::parse(live.annotations()[ROLLOUT].str()).ok()).flatten() {
+        let mut rollout = stored.clone();
+        rollout.catch_up(world.clock.now);
+        if rollout != stored {
+            ingress.set_annotation(ROLLOUT, rollout.to_annotation());
         }
-        if let Ok(stored) = Rollout::parse(ingress.annotations()[ROLLOUT].str()) {
-            let mut rollout = stored.clone();
-            rollout.catch_up(world.clock.now);
-            if world.clock.runs && rollout != stored {
-                ingress.set_annotation(ROLLOUT, rollout.to_annotation());
-            }
-        }
-        cluster.put(ingress);
     }
+    Some(ingress).filter(|ingress| ingress != live)
 }
 
 pub(super) fn has_address(status: &Value) -> bool {

@@ -60,7 +60,7 @@ fn mark(context: &mut Context, key: &Key, route: &Object, is_reached: bool) -> O
     // A Service puts its own Route back on its Configuration at once.
     let is_own =
         key.kind == Kind::Configuration && object.controller().is_some() && object.controller() == route.controller();
-    if keys::routes(object.annotations()).any(|name| name == route.name()) != is_reached && !(is_own && !is_reached) {
+    if keys::routes(object.annotations()).any(|name| name == route.name()) != is_reached && (is_reached || !is_own) {
         object.set_annotation(keys::ROUTES, keys::routes_with(object.annotations(), route.name(), is_reached));
     }
     let state = if object.annotations()[keys::ROUTES].is_empty() { "reserve" } else { "active" };

@@ -1,7 +1,9 @@
 //! The one computation: apply, admit, reconcile. A pure function of manifests, live state, settings and a clock.
 
+mod apply;
 mod base;
 mod live;
+mod settings;
 mod sources;
 mod verdict;
 
@@ -15,18 +17,19 @@ pub use live::Live;
 use crate::api::rollout::Clock;
 use crate::cluster::Cluster;
 use crate::controllers::{Engine, LoadBalancer, World};
-use crate::diagnostic::{self, Code, Diagnostic, quote};
-use crate::kube::{Key, Kind, Manifest, Object, apply};
+use crate::diagnostic::{self, Diagnostic};
+use crate::kube::{Key, Kind, Manifest, Object, apply::Method};
 use crate::lint::Neighbours;
-use crate::settings::{ConfigMaps, DEFAULT_CLUSTER_DOMAIN, Release, Settings};
+use crate::settings::{Release, Settings};
 use crate::value::Text;
+use settings::Resolved;
 
 #[derive(Clone, Default)]
 pub struct Options {
     /// By default a KnativeServing's, and else the newest.
     pub release: Option<&'static Release>,
     pub cluster_domain: Option<String>,
-    pub apply: apply::Method,
+    pub apply: Method,
     pub prune: bool,
     /// With no settings, plan for a stock cluster, and do not assume that feature gates are open.
     pub default_settings: bool,
@@ -114,60 +117,34 @@ fn stop_if_unreadable(plan: Plan) -> Result<Plan, Vec<Diagnostic>> {
 
 fn run(request: Request, live: Live, baseline: Baseline) -> Plan {
     let Request { manifests, config, options, mut diagnostics } = request;
-    let (written, given) = (ConfigMaps::find(&manifests, false), ConfigMaps::find(&config, true));
-    let (known, is_predicted) = (live.config_maps.clone().or(&given), baseline == Baseline::Predicted);
-    let now_set =
-        if is_predicted { written.clone().or(&given) } else { written.clone().or(&given).or(&live.config_maps) };
-    let settings = read_settings(now_set, &options, &mut diagnostics);
-    // A ConfigMap that the live state lacks may have changed or not, so all that it could reach is looked at.
-    let may_have_changed = baseline != Baseline::Nothing && !known.changed_keys(&settings.config_maps).is_empty();
-    let was_set = if is_predicted { live.config_maps.clone() } else { known.or(&written) };
-    let earlier = read_settings(
-        was_set,
-        &Options { release: live.release.or(options.release), ..options.clone() },
-        &mut Vec::new(),
-    );
-    let has_changed = baseline != Baseline::Nothing
-        && (earlier.release != settings.release || !earlier.config_maps.changed_keys(&settings.config_maps).is_empty());
-
-    let clock =
-        options.now.map_or_else(|| Clock { now: live.newest_time(), runs: false }, |now| Clock { now, runs: true });
-    let live_image = || live.queue_proxy_image().filter(|_| !is_predicted && earlier.release == settings.release);
-    let world = World {
-        settings: &settings,
-        clock,
-        queue_proxy_image: settings
-            .deployment
-            .queue_image
-            .clone()
-            .or_else(live_image)
-            .unwrap_or(settings.release.queue_proxy_image.into()),
-        digests: live.digests().into_iter().chain(options.digests.clone()).collect(),
-        load_balancer: options.load_balancer.clone(),
-        assume_absent_exist: baseline != Baseline::Live,
-        first_generations: options.first_generations.clone(),
-    };
-
+    let Resolved { settings, earlier, may_have_changed } =
+        settings::resolve(&manifests, &config, &live, baseline, &options, &mut diagnostics);
+    let world = world(&settings, earlier.as_ref(), &live, baseline, &options);
     let sources = sources::collect(&manifests, &mut diagnostics);
-    let before = live.cluster;
+    let (before, is_predicted) = (live.cluster, baseline == Baseline::Predicted);
     let mut after = before.clone();
     live::add_context(&mut after, &manifests, is_predicted);
+
     let mut engine = Engine::new(&mut after, &world);
+    engine.catch_up(sources.keys());
     let (neighbours, mut accepted) = (Neighbours::new(&manifests), BTreeSet::new());
     for (key, manifest) in &sources {
         let (admitted, findings) =
-            sources::apply(key, manifest, engine.cluster().get(key), &neighbours, &options.apply, &settings);
+            apply::apply(key, manifest, engine.cluster().get(key), &neighbours, &options.apply, &settings);
         diagnostics.extend(findings.into_iter().map(|finding| manifest.locate(finding)));
-        accepted.extend(admitted.map(|source| engine.store(source)).map(|()| key));
+        if let Some(source) = admitted {
+            engine.store(source);
+            accepted.insert(key);
+        }
     }
     let pruned =
         if options.prune || is_predicted { sources::pruned(&before, &sources, is_predicted) } else { Vec::new() };
     pruned.iter().for_each(|key| engine.delete(key));
-    sources.keys().for_each(|key| engine.wake(key));
-    if may_have_changed || has_changed {
-        live::unowned_sources(&before).iter().for_each(|key| engine.wake(key));
+    sources.keys().for_each(|key| engine.inspect(key));
+    if may_have_changed {
+        live::unowned_sources(&before).iter().for_each(|key| engine.inspect(key));
     }
-    let settled = engine.settle();
+    let settled = engine.finish();
 
     let touched = sources.keys().chain(&pruned).chain(&settled.written);
     let mut roots: BTreeSet<Key> = touched.filter_map(|key| root(key, &after).or_else(|| root(key, &before))).collect();
@@ -176,13 +153,14 @@ fn run(request: Request, live: Live, baseline: Baseline) -> Plan {
     diagnostics.extend(verdict::judge(&after, &sources, &accepted, settled.troubles));
     diagnostic::sort(&mut diagnostics);
     sources::keep_one_warning_per_gate(&mut diagnostics);
+    let clock = world.clock;
     Plan {
         environment: None,
         baseline,
         before,
         after,
-        settings_before: has_changed.then_some(earlier),
         settings,
+        settings_before: earlier,
         clock,
         sources,
         roots,
@@ -190,31 +168,27 @@ fn run(request: Request, live: Live, baseline: Baseline) -> Plan {
     }
 }
 
-fn read_settings(config_maps: ConfigMaps, options: &Options, diagnostics: &mut Vec<Diagnostic>) -> Settings {
-    let of_operator =
-        config_maps.version.as_ref().filter(|_| options.release.is_none()).and_then(|(version, place)| {
-            let unknown = |known| {
-                Diagnostic::error(
-                    Code::InvalidSettings,
-                    format!("knplan cannot plan for Knative {}: {known}", quote(version)),
-                )
-            };
-            Release::find(version)
-                .map_err(|known| {
-                    diagnostics.push(unknown(known).at(place.clone()).help("choose the nearest with --knative"))
-                })
-                .ok()
-        });
-    let release = options.release.or(of_operator).unwrap_or(Release::NEWEST);
-    let mut settings = Settings::read(
-        config_maps,
-        release,
-        options.cluster_domain.as_deref().unwrap_or(DEFAULT_CLUSTER_DOMAIN),
-        diagnostics,
-    );
-    settings.features.assume_open =
-        settings.config_maps.is_empty() && settings.config_maps.version.is_none() && !options.default_settings;
-    settings
+fn world<'a>(
+    settings: &'a Settings,
+    earlier: Option<&Settings>,
+    live: &Live,
+    baseline: Baseline,
+    options: &Options,
+) -> World<'a> {
+    let keeps_release = baseline == Baseline::Live && earlier.is_none_or(|earlier| earlier.release == settings.release);
+    let queue_proxy_image =
+        settings.deployment.queue_image.clone().or_else(|| live.queue_proxy_image().filter(|_| keeps_release));
+    World {
+        settings,
+        clock: options
+            .now
+            .map_or_else(|| Clock { now: live.newest_time(), runs: false }, |now| Clock { now, runs: true }),
+        queue_proxy_image: queue_proxy_image.unwrap_or(settings.release.queue_proxy_image.into()),
+        digests: live.digests().into_iter().chain(options.digests.clone()).collect(),
+        load_balancer: options.load_balancer.clone(),
+        assume_absent_exist: baseline != Baseline::Live,
+        first_generations: options.first_generations.clone(),
+    }
 }
 
 fn root(key: &Key, cluster: &Cluster) -> Option<Key> {

@@ -55,7 +55,13 @@ pub fn document(reviews: &[Review], found: &[Diagnostic], detail: Detail, max_si
     {
         // Each list is kept from its start, and leaves some room for those after it.
         let share = if noun == "detail section" { room } else { room - room / 4 };
-        let kept = parts.iter().scan(1, |used, part| Some(*used += size(part)).filter(|()| *used <= share)).count();
+        let kept = parts
+            .iter()
+            .scan(1, |used, part| {
+                *used += size(part);
+                (*used <= share).then_some(())
+            })
+            .count();
         let text = parts[..kept].concat() + if kept > 0 { "\n" } else { "" };
         room -= size(&text);
         out += &text;

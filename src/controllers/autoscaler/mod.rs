@@ -88,10 +88,18 @@ fn await_first_pods(context: &mut Context, autoscaler: &Object, sks: &Object, st
     let deployment =
         context.get(&autoscaler.key.sibling(Kind::Deployment, autoscaler.spec()["scaleTargetRef"]["name"].text()));
     let has_given_up = status.condition(ACTIVE).is_false();
-    let is_up = deployment.is_some_and(|deployment| {
-        let starts_empty = deployment.spec()["replicas"].is_empty() && deployment.is_observed() && !has_given_up;
-        starts_empty || deployment.status()["readyReplicas"].int() > 0
-    });
+    let starts_empty = deployment
+        .as_ref()
+        .is_some_and(|deployment| deployment.spec()["replicas"].is_empty() && deployment.is_observed());
+    let is_hpa = autoscaling::CLASS.get(autoscaler.annotations()) == Some(autoscaling::HPA);
+    if starts_empty && is_hpa {
+        let finding =
+            Diagnostic::error(Code::NotReady, "an HPA never scales up from zero, and this Revision starts there");
+        let initial_scale = FieldPath::of(&["metadata", "annotations", autoscaling::INITIAL_SCALE.key()]);
+        context.report(finding.on(initial_scale).help("set `autoscaling.knative.dev/initial-scale` to 1 or more"));
+    }
+    let has_pods = deployment.is_some_and(|deployment| deployment.status()["readyReplicas"].int() > 0);
+    let is_up = has_pods || (starts_empty && !is_hpa && !has_given_up);
     if is_up && sks.status()["serviceName"].exists() {
         [SKS_READY, SCALE_TARGET_INITIALIZED, ACTIVE].into_iter().for_each(|name| status.mark(name, Condition::TRUE));
     } else if !has_given_up {

@@ -8,6 +8,9 @@ use crate::value::{Value, object};
 
 /// One that exists is never looked at again. Mirrors `reconcileImageCache` and `MakeImageCache`.
 pub(super) fn create_missing(context: &mut Context, revision: &Object, status: &Value) -> Outcome {
+    if !context.mends_unwatched() {
+        return Ok(());
+    }
     for container in status["containerStatuses"].items().iter().chain(status["initContainerStatuses"].items()) {
         let name = names::image_cache(revision.name(), container["name"].str());
         if context.cluster.get(&revision.key.sibling(Kind::Image, name.clone())).is_none() {

@@ -94,6 +94,9 @@ pub(super) fn point_at(
         }
         let key = context.save(service)?.key;
 
+        if !context.mends_unwatched() {
+            continue;
+        }
         if address["ip"].is_empty() {
             context.delete(&key.namesake(Kind::Endpoints));
         } else {

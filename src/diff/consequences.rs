@@ -34,10 +34,12 @@ pub enum Consequence {
         is_public: bool,
         was_private: bool,
     },
+    /// `uncounted` get traffic on one side, and what they run is not known.
     MinPods {
         before: Footprint,
         after: Footprint,
         during_rollout: Option<Footprint>,
+        uncounted: Vec<Text>,
     },
 }
 

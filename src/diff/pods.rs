@@ -54,7 +54,20 @@ pub(super) fn minimum(plan: &Plan, root: &Key) -> Option<Consequence> {
         before,
         after,
         during_rollout: Some(during).filter(|during| *during != after),
+        uncounted: unknown_revisions(plan, root),
     })
+}
+
+/// The pinned Revisions that are only taken to exist.
+fn unknown_revisions(plan: &Plan, root: &Key) -> Vec<Text> {
+    let unknown = [&plan.before, &plan.after].into_iter().flat_map(|cluster| {
+        let targets = cluster.get(root).map(|source| source.status()["traffic"].items()).unwrap_or_default();
+        targets
+            .iter()
+            .map(|target| target["revisionName"].text())
+            .filter(|name| cluster.get(&root.sibling(Kind::Revision, name.clone())).is_none())
+    });
+    unknown.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The Revisions that lose their last request when the running rollouts end.

@@ -1,7 +1,7 @@
 //! The steps that each rollout has ahead of it.
 
 use super::traffic::running_rollouts;
-use crate::api::rollout::Share;
+use crate::api::rollout::{Clock, ConfigurationRollout, Share};
 use crate::kube::{Key, Kind};
 use crate::plan::Plan;
 use crate::value::Text;
@@ -21,7 +21,8 @@ pub fn timelines(plan: &Plan) -> Vec<Timeline> {
     let of_ingress = |ingress: &crate::kube::Object| {
         let route = ingress.controller_key().unwrap_or_else(|| ingress.key.namesake(Kind::Route));
         running_rollouts(ingress).into_iter().map(move |rollout| {
-            let future = rollout.future().map(|(time, step)| (seconds_until(time, plan), step.revisions));
+            let future =
+                rollout.future().map(|(time, step)| (seconds_until(time, &rollout, plan.clock), step.revisions));
             let steps = std::iter::once((0, rollout.revisions.clone())).chain(future).collect();
             Timeline { route: route.clone(), configuration: rollout.configuration_name, tag: rollout.tag, steps }
         })
@@ -29,6 +30,8 @@ pub fn timelines(plan: &Plan) -> Vec<Timeline> {
     ingresses.flat_map(of_ingress).collect()
 }
 
-pub(super) fn seconds_until(time: i64, plan: &Plan) -> i64 {
-    (time.saturating_sub(plan.clock.now) as f64 / 1e9).round().max(0.0) as i64
+pub(super) fn seconds_until(time: i64, rollout: &ConfigurationRollout, clock: Clock) -> i64 {
+    // In a plan the Ingress is ready at once. Knative counts a second for that, out of the whole duration.
+    let first_step = i64::from(rollout.step_params.start_time == clock.now);
+    (time.saturating_sub(clock.now) as f64 / 1e9).round().max(0.0) as i64 + first_step
 }

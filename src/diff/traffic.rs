@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::timeline::seconds_until;
 use super::{Change, Consequence};
 use crate::api::keys::networking::ROLLOUT;
 use crate::api::rollout::{ConfigurationRollout, Rollout, Share};
@@ -12,6 +13,8 @@ use crate::value::{Text, Value};
 
 /// How a rollout gets there.
 pub struct Pace {
+    /// The Revision that it starts from.
+    pub from: Text,
     pub step_percent: i64,
     pub seconds: i64,
 }
@@ -74,10 +77,9 @@ pub(super) fn shifts(plan: &Plan, change: &Change) -> Vec<Consequence> {
         let before = merged(before.remove(&host).unwrap_or_default());
         let rollout = awaited.and_then(|rollout| {
             let (end, _) = rollout.future().last()?;
-            Some(Pace {
-                step_percent: rollout.step_params.step_size,
-                seconds: super::timeline::seconds_until(end, plan),
-            })
+            let (from, seconds) =
+                (rollout.revisions[0].revision_name.clone(), seconds_until(end, &rollout, plan.clock));
+            Some(Pace { from, step_percent: rollout.step_params.step_size, seconds })
         });
         let is_unknown = |name: &Text| {
             plan.after.get(&ingress.key.sibling(Kind::Revision, name.clone())).is_none()

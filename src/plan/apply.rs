@@ -6,7 +6,7 @@ use crate::api::schema::shape_of;
 use crate::diagnostic::{Code, Diagnostic, Findings};
 use crate::kube::apply::{self, Applied, Method};
 use crate::kube::quantity::semantically_equal;
-use crate::kube::{Key, Kind, Manifest, Object, schema};
+use crate::kube::{Key, Manifest, Object, schema};
 use crate::lint::{Neighbours, lint};
 use crate::settings::Settings;
 use crate::value::{FieldPath, Value, object};

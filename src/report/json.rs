@@ -165,10 +165,11 @@ fn consequence(consequence: &Consequence) -> Record {
                 .with("public", is_public)
                 .with("becomesPublic", *is_gained && *is_public && *was_private)
         }
-        Consequence::MinPods { before, after, during_rollout } => of_type("minPods")
+        Consequence::MinPods { before, after, during_rollout, uncounted } => of_type("minPods")
             .with("before", footprint(before))
             .with("after", footprint(after))
-            .with("duringRollout", during_rollout.as_ref().map(footprint)),
+            .with("duringRollout", during_rollout.as_ref().map(footprint))
+            .with("uncountedRevisions", uncounted),
     }
 }
 

@@ -12,7 +12,7 @@ use crate::value::Value;
 
 const LABEL_WIDTH: usize = 13;
 /// A longer path gets no column of its own.
-const WIDEST_COLUMN: usize = 72;
+const WIDEST_COLUMN: usize = 84;
 const MOST_ROWS: usize = 25;
 
 pub(super) fn title(source: &Key) -> String {
@@ -86,7 +86,8 @@ fn consequence(consequence: &Consequence, detail: Detail) -> Vec<Line> {
             let line =
                 if before.is_empty() { line } else { line.plain(shares(before)).plain(" → ") }.add(BOLD, shares(after));
             let line = line.plain(rollout.as_ref().map_or(String::new(), |pace| {
-                format!(", in steps of {}% over {}", pace.step_percent, span(pace.seconds))
+                let from = if before.is_empty() { format!(" from {}", pace.from) } else { String::new() };
+                format!(",{from} in steps of {}% over {}", pace.step_percent, span(pace.seconds))
             }));
             line.add(
                 CHANGED,
@@ -100,7 +101,16 @@ fn consequence(consequence: &Consequence, detail: Detail) -> Vec<Line> {
         Consequence::Url { url, is_gained, is_public, was_private } => {
             url_line(url, *is_gained, *is_public, *was_private)
         }
-        Consequence::MinPods { before, after, during_rollout } => min_pods(before, after, during_rollout.as_ref()),
+        Consequence::MinPods { before, after, during_rollout, uncounted } => {
+            let caveat =
+                if uncounted.is_empty() { String::new() } else { format!(", not counting {}", uncounted.join(", ")) };
+            min_pods(
+                before,
+                after,
+                &(during_rollout.map_or(String::new(), |during| format!(", and {} during the rollout", during.pods))
+                    + &caveat),
+            )
+        }
     };
     vec![line]
 }
@@ -119,8 +129,7 @@ pub(super) fn url_line(url: &str, is_gained: bool, is_public: bool, was_private:
     }
 }
 
-pub(super) fn min_pods(before: &Footprint, after: &Footprint, during_rollout: Option<&Footprint>) -> Line {
-    let during = during_rollout.map_or(String::new(), |during| format!(", and {} during the rollout", during.pods));
+pub(super) fn min_pods(before: &Footprint, after: &Footprint, remark: &str) -> Line {
     let amounts = [("cpu", before.cpu(), after.cpu()), ("memory", before.memory(), after.memory())]
         .into_iter()
         .filter(|(_, old, new)| !(old.is_zero() && new.is_zero()));
@@ -129,7 +138,7 @@ pub(super) fn min_pods(before: &Footprint, after: &Footprint, during_rollout: Op
         .collect::<Vec<_>>()
         .join(", ");
     labelled("min pods")
-        .plain(format!("{} → {}{during}", before.pods, after.pods))
+        .plain(format!("{} → {}{remark}", before.pods, after.pods))
         .add(DIM, if held.is_empty() { held } else { format!("  ({held})") })
 }
 
@@ -150,7 +159,7 @@ pub(super) fn table(rows: Vec<(Line, &Value, &Value)>, indent_below: usize, deta
         rows.iter().map(|(label, ..)| label.width()).filter(|width| *width <= WIDEST_COLUMN).max().unwrap_or(0);
     let mut lines = Vec::new();
     for (label, before, after) in rows {
-        let shown = show(before, after, detail);
+        let shown = show(before, after, label.text().ends_with("image"), detail);
         lines.push(label.clone().pad_to(column).plain("  ").join(shown.beside));
         lines.extend(shown.below.into_iter().map(|line| Line::indented(indent_below).join(line)));
     }
@@ -210,7 +219,13 @@ fn in_full(change: &Change) -> Vec<Line> {
 /// The fields of a change that tell a reviewer something that the lines above it have not.
 pub(super) fn telling<'a>(change: &'a Change, section: &Section) -> Vec<&'a FieldChange> {
     let has = |wanted: fn(&Consequence) -> bool| section.consequences.iter().any(wanted);
-    let has_causes = has(|each| matches!(each, Consequence::NewRevision { causes, .. } if !causes.is_empty()));
+    let causes = || {
+        section
+            .consequences
+            .iter()
+            .flat_map(|each| if let Consequence::NewRevision { causes, .. } = each { &causes[..] } else { &[] })
+    };
+    let has_causes = causes().next().is_some();
     let (moves_traffic, moves_urls) =
         (has(|each| matches!(each, Consequence::Traffic { .. })), has(|each| matches!(each, Consequence::Url { .. })));
     let is_told = |field: &FieldChange| match change.key.kind {
@@ -226,6 +241,11 @@ pub(super) fn telling<'a>(change: &'a Change, section: &Section) -> Vec<&'a Fiel
                 || (moves_urls && (is_a_whole_rule || field.path.has_key(networking::TAG_TO_HOST)))
         }
         Kind::Image => has_causes && change.predecessor().is_some(),
+        // A whole container or volume has been shown as it was written.
+        Kind::Deployment => {
+            (field.before.is_map() || field.after.is_map())
+                && causes().any(|cause| cause.path.to_string() == field.path.to_string())
+        }
         _ => false,
     };
     change.fields.iter().filter(|field| !field.is_incidental && !is_told(field)).collect()

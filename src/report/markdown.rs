@@ -20,7 +20,7 @@ const TABLE_HEAD: &str = "| | Revision | Traffic | URLs | Pods |\n|---|---|---|-
 /// At most `max_size` characters, unless the errors alone take more: those are never cut.
 pub fn document(reviews: &[Review], found: &[Diagnostic], detail: Detail, max_size: usize) -> String {
     let (errors, others): (Vec<Diagnostic>, Vec<Diagnostic>) = found.iter().cloned().partition(Diagnostic::is_error);
-    let title = if reviews.is_empty() { "Could not plan.".into() } else { summary(reviews) };
+    let title = if reviews.is_empty() { "could not plan.".into() } else { summary(reviews).replace("Plan: ", "") };
     let mut out = format!("### knplan: {title}\n\n");
     if !errors.is_empty() {
         let in_full = fenced(diagnostics::text(&errors, false).trim_end(), "text");

@@ -28,6 +28,7 @@ pub(super) fn lines(settings: &[SettingChange], reached: &[&Section], detail: De
     lines.extend(table(settings.iter().map(|each| (key(each), &each.before, &each.after)).collect(), 4, detail));
     let sources: Vec<&Section> = reached.iter().copied().filter(|section| section.source.kind.is_source()).collect();
     if reached.is_empty() {
+        lines.push(labelled("reaches").plain("no source that is otherwise unchanged"));
         return lines;
     }
     lines.push(labelled("reaches").plain(format!("{}: ", services(&sources))).add(DIM, names(&sources)));
@@ -154,7 +155,7 @@ fn pods(sections: &[&Section]) -> Option<Line> {
         _ => None,
     });
     let (before, after) = changes.reduce(|sum, each| (Footprint::plus(sum.0, each.0), sum.1.plus(each.1)))?;
-    Some(min_pods(&before, &after, None))
+    Some(min_pods(&before, &after, ""))
 }
 
 fn effects(sections: &[&Section]) -> Vec<Line> {

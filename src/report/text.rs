@@ -36,7 +36,7 @@ pub(super) fn summary(reviews: &[Review]) -> String {
     let changes: Vec<_> = reviews.iter().flat_map(Review::changes).collect();
     if changes.is_empty() {
         let is_refused = reviews.iter().flat_map(|review| &review.diagnostics).any(|found| found.is_error());
-        return if is_refused { "No changes, as the errors stand in their way." } else { "No changes." }.into();
+        return if is_refused { "No changes that the cluster would accept." } else { "No changes." }.into();
     }
     let revisions = match new_revisions(reviews).count() {
         0 => "no new revision".into(),

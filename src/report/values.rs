@@ -6,6 +6,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::Detail;
 use super::style::{ADDED, DIM, Line, REMOVED};
+use crate::kube::image::Reference;
 use crate::value::Value;
 use crate::yaml;
 
@@ -24,10 +25,11 @@ pub(super) struct Shown {
     pub below: Vec<Line>,
 }
 
-pub(super) fn show(before: &Value, after: &Value, detail: Detail) -> Shown {
+pub(super) fn show(before: &Value, after: &Value, is_image: bool, detail: Detail) -> Shown {
     let beside = |line: Line| Shown { beside: line, below: Vec::new() };
     let verb = |word: &str| Line::default().add(DIM, word);
-    let mut shown = match (one_line(before), one_line(after)) {
+    let versions = (is_image && detail < Detail::Full).then(|| versions(before.str(), after.str())).flatten();
+    let mut shown = match versions.unwrap_or_else(|| (one_line(before), one_line(after))) {
         (Some(old), _) if !after.exists() && fits(&old) => {
             beside(Line::default().add(REMOVED, "removed").add(DIM, format!(", was {old}")))
         }
@@ -55,6 +57,20 @@ pub(super) fn show(before: &Value, after: &Value, detail: Detail) -> Shown {
         shown.below.push(verb(&format!("… {cut} more lines")));
     }
     shown
+}
+
+/// What tells two images of one repository apart: their tags, or the starts of their digests.
+fn versions(old: &str, new: &str) -> Option<(Option<String>, Option<String>)> {
+    let (old, new) = (Reference::parse(old).ok()?, Reference::parse(new).ok()?);
+    let version = |image: &Reference| {
+        let digest = image
+            .digest
+            .filter(|_| image.tag.is_none() || old.tag == new.tag)
+            .map(|digest| format!("@{}…", &digest[..19]));
+        format!("{}{}", image.tag.unwrap_or(if digest.is_some() { "" } else { "latest" }), digest.unwrap_or_default())
+    };
+    (old.with_digest("") == new.with_digest("") && version(&old) != version(&new))
+        .then(|| (Some(version(&old)), Some(version(&new))))
 }
 
 fn fits(text: &str) -> bool {

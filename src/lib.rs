@@ -36,4 +36,12 @@ pub mod report;
 
 pub mod input;
 
+pub mod run;
+
+pub mod snapshot;
+
+pub mod function;
+
+pub mod github;
+
 pub mod cli;

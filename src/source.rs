@@ -61,6 +61,7 @@ impl Source {
             source: Arc::clone(self),
             span: boundary(span.start)..boundary(span.end.max(span.start)),
             quotable: true,
+            written: None,
         }
     }
 
@@ -96,21 +97,44 @@ pub struct Place {
     source: Arc<Source>,
     span: Range<usize>,
     quotable: bool,
+    /// For text that a program built: the place that it was built from.
+    written: Option<Arc<Place>>,
 }
 
 impl Place {
+    /// A place in built text that goes by the file, line and column of `written`, and still shows its own text.
+    pub fn standing_for(self, written: Self) -> Self {
+        Self { written: Some(Arc::new(written)), ..self }
+    }
+
+    /// The same place, with another name for its file.
+    pub fn in_file(&self, name: &str) -> Self {
+        let place = self.written.as_deref().unwrap_or(self);
+        Self { source: Source::new(name, place.source.text.clone()), ..place.clone() }
+    }
+
+    /// The name of the build, if the text here is not what the file has.
+    pub fn build(&self) -> Option<&str> {
+        self.written.as_ref().map(|_| self.source.name())
+    }
+
     pub fn file(&self) -> &str {
-        self.source.name()
+        self.written.as_deref().unwrap_or(self).source.name()
     }
 
     /// Counted from 1.
     pub fn line(&self) -> usize {
+        self.written.as_deref().unwrap_or(self).own_line()
+    }
+
+    fn own_line(&self) -> usize {
         self.source.line_starts().partition_point(|&start| start <= self.span.start)
     }
 
     /// Counted from 1, in characters.
     pub fn column(&self) -> usize {
-        self.source.text[self.source.line_start(self.line())..self.span.start].chars().count() + 1
+        let place = self.written.as_deref().unwrap_or(self);
+        place.source.text[place.source.line_start(place.own_line())..place.span.start].chars().count() + 1
     }
 
     pub fn text(&self) -> &str {
@@ -124,7 +148,7 @@ impl Place {
 
     /// The line of this place, and the part of it that the place covers. None if it might show a Secret's data.
     pub fn excerpt(&self) -> Option<(&str, Range<usize>)> {
-        let (start, end) = (self.source.line_start(self.line()), self.source.line_start(self.line() + 1) - 1);
+        let (start, end) = (self.source.line_start(self.own_line()), self.source.line_start(self.own_line() + 1) - 1);
         let covered = self.span.start - start..self.span.end.min(end) - start;
         (self.quotable && !self.is_near_a_secret()).then(|| (&self.source.text[start..end], covered))
     }
@@ -132,8 +156,8 @@ impl Place {
     /// This goes by the text, since the document may not parse.
     fn is_near_a_secret(&self) -> bool {
         let text = self.source.text();
-        let line_end = self.source.line_start(self.line() + 1) - 1;
-        let start = text[..self.source.line_start(self.line())].rfind("\n---").unwrap_or(0);
+        let line_end = self.source.line_start(self.own_line() + 1) - 1;
+        let start = text[..self.source.line_start(self.own_line())].rfind("\n---").unwrap_or(0);
         let end = text[line_end..].find("\n---").map_or(text.len(), |at| line_end + at);
         let document = &text[start..end];
         document

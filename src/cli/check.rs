@@ -3,7 +3,7 @@
 use std::io;
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, PlanArgs, merged};
+use super::planning::{BaseArgs, Comparison, PlanArgs};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::diff::Review;
 use crate::plan::{Baseline, Plan};
@@ -15,6 +15,7 @@ Examples:
   knplan check                               Everything under this folder
   knplan check apps --config settings.yaml   With your cluster's feature flags and limits
   knplan check --base HEAD                   Also the rules for updates
+  knplan check --env prod                    One environment of knplan.yaml
   helm template . | knplan check -")]
 pub(super) struct Args {
     /// The output format
@@ -41,11 +42,13 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let (found, summary, exit) = match args.plan.plans(&args.base) {
+    let (found, summary, exit) = match args.plan.plans(&args.base, Comparison::Optional) {
         Ok(plans) => {
-            let mut found = merged(plans.iter().flat_map(findings).collect::<Vec<_>>().iter());
-            args.plan.silence(&mut found);
-            let summary = summary(&plans, &found);
+            let found = plans.findings(|plan| {
+                // With something to compare with, there are also the warnings that only a change can cause.
+                if plan.baseline == Baseline::Nothing { Vec::new() } else { Review::warnings_of(plan) }
+            });
+            let summary = summary(&plans.all, &found);
             let is_denied = args.deny_warnings && found.iter().any(|each| each.severity == Severity::Warning);
             let exit = super::verdict(plans);
             (found, summary, if is_denied { Exit::Refused } else { exit })
@@ -60,11 +63,6 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     Ok(exit)
 }
 
-/// With something to compare with, there are also the warnings that only a change can cause.
-fn findings(plan: &Plan) -> [Vec<Diagnostic>; 2] {
-    [plan.diagnostics.clone(), if plan.baseline == Baseline::Nothing { Vec::new() } else { Review::warnings_of(plan) }]
-}
-
 fn summary(plans: &[Plan], found: &[Diagnostic]) -> String {
     let sources: usize = plans.iter().map(|plan| plan.sources.len()).sum();
     let tally = Some(diagnostics::tally(found)).filter(|tally| !tally.is_empty());
@@ -76,8 +74,9 @@ fn summary(plans: &[Plan], found: &[Diagnostic]) -> String {
     releases.dedup();
     let defaults =
         if plans.iter().all(|plan| plan.settings.config_maps.is_empty()) { " with default settings" } else { "" };
+    let within = if plans.len() > 1 { format!(" in {}", count(plans.len(), "environment")) } else { String::new() };
     format!(
-        "Checked {} against Knative {}{defaults}: {}.\n",
+        "Checked {}{within} against Knative {}{defaults}: {}.\n",
         count(sources, "object"),
         releases.join(" and "),
         tally.as_deref().unwrap_or("no problems")

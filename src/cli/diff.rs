@@ -4,14 +4,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, DUMP_COMMAND, PlanArgs, merged};
+use super::planning::{BaseArgs, Comparison, DUMP_COMMAND, PlanArgs};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::diff::{Existing, Ignore, Review};
-use crate::plan::{Live, Plan};
+use crate::input::read_reference;
+use crate::plan::Live;
 use crate::report::{Detail, json, markdown, text, unified};
+use crate::run::{Plans, merged};
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("baseline").required(true).args(["live", "base", "against"]), after_help = format!("\
+#[command(group = clap::ArgGroup::new("baseline").args(["live", "base", "against"]), after_help = format!("\
 Examples:
   knplan diff --base main                              What this branch changes
   knplan diff --base origin/main -o markdown           The same, for a pull request
@@ -62,7 +64,7 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let (plans, mut reviews) = match review(args) {
+    let (plans, reviews) = match review(args) {
         Ok(both) => both,
         Err(faults) => {
             if args.output == Format::Markdown {
@@ -71,7 +73,6 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
             return output.cannot_run(&faults);
         }
     };
-    reviews.iter_mut().for_each(|review| args.plan.silence(&mut review.diagnostics));
     let found = merged(reviews.iter().map(|review| &review.diagnostics));
     output.complain(&found);
     match args.output {
@@ -87,20 +88,21 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     })
 }
 
-type Reviewed = Result<(Vec<Plan>, Vec<Review>), Vec<Diagnostic>>;
+type Reviewed = Result<(Plans, Vec<Review>), Vec<Diagnostic>>;
 
 fn review(args: &Args) -> Reviewed {
     if let Some(path) = &args.against {
         return review_against(args, path);
     }
-    let plans = args.plan.plans(&args.base)?;
-    let reviews = plans.iter().map(|plan| Review::of(plan, &args.ignore)).collect();
+    let plans = args.plan.plans(&args.base, Comparison::Needed("--base REF, --live FILE or --against PATH"))?;
+    let reviews = plans.reviews(&args.ignore, Review::of);
     Ok((plans, reviews))
 }
 
 fn review_against(args: &Args, path: &Path) -> Reviewed {
-    let mut faults = Vec::new();
-    let manifests = args.plan.read_reference(path, &mut faults).manifests;
+    let reference = read_reference(path, args.plan.namespace.as_deref().unwrap_or("default"));
+    let (manifests, mut faults) = (reference.manifests, reference.diagnostics);
+    faults.retain(Diagnostic::is_error);
     let existing = Existing::new(&manifests);
     if faults.is_empty() && existing.is_empty() {
         let message =
@@ -115,10 +117,10 @@ fn review_against(args: &Args, path: &Path) -> Reviewed {
     }
     // A dump may have Revisions among the children, and those know their digests.
     let digests = Live::new(&manifests).digests();
-    let plans = args.plan.plans_with(&args.base, |options| {
+    let plans = args.plan.plans_with(&args.base, Comparison::Children, |options| {
         options.first_generations = existing.generations();
         options.digests = digests.clone().into_iter().chain(options.digests.clone()).collect();
     })?;
-    let reviews = plans.iter().map(|plan| existing.review(plan, &args.ignore)).collect();
+    let reviews = plans.reviews(&args.ignore, |plan, ignores| existing.review(plan, ignores));
     Ok((plans, reviews))
 }

@@ -2,16 +2,21 @@
 
 mod check;
 mod diff;
+mod function;
+mod github;
+mod manual;
 mod output;
 mod planning;
 mod render;
 mod rollout;
+mod snapshot;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
 use crate::plan::Plan;
+use crate::run::Plans;
 use output::{Exit, Output};
 
 /// terraform plan for Knative Serving: what the controllers would make of your manifests, worked out offline
@@ -46,21 +51,37 @@ enum Command {
     Check(check::Args),
     /// Show how traffic will move, step by step
     Rollout(rollout::Args),
+    /// Keep a folder of the children, to commit beside the manifests
+    Snapshot(snapshot::Args),
+    /// Run as a KRM function, for kustomize
+    Fn(function::Args),
+    /// Review a pull request from a step of GitHub Actions
+    #[command(hide = true)]
+    GithubAction,
+    /// Print the completions for a shell
+    Completions(manual::CompletionArgs),
+    /// Print the man page
+    Man(manual::ManArgs),
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&manual::command().get_matches()).unwrap_or_else(|error| error.exit());
     let mut output = Output::new(cli.color);
     let finished = match cli.command {
         Command::Render(args) => render::run(&args, &mut output),
         Command::Diff(args) => diff::run(&args, &mut output),
         Command::Check(args) => check::run(&args, &mut output),
         Command::Rollout(args) => rollout::run(&args, &mut output),
+        Command::Snapshot(args) => snapshot::run(&args, &mut output),
+        Command::Fn(_) => function::run(&mut output),
+        Command::GithubAction => github::run(&mut output),
+        Command::Completions(args) => manual::completions(&args, &mut output),
+        Command::Man(args) => manual::man(&args, &mut output),
     };
     ExitCode::from(output.finish(finished) as u8)
 }
 
 /// The last use of the plans. The process is about to end, and to free them object by object would only delay that.
-fn verdict(plans: Vec<Plan>) -> Exit {
-    if plans.leak().iter().any(Plan::has_errors) { Exit::Refused } else { Exit::Fine }
+fn verdict(plans: Plans) -> Exit {
+    if plans.all.leak().iter().any(Plan::has_errors) { Exit::Refused } else { Exit::Fine }
 }

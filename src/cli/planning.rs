@@ -1,14 +1,17 @@
 //! The flags that every planning command takes, and the way from them to plans.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::controllers::LoadBalancer;
-use crate::diagnostic::{self, Code, Diagnostic};
-use crate::input::{Checkout, Input, Tree, read_digests, read_paths};
-use crate::kube::apply::Method;
-use crate::kube::names::Form;
-use crate::plan::{Live, Options, Plan, Request, plan, plan_from_base};
-use crate::settings::{ConfigMaps, Release};
+use crate::diagnostic::{Code, Diagnostic, one_of, quote};
+use crate::input::{
+    Base, Checkout, Choices, Environment, Project, Scope, Tree, parse_cluster_domain, parse_namespace, parse_time,
+    tracked_files,
+};
+use crate::plan::Options;
+use crate::run::Plans;
+use crate::settings::Release;
 
 pub(super) const DUMP_COMMAND: &str = "\
 To make the file for --live:
@@ -21,12 +24,16 @@ And for --config:
 
 #[derive(clap::Args)]
 pub(super) struct PlanArgs {
-    /// Files, folders, or - for stdin: YAML or JSON [default: the current folder]
+    /// Files, folders, kustomizations, or - for stdin [default: what knplan.yaml lists, else the current folder]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 
+    /// Plan only this environment of knplan.yaml, or this one of the kustomizations that are found
+    #[arg(long, value_name = "NAME", help_heading = "Cluster")]
+    pub env: Option<String>,
+
     /// The namespace of objects that name none [default: default]
-    #[arg(short, long, value_parser = namespace, help_heading = "Cluster")]
+    #[arg(short, long, value_parser = parse_namespace, help_heading = "Cluster")]
     pub namespace: Option<String>,
 
     /// Knative's config-* ConfigMaps, or a KnativeServing: a file or a folder
@@ -42,7 +49,7 @@ pub(super) struct PlanArgs {
     pub default_settings: bool,
 
     /// The cluster's DNS domain [default: cluster.local]
-    #[arg(long, value_name = "NAME", value_parser = cluster_domain, help_heading = "Cluster")]
+    #[arg(long, value_name = "NAME", value_parser = parse_cluster_domain, help_heading = "Cluster")]
     pub cluster_domain: Option<String>,
 
     /// The ingress's address: ip=A, domain-internal=H, domain=H or mesh
@@ -70,18 +77,22 @@ pub(super) struct PlanArgs {
     pub field_manager: Option<String>,
 
     /// The time, for running rollouts [default: the newest time in the live state]
-    #[arg(long, value_name = "RFC3339", value_parser = time, help_heading = "Live state")]
+    #[arg(long, value_name = "RFC3339", value_parser = parse_time, help_heading = "Live state")]
     pub now: Option<i64>,
 
     /// Silence the warnings and notes that have this code
     #[arg(long, value_name = "CODE", value_delimiter = ',', help_heading = "Output")]
     pub allow: Vec<Code>,
+
+    /// In folders, read only the files that git tracks or has staged
+    #[arg(long, help_heading = "Git")]
+    pub tracked: bool,
 }
 
 #[derive(clap::Args, Default)]
 pub(super) struct BaseArgs {
     /// Compare with the same paths at this git revision
-    #[arg(long, value_name = "REF", conflicts_with = "live", help_heading = "Git")]
+    #[arg(long, value_name = "REF", conflicts_with = "live", overrides_with = "base", help_heading = "Git")]
     pub base: Option<String>,
 
     /// The Knative release of that side, to preview an upgrade
@@ -89,123 +100,110 @@ pub(super) struct BaseArgs {
     pub base_knative: Option<&'static Release>,
 }
 
-fn in_form(text: &str, form: Form) -> Result<String, &'static str> {
-    if form.fits(text) { Ok(text.to_owned()) } else { Err(form.rule()) }
-}
-
-fn namespace(text: &str) -> Result<String, &'static str> {
-    in_form(text, Form::Label)
-}
-
-fn cluster_domain(text: &str) -> Result<String, &'static str> {
-    in_form(text, Form::Subdomain)
-}
-
-fn time(text: &str) -> Result<i64, &'static str> {
-    let nanos = text.parse::<jiff::Timestamp>().ok().and_then(|time| i64::try_from(time.as_nanosecond()).ok());
-    nanos.filter(|nanos| *nanos > 0).ok_or("write a time such as 2026-01-31T12:00:00Z")
+/// What a command compares the manifests with, apart from `--base`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Comparison {
+    /// Live state, if there is any.
+    Optional,
+    /// Live state, without which the command makes no sense. This names the flags that would do.
+    Needed(&'static str),
+    /// The children of one cluster, and no live state.
+    Children,
 }
 
 impl PlanArgs {
     /// One plan for each cluster. The error means that knplan could not run.
-    pub fn plans(&self, base: &BaseArgs) -> Result<Vec<Plan>, Vec<Diagnostic>> {
-        self.plans_with(base, |_| {})
+    pub fn plans(&self, base: &BaseArgs, comparison: Comparison) -> Result<Plans, Vec<Diagnostic>> {
+        self.plans_with(base, comparison, |_| {})
     }
 
     /// `adjust` has the last word on the options.
-    pub fn plans_with(&self, base: &BaseArgs, adjust: impl Fn(&mut Options)) -> Result<Vec<Plan>, Vec<Diagnostic>> {
-        let mut options = self.options().map_err(|fault| vec![fault])?;
-        adjust(&mut options);
-        let paths = if self.paths.is_empty() { vec![PathBuf::from(".")] } else { self.paths.clone() };
-        let stdin_readers =
-            paths.iter().chain(&self.config).chain(&self.live).filter(|path| *path == Path::new("-")).count();
-        if stdin_readers > usize::from(base.base.is_none()) {
+    pub fn plans_with(
+        &self,
+        base: &BaseArgs,
+        comparison: Comparison,
+        adjust: impl Fn(&mut Options),
+    ) -> Result<Plans, Vec<Diagnostic>> {
+        let project = Project::read(&Tree::default())?.unwrap_or_default();
+        let mut environments = self.select(&project);
+        if comparison == Comparison::Children {
+            environments.iter_mut().for_each(|environment| environment.choices.live = None);
+        }
+        self.check(&project, &environments, base, comparison).map_err(|fault| vec![fault])?;
+        let scope = Scope {
+            tracked: self.tracked.then(tracked_files).transpose().map_err(|fault| vec![fault])?.map(Arc::new),
+            is_one_cluster: comparison == Comparison::Children,
+            only: self.env.clone().filter(|_| project.names().is_empty()),
+            given: None,
+        };
+        let mut plans = Plans::default();
+        let Some(revision) = &base.base else {
+            environments.iter().for_each(|environment| plans.add(environment, None, &scope, &adjust));
+            return plans.finish();
+        };
+
+        let checkout = Checkout::new(revision).map_err(|fault| vec![fault])?;
+        // Where the base has no such list, or a broken one, it is read as the head is.
+        let is_alike = |earlier: &Project| earlier.names().is_empty() == project.names().is_empty();
+        let earlier = Project::read(&checkout.tree).ok().flatten().filter(is_alike);
+        let earlier = earlier.map_or_else(|| environments.clone(), |earlier| self.select(&earlier));
+        for (now, then) in Environment::pair(&environments, &earlier) {
+            let base = Base { checkout: &checkout, environment: then, release: base.base_knative };
+            plans.add(&now, Some(&base), &scope, &adjust);
+        }
+        plans.finish()
+    }
+
+    fn select(&self, project: &Project) -> Vec<Environment> {
+        let flags = Choices {
+            namespace: self.namespace.clone(),
+            config: self.config.clone(),
+            knative: self.knative,
+            default_settings: self.default_settings.then_some(true),
+            cluster_domain: self.cluster_domain.clone(),
+            load_balancer: self.load_balancer.clone(),
+            digests: self.digests.clone(),
+            live: self.live.clone(),
+            prune: self.prune.then_some(true),
+            server_side: self.server_side.then_some(true),
+            field_manager: self.field_manager.clone(),
+            now: self.now,
+            allow: self.allow.clone(),
+            ..Choices::default()
+        };
+        project.select(&self.paths, self.env.as_deref(), &flags)
+    }
+
+    /// Whether the flags and `knplan.yaml` make sense together.
+    fn check(
+        &self,
+        project: &Project,
+        environments: &[Environment],
+        base: &BaseArgs,
+        comparison: Comparison,
+    ) -> Result<(), Diagnostic> {
+        let refuse = |why: &str, help: &str| Err(Diagnostic::error(Code::InvalidOptions, why).help(help));
+        let choose = || format!("pass --env with {}", one_of(&project.names()));
+        if let Some(name) = self.env.as_ref().filter(|_| environments.is_empty()) {
+            return refuse(&format!("knplan.yaml has no environment {}", quote(name)), &choose());
+        }
+        if environments.len() > 1 && (self.live.is_some() || comparison == Comparison::Children) {
+            return refuse("knplan.yaml lists several environments, and this compares with one cluster", &choose());
+        }
+        if let Comparison::Needed(flags) = comparison
+            && let Some(lacking) = environments.iter().find(|it| base.base.is_none() && it.choices.live.is_none())
+        {
+            let which = lacking.name.as_ref().filter(|_| environments.iter().any(|it| it.choices.live.is_some()));
+            let which = which.map_or(String::new(), |name| format!(" the environment {}", quote(name)));
+            return refuse(&format!("there is nothing to compare{which} with"), &format!("pass {flags}"));
+        }
+        let inputs =
+            environments.iter().flat_map(|it| it.paths.iter().chain(&it.choices.config).chain(&it.choices.live));
+        if inputs.filter(|path| *path == Path::new("-")).count() > usize::from(base.base.is_none()) {
             let why =
                 if base.base.is_some() { "git has no earlier version of stdin" } else { "stdin can be read only once" };
-            return Err(vec![Diagnostic::error(Code::Unreadable, why).help("name a file or a folder instead of `-`")]);
+            return Err(Diagnostic::error(Code::Unreadable, why).help("name a file or a folder instead of `-`"));
         }
-        let mut request = self.request(&Tree::default(), &paths, &self.config, &options);
-        let planned = match &base.base {
-            Some(revision) => {
-                let checkout = Checkout::new(revision).map_err(|fault| vec![fault])?;
-                let [earlier_paths, earlier_config] = [&paths, &self.config]
-                    .map(|paths| paths.iter().map(|path| checkout.translate(path)).collect::<Vec<_>>());
-                let earlier = self.request(
-                    &checkout.tree,
-                    &earlier_paths,
-                    &earlier_config,
-                    &Options { release: base.base_knative.or(options.release), ..options.clone() },
-                );
-                // A path that only the base has was deleted.
-                let is_deleted = |path: &&PathBuf| !path.exists() && checkout.translate(path).exists();
-                if paths.iter().chain(&self.config).any(|path| is_deleted(&path)) {
-                    let [paths, config] = [&paths, &self.config]
-                        .map(|paths| paths.iter().filter(|path| !is_deleted(path)).cloned().collect::<Vec<_>>());
-                    request = self.request(&Tree::default(), &paths, &config, &options);
-                }
-                plan_from_base(earlier, request)
-            }
-            None => {
-                let live = self
-                    .live
-                    .as_ref()
-                    .map(|path| self.read_reference(path, &mut request.diagnostics))
-                    .map(|dump| Live::new(&dump.manifests));
-                plan(request, live)
-            }
-        };
-        let mut planned = planned.map_err(|mut found| {
-            found.retain(Diagnostic::is_error);
-            found
-        })?;
-        self.silence(&mut planned.diagnostics);
-        Ok(vec![planned])
+        Ok(())
     }
-
-    /// Reads objects that are only compared with, so that only their errors matter.
-    pub fn read_reference(&self, path: &Path, diagnostics: &mut Vec<Diagnostic>) -> Input {
-        let mut input = read_paths(&Tree::default(), &[path.to_owned()], self.namespace());
-        diagnostics.extend(input.diagnostics.drain(..).filter(Diagnostic::is_error));
-        input
-    }
-
-    pub fn silence(&self, diagnostics: &mut Vec<Diagnostic>) {
-        diagnostics.retain(|found| found.is_error() || !self.allow.contains(&found.code));
-    }
-
-    fn namespace(&self) -> &str {
-        self.namespace.as_deref().unwrap_or("default")
-    }
-
-    fn request(&self, tree: &Tree, paths: &[PathBuf], config: &[PathBuf], options: &Options) -> Request {
-        let (input, settings) = (read_paths(tree, paths, self.namespace()), read_paths(tree, config, self.namespace()));
-        let mut diagnostics = [input.diagnostics, settings.diagnostics].concat();
-        if !config.is_empty() && diagnostics.is_empty() && ConfigMaps::find(&settings.manifests, true).is_empty() {
-            let warning = Diagnostic::warning(Code::IgnoredSetting, "--config holds no settings that reach an object");
-            diagnostics
-                .push(warning.help("it takes Knative's `config-*` ConfigMaps, or a KnativeServing with `spec.config`"));
-        }
-        Request { manifests: input.manifests, config: settings.manifests, options: options.clone(), diagnostics }
-    }
-
-    fn options(&self) -> Result<Options, Diagnostic> {
-        Ok(Options {
-            release: self.knative,
-            cluster_domain: self.cluster_domain.clone(),
-            apply: Method { server_side: self.server_side, field_manager: self.field_manager.clone() },
-            prune: self.prune,
-            default_settings: self.default_settings,
-            digests: self.digests.as_deref().map(read_digests).transpose()?.unwrap_or_default(),
-            load_balancer: self.load_balancer.clone(),
-            now: self.now,
-            first_generations: Default::default(),
-        })
-    }
-}
-
-/// The findings of several plans, each once.
-pub(super) fn merged<'a>(lists: impl Iterator<Item = &'a Vec<Diagnostic>>) -> Vec<Diagnostic> {
-    let mut all = lists.flatten().cloned().collect();
-    diagnostic::sort(&mut all);
-    all
 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, PlanArgs, merged};
+use super::planning::{BaseArgs, Comparison, PlanArgs};
 use crate::plan::Plan;
 use crate::report::{json, objects};
 
@@ -35,12 +35,12 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let plans = match args.plan.plans(&BaseArgs::default()) {
+    let plans = match args.plan.plans(&BaseArgs::default(), Comparison::Optional) {
         Ok(plans) => plans,
         Err(faults) => return output.cannot_run(&faults),
     };
-    output.complain(&merged(plans.iter().map(|plan| &plan.diagnostics)));
-    let shown = plans.iter().flat_map(Plan::objects).filter(|object| args.all || !object.key.kind.is_source());
+    output.complain(&plans.diagnostics());
+    let shown = plans.all.iter().flat_map(Plan::objects).filter(|object| args.all || !object.key.kind.is_source());
     let shown = shown.map(|object| if args.all { object.body.clone() } else { objects::manifest(object) });
     match args.output {
         Format::Yaml => objects::write_yaml(shown, output)?,

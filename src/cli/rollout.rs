@@ -3,12 +3,12 @@
 use std::io;
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, PlanArgs, merged};
+use super::planning::{BaseArgs, Comparison, PlanArgs};
 use crate::diff::timelines;
 use crate::report::{json, rollout};
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("baseline").required(true).args(["live", "base"]), after_help = "\
+#[command(group = clap::ArgGroup::new("baseline").args(["live", "base"]), after_help = "\
 Examples:
   knplan rollout --base main                  The rollouts that this branch starts
   knplan rollout apps --live cluster.yaml     Those, and the ones that are running")]
@@ -31,12 +31,12 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let plans = match args.plan.plans(&args.base) {
+    let plans = match args.plan.plans(&args.base, Comparison::Needed("--base REF or --live FILE")) {
         Ok(plans) => plans,
         Err(faults) => return output.cannot_run(&faults),
     };
-    output.complain(&merged(plans.iter().map(|plan| &plan.diagnostics)));
-    let timelines: Vec<_> = plans.iter().flat_map(timelines).collect();
+    output.complain(&plans.diagnostics());
+    let timelines: Vec<_> = plans.all.iter().flat_map(timelines).collect();
     match args.output {
         Format::Text => output.print_lines(&rollout::lines(&timelines))?,
         Format::Json => json::rollouts(&timelines).write(output)?,

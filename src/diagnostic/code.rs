@@ -30,6 +30,9 @@ codes! {
     Syntax = "syntax",
     Limit = "limit",
     InvalidSettings = "invalid-settings",
+    InvalidOptions = "invalid-options",
+    BuildFailed = "build-failed",
+    Unwritable = "unwritable",
 
     // The cluster refuses the object.
     UnknownApi = "unknown-api",
@@ -102,7 +105,15 @@ impl Code {
 
     /// Whether an error with this code means that there is no plan at all.
     pub fn stops_the_run(self) -> bool {
-        matches!(self, Self::Unreadable | Self::Syntax | Self::Limit | Self::InvalidSettings)
+        matches!(
+            self,
+            Self::Unreadable
+                | Self::Syntax
+                | Self::Limit
+                | Self::InvalidSettings
+                | Self::InvalidOptions
+                | Self::BuildFailed
+        )
     }
 }
 

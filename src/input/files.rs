@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use super::objects::{Input, Strictness, is_about_knative};
@@ -22,49 +22,110 @@ pub struct Tree {
 }
 
 impl Tree {
-    fn name(&self, path: &Path) -> String {
-        let relative = path.strip_prefix(&self.folder).unwrap_or(path);
-        let relative = relative.strip_prefix(".").unwrap_or(relative);
-        format!("{}{}", self.label.as_deref().unwrap_or_default(), relative.display())
+    /// What messages call a file.
+    pub(super) fn name(&self, path: &Path) -> String {
+        match &self.label {
+            Some(label) => format!("{label}{}", self.relative(path)),
+            None => path.strip_prefix(".").unwrap_or(path).display().to_string(),
+        }
+    }
+
+    /// The way from the working directory to a path, which is the same in every tree and on every machine.
+    pub(super) fn relative(&self, path: &Path) -> String {
+        let absolute = |path: &Path| without_dots(&std::path::absolute(Path::new(".").join(path)).unwrap_or_default());
+        way_between(&absolute(&self.folder), &absolute(path))
+    }
+
+    /// Reads a file whose absolute path is known, under the name that the user has for it.
+    pub(super) fn read(&self, file: &Path) -> Result<Arc<Source>, Diagnostic> {
+        read_source(file, &self.name(&self.folder.join(self.relative(file))))
     }
 }
 
-/// Each path is a file, a folder or `-`. A file that is reached twice is read once.
-pub fn read_paths(tree: &Tree, paths: &[PathBuf], namespace: &str) -> Input {
-    let (mut input, mut seen) = (Input::default(), BTreeSet::new());
-    for path in paths {
-        let full = if path == Path::new("-") { path.clone() } else { tree.folder.join(path) };
-        let files = if full.is_dir() { search(&full) } else { vec![full.clone()] };
-        let strictness = if full.is_dir() { Strictness::Found } else { Strictness::Named };
-        for file in files.iter().filter(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.to_path_buf())))
-        {
-            match read_source(file, &tree.name(file)) {
-                Ok(source) => input.add(&source, strictness, namespace),
-                Err(_) if tree.label.is_some() && !file.exists() => {}
-                Err(_) if strictness == Strictness::Found && !may_be_about_knative(file) => {}
-                Err(fault) => input.diagnostics.push(fault),
-            }
+/// Both are absolute. The parts are joined with `/` on every system.
+pub(super) fn way_between(from: &Path, to: &Path) -> String {
+    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+    let up = from.components().skip(shared).map(|_| "..".into());
+    let parts: Vec<_> = up.chain(to.components().skip(shared).map(|part| part.as_os_str().to_string_lossy())).collect();
+    if parts.is_empty() { ".".into() } else { parts.join("/") }
+}
+
+pub(super) fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut clean, part| {
+        if part == Component::ParentDir {
+            clean.pop();
+        } else {
+            clean.push(part);
+        }
+        clean
+    })
+}
+
+/// The same for every way to one file.
+pub(super) fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// Objects that are only compared with: a file, a folder or `-`. Nothing is built, and snapshots are read too.
+pub fn read_reference(path: &Path, namespace: &str) -> Input {
+    let (tree, mut input, mut seen) = (Tree::default(), Input::default(), BTreeSet::new());
+    let (files, strictness) = if path.is_dir() {
+        (walk(&tree, path, |_, _| true), Strictness::Found)
+    } else {
+        (vec![path.to_owned()], Strictness::Named)
+    };
+    for file in files.iter().filter(|file| seen.insert(identity(file))) {
+        if let Some(source) = read_file(&tree, file, strictness, &mut input.diagnostics) {
+            input.add(&source, strictness, namespace);
         }
     }
     input
 }
 
-/// The YAML and JSON files under a folder that git does not ignore, sorted.
-fn search(folder: &Path) -> Vec<PathBuf> {
+/// Reports a failure only if it matters.
+pub(super) fn read_file(
+    tree: &Tree,
+    file: &Path,
+    strictness: Strictness,
+    faults: &mut Vec<Diagnostic>,
+) -> Option<Arc<Source>> {
+    match read_source(file, &tree.name(file)) {
+        Ok(source) => return Some(source),
+        Err(_) if tree.label.is_some() && !file.exists() => {}
+        Err(_) if strictness == Strictness::Found && !may_be_about_knative(file) => {}
+        Err(fault) => faults.push(fault),
+    }
+    None
+}
+
+/// The YAML and JSON files under a folder that git does not ignore, sorted. `is_wanted` is asked about each file and
+/// folder, and told whether it is a folder.
+pub(super) fn walk(
+    tree: &Tree,
+    folder: &Path,
+    is_wanted: impl Fn(&Path, bool) -> bool + Send + Sync + 'static,
+) -> Vec<PathBuf> {
+    let is_manifest = |path: &Path| {
+        let ending = path.extension().unwrap_or_default();
+        ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+            || path.ends_with("Kustomization")
+    };
     let walk = ignore::WalkBuilder::new(folder)
         .hidden(false)
         .git_global(false)
+        // The copy of a revision is no repository, and must hide the same files as the checkout.
+        .require_git(tree.label.is_none())
         .follow_links(true)
-        .filter_entry(|entry| entry.file_name() != ".git")
+        .filter_entry(move |entry| {
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            entry.file_name() != ".git"
+                && (is_folder || is_manifest(entry.path()))
+                && is_wanted(entry.path(), is_folder)
+        })
         .sort_by_file_name(Ord::cmp)
         .build();
-    let is_manifest = |path: &Path| {
-        path.extension()
-            .and_then(|ending| ending.to_str())
-            .is_some_and(|ending| ["yaml", "yml", "json"].contains(&ending.to_lowercase().as_str()))
-    };
     walk.flatten()
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()) && is_manifest(entry.path()))
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
         .map(ignore::DirEntry::into_path)
         .collect()
 }

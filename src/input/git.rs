@@ -2,14 +2,17 @@
 //!
 //! Only git's object store is read: the checkout and the index are never touched, and no filter or hook runs.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::Tree;
+use super::files::{Tree, identity, without_dots};
 use crate::diagnostic::{Code, Diagnostic, quote};
 
 const SYMLINK_MODE: &str = "120000";
+#[cfg(unix)]
+const EXECUTABLE_MODE: &str = "100755";
 /// With one of these about, a build may read any file.
 const BUILD_FILES: [&str; 4] = ["kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml"];
 /// No manifest, and no input to a build of one, is larger.
@@ -36,17 +39,24 @@ impl Checkout {
                 .help("run knplan inside one, or compare with --live or --against")
         })?;
         let (top, prefix) = places.split_once('\n').unwrap_or_default();
-        let commit = git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
-            .map_err(|_| unknown_revision(revision))?;
+        let commit =
+            git(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")]).ok();
+        // Before the first commit HEAD names a branch that has no files, and a hook must be able to compare with it.
+        if commit.is_none() && revision != "HEAD" {
+            return Err(unknown_revision(revision));
+        }
         let failed = |why: String| {
             Diagnostic::error(Code::Unreadable, format!("cannot read {} from git: {why}", quote(revision)))
                 .help("check the clone with `git fsck`; a partial clone needs its blobs fetched first")
         };
-        let listing = git(&["ls-tree", "-r", "-z", "--long", "--full-tree", commit.trim()]).map_err(failed)?;
+        let list = |commit: String| git(&["ls-tree", "-r", "-z", "--long", "--full-tree", commit.trim()]);
+        let listing = commit.map(list).transpose().map_err(failed)?.unwrap_or_default();
         let copy =
             tempfile::Builder::new().prefix("knplan-base-").tempdir().map_err(|error| failed(error.to_string()))?;
-        let tree =
-            Tree { folder: copy.path().join(prefix.trim_end_matches('\n')), label: Some(format!("{revision}:")) };
+        let tree = Tree {
+            folder: identity(copy.path()).join(prefix.trim_end_matches('\n')),
+            label: Some(format!("{revision}:")),
+        };
         extract(&wanted(&listing), copy.path())
             .and_then(|()| std::fs::create_dir_all(&tree.folder))
             .map_err(|error| failed(error.to_string()))?;
@@ -59,19 +69,31 @@ impl Checkout {
             .canonicalize()
             .or_else(|_| std::path::absolute(path).map(|path| without_dots(&path)))
             .unwrap_or_default();
-        absolute.strip_prefix(&self.top).map_or(absolute.clone(), |inside| self.copy.path().join(inside))
+        absolute.strip_prefix(&self.top).map_or(absolute.clone(), |inside| identity(self.copy.path()).join(inside))
     }
 }
 
-fn without_dots(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut clean, part| {
-        if part == Component::ParentDir {
-            clean.pop();
-        } else {
-            clean.push(part);
-        }
-        clean
+/// The files under the working directory's repository that git tracks or has staged, as absolute paths.
+pub fn tracked_files() -> Result<BTreeSet<PathBuf>, Diagnostic> {
+    let listed = git(&["rev-parse", "--show-toplevel"]).and_then(|top| {
+        let top = identity(Path::new(top.trim_end_matches('\n')));
+        let names = git(&["ls-files", "-z", "--full-name", "--recurse-submodules", "--", ":/"])?;
+        Ok(names.split_terminator('\0').map(|name| top.join(name)).collect())
+    });
+    listed.map_err(|said| {
+        Diagnostic::error(Code::Unreadable, format!("--tracked needs a git repository: {said}"))
+            .help("run knplan inside one, or leave the flag out")
     })
+}
+
+/// The commit at which HEAD left a branch. None if the clone lacks the branch or the history.
+pub fn fork_point(branch: &str) -> Option<String> {
+    Some(git(&["merge-base", "--end-of-options", branch, "HEAD"]).ok()?.trim().to_owned())
+}
+
+/// The way from the top of the repository to the working directory: empty, or ending in `/`.
+pub fn working_prefix() -> String {
+    git(&["rev-parse", "--show-prefix"]).unwrap_or_default().trim_end_matches('\n').to_owned()
 }
 
 fn unknown_revision(revision: &str) -> Diagnostic {
@@ -166,5 +188,11 @@ fn write(blob: &Blob, content: &[u8], folder: &Path) -> io::Result<()> {
     if blob.mode == SYMLINK_MODE {
         return std::os::unix::fs::symlink(String::from_utf8_lossy(content).as_ref(), path);
     }
-    std::fs::write(path, content)
+    std::fs::write(&path, content)?;
+    // A kustomization may run a script of the repository.
+    #[cfg(unix)]
+    if blob.mode == EXECUTABLE_MODE {
+        std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    }
+    Ok(())
 }

@@ -1,11 +1,26 @@
-//! Getting manifests from the outside world: files, folders, stdin and git.
+//! Getting manifests from the outside world: files, folders, stdin, git, kustomize, Helm and `knplan.yaml`.
 
+mod choices;
+mod clusters;
 mod digests;
 mod files;
 mod git;
+mod helm;
+mod kustomization;
+mod kustomize;
 mod objects;
+pub mod program;
+mod project;
+mod reader;
+mod search;
+mod table;
 
-pub use digests::read_digests;
-pub use files::{Tree, read_paths, read_source};
-pub use git::Checkout;
-pub use objects::{Input, Strictness};
+pub use choices::{Choices, parse_cluster_domain, parse_namespace, parse_time};
+pub use clusters::{Base, Gathered, Scope, Target, gather};
+pub use files::{Tree, read_reference, read_source};
+pub use git::{Checkout, fork_point, tracked_files, working_prefix};
+pub use kustomize::is_inside_a_build;
+pub use objects::{Input, Strictness, is_for_serving, is_source};
+pub use project::{Environment, Project};
+pub use reader::SNAPSHOT_MARK;
+pub use table::Table;

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::diagnostic::{Code, Diagnostic};
-use crate::kube::Manifest;
+use crate::diagnostic::{Code, Diagnostic, nearest};
+use crate::kube::{Kind, Manifest};
+use crate::settings::ConfigMaps;
 use crate::source::Source;
 use crate::value::{FieldPath, Value};
 use crate::yaml::{self, Origin};
@@ -25,6 +26,10 @@ pub enum Strictness {
 impl Input {
     /// Objects that have no namespace get `namespace`.
     pub fn add(&mut self, source: &Arc<Source>, strictness: Strictness, namespace: &str) {
+        // Most of the JSON and YAML in a repository is no manifest, and some of that is large.
+        if strictness == Strictness::Found && !["kind", "knative"].iter().any(|word| source.text().contains(word)) {
+            return;
+        }
         let faults_count = strictness == Strictness::Named || is_about_knative(source.text());
         for document in yaml::read(source) {
             match document {
@@ -46,6 +51,11 @@ impl Input {
                 Err(_) => {}
             }
         }
+    }
+
+    pub fn append(&mut self, mut other: Self) {
+        self.manifests.append(&mut other.manifests);
+        self.diagnostics.append(&mut other.diagnostics);
     }
 
     fn unpack(&mut self, value: Value, origin: Origin, strictness: Strictness, namespace: &str) {
@@ -81,6 +91,22 @@ impl Input {
                 .push(Diagnostic::error(Code::Syntax, problem.0).at(origin.key(&FieldPath::default())).help(problem.1));
         }
     }
+}
+
+/// Whether this is meant for Knative Serving: a source, be it misspelt, or settings.
+pub fn is_for_serving(manifest: &Manifest) -> bool {
+    is_source(manifest) || is_settings(manifest)
+}
+
+pub fn is_source(manifest: &Manifest) -> bool {
+    let group = manifest.body["apiVersion"].str().split('/').next().unwrap_or_default();
+    let has_knative_spec = || manifest.body["spec"]["template"].exists() || manifest.body["spec"]["traffic"].exists();
+    (group.len() > "serving".len() && nearest(group, ["serving.knative.dev"]).is_some())
+        || (matches!(group, "" | "v1") && manifest.body["kind"].str() == "Service" && has_knative_spec())
+}
+
+pub(super) fn is_settings(manifest: &Manifest) -> bool {
+    manifest.kind() == Some(Kind::KnativeServing) || !ConfigMaps::find([manifest], false).is_empty()
 }
 
 /// Goes by the text, which may not parse: does some `apiVersion` name Knative, or is this one of its ConfigMaps?

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::events::Fault;
 use super::parse::parse;
+use super::provenance::Provenance;
 use super::spans::{Located, Node};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::{Place, Source};
@@ -24,6 +25,7 @@ pub struct Document {
 pub struct Origin {
     document: Arc<DocumentText>,
     within: FieldPath,
+    provenance: Option<Arc<Provenance>>,
 }
 
 struct DocumentText {
@@ -35,27 +37,39 @@ struct DocumentText {
 impl Origin {
     fn new(source: &Arc<Source>, range: Range<usize>) -> Self {
         let document = Arc::new(DocumentText { source: Arc::clone(source), range, spans: OnceLock::new() });
-        Self { document, within: FieldPath::default() }
+        Self { document, within: FieldPath::default(), provenance: None }
+    }
+
+    /// For an object that a program built, so that its places are those of the files that it was built from.
+    pub fn built_from(self, provenance: Provenance) -> Self {
+        Self { provenance: Some(Arc::new(provenance)), ..self }
     }
 
     /// The origin of a value inside this one.
     pub fn inner(&self, path: &FieldPath) -> Self {
-        Self { document: Arc::clone(&self.document), within: self.within.clone().join(&path.0) }
+        Self { within: self.within.clone().join(&path.0), ..self.clone() }
     }
 
     pub fn file(&self) -> &str {
-        self.document.source.name()
+        self.provenance.as_ref().map_or(&self.document.source, |provenance| &provenance.file).name()
     }
 
     /// The key of a field. If the field is not written, the key of the nearest one around it.
     pub fn key(&self, path: &FieldPath) -> Place {
-        self.place(self.locate(path).key)
+        self.traced(self.place(self.locate(path).key), path, Self::key)
     }
 
     /// The value of a field if it is a scalar, and else its key.
     pub fn value(&self, path: &FieldPath) -> Place {
         let located = self.locate(path);
-        self.place(located.scalar.unwrap_or(located.key))
+        self.traced(self.place(located.scalar.unwrap_or(located.key)), path, Self::value)
+    }
+
+    fn traced(&self, place: Place, path: &FieldPath, find: fn(&Self, &FieldPath) -> Place) -> Place {
+        match &self.provenance {
+            Some(provenance) => provenance.trace(place, &self.within.clone().join(&path.0), find),
+            None => place,
+        }
     }
 
     fn locate(&self, path: &FieldPath) -> Located {

@@ -3,9 +3,11 @@
 mod documents;
 mod events;
 mod parse;
+mod provenance;
 mod scalar;
 mod spans;
 mod write;
 
 pub use documents::{Document, Origin, read, read_value};
+pub use provenance::Provenance;
 pub use write::{scalar_text, write};

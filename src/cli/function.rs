@@ -1,0 +1,43 @@
+//! `knplan fn`.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use super::output::{Exit, Output};
+use crate::diagnostic::Diagnostic;
+use crate::function::evaluate;
+use crate::input::read_source;
+use crate::source::Source;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+It reads a ResourceList on stdin. List a file like this under `transformers` in a kustomization:
+
+  apiVersion: knplan.dev/v1
+  kind: Render
+  metadata:
+    name: knplan
+    annotations:
+      config.kubernetes.io/function: |
+        exec: {path: knplan, args: [fn]}
+  spec:
+    role: transformer      # or validator, or generator with `paths`
+
+Examples:
+  kustomize build --enable-alpha-plugins --enable-exec overlays/preview")]
+pub(super) struct Args {}
+
+pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
+    // Somebody who types this is told what it is for, and not kept waiting.
+    let is_typed = io::stdin().is_terminal();
+    let source = if is_typed { Ok(Source::new("<stdin>", String::new())) } else { read_source(Path::new("-"), "") };
+    match source.map_err(|fault| vec![fault]).and_then(|source| evaluate(&source)) {
+        Ok(outcome) => {
+            // kustomize discards the list's `results`, and heeds only stderr and the exit code.
+            output.complain(&outcome.diagnostics);
+            output.print(&outcome.text)?;
+            Ok(if outcome.diagnostics.iter().any(Diagnostic::is_error) { Exit::Refused } else { Exit::Fine })
+        }
+        Err(faults) => output.cannot_run(&faults),
+    }
+}

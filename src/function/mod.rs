@@ -1,0 +1,95 @@
+//! knplan as a KRM function: a ResourceList in, and the same with the children out.
+
+mod config;
+mod resource_list;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use config::{Config, Role};
+use resource_list::ResourceList;
+
+use crate::diagnostic::Diagnostic;
+use crate::input::{Input, Scope, Strictness, is_for_serving, is_inside_a_build, is_source};
+use crate::kube::Manifest;
+use crate::plan::Plan;
+use crate::report::objects;
+use crate::run::Plans;
+use crate::source::Source;
+use crate::value::{Value, omit_empty};
+use crate::yaml;
+
+const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+/// What kustomize and kpt put on an item for their own use. Knative would copy these to the children, and kustomize
+/// would then take each child for the object that it came from.
+const ORCHESTRATOR_PREFIXES: [&str; 5] = [
+    "internal.config.kubernetes.io/",
+    "alpha.config.kubernetes.io/",
+    "config.k8s.io/id",
+    "kustomize.config.k8s.io/",
+    "internal.kpt.dev/",
+];
+const ORCHESTRATOR_KEYS: [&str; 4] =
+    ["config.kubernetes.io/index", "config.kubernetes.io/path", "config.kubernetes.io/origin", LOCAL_CONFIG];
+
+pub struct Outcome {
+    /// For stdout.
+    pub text: String,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The error means that the function could not run.
+pub fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
+    let list = ResourceList::read(source).map_err(|fault| vec![fault])?;
+    let Config { role, environment } = Config::read(&list)?;
+    // The knplan that runs this build plans its output, with the files' own lines. A generator might also call itself.
+    if is_inside_a_build() {
+        let text = if role == Role::Validator { String::new() } else { list.with(&[], &[]) };
+        return Ok(Outcome { text, diagnostics: Vec::new() });
+    }
+    let namespace = environment.choices.namespace();
+    let given = if role == Role::Generator { Input::default() } else { input(&list, namespace) };
+    let mut plans = Plans::default();
+    plans.add(&environment, None, &Scope { is_one_cluster: true, given: Some(given), ..Scope::default() }, |_| {});
+    let plans = plans.finish()?;
+    let diagnostics = plans.diagnostics();
+    if role == Role::Validator {
+        return Ok(Outcome { text: String::new(), diagnostics });
+    }
+    // kustomize refuses a second object of the same name, as when a base and its overlay both run this.
+    let present: BTreeSet<_> = list.items(namespace).filter_map(|item| item.key()).collect();
+    let children = plans.all.iter().flat_map(Plan::objects);
+    let children = children.filter(|object| object.key.kind.is_child() && !present.contains(&object.key));
+    let text = list.with(&children.map(objects::manifest).collect::<Vec<_>>(), &diagnostics);
+    Ok(Outcome { text, diagnostics })
+}
+
+/// The items as they would be applied.
+fn input(list: &ResourceList, namespace: &str) -> Input {
+    let mut input = Input::default();
+    for mut item in list.items(namespace) {
+        let is_local = item.body["metadata"]["annotations"][LOCAL_CONFIG].as_str().is_some_and(|it| it != "false");
+        strip_annotations(&mut item.body);
+        if !is_for_serving(&item) {
+            input.manifests.push(item);
+        } else if !(is_local && is_source(&item)) {
+            // Nobody sees the list, so a line of it would tell them nothing. The object's name does.
+            let mut text = String::new();
+            yaml::write(&item.body, &mut text);
+            input.add(&Source::new(name(&item), text), Strictness::Named, namespace);
+        }
+    }
+    input
+}
+
+fn name(item: &Manifest) -> String {
+    format!("<{} {}/{}>", item.body["kind"].str(), item.namespace, item.name())
+}
+
+fn strip_annotations(body: &mut Value) {
+    let is_orchestrators =
+        |key: &str| ORCHESTRATOR_KEYS.contains(&key) || ORCHESTRATOR_PREFIXES.iter().any(|it| key.starts_with(it));
+    if let Some(metadata) = body.get_mut("metadata").filter(|metadata| metadata["annotations"].is_map()) {
+        metadata.set("annotations", omit_empty(metadata["annotations"].map().without(is_orchestrators)));
+    }
+}

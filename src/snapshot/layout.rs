@@ -1,0 +1,112 @@
+//! Which file each child goes to: `[ENVIRONMENT/]NAMESPACE/SOURCE/CHILD.yaml`.
+//!
+//! A Revision's children are named for what they are to it, so that no file moves when the Revision's name changes.
+
+use std::collections::BTreeMap;
+
+use super::header;
+use crate::api::keys::networking::SERVICE_TYPE;
+use crate::api::names;
+use crate::kube::{Key, Kind, Object};
+use crate::plan::Plan;
+use crate::report::objects;
+use crate::yaml;
+
+/// The text of each file, by its path in the folder, with `/` between the parts.
+pub type Files = BTreeMap<String, String>;
+
+/// File systems allow 255 bytes, and a domain name may take nearly all of them.
+const LONGEST_NAME: usize = 150;
+/// The namespace, the source and the child.
+const DEPTH: usize = 3;
+
+pub fn files(plans: &[Plan]) -> Files {
+    let mut files = Files::new();
+    for plan in plans {
+        for root in &plan.roots {
+            let members = Plan::members(&plan.after, root);
+            let revisions: Vec<_> = members.iter().filter(|member| member.key.kind == Kind::Revision).collect();
+            let folder = format!("{}{}/{}", prefix(plan.environment.as_deref()), part(&root.namespace), source(root));
+            for child in members.iter().filter(|member| member.key.kind.is_child()) {
+                let is_parent = |revision: &Object| plan.after.lineage(child).any(|owner| owner.key == revision.key);
+                let detail = match revisions[..] {
+                    [only] if is_parent(only) => role(child, only),
+                    _ if *child.name() == root.name => String::new(),
+                    _ => child.name().to_string(),
+                };
+                let path = format!("{folder}/{}.yaml", dotted(child.key.kind, &detail));
+                let mut text = header(&path);
+                yaml::write(&objects::manifest(child), &mut text);
+                files.insert(path, text);
+            }
+        }
+    }
+    files
+}
+
+/// What the paths of an environment's files start with. The name of a kustomization that was found is its folder.
+pub(super) fn prefix(environment: Option<&str>) -> String {
+    environment.into_iter().flat_map(|name| name.split('/')).map(|name| part(name) + "/").collect()
+}
+
+/// Whether a file is one of this environment's, and not of one whose folder lies inside its own.
+pub(super) fn belongs_to(path: &str, environment: Option<&str>) -> bool {
+    path.strip_prefix(&prefix(environment)).is_some_and(|rest| rest.split('/').count() == DEPTH)
+}
+
+/// A Service's name has no dot, so its folder cannot be that of another kind.
+fn source(root: &Key) -> String {
+    if root.kind == Kind::KnativeService { part(&root.name) } else { dotted(root.kind, &root.name) }
+}
+
+/// What tells a child from the others of its kind that the Revision has.
+fn role(child: &Object, revision: &Object) -> String {
+    let containers = ["containers", "initContainers"].iter().flat_map(|list| revision.spec()[*list].items());
+    let mut container_names = containers.map(|container| container["name"].str());
+    match child.key.kind {
+        Kind::Image => {
+            let cached = container_names.find(|name| names::image_cache(revision.name(), name) == *child.name());
+            cached.unwrap_or(child.name()).to_owned()
+        }
+        // No name of a Route's placeholder has a dot, so these cannot be taken for one.
+        Kind::Service | Kind::Endpoints => format!("revision.{}", child.labels()[SERVICE_TYPE].str().to_lowercase()),
+        _ => String::new(),
+    }
+}
+
+fn dotted(kind: Kind, detail: &str) -> String {
+    let kind = kind.name().to_lowercase();
+    if detail.is_empty() { kind } else { format!("{kind}.{}", part(detail)) }
+}
+
+/// A name as one part of a path, which cannot lead out of its folder.
+fn part(name: &str) -> String {
+    if name == "." {
+        return "_top".into();
+    }
+    let name = if name.len() > LONGEST_NAME { names::child(name, "") } else { name.into() };
+    let escaped = |(at, byte): (usize, u8)| {
+        let is_plain =
+            byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_') || (byte == b'.' && at > 0 && name != "..");
+        if is_plain { char::from(byte).to_string() } else { format!("%{byte:02X}") }
+    };
+    name.bytes().enumerate().map(escaped).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_name_leads_out_of_the_folder() {
+        for (name, want) in [
+            ("overlays/prod", "overlays/prod/"),
+            (".", "_top/"),
+            ("../../x", "%2E%2E/%2E%2E/x/"),
+            (".git", "%2Egit/"),
+            ("c:\\x y", "c%3A%5Cx%20y/"),
+        ] {
+            assert_eq!(prefix(Some(name)), want, "{name}");
+        }
+    }
+}

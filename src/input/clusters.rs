@@ -14,7 +14,7 @@ use super::objects::{Input, is_for_serving, is_settings, is_source};
 use super::project::Environment;
 use super::reader::{Reader, Reading};
 use crate::diagnostic::{Code, Diagnostic, Severity, one_of, quote};
-use crate::kube::{Key, Manifest};
+use crate::kube::{Key, Kind, Manifest};
 use crate::plan::{Live, Options, Request};
 use crate::settings::{ConfigMaps, Release};
 
@@ -141,6 +141,9 @@ impl Side {
 
     fn read(environment: &Environment, searches: bool, reader: &Reader) -> Self {
         let mut reading = if searches { reader.search() } else { reader.read(&environment.paths) };
+        if searches {
+            set_alternatives_aside(&mut reading.direct);
+        }
         match environment.helm.as_ref().map(|chart| chart.template(reader.tree, reader.namespace)) {
             Some(Ok(input)) => reading.direct.append(input),
             Some(Err(fault)) => reading.direct.diagnostics.push(fault),
@@ -210,6 +213,27 @@ fn reader<'a>(tree: &'a Tree, environment: &'a Environment) -> Reader<'a> {
         tracked: None,
         expected: BTreeSet::new(),
     }
+}
+
+/// A repository may offer an application both as a Knative Service and, in another folder, as a plain one. When nobody
+/// has said what is applied together, the two are not taken to collide.
+fn set_alternatives_aside(input: &mut Input) {
+    let folder = |manifest: &Manifest| Path::new(manifest.origin.file()).parent().map(Path::to_owned);
+    let mut routes: BTreeMap<Key, Vec<Manifest>> = BTreeMap::new();
+    for manifest in input.manifests.iter().filter(|it| matches!(it.kind(), Some(Kind::KnativeService | Kind::Route))) {
+        routes.entry(Key::new(Kind::Service, &manifest.namespace, manifest.name())).or_default().push(manifest.clone());
+    }
+    let mut noted = BTreeSet::new();
+    input.manifests.retain(|plain| {
+        let Some((key, namesakes)) = plain.key().and_then(|key| routes.get_key_value(&key)) else { return true };
+        let is_beside = namesakes.iter().any(|namesake| folder(namesake) == folder(plain));
+        if !is_beside && noted.insert(key) {
+            let message = format!("the {key} in {} is taken to be for another cluster", plain.origin.file());
+            let help = "applied together, they would need the same name. Name both paths to plan them as one";
+            input.diagnostics.push(namesakes[0].locate(Diagnostic::note(Code::Skipped, message).help(help)));
+        }
+        is_beside
+    });
 }
 
 /// What holds only settings stays too, since they may be shared.

@@ -20,6 +20,12 @@ const ORIGIN: &str = "config.kubernetes.io/origin";
 const BUILDING: &str = "KNPLAN_BUILDING";
 /// kustomize heeds these only in the kustomization that it is given, so one that has any is built as it is.
 const TOP_LEVEL_KEYS: [&str; 2] = ["buildMetadata", "openapi"];
+/// What kustomize says, what that means, and the flags that allow it.
+const NEEDS_FLAGS: [(&str, &str, &str); 3] = [
+    ("is not in or below", "it reads a file outside its own folder", "--load-restrictor, LoadRestrictionsNone"),
+    ("must specify --enable-helm", "it uses a Helm chart", "--enable-helm"),
+    ("external plugins disabled", "it runs a function or a plugin", "--enable-alpha-plugins, --enable-exec"),
+];
 
 /// Whether this process was started by a kustomize that knplan started.
 pub fn is_inside_a_build() -> bool {
@@ -80,24 +86,21 @@ impl Kustomize<'_> {
     }
 
     fn explain(&self, failure: Failure, name: &str, top: &Kustomization) -> Diagnostic {
-        let allow = |flags: &str| format!("if you build it that way, put `kustomizeArgs: [{flags}]` in knplan.yaml");
         let (reason, help) = match failure {
             Failure::NotInstalled => {
                 ("neither kustomize nor kubectl is installed".into(), "put one of them on PATH".into())
             }
-            Failure::Said(said) => {
-                let help = if said.contains("is not in or below") {
-                    allow("--load-restrictor, LoadRestrictionsNone")
-                } else if said.contains("--enable-helm") {
-                    allow("--enable-helm")
-                } else if said.contains("external plugins disabled") {
-                    allow("--enable-alpha-plugins, --enable-exec")
-                } else {
-                    format!("run `kustomize build {name}` to see all that it says")
-                };
-                let here = format!("{}/", identity(&Path::new(".").join(&self.tree.folder)).display());
-                (program::fit_to_show(&innermost(&said).replace(&here, "")), help)
-            }
+            Failure::Said(said) => match NEEDS_FLAGS.iter().find(|(sign, ..)| said.contains(sign)) {
+                Some((_, reason, flags)) => (
+                    (*reason).into(),
+                    format!("if you build it that way, put `kustomizeArgs: [{flags}]` in knplan.yaml"),
+                ),
+                None => {
+                    let here = format!("{}/", identity(&Path::new(".").join(&self.tree.folder)).display());
+                    let reason = program::fit_to_show(&innermost(&said).replace(&here, ""));
+                    (reason, format!("run `kustomize build {name}` to see all that it says"))
+                }
+            },
         };
         let mut fault = Diagnostic::error(Code::BuildFailed, format!("kustomize cannot build {name}: {reason}"));
         fault.place = self.tree.read(&top.file).ok().map(|source| source.place(0));

@@ -1,0 +1,60 @@
+name: knplan
+description: Show what a pull request does to your Knative Services, with no cluster
+branding:
+  icon: git-pull-request
+  color: blue
+
+inputs:
+  paths:
+    description: Files, folders or kustomizations, one on each line. By default what knplan.yaml lists, else all that is found
+    default: ""
+  base:
+    description: The git revision to compare with. By default the one that the pull request or the push started from
+    default: ""
+  args:
+    description: More flags, one on each line, such as `--env prod` or `--deny-warnings`
+    default: ""
+  comment:
+    description: Whether to keep one comment on the pull request up to date. It needs the permission to write to pull requests
+    default: "false"
+  comment-key:
+    description: Steps with different keys keep a comment each
+    default: review
+  working-directory:
+    description: The folder to run in, where knplan.yaml is looked for
+    default: .
+  token:
+    description: The token that comments
+    default: ${{ github.token }}
+
+outputs:
+  changed:
+    description: Whether anything in the cluster would change, as `true` or `false`
+    value: ${{ steps.review.outputs.changed }}
+
+runs:
+  using: composite
+  steps:
+    - name: Build knplan, unless it is on PATH
+      shell: bash
+      # Away from the checkout, whose Cargo and toolchain settings are not meant for this build.
+      working-directory: ${{ github.action_path }}
+      run: |
+        if ! command -v knplan > /dev/null; then
+          cargo install --locked --path . --root "$RUNNER_TEMP/knplan"
+          echo "$RUNNER_TEMP/knplan/bin" >> "$GITHUB_PATH"
+        fi
+
+    # Inputs may hold anybody's text, so they go through the environment and never into the script.
+    - name: Review
+      id: review
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        KNPLAN_PATHS: ${{ inputs.paths }}
+        KNPLAN_BASE: ${{ inputs.base }}
+        KNPLAN_ARGS: ${{ inputs.args }}
+        KNPLAN_COMMENT: ${{ inputs.comment }}
+        KNPLAN_COMMENT_KEY: ${{ inputs.comment-key }}
+        GH_TOKEN: ${{ inputs.token }}
+      run: knplan github-action

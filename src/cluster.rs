@@ -67,10 +67,12 @@ impl Cluster {
         family
     }
 
-    /// An object, its controller, and so on up, as far as they are in the cluster.
+    /// An object, its controller, and so on up, as far as they are in the cluster. A Knative Service is always the top.
     pub fn lineage<'a>(&'a self, object: &'a Object) -> impl Iterator<Item = &'a Object> {
-        let controller =
-            |child: &&Object| self.get(&child.controller_key()?).filter(|owner| child.is_controlled_by(owner));
+        let controller = |child: &&Object| {
+            let owner = self.get(&child.controller_key()?).filter(|owner| child.is_controlled_by(owner));
+            owner.filter(|_| child.key.kind != Kind::KnativeService)
+        };
         std::iter::successors(Some(object), controller).take(LONGEST_OWNER_CHAIN)
     }
 

@@ -23,7 +23,7 @@ pub use timeline::{Timeline, timelines};
 
 use crate::cluster::Cluster;
 use crate::diagnostic::{self, Diagnostic, Severity};
-use crate::kube::{Key, Kind, LAST_APPLIED, Object};
+use crate::kube::{Key, LAST_APPLIED, Object};
 use crate::plan::{Baseline, Plan};
 use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
@@ -118,8 +118,7 @@ pub struct Review {
     pub sections: Vec<Section>,
     pub settings: Vec<SettingChange>,
     pub diagnostics: Vec<Diagnostic>,
-    /// Without live state, a generated Revision's number is not known.
-    pub numbers_are_guessed: bool,
+    pub baseline: Baseline,
 }
 
 impl Review {
@@ -131,13 +130,12 @@ impl Review {
     fn with_sections(plan: &Plan, sections: Vec<Section>, mut diagnostics: Vec<Diagnostic>) -> Self {
         diagnostics.extend(plan.diagnostics.iter().cloned().chain(warnings::warnings(plan, &sections)));
         diagnostic::sort(&mut diagnostics);
-        let numbers_are_guessed = plan.baseline != Baseline::Live;
         Self {
             environment: plan.environment.clone(),
             sections,
             settings: setting_changes(plan),
             diagnostics,
-            numbers_are_guessed,
+            baseline: plan.baseline,
         }
     }
 
@@ -174,11 +172,12 @@ fn section(plan: &Plan, root: &Key, ignores: &[Ignore]) -> Option<Section> {
     ignore::hide(&mut changes, ignores);
     if had_causes && consequences::template_changes(&changes, root).next().is_none() {
         // Every reason for the new Revision is ignored, and so is what follows from it.
-        changes.iter_mut().for_each(|change| change.fields.retain(|field| !field.is_incidental));
+        let edits_traffic =
+            changes.iter().flat_map(|change| &change.fields).any(|field| field.path.starts_with(&["spec", "traffic"]));
+        let follows = |field: &FieldChange| field.is_incidental || (!edits_traffic && field.path.has_key("splits"));
+        changes.iter_mut().for_each(|change| change.fields.retain(|field| !follows(field)));
         changes.retain(|change| {
-            change.predecessor().is_none()
-                && !matches!(change.key.kind, Kind::Configuration)
-                && (change.action != Action::Change || !change.fields.is_empty())
+            change.predecessor().is_none() && (change.action != Action::Change || !change.fields.is_empty())
         });
     }
     (!changes.is_empty()).then(|| Section {

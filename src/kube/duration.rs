@@ -64,7 +64,8 @@ fn term(number: &str, unit: &str) -> Option<i128> {
     }
     let digits = |text: &str| if text.is_empty() { Some(0) } else { text.parse::<u64>().ok() };
     // Go keeps as many digits of the fraction as fit an integer, and scales them in floating point.
-    let fraction = &fraction[..fraction.len().min(18)];
+    let fits = |length: &usize| digits(&fraction[..*length]).is_some_and(|number| number <= 1 << 63);
+    let fraction = &fraction[..(0..=fraction.len().min(40)).rfind(fits)?];
     let part = digits(fraction)? as f64 * (unit as f64 / 10f64.powi(fraction.len() as i32));
     Some(i128::from(digits(whole)?) * i128::from(unit) + part as i128)
 }

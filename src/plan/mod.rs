@@ -17,7 +17,7 @@ pub use live::Live;
 use crate::api::rollout::Clock;
 use crate::cluster::Cluster;
 use crate::controllers::{Engine, LoadBalancer, World};
-use crate::diagnostic::{self, Diagnostic};
+use crate::diagnostic::{self, Code, Diagnostic};
 use crate::kube::{Key, Kind, Manifest, Object, apply::Method};
 use crate::lint::Neighbours;
 use crate::settings::{Release, Settings};
@@ -112,7 +112,12 @@ pub fn plan(request: Request, live: Option<Live>) -> Result<Plan, Vec<Diagnostic
 
 fn stop_if_unreadable(plan: Plan) -> Result<Plan, Vec<Diagnostic>> {
     let stops = |found: &Diagnostic| found.is_error() && found.code.stops_the_run();
-    if plan.diagnostics.iter().any(stops) { Err(plan.diagnostics) } else { Ok(plan) }
+    if !plan.diagnostics.iter().any(stops) {
+        return Ok(plan);
+    }
+    // A verdict under settings that are not the cluster's would mislead.
+    let has_bad_settings = plan.diagnostics.iter().any(|found| stops(found) && found.code == Code::InvalidSettings);
+    Err(plan.diagnostics.into_iter().filter(|found| stops(found) || !has_bad_settings).collect())
 }
 
 fn run(request: Request, live: Live, baseline: Baseline) -> Plan {

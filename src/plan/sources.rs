@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
-use crate::kube::{Key, Kind, Manifest};
+use crate::kube::{Key, Kind, Manifest, Object};
 use crate::value::FieldPath;
 
 const GROUP: &str = "serving.knative.dev";
@@ -70,9 +70,14 @@ pub(super) fn pruned(live: &Cluster, sources: &BTreeMap<Key, Manifest>, everywhe
         !sources.contains_key(key)
             && (everywhere
                 || (namespaces.contains(&key.namespace)
-                    && live.get(key).is_some_and(|source| source.owners().is_empty())))
+                    && live.get(key).is_some_and(|source| !is_held_from_outside(source, live))))
     });
     keys
+}
+
+/// An owner that the source itself owns, as in damaged input, does not count.
+fn is_held_from_outside(source: &Object, live: &Cluster) -> bool {
+    source.owners().iter().any(|owner| live.family(source).iter().all(|member| *member.uid() != owner["uid"]))
 }
 
 /// `diagnostics` are in file order, so the first use of each gate is the one that is kept.

@@ -241,9 +241,9 @@ pub(super) fn telling<'a>(change: &'a Change, section: &Section) -> Vec<&'a Fiel
                 || (moves_urls && (is_a_whole_rule || field.path.has_key(networking::TAG_TO_HOST)))
         }
         Kind::Image => has_causes && change.predecessor().is_some(),
-        // A whole container or volume has been shown as it was written.
+        // A value that takes several lines has been shown as it was written.
         Kind::Deployment => {
-            (field.before.is_map() || field.after.is_map())
+            !show(&field.before, &field.after, true, Detail::Fields).below.is_empty()
                 && causes().any(|cause| cause.path.to_string() == field.path.to_string())
         }
         _ => false,

@@ -8,7 +8,7 @@ use super::style::{inert, render};
 use super::text::{Block, blocks, guessed_numbers, summary};
 use super::{Detail, count, diagnostics};
 use crate::diagnostic::Diagnostic;
-use crate::diff::{Action, Consequence, Review};
+use crate::diff::{Action, Consequence, Review, Section};
 
 /// GitHub's limit on a comment, in characters.
 pub const DEFAULT_MAX_SIZE: usize = 65_536;
@@ -32,10 +32,12 @@ pub fn document(reviews: &[Review], found: &[Diagnostic], detail: Detail, max_si
         );
     }
 
-    let all: Vec<(&Review, Block)> = reviews
+    let mut all: Vec<(&Review, Block)> = reviews
         .iter()
         .flat_map(|review| blocks(review, detail).into_iter().map(move |block| (review, block)))
         .collect();
+    // What is cut is cut from the end.
+    all.sort_by_key(|(_, block)| !block.sections.iter().any(|section| is_grave(section)));
     let name =
         |(review, block): &(&Review, Block)| name(review.environment.as_deref().filter(|_| reviews.len() > 1), block);
     let rows = all
@@ -75,6 +77,11 @@ pub fn document(reviews: &[Review], found: &[Diagnostic], detail: Detail, max_si
         None => {}
     }
     out.trim_end().to_owned() + "\n"
+}
+
+fn is_grave(section: &Section) -> bool {
+    let exposes = |each: &Consequence| matches!(each, Consequence::Url { is_gained: true, is_public: true, .. });
+    section.action == Some(Action::Delete) || section.consequences.iter().any(exposes)
 }
 
 fn size(text: &str) -> usize {

@@ -101,14 +101,16 @@ fn generic_value(value: &Value, section: &Section) -> Value {
     }
 }
 
-/// Without the names of users' containers.
+/// Without the names of users' containers and hosts, and without positions in lists.
 fn generic_path(path: &DiffPath, section: &Section) -> String {
     let mut path = path.short();
-    if let [Segment::Key(list), Segment::Item { name: Some(name), .. }, ..] = path.0.as_mut_slice()
-        && list.ends_with("ontainers")
-        && name != QUEUE_PROXY
-    {
-        *name = "*".into();
+    for position in 1..path.0.len() {
+        if let [Segment::Key(list), Segment::Item { name, .. }] = &mut path.0[position - 1..=position]
+            && matches!(list.as_str(), "containers" | "initContainers" | "rules" | "paths" | "splits" | "tls")
+            && name.as_deref() != Some(QUEUE_PROXY)
+        {
+            *name = Some("*".into());
+        }
     }
     generic(&path.to_string(), section)
 }

@@ -7,6 +7,7 @@ use super::reach;
 use super::style::{BOLD, DIM, Line};
 use super::{Detail, count};
 use crate::diff::{Consequence, Review, Section};
+use crate::plan::Baseline;
 
 /// A heading and its lines. It stands for one source, for several with the same change, or for the settings.
 pub(super) struct Block<'a> {
@@ -39,17 +40,19 @@ pub(super) fn summary(reviews: &[Review]) -> String {
         return if is_refused { "No changes that the cluster would accept." } else { "No changes." }.into();
     }
     let revisions = match new_revisions(reviews).count() {
-        0 => "no new revision".into(),
-        number => count(number, "new revision"),
+        // A plain comparison of children knows nothing of Revisions.
+        0 if reviews.iter().all(|review| review.baseline == Baseline::Nothing) => String::new(),
+        0 => "no new revision; ".into(),
+        number => count(number, "new revision") + "; ",
     };
-    format!("Plan: {revisions}; {}.", totals(&changes))
+    format!("Plan: {revisions}{}.", totals(&changes))
 }
 
 pub(super) fn guessed_numbers(reviews: &[Review]) -> Option<&'static str> {
     let follows_another = |each: &Consequence| matches!(each, Consequence::NewRevision { predecessor: Some(name), .. } if name.ends_with(|c: char| c.is_ascii_digit()));
-    let is_guessed = reviews
-        .iter()
-        .any(|review| review.numbers_are_guessed && new_revisions(std::slice::from_ref(review)).any(follows_another));
+    let is_guessed = reviews.iter().any(|review| {
+        review.baseline == Baseline::Predicted && new_revisions(std::slice::from_ref(review)).any(follows_another)
+    });
     is_guessed.then_some("Revision numbers are a guess, since only the cluster knows them.")
 }
 

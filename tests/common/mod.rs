@@ -111,7 +111,12 @@ impl Scratch {
     #[track_caller]
     pub fn git(&self, arguments: &str) -> String {
         let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
-        let output = Command::new("git").args(identity).args(arguments.split_whitespace()).current_dir(self.0.path()).output().unwrap();
+        let output = Command::new("git")
+            .args(identity)
+            .args(arguments.split_whitespace())
+            .current_dir(self.0.path())
+            .output()
+            .unwrap();
         assert!(output.status.success(), "git {arguments}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }

@@ -1,0 +1,260 @@
+//! `knplan check`: how findings read, the warnings, and the settings. `admission.rs` has the webhook's rules.
+
+mod common;
+
+use common::{HELLO, Scratch, repository, snapshot};
+use knplan::diagnostic::Code;
+
+fn with_manifest(text: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("in.yaml", text);
+    scratch
+}
+
+/// Each finding as `code@line`.
+fn findings(scratch: &Scratch, flags: &str) -> Vec<String> {
+    let report = scratch.knplan(&format!("check in.yaml -o json {flags}")).json();
+    report["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|found| format!("{}@{}", found["code"].as_str().unwrap(), found["line"]))
+        .collect()
+}
+
+fn settings(name: &str, data: &str) -> String {
+    format!(
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n  namespace: knative-serving\ndata:\n  {data}\n"
+    )
+}
+
+#[test]
+fn a_plain_service_gets_no_finding() {
+    assert_eq!(findings(&with_manifest(HELLO), ""), [""; 0]);
+    assert_eq!(
+        with_manifest(HELLO).knplan("check --deny-warnings").exits(0).stdout,
+        "Checked 1 object against Knative 1.23 with default settings: no problems.\n"
+    );
+}
+
+const MANY_FAULTS: &str = "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: shop
+  annotations:
+    autoscaling.knative.dev/min-scale: \"1\"
+spec:
+  template:
+    spec:
+      nodeSelector:
+        disk: ssd
+      containers:
+      - image: ${IMAGE}
+        containerConcurrency: 10
+        imagePullPolcy: Always
+        env:
+        - name: DEBUG
+          value: yes
+        - name: PORT
+          value: \"8080\"
+        resources:
+          limits:
+            memory: 512MB
+  traffic:
+  - percent: 90
+";
+
+#[test]
+fn every_fault_is_reported_in_file_order_with_its_fix() {
+    let scratch = with_manifest(MANY_FAULTS);
+    for format in ["text", "github"] {
+        snapshot(
+            &format!("check_faults_{format}"),
+            &scratch.knplan(&format!("check --default-settings -o {format}")).exits(3).stdout,
+        );
+    }
+    snapshot(
+        "check_faults_json",
+        &with_manifest(&HELLO.replace("hello:v1", "Hello:v1")).knplan("check -o json").exits(3).stdout,
+    );
+    for command in ["render", "diff --live in.yaml"] {
+        assert!(
+            scratch.knplan(&format!("{command} in.yaml")).exits(3).stderr.contains("unknown field `imagePullPolcy`")
+        );
+    }
+}
+
+#[test]
+fn what_passes_the_webhook_and_fails_later_points_at_the_manifest() {
+    let route = |name: &str, target: &str| {
+        format!(
+            "apiVersion: serving.knative.dev/v1\nkind: Route\nmetadata:\n  name: {name}\n  namespace: shop\nspec:\n  traffic:\n  - {target}\n    percent: 100\n"
+        )
+    };
+    let documents = [
+        format!("{HELLO}        resources:\n          requests:\n            cpu: 2\n          limits:\n            cpu: 1\n").replace("hello", "greedy"),
+        format!("{HELLO}        startupProbe:\n          httpGet:\n            path: /\n").replace("hello", "portless"),
+        format!("{HELLO}  traffic:\n  - percent: 100\n    tag: {}\n", "t".repeat(60)).replace("hello", "wordy"),
+        format!("{HELLO}  traffic:\n  - percent: 100\n    revisionName: hello-00002\n"),
+        route("dangling", "configurationName: gone"),
+        route("hello-00001", "revisionName: hello-00001"),
+        "apiVersion: serving.knative.dev/v1beta1\nkind: DomainMapping\nmetadata:\n  name: shop.example.com\n  namespace: shop\nspec:\n  ref: {apiVersion: v1, kind: Service, name: web}\n".into(),
+    ];
+    let scratch = with_manifest(&documents.join("---\n"));
+    snapshot(
+        "check_fails_later",
+        &scratch
+            .write("empty.json", r#"{"kind": "List", "items": []}"#)
+            .knplan("check in.yaml --live empty.json")
+            .exits(3)
+            .stdout,
+    );
+}
+
+#[test]
+fn without_live_state_what_is_absent_is_taken_to_exist() {
+    let scratch = with_manifest(&format!("{HELLO}  traffic:\n  - percent: 100\n    revisionName: hello-00007\n"));
+    assert_eq!(findings(&scratch, ""), ["assumed-reference@13"]);
+    scratch.knplan("check --deny-warnings").exits(0);
+}
+
+#[test]
+fn two_routes_cannot_have_one_host() {
+    let [first, second] = [("a-b", "c"), ("a", "b-c")]
+        .map(|(name, namespace)| HELLO.replace("name: hello", &format!("name: {name}")).replace("shop", namespace));
+    let network = settings("config-network", "domain-template: '{{.Name}}-{{.Namespace}}.{{.Domain}}'");
+    let scratch = with_manifest(&[first, second, network, settings("config-domain", "example.com: ''")].join("---\n"));
+    assert_eq!(findings(&scratch, ""), ["host-conflict@4", "host-conflict@15"]);
+}
+
+const LEGAL_MISTAKES: &str = "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: shop
+  annotations:
+    networking.knative.dev/visibility: cluster-local
+    serving.knative.dev/progress-deadline: 60s
+    client.knative.dev/user-image: registry.example/shop
+spec:
+  template:
+    metadata:
+      annotations:
+        autoscaling.knative.dev/min-scael: \"1\"
+        autoscaler.knative.dev/maxScale: \"9\"
+        serving.knative.dev/rollout-duration: 60s
+    spec:
+      timeoutSeconds: 30
+      timeoutSeconds: 60
+      containers:
+      - image: registry.example/shop:latest
+        envFrom:
+        - configMapRef:
+            name: options
+        resources:
+          limits:
+            memory: 512m
+...
+kind: Dropped
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: options-8mbdf7882g
+";
+
+#[test]
+fn legal_mistakes_are_warnings_that_can_be_allowed_or_denied() {
+    let scratch = with_manifest(LEGAL_MISTAKES);
+    snapshot("check_warnings", &scratch.knplan("check").exits(0).stdout);
+    scratch.knplan("check --deny-warnings").exits(3);
+    let allowed = "--allow misplaced-annotation,unknown-annotation,duplicate-key --allow dropped-document --allow unhashed-reference";
+    assert_eq!(findings(&scratch, allowed), ["latest-tag@20", "suspicious-quantity@26"]);
+    scratch.knplan(&format!("check --deny-warnings {allowed} --allow latest-tag,suspicious-quantity")).exits(0);
+    assert!(scratch.knplan("check --allow lastest-tag").exits(2).stderr.contains("did you mean `latest-tag`?"));
+    with_manifest(MANY_FAULTS).knplan("check --allow unknown-field").exits(3);
+}
+
+#[test]
+fn a_gate_is_assumed_open_only_while_nothing_is_known() {
+    let gated = |name: &str| format!("{HELLO}      nodeSelector:\n        disk: ssd\n").replace("hello", name);
+    let scratch = with_manifest(&[gated("one"), gated("two")].join("---\n"));
+    scratch.write("open.yaml", settings("config-features", "kubernetes.podspec-nodeselector: enabled"));
+    scratch.write("true.yaml", settings("config-features", "kubernetes.podspec-nodeselector: 'true'"));
+    assert_eq!(findings(&scratch, ""), ["assumed-gate@11"]);
+    assert_eq!(findings(&scratch, "--default-settings"), ["feature-gate@11", "feature-gate@24"]);
+    assert_eq!(findings(&scratch, "--config open.yaml"), [""; 0]);
+    assert_eq!(findings(&scratch, "--config true.yaml"), ["feature-gate@11", "feature-gate@24", "ignored-setting@7"]);
+}
+
+#[test]
+fn invalid_settings_name_their_key_and_line() {
+    let documents = [
+        settings("config-autoscaler", "stable-window: 2s\n  min-scale: 1"),
+        settings("config-defaults", "revision-timeout-seconds: \"900\""),
+        settings("config-network", "domain-template: '{{.Nmae}}.{{.Domain}}'"),
+    ];
+    snapshot(
+        "check_invalid_settings",
+        &with_manifest(HELLO).write("settings.yaml", documents.join("---\n")).knplan("check").exits(2).stdout,
+    );
+}
+
+#[test]
+fn settings_come_from_the_manifests_then_config_then_live_state() {
+    let scratch = with_manifest(HELLO);
+    for place in ["manifest", "config", "live"] {
+        scratch.write(&format!("{place}.yaml"), settings("config-domain", &format!("{place}.example: ''")));
+    }
+    scratch.write("eventing.yaml", scratch.read("manifest.yaml").replace("knative-serving", "knative-eventing"));
+    for (arguments, domain) in [
+        ("manifest.yaml --config config.yaml", "manifest"),
+        ("eventing.yaml --config config.yaml", "config"),
+        ("", "live"),
+    ] {
+        let children = scratch.knplan(&format!("render in.yaml {arguments} --live live.yaml")).exits(0).stdout;
+        assert!(children.contains(&format!("hello.shop.{domain}.example")), "{arguments}");
+    }
+}
+
+#[test]
+fn the_operator_gives_settings_and_the_release() {
+    let operator = "apiVersion: operator.knative.dev/v1beta1\nkind: KnativeServing\nmetadata: {name: knative-serving}\nspec:\n  version: 1.21.3\n  config:\n    domain: {example.org: ''}\n    config-defaults: {max-revision-timeout-seconds: '400'}\n";
+    let scratch = with_manifest(HELLO);
+    let children = scratch.write("operator.yaml", operator).knplan("render").exits(0).stdout;
+    assert!(children.contains("hello.shop.example.org") && children.contains("queue:v1.21.3"));
+    assert!(scratch.knplan("render --knative 1.22").exits(0).stdout.contains("queue:v1.22.1"));
+    scratch.write("in.yaml", format!("{HELLO}      timeoutSeconds: 500\n")).knplan("check").exits(3);
+    for run in
+        [scratch.knplan("render --knative 1.9"), scratch.edit("operator.yaml", "1.21.3", "1.9.0").knplan("render")]
+    {
+        assert!(run.exits(2).stderr.contains("1.21, 1.22, 1.23"));
+    }
+}
+
+#[test]
+fn old_versions_templates_and_cloud_run_files_are_explained() {
+    let screens = [
+        HELLO.replace("dev/v1", "dev/v1alpha1"),
+        HELLO.replace("name: hello", "name: {{ .Values.name }}"),
+        HELLO
+            .replace("  namespace: shop", "  annotations: {run.googleapis.com/ingress: all}")
+            .replace("registry.example", "gcr.io/PROJECT_ID"),
+    ];
+    snapshot(
+        "check_foreign_files",
+        &screens.map(|text| with_manifest(&text).knplan("check in.yaml").screen()).join("\n\n"),
+    );
+}
+
+#[test]
+fn every_code_is_documented() {
+    let page = std::fs::read_to_string(repository().join("docs/codes.md")).unwrap();
+    let mut documented: Vec<&str> =
+        page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next()).collect();
+    let mut codes: Vec<&str> = Code::ALL.iter().map(|code| code.name()).collect();
+    documented.sort_unstable();
+    codes.sort_unstable();
+    assert_eq!(documented, codes);
+}

@@ -10,6 +10,7 @@ mod planning;
 mod render;
 mod rollout;
 mod snapshot;
+mod status;
 
 use std::process::ExitCode;
 
@@ -62,6 +63,8 @@ enum Command {
     Completions(manual::CompletionArgs),
     /// Print the man page
     Man(manual::ManArgs),
+    /// Tell from a dump of the cluster whether a change has landed, and if not, why
+    Status(status::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -77,6 +80,7 @@ pub fn main() -> ExitCode {
         Command::GithubAction => github::run(&mut output),
         Command::Completions(args) => manual::completions(&args, &mut output),
         Command::Man(args) => manual::man(&args, &mut output),
+        Command::Status(args) => status::run(&args, &mut output),
     };
     ExitCode::from(output.finish(finished) as u8)
 }

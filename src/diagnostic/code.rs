@@ -75,6 +75,7 @@ codes! {
     CorruptRollout = "corrupt-rollout",
     AssumedGate = "assumed-gate",
     StalePods = "stale-pods",
+    StillRolling = "still-rolling",
 
     // What knplan could not know, and took for granted.
     AssumedSettings = "assumed-settings",
@@ -84,6 +85,7 @@ codes! {
     AssumedDigest = "assumed-digest",
     CloudRun = "cloud-run",
     DeploymentDrift = "deployment-drift",
+    IncompleteDump = "incomplete-dump",
     Skipped = "skipped",
 }
 

@@ -3,12 +3,17 @@
 use super::{Action, Consequence, Section, pods};
 use crate::api::revision::references;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::health::workload;
 use crate::kube::{Key, Kind, Object};
 use crate::plan::{Baseline, Plan};
 use crate::value::{Field, FieldPath};
 
 pub(super) fn warnings(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
     let mut found = stale_pods(plan, sections);
+    if plan.baseline == Baseline::Live {
+        let touched = sections.iter().flat_map(|section| &section.changes).filter_map(|change| change.before.as_ref());
+        found.extend(touched.filter_map(|live| workload::still_rolling(&plan.before, live)));
+    }
     let is_rewritten = |change: &super::Change| change.key.kind == Kind::Deployment && change.action == Action::Change;
     if plan.baseline == Baseline::Live
         && plan.settings.release.hashes_deployments

@@ -7,6 +7,8 @@ pub mod markdown;
 pub mod objects;
 mod reach;
 pub mod rollout;
+pub mod status;
+pub mod status_json;
 pub mod style;
 pub mod text;
 pub mod unified;

@@ -1,0 +1,99 @@
+//! `knplan status`.
+
+mod objects;
+mod schedule;
+mod stream;
+mod wait;
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::output::{Exit, Output};
+use crate::diagnostic::Diagnostic;
+use crate::health::{DEFAULT_CLASS, State, Survey};
+use crate::kube::duration;
+use crate::report::{status, status_json};
+
+const HELP: &str = "\
+Examples:
+  knplan status cluster.yaml                      Has it landed, and if not, why?
+  knplan status cluster.yaml --wait               Read the file again until it has, or has failed
+  kubectl get deployments --watch -o json | knplan status - --wait --timeout 5m
+
+To make the file:
+  kubectl get -n NAMESPACE -o yaml ksvc,configurations,revisions,routes.serving.knative.dev,\\
+kingress,podautoscalers,deployments,pods > cluster.yaml
+For Gardener, get managedresources,deployments,statefulsets,daemonsets,pods.
+For Fission, get functions,deployments,configmaps,secrets.
+
+Exit codes:
+  0  all has landed   1  not yet, or the dump cannot tell   2  could not run   3  something failed";
+
+#[derive(clap::Args)]
+#[command(after_help = HELP)]
+pub(super) struct Args {
+    /// The output of `kubectl get`, as YAML or JSON; `-` for stdin
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+
+    /// The output format
+    #[arg(short, long, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
+    output: Format,
+
+    /// Read files again, and follow pipes, until all has landed or something has failed
+    #[arg(long)]
+    wait: bool,
+
+    /// How long to wait, as in 90s or 5m [default: the longest that an object asks for, and at least 2m]
+    #[arg(long, value_name = "DURATION", requires = "wait", value_parser = timeout)]
+    timeout: Option<Duration>,
+
+    /// The class of the Gardener ManagedResources to check; `*` for all
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_CLASS)]
+    class: String,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+fn timeout(text: &str) -> Result<Duration, &'static str> {
+    let nanos = duration::Duration::parse(text).and_then(|parsed| u64::try_from(parsed.nanos).ok());
+    nanos.map(Duration::from_nanos).ok_or("expected a length of time with its unit, such as 90s or 5m")
+}
+
+/// A survey, and the warnings that come from how it was made.
+type Surveyed = Result<(Survey, Vec<Diagnostic>), Vec<Diagnostic>>;
+
+pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+    let mut files = args.files.clone();
+    // Stdin can be read only once. The last mention stays, as the later of two copies of an object counts.
+    let mut position = 0;
+    files.retain(|file| {
+        position += 1;
+        !args.files[position..].contains(file)
+    });
+    let surveyed = if args.wait {
+        wait::until_decided(&files, &args.class, args.timeout)
+    } else {
+        objects::read_files(&files).map(|found| (Survey::of(&found.into_iter().collect(), &args.class), Vec::new()))
+    };
+    let (survey, mut warnings) = match surveyed {
+        Ok(surveyed) => surveyed,
+        Err(faults) => return output.cannot_run(&faults),
+    };
+    warnings.extend(survey.gaps());
+    output.complain(&warnings);
+    match args.output {
+        Format::Text => output.print_lines(&status::lines(&survey))?,
+        Format::Json => status_json::survey(&survey, &warnings).write(output)?,
+    }
+    Ok(match survey.state() {
+        State::Failed => Exit::Refused,
+        State::Pending => Exit::Differences,
+        State::Landed | State::Skipped => Exit::Fine,
+    })
+}

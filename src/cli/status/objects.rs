@@ -1,0 +1,130 @@
+//! The objects in what `kubectl get` prints: one, a list, or a series of watch events.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::health::Id;
+use crate::input::{Input, Strictness, Tree, read_paths, read_source};
+use crate::source::Source;
+use crate::value::Value;
+use crate::yaml;
+
+type Objects = Result<Vec<Value>, Vec<Diagnostic>>;
+
+/// Reports the faults of all files, not only of the first.
+pub(super) fn read_files(files: &[PathBuf]) -> Objects {
+    let (mut objects, mut faults) = (Vec::new(), Vec::new());
+    for file in files {
+        match read_file(file) {
+            Ok(found) => objects.extend(found),
+            Err(found) => faults.extend(found),
+        }
+    }
+    if faults.is_empty() { Ok(objects) } else { Err(faults) }
+}
+
+fn read_file(file: &Path) -> Objects {
+    if file.is_dir() {
+        return bodies(read_paths(&Tree::default(), &[file.to_owned()], "default"));
+    }
+    read_text(&read_source(file, &file.display().to_string()).map_err(|fault| vec![fault])?)
+}
+
+pub(super) fn read_text(source: &Arc<Source>) -> Objects {
+    if source.text().trim().is_empty() {
+        return Err(vec![empty(source.name())]);
+    }
+    let mut input = Input::default();
+    input.add(source, Strictness::Named, "default");
+    // An event has no `kind`, so a saved watch is first seen as a fault.
+    bodies(input).or_else(|faults| replay(source).unwrap_or(Err(faults)))
+}
+
+pub(super) fn empty(name: &str) -> Diagnostic {
+    Diagnostic::error(Code::Syntax, format!("{name} is empty"))
+        .help("check that the kubectl command succeeded; where it finds nothing, it still prints an empty list")
+}
+
+fn bodies(mut input: Input) -> Objects {
+    input.diagnostics.retain(Diagnostic::is_error);
+    if input.diagnostics.is_empty() {
+        Ok(input.manifests.into_iter().map(|manifest| manifest.body).collect())
+    } else {
+        Err(input.diagnostics)
+    }
+}
+
+/// None if the source has no watch events.
+fn replay(source: &Arc<Source>) -> Option<Objects> {
+    if !source.text().contains("object") {
+        return None;
+    }
+    let documents = yaml::read(source).into_iter().collect::<Result<Vec<_>, _>>().ok()?;
+    documents.iter().any(|document| is_event(&document.value)).then(|| {
+        let mut watched = Watched::default();
+        for document in documents {
+            watched.take(&document.value, source.name()).map_err(|fault| vec![fault])?;
+        }
+        Ok(watched.objects().collect())
+    })
+}
+
+fn is_event(document: &Value) -> bool {
+    !document["kind"].exists() && document["type"].exists() && document["object"].is_map()
+}
+
+/// The state that a series of documents has led to.
+#[derive(Default)]
+pub(super) struct Watched {
+    /// Each with the number of the list that it came in, if any.
+    objects: BTreeMap<Id, (Value, Option<usize>)>,
+    lists: usize,
+}
+
+impl Watched {
+    pub fn objects(&self) -> impl Iterator<Item = Value> {
+        self.objects.values().map(|(object, _)| object.clone())
+    }
+
+    /// `origin` names the stream in a fault.
+    pub fn take(&mut self, document: &Value, origin: &str) -> Result<(), Diagnostic> {
+        let (object, event) =
+            if is_event(document) { (&document["object"], document["type"].str()) } else { (document, "") };
+        let kind = object["kind"].str();
+        if event == "ERROR" {
+            let message = format!("the watch in {origin} has failed: {}", quote(object["message"].str()));
+            return Err(Diagnostic::error(Code::Unreadable, message).help("start it again"));
+        } else if kind.is_empty() {
+            let message = format!("{origin} holds something that is neither a Kubernetes object nor a watch event");
+            return Err(Diagnostic::error(Code::Syntax, message).help("give it the output of `kubectl get -o json`"));
+        } else if kind.ends_with("List") && object.map().contains("items") {
+            self.take_list(object["items"].items());
+        } else if let Some(id) = Id::of(object).filter(|_| event != "BOOKMARK") {
+            // Without --output-watch-events, kubectl prints an object that is gone as it last was.
+            let metadata = &object["metadata"];
+            let is_gone =
+                metadata["deletionGracePeriodSeconds"].as_int() == Some(0) && metadata["finalizers"].is_empty();
+            if event == "DELETED" || is_gone {
+                self.objects.remove(&id);
+            } else {
+                self.objects.insert(id, (object.clone(), None));
+            }
+        }
+        Ok(())
+    }
+
+    /// A list that shares an object with an earlier one is a newer answer to the same question, so what it lacks is gone.
+    pub fn take_list(&mut self, items: &[Value]) {
+        self.lists += 1;
+        let mut replaced = BTreeSet::new();
+        for (id, item) in items.iter().filter_map(|item| Some((Id::of(item)?, item))) {
+            replaced.extend(self.objects.insert(id, (item.clone(), Some(self.lists))).and_then(|(_, list)| list));
+        }
+        replaced.remove(&self.lists);
+        if !replaced.is_empty() {
+            self.objects.retain(|_, (_, list)| list.is_none_or(|list| !replaced.contains(&list)));
+        }
+    }
+}

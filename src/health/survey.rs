@@ -100,3 +100,33 @@ fn gap(resources: &BTreeSet<Resource>, place: &str, scope: &str) -> Diagnostic {
     );
     Diagnostic::warning(Code::IncompleteDump, message).help(help)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::{Map, Value, object};
+
+    #[test]
+    fn patience_is_the_longest_that_an_object_asks_for_and_at_least_two_minutes() {
+        let function = |seconds: i64| {
+            let strategy = object! { ExecutorType: "container", SpecializationTimeout: seconds };
+            object! { apiVersion: "fission.io/v1", kind: "Function", spec: { InvokeStrategy: { ExecutionStrategy: strategy } } }
+        };
+        let deployment = object! { apiVersion: "apps/v1", kind: "Deployment", spec: { progressDeadlineSeconds: 600 } };
+        let annotated = |kind: &str, key: &str| {
+            let annotations = Map::new().with(&format!("serving.knative.dev/{key}"), "15m");
+            object! { apiVersion: "serving.knative.dev/v1", kind: kind, metadata: { annotations: annotations } }
+        };
+        let rows: [(Vec<Value>, i64); 6] = [
+            (vec![], 120),
+            (vec![function(30)], 120),
+            (vec![function(300)], 300),
+            (vec![function(300), deployment], 600),
+            (vec![annotated("Revision", "progress-deadline")], 900),
+            (vec![annotated("Route", "rollout-duration")], 900),
+        ];
+        for (objects, want) in rows {
+            assert_eq!(Survey::of(&objects.iter().cloned().collect(), "").patience(), want, "{objects:?}");
+        }
+    }
+}

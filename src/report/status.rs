@@ -135,7 +135,7 @@ impl<'a> Forest<'a> {
         }
         if older > 0 {
             let name = Line::default().add(DIM, format!("{trunk}└─ - {}", count(older, "older Revision")));
-            rows.push((name, Line::default().add(DIM, "no traffic")));
+            rows.push((name, Line::default()));
         }
     }
 
@@ -149,7 +149,8 @@ impl<'a> Forest<'a> {
             _ if self.roots.is_empty() => "Not landed: there is nothing to judge".into(),
             State::Failed => format!("Not landed: {tally}"),
             State::Pending => format!("Not landed yet: {tally}"),
-            State::Landed | State::Skipped => format!("All has landed: {tally}"),
+            _ if self.roots.iter().all(|(its, _)| *its == State::Landed) => "All has landed".into(),
+            State::Landed | State::Skipped => format!("Nothing to wait for: {tally}"),
         }
     }
 }

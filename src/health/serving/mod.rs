@@ -54,8 +54,12 @@ pub(super) fn judge_all(dump: &Dump) -> Verdicts {
 
 /// A failure that a newer spec has left behind must not fail the change that mends it.
 fn discount_the_past(dump: &Dump, verdicts: &mut Verdicts) {
+    let outdated: FxHashSet<Id> = verdicts.values().filter(|it| it.is_outdated).map(|it| it.id.clone()).collect();
+    let is_of_an_older_spec =
+        |object: &Object| dump.cluster.lineage(object).skip(1).any(|owner| outdated.contains(&(&owner.key).into()));
     let routers = dump.of_kind(Kind::Route).chain(dump.of_kind(Kind::KnativeService));
     let pinned: FxHashSet<Key> = routers
+        .filter(|router| !is_of_an_older_spec(router))
         .flat_map(|router| {
             let names = router.spec()["traffic"].items().iter().filter_map(|target| target["revisionName"].as_str());
             names.map(|name| router.key.sibling(Kind::Revision, name))
@@ -64,14 +68,12 @@ fn discount_the_past(dump: &Dump, verdicts: &mut Verdicts) {
     let superseded = configuration::superseded(dump);
     for kind in [Kind::Configuration, Kind::Route, Kind::Revision] {
         for object in dump.of_kind(kind) {
-            let is_outdated = |owner: &Object| verdicts.get(&(&owner.key).into()).is_some_and(|it| it.is_outdated);
             // Without the Routes, only the label tells that an older Revision is still wanted.
             let may_be_pinned = !dump.holds(Kind::Route, object.namespace())
                 && !dump.holds(Kind::KnativeService, object.namespace())
                 && object.labels()[keys::ROUTING_STATE].str() == "active";
             let is_past = !pinned.contains(&object.key)
-                && ((superseded.contains(&object.key) && !may_be_pinned)
-                    || dump.cluster.lineage(object).skip(1).any(is_outdated));
+                && ((superseded.contains(&object.key) && !may_be_pinned) || is_of_an_older_spec(object));
             if let Some(verdict) = verdicts.get_mut(&(&object.key).into()) {
                 verdict.counts = !is_past;
             }

@@ -52,6 +52,8 @@ enum Command {
     Check(check::Args),
     /// Show how traffic will move, step by step
     Rollout(rollout::Args),
+    /// Tell from a dump of the cluster whether a change has landed, and if not, why
+    Status(status::Args),
     /// Keep a folder of the children, to commit beside the manifests
     Snapshot(snapshot::Args),
     /// Run as a KRM function, for kustomize
@@ -63,8 +65,6 @@ enum Command {
     Completions(manual::CompletionArgs),
     /// Print the man page
     Man(manual::ManArgs),
-    /// Tell from a dump of the cluster whether a change has landed, and if not, why
-    Status(status::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -75,12 +75,12 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args, &mut output),
         Command::Check(args) => check::run(&args, &mut output),
         Command::Rollout(args) => rollout::run(&args, &mut output),
+        Command::Status(args) => status::run(&args, &mut output),
         Command::Snapshot(args) => snapshot::run(&args, &mut output),
         Command::Fn(_) => function::run(&mut output),
         Command::GithubAction => github::run(&mut output),
         Command::Completions(args) => manual::completions(&args, &mut output),
         Command::Man(args) => manual::man(&args, &mut output),
-        Command::Status(args) => status::run(&args, &mut output),
     };
     ExitCode::from(output.finish(finished) as u8)
 }

@@ -19,7 +19,7 @@ const HELP: &str = "\
 Examples:
   knplan status cluster.yaml                      Has it landed, and if not, why?
   knplan status cluster.yaml --wait               Read the file again until it has, or has failed
-  kubectl get deployments --watch -o json | knplan status - --wait --timeout 5m
+  knplan status --wait --timeout 5m <(kubectl get deployments --watch -o json)
 
 To make the file:
   kubectl get -n NAMESPACE -o yaml ksvc,configurations,revisions,routes.serving.knative.dev,\\

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::health::Id;
-use crate::input::{Input, Strictness, Tree, read_paths, read_source};
+use crate::input::{Input, Strictness, read_source};
 use crate::source::Source;
 use crate::value::Value;
 use crate::yaml;
@@ -26,9 +26,6 @@ pub(super) fn read_files(files: &[PathBuf]) -> Objects {
 }
 
 fn read_file(file: &Path) -> Objects {
-    if file.is_dir() {
-        return bodies(read_paths(&Tree::default(), &[file.to_owned()], "default"));
-    }
     read_text(&read_source(file, &file.display().to_string()).map_err(|fault| vec![fault])?)
 }
 

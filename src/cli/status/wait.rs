@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::schedule::{FIRST_PAUSE, LONGEST_PAUSE, poll};
 use super::stream::{Stream, is_stream};
@@ -40,6 +40,9 @@ pub(super) fn until_decided(paths: &[PathBuf], class: &str, timeout: Option<Dura
     wait.progress.clear();
     wait.conclude(ending)
 }
+
+/// The length of a file, and when it was last written.
+type Stamp = Option<(u64, Option<SystemTime>)>;
 
 enum Ending {
     Decided,
@@ -79,8 +82,13 @@ impl Wait<'_> {
         let is_last = now - self.start >= self.timeout();
         let is_whole = are_listed || is_last || now - self.start >= LONGEST_LISTING;
         if is_whole && (have_news || !self.files.is_empty()) {
+            let (earlier, stamps) = (self.survey.state(), self.stamps());
             self.refresh(now)?;
-            if self.faults.is_empty() && self.survey.state() != State::Pending {
+            let state = self.survey.state();
+            if self.faults.is_empty()
+                && state != State::Pending
+                && (state == earlier || is_last || self.files_are_at_rest(&stamps))
+            {
                 return Break(Ending::Decided);
             }
         }
@@ -104,6 +112,19 @@ impl Wait<'_> {
         }
         self.patience = self.timeout();
         Continue(())
+    }
+
+    fn stamps(&self) -> Vec<Stamp> {
+        let stamp = |file: &PathBuf| file.metadata().ok().map(|found| (found.len(), found.modified().ok()));
+        self.files.iter().map(stamp).collect()
+    }
+
+    /// The first part of a file of several documents may be sound YAML, so one that still grows must not decide.
+    fn files_are_at_rest(&self, before: &[Stamp]) -> bool {
+        if !self.files.is_empty() {
+            std::thread::sleep(FIRST_PAUSE);
+        }
+        self.stamps() == before
     }
 
     fn timeout(&self) -> Duration {

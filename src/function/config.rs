@@ -54,6 +54,11 @@ impl Config {
                 "add `role: generator`, or remove `paths`: the other roles plan the resources that they are given";
             table.refuse(table.place("paths"), "only a generator reads `paths`", help);
         }
+        let choices = &environment.choices;
+        let files = [("paths", &environment.paths[..]), ("config", &choices.config), ("live", choices.live.as_slice())];
+        for (key, _) in files.iter().filter(|(_, files)| files.iter().any(|file| file.as_os_str() == "-")) {
+            table.refuse(table.place(key), "stdin is taken by the ResourceList", "name a file instead of `-`");
+        }
         for stray in config.map().keys().filter(|it| !["apiVersion", "kind", "metadata", key].contains(&it.as_str())) {
             let place = origin.key(&FieldPath::of(&[stray]));
             table.refuse(place, format!("unknown key {}", quote(stray)), format!("the options go under `{key}`"));

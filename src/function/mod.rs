@@ -9,9 +9,10 @@ use std::sync::Arc;
 use config::{Config, Role};
 use resource_list::ResourceList;
 
+use crate::api::names;
 use crate::diagnostic::Diagnostic;
 use crate::input::{Input, Scope, Strictness, is_for_serving, is_inside_a_build, is_source};
-use crate::kube::Manifest;
+use crate::kube::{Kind, Manifest};
 use crate::plan::Plan;
 use crate::report::objects;
 use crate::run::Plans;
@@ -44,7 +45,7 @@ pub fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
     let Config { role, environment } = Config::read(&list)?;
     // The knplan that runs this build plans its output, with the files' own lines. A generator might also call itself.
     if is_inside_a_build() {
-        let text = if role == Role::Validator { String::new() } else { list.with(&[], &[]) };
+        let text = if role == Role::Validator { String::new() } else { list.with(&BTreeSet::new(), &[], &[]) };
         return Ok(Outcome { text, diagnostics: Vec::new() });
     }
     let namespace = environment.choices.namespace();
@@ -56,18 +57,20 @@ pub fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
     if role == Role::Validator {
         return Ok(Outcome { text: String::new(), diagnostics });
     }
-    // kustomize refuses a second object of the same name, as when a base and its overlay both run this.
-    let present: BTreeSet<_> = list.items(namespace).filter_map(|item| item.key()).collect();
-    let children = plans.all.iter().flat_map(Plan::objects);
-    let children = children.filter(|object| object.key.kind.is_child() && !present.contains(&object.key));
-    let text = list.with(&children.map(objects::manifest).collect::<Vec<_>>(), &diagnostics);
+    let children: Vec<_> = plans.all.iter().flat_map(Plan::objects).filter(|it| it.key.kind.is_child()).collect();
+    // When a base and its overlay both run this, the base's children are out of date, and hold the names.
+    let planned: BTreeSet<_> = children.iter().map(|child| &child.key).collect();
+    let is_replaced = |item: &Manifest| is_made_by_knative(item) && item.key().is_some_and(|it| planned.contains(&it));
+    let replaced = list.items(namespace).enumerate().filter(|(_, item)| is_replaced(item)).map(|(index, _)| index);
+    let children: Vec<_> = children.iter().copied().map(objects::manifest).collect();
+    let text = list.with(&replaced.collect(), &children, &diagnostics);
     Ok(Outcome { text, diagnostics })
 }
 
 /// The items as they would be applied.
 fn input(list: &ResourceList, namespace: &str) -> Input {
     let mut input = Input::default();
-    for mut item in list.items(namespace) {
+    for mut item in list.items(namespace).filter(|item| !is_made_by_knative(item)) {
         let is_local = item.body["metadata"]["annotations"][LOCAL_CONFIG].as_str().is_some_and(|it| it != "false");
         strip_annotations(&mut item.body);
         if !is_for_serving(&item) {
@@ -80,6 +83,14 @@ fn input(list: &ResourceList, namespace: &str) -> Input {
         }
     }
     input
+}
+
+fn is_made_by_knative(item: &Manifest) -> bool {
+    let mut owners = item.body["metadata"]["ownerReferences"].items().iter();
+    // The queue-proxy's Certificate belongs to its namespace.
+    let is_shared = item.kind() == Some(Kind::Certificate) && item.name() == names::SERVING_CERTS;
+    let is_owned = owners.any(|owner| owner["apiVersion"].str().contains(".knative.dev/"));
+    item.kind().is_some_and(Kind::is_child) && (is_owned || is_shared)
 }
 
 fn name(item: &Manifest) -> String {

@@ -1,5 +1,6 @@
 //! The list that a KRM function reads and writes.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic, Severity};
@@ -39,15 +40,21 @@ impl ResourceList {
         })
     }
 
-    /// The list with more items and with results.
-    pub fn with(&self, more: &[Value], found: &[Diagnostic]) -> String {
+    /// The list without the items at some indices, with more items, and with results.
+    pub fn with(&self, dropped: &BTreeSet<usize>, more: &[Value], found: &[Diagnostic]) -> String {
         let results: Vec<Value> = found.iter().map(result).collect();
         let mut text = String::new();
         // The items' own text goes through where it can. That keeps their comments, and the scalars that kustomize
         // and kubectl read differently, such as `yes`.
         if let Some((block, indent)) = self.items_as_written() {
             text += "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n";
-            text += block;
+            let mut started = 0_usize;
+            for line in block.split_inclusive('\n') {
+                started += usize::from(line.strip_prefix(indent).is_some_and(|rest| rest.starts_with('-')));
+                if started.checked_sub(1).is_none_or(|index| !dropped.contains(&index)) {
+                    text += line;
+                }
+            }
             let mut added = String::new();
             more.iter().for_each(|item| yaml::write(&Value::from([item]), &mut added));
             text.extend(added.split_inclusive('\n').flat_map(|line| [indent, line]));
@@ -55,7 +62,8 @@ impl ResourceList {
                 yaml::write(&object! { results: results }, &mut text);
             }
         } else {
-            let items: Value = self.value["items"].items().iter().chain(more).collect();
+            let kept = self.value["items"].items().iter().enumerate().filter(|(index, _)| !dropped.contains(index));
+            let items: Value = kept.map(|(_, item)| item).chain(more).collect();
             let results = omit_empty(results);
             let list =
                 object! { apiVersion: "config.kubernetes.io/v1", kind: "ResourceList", items: items, results: results };

@@ -1,0 +1,224 @@
+//! Folders with kustomizations as input, built by the real kustomize.
+
+mod common;
+mod tools;
+
+use common::{HELLO, Scratch, snapshot};
+use tools::{assert_has, assert_lacks, changed_services, command, lacks, run};
+
+/// Read as a Service, this would be refused: it has no containers.
+const PATCH: &str = "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+  namespace: shop
+spec:
+  template:
+    spec:
+      containerConcurrency: 10
+";
+
+const SETTINGS: &str = "\
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: config-domain}
+data: {shop.example: ''}
+";
+
+fn overlays() -> Scratch {
+    Scratch::with_commit(&[
+        ("base/kustomization.yaml", "resources: [hello.yaml]\n"),
+        ("base/hello.yaml", HELLO),
+        ("overlays/dev/kustomization.yaml", "resources: [../../base]\nnamePrefix: dev-\n"),
+        ("overlays/prod/kustomization.yaml", "resources: [../../base]\npatches: [{path: busy.yaml}]\n"),
+        ("overlays/prod/busy.yaml", PATCH),
+        // It would fail, and has nothing to do with Knative.
+        ("other/kustomization.yaml", "resources: [missing.yaml]\n"),
+    ])
+}
+
+#[test]
+fn a_named_kustomization_renders_as_its_build_does() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = overlays();
+    scratch.write("built.txt", run(&mut command(&scratch, "kustomize build overlays/prod")).exits(0).stdout);
+    let piped = scratch.knplan("render built.txt --all").exits(0).stdout;
+    assert_has(&piped, "containerConcurrency: 10");
+    for path in ["overlays/prod", "overlays/prod/kustomization.yaml", "--env overlays/prod"] {
+        assert_eq!(scratch.knplan(&format!("render {path} --all")).exits(0).stdout, piped, "{path}");
+    }
+}
+
+#[test]
+fn a_search_plans_each_outermost_kustomization_that_reaches_knative() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = overlays();
+    scratch.write("overlays/prod/old-patch.yaml", PATCH).write("plain/hello.yaml", HELLO);
+    snapshot("kustomize-search", &scratch.knplan("check").exits(0).screen());
+}
+
+#[test]
+fn both_sides_of_base_are_built() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = overlays();
+    assert_eq!(scratch.knplan("diff --base HEAD").exits(0).stdout, "No changes.\n");
+    scratch.edit("overlays/prod/busy.yaml", "10", "20");
+    let diff = scratch.knplan("diff --base HEAD -o json").exits(1);
+    assert_eq!(changed_services(&diff), ["overlays/prod change shop/hello"]);
+    assert_has(&scratch.knplan("diff overlays/prod --base HEAD").exits(1).stdout, "overlays/prod/busy.yaml:9");
+
+    scratch.git("checkout .");
+    scratch.git("rm -rq overlays/dev");
+    let diff = scratch.knplan("diff --base HEAD -o json").exits(1);
+    assert_eq!(changed_services(&diff), ["overlays/dev delete shop/dev-hello"]);
+    let named = scratch.knplan("diff overlays/dev --base HEAD -o json").exits(1);
+    assert_eq!(changed_services(&named), ["- delete shop/dev-hello"]);
+}
+
+#[test]
+fn a_service_that_moves_into_a_kustomization_does_not_change() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = Scratch::with_commit(&[("app/hello.yaml", HELLO)]);
+    scratch.write("app/kustomization.yaml", "resources: [hello.yaml]\n");
+    assert_eq!(scratch.knplan("diff --base HEAD").exits(0).stdout, "No changes.\n");
+    scratch.commit();
+    scratch.git("mv app renamed");
+    assert_eq!(scratch.knplan("diff --base HEAD").exits(0).stdout, "No changes.\n");
+}
+
+#[test]
+fn a_diagnostic_points_at_the_file_that_set_the_field() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = overlays();
+    scratch.edit("base/hello.yaml", "      containers:", "      timeoutSecond: 5\n      containers:");
+    scratch.edit("overlays/prod/busy.yaml", "10", "-1");
+    let unknown = scratch.knplan("check overlays/dev").exits(3).screen();
+    scratch.git("checkout base");
+    scratch.edit(
+        "overlays/dev/kustomization.yaml",
+        "dev-\n",
+        "dev-\nimages: [{name: registry.example/hello, newName: 'a b'}]\n",
+    );
+    snapshot("kustomize-places", &format!("{unknown}\n\n{}", scratch.knplan("check").exits(3).screen()));
+}
+
+#[test]
+fn a_failed_build_is_a_warning_unless_it_was_named_and_deletes_nothing() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = overlays();
+    scratch.knplan("snapshot").exits(1);
+    scratch.git("rm -q base/hello.yaml");
+    let diff = scratch.knplan("diff --base HEAD").exits(0);
+    assert_has(&diff.stderr, "warning[build-failed]: kustomize cannot build overlays/prod");
+    assert_has(&diff.stderr, "base/hello.yaml");
+    assert_lacks(&diff.stderr, "knplan-build-");
+    assert_has(&scratch.knplan("check overlays/prod").exits(2).stdout, "error[build-failed]");
+
+    scratch.git("checkout HEAD base");
+    scratch.edit("overlays/prod/kustomization.yaml", "busy.yaml", "gone.yaml");
+    assert_has(&scratch.knplan("snapshot").exits(0).stderr, "warning[build-failed]");
+    assert!(scratch.path("snapshots/overlays/prod/shop/hello/deployment.yaml").exists());
+}
+
+#[test]
+fn kustomize_args_are_passed_and_asked_for() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("hello.yaml", HELLO).write("prod/kustomization.yaml", "resources: [../hello.yaml]\n");
+    let arguments = "kustomizeArgs: [--load-restrictor, LoadRestrictionsNone]";
+    assert_has(&scratch.knplan("check prod").exits(2).stdout, arguments);
+    scratch.write("knplan.yaml", arguments);
+    for line in ["check prod", "check"] {
+        assert_has(&scratch.knplan(line).exits(0).stdout, "Checked 1 object against");
+    }
+}
+
+#[test]
+fn the_only_settings_hold_for_every_kustomization() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = overlays();
+    scratch.write("platform/kustomization.yaml", "namespace: knative-serving\nresources: [domain.yaml]\n");
+    scratch.write("platform/domain.yaml", SETTINGS);
+    let found = scratch.knplan("render").exits(0);
+    assert_has(&found.stderr, "the settings in platform are taken to hold for all");
+    assert_has(&found.stdout, "dev-hello.shop.shop.example");
+    assert_has(&scratch.knplan("render overlays/prod --config platform").exits(0).stdout, "hello.shop.shop.example");
+}
+
+#[test]
+fn origins_that_the_user_asks_for_stay() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = overlays();
+    scratch.write("overlays/dev/kustomization.yaml", "resources: [../../base]\nbuildMetadata: [originAnnotations]\n");
+    assert_has(&scratch.knplan("render overlays/dev --all").exits(0).stdout, "path: ../../base/hello.yaml");
+}
+
+#[test]
+fn kustomizations_that_include_each_other_are_reported() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("a/kustomization.yaml", "resources: [../b, hello.yaml]\n").write("a/hello.yaml", HELLO);
+    scratch.write("b/kustomization.yaml", "resources: [../a]\n");
+    assert_has(&scratch.knplan("check").exits(0).stdout, "cycle detected");
+}
+
+#[test]
+fn a_complaint_that_quotes_a_secret_is_withheld() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("app/kustomization.yaml", "secretGenerator: [{name: db, literals: [correct-horse]}]\n");
+    assert_has(&run(&mut command(&scratch, "kustomize build app")).exits(1).stderr, "correct-horse");
+    assert_lacks(&scratch.knplan("check app").exits(2).screen(), "correct-horse");
+}
+
+#[cfg(unix)]
+#[test]
+fn kubectl_stands_in_for_kustomize() {
+    if lacks("kubectl") {
+        return;
+    }
+    let scratch = overlays();
+    scratch.write("bin/.keep", "");
+    std::os::unix::fs::symlink(tools::find("kubectl").unwrap(), scratch.path("bin/kubectl")).unwrap();
+    let rendered = run(command(&scratch, "knplan render overlays/dev").env("PATH", scratch.path("bin"))).exits(0);
+    assert_has(&rendered.stdout, "dev-hello-00001-deployment");
+}
+
+#[test]
+fn without_kustomize_patches_are_still_not_services() {
+    let scratch = overlays();
+    let without = |line: &str| run(command(&scratch, line).env("PATH", ""));
+    assert_has(&without("knplan check overlays/prod").exits(2).stdout, "neither kustomize nor kubectl is installed");
+    assert_has(&without("knplan check").exits(0).stdout, "Checked 0 objects");
+}
+
+#[test]
+fn a_flux_kustomization_is_only_an_object() {
+    let scratch = Scratch::new();
+    scratch.write("apps/hello.yaml", HELLO);
+    scratch.write("apps/kustomization.yaml", "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n");
+    assert_has(&run(command(&scratch, "knplan check apps").env("PATH", "")).exits(0).stdout, "Checked 1 object");
+}

@@ -36,7 +36,7 @@ impl Source {
         decoded.map(|text| Self::new(name, text)).map_err(|readable| {
             let source = Self::new(name, readable + "\u{FFFD}");
             // The rest is unknown, and might make this document a Secret.
-            Place { quotable: false, ..source.place(source.text.len() - "\u{FFFD}\n".len()) }
+            source.place(source.text.len() - "\u{FFFD}\n".len()).unquoted()
         })
     }
 
@@ -107,6 +107,11 @@ impl Place {
         Self { written: Some(Arc::new(written)), ..self }
     }
 
+    /// The same place, whose line is not to be shown.
+    pub fn unquoted(self) -> Self {
+        Self { quotable: false, ..self }
+    }
+
     /// The same place, with another name for its file.
     pub fn in_file(&self, name: &str) -> Self {
         let place = self.written.as_deref().unwrap_or(self);
@@ -160,9 +165,10 @@ impl Place {
         let start = text[..self.source.line_start(self.own_line())].rfind("\n---").unwrap_or(0);
         let end = text[line_end..].find("\n---").map_or(text.len(), |at| line_end + at);
         let document = &text[start..end];
-        document
-            .match_indices("Secret")
-            .any(|(at, _)| document[..at].trim_end_matches([' ', '\t', '\n', '"', '\'', ':', '\\']).ends_with("kind"))
+        document.contains("secretGenerator")
+            || document.match_indices("Secret").any(|(at, _)| {
+                document[..at].trim_end_matches([' ', '\t', '\n', '"', '\'', ':', '\\']).ends_with("kind")
+            })
     }
 }
 

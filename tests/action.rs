@@ -102,7 +102,7 @@ fn inputs_are_flags_and_never_code() {
     job.run(&[("args", "--deny-warnings\n--allow latest-tag")]).exits(0);
     for input in ["paths", "base", "args", "comment"] {
         assert_has(&job.run(&[(input, "$(touch made)")]).exits(2).stdout, "touch");
-        assert_has(&job.runner.read("summary"), "Could not plan");
+        assert_has(&job.runner.read("summary"), "**1 error**");
         assert!(!job.checkout.path("made").exists(), "{input}");
     }
     assert!(action()["runs"]["steps"].items().iter().all(|step| !step["run"].str().contains("${{")));

@@ -98,7 +98,7 @@ fn an_overlay_replaces_the_children_that_its_base_added() {
         return;
     }
     let scratch = app("resources: [hello.yaml]\ntransformers: [fn.yaml]\n", &render("{}"));
-    let patch = "{target: {group: serving.knative.dev}, patch: '[{op: add, path: /spec/template/spec/timeoutSeconds, value: 7}]'}";
+    let patch = "{target: {group: serving.knative.dev}, patch: '- {op: add, path: /spec/template/spec/timeoutSeconds, value: 7}'}";
     scratch
         .write("top/kustomization.yaml", format!("resources: [../app]\npatches: [{patch}]\ntransformers: [fn.yaml]\n"));
     scratch.write("top/fn.yaml", render("{}"));
@@ -143,7 +143,7 @@ fn the_orchestrators_annotations_stay_on_the_item_and_reach_no_child() {
 #[test]
 fn a_list_in_json_is_read_too() {
     let item = r#"{"apiVersion": "serving.knative.dev/v1", "kind": "Service", "metadata": {"name": "a"},
-        "spec": {"template": {"spec": {"containers": [{"image": "a:v1"}]}}}}"#;
+        "spec": {"template": {"spec": {"containers": [{"image": "app:v1"}]}}}}"#;
     let config =
         r#"{"apiVersion": "v1", "kind": "ConfigMap", "data": {"namespace": "shop", "allow": "latest-tag, skipped"}}"#;
     let printed = function(&format!(r#"{{"kind": "ResourceList", "items": [{item}], "functionConfig": {config}}}"#));

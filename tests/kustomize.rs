@@ -114,6 +114,31 @@ fn a_diagnostic_points_at_the_file_that_set_the_field() {
 }
 
 #[test]
+fn the_file_is_found_even_if_a_patch_drops_the_origin() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = overlays();
+    let patch = "{target: {name: hello}, patch: '- {op: add, path: /metadata/annotations, value: {team: ours}}'}";
+    scratch.write("overlays/dev/kustomization.yaml", format!("resources: [../../base]\npatches: [{patch}]\n"));
+    scratch.edit("base/hello.yaml", "image:", "imag:");
+    assert_has(&scratch.knplan("check overlays/dev").exits(3).stdout, "base/hello.yaml:10");
+}
+
+#[test]
+fn the_base_has_every_file_that_its_build_may_read() {
+    if lacks("kustomize") {
+        return;
+    }
+    let unrestricted = "kustomizeArgs: [--load-restrictor, LoadRestrictionsNone]\n";
+    for (file, extra) in [("app/deep/a.txt", ("README", "")), ("shared/a.txt", ("knplan.yaml", unrestricted))] {
+        let kustomization = format!("resources: [hello.yaml]\nconfigMapGenerator: [{{name: a, files: [../{file}]}}]\n");
+        let files = [("app/kustomization.yaml", kustomization.as_str()), ("app/hello.yaml", HELLO), (file, "a"), extra];
+        assert_eq!(Scratch::with_commit(&files).knplan("diff --base HEAD").screen(), "No changes.\n[exit 0]", "{file}");
+    }
+}
+
+#[test]
 fn a_failed_build_is_a_warning_unless_it_was_named_and_deletes_nothing() {
     if lacks("kustomize") {
         return;

@@ -27,6 +27,7 @@ fn two_clusters() -> Scratch {
 fn flags_win_over_an_environment_and_that_over_the_top_of_the_file() {
     let scratch = two_clusters();
     assert_has(&scratch.knplan("check").exits(0).stdout, "2 objects in 2 environments against Knative 1.22 and 1.23");
+    assert_has(&scratch.knplan("render").exits(0).stdout, "---\n# Environment dev\napiVersion");
     for (flags, host) in [
         ("--env prod", "hello.prod.svc.cluster.local"),
         ("--env dev", "hello.shared.svc.dev.local"),

@@ -14,7 +14,7 @@ jobs:
         include:
           - {target: x86_64-unknown-linux-musl, runner: ubuntu-24.04}
           - {target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm}
-          - {target: x86_64-apple-darwin, runner: macos-15}
+          - {target: x86_64-apple-darwin, runner: macos-15-intel}
           - {target: aarch64-apple-darwin, runner: macos-15}
     runs-on: ${{ matrix.runner }}
     env:

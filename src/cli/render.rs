@@ -5,7 +5,9 @@ use std::io;
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, Comparison, PlanArgs};
 use crate::plan::Plan;
+use crate::report::style::inert;
 use crate::report::{json, objects};
+use crate::value::Value;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -40,11 +42,23 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Err(faults) => return output.cannot_run(&faults),
     };
     output.complain(&plans.diagnostics());
-    let shown = plans.all.iter().flat_map(Plan::objects).filter(|object| args.all || !object.key.kind.is_source());
-    let shown = shown.map(|object| if args.all { object.body.clone() } else { objects::manifest(object) });
     match args.output {
-        Format::Yaml => objects::write_yaml(shown, output)?,
-        Format::Json => json::list(shown).write(output)?,
+        Format::Yaml => {
+            let filled = plans.all.iter().filter(|plan| shown(plan, args.all).next().is_some());
+            for (position, plan) in filled.enumerate() {
+                output.print(if position == 0 { "" } else { "---\n" })?;
+                if let Some(name) = plan.environment.as_ref().filter(|_| plans.all.len() > 1) {
+                    output.print(&format!("# Environment {}\n", inert(name)))?;
+                }
+                objects::write_yaml(shown(plan, args.all), output)?;
+            }
+        }
+        Format::Json => json::list(plans.all.iter().flat_map(|plan| shown(plan, args.all))).write(output)?,
     }
     Ok(super::verdict(plans))
+}
+
+fn shown(plan: &Plan, all: bool) -> impl Iterator<Item = Value> {
+    let wanted = plan.objects().filter(move |object| all || !object.key.kind.is_source());
+    wanted.map(move |object| if all { object.body.clone() } else { objects::manifest(object) })
 }

@@ -8,13 +8,15 @@ use std::path::{Component, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::files::{Tree, identity, without_dots};
+use super::kustomization::has_its_name;
+use super::project::FILE_NAME;
 use crate::diagnostic::{Code, Diagnostic, quote};
 
 const SYMLINK_MODE: &str = "120000";
 #[cfg(unix)]
 const EXECUTABLE_MODE: &str = "100755";
-/// With one of these about, a build may read any file.
-const BUILD_FILES: [&str; 4] = ["kustomization.yaml", "kustomization.yml", "Kustomization", "Chart.yaml"];
+/// The endings of manifests, and of a packed chart.
+const DATA: [&str; 4] = ["yaml", "yml", "json", "tgz"];
 /// No manifest, and no input to a build of one, is larger.
 const LARGEST_BLOB: u64 = 64 << 20;
 
@@ -135,12 +137,19 @@ fn wanted(listing: &str) -> Vec<Blob> {
         })
     };
     let mut blobs: Vec<Blob> = listing.split('\0').filter_map(blob).collect();
-    if !blobs.iter().any(|blob| BUILD_FILES.iter().any(|name| blob.path.ends_with(name))) {
-        let is_data = |path: &Path| {
-            path.extension()
-                .is_none_or(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)))
-        };
-        blobs.retain(|blob| blob.mode == SYMLINK_MODE || is_data(&blob.path));
+    let has = |name: &str| blobs.iter().any(|blob| blob.path.ends_with(name));
+    let built: BTreeSet<PathBuf> = blobs
+        .iter()
+        .filter(|blob| has_its_name(&blob.path))
+        .filter_map(|blob| Some(blob.path.parent()?.into()))
+        .collect();
+    // kustomize stays inside a kustomization's folder. Only a knplan.yaml can lift that, or ask for a chart.
+    let may_read_any = (has(FILE_NAME) || Path::new(FILE_NAME).exists()) && (has("Chart.yaml") || !built.is_empty());
+    if !may_read_any {
+        let is_data =
+            |path: &Path| path.extension().is_none_or(|it| DATA.iter().any(|known| it.eq_ignore_ascii_case(known)));
+        let is_built = |path: &Path| path.ancestors().any(|folder| built.contains(folder));
+        blobs.retain(|blob| blob.mode == SYMLINK_MODE || is_data(&blob.path) || is_built(&blob.path));
     }
     // Links come last, so that nothing is written through one.
     blobs.sort_by_key(|blob| blob.mode == SYMLINK_MODE);

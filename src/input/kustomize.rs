@@ -64,9 +64,14 @@ impl Kustomize<'_> {
             if is_for_serving(manifest) {
                 let path = origin["path"].as_str().or(origin["configuredIn"].as_str());
                 let local = path.filter(|_| !origin["repo"].exists()).map(|path| without_dots(&start.join(path)));
+                // A patch that replaces all annotations takes the origin with them.
+                let is_lost = !origin.exists();
+                let resources = family.iter().flat_map(|it| it.files.iter().filter(|file| !it.patches.contains(file)));
+                let has_it = |(_, all): &(_, Vec<Manifest>)| all.iter().any(|other| may_have_become(other, manifest));
+                let found = local.and_then(|file| files.get(&file));
+                let found = found.or_else(|| resources.filter(|_| is_lost).filter_map(|it| files.get(it)).find(has_it));
                 // What came from the network is put down to the kustomization that was built.
-                if let Some((file, written)) = local.and_then(|file| files.get(&file)).or_else(|| files.get(&top.file))
-                {
+                if let Some((file, written)) = found.or_else(|| files.get(&top.file)) {
                     manifest.origin =
                         manifest.origin.clone().built_from(provenance(manifest, file, &written, &patches));
                 }
@@ -103,7 +108,7 @@ impl Kustomize<'_> {
             },
         };
         let mut fault = Diagnostic::error(Code::BuildFailed, format!("kustomize cannot build {name}: {reason}"));
-        fault.place = self.tree.read(&top.file).ok().map(|source| source.place(0));
+        fault.place = self.tree.read(&top.file).ok().map(|source| source.place(0).unquoted());
         fault.help(help)
     }
 }
@@ -145,9 +150,15 @@ impl Files<'_> {
     }
 }
 
+/// kustomize may have added a prefix and a suffix to the name.
+fn may_have_become(written: &Manifest, built: &Manifest) -> bool {
+    written.kind() == built.kind()
+        && written.body["kind"] == built.body["kind"]
+        && built.name().contains(written.name())
+}
+
 fn provenance(built: &Manifest, file: Arc<Source>, written: &[Manifest], patches: &[Manifest]) -> Provenance {
-    // kustomize may have added a prefix and a suffix to the name.
-    let is_same = |other: &&Manifest| other.body["kind"] == built.body["kind"] && built.name().contains(other.name());
+    let is_same = |other: &&Manifest| may_have_become(other, built);
     let parts = |manifest: &Manifest| -> (Value, Origin) { (manifest.body.clone(), manifest.origin.clone()) };
     let original =
         written.iter().filter(is_same).max_by_key(|other| (other.name().len(), other.namespace == built.namespace));

@@ -9,11 +9,11 @@ use super::choices::Choices;
 use super::files::Tree;
 use super::helm::Chart;
 use super::table::Table;
-use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
 use crate::value::FieldPath;
 use crate::yaml;
 
-const FILE_NAME: &str = "knplan.yaml";
+pub(super) const FILE_NAME: &str = "knplan.yaml";
 /// What `helm template` calls a release that has no name.
 const DEFAULT_RELEASE: &str = "release-name";
 
@@ -57,10 +57,12 @@ impl Project {
         let mut faults = table.faults();
         // A key that is written twice would lose its first value in silence.
         faults.extend(document.warnings.iter().cloned().map(|mut fault| {
-            (fault.severity, fault.code) = (crate::diagnostic::Severity::Error, Code::InvalidOptions);
+            (fault.severity, fault.code) = (Severity::Error, Code::InvalidOptions);
+            // The rest of the message is about what kubectl would do.
+            fault.message = fault.message.split(", and ").next().unwrap_or_default().to_owned();
             fault
         }));
-        crate::diagnostic::sort(&mut faults);
+        diagnostic::sort(&mut faults);
         if faults.is_empty() { Ok(Some(project)) } else { Err(faults) }
     }
 

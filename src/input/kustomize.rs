@@ -62,14 +62,16 @@ impl Kustomize<'_> {
                 metadata.set("annotations", omit_empty(metadata["annotations"].map().without(|key| key == ORIGIN)));
             }
             if is_for_serving(manifest) {
-                let path = origin["path"].as_str().or(origin["configuredIn"].as_str());
-                let local = path.filter(|_| !origin["repo"].exists()).map(|path| without_dots(&start.join(path)));
-                // A patch that replaces all annotations takes the origin with them.
-                let is_lost = !origin.exists();
+                let is_local = !origin["repo"].exists();
+                let local = |key: &str| Some(without_dots(&start.join(origin[key].as_str().filter(|_| is_local)?)));
                 let resources = family.iter().flat_map(|it| it.files.iter().filter(|file| !it.patches.contains(file)));
                 let has_it = |(_, all): &(_, Vec<Manifest>)| all.iter().any(|other| may_have_become(other, manifest));
-                let found = local.and_then(|file| files.get(&file));
-                let found = found.or_else(|| resources.filter(|_| is_lost).filter_map(|it| files.get(it)).find(has_it));
+                let found = match local("path") {
+                    Some(file) => files.get(&file),
+                    // A patch that replaces all annotations takes the path with them.
+                    None => resources.filter_map(|file| files.get(file)).find(has_it),
+                };
+                let found = found.or_else(|| files.get(&local("configuredIn")?));
                 // What came from the network is put down to the kustomization that was built.
                 if let Some((file, written)) = found.or_else(|| files.get(&top.file)) {
                     manifest.origin =

@@ -50,7 +50,8 @@ pub(super) fn no_autoscaling(annotations: Field, kind: Kind, findings: &mut Find
     }
 }
 
-pub(super) fn of_template(annotations: Field, findings: &mut Findings) {
+/// Mirrors `networking.ValidateAnnotations`, which looks only at what describes a Revision.
+pub(super) fn known_networking(annotations: Field, findings: &mut Findings) {
     let known = || networking::ALL.iter().flat_map(|annotation| annotation.0).copied();
     for (key, field) in annotations
         .entries()
@@ -64,10 +65,14 @@ pub(super) fn of_template(annotations: Field, findings: &mut Findings) {
         findings.error(
             Code::UnsupportedField,
             field,
-            format!("a template cannot have the annotation {}", quote(key)),
+            format!("a Revision cannot have the annotation {}", quote(key)),
             help,
         );
     }
+}
+
+pub(super) fn of_template(annotations: Field, findings: &mut Findings) {
+    known_networking(annotations, findings);
     whole_seconds(keys::PROGRESS_DEADLINE, annotations, findings);
     if let Some(field) = queue_proxy::RESOURCE_PERCENTAGE.field(annotations)
         && !parse_float(field.str()).is_some_and(|percent| percent.is_nan() || (0.1..=100.0).contains(&percent))

@@ -5,6 +5,7 @@ mod annotations;
 mod autoscaling;
 mod container;
 mod defaults;
+mod field_names;
 mod gates;
 mod networking;
 mod pod;
@@ -26,12 +27,7 @@ use crate::value::Field;
 pub fn admit_manifest(object: &mut Object, old: Option<&Object>, settings: &Settings) -> Findings {
     let mut findings = Findings::default();
     object.body = schema::decode(object, shape_of(object.key.kind), &mut findings);
-    for finding in findings.0.iter_mut().filter(|finding| finding.code == Code::UnsupportedField) {
-        // Inside an init container it is the webhook that objects, and not the schema.
-        if finding.path.as_ref().is_some_and(|path| path.0.iter().any(|step| step.as_key() == Some("initContainers"))) {
-            pod::name_as_webhook_does(finding);
-        }
-    }
+    findings.0.iter_mut().for_each(field_names::of_decoding);
     // A field that could not be decoded was dropped, and to say that it is missing would mislead.
     let is_echo = |later: &Diagnostic| {
         findings.0.iter().any(|first| {
@@ -67,6 +63,7 @@ pub fn admit(object: &mut Object, old: Option<&Object>, settings: &Settings) -> 
                 pod::concurrency(root.at("spec").at("containerConcurrency"), settings, &mut findings);
             }
         }
+        Kind::ServerlessService => annotations::known_networking(root.at("metadata").at("annotations"), &mut findings),
         Kind::Ingress => networking::ingress(root.at("spec"), &mut findings),
         Kind::Certificate => networking::certificate(root.at("spec"), &mut findings),
         _ => kube::validation::validate(object, &mut findings),

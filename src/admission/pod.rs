@@ -1,13 +1,13 @@
 //! A Revision's spec as a whole. Mirrors `ValidatePodSpec` and `RevisionSpec.Validate`.
 
 use super::container::{self, Role};
-use super::{gates, volume};
+use super::{field_names, gates, volume};
 use crate::api::revision::RevisionSpec;
-use crate::diagnostic::{Code, Diagnostic, Findings};
+use crate::diagnostic::{Code, Findings};
 use crate::kube::names::Form;
 use crate::kube::validation::rules::{in_range, unique};
 use crate::settings::{Feature, SecureDefaults, Settings};
-use crate::value::{Field, FieldPath, Step};
+use crate::value::Field;
 
 const GATED_FIELDS: [(&str, Feature); 15] = [
     ("affinity", Feature::Affinity),
@@ -55,7 +55,7 @@ pub(super) fn validate(spec: Field, settings: &Settings, findings: &mut Findings
         findings.error(Code::InvalidValue, timeout, format!("`timeoutSeconds` cannot be {}", timeout.int()), help);
     }
     spec.get("containerConcurrency").inspect(|field| concurrency(*field, settings, findings));
-    findings.0[earlier..].iter_mut().for_each(name_as_webhook_does);
+    findings.0[earlier..].iter_mut().for_each(field_names::of_pod_rule);
 }
 
 pub(super) fn concurrency(field: Field, settings: &Settings, findings: &mut Findings) {
@@ -128,22 +128,4 @@ fn security_context(context: Field, settings: &Settings, findings: &mut Findings
 pub(super) fn user_and_group_ids(context: Field, findings: &mut Findings) {
     let ids = ["runAsUser", "runAsGroup", "fsGroup"].iter().filter_map(|key| context.get(key));
     ids.chain(context.at("supplementalGroups").each()).for_each(|id| in_range(id, 0..=i32::MAX.into(), findings));
-}
-
-/// The webhook's paths leave out some steps, and call init containers `containers`.
-pub(super) fn name_as_webhook_does(finding: &mut Diagnostic) {
-    let Some(FieldPath(steps)) = &finding.path else { return };
-    let key = |position: usize| steps.get(position).and_then(Step::as_key).unwrap_or_default();
-    let is_left_out =
-        |position: usize| match (key(position.wrapping_sub(2)), key(position.wrapping_sub(1)), key(position)) {
-            (_, "ports" | "envFrom", "") | (_, "projected", "sources") => true,
-            ("volumes", "", "secret" | "configMap") => key(position + 1) == "items",
-            _ => false,
-        };
-    let kept = steps.iter().enumerate().filter(|(position, _)| !is_left_out(*position));
-    let is_in_init_container = |position: usize| key(position) == "initContainers" && position + 1 < steps.len();
-    let named = kept.map(
-        |(position, step)| if is_in_init_container(position) { Step::Key("containers".into()) } else { step.clone() },
-    );
-    finding.reported_as = Some(FieldPath(named.collect()));
 }

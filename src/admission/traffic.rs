@@ -57,7 +57,7 @@ fn target(target: Field, kind: Kind, findings: &mut Findings) {
         ),
         _ => {}
     }
-    if let Some(url) = target.get("url") {
+    if let Some(url) = target.get("url").filter(|url| !url.is_empty()) {
         findings.error(
             Code::UnsupportedField,
             url,

@@ -58,6 +58,8 @@ fn source(kind: &str, source: Field, gate: Option<Feature>, settings: &Settings,
     }
     match kind {
         "configMap" | "secret" => keys_to_paths(source, findings),
+        // The webhook writes an absent list as null, which the CRD refuses.
+        "projected" if !source["sources"].exists() => _ = required(source.at("sources"), findings),
         "projected" => source.at("sources").each().for_each(|each| projection(each, findings)),
         "emptyDir" => {
             choice(source.at("medium"), &["Memory"], findings);

@@ -68,6 +68,12 @@ fn create_revision(context: &mut Context, configuration: &Object, status: &mut S
         let finding = Diagnostic::error(Code::NotOwned, message).on(FieldPath::of(&["spec", "template"]));
         return Err(context.fail(finding.help("give the template a name of its own, or delete that Revision")));
     }
+    if !configuration.spec()["template"]["metadata"]["resourceVersion"].is_empty() {
+        let message = "the cluster creates no Revision from a template that has a `resourceVersion`";
+        status.mark(READY, Condition::failed(REVISION_FAILED, message));
+        let field = FieldPath::of(&["spec", "template", "metadata", "resourceVersion"]);
+        return Err(context.fail(Diagnostic::error(Code::ChildRefused, message).on(field).help("remove it")));
+    }
     context.save(desired).inspect_err(|Halt| {
         status.mark(READY, Condition::failed(REVISION_FAILED, "the cluster refuses the new Revision"))
     })
@@ -81,7 +87,7 @@ fn revision(configuration: &Object, now: Value) -> Object {
         .map_or_else(|| names::revision(configuration.name(), configuration.generation()), Into::into);
     let mut revision = Object::new(configuration.key.sibling(Kind::Revision, name), template.clone());
     // The API server sets these afresh, whatever the template says.
-    for field in ["uid", "generation", "creationTimestamp", "resourceVersion", "managedFields"] {
+    for field in ["uid", "generation", "creationTimestamp", "managedFields"] {
         revision.set_metadata(field, Value::Null);
     }
     revision.entry("metadata").append("ownerReferences", [configuration.as_controller()]);

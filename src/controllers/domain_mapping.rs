@@ -134,6 +134,14 @@ fn resolve(context: &mut Context, mapping: &Object, status: &mut Status) -> Outc
         (Some(kind), _) if !is_served => {
             Some((format!("the cluster has no {what} in that API version"), format!("use `{}`", kind.api_version())))
         }
+        (None, _) if reference["apiVersion"].str().starts_with("serving.knative.dev/") => Some((
+            format!("Knative Serving has no kind {}", quote(reference["kind"].str())),
+            "refer to a `Service` or a `Route`".into(),
+        )),
+        (Some(Kind::KnativeService | Kind::Route), _) if !reference["address"].is_empty() => Some((
+            format!("the {what} has no address named {}", quote(reference["address"].str())),
+            "remove `address`; a Service or a Route has only one".into(),
+        )),
         (Some(Kind::Service), Some(_)) => None,
         (Some(Kind::KnativeService | Kind::Route), Some(target)) if !target.status()["address"].exists() => {
             // The target's own trouble is the cause, and is reported there.

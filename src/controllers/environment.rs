@@ -9,6 +9,7 @@ use crate::api::conditions::{Condition, READY};
 use crate::api::keys::networking::{INGRESS_CLASS, ROLLOUT};
 use crate::api::rollout::Rollout;
 use crate::kube::names::Form;
+use crate::kube::validation::validate_pods;
 use crate::kube::{Kind, Object};
 use crate::value::{Value, object, omit_empty};
 
@@ -51,6 +52,11 @@ pub(super) fn become_ready(object: &mut Object, world: &World) {
     match object.key.kind {
         // New settings do not mend a container that was failing.
         Kind::Deployment if status.exists() => {}
+        Kind::Deployment if validate_pods(object).has_errors() => {
+            let failure =
+                Condition { reason: "FailedCreate", message: "the cluster refuses its pods", ..Condition::TRUE };
+            status = object! { conditions: [failure.to_value("ReplicaFailure")] };
+        }
         Kind::Deployment => {
             let replicas = omit_empty(&object.spec()["replicas"]);
             let progressing = Condition { reason: "NewReplicaSetAvailable", ..Condition::TRUE };

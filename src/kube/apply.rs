@@ -30,8 +30,8 @@ pub fn apply(manifest: &Object, live: Option<&Object>, method: &Method) -> Appli
     if wanted.annotations().contains(LAST_APPLIED) {
         wanted.set_annotation(LAST_APPLIED, Value::Null);
     }
-    // A null label or annotation is an empty one, though in a patch a null label is a removal.
-    for field in if live.is_some() { &["annotations"][..] } else { &["annotations", "labels"] } {
+    // A null annotation is an empty one. So is a null label, unless kubectl gets to it first.
+    for field in if method.server_side { &["annotations", "labels"][..] } else { &["annotations"] } {
         if wanted["metadata"][*field].map().iter().any(|(_, value)| !value.exists()) {
             let values = wanted.entry("metadata").entry(field).map_mut().values_mut();
             values.filter(|value| !value.exists()).for_each(|value| *value = "".into());
@@ -66,7 +66,34 @@ pub fn apply(manifest: &Object, live: Option<&Object>, method: &Method) -> Appli
         [&value["spec"], &value["metadata"]["labels"], &value["metadata"]["annotations"]].map(Value::clone)
     };
     let is_repeat = last_applied.as_ref().map(|last| written(last) == written(&wanted));
+    // kubectl leaves out nulls when it creates an object. A repeat is planned as that, so that it changes nothing.
+    if !method.server_side && (live.is_none() || is_repeat == Some(true)) {
+        remove_nulls(&mut object);
+    }
     Applied { object, had_record: previous.is_some(), is_repeat }
+}
+
+/// Copies only the parts that have a null, since the rest is shared with the manifest and the live object.
+fn remove_nulls(value: &mut Value) {
+    fn has_null(value: &Value) -> bool {
+        value.map().iter().any(|(_, inner)| !inner.exists() || has_null(inner)) || value.items().iter().any(has_null)
+    }
+    if !has_null(value) {
+        return;
+    }
+    if value.is_map() {
+        *value = Value::Map(
+            value
+                .map()
+                .iter()
+                .filter(|(_, inner)| inner.exists())
+                .map(|(key, inner)| (key.clone(), inner.clone()))
+                .collect(),
+        );
+        value.map_mut().values_mut().for_each(remove_nulls);
+    } else {
+        value.items_mut().iter_mut().for_each(remove_nulls);
+    }
 }
 
 /// Removes what the last apply set and this one does not, except what `others` manage too.

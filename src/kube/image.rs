@@ -61,6 +61,11 @@ fn is_authority(text: &str) -> bool {
         && text.bytes().all(|b| b.is_ascii_alphanumeric() || !b.is_ascii() || b"-_.~!$&'()*+,;=:[]<>\"".contains(&b))
 }
 
+fn has_plain_separators(part: &str) -> bool {
+    let mut separators = part.split(|c: char| c.is_ascii_alphanumeric());
+    separators.all(|between| matches!(between, "." | "_" | "__") || between.bytes().all(|b| b == b'-'))
+}
+
 /// The pull policy that Kubernetes gives a container that has none.
 pub fn default_pull_policy(image: &str) -> &'static str {
     // Kubernetes has a stricter grammar, and finds no tag in a reference that breaks it.
@@ -71,7 +76,7 @@ pub fn default_pull_policy(image: &str) -> &'static str {
         (reference.is_latest() || reference.tag == Some("latest"))
             && !image.ends_with(':')
             && is_word(reference.registry.trim_matches(['[', ']', ':']))
-            && reference.repository.split('/').all(is_word)
+            && reference.repository.split('/').all(|part| is_word(part) && has_plain_separators(part))
     });
     if wants_latest { "Always" } else { "IfNotPresent" }
 }

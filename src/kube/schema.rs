@@ -162,8 +162,8 @@ impl Decoder<'_> {
                 Some(_) if !value.exists() => {}
                 Some((member, presence)) => {
                     let value = self.inside(Step::Key(key.clone()), value, &member.shape);
-                    let is_dropped = matches!(presence, Presence::OmitEmpty)
-                        || (self.open && matches!(presence, Presence::Default(_)));
+                    // Go drops an empty string, and the CRD then fills in its default.
+                    let is_dropped = matches!(presence, Presence::OmitEmpty | Presence::Default(_));
                     if value.exists() && !(is_dropped && value.is_empty()) {
                         decoded.push((Text::new_static(member.name), value));
                     }

@@ -101,7 +101,7 @@ fn stored(manifest: &Manifest) -> Option<Object> {
         return Some(Object::new(object.key.clone(), object! { data: fingerprints(&object) }));
     }
     // Older clients write this null, and the webhook drops it.
-    if object.spec()["template"]["metadata"].map().contains("creationTimestamp") {
+    if object.spec()["template"]["metadata"].map().get("creationTimestamp") == Some(&Value::Null) {
         object.entry("spec").entry("template").entry("metadata").remove("creationTimestamp");
     }
     Some(object)

@@ -78,7 +78,7 @@ const TRAFFIC: Member = field(
         field("configurationName", Str),
         optional("latestRevision", Bool),
         optional("percent", Int64),
-        field("url", Str),
+        optional("url", Str),
     ])),
 );
 

@@ -2,13 +2,15 @@
 
 use super::metadata::{self, APP_LABEL};
 use super::pod_spec::pod_spec;
+use crate::api::conditions::Condition;
 use crate::api::keys::{self, autoscaling};
 use crate::api::names;
 use crate::api::revision::RevisionSpec;
 use crate::controllers::World;
-use crate::controllers::context::{Context, Outcome};
-use crate::diagnostic::Diagnostic;
+use crate::controllers::context::{Context, Outcome, Trouble};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::duration::Duration;
+use crate::kube::validation::validate_pods;
 use crate::kube::{Kind, Object};
 use crate::value::{Map, Value, object, omit_empty};
 
@@ -31,7 +33,18 @@ pub(super) fn save(
         ["replicas", "selector"].into_iter().for_each(|key| spec.set(key, &existing.spec()[key]));
         keep_foreign_metadata(spec.entry("template"), &existing.spec()["template"]);
     }
-    context.save_whole(existing, desired)
+    context.save_whole(existing, desired).inspect(|saved| explain_refused_pods(context, saved))
+}
+
+fn explain_refused_pods(context: &mut Context, deployment: &Object) {
+    if !Condition::of(deployment.status(), "ReplicaFailure").is_true() {
+        return;
+    }
+    for mut finding in validate_pods(deployment).0 {
+        finding.code = Code::ChildRefused;
+        finding.message = format!("the cluster would refuse the pods of the {}: {}", deployment.key, finding.message);
+        context.troubles.push(Trouble { kind: Kind::Deployment, finding });
+    }
 }
 
 /// Mirrors `mergeMetadata`: a key that is not Knative's keeps its live value, even against the Revision's.

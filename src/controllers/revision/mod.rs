@@ -17,9 +17,17 @@ use crate::api::names;
 use crate::health::revision::{DEPLOYING, observe_autoscaler, observe_deployment};
 use crate::kube::{Kind, Object};
 
+const CONTAINER_MISSING: &str = "ContainerMissing";
+
 pub(super) fn reconcile(context: &mut Context, revision: &Object, status: &mut Status) -> Outcome {
+    if !status["containerStatuses"].exists()
+        && let Some(obstacle) = digests::obstacle(revision, context.world)
+    {
+        status.mark(CONTAINER_HEALTHY, Condition::failed(CONTAINER_MISSING, &obstacle.message));
+        return Err(context.fail(obstacle));
+    }
     // A tag that the registry did not have is still not there.
-    if status.condition(CONTAINER_HEALTHY).reason == "ContainerMissing" {
+    if status.condition(CONTAINER_HEALTHY).reason == CONTAINER_MISSING {
         return Err(Halt);
     }
     digests::resolve(revision, context.world, status);

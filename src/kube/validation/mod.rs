@@ -4,6 +4,7 @@
 mod container;
 mod metadata;
 mod pod;
+mod pod_annotations;
 mod resources;
 pub mod rules;
 mod scheduling;
@@ -26,6 +27,15 @@ pub fn validate(object: &Object, findings: &mut Findings) {
         Kind::Service => service(Field::root(object), findings),
         _ => {}
     }
+}
+
+/// Why the API server would refuse the pods of a Deployment that it has accepted.
+pub fn validate_pods(deployment: &Object) -> Findings {
+    let mut findings = Findings::default();
+    if deployment.spec()["replicas"].int() > 0 {
+        pod::validate_instance(Field::root(deployment).at("spec").at("template"), &mut findings);
+    }
+    findings
 }
 
 fn deployment(spec: Field, findings: &mut Findings) {

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::rules::{choice, required, unique};
-use super::{container, scheduling, volume};
+use super::{container, pod_annotations, scheduling, volume};
 use crate::diagnostic::{Code, Findings, quote};
 use crate::kube::names::Form;
 use crate::value::Field;
@@ -11,7 +11,7 @@ use crate::value::Field;
 pub(super) fn validate(template: Field, findings: &mut Findings) {
     let pod = template.at("spec");
     let containers = pod.at("containers").each().chain(pod.at("initContainers").each());
-    annotations(template, findings);
+    pod_annotations::validate(template, findings);
     unique(containers.clone().map(|container| container.at("name")), "container name", findings);
     containers.for_each(|each| container::validate(each, pod, findings));
     unique(pod.at("volumes").each().map(|volume| volume.at("name")), "volume name", findings);
@@ -29,50 +29,22 @@ pub(super) fn validate(template: Field, findings: &mut Findings) {
     }
 }
 
-/// The annotations that Kubernetes itself reads from a pod. Mirrors `ValidatePodSpecificAnnotations`.
-fn annotations(template: Field, findings: &mut Findings) {
+/// The rules that a template passes and its pods can still break, since they get more defaults.
+pub(super) fn validate_instance(template: Field, findings: &mut Findings) {
     let pod = template.at("spec");
-    let has_container = |name: &str| {
-        ["containers", "initContainers"]
-            .iter()
-            .flat_map(|list| pod[*list].items())
-            .any(|each| each["name"].str() == name)
-    };
-    for (key, value) in template.at("metadata").at("annotations").entries() {
-        let text = value.str();
-        let is_profile = |builtin: &[&str]| text.starts_with("localhost/") || builtin.contains(&text);
-        let help = match key.split_once('/').unwrap_or_default() {
-            ("container.apparmor.security.beta.kubernetes.io", name) if !has_container(name) => {
-                "end the key with the name of a container in this pod"
+    scheduling::validate_merged_selectors(pod, template["metadata"]["labels"].map(), findings);
+    if pod["hostNetwork"].is_true() {
+        let ports: Vec<Field> = pod.at("containers").each().flat_map(|each| each.at("ports").each()).collect();
+        for (position, port) in ports.iter().enumerate() {
+            let number = port.at("containerPort");
+            if ports[position + 1..].iter().any(|later| later["containerPort"] == *number) {
+                let message =
+                    format!("with `hostNetwork`, two containers would take port {} of the node", number.int());
+                findings.error(Code::Duplicate, number, message, "listen on a port that the queue-proxy does not use");
             }
-            ("container.apparmor.security.beta.kubernetes.io", _)
-                if !is_profile(&["", "runtime/default", "unconfined"]) =>
-            {
-                PROFILES
-            }
-            ("seccomp.security.alpha.kubernetes.io", "pod") | ("container.seccomp.security.alpha.kubernetes.io", _)
-                if !is_profile(&["runtime/default", "docker/default", "unconfined"]) =>
-            {
-                PROFILES
-            }
-            ("controller.kubernetes.io", "pod-deletion-cost")
-                if text.parse::<i32>().is_err() || (text != "0" && text.starts_with(['+', '0'])) =>
-            {
-                "use a whole number, with no `+` or zero in front"
-            }
-            ("kubernetes.io", "config.mirror") => "remove it; only the kubelet sets this",
-            _ => continue,
-        };
-        findings.error(
-            Code::InvalidValue,
-            value,
-            format!("a pod cannot have the annotation {} set to {}", quote(key), quote(text)),
-            help,
-        );
+        }
     }
 }
-
-const PROFILES: &str = "use `runtime/default`, `unconfined` or `localhost/NAME`";
 
 fn dns(pod: Field, findings: &mut Findings) {
     choice(pod.at("dnsPolicy"), &["ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"], findings);

@@ -38,7 +38,10 @@ pub(super) fn validate(resources: Field, findings: &mut Findings) {
 }
 
 fn validate_amount(name: &str, amount: Field, findings: &mut Findings) {
-    if name.contains('/') {
+    if is_extended(name) && name.starts_with("requests.") {
+        let message = "names that start with `requests.` are for resource quotas";
+        findings.error(Code::InvalidName, amount, message, "remove `requests.` from the name");
+    } else if name.contains('/') {
         Form::Qualified.check_text(name, amount, "resource name", findings);
     } else if !STANDARD.contains(&name) && page_size(name).is_none() {
         let help = match nearest(name, STANDARD) {

@@ -4,7 +4,7 @@ use super::metadata::{labels, requirement, selector};
 use super::rules::{at_least, choice, in_range, required};
 use crate::diagnostic::{Code, Findings, quote};
 use crate::kube::names::Form;
-use crate::value::Field;
+use crate::value::{Field, Map};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
@@ -16,8 +16,7 @@ pub(super) fn validate(pod: Field, findings: &mut Findings) {
         if kind == "nodeAffinity" {
             node_affinity(affinity, findings);
         } else {
-            let preferred = affinity.at(PREFERRED).each().map(|term| term.at("podAffinityTerm"));
-            affinity.at(REQUIRED).each().chain(preferred).for_each(|term| pod_term(term, findings));
+            pod_terms(affinity).for_each(|term| pod_term(term, findings));
         }
     }
     pod.at("tolerations").each().for_each(|each| toleration(each, findings));
@@ -55,6 +54,10 @@ fn node_affinity(affinity: Field, findings: &mut Findings) {
     }
 }
 
+fn pod_terms(affinity: Field<'_>) -> impl Iterator<Item = Field<'_>> {
+    affinity.at(REQUIRED).each().chain(affinity.at(PREFERRED).each().map(|term| term.at("podAffinityTerm")))
+}
+
 fn pod_term(term: Field, findings: &mut Findings) {
     Form::Qualified.check(term.at("topologyKey"), "topology key", findings);
     selector(term.at("labelSelector"), findings);
@@ -63,7 +66,41 @@ fn pod_term(term: Field, findings: &mut Findings) {
     label_keys(term, findings);
 }
 
+/// The pod affinity terms and spread constraints: all that can have `matchLabelKeys`.
+fn selector_holders(pod: Field<'_>) -> impl Iterator<Item = Field<'_>> {
+    let affinities =
+        ["podAffinity", "podAntiAffinity"].into_iter().filter_map(move |kind| pod.at("affinity").get(kind));
+    affinities.flat_map(pod_terms).chain(pod.at("topologySpreadConstraints").each())
+}
+
+/// The API server adds each of these keys that the pod has to the selector, which must not name it already.
+pub(super) fn validate_merged_selectors(pod: Field, labels: &Map, findings: &mut Findings) {
+    for holder in selector_holders(pod) {
+        for key in holder.at("matchLabelKeys").each() {
+            let has_label = labels.contains(key.str()) || key.str() == "pod-template-hash";
+            if has_label && uses_in_selector(holder, key) > 0 {
+                refuse_selected_key(key, findings);
+            }
+        }
+    }
+}
+
+fn uses_in_selector(holder: Field, key: Field) -> usize {
+    let selector = &holder["labelSelector"];
+    let in_expressions = selector["matchExpressions"].items().iter().filter(|each| each["key"] == *key).count();
+    in_expressions + usize::from(selector["matchLabels"].map().contains(key.str()))
+}
+
+fn refuse_selected_key(key: Field, findings: &mut Findings) {
+    let message = format!("{} is in `matchLabelKeys`, and in the `labelSelector` too", quote(key.str()));
+    findings.error(Code::Conflict, key, message, "keep it in one of the two");
+}
+
 fn label_keys(holder: Field, findings: &mut Findings) {
+    // One use may be the API server's own, so a template is allowed that much.
+    for key in holder.at("matchLabelKeys").each().filter(|key| uses_in_selector(holder, *key) > 1) {
+        refuse_selected_key(key, findings);
+    }
     for keys in ["matchLabelKeys", "mismatchLabelKeys"].iter().filter_map(|key| holder.get(key)) {
         keys.each().for_each(|key| Form::Qualified.check(key, "label key", findings));
         if !holder["labelSelector"].exists() {

@@ -1,0 +1,57 @@
+//! The annotations that Kubernetes itself reads from a pod. Mirrors `ValidatePodSpecificAnnotations`.
+
+use crate::diagnostic::{Code, Findings, quote};
+use crate::value::{Field, Value};
+
+const PROFILES: &str = "use `runtime/default`, `unconfined` or `localhost/NAME`";
+
+pub(super) fn validate(template: Field, findings: &mut Findings) {
+    for (key, value) in template.at("metadata").at("annotations").entries() {
+        if let Some(help) = remedy(key, value.str(), &template["spec"]) {
+            let message = format!("a pod cannot have the annotation {} set to {}", quote(key), quote(value.str()));
+            findings.error(Code::InvalidValue, value, message, help);
+        }
+    }
+}
+
+/// None if the annotation is fine.
+fn remedy(key: &str, text: &str, pod: &Value) -> Option<&'static str> {
+    let container = |name: &str| {
+        pod["containers"].items().iter().chain(pod["initContainers"].items()).find(|each| each["name"].str() == name)
+    };
+    match key.split_once('/')? {
+        ("container.apparmor.security.beta.kubernetes.io", name) if container(name).is_none() => {
+            Some("end the key with the name of a container in this pod")
+        }
+        ("container.apparmor.security.beta.kubernetes.io", _) => (!text.starts_with("localhost/")
+            && !matches!(text, "" | "runtime/default" | "unconfined"))
+        .then_some(PROFILES),
+        ("seccomp.security.alpha.kubernetes.io", "pod") => seccomp_remedy(text, Some(pod)),
+        ("container.seccomp.security.alpha.kubernetes.io", name) => seccomp_remedy(text, container(name)),
+        ("controller.kubernetes.io", "pod-deletion-cost")
+            if text.parse::<i32>().is_err() || (text != "0" && text.starts_with(['+', '0'])) =>
+        {
+            Some("use a whole number, with no `+` or zero in front")
+        }
+        ("scheduler.alpha.kubernetes.io", "tolerations")
+            if !text.is_empty() && serde_json::from_str::<Option<Vec<Value>>>(text).is_err() =>
+        {
+            Some("write a JSON list, or use the field `tolerations` instead")
+        }
+        ("kubernetes.io", "config.mirror") => Some("remove it; only the kubelet sets this"),
+        _ => None,
+    }
+}
+
+/// `holder` is the pod or the container that the annotation is about.
+fn seccomp_remedy(text: &str, holder: Option<&Value>) -> Option<&'static str> {
+    let (kind, file) = match text {
+        "runtime/default" | "docker/default" => ("RuntimeDefault", None),
+        "unconfined" => ("Unconfined", None),
+        _ if text.starts_with("localhost/") => ("Localhost", text.strip_prefix("localhost/")),
+        _ => return Some(PROFILES),
+    };
+    let profile = &holder?["securityContext"]["seccompProfile"];
+    (profile.exists() && (profile["type"].str() != kind || profile["localhostProfile"].as_str() != file))
+        .then_some("remove it; `securityContext.seccompProfile` names another profile, and the two must agree")
+}

@@ -33,7 +33,19 @@ pub(super) fn validate(old: &Object, new: &Object, findings: &mut Findings) {
         // A state that knplan predicted names no user, and then there is nothing to contradict.
         for key in [keys::CREATOR, keys::LAST_MODIFIER].into_iter().filter(|key| old.annotations().contains(key)) {
             let stored = old.annotations()[key].str();
-            if new.annotations()[key].str() != stored {
+            if !new.annotations().contains(key)
+                && new.annotations().without(|key| key == keys::LAST_MODIFIER).is_empty()
+            {
+                let message = format!("this apply would remove all annotations, and `{key}` must stay");
+                let help =
+                    "a server-side apply that drops its last annotation deletes the whole map; keep one, of any name";
+                return findings.error(
+                    Code::Immutable,
+                    FieldPath::of(&["metadata", "annotations", key]),
+                    message,
+                    help,
+                );
+            } else if new.annotations()[key].str() != stored {
                 let help =
                     format!("leave it out of the manifest; if an earlier apply set it, keep it at {}", quote(stored));
                 findings.error(

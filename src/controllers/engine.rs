@@ -62,6 +62,13 @@ impl Controller {
     }
 }
 
+/// A template that was edited by hand gets its Revision, even if the edit is about to be undone.
+fn has_unseen_edit(live: &Object) -> bool {
+    matches!(live.key.kind, Kind::KnativeService | Kind::Configuration)
+        && live.status()["observedGeneration"].exists()
+        && !live.is_observed()
+}
+
 /// A controller, and the number of the object that it is to reconcile.
 type Task = (Controller, usize);
 
@@ -121,10 +128,13 @@ impl<'a> Engine<'a> {
     pub fn catch_up<'k>(&mut self, sources: impl Iterator<Item = &'k Key>) {
         for source in sources {
             let family = self.cluster.get(source).map(|source| self.cluster.family(source)).unwrap_or_default();
+            let edited = family.iter().filter(|member| has_unseen_edit(member));
+            let edited: Vec<Key> = edited.map(|member| member.key.clone()).collect();
             let ingresses = family.into_iter().filter(|member| member.key.kind == Kind::Ingress);
-            for ingress in
-                ingresses.filter_map(|ingress| environment::as_of_now(ingress, self.world)).collect::<Vec<_>>()
-            {
+            let ingresses: Vec<_> =
+                ingresses.filter_map(|ingress| environment::as_of_now(ingress, self.world)).collect();
+            edited.iter().for_each(|key| self.notify(key, None));
+            for ingress in ingresses {
                 let owner = self.cluster.put(ingress).controller_key();
                 self.publish(owner.map(|owner| (owner, Write::Other)).into_iter().collect(), None);
             }

@@ -57,9 +57,9 @@ fn release(context: &mut Context, route: &Object, reached: &BTreeSet<Key>) -> Ou
 
 fn mark(context: &mut Context, key: &Key, route: &Object, is_reached: bool) -> Outcome {
     let Some(mut object) = context.get(key) else { return Ok(()) };
-    // A Service puts its own Route back on its Configuration at once.
-    let is_own =
-        key.kind == Kind::Configuration && object.controller().is_some() && object.controller() == route.controller();
+    // A Service puts its own name back on its Configuration at once.
+    let is_own = key.kind == Kind::Configuration
+        && object.controller_key().is_some_and(|owner| owner == route.key.namesake(Kind::KnativeService));
     if keys::routes(object.annotations()).any(|name| name == route.name()) != is_reached && (is_reached || !is_own) {
         object.set_annotation(keys::ROUTES, keys::routes_with(object.annotations(), route.name(), is_reached));
     }

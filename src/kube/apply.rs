@@ -38,6 +38,8 @@ pub fn apply(manifest: &Object, live: Option<&Object>, method: &Method) -> Appli
         }
     }
     // kubectl records an empty map here, so that dropping every annotation does not delete those of others.
+    // A server-side apply has no such guard: the whole map goes, with what the webhook wrote in it.
+    let annotations_are_dropped = method.server_side && !wanted["metadata"]["annotations"].exists();
     wanted.entry("metadata").set_if_absent("annotations", Value::EMPTY_MAP);
 
     let last_applied =
@@ -50,6 +52,10 @@ pub fn apply(manifest: &Object, live: Option<&Object>, method: &Method) -> Appli
     if live.is_some() {
         if let Some(previous) = previous {
             remove_dropped(&mut object, previous, &wanted, &owned.others);
+        }
+        let are_ours = |fields: &Value| fields["metadata"]["annotations"].exists();
+        if annotations_are_dropped && owned.ours.as_ref().is_some_and(are_ours) && !are_ours(&owned.others) {
+            object.set_metadata("annotations", Value::Null);
         }
         merge(&mut object, &wanted);
     }

@@ -12,7 +12,8 @@ use crate::value::Field;
 /// Reports that an annotation has a bad value.
 pub(super) fn refuse(field: Field, help: impl Into<String>, findings: &mut Findings) {
     let path = field.path();
-    let message = format!("{} cannot be {}", quote(path.last_key()), quote(field.str()));
+    let value = if field.is_empty() { "empty".into() } else { quote(field.str()) };
+    let message = format!("{} cannot be {value}", quote(path.last_key()));
     findings.error(Code::InvalidValue, path, message, help);
 }
 

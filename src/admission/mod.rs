@@ -17,11 +17,11 @@ mod volume;
 
 pub use defaults::{Moment, set_defaults};
 
-use crate::api::schema::shape_of;
+use crate::api::schema::{shape_of, status_shape_of};
 use crate::diagnostic::{Code, Diagnostic, Findings};
 use crate::kube::{self, Kind, Object, schema};
 use crate::settings::Settings;
-use crate::value::Field;
+use crate::value::{Field, object};
 
 /// Admits a manifest, which may hold anything. The object is refused if there is an error among the findings.
 pub fn admit_manifest(object: &mut Object, old: Option<&Object>, settings: &Settings) -> Findings {
@@ -31,17 +31,26 @@ pub fn admit_manifest(object: &mut Object, old: Option<&Object>, settings: &Sett
     // A field that could not be decoded was dropped, and to say that it is missing would mislead.
     let is_echo = |later: &Diagnostic| {
         findings.0.iter().any(|first| {
-            let inside = first
-                .path
-                .as_ref()
-                .zip(later.path.as_ref())
-                .is_some_and(|(first, later)| later.0.starts_with(&first.0));
-            first.is_error() && (inside || later.code == Code::Immutable)
+            let paths = first.path.as_ref().zip(later.path.as_ref());
+            let inside = paths.is_some_and(|(first, later)| later.0.starts_with(&first.0));
+            let emptied = later.code == Code::MissingField
+                && paths
+                    .is_some_and(|(first, later)| first.0.split_last().is_some_and(|(_, parent)| parent == later.0));
+            first.is_error() && (inside || emptied || later.code == Code::Immutable)
         })
     };
     let later: Vec<_> = admit(object, old, settings).0.into_iter().filter(|later| !is_echo(later)).collect();
     findings.0.extend(later);
     findings
+}
+
+/// The API server decodes a manifest's `status` before it throws it away.
+pub fn decode_status(manifest: &Object, findings: &mut Findings) {
+    if manifest.status().exists() {
+        let mut written = object! { status: manifest.status() };
+        kube::apply::remove_nulls(&mut written);
+        schema::decode(&written, status_shape_of(manifest.key.kind), findings);
+    }
 }
 
 /// Admits an object whose fields have the right types.

@@ -54,7 +54,10 @@ fn name(metadata: Field, kind: &str, findings: &mut Findings) {
 fn name_prefix(metadata: Field, findings: &mut Findings) {
     if let Some(prefix) = metadata.get("generateName") {
         let completed = prefix.str().strip_suffix('-').map_or(prefix.str().to_owned(), |stem| format!("{stem}a"));
-        Form::LetterFirstLabel.check_text(&completed, prefix, "start of a name", findings);
+        if !Form::LetterFirstLabel.fits(&completed) {
+            let message = format!("a name cannot start with {}", quote(prefix.str()));
+            findings.error(Code::InvalidName, prefix, message, Form::LetterFirstLabel.rule());
+        }
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) fn validate_all(spec: Field, settings: &Settings, findings: &mut Find
     for volume in volumes.each() {
         let name = volume.at("name");
         Form::Label.check(name, "volume name", findings);
-        if !mounted.contains(name.str()) {
+        if !name.is_empty() && !mounted.contains(name.str()) {
             let message = format!("no container mounts the volume {}", quote(name.str()));
             findings.error(Code::InvalidValue, name, message, "add it to a container's `volumeMounts`, or remove it");
         }
@@ -126,7 +126,10 @@ pub(super) fn validate_mounts(mounts: Field, spec: Field, settings: &Settings, f
         let name = mount.at("name");
         match volumes.iter().find(|volume| volume["name"] == *name) {
             None => {
-                let near = nearest(name.str(), volumes.iter().map(|volume| volume["name"].str()));
+                let near = nearest(
+                    name.str(),
+                    volumes.iter().map(|volume| volume["name"].str()).filter(|name| !name.is_empty()),
+                );
                 let help =
                     near.map_or("add it under `volumes`".into(), |near| format!("did you mean {}?", quote(near)));
                 findings.error(Code::MissingReference, name, format!("there is no volume {}", quote(name.str())), help);

@@ -4,8 +4,16 @@ use super::{LAST_APPLIED, Object, managed_fields};
 use crate::value::{Value, go_json};
 
 /// The API server sets these. An export has them, and applying it does not bring them along.
-const SERVER_SET: [&str; 6] =
-    ["creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"];
+const SERVER_SET: [&str; 8] = [
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "generation",
+    "managedFields",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Method {
@@ -72,15 +80,15 @@ pub fn apply(manifest: &Object, live: Option<&Object>, method: &Method) -> Appli
         [&value["spec"], &value["metadata"]["labels"], &value["metadata"]["annotations"]].map(Value::clone)
     };
     let is_repeat = last_applied.as_ref().map(|last| written(last) == written(&wanted));
-    // kubectl leaves out nulls when it creates an object. A repeat is planned as that, so that it changes nothing.
-    if !method.server_side && (live.is_none() || is_repeat == Some(true)) {
+    // Neither a create nor a merge patch passes a null on, so an unknown field that is null goes unnoticed.
+    if !method.server_side && live != Some(&object) {
         remove_nulls(&mut object);
     }
     Applied { object, had_record: previous.is_some(), is_repeat }
 }
 
 /// Copies only the parts that have a null, since the rest is shared with the manifest and the live object.
-fn remove_nulls(value: &mut Value) {
+pub fn remove_nulls(value: &mut Value) {
     fn has_null(value: &Value) -> bool {
         value.map().iter().any(|(_, inner)| !inner.exists() || has_null(inner)) || value.items().iter().any(has_null)
     }

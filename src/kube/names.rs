@@ -77,7 +77,10 @@ impl Form {
         }
         let longest = if matches!(self, Self::Label | Self::LetterFirstLabel | Self::LabelValue) { 63 } else { 253 };
         let (code, message) = match text.len() {
-            0 => (Code::MissingField, format!("the {what} is missing")),
+            0 => {
+                let help = format!("set {} here", quote(field.path().last_key()));
+                return findings.error(Code::MissingField, field, format!("the {what} is missing"), help);
+            }
             length if length > longest => (
                 Code::InvalidName,
                 format!("the {what} {} has {length} characters, and {longest} is the most", quote(text)),

@@ -253,7 +253,10 @@ impl Decoder<'_> {
             (Shape::Map(_) | Shape::Struct(_), Value::List(_)) => {
                 ("remove the `- ` before its fields".into(), Value::Null)
             }
-            _ => (format!("write {}; check the indentation", shape.describe()), Value::Null),
+            (Shape::Map(_) | Shape::Struct(_), _) | (_, Value::Map(_) | Value::List(_)) => {
+                (format!("write {}; check the indentation", shape.describe()), Value::Null)
+            }
+            _ => (format!("write {}", shape.describe()), Value::Null),
         };
         self.findings.error(Code::WrongType, path, message, help);
         if matches!(shape, Shape::Struct(_)) { object!() } else { meant }

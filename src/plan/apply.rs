@@ -1,6 +1,6 @@
 //! One manifest on its way into the cluster: what kubectl sends, and what admission makes of it.
 
-use crate::admission::{Moment, admit_manifest, set_defaults};
+use crate::admission::{Moment, admit_manifest, decode_status, set_defaults};
 use crate::api::keys;
 use crate::api::schema::shape_of;
 use crate::diagnostic::{Code, Diagnostic, Findings};
@@ -29,6 +29,7 @@ pub(super) fn apply(
         Some(live) => update(&written, &applied, live, settings),
         None => create(&written, applied.object, settings),
     };
+    decode_status(&written, &mut findings);
     if object.json_size() > LARGEST_OBJECT {
         let message = format!("the {key} is larger than the 1.5 MiB that a cluster stores");
         findings.error(

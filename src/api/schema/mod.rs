@@ -2,7 +2,10 @@
 
 mod container;
 mod pod;
+mod status;
 mod volume;
+
+pub use status::status_shape_of;
 
 use crate::kube::Kind;
 use crate::kube::schema::Shape::{self, Any, Bool, Int64, List, Map, Open, Str, Struct};

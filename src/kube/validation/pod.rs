@@ -92,7 +92,7 @@ fn dns(pod: Field, findings: &mut Findings) {
             .split('.')
             .map(|part| part.bytes().all(|b| b.is_ascii_digit()) && part.parse::<u8>().is_ok())
             .eq([true; 4]);
-        if address.str().parse::<IpAddr>().is_err() && !is_padded_v4 {
+        if required(address, findings) && address.str().parse::<IpAddr>().is_err() && !is_padded_v4 {
             findings.error(
                 Code::InvalidValue,
                 address,

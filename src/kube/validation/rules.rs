@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHashSet;
 
 use crate::diagnostic::{Code, Findings, nearest, one_of, quote};
-use crate::value::Field;
+use crate::value::{Field, Step};
 
 fn name_of(field: Field) -> String {
     quote(field.path().last_key())
@@ -15,8 +15,14 @@ fn name_of(field: Field) -> String {
 pub fn required(field: Field, findings: &mut Findings) -> bool {
     if field.is_empty() {
         let name = name_of(field);
-        let state = if field.exists() { "missing or empty" } else { "missing" };
-        findings.error(Code::MissingField, field, format!("{name} is {state}"), format!("add {name} here"));
+        let path = field.path();
+        let holder = path.0.iter().rev().filter_map(Step::as_key).nth(1).map_or("the object".into(), quote);
+        findings.error(
+            Code::MissingField,
+            field,
+            format!("{name} is missing in {holder}"),
+            format!("set {name} there"),
+        );
     }
     !field.is_empty()
 }
@@ -44,7 +50,8 @@ pub fn choice(field: Field, allowed: &[&str], findings: &mut Findings) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!("use {}", one_of(&named)),
         };
-        findings.error(Code::InvalidValue, field, format!("{} cannot be {}", name_of(field), quote(text)), help);
+        let problem = if text.is_empty() { "needs a value".into() } else { format!("cannot be {}", quote(text)) };
+        findings.error(Code::InvalidValue, field, format!("{} {problem}", name_of(field)), help);
     }
 }
 
@@ -57,12 +64,9 @@ pub fn exactly_one(holder: Field, keys: &[&str], what: &str, findings: &mut Find
             let message = format!("{what} cannot have both `{first}` and `{second}`");
             findings.error(Code::Conflict, holder.at(second), message, "keep one of them");
         }
-        (None, _) => findings.error(
-            Code::MissingField,
-            holder,
-            format!("{what} needs one of {}", one_of(keys)),
-            "add one of them",
-        ),
+        (None, _) => {
+            findings.error(Code::MissingField, holder, format!("{what} needs {}", one_of(keys)), "add one of them")
+        }
     }
 }
 

@@ -6,8 +6,8 @@
 //! A change is an optional kind, then `PLACE YAML` pairs joined by `&&`. The YAML is merged in at the place, and `DEL`
 //! removes a key. `>>` separates a first apply from a second. `<a*64>` stands for 64 times `a`.
 //!
-//! The verdict is `ready`, `fails` for what is accepted and never becomes ready, or `refused` with any field that the
-//! cluster named (one of them, if several). There, `pod` stands for `spec.template.spec`.
+//! The verdict is `ready`, `fails` for what is accepted and never becomes ready, or `refused` with a field that the
+//! cluster named, if it named any. There, `pod` stands for `spec.template.spec`.
 
 mod common;
 

@@ -118,8 +118,12 @@ fn domain_mapping(metadata: Field, spec: Field, settings: &Settings, findings: &
         );
     }
     let reference = spec.at("ref");
-    for key in ["apiVersion", "kind", "name"] {
-        required(reference.at(key), findings);
+    let parts = ["apiVersion", "kind", "name"].map(|key| reference.at(key));
+    if parts.iter().all(|part| part.is_empty()) {
+        let help = "add `spec.ref`, with the `apiVersion`, `kind` and `name` of a Service";
+        findings.error(Code::MissingField, reference, "this DomainMapping has no target", help);
+    } else {
+        parts.into_iter().for_each(|part| _ = required(part, findings));
     }
     if let Some(group) = reference.get("group") {
         findings.error(

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHashSet;
 
 use crate::diagnostic::{Code, Findings, nearest, one_of, quote};
-use crate::value::{Field, Step};
+use crate::value::Field;
 
 fn name_of(field: Field) -> String {
     quote(field.path().last_key())
@@ -15,14 +15,8 @@ fn name_of(field: Field) -> String {
 pub fn required(field: Field, findings: &mut Findings) -> bool {
     if field.is_empty() {
         let name = name_of(field);
-        let path = field.path();
-        let holder = path.0.iter().rev().filter_map(Step::as_key).nth(1).map_or("the object".into(), quote);
-        findings.error(
-            Code::MissingField,
-            field,
-            format!("{name} is missing in {holder}"),
-            format!("set {name} there"),
-        );
+        let state = if field.exists() { "missing or empty" } else { "missing" };
+        findings.error(Code::MissingField, field, format!("{name} is {state}"), format!("add {name} here"));
     }
     !field.is_empty()
 }
@@ -64,9 +58,12 @@ pub fn exactly_one(holder: Field, keys: &[&str], what: &str, findings: &mut Find
             let message = format!("{what} cannot have both `{first}` and `{second}`");
             findings.error(Code::Conflict, holder.at(second), message, "keep one of them");
         }
-        (None, _) => {
-            findings.error(Code::MissingField, holder, format!("{what} needs {}", one_of(keys)), "add one of them")
-        }
+        (None, _) => findings.error(
+            Code::MissingField,
+            holder,
+            format!("{what} needs one of {}", one_of(keys)),
+            "add one of them",
+        ),
     }
 }
 

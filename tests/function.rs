@@ -73,6 +73,8 @@ fn a_validator_changes_nothing() {
     let built = build(scratch.edit("app/hello.yaml", ":v1", ":latest"), "app").exits(0);
     assert_eq!(built.stdout, HELLO.replace(":v1", ":latest"));
     assert_has(&built.stderr, "warning[latest-tag]");
+    scratch.write("knplan.yaml", "kustomizeArgs: [--enable-alpha-plugins, --enable-exec]\n");
+    assert_has(&run(&mut command(&scratch, "knplan check app")).exits(0).stdout, "app/hello.yaml:10");
 }
 
 #[test]
@@ -117,6 +119,24 @@ fn knplan_can_build_a_kustomization_that_runs_it() {
     assert_has(&build(&scratch, "app").exits(0).stdout, "hello-00001-deployment");
     scratch.write("knplan.yaml", "kustomizeArgs: [--enable-alpha-plugins, --enable-exec]\n");
     assert_has(&run(&mut command(&scratch, "knplan check app")).exits(0).stdout, "no problems");
+}
+
+#[test]
+fn knplan_needs_no_flags_for_its_own_function_and_skips_no_other() {
+    if lacks("kustomize") {
+        return;
+    }
+    for (key, spec) in [("transformers", "{}"), ("generators", "{role: generator}")] {
+        let scratch = app(&format!("resources: [hello.yaml]\n{key}: [fn.yaml]\n"), &render(spec));
+        assert_eq!(
+            scratch.knplan("render app").exits(0).stdout,
+            scratch.knplan("render app/hello.yaml").stdout,
+            "{key}"
+        );
+        let other = render("{}").replace("name: knplan", "name: other").replace("path: knplan", "path: cat");
+        scratch.write("app/fn.yaml", format!("{}---\n{other}", render(spec)));
+        assert_has(&scratch.knplan("render app").exits(2).stderr, "it runs a function or a plugin");
+    }
 }
 
 fn list(item: &str, config: &str) -> String {

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use super::files::read_source;
 use super::objects::is_about_knative;
 use crate::settings::SYSTEM_NAMESPACE;
+use crate::source::Source;
 use crate::value::Value;
 use crate::yaml;
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-/// The keys under which a folder is another kustomization.
-const INCLUDING_KEYS: [&str; 6] = ["resources", "bases", "components", "generators", "transformers", "validators"];
+const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];
+const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
 
 pub(super) fn has_its_name(file: &Path) -> bool {
     FILE_NAMES.iter().any(|name| file.ends_with(name))
@@ -47,7 +48,13 @@ impl Kustomization {
         // A generator's file may be given as `key=path`.
         let named = texts.into_iter().filter_map(|text| local(text.rsplit('=').next()?));
         Some(Self {
-            includes: INCLUDING_KEYS.into_iter().flat_map(listed).filter_map(local).filter(|it| it.is_dir()).collect(),
+            includes: RESOURCE_KEYS
+                .into_iter()
+                .chain(PLUGIN_KEYS)
+                .flat_map(listed)
+                .filter_map(local)
+                .filter(|it| it.is_dir())
+                .collect(),
             files: named.filter(|path| path.is_file()).collect(),
             patches: ["patchesStrategicMerge", "patches"].into_iter().flat_map(listed).filter_map(local).collect(),
             is_about_knative: body["namespace"].str() == SYSTEM_NAMESPACE
@@ -57,10 +64,53 @@ impl Kustomization {
         })
     }
 
+    /// The plugins that it names. What is not in a local file is not known, and may be any.
+    fn plugins(&self) -> Vec<Plugin> {
+        let folder = self.file.parent().unwrap_or(&self.file);
+        let entries = |keys: &'static [&str]| keys.iter().flat_map(|key| self.body[*key].items()).map(Value::str);
+        let remote = entries(&RESOURCE_KEYS).filter(|entry| !folder.join(entry).exists()).map(|_| Plugin::Other);
+        let configured = entries(&PLUGIN_KEYS).flat_map(|entry| {
+            // An entry is a path, or else the configuration itself.
+            let source = read_source(&folder.join(entry), "").unwrap_or_else(|_| Source::new("", entry.into()));
+            // kustomize may read more than kubectl would from a document that has warnings.
+            let documents = yaml::read(&source).into_iter().map(|read| read.ok().filter(|it| it.warnings.is_empty()));
+            documents.map(|document| document.map_or(Plugin::Other, |it| Plugin::of(&it.value)))
+        });
+        remote.chain(configured).collect()
+    }
+
     /// A component is only ever a part of another.
     pub fn is_component(&self) -> bool {
         self.body["kind"].str() == "Component"
     }
+}
+
+#[derive(PartialEq)]
+enum Plugin {
+    Builtin,
+    Knplan,
+    Other,
+}
+
+impl Plugin {
+    fn of(config: &Value) -> Self {
+        let annotations = &config["metadata"]["annotations"];
+        let function = yaml::read_value(annotations["config.kubernetes.io/function"].str()).unwrap_or_default();
+        let is_only_exec = annotations.map().len() == 1 && function.map().len() == 1;
+        match Path::new(function["exec"]["path"].str()).file_stem() {
+            Some(program) if program == "knplan" && is_only_exec => Self::Knplan,
+            _ if config["apiVersion"].str() == "builtin" && annotations.is_empty() => Self::Builtin,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// Whether kustomize may pass over a build's functions: it has `knplan fn`, and certainly no other function or plugin.
+/// A validator cannot be passed over, since kustomize then accuses it of changing the objects.
+pub(super) fn can_skip_functions(family: &[&Kustomization]) -> bool {
+    let plugins: Vec<Plugin> = family.iter().flat_map(|member| member.plugins()).collect();
+    let validates = family.iter().any(|member| !member.body["validators"].is_empty());
+    !validates && plugins.contains(&Plugin::Knplan) && !plugins.contains(&Plugin::Other)
 }
 
 fn strings<'a>(value: &'a Value, found: &mut Vec<&'a str>) {

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use super::files::{Tree, identity, way_between, without_dots};
-use super::kustomization::Kustomization;
+use super::kustomization::{Kustomization, can_skip_functions};
 use super::objects::{Input, Strictness, is_for_serving};
 use super::program::{self, Failure};
 use crate::diagnostic::{Code, Diagnostic};
@@ -47,7 +47,9 @@ impl Kustomize<'_> {
         let can_wrap = !top.is_component() && !TOP_LEVEL_KEYS.iter().any(|key| top.body[*key].exists());
         let wrapper = can_wrap.then(|| wrap(folder)).flatten();
         let start = wrapper.as_ref().map_or(folder.to_owned(), |wrapper| identity(wrapper.path()));
-        let printed = self.run(&start).map_err(|failure| self.explain(failure, name, top))?;
+        // With this flag and without --enable-exec kustomize passes over the function, whose work is done here anyway.
+        let skip_function = can_skip_functions(family).then_some("--enable-alpha-plugins");
+        let printed = self.run(&start, skip_function).map_err(|failure| self.explain(failure, name, top))?;
         let source = Source::new(format!("kustomize build {name}"), String::from_utf8_lossy(&printed).into_owned());
         let mut input = Input::default();
         input.add(&source, Strictness::Named, self.namespace);
@@ -65,10 +67,10 @@ impl Kustomize<'_> {
                 let is_local = !origin["repo"].exists();
                 let local = |key: &str| Some(without_dots(&start.join(origin[key].as_str().filter(|_| is_local)?)));
                 let resources = family.iter().flat_map(|it| it.files.iter().filter(|file| !it.patches.contains(file)));
-                let has_it = |(_, all): &(_, Vec<Manifest>)| all.iter().any(|other| may_have_become(other, manifest));
+                let has_it = |(_, all): &File| all.iter().any(|other| may_have_become(other, manifest));
                 let found = match local("path") {
                     Some(file) => files.get(&file),
-                    // A patch that replaces all annotations takes the path with them.
+                    // kustomize was not asked, or a patch replaced all annotations.
                     None => resources.filter_map(|file| files.get(file)).find(has_it),
                 };
                 let found = found.or_else(|| files.get(&local("configuredIn")?));
@@ -82,9 +84,9 @@ impl Kustomize<'_> {
         Ok(input)
     }
 
-    fn run(&self, folder: &Path) -> Result<Vec<u8>, Failure> {
+    fn run(&self, folder: &Path, flag: Option<&str>) -> Result<Vec<u8>, Failure> {
         let run = |program: &str, verb: &str| {
-            program::run(Command::new(program).arg(verb).arg(folder).args(self.arguments).env(BUILDING, "1"))
+            program::run(Command::new(program).arg(verb).arg(folder).args(flag).args(self.arguments).env(BUILDING, "1"))
         };
         match run("kustomize", "build") {
             Err(Failure::NotInstalled) => run("kubectl", "kustomize"),
@@ -135,14 +137,16 @@ fn innermost(said: &str) -> &str {
     reasons.min_by_key(|reason| reason.len()).unwrap_or(said)
 }
 
+type File = (Arc<Source>, Vec<Manifest>);
+
 /// The files that objects came from, each read once.
 struct Files<'a> {
     kustomize: &'a Kustomize<'a>,
-    read: BTreeMap<PathBuf, Option<(Arc<Source>, Vec<Manifest>)>>,
+    read: BTreeMap<PathBuf, Option<File>>,
 }
 
 impl Files<'_> {
-    fn get(&mut self, file: &Path) -> Option<(Arc<Source>, Vec<Manifest>)> {
+    fn get(&mut self, file: &Path) -> Option<File> {
         let read = || {
             let (source, mut input) = (self.kustomize.tree.read(file).ok()?, Input::default());
             input.add(&source, Strictness::Found, self.kustomize.namespace);

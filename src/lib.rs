@@ -4,6 +4,8 @@
 //! nothing. Each module uses only those listed above it; `docs/architecture.md` says what they do.
 #![doc(hidden)]
 
+mod parallel;
+
 pub mod value;
 
 pub mod source;

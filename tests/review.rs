@@ -145,8 +145,11 @@ fn ignored_fields_are_hidden_and_not_counted() {
 
 fn fleet(count: usize) -> String {
     let service = |n: usize| {
-        let traffic =
-            if n % 3 == 0 { format!("  traffic:\n  - percent: 100\n    tag: t{}\n", n % 7) } else { String::new() };
+        let traffic = if n.is_multiple_of(3) {
+            format!("  traffic:\n  - percent: 100\n    tag: t{}\n", n % 7)
+        } else {
+            String::new()
+        };
         format!("---\n{}        name: c{}\n{traffic}", HELLO.replace("hello", &format!("app{n}")), n % 5)
     };
     (0..count).map(service).collect()

@@ -204,10 +204,13 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let letters =
         |text: &str| text.chars().filter(|c| c.is_alphanumeric()).take(100).collect::<String>().to_lowercase();
     let word = letters(word);
+    let farthest = (word.len() / 3).clamp(1, 4);
     candidates
         .into_iter()
-        .map(|candidate| (strsim::osa_distance(&word, &letters(candidate)), candidate))
-        .filter(|&(distance, _)| distance <= (word.len() / 3).clamp(1, 4))
+        .map(|candidate| (letters(candidate), candidate))
+        .filter(|(letters, _)| letters.chars().count().abs_diff(word.chars().count()) <= farthest)
+        .map(|(letters, candidate)| (strsim::osa_distance(&word, &letters), candidate))
+        .filter(|&(distance, _)| distance <= farthest)
         .min_by_key(|&(distance, _)| distance)
         .map(|(_, candidate)| candidate)
 }

@@ -20,6 +20,9 @@ impl Map {
     /// For `object!`, whose keys are distinct. Null values are left out.
     pub(crate) fn from_fields<const N: usize>(mut fields: [(&'static str, Value); N]) -> Self {
         fields.sort_unstable_by_key(|(key, _)| *key);
+        if fields.iter().all(|(_, value)| value.exists()) {
+            return Self(fields.map(|(key, value)| (Text::new_static(key), value)).into());
+        }
         let mut entries = EcoVec::with_capacity(N);
         for (key, value) in fields {
             if value.exists() {
@@ -50,6 +53,7 @@ impl Map {
     }
 
     /// Unlike indexing, this tells an explicit null from an absent key.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.position(key).map(|at| &self.0[at].1)
     }
@@ -102,12 +106,19 @@ impl Map {
         self.0.iter().chain(&other.0).cloned().collect()
     }
 
+    /// Most keys are literals. Once this is inlined, comparing with one takes a few instructions and no call.
+    #[inline(always)]
     fn position(&self, key: &str) -> Option<usize> {
         if self.0.len() <= SCAN_LIMIT {
             self.0.iter().position(|(name, _)| name.as_str() == key)
         } else {
-            self.0.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()
+            self.search(key)
         }
+    }
+
+    #[inline(never)]
+    fn search(&self, key: &str) -> Option<usize> {
+        self.0.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()
     }
 
     fn insert_new(&mut self, key: &str, value: Value) -> usize {
@@ -141,6 +152,7 @@ impl PartialEq for Map {
 impl Index<&str> for Map {
     type Output = Value;
 
+    #[inline]
     fn index(&self, key: &str) -> &Value {
         self.get(key).unwrap_or(&NULL)
     }

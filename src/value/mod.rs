@@ -176,6 +176,7 @@ impl PartialEq for Value {
 impl Index<&str> for Value {
     type Output = Self;
 
+    #[inline]
     fn index(&self, key: &str) -> &Self {
         &self.map()[key]
     }

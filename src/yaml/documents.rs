@@ -8,6 +8,7 @@ use super::parse::parse;
 use super::provenance::Provenance;
 use super::spans::{Located, Node};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::parallel;
 use crate::source::{Place, Source};
 use crate::value::{FieldPath, Value};
 
@@ -132,9 +133,8 @@ fn read_json(source: &Arc<Source>) -> Result<Vec<Document>, Diagnostic> {
 
 fn read_yaml(source: &Arc<Source>) -> Vec<Result<Document, Diagnostic>> {
     match split(source.text()) {
-        Ok(ranges) => ranges
+        Ok(ranges) => parallel::map(&ranges, |range| read_document(source, range.clone()))
             .into_iter()
-            .map(|range| read_document(source, range))
             .filter(|read| {
                 !read.as_ref().is_ok_and(|document| !document.value.exists() && document.warnings.is_empty())
             })

@@ -59,6 +59,8 @@ pub(super) struct Context<'a> {
     pub troubles: Vec<Trouble>,
     /// Notes on the plan as a whole, which later reconciles do not take back.
     pub assumptions: &'a mut Vec<Diagnostic>,
+    /// See [`Context::unless_in_line`].
+    pub in_line: &'a mut FxHashMap<Key, [Value; 3]>,
 }
 
 impl Context<'_> {
@@ -141,6 +143,23 @@ impl Context<'_> {
             object.set_annotations(desired.annotations().clone());
         }
         self.save_spec(existing, desired)
+    }
+
+    /// Calls `save`, unless this plan has done so for the same `inputs` and only the child's status has changed since.
+    /// Most reconciles are set off by a status, and to build and admit a large child again would be most of their work.
+    pub fn unless_in_line(
+        &mut self,
+        existing: Option<Object>,
+        inputs: Value,
+        save: impl FnOnce(&mut Self, Option<Object>) -> Outcome<Object>,
+    ) -> Outcome<Object> {
+        let state = |child: &Object| [inputs.clone(), child["metadata"].clone(), child.spec().clone()];
+        match existing {
+            Some(child) if self.in_line.get(&child.key) == Some(&state(&child)) => Ok(child),
+            existing => {
+                save(self, existing).inspect(|child| drop(self.in_line.insert(child.key.clone(), state(child))))
+            }
+        }
     }
 
     /// Knative does not watch Images or a placeholder's Endpoints, and mends them only when it has other work to do.

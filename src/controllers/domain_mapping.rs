@@ -155,7 +155,7 @@ fn resolve(context: &mut Context, mapping: &Object, status: &mut Status) -> Outc
         (Some(Kind::KnativeService | Kind::Route | Kind::Service) | None, _) => {
             let note = Diagnostic::note(
                 Code::AssumedReference,
-                format!("the {what} is not in the input, and is taken to exist"),
+                format!("the input has no valid {what}, so the cluster is taken to have one"),
             );
             context.report(at_reference(note).help("check the name, or pass --live"));
             None

@@ -17,6 +17,7 @@ use crate::api::conditions::Status;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Object};
+use crate::value::Value;
 
 /// A sound history takes under 20 for each Revision that it waits for. Two owners that fight over a child never stop.
 const MOST_CHANGES_PER_TASK: u32 = 200;
@@ -104,6 +105,7 @@ pub struct Engine<'a> {
     /// From the last run of each task.
     troubles: BTreeMap<Task, Vec<Trouble>>,
     assumptions: Vec<Diagnostic>,
+    in_line: FxHashMap<Key, [Value; 3]>,
 }
 
 impl<'a> Engine<'a> {
@@ -117,6 +119,7 @@ impl<'a> Engine<'a> {
             waiting: Default::default(),
             troubles: BTreeMap::new(),
             assumptions: Vec::new(),
+            in_line: FxHashMap::default(),
         }
     }
 
@@ -298,6 +301,7 @@ impl<'a> Engine<'a> {
             writes: Vec::new(),
             troubles: Vec::new(),
             assumptions: &mut self.assumptions,
+            in_line: &mut self.in_line,
         }
     }
 }

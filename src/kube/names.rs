@@ -24,9 +24,9 @@ pub enum Form {
 impl Form {
     pub fn fits(self, text: &str) -> bool {
         match self {
-            Self::Label => text.len() <= 63 && is_dns_word(text),
+            Self::Label => text.len() <= 63 && is_dns_word(text.as_bytes()),
             Self::LetterFirstLabel => Self::Label.fits(text) && text.starts_with(|c: char| c.is_ascii_lowercase()),
-            Self::Subdomain => text.len() <= 253 && text.split('.').all(is_dns_word),
+            Self::Subdomain => text.len() <= 253 && text.as_bytes().split(|&b| b == b'.').all(is_dns_word),
             Self::Host => {
                 let text = text.strip_suffix('.').unwrap_or(text);
                 text.len() <= 253 && text.contains('.') && text.split('.').all(|label| Self::Label.fits(label))
@@ -44,7 +44,7 @@ impl Form {
             }
             Self::PortName => {
                 text.len() <= 15
-                    && is_dns_word(text)
+                    && is_dns_word(text.as_bytes())
                     && !text.contains("--")
                     && text.contains(|c: char| c.is_ascii_lowercase())
             }
@@ -120,11 +120,8 @@ pub fn placeholder_help(text: &str) -> Option<&'static str> {
     }
 }
 
-fn is_dns_word(text: &str) -> bool {
-    !text.is_empty()
-        && text.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')
-        && !text.starts_with('-')
-        && !text.ends_with('-')
+fn is_dns_word(word: &[u8]) -> bool {
+    !matches!(word, [] | [b'-', ..] | [.., b'-']) && word.iter().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
 fn is_label_byte(b: u8) -> bool {

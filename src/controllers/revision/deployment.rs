@@ -14,14 +14,26 @@ use crate::kube::validation::validate_pods;
 use crate::kube::{Kind, Object};
 use crate::value::{Map, Value, object, omit_empty};
 
-/// Mirrors `checkAndUpdateDeployment`, as if the hash of the desired Deployment had changed: it cannot be worked out
-/// offline, so the stored one is kept.
 pub(super) fn save(
     context: &mut Context,
     revision: &Object,
     status: &Value,
     existing: Option<Object>,
 ) -> Outcome<Object> {
+    let inputs = object! {
+        digests: [&status["containerStatuses"], &status["initContainerStatuses"]],
+        metadata: &revision["metadata"],
+        spec: revision.spec(),
+    };
+    let saved =
+        context.unless_in_line(existing, inputs, |context, existing| update(context, revision, status, existing))?;
+    explain_refused_pods(context, &saved);
+    Ok(saved)
+}
+
+/// Mirrors `checkAndUpdateDeployment`, as if the hash of the desired Deployment had changed: it cannot be worked out
+/// offline, so the stored one is kept.
+fn update(context: &mut Context, revision: &Object, status: &Value, existing: Option<Object>) -> Outcome<Object> {
     let mut desired = deployment(revision, status, context.world).map_err(|finding| context.fail(finding))?;
     if let Some(existing) = &existing {
         let hash =
@@ -33,7 +45,7 @@ pub(super) fn save(
         ["replicas", "selector"].into_iter().for_each(|key| spec.set(key, &existing.spec()[key]));
         keep_foreign_metadata(spec.entry("template"), &existing.spec()["template"]);
     }
-    context.save_whole(existing, desired).inspect(|saved| explain_refused_pods(context, saved))
+    context.save_whole(existing, desired)
 }
 
 fn explain_refused_pods(context: &mut Context, deployment: &Object) {

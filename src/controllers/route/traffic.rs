@@ -192,7 +192,7 @@ fn absent(context: &mut Context, route: &Object, key: &Key, name: Field) -> Resu
     if context.world.assume_absent_exist {
         let note = Diagnostic::note(
             Code::AssumedReference,
-            format!("the {key} is not in the input, and is taken to exist and to speak HTTP/1"),
+            format!("the input has no valid {key}, so the cluster is taken to have one that speaks HTTP/1"),
         );
         context.report(note.on(name).help("pass --live to check it"));
         return Ok(());

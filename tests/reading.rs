@@ -116,3 +116,27 @@ fn no_excerpt_shows_a_secret() {
         assert!(run.stderr.contains("<stdin>:") && !run.stderr.contains("hunter2"), "{}", run.stderr);
     }
 }
+
+#[test]
+fn what_was_pasted_from_elsewhere_is_named_as_the_cause() {
+    for (text, cause) in [
+        (format!("```yaml\n{HELLO}```\n"), "Markdown"),
+        (HELLO.replace("kind: ", "kind:\u{a0}"), "no-break space"),
+        (HELLO.replace("apiVersion: ", "apiVersion:\u{a0}"), "no-break space"),
+        ("// exported\n{\n  \"kind\": \"Service\"\n}\n".into(), "`//` comment"),
+    ] {
+        let said = render(&text).exits(2).stderr;
+        assert!(said.contains(cause), "{said}");
+    }
+}
+
+#[test]
+fn input_that_a_failed_command_left_empty_does_not_pass_in_silence() {
+    assert!(render("").exits(0).stderr.contains("warning[empty-input]"));
+    let scratch = Scratch::new();
+    scratch.write("apps/in.yaml", HELLO);
+    scratch.write("apps/empty.yaml", "");
+    scratch.write("live.yaml", "");
+    let said = scratch.knplan("diff apps --live live.yaml").exits(1).stderr;
+    assert!(said.contains("`live.yaml` is empty") && !said.contains("empty.yaml"), "{said}");
+}

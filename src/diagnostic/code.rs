@@ -66,6 +66,7 @@ codes! {
     SuspiciousQuantity = "suspicious-quantity",
     DuplicateKey = "duplicate-key",
     DroppedDocument = "dropped-document",
+    EmptyInput = "empty-input",
     DuplicateObject = "duplicate-object",
     LatestTag = "latest-tag",
     UnhashedReference = "unhashed-reference",

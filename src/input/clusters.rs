@@ -79,7 +79,8 @@ pub fn gather(environment: &Environment, base: Option<&Base>, scope: &Scope) -> 
 
     let mut live = live.map(|path| {
         let dump = read_reference(path, choices.namespace());
-        now.remarks.extend(dump.diagnostics.into_iter().filter(Diagnostic::is_error));
+        let matters = |found: &Diagnostic| found.is_error() || found.code == Code::EmptyInput;
+        now.remarks.extend(dump.diagnostics.into_iter().filter(matters));
         Live::new(&dump.manifests)
     });
     let earlier_options = base.map(|base| {

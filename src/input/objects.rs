@@ -1,8 +1,9 @@
 //! A source's documents to manifests: lists are unpacked, and what is not a Kubernetes object is sorted out.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
-use crate::diagnostic::{Code, Diagnostic, nearest};
+use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::{Kind, Manifest};
 use crate::settings::ConfigMaps;
 use crate::source::Source;
@@ -31,7 +32,13 @@ impl Input {
             return;
         }
         let faults_count = strictness == Strictness::Named || is_about_knative(source.text());
-        for document in yaml::read(source) {
+        let is_template = LazyCell::new(|| source.text().lines().any(has_template_action));
+        let documents = yaml::read(source);
+        if documents.is_empty() && strictness == Strictness::Named {
+            let warning = Diagnostic::warning(Code::EmptyInput, format!("{} is empty", quote(source.name())));
+            self.diagnostics.push(warning.help("if a command wrote it, check that the command did not fail"));
+        }
+        for document in documents {
             match document {
                 Ok(document) => {
                     let first = self.manifests.len();
@@ -47,7 +54,7 @@ impl Input {
                         .filter(|warning| is_ours || (faults_count && warning.code == Code::DroppedDocument));
                     self.diagnostics.extend(warnings);
                 }
-                Err(fault) if faults_count => self.diagnostics.push(explain_template(fault, source)),
+                Err(fault) if faults_count => self.diagnostics.push(explain(fault, source, *is_template)),
                 Err(_) => {}
             }
         }
@@ -120,11 +127,25 @@ pub(super) fn is_about_knative(text: &str) -> bool {
             && value_of("name").any(|value| value.starts_with("config-")))
 }
 
-fn explain_template(fault: Diagnostic, source: &Source) -> Diagnostic {
-    // Knative's own settings hold Go templates too, but always inside a string.
-    let is_action = |line: &str| line.split_once("{{").is_some_and(|(before, _)| !before.contains(['"', '\'', '#']));
-    if fault.code == Code::Syntax && source.text().lines().any(is_action) {
+/// Knative's own settings hold Go templates too, but always inside a string.
+fn has_template_action(line: &str) -> bool {
+    line.split_once("{{").is_some_and(|(before, _)| !before.contains(['"', '\'', '#']))
+}
+
+/// Names the cause of a syntax error, where the text shows that it is not a slip of YAML.
+fn explain(fault: Diagnostic, source: &Source, is_template: bool) -> Diagnostic {
+    let Some(place) = fault.place.as_ref().filter(|_| fault.code == Code::Syntax) else { return fault };
+    // A parser often stumbles a line or two after the cause.
+    let nearby = &source.text()[source.line_start(place.line().saturating_sub(2))..];
+    let nearby = || nearby.lines().take(3);
+    if is_template {
         fault.help("this file is a template; fill it in first, as in `helm template . | knplan check -`")
+    } else if nearby().any(|line| line.starts_with("```")) {
+        fault.help("remove the lines of backticks, which belong to Markdown")
+    } else if nearby().any(|line| line.trim_start().starts_with("//")) {
+        fault.help("remove the `//` comment; JSON has no comments, and YAML's start with `#`")
+    } else if nearby().any(|line| line.contains('\u{A0}')) {
+        fault.help("there is a no-break space (U+00A0) on this line or just above; replace it with a plain one")
     } else {
         fault
     }

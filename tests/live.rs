@@ -206,3 +206,43 @@ fn prune_spares_what_an_operator_owns_but_not_a_service_that_its_own_revision_ow
         assert_eq!(changes.contains(&"delete Revision hello-00001".into()), is_pruned, "{kind}: {changes:?}");
     }
 }
+
+/// Changes the first live object of a kind.
+fn edit_live(scratch: &Scratch, flags: &str, kind: &str, edit: impl FnOnce(&mut Json)) {
+    let mut live = scratch.knplan(&format!("render in.yaml --all -o json {flags}")).json();
+    let is_wanted = |object: &&mut Json| object["kind"] == kind && object["apiVersion"] == "serving.knative.dev/v1";
+    edit(live["items"].as_array_mut().unwrap().iter_mut().find(is_wanted).unwrap());
+    scratch.write("live.yaml", live.to_string());
+}
+
+#[test]
+fn a_server_side_apply_may_not_drop_the_last_annotation() {
+    let annotated = |key: &str| HELLO.replace("metadata:\n", &format!("metadata:\n  annotations: {{{key}: a}}\n"));
+    let scratch = applied(&annotated("team"), "");
+    edit_live(&scratch, "--server-side", "Service", |service| {
+        service["metadata"]["annotations"]["serving.knative.dev/creator"] = "someone".into();
+    });
+    let check =
+        |manifest: &str| scratch.write("in.yaml", manifest).knplan("check in.yaml --live live.yaml --server-side");
+    check(&annotated("owner")).exits(0);
+    assert!(check(HELLO).exits(3).stdout.contains("would remove all annotations"));
+}
+
+#[test]
+fn a_template_edited_by_hand_gets_a_revision_before_it_is_put_back() {
+    let scratch = applied(HELLO, "");
+    edit_live(&scratch, "", "Configuration", |configuration| {
+        configuration["spec"]["template"]["spec"]["timeoutSeconds"] = 9.into();
+        configuration["metadata"]["generation"] = 2.into();
+    });
+    let mut revisions = changes(&scratch, "--live live.yaml");
+    revisions.retain(|change| change.starts_with("add Revision"));
+    assert_eq!(revisions, ["add Revision hello-00002", "add Revision hello-00003"]);
+}
+
+#[test]
+fn a_child_that_is_being_deleted_is_made_again() {
+    let scratch = applied(HELLO, "");
+    edit_live(&scratch, "", "Route", |route| route["metadata"]["deletionTimestamp"] = "2000-01-01T00:00:00Z".into());
+    assert!(changes(&scratch, "--live live.yaml").contains(&"replace Ingress hello".into()));
+}

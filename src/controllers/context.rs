@@ -5,14 +5,14 @@ use rustc_hash::FxHashMap;
 use super::environment::LoadBalancer;
 use crate::admission;
 use crate::api::conditions::{Condition, NOT_OWNED, Status};
-use crate::api::keys::queue_proxy::RESOURCES;
+use crate::api::keys::queue_proxy::{RESOURCE_PERCENTAGE, RESOURCES};
 use crate::api::rollout::Clock;
 use crate::cluster::{Cluster, Index};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::quantity::semantically_equal;
 use crate::kube::{Key, Kind, Object};
 use crate::settings::Settings;
-use crate::value::{FieldPath, Text, Value};
+use crate::value::{Field, FieldPath, Text, Value};
 
 /// All that a plan depends on, besides the objects.
 pub struct World<'a> {
@@ -207,7 +207,7 @@ fn refusal(child: &Object, mut finding: Diagnostic) -> Trouble {
         finding.path.as_ref().and_then(|path| path.0.get(..5)).map(|steps| FieldPath(steps.to_vec()).follow(child));
     let is_in_sidecar = container.is_some_and(|container| container["name"].str() == crate::api::revision::QUEUE_PROXY);
     if is_in_sidecar && let Some(annotation) = finding.path.as_ref().and_then(|path| resource_annotation(child, path)) {
-        finding.path = Some(FieldPath::of(&["metadata", "annotations", annotation]));
+        finding.path = Some(annotation);
     }
     let inside = if is_in_sidecar { "in the queue-proxy, " } else { "" };
     finding.message = format!("the cluster would refuse the {}: {inside}{}", child.key, finding.message);
@@ -217,9 +217,9 @@ fn refusal(child: &Object, mut finding: Diagnostic) -> Trouble {
 }
 
 /// The annotation behind the queue-proxy's request or limit at `path`, since the manifest has no such container.
-fn resource_annotation(deployment: &Object, path: &FieldPath) -> Option<&'static str> {
-    let mut of_resource = RESOURCES.iter().filter(|(.., resource)| *resource == path.last_key());
-    of_resource
-        .find(|(annotation, ..)| annotation.get(deployment.annotations()).is_some())
-        .map(|(found, ..)| found.key())
+fn resource_annotation(deployment: &Object, path: &FieldPath) -> Option<FieldPath> {
+    let own = RESOURCES.iter().filter(|(.., resource)| *resource == path.last_key()).map(|(annotation, ..)| annotation);
+    let annotations = Field::root(deployment).at("metadata").at("annotations");
+    let shared = own.clone().next().map(|_| &RESOURCE_PERCENTAGE);
+    own.chain(shared).find_map(|annotation| annotation.field(annotations)).map(FieldPath::from)
 }

@@ -63,6 +63,11 @@ impl Controller {
     }
 }
 
+/// It was deleted, and is only waiting for its finalizers.
+fn is_terminating(live: &Object) -> bool {
+    live["metadata"]["deletionTimestamp"].exists()
+}
+
 /// A template that was edited by hand gets its Revision, even if the edit is about to be undone.
 fn has_unseen_edit(live: &Object) -> bool {
     matches!(live.key.kind, Kind::KnativeService | Kind::Configuration)
@@ -131,6 +136,8 @@ impl<'a> Engine<'a> {
     pub fn catch_up<'k>(&mut self, sources: impl Iterator<Item = &'k Key>) {
         for source in sources {
             let family = self.cluster.get(source).map(|source| self.cluster.family(source)).unwrap_or_default();
+            let leaving = family.iter().filter(|member| member.key != *source && is_terminating(member));
+            let leaving: Vec<Key> = leaving.map(|member| member.key.clone()).collect();
             let edited = family.iter().filter(|member| has_unseen_edit(member));
             let edited: Vec<Key> = edited.map(|member| member.key.clone()).collect();
             let ingresses = family.into_iter().filter(|member| member.key.kind == Kind::Ingress);
@@ -141,6 +148,7 @@ impl<'a> Engine<'a> {
                 let owner = self.cluster.put(ingress).controller_key();
                 self.publish(owner.map(|owner| (owner, Write::Other)).into_iter().collect(), None);
             }
+            leaving.iter().for_each(|key| self.delete(key));
         }
         self.settle();
     }

@@ -107,6 +107,10 @@ impl Cluster {
         family
     }
 
+    pub fn was_deleted(&self, key: &Key) -> bool {
+        self.deleted.contains_key(key)
+    }
+
     /// The same key gives the same UID on every run, and another for an object that is made again.
     pub fn new_uid(&self, key: &Key) -> Text {
         let earlier = self.deleted.get(key).map_or("", Value::str);

@@ -97,6 +97,7 @@ pub struct Reference<'a> {
     pub key: Option<&'a str>,
     /// A variable is read once, when the container starts. The files of a volume are kept up to date.
     pub is_variable: bool,
+    pub is_optional: bool,
 }
 
 pub fn references(spec: Field<'_>) -> Vec<Reference<'_>> {
@@ -113,7 +114,13 @@ pub fn references(spec: Field<'_>) -> Vec<Reference<'_>> {
             _ => return None,
         };
         let name = source.get("secretName").or(source.get("name"))?;
-        Some(Reference { kind, name, key: source.at("key").value().as_str(), is_variable: field.ends_with("Ref") })
+        Some(Reference {
+            kind,
+            name,
+            key: source.at("key").value().as_str(),
+            is_variable: field.ends_with("Ref"),
+            is_optional: source["optional"].is_true(),
+        })
     });
     sources.collect()
 }

@@ -70,6 +70,11 @@ impl Context<'_> {
         self.cluster.get(key).cloned()
     }
 
+    /// For an object that is absent. What this plan has deleted is known to be gone.
+    pub fn is_taken_to_exist(&self, key: &Key) -> bool {
+        self.world.assume_absent_exist && !self.cluster.was_deleted(key)
+    }
+
     /// The objects of one kind that an index has under the name of `by`.
     pub fn list(&mut self, kind: Kind, index: Index, by: &Key) -> Vec<Object> {
         let found: Vec<Object> = self

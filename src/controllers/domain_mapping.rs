@@ -64,7 +64,7 @@ fn claim(context: &mut Context, mapping: &Object, status: &mut Status) -> Outcom
             context.save(Object::new(key, object! { spec: { namespace: mapping.namespace() } }))?;
             None
         }
-        None if context.world.assume_absent_exist => {
+        None if context.is_taken_to_exist(&key) => {
             context.report(
                 Diagnostic::note(
                     Code::AssumedReference,
@@ -149,7 +149,9 @@ fn resolve(context: &mut Context, mapping: &Object, status: &mut Status) -> Outc
             return Err(Halt);
         }
         (Some(Kind::KnativeService | Kind::Route), Some(_)) => None,
-        (Some(Kind::KnativeService | Kind::Route | Kind::Service), None) if !context.world.assume_absent_exist => {
+        (Some(kind @ (Kind::KnativeService | Kind::Route | Kind::Service)), None)
+            if !context.is_taken_to_exist(&mapping.key.sibling(kind, name.clone())) =>
+        {
             Some((format!("there is no {what} in `{}`", mapping.namespace()), "add it, or correct the name".into()))
         }
         (Some(Kind::KnativeService | Kind::Route | Kind::Service) | None, _) => {

@@ -81,6 +81,8 @@ type Task = (Controller, usize);
 /// What the engine knows of a key, whether or not an object has it.
 struct Slot {
     key: Key,
+    /// The number of the Knative Service that it belongs to, once it has had a task.
+    family: Option<usize>,
     /// The tasks that have read it since it last changed.
     readers: Vec<Task>,
     /// How many of its reconciles changed something.
@@ -104,7 +106,8 @@ pub struct Engine<'a> {
     cluster: &'a mut Cluster,
     numbers: FxHashMap<Key, usize>,
     slots: Vec<Slot>,
-    queue: BTreeSet<Task>,
+    /// See [`Engine::enqueue`].
+    queue: BTreeSet<(bool, usize, Task)>,
     /// What has been created or changed and is not ready yet, by class.
     waiting: [Vec<Key>; 3],
     /// From the last run of each task.
@@ -182,14 +185,14 @@ impl<'a> Engine<'a> {
         let family = self.cluster.get(key).map(|source| self.cluster.family(source)).unwrap_or_default();
         for key in family.into_iter().map(|member| member.key.clone()).collect::<Vec<_>>() {
             let number = self.number(&key);
-            self.queue.extend(Controller::of(key.kind).iter().map(|&controller| (controller, number)));
+            Controller::of(key.kind).iter().for_each(|&controller| self.enqueue((controller, number)));
         }
     }
 
     /// Runs until the cluster is quiet.
     fn settle(&mut self) {
         loop {
-            while let Some(task) = self.queue.pop_first() {
+            while let Some((.., task)) = self.queue.pop_first() {
                 self.run(task);
             }
             let Some(class) = self.waiting.iter_mut().find(|class| !class.is_empty()) else { break };
@@ -277,9 +280,21 @@ impl<'a> Engine<'a> {
     fn notify(&mut self, key: &Key, except: Option<Task>) {
         let number = self.number(key);
         let own = Controller::of(key.kind).iter().map(|&controller| (controller, number));
-        let readers = &mut self.slots[number].readers;
-        self.queue.extend(own.chain(readers.iter().copied()).filter(|task| Some(*task) != except));
+        let mut readers = std::mem::take(&mut self.slots[number].readers);
+        own.chain(readers.iter().copied()).filter(|task| Some(*task) != except).for_each(|task| self.enqueue(task));
         readers.retain(|task| Some(*task) == except);
+        self.slots[number].readers = readers;
+    }
+
+    /// Routes and mappings wait for all else, since they may name what any source makes. Within that, one Knative
+    /// Service's tasks run together, while its objects are in the processor's cache.
+    fn enqueue(&mut self, task @ (controller, number): Task) {
+        let family = self.slots[number].family.unwrap_or_else(|| {
+            let root = self.cluster.get(&self.slots[number].key).map(|object| self.cluster.root_of(object).key.clone());
+            root.filter(|root| root.kind == Kind::KnativeService).map_or(usize::MAX, |root| self.number(&root))
+        });
+        self.slots[number].family = Some(family);
+        self.queue.insert((controller >= Controller::Route, family, task));
     }
 
     fn number(&mut self, key: &Key) -> usize {
@@ -289,6 +304,7 @@ impl<'a> Engine<'a> {
         self.numbers.insert(key.clone(), self.slots.len());
         self.slots.push(Slot {
             key: key.clone(),
+            family: None,
             readers: Vec::new(),
             changes: 0,
             is_written: false,

@@ -34,6 +34,12 @@ pub enum Consequence {
         is_public: bool,
         was_private: bool,
     },
+    /// What a DomainMapping sends its host to, as kind and name. `is_private` if that has no public URL of its own.
+    Target {
+        before: Option<String>,
+        after: String,
+        is_private: bool,
+    },
     /// `uncounted` get traffic on one side, and what they run is not known.
     MinPods {
         before: Footprint,
@@ -82,6 +88,7 @@ pub(super) fn of(plan: &Plan, root: &Key, changes: &[Change]) -> Vec<Consequence
         found.extend(traffic::shifts(plan, ingress));
         found.extend(traffic::urls(plan, ingress));
     }
+    found.extend(of_kind(Kind::DomainMapping).filter_map(|mapping| traffic::target(plan, mapping)));
     found.extend(pods::minimum(plan, root));
     found
 }

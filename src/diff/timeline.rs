@@ -7,6 +7,7 @@ use crate::plan::Plan;
 use crate::value::Text;
 
 pub struct Timeline {
+    pub environment: Option<String>,
     pub route: Key,
     pub configuration: Text,
     /// Empty for the Route's own host.
@@ -24,7 +25,13 @@ pub fn timelines(plan: &Plan) -> Vec<Timeline> {
             let future =
                 rollout.future().map(|(time, step)| (seconds_until(time, &rollout, plan.clock), step.revisions));
             let steps = std::iter::once((0, rollout.revisions.clone())).chain(future).collect();
-            Timeline { route: route.clone(), configuration: rollout.configuration_name, tag: rollout.tag, steps }
+            Timeline {
+                environment: plan.environment.clone(),
+                route: route.clone(),
+                configuration: rollout.configuration_name,
+                tag: rollout.tag,
+                steps,
+            }
         })
     };
     ingresses.flat_map(of_ingress).collect()

@@ -126,3 +126,17 @@ pub(super) fn urls(plan: &Plan, change: &Change) -> Vec<Consequence> {
     };
     listed(&before, &after, false).chain(listed(&after, &before, true)).collect()
 }
+
+pub(super) fn target(plan: &Plan, change: &Change) -> Option<Consequence> {
+    let name = |mapping: &Object| {
+        let reference = &mapping.spec()["ref"];
+        let kind = Kind::find(reference["apiVersion"].str(), reference["kind"].str());
+        format!("{} {}", kind.map(Kind::title).unwrap_or(reference["kind"].str()), reference["name"].str())
+    };
+    let mapping = change.after.as_ref()?;
+    let (before, after) = (change.before.as_ref().map(name), name(mapping));
+    let ingress = plan.after.get(&mapping.key.sibling(Kind::Ingress, mapping.spec()["ref"]["name"].text()));
+    let is_private =
+        ingress.is_some_and(|ingress| all_urls(ingress, &plan.settings).iter().all(|(is_public, _)| !is_public));
+    (before.as_ref() != Some(&after)).then_some(Consequence::Target { before, after, is_private })
+}

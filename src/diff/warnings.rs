@@ -1,7 +1,10 @@
 //! What a reviewer should know about a diff, beyond what is wrong with the manifests.
 
+use super::traffic::final_splits;
 use super::{Action, Consequence, Section, pods};
+use crate::api::keys;
 use crate::api::revision::references;
+use crate::api::rollout::Share;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::health::workload;
 use crate::kube::{Key, Kind, Object};
@@ -9,7 +12,7 @@ use crate::plan::{Baseline, Plan};
 use crate::value::{Field, FieldPath};
 
 pub(super) fn warnings(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
-    let mut found = stale_pods(plan, sections);
+    let mut found = [stale_pods(plan, sections), deleted_data(plan)].concat();
     if plan.baseline == Baseline::Live {
         let touched = sections.iter().flat_map(|section| &section.changes).filter_map(|change| change.before.as_ref());
         found.extend(touched.filter_map(|live| workload::still_rolling(&plan.before, live)));
@@ -29,10 +32,11 @@ pub(super) fn warnings(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
     if plan.settings.config_maps.is_empty() && !sections.is_empty() {
         let message =
             format!("no settings were found, so the defaults of Knative {} are assumed", plan.settings.release.name);
-        found.push(
-            Diagnostic::note(Code::AssumedSettings, message)
-                .help("pass your cluster's `config-*` ConfigMaps with --config"),
-        );
+        let mut help = String::from("pass your cluster's `config-*` ConfigMaps with --config");
+        if plan.baseline == Baseline::Live {
+            help += "; without them, a changed domain, ingress class or queue-proxy may be no change at all";
+        }
+        found.push(Diagnostic::note(Code::AssumedSettings, message).help(help));
     }
     found
 }
@@ -56,6 +60,7 @@ fn stale_pods(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
         object.key.kind == Kind::Revision
             && plan.before.get(&object.key).is_some()
             && pods::is_reachable(&plan.after, &object.key)
+            && !is_on_its_way_out(plan, object)
     });
     let mut found = Vec::new();
     for revision in running {
@@ -85,6 +90,32 @@ fn stale_pods(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
                 Some(manifest) => manifest.locate(warning.on(prefix.join(&reference.name.path().0))),
                 None => warning,
             });
+        }
+    }
+    found
+}
+
+/// Whether all that still reaches a Revision is a rollout that is moving traffic away from it.
+fn is_on_its_way_out(plan: &Plan, revision: &Object) -> bool {
+    let ingresses = keys::routes(revision.annotations())
+        .filter_map(|route| plan.after.get(&revision.key.sibling(Kind::Ingress, route)));
+    let shares: Vec<Share> = ingresses.flat_map(final_splits).flat_map(|(_, (shares, _))| shares).collect();
+    !shares.is_empty() && shares.iter().all(|share| share.revision_name != *revision.name())
+}
+
+/// A ConfigMap or a Secret that the change deletes, while a template still needs it.
+fn deleted_data(plan: &Plan) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for (source, manifest) in &plan.sources {
+        let root = Field::root(&manifest.body).at("spec");
+        let spec = if source.kind == Kind::Revision { root } else { root.at("template").at("spec") };
+        for reference in references(spec).into_iter().filter(|reference| !reference.is_optional) {
+            let key = source.sibling(reference.kind, reference.name.text());
+            if plan.before.get(&key).is_some() && plan.after.get(&key).is_none() {
+                let message = format!("this change deletes the {key}, and new pods cannot start without it");
+                let warning = Diagnostic::warning(Code::MissingReference, message).on(reference.name.path());
+                found.push(manifest.locate(warning.help("keep it, or see that something else puts it in the cluster")));
+            }
         }
     }
     found

@@ -20,7 +20,10 @@ pub fn lint(source: &Object, neighbours: &Neighbours, settings: &Settings, findi
         Kind::Revision => Some(root),
         _ => root.at("spec").get("template"),
     };
-    annotations::lint(source.key.kind, root, settings, findings);
+    // An exported child has its owner's labels and annotations, which Knative put there.
+    if source.controller_key().is_none_or(|owner| !owner.kind.is_source()) {
+        annotations::lint(source.key.kind, root, settings, findings);
+    }
     let Some(revision) = revision else { return };
     quantities::lint(revision, findings);
     references::lint(revision.at("spec"), source.namespace(), neighbours, findings);

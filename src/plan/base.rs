@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Baseline, Live, Plan, Request, run, sources, stop_if_unreadable};
 use crate::api::names;
-use crate::diagnostic::{self, Code, Diagnostic, Severity};
+use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
 use crate::kube::{Key, Kind, Manifest};
 use crate::value::{FieldPath, Value};
 
@@ -21,10 +21,7 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     let mut plan = run(head, live, Baseline::Predicted);
 
     let is_unchanged = |found: &Diagnostic| {
-        let key = found.subject.as_ref().and_then(|subject| {
-            Some(Key::new(Kind::find(&subject.api_version, &subject.kind)?, &subject.namespace, subject.name.clone()))
-        });
-        key.is_none_or(|key| {
+        source_of(found).is_none_or(|key| {
             then.get(&key).map(|manifest| &manifest.body) == now.get(&key).map(|manifest| &manifest.body)
         })
     };
@@ -37,10 +34,30 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
         found.severity = Severity::Warning;
         found.message += " (the base has this error too)";
     }
-    // Whether a pipeline applies an unchanged file again is not something that a commit decides.
-    plan.diagnostics.retain(|found| found.code != Code::FrozenReapply);
+    // Whether a pipeline applies an unchanged file again, and how, is not something that a commit decides.
+    plan.diagnostics.retain(|found| !matches!(found.code, Code::FrozenReapply | Code::NoApplyRecord));
+    let has_new_source = now.keys().any(|key| plan.before.get(key).is_none() && plan.after.get(key).is_some());
+    let is_refused = |found: &Diagnostic| source_of(found).is_none_or(|key| plan.before.get(&key).is_none());
+    let mended = earlier.diagnostics.iter().filter(|found| found.is_error() && is_refused(found));
+    let remaining: BTreeSet<_> = plan.diagnostics.iter().map(identity).collect();
+    let mended: BTreeSet<_> = mended
+        .filter(|found| has_new_source && !remaining.contains(&identity(found)))
+        .filter_map(|found| Some(found.place.as_ref()?.file()))
+        .collect();
+    plan.diagnostics.extend(mended.into_iter().map(|file| {
+        Diagnostic::note(
+            Code::Skipped,
+            format!("the base has an error in {}, so what it held there shows as new", quote(file)),
+        )
+        .help("the cluster may still run an earlier version; compare with an earlier revision, or with --live")
+    }));
     diagnostic::sort(&mut plan.diagnostics);
     stop_if_unreadable(plan)
+}
+
+fn source_of(found: &Diagnostic) -> Option<Key> {
+    let subject = found.subject.as_ref()?;
+    Some(Key::new(Kind::find(&subject.api_version, &subject.kind)?, &subject.namespace, subject.name.clone()))
 }
 
 /// What makes two findings the same, though lines and files may have moved. One without a subject goes by its file's text.

@@ -8,6 +8,7 @@ use crate::api::keys::{self, networking::ROLLOUT};
 use crate::api::revision::QUEUE_PROXY;
 use crate::api::rollout::Rollout;
 use crate::cluster::Cluster;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::settings::{ConfigMaps, Release};
 use crate::value::{Map, Text, Value, object};
@@ -122,7 +123,12 @@ fn fingerprints(secret: &Object) -> Map {
 
 /// Stores the other kinds in the manifests: the ConfigMaps that pods read, the Services that hold names, the claims.
 /// With `replace`, those that were there before go.
-pub(super) fn add_context(cluster: &mut Cluster, manifests: &[Manifest], replace: bool) {
+pub(super) fn add_context(
+    cluster: &mut Cluster,
+    manifests: &[Manifest],
+    replace: bool,
+    diagnostics: &mut Vec<Diagnostic>,
+) {
     if replace {
         let earlier: Vec<Key> = cluster
             .objects()
@@ -133,10 +139,20 @@ pub(super) fn add_context(cluster: &mut Cluster, manifests: &[Manifest], replace
     }
     let others = manifests.iter().filter(|manifest| manifest.kind().is_some_and(|kind| !kind.is_source()));
     // What has an owner is a dump's or an earlier render's, and nobody applies it.
-    for object in others.filter_map(stored).filter(|object| object.owners().is_empty()) {
+    for manifest in others {
+        let Some(object) = stored(manifest).filter(|object| object.owners().is_empty()) else { continue };
         let is_data = matches!(object.key.kind, Kind::ConfigMap | Kind::Secret | Kind::ClusterDomainClaim);
-        if is_data || cluster.get(&object.key).is_none() {
-            cluster.put(object);
+        match cluster.get(&object.key).filter(|_| !is_data).map(|held| cluster.root_of(held)) {
+            None => drop(cluster.put(object)),
+            Some(source) if source.key.kind.is_source() => {
+                let message = format!(
+                    "Knative has made the {} for the {}, and will fight this manifest over it",
+                    object.key, source.key
+                );
+                diagnostics
+                    .push(manifest.locate(Diagnostic::warning(Code::NotOwned, message).help("choose another name")));
+            }
+            Some(_) => {}
         }
     }
 }

@@ -128,7 +128,7 @@ fn run(request: Request, live: Live, baseline: Baseline) -> Plan {
     let sources = sources::collect(&manifests, &mut diagnostics);
     let (before, is_predicted) = (live.cluster, baseline == Baseline::Predicted);
     let mut after = before.clone();
-    live::add_context(&mut after, &manifests, is_predicted);
+    live::add_context(&mut after, &manifests, is_predicted, &mut diagnostics);
 
     let mut engine = Engine::new(&mut after, &world);
     engine.catch_up(sources.keys());
@@ -142,8 +142,11 @@ fn run(request: Request, live: Live, baseline: Baseline) -> Plan {
             accepted.insert(key);
         }
     }
-    let pruned =
-        if options.prune || is_predicted { sources::pruned(&before, &sources, is_predicted) } else { Vec::new() };
+    let pruned = if options.prune || is_predicted {
+        sources::pruned(&before, &sources, &manifests, is_predicted)
+    } else {
+        Vec::new()
+    };
     pruned.iter().for_each(|key| engine.delete(key));
     sources.keys().for_each(|key| engine.inspect(key));
     if may_have_changed {
@@ -155,6 +158,8 @@ fn run(request: Request, live: Live, baseline: Baseline) -> Plan {
     let mut roots: BTreeSet<Key> = touched.filter_map(|key| root(key, &after).or_else(|| root(key, &before))).collect();
     roots.extend(shared_certificates(&after, &roots));
     diagnostics.extend(settled.assumptions);
+    diagnostics
+        .extend(accepted.iter().filter_map(|key| sources::deleted_with_owner(&sources[*key], key, &before, &after)));
     diagnostics.extend(verdict::judge(&after, &sources, &accepted, settled.troubles));
     diagnostic::sort(&mut diagnostics);
     sources::keep_one_warning_per_gate(&mut diagnostics);

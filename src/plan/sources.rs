@@ -46,7 +46,12 @@ fn unknown_api(manifest: &Manifest) -> Option<Diagnostic> {
                 kind.api_version()
             ),
         ),
-        Some(kind) if nearest(group, [GROUP]).is_some() || (matches!(version, "" | "v1") && has_knative_spec) => (
+        Some(kind) if version.is_empty() && has_knative_spec => (
+            "apiVersion",
+            format!("this {name} has no `apiVersion`"),
+            format!("add `apiVersion: {}`", kind.api_version()),
+        ),
+        Some(kind) if nearest(group, [GROUP]).is_some() || (version == "v1" && has_knative_spec) => (
             "apiVersion",
             format!("there is no Knative {name} in the API version {}", quote(version)),
             format!("use `{}`", kind.api_version()),
@@ -55,7 +60,12 @@ fn unknown_api(manifest: &Manifest) -> Option<Diagnostic> {
             let known: Vec<_> = kinds().map(Kind::name).collect();
             let help = nearest(name, known.iter().copied())
                 .map_or(format!("its kinds are {}", known.join(", ")), |near| format!("did you mean `{near}`?"));
-            ("kind", format!("Knative Serving has no kind {}", quote(name)), help)
+            let message = if name.is_empty() {
+                "this object has no `kind`".into()
+            } else {
+                format!("Knative Serving has no kind {}", quote(name))
+            };
+            ("kind", message, help)
         }
         _ => return None,
     };
@@ -63,16 +73,44 @@ fn unknown_api(manifest: &Manifest) -> Option<Diagnostic> {
 }
 
 /// The live sources without an owner that the manifests lack. Unless `everywhere`, only in the manifests' namespaces.
-pub(super) fn pruned(live: &Cluster, sources: &BTreeMap<Key, Manifest>, everywhere: bool) -> Vec<Key> {
+pub(super) fn pruned(
+    live: &Cluster,
+    sources: &BTreeMap<Key, Manifest>,
+    manifests: &[Manifest],
+    everywhere: bool,
+) -> Vec<Key> {
+    // A slip in `apiVersion` or `kind` is an error, and no wish to delete.
+    let misspelt: BTreeSet<_> = manifests
+        .iter()
+        .filter(|manifest| unknown_api(manifest).is_some())
+        .map(|manifest| (&manifest.namespace, manifest.name()))
+        .collect();
     let namespaces: BTreeSet<_> = sources.keys().map(|key| &key.namespace).collect();
     let mut keys = super::live::unowned_sources(live);
     keys.retain(|key| {
         !sources.contains_key(key)
+            && !misspelt.contains(&(&key.namespace, key.name.as_str()))
             && (everywhere
                 || (namespaces.contains(&key.namespace)
                     && live.get(key).is_some_and(|source| !is_held_from_outside(source, live))))
     });
     keys
+}
+
+/// For a source that was applied onto another's child, and went when that other was pruned.
+pub(super) fn deleted_with_owner(
+    manifest: &Manifest,
+    key: &Key,
+    before: &Cluster,
+    after: &Cluster,
+) -> Option<Diagnostic> {
+    let owner = &before.root_of(before.get(key).filter(|_| after.get(key).is_none())?).key;
+    let message = format!("the {key} exists and belongs to the {owner}, so the cluster deletes it along with that");
+    let help = format!(
+        "delete the {} first, with `kubectl delete --cascade=orphan` to keep it serving; or choose another name",
+        owner.kind.name()
+    );
+    Some(manifest.locate(Diagnostic::error(Code::NotOwned, message).help(help)))
 }
 
 /// An owner that the source itself owns, as in damaged input, does not count.

@@ -165,6 +165,9 @@ fn consequence(consequence: &Consequence) -> Record {
                 .with("public", is_public)
                 .with("becomesPublic", *is_gained && *is_public && *was_private)
         }
+        Consequence::Target { before, after, is_private } => {
+            of_type("target").with("before", before.as_ref()).with("after", after).with("becomesPublic", is_private)
+        }
         Consequence::MinPods { before, after, during_rollout, uncounted } => of_type("minPods")
             .with("before", footprint(before))
             .with("after", footprint(after))
@@ -189,7 +192,11 @@ pub fn rollouts(timelines: &[Timeline]) -> Record {
             ("configuration", &timeline.configuration),
             ("tag", &timeline.tag),
         ];
-        names.into_iter().fold(Record::new(), |record, (key, name)| record.with(key, name)).with_all("steps", steps)
+        names
+            .into_iter()
+            .fold(Record::new(), |record, (key, name)| record.with(key, name))
+            .with_all("steps", steps)
+            .within(timeline.environment.as_ref())
     };
     Record::new().with_all("rollouts", timelines.iter().map(rollout))
 }

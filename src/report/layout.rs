@@ -8,6 +8,7 @@ use crate::api::rollout::Share;
 use crate::diff::{Action, Cause, Change, Consequence, FieldChange, Footprint, Section, Segment, comparable};
 use crate::kube::duration::Duration;
 use crate::kube::{Key, Kind};
+use crate::source::Place;
 use crate::value::Value;
 
 const LABEL_WIDTH: usize = 13;
@@ -64,7 +65,9 @@ fn consequence(consequence: &Consequence, detail: Detail) -> Vec<Line> {
         Consequence::NewRevision { name, causes, .. } => {
             let because = if causes.is_empty() { "" } else { ", because" };
             let place = |cause: &Cause| {
-                cause.place.as_ref().map_or(String::new(), |at| format!("{}:{}  ", at.file(), at.line()))
+                // A kustomization may have changed the value, and then the file's line reads as it did.
+                let built = |at: &Place| if at.build().is_some() { ", as built" } else { "" };
+                cause.place.as_ref().map_or(String::new(), |at| format!("{}:{}{}  ", at.file(), at.line(), built(at)))
             };
             let rows = causes.iter().map(|cause| {
                 (
@@ -100,6 +103,11 @@ fn consequence(consequence: &Consequence, detail: Detail) -> Vec<Line> {
         }
         Consequence::Url { url, is_gained, is_public, was_private } => {
             url_line(url, *is_gained, *is_public, *was_private)
+        }
+        Consequence::Target { before, after, is_private } => {
+            let from = before.as_ref().map_or(String::new(), |before| format!("{before} → "));
+            let alarm = if *is_private { "  (becomes public: it is cluster-local)" } else { "" };
+            labelled("target").plain(from).add(BOLD, after).add(ALARM, alarm)
         }
         Consequence::MinPods { before, after, during_rollout, uncounted } => {
             let caveat =

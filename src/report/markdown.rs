@@ -80,7 +80,12 @@ pub fn document(reviews: &[Review], found: &[Diagnostic], detail: Detail, max_si
 }
 
 fn is_grave(section: &Section) -> bool {
-    let exposes = |each: &Consequence| matches!(each, Consequence::Url { is_gained: true, is_public: true, .. });
+    let exposes = |each: &Consequence| {
+        matches!(
+            each,
+            Consequence::Url { is_gained: true, is_public: true, .. } | Consequence::Target { is_private: true, .. }
+        )
+    };
     section.action == Some(Action::Delete) || section.consequences.iter().any(exposes)
 }
 
@@ -90,7 +95,7 @@ fn size(text: &str) -> usize {
 
 fn name(environment: Option<&str>, block: &Block) -> String {
     let name = match block.sections.as_slice() {
-        _ if block.is_settings => format!("settings, reaching {}", block.sections.len()),
+        _ if block.is_settings => format!("settings, reaching {}", count(block.sections.len(), "source")),
         [only] => title(&only.source),
         [first, others @ ..] => format!("{} and {} more", title(&first.source), others.len()),
         [] => String::new(),
@@ -122,6 +127,9 @@ fn row(name: &str, block: &Block) -> String {
             }
             Consequence::Url { url, is_gained, .. } => {
                 (2, format!("{} {}", if *is_gained { "+" } else { "−" }, code(url)))
+            }
+            Consequence::Target { after, is_private, .. } => {
+                (1, format!("to {}{}", code(after), if *is_private { ", which **becomes public**" } else { "" }))
             }
             Consequence::Restart { .. } => (3, "restart".into()),
             Consequence::MinPods { before, after, .. } if before.pods != after.pods => {

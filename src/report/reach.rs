@@ -28,7 +28,7 @@ pub(super) fn lines(settings: &[SettingChange], reached: &[&Section], detail: De
     lines.extend(table(settings.iter().map(|each| (key(each), &each.before, &each.after)).collect(), 4, detail));
     let sources: Vec<&Section> = reached.iter().copied().filter(|section| section.source.kind.is_source()).collect();
     if reached.is_empty() {
-        lines.push(labelled("reaches").plain("no source that is otherwise unchanged"));
+        lines.push(labelled("reaches").plain("nothing but what is shown below, or ignored"));
         return lines;
     }
     lines.push(labelled("reaches").plain(format!("{}: ", services(&sources))).add(DIM, names(&sources)));

@@ -19,8 +19,9 @@ pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
         return vec![Line::default().add(BOLD, "No rollout."), Line::default().add(DIM, why)];
     }
     // A tag that follows the same Revisions as its Route adds nothing to look at.
-    let is_twin =
-        |a: &Timeline, b: &Timeline| a.route == b.route && a.configuration == b.configuration && a.steps == b.steps;
+    let is_twin = |a: &Timeline, b: &Timeline| {
+        (&a.environment, &a.route, &a.configuration, &a.steps) == (&b.environment, &b.route, &b.configuration, &b.steps)
+    };
     let groups: Vec<&[Timeline]> = timelines.chunk_by(is_twin).collect();
     let mut lines = Vec::new();
     for (position, group) in groups.iter().enumerate().take(MOST_LISTED) {
@@ -56,6 +57,7 @@ fn heading(group: &[Timeline]) -> Line {
         steps => format!("in {} over {}", count(steps, "step"), span(duration(first))),
     };
     Line::default()
+        .add(DIM, first.environment.as_ref().map_or(String::new(), |name| format!("{name}: ")))
         .add(BOLD, format!("{}/{}", first.route.namespace, first.route.name))
         .plain(format!("{tags}  to {newest} {pace}"))
 }

@@ -13,9 +13,10 @@ pub const CHANGED: Style = AnsiColor::Yellow.on_default();
 pub const LABEL: Style = AnsiColor::Cyan.on_default();
 pub const ALARM: Style = AnsiColor::Magenta.on_default().bold();
 
-/// Control characters, and those that reorder or break a line.
+/// Control characters, and those that reorder or break a line, or take no room in it.
 pub fn is_active(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{200B}' | '\u{2060}' | '\u{FEFF}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
 /// The text with its active characters written as escapes.

@@ -49,7 +49,8 @@ pub(super) fn summary(reviews: &[Review]) -> String {
 }
 
 pub(super) fn guessed_numbers(reviews: &[Review]) -> Option<&'static str> {
-    let follows_another = |each: &Consequence| matches!(each, Consequence::NewRevision { predecessor: Some(name), .. } if name.ends_with(|c: char| c.is_ascii_digit()));
+    let is_generated = |name: &str| name.len() > 5 && name.bytes().rev().take(5).all(|b| b.is_ascii_digit());
+    let follows_another = |each: &Consequence| matches!(each, Consequence::NewRevision { predecessor: Some(name), .. } if is_generated(name));
     let is_guessed = reviews.iter().any(|review| {
         review.baseline == Baseline::Predicted && new_revisions(std::slice::from_ref(review)).any(follows_another)
     });
@@ -114,5 +115,16 @@ fn signature(section: &Section, body: &[Line]) -> String {
         words.collect::<Vec<_>>().join(" ")
     };
     let text = body.iter().map(without_place).collect::<Vec<_>>().join("\n");
+    // Each source that becomes public is named, with its URL.
+    let is_exposed = |each: &Consequence| {
+        matches!(
+            each,
+            Consequence::Url { is_gained: true, is_public: true, was_private: true, .. }
+                | Consequence::Target { is_private: true, .. }
+        )
+    };
+    if section.consequences.iter().any(is_exposed) {
+        return format!("{:?}", section.source);
+    }
     format!("{:?} {:?} {}", section.source.kind, section.action, reach::generic(&text, section))
 }

@@ -38,6 +38,17 @@ pub(super) fn show(before: &Value, after: &Value, is_image: bool, detail: Detail
         (Some(old), Some(new)) if before.exists() && after.exists() && fits(&old) && fits(&new) => {
             beside(Line::default().add(REMOVED, old).plain(" → ").add(ADDED, new))
         }
+        _ if before
+            .as_str()
+            .zip(after.as_str())
+            .is_some_and(|(old, new)| old.trim_end_matches('\n') == new.trim_end_matches('\n')) =>
+        {
+            beside(verb(if after.str().len() > before.str().len() {
+                "gains a line break at its end"
+            } else {
+                "loses a line break at its end"
+            }))
+        }
         (Some(old), Some(new)) if before.as_str().is_some() && after.as_str().is_some() => {
             Shown { beside: verb("changed"), below: by_word(&old, &new, detail) }
         }

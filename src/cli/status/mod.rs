@@ -49,6 +49,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "DURATION", requires = "wait", value_parser = timeout)]
     timeout: Option<Duration>,
 
+    /// Exit with 0 even if it has not landed yet
+    #[arg(long)]
+    exit_zero: bool,
+
     /// The class of the Gardener ManagedResources to check; `*` for all
     #[arg(long, value_name = "NAME", default_value = DEFAULT_CLASS)]
     class: String,
@@ -93,7 +97,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     }
     Ok(match survey.state() {
         State::Failed => Exit::Refused,
-        State::Pending => Exit::Differences,
-        State::Landed | State::Skipped => Exit::Fine,
+        State::Pending if !args.exit_zero => Exit::Differences,
+        State::Pending | State::Landed | State::Skipped => Exit::Fine,
     })
 }

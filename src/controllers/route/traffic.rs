@@ -189,7 +189,7 @@ fn not_ready(object: &Object, state: &str) -> Obstacle {
 
 /// Passes if the target is taken to exist.
 fn absent(context: &mut Context, route: &Object, key: &Key, name: Field) -> Result<(), Obstacle> {
-    if context.world.assume_absent_exist {
+    if context.is_taken_to_exist(key) {
         let note = Diagnostic::note(
             Code::AssumedReference,
             format!("the input has no valid {key}, so the cluster is taken to have one that speaks HTTP/1"),

@@ -3,8 +3,8 @@
 use std::panic::resume_unwind;
 use std::thread;
 
-/// A thread costs about as much as reading a few documents.
-const FEWEST_PER_THREAD: usize = 128;
+/// Below this, a thread saves less of the wait than it costs.
+const FEWEST_PER_THREAD: usize = 1024;
 /// Each thread reserves address space for its allocations, and more do not shorten the wait.
 const MOST_THREADS: usize = 4;
 
@@ -35,7 +35,7 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
 mod tests {
     #[test]
     fn results_keep_the_order_of_the_inputs() {
-        for length in [0, 1, 255, 256, 1001] {
+        for length in [0, 1, 2047, 2048, 5001] {
             let numbers: Vec<usize> = (0..length).collect();
             assert_eq!(super::map(&numbers, |number| number + 1), (1..=length).collect::<Vec<_>>());
         }

@@ -23,6 +23,9 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - name: Install the C compiler that the allocator needs
+        if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - name: Build
         run: |
           rustup target add "$TARGET"

@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(source) = Source::decode("in.yaml", bytes.to_vec()) else { return };
     for document in yaml::read(&source) {
         let place = match document {
-            Err(fault) => fault.place.expect("a fault has a place"),
+            Err(fault) => fault.place.clone().expect("a fault has a place"),
             Ok(document) => {
                 if document.value.is_map() {
                     let mut text = String::new();

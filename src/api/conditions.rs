@@ -123,6 +123,9 @@ impl Status {
 
     /// Sets a condition, and `Ready` to the worst of those that it sums up. Of two as bad, the one just set counts.
     pub fn mark(&mut self, name: &str, condition: Condition) {
+        if condition == Condition::TRUE && self.condition(name) == condition && self.condition(READY) == condition {
+            return;
+        }
         self.put(name, condition);
         if self.dependents.contains(&name) {
             let fields = self.fields.clone();

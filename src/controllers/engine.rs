@@ -88,6 +88,8 @@ struct Slot {
     /// How many of its reconciles changed something.
     changes: u32,
     is_written: bool,
+    /// Whether this plan made it, and so gave it today's defaults.
+    is_new: bool,
     /// Whether something has happened that would wake its controllers in a real cluster.
     is_stirred: bool,
 }
@@ -159,10 +161,10 @@ impl<'a> Engine<'a> {
     /// Stores a source that has been admitted.
     pub fn store(&mut self, mut source: Object) {
         let old = self.cluster.get(&source.key);
-        next_generation(&mut source, old, self.world);
+        let write = next_generation(&mut source, old, self.world);
         if old != Some(&source) {
             let stored = self.cluster.put(source);
-            self.publish(vec![(stored.key, Write::Other)], None);
+            self.publish(vec![(stored.key, write)], None);
         }
     }
 
@@ -233,7 +235,9 @@ impl<'a> Engine<'a> {
             );
             return;
         }
-        set_defaults(&mut object, Moment::Reconcile, self.world.settings);
+        if !self.slots[number].is_new {
+            set_defaults(&mut object, Moment::Reconcile, self.world.settings);
+        }
         let mut status = Status::of(&object);
         let is_stirred = self.slots[number].is_stirred;
         let mut context = Context { is_stirred, ..self.context(key.kind) };
@@ -270,6 +274,7 @@ impl<'a> Engine<'a> {
             readers.into_iter().chain([number]).for_each(|stirred| self.slots[stirred].is_stirred = true);
             self.notify(&key, writer.filter(|_| write == Write::Created));
             self.slots[number].is_written = true;
+            self.slots[number].is_new |= write == Write::Created;
             if let Some(class) = environment::readiness_class(key.kind).filter(|_| write != Write::Other) {
                 self.waiting[class].push(key);
             }
@@ -308,6 +313,7 @@ impl<'a> Engine<'a> {
             readers: Vec::new(),
             changes: 0,
             is_written: false,
+            is_new: false,
             is_stirred: false,
         });
         self.slots.len() - 1

@@ -7,7 +7,7 @@ use crate::value::Value;
 use crate::{parallel, yaml};
 
 /// How many documents are held as text at a time.
-const BATCH: usize = 2048;
+const BATCH: usize = 4096;
 const USUAL_SIZE: usize = 2048;
 
 /// A child without what only its cluster knows: its status, its identity, its history.

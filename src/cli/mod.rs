@@ -43,6 +43,7 @@ Exit codes:
   0  fine, or no difference   1  differences   2  could not run   3  refused, or never ready";
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Print every child object that the controllers would make
     Render(render::Args),

@@ -151,7 +151,7 @@ impl Context<'_> {
     }
 
     /// Calls `save`, unless this plan has done so for the same `inputs` and only the child's status has changed since.
-    /// Most reconciles are set off by a status, and to build and admit a large child again would be most of their work.
+    /// Most reconciles are set off by a status, and to build and admit a child again would be most of their work.
     pub fn unless_in_line(
         &mut self,
         existing: Option<Object>,

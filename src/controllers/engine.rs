@@ -78,10 +78,13 @@ fn has_unseen_edit(live: &Object) -> bool {
 /// A controller, and the number of the object that it is to reconcile.
 type Task = (Controller, usize);
 
+/// In place of a Knative Service's number, for what belongs to none.
+const NO_FAMILY: usize = usize::MAX;
+
 /// What the engine knows of a key, whether or not an object has it.
 struct Slot {
     key: Key,
-    /// The number of the Knative Service that it belongs to, once it has had a task.
+    /// The number of the Knative Service that it belongs to, once that is known.
     family: Option<usize>,
     /// The tasks that have read it since it last changed.
     readers: Vec<Task>,
@@ -99,7 +102,7 @@ pub struct Settled {
     /// From the last reconcile of each object.
     pub troubles: Vec<(Key, Trouble)>,
     pub assumptions: Vec<Diagnostic>,
-    /// All that a controller created, changed or deleted. A new status does not count.
+    /// All that a controller created, changed or deleted, or the Knative Service that it belongs to. A new status does not count.
     pub written: Vec<Key>,
 }
 
@@ -214,7 +217,10 @@ impl<'a> Engine<'a> {
         let troubles = self.troubles.into_iter().flat_map(|((_, number), troubles)| {
             troubles.into_iter().map(move |each| (slots[number].key.clone(), each))
         });
-        let written = slots.iter().filter(|slot| slot.is_written).map(|slot| slot.key.clone());
+        let written = slots.iter().enumerate().filter(|(_, slot)| slot.is_written);
+        let written: BTreeSet<usize> =
+            written.map(|(number, slot)| slot.family.filter(|family| *family != NO_FAMILY).unwrap_or(number)).collect();
+        let written = written.into_iter().map(|number| slots[number].key.clone());
         Settled { troubles: troubles.collect(), assumptions: self.assumptions, written: written.collect() }
     }
 
@@ -270,6 +276,9 @@ impl<'a> Engine<'a> {
         for (key, write) in writes {
             // A reconcile goes on with the child that it has just made, and need not see it again.
             let number = self.number(&key);
+            if let Some((_, maker)) = writer.filter(|_| write == Write::Created) {
+                self.slots[number].family = self.slots[maker].family.filter(|family| *family != NO_FAMILY);
+            }
             let readers: Vec<usize> = self.slots[number].readers.iter().map(|&(_, reader)| reader).collect();
             readers.into_iter().chain([number]).for_each(|stirred| self.slots[stirred].is_stirred = true);
             self.notify(&key, writer.filter(|_| write == Write::Created));
@@ -296,7 +305,7 @@ impl<'a> Engine<'a> {
     fn enqueue(&mut self, task @ (controller, number): Task) {
         let family = self.slots[number].family.unwrap_or_else(|| {
             let root = self.cluster.get(&self.slots[number].key).map(|object| self.cluster.root_of(object).key.clone());
-            root.filter(|root| root.kind == Kind::KnativeService).map_or(usize::MAX, |root| self.number(&root))
+            root.filter(|root| root.kind == Kind::KnativeService).map_or(NO_FAMILY, |root| self.number(&root))
         });
         self.slots[number].family = Some(family);
         self.queue.insert((controller >= Controller::Route, family, task));

@@ -14,8 +14,11 @@ const OUT_OF_DATE: &str = "OutOfDate";
 
 pub(super) fn reconcile(context: &mut Context, service: &Object, status: &mut Status) -> Outcome {
     let existing = context.owned(&service.key.namesake(Kind::Configuration), service, status, CONFIGURATIONS_READY)?;
-    let desired = configuration(service, existing.as_ref().map(Object::annotations));
-    let configuration = save(context, existing, desired)?;
+    let inputs = object! { metadata: &service["metadata"], spec: service.spec() };
+    let configuration = context.unless_in_line(existing, inputs.clone(), |context, existing| {
+        let desired = configuration(service, existing.as_ref().map(Object::annotations));
+        save(context, existing, desired)
+    })?;
     let has_own_name = !configuration.spec()["template"]["metadata"]["name"].is_empty();
     if configuration.is_observed() {
         copy_status(
@@ -37,7 +40,8 @@ pub(super) fn reconcile(context: &mut Context, service: &Object, status: &mut St
     }
 
     let existing = context.owned(&service.key.namesake(Kind::Route), service, status, ROUTES_READY)?;
-    let route = save(context, existing, route(service))?;
+    let route =
+        context.unless_in_line(existing, inputs, |context, existing| save(context, existing, route(service)))?;
     if !route.is_observed() {
         status.mark(ROUTES_READY, Condition::unknown(OUT_OF_DATE, ""));
         return Ok(());

@@ -15,9 +15,16 @@ pub(super) fn save(
     revision: &Object,
     status: &Status,
     deployment: &Object,
-    mut existing: Option<Object>,
+    existing: Option<Object>,
 ) -> Outcome<Object> {
-    let desired = pod_autoscaler(revision, reachability(revision, status, deployment), deployment);
+    let reachability = reachability(revision, status, deployment);
+    let inputs = object! { metadata: &revision["metadata"], reachability: reachability, spec: revision.spec() };
+    context.unless_in_line(existing, inputs, |context, existing| {
+        update(context, existing, pod_autoscaler(revision, reachability, deployment))
+    })
+}
+
+fn update(context: &mut Context, mut existing: Option<Object>, desired: Object) -> Outcome<Object> {
     if let Some(existing) = &mut existing {
         // The class and the metric were filled in as defaults.
         let is_stale = |key: &str| {

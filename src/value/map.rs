@@ -53,7 +53,6 @@ impl Map {
     }
 
     /// Unlike indexing, this tells an explicit null from an absent key.
-    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.position(key).map(|at| &self.0[at].1)
     }
@@ -106,19 +105,12 @@ impl Map {
         self.0.iter().chain(&other.0).cloned().collect()
     }
 
-    /// Most keys are literals. Once this is inlined, comparing with one takes a few instructions and no call.
-    #[inline(always)]
     fn position(&self, key: &str) -> Option<usize> {
         if self.0.len() <= SCAN_LIMIT {
             self.0.iter().position(|(name, _)| name.as_str() == key)
         } else {
-            self.search(key)
+            self.0.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()
         }
-    }
-
-    #[inline(never)]
-    fn search(&self, key: &str) -> Option<usize> {
-        self.0.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()
     }
 
     fn insert_new(&mut self, key: &str, value: Value) -> usize {
@@ -152,7 +144,6 @@ impl PartialEq for Map {
 impl Index<&str> for Map {
     type Output = Value;
 
-    #[inline]
     fn index(&self, key: &str) -> &Value {
         self.get(key).unwrap_or(&NULL)
     }

@@ -176,7 +176,6 @@ impl PartialEq for Value {
 impl Index<&str> for Value {
     type Output = Self;
 
-    #[inline]
     fn index(&self, key: &str) -> &Self {
         &self.map()[key]
     }

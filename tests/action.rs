@@ -174,7 +174,7 @@ fn actionlint_passes_the_workflows_and_the_manuals_use_of_the_action() {
 fn a_release_has_the_binary_the_plugin_link_completions_and_man_pages() {
     let scratch = Scratch::new();
     let pack = repository().join(".github/pack");
-    run(command(&scratch, "sh").arg(pack).args([env!("CARGO_BIN_EXE_knplan"), "release"])).exits(0);
+    run(command(&scratch, "sh").arg(pack).arg(common::binary()).arg("release")).exits(0);
     run(&mut command(&scratch, "tar -xzf release.tar.gz")).exits(0);
     let help = run(std::process::Command::new(scratch.path("release/kn-plan")).args(["diff", "--help"])).exits(0);
     assert_has(&help.stdout, "Usage: kn plan diff");

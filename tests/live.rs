@@ -101,6 +101,15 @@ fn a_tag_is_no_change_against_its_own_digest() {
 }
 
 #[test]
+fn an_amount_in_other_units_makes_no_revision() {
+    let with_memory = |amount: &str| format!("{HELLO}        resources: {{requests: {{memory: {amount}}}}}\n");
+    let scratch = applied(&with_memory("1Gi"), "");
+    for (amount, code) in [("1073741824", 0), ("1024Mi", 0), ("1.073741824G", 0), ("1G", 1)] {
+        scratch.write("in.yaml", with_memory(amount)).knplan("diff in.yaml --live live.yaml").exits(code);
+    }
+}
+
+#[test]
 fn against_is_blind_to_uids_numbers_and_history() {
     let scratch = applied(HELLO, "");
     advance(scratch.edit("in.yaml", ":v1", ":v2"), "");

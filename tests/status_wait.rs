@@ -27,7 +27,7 @@ struct Waiter(Child);
 
 impl Waiter {
     fn start(scratch: &Scratch, arguments: &str) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_knplan"));
+        let mut command = Command::new(common::binary());
         command.args(["status", "--wait"]).args(arguments.split_whitespace()).current_dir(scratch.path(""));
         Self(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
     }

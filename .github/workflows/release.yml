@@ -35,6 +35,8 @@ jobs:
         run: |
           file "target/$TARGET/release/knplan" | grep -E 'static(ally|-pie) linked'
           test "$("target/$TARGET/release/knplan" --version)" = "knplan ${GITHUB_REF_NAME#v}"
+      - name: Test the binary that is shipped
+        run: KNPLAN_TEST_BINARY="$PWD/target/$TARGET/release/knplan" cargo test --locked --test live --test recorded --test check
       - name: Pack
         run: .github/pack "target/$TARGET/release/knplan" "knplan-$TARGET"
       - uses: actions/upload-artifact@v4

@@ -239,17 +239,23 @@ pub fn is_quantity_field(parent: &str, key: &str) -> bool {
 
 /// Mirrors `equality.Semantic.DeepEqual`: quantities are equal if their values are.
 pub fn semantically_equal(a: &Value, b: &Value) -> bool {
-    fn equal(a: &Value, b: &Value, parent: &str, key: &str) -> bool {
+    // This must not hand one of its parameters on as another, as in `equal(a, b, key, inner_key)`: with link-time
+    // optimisation, the LLVM 22 of Rust 1.95 can then take the first for a constant.
+    fn equal(a: &Value, b: &Value, parent: &str) -> bool {
+        let are_same_amount = |a, b| Quantity::of(a).is_some_and(|a| Some(a) == Quantity::of(b));
         a == b
             || match (a, b) {
                 (Value::List(a), Value::List(b)) => {
-                    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b, parent, key))
+                    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b, parent))
                 }
                 (Value::Map(a), Value::Map(b)) => {
-                    a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.0 == b.0 && equal(a.1, b.1, key, a.0))
+                    a.keys().eq(b.keys())
+                        && a.iter().zip(b.iter()).all(|((key, a), (_, b))| {
+                            equal(a, b, key) || is_quantity_field(parent, key) && are_same_amount(a, b)
+                        })
                 }
-                _ => is_quantity_field(parent, key) && Quantity::of(a).is_some_and(|a| Some(a) == Quantity::of(b)),
+                _ => false,
             }
     }
-    equal(a, b, "", "")
+    equal(a, b, "")
 }

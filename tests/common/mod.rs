@@ -22,6 +22,11 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// `KNPLAN_TEST_BINARY` names another build, by its absolute path, so that the optimised one is tested too.
+pub fn binary() -> PathBuf {
+    std::env::var_os("KNPLAN_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_knplan").into()).into()
+}
+
 pub struct Run {
     pub code: i32,
     pub stdout: String,
@@ -49,7 +54,7 @@ impl Run {
 
 /// `arguments` are split at spaces.
 pub fn knplan_in(folder: &Path, arguments: &str, stdin: &[u8]) -> Run {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_knplan"));
+    let mut command = Command::new(binary());
     command.args(arguments.split_whitespace()).current_dir(folder).env("NO_COLOR", "1");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // knplan may end without reading it.

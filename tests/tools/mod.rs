@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::common::{Run, Scratch};
@@ -26,7 +26,7 @@ pub fn lacks(program: &str) -> bool {
 
 /// PATH with these folders first, and then the one of the knplan under test.
 pub fn path_with(first: &[PathBuf]) -> OsString {
-    let own = Path::new(env!("CARGO_BIN_EXE_knplan")).parent().unwrap().to_owned();
+    let own = crate::common::binary().parent().unwrap().to_owned();
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     std::env::join_paths(first.iter().cloned().chain([own]).chain(std::env::split_paths(&inherited))).unwrap()
 }
@@ -35,7 +35,7 @@ pub fn path_with(first: &[PathBuf]) -> OsString {
 pub fn command(scratch: &Scratch, line: &str) -> Command {
     let mut words = line.split_whitespace();
     let program = words.next().unwrap();
-    let mut command = Command::new(if program == "knplan" { env!("CARGO_BIN_EXE_knplan") } else { program });
+    let mut command = Command::new(if program == "knplan" { crate::common::binary() } else { program.into() });
     command.args(words).current_dir(scratch.path("")).env("PATH", path_with(&[])).env("NO_COLOR", "1");
     command
 }

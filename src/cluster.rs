@@ -1,7 +1,5 @@
 //! The in-memory cluster: objects by key, and the indexes that spare controllers a scan of their namespace.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashMap;
 
 use crate::api::keys;
@@ -30,8 +28,8 @@ pub enum Index {
 #[derive(Clone, Default)]
 pub struct Cluster {
     objects: FxHashMap<Key, Object>,
-    /// By index, namespace and value.
-    indexes: FxHashMap<(Index, Text, Text), BTreeSet<Key>>,
+    /// By index, namespace and value. Most lists have one or two keys, and all are sorted.
+    indexes: FxHashMap<(Index, Text, Text), Vec<Key>>,
     /// The UID that each deleted object had.
     deleted: FxHashMap<Key, Value>,
 }
@@ -89,7 +87,10 @@ impl Cluster {
         if old.as_ref().is_none_or(|old| old["metadata"] != object["metadata"]) {
             old.inspect(|old| self.unindex(old));
             for entry in index_entries(&object) {
-                self.indexes.entry(entry).or_default().insert(object.key.clone());
+                let keys = self.indexes.entry(entry).or_insert_with(|| Vec::with_capacity(1));
+                if let Err(at) = keys.binary_search(&object.key) {
+                    keys.insert(at, object.key.clone());
+                }
             }
         }
         object
@@ -121,7 +122,11 @@ impl Cluster {
 
     fn unindex(&mut self, object: &Object) {
         for entry in index_entries(object) {
-            self.indexes.get_mut(&entry).map(|keys| keys.remove(&object.key));
+            if let Some(keys) = self.indexes.get_mut(&entry)
+                && let Ok(at) = keys.binary_search(&object.key)
+            {
+                keys.remove(at);
+            }
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Conditions, and how Knative sums them up in `Ready`.
 
+use std::ops::Index;
+
 use crate::kube::{Kind, Object};
-use crate::value::{Value, object, omit_empty};
+use crate::value::{Text, Value, object, omit_empty};
 
 pub const READY: &str = "Ready";
 pub const CONFIGURATIONS_READY: &str = "ConfigurationsReady";
@@ -30,6 +32,14 @@ pub enum Truth {
 }
 
 impl Truth {
+    fn of(status: &Value) -> Self {
+        match status.str() {
+            "True" => Self::True,
+            "False" => Self::False,
+            _ => Self::Unknown,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::False => "False",
@@ -61,11 +71,7 @@ impl<'a> Condition<'a> {
     /// The first condition of this type in a status.
     pub fn find(status: &'a Value, name: &str) -> Option<Self> {
         let found = status["conditions"].items().iter().find(|condition| condition["type"].str() == name)?;
-        let truth = match found["status"].str() {
-            "True" => Truth::True,
-            "False" => Truth::False,
-            _ => Truth::Unknown,
-        };
+        let truth = Truth::of(&found["status"]);
         Some(Self { truth, reason: found["reason"].str(), message: found["message"].str() })
     }
 
@@ -87,13 +93,50 @@ impl<'a> Condition<'a> {
     }
 
     pub fn to_value(self, name: &str) -> Value {
-        object! { message: omit_empty(self.message), reason: omit_empty(self.reason), status: self.truth.name(), type: name }
+        object! { message: omit_empty(self.message), reason: omit_empty(self.reason), status: Text::new_static(self.truth.name()), type: name }
+    }
+}
+
+/// A condition of a [`Status`], taken apart once because a reconcile reads it many times.
+#[derive(Clone, Default)]
+struct Entry {
+    name: Text,
+    truth: Truth,
+    reason: Text,
+    message: Text,
+    /// As it is in the object, with its time. Null once it says something else.
+    stored: Value,
+}
+
+impl Entry {
+    fn read(stored: &Value) -> Self {
+        let mut entry = Self { stored: stored.clone(), ..Self::default() };
+        for (key, value) in stored.map().iter() {
+            match key.as_str() {
+                "type" => entry.name = value.text(),
+                "status" => entry.truth = Truth::of(value),
+                "reason" => entry.reason = value.text(),
+                "message" => entry.message = value.text(),
+                _ => {}
+            }
+        }
+        entry
+    }
+
+    fn new(name: &str, Condition { truth, reason, message }: Condition) -> Self {
+        Self { name: name.into(), truth, reason: reason.into(), message: message.into(), stored: Value::Null }
+    }
+
+    fn condition(&self) -> Condition<'_> {
+        Condition { truth: self.truth, reason: &self.reason, message: &self.message }
     }
 }
 
 /// The status that a reconcile is working out, starting from the stored one.
+#[derive(Clone)]
 pub struct Status {
     fields: Value,
+    conditions: Vec<Entry>,
     /// The conditions that `Ready` sums up.
     dependents: &'static [&'static str],
 }
@@ -108,7 +151,9 @@ impl Status {
             Kind::PodAutoscaler => &[SKS_READY, SCALE_TARGET_INITIALIZED, ACTIVE],
             _ => &[],
         };
-        let mut status = Self { fields: object.status().clone(), dependents };
+        let fields = object.status().clone();
+        let conditions = fields["conditions"].items().iter().map(Entry::read).collect();
+        let mut status = Self { fields, conditions, dependents };
         if !object.is_observed() {
             // Nothing is known of a new spec until a condition is marked.
             status.put(READY, Condition::unknown("NewObservedGenFailure", ""));
@@ -118,7 +163,7 @@ impl Status {
     }
 
     pub fn condition(&self, name: &str) -> Condition<'_> {
-        Condition::of(&self.fields, name)
+        self.entry(name).map(Entry::condition).unwrap_or_default()
     }
 
     /// Sets a condition, and `Ready` to the worst of those that it sums up. Of two as bad, the one just set counts.
@@ -128,40 +173,47 @@ impl Status {
         }
         self.put(name, condition);
         if self.dependents.contains(&name) {
-            let fields = self.fields.clone();
-            let all = std::iter::once(condition).chain(self.dependents.iter().map(|name| Condition::of(&fields, name)));
-            let worst = all
-                .min_by_key(|condition| (condition.truth, condition.reason.is_empty()))
-                .filter(|worst| !worst.is_true());
-            self.put(READY, worst.unwrap_or(Condition::TRUE));
+            let all = std::iter::once(condition).chain(self.dependents.iter().map(|name| self.condition(name)));
+            let worst = all.min_by_key(|condition| (condition.truth, condition.reason.is_empty()));
+            let ready = Entry::new(READY, worst.filter(|worst| !worst.is_true()).unwrap_or(Condition::TRUE));
+            self.put(READY, ready.condition());
         }
     }
 
+    /// Sets a field other than `conditions`.
     pub fn set(&mut self, field: &str, value: impl Into<Value>) {
         self.fields.set(field, value);
     }
 
-    pub fn into_value(self) -> Value {
+    pub fn into_value(mut self) -> Value {
+        if self.conditions.iter().any(|entry| !entry.stored.exists()) {
+            let written = |entry: Entry| match entry.stored {
+                Value::Null => entry.condition().to_value(&entry.name),
+                stored => stored,
+            };
+            self.fields.set("conditions", self.conditions.into_iter().map(written).collect::<Value>());
+        }
         self.fields
     }
 
-    /// A condition that says what it said before is left as it is, with its time.
+    fn entry(&self, name: &str) -> Option<&Entry> {
+        self.conditions.iter().find(|entry| entry.name == name)
+    }
+
     fn put(&mut self, name: &str, condition: Condition) {
-        if Condition::find(&self.fields, name) == Some(condition) {
-            return;
+        if self.entry(name).map(Entry::condition) != Some(condition) {
+            self.conditions.retain(|entry| entry.name != name);
+            let at = self.conditions.partition_point(|entry| entry.name.as_str() < name);
+            self.conditions.insert(at, Entry::new(name, condition));
         }
-        let stored = self.fields["conditions"].items();
-        let before = stored.iter().filter(|other| other["type"].str() < name).cloned();
-        let after = stored.iter().filter(|other| other["type"].str() > name).cloned();
-        let conditions: Value = before.chain([condition.to_value(name)]).chain(after).collect();
-        self.fields.set("conditions", conditions);
     }
 }
 
-impl std::ops::Deref for Status {
-    type Target = Value;
+/// A field other than `conditions`.
+impl Index<&str> for Status {
+    type Output = Value;
 
-    fn deref(&self) -> &Value {
-        &self.fields
+    fn index(&self, field: &str) -> &Value {
+        &self.fields[field]
     }
 }

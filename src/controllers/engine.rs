@@ -262,11 +262,12 @@ impl<'a> Engine<'a> {
         }
         self.slots[number].changes += u32::from(!writes.is_empty());
         self.publish(writes, Some(task));
+        let status = status.into_value();
         if controller != Controller::Labeler
-            && *status != *object.status()
+            && status != *object.status()
             && let Some(mut stored) = self.cluster.get(&key).cloned()
         {
-            stored.set("status", status.into_value());
+            stored.set("status", status);
             self.cluster.put(stored);
             self.notify(&key, Some(task));
         }

@@ -31,8 +31,8 @@ impl Form {
                 let text = text.strip_suffix('.').unwrap_or(text);
                 text.len() <= 253 && text.contains('.') && text.split('.').all(|label| Self::Label.fits(label))
             }
-            Self::Qualified => match text.split_once('/') {
-                Some((prefix, name)) => Self::Subdomain.fits(prefix) && is_label_word(name),
+            Self::Qualified => match memchr::memchr(b'/', text.as_bytes()) {
+                Some(slash) => Self::Subdomain.fits(&text[..slash]) && is_label_word(&text[slash + 1..]),
                 None => is_label_word(text),
             },
             Self::LabelValue => text.is_empty() || is_label_word(text),
@@ -120,12 +120,25 @@ pub fn placeholder_help(text: &str) -> Option<&'static str> {
     }
 }
 
+// Tables, because every label of every child is checked.
+static DNS_BYTES: [bool; 256] = byte_set(b"abcdefghijklmnopqrstuvwxyz0123456789-");
+static LABEL_BYTES: [bool; 256] = byte_set(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.");
+
+const fn byte_set(mut bytes: &[u8]) -> [bool; 256] {
+    let mut set = [false; 256];
+    while let [byte, rest @ ..] = bytes {
+        set[*byte as usize] = true;
+        bytes = rest;
+    }
+    set
+}
+
 fn is_dns_word(word: &[u8]) -> bool {
-    !matches!(word, [] | [b'-', ..] | [.., b'-']) && word.iter().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'))
+    !matches!(word, [] | [b'-', ..] | [.., b'-']) && word.iter().all(|&b| DNS_BYTES[usize::from(b)])
 }
 
 fn is_label_byte(b: u8) -> bool {
-    b.is_ascii_alphanumeric() || matches!(b, b'-' | b'_' | b'.')
+    LABEL_BYTES[usize::from(b)]
 }
 
 fn is_label_word(text: &str) -> bool {

@@ -113,8 +113,8 @@ fn unknown(key: &str, field: Field, here: Home, kind: Kind, findings: &mut Findi
     }
     let is_own = OWN_PREFIXES.contains(&prefix);
     // Other Knative projects, such as the client and Eventing, have prefixes of their own.
-    let is_near_own = !prefix.is_empty() && nearest(prefix, OWN_PREFIXES).is_some();
-    if !is_own && !is_near_own {
+    let is_kubernetes = prefix.is_empty() || prefix.ends_with("kubernetes.io");
+    if is_kubernetes || !is_own && nearest(prefix, OWN_PREFIXES).is_none() {
         return;
     }
     let name_of = |key: &'static str| key.split_once('/').map_or(key, |(_, name)| name);

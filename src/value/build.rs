@@ -6,8 +6,11 @@ use super::{Map, Text, Value};
 ///
 /// `object! { name: "http", port: number, selector: { app: name } }`
 macro_rules! object {
-    (@[$($done:tt)*]) => {
-        $crate::value::Value::Map($crate::value::Map::from_fields([$($done)*]))
+    (@[$(($key:expr, $value:expr),)*]) => {
+        $crate::value::Value::Map($crate::value::Map::from_fields(
+            const { &$crate::value::in_order([$($key),*]) },
+            &mut [$($value),*],
+        ))
     };
     (@[$($done:tt)*] $key:ident: { $($inner:tt)* } $(, $($rest:tt)*)?) => {
         object!(@[$($done)* (stringify!($key), object!($($inner)*)),] $($($rest)*)?)
@@ -26,6 +29,27 @@ macro_rules! object {
     };
 }
 pub(crate) use object;
+
+/// The keys of an `object!`, sorted at compile time, each with the place where it was written.
+pub(crate) const fn in_order<const N: usize>(keys: [&'static str; N]) -> [(&'static str, usize); N] {
+    const fn is_before(a: &[u8], b: &[u8]) -> bool {
+        match (a, b) {
+            ([a, rest_of_a @ ..], [b, rest_of_b @ ..]) => *a < *b || *a == *b && is_before(rest_of_a, rest_of_b),
+            _ => !b.is_empty(),
+        }
+    }
+    let (mut sorted, mut written) = ([("", 0); N], 0);
+    while written < N {
+        let mut at = written;
+        while at > 0 && is_before(keys[written].as_bytes(), sorted[at - 1].0.as_bytes()) {
+            sorted[at] = sorted[at - 1];
+            at -= 1;
+        }
+        sorted[at] = (keys[written], written);
+        written += 1;
+    }
+    sorted
+}
 
 /// Go's `omitempty`: null for a zero value, so that the field is left out.
 pub(crate) fn omit_empty(value: impl Into<Value>) -> Value {

@@ -11,7 +11,7 @@ use super::{Text, Value};
 pub fn go_json(value: &impl Serialize) -> String {
     let json = serde_json::to_string(value).expect("maps have string keys");
     let needs_escape = |c: char| matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}');
-    if !json.contains(needs_escape) {
+    if json.is_ascii() && memchr::memchr3(b'<', b'>', b'&', json.as_bytes()).is_none() {
         return json;
     }
     json.chars().fold(String::with_capacity(json.len() + 32), |mut out, c| {

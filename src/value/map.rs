@@ -17,16 +17,12 @@ impl Map {
         Self(EcoVec::new())
     }
 
-    /// For `object!`, whose keys are distinct. Null values are left out.
-    pub(crate) fn from_fields<const N: usize>(mut fields: [(&'static str, Value); N]) -> Self {
-        fields.sort_unstable_by_key(|(key, _)| *key);
-        if fields.iter().all(|(_, value)| value.exists()) {
-            return Self(fields.map(|(key, value)| (Text::new_static(key), value)).into());
-        }
-        let mut entries = EcoVec::with_capacity(N);
-        for (key, value) in fields {
-            if value.exists() {
-                entries.push((Text::new_static(key), value));
+    /// For `object!`, whose keys are distinct and sorted. Null values are left out.
+    pub(crate) fn from_fields(keys: &[(&'static str, usize)], values: &mut [Value]) -> Self {
+        let mut entries = EcoVec::with_capacity(values.iter().filter(|value| value.exists()).count());
+        for &(key, at) in keys {
+            if values[at].exists() {
+                entries.push((Text::new_static(key), std::mem::take(&mut values[at])));
             }
         }
         Self(entries)

@@ -12,7 +12,7 @@ use std::ops::Index;
 
 use ecow::EcoVec;
 
-pub(crate) use build::{Literal, object, omit_empty};
+pub(crate) use build::{Literal, in_order, object, omit_empty};
 pub use field::{Field, FieldPath, Step};
 pub use json::go_json;
 pub use map::Map;

@@ -51,8 +51,7 @@ pub(super) fn reconcile(context: &mut Context, autoscaler: &Object, status: &mut
     if !status.condition(SCALE_TARGET_INITIALIZED).is_true() {
         await_first_pods(context, autoscaler, &sks, status);
     } else if !autoscaler.is_observed() {
-        let active = status.clone();
-        status.mark(ACTIVE, Condition::of(&active, ACTIVE));
+        status.mark(ACTIVE, status.clone().condition(ACTIVE));
     }
     Ok(())
 }

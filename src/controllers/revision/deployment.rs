@@ -2,7 +2,7 @@
 
 use super::metadata::{self, APP_LABEL};
 use super::pod_spec::pod_spec;
-use crate::api::conditions::Condition;
+use crate::api::conditions::{Condition, Status};
 use crate::api::keys::{self, autoscaling};
 use crate::api::names;
 use crate::api::revision::RevisionSpec;
@@ -17,7 +17,7 @@ use crate::value::{Map, Value, object, omit_empty};
 pub(super) fn save(
     context: &mut Context,
     revision: &Object,
-    status: &Value,
+    status: &Status,
     existing: Option<Object>,
 ) -> Outcome<Object> {
     let inputs = object! {
@@ -33,7 +33,7 @@ pub(super) fn save(
 
 /// Mirrors `checkAndUpdateDeployment`, as if the hash of the desired Deployment had changed: it cannot be worked out
 /// offline, so the stored one is kept.
-fn update(context: &mut Context, revision: &Object, status: &Value, existing: Option<Object>) -> Outcome<Object> {
+fn update(context: &mut Context, revision: &Object, status: &Status, existing: Option<Object>) -> Outcome<Object> {
     let mut desired = deployment(revision, status, context.world).map_err(|finding| context.fail(finding))?;
     if let Some(existing) = &existing {
         let hash =
@@ -69,7 +69,7 @@ fn keep_foreign_metadata(desired: &mut Value, live: &Value) {
 }
 
 /// Mirrors `MakeDeployment`.
-fn deployment(revision: &Object, status: &Value, world: &World) -> Result<Object, Diagnostic> {
+fn deployment(revision: &Object, status: &Status, world: &World) -> Result<Object, Diagnostic> {
     let (labels, annotations) = (metadata::labels(revision), metadata::annotations(revision));
     // Nothing checks these two on a Revision that was written by hand, and what does not parse counts as zero.
     let initial_scale = autoscaling::INITIAL_SCALE

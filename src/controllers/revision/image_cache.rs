@@ -1,13 +1,14 @@
 //! An Image asks the cluster to keep a container's image at hand.
 
 use super::metadata;
+use crate::api::conditions::Status;
 use crate::api::names;
 use crate::controllers::context::{Context, Outcome};
 use crate::kube::{Kind, Object};
-use crate::value::{Value, object};
+use crate::value::object;
 
 /// One that exists is never looked at again. Mirrors `reconcileImageCache` and `MakeImageCache`.
-pub(super) fn create_missing(context: &mut Context, revision: &Object, status: &Value) -> Outcome {
+pub(super) fn create_missing(context: &mut Context, revision: &Object, status: &Status) -> Outcome {
     if !context.mends_unwatched() {
         return Ok(());
     }

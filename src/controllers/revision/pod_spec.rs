@@ -2,6 +2,7 @@
 
 use super::queue_probes;
 use super::queue_proxy::{from_pod_field, queue_proxy, variable};
+use crate::api::conditions::Status;
 use crate::api::revision::{RevisionSpec, ports};
 use crate::api::{keys, names};
 use crate::controllers::World;
@@ -12,7 +13,7 @@ use crate::value::{Map, Value, object};
 
 const VAR_LOG_VOLUME: &str = "knative-var-log";
 
-pub(super) fn pod_spec(revision: &Object, status: &Value, world: &World) -> Result<Value, Diagnostic> {
+pub(super) fn pod_spec(revision: &Object, status: &Status, world: &World) -> Result<Value, Diagnostic> {
     let settings = world.settings;
     let (volumes, mounts): (Vec<Value>, Vec<Value>) = queue_proxy_volumes(revision, settings).unzip();
     let mut sidecar = queue_proxy(revision, world)?;

@@ -46,6 +46,11 @@ impl Plans {
         }
     }
 
+    /// Adds what is to be said of the run as a whole.
+    pub fn remark(&mut self, notes: &[Diagnostic]) {
+        self.all.iter_mut().for_each(|plan| plan.diagnostics.extend_from_slice(notes));
+    }
+
     /// Fails, with the faults of every cluster, if any could not be planned.
     pub fn finish(mut self) -> Result<Self, Vec<Diagnostic>> {
         self.faults.iter_mut().for_each(explain_built_text);
@@ -58,7 +63,9 @@ impl Plans {
 
     /// The diagnostics of each plan and what `more` finds in it, each once, without those that are allowed.
     pub fn findings(&self, more: impl Fn(&Plan) -> Vec<Diagnostic>) -> Vec<Diagnostic> {
-        let of = |(plan, choices): (&Plan, _)| presented([plan.diagnostics.clone(), more(plan)].concat(), choices);
+        let of = |(plan, choices): (&Plan, _)| {
+            self.presented([plan.diagnostics.clone(), more(plan)].concat(), plan, choices)
+        };
         merged(self.all.iter().zip(&self.choices).map(of).collect::<Vec<_>>().iter())
     }
 
@@ -66,16 +73,20 @@ impl Plans {
     pub fn reviews(&self, ignores: &[Ignore], review: impl Fn(&Plan, &[Ignore]) -> Review) -> Vec<Review> {
         let of = |(plan, choices): (&Plan, &Choices)| {
             let review = review(plan, &[&choices.ignore, ignores].concat());
-            Review { diagnostics: presented(review.diagnostics, choices), ..review }
+            Review { diagnostics: self.presented(review.diagnostics, plan, choices), ..review }
         };
         self.all.iter().zip(&self.choices).map(of).collect()
     }
-}
 
-fn presented(mut found: Vec<Diagnostic>, choices: &Choices) -> Vec<Diagnostic> {
-    choices.silence(&mut found);
-    found.iter_mut().for_each(explain_built_text);
-    found
+    fn presented(&self, mut found: Vec<Diagnostic>, plan: &Plan, choices: &Choices) -> Vec<Diagnostic> {
+        choices.silence(&mut found);
+        found.iter_mut().for_each(explain_built_text);
+        // One file may be fine in one environment and refused in another.
+        for about_an_object in found.iter_mut().filter(|it| self.all.len() > 1 && it.subject.is_some()) {
+            about_an_object.environments.extend(plan.environment.clone());
+        }
+        found
+    }
 }
 
 /// Without this, a reader would look in the file for a line that is not there.

@@ -100,6 +100,7 @@ fn inputs_are_flags_and_never_code() {
     let job = Job::new();
     job.commit(":v1", ":latest").run(&[("args", "--knative 1.22\n--deny-warnings\n")]).exits(3);
     job.run(&[("args", "--deny-warnings\n--allow latest-tag")]).exits(0);
+    job.run(&[("args", "--deny-warnings\n--allow 'latest-tag'")]).exits(0);
     for input in ["paths", "base", "args", "comment"] {
         assert_has(&job.run(&[(input, "$(touch made)")]).exits(2).stdout, "touch");
         assert_has(&job.runner.read("summary"), "**1 error**");

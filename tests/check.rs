@@ -258,3 +258,10 @@ fn every_code_is_documented() {
     codes.sort_unstable();
     assert_eq!(documented, codes);
 }
+
+#[test]
+fn a_misspelt_name_in_a_knative_serving_gets_the_right_one() {
+    let operator = "apiVersion: operator.knative.dev/v1beta1\nkind: KnativeServing\nmetadata: {name: it}\nspec:\n  config:\n    gc: {}\n    istio: {}\n    feature: {}\n";
+    let run = Scratch::new().write("in.yaml", format!("{operator}---\n{HELLO}")).knplan("check").exits(0);
+    assert!(run.stdout.contains("did you mean `features`?") && run.stdout.contains(": 1 warning."), "{}", run.stdout);
+}

@@ -201,3 +201,12 @@ fn a_secret_in_the_list_is_not_quoted() {
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {key: @correct-horse}\n";
     assert_lacks(&function(&list(secret, "null")).exits(2).screen(), "correct-horse");
 }
+
+#[test]
+fn a_transformer_that_is_listed_as_a_generator_says_that_it_got_nothing() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = app("resources: [hello.yaml]\ngenerators: [fn.yaml]\n", &render("{}"));
+    assert_has(&build(&scratch, "app").exits(0).stderr, "give it `role: generator`");
+}

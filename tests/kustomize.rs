@@ -247,3 +247,17 @@ fn a_flux_kustomization_is_only_an_object() {
     scratch.write("apps/kustomization.yaml", "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\n");
     assert_has(&run(command(&scratch, "knplan check apps").env("PATH", "")).exits(0).stdout, "Checked 1 object");
 }
+
+#[test]
+fn to_list_plain_files_in_a_kustomization_changes_nothing_and_to_break_it_is_not_called_no_change() {
+    if lacks("kustomize") {
+        return;
+    }
+    let settings = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: config-domain, namespace: knative-serving}\ndata: {example.com: ''}\n";
+    let scratch = Scratch::with_commit(&[("app/hello.yaml", HELLO), ("app/settings.yaml", settings)]);
+    scratch.write("app/kustomization.yaml", "resources: [hello.yaml, settings.yaml]\n");
+    assert_eq!(scratch.knplan("diff --base main").screen(), "No changes.\n[exit 0]");
+    scratch.commit();
+    scratch.write("app/kustomization.yaml", "resources: [absent.yaml]\n");
+    assert_eq!(scratch.knplan("diff --base main").stdout, "No changes in what could be built.\n");
+}

@@ -196,3 +196,46 @@ fn a_listed_chart_is_filled_in_on_both_sides() {
     scratch.edit("knplan.yaml", "charts/shop", "stable/shop");
     assert_has(&scratch.knplan("check").exits(2).stdout, "there is no stable/shop");
 }
+
+#[test]
+fn a_diagnostic_names_the_environments_that_have_it() {
+    let scratch = two_clusters();
+    scratch.edit("knplan.yaml", "  namespace: prod\n", "  config: [prod.yaml]\n").write(
+        "prod.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: config-defaults}, data: {max-revision-timeout-seconds: '900'}}",
+    );
+    for (seconds, want) in [(800, vec!["dev"]), (1000, vec!["dev", "prod"])] {
+        scratch.write("apps/hello.yaml", format!("{HELLO}      timeoutSeconds: {seconds}\n"));
+        let report = scratch.knplan("check -o json").exits(3).json();
+        let lists = report["diagnostics"].as_array().unwrap().iter().map(|it| it["environments"].as_array().unwrap());
+        let mut names: Vec<_> = lists.flatten().map(|name| name.as_str().unwrap()).collect();
+        names.sort();
+        assert_eq!(names, want);
+    }
+    assert_has(&scratch.knplan("diff --base main -o markdown").stdout, "note: in the environment");
+}
+
+#[test]
+fn a_renamed_environment_is_noted_and_each_name_can_be_asked_for() {
+    let scratch = two_clusters();
+    scratch.edit("knplan.yaml", "name: dev", "name: test");
+    assert_has(&scratch.knplan("diff --base main").exits(0).stderr, "`test` is taken to be `dev`, renamed");
+    for (name, want) in [("dev", "dev delete shared/hello"), ("test", "test add shared/hello")] {
+        assert_eq!(changed_services(&scratch.knplan(&format!("diff --base main -o json --env {name}"))), [want]);
+    }
+    assert_has(&scratch.knplan("diff --base main --env qa").exits(2).stderr, "has no environment `qa`");
+}
+
+#[test]
+fn a_key_that_a_template_has_twice_is_found_by_the_keys_around_it() {
+    if lacks("helm") {
+        return;
+    }
+    let resources = "        resources:\n          limits:\n            cpu: {{ 1 }}\n          requests:\n            cpu: {{ 2 }}\n";
+    let scratch = Scratch::new();
+    scratch
+        .write("knplan.yaml", "helm: {chart: chart}\n")
+        .write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}\n")
+        .write("chart/templates/hello.yaml", format!("{HELLO}{resources}"));
+    assert_has(&scratch.knplan("check").exits(3).stdout, "chart/templates/hello.yaml:15:");
+}

@@ -168,3 +168,11 @@ fn a_secret_stays_out() {
     assert_has(&written, "secretRef");
     assert_lacks(&written, "correct-horse");
 }
+
+#[test]
+fn an_empty_pipe_does_not_empty_the_snapshot() {
+    let scratch = Scratch::new();
+    scratch.write("in.yaml", HELLO).knplan("snapshot in.yaml").exits(1);
+    assert!(scratch.knplan("snapshot -").exits(2).stderr.contains("error[empty-input]"));
+    scratch.knplan("snapshot in.yaml --check").exits(0);
+}

@@ -149,3 +149,15 @@ fn a_stream_that_ends_ends_the_wait() {
         assert!(stderr.contains(complaint), "{stderr}");
     }
 }
+
+#[test]
+fn nothing_has_landed_while_a_pipe_holds_what_cannot_be_judged() {
+    let scratch = Scratch::new();
+    scratch.write("done.json", deployment("done", true).to_string());
+    let mut waiter = Waiter::start(&scratch, "done.json - --timeout 1s");
+    waiter.0.stdin.as_mut().unwrap().write_all(b"NAME   READY\n").unwrap();
+    assert!(waiter.finish().exits(1).stdout.contains("1 landed, and more that could not be read"));
+
+    let silent = Waiter::start(&scratch, "done.json - --timeout 300ms");
+    assert!(silent.finish().exits(0).stderr.contains("<stdin> has not given one whole object"));
+}

@@ -93,7 +93,7 @@ fn flags() -> Result<Flags, Diagnostic> {
         text.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect::<Vec<_>>()
     };
     let joined = |line: String| match line.split_once(' ').filter(|(flag, _)| !flag.contains('=')) {
-        Some((flag, value)) => format!("{flag}={}", value.trim_start()),
+        Some((flag, value)) => format!("{flag}={}", unquoted(value.trim_start())),
         None => line,
     };
     let base = variable("KNPLAN_BASE").map(|base| format!("--base={base}"));
@@ -105,6 +105,11 @@ fn flags() -> Result<Flags, Diagnostic> {
         Diagnostic::error(Code::InvalidOptions, format!("the input `args` is not valid: {reason}"))
             .help("write one flag on each line, as in `--env prod`")
     })
+}
+
+/// A value that was copied from a command line may have the quotes that the shell would have taken off.
+fn unquoted(value: &str) -> &str {
+    ['\'', '"'].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(value)
 }
 
 fn wants_comment() -> Result<bool, Diagnostic> {

@@ -91,7 +91,7 @@ pub(super) struct PlanArgs {
 
 #[derive(clap::Args, Default)]
 pub(super) struct BaseArgs {
-    /// Compare with the same paths at this git revision
+    /// Compare with the same paths at this git revision; `main...` is where HEAD left main
     #[arg(long, value_name = "REF", conflicts_with = "live", overrides_with = "base", help_heading = "Git")]
     pub base: Option<String>,
 
@@ -130,6 +130,10 @@ impl PlanArgs {
             environments.iter_mut().for_each(|environment| environment.choices.live = None);
         }
         self.check(&project, &environments, base, comparison).map_err(|fault| vec![fault])?;
+        let unknown_environment = || {
+            let message = format!("knplan.yaml has no environment {}", quote(self.env.as_deref().unwrap_or_default()));
+            vec![Diagnostic::error(Code::InvalidOptions, message).help(choose(&project))]
+        };
         let scope = Scope {
             tracked: self.tracked.then(tracked_files).transpose().map_err(|fault| vec![fault])?.map(Arc::new),
             is_one_cluster: comparison == Comparison::Children,
@@ -138,6 +142,9 @@ impl PlanArgs {
         };
         let mut plans = Plans::default();
         let Some(revision) = &base.base else {
+            if environments.is_empty() {
+                return Err(unknown_environment());
+            }
             environments.iter().for_each(|environment| plans.add(environment, None, &scope, &adjust));
             return plans.finish();
         };
@@ -147,10 +154,15 @@ impl PlanArgs {
         let is_alike = |earlier: &Project| earlier.names().is_empty() == project.names().is_empty();
         let earlier = Project::read(&checkout.tree).ok().flatten().filter(is_alike);
         let earlier = earlier.map_or_else(|| environments.clone(), |earlier| self.select(&earlier));
+        // An environment that only the base has may be asked for, to see what its removal deletes.
+        if environments.is_empty() && earlier.is_empty() {
+            return Err(unknown_environment());
+        }
         for (now, then) in Environment::pair(&environments, &earlier) {
             let base = Base { checkout: &checkout, environment: then, release: base.base_knative };
             plans.add(&now, Some(&base), &scope, &adjust);
         }
+        plans.remark(&checkout.notes);
         plans.finish()
     }
 
@@ -183,12 +195,11 @@ impl PlanArgs {
         comparison: Comparison,
     ) -> Result<(), Diagnostic> {
         let refuse = |why: &str, help: &str| Err(Diagnostic::error(Code::InvalidOptions, why).help(help));
-        let choose = || format!("pass --env with {}", one_of(&project.names()));
-        if let Some(name) = self.env.as_ref().filter(|_| environments.is_empty()) {
-            return refuse(&format!("knplan.yaml has no environment {}", quote(name)), &choose());
-        }
         if environments.len() > 1 && (self.live.is_some() || comparison == Comparison::Children) {
-            return refuse("knplan.yaml lists several environments, and this compares with one cluster", &choose());
+            return refuse(
+                "knplan.yaml lists several environments, and this compares with one cluster",
+                &choose(project),
+            );
         }
         if let Comparison::Needed(flags) = comparison
             && let Some(lacking) = environments.iter().find(|it| base.base.is_none() && it.choices.live.is_none())
@@ -206,4 +217,8 @@ impl PlanArgs {
         }
         Ok(())
     }
+}
+
+fn choose(project: &Project) -> String {
+    format!("pass --env with {}", one_of(&project.names()))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, Comparison, PlanArgs};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::diff::{Existing, Review};
 use crate::plan::Plan;
 use crate::report::style::{ADDED, BOLD, CHANGED, Line, REMOVED};
@@ -46,7 +46,15 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Ok(plans) => plans,
         Err(faults) => return output.cannot_run(&faults),
     };
-    output.complain(&plans.diagnostics());
+    let mut found = plans.diagnostics();
+    // What a failed `kustomize build |` leaves must not pass for a repository with no Services.
+    if let Some(empty) =
+        found.iter_mut().find(|it| it.code == Code::EmptyInput && plans.all.iter().all(|plan| plan.sources.is_empty()))
+    {
+        empty.severity = Severity::Error;
+        return output.cannot_run(&found);
+    }
+    output.complain(&found);
     if plans.all.iter().any(Plan::has_errors) {
         output
             .print_lines(&[Line::default().add(BOLD, "The snapshot is left as it is, since the plan has errors.")])?;

@@ -84,6 +84,8 @@ codes! {
     AssumedGateway = "assumed-gateway",
     AssumedNumber = "assumed-number",
     AssumedDigest = "assumed-digest",
+    AssumedRename = "assumed-rename",
+    BaseAhead = "base-ahead",
     CloudRun = "cloud-run",
     DeploymentDrift = "deployment-drift",
     IncompleteDump = "incomplete-dump",

@@ -49,6 +49,8 @@ pub struct Details {
     /// The cluster's name for that field, where it is not the true path.
     pub reported_as: Option<FieldPath>,
     pub place: Option<Place>,
+    /// Where a run plans several, those in which this was found.
+    pub environments: Vec<String>,
 }
 
 impl Diagnostic {
@@ -63,6 +65,7 @@ impl Diagnostic {
             path: None,
             reported_as: None,
             place: None,
+            environments: Vec::new(),
         }))
     }
 
@@ -177,7 +180,15 @@ pub fn sort(diagnostics: &mut Vec<Diagnostic>) {
     let position = |found: &Diagnostic| found.place.as_ref().map(|at| (at.file().to_owned(), at.line(), at.column()));
     diagnostics
         .sort_by_cached_key(|found| (found.place.is_none(), position(found), found.severity, found.message.clone()));
-    diagnostics.dedup_by(|a, b| a.message == b.message && a.subject == b.subject && position(a) == position(b));
+    diagnostics.dedup_by(|later, kept| {
+        let is_repeat =
+            later.message == kept.message && later.subject == kept.subject && position(later) == position(kept);
+        if is_repeat {
+            later.environments.retain(|name| !kept.environments.contains(name));
+            kept.environments.append(&mut later.environments);
+        }
+        is_repeat
+    });
 }
 
 /// A user's text for use in a message: in backticks, on one line, and never long.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::path::{DiffPath, Segment};
 use super::{Action, Change};
 use crate::diagnostic::{nearest, quote};
-use crate::kube::Kind;
+use crate::kube::{Kind, Object};
 
 /// `[Kind:]path`. It hides the field and all inside it, and a `*` stands for any text.
 #[derive(Clone, Debug)]
@@ -82,7 +82,14 @@ impl Ignore {
 pub(super) fn hide(changes: &mut Vec<Change>, ignores: &[Ignore]) {
     changes.retain_mut(|change| {
         let relevant = || ignores.iter().filter(|ignore| ignore.applies_to(change.key.kind));
-        change.fields.retain(|field| !relevant().any(|ignore| ignore.hides(&field.path)));
+        // A Service's Configuration only repeats its template.
+        let owner = change.after.as_ref().and_then(Object::controller_key).map(|owner| owner.kind);
+        let is_a_copy = change.key.kind == Kind::Configuration && owner == Some(Kind::KnativeService);
+        change.fields.retain(|field| {
+            let is_copied = is_a_copy && field.path.starts_with(&["spec", "template"]);
+            let inherited = ignores.iter().filter(|ignore| is_copied && ignore.applies_to(Kind::KnativeService));
+            !relevant().chain(inherited).any(|ignore| ignore.hides(&field.path))
+        });
         let hides_the_object = relevant().any(|ignore| ignore.pieces.iter().all(String::is_empty));
         !hides_the_object && (change.action != Action::Change || !change.fields.is_empty())
     });

@@ -164,8 +164,12 @@ fn section(plan: &Plan, root: &Key, ignores: &[Ignore]) -> Option<Section> {
         .into_values()
         .filter_map(|[before, after]| Change::between(before.or_else(|| predecessor(after)), after))
         .collect();
+    let file = plan.sources.get(root).map(|manifest| manifest.origin.file().to_owned());
     if changes.is_empty() {
-        return None;
+        // The autoscaler reads its settings as it runs, so they can add pods and change no object.
+        let is_rescaled = plan.settings_before.as_ref()?.autoscaler.has_another_minimum_than(&plan.settings.autoscaler);
+        let consequences = vec![is_rescaled.then(|| pods::minimum(plan, root))??];
+        return Some(Section { source: root.clone(), file, action: None, is_edited: false, consequences, changes });
     }
     successors::mark_incidental(&mut changes, succession.as_ref());
     let had_causes = consequences::template_changes(&changes, root).next().is_some();
@@ -182,7 +186,7 @@ fn section(plan: &Plan, root: &Key, ignores: &[Ignore]) -> Option<Section> {
     }
     (!changes.is_empty()).then(|| Section {
         source: root.clone(),
-        file: plan.sources.get(root).map(|manifest| manifest.origin.file().to_owned()),
+        file,
         action: changes.iter().find(|change| change.key == *root).map(|change| change.action),
         is_edited: is_edited(plan, root, &changes),
         consequences: consequences::of(plan, root, &changes),

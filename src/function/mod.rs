@@ -10,7 +10,7 @@ use config::{Config, Role};
 use resource_list::ResourceList;
 
 use crate::api::names;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, Scope, Strictness, is_for_serving, is_inside_a_build, is_source};
 use crate::kube::{Kind, Manifest};
 use crate::plan::Plan;
@@ -53,7 +53,13 @@ pub fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
     let mut plans = Plans::default();
     plans.add(&environment, None, &Scope { is_one_cluster: true, given: Some(given), ..Scope::default() }, |_| {});
     let plans = plans.finish()?;
-    let diagnostics = plans.diagnostics();
+    let mut diagnostics = plans.diagnostics();
+    // All that kustomize gives a generator is its own configuration.
+    let is_own = |item: Manifest| item.name() == list.config().0["metadata"]["name"].str() && !is_for_serving(&item);
+    if role == Role::Transformer && environment.paths.is_empty() && list.items(namespace).all(is_own) {
+        let help = "if it is listed under `generators`, give it `role: generator` and `paths`";
+        diagnostics.push(Diagnostic::warning(Code::EmptyInput, "the function was given no resources").help(help));
+    }
     if role == Role::Validator {
         return Ok(Outcome { text: String::new(), diagnostics });
     }

@@ -15,6 +15,8 @@ const MOST_NAMESPACES: usize = 3;
 
 pub struct Survey {
     pub verdicts: BTreeMap<Id, Verdict>,
+    /// Some of the input could not be judged.
+    pub is_partial: bool,
 }
 
 impl Survey {
@@ -44,13 +46,13 @@ impl Survey {
             }
             verdicts.insert(id.clone(), verdict);
         }
-        Self { verdicts }
+        Self { verdicts, is_partial: false }
     }
 
     /// A dump with nothing to judge has not shown that anything has landed.
     pub fn state(&self) -> State {
         let worst = self.verdicts.values().filter(|verdict| verdict.is_open()).map(|verdict| verdict.state).min();
-        worst.unwrap_or(if self.verdicts.is_empty() { State::Pending } else { State::Landed })
+        worst.unwrap_or(if self.verdicts.is_empty() || self.is_partial { State::Pending } else { State::Landed })
     }
 
     /// Where the trouble starts: failures first.

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::checkout::Checkout;
 use super::files::{Tree, read_reference};
-use super::git::Checkout;
 use super::helm::Chart;
 use super::objects::{Input, is_for_serving, is_settings, is_source};
 use super::project::Environment;
@@ -64,6 +64,9 @@ pub fn gather(environment: &Environment, base: Option<&Base>, scope: &Scope) -> 
     if let Some(only) = &scope.only {
         keep_only(only.trim_start_matches("./").trim_end_matches('/'), &mut now.reading, &mut then.reading)?;
     }
+    if let Some(base) = base {
+        now.remarks.extend(caveats(environment, base)?);
+    }
     let unbuilt = set_failures_aside(&mut now.reading, &mut then.reading);
 
     let is_one = scope.is_one_cluster || environment.name.is_some() || live.is_some();
@@ -99,6 +102,28 @@ pub fn gather(environment: &Environment, base: Option<&Base>, scope: &Scope) -> 
         targets: names.into_iter().map(target).collect(),
         incomplete: unbuilt.into_iter().map(name).collect(),
     })
+}
+
+/// Where the base is not what a reader would take it for. Fails if it has nothing to say about the paths.
+fn caveats(environment: &Environment, base: &Base) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let outside: Vec<_> = environment.paths.iter().filter(|path| !base.checkout.holds(path)).collect();
+    let describe =
+        |path: &Path| format!("{} is outside this repository, so git has no earlier version", path.display());
+    if let Some(first) =
+        outside.first().filter(|_| outside.len() == environment.paths.len() && environment.helm.is_none())
+    {
+        let help = "run knplan inside the repository that has it, or compare with --live or --against";
+        return Err(Diagnostic::error(Code::Unreadable, describe(first)).help(help));
+    }
+    let unchanged =
+        |path: &&PathBuf| Diagnostic::note(Code::Skipped, describe(path)).help("it is taken to be unchanged");
+    let names = environment.name.as_ref().zip(base.environment.and_then(|earlier| earlier.name.as_ref()));
+    let renamed = names.filter(|(now, then)| now != then).map(|(now, then)| {
+        let message = format!("the environment {} is taken to be {}, renamed", quote(now), quote(then));
+        let help = "they have the same paths. If it is another cluster, pass --env with each name in turn";
+        Diagnostic::note(Code::AssumedRename, message).help(help)
+    });
+    Ok(outside.iter().map(unchanged).chain(renamed).collect())
 }
 
 /// An environment as one tree has it.
@@ -313,5 +338,12 @@ fn follow_moves(earlier: &mut Clusters, later: &Clusters) {
             destination.manifests.extend(moved.iter().cloned());
         }
     }
-    earlier.retain(|name, input| later.contains_key(name) || input.manifests.iter().any(is_source));
+    // A place that all its sources have left is no cluster any more, and its settings have gone with them.
+    let is_deserted = |name: &Option<String>| {
+        left.values().flatten().any(|from| from == name)
+            && later.get(name).is_none_or(|input| !input.manifests.iter().any(is_for_serving))
+    };
+    earlier.retain(|name, input| {
+        input.manifests.iter().any(is_source) || (later.contains_key(name) && !is_deserted(name))
+    });
 }

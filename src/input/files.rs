@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use super::git::tracked_and_ignored;
 use super::objects::{Input, Strictness, is_about_knative};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::Source;
@@ -98,7 +99,7 @@ pub(super) fn read_file(
     None
 }
 
-/// The YAML and JSON files under a folder that git does not ignore, sorted. `is_wanted` is asked about each file and
+/// The YAML and JSON files under a folder that git tracks or does not ignore, sorted. `is_wanted` is asked about each file and
 /// folder, and told whether it is a folder.
 pub(super) fn walk(
     tree: &Tree,
@@ -110,24 +111,28 @@ pub(super) fn walk(
         ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known))
             || path.ends_with("Kustomization")
     };
+    let is_wanted = Arc::new(move |path: &Path, is_folder: bool| {
+        !path.ends_with(".git") && (is_folder || is_manifest(path)) && is_wanted(path, is_folder)
+    });
+    // All that a revision has is tracked, and git ignores nothing that it tracks.
+    let is_checkout = tree.label.is_none();
+    let is_entered = Arc::clone(&is_wanted);
     let walk = ignore::WalkBuilder::new(folder)
         .hidden(false)
         .git_global(false)
-        // The copy of a revision is no repository, and must hide the same files as the checkout.
-        .require_git(tree.label.is_none())
+        .git_ignore(is_checkout)
         .follow_links(true)
-        .filter_entry(move |entry| {
-            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-            entry.file_name() != ".git"
-                && (is_folder || is_manifest(entry.path()))
-                && is_wanted(entry.path(), is_folder)
-        })
-        .sort_by_file_name(Ord::cmp)
+        .filter_entry(move |entry| is_entered(entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir())))
         .build();
-    walk.flatten()
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
-        .map(ignore::DirEntry::into_path)
-        .collect()
+    let walked = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    let is_reached = |file: &PathBuf| {
+        let mut way = file.ancestors().take_while(|step| *step != folder);
+        file.is_file() && way.all(|step| is_wanted(step, step != file))
+    };
+    let forced = if is_checkout { tracked_and_ignored(folder) } else { Vec::new() };
+    let files: BTreeSet<_> =
+        walked.map(ignore::DirEntry::into_path).chain(forced.into_iter().filter(is_reached)).collect();
+    files.into_iter().collect()
 }
 
 /// Of a file that could not be read as text.

@@ -47,15 +47,20 @@ impl Chart {
             }
         })?;
 
+        let values: String = self.values.iter().map(|file| format!(" -f {}", tree.name(file))).collect();
+        let command = format!("helm template {} {name}{values}", self.release);
         let mut input = Input::default();
         for part in String::from_utf8_lossy(&printed).split(SOURCE_COMMENT).filter(|part| !part.trim().is_empty()) {
             let (template, text) = part.split_once('\n').unwrap_or_default();
             let first = input.manifests.len();
-            input.add(&Source::new(format!("helm template {name}"), text.into()), Strictness::Named, namespace);
+            input.add(&Source::new(&command, text.into()), Strictness::Named, namespace);
             // The path starts with the chart's name, which need not be its folder's.
             let inside = Path::new(template.trim()).components().skip(1).collect::<PathBuf>();
             for manifest in input.manifests[first..].iter_mut().filter(|manifest| is_for_serving(manifest)) {
-                if let Ok(file) = tree.read(&self.path.join(&inside)) {
+                // A packed subchart has no file of its own to point at.
+                if let Ok(file) =
+                    tree.read(&self.path.join(&inside)).or_else(|_| tree.read(&self.path.join("Chart.yaml")))
+                {
                     let provenance = Provenance { built: manifest.body.clone(), file, original: None, patches: vec![] };
                     manifest.origin = manifest.origin.clone().built_from(provenance);
                 }

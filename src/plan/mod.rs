@@ -149,12 +149,14 @@ fn run(request: Request, live: Live, baseline: Baseline) -> Plan {
     };
     pruned.iter().for_each(|key| engine.delete(key));
     sources.keys().for_each(|key| engine.inspect(key));
-    if may_have_changed {
-        live::unowned_sources(&before).iter().for_each(|key| engine.inspect(key));
-    }
+    let bystanders = if may_have_changed { live::unowned_sources(&before) } else { Vec::new() };
+    bystanders.iter().for_each(|key| engine.inspect(key));
     let settled = engine.finish();
 
-    let touched = sources.keys().chain(&pruned).chain(&settled.written);
+    let are_rescaled =
+        earlier.as_ref().is_some_and(|earlier| earlier.autoscaler.has_another_minimum_than(&settings.autoscaler));
+    let touched =
+        sources.keys().chain(&pruned).chain(&settled.written).chain(bystanders.iter().filter(|_| are_rescaled));
     let mut roots: BTreeSet<Key> = touched.filter_map(|key| root(key, &after).or_else(|| root(key, &before))).collect();
     roots.extend(shared_certificates(&after, &roots));
     diagnostics.extend(settled.assumptions);

@@ -4,7 +4,7 @@ use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 
 use super::count;
 use super::style::{inert, is_active};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, Severity, quote};
 
 /// A longer line is a whole document in JSON or in flow style, and no help to look at.
 const LONGEST_EXCERPT: usize = 400;
@@ -41,16 +41,30 @@ fn one(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
             None => group.element(Origin::path(inert(place.file())).line(place.line()).char_column(place.column())),
         };
     }
+    if let Some(within) = environments(diagnostic) {
+        group = group.element(Level::NOTE.message(inert(&within).into_owned()));
+    }
     if let Some(help) = &diagnostic.help {
         group = group.element(Level::HELP.message(help.lines().map(inert).collect::<Vec<_>>().join("\n")));
     }
     renderer.render(&[group])
 }
 
+/// "in the environment `prod`".
+fn environments(diagnostic: &Diagnostic) -> Option<String> {
+    let names: Vec<String> = diagnostic.environments.iter().map(|name| quote(name)).collect();
+    let plural = if names.len() > 1 { "s" } else { "" };
+    (!names.is_empty()).then(|| format!("in the environment{plural} {}", names.join(", ")))
+}
+
+fn headline(diagnostic: &Diagnostic) -> String {
+    environments(diagnostic).map_or(diagnostic.message.clone(), |within| format!("{} ({within})", diagnostic.message))
+}
+
 /// `file:line:column: error[code]: message`.
 pub fn one_line(diagnostic: &Diagnostic) -> String {
     let place = diagnostic.place.as_ref().map_or(String::new(), |place| format!("{place:?}: "));
-    inert(&format!("{place}{}[{}]: {}", diagnostic.severity.name(), diagnostic.code, diagnostic.message)).into_owned()
+    inert(&format!("{place}{}[{}]: {}", diagnostic.severity.name(), diagnostic.code, headline(diagnostic))).into_owned()
 }
 
 /// "2 errors, 1 warning". Empty if there are neither.
@@ -74,7 +88,7 @@ pub fn github(diagnostics: &[Diagnostic]) -> String {
             "::{level} {}title=knplan {}::{}\n",
             place.unwrap_or_default(),
             diagnostic.code,
-            data(&format!("{}{help}", diagnostic.message))
+            data(&format!("{}{help}", headline(diagnostic)))
         )
     };
     diagnostics.iter().map(annotation).collect()

@@ -86,10 +86,12 @@ fn diagnostic(found: &Diagnostic) -> Record {
         .with("severity", found.severity.name())
         .with("code", found.code.name())
         .with("message", &found.message);
-    what.with("help", found.help.as_deref())
+    let record = what
+        .with("help", found.help.as_deref())
         .at(found.place.as_ref())
         .about(found.subject.clone())
-        .with("field", found.field())
+        .with("field", found.field());
+    if found.environments.is_empty() { record } else { record.with("environments", &found.environments) }
 }
 
 pub fn diff(reviews: &[Review], diagnostics: &[Diagnostic]) -> Record {

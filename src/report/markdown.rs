@@ -42,6 +42,7 @@ pub fn document(reviews: &[Review], found: &[Diagnostic], detail: Detail, max_si
         |(review, block): &(&Review, Block)| name(review.environment.as_deref().filter(|_| reviews.len() > 1), block);
     let rows = all
         .iter()
+        .filter(|(_, block)| !block.sections.is_empty())
         .enumerate()
         .map(|(index, each)| format!("{}{}", if index == 0 { TABLE_HEAD } else { "" }, row(&name(each), &each.1)));
     let remarks = others.iter().map(|each| format!("- {}\n", code(&diagnostics::one_line(each))));
@@ -95,10 +96,10 @@ fn size(text: &str) -> usize {
 
 fn name(environment: Option<&str>, block: &Block) -> String {
     let name = match block.sections.as_slice() {
+        [] => "settings".into(),
         _ if block.is_settings => format!("settings, reaching {}", count(block.sections.len(), "source")),
         [only] => title(&only.source),
         [first, others @ ..] => format!("{} and {} more", title(&first.source), others.len()),
-        [] => String::new(),
     };
     environment.map_or(name.clone(), |environment| format!("{environment}: {name}"))
 }

@@ -19,7 +19,12 @@ pub(super) fn is_reached(review: &Review, section: &Section) -> bool {
     !review.settings.is_empty() && !section.is_edited
 }
 
-pub(super) fn lines(settings: &[SettingChange], reached: &[&Section], detail: Detail) -> Vec<Line> {
+pub(super) fn lines(
+    settings: &[SettingChange],
+    reached: &[&Section],
+    edited: &[&Section],
+    detail: Detail,
+) -> Vec<Line> {
     let key = |each: &SettingChange| {
         let place = each.place.as_ref().map_or(String::new(), |at| format!("{}:{}  ", at.file(), at.line()));
         Line::indented(2).add(DIM, place).plain(format!("{} {}", each.config_map, each.key))
@@ -27,15 +32,27 @@ pub(super) fn lines(settings: &[SettingChange], reached: &[&Section], detail: De
     let mut lines = vec![Line::default().add(BOLD, "Settings")];
     lines.extend(table(settings.iter().map(|each| (key(each), &each.before, &each.after)).collect(), 4, detail));
     let sources: Vec<&Section> = reached.iter().copied().filter(|section| section.source.kind.is_source()).collect();
+    let reaches = match (reached, edited) {
+        ([], []) => labelled("reaches").plain("no object"),
+        ([], _) => labelled("reaches").plain("nothing but what is edited too, below"),
+        _ => labelled("reaches").plain(format!("{}: ", services(&sources))).add(DIM, names(&sources)),
+    };
+    let besides =
+        (!reached.is_empty() && !edited.is_empty()).then(|| format!(", besides {} edited, below", services(edited)));
+    lines.push(reaches.plain(besides.unwrap_or_default()));
+    let is_about_scaling = settings.iter().any(|each| each.config_map == "config-autoscaler");
+    lines.extend(
+        is_about_scaling.then(|| labelled("scaling").plain("the autoscaler takes up its new settings at once")),
+    );
     if reached.is_empty() {
-        lines.push(labelled("reaches").plain("nothing but what is shown below, or ignored"));
         return lines;
     }
-    lines.push(labelled("reaches").plain(format!("{}: ", services(&sources))).add(DIM, names(&sources)));
     let with = |wanted: fn(&Consequence) -> bool| {
         sources.iter().copied().filter(|section| section.consequences.iter().any(wanted)).collect::<Vec<_>>()
     };
-    let restarted = with(|each| matches!(each, Consequence::Restart { .. }));
+    // An edit never restarts pods in place, so that too is the settings' doing.
+    let restarts = |section: &&Section| section.consequences.iter().any(|it| matches!(it, Consequence::Restart { .. }));
+    let restarted: Vec<&Section> = sources.iter().chain(edited).copied().filter(restarts).collect();
     lines.push(if restarted.is_empty() {
         labelled("restart").plain("none")
     } else {

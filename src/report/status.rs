@@ -148,6 +148,9 @@ impl<'a> Forest<'a> {
         match state {
             _ if self.roots.is_empty() => "Not landed: there is nothing to judge".into(),
             State::Failed => format!("Not landed: {tally}"),
+            State::Pending if self.roots.iter().all(|(its, _)| *its != State::Pending) => {
+                format!("Not landed yet: {tally}, and more that could not be read")
+            }
             State::Pending => format!("Not landed yet: {tally}"),
             _ if self.roots.iter().all(|(its, _)| *its == State::Landed) => "All has landed".into(),
             State::Landed | State::Skipped => format!("Nothing to wait for: {tally}"),

@@ -6,6 +6,7 @@ use super::layout::{body, heading, totals};
 use super::reach;
 use super::style::{BOLD, DIM, Line};
 use super::{Detail, count};
+use crate::diagnostic::Code;
 use crate::diff::{Consequence, Review, Section};
 use crate::plan::Baseline;
 
@@ -36,8 +37,17 @@ pub fn lines(reviews: &[Review], detail: Detail) -> Vec<Line> {
 pub(super) fn summary(reviews: &[Review]) -> String {
     let changes: Vec<_> = reviews.iter().flat_map(Review::changes).collect();
     if changes.is_empty() {
-        let is_refused = reviews.iter().flat_map(|review| &review.diagnostics).any(|found| found.is_error());
-        return if is_refused { "No changes that the cluster would accept." } else { "No changes." }.into();
+        let found = || reviews.iter().flat_map(|review| &review.diagnostics);
+        let summary = if reviews.iter().any(|review| !review.sections.is_empty()) {
+            "Plan: no object changes, but the number of pods does."
+        } else if found().any(|each| each.is_error()) {
+            "No changes that the cluster would accept."
+        } else if found().any(|each| each.code == Code::BuildFailed) {
+            "No changes in what could be built."
+        } else {
+            "No changes."
+        };
+        return summary.into();
     }
     let revisions = match new_revisions(reviews).count() {
         // A plain comparison of children knows nothing of Revisions.
@@ -71,7 +81,7 @@ pub(super) fn blocks(review: &Review, detail: Detail) -> Vec<Block<'_>> {
     let mut blocks = Vec::new();
     if !review.settings.is_empty() {
         blocks.push(Block {
-            lines: reach::lines(&review.settings, &reached, detail),
+            lines: reach::lines(&review.settings, &reached, &own, detail),
             sections: reached,
             is_settings: true,
         });

@@ -71,6 +71,10 @@ impl Autoscaler {
         }
     }
 
+    pub fn has_another_minimum_than(&self, other: &Self) -> bool {
+        (self.min_scale, self.scale_to_zero) != (other.min_scale, other.scale_to_zero)
+    }
+
     /// Mirrors `ScaleBounds`: the least and the most pods of a Revision. One that no Route reaches has no minimum.
     pub fn bounds(&self, annotations: &Map, reachable: bool) -> (i64, i64) {
         let annotated =

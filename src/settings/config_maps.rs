@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::{Kind, Manifest};
 use crate::source::Place;
 use crate::value::{FieldPath, Map, Text, Value};
@@ -33,6 +34,8 @@ pub struct ConfigMaps {
     maps: BTreeMap<&'static str, ConfigMap>,
     /// A KnativeServing's `spec.version`.
     pub version: Option<(Text, Place)>,
+    /// Of names that were probably meant to be one of these.
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl ConfigMaps {
@@ -67,6 +70,7 @@ impl ConfigMaps {
             self.maps.entry(name).or_insert_with(|| map.clone());
         }
         self.version = self.version.or_else(|| fallback.version.clone());
+        self.warnings.extend_from_slice(&fallback.warnings);
         self
     }
 
@@ -101,7 +105,14 @@ impl ConfigMaps {
     fn add_operator(&mut self, manifest: &Manifest) {
         let (spec, config) = (&manifest.body["spec"], FieldPath::of(&["spec", "config"]));
         for key in spec["config"].map().keys() {
-            self.add(&format!("config-{}", key.trim_start_matches("config-")), manifest, &config.clone().key(key));
+            let (short, field) = (key.trim_start_matches("config-"), config.clone().key(key));
+            self.add(&format!("config-{short}"), manifest, &field);
+            let meant = nearest(short, NAMES.map(|name| name.trim_start_matches("config-")));
+            self.warnings.extend(meant.filter(|meant| *meant != short).map(|meant| {
+                let warning =
+                    Diagnostic::warning(Code::IgnoredSetting, format!("Knative has no settings called {}", quote(key)));
+                warning.at(manifest.origin.key(&field)).help(format!("did you mean `{meant}`?"))
+            }));
         }
         if let Some(image) = spec["registry"]["override"]["queue-proxy"].as_str() {
             let empty = || ConfigMap { data: Value::EMPTY_MAP, origin: manifest.origin.inner(&config) };

@@ -52,6 +52,7 @@ impl Settings {
         cluster_domain: &str,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
+        diagnostics.extend_from_slice(&config_maps.warnings);
         macro_rules! read {
             ($name:literal, $read:expr) => {
                 Reader::run(config_maps.get($name), $name, diagnostics, $read)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Origin;
 use crate::source::{Place, Source};
-use crate::value::{FieldPath, Value};
+use crate::value::{FieldPath, Step, Value};
 
 pub struct Provenance {
     pub built: Value,
@@ -30,20 +30,33 @@ impl Provenance {
             return find(origin, path);
         }
         let original = self.original.as_ref().map(|(_, origin)| find(origin, path));
-        let nearest = original.unwrap_or_else(|| self.line_in_template(&built, present.last_key()));
+        let nearest = original.unwrap_or_else(|| self.line_in_template(&built, &present));
         built.standing_for(nearest)
     }
 
-    /// The only line that reads the same, else the only one with that key, else the first.
-    fn line_in_template(&self, built: &Place, key: &str) -> Place {
-        let bare = |line: &str| line.trim_start_matches([' ', '-']).to_owned();
-        let only = |fits: &dyn Fn(&str) -> bool| {
-            let mut found = self.file.text().lines().enumerate().filter(|(_, line)| fits(&bare(line)));
-            let (index, line) = found.next().filter(|_| found.next().is_none())?;
-            Some(self.file.line_start(index + 1) + line.len() - bare(line).len())
+    /// The only line that reads the same, else the only one with the field's key, else as far as the keys of the path
+    /// can be followed down the file.
+    fn line_in_template(&self, built: &Place, path: &FieldPath) -> Place {
+        fn bare(line: &str) -> &str {
+            line.trim_start_matches([' ', '-'])
+        }
+        let lines: Vec<&str> = self.file.text().lines().collect();
+        let has_key =
+            |index: usize, key: &str| bare(lines[index]).strip_prefix(key).is_some_and(|it| it.starts_with(':'));
+        let only = |fits: &dyn Fn(usize) -> bool| {
+            let mut found = (0..lines.len()).filter(|index| fits(*index));
+            found.next().filter(|_| found.next().is_none())
         };
-        let (shown, key) = (built.excerpt().map(|(line, _)| bare(line)), format!("{key}:"));
-        let offset = only(&|line| Some(line) == shown.as_deref()).or_else(|| only(&|line| line.starts_with(&key)));
-        self.file.place(offset.unwrap_or(0))
+        let shown = built.excerpt().map(|(line, _)| bare(line));
+        let followed = || {
+            path.0.iter().filter_map(Step::as_key).fold(None, |last: Option<usize>, key| {
+                (last.map_or(0, |index| index + 1)..lines.len()).find(|index| has_key(*index, key)).or(last)
+            })
+        };
+        let index = only(&|index| Some(bare(lines[index])) == shown)
+            .or_else(|| only(&|index| has_key(index, path.last_key())))
+            .or_else(followed);
+        let start = |index: usize| self.file.line_start(index + 1) + lines[index].len() - bare(lines[index]).len();
+        self.file.place(index.map_or(0, start))
     }
 }

@@ -26,12 +26,21 @@ pub(super) struct News {
     pub watched: Watched,
     /// When the latest whole document came.
     pub heard: Option<Instant>,
+    /// Whether any bytes have come.
+    has_begun: bool,
     pub end: Option<Result<(), Vec<Diagnostic>>>,
+}
+
+impl News {
+    /// It has sent something that cannot be judged yet, and that may be a failure.
+    pub fn is_unread(&self) -> bool {
+        self.has_begun && self.heard.is_none()
+    }
 }
 
 #[derive(Clone)]
 pub(super) struct Stream {
-    name: String,
+    pub name: String,
     news: Arc<Mutex<News>>,
 }
 
@@ -59,12 +68,9 @@ impl Stream {
             Box::new(File::open(path).map_err(unreadable)?)
         };
         let mut input = BufReader::with_capacity(1 << 16, opened);
-        if input
-            .fill_buf()
-            .map_err(unreadable)?
-            .first()
-            .is_some_and(|byte| *byte != b'{' && !byte.is_ascii_whitespace())
-        {
+        let first = input.fill_buf().map_err(unreadable)?.first().copied();
+        self.news().has_begun = true;
+        if first.is_some_and(|byte| byte != b'{' && !byte.is_ascii_whitespace()) {
             return self.read_to_end(input);
         }
         let mut is_first = true;

@@ -100,10 +100,12 @@ impl Wait<'_> {
     }
 
     fn refresh(&mut self, now: Instant) -> ControlFlow<Ending> {
+        let is_partial = self.streams.iter().any(|stream| stream.news().is_unread());
         match objects::read_files(&self.files) {
             Ok(mut found) => {
                 self.streams.iter().for_each(|stream| found.extend(stream.news().watched.objects()));
                 (self.survey, self.surveyed) = (Survey::of(&found.into_iter().collect(), self.class), Some(now));
+                self.survey.is_partial = is_partial;
                 self.faults.clear();
             }
             // This is what a file looks like while it is being written.
@@ -146,8 +148,13 @@ impl Wait<'_> {
     fn conclude(self, ending: Option<Ending>) -> Surveyed {
         let gave_up = |why: String, help: &str| vec![Diagnostic::note(Code::NotReady, why).help(help)];
         let time_is_up = format!("the time is up after {}", in_words(self.timeout()));
+        let unheard = self.streams.iter().find(|stream| stream.news().heard.is_none()).map(|stream| &stream.name);
+        let of_watches = "a watch must be JSON, as from `kubectl get --watch -o json`";
         let notes = match ending {
-            Some(Ending::Decided) => Vec::new(),
+            Some(Ending::Decided) => Vec::from_iter(unheard.map(|name| {
+                Diagnostic::note(Code::IncompleteDump, format!("{name} has not given one whole object"))
+                    .help(of_watches)
+            })),
             Some(Ending::Fault(faults)) => return Err(faults),
             Some(Ending::StreamsEnded) => gave_up(
                 "the input ended before all had landed".into(),
@@ -158,10 +165,9 @@ impl Wait<'_> {
                 format!("{time_is_up}, and this report is from an earlier look: {}", self.faults[0].message),
                 "write each dump to another file, and then move that into place",
             ),
-            None if self.streams.iter().any(|stream| stream.news().heard.is_none()) => gave_up(
-                format!("{time_is_up}, and a stream has not given one whole object"),
-                "a watch must be JSON, as from `kubectl get --watch -o json`",
-            ),
+            None if unheard.is_some() => {
+                gave_up(format!("{time_is_up}, and a stream has not given one whole object"), of_watches)
+            }
             None => {
                 gave_up(time_is_up, "allow more with --timeout, and check that something keeps the dump up to date")
             }

@@ -265,3 +265,33 @@ fn a_misspelt_name_in_a_knative_serving_gets_the_right_one() {
     let run = Scratch::new().write("in.yaml", format!("{operator}---\n{HELLO}")).knplan("check").exits(0);
     assert!(run.stdout.contains("did you mean `features`?") && run.stdout.contains(": 1 warning."), "{}", run.stdout);
 }
+
+#[test]
+fn a_setting_that_is_text_is_read_without_the_space_around_it() {
+    let documents = |end: &str| {
+        let lines = |keys: &[(&str, &str)]| {
+            keys.iter().map(|(key, value)| format!("{key}: \"{end}{value}{end}\"")).collect::<Vec<_>>().join("\n  ")
+        };
+        let network = [("domain-template", "{{.Name}}.{{.Domain}}"), ("ingress-class", "kourier.example")];
+        let deployment = [("queue-sidecar-rootca", "PEM"), ("queue-sidecar-image", "registry.example/queue:v2")];
+        let observability = [("logging.request-log-template", "{{.TraceID}}"), ("runtime-profiling", "enabled")];
+        [
+            HELLO.to_owned(),
+            settings("config-domain", "example.com: ''"),
+            settings("config-network", &lines(&network)),
+            settings("config-deployment", &lines(&deployment)),
+            settings("config-observability", &lines(&observability)),
+        ]
+    };
+    let rendered = |end| with_manifest(&documents(end).join("---\n")).knplan("render").exits(0).stdout;
+    assert_eq!(rendered("\\n"), rendered(""));
+    assert!(rendered("").contains("value: PEM\n") && rendered("").contains("- hello.example.com\n"));
+
+    // These are not read as text.
+    for (name, line) in [("deployment", "default-affinity-type: 'none '"), ("autoscaler", "min-scale: ' 1'")] {
+        with_manifest(&settings(&format!("config-{name}"), line)).knplan("check").exits(2);
+    }
+    let logging = settings("config-logging", "zap-logger-config: \"{} \"");
+    let rendered = with_manifest(&format!("{HELLO}---\n{logging}")).knplan("render -o json").stdout;
+    assert!(rendered.contains("\"{} \""), "{rendered}");
+}

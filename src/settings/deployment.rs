@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use super::reader::Reader;
 use super::selector::Selectors;
-use crate::diagnostic::quote;
+use crate::diagnostic::{one_of, quote};
 use crate::kube::duration::Duration;
 use crate::kube::names::Form;
 use crate::value::{Text, Value, object};
 use crate::yaml;
+
+const AFFINITIES: [&str; 2] = ["none", "prefer-spread-revision-over-nodes"];
 
 pub struct Deployment {
     /// None if the settings do not say.
@@ -63,7 +65,7 @@ impl Deployment {
             queue_image: reader.parsed(
                 &["queue-sidecar-image", "queueSidecarImage"],
                 "the queue-proxy's image",
-                |image| (!image.is_empty()).then(|| image.into()),
+                |image| Some(Text::from(image.trim())).filter(|image| !image.is_empty()),
             ),
             queue_resources,
             token_audiences: words(&reader.text(&["queue-sidecar-token-audiences"]).unwrap_or_default()),
@@ -76,9 +78,9 @@ impl Deployment {
                 .duration(&["progress-deadline", "progressDeadline"], "whole seconds, such as `600s`", is_deadline)
                 .unwrap_or(Duration::from_secs(600)),
             unresolved_registries: words(registries.as_deref().unwrap_or("kind.local,ko.local,dev.local")),
-            spread_over_nodes: reader
-                .choice(&["default-affinity-type"], &["none", "prefer-spread-revision-over-nodes"])
-                != Some("none"),
+            spread_over_nodes: reader.parsed(&["default-affinity-type"], &one_of(&AFFINITIES), |text| {
+                AFFINITIES.contains(&text).then_some(text)
+            }) != Some("none"),
             runtime_classes: runtime_classes(reader),
             pod_is_always_schedulable: reader.flag(&["pod-is-always-schedulable"]).unwrap_or(false),
         }
@@ -94,7 +96,7 @@ fn runtime_classes(reader: &mut Reader) -> Selectors {
     let mut selectors = Selectors::default();
     let is_map = |classes: &Value| classes.is_map() || !classes.exists();
     let classes = reader.parsed(&[KEY], "YAML that maps each class to its `selector`", |text| {
-        yaml::read_value(text).ok().filter(is_map)
+        yaml::read_value(text.trim()).ok().filter(is_map)
     });
     for (name, class) in classes.unwrap_or_default().map().iter() {
         let are_labels = |labels: &crate::value::Map| {

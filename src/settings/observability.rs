@@ -135,7 +135,7 @@ fn interval(reader: &mut Reader, key: &'static str) -> Option<i64> {
 fn request_log_template<'a>(reader: &mut Reader<'a>) -> &'a str {
     let parses = |text: &&str| gotmpl::Template::new("log").parse(text).is_ok();
     reader
-        .parsed(&["logging.request-log-template"], "a valid Go template", |text| Some(text).filter(parses))
+        .parsed(&["logging.request-log-template"], "a valid Go template", |text| Some(text.trim()).filter(parses))
         .unwrap_or(REQUEST_LOG_TEMPLATE)
 }
 
@@ -155,6 +155,7 @@ impl Logging {
                 queue_proxy_level = level.into();
             }
         }
-        Self { zap_config: reader.text(&["zap-logger-config"]).unwrap_or_default(), queue_proxy_level }
+        let (_, zap_config) = reader.find(&["zap-logger-config"]).unwrap_or_default();
+        Self { zap_config: zap_config.into(), queue_proxy_level }
     }
 }

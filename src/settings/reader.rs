@@ -59,8 +59,9 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// Knative trims what it reads as plain text, and nothing that it reads as a number, a flag or a mode.
     pub fn text(&mut self, keys: &[&'static str]) -> Option<Text> {
-        self.find(keys).map(|(_, text)| text.into())
+        self.find(keys).map(|(_, text)| text.trim().into())
     }
 
     /// `wanted` describes a good value: "a whole number".
@@ -105,11 +106,12 @@ impl<'a> Reader<'a> {
         self.parsed(keys, "a quantity, such as `250m` or `512Mi`", Quantity::parse)
     }
 
+    /// A `text` that must be one of a few.
     pub fn choice(&mut self, keys: &[&'static str], choices: &[&'static str]) -> Option<&'static str> {
-        self.parsed(keys, &one_of(choices), |text| choices.iter().copied().find(|choice| *choice == text))
+        self.parsed(keys, &one_of(choices), |text| choices.iter().copied().find(|choice| *choice == text.trim()))
     }
 
-    /// Like `choice`, in any case, and with an empty value standing for the default.
+    /// One of a few words, in any case, and with an empty value standing for the default.
     pub fn mode(&mut self, keys: &[&'static str], modes: &[&'static str]) -> Option<&'static str> {
         self.parsed(keys, &one_of(modes), |text| {
             modes.iter().chain(&[""]).copied().find(|mode| mode.eq_ignore_ascii_case(text))

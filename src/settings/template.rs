@@ -41,6 +41,7 @@ enum Program {
 impl Template {
     pub(super) fn read(reader: &mut Reader, keys: &[&'static str], default: &str, scope: Scope) -> Self {
         if let Some((key, source)) = reader.find(keys) {
+            let source = if matches!(scope, Scope::Metadata) { source } else { source.trim() };
             match Self::checked(source, scope) {
                 Ok(template) => return template,
                 Err(why) => {

@@ -199,6 +199,14 @@ fn invalid_settings_name_their_key_and_line() {
         "check_invalid_settings",
         &with_manifest(HELLO).write("settings.yaml", documents.join("---\n")).knplan("check").exits(2).stdout,
     );
+    for (line, code) in [
+        ("domain-template: '{.Name}.{{.Domain}}'", 2),
+        ("namespace-wildcard-cert-selector: team=pay", 2),
+        ("namespace-wildcard-cert-selector: ''", 0),
+        ("namespace-wildcard-cert-selector: 'matchLabels: {team: pay}'", 0),
+    ] {
+        with_manifest(&settings("config-network", line)).knplan("check").exits(code);
+    }
 }
 
 #[test]

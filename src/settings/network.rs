@@ -2,7 +2,8 @@
 
 use super::reader::Reader;
 use super::template::{Scope, Template};
-use crate::value::Text;
+use crate::value::{Text, Value};
+use crate::yaml;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HttpProtocol {
@@ -28,6 +29,10 @@ pub struct Network {
 impl Network {
     pub(super) fn read(reader: &mut Reader) -> Self {
         reader.flag(&["enable-mesh-pod-addressability"]);
+        let is_selector = |value: &Value| value.is_map() || !value.exists();
+        reader.parsed(&["namespace-wildcard-cert-selector"], "a label selector in YAML, or nothing", |text| {
+            yaml::read_value(text).ok().filter(is_selector)
+        });
         let internal_encryption = reader.flag(&["internal-encryption"]).unwrap_or(false);
         let external_tls = reader.find(&["external-domain-tls", "auto-tls", "autoTLS"]);
         if let Some((key, _)) = external_tls.filter(|(_, text)| text.eq_ignore_ascii_case("true")) {

@@ -95,7 +95,9 @@ impl Template {
             None => Program::General(Box::new(compile(source)?)),
         });
         let output = template.render(&sample)?;
-        if matches!(scope, Scope::Domain) && (output.is_empty() || output.contains(['/', '?', ' ', '\n'])) {
+        if matches!(scope, Scope::Domain)
+            && (output.is_empty() || output.contains(['/', '?', ' ', '\n', '{', '}', '|', '\\', '^', '`']))
+        {
             return Err(format!("it gives {}, which is not a host name", crate::diagnostic::quote(&output)));
         }
         Ok(template)

@@ -201,6 +201,8 @@ fn invalid_settings_name_their_key_and_line() {
     );
     for (line, code) in [
         ("domain-template: '{.Name}.{{.Domain}}'", 2),
+        ("default-external-scheme: 1s", 2),
+        ("default-external-scheme: https", 0),
         ("namespace-wildcard-cert-selector: team=pay", 2),
         ("namespace-wildcard-cert-selector: ''", 0),
         ("namespace-wildcard-cert-selector: 'matchLabels: {team: pay}'", 0),
@@ -302,4 +304,11 @@ fn a_setting_that_is_text_is_read_without_the_space_around_it() {
     let logging = settings("config-logging", "zap-logger-config: \"{} \"");
     let rendered = with_manifest(&format!("{HELLO}---\n{logging}")).knplan("render -o json").stdout;
     assert!(rendered.contains("\"{} \""), "{rendered}");
+}
+
+#[test]
+fn an_empty_list_of_projected_sources_is_not_stored_in_the_deployment() {
+    let volume = "        volumeMounts: [{name: none, mountPath: /none}]\n      volumes: [{name: none, projected: {sources: []}}]\n";
+    let rendered = with_manifest(&format!("{HELLO}{volume}")).knplan("render").exits(0).stdout;
+    assert!(rendered.contains("projected:") && !rendered.contains(" sources:"), "{rendered}");
 }

@@ -95,6 +95,10 @@ fn volume(volume: &mut Value) {
         }
     }
     downward_api(volume);
+    // The API server stores a Deployment as protobuf, which has no empty list.
+    if let Some(projected) = volume.get_mut("projected").filter(|projected| projected["sources"].is_empty()) {
+        projected.remove("sources");
+    }
     for source in volume.get_mut("projected").map(|projected| projected.each_mut("sources")).unwrap_or_default() {
         downward_api(source);
         if let Some(token) = source.get_mut("serviceAccountToken") {

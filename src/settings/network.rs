@@ -53,7 +53,7 @@ impl Network {
             ),
             tag_template: Template::read(reader, &["tag-template", "tagTemplate"], "{{.Tag}}-{{.Name}}", Scope::Tag),
             external_scheme: reader
-                .text(&["default-external-scheme", "defaultExternalScheme"])
+                .parsed(&["default-external-scheme", "defaultExternalScheme"], "`http` or `https`", scheme)
                 .unwrap_or("http".into()),
             http_protocol: match reader.mode(&["http-protocol", "httpProtocol"], &["Enabled", "Disabled", "Redirected"])
             {
@@ -72,4 +72,11 @@ impl Network {
                 .unwrap_or(false),
         }
     }
+}
+
+/// Knative takes any text, and then cannot store the status of a Route whose URL does not parse.
+fn scheme(text: &str) -> Option<Text> {
+    let mut letters = text.trim().chars();
+    let starts_well = letters.next().is_none_or(|first| first.is_ascii_alphabetic());
+    (starts_well && letters.all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))).then(|| text.trim().into())
 }

@@ -46,11 +46,6 @@ impl Plans {
         }
     }
 
-    /// Adds what is to be said of the run as a whole.
-    pub fn remark(&mut self, notes: &[Diagnostic]) {
-        self.all.iter_mut().for_each(|plan| plan.diagnostics.extend_from_slice(notes));
-    }
-
     /// Fails, with the faults of every cluster, if any could not be planned.
     pub fn finish(mut self) -> Result<Self, Vec<Diagnostic>> {
         self.faults.iter_mut().for_each(explain_built_text);

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{HELLO, Scratch, repository, snapshot};
+use common::{HELLO, Scratch, repository, settings, snapshot};
 use knplan::diagnostic::Code;
 
 fn with_manifest(text: &str) -> Scratch {
@@ -20,12 +20,6 @@ fn findings(scratch: &Scratch, flags: &str) -> Vec<String> {
         .iter()
         .map(|found| format!("{}@{}", found["code"].as_str().unwrap(), found["line"]))
         .collect()
-}
-
-fn settings(name: &str, data: &str) -> String {
-    format!(
-        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n  namespace: knative-serving\ndata:\n  {data}\n"
-    )
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod common;
 mod tools;
 
-use common::{HELLO, Scratch, snapshot};
+use common::{HELLO, Scratch, settings, snapshot};
 use tools::{assert_has, assert_lacks, changed_services, command, lacks, run};
 
 /// Read as a Service, this would be refused: it has no containers.
@@ -253,8 +253,8 @@ fn to_list_plain_files_in_a_kustomization_changes_nothing_and_to_break_it_is_not
     if lacks("kustomize") {
         return;
     }
-    let settings = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: config-domain, namespace: knative-serving}\ndata: {example.com: ''}\n";
-    let scratch = Scratch::with_commit(&[("app/hello.yaml", HELLO), ("app/settings.yaml", settings)]);
+    let domain = settings("config-domain", "example.com: ''");
+    let scratch = Scratch::with_commit(&[("app/hello.yaml", HELLO), ("app/settings.yaml", &domain)]);
     scratch.write("app/kustomization.yaml", "resources: [hello.yaml, settings.yaml]\n");
     assert_eq!(scratch.knplan("diff --base main").screen(), "No changes.\n[exit 0]");
     scratch.commit();

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{HELLO, Scratch, knplan_in, repository, snapshot};
+use common::{HELLO, Scratch, knplan_in, repository, settings, snapshot};
 use serde_json::{Value as Json, json};
 
 fn shop() -> Scratch {
@@ -289,30 +289,24 @@ fn a_changed_secret_is_noticed_and_not_shown() {
     assert!(!repo.edit("hello.yaml", ":v1", ":v2").knplan("diff --base main").exits(1).screen().contains("stale-pods"));
 }
 
-fn config_map(name: &str, data: &str) -> String {
-    format!(
-        "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, namespace: knative-serving}}\ndata: {{{data}}}\n"
-    )
-}
-
 #[test]
 fn a_setting_that_adds_pods_and_changes_no_object_is_a_difference() {
-    let settings = config_map("config-autoscaler", "min-scale: '0'");
-    let scratch = Scratch::with_commit(&[("hello.yaml", HELLO), ("settings.yaml", &settings)]);
-    scratch.write(".dump", scratch.knplan("render --all").stdout + "---\n" + &settings);
+    let autoscaler = settings("config-autoscaler", "min-scale: '0'");
+    let scratch = Scratch::with_commit(&[("hello.yaml", HELLO), ("settings.yaml", &autoscaler)]);
+    scratch.write(".dump", scratch.knplan("render --all").stdout + "---\n" + &autoscaler);
     scratch.edit("settings.yaml", "'0'", "'3'");
     snapshot("review_min_scale", &scratch.knplan("diff --base main").exits(1).screen());
     let report = scratch.knplan("diff settings.yaml --live .dump -o json").exits(1).json();
     assert_eq!((&report["changes"], &report["consequences"][0]["after"]["pods"]), (&json!([]), &json!(3)));
 
-    scratch.write("settings.yaml", config_map("config-autoscaler", "min-scale: '0', max-scale: '9'"));
+    scratch.write("settings.yaml", settings("config-autoscaler", "min-scale: '0'\n  max-scale: '9'"));
     snapshot("review_max_scale", &scratch.knplan("diff --base main").exits(0).screen());
 }
 
 #[test]
 fn the_restarts_of_a_setting_count_an_edited_service_too() {
     let scratch = Scratch::with_commit(&[("hello.yaml", HELLO), ("bye.yaml", &HELLO.replace("hello", "bye"))]);
-    scratch.write("settings.yaml", config_map("config-deployment", "queue-sidecar-image: registry.example/queue:v2"));
+    scratch.write("settings.yaml", settings("config-deployment", "queue-sidecar-image: registry.example/queue:v2"));
     scratch.edit("hello.yaml", "  namespace", "  labels: {team: a}\n  namespace");
     let review = scratch.knplan("diff --base main").exits(1).stdout;
     assert!(review.contains("besides 1 Service edited") && review.contains("the pods of 2 Services"), "{review}");

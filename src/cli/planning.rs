@@ -162,7 +162,6 @@ impl PlanArgs {
             let base = Base { checkout: &checkout, environment: then, release: base.base_knative };
             plans.add(&now, Some(&base), &scope, &adjust);
         }
-        plans.remark(&checkout.notes);
         plans.finish()
     }
 

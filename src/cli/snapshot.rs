@@ -48,8 +48,8 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     };
     let mut found = plans.diagnostics();
     // What a failed `kustomize build |` leaves must not pass for a repository with no Services.
-    if let Some(empty) =
-        found.iter_mut().find(|it| it.code == Code::EmptyInput && plans.all.iter().all(|plan| plan.sources.is_empty()))
+    if plans.all.iter().all(|plan| plan.sources.is_empty())
+        && let Some(empty) = found.iter_mut().find(|it| it.code == Code::EmptyInput)
     {
         empty.severity = Severity::Error;
         return output.cannot_run(&found);

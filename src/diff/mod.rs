@@ -167,8 +167,10 @@ fn section(plan: &Plan, root: &Key, ignores: &[Ignore]) -> Option<Section> {
     let file = plan.sources.get(root).map(|manifest| manifest.origin.file().to_owned());
     if changes.is_empty() {
         // The autoscaler reads its settings as it runs, so they can add pods and change no object.
-        let is_rescaled = plan.settings_before.as_ref()?.autoscaler.has_another_minimum_than(&plan.settings.autoscaler);
-        let consequences = vec![is_rescaled.then(|| pods::minimum(plan, root))??];
+        if !plan.settings_before.as_ref()?.autoscaler.has_another_minimum_than(&plan.settings.autoscaler) {
+            return None;
+        }
+        let consequences = vec![pods::minimum(plan, root)?];
         return Some(Section { source: root.clone(), file, action: None, is_edited: false, consequences, changes });
     }
     successors::mark_incidental(&mut changes, succession.as_ref());

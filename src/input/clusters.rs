@@ -123,7 +123,7 @@ fn caveats(environment: &Environment, base: &Base) -> Result<Vec<Diagnostic>, Di
         let help = "they have the same paths. If it is another cluster, pass --env with each name in turn";
         Diagnostic::note(Code::AssumedRename, message).help(help)
     });
-    Ok(outside.iter().map(unchanged).chain(renamed).collect())
+    Ok(outside.iter().map(unchanged).chain(renamed).chain(base.checkout.notes.iter().cloned()).collect())
 }
 
 /// An environment as one tree has it.

@@ -99,8 +99,8 @@ pub(super) fn read_file(
     None
 }
 
-/// The YAML and JSON files under a folder that git tracks or does not ignore, sorted. `is_wanted` is asked about each file and
-/// folder, and told whether it is a folder.
+/// The YAML and JSON files under a folder that git tracks or does not ignore, sorted. `is_wanted` is asked about
+/// each file and folder, and told whether it is a folder.
 pub(super) fn walk(
     tree: &Tree,
     folder: &Path,

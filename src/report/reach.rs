@@ -32,14 +32,13 @@ pub(super) fn lines(
     let mut lines = vec![Line::default().add(BOLD, "Settings")];
     lines.extend(table(settings.iter().map(|each| (key(each), &each.before, &each.after)).collect(), 4, detail));
     let sources: Vec<&Section> = reached.iter().copied().filter(|section| section.source.kind.is_source()).collect();
-    let reaches = match (reached, edited) {
+    let named = || labelled("reaches").plain(format!("{}: ", services(&sources))).add(DIM, names(&sources));
+    lines.push(match (reached, edited) {
         ([], []) => labelled("reaches").plain("no object"),
         ([], _) => labelled("reaches").plain("nothing but what is edited too, below"),
-        _ => labelled("reaches").plain(format!("{}: ", services(&sources))).add(DIM, names(&sources)),
-    };
-    let besides =
-        (!reached.is_empty() && !edited.is_empty()).then(|| format!(", besides {} edited, below", services(edited)));
-    lines.push(reaches.plain(besides.unwrap_or_default()));
+        (_, []) => named(),
+        _ => named().plain(format!(", besides {} edited, below", services(edited))),
+    });
     let is_about_scaling = settings.iter().any(|each| each.config_map == "config-autoscaler");
     lines.extend(
         is_about_scaling.then(|| labelled("scaling").plain("the autoscaler takes up its new settings at once")),

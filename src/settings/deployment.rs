@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::reader::Reader;
+use super::reader::{Reader, yaml_map};
 use super::selector::Selectors;
 use crate::diagnostic::{one_of, quote};
 use crate::kube::duration::Duration;
 use crate::kube::names::Form;
 use crate::value::{Text, Value, object};
-use crate::yaml;
 
 const AFFINITIES: [&str; 2] = ["none", "prefer-spread-revision-over-nodes"];
 
@@ -62,10 +61,10 @@ impl Deployment {
         let is_deadline = |deadline: Duration| deadline.nanos > 0 && deadline.is_whole_seconds();
         let registries = reader.text(&["registries-skipping-tag-resolving", "registriesSkippingTagResolving"]);
         Self {
-            queue_image: reader.parsed(
+            queue_image: reader.parsed_text(
                 &["queue-sidecar-image", "queueSidecarImage"],
                 "the queue-proxy's image",
-                |image| Some(Text::from(image.trim())).filter(|image| !image.is_empty()),
+                |image| (!image.is_empty()).then(|| image.into()),
             ),
             queue_resources,
             token_audiences: words(&reader.text(&["queue-sidecar-token-audiences"]).unwrap_or_default()),
@@ -94,10 +93,7 @@ fn words(list: &str) -> BTreeSet<Text> {
 fn runtime_classes(reader: &mut Reader) -> Selectors {
     const KEY: &str = "runtime-class-name";
     let mut selectors = Selectors::default();
-    let is_map = |classes: &Value| classes.is_map() || !classes.exists();
-    let classes = reader.parsed(&[KEY], "YAML that maps each class to its `selector`", |text| {
-        yaml::read_value(text.trim()).ok().filter(is_map)
-    });
+    let classes = reader.parsed_text(&[KEY], "YAML that maps each class to its `selector`", yaml_map);
     for (name, class) in classes.unwrap_or_default().map().iter() {
         let are_labels = |labels: &crate::value::Map| {
             labels.iter().all(|(key, value)| Form::Qualified.fits(key) && Form::LabelValue.fits(value.str()))

@@ -1,9 +1,8 @@
 //! `config-network`.
 
-use super::reader::Reader;
+use super::reader::{Reader, yaml_map};
 use super::template::{Scope, Template};
-use crate::value::{Text, Value};
-use crate::yaml;
+use crate::value::Text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HttpProtocol {
@@ -29,10 +28,7 @@ pub struct Network {
 impl Network {
     pub(super) fn read(reader: &mut Reader) -> Self {
         reader.flag(&["enable-mesh-pod-addressability"]);
-        let is_selector = |value: &Value| value.is_map() || !value.exists();
-        reader.parsed(&["namespace-wildcard-cert-selector"], "a label selector in YAML, or nothing", |text| {
-            yaml::read_value(text).ok().filter(is_selector)
-        });
+        reader.parsed(&["namespace-wildcard-cert-selector"], "a label selector in YAML, or nothing", yaml_map);
         let internal_encryption = reader.flag(&["internal-encryption"]).unwrap_or(false);
         let external_tls = reader.find(&["external-domain-tls", "auto-tls", "autoTLS"]);
         if let Some((key, _)) = external_tls.filter(|(_, text)| text.eq_ignore_ascii_case("true")) {
@@ -53,7 +49,7 @@ impl Network {
             ),
             tag_template: Template::read(reader, &["tag-template", "tagTemplate"], "{{.Tag}}-{{.Name}}", Scope::Tag),
             external_scheme: reader
-                .parsed(&["default-external-scheme", "defaultExternalScheme"], "`http` or `https`", scheme)
+                .parsed_text(&["default-external-scheme", "defaultExternalScheme"], "`http` or `https`", scheme)
                 .unwrap_or("http".into()),
             http_protocol: match reader.mode(&["http-protocol", "httpProtocol"], &["Enabled", "Disabled", "Redirected"])
             {
@@ -76,7 +72,7 @@ impl Network {
 
 /// Knative takes any text, and then cannot store the status of a Route whose URL does not parse.
 fn scheme(text: &str) -> Option<Text> {
-    let mut letters = text.trim().chars();
+    let mut letters = text.chars();
     let starts_well = letters.next().is_none_or(|first| first.is_ascii_alphabetic());
-    (starts_well && letters.all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))).then(|| text.trim().into())
+    (starts_well && letters.all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))).then(|| text.into())
 }

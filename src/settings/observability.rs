@@ -135,7 +135,7 @@ fn interval(reader: &mut Reader, key: &'static str) -> Option<i64> {
 fn request_log_template<'a>(reader: &mut Reader<'a>) -> &'a str {
     let parses = |text: &&str| gotmpl::Template::new("log").parse(text).is_ok();
     reader
-        .parsed(&["logging.request-log-template"], "a valid Go template", |text| Some(text.trim()).filter(parses))
+        .parsed_text(&["logging.request-log-template"], "a valid Go template", |text| Some(text).filter(parses))
         .unwrap_or(REQUEST_LOG_TEMPLATE)
 }
 

@@ -6,6 +6,12 @@ use crate::kube::duration::Duration;
 use crate::kube::go;
 use crate::kube::quantity::Quantity;
 use crate::value::{FieldPath, Map, NULL, Text, Value};
+use crate::yaml;
+
+/// For a setting that holds a map in YAML, or nothing.
+pub(super) fn yaml_map(text: &str) -> Option<Value> {
+    yaml::read_value(text).ok().filter(|value| value.is_map() || !value.exists())
+}
 
 /// Several keys mean several spellings of one setting. The first that is present wins.
 pub(super) struct Reader<'a> {
@@ -79,6 +85,16 @@ impl<'a> Reader<'a> {
         parsed
     }
 
+    /// A `text` that has to parse.
+    pub fn parsed_text<T>(
+        &mut self,
+        keys: &[&'static str],
+        wanted: &str,
+        parse: impl FnOnce(&'a str) -> Option<T>,
+    ) -> Option<T> {
+        self.parsed(keys, wanted, |text| parse(text.trim()))
+    }
+
     pub fn flag(&mut self, keys: &[&'static str]) -> Option<bool> {
         self.parsed(keys, "\"true\" or \"false\"", go::parse_bool)
     }
@@ -108,7 +124,7 @@ impl<'a> Reader<'a> {
 
     /// A `text` that must be one of a few.
     pub fn choice(&mut self, keys: &[&'static str], choices: &[&'static str]) -> Option<&'static str> {
-        self.parsed(keys, &one_of(choices), |text| choices.iter().copied().find(|choice| *choice == text.trim()))
+        self.parsed_text(keys, &one_of(choices), |text| choices.iter().copied().find(|choice| *choice == text))
     }
 
     /// One of a few words, in any case, and with an empty value standing for the default.

@@ -18,6 +18,13 @@ spec:
       - image: registry.example/hello:v1
 ";
 
+/// One of Knative's ConfigMaps. Lines of `data` after the first need their indentation.
+pub fn settings(name: &str, data: &str) -> String {
+    format!(
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n  namespace: knative-serving\ndata:\n  {data}\n"
+    )
+}
+
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }

@@ -45,7 +45,12 @@ impl Cluster {
     }
 
     /// Sorted by key.
-    pub fn list(&self, index: Index, namespace: &Text, value: &Text) -> impl Iterator<Item = &Object> + use<'_> {
+    pub fn list(
+        &self,
+        index: Index,
+        namespace: &Text,
+        value: &Text,
+    ) -> impl Iterator<Item = &Object> + use<'_> {
         let keys = self.indexes.get(&(index, namespace.clone(), value.clone()));
         keys.into_iter().flatten().filter_map(|key| self.get(key))
     }
@@ -68,7 +73,9 @@ impl Cluster {
     /// An object, its controller, and so on up, as far as they are in the cluster. A Knative Service is always the top.
     pub fn lineage<'a>(&'a self, object: &'a Object) -> impl Iterator<Item = &'a Object> {
         let controller = |child: &&Object| {
-            let owner = self.get(&child.controller_key()?).filter(|owner| child.is_controlled_by(owner));
+            let owner = self
+                .get(&child.controller_key()?)
+                .filter(|owner| child.is_controlled_by(owner));
             owner.filter(|_| child.key.kind != Kind::KnativeService)
         };
         std::iter::successors(Some(object), controller).take(LONGEST_OWNER_CHAIN)
@@ -84,10 +91,16 @@ impl Cluster {
             object.set_metadata("uid", self.new_uid(&object.key));
         }
         let old = self.objects.insert(object.key.clone(), object.clone());
-        if old.as_ref().is_none_or(|old| old["metadata"] != object["metadata"]) {
+        if old
+            .as_ref()
+            .is_none_or(|old| old["metadata"] != object["metadata"])
+        {
             old.inspect(|old| self.unindex(old));
             for entry in index_entries(&object) {
-                let keys = self.indexes.entry(entry).or_insert_with(|| Vec::with_capacity(1));
+                let keys = self
+                    .indexes
+                    .entry(entry)
+                    .or_insert_with(|| Vec::with_capacity(1));
                 if let Err(at) = keys.binary_search(&object.key) {
                     keys.insert(at, object.key.clone());
                 }
@@ -98,12 +111,18 @@ impl Cluster {
 
     /// Deletes an object and, as Kubernetes' garbage collector does, what it owns. Returns all that was deleted.
     pub fn delete(&mut self, key: &Key) -> Vec<Object> {
-        let family: Vec<Object> =
-            self.get(key).map(|root| self.family(root)).unwrap_or_default().into_iter().cloned().collect();
+        let family: Vec<Object> = self
+            .get(key)
+            .map(|root| self.family(root))
+            .unwrap_or_default()
+            .into_iter()
+            .cloned()
+            .collect();
         for object in &family {
             self.objects.remove(&object.key);
             self.unindex(object);
-            self.deleted.insert(object.key.clone(), object.uid().clone());
+            self.deleted
+                .insert(object.key.clone(), object.uid().clone());
         }
         family
     }
@@ -115,9 +134,19 @@ impl Cluster {
     /// The same key gives the same UID on every run, and another for an object that is made again.
     pub fn new_uid(&self, key: &Key) -> Text {
         let earlier = self.deleted.get(key).map_or("", Value::str);
-        let name = [key.kind.group(), key.kind.name(), &key.namespace, &key.name, earlier].join("/");
+        let name = [
+            key.kind.group(),
+            key.kind.name(),
+            &key.namespace,
+            &key.name,
+            earlier,
+        ]
+        .join("/");
         let uid = uuid::Uuid::new_v3(&uuid::Uuid::NAMESPACE_URL, name.as_bytes());
-        Text::new(uid.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()))
+        Text::new(
+            uid.hyphenated()
+                .encode_lower(&mut uuid::Uuid::encode_buffer()),
+        )
     }
 
     fn unindex(&mut self, object: &Object) {
@@ -134,7 +163,9 @@ impl Cluster {
 impl FromIterator<Object> for Cluster {
     fn from_iter<I: IntoIterator<Item = Object>>(objects: I) -> Self {
         let mut cluster = Self::default();
-        objects.into_iter().for_each(|object| drop(cluster.put(object)));
+        objects
+            .into_iter()
+            .for_each(|object| drop(cluster.put(object)));
         cluster
     }
 }
@@ -143,15 +174,28 @@ fn index_entries(object: &Object) -> impl Iterator<Item = (Index, Text, Text)> {
     let labelled: &[(Index, &str)] = match object.key.kind {
         Kind::Revision => &[(Index::Configuration, keys::CONFIGURATION)],
         Kind::Service => &[(Index::Route, keys::ROUTE)],
-        Kind::Certificate => &[(Index::Route, keys::ROUTE), (Index::WildcardDomain, keys::networking::WILDCARD_DOMAIN)],
+        Kind::Certificate => &[
+            (Index::Route, keys::ROUTE),
+            (Index::WildcardDomain, keys::networking::WILDCARD_DOMAIN),
+        ],
         Kind::Pod => &[(Index::RevisionUid, keys::REVISION_UID)],
         _ => &[],
     };
     let is_routed = matches!(object.key.kind, Kind::Revision | Kind::Configuration);
-    let routes = is_routed.then(|| keys::routes(object.annotations())).into_iter().flatten();
-    (object.owners().iter().map(|owner| (Index::Owner, owner["uid"].text())))
-        .chain(labelled.iter().map(|(index, label)| (*index, object.labels()[*label].text())))
-        .chain(routes.map(|route| (Index::RoutedBy, route.into())))
-        .filter(|(_, value)| !value.is_empty())
-        .map(|(index, value)| (index, object.namespace().clone(), value))
+    let routes = is_routed
+        .then(|| keys::routes(object.annotations()))
+        .into_iter()
+        .flatten();
+    (object
+        .owners()
+        .iter()
+        .map(|owner| (Index::Owner, owner["uid"].text())))
+    .chain(
+        labelled
+            .iter()
+            .map(|(index, label)| (*index, object.labels()[*label].text())),
+    )
+    .chain(routes.map(|route| (Index::RoutedBy, route.into())))
+    .filter(|(_, value)| !value.is_empty())
+    .map(|(index, value)| (index, object.namespace().clone(), value))
 }

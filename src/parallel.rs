@@ -18,7 +18,12 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
     let mut shares = items.chunks(items.len().div_ceil(threads));
     thread::scope(|scope| {
         let own = shares.next().unwrap_or_default();
-        let spawn = |share| (share, thread::Builder::new().spawn_scoped(scope, move || work_on(share)));
+        let spawn = |share| {
+            (
+                share,
+                thread::Builder::new().spawn_scoped(scope, move || work_on(share)),
+            )
+        };
         let others: Vec<_> = shares.map(spawn).collect();
         let mut results = work_on(own);
         for (share, thread) in others {
@@ -37,7 +42,10 @@ mod tests {
     fn results_keep_the_order_of_the_inputs() {
         for length in [0, 1, 2047, 2048, 5001] {
             let numbers: Vec<usize> = (0..length).collect();
-            assert_eq!(super::map(&numbers, |number| number + 1), (1..=length).collect::<Vec<_>>());
+            assert_eq!(
+                super::map(&numbers, |number| number + 1),
+                (1..=length).collect::<Vec<_>>()
+            );
         }
     }
 }

@@ -30,7 +30,13 @@ impl Plans {
             Err(fault) => return self.faults.push(fault),
         };
         self.incomplete.extend(gathered.incomplete);
-        for Target { name, mut request, base, live } in gathered.targets {
+        for Target {
+            name,
+            mut request,
+            base,
+            live,
+        } in gathered.targets
+        {
             adjust(&mut request.options);
             let planned = match base {
                 Some(base) => plan_from_base(base, request),
@@ -38,10 +44,15 @@ impl Plans {
             };
             match planned {
                 Ok(planned) => {
-                    self.all.push(Plan { environment: name, ..planned });
+                    self.all.push(Plan {
+                        environment: name,
+                        ..planned
+                    });
                     self.choices.push(environment.choices.clone());
                 }
-                Err(found) => self.faults.extend(found.into_iter().filter(Diagnostic::is_error)),
+                Err(found) => self
+                    .faults
+                    .extend(found.into_iter().filter(Diagnostic::is_error)),
             }
         }
     }
@@ -49,7 +60,11 @@ impl Plans {
     /// Fails, with the faults of every cluster, if any could not be planned.
     pub fn finish(mut self) -> Result<Self, Vec<Diagnostic>> {
         self.faults.iter_mut().for_each(explain_built_text);
-        if self.faults.is_empty() { Ok(self) } else { Err(merged([&self.faults].into_iter())) }
+        if self.faults.is_empty() {
+            Ok(self)
+        } else {
+            Err(merged([&self.faults].into_iter()))
+        }
     }
 
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
@@ -59,26 +74,54 @@ impl Plans {
     /// The diagnostics of each plan and what `more` finds in it, each once, without those that are allowed.
     pub fn findings(&self, more: impl Fn(&Plan) -> Vec<Diagnostic>) -> Vec<Diagnostic> {
         let of = |(plan, choices): (&Plan, _)| {
-            self.presented([plan.diagnostics.clone(), more(plan)].concat(), plan, choices)
+            self.presented(
+                [plan.diagnostics.clone(), more(plan)].concat(),
+                plan,
+                choices,
+            )
         };
-        merged(self.all.iter().zip(&self.choices).map(of).collect::<Vec<_>>().iter())
+        merged(
+            self.all
+                .iter()
+                .zip(&self.choices)
+                .map(of)
+                .collect::<Vec<_>>()
+                .iter(),
+        )
     }
 
     /// `review` is given `ignores` together with those of the plan's environment.
-    pub fn reviews(&self, ignores: &[Ignore], review: impl Fn(&Plan, &[Ignore]) -> Review) -> Vec<Review> {
+    pub fn reviews(
+        &self,
+        ignores: &[Ignore],
+        review: impl Fn(&Plan, &[Ignore]) -> Review,
+    ) -> Vec<Review> {
         let of = |(plan, choices): (&Plan, &Choices)| {
             let review = review(plan, &[&choices.ignore, ignores].concat());
-            Review { diagnostics: self.presented(review.diagnostics, plan, choices), ..review }
+            Review {
+                diagnostics: self.presented(review.diagnostics, plan, choices),
+                ..review
+            }
         };
         self.all.iter().zip(&self.choices).map(of).collect()
     }
 
-    fn presented(&self, mut found: Vec<Diagnostic>, plan: &Plan, choices: &Choices) -> Vec<Diagnostic> {
+    fn presented(
+        &self,
+        mut found: Vec<Diagnostic>,
+        plan: &Plan,
+        choices: &Choices,
+    ) -> Vec<Diagnostic> {
         choices.silence(&mut found);
         found.iter_mut().for_each(explain_built_text);
         // One file may be fine in one environment and refused in another.
-        for about_an_object in found.iter_mut().filter(|it| self.all.len() > 1 && it.subject.is_some()) {
-            about_an_object.environments.extend(plan.environment.clone());
+        for about_an_object in found
+            .iter_mut()
+            .filter(|it| self.all.len() > 1 && it.subject.is_some())
+        {
+            about_an_object
+                .environments
+                .extend(plan.environment.clone());
         }
         found
     }
@@ -88,7 +131,12 @@ impl Plans {
 fn explain_built_text(found: &mut Diagnostic) {
     if let Some(build) = found.place.as_ref().and_then(Place::build) {
         let remark = format!("the text shown is from `{build}`, and the file may read otherwise");
-        found.help = Some(found.help.as_ref().map_or(remark.clone(), |help| format!("{help}\n{remark}")));
+        found.help = Some(
+            found
+                .help
+                .as_ref()
+                .map_or(remark.clone(), |help| format!("{help}\n{remark}")),
+        );
     }
 }
 

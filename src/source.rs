@@ -22,7 +22,11 @@ impl Source {
             text.reserve_exact(1);
             text.push('\n');
         }
-        Arc::new(Self { name: name.into(), text, line_starts: OnceLock::new() })
+        Arc::new(Self {
+            name: name.into(),
+            text,
+            line_starts: OnceLock::new(),
+        })
     }
 
     /// Decodes UTF-8, or UTF-16 with a byte order mark, as kubectl does. The error is the first place that is neither.
@@ -33,11 +37,15 @@ impl Source {
             [0xEF, 0xBB, 0xBF, rest @ ..] => utf8(rest.to_vec()),
             _ => utf8(bytes),
         };
-        decoded.map(|text| Self::new(name, text)).map_err(|readable| {
-            let source = Self::new(name, readable + "\u{FFFD}");
-            // The rest is unknown, and might make this document a Secret.
-            source.place(source.text.len() - "\u{FFFD}\n".len()).unquoted()
-        })
+        decoded
+            .map(|text| Self::new(name, text))
+            .map_err(|readable| {
+                let source = Self::new(name, readable + "\u{FFFD}");
+                // The rest is unknown, and might make this document a Secret.
+                source
+                    .place(source.text.len() - "\u{FFFD}\n".len())
+                    .unquoted()
+            })
     }
 
     pub fn name(&self) -> &str {
@@ -55,7 +63,10 @@ impl Source {
     pub fn span(self: &Arc<Self>, span: Range<usize>) -> Place {
         // The end of the text is shown as the end of its last line.
         let boundary = |offset: usize| {
-            (0..=offset.min(self.text.len() - 1)).rev().find(|&at| self.text.is_char_boundary(at)).unwrap_or(0)
+            (0..=offset.min(self.text.len() - 1))
+                .rev()
+                .find(|&at| self.text.is_char_boundary(at))
+                .unwrap_or(0)
         };
         Place {
             source: Arc::clone(self),
@@ -67,19 +78,27 @@ impl Source {
 
     /// The offset at which a line starts, counting lines from 1.
     pub fn line_start(&self, line: usize) -> usize {
-        self.line_starts().get(line.saturating_sub(1)).copied().unwrap_or(self.text.len())
+        self.line_starts()
+            .get(line.saturating_sub(1))
+            .copied()
+            .unwrap_or(self.text.len())
     }
 
     fn line_starts(&self) -> &[usize] {
         let breaks = || memchr::memchr_iter(b'\n', self.text.as_bytes());
-        self.line_starts.get_or_init(|| std::iter::once(0).chain(breaks().map(|at| at + 1)).collect())
+        self.line_starts.get_or_init(|| {
+            std::iter::once(0)
+                .chain(breaks().map(|at| at + 1))
+                .collect()
+        })
     }
 }
 
 /// On failure, the text up to the fault.
 fn utf8(bytes: Vec<u8>) -> Result<String, String> {
-    String::from_utf8(bytes)
-        .map_err(|error| String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]).into_owned())
+    String::from_utf8(bytes).map_err(|error| {
+        String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]).into_owned()
+    })
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
@@ -89,7 +108,11 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
         let Ok(c) = decoded else { return Err(text) };
         text.push(c);
     }
-    if odd_byte.is_empty() { Ok(text) } else { Err(text) }
+    if odd_byte.is_empty() {
+        Ok(text)
+    } else {
+        Err(text)
+    }
 }
 
 #[derive(Clone)]
@@ -104,18 +127,27 @@ pub struct Place {
 impl Place {
     /// A place in built text that goes by the file, line and column of `written`, and still shows its own text.
     pub fn standing_for(self, written: Self) -> Self {
-        Self { written: Some(Arc::new(written)), ..self }
+        Self {
+            written: Some(Arc::new(written)),
+            ..self
+        }
     }
 
     /// The same place, whose line is not to be shown.
     pub fn unquoted(self) -> Self {
-        Self { quotable: false, ..self }
+        Self {
+            quotable: false,
+            ..self
+        }
     }
 
     /// The same place, with another name for its file.
     pub fn in_file(&self, name: &str) -> Self {
         let place = self.written.as_deref().unwrap_or(self);
-        Self { source: Source::new(name, place.source.text.clone()), ..place.clone() }
+        Self {
+            source: Source::new(name, place.source.text.clone()),
+            ..place.clone()
+        }
     }
 
     /// The name of the build, if the text here is not what the file has.
@@ -133,13 +165,18 @@ impl Place {
     }
 
     fn own_line(&self) -> usize {
-        self.source.line_starts().partition_point(|&start| start <= self.span.start)
+        self.source
+            .line_starts()
+            .partition_point(|&start| start <= self.span.start)
     }
 
     /// Counted from 1, in characters.
     pub fn column(&self) -> usize {
         let place = self.written.as_deref().unwrap_or(self);
-        place.source.text[place.source.line_start(place.own_line())..place.span.start].chars().count() + 1
+        place.source.text[place.source.line_start(place.own_line())..place.span.start]
+            .chars()
+            .count()
+            + 1
     }
 
     pub fn text(&self) -> &str {
@@ -148,26 +185,40 @@ impl Place {
 
     /// The same for the same place in a file with the same text, whatever the file is called.
     pub fn fingerprint(&self) -> String {
-        format!("{}:{:x}", self.span.start, rustc_hash::FxBuildHasher.hash_one(self.source.text()))
+        format!(
+            "{}:{:x}",
+            self.span.start,
+            rustc_hash::FxBuildHasher.hash_one(self.source.text())
+        )
     }
 
     /// The line of this place, and the part of it that the place covers. None if it might show a Secret's data.
     pub fn excerpt(&self) -> Option<(&str, Range<usize>)> {
-        let (start, end) = (self.source.line_start(self.own_line()), self.source.line_start(self.own_line() + 1) - 1);
+        let (start, end) = (
+            self.source.line_start(self.own_line()),
+            self.source.line_start(self.own_line() + 1) - 1,
+        );
         let covered = self.span.start - start..self.span.end.min(end) - start;
-        (self.quotable && !self.is_near_a_secret()).then(|| (&self.source.text[start..end], covered))
+        (self.quotable && !self.is_near_a_secret())
+            .then(|| (&self.source.text[start..end], covered))
     }
 
     /// This goes by the text, since the document may not parse.
     fn is_near_a_secret(&self) -> bool {
         let text = self.source.text();
         let line_end = self.source.line_start(self.own_line() + 1) - 1;
-        let start = text[..self.source.line_start(self.own_line())].rfind("\n---").unwrap_or(0);
-        let end = text[line_end..].find("\n---").map_or(text.len(), |at| line_end + at);
+        let start = text[..self.source.line_start(self.own_line())]
+            .rfind("\n---")
+            .unwrap_or(0);
+        let end = text[line_end..]
+            .find("\n---")
+            .map_or(text.len(), |at| line_end + at);
         let document = &text[start..end];
         document.contains("secretGenerator")
             || document.match_indices("Secret").any(|(at, _)| {
-                document[..at].trim_end_matches([' ', '\t', '\n', '"', '\'', ':', '\\']).ends_with("kind")
+                document[..at]
+                    .trim_end_matches([' ', '\t', '\n', '"', '\'', ':', '\\'])
+                    .ends_with("kind")
             })
     }
 }

@@ -17,12 +17,25 @@ struct Project {
 impl Project {
     /// It has no commit yet.
     fn with_hook(id: &str) -> Self {
-        let hooks = Scratch::with_commit(&[(MANIFEST, &std::fs::read_to_string(repository().join(MANIFEST)).unwrap())]);
+        let hooks = Scratch::with_commit(&[(
+            MANIFEST,
+            &std::fs::read_to_string(repository().join(MANIFEST)).unwrap(),
+        )]);
         let (url, revision) = (hooks.path(""), hooks.git("rev-parse HEAD"));
-        let config =
-            format!("repos:\n- repo: {}\n  rev: '{}'\n  hooks:\n  - id: {id}\n", url.display(), revision.trim());
-        let project = Self { files: Scratch::new(), hooks };
-        project.files.write(".pre-commit-config.yaml", config).write("apps/hello.yaml", HELLO).git("init -q -b main");
+        let config = format!(
+            "repos:\n- repo: {}\n  rev: '{}'\n  hooks:\n  - id: {id}\n",
+            url.display(),
+            revision.trim()
+        );
+        let project = Self {
+            files: Scratch::new(),
+            hooks,
+        };
+        project
+            .files
+            .write(".pre-commit-config.yaml", config)
+            .write("apps/hello.yaml", HELLO)
+            .git("init -q -b main");
         project.run("pre-commit install").exits(0);
         project
     }
@@ -50,16 +63,29 @@ fn the_check_hook_guards_the_first_commit_and_then_checks_updates() {
     project.files.edit("apps/hello.yaml", "image:", "imag:");
     assert_has(&project.commit().exits(1).stderr, "apps/hello.yaml:10");
 
-    project
-        .files
-        .write("apps/hello.yaml", HELLO.replace("  template:\n", "  template:\n    metadata: {name: hello-a}\n"));
+    project.files.write(
+        "apps/hello.yaml",
+        HELLO.replace(
+            "  template:\n",
+            "  template:\n    metadata: {name: hello-a}\n",
+        ),
+    );
     project.commit().exits(0);
     // Only as an update is this wrong: the template changes and keeps its name.
-    project.files.edit("apps/hello.yaml", ":v1", ":v2").knplan("check").exits(0);
+    project
+        .files
+        .edit("apps/hello.yaml", ":v1", ":v2")
+        .knplan("check")
+        .exits(0);
     assert_has(&project.commit().exits(1).stderr, "apps/hello.yaml");
 
-    project.files.edit("apps/hello.yaml", "hello-a", "hello-b").git("add -A");
-    project.files.write("apps/draft.yaml", HELLO.replace("image:", "imag:"));
+    project
+        .files
+        .edit("apps/hello.yaml", "hello-a", "hello-b")
+        .git("add -A");
+    project
+        .files
+        .write("apps/draft.yaml", HELLO.replace("image:", "imag:"));
     project.commit_staged().exits(0);
 }
 
@@ -69,12 +95,21 @@ fn the_snapshot_hook_follows_additions_and_deletions() {
         return;
     }
     let project = Project::with_hook("knplan-snapshot-system");
-    assert_has(&project.commit().exits(1).stderr, "+ snapshots/shop/hello/deployment.yaml");
+    assert_has(
+        &project.commit().exits(1).stderr,
+        "+ snapshots/shop/hello/deployment.yaml",
+    );
     project.commit().exits(0);
-    assert_has(&project.files.git("ls-files"), "snapshots/shop/hello/deployment.yaml");
+    assert_has(
+        &project.files.git("ls-files"),
+        "snapshots/shop/hello/deployment.yaml",
+    );
 
     project.files.git("rm -q apps/hello.yaml");
-    assert_has(&project.commit().exits(1).stderr, "- snapshots/shop/hello/deployment.yaml");
+    assert_has(
+        &project.commit().exits(1).stderr,
+        "- snapshots/shop/hello/deployment.yaml",
+    );
     project.commit().exits(0);
     assert_eq!(project.files.git("ls-files"), ".pre-commit-config.yaml\n");
 }
@@ -85,9 +120,14 @@ fn the_check_hook_builds_kustomizations_during_a_commit() {
         return;
     }
     let project = Project::with_hook("knplan-check-system");
-    project.files.write("apps/kustomization.yaml", "resources: [hello.yaml]\n");
+    project
+        .files
+        .write("apps/kustomization.yaml", "resources: [hello.yaml]\n");
     project.commit().exits(0);
-    project.files.write("apps/kustomization.yaml", "resources: [hello.yaml]\nnamePrefix: 1-\n");
+    project.files.write(
+        "apps/kustomization.yaml",
+        "resources: [hello.yaml]\nnamePrefix: 1-\n",
+    );
     assert_has(&project.commit().exits(1).stderr, "name: 1-hello");
 }
 
@@ -96,11 +136,23 @@ fn the_check_hook_builds_kustomizations_during_a_commit() {
 fn each_hook_has_a_twin_for_an_installed_binary() {
     let text = std::fs::read_to_string(repository().join(MANIFEST)).unwrap();
     let hooks = knplan::yaml::read_value(&text).unwrap();
-    let hook = |id: &str| hooks.items().iter().find(|hook| hook["id"].str() == id).unwrap();
+    let hook = |id: &str| {
+        hooks
+            .items()
+            .iter()
+            .find(|hook| hook["id"].str() == id)
+            .unwrap()
+    };
     for id in ["knplan-check", "knplan-snapshot"] {
         let (built, installed) = (hook(id), hook(&format!("{id}-system")));
-        assert_eq!([built["language"].str(), installed["language"].str()], ["rust", "system"]);
+        assert_eq!(
+            [built["language"].str(), installed["language"].str()],
+            ["rust", "system"]
+        );
         let differs = |key: &str| ["id", "description", "language"].contains(&key);
-        assert_eq!(built.map().without(differs), installed.map().without(differs));
+        assert_eq!(
+            built.map().without(differs),
+            installed.map().without(differs)
+        );
     }
 }

@@ -28,7 +28,10 @@ fn edit(shop: &Scratch, file: &str, change: impl Fn(&str) -> String) {
 
 #[track_caller]
 fn says(shop: &Scratch, command: &str, exit: i32, words: &str) {
-    let screen = shop.knplan(&format!("{command} --base HEAD")).exits(exit).screen();
+    let screen = shop
+        .knplan(&format!("{command} --base HEAD"))
+        .exits(exit)
+        .screen();
     assert!(screen.contains(words), "{screen}");
 }
 
@@ -36,28 +39,50 @@ fn says(shop: &Scratch, command: &str, exit: i32, words: &str) {
 fn what_the_change_deletes_is_not_taken_to_exist() {
     let shop = shop();
     shop.git("rm checkout.yaml");
-    says(&shop, "check", 3, "error[missing-reference]: there is no Service `checkout`");
+    says(
+        &shop,
+        "check",
+        3,
+        "error[missing-reference]: there is no Service `checkout`",
+    );
 }
 
 #[test]
 fn a_source_that_would_go_with_its_old_owner_is_an_error() {
     let shop = shop();
-    edit(&shop, "inventory.yaml", |text| text.replace("kind: Service", "kind: Configuration"));
-    says(&shop, "check", 3, "belongs to the Service `inventory`, so the cluster deletes it");
+    edit(&shop, "inventory.yaml", |text| {
+        text.replace("kind: Service", "kind: Configuration")
+    });
+    says(
+        &shop,
+        "check",
+        3,
+        "belongs to the Service `inventory`, so the cluster deletes it",
+    );
 }
 
 #[test]
 fn a_plain_service_with_the_name_of_a_placeholder_gets_a_warning() {
     let shop = shop();
-    shop.write("plain.yaml", "apiVersion: v1\nkind: Service\nmetadata: {name: inventory, namespace: shop}\n");
+    shop.write(
+        "plain.yaml",
+        "apiVersion: v1\nkind: Service\nmetadata: {name: inventory, namespace: shop}\n",
+    );
     says(&shop, "check", 0, "warning[not-owned]");
 }
 
 #[test]
 fn a_mapping_onto_a_cluster_local_service_makes_it_public() {
     let shop = shop();
-    edit(&shop, "mapping.yaml", |text| text.replace("checkout", "inventory"));
-    says(&shop, "diff", 1, "Service checkout → Service inventory  (becomes public");
+    edit(&shop, "mapping.yaml", |text| {
+        text.replace("checkout", "inventory")
+    });
+    says(
+        &shop,
+        "diff",
+        1,
+        "Service checkout → Service inventory  (becomes public",
+    );
     says(&shop, "diff -o markdown", 1, "**becomes public**");
     says(&shop, "diff -o json", 1, "\"becomesPublic\": true");
 }
@@ -74,19 +99,33 @@ fn pods_that_a_rollout_replaces_are_not_stale() {
 #[test]
 fn deleting_a_config_map_that_pods_need_gets_a_warning() {
     let shop = shop();
-    edit(&shop, "checkout.yaml", |text| text.split("---").next().unwrap().into());
-    says(&shop, "check", 0, "deletes the ConfigMap `checkout-options`");
+    edit(&shop, "checkout.yaml", |text| {
+        text.split("---").next().unwrap().into()
+    });
+    says(
+        &shop,
+        "check",
+        0,
+        "deletes the ConfigMap `checkout-options`",
+    );
 }
 
 #[test]
 fn a_slip_in_the_api_version_deletes_nothing_and_its_mending_is_explained() {
     let shop = shop();
-    edit(&shop, "inventory.yaml", |text| text.replacen("apiVersion: serving.knative.dev/v1\n", "", 1));
+    edit(&shop, "inventory.yaml", |text| {
+        text.replacen("apiVersion: serving.knative.dev/v1\n", "", 1)
+    });
     says(&shop, "diff", 3, "this Service has no `apiVersion`");
     says(&shop, "diff", 3, "No changes that the cluster would accept");
     shop.commit();
     shop.git("checkout HEAD~ inventory.yaml");
-    says(&shop, "diff", 1, "the base has an error in `HEAD:inventory.yaml`");
+    says(
+        &shop,
+        "diff",
+        1,
+        "the base has an error in `HEAD:inventory.yaml`",
+    );
 }
 
 #[test]

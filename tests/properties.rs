@@ -19,7 +19,12 @@ const SECOND: i64 = 1_000_000_000;
 const START: i64 = 1_800_000_000 * SECOND;
 
 fn config(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 fn read(text: String) -> Vec<Manifest> {
@@ -30,9 +35,22 @@ fn read(text: String) -> Vec<Manifest> {
 }
 
 fn planned(documents: &[serde_json::Value], live: Option<String>, now: Option<i64>) -> Plan {
-    let manifests = read(documents.iter().map(|document| format!("{document}\n")).collect());
-    let request = Request { manifests, options: Options { now, ..Options::default() }, ..Request::default() };
-    plan(request, live.map(|dump| Live::new(&read(dump)))).unwrap_or_else(|faults| panic!("{faults:?}"))
+    let manifests = read(
+        documents
+            .iter()
+            .map(|document| format!("{document}\n"))
+            .collect(),
+    );
+    let request = Request {
+        manifests,
+        options: Options {
+            now,
+            ..Options::default()
+        },
+        ..Request::default()
+    };
+    plan(request, live.map(|dump| Live::new(&read(dump))))
+        .unwrap_or_else(|faults| panic!("{faults:?}"))
 }
 
 /// As `render --all` prints it.
@@ -85,8 +103,13 @@ fn any_input() -> impl Strategy<Value = Vec<serde_json::Value>> {
 }
 
 fn any_value() -> impl Strategy<Value = Value> {
-    let text =
-        || prop_oneof![any::<String>(), "[-+0-9a-fxoeE_.:~yn# \n\t'\"\\[\\]{}&*!|>%@`<=?,]{0,8}", "[a-z ]{120,140}"];
+    let text = || {
+        prop_oneof![
+            any::<String>(),
+            "[-+0-9a-fxoeE_.:~yn# \n\t'\"\\[\\]{}&*!|>%@`<=?,]{0,8}",
+            "[a-z ]{120,140}"
+        ]
+    };
     let leaf = prop_oneof![
         Just(Value::Null),
         any::<bool>().prop_map(Value::from),
@@ -95,27 +118,59 @@ fn any_value() -> impl Strategy<Value = Value> {
         text().prop_map(Value::from),
     ];
     leaf.prop_recursive(4, 40, 5, move |inner| {
-        let entries = vec((text(), inner.clone()), 0..5)
-            .prop_map(|entries| Value::Map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect()));
+        let entries = vec((text(), inner.clone()), 0..5).prop_map(|entries| {
+            Value::Map(
+                entries
+                    .into_iter()
+                    .map(|(key, value)| (key.into(), value))
+                    .collect(),
+            )
+        });
         prop_oneof![vec(inner, 0..5).prop_map(Value::from), entries]
     })
 }
 
 fn any_rollout() -> impl Strategy<Value = Rollout> {
-    let number = || prop_oneof![0..=100i64, -5..5i64, Just(i64::MAX), Just(i64::MIN), any::<i64>()];
-    let share =
-        (1..4, number()).prop_map(|(n, percent)| Share { revision_name: format!("web-0000{n}").into(), percent });
-    let pace =
-        [number(), number(), number(), number()].prop_map(|[start_time, next_step_time, step_duration, step_size]| {
-            Pace { start_time, next_step_time, step_duration, step_size }
-        });
-    let each =
-        (vec(share, 0..4), pace, "(next)?", 0..=100i64).prop_map(|(mut revisions, step_params, tag, percent)| {
+    let number = || {
+        prop_oneof![
+            0..=100i64,
+            -5..5i64,
+            Just(i64::MAX),
+            Just(i64::MIN),
+            any::<i64>()
+        ]
+    };
+    let share = (1..4, number()).prop_map(|(n, percent)| Share {
+        revision_name: format!("web-0000{n}").into(),
+        percent,
+    });
+    let pace = [number(), number(), number(), number()].prop_map(
+        |[start_time, next_step_time, step_duration, step_size]| Pace {
+            start_time,
+            next_step_time,
+            step_duration,
+            step_size,
+        },
+    );
+    let each = (vec(share, 0..4), pace, "(next)?", 0..=100i64).prop_map(
+        |(mut revisions, step_params, tag, percent)| {
             // Shares that add up get past the first check, however odd each of them is.
-            let missing = revisions.iter().fold(percent, |rest, share| rest.wrapping_sub(share.percent));
-            revisions.iter_mut().take(1).for_each(|share| share.percent = share.percent.wrapping_add(missing));
-            ConfigurationRollout { configuration_name: "web".into(), tag: tag.into(), percent, revisions, step_params }
-        });
+            let missing = revisions
+                .iter()
+                .fold(percent, |rest, share| rest.wrapping_sub(share.percent));
+            revisions
+                .iter_mut()
+                .take(1)
+                .for_each(|share| share.percent = share.percent.wrapping_add(missing));
+            ConfigurationRollout {
+                configuration_name: "web".into(),
+                tag: tag.into(),
+                percent,
+                revisions,
+                step_params,
+            }
+        },
+    );
     vec(each, 0..3).prop_map(|configurations| Rollout { configurations })
 }
 

@@ -21,8 +21,14 @@ const ROLLOUT: &str = "networking.internal.knative.dev/rollout";
 #[test]
 fn every_step_comes_out_field_for_field_and_then_shows_no_difference() {
     let mut steps = 0;
-    for case in std::fs::read_dir(repository().join("fixtures/recorded")).unwrap().map(|entry| entry.unwrap().path()) {
-        for release in ["1.21", "1.23"].into_iter().filter(|release| case.join(release).exists()) {
+    for case in std::fs::read_dir(repository().join("fixtures/recorded"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+    {
+        for release in ["1.21", "1.23"]
+            .into_iter()
+            .filter(|release| case.join(release).exists())
+        {
             steps += replay(&case, release);
         }
     }
@@ -31,36 +37,66 @@ fn every_step_comes_out_field_for_field_and_then_shows_no_difference() {
 
 /// Returns how many steps there were.
 fn replay(case: &Path, release: &str) -> usize {
-    let spec: Json = serde_json::from_str(&std::fs::read_to_string(case.join("case.json")).unwrap()).unwrap();
+    let spec: Json =
+        serde_json::from_str(&std::fs::read_to_string(case.join("case.json")).unwrap()).unwrap();
     let steps = spec["steps"].as_array().unwrap();
     let mut live = "-".to_owned();
     for (number, step) in (1..).zip(steps) {
-        let recorded =
-            |suffix: &str| Some(format!("{release}/{number}.{suffix}")).filter(|name| case.join(name).exists());
+        let recorded = |suffix: &str| {
+            Some(format!("{release}/{number}.{suffix}")).filter(|name| case.join(name).exists())
+        };
         let flags = [
-            Some(format!("{number}.yaml --prune --knative {release} -n {}", spec["namespace"].as_str().unwrap())),
-            Some(format!("--config ../config/{}.yaml", step["config"].as_str().unwrap())),
-            case.join("digests.yaml").exists().then(|| "--digests digests.yaml".into()),
-            step["loadBalancer"].as_str().map(|address| format!("--load-balancer {address}")),
+            Some(format!(
+                "{number}.yaml --prune --knative {release} -n {}",
+                spec["namespace"].as_str().unwrap()
+            )),
+            Some(format!(
+                "--config ../config/{}.yaml",
+                step["config"].as_str().unwrap()
+            )),
+            case.join("digests.yaml")
+                .exists()
+                .then(|| "--digests digests.yaml".into()),
+            step["loadBalancer"]
+                .as_str()
+                .map(|address| format!("--load-balancer {address}")),
             step["serverSide"].as_bool().map(|_| "--server-side".into()),
-            recorded("now").map(|name| format!("--now {}", std::fs::read_to_string(case.join(name)).unwrap())),
+            recorded("now").map(|name| {
+                format!(
+                    "--now {}",
+                    std::fs::read_to_string(case.join(name)).unwrap()
+                )
+            }),
         ];
         let flags = flags.into_iter().flatten().collect::<Vec<_>>().join(" ");
         let run = |command: &str, live: &str| {
-            knplan_in(case, &format!("{command} {flags} --live {live}"), b"{\"kind\": \"List\", \"items\": []}")
+            knplan_in(
+                case,
+                &format!("{command} {flags} --live {live}"),
+                b"{\"kind\": \"List\", \"items\": []}",
+            )
         };
-        let rendered = run("render --all -o json", &recorded("before.yaml").unwrap_or(live.clone()));
+        let rendered = run(
+            "render --all -o json",
+            &recorded("before.yaml").unwrap_or(live.clone()),
+        );
         let Some(dump) = recorded("yaml") else {
             rendered.exits(3);
             continue;
         };
 
-        let cluster = knplan::yaml::read_value(&std::fs::read_to_string(case.join(&dump)).unwrap()).unwrap();
+        let cluster =
+            knplan::yaml::read_value(&std::fs::read_to_string(case.join(&dump)).unwrap()).unwrap();
         let cluster = serde_json::to_value(cluster).unwrap();
         let (want, got) = (comparable(&cluster), comparable(&rendered.json()));
         let place = format!("{} on {release}, step {number}", case.display());
-        assert_eq!(want.keys().collect::<Vec<_>>(), got.keys().collect::<Vec<_>>(), "{place}");
-        want.iter().for_each(|(name, object)| assert_eq!(*object, got[name], "{name} in {place}"));
+        assert_eq!(
+            want.keys().collect::<Vec<_>>(),
+            got.keys().collect::<Vec<_>>(),
+            "{place}"
+        );
+        want.iter()
+            .for_each(|(name, object)| assert_eq!(*object, got[name], "{name} in {place}"));
         if is_healthy(&cluster) {
             rendered.exits(0);
             run("diff", &dump).exits(0);
@@ -73,7 +109,10 @@ fn replay(case: &Path, release: &str) -> usize {
 }
 
 fn is_source(object: &Json) -> bool {
-    object["apiVersion"].as_str().unwrap().starts_with("serving.knative.dev/")
+    object["apiVersion"]
+        .as_str()
+        .unwrap()
+        .starts_with("serving.knative.dev/")
 }
 
 fn is_healthy(cluster: &Json) -> bool {
@@ -91,19 +130,32 @@ fn is_healthy(cluster: &Json) -> bool {
 /// Knative's objects by name, with each UID replaced by its object's name, and without what cannot be known offline.
 fn comparable(list: &Json) -> BTreeMap<String, Json> {
     let name = |object: &Json| {
-        format!("{} {} {}", object["apiVersion"], object["kind"], object["metadata"]["name"]).replace('"', "")
+        format!(
+            "{} {} {}",
+            object["apiVersion"], object["kind"], object["metadata"]["name"]
+        )
+        .replace('"', "")
     };
     let is_knatives = |object: &&Json| {
         is_source(object)
             || object["kind"] == "Certificate"
-            || object["metadata"]["ownerReferences"].to_string().contains("knative.dev/")
+            || object["metadata"]["ownerReferences"]
+                .to_string()
+                .contains("knative.dev/")
     };
-    let mut objects: Vec<&Json> = list["items"].as_array().unwrap().iter().filter(is_knatives).collect();
+    let mut objects: Vec<&Json> = list["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(is_knatives)
+        .collect();
     // A Certificate's name holds its Route's UID, so sources go last.
     objects.sort_by_key(|object| is_source(object));
-    let text = objects.iter().fold(json!(objects).to_string(), |text, object| {
-        text.replace(object["metadata"]["uid"].as_str().unwrap(), &name(object))
-    });
+    let text = objects
+        .iter()
+        .fold(json!(objects).to_string(), |text, object| {
+            text.replace(object["metadata"]["uid"].as_str().unwrap(), &name(object))
+        });
     serde_json::from_str::<Vec<Json>>(&text)
         .unwrap()
         .into_iter()
@@ -120,36 +172,68 @@ fn keep(map: &mut Json, wanted: impl Fn(&str, &Json) -> bool) {
 fn knowable(mut object: Json) -> Json {
     let is_predicted = is_source(&object);
     object["status"] = json!(
-        ["url", "traffic", "latestCreatedRevisionName", "latestReadyRevisionName"]
-            .map(|field| is_predicted.then(|| object["status"][field].clone()))
+        [
+            "url",
+            "traffic",
+            "latestCreatedRevisionName",
+            "latestReadyRevisionName"
+        ]
+        .map(|field| is_predicted.then(|| object["status"][field].clone()))
     );
     for metadata in ["/metadata", "/spec/template/metadata"] {
-        let Some(metadata) = object.pointer_mut(metadata) else { continue };
-        ["labels", "annotations"]
-            .iter()
-            .for_each(|field| keep(&mut metadata[field], |key, _| !UNKNOWABLE_KEYS.contains(&key)));
+        let Some(metadata) = object.pointer_mut(metadata) else {
+            continue;
+        };
+        ["labels", "annotations"].iter().for_each(|field| {
+            keep(&mut metadata[field], |key, _| {
+                !UNKNOWABLE_KEYS.contains(&key)
+            })
+        });
         keep(metadata, |key, value| {
-            ["name", "namespace", "labels", "annotations", "ownerReferences"].contains(&key)
+            [
+                "name",
+                "namespace",
+                "labels",
+                "annotations",
+                "ownerReferences",
+            ]
+            .contains(&key)
                 && !value.is_null()
                 && *value != json!({})
         });
     }
-    let follow_the_load = ["replicas", "mode", "numActivators", "clusterIPs", "ipFamilies", "ipFamilyPolicy"];
-    keep(&mut object["spec"], |key, value| !follow_the_load.contains(&key) && (key != "clusterIP" || value == "None"));
+    let follow_the_load = [
+        "replicas",
+        "mode",
+        "numActivators",
+        "clusterIPs",
+        "ipFamilies",
+        "ipFamilyPolicy",
+    ];
+    keep(&mut object["spec"], |key, value| {
+        !follow_the_load.contains(&key) && (key != "clusterIP" || value == "None")
+    });
     match object["metadata"]["ownerReferences"][0]["kind"].as_str() {
         Some("ServerlessService") => keep(&mut object, |key, _| key != "subsets"),
-        Some("Namespace") => keep(&mut object["metadata"]["ownerReferences"][0], |key, _| key != "uid"),
+        Some("Namespace") => keep(&mut object["metadata"]["ownerReferences"][0], |key, _| {
+            key != "uid"
+        }),
         _ => {}
     }
     if let Some(tls) = object.pointer_mut("/spec/tls").and_then(Json::as_array_mut) {
         tls.sort_by_key(|entry| entry["secretName"].to_string());
     }
     // A rollout's times depend on how long the real controllers took.
-    if let Some(annotation) =
-        object["metadata"].get_mut("annotations").and_then(|annotations| annotations.get_mut(ROLLOUT))
+    if let Some(annotation) = object["metadata"]
+        .get_mut("annotations")
+        .and_then(|annotations| annotations.get_mut(ROLLOUT))
     {
         *annotation = serde_json::from_str(annotation.as_str().unwrap()).unwrap();
-        for each in annotation["configurations"].as_array_mut().into_iter().flatten() {
+        for each in annotation["configurations"]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+        {
             keep(&mut each["stepParams"], |key, _| key == "stepSize");
         }
     }

@@ -16,7 +16,13 @@ pub(super) enum Role {
     Init,
 }
 
-pub(super) fn validate(container: Field, role: Role, spec: Field, settings: &Settings, findings: &mut Findings) {
+pub(super) fn validate(
+    container: Field,
+    role: Role,
+    spec: Field,
+    settings: &Settings,
+    findings: &mut Findings,
+) {
     if container["name"].str() == QUEUE_PROXY {
         findings.error(
             Code::Reserved,
@@ -27,11 +33,21 @@ pub(super) fn validate(container: Field, role: Role, spec: Field, settings: &Set
     }
     image(container.at("image"), findings);
     variables(container, role, settings, findings);
-    container.at("ports").each().for_each(|each| port(each, role, findings));
-    choice(container.at("terminationMessagePolicy"), &["File", "FallbackToLogsOnError"], findings);
+    container
+        .at("ports")
+        .each()
+        .for_each(|each| port(each, role, findings));
+    choice(
+        container.at("terminationMessagePolicy"),
+        &["File", "FallbackToLogsOnError"],
+        findings,
+    );
     security_context(container.at("securityContext"), settings, findings);
     volume::validate_mounts(container.at("volumeMounts"), spec, settings, findings);
-    for (name, each) in PROBES.iter().filter_map(|name| Some((*name, container.get(name)?))) {
+    for (name, each) in PROBES
+        .iter()
+        .filter_map(|name| Some((*name, container.get(name)?)))
+    {
         probe::validate(each, name, role, &container, settings, findings);
     }
 }
@@ -53,7 +69,11 @@ fn variables(container: Field, role: Role, settings: &Settings, findings: &mut F
     let variables = container.at("env").each();
     // This rule is the CRD's, which does not describe init containers.
     if role != Role::Init {
-        unique(variables.clone().map(|variable| variable.at("name")), "variable name", findings);
+        unique(
+            variables.clone().map(|variable| variable.at("name")),
+            "variable name",
+            findings,
+        );
     }
     for variable in variables {
         let name = variable.at("name");
@@ -77,14 +97,27 @@ fn variables(container: Field, role: Role, settings: &Settings, findings: &mut F
             }
             _ => {}
         }
-        for (key, source) in
-            variable.at("valueFrom").entries().filter(|(key, _)| matches!(*key, "fieldRef" | "resourceFieldRef"))
+        for (key, source) in variable
+            .at("valueFrom")
+            .entries()
+            .filter(|(key, _)| matches!(*key, "fieldRef" | "resourceFieldRef"))
         {
-            gates::pass(Feature::FieldRef, source, &format!("`{key}`"), settings, findings);
+            gates::pass(
+                Feature::FieldRef,
+                source,
+                &format!("`{key}`"),
+                settings,
+                findings,
+            );
         }
     }
     for source in container.at("envFrom").each() {
-        exactly_one(source, &["configMapRef", "secretRef"], "an `envFrom` entry", findings);
+        exactly_one(
+            source,
+            &["configMapRef", "secretRef"],
+            "an `envFrom` entry",
+            findings,
+        );
     }
 }
 
@@ -100,16 +133,29 @@ fn port(port: Field, role: Role, findings: &mut Findings) {
     ];
     if reserved.contains(&number.int()) {
         let message = format!("port {} belongs to Knative's queue-proxy", number.int());
-        findings.error(Code::Reserved, number, message, "listen on any port but 8008, 8012, 8013, 8022, 9090 and 9091");
+        findings.error(
+            Code::Reserved,
+            number,
+            message,
+            "listen on any port but 8008, 8012, 8013, 8022, 9090 and 9091",
+        );
     }
     in_range(number, 0..=65535, findings);
     if role == Role::Init {
         return;
     }
     choice(port.at("protocol"), &["TCP", ""], findings);
-    if let Some(name) = port.get("name").filter(|name| !matches!(name.str(), "http1" | "h2c")) {
+    if let Some(name) = port
+        .get("name")
+        .filter(|name| !matches!(name.str(), "http1" | "h2c"))
+    {
         let help = "the name chooses the protocol: use `h2c` for HTTP/2 and gRPC, and `http1` or no name otherwise";
-        findings.error(Code::InvalidValue, name, format!("a port cannot be named {}", quote(name.str())), help);
+        findings.error(
+            Code::InvalidValue,
+            name,
+            format!("a port cannot be named {}", quote(name.str())),
+            help,
+        );
     }
 }
 
@@ -123,10 +169,16 @@ fn security_context(context: Field, settings: &Settings, findings: &mut Findings
         );
     }
     if let Some(added) = context.at("capabilities").get("add") {
-        let is_free =
-            settings.features.secure_pod_defaults != SecureDefaults::Disabled && *added == ["NET_BIND_SERVICE"].into();
+        let is_free = settings.features.secure_pod_defaults != SecureDefaults::Disabled
+            && *added == ["NET_BIND_SERVICE"].into();
         if !is_free {
-            gates::pass(Feature::AddCapabilities, added, "adding a capability", settings, findings);
+            gates::pass(
+                Feature::AddCapabilities,
+                added,
+                "adding a capability",
+                settings,
+                findings,
+            );
         }
     }
     pod::user_and_group_ids(context, findings);

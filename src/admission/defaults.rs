@@ -19,9 +19,15 @@ pub enum Moment<'a> {
 
 pub fn set_defaults(object: &mut Object, moment: Moment, settings: &Settings) {
     let kind = object.key.kind;
-    if matches!(kind, Kind::KnativeService | Kind::Configuration) && !keeps_its_name(object, moment) {
+    if matches!(kind, Kind::KnativeService | Kind::Configuration) && !keeps_its_name(object, moment)
+    {
         let parent = object["metadata"].clone();
-        revision_spec(object.entry("spec").entry("template").entry("spec"), &parent, moment, settings);
+        revision_spec(
+            object.entry("spec").entry("template").entry("spec"),
+            &parent,
+            moment,
+            settings,
+        );
     }
     match kind {
         Kind::KnativeService | Kind::Route => traffic(object.entry("spec"), kind),
@@ -30,7 +36,10 @@ pub fn set_defaults(object: &mut Object, moment: Moment, settings: &Settings) {
         }
         Kind::DomainMapping if object.spec()["ref"]["namespace"].is_empty() => {
             let namespace = object.namespace().clone();
-            object.entry("spec").entry("ref").set("namespace", namespace);
+            object
+                .entry("spec")
+                .entry("ref")
+                .set("namespace", namespace);
         }
         Kind::PodAutoscaler => autoscaler(object, settings),
         _ => {}
@@ -61,7 +70,9 @@ fn traffic(spec: &mut Value, kind: Kind) {
 }
 
 fn autoscaler(autoscaler: &mut Object, settings: &Settings) {
-    let class = autoscaling::CLASS.get(autoscaler.annotations()).map_or(settings.autoscaler.class.clone(), Text::from);
+    let class = autoscaling::CLASS
+        .get(autoscaler.annotations())
+        .map_or(settings.autoscaler.class.clone(), Text::from);
     let metric = match class.as_str() {
         autoscaling::KPA => "concurrency",
         autoscaling::HPA => "cpu",
@@ -81,7 +92,10 @@ fn revision_spec(spec: &mut Value, parent: &Value, moment: Moment, settings: &Se
     }
     for (key, seconds) in [
         ("idleTimeoutSeconds", defaults.idle_timeout_seconds),
-        ("responseStartTimeoutSeconds", defaults.response_start_timeout_seconds),
+        (
+            "responseStartTimeoutSeconds",
+            defaults.response_start_timeout_seconds,
+        ),
     ] {
         if seconds != 0 && seconds < spec["timeoutSeconds"].int() {
             spec.set_if_absent(key, seconds);
@@ -93,22 +107,33 @@ fn revision_spec(spec: &mut Value, parent: &Value, moment: Moment, settings: &Se
     }
 
     let given = spec.clone();
-    for (list, template) in
-        [("containers", &defaults.container_name), ("initContainers", &defaults.init_container_name)]
-    {
+    for (list, template) in [
+        ("containers", &defaults.container_name),
+        ("initContainers", &defaults.init_container_name),
+    ] {
         let mut containers = given[list].clone();
-        if containers.items().iter().any(|container| container["name"].is_empty()) {
+        if containers
+            .items()
+            .iter()
+            .any(|container| container["name"].is_empty())
+        {
             name_containers(
                 containers.items_mut(),
                 &given,
-                &template.render(&Template::metadata_values(parent)).unwrap_or_default(),
+                &template
+                    .render(&Template::metadata_values(parent))
+                    .unwrap_or_default(),
             );
         }
         for container in containers.items_mut() {
             if list == "containers" {
                 running_container(container, RevisionSpec(&given), defaults);
             }
-            security_context(container, &given["securityContext"], settings.features.secure_pod_defaults);
+            security_context(
+                container,
+                &given["securityContext"],
+                settings.features.secure_pod_defaults,
+            );
         }
         spec.set(list, containers);
     }
@@ -122,22 +147,34 @@ fn name_containers(containers: &mut [Value], spec: &Value, plain: &Text) {
         .map(|each| each["name"].str())
         .collect();
     let is_plain_free = containers.len() == 1 && !taken.contains(plain.as_str());
-    let numbered =
-        (0..).map(|number| names::child(plain, &format!("-{number}"))).filter(|name| !taken.contains(name.as_str()));
-    let free_names = is_plain_free.then(|| plain.clone()).into_iter().chain(numbered);
-    for (container, name) in containers.iter_mut().filter(|container| container["name"].is_empty()).zip(free_names) {
+    let numbered = (0..)
+        .map(|number| names::child(plain, &format!("-{number}")))
+        .filter(|name| !taken.contains(name.as_str()));
+    let free_names = is_plain_free
+        .then(|| plain.clone())
+        .into_iter()
+        .chain(numbered);
+    for (container, name) in containers
+        .iter_mut()
+        .filter(|container| container["name"].is_empty())
+        .zip(free_names)
+    {
         container.set("name", name);
     }
 }
 
 fn running_container(container: &mut Value, spec: RevisionSpec, defaults: &Defaults) {
     for (list, amounts) in defaults.resources.map().iter() {
-        let merged = amounts.map().union(container["resources"][list.as_str()].map());
+        let merged = amounts
+            .map()
+            .union(container["resources"][list.as_str()].map());
         container.entry("resources").set(list, merged);
     }
     let mut probe = container["readinessProbe"].clone();
     if spec.serves(container)
-        && !["httpGet", "tcpSocket", "exec", "grpc"].iter().any(|handler| probe[*handler].exists())
+        && !["httpGet", "tcpSocket", "exec", "grpc"]
+            .iter()
+            .any(|handler| probe[*handler].exists())
     {
         probe.set("tcpSocket", object! { port: 0 });
     }
@@ -151,7 +188,10 @@ fn running_container(container: &mut Value, spec: RevisionSpec, defaults: &Defau
         container.set("readinessProbe", probe);
     }
     for mount in container.each_mut("volumeMounts") {
-        if !spec.0["volumes"].items().iter().any(|volume| volume["name"] == mount["name"] && is_writable_volume(volume))
+        if !spec.0["volumes"]
+            .items()
+            .iter()
+            .any(|volume| volume["name"] == mount["name"] && is_writable_volume(volume))
         {
             mount.set("readOnly", true);
         }
@@ -162,12 +202,20 @@ fn security_context(container: &mut Value, of_pod: &Value, mode: SecureDefaults)
     if mode == SecureDefaults::Disabled {
         return;
     }
-    let has_low_port = container["ports"].items().iter().any(|port| port["containerPort"].int() < 1024);
+    let has_low_port = container["ports"]
+        .items()
+        .iter()
+        .any(|port| port["containerPort"].int() < 1024);
     let context = container.entry("securityContext");
     context.set_if_absent("allowPrivilegeEscalation", false);
-    context.set_if_absent("capabilities", object! { add: has_low_port.then_some(["NET_BIND_SERVICE"]), drop: ["ALL"] });
+    context.set_if_absent(
+        "capabilities",
+        object! { add: has_low_port.then_some(["NET_BIND_SERVICE"]), drop: ["ALL"] },
+    );
     if of_pod["seccompProfile"]["type"].is_empty() && context["seccompProfile"]["type"].is_empty() {
-        context.entry("seccompProfile").set("type", "RuntimeDefault");
+        context
+            .entry("seccompProfile")
+            .set("type", "RuntimeDefault");
     }
     if mode == SecureDefaults::Enabled && !of_pod["runAsNonRoot"].exists() {
         context.set_if_absent("runAsNonRoot", true);

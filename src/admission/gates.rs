@@ -5,18 +5,26 @@ use crate::settings::{Feature, Flag, SYSTEM_NAMESPACE, Settings};
 use crate::value::Field;
 
 /// Reports `what`, which stands at `field`, unless the cluster allows it. Returns whether it is planned as allowed.
-pub(super) fn pass(feature: Feature, field: Field, what: &str, settings: &Settings, findings: &mut Findings) -> bool {
+pub(super) fn pass(
+    feature: Feature,
+    field: Field,
+    what: &str,
+    settings: &Settings,
+    findings: &mut Findings,
+) -> bool {
     if settings.features.flag(feature) >= least_flag(feature) {
         return true;
     }
     let key = feature.key();
     if settings.features.assume_open {
-        let message = format!("{what} needs the feature flag `{key}`, which is off on a stock cluster");
+        let message =
+            format!("{what} needs the feature flag `{key}`, which is off on a stock cluster");
         let help = "knplan takes it to be on. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
         findings.warning(Code::AssumedGate, field, message, help);
     } else {
-        let help =
-            format!("set `{key}: enabled` in the ConfigMap `config-features` in `{SYSTEM_NAMESPACE}`, or do without");
+        let help = format!(
+            "set `{key}: enabled` in the ConfigMap `config-features` in `{SYSTEM_NAMESPACE}`, or do without"
+        );
         findings.error(
             Code::FeatureGate,
             field,

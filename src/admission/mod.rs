@@ -34,12 +34,20 @@ pub fn admit_manifest(object: &mut Object, old: Option<&Object>, settings: &Sett
             let paths = first.path.as_ref().zip(later.path.as_ref());
             let inside = paths.is_some_and(|(first, later)| later.0.starts_with(&first.0));
             let emptied = later.code == Code::MissingField
-                && paths
-                    .is_some_and(|(first, later)| first.0.split_last().is_some_and(|(_, parent)| parent == later.0));
+                && paths.is_some_and(|(first, later)| {
+                    first
+                        .0
+                        .split_last()
+                        .is_some_and(|(_, parent)| parent == later.0)
+                });
             first.is_error() && (inside || emptied || later.code == Code::Immutable)
         })
     };
-    let later: Vec<_> = admit(object, old, settings).0.into_iter().filter(|later| !is_echo(later)).collect();
+    let later: Vec<_> = admit(object, old, settings)
+        .0
+        .into_iter()
+        .filter(|later| !is_echo(later))
+        .collect();
     findings.0.extend(later);
     findings
 }
@@ -67,12 +75,22 @@ pub fn admit(object: &mut Object, old: Option<&Object>, settings: &Settings) -> 
             old.inspect(|old| update::validate(old, object, &mut findings));
         }
         Kind::PodAutoscaler | Kind::Metric => {
-            autoscaling::validate(root.at("metadata").at("annotations"), &settings.autoscaler, &mut findings);
+            autoscaling::validate(
+                root.at("metadata").at("annotations"),
+                &settings.autoscaler,
+                &mut findings,
+            );
             if object.key.kind == Kind::PodAutoscaler {
-                pod::concurrency(root.at("spec").at("containerConcurrency"), settings, &mut findings);
+                pod::concurrency(
+                    root.at("spec").at("containerConcurrency"),
+                    settings,
+                    &mut findings,
+                );
             }
         }
-        Kind::ServerlessService => annotations::known_networking(root.at("metadata").at("annotations"), &mut findings),
+        Kind::ServerlessService => {
+            annotations::known_networking(root.at("metadata").at("annotations"), &mut findings)
+        }
         Kind::Ingress => networking::ingress(root.at("spec"), &mut findings),
         Kind::Certificate => networking::certificate(root.at("spec"), &mut findings),
         _ => kube::validation::validate(object, &mut findings),

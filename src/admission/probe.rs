@@ -16,24 +16,47 @@ pub(super) fn validate(
     findings: &mut Findings,
 ) {
     if role == Role::Init {
-        return findings.error(Code::UnsupportedField, probe, "an init container cannot have a probe", "remove it");
+        return findings.error(
+            Code::UnsupportedField,
+            probe,
+            "an init container cannot have a probe",
+            "remove it",
+        );
     }
     if name == "startupProbe" && !settings.release.validates_startup_probes {
         return;
     }
     // Behind a closed gate an empty probe goes unnoticed.
-    let is_unchecked = |findings: &mut Findings| match settings.features.is_enabled(Feature::MultiContainerProbing) {
+    let is_unchecked = |findings: &mut Findings| match settings
+        .features
+        .is_enabled(Feature::MultiContainerProbing)
+    {
         true => false,
         false => {
             probe.is_empty()
-                || !gates::pass(Feature::MultiContainerProbing, probe, "a probe on a sidecar", settings, findings)
+                || !gates::pass(
+                    Feature::MultiContainerProbing,
+                    probe,
+                    "a probe on a sidecar",
+                    settings,
+                    findings,
+                )
         }
     };
     if role == Role::Sidecar && is_unchecked(findings) {
         return;
     }
-    exactly_one(probe, &["httpGet", "tcpSocket", "exec", "grpc"], "a probe", findings);
-    for port in ["httpGet", "tcpSocket"].iter().filter_map(|key| probe.get(key)).map(|action| action.at("port")) {
+    exactly_one(
+        probe,
+        &["httpGet", "tcpSocket", "exec", "grpc"],
+        "a probe",
+        findings,
+    );
+    for port in ["httpGet", "tcpSocket"]
+        .iter()
+        .filter_map(|key| probe.get(key))
+        .map(|action| action.at("port"))
+    {
         let own_name = container["ports"][0]["name"].as_str().unwrap_or("http");
         if role == Role::Sidecar && port.is_empty() {
             findings.error(

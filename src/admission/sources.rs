@@ -9,7 +9,13 @@ use crate::kube::validation::rules::required;
 use crate::settings::Settings;
 use crate::value::Field;
 
-pub(super) fn validate(kind: Kind, object: Field, is_update: bool, settings: &Settings, findings: &mut Findings) {
+pub(super) fn validate(
+    kind: Kind,
+    object: Field,
+    is_update: bool,
+    settings: &Settings,
+    findings: &mut Findings,
+) {
     let (metadata, spec) = (object.at("metadata"), object.at("spec"));
     if kind == Kind::DomainMapping {
         return domain_mapping(metadata, spec, settings, findings);
@@ -29,7 +35,12 @@ pub(super) fn validate(kind: Kind, object: Field, is_update: bool, settings: &Se
         owner_label(metadata, keys::SERVICE, "Service", findings);
     }
     if matches!(kind, Kind::KnativeService | Kind::Configuration) {
-        template(spec.at("template"), metadata["name"].str(), settings, findings);
+        template(
+            spec.at("template"),
+            metadata["name"].str(),
+            settings,
+            findings,
+        );
     }
     if matches!(kind, Kind::KnativeService | Kind::Route) {
         annotations::whole_seconds(keys::ROLLOUT_DURATION, metadata.at("annotations"), findings);
@@ -53,25 +64,42 @@ fn name(metadata: Field, kind: &str, findings: &mut Findings) {
 
 fn name_prefix(metadata: Field, findings: &mut Findings) {
     if let Some(prefix) = metadata.get("generateName") {
-        let completed = prefix.str().strip_suffix('-').map_or(prefix.str().to_owned(), |stem| format!("{stem}a"));
+        let completed = prefix
+            .str()
+            .strip_suffix('-')
+            .map_or(prefix.str().to_owned(), |stem| format!("{stem}a"));
         if !Form::LetterFirstLabel.fits(&completed) {
             let message = format!("a name cannot start with {}", quote(prefix.str()));
-            findings.error(Code::InvalidName, prefix, message, Form::LetterFirstLabel.rule());
+            findings.error(
+                Code::InvalidName,
+                prefix,
+                message,
+                Form::LetterFirstLabel.rule(),
+            );
         }
     }
 }
 
 /// Knative keeps these labels for the objects that it makes itself.
 fn owner_label(metadata: Field, label: &str, owner_kind: &str, findings: &mut Findings) {
-    let Some(label) = metadata.at("labels").get(label) else { return };
+    let Some(label) = metadata.at("labels").get(label) else {
+        return;
+    };
     if !metadata["ownerReferences"]
         .items()
         .iter()
         .any(|owner| owner["kind"].str() == owner_kind && owner["name"] == *label)
     {
-        let message =
-            format!("this label says that the {owner_kind} {} owns the object, and it does not", quote(label.str()));
-        findings.error(Code::Reserved, label, message, "remove the label; Knative sets it on what it creates");
+        let message = format!(
+            "this label says that the {owner_kind} {} owns the object, and it does not",
+            quote(label.str())
+        );
+        findings.error(
+            Code::Reserved,
+            label,
+            message,
+            "remove the label; Knative sets it on what it creates",
+        );
     }
 }
 
@@ -81,9 +109,15 @@ fn template(template: Field, parent: &str, settings: &Settings, findings: &mut F
     if let Some(name) = metadata.get("name") {
         Form::LetterFirstLabel.check(name, "name for a Revision", findings);
         if Form::LetterFirstLabel.fits(name.str())
-            && !name.str().strip_prefix(parent).is_some_and(|rest| rest.starts_with('-'))
+            && !name
+                .str()
+                .strip_prefix(parent)
+                .is_some_and(|rest| rest.starts_with('-'))
         {
-            let message = format!("a Revision's name must start with {}", quote(&format!("{parent}-")));
+            let message = format!(
+                "a Revision's name must start with {}",
+                quote(&format!("{parent}-"))
+            );
             let help = format!(
                 "write {}, or remove the name to have one generated",
                 quote(&format!("{parent}-{}", name.str()))
@@ -98,10 +132,20 @@ fn template(template: Field, parent: &str, settings: &Settings, findings: &mut F
 
 fn domain_mapping(metadata: Field, spec: Field, settings: &Settings, findings: &mut Findings) {
     let name = metadata.at("name");
-    let form = if name.str().ends_with('.') { Form::Subdomain } else { Form::Host };
+    let form = if name.str().ends_with('.') {
+        Form::Subdomain
+    } else {
+        Form::Host
+    };
     form.check(name, "host name to map", findings);
-    if name.str().ends_with(&format!(".{}", settings.cluster_domain)) {
-        let message = format!("a host under `{}` cannot be mapped", settings.cluster_domain);
+    if name
+        .str()
+        .ends_with(&format!(".{}", settings.cluster_domain))
+    {
+        let message = format!(
+            "a host under `{}` cannot be mapped",
+            settings.cluster_domain
+        );
         findings.error(
             Code::Reserved,
             name,
@@ -121,9 +165,16 @@ fn domain_mapping(metadata: Field, spec: Field, settings: &Settings, findings: &
     let parts = ["apiVersion", "kind", "name"].map(|key| reference.at(key));
     if parts.iter().all(|part| part.is_empty()) {
         let help = "add `spec.ref`, with the `apiVersion`, `kind` and `name` of a Service";
-        findings.error(Code::MissingField, reference, "this DomainMapping has no target", help);
+        findings.error(
+            Code::MissingField,
+            reference,
+            "this DomainMapping has no target",
+            help,
+        );
     } else {
-        parts.into_iter().for_each(|part| _ = required(part, findings));
+        parts
+            .into_iter()
+            .for_each(|part| _ = required(part, findings));
     }
     if let Some(group) = reference.get("group") {
         findings.error(

@@ -16,7 +16,10 @@ const SOURCES: [(&str, Option<Feature>); 9] = [
     ("secret", None),
     ("projected", None),
     ("emptyDir", Some(Feature::EmptyDirVolumes)),
-    ("persistentVolumeClaim", Some(Feature::PersistentVolumeClaim)),
+    (
+        "persistentVolumeClaim",
+        Some(Feature::PersistentVolumeClaim),
+    ),
     ("hostPath", Some(Feature::HostPathVolumes)),
     ("csi", Some(Feature::CsiVolumes)),
     ("ephemeral", Some(Feature::EphemeralVolumes)),
@@ -24,28 +27,55 @@ const SOURCES: [(&str, Option<Feature>); 9] = [
 ];
 
 pub(super) fn validate_all(spec: Field, settings: &Settings, findings: &mut Findings) {
-    let Some(volumes) = spec.get("volumes") else { return };
-    let containers = spec["containers"].items().iter().chain(spec["initContainers"].items());
-    let mounted: FxHashSet<&str> =
-        containers.flat_map(|each| each["volumeMounts"].items()).map(|mount| mount["name"].str()).collect();
-    unique(volumes.each().map(|volume| volume.at("name")), "volume name", findings);
+    let Some(volumes) = spec.get("volumes") else {
+        return;
+    };
+    let containers = spec["containers"]
+        .items()
+        .iter()
+        .chain(spec["initContainers"].items());
+    let mounted: FxHashSet<&str> = containers
+        .flat_map(|each| each["volumeMounts"].items())
+        .map(|mount| mount["name"].str())
+        .collect();
+    unique(
+        volumes.each().map(|volume| volume.at("name")),
+        "volume name",
+        findings,
+    );
     for volume in volumes.each() {
         let name = volume.at("name");
         Form::Label.check(name, "volume name", findings);
         if !name.is_empty() && !mounted.contains(name.str()) {
             let message = format!("no container mounts the volume {}", quote(name.str()));
-            findings.error(Code::InvalidValue, name, message, "add it to a container's `volumeMounts`, or remove it");
+            findings.error(
+                Code::InvalidValue,
+                name,
+                message,
+                "add it to a container's `volumeMounts`, or remove it",
+            );
         }
         exactly_one(volume, &SOURCES.map(|(kind, _)| kind), "a volume", findings);
         for (kind, gate) in SOURCES {
-            volume.get(kind).inspect(|field| source(kind, *field, gate, settings, findings));
+            volume
+                .get(kind)
+                .inspect(|field| source(kind, *field, gate, settings, findings));
         }
     }
 }
 
-fn source(kind: &str, source: Field, gate: Option<Feature>, settings: &Settings, findings: &mut Findings) {
+fn source(
+    kind: &str,
+    source: Field,
+    gate: Option<Feature>,
+    settings: &Settings,
+    findings: &mut Findings,
+) {
     if kind == "ephemeral" && !settings.release.has_ephemeral_volumes {
-        let message = format!("Knative {} has no `ephemeral` volumes", settings.release.name);
+        let message = format!(
+            "Knative {} has no `ephemeral` volumes",
+            settings.release.name
+        );
         return findings.error(
             Code::UnknownField,
             source,
@@ -54,13 +84,22 @@ fn source(kind: &str, source: Field, gate: Option<Feature>, settings: &Settings,
         );
     }
     if let Some(gate) = gate {
-        gates::pass(gate, source, &format!("a volume with `{kind}`"), settings, findings);
+        gates::pass(
+            gate,
+            source,
+            &format!("a volume with `{kind}`"),
+            settings,
+            findings,
+        );
     }
     match kind {
         "configMap" | "secret" => keys_to_paths(source, findings),
         // The webhook writes an absent list as null, which the CRD refuses.
         "projected" if !source["sources"].exists() => _ = required(source.at("sources"), findings),
-        "projected" => source.at("sources").each().for_each(|each| projection(each, findings)),
+        "projected" => source
+            .at("sources")
+            .each()
+            .for_each(|each| projection(each, findings)),
         "emptyDir" => {
             choice(source.at("medium"), &["Memory"], findings);
             if Quantity::of(&source["sizeLimit"]).is_some_and(|size| size.is_negative()) {
@@ -73,11 +112,21 @@ fn source(kind: &str, source: Field, gate: Option<Feature>, settings: &Settings,
             }
         }
         "persistentVolumeClaim" if !source["readOnly"].is_true() => {
-            gates::pass(Feature::PersistentVolumeWrite, source, "a claim without `readOnly: true`", settings, findings);
+            gates::pass(
+                Feature::PersistentVolumeWrite,
+                source,
+                "a claim without `readOnly: true`",
+                settings,
+                findings,
+            );
         }
         "image" => {
             required(source.at("reference"), findings);
-            choice(source.at("pullPolicy"), &["Always", "IfNotPresent", "Never"], findings);
+            choice(
+                source.at("pullPolicy"),
+                &["Always", "IfNotPresent", "Never"],
+                findings,
+            );
         }
         _ => {}
     }
@@ -103,7 +152,12 @@ fn projection(projection: Field, findings: &mut Findings) {
             "downwardAPI" => {
                 for file in source.at("items").each() {
                     required(file.at("path"), findings);
-                    exactly_one(file, &["fieldRef", "resourceFieldRef"], "a downward API file", findings);
+                    exactly_one(
+                        file,
+                        &["fieldRef", "resourceFieldRef"],
+                        "a downward API file",
+                        findings,
+                    );
                 }
             }
             _ => {
@@ -114,13 +168,24 @@ fn projection(projection: Field, findings: &mut Findings) {
     }
 }
 
-pub(super) fn validate_mounts(mounts: Field, spec: Field, settings: &Settings, findings: &mut Findings) {
+pub(super) fn validate_mounts(
+    mounts: Field,
+    spec: Field,
+    settings: &Settings,
+    findings: &mut Findings,
+) {
     let volumes = spec["volumes"].items();
     let mut paths = FxHashSet::default();
     for mount in mounts.each() {
         mount_path(mount.at("mountPath"), &mut paths, findings);
         if let Some(propagation) = mount.get("mountPropagation") {
-            gates::pass(Feature::MountPropagation, propagation, "`mountPropagation`", settings, findings);
+            gates::pass(
+                Feature::MountPropagation,
+                propagation,
+                "`mountPropagation`",
+                settings,
+                findings,
+            );
             choice(propagation, &["None", "HostToContainer"], findings);
         }
         let name = mount.at("name");
@@ -128,18 +193,36 @@ pub(super) fn validate_mounts(mounts: Field, spec: Field, settings: &Settings, f
             None => {
                 let near = nearest(
                     name.str(),
-                    volumes.iter().map(|volume| volume["name"].str()).filter(|name| !name.is_empty()),
+                    volumes
+                        .iter()
+                        .map(|volume| volume["name"].str())
+                        .filter(|name| !name.is_empty()),
                 );
-                let help =
-                    near.map_or("add it under `volumes`".into(), |near| format!("did you mean {}?", quote(near)));
-                findings.error(Code::MissingReference, name, format!("there is no volume {}", quote(name.str())), help);
+                let help = near.map_or("add it under `volumes`".into(), |near| {
+                    format!("did you mean {}?", quote(near))
+                });
+                findings.error(
+                    Code::MissingReference,
+                    name,
+                    format!("there is no volume {}", quote(name.str())),
+                    help,
+                );
             }
             Some(volume)
                 if !mount["readOnly"].is_true()
-                    && (!is_writable_volume(volume) || volume["persistentVolumeClaim"]["readOnly"].is_true()) =>
+                    && (!is_writable_volume(volume)
+                        || volume["persistentVolumeClaim"]["readOnly"].is_true()) =>
             {
-                let message = format!("the volume {} can only be mounted read-only", quote(name.str()));
-                findings.error(Code::InvalidValue, mount.at("readOnly"), message, "add `readOnly: true` to this mount");
+                let message = format!(
+                    "the volume {} can only be mounted read-only",
+                    quote(name.str())
+                );
+                findings.error(
+                    Code::InvalidValue,
+                    mount.at("readOnly"),
+                    message,
+                    "add `readOnly: true` to this mount",
+                );
             }
             Some(_) => {}
         }
@@ -151,7 +234,11 @@ fn mount_path<'a>(path: Field<'a>, seen: &mut FxHashSet<Vec<&'a str>>, findings:
         return;
     }
     let mut parts = Vec::new();
-    for part in path.str().split('/').filter(|part| !matches!(*part, "" | ".")) {
+    for part in path
+        .str()
+        .split('/')
+        .filter(|part| !matches!(*part, "" | "."))
+    {
         if part == ".." {
             parts.pop();
         } else {

@@ -58,21 +58,40 @@ pub struct Condition<'a> {
 }
 
 impl<'a> Condition<'a> {
-    pub const TRUE: Self = Self { truth: Truth::True, reason: "", message: "" };
+    pub const TRUE: Self = Self {
+        truth: Truth::True,
+        reason: "",
+        message: "",
+    };
 
     pub fn unknown(reason: &'a str, message: &'a str) -> Self {
-        Self { truth: Truth::Unknown, reason, message }
+        Self {
+            truth: Truth::Unknown,
+            reason,
+            message,
+        }
     }
 
     pub fn failed(reason: &'a str, message: &'a str) -> Self {
-        Self { truth: Truth::False, reason, message }
+        Self {
+            truth: Truth::False,
+            reason,
+            message,
+        }
     }
 
     /// The first condition of this type in a status.
     pub fn find(status: &'a Value, name: &str) -> Option<Self> {
-        let found = status["conditions"].items().iter().find(|condition| condition["type"].str() == name)?;
+        let found = status["conditions"]
+            .items()
+            .iter()
+            .find(|condition| condition["type"].str() == name)?;
         let truth = Truth::of(&found["status"]);
-        Some(Self { truth, reason: found["reason"].str(), message: found["message"].str() })
+        Some(Self {
+            truth,
+            reason: found["reason"].str(),
+            message: found["message"].str(),
+        })
     }
 
     pub fn of(status: &'a Value, name: &str) -> Self {
@@ -81,7 +100,11 @@ impl<'a> Condition<'a> {
 
     /// An object's `Ready`. It is unknown while the status describes an older spec.
     pub fn ready(object: &'a Object) -> Self {
-        if object.is_observed() { Self::of(object.status(), READY) } else { Self::default() }
+        if object.is_observed() {
+            Self::of(object.status(), READY)
+        } else {
+            Self::default()
+        }
     }
 
     pub fn is_true(self) -> bool {
@@ -110,7 +133,10 @@ struct Entry {
 
 impl Entry {
     fn read(stored: &Value) -> Self {
-        let mut entry = Self { stored: stored.clone(), ..Self::default() };
+        let mut entry = Self {
+            stored: stored.clone(),
+            ..Self::default()
+        };
         for (key, value) in stored.map().iter() {
             match key.as_str() {
                 "type" => entry.name = value.text(),
@@ -123,12 +149,29 @@ impl Entry {
         entry
     }
 
-    fn new(name: &str, Condition { truth, reason, message }: Condition) -> Self {
-        Self { name: name.into(), truth, reason: reason.into(), message: message.into(), stored: Value::Null }
+    fn new(
+        name: &str,
+        Condition {
+            truth,
+            reason,
+            message,
+        }: Condition,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            truth,
+            reason: reason.into(),
+            message: message.into(),
+            stored: Value::Null,
+        }
     }
 
     fn condition(&self) -> Condition<'_> {
-        Condition { truth: self.truth, reason: &self.reason, message: &self.message }
+        Condition {
+            truth: self.truth,
+            reason: &self.reason,
+            message: &self.message,
+        }
     }
 }
 
@@ -147,13 +190,26 @@ impl Status {
             Kind::KnativeService => &[CONFIGURATIONS_READY, ROUTES_READY],
             Kind::Revision => &[RESOURCES_AVAILABLE, CONTAINER_HEALTHY],
             Kind::Route => &[ALL_TRAFFIC_ASSIGNED, INGRESS_READY, CERTIFICATE_PROVISIONED],
-            Kind::DomainMapping => &[DOMAIN_CLAIMED, REFERENCE_RESOLVED, INGRESS_READY, CERTIFICATE_PROVISIONED],
+            Kind::DomainMapping => &[
+                DOMAIN_CLAIMED,
+                REFERENCE_RESOLVED,
+                INGRESS_READY,
+                CERTIFICATE_PROVISIONED,
+            ],
             Kind::PodAutoscaler => &[SKS_READY, SCALE_TARGET_INITIALIZED, ACTIVE],
             _ => &[],
         };
         let fields = object.status().clone();
-        let conditions = fields["conditions"].items().iter().map(Entry::read).collect();
-        let mut status = Self { fields, conditions, dependents };
+        let conditions = fields["conditions"]
+            .items()
+            .iter()
+            .map(Entry::read)
+            .collect();
+        let mut status = Self {
+            fields,
+            conditions,
+            dependents,
+        };
         if !object.is_observed() {
             // Nothing is known of a new spec until a condition is marked.
             status.put(READY, Condition::unknown("NewObservedGenFailure", ""));
@@ -168,14 +224,23 @@ impl Status {
 
     /// Sets a condition, and `Ready` to the worst of those that it sums up. Of two as bad, the one just set counts.
     pub fn mark(&mut self, name: &str, condition: Condition) {
-        if condition == Condition::TRUE && self.condition(name) == condition && self.condition(READY) == condition {
+        if condition == Condition::TRUE
+            && self.condition(name) == condition
+            && self.condition(READY) == condition
+        {
             return;
         }
         self.put(name, condition);
         if self.dependents.contains(&name) {
-            let all = std::iter::once(condition).chain(self.dependents.iter().map(|name| self.condition(name)));
+            let all = std::iter::once(condition)
+                .chain(self.dependents.iter().map(|name| self.condition(name)));
             let worst = all.min_by_key(|condition| (condition.truth, condition.reason.is_empty()));
-            let ready = Entry::new(READY, worst.filter(|worst| !worst.is_true()).unwrap_or(Condition::TRUE));
+            let ready = Entry::new(
+                READY,
+                worst
+                    .filter(|worst| !worst.is_true())
+                    .unwrap_or(Condition::TRUE),
+            );
             self.put(READY, ready.condition());
         }
     }
@@ -191,7 +256,10 @@ impl Status {
                 Value::Null => entry.condition().to_value(&entry.name),
                 stored => stored,
             };
-            self.fields.set("conditions", self.conditions.into_iter().map(written).collect::<Value>());
+            self.fields.set(
+                "conditions",
+                self.conditions.into_iter().map(written).collect::<Value>(),
+            );
         }
         self.fields
     }
@@ -203,7 +271,9 @@ impl Status {
     fn put(&mut self, name: &str, condition: Condition) {
         if self.entry(name).map(Entry::condition) != Some(condition) {
             self.conditions.retain(|entry| entry.name != name);
-            let at = self.conditions.partition_point(|entry| entry.name.as_str() < name);
+            let at = self
+                .conditions
+                .partition_point(|entry| entry.name.as_str() < name);
             self.conditions.insert(at, Entry::new(name, condition));
         }
     }

@@ -45,8 +45,10 @@ pub const MAPPING_UID: &str = "serving.knative.dev/domainMappingUID";
 pub const MAPPING_NAMESPACE: &str = "serving.knative.dev/domainMappingNamespace";
 pub const NO_GC: Annotation = Annotation(&["serving.knative.dev/no-gc"]);
 pub const PROGRESS_DEADLINE: Annotation = Annotation(&["serving.knative.dev/progress-deadline"]);
-pub const ROLLOUT_DURATION: Annotation =
-    Annotation(&["serving.knative.dev/rollout-duration", "serving.knative.dev/rolloutDuration"]);
+pub const ROLLOUT_DURATION: Annotation = Annotation(&[
+    "serving.knative.dev/rollout-duration",
+    "serving.knative.dev/rolloutDuration",
+]);
 pub const POD_INFO: Annotation = Annotation(&["features.knative.dev/queueproxy-podinfo"]);
 pub const FULL_DUPLEX: Annotation = Annotation(&["features.knative.dev/http-full-duplex"]);
 
@@ -61,15 +63,24 @@ pub mod autoscaling {
     pub const METRIC: Annotation = Annotation(&["autoscaling.knative.dev/metric"]);
     pub const TARGET: Annotation = Annotation(&["autoscaling.knative.dev/target"]);
     pub const WINDOW: Annotation = Annotation(&["autoscaling.knative.dev/window"]);
-    pub const ACTIVATION_SCALE: Annotation = Annotation(&["autoscaling.knative.dev/activation-scale"]);
-    pub const MIN_SCALE: Annotation =
-        Annotation(&["autoscaling.knative.dev/min-scale", "autoscaling.knative.dev/minScale"]);
-    pub const MAX_SCALE: Annotation =
-        Annotation(&["autoscaling.knative.dev/max-scale", "autoscaling.knative.dev/maxScale"]);
-    pub const INITIAL_SCALE: Annotation =
-        Annotation(&["autoscaling.knative.dev/initial-scale", "autoscaling.knative.dev/initialScale"]);
-    pub const SCALE_DOWN_DELAY: Annotation =
-        Annotation(&["autoscaling.knative.dev/scale-down-delay", "autoscaling.knative.dev/scaleDownDelay"]);
+    pub const ACTIVATION_SCALE: Annotation =
+        Annotation(&["autoscaling.knative.dev/activation-scale"]);
+    pub const MIN_SCALE: Annotation = Annotation(&[
+        "autoscaling.knative.dev/min-scale",
+        "autoscaling.knative.dev/minScale",
+    ]);
+    pub const MAX_SCALE: Annotation = Annotation(&[
+        "autoscaling.knative.dev/max-scale",
+        "autoscaling.knative.dev/maxScale",
+    ]);
+    pub const INITIAL_SCALE: Annotation = Annotation(&[
+        "autoscaling.knative.dev/initial-scale",
+        "autoscaling.knative.dev/initialScale",
+    ]);
+    pub const SCALE_DOWN_DELAY: Annotation = Annotation(&[
+        "autoscaling.knative.dev/scale-down-delay",
+        "autoscaling.knative.dev/scaleDownDelay",
+    ]);
     pub const POD_RETENTION: Annotation = Annotation(&[
         "autoscaling.knative.dev/scale-to-zero-pod-retention-period",
         "autoscaling.knative.dev/scaleToZeroPodRetentionPeriod",
@@ -82,8 +93,10 @@ pub mod autoscaling {
         "autoscaling.knative.dev/target-utilization-percentage",
         "autoscaling.knative.dev/targetUtilizationPercentage",
     ]);
-    pub const BURST_CAPACITY: Annotation =
-        Annotation(&["autoscaling.knative.dev/target-burst-capacity", "autoscaling.knative.dev/targetBurstCapacity"]);
+    pub const BURST_CAPACITY: Annotation = Annotation(&[
+        "autoscaling.knative.dev/target-burst-capacity",
+        "autoscaling.knative.dev/targetBurstCapacity",
+    ]);
     pub const PANIC_WINDOW: Annotation = Annotation(&[
         "autoscaling.knative.dev/panic-window-percentage",
         "autoscaling.knative.dev/panicWindowPercentage",
@@ -122,10 +135,26 @@ pub mod queue_proxy {
 
     /// Each with the list and the resource that it sets.
     pub const RESOURCES: [(Annotation, &str, &str); 6] = [
-        (Annotation(&["queue.sidecar.serving.knative.dev/cpu-resource-request"]), "requests", "cpu"),
-        (Annotation(&["queue.sidecar.serving.knative.dev/cpu-resource-limit"]), "limits", "cpu"),
-        (Annotation(&["queue.sidecar.serving.knative.dev/memory-resource-request"]), "requests", "memory"),
-        (Annotation(&["queue.sidecar.serving.knative.dev/memory-resource-limit"]), "limits", "memory"),
+        (
+            Annotation(&["queue.sidecar.serving.knative.dev/cpu-resource-request"]),
+            "requests",
+            "cpu",
+        ),
+        (
+            Annotation(&["queue.sidecar.serving.knative.dev/cpu-resource-limit"]),
+            "limits",
+            "cpu",
+        ),
+        (
+            Annotation(&["queue.sidecar.serving.knative.dev/memory-resource-request"]),
+            "requests",
+            "memory",
+        ),
+        (
+            Annotation(&["queue.sidecar.serving.knative.dev/memory-resource-limit"]),
+            "limits",
+            "memory",
+        ),
         (
             Annotation(&["queue.sidecar.serving.knative.dev/ephemeral-storage-resource-request"]),
             "requests",
@@ -152,12 +181,18 @@ pub mod networking {
     pub const SERVERLESS_SERVICE: &str = "networking.internal.knative.dev/serverlessservice";
     pub const SERVICE_TYPE: &str = "networking.internal.knative.dev/serviceType";
 
-    pub const INGRESS_CLASS: Annotation =
-        Annotation(&["networking.knative.dev/ingress.class", "networking.knative.dev/ingress-class"]);
-    pub const CERTIFICATE_CLASS: Annotation =
-        Annotation(&["networking.knative.dev/certificate.class", "networking.knative.dev/certificate-class"]);
-    pub const HTTP_PROTOCOL: Annotation =
-        Annotation(&["networking.knative.dev/httpOption", "networking.knative.dev/http-protocol"]);
+    pub const INGRESS_CLASS: Annotation = Annotation(&[
+        "networking.knative.dev/ingress.class",
+        "networking.knative.dev/ingress-class",
+    ]);
+    pub const CERTIFICATE_CLASS: Annotation = Annotation(&[
+        "networking.knative.dev/certificate.class",
+        "networking.knative.dev/certificate-class",
+    ]);
+    pub const HTTP_PROTOCOL: Annotation = Annotation(&[
+        "networking.knative.dev/httpOption",
+        "networking.knative.dev/http-protocol",
+    ]);
     pub const DISABLE_TLS: Annotation = Annotation(&[
         "networking.knative.dev/disableAutoTLS",
         "networking.knative.dev/disable-auto-tls",
@@ -169,13 +204,18 @@ pub mod networking {
 
 /// The names in a `routes` annotation.
 pub fn routes(annotations: &Map) -> impl Iterator<Item = &str> {
-    annotations[ROUTES].str().split(',').filter(|name| !name.is_empty())
+    annotations[ROUTES]
+        .str()
+        .split(',')
+        .filter(|name| !name.is_empty())
 }
 
 /// The `routes` annotation with `route` added or taken out. None if no name is left.
 pub fn routes_with(annotations: &Map, route: &str, present: bool) -> Option<String> {
-    let mut names: Vec<&str> =
-        routes(annotations).filter(|name| *name != route).chain(present.then_some(route)).collect();
+    let mut names: Vec<&str> = routes(annotations)
+        .filter(|name| *name != route)
+        .chain(present.then_some(route))
+        .collect();
     names.sort_unstable();
     names.dedup();
     (!names.is_empty()).then(|| names.join(","))

@@ -17,13 +17,28 @@ pub fn child(parent: &str, suffix: &str) -> Text {
     if parent.len() + suffix.len() <= LONGEST {
         return format_smolstr!("{parent}{suffix}");
     }
-    let hash = |text: &str| Md5::digest(text).iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let hash = |text: &str| {
+        Md5::digest(text)
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect::<String>()
+    };
     let first = |text: &str, length: usize| text.chars().take(length).collect::<String>();
     if suffix.len() < HEAD {
-        return format_smolstr!("{}{}{suffix}", first(parent, HEAD - suffix.len()), hash(parent));
+        return format_smolstr!(
+            "{}{}{suffix}",
+            first(parent, HEAD - suffix.len()),
+            hash(parent)
+        );
     }
-    let name = format!("{}{}{suffix}", first(parent, HEAD), hash(&format!("{parent}{suffix}")));
-    first(&name, LONGEST).trim_end_matches(|c: char| !c.is_ascii_alphanumeric()).into()
+    let name = format!(
+        "{}{}{suffix}",
+        first(parent, HEAD),
+        hash(&format!("{parent}{suffix}"))
+    );
+    first(&name, LONGEST)
+        .trim_end_matches(|c: char| !c.is_ascii_alphanumeric())
+        .into()
 }
 
 pub fn revision(configuration: &str, generation: i64) -> Text {

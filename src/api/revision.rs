@@ -24,7 +24,11 @@ pub enum Protocol {
 
 impl Protocol {
     pub fn named(name: &str) -> Self {
-        if name == "h2c" { Self::H2c } else { Self::Http1 }
+        if name == "h2c" {
+            Self::H2c
+        } else {
+            Self::Http1
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -65,11 +69,16 @@ impl<'a> RevisionSpec<'a> {
     }
 
     pub fn serving_container(self) -> &'a Value {
-        self.containers().iter().find(|container| self.serves(container)).unwrap_or(&crate::value::NULL)
+        self.containers()
+            .iter()
+            .find(|container| self.serves(container))
+            .unwrap_or(&crate::value::NULL)
     }
 
     pub fn sidecars(self) -> impl Iterator<Item = &'a Value> {
-        self.containers().iter().filter(move |container| !self.serves(container))
+        self.containers()
+            .iter()
+            .filter(move |container| !self.serves(container))
     }
 
     pub fn user_port(self) -> i64 {
@@ -86,7 +95,9 @@ impl<'a> RevisionSpec<'a> {
 
 /// Whether a container may write to a volume of this kind. Knative mounts all others read-only.
 pub fn is_writable_volume(volume: &Value) -> bool {
-    ["emptyDir", "persistentVolumeClaim", "ephemeral"].iter().any(|kind| volume[*kind].exists())
+    ["emptyDir", "persistentVolumeClaim", "ephemeral"]
+        .iter()
+        .any(|kind| volume[*kind].exists())
 }
 
 /// A pod's use of a ConfigMap or a Secret.
@@ -101,26 +112,37 @@ pub struct Reference<'a> {
 }
 
 pub fn references(spec: Field<'_>) -> Vec<Reference<'_>> {
-    let containers = spec.at("containers").each().chain(spec.at("initContainers").each());
+    let containers = spec
+        .at("containers")
+        .each()
+        .chain(spec.at("initContainers").each());
     let variables = containers.flat_map(|each| {
-        each.at("env").each().map(|variable| variable.at("valueFrom")).chain(each.at("envFrom").each())
+        each.at("env")
+            .each()
+            .map(|variable| variable.at("valueFrom"))
+            .chain(each.at("envFrom").each())
     });
-    let volumes =
-        spec.at("volumes").each().flat_map(|volume| volume.at("projected").at("sources").each().chain([volume]));
-    let sources = variables.chain(volumes).flat_map(Field::entries).filter_map(|(field, source)| {
-        let kind = match field {
-            "configMap" | "configMapRef" | "configMapKeyRef" => Kind::ConfigMap,
-            "secret" | "secretRef" | "secretKeyRef" => Kind::Secret,
-            _ => return None,
-        };
-        let name = source.get("secretName").or(source.get("name"))?;
-        Some(Reference {
-            kind,
-            name,
-            key: source.at("key").value().as_str(),
-            is_variable: field.ends_with("Ref"),
-            is_optional: source["optional"].is_true(),
-        })
-    });
+    let volumes = spec
+        .at("volumes")
+        .each()
+        .flat_map(|volume| volume.at("projected").at("sources").each().chain([volume]));
+    let sources = variables
+        .chain(volumes)
+        .flat_map(Field::entries)
+        .filter_map(|(field, source)| {
+            let kind = match field {
+                "configMap" | "configMapRef" | "configMapKeyRef" => Kind::ConfigMap,
+                "secret" | "secretRef" | "secretKeyRef" => Kind::Secret,
+                _ => return None,
+            };
+            let name = source.get("secretName").or(source.get("name"))?;
+            Some(Reference {
+                kind,
+                name,
+                key: source.at("key").value().as_str(),
+                is_variable: field.ends_with("Ref"),
+                is_optional: source["optional"].is_true(),
+            })
+        });
     sources.collect()
 }

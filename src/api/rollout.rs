@@ -76,8 +76,13 @@ impl Rollout {
         if annotation.is_empty() {
             return Ok(Self::default());
         }
-        let rollout: Self = serde_json::from_str(annotation).map_err(|_| "it is not the JSON of a rollout")?;
-        if rollout.is_valid() { Ok(rollout) } else { Err("its percentages do not add up") }
+        let rollout: Self =
+            serde_json::from_str(annotation).map_err(|_| "it is not the JSON of a rollout")?;
+        if rollout.is_valid() {
+            Ok(rollout)
+        } else {
+            Err("its percentages do not add up")
+        }
     }
 
     pub fn to_annotation(&self) -> String {
@@ -88,21 +93,33 @@ impl Rollout {
         self.configurations.iter().all(|each| {
             each.percent <= 100
                 && (0..=each.percent).contains(&each.step_params.step_size)
-                && each.revisions.iter().fold(0i64, |sum, share| sum.wrapping_add(share.percent)) == each.percent
+                && each
+                    .revisions
+                    .iter()
+                    .fold(0i64, |sum, share| sum.wrapping_add(share.percent))
+                    == each.percent
         })
     }
 
     pub fn is_done(&self) -> bool {
-        !self.configurations.iter().any(ConfigurationRollout::is_running)
+        !self
+            .configurations
+            .iter()
+            .any(ConfigurationRollout::is_running)
     }
 
     pub fn for_tag<'a>(&'a self, tag: &'a str) -> impl Iterator<Item = &'a ConfigurationRollout> {
-        let first = self.configurations.partition_point(|each| each.tag.as_str() < tag);
-        self.configurations[first..].iter().take_while(move |each| each.tag == tag)
+        let first = self
+            .configurations
+            .partition_point(|each| each.tag.as_str() < tag);
+        self.configurations[first..]
+            .iter()
+            .take_while(move |each| each.tag == tag)
     }
 
     pub fn sort(&mut self) {
-        self.configurations.sort_by(|a, b| (&a.tag, &a.configuration_name).cmp(&(&b.tag, &b.configuration_name)));
+        self.configurations
+            .sort_by(|a, b| (&a.tag, &a.configuration_name).cmp(&(&b.tag, &b.configuration_name)));
     }
 
     /// Sets the pace of the rollouts that have none yet, from how long the Ingress took over their first step.
@@ -112,7 +129,9 @@ impl Rollout {
             if pace.step_duration != 0 || pace.start_time <= 0 {
                 continue;
             }
-            let first_step = (now.wrapping_sub(pace.start_time) as f64 / NANOS_PER_SECOND).ceil().max(1.0);
+            let first_step = (now.wrapping_sub(pace.start_time) as f64 / NANOS_PER_SECOND)
+                .ceil()
+                .max(1.0);
             let seconds_left = (duration_seconds - first_step).max(1.0);
             let percent_left = each.percent.wrapping_sub(1) as f64;
             let steps = (seconds_left / first_step).max(1.0).min(percent_left);
@@ -139,10 +158,15 @@ impl Rollout {
                 continue;
             }
             for goal in goals {
-                while earlier.next_if(|old| old.configuration_name < goal.configuration_name).is_some() {}
+                while earlier
+                    .next_if(|old| old.configuration_name < goal.configuration_name)
+                    .is_some()
+                {}
                 let is_past_the_end = earlier.peek().is_none();
                 match earlier.next_if(|old| old.configuration_name == goal.configuration_name) {
-                    Some(old) if goal.percent > 1 => stepped.push(goal.clone().continue_from(old.clone(), clock)?),
+                    Some(old) if goal.percent > 1 => {
+                        stepped.push(goal.clone().continue_from(old.clone(), clock)?)
+                    }
                     None if is_past_the_end => stepped.push(goal.clone()),
                     _ => stepped.extend((goal.percent != 0).then(|| goal.clone())),
                 }
@@ -178,7 +202,9 @@ impl ConfigurationRollout {
             })
         };
         // Each step moves at least one percent. The limit is for an annotation with negative shares.
-        std::iter::successors(Some((0, self.clone())), next).skip(1).take(100)
+        std::iter::successors(Some((0, self.clone())), next)
+            .skip(1)
+            .take(100)
     }
 
     /// Mirrors `stepConfig`.
@@ -190,7 +216,11 @@ impl ConfigurationRollout {
         };
         // Upstream looks at the last of as many Revisions as there were before the resize.
         let Some(newest) = old.revisions.get(count - 1) else {
-            return Err(Crash { configuration: self.configuration_name, from: old.percent, to: self.percent });
+            return Err(Crash {
+                configuration: self.configuration_name,
+                from: old.percent,
+                to: self.percent,
+            });
         };
         if newest.revision_name != goal.revision_name {
             if let Some(giver) = old.revisions.iter_mut().rfind(|share| share.percent > 0) {
@@ -205,7 +235,10 @@ impl ConfigurationRollout {
             self.step_params.start_time = clock.now;
         } else if old.is_running() {
             (self.revisions, self.step_params) = (old.revisions, old.step_params);
-            if clock.runs && self.step_params.step_size > 0 && clock.now >= self.step_params.next_step_time {
+            if clock.runs
+                && self.step_params.step_size > 0
+                && clock.now >= self.step_params.next_step_time
+            {
                 self.advance(clock.now);
             }
         }
@@ -220,15 +253,24 @@ impl ConfigurationRollout {
         }
         self.revisions.retain_mut(|share| {
             let is_used_up = loss > 0 && share.percent <= loss;
-            let taken = if is_used_up { share.percent } else { loss.max(0) };
-            (share.percent, loss) = (share.percent.saturating_sub(taken), loss.saturating_sub(taken));
+            let taken = if is_used_up {
+                share.percent
+            } else {
+                loss.max(0)
+            };
+            (share.percent, loss) = (
+                share.percent.saturating_sub(taken),
+                loss.saturating_sub(taken),
+            );
             !is_used_up
         });
     }
 
     /// Mirrors `stepRevisions`: one step's worth moves to the newest Revision, from those just before it.
     fn advance(&mut self, now: i64) {
-        let Some(mut newest) = self.revisions.pop() else { return };
+        let Some(mut newest) = self.revisions.pop() else {
+            return;
+        };
         let mut wanted = self.step_params.step_size;
         while let Some(giver) = self.revisions.last_mut().filter(|_| wanted > 0) {
             if giver.percent > wanted {
@@ -238,7 +280,10 @@ impl ConfigurationRollout {
             wanted = wanted.saturating_sub(giver.percent);
             self.revisions.pop();
         }
-        newest.percent = newest.percent.saturating_add(self.step_params.step_size).min(self.percent);
+        newest.percent = newest
+            .percent
+            .saturating_add(self.step_params.step_size)
+            .min(self.percent);
         self.revisions.push(newest);
         self.step_params.next_step_time = now.wrapping_add(self.step_params.step_duration);
         if !self.is_running() {
@@ -249,5 +294,9 @@ impl ConfigurationRollout {
 
 /// A float as Go on amd64 converts it: what does not fit becomes the least integer.
 fn go_int(float: f64) -> i64 {
-    if float.abs() < i64::MAX as f64 { float as i64 } else { i64::MIN }
+    if float.abs() < i64::MAX as f64 {
+        float as i64
+    } else {
+        i64::MIN
+    }
 }

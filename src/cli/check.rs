@@ -19,7 +19,13 @@ Examples:
   helm template . | knplan check -")]
 pub(super) struct Args {
     /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
+    #[arg(
+        short,
+        long,
+        value_name = "FORMAT",
+        default_value = "text",
+        help_heading = "Output"
+    )]
     output: Format,
 
     /// Exit with 3 if there are warnings
@@ -46,10 +52,15 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Ok(plans) => {
             let found = plans.findings(|plan| {
                 // With something to compare with, there are also the warnings that only a change can cause.
-                if plan.baseline == Baseline::Nothing { Vec::new() } else { Review::warnings_of(plan) }
+                if plan.baseline == Baseline::Nothing {
+                    Vec::new()
+                } else {
+                    Review::warnings_of(plan)
+                }
             });
             let summary = summary(&plans.all, &found);
-            let is_denied = args.deny_warnings && found.iter().any(|each| each.severity == Severity::Warning);
+            let is_denied =
+                args.deny_warnings && found.iter().any(|each| each.severity == Severity::Warning);
             let exit = super::verdict(plans);
             (found, summary, if is_denied { Exit::Refused } else { exit })
         }
@@ -69,12 +80,25 @@ fn summary(plans: &[Plan], found: &[Diagnostic]) -> String {
     if sources == 0 && tally.is_none() {
         return "Found no Knative objects to check.\n".into();
     }
-    let mut releases: Vec<&str> = plans.iter().map(|plan| plan.settings.release.name).collect();
+    let mut releases: Vec<&str> = plans
+        .iter()
+        .map(|plan| plan.settings.release.name)
+        .collect();
     releases.sort_unstable();
     releases.dedup();
-    let defaults =
-        if plans.iter().all(|plan| plan.settings.config_maps.is_empty()) { " with default settings" } else { "" };
-    let within = if plans.len() > 1 { format!(" in {}", count(plans.len(), "environment")) } else { String::new() };
+    let defaults = if plans
+        .iter()
+        .all(|plan| plan.settings.config_maps.is_empty())
+    {
+        " with default settings"
+    } else {
+        ""
+    };
+    let within = if plans.len() > 1 {
+        format!(" in {}", count(plans.len(), "environment"))
+    } else {
+        String::new()
+    };
     format!(
         "Checked {}{within} against Knative {}{defaults}: {}.\n",
         count(sources, "object"),

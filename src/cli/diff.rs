@@ -23,11 +23,22 @@ Examples:
 {DUMP_COMMAND}"))]
 pub(super) struct Args {
     /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
+    #[arg(
+        short,
+        long,
+        value_name = "FORMAT",
+        default_value = "text",
+        help_heading = "Output"
+    )]
     output: Format,
 
     /// How much to show, in text and Markdown
-    #[arg(long, value_name = "LEVEL", default_value = "fields", help_heading = "Output")]
+    #[arg(
+        long,
+        value_name = "LEVEL",
+        default_value = "fields",
+        help_heading = "Output"
+    )]
     detail: Detail,
 
     /// Hide the changes to a field: [Kind:]spec.some.field, where * stands for any text
@@ -68,7 +79,12 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Ok(both) => both,
         Err(faults) => {
             if args.output == Format::Markdown {
-                output.print(&markdown::document(&[], &faults, args.detail, args.max_size))?;
+                output.print(&markdown::document(
+                    &[],
+                    &faults,
+                    args.detail,
+                    args.max_size,
+                ))?;
             }
             return output.cannot_run(&faults);
         }
@@ -77,7 +93,12 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     output.complain(&found);
     match args.output {
         Format::Text => output.print_lines(&text::lines(&reviews, args.detail))?,
-        Format::Markdown => output.print(&markdown::document(&reviews, &found, args.detail, args.max_size))?,
+        Format::Markdown => output.print(&markdown::document(
+            &reviews,
+            &found,
+            args.detail,
+            args.max_size,
+        ))?,
         Format::Json => json::diff(&reviews, &found).write(output)?,
         Format::Unified => output.print_lines(&unified::lines(&reviews))?,
     }
@@ -94,7 +115,10 @@ fn review(args: &Args) -> Reviewed {
     if let Some(path) = &args.against {
         return review_against(args, path);
     }
-    let plans = args.plan.plans(&args.base, Comparison::Needed("--base REF, --live FILE or --against PATH"))?;
+    let plans = args.plan.plans(
+        &args.base,
+        Comparison::Needed("--base REF, --live FILE or --against PATH"),
+    )?;
     let reviews = plans.reviews(&args.ignore, Review::of);
     Ok((plans, reviews))
 }
@@ -105,8 +129,10 @@ fn review_against(args: &Args, path: &Path) -> Reviewed {
     faults.retain(Diagnostic::is_error);
     let existing = Existing::new(&manifests);
     if faults.is_empty() && existing.is_empty() {
-        let message =
-            format!("{} holds nothing that Knative made, so there is nothing to compare with", path.display());
+        let message = format!(
+            "{} holds nothing that Knative made, so there is nothing to compare with",
+            path.display()
+        );
         faults.push(
             Diagnostic::error(Code::Unreadable, message)
                 .help("--against takes children, such as the output of `knplan render`"),
@@ -117,10 +143,16 @@ fn review_against(args: &Args, path: &Path) -> Reviewed {
     }
     // A dump may have Revisions among the children, and those know their digests.
     let digests = Live::new(&manifests).digests();
-    let plans = args.plan.plans_with(&args.base, Comparison::Children, |options| {
-        options.first_generations = existing.generations();
-        options.digests = digests.clone().into_iter().chain(options.digests.clone()).collect();
-    })?;
+    let plans = args
+        .plan
+        .plans_with(&args.base, Comparison::Children, |options| {
+            options.first_generations = existing.generations();
+            options.digests = digests
+                .clone()
+                .into_iter()
+                .chain(options.digests.clone())
+                .collect();
+        })?;
     let reviews = plans.reviews(&args.ignore, |plan, ignores| existing.review(plan, ignores));
     Ok((plans, reviews))
 }

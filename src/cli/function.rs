@@ -30,13 +30,24 @@ pub(super) struct Args {}
 pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
     // Somebody who types this is told what it is for, and not kept waiting.
     let is_typed = io::stdin().is_terminal();
-    let source = if is_typed { Ok(Source::new("<stdin>", String::new())) } else { read_source(Path::new("-"), "") };
-    match source.map_err(|fault| vec![fault]).and_then(|source| evaluate(&source)) {
+    let source = if is_typed {
+        Ok(Source::new("<stdin>", String::new()))
+    } else {
+        read_source(Path::new("-"), "")
+    };
+    match source
+        .map_err(|fault| vec![fault])
+        .and_then(|source| evaluate(&source))
+    {
         Ok(outcome) => {
             // kustomize discards the list's `results`, and heeds only stderr and the exit code.
             output.complain(&outcome.diagnostics);
             output.print(&outcome.text)?;
-            Ok(if outcome.diagnostics.iter().any(Diagnostic::is_error) { Exit::Refused } else { Exit::Fine })
+            Ok(if outcome.diagnostics.iter().any(Diagnostic::is_error) {
+                Exit::Refused
+            } else {
+                Exit::Fine
+            })
         }
         Err(faults) => output.cannot_run(&faults),
     }

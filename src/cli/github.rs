@@ -45,9 +45,21 @@ struct Verdict {
 }
 
 pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
-    let event = variable("GITHUB_EVENT_PATH").map(|file| Event::read(Path::new(&file))).unwrap_or_default();
-    let failed = |found| Verdict { reviews: Vec::new(), found, detail: Detail::default(), exit: Exit::CannotRun };
-    let Verdict { reviews, found, detail, exit } = review(&event).unwrap_or_else(failed);
+    let event = variable("GITHUB_EVENT_PATH")
+        .map(|file| Event::read(Path::new(&file)))
+        .unwrap_or_default();
+    let failed = |found| Verdict {
+        reviews: Vec::new(),
+        found,
+        detail: Detail::default(),
+        exit: Exit::CannotRun,
+    };
+    let Verdict {
+        reviews,
+        found,
+        detail,
+        exit,
+    } = review(&event).unwrap_or_else(failed);
     let has_changes = reviews.iter().any(|review| !review.sections.is_empty());
     output.print(&annotations(&found))?;
     if !reviews.is_empty() {
@@ -57,14 +69,23 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
     append("GITHUB_STEP_SUMMARY", &document(LARGEST_SUMMARY))?;
     append("GITHUB_OUTPUT", &format!("changed={has_changes}\n"))?;
 
-    if let (Ok(true), Some(number), Some(repository)) =
-        (wants_comment(), event.pull_request(), variable("GITHUB_REPOSITORY"))
-    {
-        let comment = Comment::new(&repository, number, &variable("KNPLAN_COMMENT_KEY").unwrap_or_default());
+    if let (Ok(true), Some(number), Some(repository)) = (
+        wants_comment(),
+        event.pull_request(),
+        variable("GITHUB_REPOSITORY"),
+    ) {
+        let comment = Comment::new(
+            &repository,
+            number,
+            &variable("KNPLAN_COMMENT_KEY").unwrap_or_default(),
+        );
         let text = document(markdown::DEFAULT_MAX_SIZE.saturating_sub(comment.overhead()));
         // A pull request from a fork has a token that cannot write, and that is no fault of the change.
         if let Err(why) = comment.publish(&text, has_changes || exit != Exit::Fine) {
-            let warning = Diagnostic::warning(Code::Unwritable, format!("cannot comment on the pull request: {why}"));
+            let warning = Diagnostic::warning(
+                Code::Unwritable,
+                format!("cannot comment on the pull request: {why}"),
+            );
             let help = "give the job `pull-requests: write`. The review is in the job's summary";
             output.print(&diagnostics::github(&[warning.help(help)]))?;
         }
@@ -78,45 +99,79 @@ fn review(event: &Event) -> Result<Verdict, Vec<Diagnostic>> {
     if flags.plan.live.is_none() && flags.base.base.is_none() {
         flags.base.base = event.base();
     }
-    let plans = flags.plan.plans(&flags.base, Comparison::Needed("the input `base`, since this event has none"))?;
+    let plans = flags.plan.plans(
+        &flags.base,
+        Comparison::Needed("the input `base`, since this event has none"),
+    )?;
     let reviews = plans.reviews(&flags.ignore, Review::of);
     let found = merged(reviews.iter().map(|review| &review.diagnostics));
-    let is_denied = flags.deny_warnings && found.iter().any(|each| each.severity == Severity::Warning);
-    let exit = if is_denied { Exit::Refused } else { super::verdict(plans) };
-    Ok(Verdict { reviews, found, detail: flags.detail, exit })
+    let is_denied =
+        flags.deny_warnings && found.iter().any(|each| each.severity == Severity::Warning);
+    let exit = if is_denied {
+        Exit::Refused
+    } else {
+        super::verdict(plans)
+    };
+    Ok(Verdict {
+        reviews,
+        found,
+        detail: flags.detail,
+        exit,
+    })
 }
 
 /// No shell splits these. Each line of `args` is a flag and perhaps its value, and each line of `paths` is a path.
 fn flags() -> Result<Flags, Diagnostic> {
     let lines = |name| {
         let text = variable(name).unwrap_or_default();
-        text.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect::<Vec<_>>()
+        text.lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
     };
     let joined = |line: String| match line.split_once(' ').filter(|(flag, _)| !flag.contains('=')) {
         Some((flag, value)) => format!("{flag}={}", unquoted(value.trim_start())),
         None => line,
     };
     let base = variable("KNPLAN_BASE").map(|base| format!("--base={base}"));
-    let words = base.into_iter().chain(lines("KNPLAN_ARGS").into_iter().map(joined));
-    Flags::try_parse_from(words.chain(["--".into()]).chain(lines("KNPLAN_PATHS"))).map_err(|error| {
-        let said = error.to_string();
-        let reason = said.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        let reason = reason.split_whitespace().collect::<Vec<_>>().join(" ");
-        Diagnostic::error(Code::InvalidOptions, format!("the input `args` is not valid: {reason}"))
+    let words = base
+        .into_iter()
+        .chain(lines("KNPLAN_ARGS").into_iter().map(joined));
+    Flags::try_parse_from(words.chain(["--".into()]).chain(lines("KNPLAN_PATHS"))).map_err(
+        |error| {
+            let said = error.to_string();
+            let reason = said
+                .split("\n\n")
+                .next()
+                .unwrap_or_default()
+                .trim_start_matches("error: ");
+            let reason = reason.split_whitespace().collect::<Vec<_>>().join(" ");
+            Diagnostic::error(
+                Code::InvalidOptions,
+                format!("the input `args` is not valid: {reason}"),
+            )
             .help("write one flag on each line, as in `--env prod`")
-    })
+        },
+    )
 }
 
 /// A value that was copied from a command line may have the quotes that the shell would have taken off.
 fn unquoted(value: &str) -> &str {
-    ['\'', '"'].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(value)
+    ['\'', '"']
+        .into_iter()
+        .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote))
+        .unwrap_or(value)
 }
 
 fn wants_comment() -> Result<bool, Diagnostic> {
     let text = variable("KNPLAN_COMMENT").unwrap_or_else(|| "false".into());
     text.to_lowercase().parse().map_err(|_| {
-        Diagnostic::error(Code::InvalidOptions, format!("{} is not valid for the input `comment`", quote(&text)))
-            .help("write `true` or `false`")
+        Diagnostic::error(
+            Code::InvalidOptions,
+            format!("{} is not valid for the input `comment`", quote(&text)),
+        )
+        .help("write `true` or `false`")
     })
 }
 
@@ -128,7 +183,10 @@ fn annotations(found: &[Diagnostic]) -> String {
     }
     let moved = |each: &Diagnostic| {
         let mut each = each.clone();
-        each.place = each.place.take().map(|place| place.in_file(&from_the_top(&prefix, place.file())));
+        each.place = each
+            .place
+            .take()
+            .map(|place| place.in_file(&from_the_top(&prefix, place.file())));
         each
     };
     diagnostics::github(&found.iter().map(moved).collect::<Vec<_>>())
@@ -136,18 +194,32 @@ fn annotations(found: &[Diagnostic]) -> String {
 
 fn from_the_top(mut prefix: &str, mut file: &str) -> String {
     while let Some(rest) = file.strip_prefix("../").filter(|_| !prefix.is_empty()) {
-        (prefix, file) = (&prefix[..prefix.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1)], rest);
+        (prefix, file) = (
+            &prefix[..prefix
+                .trim_end_matches('/')
+                .rfind('/')
+                .map_or(0, |slash| slash + 1)],
+            rest,
+        );
     }
     Path::new(prefix).join(file).display().to_string()
 }
 
 /// The runner sets an input that was not given to the empty string.
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.trim().is_empty())
 }
 
 /// To the file that a variable names, if it is set.
 fn append(name: &str, text: &str) -> io::Result<()> {
-    let Some(file) = variable(name) else { return Ok(()) };
-    std::fs::OpenOptions::new().create(true).append(true).open(file)?.write_all(text.as_bytes())
+    let Some(file) = variable(name) else {
+        return Ok(());
+    };
+    std::fs::OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(file)?
+        .write_all(text.as_bytes())
 }

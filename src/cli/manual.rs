@@ -33,8 +33,14 @@ pub(super) struct ManArgs {
 /// `kn` runs a program called `kn-plan` for `kn plan`, and usage lines should read as the user typed them.
 pub(super) fn command() -> clap::Command {
     let called = std::env::args_os().next().unwrap_or_default();
-    let is_plugin = Path::new(&called).file_stem().is_some_and(|name| name == "kn-plan");
-    if is_plugin { Cli::command().bin_name("kn plan") } else { Cli::command() }
+    let is_plugin = Path::new(&called)
+        .file_stem()
+        .is_some_and(|name| name == "kn-plan");
+    if is_plugin {
+        Cli::command().bin_name("kn plan")
+    } else {
+        Cli::command()
+    }
 }
 
 pub(super) fn completions(args: &CompletionArgs, output: &mut Output) -> io::Result<Exit> {
@@ -46,11 +52,18 @@ pub(super) fn completions(args: &CompletionArgs, output: &mut Output) -> io::Res
 
 pub(super) fn man(args: &ManArgs, output: &mut Output) -> io::Result<Exit> {
     let command = Cli::command().disable_help_subcommand(true);
-    let Some(folder) = &args.dir else { return clap_mangen::Man::new(command).render(output).map(|()| Exit::Fine) };
+    let Some(folder) = &args.dir else {
+        return clap_mangen::Man::new(command)
+            .render(output)
+            .map(|()| Exit::Fine);
+    };
     match std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder)) {
         Ok(()) => Ok(Exit::Fine),
         Err(error) => {
-            let fault = Diagnostic::error(Code::Unwritable, format!("cannot write to {}: {error}", folder.display()));
+            let fault = Diagnostic::error(
+                Code::Unwritable,
+                format!("cannot write to {}: {error}", folder.display()),
+            );
             output.cannot_run(&[fault.help("choose a folder that you may write to")])
         }
     }

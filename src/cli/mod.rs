@@ -28,7 +28,13 @@ struct Cli {
     command: Command,
 
     /// When to use colour. NO_COLOR turns `auto` off
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", help_heading = "Output")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "WHEN",
+        default_value = "auto",
+        help_heading = "Output"
+    )]
     color: clap::ColorChoice,
 }
 
@@ -69,7 +75,8 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::from_arg_matches(&manual::command().get_matches()).unwrap_or_else(|error| error.exit());
+    let cli = Cli::from_arg_matches(&manual::command().get_matches())
+        .unwrap_or_else(|error| error.exit());
     let mut output = Output::new(cli.color);
     let finished = match cli.command {
         Command::Render(args) => render::run(&args, &mut output),
@@ -88,5 +95,9 @@ pub fn main() -> ExitCode {
 
 /// The last use of the plans. The process is about to end, and to free them object by object would only delay that.
 fn verdict(plans: Plans) -> Exit {
-    if plans.all.leak().iter().any(Plan::has_errors) { Exit::Refused } else { Exit::Fine }
+    if plans.all.leak().iter().any(Plan::has_errors) {
+        Exit::Refused
+    } else {
+        Exit::Fine
+    }
 }

@@ -58,10 +58,12 @@ impl Output {
     }
 
     pub fn finish(mut self, result: io::Result<Exit>) -> Exit {
-        result.and_then(|exit| self.flush().map(|()| exit)).unwrap_or_else(|error| {
-            let _ = writeln!(io::stderr(), "error: cannot write the output: {error}");
-            Exit::CannotRun
-        })
+        result
+            .and_then(|exit| self.flush().map(|()| exit))
+            .unwrap_or_else(|error| {
+                let _ = writeln!(io::stderr(), "error: cannot write the output: {error}");
+                Exit::CannotRun
+            })
     }
 
     fn unless_closed<T>(
@@ -74,7 +76,11 @@ impl Output {
         }
         write(&mut self.stdout).or_else(|error| {
             self.is_closed = error.kind() == io::ErrorKind::BrokenPipe;
-            if self.is_closed { Ok(when_closed) } else { Err(error) }
+            if self.is_closed {
+                Ok(when_closed)
+            } else {
+                Err(error)
+            }
         })
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use crate::controllers::LoadBalancer;
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::input::{
-    Base, Checkout, Choices, Environment, Project, Scope, Tree, parse_cluster_domain, parse_namespace, parse_time,
-    tracked_files,
+    Base, Checkout, Choices, Environment, Project, Scope, Tree, parse_cluster_domain,
+    parse_namespace, parse_time, tracked_files,
 };
 use crate::plan::Options;
 use crate::run::Plans;
@@ -81,7 +81,12 @@ pub(super) struct PlanArgs {
     pub now: Option<i64>,
 
     /// Silence the warnings and notes that have this code
-    #[arg(long, value_name = "CODE", value_delimiter = ',', help_heading = "Output")]
+    #[arg(
+        long,
+        value_name = "CODE",
+        value_delimiter = ',',
+        help_heading = "Output"
+    )]
     pub allow: Vec<Code>,
 
     /// In folders, read only the files that git tracks or has staged
@@ -92,7 +97,13 @@ pub(super) struct PlanArgs {
 #[derive(clap::Args, Default)]
 pub(super) struct BaseArgs {
     /// Compare with the same paths at this git revision; `main...` is where HEAD left main
-    #[arg(long, value_name = "REF", conflicts_with = "live", overrides_with = "base", help_heading = "Git")]
+    #[arg(
+        long,
+        value_name = "REF",
+        conflicts_with = "live",
+        overrides_with = "base",
+        help_heading = "Git"
+    )]
     pub base: Option<String>,
 
     /// The Knative release of that side, to preview an upgrade
@@ -127,15 +138,26 @@ impl PlanArgs {
         let project = Project::read(&Tree::default())?.unwrap_or_default();
         let mut environments = self.select(&project);
         if comparison == Comparison::Children {
-            environments.iter_mut().for_each(|environment| environment.choices.live = None);
+            environments
+                .iter_mut()
+                .for_each(|environment| environment.choices.live = None);
         }
-        self.check(&project, &environments, base, comparison).map_err(|fault| vec![fault])?;
+        self.check(&project, &environments, base, comparison)
+            .map_err(|fault| vec![fault])?;
         let unknown_environment = || {
-            let message = format!("knplan.yaml has no environment {}", quote(self.env.as_deref().unwrap_or_default()));
+            let message = format!(
+                "knplan.yaml has no environment {}",
+                quote(self.env.as_deref().unwrap_or_default())
+            );
             vec![Diagnostic::error(Code::InvalidOptions, message).help(choose(&project))]
         };
         let scope = Scope {
-            tracked: self.tracked.then(tracked_files).transpose().map_err(|fault| vec![fault])?.map(Arc::new),
+            tracked: self
+                .tracked
+                .then(tracked_files)
+                .transpose()
+                .map_err(|fault| vec![fault])?
+                .map(Arc::new),
             is_one_cluster: comparison == Comparison::Children,
             only: self.env.clone().filter(|_| project.names().is_empty()),
             given: None,
@@ -145,21 +167,30 @@ impl PlanArgs {
             if environments.is_empty() {
                 return Err(unknown_environment());
             }
-            environments.iter().for_each(|environment| plans.add(environment, None, &scope, &adjust));
+            environments
+                .iter()
+                .for_each(|environment| plans.add(environment, None, &scope, &adjust));
             return plans.finish();
         };
 
         let checkout = Checkout::new(revision).map_err(|fault| vec![fault])?;
         // Where the base has no such list, or a broken one, it is read as the head is.
         let is_alike = |earlier: &Project| earlier.names().is_empty() == project.names().is_empty();
-        let earlier = Project::read(&checkout.tree).ok().flatten().filter(is_alike);
+        let earlier = Project::read(&checkout.tree)
+            .ok()
+            .flatten()
+            .filter(is_alike);
         let earlier = earlier.map_or_else(|| environments.clone(), |earlier| self.select(&earlier));
         // An environment that only the base has may be asked for, to see what its removal deletes.
         if environments.is_empty() && earlier.is_empty() {
             return Err(unknown_environment());
         }
         for (now, then) in Environment::pair(&environments, &earlier) {
-            let base = Base { checkout: &checkout, environment: then, release: base.base_knative };
+            let base = Base {
+                checkout: &checkout,
+                environment: then,
+                release: base.base_knative,
+            };
             plans.add(&now, Some(&base), &scope, &adjust);
         }
         plans.finish()
@@ -193,7 +224,8 @@ impl PlanArgs {
         base: &BaseArgs,
         comparison: Comparison,
     ) -> Result<(), Diagnostic> {
-        let refuse = |why: &str, help: &str| Err(Diagnostic::error(Code::InvalidOptions, why).help(help));
+        let refuse =
+            |why: &str, help: &str| Err(Diagnostic::error(Code::InvalidOptions, why).help(help));
         if environments.len() > 1 && (self.live.is_some() || comparison == Comparison::Children) {
             return refuse(
                 "knplan.yaml lists several environments, and this compares with one cluster",
@@ -201,18 +233,37 @@ impl PlanArgs {
             );
         }
         if let Comparison::Needed(flags) = comparison
-            && let Some(lacking) = environments.iter().find(|it| base.base.is_none() && it.choices.live.is_none())
+            && let Some(lacking) = environments
+                .iter()
+                .find(|it| base.base.is_none() && it.choices.live.is_none())
         {
-            let which = lacking.name.as_ref().filter(|_| environments.iter().any(|it| it.choices.live.is_some()));
-            let which = which.map_or(String::new(), |name| format!(" the environment {}", quote(name)));
-            return refuse(&format!("there is nothing to compare{which} with"), &format!("pass {flags}"));
+            let which = lacking
+                .name
+                .as_ref()
+                .filter(|_| environments.iter().any(|it| it.choices.live.is_some()));
+            let which = which.map_or(String::new(), |name| {
+                format!(" the environment {}", quote(name))
+            });
+            return refuse(
+                &format!("there is nothing to compare{which} with"),
+                &format!("pass {flags}"),
+            );
         }
-        let inputs =
-            environments.iter().flat_map(|it| it.paths.iter().chain(&it.choices.config).chain(&it.choices.live));
-        if inputs.filter(|path| *path == Path::new("-")).count() > usize::from(base.base.is_none()) {
-            let why =
-                if base.base.is_some() { "git has no earlier version of stdin" } else { "stdin can be read only once" };
-            return Err(Diagnostic::error(Code::Unreadable, why).help("name a file or a folder instead of `-`"));
+        let inputs = environments.iter().flat_map(|it| {
+            it.paths
+                .iter()
+                .chain(&it.choices.config)
+                .chain(&it.choices.live)
+        });
+        if inputs.filter(|path| *path == Path::new("-")).count() > usize::from(base.base.is_none())
+        {
+            let why = if base.base.is_some() {
+                "git has no earlier version of stdin"
+            } else {
+                "stdin can be read only once"
+            };
+            return Err(Diagnostic::error(Code::Unreadable, why)
+                .help("name a file or a folder instead of `-`"));
         }
         Ok(())
     }

@@ -19,7 +19,13 @@ Examples:
 The children are a preview. Do not apply them: they would fight Knative's controllers.")]
 pub(super) struct Args {
     /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "yaml", help_heading = "Output")]
+    #[arg(
+        short,
+        long,
+        value_name = "FORMAT",
+        default_value = "yaml",
+        help_heading = "Output"
+    )]
     output: Format,
 
     /// Also print the Knative sources, and every UID and status, so that the output is valid as --live
@@ -44,7 +50,10 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     output.complain(&plans.diagnostics());
     match args.output {
         Format::Yaml => {
-            let filled = plans.all.iter().filter(|plan| shown(plan, args.all).next().is_some());
+            let filled = plans
+                .all
+                .iter()
+                .filter(|plan| shown(plan, args.all).next().is_some());
             for (position, plan) in filled.enumerate() {
                 output.print(if position == 0 { "" } else { "---\n" })?;
                 if let Some(name) = plan.environment.as_ref().filter(|_| plans.all.len() > 1) {
@@ -53,12 +62,22 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
                 objects::write_yaml(shown(plan, args.all), output)?;
             }
         }
-        Format::Json => json::list(plans.all.iter().flat_map(|plan| shown(plan, args.all))).write(output)?,
+        Format::Json => {
+            json::list(plans.all.iter().flat_map(|plan| shown(plan, args.all))).write(output)?
+        }
     }
     Ok(super::verdict(plans))
 }
 
 fn shown(plan: &Plan, all: bool) -> impl Iterator<Item = Value> {
-    let wanted = plan.objects().filter(move |object| all || !object.key.kind.is_source());
-    wanted.map(move |object| if all { object.body.clone() } else { objects::manifest(object) })
+    let wanted = plan
+        .objects()
+        .filter(move |object| all || !object.key.kind.is_source());
+    wanted.map(move |object| {
+        if all {
+            object.body.clone()
+        } else {
+            objects::manifest(object)
+        }
+    })
 }

@@ -14,7 +14,13 @@ Examples:
   knplan rollout apps --live cluster.yaml     Those, and the ones that are running")]
 pub(super) struct Args {
     /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
+    #[arg(
+        short,
+        long,
+        value_name = "FORMAT",
+        default_value = "text",
+        help_heading = "Output"
+    )]
     output: Format,
 
     #[command(flatten)]
@@ -31,7 +37,10 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let plans = match args.plan.plans(&args.base, Comparison::Needed("--base REF or --live FILE")) {
+    let plans = match args
+        .plan
+        .plans(&args.base, Comparison::Needed("--base REF or --live FILE"))
+    {
         Ok(plans) => plans,
         Err(faults) => return output.cannot_run(&faults),
     };

@@ -26,7 +26,12 @@ Examples:
 Keep the folder out of what Argo CD or Flux syncs: applied, it would fight Knative's controllers.")]
 pub(super) struct Args {
     /// The folder of the snapshot
-    #[arg(long, value_name = "FOLDER", default_value = "snapshots", help_heading = "Output")]
+    #[arg(
+        long,
+        value_name = "FOLDER",
+        default_value = "snapshots",
+        help_heading = "Output"
+    )]
     dir: PathBuf,
 
     /// Write nothing; show the differences, and exit with 1 if there are any
@@ -56,8 +61,10 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     }
     output.complain(&found);
     if plans.all.iter().any(Plan::has_errors) {
-        output
-            .print_lines(&[Line::default().add(BOLD, "The snapshot is left as it is, since the plan has errors.")])?;
+        output.print_lines(&[Line::default().add(
+            BOLD,
+            "The snapshot is left as it is, since the plan has errors.",
+        )])?;
         return Ok(Exit::Refused);
     }
     let wanted = snapshot::files(&plans.all);
@@ -69,24 +76,39 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     if edits.is_empty() {
         let summary = match wanted.len() {
             0 => "Found no Knative objects to snapshot.".into(),
-            files => format!("The snapshot in {place} is up to date: {}.", count(files, "file")),
+            files => format!(
+                "The snapshot in {place} is up to date: {}.",
+                count(files, "file")
+            ),
         };
-        return output.print_lines(&[Line::default().plain(summary)]).map(|()| Exit::Fine);
+        return output
+            .print_lines(&[Line::default().plain(summary)])
+            .map(|()| Exit::Fine);
     }
     let summary = if !args.check {
         if let Err(faults) = folder.apply(&edits) {
             return output.cannot_run(&faults);
         }
-        format!("Updated {} in {place}. Review and `git add` the folder.", count(edits.len(), "file"))
+        format!(
+            "Updated {} in {place}. Review and `git add` the folder.",
+            count(edits.len(), "file")
+        )
     } else if args.dir.exists() {
         output.print_lines(&differences(&plans, &folder))?;
-        format!("The snapshot in {place} is out of date in {}. Run `knplan snapshot`.", count(edits.len(), "file"))
+        format!(
+            "The snapshot in {place} is out of date in {}. Run `knplan snapshot`.",
+            count(edits.len(), "file")
+        )
     } else {
         format!("There is no snapshot in {place}. Run `knplan snapshot`.")
     };
     output.print_lines(&listing(args, &edits))?;
     output.print_lines(&[Line::default().add(BOLD, summary)])?;
-    Ok(if args.exit_zero { Exit::Fine } else { Exit::Differences })
+    Ok(if args.exit_zero {
+        Exit::Fine
+    } else {
+        Exit::Differences
+    })
 }
 
 /// The saved files that this run answers for.
@@ -96,21 +118,31 @@ fn open(args: &Args, plans: &Plans, wanted: &Files) -> Result<Folder, Diagnostic
         let planned = plans.all.iter().map(|plan| plan.environment.as_deref());
         folder.restrict(&planned.filter(Option::is_some).collect::<Vec<_>>());
     }
-    plans.incomplete.iter().for_each(|environment| folder.forget(environment.as_deref(), wanted));
+    plans
+        .incomplete
+        .iter()
+        .for_each(|environment| folder.forget(environment.as_deref(), wanted));
     Ok(folder)
 }
 
 /// Nothing if the files differ only in form, or only whole kinds are added.
 fn differences(plans: &Plans, folder: &Folder) -> Vec<Line> {
     // What `ignore` hides from a diff is still in the files, and is the reason why they are out of date.
-    let review = |plan: &Plan| Existing::new(&folder.children(plan.environment.as_deref())).review(plan, &[]);
+    let review = |plan: &Plan| {
+        Existing::new(&folder.children(plan.environment.as_deref())).review(plan, &[])
+    };
     let reviews: Vec<Review> = plans.all.iter().map(review).collect();
     if reviews.iter().all(|review| review.sections.is_empty()) {
         return Vec::new();
     }
     let mut lines = text::lines(&reviews, Detail::Fields);
     // The summary counts Revisions, which a snapshot does not hold.
-    lines.truncate(lines.iter().rposition(|line| line.width() == 0).map_or(0, |blank| blank + 1));
+    lines.truncate(
+        lines
+            .iter()
+            .rposition(|line| line.width() == 0)
+            .map_or(0, |blank| blank + 1),
+    );
     lines
 }
 
@@ -121,9 +153,19 @@ fn listing(args: &Args, edits: &[Edit]) -> Vec<Line> {
             Edit::Change(..) => (CHANGED, "~ "),
             Edit::Remove(_) => (REMOVED, "- "),
         };
-        Line::default().add(style, mark).plain(args.dir.join(edit.path()).display().to_string())
+        Line::default()
+            .add(style, mark)
+            .plain(args.dir.join(edit.path()).display().to_string())
     };
-    let others = edits.len().checked_sub(MOST_FILES_SHOWN).filter(|others| *others > 0);
+    let others = edits
+        .len()
+        .checked_sub(MOST_FILES_SHOWN)
+        .filter(|others| *others > 0);
     let others = others.map(|others| Line::indented(2).plain(format!("and {others} more")));
-    edits.iter().take(MOST_FILES_SHOWN).map(line).chain(others).collect()
+    edits
+        .iter()
+        .take(MOST_FILES_SHOWN)
+        .map(line)
+        .chain(others)
+        .collect()
 }

@@ -10,9 +10,17 @@ use crate::value::{Map, Text, Value, object};
 
 pub(super) const EXTERNAL: &str = "external-domain";
 pub(super) const CLUSTER_LOCAL: &str = "cluster-local-domain";
-pub(super) const TLS_NOT_ENABLED: Condition = Condition { truth: Truth::True, reason: "TLSNotEnabled", message: "" };
+pub(super) const TLS_NOT_ENABLED: Condition = Condition {
+    truth: Truth::True,
+    reason: "TLSNotEnabled",
+    message: "",
+};
 /// While plain HTTP is allowed, a Certificate that is not ready does not hold anything up.
-pub(super) const HTTP_DOWNGRADE: Condition = Condition { truth: Truth::True, reason: "HTTPDowngrade", message: "" };
+pub(super) const HTTP_DOWNGRADE: Condition = Condition {
+    truth: Truth::True,
+    reason: "HTTPDowngrade",
+    message: "",
+};
 
 pub(super) struct Request<'a> {
     pub name: Text,
@@ -25,19 +33,32 @@ pub(super) struct Request<'a> {
 }
 
 /// Mirrors `MakeCertificate` and `ReconcileCertificate`.
-pub(super) fn save(context: &mut Context, owner: &Object, request: Request, status: &mut Status) -> Outcome<Object> {
+pub(super) fn save(
+    context: &mut Context,
+    owner: &Object,
+    request: Request,
+    status: &mut Status,
+) -> Outcome<Object> {
     let desired = owner.child(
         Kind::Certificate,
         request.name.clone(),
-        Map::new().with(request.owner_label, owner.name()).with(CERTIFICATE_TYPE, request.purpose),
-        inherited_annotations(owner, Map::new().with(CERTIFICATE_CLASS.key(), request.class)),
+        Map::new()
+            .with(request.owner_label, owner.name())
+            .with(CERTIFICATE_TYPE, request.purpose),
+        inherited_annotations(
+            owner,
+            Map::new().with(CERTIFICATE_CLASS.key(), request.class),
+        ),
         object! { dnsNames: request.hosts, domain: request.domain, secretName: request.name },
     );
     let existing = context.owned(&desired.key, owner, status, CERTIFICATE_PROVISIONED)?;
     context.save_whole(existing, desired).inspect_err(|_| {
         status.mark(
             CERTIFICATE_PROVISIONED,
-            Condition::failed("CertificateProvisionFailed", "the cluster refuses the Certificate"),
+            Condition::failed(
+                "CertificateProvisionFailed",
+                "the cluster refuses the Certificate",
+            ),
         );
     })
 }
@@ -53,7 +74,11 @@ pub(super) fn mark_waiting(certificate: &Object, status: &mut Status) {
 }
 
 pub(super) fn wants_external_tls(owner: &Object, settings: &Settings) -> bool {
-    settings.network.external_domain_tls && DISABLE_TLS.get(owner.annotations()).and_then(go::parse_bool) != Some(true)
+    settings.network.external_domain_tls
+        && DISABLE_TLS
+            .get(owner.annotations())
+            .and_then(go::parse_bool)
+            != Some(true)
 }
 
 /// An entry of an Ingress's `tls`.
@@ -63,7 +88,10 @@ pub(super) fn tls_entry(hosts: impl Into<Value>, secret: &Value, namespace: &Tex
 
 /// The paths on which the issuer is waiting for an ACME challenge, each with its host. Sorted by URL.
 pub(super) fn challenge_paths(certificate: &Object) -> Vec<(Text, Value)> {
-    let mut challenges: Vec<&Value> = certificate.status()["http01Challenges"].items().iter().collect();
+    let mut challenges: Vec<&Value> = certificate.status()["http01Challenges"]
+        .items()
+        .iter()
+        .collect();
     challenges.sort_by_key(|challenge| challenge["url"].str());
     let path = |challenge: &Value| {
         let address = challenge["url"].str().split_once("://")?.1;

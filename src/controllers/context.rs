@@ -83,7 +83,8 @@ impl Context<'_> {
             .filter(|object| object.key.kind == kind)
             .cloned()
             .collect();
-        self.reads.extend(found.iter().map(|object| object.key.clone()));
+        self.reads
+            .extend(found.iter().map(|object| object.key.clone()));
         found
     }
 
@@ -97,16 +98,18 @@ impl Context<'_> {
     ) -> Outcome<Option<Object>> {
         match self.get(key) {
             Some(existing) if !existing.is_controlled_by(owner) => {
-                let holder = existing.controller().map_or("was not made by Knative".into(), |holder| {
-                    let name = format!("{} {}", holder["kind"].str(), holder["name"].str());
-                    format!("belongs to {}", crate::diagnostic::quote(&name))
-                });
+                let holder =
+                    existing
+                        .controller()
+                        .map_or("was not made by Knative".into(), |holder| {
+                            let name = format!("{} {}", holder["kind"].str(), holder["name"].str());
+                            format!("belongs to {}", crate::diagnostic::quote(&name))
+                        });
                 let message = format!("{} needs the {key}, which exists and {holder}", owner.key);
                 status.mark(condition, Condition::failed(NOT_OWNED, &message));
-                Err(self.fail(
-                    Diagnostic::error(Code::NotOwned, message)
-                        .help("Knative never takes over an object; delete that one, or choose another name"),
-                ))
+                Err(self.fail(Diagnostic::error(Code::NotOwned, message).help(
+                    "Knative never takes over an object; delete that one, or choose another name",
+                )))
             }
             existing => Ok(existing),
         }
@@ -120,7 +123,11 @@ impl Context<'_> {
         }
         let findings = admission::admit(&mut object, old.as_ref(), self.settings);
         if findings.has_errors() {
-            let refusals = findings.0.into_iter().filter(Diagnostic::is_error).map(|finding| refusal(&object, finding));
+            let refusals = findings
+                .0
+                .into_iter()
+                .filter(Diagnostic::is_error)
+                .map(|finding| refusal(&object, finding));
             self.troubles.extend(refusals);
             return Err(Halt);
         }
@@ -134,7 +141,9 @@ impl Context<'_> {
 
     /// Creates `desired`, or gives the existing object its spec. Other fields are set once and then left alone.
     pub fn save_spec(&mut self, existing: Option<Object>, desired: Object) -> Outcome<Object> {
-        let Some(mut object) = existing else { return self.save(desired) };
+        let Some(mut object) = existing else {
+            return self.save(desired);
+        };
         if !semantically_equal(object.spec(), desired.spec()) {
             object.set("spec", desired.spec());
         }
@@ -158,12 +167,17 @@ impl Context<'_> {
         inputs: Value,
         save: impl FnOnce(&mut Self, Option<Object>) -> Outcome<Object>,
     ) -> Outcome<Object> {
-        let state = |child: &Object| [inputs.clone(), child["metadata"].clone(), child.spec().clone()];
+        let state = |child: &Object| {
+            [
+                inputs.clone(),
+                child["metadata"].clone(),
+                child.spec().clone(),
+            ]
+        };
         match existing {
             Some(child) if self.in_line.get(&child.key) == Some(&state(&child)) => Ok(child),
-            existing => {
-                save(self, existing).inspect(|child| drop(self.in_line.insert(child.key.clone(), state(child))))
-            }
+            existing => save(self, existing)
+                .inspect(|child| drop(self.in_line.insert(child.key.clone(), state(child)))),
         }
     }
 
@@ -173,12 +187,20 @@ impl Context<'_> {
     }
 
     pub fn delete(&mut self, key: &Key) {
-        self.writes.extend(self.cluster.delete(key).into_iter().map(|object| (object.key, Write::Other)));
+        self.writes.extend(
+            self.cluster
+                .delete(key)
+                .into_iter()
+                .map(|object| (object.key, Write::Other)),
+        );
     }
 
     /// Reports something about the object that is being reconciled.
     pub fn report(&mut self, finding: Diagnostic) {
-        self.troubles.push(Trouble { kind: self.kind, finding });
+        self.troubles.push(Trouble {
+            kind: self.kind,
+            finding,
+        });
     }
 
     pub fn fail(&mut self, finding: Diagnostic) -> Halt {
@@ -188,43 +210,81 @@ impl Context<'_> {
 
     /// The time, as Kubernetes writes it.
     pub fn timestamp(&self) -> Value {
-        jiff::Timestamp::from_second(self.world.clock.now / 1_000_000_000).unwrap_or_default().to_string().into()
+        jiff::Timestamp::from_second(self.world.clock.now / 1_000_000_000)
+            .unwrap_or_default()
+            .to_string()
+            .into()
     }
 }
 
 /// Counts a change of spec in `metadata.generation`, on the kinds that have one.
 pub(super) fn next_generation(object: &mut Object, old: Option<&Object>, world: &World) -> Write {
     let (write, generation) = match old {
-        None => {
-            (Write::Created, world.first_generations.get(&object.key).copied().unwrap_or(object.generation()).max(1))
+        None => (
+            Write::Created,
+            world
+                .first_generations
+                .get(&object.key)
+                .copied()
+                .unwrap_or(object.generation())
+                .max(1),
+        ),
+        Some(old) if old.spec() != object.spec() => {
+            (Write::NewSpec, old.generation().saturating_add(1))
         }
-        Some(old) if old.spec() != object.spec() => (Write::NewSpec, old.generation().saturating_add(1)),
         Some(_) => return Write::Other,
     };
-    if !matches!(object.key.kind, Kind::Service | Kind::Endpoints | Kind::HorizontalPodAutoscaler) {
+    if !matches!(
+        object.key.kind,
+        Kind::Service | Kind::Endpoints | Kind::HorizontalPodAutoscaler
+    ) {
         object.set_metadata("generation", generation);
     }
     write
 }
 
 fn refusal(child: &Object, mut finding: Diagnostic) -> Trouble {
-    let container =
-        finding.path.as_ref().and_then(|path| path.0.get(..5)).map(|steps| FieldPath(steps.to_vec()).follow(child));
-    let is_in_sidecar = container.is_some_and(|container| container["name"].str() == crate::api::revision::QUEUE_PROXY);
-    if is_in_sidecar && let Some(annotation) = finding.path.as_ref().and_then(|path| resource_annotation(child, path)) {
+    let container = finding
+        .path
+        .as_ref()
+        .and_then(|path| path.0.get(..5))
+        .map(|steps| FieldPath(steps.to_vec()).follow(child));
+    let is_in_sidecar = container
+        .is_some_and(|container| container["name"].str() == crate::api::revision::QUEUE_PROXY);
+    if is_in_sidecar
+        && let Some(annotation) = finding
+            .path
+            .as_ref()
+            .and_then(|path| resource_annotation(child, path))
+    {
         finding.path = Some(annotation);
     }
-    let inside = if is_in_sidecar { "in the queue-proxy, " } else { "" };
-    finding.message = format!("the cluster would refuse the {}: {inside}{}", child.key, finding.message);
+    let inside = if is_in_sidecar {
+        "in the queue-proxy, "
+    } else {
+        ""
+    };
+    finding.message = format!(
+        "the cluster would refuse the {}: {inside}{}",
+        child.key, finding.message
+    );
     finding.code = Code::ChildRefused;
     finding.reported_as = None;
-    Trouble { kind: child.key.kind, finding }
+    Trouble {
+        kind: child.key.kind,
+        finding,
+    }
 }
 
 /// The annotation behind the queue-proxy's request or limit at `path`, since the manifest has no such container.
 fn resource_annotation(deployment: &Object, path: &FieldPath) -> Option<FieldPath> {
-    let own = RESOURCES.iter().filter(|(.., resource)| *resource == path.last_key()).map(|(annotation, ..)| annotation);
+    let own = RESOURCES
+        .iter()
+        .filter(|(.., resource)| *resource == path.last_key())
+        .map(|(annotation, ..)| annotation);
     let annotations = Field::root(deployment).at("metadata").at("annotations");
     let shared = own.clone().next().map(|_| &RESOURCE_PERCENTAGE);
-    own.chain(shared).find_map(|annotation| annotation.field(annotations)).map(FieldPath::from)
+    own.chain(shared)
+        .find_map(|annotation| annotation.field(annotations))
+        .map(FieldPath::from)
 }

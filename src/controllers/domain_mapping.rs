@@ -36,7 +36,9 @@ pub(super) fn reconcile(context: &mut Context, mapping: &Object, status: &mut St
 /// A claim that Knative made goes with its DomainMapping.
 pub(super) fn finalize(context: &mut Context, mapping: &Object) {
     let key = mapping.key.namesake(Kind::ClusterDomainClaim);
-    let is_ours = context.get(&key).is_some_and(|claim| claim.spec()["namespace"].str() == mapping.namespace());
+    let is_ours = context
+        .get(&key)
+        .is_some_and(|claim| claim.spec()["namespace"].str() == mapping.namespace());
     if is_ours && context.settings.network.autocreate_domain_claims {
         context.delete(&key);
     }
@@ -49,19 +51,31 @@ fn set_url(mapping: &Object, scheme: &str, status: &mut Status) {
 }
 
 fn claim(context: &mut Context, mapping: &Object, status: &mut Status) -> Outcome {
-    let (key, host) = (mapping.key.namesake(Kind::ClusterDomainClaim), quote(mapping.name()));
+    let (key, host) = (
+        mapping.key.namesake(Kind::ClusterDomainClaim),
+        quote(mapping.name()),
+    );
     let add_one = format!(
         "add a ClusterDomainClaim named {host} with `spec.namespace: {}`, or set `autocreate-cluster-domain-claims: \"true\"` in `config-network`",
         mapping.namespace()
     );
-    let refusal = match context.get(&key).map(|claim| claim.spec()["namespace"].text()) {
+    let refusal = match context
+        .get(&key)
+        .map(|claim| claim.spec()["namespace"].text())
+    {
         Some(holder) if holder == *mapping.namespace() => None,
         Some(holder) => Some(
-            Diagnostic::error(Code::NotOwned, format!("the namespace {} has claimed {host}", quote(&holder)))
-                .help("map the host there, or change its ClusterDomainClaim"),
+            Diagnostic::error(
+                Code::NotOwned,
+                format!("the namespace {} has claimed {host}", quote(&holder)),
+            )
+            .help("map the host there, or change its ClusterDomainClaim"),
         ),
         None if context.settings.network.autocreate_domain_claims => {
-            context.save(Object::new(key, object! { spec: { namespace: mapping.namespace() } }))?;
+            context.save(Object::new(
+                key,
+                object! { spec: { namespace: mapping.namespace() } },
+            ))?;
             None
         }
         None if context.is_taken_to_exist(&key) => {
@@ -75,19 +89,29 @@ fn claim(context: &mut Context, mapping: &Object, status: &mut Status) -> Outcom
             None
         }
         None => Some(
-            Diagnostic::error(Code::MissingReference, format!("nothing lets this namespace use {host}")).help(add_one),
+            Diagnostic::error(
+                Code::MissingReference,
+                format!("nothing lets this namespace use {host}"),
+            )
+            .help(add_one),
         ),
     };
     status.mark(
         DOMAIN_CLAIMED,
-        refusal.as_ref().map_or(Condition::TRUE, |refusal| Condition::failed("DomainAlreadyClaimed", &refusal.message)),
+        refusal.as_ref().map_or(Condition::TRUE, |refusal| {
+            Condition::failed("DomainAlreadyClaimed", &refusal.message)
+        }),
     );
     refusal.map_or(Ok(()), |refusal| Err(context.fail(refusal)))
 }
 
 type Challenges = Vec<(Text, Value)>;
 
-fn tls(context: &mut Context, mapping: &Object, status: &mut Status) -> Outcome<(Option<Value>, Challenges)> {
+fn tls(
+    context: &mut Context,
+    mapping: &Object,
+    status: &mut Status,
+) -> Outcome<(Option<Value>, Challenges)> {
     let settings = context.settings;
     let secret = if mapping.spec()["tls"].exists() {
         mapping.spec()["tls"]["secretName"].clone()
@@ -118,7 +142,14 @@ fn tls(context: &mut Context, mapping: &Object, status: &mut Status) -> Outcome<
     };
     set_url(mapping, "https", status);
     status.mark(CERTIFICATE_PROVISIONED, Condition::TRUE);
-    Ok((Some(certificate::tls_entry([mapping.name()], &secret, mapping.namespace())), Vec::new()))
+    Ok((
+        Some(certificate::tls_entry(
+            [mapping.name()],
+            &secret,
+            mapping.namespace(),
+        )),
+        Vec::new(),
+    ))
 }
 
 /// The name of the Kubernetes Service that the target is reached by. Mirrors `resolveRef`.
@@ -131,28 +162,51 @@ fn resolve(context: &mut Context, mapping: &Object, status: &mut Status) -> Outc
     let is_served = kind.is_none_or(|kind| kind.api_version() == reference["apiVersion"].str());
     let target = kind.and_then(|kind| context.get(&mapping.key.sibling(kind, name.clone())));
     let problem = match (kind, target) {
-        (Some(kind), _) if !is_served => {
-            Some((format!("the cluster has no {what} in that API version"), format!("use `{}`", kind.api_version())))
+        (Some(kind), _) if !is_served => Some((
+            format!("the cluster has no {what} in that API version"),
+            format!("use `{}`", kind.api_version()),
+        )),
+        (None, _)
+            if reference["apiVersion"]
+                .str()
+                .starts_with("serving.knative.dev/") =>
+        {
+            Some((
+                format!(
+                    "Knative Serving has no kind {}",
+                    quote(reference["kind"].str())
+                ),
+                "refer to a `Service` or a `Route`".into(),
+            ))
         }
-        (None, _) if reference["apiVersion"].str().starts_with("serving.knative.dev/") => Some((
-            format!("Knative Serving has no kind {}", quote(reference["kind"].str())),
-            "refer to a `Service` or a `Route`".into(),
-        )),
-        (Some(Kind::KnativeService | Kind::Route), _) if !reference["address"].is_empty() => Some((
-            format!("the {what} has no address named {}", quote(reference["address"].str())),
-            "remove `address`; a Service or a Route has only one".into(),
-        )),
+        (Some(Kind::KnativeService | Kind::Route), _) if !reference["address"].is_empty() => {
+            Some((
+                format!(
+                    "the {what} has no address named {}",
+                    quote(reference["address"].str())
+                ),
+                "remove `address`; a Service or a Route has only one".into(),
+            ))
+        }
         (Some(Kind::Service), Some(_)) => None,
-        (Some(Kind::KnativeService | Kind::Route), Some(target)) if !target.status()["address"].exists() => {
+        (Some(Kind::KnativeService | Kind::Route), Some(target))
+            if !target.status()["address"].exists() =>
+        {
             // The target's own trouble is the cause, and is reported there.
-            status.mark(REFERENCE_RESOLVED, Condition::failed("ResolveFailed", &format!("the {what} has no address")));
+            status.mark(
+                REFERENCE_RESOLVED,
+                Condition::failed("ResolveFailed", &format!("the {what} has no address")),
+            );
             return Err(Halt);
         }
         (Some(Kind::KnativeService | Kind::Route), Some(_)) => None,
         (Some(kind @ (Kind::KnativeService | Kind::Route | Kind::Service)), None)
             if !context.is_taken_to_exist(&mapping.key.sibling(kind, name.clone())) =>
         {
-            Some((format!("there is no {what} in `{}`", mapping.namespace()), "add it, or correct the name".into()))
+            Some((
+                format!("there is no {what} in `{}`", mapping.namespace()),
+                "add it, or correct the name".into(),
+            ))
         }
         (Some(Kind::KnativeService | Kind::Route | Kind::Service) | None, _) => {
             let note = Diagnostic::note(
@@ -169,10 +223,14 @@ fn resolve(context: &mut Context, mapping: &Object, status: &mut Status) -> Outc
     };
     status.mark(
         REFERENCE_RESOLVED,
-        problem.as_ref().map_or(Condition::TRUE, |(message, _)| Condition::failed("ResolveFailed", message)),
+        problem.as_ref().map_or(Condition::TRUE, |(message, _)| {
+            Condition::failed("ResolveFailed", message)
+        }),
     );
     problem.map_or(Ok(name), |(message, help)| {
-        Err(context.fail(at_reference(Diagnostic::error(Code::MissingReference, message).help(help))))
+        Err(context.fail(at_reference(
+            Diagnostic::error(Code::MissingReference, message).help(help),
+        )))
     })
 }
 
@@ -188,8 +246,19 @@ fn rules(mapping: &Object, backend: &Text, local_domain: &str, challenges: Chall
             servicePort: 80,
         }],
     };
-    let (own, others): (Challenges, Challenges) = challenges.into_iter().partition(|(host, _)| host == mapping.name());
-    let paths = own.into_iter().rev().map(|(_, path)| path).chain([to_backend]).collect();
-    let for_others = others.into_iter().map(|(host, path)| ingress::rule([host], true, vec![path]));
-    std::iter::once(ingress::rule([mapping.name()], true, paths)).chain(for_others).collect()
+    let (own, others): (Challenges, Challenges) = challenges
+        .into_iter()
+        .partition(|(host, _)| host == mapping.name());
+    let paths = own
+        .into_iter()
+        .rev()
+        .map(|(_, path)| path)
+        .chain([to_backend])
+        .collect();
+    let for_others = others
+        .into_iter()
+        .map(|(host, path)| ingress::rule([host], true, vec![path]));
+    std::iter::once(ingress::rule([mapping.name()], true, paths))
+        .chain(for_others)
+        .collect()
 }

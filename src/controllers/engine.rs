@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::context::{Context, Outcome, Trouble, World, Write, next_generation};
 use super::{
-    autoscaler, configuration, domain_mapping, environment, labeler, revision, route, serverless_service, service,
+    autoscaler, configuration, domain_mapping, environment, labeler, revision, route,
+    serverless_service, service,
 };
 use crate::admission::{Moment, set_defaults};
 use crate::api::conditions::Status;
@@ -143,18 +144,33 @@ impl<'a> Engine<'a> {
     /// Lets what happened since the live state was taken reach these sources, before anything is applied to them.
     pub fn catch_up<'k>(&mut self, sources: impl Iterator<Item = &'k Key>) {
         for source in sources {
-            let family = self.cluster.get(source).map(|source| self.cluster.family(source)).unwrap_or_default();
-            let leaving = family.iter().filter(|member| member.key != *source && is_terminating(member));
+            let family = self
+                .cluster
+                .get(source)
+                .map(|source| self.cluster.family(source))
+                .unwrap_or_default();
+            let leaving = family
+                .iter()
+                .filter(|member| member.key != *source && is_terminating(member));
             let leaving: Vec<Key> = leaving.map(|member| member.key.clone()).collect();
             let edited = family.iter().filter(|member| has_unseen_edit(member));
             let edited: Vec<Key> = edited.map(|member| member.key.clone()).collect();
-            let ingresses = family.into_iter().filter(|member| member.key.kind == Kind::Ingress);
-            let ingresses: Vec<_> =
-                ingresses.filter_map(|ingress| environment::as_of_now(ingress, self.world)).collect();
+            let ingresses = family
+                .into_iter()
+                .filter(|member| member.key.kind == Kind::Ingress);
+            let ingresses: Vec<_> = ingresses
+                .filter_map(|ingress| environment::as_of_now(ingress, self.world))
+                .collect();
             edited.iter().for_each(|key| self.notify(key, None));
             for ingress in ingresses {
                 let owner = self.cluster.put(ingress).controller_key();
-                self.publish(owner.map(|owner| (owner, Write::Other)).into_iter().collect(), None);
+                self.publish(
+                    owner
+                        .map(|owner| (owner, Write::Other))
+                        .into_iter()
+                        .collect(),
+                    None,
+                );
             }
             leaving.iter().for_each(|key| self.delete(key));
         }
@@ -187,10 +203,20 @@ impl<'a> Engine<'a> {
 
     /// Queues a source and all that it owns, to find what is out of line.
     pub fn inspect(&mut self, key: &Key) {
-        let family = self.cluster.get(key).map(|source| self.cluster.family(source)).unwrap_or_default();
-        for key in family.into_iter().map(|member| member.key.clone()).collect::<Vec<_>>() {
+        let family = self
+            .cluster
+            .get(key)
+            .map(|source| self.cluster.family(source))
+            .unwrap_or_default();
+        for key in family
+            .into_iter()
+            .map(|member| member.key.clone())
+            .collect::<Vec<_>>()
+        {
             let number = self.number(&key);
-            Controller::of(key.kind).iter().for_each(|&controller| self.enqueue((controller, number)));
+            Controller::of(key.kind)
+                .iter()
+                .for_each(|&controller| self.enqueue((controller, number)));
         }
     }
 
@@ -200,7 +226,9 @@ impl<'a> Engine<'a> {
             while let Some((.., task)) = self.queue.pop_first() {
                 self.run(task);
             }
-            let Some(class) = self.waiting.iter_mut().find(|class| !class.is_empty()) else { break };
+            let Some(class) = self.waiting.iter_mut().find(|class| !class.is_empty()) else {
+                break;
+            };
             for key in std::mem::take(class) {
                 if let Some(mut object) = self.cluster.get(&key).cloned() {
                     environment::become_ready(&mut object, self.world);
@@ -214,24 +242,42 @@ impl<'a> Engine<'a> {
     pub fn finish(mut self) -> Settled {
         self.settle();
         let slots = &self.slots;
-        let troubles = self.troubles.into_iter().flat_map(|((_, number), troubles)| {
-            troubles.into_iter().map(move |each| (slots[number].key.clone(), each))
-        });
+        let troubles = self
+            .troubles
+            .into_iter()
+            .flat_map(|((_, number), troubles)| {
+                troubles
+                    .into_iter()
+                    .map(move |each| (slots[number].key.clone(), each))
+            });
         let written = slots.iter().enumerate().filter(|(_, slot)| slot.is_written);
-        let written: BTreeSet<usize> =
-            written.map(|(number, slot)| slot.family.filter(|family| *family != NO_FAMILY).unwrap_or(number)).collect();
+        let written: BTreeSet<usize> = written
+            .map(|(number, slot)| {
+                slot.family
+                    .filter(|family| *family != NO_FAMILY)
+                    .unwrap_or(number)
+            })
+            .collect();
         let written = written.into_iter().map(|number| slots[number].key.clone());
-        Settled { troubles: troubles.collect(), assumptions: self.assumptions, written: written.collect() }
+        Settled {
+            troubles: troubles.collect(),
+            assumptions: self.assumptions,
+            written: written.collect(),
+        }
     }
 
     fn run(&mut self, task: Task) {
         let (controller, number) = task;
         let key = self.slots[number].key.clone();
         self.troubles.remove(&task);
-        let Some(mut object) = self.cluster.get(&key).cloned() else { return };
+        let Some(mut object) = self.cluster.get(&key).cloned() else {
+            return;
+        };
         if self.slots[number].changes > MOST_CHANGES_PER_TASK {
-            let finding =
-                Diagnostic::error(Code::NotReady, format!("the controllers never stop changing the children of {key}"));
+            let finding = Diagnostic::error(
+                Code::NotReady,
+                format!("the controllers never stop changing the children of {key}"),
+            );
             self.troubles.insert(
                 task,
                 vec![Trouble {
@@ -246,10 +292,18 @@ impl<'a> Engine<'a> {
         }
         let mut status = Status::of(&object);
         let is_stirred = self.slots[number].is_stirred;
-        let mut context = Context { is_stirred, ..self.context(key.kind) };
+        let mut context = Context {
+            is_stirred,
+            ..self.context(key.kind)
+        };
         // However far it got, the status that it worked out is kept.
         let _ = controller.reconcile(&mut context, &object, &mut status);
-        let Context { reads, writes, troubles, .. } = context;
+        let Context {
+            reads,
+            writes,
+            troubles,
+            ..
+        } = context;
 
         if !troubles.is_empty() {
             self.troubles.insert(task, troubles);
@@ -278,14 +332,25 @@ impl<'a> Engine<'a> {
             // A reconcile goes on with the child that it has just made, and need not see it again.
             let number = self.number(&key);
             if let Some((_, maker)) = writer.filter(|_| write == Write::Created) {
-                self.slots[number].family = self.slots[maker].family.filter(|family| *family != NO_FAMILY);
+                self.slots[number].family = self.slots[maker]
+                    .family
+                    .filter(|family| *family != NO_FAMILY);
             }
-            let readers: Vec<usize> = self.slots[number].readers.iter().map(|&(_, reader)| reader).collect();
-            readers.into_iter().chain([number]).for_each(|stirred| self.slots[stirred].is_stirred = true);
+            let readers: Vec<usize> = self.slots[number]
+                .readers
+                .iter()
+                .map(|&(_, reader)| reader)
+                .collect();
+            readers
+                .into_iter()
+                .chain([number])
+                .for_each(|stirred| self.slots[stirred].is_stirred = true);
             self.notify(&key, writer.filter(|_| write == Write::Created));
             self.slots[number].is_written = true;
             self.slots[number].is_new |= write == Write::Created;
-            if let Some(class) = environment::readiness_class(key.kind).filter(|_| write != Write::Other) {
+            if let Some(class) =
+                environment::readiness_class(key.kind).filter(|_| write != Write::Other)
+            {
                 self.waiting[class].push(key);
             }
         }
@@ -294,9 +359,13 @@ impl<'a> Engine<'a> {
     /// Queues the object's own controllers and whoever read it, but for `except`.
     fn notify(&mut self, key: &Key, except: Option<Task>) {
         let number = self.number(key);
-        let own = Controller::of(key.kind).iter().map(|&controller| (controller, number));
+        let own = Controller::of(key.kind)
+            .iter()
+            .map(|&controller| (controller, number));
         let mut readers = std::mem::take(&mut self.slots[number].readers);
-        own.chain(readers.iter().copied()).filter(|task| Some(*task) != except).for_each(|task| self.enqueue(task));
+        own.chain(readers.iter().copied())
+            .filter(|task| Some(*task) != except)
+            .for_each(|task| self.enqueue(task));
         readers.retain(|task| Some(*task) == except);
         self.slots[number].readers = readers;
     }
@@ -305,11 +374,16 @@ impl<'a> Engine<'a> {
     /// Service's tasks run together, while its objects are in the processor's cache.
     fn enqueue(&mut self, task @ (controller, number): Task) {
         let family = self.slots[number].family.unwrap_or_else(|| {
-            let root = self.cluster.get(&self.slots[number].key).map(|object| self.cluster.root_of(object).key.clone());
-            root.filter(|root| root.kind == Kind::KnativeService).map_or(NO_FAMILY, |root| self.number(&root))
+            let root = self
+                .cluster
+                .get(&self.slots[number].key)
+                .map(|object| self.cluster.root_of(object).key.clone());
+            root.filter(|root| root.kind == Kind::KnativeService)
+                .map_or(NO_FAMILY, |root| self.number(&root))
         });
         self.slots[number].family = Some(family);
-        self.queue.insert((controller >= Controller::Route, family, task));
+        self.queue
+            .insert((controller >= Controller::Route, family, task));
     }
 
     fn number(&mut self, key: &Key) -> usize {

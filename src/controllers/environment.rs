@@ -33,33 +33,54 @@ impl FromStr for LoadBalancer {
 }
 
 /// The in-cluster gateway of the ingresses whose usual one is known.
-const GATEWAYS: [(&str, &str); 2] =
-    [("istio", "knative-local-gateway.istio-system"), ("kourier", "kourier-internal.kourier-system")];
+const GATEWAYS: [(&str, &str); 2] = [
+    ("istio", "knative-local-gateway.istio-system"),
+    ("kourier", "kourier-internal.kourier-system"),
+];
 
 pub(super) fn usual_gateway(ingress: &Object) -> Option<&'static str> {
-    let class = INGRESS_CLASS.get(ingress.annotations())?.split('.').next()?;
-    GATEWAYS.iter().find(|(name, _)| *name == class).map(|(_, gateway)| *gateway)
+    let class = INGRESS_CLASS
+        .get(ingress.annotations())?
+        .split('.')
+        .next()?;
+    GATEWAYS
+        .iter()
+        .find(|(name, _)| *name == class)
+        .map(|(_, gateway)| *gateway)
 }
 
 /// The kinds that wait for something outside Knative, in the order in which they become ready.
 pub(super) fn readiness_class(kind: Kind) -> Option<usize> {
-    [Kind::Certificate, Kind::Deployment, Kind::Ingress].iter().position(|waiting| *waiting == kind)
+    [Kind::Certificate, Kind::Deployment, Kind::Ingress]
+        .iter()
+        .position(|waiting| *waiting == kind)
 }
 
 pub(super) fn become_ready(object: &mut Object, world: &World) {
-    let ready = |names: &[&str]| names.iter().map(|name| Condition::TRUE.to_value(name)).collect::<Value>();
+    let ready = |names: &[&str]| {
+        names
+            .iter()
+            .map(|name| Condition::TRUE.to_value(name))
+            .collect::<Value>()
+    };
     let mut status = object.status().clone();
     match object.key.kind {
         // New settings do not mend a container that was failing.
         Kind::Deployment if status.exists() => {}
         Kind::Deployment if validate_pods(object).has_errors() => {
-            let failure =
-                Condition { reason: "FailedCreate", message: "the cluster refuses its pods", ..Condition::TRUE };
+            let failure = Condition {
+                reason: "FailedCreate",
+                message: "the cluster refuses its pods",
+                ..Condition::TRUE
+            };
             status = object! { conditions: [failure.to_value("ReplicaFailure")] };
         }
         Kind::Deployment => {
             let replicas = omit_empty(&object.spec()["replicas"]);
-            let progressing = Condition { reason: "NewReplicaSetAvailable", ..Condition::TRUE };
+            let progressing = Condition {
+                reason: "NewReplicaSetAvailable",
+                ..Condition::TRUE
+            };
             status = object! {
                 availableReplicas: &replicas,
                 conditions: [Condition::TRUE.to_value("Available"), progressing.to_value("Progressing")],
@@ -69,11 +90,20 @@ pub(super) fn become_ready(object: &mut Object, world: &World) {
             };
         }
         Kind::Ingress => {
-            status.set("conditions", ready(&["LoadBalancerReady", "NetworkConfigured", READY]));
+            status.set(
+                "conditions",
+                ready(&["LoadBalancerReady", "NetworkConfigured", READY]),
+            );
             if !has_address(&status) {
                 let gateway = usual_gateway(object).unwrap_or(GATEWAYS[0].1);
                 let usual = || object! { domainInternal: format!("{gateway}.{}", world.settings.domains.local) };
-                set_address(&mut status, world.load_balancer.clone().map_or_else(usual, |given| given.0));
+                set_address(
+                    &mut status,
+                    world
+                        .load_balancer
+                        .clone()
+                        .map_or_else(usual, |given| given.0),
+                );
             }
         }
         _ => status.set("conditions", ready(&[READY])),
@@ -88,7 +118,12 @@ pub(super) fn as_of_now(live: &Object, world: &World) -> Option<Object> {
     if let Some(given) = &world.load_balancer {
         set_address(ingress.entry("status"), given.0.clone());
     }
-    if let Some(stored) = world.clock.runs.then(|| Rollout::parse(live.annotations()[ROLLOUT].str()).ok()).flatten() {
+    if let Some(stored) = world
+        .clock
+        .runs
+        .then(|| Rollout::parse(live.annotations()[ROLLOUT].str()).ok())
+        .flatten()
+    {
         let mut rollout = stored.clone();
         rollout.catch_up(world.clock.now);
         if rollout != stored {

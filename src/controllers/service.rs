@@ -13,7 +13,12 @@ use crate::value::{FieldPath, Map, Value, object};
 const OUT_OF_DATE: &str = "OutOfDate";
 
 pub(super) fn reconcile(context: &mut Context, service: &Object, status: &mut Status) -> Outcome {
-    let existing = context.owned(&service.key.namesake(Kind::Configuration), service, status, CONFIGURATIONS_READY)?;
+    let existing = context.owned(
+        &service.key.namesake(Kind::Configuration),
+        service,
+        status,
+        CONFIGURATIONS_READY,
+    )?;
     let inputs = object! { metadata: &service["metadata"], spec: service.spec() };
     let configuration = context.unless_in_line(existing, inputs.clone(), |context, existing| {
         let desired = configuration(service, existing.as_ref().map(Object::annotations));
@@ -35,13 +40,22 @@ pub(super) fn reconcile(context: &mut Context, service: &Object, status: &mut St
         }
     }
     if has_own_name && let Err(taken) = existing_revision(context, &configuration) {
-        status.mark(ROUTES_READY, Condition::failed("RevisionNameTaken", &taken.message));
+        status.mark(
+            ROUTES_READY,
+            Condition::failed("RevisionNameTaken", &taken.message),
+        );
         return Ok(());
     }
 
-    let existing = context.owned(&service.key.namesake(Kind::Route), service, status, ROUTES_READY)?;
-    let route =
-        context.unless_in_line(existing, inputs, |context, existing| save(context, existing, route(service)))?;
+    let existing = context.owned(
+        &service.key.namesake(Kind::Route),
+        service,
+        status,
+        ROUTES_READY,
+    )?;
+    let route = context.unless_in_line(existing, inputs, |context, existing| {
+        save(context, existing, route(service))
+    })?;
     if !route.is_observed() {
         status.mark(ROUTES_READY, Condition::unknown(OUT_OF_DATE, ""));
         return Ok(());
@@ -55,13 +69,22 @@ pub(super) fn reconcile(context: &mut Context, service: &Object, status: &mut St
 
 /// Mirrors `MakeConfigurationFromExisting`.
 fn configuration(service: &Object, existing_annotations: Option<&Map>) -> Object {
-    let routes = keys::routes_with(existing_annotations.unwrap_or(&Map::new()), service.name(), true);
-    let annotations =
-        service.annotations().without(|key| key == LAST_APPLIED || keys::ROLLOUT_DURATION.0.contains(&key));
+    let routes = keys::routes_with(
+        existing_annotations.unwrap_or(&Map::new()),
+        service.name(),
+        true,
+    );
+    let annotations = service
+        .annotations()
+        .without(|key| key == LAST_APPLIED || keys::ROLLOUT_DURATION.0.contains(&key));
     service.child(
         Kind::Configuration,
         service.name().clone(),
-        service.labels().clone().with(keys::SERVICE, service.name()).with(keys::SERVICE_UID, service.uid()),
+        service
+            .labels()
+            .clone()
+            .with(keys::SERVICE, service.name())
+            .with(keys::SERVICE_UID, service.uid()),
         annotations.with(keys::ROUTES, routes),
         object! { template: &service.spec()["template"] },
     )
@@ -70,7 +93,11 @@ fn configuration(service: &Object, existing_annotations: Option<&Map>) -> Object
 /// Mirrors `MakeRoute`.
 fn route(service: &Object) -> Object {
     let mut traffic = service.spec()["traffic"].clone();
-    for target in traffic.items_mut().iter_mut().filter(|target| target["revisionName"].is_empty()) {
+    for target in traffic
+        .items_mut()
+        .iter_mut()
+        .filter(|target| target["revisionName"].is_empty())
+    {
         target.set("configurationName", service.name());
     }
     service.child(
@@ -84,7 +111,9 @@ fn route(service: &Object) -> Object {
 
 /// The child is compared with today's defaults filled in, so a default that has moved is no reason for a Revision.
 fn save(context: &mut Context, existing: Option<Object>, desired: Object) -> Outcome<Object> {
-    let Some(stored) = existing else { return context.save(desired) };
+    let Some(stored) = existing else {
+        return context.save(desired);
+    };
     let is_desired = |child: &Object| {
         child.labels() == desired.labels()
             && child.annotations() == desired.annotations()
@@ -102,31 +131,47 @@ fn save(context: &mut Context, existing: Option<Object>, desired: Object) -> Out
 }
 
 fn copy_status(child: &Object, fields: &[&str], condition: &str, status: &mut Status) {
-    fields.iter().for_each(|field| status.set(field, &child.status()[*field]));
+    fields
+        .iter()
+        .for_each(|field| status.set(field, &child.status()[*field]));
     status.mark(condition, Condition::ready(child));
 }
 
 /// Mirrors `checkRoutesNotReady`: the Route's status must list exactly the targets of its spec.
-fn await_traffic(context: &mut Context, route: &Object, configuration: &Object, status: &mut Status) {
-    let (wanted, served) = (route.spec()["traffic"].items(), route.status()["traffic"].items());
+fn await_traffic(
+    context: &mut Context,
+    route: &Object,
+    configuration: &Object,
+    status: &mut Status,
+) {
+    let (wanted, served) = (
+        route.spec()["traffic"].items(),
+        route.status()["traffic"].items(),
+    );
     let is_served = |(wanted, served): (&Value, &Value)| {
         let revision = if wanted["configurationName"].exists() {
             &configuration.status()["latestReadyRevisionName"]
         } else {
             &wanted["revisionName"]
         };
-        served["revisionName"] == *revision && served["tag"] == wanted["tag"] && served["percent"] == wanted["percent"]
+        served["revisionName"] == *revision
+            && served["tag"] == wanted["tag"]
+            && served["percent"] == wanted["percent"]
     };
     if wanted.len() == served.len() && wanted.iter().zip(served).all(is_served) {
         return;
     }
     status.mark(
         ROUTES_READY,
-        Condition::unknown("TrafficNotMigrated", "traffic has not reached the latest Revision yet"),
+        Condition::unknown(
+            "TrafficNotMigrated",
+            "traffic has not reached the latest Revision yet",
+        ),
     );
     if served.len() < wanted.len() {
         let message = "two targets without a tag go to the same Revision; Knative merges them, and then never calls the Service ready";
-        let finding = Diagnostic::error(Code::NotReady, message).on(FieldPath::of(&["spec", "traffic"]));
+        let finding =
+            Diagnostic::error(Code::NotReady, message).on(FieldPath::of(&["spec", "traffic"]));
         context.report(finding.help("merge the two yourself, or give one a `tag`"));
     }
 }

@@ -102,7 +102,11 @@ impl Diagnostic {
 
     /// The field as the cluster would name it.
     pub fn field(&self) -> Option<String> {
-        self.reported_as.as_ref().or(self.path.as_ref()).map(FieldPath::to_string).filter(|field| !field.is_empty())
+        self.reported_as
+            .as_ref()
+            .or(self.path.as_ref())
+            .map(FieldPath::to_string)
+            .filter(|field| !field.is_empty())
     }
 }
 
@@ -136,8 +140,18 @@ impl Findings {
         message: impl Into<String>,
         help: impl Into<String>,
     ) {
-        if self.0.iter().filter(|found| found.severity == severity).count() < MOST_FINDINGS {
-            self.0.push(Diagnostic::new(severity, code, message).on(field).help(help));
+        if self
+            .0
+            .iter()
+            .filter(|found| found.severity == severity)
+            .count()
+            < MOST_FINDINGS
+        {
+            self.0.push(
+                Diagnostic::new(severity, code, message)
+                    .on(field)
+                    .help(help),
+            );
         }
     }
 
@@ -177,14 +191,28 @@ impl Findings {
 
 /// Puts diagnostics in file order, with those that have no place last, and drops repeats.
 pub fn sort(diagnostics: &mut Vec<Diagnostic>) {
-    let position = |found: &Diagnostic| found.place.as_ref().map(|at| (at.file().to_owned(), at.line(), at.column()));
-    diagnostics
-        .sort_by_cached_key(|found| (found.place.is_none(), position(found), found.severity, found.message.clone()));
+    let position = |found: &Diagnostic| {
+        found
+            .place
+            .as_ref()
+            .map(|at| (at.file().to_owned(), at.line(), at.column()))
+    };
+    diagnostics.sort_by_cached_key(|found| {
+        (
+            found.place.is_none(),
+            position(found),
+            found.severity,
+            found.message.clone(),
+        )
+    });
     diagnostics.dedup_by(|later, kept| {
-        let is_repeat =
-            later.message == kept.message && later.subject == kept.subject && position(later) == position(kept);
+        let is_repeat = later.message == kept.message
+            && later.subject == kept.subject
+            && position(later) == position(kept);
         if is_repeat {
-            later.environments.retain(|name| !kept.environments.contains(name));
+            later
+                .environments
+                .retain(|name| !kept.environments.contains(name));
             kept.environments.append(&mut later.environments);
         }
         is_repeat
@@ -196,14 +224,28 @@ pub fn quote(text: &str) -> String {
     const LONGEST: usize = 100;
     let mut quoted = String::from("`");
     for c in text.chars().take(LONGEST) {
-        if c.is_control() { quoted.extend(c.escape_default()) } else { quoted.push(c) }
+        if c.is_control() {
+            quoted.extend(c.escape_default())
+        } else {
+            quoted.push(c)
+        }
     }
-    quoted + if text.chars().nth(LONGEST).is_some() { "…`" } else { "`" }
+    quoted
+        + if text.chars().nth(LONGEST).is_some() {
+            "…`"
+        } else {
+            "`"
+        }
 }
 
 /// `a`, `b` or `c`.
 pub fn one_of(words: &[&str]) -> String {
-    match words.iter().map(|word| quote(word)).collect::<Vec<_>>().as_slice() {
+    match words
+        .iter()
+        .map(|word| quote(word))
+        .collect::<Vec<_>>()
+        .as_slice()
+    {
         [] => String::new(),
         [only] => only.clone(),
         [rest @ .., last] => format!("{} or {last}", rest.join(", ")),
@@ -212,8 +254,13 @@ pub fn one_of(words: &[&str]) -> String {
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let letters =
-        |text: &str| text.chars().filter(|c| c.is_alphanumeric()).take(100).collect::<String>().to_lowercase();
+    let letters = |text: &str| {
+        text.chars()
+            .filter(|c| c.is_alphanumeric())
+            .take(100)
+            .collect::<String>()
+            .to_lowercase()
+    };
     let word = letters(word);
     let farthest = (word.len() / 3).clamp(1, 4);
     candidates

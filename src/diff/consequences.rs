@@ -17,9 +17,7 @@ pub enum Consequence {
     /// The manifest changes, and its template does not.
     NoNewRevision,
     /// The Revisions whose pods are replaced in place.
-    Restart {
-        revisions: Vec<Text>,
-    },
+    Restart { revisions: Vec<Text> },
     /// `host` is the first part of a tag's host name, and empty for the Route's own.
     Traffic {
         host: Text,
@@ -60,22 +58,31 @@ pub struct Cause {
 
 pub(super) fn of(plan: &Plan, root: &Key, changes: &[Change]) -> Vec<Consequence> {
     let of_kind = |kind: Kind| changes.iter().filter(move |change| change.key.kind == kind);
-    let new_revisions = of_kind(Kind::Revision).filter(|change| change.action == Action::Add).map(|revision| {
-        Consequence::NewRevision {
+    let new_revisions = of_kind(Kind::Revision)
+        .filter(|change| change.action == Action::Add)
+        .map(|revision| Consequence::NewRevision {
             name: revision.key.name.clone(),
             predecessor: revision.predecessor().map(|key| key.name.clone()),
-            causes: template_changes(changes, root).map(|field| cause(plan, root, field)).collect(),
-        }
-    });
+            causes: template_changes(changes, root)
+                .map(|field| cause(plan, root, field))
+                .collect(),
+        });
     let mut found: Vec<Consequence> = new_revisions.collect();
-    let is_edited = of_kind(root.kind).any(|change| change.key == *root && change.action == Action::Change);
-    if found.is_empty() && is_edited && matches!(root.kind, Kind::KnativeService | Kind::Configuration) {
+    let is_edited =
+        of_kind(root.kind).any(|change| change.key == *root && change.action == Action::Change);
+    if found.is_empty()
+        && is_edited
+        && matches!(root.kind, Kind::KnativeService | Kind::Configuration)
+    {
         found.push(Consequence::NoNewRevision);
     }
 
     let restarted = of_kind(Kind::Deployment).filter(|change| {
         change.action == Action::Change
-            && change.fields.iter().any(|field| field.path.starts_with(&["spec", "template"]))
+            && change
+                .fields
+                .iter()
+                .any(|field| field.path.starts_with(&["spec", "template"]))
     });
     // A Revision that nothing reaches has no pods to restart.
     let revisions = restarted
@@ -99,12 +106,19 @@ pub(super) fn template_changes<'a>(
     root: &Key,
 ) -> impl Iterator<Item = &'a FieldChange> + use<'a> {
     // A default that has moved may reach the Configuration without changing the Service.
-    let with_template =
-        |key: Key| changes.iter().find(|change| change.key == key && change.fields.iter().any(is_in_template));
+    let with_template = |key: Key| {
+        changes
+            .iter()
+            .find(|change| change.key == key && change.fields.iter().any(is_in_template))
+    };
     let change = with_template(root.clone()).or_else(|| {
-        with_template(root.namesake(Kind::Configuration)).filter(|_| changes.iter().all(|change| change.key != *root))
+        with_template(root.namesake(Kind::Configuration))
+            .filter(|_| changes.iter().all(|change| change.key != *root))
     });
-    change.into_iter().flat_map(|change| &change.fields).filter(|field| is_in_template(field))
+    change
+        .into_iter()
+        .flat_map(|change| &change.fields)
+        .filter(|field| is_in_template(field))
 }
 
 fn is_in_template(field: &FieldChange) -> bool {
@@ -117,6 +131,14 @@ fn cause(plan: &Plan, root: &Key, field: &FieldChange) -> Cause {
     if !field.after.exists() && matches!(path.0.last(), Some(crate::value::Step::Index(_))) {
         path.0.pop();
     }
-    let place = plan.sources.get(root).map(|manifest| manifest.origin.key(&path));
-    Cause { path: field.path.clone(), before: field.before.clone(), after: field.after.clone(), place }
+    let place = plan
+        .sources
+        .get(root)
+        .map(|manifest| manifest.origin.key(&path));
+    Cause {
+        path: field.path.clone(),
+        before: field.before.clone(),
+        after: field.after.clone(),
+        place,
+    }
 }

@@ -21,10 +21,25 @@ const UNKNOWABLE_KEYS: [&str; 6] = [
     LAST_APPLIED,
     "deployment.kubernetes.io/revision",
 ];
-const SERVER_SET: [&str; 7] =
-    ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink", "finalizers"];
+const SERVER_SET: [&str; 7] = [
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "managedFields",
+    "selfLink",
+    "finalizers",
+];
 /// Lists whose order has no meaning.
-const UNORDERED: [&str; 7] = ["volumes", "volumeMounts", "ports", "imagePullSecrets", "tls", "rules", "configurations"];
+const UNORDERED: [&str; 7] = [
+    "volumes",
+    "volumeMounts",
+    "ports",
+    "imagePullSecrets",
+    "tls",
+    "rules",
+    "configurations",
+];
 
 pub struct FieldChange {
     pub path: DiffPath,
@@ -50,21 +65,29 @@ pub fn comparable(object: &Object) -> Value {
     let mut body = object.body.clone();
     body.remove("status");
     let metadata = body.entry("metadata");
-    SERVER_SET.iter().for_each(|field| drop(metadata.remove(field)));
+    SERVER_SET
+        .iter()
+        .for_each(|field| drop(metadata.remove(field)));
     drop_unknowable_keys(metadata);
-    if let Some(metadata) =
-        body.get_mut("spec").and_then(|spec| spec.get_mut("template")).and_then(|template| template.get_mut("metadata"))
+    if let Some(metadata) = body
+        .get_mut("spec")
+        .and_then(|spec| spec.get_mut("template"))
+        .and_then(|template| template.get_mut("metadata"))
     {
         drop_unknowable_keys(metadata);
     }
     let follow_the_load: &[&str] = match object.key.kind {
         Kind::Deployment => &["replicas"],
         Kind::ServerlessService => &["mode", "numActivators"],
-        Kind::Service if object.spec()["clusterIP"].str() == "None" => &["clusterIPs", "ipFamilies", "ipFamilyPolicy"],
+        Kind::Service if object.spec()["clusterIP"].str() == "None" => {
+            &["clusterIPs", "ipFamilies", "ipFamilyPolicy"]
+        }
         Kind::Service => &["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"],
         _ => &[],
     };
-    follow_the_load.iter().for_each(|field| drop(body.entry("spec").remove(field)));
+    follow_the_load
+        .iter()
+        .for_each(|field| drop(body.entry("spec").remove(field)));
     if object.labels().contains(networking::SERVERLESS_SERVICE) {
         body.remove("subsets");
     }
@@ -73,7 +96,14 @@ pub fn comparable(object: &Object) -> Value {
 
 fn drop_unknowable_keys(metadata: &mut Value) {
     for field in ["labels", "annotations"] {
-        metadata.set(field, omit_empty(metadata[field].map().without(|key| UNKNOWABLE_KEYS.contains(&key))));
+        metadata.set(
+            field,
+            omit_empty(
+                metadata[field]
+                    .map()
+                    .without(|key| UNKNOWABLE_KEYS.contains(&key)),
+            ),
+        );
     }
 }
 
@@ -81,7 +111,11 @@ pub(super) fn compare(before: &Object, after: &Object) -> Vec<FieldChange> {
     if before == after {
         return Vec::new();
     }
-    let mut walk = Walk { path: DiffPath::default(), whole: None, found: Vec::new() };
+    let mut walk = Walk {
+        path: DiffPath::default(),
+        whole: None,
+        found: Vec::new(),
+    };
     walk.values(&comparable(before), &comparable(after));
     walk.found
 }
@@ -95,8 +129,9 @@ struct Walk {
 
 impl Walk {
     fn values(&mut self, before: &Value, after: &Value) {
-        let is_nothing =
-            |value: &Value| matches!(value, Value::Null | Value::List(_) | Value::Map(_)) && value.is_empty();
+        let is_nothing = |value: &Value| {
+            matches!(value, Value::Null | Value::List(_) | Value::Map(_)) && value.is_empty()
+        };
         let [key, parent] = [0, 1].map(|back| self.path.keys().nth_back(back).unwrap_or_default());
         // An empty map can be a choice, as in `emptyDir: {}`.
         let is_a_choice = matches!(key, "emptyDir" | "tcpSocket" | "affinity");
@@ -113,8 +148,13 @@ impl Walk {
             (Value::Map(map), Value::Null) | (Value::Null, Value::Map(map)) if !map.is_empty() => {
                 self.as_one_step(before, after, |walk| walk.maps(before, after))
             }
-            (Value::List(_) | Value::Null, Value::List(_) | Value::Null) => self.lists(before, after),
-            (Value::Str(_), Value::Str(_)) => match self.embedded_json(before).zip(self.embedded_json(after)) {
+            (Value::List(_) | Value::Null, Value::List(_) | Value::Null) => {
+                self.lists(before, after)
+            }
+            (Value::Str(_), Value::Str(_)) => match self
+                .embedded_json(before)
+                .zip(self.embedded_json(after))
+            {
                 Some((old, new)) => self.as_one_step(before, after, |walk| walk.values(&old, &new)),
                 None => self.record(before, after),
             },
@@ -123,8 +163,15 @@ impl Walk {
     }
 
     fn maps(&mut self, before: &Value, after: &Value) {
-        for key in before.map().keys().chain(after.map().keys()).collect::<BTreeSet<_>>() {
-            self.inside(Segment::Key(key.clone()), |walk| walk.values(&before[key.as_str()], &after[key.as_str()]));
+        for key in before
+            .map()
+            .keys()
+            .chain(after.map().keys())
+            .collect::<BTreeSet<_>>()
+        {
+            self.inside(Segment::Key(key.clone()), |walk| {
+                walk.values(&before[key.as_str()], &after[key.as_str()])
+            });
         }
     }
 
@@ -136,43 +183,91 @@ impl Walk {
                 return self.record(before, after);
             }
             return (0..old.len()).for_each(|index| {
-                self.inside(Segment::Item { name: None, index }, |walk| walk.values(&old[index], &new[index]))
+                self.inside(Segment::Item { name: None, index }, |walk| {
+                    walk.values(&old[index], &new[index])
+                })
             });
         };
-        let positions = |names: &[Text]| names.iter().cloned().zip(0..).collect::<FxHashMap<Text, usize>>();
+        let positions = |names: &[Text]| {
+            names
+                .iter()
+                .cloned()
+                .zip(0..)
+                .collect::<FxHashMap<Text, usize>>()
+        };
         let (old_at, new_at) = (positions(&old_names), positions(&new_names));
         let items = |walk: &mut Self| {
-            for (index, name) in old_names.iter().enumerate().filter(|(_, name)| !new_at.contains_key(*name)) {
-                walk.inside(Segment::Item { name: Some(name.clone()), index }, |walk| walk.record(&old[index], &NULL));
+            for (index, name) in old_names
+                .iter()
+                .enumerate()
+                .filter(|(_, name)| !new_at.contains_key(*name))
+            {
+                walk.inside(
+                    Segment::Item {
+                        name: Some(name.clone()),
+                        index,
+                    },
+                    |walk| walk.record(&old[index], &NULL),
+                );
             }
             for (index, name) in new_names.iter().enumerate() {
-                walk.inside(Segment::Item { name: Some(name.clone()), index }, |walk| match old_at.get(name) {
-                    Some(&was) => walk.values(&old[was], &new[index]),
-                    None => walk.record(&NULL, &new[index]),
-                });
+                walk.inside(
+                    Segment::Item {
+                        name: Some(name.clone()),
+                        index,
+                    },
+                    |walk| match old_at.get(name) {
+                        Some(&was) => walk.values(&old[was], &new[index]),
+                        None => walk.record(&NULL, &new[index]),
+                    },
+                );
             }
             let shared = |names: &[Text], other: &FxHashMap<Text, usize>| {
-                names.iter().filter(|name| other.contains_key(*name)).collect::<Value>()
+                names
+                    .iter()
+                    .filter(|name| other.contains_key(*name))
+                    .collect::<Value>()
             };
             let (old_order, new_order) = (shared(&old_names, &new_at), shared(&new_names, &old_at));
             // In a template any new order makes a new Revision, so there it always has a meaning.
-            if old_order != new_order && (!UNORDERED.contains(&list.as_str()) || walk.path.has_key("template")) {
-                walk.inside(Segment::Key("(order)".into()), |walk| walk.record(&old_order, &new_order));
+            if old_order != new_order
+                && (!UNORDERED.contains(&list.as_str()) || walk.path.has_key("template"))
+            {
+                walk.inside(Segment::Key("(order)".into()), |walk| {
+                    walk.record(&old_order, &new_order)
+                });
             }
         };
-        if old_names == new_names { items(self) } else { self.as_one_step(before, after, items) }
+        if old_names == new_names {
+            items(self)
+        } else {
+            self.as_one_step(before, after, items)
+        }
     }
 
     /// The data in one of the strings in which Knative keeps JSON.
     fn embedded_json(&self, text: &Value) -> Option<Value> {
         let holds_json = match self.path.0.as_slice() {
-            [.., Segment::Item { name: Some(name), .. }, Segment::Key(_)] => {
-                matches!(name.as_str(), "SERVING_READINESS_PROBE" | "OBSERVABILITY_CONFIG")
+            [
+                ..,
+                Segment::Item {
+                    name: Some(name), ..
+                },
+                Segment::Key(_),
+            ] => {
+                matches!(
+                    name.as_str(),
+                    "SERVING_READINESS_PROBE" | "OBSERVABILITY_CONFIG"
+                )
             }
-            [.., Segment::Key(key)] => matches!(key.as_str(), networking::ROLLOUT | networking::TAG_TO_HOST),
+            [.., Segment::Key(key)] => {
+                matches!(key.as_str(), networking::ROLLOUT | networking::TAG_TO_HOST)
+            }
             _ => false,
         };
-        holds_json.then(|| serde_json::from_str(text.str()).ok()).flatten()
+        holds_json
+            .then(|| serde_json::from_str(text.str()).ok())
+            .flatten()
     }
 
     fn inside(&mut self, segment: Segment, look: impl FnOnce(&mut Self)) {
@@ -201,7 +296,11 @@ impl Walk {
             } else {
                 "add"
             };
-            PatchStep { op, pointer: self.path.0.iter().map(token).collect(), value: after.clone() }
+            PatchStep {
+                op,
+                pointer: self.path.0.iter().map(token).collect(),
+                value: after.clone(),
+            }
         })
     }
 
@@ -221,9 +320,8 @@ impl Walk {
 fn names(list: &str, items: &[Value]) -> Option<Vec<Text>> {
     let name = |item: &Value| {
         let name = match list {
-            "containers" | "initContainers" | "env" | "volumes" | "ports" | "imagePullSecrets" | "httpHeaders" => {
-                &item["name"]
-            }
+            "containers" | "initContainers" | "env" | "volumes" | "ports" | "imagePullSecrets"
+            | "httpHeaders" => &item["name"],
             "volumeMounts" => &item["mountPath"],
             "rules" => item["hosts"].items().last()?,
             "tls" => item["hosts"].items().last()?,
@@ -239,7 +337,10 @@ fn names(list: &str, items: &[Value]) -> Option<Vec<Text>> {
             }
             "configurations" => {
                 return Some(
-                    [item["configurationName"].str(), item["tag"].str()].join("/").trim_end_matches('/').into(),
+                    [item["configurationName"].str(), item["tag"].str()]
+                        .join("/")
+                        .trim_end_matches('/')
+                        .into(),
                 );
             }
             _ => return None,

@@ -87,7 +87,10 @@ impl Change {
     }
 
     pub fn predecessor(&self) -> Option<&Key> {
-        self.before.as_ref().filter(|_| self.action == Action::Add).map(|before| &before.key)
+        self.before
+            .as_ref()
+            .filter(|_| self.action == Action::Add)
+            .map(|before| &before.key)
     }
 }
 
@@ -123,12 +126,25 @@ pub struct Review {
 
 impl Review {
     pub fn of(plan: &Plan, ignores: &[Ignore]) -> Self {
-        let sections = plan.ordered_roots().into_iter().filter_map(|root| section(plan, root, ignores)).collect();
+        let sections = plan
+            .ordered_roots()
+            .into_iter()
+            .filter_map(|root| section(plan, root, ignores))
+            .collect();
         Self::with_sections(plan, sections, Vec::new())
     }
 
-    fn with_sections(plan: &Plan, sections: Vec<Section>, mut diagnostics: Vec<Diagnostic>) -> Self {
-        diagnostics.extend(plan.diagnostics.iter().cloned().chain(warnings::warnings(plan, &sections)));
+    fn with_sections(
+        plan: &Plan,
+        sections: Vec<Section>,
+        mut diagnostics: Vec<Diagnostic>,
+    ) -> Self {
+        diagnostics.extend(
+            plan.diagnostics
+                .iter()
+                .cloned()
+                .chain(warnings::warnings(plan, &sections)),
+        );
         diagnostic::sort(&mut diagnostics);
         Self {
             environment: plan.environment.clone(),
@@ -164,32 +180,63 @@ fn section(plan: &Plan, root: &Key, ignores: &[Ignore]) -> Option<Section> {
         .into_values()
         .filter_map(|[before, after]| Change::between(before.or_else(|| predecessor(after)), after))
         .collect();
-    let file = plan.sources.get(root).map(|manifest| manifest.origin.file().to_owned());
+    let file = plan
+        .sources
+        .get(root)
+        .map(|manifest| manifest.origin.file().to_owned());
     if changes.is_empty() {
         // The autoscaler reads its settings as it runs, so they can add pods and change no object.
-        if !plan.settings_before.as_ref()?.autoscaler.has_another_minimum_than(&plan.settings.autoscaler) {
+        if !plan
+            .settings_before
+            .as_ref()?
+            .autoscaler
+            .has_another_minimum_than(&plan.settings.autoscaler)
+        {
             return None;
         }
         let consequences = vec![pods::minimum(plan, root)?];
-        return Some(Section { source: root.clone(), file, action: None, is_edited: false, consequences, changes });
+        return Some(Section {
+            source: root.clone(),
+            file,
+            action: None,
+            is_edited: false,
+            consequences,
+            changes,
+        });
     }
     successors::mark_incidental(&mut changes, succession.as_ref());
-    let had_causes = consequences::template_changes(&changes, root).next().is_some();
+    let had_causes = consequences::template_changes(&changes, root)
+        .next()
+        .is_some();
     ignore::hide(&mut changes, ignores);
-    if had_causes && consequences::template_changes(&changes, root).next().is_none() {
+    if had_causes
+        && consequences::template_changes(&changes, root)
+            .next()
+            .is_none()
+    {
         // Every reason for the new Revision is ignored, and so is what follows from it.
-        let edits_traffic =
-            changes.iter().flat_map(|change| &change.fields).any(|field| field.path.starts_with(&["spec", "traffic"]));
-        let follows = |field: &FieldChange| field.is_incidental || (!edits_traffic && field.path.has_key("splits"));
-        changes.iter_mut().for_each(|change| change.fields.retain(|field| !follows(field)));
+        let edits_traffic = changes
+            .iter()
+            .flat_map(|change| &change.fields)
+            .any(|field| field.path.starts_with(&["spec", "traffic"]));
+        let follows = |field: &FieldChange| {
+            field.is_incidental || (!edits_traffic && field.path.has_key("splits"))
+        };
+        changes
+            .iter_mut()
+            .for_each(|change| change.fields.retain(|field| !follows(field)));
         changes.retain(|change| {
-            change.predecessor().is_none() && (change.action != Action::Change || !change.fields.is_empty())
+            change.predecessor().is_none()
+                && (change.action != Action::Change || !change.fields.is_empty())
         });
     }
     (!changes.is_empty()).then(|| Section {
         source: root.clone(),
         file,
-        action: changes.iter().find(|change| change.key == *root).map(|change| change.action),
+        action: changes
+            .iter()
+            .find(|change| change.key == *root)
+            .map(|change| change.action),
         is_edited: is_edited(plan, root, &changes),
         consequences: consequences::of(plan, root, &changes),
         changes,
@@ -199,7 +246,10 @@ fn section(plan: &Plan, root: &Key, ignores: &[Ignore]) -> Option<Section> {
 /// A source may change without its manifest doing so, when an apply picks up a default that has moved.
 fn is_edited(plan: &Plan, root: &Key, changes: &[Change]) -> bool {
     let record = |cluster: &Cluster| {
-        cluster.get(root).map(|source| source.annotations()[LAST_APPLIED].clone()).filter(Value::exists)
+        cluster
+            .get(root)
+            .map(|source| source.annotations()[LAST_APPLIED].clone())
+            .filter(Value::exists)
     };
     root.kind.is_source()
         && changes.iter().any(|change| change.key == *root)
@@ -207,7 +257,9 @@ fn is_edited(plan: &Plan, root: &Key, changes: &[Change]) -> bool {
 }
 
 fn setting_changes(plan: &Plan) -> Vec<SettingChange> {
-    let Some(earlier) = &plan.settings_before else { return Vec::new() };
+    let Some(earlier) = &plan.settings_before else {
+        return Vec::new();
+    };
     let (then, now) = (&earlier.config_maps, &plan.settings.config_maps);
     let release = (earlier.release != plan.settings.release).then(|| SettingChange {
         config_map: "Knative",
@@ -217,13 +269,18 @@ fn setting_changes(plan: &Plan) -> Vec<SettingChange> {
         place: None,
     });
     let keys = then.changed_keys(now).into_iter().map(|(config_map, key)| {
-        let [before, after] =
-            [then, now].map(|maps| maps.get(config_map).map(|map| map.data[key.as_str()].clone()).unwrap_or_default());
+        let [before, after] = [then, now].map(|maps| {
+            maps.get(config_map)
+                .map(|map| map.data[key.as_str()].clone())
+                .unwrap_or_default()
+        });
         SettingChange {
             config_map,
             before,
             after,
-            place: now.get(config_map).map(|map| map.origin.key(&FieldPath::of(&[&key]))),
+            place: now
+                .get(config_map)
+                .map(|map| map.origin.key(&FieldPath::of(&[&key]))),
             key,
         }
     });

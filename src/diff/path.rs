@@ -20,7 +20,13 @@ pub struct DiffPath(pub Vec<Segment>);
 impl DiffPath {
     /// The keys, without the items.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.0.iter().filter_map(|segment| if let Segment::Key(key) = segment { Some(key.as_str()) } else { None })
+        self.0.iter().filter_map(|segment| {
+            if let Segment::Key(key) = segment {
+                Some(key.as_str())
+            } else {
+                None
+            }
+        })
     }
 
     pub fn starts_with(&self, keys: &[&str]) -> bool {
@@ -61,12 +67,17 @@ impl DiffPath {
 
 impl fmt::Display for DiffPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.iter().enumerate().try_for_each(|(position, segment)| match segment {
-            Segment::Key(key) if key.contains(['.', '/']) => write!(f, "[{key}]"),
-            Segment::Key(key) if position == 0 => f.write_str(key),
-            Segment::Key(key) => write!(f, ".{key}"),
-            Segment::Item { name: Some(name), .. } => write!(f, "[{name}]"),
-            Segment::Item { name: None, index } => write!(f, "[{index}]"),
-        })
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, segment)| match segment {
+                Segment::Key(key) if key.contains(['.', '/']) => write!(f, "[{key}]"),
+                Segment::Key(key) if position == 0 => f.write_str(key),
+                Segment::Key(key) => write!(f, ".{key}"),
+                Segment::Item {
+                    name: Some(name), ..
+                } => write!(f, "[{name}]"),
+                Segment::Item { name: None, index } => write!(f, "[{index}]"),
+            })
     }
 }

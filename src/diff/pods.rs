@@ -26,7 +26,11 @@ impl Footprint {
 
     /// Rounded up to whole MiB.
     pub fn memory(&self) -> Quantity {
-        Quantity::new(self.memory_bytes.saturating_add((1 << 20) - 1) >> 20 << 20, 0, Format::Binary)
+        Quantity::new(
+            self.memory_bytes.saturating_add((1 << 20) - 1) >> 20 << 20,
+            0,
+            Format::Binary,
+        )
     }
 
     pub fn plus(self, other: Self) -> Self {
@@ -46,10 +50,19 @@ pub(super) fn is_reachable(cluster: &Cluster, revision: &Key) -> bool {
 
 /// None if it stays as it is.
 pub(super) fn minimum(plan: &Plan, root: &Key) -> Option<Consequence> {
-    let before =
-        footprint(&plan.before, root, plan.settings_before.as_ref().unwrap_or(&plan.settings), &BTreeSet::new());
+    let before = footprint(
+        &plan.before,
+        root,
+        plan.settings_before.as_ref().unwrap_or(&plan.settings),
+        &BTreeSet::new(),
+    );
     let during = footprint(&plan.after, root, &plan.settings, &BTreeSet::new());
-    let after = footprint(&plan.after, root, &plan.settings, &draining(&plan.after, root));
+    let after = footprint(
+        &plan.after,
+        root,
+        &plan.settings,
+        &draining(&plan.after, root),
+    );
     (before != after || (during != after && during != before)).then(|| Consequence::MinPods {
         before,
         after,
@@ -61,18 +74,27 @@ pub(super) fn minimum(plan: &Plan, root: &Key) -> Option<Consequence> {
 /// The pinned Revisions that are only taken to exist.
 fn unknown_revisions(plan: &Plan, root: &Key) -> Vec<Text> {
     let unknown = [&plan.before, &plan.after].into_iter().flat_map(|cluster| {
-        let targets = cluster.get(root).map(|source| source.status()["traffic"].items()).unwrap_or_default();
+        let targets = cluster
+            .get(root)
+            .map(|source| source.status()["traffic"].items())
+            .unwrap_or_default();
         targets
             .iter()
             .map(|target| target["revisionName"].text())
-            .filter(|name| cluster.get(&root.sibling(Kind::Revision, name.clone())).is_none())
+            .filter(|name| {
+                cluster
+                    .get(&root.sibling(Kind::Revision, name.clone()))
+                    .is_none()
+            })
     });
     unknown.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The Revisions that lose their last request when the running rollouts end.
 fn draining(cluster: &Cluster, root: &Key) -> BTreeSet<Text> {
-    let Some(ingress) = cluster.get(&root.namesake(Kind::Ingress)) else { return BTreeSet::new() };
+    let Some(ingress) = cluster.get(&root.namesake(Kind::Ingress)) else {
+        return BTreeSet::new();
+    };
     let staying: BTreeSet<Text> = traffic::final_splits(ingress)
         .into_values()
         .flat_map(|(shares, _)| shares)
@@ -85,31 +107,54 @@ fn draining(cluster: &Cluster, root: &Key) -> BTreeSet<Text> {
     rolling.filter(|name| !staying.contains(name)).collect()
 }
 
-fn footprint(cluster: &Cluster, root: &Key, settings: &Settings, left_out: &BTreeSet<Text>) -> Footprint {
-    let autoscalers = Plan::members(cluster, root)
-        .into_iter()
-        .filter(|object| object.key.kind == Kind::PodAutoscaler && !left_out.contains(object.name()));
+fn footprint(
+    cluster: &Cluster,
+    root: &Key,
+    settings: &Settings,
+    left_out: &BTreeSet<Text>,
+) -> Footprint {
+    let autoscalers = Plan::members(cluster, root).into_iter().filter(|object| {
+        object.key.kind == Kind::PodAutoscaler && !left_out.contains(object.name())
+    });
     let reachable = autoscalers.filter(|autoscaler| is_reachable(cluster, &autoscaler.key));
-    reachable.map(|autoscaler| of_revision(cluster, autoscaler, settings)).fold(Footprint::default(), Footprint::plus)
+    reachable
+        .map(|autoscaler| of_revision(cluster, autoscaler, settings))
+        .fold(Footprint::default(), Footprint::plus)
 }
 
 fn of_revision(cluster: &Cluster, autoscaler: &Object, settings: &Settings) -> Footprint {
     let keeps_one = !settings.autoscaler.scale_to_zero
         || autoscaling::CLASS.get(autoscaler.annotations()) == Some(autoscaling::HPA);
-    let pods = settings.autoscaler.bounds(autoscaler.annotations(), true).0.max(keeps_one.into());
-    let deployment = cluster.get(&autoscaler.key.sibling(Kind::Deployment, names::deployment(autoscaler.name())));
-    let containers =
-        deployment.map(|deployment| deployment.spec()["template"]["spec"]["containers"].items()).unwrap_or_default();
+    let pods = settings
+        .autoscaler
+        .bounds(autoscaler.annotations(), true)
+        .0
+        .max(keeps_one.into());
+    let deployment = cluster.get(
+        &autoscaler
+            .key
+            .sibling(Kind::Deployment, names::deployment(autoscaler.name())),
+    );
+    let containers = deployment
+        .map(|deployment| deployment.spec()["template"]["spec"]["containers"].items())
+        .unwrap_or_default();
     let total = |resource: &str, unit: i64| {
         // A limit without a request is the request too.
         let request = |resources: &crate::value::Value| {
-            Quantity::of(&resources["requests"][resource]).or_else(|| Quantity::of(&resources["limits"][resource]))
+            Quantity::of(&resources["requests"][resource])
+                .or_else(|| Quantity::of(&resources["limits"][resource]))
         };
         containers
             .iter()
             .filter_map(|container| request(&container["resources"]))
-            .fold(0i64, |sum, amount| sum.saturating_add(amount.millis() / unit))
+            .fold(0i64, |sum, amount| {
+                sum.saturating_add(amount.millis() / unit)
+            })
             .saturating_mul(pods)
     };
-    Footprint { pods, cpu_millis: total("cpu", 1), memory_bytes: total("memory", 1000) }
+    Footprint {
+        pods,
+        cpu_millis: total("cpu", 1),
+        memory_bytes: total("memory", 1000),
+    }
 }

@@ -24,10 +24,14 @@ impl<'a> Succession<'a> {
             let name = cluster.get(&configuration)?.status()["latestCreatedRevisionName"].text();
             cluster.get(&root.sibling(Kind::Revision, name))
         };
-        let (old, new) =
-            (newest(&plan.before)?, newest(&plan.after).filter(|new| plan.before.get(&new.key).is_none())?);
-        let earlier: BTreeMap<_, _> =
-            Plan::members(&plan.before, &old.key).into_iter().map(|object| (role(object, old), object)).collect();
+        let (old, new) = (
+            newest(&plan.before)?,
+            newest(&plan.after).filter(|new| plan.before.get(&new.key).is_none())?,
+        );
+        let earlier: BTreeMap<_, _> = Plan::members(&plan.before, &old.key)
+            .into_iter()
+            .map(|object| (role(object, old), object))
+            .collect();
         let pairs = Plan::members(&plan.after, &new.key)
             .into_iter()
             .filter_map(|object| Some((object, *earlier.get(&role(object, new))?)));
@@ -41,7 +45,10 @@ impl<'a> Succession<'a> {
         }
         renames.sort_by(|a, b| b.0.len().cmp(&a.0.len()).then(a.cmp(b)));
         renames.dedup();
-        Some(Self { predecessors, renames })
+        Some(Self {
+            predecessors,
+            renames,
+        })
     }
 
     pub fn predecessor(&self, successor: &Key) -> Option<&'a Object> {
@@ -49,13 +56,16 @@ impl<'a> Succession<'a> {
     }
 
     fn is_a_rename(&self, field: &FieldChange) -> bool {
-        field.path.has_key(keys::CONFIGURATION_GENERATION) || renamed(&field.before, &self.renames) == field.after
+        field.path.has_key(keys::CONFIGURATION_GENERATION)
+            || renamed(&field.before, &self.renames) == field.after
     }
 }
 
 /// What a child is to its Revision.
 fn role(object: &Object, revision: &Object) -> (Kind, Text) {
-    let containers = ["containers", "initContainers"].iter().flat_map(|list| revision.spec()[*list].items());
+    let containers = ["containers", "initContainers"]
+        .iter()
+        .flat_map(|list| revision.spec()[*list].items());
     let cached = || {
         containers
             .map(|container| container["name"].text())
@@ -82,10 +92,15 @@ pub(super) fn renamed(value: &Value, renames: &[(Text, Text)]) -> Value {
 pub(super) fn map_strings(value: &Value, replace: &impl Fn(&str) -> Option<Text>) -> Value {
     match value {
         Value::Str(text) => replace(text).map_or_else(|| value.clone(), Value::Str),
-        Value::List(items) => items.iter().map(|item| map_strings(item, replace)).collect(),
-        Value::Map(map) => {
-            Value::Map(map.iter().map(|(key, value)| (key.clone(), map_strings(value, replace))).collect())
-        }
+        Value::List(items) => items
+            .iter()
+            .map(|item| map_strings(item, replace))
+            .collect(),
+        Value::Map(map) => Value::Map(
+            map.iter()
+                .map(|(key, value)| (key.clone(), map_strings(value, replace)))
+                .collect(),
+        ),
         _ => value.clone(),
     }
 }
@@ -104,11 +119,16 @@ pub(super) fn mark_incidental(changes: &mut [Change], succession: Option<&Succes
                     field.path.has_key(keys::ROUTES) || field.path.has_key(keys::ROUTING_STATE)
                 }
                 Kind::PodAutoscaler => field.path.has_key("reachability") && traffic_moves,
-                Kind::HorizontalPodAutoscaler => field.path.has_key("minReplicas") && traffic_moves && !is_successor,
-                Kind::Ingress => field.path.has_key(keys::networking::ROLLOUT) && succession.is_some(),
+                Kind::HorizontalPodAutoscaler => {
+                    field.path.has_key("minReplicas") && traffic_moves && !is_successor
+                }
+                Kind::Ingress => {
+                    field.path.has_key(keys::networking::ROLLOUT) && succession.is_some()
+                }
                 _ => false,
             };
-            field.is_incidental = follows_traffic || succession.is_some_and(|succession| succession.is_a_rename(field));
+            field.is_incidental = follows_traffic
+                || succession.is_some_and(|succession| succession.is_a_rename(field));
         }
     }
 }

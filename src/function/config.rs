@@ -33,38 +33,74 @@ impl Config {
             (API_VERSION, KIND) => "spec",
             ("v1", "ConfigMap") => "data",
             (version, kind) => {
-                let message = format!("knplan cannot be configured by a {} of {}", quote(kind), quote(version));
-                let fault = Diagnostic::error(Code::InvalidOptions, message).at(origin.key(&FieldPath::of(&["kind"])));
-                return Err(vec![
-                    fault.help(format!("use `apiVersion: {API_VERSION}` and `kind: {KIND}`, or a ConfigMap")),
-                ]);
+                let message = format!(
+                    "knplan cannot be configured by a {} of {}",
+                    quote(kind),
+                    quote(version)
+                );
+                let fault = Diagnostic::error(Code::InvalidOptions, message)
+                    .at(origin.key(&FieldPath::of(&["kind"])));
+                return Err(vec![fault.help(format!(
+                    "use `apiVersion: {API_VERSION}` and `kind: {KIND}`, or a ConfigMap"
+                ))]);
             }
         };
         let mut table = Table::new(&config[key], origin.inner(&FieldPath::of(&[key])));
         table.splits_strings = key == "data";
         let role = table.one("role", parse_role);
         let paths = table.list("paths", str::parse);
-        let environment = Environment { paths, choices: Choices::read(&mut table), ..Environment::default() };
+        let environment = Environment {
+            paths,
+            choices: Choices::read(&mut table),
+            ..Environment::default()
+        };
         if role == Some(Role::Generator) && environment.paths.is_empty() {
-            let help =
-                "kustomize gives a generator no resources; list the files under `paths`, or use the role `transformer`";
+            let help = "kustomize gives a generator no resources; list the files under `paths`, or use the role `transformer`";
             table.refuse(table.place("role"), "a generator needs `paths`", help);
-        } else if table.has("paths") && role != Some(Role::Generator) && (role.is_some() || !table.has("role")) {
-            let help =
-                "add `role: generator`, or remove `paths`: the other roles plan the resources that they are given";
+        } else if table.has("paths")
+            && role != Some(Role::Generator)
+            && (role.is_some() || !table.has("role"))
+        {
+            let help = "add `role: generator`, or remove `paths`: the other roles plan the resources that they are given";
             table.refuse(table.place("paths"), "only a generator reads `paths`", help);
         }
         let choices = &environment.choices;
-        let files = [("paths", &environment.paths[..]), ("config", &choices.config), ("live", choices.live.as_slice())];
-        for (key, _) in files.iter().filter(|(_, files)| files.iter().any(|file| file.as_os_str() == "-")) {
-            table.refuse(table.place(key), "stdin is taken by the ResourceList", "name a file instead of `-`");
+        let files = [
+            ("paths", &environment.paths[..]),
+            ("config", &choices.config),
+            ("live", choices.live.as_slice()),
+        ];
+        for (key, _) in files
+            .iter()
+            .filter(|(_, files)| files.iter().any(|file| file.as_os_str() == "-"))
+        {
+            table.refuse(
+                table.place(key),
+                "stdin is taken by the ResourceList",
+                "name a file instead of `-`",
+            );
         }
-        for stray in config.map().keys().filter(|it| !["apiVersion", "kind", "metadata", key].contains(&it.as_str())) {
+        for stray in config
+            .map()
+            .keys()
+            .filter(|it| !["apiVersion", "kind", "metadata", key].contains(&it.as_str()))
+        {
             let place = origin.key(&FieldPath::of(&[stray]));
-            table.refuse(place, format!("unknown key {}", quote(stray)), format!("the options go under `{key}`"));
+            table.refuse(
+                place,
+                format!("unknown key {}", quote(stray)),
+                format!("the options go under `{key}`"),
+            );
         }
         let faults = table.faults();
-        if faults.is_empty() { Ok(Self { role: role.unwrap_or_default(), environment }) } else { Err(faults) }
+        if faults.is_empty() {
+            Ok(Self {
+                role: role.unwrap_or_default(),
+                environment,
+            })
+        } else {
+            Err(faults)
+        }
     }
 }
 

@@ -30,8 +30,12 @@ const ORCHESTRATOR_PREFIXES: [&str; 5] = [
     "kustomize.config.k8s.io/",
     "internal.kpt.dev/",
 ];
-const ORCHESTRATOR_KEYS: [&str; 4] =
-    ["config.kubernetes.io/index", "config.kubernetes.io/path", "config.kubernetes.io/origin", LOCAL_CONFIG];
+const ORCHESTRATOR_KEYS: [&str; 4] = [
+    "config.kubernetes.io/index",
+    "config.kubernetes.io/path",
+    "config.kubernetes.io/origin",
+    LOCAL_CONFIG,
+];
 
 pub struct Outcome {
     /// For stdout.
@@ -45,29 +49,70 @@ pub fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
     let Config { role, environment } = Config::read(&list)?;
     // The knplan that runs this build plans its output, with the files' own lines. A generator might also call itself.
     if is_inside_a_build() {
-        let text = if role == Role::Validator { String::new() } else { list.with(&BTreeSet::new(), &[], &[]) };
-        return Ok(Outcome { text, diagnostics: Vec::new() });
+        let text = if role == Role::Validator {
+            String::new()
+        } else {
+            list.with(&BTreeSet::new(), &[], &[])
+        };
+        return Ok(Outcome {
+            text,
+            diagnostics: Vec::new(),
+        });
     }
     let namespace = environment.choices.namespace();
-    let given = if role == Role::Generator { Input::default() } else { input(&list, namespace) };
+    let given = if role == Role::Generator {
+        Input::default()
+    } else {
+        input(&list, namespace)
+    };
     let mut plans = Plans::default();
-    plans.add(&environment, None, &Scope { is_one_cluster: true, given: Some(given), ..Scope::default() }, |_| {});
+    plans.add(
+        &environment,
+        None,
+        &Scope {
+            is_one_cluster: true,
+            given: Some(given),
+            ..Scope::default()
+        },
+        |_| {},
+    );
     let plans = plans.finish()?;
     let mut diagnostics = plans.diagnostics();
     // All that kustomize gives a generator is its own configuration.
-    let is_own = |item: Manifest| item.name() == list.config().0["metadata"]["name"].str() && !is_for_serving(&item);
-    if role == Role::Transformer && environment.paths.is_empty() && list.items(namespace).all(is_own) {
+    let is_own = |item: Manifest| {
+        item.name() == list.config().0["metadata"]["name"].str() && !is_for_serving(&item)
+    };
+    if role == Role::Transformer
+        && environment.paths.is_empty()
+        && list.items(namespace).all(is_own)
+    {
         let help = "if it is listed under `generators`, give it `role: generator` and `paths`";
-        diagnostics.push(Diagnostic::warning(Code::EmptyInput, "the function was given no resources").help(help));
+        diagnostics.push(
+            Diagnostic::warning(Code::EmptyInput, "the function was given no resources").help(help),
+        );
     }
     if role == Role::Validator {
-        return Ok(Outcome { text: String::new(), diagnostics });
+        return Ok(Outcome {
+            text: String::new(),
+            diagnostics,
+        });
     }
-    let children: Vec<_> = plans.all.iter().flat_map(Plan::objects).filter(|it| it.key.kind.is_child()).collect();
+    let children: Vec<_> = plans
+        .all
+        .iter()
+        .flat_map(Plan::objects)
+        .filter(|it| it.key.kind.is_child())
+        .collect();
     // When a base and its overlay both run this, the base's children are out of date, and hold the names.
     let planned: BTreeSet<_> = children.iter().map(|child| &child.key).collect();
-    let is_replaced = |item: &Manifest| is_made_by_knative(item) && item.key().is_some_and(|it| planned.contains(&it));
-    let replaced = list.items(namespace).enumerate().filter(|(_, item)| is_replaced(item)).map(|(index, _)| index);
+    let is_replaced = |item: &Manifest| {
+        is_made_by_knative(item) && item.key().is_some_and(|it| planned.contains(&it))
+    };
+    let replaced = list
+        .items(namespace)
+        .enumerate()
+        .filter(|(_, item)| is_replaced(item))
+        .map(|(index, _)| index);
     let children: Vec<_> = children.iter().copied().map(objects::manifest).collect();
     let text = list.with(&replaced.collect(), &children, &diagnostics);
     Ok(Outcome { text, diagnostics })
@@ -76,8 +121,13 @@ pub fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
 /// The items as they would be applied.
 fn input(list: &ResourceList, namespace: &str) -> Input {
     let mut input = Input::default();
-    for mut item in list.items(namespace).filter(|item| !is_made_by_knative(item)) {
-        let is_local = item.body["metadata"]["annotations"][LOCAL_CONFIG].as_str().is_some_and(|it| it != "false");
+    for mut item in list
+        .items(namespace)
+        .filter(|item| !is_made_by_knative(item))
+    {
+        let is_local = item.body["metadata"]["annotations"][LOCAL_CONFIG]
+            .as_str()
+            .is_some_and(|it| it != "false");
         strip_annotations(&mut item.body);
         if !is_for_serving(&item) {
             input.manifests.push(item);
@@ -85,7 +135,11 @@ fn input(list: &ResourceList, namespace: &str) -> Input {
             // Nobody sees the list, so a line of it would tell them nothing. The object's name does.
             let mut text = String::new();
             yaml::write(&item.body, &mut text);
-            input.add(&Source::new(name(&item), text), Strictness::Named, namespace);
+            input.add(
+                &Source::new(name(&item), text),
+                Strictness::Named,
+                namespace,
+            );
         }
     }
     input
@@ -100,13 +154,26 @@ fn is_made_by_knative(item: &Manifest) -> bool {
 }
 
 fn name(item: &Manifest) -> String {
-    format!("<{} {}/{}>", item.body["kind"].str(), item.namespace, item.name())
+    format!(
+        "<{} {}/{}>",
+        item.body["kind"].str(),
+        item.namespace,
+        item.name()
+    )
 }
 
 fn strip_annotations(body: &mut Value) {
-    let is_orchestrators =
-        |key: &str| ORCHESTRATOR_KEYS.contains(&key) || ORCHESTRATOR_PREFIXES.iter().any(|it| key.starts_with(it));
-    if let Some(metadata) = body.get_mut("metadata").filter(|metadata| metadata["annotations"].is_map()) {
-        metadata.set("annotations", omit_empty(metadata["annotations"].map().without(is_orchestrators)));
+    let is_orchestrators = |key: &str| {
+        ORCHESTRATOR_KEYS.contains(&key)
+            || ORCHESTRATOR_PREFIXES.iter().any(|it| key.starts_with(it))
+    };
+    if let Some(metadata) = body
+        .get_mut("metadata")
+        .filter(|metadata| metadata["annotations"].is_map())
+    {
+        metadata.set(
+            "annotations",
+            omit_empty(metadata["annotations"].map().without(is_orchestrators)),
+        );
     }
 }

@@ -17,27 +17,50 @@ pub(super) struct ResourceList {
 
 impl ResourceList {
     pub fn read(source: &Arc<Source>) -> Result<Self, Diagnostic> {
-        let mut documents = yaml::read(source).into_iter().collect::<Result<Vec<_>, _>>()?;
+        let mut documents = yaml::read(source)
+            .into_iter()
+            .collect::<Result<Vec<_>, _>>()?;
         let is_list = |value: &Value| {
-            value["kind"].str() == "ResourceList" && matches!(value["items"], Value::Null | Value::List(_))
+            value["kind"].str() == "ResourceList"
+                && matches!(value["items"], Value::Null | Value::List(_))
         };
         match documents.pop() {
             Some(Document { value, origin, .. }) if documents.is_empty() && is_list(&value) => {
-                Ok(Self { source: Arc::clone(source), value, origin })
+                Ok(Self {
+                    source: Arc::clone(source),
+                    value,
+                    origin,
+                })
             }
-            _ => Err(Diagnostic::error(Code::Syntax, format!("{} does not hold one ResourceList", source.name()))
-                .help("`knplan fn` is for kustomize to run. For plain manifests use `knplan render -`")),
+            _ => Err(Diagnostic::error(
+                Code::Syntax,
+                format!("{} does not hold one ResourceList", source.name()),
+            )
+            .help(
+                "`knplan fn` is for kustomize to run. For plain manifests use `knplan render -`",
+            )),
         }
     }
 
     pub fn config(&self) -> (&Value, Origin) {
-        (&self.value["functionConfig"], self.origin.inner(&FieldPath::of(&["functionConfig"])))
+        (
+            &self.value["functionConfig"],
+            self.origin.inner(&FieldPath::of(&["functionConfig"])),
+        )
     }
 
     pub fn items(&self, namespace: &str) -> impl Iterator<Item = Manifest> {
-        self.value["items"].items().iter().enumerate().map(move |(index, item)| {
-            Manifest::new(item.clone(), self.origin.inner(&FieldPath::of(&["items"]).index(index)), namespace)
-        })
+        self.value["items"]
+            .items()
+            .iter()
+            .enumerate()
+            .map(move |(index, item)| {
+                Manifest::new(
+                    item.clone(),
+                    self.origin.inner(&FieldPath::of(&["items"]).index(index)),
+                    namespace,
+                )
+            })
     }
 
     /// The list without the items at some indices, with more items, and with results.
@@ -50,23 +73,33 @@ impl ResourceList {
             text += "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n";
             let mut started = 0_usize;
             for line in block.split_inclusive('\n') {
-                started += usize::from(line.strip_prefix(indent).is_some_and(|rest| rest.starts_with('-')));
-                if started.checked_sub(1).is_none_or(|index| !dropped.contains(&index)) {
+                started += usize::from(
+                    line.strip_prefix(indent)
+                        .is_some_and(|rest| rest.starts_with('-')),
+                );
+                if started
+                    .checked_sub(1)
+                    .is_none_or(|index| !dropped.contains(&index))
+                {
                     text += line;
                 }
             }
             let mut added = String::new();
-            more.iter().for_each(|item| yaml::write(&Value::from([item]), &mut added));
+            more.iter()
+                .for_each(|item| yaml::write(&Value::from([item]), &mut added));
             text.extend(added.split_inclusive('\n').flat_map(|line| [indent, line]));
             if !results.is_empty() {
                 yaml::write(&object! { results: results }, &mut text);
             }
         } else {
-            let kept = self.value["items"].items().iter().enumerate().filter(|(index, _)| !dropped.contains(index));
+            let kept = self.value["items"]
+                .items()
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| !dropped.contains(index));
             let items: Value = kept.map(|(_, item)| item).chain(more).collect();
             let results = omit_empty(results);
-            let list =
-                object! { apiVersion: "config.kubernetes.io/v1", kind: "ResourceList", items: items, results: results };
+            let list = object! { apiVersion: "config.kubernetes.io/v1", kind: "ResourceList", items: items, results: results };
             yaml::write(&list, &mut text);
         }
         text
@@ -75,10 +108,19 @@ impl ResourceList {
     /// The lines of the items and their indentation, if they are a YAML block that means the same on its own.
     fn items_as_written(&self) -> Option<(&str, &str)> {
         let key = self.origin.key(&FieldPath::of(&["items"]));
-        let rest = self.source.text()[self.source.line_start(key.line())..].strip_prefix("items:\n")?;
-        let is_inside = |line: &&str| line.starts_with([' ', '#', '\n']) || line.starts_with("- ") || *line == "-\n";
-        let block = &rest[..rest.split_inclusive('\n').take_while(is_inside).map(str::len).sum()];
-        let first = block.lines().find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))?;
+        let rest =
+            self.source.text()[self.source.line_start(key.line())..].strip_prefix("items:\n")?;
+        let is_inside = |line: &&str| {
+            line.starts_with([' ', '#', '\n']) || line.starts_with("- ") || *line == "-\n"
+        };
+        let block = &rest[..rest
+            .split_inclusive('\n')
+            .take_while(is_inside)
+            .map(str::len)
+            .sum()];
+        let first = block
+            .lines()
+            .find(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))?;
         let indent = &first[..first.len() - first.trim_start().len()];
         let is_same = first.trim_start().starts_with('-')
             && yaml::read_value(block.strip_suffix('\n')?).ok()? == self.value["items"];

@@ -17,10 +17,22 @@ pub struct Comment {
 impl Comment {
     /// Runs with different keys keep a comment each.
     pub fn new(repository: &str, pull_request: i64, key: &str) -> Self {
-        let escaped =
-            |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("%{byte:02X}") };
-        let marker = format!("<!-- knplan:{} -->", key.bytes().map(escaped).collect::<String>());
-        Self { repository: repository.into(), pull_request, marker }
+        let escaped = |byte: u8| {
+            if byte.is_ascii_alphanumeric() {
+                char::from(byte).into()
+            } else {
+                format!("%{byte:02X}")
+            }
+        };
+        let marker = format!(
+            "<!-- knplan:{} -->",
+            key.bytes().map(escaped).collect::<String>()
+        );
+        Self {
+            repository: repository.into(),
+            pull_request,
+            marker,
+        }
     }
 
     /// The characters that it takes beside the text.
@@ -30,13 +42,22 @@ impl Comment {
 
     /// A review that says nothing starts no comment, but does replace one that has become untrue.
     pub fn publish(&self, text: &str, is_news: bool) -> Result<(), String> {
-        let thread = format!("repos/{}/issues/{}/comments", self.repository, self.pull_request);
+        let thread = format!(
+            "repos/{}/issues/{}/comments",
+            self.repository, self.pull_request
+        );
         let body = format!("{}\n{text}", self.marker);
         match self.find(&thread)? {
             Some(earlier) if earlier["body"].str().trim_end() == body.trim_end() => Ok(()),
-            Some(earlier) => {
-                send("PATCH", &format!("repos/{}/issues/comments/{}", self.repository, earlier["id"].int()), body)
-            }
+            Some(earlier) => send(
+                "PATCH",
+                &format!(
+                    "repos/{}/issues/comments/{}",
+                    self.repository,
+                    earlier["id"].int()
+                ),
+                body,
+            ),
             None if is_news => send("POST", &thread, body),
             None => Ok(()),
         }
@@ -44,9 +65,14 @@ impl Comment {
 
     fn find(&self, thread: &str) -> Result<Option<Value>, String> {
         let pages = api(&["--paginate", thread])?;
-        let mut marked = pages.iter().flat_map(Value::items).filter(|it| it["body"].str().starts_with(&self.marker));
+        let mut marked = pages
+            .iter()
+            .flat_map(Value::items)
+            .filter(|it| it["body"].str().starts_with(&self.marker));
         // Anybody can write the marker. A workflow's own token is a bot's, and may not ask who it is.
-        let login = api(&["user"]).ok().and_then(|user| Some(user.first()?["login"].text()));
+        let login = api(&["user"])
+            .ok()
+            .and_then(|user| Some(user.first()?["login"].text()));
         let is_own = |comment: &&Value| match &login {
             Some(login) => comment["user"]["login"].str() == login,
             None => comment["user"]["type"].str() == "Bot",
@@ -58,16 +84,29 @@ impl Comment {
 fn send(method: &str, endpoint: &str, body: String) -> Result<(), String> {
     let mut request = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
     let json = serde_json::to_vec(&object! { body: body }).map_err(|error| error.to_string())?;
-    request.write_all(&json).map_err(|error| error.to_string())?;
-    api(&["--method", method, endpoint, "--input", &request.path().to_string_lossy()]).map(drop)
+    request
+        .write_all(&json)
+        .map_err(|error| error.to_string())?;
+    api(&[
+        "--method",
+        method,
+        endpoint,
+        "--input",
+        &request.path().to_string_lossy(),
+    ])
+    .map(drop)
 }
 
 /// A value for each page of the answer.
 fn api(arguments: &[&str]) -> Result<Vec<Value>, String> {
-    let printed = program::run(Command::new("gh").arg("api").args(arguments)).map_err(|failure| match failure {
-        Failure::NotInstalled => "gh is not installed".into(),
-        Failure::Said(said) => program::fit_to_show(&said),
-    })?;
+    let printed = program::run(Command::new("gh").arg("api").args(arguments)).map_err(
+        |failure| match failure {
+            Failure::NotInstalled => "gh is not installed".into(),
+            Failure::Said(said) => program::fit_to_show(&said),
+        },
+    )?;
     let pages = serde_json::Deserializer::from_slice(&printed).into_iter();
-    pages.collect::<Result<_, _>>().map_err(|error| format!("gh gave no JSON: {error}"))
+    pages
+        .collect::<Result<_, _>>()
+        .map_err(|error| format!("gh gave no JSON: {error}"))
 }

@@ -25,7 +25,10 @@ impl Resource {
 
     /// Goes by the group of `api_version`, whatever the version.
     pub fn find(api_version: &str, kind: &str) -> Option<Self> {
-        match (api_version.split_once('/').map_or("", |(group, _)| group), kind) {
+        match (
+            api_version.split_once('/').map_or("", |(group, _)| group),
+            kind,
+        ) {
             ("apps", "StatefulSet") => Some(Self::StatefulSet),
             ("apps", "DaemonSet") => Some(Self::DaemonSet),
             ("resources.gardener.cloud", "ManagedResource") => Some(Self::ManagedResource),
@@ -72,26 +75,41 @@ impl Id {
         let namespace = object["metadata"]["namespace"].text();
         Some(Self {
             resource: Resource::find(object["apiVersion"].str(), object["kind"].str())?,
-            namespace: if namespace.is_empty() { "default".into() } else { namespace },
+            namespace: if namespace.is_empty() {
+                "default".into()
+            } else {
+                namespace
+            },
             name: object["metadata"]["name"].text(),
         })
     }
 
     fn key(&self) -> Option<Key> {
-        let Resource::Planned(kind) = self.resource else { return None };
+        let Resource::Planned(kind) = self.resource else {
+            return None;
+        };
         Some(Key::new(kind, &self.namespace, self.name.clone()))
     }
 }
 
 impl From<&Key> for Id {
     fn from(key: &Key) -> Self {
-        Self { resource: Resource::Planned(key.kind), namespace: key.namespace.clone(), name: key.name.clone() }
+        Self {
+            resource: Resource::Planned(key.kind),
+            namespace: key.namespace.clone(),
+            name: key.name.clone(),
+        }
     }
 }
 
 impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {}", self.resource.name(), quote(&format!("{}/{}", self.namespace, self.name)))
+        write!(
+            f,
+            "{} {}",
+            self.resource.name(),
+            quote(&format!("{}/{}", self.namespace, self.name))
+        )
     }
 }
 
@@ -112,17 +130,25 @@ impl Dump {
 
     /// Sorted by namespace and name.
     pub(super) fn all(&self, resource: Resource) -> impl Iterator<Item = (&Id, &Value)> {
-        let first = Id { resource, namespace: Text::default(), name: Text::default() };
-        self.objects.range(first..).take_while(move |(id, _)| id.resource == resource)
+        let first = Id {
+            resource,
+            namespace: Text::default(),
+            name: Text::default(),
+        };
+        self.objects
+            .range(first..)
+            .take_while(move |(id, _)| id.resource == resource)
     }
 
     pub(super) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Object> {
-        self.all(Resource::Planned(kind)).filter_map(|(id, _)| self.cluster.get(&id.key()?))
+        self.all(Resource::Planned(kind))
+            .filter_map(|(id, _)| self.cluster.get(&id.key()?))
     }
 
     /// A dump does not say what was asked for. A kind is taken to be complete in a namespace that has one of it.
     pub(super) fn holds(&self, kind: Kind, namespace: &Text) -> bool {
-        self.held.contains(&(Resource::Planned(kind), namespace.clone()))
+        self.held
+            .contains(&(Resource::Planned(kind), namespace.clone()))
     }
 
     pub(super) fn holds_pods(&self) -> bool {
@@ -136,14 +162,21 @@ impl Dump {
         workload: &'a Value,
     ) -> impl Iterator<Item = &'a Value> + use<'a> {
         let wanted = workload["spec"]["selector"]["matchLabels"].map();
-        let labelled =
-            |label: Text, value: Text| self.pods.get(&(namespace.clone(), label, value)).map_or(&[][..], Vec::as_slice);
-        let fewest =
-            wanted.iter().map(|(label, value)| labelled(label.clone(), value.text())).min_by_key(|it| it.len());
-        let candidates = fewest.unwrap_or_else(|| labelled(Text::default(), Text::default()));
-        candidates
+        let labelled = |label: Text, value: Text| {
+            self.pods
+                .get(&(namespace.clone(), label, value))
+                .map_or(&[][..], Vec::as_slice)
+        };
+        let fewest = wanted
             .iter()
-            .filter(|pod| wanted.iter().all(|(label, value)| pod["metadata"]["labels"][label.as_str()] == *value))
+            .map(|(label, value)| labelled(label.clone(), value.text()))
+            .min_by_key(|it| it.len());
+        let candidates = fewest.unwrap_or_else(|| labelled(Text::default(), Text::default()));
+        candidates.iter().filter(|pod| {
+            wanted
+                .iter()
+                .all(|(label, value)| pod["metadata"]["labels"][label.as_str()] == *value)
+        })
     }
 }
 
@@ -151,14 +184,26 @@ impl Dump {
 impl FromIterator<Value> for Dump {
     fn from_iter<I: IntoIterator<Item = Value>>(objects: I) -> Self {
         let mut dump = Self::default();
-        dump.objects.extend(objects.into_iter().filter_map(|object| Some((Id::of(&object)?, object))));
+        dump.objects.extend(
+            objects
+                .into_iter()
+                .filter_map(|object| Some((Id::of(&object)?, object))),
+        );
         for (id, object) in &dump.objects {
             dump.held.insert((id.resource, id.namespace.clone()));
             if id.resource == Resource::Planned(Kind::Pod) {
-                let labels =
-                    object["metadata"]["labels"].map().iter().map(|(label, value)| (label.clone(), value.text()));
-                for (label, value) in labels.filter(|(label, _)| !label.is_empty()).chain([Default::default()]) {
-                    dump.pods.entry((id.namespace.clone(), label, value)).or_default().push(object.clone());
+                let labels = object["metadata"]["labels"]
+                    .map()
+                    .iter()
+                    .map(|(label, value)| (label.clone(), value.text()));
+                for (label, value) in labels
+                    .filter(|(label, _)| !label.is_empty())
+                    .chain([Default::default()])
+                {
+                    dump.pods
+                        .entry((id.namespace.clone(), label, value))
+                        .or_default()
+                        .push(object.clone());
                 }
             } else if let Some(key) = id.key() {
                 dump.cluster.put(Object::new(key, object.clone()));

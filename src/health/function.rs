@@ -22,14 +22,22 @@ pub(super) fn judge_all(dump: &Dump) -> Vec<(Verdict, Option<&Id>)> {
         let labels = &deployment["metadata"]["labels"];
         // A published version has a Deployment of its own, which does not follow the Function.
         if !labels["fission.io/function-version"].exists() {
-            let function = (labels["functionNamespace"].str(), labels["functionName"].str());
+            let function = (
+                labels["functionNamespace"].str(),
+                labels["functionName"].str(),
+            );
             labelled.entry(function).or_default().push((id, deployment));
         }
     }
     let verdicts = dump.all(Resource::Function).map(|(id, function)| {
-        let candidates = labelled.get(&(id.namespace.as_str(), id.name.as_str())).map_or(&[][..], Vec::as_slice);
+        let candidates = labelled
+            .get(&(id.namespace.as_str(), id.name.as_str()))
+            .map_or(&[][..], Vec::as_slice);
         let deployment = own_deployment(id, function, candidates);
-        (judge(dump, id, function, deployment), deployment.map(|(id, _)| id))
+        (
+            judge(dump, id, function, deployment),
+            deployment.map(|(id, _)| id),
+        )
     });
     verdicts.collect()
 }
@@ -39,14 +47,24 @@ fn strategy(function: &Value) -> &Value {
 }
 
 /// Passes over one that an earlier Function of the same name left behind, and prefers one of the present executor.
-fn own_deployment<'a>(id: &Id, function: &Value, candidates: &[(&'a Id, &'a Value)]) -> Option<(&'a Id, &'a Value)> {
-    let (uid, executor) = (&function["metadata"]["uid"], &strategy(function)["ExecutorType"]);
+fn own_deployment<'a>(
+    id: &Id,
+    function: &Value,
+    candidates: &[(&'a Id, &'a Value)],
+) -> Option<(&'a Id, &'a Value)> {
+    let (uid, executor) = (
+        &function["metadata"]["uid"],
+        &strategy(function)["ExecutorType"],
+    );
     let own = candidates.iter().copied().filter(|(_, deployment)| {
         let label = &deployment["metadata"]["labels"]["functionUid"];
         executor.str() != "poolmgr" && (label.is_empty() || uid.is_empty() || label == uid)
     });
     own.min_by_key(|(its, deployment)| {
-        (deployment["metadata"]["labels"]["executorType"] != *executor, its.namespace != id.namespace)
+        (
+            deployment["metadata"]["labels"]["executorType"] != *executor,
+            its.namespace != id.namespace,
+        )
     })
 }
 
@@ -59,15 +77,27 @@ fn judge(dump: &Dump, id: &Id, function: &Value, deployment: Option<(&Id, &Value
     match deployment {
         Some((deployment_id, deployment)) => {
             add_available(&mut verdict, deployment, wanted);
-            add_config_current(&mut verdict, dump, function, (deployment_id, deployment), &sum);
+            add_config_current(
+                &mut verdict,
+                dump,
+                function,
+                (deployment_id, deployment),
+                &sum,
+            );
         }
         None if matches!(strategy(function)["ExecutorType"].str(), "" | "poolmgr") => {
-            verdict.conclude(State::Skipped, "it runs in its Environment's pool, and has no Deployment to wait for");
+            verdict.conclude(
+                State::Skipped,
+                "it runs in its Environment's pool, and has no Deployment to wait for",
+            );
             return verdict;
         }
         None => {
             let message = if dump.holds(Kind::Deployment, &id.namespace) {
-                format!("no Deployment in the dump has its labels; Fission makes one with {}", pods(wanted))
+                format!(
+                    "no Deployment in the dump has its labels; Fission makes one with {}",
+                    pods(wanted)
+                )
             } else {
                 verdict.lack(Kind::Deployment)
             };
@@ -76,8 +106,12 @@ fn judge(dump: &Dump, id: &Id, function: &Value, deployment: Option<(&Id, &Value
         }
     }
     let message_of = |is_true: bool| {
-        let matching = verdict.conditions().filter(move |(_, condition)| condition.is_true() == is_true);
-        matching.map(|(_, condition)| condition.message.to_owned()).collect::<Vec<_>>()
+        let matching = verdict
+            .conditions()
+            .filter(move |(_, condition)| condition.is_true() == is_true);
+        matching
+            .map(|(_, condition)| condition.message.to_owned())
+            .collect::<Vec<_>>()
     };
     let (met, mut unmet) = (message_of(true), message_of(false));
     unmet.dedup();
@@ -93,22 +127,40 @@ fn judge(dump: &Dump, id: &Id, function: &Value, deployment: Option<(&Id, &Value
 
 /// Fission's gate. Counts from before the latest change to the Deployment say nothing about that change.
 fn is_available(deployment: &Value, wanted: i64) -> bool {
-    generation_lag(deployment).is_none() && deployment["status"]["availableReplicas"].int() >= wanted
+    generation_lag(deployment).is_none()
+        && deployment["status"]["availableReplicas"].int() >= wanted
 }
 
 fn add_available(verdict: &mut Verdict, deployment: &Value, wanted: i64) {
     let asked = replicas(deployment);
     verdict.scale_up = (asked < wanted).then_some((asked, wanted));
-    let due = if asked < wanted { format!("; a scale-up from {asked} to {wanted} is due") } else { String::new() };
-    let tally = format!("{} available, {wanted} wanted{due}", pods(deployment["status"]["availableReplicas"].int()));
+    let due = if asked < wanted {
+        format!("; a scale-up from {asked} to {wanted} is due")
+    } else {
+        String::new()
+    };
+    let tally = format!(
+        "{} available, {wanted} wanted{due}",
+        pods(deployment["status"]["availableReplicas"].int())
+    );
     if is_available(deployment, wanted) {
         verdict.add(AVAILABLE, Truth::True, "MinScaleAvailable", &tally);
     } else if generation_lag(deployment).is_some() {
         let generation = deployment["metadata"]["generation"].int();
-        let message = format!("the status of its Deployment is older than generation {generation}{due}");
+        let message =
+            format!("the status of its Deployment is older than generation {generation}{due}");
         verdict.add(AVAILABLE, Truth::False, "StaleGeneration", &message);
     } else {
-        verdict.add(AVAILABLE, Truth::False, if asked < wanted { "ScaleUpDue" } else { "BelowMinScale" }, &tally);
+        verdict.add(
+            AVAILABLE,
+            Truth::False,
+            if asked < wanted {
+                "ScaleUpDue"
+            } else {
+                "BelowMinScale"
+            },
+            &tally,
+        );
     }
 }
 
@@ -121,36 +173,63 @@ fn add_config_current(
 ) {
     let (namespace, total) = (&deployment.0.namespace, sum.total);
     let is_container = strategy(function)["ExecutorType"].str() == "container";
-    let main = if is_container { &function["metadata"]["name"] } else { &function["spec"]["environment"]["name"] };
+    let main = if is_container {
+        &function["metadata"]["name"]
+    } else {
+        &function["spec"]["environment"]["name"]
+    };
     let Some(recorded) = recorded_sum(deployment.1, main) else {
         if sum.has_references {
             let message = format!("its Deployment has no {SUM_VARIABLE} to compare with {total}");
             verdict.add(CONFIG_CURRENT, Truth::Unknown, "NoVersionCount", &message);
         } else {
-            verdict.add(CONFIG_CURRENT, Truth::True, "NoReferences", "it refers to no Secret or ConfigMap");
+            verdict.add(
+                CONFIG_CURRENT,
+                Truth::True,
+                "NoReferences",
+                "it refers to no Secret or ConfigMap",
+            );
         }
         return;
     };
     // Where an install runs Functions in another namespace, the container executor refreshes with the sum from there.
     let matches_there = || {
         let there = VersionSum::of(dump, function, namespace);
-        is_container && there.has_references && there.absent.is_empty() && recorded == there.total.to_string()
+        is_container
+            && there.has_references
+            && there.absent.is_empty()
+            && recorded == there.total.to_string()
     };
     let mut undumped: Vec<Kind> = sum.absent.iter().map(|key| key.kind).collect();
     undumped.dedup();
     undumped.retain(|kind| !dump.holds(*kind, &verdict.id.namespace));
     if recorded == total.to_string() || matches_there() {
-        verdict.add(CONFIG_CURRENT, Truth::True, "VersionCountMatches", "its Secrets and ConfigMaps are current");
+        verdict.add(
+            CONFIG_CURRENT,
+            Truth::True,
+            "VersionCountMatches",
+            "its Secrets and ConfigMaps are current",
+        );
     } else if undumped.is_empty() {
         let message = format!(
             "its Deployment is stale: {SUM_VARIABLE} is {}, and its Secrets and ConfigMaps now sum to {total}",
             quote(recorded)
         );
         verdict.add(CONFIG_CURRENT, Truth::False, "StaleVersionCount", &message);
-        verdict.details.extend(sum.absent.iter().map(|key| format!("the {key} is not in the dump, and adds 0")));
+        verdict.details.extend(
+            sum.absent
+                .iter()
+                .map(|key| format!("the {key} is not in the dump, and adds 0")),
+        );
     } else {
-        let lacking: Vec<String> = undumped.into_iter().map(|kind| verdict.lack(kind)).collect();
-        let message = format!("{SUM_VARIABLE} cannot be checked: {}", lacking.join(", and "));
+        let lacking: Vec<String> = undumped
+            .into_iter()
+            .map(|kind| verdict.lack(kind))
+            .collect();
+        let message = format!(
+            "{SUM_VARIABLE} cannot be checked: {}",
+            lacking.join(", and ")
+        );
         verdict.add(CONFIG_CURRENT, Truth::Unknown, NOT_IN_DUMP, &message);
     }
 }
@@ -159,9 +238,16 @@ fn add_config_current(
 fn recorded_sum<'a>(deployment: &'a Value, main: &Value) -> Option<&'a str> {
     let containers = deployment["spec"]["template"]["spec"]["containers"].items();
     let variable = |container: &'a Value| {
-        container["env"].items().iter().rfind(|variable| variable["name"].str() == SUM_VARIABLE)?["value"].as_str()
+        container["env"]
+            .items()
+            .iter()
+            .rfind(|variable| variable["name"].str() == SUM_VARIABLE)?["value"]
+            .as_str()
     };
-    match containers.iter().find(|container| container["name"] == *main) {
+    match containers
+        .iter()
+        .find(|container| container["name"] == *main)
+    {
         Some(container) => variable(container),
         None => containers.iter().find_map(variable),
     }
@@ -175,10 +261,17 @@ mod tests {
     #[test]
     fn the_gate_is_fissions_for_any_number_of_replicas() {
         let rows = crate::health::table("fission-ready");
-        assert_eq!(rows.iter().filter(|row| row["replicas"].int() == 0).count(), 14);
+        assert_eq!(
+            rows.iter().filter(|row| row["replicas"].int() == 0).count(),
+            14
+        );
         for row in rows {
             let name = row["deployment"]["metadata"]["name"].str();
-            assert_eq!(is_available(&row["deployment"], row["replicas"].int()), row["ready"].is_true(), "{name}");
+            assert_eq!(
+                is_available(&row["deployment"], row["replicas"].int()),
+                row["ready"].is_true(),
+                "{name}"
+            );
         }
     }
 }

@@ -21,34 +21,67 @@ pub(super) fn judge(dump: &Dump, id: &Id, managed: &Value, class: &str) -> Verdi
         return verdict;
     }
     let conditions = managed["status"]["conditions"].items();
-    let applied = conditions.iter().find(|condition| condition["type"].str() == "ResourcesApplied");
+    let applied = conditions
+        .iter()
+        .find(|condition| condition["type"].str() == "ResourcesApplied");
     if applied.is_none_or(|applied| matches!(applied["status"].str(), "False" | "Progressing")) {
         let why = applied.map_or("", |applied| applied["message"].str());
-        verdict.conclude(State::Pending, because("its resources have not been applied yet", why));
+        verdict.conclude(
+            State::Pending,
+            because("its resources have not been applied yet", why),
+        );
         return verdict;
     }
 
     let mut first_rolling = None;
     for workload in workloads(managed) {
-        match dump.get(&workload).map(|object| progress_with_pods(dump, &workload, object)) {
-            Some((cause, why)) if cause.is_rolling() => _ = first_rolling.get_or_insert((workload, why)),
+        match dump
+            .get(&workload)
+            .map(|object| progress_with_pods(dump, &workload, object))
+        {
+            Some((cause, why)) if cause.is_rolling() => {
+                _ = first_rolling.get_or_insert((workload, why))
+            }
             Some(_) => {}
             None => {
-                verdict.details.push(format!("the {workload} is not in the dump, and is passed over"));
+                verdict.details.push(format!(
+                    "the {workload} is not in the dump, and is passed over"
+                ));
                 verdict.lacks.push((workload.resource, workload.namespace));
             }
         }
     }
-    if let Some((Id { resource, namespace, name }, why)) = first_rolling {
-        let message = format!("the {} `{namespace}/{name}` is still rolling out", resource.name());
+    if let Some((
+        Id {
+            resource,
+            namespace,
+            name,
+        },
+        why,
+    )) = first_rolling
+    {
+        let message = format!(
+            "the {} `{namespace}/{name}` is still rolling out",
+            resource.name()
+        );
         let reason = format!("{}Progressing", resource.name());
-        verdict.add(RESOURCES_PROGRESSING, Truth::True, &reason, &because(&message, &why));
+        verdict.add(
+            RESOURCES_PROGRESSING,
+            Truth::True,
+            &reason,
+            &because(&message, &why),
+        );
         verdict.conclude(State::Pending, message);
         verdict.is_cause = false;
         return verdict;
     }
     let message = "no workload is still rolling out";
-    verdict.add(RESOURCES_PROGRESSING, Truth::False, "ResourcesRolledOut", message);
+    verdict.add(
+        RESOURCES_PROGRESSING,
+        Truth::False,
+        "ResourcesRolledOut",
+        message,
+    );
     // Gardener's condition is about what was last applied, which may be an earlier spec.
     match generation_lag(managed).filter(|_| managed["status"]["observedGeneration"].exists()) {
         Some(behind) => verdict.conclude(State::Pending, behind),
@@ -59,19 +92,26 @@ pub(super) fn judge(dump: &Dump, id: &Id, managed: &Value, class: &str) -> Verdi
 
 /// In the order in which the status lists them.
 pub(super) fn workloads(managed: &Value) -> impl Iterator<Item = Id> {
-    managed["status"]["resources"].items().iter().filter_map(|entry| {
-        let resource = Resource::find(entry["apiVersion"].str(), entry["kind"].str())?;
-        resource.is_workload().then(|| Id {
-            resource,
-            namespace: entry["namespace"].text(),
-            name: entry["name"].text(),
+    managed["status"]["resources"]
+        .items()
+        .iter()
+        .filter_map(|entry| {
+            let resource = Resource::find(entry["apiVersion"].str(), entry["kind"].str())?;
+            resource.is_workload().then(|| Id {
+                resource,
+                namespace: entry["namespace"].text(),
+                name: entry["name"].text(),
+            })
         })
-    })
 }
 
 fn why_left_alone(managed: &Value, class: &str) -> Option<String> {
     fn or_default(class: &str) -> &str {
-        if class.is_empty() { DEFAULT_CLASS } else { class }
+        if class.is_empty() {
+            DEFAULT_CLASS
+        } else {
+            class
+        }
     }
     let own = or_default(managed["spec"]["class"].str());
     if managed["metadata"]["annotations"][IGNORE].str() == "true" {
@@ -79,7 +119,9 @@ fn why_left_alone(managed: &Value, class: &str) -> Option<String> {
     } else if class != EVERY_CLASS && own != or_default(class) {
         Some(format!("its class is {}; see --class", quote(own)))
     } else {
-        managed["metadata"]["deletionTimestamp"].exists().then(|| "it is being deleted".into())
+        managed["metadata"]["deletionTimestamp"]
+            .exists()
+            .then(|| "it is being deleted".into())
     }
 }
 
@@ -92,9 +134,17 @@ mod tests {
         let rows = crate::health::table("gardener-reconcile");
         assert_eq!(rows.len(), 60);
         for row in rows {
-            let (dump, managed) = (row["objects"].items().iter().cloned().collect(), &row["managedResource"]);
+            let (dump, managed) = (
+                row["objects"].items().iter().cloned().collect(),
+                &row["managedResource"],
+            );
             let verdict = judge(&dump, &Id::of(managed).unwrap(), managed, DEFAULT_CLASS);
-            assert_eq!(verdict.state != State::Skipped, row["requeue"].is_true(), "{}", verdict.id);
+            assert_eq!(
+                verdict.state != State::Skipped,
+                row["requeue"].is_true(),
+                "{}",
+                verdict.id
+            );
         }
     }
 }

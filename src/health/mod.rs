@@ -18,6 +18,13 @@ pub use verdict::{Progress, State, Verdict};
 /// The rows of a table under `fixtures/tables`.
 #[cfg(test)]
 fn table(name: &str) -> Vec<crate::value::Value> {
-    let path = format!("{}/fixtures/tables/{name}.jsonl", env!("CARGO_MANIFEST_DIR"));
-    std::fs::read_to_string(path).unwrap().lines().map(|row| serde_json::from_str(row).unwrap()).collect()
+    let path = format!(
+        "{}/fixtures/tables/{name}.jsonl",
+        env!("CARGO_MANIFEST_DIR")
+    );
+    std::fs::read_to_string(path)
+        .unwrap()
+        .lines()
+        .map(|row| serde_json::from_str(row).unwrap())
+        .collect()
 }

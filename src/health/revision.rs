@@ -1,11 +1,16 @@
 //! A Revision's conditions, from its Deployment and its PodAutoscaler.
 
 use crate::api::conditions::{
-    ACTIVE, CONTAINER_HEALTHY, Condition, READY, RESOURCES_AVAILABLE, SCALE_TARGET_INITIALIZED, Status, Truth,
+    ACTIVE, CONTAINER_HEALTHY, Condition, READY, RESOURCES_AVAILABLE, SCALE_TARGET_INITIALIZED,
+    Status, Truth,
 };
 use crate::kube::Object;
 
-pub const DEPLOYING: Condition = Condition { truth: Truth::Unknown, reason: "Deploying", message: "" };
+pub const DEPLOYING: Condition = Condition {
+    truth: Truth::Unknown,
+    reason: "Deploying",
+    message: "",
+};
 pub const DEADLINE_EXCEEDED: &str = "ProgressDeadlineExceeded";
 
 /// Mirrors `PropagateDeploymentStatus`.
@@ -46,12 +51,23 @@ pub fn observe_autoscaler(status: &mut Status, autoscaler: &Object) {
     if active.is_false() && has_service && !was_scaled_up && !has_failed {
         status.mark(
             RESOURCES_AVAILABLE,
-            Condition::failed(DEADLINE_EXCEEDED, "its first pods did not become ready in time"),
+            Condition::failed(
+                DEADLINE_EXCEEDED,
+                "its first pods did not become ready in time",
+            ),
         );
     }
-    status.mark(ACTIVE, if active.is_true() { Condition::TRUE } else { active });
+    status.mark(
+        ACTIVE,
+        if active.is_true() {
+            Condition::TRUE
+        } else {
+            active
+        },
+    );
 }
 
 pub fn has_failed(status: &Status) -> bool {
-    status.condition(RESOURCES_AVAILABLE).is_false() || status.condition(CONTAINER_HEALTHY).is_false()
+    status.condition(RESOURCES_AVAILABLE).is_false()
+        || status.condition(CONTAINER_HEALTHY).is_false()
 }

@@ -102,7 +102,10 @@ impl Verdict {
     }
 
     pub fn conditions(&self) -> impl Iterator<Item = (&str, Condition<'_>)> {
-        let names = self.status["conditions"].items().iter().map(|condition| condition["type"].str());
+        let names = self.status["conditions"]
+            .items()
+            .iter()
+            .map(|condition| condition["type"].str());
         names.map(|name| (name, Condition::of(&self.status, name)))
     }
 
@@ -116,7 +119,15 @@ impl Verdict {
     }
 
     pub(super) fn add(&mut self, name: &str, truth: Truth, reason: &str, message: &str) {
-        self.status.append("conditions", [Condition { truth, reason, message }.to_value(name)]);
+        self.status.append(
+            "conditions",
+            [Condition {
+                truth,
+                reason,
+                message,
+            }
+            .to_value(name)],
+        );
     }
 
     pub(super) fn conclude(&mut self, state: State, summary: impl Into<String>) {
@@ -131,21 +142,37 @@ impl Verdict {
             Truth::Unknown => State::Pending,
             Truth::True => State::Landed,
         };
-        self.conclude(state, if ready.message.is_empty() { ready.reason } else { ready.message });
+        self.conclude(
+            state,
+            if ready.message.is_empty() {
+                ready.reason
+            } else {
+                ready.message
+            },
+        );
         self.status = status;
     }
 
     /// Notes that the dump has none of a kind in this object's namespace, and returns that in words.
     pub(super) fn lack(&mut self, kind: Kind) -> String {
-        self.lacks.push((Resource::Planned(kind), self.id.namespace.clone()));
-        format!("the dump has no {} in {}", kind.title(), quote(&self.id.namespace))
+        self.lacks
+            .push((Resource::Planned(kind), self.id.namespace.clone()));
+        format!(
+            "the dump has no {} in {}",
+            kind.title(),
+            quote(&self.id.namespace)
+        )
     }
 }
 
 /// `what: why`, or only `what` if no reason is known.
 pub(super) fn because(what: impl Into<String>, why: &str) -> String {
     let (what, why) = (what.into(), why.trim());
-    if why.is_empty() { what } else { format!("{what}: {why}") }
+    if why.is_empty() {
+        what
+    } else {
+        format!("{what}: {why}")
+    }
 }
 
 /// "1 pod", "2 pods".

@@ -17,11 +17,17 @@ pub(super) struct VersionSum {
 impl VersionSum {
     pub fn of(dump: &Dump, function: &Value, namespace: &Text) -> Self {
         let keys = references(&function["spec"], namespace);
-        let mut sum = Self { total: 0, has_references: !keys.is_empty(), absent: Vec::new() };
+        let mut sum = Self {
+            total: 0,
+            has_references: !keys.is_empty(),
+            absent: Vec::new(),
+        };
         for key in keys {
             match dump.cluster.get(&key) {
                 Some(object) => {
-                    sum.total = sum.total.wrapping_add(version(object["metadata"]["resourceVersion"].str()))
+                    sum.total = sum
+                        .total
+                        .wrapping_add(version(object["metadata"]["resourceVersion"].str()))
                 }
                 None => sum.absent.push(key),
             }
@@ -35,13 +41,34 @@ fn references(spec: &Value, namespace: &Text) -> BTreeSet<Key> {
     let mut keys = BTreeSet::new();
     for (kind, list, one_key, all_keys) in [
         (Kind::Secret, "secrets", "secretKeyRef", "secretRef"),
-        (Kind::ConfigMap, "configmaps", "configMapKeyRef", "configMapRef"),
+        (
+            Kind::ConfigMap,
+            "configmaps",
+            "configMapKeyRef",
+            "configMapRef",
+        ),
     ] {
-        let mounted = spec[list].items().iter().filter(|entry| entry["namespace"].str() == namespace);
-        let variables = spec["env"].items().iter().map(|variable| &variable["valueFrom"][one_key]);
-        let imported = spec["envFrom"].items().iter().map(|source| &source[all_keys]);
-        let names = mounted.chain(variables).chain(imported).map(|reference| reference["name"].text());
-        keys.extend(names.filter(|name| !name.is_empty()).map(|name| Key::new(kind, namespace, name)));
+        let mounted = spec[list]
+            .items()
+            .iter()
+            .filter(|entry| entry["namespace"].str() == namespace);
+        let variables = spec["env"]
+            .items()
+            .iter()
+            .map(|variable| &variable["valueFrom"][one_key]);
+        let imported = spec["envFrom"]
+            .items()
+            .iter()
+            .map(|source| &source[all_keys]);
+        let names = mounted
+            .chain(variables)
+            .chain(imported)
+            .map(|reference| reference["name"].text());
+        keys.extend(
+            names
+                .filter(|name| !name.is_empty())
+                .map(|name| Key::new(kind, namespace, name)),
+        );
     }
     keys
 }
@@ -52,11 +79,20 @@ fn version(text: &str) -> i64 {
     let is_negative = text.starts_with('-');
     let mut magnitude: u64 = 0;
     for c in text.strip_prefix(['+', '-']).unwrap_or(text).chars() {
-        let Some(digit) = c.to_digit(10) else { return 0 };
-        match magnitude.checked_mul(10).and_then(|shifted| shifted.checked_add(digit.into())) {
+        let Some(digit) = c.to_digit(10) else {
+            return 0;
+        };
+        match magnitude
+            .checked_mul(10)
+            .and_then(|shifted| shifted.checked_add(digit.into()))
+        {
             Some(next) => magnitude = next,
             None => return if is_negative { i64::MIN } else { i64::MAX },
         }
     }
-    if is_negative { 0i64.saturating_sub_unsigned(magnitude) } else { 0i64.saturating_add_unsigned(magnitude) }
+    if is_negative {
+        0i64.saturating_sub_unsigned(magnitude)
+    } else {
+        0i64.saturating_add_unsigned(magnitude)
+    }
 }

@@ -54,18 +54,35 @@ fn progress(resource: Resource, workload: &Value) -> (Cause, String) {
         return (Cause::StaleGeneration, behind);
     }
     let (updated, wanted) = match resource {
-        Resource::DaemonSet => (status["updatedNumberScheduled"].int(), status["desiredNumberScheduled"].int()),
+        Resource::DaemonSet => (
+            status["updatedNumberScheduled"].int(),
+            status["desiredNumberScheduled"].int(),
+        ),
         _ => (status["updatedReplicas"].int(), replicas(workload)),
     };
     let tally = format!("{updated} of {} updated", pods(wanted));
     match (resource, Condition::find(status, PROGRESSING)) {
-        (Resource::DEPLOYMENT, None) => (Cause::NoProgressCondition, "it has not reported any progress yet".into()),
-        (Resource::DEPLOYMENT, Some(it)) if !(it.is_true() && it.reason == "NewReplicaSetAvailable") => {
-            let late = if it.reason == DEADLINE_EXCEEDED { "it has missed its progress deadline, with " } else { "" };
-            let tally = format!("{late}{tally} and {} available", status["availableReplicas"].int());
+        (Resource::DEPLOYMENT, None) => (
+            Cause::NoProgressCondition,
+            "it has not reported any progress yet".into(),
+        ),
+        (Resource::DEPLOYMENT, Some(it))
+            if !(it.is_true() && it.reason == "NewReplicaSetAvailable") =>
+        {
+            let late = if it.reason == DEADLINE_EXCEEDED {
+                "it has missed its progress deadline, with "
+            } else {
+                ""
+            };
+            let tally = format!(
+                "{late}{tally} and {} available",
+                status["availableReplicas"].int()
+            );
             (Cause::RolloutIncomplete, because(tally, it.message))
         }
-        (Resource::StatefulSet | Resource::DaemonSet, _) if updated < wanted => (Cause::ReplicasNotUpdated, tally),
+        (Resource::StatefulSet | Resource::DaemonSet, _) if updated < wanted => {
+            (Cause::ReplicasNotUpdated, tally)
+        }
         _ => (Cause::RolledOut, "rolled out".into()),
     }
 }
@@ -89,8 +106,12 @@ pub fn still_rolling(live: &Cluster, object: &Object) -> Option<Diagnostic> {
 
 /// Says so if the status describes an older spec. One that is ahead is fine.
 pub(super) fn generation_lag(object: &Value) -> Option<String> {
-    let (observed, generation) = (object["status"]["observedGeneration"].int(), object["metadata"]["generation"].int());
-    (observed < generation).then(|| format!("its controller has not seen generation {generation} yet"))
+    let (observed, generation) = (
+        object["status"]["observedGeneration"].int(),
+        object["metadata"]["generation"].int(),
+    );
+    (observed < generation)
+        .then(|| format!("its controller has not seen generation {generation} yet"))
 }
 
 pub(super) fn replicas(workload: &Value) -> i64 {
@@ -103,11 +124,18 @@ pub(super) fn progress_with_pods(dump: &Dump, id: &Id, workload: &Value) -> (Cau
     if alone.0 != Cause::RolledOut || id.resource != Resource::DEPLOYMENT || !dump.holds_pods() {
         return alone;
     }
-    let (found, wanted) =
-        (dump.pods_of(&id.namespace, workload).filter(|pod| !is_spent(pod)).count(), replicas(workload));
+    let (found, wanted) = (
+        dump.pods_of(&id.namespace, workload)
+            .filter(|pod| !is_spent(pod))
+            .count(),
+        replicas(workload),
+    );
     let tally = format!("it has {} and wants {wanted}", pods(found as i64));
     match (found as i64).cmp(&wanted) {
-        std::cmp::Ordering::Greater => (Cause::OldPodsRemain, format!("old pods have yet to go: {tally}")),
+        std::cmp::Ordering::Greater => (
+            Cause::OldPodsRemain,
+            format!("old pods have yet to go: {tally}"),
+        ),
         std::cmp::Ordering::Less => (Cause::PodsMissing, tally),
         std::cmp::Ordering::Equal => alone,
     }
@@ -119,7 +147,9 @@ fn is_spent(pod: &Value) -> bool {
     let (reason, ready) = (status["reason"].str(), Condition::of(status, "Ready"));
     matches!(status["phase"].str(), "Succeeded" | "Failed")
         || reason.starts_with("OutOf")
-        || ["Evicted", "NodeAffinity", "NodeLost", "Preempting"].iter().any(|word| reason.contains(word))
+        || ["Evicted", "NodeAffinity", "NodeLost", "Preempting"]
+            .iter()
+            .any(|word| reason.contains(word))
         || (ready.is_false() && ready.reason == "PodCompleted")
         || Condition::of(status, "DisruptionTarget").is_true()
 }
@@ -127,7 +157,16 @@ fn is_spent(pod: &Value) -> bool {
 pub(super) fn judge(dump: &Dump, id: &Id, workload: &Value) -> Verdict {
     let mut verdict = Verdict::new(id.clone(), workload);
     let (cause, message) = progress_with_pods(dump, id, workload);
-    verdict.add(PROGRESSING, if cause.is_rolling() { Truth::True } else { Truth::False }, cause.reason(), &message);
+    verdict.add(
+        PROGRESSING,
+        if cause.is_rolling() {
+            Truth::True
+        } else {
+            Truth::False
+        },
+        cause.reason(),
+        &message,
+    );
     let state = match cause {
         Cause::Skipped => State::Skipped,
         Cause::RolledOut => State::Landed,
@@ -140,13 +179,21 @@ pub(super) fn judge(dump: &Dump, id: &Id, workload: &Value) -> Verdict {
     }
     let refusal = Condition::of(&workload["status"], "ReplicaFailure");
     if cause.is_rolling() && refusal.is_true() {
-        verdict.details.push(because("its pods cannot be made", refusal.message));
+        verdict
+            .details
+            .push(because("its pods cannot be made", refusal.message));
     }
     if cause.is_rolling() && workload["spec"]["paused"].is_true() {
-        verdict.details.push("it is paused; `kubectl rollout resume` lets it go on".into());
+        verdict
+            .details
+            .push("it is paused; `kubectl rollout resume` lets it go on".into());
     }
-    if cause == Cause::ReplicasNotUpdated && workload["spec"]["updateStrategy"]["type"].str() == "OnDelete" {
-        verdict.details.push("its strategy is OnDelete, so a pod is updated only once you delete it".into());
+    if cause == Cause::ReplicasNotUpdated
+        && workload["spec"]["updateStrategy"]["type"].str() == "OnDelete"
+    {
+        verdict
+            .details
+            .push("its strategy is OnDelete, so a pod is updated only once you delete it".into());
     }
     verdict
 }
@@ -162,7 +209,11 @@ mod tests {
         for row in rows {
             let id = Id::of(&row["object"]).unwrap();
             let (cause, _) = progress(id.resource, &row["object"]);
-            assert_eq!(cause.reason().to_lowercase(), row["cause"].str().replace('-', ""), "{id}");
+            assert_eq!(
+                cause.reason().to_lowercase(),
+                row["cause"].str().replace('-', ""),
+                "{id}"
+            );
         }
     }
 }

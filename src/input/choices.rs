@@ -53,7 +53,11 @@ impl Choices {
             now: table.one("now", parse_time),
             allow: table.list("allow", str::parse),
             ignore: table.list("ignore", str::parse),
-            exclude: table.list("exclude", |glob| GitignoreBuilder::new("").add_line(None, glob).map(|_| glob.into())),
+            exclude: table.list("exclude", |glob| {
+                GitignoreBuilder::new("")
+                    .add_line(None, glob)
+                    .map(|_| glob.into())
+            }),
             kustomize_args: table.list("kustomizeArgs", str::parse),
         }
     }
@@ -93,10 +97,18 @@ impl Choices {
         Ok(Options {
             release: self.knative,
             cluster_domain: self.cluster_domain.clone(),
-            apply: Method { server_side: self.server_side == Some(true), field_manager: self.field_manager.clone() },
+            apply: Method {
+                server_side: self.server_side == Some(true),
+                field_manager: self.field_manager.clone(),
+            },
             prune: self.prune == Some(true),
             default_settings: self.default_settings == Some(true),
-            digests: self.digests.as_deref().map(read_digests).transpose()?.unwrap_or_default(),
+            digests: self
+                .digests
+                .as_deref()
+                .map(read_digests)
+                .transpose()?
+                .unwrap_or_default(),
             load_balancer: self.load_balancer.clone(),
             now: self.now,
             ..Options::default()
@@ -106,13 +118,19 @@ impl Choices {
     /// Each pattern was checked when it was read.
     pub(super) fn excluded(&self) -> Gitignore {
         let mut builder = GitignoreBuilder::new("");
-        self.exclude.iter().for_each(|glob| _ = builder.add_line(None, glob.trim_start_matches("./")));
+        self.exclude
+            .iter()
+            .for_each(|glob| _ = builder.add_line(None, glob.trim_start_matches("./")));
         builder.build().unwrap_or_else(|_| Gitignore::empty())
     }
 }
 
 fn in_form(text: &str, form: Form) -> Result<String, &'static str> {
-    if form.fits(text) { Ok(text.to_owned()) } else { Err(form.rule()) }
+    if form.fits(text) {
+        Ok(text.to_owned())
+    } else {
+        Err(form.rule())
+    }
 }
 
 pub fn parse_namespace(text: &str) -> Result<String, &'static str> {
@@ -125,8 +143,13 @@ pub fn parse_cluster_domain(text: &str) -> Result<String, &'static str> {
 
 /// To nanoseconds since 1970.
 pub fn parse_time(text: &str) -> Result<i64, &'static str> {
-    let nanos = text.parse::<jiff::Timestamp>().ok().and_then(|time| i64::try_from(time.as_nanosecond()).ok());
-    nanos.filter(|nanos| *nanos > 0).ok_or("write a time such as 2026-01-31T12:00:00Z")
+    let nanos = text
+        .parse::<jiff::Timestamp>()
+        .ok()
+        .and_then(|time| i64::try_from(time.as_nanosecond()).ok());
+    nanos
+        .filter(|nanos| *nanos > 0)
+        .ok_or("write a time such as 2026-01-31T12:00:00Z")
 }
 
 fn parse_switch(text: &str) -> Result<bool, &'static str> {

@@ -33,7 +33,9 @@ impl Tree {
 
     /// The way from the working directory to a path, which is the same in every tree and on every machine.
     pub(super) fn relative(&self, path: &Path) -> String {
-        let absolute = |path: &Path| without_dots(&std::path::absolute(Path::new(".").join(path)).unwrap_or_default());
+        let absolute = |path: &Path| {
+            without_dots(&std::path::absolute(Path::new(".").join(path)).unwrap_or_default())
+        };
         way_between(&absolute(&self.folder), &absolute(path))
     }
 
@@ -45,10 +47,24 @@ impl Tree {
 
 /// Both are absolute. The parts are joined with `/` on every system.
 pub(super) fn way_between(from: &Path, to: &Path) -> String {
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+    let shared = from
+        .components()
+        .zip(to.components())
+        .take_while(|(a, b)| a == b)
+        .count();
     let up = from.components().skip(shared).map(|_| "..".into());
-    let parts: Vec<_> = up.chain(to.components().skip(shared).map(|part| part.as_os_str().to_string_lossy())).collect();
-    if parts.is_empty() { ".".into() } else { parts.join("/") }
+    let parts: Vec<_> = up
+        .chain(
+            to.components()
+                .skip(shared)
+                .map(|part| part.as_os_str().to_string_lossy()),
+        )
+        .collect();
+    if parts.is_empty() {
+        ".".into()
+    } else {
+        parts.join("/")
+    }
 }
 
 pub(super) fn without_dots(path: &Path) -> PathBuf {
@@ -108,7 +124,9 @@ pub(super) fn walk(
 ) -> Vec<PathBuf> {
     let is_manifest = |path: &Path| {
         let ending = path.extension().unwrap_or_default();
-        ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+        ["yaml", "yml", "json"]
+            .iter()
+            .any(|known| ending.eq_ignore_ascii_case(known))
             || path.ends_with("Kustomization")
     };
     let is_wanted = Arc::new(move |path: &Path, is_folder: bool| {
@@ -122,30 +140,48 @@ pub(super) fn walk(
         .git_global(false)
         .git_ignore(is_checkout)
         .follow_links(true)
-        .filter_entry(move |entry| is_entered(entry.path(), entry.file_type().is_some_and(|kind| kind.is_dir())))
+        .filter_entry(move |entry| {
+            is_entered(
+                entry.path(),
+                entry.file_type().is_some_and(|kind| kind.is_dir()),
+            )
+        })
         .build();
-    let walked = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+    let walked = walk
+        .flatten()
+        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
     let is_reached = |file: &PathBuf| {
         let mut way = file.ancestors().take_while(|step| *step != folder);
         file.is_file() && way.all(|step| is_wanted(step, step != file))
     };
-    let forced = if is_checkout { tracked_and_ignored(folder) } else { Vec::new() };
-    let files: BTreeSet<_> =
-        walked.map(ignore::DirEntry::into_path).chain(forced.into_iter().filter(is_reached)).collect();
+    let forced = if is_checkout {
+        tracked_and_ignored(folder)
+    } else {
+        Vec::new()
+    };
+    let files: BTreeSet<_> = walked
+        .map(ignore::DirEntry::into_path)
+        .chain(forced.into_iter().filter(is_reached))
+        .collect();
     files.into_iter().collect()
 }
 
 /// Of a file that could not be read as text.
 fn may_be_about_knative(file: &Path) -> bool {
     let mut start = Vec::new();
-    let read = std::fs::File::open(file).and_then(|file| file.take(1 << 20).read_to_end(&mut start));
+    let read =
+        std::fs::File::open(file).and_then(|file| file.take(1 << 20).read_to_end(&mut start));
     start.retain(|&byte| byte != 0);
     read.is_err() || is_about_knative(&String::from_utf8_lossy(&start))
 }
 
 /// `-` is stdin.
 pub fn read_source(path: &Path, name: &str) -> Result<Arc<Source>, Diagnostic> {
-    let name = if path == Path::new("-") { "<stdin>" } else { name };
+    let name = if path == Path::new("-") {
+        "<stdin>"
+    } else {
+        name
+    };
     let bytes = read_bytes(path).map_err(|error| {
         let help = if error.kind() == io::ErrorKind::NotFound {
             "check the path"
@@ -156,11 +192,14 @@ pub fn read_source(path: &Path, name: &str) -> Result<Arc<Source>, Diagnostic> {
     })?;
     if bytes.len() as u64 > LARGEST_FILE {
         return Err(
-            Diagnostic::error(Code::Limit, format!("{name} is larger than 1 GiB")).help("split it by namespace")
+            Diagnostic::error(Code::Limit, format!("{name} is larger than 1 GiB"))
+                .help("split it by namespace"),
         );
     }
     Source::decode(name, bytes).map_err(|place| {
-        Diagnostic::error(Code::Syntax, "this is not UTF-8 text").at(place).help("save the file as UTF-8")
+        Diagnostic::error(Code::Syntax, "this is not UTF-8 text")
+            .at(place)
+            .help("save the file as UTF-8")
     })
 }
 

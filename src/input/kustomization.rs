@@ -33,20 +33,40 @@ pub(super) struct Kustomization {
 
 impl Kustomization {
     fn read(folder: &Path) -> Option<Self> {
-        let file = FILE_NAMES.iter().map(|name| folder.join(name)).find(|file| file.is_file())?;
+        let file = FILE_NAMES
+            .iter()
+            .map(|name| folder.join(name))
+            .find(|file| file.is_file())?;
         let source = read_source(&file, "").ok();
-        let document = source.as_ref().and_then(|source| yaml::read(source).into_iter().next());
-        let body = document.map_or(Value::EMPTY_MAP, |read| read.map(|document| document.value).unwrap_or_default());
+        let document = source
+            .as_ref()
+            .and_then(|source| yaml::read(source).into_iter().next());
+        let body = document.map_or(Value::EMPTY_MAP, |read| {
+            read.map(|document| document.value).unwrap_or_default()
+        });
         // Flux has a resource of the same name, and people save it under the same file name.
         if body["apiVersion"].str().contains("fluxcd.io") {
             return None;
         }
-        let local = |text: &str| folder.join(text).canonicalize().ok().filter(|_| !text.is_empty());
-        let listed = |key: &str| body[key].items().iter().map(|item| item.as_str().unwrap_or(item["path"].str()));
+        let local = |text: &str| {
+            folder
+                .join(text)
+                .canonicalize()
+                .ok()
+                .filter(|_| !text.is_empty())
+        };
+        let listed = |key: &str| {
+            body[key]
+                .items()
+                .iter()
+                .map(|item| item.as_str().unwrap_or(item["path"].str()))
+        };
         let mut texts = Vec::new();
         strings(&body, &mut texts);
         // A generator's file may be given as `key=path`.
-        let named = texts.into_iter().filter_map(|text| local(text.rsplit('=').next()?));
+        let named = texts
+            .into_iter()
+            .filter_map(|text| local(text.rsplit('=').next()?));
         Some(Self {
             includes: RESOURCE_KEYS
                 .into_iter()
@@ -56,7 +76,11 @@ impl Kustomization {
                 .filter(|it| it.is_dir())
                 .collect(),
             files: named.filter(|path| path.is_file()).collect(),
-            patches: ["patchesStrategicMerge", "patches"].into_iter().flat_map(listed).filter_map(local).collect(),
+            patches: ["patchesStrategicMerge", "patches"]
+                .into_iter()
+                .flat_map(listed)
+                .filter_map(local)
+                .collect(),
             is_about_knative: body["namespace"].str() == SYSTEM_NAMESPACE
                 || source.is_some_and(|source| is_about_knative(source.text())),
             file,
@@ -67,13 +91,22 @@ impl Kustomization {
     /// The plugins that it names. What is not in a local file is not known, and may be any.
     fn plugins(&self) -> Vec<Plugin> {
         let folder = self.file.parent().unwrap_or(&self.file);
-        let entries = |keys: &'static [&str]| keys.iter().flat_map(|key| self.body[*key].items()).map(Value::str);
-        let remote = entries(&RESOURCE_KEYS).filter(|entry| !folder.join(entry).exists()).map(|_| Plugin::Other);
+        let entries = |keys: &'static [&str]| {
+            keys.iter()
+                .flat_map(|key| self.body[*key].items())
+                .map(Value::str)
+        };
+        let remote = entries(&RESOURCE_KEYS)
+            .filter(|entry| !folder.join(entry).exists())
+            .map(|_| Plugin::Other);
         let configured = entries(&PLUGIN_KEYS).flat_map(|entry| {
             // An entry is a path, or else the configuration itself.
-            let source = read_source(&folder.join(entry), "").unwrap_or_else(|_| Source::new("", entry.into()));
+            let source = read_source(&folder.join(entry), "")
+                .unwrap_or_else(|_| Source::new("", entry.into()));
             // kustomize may read more than kubectl would from a document that has warnings.
-            let documents = yaml::read(&source).into_iter().map(|read| read.ok().filter(|it| it.warnings.is_empty()));
+            let documents = yaml::read(&source)
+                .into_iter()
+                .map(|read| read.ok().filter(|it| it.warnings.is_empty()));
             documents.map(|document| document.map_or(Plugin::Other, |it| Plugin::of(&it.value)))
         });
         remote.chain(configured).collect()
@@ -95,7 +128,8 @@ enum Plugin {
 impl Plugin {
     fn of(config: &Value) -> Self {
         let annotations = &config["metadata"]["annotations"];
-        let function = yaml::read_value(annotations["config.kubernetes.io/function"].str()).unwrap_or_default();
+        let function = yaml::read_value(annotations["config.kubernetes.io/function"].str())
+            .unwrap_or_default();
         let is_only_exec = annotations.map().len() == 1 && function.map().len() == 1;
         match Path::new(function["exec"]["path"].str()).file_stem() {
             Some(program) if program == "knplan" && is_only_exec => Self::Knplan,
@@ -109,13 +143,19 @@ impl Plugin {
 /// A validator cannot be passed over, since kustomize then accuses it of changing the objects.
 pub(super) fn can_skip_functions(family: &[&Kustomization]) -> bool {
     let plugins: Vec<Plugin> = family.iter().flat_map(|member| member.plugins()).collect();
-    let validates = family.iter().any(|member| !member.body["validators"].is_empty());
+    let validates = family
+        .iter()
+        .any(|member| !member.body["validators"].is_empty());
     !validates && plugins.contains(&Plugin::Knplan) && !plugins.contains(&Plugin::Other)
 }
 
 fn strings<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
     found.extend(value.as_str());
-    value.items().iter().chain(value.map().iter().map(|(_, inner)| inner)).for_each(|inner| strings(inner, found));
+    value
+        .items()
+        .iter()
+        .chain(value.map().iter().map(|(_, inner)| inner))
+        .for_each(|inner| strings(inner, found));
 }
 
 /// The kustomizations that have been read, by canonical folder.
@@ -156,15 +196,25 @@ impl Kustomizations {
 
     /// Those among `folders` that no other includes. Of several that include each other, the first.
     pub fn outermost<'a>(&self, folders: &'a BTreeSet<PathBuf>) -> Vec<&'a PathBuf> {
-        let included: BTreeSet<&PathBuf> =
-            folders.iter().flat_map(|folder| self.family(folder)).flat_map(|each| &each.includes).collect();
-        let (inner, outer): (Vec<_>, Vec<_>) = folders.iter().partition(|folder| included.contains(folder));
+        let included: BTreeSet<&PathBuf> = folders
+            .iter()
+            .flat_map(|folder| self.family(folder))
+            .flat_map(|each| &each.includes)
+            .collect();
+        let (inner, outer): (Vec<_>, Vec<_>) =
+            folders.iter().partition(|folder| included.contains(folder));
         let mut covered = BTreeSet::new();
         let mut outermost = [outer, inner].concat();
         outermost.retain(|folder| {
-            let is_new = self.get(folder).is_some_and(|it| !it.is_component() && !covered.contains(&it.file));
+            let is_new = self
+                .get(folder)
+                .is_some_and(|it| !it.is_component() && !covered.contains(&it.file));
             if is_new {
-                covered.extend(self.family(folder).into_iter().map(|member| member.file.clone()));
+                covered.extend(
+                    self.family(folder)
+                        .into_iter()
+                        .map(|member| member.file.clone()),
+                );
             }
             is_new
         });

@@ -18,13 +18,21 @@ pub fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
     for variable in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"] {
         command.env_remove(variable);
     }
-    match command.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null()).output() {
+    match command
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .stdin(Stdio::null())
+        .output()
+    {
         Ok(output) if output.status.success() => Ok(output.stdout),
         Ok(output) => {
             let said = String::from_utf8_lossy(&output.stderr);
             let lines = said.lines().filter(|line| !line.starts_with("# Warning"));
             let words: Vec<&str> = lines.flat_map(str::split_whitespace).collect();
-            Err(Failure::Said(if words.is_empty() { output.status.to_string() } else { words.join(" ") }))
+            Err(Failure::Said(if words.is_empty() {
+                output.status.to_string()
+            } else {
+                words.join(" ")
+            }))
         }
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Failure::NotInstalled),
         Err(error) => Err(Failure::Said(error.to_string())),
@@ -33,11 +41,15 @@ pub fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
 
 /// A complaint as it may be shown. kustomize and Helm quote the text that they fail on, which may be a Secret's.
 pub fn fit_to_show(said: &str) -> String {
-    let quotes_data = ["Secret", "stringData", "/data/", "loading KV pairs"].iter().any(|word| said.contains(word));
+    let quotes_data = ["Secret", "stringData", "/data/", "loading KV pairs"]
+        .iter()
+        .any(|word| said.contains(word));
     if quotes_data && !said.ends_with("no such file or directory") {
         return "its message is not shown, since it may quote a Secret".into();
     }
-    let said = said.trim_start_matches("Error: ").trim_start_matches("error: ");
+    let said = said
+        .trim_start_matches("Error: ")
+        .trim_start_matches("error: ");
     match said.char_indices().nth(LONGEST_COMPLAINT) {
         Some((end, _)) => format!("{}…", &said[..end]),
         None => said.to_owned(),

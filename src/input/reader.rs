@@ -51,8 +51,18 @@ impl Reader<'_> {
                 named.push(identity(&folder));
             } else if is_folder && folder == *path {
                 let found = survey(self.tree, self.walk(path), &mut known, &self.expected);
-                files.extend(found.plain.into_iter().map(|file| (file, Strictness::Found)));
-                to_build.extend(found.to_build.into_iter().map(|folder| (folder, Strictness::Found)));
+                files.extend(
+                    found
+                        .plain
+                        .into_iter()
+                        .map(|file| (file, Strictness::Found)),
+                );
+                to_build.extend(
+                    found
+                        .to_build
+                        .into_iter()
+                        .map(|folder| (folder, Strictness::Found)),
+                );
                 notes.extend(found.notes);
             } else {
                 files.push((path.clone(), Strictness::Named));
@@ -68,15 +78,27 @@ impl Reader<'_> {
         let files = self.walk(&Path::new(".").join(&self.tree.folder));
         let found = survey(self.tree, files, &mut known, &self.expected);
         let as_found = |path| (path, Strictness::Found);
-        let (files, folders) = (found.plain.into_iter().map(as_found), found.to_build.into_iter().map(as_found));
+        let (files, folders) = (
+            found.plain.into_iter().map(as_found),
+            found.to_build.into_iter().map(as_found),
+        );
         self.load(files.collect(), folders.collect(), &known, found.notes)
     }
 
     fn walk(&self, folder: &Path) -> Vec<PathBuf> {
-        let (tree, exclude, tracked) = (self.tree.clone(), self.exclude.clone(), self.tracked.clone());
+        let (tree, exclude, tracked) = (
+            self.tree.clone(),
+            self.exclude.clone(),
+            self.tracked.clone(),
+        );
         walk(self.tree, folder, move |path, is_folder| {
-            let is_excluded = !exclude.is_empty() && exclude.matched(tree.relative(path), is_folder).is_ignore();
-            !is_excluded && (is_folder || tracked.as_ref().is_none_or(|tracked| tracked.contains(&identity(path))))
+            let is_excluded =
+                !exclude.is_empty() && exclude.matched(tree.relative(path), is_folder).is_ignore();
+            !is_excluded
+                && (is_folder
+                    || tracked
+                        .as_ref()
+                        .is_none_or(|tracked| tracked.contains(&identity(path))))
         })
     }
 
@@ -90,23 +112,37 @@ impl Reader<'_> {
         let mut reading = Reading::default();
         let (direct, mut seen) = (&mut reading.direct, BTreeSet::new());
         direct.diagnostics = notes;
-        for (file, strictness) in files.into_iter().filter(|(file, _)| seen.insert(identity(file))) {
+        for (file, strictness) in files
+            .into_iter()
+            .filter(|(file, _)| seen.insert(identity(file)))
+        {
             match read_file(self.tree, &file, strictness, &mut direct.diagnostics) {
                 Some(source) if !source.text().starts_with(SNAPSHOT_MARK) => {
                     direct.add(&source, strictness, self.namespace);
                 }
                 Some(source) if strictness == Strictness::Named => direct.diagnostics.push(
-                    Diagnostic::note(Code::Skipped, format!("{} is a snapshot, which is never input", source.name()))
-                        .help("to compare with it, use `knplan snapshot --check`"),
+                    Diagnostic::note(
+                        Code::Skipped,
+                        format!("{} is a snapshot, which is never input", source.name()),
+                    )
+                    .help("to compare with it, use `knplan snapshot --check`"),
                 ),
                 _ => {}
             }
         }
-        let kustomize = Kustomize { tree: self.tree, arguments: self.kustomize_args, namespace: self.namespace };
-        let built = in_parallel(folders.keys().collect(), |folder| kustomize.build(folder, &known.family(folder)));
+        let kustomize = Kustomize {
+            tree: self.tree,
+            arguments: self.kustomize_args,
+            namespace: self.namespace,
+        };
+        let built = in_parallel(folders.keys().collect(), |folder| {
+            kustomize.build(folder, &known.family(folder))
+        });
         for (folder, built) in built {
             match (folders[folder], built) {
-                (Strictness::Found, built) => drop(reading.builds.insert(self.tree.relative(folder), built)),
+                (Strictness::Found, built) => {
+                    drop(reading.builds.insert(self.tree.relative(folder), built))
+                }
                 (Strictness::Named, Ok(input)) => direct.append(input),
                 (Strictness::Named, Err(fault)) => direct.diagnostics.push(fault),
             }
@@ -123,15 +159,25 @@ fn in_parallel<Job: Copy + Ord + Send, Done: Send>(
     if jobs.len() < 2 {
         return jobs.into_iter().map(|job| (job, work(job))).collect();
     }
-    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(jobs.len());
+    let workers = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(jobs.len());
     let pending = Mutex::new(jobs);
     let next = || pending.lock().ok()?.pop();
-    let run = || std::iter::from_fn(next).map(|job| (job, work(job))).collect::<Vec<_>>();
+    let run = || {
+        std::iter::from_fn(next)
+            .map(|job| (job, work(job)))
+            .collect::<Vec<_>>()
+    };
     std::thread::scope(|scope| {
         let threads: Vec<_> = (0..workers).map(|_| scope.spawn(run)).collect();
         threads
             .into_iter()
-            .flat_map(|thread| thread.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
+            .flat_map(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|it| std::panic::resume_unwind(it))
+            })
             .collect()
     })
 }

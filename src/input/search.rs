@@ -29,34 +29,67 @@ pub(super) fn survey(
     expected: &BTreeSet<String>,
 ) -> Survey {
     let folder_of = |file: &PathBuf| file.parent().map(Path::to_owned);
-    let charts: BTreeSet<PathBuf> =
-        files.iter().filter(|it| it.ends_with("Chart.yaml")).filter_map(folder_of).collect();
+    let charts: BTreeSet<PathBuf> = files
+        .iter()
+        .filter(|it| it.ends_with("Chart.yaml"))
+        .filter_map(folder_of)
+        .collect();
     let chart_of = |file: &Path| {
-        let templates = file.ancestors().filter(|folder| folder.ends_with("templates"));
-        templates.filter_map(|folder| charts.get(folder.parent()?)).last()
+        let templates = file
+            .ancestors()
+            .filter(|folder| folder.ends_with("templates"));
+        templates
+            .filter_map(|folder| charts.get(folder.parent()?))
+            .last()
     };
-    let (templates, files): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| chart_of(file).is_some());
-    let mentions_knative = |file: &&PathBuf| read_source(file, "").is_ok_and(|it| it.text().contains("knative.dev"));
-    let skipped: BTreeSet<_> = templates.iter().filter(mentions_knative).filter_map(|file| chart_of(file)).collect();
+    let (templates, files): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|file| chart_of(file).is_some());
+    let mentions_knative =
+        |file: &&PathBuf| read_source(file, "").is_ok_and(|it| it.text().contains("knative.dev"));
+    let skipped: BTreeSet<_> = templates
+        .iter()
+        .filter(mentions_knative)
+        .filter_map(|file| chart_of(file))
+        .collect();
     let mut survey = Survey::default();
     survey.notes.extend(names(tree, skipped).map(|charts| {
         Diagnostic::note(Code::Skipped, format!("Helm templates are skipped, in {charts}"))
             .help("list the chart and its values in knplan.yaml, or use `helm template CHART | knplan check -`")
     }));
 
-    let candidates = files.iter().filter(|file| kustomization::has_its_name(file)).filter_map(folder_of);
-    let folders: BTreeSet<PathBuf> = candidates.map(|it| identity(&it)).filter(|folder| known.load(folder)).collect();
+    let candidates = files
+        .iter()
+        .filter(|file| kustomization::has_its_name(file))
+        .filter_map(folder_of);
+    let folders: BTreeSet<PathBuf> = candidates
+        .map(|it| identity(&it))
+        .filter(|folder| known.load(folder))
+        .collect();
     if folders.is_empty() {
-        return Survey { plain: files, ..survey };
+        return Survey {
+            plain: files,
+            ..survey
+        };
     }
     let mut contents = Contents::default();
     let is_wanted = |folder: &&PathBuf| {
-        expected.contains(&tree.relative(folder)) || known.family(folder).into_iter().any(|it| contents.reach(it))
+        expected.contains(&tree.relative(folder))
+            || known
+                .family(folder)
+                .into_iter()
+                .any(|it| contents.reach(it))
     };
-    survey.to_build = known.outermost(&folders).into_iter().filter(is_wanted).cloned().collect();
+    survey.to_build = known
+        .outermost(&folders)
+        .into_iter()
+        .filter(is_wanted)
+        .cloned()
+        .collect();
 
     let family = folders.iter().flat_map(|folder| known.family(folder));
-    let used: BTreeSet<&PathBuf> = family.flat_map(|member| member.files.iter().chain([&member.file])).collect();
+    let used: BTreeSet<&PathBuf> = family
+        .flat_map(|member| member.files.iter().chain([&member.file]))
+        .collect();
     let mut unlisted = Vec::new();
     for file in files {
         let real = identity(&file);
@@ -71,8 +104,11 @@ pub(super) fn survey(
         }
     }
     survey.notes.extend(names(tree, &unlisted).map(|files| {
-        Diagnostic::note(Code::Skipped, format!("skipped {files}, which the kustomization there does not list"))
-            .help("add it to `resources`, or name the file to check it on its own")
+        Diagnostic::note(
+            Code::Skipped,
+            format!("skipped {files}, which the kustomization there does not list"),
+        )
+        .help("add it to `resources`, or name the file to check it on its own")
     }));
     survey
 }
@@ -83,7 +119,11 @@ fn names<'a>(tree: &Tree, paths: impl IntoIterator<Item = &'a PathBuf>) -> Optio
     match names.len() {
         0 => None,
         1..=MOST_NAMES => Some(names.join(", ")),
-        all => Some(format!("{} and {} more", names[..MOST_NAMES].join(", "), all - MOST_NAMES)),
+        all => Some(format!(
+            "{} and {} more",
+            names[..MOST_NAMES].join(", "),
+            all - MOST_NAMES
+        )),
     }
 }
 
@@ -96,18 +136,28 @@ impl Contents {
     fn reach(&mut self, kustomization: &Kustomization) -> bool {
         !kustomization.body.exists()
             || kustomization.is_about_knative
-            || kustomization.files.iter().any(|file| self.is_for_serving(file))
+            || kustomization
+                .files
+                .iter()
+                .any(|file| self.is_for_serving(file))
     }
 
     fn is_for_serving(&mut self, file: &Path) -> bool {
         *self.0.entry(file.to_owned()).or_insert_with(|| {
-            let is_candidate =
-                |text: &str| ["serving.", "KnativeServing", SYSTEM_NAMESPACE].iter().any(|it| text.contains(it));
+            let is_candidate = |text: &str| {
+                ["serving.", "KnativeServing", SYSTEM_NAMESPACE]
+                    .iter()
+                    .any(|it| text.contains(it))
+            };
             let mut input = Input::default();
-            if let Some(source) = read_source(file, "").ok().filter(|source| is_candidate(source.text())) {
+            if let Some(source) = read_source(file, "")
+                .ok()
+                .filter(|source| is_candidate(source.text()))
+            {
                 input.add(&source, Strictness::Found, "");
             }
-            input.manifests.iter().any(is_for_serving) || input.diagnostics.iter().any(Diagnostic::is_error)
+            input.manifests.iter().any(is_for_serving)
+                || input.diagnostics.iter().any(Diagnostic::is_error)
         })
     }
 }

@@ -17,11 +17,20 @@ pub struct Table {
 
 impl Table {
     pub fn new(value: &Value, origin: Origin) -> Self {
-        let mut table =
-            Self { value: value.clone(), origin, known: Vec::new(), faults: Vec::new(), splits_strings: false };
+        let mut table = Self {
+            value: value.clone(),
+            origin,
+            known: Vec::new(),
+            faults: Vec::new(),
+            splits_strings: false,
+        };
         if value.exists() && !value.is_map() {
             let place = table.origin.value(&FieldPath::default());
-            table.refuse(place, format!("this must be a map, not {}", value.describe()), "write `key: value` lines");
+            table.refuse(
+                place,
+                format!("this must be a map, not {}", value.describe()),
+                "write `key: value` lines",
+            );
         }
         table
     }
@@ -36,10 +45,18 @@ impl Table {
     }
 
     pub fn refuse(&mut self, place: Place, message: impl Into<String>, help: impl Into<String>) {
-        self.faults.push(Diagnostic::error(Code::InvalidOptions, message).at(place).help(help));
+        self.faults.push(
+            Diagnostic::error(Code::InvalidOptions, message)
+                .at(place)
+                .help(help),
+        );
     }
 
-    pub fn one<T, E: ToString>(&mut self, key: &'static str, parse: impl Fn(&str) -> Result<T, E>) -> Option<T> {
+    pub fn one<T, E: ToString>(
+        &mut self,
+        key: &'static str,
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> Option<T> {
         self.known.push(key);
         let path = Some(FieldPath::of(&[key])).filter(|_| self.has(key))?;
         let text = self.scalar(&path)?;
@@ -47,17 +64,28 @@ impl Table {
     }
 
     /// A single value stands for a list of one.
-    pub fn list<T, E: ToString>(&mut self, key: &'static str, parse: impl Fn(&str) -> Result<T, E>) -> Vec<T> {
+    pub fn list<T, E: ToString>(
+        &mut self,
+        key: &'static str,
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> Vec<T> {
         self.known.push(key);
         let paths = match &self.value[key] {
             Value::Null => Vec::new(),
-            Value::List(items) => (0..items.len()).map(|index| FieldPath::of(&[key]).index(index)).collect(),
+            Value::List(items) => (0..items.len())
+                .map(|index| FieldPath::of(&[key]).index(index))
+                .collect(),
             _ => vec![FieldPath::of(&[key])],
         };
         let (mut all, splits) = (Vec::new(), self.splits_strings);
         for path in paths {
-            let Some(text) = self.scalar(&path) else { continue };
-            let parts = text.split(|c| splits && matches!(c, ',' | '\n')).map(str::trim).filter(|it| !it.is_empty());
+            let Some(text) = self.scalar(&path) else {
+                continue;
+            };
+            let parts = text
+                .split(|c| splits && matches!(c, ',' | '\n'))
+                .map(str::trim)
+                .filter(|it| !it.is_empty());
             all.extend(parts.filter_map(|part| self.parsed(&path, part, &parse)));
         }
         all
@@ -66,7 +94,8 @@ impl Table {
     /// Reads the map under `key`, if there is one.
     pub fn table<T>(&mut self, key: &'static str, read: impl FnOnce(&mut Self) -> T) -> Option<T> {
         self.known.push(key);
-        self.has(key).then(|| self.inner(&FieldPath::of(&[key]), read))
+        self.has(key)
+            .then(|| self.inner(&FieldPath::of(&[key]), read))
     }
 
     /// Reads each map in the list under `key`.
@@ -77,7 +106,9 @@ impl Table {
             self.refuse(self.place(key), message, "start each entry with `- `");
         }
         let indices = 0..self.value[key].items().len();
-        indices.map(|index| self.inner(&FieldPath::of(&[key]).index(index), &mut read)).collect()
+        indices
+            .map(|index| self.inner(&FieldPath::of(&[key]).index(index), &mut read))
+            .collect()
     }
 
     /// All that is wrong, which includes each key that nobody asked for.
@@ -97,7 +128,11 @@ impl Table {
     fn inner<T>(&mut self, path: &FieldPath, read: impl FnOnce(&mut Self) -> T) -> T {
         let mut inner = Self::new(path.follow(&self.value), self.origin.inner(path));
         // What is no map has been refused, and lacks every key.
-        let kept = if inner.faults.is_empty() { usize::MAX } else { 1 };
+        let kept = if inner.faults.is_empty() {
+            usize::MAX
+        } else {
+            1
+        };
         let result = read(&mut inner);
         self.faults.extend(inner.faults().into_iter().take(kept));
         result
@@ -107,11 +142,21 @@ impl Table {
         match path.follow(&self.value) {
             Value::Str(text) if !text.is_empty() => return Some(text.to_string()),
             // As it is written, so that the release 1.20 does not become 1.2.
-            Value::Bool(_) | Value::Int(_) | Value::Float(_) => return Some(self.origin.value(path).text().into()),
+            Value::Bool(_) | Value::Int(_) | Value::Float(_) => {
+                return Some(self.origin.value(path).text().into());
+            }
             other => {
-                let found = if other.as_str().is_some() { "an empty string" } else { other.describe() };
+                let found = if other.as_str().is_some() {
+                    "an empty string"
+                } else {
+                    other.describe()
+                };
                 let message = format!("`{}` cannot take {found} here", path.last_key());
-                self.refuse(self.origin.value(path), message, "write a plain value, in quotes if it has a `: ` in it");
+                self.refuse(
+                    self.origin.value(path),
+                    message,
+                    "write a plain value, in quotes if it has a `: ` in it",
+                );
             }
         }
         None
@@ -124,6 +169,8 @@ impl Table {
         parse: &impl Fn(&str) -> Result<T, E>,
     ) -> Option<T> {
         let message = || format!("{} is not valid for `{}`", quote(text), path.last_key());
-        parse(text).map_err(|why| self.refuse(self.origin.value(path), message(), why.to_string())).ok()
+        parse(text)
+            .map_err(|why| self.refuse(self.origin.value(path), message(), why.to_string()))
+            .ok()
     }
 }

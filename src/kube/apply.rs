@@ -34,26 +34,43 @@ pub struct Applied {
 pub fn apply(manifest: &Object, live: Option<&Object>, method: &Method) -> Applied {
     let mut wanted = manifest.clone();
     wanted.remove("status");
-    SERVER_SET.iter().for_each(|field| wanted.set_metadata(field, Value::Null));
+    SERVER_SET
+        .iter()
+        .for_each(|field| wanted.set_metadata(field, Value::Null));
     if wanted.annotations().contains(LAST_APPLIED) {
         wanted.set_annotation(LAST_APPLIED, Value::Null);
     }
     // A null annotation is an empty one. So is a null label, unless kubectl gets to it first.
-    for field in if method.server_side { &["annotations", "labels"][..] } else { &["annotations"] } {
-        if wanted["metadata"][*field].map().iter().any(|(_, value)| !value.exists()) {
+    for field in if method.server_side {
+        &["annotations", "labels"][..]
+    } else {
+        &["annotations"]
+    } {
+        if wanted["metadata"][*field]
+            .map()
+            .iter()
+            .any(|(_, value)| !value.exists())
+        {
             let values = wanted.entry("metadata").entry(field).map_mut().values_mut();
-            values.filter(|value| !value.exists()).for_each(|value| *value = "".into());
+            values
+                .filter(|value| !value.exists())
+                .for_each(|value| *value = "".into());
         }
     }
     // kubectl records an empty map here, so that dropping every annotation does not delete those of others.
     // A server-side apply has no such guard: the whole map goes, with what the webhook wrote in it.
     let annotations_are_dropped = method.server_side && !wanted["metadata"]["annotations"].exists();
-    wanted.entry("metadata").set_if_absent("annotations", Value::EMPTY_MAP);
+    wanted
+        .entry("metadata")
+        .set_if_absent("annotations", Value::EMPTY_MAP);
 
-    let last_applied =
-        live.and_then(|live| serde_json::from_str::<Value>(live.annotations()[LAST_APPLIED].as_str()?).ok());
-    let owned =
-        live.filter(|_| method.server_side).map(|live| managed_fields::ownership(live, method)).unwrap_or_default();
+    let last_applied = live.and_then(|live| {
+        serde_json::from_str::<Value>(live.annotations()[LAST_APPLIED].as_str()?).ok()
+    });
+    let owned = live
+        .filter(|_| method.server_side)
+        .map(|live| managed_fields::ownership(live, method))
+        .unwrap_or_default();
     let previous = owned.ours.as_ref().or(last_applied.as_ref());
 
     let mut object = live.unwrap_or(&wanted).clone();
@@ -62,7 +79,10 @@ pub fn apply(manifest: &Object, live: Option<&Object>, method: &Method) -> Appli
             remove_dropped(&mut object, previous, &wanted, &owned.others);
         }
         let are_ours = |fields: &Value| fields["metadata"]["annotations"].exists();
-        if annotations_are_dropped && owned.ours.as_ref().is_some_and(are_ours) && !are_ours(&owned.others) {
+        if annotations_are_dropped
+            && owned.ours.as_ref().is_some_and(are_ours)
+            && !are_ours(&owned.others)
+        {
             object.set_metadata("annotations", Value::Null);
         }
         merge(&mut object, &wanted);
@@ -77,20 +97,35 @@ pub fn apply(manifest: &Object, live: Option<&Object>, method: &Method) -> Appli
         managed_fields::record(&mut object, &wanted, owned.manager.as_deref());
     }
     let written = |value: &Value| {
-        [&value["spec"], &value["metadata"]["labels"], &value["metadata"]["annotations"]].map(Value::clone)
+        [
+            &value["spec"],
+            &value["metadata"]["labels"],
+            &value["metadata"]["annotations"],
+        ]
+        .map(Value::clone)
     };
-    let is_repeat = last_applied.as_ref().map(|last| written(last) == written(&wanted));
+    let is_repeat = last_applied
+        .as_ref()
+        .map(|last| written(last) == written(&wanted));
     // Neither a create nor a merge patch passes a null on, so an unknown field that is null goes unnoticed.
     if !method.server_side && live != Some(&object) {
         remove_nulls(&mut object);
     }
-    Applied { object, had_record: previous.is_some(), is_repeat }
+    Applied {
+        object,
+        had_record: previous.is_some(),
+        is_repeat,
+    }
 }
 
 /// Copies only the parts that have a null, since the rest is shared with the manifest and the live object.
 pub fn remove_nulls(value: &mut Value) {
     fn has_null(value: &Value) -> bool {
-        value.map().iter().any(|(_, inner)| !inner.exists() || has_null(inner)) || value.items().iter().any(has_null)
+        value
+            .map()
+            .iter()
+            .any(|(_, inner)| !inner.exists() || has_null(inner))
+            || value.items().iter().any(has_null)
     }
     if !has_null(value) {
         return;
@@ -132,6 +167,10 @@ fn merge(live: &mut Value, patch: &Value) {
     }
     live.map_mut();
     for (key, value) in patch.map().iter() {
-        if value.is_map() { merge(live.entry(key), value) } else { live.set(key, value) }
+        if value.is_map() {
+            merge(live.entry(key), value)
+        } else {
+            live.set(key, value)
+        }
     }
 }

@@ -23,7 +23,11 @@ fn fill(value: &mut Value, key: &'static str, default: impl Literal) {
 }
 
 fn deployment(spec: &mut Value) {
-    fill(spec.entry("strategy").entry("rollingUpdate"), "maxSurge", "25%");
+    fill(
+        spec.entry("strategy").entry("rollingUpdate"),
+        "maxSurge",
+        "25%",
+    );
     let pod = spec.entry("template").entry("spec");
     fill(pod, "dnsPolicy", "ClusterFirst");
     fill(pod, "restartPolicy", "Always");
@@ -40,7 +44,10 @@ fn deployment(spec: &mut Value) {
 
 fn container(container: &mut Value) {
     if container["imagePullPolicy"].is_empty() {
-        container.set("imagePullPolicy", image::default_pull_policy(container["image"].str()));
+        container.set(
+            "imagePullPolicy",
+            image::default_pull_policy(container["image"].str()),
+        );
     }
     fill(container, "terminationMessagePath", "/dev/termination-log");
     fill(container, "terminationMessagePolicy", "File");
@@ -60,7 +67,11 @@ fn container(container: &mut Value) {
             handler(probe);
         }
     }
-    container.get_mut("lifecycle").into_iter().flat_map(|hooks| hooks.map_mut().values_mut()).for_each(handler);
+    container
+        .get_mut("lifecycle")
+        .into_iter()
+        .flat_map(|hooks| hooks.map_mut().values_mut())
+        .for_each(handler);
 }
 
 fn handler(handler: &mut Value) {
@@ -71,11 +82,18 @@ fn handler(handler: &mut Value) {
 }
 
 fn tcp_ports(holder: &mut Value) {
-    holder.each_mut("ports").iter_mut().for_each(|port| fill(port, "protocol", "TCP"));
+    holder
+        .each_mut("ports")
+        .iter_mut()
+        .for_each(|port| fill(port, "protocol", "TCP"));
 }
 
 fn resources(resources: &mut Value) {
-    for amount in resources.map_mut().values_mut().flat_map(|list| list.map_mut().values_mut()) {
+    for amount in resources
+        .map_mut()
+        .values_mut()
+        .flat_map(|list| list.map_mut().values_mut())
+    {
         if let Some(quantity) = Quantity::of(amount) {
             *amount = quantity.rounded_to_millis().into();
         }
@@ -96,10 +114,17 @@ fn volume(volume: &mut Value) {
     }
     downward_api(volume);
     // The API server stores a Deployment as protobuf, which has no empty list.
-    if let Some(projected) = volume.get_mut("projected").filter(|projected| projected["sources"].is_empty()) {
+    if let Some(projected) = volume
+        .get_mut("projected")
+        .filter(|projected| projected["sources"].is_empty())
+    {
         projected.remove("sources");
     }
-    for source in volume.get_mut("projected").map(|projected| projected.each_mut("sources")).unwrap_or_default() {
+    for source in volume
+        .get_mut("projected")
+        .map(|projected| projected.each_mut("sources"))
+        .unwrap_or_default()
+    {
         downward_api(source);
         if let Some(token) = source.get_mut("serviceAccountToken") {
             token.set_if_absent("expirationSeconds", 3600);
@@ -109,16 +134,29 @@ fn volume(volume: &mut Value) {
         host_path.set_if_absent("type", "");
     }
     if let Some(source) = volume.get_mut("image") {
-        fill(source, "pullPolicy", image::default_pull_policy(source["reference"].str()));
+        fill(
+            source,
+            "pullPolicy",
+            image::default_pull_policy(source["reference"].str()),
+        );
     }
-    if let Some(claim) = volume.get_mut("ephemeral").and_then(|ephemeral| ephemeral.get_mut("volumeClaimTemplate")) {
-        claim.entry("spec").set_if_absent("volumeMode", "Filesystem");
+    if let Some(claim) = volume
+        .get_mut("ephemeral")
+        .and_then(|ephemeral| ephemeral.get_mut("volumeClaimTemplate"))
+    {
+        claim
+            .entry("spec")
+            .set_if_absent("volumeMode", "Filesystem");
         resources(claim.entry("spec").entry("resources"));
     }
 }
 
 fn downward_api(holder: &mut Value) {
-    holder.get_mut("downwardAPI").into_iter().flat_map(|source| source.each_mut("items")).for_each(field_reference);
+    holder
+        .get_mut("downwardAPI")
+        .into_iter()
+        .flat_map(|source| source.each_mut("items"))
+        .for_each(field_reference);
 }
 
 fn service(spec: &mut Value) {
@@ -140,8 +178,13 @@ fn autoscaler(spec: &mut Value) {
     if let Some(behavior) = spec.get_mut("behavior") {
         let four_pods = object! { type: "Pods", value: 4, periodSeconds: 15 };
         let all_pods = object! { type: "Percent", value: 100, periodSeconds: 15 };
-        for (direction, policies) in [("scaleUp", vec![four_pods, all_pods.clone()]), ("scaleDown", vec![all_pods])] {
-            behavior.entry(direction).set_if_absent("policies", policies);
+        for (direction, policies) in [
+            ("scaleUp", vec![four_pods, all_pods.clone()]),
+            ("scaleDown", vec![all_pods]),
+        ] {
+            behavior
+                .entry(direction)
+                .set_if_absent("policies", policies);
             fill(behavior.entry(direction), "selectPolicy", "Max");
         }
     }

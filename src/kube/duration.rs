@@ -11,7 +11,9 @@ pub struct Duration {
 
 impl Duration {
     pub const fn from_secs(seconds: i64) -> Self {
-        Self { nanos: seconds.saturating_mul(SECOND) }
+        Self {
+            nanos: seconds.saturating_mul(SECOND),
+        }
     }
 
     /// Mirrors `time.ParseDuration`.
@@ -62,9 +64,16 @@ fn term(number: &str, unit: &str) -> Option<i128> {
     if fraction.contains('.') || (whole.is_empty() && fraction.is_empty()) {
         return None;
     }
-    let digits = |text: &str| if text.is_empty() { Some(0) } else { text.parse::<u64>().ok() };
+    let digits = |text: &str| {
+        if text.is_empty() {
+            Some(0)
+        } else {
+            text.parse::<u64>().ok()
+        }
+    };
     // Go keeps as many digits of the fraction as fit an integer, and scales them in floating point.
-    let fits = |length: &usize| digits(&fraction[..*length]).is_some_and(|number| number <= 1 << 63);
+    let fits =
+        |length: &usize| digits(&fraction[..*length]).is_some_and(|number| number <= 1 << 63);
     let fraction = &fraction[..(0..=fraction.len().min(40)).rfind(fits)?];
     let part = digits(fraction)? as f64 * (unit as f64 / 10f64.powi(fraction.len() as i32));
     Some(i128::from(digits(whole)?) * i128::from(unit) + part as i128)
@@ -74,7 +83,10 @@ impl fmt::Display for Duration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let decimal = |nanos: u64, places: usize| {
             let unit = 10u64.pow(places as u32);
-            format!("{}.{:0places$}", nanos / unit, nanos % unit).trim_end_matches('0').trim_end_matches('.').to_owned()
+            format!("{}.{:0places$}", nanos / unit, nanos % unit)
+                .trim_end_matches('0')
+                .trim_end_matches('.')
+                .to_owned()
         };
         const MINUTE: u64 = 60 * SECOND as u64;
         let nanos = self.nanos.unsigned_abs();
@@ -84,7 +96,11 @@ impl fmt::Display for Duration {
             1..1_000 => write!(f, "{nanos}ns"),
             1_000..1_000_000 => write!(f, "{}\u{b5}s", decimal(nanos, 3)),
             1_000_000..1_000_000_000 => write!(f, "{}ms", decimal(nanos, 6)),
-            _ => match (nanos / MINUTE / 60, nanos / MINUTE % 60, decimal(nanos % MINUTE, 9)) {
+            _ => match (
+                nanos / MINUTE / 60,
+                nanos / MINUTE % 60,
+                decimal(nanos % MINUTE, 9),
+            ) {
                 (0, 0, seconds) => write!(f, "{seconds}s"),
                 (0, minutes, seconds) => write!(f, "{minutes}m{seconds}s"),
                 (hours, minutes, seconds) => write!(f, "{hours}h{minutes}m{seconds}s"),

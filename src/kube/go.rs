@@ -11,8 +11,14 @@ pub fn parse_bool(text: &str) -> Option<bool> {
 /// Unlike Rust, Go takes underscores between digits, and refuses a number that overflows.
 pub fn parse_float(text: &str) -> Option<f64> {
     let digit = |c: char| c.is_ascii_digit();
-    if !text.match_indices('_').all(|(at, _)| text[..at].ends_with(digit) && text[at + 1..].starts_with(digit)) {
+    if !text
+        .match_indices('_')
+        .all(|(at, _)| text[..at].ends_with(digit) && text[at + 1..].starts_with(digit))
+    {
         return None;
     }
-    text.replace('_', "").parse::<f64>().ok().filter(|number| !number.is_infinite() || !text.contains(digit))
+    text.replace('_', "")
+        .parse::<f64>()
+        .ok()
+        .filter(|number| !number.is_infinite() || !text.contains(digit))
 }

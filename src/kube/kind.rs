@@ -53,7 +53,10 @@ kinds! {
 impl Kind {
     /// The kind of this name in the group of `api_version`, whatever the version.
     pub fn find(api_version: &str, name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|kind| kind.name() == name && kind.group() == group_of(api_version))
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|kind| kind.name() == name && kind.group() == group_of(api_version))
     }
 
     pub fn group(self) -> &'static str {

@@ -18,17 +18,27 @@ pub struct Ownership {
 
 pub fn ownership(live: &Object, method: &Method) -> Ownership {
     let entries = live["metadata"]["managedFields"].items();
-    let appliers: Vec<&str> =
-        entries.iter().filter(|entry| is_apply(entry)).map(|entry| entry["manager"].str()).collect();
+    let appliers: Vec<&str> = entries
+        .iter()
+        .filter(|entry| is_apply(entry))
+        .map(|entry| entry["manager"].str())
+        .collect();
     let manager = match (&method.field_manager, appliers.as_slice()) {
         (Some(named), _) => named.as_str(),
         (None, [only]) => only,
         (None, _) => DEFAULT_MANAGER,
     };
-    let mut ownership = Ownership { manager: Some(manager.to_owned()), ..Ownership::default() };
+    let mut ownership = Ownership {
+        manager: Some(manager.to_owned()),
+        ..Ownership::default()
+    };
     for entry in entries {
         let is_ours = is_apply(entry) && entry["manager"].str() == manager;
-        let set = if is_ours { ownership.ours.get_or_insert(Value::EMPTY_MAP) } else { &mut ownership.others };
+        let set = if is_ours {
+            ownership.ours.get_or_insert(Value::EMPTY_MAP)
+        } else {
+            &mut ownership.others
+        };
         add_fields(set, &entry["fieldsV1"], live);
     }
     ownership
@@ -74,6 +84,16 @@ fn add_fields(set: &mut Value, fields: &Value, live: &Value) {
 }
 
 fn field_set(value: &Value) -> Map {
-    let inner = |key: &str, value| if ATOMIC_MAPS.contains(&key) { Map::new() } else { field_set(value) };
-    value.map().iter().map(|(key, value)| (Text::from(format!("f:{key}")), inner(key, value).into())).collect()
+    let inner = |key: &str, value| {
+        if ATOMIC_MAPS.contains(&key) {
+            Map::new()
+        } else {
+            field_set(value)
+        }
+    };
+    value
+        .map()
+        .iter()
+        .map(|(key, value)| (Text::from(format!("f:{key}")), inner(key, value).into()))
+        .collect()
 }

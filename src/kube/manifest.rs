@@ -18,7 +18,15 @@ pub struct Manifest {
 impl Manifest {
     pub fn new(body: Value, origin: Origin, default_namespace: &str) -> Self {
         let own = body["metadata"]["namespace"].text();
-        Self { namespace: if own.is_empty() { default_namespace.into() } else { own }, body, origin }
+        Self {
+            namespace: if own.is_empty() {
+                default_namespace.into()
+            } else {
+                own
+            },
+            body,
+            origin,
+        }
     }
 
     pub fn kind(&self) -> Option<Kind> {
@@ -30,7 +38,11 @@ impl Manifest {
     }
 
     pub fn key(&self) -> Option<Key> {
-        Some(Key::new(self.kind()?, &self.namespace, self.body["metadata"]["name"].text()))
+        Some(Key::new(
+            self.kind()?,
+            &self.namespace,
+            self.body["metadata"]["name"].text(),
+        ))
     }
 
     pub fn object(&self) -> Option<Object> {
@@ -41,10 +53,21 @@ impl Manifest {
     pub fn locate(&self, mut finding: Diagnostic) -> Diagnostic {
         if finding.place.is_none() {
             let name = FieldPath::of(&["metadata", "name"]);
-            let path = finding.path.as_ref().filter(|path| !path.0.is_empty()).unwrap_or(&name);
-            let place = if finding.code.is_about_a_key() { self.origin.key(path) } else { self.origin.value(path) };
+            let path = finding
+                .path
+                .as_ref()
+                .filter(|path| !path.0.is_empty())
+                .unwrap_or(&name);
+            let place = if finding.code.is_about_a_key() {
+                self.origin.key(path)
+            } else {
+                self.origin.value(path)
+            };
             if finding.help.as_deref() == Some(QUOTE_IT) {
-                finding.help = Some(format!("{QUOTE_IT}: {:?}", place.text().chars().take(60).collect::<String>()));
+                finding.help = Some(format!(
+                    "{QUOTE_IT}: {:?}",
+                    place.text().chars().take(60).collect::<String>()
+                ));
             }
             finding.place = Some(place);
         }

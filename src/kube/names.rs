@@ -25,14 +25,22 @@ impl Form {
     pub fn fits(self, text: &str) -> bool {
         match self {
             Self::Label => text.len() <= 63 && is_dns_word(text.as_bytes()),
-            Self::LetterFirstLabel => Self::Label.fits(text) && text.starts_with(|c: char| c.is_ascii_lowercase()),
-            Self::Subdomain => text.len() <= 253 && text.as_bytes().split(|&b| b == b'.').all(is_dns_word),
+            Self::LetterFirstLabel => {
+                Self::Label.fits(text) && text.starts_with(|c: char| c.is_ascii_lowercase())
+            }
+            Self::Subdomain => {
+                text.len() <= 253 && text.as_bytes().split(|&b| b == b'.').all(is_dns_word)
+            }
             Self::Host => {
                 let text = text.strip_suffix('.').unwrap_or(text);
-                text.len() <= 253 && text.contains('.') && text.split('.').all(|label| Self::Label.fits(label))
+                text.len() <= 253
+                    && text.contains('.')
+                    && text.split('.').all(|label| Self::Label.fits(label))
             }
             Self::Qualified => match memchr::memchr(b'/', text.as_bytes()) {
-                Some(slash) => Self::Subdomain.fits(&text[..slash]) && is_label_word(&text[slash + 1..]),
+                Some(slash) => {
+                    Self::Subdomain.fits(&text[..slash]) && is_label_word(&text[slash + 1..])
+                }
                 None => is_label_word(text),
             },
             Self::LabelValue => text.is_empty() || is_label_word(text),
@@ -53,20 +61,28 @@ impl Form {
 
     pub fn rule(self) -> &'static str {
         match self {
-            Self::Label => "use at most 63 lower-case letters, digits and `-`, with no `-` at either end",
+            Self::Label => {
+                "use at most 63 lower-case letters, digits and `-`, with no `-` at either end"
+            }
             Self::LetterFirstLabel => {
                 "use at most 63 lower-case letters, digits and `-`; start with a letter, and do not end with `-`"
             }
             Self::Subdomain => {
                 "use at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end and around each dot"
             }
-            Self::Host => "use two or more parts joined by dots, each of at most 63 lower-case letters, digits and `-`",
+            Self::Host => {
+                "use two or more parts joined by dots, each of at most 63 lower-case letters, digits and `-`"
+            }
             Self::Qualified => {
                 "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end; a prefix such as `example.com/` may come first"
             }
-            Self::LabelValue => "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end",
+            Self::LabelValue => {
+                "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end"
+            }
             Self::DataKey => "use at most 253 letters, digits, `-`, `_` and `.`",
-            Self::PortName => "use a number, or a name of at most 15 lower-case letters, digits and `-`",
+            Self::PortName => {
+                "use a number, or a name of at most 15 lower-case letters, digits and `-`"
+            }
         }
     }
 
@@ -75,19 +91,42 @@ impl Form {
         if self.fits(text) {
             return;
         }
-        let longest = if matches!(self, Self::Label | Self::LetterFirstLabel | Self::LabelValue) { 63 } else { 253 };
+        let longest = if matches!(
+            self,
+            Self::Label | Self::LetterFirstLabel | Self::LabelValue
+        ) {
+            63
+        } else {
+            253
+        };
         let (code, message) = match text.len() {
             0 => {
                 let help = format!("set {} here", quote(field.path().last_key()));
-                return findings.error(Code::MissingField, field, format!("the {what} is missing"), help);
+                return findings.error(
+                    Code::MissingField,
+                    field,
+                    format!("the {what} is missing"),
+                    help,
+                );
             }
             length if length > longest => (
                 Code::InvalidName,
-                format!("the {what} {} has {length} characters, and {longest} is the most", quote(text)),
+                format!(
+                    "the {what} {} has {length} characters, and {longest} is the most",
+                    quote(text)
+                ),
             ),
-            _ => (Code::InvalidName, format!("{} is not a valid {what}", quote(text))),
+            _ => (
+                Code::InvalidName,
+                format!("{} is not a valid {what}", quote(text)),
+            ),
         };
-        findings.error(code, field, message, placeholder_help(text).unwrap_or(self.rule()));
+        findings.error(
+            code,
+            field,
+            message,
+            placeholder_help(text).unwrap_or(self.rule()),
+        );
     }
 
     pub fn check(self, field: Field, what: &str, findings: &mut Findings) {
@@ -103,7 +142,8 @@ impl Form {
 
 /// The remedy for a value that was meant to be replaced before it reaches a cluster.
 pub fn placeholder_help(text: &str) -> Option<&'static str> {
-    let is_shouted = |word: &str| word.len() > 3 && word.bytes().all(|b| b.is_ascii_uppercase() || b == b'_');
+    let is_shouted =
+        |word: &str| word.len() > 3 && word.bytes().all(|b| b.is_ascii_uppercase() || b == b'_');
     if text.contains("{{") {
         Some("this is a template; fill it in first, as in `helm template . | knplan check -`")
     } else if text.contains('$') {
@@ -122,7 +162,8 @@ pub fn placeholder_help(text: &str) -> Option<&'static str> {
 
 // Tables, because every label of every child is checked.
 static DNS_BYTES: [bool; 256] = byte_set(b"abcdefghijklmnopqrstuvwxyz0123456789-");
-static LABEL_BYTES: [bool; 256] = byte_set(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.");
+static LABEL_BYTES: [bool; 256] =
+    byte_set(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.");
 
 const fn byte_set(mut bytes: &[u8]) -> [bool; 256] {
     let mut set = [false; 256];

@@ -16,8 +16,16 @@ pub struct Key {
 
 impl Key {
     pub fn new(kind: Kind, namespace: &Text, name: impl Into<Text>) -> Self {
-        let namespace = if kind.is_namespaced() { namespace.clone() } else { Text::default() };
-        Self { kind, namespace, name: name.into() }
+        let namespace = if kind.is_namespaced() {
+            namespace.clone()
+        } else {
+            Text::default()
+        };
+        Self {
+            kind,
+            namespace,
+            name: name.into(),
+        }
     }
 
     /// Another object in the same namespace.
@@ -31,14 +39,28 @@ impl Key {
     }
 
     pub fn subject(&self) -> Subject {
-        let Self { kind, namespace, name } = self.clone();
-        Subject { api_version: kind.api_version().into(), kind: kind.name().into(), namespace, name }
+        let Self {
+            kind,
+            namespace,
+            name,
+        } = self.clone();
+        Subject {
+            api_version: kind.api_version().into(),
+            kind: kind.name().into(),
+            namespace,
+            name,
+        }
     }
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {}", self.kind.title(), crate::diagnostic::quote(&self.name))
+        write!(
+            f,
+            "{} {}",
+            self.kind.title(),
+            crate::diagnostic::quote(&self.name)
+        )
     }
 }
 
@@ -55,7 +77,8 @@ impl Object {
         body.set_if_absent("apiVersion", Text::new_static(key.kind.api_version()));
         body.set("kind", Text::new_static(key.kind.name()));
         let namespace = omit_empty(&key.namespace);
-        if body["metadata"]["name"].str() != key.name || body["metadata"]["namespace"] != namespace {
+        if body["metadata"]["name"].str() != key.name || body["metadata"]["namespace"] != namespace
+        {
             let metadata = body.entry("metadata");
             metadata.set("name", &key.name);
             metadata.set("namespace", namespace);
@@ -64,7 +87,14 @@ impl Object {
     }
 
     /// A new object that this one controls, in its namespace.
-    pub fn child(&self, kind: Kind, name: impl Into<Text>, labels: Map, annotations: Map, spec: Value) -> Self {
+    pub fn child(
+        &self,
+        kind: Kind,
+        name: impl Into<Text>,
+        labels: Map,
+        annotations: Map,
+        spec: Value,
+    ) -> Self {
         let key = self.key.sibling(kind, name);
         let body = object! {
             apiVersion: Text::new_static(kind.api_version()),
@@ -155,17 +185,23 @@ impl Object {
 
     /// The reference to the owner that manages this object.
     pub fn controller(&self) -> Option<&Value> {
-        self.owners().iter().find(|owner| owner["controller"].is_true())
+        self.owners()
+            .iter()
+            .find(|owner| owner["controller"].is_true())
     }
 
     /// None also if the controller is of a kind that knplan does not know.
     pub fn controller_key(&self) -> Option<Key> {
         let owner = self.controller()?;
-        Some(self.key.sibling(Kind::find(owner["apiVersion"].str(), owner["kind"].str())?, owner["name"].text()))
+        Some(self.key.sibling(
+            Kind::find(owner["apiVersion"].str(), owner["kind"].str())?,
+            owner["name"].text(),
+        ))
     }
 
     pub fn is_controlled_by(&self, owner: &Self) -> bool {
-        self.controller().is_some_and(|controller| controller["uid"] == *owner.uid())
+        self.controller()
+            .is_some_and(|controller| controller["uid"] == *owner.uid())
     }
 
     /// Whether the status describes the present spec.

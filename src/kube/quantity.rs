@@ -36,17 +36,39 @@ impl Quantity {
         let (whole, rest) = split_digits(unsigned.trim_start_matches('0'));
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let (format, power) = parse_suffix(suffix).filter(|_| !text.is_empty())?;
-        let digits = whole.bytes().chain(fraction.bytes()).map(|b| b - b'0').collect();
+        let digits = whole
+            .bytes()
+            .chain(fraction.bytes())
+            .map(|b| b - b'0')
+            .collect();
         let exponent = -(fraction.len() as i64);
-        let mut quantity = Self { negative: text.starts_with('-'), digits, exponent, format, spelling: None };
+        let mut quantity = Self {
+            negative: text.starts_with('-'),
+            digits,
+            exponent,
+            format,
+            spelling: None,
+        };
         if format == Format::Binary {
             (0..power).for_each(|_| quantity.multiply(1024));
         } else {
             quantity.exponent += power;
         }
         quantity.round_up(NANO);
-        if format == Format::Binary && quantity.cmp_magnitude(&Self::new(i64::MAX, 0, format)).is_gt() {
-            quantity = Self::new(if quantity.negative { -i64::MAX } else { i64::MAX }, 0, format);
+        if format == Format::Binary
+            && quantity
+                .cmp_magnitude(&Self::new(i64::MAX, 0, format))
+                .is_gt()
+        {
+            quantity = Self::new(
+                if quantity.negative {
+                    -i64::MAX
+                } else {
+                    i64::MAX
+                },
+                0,
+                format,
+            );
         }
         quantity.spelling = looks_canonical(whole, fraction, format, power).then(|| text.into());
         Some(quantity)
@@ -58,7 +80,9 @@ impl Quantity {
             Value::Str(text) => Self::parse(text.trim()),
             Value::Int(number) => Self::parse(&number.to_string()),
             // Go writes a float with an exponent only outside this range.
-            Value::Float(number) if (1e-6..1e21).contains(&number.abs()) => Self::parse(&number.to_string()),
+            Value::Float(number) if (1e-6..1e21).contains(&number.abs()) => {
+                Self::parse(&number.to_string())
+            }
             Value::Float(number) => Self::parse(&format!("{number:e}")),
             _ => None,
         }
@@ -66,8 +90,19 @@ impl Quantity {
 
     /// `mantissa` times ten to the `exponent`.
     pub fn new(mantissa: i64, exponent: i64, format: Format) -> Self {
-        let digits = mantissa.unsigned_abs().to_string().bytes().map(|b| b - b'0').collect();
-        let mut quantity = Self { negative: mantissa < 0, digits, exponent, format, spelling: None };
+        let digits = mantissa
+            .unsigned_abs()
+            .to_string()
+            .bytes()
+            .map(|b| b - b'0')
+            .collect();
+        let mut quantity = Self {
+            negative: mantissa < 0,
+            digits,
+            exponent,
+            format,
+            spelling: None,
+        };
         quantity.trim();
         quantity
     }
@@ -107,8 +142,9 @@ impl Quantity {
 
     /// The magnitude in units of ten to the `unit`, if that is a whole number that fits.
     fn scaled(&self, unit: i64) -> Option<i64> {
-        let mantissa =
-            self.digits.iter().try_fold(0i64, |sum, &digit| sum.checked_mul(10)?.checked_add(digit.into()))?;
+        let mantissa = self.digits.iter().try_fold(0i64, |sum, &digit| {
+            sum.checked_mul(10)?.checked_add(digit.into())
+        })?;
         mantissa.checked_mul(10i64.checked_pow(u32::try_from(self.exponent - unit).ok()?)?)
     }
 
@@ -119,7 +155,8 @@ impl Quantity {
             *digit = (carry % 10) as u8;
             carry /= 10;
         }
-        self.digits.splice(..0, carry.to_string().bytes().map(|b| b - b'0'));
+        self.digits
+            .splice(..0, carry.to_string().bytes().map(|b| b - b'0'));
     }
 
     fn round_up(&mut self, unit: i64) {
@@ -128,7 +165,11 @@ impl Quantity {
             return;
         }
         let kept = usize::try_from(self.digits.len() as i64 - (unit - self.exponent)).unwrap_or(0);
-        let nines = self.digits[..kept].iter().rev().take_while(|&&digit| digit == 9).count();
+        let nines = self.digits[..kept]
+            .iter()
+            .rev()
+            .take_while(|&&digit| digit == 9)
+            .count();
         self.digits.truncate(kept - nines);
         self.exponent = unit + nines as i64;
         match self.digits.last_mut() {
@@ -138,21 +179,41 @@ impl Quantity {
     }
 
     fn trim(&mut self) {
-        let trailing = self.digits.iter().rev().take_while(|&&digit| digit == 0).count();
+        let trailing = self
+            .digits
+            .iter()
+            .rev()
+            .take_while(|&&digit| digit == 0)
+            .count();
         self.digits.truncate(self.digits.len() - trailing);
-        self.digits.drain(..self.digits.iter().take_while(|&&digit| digit == 0).count());
-        self.exponent = if self.is_zero() { 0 } else { self.exponent + trailing as i64 };
+        self.digits
+            .drain(..self.digits.iter().take_while(|&&digit| digit == 0).count());
+        self.exponent = if self.is_zero() {
+            0
+        } else {
+            self.exponent + trailing as i64
+        };
         self.negative &= !self.is_zero();
     }
 
     fn cmp_magnitude(&self, other: &Self) -> Ordering {
-        let size = |quantity: &Self| (!quantity.is_zero(), quantity.digits.len() as i64 + quantity.exponent);
-        size(self).cmp(&size(other)).then_with(|| self.digits.cmp(&other.digits))
+        let size = |quantity: &Self| {
+            (
+                !quantity.is_zero(),
+                quantity.digits.len() as i64 + quantity.exponent,
+            )
+        };
+        size(self)
+            .cmp(&size(other))
+            .then_with(|| self.digits.cmp(&other.digits))
     }
 }
 
 fn split_digits(text: &str) -> (&str, &str) {
-    text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()))
+    text.split_at(
+        text.find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(text.len()),
+    )
 }
 
 /// The format, and the power of ten or of 1024.
@@ -164,18 +225,32 @@ fn parse_suffix(suffix: &str) -> Option<(Format, i64)> {
         return Some((Format::Binary, position as i64));
     }
     // Go reads 64 bits of exponent, and keeps 32.
-    Some((Format::Exponent, i64::from(suffix.strip_prefix(['e', 'E'])?.parse::<i64>().ok()? as i32)))
+    Some((
+        Format::Exponent,
+        i64::from(suffix.strip_prefix(['e', 'E'])?.parse::<i64>().ok()? as i32),
+    ))
 }
 
 /// The test by which `ParseQuantity` decides to keep the text that it was given.
 fn looks_canonical(whole: &str, fraction: &str, format: Format, power: i64) -> bool {
     if format == Format::Binary {
         let fits = whole.len().max(1) as i64 + 3 * power <= 14;
-        return fraction.is_empty() && fits && whole.parse::<i64>().is_ok_and(|number| number % 8 != 0);
+        return fraction.is_empty()
+            && fits
+            && whole.parse::<i64>().is_ok_and(|number| number % 8 != 0);
     }
     let scale = power - fraction.len() as i64;
-    let ends_in_a_thousand = whole.bytes().chain(fraction.bytes()).rev().take(3).eq(*b"000");
-    !whole.is_empty() && whole.len() + fraction.len() <= 18 && scale >= NANO && scale % 3 == 0 && !ends_in_a_thousand
+    let ends_in_a_thousand = whole
+        .bytes()
+        .chain(fraction.bytes())
+        .rev()
+        .take(3)
+        .eq(*b"000");
+    !whole.is_empty()
+        && whole.len() + fraction.len() <= 18
+        && scale >= NANO
+        && scale % 3 == 0
+        && !ends_in_a_thousand
 }
 
 impl fmt::Display for Quantity {
@@ -187,24 +262,44 @@ impl fmt::Display for Quantity {
             return f.write_str("0");
         }
         f.write_str(if self.negative { "-" } else { "" })?;
-        if let Some(whole) = self.scaled(0).filter(|&whole| self.format == Format::Binary && whole >= 1024) {
+        if let Some(whole) = self
+            .scaled(0)
+            .filter(|&whole| self.format == Format::Binary && whole >= 1024)
+        {
             let power = whole.trailing_zeros() / 10;
-            return write!(f, "{}{}", whole >> (10 * power), BINARY_SUFFIXES[power as usize]);
+            return write!(
+                f,
+                "{}{}",
+                whole >> (10 * power),
+                BINARY_SUFFIXES[power as usize]
+            );
         }
         let zeros = self.exponent.rem_euclid(3);
-        self.digits.iter().chain(&[0, 0][..zeros as usize]).try_for_each(|digit| write!(f, "{digit}"))?;
+        self.digits
+            .iter()
+            .chain(&[0, 0][..zeros as usize])
+            .try_for_each(|digit| write!(f, "{digit}"))?;
         match self.exponent - zeros {
             0 => Ok(()),
             power if self.format == Format::Exponent => write!(f, "e{power}"),
             // Beyond `E` Go has no suffix, and prints none.
-            power => f.write_str(DECIMAL_SUFFIXES.get(((power - NANO) / 3) as usize).unwrap_or(&"")),
+            power => f.write_str(
+                DECIMAL_SUFFIXES
+                    .get(((power - NANO) / 3) as usize)
+                    .unwrap_or(&""),
+            ),
         }
     }
 }
 
 impl From<Quantity> for Value {
     fn from(quantity: Quantity) -> Self {
-        Self::Str(quantity.spelling.clone().unwrap_or_else(|| smol_str::format_smolstr!("{quantity}")))
+        Self::Str(
+            quantity
+                .spelling
+                .clone()
+                .unwrap_or_else(|| smol_str::format_smolstr!("{quantity}")),
+        )
     }
 }
 
@@ -234,7 +329,8 @@ impl Eq for Quantity {}
 
 /// Whether the field `key`, in a map that stands under `parent`, holds a quantity.
 pub fn is_quantity_field(parent: &str, key: &str) -> bool {
-    matches!(parent, "limits" | "requests") || matches!(key, "sizeLimit" | "divisor" | "averageValue")
+    matches!(parent, "limits" | "requests")
+        || matches!(key, "sizeLimit" | "divisor" | "averageValue")
 }
 
 /// Mirrors `equality.Semantic.DeepEqual`: quantities are equal if their values are.
@@ -251,7 +347,8 @@ pub fn semantically_equal(a: &Value, b: &Value) -> bool {
                 (Value::Map(a), Value::Map(b)) => {
                     a.keys().eq(b.keys())
                         && a.iter().zip(b.iter()).all(|((key, a), (_, b))| {
-                            equal(a, b, key) || is_quantity_field(parent, key) && are_same_amount(a, b)
+                            equal(a, b, key)
+                                || is_quantity_field(parent, key) && are_same_amount(a, b)
                         })
                 }
                 _ => false,

@@ -41,8 +41,10 @@ const BOOKKEEPING: [&str; 12] = [
 ];
 
 fn known() -> impl Iterator<Item = (&'static str, Home)> {
-    let of_queue_proxy =
-        queue_proxy::RESOURCES.map(|(annotation, ..)| annotation).into_iter().chain([queue_proxy::RESOURCE_PERCENTAGE]);
+    let of_queue_proxy = queue_proxy::RESOURCES
+        .map(|(annotation, ..)| annotation)
+        .into_iter()
+        .chain([queue_proxy::RESOURCE_PERCENTAGE]);
     let of_revision = autoscaling::ALL.into_iter().chain(of_queue_proxy).chain([
         keys::PROGRESS_DEADLINE,
         keys::NO_GC,
@@ -50,14 +52,18 @@ fn known() -> impl Iterator<Item = (&'static str, Home)> {
         keys::FULL_DUPLEX,
     ]);
     let of_route = networking::ALL.into_iter().chain([keys::ROLLOUT_DURATION]);
-    let spellings = |home| move |annotation: Annotation| annotation.0.iter().map(move |key| (*key, home));
+    let spellings =
+        |home| move |annotation: Annotation| annotation.0.iter().map(move |key| (*key, home));
     (of_revision.flat_map(spellings(Home::RevisionAnnotations)))
         .chain(of_route.flat_map(spellings(Home::RouteAnnotations)))
         .chain([(networking::VISIBILITY, Home::RouteLabels)])
 }
 
 pub(super) fn lint(kind: Kind, object: Field, settings: &Settings, findings: &mut Findings) {
-    let (own, template) = (object.at("metadata"), object.at("spec").at("template").at("metadata"));
+    let (own, template) = (
+        object.at("metadata"),
+        object.at("spec").at("template").at("metadata"),
+    );
     let (annotations, labels) = match kind {
         Kind::Revision => (Home::RevisionAnnotations, Home::Nowhere),
         Kind::Configuration => (Home::Nowhere, Home::Nowhere),
@@ -73,7 +79,9 @@ pub(super) fn lint(kind: Kind, object: Field, settings: &Settings, findings: &mu
         for (key, field) in map.entries().filter(|(key, _)| !BOOKKEEPING.contains(key)) {
             match known().find(|(known, _)| *known == key) {
                 // A Revision's certificate class is that of the queue-proxy's Certificate.
-                Some(_) if settings.network.system_internal_tls && networking::CERTIFICATE_CLASS.0.contains(&key) => {}
+                Some(_)
+                    if settings.network.system_internal_tls
+                        && networking::CERTIFICATE_CLASS.0.contains(&key) => {}
                 Some((_, home)) if home != here => {
                     findings.warning(
                         Code::MisplacedAnnotation,
@@ -100,8 +108,10 @@ pub(super) fn lint(kind: Kind, object: Field, settings: &Settings, findings: &mu
 
 fn unknown(key: &str, field: Field, here: Home, kind: Kind, findings: &mut Findings) {
     let (prefix, name) = key.split_once('/').unwrap_or(("", key));
-    let flag =
-        Feature::ALL.iter().map(|feature| feature.key()).find(|flag| flag.ends_with(name) && name.contains("spec-"));
+    let flag = Feature::ALL
+        .iter()
+        .map(|feature| feature.key())
+        .find(|flag| flag.ends_with(name) && name.contains("spec-"));
     if let Some(flag) = flag {
         let help = format!("set `{flag}: enabled` in the ConfigMap `config-features`");
         return findings.warning(
@@ -126,11 +136,19 @@ fn unknown(key: &str, field: Field, here: Home, kind: Kind, findings: &mut Findi
         None if is_own => "remove it, unless another controller reads it".into(),
         None => return,
     };
-    findings.warning(Code::UnknownAnnotation, field, format!("Knative Serving does not read {}", quote(key)), help);
+    findings.warning(
+        Code::UnknownAnnotation,
+        field,
+        format!("Knative Serving does not read {}", quote(key)),
+        help,
+    );
 }
 
 fn describe(home: Home, kind: Kind) -> &'static str {
-    let has_route = matches!(kind, Kind::KnativeService | Kind::Route | Kind::DomainMapping);
+    let has_route = matches!(
+        kind,
+        Kind::KnativeService | Kind::Route | Kind::DomainMapping
+    );
     match (home, kind) {
         (Home::RouteAnnotations, _) if has_route => "the top-level `metadata.annotations`",
         (Home::RouteAnnotations, _) => "the Route's `metadata.annotations`",

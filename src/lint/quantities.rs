@@ -12,16 +12,26 @@ const MOST_CPUS: i64 = 1000;
 
 pub(super) fn lint(revision: Field, findings: &mut Findings) {
     let spec = revision.at("spec");
-    let containers = spec.at("containers").each().chain(spec.at("initContainers").each());
-    let of_containers =
-        containers.flat_map(|container| container.at("resources").entries()).flat_map(|(_, list)| list.entries());
-    let of_volumes = spec.at("volumes").each().map(|volume| ("sizeLimit", volume.at("emptyDir").at("sizeLimit")));
+    let containers = spec
+        .at("containers")
+        .each()
+        .chain(spec.at("initContainers").each());
+    let of_containers = containers
+        .flat_map(|container| container.at("resources").entries())
+        .flat_map(|(_, list)| list.entries());
+    let of_volumes = spec
+        .at("volumes")
+        .each()
+        .map(|volume| ("sizeLimit", volume.at("emptyDir").at("sizeLimit")));
     let annotations = revision.at("metadata").at("annotations");
     let of_queue_proxy = queue_proxy::RESOURCES
         .into_iter()
         .filter_map(|(annotation, _, resource)| Some((resource, annotation.field(annotations)?)));
     for (resource, field) in of_containers.chain(of_volumes).chain(of_queue_proxy) {
-        let Some(millis) = Quantity::of(&field).map(|quantity| quantity.millis()).filter(|millis| *millis > 0) else {
+        let Some(millis) = Quantity::of(&field)
+            .map(|quantity| quantity.millis())
+            .filter(|millis| *millis > 0)
+        else {
             continue;
         };
         let (amount, suffix) = match resource {
@@ -31,7 +41,9 @@ pub(super) fn lint(revision: Field, findings: &mut Findings) {
             }
             _ => continue,
         };
-        let written = field.as_str().map_or_else(|| field.to_string(), str::to_owned);
+        let written = field
+            .as_str()
+            .map_or_else(|| field.to_string(), str::to_owned);
         let meant = format!("{}{suffix}", written.trim_end_matches(char::is_alphabetic));
         findings.warning(
             Code::SuspiciousQuantity,

@@ -21,11 +21,19 @@ pub struct Neighbours {
 impl Neighbours {
     pub fn new(manifests: &[Manifest]) -> Self {
         let mut neighbours = Self::default();
-        for key in
-            manifests.iter().filter_map(Manifest::key).filter(|key| matches!(key.kind, Kind::ConfigMap | Kind::Secret))
+        for key in manifests
+            .iter()
+            .filter_map(Manifest::key)
+            .filter(|key| matches!(key.kind, Kind::ConfigMap | Kind::Secret))
         {
-            if let Some((stem, _)) = key.name.rsplit_once('-').filter(|(_, last)| looks_like_a_hash(last)) {
-                neighbours.hashed.insert(key.sibling(key.kind, stem), key.name.clone());
+            if let Some((stem, _)) = key
+                .name
+                .rsplit_once('-')
+                .filter(|(_, last)| looks_like_a_hash(last))
+            {
+                neighbours
+                    .hashed
+                    .insert(key.sibling(key.kind, stem), key.name.clone());
             }
             neighbours.present.insert(key);
         }
@@ -36,16 +44,27 @@ impl Neighbours {
 /// kustomize's hashes have no vowels, so that they spell no words.
 fn looks_like_a_hash(word: &str) -> bool {
     word.len() == HASH_LENGTH
-        && word.bytes().all(|b| b.is_ascii_digit() || (b.is_ascii_lowercase() && !b"aeiou".contains(&b)))
+        && word
+            .bytes()
+            .all(|b| b.is_ascii_digit() || (b.is_ascii_lowercase() && !b"aeiou".contains(&b)))
 }
 
-pub(super) fn lint(spec: Field, namespace: &Text, neighbours: &Neighbours, findings: &mut Findings) {
+pub(super) fn lint(
+    spec: Field,
+    namespace: &Text,
+    neighbours: &Neighbours,
+    findings: &mut Findings,
+) {
     if neighbours.hashed.is_empty() {
         return;
     }
     for reference in references(spec) {
         let key = Key::new(reference.kind, namespace, reference.name.text());
-        if let Some(hashed) = neighbours.hashed.get(&key).filter(|_| !neighbours.present.contains(&key)) {
+        if let Some(hashed) = neighbours
+            .hashed
+            .get(&key)
+            .filter(|_| !neighbours.present.contains(&key))
+        {
             let message = format!("the input has no {key}, only {}", quote(hashed));
             let help = "teach kustomize this field with a `nameReference` under `configurations`, or set `disableNameSuffixHash: true`";
             findings.warning(Code::UnhashedReference, reference.name, message, help);

@@ -55,18 +55,28 @@ fn create(written: &Object, mut object: Object, settings: &Settings) -> (Object,
     (object, findings)
 }
 
-fn update(written: &Object, applied: &Applied, live: &Object, settings: &Settings) -> (Object, Findings) {
+fn update(
+    written: &Object,
+    applied: &Applied,
+    live: &Object,
+    settings: &Settings,
+) -> (Object, Findings) {
     let mut object = applied.object.clone();
     // kubectl sends nothing if nothing differs.
     if object == *live {
         return (object, Findings::default());
     }
     let mut findings = admit_manifest(&mut object, Some(live), settings);
-    let frozen = findings.0.iter().find(|found| found.code == Code::Immutable).cloned();
-    if let Some(frozen) = frozen
-        .as_ref()
-        .filter(|_| applied.is_repeat.unwrap_or_else(|| equals_once_defaulted(&applied.object, live, settings)))
-    {
+    let frozen = findings
+        .0
+        .iter()
+        .find(|found| found.code == Code::Immutable)
+        .cloned();
+    if let Some(frozen) = frozen.as_ref().filter(|_| {
+        applied
+            .is_repeat
+            .unwrap_or_else(|| equals_once_defaulted(&applied.object, live, settings))
+    }) {
         return (live.clone(), Findings(vec![skipped(&live.key, frozen)]));
     }
     if let Some(frozen) = frozen.filter(is_about_the_spec) {
@@ -86,7 +96,10 @@ fn update(written: &Object, applied: &Applied, live: &Object, settings: &Setting
 }
 
 fn is_about_the_spec(found: &Diagnostic) -> bool {
-    found.path.as_ref().is_some_and(|path| path.after(&["spec"]).is_some())
+    found
+        .path
+        .as_ref()
+        .is_some_and(|path| path.after(&["spec"]).is_some())
 }
 
 fn skipped(key: &Key, refusal: &Diagnostic) -> Diagnostic {
@@ -94,23 +107,40 @@ fn skipped(key: &Key, refusal: &Diagnostic) -> Diagnostic {
         "the {key} has not changed, yet Knative would refuse it if it were applied again; knplan takes it to be skipped"
     );
     let for_defaults = "an apply drops the defaults inside lists. Spell out each container's `name`, `readinessProbe` and `resources` as the cluster has them";
-    let help = refusal.help.as_deref().filter(|_| !is_about_the_spec(refusal)).unwrap_or(for_defaults);
-    Diagnostic::warning(Code::FrozenReapply, message).on(refusal.path.clone().unwrap_or_default()).help(help)
+    let help = refusal
+        .help
+        .as_deref()
+        .filter(|_| !is_about_the_spec(refusal))
+        .unwrap_or(for_defaults);
+    Diagnostic::warning(Code::FrozenReapply, message)
+        .on(refusal.path.clone().unwrap_or_default())
+        .help(help)
 }
 
 /// The manifest with its namespace. A name or metadata of the wrong type is left for admission to report.
 fn as_written(key: &Key, manifest: &Manifest) -> Object {
-    let mut written = Object { key: key.clone(), body: manifest.body.clone() };
+    let mut written = Object {
+        key: key.clone(),
+        body: manifest.body.clone(),
+    };
     if written["metadata"].is_map() && written["metadata"]["namespace"].is_empty() {
         written.set_metadata("namespace", &key.namespace);
     }
     written
 }
 
-fn with_lints(findings: Findings, written: &Object, neighbours: &Neighbours, settings: &Settings) -> Vec<Diagnostic> {
+fn with_lints(
+    findings: Findings,
+    written: &Object,
+    neighbours: &Neighbours,
+    settings: &Settings,
+) -> Vec<Diagnostic> {
     let (mut all, mut lints) = (findings.0, Findings::default());
     lint(written, neighbours, settings, &mut lints);
-    lints.0.retain(|warning| all.iter().all(|found| !found.is_error() || found.path != warning.path));
+    lints.0.retain(|warning| {
+        all.iter()
+            .all(|found| !found.is_error() || found.path != warning.path)
+    });
     all.append(&mut lints.0);
     all
 }
@@ -137,14 +167,12 @@ fn has_only_what_is_written(written: &Object, live: &Object, settings: &Settings
     let mut fresh = written.clone();
     set_defaults(&mut fresh, Moment::Create, settings);
     fn covers(ours: &Value, theirs: &Value) -> bool {
-        let mut set = theirs
-            .map()
-            .iter()
-            .filter(|(key, value)| !value.is_empty() && !matches!(key.as_str(), keys::CREATOR | keys::LAST_MODIFIER));
+        let mut set = theirs.map().iter().filter(|(key, value)| {
+            !value.is_empty() && !matches!(key.as_str(), keys::CREATOR | keys::LAST_MODIFIER)
+        });
         set.all(|(key, value)| ours[key.as_str()].exists() && covers(&ours[key.as_str()], value))
     }
-    let parts =
-        |object: &Object| object! { annotations: object.annotations(), labels: object.labels(), spec: object.spec() };
+    let parts = |object: &Object| object! { annotations: object.annotations(), labels: object.labels(), spec: object.spec() };
     covers(&parts(&fresh), &parts(live))
 }
 
@@ -155,16 +183,29 @@ fn keep_identity(object: &mut Object, written: &Object) {
     }
     object.set_metadata("uid", written.uid());
     object.set_metadata("generation", written["metadata"]["generation"].as_int());
-    for resolved in
-        ["containerStatuses", "initContainerStatuses"].into_iter().filter(|field| written.status()[*field].exists())
+    for resolved in ["containerStatuses", "initContainerStatuses"]
+        .into_iter()
+        .filter(|field| written.status()[*field].exists())
     {
-        object.entry("status").set(resolved, &written.status()[resolved]);
+        object
+            .entry("status")
+            .set(resolved, &written.status()[resolved]);
     }
 }
 
 fn is_for_cloud_run(written: &Object) -> bool {
-    let keys = [&written["metadata"], &written.spec()["template"]["metadata"]]
-        .into_iter()
-        .flat_map(|metadata| metadata["annotations"].map().keys().chain(metadata["labels"].map().keys()));
-    keys.into_iter().any(|key| key.starts_with("run.googleapis.com/") || key.starts_with("cloud.googleapis.com/"))
+    let keys = [
+        &written["metadata"],
+        &written.spec()["template"]["metadata"],
+    ]
+    .into_iter()
+    .flat_map(|metadata| {
+        metadata["annotations"]
+            .map()
+            .keys()
+            .chain(metadata["labels"].map().keys())
+    });
+    keys.into_iter().any(|key| {
+        key.starts_with("run.googleapis.com/") || key.starts_with("cloud.googleapis.com/")
+    })
 }

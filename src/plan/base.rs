@@ -22,23 +22,34 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
 
     let is_unchanged = |found: &Diagnostic| {
         source_of(found).is_none_or(|key| {
-            then.get(&key).map(|manifest| &manifest.body) == now.get(&key).map(|manifest| &manifest.body)
+            then.get(&key).map(|manifest| &manifest.body)
+                == now.get(&key).map(|manifest| &manifest.body)
         })
     };
-    let inherited: BTreeSet<_> = earlier.diagnostics.iter().filter(|found| found.is_error()).map(identity).collect();
-    for found in plan
+    let inherited: BTreeSet<_> = earlier
         .diagnostics
-        .iter_mut()
-        .filter(|found| found.is_error() && inherited.contains(&identity(found)) && is_unchanged(found))
-    {
+        .iter()
+        .filter(|found| found.is_error())
+        .map(identity)
+        .collect();
+    for found in plan.diagnostics.iter_mut().filter(|found| {
+        found.is_error() && inherited.contains(&identity(found)) && is_unchanged(found)
+    }) {
         found.severity = Severity::Warning;
         found.message += " (the base has this error too)";
     }
     // Whether a pipeline applies an unchanged file again, and how, is not something that a commit decides.
-    plan.diagnostics.retain(|found| !matches!(found.code, Code::FrozenReapply | Code::NoApplyRecord));
-    let has_new_source = now.keys().any(|key| plan.before.get(key).is_none() && plan.after.get(key).is_some());
-    let is_refused = |found: &Diagnostic| source_of(found).is_none_or(|key| plan.before.get(&key).is_none());
-    let mended = earlier.diagnostics.iter().filter(|found| found.is_error() && is_refused(found));
+    plan.diagnostics
+        .retain(|found| !matches!(found.code, Code::FrozenReapply | Code::NoApplyRecord));
+    let has_new_source = now
+        .keys()
+        .any(|key| plan.before.get(key).is_none() && plan.after.get(key).is_some());
+    let is_refused =
+        |found: &Diagnostic| source_of(found).is_none_or(|key| plan.before.get(&key).is_none());
+    let mended = earlier
+        .diagnostics
+        .iter()
+        .filter(|found| found.is_error() && is_refused(found));
     let remaining: BTreeSet<_> = plan.diagnostics.iter().map(identity).collect();
     let mended: BTreeSet<_> = mended
         .filter(|found| has_new_source && !remaining.contains(&identity(found)))
@@ -57,7 +68,11 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
 
 fn source_of(found: &Diagnostic) -> Option<Key> {
     let subject = found.subject.as_ref()?;
-    Some(Key::new(Kind::find(&subject.api_version, &subject.kind)?, &subject.namespace, subject.name.clone()))
+    Some(Key::new(
+        Kind::find(&subject.api_version, &subject.kind)?,
+        &subject.namespace,
+        subject.name.clone(),
+    ))
 }
 
 /// What makes two findings the same, though lines and files may have moved. One without a subject goes by its file's text.
@@ -78,27 +93,44 @@ fn number_revisions(
     notes: &mut Vec<Diagnostic>,
 ) {
     let (pinned_then, pinned_now) = (pins(then), pins(now));
-    for (key, earlier) in then.iter().filter(|(key, _)| matches!(key.kind, Kind::KnativeService | Kind::Configuration))
+    for (key, earlier) in then
+        .iter()
+        .filter(|(key, _)| matches!(key.kind, Kind::KnativeService | Kind::Configuration))
     {
         let configuration = key.namesake(Kind::Configuration);
-        let highest = |pins: &Pins| pins.get(&configuration).map_or(0, |(generation, ..)| *generation);
+        let highest = |pins: &Pins| {
+            pins.get(&configuration)
+                .map_or(0, |(generation, ..)| *generation)
+        };
         let (highest_then, highest_now) = (highest(&pinned_then), highest(&pinned_now));
         let template = |manifest: &Manifest| manifest.body["spec"]["template"].clone();
-        let is_edited = now.get(key).is_some_and(|later| template(later) != template(earlier));
+        let is_edited = now
+            .get(key)
+            .is_some_and(|later| template(later) != template(earlier));
         // A canary holds on to what was the latest. The end of one pins the Revision that came after.
-        let pins_the_base =
-            highest_now > highest_then && (is_edited || (highest_then > 0 && highest_now == highest_then + 1));
-        let generation = if pins_the_base { highest_now } else { highest_then.max(highest_now).saturating_add(1) };
-        if let Some((_, manifest, index)) = pinned_now.get(&configuration).filter(|_| pins_the_base) {
+        let pins_the_base = highest_now > highest_then
+            && (is_edited || (highest_then > 0 && highest_now == highest_then + 1));
+        let generation = if pins_the_base {
+            highest_now
+        } else {
+            highest_then.max(highest_now).saturating_add(1)
+        };
+        if let Some((_, manifest, index)) = pinned_now.get(&configuration).filter(|_| pins_the_base)
+        {
             let message = format!(
                 "`{}` is assumed to be the Revision that the base's template made",
                 names::revision(&key.name, generation)
             );
-            let note = Diagnostic::note(Code::AssumedNumber, message)
-                .on(FieldPath::of(&["spec", "traffic"]).index(*index).key("revisionName"));
+            let note = Diagnostic::note(Code::AssumedNumber, message).on(FieldPath::of(&[
+                "spec", "traffic",
+            ])
+            .index(*index)
+            .key("revisionName"));
             notes.push(manifest.locate(note.help("git cannot confirm that; --live can")));
         }
-        base.options.first_generations.insert(configuration, generation);
+        base.options
+            .first_generations
+            .insert(configuration, generation);
     }
 }
 
@@ -121,8 +153,9 @@ fn pins(sources: &BTreeMap<Key, Manifest>) -> Pins<'_> {
                 .into_iter()
                 .find_map(|owner| Some((owner, names::generation_of(name, owner)?)));
             if let Some((owner, generation)) = found {
-                let entry =
-                    highest.entry(key.sibling(Kind::Configuration, owner)).or_insert((generation, manifest, index));
+                let entry = highest
+                    .entry(key.sibling(Kind::Configuration, owner))
+                    .or_insert((generation, manifest, index));
                 if generation > entry.0 {
                     *entry = (generation, manifest, index);
                 }

@@ -81,7 +81,10 @@ pub struct Plan {
 impl Plan {
     /// The sources and children under a root, in the cluster before or after. Sorted by key.
     pub fn members<'a>(cluster: &'a Cluster, root: &Key) -> Vec<&'a Object> {
-        let mut family = cluster.get(root).map(|root| cluster.family(root)).unwrap_or_default();
+        let mut family = cluster
+            .get(root)
+            .map(|root| cluster.family(root))
+            .unwrap_or_default();
         family.retain(|member| member.key.kind.is_source() || member.key.kind.is_child());
         family.sort_by_key(|member| &member.key);
         family
@@ -89,7 +92,9 @@ impl Plan {
 
     /// What the cluster would hold, root by root.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.ordered_roots().into_iter().flat_map(|root| Self::members(&self.after, root))
+        self.ordered_roots()
+            .into_iter()
+            .flat_map(|root| Self::members(&self.after, root))
     }
 
     /// By namespace, then name.
@@ -106,7 +111,11 @@ impl Plan {
 
 /// Fails if the input could not be read or the settings are invalid.
 pub fn plan(request: Request, live: Option<Live>) -> Result<Plan, Vec<Diagnostic>> {
-    let baseline = if live.is_some() { Baseline::Live } else { Baseline::Nothing };
+    let baseline = if live.is_some() {
+        Baseline::Live
+    } else {
+        Baseline::Nothing
+    };
     stop_if_unreadable(run(request, live.unwrap_or_default(), baseline))
 }
 
@@ -116,14 +125,36 @@ fn stop_if_unreadable(plan: Plan) -> Result<Plan, Vec<Diagnostic>> {
         return Ok(plan);
     }
     // A verdict under settings that are not the cluster's would mislead.
-    let has_bad_settings = plan.diagnostics.iter().any(|found| stops(found) && found.code == Code::InvalidSettings);
-    Err(plan.diagnostics.into_iter().filter(|found| stops(found) || !has_bad_settings).collect())
+    let has_bad_settings = plan
+        .diagnostics
+        .iter()
+        .any(|found| stops(found) && found.code == Code::InvalidSettings);
+    Err(plan
+        .diagnostics
+        .into_iter()
+        .filter(|found| stops(found) || !has_bad_settings)
+        .collect())
 }
 
 fn run(request: Request, live: Live, baseline: Baseline) -> Plan {
-    let Request { manifests, config, options, mut diagnostics } = request;
-    let Resolved { settings, earlier, may_have_changed } =
-        settings::resolve(&manifests, &config, &live, baseline, &options, &mut diagnostics);
+    let Request {
+        manifests,
+        config,
+        options,
+        mut diagnostics,
+    } = request;
+    let Resolved {
+        settings,
+        earlier,
+        may_have_changed,
+    } = settings::resolve(
+        &manifests,
+        &config,
+        &live,
+        baseline,
+        &options,
+        &mut diagnostics,
+    );
     let world = world(&settings, earlier.as_ref(), &live, baseline, &options);
     let sources = sources::collect(&manifests, &mut diagnostics);
     let (before, is_predicted) = (live.cluster, baseline == Baseline::Predicted);
@@ -134,8 +165,14 @@ fn run(request: Request, live: Live, baseline: Baseline) -> Plan {
     engine.catch_up(sources.keys());
     let (neighbours, mut accepted) = (Neighbours::new(&manifests), BTreeSet::new());
     for (key, manifest) in &sources {
-        let (admitted, findings) =
-            apply::apply(key, manifest, engine.cluster().get(key), &neighbours, &options.apply, &settings);
+        let (admitted, findings) = apply::apply(
+            key,
+            manifest,
+            engine.cluster().get(key),
+            &neighbours,
+            &options.apply,
+            &settings,
+        );
         diagnostics.extend(findings.into_iter().map(|finding| manifest.locate(finding)));
         if let Some(source) = admitted {
             engine.store(source);
@@ -149,20 +186,40 @@ fn run(request: Request, live: Live, baseline: Baseline) -> Plan {
     };
     pruned.iter().for_each(|key| engine.delete(key));
     sources.keys().for_each(|key| engine.inspect(key));
-    let bystanders = if may_have_changed { live::unowned_sources(&before) } else { Vec::new() };
+    let bystanders = if may_have_changed {
+        live::unowned_sources(&before)
+    } else {
+        Vec::new()
+    };
     bystanders.iter().for_each(|key| engine.inspect(key));
     let settled = engine.finish();
 
-    let are_rescaled =
-        earlier.as_ref().is_some_and(|earlier| earlier.autoscaler.has_another_minimum_than(&settings.autoscaler));
-    let touched =
-        sources.keys().chain(&pruned).chain(&settled.written).chain(bystanders.iter().filter(|_| are_rescaled));
-    let mut roots: BTreeSet<Key> = touched.filter_map(|key| root(key, &after).or_else(|| root(key, &before))).collect();
+    let are_rescaled = earlier.as_ref().is_some_and(|earlier| {
+        earlier
+            .autoscaler
+            .has_another_minimum_than(&settings.autoscaler)
+    });
+    let touched = sources
+        .keys()
+        .chain(&pruned)
+        .chain(&settled.written)
+        .chain(bystanders.iter().filter(|_| are_rescaled));
+    let mut roots: BTreeSet<Key> = touched
+        .filter_map(|key| root(key, &after).or_else(|| root(key, &before)))
+        .collect();
     roots.extend(shared_certificates(&after, &roots));
     diagnostics.extend(settled.assumptions);
-    diagnostics
-        .extend(accepted.iter().filter_map(|key| sources::deleted_with_owner(&sources[*key], key, &before, &after)));
-    diagnostics.extend(verdict::judge(&after, &sources, &accepted, settled.troubles));
+    diagnostics.extend(
+        accepted
+            .iter()
+            .filter_map(|key| sources::deleted_with_owner(&sources[*key], key, &before, &after)),
+    );
+    diagnostics.extend(verdict::judge(
+        &after,
+        &sources,
+        &accepted,
+        settled.troubles,
+    ));
     diagnostic::sort(&mut diagnostics);
     sources::keep_one_warning_per_gate(&mut diagnostics);
     let clock = world.clock;
@@ -187,16 +244,28 @@ fn world<'a>(
     baseline: Baseline,
     options: &Options,
 ) -> World<'a> {
-    let keeps_release = baseline == Baseline::Live && earlier.is_none_or(|earlier| earlier.release == settings.release);
-    let queue_proxy_image =
-        settings.deployment.queue_image.clone().or_else(|| live.queue_proxy_image().filter(|_| keeps_release));
+    let keeps_release = baseline == Baseline::Live
+        && earlier.is_none_or(|earlier| earlier.release == settings.release);
+    let queue_proxy_image = settings
+        .deployment
+        .queue_image
+        .clone()
+        .or_else(|| live.queue_proxy_image().filter(|_| keeps_release));
     World {
         settings,
-        clock: options
-            .now
-            .map_or_else(|| Clock { now: live.newest_time(), runs: false }, |now| Clock { now, runs: true }),
+        clock: options.now.map_or_else(
+            || Clock {
+                now: live.newest_time(),
+                runs: false,
+            },
+            |now| Clock { now, runs: true },
+        ),
         queue_proxy_image: queue_proxy_image.unwrap_or(settings.release.queue_proxy_image.into()),
-        digests: live.digests().into_iter().chain(options.digests.clone()).collect(),
+        digests: live
+            .digests()
+            .into_iter()
+            .chain(options.digests.clone())
+            .collect(),
         load_balancer: options.load_balancer.clone(),
         assume_absent_exist: baseline != Baseline::Live,
         first_generations: options.first_generations.clone(),
@@ -204,7 +273,10 @@ fn world<'a>(
 }
 
 fn root(key: &Key, cluster: &Cluster) -> Option<Key> {
-    let topmost_source = cluster.lineage(cluster.get(key)?).filter(|object| object.key.kind.is_source()).last();
+    let topmost_source = cluster
+        .lineage(cluster.get(key)?)
+        .filter(|object| object.key.kind.is_source())
+        .last();
     topmost_source.map(|source| source.key.clone())
 }
 
@@ -212,11 +284,20 @@ fn root(key: &Key, cluster: &Cluster) -> Option<Key> {
 fn shared_certificates(cluster: &Cluster, roots: &BTreeSet<Key>) -> Vec<Key> {
     let namespaces: BTreeSet<&Text> = roots.iter().map(|root| &root.namespace).collect();
     let is_shared = |key: &Key| {
-        cluster.get(key).and_then(Object::controller_key).is_some_and(|owner| owner.kind == Kind::Namespace)
+        cluster
+            .get(key)
+            .and_then(Object::controller_key)
+            .is_some_and(|owner| owner.kind == Kind::Namespace)
     };
     namespaces
         .into_iter()
-        .map(|namespace| Key::new(Kind::Certificate, namespace, crate::api::names::SERVING_CERTS))
+        .map(|namespace| {
+            Key::new(
+                Kind::Certificate,
+                namespace,
+                crate::api::names::SERVING_CERTS,
+            )
+        })
         .filter(is_shared)
         .collect()
 }

@@ -10,7 +10,10 @@ use crate::value::FieldPath;
 const GROUP: &str = "serving.knative.dev";
 
 /// Of two with one name the later wins, as with kubectl.
-pub(super) fn collect(manifests: &[Manifest], diagnostics: &mut Vec<Diagnostic>) -> BTreeMap<Key, Manifest> {
+pub(super) fn collect(
+    manifests: &[Manifest],
+    diagnostics: &mut Vec<Diagnostic>,
+) -> BTreeMap<Key, Manifest> {
     let mut sources = BTreeMap::new();
     for manifest in manifests {
         if let Some(refusal) = unknown_api(manifest) {
@@ -19,11 +22,18 @@ pub(super) fn collect(manifests: &[Manifest], diagnostics: &mut Vec<Diagnostic>)
             && let Some(earlier) = sources.insert(key.clone(), manifest.clone())
         {
             let first = earlier.origin.value(&FieldPath::of(&["metadata", "name"]));
-            let message =
-                format!("the {key} is also defined at {}:{}, and only this one is planned", first.file(), first.line());
+            let message = format!(
+                "the {key} is also defined at {}:{}, and only this one is planned",
+                first.file(),
+                first.line()
+            );
             let warning = Diagnostic::warning(Code::DuplicateObject, message);
             diagnostics.push(
-                manifest.locate(warning.help("remove one; if they are for different clusters, plan each on its own")),
+                manifest.locate(
+                    warning.help(
+                        "remove one; if they are for different clusters, plan each on its own",
+                    ),
+                ),
             );
         }
     }
@@ -32,10 +42,17 @@ pub(super) fn collect(manifests: &[Manifest], diagnostics: &mut Vec<Diagnostic>)
 
 /// For a manifest that is meant for Knative Serving, and names a kind or a version that it does not have.
 fn unknown_api(manifest: &Manifest) -> Option<Diagnostic> {
-    let (version, name) = (manifest.body["apiVersion"].str(), manifest.body["kind"].str());
+    let (version, name) = (
+        manifest.body["apiVersion"].str(),
+        manifest.body["kind"].str(),
+    );
     let kinds = || Kind::ALL.iter().copied().filter(|kind| kind.is_source());
-    let (kind, group) = (kinds().find(|kind| kind.name() == name), version.split('/').next().unwrap_or_default());
-    let has_knative_spec = manifest.body["spec"]["template"].exists() || manifest.body["spec"]["traffic"].exists();
+    let (kind, group) = (
+        kinds().find(|kind| kind.name() == name),
+        version.split('/').next().unwrap_or_default(),
+    );
+    let has_knative_spec =
+        manifest.body["spec"]["template"].exists() || manifest.body["spec"]["traffic"].exists();
     let (field, message, help) = match kind {
         Some(kind) if version == kind.api_version() => return None,
         Some(kind) if version == format!("{GROUP}/v1alpha1") && kind != Kind::DomainMapping => (
@@ -51,15 +68,24 @@ fn unknown_api(manifest: &Manifest) -> Option<Diagnostic> {
             format!("this {name} has no `apiVersion`"),
             format!("add `apiVersion: {}`", kind.api_version()),
         ),
-        Some(kind) if nearest(group, [GROUP]).is_some() || (version == "v1" && has_knative_spec) => (
-            "apiVersion",
-            format!("there is no Knative {name} in the API version {}", quote(version)),
-            format!("use `{}`", kind.api_version()),
-        ),
+        Some(kind)
+            if nearest(group, [GROUP]).is_some() || (version == "v1" && has_knative_spec) =>
+        {
+            (
+                "apiVersion",
+                format!(
+                    "there is no Knative {name} in the API version {}",
+                    quote(version)
+                ),
+                format!("use `{}`", kind.api_version()),
+            )
+        }
         None if group == GROUP => {
             let known: Vec<_> = kinds().map(Kind::name).collect();
             let help = nearest(name, known.iter().copied())
-                .map_or(format!("its kinds are {}", known.join(", ")), |near| format!("did you mean `{near}`?"));
+                .map_or(format!("its kinds are {}", known.join(", ")), |near| {
+                    format!("did you mean `{near}`?")
+                });
             let message = if name.is_empty() {
                 "this object has no `kind`".into()
             } else {
@@ -69,7 +95,11 @@ fn unknown_api(manifest: &Manifest) -> Option<Diagnostic> {
         }
         _ => return None,
     };
-    Some(Diagnostic::error(Code::UnknownApi, message).on(FieldPath::of(&[field])).help(help))
+    Some(
+        Diagnostic::error(Code::UnknownApi, message)
+            .on(FieldPath::of(&[field]))
+            .help(help),
+    )
 }
 
 /// The live sources without an owner that the manifests lack. Unless `everywhere`, only in the manifests' namespaces.
@@ -92,7 +122,9 @@ pub(super) fn pruned(
             && !misspelt.contains(&(&key.namespace, key.name.as_str()))
             && (everywhere
                 || (namespaces.contains(&key.namespace)
-                    && live.get(key).is_some_and(|source| !is_held_from_outside(source, live))))
+                    && live
+                        .get(key)
+                        .is_some_and(|source| !is_held_from_outside(source, live))))
     });
     keys
 }
@@ -104,8 +136,12 @@ pub(super) fn deleted_with_owner(
     before: &Cluster,
     after: &Cluster,
 ) -> Option<Diagnostic> {
-    let owner = &before.root_of(before.get(key).filter(|_| after.get(key).is_none())?).key;
-    let message = format!("the {key} exists and belongs to the {owner}, so the cluster deletes it along with that");
+    let owner = &before
+        .root_of(before.get(key).filter(|_| after.get(key).is_none())?)
+        .key;
+    let message = format!(
+        "the {key} exists and belongs to the {owner}, so the cluster deletes it along with that"
+    );
     let help = format!(
         "delete the {} first, with `kubectl delete --cascade=orphan` to keep it serving; or choose another name",
         owner.kind.name()
@@ -115,13 +151,18 @@ pub(super) fn deleted_with_owner(
 
 /// An owner that the source itself owns, as in damaged input, does not count.
 fn is_held_from_outside(source: &Object, live: &Cluster) -> bool {
-    source.owners().iter().any(|owner| live.family(source).iter().all(|member| *member.uid() != owner["uid"]))
+    source.owners().iter().any(|owner| {
+        live.family(source)
+            .iter()
+            .all(|member| *member.uid() != owner["uid"])
+    })
 }
 
 /// `diagnostics` are in file order, so the first use of each gate is the one that is kept.
 pub(super) fn keep_one_warning_per_gate(diagnostics: &mut Vec<Diagnostic>) {
     let mut gates = BTreeSet::new();
     diagnostics.retain(|found| {
-        found.code != Code::AssumedGate || gates.insert(found.message.rsplit('`').nth(1).map(str::to_owned))
+        found.code != Code::AssumedGate
+            || gates.insert(found.message.rsplit('`').nth(1).map(str::to_owned))
     });
 }

@@ -20,14 +20,19 @@ pub(super) fn judge(
     troubles: Vec<(Key, Trouble)>,
 ) -> Vec<Diagnostic> {
     let (mut diagnostics, mut explained) = (Vec::new(), BTreeSet::new());
-    for (key, Trouble { kind, mut finding }) in troubles.into_iter().chain(host_conflicts(cluster)) {
-        let Some(troubled) = cluster.get(&key) else { continue };
+    for (key, Trouble { kind, mut finding }) in troubles.into_iter().chain(host_conflicts(cluster))
+    {
+        let Some(troubled) = cluster.get(&key) else {
+            continue;
+        };
         let lineage: Vec<&Object> = cluster.lineage(troubled).collect();
-        let named = lineage.iter().position(|object| sources.contains_key(&object.key));
-        let source = named.map_or(cluster.root_of(troubled), |depth| lineage[depth]);
-        let is_retired = lineage
+        let named = lineage
             .iter()
-            .any(|object| object.labels()[keys::ROUTING_STATE].str() == "reserve" && !is_newest(object, source));
+            .position(|object| sources.contains_key(&object.key));
+        let source = named.map_or(cluster.root_of(troubled), |depth| lineage[depth]);
+        let is_retired = lineage.iter().any(|object| {
+            object.labels()[keys::ROUTING_STATE].str() == "reserve" && !is_newest(object, source)
+        });
         if is_retired
             || (named.is_some() && !accepted.contains(&source.key))
             || (named.is_none() && !finding.is_error())
@@ -35,7 +40,8 @@ pub(super) fn judge(
             continue;
         }
         // The source goes on serving with what it has, unless the fault is one that Knative does not even notice.
-        let is_fatal = matches!(finding.code, Code::HostConflict | Code::RolloutCrash) || !has_landed(source);
+        let is_fatal =
+            matches!(finding.code, Code::HostConflict | Code::RolloutCrash) || !has_landed(source);
         if finding.is_error() && !(is_fatal && named.is_some()) {
             finding.severity = Severity::Warning;
         }
@@ -44,9 +50,13 @@ pub(super) fn judge(
         }
         // A path is first within the child that was refused, if there was one, and then within each owner in turn.
         let owned = &lineage[..named.unwrap_or(0)];
-        let is_from_manifest =
-            owned.iter().all(|object| object.key.kind != Kind::Revision || is_newest(object, source));
-        let kinds = (kind != key.kind).then_some(kind).into_iter().chain(owned.iter().map(|object| object.key.kind));
+        let is_from_manifest = owned
+            .iter()
+            .all(|object| object.key.kind != Kind::Revision || is_newest(object, source));
+        let kinds = (kind != key.kind)
+            .then_some(kind)
+            .into_iter()
+            .chain(owned.iter().map(|object| object.key.kind));
         finding.path = finding
             .path
             .take()
@@ -69,10 +79,13 @@ pub(super) fn judge(
             .unwrap_or("it waits for its newest Revision");
         let finding = Diagnostic::error(
             Code::NotReady,
-            format!("the {} would not become ready: {}", source.key, why.lines().next().unwrap_or_default()),
+            format!(
+                "the {} would not become ready: {}",
+                source.key,
+                why.lines().next().unwrap_or_default()
+            ),
         );
-        let help =
-            "mend what it waits for. If that is already failing in the cluster, `knplan status` on the dump says why";
+        let help = "mend what it waits for. If that is already failing in the cluster, `knplan status` on the dump says why";
         diagnostics.push(sources[&source.key].locate(finding.help(help)));
     }
     diagnostics
@@ -85,7 +98,8 @@ fn has_landed(source: &Object) -> bool {
 
 /// Whether a Revision is the one that the source's template describes.
 fn is_newest(revision: &Object, source: &Object) -> bool {
-    revision.key == source.key || source.status()["latestCreatedRevisionName"].str() == revision.name()
+    revision.key == source.key
+        || source.status()["latestCreatedRevisionName"].str() == revision.name()
 }
 
 /// The field of its owner that a field of an object of this kind comes from.
@@ -98,7 +112,9 @@ fn in_owner(path: FieldPath, kind: Kind) -> Option<FieldPath> {
         _ if is_inherited => Some(path),
         Kind::Deployment => Some(match path.after(&["spec", "template"]) {
             Some(in_pod) => FieldPath(in_pod.to_vec()),
-            None if path.last_key() == "progressDeadlineSeconds" => annotations.key(keys::PROGRESS_DEADLINE.key()),
+            None if path.last_key() == "progressDeadlineSeconds" => {
+                annotations.key(keys::PROGRESS_DEADLINE.key())
+            }
             None => annotations,
         }),
         Kind::HorizontalPodAutoscaler => Some(annotations),
@@ -110,8 +126,15 @@ fn in_owner(path: FieldPath, kind: Kind) -> Option<FieldPath> {
 /// Two Ingresses with one host. Knative makes both, and the gateway then serves only one.
 fn host_conflicts(cluster: &Cluster) -> Vec<(Key, Trouble)> {
     let mut by_host: FxHashMap<&str, Vec<&Object>> = FxHashMap::default();
-    for ingress in cluster.objects().filter(|object| object.key.kind == Kind::Ingress) {
-        for host in ingress.spec()["rules"].items().iter().filter_map(|rule| rule["hosts"].items().last()) {
+    for ingress in cluster
+        .objects()
+        .filter(|object| object.key.kind == Kind::Ingress)
+    {
+        for host in ingress.spec()["rules"]
+            .items()
+            .iter()
+            .filter_map(|rule| rule["hosts"].items().last())
+        {
             let claimants = by_host.entry(host.str()).or_default();
             if claimants.last().is_none_or(|last| last.key != ingress.key) {
                 claimants.push(ingress);
@@ -119,7 +142,10 @@ fn host_conflicts(cluster: &Cluster) -> Vec<(Key, Trouble)> {
         }
     }
     let mut conflicts = Vec::new();
-    for (host, claimants) in by_host.iter_mut().filter(|(_, claimants)| claimants.len() > 1) {
+    for (host, claimants) in by_host
+        .iter_mut()
+        .filter(|(_, claimants)| claimants.len() > 1)
+    {
         claimants.sort_by_key(|ingress| &ingress.key);
         for (position, ingress) in claimants.iter().enumerate() {
             let other = &cluster.root_of(claimants[usize::from(position == 0)]).key;
@@ -130,7 +156,13 @@ fn host_conflicts(cluster: &Cluster) -> Vec<(Key, Trouble)> {
             );
             let finding = Diagnostic::error(Code::HostConflict, message)
                 .help("rename one, or use a `domain-template` that keeps them apart");
-            conflicts.push((ingress.key.clone(), Trouble { kind: Kind::Ingress, finding }));
+            conflicts.push((
+                ingress.key.clone(),
+                Trouble {
+                    kind: Kind::Ingress,
+                    finding,
+                },
+            ));
         }
     }
     conflicts

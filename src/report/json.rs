@@ -33,14 +33,19 @@ impl Record {
     }
 
     pub fn with_all(mut self, key: &'static str, records: impl IntoIterator<Item = Self>) -> Self {
-        self.0.push((key, Item::Records(records.into_iter().collect())));
+        self.0
+            .push((key, Item::Records(records.into_iter().collect())));
         self
     }
 
     pub fn about(self, subject: Option<Subject>) -> Self {
-        let [api_version, kind, namespace, name] =
-            subject.map(|it| [it.api_version, it.kind, it.namespace, it.name].map(Some)).unwrap_or_default();
-        self.with("apiVersion", api_version).with("kind", kind).with("namespace", namespace).with("name", name)
+        let [api_version, kind, namespace, name] = subject
+            .map(|it| [it.api_version, it.kind, it.namespace, it.name].map(Some))
+            .unwrap_or_default();
+        self.with("apiVersion", api_version)
+            .with("kind", kind)
+            .with("namespace", namespace)
+            .with("name", name)
     }
 
     fn at(self, place: Option<&Place>) -> Self {
@@ -50,7 +55,11 @@ impl Record {
     }
 
     fn within(self, environment: Option<&String>) -> Self {
-        if environment.is_some() { self.with("environment", environment) } else { self }
+        if environment.is_some() {
+            self.with("environment", environment)
+        } else {
+            self
+        }
     }
 
     pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
@@ -68,13 +77,18 @@ impl Default for Record {
 impl Serialize for Record {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(Some(self.0.len()))?;
-        self.0.iter().try_for_each(|(key, item)| map.serialize_entry(key, item))?;
+        self.0
+            .iter()
+            .try_for_each(|(key, item)| map.serialize_entry(key, item))?;
         map.end()
     }
 }
 
 pub fn list(objects: impl Iterator<Item = Value>) -> Record {
-    Record::new().with("apiVersion", "v1").with("kind", "List").with("items", objects.collect::<Value>())
+    Record::new()
+        .with("apiVersion", "v1")
+        .with("kind", "List")
+        .with("items", objects.collect::<Value>())
 }
 
 pub fn check(diagnostics: &[Diagnostic]) -> Record {
@@ -91,15 +105,25 @@ fn diagnostic(found: &Diagnostic) -> Record {
         .at(found.place.as_ref())
         .about(found.subject.clone())
         .with("field", found.field());
-    if found.environments.is_empty() { record } else { record.with("environments", &found.environments) }
+    if found.environments.is_empty() {
+        record
+    } else {
+        record.with("environments", &found.environments)
+    }
 }
 
 pub fn diff(reviews: &[Review], diagnostics: &[Diagnostic]) -> Record {
-    let changes =
-        reviews.iter().flat_map(|review| review.changes().map(|each| change(each).within(review.environment.as_ref())));
+    let changes = reviews.iter().flat_map(|review| {
+        review
+            .changes()
+            .map(|each| change(each).within(review.environment.as_ref()))
+    });
     let consequences = reviews.iter().flat_map(|review| {
         let all = review.sections.iter().flat_map(|section| {
-            section.consequences.iter().map(|each| consequence(each).about(Some(section.source.subject())))
+            section
+                .consequences
+                .iter()
+                .map(|each| consequence(each).about(Some(section.source.subject())))
         });
         all.map(|record| record.within(review.environment.as_ref()))
     });
@@ -110,7 +134,9 @@ pub fn diff(reviews: &[Review], diagnostics: &[Diagnostic]) -> Record {
                 .with("key", &each.key)
                 .with("before", &each.before)
                 .with("after", &each.after);
-            record.at(each.place.as_ref()).within(review.environment.as_ref())
+            record
+                .at(each.place.as_ref())
+                .within(review.environment.as_ref())
         })
     });
     Record::new()
@@ -122,25 +148,48 @@ pub fn diff(reviews: &[Review], diagnostics: &[Diagnostic]) -> Record {
 
 fn change(change: &Change) -> Record {
     let fields = change.fields.iter().map(|field| {
-        Record::new().with("path", field.path.to_string()).with("before", &field.before).with("after", &field.after)
+        Record::new()
+            .with("path", field.path.to_string())
+            .with("before", &field.before)
+            .with("after", &field.after)
     });
     let mut steps: Vec<_> = change.fields.iter().map(|field| &field.patch).collect();
     steps.dedup();
-    let mut patch: Vec<Value> =
-        steps.into_iter().map(|step| object! { op: step.op, path: &step.pointer, value: &step.value }).collect();
-    if let Some(added) = change.after.as_ref().filter(|_| change.action == Action::Add && change.before.is_none()) {
+    let mut patch: Vec<Value> = steps
+        .into_iter()
+        .map(|step| object! { op: step.op, path: &step.pointer, value: &step.value })
+        .collect();
+    if let Some(added) = change
+        .after
+        .as_ref()
+        .filter(|_| change.action == Action::Add && change.before.is_none())
+    {
         patch.push(object! { op: "add", path: "", value: manifest(added) });
     }
-    let head = Record::new().with("action", change.action.name()).about(Some(change.key.subject()));
-    head.with("predecessor", change.predecessor().map(|key| &key.name)).with_all("fields", fields).with("patch", patch)
+    let head = Record::new()
+        .with("action", change.action.name())
+        .about(Some(change.key.subject()));
+    head.with("predecessor", change.predecessor().map(|key| &key.name))
+        .with_all("fields", fields)
+        .with("patch", patch)
 }
 
 fn consequence(consequence: &Consequence) -> Record {
     let of_type = |name: &str| Record::new().with("type", name);
-    let footprint = |each: &Footprint| object! { cpu: each.cpu(), memory: each.memory(), pods: each.pods };
+    let footprint =
+        |each: &Footprint| object! { cpu: each.cpu(), memory: each.memory(), pods: each.pods };
     match consequence {
-        Consequence::NewRevision { name, predecessor, causes } => {
-            let cause = |Cause { path, before, after, place }: &Cause| {
+        Consequence::NewRevision {
+            name,
+            predecessor,
+            causes,
+        } => {
+            let cause = |Cause {
+                             path,
+                             before,
+                             after,
+                             place,
+                         }: &Cause| {
                 Record::new()
                     .with("path", path.to_string())
                     .with("before", before)
@@ -154,23 +203,45 @@ fn consequence(consequence: &Consequence) -> Record {
         }
         Consequence::NoNewRevision => of_type("noNewRevision"),
         Consequence::Restart { revisions } => of_type("restart").with("revisions", revisions),
-        Consequence::Traffic { host, before, after, rollout, unknown } => of_type("traffic")
+        Consequence::Traffic {
+            host,
+            before,
+            after,
+            rollout,
+            unknown,
+        } => of_type("traffic")
             .with("host", Some(host).filter(|host| !host.is_empty()))
             .with("before", shares(before))
             .with("after", shares(after))
             .with("rolloutSeconds", rollout.as_ref().map(|pace| pace.seconds))
-            .with("stepPercent", rollout.as_ref().map(|pace| pace.step_percent))
+            .with(
+                "stepPercent",
+                rollout.as_ref().map(|pace| pace.step_percent),
+            )
             .with("unknownRevisions", unknown),
-        Consequence::Url { url, is_gained, is_public, was_private } => {
-            of_type(if *is_gained { "urlGained" } else { "urlLost" })
-                .with("url", url)
-                .with("public", is_public)
-                .with("becomesPublic", *is_gained && *is_public && *was_private)
-        }
-        Consequence::Target { before, after, is_private } => {
-            of_type("target").with("before", before.as_ref()).with("after", after).with("becomesPublic", is_private)
-        }
-        Consequence::MinPods { before, after, during_rollout, uncounted } => of_type("minPods")
+        Consequence::Url {
+            url,
+            is_gained,
+            is_public,
+            was_private,
+        } => of_type(if *is_gained { "urlGained" } else { "urlLost" })
+            .with("url", url)
+            .with("public", is_public)
+            .with("becomesPublic", *is_gained && *is_public && *was_private),
+        Consequence::Target {
+            before,
+            after,
+            is_private,
+        } => of_type("target")
+            .with("before", before.as_ref())
+            .with("after", after)
+            .with("becomesPublic", is_private),
+        Consequence::MinPods {
+            before,
+            after,
+            during_rollout,
+            uncounted,
+        } => of_type("minPods")
             .with("before", footprint(before))
             .with("after", footprint(after))
             .with("duringRollout", during_rollout.as_ref().map(footprint))
@@ -179,15 +250,19 @@ fn consequence(consequence: &Consequence) -> Record {
 }
 
 fn shares(shares: &[Share]) -> Value {
-    shares.iter().map(|share| object! { percent: share.percent, revisionName: &share.revision_name }).collect()
+    shares
+        .iter()
+        .map(|share| object! { percent: share.percent, revisionName: &share.revision_name })
+        .collect()
 }
 
 pub fn rollouts(timelines: &[Timeline]) -> Record {
     let rollout = |timeline: &Timeline| {
-        let steps = timeline
-            .steps
-            .iter()
-            .map(|(seconds, split)| Record::new().with("afterSeconds", seconds).with("revisions", shares(split)));
+        let steps = timeline.steps.iter().map(|(seconds, split)| {
+            Record::new()
+                .with("afterSeconds", seconds)
+                .with("revisions", shares(split))
+        });
         let names: [(_, &Text); 4] = [
             ("namespace", &timeline.route.namespace),
             ("route", &timeline.route.name),

@@ -15,14 +15,23 @@ pub fn manifest(child: &Object) -> Value {
     let mut body = child.body.clone();
     body.remove("status");
     let metadata = body.entry("metadata");
-    ["uid", "generation", "resourceVersion", "creationTimestamp", "managedFields"]
-        .into_iter()
-        .for_each(|field| drop(metadata.remove(field)));
+    [
+        "uid",
+        "generation",
+        "resourceVersion",
+        "creationTimestamp",
+        "managedFields",
+    ]
+    .into_iter()
+    .for_each(|field| drop(metadata.remove(field)));
     body
 }
 
 /// A stream of documents.
-pub fn write_yaml(mut objects: impl Iterator<Item = Value>, out: &mut impl Write) -> io::Result<()> {
+pub fn write_yaml(
+    mut objects: impl Iterator<Item = Value>,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let mut separator = "";
     loop {
         let batch: Vec<Value> = objects.by_ref().take(BATCH).collect();

@@ -16,11 +16,15 @@ const MOST_LISTED: usize = 30;
 pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
     if timelines.is_empty() {
         let why = "Traffic moves gradually only to a new latest Revision, and only with a `rollout-duration`.";
-        return vec![Line::default().add(BOLD, "No rollout."), Line::default().add(DIM, why)];
+        return vec![
+            Line::default().add(BOLD, "No rollout."),
+            Line::default().add(DIM, why),
+        ];
     }
     // A tag that follows the same Revisions as its Route adds nothing to look at.
     let is_twin = |a: &Timeline, b: &Timeline| {
-        (&a.environment, &a.route, &a.configuration, &a.steps) == (&b.environment, &b.route, &b.configuration, &b.steps)
+        (&a.environment, &a.route, &a.configuration, &a.steps)
+            == (&b.environment, &b.route, &b.configuration, &b.steps)
     };
     let groups: Vec<&[Timeline]> = timelines.chunk_by(is_twin).collect();
     let mut lines = Vec::new();
@@ -32,10 +36,19 @@ pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
         }
     }
     let longest = timelines.iter().map(duration).max().unwrap_or(0);
-    let cut = if groups.len() > MOST_IN_FULL { " `-o json` has every step of each." } else { "" };
-    lines.push(
-        Line::default().add(BOLD, format!("{}, done in {}.{cut}", count(timelines.len(), "rollout"), span(longest))),
-    );
+    let cut = if groups.len() > MOST_IN_FULL {
+        " `-o json` has every step of each."
+    } else {
+        ""
+    };
+    lines.push(Line::default().add(
+        BOLD,
+        format!(
+            "{}, done in {}.{cut}",
+            count(timelines.len(), "rollout"),
+            span(longest)
+        ),
+    ));
     lines
 }
 
@@ -45,38 +58,81 @@ fn duration(timeline: &Timeline) -> i64 {
 
 fn heading(group: &[Timeline]) -> Line {
     let first = &group[0];
-    let tags: Vec<&str> = group.iter().map(|each| each.tag.as_str()).filter(|tag| !tag.is_empty()).take(5).collect();
+    let tags: Vec<&str> = group
+        .iter()
+        .map(|each| each.tag.as_str())
+        .filter(|tag| !tag.is_empty())
+        .take(5)
+        .collect();
     let tags = if tags.is_empty() {
         String::new()
     } else {
-        format!(" ({}tag {})", if first.tag.is_empty() { "and " } else { "" }, tags.join(", "))
+        format!(
+            " ({}tag {})",
+            if first.tag.is_empty() { "and " } else { "" },
+            tags.join(", ")
+        )
     };
-    let newest = first.steps[0].1.last().map_or("", |share| &share.revision_name);
+    let newest = first.steps[0]
+        .1
+        .last()
+        .map_or("", |share| &share.revision_name);
     let pace = match first.steps.len() - 1 {
         0 => "waits for its Ingress to become ready".into(),
         steps => format!("in {} over {}", count(steps, "step"), span(duration(first))),
     };
     Line::default()
-        .add(DIM, first.environment.as_ref().map_or(String::new(), |name| format!("{name}: ")))
-        .add(BOLD, format!("{}/{}", first.route.namespace, first.route.name))
+        .add(
+            DIM,
+            first
+                .environment
+                .as_ref()
+                .map_or(String::new(), |name| format!("{name}: ")),
+        )
+        .add(
+            BOLD,
+            format!("{}/{}", first.route.namespace, first.route.name),
+        )
         .plain(format!("{tags}  to {newest} {pace}"))
 }
 
 /// A row for each Revision: its share at each milestone, and its bar.
 fn table(timeline: &Timeline) -> Vec<Line> {
     let last = timeline.steps.len() - 1;
-    let mut milestones: Vec<usize> = (0..MILESTONES).map(|number| number * last / (MILESTONES - 1)).collect();
+    let mut milestones: Vec<usize> = (0..MILESTONES)
+        .map(|number| number * last / (MILESTONES - 1))
+        .collect();
     milestones.dedup();
     let revisions = &timeline.steps[0].1;
-    let name_width = revisions.iter().map(|share| share.revision_name.len()).max().unwrap_or(0) + 2;
+    let name_width = revisions
+        .iter()
+        .map(|share| share.revision_name.len())
+        .max()
+        .unwrap_or(0)
+        + 2;
     let percent = |split: &[Share], name: &str| {
-        split.iter().filter(|share| share.revision_name == name).map(|share| share.percent.clamp(0, 100)).sum::<i64>()
+        split
+            .iter()
+            .filter(|share| share.revision_name == name)
+            .map(|share| share.percent.clamp(0, 100))
+            .sum::<i64>()
     };
     let time = |index: &usize| {
-        format!("{:>10}", if *index == 0 { "now".into() } else { format!("+{}", span(timeline.steps[*index].0)) })
+        format!(
+            "{:>10}",
+            if *index == 0 {
+                "now".into()
+            } else {
+                format!("+{}", span(timeline.steps[*index].0))
+            }
+        )
     };
-    let mut lines = vec![Line::indented(name_width).add(DIM, milestones.iter().map(time).collect::<String>())];
-    for (position, Share { revision_name, .. }) in revisions.iter().enumerate().skip(revisions.len().saturating_sub(8))
+    let mut lines =
+        vec![Line::indented(name_width).add(DIM, milestones.iter().map(time).collect::<String>())];
+    for (position, Share { revision_name, .. }) in revisions
+        .iter()
+        .enumerate()
+        .skip(revisions.len().saturating_sub(8))
     {
         let cells: String = milestones
             .iter()
@@ -84,11 +140,18 @@ fn table(timeline: &Timeline) -> Vec<Line> {
             .collect();
         let level = |column: i64| {
             let moment = duration(timeline).saturating_mul(column) / (BAR_WIDTH - 1);
-            let (_, split) =
-                timeline.steps.iter().rfind(|(seconds, _)| *seconds <= moment).unwrap_or(&timeline.steps[0]);
+            let (_, split) = timeline
+                .steps
+                .iter()
+                .rfind(|(seconds, _)| *seconds <= moment)
+                .unwrap_or(&timeline.steps[0]);
             LEVELS[((percent(split, revision_name).min(100) * 8 + 99) / 100) as usize]
         };
-        let style = if position + 1 == revisions.len() { ADDED } else { PLAIN };
+        let style = if position + 1 == revisions.len() {
+            ADDED
+        } else {
+            PLAIN
+        };
         lines.push(
             Line::indented(2)
                 .plain(revision_name)

@@ -30,15 +30,26 @@ pub fn lines(survey: &Survey) -> Vec<Line> {
             short_rows.extend(rows.into_iter().take(1));
             continue;
         }
-        for block in [std::mem::take(&mut short_rows), rows].into_iter().filter(|block| !block.is_empty()) {
+        for block in [std::mem::take(&mut short_rows), rows]
+            .into_iter()
+            .filter(|block| !block.is_empty())
+        {
             lines.extend(aligned(block));
         }
     }
     if !short_rows.is_empty() {
         lines.extend(aligned(short_rows));
     }
-    if let Some(more) = forest.roots.len().checked_sub(MOST_LISTED).filter(|more| *more > 0) {
-        lines.extend([Line::default().add(DIM, format!("… and {more} more; `-o json` has all")), Line::default()]);
+    if let Some(more) = forest
+        .roots
+        .len()
+        .checked_sub(MOST_LISTED)
+        .filter(|more| *more > 0)
+    {
+        lines.extend([
+            Line::default().add(DIM, format!("… and {more} more; `-o json` has all")),
+            Line::default(),
+        ]);
     }
     lines.push(Line::default().add(BOLD, format!("{}.", forest.answer(survey.state()))));
     lines
@@ -48,7 +59,12 @@ pub fn lines(survey: &Survey) -> Vec<Line> {
 pub fn progress(survey: &Survey) -> String {
     let answer = Forest::of(survey).answer(survey.state());
     match survey.causes().first() {
-        Some(cause) => format!("{answer}. {} {}: {}", cause.id.resource.name(), cause.id.name, brief(&cause.summary)),
+        Some(cause) => format!(
+            "{answer}. {} {}: {}",
+            cause.id.resource.name(),
+            cause.id.name,
+            brief(&cause.summary)
+        ),
         None => answer,
     }
 }
@@ -56,15 +72,28 @@ pub fn progress(survey: &Survey) -> String {
 fn causes(survey: &Survey) -> Vec<Line> {
     let (causes, mut lines) = (survey.causes(), Vec::new());
     for cause in causes.iter().take(MOST_CAUSES) {
-        let word = if cause.state == State::Failed { "Failed" } else { "Waiting" };
-        let Id { resource, namespace, name } = &cause.id;
+        let word = if cause.state == State::Failed {
+            "Failed"
+        } else {
+            "Waiting"
+        };
+        let Id {
+            resource,
+            namespace,
+            name,
+        } = &cause.id;
         lines.push(
             Line::default()
                 .add(mark(cause.state).1.bold(), word)
                 .add(BOLD, format!(": {} {namespace}/{name}", resource.name())),
         );
         lines.push(Line::indented(2).plain(brief(&cause.summary)));
-        lines.extend(cause.details.iter().map(|detail| Line::indented(2).add(DIM, brief(detail))));
+        lines.extend(
+            cause
+                .details
+                .iter()
+                .map(|detail| Line::indented(2).add(DIM, brief(detail))),
+        );
     }
     if causes.len() > MOST_CAUSES {
         lines.push(Line::default().add(DIM, format!("… and {} more", causes.len() - MOST_CAUSES)));
@@ -77,8 +106,15 @@ fn causes(survey: &Survey) -> Vec<Line> {
 type Row = (Line, Line);
 
 fn aligned(rows: Vec<Row>) -> impl Iterator<Item = Line> {
-    let column = rows.iter().map(|(name, _)| name.width()).filter(|width| *width <= WIDEST_COLUMN).max().unwrap_or(0);
-    rows.into_iter().map(move |(name, rest)| name.pad_to(column).plain("  ").join(rest)).chain([Line::default()])
+    let column = rows
+        .iter()
+        .map(|(name, _)| name.width())
+        .filter(|width| *width <= WIDEST_COLUMN)
+        .max()
+        .unwrap_or(0);
+    rows.into_iter()
+        .map(move |(name, rest)| name.pad_to(column).plain("  ").join(rest))
+        .chain([Line::default()])
 }
 
 struct Forest<'a> {
@@ -89,13 +125,19 @@ struct Forest<'a> {
 
 impl<'a> Forest<'a> {
     fn of(survey: &'a Survey) -> Self {
-        let mut forest = Self { roots: Vec::new(), children: BTreeMap::new() };
+        let mut forest = Self {
+            roots: Vec::new(),
+            children: BTreeMap::new(),
+        };
         for verdict in survey.verdicts.values() {
             if let Some(parent) = &verdict.parent {
                 forest.children.entry(parent).or_default().push(verdict);
             }
         }
-        let roots = survey.verdicts.values().filter(|verdict| verdict.parent.is_none());
+        let roots = survey
+            .verdicts
+            .values()
+            .filter(|verdict| verdict.parent.is_none());
         forest.roots = roots.map(|root| (forest.worst(root), root)).collect();
         forest.roots.sort_by_key(|(state, _)| *state);
         forest
@@ -106,44 +148,89 @@ impl<'a> Forest<'a> {
     }
 
     fn worst(&self, verdict: &Verdict) -> State {
-        let own = if verdict.counts { verdict.state } else { State::Skipped };
-        self.children(verdict).iter().map(|child| self.worst(child)).fold(own, State::min)
+        let own = if verdict.counts {
+            verdict.state
+        } else {
+            State::Skipped
+        };
+        self.children(verdict)
+            .iter()
+            .map(|child| self.worst(child))
+            .fold(own, State::min)
     }
 
     /// `branch` goes before this object's row, and `trunk` before those below it.
     fn add_rows(&self, verdict: &Verdict, branch: &str, trunk: &str, rows: &mut Vec<Row>) {
-        rows.push((Line::default().add(DIM, branch).join(heading(verdict)), remarks(verdict)));
+        rows.push((
+            Line::default().add(DIM, branch).join(heading(verdict)),
+            remarks(verdict),
+        ));
         let below = |text: Line| (Line::default().add(DIM, trunk), text);
         rows.extend(verdict.rollouts.iter().map(|rollout| below(bar(rollout))));
         if !(verdict.is_open() && verdict.is_cause) && verdict.counts {
-            rows.extend(verdict.details.iter().map(|detail| below(Line::default().add(DIM, brief(detail)))));
+            rows.extend(
+                verdict
+                    .details
+                    .iter()
+                    .map(|detail| below(Line::default().add(DIM, brief(detail)))),
+            );
         }
 
         let is_revision = |it: &Verdict| it.id.resource == Resource::Planned(Kind::Revision);
-        let (mut shown, hidden): (Vec<&Verdict>, Vec<_>) = self.children(verdict).iter().partition(|child| {
-            // A Revision's row has the count of pods, so its Deployment is news only while it holds things up.
-            if is_revision(verdict) { child.is_open() } else { child.counts || !child.traffic.is_empty() }
-        });
+        let (mut shown, hidden): (Vec<&Verdict>, Vec<_>) =
+            self.children(verdict).iter().partition(|child| {
+                // A Revision's row has the count of pods, so its Deployment is news only while it holds things up.
+                if is_revision(verdict) {
+                    child.is_open()
+                } else {
+                    child.counts || !child.traffic.is_empty()
+                }
+            });
         if shown.iter().all(|child| is_revision(child)) {
             shown.reverse();
         }
-        let older = hidden.into_iter().filter(|child| is_revision(child)).count();
+        let older = hidden
+            .into_iter()
+            .filter(|child| is_revision(child))
+            .count();
         for (position, child) in shown.iter().enumerate() {
-            let (branch, further) =
-                if position + 1 == shown.len() && older == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-            self.add_rows(child, &format!("{trunk}{branch}"), &format!("{trunk}{further}"), rows);
+            let (branch, further) = if position + 1 == shown.len() && older == 0 {
+                ("└─ ", "   ")
+            } else {
+                ("├─ ", "│  ")
+            };
+            self.add_rows(
+                child,
+                &format!("{trunk}{branch}"),
+                &format!("{trunk}{further}"),
+                rows,
+            );
         }
         if older > 0 {
-            let name = Line::default().add(DIM, format!("{trunk}└─ - {}", count(older, "older Revision")));
+            let name = Line::default().add(
+                DIM,
+                format!("{trunk}└─ - {}", count(older, "older Revision")),
+            );
             rows.push((name, Line::default()));
         }
     }
 
     fn answer(&self, state: State) -> String {
-        let tally = [State::Failed, State::Pending, State::Landed, State::Skipped].into_iter().filter_map(|state| {
-            let number = self.roots.iter().filter(|(its, _)| *its == state).count();
-            (number > 0).then(|| format!("{number} {}", if state == State::Pending { "waiting" } else { state.name() }))
-        });
+        let tally = [State::Failed, State::Pending, State::Landed, State::Skipped]
+            .into_iter()
+            .filter_map(|state| {
+                let number = self.roots.iter().filter(|(its, _)| *its == state).count();
+                (number > 0).then(|| {
+                    format!(
+                        "{number} {}",
+                        if state == State::Pending {
+                            "waiting"
+                        } else {
+                            state.name()
+                        }
+                    )
+                })
+            });
         let tally = tally.collect::<Vec<_>>().join(", ");
         match state {
             _ if self.roots.is_empty() => "Not landed: there is nothing to judge".into(),
@@ -168,43 +255,87 @@ fn mark(state: State) -> (&'static str, Style) {
 }
 
 fn heading(verdict: &Verdict) -> Line {
-    let (Id { resource, namespace, name }, (symbol, style)) = (&verdict.id, mark(verdict.state));
+    let (
+        Id {
+            resource,
+            namespace,
+            name,
+        },
+        (symbol, style),
+    ) = (&verdict.id, mark(verdict.state));
     let title = match &verdict.parent {
         Some(parent) if parent.namespace == *namespace => format!(" {} {name}", resource.name()),
         _ => format!(" {} {namespace}/{name}", resource.name()),
     };
-    Line::default().add(style, symbol).add(if verdict.parent.is_none() { BOLD } else { PLAIN }, title)
+    Line::default().add(style, symbol).add(
+        if verdict.parent.is_none() {
+            BOLD
+        } else {
+            PLAIN
+        },
+        title,
+    )
 }
 
 fn remarks(verdict: &Verdict) -> Line {
     let mut line = Line::default();
     for traffic in &verdict.traffic {
-        let is_own_route = verdict.parent.as_ref().is_some_and(|parent| parent.name == traffic.route);
-        let route = if is_own_route { "traffic".into() } else { format!("Route {}", traffic.route) };
-        let tags = if traffic.tags.is_empty() { String::new() } else { format!(", tag {}", traffic.tags.join(", ")) };
-        line = line.add(LABEL, format!("{}% of {route}{tags}", traffic.percent)).plain("  ");
+        let is_own_route = verdict
+            .parent
+            .as_ref()
+            .is_some_and(|parent| parent.name == traffic.route);
+        let route = if is_own_route {
+            "traffic".into()
+        } else {
+            format!("Route {}", traffic.route)
+        };
+        let tags = if traffic.tags.is_empty() {
+            String::new()
+        } else {
+            format!(", tag {}", traffic.tags.join(", "))
+        };
+        line = line
+            .add(LABEL, format!("{}% of {route}{tags}", traffic.percent))
+            .plain("  ");
     }
     // The whole story of a Knative object is told once, among the causes.
-    let reason = verdict.conditions().find(|(name, _)| *name == "Ready").map(|(_, ready)| ready.reason);
+    let reason = verdict
+        .conditions()
+        .find(|(name, _)| *name == "Ready")
+        .map(|(_, ready)| ready.reason);
     match reason.filter(|_| verdict.state < State::Landed) {
         Some(reason) => line = line.add(mark(verdict.state).1, brief(reason)),
         None => line = line.plain(brief(&verdict.summary)),
     }
-    if verdict.counts { line } else { line.add(DIM, "  (superseded)") }
+    if verdict.counts {
+        line
+    } else {
+        line.add(DIM, "  (superseded)")
+    }
 }
 
 fn bar(rollout: &Progress) -> Line {
     let filled = rollout.percent.clamp(0, 100) * BAR_WIDTH / rollout.goal.clamp(1, 100);
-    let [done, rest] = [filled.min(BAR_WIDTH), (BAR_WIDTH - filled).max(0)].map(|cells| cells as usize);
-    let tag = if rollout.tag.is_empty() { String::new() } else { format!(" (tag {})", rollout.tag) };
+    let [done, rest] =
+        [filled.min(BAR_WIDTH), (BAR_WIDTH - filled).max(0)].map(|cells| cells as usize);
+    let tag = if rollout.tag.is_empty() {
+        String::new()
+    } else {
+        format!(" (tag {})", rollout.tag)
+    };
     let left = match rollout.left {
-        Some((steps, seconds)) => format!("{} to go, in about {}", count(steps, "step"), span(seconds)),
+        Some((steps, seconds)) => {
+            format!("{} to go, in about {}", count(steps, "step"), span(seconds))
+        }
         None => "the steps start once the Ingress is ready".into(),
     };
     Line::default()
         .add(ADDED, "█".repeat(done))
         .add(DIM, "░".repeat(rest))
-        .plain(format!(" {}% of {}% on {}{tag}; {left}", rollout.percent, rollout.goal, rollout.revision))
+        .plain(format!(
+            " {}% of {}% on {}{tag}; {left}",
+            rollout.percent, rollout.goal, rollout.revision
+        ))
 }
 
 fn brief(text: &str) -> String {

@@ -6,8 +6,9 @@ use crate::health::{Survey, Verdict};
 use crate::value::{Value, object};
 
 pub fn survey(survey: &Survey, diagnostics: &[Diagnostic]) -> Record {
-    let mut record =
-        Record::new().with("state", survey.state().name()).with_all("objects", survey.verdicts.values().map(verdict));
+    let mut record = Record::new()
+        .with("state", survey.state().name())
+        .with_all("objects", survey.verdicts.values().map(verdict));
     record.0.extend(json::check(diagnostics).0);
     record
 }
@@ -26,10 +27,18 @@ fn verdict(verdict: &Verdict) -> Record {
             .with("status", condition.truth.name())
             .with("reason", condition.reason)
             .with("message", condition.message);
-        with_any(record, "resourceVersionSum", verdict.resource_version_sum.filter(|_| name == "ConfigCurrent"))
+        with_any(
+            record,
+            "resourceVersionSum",
+            verdict
+                .resource_version_sum
+                .filter(|_| name == "ConfigCurrent"),
+        )
     });
-    let traffic =
-        verdict.traffic.iter().map(|it| object! { percent: it.percent, route: &it.route, tags: it.tags.clone() });
+    let traffic = verdict
+        .traffic
+        .iter()
+        .map(|it| object! { percent: it.percent, route: &it.route, tags: it.tags.clone() });
     let rollouts = verdict.rollouts.iter().map(|it| {
         object! {
             goalPercent: it.goal,
@@ -44,8 +53,16 @@ fn verdict(verdict: &Verdict) -> Record {
         ("details", list(verdict.details.iter().map(Value::from))),
         ("traffic", list(traffic)),
         ("rollouts", list(rollouts)),
-        ("resourceVersionSum", verdict.resource_version_sum.map(Value::from)),
-        ("scaleUp", verdict.scale_up.map(|(from, to)| object! { from: from, to: to })),
+        (
+            "resourceVersionSum",
+            verdict.resource_version_sum.map(Value::from),
+        ),
+        (
+            "scaleUp",
+            verdict
+                .scale_up
+                .map(|(from, to)| object! { from: from, to: to }),
+        ),
     ];
     let record = Record::new()
         .about(Some(subject))
@@ -53,7 +70,9 @@ fn verdict(verdict: &Verdict) -> Record {
         .with("counts", verdict.counts)
         .with("summary", verdict.summary.as_str())
         .with_all("conditions", conditions);
-    extras.into_iter().fold(record, |record, (key, value)| with_any(record, key, value))
+    extras
+        .into_iter()
+        .fold(record, |record, (key, value)| with_any(record, key, value))
 }
 
 fn list(items: impl Iterator<Item = Value>) -> Option<Value> {

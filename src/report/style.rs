@@ -24,7 +24,15 @@ pub fn inert(text: &str) -> Cow<'_, str> {
     if !text.contains(is_active) {
         return text.into();
     }
-    text.chars().map(|c| if is_active(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if is_active(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 #[derive(Clone, Default)]

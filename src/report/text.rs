@@ -24,10 +24,21 @@ pub fn lines(reviews: &[Review], detail: Detail) -> Vec<Line> {
     let mut lines = Vec::new();
     for review in reviews {
         let blocks = blocks(review, detail);
-        if let Some(name) = review.environment.as_ref().filter(|_| reviews.len() > 1 && !blocks.is_empty()) {
-            lines.extend([Line::default().add(BOLD.underline(), format!("Environment {name}")), Line::default()]);
+        if let Some(name) = review
+            .environment
+            .as_ref()
+            .filter(|_| reviews.len() > 1 && !blocks.is_empty())
+        {
+            lines.extend([
+                Line::default().add(BOLD.underline(), format!("Environment {name}")),
+                Line::default(),
+            ]);
         }
-        lines.extend(blocks.into_iter().flat_map(|block| block.lines.into_iter().chain([Line::default()])));
+        lines.extend(
+            blocks
+                .into_iter()
+                .flat_map(|block| block.lines.into_iter().chain([Line::default()])),
+        );
     }
     lines.push(Line::default().add(BOLD, summary(reviews)));
     lines.extend(guessed_numbers(reviews).map(|note| Line::default().add(DIM, note)));
@@ -51,7 +62,12 @@ pub(super) fn summary(reviews: &[Review]) -> String {
     }
     let revisions = match new_revisions(reviews).count() {
         // A plain comparison of children knows nothing of Revisions.
-        0 if reviews.iter().all(|review| review.baseline == Baseline::Nothing) => String::new(),
+        0 if reviews
+            .iter()
+            .all(|review| review.baseline == Baseline::Nothing) =>
+        {
+            String::new()
+        }
         0 => "no new revision; ".into(),
         number => count(number, "new revision") + "; ",
     };
@@ -59,10 +75,12 @@ pub(super) fn summary(reviews: &[Review]) -> String {
 }
 
 pub(super) fn guessed_numbers(reviews: &[Review]) -> Option<&'static str> {
-    let is_generated = |name: &str| name.len() > 5 && name.bytes().rev().take(5).all(|b| b.is_ascii_digit());
+    let is_generated =
+        |name: &str| name.len() > 5 && name.bytes().rev().take(5).all(|b| b.is_ascii_digit());
     let follows_another = |each: &Consequence| matches!(each, Consequence::NewRevision { predecessor: Some(name), .. } if is_generated(name));
     let is_guessed = reviews.iter().any(|review| {
-        review.baseline == Baseline::Predicted && new_revisions(std::slice::from_ref(review)).any(follows_another)
+        review.baseline == Baseline::Predicted
+            && new_revisions(std::slice::from_ref(review)).any(follows_another)
     });
     is_guessed.then_some("Revision numbers are a guess, since only the cluster knows them.")
 }
@@ -76,8 +94,10 @@ fn new_revisions(reviews: &[Review]) -> impl Iterator<Item = &Consequence> {
 }
 
 pub(super) fn blocks(review: &Review, detail: Detail) -> Vec<Block<'_>> {
-    let (reached, own): (Vec<&Section>, Vec<&Section>) =
-        review.sections.iter().partition(|section| reach::is_reached(review, section));
+    let (reached, own): (Vec<&Section>, Vec<&Section>) = review
+        .sections
+        .iter()
+        .partition(|section| reach::is_reached(review, section));
     let mut blocks = Vec::new();
     if !review.settings.is_empty() {
         blocks.push(Block {
@@ -86,11 +106,20 @@ pub(super) fn blocks(review: &Review, detail: Detail) -> Vec<Block<'_>> {
             is_settings: true,
         });
     }
-    let own = if detail == Detail::Full { review.sections.iter().collect() } else { own };
+    let own = if detail == Detail::Full {
+        review.sections.iter().collect()
+    } else {
+        own
+    };
     let bodies: Vec<Vec<Line>> = own.iter().map(|section| body(section, detail)).collect();
     let mut alike: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     if detail < Detail::Full && own.len() >= LEAST_GROUP {
-        (0..own.len()).for_each(|index| alike.entry(signature(own[index], &bodies[index])).or_default().push(index));
+        (0..own.len()).for_each(|index| {
+            alike
+                .entry(signature(own[index], &bodies[index]))
+                .or_default()
+                .push(index)
+        });
     }
     let groups: BTreeMap<usize, &[usize]> = alike
         .values()
@@ -98,7 +127,10 @@ pub(super) fn blocks(review: &Review, detail: Detail) -> Vec<Block<'_>> {
         .flat_map(|group| group.iter().map(move |index| (*index, group.as_slice())))
         .collect();
     for (index, (section, body)) in own.iter().zip(bodies).enumerate() {
-        let group = groups.get(&index).copied().unwrap_or(std::slice::from_ref(&index));
+        let group = groups
+            .get(&index)
+            .copied()
+            .unwrap_or(std::slice::from_ref(&index));
         if group[0] == index {
             let sections: Vec<&Section> = group.iter().map(|index| own[*index]).collect();
             let others = (sections.len() > 1).then(|| {
@@ -107,7 +139,11 @@ pub(super) fn blocks(review: &Review, detail: Detail) -> Vec<Block<'_>> {
                     .plain(reach::names(&sections[1..]))
             });
             blocks.push(Block {
-                lines: [heading(section)].into_iter().chain(body).chain(others).collect(),
+                lines: [heading(section)]
+                    .into_iter()
+                    .chain(body)
+                    .chain(others)
+                    .collect(),
                 sections,
                 is_settings: false,
             });
@@ -121,20 +157,38 @@ fn signature(section: &Section, body: &[Line]) -> String {
     let place = section.file.as_ref().map(|file| format!("{file}:"));
     let without_place = |line: &Line| {
         let text = line.text();
-        let words = text.split_whitespace().filter(|word| place.as_ref().is_none_or(|place| !word.starts_with(place)));
+        let words = text
+            .split_whitespace()
+            .filter(|word| place.as_ref().is_none_or(|place| !word.starts_with(place)));
         words.collect::<Vec<_>>().join(" ")
     };
-    let text = body.iter().map(without_place).collect::<Vec<_>>().join("\n");
+    let text = body
+        .iter()
+        .map(without_place)
+        .collect::<Vec<_>>()
+        .join("\n");
     // Each source that becomes public is named, with its URL.
     let is_exposed = |each: &Consequence| {
         matches!(
             each,
-            Consequence::Url { is_gained: true, is_public: true, was_private: true, .. }
-                | Consequence::Target { is_private: true, .. }
+            Consequence::Url {
+                is_gained: true,
+                is_public: true,
+                was_private: true,
+                ..
+            } | Consequence::Target {
+                is_private: true,
+                ..
+            }
         )
     };
     if section.consequences.iter().any(is_exposed) {
         return format!("{:?}", section.source);
     }
-    format!("{:?} {:?} {}", section.source.kind, section.action, reach::generic(&text, section))
+    format!(
+        "{:?} {:?} {}",
+        section.source.kind,
+        section.action,
+        reach::generic(&text, section)
+    )
 }

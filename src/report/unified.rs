@@ -11,10 +11,18 @@ use crate::yaml;
 
 pub fn lines(reviews: &[Review]) -> Vec<Line> {
     let mut text = String::new();
-    for (review, change) in reviews.iter().flat_map(|review| review.changes().map(move |change| (review, change))) {
+    for (review, change) in reviews
+        .iter()
+        .flat_map(|review| review.changes().map(move |change| (review, change)))
+    {
         let side = |object: &Option<Object>, prefix: &str| {
-            let Some(object) = object else { return ("/dev/null".to_owned(), String::new()) };
-            let environment = review.environment.as_ref().map_or(String::new(), |name| format!("{name}/"));
+            let Some(object) = object else {
+                return ("/dev/null".to_owned(), String::new());
+            };
+            let environment = review
+                .environment
+                .as_ref()
+                .map_or(String::new(), |name| format!("{name}/"));
             let kind = [object.key.kind.name(), object.key.kind.group()].join(".");
             let mut body = String::new();
             yaml::write(&comparable(object), &mut body);
@@ -28,7 +36,8 @@ pub fn lines(reviews: &[Review]) -> Vec<Line> {
                 body,
             )
         };
-        let ((old_name, old), (new_name, new)) = (side(&change.before, "a"), side(&change.after, "b"));
+        let ((old_name, old), (new_name, new)) =
+            (side(&change.before, "a"), side(&change.after, "b"));
         let _ = write!(
             text,
             "{}",
@@ -46,5 +55,7 @@ pub fn lines(reviews: &[Review]) -> Vec<Line> {
         [b'-', ..] => REMOVED,
         _ => PLAIN,
     };
-    text.lines().map(|line| Line::default().add(style(line), line)).collect()
+    text.lines()
+        .map(|line| Line::default().add(style(line), line))
+        .collect()
 }

@@ -26,17 +26,33 @@ pub(super) struct Shown {
 }
 
 pub(super) fn show(before: &Value, after: &Value, is_image: bool, detail: Detail) -> Shown {
-    let beside = |line: Line| Shown { beside: line, below: Vec::new() };
+    let beside = |line: Line| Shown {
+        beside: line,
+        below: Vec::new(),
+    };
     let verb = |word: &str| Line::default().add(DIM, word);
-    let versions = (is_image && detail < Detail::Full).then(|| versions(before.str(), after.str())).flatten();
+    let versions = (is_image && detail < Detail::Full)
+        .then(|| versions(before.str(), after.str()))
+        .flatten();
     let mut shown = match versions.unwrap_or_else(|| (one_line(before), one_line(after))) {
-        (Some(old), _) if !after.exists() && fits(&old) => {
-            beside(Line::default().add(REMOVED, "removed").add(DIM, format!(", was {old}")))
+        (Some(old), _) if !after.exists() && fits(&old) => beside(
+            Line::default()
+                .add(REMOVED, "removed")
+                .add(DIM, format!(", was {old}")),
+        ),
+        _ if !after.exists() && detail < Detail::Full => {
+            beside(Line::default().add(REMOVED, "removed"))
         }
-        _ if !after.exists() && detail < Detail::Full => beside(Line::default().add(REMOVED, "removed")),
-        (_, Some(new)) if !before.exists() && fits(&new) => beside(Line::default().add(ADDED, format!("added {new}"))),
+        (_, Some(new)) if !before.exists() && fits(&new) => {
+            beside(Line::default().add(ADDED, format!("added {new}")))
+        }
         (Some(old), Some(new)) if before.exists() && after.exists() && fits(&old) && fits(&new) => {
-            beside(Line::default().add(REMOVED, old).plain(" → ").add(ADDED, new))
+            beside(
+                Line::default()
+                    .add(REMOVED, old)
+                    .plain(" → ")
+                    .add(ADDED, new),
+            )
         }
         _ if before
             .as_str()
@@ -49,9 +65,10 @@ pub(super) fn show(before: &Value, after: &Value, is_image: bool, detail: Detail
                 "loses a line break at its end"
             }))
         }
-        (Some(old), Some(new)) if before.as_str().is_some() && after.as_str().is_some() => {
-            Shown { beside: verb("changed"), below: by_word(&old, &new, detail) }
-        }
+        (Some(old), Some(new)) if before.as_str().is_some() && after.as_str().is_some() => Shown {
+            beside: verb("changed"),
+            below: by_word(&old, &new, detail),
+        },
         _ => {
             let word = if !before.exists() {
                 Line::default().add(ADDED, "added")
@@ -60,7 +77,10 @@ pub(super) fn show(before: &Value, after: &Value, is_image: bool, detail: Detail
             } else {
                 Line::default().add(REMOVED, "removed")
             };
-            Shown { beside: word, below: by_line(&as_text(before), &as_text(after), detail) }
+            Shown {
+                beside: word,
+                below: by_line(&as_text(before), &as_text(after), detail),
+            }
         }
     };
     if detail < Detail::Full && shown.below.len() > MOST_LINES {
@@ -78,7 +98,13 @@ fn versions(old: &str, new: &str) -> Option<(Option<String>, Option<String>)> {
             .digest
             .filter(|_| image.tag.is_none() || old.tag == new.tag)
             .map(|digest| format!("@{}…", &digest[..19]));
-        format!("{}{}", image.tag.unwrap_or(if digest.is_some() { "" } else { "latest" }), digest.unwrap_or_default())
+        format!(
+            "{}{}",
+            image
+                .tag
+                .unwrap_or(if digest.is_some() { "" } else { "latest" }),
+            digest.unwrap_or_default()
+        )
     };
     (old.with_digest("") == new.with_digest("") && version(&old) != version(&new))
         .then(|| (Some(version(&old)), Some(version(&new))))
@@ -95,10 +121,17 @@ pub(super) fn one_line(value: &Value) -> Option<String> {
         Value::Str(text) if text.contains('\n') => None,
         Value::Str(text) if text.is_empty() || text.trim() != text => Some(yaml::scalar_text(text)),
         Value::Str(text) => Some(text.to_string()),
-        Value::List(items) => Some(format!("[{}]", joined(items.iter().map(one_line).collect())?)),
+        Value::List(items) => Some(format!(
+            "[{}]",
+            joined(items.iter().map(one_line).collect())?
+        )),
         Value::Map(map) => Some(format!(
             "{{{}}}",
-            joined(map.iter().map(|(key, value)| Some(format!("{key}: {}", one_line(value)?))).collect())?
+            joined(
+                map.iter()
+                    .map(|(key, value)| Some(format!("{key}: {}", one_line(value)?)))
+                    .collect()
+            )?
         )),
         other => Some(other.to_string()),
     }
@@ -115,7 +148,11 @@ pub(super) fn as_text(value: &Value) -> String {
 }
 
 fn shortened(text: &str, detail: Detail) -> String {
-    match text.char_indices().nth(LONGEST_LINE).filter(|_| detail < Detail::Full) {
+    match text
+        .char_indices()
+        .nth(LONGEST_LINE)
+        .filter(|_| detail < Detail::Full)
+    {
         Some((at, _)) => format!("{}…", &text[..at]),
         None => text.to_owned(),
     }
@@ -123,7 +160,8 @@ fn shortened(text: &str, detail: Detail) -> String {
 
 /// The two values on a line each, with the words that differ marked.
 fn by_word(old: &str, new: &str, detail: Detail) -> Vec<Line> {
-    let words = |text| str::split_inclusive(text, |c: char| !c.is_alphanumeric()).collect::<Vec<_>>();
+    let words =
+        |text| str::split_inclusive(text, |c: char| !c.is_alphanumeric()).collect::<Vec<_>>();
     let (old, new) = (words(old), words(new));
     let operations = similar::capture_diff_slices_deadline(
         similar::Algorithm::Myers,
@@ -131,38 +169,65 @@ fn by_word(old: &str, new: &str, detail: Detail) -> Vec<Line> {
         &new,
         Some(std::time::Instant::now() + DIFF_TIME_LIMIT),
     );
-    let (mut removed, mut added) = (Line::default().add(REMOVED, "- "), Line::default().add(ADDED, "+ "));
+    let (mut removed, mut added) = (
+        Line::default().add(REMOVED, "- "),
+        Line::default().add(ADDED, "+ "),
+    );
     for operation in operations {
         let (tag, from, to) = operation.as_tag_tuple();
         let (was, is) = (old[from].concat(), new[to].concat());
         if tag == similar::DiffTag::Equal {
             let chars: Vec<char> = was.chars().collect();
-            let ends =
-                || chars[..CONTEXT_CHARS].iter().chain(&['…']).chain(&chars[chars.len() - CONTEXT_CHARS..]).collect();
-            let same: String = if detail < Detail::Full && chars.len() > 2 * CONTEXT_CHARS + 1 { ends() } else { was };
+            let ends = || {
+                chars[..CONTEXT_CHARS]
+                    .iter()
+                    .chain(&['…'])
+                    .chain(&chars[chars.len() - CONTEXT_CHARS..])
+                    .collect()
+            };
+            let same: String = if detail < Detail::Full && chars.len() > 2 * CONTEXT_CHARS + 1 {
+                ends()
+            } else {
+                was
+            };
             (removed, added) = (removed.plain(&same), added.plain(&same));
         } else {
-            (removed, added) =
-                (removed.add(REMOVED.bold(), shortened(&was, detail)), added.add(ADDED.bold(), shortened(&is, detail)));
+            (removed, added) = (
+                removed.add(REMOVED.bold(), shortened(&was, detail)),
+                added.add(ADDED.bold(), shortened(&is, detail)),
+            );
         }
     }
     vec![removed, added]
 }
 
 fn by_line(old: &str, new: &str, detail: Detail) -> Vec<Line> {
-    let diff = TextDiff::configure().timeout(DIFF_TIME_LIMIT).diff_lines(old, new);
+    let diff = TextDiff::configure()
+        .timeout(DIFF_TIME_LIMIT)
+        .diff_lines(old, new);
     let mut lines = Vec::new();
     for (position, group) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
         lines.extend((position > 0).then(|| Line::default().add(DIM, "…")));
-        lines.extend(group.iter().flat_map(|operation| diff.iter_changes(operation)).map(|change| {
-            // Every line has a mark, so none starts with the user's text.
-            let (style, mark) = match change.tag() {
-                ChangeTag::Delete => (REMOVED, '-'),
-                ChangeTag::Insert => (ADDED, '+'),
-                ChangeTag::Equal => (DIM, '│'),
-            };
-            Line::default().add(style, format!("{mark} {}", shortened(change.value().trim_end_matches('\n'), detail)))
-        }));
+        lines.extend(
+            group
+                .iter()
+                .flat_map(|operation| diff.iter_changes(operation))
+                .map(|change| {
+                    // Every line has a mark, so none starts with the user's text.
+                    let (style, mark) = match change.tag() {
+                        ChangeTag::Delete => (REMOVED, '-'),
+                        ChangeTag::Insert => (ADDED, '+'),
+                        ChangeTag::Equal => (DIM, '│'),
+                    };
+                    Line::default().add(
+                        style,
+                        format!(
+                            "{mark} {}",
+                            shortened(change.value().trim_end_matches('\n'), detail)
+                        ),
+                    )
+                }),
+        );
     }
     lines
 }

@@ -84,11 +84,19 @@ impl ConfigMaps {
 
     /// The keys whose values differ, each with the name of its ConfigMap.
     pub fn changed_keys(&self, other: &Self) -> Vec<(&'static str, Text)> {
-        let data = |maps: &Self, name: &str| maps.get(name).map(|map| map.data.map().clone()).unwrap_or_default();
+        let data = |maps: &Self, name: &str| {
+            maps.get(name)
+                .map(|map| map.data.map().clone())
+                .unwrap_or_default()
+        };
         let differing = |name: &'static str| {
             let (mine, theirs) = (data(self, name), data(other, name));
-            let all: Map = mine.union(&theirs).without(|key| key == "_example" || mine.get(key) == theirs.get(key));
-            all.keys().map(|key| (name, key.clone())).collect::<Vec<_>>()
+            let all: Map = mine
+                .union(&theirs)
+                .without(|key| key == "_example" || mine.get(key) == theirs.get(key));
+            all.keys()
+                .map(|key| (name, key.clone()))
+                .collect::<Vec<_>>()
         };
         NAMES.into_iter().flat_map(differing).collect()
     }
@@ -97,7 +105,10 @@ impl ConfigMaps {
         if let Some(name) = NAMES.into_iter().find(|known| *known == name) {
             self.maps.insert(
                 name,
-                ConfigMap { data: data.follow(&manifest.body).clone(), origin: manifest.origin.inner(data) },
+                ConfigMap {
+                    data: data.follow(&manifest.body).clone(),
+                    origin: manifest.origin.inner(data),
+                },
             );
         }
     }
@@ -108,19 +119,34 @@ impl ConfigMaps {
             let (short, field) = (key.trim_start_matches("config-"), config.clone().key(key));
             self.add(&format!("config-{short}"), manifest, &field);
             let meant = nearest(short, NAMES.map(|name| name.trim_start_matches("config-")));
-            self.warnings.extend(meant.filter(|meant| *meant != short).map(|meant| {
-                let warning =
-                    Diagnostic::warning(Code::IgnoredSetting, format!("Knative has no settings called {}", quote(key)));
-                warning.at(manifest.origin.key(&field)).help(format!("did you mean `{meant}`?"))
-            }));
+            self.warnings
+                .extend(meant.filter(|meant| *meant != short).map(|meant| {
+                    let warning = Diagnostic::warning(
+                        Code::IgnoredSetting,
+                        format!("Knative has no settings called {}", quote(key)),
+                    );
+                    warning
+                        .at(manifest.origin.key(&field))
+                        .help(format!("did you mean `{meant}`?"))
+                }));
         }
         if let Some(image) = spec["registry"]["override"]["queue-proxy"].as_str() {
-            let empty = || ConfigMap { data: Value::EMPTY_MAP, origin: manifest.origin.inner(&config) };
-            self.maps.entry("config-deployment").or_insert_with(empty).data.set_if_absent("queue-sidecar-image", image);
+            let empty = || ConfigMap {
+                data: Value::EMPTY_MAP,
+                origin: manifest.origin.inner(&config),
+            };
+            self.maps
+                .entry("config-deployment")
+                .or_insert_with(empty)
+                .data
+                .set_if_absent("queue-sidecar-image", image);
         }
         if !matches!(spec["version"].as_str(), Some("" | "latest")) && spec["version"].exists() {
             let place = manifest.origin.value(&FieldPath::of(&["spec", "version"]));
-            self.version = Some((spec["version"].as_str().unwrap_or(place.text()).into(), place));
+            self.version = Some((
+                spec["version"].as_str().unwrap_or(place.text()).into(),
+                place,
+            ));
         }
     }
 }

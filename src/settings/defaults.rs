@@ -22,11 +22,16 @@ pub struct Defaults {
 
 impl Defaults {
     pub(super) fn read(reader: &mut Reader) -> Self {
-        let mut number =
-            |key: &'static str, least: i64, default: i64| (key, reader.integer(&[key], least).unwrap_or(default));
+        let mut number = |key: &'static str, least: i64, default: i64| {
+            (key, reader.integer(&[key], least).unwrap_or(default))
+        };
         let timeout = number("revision-timeout-seconds", i64::MIN, 300);
         let max_timeout = number("max-revision-timeout-seconds", i64::MIN, 600);
-        let response_start = number("revision-response-start-timeout-seconds", i64::MIN, timeout.1);
+        let response_start = number(
+            "revision-response-start-timeout-seconds",
+            i64::MIN,
+            timeout.1,
+        );
         let idle = number("revision-idle-timeout-seconds", i64::MIN, 0);
         let concurrency = number("container-concurrency", 0, 0);
         let max_concurrency = number("container-concurrency-max-limit", 1, 1000);
@@ -40,10 +45,18 @@ impl Defaults {
         for (key, list, resource) in [
             ("revision-cpu-request", "requests", "cpu"),
             ("revision-memory-request", "requests", "memory"),
-            ("revision-ephemeral-storage-request", "requests", "ephemeral-storage"),
+            (
+                "revision-ephemeral-storage-request",
+                "requests",
+                "ephemeral-storage",
+            ),
             ("revision-cpu-limit", "limits", "cpu"),
             ("revision-memory-limit", "limits", "memory"),
-            ("revision-ephemeral-storage-limit", "limits", "ephemeral-storage"),
+            (
+                "revision-ephemeral-storage-limit",
+                "limits",
+                "ephemeral-storage",
+            ),
         ] {
             if let Some(amount) = reader.quantity(&[key]) {
                 resources.entry(list).set(resource, amount);
@@ -56,7 +69,12 @@ impl Defaults {
             max_timeout_seconds: max_timeout.1,
             response_start_timeout_seconds: response_start.1,
             idle_timeout_seconds: idle.1,
-            container_name: Template::read(reader, &["container-name-template"], "user-container", Scope::Metadata),
+            container_name: Template::read(
+                reader,
+                &["container-name-template"],
+                "user-container",
+                Scope::Metadata,
+            ),
             init_container_name: Template::read(
                 reader,
                 &["init-container-name-template"],
@@ -65,8 +83,12 @@ impl Defaults {
             ),
             container_concurrency: concurrency.1,
             max_container_concurrency: max_concurrency.1,
-            allow_zero_concurrency: reader.flag(&["allow-container-concurrency-zero"]).unwrap_or(true),
-            enable_service_links: service_links.map_or(Some(false), |(_, text)| text.to_ascii_lowercase().parse().ok()),
+            allow_zero_concurrency: reader
+                .flag(&["allow-container-concurrency-zero"])
+                .unwrap_or(true),
+            enable_service_links: service_links.map_or(Some(false), |(_, text)| {
+                text.to_ascii_lowercase().parse().ok()
+            }),
             resources,
         }
     }

@@ -18,7 +18,11 @@ impl Domains {
         let mut selectors = Selectors::default();
         let mut local_labels = None;
         for (domain, text) in reader.data().iter().filter(|(key, _)| *key != "_example") {
-            match yaml::read_value(text.str()).ok().as_ref().and_then(Selectors::labels_of) {
+            match yaml::read_value(text.str())
+                .ok()
+                .as_ref()
+                .and_then(Selectors::labels_of)
+            {
                 Some(labels) if *domain == local => local_labels = Some(labels),
                 Some(labels) => selectors.add(domain.clone(), labels),
                 None => reader.invalid(
@@ -29,7 +33,11 @@ impl Domains {
             }
         }
         // Without a domain for everything the local one is that, whatever selector it was given.
-        if let Some(labels) = if selectors.has_catch_all() { local_labels } else { Some(Map::new()) } {
+        if let Some(labels) = if selectors.has_catch_all() {
+            local_labels
+        } else {
+            Some(Map::new())
+        } {
             selectors.add(local.clone(), labels);
         }
         Self { selectors, local }
@@ -37,6 +45,9 @@ impl Domains {
 
     /// Mirrors `LookupDomainForLabels`.
     pub fn for_labels(&self, labels: &Map) -> &Text {
-        self.selectors.best(labels).filter(|_| labels[VISIBILITY].str() != CLUSTER_LOCAL).unwrap_or(&self.local)
+        self.selectors
+            .best(labels)
+            .filter(|_| labels[VISIBILITY].str() != CLUSTER_LOCAL)
+            .unwrap_or(&self.local)
     }
 }

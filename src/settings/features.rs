@@ -83,8 +83,16 @@ impl Features {
     pub(super) fn read(reader: &mut Reader) -> Self {
         let flags = Feature::ALL.iter().map(|&feature| {
             let is_on = matches!(feature, Feature::MultiContainer | Feature::EmptyDirVolumes);
-            let words = [("enabled", Flag::Enabled), ("allowed", Flag::Allowed), ("disabled", Flag::Disabled)];
-            word(reader, feature.key(), words).unwrap_or(if is_on { Flag::Enabled } else { Flag::Disabled })
+            let words = [
+                ("enabled", Flag::Enabled),
+                ("allowed", Flag::Allowed),
+                ("disabled", Flag::Disabled),
+            ];
+            word(reader, feature.key(), words).unwrap_or(if is_on {
+                Flag::Enabled
+            } else {
+                Flag::Disabled
+            })
         });
         let flags = flags.collect();
         let words = [
@@ -92,8 +100,13 @@ impl Features {
             ("AllowRootBounded", SecureDefaults::AllowRootBounded),
             ("disabled", SecureDefaults::Disabled),
         ];
-        let secure_pod_defaults = word(reader, "secure-pod-defaults", words).unwrap_or(SecureDefaults::Disabled);
-        Self { flags, secure_pod_defaults, assume_open: false }
+        let secure_pod_defaults =
+            word(reader, "secure-pod-defaults", words).unwrap_or(SecureDefaults::Disabled);
+        Self {
+            flags,
+            secure_pod_defaults,
+            assume_open: false,
+        }
     }
 
     pub fn flag(&self, feature: Feature) -> Flag {
@@ -108,9 +121,15 @@ impl Features {
 /// Knative takes a value that it does not know, such as "true", and keeps the default.
 fn word<T: Copy>(reader: &mut Reader, key: &'static str, words: [(&str, T); 3]) -> Option<T> {
     let (_, text) = reader.find(&[key])?;
-    let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
+    let found = words
+        .iter()
+        .find(|(word, _)| word.eq_ignore_ascii_case(text));
     if found.is_none() {
-        reader.ignored(key, &format!("is {}", quote(text)), &format!("use {}", one_of(&words.map(|(word, _)| word))));
+        reader.ignored(
+            key,
+            &format!("is {}", quote(text)),
+            &format!("use {}", one_of(&words.map(|(word, _)| word))),
+        );
     }
     found.map(|(_, meaning)| *meaning)
 }

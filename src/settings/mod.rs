@@ -64,7 +64,10 @@ impl Settings {
             autoscaler: read!("config-autoscaler", Autoscaler::read),
             deployment: read!("config-deployment", Deployment::read),
             network: read!("config-network", Network::read),
-            domains: read!("config-domain", |reader| Domains::read(reader, cluster_domain)),
+            domains: read!("config-domain", |reader| Domains::read(
+                reader,
+                cluster_domain
+            )),
             observability: read!("config-observability", Observability::read),
             logging: read!("config-logging", Logging::read),
             release,

@@ -28,7 +28,11 @@ pub struct Network {
 impl Network {
     pub(super) fn read(reader: &mut Reader) -> Self {
         reader.flag(&["enable-mesh-pod-addressability"]);
-        reader.parsed(&["namespace-wildcard-cert-selector"], "a label selector in YAML, or nothing", yaml_map);
+        reader.parsed(
+            &["namespace-wildcard-cert-selector"],
+            "a label selector in YAML, or nothing",
+            yaml_map,
+        );
         let internal_encryption = reader.flag(&["internal-encryption"]).unwrap_or(false);
         let external_tls = reader.find(&["external-domain-tls", "auto-tls", "autoTLS"]);
         if let Some((key, _)) = external_tls.filter(|(_, text)| text.eq_ignore_ascii_case("true")) {
@@ -47,24 +51,43 @@ impl Network {
                 "{{.Name}}.{{.Namespace}}.{{.Domain}}",
                 Scope::Domain,
             ),
-            tag_template: Template::read(reader, &["tag-template", "tagTemplate"], "{{.Tag}}-{{.Name}}", Scope::Tag),
+            tag_template: Template::read(
+                reader,
+                &["tag-template", "tagTemplate"],
+                "{{.Tag}}-{{.Name}}",
+                Scope::Tag,
+            ),
             external_scheme: reader
-                .parsed_text(&["default-external-scheme", "defaultExternalScheme"], "`http` or `https`", scheme)
+                .parsed_text(
+                    &["default-external-scheme", "defaultExternalScheme"],
+                    "`http` or `https`",
+                    scheme,
+                )
                 .unwrap_or("http".into()),
-            http_protocol: match reader.mode(&["http-protocol", "httpProtocol"], &["Enabled", "Disabled", "Redirected"])
-            {
+            http_protocol: match reader.mode(
+                &["http-protocol", "httpProtocol"],
+                &["Enabled", "Disabled", "Redirected"],
+            ) {
                 Some("Disabled") => HttpProtocol::Disabled,
                 Some("Redirected") => HttpProtocol::Redirected,
                 _ => HttpProtocol::Enabled,
             },
-            external_domain_tls: external_tls.is_some_and(|(_, text)| text.eq_ignore_ascii_case("enabled")),
-            cluster_local_domain_tls: reader.mode(&["cluster-local-domain-tls"], &["Enabled", "Disabled"])
+            external_domain_tls: external_tls
+                .is_some_and(|(_, text)| text.eq_ignore_ascii_case("enabled")),
+            cluster_local_domain_tls: reader
+                .mode(&["cluster-local-domain-tls"], &["Enabled", "Disabled"])
                 == Some("Enabled"),
-            system_internal_tls: reader.mode(&["system-internal-tls"], &["Enabled", "Disabled"]) == Some("Enabled")
+            system_internal_tls: reader.mode(&["system-internal-tls"], &["Enabled", "Disabled"])
+                == Some("Enabled")
                 || internal_encryption,
-            rollout_seconds: reader.integer(&["rollout-duration", "rolloutDuration"], 0).unwrap_or(0),
+            rollout_seconds: reader
+                .integer(&["rollout-duration", "rolloutDuration"], 0)
+                .unwrap_or(0),
             autocreate_domain_claims: reader
-                .flag(&["autocreate-cluster-domain-claims", "autocreateClusterDomainClaims"])
+                .flag(&[
+                    "autocreate-cluster-domain-claims",
+                    "autocreateClusterDomainClaims",
+                ])
                 .unwrap_or(false),
         }
     }
@@ -73,6 +96,9 @@ impl Network {
 /// Knative takes any text, and then cannot store the status of a Route whose URL does not parse.
 fn scheme(text: &str) -> Option<Text> {
     let mut letters = text.chars();
-    let starts_well = letters.next().is_none_or(|first| first.is_ascii_alphabetic());
-    (starts_well && letters.all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))).then(|| text.into())
+    let starts_well = letters
+        .next()
+        .is_none_or(|first| first.is_ascii_alphabetic());
+    (starts_well && letters.all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c)))
+        .then(|| text.into())
 }

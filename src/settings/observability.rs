@@ -30,7 +30,10 @@ struct Config {
     metrics: Exporter,
     runtime: Exporter,
     request_metrics: Exporter,
-    #[serde(rename = "EnableVarLogCollection", skip_serializing_if = "Value::is_empty")]
+    #[serde(
+        rename = "EnableVarLogCollection",
+        skip_serializing_if = "Value::is_empty"
+    )]
     collect_var_log: Value,
     #[serde(rename = "LoggingURLTemplate", skip_serializing_if = "Value::is_empty")]
     url_template: Value,
@@ -59,14 +62,21 @@ struct Exporter {
 
 impl Observability {
     pub(super) fn read(reader: &mut Reader) -> Self {
-        let rate = reader.float("tracing-sampling-rate", "a number from 0 to 1", |rate| (0.0..=1.0).contains(&rate));
+        let rate = reader.float("tracing-sampling-rate", "a number from 0 to 1", |rate| {
+            (0.0..=1.0).contains(&rate)
+        });
         // Go switches to an exponent later than serde_json does.
-        let rate = rate
-            .filter(|rate| *rate > 0.0)
-            .map(|rate| if rate < 1e-6 { format!("{rate:e}") } else { rate.to_string() });
+        let rate = rate.filter(|rate| *rate > 0.0).map(|rate| {
+            if rate < 1e-6 {
+                format!("{rate:e}")
+            } else {
+                rate.to_string()
+            }
+        });
         let config = Config {
             tracing: Exporter {
-                sampling_rate: rate.and_then(|rate| serde_json::value::RawValue::from_string(rate).ok()),
+                sampling_rate: rate
+                    .and_then(|rate| serde_json::value::RawValue::from_string(rate).ok()),
                 ..exporter(reader, "tracing-protocol", "tracing-endpoint", "stdout")
             },
             metrics: Exporter {
@@ -74,13 +84,23 @@ impl Observability {
                 ..exporter(reader, "metrics-protocol", "metrics-endpoint", "prometheus")
             },
             runtime: Exporter {
-                profiling: reader.choice(&["runtime-profiling"], &["enabled", "disabled"]).unwrap_or("disabled").into(),
-                export_interval: interval(reader, "runtime-export-interval").unwrap_or(15_000_000_000).into(),
+                profiling: reader
+                    .choice(&["runtime-profiling"], &["enabled", "disabled"])
+                    .unwrap_or("disabled")
+                    .into(),
+                export_interval: interval(reader, "runtime-export-interval")
+                    .unwrap_or(15_000_000_000)
+                    .into(),
                 ..Exporter::default()
             },
             request_metrics: Exporter {
                 export_interval: interval(reader, "request-metrics-export-interval").into(),
-                ..exporter(reader, "request-metrics-protocol", "request-metrics-endpoint", "prometheus")
+                ..exporter(
+                    reader,
+                    "request-metrics-protocol",
+                    "request-metrics-endpoint",
+                    "prometheus",
+                )
             },
             collect_var_log: reader.flag(&["logging.enable-var-log-collection"]).into(),
             url_template: reader.text(&["logging.revision-url-template"]).into(),
@@ -110,12 +130,16 @@ fn exporter(
     endpoint_key: &'static str,
     local: &'static str,
 ) -> Exporter {
-    let protocol = reader.choice(&[protocol_key], &["none", "grpc", "http/protobuf", local]).unwrap_or("none");
+    let protocol = reader
+        .choice(&[protocol_key], &["none", "grpc", "http/protobuf", local])
+        .unwrap_or("none");
     let endpoint = reader.text(&[endpoint_key]).unwrap_or_default();
     match protocol {
-        "grpc" | "http/protobuf" if endpoint.is_empty() => {
-            reader.invalid(protocol_key, "needs an endpoint", &format!("set `{endpoint_key}`"))
-        }
+        "grpc" | "http/protobuf" if endpoint.is_empty() => reader.invalid(
+            protocol_key,
+            "needs an endpoint",
+            &format!("set `{endpoint_key}`"),
+        ),
         "none" | "stdout" if !endpoint.is_empty() => {
             reader.invalid(
                 endpoint_key,
@@ -125,17 +149,29 @@ fn exporter(
         }
         _ => {}
     }
-    Exporter { protocol: protocol.into(), endpoint: endpoint.into(), ..Exporter::default() }
+    Exporter {
+        protocol: protocol.into(),
+        endpoint: endpoint.into(),
+        ..Exporter::default()
+    }
 }
 
 fn interval(reader: &mut Reader, key: &'static str) -> Option<i64> {
-    reader.duration(&[key], "a duration, such as `60s`", |interval| interval.nanos >= 0).map(|interval| interval.nanos)
+    reader
+        .duration(&[key], "a duration, such as `60s`", |interval| {
+            interval.nanos >= 0
+        })
+        .map(|interval| interval.nanos)
 }
 
 fn request_log_template<'a>(reader: &mut Reader<'a>) -> &'a str {
     let parses = |text: &&str| gotmpl::Template::new("log").parse(text).is_ok();
     reader
-        .parsed_text(&["logging.request-log-template"], "a valid Go template", |text| Some(text).filter(parses))
+        .parsed_text(
+            &["logging.request-log-template"],
+            "a valid Go template",
+            |text| Some(text).filter(parses),
+        )
         .unwrap_or(REQUEST_LOG_TEMPLATE)
 }
 
@@ -147,15 +183,30 @@ pub struct Logging {
 impl Logging {
     pub(super) fn read(reader: &mut Reader) -> Self {
         let mut queue_proxy_level = Text::default();
-        for (key, level) in reader.data().iter().filter(|(key, _)| key.starts_with("loglevel.")) {
+        for (key, level) in reader
+            .data()
+            .iter()
+            .filter(|(key, _)| key.starts_with("loglevel."))
+        {
             let level = level.str().to_lowercase().replace("warning", "warn");
-            if !["", "debug", "info", "warn", "error", "dpanic", "panic", "fatal"].contains(&level.as_str()) {
-                reader.invalid(key, "is not a log level", "use `debug`, `info`, `warn` or `error`");
+            if ![
+                "", "debug", "info", "warn", "error", "dpanic", "panic", "fatal",
+            ]
+            .contains(&level.as_str())
+            {
+                reader.invalid(
+                    key,
+                    "is not a log level",
+                    "use `debug`, `info`, `warn` or `error`",
+                );
             } else if key == "loglevel.queueproxy" {
                 queue_proxy_level = level.into();
             }
         }
         let (_, zap_config) = reader.find(&["zap-logger-config"]).unwrap_or_default();
-        Self { zap_config: zap_config.into(), queue_proxy_level }
+        Self {
+            zap_config: zap_config.into(),
+            queue_proxy_level,
+        }
     }
 }

@@ -10,7 +10,9 @@ use crate::yaml;
 
 /// For a setting that holds a map in YAML, or nothing.
 pub(super) fn yaml_map(text: &str) -> Option<Value> {
-    yaml::read_value(text).ok().filter(|value| value.is_map() || !value.exists())
+    yaml::read_value(text)
+        .ok()
+        .filter(|value| value.is_map() || !value.exists())
 }
 
 /// Several keys mean several spellings of one setting. The first that is present wins.
@@ -28,15 +30,27 @@ impl<'a> Reader<'a> {
         diagnostics: &'a mut Vec<Diagnostic>,
         read: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let mut reader = Self { map, name, diagnostics, asked: Vec::new() };
+        let mut reader = Self {
+            map,
+            name,
+            diagnostics,
+            asked: Vec::new(),
+        };
         if map.is_some_and(|map| map.data.exists() && !map.data.is_map()) {
             reader.report(
                 "",
-                Diagnostic::error(Code::InvalidSettings, format!("the data of `{name}` must be a map"))
-                    .help("write `key: \"value\"` lines"),
+                Diagnostic::error(
+                    Code::InvalidSettings,
+                    format!("the data of `{name}` must be a map"),
+                )
+                .help("write `key: \"value\"` lines"),
             );
         }
-        for (key, value) in reader.data().iter().filter(|(_, value)| value.exists() && value.as_str().is_none()) {
+        for (key, value) in reader
+            .data()
+            .iter()
+            .filter(|(_, value)| value.exists() && value.as_str().is_none())
+        {
             reader.invalid(
                 key,
                 &format!("must be a string, but kubectl reads {}", value.describe()),
@@ -44,7 +58,12 @@ impl<'a> Reader<'a> {
             );
         }
         let settings = read(&mut reader);
-        for key in reader.data().keys().filter(|key| !reader.asked.contains(&key.as_str())).collect::<Vec<_>>() {
+        for key in reader
+            .data()
+            .keys()
+            .filter(|key| !reader.asked.contains(&key.as_str()))
+            .collect::<Vec<_>>()
+        {
             if let Some(near) = nearest(key, reader.asked.iter().copied()) {
                 reader.ignored(key, "is not a setting", &format!("did you mean `{near}`?"));
             }
@@ -61,7 +80,9 @@ impl<'a> Reader<'a> {
         self.asked.extend(keys);
         let data = self.data();
         keys.iter().find_map(|&key| {
-            data.get(key).filter(|value| matches!(value, Value::Str(_) | Value::Null)).map(|value| (key, value.str()))
+            data.get(key)
+                .filter(|value| matches!(value, Value::Str(_) | Value::Null))
+                .map(|value| (key, value.str()))
         })
     }
 
@@ -80,7 +101,11 @@ impl<'a> Reader<'a> {
         let (key, text) = self.find(keys)?;
         let parsed = parse(text);
         if parsed.is_none() {
-            self.invalid(key, &format!("cannot be {}", quote(text)), &format!("use {wanted}"));
+            self.invalid(
+                key,
+                &format!("cannot be {}", quote(text)),
+                &format!("use {wanted}"),
+            );
         }
         parsed
     }
@@ -100,13 +125,25 @@ impl<'a> Reader<'a> {
     }
 
     pub fn integer(&mut self, keys: &[&'static str], least: i64) -> Option<i64> {
-        let wanted =
-            if least == i64::MIN { "a whole number".into() } else { format!("a whole number, {least} or more") };
-        self.parsed(keys, &wanted, |text| text.parse().ok().filter(|number| *number >= least))
+        let wanted = if least == i64::MIN {
+            "a whole number".into()
+        } else {
+            format!("a whole number, {least} or more")
+        };
+        self.parsed(keys, &wanted, |text| {
+            text.parse().ok().filter(|number| *number >= least)
+        })
     }
 
-    pub fn float(&mut self, key: &'static str, wanted: &str, fits: impl Fn(f64) -> bool) -> Option<f64> {
-        self.parsed(&[key], wanted, |text| go::parse_float(text).filter(|number| fits(*number)))
+    pub fn float(
+        &mut self,
+        key: &'static str,
+        wanted: &str,
+        fits: impl Fn(f64) -> bool,
+    ) -> Option<f64> {
+        self.parsed(&[key], wanted, |text| {
+            go::parse_float(text).filter(|number| fits(*number))
+        })
     }
 
     pub fn duration(
@@ -115,48 +152,84 @@ impl<'a> Reader<'a> {
         wanted: &str,
         fits: impl Fn(Duration) -> bool,
     ) -> Option<Duration> {
-        self.parsed(keys, wanted, |text| Duration::parse(text).filter(|duration| fits(*duration)))
+        self.parsed(keys, wanted, |text| {
+            Duration::parse(text).filter(|duration| fits(*duration))
+        })
     }
 
     pub fn quantity(&mut self, keys: &[&'static str]) -> Option<Quantity> {
-        self.parsed(keys, "a quantity, such as `250m` or `512Mi`", Quantity::parse)
+        self.parsed(
+            keys,
+            "a quantity, such as `250m` or `512Mi`",
+            Quantity::parse,
+        )
     }
 
     /// A `text` that must be one of a few.
-    pub fn choice(&mut self, keys: &[&'static str], choices: &[&'static str]) -> Option<&'static str> {
-        self.parsed_text(keys, &one_of(choices), |text| choices.iter().copied().find(|choice| *choice == text))
+    pub fn choice(
+        &mut self,
+        keys: &[&'static str],
+        choices: &[&'static str],
+    ) -> Option<&'static str> {
+        self.parsed_text(keys, &one_of(choices), |text| {
+            choices.iter().copied().find(|choice| *choice == text)
+        })
     }
 
     /// One of a few words, in any case, and with an empty value standing for the default.
     pub fn mode(&mut self, keys: &[&'static str], modes: &[&'static str]) -> Option<&'static str> {
         self.parsed(keys, &one_of(modes), |text| {
-            modes.iter().chain(&[""]).copied().find(|mode| mode.eq_ignore_ascii_case(text))
+            modes
+                .iter()
+                .chain(&[""])
+                .copied()
+                .find(|mode| mode.eq_ignore_ascii_case(text))
         })
     }
 
     /// `problem` completes a sentence that starts with the key: "must be a string".
     pub fn invalid(&mut self, key: &str, problem: &str, help: &str) {
         let message = format!("{} in `{}` {problem}", quote(key), self.name);
-        self.report(key, Diagnostic::error(Code::InvalidSettings, message).help(help));
+        self.report(
+            key,
+            Diagnostic::error(Code::InvalidSettings, message).help(help),
+        );
     }
 
     /// Reports that the setting `lower` is above `upper`, on whichever of the two is written.
     pub fn require_order(&mut self, lower: (&str, i64), upper: (&str, i64)) {
         if lower.1 > upper.1 {
-            let message =
-                format!("in `{}`, `{}` is {}, which is above `{}`, {}", self.name, lower.0, lower.1, upper.0, upper.1);
-            let key = if self.data().contains(lower.0) { lower.0 } else { upper.0 };
-            self.report(key, Diagnostic::error(Code::InvalidSettings, message).help("change one of the two"));
+            let message = format!(
+                "in `{}`, `{}` is {}, which is above `{}`, {}",
+                self.name, lower.0, lower.1, upper.0, upper.1
+            );
+            let key = if self.data().contains(lower.0) {
+                lower.0
+            } else {
+                upper.0
+            };
+            self.report(
+                key,
+                Diagnostic::error(Code::InvalidSettings, message).help("change one of the two"),
+            );
         }
     }
 
     pub fn ignored(&mut self, key: &str, problem: &str, help: &str) {
-        let message = format!("{} in `{}` {problem}, so Knative ignores it", quote(key), self.name);
-        self.report(key, Diagnostic::warning(Code::IgnoredSetting, message).help(help));
+        let message = format!(
+            "{} in `{}` {problem}, so Knative ignores it",
+            quote(key),
+            self.name
+        );
+        self.report(
+            key,
+            Diagnostic::warning(Code::IgnoredSetting, message).help(help),
+        );
     }
 
     fn report(&mut self, key: &str, mut diagnostic: Diagnostic) {
         diagnostic.place = self.map.map(|map| map.origin.value(&FieldPath::of(&[key])));
-        self.diagnostics.push(diagnostic.on(FieldPath::of(&["data", key])));
+        self.diagnostics
+            .push(diagnostic.on(FieldPath::of(&["data", key])));
     }
 }

@@ -50,12 +50,24 @@ impl Release {
 
     /// Takes `1.22`, `1.22.1`, `v1.22` or `knative-v1.22.1`. The error lists the known releases.
     pub fn find(version: &str) -> Result<&'static Self, String> {
-        let number = version.trim_start_matches("knative-").trim_start_matches('v');
-        let is_patch =
-            |rest: &str| rest.is_empty() || rest.strip_prefix('.').is_some_and(|patch| patch.parse::<u32>().is_ok());
-        Self::ALL.iter().find(|release| number.strip_prefix(release.name).is_some_and(is_patch)).ok_or_else(|| {
-            let known: Vec<_> = Self::ALL.iter().map(|release| release.name).collect();
-            format!("the Knative releases that knplan knows are {}", known.join(", "))
-        })
+        let number = version
+            .trim_start_matches("knative-")
+            .trim_start_matches('v');
+        let is_patch = |rest: &str| {
+            rest.is_empty()
+                || rest
+                    .strip_prefix('.')
+                    .is_some_and(|patch| patch.parse::<u32>().is_ok())
+        };
+        Self::ALL
+            .iter()
+            .find(|release| number.strip_prefix(release.name).is_some_and(is_patch))
+            .ok_or_else(|| {
+                let known: Vec<_> = Self::ALL.iter().map(|release| release.name).collect();
+                format!(
+                    "the Knative releases that knplan knows are {}",
+                    known.join(", ")
+                )
+            })
     }
 }

@@ -14,8 +14,15 @@ impl Selectors {
             Value::List(_) | Value::Map(_) => None,
         };
         let selector = &holder["selector"];
-        [holder, selector].iter().all(|value| value.is_map() || !value.exists()).then_some(())?;
-        selector.map().iter().map(|(key, value)| Some((key.clone(), text(value)?))).collect()
+        [holder, selector]
+            .iter()
+            .all(|value| value.is_map() || !value.exists())
+            .then_some(())?;
+        selector
+            .map()
+            .iter()
+            .map(|(key, value)| Some((key.clone(), text(value)?)))
+            .collect()
     }
 
     pub(super) fn add(&mut self, name: Text, labels: Map) {
@@ -28,8 +35,13 @@ impl Selectors {
 
     /// Of those that match, the one that asks for the most labels, and then the first by name.
     pub fn best(&self, labels: &Map) -> Option<&Text> {
-        let matching =
-            self.0.iter().filter(|(_, wanted)| wanted.iter().all(|(key, value)| labels.get(key) == Some(value)));
-        matching.min_by_key(|(name, wanted)| (std::cmp::Reverse(wanted.len()), name)).map(|(name, _)| name)
+        let matching = self.0.iter().filter(|(_, wanted)| {
+            wanted
+                .iter()
+                .all(|(key, value)| labels.get(key) == Some(value))
+        });
+        matching
+            .min_by_key(|(name, wanted)| (std::cmp::Reverse(wanted.len()), name))
+            .map(|(name, _)| name)
     }
 }

@@ -23,7 +23,9 @@ impl Scope {
     /// The values with which Knative tries a template out.
     fn sample(self) -> Value {
         match self {
-            Self::Domain => object! { Name: "foo", Namespace: "bar", Domain: "baz.com", Annotations: {}, Labels: {} },
+            Self::Domain => {
+                object! { Name: "foo", Namespace: "bar", Domain: "baz.com", Annotations: {}, Labels: {} }
+            }
             Self::Tag => object! { Name: "foo", Tag: "v2" },
             Self::Metadata => Template::metadata_values(&Value::Null),
         }
@@ -39,9 +41,18 @@ enum Program {
 }
 
 impl Template {
-    pub(super) fn read(reader: &mut Reader, keys: &[&'static str], default: &str, scope: Scope) -> Self {
+    pub(super) fn read(
+        reader: &mut Reader,
+        keys: &[&'static str],
+        default: &str,
+        scope: Scope,
+    ) -> Self {
         if let Some((key, source)) = reader.find(keys) {
-            let source = if matches!(scope, Scope::Metadata) { source } else { source.trim() };
+            let source = if matches!(scope, Scope::Metadata) {
+                source
+            } else {
+                source.trim()
+            };
             match Self::checked(source, scope) {
                 Ok(template) => return template,
                 Err(why) => {
@@ -77,9 +88,15 @@ impl Template {
                     out.0.push_str(values[field.as_str()].str());
                 }
             }
-            Program::General(template) => template.execute_fmt(&mut out, &to_template(values)).map_err(|error| {
-                if out.0.len() > LONGEST_OUTPUT { "its output has no end".into() } else { error.to_string() }
-            })?,
+            Program::General(template) => template
+                .execute_fmt(&mut out, &to_template(values))
+                .map_err(|error| {
+                    if out.0.len() > LONGEST_OUTPUT {
+                        "its output has no end".into()
+                    } else {
+                        error.to_string()
+                    }
+                })?,
         }
         Ok(out.0.into())
     }
@@ -96,9 +113,13 @@ impl Template {
         });
         let output = template.render(&sample)?;
         if matches!(scope, Scope::Domain)
-            && (output.is_empty() || output.contains(['/', '?', ' ', '\n', '{', '}', '|', '\\', '^', '`']))
+            && (output.is_empty()
+                || output.contains(['/', '?', ' ', '\n', '{', '}', '|', '\\', '^', '`']))
         {
-            return Err(format!("it gives {}, which is not a host name", crate::diagnostic::quote(&output)));
+            return Err(format!(
+                "it gives {}, which is not a host name",
+                crate::diagnostic::quote(&output)
+            ));
         }
         Ok(template)
     }
@@ -113,10 +134,13 @@ fn compile(source: &str) -> Result<gotmpl::Template, String> {
         .max_range_iters(MOST_ITERATIONS)
         // In Go the maps hold strings, so a missing key gives an empty one.
         .func("index", |arguments| match arguments {
-            [gotmpl::Value::Map(map), gotmpl::Value::String(key)] => {
-                Ok(map.get(key).cloned().unwrap_or(gotmpl::Value::String("".into())))
-            }
-            _ => Err(gotmpl::TemplateError::Exec("`index` takes a map and a key".into())),
+            [gotmpl::Value::Map(map), gotmpl::Value::String(key)] => Ok(map
+                .get(key)
+                .cloned()
+                .unwrap_or(gotmpl::Value::String("".into()))),
+            _ => Err(gotmpl::TemplateError::Exec(
+                "`index` takes a map and a key".into(),
+            )),
         })
         .parse(source)
         .map_err(|error| error.to_string())
@@ -126,8 +150,14 @@ fn split_simple(mut source: &str) -> Option<Vec<(String, String)>> {
     let mut parts = Vec::new();
     while let Some((text, rest)) = source.split_once("{{") {
         let (action, rest) = rest.split_once("}}")?;
-        let field = action.trim().strip_prefix('.').filter(|field| !matches!(*field, "" | "Labels" | "Annotations"))?;
-        field.bytes().all(|b| b.is_ascii_alphanumeric()).then(|| parts.push((text.to_owned(), field.to_owned())))?;
+        let field = action
+            .trim()
+            .strip_prefix('.')
+            .filter(|field| !matches!(*field, "" | "Labels" | "Annotations"))?;
+        field
+            .bytes()
+            .all(|b| b.is_ascii_alphanumeric())
+            .then(|| parts.push((text.to_owned(), field.to_owned())))?;
         source = rest;
     }
     parts.push((source.to_owned(), String::new()));
@@ -137,21 +167,28 @@ fn split_simple(mut source: &str) -> Option<Vec<(String, String)>> {
 /// Go refuses a field that its struct lacks, where a map would just give nothing. Inside `with` and `range` the dot
 /// is something else, so those templates are not looked at.
 fn unknown_field<'a>(source: &'a str, sample: &Value) -> Option<&'a str> {
-    let actions = source.split("{{").skip(1).filter_map(|rest| rest.split("}}").next());
+    let actions = source
+        .split("{{")
+        .skip(1)
+        .filter_map(|rest| rest.split("}}").next());
     let unquoted = actions.flat_map(|action| action.split('"').step_by(2));
     let words = unquoted
         .flat_map(|code| code.split([' ', '(', ')', '|']))
         .take_while(|word| !matches!(*word, "with" | "range" | "define"));
     let mut fields = words.filter_map(|word| word.strip_prefix('.')?.split('.').next());
     fields.find(|field| {
-        !field.is_empty() && field.bytes().all(|b| b.is_ascii_alphabetic()) && !sample.map().contains(field)
+        !field.is_empty()
+            && field.bytes().all(|b| b.is_ascii_alphabetic())
+            && !sample.map().contains(field)
     })
 }
 
 fn to_template(value: &Value) -> gotmpl::Value {
     match value {
         Value::Map(map) => {
-            let entries = map.iter().map(|(key, value)| (Arc::from(key.as_str()), to_template(value)));
+            let entries = map
+                .iter()
+                .map(|(key, value)| (Arc::from(key.as_str()), to_template(value)));
             gotmpl::Value::Map(Arc::new(entries.collect::<BTreeMap<_, _>>()))
         }
         other => gotmpl::Value::String(other.str().into()),
@@ -163,6 +200,10 @@ struct Bounded(String);
 impl fmt::Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.0.push_str(text);
-        if self.0.len() > LONGEST_OUTPUT { Err(fmt::Error) } else { Ok(()) }
+        if self.0.len() > LONGEST_OUTPUT {
+            Err(fmt::Error)
+        } else {
+            Ok(())
+        }
     }
 }

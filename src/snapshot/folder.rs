@@ -35,43 +35,77 @@ impl Edit<'_> {
 impl Folder {
     /// A folder that is missing is empty. Links are not followed.
     pub fn read(path: &Path, wanted: &Files) -> Result<Self, Diagnostic> {
-        let mut folder = Self { path: path.to_owned(), own: BTreeMap::new() };
+        let mut folder = Self {
+            path: path.to_owned(),
+            own: BTreeMap::new(),
+        };
         if !path.exists() {
             return Ok(folder);
         }
         if !path.is_dir() {
-            return Err(Diagnostic::error(Code::Unwritable, format!("{} is not a folder", path.display()))
-                .help("choose another with --dir"));
+            return Err(Diagnostic::error(
+                Code::Unwritable,
+                format!("{} is not a folder", path.display()),
+            )
+            .help("choose another with --dir"));
         }
         let mut walk = ignore::WalkBuilder::new(path);
-        for entry in walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git").build() {
+        for entry in walk
+            .standard_filters(false)
+            .filter_entry(|entry| entry.file_name() != ".git")
+            .build()
+        {
             let entry = entry.map_err(|error| {
-                Diagnostic::error(Code::Unreadable, format!("cannot read the snapshot: {error}"))
-                    .help("check that you may read the folder")
+                Diagnostic::error(
+                    Code::Unreadable,
+                    format!("cannot read the snapshot: {error}"),
+                )
+                .help("check that you may read the folder")
             })?;
             let file = entry.path();
             if entry.file_type().is_some_and(|kind| kind.is_file())
                 && file.extension().is_some_and(|ending| ending == "yaml")
                 && let Ok(source) = read_source(file, &file.display().to_string())
             {
-                let parts = file.strip_prefix(path).unwrap_or(file).iter().map(|part| part.to_string_lossy());
+                let parts = file
+                    .strip_prefix(path)
+                    .unwrap_or(file)
+                    .iter()
+                    .map(|part| part.to_string_lossy());
                 folder.consider(parts.collect::<Vec<_>>().join("/"), source, wanted)?;
             }
         }
         Ok(folder)
     }
 
-    fn consider(&mut self, path: String, source: Arc<Source>, wanted: &Files) -> Result<(), Diagnostic> {
+    fn consider(
+        &mut self,
+        path: String,
+        source: Arc<Source>,
+        wanted: &Files,
+    ) -> Result<(), Diagnostic> {
         let is_own = match read_header(source.text()) {
             Some((format, _)) if format > FORMAT => {
-                let message = format!("this snapshot has format {format}, and this knplan knows only up to {FORMAT}");
-                return Err(Diagnostic::error(Code::Unreadable, message).at(source.place(0)).help("upgrade knplan"));
+                let message = format!(
+                    "this snapshot has format {format}, and this knplan knows only up to {FORMAT}"
+                );
+                return Err(Diagnostic::error(Code::Unreadable, message)
+                    .at(source.place(0))
+                    .help("upgrade knplan"));
             }
             Some((_, named)) if named == path => true,
             // A formatter may drop the comment, and a merge may put a line before it.
             _ => wanted.get(&path).is_some_and(|text| {
-                let keys = |source| manifests(source).iter().map(Manifest::key).collect::<Vec<_>>();
-                source.text().lines().any(|line| read_header(line).is_some_and(|(_, named)| named == path))
+                let keys = |source| {
+                    manifests(source)
+                        .iter()
+                        .map(Manifest::key)
+                        .collect::<Vec<_>>()
+                };
+                source
+                    .text()
+                    .lines()
+                    .any(|line| read_header(line).is_some_and(|(_, named)| named == path))
                     || keys(&source) == keys(&Source::new("", text.clone()))
             }),
         };
@@ -81,26 +115,41 @@ impl Folder {
 
     /// Leaves out the files of an environment, so that they stay as they are.
     pub fn forget(&mut self, environment: Option<&str>, wanted: &Files) {
-        self.own.retain(|path, _| !belongs_to(path, environment) || wanted.contains_key(path));
+        self.own
+            .retain(|path, _| !belongs_to(path, environment) || wanted.contains_key(path));
     }
 
     /// Leaves out the files of all environments but these.
     pub fn restrict(&mut self, environments: &[Option<&str>]) {
-        self.own.retain(|path, _| environments.iter().any(|environment| belongs_to(path, *environment)));
+        self.own.retain(|path, _| {
+            environments
+                .iter()
+                .any(|environment| belongs_to(path, *environment))
+        });
     }
 
     /// The children that were saved for an environment.
     pub fn children(&self, environment: Option<&str>) -> Vec<Manifest> {
-        self.own.iter().filter(|(path, _)| belongs_to(path, environment)).flat_map(|(_, it)| manifests(it)).collect()
+        self.own
+            .iter()
+            .filter(|(path, _)| belongs_to(path, environment))
+            .flat_map(|(_, it)| manifests(it))
+            .collect()
     }
 
     /// What would make the folder hold `wanted`, by path. The line endings that git gave a file are no difference.
     pub fn edits<'a>(&'a self, wanted: &'a Files) -> Vec<Edit<'a>> {
-        let writes = wanted.iter().filter_map(|(path, text)| match self.own.get(path) {
-            None => Some(Edit::Add(path, text)),
-            Some(saved) => (saved.text() != text).then_some(Edit::Change(path, text)),
-        });
-        let removals = self.own.keys().filter(|path| !wanted.contains_key(*path)).map(|path| Edit::Remove(path));
+        let writes = wanted
+            .iter()
+            .filter_map(|(path, text)| match self.own.get(path) {
+                None => Some(Edit::Add(path, text)),
+                Some(saved) => (saved.text() != text).then_some(Edit::Change(path, text)),
+            });
+        let removals = self
+            .own
+            .keys()
+            .filter(|path| !wanted.contains_key(*path))
+            .map(|path| Edit::Remove(path));
         let mut edits: Vec<Edit> = writes.chain(removals).collect();
         edits.sort_by(|a, b| a.path().cmp(b.path()));
         edits
@@ -108,7 +157,10 @@ impl Folder {
 
     /// Does nothing if anything that is not knplan's is in the way.
     pub fn apply(&self, edits: &[Edit]) -> Result<(), Vec<Diagnostic>> {
-        let obstacles: Vec<_> = edits.iter().filter_map(|edit| self.obstacle(edit)).collect();
+        let obstacles: Vec<_> = edits
+            .iter()
+            .filter_map(|edit| self.obstacle(edit))
+            .collect();
         if !obstacles.is_empty() {
             return Err(obstacles);
         }
@@ -119,26 +171,53 @@ impl Folder {
                 Edit::Remove(_) => self.remove(&file),
             };
             done.map_err(|error| {
-                let fault = Diagnostic::error(Code::Unwritable, format!("cannot write {}: {error}", file.display()));
-                vec![fault.help("check the folder's permissions and the free space, and run it again")]
+                let fault = Diagnostic::error(
+                    Code::Unwritable,
+                    format!("cannot write {}: {error}", file.display()),
+                );
+                vec![
+                    fault.help(
+                        "check the folder's permissions and the free space, and run it again",
+                    ),
+                ]
             })
         })
     }
 
     fn obstacle(&self, edit: &Edit) -> Option<Diagnostic> {
-        let Edit::Add(path, _) = edit else { return None };
+        let Edit::Add(path, _) = edit else {
+            return None;
+        };
         let file = self.path.join(path);
-        let is_in_the_way = |place: &&Path| place.symlink_metadata().is_ok_and(|it| *place == file || !it.is_dir());
-        let place = file.ancestors().take(path.split('/').count()).find(is_in_the_way)?;
-        let message = format!("{} is in the way, and knplan did not write it", place.display());
-        Some(Diagnostic::error(Code::Unwritable, message).help("move it, or choose another folder with --dir"))
+        let is_in_the_way = |place: &&Path| {
+            place
+                .symlink_metadata()
+                .is_ok_and(|it| *place == file || !it.is_dir())
+        };
+        let place = file
+            .ancestors()
+            .take(path.split('/').count())
+            .find(is_in_the_way)?;
+        let message = format!(
+            "{} is in the way, and knplan did not write it",
+            place.display()
+        );
+        Some(
+            Diagnostic::error(Code::Unwritable, message)
+                .help("move it, or choose another folder with --dir"),
+        )
     }
 
     /// Also removes the folders that this leaves empty.
     fn remove(&self, file: &Path) -> io::Result<()> {
         std::fs::remove_file(file)?;
-        let folders = file.ancestors().skip(1).take_while(|folder| *folder != self.path);
-        folders.map_while(|folder| std::fs::remove_dir(folder).ok()).for_each(drop);
+        let folders = file
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| *folder != self.path);
+        folders
+            .map_while(|folder| std::fs::remove_dir(folder).ok())
+            .for_each(drop);
         Ok(())
     }
 }
@@ -158,5 +237,8 @@ fn write_atomically(file: &Path, text: &str) -> io::Result<()> {
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     let mut draft = builder.prefix(".knplan-").tempfile_in(folder)?;
     draft.write_all(text.as_bytes())?;
-    draft.persist(file).map(drop).map_err(|failure| failure.error)
+    draft
+        .persist(file)
+        .map(drop)
+        .map_err(|failure| failure.error)
 }

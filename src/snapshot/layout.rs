@@ -25,10 +25,22 @@ pub fn files(plans: &[Plan]) -> Files {
     for plan in plans {
         for root in &plan.roots {
             let members = Plan::members(&plan.after, root);
-            let revisions: Vec<_> = members.iter().filter(|member| member.key.kind == Kind::Revision).collect();
-            let folder = format!("{}{}/{}", prefix(plan.environment.as_deref()), part(&root.namespace), source(root));
+            let revisions: Vec<_> = members
+                .iter()
+                .filter(|member| member.key.kind == Kind::Revision)
+                .collect();
+            let folder = format!(
+                "{}{}/{}",
+                prefix(plan.environment.as_deref()),
+                part(&root.namespace),
+                source(root)
+            );
             for child in members.iter().filter(|member| member.key.kind.is_child()) {
-                let is_parent = |revision: &Object| plan.after.lineage(child).any(|owner| owner.key == revision.key);
+                let is_parent = |revision: &Object| {
+                    plan.after
+                        .lineage(child)
+                        .any(|owner| owner.key == revision.key)
+                };
                 let detail = match revisions[..] {
                     [only] if is_parent(only) => role(child, only),
                     _ if *child.name() == root.name => String::new(),
@@ -46,37 +58,56 @@ pub fn files(plans: &[Plan]) -> Files {
 
 /// What the paths of an environment's files start with. The name of a kustomization that was found is its folder.
 pub(super) fn prefix(environment: Option<&str>) -> String {
-    environment.into_iter().flat_map(|name| name.split('/')).map(|name| part(name) + "/").collect()
+    environment
+        .into_iter()
+        .flat_map(|name| name.split('/'))
+        .map(|name| part(name) + "/")
+        .collect()
 }
 
 /// Whether a file is one of this environment's, and not of one whose folder lies inside its own.
 pub(super) fn belongs_to(path: &str, environment: Option<&str>) -> bool {
-    path.strip_prefix(&prefix(environment)).is_some_and(|rest| rest.split('/').count() == DEPTH)
+    path.strip_prefix(&prefix(environment))
+        .is_some_and(|rest| rest.split('/').count() == DEPTH)
 }
 
 /// A Service's name has no dot, so its folder cannot be that of another kind.
 fn source(root: &Key) -> String {
-    if root.kind == Kind::KnativeService { part(&root.name) } else { dotted(root.kind, &root.name) }
+    if root.kind == Kind::KnativeService {
+        part(&root.name)
+    } else {
+        dotted(root.kind, &root.name)
+    }
 }
 
 /// What tells a child from the others of its kind that the Revision has.
 fn role(child: &Object, revision: &Object) -> String {
-    let containers = ["containers", "initContainers"].iter().flat_map(|list| revision.spec()[*list].items());
+    let containers = ["containers", "initContainers"]
+        .iter()
+        .flat_map(|list| revision.spec()[*list].items());
     let mut container_names = containers.map(|container| container["name"].str());
     match child.key.kind {
         Kind::Image => {
-            let cached = container_names.find(|name| names::image_cache(revision.name(), name) == *child.name());
+            let cached = container_names
+                .find(|name| names::image_cache(revision.name(), name) == *child.name());
             cached.unwrap_or(child.name()).to_owned()
         }
         // No name of a Route's placeholder has a dot, so these cannot be taken for one.
-        Kind::Service | Kind::Endpoints => format!("revision.{}", child.labels()[SERVICE_TYPE].str().to_lowercase()),
+        Kind::Service | Kind::Endpoints => format!(
+            "revision.{}",
+            child.labels()[SERVICE_TYPE].str().to_lowercase()
+        ),
         _ => String::new(),
     }
 }
 
 fn dotted(kind: Kind, detail: &str) -> String {
     let kind = kind.name().to_lowercase();
-    if detail.is_empty() { kind } else { format!("{kind}.{}", part(detail)) }
+    if detail.is_empty() {
+        kind
+    } else {
+        format!("{kind}.{}", part(detail))
+    }
 }
 
 /// A name as one part of a path, which cannot lead out of its folder.
@@ -84,11 +115,20 @@ fn part(name: &str) -> String {
     if name == "." {
         return "_top".into();
     }
-    let name = if name.len() > LONGEST_NAME { names::child(name, "") } else { name.into() };
+    let name = if name.len() > LONGEST_NAME {
+        names::child(name, "")
+    } else {
+        name.into()
+    };
     let escaped = |(at, byte): (usize, u8)| {
-        let is_plain =
-            byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_') || (byte == b'.' && at > 0 && name != "..");
-        if is_plain { char::from(byte).to_string() } else { format!("%{byte:02X}") }
+        let is_plain = byte.is_ascii_alphanumeric()
+            || matches!(byte, b'-' | b'_')
+            || (byte == b'.' && at > 0 && name != "..");
+        if is_plain {
+            char::from(byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
     };
     name.bytes().enumerate().map(escaped).collect()
 }

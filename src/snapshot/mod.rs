@@ -21,6 +21,10 @@ fn header(path: &str) -> String {
 
 /// The format and the path that a file's first line gives.
 fn read_header(text: &str) -> Option<(u32, &str)> {
-    let (format, path) = text.lines().next()?.strip_prefix(SNAPSHOT_MARK)?.split_once(": ")?;
+    let (format, path) = text
+        .lines()
+        .next()?
+        .strip_prefix(SNAPSHOT_MARK)?
+        .split_once(": ")?;
     Some((format.parse().ok()?, path))
 }

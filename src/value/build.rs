@@ -31,10 +31,14 @@ macro_rules! object {
 pub(crate) use object;
 
 /// The keys of an `object!`, sorted at compile time, each with the place where it was written.
-pub(crate) const fn in_order<const N: usize>(keys: [&'static str; N]) -> [(&'static str, usize); N] {
+pub(crate) const fn in_order<const N: usize>(
+    keys: [&'static str; N],
+) -> [(&'static str, usize); N] {
     const fn is_before(a: &[u8], b: &[u8]) -> bool {
         match (a, b) {
-            ([a, rest_of_a @ ..], [b, rest_of_b @ ..]) => *a < *b || *a == *b && is_before(rest_of_a, rest_of_b),
+            ([a, rest_of_a @ ..], [b, rest_of_b @ ..]) => {
+                *a < *b || *a == *b && is_before(rest_of_a, rest_of_b)
+            }
             _ => !b.is_empty(),
         }
     }

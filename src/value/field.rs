@@ -41,7 +41,11 @@ impl FieldPath {
     }
 
     pub fn last_key(&self) -> &str {
-        self.0.iter().rev().find_map(Step::as_key).unwrap_or_default()
+        self.0
+            .iter()
+            .rev()
+            .find_map(Step::as_key)
+            .unwrap_or_default()
     }
 
     pub fn follow<'a>(&self, root: &'a Value) -> &'a Value {
@@ -54,17 +58,24 @@ impl FieldPath {
 
 impl Step {
     pub fn as_key(&self) -> Option<&str> {
-        if let Self::Key(key) = self { Some(key) } else { None }
+        if let Self::Key(key) = self {
+            Some(key)
+        } else {
+            None
+        }
     }
 }
 
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
-            Step::Key(key) if position == 0 => f.write_str(key),
-            Step::Key(key) => write!(f, ".{key}"),
-            Step::Index(index) => write!(f, "[{index}]"),
-        })
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, step)| match step {
+                Step::Key(key) if position == 0 => f.write_str(key),
+                Step::Key(key) => write!(f, ".{key}"),
+                Step::Index(index) => write!(f, "[{index}]"),
+            })
     }
 }
 
@@ -83,7 +94,12 @@ pub struct Field<'a> {
 impl<'a> Field<'a> {
     /// The value must share nothing with itself, which holds for whatever has been decoded against a schema.
     pub fn root(root: &'a Value) -> Self {
-        Self { root, value: root, anchor: root, absent: [None; 3] }
+        Self {
+            root,
+            value: root,
+            anchor: root,
+            absent: [None; 3],
+        }
     }
 
     pub fn value(&self) -> &'a Value {
@@ -102,31 +118,53 @@ impl<'a> Field<'a> {
         if let Some(free) = absent.iter_mut().find(|slot| slot.is_none()) {
             *free = Some(key);
         }
-        Self { value: &super::NULL, absent, ..*self }
+        Self {
+            value: &super::NULL,
+            absent,
+            ..*self
+        }
     }
 
     /// The field under `key`, if it is set.
     pub fn get(&self, key: &str) -> Option<Self> {
-        self.value.map().get(key).filter(|value| value.exists()).map(|value| self.inner(value))
+        self.value
+            .map()
+            .get(key)
+            .filter(|value| value.exists())
+            .map(|value| self.inner(value))
     }
 
     pub fn each(self) -> impl ExactSizeIterator<Item = Self> + Clone {
-        self.value.items().iter().map(move |value| self.inner(value))
+        self.value
+            .items()
+            .iter()
+            .map(move |value| self.inner(value))
     }
 
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
-        self.value.map().iter().map(move |(key, value)| (key.as_str(), self.inner(value)))
+        self.value
+            .map()
+            .iter()
+            .map(move |(key, value)| (key.as_str(), self.inner(value)))
     }
 
     pub fn path(&self) -> FieldPath {
         let mut steps = Vec::new();
         find(self.root, self.anchor, &mut steps);
         steps.reverse();
-        self.absent.iter().flatten().fold(FieldPath(steps), |path, key| path.key(key))
+        self.absent
+            .iter()
+            .flatten()
+            .fold(FieldPath(steps), |path, key| path.key(key))
     }
 
     fn inner(&self, value: &'a Value) -> Self {
-        Self { root: self.root, value, anchor: value, absent: [None; 3] }
+        Self {
+            root: self.root,
+            value,
+            anchor: value,
+            absent: [None; 3],
+        }
     }
 }
 
@@ -135,9 +173,16 @@ fn find(here: &Value, wanted: &Value, steps: &mut Vec<Step>) -> bool {
     if std::ptr::eq(here, wanted) {
         return true;
     }
-    let index = here.items().iter().position(|item| find(item, wanted, steps)).map(Step::Index);
+    let index = here
+        .items()
+        .iter()
+        .position(|item| find(item, wanted, steps))
+        .map(Step::Index);
     let step = index.or_else(|| {
-        here.map().iter().find(|(_, value)| find(value, wanted, steps)).map(|(key, _)| Step::Key(key.clone()))
+        here.map()
+            .iter()
+            .find(|(_, value)| find(value, wanted, steps))
+            .map(|(key, _)| Step::Key(key.clone()))
     });
     step.map(|step| steps.push(step)).is_some()
 }

@@ -14,14 +14,15 @@ pub fn go_json(value: &impl Serialize) -> String {
     if json.is_ascii() && memchr::memchr3(b'<', b'>', b'&', json.as_bytes()).is_none() {
         return json;
     }
-    json.chars().fold(String::with_capacity(json.len() + 32), |mut out, c| {
-        if needs_escape(c) {
-            out += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            out.push(c);
-        }
-        out
-    })
+    json.chars()
+        .fold(String::with_capacity(json.len() + 32), |mut out, c| {
+            if needs_escape(c) {
+                out += &format!("\\u{:04x}", u32::from(c));
+            } else {
+                out.push(c);
+            }
+            out
+        })
 }
 
 impl Value {
@@ -30,7 +31,12 @@ impl Value {
         match self {
             Self::Str(text) => text.len() + 2,
             Self::List(items) => items.iter().map(|item| item.json_size() + 1).sum::<usize>() + 2,
-            Self::Map(map) => map.iter().map(|(key, value)| key.len() + value.json_size() + 4).sum::<usize>() + 2,
+            Self::Map(map) => {
+                map.iter()
+                    .map(|(key, value)| key.len() + value.json_size() + 4)
+                    .sum::<usize>()
+                    + 2
+            }
             _ => 4,
         }
     }
@@ -52,7 +58,9 @@ impl Serialize for Value {
             Self::Float(number) => serializer.serialize_f64(*number),
             Self::Str(text) => serializer.serialize_str(text),
             Self::List(items) => serializer.collect_seq(items),
-            Self::Map(map) => serializer.collect_map(map.iter().map(|(key, value)| (key.as_str(), value))),
+            Self::Map(map) => {
+                serializer.collect_map(map.iter().map(|(key, value)| (key.as_str(), value)))
+            }
         }
     }
 }

@@ -19,7 +19,8 @@ impl Map {
 
     /// For `object!`, whose keys are distinct and sorted. Null values are left out.
     pub(crate) fn from_fields(keys: &[(&'static str, usize)], values: &mut [Value]) -> Self {
-        let mut entries = EcoVec::with_capacity(values.iter().filter(|value| value.exists()).count());
+        let mut entries =
+            EcoVec::with_capacity(values.iter().filter(|value| value.exists()).count());
         for &(key, at) in keys {
             if values[at].exists() {
                 entries.push((Text::new_static(key), std::mem::take(&mut values[at])));
@@ -63,7 +64,9 @@ impl Map {
 
     /// The value under `key`, which starts as an empty map.
     pub fn entry(&mut self, key: &str) -> &mut Value {
-        let at = self.position(key).unwrap_or_else(|| self.insert_new(key, Value::EMPTY_MAP));
+        let at = self
+            .position(key)
+            .unwrap_or_else(|| self.insert_new(key, Value::EMPTY_MAP));
         &mut self.0.make_mut()[at].1
     }
 
@@ -83,19 +86,29 @@ impl Map {
     }
 
     pub fn remove(&mut self, key: &str) -> Value {
-        self.position(key).map_or(Value::Null, |at| self.0.remove(at).1)
+        self.position(key)
+            .map_or(Value::Null, |at| self.0.remove(at).1)
     }
 
     pub fn without(&self, unwanted: impl Fn(&str) -> bool) -> Self {
         if !self.keys().any(|key| unwanted(key)) {
             return self.clone();
         }
-        Self(self.0.iter().filter(|(key, _)| !unwanted(key)).cloned().collect())
+        Self(
+            self.0
+                .iter()
+                .filter(|(key, _)| !unwanted(key))
+                .cloned()
+                .collect(),
+        )
     }
 
     /// The entries of both maps. Where both have a key, `other` wins.
     pub fn union(&self, other: &Self) -> Self {
-        if other.iter().all(|(key, value)| self.get(key) == Some(value)) {
+        if other
+            .iter()
+            .all(|(key, value)| self.get(key) == Some(value))
+        {
             return self.clone();
         }
         self.0.iter().chain(&other.0).cloned().collect()
@@ -105,7 +118,9 @@ impl Map {
         if self.0.len() <= SCAN_LIMIT {
             self.0.iter().position(|(name, _)| name.as_str() == key)
         } else {
-            self.0.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()
+            self.0
+                .binary_search_by(|(name, _)| name.as_str().cmp(key))
+                .ok()
         }
     }
 
@@ -125,7 +140,10 @@ impl FromIterator<(Text, Value)> for Map {
         }
         entries.make_mut().sort_by(|a, b| a.0.cmp(&b.0));
         if entries.windows(2).any(|pair| pair[0].0 == pair[1].0) {
-            entries = entries.chunk_by(|a, b| a.0 == b.0).filter_map(|same| same.last().cloned()).collect();
+            entries = entries
+                .chunk_by(|a, b| a.0 == b.0)
+                .filter_map(|same| same.last().cloned())
+                .collect();
         }
         Self(entries)
     }
@@ -133,7 +151,8 @@ impl FromIterator<(Text, Value)> for Map {
 
 impl PartialEq for Map {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.0.as_slice(), other.0.as_slice()) || self.0.as_slice() == other.0.as_slice()
+        std::ptr::eq(self.0.as_slice(), other.0.as_slice())
+            || self.0.as_slice() == other.0.as_slice()
     }
 }
 

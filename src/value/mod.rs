@@ -39,7 +39,11 @@ impl Value {
 
     /// A number as it is after a trip through JSON, where `1.0` and `1` are the same.
     pub fn number(float: f64) -> Self {
-        if float.fract() == 0.0 && float.abs() < i64::MAX as f64 { Self::Int(float as i64) } else { Self::Float(float) }
+        if float.fract() == 0.0 && float.abs() < i64::MAX as f64 {
+            Self::Int(float as i64)
+        } else {
+            Self::Float(float)
+        }
     }
 
     pub fn exists(&self) -> bool {
@@ -66,11 +70,19 @@ impl Value {
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Self::Str(text) = self { Some(text) } else { None }
+        if let Self::Str(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_int(&self) -> Option<i64> {
-        if let Self::Int(number) = self { Some(*number) } else { None }
+        if let Self::Int(number) = self {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     pub fn str(&self) -> &str {
@@ -78,7 +90,11 @@ impl Value {
     }
 
     pub fn text(&self) -> Text {
-        if let Self::Str(text) = self { text.clone() } else { Text::default() }
+        if let Self::Str(text) = self {
+            text.clone()
+        } else {
+            Text::default()
+        }
     }
 
     pub fn int(&self) -> i64 {
@@ -86,20 +102,36 @@ impl Value {
     }
 
     pub fn items(&self) -> &[Self] {
-        if let Self::List(items) = self { items } else { &[] }
+        if let Self::List(items) = self {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub fn map(&self) -> &Map {
         static EMPTY: Map = Map::new();
-        if let Self::Map(map) = self { map } else { &EMPTY }
+        if let Self::Map(map) = self {
+            map
+        } else {
+            &EMPTY
+        }
     }
 
     pub fn items_mut(&mut self) -> &mut [Self] {
-        if let Self::List(items) = self { items.make_mut() } else { &mut [] }
+        if let Self::List(items) = self {
+            items.make_mut()
+        } else {
+            &mut []
+        }
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
-        if let Self::Map(map) = self { map.get_mut(key) } else { None }
+        if let Self::Map(map) = self {
+            map.get_mut(key)
+        } else {
+            None
+        }
     }
 
     /// The items of the list under `key`; none if there is no such list.
@@ -135,12 +167,20 @@ impl Value {
     }
 
     pub fn remove(&mut self, key: &str) -> Self {
-        if let Self::Map(map) = self { map.remove(key) } else { Self::Null }
+        if let Self::Map(map) = self {
+            map.remove(key)
+        } else {
+            Self::Null
+        }
     }
 
     /// Adds to the list under `key`, which is made only if there is something to add.
     pub fn append(&mut self, key: &str, more: impl IntoIterator<Item = Self>) {
-        let mut items = if let Self::List(items) = self.remove(key) { items } else { EcoVec::new() };
+        let mut items = if let Self::List(items) = self.remove(key) {
+            items
+        } else {
+            EcoVec::new()
+        };
         items.extend(more);
         self.set(key, omit_empty(Self::List(items)));
     }
@@ -166,7 +206,9 @@ impl PartialEq for Value {
             (Self::Int(a), Self::Int(b)) => a == b,
             (Self::Float(a), Self::Float(b)) => a == b,
             (Self::Str(a), Self::Str(b)) => a == b,
-            (Self::List(a), Self::List(b)) => std::ptr::eq(a.as_slice(), b.as_slice()) || a.as_slice() == b.as_slice(),
+            (Self::List(a), Self::List(b)) => {
+                std::ptr::eq(a.as_slice(), b.as_slice()) || a.as_slice() == b.as_slice()
+            }
             (Self::Map(a), Self::Map(b)) => a == b,
             _ => false,
         }

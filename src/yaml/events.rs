@@ -17,7 +17,10 @@ pub(super) struct Fault {
 
 impl Fault {
     pub fn new(offset: usize, code: Code, message: impl Into<String>, help: &str) -> Self {
-        Self { offset, problem: Diagnostic::error(code, message).help(help) }
+        Self {
+            offset,
+            problem: Diagnostic::error(code, message).help(help),
+        }
     }
 }
 
@@ -32,7 +35,11 @@ impl<'a> Events<'a> {
         let mut parser = Parser::new();
         parser.set_input(text.as_bytes());
         parser.set_encoding(Encoding::Utf8);
-        Self { parser, text, position: 0 }
+        Self {
+            parser,
+            text,
+            position: 0,
+        }
     }
 
     pub fn next(&mut self) -> Result<(EventData, Range<usize>), Fault> {
@@ -42,7 +49,12 @@ impl<'a> Events<'a> {
                 Ok((event.data, event.start_mark.index as usize..self.position))
             }
             Some(Err(error)) => Err(self.explain(&error)),
-            None => Err(Fault::new(self.position, Code::Syntax, "this is not valid YAML", QUOTE_IT)),
+            None => Err(Fault::new(
+                self.position,
+                Code::Syntax,
+                "this is not valid YAML",
+                QUOTE_IT,
+            )),
         }
     }
 
@@ -50,15 +62,22 @@ impl<'a> Events<'a> {
         let Some(mark) = error.problem_mark() else {
             // The one error without a mark: the text is decoded ahead of the parser.
             let is_forbidden = |c: char| {
-                (c.is_control() && !matches!(c, '\t' | '\n' | '\u{85}')) || matches!(c, '\u{FFFE}' | '\u{FFFF}')
+                (c.is_control() && !matches!(c, '\t' | '\n' | '\u{85}'))
+                    || matches!(c, '\u{FFFE}' | '\u{FFFF}')
             };
-            let (offset, c) = self.text.char_indices().find(|&(_, c)| is_forbidden(c)).unwrap_or_default();
+            let (offset, c) = self
+                .text
+                .char_indices()
+                .find(|&(_, c)| is_forbidden(c))
+                .unwrap_or_default();
             let message = format!("YAML may not contain the character U+{:04X}", u32::from(c));
             let help = "remove it, or write it as an escape in a double-quoted string; UTF-16 needs a byte order mark";
             return Fault::new(offset, Code::Syntax, message, help);
         };
         let offset = mark.index as usize;
-        let opened = error.context_mark().map_or(offset, |mark| mark.index as usize);
+        let opened = error
+            .context_mark()
+            .map_or(offset, |mark| mark.index as usize);
         let context = error.context().unwrap_or_default();
         let (offset, message, help) = match error.problem() {
             _ if self.text.as_bytes().get(offset) == Some(&b'\t') => {
@@ -69,9 +88,11 @@ impl<'a> Events<'a> {
                 "this string is never closed",
                 "add the closing quote; if the file is a dump, it was cut short",
             ),
-            "could not find expected ':'" => {
-                (opened, "this line is not `key: value`", "add the colon, or indent the line")
-            }
+            "could not find expected ':'" => (
+                opened,
+                "this line is not `key: value`",
+                "add the colon, or indent the line",
+            ),
             "mapping values are not allowed in this context" => (
                 offset,
                 "a colon cannot start a map here",
@@ -94,7 +115,8 @@ impl<'a> Events<'a> {
     }
 }
 
-const QUOTE_IT: &str = "check the brackets and the indentation here, and quote a value that has special characters";
+const QUOTE_IT: &str =
+    "check the brackets and the indentation here, and quote a value that has special characters";
 
 thread_local!(static CATCHING: Cell<bool> = const { Cell::new(false) });
 

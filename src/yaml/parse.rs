@@ -43,7 +43,11 @@ pub(super) fn parse(text: &str) -> Result<Parsed, Fault> {
             (EventData::StreamEnd, _) => return Ok(Parsed::default()),
             (EventData::DocumentEnd { implicit }, span) => {
                 let explicit_end = (!implicit).then_some(span.end);
-                return Ok(Parsed { value, warnings: builder.warnings, explicit_end });
+                return Ok(Parsed {
+                    value,
+                    warnings: builder.warnings,
+                    explicit_end,
+                });
             }
             (event, span) => value = builder.node(event, span.start, 0)?,
         }
@@ -81,23 +85,49 @@ impl Builder<'_> {
         self.descend(depth, offset)?;
         self.size += VALUE_OVERHEAD;
         let (anchor, value) = match event {
-            EventData::Scalar { anchor, tag, value, style, .. } => {
+            EventData::Scalar {
+                anchor,
+                tag,
+                value,
+                style,
+                ..
+            } => {
                 self.size += value.len();
                 let resolved = scalar::resolve(&value, style == ScalarStyle::Plain, tag.as_deref());
                 (
                     anchor,
-                    resolved
-                        .map_err(|why| Fault::new(offset, Code::Syntax, why, "if it is text, quote it, with no tag"))?,
+                    resolved.map_err(|why| {
+                        Fault::new(
+                            offset,
+                            Code::Syntax,
+                            why,
+                            "if it is text, quote it, with no tag",
+                        )
+                    })?,
                 )
             }
             EventData::SequenceStart { anchor, .. } => (anchor, self.list(depth)?),
             EventData::MappingStart { anchor, .. } => (anchor, self.map(depth)?),
             EventData::Alias { anchor } => (None, self.alias(&anchor, offset, depth)?),
-            _ => return Err(Fault::new(offset, Code::Syntax, "a value is missing here", "add it")),
+            _ => {
+                return Err(Fault::new(
+                    offset,
+                    Code::Syntax,
+                    "a value is missing here",
+                    "add it",
+                ));
+            }
         };
         if let Some(name) = anchor {
             let (size, height) = (self.size - size_before, self.reached - depth);
-            self.anchors.insert(name, Anchored { value: value.clone(), size, height });
+            self.anchors.insert(
+                name,
+                Anchored {
+                    value: value.clone(),
+                    size,
+                    height,
+                },
+            );
         }
         self.reached = self.reached.max(reached_before);
         Ok(value)
@@ -118,15 +148,28 @@ impl Builder<'_> {
     }
 
     fn alias(&mut self, name: &str, offset: usize, depth: usize) -> Result<Value, Fault> {
-        let Some(Anchored { value, size, height }) = self.anchors.get(name) else {
+        let Some(Anchored {
+            value,
+            size,
+            height,
+        }) = self.anchors.get(name)
+        else {
             let help = "define the anchor with `&` earlier in the same document, or quote a value that starts with `*`";
-            return Err(Fault::new(offset, Code::Syntax, "this alias has no finished anchor before it", help));
+            return Err(Fault::new(
+                offset,
+                Code::Syntax,
+                "this alias has no finished anchor before it",
+                help,
+            ));
         };
         let (value, height) = (value.clone(), *height);
         self.size += size;
         self.aliased += size;
         if self.aliased > MOST_ALIASED {
-            let message = format!("aliases expand this document by more than {} MiB", MOST_ALIASED >> 20);
+            let message = format!(
+                "aliases expand this document by more than {} MiB",
+                MOST_ALIASED >> 20
+            );
             return Err(Fault::new(
                 offset,
                 Code::Limit,
@@ -174,21 +217,37 @@ impl Builder<'_> {
             if merges {
                 self.merge(&value, span.start)?;
             } else {
-                self.entries.push(Entry { key, value, written_at: Some(key_span) });
+                self.entries.push(Entry {
+                    key,
+                    value,
+                    written_at: Some(key_span),
+                });
             }
         }
     }
 
     /// Unlike the YAML specification, kubectl lets `<<` override the keys written before it.
     fn merge(&mut self, value: &Value, offset: usize) -> Result<(), Fault> {
-        let maps = if let Value::List(maps) = value { maps } else { std::slice::from_ref(value) };
+        let maps = if let Value::List(maps) = value {
+            maps
+        } else {
+            std::slice::from_ref(value)
+        };
         for map in maps.iter().rev() {
             if !map.is_map() {
                 let help = "write `<<: *name` or `<<: [*one, *two]`";
-                return Err(Fault::new(offset, Code::Syntax, "`<<` can only merge maps", help));
+                return Err(Fault::new(
+                    offset,
+                    Code::Syntax,
+                    "`<<` can only merge maps",
+                    help,
+                ));
             }
-            let merged =
-                map.map().iter().map(|(key, value)| Entry { key: key.clone(), value: value.clone(), written_at: None });
+            let merged = map.map().iter().map(|(key, value)| Entry {
+                key: key.clone(),
+                value: value.clone(),
+                written_at: None,
+            });
             self.entries.extend(merged);
         }
         Ok(())
@@ -199,9 +258,15 @@ impl Builder<'_> {
         if !entries.is_sorted_by(|a, b| a.key < b.key) {
             entries.sort_by(|a, b| a.key.cmp(&b.key));
             let overrides = entries.windows(2).filter(|pair| pair[0].key == pair[1].key);
-            self.warnings.extend(overrides.filter_map(|pair| overridden(&pair[0], &pair[1])));
+            self.warnings
+                .extend(overrides.filter_map(|pair| overridden(&pair[0], &pair[1])));
         }
-        Value::Map(self.entries.drain(first..).map(|entry| (entry.key, entry.value)).collect())
+        Value::Map(
+            self.entries
+                .drain(first..)
+                .map(|entry| (entry.key, entry.value))
+                .collect(),
+        )
     }
 }
 
@@ -209,12 +274,21 @@ fn overridden(earlier: &Entry, later: &Entry) -> Option<(Range<usize>, Diagnosti
     let (lost, key) = (earlier.written_at.clone()?, quote(&earlier.key));
     Some(match later.written_at.clone() {
         Some(span) => {
-            let message = format!("{key} is set twice in this map, and kubectl keeps only the later value");
-            (span, Diagnostic::warning(Code::DuplicateKey, message).help("merge the two, or remove one"))
+            let message =
+                format!("{key} is set twice in this map, and kubectl keeps only the later value");
+            (
+                span,
+                Diagnostic::warning(Code::DuplicateKey, message)
+                    .help("merge the two, or remove one"),
+            )
         }
         None => {
             let message = format!("kubectl lets the `<<` below override this {key}");
-            (lost, Diagnostic::warning(Code::DuplicateKey, message).help("move the `<<` to the top of the map"))
+            (
+                lost,
+                Diagnostic::warning(Code::DuplicateKey, message)
+                    .help("move the `<<` to the top of the map"),
+            )
         }
     })
 }

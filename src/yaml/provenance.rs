@@ -19,14 +19,25 @@ pub struct Provenance {
 impl Provenance {
     /// Where the field is written with the value that it has in the end. If nowhere, the built text is shown under the
     /// original's line.
-    pub(super) fn trace(&self, built: Place, path: &FieldPath, find: fn(&Origin, &FieldPath) -> Place) -> Place {
+    pub(super) fn trace(
+        &self,
+        built: Place,
+        path: &FieldPath,
+        find: fn(&Origin, &FieldPath) -> Place,
+    ) -> Place {
         // A field that is missing is the fault of whoever wrote what is around it.
         let mut present = path.clone();
         while !present.follow(&self.built).exists() && present.0.pop().is_some() {}
         // A patch repeats the name only to say what it is for.
-        let patches = self.patches.iter().rev().filter(|_| path.after(&["metadata", "name"]).is_none());
+        let patches = self
+            .patches
+            .iter()
+            .rev()
+            .filter(|_| path.after(&["metadata", "name"]).is_none());
         let mut written = patches.chain(&self.original);
-        if let Some((_, origin)) = written.find(|(value, _)| present.follow(value) == present.follow(&self.built)) {
+        if let Some((_, origin)) =
+            written.find(|(value, _)| present.follow(value) == present.follow(&self.built))
+        {
             return find(origin, path);
         }
         let original = self.original.as_ref().map(|(_, origin)| find(origin, path));
@@ -41,22 +52,32 @@ impl Provenance {
             line.trim_start_matches([' ', '-'])
         }
         let lines: Vec<&str> = self.file.text().lines().collect();
-        let has_key =
-            |index: usize, key: &str| bare(lines[index]).strip_prefix(key).is_some_and(|it| it.starts_with(':'));
+        let has_key = |index: usize, key: &str| {
+            bare(lines[index])
+                .strip_prefix(key)
+                .is_some_and(|it| it.starts_with(':'))
+        };
         let only = |fits: &dyn Fn(usize) -> bool| {
             let mut found = (0..lines.len()).filter(|index| fits(*index));
             found.next().filter(|_| found.next().is_none())
         };
         let shown = built.excerpt().map(|(line, _)| bare(line));
         let followed = || {
-            path.0.iter().filter_map(Step::as_key).fold(None, |last: Option<usize>, key| {
-                (last.map_or(0, |index| index + 1)..lines.len()).find(|index| has_key(*index, key)).or(last)
-            })
+            path.0
+                .iter()
+                .filter_map(Step::as_key)
+                .fold(None, |last: Option<usize>, key| {
+                    (last.map_or(0, |index| index + 1)..lines.len())
+                        .find(|index| has_key(*index, key))
+                        .or(last)
+                })
         };
         let index = only(&|index| Some(bare(lines[index])) == shown)
             .or_else(|| only(&|index| has_key(index, path.last_key())))
             .or_else(followed);
-        let start = |index: usize| self.file.line_start(index + 1) + lines[index].len() - bare(lines[index]).len();
+        let start = |index: usize| {
+            self.file.line_start(index + 1) + lines[index].len() - bare(lines[index]).len()
+        };
         self.file.place(index.map_or(0, start))
     }
 }

@@ -12,7 +12,9 @@ pub(super) fn resolve(text: &str, plain: bool, tag: Option<&str>) -> Result<Valu
         None if plain => resolve_plain(text).unwrap_or_else(|| text.into()),
         Some("binary") => {
             let bytes = base64::prelude::BASE64_STANDARD.decode(text.replace('\n', ""));
-            String::from_utf8_lossy(&bytes.map_err(|_| "this !!binary value is not base64")?).as_ref().into()
+            String::from_utf8_lossy(&bytes.map_err(|_| "this !!binary value is not base64")?)
+                .as_ref()
+                .into()
         }
         Some(name @ ("null" | "bool" | "int" | "float")) => match (name, resolve_plain(text)) {
             ("null", Some(value @ Value::Null))
@@ -24,7 +26,9 @@ pub(super) fn resolve(text: &str, plain: bool, tag: Option<&str>) -> Result<Valu
         _ => text.into(),
     };
     match value {
-        Value::Float(number) if !number.is_finite() => Err("Kubernetes has no infinite numbers and no NaN".into()),
+        Value::Float(number) if !number.is_finite() => {
+            Err("Kubernetes has no infinite numbers and no NaN".into())
+        }
         value => Ok(value),
     }
 }
@@ -33,14 +37,18 @@ pub(super) fn resolve(text: &str, plain: bool, tag: Option<&str>) -> Result<Valu
 pub(super) fn resolve_plain(text: &str) -> Option<Value> {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
-        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => Some(Value::Bool(true)),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+            Some(Value::Bool(true))
+        }
         "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
             Some(Value::Bool(false))
         }
         ".nan" | ".NaN" | ".NAN" => Some(Value::Float(f64::NAN)),
         ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Some(Value::Float(f64::INFINITY)),
         "-.inf" | "-.Inf" | "-.INF" => Some(Value::Float(f64::NEG_INFINITY)),
-        _ if !text.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-' | '.')) => None,
+        _ if !text.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-' | '.')) => {
+            None
+        }
         _ if !text.contains('_') => number(text),
         // After a leading dot Go's own rule holds: an underscore stands between two digits.
         _ if text.starts_with('.') && !underscores_join_digits(text) => None,
@@ -50,15 +58,22 @@ pub(super) fn resolve_plain(text: &str) -> Option<Value> {
 
 fn underscores_join_digits(text: &str) -> bool {
     let digit = |c: char| c.is_ascii_digit();
-    text.match_indices('_').all(|(at, _)| text[..at].ends_with(digit) && text[at + 1..].starts_with(digit))
+    text.match_indices('_')
+        .all(|(at, _)| text[..at].ends_with(digit) && text[at + 1..].starts_with(digit))
 }
 
 fn number(text: &str) -> Option<Value> {
     if let Some(whole) = integer(text) {
         return Some(i64::try_from(whole).map_or(Value::Float(whole as f64), Value::Int));
     }
-    let is_decimal = text.bytes().all(|b| b.is_ascii_digit() || matches!(b, b'+' | b'-' | b'.' | b'e' | b'E'));
-    is_decimal.then(|| text.parse::<f64>().ok()).flatten().filter(|float| float.is_finite()).map(Value::number)
+    let is_decimal = text
+        .bytes()
+        .all(|b| b.is_ascii_digit() || matches!(b, b'+' | b'-' | b'.' | b'e' | b'E'));
+    is_decimal
+        .then(|| text.parse::<f64>().ok())
+        .flatten()
+        .filter(|float| float.is_finite())
+        .map(Value::number)
 }
 
 fn integer(text: &str) -> Option<i128> {
@@ -75,6 +90,12 @@ fn integer(text: &str) -> Option<i128> {
         return None;
     }
     let magnitude = i128::from_str_radix(digits, radix).ok()?;
-    let whole = if text.starts_with('-') { -magnitude } else { magnitude };
-    (i128::from(i64::MIN)..=i128::from(u64::MAX)).contains(&whole).then_some(whole)
+    let whole = if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    };
+    (i128::from(i64::MIN)..=i128::from(u64::MAX))
+        .contains(&whole)
+        .then_some(whole)
 }

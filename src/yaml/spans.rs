@@ -30,26 +30,42 @@ impl Node {
     /// `text` must have been read without error, which bounds its depth.
     pub fn of(text: &str) -> Arc<Self> {
         // JSON is YAML, but for surrogate pairs. Escapes of the same length keep every offset.
-        let as_yaml = text.starts_with('{').then(|| text.replace("\\ud", "\\u0").replace("\\uD", "\\u0"));
+        let as_yaml = text
+            .starts_with('{')
+            .then(|| text.replace("\\ud", "\\u0").replace("\\uD", "\\u0"));
         let mut events = Events::new(as_yaml.as_deref().unwrap_or(text));
-        let first = std::iter::from_fn(|| events.next().ok())
-            .find(|(event, _)| !matches!(event, EventData::StreamStart { .. } | EventData::DocumentStart { .. }));
-        first.and_then(|(event, span)| node(event, span, &mut events, &mut FxHashMap::default())).unwrap_or_default()
+        let first = std::iter::from_fn(|| events.next().ok()).find(|(event, _)| {
+            !matches!(
+                event,
+                EventData::StreamStart { .. } | EventData::DocumentStart { .. }
+            )
+        });
+        first
+            .and_then(|(event, span)| node(event, span, &mut events, &mut FxHashMap::default()))
+            .unwrap_or_default()
     }
 
     pub fn locate<'a>(&self, path: impl Iterator<Item = &'a Step>) -> Located {
         let (mut node, mut key) = (self, self.head());
         for step in path {
             let found = match step {
-                Step::Key(name) => {
-                    node.entries.iter().rev().find(|entry| entry.0 == *name).map(|entry| (entry.1.clone(), &entry.2))
-                }
+                Step::Key(name) => node
+                    .entries
+                    .iter()
+                    .rev()
+                    .find(|entry| entry.0 == *name)
+                    .map(|entry| (entry.1.clone(), &entry.2)),
                 Step::Index(index) => node.items.get(*index).map(|item| (item.head(), item)),
             };
-            let Some((span, inner)) = found else { return Located { key, scalar: None } };
+            let Some((span, inner)) = found else {
+                return Located { key, scalar: None };
+            };
             (node, key) = (inner, span);
         }
-        Located { key, scalar: (node.is_scalar && !node.span.is_empty()).then(|| node.span.clone()) }
+        Located {
+            key,
+            scalar: (node.is_scalar && !node.span.is_empty()).then(|| node.span.clone()),
+        }
     }
 
     /// What stands for a value that has no key of its own: its first key, or else its start.
@@ -68,7 +84,10 @@ fn node(
     events: &mut Events,
     anchors: &mut FxHashMap<String, Arc<Node>>,
 ) -> Option<Arc<Node>> {
-    let mut built = Node { span, ..Node::default() };
+    let mut built = Node {
+        span,
+        ..Node::default()
+    };
     let anchor = match event {
         // A fault in an aliased value is mended where the value is written.
         EventData::Alias { anchor } => return anchors.get(&anchor).cloned(),
@@ -94,9 +113,13 @@ fn node(
                 let value = node(event, span, events, anchors)?;
                 if merges {
                     let maps = std::iter::once(&value).chain(value.items.iter().rev());
-                    built.entries.extend(maps.flat_map(|map| map.entries.iter().cloned()));
+                    built
+                        .entries
+                        .extend(maps.flat_map(|map| map.entries.iter().cloned()));
                 } else {
-                    built.entries.push((name.unwrap_or_default(), key_span, value));
+                    built
+                        .entries
+                        .push((name.unwrap_or_default(), key_span, value));
                 }
             }
             anchor
@@ -109,6 +132,11 @@ fn node(
 }
 
 fn key_name(event: &EventData) -> Option<Text> {
-    let EventData::Scalar { value, style, tag, .. } = event else { return None };
+    let EventData::Scalar {
+        value, style, tag, ..
+    } = event
+    else {
+        return None;
+    };
     parse::key_text(scalar::resolve(value, *style == ScalarStyle::Plain, tag.as_deref()).ok()?)
 }

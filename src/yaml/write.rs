@@ -90,7 +90,9 @@ fn pad(indent: usize, out: &mut String) {
 fn suits_a_block(text: &str) -> bool {
     text.contains('\n')
         && !text.starts_with([' ', '\n'])
-        && text.split('\n').all(|line| !line.ends_with(' ') && !is_ci_command(line) && line.chars().all(is_printable))
+        && text.split('\n').all(|line| {
+            !line.ends_with(' ') && !is_ci_command(line) && line.chars().all(is_printable)
+        })
 }
 
 /// A CI runner obeys a line that starts like this, so none may.
@@ -139,18 +141,34 @@ fn write_escaped(text: &str, out: &mut String) {
 }
 
 fn is_printable(c: char) -> bool {
-    !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}')
+    !c.is_control()
+        && !matches!(
+            c,
+            '\u{2028}' | '\u{2029}' | '\u{FEFF}' | '\u{FFFE}' | '\u{FFFF}'
+        )
 }
 
 /// To kubectl, or to the other YAML 1.1 readers, which also know dates, base 60, `=` and `<<`.
 fn reads_as_another_type(text: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
-    let is_date =
-        matches!(text.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'-', b'0'..=b'9', ..]);
+    let is_date = matches!(
+        text.as_bytes(),
+        [
+            b'0'..=b'9',
+            b'0'..=b'9',
+            b'0'..=b'9',
+            b'0'..=b'9',
+            b'-',
+            b'0'..=b'9',
+            ..
+        ]
+    );
     let is_base_60 = || {
         text.trim_start_matches(['+', '-']).starts_with(is_digit)
             && text.contains(':')
-            && text[1..].chars().all(|c| is_digit(c) || matches!(c, ':' | '.' | '_'))
+            && text[1..]
+                .chars()
+                .all(|c| is_digit(c) || matches!(c, ':' | '.' | '_'))
     };
     resolve_plain(text).is_some() || is_date || is_base_60() || matches!(text, "=" | "<<")
 }

@@ -31,7 +31,9 @@ pub fn repository() -> &'static Path {
 
 /// `KNPLAN_TEST_BINARY` names another build, by its absolute path, so that the optimised one is tested too.
 pub fn binary() -> PathBuf {
-    std::env::var_os("KNPLAN_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_knplan").into()).into()
+    std::env::var_os("KNPLAN_TEST_BINARY")
+        .unwrap_or(env!("CARGO_BIN_EXE_knplan").into())
+        .into()
 }
 
 pub struct Run {
@@ -44,13 +46,18 @@ impl Run {
     /// Fails the test unless the exit code is `code`.
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code, code,
+            "stdout:\n{}\nstderr:\n{}",
+            self.stdout, self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
     }
 
     /// What a terminal would show.
@@ -62,13 +69,25 @@ impl Run {
 /// `arguments` are split at spaces.
 pub fn knplan_in(folder: &Path, arguments: &str, stdin: &[u8]) -> Run {
     let mut command = Command::new(binary());
-    command.args(arguments.split_whitespace()).current_dir(folder).env("NO_COLOR", "1");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    command
+        .args(arguments.split_whitespace())
+        .current_dir(folder)
+        .env("NO_COLOR", "1");
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     // knplan may end without reading it.
     let _ = child.stdin.take().unwrap().write_all(stdin);
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Run {
+        code: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 pub struct Scratch(tempfile::TempDir);
@@ -81,7 +100,9 @@ impl Scratch {
     /// A git repository on the branch `main`, with these files committed.
     pub fn with_commit(files: &[(&str, &str)]) -> Self {
         let scratch = Self::new();
-        files.iter().for_each(|(name, text)| _ = scratch.write(name, text));
+        files
+            .iter()
+            .for_each(|(name, text)| _ = scratch.write(name, text));
         scratch.git("init -q -b main");
         scratch.commit();
         scratch
@@ -110,8 +131,14 @@ impl Scratch {
     /// Copies a folder of the repository into this one.
     pub fn copy(&self, folder: &str) -> &Self {
         let from = repository().join(folder);
-        for file in ignore::Walk::new(&from).flatten().filter(|entry| entry.path().is_file()) {
-            self.write(file.path().strip_prefix(&from).unwrap().to_str().unwrap(), std::fs::read(file.path()).unwrap());
+        for file in ignore::Walk::new(&from)
+            .flatten()
+            .filter(|entry| entry.path().is_file())
+        {
+            self.write(
+                file.path().strip_prefix(&from).unwrap().to_str().unwrap(),
+                std::fs::read(file.path()).unwrap(),
+            );
         }
         self
     }
@@ -122,14 +149,25 @@ impl Scratch {
 
     #[track_caller]
     pub fn git(&self, arguments: &str) -> String {
-        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
+        let identity = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "commit.gpgsign=false",
+        ];
         let output = Command::new("git")
             .args(identity)
             .args(arguments.split_whitespace())
             .current_dir(self.0.path())
             .output()
             .unwrap();
-        assert!(output.status.success(), "git {arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "git {arguments}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 

@@ -9,7 +9,9 @@ use std::process::Command;
 use crate::common::{Run, Scratch};
 
 pub fn find(program: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(program)).find(|file| file.is_file())
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(program))
+        .find(|file| file.is_file())
 }
 
 /// Whether a test has to be skipped. With `KNPLAN_REQUIRE_TOOLS=1` it fails instead.
@@ -17,8 +19,14 @@ pub fn lacks(program: &str) -> bool {
     if find(program).is_some() {
         return false;
     }
-    assert!(std::env::var("KNPLAN_REQUIRE_TOOLS").as_deref() != Ok("1"), "{program} is not on PATH");
-    let line = format!("SKIPPED {}: {program} is not on PATH\n", std::thread::current().name().unwrap_or_default());
+    assert!(
+        std::env::var("KNPLAN_REQUIRE_TOOLS").as_deref() != Ok("1"),
+        "{program} is not on PATH"
+    );
+    let line = format!(
+        "SKIPPED {}: {program} is not on PATH\n",
+        std::thread::current().name().unwrap_or_default()
+    );
     // The test harness would hide what `eprintln!` writes.
     std::io::stderr().write_all(line.as_bytes()).unwrap();
     true
@@ -28,22 +36,41 @@ pub fn lacks(program: &str) -> bool {
 pub fn path_with(first: &[PathBuf]) -> OsString {
     let own = crate::common::binary().parent().unwrap().to_owned();
     let inherited = std::env::var_os("PATH").unwrap_or_default();
-    std::env::join_paths(first.iter().cloned().chain([own]).chain(std::env::split_paths(&inherited))).unwrap()
+    std::env::join_paths(
+        first
+            .iter()
+            .cloned()
+            .chain([own])
+            .chain(std::env::split_paths(&inherited)),
+    )
+    .unwrap()
 }
 
 /// `line` is a program and its arguments, split at spaces.
 pub fn command(scratch: &Scratch, line: &str) -> Command {
     let mut words = line.split_whitespace();
     let program = words.next().unwrap();
-    let mut command = Command::new(if program == "knplan" { crate::common::binary() } else { program.into() });
-    command.args(words).current_dir(scratch.path("")).env("PATH", path_with(&[])).env("NO_COLOR", "1");
+    let mut command = Command::new(if program == "knplan" {
+        crate::common::binary()
+    } else {
+        program.into()
+    });
+    command
+        .args(words)
+        .current_dir(scratch.path(""))
+        .env("PATH", path_with(&[]))
+        .env("NO_COLOR", "1");
     command
 }
 
 pub fn run(command: &mut Command) -> Run {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Run {
+        code: output.status.code().unwrap(),
+        stdout: text(output.stdout),
+        stderr: text(output.stderr),
+    }
 }
 
 #[track_caller]
@@ -60,10 +87,11 @@ pub fn assert_lacks(text: &str, unwanted: &str) {
 pub fn changed_services(run: &Run) -> Vec<String> {
     let json = run.json();
     let changes = json["changes"].as_array().unwrap().iter();
-    let services = changes.filter(|it| it["apiVersion"] == "serving.knative.dev/v1" && it["kind"] == "Service");
+    let services = changes
+        .filter(|it| it["apiVersion"] == "serving.knative.dev/v1" && it["kind"] == "Service");
     let line = |change: &serde_json::Value| {
-        let [environment, action, namespace, name] =
-            ["environment", "action", "namespace", "name"].map(|key| change[key].as_str().unwrap_or("-"));
+        let [environment, action, namespace, name] = ["environment", "action", "namespace", "name"]
+            .map(|key| change[key].as_str().unwrap_or("-"));
         format!("{environment} {action} {namespace}/{name}")
     };
     services.map(line).collect()

@@ -2,7 +2,9 @@
 
 use super::STRINGS;
 use super::pod::{NEVER, SECCOMP_PROFILE};
-use crate::kube::schema::Shape::{self, Bool, Int32, Int64, IntOrStr, List, Map, Open, Quantity, Str, Struct};
+use crate::kube::schema::Shape::{
+    self, Bool, Int32, Int64, IntOrStr, List, Map, Open, Quantity, Str, Struct,
+};
 use crate::kube::schema::{always, defaulted, field, optional, unsupported};
 
 pub(super) const CONTAINER: Shape = Struct(&[
@@ -23,8 +25,14 @@ pub(super) const CONTAINER: Shape = Struct(&[
     optional("securityContext", SECURITY_CONTEXT),
     field("terminationMessagePath", Str),
     field("terminationMessagePolicy", Str),
-    unsupported("lifecycle", "remove it; Knative sets its own hook, which drains requests. Handle SIGTERM to clean up"),
-    unsupported("restartPolicy", "remove it; list a sidecar under `containers`"),
+    unsupported(
+        "lifecycle",
+        "remove it; Knative sets its own hook, which drains requests. Handle SIGTERM to clean up",
+    ),
+    unsupported(
+        "restartPolicy",
+        "remove it; list a sidecar under `containers`",
+    ),
     unsupported("resizePolicy", NEVER),
     unsupported("restartPolicyRules", NEVER),
     unsupported("stdin", NEVER),
@@ -41,14 +49,24 @@ const PORT: Shape = Struct(&[
     unsupported("hostPort", NEVER),
 ]);
 
-const RESOURCES: Shape =
-    Struct(&[field("limits", Map(&Quantity)), field("requests", Map(&Quantity)), unsupported("claims", NEVER)]);
+const RESOURCES: Shape = Struct(&[
+    field("limits", Map(&Quantity)),
+    field("requests", Map(&Quantity)),
+    unsupported("claims", NEVER),
+]);
 
 pub(super) const POD_FIELD: Shape = Struct(&[field("apiVersion", Str), always("fieldPath", Str)]);
-pub(super) const CONTAINER_RESOURCE: Shape =
-    Struct(&[field("containerName", Str), always("resource", Str), always("divisor", Quantity)]);
+pub(super) const CONTAINER_RESOURCE: Shape = Struct(&[
+    field("containerName", Str),
+    always("resource", Str),
+    always("divisor", Quantity),
+]);
 
-const KEY_REFERENCE: Shape = Struct(&[defaulted("name", ""), always("key", Str), optional("optional", Bool)]);
+const KEY_REFERENCE: Shape = Struct(&[
+    defaulted("name", ""),
+    always("key", Str),
+    optional("optional", Bool),
+]);
 
 const VARIABLE: Shape = Struct(&[
     always("name", Str),
@@ -88,14 +106,23 @@ const HTTP_GET: Shape = Struct(&[
     always("port", IntOrStr),
     field("host", Str),
     field("scheme", Str),
-    field("httpHeaders", List(&Struct(&[always("name", Str), always("value", Str)]))),
+    field(
+        "httpHeaders",
+        List(&Struct(&[always("name", Str), always("value", Str)])),
+    ),
 ]);
 
 const PROBE: Shape = Struct(&[
     optional("httpGet", HTTP_GET),
-    optional("tcpSocket", Struct(&[always("port", IntOrStr), field("host", Str)])),
+    optional(
+        "tcpSocket",
+        Struct(&[always("port", IntOrStr), field("host", Str)]),
+    ),
     optional("exec", Struct(&[field("command", STRINGS)])),
-    optional("grpc", Struct(&[always("port", Int32), defaulted("service", "")])),
+    optional(
+        "grpc",
+        Struct(&[always("port", Int32), defaulted("service", "")]),
+    ),
     field("initialDelaySeconds", Int32),
     field("timeoutSeconds", Int32),
     field("periodSeconds", Int32),
@@ -106,7 +133,10 @@ const PROBE: Shape = Struct(&[
 
 const SECURITY_CONTEXT: Shape = Struct(&[
     optional("allowPrivilegeEscalation", Bool),
-    optional("capabilities", Struct(&[field("add", STRINGS), field("drop", STRINGS)])),
+    optional(
+        "capabilities",
+        Struct(&[field("add", STRINGS), field("drop", STRINGS)]),
+    ),
     optional("privileged", Bool),
     optional("readOnlyRootFilesystem", Bool),
     optional("runAsUser", Int64),

@@ -70,8 +70,13 @@ const OWNER: Shape = Struct(&[
     optional("blockOwnerDeletion", Bool),
 ]);
 
-const TEMPLATE: Member =
-    always("template", Struct(&[always("metadata", Open(&METADATA)), always("spec", pod::REVISION)]));
+const TEMPLATE: Member = always(
+    "template",
+    Struct(&[
+        always("metadata", Open(&METADATA)),
+        always("spec", pod::REVISION),
+    ]),
+);
 
 const TRAFFIC: Member = field(
     "traffic",
@@ -85,8 +90,7 @@ const TRAFFIC: Member = field(
     ])),
 );
 
-const SCALE_WITH_ANNOTATIONS: &str =
-    "Knative scales by itself; set `autoscaling.knative.dev/min-scale` and `max-scale` in the template's annotations";
+const SCALE_WITH_ANNOTATIONS: &str = "Knative scales by itself; set `autoscaling.knative.dev/min-scale` and `max-scale` in the template's annotations";
 const SINCE_V1: &str = "this is the old v1alpha1 form; v1 has `spec.template` and `spec.traffic`";
 
 const SERVICE: Shape = Struct(&[
@@ -94,7 +98,10 @@ const SERVICE: Shape = Struct(&[
     TRAFFIC,
     unsupported("replicas", SCALE_WITH_ANNOTATIONS),
     unsupported("selector", "remove it; Knative finds its own pods"),
-    unsupported("ports", "give the container one `ports` entry; Knative serves it on port 80"),
+    unsupported(
+        "ports",
+        "give the container one `ports` entry; Knative serves it on port 80",
+    ),
     unsupported("runLatest", SINCE_V1),
     unsupported("release", SINCE_V1),
     unsupported("pinned", SINCE_V1),
@@ -102,7 +109,10 @@ const SERVICE: Shape = Struct(&[
 
 const CONFIGURATION: Shape = Struct(&[
     TEMPLATE,
-    unsupported("traffic", "traffic belongs to a Route; use a Service to have both in one object"),
+    unsupported(
+        "traffic",
+        "traffic belongs to a Route; use a Service to have both in one object",
+    ),
     unsupported("replicas", SCALE_WITH_ANNOTATIONS),
     unsupported("revisionTemplate", SINCE_V1),
 ]);

@@ -27,7 +27,13 @@ pub(super) const REVISION: Shape = Struct(&[
     optional("securityContext", Open(&SECURITY_CONTEXT)),
     field("dnsPolicy", Str),
     optional("dnsConfig", Open(&DNS_CONFIG)),
-    field("hostAliases", List(&Open(&Struct(&[always("ip", Str), field("hostnames", STRINGS)])))),
+    field(
+        "hostAliases",
+        List(&Open(&Struct(&[
+            always("ip", Str),
+            field("hostnames", STRINGS),
+        ]))),
+    ),
     field("hostIPC", Bool),
     field("hostPID", Bool),
     field("hostNetwork", Bool),
@@ -36,9 +42,18 @@ pub(super) const REVISION: Shape = Struct(&[
     optional("runtimeClassName", Str),
     field("schedulerName", Str),
     unsupported("serviceAccount", "write `serviceAccountName`"),
-    unsupported("terminationGracePeriodSeconds", "set `timeoutSeconds`, which Knative also uses as the grace period"),
-    unsupported("restartPolicy", "remove it; a Revision's containers always restart"),
-    unsupported("nodeName", "use `nodeSelector` with the label `kubernetes.io/hostname`"),
+    unsupported(
+        "terminationGracePeriodSeconds",
+        "set `timeoutSeconds`, which Knative also uses as the grace period",
+    ),
+    unsupported(
+        "restartPolicy",
+        "remove it; a Revision's containers always restart",
+    ),
+    unsupported(
+        "nodeName",
+        "use `nodeSelector` with the label `kubernetes.io/hostname`",
+    ),
     unsupported("resources", "set `resources` on each container"),
     unsupported("priority", "use `priorityClassName`"),
     unsupported("activeDeadlineSeconds", NEVER),
@@ -55,7 +70,8 @@ pub(super) const REVISION: Shape = Struct(&[
     unsupported("subdomain", NEVER),
 ]);
 
-pub(super) const SECCOMP_PROFILE: Shape = Struct(&[always("type", Str), optional("localhostProfile", Str)]);
+pub(super) const SECCOMP_PROFILE: Shape =
+    Struct(&[always("type", Str), optional("localhostProfile", Str)]);
 
 const SECURITY_CONTEXT: Shape = Struct(&[
     optional("runAsUser", Int64),
@@ -76,7 +92,10 @@ const SECURITY_CONTEXT: Shape = Struct(&[
 const DNS_CONFIG: Shape = Struct(&[
     field("nameservers", STRINGS),
     field("searches", STRINGS),
-    field("options", List(&Struct(&[field("name", Str), optional("value", Str)]))),
+    field(
+        "options",
+        List(&Struct(&[field("name", Str), optional("value", Str)])),
+    ),
 ]);
 
 const TOLERATION: Shape = Struct(&[
@@ -87,10 +106,16 @@ const TOLERATION: Shape = Struct(&[
     optional("tolerationSeconds", Int64),
 ]);
 
-const REQUIREMENTS: Shape = List(&Struct(&[always("key", Str), always("operator", Str), field("values", STRINGS)]));
+const REQUIREMENTS: Shape = List(&Struct(&[
+    always("key", Str),
+    always("operator", Str),
+    field("values", STRINGS),
+]));
 
-pub(super) const LABEL_SELECTOR: Shape =
-    Struct(&[field("matchLabels", STRING_MAP), field("matchExpressions", REQUIREMENTS)]);
+pub(super) const LABEL_SELECTOR: Shape = Struct(&[
+    field("matchLabels", STRING_MAP),
+    field("matchExpressions", REQUIREMENTS),
+]);
 
 const SPREAD_CONSTRAINT: Shape = Struct(&[
     always("maxSkew", Int32),
@@ -109,7 +134,10 @@ const AFFINITY: Shape = Struct(&[
     optional("podAntiAffinity", POD_AFFINITY),
 ]);
 
-const NODE_TERM: Shape = Struct(&[field("matchExpressions", REQUIREMENTS), field("matchFields", REQUIREMENTS)]);
+const NODE_TERM: Shape = Struct(&[
+    field("matchExpressions", REQUIREMENTS),
+    field("matchFields", REQUIREMENTS),
+]);
 
 const NODE_AFFINITY: Shape = Struct(&[
     optional(
@@ -118,7 +146,10 @@ const NODE_AFFINITY: Shape = Struct(&[
     ),
     field(
         "preferredDuringSchedulingIgnoredDuringExecution",
-        List(&Struct(&[always("weight", Int32), always("preference", NODE_TERM)])),
+        List(&Struct(&[
+            always("weight", Int32),
+            always("preference", NODE_TERM),
+        ])),
     ),
 ]);
 
@@ -132,9 +163,15 @@ const POD_TERM: Shape = Struct(&[
 ]);
 
 const POD_AFFINITY: Shape = Struct(&[
-    field("requiredDuringSchedulingIgnoredDuringExecution", List(&POD_TERM)),
+    field(
+        "requiredDuringSchedulingIgnoredDuringExecution",
+        List(&POD_TERM),
+    ),
     field(
         "preferredDuringSchedulingIgnoredDuringExecution",
-        List(&Struct(&[always("weight", Int32), always("podAffinityTerm", POD_TERM)])),
+        List(&Struct(&[
+            always("weight", Int32),
+            always("podAffinityTerm", POD_TERM),
+        ])),
     ),
 ]);

@@ -15,7 +15,15 @@ pub fn status_shape_of(kind: Kind) -> &'static Shape {
         };
     }
     match kind {
-        Kind::KnativeService => with_status!(URL, ADDRESS, TRAFFIC, LATEST_CREATED, LATEST_READY, DOMAIN, LOCAL_DOMAIN),
+        Kind::KnativeService => with_status!(
+            URL,
+            ADDRESS,
+            TRAFFIC,
+            LATEST_CREATED,
+            LATEST_READY,
+            DOMAIN,
+            LOCAL_DOMAIN
+        ),
         Kind::Configuration => with_status!(LATEST_CREATED, LATEST_READY),
         Kind::Revision => with_status!(
             field("actualReplicas", Int32),
@@ -32,7 +40,8 @@ pub fn status_shape_of(kind: Kind) -> &'static Shape {
     }
 }
 
-const OUTDATED: &str = "this is an export from an older Knative; remove the whole `status`, which an apply never sets";
+const OUTDATED: &str =
+    "this is an export from an older Knative; remove the whole `status`, which an apply never sets";
 
 const GENERATION: Member = field("observedGeneration", Int64);
 const ANNOTATIONS: Member = field("annotations", STRING_MAP);

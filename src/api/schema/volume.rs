@@ -3,22 +3,57 @@
 use super::container::{CONTAINER_RESOURCE, POD_FIELD};
 use super::pod::LABEL_SELECTOR;
 use super::{METADATA, STRING_MAP, STRINGS};
-use crate::kube::schema::Shape::{self, Bool, Int32, Int64, List, Map, Open, Quantity, Str, Struct};
+use crate::kube::schema::Shape::{
+    self, Bool, Int32, Int64, List, Map, Open, Quantity, Str, Struct,
+};
 use crate::kube::schema::{Member, always, defaulted, field, optional, unsupported};
 
 const THROUGH_A_CLAIM: &str = "mount it through a `persistentVolumeClaim`";
 
 pub(super) const VOLUME: Shape = Struct(&[
     always("name", Str),
-    optional("configMap", Struct(&[defaulted("name", ""), ITEMS, DEFAULT_MODE, OPTIONAL])),
-    optional("secret", Struct(&[field("secretName", Str), ITEMS, DEFAULT_MODE, OPTIONAL])),
-    optional("projected", Struct(&[optional("sources", List(&PROJECTION)), DEFAULT_MODE])),
-    optional("emptyDir", Open(&Struct(&[field("medium", Str), optional("sizeLimit", Quantity)]))),
-    optional("persistentVolumeClaim", Open(&Struct(&[always("claimName", Str), field("readOnly", Bool)]))),
-    optional("hostPath", Open(&Struct(&[always("path", Str), optional("type", Str)]))),
-    optional("image", Open(&Struct(&[field("reference", Str), field("pullPolicy", Str)]))),
+    optional(
+        "configMap",
+        Struct(&[defaulted("name", ""), ITEMS, DEFAULT_MODE, OPTIONAL]),
+    ),
+    optional(
+        "secret",
+        Struct(&[field("secretName", Str), ITEMS, DEFAULT_MODE, OPTIONAL]),
+    ),
+    optional(
+        "projected",
+        Struct(&[optional("sources", List(&PROJECTION)), DEFAULT_MODE]),
+    ),
+    optional(
+        "emptyDir",
+        Open(&Struct(&[
+            field("medium", Str),
+            optional("sizeLimit", Quantity),
+        ])),
+    ),
+    optional(
+        "persistentVolumeClaim",
+        Open(&Struct(&[
+            always("claimName", Str),
+            field("readOnly", Bool),
+        ])),
+    ),
+    optional(
+        "hostPath",
+        Open(&Struct(&[always("path", Str), optional("type", Str)])),
+    ),
+    optional(
+        "image",
+        Open(&Struct(&[
+            field("reference", Str),
+            field("pullPolicy", Str),
+        ])),
+    ),
     optional("csi", Open(&CSI)),
-    optional("ephemeral", Open(&Struct(&[optional("volumeClaimTemplate", CLAIM_TEMPLATE)]))),
+    optional(
+        "ephemeral",
+        Open(&Struct(&[optional("volumeClaimTemplate", CLAIM_TEMPLATE)])),
+    ),
     unsupported("downwardAPI", "list it under `projected.sources`"),
     unsupported("nfs", THROUGH_A_CLAIM),
     unsupported("iscsi", THROUGH_A_CLAIM),
@@ -28,8 +63,14 @@ pub(super) const VOLUME: Shape = Struct(&[
 
 const OPTIONAL: Member = optional("optional", Bool);
 const DEFAULT_MODE: Member = optional("defaultMode", Int32);
-const ITEMS: Member =
-    field("items", List(&Struct(&[always("key", Str), always("path", Str), optional("mode", Int32)])));
+const ITEMS: Member = field(
+    "items",
+    List(&Struct(&[
+        always("key", Str),
+        always("path", Str),
+        optional("mode", Int32),
+    ])),
+);
 
 const PROJECTED_OBJECT: Shape = Struct(&[defaulted("name", ""), ITEMS, OPTIONAL]);
 
@@ -43,10 +84,17 @@ const DOWNWARD_FILE: Shape = Struct(&[
 const PROJECTION: Shape = Struct(&[
     optional("configMap", PROJECTED_OBJECT),
     optional("secret", PROJECTED_OBJECT),
-    optional("downwardAPI", Struct(&[field("items", List(&DOWNWARD_FILE))])),
+    optional(
+        "downwardAPI",
+        Struct(&[field("items", List(&DOWNWARD_FILE))]),
+    ),
     optional(
         "serviceAccountToken",
-        Struct(&[field("audience", Str), optional("expirationSeconds", Int64), always("path", Str)]),
+        Struct(&[
+            field("audience", Str),
+            optional("expirationSeconds", Int64),
+            always("path", Str),
+        ]),
     ),
 ]);
 
@@ -58,8 +106,12 @@ const CSI: Shape = Struct(&[
     optional("nodePublishSecretRef", Struct(&[field("name", Str)])),
 ]);
 
-const DATA_SOURCE: Shape =
-    Struct(&[always("apiGroup", Shape::Any), always("kind", Str), always("name", Str), optional("namespace", Str)]);
+const DATA_SOURCE: Shape = Struct(&[
+    always("apiGroup", Shape::Any),
+    always("kind", Str),
+    always("name", Str),
+    optional("namespace", Str),
+]);
 
 const CLAIM_TEMPLATE: Shape = Struct(&[
     always("metadata", METADATA),
@@ -68,7 +120,13 @@ const CLAIM_TEMPLATE: Shape = Struct(&[
         Struct(&[
             field("accessModes", STRINGS),
             optional("selector", LABEL_SELECTOR),
-            always("resources", Struct(&[field("limits", Map(&Quantity)), field("requests", Map(&Quantity))])),
+            always(
+                "resources",
+                Struct(&[
+                    field("limits", Map(&Quantity)),
+                    field("requests", Map(&Quantity)),
+                ]),
+            ),
             field("volumeName", Str),
             optional("storageClassName", Str),
             optional("volumeMode", Str),

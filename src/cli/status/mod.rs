@@ -38,7 +38,13 @@ pub(super) struct Args {
     files: Vec<PathBuf>,
 
     /// The output format
-    #[arg(short, long, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
+    #[arg(
+        short,
+        long,
+        value_name = "FORMAT",
+        default_value = "text",
+        help_heading = "Output"
+    )]
     output: Format,
 
     /// Read files again, and follow pipes, until all has landed or something has failed
@@ -66,7 +72,9 @@ enum Format {
 
 fn timeout(text: &str) -> Result<Duration, &'static str> {
     let nanos = duration::Duration::parse(text).and_then(|parsed| u64::try_from(parsed.nanos).ok());
-    nanos.map(Duration::from_nanos).ok_or("expected a length of time with its unit, such as 90s or 5m")
+    nanos
+        .map(Duration::from_nanos)
+        .ok_or("expected a length of time with its unit, such as 90s or 5m")
 }
 
 /// A survey, and the warnings that come from how it was made.
@@ -83,7 +91,12 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     let surveyed = if args.wait {
         wait::until_decided(&files, &args.class, args.timeout)
     } else {
-        objects::read_files(&files).map(|found| (Survey::of(&found.into_iter().collect(), &args.class), Vec::new()))
+        objects::read_files(&files).map(|found| {
+            (
+                Survey::of(&found.into_iter().collect(), &args.class),
+                Vec::new(),
+            )
+        })
     };
     let (survey, mut warnings) = match surveyed {
         Ok(surveyed) => surveyed,

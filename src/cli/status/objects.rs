@@ -22,7 +22,11 @@ pub(super) fn read_files(files: &[PathBuf]) -> Objects {
             Err(found) => faults.extend(found),
         }
     }
-    if faults.is_empty() { Ok(objects) } else { Err(faults) }
+    if faults.is_empty() {
+        Ok(objects)
+    } else {
+        Err(faults)
+    }
 }
 
 fn read_file(file: &Path) -> Objects {
@@ -47,7 +51,11 @@ pub(super) fn empty(name: &str) -> Diagnostic {
 fn bodies(mut input: Input) -> Objects {
     input.diagnostics.retain(Diagnostic::is_error);
     if input.diagnostics.is_empty() {
-        Ok(input.manifests.into_iter().map(|manifest| manifest.body).collect())
+        Ok(input
+            .manifests
+            .into_iter()
+            .map(|manifest| manifest.body)
+            .collect())
     } else {
         Err(input.diagnostics)
     }
@@ -58,14 +66,22 @@ fn replay(source: &Arc<Source>) -> Option<Objects> {
     if !source.text().contains("object") {
         return None;
     }
-    let documents = yaml::read(source).into_iter().collect::<Result<Vec<_>, _>>().ok()?;
-    documents.iter().any(|document| is_event(&document.value)).then(|| {
-        let mut watched = Watched::default();
-        for document in documents {
-            watched.take(&document.value, source.name()).map_err(|fault| vec![fault])?;
-        }
-        Ok(watched.objects().collect())
-    })
+    let documents = yaml::read(source)
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()
+        .ok()?;
+    documents
+        .iter()
+        .any(|document| is_event(&document.value))
+        .then(|| {
+            let mut watched = Watched::default();
+            for document in documents {
+                watched
+                    .take(&document.value, source.name())
+                    .map_err(|fault| vec![fault])?;
+            }
+            Ok(watched.objects().collect())
+        })
 }
 
 fn is_event(document: &Value) -> bool {
@@ -87,22 +103,31 @@ impl Watched {
 
     /// `origin` names the stream in a fault.
     pub fn take(&mut self, document: &Value, origin: &str) -> Result<(), Diagnostic> {
-        let (object, event) =
-            if is_event(document) { (&document["object"], document["type"].str()) } else { (document, "") };
+        let (object, event) = if is_event(document) {
+            (&document["object"], document["type"].str())
+        } else {
+            (document, "")
+        };
         let kind = object["kind"].str();
         if event == "ERROR" {
-            let message = format!("the watch in {origin} has failed: {}", quote(object["message"].str()));
+            let message = format!(
+                "the watch in {origin} has failed: {}",
+                quote(object["message"].str())
+            );
             return Err(Diagnostic::error(Code::Unreadable, message).help("start it again"));
         } else if kind.is_empty() {
-            let message = format!("{origin} holds something that is neither a Kubernetes object nor a watch event");
-            return Err(Diagnostic::error(Code::Syntax, message).help("give it the output of `kubectl get -o json`"));
+            let message = format!(
+                "{origin} holds something that is neither a Kubernetes object nor a watch event"
+            );
+            return Err(Diagnostic::error(Code::Syntax, message)
+                .help("give it the output of `kubectl get -o json`"));
         } else if kind.ends_with("List") && object.map().contains("items") {
             self.take_list(object["items"].items());
         } else if let Some(id) = Id::of(object).filter(|_| event != "BOOKMARK") {
             // Without --output-watch-events, kubectl prints an object that is gone as it last was.
             let metadata = &object["metadata"];
-            let is_gone =
-                metadata["deletionGracePeriodSeconds"].as_int() == Some(0) && metadata["finalizers"].is_empty();
+            let is_gone = metadata["deletionGracePeriodSeconds"].as_int() == Some(0)
+                && metadata["finalizers"].is_empty();
             if event == "DELETED" || is_gone {
                 self.objects.remove(&id);
             } else {
@@ -117,11 +142,16 @@ impl Watched {
         self.lists += 1;
         let mut replaced = BTreeSet::new();
         for (id, item) in items.iter().filter_map(|item| Some((Id::of(item)?, item))) {
-            replaced.extend(self.objects.insert(id, (item.clone(), Some(self.lists))).and_then(|(_, list)| list));
+            replaced.extend(
+                self.objects
+                    .insert(id, (item.clone(), Some(self.lists)))
+                    .and_then(|(_, list)| list),
+            );
         }
         replaced.remove(&self.lists);
         if !replaced.is_empty() {
-            self.objects.retain(|_, (_, list)| list.is_none_or(|list| !replaced.contains(&list)));
+            self.objects
+                .retain(|_, (_, list)| list.is_none_or(|list| !replaced.contains(&list)));
         }
     }
 }

@@ -69,7 +69,11 @@ mod tests {
     }
 
     /// When each look began, in a wait that never gets an answer.
-    fn looks(clock: &FakeClock, cost: Duration, timeout: impl Fn(Duration) -> Duration) -> Vec<Duration> {
+    fn looks(
+        clock: &FakeClock,
+        cost: Duration,
+        timeout: impl Fn(Duration) -> Duration,
+    ) -> Vec<Duration> {
         let mut times = Vec::new();
         let answer: Option<()> = poll(clock, LONGEST_PAUSE, || {
             times.push(clock.elapsed());
@@ -84,11 +88,24 @@ mod tests {
     fn pauses_grow_by_half_to_a_second_and_the_last_is_cut_to_the_deadline() {
         let (clock, deadline) = (FakeClock::default(), Duration::from_secs(120));
         let times = looks(&clock, Duration::ZERO, |_| deadline);
-        let millis: Vec<f64> = clock.pauses.borrow().iter().map(|pause| pause.as_nanos() as f64 / 1e6).collect();
-        assert_eq!(millis[..8], [50.0, 75.0, 112.5, 168.75, 253.125, 379.6875, 569.53125, 854.296875]);
+        let millis: Vec<f64> = clock
+            .pauses
+            .borrow()
+            .iter()
+            .map(|pause| pause.as_nanos() as f64 / 1e6)
+            .collect();
+        assert_eq!(
+            millis[..8],
+            [
+                50.0, 75.0, 112.5, 168.75, 253.125, 379.6875, 569.53125, 854.296875
+            ]
+        );
         assert_eq!(millis[8..millis.len() - 1], [1000.0; 117]);
         assert_eq!(millis.last(), Some(&537.109375));
-        assert_eq!((times.first(), times.last()), (Some(&Duration::ZERO), Some(&deadline)));
+        assert_eq!(
+            (times.first(), times.last()),
+            (Some(&Duration::ZERO), Some(&deadline))
+        );
     }
 
     #[test]
@@ -105,18 +122,27 @@ mod tests {
 
     #[test]
     fn no_time_at_all_is_one_look() {
-        assert_eq!(looks(&FakeClock::default(), Duration::ZERO, |_| Duration::ZERO), [Duration::ZERO]);
+        assert_eq!(
+            looks(&FakeClock::default(), Duration::ZERO, |_| Duration::ZERO),
+            [Duration::ZERO]
+        );
     }
 
     #[test]
     fn a_look_that_overruns_the_deadline_is_followed_by_one_more() {
-        let times = looks(&FakeClock::default(), Duration::from_secs(2), |_| Duration::from_secs(1));
+        let times = looks(&FakeClock::default(), Duration::from_secs(2), |_| {
+            Duration::from_secs(1)
+        });
         assert_eq!(times, [Duration::ZERO, Duration::from_secs(2)]);
     }
 
     #[test]
     fn an_object_that_appears_later_may_raise_the_timeout() {
-        let timeout = |now: Duration| Duration::from_secs(if now.as_secs() < 60 { 120 } else { 600 });
-        assert_eq!(looks(&FakeClock::default(), Duration::ZERO, timeout).last(), Some(&Duration::from_secs(600)));
+        let timeout =
+            |now: Duration| Duration::from_secs(if now.as_secs() < 60 { 120 } else { 600 });
+        assert_eq!(
+            looks(&FakeClock::default(), Duration::ZERO, timeout).last(),
+            Some(&Duration::from_secs(600))
+        );
     }
 }

@@ -18,7 +18,10 @@ const LARGEST_DOCUMENT: u64 = 1 << 30;
 
 /// Whether a path can be read only once.
 pub(super) fn is_stream(path: &Path) -> bool {
-    path == Path::new("-") || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+    path == Path::new("-")
+        || path
+            .metadata()
+            .is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 #[derive(Default)]
@@ -46,8 +49,15 @@ pub(super) struct Stream {
 
 impl Stream {
     pub fn follow(path: PathBuf) -> Self {
-        let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
-        let stream = Self { name, news: Arc::default() };
+        let name = if path == Path::new("-") {
+            "<stdin>".into()
+        } else {
+            path.display().to_string()
+        };
+        let stream = Self {
+            name,
+            news: Arc::default(),
+        };
         let reader = stream.clone();
         std::thread::spawn(move || {
             let end = reader.read(&path);
@@ -79,24 +89,38 @@ impl Stream {
                 return self.read_to_end(input);
             }
             is_first = false;
-            let mut json = serde_json::Deserializer::from_reader((&mut input).take(LARGEST_DOCUMENT));
-            let document = Value::deserialize(&mut json).map_err(|error| vec![self.invalid(&error)])?;
+            let mut json =
+                serde_json::Deserializer::from_reader((&mut input).take(LARGEST_DOCUMENT));
+            let document =
+                Value::deserialize(&mut json).map_err(|error| vec![self.invalid(&error)])?;
             let mut news = self.news();
-            news.watched.take(&document, &self.name).map_err(|fault| vec![fault])?;
+            news.watched
+                .take(&document, &self.name)
+                .map_err(|fault| vec![fault])?;
             news.heard = Some(Instant::now());
         }
-        if is_first { Err(vec![empty(&self.name)]) } else { Ok(()) }
+        if is_first {
+            Err(vec![empty(&self.name)])
+        } else {
+            Ok(())
+        }
     }
 
     /// Nothing marks the end of a YAML document but the start of the next, so YAML cannot be followed.
     fn read_to_end(&self, input: impl Read) -> Result<(), Vec<Diagnostic>> {
         let mut bytes = Vec::new();
-        input.take(LARGEST_DOCUMENT + 1).read_to_end(&mut bytes).map_err(|error| vec![self.unreadable(&error)])?;
+        input
+            .take(LARGEST_DOCUMENT + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|error| vec![self.unreadable(&error)])?;
         if bytes.len() as u64 > LARGEST_DOCUMENT {
             let message = format!("{} is larger than 1 GiB", self.name);
-            return Err(vec![Diagnostic::error(Code::Limit, message).help("split it by namespace")]);
+            return Err(vec![
+                Diagnostic::error(Code::Limit, message).help("split it by namespace"),
+            ]);
         }
-        let not_text = |place| vec![Diagnostic::error(Code::Syntax, "this is not UTF-8 text").at(place)];
+        let not_text =
+            |place| vec![Diagnostic::error(Code::Syntax, "this is not UTF-8 text").at(place)];
         let objects = read_text(&Source::decode(&self.name, bytes).map_err(not_text)?)?;
         let mut news = self.news();
         news.watched.take_list(&objects);
@@ -105,14 +129,21 @@ impl Stream {
     }
 
     fn unreadable(&self, error: &io::Error) -> Diagnostic {
-        Diagnostic::error(Code::Unreadable, format!("cannot read {}: {error}", self.name))
-            .help("check that it is a pipe that you may read")
+        Diagnostic::error(
+            Code::Unreadable,
+            format!("cannot read {}: {error}", self.name),
+        )
+        .help("check that it is a pipe that you may read")
     }
 
     fn invalid(&self, error: &serde_json::Error) -> Diagnostic {
         // The line is counted from the start of a document that the user cannot see.
         let what = error.to_string();
-        let message = format!("invalid JSON in {}: {}", self.name, what.split(" at line ").next().unwrap_or_default());
+        let message = format!(
+            "invalid JSON in {}: {}",
+            self.name,
+            what.split(" at line ").next().unwrap_or_default()
+        );
         Diagnostic::error(Code::Syntax, message).help(if error.is_eof() {
             "the stream was cut short; check what kubectl said, and start it again"
         } else {

@@ -20,10 +20,15 @@ const LULL: Duration = Duration::from_millis(250);
 const LONGEST_LISTING: Duration = Duration::from_secs(5);
 
 pub(super) fn until_decided(paths: &[PathBuf], class: &str, timeout: Option<Duration>) -> Surveyed {
-    let (streams, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| is_stream(path));
+    let (streams, files): (Vec<_>, Vec<_>) =
+        paths.iter().cloned().partition(|path| is_stream(path));
     let start = Instant::now();
     // To look at a stream costs nothing until it has news.
-    let longest_pause = if files.is_empty() { FIRST_PAUSE } else { LONGEST_PAUSE };
+    let longest_pause = if files.is_empty() {
+        FIRST_PAUSE
+    } else {
+        LONGEST_PAUSE
+    };
     let mut wait = Wait {
         files,
         streams: streams.into_iter().map(Stream::follow).collect(),
@@ -76,7 +81,8 @@ impl Wait<'_> {
                 return Break(Ending::Fault(faults.clone()));
             }
             have_ended &= news.end.is_some();
-            are_listed &= news.end.is_some() || news.heard.is_some_and(|heard| heard.elapsed() >= LULL);
+            are_listed &=
+                news.end.is_some() || news.heard.is_some_and(|heard| heard.elapsed() >= LULL);
             have_news |= news.heard >= self.surveyed;
         }
         let is_last = now - self.start >= self.timeout();
@@ -103,13 +109,20 @@ impl Wait<'_> {
         let is_partial = self.streams.iter().any(|stream| stream.news().is_unread());
         match objects::read_files(&self.files) {
             Ok(mut found) => {
-                self.streams.iter().for_each(|stream| found.extend(stream.news().watched.objects()));
-                (self.survey, self.surveyed) = (Survey::of(&found.into_iter().collect(), self.class), Some(now));
+                self.streams
+                    .iter()
+                    .for_each(|stream| found.extend(stream.news().watched.objects()));
+                (self.survey, self.surveyed) = (
+                    Survey::of(&found.into_iter().collect(), self.class),
+                    Some(now),
+                );
                 self.survey.is_partial = is_partial;
                 self.faults.clear();
             }
             // This is what a file looks like while it is being written.
-            Err(faults) if faults.iter().all(|fault| fault.code == Code::Syntax) => self.faults = faults,
+            Err(faults) if faults.iter().all(|fault| fault.code == Code::Syntax) => {
+                self.faults = faults
+            }
             Err(faults) => return Break(Ending::Fault(faults)),
         }
         self.patience = self.timeout();
@@ -117,7 +130,11 @@ impl Wait<'_> {
     }
 
     fn stamps(&self) -> Vec<Stamp> {
-        let stamp = |file: &PathBuf| file.metadata().ok().map(|found| (found.len(), found.modified().ok()));
+        let stamp = |file: &PathBuf| {
+            file.metadata()
+                .ok()
+                .map(|found| (found.len(), found.modified().ok()))
+        };
         self.files.iter().map(stamp).collect()
     }
 
@@ -130,7 +147,10 @@ impl Wait<'_> {
     }
 
     fn timeout(&self) -> Duration {
-        self.timeout.unwrap_or_else(|| self.patience.max(Duration::from_secs(self.survey.patience().unsigned_abs())))
+        self.timeout.unwrap_or_else(|| {
+            self.patience
+                .max(Duration::from_secs(self.survey.patience().unsigned_abs()))
+        })
     }
 
     fn show_progress(&mut self) {
@@ -141,19 +161,31 @@ impl Wait<'_> {
                 None => status::progress(&self.survey),
             };
             let elapsed = Duration::from_secs(self.start.elapsed().as_secs());
-            self.progress.show(&format!("[{} of {}] {state}", in_words(elapsed), in_words(self.timeout())));
+            self.progress.show(&format!(
+                "[{} of {}] {state}",
+                in_words(elapsed),
+                in_words(self.timeout())
+            ));
         }
     }
 
     fn conclude(self, ending: Option<Ending>) -> Surveyed {
-        let gave_up = |why: String, help: &str| vec![Diagnostic::note(Code::NotReady, why).help(help)];
+        let gave_up =
+            |why: String, help: &str| vec![Diagnostic::note(Code::NotReady, why).help(help)];
         let time_is_up = format!("the time is up after {}", in_words(self.timeout()));
-        let unheard = self.streams.iter().find(|stream| stream.news().heard.is_none()).map(|stream| &stream.name);
+        let unheard = self
+            .streams
+            .iter()
+            .find(|stream| stream.news().heard.is_none())
+            .map(|stream| &stream.name);
         let of_watches = "a watch must be JSON, as from `kubectl get --watch -o json`";
         let notes = match ending {
             Some(Ending::Decided) => Vec::from_iter(unheard.map(|name| {
-                Diagnostic::note(Code::IncompleteDump, format!("{name} has not given one whole object"))
-                    .help(of_watches)
+                Diagnostic::note(
+                    Code::IncompleteDump,
+                    format!("{name} has not given one whole object"),
+                )
+                .help(of_watches)
             })),
             Some(Ending::Fault(faults)) => return Err(faults),
             Some(Ending::StreamsEnded) => gave_up(
@@ -162,22 +194,29 @@ impl Wait<'_> {
             ),
             None if self.surveyed.is_none() && !self.faults.is_empty() => return Err(self.faults),
             None if !self.faults.is_empty() => gave_up(
-                format!("{time_is_up}, and this report is from an earlier look: {}", self.faults[0].message),
+                format!(
+                    "{time_is_up}, and this report is from an earlier look: {}",
+                    self.faults[0].message
+                ),
                 "write each dump to another file, and then move that into place",
             ),
-            None if unheard.is_some() => {
-                gave_up(format!("{time_is_up}, and a stream has not given one whole object"), of_watches)
-            }
-            None => {
-                gave_up(time_is_up, "allow more with --timeout, and check that something keeps the dump up to date")
-            }
+            None if unheard.is_some() => gave_up(
+                format!("{time_is_up}, and a stream has not given one whole object"),
+                of_watches,
+            ),
+            None => gave_up(
+                time_is_up,
+                "allow more with --timeout, and check that something keeps the dump up to date",
+            ),
         };
         Ok((self.survey, notes))
     }
 }
 
 fn in_words(length: Duration) -> duration::Duration {
-    duration::Duration { nanos: length.as_nanos().try_into().unwrap_or(i64::MAX) }
+    duration::Duration {
+        nanos: length.as_nanos().try_into().unwrap_or(i64::MAX),
+    }
 }
 
 /// One line on stderr that is written over in place, if stderr is a terminal.
@@ -191,7 +230,10 @@ impl ProgressLine {
 
     fn new() -> Self {
         let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-        Self { is_terminal: io::stderr().is_terminal() && !is_dumb, shown: None }
+        Self {
+            is_terminal: io::stderr().is_terminal() && !is_dumb,
+            shown: None,
+        }
     }
 
     fn is_due(&self) -> bool {
@@ -200,7 +242,8 @@ impl ProgressLine {
 
     fn show(&mut self, text: &str) {
         // Wrapping is off meanwhile, since only the last row of a wrapped line could be erased.
-        let _ = io::stderr().write_all(format!("{}\x1b[?7l{}\x1b[?7h", Self::ERASE, inert(text)).as_bytes());
+        let _ = io::stderr()
+            .write_all(format!("{}\x1b[?7l{}\x1b[?7h", Self::ERASE, inert(text)).as_bytes());
         self.shown = Some(Instant::now());
     }
 

@@ -16,17 +16,22 @@ pub(super) fn save(context: &mut Context, autoscaler: &Object, status: &mut Stat
     match context.owned(&desired.key, autoscaler, status, ACTIVE)? {
         Some(existing) if existing.spec() == desired.spec() => Ok(()),
         Some(existing) => context.save_whole(Some(existing), desired).map(drop),
-        None => context
-            .save(desired)
-            .map(drop)
-            .inspect_err(|_| status.mark(ACTIVE, Condition::failed("FailedCreate", "the cluster refuses the HPA"))),
+        None => context.save(desired).map(drop).inspect_err(|_| {
+            status.mark(
+                ACTIVE,
+                Condition::failed("FailedCreate", "the cluster refuses the HPA"),
+            )
+        }),
     }
 }
 
 /// Mirrors `MakeHPA`.
 fn hpa(autoscaler: &Object, settings: &Autoscaler) -> Object {
     let annotations = autoscaler.annotations();
-    let (least, most) = settings.bounds(annotations, autoscaler.spec()["reachability"].str() != "Unreachable");
+    let (least, most) = settings.bounds(
+        annotations,
+        autoscaler.spec()["reachability"].str() != "Unreachable",
+    );
     let target = autoscaling::TARGET.get(annotations).and_then(parse_float);
     let window = autoscaling::WINDOW
         .get(annotations)
@@ -49,8 +54,7 @@ fn hpa(autoscaler: &Object, settings: &Autoscaler) -> Object {
 }
 
 fn metric(name: &str, target: f64) -> Value {
-    let average =
-        |amount: i64, format| object! { averageValue: Quantity::new(amount, 0, format), type: "AverageValue" };
+    let average = |amount: i64, format| object! { averageValue: Quantity::new(amount, 0, format), type: "AverageValue" };
     match name {
         "cpu" => {
             object! { resource: { name: name, target: { averageUtilization: target.ceil() as i32, type: "Utilization" } }, type: "Resource" }

@@ -12,10 +12,11 @@ use crate::value::{Map, Value, object};
 pub(super) fn reconcile(context: &mut Context, revision: &Object) -> Outcome {
     let key = revision.key.sibling(Kind::Certificate, SERVING_CERTS);
     let existing = context.cluster.get(&key).cloned();
-    if existing
-        .as_ref()
-        .is_some_and(|existing| existing.controller_key().is_none_or(|owner| owner.kind != Kind::Namespace))
-    {
+    if existing.as_ref().is_some_and(|existing| {
+        existing
+            .controller_key()
+            .is_none_or(|owner| owner.kind != Kind::Namespace)
+    }) {
         let finding = Diagnostic::error(
             Code::NotOwned,
             format!("the queue-proxy needs the {key}, which exists and was not made by Knative"),
@@ -25,10 +26,14 @@ pub(super) fn reconcile(context: &mut Context, revision: &Object) -> Outcome {
     let namespace_key = key.sibling(Kind::Namespace, revision.namespace().clone());
     let namespace = context.cluster.get(&namespace_key).cloned();
     let namespace = namespace.unwrap_or_else(|| {
-        Object::new(namespace_key.clone(), object! { metadata: { uid: context.cluster.new_uid(&namespace_key) } })
+        Object::new(
+            namespace_key.clone(),
+            object! { metadata: { uid: context.cluster.new_uid(&namespace_key) } },
+        )
     });
-    let class =
-        CERTIFICATE_CLASS.non_empty(revision.annotations()).unwrap_or(&context.settings.network.certificate_class);
+    let class = CERTIFICATE_CLASS
+        .non_empty(revision.annotations())
+        .unwrap_or(&context.settings.network.certificate_class);
     let body = object! {
         metadata: {
             annotations: Map::new().with(CERTIFICATE_CLASS.key(), class),

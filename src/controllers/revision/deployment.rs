@@ -25,24 +25,33 @@ pub(super) fn save(
         metadata: &revision["metadata"],
         spec: revision.spec(),
     };
-    let saved =
-        context.unless_in_line(existing, inputs, |context, existing| update(context, revision, status, existing))?;
+    let saved = context.unless_in_line(existing, inputs, |context, existing| {
+        update(context, revision, status, existing)
+    })?;
     explain_refused_pods(context, &saved);
     Ok(saved)
 }
 
 /// Mirrors `checkAndUpdateDeployment`, as if the hash of the desired Deployment had changed: it cannot be worked out
 /// offline, so the stored one is kept.
-fn update(context: &mut Context, revision: &Object, status: &Status, existing: Option<Object>) -> Outcome<Object> {
-    let mut desired = deployment(revision, status, context.world).map_err(|finding| context.fail(finding))?;
+fn update(
+    context: &mut Context,
+    revision: &Object,
+    status: &Status,
+    existing: Option<Object>,
+) -> Outcome<Object> {
+    let mut desired =
+        deployment(revision, status, context.world).map_err(|finding| context.fail(finding))?;
     if let Some(existing) = &existing {
-        let hash =
-            Some(&existing.labels()[keys::DEPLOYMENT_HASH]).filter(|_| context.settings.release.hashes_deployments);
+        let hash = Some(&existing.labels()[keys::DEPLOYMENT_HASH])
+            .filter(|_| context.settings.release.hashes_deployments);
         keep_foreign_metadata(&mut desired, existing);
         desired.set_label(keys::DEPLOYMENT_HASH, hash);
         let spec = desired.entry("spec");
         // The autoscaler owns the first, and Kubernetes lets nobody change the second.
-        ["replicas", "selector"].into_iter().for_each(|key| spec.set(key, &existing.spec()[key]));
+        ["replicas", "selector"]
+            .into_iter()
+            .for_each(|key| spec.set(key, &existing.spec()[key]));
         keep_foreign_metadata(spec.entry("template"), &existing.spec()["template"]);
     }
     context.save_whole(existing, desired)
@@ -54,15 +63,23 @@ fn explain_refused_pods(context: &mut Context, deployment: &Object) {
     }
     for mut finding in validate_pods(deployment).0 {
         finding.code = Code::ChildRefused;
-        finding.message = format!("the cluster would refuse the pods of the {}: {}", deployment.key, finding.message);
-        context.troubles.push(Trouble { kind: Kind::Deployment, finding });
+        finding.message = format!(
+            "the cluster would refuse the pods of the {}: {}",
+            deployment.key, finding.message
+        );
+        context.troubles.push(Trouble {
+            kind: Kind::Deployment,
+            finding,
+        });
     }
 }
 
 /// Mirrors `mergeMetadata`: a key that is not Knative's keeps its live value, even against the Revision's.
 fn keep_foreign_metadata(desired: &mut Value, live: &Value) {
     for field in ["labels", "annotations"] {
-        let foreign = live["metadata"][field].map().without(|key| key == APP_LABEL || key.contains("knative.dev/"));
+        let foreign = live["metadata"][field]
+            .map()
+            .without(|key| key == APP_LABEL || key.contains("knative.dev/"));
         let merged = desired["metadata"][field].map().union(&foreign);
         desired.entry("metadata").set(field, omit_empty(merged));
     }
@@ -92,5 +109,11 @@ fn deployment(revision: &Object, status: &Status, world: &World) -> Result<Objec
             spec: pod_spec(revision, status, world)?,
         },
     };
-    Ok(revision.child(Kind::Deployment, names::deployment(revision.name()), labels, annotations, spec))
+    Ok(revision.child(
+        Kind::Deployment,
+        names::deployment(revision.name()),
+        labels,
+        annotations,
+        spec,
+    ))
 }

@@ -12,9 +12,17 @@ pub(super) fn create_missing(context: &mut Context, revision: &Object, status: &
     if !context.mends_unwatched() {
         return Ok(());
     }
-    for container in status["containerStatuses"].items().iter().chain(status["initContainerStatuses"].items()) {
+    for container in status["containerStatuses"]
+        .items()
+        .iter()
+        .chain(status["initContainerStatuses"].items())
+    {
         let name = names::image_cache(revision.name(), container["name"].str());
-        if context.cluster.get(&revision.key.sibling(Kind::Image, name.clone())).is_none() {
+        if context
+            .cluster
+            .get(&revision.key.sibling(Kind::Image, name.clone()))
+            .is_none()
+        {
             let spec = object! {
                 image: container["imageDigest"].text(),
                 imagePullSecrets: &revision.spec()["imagePullSecrets"],

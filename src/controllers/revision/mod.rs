@@ -12,7 +12,9 @@ mod queue_proxy;
 mod queue_resources;
 
 use super::context::{Context, Halt, Outcome};
-use crate::api::conditions::{CONTAINER_HEALTHY, Condition, NOT_OWNED, RESOURCES_AVAILABLE, Status};
+use crate::api::conditions::{
+    CONTAINER_HEALTHY, Condition, NOT_OWNED, RESOURCES_AVAILABLE, Status,
+};
 use crate::api::names;
 use crate::health::revision::{DEPLOYING, observe_autoscaler, observe_deployment};
 use crate::kube::{Kind, Object};
@@ -23,7 +25,10 @@ pub(super) fn reconcile(context: &mut Context, revision: &Object, status: &mut S
     if !status["containerStatuses"].exists()
         && let Some(obstacle) = digests::obstacle(revision, context.world)
     {
-        status.mark(CONTAINER_HEALTHY, Condition::failed(CONTAINER_MISSING, &obstacle.message));
+        status.mark(
+            CONTAINER_HEALTHY,
+            Condition::failed(CONTAINER_MISSING, &obstacle.message),
+        );
         return Err(context.fail(obstacle));
     }
     // A tag that the registry did not have is still not there.
@@ -35,7 +40,9 @@ pub(super) fn reconcile(context: &mut Context, revision: &Object, status: &mut S
         certificate::reconcile(context, revision)?;
     }
 
-    let key = revision.key.sibling(Kind::Deployment, names::deployment(revision.name()));
+    let key = revision
+        .key
+        .sibling(Kind::Deployment, names::deployment(revision.name()));
     let existing = context.owned(&key, revision, status, RESOURCES_AVAILABLE)?;
     // What the pods showed cannot be worked out again without them.
     let stored = Condition::ready(revision);
@@ -51,7 +58,12 @@ pub(super) fn reconcile(context: &mut Context, revision: &Object, status: &mut S
 
     image_cache::create_missing(context, revision, status)?;
 
-    let existing = context.owned(&revision.key.namesake(Kind::PodAutoscaler), revision, status, RESOURCES_AVAILABLE)?;
+    let existing = context.owned(
+        &revision.key.namesake(Kind::PodAutoscaler),
+        revision,
+        status,
+        RESOURCES_AVAILABLE,
+    )?;
     let autoscaler = pod_autoscaler::save(context, revision, status, &deployment, existing)?;
     if !stays_failed {
         observe_autoscaler(status, &autoscaler);

@@ -20,7 +20,11 @@ pub(super) fn save(
     let reachability = reachability(revision, status, deployment);
     let inputs = object! { metadata: &revision["metadata"], reachability: reachability, spec: revision.spec() };
     context.unless_in_line(existing, inputs, |context, existing| {
-        update(context, existing, pod_autoscaler(revision, reachability, deployment))
+        update(
+            context,
+            existing,
+            pod_autoscaler(revision, reachability, deployment),
+        )
     })
 }
 
@@ -28,9 +32,16 @@ fn update(context: &mut Context, mut existing: Option<Object>, desired: Object) 
     if let Some(existing) = &mut existing {
         // The class and the metric were filled in as defaults.
         let is_stale = |key: &str| {
-            key.starts_with(autoscaling::PREFIX) && key != autoscaling::CLASS.key() && key != autoscaling::METRIC.key()
+            key.starts_with(autoscaling::PREFIX)
+                && key != autoscaling::CLASS.key()
+                && key != autoscaling::METRIC.key()
         };
-        existing.set_annotations(existing.annotations().without(is_stale).union(desired.annotations()));
+        existing.set_annotations(
+            existing
+                .annotations()
+                .without(is_stale)
+                .union(desired.annotations()),
+        );
     }
     context.save_spec(existing, desired)
 }
@@ -54,7 +65,8 @@ fn pod_autoscaler(revision: &Object, reachability: Option<&str>, deployment: &Ob
 
 /// An unreachable Revision may scale to zero whatever its minimum.
 fn reachability(revision: &Object, status: &Status, deployment: &Object) -> Option<&'static str> {
-    let has_no_ready_pod = deployment.spec()["replicas"].int() > 0 && deployment.status()["readyReplicas"].is_empty();
+    let has_no_ready_pod =
+        deployment.spec()["replicas"].int() > 0 && deployment.status()["readyReplicas"].is_empty();
     match revision.labels()[keys::ROUTING_STATE].str() {
         _ if has_failed(status) && has_no_ready_pod => Some("Unreachable"),
         "active" => Some("Reachable"),

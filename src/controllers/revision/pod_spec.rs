@@ -13,30 +13,60 @@ use crate::value::{Map, Value, object};
 
 const VAR_LOG_VOLUME: &str = "knative-var-log";
 
-pub(super) fn pod_spec(revision: &Object, status: &Status, world: &World) -> Result<Value, Diagnostic> {
+pub(super) fn pod_spec(
+    revision: &Object,
+    status: &Status,
+    world: &World,
+) -> Result<Value, Diagnostic> {
     let settings = world.settings;
-    let (volumes, mounts): (Vec<Value>, Vec<Value>) = queue_proxy_volumes(revision, settings).unzip();
+    let (volumes, mounts): (Vec<Value>, Vec<Value>) =
+        queue_proxy_volumes(revision, settings).unzip();
     let mut sidecar = queue_proxy(revision, world)?;
     sidecar.append("volumeMounts", mounts);
-    let containers = RevisionSpec(revision.spec()).containers().iter().enumerate();
-    let containers = containers
-        .map(|(index, container)| user_container(container, &status["containerStatuses"][index], revision, settings));
+    let containers = RevisionSpec(revision.spec())
+        .containers()
+        .iter()
+        .enumerate();
+    let containers = containers.map(|(index, container)| {
+        user_container(
+            container,
+            &status["containerStatuses"][index],
+            revision,
+            settings,
+        )
+    });
 
     let mut pod = revision.spec().clone();
     let timeout = pod.remove("timeoutSeconds");
-    ["containerConcurrency", "responseStartTimeoutSeconds", "idleTimeoutSeconds"]
-        .into_iter()
-        .for_each(|own| drop(pod.remove(own)));
+    [
+        "containerConcurrency",
+        "responseStartTimeoutSeconds",
+        "idleTimeoutSeconds",
+    ]
+    .into_iter()
+    .for_each(|own| drop(pod.remove(own)));
     pod.set("containers", containers.chain([sidecar]).collect::<Value>());
     pod.set("terminationGracePeriodSeconds", timeout);
     pod.append("volumes", volumes);
     pod.append(
         "volumes",
-        settings.observability.collect_var_log.then(|| object! { emptyDir: {}, name: VAR_LOG_VOLUME }),
+        settings
+            .observability
+            .collect_var_log
+            .then(|| object! { emptyDir: {}, name: VAR_LOG_VOLUME }),
     );
     pod.set_if_absent("enableServiceLinks", settings.defaults.enable_service_links);
-    pod.set_if_absent("runtimeClassName", settings.deployment.runtime_classes.best(revision.labels()));
-    pod.set_if_absent("affinity", settings.deployment.spread_over_nodes.then(|| spread_over_nodes(revision)));
+    pod.set_if_absent(
+        "runtimeClassName",
+        settings.deployment.runtime_classes.best(revision.labels()),
+    );
+    pod.set_if_absent(
+        "affinity",
+        settings
+            .deployment
+            .spread_over_nodes
+            .then(|| spread_over_nodes(revision)),
+    );
     // The CRD fills in an empty name, and Go drops it again.
     pod.each_mut("imagePullSecrets")
         .iter_mut()
@@ -46,7 +76,12 @@ pub(super) fn pod_spec(revision: &Object, status: &Status, world: &World) -> Res
 }
 
 /// Mirrors `makeContainer` and `makeServingContainer`.
-fn user_container(written: &Value, status: &Value, revision: &Object, settings: &Settings) -> Value {
+fn user_container(
+    written: &Value,
+    status: &Value,
+    revision: &Object,
+    settings: &Settings,
+) -> Value {
     let spec = RevisionSpec(revision.spec());
     let mut container = written.clone();
     if !status["imageDigest"].is_empty() {
@@ -57,11 +92,17 @@ fn user_container(written: &Value, status: &Value, revision: &Object, settings: 
         }
     }
     if spec.serves(written) {
-        container.set("ports", [object! { containerPort: spec.user_port(), name: "user-port" }]);
+        container.set(
+            "ports",
+            [object! { containerPort: spec.user_port(), name: "user-port" }],
+        );
         container.append("env", [variable("PORT", spec.user_port().to_string())]);
-        let keeps_port = settings.release.keeps_liveness_port && queue_probes::probes_sidecars(spec, settings);
+        let keeps_port =
+            settings.release.keeps_liveness_port && queue_probes::probes_sidecars(spec, settings);
         for handler in ["httpGet", "tcpSocket"] {
-            let action = container.get_mut("livenessProbe").and_then(|probe| probe.get_mut(handler));
+            let action = container
+                .get_mut("livenessProbe")
+                .and_then(|probe| probe.get_mut(handler));
             if let Some(action) = action.filter(|action| !keeps_port || action["port"].int() == 0) {
                 action.set("port", spec.user_port());
             }
@@ -76,16 +117,27 @@ fn user_container(written: &Value, status: &Value, revision: &Object, settings: 
             variable("K_SERVICE", &labels[keys::SERVICE]),
         ],
     );
-    container.set("lifecycle", object! { preStop: { httpGet: { path: "/wait-for-drain", port: ports::QUEUE_ADMIN } } });
+    container.set(
+        "lifecycle",
+        object! { preStop: { httpGet: { path: "/wait-for-drain", port: ports::QUEUE_ADMIN } } },
+    );
     container.set_if_absent("terminationMessagePolicy", "FallbackToLogsOnError");
     // The queue-proxy runs every readiness probe but a command.
-    if ["httpGet", "tcpSocket", "grpc"].iter().any(|handler| written["readinessProbe"][*handler].exists()) {
+    if ["httpGet", "tcpSocket", "grpc"]
+        .iter()
+        .any(|handler| written["readinessProbe"][*handler].exists())
+    {
         container.remove("readinessProbe");
     }
     if settings.observability.collect_var_log {
-        let folder = format!("$(K_INTERNAL_POD_NAMESPACE)_$(K_INTERNAL_POD_NAME)_{}", written["name"].str());
-        container
-            .append("volumeMounts", [object! { mountPath: "/var/log", name: VAR_LOG_VOLUME, subPathExpr: folder }]);
+        let folder = format!(
+            "$(K_INTERNAL_POD_NAMESPACE)_$(K_INTERNAL_POD_NAME)_{}",
+            written["name"].str()
+        );
+        container.append(
+            "volumeMounts",
+            [object! { mountPath: "/var/log", name: VAR_LOG_VOLUME, subPathExpr: folder }],
+        );
         container.append(
             "env",
             [
@@ -98,11 +150,14 @@ fn user_container(written: &Value, status: &Value, revision: &Object, settings: 
 }
 
 /// Each volume with its mount.
-fn queue_proxy_volumes(revision: &Object, settings: &Settings) -> impl Iterator<Item = (Value, Value)> {
+fn queue_proxy_volumes(
+    revision: &Object,
+    settings: &Settings,
+) -> impl Iterator<Item = (Value, Value)> {
     let wants_pod_info = match settings.features.flag(Feature::MountPodInfo) {
-        Flag::Allowed => {
-            keys::POD_INFO.get(revision.annotations()).is_some_and(|value| value.eq_ignore_ascii_case("enabled"))
-        }
+        Flag::Allowed => keys::POD_INFO
+            .get(revision.annotations())
+            .is_some_and(|value| value.eq_ignore_ascii_case("enabled")),
         flag => flag == Flag::Enabled,
     };
     let pod_info = wants_pod_info.then(|| {
@@ -119,7 +174,10 @@ fn queue_proxy_volumes(revision: &Object, settings: &Settings) -> impl Iterator<
     });
     let certificates = settings.network.system_internal_tls.then(|| {
         let volume = object! { name: "server-certs", secret: { secretName: names::SERVING_CERTS } };
-        (volume, object! { mountPath: "/var/lib/knative/certs", name: "server-certs", readOnly: true })
+        (
+            volume,
+            object! { mountPath: "/var/lib/knative/certs", name: "server-certs", readOnly: true },
+        )
     });
     [pod_info, tokens, certificates].into_iter().flatten()
 }

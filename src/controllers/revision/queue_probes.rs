@@ -14,14 +14,18 @@ const HANDLERS: [&str; 4] = ["httpGet", "tcpSocket", "grpc", "exec"];
 pub(super) fn probes_sidecars(spec: RevisionSpec, settings: &Settings) -> bool {
     settings.features.is_enabled(Feature::MultiContainerProbing)
         || (settings.features.assume_open
-            && spec.sidecars().any(|sidecar| PROBES.iter().any(|name| sidecar[*name].exists())))
+            && spec
+                .sidecars()
+                .any(|sidecar| PROBES.iter().any(|name| sidecar[*name].exists())))
 }
 
 /// The queue-proxy's own probe, which has the timing of the user's.
 pub(super) fn own_probe(spec: RevisionSpec) -> Value {
     let mut probe = spec.serving_container()["readinessProbe"].clone();
     if probe.exists() {
-        HANDLERS.iter().for_each(|handler| drop(probe.remove(handler)));
+        HANDLERS
+            .iter()
+            .for_each(|handler| drop(probe.remove(handler)));
         probe.set(
             "httpGet",
             object! { httpHeaders: [{ name: "K-Network-Probe", value: "queue" }], port: spec.protocol().queue_port() },
@@ -36,12 +40,23 @@ pub(super) fn encoded(revision: &Object, settings: &Settings) -> Result<String, 
     let written = &spec.serving_container()["readinessProbe"];
     let main = from_inside(written, numbered_port(written).unwrap_or(spec.user_port()));
     if !probes_sidecars(spec, settings) {
-        return Ok(if main.exists() { go_json(&InGoOrder(&main)) } else { String::new() });
+        return Ok(if main.exists() {
+            go_json(&InGoOrder(&main))
+        } else {
+            String::new()
+        });
     }
     let mut probes = vec![main];
-    let sidecars = Field::root(revision).at("spec").at("containers").each().filter(|container| !spec.serves(container));
+    let sidecars = Field::root(revision)
+        .at("spec")
+        .at("containers")
+        .each()
+        .filter(|container| !spec.serves(container));
     // The kubelet runs a sidecar's command itself.
-    for probe in sidecars.filter_map(|sidecar| sidecar.get("readinessProbe")).filter(|probe| !probe["exec"].exists()) {
+    for probe in sidecars
+        .filter_map(|sidecar| sidecar.get("readinessProbe"))
+        .filter(|probe| !probe["exec"].exists())
+    {
         let port = numbered_port(&probe).ok_or_else(|| {
             Diagnostic::error(
                 Code::InvalidValue,
@@ -56,12 +71,14 @@ pub(super) fn encoded(revision: &Object, settings: &Settings) -> Result<String, 
 }
 
 fn numbered_port(probe: &Value) -> Option<i64> {
-    HANDLERS.iter().find_map(|handler| match &probe[*handler]["port"] {
-        Value::Int(port) if *port > 0 || (*port < 0 && *handler != "grpc") => Some(*port),
-        // Knative takes a number in quotes for a number, and then reads the field that a number would be in.
-        Value::Str(port) if port.parse::<i32>().is_ok_and(|port| port != 0) => Some(0),
-        _ => None,
-    })
+    HANDLERS
+        .iter()
+        .find_map(|handler| match &probe[*handler]["port"] {
+            Value::Int(port) if *port > 0 || (*port < 0 && *handler != "grpc") => Some(*port),
+            // Knative takes a number in quotes for a number, and then reads the field that a number would be in.
+            Value::Str(port) if port.parse::<i32>().is_ok_and(|port| port != 0) => Some(0),
+            _ => None,
+        })
 }
 
 /// The probe as the queue-proxy runs it. Mirrors `applyReadinessProbeDefaults`.
@@ -71,7 +88,10 @@ fn from_inside(written: &Value, port: i64) -> Value {
     if probe.remove("exec").exists() {
         probe.entry("tcpSocket");
     }
-    if let Some(handler) = HANDLERS.into_iter().find(|handler| probe[*handler].exists()) {
+    if let Some(handler) = HANDLERS
+        .into_iter()
+        .find(|handler| probe[*handler].exists())
+    {
         let action = probe.entry(handler);
         action.set("port", port);
         action.set("host", (handler != "grpc").then_some("127.0.0.1"));
@@ -104,9 +124,11 @@ impl Serialize for InGoOrder<'_> {
             "value",
         ];
         match self.0 {
-            Value::Map(map) => {
-                serializer.collect_map(ORDER.iter().filter_map(|key| Some((key, InGoOrder(map.get(key)?)))))
-            }
+            Value::Map(map) => serializer.collect_map(
+                ORDER
+                    .iter()
+                    .filter_map(|key| Some((key, InGoOrder(map.get(key)?)))),
+            ),
             Value::List(items) => serializer.collect_seq(items.iter().map(InGoOrder)),
             leaf => leaf.serialize(serializer),
         }

@@ -11,9 +11,18 @@ use crate::value::{Text, Value, object, omit_empty};
 
 pub(super) fn queue_proxy(revision: &Object, world: &World) -> Result<Value, Diagnostic> {
     let (spec, settings) = (RevisionSpec(revision.spec()), world.settings);
-    let profiling = settings.observability.profiling.then_some(("profiling-port", ports::PROFILING));
-    let serving = [("queue-port", spec.protocol().queue_port()), ("https-port", ports::QUEUE_HTTPS)];
-    let all_ports = [ports::AUTOSCALER_METRICS, ports::USER_METRICS].into_iter().chain(profiling).chain(serving);
+    let profiling = settings
+        .observability
+        .profiling
+        .then_some(("profiling-port", ports::PROFILING));
+    let serving = [
+        ("queue-port", spec.protocol().queue_port()),
+        ("https-port", ports::QUEUE_HTTPS),
+    ];
+    let all_ports = [ports::AUTOSCALER_METRICS, ports::USER_METRICS]
+        .into_iter()
+        .chain(profiling)
+        .chain(serving);
     Ok(object! {
         env: environment(revision, settings)?,
         image: &world.queue_proxy_image,
@@ -35,10 +44,13 @@ fn environment(revision: &Object, settings: &Settings) -> Result<Value, Diagnost
     let (spec, deployment) = (RevisionSpec(revision.spec()), &settings.deployment);
     let text = |value: &dyn std::fmt::Display| smol_str::format_smolstr!("{value}");
     let number = |field: &str| text(&spec.0[field].int());
-    let configuration =
-        revision.controller_key().filter(|owner| owner.kind == Kind::Configuration).map(|owner| owner.name);
-    let is_full_duplex =
-        keys::FULL_DUPLEX.get(revision.annotations()).is_some_and(|value| value.eq_ignore_ascii_case("enabled"));
+    let configuration = revision
+        .controller_key()
+        .filter(|owner| owner.kind == Kind::Configuration)
+        .map(|owner| owner.name);
+    let is_full_duplex = keys::FULL_DUPLEX
+        .get(revision.annotations())
+        .is_some_and(|value| value.eq_ignore_ascii_case("enabled"));
     Ok(Value::from([
         variable("SERVING_NAMESPACE", revision.namespace()),
         variable("SERVING_SERVICE", &revision.labels()[keys::SERVICE]),
@@ -48,24 +60,45 @@ fn environment(revision: &Object, settings: &Settings) -> Result<Value, Diagnost
         variable("QUEUE_SERVING_TLS_PORT", text(&ports::QUEUE_HTTPS)),
         variable("CONTAINER_CONCURRENCY", number("containerConcurrency")),
         variable("REVISION_TIMEOUT_SECONDS", number("timeoutSeconds")),
-        variable("REVISION_RESPONSE_START_TIMEOUT_SECONDS", number("responseStartTimeoutSeconds")),
-        variable("REVISION_IDLE_TIMEOUT_SECONDS", number("idleTimeoutSeconds")),
+        variable(
+            "REVISION_RESPONSE_START_TIMEOUT_SECONDS",
+            number("responseStartTimeoutSeconds"),
+        ),
+        variable(
+            "REVISION_IDLE_TIMEOUT_SECONDS",
+            number("idleTimeoutSeconds"),
+        ),
         from_pod_field("SERVING_POD", "metadata.name"),
         from_pod_field("SERVING_POD_IP", "status.podIP"),
         variable("SERVING_LOGGING_CONFIG", &settings.logging.zap_config),
         variable("SERVING_LOGGING_LEVEL", &settings.logging.queue_proxy_level),
         variable("USER_PORT", text(&spec.user_port())),
         variable("SYSTEM_NAMESPACE", SYSTEM_NAMESPACE),
-        variable("SERVING_READINESS_PROBE", queue_probes::encoded(revision, settings)?),
+        variable(
+            "SERVING_READINESS_PROBE",
+            queue_probes::encoded(revision, settings)?,
+        ),
         from_pod_field("HOST_IP", "status.hostIP"),
-        variable("ENABLE_HTTP2_AUTO_DETECTION", text(&settings.features.is_enabled(Feature::AutodetectHttp2))),
+        variable(
+            "ENABLE_HTTP2_AUTO_DETECTION",
+            text(&settings.features.is_enabled(Feature::AutodetectHttp2)),
+        ),
         variable("ENABLE_HTTP_FULL_DUPLEX", text(&is_full_duplex)),
         variable("ROOT_CA", &deployment.root_ca),
         variable("QUEUE_PROXY_TLS_MIN_VERSION", &deployment.tls_min_version),
         variable("QUEUE_PROXY_TLS_MAX_VERSION", &deployment.tls_max_version),
-        variable("QUEUE_PROXY_TLS_CIPHER_SUITES", &deployment.tls_cipher_suites),
-        variable("QUEUE_PROXY_TLS_CURVE_PREFERENCES", &deployment.tls_curve_preferences),
-        variable("ENABLE_MULTI_CONTAINER_PROBES", text(&queue_probes::probes_sidecars(spec, settings))),
+        variable(
+            "QUEUE_PROXY_TLS_CIPHER_SUITES",
+            &deployment.tls_cipher_suites,
+        ),
+        variable(
+            "QUEUE_PROXY_TLS_CURVE_PREFERENCES",
+            &deployment.tls_curve_preferences,
+        ),
+        variable(
+            "ENABLE_MULTI_CONTAINER_PROBES",
+            text(&queue_probes::probes_sidecars(spec, settings)),
+        ),
         variable("OBSERVABILITY_CONFIG", &settings.observability.json),
     ]))
 }

@@ -20,17 +20,24 @@ const TABLE: [(&str, &str, &str, [&str; 2]); 4] = [
 pub(super) fn resources(revision: &Object, settings: &Settings) -> Value {
     let mut resources = settings.deployment.queue_resources.clone();
     let of_user = &RevisionSpec(revision.spec()).serving_container()["resources"];
-    let percentage = RESOURCE_PERCENTAGE.get(revision.annotations()).and_then(parse_float);
+    let percentage = RESOURCE_PERCENTAGE
+        .get(revision.annotations())
+        .and_then(parse_float);
     for (list, resource, default, bounds) in TABLE {
         if settings.features.is_enabled(Feature::QueueResourceDefaults) {
             resources.entry(list).set_if_absent(resource, default);
         }
-        if let Some(share) = percentage.and_then(|percentage| share(&of_user[list][resource], percentage, bounds)) {
+        if let Some(share) =
+            percentage.and_then(|percentage| share(&of_user[list][resource], percentage, bounds))
+        {
             resources.entry(list).set(resource, share);
         }
     }
     for (annotation, list, resource) in RESOURCES {
-        if let Some(amount) = annotation.get(revision.annotations()).and_then(Quantity::parse) {
+        if let Some(amount) = annotation
+            .get(revision.annotations())
+            .and_then(Quantity::parse)
+        {
             resources.entry(list).set(resource, amount);
         }
     }
@@ -38,7 +45,17 @@ pub(super) fn resources(revision: &Object, settings: &Settings) -> Value {
 }
 
 fn share(whole: &Value, percentage: f64, [least, most]: [&str; 2]) -> Option<Quantity> {
-    let millis = Quantity::of(whole).filter(|whole| !whole.is_zero())?.millis() as f64 * (percentage / 100.0);
-    let share = Quantity::from_millis(if millis.is_nan() { i64::MAX } else { millis as i64 }, Format::Binary);
+    let millis = Quantity::of(whole)
+        .filter(|whole| !whole.is_zero())?
+        .millis() as f64
+        * (percentage / 100.0);
+    let share = Quantity::from_millis(
+        if millis.is_nan() {
+            i64::MAX
+        } else {
+            millis as i64
+        },
+        Format::Binary,
+    );
     Some(share.clamp(Quantity::parse(least)?, Quantity::parse(most)?))
 }

@@ -24,7 +24,9 @@ pub(super) struct Hosts<'a> {
 impl<'a> Hosts<'a> {
     pub fn new<'c: 'a>(context: &mut Context<'c>, route: &'a Object) -> Self {
         let settings = context.settings;
-        let placeholders = context.list(Kind::Service, Index::Route, &route.key).into_iter();
+        let placeholders = context
+            .list(Kind::Service, Index::Route, &route.key)
+            .into_iter();
         Self {
             route,
             settings,
@@ -52,16 +54,26 @@ impl<'a> Hosts<'a> {
     pub fn is_public(&self, tag: &str) -> bool {
         !self.is_route_local
             && (self.local_placeholders.is_empty()
-                || self.name(tag).is_ok_and(|name| !self.local_placeholders.contains(&name)))
+                || self
+                    .name(tag)
+                    .is_ok_and(|name| !self.local_placeholders.contains(&name)))
     }
 
     /// The public host if there is one, and else the cluster-local one.
     pub fn main(&self, tag: &str) -> Result<Text, Diagnostic> {
-        if self.is_public(tag) { self.public(tag) } else { self.local(tag) }
+        if self.is_public(tag) {
+            self.public(tag)
+        } else {
+            self.local(tag)
+        }
     }
 
     pub fn url(&self, tag: &str) -> Result<String, Diagnostic> {
-        let scheme = if self.is_public(tag) { &self.settings.network.external_scheme } else { "http" };
+        let scheme = if self.is_public(tag) {
+            &self.settings.network.external_scheme
+        } else {
+            "http"
+        };
         Ok(format!("{scheme}://{}", self.main(tag)?))
     }
 
@@ -71,7 +83,12 @@ impl<'a> Hosts<'a> {
 
     pub fn local(&self, tag: &str) -> Result<Text, Diagnostic> {
         self.checked(
-            smol_str::format_smolstr!("{}.{}.{}", self.name(tag)?, self.route.namespace(), self.settings.domains.local),
+            smol_str::format_smolstr!(
+                "{}.{}.{}",
+                self.name(tag)?,
+                self.route.namespace(),
+                self.settings.domains.local
+            ),
             tag,
         )
     }
@@ -82,9 +99,19 @@ impl<'a> Hosts<'a> {
         let with_svc = &full[..full.len() - self.settings.cluster_domain.len() - 1];
         let shortest = &with_svc[..with_svc.len() - ".svc".len()];
         // A name that ends in digits would look like an address.
-        let has_top_level =
-            |host: &&str| !host.rsplit('.').next().unwrap_or_default().bytes().all(|b| b.is_ascii_digit());
-        Ok([shortest, with_svc, &full].into_iter().filter(has_top_level).map(Text::from).collect())
+        let has_top_level = |host: &&str| {
+            !host
+                .rsplit('.')
+                .next()
+                .unwrap_or_default()
+                .bytes()
+                .all(|b| b.is_ascii_digit())
+        };
+        Ok([shortest, with_svc, &full]
+            .into_iter()
+            .filter(has_top_level)
+            .map(Text::from)
+            .collect())
     }
 
     /// The host by the Route's own labels, whatever those of the placeholder say.
@@ -131,19 +158,29 @@ impl<'a> Hosts<'a> {
                 "check `config-domain`, and the templates in `config-network` with the labels that they use".into(),
             ),
         };
-        Err(self.about(tag, Diagnostic::error(Code::InvalidHost, message).help(help)))
+        Err(self.about(
+            tag,
+            Diagnostic::error(Code::InvalidHost, message).help(help),
+        ))
     }
 
     fn template_failed(&self, key: &str, why: &str, tag: &str) -> Diagnostic {
         self.about(
             tag,
-            Diagnostic::error(Code::InvalidHost, format!("`{key}` fails on this Route: {why}"))
-                .help("correct it in `config-network`"),
+            Diagnostic::error(
+                Code::InvalidHost,
+                format!("`{key}` fails on this Route: {why}"),
+            )
+            .help("correct it in `config-network`"),
         )
     }
 
     pub fn about(&self, tag: &str, finding: Diagnostic) -> Diagnostic {
-        match self.route.spec()["traffic"].items().iter().position(|target| target["tag"].as_str() == Some(tag)) {
+        match self.route.spec()["traffic"]
+            .items()
+            .iter()
+            .position(|target| target["tag"].as_str() == Some(tag))
+        {
             Some(index) => finding.on(FieldPath::of(&["spec", "traffic"]).index(index).key("tag")),
             None => finding,
         }

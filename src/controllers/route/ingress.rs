@@ -24,7 +24,12 @@ pub(super) fn ingress(
     tls: Tls,
 ) -> Outcome<Object> {
     let settings = context.settings;
-    let paths = Paths { namespace: route.namespace(), traffic, rollout, settings };
+    let paths = Paths {
+        namespace: route.namespace(),
+        traffic,
+        rollout,
+        settings,
+    };
     let (rules, tag_hosts) = rules(&paths, hosts, &tls).map_err(|finding| context.fail(finding))?;
     let mut annotations = inherited_annotations(
         route,
@@ -47,15 +52,24 @@ fn rules(paths: &Paths, hosts: &Hosts, tls: &Tls) -> Result<(Vec<Value>, Value),
     let (mut rules, mut tag_hosts) = (Vec::new(), Vec::new());
     for tag in paths.traffic.by_tag.keys() {
         let for_tag = paths.for_host(tag);
-        let public = hosts.is_public(tag).then(|| hosts.public(tag)).transpose()?;
+        let public = hosts
+            .is_public(tag)
+            .then(|| hosts.public(tag))
+            .transpose()?;
         rules.push(rule(hosts.all_local(tag)?, false, for_tag.clone()));
         if let Some(host) = &public {
-            let challenges =
-                tls.challenges.iter().filter(|(challenged, _)| challenged == host).map(|(_, path)| path.clone());
+            let challenges = tls
+                .challenges
+                .iter()
+                .filter(|(challenged, _)| challenged == host)
+                .map(|(_, path)| path.clone());
             rules.push(rule([host], true, challenges.chain(for_tag).collect()));
         }
         if !tag.is_empty() {
-            tag_hosts.push((tag.clone(), std::iter::once(hosts.local(tag)?).chain(public).collect()));
+            tag_hosts.push((
+                tag.clone(),
+                std::iter::once(hosts.local(tag)?).chain(public).collect(),
+            ));
         }
     }
     Ok((rules, Value::Map(tag_hosts.into_iter().collect())))
@@ -75,7 +89,9 @@ impl Paths<'_> {
             return vec![object! { splits: splits }];
         }
         if !tag.is_empty() {
-            return vec![object! { appendHeaders: Map::new().with(TAG_HEADER, tag), splits: splits }];
+            return vec![
+                object! { appendHeaders: Map::new().with(TAG_HEADER, tag), splits: splits },
+            ];
         }
         // On the Route's own host, a header can choose a tag.
         let by_header = self.traffic.by_tag.keys().skip(1).map(|tag| {
@@ -90,20 +106,29 @@ impl Paths<'_> {
 
     /// Mirrors `makeBaseIngressPath`.
     fn splits(&self, tag: &Text) -> Value {
-        let targets = self.traffic.by_tag[tag].iter().filter(|target| target.percent != 0);
-        targets.flat_map(|target| self.splits_of(tag, target)).collect()
+        let targets = self.traffic.by_tag[tag]
+            .iter()
+            .filter(|target| target.percent != 0);
+        targets
+            .flat_map(|target| self.splits_of(tag, target))
+            .collect()
     }
 
     fn splits_of(&self, tag: &str, target: &Target) -> impl Iterator<Item = Value> {
         // Knative takes the first name that is not before the wanted one, without checking that it is the same.
-        let rolling = target
-            .follows
-            .as_ref()
-            .and_then(|name| self.rollout.for_tag(tag).find(|each| each.configuration_name >= *name));
+        let rolling = target.follows.as_ref().and_then(|name| {
+            self.rollout
+                .for_tag(tag)
+                .find(|each| each.configuration_name >= *name)
+        });
         let shares = rolling
             .filter(|rolling| rolling.is_running())
             .map_or(vec![target.share()], |rolling| rolling.revisions.clone());
-        let port = if self.settings.network.system_internal_tls { 443 } else { target.protocol.service_port() };
+        let port = if self.settings.network.system_internal_tls {
+            443
+        } else {
+            target.protocol.service_port()
+        };
         shares.into_iter().map(move |share| {
             object! {
                 appendHeaders: Map::new().with("Knative-Serving-Namespace", self.namespace).with("Knative-Serving-Revision", &share.revision_name),

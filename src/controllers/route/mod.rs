@@ -11,7 +11,9 @@ pub use rollout::rollout_seconds;
 
 use super::context::{Context, Outcome};
 use super::ingress::{NOT_CONFIGURED, observe};
-use crate::api::conditions::{ALL_TRAFFIC_ASSIGNED, Condition, INGRESS_READY, ROLLOUT_IN_PROGRESS, Status};
+use crate::api::conditions::{
+    ALL_TRAFFIC_ASSIGNED, Condition, INGRESS_READY, ROLLOUT_IN_PROGRESS, Status,
+};
 use crate::api::names;
 use crate::api::rollout::Rollout;
 use crate::diagnostic::Diagnostic;
@@ -26,10 +28,15 @@ pub(super) fn reconcile(context: &mut Context, route: &Object, status: &mut Stat
     }
     let hosts = Hosts::new(context, route);
     let bad_host = |context: &mut Context, status: &mut Status, finding: Diagnostic| {
-        status.mark(ALL_TRAFFIC_ASSIGNED, Condition::failed("ErrorConfig", &finding.message));
+        status.mark(
+            ALL_TRAFFIC_ASSIGNED,
+            Condition::failed("ErrorConfig", &finding.message),
+        );
         context.fail(finding)
     };
-    let url = hosts.url("").map_err(|finding| bad_host(context, status, finding))?;
+    let url = hosts
+        .url("")
+        .map_err(|finding| bad_host(context, status, finding))?;
     status.set("url", url);
     let traffic = traffic::resolve(context, route, status)?;
     let targets = traffic.status(&Rollout::default(), &hosts);
@@ -47,7 +54,11 @@ pub(super) fn reconcile(context: &mut Context, route: &Object, status: &mut Stat
     let placeholders = placeholder::create_missing(context, route, &traffic, &hosts, status)?;
     let tls = tls::reconcile(context, route, &traffic, &hosts, status)?;
 
-    let existing = context.get(&route.key.sibling(Kind::Ingress, names::child(route.name(), "")));
+    let existing = context.get(
+        &route
+            .key
+            .sibling(Kind::Ingress, names::child(route.name(), "")),
+    );
     let rollout = rollout::effective(context, route, traffic.rollout(), existing.as_ref(), status)?;
     let desired = ingress::ingress(context, route, &traffic, &hosts, &rollout, tls)?;
     let ingress = super::ingress::save(context, existing, desired)?;
@@ -56,8 +67,19 @@ pub(super) fn reconcile(context: &mut Context, route: &Object, status: &mut Stat
     }
     placeholder::point_at(context, route, &ingress, placeholders)?;
     if !rollout.is_done() {
-        status.mark(INGRESS_READY, Condition::unknown(ROLLOUT_IN_PROGRESS, "traffic is moving to the latest Revision"));
-        status.set("traffic", traffic.status(&rollout, &hosts).map_err(|finding| context.fail(finding))?);
+        status.mark(
+            INGRESS_READY,
+            Condition::unknown(
+                ROLLOUT_IN_PROGRESS,
+                "traffic is moving to the latest Revision",
+            ),
+        );
+        status.set(
+            "traffic",
+            traffic
+                .status(&rollout, &hosts)
+                .map_err(|finding| context.fail(finding))?,
+        );
     }
     Ok(())
 }

@@ -38,14 +38,19 @@ pub(super) fn create_missing(
         let earlier = context.troubles.len();
         let placeholder = take_name(context, route, name, &host, status);
         for trouble in &mut context.troubles[earlier..] {
-            (trouble.kind, trouble.finding) = (Kind::Route, hosts.about(tag, trouble.finding.clone()));
+            (trouble.kind, trouble.finding) =
+                (Kind::Route, hosts.about(tag, trouble.finding.clone()));
         }
         placeholders.push(placeholder?);
     }
-    let wanted: rustc_hash::FxHashSet<&Text> =
-        placeholders.iter().map(|placeholder| placeholder.service.name()).collect();
-    for orphan in
-        context.list(Kind::Service, Index::Route, &route.key).iter().filter(|service| !wanted.contains(service.name()))
+    let wanted: rustc_hash::FxHashSet<&Text> = placeholders
+        .iter()
+        .map(|placeholder| placeholder.service.name())
+        .collect();
+    for orphan in context
+        .list(Kind::Service, Index::Route, &route.key)
+        .iter()
+        .filter(|service| !wanted.contains(service.name()))
     {
         context.delete(&orphan.key);
         context.delete(&orphan.key.namesake(Kind::Endpoints));
@@ -65,7 +70,10 @@ fn take_name(
         Some(existing) => existing,
         None => context.save(child(route, Kind::Service, name, alias(host)))?,
     };
-    Ok(Placeholder { service, endpoints: context.owned(&key.namesake(Kind::Endpoints), route, status, INGRESS_READY)? })
+    Ok(Placeholder {
+        service,
+        endpoints: context.owned(&key.namesake(Kind::Endpoints), route, status, INGRESS_READY)?,
+    })
 }
 
 /// Points the placeholders at the ingress, once that has an address. Mirrors `updatePlaceholderServices`.
@@ -75,14 +83,24 @@ pub(super) fn point_at(
     ingress: &Object,
     placeholders: Vec<Placeholder>,
 ) -> Outcome {
-    for Placeholder { mut service, endpoints } in placeholders {
+    for Placeholder {
+        mut service,
+        endpoints,
+    } in placeholders
+    {
         let private = &ingress.status()["privateLoadBalancer"]["ingress"];
         let is_private = service.labels()[VISIBILITY].str() == CLUSTER_LOCAL || !private.is_empty();
-        let [address] = if is_private { private } else { &ingress.status()["publicLoadBalancer"]["ingress"] }.items()
-        else {
+        let [address] = if is_private {
+            private
+        } else {
+            &ingress.status()["publicLoadBalancer"]["ingress"]
+        }
+        .items() else {
             continue;
         };
-        let Some(spec) = service_spec(address) else { continue };
+        let Some(spec) = service_spec(address) else {
+            continue;
+        };
         let desired = child(route, Kind::Service, service.name().clone(), spec);
         if let Some(spec) = in_place(service.spec(), desired.spec()) {
             service.set("spec", spec);
@@ -100,9 +118,13 @@ pub(super) fn point_at(
         if address["ip"].is_empty() {
             context.delete(&key.namesake(Kind::Endpoints));
         } else {
-            let mut endpoints = endpoints.unwrap_or_else(|| child(route, Kind::Endpoints, key.name, Value::Null));
+            let mut endpoints =
+                endpoints.unwrap_or_else(|| child(route, Kind::Endpoints, key.name, Value::Null));
             let port = object! { appProtocol: H2C_APP_PROTOCOL, name: "http2", port: 80 };
-            endpoints.set("subsets", [object! { addresses: [{ ip: &address["ip"] }], ports: [port] }]);
+            endpoints.set(
+                "subsets",
+                [object! { addresses: [{ ip: &address["ip"] }], ports: [port] }],
+            );
             context.save(endpoints)?;
         }
     }
@@ -126,14 +148,18 @@ fn in_place(live: &Value, desired: &Value) -> Option<Value> {
 
 /// Mirrors `MakeK8sService`.
 fn service_spec(address: &Value) -> Option<Value> {
-    let host = [&address["domainInternal"], &address["domain"]].into_iter().find(|host| !host.is_empty());
+    let host = [&address["domainInternal"], &address["domain"]]
+        .into_iter()
+        .find(|host| !host.is_empty());
     match host {
-        _ if !address["ip"].is_empty() => Some(object! { clusterIP: HEADLESS, ports: [h2c_port()], type: "ClusterIP" }),
+        _ if !address["ip"].is_empty() => {
+            Some(object! { clusterIP: HEADLESS, ports: [h2c_port()], type: "ClusterIP" })
+        }
         Some(host) => Some(alias(host.str())),
         // The mesh intercepts the request, and needs only a name that resolves.
-        None => {
-            address["meshOnly"].is_true().then(|| object! { ports: [{ name: "http", port: 80 }], type: "ClusterIP" })
-        }
+        None => address["meshOnly"]
+            .is_true()
+            .then(|| object! { ports: [{ name: "http", port: 80 }], type: "ClusterIP" }),
     }
 }
 
@@ -147,6 +173,9 @@ fn h2c_port() -> Value {
 
 /// The Route's visibility is left out, so that the label on a placeholder can be its user's own.
 fn child(route: &Object, kind: Kind, name: Text, spec: Value) -> Object {
-    let labels = route.labels().without(|key| key == VISIBILITY).with(keys::ROUTE, route.name());
+    let labels = route
+        .labels()
+        .without(|key| key == VISIBILITY)
+        .with(keys::ROUTE, route.name());
     route.child(kind, name, labels, route.annotations().clone(), spec)
 }

@@ -12,8 +12,12 @@ use crate::value::FieldPath;
 
 /// How long a Route takes to move to a new Revision. Zero for at once.
 pub fn rollout_seconds(route: &Object, settings: &Settings) -> i64 {
-    let own = keys::ROLLOUT_DURATION.get(route.annotations()).and_then(Duration::parse).map(Duration::seconds);
-    own.filter(|seconds| *seconds != 0).unwrap_or(settings.network.rollout_seconds)
+    let own = keys::ROLLOUT_DURATION
+        .get(route.annotations())
+        .and_then(Duration::parse)
+        .map(Duration::seconds);
+    own.filter(|seconds| *seconds != 0)
+        .unwrap_or(settings.network.rollout_seconds)
 }
 
 /// Mirrors `reconcileRollout`.
@@ -25,7 +29,9 @@ pub(super) fn effective(
     status: &Status,
 ) -> Outcome<Rollout> {
     let seconds = rollout_seconds(route, context.settings);
-    let Some(ingress) = ingress.filter(|_| seconds > 0) else { return Ok(goal) };
+    let Some(ingress) = ingress.filter(|_| seconds > 0) else {
+        return Ok(goal);
+    };
     let mut previous = Rollout::parse(ingress.annotations()[ROLLOUT].str()).unwrap_or_else(|why| {
         let message = format!(
             "Knative ignores the rollout annotation of the {} in `{}`, as {why}",

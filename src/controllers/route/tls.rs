@@ -56,12 +56,19 @@ fn external(
     tls: &mut Tls,
 ) -> Outcome {
     let settings = context.settings;
-    let by_host = traffic.by_tag.keys().map(|tag| Ok((hosts.main(tag)?, tag))).collect::<Result<BTreeMap<_, _>, _>>();
+    let by_host = traffic
+        .by_tag
+        .keys()
+        .map(|tag| Ok((hosts.main(tag)?, tag)))
+        .collect::<Result<BTreeMap<_, _>, _>>();
     let mut by_host = by_host.map_err(|finding| context.fail(finding))?;
     by_host.retain(|host, _| !host.ends_with(&settings.cluster_domain));
     let domain = settings.domains.for_labels(route.labels());
-    let wildcards =
-        context.list(Kind::Certificate, Index::WildcardDomain, &route.key.sibling(Kind::Certificate, domain.clone()));
+    let wildcards = context.list(
+        Kind::Certificate,
+        Index::WildcardDomain,
+        &route.key.sibling(Kind::Certificate, domain.clone()),
+    );
     let mut schemes = BTreeMap::new();
     for (host, tag) in &by_host {
         let issued = match wildcards.iter().find(|wildcard| covers(wildcard, host)) {
@@ -93,7 +100,12 @@ fn external(
         }
     }
     set_schemes(&schemes, status);
-    delete_unused(context, route, certificate::EXTERNAL, &by_host.into_keys().collect());
+    delete_unused(
+        context,
+        route,
+        certificate::EXTERNAL,
+        &by_host.into_keys().collect(),
+    );
     Ok(())
 }
 
@@ -109,7 +121,9 @@ fn cluster_local(
     let settings = context.settings;
     let mut used = BTreeSet::new();
     for tag in traffic.by_tag.keys() {
-        let names = hosts.all_local(tag).map_err(|finding| context.fail(finding))?;
+        let names = hosts
+            .all_local(tag)
+            .map_err(|finding| context.fail(finding))?;
         let request = request(
             route,
             tag,
@@ -126,7 +140,9 @@ fn cluster_local(
             // The URLs of tags stay `http`.
             status.set(
                 "url",
-                with_scheme(&status["url"], |host| names.iter().any(|name| name == host).then_some("https")),
+                with_scheme(&status["url"], |host| {
+                    names.iter().any(|name| name == host).then_some("https")
+                }),
             );
         }
         used.extend(names);
@@ -143,9 +159,19 @@ fn request<'a>(
     domain: &'a str,
     default_class: &'a str,
 ) -> Request<'a> {
-    let of_tag = if tag.is_empty() { String::new() } else { format!("-{}", adler2::adler32_slice(tag.as_bytes())) };
-    let local = if purpose == certificate::CLUSTER_LOCAL { "-local" } else { "" };
-    let class = CERTIFICATE_CLASS.non_empty(route.annotations()).unwrap_or(default_class);
+    let of_tag = if tag.is_empty() {
+        String::new()
+    } else {
+        format!("-{}", adler2::adler32_slice(tag.as_bytes()))
+    };
+    let local = if purpose == certificate::CLUSTER_LOCAL {
+        "-local"
+    } else {
+        ""
+    };
+    let class = CERTIFICATE_CLASS
+        .non_empty(route.annotations())
+        .unwrap_or(default_class);
     Request {
         name: format_smolstr!("route-{}{of_tag}{local}", route.uid().str()),
         owner_label: keys::ROUTE,
@@ -161,7 +187,11 @@ fn note_readiness(issued: &Object, hosts: Vec<Text>, status: &mut Status, tls: &
     let is_ready = Condition::ready(issued).is_true();
     if is_ready {
         status.mark(CERTIFICATE_PROVISIONED, Condition::TRUE);
-        tls.entries.push(certificate::tls_entry(hosts, &issued.spec()["secretName"], issued.namespace()));
+        tls.entries.push(certificate::tls_entry(
+            hosts,
+            &issued.spec()["secretName"],
+            issued.namespace(),
+        ));
     } else {
         certificate::mark_waiting(issued, status);
     }
@@ -170,26 +200,38 @@ fn note_readiness(issued: &Object, hosts: Vec<Text>, status: &mut Status, tls: &
 
 fn covers(wildcard: &Object, host: &str) -> bool {
     let parent = |name: &str| name.split_once('.').map(|(_, parent)| Text::from(parent));
-    wildcard.spec()["dnsNames"].items().iter().any(|name| parent(name.str()) == parent(host))
+    wildcard.spec()["dnsNames"]
+        .items()
+        .iter()
+        .any(|name| parent(name.str()) == parent(host))
 }
 
 fn set_schemes(schemes: &BTreeMap<Text, &'static str>, status: &mut Status) {
     let scheme = |host: &str| schemes.get(host).copied();
     let mut traffic = status["traffic"].clone();
-    traffic.items_mut().iter_mut().for_each(|target| target.set("url", with_scheme(&target["url"], scheme)));
+    traffic
+        .items_mut()
+        .iter_mut()
+        .for_each(|target| target.set("url", with_scheme(&target["url"], scheme)));
     status.set("traffic", traffic);
     status.set("url", with_scheme(&status["url"], scheme));
 }
 
 fn with_scheme(url: &Value, scheme_of: impl Fn(&str) -> Option<&'static str>) -> Value {
-    let changed = url.str().split_once("://").and_then(|(_, host)| Some(format!("{}://{host}", scheme_of(host)?)));
+    let changed = url
+        .str()
+        .split_once("://")
+        .and_then(|(_, host)| Some(format!("{}://{host}", scheme_of(host)?)));
     changed.map_or_else(|| url.clone(), Value::from)
 }
 
 /// Mirrors `deleteOrphanRouteCerts`. It runs only while that kind of TLS is on, so turning it off leaves them all.
 fn delete_unused(context: &mut Context, route: &Object, purpose: &str, used: &BTreeSet<Text>) {
     for issued in context.list(Kind::Certificate, Index::Route, &route.key) {
-        let is_used = issued.spec()["dnsNames"].items().iter().any(|name| used.contains(name.str()));
+        let is_used = issued.spec()["dnsNames"]
+            .items()
+            .iter()
+            .any(|name| used.contains(name.str()));
         if issued.labels()[CERTIFICATE_TYPE].str() == purpose && !is_used {
             context.delete(&issued.key);
         }

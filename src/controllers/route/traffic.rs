@@ -26,7 +26,10 @@ pub(super) struct Target {
 
 impl Target {
     pub fn share(&self) -> Share {
-        Share { revision_name: self.revision.clone(), percent: self.percent }
+        Share {
+            revision_name: self.revision.clone(),
+            percent: self.percent,
+        }
     }
 }
 
@@ -45,16 +48,30 @@ impl Traffic {
                 && other.revision == target.revision
                 && other.follows.is_some() == target.follows.is_some()
         };
-        match target.tag.is_empty().then(|| self.listed.iter_mut().find(is_twin)).flatten() {
+        match target
+            .tag
+            .is_empty()
+            .then(|| self.listed.iter_mut().find(is_twin))
+            .flatten()
+        {
             Some(twin) => twin.percent = twin.percent.saturating_add(target.percent),
             None => self.listed.push(target.clone()),
         }
         if !target.tag.is_empty() {
-            self.by_tag.insert(target.tag.clone(), vec![Target { percent: 100, ..target.clone() }]);
+            self.by_tag.insert(
+                target.tag.clone(),
+                vec![Target {
+                    percent: 100,
+                    ..target.clone()
+                }],
+            );
         }
         // Of two targets with one Revision, the first decides whether it counts as pinned.
         let main = self.by_tag.entry(Text::default()).or_default();
-        match main.iter_mut().find(|other| other.revision == target.revision) {
+        match main
+            .iter_mut()
+            .find(|other| other.revision == target.revision)
+        {
             Some(first) => first.percent = first.percent.saturating_add(target.percent),
             None => main.push(target),
         }
@@ -62,18 +79,25 @@ impl Traffic {
 
     /// Where every rollout ends. Mirrors `BuildRollout`.
     pub fn rollout(&self) -> Rollout {
-        let targets = self.by_tag.iter().flat_map(|(tag, targets)| targets.iter().map(move |target| (tag, target)));
-        let configurations = targets.filter(|(_, target)| target.percent != 0).filter_map(|(tag, target)| {
-            let configuration_name = target.follows.clone()?;
-            Some(ConfigurationRollout {
-                configuration_name,
-                tag: tag.clone(),
-                percent: target.percent,
-                revisions: vec![target.share()],
-                ..Default::default()
-            })
-        });
-        let mut rollout = Rollout { configurations: configurations.collect() };
+        let targets = self
+            .by_tag
+            .iter()
+            .flat_map(|(tag, targets)| targets.iter().map(move |target| (tag, target)));
+        let configurations = targets
+            .filter(|(_, target)| target.percent != 0)
+            .filter_map(|(tag, target)| {
+                let configuration_name = target.follows.clone()?;
+                Some(ConfigurationRollout {
+                    configuration_name,
+                    tag: tag.clone(),
+                    percent: target.percent,
+                    revisions: vec![target.share()],
+                    ..Default::default()
+                })
+            });
+        let mut rollout = Rollout {
+            configurations: configurations.collect(),
+        };
         rollout.sort();
         rollout
     }
@@ -82,20 +106,26 @@ impl Traffic {
     pub fn status(&self, rollout: &Rollout, hosts: &Hosts) -> Result<Value, Diagnostic> {
         let mut entries = Vec::new();
         for target in &self.listed {
-            let url = (!target.tag.is_empty()).then(|| hosts.url(&target.tag)).transpose()?;
-            let rolling =
-                rollout.for_tag(&target.tag).find(|each| target.follows.as_ref() == Some(&each.configuration_name));
-            entries.extend(rolling.map_or(vec![target.share()], |rolling| rolling.revisions.clone()).into_iter().map(
-                |share| {
-                    object! {
-                        latestRevision: target.follows.is_some(),
-                        percent: share.percent,
-                        revisionName: share.revision_name,
-                        tag: omit_empty(&target.tag),
-                        url: url.as_deref(),
-                    }
-                },
-            ));
+            let url = (!target.tag.is_empty())
+                .then(|| hosts.url(&target.tag))
+                .transpose()?;
+            let rolling = rollout
+                .for_tag(&target.tag)
+                .find(|each| target.follows.as_ref() == Some(&each.configuration_name));
+            entries.extend(
+                rolling
+                    .map_or(vec![target.share()], |rolling| rolling.revisions.clone())
+                    .into_iter()
+                    .map(|share| {
+                        object! {
+                            latestRevision: target.follows.is_some(),
+                            percent: share.percent,
+                            revisionName: share.revision_name,
+                            tag: omit_empty(&target.tag),
+                            url: url.as_deref(),
+                        }
+                    }),
+            );
         }
         Ok(entries.into())
     }
@@ -109,7 +139,11 @@ struct Obstacle {
 }
 
 /// Halts unless every target has a ready Revision. Mirrors `BuildTrafficConfiguration`.
-pub(super) fn resolve(context: &mut Context, route: &Object, status: &mut Status) -> Outcome<Traffic> {
+pub(super) fn resolve(
+    context: &mut Context,
+    route: &Object,
+    status: &mut Status,
+) -> Outcome<Traffic> {
     let (mut traffic, mut obstacle) = (Traffic::default(), None::<Obstacle>);
     for written in Field::root(route).at("spec").at("traffic").each() {
         let found = match written.get("revisionName") {
@@ -120,7 +154,9 @@ pub(super) fn resolve(context: &mut Context, route: &Object, status: &mut Status
             Ok((revision, protocol)) => traffic.add(Target {
                 tag: written["tag"].text(),
                 revision,
-                follows: written["latestRevision"].is_true().then(|| written["configurationName"].text()),
+                follows: written["latestRevision"]
+                    .is_true()
+                    .then(|| written["configurationName"].text()),
                 percent: written["percent"].int(),
                 protocol,
             }),
@@ -128,10 +164,21 @@ pub(super) fn resolve(context: &mut Context, route: &Object, status: &mut Status
             Err(_) => {}
         }
     }
-    let Some(Obstacle { reason, message, has_failed }) = obstacle else { return Ok(traffic) };
+    let Some(Obstacle {
+        reason,
+        message,
+        has_failed,
+    }) = obstacle
+    else {
+        return Ok(traffic);
+    };
     status.mark(
         ALL_TRAFFIC_ASSIGNED,
-        if has_failed { Condition::failed(reason, &message) } else { Condition::unknown(reason, &message) },
+        if has_failed {
+            Condition::failed(reason, &message)
+        } else {
+            Condition::unknown(reason, &message)
+        },
     );
     Err(Halt)
 }
@@ -151,7 +198,11 @@ fn pinned(context: &mut Context, route: &Object, name: Field) -> Found {
                 .on(name)
                 .help("a Service routes only to its own Revisions; a Route can reach any"),
         );
-        return Err(Obstacle { reason: "RevisionNotOwned", message, has_failed: true });
+        return Err(Obstacle {
+            reason: "RevisionNotOwned",
+            message,
+            has_failed: true,
+        });
     }
     ready(&revision)
 }
@@ -160,20 +211,31 @@ fn latest(context: &mut Context, route: &Object, name: Field) -> Found {
     let key = route.key.sibling(Kind::Configuration, name.text());
     let Some(configuration) = context.get(&key) else {
         // Revisions that were exported without their Configuration still say which it was.
-        return match context.list(Kind::Revision, Index::Configuration, &key).into_iter().max_by_key(generation_of) {
+        return match context
+            .list(Kind::Revision, Index::Configuration, &key)
+            .into_iter()
+            .max_by_key(generation_of)
+        {
             Some(newest) => ready(&newest),
-            None => absent(context, route, &key, name).map(|()| (names::revision(&key.name, 1), Protocol::Http1)),
+            None => absent(context, route, &key, name)
+                .map(|()| (names::revision(&key.name, 1), Protocol::Http1)),
         };
     };
     let revision = configuration.status()["latestReadyRevisionName"]
         .as_str()
         .and_then(|name| context.get(&key.sibling(Kind::Revision, name)));
-    revision.as_ref().map_or_else(|| Err(not_ready(&configuration, "has no Revision that is ready")), ready)
+    revision.as_ref().map_or_else(
+        || Err(not_ready(&configuration, "has no Revision that is ready")),
+        ready,
+    )
 }
 
 fn ready(revision: &Object) -> Found {
     if Condition::ready(revision).is_true() {
-        Ok((revision.name().clone(), RevisionSpec(revision.spec()).protocol()))
+        Ok((
+            revision.name().clone(),
+            RevisionSpec(revision.spec()).protocol(),
+        ))
     } else {
         Err(not_ready(revision, "is not ready"))
     }
@@ -192,7 +254,9 @@ fn absent(context: &mut Context, route: &Object, key: &Key, name: Field) -> Resu
     if context.is_taken_to_exist(key) {
         let note = Diagnostic::note(
             Code::AssumedReference,
-            format!("the input has no valid {key}, so the cluster is taken to have one that speaks HTTP/1"),
+            format!(
+                "the input has no valid {key}, so the cluster is taken to have one that speaks HTTP/1"
+            ),
         );
         context.report(note.on(name).help("pass --live to check it"));
         return Ok(());
@@ -202,13 +266,26 @@ fn absent(context: &mut Context, route: &Object, key: &Key, name: Field) -> Resu
         .list(Index::Configuration, route.namespace(), route.name())
         .map(|revision| revision.name().as_str());
     let help = match nearest(&key.name, own).filter(|_| key.kind == Kind::Revision) {
-        Some(near) => format!("correct the name; the nearest that exists is {}", quote(near)),
-        None => "create it first, or correct the name; even a target with no traffic must exist".into(),
+        Some(near) => format!(
+            "correct the name; the nearest that exists is {}",
+            quote(near)
+        ),
+        None => {
+            "create it first, or correct the name; even a target with no traffic must exist".into()
+        }
     };
     let message = format!("there is no {key} in `{}`", key.namespace);
-    context.report(Diagnostic::error(Code::MissingReference, &message).on(name).help(help));
+    context.report(
+        Diagnostic::error(Code::MissingReference, &message)
+            .on(name)
+            .help(help),
+    );
     Err(Obstacle {
-        reason: if key.kind == Kind::Revision { "RevisionMissing" } else { "ConfigurationMissing" },
+        reason: if key.kind == Kind::Revision {
+            "RevisionMissing"
+        } else {
+            "ConfigurationMissing"
+        },
         message,
         has_failed: true,
     })

@@ -17,11 +17,15 @@ pub(super) fn judge(dump: &Dump, configuration: &Object, verdicts: &Verdicts) ->
     let key = newest(dump, configuration);
     let revision = dump.cluster.get(&key).zip(verdicts.get(&(&key).into()));
     // A Revision that was refused, or whose name has another spec, is known only from what the controller stored.
-    let refusal = stored_failure(configuration, READY).filter(|it| it.message.starts_with("Revision creation failed"));
+    let refusal = stored_failure(configuration, READY)
+        .filter(|it| it.message.starts_with("Revision creation failed"));
     match (revision, refusal) {
         _ if !configuration.is_observed() => {
             verdict.is_outdated = true;
-            status.mark(READY, Condition::unknown(OUT_OF_DATE, &unseen(configuration)));
+            status.mark(
+                READY,
+                Condition::unknown(OUT_OF_DATE, &unseen(configuration)),
+            );
         }
         (Some((revision, _)), _) if !revision.is_controlled_by(configuration) => {
             mark_not_owned(revision, READY, &mut verdict, &mut status);
@@ -33,10 +37,14 @@ pub(super) fn judge(dump: &Dump, configuration: &Object, verdicts: &Verdicts) ->
             verdict.is_cause = false;
             let says = |what: &str| because(format!("the {key} {what}"), &revision.summary);
             match revision.state {
-                State::Failed => status.mark(READY, Condition::failed(REVISION_FAILED, &says("has failed"))),
-                State::Pending => {
-                    status.mark(READY, Condition::unknown(revision.ready().reason, &says("is not ready")))
-                }
+                State::Failed => status.mark(
+                    READY,
+                    Condition::failed(REVISION_FAILED, &says("has failed")),
+                ),
+                State::Pending => status.mark(
+                    READY,
+                    Condition::unknown(revision.ready().reason, &says("is not ready")),
+                ),
                 State::Landed | State::Skipped => status.mark(READY, Condition::TRUE),
             }
         }
@@ -52,7 +60,8 @@ pub(super) fn newest(dump: &Dump, configuration: &Object) -> Key {
     let name = Some(own_name)
         .filter(|name| !name.is_empty())
         .or_else(|| {
-            let current = revisions(dump, configuration).find(|it| generation_of(it) == configuration.generation());
+            let current = revisions(dump, configuration)
+                .find(|it| generation_of(it) == configuration.generation());
             current.map(|revision| revision.name().clone())
         })
         .unwrap_or_else(|| names::revision(configuration.name(), configuration.generation()));
@@ -61,15 +70,27 @@ pub(super) fn newest(dump: &Dump, configuration: &Object) -> Key {
 
 /// Where a Route that follows this Configuration sends its traffic. Mirrors `findAndSetLatestReadyRevision`, which
 /// never goes back to an older Revision, even if the last one to be ready has failed since.
-pub(super) fn latest_ready(dump: &Dump, configuration: &Object, verdicts: &Verdicts) -> Option<Key> {
-    let is_ready = |key: &Key| verdicts.get(&key.into()).is_some_and(|verdict| verdict.state == State::Landed);
-    Some(newest(dump, configuration)).filter(is_ready).or_else(|| {
-        let last = configuration.status()["latestReadyRevisionName"].as_str();
-        let candidates =
-            revisions(dump, configuration).filter(|it| is_ready(&it.key) || Some(it.name().as_str()) == last);
-        let best = candidates.max_by_key(|revision| generation_of(revision)).map(|revision| revision.key.clone());
-        best.or_else(|| Some(configuration.key.sibling(Kind::Revision, last?)))
-    })
+pub(super) fn latest_ready(
+    dump: &Dump,
+    configuration: &Object,
+    verdicts: &Verdicts,
+) -> Option<Key> {
+    let is_ready = |key: &Key| {
+        verdicts
+            .get(&key.into())
+            .is_some_and(|verdict| verdict.state == State::Landed)
+    };
+    Some(newest(dump, configuration))
+        .filter(is_ready)
+        .or_else(|| {
+            let last = configuration.status()["latestReadyRevisionName"].as_str();
+            let candidates = revisions(dump, configuration)
+                .filter(|it| is_ready(&it.key) || Some(it.name().as_str()) == last);
+            let best = candidates
+                .max_by_key(|revision| generation_of(revision))
+                .map(|revision| revision.key.clone());
+            best.or_else(|| Some(configuration.key.sibling(Kind::Revision, last?)))
+        })
 }
 
 /// The Revisions of earlier templates. Where the dump lacks the Configuration, those that have a newer sibling.
@@ -77,24 +98,45 @@ pub(super) fn superseded(dump: &Dump) -> FxHashSet<&Key> {
     let mut families: FxHashMap<Key, Vec<&Object>> = FxHashMap::default();
     for revision in dump.of_kind(Kind::Revision) {
         if let Some(name) = revision.labels()[keys::CONFIGURATION].as_str() {
-            families.entry(revision.key.sibling(Kind::Configuration, name)).or_default().push(revision);
+            families
+                .entry(revision.key.sibling(Kind::Configuration, name))
+                .or_default()
+                .push(revision);
         }
     }
     let mut older = FxHashSet::default();
     for (key, family) in families {
         let current = match dump.cluster.get(&key) {
             Some(configuration) => Some(newest(dump, configuration)),
-            None => family.iter().max_by_key(|revision| generation_of(revision)).map(|revision| revision.key.clone()),
+            None => family
+                .iter()
+                .max_by_key(|revision| generation_of(revision))
+                .map(|revision| revision.key.clone()),
         };
-        older.extend(family.into_iter().map(|revision| &revision.key).filter(|key| Some(*key) != current.as_ref()));
+        older.extend(
+            family
+                .into_iter()
+                .map(|revision| &revision.key)
+                .filter(|key| Some(*key) != current.as_ref()),
+        );
     }
     older
 }
 
-fn revisions<'a>(dump: &'a Dump, configuration: &Object) -> impl Iterator<Item = &'a Object> + use<'a> {
-    dump.cluster.list(Index::Configuration, configuration.namespace(), configuration.name())
+fn revisions<'a>(
+    dump: &'a Dump,
+    configuration: &Object,
+) -> impl Iterator<Item = &'a Object> + use<'a> {
+    dump.cluster.list(
+        Index::Configuration,
+        configuration.namespace(),
+        configuration.name(),
+    )
 }
 
 fn generation_of(revision: &Object) -> i64 {
-    revision.labels()[keys::CONFIGURATION_GENERATION].str().parse().unwrap_or(0)
+    revision.labels()[keys::CONFIGURATION_GENERATION]
+        .str()
+        .parse()
+        .unwrap_or(0)
 }

@@ -29,21 +29,32 @@ pub(super) fn judge_all(dump: &Dump) -> Verdicts {
     let mut verdicts = Verdicts::new();
     let always_schedulable = pod::is_always_schedulable(dump);
     for object in dump.of_kind(Kind::Revision) {
-        verdicts.insert((&object.key).into(), revision::judge(dump, object, always_schedulable));
+        verdicts.insert(
+            (&object.key).into(),
+            revision::judge(dump, object, always_schedulable),
+        );
     }
     for object in dump.of_kind(Kind::Configuration) {
-        verdicts.insert((&object.key).into(), configuration::judge(dump, object, &verdicts));
+        verdicts.insert(
+            (&object.key).into(),
+            configuration::judge(dump, object, &verdicts),
+        );
     }
     for object in dump.of_kind(Kind::Route) {
         verdicts.insert((&object.key).into(), route::judge(dump, object, &verdicts));
         for (name, traffic) in ingress::traffic(dump, object) {
-            if let Some(revision) = verdicts.get_mut(&(&object.key.sibling(Kind::Revision, name)).into()) {
+            if let Some(revision) =
+                verdicts.get_mut(&(&object.key.sibling(Kind::Revision, name)).into())
+            {
                 revision.traffic.push(traffic);
             }
         }
     }
     for object in dump.of_kind(Kind::KnativeService) {
-        verdicts.insert((&object.key).into(), service::judge(dump, object, &verdicts));
+        verdicts.insert(
+            (&object.key).into(),
+            service::judge(dump, object, &verdicts),
+        );
     }
     for object in dump.of_kind(Kind::DomainMapping) {
         verdicts.insert((&object.key).into(), ingress::judge_mapping(dump, object));
@@ -54,14 +65,27 @@ pub(super) fn judge_all(dump: &Dump) -> Verdicts {
 
 /// A failure that a newer spec has left behind must not fail the change that mends it.
 fn discount_the_past(dump: &Dump, verdicts: &mut Verdicts) {
-    let outdated: FxHashSet<Id> = verdicts.values().filter(|it| it.is_outdated).map(|it| it.id.clone()).collect();
-    let is_of_an_older_spec =
-        |object: &Object| dump.cluster.lineage(object).skip(1).any(|owner| outdated.contains(&(&owner.key).into()));
-    let routers = dump.of_kind(Kind::Route).chain(dump.of_kind(Kind::KnativeService));
+    let outdated: FxHashSet<Id> = verdicts
+        .values()
+        .filter(|it| it.is_outdated)
+        .map(|it| it.id.clone())
+        .collect();
+    let is_of_an_older_spec = |object: &Object| {
+        dump.cluster
+            .lineage(object)
+            .skip(1)
+            .any(|owner| outdated.contains(&(&owner.key).into()))
+    };
+    let routers = dump
+        .of_kind(Kind::Route)
+        .chain(dump.of_kind(Kind::KnativeService));
     let pinned: FxHashSet<Key> = routers
         .filter(|router| !is_of_an_older_spec(router))
         .flat_map(|router| {
-            let names = router.spec()["traffic"].items().iter().filter_map(|target| target["revisionName"].as_str());
+            let names = router.spec()["traffic"]
+                .items()
+                .iter()
+                .filter_map(|target| target["revisionName"].as_str());
             names.map(|name| router.key.sibling(Kind::Revision, name))
         })
         .collect();
@@ -73,7 +97,8 @@ fn discount_the_past(dump: &Dump, verdicts: &mut Verdicts) {
                 && !dump.holds(Kind::KnativeService, object.namespace())
                 && object.labels()[keys::ROUTING_STATE].str() == "active";
             let is_past = !pinned.contains(&object.key)
-                && ((superseded.contains(&object.key) && !may_be_pinned) || is_of_an_older_spec(object));
+                && ((superseded.contains(&object.key) && !may_be_pinned)
+                    || is_of_an_older_spec(object));
             if let Some(verdict) = verdicts.get_mut(&(&object.key).into()) {
                 verdict.counts = !is_past;
             }
@@ -84,7 +109,10 @@ fn discount_the_past(dump: &Dump, verdicts: &mut Verdicts) {
 /// The Revision that controls a Deployment.
 pub(super) fn revision_of(dump: &Dump, workload: &Id) -> Option<Id> {
     let key = Key::new(Kind::Deployment, &workload.namespace, workload.name.clone());
-    let deployment = dump.cluster.get(&key).filter(|_| workload.resource == Resource::DEPLOYMENT)?;
+    let deployment = dump
+        .cluster
+        .get(&key)
+        .filter(|_| workload.resource == Resource::DEPLOYMENT)?;
     let owner = dump.cluster.lineage(deployment).nth(1)?;
     (owner.key.kind == Kind::Revision).then(|| (&owner.key).into())
 }
@@ -97,9 +125,19 @@ fn begin(dump: &Dump, object: &Object, conditions: &[&str]) -> (Verdict, Status)
         Kind::Configuration | Kind::Route => owner.key.kind == Kind::KnativeService,
         _ => false,
     };
-    verdict.parent = dump.cluster.lineage(object).nth(1).filter(is_parent).map(|owner| (&owner.key).into());
-    let mut status = Status::of(&Object { key: object.key.clone(), body: object! {} });
-    conditions.iter().for_each(|name| status.mark(name, Condition::default()));
+    verdict.parent = dump
+        .cluster
+        .lineage(object)
+        .nth(1)
+        .filter(is_parent)
+        .map(|owner| (&owner.key).into());
+    let mut status = Status::of(&Object {
+        key: object.key.clone(),
+        body: object! {},
+    });
+    conditions
+        .iter()
+        .for_each(|name| status.mark(name, Condition::default()));
     (verdict, status)
 }
 
@@ -121,15 +159,36 @@ fn child<'a>(
 }
 
 fn mark_not_owned(child: &Object, condition: &str, verdict: &mut Verdict, status: &mut Status) {
-    let holder = child.controller().map_or("was not made by Knative".into(), |holder| {
-        format!("belongs to another object, the {} {}", holder["kind"].str(), quote(holder["name"].str()))
-    });
-    status.mark(condition, Condition::failed(NOT_OWNED, &format!("it needs the {}, which {holder}", child.key)));
-    verdict.details.push(format!("Knative never takes over an object; delete the {}, or use another name", child.key));
+    let holder = child
+        .controller()
+        .map_or("was not made by Knative".into(), |holder| {
+            format!(
+                "belongs to another object, the {} {}",
+                holder["kind"].str(),
+                quote(holder["name"].str())
+            )
+        });
+    status.mark(
+        condition,
+        Condition::failed(
+            NOT_OWNED,
+            &format!("it needs the {}, which {holder}", child.key),
+        ),
+    );
+    verdict.details.push(format!(
+        "Knative never takes over an object; delete the {}, or use another name",
+        child.key
+    ));
 }
 
 /// Undecided, unless the condition has failed already.
-fn mark_absent(dump: &Dump, key: &Key, condition: &str, verdict: &mut Verdict, status: &mut Status) {
+fn mark_absent(
+    dump: &Dump,
+    key: &Key,
+    condition: &str,
+    verdict: &mut Verdict,
+    status: &mut Status,
+) {
     let (reason, message) = if dump.holds(key.kind, &key.namespace) {
         ("Deploying", format!("the {key} is not there yet"))
     } else {
@@ -142,9 +201,14 @@ fn mark_absent(dump: &Dump, key: &Key, condition: &str, verdict: &mut Verdict, s
 
 /// A failure that the controller stored for the present spec.
 fn stored_failure<'a>(object: &'a Object, condition: &str) -> Option<Condition<'a>> {
-    Condition::find(object.status(), condition).filter(|stored| stored.is_false() && object.is_observed())
+    Condition::find(object.status(), condition)
+        .filter(|stored| stored.is_false() && object.is_observed())
 }
 
 fn unseen(object: &Object) -> String {
-    format!("Knative has not seen generation {} of the {} yet", object.generation(), object.key)
+    format!(
+        "Knative has not seen generation {} of the {} yet",
+        object.generation(),
+        object.key
+    )
 }

@@ -13,7 +13,10 @@ pub fn validate_metadata(metadata: Field, findings: &mut Findings) {
     Form::Label.check_if_set(metadata.at("namespace"), "namespace", findings);
     labels(metadata.at("labels"), findings);
     annotations(metadata.at("annotations"), findings);
-    metadata.at("finalizers").each().for_each(|name| Form::Qualified.check(name, "finalizer", findings));
+    metadata
+        .at("finalizers")
+        .each()
+        .for_each(|name| Form::Qualified.check(name, "finalizer", findings));
     let owners = metadata.at("ownerReferences").each();
     for owner in owners.clone() {
         for key in ["apiVersion", "kind", "name", "uid"] {
@@ -64,8 +67,15 @@ pub(super) fn annotations(annotations: Field, findings: &mut Findings) {
 pub(super) fn selector(selector: Field, findings: &mut Findings) {
     labels(selector.at("matchLabels"), findings);
     for requirement in selector.at("matchExpressions").each() {
-        self::requirement(requirement, &["In", "NotIn", "Exists", "DoesNotExist"], findings);
-        requirement.at("values").each().for_each(|value| Form::LabelValue.check(value, "label value", findings));
+        self::requirement(
+            requirement,
+            &["In", "NotIn", "Exists", "DoesNotExist"],
+            findings,
+        );
+        requirement
+            .at("values")
+            .each()
+            .for_each(|value| Form::LabelValue.check(value, "label value", findings));
     }
 }
 

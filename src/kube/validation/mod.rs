@@ -33,7 +33,10 @@ pub fn validate(object: &Object, findings: &mut Findings) {
 pub fn validate_pods(deployment: &Object) -> Findings {
     let mut findings = Findings::default();
     if deployment.spec()["replicas"].int() > 0 {
-        pod::validate_instance(Field::root(deployment).at("spec").at("template"), &mut findings);
+        pod::validate_instance(
+            Field::root(deployment).at("spec").at("template"),
+            &mut findings,
+        );
     }
     findings
 }
@@ -42,7 +45,12 @@ fn deployment(spec: Field, findings: &mut Findings) {
     let deadline = spec.at("progressDeadlineSeconds");
     if deadline.int() < 1 {
         let help = "set the annotation `serving.knative.dev/progress-deadline` to `1s` or more, or remove it";
-        findings.error(Code::InvalidValue, deadline, "the progress deadline must be at least one second", help);
+        findings.error(
+            Code::InvalidValue,
+            deadline,
+            "the progress deadline must be at least one second",
+            help,
+        );
     }
     rules::at_least(spec.at("replicas"), 0, findings);
     pod::validate(spec.at("template"), findings);
@@ -56,8 +64,12 @@ fn autoscaler(spec: Field, findings: &mut Findings) {
         findings.error(Code::InvalidValue, spec.at("maxReplicas"), message, help);
     }
     for metric in spec.at("metrics").each() {
-        let target = metric.get("pods").unwrap_or(metric.at("resource")).at("target");
-        let amount = Quantity::of(&target["averageValue"]).or(Quantity::of(&target["averageUtilization"]));
+        let target = metric
+            .get("pods")
+            .unwrap_or(metric.at("resource"))
+            .at("target");
+        let amount =
+            Quantity::of(&target["averageValue"]).or(Quantity::of(&target["averageUtilization"]));
         if amount.is_none_or(|amount| amount.is_zero() || amount.is_negative()) {
             let help = "set the annotation `autoscaling.knative.dev/target` to 1 or more";
             findings.error(
@@ -68,16 +80,33 @@ fn autoscaler(spec: Field, findings: &mut Findings) {
             );
         }
         let name = metric["pods"]["metric"]["name"].as_str();
-        if let Some(name) = name.filter(|name| name.contains(['/', '%']) || matches!(*name, "" | "." | "..")) {
-            let help = "give the annotation `autoscaling.knative.dev/metric` a name without `/` or `%`";
-            findings.error(Code::InvalidName, metric, format!("{} is not a valid metric name", quote(name)), help);
+        if let Some(name) =
+            name.filter(|name| name.contains(['/', '%']) || matches!(*name, "" | "." | ".."))
+        {
+            let help =
+                "give the annotation `autoscaling.knative.dev/metric` a name without `/` or `%`";
+            findings.error(
+                Code::InvalidName,
+                metric,
+                format!("{} is not a valid metric name", quote(name)),
+                help,
+            );
         }
     }
 }
 
 fn service(service: Field, findings: &mut Findings) {
-    Form::LetterFirstLabel.check(service.at("metadata").at("name"), "name for a Kubernetes Service", findings);
+    Form::LetterFirstLabel.check(
+        service.at("metadata").at("name"),
+        "name for a Kubernetes Service",
+        findings,
+    );
     if let Some(host) = service.at("spec").get("externalName") {
-        Form::Subdomain.check_text(host.str().strip_suffix('.').unwrap_or(host.str()), host, "host name", findings);
+        Form::Subdomain.check_text(
+            host.str().strip_suffix('.').unwrap_or(host.str()),
+            host,
+            "host name",
+            findings,
+        );
     }
 }

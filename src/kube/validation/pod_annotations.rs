@@ -8,7 +8,11 @@ const PROFILES: &str = "use `runtime/default`, `unconfined` or `localhost/NAME`"
 pub(super) fn validate(template: Field, findings: &mut Findings) {
     for (key, value) in template.at("metadata").at("annotations").entries() {
         if let Some(help) = remedy(key, value.str(), &template["spec"]) {
-            let message = format!("a pod cannot have the annotation {} set to {}", quote(key), quote(value.str()));
+            let message = format!(
+                "a pod cannot have the annotation {} set to {}",
+                quote(key),
+                quote(value.str())
+            );
             findings.error(Code::InvalidValue, value, message, help);
         }
     }
@@ -17,7 +21,11 @@ pub(super) fn validate(template: Field, findings: &mut Findings) {
 /// None if the annotation is fine.
 fn remedy(key: &str, text: &str, pod: &Value) -> Option<&'static str> {
     let container = |name: &str| {
-        pod["containers"].items().iter().chain(pod["initContainers"].items()).find(|each| each["name"].str() == name)
+        pod["containers"]
+            .items()
+            .iter()
+            .chain(pod["initContainers"].items())
+            .find(|each| each["name"].str() == name)
     };
     match key.split_once('/')? {
         ("container.apparmor.security.beta.kubernetes.io", name) if container(name).is_none() => {
@@ -27,7 +35,9 @@ fn remedy(key: &str, text: &str, pod: &Value) -> Option<&'static str> {
             && !matches!(text, "" | "runtime/default" | "unconfined"))
         .then_some(PROFILES),
         ("seccomp.security.alpha.kubernetes.io", "pod") => seccomp_remedy(text, Some(pod)),
-        ("container.seccomp.security.alpha.kubernetes.io", name) => seccomp_remedy(text, container(name)),
+        ("container.seccomp.security.alpha.kubernetes.io", name) => {
+            seccomp_remedy(text, container(name))
+        }
         ("controller.kubernetes.io", "pod-deletion-cost")
             if text.parse::<i32>().is_err() || (text != "0" && text.starts_with(['+', '0'])) =>
         {

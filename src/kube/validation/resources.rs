@@ -16,12 +16,23 @@ pub(super) fn validate(resources: Field, findings: &mut Findings) {
     for (name, request) in requests.entries() {
         let (asked, limit) = (Quantity::of(&request), Quantity::of(&limits[name]));
         if (is_extended(name) || page_size(name).is_some()) && asked != limit {
-            let message = format!("{} cannot be shared, so its limit must equal its request", quote(name));
-            findings.error(Code::InvalidValue, request, message, "put it under `limits`; the request then follows");
+            let message = format!(
+                "{} cannot be shared, so its limit must equal its request",
+                quote(name)
+            );
+            findings.error(
+                Code::InvalidValue,
+                request,
+                message,
+                "put it under `limits`; the request then follows",
+            );
         } else if limit.is_some() && asked > limit {
-            let message = format!("the {name} request, {}, is above its limit, {}", request.str(), limits[name].str());
-            let help =
-                "lower the request or raise the limit; one that is not written here comes from the cluster's settings";
+            let message = format!(
+                "the {name} request, {}, is above its limit, {}",
+                request.str(),
+                limits[name].str()
+            );
+            let help = "lower the request or raise the limit; one that is not written here comes from the cluster's settings";
             findings.error(Code::InvalidValue, request, message, help);
         }
     }
@@ -40,7 +51,12 @@ pub(super) fn validate(resources: Field, findings: &mut Findings) {
 fn validate_amount(name: &str, amount: Field, findings: &mut Findings) {
     if is_extended(name) && name.starts_with("requests.") {
         let message = "names that start with `requests.` are for resource quotas";
-        findings.error(Code::InvalidName, amount, message, "remove `requests.` from the name");
+        findings.error(
+            Code::InvalidName,
+            amount,
+            message,
+            "remove `requests.` from the name",
+        );
     } else if name.contains('/') {
         Form::Qualified.check_text(name, amount, "resource name", findings);
     } else if !STANDARD.contains(&name) && page_size(name).is_none() {
@@ -50,11 +66,20 @@ fn validate_amount(name: &str, amount: Field, findings: &mut Findings) {
                 "use `cpu`, `memory` or `ephemeral-storage`, or a name with its vendor, such as `nvidia.com/gpu`".into()
             }
         };
-        findings.error(Code::InvalidName, amount, format!("Kubernetes has no resource {}", quote(name)), help);
+        findings.error(
+            Code::InvalidName,
+            amount,
+            format!("Kubernetes has no resource {}", quote(name)),
+            help,
+        );
     }
-    let Some(quantity) = Quantity::of(&amount) else { return };
-    let fills_pages =
-        |size: &str| Quantity::parse(size).and_then(|size| quantity.millis().checked_rem(size.millis())) == Some(0);
+    let Some(quantity) = Quantity::of(&amount) else {
+        return;
+    };
+    let fills_pages = |size: &str| {
+        Quantity::parse(size).and_then(|size| quantity.millis().checked_rem(size.millis()))
+            == Some(0)
+    };
     let must_be = if quantity.is_negative() {
         "zero or more"
     } else if is_extended(name) && !quantity.is_whole() {

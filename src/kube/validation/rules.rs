@@ -15,8 +15,17 @@ fn name_of(field: Field) -> String {
 pub fn required(field: Field, findings: &mut Findings) -> bool {
     if field.is_empty() {
         let name = name_of(field);
-        let state = if field.exists() { "missing or empty" } else { "missing" };
-        findings.error(Code::MissingField, field, format!("{name} is {state}"), format!("add {name} here"));
+        let state = if field.exists() {
+            "missing or empty"
+        } else {
+            "missing"
+        };
+        findings.error(
+            Code::MissingField,
+            field,
+            format!("{name} is {state}"),
+            format!("add {name} here"),
+        );
     }
     !field.is_empty()
 }
@@ -28,7 +37,12 @@ pub fn in_range(field: Field, range: RangeInclusive<i64>, findings: &mut Finding
             i64::MAX => format!("use {} or more", range.start()),
             end => format!("use a number from {} to {end}", range.start()),
         };
-        findings.error(Code::InvalidValue, field, format!("{} cannot be {number}", name_of(field)), help);
+        findings.error(
+            Code::InvalidValue,
+            field,
+            format!("{} cannot be {number}", name_of(field)),
+            help,
+        );
     }
 }
 
@@ -39,13 +53,26 @@ pub fn at_least(field: Field, least: i64, findings: &mut Findings) {
 /// An absent field passes.
 pub fn choice(field: Field, allowed: &[&str], findings: &mut Findings) {
     if let Some(text) = field.as_str().filter(|text| !allowed.contains(text)) {
-        let named: Vec<&str> = allowed.iter().copied().filter(|word| !word.is_empty()).collect();
+        let named: Vec<&str> = allowed
+            .iter()
+            .copied()
+            .filter(|word| !word.is_empty())
+            .collect();
         let help = match nearest(text, named.iter().copied()) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!("use {}", one_of(&named)),
         };
-        let problem = if text.is_empty() { "needs a value".into() } else { format!("cannot be {}", quote(text)) };
-        findings.error(Code::InvalidValue, field, format!("{} {problem}", name_of(field)), help);
+        let problem = if text.is_empty() {
+            "needs a value".into()
+        } else {
+            format!("cannot be {}", quote(text))
+        };
+        findings.error(
+            Code::InvalidValue,
+            field,
+            format!("{} {problem}", name_of(field)),
+            help,
+        );
     }
 }
 
@@ -56,7 +83,12 @@ pub fn exactly_one(holder: Field, keys: &[&str], what: &str, findings: &mut Find
         (Some(_), None) => {}
         (Some(first), Some(second)) => {
             let message = format!("{what} cannot have both `{first}` and `{second}`");
-            findings.error(Code::Conflict, holder.at(second), message, "keep one of them");
+            findings.error(
+                Code::Conflict,
+                holder.at(second),
+                message,
+                "keep one of them",
+            );
         }
         (None, _) => findings.error(
             Code::MissingField,
@@ -84,6 +116,11 @@ pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>, what: &str, findings:
 pub fn relative_path(field: Field, findings: &mut Findings) {
     if field.str().starts_with('/') || field.str().split('/').any(|part| part == "..") {
         let message = format!("the path {} leaves its volume", quote(field.str()));
-        findings.error(Code::InvalidValue, field, message, "use a relative path without `..`");
+        findings.error(
+            Code::InvalidValue,
+            field,
+            message,
+            "use a relative path without `..`",
+        );
     }
 }

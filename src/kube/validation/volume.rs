@@ -9,15 +9,31 @@ use crate::kube::names::Form;
 use crate::kube::quantity::Quantity;
 use crate::value::Field;
 
-const POD_FIELDS_FOR_FILES: [&str; 5] =
-    ["metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels", "metadata.annotations"];
-const HOST_PATH_TYPES: [&str; 8] =
-    ["", "DirectoryOrCreate", "Directory", "FileOrCreate", "File", "Socket", "CharDevice", "BlockDevice"];
+const POD_FIELDS_FOR_FILES: [&str; 5] = [
+    "metadata.name",
+    "metadata.namespace",
+    "metadata.uid",
+    "metadata.labels",
+    "metadata.annotations",
+];
+const HOST_PATH_TYPES: [&str; 8] = [
+    "",
+    "DirectoryOrCreate",
+    "Directory",
+    "FileOrCreate",
+    "File",
+    "Socket",
+    "CharDevice",
+    "BlockDevice",
+];
 
 pub(super) fn validate(volume: Field, findings: &mut Findings) {
     for (kind, source) in volume.entries() {
         file_mode(source.at("defaultMode"), findings);
-        source.at("items").each().for_each(|item| file(item, findings));
+        source
+            .at("items")
+            .each()
+            .for_each(|item| file(item, findings));
         match kind {
             "secret" => _ = required(source.at("secretName"), findings),
             "configMap" => _ = required(source.at("name"), findings),
@@ -36,7 +52,12 @@ pub(super) fn validate(volume: Field, findings: &mut Findings) {
 fn file_mode(mode: Field, findings: &mut Findings) {
     if !(0..=0o777).contains(&mode.int()) {
         let message = format!("{} is not a file mode", mode.int());
-        findings.error(Code::InvalidValue, mode, message, "write it in octal with a zero in front, as in `0644`");
+        findings.error(
+            Code::InvalidValue,
+            mode,
+            message,
+            "write it in octal with a zero in front, as in `0644`",
+        );
     }
 }
 
@@ -68,8 +89,16 @@ fn projected(projected: Field, findings: &mut Findings) {
         for item in source.at("items").each() {
             file(item, findings);
             if !paths.insert(item.at("path").str()) {
-                let message = format!("two files of this volume have the path {}", quote(item["path"].str()));
-                findings.error(Code::Duplicate, item.at("path"), message, "rename one of the two");
+                let message = format!(
+                    "two files of this volume have the path {}",
+                    quote(item["path"].str())
+                );
+                findings.error(
+                    Code::Duplicate,
+                    item.at("path"),
+                    message,
+                    "rename one of the two",
+                );
             }
         }
     }
@@ -78,16 +107,31 @@ fn projected(projected: Field, findings: &mut Findings) {
 fn host_path(source: Field, findings: &mut Findings) {
     let path = source.at("path");
     if required(path, findings) && path.str().split('/').any(|part| part == "..") {
-        findings.error(Code::InvalidValue, path, "a host path cannot contain `..`", "write the path in full");
+        findings.error(
+            Code::InvalidValue,
+            path,
+            "a host path cannot contain `..`",
+            "write the path in full",
+        );
     }
     choice(source.at("type"), &HOST_PATH_TYPES, findings);
 }
 
 fn csi(source: Field, findings: &mut Findings) {
     let driver = source.at("driver");
-    Form::Subdomain.check_text(&driver.str().to_lowercase(), driver, "driver name", findings);
+    Form::Subdomain.check_text(
+        &driver.str().to_lowercase(),
+        driver,
+        "driver name",
+        findings,
+    );
     if driver.str().len() > 63 {
-        findings.error(Code::InvalidName, driver, "a driver name has at most 63 characters", "check the name");
+        findings.error(
+            Code::InvalidName,
+            driver,
+            "a driver name has at most 63 characters",
+            "check the name",
+        );
     }
     if let Some(secret) = source.get("nodePublishSecretRef") {
         Form::Subdomain.check(secret.at("name"), "Secret name", findings);
@@ -111,7 +155,16 @@ fn claim(template: Field, findings: &mut Findings) {
     let modes = spec.at("accessModes");
     required(modes, findings);
     modes.each().for_each(|mode| {
-        choice(mode, &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"], findings)
+        choice(
+            mode,
+            &[
+                "ReadWriteOnce",
+                "ReadOnlyMany",
+                "ReadWriteMany",
+                "ReadWriteOncePod",
+            ],
+            findings,
+        )
     });
     let is_single_pod = |mode: Field| mode.str() == "ReadWriteOncePod";
     if modes.each().any(is_single_pod) && !modes.each().all(is_single_pod) {
@@ -134,7 +187,10 @@ fn claim(template: Field, findings: &mut Findings) {
     choice(spec.at("volumeMode"), &["Filesystem", "Block"], findings);
     Form::Subdomain.check_if_set(spec.at("storageClassName"), "storage class name", findings);
     metadata::selector(spec.at("selector"), findings);
-    for source in ["dataSource", "dataSourceRef"].iter().filter_map(|key| spec.get(key)) {
+    for source in ["dataSource", "dataSourceRef"]
+        .iter()
+        .filter_map(|key| spec.get(key))
+    {
         required(source.at("name"), findings);
         if source["apiGroup"].is_empty() {
             choice(source.at("kind"), &["PersistentVolumeClaim"], findings);

@@ -24,8 +24,6 @@ pub mod cluster;
 
 pub mod admission;
 
-pub mod health;
-
 pub mod controllers;
 
 pub mod lint;
@@ -34,16 +32,12 @@ pub mod plan;
 
 pub mod diff;
 
+pub mod status;
+
 pub mod report;
 
 pub mod input;
 
 pub mod run;
-
-pub mod snapshot;
-
-pub mod function;
-
-pub mod github;
 
 pub mod cli;

@@ -6,9 +6,9 @@ use crate::api::keys;
 use crate::api::revision::references;
 use crate::api::rollout::Share;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::health::workload;
 use crate::kube::{Key, Kind, Object};
 use crate::plan::{Baseline, Plan};
+use crate::status::workload;
 use crate::value::{Field, FieldPath};
 
 pub(super) fn warnings(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {

@@ -7,8 +7,8 @@ use anstyle::Style;
 use super::count;
 use super::layout::span;
 use super::style::{ADDED, BOLD, CHANGED, DIM, LABEL, Line, PLAIN, REMOVED};
-use crate::health::{Id, Progress, Resource, State, Survey, Verdict};
 use crate::kube::Kind;
+use crate::status::{Id, Progress, Resource, State, Survey, Verdict};
 
 const MOST_CAUSES: usize = 10;
 /// Beyond this many trees, one that has landed gets a single line; and beyond the second number, none.

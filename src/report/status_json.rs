@@ -2,7 +2,7 @@
 
 use super::json::{self, Record};
 use crate::diagnostic::{Diagnostic, Subject};
-use crate::health::{Survey, Verdict};
+use crate::status::{Survey, Verdict};
 use crate::value::{Value, object};
 
 pub fn survey(survey: &Survey, diagnostics: &[Diagnostic]) -> Record {

@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use super::output::{Exit, Output};
 use crate::diagnostic::Diagnostic;
-use crate::health::{DEFAULT_CLASS, State, Survey};
 use crate::kube::duration;
 use crate::report::{status, status_json};
+use crate::status::{DEFAULT_CLASS, State, Survey};
 
 const HELP: &str = "\
 Examples:

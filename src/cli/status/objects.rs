@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic, quote};
-use crate::health::Id;
 use crate::input::{Input, Strictness, read_source};
 use crate::source::Source;
+use crate::status::Id;
 use crate::value::Value;
 use crate::yaml;
 

@@ -9,10 +9,10 @@ use super::schedule::{FIRST_PAUSE, LONGEST_PAUSE, poll};
 use super::stream::{Stream, is_stream};
 use super::{Surveyed, objects};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::health::{Dump, State, Survey};
 use crate::kube::duration;
 use crate::report::status;
 use crate::report::style::inert;
+use crate::status::{Dump, State, Survey};
 
 /// A watch starts with what exists, one object at a time, and does not say when that is over. A lull is the sign.
 const LULL: Duration = Duration::from_millis(250);

@@ -16,8 +16,8 @@ use crate::api::conditions::{
     CONTAINER_HEALTHY, Condition, NOT_OWNED, RESOURCES_AVAILABLE, Status,
 };
 use crate::api::names;
-use crate::health::revision::{DEPLOYING, observe_autoscaler, observe_deployment};
 use crate::kube::{Kind, Object};
+use crate::status::revision::{DEPLOYING, observe_autoscaler, observe_deployment};
 
 const CONTAINER_MISSING: &str = "ContainerMissing";
 

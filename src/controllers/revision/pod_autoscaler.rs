@@ -5,8 +5,8 @@ use crate::api::conditions::Status;
 use crate::api::keys::{self, autoscaling};
 use crate::api::revision::RevisionSpec;
 use crate::controllers::context::{Context, Outcome};
-use crate::health::revision::has_failed;
 use crate::kube::{Kind, Object};
+use crate::status::revision::has_failed;
 use crate::value::{object, omit_empty};
 
 /// Mirrors `reconcilePA`: the spec and the autoscaling annotations follow the Revision, and all else is kept.

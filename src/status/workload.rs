@@ -204,7 +204,7 @@ mod tests {
 
     #[test]
     fn the_rule_that_decides_is_gardeners() {
-        let rows = crate::health::table("gardener-progressing");
+        let rows = crate::status::table("gardener-progressing");
         assert_eq!(rows.len(), 210);
         for row in rows {
             let id = Id::of(&row["object"]).unwrap();

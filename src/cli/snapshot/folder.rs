@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::header::{FORMAT, read_header};
 use super::layout::{Files, belongs_to};
-use super::{FORMAT, read_header};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, Strictness, read_source};
 use crate::kube::Manifest;

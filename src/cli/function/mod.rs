@@ -1,13 +1,17 @@
 //! `knplan fn`.
 
+mod config;
+mod evaluate;
+mod resource_list;
+
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use super::output::{Exit, Output};
 use crate::diagnostic::Diagnostic;
-use crate::function::evaluate;
 use crate::input::read_source;
 use crate::source::Source;
+use evaluate::evaluate;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

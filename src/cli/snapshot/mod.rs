@@ -1,4 +1,8 @@
-//! `knplan snapshot`.
+//! `knplan snapshot`: a folder of rendered children that is committed, so that a pull request shows them.
+
+mod folder;
+mod header;
+mod layout;
 
 use std::io;
 use std::path::PathBuf;
@@ -11,7 +15,8 @@ use crate::plan::Plan;
 use crate::report::style::{ADDED, BOLD, CHANGED, Line, REMOVED};
 use crate::report::{Detail, count, text};
 use crate::run::Plans;
-use crate::snapshot::{self, Edit, Files, Folder};
+use folder::{Edit, Folder};
+use layout::Files;
 
 /// More than this many are for `git status` to list.
 const MOST_FILES_SHOWN: usize = 40;
@@ -67,7 +72,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         )])?;
         return Ok(Exit::Refused);
     }
-    let wanted = snapshot::files(&plans.all);
+    let wanted = layout::files(&plans.all);
     let folder = match open(args, &plans, &wanted) {
         Ok(folder) => folder,
         Err(fault) => return output.cannot_run(&[fault]),

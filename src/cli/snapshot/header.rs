@@ -1,26 +1,20 @@
-//! Snapshots: a folder of rendered children that is committed, so that a pull request shows them.
+//! The first lines of a snapshot's file.
 //!
 //! The format is for keeps, and `docs/pull-requests.md` describes it. A file is knplan's if its first line says so and
 //! names the file's own place in the folder. There is no index, which two branches would both have to change.
 
-mod folder;
-mod layout;
-
-pub use folder::{Edit, Folder};
-pub use layout::{Files, files};
-
 use crate::input::SNAPSHOT_MARK;
 
-const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 1;
 
-fn header(path: &str) -> String {
+pub(super) fn header(path: &str) -> String {
     format!(
         "{SNAPSHOT_MARK}{FORMAT}: {path}\n# A preview of what Knative will make. Do not edit it, and do not apply it.\n"
     )
 }
 
 /// The format and the path that a file's first line gives.
-fn read_header(text: &str) -> Option<(u32, &str)> {
+pub(super) fn read_header(text: &str) -> Option<(u32, &str)> {
     let (format, path) = text
         .lines()
         .next()?

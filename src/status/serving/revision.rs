@@ -5,14 +5,14 @@ use crate::api::conditions::{
     ACTIVE, CONTAINER_HEALTHY, Condition, READY, RESOURCES_AVAILABLE, Status,
 };
 use crate::api::{keys, names};
-use crate::health::dump::Dump;
-use crate::health::revision::{
-    DEADLINE_EXCEEDED, DEPLOYING, has_failed, observe_autoscaler, observe_deployment,
-};
-use crate::health::verdict::{NOT_IN_DUMP, State, Verdict, because, pods};
-use crate::health::workload::replicas;
 use crate::kube::duration::Duration;
 use crate::kube::{Kind, Object};
+use crate::status::dump::Dump;
+use crate::status::revision::{
+    DEADLINE_EXCEEDED, DEPLOYING, has_failed, observe_autoscaler, observe_deployment,
+};
+use crate::status::verdict::{NOT_IN_DUMP, State, Verdict, because, pods};
+use crate::status::workload::replicas;
 use crate::value::Value;
 
 pub(super) fn judge(dump: &Dump, revision: &Object, always_schedulable: bool) -> Verdict {

@@ -260,7 +260,7 @@ mod tests {
     /// The command line cannot reach the rows that want no replicas, since a Function always wants one.
     #[test]
     fn the_gate_is_fissions_for_any_number_of_replicas() {
-        let rows = crate::health::table("fission-ready");
+        let rows = crate::status::table("fission-ready");
         assert_eq!(
             rows.iter().filter(|row| row["replicas"].int() == 0).count(),
             14

@@ -1,5 +1,8 @@
 //! `knplan github-action`: the one step of `action.yml`. Its inputs are environment variables.
 
+mod comment;
+mod event;
+
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -9,10 +12,11 @@ use super::output::{Exit, Output};
 use super::planning::{BaseArgs, Comparison, PlanArgs};
 use crate::diagnostic::{Code, Diagnostic, Severity, quote};
 use crate::diff::{Ignore, Review};
-use crate::github::{Comment, Event};
 use crate::input::working_prefix;
 use crate::report::{Detail, diagnostics, markdown, text};
 use crate::run::merged;
+use comment::Comment;
+use event::Event;
 
 /// GitHub allows a step's summary 1 MiB, and a character takes up to four bytes.
 const LARGEST_SUMMARY: usize = 250_000;

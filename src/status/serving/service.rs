@@ -2,9 +2,9 @@
 
 use super::{OUT_OF_DATE, Verdicts, begin, child, unseen};
 use crate::api::conditions::{CONFIGURATIONS_READY, Condition, ROUTES_READY};
-use crate::health::dump::Dump;
-use crate::health::verdict::{State, Verdict};
 use crate::kube::{Kind, Object};
+use crate::status::dump::Dump;
+use crate::status::verdict::{State, Verdict};
 
 /// What lies below a Service, for a dump that has nothing but Services.
 const BELOW: [Kind; 5] = [

@@ -1,14 +1,10 @@
 //! knplan as a KRM function: a ResourceList in, and the same with the children out.
 
-mod config;
-mod resource_list;
-
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use config::{Config, Role};
-use resource_list::ResourceList;
-
+use super::config::{Config, Role};
+use super::resource_list::ResourceList;
 use crate::api::names;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, Scope, Strictness, is_for_serving, is_inside_a_build, is_source};

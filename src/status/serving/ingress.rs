@@ -10,10 +10,10 @@ use crate::api::conditions::{
 use crate::api::keys::networking::{CERTIFICATE_TYPE, ROLLOUT};
 use crate::api::names;
 use crate::api::rollout::{ConfigurationRollout, Rollout};
-use crate::health::dump::Dump;
-use crate::health::verdict::{Progress, State, Traffic, Verdict, because};
 use crate::kube::duration::Duration;
 use crate::kube::{Key, Kind, Object};
+use crate::status::dump::Dump;
+use crate::status::verdict::{Progress, State, Traffic, Verdict, because};
 use crate::value::{Text, Value};
 
 pub(super) const NOT_CONFIGURED: &str = "IngressNotConfigured";

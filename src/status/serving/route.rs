@@ -7,10 +7,10 @@ use crate::api::conditions::{
     Status,
 };
 use crate::api::keys;
-use crate::health::dump::Dump;
-use crate::health::verdict::{State, Verdict};
 use crate::kube::duration::Duration;
 use crate::kube::{Key, Kind, Object};
+use crate::status::dump::Dump;
+use crate::status::verdict::{State, Verdict};
 use crate::value::Value;
 
 const REVISION_MISSING: &str = "RevisionMissing";

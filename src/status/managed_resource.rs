@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn only_what_gardener_would_not_look_at_again_is_skipped() {
-        let rows = crate::health::table("gardener-reconcile");
+        let rows = crate::status::table("gardener-reconcile");
         assert_eq!(rows.len(), 60);
         for row in rows {
             let (dump, managed) = (

@@ -3,10 +3,10 @@
 use crate::api::conditions::{CONTAINER_HEALTHY, Condition, RESOURCES_AVAILABLE, Status};
 use crate::api::revision::QUEUE_PROXY;
 use crate::diagnostic::quote;
-use crate::health::dump::Dump;
-use crate::health::verdict::because;
 use crate::kube::{Key, Kind, go};
 use crate::settings::SYSTEM_NAMESPACE;
+use crate::status::dump::Dump;
+use crate::status::verdict::because;
 use crate::value::Value;
 
 /// Whether the dump has settings by which a Pod with no node is only waiting for the cluster to grow.

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::header;
+use super::header::header;
 use crate::api::keys::networking::SERVICE_TYPE;
 use crate::api::names;
 use crate::kube::{Key, Kind, Object};

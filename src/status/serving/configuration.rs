@@ -6,9 +6,9 @@ use super::{OUT_OF_DATE, Verdicts, begin, mark_absent, mark_not_owned, stored_fa
 use crate::api::conditions::{Condition, READY};
 use crate::api::{keys, names};
 use crate::cluster::Index;
-use crate::health::dump::Dump;
-use crate::health::verdict::{State, Verdict, because};
 use crate::kube::{Key, Kind, Object};
+use crate::status::dump::Dump;
+use crate::status::verdict::{State, Verdict, because};
 
 const REVISION_FAILED: &str = "RevisionFailed";
 

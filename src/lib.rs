@@ -24,6 +24,8 @@ pub mod cluster;
 
 pub mod admission;
 
+pub mod readiness;
+
 pub mod controllers;
 
 pub mod lint;
@@ -37,6 +39,8 @@ pub mod status;
 pub mod report;
 
 pub mod input;
+
+pub mod workspace;
 
 pub mod run;
 

@@ -1,7 +1,9 @@
 //! An object as a user wrote it.
 
+use std::sync::Arc;
+
 use super::schema::QUOTE_IT;
-use super::{Key, Kind, Object};
+use super::{Delivery, Key, Kind, Object};
 use crate::diagnostic::{Diagnostic, Subject};
 use crate::value::{FieldPath, Text, Value};
 use crate::yaml::Origin;
@@ -13,6 +15,8 @@ pub struct Manifest {
     pub origin: Origin,
     /// Its own, or else the default for the run.
     pub namespace: Text,
+    /// None if it is applied by hand, or by a tool that knplan does not follow.
+    pub delivery: Option<Arc<Delivery>>,
 }
 
 impl Manifest {
@@ -26,6 +30,7 @@ impl Manifest {
             },
             body,
             origin,
+            delivery: None,
         }
     }
 

@@ -2,6 +2,7 @@
 
 pub mod apply;
 pub mod defaults;
+mod delivery;
 pub mod duration;
 pub mod go;
 pub mod image;
@@ -14,6 +15,7 @@ pub mod quantity;
 pub mod schema;
 pub mod validation;
 
+pub use delivery::{Delivery, Tool};
 pub use kind::Kind;
 pub use manifest::Manifest;
 pub use object::{Key, Object};

@@ -1,0 +1,1 @@
+//! Pure rules for conditions, used by the controllers and by `status`.

@@ -1,0 +1,1 @@
+//! From an ApplicationSet to its Applications.

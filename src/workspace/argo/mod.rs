@@ -1,0 +1,3 @@
+//! Argo CD as a source of units.
+
+pub mod application_set;

@@ -1,0 +1,3 @@
+//! Flux as a source of units.
+
+pub mod envsubst;

@@ -77,6 +77,8 @@ codes! {
     AssumedGate = "assumed-gate",
     StalePods = "stale-pods",
     StillRolling = "still-rolling",
+    NotPlanned = "not-planned",
+    StaleChart = "stale-chart",
 
     // What knplan could not know, and took for granted.
     AssumedSettings = "assumed-settings",
@@ -85,11 +87,14 @@ codes! {
     AssumedNumber = "assumed-number",
     AssumedDigest = "assumed-digest",
     AssumedRename = "assumed-rename",
+    AssumedSource = "assumed-source",
     BaseAhead = "base-ahead",
     CloudRun = "cloud-run",
     DeploymentDrift = "deployment-drift",
     IncompleteDump = "incomplete-dump",
+    NoEffect = "no-effect",
     Skipped = "skipped",
+    SplitEnvironment = "split-environment",
 }
 
 impl Code {

@@ -1,6 +1,6 @@
 //! The plans of one run: one for each cluster, each with the choices that it was made under.
 
-use crate::diagnostic::{self, Diagnostic};
+use crate::diagnostic::{self, Diagnostic, Unplanned};
 use crate::diff::{Ignore, Review};
 use crate::input::{Base, Choices, Environment, Scope, Target, gather};
 use crate::plan::{Options, Plan, plan, plan_from_base};
@@ -65,6 +65,11 @@ impl Plans {
         } else {
             Err(merged([&self.faults].into_iter()))
         }
+    }
+
+    /// The files that mention Knative, and that none of the plans covers.
+    pub fn unplanned(&self) -> Vec<Unplanned> {
+        Vec::new()
     }
 
     pub fn diagnostics(&self) -> Vec<Diagnostic> {

@@ -5,6 +5,9 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+/// A longer line is a whole document in JSON or in flow style, and no help to look at.
+const LONGEST_EXCERPT: usize = 400;
+
 /// The text of one file or stream, with `\n` for every line break and one at the end.
 pub struct Source {
     name: String,
@@ -192,15 +195,17 @@ impl Place {
         )
     }
 
-    /// The line of this place, and the part of it that the place covers. None if it might show a Secret's data.
+    /// The line of this place, and the part of it that the place covers.
+    ///
+    /// None if the line is too long to help, or might show a Secret's data.
     pub fn excerpt(&self) -> Option<(&str, Range<usize>)> {
-        let (start, end) = (
-            self.source.line_start(self.own_line()),
-            self.source.line_start(self.own_line() + 1) - 1,
-        );
+        let start = self.source.line_start(self.own_line());
+        let end = self.source.line_start(self.own_line() + 1) - 1;
+        if !self.quotable || end - start > LONGEST_EXCERPT || self.is_near_a_secret() {
+            return None;
+        }
         let covered = self.span.start - start..self.span.end.min(end) - start;
-        (self.quotable && !self.is_near_a_secret())
-            .then(|| (&self.source.text[start..end], covered))
+        Some((&self.source.text[start..end], covered))
     }
 
     /// This goes by the text, since the document may not parse.

@@ -2,7 +2,7 @@
 
 use knplan::api::keys::networking::ROLLOUT;
 use knplan::api::rollout::{Clock, ConfigurationRollout, Pace, Rollout, Share};
-use knplan::diff::{Review, timelines};
+use knplan::diff::{Outcome, Review, timelines};
 use knplan::input::{Input, Strictness};
 use knplan::kube::{Kind, Manifest};
 use knplan::plan::{Live, Options, Plan, Request, plan};
@@ -182,7 +182,7 @@ proptest! {
         let first = planned(&documents, None, None);
         prop_assert!(!first.has_errors(), "{:?}", first.diagnostics);
         let second = planned(&documents, Some(dump(&first)), None);
-        prop_assert_eq!(Review::of(&second, &[]).changes().count(), 0);
+        prop_assert!(!Review::of(&second, &[]).differs());
         prop_assert_eq!(dump(&second), dump(&first));
     }
 
@@ -229,7 +229,8 @@ proptest! {
         });
         objects::write_yaml(damaged, &mut text).unwrap();
         let plan = planned(&[service("web", version, json!([]))], String::from_utf8(text).ok(), now);
-        prop_assert!(!text::lines(&[Review::of(&plan, &[])], Detail::Full).is_empty());
+        let outcome = Outcome::new(vec![Review::of(&plan, &[])], Vec::new(), Vec::new());
+        prop_assert!(!text::lines(&outcome, Detail::Full).is_empty());
         prop_assert!(!rollout::lines(&timelines(&plan)).is_empty());
     }
 }

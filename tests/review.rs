@@ -182,7 +182,8 @@ fn each_patch_turns_the_old_object_into_the_new() {
                 json!([
                     object["spec"],
                     object["metadata"]["name"],
-                    object["metadata"]["labels"]
+                    object["metadata"]["labels"],
+                    object["metadata"]["ownerReferences"]
                 ])
             };
             assert_eq!(
@@ -192,6 +193,24 @@ fn each_patch_turns_the_old_object_into_the_new() {
             );
         }
     }
+}
+
+#[test]
+fn a_patch_leaves_out_what_is_ignored() {
+    let labelled = |team: &str, tier: &str| {
+        let labels = format!("  labels: {{team: {team}, tier: {tier}}}\n  namespace:");
+        HELLO.replace("  namespace:", &labels)
+    };
+    let repo = Scratch::with_commit(&[("hello.yaml", &labelled("pay", "gold"))]);
+    repo.write("hello.yaml", labelled("ship", "tin"));
+    let report = repo
+        .knplan("diff --base main -o json --ignore labels.tier")
+        .exits(1)
+        .json();
+    assert_eq!(
+        report["changes"][0]["patch"],
+        json!([{"op": "replace", "path": "/metadata/labels/team", "value": "ship"}])
+    );
 }
 
 #[test]

@@ -4,10 +4,10 @@ use std::io;
 
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, Comparison, PlanArgs};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::{Diagnostic, Severity, Unplanned};
 use crate::diff::Review;
-use crate::plan::{Baseline, Plan};
-use crate::report::{count, diagnostics, json};
+use crate::plan::Baseline;
+use crate::report::{diagnostics, json, summary};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -48,61 +48,40 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let (found, summary, exit) = match args.plan.plans(&args.base, Comparison::Optional) {
-        Ok(plans) => {
-            let found = plans.findings(|plan| {
-                // With something to compare with, there are also the warnings that only a change can cause.
-                if plan.baseline == Baseline::Nothing {
-                    Vec::new()
-                } else {
-                    Review::warnings_of(plan)
-                }
-            });
-            let summary = summary(&plans.all, &found);
-            let is_denied =
-                args.deny_warnings && found.iter().any(|each| each.severity == Severity::Warning);
-            let exit = super::verdict(plans);
-            (found, summary, if is_denied { Exit::Refused } else { exit })
+    let plans = match args.plan.plans(&args.base, Comparison::Optional) {
+        Ok(plans) => plans,
+        Err(errors) => {
+            print(args, &errors, &[], "", output)?;
+            return Ok(Exit::CannotRun);
         }
-        Err(faults) => (faults, String::new(), Exit::CannotRun),
     };
-    match args.output {
-        Format::Text => output.print(&(diagnostics::text(&found, output.colour) + &summary))?,
-        Format::Json => json::check(&found).write(output)?,
-        Format::Github => output.print(&(diagnostics::github(&found) + &summary))?,
+    let diagnostics = plans.findings(|plan| match plan.baseline {
+        Baseline::Nothing => Vec::new(),
+        // With something to compare with, there are also the warnings that only a change can cause.
+        Baseline::Live | Baseline::Predicted => Review::warnings_of(plan),
+    });
+    let unplanned = plans.unplanned();
+    let summary = summary::of_check(&plans.all, &diagnostics, &unplanned);
+    print(args, &diagnostics, &unplanned, &summary, output)?;
+
+    let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;
+    let exit = super::verdict(plans);
+    if args.deny_warnings && diagnostics.iter().any(is_warning) {
+        return Ok(Exit::Refused);
     }
     Ok(exit)
 }
 
-fn summary(plans: &[Plan], found: &[Diagnostic]) -> String {
-    let sources: usize = plans.iter().map(|plan| plan.sources.len()).sum();
-    let tally = Some(diagnostics::tally(found)).filter(|tally| !tally.is_empty());
-    if sources == 0 && tally.is_none() {
-        return "Found no Knative objects to check.\n".into();
+fn print(
+    args: &Args,
+    all: &[Diagnostic],
+    unplanned: &[Unplanned],
+    summary: &str,
+    output: &mut Output,
+) -> io::Result<()> {
+    match args.output {
+        Format::Text => output.print(&(diagnostics::text(all, output.colour) + summary)),
+        Format::Json => json::write(&json::check(all, unplanned), output),
+        Format::Github => output.print(&(diagnostics::github(all) + summary)),
     }
-    let mut releases: Vec<&str> = plans
-        .iter()
-        .map(|plan| plan.settings.release.name)
-        .collect();
-    releases.sort_unstable();
-    releases.dedup();
-    let defaults = if plans
-        .iter()
-        .all(|plan| plan.settings.config_maps.is_empty())
-    {
-        " with default settings"
-    } else {
-        ""
-    };
-    let within = if plans.len() > 1 {
-        format!(" in {}", count(plans.len(), "environment"))
-    } else {
-        String::new()
-    };
-    format!(
-        "Checked {}{within} against Knative {}{defaults}: {}.\n",
-        count(sources, "object"),
-        releases.join(" and "),
-        tally.as_deref().unwrap_or("no problems")
-    )
 }

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, Comparison, DUMP_COMMAND, PlanArgs};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::diff::{Existing, Ignore, Review};
+use crate::diff::{Existing, Ignore, Outcome, Review};
 use crate::input::read_reference;
 use crate::plan::Live;
 use crate::report::{Detail, json, markdown, text, unified};
-use crate::run::{Plans, merged};
+use crate::run::Plans;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("baseline").args(["live", "base", "against"]), after_help = format!("\
@@ -75,34 +75,26 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+    let as_markdown = |outcome: &Outcome| markdown::document(outcome, args.detail, args.max_size);
     let (plans, reviews) = match review(args) {
         Ok(both) => both,
-        Err(faults) => {
+        Err(errors) => {
+            let outcome = Outcome::failed(errors);
             if args.output == Format::Markdown {
-                output.print(&markdown::document(
-                    &[],
-                    &faults,
-                    args.detail,
-                    args.max_size,
-                ))?;
+                output.print(&as_markdown(&outcome))?;
             }
-            return output.cannot_run(&faults);
+            return output.cannot_run(&outcome.diagnostics);
         }
     };
-    let found = merged(reviews.iter().map(|review| &review.diagnostics));
-    output.complain(&found);
+    let outcome = Outcome::new(reviews, plans.unplanned(), Vec::new());
+    output.complain(&outcome.diagnostics);
     match args.output {
-        Format::Text => output.print_lines(&text::lines(&reviews, args.detail))?,
-        Format::Markdown => output.print(&markdown::document(
-            &reviews,
-            &found,
-            args.detail,
-            args.max_size,
-        ))?,
-        Format::Json => json::diff(&reviews, &found).write(output)?,
-        Format::Unified => output.print_lines(&unified::lines(&reviews))?,
+        Format::Text => output.print_lines(&text::lines(&outcome, args.detail))?,
+        Format::Markdown => output.print(&as_markdown(&outcome))?,
+        Format::Json => json::write(&json::diff(&outcome), output)?,
+        Format::Unified => output.print_lines(&unified::lines(&outcome))?,
     }
-    let differs = !args.exit_zero && reviews.iter().any(|review| !review.sections.is_empty());
+    let differs = outcome.differs() && !args.exit_zero;
     Ok(match super::verdict(plans) {
         Exit::Fine if differs => Exit::Differences,
         exit => exit,

@@ -63,7 +63,8 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
             }
         }
         Format::Json => {
-            json::list(plans.all.iter().flat_map(|plan| shown(plan, args.all))).write(output)?
+            let objects = plans.all.iter().flat_map(|plan| shown(plan, args.all));
+            json::write(&json::list(objects), output)?;
         }
     }
     Ok(super::verdict(plans))

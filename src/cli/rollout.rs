@@ -48,7 +48,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     let timelines: Vec<_> = plans.all.iter().flat_map(timelines).collect();
     match args.output {
         Format::Text => output.print_lines(&rollout::lines(&timelines))?,
-        Format::Json => json::rollouts(&timelines).write(output)?,
+        Format::Json => json::write(&json::rollouts(&timelines), output)?,
     }
     Ok(super::verdict(plans))
 }

@@ -33,6 +33,15 @@ pub struct Subject {
     pub name: Text,
 }
 
+/// A file that mentions Knative, and that no plan covers.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct Unplanned {
+    pub file: String,
+    pub reason: String,
+    /// Whether it differs from the base. False if there is no base.
+    pub changed: bool,
+}
+
 /// Boxed, so that a `Result` with one stays small.
 #[derive(Clone, Debug)]
 pub struct Diagnostic(Box<Details>);

@@ -4,16 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::successors::map_strings;
-use super::{Action, Change, FieldChange, Ignore, Review, Section, ignore};
-use crate::api::keys::{self, networking::ROLLOUT};
+use super::change::Change;
+use super::fields::FieldChange;
+use super::ignore::{self, Ignore};
+use super::review::Review;
+use super::section::Section;
+use super::{relevance, sources};
+use crate::api::keys::{self, networking};
 use crate::api::names;
 use crate::api::rollout::Rollout;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::image::Reference;
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::plan::Plan;
-use crate::value::{Text, Value};
+use crate::value::Text;
 
 /// The labels that hold a UID, each with the label that holds the name, and the kind.
 const UID_LABELS: [(&str, &str, Kind); 3] = [
@@ -26,29 +30,23 @@ const UID_LABELS: [(&str, &str, Kind); 3] = [
     (keys::REVISION_UID, keys::REVISION, Kind::Revision),
 ];
 
+/// The labels that name what a child was made for, with owners before what they own.
+const SOURCE_LABELS: [(&str, Kind); 4] = [
+    (keys::SERVICE, Kind::KnativeService),
+    (keys::CONFIGURATION, Kind::Configuration),
+    (keys::REVISION, Kind::Revision),
+    (keys::ROUTE, Kind::Route),
+];
+
+const UID_LENGTH: usize = 36;
+
 /// The children that Knative made, among some manifests.
-pub struct Existing(Vec<Object>);
+pub(crate) struct Existing(Vec<Object>);
 
 impl Existing {
     pub fn new(manifests: &[Manifest]) -> Self {
-        let is_knatives = |object: &Object| {
-            let is_labelled = [keys::REVISION, keys::ROUTE, keys::MAPPING_UID]
-                .iter()
-                .any(|label| object.labels().contains(label));
-            // Kubernetes copies a private Service's labels to Endpoints of its own making.
-            let is_kubernetes_own = object.key.kind == Kind::Endpoints
-                && object.labels()[keys::networking::SERVICE_TYPE].str() == "Private";
-            object.key.kind.is_child()
-                && (is_labelled || object.name() == names::SERVING_CERTS)
-                && !is_kubernetes_own
-        };
-        Self(
-            manifests
-                .iter()
-                .filter_map(Manifest::object)
-                .filter(is_knatives)
-                .collect(),
-        )
+        let objects = manifests.iter().filter_map(Manifest::object);
+        Self(objects.filter(is_made_by_knative).collect())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -57,175 +55,199 @@ impl Existing {
 
     /// The number of each Configuration's newest Revision. Planned with these, the names come out the same.
     pub fn generations(&self) -> FxHashMap<Key, i64> {
-        let routed = self.0.iter().flat_map(|object| {
-            let rollout = Rollout::parse(object.annotations()[ROLLOUT].str()).unwrap_or_default();
-            rollout.configurations.into_iter().filter_map(|each| {
-                let generation = names::generation_of(
-                    &each.revisions.last()?.revision_name,
-                    &each.configuration_name,
-                )?;
-                Some((
-                    object
-                        .key
-                        .sibling(Kind::Configuration, each.configuration_name),
-                    generation,
-                ))
-            })
-        });
-        let sorted: BTreeSet<(Key, i64)> =
-            self.0.iter().filter_map(generation).chain(routed).collect();
-        sorted.into_iter().collect()
+        let mut newest: FxHashMap<Key, i64> = FxHashMap::default();
+        for child in &self.0 {
+            let mut mentioned = routed_generations(child);
+            mentioned.extend(labelled_generation(child));
+            for (configuration, generation) in mentioned {
+                let highest = newest.entry(configuration).or_insert(generation);
+                *highest = generation.max(*highest);
+            }
+        }
+        newest
     }
 
     pub fn review(&self, plan: &Plan, ignores: &[Ignore]) -> Review {
-        let (kinds, newest, uids) = (
-            self.0
-                .iter()
-                .map(|object| object.key.kind)
-                .collect::<BTreeSet<_>>(),
-            self.generations(),
-            self.planned_uids(plan),
-        );
-        // Older Revisions stay in a cluster, and no manifest describes them any more.
-        let is_history = |object: &Object| {
-            generation(object).is_some_and(|(key, number)| {
-                number < newest[&key] && plan.after.get(&key).is_some()
-            })
-        };
-        let mut existing: BTreeMap<Key, Object> = self
-            .0
-            .iter()
-            .filter(|object| !is_history(object))
-            .map(|object| with_uids(object, &uids))
-            .map(|object| (object.key.clone(), object))
-            .collect();
-        let mut by_source: BTreeMap<Key, Vec<Change>> = BTreeMap::new();
-        for root in &plan.roots {
-            for planned in Plan::members(&plan.after, root)
-                .into_iter()
-                .filter(|object| kinds.contains(&object.key.kind))
-            {
-                let mut before = existing.remove(&planned.key);
-                before
-                    .iter_mut()
-                    .for_each(|before| before.set_metadata("uid", planned.uid()));
-                by_source
-                    .entry(root.clone())
-                    .or_default()
-                    .extend(Change::between(before.as_ref(), Some(planned)));
-            }
-        }
-        for gone in existing.values() {
-            by_source
-                .entry(source_of(gone))
-                .or_default()
-                .extend(Change::between(Some(gone), None));
-        }
-
         let mut notes = Vec::new();
-        let mut sections: Vec<Section> = Vec::new();
-        for (source, mut changes) in by_source {
+        let mut sections = Vec::new();
+        for (source, mut changes) in self.changes_by_source(plan) {
             for change in &mut changes {
+                for field in change
+                    .fields
+                    .iter()
+                    .filter(|field| is_unresolved_tag(field))
+                {
+                    notes.push(assumed_digest(field.after.str()));
+                }
                 change
                     .fields
-                    .retain(|field| !is_unresolved_tag(field, &mut notes) && !is_owner_uid(field));
+                    .retain(|field| !is_unresolved_tag(field) && !is_owner_uid(field));
             }
-            changes.retain(|change| change.action != Action::Change || !change.fields.is_empty());
             ignore::hide(&mut changes, ignores);
-            let file = plan
-                .sources
-                .get(&source)
-                .map(|manifest| manifest.origin.file().to_owned());
-            sections.extend((!changes.is_empty()).then_some(Section {
+            if changes.is_empty() {
+                continue;
+            }
+            let mut section = Section {
+                file: sources::file_of(plan, &source),
                 source,
-                file,
                 action: None,
                 is_edited: true,
                 consequences: Vec::new(),
                 changes,
-            }));
+            };
+            relevance::mark_told(&mut section);
+            sections.push(section);
         }
-        sections.sort_by(|a, b| {
-            (&a.source.namespace, &a.source.name).cmp(&(&b.source.namespace, &b.source.name))
+        sections.sort_by_key(|section| {
+            (
+                section.source.namespace.clone(),
+                section.source.name.clone(),
+            )
         });
         Review::with_sections(plan, sections, notes)
     }
 
+    /// Only the kinds that the existing objects have are compared.
+    fn changes_by_source(&self, plan: &Plan) -> BTreeMap<Key, Vec<Change>> {
+        let kinds: BTreeSet<Kind> = self.0.iter().map(|child| child.key.kind).collect();
+        let mut unmatched = self.current_children(plan);
+        let mut by_source: BTreeMap<Key, Vec<Change>> = BTreeMap::new();
+        for root in &plan.roots {
+            let changes = by_source.entry(root.clone()).or_default();
+            for planned in Plan::members(&plan.after, root) {
+                if !kinds.contains(&planned.key.kind) {
+                    continue;
+                }
+                let mut existing = unmatched.remove(&planned.key);
+                if let Some(existing) = &mut existing {
+                    existing.set_metadata("uid", planned.uid());
+                }
+                changes.extend(Change::between(existing.as_ref(), Some(planned)));
+            }
+        }
+        for deleted in unmatched.values() {
+            let changes = by_source.entry(source_of(deleted)).or_default();
+            changes.extend(Change::between(Some(deleted), None));
+        }
+        by_source
+    }
+
+    /// The children that manifests still describe, with the plan's UIDs in place of their own.
+    fn current_children(&self, plan: &Plan) -> BTreeMap<Key, Object> {
+        let newest = self.generations();
+        let uids = self.planned_uids(plan);
+        let mut current = BTreeMap::new();
+        for child in &self.0 {
+            // Older Revisions stay in a cluster, and no manifest describes them any more.
+            if let Some((configuration, generation)) = labelled_generation(child)
+                && generation < newest[&configuration]
+                && plan.after.get(&configuration).is_some()
+            {
+                continue;
+            }
+            let child = with_uids(child, &uids);
+            current.insert(child.key.clone(), child);
+        }
+        current
+    }
+
     /// For each UID that the existing objects mention, the one that the plan has for the same object.
     fn planned_uids(&self, plan: &Plan) -> FxHashMap<Text, Text> {
-        let mentions = self.0.iter().flat_map(|object| {
-            let labelled = UID_LABELS.map(|(uid, name, kind)| {
-                (
-                    object.labels()[uid].text(),
-                    object.key.sibling(kind, object.labels()[name].text()),
-                )
-            });
-            labelled.into_iter().chain(
-                object
-                    .controller()
-                    .map(|owner| owner["uid"].text())
-                    .zip(object.controller_key()),
-            )
-        });
-        mentions
-            .filter(|(uid, _)| !uid.is_empty())
-            .filter_map(|(uid, key)| Some((uid, plan.after.get(&key)?.uid().text())))
-            .collect()
+        let mut uids = FxHashMap::default();
+        for (uid, key) in self.0.iter().flat_map(mentioned_uids) {
+            if !uid.is_empty()
+                && let Some(planned) = plan.after.get(&key)
+            {
+                uids.insert(uid, planned.uid().text());
+            }
+        }
+        uids
     }
 }
 
-fn generation(object: &Object) -> Option<(Key, i64)> {
-    let number = object.labels()[keys::CONFIGURATION_GENERATION]
-        .str()
-        .parse()
-        .ok()?;
-    Some((
-        object.key.sibling(
-            Kind::Configuration,
-            object.labels()[keys::CONFIGURATION].text(),
-        ),
-        number,
-    ))
+fn is_made_by_knative(object: &Object) -> bool {
+    let labels = object.labels();
+    let is_labelled = [keys::REVISION, keys::ROUTE, keys::MAPPING_UID]
+        .iter()
+        .any(|label| labels.contains(label));
+    // Kubernetes copies a private Service's labels to Endpoints of its own making.
+    let is_made_by_kubernetes =
+        object.key.kind == Kind::Endpoints && labels[networking::SERVICE_TYPE].str() == "Private";
+    object.key.kind.is_child()
+        && (is_labelled || object.name() == names::SERVING_CERTS)
+        && !is_made_by_kubernetes
 }
 
-fn with_uids(object: &Object, uids: &FxHashMap<Text, Text>) -> Object {
-    const UID_LENGTH: usize = 36;
-    // A Route's Certificates have its UID in their names.
-    let replace = |text: &str| {
-        let in_name = || {
-            text.strip_prefix("route-")?
-                .split_at_checked(UID_LENGTH)
-                .and_then(|(uid, rest)| Some(format!("route-{}{rest}", uids.get(uid)?).into()))
-        };
-        uids.get(text).cloned().or_else(in_name)
-    };
-    let body = map_strings(object, &replace);
-    Object {
-        key: object
-            .key
-            .sibling(object.key.kind, body["metadata"]["name"].text()),
-        body,
+/// The Configuration and the number of the Revision that a child belongs to.
+fn labelled_generation(child: &Object) -> Option<(Key, i64)> {
+    let labels = child.labels();
+    let generation = labels[keys::CONFIGURATION_GENERATION].str().parse().ok()?;
+    let configuration = child
+        .key
+        .sibling(Kind::Configuration, labels[keys::CONFIGURATION].text());
+    Some((configuration, generation))
+}
+
+/// Each Configuration in an Ingress's rollout annotation, with the number of its newest Revision.
+fn routed_generations(child: &Object) -> Vec<(Key, i64)> {
+    let annotation = child.annotations()[networking::ROLLOUT].str();
+    let mut generations = Vec::new();
+    for rollout in Rollout::parse(annotation)
+        .unwrap_or_default()
+        .configurations
+    {
+        let name = rollout.configuration_name;
+        if let Some(newest) = rollout.revisions.last()
+            && let Some(generation) = names::generation_of(&newest.revision_name, &name)
+        {
+            generations.push((child.key.sibling(Kind::Configuration, name), generation));
+        }
     }
+    generations
 }
 
-/// The source that a child was made for, by its labels.
-fn source_of(object: &Object) -> Key {
-    let labels = [
-        (keys::SERVICE, Kind::KnativeService),
-        (keys::CONFIGURATION, Kind::Configuration),
-        (keys::REVISION, Kind::Revision),
-        (keys::ROUTE, Kind::Route),
-    ];
-    let labelled = labels
-        .into_iter()
-        .find_map(|(label, kind)| Some(object.key.sibling(kind, object.labels()[label].as_str()?)));
-    labelled
-        .or_else(|| {
-            object
-                .controller_key()
-                .filter(|owner| owner.kind.is_source())
-        })
-        .unwrap_or(object.key.clone())
+/// The UIDs in a child's labels and owner, each with the object that it stands for.
+fn mentioned_uids(child: &Object) -> Vec<(Text, Key)> {
+    let labels = child.labels();
+    let mut mentions = Vec::new();
+    for (uid, name, kind) in UID_LABELS {
+        mentions.push((
+            labels[uid].text(),
+            child.key.sibling(kind, labels[name].text()),
+        ));
+    }
+    if let (Some(owner), Some(key)) = (child.controller(), child.controller_key()) {
+        mentions.push((owner["uid"].text(), key));
+    }
+    mentions
+}
+
+fn with_uids(child: &Object, uids: &FxHashMap<Text, Text>) -> Object {
+    let body = child.replace_strings(&|text| {
+        if let Some(uid) = uids.get(text) {
+            return Some(uid.clone());
+        }
+        // A Route's Certificates have its UID in their names.
+        let (uid, rest) = text.strip_prefix("route-")?.split_at_checked(UID_LENGTH)?;
+        Some(format!("route-{}{rest}", uids.get(uid)?).into())
+    });
+    let key = child
+        .key
+        .sibling(child.key.kind, body["metadata"]["name"].text());
+    Object { key, body }
+}
+
+/// The source that a child was made for, or the child itself if nothing says.
+fn source_of(child: &Object) -> Key {
+    for (label, kind) in SOURCE_LABELS {
+        if let Some(name) = child.labels()[label].as_str() {
+            return child.key.sibling(kind, name);
+        }
+    }
+    match child.controller_key() {
+        Some(owner) if owner.kind.is_source() => owner,
+        _ => child.key.clone(),
+    }
 }
 
 /// A namespace's UID is not in any plan, and a copy of a child may have been saved without its owners.
@@ -234,28 +256,24 @@ fn is_owner_uid(field: &FieldChange) -> bool {
 }
 
 /// A tag against a digest in the same repository may well be the same image.
-fn is_unresolved_tag(field: &FieldChange, notes: &mut Vec<Diagnostic>) -> bool {
-    let reference = |image| {
-        Reference::parse(Value::str(image))
-            .ok()
-            .filter(|_| field.path.keys().next_back() == Some("image"))
-    };
-    let Some((old, new)) = reference(&field.before).zip(reference(&field.after)) else {
+fn is_unresolved_tag(field: &FieldChange) -> bool {
+    if field.path.last_key() != "image" {
+        return false;
+    }
+    let Ok(old) = Reference::parse(field.before.str()) else {
         return false;
     };
-    let is_unresolved = old.digest.is_some()
-        && old.tag.is_none()
-        && new.digest.is_none()
-        && old.with_digest("") == new.with_digest("");
-    if is_unresolved {
-        let message = format!(
-            "{} is taken to be the digest that is deployed",
-            crate::diagnostic::quote(field.after.str())
-        );
-        notes.push(
-            Diagnostic::note(Code::AssumedDigest, message)
-                .help("pass --digests, or compare with --live, to see whether it is"),
-        );
-    }
-    is_unresolved
+    let Ok(new) = Reference::parse(field.after.str()) else {
+        return false;
+    };
+    old.digest.is_some() && old.tag.is_none() && new.digest.is_none() && old.has_repository_of(&new)
+}
+
+fn assumed_digest(image: &str) -> Diagnostic {
+    let message = format!(
+        "{} is taken to be the digest that is deployed",
+        quote(image)
+    );
+    Diagnostic::note(Code::AssumedDigest, message)
+        .help("pass --digests, or compare with --live, to see whether it is")
 }

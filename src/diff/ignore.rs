@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
+use super::change::Change;
 use super::path::{DiffPath, Segment};
-use super::{Action, Change};
 use crate::diagnostic::{nearest, quote};
 use crate::kube::{Kind, Object};
 
@@ -11,30 +11,26 @@ use crate::kube::{Kind, Object};
 #[derive(Clone, Debug)]
 pub struct Ignore {
     kind: Option<&'static str>,
-    /// The pieces between the stars, with brackets written as dots.
+    /// The pieces between the stars, with brackets written as dots. There is at least one.
     pieces: Vec<String>,
+}
+
+/// The ways in which a pattern may give an item of a list.
+#[derive(Clone, Copy)]
+enum Items {
+    ByName,
+    ByIndex,
+    LeftOut,
 }
 
 impl FromStr for Ignore {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (kind, path) = text
-            .split_once(':')
-            .filter(|(kind, _)| !kind.contains(['.', '[']))
-            .map_or((None, text), |(kind, path)| (Some(kind), path));
-        let known = || {
-            Kind::ALL
-                .iter()
-                .filter(|kind| kind.is_source() || kind.is_child())
-                .map(|kind| kind.name())
-        };
-        let find = |name: &str| {
-            let hint = nearest(name, known())
-                .map_or(String::new(), |near| format!("; did you mean `{near}`?"));
-            known()
-                .find(|known| known.eq_ignore_ascii_case(name))
-                .ok_or_else(|| format!("Knative makes no {}{hint}", quote(name)))
+        // A colon further along is part of a key or of an item's name.
+        let (kind, path) = match text.split_once(':') {
+            Some((kind, path)) if !kind.contains(['.', '[']) => (kind, path),
+            _ => ("*", text),
         };
         if path.is_empty() {
             return Err(
@@ -42,19 +38,35 @@ impl FromStr for Ignore {
                     .into(),
             );
         }
+        let kind = match kind {
+            "*" => None,
+            name => Some(kind_named(name)?),
+        };
         let dotted = path
             .replace('[', ".")
             .replace([']', '"'], "")
             .replace("..", ".");
+        let pieces = dotted.trim_start_matches('.').split('*');
         Ok(Self {
-            kind: kind.filter(|kind| *kind != "*").map(find).transpose()?,
-            pieces: dotted
-                .trim_start_matches('.')
-                .split('*')
-                .map(str::to_owned)
-                .collect(),
+            kind,
+            pieces: pieces.map(str::to_owned).collect(),
         })
     }
+}
+
+fn kind_named(name: &str) -> Result<&'static str, String> {
+    let kinds = Kind::ALL
+        .iter()
+        .filter(|kind| kind.is_source() || kind.is_child());
+    let known: Vec<&'static str> = kinds.map(|kind| kind.name()).collect();
+    if let Some(kind) = known.iter().find(|kind| kind.eq_ignore_ascii_case(name)) {
+        return Ok(kind);
+    }
+    let mut message = format!("Knative makes no {}", quote(name));
+    if let Some(near) = nearest(name, known) {
+        message += &format!("; did you mean `{near}`?");
+    }
+    Err(message)
 }
 
 impl Ignore {
@@ -62,49 +74,29 @@ impl Ignore {
         self.kind.is_none_or(|name| name == kind.name())
     }
 
-    /// A list's item may be given by its name, by its index, or not at all; the path may be in full, or as printed.
+    fn hides_everything(&self) -> bool {
+        self.pieces.iter().all(String::is_empty)
+    }
+
+    /// The pattern may give the path in full, or as it is printed.
     fn hides(&self, path: &DiffPath) -> bool {
-        let spell = |path: &DiffPath, item: fn(&Segment) -> Option<String>| {
-            let words = path.0.iter().filter_map(|segment| {
-                if let Segment::Key(key) = segment {
-                    Some(key.to_string())
-                } else {
-                    item(segment)
+        for path in [path, &path.short()] {
+            for items in [Items::ByName, Items::ByIndex, Items::LeftOut] {
+                if self.matches(&dotted(path, items)) {
+                    return true;
                 }
-            });
-            words.collect::<Vec<_>>().join(".")
-        };
-        let by_name = |segment: &Segment| {
-            if let Segment::Item { name, .. } = segment {
-                name.as_deref().map(str::to_owned)
-            } else {
-                None
             }
-        };
-        let by_index = |segment: &Segment| {
-            if let Segment::Item { index, .. } = segment {
-                Some(index.to_string())
-            } else {
-                None
-            }
-        };
-        [path, &path.short()].into_iter().any(|path| {
-            [by_name, by_index, |_: &Segment| None]
-                .into_iter()
-                .any(|item| self.matches(&spell(path, item)))
-        })
+        }
+        false
     }
 
     fn matches(&self, path: &str) -> bool {
-        let is_boundary = |rest: &str| rest.is_empty() || rest.starts_with('.');
-        let Some((mut rest, (last, middle))) = path
-            .strip_prefix(self.pieces[0].as_str())
-            .zip(self.pieces[1..].split_last())
-        else {
-            return self.pieces.len() == 1
-                && path
-                    .strip_prefix(self.pieces[0].as_str())
-                    .is_some_and(is_boundary);
+        let is_end_of_key = |rest: &str| rest.is_empty() || rest.starts_with('.');
+        let Some(mut rest) = path.strip_prefix(self.pieces[0].as_str()) else {
+            return false;
+        };
+        let Some((last, middle)) = self.pieces[1..].split_last() else {
+            return is_end_of_key(rest);
         };
         for piece in middle {
             let Some((_, after)) = rest.split_once(piece.as_str()) else {
@@ -112,36 +104,47 @@ impl Ignore {
             };
             rest = after;
         }
-        rest.match_indices(last.as_str())
-            .any(|(at, _)| is_boundary(&rest[at + last.len()..]))
+        let mut matches = rest.match_indices(last.as_str());
+        matches.any(|(start, _)| is_end_of_key(&rest[start + last.len()..]))
     }
 }
 
+fn dotted(path: &DiffPath, items: Items) -> String {
+    let mut words = Vec::new();
+    for segment in &path.0 {
+        match (segment, items) {
+            (Segment::Key(key), _) => words.push(key.to_string()),
+            (Segment::Item { name, .. }, Items::ByName) => {
+                words.extend(name.as_deref().map(str::to_owned));
+            }
+            (Segment::Item { index, .. }, Items::ByIndex) => words.push(index.to_string()),
+            (Segment::Item { .. }, Items::LeftOut) => {}
+        }
+    }
+    words.join(".")
+}
+
+/// Takes out the ignored fields, and the changes that have nothing else.
 pub(super) fn hide(changes: &mut Vec<Change>, ignores: &[Ignore]) {
-    changes.retain_mut(|change| {
-        let relevant = || {
-            ignores
-                .iter()
-                .filter(|ignore| ignore.applies_to(change.key.kind))
-        };
-        // A Service's Configuration only repeats its template.
-        let owner = change
-            .after
-            .as_ref()
-            .and_then(Object::controller_key)
-            .map(|owner| owner.kind);
-        let is_a_copy =
-            change.key.kind == Kind::Configuration && owner == Some(Kind::KnativeService);
-        change.fields.retain(|field| {
-            let is_copied = is_a_copy && field.path.starts_with(&["spec", "template"]);
-            let inherited = ignores
-                .iter()
-                .filter(|ignore| is_copied && ignore.applies_to(Kind::KnativeService));
-            !relevant()
-                .chain(inherited)
-                .any(|ignore| ignore.hides(&field.path))
-        });
-        let hides_the_object = relevant().any(|ignore| ignore.pieces.iter().all(String::is_empty));
-        !hides_the_object && (change.action != Action::Change || !change.fields.is_empty())
-    });
+    for ignore in ignores {
+        if ignore.hides_everything() {
+            changes.retain(|change| !ignore.applies_to(change.key.kind));
+        }
+        for change in changes.iter_mut() {
+            if ignore.applies_to(change.key.kind) {
+                change.fields.retain(|field| !ignore.hides(&field.path));
+            } else if ignore.applies_to(Kind::KnativeService) && repeats_a_service(change) {
+                let is_hidden = |path: &DiffPath| path.is_in_template() && ignore.hides(path);
+                change.fields.retain(|field| !is_hidden(&field.path));
+            }
+        }
+    }
+    changes.retain(|change| !change.is_empty());
+}
+
+/// A Service's Configuration has a copy of its template.
+fn repeats_a_service(change: &Change) -> bool {
+    let owner = change.after.as_ref().and_then(Object::controller_key);
+    change.key.kind == Kind::Configuration
+        && owner.is_some_and(|owner| owner.kind == Kind::KnativeService)
 }

@@ -5,28 +5,35 @@ use std::fmt;
 use crate::value::{FieldPath, Step, Text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Segment {
+pub(crate) enum Segment {
     Key(Text),
-    /// The index is the item's on the side that has it, the new one if both do.
+    /// `index` is the item's position on the side that has it, or on the new side if both do.
     Item {
         name: Option<Text>,
         index: usize,
     },
 }
 
+impl Segment {
+    pub fn as_key(&self) -> Option<&str> {
+        match self {
+            Self::Key(key) => Some(key),
+            Self::Item { .. } => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct DiffPath(pub Vec<Segment>);
+pub(crate) struct DiffPath(pub Vec<Segment>);
 
 impl DiffPath {
     /// The keys, without the items.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.0.iter().filter_map(|segment| {
-            if let Segment::Key(key) = segment {
-                Some(key.as_str())
-            } else {
-                None
-            }
-        })
+        self.0.iter().filter_map(Segment::as_key)
+    }
+
+    pub fn last_key(&self) -> &str {
+        self.keys().next_back().unwrap_or_default()
     }
 
     pub fn starts_with(&self, keys: &[&str]) -> bool {
@@ -37,6 +44,14 @@ impl DiffPath {
         self.keys().any(|own| own == key)
     }
 
+    pub fn is_in_template(&self) -> bool {
+        self.starts_with(&["spec", "template"])
+    }
+
+    pub fn is_in_traffic(&self) -> bool {
+        self.starts_with(&["spec", "traffic"])
+    }
+
     pub fn by_index(&self) -> FieldPath {
         let step = |segment: &Segment| match segment {
             Segment::Key(key) => Step::Key(key.clone()),
@@ -45,21 +60,18 @@ impl DiffPath {
         FieldPath(self.0.iter().map(step).collect())
     }
 
-    /// Without the steps that every field of its kind shares, such as `spec.template.spec`.
+    /// The path without the steps that every field of its kind shares, such as `spec.template.spec`.
     pub fn short(&self) -> Self {
-        let prefixes: [(&[&str], usize); 4] = [
-            (&["spec", "template", "spec"], 3),
-            (&["spec", "template", "metadata"], 1),
-            (&["spec"], 1),
-            (&["metadata"], 1),
-        ];
-        let skipped = prefixes
-            .iter()
-            .find(|(prefix, _)| self.starts_with(prefix) && self.0.len() > prefix.len())
-            .map_or(0, |(_, count)| *count);
-        let mut segments = self.0[skipped..].to_vec();
-        if self.starts_with(&["spec", "template", "metadata"]) && skipped == 1 {
-            segments.remove(1);
+        let is_below = |keys: &[&str]| self.starts_with(keys) && self.0.len() > keys.len();
+        let mut segments = self.0.clone();
+        if is_below(&["spec", "template", "spec"]) {
+            segments.drain(..3);
+        } else if self.starts_with(&["spec", "template", "metadata"]) {
+            // `template` stays, to tell the template's labels from the object's own.
+            segments.remove(2);
+            segments.remove(0);
+        } else if is_below(&["spec"]) || is_below(&["metadata"]) {
+            segments.remove(0);
         }
         Self(segments)
     }
@@ -67,17 +79,17 @@ impl DiffPath {
 
 impl fmt::Display for DiffPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(position, segment)| match segment {
-                Segment::Key(key) if key.contains(['.', '/']) => write!(f, "[{key}]"),
-                Segment::Key(key) if position == 0 => f.write_str(key),
-                Segment::Key(key) => write!(f, ".{key}"),
-                Segment::Item {
-                    name: Some(name), ..
-                } => write!(f, "[{name}]"),
-                Segment::Item { name: None, index } => write!(f, "[{index}]"),
-            })
+        for (position, segment) in self.0.iter().enumerate() {
+            match segment {
+                Segment::Key(key) if key.contains(['.', '/']) => write!(f, "[{key}]")?,
+                Segment::Key(key) if position == 0 => f.write_str(key)?,
+                Segment::Key(key) => write!(f, ".{key}")?,
+                Segment::Item { name, index } => match name {
+                    Some(name) => write!(f, "[{name}]")?,
+                    None => write!(f, "[{index}]")?,
+                },
+            }
+        }
+        Ok(())
     }
 }

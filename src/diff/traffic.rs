@@ -2,164 +2,181 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::timeline::seconds_until;
-use super::{Change, Consequence};
-use crate::api::keys::networking::ROLLOUT;
-use crate::api::rollout::{ConfigurationRollout, Rollout, Share};
+use super::change::Change;
+use super::consequence::{Pace, Target, Traffic, Url};
+use super::timeline::{running_rollouts, seconds_until};
+use crate::api::rollout::{Clock, ConfigurationRollout, Share};
 use crate::kube::{Kind, Object};
 use crate::plan::Plan;
 use crate::settings::Settings;
 use crate::value::{Text, Value};
 
-/// How a rollout gets there.
-pub struct Pace {
-    /// The Revision that it starts from.
-    pub from: Text,
-    pub step_percent: i64,
-    pub seconds: i64,
+/// A host's split once every rollout has ended.
+struct FinalSplit {
+    shares: Vec<Share>,
+    awaited: Option<ConfigurationRollout>,
 }
 
-pub(super) fn running_rollouts(ingress: &Object) -> Vec<ConfigurationRollout> {
-    let rollout = Rollout::parse(ingress.annotations()[ROLLOUT].str()).unwrap_or_default();
-    rollout
-        .configurations
-        .into_iter()
-        .filter(ConfigurationRollout::is_running)
-        .collect()
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Address {
+    is_public: bool,
+    url: String,
 }
 
-/// The splits of the Route's own host, under the empty name, and of each tag's.
+/// The hosts whose split changes with an Ingress.
+pub(super) fn shifts(plan: &Plan, change: &Change) -> Vec<Traffic> {
+    let Some(ingress) = &change.after else {
+        return Vec::new();
+    };
+    let mut earlier = change.before.as_ref().map(splits).unwrap_or_default();
+    let mut shifts = Vec::new();
+    for (host, split) in final_splits(ingress) {
+        let before = by_revision(earlier.remove(&host).unwrap_or_default());
+        if before == split.shares {
+            continue;
+        }
+        let mut unknown = Vec::new();
+        for Share { revision_name, .. } in &split.shares {
+            let revision = ingress.key.sibling(Kind::Revision, revision_name.clone());
+            let had_traffic = before.iter().any(|old| old.revision_name == *revision_name);
+            if !had_traffic && plan.after.get(&revision).is_none() {
+                unknown.push(revision.name);
+            }
+        }
+        shifts.push(Traffic {
+            host,
+            before,
+            after: split.shares,
+            rollout: split.awaited.and_then(|rollout| pace(&rollout, plan.clock)),
+            unknown,
+        });
+    }
+    shifts
+}
+
+/// The Revisions that an Ingress still sends requests to once every rollout has ended.
+pub(super) fn final_revisions(ingress: &Object) -> BTreeSet<Text> {
+    let splits = final_splits(ingress).into_values();
+    let shares = splits.flat_map(|split| split.shares);
+    shares.map(|share| share.revision_name).collect()
+}
+
+fn pace(rollout: &ConfigurationRollout, clock: Clock) -> Option<Pace> {
+    let (end, _) = rollout.future().last()?;
+    Some(Pace {
+        from: rollout.revisions[0].revision_name.clone(),
+        step_percent: rollout.step_params.step_size,
+        seconds: seconds_until(end, rollout, clock),
+    })
+}
+
+/// The split of each tag's host, and under the empty name that of the Route's own.
 fn splits(ingress: &Object) -> BTreeMap<Text, Vec<Share>> {
-    let local_rules = ingress.spec()["rules"]
-        .items()
-        .iter()
-        .filter(|rule| rule["visibility"].str() == "ClusterLocal");
-    let of_rule = |rule: &Value| {
-        let host = rule["hosts"][0]
-            .str()
-            .split('.')
-            .next()
-            .filter(|host| host != ingress.name())
-            .unwrap_or_default();
+    let mut splits = BTreeMap::new();
+    // Every target has a cluster-local rule, whether or not it has a public one.
+    for rule in rules(ingress).filter(|rule| is_cluster_local(rule)) {
+        let mut host = rule["hosts"][0].str().split('.').next().unwrap_or_default();
+        if host == ingress.name() {
+            host = "";
+        }
+        let mut shares = Vec::new();
         // The paths before the last are those that a header chooses.
-        let splits = rule["http"]["paths"]
-            .items()
-            .last()
-            .map(|path| path["splits"].items())
-            .unwrap_or_default();
-        (
-            host.into(),
-            splits
-                .iter()
-                .map(|split| Share {
+        if let Some(path) = rule["http"]["paths"].items().last() {
+            for split in path["splits"].items() {
+                shares.push(Share {
                     revision_name: split["serviceName"].text(),
                     percent: split["percent"].int(),
-                })
-                .collect(),
-        )
-    };
-    local_rules.map(of_rule).collect()
+                });
+            }
+        }
+        splits.insert(host.into(), shares);
+    }
+    splits
 }
 
-/// The splits once every rollout has ended, each with the rollout that it waits for.
-pub(super) fn final_splits(
-    ingress: &Object,
-) -> BTreeMap<Text, (Vec<Share>, Option<ConfigurationRollout>)> {
+fn final_splits(ingress: &Object) -> BTreeMap<Text, FinalSplit> {
     let running = running_rollouts(ingress);
-    let finish = |(host, mut shares): (Text, Vec<Share>)| {
+    let mut finished = BTreeMap::new();
+    for (host, mut shares) in splits(ingress) {
         let mut awaited = None;
-        for rollout in running
-            .iter()
-            .filter(|rollout| rollout.tag.is_empty() == host.is_empty())
-        {
+        for rollout in &running {
+            if rollout.tag.is_empty() != host.is_empty() {
+                continue;
+            }
+            // A rollout's Revisions stand together in the split, and the last of them ends up with the whole share.
             let count = rollout.revisions.len();
-            if let Some(at) = shares
+            if let Some(start) = shares
                 .windows(count)
                 .position(|run| run == rollout.revisions)
             {
-                shares.drain(at..at + count - 1);
-                shares[at].percent = rollout.percent;
+                shares.drain(start..start + count - 1);
+                shares[start].percent = rollout.percent;
                 awaited = Some(rollout.clone());
             }
         }
-        (host, (merged(shares), awaited))
-    };
-    splits(ingress).into_iter().map(finish).collect()
+        let shares = by_revision(shares);
+        finished.insert(host, FinalSplit { shares, awaited });
+    }
+    finished
 }
 
-/// One share for each Revision, by name.
-fn merged(shares: Vec<Share>) -> Vec<Share> {
+/// One share for each Revision, sorted by name.
+fn by_revision(shares: Vec<Share>) -> Vec<Share> {
     let mut totals: BTreeMap<Text, i64> = BTreeMap::new();
     for share in shares {
         let total = totals.entry(share.revision_name).or_default();
         *total = total.saturating_add(share.percent);
     }
-    totals
-        .into_iter()
-        .map(|(revision_name, percent)| Share {
-            revision_name,
-            percent,
-        })
-        .collect()
+    let share = |(revision_name, percent)| Share {
+        revision_name,
+        percent,
+    };
+    totals.into_iter().map(share).collect()
 }
 
-pub(super) fn shifts(plan: &Plan, change: &Change) -> Vec<Consequence> {
-    let Some(ingress) = &change.after else {
-        return Vec::new();
+/// The URLs that an Ingress loses, and then those that it gains.
+pub(super) fn urls(plan: &Plan, change: &Change) -> Vec<Url> {
+    let before = match &change.before {
+        Some(ingress) => addresses(ingress, plan.earlier_settings()),
+        None => BTreeSet::new(),
     };
-    let mut before = change.before.as_ref().map(splits).unwrap_or_default();
-    let shift = |(host, (after, awaited)): (Text, (Vec<Share>, Option<ConfigurationRollout>))| {
-        let before = merged(before.remove(&host).unwrap_or_default());
-        let rollout = awaited.and_then(|rollout| {
-            let (end, _) = rollout.future().last()?;
-            let (from, seconds) = (
-                rollout.revisions[0].revision_name.clone(),
-                seconds_until(end, &rollout, plan.clock),
-            );
-            Some(Pace {
-                from,
-                step_percent: rollout.step_params.step_size,
-                seconds,
-            })
-        });
-        let is_unknown = |name: &Text| {
-            plan.after
-                .get(&ingress.key.sibling(Kind::Revision, name.clone()))
-                .is_none()
-                && before.iter().all(|share| share.revision_name != *name)
+    let after = match &change.after {
+        Some(ingress) => addresses(ingress, &plan.settings),
+        None => BTreeSet::new(),
+    };
+    let was_private = !before.is_empty() && !has_public(&before);
+    let mut urls = Vec::new();
+    for (ours, theirs, is_gained) in [(&before, &after, false), (&after, &before, true)] {
+        let differing: Vec<&Address> = ours.difference(theirs).collect();
+        // A cluster-local URL that comes or goes with its public twin is not worth a line.
+        let public = differing.iter().filter(|address| address.is_public).count();
+        let are_twins = public * 2 == differing.len();
+        for address in differing.into_iter().rev() {
+            if address.is_public || !are_twins {
+                urls.push(Url {
+                    url: address.url.clone(),
+                    is_gained,
+                    is_public: address.is_public,
+                    was_private,
+                });
+            }
+        }
+    }
+    urls
+}
+
+fn addresses(ingress: &Object, settings: &Settings) -> BTreeSet<Address> {
+    let mut secured = BTreeSet::new();
+    for tls in ingress.spec()["tls"].items() {
+        secured.extend(tls["hosts"].items().iter().map(Value::str));
+    }
+    let mut addresses = BTreeSet::new();
+    for rule in rules(ingress) {
+        // The hosts before the last are short forms of it.
+        let Some(host) = rule["hosts"].items().last().map(Value::str) else {
+            continue;
         };
-        let unknown = after
-            .iter()
-            .map(|share| share.revision_name.clone())
-            .filter(is_unknown)
-            .collect();
-        (before != after).then_some(Consequence::Traffic {
-            host,
-            before,
-            after,
-            rollout,
-            unknown,
-        })
-    };
-    final_splits(ingress)
-        .into_iter()
-        .filter_map(shift)
-        .collect()
-}
-
-/// Each URL, and whether it is public.
-fn all_urls(ingress: &Object, settings: &Settings) -> BTreeSet<(bool, String)> {
-    let secured: BTreeSet<&str> = ingress.spec()["tls"]
-        .items()
-        .iter()
-        .flat_map(|tls| tls["hosts"].items())
-        .map(Value::str)
-        .collect();
-    let url = |rule: &Value| {
-        let (host, is_public) = (
-            rule["hosts"].items().last()?.str(),
-            rule["visibility"].str() != "ClusterLocal",
-        );
+        let is_public = !is_cluster_local(rule);
         let scheme = if secured.contains(host) {
             "https"
         } else if is_public {
@@ -167,78 +184,48 @@ fn all_urls(ingress: &Object, settings: &Settings) -> BTreeSet<(bool, String)> {
         } else {
             "http"
         };
-        Some((is_public, format!("{scheme}://{host}")))
-    };
-    ingress.spec()["rules"]
-        .items()
-        .iter()
-        .filter_map(url)
-        .collect()
+        let url = format!("{scheme}://{host}");
+        addresses.insert(Address { is_public, url });
+    }
+    addresses
 }
 
-pub(super) fn urls(plan: &Plan, change: &Change) -> Vec<Consequence> {
-    let before = change
-        .before
-        .as_ref()
-        .map(|ingress| {
-            all_urls(
-                ingress,
-                plan.settings_before.as_ref().unwrap_or(&plan.settings),
-            )
-        })
-        .unwrap_or_default();
-    let after = change
-        .after
-        .as_ref()
-        .map(|ingress| all_urls(ingress, &plan.settings))
-        .unwrap_or_default();
-    let was_private = !before.is_empty() && before.iter().all(|(is_public, _)| !is_public);
-    let listed = |ours: &BTreeSet<(bool, String)>, theirs, is_gained| {
-        let differing: Vec<_> = ours.difference(theirs).cloned().collect();
-        // A cluster-local URL that comes or goes with its public twin is not worth a line.
-        let has_twins =
-            differing.iter().filter(|(is_public, _)| *is_public).count() * 2 == differing.len();
-        let shown = differing
-            .into_iter()
-            .rev()
-            .filter(move |(is_public, _)| *is_public || !has_twins);
-        shown.map(move |(is_public, url)| Consequence::Url {
-            url,
-            is_gained,
-            is_public,
-            was_private,
-        })
-    };
-    listed(&before, &after, false)
-        .chain(listed(&after, &before, true))
-        .collect()
+fn has_public(addresses: &BTreeSet<Address>) -> bool {
+    addresses.iter().any(|address| address.is_public)
 }
 
-pub(super) fn target(plan: &Plan, change: &Change) -> Option<Consequence> {
-    let name = |mapping: &Object| {
-        let reference = &mapping.spec()["ref"];
-        let kind = Kind::find(reference["apiVersion"].str(), reference["kind"].str());
-        format!(
-            "{} {}",
-            kind.map(Kind::title).unwrap_or(reference["kind"].str()),
-            reference["name"].str()
-        )
-    };
+fn rules(ingress: &Object) -> impl Iterator<Item = &Value> {
+    ingress.spec()["rules"].items().iter()
+}
+
+fn is_cluster_local(rule: &Value) -> bool {
+    rule["visibility"].str() == "ClusterLocal"
+}
+
+/// None unless a DomainMapping is new, or points at something else.
+pub(super) fn target(plan: &Plan, change: &Change) -> Option<Target> {
     let mapping = change.after.as_ref()?;
-    let (before, after) = (change.before.as_ref().map(name), name(mapping));
-    let ingress = plan.after.get(
-        &mapping
-            .key
-            .sibling(Kind::Ingress, mapping.spec()["ref"]["name"].text()),
-    );
-    let is_private = ingress.is_some_and(|ingress| {
-        all_urls(ingress, &plan.settings)
-            .iter()
-            .all(|(is_public, _)| !is_public)
-    });
-    (before.as_ref() != Some(&after)).then_some(Consequence::Target {
+    let before = change.before.as_ref().map(target_name);
+    let after = target_name(mapping);
+    if before.as_ref() == Some(&after) {
+        return None;
+    }
+    let name = mapping.spec()["ref"]["name"].text();
+    let becomes_public = match plan.after.get(&mapping.key.sibling(Kind::Ingress, name)) {
+        Some(ingress) => !has_public(&addresses(ingress, &plan.settings)),
+        None => false,
+    };
+    Some(Target {
         before,
         after,
-        is_private,
+        becomes_public,
     })
+}
+
+fn target_name(mapping: &Object) -> String {
+    let reference = &mapping.spec()["ref"];
+    let written = reference["kind"].str();
+    let kind = Kind::find(reference["apiVersion"].str(), written);
+    let kind = kind.map_or(written, |kind| kind.title());
+    format!("{kind} {}", reference["name"].str())
 }

@@ -1,10 +1,13 @@
 //! What a reviewer should know about a diff, beyond what is wrong with the manifests.
 
-use super::traffic::final_splits;
-use super::{Action, Consequence, Section, pods};
+use std::collections::BTreeSet;
+
+use super::change::{Action, Change};
+use super::pods;
+use super::section::Section;
+use super::traffic::final_revisions;
 use crate::api::keys;
 use crate::api::revision::references;
-use crate::api::rollout::Share;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Object};
 use crate::plan::{Baseline, Plan};
@@ -12,169 +15,161 @@ use crate::status::workload;
 use crate::value::{Field, FieldPath};
 
 pub(super) fn warnings(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
-    let mut found = [stale_pods(plan, sections), deleted_data(plan)].concat();
+    let mut diagnostics = stale_pods(plan, sections);
+    diagnostics.extend(deleted_data(plan));
     if plan.baseline == Baseline::Live {
-        let touched = sections
-            .iter()
-            .flat_map(|section| &section.changes)
-            .filter_map(|change| change.before.as_ref());
-        found.extend(touched.filter_map(|live| workload::still_rolling(&plan.before, live)));
-    }
-    let is_rewritten = |change: &super::Change| {
-        change.key.kind == Kind::Deployment && change.action == Action::Change
-    };
-    if plan.baseline == Baseline::Live
-        && plan.settings.release.hashes_deployments
-        && plan.settings_before.is_none()
-        && sections
-            .iter()
-            .flat_map(|section| &section.changes)
-            .any(is_rewritten)
-    {
-        let message = "a live Deployment differs from the one that Knative would make. If the cause is an edit by hand, Knative leaves it until its own changes";
-        found.push(
-            Diagnostic::note(Code::DeploymentDrift, message).help(
-                "knplan cannot tell that from a change of settings, and shows the difference",
-            ),
-        );
+        for change in sections.iter().flat_map(|section| &section.changes) {
+            if let Some(live) = &change.before {
+                diagnostics.extend(workload::still_rolling(&plan.before, live));
+            }
+        }
+        diagnostics.extend(deployment_drift(plan, sections));
     }
     if plan.settings.config_maps.is_empty() && !sections.is_empty() {
-        let message = format!(
-            "no settings were found, so the defaults of Knative {} are assumed",
-            plan.settings.release.name
-        );
-        let mut help = String::from("pass your cluster's `config-*` ConfigMaps with --config");
-        if plan.baseline == Baseline::Live {
-            help += "; without them, a changed domain, ingress class or queue-proxy may be no change at all";
-        }
-        found.push(Diagnostic::note(Code::AssumedSettings, message).help(help));
+        diagnostics.push(assumed_settings(plan));
     }
-    found
+    diagnostics
 }
 
-/// A ConfigMap or a Secret that changes under pods that go on running.
+fn deployment_drift(plan: &Plan, sections: &[Section]) -> Option<Diagnostic> {
+    if !plan.settings.release.hashes_deployments || plan.settings_before.is_some() {
+        return None;
+    }
+    let is_rewritten =
+        |change: &Change| change.key.kind == Kind::Deployment && change.action == Action::Change;
+    let mut changes = sections.iter().flat_map(|section| &section.changes);
+    if !changes.any(is_rewritten) {
+        return None;
+    }
+    let message = "a live Deployment differs from the one that Knative would make. If the cause is an edit by hand, Knative leaves it until its own changes";
+    let help = "knplan cannot tell that from a change of settings, and shows the difference";
+    Some(Diagnostic::note(Code::DeploymentDrift, message).help(help))
+}
+
+fn assumed_settings(plan: &Plan) -> Diagnostic {
+    let release = plan.settings.release.name;
+    let message =
+        format!("no settings were found, so the defaults of Knative {release} are assumed");
+    let mut help = String::from("pass your cluster's `config-*` ConfigMaps with --config");
+    if plan.baseline == Baseline::Live {
+        help += "; without them, a changed domain, ingress class or queue-proxy may be no change at all";
+    }
+    Diagnostic::note(Code::AssumedSettings, message).help(help)
+}
+
+/// Warns of each ConfigMap or Secret that changes under pods that go on running.
 fn stale_pods(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
-    let is_data = |object: &&Object| matches!(object.key.kind, Kind::ConfigMap | Kind::Secret);
-    if !plan
-        .after
-        .objects()
-        .filter(is_data)
-        .any(|object| has_changed(plan, &object.key, None))
-    {
+    let is_changed_data = |object: &Object| {
+        matches!(object.key.kind, Kind::ConfigMap | Kind::Secret)
+            && has_changed(plan, &object.key, None)
+    };
+    if !plan.after.objects().any(is_changed_data) {
         return Vec::new();
     }
-    let restarts = |revision: &Key| {
-        let consequences = sections
-            .iter()
-            .filter(|section| section.source.namespace == revision.namespace)
-            .flat_map(|section| &section.consequences);
-        consequences
-            .into_iter()
-            .any(|each| matches!(each, Consequence::Restart { revisions } if revisions.contains(&revision.name)))
-    };
-    let running = plan.after.objects().filter(|object| {
-        object.key.kind == Kind::Revision
-            && plan.before.get(&object.key).is_some()
-            && pods::is_reachable(&plan.after, &object.key)
-            && !is_on_its_way_out(plan, object)
-    });
-    let mut found = Vec::new();
-    for revision in running {
-        let source = plan.after.root_of(revision);
-        let mut uses = references(Field::root(revision).at("spec"));
-        uses.retain(|reference| {
-            has_changed(
-                plan,
-                &revision.key.sibling(reference.kind, reference.name.text()),
-                reference.key,
-            )
-        });
-        uses.sort_by_key(|reference| {
-            (reference.kind, reference.name.str(), !reference.is_variable)
-        });
-        uses.dedup_by_key(|reference| (reference.kind, reference.name.str()));
-        for reference in uses.iter().filter(|_| !restarts(&revision.key)) {
-            let effect = if reference.is_variable {
-                "running pods keep the old values, and new pods get the new ones"
-            } else {
-                "its files change under the running process"
-            };
-            let message = format!(
-                "the {} changes, but the pods of `{}` will not restart: {effect}",
-                revision.key.sibling(reference.kind, reference.name.text()),
-                revision.name()
-            );
-            let mut warning = Diagnostic::warning(Code::StalePods, message).help(
-                "to roll it out, change the template too, or put a hash of the data in the name",
-            );
-            warning.subject = Some(source.key.subject());
-            let prefix = FieldPath::of(if source.key.kind == Kind::Revision {
-                &[]
-            } else {
-                &["spec", "template"]
-            });
-            found.push(match plan.sources.get(&source.key) {
-                Some(manifest) => {
-                    manifest.locate(warning.on(prefix.join(&reference.name.path().0)))
-                }
-                None => warning,
-            });
+    let mut restarted = BTreeSet::new();
+    for section in sections {
+        for name in section.restarted() {
+            restarted.insert(section.source.sibling(Kind::Revision, name.clone()));
         }
     }
-    found
+    let mut diagnostics = Vec::new();
+    for object in plan.after.objects() {
+        if is_running_revision(plan, object) && !restarted.contains(&object.key) {
+            diagnostics.extend(stale_pods_of(plan, object));
+        }
+    }
+    diagnostics
+}
+
+/// Whether an object is a Revision that has pods before the change, and keeps them.
+fn is_running_revision(plan: &Plan, object: &Object) -> bool {
+    object.key.kind == Kind::Revision
+        && plan.before.get(&object.key).is_some()
+        && pods::is_reachable(&plan.after, &object.key)
+        && !is_on_its_way_out(plan, object)
 }
 
 /// Whether all that still reaches a Revision is a rollout that is moving traffic away from it.
 fn is_on_its_way_out(plan: &Plan, revision: &Object) -> bool {
-    let ingresses = keys::routes(revision.annotations())
-        .filter_map(|route| plan.after.get(&revision.key.sibling(Kind::Ingress, route)));
-    let shares: Vec<Share> = ingresses
-        .flat_map(final_splits)
-        .flat_map(|(_, (shares, _))| shares)
-        .collect();
-    !shares.is_empty()
-        && shares
-            .iter()
-            .all(|share| share.revision_name != *revision.name())
+    let mut staying = BTreeSet::new();
+    for route in keys::routes(revision.annotations()) {
+        if let Some(ingress) = plan.after.get(&revision.key.sibling(Kind::Ingress, route)) {
+            staying.extend(final_revisions(ingress));
+        }
+    }
+    !staying.is_empty() && !staying.contains(revision.name())
 }
 
-/// A ConfigMap or a Secret that the change deletes, while a template still needs it.
-fn deleted_data(plan: &Plan) -> Vec<Diagnostic> {
-    let mut found = Vec::new();
-    for (source, manifest) in &plan.sources {
-        let root = Field::root(&manifest.body).at("spec");
-        let spec = if source.kind == Kind::Revision {
-            root
+fn stale_pods_of(plan: &Plan, revision: &Object) -> Vec<Diagnostic> {
+    let mut changed = Vec::new();
+    for reference in references(Field::root(revision).at("spec")) {
+        let data = revision.key.sibling(reference.kind, reference.name.text());
+        if has_changed(plan, &data, reference.key) {
+            changed.push((data, reference));
+        }
+    }
+    // Each ConfigMap or Secret gets one warning. A stale variable is the worse effect, so that one is kept.
+    changed.sort_by_key(|(data, reference)| (data.clone(), !reference.is_variable));
+    changed.dedup_by_key(|(data, _)| data.clone());
+
+    let source = &plan.after.root_of(revision).key;
+    let template = match source.kind {
+        Kind::Revision => FieldPath::default(),
+        _ => FieldPath::of(&["spec", "template"]),
+    };
+    let mut diagnostics = Vec::new();
+    for (data, reference) in changed {
+        let effect = if reference.is_variable {
+            "running pods keep the old values, and new pods get the new ones"
         } else {
-            root.at("template").at("spec")
+            "its files change under the running process"
         };
-        for reference in references(spec)
-            .into_iter()
-            .filter(|reference| !reference.is_optional)
-        {
-            let key = source.sibling(reference.kind, reference.name.text());
-            if plan.before.get(&key).is_some() && plan.after.get(&key).is_none() {
+        let name = revision.name();
+        let message =
+            format!("the {data} changes, but the pods of `{name}` will not restart: {effect}");
+        let help = "to roll it out, change the template too, or put a hash of the data in the name";
+        let mut warning = Diagnostic::warning(Code::StalePods, message).help(help);
+        warning.subject = Some(source.subject());
+        if let Some(manifest) = plan.sources.get(source) {
+            let path = template.clone().join(&reference.name.path().0);
+            warning = manifest.locate(warning.on(path));
+        }
+        diagnostics.push(warning);
+    }
+    diagnostics
+}
+
+/// Warns of each ConfigMap or Secret that the change deletes while a template still needs it.
+fn deleted_data(plan: &Plan) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
+    for (source, manifest) in &plan.sources {
+        let mut spec = Field::root(&manifest.body).at("spec");
+        if source.kind != Kind::Revision {
+            spec = spec.at("template").at("spec");
+        }
+        for reference in references(spec) {
+            let data = source.sibling(reference.kind, reference.name.text());
+            let is_deleted = plan.before.get(&data).is_some() && plan.after.get(&data).is_none();
+            if is_deleted && !reference.is_optional {
                 let message =
-                    format!("this change deletes the {key}, and new pods cannot start without it");
-                let warning =
-                    Diagnostic::warning(Code::MissingReference, message).on(reference.name.path());
-                found.push(manifest.locate(
-                    warning.help("keep it, or see that something else puts it in the cluster"),
-                ));
+                    format!("this change deletes the {data}, and new pods cannot start without it");
+                let warning = Diagnostic::warning(Code::MissingReference, message)
+                    .on(reference.name)
+                    .help("keep it, or see that something else puts it in the cluster");
+                diagnostics.push(manifest.locate(warning));
             }
         }
     }
-    found
+    diagnostics
 }
 
-/// In one entry if `entry` names it, and else in any.
-fn has_changed(plan: &Plan, key: &Key, entry: Option<&str>) -> bool {
-    let Some((before, after)) = plan.before.get(key).zip(plan.after.get(key)) else {
+/// Whether a ConfigMap or Secret differs in the given entry, or in any entry if none is given.
+fn has_changed(plan: &Plan, data: &Key, entry: Option<&str>) -> bool {
+    let (Some(before), Some(after)) = (plan.before.get(data), plan.after.get(data)) else {
         return false;
     };
-    ["data", "binaryData"].iter().any(|field| {
-        entry.map_or(before[*field].map() != after[*field].map(), |entry| {
-            before[*field][entry] != after[*field][entry]
-        })
+    ["data", "binaryData"].into_iter().any(|field| match entry {
+        Some(entry) => before[field][entry] != after[field][entry],
+        None => before[field].map() != after[field].map(),
     })
 }

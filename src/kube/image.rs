@@ -69,6 +69,10 @@ impl<'a> Reference<'a> {
         format!("{}/{library}{}@{digest}", self.registry, self.repository)
     }
 
+    pub fn has_repository_of(&self, other: &Reference) -> bool {
+        self.with_digest("") == other.with_digest("")
+    }
+
     pub fn is_latest(&self) -> bool {
         self.digest.is_none() && self.tag.is_none_or(|tag| tag == "latest")
     }

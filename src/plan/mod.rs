@@ -104,6 +104,11 @@ impl Plan {
         roots
     }
 
+    /// The settings that the cluster had before, which are mostly those that it keeps.
+    pub fn earlier_settings(&self) -> &Settings {
+        self.settings_before.as_ref().unwrap_or(&self.settings)
+    }
+
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }

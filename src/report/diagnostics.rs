@@ -1,76 +1,70 @@
 //! Diagnostics as rustc prints them, and as annotations for GitHub Actions.
 
-use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::count;
 use super::style::{inert, is_active};
+use super::words::count;
 use crate::diagnostic::{Diagnostic, Severity, quote};
+use crate::source::Place;
 
-/// A longer line is a whole document in JSON or in flow style, and no help to look at.
-const LONGEST_EXCERPT: usize = 400;
-
-pub fn text(diagnostics: &[Diagnostic], colour: bool) -> String {
+pub(crate) fn text(diagnostics: &[Diagnostic], colour: bool) -> String {
     let renderer = if colour {
         Renderer::styled()
     } else {
         Renderer::plain()
     };
-    diagnostics
-        .iter()
-        .map(|diagnostic| one(diagnostic, &renderer) + "\n\n")
-        .collect()
+    let mut text = String::new();
+    for diagnostic in diagnostics {
+        text += &renderer.render(&[group(diagnostic)]);
+        text += "\n\n";
+    }
+    text
 }
 
-fn one(diagnostic: &Diagnostic, renderer: &Renderer) -> String {
+fn group(diagnostic: &Diagnostic) -> Group<'_> {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let mut group = annotate_snippets::Group::with_title(
-        level
-            .primary_title(inert(&diagnostic.message))
-            .id(diagnostic.code.name()),
-    );
+    let title = level.primary_title(inert(&diagnostic.message));
+    let mut group = Group::with_title(title.id(diagnostic.code.name()));
     if let Some(place) = &diagnostic.place {
-        group = match place
-            .excerpt()
-            .filter(|(line, _)| line.len() <= LONGEST_EXCERPT)
-        {
-            Some((line, covered)) => {
-                // One byte for each, so that the span stays where it is.
-                let shown: String = line
-                    .chars()
-                    .map(|c| {
-                        if is_active(c) && c != '\t' {
-                            "?".repeat(c.len_utf8())
-                        } else {
-                            c.into()
-                        }
-                    })
-                    .collect();
-                group.element(
-                    Snippet::source(shown)
-                        .path(inert(place.file()))
-                        .line_start(place.line())
-                        .annotation(AnnotationKind::Primary.span(covered)),
-                )
-            }
-            None => group.element(
-                Origin::path(inert(place.file()))
-                    .line(place.line())
-                    .char_column(place.column()),
-            ),
-        };
+        group = group.element(location(place));
     }
-    if let Some(within) = environments(diagnostic) {
-        group = group.element(Level::NOTE.message(inert(&within).into_owned()));
+    if let Some(environments) = environments(diagnostic) {
+        group = group.element(Level::NOTE.message(inert(&environments).into_owned()));
     }
     if let Some(help) = &diagnostic.help {
-        group = group
-            .element(Level::HELP.message(help.lines().map(inert).collect::<Vec<_>>().join("\n")));
+        let lines: Vec<_> = help.lines().map(inert).collect();
+        group = group.element(Level::HELP.message(lines.join("\n")));
     }
-    renderer.render(&[group])
+    group
+}
+
+/// The place's line with the place marked, or only its position if the line cannot be shown.
+fn location(place: &Place) -> Element<'_> {
+    let file = inert(place.file());
+    let Some((line, covered)) = place.excerpt() else {
+        return Origin::path(file)
+            .line(place.line())
+            .char_column(place.column())
+            .into();
+    };
+    let mut shown = String::new();
+    for c in line.chars() {
+        if is_active(c) && c != '\t' {
+            // One byte for each, so that the mark stays where it is.
+            shown += &"?".repeat(c.len_utf8());
+        } else {
+            shown.push(c);
+        }
+    }
+    Snippet::source(shown)
+        .path(file)
+        .line_start(place.line())
+        .annotation(AnnotationKind::Primary.span(covered))
+        .into()
 }
 
 /// "in the environment `prod`".
@@ -80,81 +74,80 @@ fn environments(diagnostic: &Diagnostic) -> Option<String> {
         .iter()
         .map(|name| quote(name))
         .collect();
-    let plural = if names.len() > 1 { "s" } else { "" };
-    (!names.is_empty()).then(|| format!("in the environment{plural} {}", names.join(", ")))
+    match names.as_slice() {
+        [] => None,
+        [name] => Some(format!("in the environment {name}")),
+        _ => Some(format!("in the environments {}", names.join(", "))),
+    }
 }
 
 fn headline(diagnostic: &Diagnostic) -> String {
-    environments(diagnostic).map_or(diagnostic.message.clone(), |within| {
-        format!("{} ({within})", diagnostic.message)
-    })
+    match environments(diagnostic) {
+        Some(environments) => format!("{} ({environments})", diagnostic.message),
+        None => diagnostic.message.clone(),
+    }
 }
 
 /// `file:line:column: error[code]: message`.
-pub fn one_line(diagnostic: &Diagnostic) -> String {
-    let place = diagnostic
-        .place
-        .as_ref()
-        .map_or(String::new(), |place| format!("{place:?}: "));
-    inert(&format!(
-        "{place}{}[{}]: {}",
-        diagnostic.severity.name(),
-        diagnostic.code,
-        headline(diagnostic)
-    ))
-    .into_owned()
+pub(crate) fn one_line(diagnostic: &Diagnostic) -> String {
+    let severity = diagnostic.severity.name();
+    let mut line = format!("{severity}[{}]: {}", diagnostic.code, headline(diagnostic));
+    if let Some(place) = &diagnostic.place {
+        line = format!("{place:?}: {line}");
+    }
+    inert(&line).into_owned()
 }
 
-/// "2 errors, 1 warning". Empty if there are neither.
-pub fn tally(diagnostics: &[Diagnostic]) -> String {
-    let of = |severity: Severity| {
-        diagnostics
+/// "2 errors", "1 warning": one phrase for each of the two that there is.
+pub(super) fn tally(diagnostics: &[Diagnostic]) -> Vec<String> {
+    let mut phrases = Vec::new();
+    for severity in [Severity::Error, Severity::Warning] {
+        let matching = diagnostics
             .iter()
-            .filter(|found| found.severity == severity)
-            .count()
-    };
-    let counts = [Severity::Error, Severity::Warning]
-        .into_iter()
-        .filter(|severity| of(*severity) > 0);
-    counts
-        .map(|severity| count(of(severity), severity.name()))
-        .collect::<Vec<_>>()
-        .join(", ")
+            .filter(|diagnostic| diagnostic.severity == severity);
+        let number = matching.count();
+        if number > 0 {
+            phrases.push(count(number, severity.name()));
+        }
+    }
+    phrases
 }
 
-pub fn github(diagnostics: &[Diagnostic]) -> String {
-    let data = |text: &str| {
-        text.lines()
-            .map(|line| inert(line).replace('%', "%25"))
-            .collect::<Vec<_>>()
-            .join("%0A")
+pub(crate) fn github(diagnostics: &[Diagnostic]) -> String {
+    diagnostics.iter().map(workflow_command).collect()
+}
+
+fn workflow_command(diagnostic: &Diagnostic) -> String {
+    let level = match diagnostic.severity {
+        Severity::Note => "notice",
+        severity => severity.name(),
     };
-    let property = |text: &str| data(&inert(text)).replace(':', "%3A").replace(',', "%2C");
-    let annotation = |diagnostic: &Diagnostic| {
-        let level = if diagnostic.severity == Severity::Note {
-            "notice"
-        } else {
-            diagnostic.severity.name()
-        };
-        let place = diagnostic.place.as_ref().map(|at| {
-            format!(
-                "file={},line={},col={},",
-                property(at.file()),
-                at.line(),
-                at.column()
-            )
-        });
-        let help = diagnostic
-            .help
-            .as_ref()
-            .map(|help| format!("\nhelp: {help}"))
-            .unwrap_or_default();
-        format!(
-            "::{level} {}title=knplan {}::{}\n",
-            place.unwrap_or_default(),
-            diagnostic.code,
-            data(&format!("{}{help}", headline(diagnostic)))
-        )
-    };
-    diagnostics.iter().map(annotation).collect()
+    let mut properties = format!("title=knplan {}", diagnostic.code);
+    if let Some(place) = &diagnostic.place {
+        let file = escape_property(place.file());
+        properties = format!(
+            "file={file},line={},col={},{properties}",
+            place.line(),
+            place.column()
+        );
+    }
+    let mut message = headline(diagnostic);
+    if let Some(help) = &diagnostic.help {
+        message += &format!("\nhelp: {help}");
+    }
+    format!("::{level} {properties}::{}\n", escape_message(&message))
+}
+
+fn escape_message(text: &str) -> String {
+    let lines: Vec<String> = text
+        .lines()
+        .map(|line| inert(line).replace('%', "%25"))
+        .collect();
+    lines.join("%0A")
+}
+
+fn escape_property(text: &str) -> String {
+    escape_message(&inert(text))
+        .replace(':', "%3A")
+        .replace(',', "%2C")
 }

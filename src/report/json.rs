@@ -2,278 +2,437 @@
 
 use std::io::{self, Write};
 
+use json_patch::Patch;
 use serde::Serialize;
-use serde::ser::SerializeMap;
 
-use super::objects::manifest;
 use crate::api::rollout::Share;
-use crate::diagnostic::{Diagnostic, Subject};
-use crate::diff::{Action, Cause, Change, Consequence, Footprint, Review, Timeline};
+use crate::diagnostic::{Diagnostic, Subject, Unplanned};
+use crate::diff::{
+    Cause, Change, Consequence, FieldChange, Footprint, Outcome, SettingChange, Timeline, Url,
+};
 use crate::source::Place;
-use crate::value::{Text, Value, object};
+use crate::value::{Text, Value};
 
-/// An object whose fields keep their order, and are written even if null.
-pub struct Record(pub Vec<(&'static str, Item)>);
+pub(crate) fn write(report: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, report)?;
+    out.write_all(b"\n")
+}
+
+/// The output of `render`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct List {
+    api_version: &'static str,
+    kind: &'static str,
+    items: Vec<Value>,
+}
+
+pub(crate) fn list(objects: impl Iterator<Item = Value>) -> List {
+    List {
+        api_version: "v1",
+        kind: "List",
+        items: objects.collect(),
+    }
+}
 
 #[derive(Serialize)]
-#[serde(untagged)]
-pub enum Item {
-    Value(Value),
-    Records(Vec<Record>),
+pub(crate) struct CheckReport<'a> {
+    diagnostics: Vec<DiagnosticJson>,
+    unplanned: &'a [Unplanned],
 }
 
-impl Record {
-    pub fn new() -> Self {
-        Self(Vec::new())
-    }
-
-    pub fn with(mut self, key: &'static str, value: impl Into<Value>) -> Self {
-        self.0.push((key, Item::Value(value.into())));
-        self
-    }
-
-    pub fn with_all(mut self, key: &'static str, records: impl IntoIterator<Item = Self>) -> Self {
-        self.0
-            .push((key, Item::Records(records.into_iter().collect())));
-        self
-    }
-
-    pub fn about(self, subject: Option<Subject>) -> Self {
-        let [api_version, kind, namespace, name] = subject
-            .map(|it| [it.api_version, it.kind, it.namespace, it.name].map(Some))
-            .unwrap_or_default();
-        self.with("apiVersion", api_version)
-            .with("kind", kind)
-            .with("namespace", namespace)
-            .with("name", name)
-    }
-
-    fn at(self, place: Option<&Place>) -> Self {
-        self.with("file", place.map(Place::file))
-            .with("line", place.map(|at| at.line() as i64))
-            .with("column", place.map(|at| at.column() as i64))
-    }
-
-    fn within(self, environment: Option<&String>) -> Self {
-        if environment.is_some() {
-            self.with("environment", environment)
-        } else {
-            self
-        }
-    }
-
-    pub fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        serde_json::to_writer_pretty(&mut *out, self)?;
-        out.write_all(b"\n")
+pub(crate) fn check<'a>(all: &[Diagnostic], unplanned: &'a [Unplanned]) -> CheckReport<'a> {
+    CheckReport {
+        diagnostics: diagnostics(all),
+        unplanned,
     }
 }
 
-impl Default for Record {
-    fn default() -> Self {
-        Self::new()
-    }
+#[derive(Serialize)]
+pub(crate) struct DiffReport<'a> {
+    changes: Vec<InEnvironment<'a, ChangeJson<'a>>>,
+    consequences: Vec<InEnvironment<'a, ConsequenceJson<'a>>>,
+    settings: Vec<InEnvironment<'a, SettingJson<'a>>>,
+    diagnostics: Vec<DiagnosticJson>,
+    unplanned: &'a [Unplanned],
 }
 
-impl Serialize for Record {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(self.0.len()))?;
-        self.0
-            .iter()
-            .try_for_each(|(key, item)| map.serialize_entry(key, item))?;
-        map.end()
-    }
-}
-
-pub fn list(objects: impl Iterator<Item = Value>) -> Record {
-    Record::new()
-        .with("apiVersion", "v1")
-        .with("kind", "List")
-        .with("items", objects.collect::<Value>())
-}
-
-pub fn check(diagnostics: &[Diagnostic]) -> Record {
-    Record::new().with_all("diagnostics", diagnostics.iter().map(diagnostic))
-}
-
-fn diagnostic(found: &Diagnostic) -> Record {
-    let what = Record::new()
-        .with("severity", found.severity.name())
-        .with("code", found.code.name())
-        .with("message", &found.message);
-    let record = what
-        .with("help", found.help.as_deref())
-        .at(found.place.as_ref())
-        .about(found.subject.clone())
-        .with("field", found.field());
-    if found.environments.is_empty() {
-        record
-    } else {
-        record.with("environments", &found.environments)
-    }
-}
-
-pub fn diff(reviews: &[Review], diagnostics: &[Diagnostic]) -> Record {
-    let changes = reviews.iter().flat_map(|review| {
-        review
-            .changes()
-            .map(|each| change(each).within(review.environment.as_ref()))
-    });
-    let consequences = reviews.iter().flat_map(|review| {
-        let all = review.sections.iter().flat_map(|section| {
-            section
-                .consequences
-                .iter()
-                .map(|each| consequence(each).about(Some(section.source.subject())))
-        });
-        all.map(|record| record.within(review.environment.as_ref()))
-    });
-    let settings = reviews.iter().flat_map(|review| {
-        review.settings.iter().map(|each| {
-            let record = Record::new()
-                .with("configMap", each.config_map)
-                .with("key", &each.key)
-                .with("before", &each.before)
-                .with("after", &each.after);
-            record
-                .at(each.place.as_ref())
-                .within(review.environment.as_ref())
-        })
-    });
-    Record::new()
-        .with_all("changes", changes)
-        .with_all("consequences", consequences)
-        .with_all("settings", settings)
-        .with_all("diagnostics", diagnostics.iter().map(diagnostic))
-}
-
-fn change(change: &Change) -> Record {
-    let fields = change.fields.iter().map(|field| {
-        Record::new()
-            .with("path", field.path.to_string())
-            .with("before", &field.before)
-            .with("after", &field.after)
-    });
-    let mut steps: Vec<_> = change.fields.iter().map(|field| &field.patch).collect();
-    steps.dedup();
-    let mut patch: Vec<Value> = steps
-        .into_iter()
-        .map(|step| object! { op: step.op, path: &step.pointer, value: &step.value })
-        .collect();
-    if let Some(added) = change
-        .after
-        .as_ref()
-        .filter(|_| change.action == Action::Add && change.before.is_none())
-    {
-        patch.push(object! { op: "add", path: "", value: manifest(added) });
-    }
-    let head = Record::new()
-        .with("action", change.action.name())
-        .about(Some(change.key.subject()));
-    head.with("predecessor", change.predecessor().map(|key| &key.name))
-        .with_all("fields", fields)
-        .with("patch", patch)
-}
-
-fn consequence(consequence: &Consequence) -> Record {
-    let of_type = |name: &str| Record::new().with("type", name);
-    let footprint =
-        |each: &Footprint| object! { cpu: each.cpu(), memory: each.memory(), pods: each.pods };
-    match consequence {
-        Consequence::NewRevision {
-            name,
-            predecessor,
-            causes,
-        } => {
-            let cause = |Cause {
-                             path,
-                             before,
-                             after,
-                             place,
-                         }: &Cause| {
-                Record::new()
-                    .with("path", path.to_string())
-                    .with("before", before)
-                    .with("after", after)
-                    .at(place.as_ref())
-            };
-            of_type("newRevision")
-                .with("revision", name)
-                .with("predecessor", predecessor.as_ref())
-                .with_all("causes", causes.iter().map(cause))
-        }
-        Consequence::NoNewRevision => of_type("noNewRevision"),
-        Consequence::Restart { revisions } => of_type("restart").with("revisions", revisions),
-        Consequence::Traffic {
-            host,
-            before,
-            after,
-            rollout,
-            unknown,
-        } => of_type("traffic")
-            .with("host", Some(host).filter(|host| !host.is_empty()))
-            .with("before", shares(before))
-            .with("after", shares(after))
-            .with("rolloutSeconds", rollout.as_ref().map(|pace| pace.seconds))
-            .with(
-                "stepPercent",
-                rollout.as_ref().map(|pace| pace.step_percent),
-            )
-            .with("unknownRevisions", unknown),
-        Consequence::Url {
-            url,
-            is_gained,
-            is_public,
-            was_private,
-        } => of_type(if *is_gained { "urlGained" } else { "urlLost" })
-            .with("url", url)
-            .with("public", is_public)
-            .with("becomesPublic", *is_gained && *is_public && *was_private),
-        Consequence::Target {
-            before,
-            after,
-            is_private,
-        } => of_type("target")
-            .with("before", before.as_ref())
-            .with("after", after)
-            .with("becomesPublic", is_private),
-        Consequence::MinPods {
-            before,
-            after,
-            during_rollout,
-            uncounted,
-        } => of_type("minPods")
-            .with("before", footprint(before))
-            .with("after", footprint(after))
-            .with("duringRollout", during_rollout.as_ref().map(footprint))
-            .with("uncountedRevisions", uncounted),
-    }
-}
-
-fn shares(shares: &[Share]) -> Value {
-    shares
-        .iter()
-        .map(|share| object! { percent: share.percent, revisionName: &share.revision_name })
-        .collect()
-}
-
-pub fn rollouts(timelines: &[Timeline]) -> Record {
-    let rollout = |timeline: &Timeline| {
-        let steps = timeline.steps.iter().map(|(seconds, split)| {
-            Record::new()
-                .with("afterSeconds", seconds)
-                .with("revisions", shares(split))
-        });
-        let names: [(_, &Text); 4] = [
-            ("namespace", &timeline.route.namespace),
-            ("route", &timeline.route.name),
-            ("configuration", &timeline.configuration),
-            ("tag", &timeline.tag),
-        ];
-        names
-            .into_iter()
-            .fold(Record::new(), |record, (key, name)| record.with(key, name))
-            .with_all("steps", steps)
-            .within(timeline.environment.as_ref())
+pub(crate) fn diff(outcome: &Outcome) -> DiffReport<'_> {
+    let mut report = DiffReport {
+        changes: Vec::new(),
+        consequences: Vec::new(),
+        settings: Vec::new(),
+        diagnostics: diagnostics(&outcome.diagnostics),
+        unplanned: &outcome.unplanned,
     };
-    Record::new().with_all("rollouts", timelines.iter().map(rollout))
+    for review in &outcome.reviews {
+        let environment = review.environment.as_deref();
+        for change in review.changes() {
+            let item = change.into();
+            report.changes.push(InEnvironment { item, environment });
+        }
+        for section in &review.sections {
+            for consequence in &section.consequences {
+                let item = ConsequenceJson {
+                    effect: consequence.into(),
+                    object: section.source.subject().into(),
+                };
+                report
+                    .consequences
+                    .push(InEnvironment { item, environment });
+            }
+        }
+        for setting in &review.settings {
+            let item = setting.into();
+            report.settings.push(InEnvironment { item, environment });
+        }
+    }
+    report
+}
+
+#[derive(Serialize)]
+pub(crate) struct RolloutReport<'a> {
+    rollouts: Vec<InEnvironment<'a, RolloutJson<'a>>>,
+}
+
+pub(crate) fn rollouts(timelines: &[Timeline]) -> RolloutReport<'_> {
+    let mut rollouts = Vec::new();
+    for timeline in timelines {
+        rollouts.push(InEnvironment {
+            item: timeline.into(),
+            environment: timeline.environment.as_deref(),
+        });
+    }
+    RolloutReport { rollouts }
+}
+
+#[derive(Serialize)]
+struct InEnvironment<'a, T> {
+    #[serde(flatten)]
+    item: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    environment: Option<&'a str>,
+}
+
+/// The object that an item is about. Every field is null if there is none.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ObjectJson {
+    api_version: Option<Text>,
+    kind: Option<Text>,
+    namespace: Option<Text>,
+    name: Option<Text>,
+}
+
+impl From<Subject> for ObjectJson {
+    fn from(subject: Subject) -> Self {
+        Self {
+            api_version: Some(subject.api_version),
+            kind: Some(subject.kind),
+            namespace: Some(subject.namespace),
+            name: Some(subject.name),
+        }
+    }
+}
+
+/// Every field is null if there is no place.
+#[derive(Serialize)]
+struct PlaceJson {
+    file: Option<String>,
+    line: Option<usize>,
+    column: Option<usize>,
+}
+
+impl From<Option<&Place>> for PlaceJson {
+    fn from(place: Option<&Place>) -> Self {
+        Self {
+            file: place.map(|place| place.file().to_owned()),
+            line: place.map(Place::line),
+            column: place.map(Place::column),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct DiagnosticJson {
+    severity: &'static str,
+    code: &'static str,
+    message: String,
+    help: Option<String>,
+    #[serde(flatten)]
+    place: PlaceJson,
+    #[serde(flatten)]
+    object: ObjectJson,
+    field: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    environments: Vec<String>,
+}
+
+impl From<&Diagnostic> for DiagnosticJson {
+    fn from(diagnostic: &Diagnostic) -> Self {
+        Self {
+            severity: diagnostic.severity.name(),
+            code: diagnostic.code.name(),
+            message: diagnostic.message.clone(),
+            help: diagnostic.help.clone(),
+            place: diagnostic.place.as_ref().into(),
+            object: diagnostic
+                .subject
+                .clone()
+                .map(ObjectJson::from)
+                .unwrap_or_default(),
+            field: diagnostic.field(),
+            environments: diagnostic.environments.clone(),
+        }
+    }
+}
+
+pub(crate) fn diagnostics(diagnostics: &[Diagnostic]) -> Vec<DiagnosticJson> {
+    diagnostics.iter().map(DiagnosticJson::from).collect()
+}
+
+#[derive(Serialize)]
+struct ChangeJson<'a> {
+    action: &'static str,
+    #[serde(flatten)]
+    object: ObjectJson,
+    predecessor: Option<&'a Text>,
+    fields: Vec<FieldJson<'a>>,
+    patch: Patch,
+}
+
+impl<'a> From<&'a Change> for ChangeJson<'a> {
+    fn from(change: &'a Change) -> Self {
+        Self {
+            action: change.action.name(),
+            object: change.key.subject().into(),
+            predecessor: change.predecessor().map(|key| &key.name),
+            fields: change.fields.iter().map(FieldJson::from).collect(),
+            patch: change.patch(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct FieldJson<'a> {
+    path: String,
+    before: &'a Value,
+    after: &'a Value,
+}
+
+impl<'a> From<&'a FieldChange> for FieldJson<'a> {
+    fn from(field: &'a FieldChange) -> Self {
+        Self {
+            path: field.path.to_string(),
+            before: &field.before,
+            after: &field.after,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct ConsequenceJson<'a> {
+    #[serde(flatten)]
+    effect: Effect<'a>,
+    #[serde(flatten)]
+    object: ObjectJson,
+}
+
+#[derive(Serialize)]
+#[serde(
+    tag = "type",
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase"
+)]
+enum Effect<'a> {
+    NewRevision {
+        revision: &'a Text,
+        predecessor: Option<&'a Text>,
+        causes: Vec<CauseJson<'a>>,
+    },
+    NoNewRevision,
+    Restart {
+        revisions: &'a [Text],
+    },
+    Traffic {
+        host: Option<&'a Text>,
+        before: Vec<ShareJson<'a>>,
+        after: Vec<ShareJson<'a>>,
+        rollout_seconds: Option<i64>,
+        step_percent: Option<i64>,
+        unknown_revisions: &'a [Text],
+    },
+    UrlGained(UrlJson<'a>),
+    UrlLost(UrlJson<'a>),
+    Target {
+        before: Option<&'a str>,
+        after: &'a str,
+        becomes_public: bool,
+    },
+    MinPods {
+        before: FootprintJson,
+        after: FootprintJson,
+        during_rollout: Option<FootprintJson>,
+        uncounted_revisions: &'a [Text],
+    },
+}
+
+impl<'a> From<&'a Consequence> for Effect<'a> {
+    fn from(consequence: &'a Consequence) -> Self {
+        match consequence {
+            Consequence::NewRevision(revision) => Self::NewRevision {
+                revision: &revision.name,
+                predecessor: revision.predecessor.as_ref(),
+                causes: revision.causes.iter().map(CauseJson::from).collect(),
+            },
+            Consequence::NoNewRevision => Self::NoNewRevision,
+            Consequence::Restart(revisions) => Self::Restart { revisions },
+            Consequence::Traffic(traffic) => Self::Traffic {
+                host: (!traffic.host.is_empty()).then_some(&traffic.host),
+                before: shares(&traffic.before),
+                after: shares(&traffic.after),
+                rollout_seconds: traffic.rollout.as_ref().map(|pace| pace.seconds),
+                step_percent: traffic.rollout.as_ref().map(|pace| pace.step_percent),
+                unknown_revisions: &traffic.unknown,
+            },
+            Consequence::Url(url) if url.is_gained => Self::UrlGained(url.into()),
+            Consequence::Url(url) => Self::UrlLost(url.into()),
+            Consequence::Target(target) => Self::Target {
+                before: target.before.as_deref(),
+                after: &target.after,
+                becomes_public: target.becomes_public,
+            },
+            Consequence::MinPods(pods) => Self::MinPods {
+                before: pods.before.into(),
+                after: pods.after.into(),
+                during_rollout: pods.during_rollout.map(FootprintJson::from),
+                uncounted_revisions: &pods.uncounted,
+            },
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct CauseJson<'a> {
+    path: String,
+    before: &'a Value,
+    after: &'a Value,
+    #[serde(flatten)]
+    place: PlaceJson,
+}
+
+impl<'a> From<&'a Cause> for CauseJson<'a> {
+    fn from(cause: &'a Cause) -> Self {
+        Self {
+            path: cause.path.to_string(),
+            before: &cause.before,
+            after: &cause.after,
+            place: cause.place.as_ref().into(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ShareJson<'a> {
+    percent: i64,
+    revision_name: &'a Text,
+}
+
+fn shares<'a>(shares: &'a [Share]) -> Vec<ShareJson<'a>> {
+    let share = |share: &'a Share| ShareJson {
+        percent: share.percent,
+        revision_name: &share.revision_name,
+    };
+    shares.iter().map(share).collect()
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct UrlJson<'a> {
+    url: &'a str,
+    public: bool,
+    becomes_public: bool,
+}
+
+impl<'a> From<&'a Url> for UrlJson<'a> {
+    fn from(url: &'a Url) -> Self {
+        Self {
+            url: &url.url,
+            public: url.is_public,
+            becomes_public: url.becomes_public(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct FootprintJson {
+    cpu: String,
+    memory: String,
+    pods: i64,
+}
+
+impl From<Footprint> for FootprintJson {
+    fn from(footprint: Footprint) -> Self {
+        Self {
+            cpu: footprint.cpu().to_string(),
+            memory: footprint.memory().to_string(),
+            pods: footprint.pods,
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SettingJson<'a> {
+    config_map: &'a Text,
+    key: &'a Text,
+    before: &'a Value,
+    after: &'a Value,
+    #[serde(flatten)]
+    place: PlaceJson,
+}
+
+impl<'a> From<&'a SettingChange> for SettingJson<'a> {
+    fn from(setting: &'a SettingChange) -> Self {
+        Self {
+            config_map: &setting.config_map,
+            key: &setting.key,
+            before: &setting.before,
+            after: &setting.after,
+            place: setting.place.as_ref().into(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct RolloutJson<'a> {
+    namespace: &'a Text,
+    route: &'a Text,
+    configuration: &'a Text,
+    tag: &'a Text,
+    steps: Vec<StepJson<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct StepJson<'a> {
+    after_seconds: i64,
+    revisions: Vec<ShareJson<'a>>,
+}
+
+impl<'a> From<&'a Timeline> for RolloutJson<'a> {
+    fn from(timeline: &'a Timeline) -> Self {
+        let step = |(seconds, split): &'a (i64, Vec<Share>)| StepJson {
+            after_seconds: *seconds,
+            revisions: shares(split),
+        };
+        Self {
+            namespace: &timeline.route.namespace,
+            route: &timeline.route.name,
+            configuration: &timeline.configuration,
+            tag: &timeline.tag,
+            steps: timeline.steps.iter().map(step).collect(),
+        }
+    }
 }

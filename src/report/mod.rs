@@ -1,32 +1,30 @@
 //! Results as text for people, Markdown for pull requests, and JSON for programs. Nothing here prints.
 
-pub mod diagnostics;
-pub mod json;
+mod blocks;
+mod consequences;
+mod detail;
+pub(crate) mod diagnostics;
+mod escape;
+pub(crate) mod json;
 mod layout;
-pub mod markdown;
+pub(crate) mod markdown;
 pub mod objects;
+mod placeholders;
 mod reach;
+mod record;
 pub mod rollout;
-pub mod status;
-pub mod status_json;
+pub(crate) mod status;
+pub(crate) mod status_json;
 pub mod style;
+pub(crate) mod summary;
+mod table;
 pub mod text;
-pub mod unified;
+pub(crate) mod unified;
 mod values;
+mod words;
 
-/// How much of a review is shown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Detail {
-    /// Only the consequences
-    Summary,
-    /// Also the fields that change, without those that only follow from others
-    #[default]
-    Fields,
-    /// Every object and every field
-    Full,
-}
+pub use detail::Detail;
+pub(crate) use words::count;
 
-/// "1 Service", "2 Services".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
+#[cfg(test)]
+mod tests;

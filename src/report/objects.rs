@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::kube::Object;
+pub(crate) use crate::diff::as_manifest as manifest;
 use crate::value::Value;
 use crate::{parallel, yaml};
 
@@ -10,24 +10,7 @@ use crate::{parallel, yaml};
 const BATCH: usize = 4096;
 const USUAL_SIZE: usize = 2048;
 
-/// A child without what only its cluster knows: its status, its identity, its history.
-pub fn manifest(child: &Object) -> Value {
-    let mut body = child.body.clone();
-    body.remove("status");
-    let metadata = body.entry("metadata");
-    [
-        "uid",
-        "generation",
-        "resourceVersion",
-        "creationTimestamp",
-        "managedFields",
-    ]
-    .into_iter()
-    .for_each(|field| drop(metadata.remove(field)));
-    body
-}
-
-/// A stream of documents.
+/// Writes a stream of documents.
 pub fn write_yaml(
     mut objects: impl Iterator<Item = Value>,
     out: &mut impl Write,
@@ -38,13 +21,15 @@ pub fn write_yaml(
         if batch.is_empty() {
             return Ok(());
         }
-        let as_text = |object: &Value| {
-            let mut text = String::with_capacity(USUAL_SIZE);
-            yaml::write(object, &mut text);
-            text
-        };
-        for text in parallel::map(&batch, as_text) {
-            write!(out, "{}{text}", std::mem::replace(&mut separator, "---\n"))?;
+        for text in parallel::map(&batch, as_yaml) {
+            write!(out, "{separator}{text}")?;
+            separator = "---\n";
         }
     }
+}
+
+fn as_yaml(object: &Value) -> String {
+    let mut text = String::with_capacity(USUAL_SIZE);
+    yaml::write(object, &mut text);
+    text
 }

@@ -1,381 +1,313 @@
 //! What changed settings do to the sources that nobody edited: each effect once, with how many it reaches.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::layout::{labelled, min_pods, table, telling, title, url_line};
+use super::consequences::{self, labelled};
+use super::detail::Detail;
+use super::placeholders;
 use super::style::{ALARM, BOLD, CHANGED, DIM, Line};
-use super::{Detail, count};
-use crate::api::revision::QUEUE_PROXY;
-use crate::diff::{
-    Action, Consequence, DiffPath, Footprint, Review, Section, Segment, SettingChange,
-};
-use crate::kube::Kind;
-use crate::value::{Map, Value};
+use super::table::{Row, table};
+use super::words::{count, titles};
+use crate::diff::{Change, FieldChange, Footprint, MinPods, Section, SettingChange, Url};
+use crate::kube::{Key, Kind};
 
 const MOST_EFFECTS: usize = 12;
 const MOST_URLS: usize = 6;
-const MOST_NAMES: usize = 5;
 
-/// Whether the settings alone explain a section. A default that moves changes the template as the cluster stores it.
-pub(super) fn is_reached(review: &Review, section: &Section) -> bool {
-    !review.settings.is_empty() && !section.is_edited
-}
-
+/// `reached` are the sections that the settings alone explain, and `edited` are the others.
 pub(super) fn lines(
     settings: &[SettingChange],
     reached: &[&Section],
     edited: &[&Section],
     detail: Detail,
 ) -> Vec<Line> {
-    let key = |each: &SettingChange| {
-        let place = each
-            .place
-            .as_ref()
-            .map_or(String::new(), |at| format!("{}:{}  ", at.file(), at.line()));
-        Line::indented(2)
-            .add(DIM, place)
-            .plain(format!("{} {}", each.config_map, each.key))
-    };
+    // A Certificate that a whole namespace shares has a section, and is no source.
+    let sources = sections_with(reached, |section| section.source.kind.is_source());
+
     let mut lines = vec![Line::default().add(BOLD, "Settings")];
-    lines.extend(table(
-        settings
-            .iter()
-            .map(|each| (key(each), &each.before, &each.after))
-            .collect(),
-        4,
-        detail,
-    ));
-    let sources: Vec<&Section> = reached
+    lines.extend(table(settings.iter().map(setting_row).collect(), 4, detail));
+    lines.push(extent(reached, &sources, edited));
+    if settings
         .iter()
-        .copied()
-        .filter(|section| section.source.kind.is_source())
-        .collect();
-    let named = || {
-        labelled("reaches")
-            .plain(format!("{}: ", services(&sources)))
-            .add(DIM, names(&sources))
-    };
-    lines.push(match (reached, edited) {
-        ([], []) => labelled("reaches").plain("no object"),
-        ([], _) => labelled("reaches").plain("nothing but what is edited too, below"),
-        (_, []) => named(),
-        _ => named().plain(format!(", besides {} edited, below", services(edited))),
-    });
-    let is_about_scaling = settings
-        .iter()
-        .any(|each| each.config_map == "config-autoscaler");
-    lines
-        .extend(is_about_scaling.then(|| {
-            labelled("scaling").plain("the autoscaler takes up its new settings at once")
-        }));
+        .any(|setting| setting.config_map == "config-autoscaler")
+    {
+        lines.push(labelled("scaling").plain("the autoscaler takes up its new settings at once"));
+    }
     if reached.is_empty() {
         return lines;
     }
-    let with = |wanted: fn(&Consequence) -> bool| {
-        sources
-            .iter()
-            .copied()
-            .filter(|section| section.consequences.iter().any(wanted))
-            .collect::<Vec<_>>()
-    };
-    // An edit never restarts pods in place, so that too is the settings' doing.
-    let restarts = |section: &&Section| {
-        section
-            .consequences
-            .iter()
-            .any(|it| matches!(it, Consequence::Restart { .. }))
-    };
-    let restarted: Vec<&Section> = sources
-        .iter()
-        .chain(edited)
-        .copied()
-        .filter(restarts)
-        .collect();
-    lines.push(if restarted.is_empty() {
-        labelled("restart").plain("none")
-    } else {
-        labelled("restart").add(CHANGED, format!("the pods of {}", services(&restarted)))
-    });
-    let renewed = with(|each| matches!(each, Consequence::NewRevision { .. }));
-    lines.extend((!renewed.is_empty()).then(|| {
-        labelled("revisions").add(
-            CHANGED,
-            format!(
-                "a new revision for {} at the next apply",
-                services(&renewed)
-            ),
-        )
-    }));
-    let exposed = with(|each| {
-        matches!(
-            each,
-            Consequence::Url {
-                is_gained: true,
-                is_public: true,
-                was_private: true,
-                ..
-            }
-        )
-    });
-    lines.extend((!exposed.is_empty()).then(|| {
-        labelled("public").add(
-            ALARM,
-            format!(
-                "{} that had no public URL: {}",
-                services(&exposed),
-                names(&exposed)
-            ),
-        )
-    }));
+    lines.push(restarts(&sources, edited));
+    lines.extend(new_revisions(&sources));
+    lines.extend(exposures(&sources));
     lines.extend(urls(&sources));
-    lines.extend(pods(&sources));
+    lines.extend(min_pods(&sources));
     if detail > Detail::Summary {
         lines.extend(effects(reached));
     }
     lines
 }
 
-/// "3 Services", or "3 sources" if some are of other kinds.
-fn services(sections: &[&Section]) -> String {
-    count(
-        sections.len(),
-        if sections
-            .iter()
-            .all(|section| section.source.kind == Kind::KnativeService)
-        {
-            "Service"
+fn setting_row(setting: &SettingChange) -> Row<'_> {
+    let mut label = Line::indented(2);
+    if let Some(place) = &setting.place {
+        label = label.add(DIM, format!("{}:{}  ", place.file(), place.line()));
+    }
+    Row {
+        label: label.plain(format!("{} {}", setting.config_map, setting.key)),
+        before: &setting.before,
+        after: &setting.after,
+    }
+}
+
+fn extent(reached: &[&Section], sources: &[&Section], edited: &[&Section]) -> Line {
+    let line = labelled("reaches");
+    if reached.is_empty() && edited.is_empty() {
+        return line.plain("no object");
+    }
+    if reached.is_empty() {
+        return line.plain("nothing but what is edited too, below");
+    }
+    let mut line = line
+        .plain(format!("{}: ", counted(sources)))
+        .add(DIM, titles(sources));
+    if !edited.is_empty() {
+        line = line.plain(format!(", besides {} edited, below", counted(edited)));
+    }
+    line
+}
+
+fn restarts(sources: &[&Section], edited: &[&Section]) -> Line {
+    // An edit never restarts pods in place, so a restart in an edited source is the settings' doing too.
+    let all = [sources, edited].concat();
+    let restarted = sections_with(&all, |section| !section.restarted().is_empty());
+    if restarted.is_empty() {
+        labelled("restart").plain("none")
+    } else {
+        labelled("restart").add(CHANGED, format!("the pods of {}", counted(&restarted)))
+    }
+}
+
+fn new_revisions(sources: &[&Section]) -> Option<Line> {
+    let renewed = sections_with(sources, |section| section.new_revisions().next().is_some());
+    if renewed.is_empty() {
+        return None;
+    }
+    let text = format!("a new revision for {} at the next apply", counted(&renewed));
+    Some(labelled("revisions").add(CHANGED, text))
+}
+
+fn exposures(sources: &[&Section]) -> Option<Line> {
+    let exposed = sections_with(sources, |section| section.urls().any(Url::becomes_public));
+    if exposed.is_empty() {
+        return None;
+    }
+    let text = format!(
+        "{} that had no public URL: {}",
+        counted(&exposed),
+        titles(&exposed)
+    );
+    Some(labelled("public").add(ALARM, text))
+}
+
+fn urls(sources: &[&Section]) -> Vec<Line> {
+    let mut all = Vec::new();
+    for section in sources {
+        for url in section.urls() {
+            let form = placeholders::in_text(&url.url, &section.source);
+            all.push(((url.is_gained, form), &section.source, url));
+        }
+    }
+    let groups = grouped(all);
+    let mut lines = Vec::new();
+    for group in groups.iter().take(MOST_URLS) {
+        let (source, first) = group.members[0];
+        // What becomes public has a line of its own above.
+        let mut url = Url {
+            url: first.url.clone(),
+            was_private: false,
+            ..*first
+        };
+        if group.sources == 1 {
+            lines.push(consequences::url(&url));
         } else {
-            "source"
-        },
+            url.url = placeholders::in_text(&url.url, source);
+            lines.push(consequences::url(&url).add(DIM, format!("  ×{}", group.sources)));
+        }
+    }
+    lines.extend(more(groups.len(), MOST_URLS, "forms of URL"));
+    lines
+}
+
+fn min_pods(sources: &[&Section]) -> Option<Line> {
+    let changed: Vec<&MinPods> = sources
+        .iter()
+        .filter_map(|section| section.min_pods())
+        .collect();
+    if changed.is_empty() {
+        return None;
+    }
+    let mut total = MinPods {
+        before: Footprint::default(),
+        after: Footprint::default(),
+        during_rollout: None,
+        uncounted: Vec::new(),
+    };
+    for pods in changed {
+        total.before += pods.before;
+        total.after += pods.after;
+    }
+    Some(consequences::min_pods(&total))
+}
+
+/// A child that comes or goes, or one of its fields.
+#[derive(Clone, Copy)]
+struct Effect<'a> {
+    change: &'a Change,
+    field: Option<&'a FieldChange>,
+}
+
+fn effects(sections: &[&Section]) -> Vec<Line> {
+    let groups = grouped(all_effects(sections));
+    if groups.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = vec![Line::default()];
+    for group in groups.iter().take(MOST_EFFECTS) {
+        let mut shown = effect_lines(group);
+        // A long value is worth its lines only while there are few effects.
+        let most_lines = match groups.len() {
+            ..=3 => 7,
+            4..=6 if shown.len() <= 3 => 3,
+            _ => 1,
+        };
+        shown.truncate(most_lines);
+        lines.extend(shown);
+    }
+    lines.extend(more(groups.len(), MOST_EFFECTS, "fields"));
+    lines
+}
+
+/// Values differ from source to source more often than fields do, so effects are told apart by kind and field.
+fn all_effects<'a>(sections: &[&'a Section]) -> Vec<((Kind, String), &'a Key, Effect<'a>)> {
+    let mut effects = Vec::new();
+    for section in sections {
+        let source = &section.source;
+        for change in &section.changes {
+            let kind = change.key.kind;
+            if kind.is_source() {
+                continue;
+            }
+            if change.is_whole() {
+                let effect = Effect {
+                    change,
+                    field: None,
+                };
+                effects.push(((kind, change.action.name().to_owned()), source, effect));
+            }
+            for field in change.fields.iter().filter(|field| field.is_notable()) {
+                let path = placeholders::in_path(&field.path, source);
+                let field = Some(field);
+                effects.push(((kind, path), source, Effect { change, field }));
+            }
+        }
+    }
+    effects
+}
+
+fn effect_lines(group: &Group<Effect>) -> Vec<Line> {
+    let (source, first) = group.members[0];
+    let mut label = Line::indented(2)
+        .add(DIM, format!("{:>3}× ", group.sources))
+        .plain(first.change.key.kind.title());
+    let Some(field) = first.field else {
+        return vec![label.plain(format!("  to {}", first.change.action.name()))];
+    };
+    label = label.plain(format!(" {}", placeholders::in_path(&field.path, source)));
+
+    let in_general = |field: &FieldChange, source: &Key| {
+        [&field.before, &field.after].map(|value| placeholders::in_value(value, source))
+    };
+    let general = in_general(field, source);
+    let mut are_equal = true;
+    let mut are_alike = true;
+    for (other_source, effect) in &group.members {
+        if let Some(other) = effect.field {
+            are_equal &= other.before == field.before && other.after == field.after;
+            are_alike &= in_general(other, other_source) == general;
+        }
+    }
+    if !are_alike {
+        label = label.add(DIM, ", for example");
+    }
+    let [before, after] = if are_alike && !are_equal {
+        general.each_ref()
+    } else {
+        [&field.before, &field.after]
+    };
+    table(
+        vec![Row {
+            label,
+            before,
+            after,
+        }],
+        9,
+        Detail::Fields,
     )
 }
 
-pub(super) fn names(sections: &[&Section]) -> String {
-    let named: Vec<String> = sections
-        .iter()
-        .take(MOST_NAMES)
-        .map(|section| title(&section.source))
-        .collect();
-    let others = Some(sections.len() - named.len()).filter(|others| *others > 0);
-    named.join(", ") + &others.map_or(String::new(), |others| format!(" and {others} more"))
+/// Like things, each with the source that it belongs to.
+struct Group<'a, T> {
+    /// How many different sources the members belong to.
+    sources: usize,
+    members: Vec<(&'a Key, T)>,
 }
 
-/// The text with the source's own name and namespace taken out, so that like effects read the same.
-pub(super) fn generic(text: &str, section: &Section) -> String {
-    let replace = |text: &str, word: &str, with: &str| {
-        let is_whole = |at: usize| {
-            !text[..at].ends_with(char::is_alphanumeric)
-                && !text[at + word.len()..].starts_with(char::is_alphanumeric)
-        };
-        let places: Vec<usize> = text
-            .match_indices(word)
-            .map(|(at, _)| at)
-            .filter(|at| !word.is_empty() && is_whole(*at))
-            .collect();
-        places
-            .into_iter()
-            .rev()
-            .fold(text.to_owned(), |mut text, at| {
-                text.replace_range(at..at + word.len(), with);
-                text
-            })
-    };
-    let (name, namespace) = (&section.source.name, &section.source.namespace);
-    let pair = replace(text, &format!("{name}.{namespace}"), "NAME.NAMESPACE");
-    replace(&replace(&pair, name, "NAME"), namespace, "NAMESPACE")
-}
-
-fn generic_value(value: &Value, section: &Section) -> Value {
-    match value {
-        Value::Str(text) => generic(text, section).into(),
-        Value::List(items) => items
-            .iter()
-            .map(|item| generic_value(item, section))
-            .collect(),
-        Value::Map(map) => map
-            .iter()
-            .map(|(key, value)| (key.clone(), generic_value(value, section)))
-            .collect::<Map>()
-            .into(),
-        other => other.clone(),
+/// Groups things by the first part of each tuple. The groups that reach the most sources come first.
+fn grouped<K: Ord, T>(things: Vec<(K, &Key, T)>) -> Vec<Group<'_, T>> {
+    let mut by_likeness: BTreeMap<K, Vec<(&Key, T)>> = BTreeMap::new();
+    for (likeness, source, thing) in things {
+        by_likeness
+            .entry(likeness)
+            .or_default()
+            .push((source, thing));
     }
-}
-
-/// Without the names of users' containers and hosts, and without positions in lists.
-fn generic_path(path: &DiffPath, section: &Section) -> String {
-    let mut path = path.short();
-    for position in 1..path.0.len() {
-        if let [Segment::Key(list), Segment::Item { name, .. }] =
-            &mut path.0[position - 1..=position]
-            && matches!(
-                list.as_str(),
-                "containers" | "initContainers" | "rules" | "paths" | "splits" | "tls"
-            )
-            && name.as_deref() != Some(QUEUE_PROXY)
-        {
-            *name = Some("*".into());
-        }
+    let mut groups = Vec::new();
+    for members in by_likeness.into_values() {
+        let sources: BTreeSet<&Key> = members.iter().map(|(source, _)| *source).collect();
+        let sources = sources.len();
+        groups.push(Group { sources, members });
     }
-    generic(&path.to_string(), section)
-}
-
-/// Like things together, the most common first. Each group has the first of its kind, and how many sources have it.
-fn grouped<'a, K: Ord, T>(
-    items: impl Iterator<Item = (K, &'a Section, T)>,
-) -> Vec<(usize, Vec<T>)> {
-    let mut groups: BTreeMap<K, (BTreeSet<_>, Vec<T>)> = BTreeMap::new();
-    for (key, section, item) in items {
-        let (sources, members) = groups.entry(key).or_default();
-        sources.insert(&section.source);
-        members.push(item);
-    }
-    let mut groups: Vec<_> = groups
-        .into_values()
-        .map(|(sources, members)| (sources.len(), members))
-        .collect();
-    groups.sort_by_key(|(sources, _)| std::cmp::Reverse(*sources));
+    groups.sort_by_key(|group| Reverse(group.sources));
     groups
 }
 
 fn more(total: usize, most: usize, what: &str) -> Option<Line> {
-    (total > most).then(|| {
-        Line::indented(4).add(
-            DIM,
-            format!("… {} more {what}; see --detail full", total - most),
-        )
-    })
+    if total <= most {
+        return None;
+    }
+    let notice = format!("… {} more {what}; see --detail full", total - most);
+    Some(Line::indented(4).add(DIM, notice))
 }
 
-fn urls(sections: &[&Section]) -> Vec<Line> {
-    let all = sections.iter().flat_map(|&section| {
-        section
-            .consequences
-            .iter()
-            .filter_map(move |each| match each {
-                Consequence::Url {
-                    url,
-                    is_gained,
-                    is_public,
-                    ..
-                } => Some((
-                    (*is_gained, generic(url, section)),
-                    section,
-                    (section, url, *is_gained, *is_public),
-                )),
-                _ => None,
-            })
-    });
-    let groups = grouped(all);
-    let line = |(sources, members): &(usize, Vec<(&Section, &String, bool, bool)>)| {
-        let (section, url, is_gained, is_public) = members[0];
-        let url = if *sources == 1 {
-            url.clone()
-        } else {
-            generic(url, section)
-        };
-        url_line(&url, is_gained, is_public, false).add(
-            DIM,
-            if *sources == 1 {
-                String::new()
-            } else {
-                format!("  ×{sources}")
-            },
-        )
-    };
-    groups
+fn sections_with<'a>(
+    sections: &[&'a Section],
+    is_wanted: fn(&Section) -> bool,
+) -> Vec<&'a Section> {
+    sections
         .iter()
-        .take(MOST_URLS)
-        .map(line)
-        .chain(more(groups.len(), MOST_URLS, "forms of URL"))
+        .copied()
+        .filter(|section| is_wanted(section))
         .collect()
 }
 
-fn pods(sections: &[&Section]) -> Option<Line> {
-    let changes = sections
+/// "3 Services", or "3 sources" if some are of other kinds.
+fn counted(sections: &[&Section]) -> String {
+    let are_services = sections
         .iter()
-        .flat_map(|section| &section.consequences)
-        .filter_map(|each| match each {
-            Consequence::MinPods { before, after, .. } => Some((*before, *after)),
-            _ => None,
-        });
-    let (before, after) =
-        changes.reduce(|sum, each| (Footprint::plus(sum.0, each.0), sum.1.plus(each.1)))?;
-    Some(min_pods(&before, &after, ""))
-}
-
-fn effects(sections: &[&Section]) -> Vec<Line> {
-    let mut rows = Vec::new();
-    for &section in sections {
-        for change in section
-            .changes
-            .iter()
-            .filter(|change| !change.key.kind.is_source())
-        {
-            let kind = change.key.kind;
-            let is_whole = change.action != Action::Change && change.predecessor().is_none();
-            rows.extend(is_whole.then(|| {
-                (
-                    (kind, change.action.name().to_owned()),
-                    section,
-                    (section, kind, change.action, None),
-                )
-            }));
-            // Values differ from source to source more often than fields do, so a field is one effect.
-            rows.extend(telling(change, section).into_iter().map(|field| {
-                (
-                    (kind, generic_path(&field.path, section)),
-                    section,
-                    (section, kind, change.action, Some(field)),
-                )
-            }));
-        }
-    }
-    let groups = grouped(rows.into_iter());
-    let mut lines = Vec::new();
-    for (sources, members) in groups.iter().take(MOST_EFFECTS) {
-        let (section, kind, action, field) = members[0];
-        let label = Line::indented(2)
-            .add(DIM, format!("{sources:>3}× "))
-            .plain(kind.title());
-        let Some(field) = field else {
-            lines.push(label.plain(format!("  to {}", action.name())));
-            continue;
-        };
-        let values = |(section, _, _, field): &(
-            &Section,
-            Kind,
-            Action,
-            Option<&crate::diff::FieldChange>,
-        )| {
-            field.map(|field| {
-                [&field.before, &field.after].map(|value| generic_value(value, section))
-            })
-        };
-        let are_alike = members
-            .iter()
-            .all(|member| values(member) == values(&members[0]));
-        let are_equal = members
-            .iter()
-            .filter_map(|member| member.3)
-            .all(|other| other.before == field.before && other.after == field.after);
-        let [before, after] = values(&members[0])
-            .filter(|_| are_alike && !are_equal)
-            .unwrap_or([field.before.clone(), field.after.clone()]);
-        let label = label
-            .plain(format!(" {}", generic_path(&field.path, section)))
-            .add(DIM, if are_alike { "" } else { ", for example" });
-        let mut shown = table(vec![(label, &before, &after)], 9, Detail::Fields);
-        // A long value is worth its lines only while there are few.
-        shown.truncate(if groups.len() <= 3 {
-            7
-        } else if groups.len() <= 6 && shown.len() <= 3 {
-            3
-        } else {
-            1
-        });
-        lines.extend(shown);
-    }
-    lines.extend(more(groups.len(), MOST_EFFECTS, "fields"));
-    lines.splice(..0, (!lines.is_empty()).then(Line::default));
-    lines
+        .all(|section| section.source.kind == Kind::KnativeService);
+    count(
+        sections.len(),
+        if are_services { "Service" } else { "source" },
+    )
 }

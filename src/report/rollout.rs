@@ -1,17 +1,19 @@
 //! Rollouts for people: a few milestones, and a bar for each Revision over time.
 
-use super::count;
-use super::layout::span;
 use super::style::{ADDED, BOLD, DIM, Line, PLAIN};
+use super::words::{count, span};
 use crate::api::rollout::Share;
 use crate::diff::Timeline;
 
 const BAR_WIDTH: i64 = 32;
 const LEVELS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 const MILESTONES: usize = 5;
-/// Beyond this many, each rollout gets one line; and beyond the second number, none.
+/// The rollouts after these get only a heading.
 const MOST_IN_FULL: usize = 3;
+/// The rollouts after these are only counted.
 const MOST_LISTED: usize = 30;
+const MOST_TAGS: usize = 5;
+const MOST_REVISIONS: usize = 8;
 
 pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
     if timelines.is_empty() {
@@ -21,12 +23,7 @@ pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
             Line::default().add(DIM, why),
         ];
     }
-    // A tag that follows the same Revisions as its Route adds nothing to look at.
-    let is_twin = |a: &Timeline, b: &Timeline| {
-        (&a.environment, &a.route, &a.configuration, &a.steps)
-            == (&b.environment, &b.route, &b.configuration, &b.steps)
-    };
-    let groups: Vec<&[Timeline]> = timelines.chunk_by(is_twin).collect();
+    let groups: Vec<&[Timeline]> = timelines.chunk_by(are_twins).collect();
     let mut lines = Vec::new();
     for (position, group) in groups.iter().enumerate().take(MOST_LISTED) {
         lines.push(heading(group));
@@ -36,20 +33,24 @@ pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
         }
     }
     let longest = timelines.iter().map(duration).max().unwrap_or(0);
-    let cut = if groups.len() > MOST_IN_FULL {
-        " `-o json` has every step of each."
-    } else {
-        ""
-    };
-    lines.push(Line::default().add(
-        BOLD,
-        format!(
-            "{}, done in {}.{cut}",
-            count(timelines.len(), "rollout"),
-            span(longest)
-        ),
-    ));
+    let mut summary = format!(
+        "{}, done in {}.",
+        count(timelines.len(), "rollout"),
+        span(longest)
+    );
+    if groups.len() > MOST_IN_FULL {
+        summary += " `-o json` has every step of each.";
+    }
+    lines.push(Line::default().add(BOLD, summary));
     lines
+}
+
+/// A tag that follows the same Revisions as its Route adds nothing to look at.
+fn are_twins(a: &Timeline, b: &Timeline) -> bool {
+    a.environment == b.environment
+        && a.route == b.route
+        && a.configuration == b.configuration
+        && a.steps == b.steps
 }
 
 fn duration(timeline: &Timeline) -> i64 {
@@ -58,42 +59,29 @@ fn duration(timeline: &Timeline) -> i64 {
 
 fn heading(group: &[Timeline]) -> Line {
     let first = &group[0];
-    let tags: Vec<&str> = group
-        .iter()
-        .map(|each| each.tag.as_str())
-        .filter(|tag| !tag.is_empty())
-        .take(5)
-        .collect();
-    let tags = if tags.is_empty() {
-        String::new()
-    } else {
-        format!(
-            " ({}tag {})",
-            if first.tag.is_empty() { "and " } else { "" },
-            tags.join(", ")
-        )
-    };
-    let newest = first.steps[0]
-        .1
-        .last()
-        .map_or("", |share| &share.revision_name);
+    let mut line = Line::default();
+    if let Some(environment) = &first.environment {
+        line = line.add(DIM, format!("{environment}: "));
+    }
+    line = line.add(
+        BOLD,
+        format!("{}/{}", first.route.namespace, first.route.name),
+    );
+
+    let tags = group.iter().map(|timeline| timeline.tag.as_str());
+    let tags: Vec<&str> = tags.filter(|tag| !tag.is_empty()).take(MOST_TAGS).collect();
+    if !tags.is_empty() {
+        let and = if first.tag.is_empty() { "and " } else { "" };
+        line = line.plain(format!(" ({and}tag {})", tags.join(", ")));
+    }
+
+    let (_, present) = &first.steps[0];
+    let newest = present.last().map_or("", |share| &share.revision_name);
     let pace = match first.steps.len() - 1 {
         0 => "waits for its Ingress to become ready".into(),
         steps => format!("in {} over {}", count(steps, "step"), span(duration(first))),
     };
-    Line::default()
-        .add(
-            DIM,
-            first
-                .environment
-                .as_ref()
-                .map_or(String::new(), |name| format!("{name}: ")),
-        )
-        .add(
-            BOLD,
-            format!("{}/{}", first.route.namespace, first.route.name),
-        )
-        .plain(format!("{tags}  to {newest} {pace}"))
+    line.plain(format!("  to {newest} {pace}"))
 }
 
 /// A row for each Revision: its share at each milestone, and its bar.
@@ -103,63 +91,58 @@ fn table(timeline: &Timeline) -> Vec<Line> {
         .map(|number| number * last / (MILESTONES - 1))
         .collect();
     milestones.dedup();
-    let revisions = &timeline.steps[0].1;
-    let name_width = revisions
+    let (_, revisions) = &timeline.steps[0];
+    let longest_name = revisions
         .iter()
         .map(|share| share.revision_name.len())
-        .max()
-        .unwrap_or(0)
-        + 2;
-    let percent = |split: &[Share], name: &str| {
-        split
-            .iter()
-            .filter(|share| share.revision_name == name)
-            .map(|share| share.percent.clamp(0, 100))
-            .sum::<i64>()
-    };
-    let time = |index: &usize| {
-        format!(
-            "{:>10}",
-            if *index == 0 {
-                "now".into()
-            } else {
-                format!("+{}", span(timeline.steps[*index].0))
-            }
-        )
-    };
-    let mut lines =
-        vec![Line::indented(name_width).add(DIM, milestones.iter().map(time).collect::<String>())];
-    for (position, Share { revision_name, .. }) in revisions
-        .iter()
-        .enumerate()
-        .skip(revisions.len().saturating_sub(8))
-    {
-        let cells: String = milestones
-            .iter()
-            .map(|index| format!("{:>9}%", percent(&timeline.steps[*index].1, revision_name)))
-            .collect();
-        let level = |column: i64| {
-            let moment = duration(timeline).saturating_mul(column) / (BAR_WIDTH - 1);
-            let (_, split) = timeline
-                .steps
-                .iter()
-                .rfind(|(seconds, _)| *seconds <= moment)
-                .unwrap_or(&timeline.steps[0]);
-            LEVELS[((percent(split, revision_name).min(100) * 8 + 99) / 100) as usize]
+        .max();
+    let name_width = longest_name.unwrap_or(0) + 2;
+
+    let mut times = String::new();
+    for &step in &milestones {
+        let time = match step {
+            0 => "now".into(),
+            _ => format!("+{}", span(timeline.steps[step].0)),
         };
-        let style = if position + 1 == revisions.len() {
+        times += &format!("{time:>10}");
+    }
+    let mut lines = vec![Line::indented(name_width).add(DIM, times)];
+
+    let newest = &revisions[revisions.len().saturating_sub(MOST_REVISIONS)..];
+    for (position, Share { revision_name, .. }) in newest.iter().enumerate() {
+        let mut line = Line::indented(2).plain(revision_name).pad_to(name_width);
+        for &step in &milestones {
+            let (_, split) = &timeline.steps[step];
+            line = line.plain(format!("{:>9}%", percent(split, revision_name)));
+        }
+        let style = if position + 1 == newest.len() {
             ADDED
         } else {
             PLAIN
         };
-        lines.push(
-            Line::indented(2)
-                .plain(revision_name)
-                .pad_to(name_width)
-                .plain(cells)
-                .plain("   ")
-                .add(style, (0..BAR_WIDTH).map(level).collect::<String>()),
-        );
+        lines.push(line.plain("   ").add(style, bar(timeline, revision_name)));
     }
     lines
+}
+
+fn percent(split: &[Share], revision: &str) -> i64 {
+    let own = split.iter().filter(|share| share.revision_name == revision);
+    own.map(|share| share.percent.clamp(0, 100)).sum()
+}
+
+/// A Revision's share from now to the end of the rollout.
+fn bar(timeline: &Timeline, revision: &str) -> String {
+    let mut bar = String::new();
+    for column in 0..BAR_WIDTH {
+        let moment = duration(timeline).saturating_mul(column) / (BAR_WIDTH - 1);
+        let latest = timeline
+            .steps
+            .iter()
+            .rfind(|(seconds, _)| *seconds <= moment);
+        let (_, split) = latest.unwrap_or(&timeline.steps[0]);
+        let share = percent(split, revision).min(100) as usize;
+        // Rounded up, so that even 1% shows.
+        bar.push(LEVELS[(share * (LEVELS.len() - 1)).div_ceil(100)]);
+    }
+    bar
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use anstyle::Style;
 
 use super::count;
-use super::layout::span;
 use super::style::{ADDED, BOLD, CHANGED, DIM, LABEL, Line, PLAIN, REMOVED};
+use super::words::span;
 use crate::kube::Kind;
 use crate::status::{Id, Progress, Resource, State, Survey, Verdict};
 

@@ -1,16 +1,15 @@
 //! The JSON output of `status`. Fields may be added, and are never removed or renamed.
 
-use super::json::{self, Record};
+use super::record::Record;
 use crate::diagnostic::{Diagnostic, Subject};
 use crate::status::{Survey, Verdict};
 use crate::value::{Value, object};
 
 pub fn survey(survey: &Survey, diagnostics: &[Diagnostic]) -> Record {
-    let mut record = Record::new()
+    Record::new()
         .with("state", survey.state().name())
-        .with_all("objects", survey.verdicts.values().map(verdict));
-    record.0.extend(json::check(diagnostics).0);
-    record
+        .with_all("objects", survey.verdicts.values().map(verdict))
+        .with_diagnostics(diagnostics)
 }
 
 fn verdict(verdict: &Verdict) -> Record {

@@ -4,35 +4,35 @@ use std::borrow::Cow;
 
 use anstyle::{AnsiColor, Style};
 
-pub const PLAIN: Style = Style::new();
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-pub const ADDED: Style = AnsiColor::Green.on_default();
-pub const REMOVED: Style = AnsiColor::Red.on_default();
-pub const CHANGED: Style = AnsiColor::Yellow.on_default();
-pub const LABEL: Style = AnsiColor::Cyan.on_default();
-pub const ALARM: Style = AnsiColor::Magenta.on_default().bold();
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const ADDED: Style = AnsiColor::Green.on_default();
+pub(crate) const REMOVED: Style = AnsiColor::Red.on_default();
+pub(crate) const CHANGED: Style = AnsiColor::Yellow.on_default();
+pub(crate) const LABEL: Style = AnsiColor::Cyan.on_default();
+pub(crate) const ALARM: Style = AnsiColor::Magenta.on_default().bold();
 
 /// Control characters, and those that reorder or break a line, or take no room in it.
-pub fn is_active(c: char) -> bool {
+pub(super) fn is_active(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{200B}' | '\u{2060}' | '\u{FEFF}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
 /// The text with its active characters written as escapes.
-pub fn inert(text: &str) -> Cow<'_, str> {
+pub(crate) fn inert(text: &str) -> Cow<'_, str> {
     if !text.contains(is_active) {
         return text.into();
     }
-    text.chars()
-        .map(|c| {
-            if is_active(c) {
-                c.escape_default().to_string()
-            } else {
-                c.to_string()
-            }
-        })
-        .collect()
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if is_active(c) {
+            escaped.extend(c.escape_default());
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped.into()
 }
 
 #[derive(Clone, Default)]
@@ -72,17 +72,14 @@ impl Line {
     }
 }
 
-/// With colour codes if `colour`.
-pub fn render(lines: &[Line], colour: bool) -> String {
+/// The lines as text, with the terminal's colour codes if `colour` is set.
+pub(crate) fn render(lines: &[Line], colour: bool) -> String {
     let mut out = String::new();
     for line in lines {
         if colour {
-            out.extend(
-                line.0
-                    .iter()
-                    .filter(|(_, text)| !text.is_empty())
-                    .map(|(style, text)| format!("{style}{text}{style:#}")),
-            );
+            for (style, text) in line.0.iter().filter(|(_, text)| !text.is_empty()) {
+                out += &format!("{style}{text}{style:#}");
+            }
         } else {
             out += &line.text();
         }

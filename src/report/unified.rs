@@ -1,61 +1,76 @@
 //! A review as a unified diff of YAML, for tools that read those.
 
-use std::fmt::Write;
-
+use anstyle::Style;
 use similar::TextDiff;
 
 use super::style::{ADDED, BOLD, LABEL, Line, PLAIN, REMOVED};
-use crate::diff::{Review, comparable};
+use super::summary;
+use super::values::{DIFF_TIME_LIMIT, as_text};
+use crate::diff::{Outcome, Review, comparable};
 use crate::kube::Object;
-use crate::yaml;
+use crate::value::Value;
 
-pub fn lines(reviews: &[Review]) -> Vec<Line> {
+/// An object as one side of a diff.
+struct File {
+    path: String,
+    content: Value,
+}
+
+pub(crate) fn lines(outcome: &Outcome) -> Vec<Line> {
     let mut text = String::new();
-    for (review, change) in reviews
-        .iter()
-        .flat_map(|review| review.changes().map(move |change| (review, change)))
-    {
-        let side = |object: &Option<Object>, prefix: &str| {
-            let Some(object) = object else {
-                return ("/dev/null".to_owned(), String::new());
-            };
-            let environment = review
-                .environment
-                .as_ref()
-                .map_or(String::new(), |name| format!("{name}/"));
-            let kind = [object.key.kind.name(), object.key.kind.group()].join(".");
-            let mut body = String::new();
-            yaml::write(&comparable(object), &mut body);
-            (
-                format!(
-                    "{prefix}/{environment}{}/{}/{}",
-                    object.namespace(),
-                    kind.trim_end_matches('.'),
-                    object.name()
-                ),
-                body,
-            )
-        };
-        let ((old_name, old), (new_name, new)) =
-            (side(&change.before, "a"), side(&change.after, "b"));
-        let _ = write!(
-            text,
-            "{}",
-            TextDiff::configure()
-                .timeout(super::values::DIFF_TIME_LIMIT)
-                .diff_lines(&old, &new)
-                .unified_diff()
-                .header(&old_name, &new_name)
-        );
+    // Tools that read diffs pass over what comes before the first file.
+    if let Some(unplanned) = summary::changed_unplanned(outcome) {
+        text += &format!("# {unplanned}\n");
     }
-    let style = |line: &str| match line.as_bytes() {
-        [b'-', b'-', b'-', b' ', ..] | [b'+', b'+', b'+', b' ', ..] => BOLD,
-        [b'@', ..] => LABEL,
-        [b'+', ..] => ADDED,
-        [b'-', ..] => REMOVED,
-        _ => PLAIN,
+    for review in &outcome.reviews {
+        for change in review.changes() {
+            let before = change.before.as_ref().map(object_file);
+            let after = change.after.as_ref().map(object_file);
+            text += &file_diff(review, before, after);
+        }
+    }
+    let styled = |line| Line::default().add(style(line), line);
+    text.lines().map(styled).collect()
+}
+
+fn object_file(object: &Object) -> File {
+    let kind = object.key.kind;
+    let kind = [kind.name(), kind.group()].join(".");
+    let kind = kind.trim_end_matches('.');
+    File {
+        path: format!("{}/{kind}/{}", object.namespace(), object.name()),
+        content: comparable(object),
+    }
+}
+
+fn file_diff(review: &Review, before: Option<File>, after: Option<File>) -> String {
+    let side = |prefix: &str, file: Option<File>| {
+        let Some(File { path, content }) = file else {
+            return ("/dev/null".to_owned(), String::new());
+        };
+        let name = match &review.environment {
+            Some(environment) => format!("{prefix}/{environment}/{path}"),
+            None => format!("{prefix}/{path}"),
+        };
+        (name, as_text(&content))
     };
-    text.lines()
-        .map(|line| Line::default().add(style(line), line))
-        .collect()
+    let (old_name, old) = side("a", before);
+    let (new_name, new) = side("b", after);
+    let diff = TextDiff::configure()
+        .timeout(DIFF_TIME_LIMIT)
+        .diff_lines(&old, &new);
+    diff.unified_diff().header(&old_name, &new_name).to_string()
+}
+
+fn style(line: &str) -> Style {
+    if line.starts_with("--- ") || line.starts_with("+++ ") {
+        return BOLD;
+    }
+    match line.chars().next() {
+        Some('#') => BOLD,
+        Some('@') => LABEL,
+        Some('+') => ADDED,
+        Some('-') => REMOVED,
+        _ => PLAIN,
+    }
 }

@@ -185,6 +185,25 @@ impl Value {
         self.set(key, omit_empty(Self::List(items)));
     }
 
+    /// A copy in which each string is what `replace` makes of it. Keys stay, and so do strings for which it gives None.
+    pub fn replace_strings(&self, replace: &impl Fn(&str) -> Option<Text>) -> Self {
+        match self {
+            Self::Str(text) => Self::Str(replace(text).unwrap_or_else(|| text.clone())),
+            Self::List(items) => items
+                .iter()
+                .map(|item| item.replace_strings(replace))
+                .collect(),
+            Self::Map(map) => {
+                let mut map = map.clone();
+                for value in map.values_mut() {
+                    *value = value.replace_strings(replace);
+                }
+                Self::Map(map)
+            }
+            _ => self.clone(),
+        }
+    }
+
     /// What kind of value this is, in a user's words.
     pub fn describe(&self) -> &'static str {
         match self {

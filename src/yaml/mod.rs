@@ -10,4 +10,4 @@ mod write;
 
 pub use documents::{Document, Origin, read, read_value};
 pub use provenance::Provenance;
-pub use write::{scalar_text, write};
+pub use write::{flow_text, scalar_text, write};

@@ -17,6 +17,29 @@ pub fn write(value: &Value, out: &mut String) {
     }
 }
 
+/// A value on one line, much as in YAML's flow style, for people to read. None if it holds text of several lines.
+pub fn flow_text(value: &Value) -> Option<String> {
+    let mut parts = Vec::new();
+    match value {
+        Value::Str(text) if text.contains('\n') => None,
+        Value::Str(text) if text.is_empty() || text.trim() != text => Some(scalar_text(text)),
+        Value::Str(text) => Some(text.to_string()),
+        Value::List(items) => {
+            for item in items {
+                parts.push(flow_text(item)?);
+            }
+            Some(format!("[{}]", parts.join(", ")))
+        }
+        Value::Map(map) => {
+            for (key, value) in map.iter() {
+                parts.push(format!("{key}: {}", flow_text(value)?));
+            }
+            Some(format!("{{{}}}", parts.join(", ")))
+        }
+        other => Some(other.to_string()),
+    }
+}
+
 /// A string as YAML on one line, quoted only where it has to be.
 pub fn scalar_text(text: &str) -> String {
     let mut out = String::new();

@@ -11,10 +11,9 @@ use clap::Parser;
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, Comparison, PlanArgs};
 use crate::diagnostic::{Code, Diagnostic, Severity, quote};
-use crate::diff::{Ignore, Review};
+use crate::diff::{Ignore, Outcome, Review};
 use crate::input::working_prefix;
 use crate::report::{Detail, diagnostics, markdown, text};
-use crate::run::merged;
 use comment::Comment;
 use event::Event;
 
@@ -42,8 +41,7 @@ struct Flags {
 }
 
 struct Verdict {
-    reviews: Vec<Review>,
-    found: Vec<Diagnostic>,
+    outcome: Outcome,
     detail: Detail,
     exit: Exit,
 }
@@ -52,24 +50,22 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
     let event = variable("GITHUB_EVENT_PATH")
         .map(|file| Event::read(Path::new(&file)))
         .unwrap_or_default();
-    let failed = |found| Verdict {
-        reviews: Vec::new(),
-        found,
+    let failed = |errors| Verdict {
+        outcome: Outcome::failed(errors),
         detail: Detail::default(),
         exit: Exit::CannotRun,
     };
     let Verdict {
-        reviews,
-        found,
+        outcome,
         detail,
         exit,
     } = review(&event).unwrap_or_else(failed);
-    let has_changes = reviews.iter().any(|review| !review.sections.is_empty());
-    output.print(&annotations(&found))?;
-    if !reviews.is_empty() {
-        output.print_lines(&text::lines(&reviews, detail))?;
+    let has_changes = outcome.differs();
+    output.print(&annotations(&outcome.diagnostics))?;
+    if !outcome.has_failed() {
+        output.print_lines(&text::lines(&outcome, detail))?;
     }
-    let document = |max_size| markdown::document(&reviews, &found, detail, max_size);
+    let document = |max_size| markdown::document(&outcome, detail, max_size);
     append("GITHUB_STEP_SUMMARY", &document(LARGEST_SUMMARY))?;
     append("GITHUB_OUTPUT", &format!("changed={has_changes}\n"))?;
 
@@ -108,17 +104,16 @@ fn review(event: &Event) -> Result<Verdict, Vec<Diagnostic>> {
         Comparison::Needed("the input `base`, since this event has none"),
     )?;
     let reviews = plans.reviews(&flags.ignore, Review::of);
-    let found = merged(reviews.iter().map(|review| &review.diagnostics));
-    let is_denied =
-        flags.deny_warnings && found.iter().any(|each| each.severity == Severity::Warning);
+    let outcome = Outcome::new(reviews, plans.unplanned(), Vec::new());
+    let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;
+    let is_denied = flags.deny_warnings && outcome.diagnostics.iter().any(is_warning);
     let exit = if is_denied {
         Exit::Refused
     } else {
         super::verdict(plans)
     };
     Ok(Verdict {
-        reviews,
-        found,
+        outcome,
         detail: flags.detail,
         exit,
     })

@@ -137,18 +137,8 @@ fn differences(plans: &Plans, folder: &Folder) -> Vec<Line> {
         Existing::new(&folder.children(plan.environment.as_deref())).review(plan, &[])
     };
     let reviews: Vec<Review> = plans.all.iter().map(review).collect();
-    if reviews.iter().all(|review| review.sections.is_empty()) {
-        return Vec::new();
-    }
-    let mut lines = text::lines(&reviews, Detail::Fields);
     // The summary counts Revisions, which a snapshot does not hold.
-    lines.truncate(
-        lines
-            .iter()
-            .rposition(|line| line.width() == 0)
-            .map_or(0, |blank| blank + 1),
-    );
-    lines
+    text::without_summary(&reviews, Detail::Fields)
 }
 
 fn listing(args: &Args, edits: &[Edit]) -> Vec<Line> {

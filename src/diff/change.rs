@@ -1,0 +1,90 @@
+//! What happens to one object.
+
+use json_patch::Patch;
+
+use super::fields::{self, FieldChange};
+use super::patch;
+use crate::kube::{Key, Object};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Add,
+    Change,
+    /// Deleted and made again.
+    Replace,
+    Delete,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Add => "add",
+            Self::Change => "change",
+            Self::Replace => "replace",
+            Self::Delete => "delete",
+        }
+    }
+}
+
+pub(crate) struct Change {
+    pub action: Action,
+    pub key: Key,
+    /// What was there. For an added object, its predecessor if it has one.
+    pub before: Option<Object>,
+    pub after: Option<Object>,
+    pub fields: Vec<FieldChange>,
+}
+
+impl Change {
+    /// None if nothing that is compared differs.
+    pub(super) fn between(before: Option<&Object>, after: Option<&Object>) -> Option<Self> {
+        let action = match (before, after) {
+            (None, _) => Action::Add,
+            (Some(_), None) => Action::Delete,
+            (Some(before), Some(after)) if before.key != after.key => Action::Add,
+            (Some(before), Some(after)) if before.uid() != after.uid() => Action::Replace,
+            (Some(_), Some(_)) => Action::Change,
+        };
+        let fields = match (before, after) {
+            (Some(before), Some(after)) => fields::compare(before, after),
+            _ => Vec::new(),
+        };
+        if action == Action::Change && fields.is_empty() {
+            return None;
+        }
+        Some(Self {
+            action,
+            key: after.or(before)?.key.clone(),
+            before: before.cloned(),
+            after: after.cloned(),
+            fields,
+        })
+    }
+
+    /// Whether nothing is left to show, once fields have been taken out.
+    pub(super) fn is_empty(&self) -> bool {
+        self.action == Action::Change && self.fields.is_empty()
+    }
+
+    /// For a new Revision or one of its children, the object that it takes over from.
+    pub fn predecessor(&self) -> Option<&Key> {
+        match (self.action, &self.before) {
+            (Action::Add, Some(before)) => Some(&before.key),
+            _ => None,
+        }
+    }
+
+    /// Whether the news is that the object comes or goes, rather than what its fields say.
+    pub fn is_whole(&self) -> bool {
+        self.action != Action::Change && self.predecessor().is_none()
+    }
+
+    /// What turns the old object into the new one. It is empty for a deletion.
+    pub fn patch(&self) -> Patch {
+        match (&self.before, &self.after) {
+            (Some(before), Some(after)) => patch::changing(before, after, &self.fields),
+            (None, Some(after)) => patch::creating(after),
+            (_, None) => Patch::default(),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! What a whole run has to say about a change: in every environment, and of the files that it could not plan.
+
+use super::review::Review;
+use crate::diagnostic::{self, Diagnostic, Unplanned};
+
+#[derive(Default)]
+pub struct Outcome {
+    /// One for each environment that was planned.
+    pub reviews: Vec<Review>,
+    pub unplanned: Vec<Unplanned>,
+    /// Those of all the reviews and of the run itself, each once and in file order.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Outcome {
+    /// `diagnostics` are those that belong to no review.
+    pub fn new(
+        reviews: Vec<Review>,
+        unplanned: Vec<Unplanned>,
+        mut diagnostics: Vec<Diagnostic>,
+    ) -> Self {
+        for review in &reviews {
+            diagnostics.extend_from_slice(&review.diagnostics);
+        }
+        diagnostic::sort(&mut diagnostics);
+        Self {
+            reviews,
+            unplanned,
+            diagnostics,
+        }
+    }
+
+    /// The outcome of a run that these errors stopped.
+    pub fn failed(errors: Vec<Diagnostic>) -> Self {
+        Self {
+            diagnostics: errors,
+            ..Self::default()
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.reviews.is_empty() && self.has_errors()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
+    /// Whether there is anything to review. A changed file that is not planned may change anything, so it counts.
+    pub fn differs(&self) -> bool {
+        self.changed_unplanned() > 0 || self.reviews.iter().any(Review::differs)
+    }
+
+    /// How many of the files that are not planned have changed.
+    pub fn changed_unplanned(&self) -> usize {
+        self.unplanned.iter().filter(|file| file.changed).count()
+    }
+}

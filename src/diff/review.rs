@@ -1,0 +1,84 @@
+//! All that one plan changes.
+
+use super::change::Change;
+use super::consequence::NewRevision;
+use super::ignore::Ignore;
+use super::section::Section;
+use super::settings::{self, SettingChange};
+use super::{sources, warnings};
+use crate::diagnostic::{self, Diagnostic, Severity};
+use crate::plan::{Baseline, Plan};
+
+/// How many digits end the name that Knative generates for a Revision.
+const GENERATED_DIGITS: usize = 5;
+
+pub struct Review {
+    pub environment: Option<String>,
+    pub(crate) sections: Vec<Section>,
+    pub(crate) settings: Vec<SettingChange>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub baseline: Baseline,
+}
+
+impl Review {
+    pub fn of(plan: &Plan, ignores: &[Ignore]) -> Self {
+        let mut sections = Vec::new();
+        for root in plan.ordered_roots() {
+            sections.extend(sources::compare(plan, root, ignores));
+        }
+        Self::with_sections(plan, sections, Vec::new())
+    }
+
+    pub(super) fn with_sections(
+        plan: &Plan,
+        sections: Vec<Section>,
+        mut diagnostics: Vec<Diagnostic>,
+    ) -> Self {
+        diagnostics.extend_from_slice(&plan.diagnostics);
+        diagnostics.extend(warnings::warnings(plan, &sections));
+        diagnostic::sort(&mut diagnostics);
+        Self {
+            environment: plan.environment.clone(),
+            sections,
+            settings: settings::compare(plan),
+            diagnostics,
+            baseline: plan.baseline,
+        }
+    }
+
+    /// The warnings of a plan, with those that only a comparison can find.
+    pub(crate) fn warnings_of(plan: &Plan) -> Vec<Diagnostic> {
+        let mut diagnostics = Self::of(plan, &[]).diagnostics;
+        diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Warning);
+        diagnostics
+    }
+
+    pub fn differs(&self) -> bool {
+        !self.sections.is_empty()
+    }
+
+    pub(crate) fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.sections.iter().flat_map(|section| &section.changes)
+    }
+
+    pub(crate) fn new_revisions(&self) -> impl Iterator<Item = &NewRevision> {
+        self.sections.iter().flat_map(Section::new_revisions)
+    }
+
+    /// Whether the changed settings alone explain a section, whose source nobody edited.
+    pub(crate) fn is_due_to_settings(&self, section: &Section) -> bool {
+        !self.settings.is_empty() && !section.is_edited
+    }
+
+    /// Whether a new Revision's number counts on from one that only the cluster knows.
+    pub(crate) fn guesses_numbers(&self) -> bool {
+        let follows_generated =
+            |revision: &NewRevision| revision.predecessor.as_deref().is_some_and(is_generated);
+        self.baseline == Baseline::Predicted && self.new_revisions().any(follows_generated)
+    }
+}
+
+fn is_generated(revision: &str) -> bool {
+    let mut last = revision.bytes().rev().take(GENERATED_DIGITS);
+    revision.len() > GENERATED_DIGITS && last.all(|byte| byte.is_ascii_digit())
+}

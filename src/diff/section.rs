@@ -1,0 +1,81 @@
+//! All that happens under one source.
+
+use super::change::{Action, Change};
+use super::consequence::{Cause, Consequence, MinPods, NewRevision, Url};
+use crate::kube::Key;
+use crate::value::Text;
+
+pub(crate) struct Section {
+    pub source: Key,
+    /// The file of its manifest.
+    pub file: Option<String>,
+    /// What the manifests do to the source itself. None if only its children change.
+    pub action: Option<Action>,
+    /// Whether its manifest differs from the one that was last applied.
+    pub is_edited: bool,
+    pub consequences: Vec<Consequence>,
+    pub changes: Vec<Change>,
+}
+
+impl Section {
+    pub fn new_revisions(&self) -> impl Iterator<Item = &NewRevision> {
+        self.consequences
+            .iter()
+            .filter_map(|consequence| match consequence {
+                Consequence::NewRevision(revision) => Some(revision),
+                _ => None,
+            })
+    }
+
+    pub(super) fn causes(&self) -> impl Iterator<Item = &Cause> {
+        self.new_revisions().flat_map(|revision| &revision.causes)
+    }
+
+    pub fn urls(&self) -> impl Iterator<Item = &Url> {
+        self.consequences
+            .iter()
+            .filter_map(|consequence| match consequence {
+                Consequence::Url(url) => Some(url),
+                _ => None,
+            })
+    }
+
+    pub fn min_pods(&self) -> Option<&MinPods> {
+        self.consequences
+            .iter()
+            .find_map(|consequence| match consequence {
+                Consequence::MinPods(min_pods) => Some(min_pods),
+                _ => None,
+            })
+    }
+
+    /// The Revisions whose pods are replaced in place.
+    pub fn restarted(&self) -> &[Text] {
+        for consequence in &self.consequences {
+            if let Consequence::Restart(revisions) = consequence {
+                return revisions;
+            }
+        }
+        &[]
+    }
+
+    pub fn becomes_public(&self) -> bool {
+        self.consequences.iter().any(Consequence::becomes_public)
+    }
+
+    /// Whether a reviewer must not miss this: something is deleted, or can be reached from outside in a new way.
+    pub fn is_grave(&self) -> bool {
+        self.action == Some(Action::Delete)
+            || self.becomes_public()
+            || self.urls().any(Url::is_new_and_public)
+    }
+
+    /// Whether objects change, and neither a consequence nor a notable field says why. Every field then matters.
+    pub fn is_unexplained(&self) -> bool {
+        let says_nothing = |consequence| matches!(consequence, &Consequence::NoNewRevision);
+        let is_notable = |change: &Change| {
+            change.is_whole() || change.fields.iter().any(|field| field.is_notable())
+        };
+        self.consequences.iter().all(says_nothing) && !self.changes.iter().any(is_notable)
+    }
+}

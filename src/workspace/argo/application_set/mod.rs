@@ -1,1 +1,213 @@
 //! From an ApplicationSet to its Applications.
+//!
+//! Each generator gives sets of parameters, and each set fills in the template once. Where Argo CD would stop at the
+//! first fault and update nothing, this names the fault and goes on with the rest.
+
+mod application;
+mod budget;
+mod functions;
+mod generator;
+mod git;
+mod go_template;
+mod parameters;
+mod patch;
+mod render;
+mod rewrite;
+mod selector;
+#[cfg(test)]
+mod tests;
+mod wildcard;
+
+use std::collections::BTreeSet;
+
+use crate::diagnostic::quote;
+use crate::value::{FieldPath, Text, Value};
+use application::Template;
+use generator::{Generator, Generators};
+use render::Renderer;
+
+/// The most Applications that one generator may give.
+pub const MOST_APPLICATIONS: usize = 10_000;
+
+/// The tree that is being planned, as a git generator sees it.
+pub trait Repository {
+    /// Whether a git generator reads this tree.
+    fn is_this(&self, repo_url: &str, revision: &str) -> bool;
+    /// All of them, sorted, from the top, with `/`.
+    fn folders(&self) -> Vec<String>;
+    /// All of them, sorted, from the top, with `/`.
+    fn files(&self) -> Vec<String>;
+    fn read(&self, file: &str) -> Option<String>;
+}
+
+/// Why some Applications are missing.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Skipped {
+    /// Of the generator or the template's field, within the ApplicationSet.
+    pub path: FieldPath,
+    /// A clause about the ApplicationSet, such as "its pullRequest generator needs the network".
+    pub reason: String,
+    pub remedy: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Expansion {
+    /// Whole objects, in the ApplicationSet's namespace.
+    pub applications: Vec<Value>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// Mirrors `GenerateApplications`, and the checks of names in `validateGeneratedApplications`.
+pub fn expand(set: &Value, repository: &dyn Repository) -> Expansion {
+    let mut collected = Collected::default();
+    if let Err(skipped) = collected.add_set(set, repository) {
+        collected.skip(skipped);
+    }
+    collected.expansion
+}
+
+#[derive(Default)]
+struct Collected {
+    expansion: Expansion,
+    names: BTreeSet<Text>,
+    /// One fault in a template comes up again for each set of parameters.
+    reported: BTreeSet<Skipped>,
+}
+
+impl Collected {
+    fn add_set(&mut self, set: &Value, repository: &dyn Repository) -> Result<(), Skipped> {
+        let renderer = Renderer::new(&set["spec"])?;
+        let mut generators = Generators::new(repository, &renderer);
+        let path = FieldPath::of(&["spec", "generators"]);
+        let entries = &set["spec"]["generators"];
+        if !matches!(entries, Value::List(_)) {
+            return Err(Skipped::wrong_type(path, entries, "a list"));
+        }
+        for (index, entry) in entries.items().iter().enumerate() {
+            renderer.budget().refill();
+            let found = Generator::all_in(entry, &path.clone().index(index));
+            if let Err(skipped) = &found {
+                self.skip(skipped.clone());
+            }
+            for generator in found.iter().flatten() {
+                if let Err(skipped) = self.add_generator(set, generator, &mut generators, &renderer)
+                {
+                    self.skip(skipped);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_generator(
+        &mut self,
+        set: &Value,
+        generator: &Generator,
+        generators: &mut Generators,
+        renderer: &Renderer,
+    ) -> Result<(), Skipped> {
+        let template = Template::new(set, generator);
+        for parameters in generators.run(generator)? {
+            match template.fill(&parameters, renderer) {
+                Ok(application) => self.add_application(application, generator),
+                Err(skipped) if renderer.budget().is_spent() => return Err(skipped),
+                Err(skipped) => self.skip(skipped),
+            }
+        }
+        Ok(())
+    }
+
+    fn add_application(&mut self, application: Value, generator: &Generator) {
+        let name = application["metadata"]["name"].text();
+        if name.is_empty() {
+            self.skip(Skipped::new(
+                FieldPath::of(&["spec", "template", "metadata", "name"]),
+                "its template gives an Application with no name",
+                "set `metadata.name` to something that is never empty",
+            ));
+        } else if self.names.insert(name.clone()) {
+            self.expansion.applications.push(application);
+        } else {
+            self.skip(Skipped::new(
+                generator.path.clone(),
+                format!(
+                    "it gives more than one Application the name {}, which Argo CD refuses",
+                    quote(&name)
+                ),
+                "put a parameter that tells them apart into the template's `metadata.name`",
+            ));
+        }
+    }
+
+    fn skip(&mut self, skipped: Skipped) {
+        if self.reported.insert(skipped.clone()) {
+            self.expansion.skipped.push(skipped);
+        }
+    }
+}
+
+impl Skipped {
+    fn new(path: FieldPath, reason: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self {
+            path,
+            reason: reason.into(),
+            remedy: remedy.into(),
+        }
+    }
+
+    fn wrong_type(path: FieldPath, found: &Value, wanted: &str) -> Self {
+        let field = quote(path.last_key());
+        let reason = if found.exists() {
+            format!(
+                "it has {} in {field}, where Argo CD takes {wanted}",
+                found.describe()
+            )
+        } else {
+            format!("it has nothing in {field}, where Argo CD takes {wanted}")
+        };
+        Self::new(path, reason, format!("write {wanted} there"))
+    }
+
+    fn too_many(path: &FieldPath) -> Self {
+        Self::new(
+            path.clone(),
+            format!("one of its generators gives more than {MOST_APPLICATIONS} Applications"),
+            "narrow the generator, or split it into several",
+        )
+    }
+}
+
+/// The items of a list that may be left out.
+fn list_at<'a>(parent: &'a Value, key: &str, path: &FieldPath) -> Result<&'a [Value], Skipped> {
+    match &parent[key] {
+        list @ (Value::Null | Value::List(_)) => Ok(list.items()),
+        other => Err(Skipped::wrong_type(path.clone().key(key), other, "a list")),
+    }
+}
+
+/// A string that may be left out.
+fn string_at<'a>(parent: &'a Value, key: &str, path: &FieldPath) -> Result<&'a str, Skipped> {
+    match &parent[key] {
+        text @ (Value::Null | Value::Str(_)) => Ok(text.str()),
+        other => Err(Skipped::wrong_type(
+            path.clone().key(key),
+            other,
+            "a string",
+        )),
+    }
+}
+
+/// The entries of a map of strings that may be left out.
+fn strings_at<'a>(
+    parent: &'a Value,
+    key: &str,
+    path: &FieldPath,
+) -> Result<Vec<(&'a str, &'a str)>, Skipped> {
+    let map = &parent[key];
+    let path = path.clone().key(key);
+    if map.exists() && !map.is_map() {
+        return Err(Skipped::wrong_type(path, map, "a map"));
+    }
+    let entry = |name: &'a Text| Ok((name.as_str(), string_at(map, name, &path)?));
+    map.map().keys().map(entry).collect()
+}

@@ -1,0 +1,70 @@
+//! Defaults, choices and types.
+
+use super::{Arguments, Data, Function, Outcome, text};
+use crate::diagnostic::quote;
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("default", 1, default).or_more().lookup(),
+    Function::new("empty", 1, |args| Ok(Data::Bool(!args.any(0).is_truthy()))).lookup(),
+    Function::new("coalesce", 0, coalesce).or_more().lookup(),
+    Function::new("all", 0, |args| {
+        Ok(Data::Bool(args.values.iter().all(Data::is_truthy)))
+    })
+    .or_more()
+    .lookup(),
+    Function::new("any", 0, |args| {
+        Ok(Data::Bool(args.values.iter().any(Data::is_truthy)))
+    })
+    .or_more()
+    .lookup(),
+    Function::new("ternary", 3, ternary).lookup(),
+    Function::new("fail", 1, |args| {
+        Err(format!("it says {}", quote(args.str(0)?)))
+    }),
+    Function::new("kindOf", 1, |args| text(kind(args.any(0)))).lookup(),
+    Function::new("kindIs", 2, |args| {
+        Ok(Data::Bool(args.str(0)? == kind(args.any(1))))
+    })
+    .lookup(),
+    Function::new("typeOf", 1, |args| text(go_type(args.any(0)))).lookup(),
+    Function::new("typeIs", 2, |args| {
+        Ok(Data::Bool(args.str(0)? == go_type(args.any(1))))
+    })
+    .lookup(),
+    Function::new("deepEqual", 2, |args| {
+        Ok(Data::Bool(args.any(0) == args.any(1)))
+    }),
+    Function::new("deepCopy", 1, |args| Ok(args.any(0).clone())).lookup(),
+];
+
+fn default(args: Arguments) -> Outcome {
+    let chosen = if args.any(1).is_truthy() { 1 } else { 0 };
+    Ok(args.any(chosen).clone())
+}
+
+fn coalesce(args: Arguments) -> Outcome {
+    let first = args.values.iter().find(|value| value.is_truthy());
+    Ok(first.cloned().unwrap_or(Data::Nil))
+}
+
+fn ternary(args: Arguments) -> Outcome {
+    let chosen = if args.bool(2)? { 0 } else { 1 };
+    Ok(args.any(chosen).clone())
+}
+
+fn kind(value: &Data) -> &'static str {
+    match value {
+        Data::Nil => "invalid",
+        Data::List(_) => "slice",
+        other => other.type_name(),
+    }
+}
+
+fn go_type(value: &Data) -> &'static str {
+    match value {
+        Data::Nil => "<nil>",
+        Data::List(_) => "[]interface {}",
+        Data::Map(_) => "map[string]interface {}",
+        other => other.type_name(),
+    }
+}

@@ -1,0 +1,238 @@
+//! Functions on strings. As in Go, lengths and positions count bytes.
+
+use super::super::budget::check_size;
+use super::super::parameters::{Parameters, normalize, show};
+use super::arguments::shown;
+use super::{Arguments, Data, Function, Outcome, list, text};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("upper", 1, |args| {
+        text(args.str(0)?.chars().map(upper).collect::<String>())
+    }),
+    Function::new("lower", 1, |args| {
+        text(args.str(0)?.chars().map(lower).collect::<String>())
+    }),
+    Function::new("title", 1, |args| text(title(args.str(0)?))),
+    Function::new("trim", 1, |args| text(args.str(0)?.trim())),
+    Function::new("trimAll", 2, trim_all),
+    Function::new("trimPrefix", 2, trim_prefix),
+    Function::new("trimSuffix", 2, trim_suffix),
+    Function::new("nospace", 1, |args| {
+        text(args.str(0)?.replace(char::is_whitespace, ""))
+    }),
+    Function::new("contains", 2, |args| {
+        Ok(Data::Bool(args.str(1)?.contains(args.str(0)?)))
+    }),
+    Function::new("hasPrefix", 2, |args| {
+        Ok(Data::Bool(args.str(1)?.starts_with(args.str(0)?)))
+    }),
+    Function::new("hasSuffix", 2, |args| {
+        Ok(Data::Bool(args.str(1)?.ends_with(args.str(0)?)))
+    }),
+    Function::new("replace", 3, |args| {
+        replace(args.str(2)?, args.str(0)?, args.str(1)?)
+    }),
+    Function::new("repeat", 2, repeat),
+    Function::new("substr", 3, substr),
+    Function::new("trunc", 2, trunc),
+    Function::new("abbrev", 2, abbrev),
+    Function::new("indent", 2, |args| text(indent(args)?)),
+    Function::new("nindent", 2, |args| text(format!("\n{}", indent(args)?))),
+    Function::new("quote", 0, |args| text(join_shown(args, go_quote))).or_more(),
+    Function::new("squote", 0, |args| {
+        text(join_shown(args, |word| format!("'{word}'")))
+    })
+    .or_more(),
+    Function::new("cat", 0, |args| text(join_shown(args, str::to_owned))).or_more(),
+    Function::new("toString", 1, |args| text(show(args.any(0)))),
+    Function::new("toStrings", 1, |args| list(args.strings(0))),
+    Function::new("join", 2, join),
+    Function::new("splitList", 2, |args| {
+        list(split(args.str(1)?, args.str(0)?, usize::MAX))
+    }),
+    Function::new("split", 2, |args| {
+        numbered(split(args.str(1)?, args.str(0)?, usize::MAX))
+    }),
+    Function::new("splitn", 3, splitn),
+    Function::new("normalize", 1, |args| text(normalize(args.str(0)?))),
+    Function::new("slugify", 1, slugify).or_more(),
+];
+
+/// Go maps one letter to one letter, so `ß` stays as it is.
+fn upper(letter: char) -> char {
+    let mut mapped = letter.to_uppercase();
+    if mapped.len() == 1 {
+        mapped.next().unwrap_or(letter)
+    } else {
+        letter
+    }
+}
+
+fn lower(letter: char) -> char {
+    letter.to_lowercase().next().unwrap_or(letter)
+}
+
+pub(super) fn title(words: &str) -> String {
+    let mut output = String::new();
+    let mut starts_a_word = true;
+    for letter in words.chars() {
+        output.push(if starts_a_word { upper(letter) } else { letter });
+        starts_a_word = letter.is_whitespace()
+            || letter.is_ascii() && !letter.is_ascii_alphanumeric() && letter != '_';
+    }
+    output
+}
+
+fn trim_all(args: Arguments) -> Outcome {
+    let unwanted: std::collections::BTreeSet<char> = args.str(0)?.chars().collect();
+    text(
+        args.str(1)?
+            .trim_matches(|letter| unwanted.contains(&letter)),
+    )
+}
+
+fn trim_prefix(args: Arguments) -> Outcome {
+    let whole = args.str(1)?;
+    text(whole.strip_prefix(args.str(0)?).unwrap_or(whole))
+}
+
+fn trim_suffix(args: Arguments) -> Outcome {
+    let whole = args.str(1)?;
+    text(whole.strip_suffix(args.str(0)?).unwrap_or(whole))
+}
+
+fn replace(whole: &str, old: &str, new: &str) -> Outcome {
+    check_size(whole.matches(old).count().saturating_mul(new.len()))?;
+    text(whole.replace(old, new))
+}
+
+fn repeat(args: Arguments) -> Outcome {
+    let (count, part) = (args.count(0)?, args.str(1)?);
+    check_size(count.saturating_mul(part.len()))?;
+    text(part.repeat(count))
+}
+
+fn bytes(whole: &str, start: i64, end: i64) -> Result<&str, String> {
+    let range = usize::try_from(start).ok().zip(usize::try_from(end).ok());
+    let part = range.and_then(|(start, end)| whole.get(start..end));
+    part.ok_or_else(|| format!("the string cannot be cut from byte {start} to {end}"))
+}
+
+fn substr(args: Arguments) -> Outcome {
+    let (start, end, whole) = (args.int(0)?, args.int(1)?, args.str(2)?);
+    let length = whole.len() as i64;
+    if start < 0 {
+        text(bytes(whole, 0, end)?)
+    } else if end < 0 || end > length {
+        text(bytes(whole, start, length)?)
+    } else {
+        text(bytes(whole, start, end)?)
+    }
+}
+
+fn trunc(args: Arguments) -> Outcome {
+    let (count, whole) = (args.int(0)?, args.str(1)?);
+    let length = whole.len() as i64;
+    if count < 0 {
+        text(bytes(whole, (length + count).max(0), length)?)
+    } else {
+        text(bytes(whole, 0, count.min(length))?)
+    }
+}
+
+fn abbrev(args: Arguments) -> Outcome {
+    let (width, whole) = (args.int(0)?, args.str(1)?);
+    if width < 4 || whole.len() as i64 <= width {
+        return text(whole);
+    }
+    text(format!("{}...", bytes(whole, 0, width - 3)?))
+}
+
+fn indent(args: Arguments) -> Result<String, String> {
+    let (width, lines) = (args.count(0)?, args.str(1)?);
+    check_size(width.saturating_mul(lines.split('\n').count()))?;
+    let margin = " ".repeat(width);
+    Ok(format!(
+        "{margin}{}",
+        lines.replace('\n', &format!("\n{margin}"))
+    ))
+}
+
+fn join_shown(args: Arguments, wrap: fn(&str) -> String) -> String {
+    let words: Vec<_> = shown(args.values).iter().map(|word| wrap(word)).collect();
+    words.join(" ")
+}
+
+/// Go's `%q`.
+fn go_quote(word: &str) -> String {
+    let mut quoted = String::from('"');
+    for letter in word.chars() {
+        match letter {
+            '"' | '\\' | '\n' | '\r' | '\t' => quoted.extend(letter.escape_default()),
+            '\x07' => quoted += "\\a",
+            '\x08' => quoted += "\\b",
+            '\x0b' => quoted += "\\v",
+            '\x0c' => quoted += "\\f",
+            _ if letter.is_ascii_control() => quoted += &format!("\\x{:02x}", u32::from(letter)),
+            _ if letter.is_control() || letter.is_whitespace() && letter != ' ' => {
+                quoted += &format!("\\u{:04x}", u32::from(letter));
+            }
+            _ => quoted.push(letter),
+        }
+    }
+    quoted + "\""
+}
+
+fn join(args: Arguments) -> Outcome {
+    let (separator, words) = (args.str(0)?, args.strings(1));
+    check_size(separator.len().saturating_mul(words.len()))?;
+    text(words.join(separator))
+}
+
+/// Go's `strings.SplitN`, in which an empty separator splits between letters.
+fn split<'a>(whole: &'a str, separator: &str, most: usize) -> Vec<&'a str> {
+    if !separator.is_empty() {
+        return whole.splitn(most, separator).collect();
+    }
+    let mut parts: Vec<_> = whole.splitn(most.saturating_add(1), "").collect();
+    parts.retain(|part| !part.is_empty());
+    parts
+}
+
+fn splitn(args: Arguments) -> Outcome {
+    let most = usize::try_from(args.int(1)?).unwrap_or(usize::MAX);
+    numbered(split(args.str(2)?, args.str(0)?, most))
+}
+
+fn numbered(parts: Vec<&str>) -> Outcome {
+    let entries = parts
+        .into_iter()
+        .enumerate()
+        .map(|(index, part)| (format!("_{index}").into(), part.into()));
+    Ok(entries.collect::<Parameters>().into())
+}
+
+/// Mirrors `SlugifyName`: `slugify [LENGTH [KEEP_WORDS_WHOLE]] NAME`.
+fn slugify(args: Arguments) -> Outcome {
+    const DEFAULT_LENGTH: usize = 50;
+    let last = args.values.len() - 1;
+    let longest = if last > 0 {
+        args.count(0)?
+    } else {
+        DEFAULT_LENGTH
+    };
+    let keeps_words_whole = last < 2 || args.bool(1)?;
+    let mut name = normalize(args.str(last)?);
+    if !keeps_words_whole {
+        name.truncate(longest);
+    }
+    let words: Vec<_> = name
+        .split(['-', '.'])
+        .filter(|word| !word.is_empty())
+        .collect();
+    let mut slug = words.join("-");
+    if longest > 0 && slug.len() > longest {
+        slug.truncate(slug[..=longest].rfind('-').unwrap_or(longest));
+    }
+    text(slug)
+}

@@ -1,0 +1,298 @@
+//! The git generator: a set of parameters for each folder, or for each map in some files.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::generator::Generator;
+use super::parameters::{Data, Parameters, flatten, normalize, read_yaml, to_parameters};
+use super::render::Renderer;
+use super::wildcard::{Dialect, Wildcard};
+use super::{MOST_APPLICATIONS, Repository, Skipped, list_at, string_at, strings_at};
+use crate::diagnostic::quote;
+use crate::value::Value;
+
+/// In a matrix a generator runs once for each set of the other, so what is listed, matched and read is kept.
+pub(super) struct Git<'a> {
+    repository: &'a dyn Repository,
+    renderer: &'a Renderer,
+    folders: OnceCell<Vec<String>>,
+    files: OnceCell<Vec<String>>,
+    matches: BTreeMap<(String, Dialect), Vec<String>>,
+    contents: BTreeMap<String, Vec<Parameters>>,
+}
+
+impl<'a> Git<'a> {
+    pub(super) fn new(repository: &'a dyn Repository, renderer: &'a Renderer) -> Self {
+        Self {
+            repository,
+            renderer,
+            folders: OnceCell::new(),
+            files: OnceCell::new(),
+            matches: BTreeMap::new(),
+            contents: BTreeMap::new(),
+        }
+    }
+
+    /// Mirrors `GitGenerator.GenerateParams`.
+    pub(super) fn run(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
+        let url = string_at(&generator.spec, "repoURL", &generator.path)?;
+        let revision = string_at(&generator.spec, "revision", &generator.path)?;
+        if !self.repository.is_this(url, revision) {
+            let revision = if revision.is_empty() {
+                "HEAD"
+            } else {
+                revision
+            };
+            let url = without_credentials(url);
+            let what = format!(
+                "reads {} at {}, which is not the tree being planned",
+                quote(&url),
+                quote(revision)
+            );
+            return Err(generator.fault(
+                &what,
+                "plan its Applications in a checkout of that repository and revision",
+            ));
+        }
+        if !list_at(&generator.spec, "directories", &generator.path)?.is_empty() {
+            self.for_folders(generator)
+        } else if !list_at(&generator.spec, "files", &generator.path)?.is_empty() {
+            self.for_files(generator)
+        } else {
+            Err(generator.fault("has neither `directories` nor `files`", "add one of them"))
+        }
+    }
+
+    fn for_folders(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
+        let mut folders = self.select(generator, "directories", Dialect::Go)?;
+        // The order of a walk, in which `a/b` comes before `a-b`.
+        folders.sort_by(|a, b| a.split('/').cmp(b.split('/')));
+        let set_of = |folder: &String| self.complete(Parameters::new(), folder, None, generator);
+        folders.iter().map(set_of).collect()
+    }
+
+    fn for_files(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
+        let mut sets = Vec::new();
+        for file in self.select(generator, "files", Dialect::Git)? {
+            if !self.contents.contains_key(&file) {
+                let content = self.read(&file).map_err(|why| {
+                    let what = format!("matches {}, which {why}", quote(&file));
+                    generator.fault(
+                        &what,
+                        "make the file a map or a list of maps, or exclude it",
+                    )
+                })?;
+                self.contents.insert(file.clone(), content);
+            }
+            let (folder, name) = file.rsplit_once('/').unwrap_or((".", &file));
+            for content in &self.contents[&file] {
+                if sets.len() == MOST_APPLICATIONS {
+                    return Err(Skipped::too_many(&generator.path));
+                }
+                sets.push(self.complete(content.clone(), folder, Some(name), generator)?);
+            }
+        }
+        Ok(sets)
+    }
+
+    /// The paths that some entry under `key` includes and none excludes, sorted.
+    fn select(
+        &mut self,
+        generator: &Generator,
+        key: &str,
+        dialect: Dialect,
+    ) -> Result<Vec<String>, Skipped> {
+        let mut included = BTreeSet::new();
+        let mut excluded = BTreeSet::new();
+        for (index, entry) in generator.spec[key].items().iter().enumerate() {
+            let path = generator.path.clone().key(key).index(index);
+            let Some(pattern) = entry["path"].as_str() else {
+                return Err(Skipped::wrong_type(
+                    path.key("path"),
+                    &entry["path"],
+                    "a string",
+                ));
+            };
+            if dialect == Dialect::Git
+                && (pattern.is_empty()
+                    || pattern.starts_with([':', '/'])
+                    || pattern.starts_with("../"))
+            {
+                let reason = format!(
+                    "its git generator has {}, which is not a path in the repository",
+                    quote(pattern)
+                );
+                return Err(Skipped::new(
+                    path.key("path"),
+                    reason,
+                    "write it from the repository's top, as in `apps/*.yaml`",
+                ));
+            }
+            let list = match &entry["exclude"] {
+                Value::Bool(true) => &mut excluded,
+                Value::Bool(false) | Value::Null => &mut included,
+                other => return Err(Skipped::wrong_type(path.key("exclude"), other, "a boolean")),
+            };
+            let matching = self.matching(pattern, dialect).map_err(|why| {
+                generator.fault(
+                    &format!("was stopped: {why}"),
+                    "start its patterns with the name of a folder",
+                )
+            })?;
+            list.extend(matching.iter().cloned());
+        }
+        let selected: Vec<_> = included.difference(&excluded).cloned().collect();
+        if selected.len() > MOST_APPLICATIONS {
+            return Err(Skipped::too_many(&generator.path));
+        }
+        Ok(selected)
+    }
+
+    fn matching(&mut self, pattern: &str, dialect: Dialect) -> Result<&[String], String> {
+        let key = (pattern.to_owned(), dialect);
+        let budget = self.renderer.budget();
+        if !self.matches.contains_key(&key) {
+            let all = match dialect {
+                Dialect::Go => self
+                    .folders
+                    .get_or_init(|| visible(self.repository.folders())),
+                Dialect::Git => self.files.get_or_init(|| sorted(self.repository.files())),
+            };
+            let wildcard = Wildcard::new(pattern, dialect);
+            let candidates = wildcard.candidates(all);
+            budget.spend(candidates.len() * pattern.len())?;
+            let matching = candidates.iter().filter(|path| wildcard.matches(path));
+            self.matches
+                .insert(key.clone(), matching.cloned().collect());
+        }
+        let matching = &self.matches[&key];
+        budget.spend(matching.iter().map(String::len).sum())?;
+        Ok(matching)
+    }
+
+    /// An empty file is one empty map.
+    fn read(&self, file: &str) -> Result<Vec<Parameters>, String> {
+        let text = self.repository.read(file).ok_or("cannot be read")?;
+        let content = read_yaml(&text).map_err(|why| format!("is neither YAML nor JSON: {why}"))?;
+        let maps = match &content {
+            Value::List(items) => items.as_slice(),
+            single => std::slice::from_ref(single),
+        };
+        let mut sets = Vec::new();
+        for map in maps {
+            if map.exists() && !map.is_map() {
+                return Err(format!("holds {} in place of a map", map.describe()));
+            }
+            let set = to_parameters(map);
+            sets.push(if self.renderer.is_go() {
+                set
+            } else {
+                flatten(&set)
+            });
+        }
+        Ok(sets)
+    }
+
+    /// Adds the parameters of the path, and then `values`.
+    fn complete(
+        &self,
+        mut set: Parameters,
+        folder: &str,
+        file_name: Option<&str>,
+        generator: &Generator,
+    ) -> Result<Parameters, Skipped> {
+        let prefix = string_at(&generator.spec, "pathParamPrefix", &generator.path)?;
+        if self.renderer.is_go() {
+            add_nested_path(&mut set, prefix, folder, file_name);
+        } else {
+            add_flat_path(&mut set, prefix, folder, file_name);
+        }
+        let sources = strings_at(&generator.spec, "values", &generator.path)?;
+        if sources.is_empty() {
+            return Ok(set);
+        }
+        // One value cannot refer to another.
+        let data = Data::from(set.clone());
+        let mut values = Parameters::new();
+        for (key, source) in sources {
+            let filled = self.renderer.string(source, &data);
+            let filled = filled
+                .map_err(|failure| failure.at(generator.path.clone().key("values").key(key)))?;
+            values.insert(key.into(), filled.as_str().into());
+        }
+        let nested = Parameters::from([("values".into(), values.into())]);
+        set.extend(if self.renderer.is_go() {
+            nested
+        } else {
+            flatten(&nested)
+        });
+        Ok(set)
+    }
+}
+
+fn names(folder: &str, file_name: Option<&str>) -> Parameters {
+    let basename = folder.rsplit('/').next().unwrap_or(folder);
+    let mut names = Parameters::new();
+    names.insert("basename".into(), basename.into());
+    names.insert("basenameNormalized".into(), normalize(basename).into());
+    if let Some(name) = file_name {
+        names.insert("filename".into(), name.into());
+        names.insert("filenameNormalized".into(), normalize(name).into());
+    }
+    names
+}
+
+fn add_nested_path(set: &mut Parameters, prefix: &str, folder: &str, file_name: Option<&str>) {
+    let mut path = names(folder, file_name);
+    path.insert("path".into(), folder.into());
+    path.insert(
+        "segments".into(),
+        Data::List(folder.split('/').map(Data::from).collect()),
+    );
+    if prefix.is_empty() {
+        set.insert("path".into(), path.into());
+    } else {
+        set.insert(
+            prefix.into(),
+            Parameters::from([("path".into(), path.into())]).into(),
+        );
+    }
+}
+
+fn add_flat_path(set: &mut Parameters, prefix: &str, folder: &str, file_name: Option<&str>) {
+    let path = if prefix.is_empty() {
+        "path".to_owned()
+    } else {
+        format!("{prefix}.path")
+    };
+    for (key, name) in names(folder, file_name) {
+        set.insert(format!("{path}.{key}").into(), name);
+    }
+    for (index, segment) in folder.split('/').enumerate() {
+        set.insert(format!("{path}[{index}]").into(), segment.into());
+    }
+    set.insert(path.into(), folder.into());
+}
+
+/// Argo CD lists neither the top nor anything in a hidden folder.
+fn visible(mut folders: Vec<String>) -> Vec<String> {
+    folders
+        .retain(|folder| !folder.is_empty() && !folder.starts_with('.') && !folder.contains("/."));
+    sorted(folders)
+}
+
+/// The search for a prefix needs the order of bytes, which that of paths is not.
+fn sorted(mut paths: Vec<String>) -> Vec<String> {
+    paths.sort();
+    paths
+}
+
+/// A URL may hold a token, and a message may end up in a pull request.
+fn without_credentials(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else {
+        return url.to_owned();
+    };
+    let authority = rest.split('/').next().unwrap_or(rest);
+    let host_start = authority.rfind('@').map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[host_start..])
+}

@@ -1,0 +1,128 @@
+//! A filled-in `templatePatch`, laid over an Application.
+
+use super::parameters::read_yaml;
+use crate::diagnostic::quote;
+use crate::value::{FieldPath, Value};
+
+/// The fields that say what is deployed where. An unquoted parameter in one of them easily reads as a number.
+const STRING_FIELDS: &[&[&str]] = &[
+    &["metadata", "name"],
+    &["spec", "destination", "name"],
+    &["spec", "destination", "namespace"],
+    &["spec", "destination", "server"],
+    &["spec", "source", "chart"],
+    &["spec", "source", "path"],
+    &["spec", "source", "repoURL"],
+    &["spec", "source", "targetRevision"],
+];
+
+/// Mirrors `applyTemplatePatch`. The error goes on from "its templatePatch".
+pub(super) fn apply(application: &mut Value, text: &str) -> Result<(), String> {
+    let mut patch = read_yaml(text).map_err(|why| format!("does not give YAML: {why}"))?;
+    if !patch.exists() {
+        return Ok(());
+    }
+    check_types(&patch)?;
+    check_values_object(application, &patch)?;
+    keep_finalizers(application, &mut patch);
+    let project = application["spec"]["project"].clone();
+    merge(application, &patch)?;
+    application.entry("spec").set("project", project);
+    Ok(())
+}
+
+fn check_types(patch: &Value) -> Result<(), String> {
+    if !patch.is_map() {
+        return Err(format!("gives {}, not a map", patch.describe()));
+    }
+    let mut strings: Vec<_> = STRING_FIELDS
+        .iter()
+        .map(|keys| FieldPath::of(keys))
+        .collect();
+    for map in ["annotations", "labels"] {
+        let keys = patch["metadata"][map].map().keys();
+        strings.extend(keys.map(|key| FieldPath::of(&["metadata", map, key])));
+    }
+    for path in strings {
+        let found = path.follow(patch);
+        if !matches!(found, Value::Null | Value::Str(_)) {
+            let field = quote(&path.to_string());
+            return Err(format!(
+                "gives {} for {field}, where Argo CD takes a string",
+                found.describe()
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// A strategic merge needs a schema to merge two maps or two lists, and Helm's values have none.
+fn check_values_object(application: &Value, patch: &Value) -> Result<(), String> {
+    let path = FieldPath::of(&["spec", "source", "helm", "valuesObject"]);
+    let (old, new) = (path.follow(application), path.follow(patch));
+    if new.map().contains("$patch") {
+        return Ok(());
+    }
+    for (key, item) in new.map().iter() {
+        if let (Value::Map(_), Value::Map(_)) | (Value::List(_), Value::List(_)) =
+            (&old[key.as_str()], item)
+        {
+            return Err(format!(
+                "and its template both have {} in `valuesObject`, which Argo CD cannot merge",
+                quote(key)
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Finalizers are the one list of a template that a patch adds to.
+fn keep_finalizers(application: &Value, patch: &mut Value) {
+    let added = patch["metadata"]["finalizers"].clone();
+    if let Value::List(added) = added {
+        let old = application["metadata"]["finalizers"].items().iter();
+        let kept = old.filter(|finalizer| !added.contains(finalizer)).cloned();
+        patch.entry("metadata").append("finalizers", kept);
+    }
+}
+
+fn merge(target: &mut Value, patch: &Value) -> Result<(), String> {
+    if !patch.is_map() {
+        *target = patch.clone();
+        return Ok(());
+    }
+    match patch["$patch"].as_str() {
+        None if target.is_map() => {}
+        None | Some("replace") => *target = Value::EMPTY_MAP,
+        Some("delete") => {
+            *target = Value::EMPTY_MAP;
+            return Ok(());
+        }
+        Some(other) => {
+            return Err(format!(
+                "has the unknown directive {}",
+                quote(&format!("$patch: {other}"))
+            ));
+        }
+    }
+    for (key, item) in patch.map().iter().filter(|(key, _)| *key != "$patch") {
+        let directives = [
+            "$retainKeys",
+            "$setElementOrder/",
+            "$deleteFromPrimitiveList/",
+        ];
+        if directives
+            .iter()
+            .any(|directive| key.starts_with(directive))
+        {
+            return Err(format!(
+                "has the directive {}, which knplan does not follow",
+                quote(key)
+            ));
+        }
+        let mut field = target.remove(key);
+        merge(&mut field, item)?;
+        target.set(key, field);
+    }
+    Ok(())
+}

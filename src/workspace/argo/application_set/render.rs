@@ -1,0 +1,209 @@
+//! Filling in a value string by string, in either of the two syntaxes.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use gotmpl::MissingKey;
+
+use super::budget::{Budget, STEP, check_size};
+use super::go_template::{Failure, GoTemplate};
+use super::parameters::Data;
+use super::{Skipped, list_at};
+use crate::diagnostic::quote;
+use crate::value::{FieldPath, Step, Text, Value};
+
+/// Mirrors `Render` in `applicationset/utils`, for one ApplicationSet.
+pub(super) struct Renderer {
+    is_go: bool,
+    missing_key_fails: bool,
+    budget: Budget,
+    /// By source, and by whether a missing key fails.
+    parsed: RefCell<BTreeMap<(Text, bool), Result<GoTemplate, Failure>>>,
+}
+
+/// What is being filled in.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Part {
+    Template,
+    /// A matrix's second generator, whose `values` may also name parameters that it has yet to make.
+    Generator,
+}
+
+impl Renderer {
+    pub(super) fn new(spec: &Value) -> Result<Self, Skipped> {
+        let path = FieldPath::of(&["spec"]);
+        let is_go = match &spec["goTemplate"] {
+            flag @ (Value::Null | Value::Bool(_)) => flag.is_true(),
+            other => {
+                return Err(Skipped::wrong_type(
+                    path.key("goTemplate"),
+                    other,
+                    "a boolean",
+                ));
+            }
+        };
+        let mut missing_key_fails = false;
+        for (index, option) in list_at(spec, "goTemplateOptions", &path)?
+            .iter()
+            .enumerate()
+        {
+            match option.str().strip_prefix("missingkey=").map(str::parse) {
+                Some(Ok(choice)) => missing_key_fails = MissingKey::Error == choice,
+                _ if !is_go => {}
+                _ => {
+                    return Err(Skipped::new(
+                        path.key("goTemplateOptions").index(index),
+                        format!(
+                            "its template option {} is not one of Go's",
+                            quote(option.str())
+                        ),
+                        "use `missingkey=error`, `missingkey=zero` or `missingkey=default`",
+                    ));
+                }
+            }
+        }
+        Ok(Self {
+            is_go,
+            missing_key_fails,
+            budget: Budget::new(),
+            parsed: RefCell::default(),
+        })
+    }
+
+    pub(super) fn is_go(&self) -> bool {
+        self.is_go
+    }
+
+    pub(super) fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
+    /// Mirrors `Replace`.
+    pub(super) fn string(&self, source: &str, parameters: &Data) -> Result<Text, Failure> {
+        self.fill(source, parameters, self.missing_key_fails)
+    }
+
+    /// Mirrors `deeplyReplace`: keys are filled in too, and entries that are null are dropped.
+    pub(super) fn value(
+        &self,
+        value: &Value,
+        parameters: &Data,
+        part: Part,
+        path: &FieldPath,
+    ) -> Result<Value, Skipped> {
+        // After a failure this is left at the string that failed.
+        let mut path = path.clone();
+        self.walk(value, parameters, part, &mut path)
+            .map_err(|failure| failure.at(path))
+    }
+
+    fn walk(
+        &self,
+        value: &Value,
+        parameters: &Data,
+        part: Part,
+        path: &mut FieldPath,
+    ) -> Result<Value, Failure> {
+        self.budget.spend(STEP).map_err(Failure::Limit)?;
+        match value {
+            Value::Str(text) if !text.contains("{{") => Ok(value.clone()),
+            Value::Str(text) if part == Part::Generator && is_in_git_values(path) => {
+                match self.fill(text, parameters, true) {
+                    Err(Failure::MissingKey(_) | Failure::NotAMap(_)) => Ok(value.clone()),
+                    other => other.map(Value::Str),
+                }
+            }
+            Value::Str(text) => self.string(text, parameters).map(Value::Str),
+            Value::List(items) => {
+                let mut filled = Vec::with_capacity(items.len());
+                for (index, item) in items.iter().enumerate() {
+                    path.0.push(Step::Index(index));
+                    filled.push(self.walk(item, parameters, part, path)?);
+                    path.0.pop();
+                }
+                Ok(filled.into())
+            }
+            Value::Map(entries) => {
+                let mut filled = Vec::with_capacity(entries.len());
+                for (key, item) in entries.iter().filter(|(_, item)| item.exists()) {
+                    path.0.push(Step::Key(key.clone()));
+                    filled.push((
+                        self.string(key, parameters)?,
+                        self.walk(item, parameters, part, path)?,
+                    ));
+                    path.0.pop();
+                }
+                Ok(Value::Map(filled.into_iter().collect()))
+            }
+            other => Ok(other.clone()),
+        }
+    }
+
+    fn fill(
+        &self,
+        source: &str,
+        parameters: &Data,
+        missing_key_fails: bool,
+    ) -> Result<Text, Failure> {
+        if !source.contains("{{") {
+            return Ok(source.into());
+        }
+        let filled = if self.is_go {
+            let mut parsed = self.parsed.borrow_mut();
+            let template = parsed
+                .entry((source.into(), missing_key_fails))
+                .or_insert_with(|| GoTemplate::parse(source, missing_key_fails, &self.budget));
+            template
+                .as_ref()
+                .map_err(Failure::clone)?
+                .execute(parameters)?
+        } else {
+            fill_flat(source, parameters)?
+        };
+        self.budget
+            .spend(source.len() + filled.len())
+            .map_err(Failure::Limit)?;
+        Ok(filled.into())
+    }
+}
+
+fn is_in_git_values(path: &FieldPath) -> bool {
+    match path.0.as_slice() {
+        [
+            ..,
+            Step::Key(list),
+            Step::Index(_),
+            Step::Key(kind),
+            Step::Key(field),
+            Step::Key(_),
+        ] => list == "generators" && kind == "git" && field == "values",
+        _ => false,
+    }
+}
+
+/// The default syntax. A tag that does not name a string stays as it is written.
+fn fill_flat(source: &str, parameters: &Data) -> Result<String, Failure> {
+    let has_tag = |line: &str| {
+        line.split_once("{{")
+            .is_some_and(|(_, rest)| rest.contains("}}"))
+    };
+    if !source.lines().any(has_tag) {
+        return Ok(source.to_owned());
+    }
+    let mut filled = String::new();
+    let mut rest = source;
+    while let Some((text, opened)) = rest.split_once("{{") {
+        let Some((tag, after)) = opened.split_once("}}") else {
+            return Err(Failure::Syntax("a `{{` is never closed".to_owned()));
+        };
+        filled.push_str(text);
+        match parameters.field(tag.trim()) {
+            Some(Data::String(value)) if !tag.trim().is_empty() => filled.push_str(value),
+            _ => filled.extend(["{{", tag, "}}"]),
+        }
+        check_size(filled.len()).map_err(Failure::Limit)?;
+        rest = after;
+    }
+    filled.push_str(rest);
+    Ok(filled)
+}

@@ -15,6 +15,9 @@ use crate::value::FieldPath;
 /// The name of the string's own tree among those that it defines, as in Argo CD.
 const MAIN: &str = "base";
 
+/// gotmpl bounds the nesting of blocks, but its parser also takes stack for each `else if` and `else with`.
+const MOST_CHAINED: usize = 150;
+
 pub(super) struct GoTemplate(Template);
 
 /// Why a string could not be filled in.
@@ -36,6 +39,7 @@ impl GoTemplate {
         missing_key_fails: bool,
         budget: &Budget,
     ) -> Result<Self, Failure> {
+        check_chains(source)?;
         let (mut main, definitions) = Parser::new(source, "{{", "}}")?.parse()?;
         check_balance(source)?;
         let mut rewriter = Rewriter::default();
@@ -73,6 +77,17 @@ impl GoTemplate {
         outcome?;
         Ok(output.0)
     }
+}
+
+fn check_chains(source: &str) -> Result<(), Failure> {
+    let followers = source.split("else").skip(1).map(str::trim_start);
+    let chained = followers.filter(|rest| rest.starts_with("if") || rest.starts_with("with"));
+    if chained.count() > MOST_CHAINED {
+        return Err(Failure::Limit(format!(
+            "it has more than {MOST_CHAINED} `else if`"
+        )));
+    }
+    Ok(())
 }
 
 /// gotmpl closes at the end whatever is still open, where Go refuses it. An action that is added after the source ends
@@ -147,6 +162,9 @@ impl Failure {
 impl From<TemplateError> for Failure {
     fn from(error: TemplateError) -> Self {
         match error {
+            TemplateError::Parse {
+                line: 0, message, ..
+            } => Self::Syntax(message),
             TemplateError::Parse { line, message, .. }
             | TemplateError::Lex { line, message, .. } => {
                 Self::Syntax(format!("{message}, in its line {line}"))

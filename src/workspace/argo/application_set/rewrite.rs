@@ -18,12 +18,9 @@ use super::go_template::Failure;
 pub(super) const SPEND: &str = "<spend>";
 pub(super) const PRINT: &str = "<print>";
 
-/// An assignment nests the commands before it, and nesting takes stack.
-const LONGEST_PIPELINE: usize = 100;
-
-/// Go's own functions that are left to gotmpl. None makes a value that is larger than its arguments.
+/// Go's own functions that are left to gotmpl. None makes a new string, list or map.
 const BUILT_IN: &[&str] = &[
-    "and", "or", "not", "eq", "ne", "lt", "le", "gt", "ge", "len", "index", "slice",
+    "and", "or", "not", "eq", "ne", "lt", "le", "gt", "ge", "len", "index",
 ];
 /// They change their first argument, and return it.
 const CHANGE_A_MAP: &[&str] = &["set", "unset", "merge", "mergeOverwrite"];
@@ -120,7 +117,8 @@ impl Rewriter {
                     }
                 }
                 Node::List(inner) => self.list(inner)?,
-                Node::Text(_) | Node::Define(_) | Node::Break(_) | Node::Continue(_) => {}
+                Node::Text(text) => self.steps += text.text.len() / STEP,
+                Node::Define(_) | Node::Break(_) | Node::Continue(_) => {}
             }
         }
         self.owners.retain(|name| outer_owners.contains(name));
@@ -155,11 +153,6 @@ impl Rewriter {
     }
 
     fn pipe(&mut self, pipe: &mut PipeNode) -> Result<(), Failure> {
-        if pipe.commands.len() > LONGEST_PIPELINE {
-            return Err(Failure::Limit(format!(
-                "it has a pipeline of more than {LONGEST_PIPELINE} commands"
-            )));
-        }
         let makes_a_map = gives_a_new_map(pipe);
         let functions: Vec<_> = pipe.commands.iter().map(function_of).collect();
         let mut changed = None;
@@ -173,7 +166,7 @@ impl Rewriter {
                 let so_far = std::mem::take(&mut pipe.commands);
                 pipe.commands.push(assignment(variable, so_far, pipe.pos));
                 // The next command is given the map, and may keep it.
-                if position + 1 < functions.len() && !is_only_read {
+                if position + 1 < functions.len() {
                     self.owners.remove(variable);
                 }
             }

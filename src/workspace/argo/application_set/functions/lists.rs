@@ -1,6 +1,7 @@
 //! Functions on lists. None changes the list that it is given.
 
 use super::super::budget::{STEP, check_size};
+use super::numbers::to_int;
 use super::{Arguments, Data, Function, Outcome, list};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -39,6 +40,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("without", 1, without).or_more(),
     Function::new("has", 2, has),
     Function::new("sortAlpha", 1, sort_alpha),
+    Function::new("slice", 1, slice).or_more(),
     Function::new("chunk", 2, chunk),
     Function::new("until", 1, until),
     Function::new("untilStep", 3, |args| {
@@ -95,6 +97,22 @@ fn sort_alpha(args: Arguments) -> Outcome {
     let mut words = args.strings(0);
     words.sort();
     list(words)
+}
+
+/// Sprig's `slice` takes the place of Go's, and so does not take a string.
+fn slice(args: Arguments) -> Outcome {
+    let items = args.list(0)?;
+    if items.is_empty() {
+        return Ok(Data::Nil);
+    }
+    let position = |argument: usize, default: usize| match args.values.get(argument) {
+        Some(value) => usize::try_from(to_int(value)).unwrap_or(usize::MAX),
+        None => default,
+    };
+    match items.get(position(1, 0)..position(2, items.len())) {
+        Some(part) => list(part.to_vec()),
+        None => Err("the range is outside the list".to_owned()),
+    }
 }
 
 fn chunk(args: Arguments) -> Outcome {

@@ -55,6 +55,7 @@ const WITH_MUST: &[&str] = &[
     "regexSplit",
     "rest",
     "reverse",
+    "slice",
     "toJson",
     "toPrettyJson",
     "toRawJson",

@@ -28,7 +28,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("round", 2, round).or_more(),
 ];
 
-fn to_int(value: &Data) -> i64 {
+pub(super) fn to_int(value: &Data) -> i64 {
     match value {
         Data::Bool(flag) => i64::from(*flag),
         Data::String(text) => parse_int(text).unwrap_or(0),

@@ -184,6 +184,13 @@ fn every_template_ends_soon() {
             r#"{{ printf (repeat 99999 "%[1]s") (repeat 99999 "a") }}"#.to_owned(),
             "4 MiB",
         ),
+        (
+            format!(
+                "{{{{ if 0 }}}}{}{{{{ end }}}}",
+                "{{ else if 0 }}".repeat(50_000)
+            ),
+            "`else if`",
+        ),
         (grow("print $x $x"), "4 MiB"),
         (grow("list $x $x"), "4 MiB"),
         (grow(r#"replace "" $x $x"#), "4 MiB"),

@@ -130,8 +130,18 @@ pub struct Place {
 impl Place {
     /// A place in built text that goes by the file, line and column of `written`, and still shows its own text.
     pub fn standing_for(self, written: Self) -> Self {
+        // What one program built, another may have built on.
+        let first = written.written.clone();
         Self {
-            written: Some(Arc::new(written)),
+            written: Some(first.unwrap_or_else(|| Arc::new(written))),
+            ..self
+        }
+    }
+
+    /// A part of this place, by offsets into its text.
+    pub fn part(self, range: Range<usize>) -> Self {
+        Self {
+            span: self.span.start + range.start..self.span.start + range.end,
             ..self
         }
     }

@@ -14,7 +14,7 @@ use crate::kube::{Kind, Object};
 use crate::value::{Value, object, omit_empty};
 
 /// The address that the ingress reports, as it stands in an Ingress's status.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LoadBalancer(Value);
 
 impl FromStr for LoadBalancer {

@@ -99,6 +99,7 @@ impl Chart {
                         file,
                         original: None,
                         patches: vec![],
+                        overrides: vec![],
                     };
                     manifest.origin = manifest.origin.clone().built_from(provenance);
                 }

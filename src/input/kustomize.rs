@@ -263,6 +263,7 @@ fn provenance(
     Provenance {
         built: built.body.clone(),
         file,
+        overrides: Vec::new(),
         original: original.map(parts),
         patches: patches
             .iter()

@@ -42,6 +42,20 @@ impl Manifest {
         self.body["metadata"]["name"].str()
     }
 
+    /// Whether this has the kind and the spec of a Knative Service, under an `apiVersion` that has no such thing.
+    /// Another vendor's Service is in a group of its own, with a domain in its name.
+    pub fn is_stray_service(&self) -> bool {
+        let api_version = self.body["apiVersion"].str();
+        let group = api_version.split('/').next().unwrap_or_default();
+        let is_vendors =
+            group.contains('.') && !group.contains("knative") && !group.ends_with("k8s.io");
+        let spec = &self.body["spec"];
+        self.body["kind"].str() == "Service"
+            && (spec["template"].exists() || spec["traffic"].exists())
+            && !is_vendors
+            && self.kind() != Some(Kind::KnativeService)
+    }
+
     pub fn key(&self) -> Option<Key> {
         Some(Key::new(
             self.kind()?,

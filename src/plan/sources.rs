@@ -69,7 +69,9 @@ fn unknown_api(manifest: &Manifest) -> Option<Diagnostic> {
             format!("add `apiVersion: {}`", kind.api_version()),
         ),
         Some(kind)
-            if nearest(group, [GROUP]).is_some() || (version == "v1" && has_knative_spec) =>
+            if nearest(group, [GROUP]).is_some()
+                || (version == "v1" && has_knative_spec)
+                || manifest.is_stray_service() =>
         {
             (
                 "apiVersion",

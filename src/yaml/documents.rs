@@ -57,6 +57,18 @@ impl Origin {
         }
     }
 
+    /// With more overrides, which are stronger than those that it has. Only a built object can have any.
+    pub fn overridden_by(self, overrides: &[(Value, Origin)]) -> Self {
+        let Some(provenance) = &self.provenance else {
+            return self;
+        };
+        let provenance = Provenance {
+            overrides: [overrides, &provenance.overrides].concat(),
+            ..Provenance::clone(provenance)
+        };
+        self.built_from(provenance)
+    }
+
     /// The origin of a value inside this one.
     pub fn inner(&self, path: &FieldPath) -> Self {
         Self {

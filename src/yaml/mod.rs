@@ -2,6 +2,7 @@
 
 mod documents;
 mod events;
+mod overrides;
 mod parse;
 mod provenance;
 mod scalar;

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::Origin;
+use super::{Origin, overrides};
 use crate::source::{Place, Source};
 use crate::value::{FieldPath, Step, Value};
 
+#[derive(Clone)]
 pub struct Provenance {
     pub built: Value,
     /// The file that the builder names as the object's origin.
@@ -14,11 +15,13 @@ pub struct Provenance {
     pub original: Option<(Value, Origin)>,
     /// The patches that may have been merged into it, in order.
     pub patches: Vec<(Value, Origin)>,
+    /// What else may have set a field, strongest first: values files, kustomizations, an Application.
+    pub overrides: Vec<(Value, Origin)>,
 }
 
 impl Provenance {
-    /// Where the field is written with the value that it has in the end. If nowhere, the built text is shown under the
-    /// original's line.
+    /// Where the field is written with the value that it has in the end, or else the override that gave it that value.
+    /// If there is neither, the built text is shown under the original's line.
     pub(super) fn trace(
         &self,
         built: Place,
@@ -42,6 +45,12 @@ impl Provenance {
         }
         let original = self.original.as_ref().map(|(_, origin)| find(origin, path));
         let nearest = original.unwrap_or_else(|| self.line_in_template(&built, &present));
+        if present == *path {
+            let written = nearest.excerpt().map_or("", |(line, _)| line);
+            if let Some(place) = overrides::find(&self.overrides, &self.built, path, written) {
+                return place;
+            }
+        }
         built.standing_for(nearest)
     }
 

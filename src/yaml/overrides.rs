@@ -1,0 +1,189 @@
+//! Finding a built value among the things that edit a build: a values file, a kustomization, an Application.
+//!
+//! No builder says where a value came from, so this goes by the value itself and by the names around it.
+
+use super::{Origin, read_value};
+use crate::source::Place;
+use crate::value::{FieldPath, Step, Value};
+
+/// These keys say what an edit is for, or where it is from. Their values turn up in objects by chance.
+const IDENTIFYING_KEYS: [&str; 8] = [
+    "apiVersion",
+    "chart",
+    "group",
+    "kind",
+    "name",
+    "op",
+    "path",
+    "version",
+];
+
+/// Whether a leaf is asked for by name, and whether it ends the value. The greater fits better.
+type Score = (bool, bool);
+
+/// A scalar of an override.
+struct Leaf {
+    /// Where it is. For one inside a string, such as an inline patch, where that string is.
+    path: FieldPath,
+    is_inside_a_string: bool,
+    /// Its own key, and the name that it goes by if it is a parameter, a variable or a JSON patch's value.
+    keys: Vec<String>,
+    text: String,
+}
+
+/// The place in `overrides`, which are strongest first, that gave `field` of `built` its value.
+/// `written` is the line that the field has in the original or the template.
+pub(super) fn find(
+    overrides: &[(Value, Origin)],
+    built: &Value,
+    field: &FieldPath,
+    written: &str,
+) -> Option<Place> {
+    let wanted = leaves_of(field.follow(built))
+        .into_iter()
+        .max_by_key(|leaf| leaf.text.len())?;
+    let mut names = wanted.keys;
+    names.push(field.last_key().to_owned());
+    names.extend(name_beside(field, built));
+
+    let mut best: Option<(Score, Leaf, &Origin)> = None;
+    for (value, origin) in overrides {
+        for leaf in leaves_of(value) {
+            let Some(score) = leaf.score(&wanted.text, &names, written) else {
+                continue;
+            };
+            if best.as_ref().is_none_or(|(high, ..)| score > *high) {
+                best = Some((score, leaf, origin));
+            }
+        }
+    }
+    let (_, leaf, origin) = best?;
+    let place = origin.value(&leaf.path);
+    if leaf.is_inside_a_string {
+        return Some(leaf.narrow(place));
+    }
+    Some(place)
+}
+
+impl Leaf {
+    /// None if it cannot have made `wanted`. One that the field or the template asks for by name comes first, and then
+    /// one that ends the value, as an image's tag does.
+    fn score(&self, wanted: &str, names: &[String], written: &str) -> Option<Score> {
+        // An image is overridden as `old=new`.
+        let text = self.text.rsplit('=').next().filter(|it| !it.is_empty())?;
+        let is_placeholder = written.contains("{{") || written.contains("${");
+        if !has_word(wanted, text) || (has_word(written, text) && !is_placeholder) {
+            return None;
+        }
+        let is_asked_for = |key: &String| {
+            let as_value = written.contains(&format!(".{key}")) && written.contains("{{");
+            let as_variable = written.contains(&format!("${{{key}"));
+            names.contains(key) || (has_word(written, key) && (as_value || as_variable))
+        };
+        let is_named = self.keys.iter().any(is_asked_for);
+        let is_common = text.parse::<f64>().is_ok() || text.parse::<bool>().is_ok();
+        let is_identifying = IDENTIFYING_KEYS.contains(&self.keys.first()?.as_str());
+        if !is_named && ((is_common && !wanted.ends_with(&format!(":{text}"))) || is_identifying) {
+            return None;
+        }
+        if !is_named && has_word(written, text) {
+            return None;
+        }
+        Some((is_named, wanted.ends_with(text)))
+    }
+
+    /// The value's own line within the string that holds it.
+    fn narrow(&self, string: Place) -> Place {
+        let mut offset = 0;
+        let mut found = None;
+        for line in string.text().split_inclusive('\n') {
+            if let Some(column) = word_in(line, &self.text) {
+                found = found.or(Some(offset + column));
+                if self.keys.iter().any(|key| has_word(line, key)) {
+                    found = Some(offset + column);
+                    break;
+                }
+            }
+            offset += line.len();
+        }
+        match found {
+            Some(start) => string.part(start..start + self.text.len()),
+            None => string,
+        }
+    }
+}
+
+fn leaves_of(root: &Value) -> Vec<Leaf> {
+    let mut leaves = Vec::new();
+    let mut pending = vec![FieldPath::default()];
+    while let Some(path) = pending.pop() {
+        let text = match path.follow(root) {
+            Value::Null => continue,
+            Value::Map(map) => {
+                let keys: Vec<_> = map.keys().collect();
+                pending.extend(keys.iter().rev().map(|key| path.clone().key(key)));
+                continue;
+            }
+            // The last of a list comes first, since a later edit wins.
+            Value::List(items) => {
+                pending.extend((0..items.len()).map(|index| path.clone().index(index)));
+                continue;
+            }
+            Value::Str(text) => text.to_string(),
+            scalar => scalar.to_string(),
+        };
+        if !path.0.is_empty() {
+            leaves.extend(leaves_inside(&text, &path));
+        }
+        let mut keys = vec![path.last_key().to_owned()];
+        keys.extend(name_beside(&path, root));
+        leaves.push(Leaf {
+            path,
+            is_inside_a_string: false,
+            keys,
+            text,
+        });
+    }
+    leaves
+}
+
+/// An inline patch, and Helm values in a ConfigMap or an Application, are YAML in a string.
+fn leaves_inside(text: &str, path: &FieldPath) -> Vec<Leaf> {
+    let inner = match read_value(text) {
+        Ok(inner @ (Value::Map(_) | Value::List(_))) if text.contains(':') => inner,
+        _ => return Vec::new(),
+    };
+    let mut leaves = leaves_of(&inner);
+    for leaf in &mut leaves {
+        leaf.path = path.clone();
+        leaf.is_inside_a_string = true;
+    }
+    leaves
+}
+
+/// For a field called `value`, the last part of the `name` or `path` beside it.
+fn name_beside(field: &FieldPath, root: &Value) -> Option<String> {
+    let (Step::Key(key), around) = field.0.split_last()? else {
+        return None;
+    };
+    let entry = FieldPath(around.to_vec()).follow(root);
+    let name = entry["name"].as_str().or(entry["path"].as_str())?;
+    let last_part = name.rsplit(['.', '/']).next()?;
+    let last_part = last_part.rsplit("~1").next()?;
+    (key == "value").then(|| last_part.to_owned())
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    word_in(text, word).is_some()
+}
+
+fn word_in(text: &str, word: &str) -> Option<usize> {
+    if word.is_empty() {
+        return None;
+    }
+    let mut starts = text.match_indices(word).map(|(start, _)| start);
+    starts.find(|&start| {
+        !text[..start].ends_with(char::is_alphanumeric)
+            && !text[start + word.len()..].starts_with(char::is_alphanumeric)
+    })
+}

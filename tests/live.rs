@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{HELLO, Scratch, knplan_in, repository, snapshot};
+use common::{HELLO, Scratch, knplan_in, repository, settings, snapshot};
 use serde_json::Value as Json;
 
 /// A folder with `in.yaml`, and `live.yaml` as the cluster is after applying it.
@@ -113,16 +113,53 @@ fn a_removed_field_is_seen_through_either_record_and_warned_of_without_one() {
         );
     }
     let scratch = applied(&with_timeout, "--server-side");
-    for flags in ["", "--server-side --field-manager flux"] {
-        assert!(
-            scratch
-                .write("in.yaml", HELLO)
-                .knplan(&format!("diff in.yaml --live live.yaml {flags}"))
-                .exits(0)
-                .stderr
-                .contains("no-apply-record")
-        );
-    }
+    scratch.write("in.yaml", HELLO);
+    assert!(changes(&scratch, "--live live.yaml").contains(&"add Revision hello-00002".into()));
+    let as_another =
+        scratch.knplan("diff in.yaml --live live.yaml --server-side --field-manager flux");
+    assert!(as_another.exits(0).stderr.contains("no-apply-record"));
+}
+
+#[test]
+fn a_dump_without_settings_shows_the_ingress_class_and_the_domains() {
+    let partner = HELLO
+        .replace("hello", "partner")
+        .replace("  namespace:", "  labels: {zone: partners}\n  namespace:");
+    let manifests = [HELLO, &HELLO.replace("hello", "bye"), &partner].join("---\n");
+    let config = [
+        settings(
+            "config-network",
+            "ingress-class: kourier.ingress.networking.knative.dev",
+        ),
+        settings(
+            "config-domain",
+            "example.com: \"\"\n  partners.example: \"selector: {zone: partners}\"",
+        ),
+    ];
+    let scratch = Scratch::new();
+    scratch
+        .write("in.yaml", &manifests)
+        .write("config.yaml", config.join("---\n"));
+    let dump = scratch
+        .knplan("render in.yaml --all --config config.yaml")
+        .exits(0)
+        .stdout;
+    assert!(dump.contains("partner.shop.partners.example"));
+    scratch.write("live.yaml", dump);
+    scratch.knplan("diff in.yaml --live live.yaml").exits(0);
+    scratch
+        .knplan("diff in.yaml --live live.yaml --default-settings")
+        .exits(1);
+
+    scratch.write("in.yaml", HELLO.replace("hello", "new"));
+    let run = scratch
+        .knplan("diff in.yaml --live live.yaml --detail full")
+        .exits(1);
+    assert!(run.stdout.contains("http://new.shop.example.com") && run.stdout.contains("kourier"));
+    assert!(
+        run.stderr
+            .contains("the ingress class and the domain that the dump shows")
+    );
 }
 
 #[test]

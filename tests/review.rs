@@ -216,23 +216,27 @@ fn a_patch_leaves_out_what_is_ignored() {
 #[test]
 fn ignored_fields_are_hidden_and_not_counted() {
     let shop = shop_with("queue-proxy-resize");
-    for (pattern, code) in [
-        ("spec.template.spec.containers[queue-proxy].resources", 0),
-        ("spec.template.spec.containers[1].resources.requests.cpu", 0),
-        ("Deployment:spec.*.cpu", 0),
-        ("containers[*].resources", 0),
-        ("Ingress:spec.*.cpu", 1),
-        ("spec.template.spec.containers[app]", 1),
-        ("spec.temp", 1),
-        ("Deploymnet:spec", 2),
+    for (pattern, is_hidden) in [
+        ("spec.template.spec.containers[queue-proxy].resources", true),
+        (
+            "spec.template.spec.containers[1].resources.requests.cpu",
+            true,
+        ),
+        ("Deployment:spec.*.cpu", true),
+        ("containers[*].resources", true),
+        ("Ingress:spec.*.cpu", false),
+        ("spec.template.spec.containers[app]", false),
+        ("spec.temp", false),
     ] {
-        assert_eq!(
-            shop.knplan(&format!("diff --base main --ignore {pattern}"))
-                .code,
-            code,
-            "{pattern}"
-        );
+        // The setting itself is a difference either way.
+        let report = shop
+            .knplan(&format!("diff --base main -o json --ignore {pattern}"))
+            .exits(1)
+            .json();
+        assert_eq!(report["changes"] == json!([]), is_hidden, "{pattern}");
     }
+    shop.knplan("diff --base main --ignore Deploymnet:spec")
+        .exits(2);
     // With its only cause ignored, a new Revision is too.
     shop_with("image-bump")
         .knplan("diff --base main --ignore *.image")
@@ -518,7 +522,7 @@ fn a_setting_that_adds_pods_and_changes_no_object_is_a_difference() {
     );
     snapshot(
         "review_max_scale",
-        &scratch.knplan("diff --base main").exits(0).screen(),
+        &scratch.knplan("diff --base main").exits(1).screen(),
     );
 }
 

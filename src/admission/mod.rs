@@ -16,6 +16,7 @@ mod update;
 mod volume;
 
 pub use defaults::{Moment, set_defaults};
+pub(crate) use update::records_users;
 
 use crate::api::schema::{shape_of, status_shape_of};
 use crate::diagnostic::{Code, Diagnostic, Findings};

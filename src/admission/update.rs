@@ -83,7 +83,7 @@ pub(super) fn validate(old: &Object, new: &Object, findings: &mut Findings) {
 }
 
 /// Whether the webhook notes who made and changed this object. A Service's children copy that from it.
-pub(super) fn records_users(object: &Object) -> bool {
+pub(crate) fn records_users(object: &Object) -> bool {
     match object.key.kind {
         Kind::KnativeService | Kind::DomainMapping => true,
         Kind::Configuration | Kind::Route => object.owners().is_empty(),

@@ -79,6 +79,7 @@ codes! {
     StillRolling = "still-rolling",
     NotPlanned = "not-planned",
     StaleChart = "stale-chart",
+    OutOfSync = "out-of-sync",
 
     // What knplan could not know, and took for granted.
     AssumedSettings = "assumed-settings",
@@ -93,6 +94,9 @@ codes! {
     DeploymentDrift = "deployment-drift",
     IncompleteDump = "incomplete-dump",
     NoEffect = "no-effect",
+    NotApplied = "not-applied",
+    NotPruned = "not-pruned",
+    PendingDeletion = "pending-deletion",
     Skipped = "skipped",
     SplitEnvironment = "split-environment",
 }

@@ -1,6 +1,7 @@
 //! The part of an object that a plan can vouch for.
 
 use crate::api::keys::{self, networking};
+use crate::kube::tracking::without_tracking;
 use crate::kube::{Kind, LAST_APPLIED, Object};
 use crate::value::{Value, omit_empty};
 
@@ -34,12 +35,15 @@ pub(crate) fn as_manifest(object: &Object) -> Value {
     body
 }
 
-/// An object without anything that cannot be known offline.
+/// An object without anything that cannot be known offline, and without the tracking of GitOps tools.
 pub(crate) fn comparable(object: &Object) -> Value {
     let mut body = as_manifest(object);
     let metadata = body.entry("metadata");
     metadata.remove("selfLink");
     metadata.remove("finalizers");
+    for field in ["labels", "annotations"] {
+        metadata.set(field, without_tracking(metadata[field].map()));
+    }
     remove_unknowable_keys(metadata);
     if let Some(spec) = body.get_mut("spec")
         && let Some(template) = spec.get_mut("template")

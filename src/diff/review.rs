@@ -53,8 +53,9 @@ impl Review {
         diagnostics
     }
 
+    /// A changed setting counts even if it reaches no object, since Knative reads its settings as it runs.
     pub fn differs(&self) -> bool {
-        !self.sections.is_empty()
+        !self.sections.is_empty() || !self.settings.is_empty()
     }
 
     pub(crate) fn changes(&self) -> impl Iterator<Item = &Change> {
@@ -67,7 +68,7 @@ impl Review {
 
     /// Whether the changed settings alone explain a section, whose source nobody edited.
     pub(crate) fn is_due_to_settings(&self, section: &Section) -> bool {
-        !self.settings.is_empty() && !section.is_edited
+        !section.is_edited && self.settings.iter().any(|setting| setting.is_modelled)
     }
 
     /// Whether a new Revision's number counts on from one that only the cluster knows.

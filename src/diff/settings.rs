@@ -1,6 +1,7 @@
 //! The settings that a plan changes.
 
 use crate::plan::Plan;
+use crate::settings::is_modelled;
 use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 
@@ -11,6 +12,8 @@ pub(crate) struct SettingChange {
     pub before: Value,
     pub after: Value,
     pub place: Option<Place>,
+    /// False if knplan does not predict what the setting does.
+    pub is_modelled: bool,
 }
 
 pub(super) fn compare(plan: &Plan) -> Vec<SettingChange> {
@@ -26,16 +29,32 @@ pub(super) fn compare(plan: &Plan) -> Vec<SettingChange> {
             before: before.release.name.into(),
             after: after.release.name.into(),
             place: None,
+            is_modelled: true,
+        });
+    } else if before
+        .config_maps
+        .has_another_version_than(&after.config_maps)
+        && let Some((old, _)) = &before.config_maps.version
+        && let Some((new, place)) = &after.config_maps.version
+    {
+        // Patch releases are planned alike, and so is any version when a flag chooses the release.
+        changes.push(SettingChange {
+            config_map: "Knative".into(),
+            key: "version".into(),
+            before: old.into(),
+            after: new.into(),
+            place: Some(place.clone()),
+            is_modelled: false,
         });
     }
     for (name, key) in before.config_maps.changed_keys(&after.config_maps) {
-        let old = before.config_maps.get(name);
-        let new = after.config_maps.get(name);
+        let written = after.config_maps.get(&name);
         changes.push(SettingChange {
-            config_map: name.into(),
-            before: old.map(|map| &map.data[key.as_str()]).into(),
-            after: new.map(|map| &map.data[key.as_str()]).into(),
-            place: new.map(|map| map.origin.key(&FieldPath::of(&[&key]))),
+            before: before.config_maps.value(&name, &key),
+            after: after.config_maps.value(&name, &key),
+            place: written.map(|map| map.origin.key(&FieldPath::of(&[&key]))),
+            is_modelled: is_modelled(&name),
+            config_map: name,
             key,
         });
     }

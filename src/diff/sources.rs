@@ -98,7 +98,7 @@ fn hide_new_revision(changes: &mut Vec<Change>) {
 
 /// A source may change without its manifest doing so, when an apply picks up a default that has moved.
 fn is_edited(plan: &Plan, root: &Key) -> bool {
-    if !root.kind.is_source() {
+    if !root.kind.is_source() || plan.unedited.contains(root) {
         return false;
     }
     let before = last_applied(&plan.before, root);

@@ -48,11 +48,14 @@ fn deployment_drift(plan: &Plan, sections: &[Section]) -> Option<Diagnostic> {
 
 fn assumed_settings(plan: &Plan) -> Diagnostic {
     let release = plan.settings.release.name;
-    let message =
+    let mut message =
         format!("no settings were found, so the defaults of Knative {release} are assumed");
     let mut help = String::from("pass your cluster's `config-*` ConfigMaps with --config");
+    if plan.settings.is_inferred {
+        message += ", with the ingress class and the domain that the dump shows";
+    }
     if plan.baseline == Baseline::Live {
-        help += "; without them, a changed domain, ingress class or queue-proxy may be no change at all";
+        help += "; without them, a change to the queue-proxy, to TLS or to the form of a host may be no change at all";
     }
     Diagnostic::note(Code::AssumedSettings, message).help(help)
 }

@@ -1,7 +1,8 @@
 //! What `kubectl apply` sends for a custom resource: a merge in which lists are replaced whole.
 
-use super::{LAST_APPLIED, Object, managed_fields};
-use crate::value::{Value, go_json};
+use super::managed_fields::{self, Ownership};
+use super::object::{LAST_APPLIED, Object};
+use crate::value::{NULL, Value, go_json};
 
 /// The API server sets these. An export has them, and applying it does not bring them along.
 const SERVER_SET: [&str; 8] = [
@@ -15,162 +16,205 @@ const SERVER_SET: [&str; 8] = [
     "uid",
 ];
 
+/// How the user says that manifests are applied.
 #[derive(Clone, Debug, Default)]
 pub struct Method {
     pub server_side: bool,
-    /// Whose entry in `managedFields` is the last apply. By default, the only one that applied.
+    /// Whose entry in `managedFields` is the last apply. By default, the manager that applied the manifest.
     pub field_manager: Option<String>,
 }
 
-pub struct Applied {
+/// A server-side apply.
+pub(crate) struct ServerSide<'a> {
+    pub manager: &'a str,
+    /// The beginnings of the names of the managers whose fields this one makes its own.
+    pub taken_over: &'static [&'static str],
+    /// Whether the record of a client-side apply is removed. Otherwise it is kept up to date.
+    pub drops_last_applied: bool,
+}
+
+pub(crate) struct Applied {
     /// What reaches admission.
     pub object: Object,
     /// Whether the live object said what the last apply had set. If not, no field was seen to be removed.
     pub had_record: bool,
-    /// Whether the manifest is the one that was last applied, if the live object says.
+    /// Whether the manifest is the one that was last applied. None if the live object does not say.
     pub is_repeat: Option<bool>,
 }
 
-pub fn apply(manifest: &Object, live: Option<&Object>, method: &Method) -> Applied {
-    let mut wanted = manifest.clone();
-    wanted.remove("status");
-    SERVER_SET
-        .iter()
-        .for_each(|field| wanted.set_metadata(field, Value::Null));
-    if wanted.annotations().contains(LAST_APPLIED) {
-        wanted.set_annotation(LAST_APPLIED, Value::Null);
+pub(crate) fn client_side(manifest: &Object, live: Option<&Object>) -> Applied {
+    // kubectl drops a null label before the API server can read it as an empty one.
+    let wanted = sent(manifest, &["annotations"]);
+    let last_applied = live.and_then(last_applied);
+    let mut object = live.unwrap_or(&wanted).clone();
+    if live.is_some() {
+        remove_dropped(
+            &mut object,
+            last_applied.as_ref().unwrap_or(&NULL),
+            &wanted,
+            &NULL,
+        );
+        merge(&mut object, &wanted);
     }
-    // A null annotation is an empty one. So is a null label, unless kubectl gets to it first.
-    for field in if method.server_side {
-        &["annotations", "labels"][..]
-    } else {
-        &["annotations"]
-    } {
-        if wanted["metadata"][*field]
-            .map()
-            .iter()
-            .any(|(_, value)| !value.exists())
-        {
-            let values = wanted.entry("metadata").entry(field).map_mut().values_mut();
-            values
-                .filter(|value| !value.exists())
-                .for_each(|value| *value = "".into());
-        }
+    record_last_applied(&mut object, &wanted);
+    // Neither a create nor a merge patch passes a null on, so an unknown field that is null goes unnoticed.
+    if live != Some(&object) {
+        remove_nulls(&mut object);
     }
-    // kubectl records an empty map here, so that dropping every annotation does not delete those of others.
-    // A server-side apply has no such guard: the whole map goes, with what the webhook wrote in it.
-    let annotations_are_dropped = method.server_side && !wanted["metadata"]["annotations"].exists();
-    wanted
-        .entry("metadata")
-        .set_if_absent("annotations", Value::EMPTY_MAP);
+    Applied {
+        object,
+        had_record: last_applied.is_some(),
+        is_repeat: last_applied.map(|last| is_same_manifest(&last, &wanted)),
+    }
+}
 
-    let last_applied = live.and_then(|live| {
-        serde_json::from_str::<Value>(live.annotations()[LAST_APPLIED].as_str()?).ok()
-    });
-    let owned = live
-        .filter(|_| method.server_side)
-        .map(|live| managed_fields::ownership(live, method))
-        .unwrap_or_default();
+pub(crate) fn server_side(manifest: &Object, live: Option<&Object>, how: &ServerSide) -> Applied {
+    let wanted = sent(manifest, &["annotations", "labels"]);
+    let last_applied = live.and_then(last_applied);
+    let owned = match live {
+        Some(live) => managed_fields::ownership(live, how.manager, how.taken_over),
+        None => Ownership::default(),
+    };
     let previous = owned.ours.as_ref().or(last_applied.as_ref());
 
     let mut object = live.unwrap_or(&wanted).clone();
     if live.is_some() {
-        if let Some(previous) = previous {
-            remove_dropped(&mut object, previous, &wanted, &owned.others);
-        }
-        let are_ours = |fields: &Value| fields["metadata"]["annotations"].exists();
-        if annotations_are_dropped
-            && owned.ours.as_ref().is_some_and(are_ours)
-            && !are_ours(&owned.others)
+        remove_dropped(
+            &mut object,
+            previous.unwrap_or(&NULL),
+            &wanted,
+            &owned.others,
+        );
+        // When the last owned annotation goes, the whole map goes, with what the webhook wrote in it.
+        let has_annotations = |fields: &Value| fields["metadata"]["annotations"].exists();
+        if !has_annotations(manifest)
+            && owned.ours.as_ref().is_some_and(has_annotations)
+            && !has_annotations(&owned.others)
         {
             object.set_metadata("annotations", Value::Null);
         }
         merge(&mut object, &wanted);
     }
-    if !method.server_side || last_applied.is_some() {
-        let record = go_json(&wanted.body) + "\n";
-        if object["metadata"]["annotations"].is_map() {
-            object.set_annotation(LAST_APPLIED, record);
-        }
+    if last_applied.is_some() && how.drops_last_applied {
+        object.set_annotation(LAST_APPLIED, Value::Null);
+    } else if last_applied.is_some() {
+        record_last_applied(&mut object, &wanted);
     }
-    if method.server_side {
-        managed_fields::record(&mut object, &wanted, owned.manager.as_deref());
-    }
-    let written = |value: &Value| {
-        [
-            &value["spec"],
-            &value["metadata"]["labels"],
-            &value["metadata"]["annotations"],
-        ]
-        .map(Value::clone)
-    };
-    let is_repeat = last_applied
-        .as_ref()
-        .map(|last| written(last) == written(&wanted));
-    // Neither a create nor a merge patch passes a null on, so an unknown field that is null goes unnoticed.
-    if !method.server_side && live != Some(&object) {
-        remove_nulls(&mut object);
-    }
+    managed_fields::record(&mut object, &wanted, how.manager, how.taken_over);
     Applied {
         object,
         had_record: previous.is_some(),
-        is_repeat,
+        is_repeat: last_applied.map(|last| is_same_manifest(&last, &wanted)),
     }
+}
+
+/// `kubectl replace`, after which nothing of the live object is left but what the API server keeps for itself.
+pub(crate) fn replace(manifest: &Object, live: &Object) -> Applied {
+    let mut object = sent(manifest, &["annotations", "labels"]);
+    for field in SERVER_SET {
+        object.set_metadata(field, &live["metadata"][field]);
+    }
+    object.set("status", live.status());
+    Applied {
+        object,
+        had_record: true,
+        is_repeat: Some(false),
+    }
+}
+
+/// The manifest as it is sent. In the maps of `metadata` that `null_is_empty` lists, a null becomes an empty string.
+fn sent(manifest: &Object, null_is_empty: &[&str]) -> Object {
+    let mut sent = manifest.clone();
+    sent.remove("status");
+    for field in SERVER_SET {
+        sent.set_metadata(field, Value::Null);
+    }
+    if sent.annotations().contains(LAST_APPLIED) {
+        sent.set_annotation(LAST_APPLIED, Value::Null);
+    }
+    for &field in null_is_empty {
+        if sent["metadata"][field]
+            .map()
+            .iter()
+            .all(|(_, value)| value.exists())
+        {
+            continue;
+        }
+        for value in sent.entry("metadata").entry(field).map_mut().values_mut() {
+            if !value.exists() {
+                *value = "".into();
+            }
+        }
+    }
+    // kubectl records an empty map here, so that dropping every annotation does not delete those of others.
+    sent.entry("metadata")
+        .set_if_absent("annotations", Value::EMPTY_MAP);
+    sent
+}
+
+fn last_applied(live: &Object) -> Option<Value> {
+    serde_json::from_str(live.annotations()[LAST_APPLIED].as_str()?).ok()
+}
+
+fn record_last_applied(object: &mut Object, wanted: &Object) {
+    // Annotations of the wrong type are left for admission to report.
+    if object["metadata"]["annotations"].is_map() {
+        object.set_annotation(LAST_APPLIED, go_json(&wanted.body) + "\n");
+    }
+}
+
+fn is_same_manifest(a: &Value, b: &Value) -> bool {
+    a["spec"] == b["spec"]
+        && a["metadata"]["labels"] == b["metadata"]["labels"]
+        && a["metadata"]["annotations"] == b["metadata"]["annotations"]
 }
 
 /// Copies only the parts that have a null, since the rest is shared with the manifest and the live object.
 pub fn remove_nulls(value: &mut Value) {
-    fn has_null(value: &Value) -> bool {
-        value
-            .map()
-            .iter()
-            .any(|(_, inner)| !inner.exists() || has_null(inner))
-            || value.items().iter().any(has_null)
-    }
     if !has_null(value) {
         return;
     }
-    if value.is_map() {
-        *value = Value::Map(
-            value
-                .map()
-                .iter()
-                .filter(|(_, inner)| inner.exists())
-                .map(|(key, inner)| (key.clone(), inner.clone()))
-                .collect(),
-        );
-        value.map_mut().values_mut().for_each(remove_nulls);
-    } else {
-        value.items_mut().iter_mut().for_each(remove_nulls);
+    if let Value::Map(map) = value {
+        *map = map.without(|key| !map[key].exists());
+        for inner in map.values_mut() {
+            remove_nulls(inner);
+        }
     }
+    for item in value.items_mut() {
+        remove_nulls(item);
+    }
+}
+
+/// Whether a field of some map inside the value is null.
+fn has_null(value: &Value) -> bool {
+    let mut fields = value.map().iter();
+    fields.any(|(_, inner)| !inner.exists() || has_null(inner))
+        || value.items().iter().any(has_null)
 }
 
 /// Removes what the last apply set and this one does not, except what `others` manage too.
 fn remove_dropped(live: &mut Value, previous: &Value, wanted: &Value, others: &Value) {
     for (key, before) in previous.map().iter() {
-        let (key, now) = (key.as_str(), &wanted[key.as_str()]);
+        let key = key.as_str();
         if SERVER_SET.contains(&key) || key == "status" || !live.map().contains(key) {
             continue;
         }
-        if !now.exists() && !others[key].exists() {
+        if !wanted[key].exists() && !others[key].exists() {
             live.remove(key);
         } else if before.is_map() && live[key].is_map() {
-            remove_dropped(live.entry(key), before, now, &others[key]);
+            remove_dropped(live.entry(key), before, &wanted[key], &others[key]);
         }
     }
 }
 
-/// A JSON merge patch (RFC 7386).
+/// Applies a JSON merge patch (RFC 7386) that is a map.
 fn merge(live: &mut Value, patch: &Value) {
-    if !patch.is_map() {
-        return live.clone_from(patch);
-    }
-    live.map_mut();
+    let live = live.map_mut();
     for (key, value) in patch.map().iter() {
         if value.is_map() {
-            merge(live.entry(key), value)
+            merge(live.entry(key), value);
         } else {
-            live.set(key, value)
+            live.set(key, value);
         }
     }
 }

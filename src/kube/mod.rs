@@ -2,7 +2,7 @@
 
 pub mod apply;
 pub mod defaults;
-mod delivery;
+pub(crate) mod delivery;
 pub mod duration;
 pub mod go;
 pub mod image;
@@ -13,11 +13,10 @@ pub mod names;
 mod object;
 pub mod quantity;
 pub mod schema;
+pub(crate) mod tracking;
 pub mod validation;
 
 pub use delivery::{Delivery, Tool};
 pub use kind::Kind;
 pub use manifest::Manifest;
-pub use object::{Key, Object};
-
-pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub use object::{Key, LAST_APPLIED, Object};

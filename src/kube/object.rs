@@ -7,6 +7,9 @@ use super::Kind;
 use crate::diagnostic::Subject;
 use crate::value::{Map, Text, Value, object, omit_empty};
 
+/// The annotation in which a client-side apply keeps the manifest that it sent.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
     pub kind: Kind,

@@ -1,9 +1,11 @@
 //! Warnings about legal manifests that do not do what was meant. A plain, correct manifest gets none.
 
 mod annotations;
+mod out_of_sync;
 mod quantities;
 mod references;
 
+pub(crate) use out_of_sync::out_of_sync;
 pub use references::Neighbours;
 
 use crate::api::keys::{self, autoscaling};

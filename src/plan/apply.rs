@@ -1,120 +1,252 @@
-//! One manifest on its way into the cluster: what kubectl sends, and what admission makes of it.
+//! One manifest on its way into the cluster: what is sent, and what admission makes of it.
 
-use crate::admission::{Moment, admit_manifest, decode_status, set_defaults};
+use super::delivery::{self, Hold, Strategy};
+use super::request::Baseline;
+use crate::admission::{Moment, admit_manifest, decode_status, records_users, set_defaults};
 use crate::api::keys;
 use crate::api::schema::shape_of;
 use crate::diagnostic::{Code, Diagnostic, Findings};
 use crate::kube::apply::{self, Applied, Method};
 use crate::kube::quantity::semantically_equal;
-use crate::kube::{Key, Manifest, Object, schema};
-use crate::lint::{Neighbours, lint};
+use crate::kube::{Delivery, Key, LAST_APPLIED, Manifest, Object, schema, tracking};
+use crate::lint::{Neighbours, lint, out_of_sync};
 use crate::settings::Settings;
-use crate::value::{FieldPath, Value, object};
+use crate::value::{FieldPath, Value};
 
 /// etcd's limit on one request.
 const LARGEST_OBJECT: usize = 1536 << 10;
 
-/// Returns what the cluster would store, which is nothing if it refuses the manifest, and all that was found.
-pub(super) fn apply(
-    key: &Key,
-    manifest: &Manifest,
-    live: Option<&Object>,
-    neighbours: &Neighbours,
-    method: &Method,
-    settings: &Settings,
-) -> (Option<Object>, Vec<Diagnostic>) {
-    let written = as_written(key, manifest);
-    let applied = apply::apply(&written, live, method);
-    let (object, mut findings) = match live {
-        Some(live) => update(&written, &applied, live, settings),
-        None => create(&written, applied.object, settings),
-    };
-    decode_status(&written, &mut findings);
-    if object.json_size() > LARGEST_OBJECT {
-        let message = format!("the {key} is larger than the 1.5 MiB that a cluster stores");
-        findings.error(
-            Code::TooLarge,
-            FieldPath::default(),
-            message,
-            "move the large values to a ConfigMap or a volume",
-        );
-    }
-    let is_refused = findings.has_errors();
-    let mut findings = with_lints(findings, &written, neighbours, settings);
-    if is_refused && is_for_cloud_run(&written) {
-        let message = "this looks like a Cloud Run file; Cloud Run shares Knative's API, and has rules of its own";
-        let help = "knplan gives the verdict of Knative Serving. If the file is only for Cloud Run, leave it out";
-        findings.push(Diagnostic::note(Code::CloudRun, message).help(help));
-    }
-    (Some(object).filter(|_| !is_refused), findings)
+const CLOUD_RUN_PREFIXES: [&str; 2] = ["run.googleapis.com/", "cloud.googleapis.com/"];
+
+/// What the cluster does with a manifest.
+pub(super) enum Write {
+    /// The manifest is refused, or is not applied.
+    Nothing,
+    Store(Object),
+    /// The live object is deleted, and this one is created.
+    Recreate(Object),
 }
 
-fn create(written: &Object, mut object: Object, settings: &Settings) -> (Object, Findings) {
-    let findings = admit_manifest(&mut object, None, settings);
-    keep_identity(&mut object, written);
-    (object, findings)
+pub(super) struct Attempt {
+    pub write: Write,
+    /// These have no place yet.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
-fn update(
-    written: &Object,
-    applied: &Applied,
-    live: &Object,
-    settings: &Settings,
-) -> (Object, Findings) {
-    let mut object = applied.object.clone();
-    // kubectl sends nothing if nothing differs.
-    if object == *live {
-        return (object, Findings::default());
-    }
-    let mut findings = admit_manifest(&mut object, Some(live), settings);
-    let frozen = findings
-        .0
-        .iter()
-        .find(|found| found.code == Code::Immutable)
-        .cloned();
-    if let Some(frozen) = frozen.as_ref().filter(|_| {
-        applied
-            .is_repeat
-            .unwrap_or_else(|| equals_once_defaulted(&applied.object, live, settings))
-    }) {
-        return (live.clone(), Findings(vec![skipped(&live.key, frozen)]));
-    }
-    if let Some(frozen) = frozen.filter(is_about_the_spec) {
-        // The defaults that were dropped break other rules too. Only what a new name would not mend is worth telling.
-        findings = admit_manifest(&mut applied.object.clone(), None, settings);
-        findings.0.push(frozen);
-    }
-    if !applied.had_record && !has_only_what_is_written(written, live, settings) {
-        let message = format!(
-            "the live {} has no record of its last apply, so a field that was removed from the manifest is not seen",
-            live.key
-        );
-        let help = "if it was applied server-side, pass --server-side and make the dump with --show-managed-fields";
-        findings.warning(Code::NoApplyRecord, FieldPath::default(), message, help);
-    }
-    (object, findings)
+/// An object as admission leaves it. It is refused if there is an error among the diagnostics.
+struct Admitted {
+    object: Object,
+    diagnostics: Findings,
+    is_recreated: bool,
 }
 
-fn is_about_the_spec(found: &Diagnostic) -> bool {
-    found
-        .path
-        .as_ref()
-        .is_some_and(|path| path.after(&["spec"]).is_some())
+impl Admitted {
+    fn new(object: Object, diagnostics: Vec<Diagnostic>) -> Self {
+        Self {
+            object,
+            diagnostics: Findings(diagnostics),
+            is_recreated: false,
+        }
+    }
 }
 
-fn skipped(key: &Key, refusal: &Diagnostic) -> Diagnostic {
-    let message = format!(
-        "the {key} has not changed, yet Knative would refuse it if it were applied again; knplan takes it to be skipped"
-    );
-    let for_defaults = "an apply drops the defaults inside lists. Spell out each container's `name`, `readinessProbe` and `resources` as the cluster has them";
-    let help = refusal
-        .help
-        .as_deref()
-        .filter(|_| !is_about_the_spec(refusal))
-        .unwrap_or(for_defaults);
-    Diagnostic::warning(Code::FrozenReapply, message)
-        .on(refusal.path.clone().unwrap_or_default())
-        .help(help)
+/// What every manifest of a plan is applied under.
+pub(super) struct Applier<'a> {
+    pub settings: &'a Settings,
+    pub neighbours: Neighbours,
+    pub method: &'a Method,
+    pub baseline: Baseline,
+}
+
+impl Applier<'_> {
+    pub fn apply(&self, key: &Key, manifest: &Manifest, live: Option<&Object>) -> Attempt {
+        let delivery = manifest.delivery.as_deref();
+        let is_dump = self.baseline == Baseline::Live;
+        let mut written = as_written(key, manifest);
+        if let Some(live) = live {
+            tracking::copy_tracking(live, &mut written, delivery, is_dump);
+        }
+        let mut attempt = self.attempt(&written, live, delivery);
+
+        // With nothing to compare with, the question is what a manifest makes, and not when.
+        if self.baseline != Baseline::Nothing
+            && let Some(delivery) = delivery
+            && let Some(hold) = Hold::find(delivery, &written, live, is_dump)
+        {
+            let would_change = changes_anything(&attempt.write, live);
+            attempt.write = Write::Nothing;
+            // A suspension ends, and the cluster's verdict is then as it is now.
+            if !matches!(hold, Hold::Suspended) {
+                attempt.diagnostics.clear();
+            }
+            if would_change {
+                attempt.diagnostics.push(hold.note(key, delivery));
+            }
+        }
+        attempt
+    }
+
+    fn attempt(
+        &self,
+        written: &Object,
+        live: Option<&Object>,
+        delivery: Option<&Delivery>,
+    ) -> Attempt {
+        let Admitted {
+            object,
+            mut diagnostics,
+            is_recreated,
+        } = self.admit(written, live, delivery);
+        decode_status(written, &mut diagnostics);
+        if object.json_size() > LARGEST_OBJECT {
+            let message = format!(
+                "the {} is larger than the 1.5 MiB that a cluster stores",
+                object.key
+            );
+            let help = "move the large values to a ConfigMap or a volume";
+            diagnostics.error(Code::TooLarge, FieldPath::default(), message, help);
+        }
+        let is_refused = diagnostics.has_errors();
+
+        let mut warnings = Findings::default();
+        lint(written, &self.neighbours, self.settings, &mut warnings);
+        if !is_refused && let Some(delivery) = delivery {
+            out_of_sync(written, &object, delivery, &mut warnings);
+        }
+        let mut diagnostics = diagnostics.0;
+        // A field that is refused needs no warning too.
+        let mut warnings = warnings.0;
+        warnings.retain(|warning| !has_error_on(&diagnostics, warning.path.as_ref()));
+        diagnostics.extend(warnings);
+        if is_refused && is_for_cloud_run(written) {
+            diagnostics.push(cloud_run_note());
+        }
+
+        let write = match (is_refused, is_recreated) {
+            (true, _) => Write::Nothing,
+            (false, true) => Write::Recreate(object),
+            (false, false) => Write::Store(object),
+        };
+        Attempt { write, diagnostics }
+    }
+
+    fn admit(
+        &self,
+        written: &Object,
+        live: Option<&Object>,
+        delivery: Option<&Delivery>,
+    ) -> Admitted {
+        let strategy = delivery::strategy(written, live, delivery, self.method);
+        let send = |live| match &strategy {
+            Strategy::ServerSide(how) => apply::server_side(written, live, how),
+            _ => apply::client_side(written, live),
+        };
+        let Some(live) = live else {
+            return self.create(written, send(None));
+        };
+        let recreate = || Admitted {
+            is_recreated: true,
+            ..self.create(written, send(None))
+        };
+
+        let applied = send(Some(live));
+        match strategy {
+            // Argo CD compares as if it were going to apply, and leaves alone what is in sync.
+            Strategy::Replace | Strategy::Recreate if self.is_repeat(&applied, live) => {
+                Admitted::new(live.clone(), Vec::new())
+            }
+            Strategy::Replace => self.replace(written, live),
+            Strategy::Recreate => recreate(),
+            Strategy::ClientSide | Strategy::ServerSide(_) => {
+                let mut admitted = self.update(written, applied, live);
+                if delivery.is_some_and(|delivery| delivery::is_forced(delivery, written, live)) {
+                    if admitted.diagnostics.0.iter().any(triggers_force) {
+                        return recreate();
+                    }
+                    explain_idle_force(&mut admitted.diagnostics.0);
+                }
+                admitted
+            }
+        }
+    }
+
+    fn create(&self, written: &Object, applied: Applied) -> Admitted {
+        let mut object = applied.object;
+        let diagnostics = admit_manifest(&mut object, None, self.settings);
+        keep_identity(&mut object, written);
+        Admitted::new(object, diagnostics.0)
+    }
+
+    fn replace(&self, written: &Object, live: &Object) -> Admitted {
+        // A predicted object names no creator, but in a cluster it has one.
+        if records_users(live) && !written.annotations().contains(keys::CREATOR) {
+            let message = format!(
+                "with `Replace=true`, Argo CD would remove `{}` from the {}, and Knative refuses that",
+                keys::CREATOR,
+                live.key
+            );
+            let help = "remove the sync option. With `Force=true` beside it, Argo CD deletes the object and makes it again";
+            let error = Diagnostic::error(Code::Immutable, message).help(help);
+            return Admitted::new(live.clone(), vec![error]);
+        }
+        self.update(written, apply::replace(written, live), live)
+    }
+
+    fn update(&self, written: &Object, applied: Applied, live: &Object) -> Admitted {
+        let mut object = applied.object.clone();
+        // kubectl sends nothing if nothing differs.
+        if object == *live {
+            return Admitted::new(object, Vec::new());
+        }
+        let mut diagnostics = admit_manifest(&mut object, Some(live), self.settings).0;
+        let immutable = diagnostics
+            .iter()
+            .find(|diagnostic| diagnostic.code == Code::Immutable);
+        if let Some(refusal) = immutable.cloned() {
+            if self.is_repeat(&applied, live) {
+                return Admitted::new(live.clone(), vec![frozen_reapply(&live.key, &refusal)]);
+            }
+            if is_about_the_spec(&refusal) {
+                // The defaults that were dropped break other rules too. Only what a new name would not mend is told.
+                diagnostics = admit_manifest(&mut applied.object.clone(), None, self.settings).0;
+                diagnostics.push(refusal);
+            }
+        }
+        if !applied.had_record && !self.has_only_what_is_written(live, written) {
+            diagnostics.push(no_apply_record(&live.key));
+        }
+        Admitted::new(object, diagnostics)
+    }
+
+    /// Whether the manifest is the one that made the live object. Without a record, the two are compared.
+    fn is_repeat(&self, applied: &Applied, live: &Object) -> bool {
+        if let Some(is_repeat) = applied.is_repeat {
+            return is_repeat;
+        }
+        have_the_same_content(&self.defaulted(&applied.object), &self.defaulted(live))
+    }
+
+    /// The object with the defaults that a controller would fill in.
+    fn defaulted(&self, object: &Object) -> Object {
+        let shape = shape_of(object.key.kind);
+        let mut defaulted = Object {
+            key: object.key.clone(),
+            body: schema::decode(object, shape, &mut Findings::default()),
+        };
+        set_defaults(&mut defaulted, Moment::Reconcile, self.settings);
+        defaulted
+    }
+
+    /// If the live object has nothing but the manifest's fields and their defaults, no record is needed.
+    fn has_only_what_is_written(&self, live: &Object, written: &Object) -> bool {
+        let mut fresh = written.clone();
+        set_defaults(&mut fresh, Moment::Create, self.settings);
+        let covers_metadata =
+            |field: &str| has_fields_of(&fresh["metadata"][field], &live["metadata"][field]);
+        covers_metadata("annotations")
+            && covers_metadata("labels")
+            && has_fields_of(fresh.spec(), live.spec())
+    }
 }
 
 /// The manifest with its namespace. A name or metadata of the wrong type is left for admission to report.
@@ -129,51 +261,85 @@ fn as_written(key: &Key, manifest: &Manifest) -> Object {
     written
 }
 
-fn with_lints(
-    findings: Findings,
-    written: &Object,
-    neighbours: &Neighbours,
-    settings: &Settings,
-) -> Vec<Diagnostic> {
-    let (mut all, mut lints) = (findings.0, Findings::default());
-    lint(written, neighbours, settings, &mut lints);
-    lints.0.retain(|warning| {
-        all.iter()
-            .all(|found| !found.is_error() || found.path != warning.path)
-    });
-    all.append(&mut lints.0);
-    all
-}
-
-/// The object with the defaults that it would get if it were new.
-fn defaulted(object: &Object, settings: &Settings) -> Object {
-    let mut object = Object {
-        key: object.key.clone(),
-        body: schema::decode(object, shape_of(object.key.kind), &mut Findings::default()),
-    };
-    set_defaults(&mut object, Moment::Reconcile, settings);
-    object
-}
-
-fn equals_once_defaulted(applied: &Object, live: &Object, settings: &Settings) -> bool {
-    let (applied, live) = (defaulted(applied, settings), defaulted(live, settings));
-    semantically_equal(applied.spec(), live.spec())
-        && applied.labels() == live.labels()
-        && applied.annotations() == live.annotations()
-}
-
-/// If the live object has nothing but the manifest's fields and their defaults, no record is needed.
-fn has_only_what_is_written(written: &Object, live: &Object, settings: &Settings) -> bool {
-    let mut fresh = written.clone();
-    set_defaults(&mut fresh, Moment::Create, settings);
-    fn covers(ours: &Value, theirs: &Value) -> bool {
-        let mut set = theirs.map().iter().filter(|(key, value)| {
-            !value.is_empty() && !matches!(key.as_str(), keys::CREATOR | keys::LAST_MODIFIER)
-        });
-        set.all(|(key, value)| ours[key.as_str()].exists() && covers(&ours[key.as_str()], value))
+fn changes_anything(write: &Write, live: Option<&Object>) -> bool {
+    match (write, live) {
+        (Write::Store(object), Some(live)) => !have_the_same_content(object, live),
+        _ => true,
     }
-    let parts = |object: &Object| object! { annotations: object.annotations(), labels: object.labels(), spec: object.spec() };
-    covers(&parts(&fresh), &parts(live))
+}
+
+/// Compares what a user can write, without the record of how it was applied.
+fn have_the_same_content(a: &Object, b: &Object) -> bool {
+    let annotations = |object: &Object| object.annotations().without(|key| key == LAST_APPLIED);
+    semantically_equal(a.spec(), b.spec())
+        && a.labels() == b.labels()
+        && annotations(a) == annotations(b)
+}
+
+/// Whether `ours` has every field that a user may have set in `theirs`, whatever its value.
+fn has_fields_of(ours: &Value, theirs: &Value) -> bool {
+    for (key, value) in theirs.map().iter() {
+        let key = key.as_str();
+        if value.is_empty() || matches!(key, keys::CREATOR | keys::LAST_MODIFIER) {
+            continue;
+        }
+        if !ours[key].exists() || !has_fields_of(&ours[key], value) {
+            return false;
+        }
+    }
+    true
+}
+
+fn has_error_on(diagnostics: &[Diagnostic], path: Option<&FieldPath>) -> bool {
+    let mut errors = diagnostics
+        .iter()
+        .filter(|diagnostic| diagnostic.is_error());
+    errors.any(|error| error.path.as_ref() == path)
+}
+
+fn is_about_the_spec(diagnostic: &Diagnostic) -> bool {
+    diagnostic
+        .path
+        .as_ref()
+        .is_some_and(|path| path.after(&["spec"]).is_some())
+}
+
+/// Flux looks for the words "is immutable" in a webhook's refusal. Knative has those for its annotations only.
+fn triggers_force(diagnostic: &Diagnostic) -> bool {
+    diagnostic.code == Code::Immutable && !is_about_the_spec(diagnostic)
+}
+
+fn explain_idle_force(diagnostics: &mut [Diagnostic]) {
+    for diagnostic in diagnostics {
+        if diagnostic.code == Code::Immutable
+            && let Some(help) = &mut diagnostic.help
+        {
+            *help += "\nFlux's `force` does not help: it does not recognise this refusal as one of an immutable field";
+        }
+    }
+}
+
+fn frozen_reapply(key: &Key, refusal: &Diagnostic) -> Diagnostic {
+    let message = format!(
+        "the {key} has not changed, yet Knative would refuse it if it were applied again; knplan takes it to be skipped"
+    );
+    let help = match &refusal.help {
+        Some(help) if !is_about_the_spec(refusal) => help,
+        _ => {
+            "an apply drops the defaults inside lists. Spell out each container's `name`, `readinessProbe` and `resources` as the cluster has them"
+        }
+    };
+    Diagnostic::warning(Code::FrozenReapply, message)
+        .on(refusal.path.clone().unwrap_or_default())
+        .help(help)
+}
+
+fn no_apply_record(key: &Key) -> Diagnostic {
+    let message = format!(
+        "the live {key} has no record of its last apply, so a field that was removed from the manifest is not seen"
+    );
+    Diagnostic::warning(Code::NoApplyRecord, message)
+        .help("if it was applied server-side, make the dump with --show-managed-fields")
 }
 
 /// An export says who it was in its cluster. With that, its children come out as they were there.
@@ -183,29 +349,35 @@ fn keep_identity(object: &mut Object, written: &Object) {
     }
     object.set_metadata("uid", written.uid());
     object.set_metadata("generation", written["metadata"]["generation"].as_int());
-    for resolved in ["containerStatuses", "initContainerStatuses"]
-        .into_iter()
-        .filter(|field| written.status()[*field].exists())
-    {
-        object
-            .entry("status")
-            .set(resolved, &written.status()[resolved]);
+    for field in ["containerStatuses", "initContainerStatuses"] {
+        let digests = &written.status()[field];
+        if digests.exists() {
+            object.entry("status").set(field, digests);
+        }
     }
 }
 
 fn is_for_cloud_run(written: &Object) -> bool {
-    let keys = [
+    let is_googles = |key: &str| {
+        CLOUD_RUN_PREFIXES
+            .iter()
+            .any(|prefix| key.starts_with(prefix))
+    };
+    for metadata in [
         &written["metadata"],
         &written.spec()["template"]["metadata"],
-    ]
-    .into_iter()
-    .flat_map(|metadata| {
-        metadata["annotations"]
-            .map()
-            .keys()
-            .chain(metadata["labels"].map().keys())
-    });
-    keys.into_iter().any(|key| {
-        key.starts_with("run.googleapis.com/") || key.starts_with("cloud.googleapis.com/")
-    })
+    ] {
+        for field in ["annotations", "labels"] {
+            if metadata[field].map().keys().any(|key| is_googles(key)) {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+fn cloud_run_note() -> Diagnostic {
+    let message = "this looks like a Cloud Run file; Cloud Run shares Knative's API, and has rules of its own";
+    let help = "knplan gives the verdict of Knative Serving. If the file is only for Cloud Run, leave it out";
+    Diagnostic::note(Code::CloudRun, message).help(help)
 }

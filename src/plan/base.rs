@@ -1,166 +1,112 @@
 //! Planning against earlier manifests. Their own plan, on an empty cluster, stands in for live state.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::{Baseline, Live, Plan, Request, run, sources, stop_if_unreadable};
-use crate::api::names;
+use super::live::Live;
+use super::request::{Baseline, Request};
+use super::result::Plan;
+use super::run::{run, unless_stopped};
+use super::{numbering, pruning, sources};
 use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
-use crate::kube::{Key, Kind, Manifest};
-use crate::value::{FieldPath, Value};
+use crate::kube::{Key, Kind};
 
 /// Nothing that is wrong with `base` stops this.
 pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<Diagnostic>> {
-    let [then, now] = [&base, &head].map(|side| sources::collect(&side.manifests, &mut Vec::new()));
-    number_revisions(&then, &now, &mut base, &mut head.diagnostics);
+    let base_sources = sources::collect(&base.manifests, &mut Vec::new());
+    let head_sources = sources::collect(&head.manifests, &mut Vec::new());
+    let generations = numbering::generations(&base_sources, &head_sources, &mut head.diagnostics);
+    base.options.first_generations.extend(generations);
+    let kept = pruning::kept_context(&base.manifests, &head.manifests, &mut head.diagnostics);
+    head.manifests.splice(..0, kept);
+
     let earlier = run(base, Live::default(), Baseline::Nothing);
+    let mut base_errors = earlier.diagnostics;
+    base_errors.retain(Diagnostic::is_error);
     let live = Live {
         cluster: earlier.after,
         config_maps: earlier.settings.config_maps,
         release: Some(earlier.settings.release),
+        manifests: earlier.sources,
     };
     let mut plan = run(head, live, Baseline::Predicted);
 
-    let is_unchanged = |found: &Diagnostic| {
-        source_of(found).is_none_or(|key| {
-            then.get(&key).map(|manifest| &manifest.body)
-                == now.get(&key).map(|manifest| &manifest.body)
-        })
-    };
-    let inherited: BTreeSet<_> = earlier
-        .diagnostics
-        .iter()
-        .filter(|found| found.is_error())
-        .map(identity)
-        .collect();
-    for found in plan.diagnostics.iter_mut().filter(|found| {
-        found.is_error() && inherited.contains(&identity(found)) && is_unchanged(found)
-    }) {
-        found.severity = Severity::Warning;
-        found.message += " (the base has this error too)";
+    let mut edited = BTreeSet::new();
+    for key in base_sources.keys().chain(head_sources.keys()) {
+        match (base_sources.get(key), head_sources.get(key)) {
+            (Some(then), Some(now)) if then.body == now.body => plan.unedited.insert(key.clone()),
+            _ => edited.insert(key),
+        };
     }
+    soften_inherited_errors(&mut plan.diagnostics, &base_errors, &edited);
     // Whether a pipeline applies an unchanged file again, and how, is not something that a commit decides.
+    let is_about_reapplying = |code| matches!(code, Code::FrozenReapply | Code::NoApplyRecord);
     plan.diagnostics
-        .retain(|found| !matches!(found.code, Code::FrozenReapply | Code::NoApplyRecord));
-    let has_new_source = now
-        .keys()
-        .any(|key| plan.before.get(key).is_none() && plan.after.get(key).is_some());
-    let is_refused =
-        |found: &Diagnostic| source_of(found).is_none_or(|key| plan.before.get(&key).is_none());
-    let mended = earlier
-        .diagnostics
-        .iter()
-        .filter(|found| found.is_error() && is_refused(found));
-    let remaining: BTreeSet<_> = plan.diagnostics.iter().map(identity).collect();
-    let mended: BTreeSet<_> = mended
-        .filter(|found| has_new_source && !remaining.contains(&identity(found)))
-        .filter_map(|found| Some(found.place.as_ref()?.file()))
-        .collect();
-    plan.diagnostics.extend(mended.into_iter().map(|file| {
-        Diagnostic::note(
-            Code::Skipped,
-            format!("the base has an error in {}, so what it held there shows as new", quote(file)),
-        )
-        .help("the cluster may still run an earlier version; compare with an earlier revision, or with --live")
-    }));
+        .retain(|diagnostic| !is_about_reapplying(diagnostic.code));
+    let notes = mended_files(&plan, &base_errors)
+        .into_iter()
+        .map(mended_note);
+    plan.diagnostics.extend(notes);
     diagnostic::sort(&mut plan.diagnostics);
-    stop_if_unreadable(plan)
+    unless_stopped(plan)
 }
 
-fn source_of(found: &Diagnostic) -> Option<Key> {
-    let subject = found.subject.as_ref()?;
-    Some(Key::new(
-        Kind::find(&subject.api_version, &subject.kind)?,
-        &subject.namespace,
-        subject.name.clone(),
-    ))
+/// An error that the base has too, in a source that the change leaves alone, is not the change's doing.
+fn soften_inherited_errors(
+    diagnostics: &mut [Diagnostic],
+    base_errors: &[Diagnostic],
+    edited: &BTreeSet<&Key>,
+) {
+    let inherited: BTreeSet<_> = base_errors.iter().map(identity).collect();
+    for diagnostic in diagnostics {
+        let is_edited = source_of(diagnostic).is_some_and(|key| edited.contains(&key));
+        if diagnostic.is_error() && !is_edited && inherited.contains(&identity(diagnostic)) {
+            diagnostic.severity = Severity::Warning;
+            diagnostic.message += " (the base has this error too)";
+        }
+    }
 }
 
-/// What makes two findings the same, though lines and files may have moved. One without a subject goes by its file's text.
-fn identity(found: &Diagnostic) -> (Code, String, String) {
-    let about = match (&found.subject, &found.place) {
+/// The files of the base that may have held a source that now shows as new, because an error kept it out.
+fn mended_files<'a>(plan: &Plan, base_errors: &'a [Diagnostic]) -> BTreeSet<&'a str> {
+    let mut files = BTreeSet::new();
+    let is_new = |key| plan.before.get(key).is_none() && plan.after.get(key).is_some();
+    if base_errors.is_empty() || !plan.sources.keys().any(is_new) {
+        return files;
+    }
+    let remaining: BTreeSet<_> = plan.diagnostics.iter().map(identity).collect();
+    for error in base_errors {
+        let was_kept_out = source_of(error).is_none_or(|key| plan.before.get(&key).is_none());
+        if was_kept_out
+            && !remaining.contains(&identity(error))
+            && let Some(place) = &error.place
+        {
+            files.insert(place.file());
+        }
+    }
+    files
+}
+
+fn mended_note(file: &str) -> Diagnostic {
+    let message = format!(
+        "the base has an error in {}, so what it held there shows as new",
+        quote(file)
+    );
+    let help = "the cluster may still run an earlier version; compare with an earlier revision, or with --live";
+    Diagnostic::note(Code::Skipped, message).help(help)
+}
+
+fn source_of(diagnostic: &Diagnostic) -> Option<Key> {
+    let subject = diagnostic.subject.as_ref()?;
+    let kind = Kind::find(&subject.api_version, &subject.kind)?;
+    Some(Key::new(kind, &subject.namespace, subject.name.clone()))
+}
+
+/// What makes two diagnostics the same, though lines and files may have moved.
+fn identity(diagnostic: &Diagnostic) -> (Code, String, String) {
+    let about = match (&diagnostic.subject, &diagnostic.place) {
         (Some(subject), _) => format!("{subject:?}"),
         (None, Some(place)) => place.fingerprint(),
         (None, None) => String::new(),
     };
-    (found.code, found.message.clone(), about)
-}
-
-/// Git does not know how many Revisions a Configuration has had, but the names that its traffic pins are a clue.
-fn number_revisions(
-    then: &BTreeMap<Key, Manifest>,
-    now: &BTreeMap<Key, Manifest>,
-    base: &mut Request,
-    notes: &mut Vec<Diagnostic>,
-) {
-    let (pinned_then, pinned_now) = (pins(then), pins(now));
-    for (key, earlier) in then
-        .iter()
-        .filter(|(key, _)| matches!(key.kind, Kind::KnativeService | Kind::Configuration))
-    {
-        let configuration = key.namesake(Kind::Configuration);
-        let highest = |pins: &Pins| {
-            pins.get(&configuration)
-                .map_or(0, |(generation, ..)| *generation)
-        };
-        let (highest_then, highest_now) = (highest(&pinned_then), highest(&pinned_now));
-        let template = |manifest: &Manifest| manifest.body["spec"]["template"].clone();
-        let is_edited = now
-            .get(key)
-            .is_some_and(|later| template(later) != template(earlier));
-        // A canary holds on to what was the latest. The end of one pins the Revision that came after.
-        let pins_the_base = highest_now > highest_then
-            && (is_edited || (highest_then > 0 && highest_now == highest_then + 1));
-        let generation = if pins_the_base {
-            highest_now
-        } else {
-            highest_then.max(highest_now).saturating_add(1)
-        };
-        if let Some((_, manifest, index)) = pinned_now.get(&configuration).filter(|_| pins_the_base)
-        {
-            let message = format!(
-                "`{}` is assumed to be the Revision that the base's template made",
-                names::revision(&key.name, generation)
-            );
-            let note = Diagnostic::note(Code::AssumedNumber, message).on(FieldPath::of(&[
-                "spec", "traffic",
-            ])
-            .index(*index)
-            .key("revisionName"));
-            notes.push(manifest.locate(note.help("git cannot confirm that; --live can")));
-        }
-        base.options
-            .first_generations
-            .insert(configuration, generation);
-    }
-}
-
-/// For each Configuration, the highest generated name that is pinned, with the manifest and the target that pin it.
-type Pins<'a> = BTreeMap<Key, (i64, &'a Manifest, usize)>;
-
-fn pins(sources: &BTreeMap<Key, Manifest>) -> Pins<'_> {
-    let mut highest = Pins::new();
-    for (key, manifest) in sources {
-        for (index, name) in manifest.body["spec"]["traffic"]
-            .items()
-            .iter()
-            .map(|target| &target["revisionName"])
-            .map(Value::str)
-            .enumerate()
-        {
-            // A long name is shortened around a hash, and then only a Service's own can be recognised.
-            let stem = name.rsplit_once('-').map_or("", |(stem, _)| stem);
-            let found = [key.name.as_str(), stem]
-                .into_iter()
-                .find_map(|owner| Some((owner, names::generation_of(name, owner)?)));
-            if let Some((owner, generation)) = found {
-                let entry = highest
-                    .entry(key.sibling(Kind::Configuration, owner))
-                    .or_insert((generation, manifest, index));
-                if generation > entry.0 {
-                    *entry = (generation, manifest, index);
-                }
-            }
-        }
-    }
-    highest
+    (diagnostic.code, diagnostic.message.clone(), about)
 }

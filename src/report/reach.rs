@@ -27,7 +27,10 @@ pub(super) fn lines(
 
     let mut lines = vec![Line::default().add(BOLD, "Settings")];
     lines.extend(table(settings.iter().map(setting_row).collect(), 4, detail));
-    lines.push(extent(reached, &sources, edited));
+    if settings.iter().any(|setting| setting.is_modelled) {
+        lines.push(extent(reached, &sources, edited));
+    }
+    lines.extend(unmodelled(settings));
     if settings
         .iter()
         .any(|setting| setting.config_map == "config-autoscaler")
@@ -75,6 +78,22 @@ fn extent(reached: &[&Section], sources: &[&Section], edited: &[&Section]) -> Li
         line = line.plain(format!(", besides {} edited, below", counted(edited)));
     }
     line
+}
+
+fn unmodelled(settings: &[SettingChange]) -> Option<Line> {
+    let unmodelled = settings.iter().filter(|setting| !setting.is_modelled);
+    let mut names: Vec<&str> = unmodelled
+        .map(|setting| setting.config_map.as_str())
+        .collect();
+    names.dedup();
+    if names.is_empty() {
+        return None;
+    }
+    let text = format!(
+        "knplan does not predict what this change to {} does",
+        names.join(", ")
+    );
+    Some(labelled("unknown").plain(text))
 }
 
 fn restarts(sources: &[&Section], edited: &[&Section]) -> Line {

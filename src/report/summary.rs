@@ -69,7 +69,14 @@ fn differences(reviews: &[Review]) -> Option<String> {
     }
     let changes: Vec<_> = reviews.iter().flat_map(Review::changes).collect();
     if changes.is_empty() {
-        return Some("no object changes, but the number of pods does".into());
+        if reviews.iter().any(|review| !review.sections.is_empty()) {
+            return Some("no object changes, but the number of pods does".into());
+        }
+        let settings = reviews.iter().map(|review| review.settings.len()).sum();
+        return Some(format!(
+            "{} to change, and no object",
+            count(settings, "setting")
+        ));
     }
     let totals = totals(changes);
     // A plain comparison of children knows nothing of Revisions.

@@ -6,11 +6,11 @@ use similar::TextDiff;
 use super::style::{ADDED, BOLD, LABEL, Line, PLAIN, REMOVED};
 use super::summary;
 use super::values::{DIFF_TIME_LIMIT, as_text};
-use crate::diff::{Outcome, Review, comparable};
+use crate::diff::{Outcome, Review, SettingChange, comparable};
 use crate::kube::Object;
-use crate::value::Value;
+use crate::value::{Map, Value};
 
-/// An object as one side of a diff.
+/// An object, or some settings, as one side of a diff.
 struct File {
     path: String,
     content: Value,
@@ -23,6 +23,14 @@ pub(crate) fn lines(outcome: &Outcome) -> Vec<Line> {
         text += &format!("# {unplanned}\n");
     }
     for review in &outcome.reviews {
+        for settings in review
+            .settings
+            .chunk_by(|a, b| a.config_map == b.config_map)
+        {
+            let before = settings_file(settings, |setting| &setting.before);
+            let after = settings_file(settings, |setting| &setting.after);
+            text += &file_diff(review, before, after);
+        }
         for change in review.changes() {
             let before = change.before.as_ref().map(object_file);
             let after = change.after.as_ref().map(object_file);
@@ -31,6 +39,21 @@ pub(crate) fn lines(outcome: &Outcome) -> Vec<Line> {
     }
     let styled = |line| Line::default().add(style(line), line);
     text.lines().map(styled).collect()
+}
+
+/// The changed keys of one ConfigMap, with their values on one side. None if that side has none of them.
+fn settings_file(settings: &[SettingChange], side: fn(&SettingChange) -> &Value) -> Option<File> {
+    let mut values = Map::new();
+    for setting in settings {
+        values.set(&setting.key, side(setting));
+    }
+    if values.is_empty() {
+        return None;
+    }
+    Some(File {
+        path: format!("settings/{}", settings[0].config_map),
+        content: values.into(),
+    })
 }
 
 fn object_file(object: &Object) -> File {

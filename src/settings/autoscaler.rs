@@ -1,7 +1,7 @@
 //! `config-autoscaler`.
 
-use super::reader::Reader;
-use crate::api::keys::autoscaling;
+use super::reader::{Number, Reader};
+use crate::api::keys::{Annotation, autoscaling};
 use crate::kube::duration::Duration;
 use crate::value::{Map, Text};
 
@@ -21,102 +21,82 @@ pub struct Autoscaler {
 
 impl Autoscaler {
     pub(super) fn read(reader: &mut Reader) -> Self {
-        let mut scale = |key: &'static str, default: i64| {
-            let count = reader.parsed(&[key], "a whole number, 0 or more", |text| {
-                text.parse::<i32>().ok().filter(|count| *count >= 0)
-            });
-            (key, count.map_or(default, i64::from))
-        };
-        let (initial, min, max, limit) = (
-            scale("initial-scale", 1),
-            scale("min-scale", 0),
-            scale("max-scale", 0),
-            scale("max-scale-limit", 0),
-        );
+        let initial = pod_count(reader, "initial-scale", 1);
+        let min = pod_count(reader, "min-scale", 0);
+        let max = pod_count(reader, "max-scale", 0);
+        let limit = pod_count(reader, "max-scale-limit", 0);
         let allow_zero_initial_scale = reader.flag(&["allow-zero-initial-scale"]).unwrap_or(false);
-        if initial.1 == 0 && !allow_zero_initial_scale {
-            reader.invalid(
-                initial.0,
-                "cannot be 0",
-                "also set `allow-zero-initial-scale: \"true\"`",
-            );
+        if initial.value == 0 && !allow_zero_initial_scale {
+            let help = "also set `allow-zero-initial-scale: \"true\"`";
+            reader.invalid(initial.key, "cannot be 0", help);
         }
-        if max.1 > 0 {
+        if max.value > 0 {
             reader.require_order(min, max);
         }
-        if limit.1 > 0 {
+        if limit.value > 0 {
             reader.require_order(max, limit);
-            if max.1 == 0 {
-                reader.invalid(
-                    limit.0,
-                    "needs a `max-scale` beside it",
-                    "set `max-scale`, which is otherwise unlimited",
-                );
+            if max.value == 0 {
+                let help = "set `max-scale`, which is otherwise unlimited";
+                reader.invalid(limit.key, "needs a `max-scale` beside it", help);
             }
         }
         check_unused_keys(reader);
 
-        let is_window =
-            |window: Duration| window.is_whole_seconds() && (6..=3600).contains(&window.seconds());
-        let is_capacity = |capacity: f64| capacity >= 0.0 || capacity == -1.0;
-        let is_percentage = |percent: f64| (1.0..=100.0).contains(&percent);
+        let class = reader.text(&["pod-autoscaler-class"]);
+        let scale_to_zero = reader.flag(&["enable-scale-to-zero"]);
+        let burst_capacity = reader.float(
+            "target-burst-capacity",
+            "0 or more, or -1 for no limit",
+            |capacity| capacity >= 0.0 || capacity == -1.0,
+        );
+        let stable_window = reader.duration(
+            &["stable-window"],
+            "whole seconds from `6s` to `1h`",
+            |window| window.is_whole_seconds() && (6..=3600).contains(&window.seconds()),
+        );
+        let panic_window = reader.float(
+            "panic-window-percentage",
+            "a number from 1 to 100",
+            |percent| (1.0..=100.0).contains(&percent),
+        );
         Self {
-            class: reader
-                .text(&["pod-autoscaler-class"])
-                .unwrap_or(autoscaling::KPA.into()),
-            scale_to_zero: reader.flag(&["enable-scale-to-zero"]).unwrap_or(true),
+            class: class.unwrap_or(autoscaling::KPA.into()),
+            scale_to_zero: scale_to_zero.unwrap_or(true),
             allow_zero_initial_scale,
-            initial_scale: initial.1,
-            min_scale: min.1,
-            max_scale: max.1,
-            max_scale_limit: limit.1,
-            target_burst_capacity: reader
-                .float(
-                    "target-burst-capacity",
-                    "0 or more, or -1 for no limit",
-                    is_capacity,
-                )
-                .unwrap_or(211.0),
-            stable_window: reader
-                .duration(
-                    &["stable-window"],
-                    "whole seconds from `6s` to `1h`",
-                    is_window,
-                )
-                .unwrap_or(Duration::from_secs(60)),
-            panic_window_percentage: reader
-                .float(
-                    "panic-window-percentage",
-                    "a number from 1 to 100",
-                    is_percentage,
-                )
-                .unwrap_or(10.0),
+            initial_scale: initial.value,
+            min_scale: min.value,
+            max_scale: max.value,
+            max_scale_limit: limit.value,
+            target_burst_capacity: burst_capacity.unwrap_or(211.0),
+            stable_window: stable_window.unwrap_or(Duration::from_secs(60)),
+            panic_window_percentage: panic_window.unwrap_or(10.0),
         }
     }
 
     pub fn has_another_minimum_than(&self, other: &Self) -> bool {
-        (self.min_scale, self.scale_to_zero) != (other.min_scale, other.scale_to_zero)
+        self.min_scale != other.min_scale || self.scale_to_zero != other.scale_to_zero
     }
 
     /// Mirrors `ScaleBounds`: the least and the most pods of a Revision. One that no Route reaches has no minimum.
     pub fn bounds(&self, annotations: &Map, reachable: bool) -> (i64, i64) {
-        let annotated = |annotation: crate::api::keys::Annotation| {
-            annotation
-                .get(annotations)?
-                .parse::<i32>()
-                .ok()
-                .map(i64::from)
+        let annotated = |annotation: Annotation| {
+            let count: i32 = annotation.get(annotations)?.parse().ok()?;
+            Some(i64::from(count))
         };
-        let least = if reachable {
-            annotated(autoscaling::MIN_SCALE).unwrap_or(self.min_scale)
-        } else {
-            0
-        };
-        (
-            least,
-            annotated(autoscaling::MAX_SCALE).unwrap_or(self.max_scale),
-        )
+        let most = annotated(autoscaling::MAX_SCALE).unwrap_or(self.max_scale);
+        if !reachable {
+            return (0, most);
+        }
+        let least = annotated(autoscaling::MIN_SCALE).unwrap_or(self.min_scale);
+        (least, most)
     }
+}
+
+fn pod_count(reader: &mut Reader, key: &'static str, default: i64) -> Number {
+    let parse = |text: &str| text.parse::<i32>().ok().filter(|count| *count >= 0);
+    let count = reader.parsed(&[key], "a whole number, 0 or more", parse);
+    let value = count.map_or(default, i64::from);
+    Number { key, value }
 }
 
 /// These reach no object, but a bad value makes Knative refuse the whole ConfigMap.
@@ -137,13 +117,12 @@ fn check_unused_keys(reader: &mut Reader) {
         "a number above 0, up to 100",
         |percent| percent > 0.0 && percent <= 100.0,
     );
-    let fraction = percent.map_or(0.7, |percent| {
-        if percent > 1.0 {
-            percent / 100.0
-        } else {
-            percent
-        }
-    });
+    // Knative takes a percentage of 1 or less to be a fraction already.
+    let fraction = match percent {
+        Some(percent) if percent > 1.0 => percent / 100.0,
+        Some(fraction) => fraction,
+        None => 0.7,
+    };
     reader.float(
         "container-concurrency-target-default",
         "a number whose target percentage is 0.01 or more",

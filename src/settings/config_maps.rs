@@ -1,6 +1,6 @@
 //! Finding the settings among objects: the `config-*` ConfigMaps, or the operator's KnativeServing resource.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::{Kind, Manifest};
@@ -9,9 +9,13 @@ use crate::value::{FieldPath, Map, Text, Value};
 use crate::yaml::Origin;
 
 pub const SYSTEM_NAMESPACE: &str = "knative-serving";
+const EVENTING_NAMESPACE: &str = "knative-eventing";
+const PREFIX: &str = "config-";
+/// The key under which Knative ships its documentation. Nothing reads it.
+pub(super) const EXAMPLE: &str = "_example";
 
-/// Those that can reach an object.
-const NAMES: [&str; 8] = [
+/// The ConfigMaps that a plan depends on. Of any other, knplan only sees which keys change.
+const MODELLED: [&str; 8] = [
     "config-autoscaler",
     "config-defaults",
     "config-deployment",
@@ -22,19 +26,60 @@ const NAMES: [&str; 8] = [
     "config-observability",
 ];
 
+/// Whether a manifest holds settings of Knative Serving, be they modelled or not.
+pub fn is_settings(manifest: &Manifest) -> bool {
+    match manifest.kind() {
+        Some(Kind::ConfigMap) => {
+            manifest.namespace == SYSTEM_NAMESPACE && manifest.name().starts_with(PREFIX)
+        }
+        Some(Kind::KnativeServing) => true,
+        _ => false,
+    }
+}
+
+/// Whether knplan predicts what the ConfigMap of this name does.
+pub fn is_modelled(name: &str) -> bool {
+    MODELLED.contains(&name)
+}
+
 #[derive(Clone)]
 pub struct ConfigMap {
-    pub data: Value,
-    /// The place of `data`.
+    /// The data as it was written, which may have any type.
+    pub(super) written: Value,
+    /// The same, with numbers, booleans and nulls as the strings that they were meant to be.
+    pub data: Map,
+    /// The place of the data.
     pub origin: Origin,
+}
+
+impl ConfigMap {
+    fn new(written: Value, origin: Origin) -> Self {
+        let mut data = written.map().clone();
+        for value in data.values_mut() {
+            if let Some(text) = value.scalar_text() {
+                *value = text.into();
+            }
+        }
+        Self {
+            written,
+            data,
+            origin,
+        }
+    }
+
+    /// This ConfigMap with the keys of `below` that it lacks.
+    fn over(&self, below: &Map) -> Self {
+        let written = below.union(self.written.map());
+        Self::new(written.into(), self.origin.clone())
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct ConfigMaps {
-    maps: BTreeMap<&'static str, ConfigMap>,
+    maps: BTreeMap<Text, ConfigMap>,
     /// A KnativeServing's `spec.version`.
     pub version: Option<(Text, Place)>,
-    /// Of names that were probably meant to be one of these.
+    /// Warnings of names that were probably meant to be those of ConfigMaps.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -42,23 +87,26 @@ impl ConfigMaps {
     /// The settings among `manifests`. Eventing has ConfigMaps of the same names, so those that are not in
     /// `knative-serving` count only if `anywhere` says so.
     pub fn find<'a>(manifests: impl IntoIterator<Item = &'a Manifest>, anywhere: bool) -> Self {
-        let (mut plain, mut operator) = (Self::default(), Self::default());
+        let mut plain = Self::default();
+        let mut operator = Self::default();
         for manifest in manifests {
+            let is_stray = || {
+                anywhere && manifest.namespace != EVENTING_NAMESPACE && is_modelled(manifest.name())
+            };
             match manifest.kind() {
-                Some(Kind::ConfigMap)
-                    if manifest.namespace == SYSTEM_NAMESPACE
-                        || (anywhere && manifest.namespace != "knative-eventing") =>
-                {
+                Some(Kind::KnativeServing) => operator.add_operator(manifest),
+                Some(Kind::ConfigMap) if is_settings(manifest) || is_stray() => {
                     plain.add(manifest.name(), manifest, &FieldPath::of(&["data"]));
                 }
-                Some(Kind::KnativeServing) => operator.add_operator(manifest),
                 _ => {}
             }
         }
-        // The operator writes its keys over those of the ConfigMaps.
+        // The operator writes its keys over those of the ConfigMaps. Data of the wrong type stays, to be reported.
         for (name, map) in &mut operator.maps {
-            if let Some(below) = plain.maps.get(name).filter(|_| map.data.is_map()) {
-                map.data = below.data.map().union(map.data.map()).into();
+            if let Some(below) = plain.maps.get(name)
+                && (map.written.is_map() || !map.written.exists())
+            {
+                *map = map.over(below.written.map());
             }
         }
         operator.or(&plain)
@@ -67,86 +115,91 @@ impl ConfigMaps {
     /// Takes from `fallback` each ConfigMap that is not here.
     pub fn or(mut self, fallback: &Self) -> Self {
         for (name, map) in &fallback.maps {
-            self.maps.entry(name).or_insert_with(|| map.clone());
+            self.maps.entry(name.clone()).or_insert_with(|| map.clone());
         }
         self.version = self.version.or_else(|| fallback.version.clone());
         self.warnings.extend_from_slice(&fallback.warnings);
         self
     }
 
+    /// Whether there is no ConfigMap that a plan depends on. There may be others.
     pub fn is_empty(&self) -> bool {
-        self.maps.is_empty()
+        !self.maps.keys().any(|name| is_modelled(name))
     }
 
     pub fn get(&self, name: &str) -> Option<&ConfigMap> {
         self.maps.get(name)
     }
 
-    /// The keys whose values differ, each with the name of its ConfigMap.
-    pub fn changed_keys(&self, other: &Self) -> Vec<(&'static str, Text)> {
-        let data = |maps: &Self, name: &str| {
-            maps.get(name)
-                .map(|map| map.data.map().clone())
-                .unwrap_or_default()
+    /// The value of a key. Null if it is not set.
+    pub fn value(&self, name: &str, key: &str) -> Value {
+        self.get(name).map(|map| &map.data[key]).into()
+    }
+
+    /// The keys whose values differ, each after the name of its ConfigMap. Sorted.
+    pub fn changed_keys(&self, other: &Self) -> Vec<(Text, Text)> {
+        let mut changed = BTreeSet::new();
+        for (name, map) in self.maps.iter().chain(&other.maps) {
+            for key in map.data.keys() {
+                if key != EXAMPLE && self.value(name, key) != other.value(name, key) {
+                    changed.insert((name.clone(), key.clone()));
+                }
+            }
+        }
+        changed.into_iter().collect()
+    }
+
+    /// Whether both name a version for the operator to install, and not the same one.
+    pub fn has_another_version_than(&self, other: &Self) -> bool {
+        let (Some((ours, _)), Some((theirs, _))) = (&self.version, &other.version) else {
+            return false;
         };
-        let differing = |name: &'static str| {
-            let (mine, theirs) = (data(self, name), data(other, name));
-            let all: Map = mine
-                .union(&theirs)
-                .without(|key| key == "_example" || mine.get(key) == theirs.get(key));
-            all.keys()
-                .map(|key| (name, key.clone()))
-                .collect::<Vec<_>>()
-        };
-        NAMES.into_iter().flat_map(differing).collect()
+        ours.trim_start_matches('v') != theirs.trim_start_matches('v')
     }
 
     fn add(&mut self, name: &str, manifest: &Manifest, data: &FieldPath) {
-        if let Some(name) = NAMES.into_iter().find(|known| *known == name) {
-            self.maps.insert(
-                name,
-                ConfigMap {
-                    data: data.follow(&manifest.body).clone(),
-                    origin: manifest.origin.inner(data),
-                },
-            );
-        }
+        let written = data.follow(&manifest.body).clone();
+        self.maps.insert(
+            name.into(),
+            ConfigMap::new(written, manifest.origin.inner(data)),
+        );
     }
 
     fn add_operator(&mut self, manifest: &Manifest) {
-        let (spec, config) = (&manifest.body["spec"], FieldPath::of(&["spec", "config"]));
+        let spec = &manifest.body["spec"];
+        let config = FieldPath::of(&["spec", "config"]);
         for key in spec["config"].map().keys() {
-            let (short, field) = (key.trim_start_matches("config-"), config.clone().key(key));
-            self.add(&format!("config-{short}"), manifest, &field);
-            let meant = nearest(short, NAMES.map(|name| name.trim_start_matches("config-")));
-            self.warnings
-                .extend(meant.filter(|meant| *meant != short).map(|meant| {
-                    let warning = Diagnostic::warning(
-                        Code::IgnoredSetting,
-                        format!("Knative has no settings called {}", quote(key)),
-                    );
-                    warning
-                        .at(manifest.origin.key(&field))
-                        .help(format!("did you mean `{meant}`?"))
-                }));
+            // The operator takes a ConfigMap's name with or without its prefix.
+            let short = key.trim_start_matches(PREFIX);
+            let field = config.clone().key(key);
+            self.add(&format!("{PREFIX}{short}"), manifest, &field);
+            if let Some(meant) =
+                nearest(short, MODELLED.map(|name| name.trim_start_matches(PREFIX)))
+                && meant != short
+            {
+                let message = format!("Knative has no settings called {}", quote(key));
+                let warning = Diagnostic::warning(Code::IgnoredSetting, message)
+                    .at(manifest.origin.key(&field))
+                    .help(format!("did you mean `{meant}`?"));
+                self.warnings.push(warning);
+            }
         }
+
         if let Some(image) = spec["registry"]["override"]["queue-proxy"].as_str() {
-            let empty = || ConfigMap {
-                data: Value::EMPTY_MAP,
-                origin: manifest.origin.inner(&config),
-            };
-            self.maps
-                .entry("config-deployment")
-                .or_insert_with(empty)
-                .data
-                .set_if_absent("queue-sidecar-image", image);
+            let empty = || ConfigMap::new(Value::Null, manifest.origin.inner(&config));
+            let map = self
+                .maps
+                .entry("config-deployment".into())
+                .or_insert_with(empty);
+            *map = map.over(&Map::new().with("queue-sidecar-image", image));
         }
-        if !matches!(spec["version"].as_str(), Some("" | "latest")) && spec["version"].exists() {
+
+        let version = &spec["version"];
+        if version.exists() && !matches!(version.as_str(), Some("" | "latest")) {
+            // An unquoted `1.20` is the number 1.2, so then the text in the file is what was meant.
             let place = manifest.origin.value(&FieldPath::of(&["spec", "version"]));
-            self.version = Some((
-                spec["version"].as_str().unwrap_or(place.text()).into(),
-                place,
-            ));
+            let text = version.as_str().unwrap_or(place.text()).into();
+            self.version = Some((text, place));
         }
     }
 }

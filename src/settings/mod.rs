@@ -14,7 +14,7 @@ mod selector;
 mod template;
 
 pub use autoscaler::Autoscaler;
-pub use config_maps::{ConfigMaps, SYSTEM_NAMESPACE};
+pub use config_maps::{ConfigMaps, SYSTEM_NAMESPACE, is_modelled, is_settings};
 pub use defaults::Defaults;
 pub use deployment::Deployment;
 pub use domain::Domains;
@@ -42,6 +42,8 @@ pub struct Settings {
     pub logging: Logging,
     /// What all of the above was read from.
     pub config_maps: ConfigMaps,
+    /// Whether the ingress class or the domains come from a dump instead.
+    pub is_inferred: bool,
 }
 
 impl Settings {
@@ -53,26 +55,26 @@ impl Settings {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
         diagnostics.extend_from_slice(&config_maps.warnings);
-        macro_rules! read {
-            ($name:literal, $read:expr) => {
-                Reader::run(config_maps.get($name), $name, diagnostics, $read)
-            };
-        }
+        let maps = &config_maps;
+        let read_domains = |reader: &mut Reader| Domains::read(reader, cluster_domain);
         Self {
-            features: read!("config-features", Features::read),
-            defaults: read!("config-defaults", Defaults::read),
-            autoscaler: read!("config-autoscaler", Autoscaler::read),
-            deployment: read!("config-deployment", Deployment::read),
-            network: read!("config-network", Network::read),
-            domains: read!("config-domain", |reader| Domains::read(
-                reader,
-                cluster_domain
-            )),
-            observability: read!("config-observability", Observability::read),
-            logging: read!("config-logging", Logging::read),
+            features: Reader::run(maps, "config-features", diagnostics, Features::read),
+            defaults: Reader::run(maps, "config-defaults", diagnostics, Defaults::read),
+            autoscaler: Reader::run(maps, "config-autoscaler", diagnostics, Autoscaler::read),
+            deployment: Reader::run(maps, "config-deployment", diagnostics, Deployment::read),
+            network: Reader::run(maps, "config-network", diagnostics, Network::read),
+            domains: Reader::run(maps, "config-domain", diagnostics, read_domains),
+            observability: Reader::run(
+                maps,
+                "config-observability",
+                diagnostics,
+                Observability::read,
+            ),
+            logging: Reader::run(maps, "config-logging", diagnostics, Logging::read),
             release,
             cluster_domain: cluster_domain.to_owned(),
             config_maps,
+            is_inferred: false,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Reading typed values from one ConfigMap, with errors that name the key and its line.
 
-use super::config_maps::ConfigMap;
+use super::config_maps::{ConfigMap, ConfigMaps};
 use crate::diagnostic::{Code, Diagnostic, nearest, one_of, quote};
 use crate::kube::duration::Duration;
 use crate::kube::go;
@@ -8,87 +8,102 @@ use crate::kube::quantity::Quantity;
 use crate::value::{FieldPath, Map, NULL, Text, Value};
 use crate::yaml;
 
-/// For a setting that holds a map in YAML, or nothing.
+/// Parses a setting that holds a map in YAML, or nothing.
 pub(super) fn yaml_map(text: &str) -> Option<Value> {
-    yaml::read_value(text)
-        .ok()
-        .filter(|value| value.is_map() || !value.exists())
+    let value = yaml::read_value(text).ok()?;
+    (value.is_map() || !value.exists()).then_some(value)
 }
 
-/// Several keys mean several spellings of one setting. The first that is present wins.
+/// A whole number with the key that sets it, so that an error can name both.
+#[derive(Clone, Copy)]
+pub(super) struct Number {
+    pub key: &'static str,
+    pub value: i64,
+}
+
+/// Where a method takes several keys, they are spellings of one setting, and the first that is present wins.
+///
+/// A method gives None if the setting is absent, or if its value is bad and has been reported.
 pub(super) struct Reader<'a> {
     map: Option<&'a ConfigMap>,
     name: &'static str,
     diagnostics: &'a mut Vec<Diagnostic>,
-    asked: Vec<&'static str>,
+    known_keys: Vec<&'static str>,
 }
 
 impl<'a> Reader<'a> {
+    /// Runs `read` on the ConfigMap of this name, and then warns of keys that look like ones that it asked for.
     pub fn run<T>(
-        map: Option<&'a ConfigMap>,
+        config_maps: &'a ConfigMaps,
         name: &'static str,
         diagnostics: &'a mut Vec<Diagnostic>,
         read: impl FnOnce(&mut Self) -> T,
     ) -> T {
         let mut reader = Self {
-            map,
+            map: config_maps.get(name),
             name,
             diagnostics,
-            asked: Vec::new(),
+            known_keys: Vec::new(),
         };
-        if map.is_some_and(|map| map.data.exists() && !map.data.is_map()) {
-            reader.report(
-                "",
-                Diagnostic::error(
-                    Code::InvalidSettings,
-                    format!("the data of `{name}` must be a map"),
-                )
-                .help("write `key: \"value\"` lines"),
-            );
-        }
-        for (key, value) in reader
-            .data()
-            .iter()
-            .filter(|(_, value)| value.exists() && value.as_str().is_none())
-        {
-            reader.invalid(
-                key,
-                &format!("must be a string, but kubectl reads {}", value.describe()),
-                "put the value in quotes",
-            );
-        }
+        reader.check_types();
         let settings = read(&mut reader);
-        for key in reader
-            .data()
-            .keys()
-            .filter(|key| !reader.asked.contains(&key.as_str()))
-            .collect::<Vec<_>>()
-        {
-            if let Some(near) = nearest(key, reader.asked.iter().copied()) {
-                reader.ignored(key, "is not a setting", &format!("did you mean `{near}`?"));
-            }
-        }
+        reader.check_spelling();
         settings
     }
 
+    fn check_types(&mut self) {
+        let written = self.written();
+        if written.exists() && !written.is_map() {
+            let message = format!("the data of `{}` must be a map", self.name);
+            let help = "write `key: \"value\"` lines";
+            self.report(
+                "",
+                Diagnostic::error(Code::InvalidSettings, message).help(help),
+            );
+        }
+        for (key, value) in written.map().iter() {
+            if self.has_wrong_type(key) {
+                let problem = format!("must be a string, but kubectl reads {}", value.describe());
+                self.invalid(key, &problem, "put the value in quotes");
+            }
+        }
+    }
+
+    fn check_spelling(&mut self) {
+        for key in self.data().keys() {
+            if !self.known_keys.contains(&key.as_str())
+                && let Some(near) = nearest(key, self.known_keys.iter().copied())
+            {
+                self.ignored(key, "is not a setting", &format!("did you mean `{near}`?"));
+            }
+        }
+    }
+
+    fn written(&self) -> &'a Value {
+        self.map.map_or(&NULL, |map| &map.written)
+    }
+
+    /// Whether a value is no string. That has been reported, and needs no second error.
+    pub fn has_wrong_type(&self, key: &str) -> bool {
+        !matches!(self.written()[key], Value::Str(_) | Value::Null)
+    }
+
     pub fn data(&self) -> &'a Map {
-        self.map.map_or(&NULL, |map| &map.data).map()
+        self.map.map_or(NULL.map(), |map| &map.data)
     }
 
     /// The key that is present, and its value.
     pub fn find(&mut self, keys: &[&'static str]) -> Option<(&'static str, &'a str)> {
-        self.asked.extend(keys);
+        self.known_keys.extend(keys);
         let data = self.data();
-        keys.iter().find_map(|&key| {
-            data.get(key)
-                .filter(|value| matches!(value, Value::Str(_) | Value::Null))
-                .map(|value| (key, value.str()))
-        })
+        keys.iter()
+            .find_map(|&key| Some((key, data[key].as_str()?)))
     }
 
     /// Knative trims what it reads as plain text, and nothing that it reads as a number, a flag or a mode.
     pub fn text(&mut self, keys: &[&'static str]) -> Option<Text> {
-        self.find(keys).map(|(_, text)| text.trim().into())
+        let (_, text) = self.find(keys)?;
+        Some(text.trim().into())
     }
 
     /// `wanted` describes a good value: "a whole number".
@@ -100,17 +115,14 @@ impl<'a> Reader<'a> {
     ) -> Option<T> {
         let (key, text) = self.find(keys)?;
         let parsed = parse(text);
-        if parsed.is_none() {
-            self.invalid(
-                key,
-                &format!("cannot be {}", quote(text)),
-                &format!("use {wanted}"),
-            );
+        if parsed.is_none() && !self.has_wrong_type(key) {
+            let problem = format!("cannot be {}", quote(text));
+            self.invalid(key, &problem, &format!("use {wanted}"));
         }
         parsed
     }
 
-    /// A `text` that has to parse.
+    /// Like `parsed`, for a value that Knative trims first.
     pub fn parsed_text<T>(
         &mut self,
         keys: &[&'static str],
@@ -125,14 +137,12 @@ impl<'a> Reader<'a> {
     }
 
     pub fn integer(&mut self, keys: &[&'static str], least: i64) -> Option<i64> {
-        let wanted = if least == i64::MIN {
-            "a whole number".into()
-        } else {
-            format!("a whole number, {least} or more")
+        let wanted = match least {
+            i64::MIN => "a whole number".into(),
+            _ => format!("a whole number, {least} or more"),
         };
-        self.parsed(keys, &wanted, |text| {
-            text.parse().ok().filter(|number| *number >= least)
-        })
+        let parse = |text: &str| text.parse().ok().filter(|number| *number >= least);
+        self.parsed(keys, &wanted, parse)
     }
 
     pub fn float(
@@ -141,9 +151,8 @@ impl<'a> Reader<'a> {
         wanted: &str,
         fits: impl Fn(f64) -> bool,
     ) -> Option<f64> {
-        self.parsed(&[key], wanted, |text| {
-            go::parse_float(text).filter(|number| fits(*number))
-        })
+        let parse = |text| go::parse_float(text).filter(|number| fits(*number));
+        self.parsed(&[key], wanted, parse)
     }
 
     pub fn duration(
@@ -152,9 +161,8 @@ impl<'a> Reader<'a> {
         wanted: &str,
         fits: impl Fn(Duration) -> bool,
     ) -> Option<Duration> {
-        self.parsed(keys, wanted, |text| {
-            Duration::parse(text).filter(|duration| fits(*duration))
-        })
+        let parse = |text| Duration::parse(text).filter(|duration| fits(*duration));
+        self.parsed(keys, wanted, parse)
     }
 
     pub fn quantity(&mut self, keys: &[&'static str]) -> Option<Quantity> {
@@ -165,26 +173,26 @@ impl<'a> Reader<'a> {
         )
     }
 
-    /// A `text` that must be one of a few.
+    /// One of a few words, trimmed and in exactly that case.
     pub fn choice(
         &mut self,
         keys: &[&'static str],
         choices: &[&'static str],
     ) -> Option<&'static str> {
-        self.parsed_text(keys, &one_of(choices), |text| {
-            choices.iter().copied().find(|choice| *choice == text)
-        })
+        let parse = |text| choices.iter().copied().find(|choice| *choice == text);
+        self.parsed_text(keys, &one_of(choices), parse)
     }
 
-    /// One of a few words, in any case, and with an empty value standing for the default.
+    /// One of a few words, in any case. An empty value stands for the default.
     pub fn mode(&mut self, keys: &[&'static str], modes: &[&'static str]) -> Option<&'static str> {
-        self.parsed(keys, &one_of(modes), |text| {
-            modes
+        let parse = |text: &str| match text {
+            "" => Some(""),
+            _ => modes
                 .iter()
-                .chain(&[""])
                 .copied()
-                .find(|mode| mode.eq_ignore_ascii_case(text))
-        })
+                .find(|mode| mode.eq_ignore_ascii_case(text)),
+        };
+        self.parsed(keys, &one_of(modes), parse)
     }
 
     /// `problem` completes a sentence that starts with the key: "must be a string".
@@ -196,26 +204,31 @@ impl<'a> Reader<'a> {
         );
     }
 
-    /// Reports that the setting `lower` is above `upper`, on whichever of the two is written.
-    pub fn require_order(&mut self, lower: (&str, i64), upper: (&str, i64)) {
-        if lower.1 > upper.1 {
-            let message = format!(
-                "in `{}`, `{}` is {}, which is above `{}`, {}",
-                self.name, lower.0, lower.1, upper.0, upper.1
-            );
-            let key = if self.data().contains(lower.0) {
-                lower.0
-            } else {
-                upper.0
-            };
-            self.report(
-                key,
-                Diagnostic::error(Code::InvalidSettings, message).help("change one of the two"),
-            );
+    /// Reports it if `lower` is above `upper`, on whichever of the two is written.
+    pub fn require_order(&mut self, lower: Number, upper: Number) {
+        if lower.value <= upper.value {
+            return;
         }
+        let message = format!(
+            "in `{}`, `{}` is {}, which is above `{}`, {}",
+            self.name, lower.key, lower.value, upper.key, upper.value
+        );
+        let key = if self.data().contains(lower.key) {
+            lower.key
+        } else {
+            upper.key
+        };
+        let help = "change one of the two";
+        self.report(
+            key,
+            Diagnostic::error(Code::InvalidSettings, message).help(help),
+        );
     }
 
     pub fn ignored(&mut self, key: &str, problem: &str, help: &str) {
+        if self.has_wrong_type(key) && self.known_keys.contains(&key) {
+            return;
+        }
         let message = format!(
             "{} in `{}` {problem}, so Knative ignores it",
             quote(key),

@@ -1,28 +1,26 @@
 //! Choosing a domain or a runtime class by an object's labels.
 
+use std::cmp::Reverse;
+
 use crate::value::{Map, Text, Value};
 
+/// Names, each with the labels that an object must have to get it.
 #[derive(Default)]
 pub struct Selectors(Vec<(Text, Map)>);
 
 impl Selectors {
     /// The labels under `selector`, if they are a map of scalars. Knative reads a number or a boolean as its text.
     pub(super) fn labels_of(holder: &Value) -> Option<Map> {
-        let text = |value: &Value| match value {
-            Value::Str(_) | Value::Null => Some(Value::Str(value.text())),
-            Value::Bool(_) | Value::Int(_) | Value::Float(_) => Some(value.to_string().into()),
-            Value::List(_) | Value::Map(_) => None,
-        };
+        let is_map_or_absent = |value: &Value| value.is_map() || !value.exists();
         let selector = &holder["selector"];
-        [holder, selector]
-            .iter()
-            .all(|value| value.is_map() || !value.exists())
-            .then_some(())?;
-        selector
-            .map()
-            .iter()
-            .map(|(key, value)| Some((key.clone(), text(value)?)))
-            .collect()
+        if !is_map_or_absent(holder) || !is_map_or_absent(selector) {
+            return None;
+        }
+        let mut labels = selector.map().clone();
+        for value in labels.values_mut() {
+            *value = value.scalar_text()?.into();
+        }
+        Some(labels)
     }
 
     pub(super) fn add(&mut self, name: Text, labels: Map) {
@@ -33,15 +31,10 @@ impl Selectors {
         self.0.iter().any(|(_, wanted)| wanted.is_empty())
     }
 
-    /// Of those that match, the one that asks for the most labels, and then the first by name.
+    /// Of the names that match, the one that asks for the most labels, and among equals the first in the alphabet.
     pub fn best(&self, labels: &Map) -> Option<&Text> {
-        let matching = self.0.iter().filter(|(_, wanted)| {
-            wanted
-                .iter()
-                .all(|(key, value)| labels.get(key) == Some(value))
-        });
-        matching
-            .min_by_key(|(name, wanted)| (std::cmp::Reverse(wanted.len()), name))
-            .map(|(name, _)| name)
+        let matching = self.0.iter().filter(|(_, wanted)| labels.includes(wanted));
+        let (name, _) = matching.min_by_key(|(name, wanted)| (Reverse(wanted.len()), name))?;
+        Some(name)
     }
 }

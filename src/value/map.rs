@@ -103,12 +103,16 @@ impl Map {
         )
     }
 
-    /// The entries of both maps. Where both have a key, `other` wins.
-    pub fn union(&self, other: &Self) -> Self {
-        if other
+    /// Whether this map has every entry of `other`, with the same value.
+    pub fn includes(&self, other: &Self) -> bool {
+        other
             .iter()
             .all(|(key, value)| self.get(key) == Some(value))
-        {
+    }
+
+    /// The entries of both maps. Where both have a key, `other` wins.
+    pub fn union(&self, other: &Self) -> Self {
+        if self.includes(other) {
             return self.clone();
         }
         self.0.iter().chain(&other.0).cloned().collect()

@@ -97,6 +97,15 @@ impl Value {
         }
     }
 
+    /// A scalar as Go reads it into a string, in which null is empty. None for a list or a map.
+    pub fn scalar_text(&self) -> Option<Text> {
+        match self {
+            Self::Null | Self::Str(_) => Some(self.text()),
+            Self::Bool(_) | Self::Int(_) | Self::Float(_) => Some(self.to_string().into()),
+            Self::List(_) | Self::Map(_) => None,
+        }
+    }
+
     pub fn int(&self) -> i64 {
         self.as_int().unwrap_or_default()
     }

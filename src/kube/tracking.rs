@@ -1,0 +1,114 @@
+//! The labels and annotations by which Argo CD, Flux and Helm know their own objects.
+//!
+//! The tools write these on their way to the cluster, so a manifest says nothing about them.
+
+use super::delivery::{Delivery, Tool};
+use super::managed_fields;
+use super::object::Object;
+use crate::value::{Map, Value};
+
+const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
+const INSTANCE: &str = "app.kubernetes.io/instance";
+const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+const HELM_RELEASE: &str = "meta.helm.sh/release-name";
+const KUSTOMIZATION: &str = "kustomize.toolkit.fluxcd.io";
+const HELM_CONTROLLER: &str = "helm.toolkit.fluxcd.io";
+
+/// Whether a label or an annotation is a tool's, whichever object has it.
+pub(crate) fn is_tracking(key: &str, value: &Value) -> bool {
+    match key.split_once('/') {
+        Some(("argocd.argoproj.io", name)) => {
+            matches!(name, "tracking-id" | "instance" | "installation-id")
+        }
+        Some((KUSTOMIZATION | HELM_CONTROLLER, name)) => matches!(name, "name" | "namespace"),
+        Some(("meta.helm.sh", _)) => true,
+        _ => key == MANAGED_BY && value.str() == "Helm",
+    }
+}
+
+pub(crate) fn without_tracking(entries: &Map) -> Map {
+    entries.without(|key| is_tracking(key, &entries[key]))
+}
+
+/// Gives a manifest the tracking of the live object in place of its own, so that applying it leaves that as it is.
+///
+/// `is_dump` is false if the live object was predicted from a manifest, and so has no label that a tool has added.
+pub(crate) fn copy_tracking(
+    live: &Object,
+    manifest: &mut Object,
+    delivery: Option<&Delivery>,
+    is_dump: bool,
+) {
+    let mut labels = with_tracking_of(live.labels(), manifest.labels());
+    // Helm overwrites this label. If another tool applies the manifest, a value that it gives is the user's.
+    let is_released = live.annotations().contains(HELM_RELEASE)
+        || delivery.is_some_and(|delivery| delivery.tool == Tool::FluxHelmRelease);
+    let own_manager = &manifest.labels()[MANAGED_BY];
+    if own_manager.exists() && !is_tracking(MANAGED_BY, own_manager) && !is_released {
+        labels.set(MANAGED_BY, own_manager);
+    }
+    if is_dump && has_instance_from_argo(live, manifest, delivery) {
+        labels.set(INSTANCE, &live.labels()[INSTANCE]);
+    }
+    let annotations = with_tracking_of(live.annotations(), manifest.annotations());
+
+    for (field, entries) in [("labels", labels), ("annotations", annotations)] {
+        // Metadata of the wrong type is left for admission to report.
+        let written = &manifest["metadata"][field];
+        if (written.is_map() || !written.exists()) && *written.map() != entries {
+            manifest.set_metadata(field, entries);
+        }
+    }
+}
+
+fn with_tracking_of(live: &Map, written: &Map) -> Map {
+    let tracking = live.without(|key| !is_tracking(key, &live[key]));
+    without_tracking(written).union(&tracking)
+}
+
+/// Argo CD can track by the `instance` label, which it then sets to the Application's name. Users set that label too.
+fn has_instance_from_argo(live: &Object, manifest: &Object, delivery: Option<&Delivery>) -> bool {
+    let Some(instance) = live.labels()[INSTANCE].as_str() else {
+        return false;
+    };
+    let is_written = manifest.labels().contains(INSTANCE);
+    if let Some(application) = tracked_application(live) {
+        return !is_written && instance == application;
+    }
+    if let Some(delivery) = delivery {
+        return delivery.tool == Tool::ArgoCd && is_instance_of(instance, delivery);
+    }
+    let managers = managed_fields::label_managers(live, INSTANCE);
+    if !managers.is_empty() {
+        return managers.iter().any(|manager| manager.starts_with("argocd"));
+    }
+    // Nothing says who wrote it. Kubernetes recommends it as one of a set, so on its own it is taken to be Argo CD's.
+    !is_written && !live.labels().contains("app.kubernetes.io/name")
+}
+
+/// The Application that an object's tracking annotation names.
+fn tracked_application(object: &Object) -> Option<&str> {
+    let (application, _) = object.annotations()[TRACKING_ID].str().split_once(':')?;
+    Some(application)
+}
+
+/// An Application outside Argo CD's own namespace goes by `NAMESPACE_NAME`.
+fn is_instance_of(instance: &str, application: &Delivery) -> bool {
+    let name = application.owner_name();
+    instance == name || instance == format!("{}_{name}", application.owner_namespace())
+}
+
+/// Whether a live object's tracking says that this Application, Kustomization or HelmRelease applied it.
+pub(crate) fn is_tracked_by(live: &Object, delivery: &Delivery) -> bool {
+    let labels = live.labels();
+    let prefix = match delivery.tool {
+        Tool::ArgoCd => {
+            let instance = tracked_application(live).or(labels[INSTANCE].as_str());
+            return instance.is_some_and(|instance| is_instance_of(instance, delivery));
+        }
+        Tool::FluxKustomization => KUSTOMIZATION,
+        Tool::FluxHelmRelease => HELM_CONTROLLER,
+    };
+    labels[&format!("{prefix}/name")].as_str() == Some(delivery.owner_name())
+        && labels[&format!("{prefix}/namespace")].str() == delivery.owner_namespace()
+}

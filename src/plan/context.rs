@@ -1,0 +1,60 @@
+//! The manifests that are not Knative's: the ConfigMaps that pods read, the Services that hold names, the claims.
+
+use super::live::stored;
+use crate::cluster::Cluster;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::kube::{Key, Kind, Manifest};
+
+/// Deletes those that earlier manifests have put into a predicted cluster.
+pub(super) fn clear(cluster: &mut Cluster) {
+    let mut keys = Vec::new();
+    for object in cluster.objects() {
+        if !object.key.kind.is_source() && object.owners().is_empty() {
+            keys.push(object.key.clone());
+        }
+    }
+    for key in &keys {
+        cluster.delete(key);
+    }
+}
+
+pub(super) fn add(
+    cluster: &mut Cluster,
+    manifests: &[Manifest],
+    diagnostics: &mut Vec<Diagnostic>,
+) {
+    for manifest in manifests {
+        if manifest.kind().is_none_or(Kind::is_source) {
+            continue;
+        }
+        let Some(object) = stored(manifest) else {
+            continue;
+        };
+        // What has an owner comes from a dump or an earlier render, and nobody applies it.
+        if !object.owners().is_empty() {
+            continue;
+        }
+        let is_data = matches!(
+            object.key.kind,
+            Kind::ConfigMap | Kind::Secret | Kind::ClusterDomainClaim
+        );
+        match cluster.get(&object.key) {
+            Some(existing) if !is_data => {
+                let owner = &cluster.root_of(existing).key;
+                if owner.kind.is_source() {
+                    diagnostics.push(manifest.locate(name_is_taken(&object.key, owner)));
+                }
+            }
+            _ => {
+                cluster.put(object);
+            }
+        }
+    }
+}
+
+fn name_is_taken(child: &Key, source: &Key) -> Diagnostic {
+    let message = format!(
+        "Knative has made the {child} for the {source}, and will fight this manifest over it"
+    );
+    Diagnostic::warning(Code::NotOwned, message).help("choose another name")
+}

@@ -1,0 +1,47 @@
+//! What goes into a plan.
+
+use rustc_hash::FxHashMap;
+
+use crate::controllers::LoadBalancer;
+use crate::diagnostic::Diagnostic;
+use crate::kube::apply::Method;
+use crate::kube::{Key, Manifest};
+use crate::settings::Release;
+use crate::value::Text;
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// By default a KnativeServing's, and else the newest.
+    pub release: Option<&'static Release>,
+    pub cluster_domain: Option<String>,
+    pub apply: Method,
+    pub prune: bool,
+    /// With no settings, plan for a stock cluster, and do not assume that feature gates are open.
+    pub default_settings: bool,
+    pub digests: FxHashMap<Text, Text>,
+    pub load_balancer: Option<LoadBalancer>,
+    /// Nanoseconds since 1970.
+    pub now: Option<i64>,
+    /// The number of the first Revision of each Configuration that is known to have a history.
+    pub first_generations: FxHashMap<Key, i64>,
+}
+
+#[derive(Clone, Default)]
+pub struct Request {
+    pub manifests: Vec<Manifest>,
+    /// Where settings are looked for, after the manifests.
+    pub config: Vec<Manifest>,
+    pub options: Options,
+    /// The diagnostics from reading the input.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What the manifests are applied onto.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Baseline {
+    Nothing,
+    /// A dump, which is taken to be complete.
+    Live,
+    /// A plan of earlier manifests.
+    Predicted,
+}

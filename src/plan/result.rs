@@ -1,0 +1,64 @@
+//! What comes out of a plan.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::request::Baseline;
+use crate::api::rollout::Clock;
+use crate::cluster::Cluster;
+use crate::diagnostic::Diagnostic;
+use crate::kube::{Key, Manifest, Object};
+use crate::settings::Settings;
+
+pub struct Plan {
+    /// The name under which `knplan.yaml` lists this cluster.
+    pub environment: Option<String>,
+    pub baseline: Baseline,
+    pub before: Cluster,
+    pub after: Cluster,
+    pub settings: Settings,
+    /// None unless the settings or the release change.
+    pub settings_before: Option<Settings>,
+    pub clock: Clock,
+    /// The Knative objects in the manifests.
+    pub sources: BTreeMap<Key, Manifest>,
+    /// The sources whose manifests equal those of the base. Empty without a base.
+    pub unedited: BTreeSet<Key>,
+    /// The objects without an owner that are reported, each with all that it owns.
+    pub roots: BTreeSet<Key>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Plan {
+    /// The sources and children under a root, in the cluster before or after. Sorted by key.
+    pub fn members<'a>(cluster: &'a Cluster, root: &Key) -> Vec<&'a Object> {
+        let Some(root) = cluster.get(root) else {
+            return Vec::new();
+        };
+        let mut family = cluster.family(root);
+        family.retain(|member| member.key.kind.is_source() || member.key.kind.is_child());
+        family.sort_by_key(|member| &member.key);
+        family
+    }
+
+    /// What the cluster would hold, root by root.
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        let roots = self.ordered_roots().into_iter();
+        roots.flat_map(|root| Self::members(&self.after, root))
+    }
+
+    /// By namespace, then name.
+    pub fn ordered_roots(&self) -> Vec<&Key> {
+        let mut roots: Vec<&Key> = self.roots.iter().collect();
+        roots.sort_by_key(|root| (&root.namespace, &root.name));
+        roots
+    }
+
+    /// The settings that the cluster had before, which are mostly those that it keeps.
+    pub fn earlier_settings(&self) -> &Settings {
+        self.settings_before.as_ref().unwrap_or(&self.settings)
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+}

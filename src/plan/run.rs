@@ -1,0 +1,215 @@
+//! The steps of a plan, in order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::apply::{Applier, Write};
+use super::live::{Live, unowned_sources};
+use super::request::{Baseline, Options, Request};
+use super::result::Plan;
+use super::settings::{self, Resolved};
+use super::{context, pruning, sources, verdict};
+use crate::api::names;
+use crate::api::rollout::Clock;
+use crate::cluster::Cluster;
+use crate::controllers::{Engine, World};
+use crate::diagnostic::{self, Code, Diagnostic};
+use crate::kube::{Key, Kind, Manifest, Object};
+use crate::lint::Neighbours;
+use crate::value::Text;
+
+/// Fails if the input could not be read or the settings are invalid.
+pub fn plan(request: Request, live: Option<Live>) -> Result<Plan, Vec<Diagnostic>> {
+    let plan = match live {
+        Some(live) => run(request, live, Baseline::Live),
+        None => run(request, Live::default(), Baseline::Nothing),
+    };
+    unless_stopped(plan)
+}
+
+/// The plan, or its diagnostics if one of them means that there is no plan.
+pub(super) fn unless_stopped(plan: Plan) -> Result<Plan, Vec<Diagnostic>> {
+    let stops = |diagnostic: &Diagnostic| diagnostic.is_error() && diagnostic.code.stops_the_run();
+    if !plan.diagnostics.iter().any(stops) {
+        return Ok(plan);
+    }
+    let mut diagnostics = plan.diagnostics;
+    // A verdict under settings that are not the cluster's would mislead.
+    let is_bad_setting =
+        |diagnostic: &Diagnostic| stops(diagnostic) && diagnostic.code == Code::InvalidSettings;
+    if diagnostics.iter().any(is_bad_setting) {
+        diagnostics.retain(stops);
+    }
+    Err(diagnostics)
+}
+
+pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan {
+    let mut diagnostics = std::mem::take(&mut request.diagnostics);
+    let Request {
+        manifests, options, ..
+    } = &request;
+    let resolved = settings::resolve(&request, &live, baseline, &mut diagnostics);
+    let world = world(&resolved, &live, baseline, options);
+    let sources = sources::collect(manifests, &mut diagnostics);
+    let pruned = pruning::pruned(&request, &sources, &live, baseline, &mut diagnostics);
+
+    let before = live.cluster;
+    let mut after = before.clone();
+    if baseline == Baseline::Predicted {
+        context::clear(&mut after);
+    }
+    context::add(&mut after, manifests, &mut diagnostics);
+
+    let mut engine = Engine::new(&mut after, &world);
+    engine.catch_up(sources.keys());
+    let applier = Applier {
+        settings: &resolved.settings,
+        neighbours: Neighbours::new(manifests),
+        method: &options.apply,
+        baseline,
+    };
+    let accepted = apply_all(&applier, &sources, &mut engine, &mut diagnostics);
+    for key in &pruned {
+        engine.delete(key);
+    }
+    // New settings also reach the sources that no manifest names.
+    let bystanders = if resolved.may_have_changed {
+        unowned_sources(&before)
+    } else {
+        Vec::new()
+    };
+    for key in sources.keys().chain(&bystanders) {
+        engine.inspect(key);
+    }
+    let settled = engine.finish();
+
+    let mut touched: Vec<&Key> = sources
+        .keys()
+        .chain(&pruned)
+        .chain(&settled.written)
+        .collect();
+    if resolved.moves_the_minimum() {
+        touched.extend(&bystanders);
+    }
+    let roots = roots(&touched, &before, &after);
+
+    diagnostics.extend(settled.assumptions);
+    for &key in &accepted {
+        diagnostics.extend(sources::deleted_with_owner(
+            &sources[key],
+            key,
+            &before,
+            &after,
+        ));
+    }
+    diagnostics.extend(verdict::judge(
+        &after,
+        &sources,
+        &accepted,
+        settled.troubles,
+    ));
+    diagnostic::sort(&mut diagnostics);
+    keep_one_warning_per_gate(&mut diagnostics);
+    Plan {
+        environment: None,
+        baseline,
+        before,
+        after,
+        clock: world.clock,
+        settings: resolved.settings,
+        settings_before: resolved.earlier,
+        sources,
+        unedited: BTreeSet::new(),
+        roots,
+        diagnostics,
+    }
+}
+
+/// Returns the sources that were applied, and that admission let through.
+fn apply_all<'a>(
+    applier: &Applier,
+    sources: &'a BTreeMap<Key, Manifest>,
+    engine: &mut Engine,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> BTreeSet<&'a Key> {
+    let mut accepted = BTreeSet::new();
+    for (key, manifest) in sources {
+        let attempt = applier.apply(key, manifest, engine.cluster().get(key));
+        for diagnostic in attempt.diagnostics {
+            diagnostics.push(manifest.locate(diagnostic));
+        }
+        match attempt.write {
+            Write::Nothing => continue,
+            Write::Store(source) => engine.store(source),
+            Write::Recreate(source) => {
+                engine.delete(key);
+                engine.store(source);
+            }
+        }
+        accepted.insert(key);
+    }
+    accepted
+}
+
+fn world<'a>(
+    resolved: &'a Resolved,
+    live: &Live,
+    baseline: Baseline,
+    options: &Options,
+) -> World<'a> {
+    let settings = &resolved.settings;
+    let clock = Clock {
+        now: options.now.unwrap_or_else(|| live.newest_time()),
+        runs: options.now.is_some(),
+    };
+    let mut queue_proxy_image = settings.deployment.queue_image.clone();
+    if queue_proxy_image.is_none() && baseline == Baseline::Live && !resolved.is_upgrade() {
+        queue_proxy_image = live.queue_proxy_image();
+    }
+    let mut digests = live.digests();
+    digests.extend(options.digests.clone());
+    World {
+        settings,
+        clock,
+        queue_proxy_image: queue_proxy_image.unwrap_or(settings.release.queue_proxy_image.into()),
+        digests,
+        load_balancer: options.load_balancer.clone(),
+        assume_absent_exist: baseline != Baseline::Live,
+        first_generations: options.first_generations.clone(),
+    }
+}
+
+/// The topmost source of each touched object, and the Certificates that their namespaces share.
+fn roots(touched: &[&Key], before: &Cluster, after: &Cluster) -> BTreeSet<Key> {
+    let mut roots = BTreeSet::new();
+    for key in touched {
+        roots.extend(topmost_source(key, after).or_else(|| topmost_source(key, before)));
+    }
+    // The queue-proxy's Certificate belongs to no source, so it is a root of its own.
+    let namespaces: BTreeSet<Text> = roots.iter().map(|root| root.namespace.clone()).collect();
+    for namespace in &namespaces {
+        let certificate = Key::new(Kind::Certificate, namespace, names::SERVING_CERTS);
+        let owner = after.get(&certificate).and_then(Object::controller_key);
+        if owner.is_some_and(|owner| owner.kind == Kind::Namespace) {
+            roots.insert(certificate);
+        }
+    }
+    roots
+}
+
+fn topmost_source(key: &Key, cluster: &Cluster) -> Option<Key> {
+    let lineage = cluster.lineage(cluster.get(key)?);
+    let topmost = lineage
+        .filter(|object| object.key.kind.is_source())
+        .last()?;
+    Some(topmost.key.clone())
+}
+
+/// `diagnostics` are in file order, so the first use of each gate is the one that is kept.
+fn keep_one_warning_per_gate(diagnostics: &mut Vec<Diagnostic>) {
+    let mut gates = BTreeSet::new();
+    diagnostics.retain(|diagnostic| {
+        // The gate is the last name that the message quotes.
+        let gate = diagnostic.message.rsplit('`').nth(1);
+        diagnostic.code != Code::AssumedGate || gates.insert(gate.map(str::to_owned))
+    });
+}

@@ -1,7 +1,7 @@
 //! Annotations other than the autoscaler's values.
 
 use crate::api::keys::{self, Annotation, autoscaling, networking, queue_proxy};
-use crate::diagnostic::{Code, Findings, nearest, quote};
+use crate::diagnostic::{Code, Diagnostics, nearest, quote};
 use crate::kube::Kind;
 use crate::kube::duration::Duration;
 use crate::kube::go::parse_float;
@@ -10,7 +10,7 @@ use crate::kube::schema::quantity_help;
 use crate::value::Field;
 
 /// Reports that an annotation has a bad value.
-pub(super) fn refuse(field: Field, help: impl Into<String>, findings: &mut Findings) {
+pub(super) fn refuse(field: Field, help: impl Into<String>, diagnostics: &mut Diagnostics) {
     let path = field.path();
     let value = if field.is_empty() {
         "empty".into()
@@ -18,7 +18,7 @@ pub(super) fn refuse(field: Field, help: impl Into<String>, findings: &mut Findi
         quote(field.str())
     };
     let message = format!("{} cannot be {value}", quote(path.last_key()));
-    findings.error(Code::InvalidValue, path, message, help);
+    diagnostics.error(Code::InvalidValue, path, message, help);
 }
 
 /// The annotation, if present, must be a duration that `fits`, as `wanted` describes it.
@@ -26,99 +26,97 @@ pub(super) fn duration(
     field: Option<Field>,
     wanted: &str,
     fits: impl Fn(Duration) -> bool,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
-    match field.filter(|field| !Duration::parse(field.str()).is_some_and(fits)) {
-        Some(field) if field.str().parse::<u16>().is_ok() => refuse(
-            field,
-            format!("add a unit, as in `{}s`; use {wanted}", field.str()),
-            findings,
-        ),
-        Some(field) => refuse(field, format!("use {wanted}"), findings),
-        None => {}
+    let Some(field) = field else {
+        return;
+    };
+    let text = field.str();
+    if Duration::parse(text).is_some_and(fits) {
+        return;
     }
+    let help = match text.parse::<u16>() {
+        Ok(_) => format!("add a unit, as in `{text}s`; use {wanted}"),
+        Err(_) => format!("use {wanted}"),
+    };
+    refuse(field, help, diagnostics);
 }
 
-pub(super) fn whole_seconds(annotation: Annotation, annotations: Field, findings: &mut Findings) {
+/// An empty value passes, as if the annotation were absent.
+pub(super) fn whole_seconds(
+    annotation: Annotation,
+    annotations: Field,
+    diagnostics: &mut Diagnostics,
+) {
     let field = annotation
         .field(annotations)
         .filter(|field| !field.is_empty());
-    duration(
-        field,
-        "whole seconds with `s`, `m` or `h`, such as `90s` or `10m`",
-        |time| time.nanos >= 0 && time.is_whole_seconds(),
-        findings,
-    );
+    let wanted = "whole seconds with `s`, `m` or `h`, such as `90s` or `10m`";
+    let fits = |time: Duration| time.nanos >= 0 && time.is_whole_seconds();
+    duration(field, wanted, fits, diagnostics);
 }
 
-pub(super) fn no_autoscaling(annotations: Field, kind: Kind, findings: &mut Findings) {
-    for (key, field) in annotations
-        .entries()
-        .filter(|(key, _)| key.starts_with(autoscaling::PREFIX))
-    {
-        let message = format!(
-            "{} is about a Revision, and cannot be set on a {}",
-            quote(key),
-            kind.name()
-        );
-        let place = if kind == Kind::Route {
-            " of the Configuration"
-        } else {
-            ""
-        };
-        findings.error(
-            Code::UnsupportedField,
-            field,
-            message,
-            format!("move it to `spec.template.metadata.annotations`{place}"),
-        );
+pub(super) fn no_autoscaling(annotations: Field, kind: Kind, diagnostics: &mut Diagnostics) {
+    let help = match kind {
+        Kind::Route => "move it to `spec.template.metadata.annotations` of the Configuration",
+        _ => "move it to `spec.template.metadata.annotations`",
+    };
+    for (key, field) in annotations.entries() {
+        if key.starts_with(autoscaling::PREFIX) {
+            let message = format!(
+                "{} is about a Revision, and cannot be set on a {}",
+                quote(key),
+                kind.name()
+            );
+            diagnostics.error(Code::UnsupportedField, field, message, help);
+        }
     }
 }
 
 /// Mirrors `networking.ValidateAnnotations`, which looks only at what describes a Revision.
-pub(super) fn known_networking(annotations: Field, findings: &mut Findings) {
-    let known = || {
-        networking::ALL
-            .iter()
-            .flat_map(|annotation| annotation.0)
-            .copied()
-    };
-    for (key, field) in annotations.entries().filter(|(key, _)| {
-        key.starts_with(networking::PREFIX) && !known().any(|other| other == *key)
-    }) {
-        let help = match nearest(key, known()) {
-            _ if key == networking::VISIBILITY => {
-                "this is a label; put it in the Service's `metadata.labels`".into()
-            }
-            Some(near) => {
-                format!("did you mean `{near}`, in the Service's `metadata.annotations`?")
-            }
-            None => "remove it".into(),
+pub(super) fn known_networking(annotations: Field, diagnostics: &mut Diagnostics) {
+    for (key, field) in annotations.entries() {
+        if !key.starts_with(networking::PREFIX) || networking_keys().any(|known| known == key) {
+            continue;
+        }
+        let help = if key == networking::VISIBILITY {
+            "this is a label; put it in the Service's `metadata.labels`".into()
+        } else if let Some(near) = nearest(key, networking_keys()) {
+            format!("did you mean `{near}`, in the Service's `metadata.annotations`?")
+        } else {
+            "remove it".into()
         };
-        findings.error(
-            Code::UnsupportedField,
-            field,
-            format!("a Revision cannot have the annotation {}", quote(key)),
-            help,
-        );
+        let message = format!("a Revision cannot have the annotation {}", quote(key));
+        diagnostics.error(Code::UnsupportedField, field, message, help);
     }
 }
 
-pub(super) fn of_template(annotations: Field, findings: &mut Findings) {
-    known_networking(annotations, findings);
-    whole_seconds(keys::PROGRESS_DEADLINE, annotations, findings);
-    if let Some(field) = queue_proxy::RESOURCE_PERCENTAGE.field(annotations)
-        && !parse_float(field.str())
-            .is_some_and(|percent| percent.is_nan() || (0.1..=100.0).contains(&percent))
-    {
-        refuse(field, "use a number from 0.1 to 100, without `%`", findings);
-    }
-    for field in queue_proxy::RESOURCES
+fn networking_keys() -> impl Iterator<Item = &'static str> {
+    networking::ALL
         .iter()
-        .filter_map(|(annotation, ..)| annotation.field(annotations))
+        .flat_map(|annotation| annotation.0)
+        .copied()
+}
+
+pub(super) fn of_template(annotations: Field, diagnostics: &mut Diagnostics) {
+    known_networking(annotations, diagnostics);
+    whole_seconds(keys::PROGRESS_DEADLINE, annotations, diagnostics);
+    // Knative only asks whether the number is outside its range, which NaN never is.
+    let is_percentage = |percent: f64| percent.is_nan() || (0.1..=100.0).contains(&percent);
+    if let Some(field) = queue_proxy::RESOURCE_PERCENTAGE.field(annotations)
+        && !parse_float(field.str()).is_some_and(is_percentage)
     {
-        if Quantity::parse(field.str()).is_none() {
-            refuse(field, quantity_help(field.str()), findings);
+        refuse(
+            field,
+            "use a number from 0.1 to 100, without `%`",
+            diagnostics,
+        );
+    }
+    for (annotation, ..) in queue_proxy::RESOURCES {
+        if let Some(field) = annotation.field(annotations)
+            && Quantity::parse(field.str()).is_none()
+        {
+            refuse(field, quantity_help(field.str()), diagnostics);
         }
     }
 }

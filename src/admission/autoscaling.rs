@@ -1,195 +1,208 @@
 //! The values of the autoscaler's annotations. Mirrors `autoscaling.ValidateAnnotations`.
 
 use super::annotations::{duration, refuse};
+use crate::api::keys::Annotation;
 use crate::api::keys::autoscaling::*;
-use crate::diagnostic::{Code, Findings};
+use crate::diagnostic::{Code, Diagnostics};
 use crate::kube::duration::Duration;
 use crate::kube::go::parse_float;
 use crate::settings::Autoscaler;
-use crate::value::{Field, FieldPath};
+use crate::value::Field;
 
 const HOUR: Duration = Duration::from_secs(3600);
 
-pub(super) fn validate(annotations: Field, settings: &Autoscaler, findings: &mut Findings) {
+/// The annotations that hold a number, each with its least and its greatest value, and those in words.
+const NUMBERS: [(Annotation, f64, f64, &str); 5] = [
+    (
+        PANIC_WINDOW,
+        1.0,
+        100.0,
+        "a number from 1 to 100, without `%`",
+    ),
+    (
+        PANIC_THRESHOLD,
+        110.0,
+        1000.0,
+        "a number from 110 to 1000, without `%`",
+    ),
+    (
+        UTILIZATION,
+        1.0,
+        100.0,
+        "a number from 1 to 100, without `%`",
+    ),
+    (TARGET, 0.01, f64::INFINITY, "a plain number, 0.01 or more"),
+    (
+        BURST_CAPACITY,
+        0.0,
+        f64::INFINITY,
+        "a number, 0 or more, or -1 for no limit",
+    ),
+];
+
+pub(super) fn validate(annotations: Field, settings: &Autoscaler, diagnostics: &mut Diagnostics) {
     if !annotations.map().keys().any(|key| key.starts_with(PREFIX)) {
         return;
     }
-    class_and_metric(annotations, settings, findings);
-    scale_bounds(annotations, settings, findings);
-    for (annotation, least, most, wanted) in [
-        (
-            PANIC_WINDOW,
-            1.0,
-            100.0,
-            "a number from 1 to 100, without `%`",
-        ),
-        (
-            PANIC_THRESHOLD,
-            110.0,
-            1000.0,
-            "a number from 110 to 1000, without `%`",
-        ),
-        (
-            UTILIZATION,
-            1.0,
-            100.0,
-            "a number from 1 to 100, without `%`",
-        ),
-        (TARGET, 0.01, f64::INFINITY, "a plain number, 0.01 or more"),
-        (
-            BURST_CAPACITY,
-            0.0,
-            f64::INFINITY,
-            "a number, 0 or more, or -1 for no limit",
-        ),
-    ] {
-        let is_unlimited = |number: f64| annotation.key() == BURST_CAPACITY.key() && number == -1.0;
-        // Knative only asks whether a number is outside its range, which NaN never is.
-        let fits = |number: f64| {
-            number.is_nan() || (least..=most).contains(&number) || is_unlimited(number)
-        };
-        if let Some(field) = annotation
-            .field(annotations)
-            .filter(|field| !parse_float(field.str()).is_some_and(fits))
-        {
-            refuse(field, format!("use {wanted}"), findings);
-        }
-    }
-    let up_to_an_hour = |time: Duration| time.nanos >= 0 && time <= HOUR;
-    let seconds_from = |least: i64| {
-        move |time: Duration| {
-            up_to_an_hour(time) && time.is_whole_seconds() && time.seconds() >= least
-        }
-    };
-    duration(
-        WINDOW.field(annotations),
-        "whole seconds from `6s` to `1h`",
-        seconds_from(6),
-        findings,
-    );
-    duration(
-        SCALE_DOWN_DELAY.field(annotations),
-        "whole seconds from `0s` to `1h`",
-        seconds_from(0),
-        findings,
-    );
-    duration(
-        POD_RETENTION.field(annotations),
-        "a duration from `0s` to `1h`",
-        up_to_an_hour,
-        findings,
-    );
+    class(annotations, diagnostics);
+    metric(annotations, settings, diagnostics);
+    algorithm(annotations, diagnostics);
+    scale_bounds(annotations, settings, diagnostics);
+    initial_scale(annotations, settings, diagnostics);
+    numbers(annotations, diagnostics);
+    durations(annotations, diagnostics);
 }
 
-fn class_and_metric(annotations: Field, settings: &Autoscaler, findings: &mut Findings) {
-    let class = CLASS.field(annotations);
-    if let Some(class) = class
-        .filter(|class| class.str().ends_with(".knative.dev") && !matches!(class.str(), KPA | HPA))
+fn class(annotations: Field, diagnostics: &mut Diagnostics) {
+    // A class under any other domain is somebody's own autoscaler.
+    if let Some(class) = CLASS.field(annotations)
+        && class.str().ends_with(".knative.dev")
+        && !matches!(class.str(), KPA | HPA)
     {
-        refuse(class, format!("use `{KPA}` or `{HPA}`"), findings);
+        refuse(class, format!("use `{KPA}` or `{HPA}`"), diagnostics);
     }
-    if let Some(metric) = METRIC.field(annotations) {
-        match (
-            class.map_or(settings.class.as_str(), |class| class.str()),
-            metric.str(),
-        ) {
-            (KPA, "concurrency" | "rps") => {}
-            (KPA, _) => refuse(
-                metric,
-                format!(
-                    "use `concurrency` or `rps`; any other metric needs `{}: {HPA}`",
-                    CLASS.key()
-                ),
-                findings,
-            ),
-            (HPA, "") => refuse(
-                metric,
-                "use `cpu`, `memory`, or the name of a custom metric",
-                findings,
-            ),
-            _ => {}
-        }
-    }
-    if let Some(algorithm) = ALGORITHM
-        .field(annotations)
-        .filter(|_| class.is_some_and(|class| class.str() == KPA))
-        && !matches!(
-            algorithm.str(),
-            "" | "linear" | "weighted-exponential" | "weightedExponential"
-        )
+}
+
+fn metric(annotations: Field, settings: &Autoscaler, diagnostics: &mut Diagnostics) {
+    let Some(metric) = METRIC.field(annotations) else {
+        return;
+    };
+    let class = CLASS.get(annotations.map()).unwrap_or(&settings.class);
+    let help = match (class, metric.str()) {
+        (KPA, "concurrency" | "rps") => return,
+        (KPA, _) => format!(
+            "use `concurrency` or `rps`; any other metric needs `{}: {HPA}`",
+            CLASS.key()
+        ),
+        (HPA, "") => "use `cpu`, `memory`, or the name of a custom metric".into(),
+        _ => return,
+    };
+    refuse(metric, help, diagnostics);
+}
+
+/// Knative checks this only if the class is written out, even where it is the default.
+fn algorithm(annotations: Field, diagnostics: &mut Diagnostics) {
+    let known = ["", "linear", "weighted-exponential", "weightedExponential"];
+    if CLASS.get(annotations.map()) == Some(KPA)
+        && let Some(algorithm) = ALGORITHM.field(annotations)
+        && !known.contains(&algorithm.str())
     {
         refuse(
             algorithm,
             "use `linear` or `weighted-exponential`",
-            findings,
+            diagnostics,
         );
     }
 }
 
-fn scale_bounds(annotations: Field, settings: &Autoscaler, findings: &mut Findings) {
-    let mut count = |field: Option<Field>, least: i32| {
-        let number = field?
-            .str()
-            .parse::<i32>()
-            .ok()
-            .filter(|number| *number >= least);
-        if number.is_none() {
-            refuse(
-                field?,
-                format!("use a whole number, {least} or more"),
-                findings,
-            );
-        }
-        number.map(i64::from)
-    };
-    let (max_field, activation_field) = (
-        MAX_SCALE.field(annotations),
-        ACTIVATION_SCALE.field(annotations),
-    );
-    let (min, max, activation) = (
-        count(MIN_SCALE.field(annotations), 0).unwrap_or(0),
-        count(max_field, 0),
-        count(activation_field, 2),
-    );
+fn scale_bounds(annotations: Field, settings: &Autoscaler, diagnostics: &mut Diagnostics) {
+    let min = pod_count(MIN_SCALE, 0, annotations, diagnostics).map_or(0, |(_, min)| min);
+    let max = pod_count(MAX_SCALE, 0, annotations, diagnostics);
+    let activation = pod_count(ACTIVATION_SCALE, 2, annotations, diagnostics);
 
-    if let Some((field, max)) = max_field.zip(max) {
-        let limit = settings.max_scale_limit;
+    // A maximum of zero stands for no limit.
+    if let Some((field, max)) = max {
         if max != 0 && max < min {
-            findings.error(
-                Code::Conflict,
-                field,
-                format!("the maximum scale, {max}, is below the minimum, {min}"),
-                "raise `max-scale` or lower `min-scale`",
-            );
-            findings.reported_as(FieldPath::from(annotations).key(MAX_SCALE.key()));
+            let message = format!("the maximum scale, {max}, is below the minimum, {min}");
+            let help = "raise `max-scale` or lower `min-scale`";
+            diagnostics.error(Code::Conflict, field, message, help);
+            diagnostics.reported_as(annotations.path().key(MAX_SCALE.key()));
         }
+        let limit = settings.max_scale_limit;
         if limit != 0 && !(1..=limit).contains(&max) {
+            let help =
+                format!("use 1 to {limit}, which is `max-scale-limit` in `config-autoscaler`");
+            refuse(field, help, diagnostics);
+        }
+    }
+    if let Some((field, activation)) = activation {
+        let is_above_max = max.is_some_and(|(_, max)| max != 0 && activation > max);
+        if activation < min || is_above_max {
             refuse(
                 field,
-                format!("use 1 to {limit}, which is `max-scale-limit` in `config-autoscaler`"),
-                findings,
+                "use a number from `min-scale` to `max-scale`",
+                diagnostics,
             );
         }
     }
-    if let Some((field, activation)) = activation_field.zip(activation)
-        && (activation < min || max.is_some_and(|max| max != 0 && activation > max))
-    {
-        refuse(
-            field,
-            "use a number from `min-scale` to `max-scale`",
-            findings,
-        );
-    }
-    if let Some(field) = INITIAL_SCALE.field(annotations) {
-        match field.str().parse::<i64>() {
-            Ok(1..) => {}
-            Ok(0) if settings.allow_zero_initial_scale => {}
-            Ok(0) => refuse(
+}
+
+/// An annotation's field and its number. None if it is absent, or is bad and has been reported.
+fn pod_count<'a>(
+    annotation: Annotation,
+    least: i32,
+    annotations: Field<'a>,
+    diagnostics: &mut Diagnostics,
+) -> Option<(Field<'a>, i64)> {
+    let field = annotation.field(annotations)?;
+    match field.str().parse::<i32>() {
+        Ok(count) if count >= least => Some((field, count.into())),
+        _ => {
+            refuse(
                 field,
-                "use 1 or more, or set `allow-zero-initial-scale: \"true\"` in `config-autoscaler`",
-                findings,
-            ),
-            _ => refuse(field, "use a whole number, 1 or more", findings),
+                format!("use a whole number, {least} or more"),
+                diagnostics,
+            );
+            None
         }
     }
+}
+
+fn initial_scale(annotations: Field, settings: &Autoscaler, diagnostics: &mut Diagnostics) {
+    let Some(field) = INITIAL_SCALE.field(annotations) else {
+        return;
+    };
+    let help = match field.str().parse::<i64>() {
+        Ok(1..) => return,
+        Ok(0) if settings.allow_zero_initial_scale => return,
+        Ok(0) => {
+            "use 1 or more, or set `allow-zero-initial-scale: \"true\"` in `config-autoscaler`"
+        }
+        _ => "use a whole number, 1 or more",
+    };
+    refuse(field, help, diagnostics);
+}
+
+fn numbers(annotations: Field, diagnostics: &mut Diagnostics) {
+    for (annotation, least, most, wanted) in NUMBERS {
+        let Some(field) = annotation.field(annotations) else {
+            continue;
+        };
+        let fits = |number: f64| {
+            let is_unlimited = annotation.key() == BURST_CAPACITY.key() && number == -1.0;
+            // Knative only asks whether a number is outside its range, which NaN never is.
+            number.is_nan() || (least..=most).contains(&number) || is_unlimited
+        };
+        if !parse_float(field.str()).is_some_and(fits) {
+            refuse(field, format!("use {wanted}"), diagnostics);
+        }
+    }
+}
+
+fn durations(annotations: Field, diagnostics: &mut Diagnostics) {
+    let is_retention = |time: Duration| time.nanos >= 0 && time <= HOUR;
+    let is_delay = |time: Duration| is_retention(time) && time.is_whole_seconds();
+    let is_window = |time: Duration| is_delay(time) && time.seconds() >= 6;
+
+    let window = WINDOW.field(annotations);
+    duration(
+        window,
+        "whole seconds from `6s` to `1h`",
+        is_window,
+        diagnostics,
+    );
+    let delay = SCALE_DOWN_DELAY.field(annotations);
+    duration(
+        delay,
+        "whole seconds from `0s` to `1h`",
+        is_delay,
+        diagnostics,
+    );
+    let retention = POD_RETENTION.field(annotations);
+    duration(
+        retention,
+        "a duration from `0s` to `1h`",
+        is_retention,
+        diagnostics,
+    );
 }

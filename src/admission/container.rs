@@ -1,127 +1,99 @@
 //! One container of a Revision. Mirrors `validate` and its callers in Knative's `k8s_validation.go`.
 
-use super::{gates, pod, probe, volume};
+use super::role::Role;
+use super::{gates, probe, security, volume};
 use crate::api::revision::{PROBES, Protocol, QUEUE_PROXY, ports};
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::image::Reference;
 use crate::kube::names::placeholder_help;
 use crate::kube::validation::rules::{choice, exactly_one, in_range, required, unique};
-use crate::settings::{Feature, SecureDefaults, Settings};
+use crate::settings::{Feature, Settings};
 use crate::value::Field;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    Serving,
-    Sidecar,
-    Init,
-}
 
 pub(super) fn validate(
     container: Field,
     role: Role,
     spec: Field,
     settings: &Settings,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
     if container["name"].str() == QUEUE_PROXY {
-        findings.error(
+        diagnostics.error(
             Code::Reserved,
             container.at("name"),
             "`queue-proxy` is the name of Knative's own sidecar",
             "choose another name",
         );
     }
-    image(container.at("image"), findings);
-    variables(container, role, settings, findings);
-    container
-        .at("ports")
-        .each()
-        .for_each(|each| port(each, role, findings));
+    image(container.at("image"), diagnostics);
+    variables(container, role, settings, diagnostics);
+    for declared in container.at("ports").each() {
+        port(declared, role, diagnostics);
+    }
     choice(
         container.at("terminationMessagePolicy"),
         &["File", "FallbackToLogsOnError"],
-        findings,
+        diagnostics,
     );
-    security_context(container.at("securityContext"), settings, findings);
-    volume::validate_mounts(container.at("volumeMounts"), spec, settings, findings);
-    for (name, each) in PROBES
-        .iter()
-        .filter_map(|name| Some((*name, container.get(name)?)))
-    {
-        probe::validate(each, name, role, &container, settings, findings);
+    security::of_container(container.at("securityContext"), settings, diagnostics);
+    volume::validate_mounts(container.at("volumeMounts"), spec, settings, diagnostics);
+    for name in PROBES {
+        if let Some(field) = container.get(name) {
+            probe::validate(field, name, role, &container, settings, diagnostics);
+        }
     }
 }
 
-fn image(image: Field, findings: &mut Findings) {
-    if required(image, findings)
+fn image(image: Field, diagnostics: &mut Diagnostics) {
+    if required(image, diagnostics)
         && let Err(rule) = Reference::parse(image.str())
     {
-        findings.error(
-            Code::InvalidValue,
-            image,
-            format!("{} is not a valid image", quote(image.str())),
-            placeholder_help(image.str()).unwrap_or(rule),
-        );
+        let message = format!("{} is not a valid image", quote(image.str()));
+        let help = placeholder_help(image.str()).unwrap_or(rule);
+        diagnostics.error(Code::InvalidValue, image, message, help);
     }
 }
 
-fn variables(container: Field, role: Role, settings: &Settings, findings: &mut Findings) {
-    let variables = container.at("env").each();
+fn variables(container: Field, role: Role, settings: &Settings, diagnostics: &mut Diagnostics) {
+    let variables = container.at("env");
     // This rule is the CRD's, which does not describe init containers.
     if role != Role::Init {
-        unique(
-            variables.clone().map(|variable| variable.at("name")),
-            "variable name",
-            findings,
-        );
+        unique(variables.at_each("name"), "variable name", diagnostics);
     }
-    for variable in variables {
-        let name = variable.at("name");
-        required(name, findings);
-        match name.str() {
-            "PORT" if role == Role::Serving => {
-                findings.error(
-                    Code::Reserved,
-                    name,
-                    "Knative sets `PORT` itself",
-                    "remove it; to choose the port, set `ports: [{containerPort: …}]`",
+    for variable in variables.each() {
+        variable_name(variable.at("name"), role, diagnostics);
+        for key in ["fieldRef", "resourceFieldRef"] {
+            if let Some(source) = variable.at("valueFrom").get(key) {
+                gates::pass(
+                    Feature::FieldRef,
+                    source,
+                    &format!("`{key}`"),
+                    settings,
+                    diagnostics,
                 );
             }
-            "K_SERVICE" | "K_CONFIGURATION" | "K_REVISION" => {
-                findings.error(
-                    Code::Reserved,
-                    name,
-                    format!("Knative sets `{}` itself", name.str()),
-                    "remove it, or choose another name",
-                );
-            }
-            _ => {}
-        }
-        for (key, source) in variable
-            .at("valueFrom")
-            .entries()
-            .filter(|(key, _)| matches!(*key, "fieldRef" | "resourceFieldRef"))
-        {
-            gates::pass(
-                Feature::FieldRef,
-                source,
-                &format!("`{key}`"),
-                settings,
-                findings,
-            );
         }
     }
     for source in container.at("envFrom").each() {
-        exactly_one(
-            source,
-            &["configMapRef", "secretRef"],
-            "an `envFrom` entry",
-            findings,
-        );
+        let keys = ["configMapRef", "secretRef"];
+        exactly_one(source, &keys, "an `envFrom` entry", diagnostics);
     }
 }
 
-fn port(port: Field, role: Role, findings: &mut Findings) {
+fn variable_name(name: Field, role: Role, diagnostics: &mut Diagnostics) {
+    required(name, diagnostics);
+    let help = match name.str() {
+        "PORT" if role == Role::Serving => {
+            "remove it; to choose the port, set `ports: [{containerPort: …}]`"
+        }
+        "K_SERVICE" | "K_CONFIGURATION" | "K_REVISION" => "remove it, or choose another name",
+        _ => return,
+    };
+    let message = format!("Knative sets `{}` itself", name.str());
+    diagnostics.error(Code::Reserved, name, message, help);
+}
+
+fn port(port: Field, role: Role, diagnostics: &mut Diagnostics) {
     let number = port.at("containerPort");
     let reserved = [
         Protocol::Http1.queue_port(),
@@ -133,53 +105,23 @@ fn port(port: Field, role: Role, findings: &mut Findings) {
     ];
     if reserved.contains(&number.int()) {
         let message = format!("port {} belongs to Knative's queue-proxy", number.int());
-        findings.error(
+        diagnostics.error(
             Code::Reserved,
             number,
             message,
             "listen on any port but 8008, 8012, 8013, 8022, 9090 and 9091",
         );
     }
-    in_range(number, 0..=65535, findings);
+    in_range(number, 0..=65535, diagnostics);
     if role == Role::Init {
         return;
     }
-    choice(port.at("protocol"), &["TCP", ""], findings);
-    if let Some(name) = port
-        .get("name")
-        .filter(|name| !matches!(name.str(), "http1" | "h2c"))
+    choice(port.at("protocol"), &["TCP", ""], diagnostics);
+    if let Some(name) = port.get("name")
+        && !matches!(name.str(), "http1" | "h2c")
     {
+        let message = format!("a port cannot be named {}", quote(name.str()));
         let help = "the name chooses the protocol: use `h2c` for HTTP/2 and gRPC, and `http1` or no name otherwise";
-        findings.error(
-            Code::InvalidValue,
-            name,
-            format!("a port cannot be named {}", quote(name.str())),
-            help,
-        );
+        diagnostics.error(Code::InvalidValue, name, message, help);
     }
-}
-
-fn security_context(context: Field, settings: &Settings, findings: &mut Findings) {
-    if context["privileged"].is_true() {
-        findings.error(
-            Code::InvalidValue,
-            context.at("privileged"),
-            "Knative runs no privileged containers",
-            "remove it; no feature flag allows it",
-        );
-    }
-    if let Some(added) = context.at("capabilities").get("add") {
-        let is_free = settings.features.secure_pod_defaults != SecureDefaults::Disabled
-            && *added == ["NET_BIND_SERVICE"].into();
-        if !is_free {
-            gates::pass(
-                Feature::AddCapabilities,
-                added,
-                "adding a capability",
-                settings,
-                findings,
-            );
-        }
-    }
-    pod::user_and_group_ids(context, findings);
 }

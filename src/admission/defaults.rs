@@ -1,5 +1,8 @@
 //! Knative's defaults. Mirrors the `SetDefaults` methods of its API types.
 
+use rustc_hash::FxHashSet;
+
+use super::update::records_users;
 use crate::api::keys::{self, autoscaling};
 use crate::api::names;
 use crate::api::revision::{RevisionSpec, is_writable_volume};
@@ -22,12 +25,8 @@ pub fn set_defaults(object: &mut Object, moment: Moment, settings: &Settings) {
     if matches!(kind, Kind::KnativeService | Kind::Configuration) && !keeps_its_name(object, moment)
     {
         let parent = object["metadata"].clone();
-        revision_spec(
-            object.entry("spec").entry("template").entry("spec"),
-            &parent,
-            moment,
-            settings,
-        );
+        let spec = object.entry("spec").entry("template").entry("spec");
+        revision_spec(spec, &parent, moment, settings);
     }
     match kind {
         Kind::KnativeService | Kind::Route => traffic(object.entry("spec"), kind),
@@ -36,17 +35,15 @@ pub fn set_defaults(object: &mut Object, moment: Moment, settings: &Settings) {
         }
         Kind::DomainMapping if object.spec()["ref"]["namespace"].is_empty() => {
             let namespace = object.namespace().clone();
-            object
-                .entry("spec")
-                .entry("ref")
-                .set("namespace", namespace);
+            let reference = object.entry("spec").entry("ref");
+            reference.set("namespace", namespace);
         }
         Kind::PodAutoscaler => autoscaler(object, settings),
         _ => {}
     }
     // The webhook names the user who changed the spec. Offline, the last one is as good a guess as any.
     if let Moment::Update(old) = moment
-        && super::update::records_users(object)
+        && records_users(object)
         && !semantically_equal(old.spec(), object.spec())
     {
         object.set_annotation(keys::LAST_MODIFIER, &old.annotations()[keys::LAST_MODIFIER]);
@@ -111,88 +108,84 @@ fn revision_spec(spec: &mut Value, parent: &Value, moment: Moment, settings: &Se
         ("containers", &defaults.container_name),
         ("initContainers", &defaults.init_container_name),
     ] {
-        let mut containers = given[list].clone();
+        let containers = spec.each_mut(list);
         if containers
-            .items()
             .iter()
             .any(|container| container["name"].is_empty())
         {
-            name_containers(
-                containers.items_mut(),
-                &given,
-                &template
-                    .render(&Template::metadata_values(parent))
-                    .unwrap_or_default(),
-            );
+            let name = template.render(&Template::metadata_values(parent));
+            name_containers(containers, &given, &name.unwrap_or_default());
         }
-        for container in containers.items_mut() {
+        for container in containers {
             if list == "containers" {
-                running_container(container, RevisionSpec(&given), defaults);
+                resources(container, defaults);
+                readiness_probe(container, RevisionSpec(&given));
+                read_only_mounts(container, given["volumes"].items());
             }
-            security_context(
-                container,
-                &given["securityContext"],
-                settings.features.secure_pod_defaults,
-            );
+            let mode = settings.features.secure_pod_defaults;
+            security_context(container, &given["securityContext"], mode);
         }
-        spec.set(list, containers);
     }
 }
 
 /// Mirrors `applyDefaultContainerNames`: one container gets the plain name, and several get numbers.
 fn name_containers(containers: &mut [Value], spec: &Value, plain: &Text) {
-    let taken: rustc_hash::FxHashSet<&str> = ["containers", "initContainers"]
-        .iter()
-        .flat_map(|list| spec[*list].items())
-        .map(|each| each["name"].str())
-        .collect();
-    let is_plain_free = containers.len() == 1 && !taken.contains(plain.as_str());
-    let numbered = (0..)
-        .map(|number| names::child(plain, &format!("-{number}")))
-        .filter(|name| !taken.contains(name.as_str()));
-    let free_names = is_plain_free
-        .then(|| plain.clone())
-        .into_iter()
-        .chain(numbered);
-    for (container, name) in containers
-        .iter_mut()
-        .filter(|container| container["name"].is_empty())
-        .zip(free_names)
+    let mut taken = FxHashSet::default();
+    for list in ["containers", "initContainers"] {
+        taken.extend(
+            spec[list]
+                .items()
+                .iter()
+                .map(|container| container["name"].str()),
+        );
+    }
+    if let [only] = containers
+        && !taken.contains(plain.as_str())
     {
-        container.set("name", name);
+        only.set("name", plain);
+        return;
+    }
+    let numbered = (0..).map(|number| names::child(plain, &format!("-{number}")));
+    let mut free_names = numbered.filter(|name| !taken.contains(name.as_str()));
+    for container in containers {
+        if container["name"].is_empty() {
+            container.set("name", free_names.next());
+        }
     }
 }
 
-fn running_container(container: &mut Value, spec: RevisionSpec, defaults: &Defaults) {
+fn resources(container: &mut Value, defaults: &Defaults) {
     for (list, amounts) in defaults.resources.map().iter() {
-        let merged = amounts
-            .map()
-            .union(container["resources"][list.as_str()].map());
+        let own = container["resources"][list.as_str()].map();
+        let merged = amounts.map().union(own);
         container.entry("resources").set(list, merged);
     }
+}
+
+fn readiness_probe(container: &mut Value, spec: RevisionSpec) {
     let mut probe = container["readinessProbe"].clone();
-    if spec.serves(container)
-        && !["httpGet", "tcpSocket", "exec", "grpc"]
-            .iter()
-            .any(|handler| probe[*handler].exists())
-    {
+    let handlers = ["httpGet", "tcpSocket", "exec", "grpc"];
+    let has_handler = handlers.into_iter().any(|handler| probe[handler].exists());
+    if spec.serves(container) && !has_handler {
         probe.set("tcpSocket", object! { port: 0 });
     }
-    if probe.exists() {
-        probe.set_if_absent("successThreshold", 1);
-        // Without a period the queue-proxy probes as fast as it can, and these two have no meaning.
-        if probe["periodSeconds"].exists() {
-            probe.set_if_absent("failureThreshold", 3);
-            probe.set_if_absent("timeoutSeconds", 1);
-        }
-        container.set("readinessProbe", probe);
+    if !probe.exists() {
+        return;
     }
+    probe.set_if_absent("successThreshold", 1);
+    // Without a period the queue-proxy probes as fast as it can, and these two have no meaning.
+    if probe["periodSeconds"].exists() {
+        probe.set_if_absent("failureThreshold", 3);
+        probe.set_if_absent("timeoutSeconds", 1);
+    }
+    container.set("readinessProbe", probe);
+}
+
+fn read_only_mounts(container: &mut Value, volumes: &[Value]) {
     for mount in container.each_mut("volumeMounts") {
-        if !spec.0["volumes"]
-            .items()
-            .iter()
-            .any(|volume| volume["name"] == mount["name"] && is_writable_volume(volume))
-        {
+        let is_writable =
+            |volume: &Value| volume["name"] == mount["name"] && is_writable_volume(volume);
+        if !volumes.iter().any(is_writable) {
             mount.set("readOnly", true);
         }
     }
@@ -202,10 +195,8 @@ fn security_context(container: &mut Value, of_pod: &Value, mode: SecureDefaults)
     if mode == SecureDefaults::Disabled {
         return;
     }
-    let has_low_port = container["ports"]
-        .items()
-        .iter()
-        .any(|port| port["containerPort"].int() < 1024);
+    let mut ports = container["ports"].items().iter();
+    let has_low_port = ports.any(|port| port["containerPort"].int() < 1024);
     let context = container.entry("securityContext");
     context.set_if_absent("allowPrivilegeEscalation", false);
     context.set_if_absent(

@@ -1,63 +1,57 @@
-//! How a cluster names the field at fault, where that is not its true place in the manifest.
+//! How a cluster names the field that it refuses, where that is not its true place in the manifest.
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::{FieldPath, Step};
 
-/// For a finding of the decoder.
-pub(super) fn of_decoding(finding: &mut Diagnostic) {
-    let Some(FieldPath(steps)) = &finding.path else {
+/// The lists whose entries the webhook's own rules number.
+const NUMBERED_LISTS: [&str; 4] = ["containers", "initContainers", "volumes", "traffic"];
+
+/// Names the field of a diagnostic from decoding a manifest.
+pub(super) fn rename_as_decoder(diagnostic: &mut Diagnostic) {
+    let Some(path) = &diagnostic.path else {
         return;
     };
-    let is_in = |lists: &[&str]| {
-        steps
-            .iter()
-            .filter_map(Step::as_key)
-            .any(|key| lists.contains(&key))
-    };
-    match finding.code {
+    let keys: Vec<&str> = path.0.iter().filter_map(Step::as_key).collect();
+    let is_numbered = keys.iter().any(|key| NUMBERED_LISTS.contains(key));
+    match diagnostic.code {
         // Inside an init container it is the webhook that objects, and not the schema.
-        Code::UnsupportedField if is_in(&["initContainers"]) => of_pod_rule(finding),
-        // Go's decoder names no positions. They are kept in the lists whose entries the webhook's own rules number.
-        Code::WrongType if !is_in(&["containers", "initContainers", "volumes", "traffic"]) => {
-            let keys = steps.iter().filter(|step| step.as_key().is_some());
-            finding.reported_as = Some(FieldPath(keys.cloned().collect()));
-        }
+        Code::UnsupportedField if keys.contains(&"initContainers") => rename_as_webhook(diagnostic),
+        // Go's decoder names no positions in lists.
+        Code::WrongType if !is_numbered => diagnostic.reported_as = Some(FieldPath::of(&keys)),
         _ => {}
     }
 }
 
-/// The webhook's paths leave out some steps, and call init containers `containers`.
-pub(super) fn of_pod_rule(finding: &mut Diagnostic) {
-    let Some(FieldPath(steps)) = &finding.path else {
+/// Names a field of a pod as the webhook does, which leaves out some steps and calls init containers `containers`.
+pub(super) fn rename_as_webhook(diagnostic: &mut Diagnostic) {
+    let Some(FieldPath(steps)) = &diagnostic.path else {
         return;
     };
-    let key = |position: usize| {
-        steps
-            .get(position)
-            .and_then(Step::as_key)
-            .unwrap_or_default()
-    };
-    let is_left_out = |position: usize| match (
-        key(position.wrapping_sub(2)),
-        key(position.wrapping_sub(1)),
-        key(position),
-    ) {
-        (_, "ports" | "envFrom", "") | (_, "projected", "sources") => true,
-        ("volumes", "", "secret" | "configMap") => key(position + 1) == "items",
-        _ => false,
-    };
-    let kept = steps
-        .iter()
-        .enumerate()
-        .filter(|(position, _)| !is_left_out(*position));
-    let is_in_init_container =
-        |position: usize| key(position) == "initContainers" && position + 1 < steps.len();
-    let named = kept.map(|(position, step)| {
-        if is_in_init_container(position) {
-            Step::Key("containers".into())
-        } else {
-            step.clone()
+    let mut renamed = Vec::new();
+    for (position, step) in steps.iter().enumerate() {
+        let (before, rest) = steps.split_at(position);
+        if is_left_out(before, rest) {
+            continue;
         }
-    });
-    finding.reported_as = Some(FieldPath(named.collect()));
+        if step.as_key() == Some("initContainers") && rest.len() > 1 {
+            renamed.push(Step::Key("containers".into()));
+        } else {
+            renamed.push(step.clone());
+        }
+    }
+    diagnostic.reported_as = Some(FieldPath(renamed));
+}
+
+/// Whether the webhook leaves out the first step of `rest`.
+fn is_left_out(before: &[Step], rest: &[Step]) -> bool {
+    match (before, rest) {
+        ([.., Step::Key(list)], [Step::Index(_), ..]) => list == "ports" || list == "envFrom",
+        ([.., Step::Key(parent)], [Step::Key(key), ..]) => {
+            parent == "projected" && key == "sources"
+        }
+        ([.., Step::Key(list), Step::Index(_)], [Step::Key(source), Step::Key(key), ..]) => {
+            list == "volumes" && (source == "secret" || source == "configMap") && key == "items"
+        }
+        _ => false,
+    }
 }

@@ -1,6 +1,6 @@
 //! Fields that need a flag in `config-features`.
 
-use crate::diagnostic::{Code, Findings};
+use crate::diagnostic::{Code, Diagnostics};
 use crate::settings::{Feature, Flag, SYSTEM_NAMESPACE, Settings};
 use crate::value::Field;
 
@@ -10,7 +10,7 @@ pub(super) fn pass(
     field: Field,
     what: &str,
     settings: &Settings,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) -> bool {
     if settings.features.flag(feature) >= least_flag(feature) {
         return true;
@@ -20,19 +20,15 @@ pub(super) fn pass(
         let message =
             format!("{what} needs the feature flag `{key}`, which is off on a stock cluster");
         let help = "knplan takes it to be on. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
-        findings.warning(Code::AssumedGate, field, message, help);
-    } else {
-        let help = format!(
-            "set `{key}: enabled` in the ConfigMap `config-features` in `{SYSTEM_NAMESPACE}`, or do without"
-        );
-        findings.error(
-            Code::FeatureGate,
-            field,
-            format!("{what} needs the feature flag `{key}`, which is not enabled"),
-            help,
-        );
+        diagnostics.warning(Code::AssumedGate, field, message, help);
+        return true;
     }
-    settings.features.assume_open
+    let message = format!("{what} needs the feature flag `{key}`, which is not enabled");
+    let help = format!(
+        "set `{key}: enabled` in the ConfigMap `config-features` in `{SYSTEM_NAMESPACE}`, or do without"
+    );
+    diagnostics.error(Code::FeatureGate, field, message, help);
+    false
 }
 
 /// Knative asks of some flags that they are not `disabled`, and of others that they are `enabled`.

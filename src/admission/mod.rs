@@ -10,6 +10,8 @@ mod gates;
 mod networking;
 mod pod;
 mod probe;
+mod role;
+mod security;
 mod sources;
 mod traffic;
 mod update;
@@ -19,82 +21,83 @@ pub use defaults::{Moment, set_defaults};
 pub(crate) use update::records_users;
 
 use crate::api::schema::{shape_of, status_shape_of};
-use crate::diagnostic::{Code, Diagnostic, Findings};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::{self, Kind, Object, schema};
 use crate::settings::Settings;
 use crate::value::{Field, object};
 
-/// Admits a manifest, which may hold anything. The object is refused if there is an error among the findings.
-pub fn admit_manifest(object: &mut Object, old: Option<&Object>, settings: &Settings) -> Findings {
-    let mut findings = Findings::default();
-    object.body = schema::decode(object, shape_of(object.key.kind), &mut findings);
-    findings.0.iter_mut().for_each(field_names::of_decoding);
-    // A field that could not be decoded was dropped, and to say that it is missing would mislead.
-    let is_echo = |later: &Diagnostic| {
-        findings.0.iter().any(|first| {
-            let paths = first.path.as_ref().zip(later.path.as_ref());
-            let inside = paths.is_some_and(|(first, later)| later.0.starts_with(&first.0));
-            let emptied = later.code == Code::MissingField
-                && paths.is_some_and(|(first, later)| {
-                    first
-                        .0
-                        .split_last()
-                        .is_some_and(|(_, parent)| parent == later.0)
-                });
-            first.is_error() && (inside || emptied || later.code == Code::Immutable)
-        })
+/// Admits a manifest, which may hold anything. The object is refused if there is an error among the diagnostics.
+pub fn admit_manifest(
+    object: &mut Object,
+    old: Option<&Object>,
+    settings: &Settings,
+) -> Diagnostics {
+    let mut diagnostics = Diagnostics::default();
+    object.body = schema::decode(object, shape_of(object.key.kind), &mut diagnostics);
+    for diagnostic in &mut diagnostics.0 {
+        field_names::rename_as_decoder(diagnostic);
+    }
+    let mut of_rules = admit(object, old, settings).0;
+    of_rules.retain(|later| !diagnostics.0.iter().any(|first| follows_from(later, first)));
+    diagnostics.0.extend(of_rules);
+    diagnostics
+}
+
+/// A field that could not be decoded was dropped. To say that it is missing, or has changed, would mislead.
+fn follows_from(later: &Diagnostic, of_decoder: &Diagnostic) -> bool {
+    if !of_decoder.is_error() {
+        return false;
+    }
+    if later.code == Code::Immutable {
+        return true;
+    }
+    let (Some(dropped), Some(path)) = (&of_decoder.path, &later.path) else {
+        return false;
     };
-    let later: Vec<_> = admit(object, old, settings)
+    let is_parent = dropped
         .0
-        .into_iter()
-        .filter(|later| !is_echo(later))
-        .collect();
-    findings.0.extend(later);
-    findings
+        .split_last()
+        .is_some_and(|(_, parent)| parent == path.0);
+    path.0.starts_with(&dropped.0) || (is_parent && later.code == Code::MissingField)
 }
 
 /// The API server decodes a manifest's `status` before it throws it away.
-pub fn decode_status(manifest: &Object, findings: &mut Findings) {
+pub fn decode_status(manifest: &Object, diagnostics: &mut Diagnostics) {
     if manifest.status().exists() {
         let mut written = object! { status: manifest.status() };
         kube::apply::remove_nulls(&mut written);
-        schema::decode(&written, status_shape_of(manifest.key.kind), findings);
+        schema::decode(&written, status_shape_of(manifest.key.kind), diagnostics);
     }
 }
 
 /// Admits an object whose fields have the right types.
-pub fn admit(object: &mut Object, old: Option<&Object>, settings: &Settings) -> Findings {
+pub fn admit(object: &mut Object, old: Option<&Object>, settings: &Settings) -> Diagnostics {
     set_defaults(object, old.map_or(Moment::Create, Moment::Update), settings);
     kube::defaults::apply(object);
 
-    let mut findings = Findings::default();
+    let mut diagnostics = Diagnostics::default();
     let root = Field::root(object);
-    kube::validation::validate_metadata(root.at("metadata"), &mut findings);
+    let spec = root.at("spec");
+    let own_annotations = root.at("metadata").at("annotations");
+    kube::validation::validate_metadata(root.at("metadata"), &mut diagnostics);
     match object.key.kind {
         kind if kind.is_source() => {
-            sources::validate(kind, root, old.is_some(), settings, &mut findings);
-            old.inspect(|old| update::validate(old, object, &mut findings));
-        }
-        Kind::PodAutoscaler | Kind::Metric => {
-            autoscaling::validate(
-                root.at("metadata").at("annotations"),
-                &settings.autoscaler,
-                &mut findings,
-            );
-            if object.key.kind == Kind::PodAutoscaler {
-                pod::concurrency(
-                    root.at("spec").at("containerConcurrency"),
-                    settings,
-                    &mut findings,
-                );
+            sources::validate(kind, root, old.is_some(), settings, &mut diagnostics);
+            if let Some(old) = old {
+                update::validate(old, object, &mut diagnostics);
             }
         }
-        Kind::ServerlessService => {
-            annotations::known_networking(root.at("metadata").at("annotations"), &mut findings)
+        Kind::PodAutoscaler => {
+            autoscaling::validate(own_annotations, &settings.autoscaler, &mut diagnostics);
+            pod::concurrency(spec.at("containerConcurrency"), settings, &mut diagnostics);
         }
-        Kind::Ingress => networking::ingress(root.at("spec"), &mut findings),
-        Kind::Certificate => networking::certificate(root.at("spec"), &mut findings),
-        _ => kube::validation::validate(object, &mut findings),
+        Kind::Metric => {
+            autoscaling::validate(own_annotations, &settings.autoscaler, &mut diagnostics)
+        }
+        Kind::ServerlessService => annotations::known_networking(own_annotations, &mut diagnostics),
+        Kind::Ingress => networking::ingress(spec, &mut diagnostics),
+        Kind::Certificate => networking::certificate(spec, &mut diagnostics),
+        _ => kube::validation::validate(object, &mut diagnostics),
     }
-    findings
+    diagnostics
 }

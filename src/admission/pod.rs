@@ -1,12 +1,12 @@
 //! A Revision's spec as a whole. Mirrors `ValidatePodSpec` and `RevisionSpec.Validate`.
 
-use super::container::{self, Role};
-use super::{field_names, gates, volume};
+use super::role::Role;
+use super::{container, field_names, gates, security, volume};
 use crate::api::revision::RevisionSpec;
-use crate::diagnostic::{Code, Findings};
+use crate::diagnostic::{Code, Diagnostics};
 use crate::kube::names::Form;
-use crate::kube::validation::rules::{in_range, unique};
-use crate::settings::{Feature, SecureDefaults, Settings};
+use crate::kube::validation::rules::unique;
+use crate::settings::{Feature, Settings};
 use crate::value::Field;
 
 const GATED_FIELDS: [(&str, Feature); 15] = [
@@ -30,16 +30,16 @@ const GATED_FIELDS: [(&str, Feature); 15] = [
     ),
 ];
 
-pub(super) fn validate(spec: Field, settings: &Settings, findings: &mut Findings) {
-    let earlier = findings.0.len();
+pub(super) fn validate(spec: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
+    let earlier = diagnostics.0.len();
     for (key, feature) in GATED_FIELDS {
         if let Some(field) = spec.get(key) {
-            gates::pass(feature, field, &format!("`{key}`"), settings, findings);
+            gates::pass(feature, field, &format!("`{key}`"), settings, diagnostics);
         }
     }
     if spec["automountServiceAccountToken"].is_true() {
         let message = "`automountServiceAccountToken` can only be false";
-        findings.error(
+        diagnostics.error(
             Code::InvalidValue,
             spec.at("automountServiceAccountToken"),
             message,
@@ -49,163 +49,102 @@ pub(super) fn validate(spec: Field, settings: &Settings, findings: &mut Findings
     Form::Subdomain.check_if_set(
         spec.at("serviceAccountName"),
         "name for a Kubernetes service account",
-        findings,
+        diagnostics,
     );
-    unique(
-        spec.at("imagePullSecrets")
-            .each()
-            .map(|secret| secret.at("name")),
-        "pull secret",
-        findings,
-    );
-    security_context(spec.at("securityContext"), settings, findings);
-    volume::validate_all(spec, settings, findings);
-    containers(spec, settings, findings);
+    let pull_secrets = spec.at("imagePullSecrets");
+    unique(pull_secrets.at_each("name"), "pull secret", diagnostics);
+    security::of_pod(spec.at("securityContext"), settings, diagnostics);
+    volume::validate_all(spec, settings, diagnostics);
+    containers(spec, settings, diagnostics);
+    timeout(spec.at("timeoutSeconds"), settings, diagnostics);
+    if let Some(field) = spec.get("containerConcurrency") {
+        concurrency(field, settings, diagnostics);
+    }
+    for diagnostic in &mut diagnostics.0[earlier..] {
+        field_names::rename_as_webhook(diagnostic);
+    }
+}
 
-    let (timeout, longest) = (
-        spec.at("timeoutSeconds"),
-        settings.defaults.max_timeout_seconds,
-    );
-    if timeout.int() != 0 && !(0..=longest).contains(&timeout.int()) {
+fn timeout(field: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
+    let seconds = field.int();
+    let longest = settings.defaults.max_timeout_seconds;
+    if seconds != 0 && !(0..=longest).contains(&seconds) {
+        let message = format!("`timeoutSeconds` cannot be {seconds}");
         let help = format!(
             "use 1 to {longest}, which is `max-revision-timeout-seconds` in `config-defaults`"
         );
-        findings.error(
-            Code::InvalidValue,
-            timeout,
-            format!("`timeoutSeconds` cannot be {}", timeout.int()),
-            help,
-        );
-    }
-    spec.get("containerConcurrency")
-        .inspect(|field| concurrency(*field, settings, findings));
-    findings.0[earlier..]
-        .iter_mut()
-        .for_each(field_names::of_pod_rule);
-}
-
-pub(super) fn concurrency(field: Field, settings: &Settings, findings: &mut Findings) {
-    let (least, most) = (
-        i64::from(!settings.defaults.allow_zero_concurrency),
-        settings.defaults.max_container_concurrency,
-    );
-    if !(least..=most).contains(&field.int()) {
-        let key = if field.int() == 0 {
-            "allow-container-concurrency-zero"
-        } else {
-            "container-concurrency-max-limit"
-        };
-        let help = format!("use {least} to {most}; see `{key}` in `config-defaults`");
-        findings.error(
-            Code::InvalidValue,
-            field,
-            format!("`containerConcurrency` cannot be {}", field.int()),
-            help,
-        );
+        diagnostics.error(Code::InvalidValue, field, message, help);
     }
 }
 
-fn containers(spec: Field, settings: &Settings, findings: &mut Findings) {
-    let (running, init) = (
-        spec.at("containers").each(),
-        spec.at("initContainers").each(),
-    );
-    if running.len() == 0 {
-        findings.error(
+pub(super) fn concurrency(field: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
+    let requests = field.int();
+    let least = if settings.defaults.allow_zero_concurrency {
+        0
+    } else {
+        1
+    };
+    let most = settings.defaults.max_container_concurrency;
+    if (least..=most).contains(&requests) {
+        return;
+    }
+    let key = match requests {
+        0 => "allow-container-concurrency-zero",
+        _ => "container-concurrency-max-limit",
+    };
+    let message = format!("`containerConcurrency` cannot be {requests}");
+    let help = format!("use {least} to {most}; see `{key}` in `config-defaults`");
+    diagnostics.error(Code::InvalidValue, field, message, help);
+}
+
+fn containers(spec: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
+    let running = spec.at("containers");
+    if running.items().is_empty() {
+        let help = "add `containers`, with an `image`";
+        diagnostics.error(
             Code::MissingField,
-            spec.at("containers"),
+            running,
             "a Revision needs a container",
-            "add `containers`, with an `image`",
+            help,
         );
     }
-    if let Some(second) = running.clone().nth(1) {
-        gates::pass(
-            Feature::MultiContainer,
-            second,
-            "a second container",
-            settings,
-            findings,
-        );
+    if let Some(second) = running.each().nth(1) {
+        let what = "a second container";
+        gates::pass(Feature::MultiContainer, second, what, settings, diagnostics);
     }
-    let mut ports = running
-        .clone()
-        .flat_map(|container| container.at("ports").each());
-    match (ports.next(), ports.next(), running.clone().next()) {
-        (_, Some(second), _) => {
-            let help = "keep only the port that serves requests; containers can reach each other on localhost without declaring ports";
-            findings.error(
-                Code::Conflict,
-                second,
-                "a Revision can declare only one port",
-                help,
-            );
+    serving_port(running, diagnostics);
+    unique(running.at_each("name"), "container name", diagnostics);
+
+    for init in spec.at("initContainers").each() {
+        // Knative compares this name only with those of running containers. Two init containers with one name get
+        // past it, and stop at the Deployment.
+        let name = init.at("name");
+        if let Some(twin) = running.at_each("name").find(|other| **other == *name) {
+            unique([twin, name].into_iter(), "container name", diagnostics);
         }
-        (None, _, Some(first)) if running.len() > 1 => {
-            let help = "add `ports: [{containerPort: 8080}]` to that container, and to no other";
-            findings.error(
-                Code::MissingField,
-                first.at("ports"),
-                "Knative cannot tell which container serves requests",
-                help,
-            );
-        }
-        _ => {}
+        container::validate(init, Role::Init, spec, settings, diagnostics);
     }
-    unique(
-        running.clone().map(|container| container.at("name")),
-        "container name",
-        findings,
-    );
-    for each in init {
-        // Two init containers with one name get past Knative, and stop at the Deployment.
-        let twin = running.clone().find(|other| other["name"] == each["name"]);
-        unique(
-            twin.into_iter()
-                .chain([each])
-                .map(|container| container.at("name")),
-            "container name",
-            findings,
-        );
-        container::validate(each, Role::Init, spec, settings, findings);
-    }
-    for each in running {
-        let role = if RevisionSpec(&spec).serves(&each) {
+    for field in running.each() {
+        let role = if RevisionSpec(&spec).serves(&field) {
             Role::Serving
         } else {
             Role::Sidecar
         };
-        container::validate(each, role, spec, settings, findings);
+        container::validate(field, role, spec, settings, diagnostics);
     }
 }
 
-fn security_context(context: Field, settings: &Settings, findings: &mut Findings) {
-    let is_builtin_profile = |profile: Field| {
-        profile.map().len() == 1 && matches!(profile["type"].str(), "RuntimeDefault" | "Unconfined")
-    };
-    let is_free = settings.features.secure_pod_defaults != SecureDefaults::Disabled;
-    let gated = match context
-        .entries()
-        .find(|(key, field)| !(*key == "seccompProfile" && is_builtin_profile(*field)))
-    {
-        Some((_, field)) if is_free => Some(field),
-        _ => Some(context).filter(|context| context.exists() && !is_free),
-    };
-    if let Some(field) = gated {
-        gates::pass(
-            Feature::SecurityContext,
-            field,
-            "a pod's `securityContext`",
-            settings,
-            findings,
-        );
+/// Among several containers, the one port that is declared tells which of them gets the requests.
+fn serving_port(containers: Field, diagnostics: &mut Diagnostics) {
+    let lists: Vec<Field> = containers.at_each("ports").collect();
+    let ports: Vec<Field> = lists.iter().flat_map(|list| list.each()).collect();
+    if let Some(&second) = ports.get(1) {
+        let message = "a Revision can declare only one port";
+        let help = "keep only the port that serves requests; containers can reach each other on localhost without declaring ports";
+        diagnostics.error(Code::Conflict, second, message, help);
+    } else if ports.is_empty() && lists.len() > 1 {
+        let message = "Knative cannot tell which container serves requests";
+        let help = "add `ports: [{containerPort: 8080}]` to that container, and to no other";
+        diagnostics.error(Code::MissingField, lists[0], message, help);
     }
-    user_and_group_ids(context, findings);
-}
-
-pub(super) fn user_and_group_ids(context: Field, findings: &mut Findings) {
-    let ids = ["runAsUser", "runAsGroup", "fsGroup"]
-        .iter()
-        .filter_map(|key| context.get(key));
-    ids.chain(context.at("supplementalGroups").each())
-        .for_each(|id| in_range(id, 0..=i32::MAX.into(), findings));
 }

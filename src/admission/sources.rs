@@ -2,7 +2,7 @@
 
 use super::{annotations, autoscaling, pod, traffic};
 use crate::api::keys;
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::Kind;
 use crate::kube::names::Form;
 use crate::kube::validation::rules::required;
@@ -14,87 +14,97 @@ pub(super) fn validate(
     object: Field,
     is_update: bool,
     settings: &Settings,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
-    let (metadata, spec) = (object.at("metadata"), object.at("spec"));
+    let metadata = object.at("metadata");
+    let spec = object.at("spec");
     if kind == Kind::DomainMapping {
-        return domain_mapping(metadata, spec, settings, findings);
+        mapped_host(metadata, settings, diagnostics);
+        mapping_target(spec.at("ref"), metadata, diagnostics);
+        return;
     }
-    name(metadata, kind.name(), findings);
+    name(metadata, kind.name(), diagnostics);
     match kind {
         Kind::Revision => {
-            owner_label(metadata, keys::CONFIGURATION, "Configuration", findings);
-            autoscaling::validate(metadata.at("annotations"), &settings.autoscaler, findings);
+            owner_label(metadata, keys::CONFIGURATION, "Configuration", diagnostics);
+            autoscaling::validate(
+                metadata.at("annotations"),
+                &settings.autoscaler,
+                diagnostics,
+            );
             if !is_update {
-                pod::validate(spec, settings, findings);
+                pod::validate(spec, settings, diagnostics);
             }
         }
-        _ => annotations::no_autoscaling(metadata.at("annotations"), kind, findings),
+        _ => annotations::no_autoscaling(metadata.at("annotations"), kind, diagnostics),
     }
     if matches!(kind, Kind::Configuration | Kind::Route) {
-        owner_label(metadata, keys::SERVICE, "Service", findings);
+        owner_label(metadata, keys::SERVICE, "Service", diagnostics);
     }
     if matches!(kind, Kind::KnativeService | Kind::Configuration) {
         template(
             spec.at("template"),
             metadata["name"].str(),
             settings,
-            findings,
+            diagnostics,
         );
     }
     if matches!(kind, Kind::KnativeService | Kind::Route) {
-        annotations::whole_seconds(keys::ROLLOUT_DURATION, metadata.at("annotations"), findings);
-        traffic::validate(spec.at("traffic"), kind, findings);
+        annotations::whole_seconds(
+            keys::ROLLOUT_DURATION,
+            metadata.at("annotations"),
+            diagnostics,
+        );
+        traffic::validate(spec.at("traffic"), kind, diagnostics);
     }
 }
 
-fn name(metadata: Field, kind: &str, findings: &mut Findings) {
+fn name(metadata: Field, kind: &str, diagnostics: &mut Diagnostics) {
     if metadata["name"].is_empty() && metadata["generateName"].exists() {
-        findings.error(
+        diagnostics.error(
             Code::MissingField,
             metadata.at("name"),
             "`kubectl apply` cannot use `generateName`",
             "give the object a `name`",
         );
     } else {
-        Form::LetterFirstLabel.check(metadata.at("name"), &format!("name for a {kind}"), findings);
+        Form::LetterFirstLabel.check(
+            metadata.at("name"),
+            &format!("name for a {kind}"),
+            diagnostics,
+        );
     }
-    name_prefix(metadata, findings);
+    name_prefix(metadata, diagnostics);
 }
 
-fn name_prefix(metadata: Field, findings: &mut Findings) {
-    if let Some(prefix) = metadata.get("generateName") {
-        let completed = prefix
-            .str()
-            .strip_suffix('-')
-            .map_or(prefix.str().to_owned(), |stem| format!("{stem}a"));
-        if !Form::LetterFirstLabel.fits(&completed) {
-            let message = format!("a name cannot start with {}", quote(prefix.str()));
-            findings.error(
-                Code::InvalidName,
-                prefix,
-                message,
-                Form::LetterFirstLabel.rule(),
-            );
-        }
+fn name_prefix(metadata: Field, diagnostics: &mut Diagnostics) {
+    let Some(prefix) = metadata.get("generateName") else {
+        return;
+    };
+    // A prefix may end in a dash, since more will follow.
+    let completed = match prefix.str().strip_suffix('-') {
+        Some(stem) => format!("{stem}a"),
+        None => prefix.str().to_owned(),
+    };
+    if !Form::LetterFirstLabel.fits(&completed) {
+        let message = format!("a name cannot start with {}", quote(prefix.str()));
+        let help = Form::LetterFirstLabel.rule();
+        diagnostics.error(Code::InvalidName, prefix, message, help);
     }
 }
 
 /// Knative keeps these labels for the objects that it makes itself.
-fn owner_label(metadata: Field, label: &str, owner_kind: &str, findings: &mut Findings) {
+fn owner_label(metadata: Field, label: &str, owner_kind: &str, diagnostics: &mut Diagnostics) {
     let Some(label) = metadata.at("labels").get(label) else {
         return;
     };
-    if !metadata["ownerReferences"]
-        .items()
-        .iter()
-        .any(|owner| owner["kind"].str() == owner_kind && owner["name"] == *label)
-    {
+    let mut owners = metadata["ownerReferences"].items().iter();
+    if !owners.any(|owner| owner["kind"].str() == owner_kind && owner["name"] == *label) {
         let message = format!(
             "this label says that the {owner_kind} {} owns the object, and it does not",
             quote(label.str())
         );
-        findings.error(
+        diagnostics.error(
             Code::Reserved,
             label,
             message,
@@ -103,94 +113,78 @@ fn owner_label(metadata: Field, label: &str, owner_kind: &str, findings: &mut Fi
     }
 }
 
-fn template(template: Field, parent: &str, settings: &Settings, findings: &mut Findings) {
+fn template(template: Field, parent: &str, settings: &Settings, diagnostics: &mut Diagnostics) {
     let metadata = template.at("metadata");
-    name_prefix(metadata, findings);
+    name_prefix(metadata, diagnostics);
     if let Some(name) = metadata.get("name") {
-        Form::LetterFirstLabel.check(name, "name for a Revision", findings);
-        if Form::LetterFirstLabel.fits(name.str())
-            && !name
-                .str()
-                .strip_prefix(parent)
-                .is_some_and(|rest| rest.starts_with('-'))
-        {
-            let message = format!(
-                "a Revision's name must start with {}",
-                quote(&format!("{parent}-"))
-            );
-            let help = format!(
-                "write {}, or remove the name to have one generated",
-                quote(&format!("{parent}-{}", name.str()))
-            );
-            findings.error(Code::InvalidName, name, message, help);
-        }
+        revision_name(name, parent, diagnostics);
     }
-    autoscaling::validate(metadata.at("annotations"), &settings.autoscaler, findings);
-    annotations::of_template(metadata.at("annotations"), findings);
-    pod::validate(template.at("spec"), settings, findings);
+    autoscaling::validate(
+        metadata.at("annotations"),
+        &settings.autoscaler,
+        diagnostics,
+    );
+    annotations::of_template(metadata.at("annotations"), diagnostics);
+    pod::validate(template.at("spec"), settings, diagnostics);
 }
 
-fn domain_mapping(metadata: Field, spec: Field, settings: &Settings, findings: &mut Findings) {
+fn revision_name(name: Field, parent: &str, diagnostics: &mut Diagnostics) {
+    Form::LetterFirstLabel.check(name, "name for a Revision", diagnostics);
+    let prefix = format!("{parent}-");
+    if Form::LetterFirstLabel.fits(name.str()) && !name.str().starts_with(&prefix) {
+        let message = format!("a Revision's name must start with {}", quote(&prefix));
+        let mended = quote(&(prefix + name.str()));
+        let help = format!("write {mended}, or remove the name to have one generated");
+        diagnostics.error(Code::InvalidName, name, message, help);
+    }
+}
+
+/// A DomainMapping's name is the host that it maps.
+fn mapped_host(metadata: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
     let name = metadata.at("name");
+    // Knative takes a dot at the end, and Kubernetes then refuses it in a name.
     let form = if name.str().ends_with('.') {
         Form::Subdomain
     } else {
         Form::Host
     };
-    form.check(name, "host name to map", findings);
-    if name
-        .str()
-        .ends_with(&format!(".{}", settings.cluster_domain))
-    {
-        let message = format!(
-            "a host under `{}` cannot be mapped",
-            settings.cluster_domain
-        );
-        findings.error(
-            Code::Reserved,
-            name,
-            message,
-            "use a domain of your own; every Service has a cluster-local name already",
-        );
+    form.check(name, "host name to map", diagnostics);
+    let cluster_domain = &settings.cluster_domain;
+    if name.str().ends_with(&format!(".{cluster_domain}")) {
+        let message = format!("a host under `{cluster_domain}` cannot be mapped");
+        let help = "use a domain of your own; every Service has a cluster-local name already";
+        diagnostics.error(Code::Reserved, name, message, help);
     }
     if let Some(prefix) = metadata.get("generateName") {
-        findings.error(
+        let message = "a DomainMapping's name is its host, and cannot be generated";
+        diagnostics.error(
             Code::UnsupportedField,
             prefix,
-            "a DomainMapping's name is its host, and cannot be generated",
+            message,
             "remove `generateName`",
         );
     }
-    let reference = spec.at("ref");
+}
+
+fn mapping_target(reference: Field, metadata: Field, diagnostics: &mut Diagnostics) {
     let parts = ["apiVersion", "kind", "name"].map(|key| reference.at(key));
     if parts.iter().all(|part| part.is_empty()) {
+        let message = "this DomainMapping has no target";
         let help = "add `spec.ref`, with the `apiVersion`, `kind` and `name` of a Service";
-        findings.error(
-            Code::MissingField,
-            reference,
-            "this DomainMapping has no target",
-            help,
-        );
+        diagnostics.error(Code::MissingField, reference, message, help);
     } else {
-        parts
-            .into_iter()
-            .for_each(|part| _ = required(part, findings));
+        for part in parts {
+            required(part, diagnostics);
+        }
     }
     if let Some(group) = reference.get("group") {
-        findings.error(
-            Code::UnsupportedField,
-            group,
-            "a DomainMapping does not take `group`",
-            "put the group in `apiVersion`, as in `serving.knative.dev/v1`",
-        );
+        let message = "a DomainMapping does not take `group`";
+        let help = "put the group in `apiVersion`, as in `serving.knative.dev/v1`";
+        diagnostics.error(Code::UnsupportedField, group, message, help);
     }
     if reference["namespace"] != metadata["namespace"] {
         let message = "a DomainMapping can only point into its own namespace";
-        findings.error(
-            Code::Conflict,
-            reference.at("namespace"),
-            message,
-            "remove this, and put the DomainMapping beside its target",
-        );
+        let help = "remove this, and put the DomainMapping beside its target";
+        diagnostics.error(Code::Conflict, reference.at("namespace"), message, help);
     }
 }

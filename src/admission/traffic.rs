@@ -1,88 +1,74 @@
 //! A traffic list. Mirrors `validateTrafficList`.
 
-use crate::diagnostic::{Code, Findings};
+use crate::diagnostic::{Code, Diagnostics};
 use crate::kube::Kind;
 use crate::kube::names::Form;
 use crate::kube::validation::rules::{exactly_one, in_range, unique};
-use crate::value::{Field, FieldPath};
+use crate::value::Field;
 
-pub(super) fn validate(traffic: Field, kind: Kind, findings: &mut Findings) {
-    let total: i128 = traffic
-        .each()
-        .map(|target| i128::from(target["percent"].int()))
-        .sum();
+pub(super) fn validate(traffic: Field, kind: Kind, diagnostics: &mut Diagnostics) {
+    let percents = traffic.at_each("percent");
+    let total: i128 = percents.map(|percent| i128::from(percent.int())).sum();
     if total != 100 {
         let help = if traffic.is_empty() {
             "add `traffic`, with a target that has `percent: 100`"
         } else {
             "adjust them; a target without `percent` gets 0"
         };
-        findings.error(
-            Code::InvalidValue,
-            traffic,
-            format!("the traffic percentages add up to {total}, not 100"),
-            help,
-        );
+        let message = format!("the traffic percentages add up to {total}, not 100");
+        diagnostics.error(Code::InvalidValue, traffic, message, help);
     }
-    unique(
-        traffic.each().map(|target| target.at("tag")),
-        "tag",
-        findings,
-    );
-    for (index, each) in traffic.each().enumerate() {
-        target(each, kind, findings);
-        if let Some(tag) = each
-            .get("tag")
-            .filter(|tag| !Form::LetterFirstLabel.fits(tag.str()))
+    unique(traffic.at_each("tag"), "tag", diagnostics);
+    for (index, field) in traffic.each().enumerate() {
+        target(field, kind, diagnostics);
+        if let Some(tag) = field.get("tag")
+            && !Form::LetterFirstLabel.fits(tag.str())
         {
-            Form::LetterFirstLabel.check(tag, "tag", findings);
-            findings.reported_as(FieldPath::from(traffic).key("tag").index(index));
+            Form::LetterFirstLabel.check(tag, "tag", diagnostics);
+            // The webhook has these two steps the wrong way round.
+            diagnostics.reported_as(traffic.path().key("tag").index(index));
         }
     }
 }
 
-fn target(target: Field, kind: Kind, findings: &mut Findings) {
-    in_range(target.at("percent"), 0..=100, findings);
+fn target(target: Field, kind: Kind, diagnostics: &mut Diagnostics) {
+    in_range(target.at("percent"), 0..=100, diagnostics);
     if kind == Kind::Route {
         exactly_one(
             target,
             &["configurationName", "revisionName"],
             "a Route's target",
-            findings,
+            diagnostics,
         );
     } else if let Some(name) = target.get("configurationName") {
         let message = "a Service routes only to its own Configuration";
-        findings.error(
+        diagnostics.error(
             Code::UnsupportedField,
             name,
             message,
             "write `latestRevision: true` instead, or use a Route",
         );
     }
-    Form::Qualified.check_if_set(target.at("revisionName"), "Revision name", findings);
+    Form::Qualified.check_if_set(target.at("revisionName"), "Revision name", diagnostics);
     Form::Qualified.check_if_set(
         target.at("configurationName"),
         "Configuration name",
-        findings,
+        diagnostics,
     );
     let latest = target.at("latestRevision");
-    match (latest.is_true(), target["revisionName"].exists()) {
-        (true, true) => findings.error(
-            Code::Conflict,
-            latest,
-            "a target cannot both name a Revision and follow the latest",
-            "remove `latestRevision` or `revisionName`",
-        ),
-        (false, false) => findings.error(
-            Code::Conflict,
-            latest,
-            "this target neither names a Revision nor follows the latest",
-            "add `revisionName`, or remove `latestRevision`",
-        ),
-        _ => {}
+    let is_pinned = target["revisionName"].exists();
+    if latest.is_true() && is_pinned {
+        let message = "a target cannot both name a Revision and follow the latest";
+        let help = "remove `latestRevision` or `revisionName`";
+        diagnostics.error(Code::Conflict, latest, message, help);
+    } else if !latest.is_true() && !is_pinned {
+        let message = "this target neither names a Revision nor follows the latest";
+        let help = "add `revisionName`, or remove `latestRevision`";
+        diagnostics.error(Code::Conflict, latest, message, help);
     }
-    if let Some(url) = target.get("url").filter(|url| !url.is_empty()) {
-        findings.error(
+    let url = target.at("url");
+    if !url.is_empty() {
+        diagnostics.error(
             Code::UnsupportedField,
             url,
             "a target's `url` is something that Knative reports",

@@ -3,81 +3,86 @@
 use std::collections::BTreeSet;
 
 use crate::api::keys;
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::quantity::semantically_equal;
 use crate::kube::{Kind, Object};
 use crate::value::{FieldPath, Value};
 
-pub(super) fn validate(old: &Object, new: &Object, findings: &mut Findings) {
-    let (before, after) = (&old.spec()["template"], &new.spec()["template"]);
-    let name = after["metadata"]["name"].str();
-    if !name.is_empty()
-        && before["metadata"]["name"].str() == name
-        && !semantically_equal(before, after)
-    {
-        let message = format!(
-            "the template keeps the name {}, so it may not change, but {}",
-            quote(name),
-            first_change(before, after)
-        );
-        let help = remedy(
-            "give the template a new name, or remove the name to have one generated",
-            before,
-            after,
-        );
-        findings.error(
-            Code::Immutable,
-            FieldPath::of(&["spec", "template", "metadata", "name"]),
-            message,
-            help,
-        );
-    }
-    if new.key.kind == Kind::Revision && !semantically_equal(old.spec(), new.spec()) {
-        let message = format!(
-            "a Revision's spec may not change, but {}",
-            first_change(old.spec(), new.spec())
-        );
-        findings.error(
-            Code::Immutable,
-            FieldPath::of(&["spec"]),
-            message,
-            remedy("make a Revision with a new name", old.spec(), new.spec()),
-        );
+pub(super) fn validate(old: &Object, new: &Object, diagnostics: &mut Diagnostics) {
+    named_template(
+        &old.spec()["template"],
+        &new.spec()["template"],
+        diagnostics,
+    );
+    if new.key.kind == Kind::Revision {
+        revision_spec(old.spec(), new.spec(), diagnostics);
     }
     if records_users(new) {
+        users(old, new, diagnostics);
+    }
+}
+
+fn named_template(before: &Value, after: &Value, diagnostics: &mut Diagnostics) {
+    let name = after["metadata"]["name"].str();
+    let keeps_name = !name.is_empty() && before["metadata"]["name"].str() == name;
+    if !keeps_name || semantically_equal(before, after) {
+        return;
+    }
+    let differences = differences(before, after);
+    let message = format!(
+        "the template keeps the name {}, so it may not change, but {}",
+        quote(name),
+        first_change(&differences)
+    );
+    let rename = "give the template a new name, or remove the name to have one generated";
+    let field = FieldPath::of(&["spec", "template", "metadata", "name"]);
+    diagnostics.error(
+        Code::Immutable,
+        field,
+        message,
+        remedy(rename, &differences),
+    );
+}
+
+fn revision_spec(before: &Value, after: &Value, diagnostics: &mut Diagnostics) {
+    if semantically_equal(before, after) {
+        return;
+    }
+    let differences = differences(before, after);
+    let message = format!(
+        "a Revision's spec may not change, but {}",
+        first_change(&differences)
+    );
+    let help = remedy("make a Revision with a new name", &differences);
+    diagnostics.error(Code::Immutable, FieldPath::of(&["spec"]), message, help);
+}
+
+/// The annotations that name who made an object, and who changed it last.
+fn users(old: &Object, new: &Object, diagnostics: &mut Diagnostics) {
+    // The webhook puts the last modifier back, so that one alone does not count.
+    let has_lost_annotations = new
+        .annotations()
+        .keys()
+        .all(|key| key == keys::LAST_MODIFIER);
+    for key in [keys::CREATOR, keys::LAST_MODIFIER] {
         // A state that knplan predicted names no user, and then there is nothing to contradict.
-        for key in [keys::CREATOR, keys::LAST_MODIFIER]
-            .into_iter()
-            .filter(|key| old.annotations().contains(key))
-        {
-            let stored = old.annotations()[key].str();
-            if !new.annotations().contains(key)
-                && new
-                    .annotations()
-                    .without(|key| key == keys::LAST_MODIFIER)
-                    .is_empty()
-            {
-                let message =
-                    format!("this apply would remove all annotations, and `{key}` must stay");
-                let help = "a server-side apply that drops its last annotation deletes the whole map; keep one, of any name";
-                return findings.error(
-                    Code::Immutable,
-                    FieldPath::of(&["metadata", "annotations", key]),
-                    message,
-                    help,
-                );
-            } else if new.annotations()[key].str() != stored {
-                let help = format!(
-                    "leave it out of the manifest; if an earlier apply set it, keep it at {}",
-                    quote(stored)
-                );
-                findings.error(
-                    Code::Immutable,
-                    FieldPath::of(&["metadata", "annotations", key]),
-                    format!("only Knative may change `{key}`"),
-                    help,
-                );
-            }
+        let Some(stored) = old.annotations().get(key) else {
+            continue;
+        };
+        let field = || FieldPath::of(&["metadata", "annotations", key]);
+        if has_lost_annotations && !new.annotations().contains(key) {
+            let message = format!("this apply would remove all annotations, and `{key}` must stay");
+            let help = "a server-side apply that drops its last annotation deletes the whole map; keep one, of any name";
+            diagnostics.error(Code::Immutable, field(), message, help);
+            return;
+        }
+        if new.annotations()[key].str() != stored.str() {
+            let message = format!("only Knative may change `{key}`");
+            let help = format!(
+                "leave it out of the manifest; if an earlier apply set it, keep it at {}",
+                quote(stored.str())
+            );
+            diagnostics.error(Code::Immutable, field(), message, help);
         }
     }
 }
@@ -97,69 +102,72 @@ struct Difference<'a> {
     after: &'a Value,
 }
 
+impl Difference<'_> {
+    fn is_dropped(&self) -> bool {
+        self.after.is_empty()
+    }
+}
+
 /// The differences, with the fields that were merely dropped last.
 fn differences<'a>(before: &'a Value, after: &'a Value) -> Vec<Difference<'a>> {
-    fn walk<'a>(
-        before: &'a Value,
-        after: &'a Value,
-        path: FieldPath,
-        found: &mut Vec<Difference<'a>>,
-    ) {
-        match (before, after) {
-            _ if semantically_equal(before, after) => {}
-            (Value::Map(a), Value::Map(b)) => {
-                for key in a.keys().chain(b.keys()).collect::<BTreeSet<_>>() {
-                    walk(
-                        &a[key.as_str()],
-                        &b[key.as_str()],
-                        path.clone().key(key),
-                        found,
-                    );
-                }
+    let mut differences = Vec::new();
+    collect(before, after, FieldPath::default(), &mut differences);
+    differences.sort_by_key(Difference::is_dropped);
+    differences
+}
+
+fn collect<'a>(
+    before: &'a Value,
+    after: &'a Value,
+    path: FieldPath,
+    differences: &mut Vec<Difference<'a>>,
+) {
+    if semantically_equal(before, after) {
+        return;
+    }
+    match (before, after) {
+        (Value::Map(old), Value::Map(new)) => {
+            let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
+            for key in keys {
+                let key = key.as_str();
+                collect(&old[key], &new[key], path.clone().key(key), differences);
             }
-            (Value::List(a), Value::List(b)) if a.len() == b.len() => {
-                a.iter()
-                    .zip(b)
-                    .enumerate()
-                    .for_each(|(index, (a, b))| walk(a, b, path.clone().index(index), found));
+        }
+        (Value::List(old), Value::List(new)) if old.len() == new.len() => {
+            for (index, (old, new)) in old.iter().zip(new).enumerate() {
+                collect(old, new, path.clone().index(index), differences);
             }
-            _ => found.push(Difference {
-                path,
-                before,
-                after,
-            }),
+        }
+        _ => differences.push(Difference {
+            path,
+            before,
+            after,
+        }),
+    }
+}
+
+fn first_change(differences: &[Difference]) -> String {
+    let Some(first) = differences.first() else {
+        return String::new();
+    };
+    let verb = if first.is_dropped() {
+        "the apply would remove"
+    } else {
+        "this changes"
+    };
+    format!("{verb} {}", quote(&first.path.to_string()))
+}
+
+/// An apply replaces lists whole, and the defaults inside them with it. Knative does not put those back here, so if
+/// that is all that differs, the remedy lists them.
+fn remedy(for_a_real_change: &str, differences: &[Difference]) -> String {
+    const MOST_LINES: usize = 12;
+    let mut remedy = for_a_real_change.to_owned();
+    if differences.iter().all(Difference::is_dropped) {
+        remedy += ". To leave it as it is, spell out what the cluster holds:";
+        for dropped in differences.iter().take(MOST_LINES) {
+            remedy += &format!("\n  {}: {}", dropped.path, dropped.before);
         }
     }
-    let mut found = Vec::new();
-    walk(before, after, FieldPath::default(), &mut found);
-    found.sort_by_key(|difference| difference.after.is_empty());
-    found
-}
-
-fn first_change(before: &Value, after: &Value) -> String {
-    differences(before, after)
-        .first()
-        .map_or_else(String::new, |first| {
-            let verb = if first.after.is_empty() {
-                "the apply would remove"
-            } else {
-                "this changes"
-            };
-            format!("{verb} {}", quote(&first.path.to_string()))
-        })
-}
-
-/// An apply replaces lists whole, and the defaults inside them with it. Knative does not put those back here.
-fn remedy(for_a_real_change: &str, before: &Value, after: &Value) -> String {
-    const MOST_LINES: usize = 12;
-    let found = differences(before, after);
-    if !found.iter().all(|difference| difference.after.is_empty()) {
-        return for_a_real_change.into();
-    }
-    let lines: String = found
-        .iter()
-        .take(MOST_LINES)
-        .map(|lost| format!("\n  {}: {}", lost.path, lost.before))
-        .collect();
-    format!("{for_a_real_change}. To leave it as it is, spell out what the cluster holds:{lines}")
+    remedy
 }

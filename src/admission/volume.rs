@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::gates;
 use crate::api::revision::is_writable_volume;
-use crate::diagnostic::{Code, Findings, nearest, quote};
+use crate::diagnostic::{Code, Diagnostics, nearest, quote};
 use crate::kube::names::Form;
 use crate::kube::quantity::Quantity;
 use crate::kube::validation::rules::{choice, exactly_one, required, unique};
@@ -26,40 +26,39 @@ const SOURCES: [(&str, Option<Feature>); 9] = [
     ("image", Some(Feature::ImageVolumes)),
 ];
 
-pub(super) fn validate_all(spec: Field, settings: &Settings, findings: &mut Findings) {
+pub(super) fn validate_all(spec: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
     let Some(volumes) = spec.get("volumes") else {
         return;
     };
-    let containers = spec["containers"]
-        .items()
-        .iter()
-        .chain(spec["initContainers"].items());
-    let mounted: FxHashSet<&str> = containers
-        .flat_map(|each| each["volumeMounts"].items())
-        .map(|mount| mount["name"].str())
-        .collect();
-    unique(
-        volumes.each().map(|volume| volume.at("name")),
-        "volume name",
-        findings,
-    );
+    let mut mounted = FxHashSet::default();
+    for list in ["containers", "initContainers"] {
+        for mounts in spec.at(list).at_each("volumeMounts") {
+            mounted.extend(mounts.at_each("name").map(|name| name.str()));
+        }
+    }
+    unique(volumes.at_each("name"), "volume name", diagnostics);
     for volume in volumes.each() {
         let name = volume.at("name");
-        Form::Label.check(name, "volume name", findings);
+        Form::Label.check(name, "volume name", diagnostics);
         if !name.is_empty() && !mounted.contains(name.str()) {
             let message = format!("no container mounts the volume {}", quote(name.str()));
-            findings.error(
+            diagnostics.error(
                 Code::InvalidValue,
                 name,
                 message,
                 "add it to a container's `volumeMounts`, or remove it",
             );
         }
-        exactly_one(volume, &SOURCES.map(|(kind, _)| kind), "a volume", findings);
+        exactly_one(
+            volume,
+            &SOURCES.map(|(kind, _)| kind),
+            "a volume",
+            diagnostics,
+        );
         for (kind, gate) in SOURCES {
-            volume
-                .get(kind)
-                .inspect(|field| source(kind, *field, gate, settings, findings));
+            if let Some(field) = volume.get(kind) {
+                source(kind, field, gate, settings, diagnostics);
+            }
         }
     }
 }
@@ -69,41 +68,37 @@ fn source(
     source: Field,
     gate: Option<Feature>,
     settings: &Settings,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
     if kind == "ephemeral" && !settings.release.has_ephemeral_volumes {
         let message = format!(
             "Knative {} has no `ephemeral` volumes",
             settings.release.name
         );
-        return findings.error(
-            Code::UnknownField,
-            source,
-            message,
-            "use `emptyDir` or a `persistentVolumeClaim`, or a later release",
-        );
+        let help = "use `emptyDir` or a `persistentVolumeClaim`, or a later release";
+        diagnostics.error(Code::UnknownField, source, message, help);
+        return;
     }
     if let Some(gate) = gate {
-        gates::pass(
-            gate,
-            source,
-            &format!("a volume with `{kind}`"),
-            settings,
-            findings,
-        );
+        let what = format!("a volume with `{kind}`");
+        gates::pass(gate, source, &what, settings, diagnostics);
     }
     match kind {
-        "configMap" | "secret" => keys_to_paths(source, findings),
-        // The webhook writes an absent list as null, which the CRD refuses.
-        "projected" if !source["sources"].exists() => _ = required(source.at("sources"), findings),
-        "projected" => source
-            .at("sources")
-            .each()
-            .for_each(|each| projection(each, findings)),
+        "configMap" | "secret" => keys_to_paths(source, diagnostics),
+        "projected" => {
+            let sources = source.at("sources");
+            // The webhook writes an absent list as null, which the CRD refuses.
+            if !sources.exists() {
+                required(sources, diagnostics);
+            }
+            for field in sources.each() {
+                projection(field, diagnostics);
+            }
+        }
         "emptyDir" => {
-            choice(source.at("medium"), &["Memory"], findings);
+            choice(source.at("medium"), &["Memory"], diagnostics);
             if Quantity::of(&source["sizeLimit"]).is_some_and(|size| size.is_negative()) {
-                findings.error(
+                diagnostics.error(
                     Code::InvalidValue,
                     source.at("sizeLimit"),
                     "`sizeLimit` cannot be negative",
@@ -117,52 +112,54 @@ fn source(
                 source,
                 "a claim without `readOnly: true`",
                 settings,
-                findings,
+                diagnostics,
             );
         }
         "image" => {
-            required(source.at("reference"), findings);
+            required(source.at("reference"), diagnostics);
             choice(
                 source.at("pullPolicy"),
                 &["Always", "IfNotPresent", "Never"],
-                findings,
+                diagnostics,
             );
         }
         _ => {}
     }
 }
 
-fn keys_to_paths(source: Field, findings: &mut Findings) {
+fn keys_to_paths(source: Field, diagnostics: &mut Diagnostics) {
     for item in source.at("items").each() {
-        required(item.at("key"), findings);
-        required(item.at("path"), findings);
+        required(item.at("key"), diagnostics);
+        required(item.at("path"), diagnostics);
     }
 }
 
-fn projection(projection: Field, findings: &mut Findings) {
+fn projection(projection: Field, diagnostics: &mut Diagnostics) {
     exactly_one(
         projection,
         &["configMap", "secret", "serviceAccountToken", "downwardAPI"],
         "a projected source",
-        findings,
+        diagnostics,
     );
     for (kind, source) in projection.entries() {
         match kind {
-            "serviceAccountToken" => _ = required(source.at("path"), findings),
+            "serviceAccountToken" => {
+                required(source.at("path"), diagnostics);
+            }
             "downwardAPI" => {
                 for file in source.at("items").each() {
-                    required(file.at("path"), findings);
+                    required(file.at("path"), diagnostics);
                     exactly_one(
                         file,
                         &["fieldRef", "resourceFieldRef"],
                         "a downward API file",
-                        findings,
+                        diagnostics,
                     );
                 }
             }
             _ => {
-                required(source.at("name"), findings);
-                keys_to_paths(source, findings);
+                required(source.at("name"), diagnostics);
+                keys_to_paths(source, diagnostics);
             }
         }
     }
@@ -172,100 +169,84 @@ pub(super) fn validate_mounts(
     mounts: Field,
     spec: Field,
     settings: &Settings,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
-    let volumes = spec["volumes"].items();
     let mut paths = FxHashSet::default();
     for mount in mounts.each() {
-        mount_path(mount.at("mountPath"), &mut paths, findings);
+        mount_path(mount.at("mountPath"), &mut paths, diagnostics);
         if let Some(propagation) = mount.get("mountPropagation") {
             gates::pass(
                 Feature::MountPropagation,
                 propagation,
                 "`mountPropagation`",
                 settings,
-                findings,
+                diagnostics,
             );
-            choice(propagation, &["None", "HostToContainer"], findings);
+            choice(propagation, &["None", "HostToContainer"], diagnostics);
         }
-        let name = mount.at("name");
-        match volumes.iter().find(|volume| volume["name"] == *name) {
-            None => {
-                let near = nearest(
-                    name.str(),
-                    volumes
-                        .iter()
-                        .map(|volume| volume["name"].str())
-                        .filter(|name| !name.is_empty()),
-                );
-                let help = near.map_or("add it under `volumes`".into(), |near| {
-                    format!("did you mean {}?", quote(near))
-                });
-                findings.error(
-                    Code::MissingReference,
-                    name,
-                    format!("there is no volume {}", quote(name.str())),
-                    help,
-                );
-            }
-            Some(volume)
-                if !mount["readOnly"].is_true()
-                    && (!is_writable_volume(volume)
-                        || volume["persistentVolumeClaim"]["readOnly"].is_true()) =>
-            {
-                let message = format!(
-                    "the volume {} can only be mounted read-only",
-                    quote(name.str())
-                );
-                findings.error(
-                    Code::InvalidValue,
-                    mount.at("readOnly"),
-                    message,
-                    "add `readOnly: true` to this mount",
-                );
-            }
-            Some(_) => {}
-        }
+        mounted_volume(mount, spec.at("volumes"), diagnostics);
     }
 }
 
-fn mount_path<'a>(path: Field<'a>, seen: &mut FxHashSet<Vec<&'a str>>, findings: &mut Findings) {
-    if !required(path, findings) {
+fn mounted_volume(mount: Field, volumes: Field, diagnostics: &mut Diagnostics) {
+    let name = mount.at("name");
+    let Some(volume) = volumes.each().find(|volume| volume["name"] == *name) else {
+        let names = volumes.at_each("name").map(|name| name.str());
+        let help = match nearest(name.str(), names.filter(|name| !name.is_empty())) {
+            Some(near) => format!("did you mean {}?", quote(near)),
+            None => "add it under `volumes`".into(),
+        };
+        let message = format!("there is no volume {}", quote(name.str()));
+        diagnostics.error(Code::MissingReference, name, message, help);
+        return;
+    };
+    let is_read_only =
+        !is_writable_volume(&volume) || volume["persistentVolumeClaim"]["readOnly"].is_true();
+    if is_read_only && !mount["readOnly"].is_true() {
+        let message = format!(
+            "the volume {} can only be mounted read-only",
+            quote(name.str())
+        );
+        let help = "add `readOnly: true` to this mount";
+        diagnostics.error(Code::InvalidValue, mount.at("readOnly"), message, help);
+    }
+}
+
+fn mount_path<'a>(
+    path: Field<'a>,
+    seen: &mut FxHashSet<Vec<&'a str>>,
+    diagnostics: &mut Diagnostics,
+) {
+    if !required(path, diagnostics) {
         return;
     }
-    let mut parts = Vec::new();
-    for part in path
-        .str()
-        .split('/')
-        .filter(|part| !matches!(*part, "" | "."))
-    {
-        if part == ".." {
-            parts.pop();
-        } else {
-            parts.push(part);
-        }
-    }
+    let parts = cleaned(path.str());
     let shown = quote(path.str());
     if !path.str().starts_with('/') {
-        findings.error(
-            Code::InvalidValue,
-            path,
-            format!("the mount path {shown} is not absolute"),
-            "start it with `/`",
-        );
+        let message = format!("the mount path {shown} is not absolute");
+        diagnostics.error(Code::InvalidValue, path, message, "start it with `/`");
     } else if matches!(parts.as_slice(), [] | ["dev"] | ["dev", "log"]) {
-        findings.error(
-            Code::Reserved,
-            path,
-            format!("nothing may be mounted at {shown}"),
-            "choose any path but `/`, `/dev` and `/dev/log`",
-        );
+        let message = format!("nothing may be mounted at {shown}");
+        let help = "choose any path but `/`, `/dev` and `/dev/log`";
+        diagnostics.error(Code::Reserved, path, message, help);
     } else if !seen.insert(parts) {
-        findings.error(
-            Code::Duplicate,
-            path,
-            format!("something else is mounted at {shown} already"),
-            "give each mount a path of its own",
-        );
+        let message = format!("something else is mounted at {shown} already");
+        let help = "give each mount a path of its own";
+        diagnostics.error(Code::Duplicate, path, message, help);
     }
+}
+
+/// The folders of a path, as Go's `path.Clean` leaves them.
+fn cleaned(path: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => {
+                parts.pop();
+            }
+            _ => parts.push(part),
+        }
+    }
+    parts
 }

@@ -1,4 +1,4 @@
-//! The stable name of each kind of finding. `docs/codes.md` explains them, and a test keeps the two in step.
+//! The stable name of each kind of diagnostic. `docs/codes.md` explains them, and a test keeps the two in step.
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,4 +1,4 @@
-//! A finding: how bad, which rule, what, where, and what to do. Findings are data; `report` prints them.
+//! A diagnostic: how bad, which rule, what, where, and what to do. Diagnostics are data; `report` prints them.
 
 mod code;
 
@@ -24,7 +24,7 @@ impl Severity {
     }
 }
 
-/// The object that a finding is about.
+/// The object that a diagnostic is about.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Subject {
     pub api_version: Text,
@@ -133,14 +133,14 @@ impl std::ops::DerefMut for Diagnostic {
     }
 }
 
-/// Beyond this many for one object, further findings tell the reader nothing.
-const MOST_FINDINGS: usize = 100;
+/// Beyond this many for one object, further diagnostics tell the reader nothing.
+const MOST_PER_OBJECT: usize = 100;
 
 /// What the rules found in one object.
 #[derive(Debug, Default)]
-pub struct Findings(pub Vec<Diagnostic>);
+pub struct Diagnostics(pub Vec<Diagnostic>);
 
-impl Findings {
+impl Diagnostics {
     pub fn add(
         &mut self,
         severity: Severity,
@@ -154,7 +154,7 @@ impl Findings {
             .iter()
             .filter(|found| found.severity == severity)
             .count()
-            < MOST_FINDINGS
+            < MOST_PER_OBJECT
         {
             self.0.push(
                 Diagnostic::new(severity, code, message)
@@ -184,9 +184,9 @@ impl Findings {
         self.add(Severity::Warning, code, field, message, help);
     }
 
-    /// Gives the latest finding the name that the cluster has for its field.
+    /// Gives the latest diagnostic the name that the cluster has for its field.
     pub fn reported_as(&mut self, field: impl Into<FieldPath>) {
-        if self.0.len() < MOST_FINDINGS
+        if self.0.len() < MOST_PER_OBJECT
             && let Some(latest) = self.0.last_mut()
         {
             latest.reported_as = Some(field.into());

@@ -68,34 +68,34 @@ impl Manifest {
         Some(Object::new(self.key()?, self.body.clone()))
     }
 
-    /// Points a finding at the line of its field.
-    pub fn locate(&self, mut finding: Diagnostic) -> Diagnostic {
-        if finding.place.is_none() {
+    /// Points a diagnostic at the line of its field.
+    pub fn locate(&self, mut diagnostic: Diagnostic) -> Diagnostic {
+        if diagnostic.place.is_none() {
             let name = FieldPath::of(&["metadata", "name"]);
-            let path = finding
+            let path = diagnostic
                 .path
                 .as_ref()
                 .filter(|path| !path.0.is_empty())
                 .unwrap_or(&name);
-            let place = if finding.code.is_about_a_key() {
+            let place = if diagnostic.code.is_about_a_key() {
                 self.origin.key(path)
             } else {
                 self.origin.value(path)
             };
-            if finding.help.as_deref() == Some(QUOTE_IT) {
-                finding.help = Some(format!(
+            if diagnostic.help.as_deref() == Some(QUOTE_IT) {
+                diagnostic.help = Some(format!(
                     "{QUOTE_IT}: {:?}",
                     place.text().chars().take(60).collect::<String>()
                 ));
             }
-            finding.place = Some(place);
+            diagnostic.place = Some(place);
         }
-        finding.subject.get_or_insert_with(|| Subject {
+        diagnostic.subject.get_or_insert_with(|| Subject {
             api_version: self.body["apiVersion"].text(),
             kind: self.body["kind"].text(),
             namespace: self.namespace.clone(),
             name: self.name().into(),
         });
-        finding
+        diagnostic
     }
 }

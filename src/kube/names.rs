@@ -1,6 +1,6 @@
 //! The forms that Kubernetes demands of names, and what to tell someone who breaks one.
 
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::value::Field;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +87,7 @@ impl Form {
     }
 
     /// Reports `text` at `field` unless it has this form. `what` is a noun, such as "container name".
-    pub fn check_text(self, text: &str, field: Field, what: &str, findings: &mut Findings) {
+    pub fn check_text(self, text: &str, field: Field, what: &str, diagnostics: &mut Diagnostics) {
         if self.fits(text) {
             return;
         }
@@ -102,7 +102,7 @@ impl Form {
         let (code, message) = match text.len() {
             0 => {
                 let help = format!("set {} here", quote(field.path().last_key()));
-                return findings.error(
+                return diagnostics.error(
                     Code::MissingField,
                     field,
                     format!("the {what} is missing"),
@@ -121,7 +121,7 @@ impl Form {
                 format!("{} is not a valid {what}", quote(text)),
             ),
         };
-        findings.error(
+        diagnostics.error(
             code,
             field,
             message,
@@ -129,13 +129,13 @@ impl Form {
         );
     }
 
-    pub fn check(self, field: Field, what: &str, findings: &mut Findings) {
-        self.check_text(field.str(), field, what, findings);
+    pub fn check(self, field: Field, what: &str, diagnostics: &mut Diagnostics) {
+        self.check_text(field.str(), field, what, diagnostics);
     }
 
-    pub fn check_if_set(self, field: Field, what: &str, findings: &mut Findings) {
+    pub fn check_if_set(self, field: Field, what: &str, diagnostics: &mut Diagnostics) {
         if !field.is_empty() {
-            self.check(field, what, findings);
+            self.check(field, what, diagnostics);
         }
     }
 }

@@ -6,7 +6,7 @@
 
 use super::names::placeholder_help;
 use super::quantity::Quantity;
-use crate::diagnostic::{Code, Findings, Severity, nearest, quote};
+use crate::diagnostic::{Code, Diagnostics, Severity, nearest, quote};
 use crate::value::{FieldPath, Map, Step, Text, Value, object};
 
 #[derive(Clone, Copy)]
@@ -110,9 +110,9 @@ impl Shape {
 }
 
 /// A field that cannot be decoded is reported, and then mended or dropped, so that later rules can still run.
-pub fn decode(value: &Value, shape: &Shape, findings: &mut Findings) -> Value {
+pub fn decode(value: &Value, shape: &Shape, diagnostics: &mut Diagnostics) -> Value {
     Decoder {
-        findings,
+        diagnostics,
         path: Vec::new(),
         open: false,
         parents: Vec::new(),
@@ -121,7 +121,7 @@ pub fn decode(value: &Value, shape: &Shape, findings: &mut Findings) -> Value {
 }
 
 struct Decoder<'a> {
-    findings: &'a mut Findings,
+    diagnostics: &'a mut Diagnostics,
     path: Vec<Step>,
     open: bool,
     /// The structs around the value, outermost first.
@@ -201,7 +201,7 @@ impl Decoder<'_> {
                     if self.open && value.is_empty() && !value.is_map() => {}
                 Some((_, Presence::Unsupported(help))) => {
                     let message = format!("Knative does not support {} here", quote(key));
-                    self.findings.error(
+                    self.diagnostics.error(
                         Code::UnsupportedField,
                         self.here().key(key),
                         message,
@@ -296,7 +296,7 @@ impl Decoder<'_> {
                 format!("unknown field {}", quote(key)),
             )
         };
-        self.findings
+        self.diagnostics
             .add(severity, code, self.here().key(key), message, help);
     }
 
@@ -376,7 +376,7 @@ impl Decoder<'_> {
             ),
             _ => (format!("write {}", shape.describe()), Value::Null),
         };
-        self.findings.error(Code::WrongType, path, message, help);
+        self.diagnostics.error(Code::WrongType, path, message, help);
         if matches!(shape, Shape::Struct(_)) {
             object!()
         } else {

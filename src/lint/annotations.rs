@@ -1,7 +1,7 @@
 //! Knative's annotations and labels, misspelt or in a place where nothing reads them.
 
 use crate::api::keys::{self, Annotation, autoscaling, networking, queue_proxy};
-use crate::diagnostic::{Code, Findings, nearest, quote};
+use crate::diagnostic::{Code, Diagnostics, nearest, quote};
 use crate::kube::Kind;
 use crate::settings::{Feature, Settings};
 use crate::value::Field;
@@ -59,7 +59,7 @@ fn known() -> impl Iterator<Item = (&'static str, Home)> {
         .chain([(networking::VISIBILITY, Home::RouteLabels)])
 }
 
-pub(super) fn lint(kind: Kind, object: Field, settings: &Settings, findings: &mut Findings) {
+pub(super) fn lint(kind: Kind, object: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
     let (own, template) = (
         object.at("metadata"),
         object.at("spec").at("template").at("metadata"),
@@ -83,7 +83,7 @@ pub(super) fn lint(kind: Kind, object: Field, settings: &Settings, findings: &mu
                     if settings.network.system_internal_tls
                         && networking::CERTIFICATE_CLASS.0.contains(&key) => {}
                 Some((_, home)) if home != here => {
-                    findings.warning(
+                    diagnostics.warning(
                         Code::MisplacedAnnotation,
                         field,
                         format!("{} has no effect here", quote(key)),
@@ -92,7 +92,7 @@ pub(super) fn lint(kind: Kind, object: Field, settings: &Settings, findings: &mu
                 }
                 Some((_, Home::RouteLabels)) if field.str() != networking::CLUSTER_LOCAL => {
                     let message = format!("the visibility {} hides nothing", quote(field.str()));
-                    findings.warning(
+                    diagnostics.warning(
                         Code::UnknownAnnotation,
                         field,
                         message,
@@ -100,13 +100,13 @@ pub(super) fn lint(kind: Kind, object: Field, settings: &Settings, findings: &mu
                     );
                 }
                 Some(_) => {}
-                None => unknown(key, field, here, kind, findings),
+                None => unknown(key, field, here, kind, diagnostics),
             }
         }
     }
 }
 
-fn unknown(key: &str, field: Field, here: Home, kind: Kind, findings: &mut Findings) {
+fn unknown(key: &str, field: Field, here: Home, kind: Kind, diagnostics: &mut Diagnostics) {
     let (prefix, name) = key.split_once('/').unwrap_or(("", key));
     let flag = Feature::ALL
         .iter()
@@ -114,7 +114,7 @@ fn unknown(key: &str, field: Field, here: Home, kind: Kind, findings: &mut Findi
         .find(|flag| flag.ends_with(name) && name.contains("spec-"));
     if let Some(flag) = flag {
         let help = format!("set `{flag}: enabled` in the ConfigMap `config-features`");
-        return findings.warning(
+        return diagnostics.warning(
             Code::MisplacedAnnotation,
             field,
             "a feature flag cannot be turned on from a manifest",
@@ -136,7 +136,7 @@ fn unknown(key: &str, field: Field, here: Home, kind: Kind, findings: &mut Findi
         None if is_own => "remove it, unless another controller reads it".into(),
         None => return,
     };
-    findings.warning(
+    diagnostics.warning(
         Code::UnknownAnnotation,
         field,
         format!("Knative Serving does not read {}", quote(key)),

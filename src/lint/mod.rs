@@ -9,7 +9,7 @@ pub(crate) use out_of_sync::out_of_sync;
 pub use references::Neighbours;
 
 use crate::api::keys::{self, autoscaling};
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::image::Reference;
 use crate::kube::{Kind, Object};
 use crate::settings::Settings;
@@ -20,7 +20,7 @@ pub fn lint(
     source: &Object,
     neighbours: &Neighbours,
     settings: &Settings,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
     let root = Field::root(source);
     let revision = match source.key.kind {
@@ -32,15 +32,15 @@ pub fn lint(
         .controller_key()
         .is_none_or(|owner| !owner.kind.is_source())
     {
-        annotations::lint(source.key.kind, root, settings, findings);
+        annotations::lint(source.key.kind, root, settings, diagnostics);
     }
     let Some(revision) = revision else { return };
-    quantities::lint(revision, findings);
+    quantities::lint(revision, diagnostics);
     references::lint(
         revision.at("spec"),
         source.namespace(),
         neighbours,
-        findings,
+        diagnostics,
     );
     // An exported Revision has its digests, and its Configuration.
     if source.key.kind == Kind::Revision && source.labels().contains(keys::CONFIGURATION) {
@@ -50,7 +50,7 @@ pub fn lint(
         .at("spec")
         .at("containers")
         .each()
-        .for_each(|container| latest_tag(container.at("image"), findings));
+        .for_each(|container| latest_tag(container.at("image"), diagnostics));
     if source.key.kind == Kind::Revision
         && autoscaling::CLASS
             .get(source.annotations())
@@ -58,7 +58,7 @@ pub fn lint(
             == autoscaling::KPA
     {
         let message = "Knative's autoscaler gives up on a Revision that has no Configuration: it gets no Metric, and stays unready";
-        findings.warning(
+        diagnostics.warning(
             Code::LoneRevision,
             root.at("kind"),
             message,
@@ -67,7 +67,7 @@ pub fn lint(
     }
 }
 
-fn latest_tag(image: Field, findings: &mut Findings) {
+fn latest_tag(image: Field, diagnostics: &mut Diagnostics) {
     // ko replaces its own references with digests.
     if let Some(reference) = Reference::parse(image.str())
         .ok()
@@ -82,7 +82,7 @@ fn latest_tag(image: Field, findings: &mut Findings) {
             "pushing {}{means} again will not roll it out: only a changed template makes a new Revision",
             quote(image.str())
         );
-        findings.warning(
+        diagnostics.warning(
             Code::LatestTag,
             image,
             message,

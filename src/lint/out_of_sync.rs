@@ -5,7 +5,7 @@
 
 use globset::Glob;
 
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::delivery::annotated_option;
 use crate::kube::{Delivery, Object, Tool};
 use crate::value::{FieldPath, Step, Text, Value};
@@ -17,7 +17,7 @@ pub(crate) fn out_of_sync(
     written: &Object,
     stored: &Object,
     delivery: &Delivery,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
     // A server-side diff compares the live object with a dry run, which has passed through the webhook too.
     let diffs_server_side =
@@ -42,7 +42,7 @@ pub(crate) fn out_of_sync(
                 path.follow(written),
                 path.follow(stored),
                 path.clone(),
-                findings,
+                diagnostics,
             );
         }
     }
@@ -80,7 +80,7 @@ fn find_mismatches(
     }
 }
 
-fn warn(written: &Value, stored: &Value, path: FieldPath, findings: &mut Findings) {
+fn warn(written: &Value, stored: &Value, path: FieldPath, diagnostics: &mut Diagnostics) {
     let field = quote(&format!("{}: {written}", path.last_key()));
     let is_respelt =
         written.exists() && !matches!(stored, Value::Null | Value::List(_) | Value::Map(_));
@@ -96,7 +96,7 @@ fn warn(written: &Value, stored: &Value, path: FieldPath, findings: &mut Finding
     let message =
         format!("Knative {what_happens}, so Argo CD will show this object as OutOfSync for ever");
     let help = format!("{remedy}, or list it under the Application's `ignoreDifferences`");
-    findings.warning(Code::OutOfSync, path, message, help);
+    diagnostics.warning(Code::OutOfSync, path, message, help);
 }
 
 /// A step of the path to an ignored field.

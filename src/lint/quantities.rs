@@ -1,7 +1,7 @@
 //! Quantities whose suffix makes them a billion times too small or too large.
 
 use crate::api::keys::queue_proxy;
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::quantity::Quantity;
 use crate::value::Field;
 
@@ -10,7 +10,7 @@ const LEAST_BYTES: i64 = 64 << 10;
 /// No node has so many.
 const MOST_CPUS: i64 = 1000;
 
-pub(super) fn lint(revision: Field, findings: &mut Findings) {
+pub(super) fn lint(revision: Field, diagnostics: &mut Diagnostics) {
     let spec = revision.at("spec");
     let containers = spec
         .at("containers")
@@ -45,7 +45,7 @@ pub(super) fn lint(revision: Field, findings: &mut Findings) {
             .as_str()
             .map_or_else(|| field.to_string(), str::to_owned);
         let meant = format!("{}{suffix}", written.trim_end_matches(char::is_alphabetic));
-        findings.warning(
+        diagnostics.warning(
             Code::SuspiciousQuantity,
             field,
             format!("{} means {amount}", quote(&written)),

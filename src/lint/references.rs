@@ -4,7 +4,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::api::revision::references;
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::{Key, Kind, Manifest};
 use crate::value::{Field, Text};
 
@@ -53,7 +53,7 @@ pub(super) fn lint(
     spec: Field,
     namespace: &Text,
     neighbours: &Neighbours,
-    findings: &mut Findings,
+    diagnostics: &mut Diagnostics,
 ) {
     if neighbours.hashed.is_empty() {
         return;
@@ -67,7 +67,7 @@ pub(super) fn lint(
         {
             let message = format!("the input has no {key}, only {}", quote(hashed));
             let help = "teach kustomize this field with a `nameReference` under `configurations`, or set `disableNameSuffixHash: true`";
-            findings.warning(Code::UnhashedReference, reference.name, message, help);
+            diagnostics.warning(Code::UnhashedReference, reference.name, message, help);
         }
     }
 }

@@ -5,7 +5,7 @@ use super::request::Baseline;
 use crate::admission::{Moment, admit_manifest, decode_status, records_users, set_defaults};
 use crate::api::keys;
 use crate::api::schema::shape_of;
-use crate::diagnostic::{Code, Diagnostic, Findings};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::apply::{self, Applied, Method};
 use crate::kube::quantity::semantically_equal;
 use crate::kube::{Delivery, Key, LAST_APPLIED, Manifest, Object, schema, tracking};
@@ -36,7 +36,7 @@ pub(super) struct Attempt {
 /// An object as admission leaves it. It is refused if there is an error among the diagnostics.
 struct Admitted {
     object: Object,
-    diagnostics: Findings,
+    diagnostics: Diagnostics,
     is_recreated: bool,
 }
 
@@ -44,7 +44,7 @@ impl Admitted {
     fn new(object: Object, diagnostics: Vec<Diagnostic>) -> Self {
         Self {
             object,
-            diagnostics: Findings(diagnostics),
+            diagnostics: Diagnostics(diagnostics),
             is_recreated: false,
         }
     }
@@ -108,7 +108,7 @@ impl Applier<'_> {
         }
         let is_refused = diagnostics.has_errors();
 
-        let mut warnings = Findings::default();
+        let mut warnings = Diagnostics::default();
         lint(written, &self.neighbours, self.settings, &mut warnings);
         if !is_refused && let Some(delivery) = delivery {
             out_of_sync(written, &object, delivery, &mut warnings);
@@ -231,7 +231,7 @@ impl Applier<'_> {
         let shape = shape_of(object.key.kind);
         let mut defaulted = Object {
             key: object.key.clone(),
-            body: schema::decode(object, shape, &mut Findings::default()),
+            body: schema::decode(object, shape, &mut Diagnostics::default()),
         };
         set_defaults(&mut defaulted, Moment::Reconcile, self.settings);
         defaulted

@@ -72,7 +72,20 @@ pub enum SecureDefaults {
     Enabled,
 }
 
+const FLAG_WORDS: [(&str, Flag); 3] = [
+    ("enabled", Flag::Enabled),
+    ("allowed", Flag::Allowed),
+    ("disabled", Flag::Disabled),
+];
+
+const SECURE_DEFAULTS_WORDS: [(&str, SecureDefaults); 3] = [
+    ("enabled", SecureDefaults::Enabled),
+    ("AllowRootBounded", SecureDefaults::AllowRootBounded),
+    ("disabled", SecureDefaults::Disabled),
+];
+
 pub struct Features {
+    /// In the order of `Feature::ALL`.
     flags: Vec<Flag>,
     pub secure_pod_defaults: SecureDefaults,
     /// Nothing is known of the cluster, so a field behind a gate is planned as allowed, with a warning.
@@ -81,30 +94,18 @@ pub struct Features {
 
 impl Features {
     pub(super) fn read(reader: &mut Reader) -> Self {
-        let flags = Feature::ALL.iter().map(|&feature| {
-            let is_on = matches!(feature, Feature::MultiContainer | Feature::EmptyDirVolumes);
-            let words = [
-                ("enabled", Flag::Enabled),
-                ("allowed", Flag::Allowed),
-                ("disabled", Flag::Disabled),
-            ];
-            word(reader, feature.key(), words).unwrap_or(if is_on {
-                Flag::Enabled
-            } else {
-                Flag::Disabled
-            })
-        });
-        let flags = flags.collect();
-        let words = [
-            ("enabled", SecureDefaults::Enabled),
-            ("AllowRootBounded", SecureDefaults::AllowRootBounded),
-            ("disabled", SecureDefaults::Disabled),
-        ];
-        let secure_pod_defaults =
-            word(reader, "secure-pod-defaults", words).unwrap_or(SecureDefaults::Disabled);
+        let mut flags = Vec::new();
+        for &feature in Feature::ALL {
+            let default = match feature {
+                Feature::MultiContainer | Feature::EmptyDirVolumes => Flag::Enabled,
+                _ => Flag::Disabled,
+            };
+            flags.push(word(reader, feature.key(), FLAG_WORDS).unwrap_or(default));
+        }
+        let secure_pod_defaults = word(reader, "secure-pod-defaults", SECURE_DEFAULTS_WORDS);
         Self {
             flags,
-            secure_pod_defaults,
+            secure_pod_defaults: secure_pod_defaults.unwrap_or(SecureDefaults::Disabled),
             assume_open: false,
         }
     }
@@ -121,15 +122,12 @@ impl Features {
 /// Knative takes a value that it does not know, such as "true", and keeps the default.
 fn word<T: Copy>(reader: &mut Reader, key: &'static str, words: [(&str, T); 3]) -> Option<T> {
     let (_, text) = reader.find(&[key])?;
-    let found = words
-        .iter()
-        .find(|(word, _)| word.eq_ignore_ascii_case(text));
-    if found.is_none() {
-        reader.ignored(
-            key,
-            &format!("is {}", quote(text)),
-            &format!("use {}", one_of(&words.map(|(word, _)| word))),
-        );
+    for (word, meaning) in words {
+        if word.eq_ignore_ascii_case(text) {
+            return Some(meaning);
+        }
     }
-    found.map(|(_, meaning)| *meaning)
+    let help = format!("use {}", one_of(&words.map(|(word, _)| word)));
+    reader.ignored(key, &format!("is {}", quote(text)), &help);
+    None
 }

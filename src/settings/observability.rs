@@ -1,8 +1,10 @@
 //! `config-observability` and `config-logging`, which reach the queue-proxy through its environment.
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use super::reader::Reader;
+use crate::kube::duration::Duration;
 use crate::value::{Text, Value, go_json};
 
 /// The format of Knative's request log, which is part of every queue-proxy's environment.
@@ -14,6 +16,11 @@ const REQUEST_LOG_TEMPLATE: &str = concat!(
     r#""referer": "{{js .Request.Referer}}", "latency": "{{.Response.Latency}}s", "#,
     r#""protocol": "{{.Request.Proto}}"}, "traceId": "{{.TraceID}}"}"#,
 );
+
+const RUNTIME_EXPORT_INTERVAL: Duration = Duration::from_secs(15);
+const LOG_LEVELS: [&str; 8] = [
+    "", "debug", "info", "warn", "error", "dpanic", "panic", "fatal",
+];
 
 pub struct Observability {
     pub collect_var_log: bool,
@@ -57,51 +64,41 @@ struct Exporter {
     #[serde(skip_serializing_if = "Value::is_empty")]
     export_interval: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
-    sampling_rate: Option<Box<serde_json::value::RawValue>>,
+    sampling_rate: Option<Box<RawValue>>,
 }
 
 impl Observability {
     pub(super) fn read(reader: &mut Reader) -> Self {
-        let rate = reader.float("tracing-sampling-rate", "a number from 0 to 1", |rate| {
-            (0.0..=1.0).contains(&rate)
-        });
-        // Go switches to an exponent later than serde_json does.
-        let rate = rate.filter(|rate| *rate > 0.0).map(|rate| {
-            if rate < 1e-6 {
-                format!("{rate:e}")
-            } else {
-                rate.to_string()
-            }
-        });
+        let mut tracing = exporter(reader, "tracing-protocol", "tracing-endpoint", "stdout");
+        tracing.sampling_rate = sampling_rate(reader);
+
+        let mut metrics = exporter(reader, "metrics-protocol", "metrics-endpoint", "prometheus");
+        metrics.export_interval = interval(reader, "metrics-export-interval").into();
+
+        let profiling = reader.choice(&["runtime-profiling"], &["enabled", "disabled"]);
+        let runtime_interval = interval(reader, "runtime-export-interval");
+        let runtime = Exporter {
+            profiling: profiling.unwrap_or("disabled").into(),
+            export_interval: runtime_interval
+                .unwrap_or(RUNTIME_EXPORT_INTERVAL.nanos)
+                .into(),
+            ..Exporter::default()
+        };
+
+        let mut request_metrics = exporter(
+            reader,
+            "request-metrics-protocol",
+            "request-metrics-endpoint",
+            "prometheus",
+        );
+        request_metrics.export_interval =
+            interval(reader, "request-metrics-export-interval").into();
+
         let config = Config {
-            tracing: Exporter {
-                sampling_rate: rate
-                    .and_then(|rate| serde_json::value::RawValue::from_string(rate).ok()),
-                ..exporter(reader, "tracing-protocol", "tracing-endpoint", "stdout")
-            },
-            metrics: Exporter {
-                export_interval: interval(reader, "metrics-export-interval").into(),
-                ..exporter(reader, "metrics-protocol", "metrics-endpoint", "prometheus")
-            },
-            runtime: Exporter {
-                profiling: reader
-                    .choice(&["runtime-profiling"], &["enabled", "disabled"])
-                    .unwrap_or("disabled")
-                    .into(),
-                export_interval: interval(reader, "runtime-export-interval")
-                    .unwrap_or(15_000_000_000)
-                    .into(),
-                ..Exporter::default()
-            },
-            request_metrics: Exporter {
-                export_interval: interval(reader, "request-metrics-export-interval").into(),
-                ..exporter(
-                    reader,
-                    "request-metrics-protocol",
-                    "request-metrics-endpoint",
-                    "prometheus",
-                )
-            },
+            tracing,
+            metrics,
+            runtime,
+            request_metrics,
             collect_var_log: reader.flag(&["logging.enable-var-log-collection"]).into(),
             url_template: reader.text(&["logging.revision-url-template"]).into(),
             enable_request_log: reader.flag(&["logging.enable-request-log"]).into(),
@@ -123,6 +120,22 @@ impl Observability {
     }
 }
 
+/// The rate as Go writes it in JSON. None for zero, which Go leaves out.
+fn sampling_rate(reader: &mut Reader) -> Option<Box<RawValue>> {
+    let is_fraction = |rate: f64| (0.0..=1.0).contains(&rate);
+    let rate = reader.float("tracing-sampling-rate", "a number from 0 to 1", is_fraction)?;
+    if rate == 0.0 {
+        return None;
+    }
+    // Go switches to an exponent later than serde_json does.
+    let text = if rate < 1e-6 {
+        format!("{rate:e}")
+    } else {
+        rate.to_string()
+    };
+    RawValue::from_string(text).ok()
+}
+
 /// `local` is the protocol, besides `none`, that needs no endpoint.
 fn exporter(
     reader: &mut Reader,
@@ -130,22 +143,18 @@ fn exporter(
     endpoint_key: &'static str,
     local: &'static str,
 ) -> Exporter {
-    let protocol = reader
-        .choice(&[protocol_key], &["none", "grpc", "http/protobuf", local])
-        .unwrap_or("none");
+    let protocols = ["none", "grpc", "http/protobuf", local];
+    let protocol = reader.choice(&[protocol_key], &protocols).unwrap_or("none");
     let endpoint = reader.text(&[endpoint_key]).unwrap_or_default();
     match protocol {
-        "grpc" | "http/protobuf" if endpoint.is_empty() => reader.invalid(
-            protocol_key,
-            "needs an endpoint",
-            &format!("set `{endpoint_key}`"),
-        ),
+        "grpc" | "http/protobuf" if endpoint.is_empty() => {
+            let help = format!("set `{endpoint_key}`");
+            reader.invalid(protocol_key, "needs an endpoint", &help);
+        }
         "none" | "stdout" if !endpoint.is_empty() => {
-            reader.invalid(
-                endpoint_key,
-                &format!("cannot be set while the protocol is `{protocol}`"),
-                &format!("remove it, or change `{protocol_key}`"),
-            );
+            let problem = format!("cannot be set while the protocol is `{protocol}`");
+            let help = format!("remove it, or change `{protocol_key}`");
+            reader.invalid(endpoint_key, &problem, &help);
         }
         _ => {}
     }
@@ -156,23 +165,26 @@ fn exporter(
     }
 }
 
+/// In nanoseconds.
 fn interval(reader: &mut Reader, key: &'static str) -> Option<i64> {
-    reader
-        .duration(&[key], "a duration, such as `60s`", |interval| {
-            interval.nanos >= 0
-        })
-        .map(|interval| interval.nanos)
+    let fits = |interval: Duration| interval.nanos >= 0;
+    let interval = reader.duration(&[key], "a duration, such as `60s`", fits)?;
+    Some(interval.nanos)
 }
 
 fn request_log_template<'a>(reader: &mut Reader<'a>) -> &'a str {
-    let parses = |text: &&str| gotmpl::Template::new("log").parse(text).is_ok();
-    reader
-        .parsed_text(
-            &["logging.request-log-template"],
-            "a valid Go template",
-            |text| Some(text).filter(parses),
-        )
-        .unwrap_or(REQUEST_LOG_TEMPLATE)
+    let parse = |text: &'a str| {
+        gotmpl::Template::new("log")
+            .parse(text)
+            .is_ok()
+            .then_some(text)
+    };
+    let template = reader.parsed_text(
+        &["logging.request-log-template"],
+        "a valid Go template",
+        parse,
+    );
+    template.unwrap_or(REQUEST_LOG_TEMPLATE)
 }
 
 pub struct Logging {
@@ -183,22 +195,14 @@ pub struct Logging {
 impl Logging {
     pub(super) fn read(reader: &mut Reader) -> Self {
         let mut queue_proxy_level = Text::default();
-        for (key, level) in reader
-            .data()
-            .iter()
-            .filter(|(key, _)| key.starts_with("loglevel."))
-        {
+        for (key, level) in reader.data().iter() {
+            if !key.starts_with("loglevel.") || reader.has_wrong_type(key) {
+                continue;
+            }
             let level = level.str().to_lowercase().replace("warning", "warn");
-            if ![
-                "", "debug", "info", "warn", "error", "dpanic", "panic", "fatal",
-            ]
-            .contains(&level.as_str())
-            {
-                reader.invalid(
-                    key,
-                    "is not a log level",
-                    "use `debug`, `info`, `warn` or `error`",
-                );
+            if !LOG_LEVELS.contains(&level.as_str()) {
+                let help = "use `debug`, `info`, `warn` or `error`";
+                reader.invalid(key, "is not a log level", help);
             } else if key == "loglevel.queueproxy" {
                 queue_proxy_level = level.into();
             }

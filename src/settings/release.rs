@@ -53,21 +53,21 @@ impl Release {
         let number = version
             .trim_start_matches("knative-")
             .trim_start_matches('v');
-        let is_patch = |rest: &str| {
-            rest.is_empty()
-                || rest
-                    .strip_prefix('.')
-                    .is_some_and(|patch| patch.parse::<u32>().is_ok())
-        };
-        Self::ALL
-            .iter()
-            .find(|release| number.strip_prefix(release.name).is_some_and(is_patch))
-            .ok_or_else(|| {
-                let known: Vec<_> = Self::ALL.iter().map(|release| release.name).collect();
-                format!(
-                    "the Knative releases that knplan knows are {}",
-                    known.join(", ")
-                )
-            })
+        if let Some(release) = Self::ALL.iter().find(|release| release.includes(number)) {
+            return Ok(release);
+        }
+        let known: Vec<&str> = Self::ALL.iter().map(|release| release.name).collect();
+        Err(format!(
+            "the Knative releases that knplan knows are {}",
+            known.join(", ")
+        ))
+    }
+
+    /// Whether a version is this release's name, with or without the number of a patch.
+    fn includes(&self, version: &str) -> bool {
+        match version.rsplit_once('.') {
+            Some((minor, patch)) if minor == self.name => patch.parse::<u32>().is_ok(),
+            _ => version == self.name,
+        }
     }
 }

@@ -5,11 +5,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::reader::Reader;
+use crate::diagnostic::quote;
 use crate::value::{Text, Value, object};
 
 /// Far above any name, and low enough that a template that doubles its output stops at once.
 const LONGEST_OUTPUT: usize = 4096;
 const MOST_ITERATIONS: u64 = 10_000;
+/// A parser's complaint may quote the whole template.
+const LONGEST_COMPLAINT: usize = 200;
+/// With one of these, Go does not parse a text as the host of a URL.
+const NOT_IN_A_HOST: [char; 10] = ['/', '?', ' ', '\n', '{', '}', '|', '\\', '^', '`'];
 
 /// What a template may refer to.
 #[derive(Clone, Copy)]
@@ -47,21 +52,16 @@ impl Template {
         default: &str,
         scope: Scope,
     ) -> Self {
-        if let Some((key, source)) = reader.find(keys) {
-            let source = if matches!(scope, Scope::Metadata) {
-                source
-            } else {
-                source.trim()
-            };
+        if let Some((key, mut source)) = reader.find(keys) {
+            // Knative trims the templates of `config-network`, and not those of `config-defaults`.
+            if !matches!(scope, Scope::Metadata) {
+                source = source.trim();
+            }
             match Self::checked(source, scope) {
                 Ok(template) => return template,
                 Err(why) => {
-                    let why: String = why.chars().take(200).collect();
-                    reader.invalid(
-                        key,
-                        &format!("is not a usable template: {why}"),
-                        &format!("the default is `{default}`"),
-                    );
+                    let problem = format!("is not a usable template: {why:.LONGEST_COMPLAINT$}");
+                    reader.invalid(key, &problem, &format!("the default is `{default}`"));
                 }
             }
         }
@@ -88,15 +88,13 @@ impl Template {
                     out.0.push_str(values[field.as_str()].str());
                 }
             }
-            Program::General(template) => template
-                .execute_fmt(&mut out, &to_template(values))
-                .map_err(|error| {
-                    if out.0.len() > LONGEST_OUTPUT {
-                        "its output has no end".into()
-                    } else {
-                        error.to_string()
-                    }
-                })?,
+            Program::General(template) => {
+                let result = template.execute_fmt(&mut out, &to_template(values));
+                if out.0.len() > LONGEST_OUTPUT {
+                    return Err("its output has no end".into());
+                }
+                result.map_err(|error| error.to_string())?;
+            }
         }
         Ok(out.0.into())
     }
@@ -112,13 +110,11 @@ impl Template {
             None => Program::General(Box::new(compile(source)?)),
         });
         let output = template.render(&sample)?;
-        if matches!(scope, Scope::Domain)
-            && (output.is_empty()
-                || output.contains(['/', '?', ' ', '\n', '{', '}', '|', '\\', '^', '`']))
-        {
+        let is_host = !output.is_empty() && !output.contains(NOT_IN_A_HOST);
+        if matches!(scope, Scope::Domain) && !is_host {
             return Err(format!(
                 "it gives {}, which is not a host name",
-                crate::diagnostic::quote(&output)
+                quote(&output)
             ));
         }
         Ok(template)
@@ -132,32 +128,33 @@ fn compile(source: &str) -> Result<gotmpl::Template, String> {
     }
     gotmpl::Template::new("name")
         .max_range_iters(MOST_ITERATIONS)
-        // In Go the maps hold strings, so a missing key gives an empty one.
-        .func("index", |arguments| match arguments {
-            [gotmpl::Value::Map(map), gotmpl::Value::String(key)] => Ok(map
-                .get(key)
-                .cloned()
-                .unwrap_or(gotmpl::Value::String("".into()))),
-            _ => Err(gotmpl::TemplateError::Exec(
-                "`index` takes a map and a key".into(),
-            )),
-        })
+        .func("index", index)
         .parse(source)
         .map_err(|error| error.to_string())
 }
 
+/// Go's `index`. Its maps hold strings there, so a missing key gives an empty one.
+fn index(arguments: &[gotmpl::Value]) -> Result<gotmpl::Value, gotmpl::TemplateError> {
+    let [gotmpl::Value::Map(map), gotmpl::Value::String(key)] = arguments else {
+        return Err(gotmpl::TemplateError::Exec(
+            "`index` takes a map and a key".into(),
+        ));
+    };
+    let empty = gotmpl::Value::String("".into());
+    Ok(map.get(key).cloned().unwrap_or(empty))
+}
+
+/// None unless the template has only text and `{{.Field}}`, with fields that are strings.
 fn split_simple(mut source: &str) -> Option<Vec<(String, String)>> {
     let mut parts = Vec::new();
     while let Some((text, rest)) = source.split_once("{{") {
         let (action, rest) = rest.split_once("}}")?;
-        let field = action
-            .trim()
-            .strip_prefix('.')
-            .filter(|field| !matches!(*field, "" | "Labels" | "Annotations"))?;
-        field
-            .bytes()
-            .all(|b| b.is_ascii_alphanumeric())
-            .then(|| parts.push((text.to_owned(), field.to_owned())))?;
+        let field = action.trim().strip_prefix('.')?;
+        let is_a_name = field.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        if !is_a_name || matches!(field, "" | "Labels" | "Annotations") {
+            return None;
+        }
+        parts.push((text.to_owned(), field.to_owned()));
         source = rest;
     }
     parts.push((source.to_owned(), String::new()));
@@ -167,34 +164,46 @@ fn split_simple(mut source: &str) -> Option<Vec<(String, String)>> {
 /// Go refuses a field that its struct lacks, where a map would just give nothing. Inside `with` and `range` the dot
 /// is something else, so those templates are not looked at.
 fn unknown_field<'a>(source: &'a str, sample: &Value) -> Option<&'a str> {
-    let actions = source
-        .split("{{")
-        .skip(1)
-        .filter_map(|rest| rest.split("}}").next());
-    let unquoted = actions.flat_map(|action| action.split('"').step_by(2));
-    let words = unquoted
-        .flat_map(|code| code.split([' ', '(', ')', '|']))
-        .take_while(|word| !matches!(*word, "with" | "range" | "define"));
-    let mut fields = words.filter_map(|word| word.strip_prefix('.')?.split('.').next());
-    fields.find(|field| {
-        !field.is_empty()
-            && field.bytes().all(|b| b.is_ascii_alphabetic())
-            && !sample.map().contains(field)
-    })
+    for word in words_of_code(source) {
+        if matches!(word, "with" | "range" | "define") {
+            return None;
+        }
+        let Some(path) = word.strip_prefix('.') else {
+            continue;
+        };
+        let field = path.split('.').next().unwrap_or_default();
+        let is_a_name = !field.is_empty() && field.bytes().all(|byte| byte.is_ascii_alphabetic());
+        if is_a_name && !sample.map().contains(field) {
+            return Some(field);
+        }
+    }
+    None
+}
+
+/// The words between a template's braces, without its quoted strings.
+fn words_of_code(source: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for after_braces in source.split("{{").skip(1) {
+        let action = after_braces.split("}}").next().unwrap_or_default();
+        for unquoted in action.split('"').step_by(2) {
+            words.extend(unquoted.split([' ', '(', ')', '|']));
+        }
+    }
+    words
 }
 
 fn to_template(value: &Value) -> gotmpl::Value {
-    match value {
-        Value::Map(map) => {
-            let entries = map
-                .iter()
-                .map(|(key, value)| (Arc::from(key.as_str()), to_template(value)));
-            gotmpl::Value::Map(Arc::new(entries.collect::<BTreeMap<_, _>>()))
-        }
-        other => gotmpl::Value::String(other.str().into()),
+    let Value::Map(map) = value else {
+        return gotmpl::Value::String(value.str().into());
+    };
+    let mut entries = BTreeMap::new();
+    for (key, inner) in map.iter() {
+        entries.insert(Arc::from(key.as_str()), to_template(inner));
     }
+    gotmpl::Value::Map(Arc::new(entries))
 }
 
+/// Output that fails once it is too long, which stops the template.
 struct Bounded(String);
 
 impl fmt::Write for Bounded {

@@ -141,6 +141,11 @@ impl<'a> Field<'a> {
             .map(move |value| self.inner(value))
     }
 
+    /// The field under `key` in each item of this list.
+    pub fn at_each(self, key: &'a str) -> impl Iterator<Item = Self> + Clone {
+        self.each().map(move |item| item.at(key))
+    }
+
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
         self.value
             .map()

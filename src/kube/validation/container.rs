@@ -2,7 +2,7 @@
 
 use super::resources;
 use super::rules::{at_least, choice, exactly_one, in_range, relative_path, required, unique};
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::names::Form;
 use crate::kube::quantity::Quantity;
 use crate::value::Field;
@@ -19,32 +19,32 @@ const POD_FIELDS_FOR_ENV: [&str; 9] = [
     "status.podIPs",
 ];
 
-pub(super) fn validate(container: Field, pod: Field, findings: &mut Findings) {
-    Form::Label.check(container.at("name"), "container name", findings);
+pub(super) fn validate(container: Field, pod: Field, diagnostics: &mut Diagnostics) {
+    Form::Label.check(container.at("name"), "container name", diagnostics);
     choice(
         container.at("imagePullPolicy"),
         &["Always", "IfNotPresent", "Never"],
-        findings,
+        diagnostics,
     );
     for port in container.at("ports").each() {
-        in_range(port.at("containerPort"), 1..=65535, findings);
-        Form::PortName.check_if_set(port.at("name"), "port name", findings);
-        choice(port.at("protocol"), &["TCP", "UDP", "SCTP"], findings);
+        in_range(port.at("containerPort"), 1..=65535, diagnostics);
+        Form::PortName.check_if_set(port.at("name"), "port name", diagnostics);
+        choice(port.at("protocol"), &["TCP", "UDP", "SCTP"], diagnostics);
     }
     unique(
         container.at("ports").each().map(|port| port.at("name")),
         "port name",
-        findings,
+        diagnostics,
     );
     container
         .at("env")
         .each()
-        .for_each(|var| variable(var, findings));
+        .for_each(|var| variable(var, diagnostics));
     for source in container.at("envFrom").each() {
         source
             .get("prefix")
             .into_iter()
-            .for_each(|prefix| variable_name(prefix, findings));
+            .for_each(|prefix| variable_name(prefix, diagnostics));
         for reference in ["configMapRef", "secretRef"]
             .iter()
             .filter_map(|key| source.get(key))
@@ -55,7 +55,7 @@ pub(super) fn validate(container: Field, pod: Field, findings: &mut Findings) {
                 name.str().trim_end_matches('-'),
                 name,
                 "object name",
-                findings,
+                diagnostics,
             );
         }
     }
@@ -63,21 +63,21 @@ pub(super) fn validate(container: Field, pod: Field, findings: &mut Findings) {
         container
             .get(name)
             .into_iter()
-            .for_each(|each| probe(each, name, findings));
+            .for_each(|each| probe(each, name, diagnostics));
     }
-    mounts(container, pod, findings);
-    resources::validate(container.at("resources"), findings);
-    security_context(container.at("securityContext"), findings);
+    mounts(container, pod, diagnostics);
+    resources::validate(container.at("resources"), diagnostics);
+    security_context(container.at("securityContext"), diagnostics);
 }
 
-fn variable_name(name: Field, findings: &mut Findings) {
+fn variable_name(name: Field, diagnostics: &mut Diagnostics) {
     if !name
         .str()
         .bytes()
         .all(|b| (b' '..=b'~').contains(&b) && b != b'=')
     {
         let message = format!("{} is not a valid variable name", quote(name.str()));
-        findings.error(
+        diagnostics.error(
             Code::InvalidName,
             name,
             message,
@@ -86,8 +86,8 @@ fn variable_name(name: Field, findings: &mut Findings) {
     }
 }
 
-fn variable(variable: Field, findings: &mut Findings) {
-    variable_name(variable.at("name"), findings);
+fn variable(variable: Field, diagnostics: &mut Diagnostics) {
+    variable_name(variable.at("name"), diagnostics);
     let Some(source) = variable.get("valueFrom") else {
         return;
     };
@@ -100,10 +100,10 @@ fn variable(variable: Field, findings: &mut Findings) {
             "resourceFieldRef",
         ],
         "`valueFrom`",
-        findings,
+        diagnostics,
     );
     if !variable["value"].is_empty() {
-        findings.error(
+        diagnostics.error(
             Code::Conflict,
             source,
             "a variable cannot have both `value` and `valueFrom`",
@@ -114,16 +114,20 @@ fn variable(variable: Field, findings: &mut Findings) {
         .iter()
         .filter_map(|key| source.get(key))
     {
-        Form::Subdomain.check(reference.at("name"), "object name", findings);
-        Form::DataKey.check(reference.at("key"), "key", findings);
+        Form::Subdomain.check(reference.at("name"), "object name", diagnostics);
+        Form::DataKey.check(reference.at("key"), "key", diagnostics);
     }
-    downward_references(source, &POD_FIELDS_FOR_ENV, findings);
+    downward_references(source, &POD_FIELDS_FOR_ENV, diagnostics);
 }
 
 /// The `fieldRef` and `resourceFieldRef` of a variable or a file.
-pub(super) fn downward_references(holder: Field, pod_fields: &[&str], findings: &mut Findings) {
+pub(super) fn downward_references(
+    holder: Field,
+    pod_fields: &[&str],
+    diagnostics: &mut Diagnostics,
+) {
     if let Some(reference) = holder.get("fieldRef") {
-        choice(reference.at("apiVersion"), &["v1"], findings);
+        choice(reference.at("apiVersion"), &["v1"], diagnostics);
         let path = reference.at("fieldPath");
         match path
             .str()
@@ -131,14 +135,14 @@ pub(super) fn downward_references(holder: Field, pod_fields: &[&str], findings: 
             .and_then(|path| path.split_once("['"))
         {
             Some(("metadata.labels", key)) => {
-                Form::Qualified.check_text(key, path, "label key", findings)
+                Form::Qualified.check_text(key, path, "label key", diagnostics)
             }
             Some(("metadata.annotations", key)) => {
-                Form::Qualified.check_text(&key.to_lowercase(), path, "annotation key", findings)
+                Form::Qualified.check_text(&key.to_lowercase(), path, "annotation key", diagnostics)
             }
             // An old name for spec.nodeName.
             None if path.str() == "spec.host" && pod_fields.contains(&"spec.nodeName") => {}
-            _ => choice(path, pod_fields, findings),
+            _ => choice(path, pod_fields, diagnostics),
         }
     }
     if let Some(reference) = holder.get("resourceFieldRef") {
@@ -157,7 +161,7 @@ pub(super) fn downward_references(holder: Field, pod_fields: &[&str], findings: 
                 "requests.memory",
                 "requests.ephemeral-storage",
             ];
-            choice(resource, &known, findings);
+            choice(resource, &known, diagnostics);
         }
         if Quantity::of(&reference["divisor"]).is_some_and(|divisor| !divisor.is_zero()) {
             let sizes = [
@@ -166,18 +170,18 @@ pub(super) fn downward_references(holder: Field, pod_fields: &[&str], findings: 
             choice(
                 reference.at("divisor"),
                 if name == "cpu" { &["1m", "1"] } else { &sizes },
-                findings,
+                diagnostics,
             );
         }
     }
 }
 
-fn probe(probe: Field, name: &str, findings: &mut Findings) {
+fn probe(probe: Field, name: &str, diagnostics: &mut Diagnostics) {
     exactly_one(
         probe,
         &["httpGet", "tcpSocket", "exec", "grpc"],
         "a probe",
-        findings,
+        diagnostics,
     );
     for key in [
         "initialDelaySeconds",
@@ -186,10 +190,10 @@ fn probe(probe: Field, name: &str, findings: &mut Findings) {
         "successThreshold",
         "failureThreshold",
     ] {
-        at_least(probe.at(key), 0, findings);
+        at_least(probe.at(key), 0, diagnostics);
     }
     if name != "readinessProbe" && probe["successThreshold"].int() > 1 {
-        findings.error(
+        diagnostics.error(
             Code::InvalidValue,
             probe.at("successThreshold"),
             format!("the `successThreshold` of a `{name}` must be 1"),
@@ -202,25 +206,25 @@ fn probe(probe: Field, name: &str, findings: &mut Findings) {
         .map(|action| action.at("port"))
     {
         if port.as_str().is_some() {
-            Form::PortName.check(port, "port name", findings);
+            Form::PortName.check(port, "port name", diagnostics);
         } else if port.is_empty() {
-            findings.error(
+            diagnostics.error(
                 Code::MissingField,
                 port,
                 format!("this `{name}` has no port"),
                 "add `port`; Knative does not fill it in for this probe",
             );
         } else {
-            in_range(port, 1..=65535, findings);
+            in_range(port, 1..=65535, diagnostics);
         }
     }
     if let Some(exec) = probe.get("exec") {
-        required(exec.at("command"), findings);
+        required(exec.at("command"), diagnostics);
     }
     choice(
         probe.at("httpGet").at("scheme"),
         &["HTTP", "HTTPS"],
-        findings,
+        diagnostics,
     );
     for header in probe
         .at("httpGet")
@@ -235,7 +239,7 @@ fn probe(probe: Field, name: &str, findings: &mut Findings) {
                 .all(|b| b.is_ascii_alphanumeric() || b == b'-')
         {
             let message = format!("{} is not a valid header name", quote(header.str()));
-            findings.error(
+            diagnostics.error(
                 Code::InvalidName,
                 header,
                 message,
@@ -245,22 +249,22 @@ fn probe(probe: Field, name: &str, findings: &mut Findings) {
     }
 }
 
-fn mounts(container: Field, pod: Field, findings: &mut Findings) {
+fn mounts(container: Field, pod: Field, diagnostics: &mut Diagnostics) {
     let mounts = container.at("volumeMounts").each();
     unique(
         mounts.clone().map(|mount| mount.at("mountPath")),
         "mount path",
-        findings,
+        diagnostics,
     );
     for mount in mounts {
-        relative_path(mount.at("subPath"), findings);
+        relative_path(mount.at("subPath"), diagnostics);
         if !pod["volumes"]
             .items()
             .iter()
             .any(|volume| volume["name"] == mount["name"])
         {
             let message = format!("there is no volume {}", quote(mount["name"].str()));
-            findings.error(
+            diagnostics.error(
                 Code::MissingReference,
                 mount.at("name"),
                 message,
@@ -270,8 +274,8 @@ fn mounts(container: Field, pod: Field, findings: &mut Findings) {
     }
 }
 
-fn security_context(context: Field, findings: &mut Findings) {
-    seccomp_profile(context.at("seccompProfile"), findings);
+fn security_context(context: Field, diagnostics: &mut Diagnostics) {
+    seccomp_profile(context.at("seccompProfile"), diagnostics);
     let admin = context
         .at("capabilities")
         .at("add")
@@ -279,7 +283,7 @@ fn security_context(context: Field, findings: &mut Findings) {
         .find(|capability| capability.str() == "CAP_SYS_ADMIN");
     if let Some(admin) = admin.filter(|_| context["allowPrivilegeEscalation"] == false.into()) {
         let help = "set `allowPrivilegeEscalation: true`, or drop the capability";
-        findings.error(
+        diagnostics.error(
             Code::Conflict,
             admin,
             "`CAP_SYS_ADMIN` needs privilege escalation, which is off",
@@ -288,16 +292,16 @@ fn security_context(context: Field, findings: &mut Findings) {
     }
 }
 
-pub(super) fn seccomp_profile(profile: Field, findings: &mut Findings) {
+pub(super) fn seccomp_profile(profile: Field, diagnostics: &mut Diagnostics) {
     choice(
         profile.at("type"),
         &["RuntimeDefault", "Localhost", "Unconfined"],
-        findings,
+        diagnostics,
     );
     let file = profile.at("localhostProfile");
     if (profile["type"].str() == "Localhost") != file.exists() {
         let message = "`localhostProfile` goes with `type: Localhost`, and only with that";
-        findings.error(Code::Conflict, file, message, "set both, or neither");
+        diagnostics.error(Code::Conflict, file, message, "set both, or neither");
     }
-    relative_path(file, findings);
+    relative_path(file, diagnostics);
 }

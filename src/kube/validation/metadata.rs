@@ -1,7 +1,7 @@
 //! The rules for every object's metadata, and for label selectors.
 
 use super::rules::{choice, required};
-use crate::diagnostic::{Code, Findings};
+use crate::diagnostic::{Code, Diagnostics};
 use crate::kube::LAST_APPLIED;
 use crate::kube::names::Form;
 use crate::value::Field;
@@ -9,22 +9,22 @@ use crate::value::Field;
 const MOST_ANNOTATION_BYTES: usize = 256 << 10;
 
 /// Mirrors `ValidateObjectMeta`, but for the name, whose form depends on the kind.
-pub fn validate_metadata(metadata: Field, findings: &mut Findings) {
-    Form::Label.check_if_set(metadata.at("namespace"), "namespace", findings);
-    labels(metadata.at("labels"), findings);
-    annotations(metadata.at("annotations"), findings);
+pub fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
+    Form::Label.check_if_set(metadata.at("namespace"), "namespace", diagnostics);
+    labels(metadata.at("labels"), diagnostics);
+    annotations(metadata.at("annotations"), diagnostics);
     metadata
         .at("finalizers")
         .each()
-        .for_each(|name| Form::Qualified.check(name, "finalizer", findings));
+        .for_each(|name| Form::Qualified.check(name, "finalizer", diagnostics));
     let owners = metadata.at("ownerReferences").each();
     for owner in owners.clone() {
         for key in ["apiVersion", "kind", "name", "uid"] {
-            required(owner.at(key), findings);
+            required(owner.at(key), diagnostics);
         }
     }
     if let Some(second) = owners.filter(|owner| owner["controller"].is_true()).nth(1) {
-        findings.error(
+        diagnostics.error(
             Code::Conflict,
             second,
             "an object can have only one controller",
@@ -33,20 +33,20 @@ pub fn validate_metadata(metadata: Field, findings: &mut Findings) {
     }
 }
 
-pub(super) fn labels(labels: Field, findings: &mut Findings) {
+pub(super) fn labels(labels: Field, diagnostics: &mut Diagnostics) {
     for (key, value) in labels.entries() {
-        Form::Qualified.check_text(key, value, "label key", findings);
-        Form::LabelValue.check(value, "label value", findings);
+        Form::Qualified.check_text(key, value, "label key", diagnostics);
+        Form::LabelValue.check(value, "label value", diagnostics);
     }
 }
 
-pub(super) fn annotations(annotations: Field, findings: &mut Findings) {
+pub(super) fn annotations(annotations: Field, diagnostics: &mut Diagnostics) {
     let mut size = 0;
     for (key, value) in annotations.entries() {
         size += key.len() + value.str().len();
         // An annotation's prefix may have capitals.
         if !Form::Qualified.fits(key) && !Form::Qualified.fits(&key.to_lowercase()) {
-            Form::Qualified.check_text(key, value, "annotation key", findings);
+            Form::Qualified.check_text(key, value, "annotation key", diagnostics);
         }
     }
     if size > MOST_ANNOTATION_BYTES {
@@ -60,29 +60,29 @@ pub(super) fn annotations(annotations: Field, findings: &mut Findings) {
             size.div_ceil(1024),
             MOST_ANNOTATION_BYTES >> 10
         );
-        findings.error(Code::TooLarge, annotations, message, help);
+        diagnostics.error(Code::TooLarge, annotations, message, help);
     }
 }
 
-pub(super) fn selector(selector: Field, findings: &mut Findings) {
-    labels(selector.at("matchLabels"), findings);
+pub(super) fn selector(selector: Field, diagnostics: &mut Diagnostics) {
+    labels(selector.at("matchLabels"), diagnostics);
     for requirement in selector.at("matchExpressions").each() {
         self::requirement(
             requirement,
             &["In", "NotIn", "Exists", "DoesNotExist"],
-            findings,
+            diagnostics,
         );
         requirement
             .at("values")
             .each()
-            .for_each(|value| Form::LabelValue.check(value, "label value", findings));
+            .for_each(|value| Form::LabelValue.check(value, "label value", diagnostics));
     }
 }
 
 /// A key, an operator, and as many values as that operator takes.
-pub(super) fn requirement(requirement: Field, operators: &[&str], findings: &mut Findings) {
-    Form::Qualified.check(requirement.at("key"), "label key", findings);
-    choice(requirement.at("operator"), operators, findings);
+pub(super) fn requirement(requirement: Field, operators: &[&str], diagnostics: &mut Diagnostics) {
+    Form::Qualified.check(requirement.at("key"), "label key", diagnostics);
+    choice(requirement.at("operator"), operators, diagnostics);
     let operator = requirement.at("operator").str();
     let takes = match (operator, requirement["values"].items().len()) {
         ("In" | "NotIn", 0) => "at least one value",
@@ -90,7 +90,7 @@ pub(super) fn requirement(requirement: Field, operators: &[&str], findings: &mut
         ("Gt" | "Lt", 0 | 2..) => "exactly one value",
         _ => return,
     };
-    findings.error(
+    diagnostics.error(
         Code::InvalidValue,
         requirement.at("values"),
         format!("the operator `{operator}` takes {takes}"),

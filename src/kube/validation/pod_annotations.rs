@@ -1,11 +1,11 @@
 //! The annotations that Kubernetes itself reads from a pod. Mirrors `ValidatePodSpecificAnnotations`.
 
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::value::{Field, Value};
 
 const PROFILES: &str = "use `runtime/default`, `unconfined` or `localhost/NAME`";
 
-pub(super) fn validate(template: Field, findings: &mut Findings) {
+pub(super) fn validate(template: Field, diagnostics: &mut Diagnostics) {
     for (key, value) in template.at("metadata").at("annotations").entries() {
         if let Some(help) = remedy(key, value.str(), &template["spec"]) {
             let message = format!(
@@ -13,7 +13,7 @@ pub(super) fn validate(template: Field, findings: &mut Findings) {
                 quote(key),
                 quote(value.str())
             );
-            findings.error(Code::InvalidValue, value, message, help);
+            diagnostics.error(Code::InvalidValue, value, message, help);
         }
     }
 }

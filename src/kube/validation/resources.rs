@@ -1,17 +1,17 @@
 //! A container's requests and limits. Mirrors `ValidateContainerResourceRequirements`.
 
-use crate::diagnostic::{Code, Findings, nearest, quote};
+use crate::diagnostic::{Code, Diagnostics, nearest, quote};
 use crate::kube::names::Form;
 use crate::kube::quantity::Quantity;
 use crate::value::Field;
 
 const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
-pub(super) fn validate(resources: Field, findings: &mut Findings) {
+pub(super) fn validate(resources: Field, diagnostics: &mut Diagnostics) {
     let (limits, requests) = (resources.at("limits"), resources.at("requests"));
     let amounts = || limits.entries().chain(requests.entries());
     for (name, amount) in amounts() {
-        validate_amount(name, amount, findings);
+        validate_amount(name, amount, diagnostics);
     }
     for (name, request) in requests.entries() {
         let (asked, limit) = (Quantity::of(&request), Quantity::of(&limits[name]));
@@ -20,7 +20,7 @@ pub(super) fn validate(resources: Field, findings: &mut Findings) {
                 "{} cannot be shared, so its limit must equal its request",
                 quote(name)
             );
-            findings.error(
+            diagnostics.error(
                 Code::InvalidValue,
                 request,
                 message,
@@ -33,13 +33,13 @@ pub(super) fn validate(resources: Field, findings: &mut Findings) {
                 limits[name].str()
             );
             let help = "lower the request or raise the limit; one that is not written here comes from the cluster's settings";
-            findings.error(Code::InvalidValue, request, message, help);
+            diagnostics.error(Code::InvalidValue, request, message, help);
         }
     }
     if let Some((_, pages)) = amounts().find(|(name, _)| page_size(name).is_some())
         && !amounts().any(|(name, _)| matches!(name, "cpu" | "memory"))
     {
-        findings.error(
+        diagnostics.error(
             Code::MissingField,
             pages,
             "huge pages need `cpu` or `memory` beside them",
@@ -48,17 +48,17 @@ pub(super) fn validate(resources: Field, findings: &mut Findings) {
     }
 }
 
-fn validate_amount(name: &str, amount: Field, findings: &mut Findings) {
+fn validate_amount(name: &str, amount: Field, diagnostics: &mut Diagnostics) {
     if is_extended(name) && name.starts_with("requests.") {
         let message = "names that start with `requests.` are for resource quotas";
-        findings.error(
+        diagnostics.error(
             Code::InvalidName,
             amount,
             message,
             "remove `requests.` from the name",
         );
     } else if name.contains('/') {
-        Form::Qualified.check_text(name, amount, "resource name", findings);
+        Form::Qualified.check_text(name, amount, "resource name", diagnostics);
     } else if !STANDARD.contains(&name) && page_size(name).is_none() {
         let help = match nearest(name, STANDARD) {
             Some(near) => format!("did you mean `{near}`?"),
@@ -66,7 +66,7 @@ fn validate_amount(name: &str, amount: Field, findings: &mut Findings) {
                 "use `cpu`, `memory` or `ephemeral-storage`, or a name with its vendor, such as `nvidia.com/gpu`".into()
             }
         };
-        findings.error(
+        diagnostics.error(
             Code::InvalidName,
             amount,
             format!("Kubernetes has no resource {}", quote(name)),
@@ -89,7 +89,7 @@ fn validate_amount(name: &str, amount: Field, findings: &mut Findings) {
     } else {
         return;
     };
-    findings.error(
+    diagnostics.error(
         Code::InvalidValue,
         amount,
         format!("{} cannot be {}", quote(name), quote(amount.str())),

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashSet;
 
-use crate::diagnostic::{Code, Findings, nearest, one_of, quote};
+use crate::diagnostic::{Code, Diagnostics, nearest, one_of, quote};
 use crate::value::Field;
 
 fn name_of(field: Field) -> String {
@@ -12,7 +12,7 @@ fn name_of(field: Field) -> String {
 }
 
 /// Returns whether the field is set to something other than its zero value.
-pub fn required(field: Field, findings: &mut Findings) -> bool {
+pub fn required(field: Field, diagnostics: &mut Diagnostics) -> bool {
     if field.is_empty() {
         let name = name_of(field);
         let state = if field.exists() {
@@ -20,7 +20,7 @@ pub fn required(field: Field, findings: &mut Findings) -> bool {
         } else {
             "missing"
         };
-        findings.error(
+        diagnostics.error(
             Code::MissingField,
             field,
             format!("{name} is {state}"),
@@ -31,13 +31,13 @@ pub fn required(field: Field, findings: &mut Findings) -> bool {
 }
 
 /// An absent field passes.
-pub fn in_range(field: Field, range: RangeInclusive<i64>, findings: &mut Findings) {
+pub fn in_range(field: Field, range: RangeInclusive<i64>, diagnostics: &mut Diagnostics) {
     if let Some(number) = field.as_int().filter(|number| !range.contains(number)) {
         let help = match *range.end() {
             i64::MAX => format!("use {} or more", range.start()),
             end => format!("use a number from {} to {end}", range.start()),
         };
-        findings.error(
+        diagnostics.error(
             Code::InvalidValue,
             field,
             format!("{} cannot be {number}", name_of(field)),
@@ -46,12 +46,12 @@ pub fn in_range(field: Field, range: RangeInclusive<i64>, findings: &mut Finding
     }
 }
 
-pub fn at_least(field: Field, least: i64, findings: &mut Findings) {
-    in_range(field, least..=i64::MAX, findings);
+pub fn at_least(field: Field, least: i64, diagnostics: &mut Diagnostics) {
+    in_range(field, least..=i64::MAX, diagnostics);
 }
 
 /// An absent field passes.
-pub fn choice(field: Field, allowed: &[&str], findings: &mut Findings) {
+pub fn choice(field: Field, allowed: &[&str], diagnostics: &mut Diagnostics) {
     if let Some(text) = field.as_str().filter(|text| !allowed.contains(text)) {
         let named: Vec<&str> = allowed
             .iter()
@@ -67,7 +67,7 @@ pub fn choice(field: Field, allowed: &[&str], findings: &mut Findings) {
         } else {
             format!("cannot be {}", quote(text))
         };
-        findings.error(
+        diagnostics.error(
             Code::InvalidValue,
             field,
             format!("{} {problem}", name_of(field)),
@@ -77,20 +77,20 @@ pub fn choice(field: Field, allowed: &[&str], findings: &mut Findings) {
 }
 
 /// Exactly one of `keys` must be set in `holder`, which `what` names: "a probe".
-pub fn exactly_one(holder: Field, keys: &[&str], what: &str, findings: &mut Findings) {
+pub fn exactly_one(holder: Field, keys: &[&str], what: &str, diagnostics: &mut Diagnostics) {
     let mut set = keys.iter().filter(|key| holder[**key].exists());
     match (set.next(), set.next()) {
         (Some(_), None) => {}
         (Some(first), Some(second)) => {
             let message = format!("{what} cannot have both `{first}` and `{second}`");
-            findings.error(
+            diagnostics.error(
                 Code::Conflict,
                 holder.at(second),
                 message,
                 "keep one of them",
             );
         }
-        (None, _) => findings.error(
+        (None, _) => diagnostics.error(
             Code::MissingField,
             holder,
             format!("{what} needs one of {}", one_of(keys)),
@@ -100,10 +100,14 @@ pub fn exactly_one(holder: Field, keys: &[&str], what: &str, findings: &mut Find
 }
 
 /// Reports each field whose text an earlier one has. `what` names such a text: "volume name".
-pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>, what: &str, findings: &mut Findings) {
+pub fn unique<'a>(
+    fields: impl Iterator<Item = Field<'a>>,
+    what: &str,
+    diagnostics: &mut Diagnostics,
+) {
     let mut seen = FxHashSet::default();
     for field in fields.filter(|field| field.exists() && !seen.insert(field.str())) {
-        findings.error(
+        diagnostics.error(
             Code::Duplicate,
             field,
             format!("the {what} {} is used twice", quote(field.str())),
@@ -113,10 +117,10 @@ pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>, what: &str, findings:
 }
 
 /// A path that must stay inside its volume.
-pub fn relative_path(field: Field, findings: &mut Findings) {
+pub fn relative_path(field: Field, diagnostics: &mut Diagnostics) {
     if field.str().starts_with('/') || field.str().split('/').any(|part| part == "..") {
         let message = format!("the path {} leaves its volume", quote(field.str()));
-        findings.error(
+        diagnostics.error(
             Code::InvalidValue,
             field,
             message,

@@ -2,36 +2,36 @@
 
 use super::metadata::{labels, requirement, selector};
 use super::rules::{at_least, choice, in_range, required};
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::names::Form;
 use crate::value::{Field, Map};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
-pub(super) fn validate(pod: Field, findings: &mut Findings) {
-    labels(pod.at("nodeSelector"), findings);
+pub(super) fn validate(pod: Field, diagnostics: &mut Diagnostics) {
+    labels(pod.at("nodeSelector"), diagnostics);
     for (kind, affinity) in pod.at("affinity").entries() {
         affinity
             .at(PREFERRED)
             .each()
-            .for_each(|term| in_range(term.at("weight"), 1..=100, findings));
+            .for_each(|term| in_range(term.at("weight"), 1..=100, diagnostics));
         if kind == "nodeAffinity" {
-            node_affinity(affinity, findings);
+            node_affinity(affinity, diagnostics);
         } else {
-            pod_terms(affinity).for_each(|term| pod_term(term, findings));
+            pod_terms(affinity).for_each(|term| pod_term(term, diagnostics));
         }
     }
     pod.at("tolerations")
         .each()
-        .for_each(|each| toleration(each, findings));
-    spreading(pod.at("topologySpreadConstraints"), findings);
+        .for_each(|each| toleration(each, diagnostics));
+    spreading(pod.at("topologySpreadConstraints"), diagnostics);
 }
 
-fn node_affinity(affinity: Field, findings: &mut Findings) {
+fn node_affinity(affinity: Field, diagnostics: &mut Diagnostics) {
     let terms = affinity.at(REQUIRED).at("nodeSelectorTerms");
     if affinity[REQUIRED].exists() {
-        required(terms, findings);
+        required(terms, diagnostics);
     }
     // Only a required term has its values checked.
     for value in terms
@@ -39,7 +39,7 @@ fn node_affinity(affinity: Field, findings: &mut Findings) {
         .flat_map(|term| term.at("matchExpressions").each())
         .flat_map(|each| each.at("values").each())
     {
-        Form::LabelValue.check(value, "label value", findings);
+        Form::LabelValue.check(value, "label value", diagnostics);
     }
     for term in terms.each().chain(
         affinity
@@ -51,17 +51,17 @@ fn node_affinity(affinity: Field, findings: &mut Findings) {
             requirement(
                 each,
                 &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"],
-                findings,
+                diagnostics,
             );
         }
         for each in term.at("matchFields").each() {
-            choice(each.at("key"), &["metadata.name"], findings);
-            choice(each.at("operator"), &["In", "NotIn"], findings);
+            choice(each.at("key"), &["metadata.name"], diagnostics);
+            choice(each.at("operator"), &["In", "NotIn"], diagnostics);
             each.at("values")
                 .each()
-                .for_each(|name| Form::Subdomain.check(name, "node name", findings));
+                .for_each(|name| Form::Subdomain.check(name, "node name", diagnostics));
             if each["values"].items().len() != 1 {
-                findings.error(
+                diagnostics.error(
                     Code::InvalidValue,
                     each.at("values"),
                     "`matchFields` takes exactly one value",
@@ -81,14 +81,14 @@ fn pod_terms(affinity: Field<'_>) -> impl Iterator<Item = Field<'_>> {
     )
 }
 
-fn pod_term(term: Field, findings: &mut Findings) {
-    Form::Qualified.check(term.at("topologyKey"), "topology key", findings);
-    selector(term.at("labelSelector"), findings);
-    selector(term.at("namespaceSelector"), findings);
+fn pod_term(term: Field, diagnostics: &mut Diagnostics) {
+    Form::Qualified.check(term.at("topologyKey"), "topology key", diagnostics);
+    selector(term.at("labelSelector"), diagnostics);
+    selector(term.at("namespaceSelector"), diagnostics);
     term.at("namespaces")
         .each()
-        .for_each(|name| Form::Label.check(name, "namespace", findings));
-    label_keys(term, findings);
+        .for_each(|name| Form::Label.check(name, "namespace", diagnostics));
+    label_keys(term, diagnostics);
 }
 
 /// The pod affinity terms and spread constraints: all that can have `matchLabelKeys`.
@@ -102,12 +102,12 @@ fn selector_holders(pod: Field<'_>) -> impl Iterator<Item = Field<'_>> {
 }
 
 /// The API server adds each of these keys that the pod has to the selector, which must not name it already.
-pub(super) fn validate_merged_selectors(pod: Field, labels: &Map, findings: &mut Findings) {
+pub(super) fn validate_merged_selectors(pod: Field, labels: &Map, diagnostics: &mut Diagnostics) {
     for holder in selector_holders(pod) {
         for key in holder.at("matchLabelKeys").each() {
             let has_label = labels.contains(key.str()) || key.str() == "pod-template-hash";
             if has_label && uses_in_selector(holder, key) > 0 {
-                refuse_selected_key(key, findings);
+                refuse_selected_key(key, diagnostics);
             }
         }
     }
@@ -123,31 +123,31 @@ fn uses_in_selector(holder: Field, key: Field) -> usize {
     in_expressions + usize::from(selector["matchLabels"].map().contains(key.str()))
 }
 
-fn refuse_selected_key(key: Field, findings: &mut Findings) {
+fn refuse_selected_key(key: Field, diagnostics: &mut Diagnostics) {
     let message = format!(
         "{} is in `matchLabelKeys`, and in the `labelSelector` too",
         quote(key.str())
     );
-    findings.error(Code::Conflict, key, message, "keep it in one of the two");
+    diagnostics.error(Code::Conflict, key, message, "keep it in one of the two");
 }
 
-fn label_keys(holder: Field, findings: &mut Findings) {
+fn label_keys(holder: Field, diagnostics: &mut Diagnostics) {
     // One use may be the API server's own, so a template is allowed that much.
     for key in holder
         .at("matchLabelKeys")
         .each()
         .filter(|key| uses_in_selector(holder, *key) > 1)
     {
-        refuse_selected_key(key, findings);
+        refuse_selected_key(key, diagnostics);
     }
     for keys in ["matchLabelKeys", "mismatchLabelKeys"]
         .iter()
         .filter_map(|key| holder.get(key))
     {
         keys.each()
-            .for_each(|key| Form::Qualified.check(key, "label key", findings));
+            .for_each(|key| Form::Qualified.check(key, "label key", diagnostics));
         if !holder["labelSelector"].exists() {
-            findings.error(
+            diagnostics.error(
                 Code::MissingField,
                 keys,
                 "label keys only narrow a `labelSelector`, and there is none",
@@ -160,7 +160,7 @@ fn label_keys(holder: Field, findings: &mut Findings) {
         .each()
         .find(|key| holder["mismatchLabelKeys"].items().contains(key))
     {
-        findings.error(
+        diagnostics.error(
             Code::Conflict,
             key,
             format!("{} is in `mismatchLabelKeys` too", quote(key.str())),
@@ -169,18 +169,18 @@ fn label_keys(holder: Field, findings: &mut Findings) {
     }
 }
 
-fn toleration(toleration: Field, findings: &mut Findings) {
-    Form::Qualified.check_if_set(toleration.at("key"), "taint key", findings);
-    Form::LabelValue.check(toleration.at("value"), "taint value", findings);
-    choice(toleration.at("operator"), &["Equal", "Exists"], findings);
+fn toleration(toleration: Field, diagnostics: &mut Diagnostics) {
+    Form::Qualified.check_if_set(toleration.at("key"), "taint key", diagnostics);
+    Form::LabelValue.check(toleration.at("value"), "taint value", diagnostics);
+    choice(toleration.at("operator"), &["Equal", "Exists"], diagnostics);
     choice(
         toleration.at("effect"),
         &["NoSchedule", "PreferNoSchedule", "NoExecute"],
-        findings,
+        diagnostics,
     );
     let matches_any_value = toleration["operator"].str() == "Exists";
     if matches_any_value && !toleration["value"].is_empty() {
-        findings.error(
+        diagnostics.error(
             Code::Conflict,
             toleration.at("value"),
             "the operator `Exists` takes no value",
@@ -188,7 +188,7 @@ fn toleration(toleration: Field, findings: &mut Findings) {
         );
     }
     if !matches_any_value && toleration["key"].is_empty() {
-        findings.error(
+        diagnostics.error(
             Code::MissingField,
             toleration.at("key"),
             "this toleration has no key",
@@ -197,7 +197,7 @@ fn toleration(toleration: Field, findings: &mut Findings) {
     }
     if toleration["tolerationSeconds"].exists() && toleration["effect"].str() != "NoExecute" {
         let message = "`tolerationSeconds` applies only to `effect: NoExecute`";
-        findings.error(
+        diagnostics.error(
             Code::Conflict,
             toleration.at("tolerationSeconds"),
             message,
@@ -206,32 +206,32 @@ fn toleration(toleration: Field, findings: &mut Findings) {
     }
 }
 
-fn spreading(constraints: Field, findings: &mut Findings) {
+fn spreading(constraints: Field, diagnostics: &mut Diagnostics) {
     let mut seen = rustc_hash::FxHashSet::default();
     for constraint in constraints.each() {
         let (key, otherwise) = (
             constraint.at("topologyKey"),
             constraint.at("whenUnsatisfiable"),
         );
-        required(key, findings);
-        choice(otherwise, &["DoNotSchedule", "ScheduleAnyway"], findings);
-        at_least(constraint.at("maxSkew"), 1, findings);
-        at_least(constraint.at("minDomains"), 1, findings);
+        required(key, diagnostics);
+        choice(otherwise, &["DoNotSchedule", "ScheduleAnyway"], diagnostics);
+        at_least(constraint.at("maxSkew"), 1, diagnostics);
+        at_least(constraint.at("minDomains"), 1, diagnostics);
         choice(
             constraint.at("nodeAffinityPolicy"),
             &["Honor", "Ignore"],
-            findings,
+            diagnostics,
         );
         choice(
             constraint.at("nodeTaintsPolicy"),
             &["Honor", "Ignore"],
-            findings,
+            diagnostics,
         );
-        selector(constraint.at("labelSelector"), findings);
-        label_keys(constraint, findings);
+        selector(constraint.at("labelSelector"), diagnostics);
+        label_keys(constraint, diagnostics);
         if constraint["minDomains"].exists() && otherwise.str() != "DoNotSchedule" {
             let message = "`minDomains` applies only to `whenUnsatisfiable: DoNotSchedule`";
-            findings.error(
+            diagnostics.error(
                 Code::Conflict,
                 constraint.at("minDomains"),
                 message,
@@ -239,7 +239,7 @@ fn spreading(constraints: Field, findings: &mut Findings) {
             );
         }
         if !seen.insert((key.str(), otherwise.str())) {
-            findings.error(
+            diagnostics.error(
                 Code::Duplicate,
                 key,
                 "an earlier constraint has the same `topologyKey` and `whenUnsatisfiable`",

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::rules::{choice, in_range, relative_path, required};
 use super::{container, metadata};
-use crate::diagnostic::{Code, Findings, quote};
+use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::names::Form;
 use crate::kube::quantity::Quantity;
 use crate::value::Field;
@@ -27,32 +27,32 @@ const HOST_PATH_TYPES: [&str; 8] = [
     "BlockDevice",
 ];
 
-pub(super) fn validate(volume: Field, findings: &mut Findings) {
+pub(super) fn validate(volume: Field, diagnostics: &mut Diagnostics) {
     for (kind, source) in volume.entries() {
-        file_mode(source.at("defaultMode"), findings);
+        file_mode(source.at("defaultMode"), diagnostics);
         source
             .at("items")
             .each()
-            .for_each(|item| file(item, findings));
+            .for_each(|item| file(item, diagnostics));
         match kind {
-            "secret" => _ = required(source.at("secretName"), findings),
-            "configMap" => _ = required(source.at("name"), findings),
-            "persistentVolumeClaim" => _ = required(source.at("claimName"), findings),
-            "projected" => projected(source, findings),
-            "hostPath" => host_path(source, findings),
-            "csi" => csi(source, findings),
-            "ephemeral" if required(source.at("volumeClaimTemplate"), findings) => {
-                claim(source.at("volumeClaimTemplate"), findings)
+            "secret" => _ = required(source.at("secretName"), diagnostics),
+            "configMap" => _ = required(source.at("name"), diagnostics),
+            "persistentVolumeClaim" => _ = required(source.at("claimName"), diagnostics),
+            "projected" => projected(source, diagnostics),
+            "hostPath" => host_path(source, diagnostics),
+            "csi" => csi(source, diagnostics),
+            "ephemeral" if required(source.at("volumeClaimTemplate"), diagnostics) => {
+                claim(source.at("volumeClaimTemplate"), diagnostics)
             }
             _ => {}
         }
     }
 }
 
-fn file_mode(mode: Field, findings: &mut Findings) {
+fn file_mode(mode: Field, diagnostics: &mut Diagnostics) {
     if !(0..=0o777).contains(&mode.int()) {
         let message = format!("{} is not a file mode", mode.int());
-        findings.error(
+        diagnostics.error(
             Code::InvalidValue,
             mode,
             message,
@@ -61,39 +61,39 @@ fn file_mode(mode: Field, findings: &mut Findings) {
     }
 }
 
-fn file(item: Field, findings: &mut Findings) {
+fn file(item: Field, diagnostics: &mut Diagnostics) {
     let path = item.at("path");
-    relative_path(path, findings);
+    relative_path(path, diagnostics);
     if path.str().starts_with("..") && !path.str().starts_with("../") {
-        findings.error(
+        diagnostics.error(
             Code::Reserved,
             path,
             "Kubernetes keeps names that start with `..` for itself",
             "choose another path",
         );
     }
-    file_mode(item.at("mode"), findings);
-    container::downward_references(item, &POD_FIELDS_FOR_FILES, findings);
+    file_mode(item.at("mode"), diagnostics);
+    container::downward_references(item, &POD_FIELDS_FOR_FILES, diagnostics);
     if let Some(reference) = item.get("resourceFieldRef") {
-        required(reference.at("containerName"), findings);
+        required(reference.at("containerName"), diagnostics);
     }
 }
 
-fn projected(projected: Field, findings: &mut Findings) {
+fn projected(projected: Field, diagnostics: &mut Diagnostics) {
     let mut paths = FxHashSet::default();
     for (kind, source) in projected.at("sources").each().flat_map(Field::entries) {
         if kind == "serviceAccountToken" {
-            in_range(source.at("expirationSeconds"), 600..=1 << 32, findings);
-            file(source, findings);
+            in_range(source.at("expirationSeconds"), 600..=1 << 32, diagnostics);
+            file(source, diagnostics);
         }
         for item in source.at("items").each() {
-            file(item, findings);
+            file(item, diagnostics);
             if !paths.insert(item.at("path").str()) {
                 let message = format!(
                     "two files of this volume have the path {}",
                     quote(item["path"].str())
                 );
-                findings.error(
+                diagnostics.error(
                     Code::Duplicate,
                     item.at("path"),
                     message,
@@ -104,29 +104,29 @@ fn projected(projected: Field, findings: &mut Findings) {
     }
 }
 
-fn host_path(source: Field, findings: &mut Findings) {
+fn host_path(source: Field, diagnostics: &mut Diagnostics) {
     let path = source.at("path");
-    if required(path, findings) && path.str().split('/').any(|part| part == "..") {
-        findings.error(
+    if required(path, diagnostics) && path.str().split('/').any(|part| part == "..") {
+        diagnostics.error(
             Code::InvalidValue,
             path,
             "a host path cannot contain `..`",
             "write the path in full",
         );
     }
-    choice(source.at("type"), &HOST_PATH_TYPES, findings);
+    choice(source.at("type"), &HOST_PATH_TYPES, diagnostics);
 }
 
-fn csi(source: Field, findings: &mut Findings) {
+fn csi(source: Field, diagnostics: &mut Diagnostics) {
     let driver = source.at("driver");
     Form::Subdomain.check_text(
         &driver.str().to_lowercase(),
         driver,
         "driver name",
-        findings,
+        diagnostics,
     );
     if driver.str().len() > 63 {
-        findings.error(
+        diagnostics.error(
             Code::InvalidName,
             driver,
             "a driver name has at most 63 characters",
@@ -134,16 +134,16 @@ fn csi(source: Field, findings: &mut Findings) {
         );
     }
     if let Some(secret) = source.get("nodePublishSecretRef") {
-        Form::Subdomain.check(secret.at("name"), "Secret name", findings);
+        Form::Subdomain.check(secret.at("name"), "Secret name", diagnostics);
     }
 }
 
-fn claim(template: Field, findings: &mut Findings) {
+fn claim(template: Field, diagnostics: &mut Diagnostics) {
     for (key, field) in template.at("metadata").entries() {
         match key {
-            "labels" => metadata::labels(field, findings),
-            "annotations" => metadata::annotations(field, findings),
-            _ => findings.error(
+            "labels" => metadata::labels(field, diagnostics),
+            "annotations" => metadata::annotations(field, diagnostics),
+            _ => diagnostics.error(
                 Code::UnsupportedField,
                 field,
                 "a claim template's metadata holds only labels and annotations",
@@ -153,7 +153,7 @@ fn claim(template: Field, findings: &mut Findings) {
     }
     let spec = template.at("spec");
     let modes = spec.at("accessModes");
-    required(modes, findings);
+    required(modes, diagnostics);
     modes.each().for_each(|mode| {
         choice(
             mode,
@@ -163,12 +163,12 @@ fn claim(template: Field, findings: &mut Findings) {
                 "ReadWriteMany",
                 "ReadWriteOncePod",
             ],
-            findings,
+            diagnostics,
         )
     });
     let is_single_pod = |mode: Field| mode.str() == "ReadWriteOncePod";
     if modes.each().any(is_single_pod) && !modes.each().all(is_single_pod) {
-        findings.error(
+        diagnostics.error(
             Code::Conflict,
             modes,
             "`ReadWriteOncePod` cannot be combined with another mode",
@@ -177,23 +177,27 @@ fn claim(template: Field, findings: &mut Findings) {
     }
     let storage = spec.at("resources").at("requests").at("storage");
     if Quantity::of(&storage).is_none_or(|size| size.is_zero() || size.is_negative()) {
-        findings.error(
+        diagnostics.error(
             Code::MissingField,
             storage,
             "a claim must ask for some storage",
             "set `resources.requests.storage`, as in `1Gi`",
         );
     }
-    choice(spec.at("volumeMode"), &["Filesystem", "Block"], findings);
-    Form::Subdomain.check_if_set(spec.at("storageClassName"), "storage class name", findings);
-    metadata::selector(spec.at("selector"), findings);
+    choice(spec.at("volumeMode"), &["Filesystem", "Block"], diagnostics);
+    Form::Subdomain.check_if_set(
+        spec.at("storageClassName"),
+        "storage class name",
+        diagnostics,
+    );
+    metadata::selector(spec.at("selector"), diagnostics);
     for source in ["dataSource", "dataSourceRef"]
         .iter()
         .filter_map(|key| spec.get(key))
     {
-        required(source.at("name"), findings);
+        required(source.at("name"), diagnostics);
         if source["apiGroup"].is_empty() {
-            choice(source.at("kind"), &["PersistentVolumeClaim"], findings);
+            choice(source.at("kind"), &["PersistentVolumeClaim"], diagnostics);
         }
     }
 }

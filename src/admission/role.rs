@@ -1,0 +1,9 @@
+//! What a container is to its Revision.
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// The one that gets the requests.
+    Serving,
+    Sidecar,
+    Init,
+}

@@ -616,3 +616,27 @@ fn diff_warns_of_a_live_deployment_that_is_still_rolling_out() {
     assert!(warns("rolling.yaml"));
     assert!(!warns("settled.yaml"));
 }
+
+#[test]
+fn a_damaged_object_is_an_error_and_not_a_zero() {
+    let dump = Dump::of("healthy").set("Deployment", "shop", "status/readyReplicas", json!("1"));
+    let stderr = dump.run("").exits(2).stderr;
+    assert!(
+        stderr.contains("is damaged: `status.readyReplicas` is a string"),
+        "{stderr}"
+    );
+
+    let scratch = Scratch::new();
+    scratch.write("hello.yaml", common::HELLO);
+    let settled = scratch.knplan("render hello.yaml --all").exits(0).stdout;
+    scratch
+        .write("live.yaml", settled)
+        .edit("live.yaml", "readyReplicas: 1", "readyReplicas: [1]");
+    let run = scratch.knplan("diff hello.yaml --live live.yaml").exits(2);
+    assert!(
+        run.stderr.contains("`hello-00001-deployment`")
+            && run.stderr.contains("`status.readyReplicas` is a list"),
+        "{}",
+        run.stderr
+    );
+}

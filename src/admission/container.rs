@@ -103,7 +103,7 @@ fn port(port: Field, role: Role, diagnostics: &mut Diagnostics) {
         ports::AUTOSCALER_METRICS.1,
         ports::USER_METRICS.1,
     ];
-    if reserved.contains(&number.int()) {
+    if reserved.map(i64::from).contains(&number.int()) {
         let message = format!("port {} belongs to Knative's queue-proxy", number.int());
         diagnostics.error(
             Code::Reserved,

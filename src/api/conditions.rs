@@ -1,9 +1,10 @@
 //! Conditions, and how Knative sums them up in `Ready`.
 
-use std::ops::Index;
+use ecow::EcoVec;
+use serde::{Deserialize, Serialize};
 
-use crate::kube::{Kind, Object};
-use crate::value::{Text, Value, object, omit_empty};
+use crate::kube::Object;
+use crate::value::Text;
 
 pub const READY: &str = "Ready";
 pub const CONFIGURATIONS_READY: &str = "ConfigurationsReady";
@@ -18,7 +19,14 @@ pub const REFERENCE_RESOLVED: &str = "ReferenceResolved";
 pub const ACTIVE: &str = "Active";
 pub const SCALE_TARGET_INITIALIZED: &str = "ScaleTargetInitialized";
 pub const SKS_READY: &str = "SKSReady";
+pub const RENEWING: &str = "Renewing";
 
+// Those of Kubernetes' own kinds.
+pub const AVAILABLE: &str = "Available";
+pub const PROGRESSING: &str = "Progressing";
+pub const REPLICA_FAILURE: &str = "ReplicaFailure";
+
+// Reasons that are read as well as written.
 pub const ROLLOUT_IN_PROGRESS: &str = "RolloutInProgress";
 pub const NOT_OWNED: &str = "NotOwned";
 
@@ -32,8 +40,8 @@ pub enum Truth {
 }
 
 impl Truth {
-    fn of(status: &Value) -> Self {
-        match status.str() {
+    fn named(name: &str) -> Self {
+        match name {
             "True" => Self::True,
             "False" => Self::False,
             _ => Self::Unknown,
@@ -49,7 +57,7 @@ impl Truth {
     }
 }
 
-/// One that is absent reads as unknown.
+/// What a condition says. One that is absent reads as unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Condition<'a> {
     pub truth: Truth,
@@ -58,13 +66,18 @@ pub struct Condition<'a> {
 }
 
 impl<'a> Condition<'a> {
-    pub const TRUE: Self = Self {
-        truth: Truth::True,
-        reason: "",
-        message: "",
-    };
+    pub const TRUE: Self = Self::met("", "");
+    pub const UNKNOWN: Self = Self::unknown("", "");
 
-    pub fn unknown(reason: &'a str, message: &'a str) -> Self {
+    pub const fn met(reason: &'a str, message: &'a str) -> Self {
+        Self {
+            truth: Truth::True,
+            reason,
+            message,
+        }
+    }
+
+    pub const fn unknown(reason: &'a str, message: &'a str) -> Self {
         Self {
             truth: Truth::Unknown,
             reason,
@@ -72,7 +85,7 @@ impl<'a> Condition<'a> {
         }
     }
 
-    pub fn failed(reason: &'a str, message: &'a str) -> Self {
+    pub const fn failed(reason: &'a str, message: &'a str) -> Self {
         Self {
             truth: Truth::False,
             reason,
@@ -80,30 +93,16 @@ impl<'a> Condition<'a> {
         }
     }
 
-    /// The first condition of this type in a status.
-    pub fn find(status: &'a Value, name: &str) -> Option<Self> {
-        let found = status["conditions"]
-            .items()
-            .iter()
-            .find(|condition| condition["type"].str() == name)?;
-        let truth = Truth::of(&found["status"]);
-        Some(Self {
-            truth,
-            reason: found["reason"].str(),
-            message: found["message"].str(),
-        })
-    }
-
-    pub fn of(status: &'a Value, name: &str) -> Self {
-        Self::find(status, name).unwrap_or_default()
-    }
-
-    /// An object's `Ready`. It is unknown while the status describes an older spec.
+    /// The `Ready` of an untyped object. It is unknown while the status describes an older spec.
     pub fn ready(object: &'a Object) -> Self {
-        if object.is_observed() {
-            Self::of(object.status(), READY)
-        } else {
-            Self::default()
+        let stored = object.status()["conditions"].items();
+        match stored.iter().find(|each| each["type"].str() == READY) {
+            Some(ready) if object.is_observed() => Self {
+                truth: Truth::named(ready["status"].str()),
+                reason: ready["reason"].str(),
+                message: ready["message"].str(),
+            },
+            _ => Self::UNKNOWN,
         }
     }
 
@@ -114,176 +113,151 @@ impl<'a> Condition<'a> {
     pub fn is_false(self) -> bool {
         self.truth == Truth::False
     }
-
-    pub fn to_value(self, name: &str) -> Value {
-        object! { message: omit_empty(self.message), reason: omit_empty(self.reason), status: Text::new_static(self.truth.name()), type: name }
-    }
 }
 
-/// A condition of a [`Status`], taken apart once because a reconcile reads it many times.
-#[derive(Clone, Default)]
+/// A condition as it is stored. Its times and its severity last only until it says something else.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Entry {
-    name: Text,
-    truth: Truth,
-    reason: Text,
+    last_transition_time: Option<Text>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
     message: Text,
-    /// As it is in the object, with its time. Null once it says something else.
-    stored: Value,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    reason: Text,
+    severity: Option<Text>,
+    status: Text,
+    r#type: Text,
 }
 
 impl Entry {
-    fn read(stored: &Value) -> Self {
-        let mut entry = Self {
-            stored: stored.clone(),
-            ..Self::default()
-        };
-        for (key, value) in stored.map().iter() {
-            match key.as_str() {
-                "type" => entry.name = value.text(),
-                "status" => entry.truth = Truth::of(value),
-                "reason" => entry.reason = value.text(),
-                "message" => entry.message = value.text(),
-                _ => {}
-            }
-        }
-        entry
-    }
-
-    fn new(
-        name: &str,
-        Condition {
-            truth,
-            reason,
-            message,
-        }: Condition,
-    ) -> Self {
+    fn new(name: &'static str, condition: Condition) -> Self {
         Self {
-            name: name.into(),
-            truth,
-            reason: reason.into(),
-            message: message.into(),
-            stored: Value::Null,
+            r#type: Text::new_static(name),
+            status: Text::new_static(condition.truth.name()),
+            reason: condition.reason.into(),
+            message: condition.message.into(),
+            last_transition_time: None,
+            severity: None,
         }
     }
 
     fn condition(&self) -> Condition<'_> {
         Condition {
-            truth: self.truth,
+            truth: Truth::named(&self.status),
             reason: &self.reason,
             message: &self.message,
         }
     }
 }
 
-/// The status that a reconcile is working out, starting from the stored one.
-#[derive(Clone)]
-pub struct Status {
-    fields: Value,
-    conditions: Vec<Entry>,
+/// The conditions of a status. Mirrors Knative's `ConditionSet`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Conditions {
+    entries: EcoVec<Entry>,
     /// The conditions that `Ready` sums up.
+    #[serde(skip)]
     dependents: &'static [&'static str],
 }
 
-impl Status {
-    pub fn of(object: &Object) -> Self {
-        let dependents: &[&str] = match object.key.kind {
-            Kind::KnativeService => &[CONFIGURATIONS_READY, ROUTES_READY],
-            Kind::Revision => &[RESOURCES_AVAILABLE, CONTAINER_HEALTHY],
-            Kind::Route => &[ALL_TRAFFIC_ASSIGNED, INGRESS_READY, CERTIFICATE_PROVISIONED],
-            Kind::DomainMapping => &[
-                DOMAIN_CLAIMED,
-                REFERENCE_RESOLVED,
-                INGRESS_READY,
-                CERTIFICATE_PROVISIONED,
-            ],
-            Kind::PodAutoscaler => &[SKS_READY, SCALE_TARGET_INITIALIZED, ACTIVE],
-            _ => &[],
-        };
-        let fields = object.status().clone();
-        let conditions = fields["conditions"]
-            .items()
-            .iter()
-            .map(Entry::read)
-            .collect();
-        let mut status = Self {
-            fields,
-            conditions,
+impl Conditions {
+    pub(super) fn summing(dependents: &'static [&'static str]) -> Self {
+        Self {
+            entries: EcoVec::new(),
             dependents,
-        };
-        if !object.is_observed() {
-            // Nothing is known of a new spec until a condition is marked.
-            status.put(READY, Condition::unknown("NewObservedGenFailure", ""));
-            status.fields.set("observedGeneration", object.generation());
         }
-        status
     }
 
-    pub fn condition(&self, name: &str) -> Condition<'_> {
-        self.entry(name).map(Entry::condition).unwrap_or_default()
+    pub(super) fn sum_up(&mut self, dependents: &'static [&'static str]) {
+        self.dependents = dependents;
     }
 
-    /// Sets a condition, and `Ready` to the worst of those that it sums up. Of two as bad, the one just set counts.
-    pub fn mark(&mut self, name: &str, condition: Condition) {
-        if condition == Condition::TRUE
-            && self.condition(name) == condition
-            && self.condition(READY) == condition
-        {
+    /// The first condition of this type.
+    pub fn find(&self, name: &str) -> Option<Condition<'_>> {
+        self.entry(name).map(Entry::condition)
+    }
+
+    /// Like `find`, but one that is absent is unknown.
+    pub fn get(&self, name: &str) -> Condition<'_> {
+        self.find(name).unwrap_or_default()
+    }
+
+    /// A condition's `status` as it is written, for the kinds that have more values than Kubernetes' three.
+    pub fn written_status(&self, name: &str) -> Option<&str> {
+        self.entry(name).map(|entry| entry.status.as_str())
+    }
+
+    /// Each with its type.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, Condition<'_>)> {
+        self.entries
+            .iter()
+            .map(|entry| (entry.r#type.as_str(), entry.condition()))
+    }
+
+    /// Sets a condition, and `Ready` to the worst of those that it sums up.
+    pub fn mark(&mut self, name: &'static str, condition: Condition) {
+        let is_ready_already = condition == Condition::TRUE
+            && self.get(name) == Condition::TRUE
+            && self.get(READY) == Condition::TRUE;
+        if is_ready_already {
             return;
         }
-        self.put(name, condition);
-        if self.dependents.contains(&name) {
-            let all = std::iter::once(condition)
-                .chain(self.dependents.iter().map(|name| self.condition(name)));
-            let worst = all.min_by_key(|condition| (condition.truth, condition.reason.is_empty()));
-            let ready = Entry::new(
-                READY,
-                worst
-                    .filter(|worst| !worst.is_true())
-                    .unwrap_or(Condition::TRUE),
-            );
-            self.put(READY, ready.condition());
+        self.set(name, condition);
+        if !self.dependents.contains(&name) {
+            return;
+        }
+        let ready = self.worst(condition);
+        if self.find(READY) != Some(ready) {
+            self.insert(Entry::new(READY, ready));
         }
     }
 
-    /// Sets a field other than `conditions`.
-    pub fn set(&mut self, field: &str, value: impl Into<Value>) {
-        self.fields.set(field, value);
+    /// Sets a condition, and leaves `Ready` alone.
+    pub fn set(&mut self, name: &'static str, condition: Condition) {
+        if self.find(name) != Some(condition) {
+            self.insert(Entry::new(name, condition));
+        }
     }
 
-    pub fn into_value(mut self) -> Value {
-        if self.conditions.iter().any(|entry| !entry.stored.exists()) {
-            let written = |entry: Entry| match entry.stored {
-                Value::Null => entry.condition().to_value(&entry.name),
-                stored => stored,
-            };
-            self.fields.set(
-                "conditions",
-                self.conditions.into_iter().map(written).collect::<Value>(),
-            );
+    /// Of two that are as bad, one with a reason counts, and then the one that was just set.
+    fn worst<'a>(&'a self, just_set: Condition<'a>) -> Condition<'a> {
+        let rank = |condition: Condition| (condition.truth, condition.reason.is_empty());
+        let mut worst = just_set;
+        for name in self.dependents {
+            let dependent = self.get(name);
+            if rank(dependent) < rank(worst) {
+                worst = dependent;
+            }
         }
-        self.fields
+        if worst.is_true() {
+            Condition::TRUE
+        } else {
+            worst
+        }
     }
 
     fn entry(&self, name: &str) -> Option<&Entry> {
-        self.conditions.iter().find(|entry| entry.name == name)
+        self.entries.iter().find(|entry| entry.r#type == name)
     }
 
-    fn put(&mut self, name: &str, condition: Condition) {
-        if self.entry(name).map(Entry::condition) != Some(condition) {
-            self.conditions.retain(|entry| entry.name != name);
+    /// Knative keeps its conditions sorted by type.
+    fn insert(&mut self, entry: Entry) {
+        let same_type = |other: &Entry| other.r#type == entry.r#type;
+        if let Some(at) = self.entries.iter().position(same_type) {
+            self.entries.make_mut()[at] = entry;
+        } else {
             let at = self
-                .conditions
-                .partition_point(|entry| entry.name.as_str() < name);
-            self.conditions.insert(at, Entry::new(name, condition));
+                .entries
+                .partition_point(|other| other.r#type < entry.r#type);
+            self.entries.insert(at, entry);
         }
     }
 }
 
-/// A field other than `conditions`.
-impl Index<&str> for Status {
-    type Output = Value;
-
-    fn index(&self, field: &str) -> &Value {
-        &self.fields[field]
+impl PartialEq for Conditions {
+    fn eq(&self, other: &Self) -> bool {
+        // A reconcile that marks nothing new still shares the stored entries.
+        std::ptr::eq(self.entries.as_slice(), other.entries.as_slice())
+            || self.entries == other.entries
     }
 }

@@ -1,5 +1,7 @@
 //! The labels and annotations that Knative reads and writes.
 
+use crate::kube::duration::Duration;
+use crate::kube::go::parse_float;
 use crate::value::{Field, Map};
 
 /// An annotation that users set. Some have several spellings; the first that is present wins.
@@ -13,6 +15,27 @@ impl Annotation {
 
     pub fn get(self, annotations: &Map) -> Option<&str> {
         self.0.iter().find_map(|key| annotations[*key].as_str())
+    }
+
+    /// The spelling that is present, and its value.
+    pub fn find(self, annotations: &Map) -> Option<(&'static str, &str)> {
+        self.0
+            .iter()
+            .find_map(|key| Some((*key, annotations[*key].as_str()?)))
+    }
+
+    /// Whether the value is `enabled`, in any case.
+    pub fn is_enabled(self, annotations: &Map) -> bool {
+        self.get(annotations)
+            .is_some_and(|value| value.eq_ignore_ascii_case("enabled"))
+    }
+
+    pub fn float(self, annotations: &Map) -> Option<f64> {
+        self.get(annotations).and_then(parse_float)
+    }
+
+    pub fn duration(self, annotations: &Map) -> Option<Duration> {
+        self.get(annotations).and_then(Duration::parse)
     }
 
     /// The value, unless it is absent or empty.
@@ -43,6 +66,9 @@ pub const LAST_MODIFIER: &str = "serving.knative.dev/lastModifier";
 pub const DEPLOYMENT_HASH: &str = "serving.knative.dev/deployment-hash";
 pub const MAPPING_UID: &str = "serving.knative.dev/domainMappingUID";
 pub const MAPPING_NAMESPACE: &str = "serving.knative.dev/domainMappingNamespace";
+pub const APP: &str = "app";
+pub const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const NO_GC: Annotation = Annotation(&["serving.knative.dev/no-gc"]);
 pub const PROGRESS_DEADLINE: Annotation = Annotation(&["serving.knative.dev/progress-deadline"]);
 pub const ROLLOUT_DURATION: Annotation = Annotation(&[
@@ -51,6 +77,16 @@ pub const ROLLOUT_DURATION: Annotation = Annotation(&[
 ]);
 pub const POD_INFO: Annotation = Annotation(&["features.knative.dev/queueproxy-podinfo"]);
 pub const FULL_DUPLEX: Annotation = Annotation(&["features.knative.dev/http-full-duplex"]);
+
+/// The values of the label [`ROUTING_STATE`].
+pub mod routing_state {
+    /// A Route reaches the Revision.
+    pub const ACTIVE: &str = "active";
+    /// It is new, and no Route reaches it yet.
+    pub const PENDING: &str = "pending";
+    /// No Route reaches it any more.
+    pub const RESERVE: &str = "reserve";
+}
 
 pub mod autoscaling {
     use super::Annotation;
@@ -133,36 +169,43 @@ pub mod queue_proxy {
         "queue.sidecar.serving.knative.dev/resourcePercentage",
     ]);
 
+    /// One of the two lists in a container's `resources`.
+    #[derive(Clone, Copy)]
+    pub enum List {
+        Requests,
+        Limits,
+    }
+
     /// Each with the list and the resource that it sets.
-    pub const RESOURCES: [(Annotation, &str, &str); 6] = [
+    pub const RESOURCES: [(Annotation, List, &str); 6] = [
         (
             Annotation(&["queue.sidecar.serving.knative.dev/cpu-resource-request"]),
-            "requests",
+            List::Requests,
             "cpu",
         ),
         (
             Annotation(&["queue.sidecar.serving.knative.dev/cpu-resource-limit"]),
-            "limits",
+            List::Limits,
             "cpu",
         ),
         (
             Annotation(&["queue.sidecar.serving.knative.dev/memory-resource-request"]),
-            "requests",
+            List::Requests,
             "memory",
         ),
         (
             Annotation(&["queue.sidecar.serving.knative.dev/memory-resource-limit"]),
-            "limits",
+            List::Limits,
             "memory",
         ),
         (
             Annotation(&["queue.sidecar.serving.knative.dev/ephemeral-storage-resource-request"]),
-            "requests",
+            List::Requests,
             "ephemeral-storage",
         ),
         (
             Annotation(&["queue.sidecar.serving.knative.dev/ephemeral-storage-resource-limit"]),
-            "limits",
+            List::Limits,
             "ephemeral-storage",
         ),
     ];
@@ -210,13 +253,22 @@ pub fn routes(annotations: &Map) -> impl Iterator<Item = &str> {
         .filter(|name| !name.is_empty())
 }
 
-/// The `routes` annotation with `route` added or taken out. None if no name is left.
-pub fn routes_with(annotations: &Map, route: &str, present: bool) -> Option<String> {
-    let mut names: Vec<&str> = routes(annotations)
-        .filter(|name| *name != route)
-        .chain(present.then_some(route))
-        .collect();
+/// The `routes` annotation with `route` added.
+pub fn routes_with(annotations: &Map, route: &str) -> Option<String> {
+    join_routes(routes(annotations).chain([route]))
+}
+
+/// The `routes` annotation with `route` taken out. None if no name is left.
+pub fn routes_without(annotations: &Map, route: &str) -> Option<String> {
+    join_routes(routes(annotations).filter(|name| *name != route))
+}
+
+fn join_routes<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
+    let mut names: Vec<&str> = names.collect();
+    if names.is_empty() {
+        return None;
+    }
     names.sort_unstable();
     names.dedup();
-    (!names.is_empty()).then(|| names.join(","))
+    Some(names.join(","))
 }

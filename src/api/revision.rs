@@ -1,4 +1,4 @@
-//! The parts of a Revision's spec that several controllers read.
+//! A Revision's ports and protocol, and what the validators need to know of a spec that is not typed yet.
 
 use crate::kube::Kind;
 use crate::value::{Field, Value};
@@ -7,12 +7,12 @@ pub const QUEUE_PROXY: &str = "queue-proxy";
 pub const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 
 pub mod ports {
-    pub const DEFAULT_USER: i64 = 8080;
-    pub const PROFILING: i64 = 8008;
-    pub const QUEUE_ADMIN: i64 = 8022;
-    pub const QUEUE_HTTPS: i64 = 8112;
-    pub const AUTOSCALER_METRICS: (&str, i64) = ("http-autometric", 9090);
-    pub const USER_METRICS: (&str, i64) = ("http-usermetric", 9091);
+    pub const DEFAULT_USER: i32 = 8080;
+    pub const PROFILING: i32 = 8008;
+    pub const QUEUE_ADMIN: i32 = 8022;
+    pub const QUEUE_HTTPS: i32 = 8112;
+    pub const AUTOSCALER_METRICS: (&str, i32) = ("http-autometric", 9090);
+    pub const USER_METRICS: (&str, i32) = ("http-usermetric", 9091);
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,8 +38,16 @@ impl Protocol {
         }
     }
 
+    /// The name of a Service's port that speaks it.
+    pub fn port_name(self) -> &'static str {
+        match self {
+            Self::Http1 => "http",
+            Self::H2c => "http2",
+        }
+    }
+
     /// Where the queue-proxy listens.
-    pub fn queue_port(self) -> i64 {
+    pub fn queue_port(self) -> i32 {
         match self {
             Self::Http1 => 8012,
             Self::H2c => 8013,
@@ -47,7 +55,7 @@ impl Protocol {
     }
 
     /// The port of a Revision's public Service.
-    pub fn service_port(self) -> i64 {
+    pub fn service_port(self) -> i32 {
         match self {
             Self::Http1 => 80,
             Self::H2c => 81,
@@ -66,30 +74,6 @@ impl<'a> RevisionSpec<'a> {
     /// Whether a container gets the requests: it is the only one, or the one with a port.
     pub fn serves(self, container: &Value) -> bool {
         self.containers().len() == 1 || !container["ports"].is_empty()
-    }
-
-    pub fn serving_container(self) -> &'a Value {
-        self.containers()
-            .iter()
-            .find(|container| self.serves(container))
-            .unwrap_or(&crate::value::NULL)
-    }
-
-    pub fn sidecars(self) -> impl Iterator<Item = &'a Value> {
-        self.containers()
-            .iter()
-            .filter(move |container| !self.serves(container))
-    }
-
-    pub fn user_port(self) -> i64 {
-        self.serving_container()["ports"][0]["containerPort"]
-            .as_int()
-            .filter(|&port| port != 0)
-            .unwrap_or(ports::DEFAULT_USER)
-    }
-
-    pub fn protocol(self) -> Protocol {
-        Protocol::named(self.serving_container()["ports"][0]["name"].str())
     }
 }
 

@@ -1,103 +1,106 @@
 //! The Certificates of Routes and DomainMappings, and what an Ingress needs from one.
 
-use super::context::{Context, Outcome};
-use super::ingress::inherited_annotations;
-use crate::api::conditions::{CERTIFICATE_PROVISIONED, Condition, Status, Truth};
-use crate::api::keys::networking::{CERTIFICATE_CLASS, CERTIFICATE_TYPE, DISABLE_TLS};
-use crate::kube::{Kind, Object, go};
-use crate::settings::Settings;
-use crate::value::{Map, Text, Value, object};
+use std::rc::Rc;
 
-pub(super) const EXTERNAL: &str = "external-domain";
-pub(super) const CLUSTER_LOCAL: &str = "cluster-local-domain";
-pub(super) const TLS_NOT_ENABLED: Condition = Condition {
-    truth: Truth::True,
-    reason: "TLSNotEnabled",
-    message: "",
+use super::context::{Context, Halt, Outcome};
+use super::ingress::inherited_annotations;
+use crate::api::conditions::{CERTIFICATE_PROVISIONED, Conditions};
+use crate::api::keys::networking::{CERTIFICATE_CLASS, CERTIFICATE_TYPE, DISABLE_TLS};
+use crate::api::networking::{
+    Certificate, CertificateSpec, Http01Challenge, IngressPath, IngressSplit,
 };
-/// While plain HTTP is allowed, a Certificate that is not ready does not hold anything up.
-pub(super) const HTTP_DOWNGRADE: Condition = Condition {
-    truth: Truth::True,
-    reason: "HTTPDowngrade",
-    message: "",
-};
+use crate::api::{Metadata, Planned, Resource};
+use crate::kube::go::parse_bool;
+use crate::readiness::network::{awaiting_certificate, certificate_failed};
+use crate::settings::Settings;
+use crate::value::{Map, Text};
 
 pub(super) struct Request<'a> {
     pub name: Text,
     /// The label that names the owner.
     pub owner_label: &'a str,
-    pub purpose: &'a str,
+    pub certificate_type: &'a str,
     pub class: &'a str,
     pub hosts: Vec<Text>,
-    pub domain: &'a str,
+    pub domain: &'a Text,
 }
 
-/// Mirrors `MakeCertificate` and `ReconcileCertificate`.
+/// A path on which the issuer is waiting for an ACME challenge.
+#[derive(Clone, PartialEq)]
+pub(super) struct Challenge {
+    pub host: Text,
+    pub path: IngressPath,
+}
+
+/// Mirrors `MakeCertificate`.
+pub(super) fn certificate<S: Planned>(owner: &Resource<S>, request: Request) -> Certificate {
+    let class = Map::new().with(CERTIFICATE_CLASS.key(), request.class);
+    Certificate::new(
+        Metadata {
+            labels: Map::new()
+                .with(request.owner_label, owner.name())
+                .with(CERTIFICATE_TYPE, request.certificate_type),
+            annotations: inherited_annotations(&owner.metadata, class),
+            ..owner.child(request.name.clone())
+        },
+        CertificateSpec {
+            dns_names: request.hosts,
+            domain: Some(request.domain.clone()),
+            secret_name: request.name,
+        },
+    )
+}
+
+/// Mirrors `ReconcileCertificate`.
 pub(super) fn save(
     context: &mut Context,
-    owner: &Object,
-    request: Request,
-    status: &mut Status,
-) -> Outcome<Object> {
-    let desired = owner.child(
-        Kind::Certificate,
-        request.name.clone(),
-        Map::new()
-            .with(request.owner_label, owner.name())
-            .with(CERTIFICATE_TYPE, request.purpose),
-        inherited_annotations(
-            owner,
-            Map::new().with(CERTIFICATE_CLASS.key(), request.class),
-        ),
-        object! { dnsNames: request.hosts, domain: request.domain, secretName: request.name },
-    );
-    let existing = context.owned(&desired.key, owner, status, CERTIFICATE_PROVISIONED)?;
-    context.save_whole(existing, desired).inspect_err(|_| {
-        status.mark(
-            CERTIFICATE_PROVISIONED,
-            Condition::failed(
-                "CertificateProvisionFailed",
-                "the cluster refuses the Certificate",
-            ),
-        );
-    })
+    desired: &Certificate,
+    conditions: &mut Conditions,
+) -> Outcome<Rc<Certificate>> {
+    let key = desired.key();
+    context.has_child(&key, conditions, CERTIFICATE_PROVISIONED)?;
+    if context.save_whole(desired.encode()).is_err() {
+        let failure = certificate_failed("the cluster refuses the Certificate");
+        conditions.mark(CERTIFICATE_PROVISIONED, failure);
+        return Err(Halt);
+    }
+    context.get(&key).ok_or(Halt)
 }
 
 /// For a Certificate that is not ready.
-pub(super) fn mark_waiting(certificate: &Object, status: &mut Status) {
-    let message = format!("the {} is not ready", certificate.key);
-    let waiting = match Condition::ready(certificate).truth {
-        Truth::False => Condition::failed("CertificateProvisionFailed", &message),
-        _ => Condition::unknown("CertificateNotReady", &message),
-    };
-    status.mark(CERTIFICATE_PROVISIONED, waiting);
+pub(super) fn mark_waiting(certificate: &Certificate, conditions: &mut Conditions) {
+    let message = format!("the {} is not ready", certificate.key());
+    let waiting = awaiting_certificate(certificate, &message);
+    conditions.mark(CERTIFICATE_PROVISIONED, waiting);
 }
 
-pub(super) fn wants_external_tls(owner: &Object, settings: &Settings) -> bool {
-    settings.network.external_domain_tls
-        && DISABLE_TLS
-            .get(owner.annotations())
-            .and_then(go::parse_bool)
-            != Some(true)
+pub(super) fn wants_external_tls(owner: &Metadata, settings: &Settings) -> bool {
+    let opts_out = DISABLE_TLS.get(&owner.annotations).and_then(parse_bool) == Some(true);
+    settings.network.external_domain_tls && !opts_out
 }
 
-/// An entry of an Ingress's `tls`.
-pub(super) fn tls_entry(hosts: impl Into<Value>, secret: &Value, namespace: &Text) -> Value {
-    object! { hosts: hosts.into(), secretName: crate::value::omit_empty(secret), secretNamespace: namespace }
+/// Sorted by URL.
+pub(super) fn challenges(certificate: &Certificate) -> Vec<Challenge> {
+    let mut pending: Vec<&Http01Challenge> = certificate.status.http01_challenges.iter().collect();
+    pending.sort_by_key(|each| &each.url);
+    pending.into_iter().filter_map(challenge).collect()
 }
 
-/// The paths on which the issuer is waiting for an ACME challenge, each with its host. Sorted by URL.
-pub(super) fn challenge_paths(certificate: &Object) -> Vec<(Text, Value)> {
-    let mut challenges: Vec<&Value> = certificate.status()["http01Challenges"]
-        .items()
-        .iter()
-        .collect();
-    challenges.sort_by_key(|challenge| challenge["url"].str());
-    let path = |challenge: &Value| {
-        let address = challenge["url"].str().split_once("://")?.1;
-        let (host, path) = address.split_at(address.find('/')?);
-        let split = object! { percent: 100, serviceName: &challenge["serviceName"], serviceNamespace: &challenge["serviceNamespace"], servicePort: &challenge["servicePort"] };
-        Some((host.into(), object! { path: path, splits: [split] }))
-    };
-    challenges.into_iter().filter_map(path).collect()
+fn challenge(pending: &Http01Challenge) -> Option<Challenge> {
+    let (_, address) = pending.url.split_once("://")?;
+    let (host, path) = address.split_at(address.find('/')?);
+    Some(Challenge {
+        host: host.into(),
+        path: IngressPath {
+            path: Some(path.into()),
+            splits: vec![IngressSplit {
+                percent: 100,
+                service_name: pending.service_name.clone(),
+                service_namespace: pending.service_namespace.clone(),
+                service_port: pending.service_port.clone(),
+                ..IngressSplit::default()
+            }],
+            ..IngressPath::default()
+        },
+    })
 }

@@ -1,202 +1,169 @@
 //! A Configuration makes a Revision for each generation of its template, and tracks the latest that is ready.
 
+use std::rc::Rc;
+
 use super::context::{Context, Halt, Outcome};
-use crate::api::conditions::{Condition, READY, Status};
-use crate::api::{keys, names};
+use crate::api::conditions::{Condition, Conditions, READY};
+use crate::api::keys::routing_state;
+use crate::api::serving::{Configuration, ConfigurationStatus, Revision, RevisionSpec};
+use crate::api::{Metadata, Status, keys, names};
 use crate::cluster::Index;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::kube::quantity::semantically_equal;
 use crate::kube::{Kind, Object};
-use crate::value::{FieldPath, Value, omit_empty};
-
-const REVISION_FAILED: &str = "RevisionFailed";
+use crate::readiness::configuration::{REVISION_FAILED, is_current, latest_ready};
+use crate::value::{FieldPath, Text};
 
 pub(super) fn reconcile(
     context: &mut Context,
-    configuration: &Object,
-    status: &mut Status,
+    configuration: &Configuration,
+    status: &mut Status<ConfigurationStatus>,
 ) -> Outcome {
     let latest = match existing_revision(context, configuration) {
         Ok(Some(existing)) => existing,
-        Ok(None) => create_revision(context, configuration, status)?,
+        Ok(None) => create_revision(context, configuration, &mut status.conditions)?,
         Err(taken) => {
-            status.mark(READY, Condition::failed(REVISION_FAILED, &taken.message));
+            mark_failed(&mut status.conditions, &taken.message);
             return Err(context.fail(taken));
         }
     };
-    status.set("latestCreatedRevisionName", latest.name());
-    if let Some(ready) = latest_ready(context, configuration, &latest) {
-        status.set("latestReadyRevisionName", ready.name());
+    status.latest_created_revision_name = Some(latest.name().clone());
+    if let Some(name) = latest_ready_name(context, configuration, &latest) {
+        status.latest_ready_revision_name = Some(name);
     }
-    let readiness = Condition::of(latest.status(), READY);
-    if readiness.is_false() {
-        status.mark(
-            READY,
-            Condition::failed(
-                REVISION_FAILED,
-                &format!("{} has failed: {}", latest.key, readiness.message),
-            ),
-        );
-    } else if Condition::ready(&latest).is_true() {
-        status.mark(READY, Condition::TRUE);
-    } else if status["latestReadyRevisionName"].str() != latest.name() {
-        status.mark(READY, Condition::default());
+
+    let stored = latest.status.conditions.get(READY);
+    if stored.is_false() {
+        let message = format!("{} has failed: {}", latest.key(), stored.message);
+        mark_failed(&mut status.conditions, &message);
+    } else if latest.ready().is_true() {
+        status.conditions.mark(READY, Condition::TRUE);
+    } else if status.latest_ready_revision_name != status.latest_created_revision_name {
+        status.conditions.mark(READY, Condition::UNKNOWN);
     }
     Ok(())
-}
-
-pub(super) fn generation_of(revision: &Object) -> Option<i64> {
-    revision.labels()[keys::CONFIGURATION_GENERATION]
-        .str()
-        .parse()
-        .ok()
 }
 
 /// The Revision for the present template, if there is one. The error is for a name that another Revision has.
 pub(super) fn existing_revision(
     context: &mut Context,
-    configuration: &Object,
-) -> Result<Option<Object>, Diagnostic> {
-    let template = &configuration.spec()["template"];
-    let is_current =
-        |revision: &Object| generation_of(revision) == Some(configuration.generation());
-    let Some(name) = template["metadata"]["name"].as_str() else {
-        return Ok(context
-            .list(Kind::Revision, Index::Configuration, &configuration.key)
-            .into_iter()
-            .find(is_current));
+    configuration: &Configuration,
+) -> Result<Option<Rc<Revision>>, Diagnostic> {
+    let template = &configuration.spec.template;
+    let Some(name) = template.own_name() else {
+        let mut revisions = revisions(context, configuration).into_iter();
+        return Ok(revisions.find(|revision| is_current(revision, configuration)));
     };
-    let problem = match context.get(&configuration.key.sibling(Kind::Revision, name)) {
-        Some(revision) if !revision.is_controlled_by(configuration) => "belongs to something else",
-        Some(revision)
-            if !is_current(&revision)
-                && !semantically_equal(&template["spec"], revision.spec()) =>
-        {
-            "has another spec"
-        }
-        found => return Ok(found),
+    let key = configuration.metadata.sibling(Kind::Revision, name.clone());
+    let (Some(revision), Some(stored)) = (context.get(&key), context.get_stored(&key)) else {
+        return Ok(None);
     };
-    Err(Diagnostic::error(
-        Code::NotOwned,
-        format!("the Revision `{name}` exists already, and {problem}"),
-    )
-    .on(FieldPath::of(&["spec", "template", "metadata", "name"]))
-    .help("choose a name that has not been used, or remove the name to have one generated"))
+    let problem = if !revision.is_controlled_by(configuration) {
+        "belongs to something else"
+    } else if !is_current(&revision, configuration) && !template.has_spec_of(&stored) {
+        "has another spec"
+    } else {
+        return Ok(Some(revision));
+    };
+    let message = format!("the Revision `{name}` exists already, and {problem}");
+    Err(Diagnostic::error(Code::NotOwned, message)
+        .on(FieldPath::of(&["spec", "template", "metadata", "name"]))
+        .help("choose a name that has not been used, or remove the name to have one generated"))
 }
 
 fn create_revision(
     context: &mut Context,
-    configuration: &Object,
-    status: &mut Status,
-) -> Outcome<Object> {
-    let desired = revision(configuration, context.timestamp());
-    if context.get(&desired.key).is_some() {
+    configuration: &Configuration,
+    conditions: &mut Conditions,
+) -> Outcome<Rc<Revision>> {
+    let desired = revision(configuration, &context.world.timestamp());
+    let key = desired.key.clone();
+    if context.get_stored(&key).is_some() {
         let message = format!(
             "the name that Knative generates for the next Revision, `{}`, is taken",
-            desired.name()
+            key.name
         );
-        let finding =
-            Diagnostic::error(Code::NotOwned, message).on(FieldPath::of(&["spec", "template"]));
-        return Err(context
-            .fail(finding.help("give the template a name of its own, or delete that Revision")));
+        let error = Diagnostic::error(Code::NotOwned, message)
+            .on(FieldPath::of(&["spec", "template"]))
+            .help("give the template a name of its own, or delete that Revision");
+        return Err(context.fail(error));
     }
-    if !configuration.spec()["template"]["metadata"]["resourceVersion"].is_empty() {
+    let template = &configuration.spec.template;
+    if !template.metadata.resource_version.is_empty() {
         let message =
             "the cluster creates no Revision from a template that has a `resourceVersion`";
-        status.mark(READY, Condition::failed(REVISION_FAILED, message));
+        mark_failed(conditions, message);
         let field = FieldPath::of(&["spec", "template", "metadata", "resourceVersion"]);
-        return Err(context.fail(
-            Diagnostic::error(Code::ChildRefused, message)
-                .on(field)
-                .help("remove it"),
-        ));
+        let error = Diagnostic::error(Code::ChildRefused, message)
+            .on(field)
+            .help("remove it");
+        return Err(context.fail(error));
     }
-    context.save(desired).inspect_err(|Halt| {
-        status.mark(
-            READY,
-            Condition::failed(REVISION_FAILED, "the cluster refuses the new Revision"),
-        )
-    })
+    if context.save(desired).is_err() {
+        mark_failed(conditions, "the cluster refuses the new Revision");
+        return Err(Halt);
+    }
+    context.get(&key).ok_or(Halt)
 }
 
 /// Mirrors `MakeRevision`.
-fn revision(configuration: &Object, now: Value) -> Object {
-    let template = &configuration.spec()["template"];
-    let name = template["metadata"]["name"].as_str().map_or_else(
-        || names::revision(configuration.name(), configuration.generation()),
-        Into::into,
-    );
-    let mut revision = Object::new(
-        configuration.key.sibling(Kind::Revision, name),
-        template.clone(),
-    );
-    // The API server sets these afresh, whatever the template says.
-    for field in ["uid", "generation", "creationTimestamp", "managedFields"] {
-        revision.set_metadata(field, Value::Null);
+fn revision(configuration: &Configuration, now: &str) -> Object {
+    let own = &configuration.metadata;
+    let template = &configuration.spec.template;
+    let name = match template.own_name() {
+        Some(name) => name.clone(),
+        None => names::revision(&own.name, own.generation),
+    };
+    let state = if own.annotations.contains(keys::ROUTES) {
+        routing_state::ACTIVE
+    } else {
+        routing_state::PENDING
+    };
+
+    let mut labels = template.metadata.labels.clone();
+    labels.set(keys::CONFIGURATION, &own.name);
+    labels.set(keys::CONFIGURATION_GENERATION, own.generation.to_string());
+    labels.set(keys::CONFIGURATION_UID, &own.uid);
+    labels.set(keys::ROUTING_STATE, state);
+    for key in [keys::SERVICE, keys::SERVICE_UID] {
+        if !own.label(key).is_empty() {
+            labels.set(key, &own.labels[key]);
+        }
     }
-    revision
-        .entry("metadata")
-        .append("ownerReferences", [configuration.as_controller()]);
 
-    let (labels, annotations) = (configuration.labels(), configuration.annotations());
-    let mut own = revision.labels().clone();
-    own.set(keys::CONFIGURATION, configuration.name());
-    own.set(keys::CONFIGURATION_UID, configuration.uid());
-    own.set(
-        keys::CONFIGURATION_GENERATION,
-        configuration.generation().to_string(),
-    );
-    own.set(
-        keys::ROUTING_STATE,
-        if annotations.contains(keys::ROUTES) {
-            "active"
-        } else {
-            "pending"
-        },
-    );
-    let inherited =
-        [keys::SERVICE, keys::SERVICE_UID].map(|key| (key.into(), omit_empty(&labels[key])));
-    revision.set_labels(
-        own.union(
-            &inherited
-                .into_iter()
-                .filter(|(_, value)| value.exists())
-                .collect(),
-        ),
-    );
+    let mut annotations = template.metadata.annotations.clone();
+    if let Some(user) = own.annotations[keys::LAST_MODIFIER].as_str() {
+        annotations.set(keys::CREATOR, user);
+    }
+    if let Some(routes) = own.annotations[keys::ROUTES].as_str() {
+        annotations.set(keys::ROUTES, routes);
+    }
+    annotations.set(keys::ROUTING_STATE_MODIFIED, now);
 
-    let inherited = [
-        (keys::CREATOR, &annotations[keys::LAST_MODIFIER]),
-        (keys::ROUTES, &annotations[keys::ROUTES]),
-        (keys::ROUTING_STATE_MODIFIED, &now),
-    ];
-    inherited
-        .into_iter()
-        .filter(|(_, value)| value.exists())
-        .for_each(|(key, value)| revision.set_annotation(key, value));
-    revision
+    template.to_revision(Metadata {
+        labels,
+        annotations,
+        ..configuration.child(name)
+    })
 }
 
-/// Mirrors `findAndSetLatestReadyRevision`: the newest that is ready, and never one older than the last such.
-fn latest_ready(context: &mut Context, configuration: &Object, latest: &Object) -> Option<Object> {
-    if Condition::ready(latest).is_true() {
-        return Some(latest.clone());
+fn latest_ready_name(
+    context: &mut Context,
+    configuration: &Configuration,
+    latest: &Revision,
+) -> Option<Text> {
+    if latest.ready().is_true() {
+        return Some(latest.name().clone());
     }
-    let revisions = context.list(Kind::Revision, Index::Configuration, &configuration.key);
-    let previous = revisions.iter().find(|revision| {
-        revision.name() == configuration.status()["latestReadyRevisionName"].str()
-    });
-    let range = previous.map(|previous| {
-        generation_of(previous).unwrap_or(configuration.generation())..=configuration.generation()
-    });
-    let is_in_range = |revision: &Object| {
-        range
-            .as_ref()
-            .is_none_or(|range| generation_of(revision).is_some_and(|each| range.contains(&each)))
-    };
-    revisions
-        .iter()
-        .filter(|revision| is_in_range(revision) && Condition::ready(revision).is_true())
-        .max_by_key(|revision| generation_of(revision))
-        .cloned()
+    let revisions = revisions(context, configuration);
+    let revisions: Vec<&Revision> = revisions.iter().map(Rc::as_ref).collect();
+    let ready = latest_ready(configuration, &revisions, |each| each.ready().is_true())?;
+    Some(ready.name().clone())
+}
+
+fn revisions(context: &mut Context, configuration: &Configuration) -> Vec<Rc<Revision>> {
+    context.list::<RevisionSpec>(Index::Configuration, configuration.name())
+}
+
+fn mark_failed(conditions: &mut Conditions, message: &str) {
+    conditions.mark(READY, Condition::failed(REVISION_FAILED, message));
 }

@@ -1,144 +1,160 @@
 //! What a cluster has besides Knative: an issuer, kubelets, an ingress and a clock. All but the clock only report
 //! status, and only for what the plan creates or changes, so a failure in live state stays.
 
-use std::net::IpAddr;
-use std::str::FromStr;
-
-use super::context::World;
-use crate::api::conditions::{Condition, READY};
+use super::store::{Id, Store};
+use super::world::World;
+use crate::api::codec::Decode;
+use crate::api::conditions::{AVAILABLE, Condition, PROGRESSING, READY, REPLICA_FAILURE};
 use crate::api::keys::networking::{INGRESS_CLASS, ROLLOUT};
+use crate::api::kubernetes::{WorkloadSpec, WorkloadStatus};
+use crate::api::networking::{
+    CertificateSpec, IngressSpec, IngressStatus, LoadBalancerAddress, LoadBalancerStatus,
+};
 use crate::api::rollout::Rollout;
-use crate::kube::names::Form;
+use crate::api::{Resource, Spec, Status};
 use crate::kube::validation::validate_pods;
 use crate::kube::{Kind, Object};
-use crate::value::{Value, object, omit_empty};
-
-/// The address that the ingress reports, as it stands in an Ingress's status.
-#[derive(Clone, Debug, PartialEq)]
-pub struct LoadBalancer(Value);
-
-impl FromStr for LoadBalancer {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let is_host = |host: &str| Form::Subdomain.fits(host.strip_suffix('.').unwrap_or(host));
-        Ok(Self(match text.split_once('=').unwrap_or((text, "")) {
-            ("ip", address) if address.parse::<IpAddr>().is_ok() => object! { ip: address },
-            ("domain-internal", host) if is_host(host) => object! { domainInternal: host },
-            ("domain", host) if is_host(host) => object! { domain: host },
-            ("mesh", "") => object! { meshOnly: true },
-            _ => return Err("write ip=ADDRESS, domain-internal=HOST, domain=HOST or mesh"),
-        }))
-    }
-}
-
-/// The in-cluster gateway of the ingresses whose usual one is known.
-const GATEWAYS: [(&str, &str); 2] = [
-    ("istio", "knative-local-gateway.istio-system"),
-    ("kourier", "kourier-internal.kourier-system"),
-];
-
-pub(super) fn usual_gateway(ingress: &Object) -> Option<&'static str> {
-    let class = INGRESS_CLASS
-        .get(ingress.annotations())?
-        .split('.')
-        .next()?;
-    GATEWAYS
-        .iter()
-        .find(|(name, _)| *name == class)
-        .map(|(_, gateway)| *gateway)
-}
+use crate::readiness::workload::NEW_REPLICA_SET_AVAILABLE;
+use crate::value::Map;
 
 /// The kinds that wait for something outside Knative, in the order in which they become ready.
-pub(super) fn readiness_class(kind: Kind) -> Option<usize> {
-    [Kind::Certificate, Kind::Deployment, Kind::Ingress]
-        .iter()
-        .position(|waiting| *waiting == kind)
+pub(super) const WAITING_KINDS: [Kind; 3] = [Kind::Certificate, Kind::Deployment, Kind::Ingress];
+
+const ISTIO_GATEWAY: &str = "knative-local-gateway.istio-system";
+const KOURIER_GATEWAY: &str = "kourier-internal.kourier-system";
+
+/// The in-cluster gateway of an Ingress with these annotations, if its class has a usual one.
+pub(super) fn usual_gateway(annotations: &Map) -> Option<&'static str> {
+    let class = INGRESS_CLASS.get(annotations)?;
+    match class.split('.').next()? {
+        "istio" => Some(ISTIO_GATEWAY),
+        "kourier" => Some(KOURIER_GATEWAY),
+        _ => None,
+    }
 }
 
-pub(super) fn become_ready(object: &mut Object, world: &World) {
-    let ready = |names: &[&str]| {
-        names
-            .iter()
-            .map(|name| Condition::TRUE.to_value(name))
-            .collect::<Value>()
+/// For an object of one of the [`WAITING_KINDS`]. Returns false if it is gone.
+pub(super) fn become_ready(store: &mut Store, id: Id, world: &World) -> bool {
+    let Some(stored) = store.cluster().get(store.key(id)).cloned() else {
+        return false;
     };
-    let mut status = object.status().clone();
-    match object.key.kind {
-        // New settings do not mend a container that was failing.
-        Kind::Deployment if status.exists() => {}
-        Kind::Deployment if validate_pods(object).has_errors() => {
-            let failure = Condition {
-                reason: "FailedCreate",
-                message: "the cluster refuses its pods",
-                ..Condition::TRUE
-            };
-            status = object! { conditions: [failure.to_value("ReplicaFailure")] };
-        }
-        Kind::Deployment => {
-            let replicas = omit_empty(&object.spec()["replicas"]);
-            let progressing = Condition {
-                reason: "NewReplicaSetAvailable",
-                ..Condition::TRUE
-            };
-            status = object! {
-                availableReplicas: &replicas,
-                conditions: [Condition::TRUE.to_value("Available"), progressing.to_value("Progressing")],
-                readyReplicas: &replicas,
-                replicas: &replicas,
-                updatedReplicas: &replicas,
-            };
-        }
-        Kind::Ingress => {
-            status.set(
-                "conditions",
-                ready(&["LoadBalancerReady", "NetworkConfigured", READY]),
-            );
-            if !has_address(&status) {
-                let gateway = usual_gateway(object).unwrap_or(GATEWAYS[0].1);
-                let usual = || object! { domainInternal: format!("{gateway}.{}", world.settings.domains.local) };
-                set_address(
-                    &mut status,
-                    world
-                        .load_balancer
-                        .clone()
-                        .map_or_else(usual, |given| given.0),
-                );
+    match stored.key.kind {
+        Kind::Deployment => observe::<WorkloadSpec>(store, id, |deployment, status| {
+            // New settings do not mend a container that was failing.
+            if !stored.status().exists() && *status == Status::default() {
+                start_pods(&stored, &deployment.spec, status);
             }
-        }
-        _ => status.set("conditions", ready(&[READY])),
+        }),
+        Kind::Ingress => observe::<IngressSpec>(store, id, |ingress, status| {
+            mark_only(status, &["LoadBalancerReady", "NetworkConfigured", READY]);
+            if !status.has_address() {
+                set_address(status, address(&ingress.metadata.annotations, world));
+            }
+        }),
+        _ => observe::<CertificateSpec>(store, id, |_, status| mark_only(status, &[READY])),
     }
-    status.set("observedGeneration", object.generation());
-    object.set("status", status);
+    true
 }
 
-/// A live Ingress with the address that was given and the rollout steps that fell due. None if that is how it is.
-pub(super) fn as_of_now(live: &Object, world: &World) -> Option<Object> {
-    let mut ingress = live.clone();
+/// Gives a live Ingress the address that the user named, and the rollout steps that fell due. Returns whether that
+/// changed it.
+pub(super) fn catch_up(store: &mut Store, id: Id, world: &World) -> bool {
+    let has_moved = move_address(store, id, world);
+    let has_stepped = take_due_steps(store, id, world);
+    has_moved || has_stepped
+}
+
+fn move_address(store: &mut Store, id: Id, world: &World) -> bool {
+    let Some(given) = &world.load_balancer else {
+        return false;
+    };
+    let Some(ingress) = store.get::<IngressSpec>(id) else {
+        return false;
+    };
+    let mut status = ingress.status.clone();
+    set_address(&mut status, given.0.clone());
+    if status == ingress.status {
+        return false;
+    }
+    store.set_status::<IngressSpec>(id, status);
+    true
+}
+
+fn take_due_steps(store: &mut Store, id: Id, world: &World) -> bool {
+    if !world.clock.runs {
+        return false;
+    }
+    let Some(mut ingress) = store.cluster().get(store.key(id)).cloned() else {
+        return false;
+    };
+    let Ok(stored) = Rollout::parse(ingress.annotations()[ROLLOUT].str()) else {
+        return false;
+    };
+    let mut rollout = stored.clone();
+    rollout.catch_up(world.clock.now);
+    if rollout == stored {
+        return false;
+    }
+    ingress.set_annotation(ROLLOUT, rollout.to_annotation());
+    store.put(ingress);
+    true
+}
+
+/// Lets `report` change an object's status, and notes that its present spec has been seen.
+fn observe<S: Spec + Decode>(
+    store: &mut Store,
+    id: Id,
+    report: impl FnOnce(&Resource<S>, &mut Status<S::Status>),
+) {
+    let Some(object) = store.get::<S>(id) else {
+        return;
+    };
+    let mut status = object.status.clone();
+    report(&object, &mut status);
+    status.observed_generation = Some(object.metadata.generation);
+    drop(object);
+    store.set_status::<S>(id, status);
+}
+
+fn start_pods(deployment: &Object, spec: &WorkloadSpec, status: &mut Status<WorkloadStatus>) {
+    if validate_pods(deployment).has_errors() {
+        let failure = Condition::met("FailedCreate", "the cluster refuses its pods");
+        status.conditions.set(REPLICA_FAILURE, failure);
+        return;
+    }
+    let replicas = spec.replicas.unwrap_or(0).into();
+    status.replicas = replicas;
+    status.updated_replicas = replicas;
+    status.ready_replicas = replicas;
+    status.available_replicas = replicas;
+    let complete = Condition::met(NEW_REPLICA_SET_AVAILABLE, "");
+    status.conditions.set(AVAILABLE, Condition::TRUE);
+    status.conditions.set(PROGRESSING, complete);
+}
+
+/// Replaces all conditions with these, each true.
+fn mark_only<Fields>(status: &mut Status<Fields>, names: &[&'static str]) {
+    status.conditions = Default::default();
+    for name in names {
+        status.conditions.set(name, Condition::TRUE);
+    }
+}
+
+fn address(annotations: &Map, world: &World) -> LoadBalancerAddress {
     if let Some(given) = &world.load_balancer {
-        set_address(ingress.entry("status"), given.0.clone());
+        return given.0.clone();
     }
-    if let Some(stored) = world
-        .clock
-        .runs
-        .then(|| Rollout::parse(live.annotations()[ROLLOUT].str()).ok())
-        .flatten()
-    {
-        let mut rollout = stored.clone();
-        rollout.catch_up(world.clock.now);
-        if rollout != stored {
-            ingress.set_annotation(ROLLOUT, rollout.to_annotation());
-        }
+    let gateway = usual_gateway(annotations).unwrap_or(ISTIO_GATEWAY);
+    LoadBalancerAddress {
+        domain_internal: format!("{gateway}.{}", world.settings.domains.local).into(),
+        ..LoadBalancerAddress::default()
     }
-    Some(ingress).filter(|ingress| ingress != live)
 }
 
-pub(super) fn has_address(status: &Value) -> bool {
-    status["privateLoadBalancer"].exists() || status["publicLoadBalancer"].exists()
-}
-
-fn set_address(status: &mut Value, address: Value) {
-    let balancer = object! { ingress: [address] };
-    status.set("privateLoadBalancer", &balancer);
-    status.set("publicLoadBalancer", balancer);
+fn set_address(status: &mut IngressStatus, address: LoadBalancerAddress) {
+    let balancer = LoadBalancerStatus {
+        ingress: vec![address],
+    };
+    status.private_load_balancer = Some(balancer.clone());
+    status.public_load_balancer = Some(balancer);
 }

@@ -3,94 +3,112 @@
 use std::collections::BTreeSet;
 
 use super::context::{Context, Outcome};
-use crate::api::conditions::{Condition, Truth};
-use crate::api::keys;
+use crate::api::conditions::Truth;
+use crate::api::keys::{self, routing_state};
+use crate::api::serving::{ConfigurationSpec, RevisionSpec, Route, TrafficTarget};
 use crate::cluster::Index;
 use crate::kube::{Key, Kind, Object};
 
 /// Mirrors `syncRoutingMeta`.
-pub(super) fn reconcile(context: &mut Context, route: &Object) -> Outcome {
-    let reached = reached(context, route);
-    // Until the Route has settled, what it used to reach may still get requests.
-    if Condition::ready(route).truth != Truth::Unknown {
-        release(context, route, &reached)?;
-    }
-    reached
-        .iter()
-        .try_for_each(|key| mark(context, key, route, true))
-}
-
-pub(super) fn finalize(context: &mut Context, route: &Object) -> Outcome {
-    release(context, route, &BTreeSet::new())
-}
-
-fn reached(context: &mut Context, route: &Object) -> BTreeSet<Key> {
+pub(super) fn reconcile(context: &mut Context, route: &Route) -> Outcome {
     let mut reached = BTreeSet::new();
-    for target in route.status()["traffic"]
-        .items()
-        .iter()
-        .chain(route.spec()["traffic"].items())
-    {
-        let mut configuration = target["configurationName"]
-            .as_str()
-            .map(|name| route.key.sibling(Kind::Configuration, name));
-        if let Some(name) = target["revisionName"].as_str() {
-            let Some(revision) = context.get(&route.key.sibling(Kind::Revision, name)) else {
-                continue;
-            };
-            configuration = revision
-                .controller_key()
-                .filter(|owner| owner.kind == Kind::Configuration)
-                .or(configuration);
-            reached.insert(revision.key);
-        }
-        if let Some(configuration) = configuration.and_then(|key| context.get(&key)) {
-            let newest = configuration.status()["latestCreatedRevisionName"]
-                .as_str()
-                .filter(|_| target["latestRevision"].is_true());
-            reached.extend(newest.map(|name| route.key.sibling(Kind::Revision, name)));
-            reached.insert(configuration.key);
+    for target in route.status.traffic.iter().chain(&route.spec.traffic) {
+        add_reached(context, route, target, &mut reached);
+    }
+    let route_key = route.key();
+    // Until the Route has settled, what it used to reach may still get requests.
+    if route.ready().truth != Truth::Unknown {
+        release_others(context, &route_key, &reached)?;
+    }
+    for key in &reached {
+        if let Some(object) = context.get_stored(key) {
+            claim(context, object, &route_key)?;
         }
     }
-    reached
+    Ok(())
 }
 
-fn release(context: &mut Context, route: &Object, reached: &BTreeSet<Key>) -> Outcome {
-    let active = context
-        .list(Kind::Revision, Index::RoutedBy, &route.key)
-        .into_iter()
-        .filter(|revision| revision.labels()[keys::ROUTING_STATE].str() == "active");
-    let marked = active.chain(context.list(Kind::Configuration, Index::RoutedBy, &route.key));
-    marked
-        .filter(|object| !reached.contains(&object.key))
-        .try_for_each(|object| mark(context, &object.key, route, false))
+pub(super) fn finalize(context: &mut Context, route: &Key) -> Outcome {
+    release_others(context, route, &BTreeSet::new())
 }
 
-fn mark(context: &mut Context, key: &Key, route: &Object, is_reached: bool) -> Outcome {
-    let Some(mut object) = context.get(key) else {
-        return Ok(());
+/// A target reaches its Revision and that one's Configuration. One that follows a Configuration also reaches the
+/// newest Revision, before that is ready.
+fn add_reached(
+    context: &mut Context,
+    route: &Route,
+    target: &TrafficTarget,
+    reached: &mut BTreeSet<Key>,
+) {
+    let mut configuration_name = target.configuration_name.clone();
+    if !target.revision_name.is_empty() {
+        let name = target.revision_name.clone();
+        let key = route.metadata.sibling(Kind::Revision, name);
+        let Some(revision) = context.get::<RevisionSpec>(&key) else {
+            return;
+        };
+        if let Some(owner) = revision.metadata.controller_name(Kind::Configuration) {
+            configuration_name = owner.clone();
+        }
+        reached.insert(key);
+    }
+    let key = route
+        .metadata
+        .sibling(Kind::Configuration, configuration_name);
+    let Some(configuration) = context.get::<ConfigurationSpec>(&key) else {
+        return;
     };
-    // A Service puts its own name back on its Configuration at once.
-    let is_own = key.kind == Kind::Configuration
-        && object
-            .controller_key()
-            .is_some_and(|owner| owner == route.key.namesake(Kind::KnativeService));
-    if keys::routes(object.annotations()).any(|name| name == route.name()) != is_reached
-        && (is_reached || !is_own)
+    if target.follows_latest()
+        && let Some(newest) = &configuration.status.latest_created_revision_name
     {
-        object.set_annotation(
-            keys::ROUTES,
-            keys::routes_with(object.annotations(), route.name(), is_reached),
-        );
+        reached.insert(key.sibling(Kind::Revision, newest.clone()));
     }
+    reached.insert(key);
+}
+
+/// Takes the Route's name off all that has it and is not among `reached`.
+fn release_others(context: &mut Context, route: &Key, reached: &BTreeSet<Key>) -> Outcome {
+    for revision in context.list_stored(Kind::Revision, Index::RoutedBy, &route.name) {
+        let is_active = revision.labels()[keys::ROUTING_STATE].str() == routing_state::ACTIVE;
+        if is_active && !reached.contains(&revision.key) {
+            release(context, revision, route)?;
+        }
+    }
+    for configuration in context.list_stored(Kind::Configuration, Index::RoutedBy, &route.name) {
+        if reached.contains(&configuration.key) {
+            continue;
+        }
+        // A Service would put its own name back on its Configuration at once.
+        if configuration.controller_key() != Some(route.namesake(Kind::KnativeService)) {
+            release(context, configuration, route)?;
+        }
+    }
+    Ok(())
+}
+
+fn claim(context: &mut Context, mut object: Object, route: &Key) -> Outcome {
+    if !keys::routes(object.annotations()).any(|name| name == route.name) {
+        let routes = keys::routes_with(object.annotations(), &route.name);
+        object.set_annotation(keys::ROUTES, routes);
+    }
+    save_with_routing_state(context, object)
+}
+
+fn release(context: &mut Context, mut object: Object, route: &Key) -> Outcome {
+    let routes = keys::routes_without(object.annotations(), &route.name);
+    object.set_annotation(keys::ROUTES, routes);
+    save_with_routing_state(context, object)
+}
+
+fn save_with_routing_state(context: &mut Context, mut object: Object) -> Outcome {
     let state = if object.annotations()[keys::ROUTES].is_empty() {
-        "reserve"
+        routing_state::RESERVE
     } else {
-        "active"
+        routing_state::ACTIVE
     };
-    if key.kind == Kind::Revision && object.labels()[keys::ROUTING_STATE].str() != state {
+    if object.key.kind == Kind::Revision && object.labels()[keys::ROUTING_STATE].str() != state {
         object.set_label(keys::ROUTING_STATE, state);
-        object.set_annotation(keys::ROUTING_STATE_MODIFIED, context.timestamp());
+        object.set_annotation(keys::ROUTING_STATE_MODIFIED, context.world.timestamp());
     }
-    context.save(object).map(drop)
+    context.save(object)
 }

@@ -1,7 +1,7 @@
 //! Knative's controllers, run over the in-memory cluster.
 //!
-//! Each has two halves, as upstream: pure builders of the children that it wants, a file for each kind, and a
-//! `reconcile` that brings the existing ones in line. `engine` decides what runs when.
+//! Each has two halves, as upstream: pure builders of the children that it wants, and a `reconcile` that brings the
+//! existing ones in line. `engine` runs them.
 
 mod autoscaler;
 mod certificate;
@@ -14,10 +14,14 @@ mod ingress;
 mod labeler;
 mod revision;
 mod route;
+mod save;
+mod schedule;
 mod serverless_service;
 mod service;
+mod store;
+mod world;
 
-pub use context::{Trouble, World};
-pub use engine::{Engine, Settled};
-pub use environment::LoadBalancer;
-pub use route::rollout_seconds;
+pub(crate) use context::Trouble;
+pub(crate) use engine::Engine;
+pub use world::LoadBalancer;
+pub(crate) use world::World;

@@ -1,119 +1,152 @@
 //! A ServerlessService makes the two Services in front of a Revision's pods, and the Endpoints of the public one.
 
+use k8s_openapi::api::core::v1::{ServicePort, ServiceSpec};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
 use super::context::{Context, Halt, Outcome};
-use crate::api::conditions::{Condition, READY, Status};
+use crate::api::conditions::{Conditions, READY};
 use crate::api::keys::networking::{SERVERLESS_SERVICE, SERVICE_TYPE};
-use crate::api::names;
+use crate::api::kubernetes::{Endpoints, KubernetesService, Workload, WorkloadSpec};
+use crate::api::networking::{H2C_APP_PROTOCOL, ServerlessService, ServerlessServiceStatus};
 use crate::api::revision::{Protocol, ports};
-use crate::kube::{Kind, Object};
-use crate::value::{Text, Value, object};
+use crate::api::{Metadata, Status, names};
+use crate::kube::Kind;
+use crate::readiness::autoscaler::observe_backends;
+use crate::value::Text;
 
-pub(super) const H2C_APP_PROTOCOL: &str = "kubernetes.io/h2c";
+pub(super) fn reconcile(
+    context: &mut Context,
+    sks: &ServerlessService,
+    status: &mut Status<ServerlessServiceStatus>,
+) -> Outcome {
+    let target = sks.spec.object_ref.name.clone();
+    let deployment_key = sks.metadata.sibling(Kind::Deployment, target);
+    let deployment = context.get::<WorkloadSpec>(&deployment_key).ok_or(Halt)?;
 
-pub(super) fn reconcile(context: &mut Context, sks: &Object, status: &mut Status) -> Outcome {
-    let deployment = context
-        .get(
-            &sks.key
-                .sibling(Kind::Deployment, sks.spec()["objectRef"]["name"].text()),
-        )
-        .ok_or(Halt)?;
-    for (desired, field) in [
-        (private_service(sks, &deployment), "privateServiceName"),
-        (public_service(sks), "serviceName"),
-    ] {
-        let mut service = context
-            .owned(&desired.key, sks, status, READY)?
-            .unwrap_or(desired.clone());
-        // The rest of the spec, such as the cluster IP, is not Knative's.
-        ["ports", "selector"]
-            .into_iter()
-            .for_each(|key| service.entry("spec").set(key, &desired.spec()[key]));
-        status.set(field, context.save(service)?.name());
+    let private_name = names::private_service(sks.name());
+    let build = || private_service(sks, &deployment);
+    save_service(context, sks, &private_name, build, &mut status.conditions)?;
+    status.private_service_name = Some(private_name);
+
+    let build = || public_service(sks);
+    save_service(context, sks, sks.name(), build, &mut status.conditions)?;
+    status.service_name = Some(sks.name().clone());
+
+    let endpoints_key = sks.metadata.namesake(Kind::Endpoints);
+    if !context.has_child(&endpoints_key, &mut status.conditions, READY)? {
+        context.save(public_endpoints(sks).encode())?;
     }
-    // Its addresses are those of the pods or of the activator, and change with the load.
-    let endpoints = child(
-        sks,
-        Kind::Endpoints,
-        sks.name().clone(),
-        "Public",
-        Value::Null,
-    );
-    if context.owned(&endpoints.key, sks, status, READY)?.is_none() {
-        context.save(endpoints)?;
-    }
-    let has_pods = deployment.status()["readyReplicas"].int() > 0;
-    status.mark(
-        READY,
-        if has_pods {
-            Condition::TRUE
-        } else {
-            Condition::unknown("NoHealthyBackends", "")
-        },
-    );
+    observe_backends(&mut status.conditions, &deployment);
     Ok(())
 }
 
-fn child(sks: &Object, kind: Kind, name: Text, service_type: &str, spec: Value) -> Object {
-    let labels = sks
-        .labels()
-        .clone()
-        .with(SERVERLESS_SERVICE, sks.name())
-        .with(SERVICE_TYPE, service_type);
-    sks.child(kind, name, labels, sks.annotations().clone(), spec)
+fn save_service(
+    context: &mut Context,
+    sks: &ServerlessService,
+    name: &Text,
+    build: impl FnOnce() -> KubernetesService,
+    conditions: &mut Conditions,
+) -> Outcome {
+    let key = sks.metadata.sibling(Kind::Service, name.clone());
+    context.has_child(&key, conditions, READY)?;
+    context.save_if_outdated(&key, (), |context, ()| {
+        let desired = build();
+        let Some(existing) = context.get_stored(&key) else {
+            return context.save(desired.encode());
+        };
+        // The rest of the spec, such as the cluster IP, is not Knative's.
+        context.edit_spec(existing, |spec: &mut ServiceSpec| {
+            spec.ports = desired.spec.ports;
+            spec.selector = desired.spec.selector;
+        })
+    })
 }
 
 /// Mirrors `MakePublicService`.
-fn public_service(sks: &Object) -> Object {
-    let protocol = Protocol::named(sks.spec()["protocolType"].str());
-    child(
-        sks,
-        Kind::Service,
-        sks.name().clone(),
-        "Public",
-        object! { ports: serving_ports(protocol, protocol.service_port()) },
+fn public_service(sks: &ServerlessService) -> KubernetesService {
+    let protocol = Protocol::named(&sks.spec.protocol_type);
+    KubernetesService::new(
+        metadata(sks, sks.name().clone(), "Public"),
+        ServiceSpec {
+            ports: Some(vec![
+                serving_port(protocol, protocol.service_port()),
+                https_port(),
+            ]),
+            ..ServiceSpec::default()
+        },
     )
 }
 
-/// Mirrors `MakePrivateService`.
-fn private_service(sks: &Object, deployment: &Object) -> Object {
-    let protocol = Protocol::named(sks.spec()["protocolType"].str());
-    let metrics = [ports::AUTOSCALER_METRICS, ports::USER_METRICS]
-        .map(|(name, number)| port(name, number, name));
-    // Istio's sidecar lets a request through to a pod's address only on a port that some Service lists.
-    let for_istio = port(
-        &format!("{}-istio", port_name(protocol)),
-        protocol.queue_port(),
-        protocol.queue_port(),
-    );
-    let spec = object! {
-        ports: serving_ports(protocol, 80).into_iter().chain(metrics).chain([for_istio]).collect::<Value>(),
-        selector: &deployment.spec()["selector"]["matchLabels"],
-    };
-    child(
-        sks,
-        Kind::Service,
-        names::private_service(sks.name()),
-        "Private",
-        spec,
-    )
-}
-
-fn serving_ports(protocol: Protocol, number: i64) -> [Value; 2] {
-    let mut plain = port(port_name(protocol), number, protocol.queue_port());
-    plain.set(
-        "appProtocol",
-        (protocol == Protocol::H2c).then_some(H2C_APP_PROTOCOL),
-    );
-    [plain, port("https", 443, ports::QUEUE_HTTPS)]
-}
-
-fn port_name(protocol: Protocol) -> &'static str {
-    match protocol {
-        Protocol::Http1 => "http",
-        Protocol::H2c => "http2",
+/// Mirrors `MakePublicEndpoints`. Its addresses are those of the pods or of the activator, and change with the load.
+fn public_endpoints(sks: &ServerlessService) -> Endpoints {
+    Endpoints {
+        metadata: metadata(sks, sks.name().clone(), "Public"),
+        subsets: None,
     }
 }
 
-fn port(name: &str, number: i64, target: impl Into<Value>) -> Value {
-    object! { name: name, port: number, protocol: "TCP", targetPort: target.into() }
+/// Mirrors `MakePrivateService`.
+fn private_service(sks: &ServerlessService, deployment: &Workload) -> KubernetesService {
+    let protocol = Protocol::named(&sks.spec.protocol_type);
+    let ports = vec![
+        serving_port(protocol, 80),
+        https_port(),
+        named_port(ports::AUTOSCALER_METRICS),
+        named_port(ports::USER_METRICS),
+        // Istio's sidecar lets a request through to a pod's address only on a port that some Service lists.
+        port(
+            &format!("{}-istio", protocol.port_name()),
+            protocol.queue_port(),
+            IntOrString::Int(protocol.queue_port()),
+        ),
+    ];
+    KubernetesService::new(
+        metadata(sks, names::private_service(sks.name()), "Private"),
+        ServiceSpec {
+            ports: Some(ports),
+            selector: deployment.spec.selector.match_labels.clone(),
+            ..ServiceSpec::default()
+        },
+    )
+}
+
+fn metadata(sks: &ServerlessService, name: Text, service_type: &str) -> Metadata {
+    let labels = sks.metadata.labels.clone();
+    Metadata {
+        labels: labels
+            .with(SERVERLESS_SERVICE, sks.name())
+            .with(SERVICE_TYPE, service_type),
+        annotations: sks.metadata.annotations.clone(),
+        ..sks.child(name)
+    }
+}
+
+fn serving_port(protocol: Protocol, number: i32) -> ServicePort {
+    let target = IntOrString::Int(protocol.queue_port());
+    ServicePort {
+        app_protocol: match protocol {
+            Protocol::Http1 => None,
+            Protocol::H2c => Some(H2C_APP_PROTOCOL.into()),
+        },
+        ..port(protocol.port_name(), number, target)
+    }
+}
+
+fn https_port() -> ServicePort {
+    port("https", 443, IntOrString::Int(ports::QUEUE_HTTPS))
+}
+
+/// A port of the queue-proxy, under its own name and number.
+fn named_port((name, number): (&str, i32)) -> ServicePort {
+    port(name, number, IntOrString::String(name.into()))
+}
+
+fn port(name: &str, number: i32, target: IntOrString) -> ServicePort {
+    ServicePort {
+        name: Some(name.into()),
+        port: number,
+        protocol: Some("TCP".into()),
+        target_port: Some(target),
+        ..ServicePort::default()
+    }
 }

@@ -19,6 +19,7 @@ mod review;
 mod section;
 mod settings;
 mod sources;
+mod still_rolling;
 mod successors;
 mod timeline;
 mod traffic;

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use super::change::{Action, Change};
 use super::pods;
 use super::section::Section;
+use super::still_rolling::still_rolling;
 use super::traffic::final_revisions;
 use crate::api::keys;
 use crate::api::revision::references;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Object};
 use crate::plan::{Baseline, Plan};
-use crate::status::workload;
 use crate::value::{Field, FieldPath};
 
 pub(super) fn warnings(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
@@ -20,7 +20,7 @@ pub(super) fn warnings(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
     if plan.baseline == Baseline::Live {
         for change in sections.iter().flat_map(|section| &section.changes) {
             if let Some(live) = &change.before {
-                diagnostics.extend(workload::still_rolling(&plan.before, live));
+                diagnostics.extend(still_rolling(&plan.before, live));
             }
         }
         diagnostics.extend(deployment_drift(plan, sections));

@@ -1,1 +1,14 @@
-//! Pure rules for conditions, used by the controllers and by `status`.
+//! Pure rules that work out an object's conditions from the objects underneath it.
+//!
+//! The controllers apply them to a planned cluster, and `status` to a dump. Where the two have different things to
+//! tell a user, the rule decides the truth and the reason, and the caller brings the message.
+
+pub(crate) mod autoscaler;
+pub(crate) mod configuration;
+pub(crate) mod network;
+pub(crate) mod pod;
+pub(crate) mod revision;
+pub(crate) mod route;
+pub(crate) mod service;
+pub(crate) mod words;
+pub(crate) mod workload;

@@ -11,7 +11,6 @@ pub(crate) mod markdown;
 pub mod objects;
 mod placeholders;
 mod reach;
-mod record;
 pub mod rollout;
 pub(crate) mod status;
 pub(crate) mod status_json;

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use anstyle::Style;
 
-use super::count;
 use super::style::{ADDED, BOLD, CHANGED, DIM, LABEL, Line, PLAIN, REMOVED};
-use super::words::span;
-use crate::kube::Kind;
-use crate::status::{Id, Progress, Resource, State, Survey, Verdict};
+use super::words::{count, span};
+use crate::api::conditions::READY;
+use crate::status::{DumpKind, Id, Progress, State, Survey, Verdict};
 
 const MOST_CAUSES: usize = 10;
 /// Beyond this many trees, one that has landed gets a single line; and beyond the second number, none.
@@ -19,49 +18,43 @@ const LONGEST_MESSAGE: usize = 400;
 const WIDEST_COLUMN: usize = 60;
 const BAR_WIDTH: i64 = 20;
 
-pub fn lines(survey: &Survey) -> Vec<Line> {
-    let (forest, mut lines) = (Forest::of(survey), causes(survey));
+pub(crate) fn lines(survey: &Survey) -> Vec<Line> {
+    let forest = Forest::of(survey);
+    let mut lines = causes(survey);
     let is_long = forest.roots.len() > MOST_IN_FULL;
-    let mut short_rows = Vec::new();
+    // Trees of one row share a block, so that they line up.
+    let mut single_rows = Vec::new();
     for (state, root) in forest.roots.iter().take(MOST_LISTED) {
         let mut rows = Vec::new();
         forest.add_rows(root, "", "", &mut rows);
-        if rows.len() == 1 || (is_long && *state >= State::Landed) {
-            short_rows.extend(rows.into_iter().take(1));
-            continue;
+        if is_long && *state >= State::Landed {
+            rows.truncate(1);
         }
-        for block in [std::mem::take(&mut short_rows), rows]
-            .into_iter()
-            .filter(|block| !block.is_empty())
-        {
-            lines.extend(aligned(block));
+        if rows.len() == 1 {
+            single_rows.append(&mut rows);
+        } else {
+            add_block(std::mem::take(&mut single_rows), &mut lines);
+            add_block(rows, &mut lines);
         }
     }
-    if !short_rows.is_empty() {
-        lines.extend(aligned(short_rows));
+    add_block(single_rows, &mut lines);
+    if forest.roots.len() > MOST_LISTED {
+        let more = forest.roots.len() - MOST_LISTED;
+        lines.push(Line::default().add(DIM, format!("… and {more} more; `-o json` has all")));
+        lines.push(Line::default());
     }
-    if let Some(more) = forest
-        .roots
-        .len()
-        .checked_sub(MOST_LISTED)
-        .filter(|more| *more > 0)
-    {
-        lines.extend([
-            Line::default().add(DIM, format!("… and {more} more; `-o json` has all")),
-            Line::default(),
-        ]);
-    }
-    lines.push(Line::default().add(BOLD, format!("{}.", forest.answer(survey.state()))));
+    let answer = forest.answer(survey.state());
+    lines.push(Line::default().add(BOLD, format!("{answer}.")));
     lines
 }
 
 /// What a terminal shows during a wait.
-pub fn progress(survey: &Survey) -> String {
+pub(crate) fn progress(survey: &Survey) -> String {
     let answer = Forest::of(survey).answer(survey.state());
     match survey.causes().first() {
         Some(cause) => format!(
             "{answer}. {} {}: {}",
-            cause.id.resource.name(),
+            cause.id.kind.name(),
             cause.id.name,
             brief(&cause.summary)
         ),
@@ -70,51 +63,51 @@ pub fn progress(survey: &Survey) -> String {
 }
 
 fn causes(survey: &Survey) -> Vec<Line> {
-    let (causes, mut lines) = (survey.causes(), Vec::new());
+    let causes = survey.causes();
+    let mut lines = Vec::new();
     for cause in causes.iter().take(MOST_CAUSES) {
-        let word = if cause.state == State::Failed {
-            "Failed"
-        } else {
-            "Waiting"
+        let word = match cause.state {
+            State::Failed => "Failed",
+            _ => "Waiting",
         };
-        let Id {
-            resource,
-            namespace,
-            name,
-        } = &cause.id;
-        lines.push(
-            Line::default()
-                .add(mark(cause.state).1.bold(), word)
-                .add(BOLD, format!(": {} {namespace}/{name}", resource.name())),
-        );
+        let heading = Line::default()
+            .add(colour(cause.state).bold(), word)
+            .add(BOLD, format!(": {}", full_title(&cause.id)));
+        lines.push(heading);
         lines.push(Line::indented(2).plain(brief(&cause.summary)));
-        lines.extend(
-            cause
-                .details
-                .iter()
-                .map(|detail| Line::indented(2).add(DIM, brief(detail))),
-        );
+        for detail in &cause.details {
+            lines.push(Line::indented(2).add(DIM, brief(detail)));
+        }
     }
     if causes.len() > MOST_CAUSES {
-        lines.push(Line::default().add(DIM, format!("… and {} more", causes.len() - MOST_CAUSES)));
+        let more = causes.len() - MOST_CAUSES;
+        lines.push(Line::default().add(DIM, format!("… and {more} more")));
     }
-    lines.extend((!causes.is_empty()).then(Line::default));
+    if !causes.is_empty() {
+        lines.push(Line::default());
+    }
     lines
 }
 
-/// An object's place in its tree, and what is said about it.
-type Row = (Line, Line);
+struct Row {
+    /// The object's place in its tree.
+    tree: Line,
+    /// What is said about it.
+    text: Line,
+}
 
-fn aligned(rows: Vec<Row>) -> impl Iterator<Item = Line> {
-    let column = rows
-        .iter()
-        .map(|(name, _)| name.width())
-        .filter(|width| *width <= WIDEST_COLUMN)
-        .max()
-        .unwrap_or(0);
-    rows.into_iter()
-        .map(move |(name, rest)| name.pad_to(column).plain("  ").join(rest))
-        .chain([Line::default()])
+/// Adds rows in two columns, and an empty line after them.
+fn add_block(rows: Vec<Row>, lines: &mut Vec<Line>) {
+    if rows.is_empty() {
+        return;
+    }
+    let widths = rows.iter().map(|row| row.tree.width());
+    let column = widths.filter(|width| *width <= WIDEST_COLUMN).max();
+    for row in rows {
+        let tree = row.tree.pad_to(column.unwrap_or(0));
+        lines.push(tree.plain("  ").join(row.text));
+    }
+    lines.push(Line::default());
 }
 
 struct Forest<'a> {
@@ -161,177 +154,182 @@ impl<'a> Forest<'a> {
 
     /// `branch` goes before this object's row, and `trunk` before those below it.
     fn add_rows(&self, verdict: &Verdict, branch: &str, trunk: &str, rows: &mut Vec<Row>) {
-        rows.push((
-            Line::default().add(DIM, branch).join(heading(verdict)),
-            remarks(verdict),
-        ));
-        let below = |text: Line| (Line::default().add(DIM, trunk), text);
-        rows.extend(verdict.rollouts.iter().map(|rollout| below(bar(rollout))));
-        if !(verdict.is_open() && verdict.is_cause) && verdict.counts {
-            rows.extend(
-                verdict
-                    .details
-                    .iter()
-                    .map(|detail| below(Line::default().add(DIM, brief(detail)))),
-            );
+        rows.push(Row {
+            tree: Line::default().add(DIM, branch).join(heading(verdict)),
+            text: standing(verdict),
+        });
+        for text in further_lines(verdict) {
+            let tree = Line::default().add(DIM, trunk);
+            rows.push(Row { tree, text });
         }
-
-        let is_revision = |it: &Verdict| it.id.resource == Resource::Planned(Kind::Revision);
-        let (mut shown, hidden): (Vec<&Verdict>, Vec<_>) =
-            self.children(verdict).iter().partition(|child| {
-                // A Revision's row has the count of pods, so its Deployment is news only while it holds things up.
-                if is_revision(verdict) {
-                    child.is_open()
-                } else {
-                    child.counts || !child.traffic.is_empty()
-                }
+        let (shown, older_revisions) = self.shown_children(verdict);
+        for (position, child) in shown.iter().enumerate() {
+            let is_last = position + 1 == shown.len() && older_revisions == 0;
+            let branch = if is_last { "└─ " } else { "├─ " };
+            let further = if is_last { "   " } else { "│  " };
+            let branch = format!("{trunk}{branch}");
+            self.add_rows(child, &branch, &format!("{trunk}{further}"), rows);
+        }
+        if older_revisions > 0 {
+            let older = count(older_revisions, "older Revision");
+            rows.push(Row {
+                tree: Line::default().add(DIM, format!("{trunk}└─ - {older}")),
+                text: Line::default(),
             });
+        }
+    }
+
+    /// The children that get a row, and the number of Revisions that do not.
+    fn shown_children(&self, parent: &Verdict) -> (Vec<&'a Verdict>, usize) {
+        let is_revision = |verdict: &Verdict| verdict.id.kind == DumpKind::REVISION;
+        let mut shown = Vec::new();
+        let mut hidden_revisions = 0;
+        for &child in self.children(parent) {
+            // A Revision's row has the count of pods, so its Deployment is news only while it holds things up.
+            let is_news = if is_revision(parent) {
+                child.is_open()
+            } else {
+                child.counts || !child.traffic.is_empty()
+            };
+            if is_news {
+                shown.push(child);
+            } else if is_revision(child) {
+                hidden_revisions += 1;
+            }
+        }
         if shown.iter().all(|child| is_revision(child)) {
+            // Newest first.
             shown.reverse();
         }
-        let older = hidden
-            .into_iter()
-            .filter(|child| is_revision(child))
-            .count();
-        for (position, child) in shown.iter().enumerate() {
-            let (branch, further) = if position + 1 == shown.len() && older == 0 {
-                ("└─ ", "   ")
-            } else {
-                ("├─ ", "│  ")
-            };
-            self.add_rows(
-                child,
-                &format!("{trunk}{branch}"),
-                &format!("{trunk}{further}"),
-                rows,
-            );
-        }
-        if older > 0 {
-            let name = Line::default().add(
-                DIM,
-                format!("{trunk}└─ - {}", count(older, "older Revision")),
-            );
-            rows.push((name, Line::default()));
-        }
+        (shown, hidden_revisions)
     }
 
     fn answer(&self, state: State) -> String {
-        let tally = [State::Failed, State::Pending, State::Landed, State::Skipped]
-            .into_iter()
-            .filter_map(|state| {
-                let number = self.roots.iter().filter(|(its, _)| *its == state).count();
-                (number > 0).then(|| {
-                    format!(
-                        "{number} {}",
-                        if state == State::Pending {
-                            "waiting"
-                        } else {
-                            state.name()
-                        }
-                    )
-                })
-            });
-        let tally = tally.collect::<Vec<_>>().join(", ");
+        let tally = self.tally();
         match state {
             _ if self.roots.is_empty() => "Not landed: there is nothing to judge".into(),
             State::Failed => format!("Not landed: {tally}"),
-            State::Pending if self.roots.iter().all(|(its, _)| *its != State::Pending) => {
+            State::Pending if self.roots_in(State::Pending) == 0 => {
                 format!("Not landed yet: {tally}, and more that could not be read")
             }
             State::Pending => format!("Not landed yet: {tally}"),
-            _ if self.roots.iter().all(|(its, _)| *its == State::Landed) => "All has landed".into(),
+            _ if self.roots_in(State::Landed) == self.roots.len() => "All has landed".into(),
             State::Landed | State::Skipped => format!("Nothing to wait for: {tally}"),
         }
     }
+
+    /// "1 failed, 2 waiting".
+    fn tally(&self) -> String {
+        let mut parts = Vec::new();
+        for state in [State::Failed, State::Pending, State::Landed, State::Skipped] {
+            let word = match state {
+                State::Pending => "waiting",
+                _ => state.name(),
+            };
+            let number = self.roots_in(state);
+            if number > 0 {
+                parts.push(format!("{number} {word}"));
+            }
+        }
+        parts.join(", ")
+    }
+
+    fn roots_in(&self, state: State) -> usize {
+        self.roots.iter().filter(|(its, _)| *its == state).count()
+    }
 }
 
-fn mark(state: State) -> (&'static str, Style) {
+fn symbol(state: State) -> &'static str {
     match state {
-        State::Failed => ("✗", REMOVED),
-        State::Pending => ("…", CHANGED),
-        State::Landed => ("✓", ADDED),
-        State::Skipped => ("-", DIM),
+        State::Failed => "✗",
+        State::Pending => "…",
+        State::Landed => "✓",
+        State::Skipped => "-",
     }
+}
+
+fn colour(state: State) -> Style {
+    match state {
+        State::Failed => REMOVED,
+        State::Pending => CHANGED,
+        State::Landed => ADDED,
+        State::Skipped => DIM,
+    }
+}
+
+fn full_title(id: &Id) -> String {
+    format!("{} {}/{}", id.kind.name(), id.namespace, id.name)
 }
 
 fn heading(verdict: &Verdict) -> Line {
-    let (
-        Id {
-            resource,
-            namespace,
-            name,
-        },
-        (symbol, style),
-    ) = (&verdict.id, mark(verdict.state));
-    let title = match &verdict.parent {
-        Some(parent) if parent.namespace == *namespace => format!(" {} {name}", resource.name()),
-        _ => format!(" {} {namespace}/{name}", resource.name()),
-    };
-    Line::default().add(style, symbol).add(
-        if verdict.parent.is_none() {
-            BOLD
-        } else {
-            PLAIN
-        },
-        title,
-    )
+    let id = &verdict.id;
+    let line = Line::default().add(colour(verdict.state), symbol(verdict.state));
+    match &verdict.parent {
+        None => line.add(BOLD, format!(" {}", full_title(id))),
+        Some(parent) if parent.namespace == id.namespace => {
+            line.add(PLAIN, format!(" {} {}", id.kind.name(), id.name))
+        }
+        Some(_) => line.add(PLAIN, format!(" {}", full_title(id))),
+    }
 }
 
-fn remarks(verdict: &Verdict) -> Line {
+/// What follows an object's name: its traffic, and how it stands.
+fn standing(verdict: &Verdict) -> Line {
     let mut line = Line::default();
+    let parent_name = verdict.parent.as_ref().map(|parent| &parent.name);
     for traffic in &verdict.traffic {
-        let is_own_route = verdict
-            .parent
-            .as_ref()
-            .is_some_and(|parent| parent.name == traffic.route);
-        let route = if is_own_route {
-            "traffic".into()
+        let mut share = if parent_name == Some(&traffic.route) {
+            format!("{}% of traffic", traffic.percent)
         } else {
-            format!("Route {}", traffic.route)
+            format!("{}% of Route {}", traffic.percent, traffic.route)
         };
-        let tags = if traffic.tags.is_empty() {
-            String::new()
-        } else {
-            format!(", tag {}", traffic.tags.join(", "))
-        };
-        line = line
-            .add(LABEL, format!("{}% of {route}{tags}", traffic.percent))
-            .plain("  ");
+        if !traffic.tags.is_empty() {
+            share += &format!(", tag {}", traffic.tags.join(", "));
+        }
+        line = line.add(LABEL, share).plain("  ");
     }
     // The whole story of a Knative object is told once, among the causes.
-    let reason = verdict
-        .conditions()
-        .find(|(name, _)| *name == "Ready")
-        .map(|(_, ready)| ready.reason);
-    match reason.filter(|_| verdict.state < State::Landed) {
-        Some(reason) => line = line.add(mark(verdict.state).1, brief(reason)),
-        None => line = line.plain(brief(&verdict.summary)),
+    line = match verdict.conditions.find(READY) {
+        Some(ready) if verdict.state < State::Landed => {
+            line.add(colour(verdict.state), brief(ready.reason))
+        }
+        _ => line.plain(brief(&verdict.summary)),
+    };
+    if !verdict.counts {
+        line = line.add(DIM, "  (superseded)");
     }
-    if verdict.counts {
-        line
-    } else {
-        line.add(DIM, "  (superseded)")
+    line
+}
+
+/// The rollouts, and the details unless they are among the causes already.
+fn further_lines(verdict: &Verdict) -> Vec<Line> {
+    let mut lines: Vec<Line> = verdict.rollouts.iter().map(bar).collect();
+    let is_among_causes = verdict.is_open() && verdict.is_cause;
+    if verdict.counts && !is_among_causes {
+        for detail in &verdict.details {
+            lines.push(Line::default().add(DIM, brief(detail)));
+        }
     }
+    lines
 }
 
 fn bar(rollout: &Progress) -> Line {
     let filled = rollout.percent.clamp(0, 100) * BAR_WIDTH / rollout.goal.clamp(1, 100);
-    let [done, rest] =
-        [filled.min(BAR_WIDTH), (BAR_WIDTH - filled).max(0)].map(|cells| cells as usize);
-    let tag = if rollout.tag.is_empty() {
-        String::new()
-    } else {
-        format!(" (tag {})", rollout.tag)
+    let filled = filled.min(BAR_WIDTH);
+    let tag = match rollout.tag.as_str() {
+        "" => String::new(),
+        tag => format!(" (tag {tag})"),
     };
     let left = match rollout.left {
-        Some((steps, seconds)) => {
-            format!("{} to go, in about {}", count(steps, "step"), span(seconds))
+        Some(left) => {
+            let steps = count(left.steps, "step");
+            format!("{steps} to go, in about {}", span(left.seconds))
         }
         None => "the steps start once the Ingress is ready".into(),
     };
     Line::default()
-        .add(ADDED, "█".repeat(done))
-        .add(DIM, "░".repeat(rest))
+        .add(ADDED, "█".repeat(filled as usize))
+        .add(DIM, "░".repeat((BAR_WIDTH - filled) as usize))
         .plain(format!(
             " {}% of {}% on {}{tag}; {left}",
             rollout.percent, rollout.goal, rollout.revision

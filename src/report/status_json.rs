@@ -1,86 +1,144 @@
 //! The JSON output of `status`. Fields may be added, and are never removed or renamed.
 
-use super::record::Record;
-use crate::diagnostic::{Diagnostic, Subject};
-use crate::status::{Survey, Verdict};
-use crate::value::{Value, object};
+use serde::Serialize;
 
-pub fn survey(survey: &Survey, diagnostics: &[Diagnostic]) -> Record {
-    Record::new()
-        .with("state", survey.state().name())
-        .with_all("objects", survey.verdicts.values().map(verdict))
-        .with_diagnostics(diagnostics)
+use super::json::{self, DiagnosticJson, ObjectJson};
+use crate::diagnostic::Diagnostic;
+use crate::status::{CONFIG_CURRENT, Progress, ScaleUp, Survey, Traffic, Verdict};
+use crate::value::Text;
+
+#[derive(Serialize)]
+pub(crate) struct StatusReport<'a> {
+    state: &'static str,
+    objects: Vec<VerdictJson<'a>>,
+    diagnostics: Vec<DiagnosticJson>,
 }
 
-fn verdict(verdict: &Verdict) -> Record {
-    let id = verdict.id.clone();
-    let subject = Subject {
-        api_version: verdict.api_version.clone(),
-        kind: id.resource.name().into(),
-        namespace: id.namespace,
-        name: id.name,
-    };
-    let conditions = verdict.conditions().map(|(name, condition)| {
-        let record = Record::new()
-            .with("type", name)
-            .with("status", condition.truth.name())
-            .with("reason", condition.reason)
-            .with("message", condition.message);
-        with_any(
-            record,
-            "resourceVersionSum",
-            verdict
-                .resource_version_sum
-                .filter(|_| name == "ConfigCurrent"),
-        )
-    });
-    let traffic = verdict
-        .traffic
-        .iter()
-        .map(|it| object! { percent: it.percent, route: &it.route, tags: it.tags.clone() });
-    let rollouts = verdict.rollouts.iter().map(|it| {
-        object! {
-            goalPercent: it.goal,
-            percent: it.percent,
-            revisionName: &it.revision,
-            secondsLeft: it.left.map(|(_, seconds)| seconds),
-            stepsLeft: it.left.map(|(steps, _)| steps as i64),
-            tag: &it.tag,
+pub(crate) fn survey<'a>(survey: &'a Survey, diagnostics: &[Diagnostic]) -> StatusReport<'a> {
+    StatusReport {
+        state: survey.state().name(),
+        objects: survey.verdicts.values().map(VerdictJson::from).collect(),
+        diagnostics: json::diagnostics(diagnostics),
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct VerdictJson<'a> {
+    #[serde(flatten)]
+    object: ObjectJson,
+    state: &'static str,
+    counts: bool,
+    summary: &'a str,
+    conditions: Vec<ConditionJson<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    details: &'a [String],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    traffic: Vec<TrafficJson<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rollouts: Vec<RolloutJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resource_version_sum: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scale_up: Option<ScaleUpJson>,
+}
+
+impl<'a> From<&'a Verdict> for VerdictJson<'a> {
+    fn from(verdict: &'a Verdict) -> Self {
+        Self {
+            object: verdict.id.subject(verdict.api_version.clone()).into(),
+            state: verdict.state.name(),
+            counts: verdict.counts,
+            summary: &verdict.summary,
+            conditions: conditions(verdict),
+            details: &verdict.details,
+            traffic: verdict.traffic.iter().map(TrafficJson::from).collect(),
+            rollouts: verdict.rollouts.iter().map(RolloutJson::from).collect(),
+            resource_version_sum: verdict.resource_version_sum,
+            scale_up: verdict.scale_up.map(ScaleUpJson::from),
         }
-    });
-    let extras = [
-        ("details", list(verdict.details.iter().map(Value::from))),
-        ("traffic", list(traffic)),
-        ("rollouts", list(rollouts)),
-        (
-            "resourceVersionSum",
-            verdict.resource_version_sum.map(Value::from),
-        ),
-        (
-            "scaleUp",
-            verdict
-                .scale_up
-                .map(|(from, to)| object! { from: from, to: to }),
-        ),
-    ];
-    let record = Record::new()
-        .about(Some(subject))
-        .with("state", verdict.state.name())
-        .with("counts", verdict.counts)
-        .with("summary", verdict.summary.as_str())
-        .with_all("conditions", conditions);
-    extras
-        .into_iter()
-        .fold(record, |record, (key, value)| with_any(record, key, value))
+    }
 }
 
-fn list(items: impl Iterator<Item = Value>) -> Option<Value> {
-    Some(items.collect::<Value>()).filter(|list| !list.is_empty())
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ConditionJson<'a> {
+    r#type: &'a str,
+    status: &'static str,
+    reason: &'a str,
+    message: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resource_version_sum: Option<i64>,
 }
 
-fn with_any(record: Record, key: &'static str, value: Option<impl Into<Value>>) -> Record {
-    match value {
-        Some(value) => record.with(key, value),
-        None => record,
+fn conditions(verdict: &Verdict) -> Vec<ConditionJson<'_>> {
+    let mut conditions = Vec::new();
+    for (name, condition) in verdict.conditions.iter() {
+        conditions.push(ConditionJson {
+            r#type: name,
+            status: condition.truth.name(),
+            reason: condition.reason,
+            message: condition.message,
+            resource_version_sum: match name {
+                CONFIG_CURRENT => verdict.resource_version_sum,
+                _ => None,
+            },
+        });
+    }
+    conditions
+}
+
+#[derive(Serialize)]
+struct TrafficJson<'a> {
+    percent: i64,
+    route: &'a str,
+    tags: &'a [Text],
+}
+
+impl<'a> From<&'a Traffic> for TrafficJson<'a> {
+    fn from(traffic: &'a Traffic) -> Self {
+        Self {
+            percent: traffic.percent,
+            route: &traffic.route,
+            tags: &traffic.tags,
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct RolloutJson<'a> {
+    goal_percent: i64,
+    percent: i64,
+    revision_name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seconds_left: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps_left: Option<usize>,
+    tag: &'a str,
+}
+
+impl<'a> From<&'a Progress> for RolloutJson<'a> {
+    fn from(progress: &'a Progress) -> Self {
+        Self {
+            goal_percent: progress.goal,
+            percent: progress.percent,
+            revision_name: &progress.revision,
+            seconds_left: progress.left.map(|left| left.seconds),
+            steps_left: progress.left.map(|left| left.steps),
+            tag: &progress.tag,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct ScaleUpJson {
+    from: i64,
+    to: i64,
+}
+
+impl From<ScaleUp> for ScaleUpJson {
+    fn from(ScaleUp { from, to }: ScaleUp) -> Self {
+        Self { from, to }
     }
 }

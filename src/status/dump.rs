@@ -1,214 +1,219 @@
-//! What `kubectl get` printed, indexed for the questions that a verdict asks.
+//! What `kubectl get` printed, decoded and indexed for the questions that a verdict asks.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
+use k8s_openapi::api::apps::v1::DeploymentSpec;
+use k8s_openapi::api::core::v1::Container;
 use rustc_hash::FxHashMap;
 
+use super::fission::{FunctionSpec, labels::FUNCTION_NAME};
+use super::gardener::ManagedResourceSpec;
+use super::id::{DumpKind, Id};
+use crate::api::autoscaling::PodAutoscalerSpec;
+use crate::api::codec::{Damage, Decode, decode_field};
+use crate::api::kubernetes::{Pod, UnreadPodSpec, Workload, WorkloadSpec};
+use crate::api::networking::{CertificateSpec, IngressSpec};
+use crate::api::serving::{
+    ConfigurationSpec, DomainMappingSpec, RevisionSpec, RouteSpec, ServiceSpec,
+};
+use crate::api::{Metadata, Resource, Spec};
 use crate::cluster::Cluster;
-use crate::diagnostic::quote;
+use crate::diagnostic::Diagnostic;
 use crate::kube::{Key, Kind, Object};
 use crate::value::{Text, Value};
 
-/// The kinds that take part in a plan, and four that only `status` reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Resource {
-    ManagedResource,
-    Function,
-    Planned(Kind),
-    StatefulSet,
-    DaemonSet,
-}
+/// The objects that decode to one type.
+pub(super) struct Table<S: Spec>(BTreeMap<Id, Resource<S>>);
 
-impl Resource {
-    pub const DEPLOYMENT: Self = Self::Planned(Kind::Deployment);
-
-    /// Goes by the group of `api_version`, whatever the version.
-    pub fn find(api_version: &str, kind: &str) -> Option<Self> {
-        match (
-            api_version.split_once('/').map_or("", |(group, _)| group),
-            kind,
-        ) {
-            ("apps", "StatefulSet") => Some(Self::StatefulSet),
-            ("apps", "DaemonSet") => Some(Self::DaemonSet),
-            ("resources.gardener.cloud", "ManagedResource") => Some(Self::ManagedResource),
-            ("fission.io", "Function") => Some(Self::Function),
-            _ => Kind::find(api_version, kind).map(Self::Planned),
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Planned(kind) => kind.name(),
-            Self::StatefulSet => "StatefulSet",
-            Self::DaemonSet => "DaemonSet",
-            Self::ManagedResource => "ManagedResource",
-            Self::Function => "Function",
-        }
-    }
-
-    pub fn is_workload(self) -> bool {
-        matches!(self, Self::DEPLOYMENT | Self::StatefulSet | Self::DaemonSet)
-    }
-
-    /// What to ask `kubectl get` for. Where another API has the same name, it is one that only Knative's has.
-    pub fn kubectl_name(self) -> String {
-        match self {
-            Self::Planned(Kind::KnativeService) => "ksvc".into(),
-            Self::Planned(Kind::Route) => "routes.serving.knative.dev".into(),
-            Self::Planned(Kind::Ingress) => "kingress".into(),
-            other => other.name().to_lowercase() + "s",
-        }
+impl<S: Spec> Default for Table<S> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Id {
-    pub resource: Resource,
-    pub namespace: Text,
-    pub name: Text,
-}
-
-impl Id {
-    /// None for a kind that no verdict reads.
-    pub fn of(object: &Value) -> Option<Self> {
-        let namespace = object["metadata"]["namespace"].text();
-        Some(Self {
-            resource: Resource::find(object["apiVersion"].str(), object["kind"].str())?,
-            namespace: if namespace.is_empty() {
-                "default".into()
-            } else {
-                namespace
-            },
-            name: object["metadata"]["name"].text(),
-        })
+impl<S: Spec + Decode> Table<S> {
+    pub fn get(&self, key: &Key) -> Option<&Resource<S>> {
+        self.by_id(&key.into())
     }
 
-    fn key(&self) -> Option<Key> {
-        let Resource::Planned(kind) = self.resource else {
-            return None;
-        };
-        Some(Key::new(kind, &self.namespace, self.name.clone()))
+    pub fn by_id(&self, id: &Id) -> Option<&Resource<S>> {
+        self.0.get(id)
     }
-}
 
-impl From<&Key> for Id {
-    fn from(key: &Key) -> Self {
-        Self {
-            resource: Resource::Planned(key.kind),
-            namespace: key.namespace.clone(),
-            name: key.name.clone(),
-        }
+    /// Sorted by kind, namespace and name.
+    pub fn iter(&self) -> impl Iterator<Item = (&Id, &Resource<S>)> {
+        self.0.iter()
     }
-}
 
-impl fmt::Display for Id {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{} {}",
-            self.resource.name(),
-            quote(&format!("{}/{}", self.namespace, self.name))
-        )
+    fn add(&mut self, id: &Id, object: &Value) -> Result<(), Damage> {
+        let mut resource = Resource::<S>::decode(object)?;
+        resource.metadata.namespace = id.namespace.clone();
+        self.0.insert(id.clone(), resource);
+        Ok(())
     }
 }
 
 #[derive(Default)]
-pub struct Dump {
-    objects: BTreeMap<Id, Value>,
-    /// Those of the objects that take part in a plan.
+pub(crate) struct Dump {
+    pub(super) services: Table<ServiceSpec>,
+    pub(super) configurations: Table<ConfigurationSpec>,
+    pub(super) revisions: Table<RevisionSpec>,
+    pub(super) routes: Table<RouteSpec>,
+    pub(super) mappings: Table<DomainMappingSpec>,
+    pub(super) autoscalers: Table<PodAutoscalerSpec>,
+    pub(super) ingresses: Table<IngressSpec>,
+    pub(super) certificates: Table<CertificateSpec>,
+    pub(super) workloads: Table<WorkloadSpec>,
+    pub(super) managed_resources: Table<ManagedResourceSpec>,
+    pub(super) functions: Table<FunctionSpec>,
+    /// The containers of each Deployment that is labelled as a Function's.
+    pub(super) function_containers: BTreeMap<Id, Vec<Container>>,
+    /// The `resourceVersion` of each Secret and ConfigMap.
+    pub(super) data_versions: BTreeMap<Id, Text>,
+    /// The objects that take part in a plan, untyped, for who owns what.
     pub(super) cluster: Cluster,
-    held: BTreeSet<(Resource, Text)>,
+    pods: Table<UnreadPodSpec>,
     /// By namespace, label and value. Every Pod is also listed under the empty label.
-    pods: FxHashMap<(Text, Text, Text), Vec<Value>>,
+    pods_by_label: FxHashMap<(Text, Text, Text), Vec<Id>>,
+    api_versions: FxHashMap<Id, Text>,
+    /// Each kind with the namespaces that have one of it.
+    held: BTreeSet<(DumpKind, Text)>,
 }
 
 impl Dump {
-    pub(super) fn get(&self, id: &Id) -> Option<&Value> {
-        self.objects.get(id)
+    /// Of two objects with one name, the later counts. Fails with an error for each object that is damaged.
+    pub fn new(objects: impl IntoIterator<Item = Value>) -> Result<Self, Vec<Diagnostic>> {
+        let mut by_id = BTreeMap::new();
+        for object in objects {
+            if let Some(id) = Id::of(&object) {
+                by_id.insert(id, object);
+            }
+        }
+        let mut dump = Self::default();
+        let mut errors = Vec::new();
+        for (id, object) in by_id {
+            let api_version = object["apiVersion"].text();
+            if let Err(damage) = dump.decode(&id, &object) {
+                errors.push(damage.diagnostic(id.subject(api_version), &object));
+                continue;
+            }
+            dump.held.insert((id.kind, id.namespace.clone()));
+            match id.key() {
+                Some(key) if key.kind == Kind::Pod => dump.index_pod(&id),
+                Some(key) => dump.cluster.put(Object::new(key, object)),
+                None => {}
+            }
+            dump.api_versions.insert(id, api_version);
+        }
+        if errors.is_empty() {
+            Ok(dump)
+        } else {
+            Err(errors)
+        }
     }
 
-    /// Sorted by namespace and name.
-    pub(super) fn all(&self, resource: Resource) -> impl Iterator<Item = (&Id, &Value)> {
-        let first = Id {
-            resource,
-            namespace: Text::default(),
-            name: Text::default(),
-        };
-        self.objects
-            .range(first..)
-            .take_while(move |(id, _)| id.resource == resource)
-    }
-
-    pub(super) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Object> {
-        self.all(Resource::Planned(kind))
-            .filter_map(|(id, _)| self.cluster.get(&id.key()?))
+    pub(super) fn api_version(&self, id: &Id) -> Text {
+        self.api_versions.get(id).cloned().unwrap_or_default()
     }
 
     /// A dump does not say what was asked for. A kind is taken to be complete in a namespace that has one of it.
     pub(super) fn holds(&self, kind: Kind, namespace: &Text) -> bool {
-        self.held
-            .contains(&(Resource::Planned(kind), namespace.clone()))
+        let entry = (DumpKind::Planned(kind), namespace.clone());
+        self.held.contains(&entry)
     }
 
     pub(super) fn holds_pods(&self) -> bool {
-        !self.pods.is_empty()
+        !self.pods_by_label.is_empty()
+    }
+
+    /// The key of an object's controller, if the dump has that too.
+    pub(super) fn controller_of(&self, key: &Key) -> Option<&Key> {
+        let owner = self.cluster.controller_of(self.cluster.get(key)?)?;
+        Some(&owner.key)
+    }
+
+    /// The keys of what an object owns, of one kind.
+    pub(super) fn owned_by(&self, owner: &Key, kind: Kind) -> Vec<&Key> {
+        let Some(owner) = self.cluster.get(owner) else {
+            return Vec::new();
+        };
+        let keys = self.cluster.owned_by(owner).map(|child| &child.key);
+        keys.filter(|key| key.kind == kind).collect()
     }
 
     /// The Pods that have all of a workload's `matchLabels`, by name, which is how the API server lists them.
-    pub(super) fn pods_of<'a>(
-        &'a self,
-        namespace: &Text,
-        workload: &'a Value,
-    ) -> impl Iterator<Item = &'a Value> + use<'a> {
-        let wanted = workload["spec"]["selector"]["matchLabels"].map();
-        let labelled = |label: Text, value: Text| {
-            self.pods
-                .get(&(namespace.clone(), label, value))
-                .map_or(&[][..], Vec::as_slice)
+    pub(super) fn pods_of(&self, workload: &Workload) -> Vec<&Pod> {
+        let namespace = &workload.metadata.namespace;
+        let wanted = || workload.spec.selector.match_labels.iter().flatten();
+        let candidates = wanted()
+            .map(|(label, value)| self.labelled_pods(namespace, label, value))
+            .min_by_key(|ids| ids.len())
+            .unwrap_or_else(|| self.labelled_pods(namespace, "", ""));
+        let has_all = |pod: &&Pod| {
+            wanted().all(|(label, value)| pod.metadata.labels[label].as_str() == Some(value))
         };
-        let fewest = wanted
-            .iter()
-            .map(|(label, value)| labelled(label.clone(), value.text()))
-            .min_by_key(|it| it.len());
-        let candidates = fewest.unwrap_or_else(|| labelled(Text::default(), Text::default()));
-        candidates.iter().filter(|pod| {
-            wanted
-                .iter()
-                .all(|(label, value)| pod["metadata"]["labels"][label.as_str()] == *value)
-        })
+        let pods = candidates.iter().filter_map(|id| self.pods.by_id(id));
+        pods.filter(has_all).collect()
     }
-}
 
-/// Of two objects with one name, the later counts.
-impl FromIterator<Value> for Dump {
-    fn from_iter<I: IntoIterator<Item = Value>>(objects: I) -> Self {
-        let mut dump = Self::default();
-        dump.objects.extend(
-            objects
-                .into_iter()
-                .filter_map(|object| Some((Id::of(&object)?, object))),
-        );
-        for (id, object) in &dump.objects {
-            dump.held.insert((id.resource, id.namespace.clone()));
-            if id.resource == Resource::Planned(Kind::Pod) {
-                let labels = object["metadata"]["labels"]
-                    .map()
-                    .iter()
-                    .map(|(label, value)| (label.clone(), value.text()));
-                for (label, value) in labels
-                    .filter(|(label, _)| !label.is_empty())
-                    .chain([Default::default()])
-                {
-                    dump.pods
-                        .entry((id.namespace.clone(), label, value))
-                        .or_default()
-                        .push(object.clone());
-                }
-            } else if let Some(key) = id.key() {
-                dump.cluster.put(Object::new(key, object.clone()));
+    fn labelled_pods(&self, namespace: &Text, label: &str, value: &str) -> &[Id] {
+        let entry = (namespace.clone(), label.into(), value.into());
+        self.pods_by_label.get(&entry).map_or(&[], Vec::as_slice)
+    }
+
+    fn decode(&mut self, id: &Id, object: &Value) -> Result<(), Damage> {
+        let kind = match id.kind {
+            DumpKind::ManagedResource => return self.managed_resources.add(id, object),
+            DumpKind::Function => return self.functions.add(id, object),
+            DumpKind::StatefulSet | DumpKind::DaemonSet => return self.workloads.add(id, object),
+            DumpKind::Planned(kind) => kind,
+        };
+        match kind {
+            Kind::KnativeService => self.services.add(id, object),
+            Kind::Configuration => self.configurations.add(id, object),
+            Kind::Revision => self.revisions.add(id, object),
+            Kind::Route => self.routes.add(id, object),
+            Kind::DomainMapping => self.mappings.add(id, object),
+            Kind::PodAutoscaler => self.autoscalers.add(id, object),
+            Kind::Ingress => self.ingresses.add(id, object),
+            Kind::Certificate => self.certificates.add(id, object),
+            Kind::Pod => self.pods.add(id, object),
+            Kind::Deployment => self.decode_deployment(id, object),
+            Kind::Secret | Kind::ConfigMap => {
+                let metadata: Metadata = decode_field(object, "metadata")?;
+                let version = metadata.resource_version;
+                self.data_versions.insert(id.clone(), version);
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn decode_deployment(&mut self, id: &Id, object: &Value) -> Result<(), Damage> {
+        self.workloads.add(id, object)?;
+        let deployment = self.workloads.by_id(id);
+        if deployment.is_some_and(|it| it.metadata.labels.contains(FUNCTION_NAME)) {
+            let spec: DeploymentSpec = decode_field(object, "spec")?;
+            let pod = spec.template.spec.unwrap_or_default();
+            self.function_containers.insert(id.clone(), pod.containers);
+        }
+        Ok(())
+    }
+
+    fn index_pod(&mut self, id: &Id) {
+        let Some(pod) = self.pods.by_id(id) else {
+            return;
+        };
+        let mut list_under = |label: Text, value: Text| {
+            let entry = (id.namespace.clone(), label, value);
+            let ids = self.pods_by_label.entry(entry).or_default();
+            ids.push(id.clone());
+        };
+        list_under(Text::default(), Text::default());
+        for (label, value) in pod.metadata.labels.iter() {
+            if !label.is_empty() {
+                list_under(label.clone(), value.text());
             }
         }
-        dump
     }
 }

@@ -1,119 +1,104 @@
 //! A Fission Function: whether its Deployment can serve, and whether that has the present Secrets and ConfigMaps.
 
+use k8s_openapi::api::core::v1::Container;
 use rustc_hash::FxHashMap;
 
-use super::dump::{Dump, Id, Resource};
-use super::verdict::{NOT_IN_DUMP, State, Verdict, pods};
+use super::dump::Dump;
+use super::fission::{CONTAINER_EXECUTOR, Function, POOL_EXECUTOR, labels};
+use super::id::{DumpKind, Id};
+use super::verdict::{NOT_IN_DUMP, ScaleUp, State, Verdict};
 use super::version_sum::VersionSum;
-use super::workload::{generation_lag, replicas};
-use crate::api::conditions::Truth;
+use crate::api::conditions::{AVAILABLE, Condition};
+use crate::api::kubernetes::Workload;
 use crate::diagnostic::quote;
 use crate::kube::Kind;
-use crate::value::Value;
+use crate::readiness::words::pods;
+use crate::readiness::workload::generation_lag;
 
-const AVAILABLE: &str = "Available";
-const CONFIG_CURRENT: &str = "ConfigCurrent";
+pub(crate) const CONFIG_CURRENT: &str = "ConfigCurrent";
 const SUM_VARIABLE: &str = "RESOURCE_VERSION_COUNT";
+
+type Deployment<'a> = (&'a Id, &'a Workload);
 
 /// Each Function's verdict, and the Deployment that it rests on.
 pub(super) fn judge_all(dump: &Dump) -> Vec<(Verdict, Option<&Id>)> {
-    let mut labelled: FxHashMap<(&str, &str), Vec<(&Id, &Value)>> = FxHashMap::default();
-    for (id, deployment) in dump.all(Resource::DEPLOYMENT) {
-        let labels = &deployment["metadata"]["labels"];
+    let mut by_function: FxHashMap<(&str, &str), Vec<Deployment>> = FxHashMap::default();
+    for (id, workload) in dump.workloads.iter() {
+        let metadata = &workload.metadata;
         // A published version has a Deployment of its own, which does not follow the Function.
-        if !labels["fission.io/function-version"].exists() {
-            let function = (
-                labels["functionNamespace"].str(),
-                labels["functionName"].str(),
-            );
-            labelled.entry(function).or_default().push((id, deployment));
+        if id.kind == DumpKind::DEPLOYMENT && !metadata.labels.contains(labels::FUNCTION_VERSION) {
+            let namespace = metadata.label(labels::FUNCTION_NAMESPACE);
+            let name = metadata.label(labels::FUNCTION_NAME);
+            let deployments = by_function.entry((namespace, name)).or_default();
+            deployments.push((id, workload));
         }
     }
-    let verdicts = dump.all(Resource::Function).map(|(id, function)| {
-        let candidates = labelled
-            .get(&(id.namespace.as_str(), id.name.as_str()))
-            .map_or(&[][..], Vec::as_slice);
-        let deployment = own_deployment(id, function, candidates);
-        (
-            judge(dump, id, function, deployment),
-            deployment.map(|(id, _)| id),
-        )
-    });
-    verdicts.collect()
-}
-
-fn strategy(function: &Value) -> &Value {
-    &function["spec"]["InvokeStrategy"]["ExecutionStrategy"]
+    let mut verdicts = Vec::new();
+    for (id, function) in dump.functions.iter() {
+        let candidates = by_function.get(&(id.namespace.as_str(), id.name.as_str()));
+        let deployment = candidates.and_then(|candidates| own_deployment(function, candidates));
+        let verdict = judge(dump, id, function, deployment);
+        verdicts.push((verdict, deployment.map(|(id, _)| id)));
+    }
+    verdicts
 }
 
 /// Passes over one that an earlier Function of the same name left behind, and prefers one of the present executor.
 fn own_deployment<'a>(
-    id: &Id,
-    function: &Value,
-    candidates: &[(&'a Id, &'a Value)],
-) -> Option<(&'a Id, &'a Value)> {
-    let (uid, executor) = (
-        &function["metadata"]["uid"],
-        &strategy(function)["ExecutorType"],
-    );
-    let own = candidates.iter().copied().filter(|(_, deployment)| {
-        let label = &deployment["metadata"]["labels"]["functionUid"];
-        executor.str() != "poolmgr" && (label.is_empty() || uid.is_empty() || label == uid)
-    });
-    own.min_by_key(|(its, deployment)| {
-        (
-            deployment["metadata"]["labels"]["executorType"] != *executor,
-            its.namespace != id.namespace,
-        )
-    })
+    function: &Function,
+    candidates: &[Deployment<'a>],
+) -> Option<Deployment<'a>> {
+    let executor = &function.spec.strategy().executor_type;
+    if executor == POOL_EXECUTOR {
+        return None;
+    }
+    let uid = &function.metadata.uid;
+    let is_its_own = |(_, deployment): &Deployment| {
+        let label = deployment.metadata.label(labels::FUNCTION_UID);
+        label.is_empty() || uid.is_empty() || label == uid
+    };
+    let distance = |(id, deployment): &Deployment| {
+        let has_other_executor = deployment.metadata.label(labels::EXECUTOR_TYPE) != executor;
+        let is_elsewhere = id.namespace != function.metadata.namespace;
+        (has_other_executor, is_elsewhere)
+    };
+    let own = candidates.iter().copied().filter(is_its_own);
+    own.min_by_key(distance)
 }
 
-fn judge(dump: &Dump, id: &Id, function: &Value, deployment: Option<(&Id, &Value)>) -> Verdict {
-    let mut verdict = Verdict::new(id.clone(), function);
+fn judge(dump: &Dump, id: &Id, function: &Function, deployment: Option<Deployment>) -> Verdict {
+    let mut verdict = Verdict::new(dump, id.clone());
+    let strategy = function.spec.strategy();
     let sum = VersionSum::of(dump, function, &id.namespace);
     verdict.resource_version_sum = Some(sum.total);
-    verdict.patience = strategy(function)["SpecializationTimeout"].int();
-    let wanted = strategy(function)["MinScale"].int().max(1);
+    verdict.patience = strategy.specialization_timeout;
+    let wanted = strategy.min_scale.max(1);
     match deployment {
         Some((deployment_id, deployment)) => {
-            add_available(&mut verdict, deployment, wanted);
-            add_config_current(
-                &mut verdict,
-                dump,
-                function,
-                (deployment_id, deployment),
-                &sum,
-            );
+            mark_available(&mut verdict, deployment, wanted);
+            mark_config_current(&mut verdict, dump, function, deployment_id, &sum);
         }
-        None if matches!(strategy(function)["ExecutorType"].str(), "" | "poolmgr") => {
-            verdict.conclude(
-                State::Skipped,
-                "it runs in its Environment's pool, and has no Deployment to wait for",
-            );
+        None if matches!(strategy.executor_type.as_str(), "" | POOL_EXECUTOR) => {
+            let summary = "it runs in its Environment's pool, and has no Deployment to wait for";
+            verdict.conclude(State::Skipped, summary);
             return verdict;
         }
-        None => {
-            let message = if dump.holds(Kind::Deployment, &id.namespace) {
-                format!(
-                    "no Deployment in the dump has its labels; Fission makes one with {}",
-                    pods(wanted)
-                )
-            } else {
-                verdict.lack(Kind::Deployment)
-            };
-            verdict.add(AVAILABLE, Truth::Unknown, NOT_IN_DUMP, &message);
-            verdict.add(CONFIG_CURRENT, Truth::Unknown, NOT_IN_DUMP, &message);
+        None => mark_absent(&mut verdict, dump, wanted),
+    }
+    conclude(&mut verdict);
+    verdict
+}
+
+fn conclude(verdict: &mut Verdict) {
+    let mut met = Vec::new();
+    let mut unmet = Vec::new();
+    for (_, condition) in verdict.conditions.iter() {
+        if condition.is_true() {
+            met.push(condition.message.to_owned());
+        } else {
+            unmet.push(condition.message.to_owned());
         }
     }
-    let message_of = |is_true: bool| {
-        let matching = verdict
-            .conditions()
-            .filter(move |(_, condition)| condition.is_true() == is_true);
-        matching
-            .map(|(_, condition)| condition.message.to_owned())
-            .collect::<Vec<_>>()
-    };
-    let (met, mut unmet) = (message_of(true), message_of(false));
     unmet.dedup();
     match unmet.split_first() {
         Some((first, rest)) => {
@@ -122,156 +107,149 @@ fn judge(dump: &Dump, id: &Id, function: &Value, deployment: Option<(&Id, &Value
         }
         None => verdict.conclude(State::Landed, met.join("; ")),
     }
-    verdict
+}
+
+fn mark_absent(verdict: &mut Verdict, dump: &Dump, wanted: i64) {
+    let message = if dump.holds(Kind::Deployment, &verdict.id.namespace) {
+        let wanted = pods(wanted);
+        format!("no Deployment in the dump has its labels; Fission makes one with {wanted}")
+    } else {
+        verdict.lack(Kind::Deployment)
+    };
+    verdict.mark(AVAILABLE, Condition::unknown(NOT_IN_DUMP, &message));
+    verdict.mark(CONFIG_CURRENT, Condition::unknown(NOT_IN_DUMP, &message));
 }
 
 /// Fission's gate. Counts from before the latest change to the Deployment say nothing about that change.
-fn is_available(deployment: &Value, wanted: i64) -> bool {
-    generation_lag(deployment).is_none()
-        && deployment["status"]["availableReplicas"].int() >= wanted
+fn is_available(deployment: &Workload, wanted: i64) -> bool {
+    generation_lag(deployment).is_none() && deployment.status.available_replicas >= wanted
 }
 
-fn add_available(verdict: &mut Verdict, deployment: &Value, wanted: i64) {
-    let asked = replicas(deployment);
-    verdict.scale_up = (asked < wanted).then_some((asked, wanted));
-    let due = if asked < wanted {
-        format!("; a scale-up from {asked} to {wanted} is due")
-    } else {
-        String::new()
-    };
-    let tally = format!(
-        "{} available, {wanted} wanted{due}",
-        pods(deployment["status"]["availableReplicas"].int())
-    );
+fn mark_available(verdict: &mut Verdict, deployment: &Workload, wanted: i64) {
+    let asked = deployment.spec.wanted_replicas();
+    let mut due = String::new();
+    if asked < wanted {
+        due = format!("; a scale-up from {asked} to {wanted} is due");
+        verdict.scale_up = Some(ScaleUp {
+            from: asked,
+            to: wanted,
+        });
+    }
+    let available = pods(deployment.status.available_replicas);
+    let tally = format!("{available} available, {wanted} wanted{due}");
     if is_available(deployment, wanted) {
-        verdict.add(AVAILABLE, Truth::True, "MinScaleAvailable", &tally);
+        verdict.mark(AVAILABLE, Condition::met("MinScaleAvailable", &tally));
     } else if generation_lag(deployment).is_some() {
-        let generation = deployment["metadata"]["generation"].int();
+        let generation = deployment.metadata.generation;
         let message =
             format!("the status of its Deployment is older than generation {generation}{due}");
-        verdict.add(AVAILABLE, Truth::False, "StaleGeneration", &message);
+        verdict.mark(AVAILABLE, Condition::failed("StaleGeneration", &message));
+    } else if asked < wanted {
+        verdict.mark(AVAILABLE, Condition::failed("ScaleUpDue", &tally));
     } else {
-        verdict.add(
-            AVAILABLE,
-            Truth::False,
-            if asked < wanted {
-                "ScaleUpDue"
-            } else {
-                "BelowMinScale"
-            },
-            &tally,
-        );
+        verdict.mark(AVAILABLE, Condition::failed("BelowMinScale", &tally));
     }
 }
 
-fn add_config_current(
+fn mark_config_current(
     verdict: &mut Verdict,
     dump: &Dump,
-    function: &Value,
-    deployment: (&Id, &Value),
+    function: &Function,
+    deployment: &Id,
     sum: &VersionSum,
 ) {
-    let (namespace, total) = (&deployment.0.namespace, sum.total);
-    let is_container = strategy(function)["ExecutorType"].str() == "container";
-    let main = if is_container {
-        &function["metadata"]["name"]
-    } else {
-        &function["spec"]["environment"]["name"]
-    };
-    let Some(recorded) = recorded_sum(deployment.1, main) else {
-        if sum.has_references {
+    let total = sum.total;
+    match recorded_sum(dump, function, deployment) {
+        None if sum.has_references => {
             let message = format!("its Deployment has no {SUM_VARIABLE} to compare with {total}");
-            verdict.add(CONFIG_CURRENT, Truth::Unknown, "NoVersionCount", &message);
-        } else {
-            verdict.add(
-                CONFIG_CURRENT,
-                Truth::True,
-                "NoReferences",
-                "it refers to no Secret or ConfigMap",
-            );
+            let undecided = Condition::unknown("NoVersionCount", &message);
+            verdict.mark(CONFIG_CURRENT, undecided);
         }
-        return;
-    };
-    // Where an install runs Functions in another namespace, the container executor refreshes with the sum from there.
-    let matches_there = || {
-        let there = VersionSum::of(dump, function, namespace);
-        is_container
-            && there.has_references
-            && there.absent.is_empty()
-            && recorded == there.total.to_string()
-    };
+        None => {
+            let message = "it refers to no Secret or ConfigMap";
+            verdict.mark(CONFIG_CURRENT, Condition::met("NoReferences", message));
+        }
+        Some(recorded)
+            if recorded == total.to_string()
+                || is_sum_from_there(dump, function, deployment, recorded) =>
+        {
+            let message = "its Secrets and ConfigMaps are current";
+            let current = Condition::met("VersionCountMatches", message);
+            verdict.mark(CONFIG_CURRENT, current);
+        }
+        Some(recorded) => mark_other_sum(verdict, dump, recorded, sum),
+    }
+}
+
+/// Where an install runs Functions in another namespace, the container executor refreshes with the sum from there.
+fn is_sum_from_there(dump: &Dump, function: &Function, deployment: &Id, recorded: &str) -> bool {
+    if function.spec.strategy().executor_type != CONTAINER_EXECUTOR {
+        return false;
+    }
+    let there = VersionSum::of(dump, function, &deployment.namespace);
+    there.has_references && there.absent.is_empty() && recorded == there.total.to_string()
+}
+
+/// A sum that differs proves the Deployment stale only if the dump has every kind that goes into it.
+fn mark_other_sum(verdict: &mut Verdict, dump: &Dump, recorded: &str, sum: &VersionSum) {
     let mut undumped: Vec<Kind> = sum.absent.iter().map(|key| key.kind).collect();
     undumped.dedup();
     undumped.retain(|kind| !dump.holds(*kind, &verdict.id.namespace));
-    if recorded == total.to_string() || matches_there() {
-        verdict.add(
-            CONFIG_CURRENT,
-            Truth::True,
-            "VersionCountMatches",
-            "its Secrets and ConfigMaps are current",
-        );
-    } else if undumped.is_empty() {
-        let message = format!(
-            "its Deployment is stale: {SUM_VARIABLE} is {}, and its Secrets and ConfigMaps now sum to {total}",
-            quote(recorded)
-        );
-        verdict.add(CONFIG_CURRENT, Truth::False, "StaleVersionCount", &message);
-        verdict.details.extend(
-            sum.absent
-                .iter()
-                .map(|key| format!("the {key} is not in the dump, and adds 0")),
-        );
-    } else {
-        let lacking: Vec<String> = undumped
-            .into_iter()
-            .map(|kind| verdict.lack(kind))
-            .collect();
-        let message = format!(
-            "{SUM_VARIABLE} cannot be checked: {}",
-            lacking.join(", and ")
-        );
-        verdict.add(CONFIG_CURRENT, Truth::Unknown, NOT_IN_DUMP, &message);
+    if !undumped.is_empty() {
+        let lacking: Vec<String> = undumped.iter().map(|kind| verdict.lack(*kind)).collect();
+        let lacking = lacking.join(", and ");
+        let message = format!("{SUM_VARIABLE} cannot be checked: {lacking}");
+        verdict.mark(CONFIG_CURRENT, Condition::unknown(NOT_IN_DUMP, &message));
+        return;
+    }
+    let message = format!(
+        "its Deployment is stale: {SUM_VARIABLE} is {}, and its Secrets and ConfigMaps now sum to {}",
+        quote(recorded),
+        sum.total
+    );
+    let stale = Condition::failed("StaleVersionCount", &message);
+    verdict.mark(CONFIG_CURRENT, stale);
+    for key in &sum.absent {
+        let detail = format!("the {key} is not in the dump, and adds 0");
+        verdict.details.push(detail);
     }
 }
 
 /// From the main container. An Environment may give that another name, so any that has the variable will do instead.
-fn recorded_sum<'a>(deployment: &'a Value, main: &Value) -> Option<&'a str> {
-    let containers = deployment["spec"]["template"]["spec"]["containers"].items();
-    let variable = |container: &'a Value| {
-        container["env"]
-            .items()
-            .iter()
-            .rfind(|variable| variable["name"].str() == SUM_VARIABLE)?["value"]
-            .as_str()
+fn recorded_sum<'a>(dump: &'a Dump, function: &Function, deployment: &Id) -> Option<&'a str> {
+    let main = if function.spec.strategy().executor_type == CONTAINER_EXECUTOR {
+        function.name()
+    } else {
+        &function.spec.environment.name
     };
-    match containers
-        .iter()
-        .find(|container| container["name"] == *main)
-    {
-        Some(container) => variable(container),
-        None => containers.iter().find_map(variable),
+    let containers = dump.function_containers.get(deployment)?;
+    match containers.iter().find(|it| it.name == main.as_str()) {
+        Some(container) => sum_variable(container),
+        None => containers.iter().find_map(sum_variable),
     }
+}
+
+fn sum_variable(container: &Container) -> Option<&str> {
+    let mut variables = container.env.as_ref()?.iter();
+    let last = variables.rfind(|variable| variable.name == SUM_VARIABLE)?;
+    last.value.as_deref()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::status::tables;
 
     /// The command line cannot reach the rows that want no replicas, since a Function always wants one.
     #[test]
     fn the_gate_is_fissions_for_any_number_of_replicas() {
-        let rows = crate::status::table("fission-ready");
-        assert_eq!(
-            rows.iter().filter(|row| row["replicas"].int() == 0).count(),
-            14
-        );
+        let rows = tables::rows("fission-ready");
+        let wanting_none = rows.iter().filter(|row| row["replicas"].int() == 0);
+        assert_eq!(wanting_none.count(), 14);
         for row in rows {
-            let name = row["deployment"]["metadata"]["name"].str();
-            assert_eq!(
-                is_available(&row["deployment"], row["replicas"].int()),
-                row["ready"].is_true(),
-                "{name}"
-            );
+            let deployment = Workload::decode(&row["deployment"]).unwrap();
+            let is_ready = is_available(&deployment, row["replicas"].int());
+            assert_eq!(is_ready, row["ready"].is_true(), "{}", deployment.name());
         }
     }
 }

@@ -1,150 +1,138 @@
 //! A Gardener ManagedResource's `ResourcesProgressing`, as its resource manager would write it.
 
-use super::dump::{Dump, Id, Resource};
-use super::verdict::{State, Verdict, because};
-use super::workload::{generation_lag, progress_with_pods};
-use crate::api::conditions::Truth;
+use super::dump::Dump;
+use super::gardener::ManagedResource;
+use super::id::{DumpKind, Id};
+use super::verdict::{State, Verdict};
+use super::workload::progress;
+use crate::api::conditions::Condition;
 use crate::diagnostic::quote;
-use crate::value::Value;
+use crate::readiness::words::because;
+use crate::readiness::workload::generation_lag;
 
 /// The class of a ManagedResource that names none.
-pub const DEFAULT_CLASS: &str = "resources";
+pub(crate) const DEFAULT_CLASS: &str = "resources";
 const EVERY_CLASS: &str = "*";
 const IGNORE: &str = "resources.gardener.cloud/ignore";
+const RESOURCES_APPLIED: &str = "ResourcesApplied";
 const RESOURCES_PROGRESSING: &str = "ResourcesProgressing";
 
 /// Where Gardener writes no condition, there is none. It is `Skipped` if Gardener would not look again either.
-pub(super) fn judge(dump: &Dump, id: &Id, managed: &Value, class: &str) -> Verdict {
-    let mut verdict = Verdict::new(id.clone(), managed);
+pub(super) fn judge(dump: &Dump, id: &Id, managed: &ManagedResource, class: &str) -> Verdict {
+    let mut verdict = Verdict::new(dump, id.clone());
     if let Some(why) = why_left_alone(managed, class) {
         verdict.conclude(State::Skipped, format!("not checked, as {why}"));
         return verdict;
     }
-    let conditions = managed["status"]["conditions"].items();
-    let applied = conditions
-        .iter()
-        .find(|condition| condition["type"].str() == "ResourcesApplied");
-    if applied.is_none_or(|applied| matches!(applied["status"].str(), "False" | "Progressing")) {
-        let why = applied.map_or("", |applied| applied["message"].str());
-        verdict.conclude(
-            State::Pending,
-            because("its resources have not been applied yet", why),
-        );
+    let stored = &managed.status.conditions;
+    let applied = stored.written_status(RESOURCES_APPLIED);
+    if matches!(applied, None | Some("False" | "Progressing")) {
+        let why = stored.get(RESOURCES_APPLIED).message;
+        let summary = because("its resources have not been applied yet", why);
+        verdict.conclude(State::Pending, summary);
         return verdict;
     }
 
     let mut first_rolling = None;
     for workload in workloads(managed) {
-        match dump
-            .get(&workload)
-            .map(|object| progress_with_pods(dump, &workload, object))
-        {
-            Some((cause, why)) if cause.is_rolling() => {
-                _ = first_rolling.get_or_insert((workload, why))
-            }
-            Some(_) => {}
-            None => {
-                verdict.details.push(format!(
-                    "the {workload} is not in the dump, and is passed over"
-                ));
-                verdict.lacks.push((workload.resource, workload.namespace));
-            }
+        let Some(object) = dump.workloads.by_id(&workload) else {
+            let detail = format!("the {workload} is not in the dump, and is passed over");
+            verdict.details.push(detail);
+            verdict.lacks.push((workload.kind, workload.namespace));
+            continue;
+        };
+        let progress = progress(dump, &workload, object);
+        if first_rolling.is_none() && progress.cause.is_rolling() {
+            first_rolling = Some((workload, progress.message));
         }
     }
-    if let Some((
-        Id {
-            resource,
-            namespace,
-            name,
-        },
-        why,
-    )) = first_rolling
-    {
-        let message = format!(
-            "the {} `{namespace}/{name}` is still rolling out",
-            resource.name()
-        );
-        let reason = format!("{}Progressing", resource.name());
-        verdict.add(
-            RESOURCES_PROGRESSING,
-            Truth::True,
-            &reason,
-            &because(&message, &why),
-        );
-        verdict.conclude(State::Pending, message);
-        verdict.is_cause = false;
-        return verdict;
-    }
-    let message = "no workload is still rolling out";
-    verdict.add(
-        RESOURCES_PROGRESSING,
-        Truth::False,
-        "ResourcesRolledOut",
-        message,
-    );
-    // Gardener's condition is about what was last applied, which may be an earlier spec.
-    match generation_lag(managed).filter(|_| managed["status"]["observedGeneration"].exists()) {
-        Some(behind) => verdict.conclude(State::Pending, behind),
-        None => verdict.conclude(State::Landed, message),
+    match first_rolling {
+        Some((workload, why)) => conclude_rolling(&mut verdict, &workload, &why),
+        None => conclude_rolled_out(&mut verdict, managed),
     }
     verdict
 }
 
 /// In the order in which the status lists them.
-pub(super) fn workloads(managed: &Value) -> impl Iterator<Item = Id> {
-    managed["status"]["resources"]
-        .items()
-        .iter()
-        .filter_map(|entry| {
-            let resource = Resource::find(entry["apiVersion"].str(), entry["kind"].str())?;
-            resource.is_workload().then(|| Id {
-                resource,
-                namespace: entry["namespace"].text(),
-                name: entry["name"].text(),
-            })
-        })
-}
-
-fn why_left_alone(managed: &Value, class: &str) -> Option<String> {
-    fn or_default(class: &str) -> &str {
-        if class.is_empty() {
-            DEFAULT_CLASS
-        } else {
-            class
+pub(super) fn workloads(managed: &ManagedResource) -> Vec<Id> {
+    let mut workloads = Vec::new();
+    for entry in &managed.status.resources {
+        if let Some(kind) = DumpKind::find(&entry.api_version, &entry.kind)
+            && kind.as_workload().is_some()
+        {
+            workloads.push(Id {
+                kind,
+                namespace: entry.namespace.clone(),
+                name: entry.name.clone(),
+            });
         }
     }
-    let own = or_default(managed["spec"]["class"].str());
-    if managed["metadata"]["annotations"][IGNORE].str() == "true" {
-        Some(format!("it has `{IGNORE}`"))
-    } else if class != EVERY_CLASS && own != or_default(class) {
-        Some(format!("its class is {}; see --class", quote(own)))
+    workloads
+}
+
+fn conclude_rolling(verdict: &mut Verdict, workload: &Id, why: &str) {
+    let kind = workload.kind.name();
+    let summary = format!(
+        "the {kind} `{}/{}` is still rolling out",
+        workload.namespace, workload.name
+    );
+    let reason = format!("{kind}Progressing");
+    let message = because(&summary, why);
+    verdict.mark(RESOURCES_PROGRESSING, Condition::met(&reason, &message));
+    verdict.conclude(State::Pending, summary);
+    verdict.is_cause = false;
+}
+
+fn conclude_rolled_out(verdict: &mut Verdict, managed: &ManagedResource) {
+    let message = "no workload is still rolling out";
+    let progressing = Condition::failed("ResourcesRolledOut", message);
+    verdict.mark(RESOURCES_PROGRESSING, progressing);
+    // Gardener's condition is about what was last applied, which may be an earlier spec.
+    if managed.status.observed_generation.is_some()
+        && let Some(lag) = generation_lag(managed)
+    {
+        verdict.conclude(State::Pending, lag);
     } else {
-        managed["metadata"]["deletionTimestamp"]
-            .exists()
-            .then(|| "it is being deleted".into())
+        verdict.conclude(State::Landed, message);
+    }
+}
+
+fn why_left_alone(managed: &ManagedResource, class: &str) -> Option<String> {
+    let own_class = or_default(&managed.spec.class);
+    if managed.metadata.annotation(IGNORE) == "true" {
+        Some(format!("it has `{IGNORE}`"))
+    } else if class != EVERY_CLASS && own_class != or_default(class) {
+        Some(format!("its class is {}; see --class", quote(own_class)))
+    } else if managed.metadata.is_terminating {
+        Some("it is being deleted".into())
+    } else {
+        None
+    }
+}
+
+fn or_default(class: &str) -> &str {
+    match class {
+        "" => DEFAULT_CLASS,
+        named => named,
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::status::tables;
 
     #[test]
     fn only_what_gardener_would_not_look_at_again_is_skipped() {
-        let rows = crate::status::table("gardener-reconcile");
+        let rows = tables::rows("gardener-reconcile");
         assert_eq!(rows.len(), 60);
         for row in rows {
-            let (dump, managed) = (
-                row["objects"].items().iter().cloned().collect(),
-                &row["managedResource"],
-            );
-            let verdict = judge(&dump, &Id::of(managed).unwrap(), managed, DEFAULT_CLASS);
-            assert_eq!(
-                verdict.state != State::Skipped,
-                row["requeue"].is_true(),
-                "{}",
-                verdict.id
-            );
+            let dump = Dump::new(row["objects"].items().to_vec()).unwrap();
+            let id = Id::of(&row["managedResource"]).unwrap();
+            let managed = ManagedResource::decode(&row["managedResource"]).unwrap();
+            let verdict = judge(&dump, &id, &managed, DEFAULT_CLASS);
+            let is_checked = verdict.state != State::Skipped;
+            assert_eq!(is_checked, row["requeue"].is_true(), "{id}");
         }
     }
 }

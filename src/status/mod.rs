@@ -1,30 +1,22 @@
-//! Is it ready, and is it still rolling out: conditions worked out from the objects underneath.
+//! Is it ready, and is it still rolling out: a verdict on each object of a dump, by the rules in `readiness`.
 
 mod dump;
+mod fission;
 mod function;
+mod gardener;
+mod id;
 mod managed_resource;
-pub mod revision;
 mod serving;
 mod survey;
+#[cfg(test)]
+mod tables;
 mod verdict;
 mod version_sum;
-pub mod workload;
+mod workload;
 
-pub use dump::{Dump, Id, Resource};
-pub use managed_resource::DEFAULT_CLASS;
-pub use survey::Survey;
-pub use verdict::{Progress, State, Verdict};
-
-/// The rows of a table under `fixtures/tables`.
-#[cfg(test)]
-fn table(name: &str) -> Vec<crate::value::Value> {
-    let path = format!(
-        "{}/fixtures/tables/{name}.jsonl",
-        env!("CARGO_MANIFEST_DIR")
-    );
-    std::fs::read_to_string(path)
-        .unwrap()
-        .lines()
-        .map(|row| serde_json::from_str(row).unwrap())
-        .collect()
-}
+pub(crate) use dump::Dump;
+pub(crate) use function::CONFIG_CURRENT;
+pub(crate) use id::{DumpKind, Id};
+pub(crate) use managed_resource::DEFAULT_CLASS;
+pub(crate) use survey::Survey;
+pub(crate) use verdict::{Progress, ScaleUp, State, Traffic, Verdict};

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::dump::{Dump, Id, Resource};
+use super::dump::Dump;
+use super::id::{DumpKind, Id, is_plain};
 use super::verdict::{State, Verdict};
 use super::{function, managed_resource, serving, workload};
 use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::kube::Kind;
 use crate::value::Text;
 
 /// Fission's least `SpecializationTimeout`.
@@ -13,7 +15,7 @@ const LEAST_PATIENCE: i64 = 120;
 /// Beyond this many namespaces with gaps, one command for all of them is more use.
 const MOST_NAMESPACES: usize = 3;
 
-pub struct Survey {
+pub(crate) struct Survey {
     pub verdicts: BTreeMap<Id, Verdict>,
     /// Some of the input could not be judged.
     pub is_partial: bool,
@@ -23,34 +25,27 @@ impl Survey {
     /// `class` is that of the ManagedResources to check.
     pub fn of(dump: &Dump, class: &str) -> Self {
         let mut verdicts = serving::judge_all(dump);
+        // What each workload is shown under.
         let mut parents: BTreeMap<Id, Id> = BTreeMap::new();
-        for (id, managed) in dump.all(Resource::ManagedResource) {
+        for (id, managed) in dump.managed_resources.iter() {
             let verdict = managed_resource::judge(dump, id, managed, class);
             if verdict.state != State::Skipped {
-                parents.extend(
-                    managed_resource::workloads(managed).map(|workload| (workload, id.clone())),
-                );
+                for workload in managed_resource::workloads(managed) {
+                    parents.insert(workload, id.clone());
+                }
             }
             verdicts.insert(id.clone(), verdict);
         }
         for (verdict, deployment) in function::judge_all(dump) {
-            parents.extend(deployment.map(|deployment| (deployment.clone(), verdict.id.clone())));
+            if let Some(deployment) = deployment {
+                parents.insert(deployment.clone(), verdict.id.clone());
+            }
             verdicts.insert(verdict.id.clone(), verdict);
         }
-        let workloads = [
-            Resource::DEPLOYMENT,
-            Resource::StatefulSet,
-            Resource::DaemonSet,
-        ];
-        for (id, object) in workloads
-            .into_iter()
-            .flat_map(|resource| dump.all(resource))
-        {
+        for (id, object) in dump.workloads.iter() {
             let mut verdict = workload::judge(dump, id, object);
             verdict.parent = parents.remove(id);
-            if let Some(revision) =
-                serving::revision_of(dump, id).and_then(|revision| verdicts.get(&revision))
-            {
+            if let Some(revision) = revision_of(dump, id).and_then(|it| verdicts.get(&it)) {
                 verdict.parent = Some(revision.id.clone());
                 // Until the Revision is ready, it says all that its Deployment could, and more.
                 verdict.counts = revision.counts && revision.state == State::Landed;
@@ -65,37 +60,25 @@ impl Survey {
 
     /// A dump with nothing to judge has not shown that anything has landed.
     pub fn state(&self) -> State {
-        let worst = self
-            .verdicts
-            .values()
-            .filter(|verdict| verdict.is_open())
-            .map(|verdict| verdict.state)
-            .min();
-        worst.unwrap_or(if self.verdicts.is_empty() || self.is_partial {
-            State::Pending
-        } else {
-            State::Landed
-        })
+        match self.open().map(|verdict| verdict.state).min() {
+            Some(worst) => worst,
+            None if self.verdicts.is_empty() || self.is_partial => State::Pending,
+            None => State::Landed,
+        }
     }
 
     /// Where the trouble starts: failures first.
     pub fn causes(&self) -> Vec<&Verdict> {
-        let mut causes: Vec<_> = self
-            .verdicts
-            .values()
-            .filter(|it| it.is_open() && it.is_cause)
-            .collect();
+        let mut causes: Vec<_> = self.open().filter(|verdict| verdict.is_cause).collect();
         causes.sort_by_key(|verdict| verdict.state);
         causes
     }
 
     /// The longest time that an object allows itself, in seconds.
     pub fn patience(&self) -> i64 {
-        let judged = self
-            .verdicts
+        self.verdicts
             .values()
-            .filter(|verdict| verdict.counts && verdict.state != State::Skipped);
-        judged
+            .filter(|verdict| verdict.counts && verdict.state != State::Skipped)
             .map(|verdict| verdict.patience)
             .fold(LEAST_PATIENCE, i64::max)
     }
@@ -109,56 +92,50 @@ impl Survey {
                 "check the namespace and the kinds; `knplan status --help` has the kubectl command";
             return vec![Diagnostic::warning(Code::IncompleteDump, message).help(help)];
         }
-        let mut by_namespace: BTreeMap<&Text, BTreeSet<Resource>> = BTreeMap::new();
-        for (resource, namespace) in self
-            .verdicts
-            .values()
-            .filter(|it| it.counts)
-            .flat_map(|it| &it.lacks)
-        {
-            by_namespace.entry(namespace).or_default().insert(*resource);
+        let mut by_namespace: BTreeMap<&Text, BTreeSet<DumpKind>> = BTreeMap::new();
+        for verdict in self.verdicts.values().filter(|verdict| verdict.counts) {
+            for (kind, namespace) in &verdict.lacks {
+                by_namespace.entry(namespace).or_default().insert(*kind);
+            }
         }
         if by_namespace.len() > MOST_NAMESPACES {
             let place = format!("{} namespaces", by_namespace.len());
-            return vec![gap(
-                &by_namespace.into_values().flatten().collect(),
-                &place,
-                "-A",
-            )];
+            let kinds = by_namespace.into_values().flatten().collect();
+            return vec![gap(&kinds, &place, "-A")];
         }
-        let gaps = by_namespace.into_iter().map(|(namespace, resources)| {
-            // The command is there to be pasted into a shell.
-            let is_plain = !namespace.is_empty()
-                && namespace
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || c == '-');
-            gap(
-                &resources,
-                &quote(namespace),
-                &if is_plain {
-                    format!("-n {namespace}")
-                } else {
-                    "-A".into()
-                },
-            )
-        });
-        gaps.collect()
+        let mut gaps = Vec::new();
+        for (namespace, kinds) in by_namespace {
+            let scope = if !namespace.is_empty() && is_plain(namespace) {
+                format!("-n {namespace}")
+            } else {
+                "-A".into()
+            };
+            gaps.push(gap(&kinds, &quote(namespace), &scope));
+        }
+        gaps
+    }
+
+    fn open(&self) -> impl Iterator<Item = &Verdict> {
+        self.verdicts.values().filter(|verdict| verdict.is_open())
     }
 }
 
-fn gap(resources: &BTreeSet<Resource>, place: &str, scope: &str) -> Diagnostic {
-    let kinds: Vec<&str> = resources.iter().map(|resource| resource.name()).collect();
-    let names: Vec<String> = resources
-        .iter()
-        .map(|resource| resource.kubectl_name())
-        .collect();
+/// The Revision that controls a workload.
+fn revision_of(dump: &Dump, workload: &Id) -> Option<Id> {
+    let owner = dump.controller_of(&workload.key()?)?;
+    (owner.kind == Kind::Revision).then(|| owner.into())
+}
+
+fn gap(kinds: &BTreeSet<DumpKind>, place: &str, scope: &str) -> Diagnostic {
+    let names: Vec<&str> = kinds.iter().map(|kind| kind.name()).collect();
+    let for_kubectl: Vec<String> = kinds.iter().map(|kind| kind.kubectl_name()).collect();
     let message = format!(
         "the dump lacks objects in {place} that a verdict needs: {}",
-        kinds.join(", ")
+        names.join(", ")
     );
     let help = format!(
         "if the cluster has them, pass this file too: kubectl get {scope} -o yaml {} > more.yaml",
-        names.join(",")
+        for_kubectl.join(",")
     );
     Diagnostic::warning(Code::IncompleteDump, message).help(help)
 }
@@ -188,11 +165,8 @@ mod tests {
             (vec![annotated("Route", "rollout-duration")], 900),
         ];
         for (objects, want) in rows {
-            assert_eq!(
-                Survey::of(&objects.iter().cloned().collect(), "").patience(),
-                want,
-                "{objects:?}"
-            );
+            let dump = Dump::new(objects.clone()).unwrap();
+            assert_eq!(Survey::of(&dump, "").patience(), want, "{objects:?}");
         }
     }
 }

@@ -1,17 +1,18 @@
 //! What has been worked out about one object.
 
-use super::dump::{Id, Resource};
-use crate::api::conditions::{Condition, READY, Truth};
+use super::dump::Dump;
+use super::id::{DumpKind, Id};
+use crate::api::conditions::{Condition, Conditions, READY, Truth};
 use crate::diagnostic::quote;
 use crate::kube::Kind;
-use crate::value::{Text, Value};
+use crate::value::Text;
 
 /// The reason of a condition that the dump cannot decide.
 pub(super) const NOT_IN_DUMP: &str = "NotInDump";
 
 /// Ordered from worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum State {
+pub(crate) enum State {
     Failed,
     Pending,
     Landed,
@@ -32,25 +33,39 @@ impl State {
 
 /// How far traffic has moved to a Configuration's newest Revision.
 #[derive(Clone, Debug)]
-pub struct Progress {
+pub(crate) struct Progress {
     pub revision: Text,
     pub tag: Text,
     pub percent: i64,
     pub goal: i64,
-    /// The steps still to come, and the seconds that they take. None until the Route has set the pace.
-    pub left: Option<(usize, i64)>,
+    /// None until the Route has set the pace.
+    pub left: Option<Remainder>,
+}
+
+/// The steps of a rollout that are still to come, and how long they take.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Remainder {
+    pub steps: usize,
+    pub seconds: i64,
 }
 
 /// The part of a Route's traffic that one Revision has.
 #[derive(Clone, Debug)]
-pub struct Traffic {
+pub(crate) struct Traffic {
     pub route: Text,
     pub percent: i64,
     pub tags: Vec<Text>,
 }
 
+/// The replicas that a Function's Deployment has, and those that Fission will ask for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ScaleUp {
+    pub from: i64,
+    pub to: i64,
+}
+
 #[derive(Clone, Debug)]
-pub struct Verdict {
+pub(crate) struct Verdict {
     pub id: Id,
     pub api_version: Text,
     pub state: State,
@@ -67,23 +82,21 @@ pub struct Verdict {
     pub traffic: Vec<Traffic>,
     pub rollouts: Vec<Progress>,
     pub resource_version_sum: Option<i64>,
-    /// The replicas that a Function's Deployment has, and those that Fission will ask for.
-    pub scale_up: Option<(i64, i64)>,
+    pub scale_up: Option<ScaleUp>,
+    pub conditions: Conditions,
     /// The kinds, each with a namespace, that the dump would need for a full answer.
-    pub(super) lacks: Vec<(Resource, Text)>,
+    pub(super) lacks: Vec<(DumpKind, Text)>,
     /// How many seconds the object allows itself.
     pub(super) patience: i64,
     /// Its controller has not seen its spec, so all below it describes an earlier one.
     pub(super) is_outdated: bool,
-    /// Shaped like a status, with only `conditions`.
-    status: Value,
 }
 
 impl Verdict {
-    pub(super) fn new(id: Id, object: &Value) -> Self {
+    pub(super) fn new(dump: &Dump, id: Id) -> Self {
         Self {
+            api_version: dump.api_version(&id),
             id,
-            api_version: object["apiVersion"].text(),
             state: State::Pending,
             counts: true,
             is_cause: true,
@@ -94,19 +107,11 @@ impl Verdict {
             rollouts: Vec::new(),
             resource_version_sum: None,
             scale_up: None,
+            conditions: Conditions::default(),
             lacks: Vec::new(),
             patience: 0,
             is_outdated: false,
-            status: Value::Null,
         }
-    }
-
-    pub fn conditions(&self) -> impl Iterator<Item = (&str, Condition<'_>)> {
-        let names = self.status["conditions"]
-            .items()
-            .iter()
-            .map(|condition| condition["type"].str());
-        names.map(|name| (name, Condition::of(&self.status, name)))
     }
 
     /// Whether it stands between the user and an exit code of 0.
@@ -115,67 +120,46 @@ impl Verdict {
     }
 
     pub(super) fn ready(&self) -> Condition<'_> {
-        Condition::of(&self.status, READY)
+        self.conditions.get(READY)
     }
 
-    pub(super) fn add(&mut self, name: &str, truth: Truth, reason: &str, message: &str) {
-        self.status.append(
-            "conditions",
-            [Condition {
-                truth,
-                reason,
-                message,
-            }
-            .to_value(name)],
-        );
+    pub(super) fn mark(&mut self, name: &'static str, condition: Condition) {
+        self.conditions.mark(name, condition);
     }
 
     pub(super) fn conclude(&mut self, state: State, summary: impl Into<String>) {
-        (self.state, self.summary) = (state, summary.into());
+        self.state = state;
+        self.summary = summary.into();
     }
 
-    /// Takes the conditions of a Knative status, and the state that its `Ready` stands for.
-    pub(super) fn adopt(&mut self, status: Value) {
-        let ready = Condition::of(&status, READY);
-        let state = match ready.truth {
+    /// Takes the state and the summary from `Ready`.
+    pub(super) fn conclude_from_ready(&mut self) {
+        let ready = self.conditions.get(READY);
+        self.state = match ready.truth {
             Truth::False => State::Failed,
             Truth::Unknown => State::Pending,
             Truth::True => State::Landed,
         };
-        self.conclude(
-            state,
-            if ready.message.is_empty() {
-                ready.reason
-            } else {
-                ready.message
-            },
-        );
-        self.status = status;
+        self.summary = match ready.message {
+            "" => ready.reason.into(),
+            message => message.into(),
+        };
     }
 
     /// Notes that the dump has none of a kind in this object's namespace, and returns that in words.
     pub(super) fn lack(&mut self, kind: Kind) -> String {
+        let namespace = &self.id.namespace;
         self.lacks
-            .push((Resource::Planned(kind), self.id.namespace.clone()));
-        format!(
-            "the dump has no {} in {}",
-            kind.title(),
-            quote(&self.id.namespace)
-        )
+            .push((DumpKind::Planned(kind), namespace.clone()));
+        format!("the dump has no {} in {}", kind.title(), quote(namespace))
     }
-}
 
-/// `what: why`, or only `what` if no reason is known.
-pub(super) fn because(what: impl Into<String>, why: &str) -> String {
-    let (what, why) = (what.into(), why.trim());
-    if why.is_empty() {
-        what
-    } else {
-        format!("{what}: {why}")
+    /// Notes which of these kinds the dump would lack next, so that one more `kubectl get` is enough.
+    pub(super) fn lack_if_absent(&mut self, dump: &Dump, kinds: &[Kind]) {
+        for &kind in kinds {
+            if !dump.holds(kind, &self.id.namespace) {
+                self.lack(kind);
+            }
+        }
     }
-}
-
-/// "1 pod", "2 pods".
-pub(super) fn pods(number: i64) -> String {
-    format!("{number} pod{}", if number == 1 { "" } else { "s" })
 }

@@ -4,8 +4,9 @@
 use std::collections::BTreeSet;
 
 use super::dump::Dump;
+use super::fission::{Function, FunctionSpec};
 use crate::kube::{Key, Kind};
-use crate::value::{Text, Value};
+use crate::value::Text;
 
 pub(super) struct VersionSum {
     pub total: i64,
@@ -15,20 +16,16 @@ pub(super) struct VersionSum {
 }
 
 impl VersionSum {
-    pub fn of(dump: &Dump, function: &Value, namespace: &Text) -> Self {
-        let keys = references(&function["spec"], namespace);
+    pub fn of(dump: &Dump, function: &Function, namespace: &Text) -> Self {
+        let keys = references(&function.spec, namespace);
         let mut sum = Self {
             total: 0,
             has_references: !keys.is_empty(),
             absent: Vec::new(),
         };
         for key in keys {
-            match dump.cluster.get(&key) {
-                Some(object) => {
-                    sum.total = sum
-                        .total
-                        .wrapping_add(version(object["metadata"]["resourceVersion"].str()))
-                }
+            match dump.data_versions.get(&(&key).into()) {
+                Some(text) => sum.total = sum.total.wrapping_add(version(text)),
                 None => sum.absent.push(key),
             }
         }
@@ -37,38 +34,36 @@ impl VersionSum {
 }
 
 /// Those in `podspec` do not count, nor those in another namespace.
-fn references(spec: &Value, namespace: &Text) -> BTreeSet<Key> {
+fn references(spec: &FunctionSpec, namespace: &Text) -> BTreeSet<Key> {
     let mut keys = BTreeSet::new();
-    for (kind, list, one_key, all_keys) in [
-        (Kind::Secret, "secrets", "secretKeyRef", "secretRef"),
-        (
-            Kind::ConfigMap,
-            "configmaps",
-            "configMapKeyRef",
-            "configMapRef",
-        ),
+    let mut add = |kind: Kind, name: &str| {
+        if !name.is_empty() {
+            keys.insert(Key::new(kind, namespace, name));
+        }
+    };
+    for (kind, mounted) in [
+        (Kind::Secret, &spec.secrets),
+        (Kind::ConfigMap, &spec.configmaps),
     ] {
-        let mounted = spec[list]
-            .items()
-            .iter()
-            .filter(|entry| entry["namespace"].str() == namespace);
-        let variables = spec["env"]
-            .items()
-            .iter()
-            .map(|variable| &variable["valueFrom"][one_key]);
-        let imported = spec["envFrom"]
-            .items()
-            .iter()
-            .map(|source| &source[all_keys]);
-        let names = mounted
-            .chain(variables)
-            .chain(imported)
-            .map(|reference| reference["name"].text());
-        keys.extend(
-            names
-                .filter(|name| !name.is_empty())
-                .map(|name| Key::new(kind, namespace, name)),
-        );
+        for reference in mounted.iter().filter(|it| it.namespace == *namespace) {
+            add(kind, &reference.name);
+        }
+    }
+    for source in spec.env.iter().filter_map(|it| it.value_from.as_ref()) {
+        if let Some(secret) = &source.secret_key_ref {
+            add(Kind::Secret, &secret.name);
+        }
+        if let Some(config_map) = &source.config_map_key_ref {
+            add(Kind::ConfigMap, &config_map.name);
+        }
+    }
+    for source in &spec.env_from {
+        if let Some(secret) = &source.secret_ref {
+            add(Kind::Secret, &secret.name);
+        }
+        if let Some(config_map) = &source.config_map_ref {
+            add(Kind::ConfigMap, &config_map.name);
+        }
     }
     keys
 }

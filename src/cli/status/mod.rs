@@ -12,8 +12,9 @@ use std::time::Duration;
 use super::output::{Exit, Output};
 use crate::diagnostic::Diagnostic;
 use crate::kube::duration;
-use crate::report::{status, status_json};
-use crate::status::{DEFAULT_CLASS, State, Survey};
+use crate::report::{json, status, status_json};
+use crate::status::{DEFAULT_CLASS, Dump, State, Survey};
+use wait::Surveyed;
 
 const HELP: &str = "\
 Examples:
@@ -77,40 +78,45 @@ fn timeout(text: &str) -> Result<Duration, &'static str> {
         .ok_or("expected a length of time with its unit, such as 90s or 5m")
 }
 
-/// A survey, and the warnings that come from how it was made.
-type Surveyed = Result<(Survey, Vec<Diagnostic>), Vec<Diagnostic>>;
-
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let mut files = args.files.clone();
-    // Stdin can be read only once. The last mention stays, as the later of two copies of an object counts.
-    let mut position = 0;
-    files.retain(|file| {
-        position += 1;
-        !args.files[position..].contains(file)
-    });
+    let files = without_repeats(&args.files);
     let surveyed = if args.wait {
         wait::until_decided(&files, &args.class, args.timeout)
     } else {
-        objects::read_files(&files).map(|found| {
-            (
-                Survey::of(&found.into_iter().collect(), &args.class),
-                Vec::new(),
-            )
-        })
+        survey_once(&files, &args.class)
     };
-    let (survey, mut warnings) = match surveyed {
+    let Surveyed { survey, mut notes } = match surveyed {
         Ok(surveyed) => surveyed,
-        Err(faults) => return output.cannot_run(&faults),
+        Err(errors) => return output.cannot_run(&errors),
     };
-    warnings.extend(survey.gaps());
-    output.complain(&warnings);
+    notes.extend(survey.gaps());
+    output.complain(&notes);
     match args.output {
         Format::Text => output.print_lines(&status::lines(&survey))?,
-        Format::Json => status_json::survey(&survey, &warnings).write(output)?,
+        Format::Json => json::write(&status_json::survey(&survey, &notes), output)?,
     }
     Ok(match survey.state() {
         State::Failed => Exit::Refused,
         State::Pending if !args.exit_zero => Exit::Differences,
         State::Pending | State::Landed | State::Skipped => Exit::Fine,
     })
+}
+
+fn survey_once(files: &[PathBuf], class: &str) -> Result<Surveyed, Vec<Diagnostic>> {
+    let dump = Dump::new(objects::read_files(files)?)?;
+    Ok(Surveyed {
+        survey: Survey::of(&dump, class),
+        notes: Vec::new(),
+    })
+}
+
+/// Stdin can be read only once. The last mention of a file stays, as the later of two copies of an object counts.
+fn without_repeats(files: &[PathBuf]) -> Vec<PathBuf> {
+    let mut unique = Vec::new();
+    for (position, file) in files.iter().enumerate() {
+        if !files[position + 1..].contains(file) {
+            unique.push(file.clone());
+        }
+    }
+    unique
 }

@@ -13,24 +13,25 @@ use crate::yaml;
 
 type Objects = Result<Vec<Value>, Vec<Diagnostic>>;
 
-/// Reports the faults of all files, not only of the first.
+/// Reports the errors of all files, not only of the first.
 pub(super) fn read_files(files: &[PathBuf]) -> Objects {
-    let (mut objects, mut faults) = (Vec::new(), Vec::new());
+    let mut objects = Vec::new();
+    let mut errors = Vec::new();
     for file in files {
         match read_file(file) {
             Ok(found) => objects.extend(found),
-            Err(found) => faults.extend(found),
+            Err(found) => errors.extend(found),
         }
     }
-    if faults.is_empty() {
+    if errors.is_empty() {
         Ok(objects)
     } else {
-        Err(faults)
+        Err(errors)
     }
 }
 
 fn read_file(file: &Path) -> Objects {
-    read_text(&read_source(file, &file.display().to_string()).map_err(|fault| vec![fault])?)
+    read_text(&read_source(file, &file.display().to_string()).map_err(|error| vec![error])?)
 }
 
 pub(super) fn read_text(source: &Arc<Source>) -> Objects {
@@ -39,8 +40,8 @@ pub(super) fn read_text(source: &Arc<Source>) -> Objects {
     }
     let mut input = Input::default();
     input.add(source, Strictness::Named, "default");
-    // An event has no `kind`, so a saved watch is first seen as a fault.
-    bodies(input).or_else(|faults| replay(source).unwrap_or(Err(faults)))
+    // An event has no `kind`, so a saved watch is first seen as a error.
+    bodies(input).or_else(|errors| replay(source).unwrap_or(Err(errors)))
 }
 
 pub(super) fn empty(name: &str) -> Diagnostic {
@@ -70,18 +71,16 @@ fn replay(source: &Arc<Source>) -> Option<Objects> {
         .into_iter()
         .collect::<Result<Vec<_>, _>>()
         .ok()?;
-    documents
-        .iter()
-        .any(|document| is_event(&document.value))
-        .then(|| {
-            let mut watched = Watched::default();
-            for document in documents {
-                watched
-                    .take(&document.value, source.name())
-                    .map_err(|fault| vec![fault])?;
-            }
-            Ok(watched.objects().collect())
-        })
+    if !documents.iter().any(|document| is_event(&document.value)) {
+        return None;
+    }
+    let mut watched = Watched::default();
+    for document in documents {
+        if let Err(error) = watched.take(&document.value, source.name()) {
+            return Some(Err(vec![error]));
+        }
+    }
+    Some(Ok(watched.objects().collect()))
 }
 
 fn is_event(document: &Value) -> bool {
@@ -101,7 +100,7 @@ impl Watched {
         self.objects.values().map(|(object, _)| object.clone())
     }
 
-    /// `origin` names the stream in a fault.
+    /// `origin` names the stream in a error.
     pub fn take(&mut self, document: &Value, origin: &str) -> Result<(), Diagnostic> {
         let (object, event) = if is_event(document) {
             (&document["object"], document["type"].str())
@@ -123,7 +122,9 @@ impl Watched {
                 .help("give it the output of `kubectl get -o json`"));
         } else if kind.ends_with("List") && object.map().contains("items") {
             self.take_list(object["items"].items());
-        } else if let Some(id) = Id::of(object).filter(|_| event != "BOOKMARK") {
+        } else if event != "BOOKMARK"
+            && let Some(id) = Id::of(object)
+        {
             // Without --output-watch-events, kubectl prints an object that is gone as it last was.
             let metadata = &object["metadata"];
             let is_gone = metadata["deletionGracePeriodSeconds"].as_int() == Some(0)
@@ -141,12 +142,14 @@ impl Watched {
     pub fn take_list(&mut self, items: &[Value]) {
         self.lists += 1;
         let mut replaced = BTreeSet::new();
-        for (id, item) in items.iter().filter_map(|item| Some((Id::of(item)?, item))) {
-            replaced.extend(
-                self.objects
-                    .insert(id, (item.clone(), Some(self.lists)))
-                    .and_then(|(_, list)| list),
-            );
+        for item in items {
+            let Some(id) = Id::of(item) else {
+                continue;
+            };
+            let earlier = self.objects.insert(id, (item.clone(), Some(self.lists)));
+            if let Some((_, Some(list))) = earlier {
+                replaced.insert(list);
+            }
         }
         replaced.remove(&self.lists);
         if !replaced.is_empty() {

@@ -96,7 +96,7 @@ impl Stream {
             let mut news = self.news();
             news.watched
                 .take(&document, &self.name)
-                .map_err(|fault| vec![fault])?;
+                .map_err(|error| vec![error])?;
             news.heard = Some(Instant::now());
         }
         if is_first {

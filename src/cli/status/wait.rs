@@ -2,12 +2,12 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use super::objects;
 use super::schedule::{FIRST_PAUSE, LONGEST_PAUSE, poll};
 use super::stream::{Stream, is_stream};
-use super::{Surveyed, objects};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::duration;
 use crate::report::status;
@@ -19,7 +19,19 @@ const LULL: Duration = Duration::from_millis(250);
 /// A stream that has had no lull for this long is a busy one, and one that has said nothing has nothing to list.
 const LONGEST_LISTING: Duration = Duration::from_secs(5);
 
-pub(super) fn until_decided(paths: &[PathBuf], class: &str, timeout: Option<Duration>) -> Surveyed {
+const WATCH_MUST_BE_JSON: &str = "a watch must be JSON, as from `kubectl get --watch -o json`";
+
+pub(super) struct Surveyed {
+    pub survey: Survey,
+    /// On how it was made, such as that the time ran out.
+    pub notes: Vec<Diagnostic>,
+}
+
+pub(super) fn until_decided(
+    paths: &[PathBuf],
+    class: &str,
+    timeout: Option<Duration>,
+) -> Result<Surveyed, Vec<Diagnostic>> {
     let (streams, files): (Vec<_>, Vec<_>) =
         paths.iter().cloned().partition(|path| is_stream(path));
     let start = Instant::now();
@@ -38,7 +50,7 @@ pub(super) fn until_decided(paths: &[PathBuf], class: &str, timeout: Option<Dura
         patience: Duration::ZERO,
         survey: Survey::of(&Dump::default(), class),
         surveyed: None,
-        faults: Vec::new(),
+        errors: Vec::new(),
         progress: ProgressLine::new(),
     };
     let ending = poll(&start, longest_pause, || wait.look());
@@ -46,13 +58,27 @@ pub(super) fn until_decided(paths: &[PathBuf], class: &str, timeout: Option<Dura
     wait.conclude(ending)
 }
 
-/// The length of a file, and when it was last written.
-type Stamp = Option<(u64, Option<SystemTime>)>;
+/// What shows that a file has been written.
+#[derive(PartialEq)]
+struct Stamp {
+    length: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Stamp {
+    fn of(file: &Path) -> Option<Self> {
+        let metadata = file.metadata().ok()?;
+        Some(Self {
+            length: metadata.len(),
+            modified: metadata.modified().ok(),
+        })
+    }
+}
 
 enum Ending {
     Decided,
     StreamsEnded,
-    Fault(Vec<Diagnostic>),
+    Error(Vec<Diagnostic>),
 }
 
 struct Wait<'a> {
@@ -67,18 +93,20 @@ struct Wait<'a> {
     survey: Survey,
     surveyed: Option<Instant>,
     /// Why the latest look gave no survey.
-    faults: Vec<Diagnostic>,
+    errors: Vec<Diagnostic>,
     progress: ProgressLine,
 }
 
 impl Wait<'_> {
     fn look(&mut self) -> ControlFlow<Ending, Duration> {
         let now = Instant::now();
-        let (mut have_ended, mut are_listed, mut have_news) = (true, true, false);
+        let mut have_ended = true;
+        let mut are_listed = true;
+        let mut have_news = false;
         for stream in &self.streams {
             let news = stream.news();
-            if let Some(Err(faults)) = &news.end {
-                return Break(Ending::Fault(faults.clone()));
+            if let Some(Err(errors)) = &news.end {
+                return Break(Ending::Error(errors.clone()));
             }
             have_ended &= news.end.is_some();
             are_listed &=
@@ -88,10 +116,11 @@ impl Wait<'_> {
         let is_last = now - self.start >= self.timeout();
         let is_whole = are_listed || is_last || now - self.start >= LONGEST_LISTING;
         if is_whole && (have_news || !self.files.is_empty()) {
-            let (earlier, stamps) = (self.survey.state(), self.stamps());
+            let earlier = self.survey.state();
+            let stamps = self.stamps();
             self.refresh(now)?;
             let state = self.survey.state();
-            if self.faults.is_empty()
+            if self.errors.is_empty()
                 && state != State::Pending
                 && (state == earlier || is_last || self.files_are_at_rest(&stamps))
             {
@@ -107,39 +136,37 @@ impl Wait<'_> {
 
     fn refresh(&mut self, now: Instant) -> ControlFlow<Ending> {
         let is_partial = self.streams.iter().any(|stream| stream.news().is_unread());
-        match objects::read_files(&self.files) {
-            Ok(mut found) => {
-                self.streams
-                    .iter()
-                    .for_each(|stream| found.extend(stream.news().watched.objects()));
-                (self.survey, self.surveyed) = (
-                    Survey::of(&found.into_iter().collect(), self.class),
-                    Some(now),
-                );
+        match self.read() {
+            Ok(dump) => {
+                self.survey = Survey::of(&dump, self.class);
                 self.survey.is_partial = is_partial;
-                self.faults.clear();
+                self.surveyed = Some(now);
+                self.errors.clear();
             }
             // This is what a file looks like while it is being written.
-            Err(faults) if faults.iter().all(|fault| fault.code == Code::Syntax) => {
-                self.faults = faults
+            Err(errors) if errors.iter().all(|error| error.code == Code::Syntax) => {
+                self.errors = errors
             }
-            Err(faults) => return Break(Ending::Fault(faults)),
+            Err(errors) => return Break(Ending::Error(errors)),
         }
         self.patience = self.timeout();
         Continue(())
     }
 
-    fn stamps(&self) -> Vec<Stamp> {
-        let stamp = |file: &PathBuf| {
-            file.metadata()
-                .ok()
-                .map(|found| (found.len(), found.modified().ok()))
-        };
-        self.files.iter().map(stamp).collect()
+    fn read(&self) -> Result<Dump, Vec<Diagnostic>> {
+        let mut found = objects::read_files(&self.files)?;
+        for stream in &self.streams {
+            found.extend(stream.news().watched.objects());
+        }
+        Dump::new(found)
+    }
+
+    fn stamps(&self) -> Vec<Option<Stamp>> {
+        self.files.iter().map(|file| Stamp::of(file)).collect()
     }
 
     /// The first part of a file of several documents may be sound YAML, so one that still grows must not decide.
-    fn files_are_at_rest(&self, before: &[Stamp]) -> bool {
+    fn files_are_at_rest(&self, before: &[Option<Stamp>]) -> bool {
         if !self.files.is_empty() {
             std::thread::sleep(FIRST_PAUSE);
         }
@@ -147,16 +174,15 @@ impl Wait<'_> {
     }
 
     fn timeout(&self) -> Duration {
-        self.timeout.unwrap_or_else(|| {
-            self.patience
-                .max(Duration::from_secs(self.survey.patience().unsigned_abs()))
-        })
+        let asked_for = || Duration::from_secs(self.survey.patience().unsigned_abs());
+        self.timeout
+            .unwrap_or_else(|| self.patience.max(asked_for()))
     }
 
     fn show_progress(&mut self) {
         if self.progress.is_due() {
-            let state = match self.faults.first() {
-                Some(fault) => format!("Trying again: {}", fault.message),
+            let state = match self.errors.first() {
+                Some(error) => format!("Trying again: {}", error.message),
                 None if self.surveyed.is_none() => "Reading".into(),
                 None => status::progress(&self.survey),
             };
@@ -169,47 +195,47 @@ impl Wait<'_> {
         }
     }
 
-    fn conclude(self, ending: Option<Ending>) -> Surveyed {
-        let gave_up =
-            |why: String, help: &str| vec![Diagnostic::note(Code::NotReady, why).help(help)];
-        let time_is_up = format!("the time is up after {}", in_words(self.timeout()));
-        let unheard = self
-            .streams
-            .iter()
-            .find(|stream| stream.news().heard.is_none())
-            .map(|stream| &stream.name);
-        let of_watches = "a watch must be JSON, as from `kubectl get --watch -o json`";
-        let notes = match ending {
-            Some(Ending::Decided) => Vec::from_iter(unheard.map(|name| {
-                Diagnostic::note(
-                    Code::IncompleteDump,
-                    format!("{name} has not given one whole object"),
-                )
-                .help(of_watches)
-            })),
-            Some(Ending::Fault(faults)) => return Err(faults),
-            Some(Ending::StreamsEnded) => gave_up(
-                "the input ended before all had landed".into(),
-                "to follow the cluster, use `kubectl get --watch -o json`",
-            ),
-            None if self.surveyed.is_none() && !self.faults.is_empty() => return Err(self.faults),
-            None if !self.faults.is_empty() => gave_up(
-                format!(
-                    "{time_is_up}, and this report is from an earlier look: {}",
-                    self.faults[0].message
-                ),
-                "write each dump to another file, and then move that into place",
-            ),
-            None if unheard.is_some() => gave_up(
-                format!("{time_is_up}, and a stream has not given one whole object"),
-                of_watches,
-            ),
-            None => gave_up(
-                time_is_up,
-                "allow more with --timeout, and check that something keeps the dump up to date",
+    /// `ending` is None if the time ran out.
+    fn conclude(self, ending: Option<Ending>) -> Result<Surveyed, Vec<Diagnostic>> {
+        let note = match ending {
+            Some(Ending::Error(errors)) => return Err(errors),
+            None if self.surveyed.is_none() && !self.errors.is_empty() => return Err(self.errors),
+            None => Some(self.time_is_up()),
+            Some(Ending::Decided) => self.unheard_stream().map(|stream| {
+                let message = format!("{} has not given one whole object", stream.name);
+                Diagnostic::note(Code::IncompleteDump, message).help(WATCH_MUST_BE_JSON)
+            }),
+            Some(Ending::StreamsEnded) => Some(
+                Diagnostic::note(Code::NotReady, "the input ended before all had landed")
+                    .help("to follow the cluster, use `kubectl get --watch -o json`"),
             ),
         };
-        Ok((self.survey, notes))
+        Ok(Surveyed {
+            survey: self.survey,
+            notes: Vec::from_iter(note),
+        })
+    }
+
+    fn time_is_up(&self) -> Diagnostic {
+        let mut message = format!("the time is up after {}", in_words(self.timeout()));
+        let help = if let Some(error) = self.errors.first() {
+            message += &format!(
+                ", and this report is from an earlier look: {}",
+                error.message
+            );
+            "write each dump to another file, and then move that into place"
+        } else if self.unheard_stream().is_some() {
+            message += ", and a stream has not given one whole object";
+            WATCH_MUST_BE_JSON
+        } else {
+            "allow more with --timeout, and check that something keeps the dump up to date"
+        };
+        Diagnostic::note(Code::NotReady, message).help(help)
+    }
+
+    fn unheard_stream(&self) -> Option<&Stream> {
+        let mut streams = self.streams.iter();
+        streams.find(|stream| stream.news().heard.is_none())
     }
 }
 

@@ -1,70 +1,129 @@
 //! The HorizontalPodAutoscaler of a Revision of that class.
 
-use crate::api::conditions::{ACTIVE, Condition, Status};
+use k8s_openapi::api::autoscaling::v2::{
+    CrossVersionObjectReference, HPAScalingRules, HorizontalPodAutoscalerBehavior,
+    HorizontalPodAutoscalerSpec, MetricIdentifier, MetricSpec, MetricTarget, PodsMetricSource,
+    ResourceMetricSource,
+};
+
+use crate::api::Metadata;
+use crate::api::autoscaling::{PodAutoscaler, UNREACHABLE};
+use crate::api::conditions::{ACTIVE, Condition, Conditions};
 use crate::api::keys::autoscaling;
+use crate::api::kubernetes::{HorizontalPodAutoscaler, quantity};
 use crate::controllers::context::{Context, Outcome};
+use crate::kube::Kind;
 use crate::kube::duration::Duration;
-use crate::kube::go::parse_float;
 use crate::kube::quantity::{Format, Quantity};
-use crate::kube::{Kind, Object};
 use crate::settings::Autoscaler;
-use crate::value::{Value, object};
+
+const MEBIBYTE: i64 = 1 << 20;
 
 /// The spec is compared before it has its defaults, and any difference replaces the whole object.
-pub(super) fn save(context: &mut Context, autoscaler: &Object, status: &mut Status) -> Outcome {
-    let desired = hpa(autoscaler, &context.settings.autoscaler);
-    match context.owned(&desired.key, autoscaler, status, ACTIVE)? {
-        Some(existing) if existing.spec() == desired.spec() => Ok(()),
-        Some(existing) => context.save_whole(Some(existing), desired).map(drop),
-        None => context.save(desired).map(drop).inspect_err(|_| {
-            status.mark(
-                ACTIVE,
-                Condition::failed("FailedCreate", "the cluster refuses the HPA"),
-            )
-        }),
+pub(super) fn save(
+    context: &mut Context,
+    autoscaler: &PodAutoscaler,
+    conditions: &mut Conditions,
+) -> Outcome {
+    let key = autoscaler.metadata.namesake(Kind::HorizontalPodAutoscaler);
+    let exists = context.has_child(&key, conditions, ACTIVE)?;
+    let outcome = context.save_if_outdated(&key, (), |context, ()| {
+        let desired = hpa(autoscaler, &context.settings.autoscaler).encode();
+        match context.cluster().get(&key) {
+            Some(existing) if existing.spec() == desired.spec() => Ok(()),
+            _ => context.save_whole(desired),
+        }
+    });
+    if outcome.is_err() && !exists {
+        let failure = Condition::failed("FailedCreate", "the cluster refuses the HPA");
+        conditions.mark(ACTIVE, failure);
     }
+    outcome
 }
 
 /// Mirrors `MakeHPA`.
-fn hpa(autoscaler: &Object, settings: &Autoscaler) -> Object {
-    let annotations = autoscaler.annotations();
-    let (least, most) = settings.bounds(
-        annotations,
-        autoscaler.spec()["reachability"].str() != "Unreachable",
-    );
-    let target = autoscaling::TARGET.get(annotations).and_then(parse_float);
-    let window = autoscaling::WINDOW
-        .get(annotations)
-        .and_then(Duration::parse)
-        .map(|window| object! { stabilizationWindowSeconds: window.seconds() });
-    let spec = object! {
-        behavior: window.map(|window| object! { scaleDown: &window, scaleUp: window }),
-        maxReplicas: if most == 0 { i32::MAX.into() } else { most },
-        metrics: target.map(|target| [metric(autoscaling::METRIC.get(annotations).unwrap_or_default(), target)]),
-        minReplicas: (least > 0).then_some(least),
-        scaleTargetRef: &autoscaler.spec()["scaleTargetRef"],
-    };
-    autoscaler.child(
-        Kind::HorizontalPodAutoscaler,
-        autoscaler.name().clone(),
-        autoscaler.labels().clone(),
-        annotations.clone(),
-        spec,
+fn hpa(autoscaler: &PodAutoscaler, settings: &Autoscaler) -> HorizontalPodAutoscaler {
+    let annotations = &autoscaler.metadata.annotations;
+    let is_reachable = autoscaler.spec.reachability != UNREACHABLE;
+    let (least, most) = settings.bounds(annotations, is_reachable);
+    let metric_name = autoscaling::METRIC.get(annotations).unwrap_or_default();
+    let target = autoscaling::TARGET.float(annotations);
+    let deployment = &autoscaler.spec.scale_target_ref;
+    HorizontalPodAutoscaler::new(
+        Metadata {
+            labels: autoscaler.metadata.labels.clone(),
+            annotations: annotations.clone(),
+            ..autoscaler.child(autoscaler.name().clone())
+        },
+        HorizontalPodAutoscalerSpec {
+            behavior: autoscaling::WINDOW.duration(annotations).map(behavior),
+            max_replicas: if most == 0 { i32::MAX } else { most as i32 },
+            metrics: target.map(|target| vec![metric(metric_name, target)]),
+            min_replicas: (least > 0).then_some(least as i32),
+            scale_target_ref: CrossVersionObjectReference {
+                api_version: Some(deployment.api_version.to_string()),
+                kind: deployment.kind.to_string(),
+                name: deployment.name.to_string(),
+            },
+        },
     )
 }
 
-fn metric(name: &str, target: f64) -> Value {
-    let average = |amount: i64, format| object! { averageValue: Quantity::new(amount, 0, format), type: "AverageValue" };
+fn behavior(window: Duration) -> HorizontalPodAutoscalerBehavior {
+    let rules = HPAScalingRules {
+        stabilization_window_seconds: Some(window.seconds() as i32),
+        ..HPAScalingRules::default()
+    };
+    HorizontalPodAutoscalerBehavior {
+        scale_down: Some(rules.clone()),
+        scale_up: Some(rules),
+    }
+}
+
+fn metric(name: &str, target: f64) -> MetricSpec {
     match name {
-        "cpu" => {
-            object! { resource: { name: name, target: { averageUtilization: target.ceil() as i32, type: "Utilization" } }, type: "Resource" }
-        }
-        // The target is in MiB.
+        "cpu" => resource_metric(name, utilization(target.ceil() as i32)),
         "memory" => {
-            object! { resource: { name: name, target: average((target as i64).wrapping_mul(1 << 20), Format::Binary) }, type: "Resource" }
+            let bytes = (target as i64).wrapping_mul(MEBIBYTE);
+            resource_metric(name, average(bytes, Format::Binary))
         }
-        _ => {
-            object! { pods: { metric: { name: name }, target: average(target as i64, Format::Decimal) }, type: "Pods" }
-        }
+        _ => MetricSpec {
+            pods: Some(PodsMetricSource {
+                metric: MetricIdentifier {
+                    name: name.into(),
+                    selector: None,
+                },
+                target: average(target as i64, Format::Decimal),
+            }),
+            type_: "Pods".into(),
+            ..MetricSpec::default()
+        },
+    }
+}
+
+fn resource_metric(name: &str, target: MetricTarget) -> MetricSpec {
+    MetricSpec {
+        resource: Some(ResourceMetricSource {
+            name: name.into(),
+            target,
+        }),
+        type_: "Resource".into(),
+        ..MetricSpec::default()
+    }
+}
+
+fn utilization(percent: i32) -> MetricTarget {
+    MetricTarget {
+        average_utilization: Some(percent),
+        type_: "Utilization".into(),
+        ..MetricTarget::default()
+    }
+}
+
+fn average(amount: i64, format: Format) -> MetricTarget {
+    MetricTarget {
+        average_value: Some(quantity(Quantity::new(amount, 0, format))),
+        type_: "AverageValue".into(),
+        ..MetricTarget::default()
     }
 }

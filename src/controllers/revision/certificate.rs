@@ -1,55 +1,75 @@
 //! With `system-internal-tls`, the queue-proxies of a namespace share one Certificate, which the namespace owns.
 
-use crate::api::conditions::Condition;
 use crate::api::keys::networking::{CERTIFICATE_CLASS, CERTIFICATE_TYPE};
 use crate::api::names::SERVING_CERTS;
+use crate::api::networking::{Certificate, CertificateSpec, certificate_type};
+use crate::api::serving::Revision;
+use crate::api::{Metadata, Owner};
+use crate::cluster::Cluster;
 use crate::controllers::context::{Context, Halt, Outcome};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::kube::{Kind, Object};
-use crate::value::{Map, Value, object};
+use crate::kube::Kind;
+use crate::settings::Settings;
+use crate::value::Map;
 
-/// Halts until the Certificate is ready. Mirrors `reconcileQueueProxyCertificate` and `MakeQueueProxyCertificate`.
-pub(super) fn reconcile(context: &mut Context, revision: &Object) -> Outcome {
-    let key = revision.key.sibling(Kind::Certificate, SERVING_CERTS);
-    let existing = context.cluster.get(&key).cloned();
-    if existing.as_ref().is_some_and(|existing| {
-        existing
-            .controller_key()
-            .is_none_or(|owner| owner.kind != Kind::Namespace)
-    }) {
-        let finding = Diagnostic::error(
-            Code::NotOwned,
-            format!("the queue-proxy needs the {key}, which exists and was not made by Knative"),
-        );
-        return Err(context.fail(finding.help("delete that Certificate")));
+/// Halts until the Certificate is ready. Mirrors `reconcileQueueProxyCertificate`.
+pub(super) fn reconcile(context: &mut Context, revision: &Revision) -> Outcome {
+    let key = revision.metadata.sibling(Kind::Certificate, SERVING_CERTS);
+    if let Some(existing) = context.cluster().get(&key)
+        && existing.controller_key().map(|owner| owner.kind) != Some(Kind::Namespace)
+    {
+        let message =
+            format!("the queue-proxy needs the {key}, which exists and was not made by Knative");
+        let error = Diagnostic::error(Code::NotOwned, message).help("delete that Certificate");
+        return Err(context.fail(error));
     }
-    let namespace_key = key.sibling(Kind::Namespace, revision.namespace().clone());
-    let namespace = context.cluster.get(&namespace_key).cloned();
-    let namespace = namespace.unwrap_or_else(|| {
-        Object::new(
-            namespace_key.clone(),
-            object! { metadata: { uid: context.cluster.new_uid(&namespace_key) } },
-        )
-    });
-    let class = CERTIFICATE_CLASS
-        .non_empty(revision.annotations())
-        .unwrap_or(&context.settings.network.certificate_class);
-    let body = object! {
-        metadata: {
-            annotations: Map::new().with(CERTIFICATE_CLASS.key(), class),
-            labels: Map::new().with(CERTIFICATE_TYPE, "system-internal"),
-            ownerReferences: [namespace.as_controller()],
-        },
-        spec: {
-            dnsNames: [Value::from(format!("kn-user-{}", revision.namespace())), "data-plane.knative.dev".into()],
-            secretName: SERVING_CERTS,
-        },
-    };
-    let certificate = context.save_whole(existing, Object::new(key.clone(), body))?;
-    if Condition::ready(&certificate).is_true() {
-        // It is not watched from here on: Revisions that ask for different classes would take turns for ever.
+    let owner = namespace(context.cluster(), revision);
+    context.save_whole(certificate(revision, owner, context.settings).encode())?;
+
+    // A ready one is not watched: Revisions that ask for different classes would take turns for ever.
+    let id = context.store.id(&key);
+    let saved = context.store.get::<CertificateSpec>(id);
+    if saved.is_some_and(|saved| saved.ready().is_true()) {
         return Ok(());
     }
-    context.get(&key);
+    context.watch(&key);
     Err(Halt)
+}
+
+/// Mirrors `MakeQueueProxyCertificate`.
+fn certificate(revision: &Revision, namespace: Owner, settings: &Settings) -> Certificate {
+    let class = CERTIFICATE_CLASS
+        .non_empty(&revision.metadata.annotations)
+        .unwrap_or(&settings.network.certificate_class);
+    let dns_names = vec![
+        format!("kn-user-{}", namespace.name).into(),
+        "data-plane.knative.dev".into(),
+    ];
+    Certificate::new(
+        Metadata {
+            labels: Map::new().with(CERTIFICATE_TYPE, certificate_type::SYSTEM_INTERNAL),
+            annotations: Map::new().with(CERTIFICATE_CLASS.key(), class),
+            controller: Some(namespace),
+            ..revision.child(SERVING_CERTS)
+        },
+        CertificateSpec {
+            dns_names,
+            domain: None,
+            secret_name: SERVING_CERTS.into(),
+        },
+    )
+}
+
+fn namespace(cluster: &Cluster, revision: &Revision) -> Owner {
+    let name = revision.metadata.namespace.clone();
+    let key = revision.metadata.sibling(Kind::Namespace, name.clone());
+    let uid = match cluster.get(&key) {
+        Some(namespace) => namespace.uid().text(),
+        None => cluster.new_uid(&key),
+    };
+    Owner {
+        kind: Kind::Namespace,
+        name,
+        uid,
+    }
 }

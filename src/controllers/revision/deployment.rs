@@ -1,119 +1,175 @@
 //! A Revision's Deployment.
 
-use super::metadata::{self, APP_LABEL};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use k8s_openapi::api::apps::v1::{DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment};
+use k8s_openapi::api::core::v1::PodTemplateSpec;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
+use super::metadata;
 use super::pod_spec::pod_spec;
-use crate::api::conditions::{Condition, Status};
+use crate::api::conditions::REPLICA_FAILURE;
 use crate::api::keys::{self, autoscaling};
-use crate::api::names;
-use crate::api::revision::RevisionSpec;
-use crate::controllers::World;
-use crate::controllers::context::{Context, Outcome, Trouble};
+use crate::api::kubernetes::{
+    Deployment, KeptDeploymentSpec, Workload, WorkloadSpec, label_selector, string_map,
+};
+use crate::api::serving::{Revision, RevisionStatus};
+use crate::api::{Metadata, names};
+use crate::controllers::context::{Context, Halt, Outcome};
+use crate::controllers::world::World;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::duration::Duration;
 use crate::kube::validation::validate_pods;
-use crate::kube::{Kind, Object};
-use crate::value::{Map, Value, object, omit_empty};
+use crate::kube::{Key, Kind, Object};
+use crate::settings::Settings;
+use crate::value::Map;
 
 pub(super) fn save(
     context: &mut Context,
-    revision: &Object,
-    status: &Status,
-    existing: Option<Object>,
-) -> Outcome<Object> {
-    let inputs = object! {
-        digests: [&status["containerStatuses"], &status["initContainerStatuses"]],
-        metadata: &revision["metadata"],
-        spec: revision.spec(),
-    };
-    let saved = context.unless_in_line(existing, inputs, |context, existing| {
-        update(context, revision, status, existing)
+    key: &Key,
+    revision: &Revision,
+    digests: &RevisionStatus,
+) -> Outcome<Rc<Workload>> {
+    // The digests are resolved once, before the first Deployment is built, so they are no further input.
+    context.save_if_outdated(key, (), |context, ()| {
+        let desired = deployment(revision, digests, context.world);
+        let mut desired = desired.map_err(|error| context.fail(error))?;
+        if let Some(existing) = context.get_stored(key) {
+            let kept = context.decode_spec(&existing)?;
+            keep_live_parts(&mut desired, &existing, kept, context.settings);
+        }
+        context.save_whole(desired.encode())
     })?;
-    explain_refused_pods(context, &saved);
+    let saved = context.get::<WorkloadSpec>(key).ok_or(Halt)?;
+    if saved.status.conditions.get(REPLICA_FAILURE).is_true() {
+        explain_refused_pods(context, key);
+    }
     Ok(saved)
 }
 
-/// Mirrors `checkAndUpdateDeployment`, as if the hash of the desired Deployment had changed: it cannot be worked out
-/// offline, so the stored one is kept.
-fn update(
-    context: &mut Context,
-    revision: &Object,
-    status: &Status,
-    existing: Option<Object>,
-) -> Outcome<Object> {
-    let mut desired =
-        deployment(revision, status, context.world).map_err(|finding| context.fail(finding))?;
-    if let Some(existing) = &existing {
-        let hash = Some(&existing.labels()[keys::DEPLOYMENT_HASH])
-            .filter(|_| context.settings.release.hashes_deployments);
-        keep_foreign_metadata(&mut desired, existing);
-        desired.set_label(keys::DEPLOYMENT_HASH, hash);
-        let spec = desired.entry("spec");
-        // The autoscaler owns the first, and Kubernetes lets nobody change the second.
-        ["replicas", "selector"]
-            .into_iter()
-            .for_each(|key| spec.set(key, &existing.spec()[key]));
-        keep_foreign_metadata(spec.entry("template"), &existing.spec()["template"]);
-    }
-    context.save_whole(existing, desired)
+/// Mirrors `MakeDeployment`.
+fn deployment(
+    revision: &Revision,
+    digests: &RevisionStatus,
+    world: &World,
+) -> Result<Deployment, Diagnostic> {
+    let settings = world.settings;
+    let metadata = Metadata {
+        labels: metadata::labels(revision),
+        annotations: metadata::annotations(revision),
+        ..revision.child(names::deployment(revision.name()))
+    };
+    let spec = DeploymentSpec {
+        progress_deadline_seconds: Some(progress_deadline(revision, settings).seconds() as i32),
+        // Only the starting size: the autoscaler owns this field afterwards.
+        replicas: Some(initial_scale(revision, settings)),
+        revision_history_limit: Some(0),
+        selector: label_selector(keys::REVISION_UID, &revision.metadata.uid),
+        strategy: Some(DeploymentStrategy {
+            rolling_update: Some(RollingUpdateDeployment {
+                max_surge: None,
+                max_unavailable: Some(IntOrString::Int(0)),
+            }),
+            type_: Some("RollingUpdate".into()),
+        }),
+        template: PodTemplateSpec {
+            metadata: Some(pod_metadata(revision, &metadata)),
+            spec: Some(pod_spec(revision, digests, world)?),
+        },
+        ..DeploymentSpec::default()
+    };
+    Ok(Deployment::new(metadata, spec))
 }
 
-fn explain_refused_pods(context: &mut Context, deployment: &Object) {
-    if !Condition::of(deployment.status(), "ReplicaFailure").is_true() {
-        return;
+fn pod_metadata(revision: &Revision, of_deployment: &Metadata) -> ObjectMeta {
+    let mut annotations = of_deployment.annotations.clone();
+    if let Some(container) = revision.spec.serving_container()
+        && !container.name.is_empty()
+    {
+        annotations.set(keys::DEFAULT_CONTAINER, container.name.as_str());
     }
-    for mut finding in validate_pods(deployment).0 {
-        finding.code = Code::ChildRefused;
-        finding.message = format!(
-            "the cluster would refuse the pods of the {}: {}",
-            deployment.key, finding.message
-        );
-        context.troubles.push(Trouble {
-            kind: Kind::Deployment,
-            finding,
-        });
+    ObjectMeta {
+        labels: string_map(&of_deployment.labels),
+        annotations: string_map(&annotations),
+        ..ObjectMeta::default()
     }
+}
+
+/// Nothing checks the annotation on a Revision that was written by hand, and what does not parse counts as zero.
+fn initial_scale(revision: &Revision, settings: &Settings) -> i32 {
+    let scale = match autoscaling::INITIAL_SCALE.get(&revision.metadata.annotations) {
+        Some(written) => written.parse().unwrap_or(0),
+        None => settings.autoscaler.initial_scale,
+    };
+    scale.clamp(i32::MIN.into(), i32::MAX.into()) as i32
+}
+
+/// As with the initial scale, what does not parse counts as zero.
+fn progress_deadline(revision: &Revision, settings: &Settings) -> Duration {
+    match keys::PROGRESS_DEADLINE.get(&revision.metadata.annotations) {
+        Some(written) => Duration::parse(written).unwrap_or_default(),
+        None => settings.deployment.progress_deadline,
+    }
+}
+
+/// Mirrors `checkAndUpdateDeployment`, as if the hash of the desired Deployment had changed.
+fn keep_live_parts(
+    desired: &mut Deployment,
+    existing: &Object,
+    kept: KeptDeploymentSpec,
+    settings: &Settings,
+) {
+    // The autoscaler owns the replica count, and Kubernetes forbids changing the selector.
+    desired.spec.replicas = kept.replicas;
+    desired.spec.selector = kept.selector;
+
+    let own = &mut desired.metadata;
+    own.labels = with_foreign_keys(&own.labels, existing.labels());
+    own.annotations = with_foreign_keys(&own.annotations, existing.annotations());
+    if settings.release.hashes_deployments {
+        // The hash cannot be worked out offline, so the stored one stands for it.
+        let hash = &existing.labels()[keys::DEPLOYMENT_HASH];
+        own.labels.set(keys::DEPLOYMENT_HASH, hash);
+    }
+
+    let of_pods = desired.spec.template.metadata.get_or_insert_default();
+    add_foreign_keys(&mut of_pods.labels, kept.template.metadata.labels);
+    add_foreign_keys(&mut of_pods.annotations, kept.template.metadata.annotations);
 }
 
 /// Mirrors `mergeMetadata`: a key that is not Knative's keeps its live value, even against the Revision's.
-fn keep_foreign_metadata(desired: &mut Value, live: &Value) {
-    for field in ["labels", "annotations"] {
-        let foreign = live["metadata"][field]
-            .map()
-            .without(|key| key == APP_LABEL || key.contains("knative.dev/"));
-        let merged = desired["metadata"][field].map().union(&foreign);
-        desired.entry("metadata").set(field, omit_empty(merged));
+fn with_foreign_keys(desired: &Map, live: &Map) -> Map {
+    desired.union(&live.without(is_knatives))
+}
+
+/// The same for the pod template, whose maps are k8s-openapi's.
+fn add_foreign_keys(
+    desired: &mut Option<BTreeMap<String, String>>,
+    live: Option<BTreeMap<String, String>>,
+) {
+    for (key, value) in live.unwrap_or_default() {
+        if !is_knatives(&key) {
+            desired.get_or_insert_default().insert(key, value);
+        }
     }
 }
 
-/// Mirrors `MakeDeployment`.
-fn deployment(revision: &Object, status: &Status, world: &World) -> Result<Object, Diagnostic> {
-    let (labels, annotations) = (metadata::labels(revision), metadata::annotations(revision));
-    // Nothing checks these two on a Revision that was written by hand, and what does not parse counts as zero.
-    let initial_scale = autoscaling::INITIAL_SCALE
-        .get(revision.annotations())
-        .map(|scale| scale.parse::<i64>().unwrap_or(0).min(i32::MAX.into()));
-    let deadline = keys::PROGRESS_DEADLINE
-        .get(revision.annotations())
-        .map(|deadline| Duration::parse(deadline).unwrap_or_default());
-    let serving_container = &RevisionSpec(revision.spec()).serving_container()["name"];
-    let default_container = (!serving_container.is_empty())
-        .then(|| Map::new().with("kubectl.kubernetes.io/default-container", serving_container));
-    let spec = object! {
-        progressDeadlineSeconds: deadline.unwrap_or(world.settings.deployment.progress_deadline).seconds(),
-        replicas: initial_scale.unwrap_or(world.settings.autoscaler.initial_scale),
-        revisionHistoryLimit: 0,
-        selector: { matchLabels: Map::new().with(keys::REVISION_UID, revision.uid()) },
-        strategy: { rollingUpdate: { maxUnavailable: 0 }, type: "RollingUpdate" },
-        template: {
-            metadata: { annotations: omit_empty(annotations.union(&default_container.unwrap_or_default())), labels: &labels },
-            spec: pod_spec(revision, status, world)?,
-        },
+fn is_knatives(key: &str) -> bool {
+    key == keys::APP || key.contains("knative.dev/")
+}
+
+fn explain_refused_pods(context: &mut Context, key: &Key) {
+    let Some(deployment) = context.cluster().get(key) else {
+        return;
     };
-    Ok(revision.child(
-        Kind::Deployment,
-        names::deployment(revision.name()),
-        labels,
-        annotations,
-        spec,
-    ))
+    for mut error in validate_pods(deployment).0 {
+        error.code = Code::ChildRefused;
+        error.message = format!(
+            "the cluster would refuse the pods of the {key}: {}",
+            error.message
+        );
+        context.report_on(Kind::Deployment, error);
+    }
 }

@@ -1,88 +1,92 @@
 //! Knative pins each image to a digest before it makes anything. Offline, only the digests that were given are known.
 
-use crate::api::conditions::Status;
-use crate::controllers::World;
+use k8s_openapi::api::core::v1::Container;
+
+use crate::api::serving::{ContainerStatus, RevisionSpec, RevisionStatus};
+use crate::controllers::world::World;
 use crate::diagnostic::{Code, Diagnostic, quote};
-use crate::kube::Object;
 use crate::kube::image::Reference;
-use crate::value::{Field, Text, Value, object, omit_empty};
+use crate::value::{FieldPath, Text};
 
-/// Why Knative's lookup of the images must fail, whatever the registry holds.
-pub(super) fn obstacle(revision: &Object, world: &World) -> Option<Diagnostic> {
-    let spec = Field::root(revision).at("spec");
+/// Fails if Knative's lookup of the images must fail, whatever the registry holds.
+pub(super) fn check(spec: &RevisionSpec, world: &World) -> Result<(), Diagnostic> {
     // The credentials are gathered first, even for an image that needs no lookup.
-    let is_unusable =
-        |name: &Field| matches!(name.str(), "" | "." | "..") || name.str().contains(['/', '%']);
-    if let Some(name) = spec
-        .at("imagePullSecrets")
-        .each()
-        .map(|secret| secret.at("name"))
-        .find(is_unusable)
-    {
-        let message = "Knative resolves no image while a pull secret has no usable name";
-        let help = "give the name of a Secret in this namespace, or remove the entry";
-        return Some(
-            Diagnostic::error(Code::InvalidName, message)
-                .on(name)
-                .help(help),
-        );
-    }
-    let containers = spec
-        .at("containers")
-        .each()
-        .chain(spec.at("initContainers").each());
-    containers
-        .map(|container| container.at("image"))
-        .find_map(|image| {
-            let bare = image
-                .str()
-                .strip_prefix("https://")
-                .or(image.str().strip_prefix("http://"))?;
-            let is_looked_up = !bare.contains('@') && !pinned(&image.text(), world).is_empty();
-            let message = format!(
-                "{} is a URL, and Knative would take its scheme for the registry",
-                quote(image.str())
-            );
-            is_looked_up.then(|| {
-                Diagnostic::error(Code::InvalidValue, message)
-                    .on(image)
-                    .help(format!("write {}", quote(bare)))
-            })
-        })
-}
-
-/// Fills in `containerStatuses`, once. Mirrors `reconcileDigest`.
-pub(super) fn resolve(revision: &Object, world: &World, status: &mut Status) {
-    for (list, statuses) in [
-        ("containers", "containerStatuses"),
-        ("initContainers", "initContainerStatuses"),
-    ] {
-        let containers = revision.spec()[list].items();
-        if status[statuses].items().len() != containers.len() {
-            let resolved = |container: &Value| object! { imageDigest: omit_empty(pinned(&container["image"].text(), world)), name: &container["name"] };
-            status.set(
-                statuses,
-                omit_empty(containers.iter().map(resolved).collect::<Value>()),
-            );
+    for (index, secret) in spec.pod.image_pull_secrets.iter().flatten().enumerate() {
+        if matches!(secret.name.as_str(), "" | "." | "..") || secret.name.contains(['/', '%']) {
+            let message = "Knative resolves no image while a pull secret has no usable name";
+            return Err(Diagnostic::error(Code::InvalidName, message)
+                .on(item_field("imagePullSecrets", index, "name"))
+                .help("give the name of a Secret in this namespace, or remove the entry"));
         }
     }
+    for (index, container) in spec.pod.containers.iter().enumerate() {
+        check_image(container, world)
+            .map_err(|error| error.on(item_field("containers", index, "image")))?;
+    }
+    for (index, container) in spec.init_containers().iter().enumerate() {
+        check_image(container, world)
+            .map_err(|error| error.on(item_field("initContainers", index, "image")))?;
+    }
+    Ok(())
+}
+
+/// Fills in the status of each container, once. Mirrors `reconcileDigest`.
+pub(super) fn resolve(spec: &RevisionSpec, world: &World, status: &mut RevisionStatus) {
+    if status.container_statuses.len() != spec.pod.containers.len() {
+        status.container_statuses = statuses(&spec.pod.containers, world);
+    }
+    if status.init_container_statuses.len() != spec.init_containers().len() {
+        status.init_container_statuses = statuses(spec.init_containers(), world);
+    }
+}
+
+fn check_image(container: &Container, world: &World) -> Result<(), Diagnostic> {
+    let image = image(container);
+    let Some(bare) = image
+        .strip_prefix("https://")
+        .or(image.strip_prefix("http://"))
+    else {
+        return Ok(());
+    };
+    let is_looked_up = !bare.contains('@') && !pinned(image, world).is_empty();
+    if !is_looked_up {
+        return Ok(());
+    }
+    let message = format!(
+        "{} is a URL, and Knative would take its scheme for the registry",
+        quote(image)
+    );
+    Err(Diagnostic::error(Code::InvalidValue, message).help(format!("write {}", quote(bare))))
+}
+
+fn statuses(containers: &[Container], world: &World) -> Vec<ContainerStatus> {
+    let status = |container: &Container| ContainerStatus {
+        image_digest: pinned(image(container), world),
+        name: container.name.as_str().into(),
+    };
+    containers.iter().map(status).collect()
 }
 
 /// Empty in a registry whose tags are not resolved. A tag whose digest is not known stands in for it.
-fn pinned(image: &Text, world: &World) -> Text {
-    match Reference::parse(image) {
-        Ok(reference) if reference.digest.is_none() => match world.digests.get(image) {
-            _ if world
-                .settings
-                .deployment
-                .unresolved_registries
-                .contains(reference.registry) =>
-            {
-                Text::default()
-            }
-            Some(digest) => reference.with_digest(digest).into(),
-            None => image.clone(),
-        },
-        _ => image.clone(),
+fn pinned(image: &str, world: &World) -> Text {
+    let reference = match Reference::parse(image) {
+        Ok(reference) if reference.digest.is_none() => reference,
+        _ => return image.into(),
+    };
+    let unresolved = &world.settings.deployment.unresolved_registries;
+    if unresolved.contains(reference.registry) {
+        return Text::default();
     }
+    match world.digests.get(image) {
+        Some(digest) => reference.with_digest(digest).into(),
+        None => image.into(),
+    }
+}
+
+fn image(container: &Container) -> &str {
+    container.image.as_deref().unwrap_or_default()
+}
+
+fn item_field(list: &str, index: usize, field: &str) -> FieldPath {
+    FieldPath::of(&["spec", list]).index(index).key(field)
 }

@@ -1,41 +1,45 @@
 //! An Image asks the cluster to keep a container's image at hand.
 
 use super::metadata;
-use crate::api::conditions::Status;
-use crate::api::names;
+use crate::api::caching::{Image, ImageSpec};
+use crate::api::serving::{ContainerStatus, Revision, RevisionStatus};
+use crate::api::{Metadata, names};
 use crate::controllers::context::{Context, Outcome};
-use crate::kube::{Kind, Object};
-use crate::value::object;
+use crate::kube::Kind;
+use crate::value::Text;
 
-/// One that exists is never looked at again. Mirrors `reconcileImageCache` and `MakeImageCache`.
-pub(super) fn create_missing(context: &mut Context, revision: &Object, status: &Status) -> Outcome {
+/// One that exists is never looked at again. Mirrors `reconcileImageCache`.
+pub(super) fn create_missing(
+    context: &mut Context,
+    revision: &Revision,
+    digests: &RevisionStatus,
+) -> Outcome {
     if !context.mends_unwatched() {
         return Ok(());
     }
-    for container in status["containerStatuses"]
-        .items()
-        .iter()
-        .chain(status["initContainerStatuses"].items())
-    {
-        let name = names::image_cache(revision.name(), container["name"].str());
-        if context
-            .cluster
-            .get(&revision.key.sibling(Kind::Image, name.clone()))
-            .is_none()
-        {
-            let spec = object! {
-                image: container["imageDigest"].text(),
-                imagePullSecrets: &revision.spec()["imagePullSecrets"],
-                serviceAccountName: &revision.spec()["serviceAccountName"],
-            };
-            context.save(revision.child(
-                Kind::Image,
-                name,
-                metadata::labels(revision),
-                metadata::annotations(revision),
-                spec,
-            ))?;
+    let containers = digests.container_statuses.iter();
+    for container in containers.chain(&digests.init_container_statuses) {
+        let name = names::image_cache(revision.name(), &container.name);
+        let key = revision.metadata.sibling(Kind::Image, name);
+        if context.cluster().get(&key).is_none() {
+            context.save(image(revision, key.name, container).encode())?;
         }
     }
     Ok(())
+}
+
+/// Mirrors `MakeImageCache`.
+fn image(revision: &Revision, name: Text, container: &ContainerStatus) -> Image {
+    Image::new(
+        Metadata {
+            labels: metadata::labels(revision),
+            annotations: metadata::annotations(revision),
+            ..revision.child(name)
+        },
+        ImageSpec {
+            image: container.image_digest.clone(),
+            image_pull_secrets: revision.spec.pod.image_pull_secrets.clone(),
+            service_account_name: revision.spec.pod.service_account_name.clone(),
+        },
+    )
 }

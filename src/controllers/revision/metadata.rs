@@ -1,33 +1,39 @@
 //! The labels and annotations that a Revision hands down. Mirrors Knative's `revision/resources/meta.go`.
 
-use crate::api::keys;
-use crate::kube::Object;
+use crate::api::keys::{self, autoscaling};
+use crate::api::serving::Revision;
 use crate::value::Map;
 
-pub(super) const APP_LABEL: &str = "app";
-
-pub(super) fn labels(revision: &Object) -> Map {
-    let mut labels = revision
-        .labels()
+pub(super) fn labels(revision: &Revision) -> Map {
+    let own = &revision.metadata;
+    let mut labels = own
+        .labels
         .without(|key| matches!(key, keys::ROUTE | keys::ROUTING_STATE));
-    labels.set(keys::REVISION, revision.name());
-    labels.set(keys::REVISION_UID, revision.uid());
-    if !labels.contains(APP_LABEL) {
-        labels.set(APP_LABEL, revision.name());
+    labels.set(keys::REVISION, &own.name);
+    labels.set(keys::REVISION_UID, &own.uid);
+    if !labels.contains(keys::APP) {
+        labels.set(keys::APP, &own.name);
     }
     labels
 }
 
-/// Without those that change over a Revision's life, which would restart its pods.
-pub(super) fn annotations_for_autoscaler(revision: &Object) -> Map {
-    revision.annotations().without(|key| {
-        matches!(
-            key,
-            keys::LAST_PINNED | keys::ROUTING_STATE_MODIFIED | keys::ROUTES
-        ) || key == keys::NO_GC.key()
-    })
+/// For the Deployment, its pods and the Images.
+pub(super) fn annotations(revision: &Revision) -> Map {
+    let annotations = &revision.metadata.annotations;
+    annotations.without(|key| changes_over_time(key) || key.starts_with(autoscaling::PREFIX))
 }
 
-pub(super) fn annotations(revision: &Object) -> Map {
-    annotations_for_autoscaler(revision).without(|key| key.starts_with(keys::autoscaling::PREFIX))
+pub(super) fn annotations_for_autoscaler(revision: &Revision) -> Map {
+    revision.metadata.annotations.without(changes_over_time)
+}
+
+/// These change over a Revision's life, and would restart its pods.
+fn changes_over_time(annotation: &str) -> bool {
+    let left_out = [
+        keys::LAST_PINNED,
+        keys::NO_GC.key(),
+        keys::ROUTES,
+        keys::ROUTING_STATE_MODIFIED,
+    ];
+    left_out.contains(&annotation)
 }

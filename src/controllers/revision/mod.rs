@@ -7,66 +7,72 @@ mod image_cache;
 mod metadata;
 mod pod_autoscaler;
 mod pod_spec;
+mod queue_environment;
 mod queue_probes;
 mod queue_proxy;
 mod queue_resources;
+mod queue_volumes;
+mod user_container;
+mod variables;
 
 use super::context::{Context, Halt, Outcome};
-use crate::api::conditions::{
-    CONTAINER_HEALTHY, Condition, NOT_OWNED, RESOURCES_AVAILABLE, Status,
+use crate::api::conditions::{CONTAINER_HEALTHY, Condition, NOT_OWNED, RESOURCES_AVAILABLE};
+use crate::api::serving::{Revision, RevisionStatus};
+use crate::api::{Status, names};
+use crate::kube::Kind;
+use crate::readiness::revision::{
+    CONTAINER_MISSING, DEPLOYING, observe_autoscaler, observe_deployment,
 };
-use crate::api::names;
-use crate::kube::{Kind, Object};
-use crate::status::revision::{DEPLOYING, observe_autoscaler, observe_deployment};
 
-const CONTAINER_MISSING: &str = "ContainerMissing";
-
-pub(super) fn reconcile(context: &mut Context, revision: &Object, status: &mut Status) -> Outcome {
-    if !status["containerStatuses"].exists()
-        && let Some(obstacle) = digests::obstacle(revision, context.world)
-    {
-        status.mark(
-            CONTAINER_HEALTHY,
-            Condition::failed(CONTAINER_MISSING, &obstacle.message),
-        );
-        return Err(context.fail(obstacle));
-    }
-    // A tag that the registry did not have is still not there.
-    if status.condition(CONTAINER_HEALTHY).reason == CONTAINER_MISSING {
-        return Err(Halt);
-    }
-    digests::resolve(revision, context.world, status);
+pub(super) fn reconcile(
+    context: &mut Context,
+    revision: &Revision,
+    status: &mut Status<RevisionStatus>,
+) -> Outcome {
+    resolve_digests(context, revision, status)?;
     if context.settings.network.system_internal_tls {
         certificate::reconcile(context, revision)?;
     }
 
-    let key = revision
-        .key
-        .sibling(Kind::Deployment, names::deployment(revision.name()));
-    let existing = context.owned(&key, revision, status, RESOURCES_AVAILABLE)?;
+    let name = names::deployment(revision.name());
+    let key = revision.metadata.sibling(Kind::Deployment, name);
+    let had_deployment = context.has_child(&key, &mut status.conditions, RESOURCES_AVAILABLE)?;
+    if !had_deployment {
+        status.conditions.mark(RESOURCES_AVAILABLE, DEPLOYING);
+        status.conditions.mark(CONTAINER_HEALTHY, DEPLOYING);
+    }
     // What the pods showed cannot be worked out again without them.
-    let stored = Condition::ready(revision);
-    let stays_failed = existing.is_some() && stored.is_false() && stored.reason != NOT_OWNED;
-    if existing.is_none() {
-        status.mark(RESOURCES_AVAILABLE, DEPLOYING);
-        status.mark(CONTAINER_HEALTHY, DEPLOYING);
-    }
-    let deployment = deployment::save(context, revision, status, existing)?;
-    if !stays_failed {
-        observe_deployment(status, &deployment);
-    }
+    let stored = revision.ready();
+    let stays_failed = had_deployment && stored.is_false() && stored.reason != NOT_OWNED;
 
+    let deployment = deployment::save(context, &key, revision, status)?;
+    if !stays_failed {
+        observe_deployment(&mut status.conditions, &deployment);
+    }
     image_cache::create_missing(context, revision, status)?;
-
-    let existing = context.owned(
-        &revision.key.namesake(Kind::PodAutoscaler),
-        revision,
-        status,
-        RESOURCES_AVAILABLE,
-    )?;
-    let autoscaler = pod_autoscaler::save(context, revision, status, &deployment, existing)?;
+    let autoscaler = pod_autoscaler::save(context, revision, &deployment, &mut status.conditions)?;
     if !stays_failed {
-        observe_autoscaler(status, &autoscaler);
+        observe_autoscaler(&mut status.conditions, &autoscaler);
     }
+    Ok(())
+}
+
+fn resolve_digests(
+    context: &mut Context,
+    revision: &Revision,
+    status: &mut Status<RevisionStatus>,
+) -> Outcome {
+    if status.container_statuses.is_empty()
+        && let Err(error) = digests::check(&revision.spec, context.world)
+    {
+        let missing = Condition::failed(CONTAINER_MISSING, &error.message);
+        status.conditions.mark(CONTAINER_HEALTHY, missing);
+        return Err(context.fail(error));
+    }
+    // A tag that the registry did not have is still not there.
+    if status.conditions.get(CONTAINER_HEALTHY).reason == CONTAINER_MISSING {
+        return Err(Halt);
+    }
+    digests::resolve(&revision.spec, context.world, status);
     Ok(())
 }

@@ -1,76 +1,84 @@
 //! A Revision's PodAutoscaler.
 
+use std::rc::Rc;
+
 use super::metadata;
-use crate::api::conditions::Status;
-use crate::api::keys::{self, autoscaling};
-use crate::api::revision::RevisionSpec;
-use crate::controllers::context::{Context, Outcome};
-use crate::kube::{Kind, Object};
-use crate::status::revision::has_failed;
-use crate::value::{object, omit_empty};
+use crate::api::Metadata;
+use crate::api::autoscaling::{
+    PodAutoscaler, PodAutoscalerSpec, REACHABLE, ScaleTarget, UNREACHABLE,
+};
+use crate::api::conditions::{Conditions, RESOURCES_AVAILABLE};
+use crate::api::keys::{self, autoscaling, routing_state};
+use crate::api::kubernetes::Workload;
+use crate::api::serving::Revision;
+use crate::controllers::context::{Context, Halt, Outcome};
+use crate::controllers::save::with_spec;
+use crate::kube::Kind;
+use crate::readiness::revision::has_failed;
 
 /// Mirrors `reconcilePA`: the spec and the autoscaling annotations follow the Revision, and all else is kept.
 pub(super) fn save(
     context: &mut Context,
-    revision: &Object,
-    status: &Status,
-    deployment: &Object,
-    existing: Option<Object>,
-) -> Outcome<Object> {
-    let reachability = reachability(revision, status, deployment);
-    let inputs = object! { metadata: &revision["metadata"], reachability: reachability, spec: revision.spec() };
-    context.unless_in_line(existing, inputs, |context, existing| {
-        update(
-            context,
-            existing,
-            pod_autoscaler(revision, reachability, deployment),
-        )
-    })
-}
-
-fn update(context: &mut Context, mut existing: Option<Object>, desired: Object) -> Outcome<Object> {
-    if let Some(existing) = &mut existing {
-        // The class and the metric were filled in as defaults.
-        let is_stale = |key: &str| {
-            key.starts_with(autoscaling::PREFIX)
-                && key != autoscaling::CLASS.key()
-                && key != autoscaling::METRIC.key()
+    revision: &Revision,
+    deployment: &Workload,
+    conditions: &mut Conditions,
+) -> Outcome<Rc<PodAutoscaler>> {
+    let key = revision.metadata.namesake(Kind::PodAutoscaler);
+    context.has_child(&key, conditions, RESOURCES_AVAILABLE)?;
+    let reachability = reachability(revision, deployment, conditions);
+    context.save_if_outdated(&key, reachability, |context, reachability| {
+        let desired = pod_autoscaler(revision, deployment, reachability).encode();
+        let Some(mut existing) = context.get_stored(&key) else {
+            return context.save(desired);
         };
-        existing.set_annotations(
-            existing
-                .annotations()
-                .without(is_stale)
-                .union(desired.annotations()),
-        );
-    }
-    context.save_spec(existing, desired)
+        let kept = existing.annotations().without(follows_revision);
+        existing.set_annotations(kept.union(desired.annotations()));
+        context.save(with_spec(existing, &desired))
+    })?;
+    context.get(&key).ok_or(Halt)
 }
 
 /// Mirrors `MakePA`.
-fn pod_autoscaler(revision: &Object, reachability: Option<&str>, deployment: &Object) -> Object {
-    let spec = object! {
-        containerConcurrency: omit_empty(&revision.spec()["containerConcurrency"]),
-        protocolType: RevisionSpec(revision.spec()).protocol().name(),
-        reachability: reachability,
-        scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: deployment.name() },
-    };
-    revision.child(
-        Kind::PodAutoscaler,
-        revision.name().clone(),
-        metadata::labels(revision),
-        metadata::annotations_for_autoscaler(revision),
-        spec,
+fn pod_autoscaler(revision: &Revision, deployment: &Workload, reachability: &str) -> PodAutoscaler {
+    PodAutoscaler::new(
+        Metadata {
+            labels: metadata::labels(revision),
+            annotations: metadata::annotations_for_autoscaler(revision),
+            ..revision.child(revision.name().clone())
+        },
+        PodAutoscalerSpec {
+            container_concurrency: revision.spec.container_concurrency.unwrap_or(0),
+            protocol_type: revision.spec.protocol().name().into(),
+            reachability: reachability.into(),
+            scale_target_ref: ScaleTarget {
+                api_version: Kind::Deployment.api_version().into(),
+                kind: Kind::Deployment.name().into(),
+                name: deployment.name().clone(),
+            },
+        },
     )
 }
 
 /// An unreachable Revision may scale to zero whatever its minimum.
-fn reachability(revision: &Object, status: &Status, deployment: &Object) -> Option<&'static str> {
-    let has_no_ready_pod =
-        deployment.spec()["replicas"].int() > 0 && deployment.status()["readyReplicas"].is_empty();
-    match revision.labels()[keys::ROUTING_STATE].str() {
-        _ if has_failed(status) && has_no_ready_pod => Some("Unreachable"),
-        "active" => Some("Reachable"),
-        "reserve" => Some("Unreachable"),
-        _ => None,
+fn reachability(
+    revision: &Revision,
+    deployment: &Workload,
+    conditions: &Conditions,
+) -> &'static str {
+    let wants_pods = deployment.spec.replicas.unwrap_or(0) > 0;
+    if has_failed(conditions) && wants_pods && deployment.status.ready_replicas == 0 {
+        return UNREACHABLE;
     }
+    match revision.metadata.label(keys::ROUTING_STATE) {
+        routing_state::ACTIVE => REACHABLE,
+        routing_state::RESERVE => UNREACHABLE,
+        _ => "",
+    }
+}
+
+/// The class and the metric stay even if the Revision has none, since they were filled in as defaults.
+fn follows_revision(annotation: &str) -> bool {
+    annotation.starts_with(autoscaling::PREFIX)
+        && annotation != autoscaling::CLASS.key()
+        && annotation != autoscaling::METRIC.key()
 }

@@ -1,136 +1,182 @@
 //! Readiness goes through the queue-proxy: the kubelet probes it, and it probes the user's containers.
 
-use serde::ser::{Serialize, Serializer};
+use k8s_openapi::api::core::v1::{Container, HTTPGetAction, HTTPHeader, Probe};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use serde::Serialize;
 
-use crate::api::revision::{PROBES, RevisionSpec};
+use crate::api::serving::RevisionSpec;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::kube::Object;
 use crate::settings::{Feature, Settings};
-use crate::value::{Field, Value, go_json, object};
+use crate::value::{FieldPath, go_json};
 
-const HANDLERS: [&str; 4] = ["httpGet", "tcpSocket", "grpc", "exec"];
+const LOCALHOST: &str = "127.0.0.1";
 
 /// Whether `multi-container-probing` is on, or is taken to be since this Revision needs it.
-pub(super) fn probes_sidecars(spec: RevisionSpec, settings: &Settings) -> bool {
-    settings.features.is_enabled(Feature::MultiContainerProbing)
-        || (settings.features.assume_open
-            && spec
-                .sidecars()
-                .any(|sidecar| PROBES.iter().any(|name| sidecar[*name].exists())))
+pub(super) fn probes_sidecars(spec: &RevisionSpec, settings: &Settings) -> bool {
+    let features = &settings.features;
+    let needs_it = || spec.sidecars().any(|(_, sidecar)| has_probe(sidecar));
+    features.is_enabled(Feature::MultiContainerProbing) || (features.assume_open && needs_it())
+}
+
+pub(super) fn is_network_probe(probe: &Probe) -> bool {
+    probe.http_get.is_some() || probe.tcp_socket.is_some() || probe.grpc.is_some()
 }
 
 /// The queue-proxy's own probe, which has the timing of the user's.
-pub(super) fn own_probe(spec: RevisionSpec) -> Value {
-    let mut probe = spec.serving_container()["readinessProbe"].clone();
-    if probe.exists() {
-        HANDLERS
-            .iter()
-            .for_each(|handler| drop(probe.remove(handler)));
-        probe.set(
-            "httpGet",
-            object! { httpHeaders: [{ name: "K-Network-Probe", value: "queue" }], port: spec.protocol().queue_port() },
-        );
-    }
-    probe
+pub(super) fn own_probe(spec: &RevisionSpec) -> Option<Probe> {
+    let written = spec.serving_container()?.readiness_probe.as_ref()?;
+    Some(Probe {
+        http_get: Some(HTTPGetAction {
+            http_headers: Some(vec![HTTPHeader {
+                name: "K-Network-Probe".into(),
+                value: "queue".into(),
+            }]),
+            port: IntOrString::Int(spec.protocol().queue_port()),
+            ..HTTPGetAction::default()
+        }),
+        tcp_socket: None,
+        grpc: None,
+        exec: None,
+        ..written.clone()
+    })
 }
 
 /// The value of `SERVING_READINESS_PROBE`: one probe, or a list if sidecars are probed too.
-pub(super) fn encoded(revision: &Object, settings: &Settings) -> Result<String, Diagnostic> {
-    let spec = RevisionSpec(revision.spec());
-    let written = &spec.serving_container()["readinessProbe"];
-    let main = from_inside(written, numbered_port(written).unwrap_or(spec.user_port()));
+pub(super) fn encoded_probes(
+    spec: &RevisionSpec,
+    settings: &Settings,
+) -> Result<String, Diagnostic> {
+    let serving = spec.serving_container();
+    let written = serving.and_then(|container| container.readiness_probe.as_ref());
+    let main = written.map(|probe| {
+        let port = numbered_port(probe).unwrap_or(spec.user_port());
+        LocalProbe::new(probe, port)
+    });
     if !probes_sidecars(spec, settings) {
-        return Ok(if main.exists() {
-            go_json(&InGoOrder(&main))
-        } else {
-            String::new()
-        });
+        return Ok(main.as_ref().map(go_json).unwrap_or_default());
     }
     let mut probes = vec![main];
-    let sidecars = Field::root(revision)
-        .at("spec")
-        .at("containers")
-        .each()
-        .filter(|container| !spec.serves(container));
-    // The kubelet runs a sidecar's command itself.
-    for probe in sidecars
-        .filter_map(|sidecar| sidecar.get("readinessProbe"))
-        .filter(|probe| !probe["exec"].exists())
-    {
-        let port = numbered_port(&probe).ok_or_else(|| {
-            Diagnostic::error(
-                Code::InvalidValue,
-                "Knative makes no Deployment while a sidecar's readiness probe has no port number",
-            )
-            .on(probe)
-            .help("write the port as a number")
-        })?;
-        probes.push(from_inside(&probe, port));
-    }
-    Ok(go_json(&InGoOrder(&probes.into())))
-}
-
-fn numbered_port(probe: &Value) -> Option<i64> {
-    HANDLERS
-        .iter()
-        .find_map(|handler| match &probe[*handler]["port"] {
-            Value::Int(port) if *port > 0 || (*port < 0 && *handler != "grpc") => Some(*port),
-            // Knative takes a number in quotes for a number, and then reads the field that a number would be in.
-            Value::Str(port) if port.parse::<i32>().is_ok_and(|port| port != 0) => Some(0),
-            _ => None,
-        })
-}
-
-/// The probe as the queue-proxy runs it. Mirrors `applyReadinessProbeDefaults`.
-fn from_inside(written: &Value, port: i64) -> Value {
-    let mut probe = written.clone();
-    // It cannot run a command in another container, and checks the port instead.
-    if probe.remove("exec").exists() {
-        probe.entry("tcpSocket");
-    }
-    if let Some(handler) = HANDLERS
-        .into_iter()
-        .find(|handler| probe[*handler].exists())
-    {
-        let action = probe.entry(handler);
-        action.set("port", port);
-        action.set("host", (handler != "grpc").then_some("127.0.0.1"));
-        action.set_if_absent("scheme", (handler == "httpGet").then_some("HTTP"));
-    }
-    probe
-}
-
-/// Writes a probe's fields in the order of the Go structs, since the JSON is compared as a string.
-struct InGoOrder<'a>(&'a Value);
-
-impl Serialize for InGoOrder<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        const ORDER: [&str; 16] = [
-            "httpGet",
-            "tcpSocket",
-            "grpc",
-            "initialDelaySeconds",
-            "timeoutSeconds",
-            "periodSeconds",
-            "successThreshold",
-            "failureThreshold",
-            "path",
-            "port",
-            "host",
-            "scheme",
-            "httpHeaders",
-            "service",
-            "name",
-            "value",
-        ];
-        match self.0 {
-            Value::Map(map) => serializer.collect_map(
-                ORDER
-                    .iter()
-                    .filter_map(|key| Some((key, InGoOrder(map.get(key)?)))),
-            ),
-            Value::List(items) => serializer.collect_seq(items.iter().map(InGoOrder)),
-            leaf => leaf.serialize(serializer),
+    for (index, sidecar) in spec.sidecars() {
+        let Some(probe) = &sidecar.readiness_probe else {
+            continue;
+        };
+        // The kubelet runs a sidecar's command itself.
+        if probe.exec.is_some() {
+            continue;
         }
+        let port = numbered_port(probe).ok_or_else(|| without_port(index))?;
+        probes.push(Some(LocalProbe::new(probe, port)));
+    }
+    Ok(go_json(&probes))
+}
+
+fn has_probe(container: &Container) -> bool {
+    container.liveness_probe.is_some()
+        || container.readiness_probe.is_some()
+        || container.startup_probe.is_some()
+}
+
+fn numbered_port(probe: &Probe) -> Option<i32> {
+    let http = probe.http_get.as_ref().and_then(|it| number(&it.port));
+    let tcp = probe.tcp_socket.as_ref().and_then(|it| number(&it.port));
+    let grpc = probe.grpc.as_ref().map(|it| it.port);
+    http.or(tcp).or(grpc.filter(|port| *port > 0))
+}
+
+fn number(port: &IntOrString) -> Option<i32> {
+    match port {
+        IntOrString::Int(0) => None,
+        IntOrString::Int(number) => Some(*number),
+        // Knative takes a number in quotes for a number, and then reads the field that a number would be in.
+        IntOrString::String(text) => match text.parse::<i32>() {
+            Ok(0) | Err(_) => None,
+            Ok(_) => Some(0),
+        },
+    }
+}
+
+fn without_port(sidecar: usize) -> Diagnostic {
+    let message =
+        "Knative makes no Deployment while a sidecar's readiness probe has no port number";
+    let container = FieldPath::of(&["spec", "containers"]).index(sidecar);
+    Diagnostic::error(Code::InvalidValue, message)
+        .on(container.key("readinessProbe"))
+        .help("write the port as a number")
+}
+
+/// A probe as the queue-proxy runs it. Its JSON is compared as a string, so the fields here are in Go's order, where
+/// k8s-openapi's are in that of the alphabet.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct LocalProbe<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    http_get: Option<LocalAction<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tcp_socket: Option<LocalAction<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    grpc: Option<LocalAction<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    initial_delay_seconds: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeout_seconds: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    period_seconds: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    success_threshold: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure_threshold: Option<i32>,
+}
+
+/// The fields of all three kinds of action.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct LocalAction<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<&'a str>,
+    port: i32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scheme: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    http_headers: Option<&'a [HTTPHeader]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    service: Option<&'a str>,
+}
+
+impl<'a> LocalProbe<'a> {
+    /// Mirrors `applyReadinessProbeDefaults`.
+    fn new(written: &'a Probe, port: i32) -> Self {
+        let mut probe = Self {
+            initial_delay_seconds: written.initial_delay_seconds,
+            timeout_seconds: written.timeout_seconds,
+            period_seconds: written.period_seconds,
+            success_threshold: written.success_threshold,
+            failure_threshold: written.failure_threshold,
+            ..Self::default()
+        };
+        let on_localhost = LocalAction {
+            port,
+            host: Some(LOCALHOST),
+            ..LocalAction::default()
+        };
+        if let Some(get) = &written.http_get {
+            probe.http_get = Some(LocalAction {
+                path: get.path.as_deref(),
+                scheme: Some(get.scheme.as_deref().unwrap_or("HTTP")),
+                http_headers: get.http_headers.as_deref(),
+                ..on_localhost
+            });
+        } else if written.tcp_socket.is_some() || written.exec.is_some() {
+            // It cannot run a command in another container, and checks the port instead.
+            probe.tcp_socket = Some(on_localhost);
+        } else if let Some(grpc) = &written.grpc {
+            probe.grpc = Some(LocalAction {
+                port,
+                service: grpc.service.as_deref(),
+                ..LocalAction::default()
+            });
+        }
+        probe
     }
 }

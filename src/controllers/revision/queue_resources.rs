@@ -1,61 +1,86 @@
 //! The queue-proxy's requests and limits. Mirrors `createQueueResources`.
 
-use crate::api::keys::queue_proxy::{RESOURCE_PERCENTAGE, RESOURCES};
-use crate::api::revision::RevisionSpec;
-use crate::kube::Object;
-use crate::kube::go::parse_float;
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::ResourceRequirements;
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity as Amount;
+
+use crate::api::codec::Decode;
+use crate::api::keys::queue_proxy::{List, RESOURCE_PERCENTAGE, RESOURCES};
+use crate::api::kubernetes::quantity;
+use crate::api::serving::Revision;
 use crate::kube::quantity::{Format, Quantity};
 use crate::settings::{Feature, Settings};
-use crate::value::Value;
 
-/// The list, the resource, its value under `queueproxy.resource-defaults`, and the bounds of a percentage.
-const TABLE: [(&str, &str, &str, [&str; 2]); 4] = [
-    ("requests", "cpu", "25m", ["25m", "100m"]),
-    ("limits", "cpu", "1", ["40m", "500m"]),
-    ("requests", "memory", "400Mi", ["50Mi", "200Mi"]),
-    ("limits", "memory", "800Mi", ["200Mi", "500Mi"]),
+/// A request or a limit that Knative has figures of its own for.
+struct Rule {
+    list: List,
+    resource: &'static str,
+    /// Under `queueproxy.resource-defaults`.
+    default: &'static str,
+    /// The bounds of a share of the user's container.
+    least: &'static str,
+    most: &'static str,
+}
+
+#[rustfmt::skip]
+const RULES: [Rule; 4] = [
+    Rule { list: List::Requests, resource: "cpu",    default: "25m",   least: "25m",   most: "100m" },
+    Rule { list: List::Limits,   resource: "cpu",    default: "1",     least: "40m",   most: "500m" },
+    Rule { list: List::Requests, resource: "memory", default: "400Mi", least: "50Mi",  most: "200Mi" },
+    Rule { list: List::Limits,   resource: "memory", default: "800Mi", least: "200Mi", most: "500Mi" },
 ];
 
 /// Later wins: the built-in defaults, the settings, a share of the user's container, an annotation of its own.
-pub(super) fn resources(revision: &Object, settings: &Settings) -> Value {
-    let mut resources = settings.deployment.queue_resources.clone();
-    let of_user = &RevisionSpec(revision.spec()).serving_container()["resources"];
-    let percentage = RESOURCE_PERCENTAGE
-        .get(revision.annotations())
-        .and_then(parse_float);
-    for (list, resource, default, bounds) in TABLE {
-        if settings.features.is_enabled(Feature::QueueResourceDefaults) {
-            resources.entry(list).set_if_absent(resource, default);
+pub(super) fn resources(revision: &Revision, settings: &Settings) -> ResourceRequirements {
+    let annotations = &revision.metadata.annotations;
+    let configured = ResourceRequirements::decode(&settings.deployment.queue_resources);
+    let mut resources = configured.unwrap_or_default();
+    if settings.features.is_enabled(Feature::QueueResourceDefaults) {
+        for rule in &RULES {
+            let entry = amounts(&mut resources, rule.list).entry(rule.resource.into());
+            entry.or_insert(Amount(rule.default.into()));
         }
-        if let Some(share) =
-            percentage.and_then(|percentage| share(&of_user[list][resource], percentage, bounds))
-        {
-            resources.entry(list).set(resource, share);
+    }
+    if let Some(percentage) = RESOURCE_PERCENTAGE.float(annotations) {
+        for rule in &RULES {
+            if let Some(share) = share(revision, rule, percentage) {
+                amounts(&mut resources, rule.list).insert(rule.resource.into(), quantity(share));
+            }
         }
     }
     for (annotation, list, resource) in RESOURCES {
-        if let Some(amount) = annotation
-            .get(revision.annotations())
-            .and_then(Quantity::parse)
-        {
-            resources.entry(list).set(resource, amount);
+        if let Some(own) = annotation.get(annotations).and_then(Quantity::parse) {
+            amounts(&mut resources, list).insert(resource.into(), quantity(own));
         }
     }
     resources
 }
 
-fn share(whole: &Value, percentage: f64, [least, most]: [&str; 2]) -> Option<Quantity> {
-    let millis = Quantity::of(whole)
-        .filter(|whole| !whole.is_zero())?
-        .millis() as f64
-        * (percentage / 100.0);
-    let share = Quantity::from_millis(
-        if millis.is_nan() {
-            i64::MAX
-        } else {
-            millis as i64
-        },
-        Format::Binary,
-    );
-    Some(share.clamp(Quantity::parse(least)?, Quantity::parse(most)?))
+fn amounts(resources: &mut ResourceRequirements, list: List) -> &mut BTreeMap<String, Amount> {
+    match list {
+        List::Requests => resources.requests.get_or_insert_default(),
+        List::Limits => resources.limits.get_or_insert_default(),
+    }
+}
+
+/// None if the user's container has nothing to take a share of.
+fn share(revision: &Revision, rule: &Rule, percentage: f64) -> Option<Quantity> {
+    let of_user = revision.spec.serving_container()?.resources.as_ref()?;
+    let amounts = match rule.list {
+        List::Requests => of_user.requests.as_ref()?,
+        List::Limits => of_user.limits.as_ref()?,
+    };
+    let whole = Quantity::parse(&amounts.get(rule.resource)?.0)?;
+    if whole.is_zero() {
+        return None;
+    }
+    let millis = whole.millis() as f64 * (percentage / 100.0);
+    let millis = if millis.is_nan() {
+        i64::MAX
+    } else {
+        millis as i64
+    };
+    let share = Quantity::from_millis(millis, Format::Binary);
+    Some(share.clamp(Quantity::parse(rule.least)?, Quantity::parse(rule.most)?))
 }

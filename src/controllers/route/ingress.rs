@@ -1,142 +1,192 @@
-//! A Route's Ingress. Mirrors `MakeIngressWithRollout`.
+//! A Route's Ingress.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::hosts::Hosts;
 use super::tls::Tls;
 use super::traffic::{Target, Traffic};
 use crate::api::keys::{self, networking};
-use crate::api::names;
-use crate::api::rollout::Rollout;
-use crate::controllers::context::{Context, Outcome};
-use crate::controllers::ingress::{class_annotation, http_option, inherited_annotations, rule};
+use crate::api::networking::{
+    HeaderMatch, Ingress, IngressPath, IngressRule, IngressSpec, IngressSplit,
+};
+use crate::api::rollout::{Rollout, Share};
+use crate::api::serving::Route;
+use crate::api::{Metadata, names};
+use crate::controllers::ingress::{class_annotation, http_option, inherited_annotations};
 use crate::diagnostic::Diagnostic;
-use crate::kube::{Kind, Object};
 use crate::settings::{Feature, Settings};
-use crate::value::{Map, Text, Value, go_json, object, omit_empty};
+use crate::value::{Text, go_json};
 
-const TAG_HEADER: &str = "Knative-Serving-Tag";
+const TAG_HEADER: Text = Text::new_static("Knative-Serving-Tag");
+const DEFAULT_ROUTE_HEADER: Text = Text::new_static("Knative-Serving-Default-Route");
+const NAMESPACE_HEADER: Text = Text::new_static("Knative-Serving-Namespace");
+const REVISION_HEADER: Text = Text::new_static("Knative-Serving-Revision");
 
+/// All that the Ingress depends on, besides the Route and the settings.
+#[derive(PartialEq)]
+pub(super) struct Routing {
+    pub traffic: Traffic,
+    pub rollout: Rollout,
+    pub tls: Tls,
+    /// The part of [`Hosts`] that does not follow from the Route.
+    pub private_placeholders: BTreeSet<Text>,
+}
+
+/// Mirrors `MakeIngressWithRollout`.
 pub(super) fn ingress(
-    context: &mut Context,
-    route: &Object,
-    traffic: &Traffic,
+    route: &Route,
+    routing: &Routing,
     hosts: &Hosts,
-    rollout: &Rollout,
-    tls: Tls,
-) -> Outcome<Object> {
-    let settings = context.settings;
+    settings: &Settings,
+) -> Result<Ingress, Diagnostic> {
+    let own = &route.metadata;
     let paths = Paths {
-        namespace: route.namespace(),
-        traffic,
-        rollout,
+        namespace: &own.namespace,
+        routing,
         settings,
     };
-    let (rules, tag_hosts) = rules(&paths, hosts, &tls).map_err(|finding| context.fail(finding))?;
-    let mut annotations = inherited_annotations(
-        route,
-        class_annotation(route, settings).with(networking::ROLLOUT, rollout.to_annotation()),
-    );
-    if settings.release.lists_tag_hosts && !tag_hosts.is_empty() {
-        annotations.set(networking::TAG_TO_HOST, go_json(&tag_hosts));
+    let rules = rules(&paths, hosts)?;
+    let labels = own
+        .labels
+        .clone()
+        .with(keys::ROUTE, &own.name)
+        .with(keys::ROUTE_NAMESPACE, &own.namespace);
+    let base =
+        class_annotation(own, settings).with(networking::ROLLOUT, routing.rollout.to_annotation());
+    let mut annotations = inherited_annotations(own, base);
+    if settings.release.lists_tag_hosts {
+        let by_tag = tag_hosts(&routing.traffic, hosts)?;
+        if !by_tag.is_empty() {
+            annotations.set(networking::TAG_TO_HOST, go_json(&by_tag));
+        }
     }
-    Ok(route.child(
-        Kind::Ingress,
-        names::child(route.name(), ""),
-        route.labels().clone().with(keys::ROUTE, route.name()).with(keys::ROUTE_NAMESPACE, route.namespace()),
-        annotations,
-        object! { httpOption: http_option(context, route)?, rules: rules, tls: omit_empty(tls.entries) },
+    Ok(Ingress::new(
+        Metadata {
+            labels,
+            annotations,
+            ..route.child(names::child(&own.name, ""))
+        },
+        IngressSpec {
+            http_option: http_option(own, settings)?,
+            rules,
+            tls: routing.tls.entries.clone(),
+        },
     ))
 }
 
-/// For each tag a cluster-local rule, and a public one unless it is private. Also the hosts of each tag.
-fn rules(paths: &Paths, hosts: &Hosts, tls: &Tls) -> Result<(Vec<Value>, Value), Diagnostic> {
-    let (mut rules, mut tag_hosts) = (Vec::new(), Vec::new());
-    for tag in paths.traffic.by_tag.keys() {
+/// For each tag a cluster-local rule, and a public one unless it is private.
+fn rules(paths: &Paths, hosts: &Hosts) -> Result<Vec<IngressRule>, Diagnostic> {
+    let mut rules = Vec::new();
+    for tag in paths.routing.traffic.tags() {
         let for_tag = paths.for_host(tag);
-        let public = hosts
-            .is_public(tag)
-            .then(|| hosts.public(tag))
-            .transpose()?;
-        rules.push(rule(hosts.all_local(tag)?, false, for_tag.clone()));
-        if let Some(host) = &public {
-            let challenges = tls
-                .challenges
-                .iter()
-                .filter(|(challenged, _)| challenged == host)
-                .map(|(_, path)| path.clone());
-            rules.push(rule([host], true, challenges.chain(for_tag).collect()));
+        if !hosts.is_public(tag) {
+            rules.push(IngressRule::cluster_local(hosts.all_local(tag)?, for_tag));
+            continue;
         }
-        if !tag.is_empty() {
-            tag_hosts.push((
-                tag.clone(),
-                std::iter::once(hosts.local(tag)?).chain(public).collect(),
-            ));
+        let host = hosts.public(tag)?;
+        let mut public_paths = Vec::new();
+        for challenge in &paths.routing.tls.challenges {
+            if challenge.host == host {
+                public_paths.push(challenge.path.clone());
+            }
         }
+        public_paths.extend_from_slice(&for_tag);
+        rules.push(IngressRule::cluster_local(hosts.all_local(tag)?, for_tag));
+        rules.push(IngressRule::public(host, public_paths));
     }
-    Ok((rules, Value::Map(tag_hosts.into_iter().collect())))
+    Ok(rules)
+}
+
+/// The cluster-local host of each tag, and its public one.
+fn tag_hosts(traffic: &Traffic, hosts: &Hosts) -> Result<BTreeMap<Text, Vec<Text>>, Diagnostic> {
+    let mut by_tag = BTreeMap::new();
+    for tag in traffic.tags().filter(|tag| !tag.is_empty()) {
+        let mut of_tag = vec![hosts.local(tag)?];
+        if hosts.is_public(tag) {
+            of_tag.push(hosts.public(tag)?);
+        }
+        by_tag.insert(tag.clone(), of_tag);
+    }
+    Ok(by_tag)
 }
 
 struct Paths<'a> {
     namespace: &'a Text,
-    traffic: &'a Traffic,
-    rollout: &'a Rollout,
+    routing: &'a Routing,
     settings: &'a Settings,
 }
 
 impl Paths<'_> {
-    fn for_host(&self, tag: &Text) -> Vec<Value> {
-        let splits = self.splits(tag);
+    fn for_host(&self, tag: &Text) -> Vec<IngressPath> {
+        let mut own = self.for_tag(tag);
         if !self.settings.features.is_enabled(Feature::TagHeaderRouting) {
-            return vec![object! { splits: splits }];
+            return vec![own];
         }
         if !tag.is_empty() {
-            return vec![
-                object! { appendHeaders: Map::new().with(TAG_HEADER, tag), splits: splits },
-            ];
+            own.append_headers.insert(TAG_HEADER, tag.clone());
+            return vec![own];
         }
         // On the Route's own host, a header can choose a tag.
-        let by_header = self.traffic.by_tag.keys().skip(1).map(|tag| {
-            object! { headers: Map::new().with(TAG_HEADER, object! { exact: tag }), splits: self.splits(tag) }
-        });
-        by_header
-            .chain([
-                object! { appendHeaders: Map::new().with("Knative-Serving-Default-Route", "true"), splits: splits },
-            ])
-            .collect()
+        let mut paths = Vec::new();
+        for tag in self.routing.traffic.tags().filter(|tag| !tag.is_empty()) {
+            paths.push(IngressPath {
+                headers: [(TAG_HEADER, HeaderMatch { exact: tag.clone() })].into(),
+                ..self.for_tag(tag)
+            });
+        }
+        own.append_headers
+            .insert(DEFAULT_ROUTE_HEADER, "true".into());
+        paths.push(own);
+        paths
     }
 
     /// Mirrors `makeBaseIngressPath`.
-    fn splits(&self, tag: &Text) -> Value {
-        let targets = self.traffic.by_tag[tag]
-            .iter()
-            .filter(|target| target.percent != 0);
-        targets
-            .flat_map(|target| self.splits_of(tag, target))
-            .collect()
+    fn for_tag(&self, tag: &Text) -> IngressPath {
+        let mut splits = Vec::new();
+        for target in self.routing.traffic.targets(tag) {
+            if target.percent == 0 {
+                continue;
+            }
+            for share in self.shares(tag, target) {
+                splits.push(self.split(target, share));
+            }
+        }
+        IngressPath {
+            splits,
+            ..IngressPath::default()
+        }
     }
 
-    fn splits_of(&self, tag: &str, target: &Target) -> impl Iterator<Item = Value> {
+    /// A target that is being rolled out is split between several Revisions.
+    fn shares(&self, tag: &str, target: &Target) -> Vec<Share> {
+        let Some(configuration) = &target.follows else {
+            return vec![target.share()];
+        };
         // Knative takes the first name that is not before the wanted one, without checking that it is the same.
-        let rolling = target.follows.as_ref().and_then(|name| {
-            self.rollout
-                .for_tag(tag)
-                .find(|each| each.configuration_name >= *name)
-        });
-        let shares = rolling
-            .filter(|rolling| rolling.is_running())
-            .map_or(vec![target.share()], |rolling| rolling.revisions.clone());
+        let mut rollouts = self.routing.rollout.for_tag(tag);
+        match rollouts.find(|each| each.configuration_name >= *configuration) {
+            Some(rollout) if rollout.is_running() => rollout.revisions.clone(),
+            _ => vec![target.share()],
+        }
+    }
+
+    fn split(&self, target: &Target, share: Share) -> IngressSplit {
         let port = if self.settings.network.system_internal_tls {
             443
         } else {
             target.protocol.service_port()
         };
-        shares.into_iter().map(move |share| {
-            object! {
-                appendHeaders: Map::new().with("Knative-Serving-Namespace", self.namespace).with("Knative-Serving-Revision", &share.revision_name),
-                percent: omit_empty(share.percent),
-                serviceName: share.revision_name,
-                serviceNamespace: self.namespace,
-                servicePort: port,
-            }
-        })
+        IngressSplit {
+            append_headers: BTreeMap::from([
+                (NAMESPACE_HEADER, self.namespace.clone()),
+                (REVISION_HEADER, share.revision_name.clone()),
+            ]),
+            percent: share.percent,
+            service_name: share.revision_name,
+            service_namespace: self.namespace.clone(),
+            service_port: IntOrString::Int(port),
+        }
     }
 }

@@ -1,181 +1,242 @@
 //! A placeholder Service gives a Route, or one of its tags, a name in the cluster's DNS that leads to the ingress.
 
+use k8s_openapi::api::core::v1::{
+    EndpointAddress, EndpointPort, EndpointSubset, ServicePort, ServiceSpec,
+};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
 use super::hosts::Hosts;
 use super::traffic::Traffic;
-use crate::api::conditions::{INGRESS_READY, Status};
-use crate::api::keys::{
-    self,
-    networking::{CLUSTER_LOCAL, VISIBILITY},
-};
-use crate::cluster::Index;
+use crate::api::Metadata;
+use crate::api::codec::Encode;
+use crate::api::conditions::{Conditions, INGRESS_READY};
+use crate::api::keys;
+use crate::api::keys::networking::{CLUSTER_LOCAL, VISIBILITY};
+use crate::api::kubernetes::{Endpoints, KubernetesService};
+use crate::api::networking::{H2C_APP_PROTOCOL, Ingress, LoadBalancerAddress};
+use crate::api::serving::Route;
 use crate::controllers::context::{Context, Halt, Outcome};
-use crate::controllers::serverless_service::H2C_APP_PROTOCOL;
-use crate::kube::{Kind, Object};
-use crate::value::{Text, Value, object};
+use crate::kube::{Key, Kind, Object};
+use crate::value::Text;
 
+/// The `clusterIP` of a Service that has none.
 const HEADLESS: &str = "None";
+const CLUSTER_IP: &str = "ClusterIP";
+const EXTERNAL_NAME: &str = "ExternalName";
 
-pub(super) struct Placeholder {
-    service: Object,
-    endpoints: Option<Object>,
-}
-
-/// Takes the names before the Ingress is made, and gives up those of tags that are gone.
-/// Mirrors `reconcilePlaceholderServices`.
+/// Takes a name for each tag before the Ingress is made, and returns their keys. Mirrors `reconcilePlaceholderServices`.
 pub(super) fn create_missing(
     context: &mut Context,
-    route: &Object,
+    route: &Route,
     traffic: &Traffic,
     hosts: &Hosts,
-    status: &mut Status,
-) -> Outcome<Vec<Placeholder>> {
+    conditions: &mut Conditions,
+) -> Outcome<Vec<Key>> {
     let mut placeholders = Vec::new();
-    for tag in traffic.by_tag.keys() {
-        let (name, host) = hosts
-            .name(tag)
-            .and_then(|name| Ok((name, hosts.by_route_labels(tag)?)))
-            .map_err(|finding| context.fail(finding))?;
-        let earlier = context.troubles.len();
-        let placeholder = take_name(context, route, name, &host, status);
-        for trouble in &mut context.troubles[earlier..] {
-            (trouble.kind, trouble.finding) =
-                (Kind::Route, hosts.about(tag, trouble.finding.clone()));
+    for tag in traffic.tags() {
+        let name = hosts.name(tag).map_err(|error| context.fail(error))?;
+        let host = hosts.by_route_labels(tag);
+        let host = host.map_err(|error| context.fail(error))?;
+        let key = route.metadata.sibling(Kind::Service, name);
+        let earlier = context.effects.troubles.len();
+        if take_name(context, route, &key, &host, conditions).is_err() {
+            // The user never wrote the placeholder, but did write the tag that it is named after.
+            for trouble in context.effects.troubles.split_off(earlier) {
+                context.report(hosts.about(tag, trouble.finding));
+            }
+            return Err(Halt);
         }
-        placeholders.push(placeholder?);
-    }
-    let wanted: rustc_hash::FxHashSet<&Text> = placeholders
-        .iter()
-        .map(|placeholder| placeholder.service.name())
-        .collect();
-    for orphan in context
-        .list(Kind::Service, Index::Route, &route.key)
-        .iter()
-        .filter(|service| !wanted.contains(service.name()))
-    {
-        context.delete(&orphan.key);
-        context.delete(&orphan.key.namesake(Kind::Endpoints));
+        placeholders.push(key);
     }
     Ok(placeholders)
 }
 
-fn take_name(
-    context: &mut Context,
-    route: &Object,
-    name: Text,
-    host: &str,
-    status: &mut Status,
-) -> Result<Placeholder, Halt> {
-    let key = route.key.sibling(Kind::Service, name.clone());
-    let service = match context.owned(&key, route, status, INGRESS_READY)? {
-        Some(existing) => existing,
-        None => context.save(child(route, Kind::Service, name, alias(host)))?,
-    };
-    Ok(Placeholder {
-        service,
-        endpoints: context.owned(&key.namesake(Kind::Endpoints), route, status, INGRESS_READY)?,
-    })
+/// Gives up the names of tags that are gone.
+pub(super) fn delete_others(context: &mut Context, existing: &[Object], wanted: &[Key]) {
+    let wanted: rustc_hash::FxHashSet<&Key> = wanted.iter().collect();
+    for service in existing {
+        if !wanted.contains(&service.key) {
+            context.delete(&service.key);
+            context.delete(&service.key.namesake(Kind::Endpoints));
+        }
+    }
 }
 
-/// Points the placeholders at the ingress, once that has an address. Mirrors `updatePlaceholderServices`.
+/// Points a placeholder at the ingress, once that has an address. Mirrors `updatePlaceholderServices`.
 pub(super) fn point_at(
     context: &mut Context,
-    route: &Object,
-    ingress: &Object,
-    placeholders: Vec<Placeholder>,
+    route: &Route,
+    key: &Key,
+    ingress: &Ingress,
 ) -> Outcome {
-    for Placeholder {
-        mut service,
-        endpoints,
-    } in placeholders
-    {
-        let private = &ingress.status()["privateLoadBalancer"]["ingress"];
-        let is_private = service.labels()[VISIBILITY].str() == CLUSTER_LOCAL || !private.is_empty();
-        let [address] = if is_private {
-            private
-        } else {
-            &ingress.status()["publicLoadBalancer"]["ingress"]
-        }
-        .items() else {
-            continue;
-        };
-        let Some(spec) = service_spec(address) else {
-            continue;
-        };
-        let desired = child(route, Kind::Service, service.name().clone(), spec);
-        if let Some(spec) = in_place(service.spec(), desired.spec()) {
-            service.set("spec", spec);
-            service.set_labels(service.labels().union(desired.labels()));
-            service.set_annotations(service.annotations().union(desired.annotations()));
-        } else {
-            context.delete(&service.key);
-            service = desired;
-        }
-        let key = context.save(service)?.key;
-
-        if !context.mends_unwatched() {
-            continue;
-        }
-        if address["ip"].is_empty() {
-            context.delete(&key.namesake(Kind::Endpoints));
-        } else {
-            let mut endpoints =
-                endpoints.unwrap_or_else(|| child(route, Kind::Endpoints, key.name, Value::Null));
-            let port = object! { appProtocol: H2C_APP_PROTOCOL, name: "http2", port: 80 };
-            endpoints.set(
-                "subsets",
-                [object! { addresses: [{ ip: &address["ip"] }], ports: [port] }],
-            );
-            context.save(endpoints)?;
-        }
+    let Some(existing) = context.get_stored(key) else {
+        return Ok(());
+    };
+    let Some(address) = address(ingress, &existing) else {
+        return Ok(());
+    };
+    let Some(spec) = service_spec(address) else {
+        return Ok(());
+    };
+    context.save_if_outdated(key, address.clone(), |context, _| {
+        let desired = KubernetesService::new(metadata(route, &key.name), spec);
+        update(context, existing, desired)
+    })?;
+    if context.mends_unwatched() {
+        save_endpoints(context, route, key, address)?;
     }
     Ok(())
 }
 
-/// The spec to write, with what Kubernetes allocated. None if Kubernetes cannot make the change in place.
-fn in_place(live: &Value, desired: &Value) -> Option<Value> {
-    let is_headless = |spec: &Value| spec["clusterIP"].str() == HEADLESS;
-    let mut spec = desired.clone();
-    if live["type"].str() != "ExternalName" {
-        if live["type"] != desired["type"] || is_headless(live) != is_headless(desired) {
-            return None;
-        }
-        ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"]
-            .into_iter()
-            .for_each(|key| spec.set(key, &live[key]));
+fn take_name(
+    context: &mut Context,
+    route: &Route,
+    key: &Key,
+    host: &str,
+    conditions: &mut Conditions,
+) -> Outcome {
+    if !context.has_child(key, conditions, INGRESS_READY)? {
+        let desired = KubernetesService::new(metadata(route, &key.name), alias(host));
+        context.save(desired.encode())?;
     }
-    Some(spec)
+    context.has_child(&key.namesake(Kind::Endpoints), conditions, INGRESS_READY)?;
+    Ok(())
+}
+
+/// The private load balancer is preferred. Knative uses none that has several addresses.
+fn address<'a>(ingress: &'a Ingress, placeholder: &Object) -> Option<&'a LoadBalancerAddress> {
+    let private = ingress.status.private_load_balancer.as_ref();
+    let is_private = placeholder.labels()[VISIBILITY].str() == CLUSTER_LOCAL
+        || private.is_some_and(|private| !private.ingress.is_empty());
+    let balancer = if is_private {
+        private?
+    } else {
+        ingress.status.public_load_balancer.as_ref()?
+    };
+    match balancer.ingress.as_slice() {
+        [only] => Some(only),
+        _ => None,
+    }
+}
+
+fn update(context: &mut Context, mut existing: Object, mut desired: KubernetesService) -> Outcome {
+    let live: ServiceSpec = context.decode_spec(&existing)?;
+    if live.type_.as_deref() != Some(EXTERNAL_NAME) {
+        // Kubernetes cannot change in place whether a Service has a cluster IP.
+        if live.type_ != desired.spec.type_ || is_headless(&live) != is_headless(&desired.spec) {
+            context.delete(&existing.key);
+            return context.save(desired.encode());
+        }
+        desired.spec.cluster_ip = live.cluster_ip;
+        desired.spec.cluster_ips = live.cluster_ips;
+        desired.spec.ip_families = live.ip_families;
+        desired.spec.ip_family_policy = live.ip_family_policy;
+    }
+    existing.set("spec", desired.spec.encode());
+    existing.set_labels(existing.labels().union(&desired.metadata.labels));
+    existing.set_annotations(existing.annotations().union(&desired.metadata.annotations));
+    context.save(existing)
+}
+
+/// Only a placeholder for an IP address has Endpoints.
+fn save_endpoints(
+    context: &mut Context,
+    route: &Route,
+    placeholder: &Key,
+    address: &LoadBalancerAddress,
+) -> Outcome {
+    let key = placeholder.namesake(Kind::Endpoints);
+    if address.ip.is_empty() {
+        context.delete(&key);
+        return Ok(());
+    }
+    let desired = endpoints(route, &key.name, &address.ip);
+    let Some(mut existing) = context.get_stored(&key) else {
+        return context.save(desired.encode());
+    };
+    desired.lay_over(&mut existing);
+    context.save(existing)
 }
 
 /// Mirrors `MakeK8sService`.
-fn service_spec(address: &Value) -> Option<Value> {
-    let host = [&address["domainInternal"], &address["domain"]]
-        .into_iter()
-        .find(|host| !host.is_empty());
-    match host {
-        _ if !address["ip"].is_empty() => {
-            Some(object! { clusterIP: HEADLESS, ports: [h2c_port()], type: "ClusterIP" })
-        }
-        Some(host) => Some(alias(host.str())),
+fn service_spec(address: &LoadBalancerAddress) -> Option<ServiceSpec> {
+    if !address.ip.is_empty() {
+        Some(ServiceSpec {
+            cluster_ip: Some(HEADLESS.into()),
+            ports: Some(vec![h2c_port()]),
+            type_: Some(CLUSTER_IP.into()),
+            ..ServiceSpec::default()
+        })
+    } else if !address.domain_internal.is_empty() {
+        Some(alias(&address.domain_internal))
+    } else if !address.domain.is_empty() {
+        Some(alias(&address.domain))
+    } else if address.mesh_only {
         // The mesh intercepts the request, and needs only a name that resolves.
-        None => address["meshOnly"]
-            .is_true()
-            .then(|| object! { ports: [{ name: "http", port: 80 }], type: "ClusterIP" }),
+        Some(ServiceSpec {
+            ports: Some(vec![ServicePort {
+                name: Some("http".into()),
+                port: 80,
+                ..ServicePort::default()
+            }]),
+            type_: Some(CLUSTER_IP.into()),
+            ..ServiceSpec::default()
+        })
+    } else {
+        None
     }
 }
 
-fn alias(host: &str) -> Value {
-    object! { externalName: host, ports: [h2c_port()], sessionAffinity: "None", type: "ExternalName" }
+fn alias(host: &str) -> ServiceSpec {
+    ServiceSpec {
+        external_name: Some(host.into()),
+        ports: Some(vec![h2c_port()]),
+        session_affinity: Some("None".into()),
+        type_: Some(EXTERNAL_NAME.into()),
+        ..ServiceSpec::default()
+    }
 }
 
-fn h2c_port() -> Value {
-    object! { appProtocol: H2C_APP_PROTOCOL, name: "http2", port: 80, protocol: "TCP", targetPort: 80 }
+fn h2c_port() -> ServicePort {
+    ServicePort {
+        app_protocol: Some(H2C_APP_PROTOCOL.into()),
+        name: Some("http2".into()),
+        node_port: None,
+        port: 80,
+        protocol: Some("TCP".into()),
+        target_port: Some(IntOrString::Int(80)),
+    }
+}
+
+fn endpoints(route: &Route, name: &Text, ip: &str) -> Endpoints {
+    Endpoints {
+        metadata: metadata(route, name),
+        subsets: Some(vec![EndpointSubset {
+            addresses: Some(vec![EndpointAddress {
+                ip: ip.into(),
+                ..EndpointAddress::default()
+            }]),
+            not_ready_addresses: None,
+            ports: Some(vec![EndpointPort {
+                app_protocol: Some(H2C_APP_PROTOCOL.into()),
+                name: Some("http2".into()),
+                port: 80,
+                protocol: None,
+            }]),
+        }]),
+    }
 }
 
 /// The Route's visibility is left out, so that the label on a placeholder can be its user's own.
-fn child(route: &Object, kind: Kind, name: Text, spec: Value) -> Object {
-    let labels = route
-        .labels()
-        .without(|key| key == VISIBILITY)
-        .with(keys::ROUTE, route.name());
-    route.child(kind, name, labels, route.annotations().clone(), spec)
+fn metadata(route: &Route, name: &Text) -> Metadata {
+    let labels = route.metadata.labels.without(|key| key == VISIBILITY);
+    Metadata {
+        labels: labels.with(keys::ROUTE, route.name()),
+        annotations: route.metadata.annotations.clone(),
+        ..route.child(name.clone())
+    }
+}
+
+fn is_headless(spec: &ServiceSpec) -> bool {
+    spec.cluster_ip.as_deref() == Some(HEADLESS)
 }

@@ -2,46 +2,61 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use smol_str::format_smolstr;
-
 use super::hosts::Hosts;
 use super::traffic::Traffic;
-use crate::api::conditions::{CERTIFICATE_PROVISIONED, Condition, Status};
-use crate::api::keys::{
-    self,
-    networking::{CERTIFICATE_CLASS, CERTIFICATE_TYPE},
-};
+use crate::api::Status;
+use crate::api::conditions::{CERTIFICATE_PROVISIONED, Condition, Conditions, RENEWING};
+use crate::api::keys;
+use crate::api::keys::networking::{CERTIFICATE_CLASS, CERTIFICATE_TYPE};
+use crate::api::networking::{Certificate, CertificateSpec, IngressTls, certificate_type};
+use crate::api::serving::{Route, RouteStatus};
 use crate::cluster::Index;
-use crate::controllers::certificate::{self, Request};
+use crate::controllers::certificate::{self, Challenge, Request, certificate};
 use crate::controllers::context::{Context, Outcome};
-use crate::kube::{Kind, Object};
-use crate::settings::HttpProtocol;
-use crate::value::{Text, Value};
+use crate::readiness::network::{HTTP_DOWNGRADE, TLS_NOT_ENABLED};
+use crate::settings::{HttpProtocol, Settings};
+use crate::value::Text;
 
 /// What the Ingress needs.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(super) struct Tls {
-    pub entries: Vec<Value>,
-    /// ACME paths, each with its host.
-    pub challenges: Vec<(Text, Value)>,
+    pub entries: Vec<IngressTls>,
+    pub challenges: Vec<Challenge>,
+}
+
+impl Tls {
+    /// The Ingress uses a Certificate only once it is ready.
+    fn add(&mut self, issued: &Certificate, hosts: Vec<Text>, conditions: &mut Conditions) {
+        if !issued.ready().is_true() {
+            certificate::mark_waiting(issued, conditions);
+            return;
+        }
+        conditions.mark(CERTIFICATE_PROVISIONED, Condition::TRUE);
+        self.entries.push(IngressTls {
+            hosts,
+            secret_name: issued.spec.secret_name.clone(),
+            secret_namespace: issued.metadata.namespace.clone(),
+        });
+    }
 }
 
 pub(super) fn reconcile(
     context: &mut Context,
-    route: &Object,
+    route: &Route,
     traffic: &Traffic,
     hosts: &Hosts,
-    status: &mut Status,
+    status: &mut Status<RouteStatus>,
 ) -> Outcome<Tls> {
     let mut tls = Tls::default();
-    let wants_external = certificate::wants_external_tls(route, context.settings);
+    let wants_external = certificate::wants_external_tls(&route.metadata, context.settings);
     if wants_external {
         external(context, route, traffic, hosts, status, &mut tls)?;
     }
     if context.settings.network.cluster_local_domain_tls {
         cluster_local(context, route, traffic, hosts, status, &mut tls)?;
-    } else if !wants_external || !traffic.by_tag.keys().any(|tag| hosts.is_public(tag)) {
-        status.mark(CERTIFICATE_PROVISIONED, certificate::TLS_NOT_ENABLED);
+    } else if !wants_external || !traffic.tags().any(|tag| hosts.is_public(tag)) {
+        let conditions = &mut status.conditions;
+        conditions.mark(CERTIFICATE_PROVISIONED, TLS_NOT_ENABLED);
     }
     Ok(tls)
 }
@@ -49,191 +64,154 @@ pub(super) fn reconcile(
 /// Mirrors `externalDomainTLS`.
 fn external(
     context: &mut Context,
-    route: &Object,
+    route: &Route,
     traffic: &Traffic,
     hosts: &Hosts,
-    status: &mut Status,
+    status: &mut Status<RouteStatus>,
     tls: &mut Tls,
 ) -> Outcome {
     let settings = context.settings;
-    let by_host = traffic
-        .by_tag
-        .keys()
-        .map(|tag| Ok((hosts.main(tag)?, tag)))
-        .collect::<Result<BTreeMap<_, _>, _>>();
-    let mut by_host = by_host.map_err(|finding| context.fail(finding))?;
-    by_host.retain(|host, _| !host.ends_with(&settings.cluster_domain));
-    let domain = settings.domains.for_labels(route.labels());
-    let wildcards = context.list(
-        Kind::Certificate,
-        Index::WildcardDomain,
-        &route.key.sibling(Kind::Certificate, domain.clone()),
-    );
-    let mut schemes = BTreeMap::new();
-    for (host, tag) in &by_host {
-        let issued = match wildcards.iter().find(|wildcard| covers(wildcard, host)) {
-            Some(wildcard) => wildcard.clone(),
-            None => certificate::save(
-                context,
-                route,
-                request(
-                    route,
-                    tag,
-                    certificate::EXTERNAL,
-                    vec![host.clone()],
-                    domain,
-                    &settings.network.certificate_class,
-                ),
-                status,
-            )?,
-        };
-        let is_ready = Condition::ready(&issued).is_true();
-        let falls_back = !is_ready && settings.network.http_protocol == HttpProtocol::Enabled;
-        schemes.insert(host.clone(), if falls_back { "http" } else { "https" });
-        if !is_ready || Condition::of(issued.status(), "Renewing").is_true() {
-            tls.challenges.extend(certificate::challenge_paths(&issued));
-        }
-        if falls_back {
-            status.mark(CERTIFICATE_PROVISIONED, certificate::HTTP_DOWNGRADE);
-        } else {
-            note_readiness(&issued, vec![host.clone()], status, tls);
+    let mut tags_by_host = BTreeMap::new();
+    for tag in traffic.tags() {
+        let host = hosts.main(tag).map_err(|error| context.fail(error))?;
+        if !host.ends_with(&settings.cluster_domain) {
+            tags_by_host.insert(host, tag);
         }
     }
-    set_schemes(&schemes, status);
-    delete_unused(
-        context,
-        route,
-        certificate::EXTERNAL,
-        &by_host.into_keys().collect(),
-    );
+    let domain = settings.domains.for_labels(&route.metadata.labels);
+    let wildcards = context.list::<CertificateSpec>(Index::WildcardDomain, domain);
+    let allows_http = settings.network.http_protocol == HttpProtocol::Enabled;
+    let mut schemes = BTreeMap::new();
+    for (host, tag) in &tags_by_host {
+        let conditions = &mut status.conditions;
+        let issued = match wildcards.iter().find(|wildcard| covers(wildcard, host)) {
+            Some(wildcard) => wildcard.clone(),
+            None => {
+                let desired = external_certificate(route, tag, host, settings);
+                certificate::save(context, &desired, conditions)?
+            }
+        };
+        let is_ready = issued.ready().is_true();
+        if !is_ready || issued.status.conditions.get(RENEWING).is_true() {
+            tls.challenges.extend(certificate::challenges(&issued));
+        }
+        if !is_ready && allows_http {
+            conditions.mark(CERTIFICATE_PROVISIONED, HTTP_DOWNGRADE);
+            schemes.insert(host.clone(), "http");
+        } else {
+            tls.add(&issued, vec![host.clone()], conditions);
+            schemes.insert(host.clone(), "https");
+        }
+    }
+    set_schemes(status, &schemes);
+    let used = tags_by_host.into_keys().collect();
+    delete_unused(context, route, certificate_type::EXTERNAL, &used);
     Ok(())
 }
 
 /// Mirrors `clusterLocalDomainTLS`.
 fn cluster_local(
     context: &mut Context,
-    route: &Object,
+    route: &Route,
     traffic: &Traffic,
     hosts: &Hosts,
-    status: &mut Status,
+    status: &mut Status<RouteStatus>,
     tls: &mut Tls,
 ) -> Outcome {
-    let settings = context.settings;
     let mut used = BTreeSet::new();
-    for tag in traffic.by_tag.keys() {
-        let names = hosts
-            .all_local(tag)
-            .map_err(|finding| context.fail(finding))?;
-        let request = request(
-            route,
-            tag,
-            certificate::CLUSTER_LOCAL,
-            names.clone(),
-            &settings.domains.local,
-            &settings.network.certificate_class,
-        );
-        let issued = certificate::save(context, route, request, status)?;
-        if note_readiness(&issued, names.clone(), status, tls) {
-            let mut address = status["address"].clone();
-            address.set("url", with_scheme(&address["url"], |_| Some("https")));
-            status.set("address", address);
+    for tag in traffic.tags() {
+        let names = hosts.all_local(tag).map_err(|error| context.fail(error))?;
+        let desired = local_certificate(route, tag, &names, context.settings);
+        let issued = certificate::save(context, &desired, &mut status.conditions)?;
+        tls.add(&issued, names.clone(), &mut status.conditions);
+        if issued.ready().is_true() {
+            if let Some(address) = &mut status.address {
+                set_scheme(&mut address.url, "https");
+            }
             // The URLs of tags stay `http`.
-            status.set(
-                "url",
-                with_scheme(&status["url"], |host| {
-                    names.iter().any(|name| name == host).then_some("https")
-                }),
-            );
+            if let Some(url) = &mut status.url
+                && names.iter().any(|name| name == host_of(url))
+            {
+                set_scheme(url, "https");
+            }
         }
         used.extend(names);
     }
-    delete_unused(context, route, certificate::CLUSTER_LOCAL, &used);
+    delete_unused(context, route, certificate_type::CLUSTER_LOCAL, &used);
     Ok(())
 }
 
-fn request<'a>(
-    route: &'a Object,
-    tag: &str,
-    purpose: &'a str,
-    hosts: Vec<Text>,
-    domain: &'a str,
-    default_class: &'a str,
-) -> Request<'a> {
-    let of_tag = if tag.is_empty() {
-        String::new()
-    } else {
-        format!("-{}", adler2::adler32_slice(tag.as_bytes()))
-    };
-    let local = if purpose == certificate::CLUSTER_LOCAL {
-        "-local"
-    } else {
-        ""
-    };
-    let class = CERTIFICATE_CLASS
-        .non_empty(route.annotations())
-        .unwrap_or(default_class);
-    Request {
-        name: format_smolstr!("route-{}{of_tag}{local}", route.uid().str()),
+fn external_certificate(route: &Route, tag: &str, host: &Text, settings: &Settings) -> Certificate {
+    let request = Request {
+        name: certificate_name(route, tag).into(),
         owner_label: keys::ROUTE,
-        purpose,
-        class,
-        hosts,
-        domain,
-    }
+        certificate_type: certificate_type::EXTERNAL,
+        class: class(route, settings),
+        hosts: vec![host.clone()],
+        domain: settings.domains.for_labels(&route.metadata.labels),
+    };
+    certificate(route, request)
 }
 
-/// Returns whether the Certificate is ready. Only then does the Ingress use it.
-fn note_readiness(issued: &Object, hosts: Vec<Text>, status: &mut Status, tls: &mut Tls) -> bool {
-    let is_ready = Condition::ready(issued).is_true();
-    if is_ready {
-        status.mark(CERTIFICATE_PROVISIONED, Condition::TRUE);
-        tls.entries.push(certificate::tls_entry(
-            hosts,
-            &issued.spec()["secretName"],
-            issued.namespace(),
-        ));
+fn local_certificate(route: &Route, tag: &str, hosts: &[Text], settings: &Settings) -> Certificate {
+    let request = Request {
+        name: format!("{}-local", certificate_name(route, tag)).into(),
+        owner_label: keys::ROUTE,
+        certificate_type: certificate_type::CLUSTER_LOCAL,
+        class: class(route, settings),
+        hosts: hosts.to_vec(),
+        domain: &settings.domains.local,
+    };
+    certificate(route, request)
+}
+
+fn certificate_name(route: &Route, tag: &str) -> String {
+    let uid = &route.metadata.uid;
+    if tag.is_empty() {
+        format!("route-{uid}")
     } else {
-        certificate::mark_waiting(issued, status);
+        format!("route-{uid}-{}", adler2::adler32_slice(tag.as_bytes()))
     }
-    is_ready
 }
 
-fn covers(wildcard: &Object, host: &str) -> bool {
-    let parent = |name: &str| name.split_once('.').map(|(_, parent)| Text::from(parent));
-    wildcard.spec()["dnsNames"]
-        .items()
-        .iter()
-        .any(|name| parent(name.str()) == parent(host))
+fn class<'a>(route: &'a Route, settings: &'a Settings) -> &'a str {
+    let own = CERTIFICATE_CLASS.non_empty(&route.metadata.annotations);
+    own.unwrap_or(&settings.network.certificate_class)
 }
 
-fn set_schemes(schemes: &BTreeMap<Text, &'static str>, status: &mut Status) {
-    let scheme = |host: &str| schemes.get(host).copied();
-    let mut traffic = status["traffic"].clone();
-    traffic
-        .items_mut()
-        .iter_mut()
-        .for_each(|target| target.set("url", with_scheme(&target["url"], scheme)));
-    status.set("traffic", traffic);
-    status.set("url", with_scheme(&status["url"], scheme));
+fn covers(wildcard: &Certificate, host: &str) -> bool {
+    let mut names = wildcard.spec.dns_names.iter();
+    names.any(|name| parent_domain(name) == parent_domain(host))
 }
 
-fn with_scheme(url: &Value, scheme_of: impl Fn(&str) -> Option<&'static str>) -> Value {
-    let changed = url
-        .str()
-        .split_once("://")
-        .and_then(|(_, host)| Some(format!("{}://{host}", scheme_of(host)?)));
-    changed.map_or_else(|| url.clone(), Value::from)
+fn parent_domain(host: &str) -> Option<&str> {
+    host.split_once('.').map(|(_, parent)| parent)
+}
+
+/// Gives each URL in the status the scheme of its host, where that has one.
+fn set_schemes(status: &mut RouteStatus, schemes: &BTreeMap<Text, &str>) {
+    let of_tags = status.traffic.iter_mut().map(|target| &mut target.url);
+    for url in of_tags.chain([&mut status.url]).flatten() {
+        if let Some(scheme) = schemes.get(host_of(url)) {
+            set_scheme(url, scheme);
+        }
+    }
+}
+
+fn set_scheme(url: &mut Text, scheme: &str) {
+    *url = format!("{scheme}://{}", host_of(url)).into();
+}
+
+fn host_of(url: &str) -> &str {
+    url.split_once("://").map_or(url, |(_, host)| host)
 }
 
 /// Mirrors `deleteOrphanRouteCerts`. It runs only while that kind of TLS is on, so turning it off leaves them all.
-fn delete_unused(context: &mut Context, route: &Object, purpose: &str, used: &BTreeSet<Text>) {
-    for issued in context.list(Kind::Certificate, Index::Route, &route.key) {
-        let is_used = issued.spec()["dnsNames"]
-            .items()
-            .iter()
-            .any(|name| used.contains(name.str()));
-        if issued.labels()[CERTIFICATE_TYPE].str() == purpose && !is_used {
-            context.delete(&issued.key);
+fn delete_unused(context: &mut Context, route: &Route, of_type: &str, used: &BTreeSet<Text>) {
+    for issued in context.list::<CertificateSpec>(Index::Route, route.name()) {
+        let is_used = issued.spec.dns_names.iter().any(|name| used.contains(name));
+        if issued.metadata.label(CERTIFICATE_TYPE) == of_type && !is_used {
+            context.delete(&issued.key());
         }
     }
 }

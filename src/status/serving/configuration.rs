@@ -1,142 +1,98 @@
-//! A Configuration is as ready as the Revision of its present template.
+//! The verdict on a Configuration.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::{OUT_OF_DATE, Verdicts, begin, mark_absent, mark_not_owned, stored_failure, unseen};
+use super::evidence::{
+    Verdicts, begin, foreign, mark_absent, mark_not_owned_as, state_of, stored_failure, unseen,
+};
 use crate::api::conditions::{Condition, READY};
-use crate::api::{keys, names};
+use crate::api::names;
+use crate::api::serving::{Configuration, Revision};
 use crate::cluster::Index;
-use crate::kube::{Key, Kind, Object};
+use crate::kube::{Key, Kind};
+use crate::readiness::configuration::{self as rules, REVISION_FAILED, is_current};
+use crate::readiness::service::OUT_OF_DATE;
+use crate::readiness::words::because;
 use crate::status::dump::Dump;
-use crate::status::verdict::{State, Verdict, because};
+use crate::status::verdict::{State, Verdict};
 
-const REVISION_FAILED: &str = "RevisionFailed";
-
-pub(super) fn judge(dump: &Dump, configuration: &Object, verdicts: &Verdicts) -> Verdict {
-    let (mut verdict, mut status) = begin(dump, configuration, &[READY]);
+pub(super) fn judge(dump: &Dump, configuration: &Configuration, verdicts: &Verdicts) -> Verdict {
+    let mut verdict = begin(dump, configuration, &[READY]);
     let key = newest(dump, configuration);
-    let revision = dump.cluster.get(&key).zip(verdicts.get(&(&key).into()));
-    // A Revision that was refused, or whose name has another spec, is known only from what the controller stored.
-    let refusal = stored_failure(configuration, READY)
-        .filter(|it| it.message.starts_with("Revision creation failed"));
-    match (revision, refusal) {
-        _ if !configuration.is_observed() => {
-            verdict.is_outdated = true;
-            status.mark(
-                READY,
-                Condition::unknown(OUT_OF_DATE, &unseen(configuration)),
-            );
-        }
-        (Some((revision, _)), _) if !revision.is_controlled_by(configuration) => {
-            mark_not_owned(revision, READY, &mut verdict, &mut status);
-            let message = status.condition(READY).message.to_owned();
-            status.mark(READY, Condition::failed(REVISION_FAILED, &message));
-        }
-        (_, Some(refusal)) => status.mark(READY, refusal),
-        (Some((_, revision)), None) => {
-            verdict.is_cause = false;
-            let says = |what: &str| because(format!("the {key} {what}"), &revision.summary);
-            match revision.state {
-                State::Failed => status.mark(
-                    READY,
-                    Condition::failed(REVISION_FAILED, &says("has failed")),
-                ),
-                State::Pending => status.mark(
-                    READY,
-                    Condition::unknown(revision.ready().reason, &says("is not ready")),
-                ),
-                State::Landed | State::Skipped => status.mark(READY, Condition::TRUE),
-            }
-        }
-        (None, None) => mark_absent(dump, &key, READY, &mut verdict, &mut status),
+    if !configuration.is_observed() {
+        verdict.is_outdated = true;
+        let message = unseen(configuration);
+        verdict.mark(READY, Condition::unknown(OUT_OF_DATE, &message));
+    } else if let Some(taken) = foreign(dump, &configuration.key(), &key) {
+        mark_not_owned_as(REVISION_FAILED, taken, READY, &mut verdict);
+    } else if let Some(refusal) = refusal(configuration) {
+        verdict.mark(READY, refusal);
+    } else if let Some(of_revision) = verdicts.get(&(&key).into()) {
+        follow(&key, of_revision, &mut verdict);
+    } else {
+        mark_absent(dump, &key, READY, &mut verdict);
     }
-    verdict.adopt(status.into_value());
+    verdict.conclude_from_ready();
     verdict
 }
 
 /// The Revision that the present template has or will have.
-pub(super) fn newest(dump: &Dump, configuration: &Object) -> Key {
-    let own_name = configuration.spec()["template"]["metadata"]["name"].text();
-    let name = Some(own_name)
-        .filter(|name| !name.is_empty())
-        .or_else(|| {
-            let current = revisions(dump, configuration)
-                .find(|it| generation_of(it) == configuration.generation());
-            current.map(|revision| revision.name().clone())
-        })
-        .unwrap_or_else(|| names::revision(configuration.name(), configuration.generation()));
-    configuration.key.sibling(Kind::Revision, name)
+pub(super) fn newest(dump: &Dump, configuration: &Configuration) -> Key {
+    let own = &configuration.metadata;
+    if let Some(name) = configuration.spec.template.own_name() {
+        return own.sibling(Kind::Revision, name.clone());
+    }
+    let revisions = revisions(dump, configuration);
+    match revisions.iter().find(|it| is_current(it, configuration)) {
+        Some(current) => current.key(),
+        None => own.sibling(Kind::Revision, names::revision(&own.name, own.generation)),
+    }
 }
 
-/// Where a Route that follows this Configuration sends its traffic. Mirrors `findAndSetLatestReadyRevision`, which
-/// never goes back to an older Revision, even if the last one to be ready has failed since.
+/// Where a Route that follows this Configuration sends its traffic.
 pub(super) fn latest_ready(
     dump: &Dump,
-    configuration: &Object,
+    configuration: &Configuration,
     verdicts: &Verdicts,
 ) -> Option<Key> {
-    let is_ready = |key: &Key| {
-        verdicts
-            .get(&key.into())
-            .is_some_and(|verdict| verdict.state == State::Landed)
-    };
-    Some(newest(dump, configuration))
-        .filter(is_ready)
-        .or_else(|| {
-            let last = configuration.status()["latestReadyRevisionName"].as_str();
-            let candidates = revisions(dump, configuration)
-                .filter(|it| is_ready(&it.key) || Some(it.name().as_str()) == last);
-            let best = candidates
-                .max_by_key(|revision| generation_of(revision))
-                .map(|revision| revision.key.clone());
-            best.or_else(|| Some(configuration.key.sibling(Kind::Revision, last?)))
-        })
+    let has_landed = |key: &Key| state_of(verdicts, key) == Some(State::Landed);
+    let newest = newest(dump, configuration);
+    if has_landed(&newest) {
+        return Some(newest);
+    }
+    let revisions = revisions(dump, configuration);
+    if let Some(ready) = rules::latest_ready(configuration, &revisions, |it| has_landed(&it.key()))
+    {
+        return Some(ready.key());
+    }
+    let last = configuration.status.latest_ready_revision_name.clone()?;
+    Some(configuration.metadata.sibling(Kind::Revision, last))
 }
 
-/// The Revisions of earlier templates. Where the dump lacks the Configuration, those that have a newer sibling.
-pub(super) fn superseded(dump: &Dump) -> FxHashSet<&Key> {
-    let mut families: FxHashMap<Key, Vec<&Object>> = FxHashMap::default();
-    for revision in dump.of_kind(Kind::Revision) {
-        if let Some(name) = revision.labels()[keys::CONFIGURATION].as_str() {
-            families
-                .entry(revision.key.sibling(Kind::Configuration, name))
-                .or_default()
-                .push(revision);
+/// A Revision that was refused, or whose name has another spec, is known only from what the controller stored.
+fn refusal(configuration: &Configuration) -> Option<Condition<'_>> {
+    stored_failure(configuration, READY)
+        .filter(|stored| stored.message.starts_with("Revision creation failed"))
+}
+
+fn follow(revision: &Key, of_revision: &Verdict, verdict: &mut Verdict) {
+    verdict.is_cause = false;
+    let say = |state: &str| because(format!("the {revision} {state}"), &of_revision.summary);
+    match of_revision.state {
+        State::Failed => {
+            let message = say("has failed");
+            verdict.mark(READY, Condition::failed(REVISION_FAILED, &message));
         }
+        State::Pending => {
+            let reason = of_revision.ready().reason;
+            verdict.mark(READY, Condition::unknown(reason, &say("is not ready")));
+        }
+        State::Landed | State::Skipped => verdict.mark(READY, Condition::TRUE),
     }
-    let mut older = FxHashSet::default();
-    for (key, family) in families {
-        let current = match dump.cluster.get(&key) {
-            Some(configuration) => Some(newest(dump, configuration)),
-            None => family
-                .iter()
-                .max_by_key(|revision| generation_of(revision))
-                .map(|revision| revision.key.clone()),
-        };
-        older.extend(
-            family
-                .into_iter()
-                .map(|revision| &revision.key)
-                .filter(|key| Some(*key) != current.as_ref()),
-        );
-    }
-    older
 }
 
-fn revisions<'a>(
-    dump: &'a Dump,
-    configuration: &Object,
-) -> impl Iterator<Item = &'a Object> + use<'a> {
-    dump.cluster.list(
-        Index::Configuration,
-        configuration.namespace(),
-        configuration.name(),
-    )
-}
-
-fn generation_of(revision: &Object) -> i64 {
-    revision.labels()[keys::CONFIGURATION_GENERATION]
-        .str()
-        .parse()
-        .unwrap_or(0)
+fn revisions<'a>(dump: &'a Dump, configuration: &Configuration) -> Vec<&'a Revision> {
+    let own = &configuration.metadata;
+    let cluster = &dump.cluster;
+    let keys = cluster.keys(Index::Configuration, &own.namespace, &own.name);
+    let revisions = keys.iter().filter_map(|key| dump.revisions.get(key));
+    revisions.collect()
 }

@@ -1,195 +1,207 @@
-//! A Revision's verdict, in the order in which its controller looks: digests, Deployment, Pod, PodAutoscaler.
+//! The verdict on a Revision, in the order in which its controller looks: digests, Deployment, Pod, PodAutoscaler.
 
-use super::{begin, child, pod, stored_failure};
-use crate::api::conditions::{
-    ACTIVE, CONTAINER_HEALTHY, Condition, READY, RESOURCES_AVAILABLE, Status,
-};
+use super::evidence::{begin, has_child, stored_failure};
+use super::settings::KnownSettings;
+use crate::api::conditions::{ACTIVE, CONTAINER_HEALTHY, Condition, READY, RESOURCES_AVAILABLE};
+use crate::api::kubernetes::{Pod, Workload};
+use crate::api::serving::Revision;
 use crate::api::{keys, names};
+use crate::kube::Kind;
 use crate::kube::duration::Duration;
-use crate::kube::{Kind, Object};
-use crate::status::dump::Dump;
-use crate::status::revision::{
-    DEADLINE_EXCEEDED, DEPLOYING, has_failed, observe_autoscaler, observe_deployment,
+use crate::readiness::pod;
+use crate::readiness::revision::{
+    CONTAINER_MISSING, DEADLINE_EXCEEDED, DEPLOYING, has_failed, has_timed_out, observe_autoscaler,
+    observe_deployment,
 };
-use crate::status::verdict::{NOT_IN_DUMP, State, Verdict, because, pods};
-use crate::status::workload::replicas;
-use crate::value::Value;
+use crate::readiness::words::{because, pods};
+use crate::status::dump::Dump;
+use crate::status::id::is_plain;
+use crate::status::verdict::{NOT_IN_DUMP, State, Verdict};
 
-pub(super) fn judge(dump: &Dump, revision: &Object, always_schedulable: bool) -> Verdict {
-    let (mut verdict, mut status) = begin(dump, revision, &[]);
-    status.mark(CONTAINER_HEALTHY, DEPLOYING);
-    verdict.patience = keys::PROGRESS_DEADLINE
-        .get(revision.annotations())
-        .and_then(Duration::parse)
-        .map_or(0, Duration::seconds);
+const RESOLVING_DIGESTS: &str = "ResolvingDigests";
 
-    let key = revision
-        .key
-        .sibling(Kind::Deployment, names::deployment(revision.name()));
-    if dump.cluster.get(&key).is_none() && awaits_digests(revision, &mut verdict, &mut status) {
-        verdict.adopt(status.into_value());
-        return verdict;
+pub(super) fn judge(dump: &Dump, revision: &Revision, settings: &KnownSettings) -> Verdict {
+    let mut verdict = begin(dump, revision, &[]);
+    verdict.mark(CONTAINER_HEALTHY, DEPLOYING);
+    if let Some(deadline) = keys::PROGRESS_DEADLINE.duration(&revision.metadata.annotations) {
+        verdict.patience = deadline.seconds();
     }
-    let Some(deployment) = child(
-        dump,
-        revision,
-        &key,
-        RESOURCES_AVAILABLE,
-        &mut verdict,
-        &mut status,
-    ) else {
-        if !dump.holds(Kind::Deployment, revision.namespace()) {
-            // These would be the next to be missed.
-            let further = [Kind::PodAutoscaler, Kind::Pod].into_iter();
-            further
-                .filter(|kind| !dump.holds(*kind, revision.namespace()))
-                .for_each(|kind| _ = verdict.lack(kind));
-        }
-        verdict.adopt(status.into_value());
+    let Some(deployment) = find_deployment(dump, revision, &mut verdict) else {
+        verdict.conclude_from_ready();
         return verdict;
     };
-    verdict.patience = verdict
-        .patience
-        .max(deployment.spec()["progressDeadlineSeconds"].int());
-    observe_deployment(&mut status, deployment);
+    let deadline = deployment.spec.progress_deadline_seconds;
+    verdict.patience = verdict.patience.max(deadline);
+    observe_deployment(&mut verdict.conditions, deployment);
 
-    let has_none_available =
-        replicas(deployment) > 0 && deployment.status()["availableReplicas"].int() == 0;
-    // Knative takes the first, since all should fare alike.
-    let first_pod = dump
-        .pods_of(revision.namespace(), deployment)
-        .next()
-        .filter(|_| has_none_available);
-    let has_ready_pod = deployment.status()["readyReplicas"].int() > 0;
+    let first_pod = pod_to_blame(dump, deployment);
     if let Some(first_pod) = first_pod {
-        pod::observe(
-            &mut status,
-            first_pod,
-            has_timed_out(deployment),
-            always_schedulable,
-        );
-        if has_ready_pod {
-            status.mark(CONTAINER_HEALTHY, Condition::TRUE);
-        }
+        observe_pod(&mut verdict, first_pod, deployment, settings);
     }
-
-    let key = revision.key.namesake(Kind::PodAutoscaler);
-    if let Some(autoscaler) = child(
+    let key = revision.metadata.namesake(Kind::PodAutoscaler);
+    if has_child(
         dump,
-        revision,
+        &revision.key(),
         &key,
         RESOURCES_AVAILABLE,
         &mut verdict,
-        &mut status,
-    ) {
-        observe_autoscaler(&mut status, autoscaler);
+    ) && let Some(autoscaler) = dump.autoscalers.get(&key)
+    {
+        observe_autoscaler(&mut verdict.conditions, autoscaler);
     }
-    let has_unseen_pods =
-        deployment.status()["replicas"].int() > 0 && !dump.holds(Kind::Pod, revision.namespace());
-    if has_none_available && has_unseen_pods && !has_ready_pod {
-        let message = format!(
-            "none of its pods is available, and {} to tell why",
-            verdict.lack(Kind::Pod)
-        );
-        status.mark(CONTAINER_HEALTHY, Condition::unknown(NOT_IN_DUMP, &message));
-    }
+    note_unseen_pods(dump, deployment, &mut verdict);
+    explain_wait(&mut verdict, deployment, first_pod);
 
-    explain_wait(&mut status, deployment, first_pod);
-    let is_idle = status.condition(ACTIVE).is_false();
-    verdict.adopt(status.into_value());
-    describe(&mut verdict, revision, deployment, first_pod, is_idle);
+    verdict.conclude_from_ready();
+    if verdict.state == State::Landed {
+        let is_idle = verdict.conditions.get(ACTIVE).is_false();
+        verdict.summary = pod_count(deployment, is_idle);
+        return verdict;
+    }
+    if verdict.ready().reason == DEADLINE_EXCEEDED {
+        explain_deadline(&mut verdict, revision, deadline, first_pod);
+    }
+    verdict.details.extend(first_pod.and_then(next_step));
     verdict
+}
+
+/// If the Revision has no Deployment of its own, the verdict says why.
+fn find_deployment<'a>(
+    dump: &'a Dump,
+    revision: &Revision,
+    verdict: &mut Verdict,
+) -> Option<&'a Workload> {
+    let name = names::deployment(revision.name());
+    let key = revision.metadata.sibling(Kind::Deployment, name);
+    let deployment = dump.workloads.get(&key);
+    if deployment.is_none() && awaits_digests(revision, verdict) {
+        return None;
+    }
+    if has_child(dump, &revision.key(), &key, RESOURCES_AVAILABLE, verdict) {
+        return deployment;
+    }
+    if !dump.holds(Kind::Deployment, &key.namespace) {
+        verdict.lack_if_absent(dump, &[Kind::PodAutoscaler, Kind::Pod]);
+    }
+    None
 }
 
 /// Whether the Revision is known to be held up before it gets a Deployment. Only its own status can tell.
-fn awaits_digests(revision: &Object, verdict: &mut Verdict, status: &mut Status) -> bool {
-    let resolving = Condition::of(revision.status(), RESOURCES_AVAILABLE);
-    if let Some(missing) =
-        stored_failure(revision, CONTAINER_HEALTHY).filter(|it| it.reason == "ContainerMissing")
+fn awaits_digests(revision: &Revision, verdict: &mut Verdict) -> bool {
+    if let Some(stored) = stored_failure(revision, CONTAINER_HEALTHY)
+        && stored.reason == CONTAINER_MISSING
     {
-        status.mark(RESOURCES_AVAILABLE, DEPLOYING);
-        status.mark(CONTAINER_HEALTHY, missing);
-        verdict
-            .details
-            .push("check the image's name and tag, and that Knative may read the registry".into());
-    } else if resolving.reason == "ResolvingDigests" {
-        status.mark(
-            RESOURCES_AVAILABLE,
-            Condition::unknown(resolving.reason, "Knative is looking up its images"),
-        );
-    } else {
-        return false;
+        verdict.mark(RESOURCES_AVAILABLE, DEPLOYING);
+        verdict.mark(CONTAINER_HEALTHY, stored);
+        let remedy = "check the image's name and tag, and that Knative may read the registry";
+        verdict.details.push(remedy.into());
+        return true;
     }
-    true
+    if revision.status.conditions.get(RESOURCES_AVAILABLE).reason == RESOLVING_DIGESTS {
+        let resolving = Condition::unknown(RESOLVING_DIGESTS, "Knative is looking up its images");
+        verdict.mark(RESOURCES_AVAILABLE, resolving);
+        return true;
+    }
+    false
 }
 
-/// Mirrors `hasDeploymentTimedOut`.
-fn has_timed_out(deployment: &Object) -> bool {
-    let progress = Condition::of(deployment.status(), "Progressing");
-    progress.is_false() && progress.reason == DEADLINE_EXCEEDED
+fn has_none_available(deployment: &Workload) -> bool {
+    deployment.spec.wanted_replicas() > 0 && deployment.status.available_replicas == 0
+}
+
+/// Knative looks at a Pod only while none is available. It takes the first, since all should fare alike.
+fn pod_to_blame<'a>(dump: &'a Dump, deployment: &Workload) -> Option<&'a Pod> {
+    if !has_none_available(deployment) {
+        return None;
+    }
+    dump.pods_of(deployment).first().copied()
+}
+
+fn observe_pod(verdict: &mut Verdict, pod: &Pod, deployment: &Workload, settings: &KnownSettings) {
+    let conditions = &mut verdict.conditions;
+    if !settings.pod_is_always_schedulable {
+        pod::observe_scheduling(conditions, pod);
+    }
+    pod::observe_containers(conditions, pod, has_timed_out(deployment));
+    if deployment.status.ready_replicas > 0 {
+        conditions.mark(CONTAINER_HEALTHY, Condition::TRUE);
+    }
+}
+
+/// Pods that the dump lacks may be crashing.
+fn note_unseen_pods(dump: &Dump, deployment: &Workload, verdict: &mut Verdict) {
+    let status = &deployment.status;
+    let has_unseen_pods = status.replicas > 0 && !dump.holds(Kind::Pod, &verdict.id.namespace);
+    if has_unseen_pods && has_none_available(deployment) && status.ready_replicas <= 0 {
+        let lack = verdict.lack(Kind::Pod);
+        let message = format!("none of its pods is available, and {lack} to tell why");
+        verdict.mark(CONTAINER_HEALTHY, Condition::unknown(NOT_IN_DUMP, &message));
+    }
 }
 
 /// Knative leaves the message of an undecided Revision empty. The Pod often knows more.
-fn explain_wait(status: &mut Status, deployment: &Object, first_pod: Option<&Value>) {
-    if has_failed(status) || status.condition(READY) != DEPLOYING {
+fn explain_wait(verdict: &mut Verdict, deployment: &Workload, first_pod: Option<&Pod>) {
+    if has_failed(&verdict.conditions) || verdict.ready() != DEPLOYING {
         return;
     }
-    let (ready, wanted) = (
-        deployment.status()["readyReplicas"].int(),
-        replicas(deployment),
-    );
     let why = first_pod.and_then(pod::holdup).unwrap_or_else(|| {
         format!(
-            "{ready} of {} ready; its autoscaler has not reached the initial scale yet",
-            pods(wanted)
+            "{} of {} ready; its autoscaler has not reached the initial scale yet",
+            deployment.status.ready_replicas,
+            pods(deployment.spec.wanted_replicas())
         )
     });
-    status.mark(READY, Condition::unknown(DEPLOYING.reason, &why));
+    verdict.mark(READY, Condition::unknown(DEPLOYING.reason, &why));
 }
 
-fn describe(
+fn pod_count(deployment: &Workload, is_idle: bool) -> String {
+    let ready = deployment.status.ready_replicas;
+    let wanted = deployment.spec.wanted_replicas();
+    if wanted == 0 {
+        "scaled to zero".into()
+    } else if is_idle {
+        format!("idle, with {} left", pods(wanted))
+    } else if ready == wanted {
+        format!("{} ready", pods(ready))
+    } else {
+        format!("{ready} of {} ready", pods(wanted))
+    }
+}
+
+fn explain_deadline(
     verdict: &mut Verdict,
-    revision: &Object,
-    deployment: &Object,
-    first_pod: Option<&Value>,
-    is_idle: bool,
+    revision: &Revision,
+    deadline_seconds: i64,
+    first_pod: Option<&Pod>,
 ) {
-    let (ready, wanted) = (
-        deployment.status()["readyReplicas"].int(),
-        replicas(deployment),
-    );
-    if verdict.state == State::Landed {
-        verdict.summary = match (wanted, is_idle) {
-            (0, _) => "scaled to zero".into(),
-            (_, true) => format!("idle, with {} left", pods(wanted)),
-            _ if ready == wanted => format!("{} ready", pods(ready)),
-            _ => format!("{ready} of {} ready", pods(wanted)),
-        };
-        return;
+    let mut what = String::from("it did not become ready within its progress deadline");
+    if deadline_seconds > 0 {
+        what += &format!(" of {}", Duration::from_secs(deadline_seconds));
     }
-    let deadline = deployment.spec()["progressDeadlineSeconds"].int();
-    if verdict.ready().reason == DEADLINE_EXCEEDED {
-        let allowed = if deadline > 0 {
-            format!(" of {}", Duration::from_secs(deadline))
-        } else {
-            String::new()
-        };
-        let holdup = first_pod.and_then(pod::holdup).unwrap_or_default();
-        verdict.summary = because(
-            format!("it did not become ready within its progress deadline{allowed}"),
-            &holdup,
-        );
-        // Knative scales a failed Revision to zero, and the evidence goes with the pods.
-        if let Some(earlier) =
-            stored_failure(revision, CONTAINER_HEALTHY).filter(|_| first_pod.is_none())
-        {
-            verdict.details.push(because(
-                format!("Knative last recorded {}", earlier.reason),
-                earlier.message,
-            ));
-        }
+    let holdup = first_pod.and_then(pod::holdup).unwrap_or_default();
+    verdict.summary = because(what, &holdup);
+    // Knative scales a failed Revision to zero, and the evidence goes with the pods.
+    if first_pod.is_none()
+        && let Some(earlier) = stored_failure(revision, CONTAINER_HEALTHY)
+    {
+        let what = format!("Knative last recorded {}", earlier.reason);
+        verdict.details.push(because(what, earlier.message));
     }
-    verdict
-        .details
-        .extend(first_pod.and_then(|first_pod| pod::next_step(first_pod, revision.namespace())));
+}
+
+/// The command that shows more, if the names are safe to paste into a shell.
+fn next_step(pod: &Pod) -> Option<String> {
+    let namespace = &pod.metadata.namespace;
+    let name = pod.name();
+    if !is_plain(namespace) || !is_plain(name) {
+        return None;
+    }
+    match pod::crashed_container(pod) {
+        Some(container) if is_plain(&container.name) => Some(format!(
+            "see: kubectl logs -n {namespace} {name} -c {} --previous",
+            container.name
+        )),
+        Some(_) => None,
+        None => Some(format!("see: kubectl describe -n {namespace} pod {name}")),
+    }
 }

@@ -1,298 +1,260 @@
 //! A Route has landed when each target has a ready Revision, and its Ingress sends the traffic there.
 
-use super::ingress::{self, NOT_CONFIGURED};
-use super::{Verdicts, begin, configuration, mark_absent, mark_not_owned, stored_failure, unseen};
+use super::evidence::{
+    Verdicts, begin, foreign, mark_absent, mark_not_owned, state_of, stored_failure, unseen,
+};
+use super::network::{observe_certificates, observe_ingress};
+use super::{configuration, traffic};
 use crate::api::conditions::{
     ALL_TRAFFIC_ASSIGNED, CERTIFICATE_PROVISIONED, Condition, INGRESS_READY, ROLLOUT_IN_PROGRESS,
-    Status,
 };
 use crate::api::keys;
-use crate::kube::duration::Duration;
+use crate::api::serving::{Route, TrafficTarget};
 use crate::kube::{Key, Kind, Object};
+use crate::readiness::network::INGRESS_NOT_CONFIGURED;
+use crate::readiness::route::{ERROR_CONFIG, Obstacle, is_foreign};
 use crate::status::dump::Dump;
 use crate::status::verdict::{State, Verdict};
-use crate::value::Value;
 
-const REVISION_MISSING: &str = "RevisionMissing";
+/// No name that Kubernetes accepts for a Revision has more dashes.
+const MOST_DASHES: usize = 63;
 
-/// Why a target cannot get traffic.
-enum Obstacle {
-    /// It has a verdict of its own, which says why.
-    Unready {
-        key: Key,
-        has_failed: bool,
-        is_being_replaced: bool,
-    },
-    Foreign(Key),
-    /// The cluster does not have it, and is not about to make it.
-    Missing(Key),
-    Unseen(Key),
+/// A target that cannot get traffic.
+struct Blocked {
+    key: Key,
+    /// None if the dump lacks the object, and nothing shows that the cluster will go on lacking it.
+    obstacle: Option<Obstacle>,
+    /// The target follows a Configuration, whose next Revision is on its way.
+    is_being_replaced: bool,
 }
 
-impl Obstacle {
-    fn has_failed(&self) -> bool {
-        matches!(
-            self,
-            Self::Unready {
-                has_failed: true,
-                ..
-            } | Self::Foreign(_)
-                | Self::Missing(_)
-        )
+impl Blocked {
+    fn new(key: Key, obstacle: Option<Obstacle>) -> Self {
+        Self {
+            key,
+            obstacle,
+            is_being_replaced: false,
+        }
+    }
+
+    /// For an object with a verdict of its own, which says why.
+    fn unready(key: Key, verdicts: &Verdicts) -> Self {
+        let has_failed = state_of(verdicts, &key) == Some(State::Failed);
+        Self::new(key, Some(Obstacle::of_unready(has_failed)))
+    }
+
+    fn replaces_earlier(&self) -> bool {
+        self.obstacle.is_some_and(Obstacle::replaces_earlier)
     }
 }
 
-pub(super) fn judge(dump: &Dump, route: &Object, verdicts: &Verdicts) -> Verdict {
-    let (mut verdict, mut status) = begin(
-        dump,
-        route,
-        &[ALL_TRAFFIC_ASSIGNED, CERTIFICATE_PROVISIONED],
-    );
-    status.mark(INGRESS_READY, Condition::unknown(NOT_CONFIGURED, ""));
-    verdict.patience = keys::ROLLOUT_DURATION
-        .get(route.annotations())
-        .and_then(Duration::parse)
-        .map_or(0, Duration::seconds);
-
-    let (mut receivers, mut obstacle) = (Vec::new(), None::<Obstacle>);
-    for target in route.spec()["traffic"].items() {
-        match resolve(dump, route, target, verdicts) {
-            Ok(revision) if target["percent"].int() > 0 || !target["tag"].is_empty() => {
-                receivers.push(revision)
-            }
-            Ok(_) => {}
-            // As upstream: the last failure, or else the first that is not ready.
-            Err(next) if obstacle.is_none() || next.has_failed() => obstacle = Some(next),
-            Err(_) => {}
-        }
+pub(super) fn judge(dump: &Dump, route: &Route, verdicts: &Verdicts) -> Verdict {
+    let undecided = [ALL_TRAFFIC_ASSIGNED, CERTIFICATE_PROVISIONED];
+    let mut verdict = begin(dump, route, &undecided);
+    let not_configured = Condition::unknown(INGRESS_NOT_CONFIGURED, "");
+    verdict.mark(INGRESS_READY, not_configured);
+    if let Some(duration) = keys::ROLLOUT_DURATION.duration(&route.metadata.annotations) {
+        verdict.patience = duration.seconds();
     }
     // A host name that cannot be made depends on settings that the dump does not have.
-    let bad_host =
-        stored_failure(route, ALL_TRAFFIC_ASSIGNED).filter(|stored| stored.reason == "ErrorConfig");
-    match (&obstacle, bad_host) {
-        (_, Some(bad_host)) => status.mark(ALL_TRAFFIC_ASSIGNED, bad_host),
-        (Some(obstacle), None) => mark_obstacle(dump, obstacle, &mut verdict, &mut status),
-        (None, None) => {
-            status.mark(ALL_TRAFFIC_ASSIGNED, Condition::TRUE);
-            observe_network(dump, route, &receivers, &mut verdict, &mut status);
+    if let Some(stored) = stored_failure(route, ALL_TRAFFIC_ASSIGNED)
+        && stored.reason == ERROR_CONFIG
+    {
+        verdict.mark(ALL_TRAFFIC_ASSIGNED, stored);
+        verdict.conclude_from_ready();
+        return verdict;
+    }
+    match receivers(dump, route, verdicts) {
+        Ok(receivers) => {
+            verdict.mark(ALL_TRAFFIC_ASSIGNED, Condition::TRUE);
+            observe_network(dump, route, &receivers, &mut verdict);
+            verdict.conclude_from_ready();
+        }
+        Err(blocked) => {
+            mark_blocked(dump, &blocked, &mut verdict);
+            verdict.conclude_from_ready();
+            if blocked.is_being_replaced {
+                verdict.state = State::Pending;
+            }
         }
     }
-    verdict.adopt(status.into_value());
-    if matches!(
-        obstacle,
-        Some(Obstacle::Unready {
-            is_being_replaced: true,
-            ..
-        })
-    ) && bad_host.is_none()
-    {
-        verdict.state = State::Pending;
-    }
     if verdict.state == State::Landed {
-        verdict.summary = route.status()["url"].str().into();
+        verdict.summary = route.status.url.as_deref().unwrap_or_default().into();
     }
     verdict
 }
 
-/// The ready Revision that a target stands for. Mirrors `addTrafficTarget`.
-fn resolve(
-    dump: &Dump,
-    route: &Object,
-    target: &Value,
-    verdicts: &Verdicts,
-) -> Result<Key, Obstacle> {
-    let state = |key: &Key| verdicts.get(&key.into()).map(|verdict| verdict.state);
-    let (key, is_being_replaced) = if target["revisionName"].is_empty() {
-        let key = route
-            .key
-            .sibling(Kind::Configuration, target["configurationName"].text());
-        let followed = dump
-            .cluster
-            .get(&key)
-            .ok_or_else(|| absent(dump, route, key.clone()))?;
-        let (has_failed, is_pending) = (
-            state(&key) == Some(State::Failed),
-            state(&key) == Some(State::Pending),
-        );
-        let unready = Obstacle::Unready {
-            key,
-            has_failed,
-            is_being_replaced: false,
+/// The Revisions that must be reachable in the end.
+fn receivers(dump: &Dump, route: &Route, verdicts: &Verdicts) -> Result<Vec<Key>, Blocked> {
+    let mut receivers = Vec::new();
+    let mut reported: Option<Blocked> = None;
+    for target in &route.spec.traffic {
+        let found = if target.revision_name.is_empty() {
+            latest(dump, route, target, verdicts)
+        } else {
+            pinned(dump, route, target, verdicts)
         };
-        (
-            configuration::latest_ready(dump, followed, verdicts).ok_or(unready)?,
-            is_pending,
-        )
-    } else {
-        (
-            route
-                .key
-                .sibling(Kind::Revision, target["revisionName"].text()),
-            false,
-        )
-    };
-    let revision = dump
-        .cluster
-        .get(&key)
-        .ok_or_else(|| absent(dump, route, key.clone()))?;
-    let service = &route.labels()[keys::SERVICE];
-    if !target["revisionName"].is_empty()
-        && !service.is_empty()
-        && revision.labels()[keys::SERVICE] != *service
-    {
-        return Err(Obstacle::Foreign(key));
+        let is_reachable = target.percent.unwrap_or(0) > 0 || !target.tag.is_empty();
+        match found {
+            Ok(revision) if is_reachable => receivers.push(revision),
+            Err(blocked) if reported.is_none() || blocked.replaces_earlier() => {
+                reported = Some(blocked);
+            }
+            _ => {}
+        }
     }
-    match state(&key) {
-        Some(State::Landed) => Ok(key),
-        other => Err(Obstacle::Unready {
-            key,
-            has_failed: other == Some(State::Failed),
-            is_being_replaced,
+    match reported {
+        Some(blocked) => Err(blocked),
+        None => Ok(receivers),
+    }
+}
+
+fn pinned(
+    dump: &Dump,
+    route: &Route,
+    target: &TrafficTarget,
+    verdicts: &Verdicts,
+) -> Result<Key, Blocked> {
+    let name = target.revision_name.clone();
+    let key = route.metadata.sibling(Kind::Revision, name);
+    match dump.revisions.get(&key) {
+        None => Err(absent(dump, route, key)),
+        Some(revision) if is_foreign(revision, route) => {
+            Err(Blocked::new(key, Some(Obstacle::Foreign)))
+        }
+        Some(_) if state_of(verdicts, &key) == Some(State::Landed) => Ok(key),
+        Some(_) => Err(Blocked::unready(key, verdicts)),
+    }
+}
+
+fn latest(
+    dump: &Dump,
+    route: &Route,
+    target: &TrafficTarget,
+    verdicts: &Verdicts,
+) -> Result<Key, Blocked> {
+    let name = target.configuration_name.clone();
+    let key = route.metadata.sibling(Kind::Configuration, name);
+    let Some(followed) = dump.configurations.get(&key) else {
+        return Err(absent(dump, route, key));
+    };
+    let Some(revision) = configuration::latest_ready(dump, followed, verdicts) else {
+        return Err(Blocked::unready(key, verdicts));
+    };
+    match state_of(verdicts, &revision) {
+        None => Err(absent(dump, route, revision)),
+        Some(State::Landed) => Ok(revision),
+        Some(_) => Err(Blocked {
+            is_being_replaced: state_of(verdicts, &key) == Some(State::Pending),
+            ..Blocked::unready(revision, verdicts)
         }),
     }
 }
 
 /// Knative fails a Route for a target that is absent even for a moment. Here that takes some sign that it will last.
-fn absent(dump: &Dump, route: &Object, key: Key) -> Obstacle {
-    let is_about_to_be_made = match key.kind {
-        Kind::Configuration => dump
-            .cluster
-            .get(&key.namesake(Kind::KnativeService))
-            .is_some(),
-        _ => {
-            // A Revision's name starts with that of its Configuration, unless the Configuration is the Route's namesake.
-            let prefixes = key
-                .name
-                .match_indices('-')
-                .map(|(at, _)| &key.name[..at])
-                .take(63)
-                .chain([route.name().as_str()]);
-            let mut makers = prefixes
-                .filter_map(|name| dump.cluster.get(&key.sibling(Kind::Configuration, name)));
-            makers.any(|maker| configuration::newest(dump, maker) == key)
-        }
-    };
-    let is_served = route.status()["traffic"]
-        .items()
-        .iter()
-        .any(|served| match key.kind {
-            Kind::Configuration => served["latestRevision"].is_true(),
-            _ => served["revisionName"].str() == key.name,
-        });
-    let is_confirmed = stored_failure(route, ALL_TRAFFIC_ASSIGNED)
-        .is_some_and(|it| it.message.contains("not found"));
+fn absent(dump: &Dump, route: &Route, key: Key) -> Blocked {
+    let is_served = route.status.traffic.iter().any(|served| match key.kind {
+        Kind::Configuration => served.follows_latest(),
+        _ => served.revision_name == key.name,
+    });
     let is_evident = route.is_observed() && dump.holds(key.kind, &key.namespace) && !is_served;
-    if !is_about_to_be_made && (is_confirmed || is_evident) {
-        Obstacle::Missing(key)
+    let is_confirmed = stored_failure(route, ALL_TRAFFIC_ASSIGNED)
+        .is_some_and(|stored| stored.message.contains("not found"));
+    if (is_evident || is_confirmed) && !is_about_to_be_made(dump, route, &key) {
+        Blocked::new(key, Some(Obstacle::Missing))
     } else {
-        Obstacle::Unseen(key)
+        Blocked::new(key, None)
     }
 }
 
-fn mark_obstacle(dump: &Dump, obstacle: &Obstacle, verdict: &mut Verdict, status: &mut Status) {
-    let mut fail = |reason: &str, message: String| {
-        status.mark(ALL_TRAFFIC_ASSIGNED, Condition::failed(reason, &message))
-    };
-    match obstacle {
-        Obstacle::Unready {
-            key,
-            has_failed: true,
-            ..
-        } => fail(REVISION_MISSING, format!("the {key} has failed")),
-        Obstacle::Unready { key, .. } => {
-            let message = format!("it waits for the {key}");
-            status.mark(
-                ALL_TRAFFIC_ASSIGNED,
-                Condition::unknown(REVISION_MISSING, &message),
-            );
-        }
-        Obstacle::Foreign(key) => fail(
-            "RevisionNotOwned",
-            format!("the {key} is not one of this Service's"),
-        ),
-        Obstacle::Missing(key) => {
-            fail(
-                &format!("{}Missing", key.kind.name()),
-                format!("its traffic names the {key}, which does not exist"),
-            );
-            verdict
-                .details
-                .push("correct the name; even a target with no traffic must exist".into());
-        }
-        Obstacle::Unseen(key) => mark_absent(dump, key, ALL_TRAFFIC_ASSIGNED, verdict, status),
+fn is_about_to_be_made(dump: &Dump, route: &Route, key: &Key) -> bool {
+    if key.kind == Kind::Configuration {
+        let service = key.namesake(Kind::KnativeService);
+        return dump.services.get(&service).is_some();
     }
-    verdict.is_cause = !matches!(obstacle, Obstacle::Unready { .. });
-    if !verdict.lacks.is_empty() && !dump.holds(Kind::Ingress, &verdict.id.namespace) {
-        verdict.lack(Kind::Ingress);
-    }
+    // A Revision's name starts with that of its Configuration, unless the Configuration is the Route's namesake.
+    let dashes = key.name.match_indices('-').take(MOST_DASHES);
+    let mut names: Vec<&str> = dashes.map(|(at, _)| &key.name[..at]).collect();
+    names.push(route.name());
+    names.into_iter().any(|name| {
+        let maker = key.sibling(Kind::Configuration, name);
+        let maker = dump.configurations.get(&maker);
+        maker.is_some_and(|maker| configuration::newest(dump, maker) == *key)
+    })
 }
 
-/// `receivers` are the Revisions that must be reachable in the end.
-fn observe_network(
-    dump: &Dump,
-    route: &Object,
-    receivers: &[Key],
-    verdict: &mut Verdict,
-    status: &mut Status,
-) {
-    if let Some(taken) = foreign_placeholder(dump, route) {
-        return mark_not_owned(taken, INGRESS_READY, verdict, status);
-    }
-    ingress::observe_certificates(dump, route, verdict, status);
-    if !route.is_observed() {
-        return status.mark(
-            INGRESS_READY,
-            Condition::unknown(NOT_CONFIGURED, &unseen(route)),
-        );
-    }
-    let Some(ingress) = ingress::observe(dump, route, verdict, status) else {
+fn mark_blocked(dump: &Dump, blocked: &Blocked, verdict: &mut Verdict) {
+    let key = &blocked.key;
+    let Some(obstacle) = blocked.obstacle else {
+        mark_absent(dump, key, ALL_TRAFFIC_ASSIGNED, verdict);
+        if !verdict.lacks.is_empty() {
+            verdict.lack_if_absent(dump, &[Kind::Ingress]);
+        }
         return;
     };
-    verdict.rollouts = ingress::rollouts(ingress);
-    verdict.patience = verdict.patience.max(ingress::rollout_seconds(ingress));
+    let message = match obstacle {
+        Obstacle::Unready => format!("it waits for the {key}"),
+        Obstacle::Failed => format!("the {key} has failed"),
+        Obstacle::Foreign => format!("the {key} is not one of this Service's"),
+        Obstacle::Missing => format!("its traffic names the {key}, which does not exist"),
+    };
+    verdict.mark(ALL_TRAFFIC_ASSIGNED, obstacle.condition(key, &message));
+    verdict.is_cause = matches!(obstacle, Obstacle::Foreign | Obstacle::Missing);
+    if obstacle == Obstacle::Missing {
+        let remedy = "correct the name; even a target with no traffic must exist";
+        verdict.details.push(remedy.into());
+    }
+}
+
+fn observe_network(dump: &Dump, route: &Route, receivers: &[Key], verdict: &mut Verdict) {
+    if let Some(taken) = foreign_placeholder(dump, route) {
+        mark_not_owned(taken, INGRESS_READY, verdict);
+        return;
+    }
+    observe_certificates(dump, route, route.status.url.as_deref(), verdict);
+    if !route.is_observed() {
+        mark_not_configured(verdict, &unseen(route));
+        return;
+    }
+    let Some(ingress) = observe_ingress(dump, route, verdict) else {
+        return;
+    };
+    verdict.rollouts = traffic::rollouts(ingress);
+    verdict.patience = verdict.patience.max(traffic::rollout_seconds(ingress));
     if let Some(first) = verdict.rollouts.first() {
         let message = format!(
             "traffic is moving to `{}`: {}% of {}%",
             first.revision, first.percent, first.goal
         );
-        status.mark(
-            INGRESS_READY,
-            Condition::unknown(ROLLOUT_IN_PROGRESS, &message),
-        );
-    } else if let Some(unreached) = receivers
-        .iter()
-        .find(|revision| !ingress::reaches(ingress, &revision.name))
-        && status.condition(INGRESS_READY).is_true()
+        let rolling = Condition::unknown(ROLLOUT_IN_PROGRESS, &message);
+        verdict.mark(INGRESS_READY, rolling);
+        return;
+    }
+    let is_unreached = |revision: &&Key| !traffic::reaches(ingress, &revision.name);
+    if verdict.conditions.get(INGRESS_READY).is_true()
+        && let Some(revision) = receivers.iter().find(is_unreached)
     {
-        let message = format!("its Ingress does not reach the {unreached} yet");
-        status.mark(INGRESS_READY, Condition::unknown(NOT_CONFIGURED, &message));
+        let message = format!("its Ingress does not reach the {revision} yet");
+        mark_not_configured(verdict, &message);
     }
 }
 
+fn mark_not_configured(verdict: &mut Verdict, message: &str) {
+    let waiting = Condition::unknown(INGRESS_NOT_CONFIGURED, message);
+    verdict.mark(INGRESS_READY, waiting);
+}
+
 /// A Kubernetes Service that has the name of one of the Route's placeholders, and is not the Route's.
-fn foreign_placeholder<'a>(dump: &'a Dump, route: &Object) -> Option<&'a Object> {
-    let tags: Vec<&str> = route.spec()["traffic"]
-        .items()
-        .iter()
-        .map(|it| it["tag"].str())
-        .filter(|it| !it.is_empty())
-        .collect();
-    // The names of tags follow a template in the settings. With a placeholder for each, that is not the default one.
-    let owned = dump
-        .cluster
-        .owned_by(route)
-        .filter(|child| child.key.kind == Kind::Service)
-        .count();
-    let tagged = tags
-        .iter()
-        .filter(|_| owned <= tags.len())
-        .map(|tag| format!("{tag}-{}", route.name()));
-    let mut keys = std::iter::once(route.name().to_string())
-        .chain(tagged)
-        .map(|name| route.key.sibling(Kind::Service, name));
-    keys.find_map(|key| {
-        dump.cluster
-            .get(&key)
-            .filter(|service| !service.is_controlled_by(route))
-    })
+fn foreign_placeholder<'a>(dump: &'a Dump, route: &Route) -> Option<&'a Object> {
+    let key = route.key();
+    let mut names = vec![key.name.to_string()];
+    for target in route.spec.traffic.iter().filter(|it| !it.tag.is_empty()) {
+        names.push(format!("{}-{}", target.tag, key.name));
+    }
+    // The names of tags follow a template in the settings. With a placeholder for each, that may not be the default one.
+    if dump.owned_by(&key, Kind::Service).len() >= names.len() {
+        names.truncate(1);
+    }
+    let mut names = names.into_iter();
+    names.find_map(|name| foreign(dump, &key, &key.sibling(Kind::Service, name)))
 }

@@ -1,12 +1,14 @@
-//! A Service sums up its Configuration and its Route.
+//! The verdict on a Service sums up those on its Configuration and its Route.
 
-use super::{OUT_OF_DATE, Verdicts, begin, child, unseen};
+use super::evidence::{Verdicts, begin, has_child, unseen};
 use crate::api::conditions::{CONFIGURATIONS_READY, Condition, ROUTES_READY};
-use crate::kube::{Kind, Object};
+use crate::api::serving::Service;
+use crate::kube::Kind;
+use crate::readiness::service::{OUT_OF_DATE, TRAFFIC_NOT_MIGRATED, has_merged_targets};
 use crate::status::dump::Dump;
 use crate::status::verdict::{State, Verdict};
 
-/// What lies below a Service, for a dump that has nothing but Services.
+/// What lies below a Configuration and a Route, for a dump that has nothing but Services.
 const BELOW: [Kind; 5] = [
     Kind::Revision,
     Kind::Deployment,
@@ -15,75 +17,63 @@ const BELOW: [Kind; 5] = [
     Kind::Pod,
 ];
 
-pub(super) fn judge(dump: &Dump, service: &Object, verdicts: &Verdicts) -> Verdict {
-    let (mut verdict, mut status) = begin(dump, service, &[CONFIGURATIONS_READY, ROUTES_READY]);
+pub(super) fn judge(dump: &Dump, service: &Service, verdicts: &Verdicts) -> Verdict {
+    let mut verdict = begin(dump, service, &[CONFIGURATIONS_READY, ROUTES_READY]);
     if !service.is_observed() {
+        let message = unseen(service);
         for name in [CONFIGURATIONS_READY, ROUTES_READY] {
-            status.mark(name, Condition::unknown(OUT_OF_DATE, &unseen(service)));
+            verdict.mark(name, Condition::unknown(OUT_OF_DATE, &message));
         }
-        verdict.adopt(status.into_value());
         verdict.is_outdated = true;
+        verdict.conclude_from_ready();
         return verdict;
     }
 
-    let mut parts = Vec::new();
-    for (kind, name) in [
-        (Kind::Configuration, CONFIGURATIONS_READY),
-        (Kind::Route, ROUTES_READY),
-    ] {
-        // Knative makes no Route while the Configuration is somebody else's.
-        if parts.is_empty() && status.condition(CONFIGURATIONS_READY).is_false() {
-            break;
-        }
-        let own = child(
-            dump,
-            service,
-            &service.key.namesake(kind),
-            name,
-            &mut verdict,
-            &mut status,
-        );
-        if let Some(part) = own.and_then(|own| verdicts.get(&(&own.key).into())) {
-            status.mark(name, part.ready());
-            parts.push(part);
-        }
-    }
+    let worst_part = observe_parts(dump, service, verdicts, &mut verdict);
     if !verdict.lacks.is_empty() {
-        BELOW
-            .into_iter()
-            .filter(|kind| !dump.holds(*kind, service.namespace()))
-            .for_each(|kind| _ = verdict.lack(kind));
+        verdict.lack_if_absent(dump, &BELOW);
     }
-    let is_whole = parts.len() == 2;
-    let has_merged_targets =
-        is_whole && status.condition(ROUTES_READY).is_true() && has_merged_targets(dump, service);
-    if has_merged_targets {
+    let Some(worst_part) = worst_part else {
+        verdict.conclude_from_ready();
+        return verdict;
+    };
+    let route = dump.routes.get(&service.metadata.namesake(Kind::Route));
+    if verdict.conditions.get(ROUTES_READY).is_true() && route.is_some_and(has_merged_targets) {
         let message = "two targets without a tag go to the same Revision, so Knative never calls the Service ready";
-        status.mark(
-            ROUTES_READY,
-            Condition::unknown("TrafficNotMigrated", message),
-        );
-        verdict
-            .details
-            .push("merge the two, or give one a `tag`".into());
-    }
-    verdict.adopt(status.into_value());
-    if is_whole && !has_merged_targets {
+        let stuck = Condition::unknown(TRAFFIC_NOT_MIGRATED, message);
+        verdict.mark(ROUTES_READY, stuck);
+        let remedy = "merge the two, or give one a `tag`";
+        verdict.details.push(remedy.into());
+        verdict.conclude_from_ready();
+    } else {
+        verdict.conclude_from_ready();
+        verdict.state = worst_part;
         verdict.is_cause = false;
-        verdict.state = parts
-            .iter()
-            .map(|part| part.state)
-            .fold(State::Landed, State::min);
     }
     verdict
 }
 
-/// `checkRoutesNotReady` wants the Route's status to list as many targets as its spec, but the Route merges twins.
-fn has_merged_targets(dump: &Dump, service: &Object) -> bool {
-    dump.cluster
-        .get(&service.key.namesake(Kind::Route))
-        .is_some_and(|route| {
-            (1..route.spec()["traffic"].items().len())
-                .contains(&route.status()["traffic"].items().len())
-        })
+/// The worse of the states of the Configuration and the Route, if the Service has both.
+fn observe_parts(
+    dump: &Dump,
+    service: &Service,
+    verdicts: &Verdicts,
+    verdict: &mut Verdict,
+) -> Option<State> {
+    let observe = |kind: Kind, condition: &'static str, verdict: &mut Verdict| {
+        let key = service.metadata.namesake(kind);
+        if !has_child(dump, &service.key(), &key, condition, verdict) {
+            return None;
+        }
+        let part = verdicts.get(&(&key).into())?;
+        verdict.mark(condition, part.ready());
+        Some(part.state)
+    };
+    let configuration = observe(Kind::Configuration, CONFIGURATIONS_READY, verdict);
+    // Knative makes no Route while the Configuration is somebody else's.
+    if configuration.is_none() && verdict.conditions.get(CONFIGURATIONS_READY).is_false() {
+        return None;
+    }
+    let route = observe(Kind::Route, ROUTES_READY, verdict);
+    Some(configuration?.min(route?))
 }

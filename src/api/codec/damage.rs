@@ -1,0 +1,55 @@
+//! The error of decoding.
+
+use std::fmt;
+
+use crate::diagnostic::{Code, Diagnostic, Subject, quote};
+use crate::value::{FieldPath, Step, Value};
+
+/// A field that does not have its type. Admission keeps these out of manifests, so it comes from a dump.
+#[derive(Debug, Default)]
+pub(crate) struct Damage {
+    path: FieldPath,
+}
+
+impl Damage {
+    /// The same damage, seen from one level further out.
+    pub fn within(mut self, step: Step) -> Self {
+        self.path.0.insert(0, step);
+        self
+    }
+
+    /// `object` is the one whose decoding failed.
+    pub fn diagnostic(self, subject: Subject, object: &Value) -> Diagnostic {
+        let found = match self.path.follow(object) {
+            number @ (Value::Int(_) | Value::Float(_)) => number.to_string(),
+            other => other.describe().to_owned(),
+        };
+        let message = format!(
+            "the {} {} in {} is damaged: {} is {found}, which no cluster would store there",
+            subject.kind,
+            quote(&subject.name),
+            quote(&subject.namespace),
+            quote(&self.path.to_string()),
+        );
+        let mut diagnostic = Diagnostic::error(Code::Unreadable, message)
+            .on(self.path)
+            .help("correct the field, or take the dump again with `kubectl get -o yaml`");
+        diagnostic.subject = Some(subject);
+        diagnostic
+    }
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "`{}` has the wrong type", self.path)
+    }
+}
+
+impl std::error::Error for Damage {}
+
+/// serde's wording names Rust's types, so only the place is kept.
+impl serde::de::Error for Damage {
+    fn custom<T: fmt::Display>(_: T) -> Self {
+        Self::default()
+    }
+}

@@ -1,0 +1,164 @@
+//! The part of `metadata` that Knative's controllers read and write.
+
+use serde::Deserialize;
+
+use super::codec::{Damage, Decode};
+use crate::kube::{Key, Kind};
+use crate::value::{Map, Step, Text, Value, object, omit_empty};
+
+/// Unlike k8s-openapi's `ObjectMeta`, this shares its labels and annotations with the object that they came from. A
+/// dozen children inherit them from each Service.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Metadata {
+    pub name: Text,
+    pub namespace: Text,
+    pub uid: Text,
+    pub generation: i64,
+    pub resource_version: Text,
+    pub labels: Map,
+    pub annotations: Map,
+    /// The owner that manages the object. None also if that is of a kind that knplan does not know.
+    pub controller: Option<Owner>,
+    /// It was deleted, and is only waiting for its finalizers.
+    pub is_terminating: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Owner {
+    pub kind: Kind,
+    pub name: Text,
+    pub uid: Text,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct OwnerReference {
+    api_version: Text,
+    kind: Text,
+    name: Text,
+    uid: Text,
+    controller: bool,
+}
+
+impl Metadata {
+    /// The key of another object in the same namespace.
+    pub fn sibling(&self, kind: Kind, name: impl Into<Text>) -> Key {
+        Key::new(kind, &self.namespace, name)
+    }
+
+    /// The key of the object of another kind that has the same name.
+    pub fn namesake(&self, kind: Kind) -> Key {
+        self.sibling(kind, self.name.clone())
+    }
+
+    /// Empty if the label is absent.
+    pub fn label(&self, key: &str) -> &str {
+        self.labels[key].str()
+    }
+
+    /// Empty if the annotation is absent.
+    pub fn annotation(&self, key: &str) -> &str {
+        self.annotations[key].str()
+    }
+
+    /// The name of the controller, if it is of this kind.
+    pub fn controller_name(&self, kind: Kind) -> Option<&Text> {
+        match &self.controller {
+            Some(owner) if owner.kind == kind => Some(&owner.name),
+            _ => None,
+        }
+    }
+
+    /// Only what a controller sets on a new object. The API server adds the rest.
+    pub(super) fn encode(&self) -> Value {
+        let owners = self.controller.as_ref().map(|owner| [owner.reference()]);
+        object! {
+            annotations: omit_empty(&self.annotations),
+            labels: omit_empty(&self.labels),
+            name: omit_empty(&self.name),
+            namespace: omit_empty(&self.namespace),
+            ownerReferences: owners,
+        }
+    }
+
+    fn decode_field(&mut self, field: &str, value: &Value) -> Result<(), Damage> {
+        match field {
+            "name" => self.name = text(value)?,
+            "namespace" => self.namespace = text(value)?,
+            "uid" => self.uid = text(value)?,
+            "generation" => self.generation = Decode::decode(value)?,
+            "resourceVersion" => self.resource_version = text(value)?,
+            "labels" => self.labels = string_map(value)?,
+            "annotations" => self.annotations = string_map(value)?,
+            "ownerReferences" => self.controller = controller(value)?,
+            "deletionTimestamp" => self.is_terminating = true,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Decode for Metadata {
+    fn decode(value: &Value) -> Result<Self, Damage> {
+        let mut metadata = Self::default();
+        for (field, value) in map(value)?.iter() {
+            if value.exists() {
+                metadata
+                    .decode_field(field, value)
+                    .map_err(|damage| damage.within(Step::Key(field.clone())))?;
+            }
+        }
+        Ok(metadata)
+    }
+}
+
+impl Owner {
+    /// An entry of `ownerReferences`.
+    pub(super) fn reference(&self) -> Value {
+        object! {
+            apiVersion: Text::new_static(self.kind.api_version()),
+            blockOwnerDeletion: true,
+            controller: true,
+            kind: Text::new_static(self.kind.name()),
+            name: &self.name,
+            uid: &self.uid,
+        }
+    }
+}
+
+fn text(value: &Value) -> Result<Text, Damage> {
+    match value {
+        Value::Str(text) => Ok(text.clone()),
+        _ => Err(Damage::default()),
+    }
+}
+
+fn map(value: &Value) -> Result<&Map, Damage> {
+    match value {
+        Value::Map(_) | Value::Null => Ok(value.map()),
+        _ => Err(Damage::default()),
+    }
+}
+
+fn string_map(value: &Value) -> Result<Map, Damage> {
+    let map = map(value)?;
+    for (key, value) in map.iter() {
+        if !matches!(value, Value::Str(_) | Value::Null) {
+            return Err(Damage::default().within(Step::Key(key.clone())));
+        }
+    }
+    Ok(map.clone())
+}
+
+fn controller(references: &Value) -> Result<Option<Owner>, Damage> {
+    let references = Vec::<OwnerReference>::decode(references)?;
+    let Some(reference) = references.into_iter().find(|each| each.controller) else {
+        return Ok(None);
+    };
+    let kind = Kind::find(&reference.api_version, &reference.kind);
+    Ok(kind.map(|kind| Owner {
+        kind,
+        name: reference.name,
+        uid: reference.uid,
+    }))
+}

@@ -1,0 +1,225 @@
+//! The kinds of `networking.internal.knative.dev`.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use serde::{Deserialize, Serialize};
+
+use super::autoscaling::ScaleTarget;
+use super::codec::is_zero;
+use super::resource::{Planned, Resource, Spec};
+use super::status::NoFields;
+use crate::kube::Kind;
+use crate::value::Text;
+
+/// The `appProtocol` of a port that speaks HTTP/2 without TLS.
+pub(crate) const H2C_APP_PROTOCOL: &str = "kubernetes.io/h2c";
+
+pub(crate) type Ingress = Resource<IngressSpec>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct IngressSpec {
+    pub http_option: Option<Text>,
+    pub rules: Vec<IngressRule>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tls: Vec<IngressTls>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct IngressRule {
+    pub hosts: Vec<Text>,
+    pub http: IngressPaths,
+    pub visibility: Text,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct IngressPaths {
+    pub paths: Vec<IngressPath>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct IngressPath {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub append_headers: BTreeMap<Text, Text>,
+    /// What a request must have to take this path.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<Text, HeaderMatch>,
+    pub path: Option<Text>,
+    pub rewrite_host: Option<Text>,
+    pub splits: Vec<IngressSplit>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct HeaderMatch {
+    pub exact: Text,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct IngressSplit {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub append_headers: BTreeMap<Text, Text>,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub percent: i64,
+    pub service_name: Text,
+    pub service_namespace: Text,
+    pub service_port: IntOrString,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct IngressTls {
+    pub hosts: Vec<Text>,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    pub secret_name: Text,
+    pub secret_namespace: Text,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct IngressStatus {
+    pub private_load_balancer: Option<LoadBalancerStatus>,
+    pub public_load_balancer: Option<LoadBalancerStatus>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct LoadBalancerStatus {
+    pub ingress: Vec<LoadBalancerAddress>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct LoadBalancerAddress {
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    pub domain: Text,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    pub domain_internal: Text,
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    pub ip: Text,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub mesh_only: bool,
+}
+
+impl IngressRule {
+    pub fn public(host: Text, paths: Vec<IngressPath>) -> Self {
+        Self {
+            hosts: vec![host],
+            http: IngressPaths { paths },
+            visibility: Text::new_static("ExternalIP"),
+        }
+    }
+
+    pub fn cluster_local(hosts: Vec<Text>, paths: Vec<IngressPath>) -> Self {
+        Self {
+            hosts,
+            http: IngressPaths { paths },
+            visibility: Text::new_static("ClusterLocal"),
+        }
+    }
+}
+
+impl IngressStatus {
+    pub fn has_address(&self) -> bool {
+        self.private_load_balancer.is_some() || self.public_load_balancer.is_some()
+    }
+}
+
+impl Spec for IngressSpec {
+    type Status = IngressStatus;
+}
+
+impl Planned for IngressSpec {
+    const KIND: Kind = Kind::Ingress;
+}
+
+/// The values of the label that says what a Certificate is for.
+pub(crate) mod certificate_type {
+    pub const EXTERNAL: &str = "external-domain";
+    pub const CLUSTER_LOCAL: &str = "cluster-local-domain";
+    pub const SYSTEM_INTERNAL: &str = "system-internal";
+}
+
+pub(crate) type Certificate = Resource<CertificateSpec>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct CertificateSpec {
+    pub dns_names: Vec<Text>,
+    pub domain: Option<Text>,
+    pub secret_name: Text,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct CertificateStatus {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub http01_challenges: Vec<Http01Challenge>,
+}
+
+/// A URL at which the issuer must reach its own Service, to prove that the host is ours.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Http01Challenge {
+    pub service_name: Text,
+    pub service_namespace: Text,
+    pub service_port: IntOrString,
+    pub url: Text,
+}
+
+impl Spec for CertificateSpec {
+    type Status = CertificateStatus;
+}
+
+impl Planned for CertificateSpec {
+    const KIND: Kind = Kind::Certificate;
+}
+
+pub(crate) type ServerlessService = Resource<ServerlessServiceSpec>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct ServerlessServiceSpec {
+    /// `Proxy` while the activator stands before the pods, and else `Serve`.
+    pub mode: Option<Text>,
+    pub num_activators: Option<i64>,
+    pub object_ref: ScaleTarget,
+    pub protocol_type: Text,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct ServerlessServiceStatus {
+    pub private_service_name: Option<Text>,
+    pub service_name: Option<Text>,
+}
+
+impl Spec for ServerlessServiceSpec {
+    type Status = ServerlessServiceStatus;
+}
+
+impl Planned for ServerlessServiceSpec {
+    const KIND: Kind = Kind::ServerlessService;
+}
+
+pub(crate) type ClusterDomainClaim = Resource<ClusterDomainClaimSpec>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct ClusterDomainClaimSpec {
+    /// The one namespace that may use the host.
+    pub namespace: Text,
+}
+
+impl Spec for ClusterDomainClaimSpec {
+    type Status = NoFields;
+}
+
+impl Planned for ClusterDomainClaimSpec {
+    const KIND: Kind = Kind::ClusterDomainClaim;
+}

@@ -1,0 +1,121 @@
+//! A typed object.
+
+use super::codec::{Damage, Decode, Encode, decode_field};
+use super::conditions::{Condition, Conditions, READY};
+use super::metadata::{Metadata, Owner};
+use super::status::Status;
+use crate::kube::{Key, Kind, Object};
+use crate::value::{Text, Value, object};
+
+/// The spec of a kind, by which the kind is known.
+pub(crate) trait Spec: Clone + 'static {
+    /// The fields that only this kind's status has.
+    type Status: Clone + Default + PartialEq + Decode + Encode;
+
+    /// The conditions that `Ready` sums up.
+    const DEPENDENTS: &'static [&'static str] = &[];
+}
+
+/// The spec of a kind that takes part in a plan.
+pub(crate) trait Planned: Spec {
+    const KIND: Kind;
+}
+
+/// A typed object. It holds only the fields that knplan reads or writes, so a live one is never encoded again.
+#[derive(Clone)]
+pub(crate) struct Resource<S: Spec> {
+    pub metadata: Metadata,
+    pub spec: S,
+    pub status: Status<S::Status>,
+}
+
+impl<S: Spec> Resource<S> {
+    /// An object as a builder wants it, with no status.
+    pub fn new(metadata: Metadata, spec: S) -> Self {
+        Self {
+            metadata,
+            spec,
+            status: Status::default(),
+        }
+    }
+
+    pub fn name(&self) -> &Text {
+        &self.metadata.name
+    }
+
+    /// Whether the status describes the present spec.
+    pub fn is_observed(&self) -> bool {
+        self.status.observed_generation.unwrap_or(0) == self.metadata.generation
+    }
+
+    /// Its `Ready`. That is unknown while the status describes an older spec.
+    pub fn ready(&self) -> Condition<'_> {
+        if self.is_observed() {
+            self.status.conditions.get(READY)
+        } else {
+            Condition::UNKNOWN
+        }
+    }
+
+    pub fn is_controlled_by<O: Spec>(&self, owner: &Resource<O>) -> bool {
+        let controller = self.metadata.controller.as_ref();
+        controller.is_some_and(|controller| controller.uid == owner.metadata.uid)
+    }
+
+    /// No conditions yet, for a verdict that owes nothing to the stored ones.
+    pub fn blank_conditions(&self) -> Conditions {
+        Conditions::summing(S::DEPENDENTS)
+    }
+}
+
+impl<S: Spec + Decode> Resource<S> {
+    pub fn decode(object: &Value) -> Result<Self, Damage> {
+        let mut resource = Self {
+            metadata: decode_field(object, "metadata")?,
+            spec: decode_field(object, "spec")?,
+            status: decode_field(object, "status")?,
+        };
+        resource.status.conditions.sum_up(S::DEPENDENTS);
+        Ok(resource)
+    }
+}
+
+impl<S: Planned> Resource<S> {
+    pub fn key(&self) -> Key {
+        self.metadata.namesake(S::KIND)
+    }
+
+    pub fn as_owner(&self) -> Owner {
+        Owner {
+            kind: S::KIND,
+            name: self.metadata.name.clone(),
+            uid: self.metadata.uid.clone(),
+        }
+    }
+
+    /// The metadata of a new object that this one controls, without labels or annotations.
+    pub fn child(&self, name: impl Into<Text>) -> Metadata {
+        Metadata {
+            name: name.into(),
+            namespace: self.metadata.namespace.clone(),
+            controller: Some(self.as_owner()),
+            ..Metadata::default()
+        }
+    }
+}
+
+impl<S: Planned + Encode> Resource<S> {
+    /// The object that a controller sends to the API server.
+    pub fn encode(&self) -> Object {
+        let body = object! {
+            apiVersion: Text::new_static(S::KIND.api_version()),
+            kind: Text::new_static(S::KIND.name()),
+            metadata: self.metadata.encode(),
+            spec: self.spec.encode(),
+        };
+        Object {
+            key: self.key(),
+            body,
+        }
+    }
+}

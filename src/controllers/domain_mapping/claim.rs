@@ -1,0 +1,84 @@
+//! A ClusterDomainClaim gives a host name to one namespace.
+
+use crate::api::Metadata;
+use crate::api::conditions::{Condition, Conditions, DOMAIN_CLAIMED};
+use crate::api::networking::{ClusterDomainClaim, ClusterDomainClaimSpec};
+use crate::api::serving::DomainMapping;
+use crate::controllers::context::{Context, Halt, Outcome};
+use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::kube::{Key, Kind};
+
+/// Halts unless the mapping's namespace may use its host. Mirrors `reconcileDomainClaim`.
+pub(super) fn reconcile(
+    context: &mut Context,
+    mapping: &DomainMapping,
+    conditions: &mut Conditions,
+) -> Outcome {
+    let key = mapping.metadata.namesake(Kind::ClusterDomainClaim);
+    let host = quote(mapping.name());
+    match context.get::<ClusterDomainClaimSpec>(&key) {
+        Some(claim) if claim.spec.namespace == mapping.metadata.namespace => {}
+        Some(claim) => {
+            let holder = quote(&claim.spec.namespace);
+            let message = format!("the namespace {holder} has claimed {host}");
+            let error = Diagnostic::error(Code::NotOwned, message)
+                .help("map the host there, or change its ClusterDomainClaim");
+            return Err(refuse(context, error, conditions));
+        }
+        None if context.settings.network.autocreate_domain_claims => {
+            context.save(claim(mapping).encode())?;
+        }
+        None if context.is_taken_to_exist(&key) => {
+            let message = format!(
+                "no ClusterDomainClaim for {host} is in the input, so the cluster is taken to have one"
+            );
+            let note = Diagnostic::note(Code::AssumedReference, message);
+            context.report(note.help(how_to_claim(mapping)));
+        }
+        None => {
+            let message = format!("nothing lets this namespace use {host}");
+            let error =
+                Diagnostic::error(Code::MissingReference, message).help(how_to_claim(mapping));
+            return Err(refuse(context, error, conditions));
+        }
+    }
+    conditions.mark(DOMAIN_CLAIMED, Condition::TRUE);
+    Ok(())
+}
+
+/// A claim that Knative made goes with its DomainMapping.
+pub(in crate::controllers) fn finalize(context: &mut Context, mapping: &Key) {
+    let key = mapping.namesake(Kind::ClusterDomainClaim);
+    let claim = context.get::<ClusterDomainClaimSpec>(&key);
+    let is_ours = claim.is_some_and(|claim| claim.spec.namespace == mapping.namespace);
+    if is_ours && context.settings.network.autocreate_domain_claims {
+        context.delete(&key);
+    }
+}
+
+/// Mirrors `MakeDomainClaim`.
+fn claim(mapping: &DomainMapping) -> ClusterDomainClaim {
+    ClusterDomainClaim::new(
+        Metadata {
+            name: mapping.name().clone(),
+            ..Metadata::default()
+        },
+        ClusterDomainClaimSpec {
+            namespace: mapping.metadata.namespace.clone(),
+        },
+    )
+}
+
+fn refuse(context: &mut Context, error: Diagnostic, conditions: &mut Conditions) -> Halt {
+    let failure = Condition::failed("DomainAlreadyClaimed", &error.message);
+    conditions.mark(DOMAIN_CLAIMED, failure);
+    context.fail(error)
+}
+
+fn how_to_claim(mapping: &DomainMapping) -> String {
+    format!(
+        "add a ClusterDomainClaim named {} with `spec.namespace: {}`, or set `autocreate-cluster-domain-claims: \"true\"` in `config-network`",
+        quote(mapping.name()),
+        mapping.metadata.namespace
+    )
+}

@@ -1,0 +1,243 @@
+//! The cluster as the controllers see it: typed, and with a number for each key.
+//!
+//! An object is decoded once for each version of its metadata and spec. Its status changes far more often, so a new one
+//! stays in the struct until [`Store::flush`] lays it over the stored object.
+
+use std::any::Any;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::admission::{Moment, set_defaults};
+use crate::api::codec::{Decode, Encode, lay_over};
+use crate::api::{Resource, Spec, Status};
+use crate::cluster::Cluster;
+use crate::diagnostic::Diagnostic;
+use crate::kube::{Key, Object};
+use crate::settings::Settings;
+use crate::value::Value;
+
+/// Stands for a key, whether or not an object has it. Ids count up from zero.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Id(pub usize);
+
+/// A [`Resource`] of any kind.
+trait Decoded: Any {
+    fn lay_status_over(&self, stored: &mut Value);
+}
+
+impl<S: Spec> Decoded for Resource<S> {
+    fn lay_status_over(&self, stored: &mut Value) {
+        if stored.is_empty() {
+            *stored = self.status.encode();
+        } else {
+            let before = Status::decode(stored).unwrap_or_default();
+            lay_over(stored, &before, &self.status);
+        }
+    }
+}
+
+/// What a child was last built from.
+struct Origin {
+    owner: Id,
+    owner_version: u32,
+    other_inputs: Box<dyn Any>,
+}
+
+struct Slot {
+    key: Key,
+    /// Counts the writes of all but the status.
+    version: u32,
+    decoded: Option<Rc<dyn Decoded>>,
+    /// Whether `decoded` has a status that the cluster lacks.
+    has_new_status: bool,
+    /// Whether this plan made the object, and so gave it today's defaults.
+    is_new: bool,
+    /// Whether this version is known to lack none of today's defaults.
+    has_defaults: bool,
+    /// None once anything else has written the object.
+    origin: Option<Origin>,
+}
+
+pub(super) struct Store<'a> {
+    cluster: &'a mut Cluster,
+    ids: FxHashMap<Key, Id>,
+    slots: Vec<Slot>,
+    /// One for each attempt to decode a damaged object. Any of them stops the run.
+    pub damage: Vec<Diagnostic>,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(cluster: &'a mut Cluster) -> Self {
+        Self {
+            cluster,
+            ids: FxHashMap::default(),
+            slots: Vec::new(),
+            damage: Vec::new(),
+        }
+    }
+
+    /// The statuses in it are as of the last [`Store::flush`].
+    pub fn cluster(&self) -> &Cluster {
+        self.cluster
+    }
+
+    pub fn id(&mut self, key: &Key) -> Id {
+        if let Some(&id) = self.ids.get(key) {
+            return id;
+        }
+        let id = Id(self.slots.len());
+        self.ids.insert(key.clone(), id);
+        self.slots.push(Slot {
+            key: key.clone(),
+            version: 0,
+            decoded: None,
+            has_new_status: false,
+            is_new: false,
+            has_defaults: false,
+            origin: None,
+        });
+        id
+    }
+
+    pub fn key(&self, id: Id) -> &Key {
+        &self.slots[id.0].key
+    }
+
+    /// None if the object is absent or damaged.
+    pub fn get<S: Spec + Decode>(&mut self, id: Id) -> Option<Rc<Resource<S>>> {
+        if let Some(decoded) = self.slots[id.0].decoded.clone() {
+            return Some(downcast(decoded));
+        }
+        let object = self.cluster.get(self.key(id))?;
+        match Resource::<S>::decode(object) {
+            Ok(resource) => {
+                let resource = Rc::new(resource);
+                self.slots[id.0].decoded = Some(resource.clone());
+                Some(resource)
+            }
+            Err(damage) => {
+                let diagnostic = damage.diagnostic(object.key.subject(), object);
+                self.damage.push(diagnostic);
+                None
+            }
+        }
+    }
+
+    /// An object as its own controller sees it. That fills in today's defaults on a copy, so a default that has moved
+    /// reaches the children.
+    pub fn get_with_defaults<S: Spec + Decode>(
+        &mut self,
+        id: Id,
+        settings: &Settings,
+    ) -> Option<Rc<Resource<S>>> {
+        let resource = self.get::<S>(id)?;
+        let slot = &mut self.slots[id.0];
+        if slot.is_new || slot.has_defaults {
+            return Some(resource);
+        }
+        let stored = self.cluster.get(&slot.key)?;
+        let mut copy = stored.clone();
+        set_defaults(&mut copy, Moment::Reconcile, settings);
+        if copy == *stored {
+            slot.has_defaults = true;
+            return Some(resource);
+        }
+        let Ok(mut with_defaults) = Resource::<S>::decode(&copy) else {
+            return Some(resource);
+        };
+        with_defaults.status = resource.status.clone();
+        Some(Rc::new(with_defaults))
+    }
+
+    pub fn set_status<S: Spec + Decode>(&mut self, id: Id, status: Status<S::Status>) {
+        let Some(mut resource) = self.get::<S>(id) else {
+            return;
+        };
+        let slot = &mut self.slots[id.0];
+        // With the slot's reference gone, `make_mut` has nothing to copy.
+        slot.decoded = None;
+        Rc::make_mut(&mut resource).status = status;
+        slot.decoded = Some(resource);
+        slot.has_new_status = true;
+    }
+
+    pub fn clear_status(&mut self, id: Id) {
+        let slot = &mut self.slots[id.0];
+        slot.decoded = None;
+        slot.has_new_status = false;
+        if let Some(status) = self.cluster.status_mut(&slot.key) {
+            *status = Value::EMPTY_MAP;
+        }
+    }
+
+    /// Stores a new version of an object. As in Kubernetes, that leaves its status as it is.
+    pub fn put(&mut self, object: Object) -> Id {
+        let id = self.id(&object.key);
+        self.slots[id.0].is_new |= self.cluster.get(&object.key).is_none();
+        self.cluster.put(object);
+        self.flush_one(id);
+        self.forget_version(id);
+        id
+    }
+
+    /// Deletes an object and what it owns, and returns them all.
+    pub fn delete(&mut self, key: &Key) -> Vec<Object> {
+        let deleted = self.cluster.delete(key);
+        for object in &deleted {
+            let id = self.id(&object.key);
+            self.forget_version(id);
+        }
+        deleted
+    }
+
+    /// Writes every new status to the cluster.
+    pub fn flush(&mut self) {
+        for index in 0..self.slots.len() {
+            self.flush_one(Id(index));
+        }
+    }
+
+    /// Whether `child` is just as it was when it was built from this version of `owner` and the same other inputs.
+    pub fn is_built_from<I: PartialEq + 'static>(&self, child: Id, owner: Id, inputs: &I) -> bool {
+        self.slots[child.0].origin.as_ref().is_some_and(|origin| {
+            origin.owner == owner
+                && origin.owner_version == self.slots[owner.0].version
+                && origin.other_inputs.downcast_ref() == Some(inputs)
+        })
+    }
+
+    pub fn set_built_from(&mut self, child: Id, owner: Id, inputs: impl Any) {
+        self.slots[child.0].origin = Some(Origin {
+            owner,
+            owner_version: self.slots[owner.0].version,
+            other_inputs: Box::new(inputs),
+        });
+    }
+
+    fn flush_one(&mut self, id: Id) {
+        let slot = &mut self.slots[id.0];
+        if slot.has_new_status
+            && let Some(decoded) = &slot.decoded
+            && let Some(stored) = self.cluster.status_mut(&slot.key)
+        {
+            decoded.lay_status_over(stored);
+        }
+        slot.has_new_status = false;
+    }
+
+    fn forget_version(&mut self, id: Id) {
+        let slot = &mut self.slots[id.0];
+        slot.version += 1;
+        slot.decoded = None;
+        slot.has_new_status = false;
+        slot.has_defaults = false;
+        slot.origin = None;
+    }
+}
+
+fn downcast<S: Spec>(decoded: Rc<dyn Decoded>) -> Rc<Resource<S>> {
+    let any: Rc<dyn Any> = decoded;
+    any.downcast()
+        .expect("each kind is decoded as only one type")
+}

@@ -5,14 +5,67 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use memchr::memmem;
+
 /// A longer line is a whole document in JSON or in flow style, and no help to look at.
 const LONGEST_EXCERPT: usize = 400;
 
+/// How many bytes share one entry of `Source::chars_before_block`.
+const BLOCK: usize = 512;
+
 /// The text of one file or stream, with `\n` for every line break and one at the end.
+///
+/// Each index is made when a place first needs it, so that no diagnostic costs a scan of the text.
 pub struct Source {
     name: String,
     text: String,
     line_starts: OnceLock<Vec<usize>>,
+    chars_before_block: OnceLock<Vec<usize>>,
+    secrets: OnceLock<Secrets>,
+    hash: OnceLock<u64>,
+}
+
+/// Where a text may hold a Secret. This goes by the text, since a document may not parse.
+struct Secrets {
+    /// The line break before each `---`.
+    separators: Vec<usize>,
+    /// Each `kind: Secret` and `secretGenerator`, in order.
+    signs: Vec<usize>,
+}
+
+impl Secrets {
+    fn find(text: &str) -> Self {
+        let offsets = |word: &'static str| memmem::find_iter(text.as_bytes(), word);
+        let mut signs: Vec<usize> = offsets("secretGenerator").collect();
+        for offset in offsets("Secret") {
+            let before = text[..offset].trim_end_matches([' ', '\t', '\n', '"', '\'', ':', '\\']);
+            if before.ends_with("kind") {
+                signs.push(offset);
+            }
+        }
+        signs.sort_unstable();
+        Self {
+            separators: offsets("\n---").collect(),
+            signs,
+        }
+    }
+
+    /// Whether the document around a line has a sign of one. A separator belongs to the documents on both its sides.
+    fn are_near(&self, line: &Range<usize>) -> bool {
+        let above = self
+            .separators
+            .partition_point(|&offset| offset + 1 < line.start);
+        let start = self.separators[..above].last().map_or(0, |&offset| offset);
+        let below = self.separators.partition_point(|&offset| offset < line.end);
+        let end = self
+            .separators
+            .get(below)
+            .map_or(usize::MAX, |&offset| offset);
+        let first_sign = self.signs.partition_point(|&offset| offset < start);
+        self.signs
+            .get(first_sign)
+            .is_some_and(|&offset| offset < end)
+    }
 }
 
 impl Source {
@@ -29,6 +82,9 @@ impl Source {
             name: name.into(),
             text,
             line_starts: OnceLock::new(),
+            chars_before_block: OnceLock::new(),
+            secrets: OnceLock::new(),
+            hash: OnceLock::new(),
         })
     }
 
@@ -40,15 +96,15 @@ impl Source {
             [0xEF, 0xBB, 0xBF, rest @ ..] => utf8(rest.to_vec()),
             _ => utf8(bytes),
         };
-        decoded
-            .map(|text| Self::new(name, text))
-            .map_err(|readable| {
+        match decoded {
+            Ok(text) => Ok(Self::new(name, text)),
+            Err(readable) => {
                 let source = Self::new(name, readable + "\u{FFFD}");
+                let place = source.place(source.text.len() - "\u{FFFD}\n".len());
                 // The rest is unknown, and might make this document a Secret.
-                source
-                    .place(source.text.len() - "\u{FFFD}\n".len())
-                    .unquoted()
-            })
+                Err(place.unquoted())
+            }
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -64,18 +120,14 @@ impl Source {
     }
 
     pub fn span(self: &Arc<Self>, span: Range<usize>) -> Place {
-        // The end of the text is shown as the end of its last line.
-        let boundary = |offset: usize| {
-            (0..=offset.min(self.text.len() - 1))
-                .rev()
-                .find(|&at| self.text.is_char_boundary(at))
-                .unwrap_or(0)
-        };
+        let start = self.boundary(span.start);
+        let end = self.boundary(span.end).max(start);
         Place {
             source: Arc::clone(self),
-            span: boundary(span.start)..boundary(span.end.max(span.start)),
+            span: start..end,
             quotable: true,
             written: None,
+            file: None,
         }
     }
 
@@ -88,16 +140,47 @@ impl Source {
     }
 
     fn line_starts(&self) -> &[usize] {
-        let breaks = || memchr::memchr_iter(b'\n', self.text.as_bytes());
         self.line_starts.get_or_init(|| {
-            std::iter::once(0)
-                .chain(breaks().map(|at| at + 1))
-                .collect()
+            let mut starts = vec![0];
+            for line_break in memchr::memchr_iter(b'\n', self.text.as_bytes()) {
+                starts.push(line_break + 1);
+            }
+            starts
         })
+    }
+
+    /// The start of the character at an offset. The end of the text counts as the end of its last line.
+    fn boundary(&self, offset: usize) -> usize {
+        let mut offset = offset.min(self.text.len() - 1);
+        while !self.text.is_char_boundary(offset) {
+            offset -= 1;
+        }
+        offset
+    }
+
+    fn chars_before(&self, offset: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let before_block = self.chars_before_block.get_or_init(|| {
+            let mut counts = Vec::new();
+            let mut total = 0;
+            for block in bytes.chunks(BLOCK) {
+                counts.push(total);
+                total += count_chars(block);
+            }
+            counts
+        });
+        let block = offset / BLOCK;
+        before_block[block] + count_chars(&bytes[block * BLOCK..offset])
     }
 }
 
-/// On failure, the text up to the fault.
+/// How many characters of UTF-8 start in these bytes.
+fn count_chars(bytes: &[u8]) -> usize {
+    let is_continuation = |byte: u8| byte & 0b1100_0000 == 0b1000_0000;
+    bytes.iter().filter(|&&byte| !is_continuation(byte)).count()
+}
+
+/// The error holds the text up to the first bad byte.
 fn utf8(bytes: Vec<u8>) -> Result<String, String> {
     String::from_utf8(bytes).map_err(|error| {
         String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]).into_owned()
@@ -125,6 +208,8 @@ pub struct Place {
     quotable: bool,
     /// For text that a program built: the place that it was built from.
     written: Option<Arc<Place>>,
+    /// Another name for the source.
+    file: Option<Arc<str>>,
 }
 
 impl Place {
@@ -156,11 +241,15 @@ impl Place {
 
     /// The same place, with another name for its file.
     pub fn in_file(&self, name: &str) -> Self {
-        let place = self.written.as_deref().unwrap_or(self);
         Self {
-            source: Source::new(name, place.source.text.clone()),
-            ..place.clone()
+            file: Some(name.into()),
+            ..self.as_written().clone()
         }
+    }
+
+    /// The place whose file, line and column this one goes by.
+    fn as_written(&self) -> &Self {
+        self.written.as_deref().unwrap_or(self)
     }
 
     /// The name of the build, if the text here is not what the file has.
@@ -169,12 +258,13 @@ impl Place {
     }
 
     pub fn file(&self) -> &str {
-        self.written.as_deref().unwrap_or(self).source.name()
+        let place = self.as_written();
+        place.file.as_deref().unwrap_or(place.source.name())
     }
 
     /// Counted from 1.
     pub fn line(&self) -> usize {
-        self.written.as_deref().unwrap_or(self).own_line()
+        self.as_written().own_line()
     }
 
     fn own_line(&self) -> usize {
@@ -185,11 +275,10 @@ impl Place {
 
     /// Counted from 1, in characters.
     pub fn column(&self) -> usize {
-        let place = self.written.as_deref().unwrap_or(self);
-        place.source.text[place.source.line_start(place.own_line())..place.span.start]
-            .chars()
-            .count()
-            + 1
+        let place = self.as_written();
+        let source = &place.source;
+        let line_start = source.line_start(place.own_line());
+        source.chars_before(place.span.start) - source.chars_before(line_start) + 1
     }
 
     pub fn text(&self) -> &str {
@@ -198,11 +287,11 @@ impl Place {
 
     /// The same for the same place in a file with the same text, whatever the file is called.
     pub fn fingerprint(&self) -> String {
-        format!(
-            "{}:{:x}",
-            self.span.start,
-            rustc_hash::FxBuildHasher.hash_one(self.source.text())
-        )
+        let source = &self.source;
+        let hash = source
+            .hash
+            .get_or_init(|| rustc_hash::FxBuildHasher.hash_one(source.text()));
+        format!("{}:{hash:x}", self.span.start)
     }
 
     /// The line of this place, and the part of it that the place covers.
@@ -211,35 +300,47 @@ impl Place {
     pub fn excerpt(&self) -> Option<(&str, Range<usize>)> {
         let start = self.source.line_start(self.own_line());
         let end = self.source.line_start(self.own_line() + 1) - 1;
-        if !self.quotable || end - start > LONGEST_EXCERPT || self.is_near_a_secret() {
+        if !self.quotable || end - start > LONGEST_EXCERPT || self.is_near_a_secret(start..end) {
             return None;
         }
         let covered = self.span.start - start..self.span.end.min(end) - start;
         Some((&self.source.text[start..end], covered))
     }
 
-    /// This goes by the text, since the document may not parse.
-    fn is_near_a_secret(&self) -> bool {
-        let text = self.source.text();
-        let line_end = self.source.line_start(self.own_line() + 1) - 1;
-        let start = text[..self.source.line_start(self.own_line())]
-            .rfind("\n---")
-            .unwrap_or(0);
-        let end = text[line_end..]
-            .find("\n---")
-            .map_or(text.len(), |at| line_end + at);
-        let document = &text[start..end];
-        document.contains("secretGenerator")
-            || document.match_indices("Secret").any(|(at, _)| {
-                document[..at]
-                    .trim_end_matches([' ', '\t', '\n', '"', '\'', ':', '\\'])
-                    .ends_with("kind")
-            })
+    /// Whether the document around this line may be a Secret.
+    fn is_near_a_secret(&self, line: Range<usize>) -> bool {
+        let source = &self.source;
+        let secrets = source.secrets.get_or_init(|| Secrets::find(source.text()));
+        secrets.are_near(&line)
     }
 }
 
 impl fmt::Debug for Place {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file(), self.line(), self.column())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Source;
+
+    #[test]
+    fn a_column_counts_characters_however_long_its_line_is() {
+        let text = format!("é\n{}\n", "aé🌍".repeat(400));
+        let source = Source::new("in.json", text.clone());
+        for (before, (offset, _)) in text.char_indices().skip(2).enumerate() {
+            let place = source.place(offset);
+            assert_eq!((place.line(), place.column()), (2, before + 1));
+        }
+    }
+
+    #[test]
+    fn only_the_lines_of_a_secrets_document_are_not_quoted() {
+        let text = "a: 1\n---\ndata: x\nkind: \"Secret\"\n--- x\nname: mySecret\n---\nsecretGenerator: []\n";
+        let source = Source::new("in.yaml", text.into());
+        let is_quoted = |line| source.place(source.line_start(line)).excerpt().is_some();
+        let quoted: Vec<usize> = (1..=8).filter(|&line| is_quoted(line)).collect();
+        assert_eq!(quoted, [1, 6]);
     }
 }

@@ -9,18 +9,22 @@ use libyaml_safer::{Encoding, EventData, Parser};
 
 use crate::diagnostic::{Code, Diagnostic};
 
-/// A problem at an offset in the text that was being read.
-pub(super) struct Fault {
+/// An error with its offset in the text that was being read. Only the caller knows that text's source.
+pub(super) struct ErrorAt {
     pub offset: usize,
-    pub problem: Diagnostic,
+    pub diagnostic: Diagnostic,
 }
 
-impl Fault {
+impl ErrorAt {
     pub fn new(offset: usize, code: Code, message: impl Into<String>, help: &str) -> Self {
         Self {
             offset,
-            problem: Diagnostic::error(code, message).help(help),
+            diagnostic: Diagnostic::error(code, message).help(help),
         }
+    }
+
+    pub fn syntax(offset: usize, message: impl Into<String>, help: &str) -> Self {
+        Self::new(offset, Code::Syntax, message, help)
     }
 }
 
@@ -42,37 +46,25 @@ impl<'a> Events<'a> {
         }
     }
 
-    pub fn next(&mut self) -> Result<(EventData, Range<usize>), Fault> {
+    pub fn next(&mut self) -> Result<(EventData, Range<usize>), ErrorAt> {
         match catch_quietly(|| self.parser.parse()) {
             Some(Ok(event)) => {
                 self.position = event.end_mark.index as usize;
                 Ok((event.data, event.start_mark.index as usize..self.position))
             }
             Some(Err(error)) => Err(self.explain(&error)),
-            None => Err(Fault::new(
+            None => Err(ErrorAt::syntax(
                 self.position,
-                Code::Syntax,
                 "this is not valid YAML",
                 QUOTE_IT,
             )),
         }
     }
 
-    fn explain(&self, error: &libyaml_safer::Error) -> Fault {
+    fn explain(&self, error: &libyaml_safer::Error) -> ErrorAt {
+        // The one error without a mark comes from decoding the text, which runs ahead of the parser.
         let Some(mark) = error.problem_mark() else {
-            // The one error without a mark: the text is decoded ahead of the parser.
-            let is_forbidden = |c: char| {
-                (c.is_control() && !matches!(c, '\t' | '\n' | '\u{85}'))
-                    || matches!(c, '\u{FFFE}' | '\u{FFFF}')
-            };
-            let (offset, c) = self
-                .text
-                .char_indices()
-                .find(|&(_, c)| is_forbidden(c))
-                .unwrap_or_default();
-            let message = format!("YAML may not contain the character U+{:04X}", u32::from(c));
-            let help = "remove it, or write it as an escape in a double-quoted string; UTF-16 needs a byte order mark";
-            return Fault::new(offset, Code::Syntax, message, help);
+            return self.forbidden_character();
         };
         let offset = mark.index as usize;
         let opened = error
@@ -108,10 +100,23 @@ impl<'a> Events<'a> {
             }
             problem => {
                 let message = format!("invalid YAML: {problem} {context}");
-                return Fault::new(offset, Code::Syntax, message.trim_end(), QUOTE_IT);
+                return ErrorAt::syntax(offset, message.trim_end(), QUOTE_IT);
             }
         };
-        Fault::new(offset, Code::Syntax, message, help)
+        ErrorAt::syntax(offset, message, help)
+    }
+
+    fn forbidden_character(&self) -> ErrorAt {
+        let is_forbidden = |c: char| match c {
+            '\t' | '\n' | '\u{85}' => false,
+            '\u{FFFE}' | '\u{FFFF}' => true,
+            _ => c.is_control(),
+        };
+        let first = self.text.char_indices().find(|&(_, c)| is_forbidden(c));
+        let (offset, c) = first.unwrap_or_default();
+        let message = format!("YAML may not contain the character U+{:04X}", u32::from(c));
+        let help = "remove it, or write it as an escape in a double-quoted string; UTF-16 needs a byte order mark";
+        ErrorAt::syntax(offset, message, help)
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod documents;
 mod events;
+mod list;
+mod origin;
 mod overrides;
 mod parse;
 mod provenance;
@@ -9,6 +11,7 @@ mod scalar;
 mod spans;
 mod write;
 
-pub use documents::{Document, Origin, read, read_value};
+pub use documents::{Document, read, read_value};
+pub use origin::Origin;
 pub use provenance::Provenance;
 pub use write::{flow_text, scalar_text, write};

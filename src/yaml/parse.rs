@@ -5,7 +5,7 @@ use std::ops::Range;
 use libyaml_safer::{EventData, ScalarStyle};
 use rustc_hash::FxHashMap;
 
-use super::events::{Events, Fault};
+use super::events::{ErrorAt, Events};
 use super::scalar;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::value::{Text, Value};
@@ -23,9 +23,24 @@ pub(super) struct Parsed {
     pub warnings: Vec<(Range<usize>, Diagnostic)>,
     /// Where a `...` line ends the document.
     pub explicit_end: Option<usize>,
+    has_aliases: bool,
 }
 
-pub(super) fn parse(text: &str) -> Result<Parsed, Fault> {
+pub(super) fn parse(text: &str) -> Result<Parsed, ErrorAt> {
+    parse_at_depth(text, 0)
+}
+
+/// Parses a part of a document, which stands `depth` levels down in it.
+///
+/// None if the part has an error or a warning, or anything that bears on the other parts: an alias, or an end.
+pub(super) fn parse_part(text: &str, depth: usize) -> Option<Value> {
+    let parsed = parse_at_depth(text, depth).ok()?;
+    let is_plain =
+        parsed.warnings.is_empty() && parsed.explicit_end.is_none() && !parsed.has_aliases;
+    is_plain.then_some(parsed.value)
+}
+
+fn parse_at_depth(text: &str, depth: usize) -> Result<Parsed, ErrorAt> {
     let mut builder = Builder {
         events: Events::new(text),
         anchors: FxHashMap::default(),
@@ -47,9 +62,10 @@ pub(super) fn parse(text: &str) -> Result<Parsed, Fault> {
                     value,
                     warnings: builder.warnings,
                     explicit_end,
+                    has_aliases: builder.aliased > 0,
                 });
             }
-            (event, span) => value = builder.node(event, span.start, 0)?,
+            (event, span) => value = builder.node(event, span.start, depth)?,
         }
     }
 }
@@ -74,14 +90,18 @@ struct Builder<'a> {
     entries: Vec<Entry>,
     items: Vec<Value>,
     warnings: Vec<(Range<usize>, Diagnostic)>,
+    /// About how many bytes all the values so far would take as JSON.
     size: usize,
+    /// How many of those bytes came from aliases.
     aliased: usize,
+    /// The greatest depth inside the value that is being read.
     reached: usize,
 }
 
 impl Builder<'_> {
-    fn node(&mut self, event: EventData, offset: usize, depth: usize) -> Result<Value, Fault> {
-        let (size_before, reached_before) = (self.size, std::mem::take(&mut self.reached));
+    fn node(&mut self, event: EventData, offset: usize, depth: usize) -> Result<Value, ErrorAt> {
+        let size_before = self.size;
+        let reached_before = std::mem::take(&mut self.reached);
         self.descend(depth, offset)?;
         self.size += VALUE_OVERHEAD;
         let (anchor, value) = match event {
@@ -93,51 +113,36 @@ impl Builder<'_> {
                 ..
             } => {
                 self.size += value.len();
-                let resolved = scalar::resolve(&value, style == ScalarStyle::Plain, tag.as_deref());
-                (
-                    anchor,
-                    resolved.map_err(|why| {
-                        Fault::new(
-                            offset,
-                            Code::Syntax,
-                            why,
-                            "if it is text, quote it, with no tag",
-                        )
-                    })?,
-                )
+                let help = "if it is text, quote it, with no tag";
+                match scalar::resolve(&value, style == ScalarStyle::Plain, tag.as_deref()) {
+                    Ok(resolved) => (anchor, resolved),
+                    Err(why) => return Err(ErrorAt::syntax(offset, why, help)),
+                }
             }
             EventData::SequenceStart { anchor, .. } => (anchor, self.list(depth)?),
             EventData::MappingStart { anchor, .. } => (anchor, self.map(depth)?),
             EventData::Alias { anchor } => (None, self.alias(&anchor, offset, depth)?),
             _ => {
-                return Err(Fault::new(
-                    offset,
-                    Code::Syntax,
-                    "a value is missing here",
-                    "add it",
-                ));
+                return Err(ErrorAt::syntax(offset, "a value is missing here", "add it"));
             }
         };
         if let Some(name) = anchor {
-            let (size, height) = (self.size - size_before, self.reached - depth);
-            self.anchors.insert(
-                name,
-                Anchored {
-                    value: value.clone(),
-                    size,
-                    height,
-                },
-            );
+            let anchored = Anchored {
+                value: value.clone(),
+                size: self.size - size_before,
+                height: self.reached - depth,
+            };
+            self.anchors.insert(name, anchored);
         }
         self.reached = self.reached.max(reached_before);
         Ok(value)
     }
 
-    fn descend(&mut self, depth: usize, offset: usize) -> Result<(), Fault> {
+    fn descend(&mut self, depth: usize, offset: usize) -> Result<(), ErrorAt> {
         self.reached = self.reached.max(depth);
         if depth > DEEPEST {
             let message = format!("values are nested more than {DEEPEST} levels deep");
-            return Err(Fault::new(
+            return Err(ErrorAt::new(
                 offset,
                 Code::Limit,
                 message,
@@ -147,30 +152,22 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn alias(&mut self, name: &str, offset: usize, depth: usize) -> Result<Value, Fault> {
-        let Some(Anchored {
-            value,
-            size,
-            height,
-        }) = self.anchors.get(name)
-        else {
+    fn alias(&mut self, name: &str, offset: usize, depth: usize) -> Result<Value, ErrorAt> {
+        let Some(anchored) = self.anchors.get(name) else {
+            let message = "this alias has no finished anchor before it";
             let help = "define the anchor with `&` earlier in the same document, or quote a value that starts with `*`";
-            return Err(Fault::new(
-                offset,
-                Code::Syntax,
-                "this alias has no finished anchor before it",
-                help,
-            ));
+            return Err(ErrorAt::syntax(offset, message, help));
         };
-        let (value, height) = (value.clone(), *height);
-        self.size += size;
-        self.aliased += size;
+        let value = anchored.value.clone();
+        let height = anchored.height;
+        self.size += anchored.size;
+        self.aliased += anchored.size;
         if self.aliased > MOST_ALIASED {
             let message = format!(
                 "aliases expand this document by more than {} MiB",
                 MOST_ALIASED >> 20
             );
-            return Err(Fault::new(
+            return Err(ErrorAt::new(
                 offset,
                 Code::Limit,
                 message,
@@ -181,7 +178,7 @@ impl Builder<'_> {
         Ok(value)
     }
 
-    fn list(&mut self, depth: usize) -> Result<Value, Fault> {
+    fn list(&mut self, depth: usize) -> Result<Value, ErrorAt> {
         let first = self.items.len();
         loop {
             match self.events.next()? {
@@ -194,7 +191,7 @@ impl Builder<'_> {
         }
     }
 
-    fn map(&mut self, depth: usize) -> Result<Value, Fault> {
+    fn map(&mut self, depth: usize) -> Result<Value, ErrorAt> {
         let first = self.entries.len();
         loop {
             let (event, key_span) = self.events.next()?;
@@ -205,9 +202,8 @@ impl Builder<'_> {
             let key = self.node(event, key_span.start, depth + 1)?;
             let Some(key) = key_text(key) else {
                 let help = "quote the key; if this is `{{ … }}`, fill in the template first";
-                return Err(Fault::new(
+                return Err(ErrorAt::syntax(
                     key_span.start,
-                    Code::Syntax,
                     "a key must be text, not a map, a list or null",
                     help,
                 ));
@@ -227,7 +223,7 @@ impl Builder<'_> {
     }
 
     /// Unlike the YAML specification, kubectl lets `<<` override the keys written before it.
-    fn merge(&mut self, value: &Value, offset: usize) -> Result<(), Fault> {
+    fn merge(&mut self, value: &Value, offset: usize) -> Result<(), ErrorAt> {
         let maps = if let Value::List(maps) = value {
             maps
         } else {
@@ -236,12 +232,7 @@ impl Builder<'_> {
         for map in maps.iter().rev() {
             if !map.is_map() {
                 let help = "write `<<: *name` or `<<: [*one, *two]`";
-                return Err(Fault::new(
-                    offset,
-                    Code::Syntax,
-                    "`<<` can only merge maps",
-                    help,
-                ));
+                return Err(ErrorAt::syntax(offset, "`<<` can only merge maps", help));
             }
             let merged = map.map().iter().map(|(key, value)| Entry {
                 key: key.clone(),
@@ -257,40 +248,32 @@ impl Builder<'_> {
         let entries = &mut self.entries[first..];
         if !entries.is_sorted_by(|a, b| a.key < b.key) {
             entries.sort_by(|a, b| a.key.cmp(&b.key));
-            let overrides = entries.windows(2).filter(|pair| pair[0].key == pair[1].key);
-            self.warnings
-                .extend(overrides.filter_map(|pair| overridden(&pair[0], &pair[1])));
+            for pair in entries.windows(2) {
+                if pair[0].key == pair[1].key {
+                    self.warnings.extend(overridden(&pair[0], &pair[1]));
+                }
+            }
         }
-        Value::Map(
-            self.entries
-                .drain(first..)
-                .map(|entry| (entry.key, entry.value))
-                .collect(),
-        )
+        let entries = self.entries.drain(first..);
+        Value::Map(entries.map(|entry| (entry.key, entry.value)).collect())
     }
 }
 
+/// Warns of a key that a later entry sets again. None if `<<` brought it in, since that is what `<<` is for.
 fn overridden(earlier: &Entry, later: &Entry) -> Option<(Range<usize>, Diagnostic)> {
-    let (lost, key) = (earlier.written_at.clone()?, quote(&earlier.key));
-    Some(match later.written_at.clone() {
-        Some(span) => {
-            let message =
-                format!("{key} is set twice in this map, and kubectl keeps only the later value");
-            (
-                span,
-                Diagnostic::warning(Code::DuplicateKey, message)
-                    .help("merge the two, or remove one"),
-            )
-        }
-        None => {
-            let message = format!("kubectl lets the `<<` below override this {key}");
-            (
-                lost,
-                Diagnostic::warning(Code::DuplicateKey, message)
-                    .help("move the `<<` to the top of the map"),
-            )
-        }
-    })
+    let earlier_span = earlier.written_at.clone()?;
+    let key = quote(&earlier.key);
+    let Some(later_span) = later.written_at.clone() else {
+        let message = format!("kubectl lets the `<<` below override this {key}");
+        let warning = Diagnostic::warning(Code::DuplicateKey, message);
+        return Some((
+            earlier_span,
+            warning.help("move the `<<` to the top of the map"),
+        ));
+    };
+    let message = format!("{key} is set twice in this map, and kubectl keeps only the later value");
+    let warning = Diagnostic::warning(Code::DuplicateKey, message);
+    Some((later_span, warning.help("merge the two, or remove one")))
 }
 
 pub(super) fn is_merge_key(event: &EventData) -> bool {

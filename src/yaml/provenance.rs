@@ -28,7 +28,7 @@ impl Provenance {
         path: &FieldPath,
         find: fn(&Origin, &FieldPath) -> Place,
     ) -> Place {
-        // A field that is missing is the fault of whoever wrote what is around it.
+        // A field that is missing is put down to whoever wrote what is around it.
         let mut present = path.clone();
         while !present.follow(&self.built).exists() && present.0.pop().is_some() {}
         // A patch repeats the name only to say what it is for.
@@ -57,36 +57,47 @@ impl Provenance {
     /// The only line that reads the same, else the only one with the field's key, else as far as the keys of the path
     /// can be followed down the file.
     fn line_in_template(&self, built: &Place, path: &FieldPath) -> Place {
-        fn bare(line: &str) -> &str {
-            line.trim_start_matches([' ', '-'])
-        }
         let lines: Vec<&str> = self.file.text().lines().collect();
-        let has_key = |index: usize, key: &str| {
-            bare(lines[index])
-                .strip_prefix(key)
-                .is_some_and(|it| it.starts_with(':'))
-        };
-        let only = |fits: &dyn Fn(usize) -> bool| {
-            let mut found = (0..lines.len()).filter(|index| fits(*index));
-            found.next().filter(|_| found.next().is_none())
-        };
         let shown = built.excerpt().map(|(line, _)| bare(line));
-        let followed = || {
-            path.0
-                .iter()
-                .filter_map(Step::as_key)
-                .fold(None, |last: Option<usize>, key| {
-                    (last.map_or(0, |index| index + 1)..lines.len())
-                        .find(|index| has_key(*index, key))
-                        .or(last)
-                })
+        let index = only_line(&lines, |line| Some(bare(line)) == shown)
+            .or_else(|| only_line(&lines, |line| has_key(line, path.last_key())))
+            .or_else(|| follow_keys(&lines, path));
+        let Some(index) = index else {
+            return self.file.place(0);
         };
-        let index = only(&|index| Some(bare(lines[index])) == shown)
-            .or_else(|| only(&|index| has_key(index, path.last_key())))
-            .or_else(followed);
-        let start = |index: usize| {
-            self.file.line_start(index + 1) + lines[index].len() - bare(lines[index]).len()
-        };
-        self.file.place(index.map_or(0, start))
+        let indent = lines[index].len() - bare(lines[index]).len();
+        self.file.place(self.file.line_start(index + 1) + indent)
     }
+}
+
+/// A line without its indentation, and without the dash of a list's item.
+fn bare(line: &str) -> &str {
+    line.trim_start_matches([' ', '-'])
+}
+
+fn has_key(line: &str, key: &str) -> bool {
+    bare(line)
+        .strip_prefix(key)
+        .is_some_and(|rest| rest.starts_with(':'))
+}
+
+/// The index of the line that fits, if exactly one does.
+fn only_line(lines: &[&str], fits: impl Fn(&str) -> bool) -> Option<usize> {
+    let mut fitting = (0..lines.len()).filter(|&index| fits(lines[index]));
+    match (fitting.next(), fitting.next()) {
+        (Some(only), None) => Some(only),
+        _ => None,
+    }
+}
+
+/// Looks for each key of the path below the one before it, and gives the line of the last that is there.
+fn follow_keys(lines: &[&str], path: &FieldPath) -> Option<usize> {
+    let mut last = None;
+    for key in path.0.iter().filter_map(Step::as_key) {
+        let start = last.map_or(0, |index| index + 1);
+        if let Some(index) = (start..lines.len()).find(|&index| has_key(lines[index], key)) {
+            last = Some(index);
+        }
+    }
+    last
 }

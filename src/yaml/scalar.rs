@@ -1,6 +1,7 @@
 //! What an unquoted word means to kubectl: YAML 1.1, with Go's number syntax.
 
 use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 
 use crate::value::Value;
 
@@ -11,10 +12,10 @@ pub(super) fn resolve(text: &str, plain: bool, tag: Option<&str>) -> Result<Valu
     let value = match tag.map(|tag| tag.strip_prefix(STANDARD_TAG).unwrap_or_default()) {
         None if plain => resolve_plain(text).unwrap_or_else(|| text.into()),
         Some("binary") => {
-            let bytes = base64::prelude::BASE64_STANDARD.decode(text.replace('\n', ""));
-            String::from_utf8_lossy(&bytes.map_err(|_| "this !!binary value is not base64")?)
-                .as_ref()
-                .into()
+            let Ok(bytes) = BASE64_STANDARD.decode(text.replace('\n', "")) else {
+                return Err("this !!binary value is not base64".into());
+            };
+            String::from_utf8_lossy(&bytes).as_ref().into()
         }
         Some(name @ ("null" | "bool" | "int" | "float")) => match (name, resolve_plain(text)) {
             ("null", Some(value @ Value::Null))
@@ -69,11 +70,11 @@ fn number(text: &str) -> Option<Value> {
     let is_decimal = text
         .bytes()
         .all(|b| b.is_ascii_digit() || matches!(b, b'+' | b'-' | b'.' | b'e' | b'E'));
-    is_decimal
-        .then(|| text.parse::<f64>().ok())
-        .flatten()
-        .filter(|float| float.is_finite())
-        .map(Value::number)
+    if !is_decimal {
+        return None;
+    }
+    let float: f64 = text.parse().ok()?;
+    float.is_finite().then(|| Value::number(float))
 }
 
 fn integer(text: &str) -> Option<i128> {

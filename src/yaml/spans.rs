@@ -1,5 +1,6 @@
 //! Where each field of a document is written. Built by a second reading, and only when a diagnostic needs a place.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -15,8 +16,15 @@ pub(super) struct Node {
     /// A scalar's text, or the start of a map or a list.
     span: Range<usize>,
     is_scalar: bool,
-    entries: Vec<(Text, Range<usize>, Arc<Node>)>,
+    entries: Vec<Entry>,
     items: Vec<Arc<Node>>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    key: Text,
+    key_span: Range<usize>,
+    value: Arc<Node>,
 }
 
 /// The spans of a field. One that is not written has those of the nearest field around it.
@@ -30,105 +38,142 @@ impl Node {
     /// `text` must have been read without error, which bounds its depth.
     pub fn of(text: &str) -> Arc<Self> {
         // JSON is YAML, but for surrogate pairs. Escapes of the same length keep every offset.
-        let as_yaml = text
-            .starts_with('{')
-            .then(|| text.replace("\\ud", "\\u0").replace("\\uD", "\\u0"));
-        let mut events = Events::new(as_yaml.as_deref().unwrap_or(text));
-        let first = std::iter::from_fn(|| events.next().ok()).find(|(event, _)| {
-            !matches!(
-                event,
-                EventData::StreamStart { .. } | EventData::DocumentStart { .. }
-            )
-        });
-        first
-            .and_then(|(event, span)| node(event, span, &mut events, &mut FxHashMap::default()))
-            .unwrap_or_default()
+        let mut text = Cow::Borrowed(text);
+        if text.starts_with('{') {
+            text = text.replace("\\ud", "\\u0").replace("\\uD", "\\u0").into();
+        }
+        let mut builder = Builder {
+            events: Events::new(&text),
+            anchors: FxHashMap::default(),
+        };
+        builder.document().unwrap_or_default()
     }
 
     pub fn locate<'a>(&self, path: impl Iterator<Item = &'a Step>) -> Located {
-        let (mut node, mut key) = (self, self.head());
+        let mut node = self;
+        let mut key = self.head();
         for step in path {
-            let found = match step {
-                Step::Key(name) => node
-                    .entries
-                    .iter()
-                    .rev()
-                    .find(|entry| entry.0 == *name)
-                    .map(|entry| (entry.1.clone(), &entry.2)),
-                Step::Index(index) => node.items.get(*index).map(|item| (item.head(), item)),
-            };
-            let Some((span, inner)) = found else {
+            let Some((span, inner)) = node.step(step) else {
                 return Located { key, scalar: None };
             };
-            (node, key) = (inner, span);
+            node = inner;
+            key = span;
         }
+        let is_written = node.is_scalar && !node.span.is_empty();
         Located {
             key,
-            scalar: (node.is_scalar && !node.span.is_empty()).then(|| node.span.clone()),
+            scalar: is_written.then(|| node.span.clone()),
+        }
+    }
+
+    /// The node one step in, after the span that stands for it.
+    fn step(&self, step: &Step) -> Option<(Range<usize>, &Self)> {
+        match step {
+            Step::Key(key) => {
+                // Of two entries with one key, the later counts.
+                let entry = self.entries.iter().rfind(|entry| entry.key == *key)?;
+                Some((entry.key_span.clone(), &entry.value))
+            }
+            Step::Index(index) => {
+                let item = self.items.get(*index)?;
+                Some((item.head(), item))
+            }
         }
     }
 
     /// What stands for a value that has no key of its own: its first key, or else its start.
     fn head(&self) -> Range<usize> {
-        self.entries
-            .first()
-            .map(|entry| entry.1.clone())
-            .filter(|key| key.start >= self.span.start)
-            .unwrap_or(self.span.clone())
+        match self.entries.first() {
+            // A key that `<<` brought in is written further up.
+            Some(first) if first.key_span.start >= self.span.start => first.key_span.clone(),
+            _ => self.span.clone(),
+        }
     }
 }
 
-fn node(
-    event: EventData,
-    span: Range<usize>,
-    events: &mut Events,
-    anchors: &mut FxHashMap<String, Arc<Node>>,
-) -> Option<Arc<Node>> {
-    let mut built = Node {
-        span,
-        ..Node::default()
-    };
-    let anchor = match event {
-        // A fault in an aliased value is mended where the value is written.
-        EventData::Alias { anchor } => return anchors.get(&anchor).cloned(),
-        EventData::Scalar { anchor, .. } => {
-            built.is_scalar = true;
-            anchor
-        }
-        EventData::SequenceStart { anchor, .. } => {
-            while let (event, span) = events.next().ok()?
-                && event != EventData::SequenceEnd
-            {
-                built.items.push(node(event, span, events, anchors)?);
+/// Each method gives None if the text does not parse after all.
+struct Builder<'a> {
+    events: Events<'a>,
+    anchors: FxHashMap<String, Arc<Node>>,
+}
+
+impl Builder<'_> {
+    fn document(&mut self) -> Option<Arc<Node>> {
+        loop {
+            match self.events.next().ok()? {
+                (EventData::StreamStart { .. } | EventData::DocumentStart { .. }, _) => {}
+                (event, span) => return self.node(event, span),
             }
-            anchor
         }
-        EventData::MappingStart { anchor, .. } => {
-            while let (key, key_span) = events.next().ok()?
-                && key != EventData::MappingEnd
-            {
-                let (merges, name) = (parse::is_merge_key(&key), key_name(&key));
-                node(key, key_span.clone(), events, anchors)?;
-                let (event, span) = events.next().ok()?;
-                let value = node(event, span, events, anchors)?;
-                if merges {
-                    let maps = std::iter::once(&value).chain(value.items.iter().rev());
-                    built
-                        .entries
-                        .extend(maps.flat_map(|map| map.entries.iter().cloned()));
-                } else {
-                    built
-                        .entries
-                        .push((name.unwrap_or_default(), key_span, value));
+    }
+
+    fn node(&mut self, event: EventData, span: Range<usize>) -> Option<Arc<Node>> {
+        let mut node = Node {
+            span,
+            ..Node::default()
+        };
+        let anchor = match event {
+            // An error in an aliased value is mended where the value is written.
+            EventData::Alias { anchor } => return self.anchors.get(&anchor).cloned(),
+            EventData::Scalar { anchor, .. } => {
+                node.is_scalar = true;
+                anchor
+            }
+            EventData::SequenceStart { anchor, .. } => {
+                node.items = self.items()?;
+                anchor
+            }
+            EventData::MappingStart { anchor, .. } => {
+                node.entries = self.entries()?;
+                anchor
+            }
+            _ => return None,
+        };
+        let node = Arc::new(node);
+        if let Some(name) = anchor {
+            self.anchors.insert(name, Arc::clone(&node));
+        }
+        Some(node)
+    }
+
+    fn items(&mut self) -> Option<Vec<Arc<Node>>> {
+        let mut items = Vec::new();
+        loop {
+            match self.events.next().ok()? {
+                (EventData::SequenceEnd, _) => return Some(items),
+                (event, span) => items.push(self.node(event, span)?),
+            }
+        }
+    }
+
+    fn entries(&mut self) -> Option<Vec<Entry>> {
+        let mut entries = Vec::new();
+        loop {
+            let (event, key_span) = self.events.next().ok()?;
+            if event == EventData::MappingEnd {
+                return Some(entries);
+            }
+            let merges = parse::is_merge_key(&event);
+            let key = key_name(&event).unwrap_or_default();
+            // A key may have an anchor too.
+            self.node(event, key_span.clone())?;
+            let (event, span) = self.events.next().ok()?;
+            let value = self.node(event, span)?;
+            if merges {
+                // The value is a map, or a list of maps of which the first wins.
+                entries.extend_from_slice(&value.entries);
+                for map in value.items.iter().rev() {
+                    entries.extend_from_slice(&map.entries);
                 }
+            } else {
+                entries.push(Entry {
+                    key,
+                    key_span,
+                    value,
+                });
             }
-            anchor
         }
-        _ => return None,
-    };
-    let built = Arc::new(built);
-    anchors.extend(anchor.map(|name| (name, Arc::clone(&built))));
-    Some(built)
+    }
 }
 
 fn key_name(event: &EventData) -> Option<Text> {

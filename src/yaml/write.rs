@@ -174,18 +174,10 @@ fn is_printable(c: char) -> bool {
 /// To kubectl, or to the other YAML 1.1 readers, which also know dates, base 60, `=` and `<<`.
 fn reads_as_another_type(text: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
-    let is_date = matches!(
-        text.as_bytes(),
-        [
-            b'0'..=b'9',
-            b'0'..=b'9',
-            b'0'..=b'9',
-            b'0'..=b'9',
-            b'-',
-            b'0'..=b'9',
-            ..
-        ]
-    );
+    let is_date = match text.as_bytes() {
+        [a, b, c, d, b'-', month, ..] => [a, b, c, d, month].into_iter().all(u8::is_ascii_digit),
+        _ => false,
+    };
     let is_base_60 = || {
         text.trim_start_matches(['+', '-']).starts_with(is_digit)
             && text.contains(':')

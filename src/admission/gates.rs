@@ -1,4 +1,4 @@
-//! Fields that need a flag in `config-features`.
+//! Fields that need a flag in `config-features`, or a higher limit in `config-defaults`.
 
 use crate::diagnostic::{Code, Diagnostics};
 use crate::settings::{Feature, Flag, SYSTEM_NAMESPACE, Settings};
@@ -29,6 +29,27 @@ pub(super) fn pass(
     );
     diagnostics.error(Code::FeatureGate, field, message, help);
     false
+}
+
+/// For a number above the stock limit `key`. Returns whether the cluster's limit is unknown, and is taken to allow it.
+pub(super) fn assume_raised(
+    key: &str,
+    limit: i64,
+    field: Field,
+    settings: &Settings,
+    diagnostics: &mut Diagnostics,
+) -> bool {
+    if !settings.features.assume_open || field.int() <= limit {
+        return false;
+    }
+    let name = field.path();
+    let message = format!(
+        "`{}` is above {limit}, which on a stock cluster is the limit `{key}`",
+        name.last_key()
+    );
+    let help = "knplan takes it to be raised. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
+    diagnostics.warning(Code::AssumedGate, field, message, help);
+    true
 }
 
 /// Knative asks of some flags that they are not `disabled`, and of others that they are `enabled`.

@@ -68,11 +68,13 @@ pub(super) fn validate(spec: Field, settings: &Settings, diagnostics: &mut Diagn
 fn timeout(field: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
     let seconds = field.int();
     let longest = settings.defaults.max_timeout_seconds;
+    let key = "max-revision-timeout-seconds";
+    if gates::assume_raised(key, longest, field, settings, diagnostics) {
+        return;
+    }
     if seconds != 0 && !(0..=longest).contains(&seconds) {
         let message = format!("`timeoutSeconds` cannot be {seconds}");
-        let help = format!(
-            "use 1 to {longest}, which is `max-revision-timeout-seconds` in `config-defaults`"
-        );
+        let help = format!("use 1 to {longest}, which is `{key}` in `config-defaults`");
         diagnostics.error(Code::InvalidValue, field, message, help);
     }
 }
@@ -92,6 +94,9 @@ pub(super) fn concurrency(field: Field, settings: &Settings, diagnostics: &mut D
         0 => "allow-container-concurrency-zero",
         _ => "container-concurrency-max-limit",
     };
+    if gates::assume_raised(key, most, field, settings, diagnostics) {
+        return;
+    }
     let message = format!("`containerConcurrency` cannot be {requests}");
     let help = format!("use {least} to {most}; see `{key}` in `config-defaults`");
     diagnostics.error(Code::InvalidValue, field, message, help);

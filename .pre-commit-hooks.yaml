@@ -2,8 +2,8 @@
 # and finds its own files.
 - id: knplan-check
   name: knplan check
-  description: Refuse a commit that Knative Serving would refuse, as a new object or as an update of HEAD
-  entry: knplan check --tracked --base HEAD
+  description: Refuse a commit that Knative Serving would refuse, as a new object or as an update of the default branch
+  entry: knplan check --tracked --base auto
   language: rust
   always_run: true
   pass_filenames: false
@@ -23,7 +23,7 @@
 - id: knplan-check-system
   name: knplan check
   description: The same as knplan-check, with the knplan that is on PATH
-  entry: knplan check --tracked --base HEAD
+  entry: knplan check --tracked --base auto
   language: system
   always_run: true
   pass_filenames: false

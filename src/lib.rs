@@ -40,8 +40,6 @@ pub mod report;
 
 pub mod input;
 
-pub mod workspace;
-
-pub mod run;
+mod workspace;
 
 pub mod cli;

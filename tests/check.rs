@@ -71,7 +71,7 @@ fn every_fault_is_reported_in_file_order_with_its_fix() {
         snapshot(
             &format!("check_faults_{format}"),
             &scratch
-                .knplan(&format!("check --default-settings -o {format}"))
+                .knplan(&format!("check in.yaml --default-settings -o {format}"))
                 .exits(3)
                 .stdout,
         );
@@ -215,7 +215,7 @@ fn legal_mistakes_are_warnings_that_can_be_allowed_or_denied() {
             .contains("did you mean `latest-tag`?")
     );
     with_manifest(MANY_FAULTS)
-        .knplan("check --allow unknown-field")
+        .knplan("check in.yaml --allow unknown-field")
         .exits(3);
 }
 

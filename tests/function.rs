@@ -192,10 +192,11 @@ fn knplan_needs_no_flags_for_its_own_function_and_skips_no_other() {
             .replace("name: knplan", "name: other")
             .replace("path: knplan", "path: cat");
         scratch.write("app/fn.yaml", format!("{}---\n{other}", render(spec)));
-        assert_has(
-            &scratch.knplan("render app").exits(2).stderr,
-            "it runs a function or a plugin",
-        );
+        let (code, said) = match key {
+            "generators" => (0, "is a plugin, which is not run"),
+            _ => (2, "it runs a function or a plugin"),
+        };
+        assert_has(&scratch.knplan("render app").exits(code).stderr, said);
     }
 }
 

@@ -215,30 +215,30 @@ fn the_base_has_every_file_that_its_build_may_read() {
 }
 
 #[test]
-fn a_failed_build_is_a_warning_unless_it_was_named_and_deletes_nothing() {
+fn a_build_that_the_change_breaks_is_an_error_and_deletes_nothing() {
     if lacks("kustomize") {
         return;
     }
     let scratch = overlays();
     scratch.knplan("snapshot").exits(1);
     scratch.git("rm -q base/hello.yaml");
-    let diff = scratch.knplan("diff --base HEAD").exits(0);
-    assert_has(
-        &diff.stderr,
-        "warning[build-failed]: kustomize cannot build overlays/prod",
-    );
-    assert_has(&diff.stderr, "base/hello.yaml");
-    assert_lacks(&diff.stderr, "knplan-build-");
+    let diff = scratch.knplan("diff --base HEAD").exits(2);
+    let error =
+        "error[build-failed]: kustomize cannot build overlays/prod: there is no base/hello.yaml";
+    assert_has(&diff.stderr, error);
     assert_has(
         &scratch.knplan("check overlays/prod").exits(2).stdout,
-        "error[build-failed]",
+        error,
     );
 
     scratch.git("checkout HEAD base");
-    scratch.edit("overlays/prod/kustomization.yaml", "busy.yaml", "gone.yaml");
+    scratch.edit("overlays/prod/busy.yaml", "name: hello", "name: nobody");
+    let checked = scratch.knplan("check").exits(0).stdout;
+    assert_has(&checked, "warning[not-planned]");
+    assert_lacks(&checked, "knplan-");
     assert_has(
-        &scratch.knplan("snapshot").exits(0).stderr,
-        "warning[build-failed]",
+        &scratch.knplan("snapshot").exits(2).stderr,
+        "overlays/prod cannot be built in full",
     );
     assert!(
         scratch
@@ -409,8 +409,8 @@ fn to_list_plain_files_in_a_kustomization_changes_nothing_and_to_break_it_is_not
     );
     scratch.commit();
     scratch.write("app/kustomization.yaml", "resources: [absent.yaml]\n");
-    assert_eq!(
-        scratch.knplan("diff --base main").stdout,
-        "No changes in what could be built.\n"
+    assert_has(
+        &scratch.knplan("diff --base main").exits(2).stderr,
+        "there is no app/absent.yaml",
     );
 }

@@ -113,10 +113,7 @@ fn one_cluster_has_to_be_chosen_for_one_dump() {
     );
     scratch.knplan("diff --live prod.dump --env prod").exits(0);
 
-    assert_has(
-        &scratch.knplan("diff").exits(2).stderr,
-        "nothing to compare with",
-    );
+    assert_eq!(scratch.knplan("diff").exits(0).stdout, "No changes.\n");
     scratch.edit(
         "knplan.yaml",
         "  namespace: prod\n",
@@ -208,10 +205,12 @@ fn what_is_excluded_is_not_searched_and_can_still_be_named() {
             &HELLO.replace("image:", "imag:").replace("hello", "bad"),
         ),
     ]);
-    for line in ["check", "check --base HEAD"] {
-        assert_has(&scratch.knplan(line).exits(0).stdout, "Checked 1 object");
-    }
-    scratch.knplan("diff --base HEAD").exits(0);
+    assert_has(&scratch.knplan("check").exits(0).stdout, "Checked 1 object");
+    scratch.edit("examples/deep/bad.yaml", ":v1", ":v2");
+    assert_eq!(
+        scratch.knplan("diff --base HEAD").screen(),
+        "No changes.\n[exit 0]"
+    );
     scratch.knplan("check examples/deep/bad.yaml").exits(3);
 }
 
@@ -263,15 +262,13 @@ fn chart() -> Scratch {
 }
 
 #[test]
-fn chart_templates_are_skipped_with_one_note() {
-    let checked = chart().knplan("check").exits(0).stdout;
-    assert_eq!(
-        checked
-            .matches("Helm templates are skipped, in charts/shop")
-            .count(),
-        1,
-        "{checked}"
-    );
+fn a_chart_that_is_found_is_filled_in_with_its_defaults() {
+    if lacks("helm") {
+        return;
+    }
+    let rendered = chart().knplan("render").exits(0).stdout;
+    assert_has(&rendered, "name: store-00001-deployment");
+    assert_has(&rendered, "name: other-store-00001-deployment");
 }
 
 #[test]
@@ -288,7 +285,7 @@ fn a_listed_chart_is_filled_in_on_both_sides() {
     scratch.commit();
     scratch.write("edge.yaml", "tag: v3\n");
     let diff = scratch.knplan("diff --base HEAD").exits(1).stdout;
-    assert_has(&diff, "charts/shop/templates/service.yaml:11");
+    assert_has(&diff, "edge.yaml:1 ");
     assert_has(&diff, "v2 → v3");
 
     scratch.write("edge.yaml", "tag: not a tag\n");
@@ -320,7 +317,10 @@ fn a_diagnostic_names_the_environments_that_have_it() {
             "apps/hello.yaml",
             format!("{HELLO}      timeoutSeconds: {seconds}\n"),
         );
-        let report = scratch.knplan("check -o json").exits(3).json();
+        let report = scratch
+            .knplan("check --default-settings -o json")
+            .exits(3)
+            .json();
         let lists = report["diagnostics"]
             .as_array()
             .unwrap()
@@ -331,7 +331,9 @@ fn a_diagnostic_names_the_environments_that_have_it() {
         assert_eq!(names, want);
     }
     assert_has(
-        &scratch.knplan("diff --base main -o markdown").stdout,
+        &scratch
+            .knplan("diff --base main --default-settings -o markdown")
+            .stdout,
         "note: in the environment",
     );
 }

@@ -3,19 +3,20 @@
 use std::io;
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, Comparison, PlanArgs};
+use super::planning::{BaseArgs, PlanArgs};
 use crate::diagnostic::{Diagnostic, Severity, Unplanned};
 use crate::diff::Review;
 use crate::plan::Baseline;
 use crate::report::{diagnostics, json, summary};
+use crate::workspace::Comparison;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   knplan check                               Everything under this folder
   knplan check apps --config settings.yaml   With your cluster's feature flags and limits
-  knplan check --base HEAD                   Also the rules for updates
-  knplan check --env prod                    One environment of knplan.yaml
+  knplan check --base auto                   What this branch touches, with the rules for updates
+  knplan check --env prod                    One environment
   helm template . | knplan check -")]
 pub(super) struct Args {
     /// The output format
@@ -55,13 +56,18 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
             return Ok(Exit::CannotRun);
         }
     };
-    let diagnostics = plans.findings(|plan| match plan.baseline {
+    let diagnostics = plans.diagnostics_with(|plan| match plan.baseline {
         Baseline::Nothing => Vec::new(),
         // With something to compare with, there are also the warnings that only a change can cause.
         Baseline::Live | Baseline::Predicted => Review::warnings_of(plan),
     });
     let unplanned = plans.unplanned();
-    let summary = summary::of_check(&plans.all, &diagnostics, &unplanned);
+    let summary = summary::of_check(
+        &plans.all,
+        &diagnostics,
+        &unplanned,
+        args.base.base.is_some(),
+    );
     print(args, &diagnostics, &unplanned, &summary, output)?;
 
     let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;

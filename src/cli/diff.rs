@@ -4,18 +4,18 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, Comparison, DUMP_COMMAND, PlanArgs};
+use super::planning::{BaseArgs, DUMP_COMMAND, PlanArgs};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::diff::{Existing, Ignore, Outcome, Review};
 use crate::input::read_reference;
-use crate::plan::Live;
+use crate::plan::{Live, Options};
 use crate::report::{Detail, json, markdown, text, unified};
-use crate::run::Plans;
+use crate::workspace::{Comparison, Plans};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("baseline").args(["live", "base", "against"]), after_help = format!("\
 Examples:
-  knplan diff --base main                              What this branch changes
+  knplan diff                                          What this branch changes
   knplan diff --base origin/main -o markdown           The same, for a pull request
   knplan diff apps --live cluster.yaml                 What applying apps/ would do
   knplan diff --base HEAD --base-knative 1.21          What an upgrade would do
@@ -76,7 +76,7 @@ enum Format {
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     let as_markdown = |outcome: &Outcome| markdown::document(outcome, args.detail, args.max_size);
-    let (plans, reviews) = match review(args) {
+    let (plans, outcome) = match review(args) {
         Ok(both) => both,
         Err(errors) => {
             let outcome = Outcome::failed(errors);
@@ -86,7 +86,6 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
             return output.cannot_run(&outcome.diagnostics);
         }
     };
-    let outcome = Outcome::new(reviews, plans.unplanned(), Vec::new());
     output.complain(&outcome.diagnostics);
     match args.output {
         Format::Text => output.print_lines(&text::lines(&outcome, args.detail))?,
@@ -101,50 +100,49 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     })
 }
 
-type Reviewed = Result<(Plans, Vec<Review>), Vec<Diagnostic>>;
+type Reviewed = Result<(Plans, Outcome), Vec<Diagnostic>>;
 
 fn review(args: &Args) -> Reviewed {
     if let Some(path) = &args.against {
         return review_against(args, path);
     }
-    let plans = args.plan.plans(
-        &args.base,
-        Comparison::Needed("--base REF, --live FILE or --against PATH"),
-    )?;
-    let reviews = plans.reviews(&args.ignore, Review::of);
-    Ok((plans, reviews))
+    let comparison = Comparison::LiveOrAuto("--base REF, --live FILE or --against PATH");
+    let plans = args.plan.plans(&args.base, comparison)?;
+    let outcome = plans.outcome(&args.ignore, Review::of);
+    Ok((plans, outcome))
 }
 
 fn review_against(args: &Args, path: &Path) -> Reviewed {
-    let reference = read_reference(path, args.plan.namespace.as_deref().unwrap_or("default"));
-    let (manifests, mut faults) = (reference.manifests, reference.diagnostics);
-    faults.retain(Diagnostic::is_error);
-    let existing = Existing::new(&manifests);
-    if faults.is_empty() && existing.is_empty() {
+    let mut reference = read_reference(path, &args.plan.namespace_in_project());
+    reference.diagnostics.retain(Diagnostic::is_error);
+    if !reference.diagnostics.is_empty() {
+        return Err(reference.diagnostics);
+    }
+    let existing = Existing::new(&reference.manifests);
+    if existing.is_empty() {
         let message = format!(
             "{} holds nothing that Knative made, so there is nothing to compare with",
             path.display()
         );
-        faults.push(
-            Diagnostic::error(Code::Unreadable, message)
-                .help("--against takes children, such as the output of `knplan render`"),
-        );
-    }
-    if !faults.is_empty() {
-        return Err(faults);
+        let help = "--against takes children, such as the output of `knplan render`";
+        return Err(vec![
+            Diagnostic::error(Code::Unreadable, message).help(help),
+        ]);
     }
     // A dump may have Revisions among the children, and those know their digests.
-    let digests = Live::new(&manifests).digests();
+    let deployed_digests = Live::new(&reference.manifests).digests();
+    let adjust = |options: &mut Options| {
+        options.first_generations = existing.generations();
+        for (image, digest) in &deployed_digests {
+            options
+                .digests
+                .entry(image.clone())
+                .or_insert_with(|| digest.clone());
+        }
+    };
     let plans = args
         .plan
-        .plans_with(&args.base, Comparison::Children, |options| {
-            options.first_generations = existing.generations();
-            options.digests = digests
-                .clone()
-                .into_iter()
-                .chain(options.digests.clone())
-                .collect();
-        })?;
-    let reviews = plans.reviews(&args.ignore, |plan, ignores| existing.review(plan, ignores));
-    Ok((plans, reviews))
+        .plans_with(&args.base, Comparison::Children, &adjust)?;
+    let outcome = plans.outcome(&args.ignore, |plan, ignores| existing.review(plan, ignores));
+    Ok((plans, outcome))
 }

@@ -4,6 +4,7 @@ mod check;
 mod diff;
 mod function;
 mod github;
+mod list;
 mod manual;
 mod output;
 mod planning;
@@ -17,7 +18,7 @@ use std::process::ExitCode;
 use clap::{FromArgMatches, Parser, Subcommand};
 
 use crate::plan::Plan;
-use crate::run::Plans;
+use crate::workspace::Plans;
 use output::{Exit, Output};
 
 /// terraform plan for Knative Serving: what the controllers would make of your manifests, worked out offline
@@ -41,7 +42,8 @@ struct Cli {
 const EXAMPLES: &str = "\
 Examples:
   knplan check                           Would the cluster accept all that is in this folder?
-  knplan diff --base main                What does this branch change?
+  knplan diff                            What does this branch change?
+  knplan list                            What is planned here, and what is not?
   knplan diff apps --live cluster.yaml   What would applying this do?
   knplan render service.yaml             Every child object that it makes
 
@@ -57,6 +59,8 @@ enum Command {
     Diff(diff::Args),
     /// Give the cluster's verdict on the manifests, with the line and the fix
     Check(check::Args),
+    /// List what is planned, environment by environment, and what is not
+    List(list::Args),
     /// Show how traffic will move, step by step
     Rollout(rollout::Args),
     /// Tell from a dump of the cluster whether a change has landed, and if not, why
@@ -82,6 +86,7 @@ pub fn main() -> ExitCode {
         Command::Render(args) => render::run(&args, &mut output),
         Command::Diff(args) => diff::run(&args, &mut output),
         Command::Check(args) => check::run(&args, &mut output),
+        Command::List(args) => list::run(&args, &mut output),
         Command::Rollout(args) => rollout::run(&args, &mut output),
         Command::Status(args) => status::run(&args, &mut output),
         Command::Snapshot(args) => snapshot::run(&args, &mut output),

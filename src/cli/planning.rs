@@ -1,17 +1,16 @@
 //! The flags that every planning command takes, and the way from them to plans.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 
 use crate::controllers::LoadBalancer;
-use crate::diagnostic::{Code, Diagnostic, one_of, quote};
-use crate::input::{
-    Base, Checkout, Choices, Environment, Project, Scope, Tree, parse_cluster_domain,
-    parse_namespace, parse_time, tracked_files,
-};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::plan::Options;
-use crate::run::Plans;
 use crate::settings::Release;
+use crate::workspace::{
+    Choices, Comparison, Plans, Run, default_namespace, parse_cluster_domain, parse_namespace,
+    parse_time,
+};
 
 pub(super) const DUMP_COMMAND: &str = "\
 To make the file for --live:
@@ -28,7 +27,7 @@ pub(super) struct PlanArgs {
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 
-    /// Plan only this environment of knplan.yaml, or this one of the kustomizations that are found
+    /// Plan only this environment; `knplan list` has their names
     #[arg(long, value_name = "NAME", help_heading = "Cluster")]
     pub env: Option<String>,
 
@@ -89,6 +88,10 @@ pub(super) struct PlanArgs {
     )]
     pub allow: Vec<Code>,
 
+    /// Leave out remote bases and charts, so that nothing is fetched
+    #[arg(long, help_heading = "Git")]
+    pub offline: bool,
+
     /// In folders, read only the files that git tracks or has staged
     #[arg(long, help_heading = "Git")]
     pub tracked: bool,
@@ -96,7 +99,8 @@ pub(super) struct PlanArgs {
 
 #[derive(clap::Args, Default)]
 pub(super) struct BaseArgs {
-    /// Compare with the same paths at this git revision; `main...` is where HEAD left main
+    /// Compare with the same paths at this git revision; `main...` is where HEAD left main, and `auto` where it left
+    /// the default branch
     #[arg(
         long,
         value_name = "REF",
@@ -111,21 +115,10 @@ pub(super) struct BaseArgs {
     pub base_knative: Option<&'static Release>,
 }
 
-/// What a command compares the manifests with, apart from `--base`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Comparison {
-    /// Live state, if there is any.
-    Optional,
-    /// Live state, without which the command makes no sense. This names the flags that would do.
-    Needed(&'static str),
-    /// The children of one cluster, and no live state.
-    Children,
-}
-
 impl PlanArgs {
     /// One plan for each cluster. The error means that knplan could not run.
     pub fn plans(&self, base: &BaseArgs, comparison: Comparison) -> Result<Plans, Vec<Diagnostic>> {
-        self.plans_with(base, comparison, |_| {})
+        self.plans_with(base, comparison, &|_| {})
     }
 
     /// `adjust` has the last word on the options.
@@ -133,71 +126,29 @@ impl PlanArgs {
         &self,
         base: &BaseArgs,
         comparison: Comparison,
-        adjust: impl Fn(&mut Options),
+        adjust: &dyn Fn(&mut Options),
     ) -> Result<Plans, Vec<Diagnostic>> {
-        let project = Project::read(&Tree::default())?.unwrap_or_default();
-        let mut environments = self.select(&project);
-        if comparison == Comparison::Children {
-            environments
-                .iter_mut()
-                .for_each(|environment| environment.choices.live = None);
-        }
-        self.check(&project, &environments, base, comparison)
-            .map_err(|fault| vec![fault])?;
-        let unknown_environment = || {
-            let message = format!(
-                "knplan.yaml has no environment {}",
-                quote(self.env.as_deref().unwrap_or_default())
-            );
-            vec![Diagnostic::error(Code::InvalidOptions, message).help(choose(&project))]
+        let run = Run {
+            paths: &self.paths,
+            environment: self.env.as_deref(),
+            flags: self.choices(),
+            is_tracked_only: self.tracked,
+            base: base.base.as_deref(),
+            base_release: base.base_knative,
+            comparison,
+            progress: show_progress,
+            adjust,
         };
-        let scope = Scope {
-            tracked: self
-                .tracked
-                .then(tracked_files)
-                .transpose()
-                .map_err(|fault| vec![fault])?
-                .map(Arc::new),
-            is_one_cluster: comparison == Comparison::Children,
-            only: self.env.clone().filter(|_| project.names().is_empty()),
-            given: None,
-        };
-        let mut plans = Plans::default();
-        let Some(revision) = &base.base else {
-            if environments.is_empty() {
-                return Err(unknown_environment());
-            }
-            environments
-                .iter()
-                .for_each(|environment| plans.add(environment, None, &scope, &adjust));
-            return plans.finish();
-        };
-
-        let checkout = Checkout::new(revision).map_err(|fault| vec![fault])?;
-        // Where the base has no such list, or a broken one, it is read as the head is.
-        let is_alike = |earlier: &Project| earlier.names().is_empty() == project.names().is_empty();
-        let earlier = Project::read(&checkout.tree)
-            .ok()
-            .flatten()
-            .filter(is_alike);
-        let earlier = earlier.map_or_else(|| environments.clone(), |earlier| self.select(&earlier));
-        // An environment that only the base has may be asked for, to see what its removal deletes.
-        if environments.is_empty() && earlier.is_empty() {
-            return Err(unknown_environment());
-        }
-        for (now, then) in Environment::pair(&environments, &earlier) {
-            let base = Base {
-                checkout: &checkout,
-                environment: then,
-                release: base.base_knative,
-            };
-            plans.add(&now, Some(&base), &scope, &adjust);
-        }
-        plans.finish()
+        run.plans()
     }
 
-    fn select(&self, project: &Project) -> Vec<Environment> {
-        let flags = Choices {
+    /// The namespace of objects that name none, with `knplan.yaml` taken into account.
+    pub fn namespace_in_project(&self) -> String {
+        default_namespace(&self.paths, self.env.as_deref(), &self.choices())
+    }
+
+    fn choices(&self) -> Choices {
+        Choices {
             namespace: self.namespace.clone(),
             config: self.config.clone(),
             knative: self.knative,
@@ -210,65 +161,24 @@ impl PlanArgs {
             server_side: self.server_side.then_some(true),
             field_manager: self.field_manager.clone(),
             now: self.now,
+            offline: self.offline.then_some(true),
             allow: self.allow.clone(),
             ..Choices::default()
-        };
-        project.select(&self.paths, self.env.as_deref(), &flags)
-    }
-
-    /// Whether the flags and `knplan.yaml` make sense together.
-    fn check(
-        &self,
-        project: &Project,
-        environments: &[Environment],
-        base: &BaseArgs,
-        comparison: Comparison,
-    ) -> Result<(), Diagnostic> {
-        let refuse =
-            |why: &str, help: &str| Err(Diagnostic::error(Code::InvalidOptions, why).help(help));
-        if environments.len() > 1 && (self.live.is_some() || comparison == Comparison::Children) {
-            return refuse(
-                "knplan.yaml lists several environments, and this compares with one cluster",
-                &choose(project),
-            );
         }
-        if let Comparison::Needed(flags) = comparison
-            && let Some(lacking) = environments
-                .iter()
-                .find(|it| base.base.is_none() && it.choices.live.is_none())
-        {
-            let which = lacking
-                .name
-                .as_ref()
-                .filter(|_| environments.iter().any(|it| it.choices.live.is_some()));
-            let which = which.map_or(String::new(), |name| {
-                format!(" the environment {}", quote(name))
-            });
-            return refuse(
-                &format!("there is nothing to compare{which} with"),
-                &format!("pass {flags}"),
-            );
-        }
-        let inputs = environments.iter().flat_map(|it| {
-            it.paths
-                .iter()
-                .chain(&it.choices.config)
-                .chain(&it.choices.live)
-        });
-        if inputs.filter(|path| *path == Path::new("-")).count() > usize::from(base.base.is_none())
-        {
-            let why = if base.base.is_some() {
-                "git has no earlier version of stdin"
-            } else {
-                "stdin can be read only once"
-            };
-            return Err(Diagnostic::error(Code::Unreadable, why)
-                .help("name a file or a folder instead of `-`"));
-        }
-        Ok(())
     }
 }
 
-fn choose(project: &Project) -> String {
-    format!("pass --env with {}", one_of(&project.names()))
+/// One line on a terminal, which is written over, and is gone when the builds are done.
+fn show_progress(done: usize, all: usize) {
+    const CLEAR_LINE: &str = "\r\x1b[K";
+    let mut stderr = io::stderr();
+    if !stderr.is_terminal() || std::env::var_os("TERM").is_some_and(|name| name == "dumb") {
+        return;
+    }
+    let mut line = CLEAR_LINE.to_owned();
+    if done < all {
+        line.push_str(&format!("Building {} of {all}…", done + 1));
+    }
+    // Progress that cannot be shown is no reason to stop.
+    let _ = stderr.write_all(line.as_bytes());
 }

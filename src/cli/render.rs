@@ -3,11 +3,12 @@
 use std::io;
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, Comparison, PlanArgs};
+use super::planning::{BaseArgs, PlanArgs};
 use crate::plan::Plan;
 use crate::report::style::inert;
 use crate::report::{json, objects};
 use crate::value::Value;
+use crate::workspace::Comparison;
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -3,9 +3,10 @@
 use std::io;
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, Comparison, PlanArgs};
+use super::planning::{BaseArgs, PlanArgs};
 use crate::diff::timelines;
 use crate::report::{json, rollout};
+use crate::workspace::Comparison;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("baseline").args(["live", "base"]), after_help = "\
@@ -37,10 +38,10 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let plans = match args
-        .plan
-        .plans(&args.base, Comparison::Needed("--base REF or --live FILE"))
-    {
+    let plans = match args.plan.plans(
+        &args.base,
+        Comparison::LiveOrAuto("--base REF or --live FILE"),
+    ) {
         Ok(plans) => plans,
         Err(faults) => return output.cannot_run(&faults),
     };

@@ -33,13 +33,38 @@ pub struct Subject {
     pub name: Text,
 }
 
-/// A file that mentions Knative, and that no plan covers.
+/// A file that no plan covers, or covers in full.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Unplanned {
     pub file: String,
     pub reason: String,
     /// Whether it differs from the base. False if there is no base.
     pub changed: bool,
+    /// If not, it is only something that could not be looked at, and it makes no warning and no difference.
+    #[serde(rename = "knative")]
+    pub is_about_knative: bool,
+}
+
+/// How many files that are about Knative are not planned.
+pub struct UnplannedCount {
+    pub all: usize,
+    pub changed: usize,
+}
+
+impl Unplanned {
+    /// A file may have a row for each of several reasons, and counts once.
+    pub fn count(rows: &[Self]) -> UnplannedCount {
+        let files = |is_counted: fn(&Self) -> bool| {
+            let counted = rows
+                .iter()
+                .filter(|row| row.is_about_knative && is_counted(row));
+            std::collections::BTreeSet::from_iter(counted.map(|row| &row.file)).len()
+        };
+        UnplannedCount {
+            all: files(|_| true),
+            changed: files(|row| row.changed),
+        }
+    }
 }
 
 /// Boxed, so that a `Result` with one stays small.

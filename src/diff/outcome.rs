@@ -7,6 +7,8 @@ use crate::diagnostic::{self, Diagnostic, Unplanned};
 pub struct Outcome {
     /// One for each environment that was planned.
     pub reviews: Vec<Review>,
+    /// Whether there are more environments than one, planned or not, so that each has to be named.
+    pub has_several_environments: bool,
     pub unplanned: Vec<Unplanned>,
     /// Those of all the reviews and of the run itself, each once and in file order.
     pub diagnostics: Vec<Diagnostic>,
@@ -24,6 +26,7 @@ impl Outcome {
         }
         diagnostic::sort(&mut diagnostics);
         Self {
+            has_several_environments: reviews.len() > 1,
             reviews,
             unplanned,
             diagnostics,
@@ -53,6 +56,6 @@ impl Outcome {
 
     /// How many of the files that are not planned have changed.
     pub fn changed_unplanned(&self) -> usize {
-        self.unplanned.iter().filter(|file| file.changed).count()
+        Unplanned::count(&self.unplanned).changed
     }
 }

@@ -1,125 +1,155 @@
-//! Running the user's git, and what it knows of the checkout.
+//! Running the user's git on one repository.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::files::{identity, way_between, without_dots};
-use crate::diagnostic::{Code, Diagnostic};
+use super::path;
 
-/// git sets these for a hook, and they would lead it back out of a submodule.
-const HOOK_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"];
+/// The branches that are taken for a remote's default when the clone does not say.
+const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
 
-/// The files under the working directory's repository that git tracks or has staged, as absolute paths.
-pub fn tracked_files() -> Result<BTreeSet<PathBuf>, Diagnostic> {
-    let listed = git(&["rev-parse", "--show-toplevel"]).and_then(|top| {
-        let top = identity(Path::new(top.trim_end_matches('\n')));
-        let names = git(&[
+#[derive(Clone)]
+pub(crate) struct Git {
+    /// The top of the work tree.
+    pub(super) top: PathBuf,
+    /// The variables that git sets for a hook, and that would mislead it here.
+    misleading: &'static [&'static str],
+}
+
+impl Git {
+    /// The repository around an absolute folder.
+    pub(super) fn around(folder: &Path) -> Option<Self> {
+        // A hook in a linked worktree gets GIT_DIR alone, and git then takes any working directory for the top.
+        if std::env::var_os("GIT_WORK_TREE").is_none()
+            && let Some(top) = folder.ancestors().find(|top| top.join(".git").exists())
+        {
+            return Some(Self {
+                top: top.to_owned(),
+                misleading: &["GIT_DIR"],
+            });
+        }
+        std::env::var_os("GIT_DIR")?;
+        let here = Self {
+            top: folder.to_owned(),
+            misleading: &[],
+        };
+        let top = PathBuf::from(here.line(&["rev-parse", "--show-toplevel"])?);
+        Some(Self { top, ..here })
+    }
+
+    /// None if the submodule is not checked out.
+    pub(super) fn submodule(&self, folder: &Path) -> Option<Self> {
+        let top = self.top.join(folder);
+        top.join(".git").exists().then_some(Self {
+            top,
+            misleading: &["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"],
+        })
+    }
+
+    pub(crate) fn commit(&self, revision: &str) -> Option<String> {
+        let commit = format!("{revision}^{{commit}}");
+        self.line(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &commit,
+        ])
+    }
+
+    /// The commit at which HEAD left a branch. None if the clone lacks the branch or the history.
+    pub(crate) fn fork_point(&self, branch: &str) -> Option<String> {
+        self.line(&["merge-base", "--end-of-options", branch, "HEAD"])
+    }
+
+    pub(crate) fn is_shallow(&self) -> bool {
+        self.line(&["rev-parse", "--is-shallow-repository"])
+            .is_some_and(|answer| answer == "true")
+    }
+
+    /// Whether a commit has changes to YAML or JSON files that HEAD lacks.
+    pub(crate) fn is_ahead_of_head(&self, commit: &str) -> bool {
+        let range = format!("HEAD...{commit}");
+        let mut arguments = vec!["diff", "--name-only", "--no-renames", &range];
+        arguments.extend(["--", "*.yaml", "*.yml", "*.json"]);
+        self.line(&arguments).is_some_and(|names| !names.is_empty())
+    }
+
+    /// The default branch of the remote, as in `origin/main`. Of several remotes, `origin` comes first.
+    pub(crate) fn default_branch(&self) -> Option<String> {
+        let remotes = self.line(&["remote"])?;
+        let mut remotes: Vec<&str> = remotes.lines().filter(|name| *name != "origin").collect();
+        remotes.insert(0, "origin");
+        for remote in remotes {
+            let head = format!("refs/remotes/{remote}/HEAD");
+            let mut branches = Vec::from_iter(self.line(&["symbolic-ref", "--short", &head]));
+            branches.extend(USUAL_BRANCHES.map(|branch| format!("{remote}/{branch}")));
+            for branch in branches {
+                if self.commit(&format!("refs/remotes/{branch}")).is_some() {
+                    return Some(branch);
+                }
+            }
+        }
+        None
+    }
+
+    /// The files under a folder that git neither tracks nor ignores.
+    pub(crate) fn untracked_under(&self, folder: &str) -> Vec<String> {
+        let pattern = format!(":(literal)./{folder}");
+        let names = self.output(&[
             "ls-files",
             "-z",
-            "--full-name",
-            "--recurse-submodules",
+            "--others",
+            "--exclude-standard",
             "--",
-            ":/",
-        ])?;
-        Ok(names
-            .split_terminator('\0')
-            .map(|name| top.join(name))
-            .collect())
-    });
-    listed.map_err(|said| {
-        Diagnostic::error(
-            Code::Unreadable,
-            format!("--tracked needs a git repository: {said}"),
-        )
-        .help("run knplan inside one, or leave the flag out")
-    })
-}
-
-/// The files under a folder that git tracks although a `.gitignore` names them.
-pub(super) fn tracked_and_ignored(folder: &Path) -> Vec<PathBuf> {
-    let (here, there) = (identity(Path::new(".")), identity(folder));
-    let top = |inside: &Path| {
-        inside
-            .ancestors()
-            .find(|it| it.join(".git").exists())
-            .map(Path::to_owned)
-    };
-    if top(&there).is_none_or(|top_there| Some(top_there) != top(&here)) {
-        return Vec::new();
+            &pattern,
+        ]);
+        let names = names.unwrap_or_default();
+        let names = names
+            .split(|byte| *byte == 0)
+            .filter(|name| !name.is_empty());
+        names.map(path::from_bytes).collect()
     }
-    let way = way_between(&here, &there);
-    let literal = format!(":(literal){way}");
-    let names = git(&[
-        "ls-files",
-        "-z",
-        "--cached",
-        "--ignored",
-        "--exclude-standard",
-        "--",
-        &literal,
-    ]);
-    let inside =
-        |name: &str| Some(folder.join(without_dots(&here.join(name)).strip_prefix(&there).ok()?));
-    names
-        .unwrap_or_default()
-        .split_terminator('\0')
-        .filter_map(inside)
-        .collect()
-}
 
-/// The commit at which HEAD left a branch. None if the clone lacks the branch or the history.
-pub fn fork_point(branch: &str) -> Option<String> {
-    Some(
-        git(&["merge-base", "--end-of-options", branch, "HEAD"])
-            .ok()?
-            .trim()
-            .to_owned(),
-    )
-}
-
-/// The way from the top of the repository to the working directory: empty, or ending in `/`.
-pub fn working_prefix() -> String {
-    git(&["rev-parse", "--show-prefix"])
-        .unwrap_or_default()
-        .trim_end_matches('\n')
-        .to_owned()
-}
-
-pub(super) fn command(submodule: Option<&Path>, arguments: &[&str]) -> Command {
-    let mut command = Command::new("git");
-    if let Some(folder) = submodule {
-        HOOK_VARIABLES
-            .iter()
-            .fold(command.current_dir(folder), |command, name| {
-                command.env_remove(name)
-            });
-    }
-    // A partial clone would otherwise go to the network for what it lacks.
-    command
-        .args(arguments)
-        .env("GIT_NO_LAZY_FETCH", "1")
-        .stdin(Stdio::null());
-    command
-}
-
-/// What git printed, or else its complaint.
-pub(super) fn git(arguments: &[&str]) -> Result<String, String> {
-    git_in(None, arguments)
-}
-
-pub(super) fn git_in(submodule: Option<&Path>, arguments: &[&str]) -> Result<String, String> {
-    let output = command(submodule, arguments)
-        .output()
-        .map_err(|error| format!("cannot run git: {error}"))?;
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    if output.status.success() {
-        Ok(text(&output.stdout))
-    } else {
-        Err(text(&output.stderr)
+    pub(crate) fn remote_urls(&self) -> Vec<String> {
+        let settings = self.line(&["config", "--get-regexp", r"^remote\..*\.(push)?url$"]);
+        let settings = settings.unwrap_or_default();
+        settings
             .lines()
-            .next()
-            .unwrap_or_default()
-            .into())
+            .filter_map(|setting| Some(setting.split_once(' ')?.1.to_owned()))
+            .collect()
+    }
+
+    /// What git printed, or else its complaint.
+    pub(super) fn output(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
+        let output = self
+            .command(arguments)
+            .output()
+            .map_err(|error| format!("cannot run git: {error}"))?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        Err(complaint.lines().next().unwrap_or_default().into())
+    }
+
+    pub(super) fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        for variable in self.misleading {
+            command.env_remove(variable);
+        }
+        // A partial clone and Git LFS would otherwise go to the network for what they lack.
+        command
+            .env("GIT_NO_LAZY_FETCH", "1")
+            .env("GIT_LFS_SKIP_SMUDGE", "1")
+            .current_dir(&self.top)
+            .args(arguments)
+            .stdin(Stdio::null());
+        command
+    }
+
+    fn line(&self, arguments: &[&str]) -> Option<String> {
+        let printed = self.output(arguments).ok()?;
+        Some(String::from_utf8_lossy(&printed).trim_end().to_owned())
     }
 }

@@ -1,28 +1,30 @@
-//! Getting manifests from the outside world: files, folders, stdin, git, kustomize, Helm and `knplan.yaml`.
+//! Reading files and git, and running kustomize and Helm. What to read is decided in `workspace`.
 
+mod blobs;
 mod checkout;
-mod choices;
-mod clusters;
-mod digests;
+pub(crate) mod complaint;
+mod copy;
 mod files;
 mod git;
-mod helm;
-mod kustomization;
-mod kustomize;
+pub(crate) mod helm;
+pub(crate) mod kustomize;
+mod listing;
 mod objects;
-pub mod program;
-mod project;
-mod reader;
-mod search;
-mod table;
+pub(crate) mod path;
+pub(crate) mod program;
+mod revision;
+mod scratch;
+mod signs;
+mod tree;
 
-pub use checkout::Checkout;
-pub use choices::{Choices, parse_cluster_domain, parse_namespace, parse_time};
-pub use clusters::{Base, Gathered, Scope, Target, gather};
-pub use files::{Tree, read_reference, read_source};
-pub use git::{fork_point, tracked_files, working_prefix};
-pub use kustomize::is_inside_a_build;
-pub use objects::{Input, Strictness, is_for_serving, is_source};
-pub use project::{Environment, Project};
-pub use reader::SNAPSHOT_MARK;
-pub use table::Table;
+pub(crate) use checkout::{Checkout, Node};
+pub(crate) use copy::Copy;
+pub(crate) use files::{read_reference, read_source};
+pub(crate) use git::Git;
+pub use objects::{Input, Strictness};
+pub(crate) use objects::{has_template_action, is_for_serving, is_source};
+pub(crate) use signs::{Signs, namespaces_in};
+pub(crate) use tree::{Tree, Version};
+
+/// How every file of a snapshot starts. Such a file is never input.
+pub(crate) const SNAPSHOT_MARK: &str = "# knplan snapshot v";

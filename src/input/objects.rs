@@ -3,9 +3,10 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
+use super::signs::Signs;
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
-use crate::kube::{Kind, Manifest};
-use crate::settings::ConfigMaps;
+use crate::kube::Manifest;
+use crate::settings::is_settings;
 use crate::source::Source;
 use crate::value::{FieldPath, Value};
 use crate::yaml::{self, Origin};
@@ -16,55 +17,51 @@ pub struct Input {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strictness {
     /// The user named this file, so it must be readable and hold only objects.
     Named,
-    /// It was found in a folder. Its faults count only if it has to do with Knative.
+    /// It was found in a folder. Its errors count only if it has to do with Knative.
     Found,
 }
 
 impl Input {
     /// Objects that have no namespace get `namespace`.
     pub fn add(&mut self, source: &Arc<Source>, strictness: Strictness, namespace: &str) {
+        let text = source.text();
         // Most of the JSON and YAML in a repository is no manifest, and some of that is large.
-        if strictness == Strictness::Found
-            && !["kind", "knative"]
-                .iter()
-                .any(|word| source.text().contains(word))
-        {
+        if strictness == Strictness::Found && !text.contains("kind") && !text.contains("knative") {
             return;
         }
-        let faults_count = strictness == Strictness::Named || is_about_knative(source.text());
-        let is_template = LazyCell::new(|| source.text().lines().any(has_template_action));
+        let defines_knative = LazyCell::new(|| Signs::of(text).defines_knative());
+        let errors_count = || strictness == Strictness::Named || *defines_knative;
+        let is_template = LazyCell::new(|| text.lines().any(has_template_action));
         let documents = yaml::read(source);
         if documents.is_empty() && strictness == Strictness::Named {
-            let warning = Diagnostic::warning(
-                Code::EmptyInput,
-                format!("{} is empty", quote(source.name())),
-            );
+            let message = format!("{} is empty", quote(source.name()));
+            let help = "if a command wrote it, check that the command did not fail";
             self.diagnostics
-                .push(warning.help("if a command wrote it, check that the command did not fail"));
+                .push(Diagnostic::warning(Code::EmptyInput, message).help(help));
         }
         for document in documents {
-            match document {
-                Ok(document) => {
-                    let first = self.manifests.len();
-                    self.unpack(document.value, document.origin, strictness, namespace);
-                    // What a dropped document holds is not known.
-                    let is_ours = self.manifests[first..].iter().any(|manifest| {
-                        manifest.body["apiVersion"].str().contains("knative.dev")
-                            || manifest.name().starts_with("config-")
-                    });
-                    let warnings = document.warnings.into_iter().filter(|warning| {
-                        is_ours || (faults_count && warning.code == Code::DroppedDocument)
-                    });
-                    self.diagnostics.extend(warnings);
+            let document = match document {
+                Ok(document) => document,
+                Err(error) if errors_count() => {
+                    self.diagnostics.push(explain(error, source, *is_template));
+                    continue;
                 }
-                Err(fault) if faults_count => {
-                    self.diagnostics.push(explain(fault, source, *is_template))
+                Err(_) => continue,
+            };
+            let first = self.manifests.len();
+            self.unpack(document.value, document.origin, strictness, namespace);
+            let is_ours = self.manifests[first..].iter().any(may_be_knatives);
+            for warning in document.warnings {
+                // A dropped document, or an object that a missing `---` merged into the next, may have been anything.
+                let hides_an_object = warning.code == Code::DroppedDocument
+                    || (warning.code == Code::DuplicateKey && is_about_a_header(&warning));
+                if is_ours || (hides_an_object && errors_count()) {
+                    self.diagnostics.push(warning);
                 }
-                Err(_) => {}
             }
         }
     }
@@ -76,106 +73,95 @@ impl Input {
 
     fn unpack(&mut self, value: Value, origin: Origin, strictness: Strictness, namespace: &str) {
         let kind = value["kind"].str();
-        let problem = match &value {
-            Value::Null => return,
-            _ if kind.ends_with("List") && value.map().contains("items") => {
-                for (index, item) in value["items"].items().iter().enumerate() {
-                    self.unpack(
-                        item.clone(),
-                        origin.inner(&FieldPath::of(&["items"]).index(index)),
-                        strictness,
-                        namespace,
-                    );
-                }
-                return;
+        if kind.ends_with("List") && value.map().contains("items") {
+            for (index, item) in value["items"].items().iter().enumerate() {
+                let item_origin = origin.inner(&FieldPath::of(&["items"]).index(index));
+                self.unpack(item.clone(), item_origin, strictness, namespace);
             }
-            _ if !kind.is_empty() || value["apiVersion"].str().contains("knative.dev") => {
-                return self.manifests.push(Manifest::new(value, origin, namespace));
-            }
-            // kubectl writes a list's `kind` after its items, so a dump that is cut between two is still sound YAML.
-            _ if value.map().contains("items") => (
-                "this list has no `kind`, so it was probably cut short",
-                "make the dump again",
-            ),
-            Value::Map(_) => (
-                "this is not a Kubernetes object: it has no `kind`",
-                "add `apiVersion` and `kind`, or leave the file out",
-            ),
-            _ => (
-                "this is not a Kubernetes object",
-                "a manifest is a map with `apiVersion`, `kind` and `metadata`",
-            ),
-        };
-        if strictness == Strictness::Named {
-            self.diagnostics.push(
-                Diagnostic::error(Code::Syntax, problem.0)
-                    .at(origin.key(&FieldPath::default()))
-                    .help(problem.1),
-            );
+        } else if !kind.is_empty() || value["apiVersion"].str().contains("knative.dev") {
+            self.manifests.push(Manifest::new(value, origin, namespace));
+        } else if value.exists() && strictness == Strictness::Named {
+            let place = origin.key(&FieldPath::default());
+            self.diagnostics.push(not_an_object(&value).at(place));
         }
     }
 }
 
 /// Whether this is meant for Knative Serving: a source, be it misspelt, or settings.
-pub fn is_for_serving(manifest: &Manifest) -> bool {
+pub(crate) fn is_for_serving(manifest: &Manifest) -> bool {
     is_source(manifest) || is_settings(manifest)
 }
 
-pub fn is_source(manifest: &Manifest) -> bool {
-    let group = manifest.body["apiVersion"]
-        .str()
-        .split('/')
-        .next()
-        .unwrap_or_default();
-    let has_knative_spec =
-        || manifest.body["spec"]["template"].exists() || manifest.body["spec"]["traffic"].exists();
-    (group.len() > "serving".len() && nearest(group, ["serving.knative.dev"]).is_some())
-        || (matches!(group, "" | "v1")
-            && manifest.body["kind"].str() == "Service"
-            && has_knative_spec())
+pub(crate) fn is_source(manifest: &Manifest) -> bool {
+    let api_version = manifest.body["apiVersion"].str();
+    let group = api_version.split('/').next().unwrap_or_default();
+    let is_near_serving =
+        group.len() > "serving".len() && nearest(group, ["serving.knative.dev"]).is_some();
+    is_near_serving || manifest.is_stray_service()
 }
 
-pub(super) fn is_settings(manifest: &Manifest) -> bool {
-    manifest.kind() == Some(Kind::KnativeServing) || !ConfigMaps::find([manifest], false).is_empty()
+fn may_be_knatives(manifest: &Manifest) -> bool {
+    manifest.body["apiVersion"].str().contains("knative.dev")
+        || manifest.name().starts_with("config-")
 }
 
-/// Goes by the text, which may not parse: does some `apiVersion` name Knative, or is this one of its ConfigMaps?
-pub(super) fn is_about_knative(text: &str) -> bool {
-    let value_of = |key: &'static str| {
-        text.match_indices(key)
-            .map(move |(at, _)| text[at + key.len()..].trim_start_matches([':', ' ', '"', '\'']))
+fn is_about_a_header(warning: &Diagnostic) -> bool {
+    let place = warning.place.as_ref();
+    place.is_some_and(|key| key.column() == 1 && matches!(key.text(), "apiVersion" | "kind"))
+}
+
+fn not_an_object(value: &Value) -> Diagnostic {
+    // kubectl writes a list's `kind` after its items, so a dump that is cut between two is still sound YAML.
+    let (message, help) = if value.map().contains("items") {
+        (
+            "this list has no `kind`, so it was probably cut short",
+            "make the dump again",
+        )
+    } else if value.is_map() {
+        (
+            "this is not a Kubernetes object: it has no `kind`",
+            "add `apiVersion` and `kind`, or leave the file out",
+        )
+    } else {
+        (
+            "this is not a Kubernetes object",
+            "a manifest is a map with `apiVersion`, `kind` and `metadata`",
+        )
     };
-    value_of("apiVersion").any(|value| {
-        value.starts_with("serving.knative.dev/") || value.starts_with("operator.knative.dev/")
-    }) || (value_of("namespace").any(|value| value.starts_with("knative-serving"))
-        && value_of("name").any(|value| value.starts_with("config-")))
+    Diagnostic::error(Code::Syntax, message).help(help)
 }
 
 /// Knative's own settings hold Go templates too, but always inside a string.
-fn has_template_action(line: &str) -> bool {
+pub(crate) fn has_template_action(line: &str) -> bool {
     line.split_once("{{")
         .is_some_and(|(before, _)| !before.contains(['"', '\'', '#']))
 }
 
 /// Names the cause of a syntax error, where the text shows that it is not a slip of YAML.
-fn explain(fault: Diagnostic, source: &Source, is_template: bool) -> Diagnostic {
-    let Some(place) = fault.place.as_ref().filter(|_| fault.code == Code::Syntax) else {
-        return fault;
+fn explain(error: Diagnostic, source: &Source, is_template: bool) -> Diagnostic {
+    let Some(place) = &error.place else {
+        return error;
     };
+    if error.code != Code::Syntax {
+        return error;
+    }
     // A parser often stumbles a line or two after the cause.
-    let nearby = &source.text()[source.line_start(place.line().saturating_sub(2))..];
-    let nearby = || nearby.lines().take(3);
+    let from_above = &source.text()[source.line_start(place.line().saturating_sub(2))..];
+    let nearby: Vec<&str> = from_above.lines().take(3).collect();
     if is_template {
-        fault.help(
+        error.help(
             "this file is a template; fill it in first, as in `helm template . | knplan check -`",
         )
-    } else if nearby().any(|line| line.starts_with("```")) {
-        fault.help("remove the lines of backticks, which belong to Markdown")
-    } else if nearby().any(|line| line.trim_start().starts_with("//")) {
-        fault.help("remove the `//` comment; JSON has no comments, and YAML's start with `#`")
-    } else if nearby().any(|line| line.contains('\u{A0}')) {
-        fault.help("there is a no-break space (U+00A0) on this line or just above; replace it with a plain one")
+    } else if nearby.iter().any(|line| line.starts_with("```")) {
+        error.help("remove the lines of backticks, which belong to Markdown")
+    } else if nearby
+        .iter()
+        .any(|line| line.trim_start().starts_with("//"))
+    {
+        error.help("remove the `//` comment; JSON has no comments, and YAML's start with `#`")
+    } else if nearby.iter().any(|line| line.contains('\u{A0}')) {
+        error.help("there is a no-break space (U+00A0) on this line or just above; replace it with a plain one")
     } else {
-        fault
+        error
     }
 }

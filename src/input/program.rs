@@ -1,57 +1,76 @@
 //! Running the user's own programs, by argument list and never through a shell.
 
-use std::io;
-use std::process::{Command, Stdio};
+use std::io::{self, Read};
+use std::process::{Command, Output, Stdio};
 
-/// Enough for any reason. A program may echo a whole file after it.
-const LONGEST_COMPLAINT: usize = 600;
+use super::scratch::{locked, unless_interrupted, watch};
 
-pub enum Failure {
+pub(crate) enum Failure {
     NotInstalled,
     /// What the program said, on one line.
     Said(String),
 }
 
 /// What the program printed, if it succeeded.
-pub fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
+pub(crate) fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
     // git sets these for a hook. They would turn a clone that the program makes onto the user's own repository.
     for variable in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"] {
         command.env_remove(variable);
     }
-    match command
-        .env("GIT_TERMINAL_PROMPT", "0")
-        .stdin(Stdio::null())
-        .output()
-    {
-        Ok(output) if output.status.success() => Ok(output.stdout),
-        Ok(output) => {
-            let said = String::from_utf8_lossy(&output.stderr);
-            let lines = said.lines().filter(|line| !line.starts_with("# Warning"));
-            let words: Vec<&str> = lines.flat_map(str::split_whitespace).collect();
-            Err(Failure::Said(if words.is_empty() {
-                output.status.to_string()
-            } else {
-                words.join(" ")
-            }))
-        }
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Failure::NotInstalled),
-        Err(error) => Err(Failure::Said(error.to_string())),
+    command.env("GIT_TERMINAL_PROMPT", "0");
+    let output = match output_of(command) {
+        Ok(output) => output,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(Failure::NotInstalled),
+        Err(error) => return Err(Failure::Said(error.to_string())),
+    };
+    if output.status.success() {
+        return Ok(output.stdout);
     }
+    let said = String::from_utf8_lossy(&output.stderr);
+    let words: Vec<&str> = said
+        .lines()
+        .filter(|line| !is_aside(line))
+        .flat_map(str::split_whitespace)
+        .collect();
+    if words.is_empty() {
+        return Err(Failure::Said(output.status.to_string()));
+    }
+    Err(Failure::Said(words.join(" ")))
 }
 
-/// A complaint as it may be shown. kustomize and Helm quote the text that they fail on, which may be a Secret's.
-pub fn fit_to_show(said: &str) -> String {
-    let quotes_data = ["Secret", "stringData", "/data/", "loading KV pairs"]
+/// kustomize and Helm print warnings and hints around the reason.
+fn is_aside(line: &str) -> bool {
+    ["# Warning", "level=WARN", "level=INFO", "Use --debug"]
         .iter()
-        .any(|word| said.contains(word));
-    if quotes_data && !said.ends_with("no such file or directory") {
-        return "its message is not shown, since it may quote a Secret".into();
+        .any(|start| line.starts_with(start))
+}
+
+/// Like `Command::output`, but an interruption can stop the program.
+fn output_of(command: &mut Command) -> io::Result<Output> {
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let program = unless_interrupted(|| command.spawn().map(watch))?;
+    let stdout = locked(&program).stdout.take();
+    let stderr = locked(&program).stderr.take();
+    // Both pipes are read at once, or a program that fills one would wait for ever.
+    let (stdout, stderr) = std::thread::scope(|scope| {
+        let complaints = scope.spawn(|| read_all(stderr));
+        (read_all(stdout), complaints.join())
+    });
+    let status = locked(&program).wait()?;
+    Ok(Output {
+        status,
+        stdout: stdout?,
+        stderr: stderr.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+    })
+}
+
+fn read_all(pipe: Option<impl Read>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(mut pipe) = pipe {
+        pipe.read_to_end(&mut bytes)?;
     }
-    let said = said
-        .trim_start_matches("Error: ")
-        .trim_start_matches("error: ");
-    match said.char_indices().nth(LONGEST_COMPLAINT) {
-        Some((end, _)) => format!("{}…", &said[..end]),
-        None => said.to_owned(),
-    }
+    Ok(bytes)
 }

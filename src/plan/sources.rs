@@ -78,7 +78,9 @@ fn unknown_version(manifest: &Manifest, kind: Kind, version: &str) -> Option<Dia
     } else if version.is_empty() && has_knative_spec {
         message = format!("this {name} has no `apiVersion`");
         help = format!("add `apiVersion: {served}`");
-    } else if nearest(group_of(version), [GROUP]).is_some() || (version == "v1" && has_knative_spec)
+    } else if nearest(group_of(version), [GROUP]).is_some()
+        || (version == "v1" && has_knative_spec)
+        || manifest.is_stray_service()
     {
         message = format!(
             "there is no Knative {name} in the API version {}",

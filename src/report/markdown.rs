@@ -118,7 +118,7 @@ fn named_blocks(outcome: &Outcome, detail: Detail) -> Vec<(String, Block<'_>)> {
     for review in &outcome.reviews {
         for block in blocks(review, detail) {
             let name = match &review.environment {
-                Some(environment) if outcome.reviews.len() > 1 => {
+                Some(environment) if outcome.has_several_environments => {
                     format!("{environment}: {}", name(&block))
                 }
                 _ => name(&block),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::diagnostics::tally;
 use super::words::{count, totals};
-use crate::diagnostic::{Code, Diagnostic, Unplanned};
+use crate::diagnostic::{Code, Diagnostic, Unplanned, UnplannedCount};
 use crate::diff::{Outcome, Review};
 use crate::plan::{Baseline, Plan};
 
@@ -37,7 +37,7 @@ pub(super) fn changed_unplanned(outcome: &Outcome) -> Option<String> {
 pub(super) fn footnotes(outcome: &Outcome) -> Vec<String> {
     let mut footnotes = Vec::new();
     let changed = outcome.changed_unplanned();
-    let others = outcome.unplanned.len() - changed;
+    let others = Unplanned::count(&outcome.unplanned).all - changed;
     if others > 0 {
         let files = count(others, if changed > 0 { "more file" } else { "file" });
         let verb = if others == 1 { "is" } else { "are" };
@@ -97,13 +97,18 @@ pub(crate) fn of_check(
     plans: &[Plan],
     diagnostics: &[Diagnostic],
     unplanned: &[Unplanned],
+    has_base: bool,
 ) -> String {
     let mut problems = tally(diagnostics);
-    if !unplanned.is_empty() {
-        problems.push(not_planned(unplanned));
+    let unplanned = Unplanned::count(unplanned);
+    if unplanned.all > 0 {
+        problems.push(not_planned(&unplanned));
     }
     let sources: usize = plans.iter().map(|plan| plan.sources.len()).sum();
     if sources == 0 && problems.is_empty() {
+        if has_base {
+            return "The change touches no Knative object.\n".into();
+        }
         return "Found no Knative objects to check.\n".into();
     }
     if problems.is_empty() {
@@ -134,12 +139,12 @@ pub(crate) fn of_check(
 }
 
 /// "3 files not planned (1 changed)".
-fn not_planned(unplanned: &[Unplanned]) -> String {
-    let changed = unplanned.iter().filter(|file| file.changed).count();
-    let files = count(unplanned.len(), "file");
+fn not_planned(unplanned: &UnplannedCount) -> String {
+    let changed = unplanned.changed;
+    let files = count(unplanned.all, "file");
     if changed == 0 {
         format!("{files} not planned")
-    } else if changed == unplanned.len() {
+    } else if changed == unplanned.all {
         format!("{} not planned", count(changed, "changed file"))
     } else {
         format!("{files} not planned ({changed} changed)")

@@ -12,6 +12,7 @@ fn unplanned(changed: &[bool]) -> Vec<Unplanned> {
         file: format!("ytt/{index}.yaml"),
         reason: "it is a template for ytt".into(),
         changed,
+        is_about_knative: true,
     };
     changed.iter().enumerate().map(file).collect()
 }
@@ -37,7 +38,7 @@ fn a_changed_file_that_is_not_planned_is_a_difference_in_every_format() {
     );
     assert_eq!(
         serde_json::to_value(json::diff(&outcome)).unwrap()["unplanned"],
-        json!([{"file": "ytt/0.yaml", "reason": "it is a template for ytt", "changed": true}])
+        json!([{"file": "ytt/0.yaml", "reason": "it is a template for ytt", "changed": true, "knative": true}])
     );
 }
 
@@ -77,7 +78,7 @@ fn check_never_finds_no_problems_beside_a_file_that_is_not_planned() {
         (&[true, true], "2 changed files not planned"),
         (&[true, false], "2 files not planned (1 changed)"),
     ] {
-        let summary = summary::of_check(&[], &[], &unplanned(changed));
+        let summary = summary::of_check(&[], &[], &unplanned(changed), true);
         assert_eq!(summary, format!("Checked 0 objects: {want}.\n"));
     }
 }

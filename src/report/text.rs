@@ -7,7 +7,7 @@ use super::summary;
 use crate::diff::{Outcome, Review};
 
 pub fn lines(outcome: &Outcome, detail: Detail) -> Vec<Line> {
-    let mut lines = without_summary(&outcome.reviews, detail);
+    let mut lines = without_summary(&outcome.reviews, outcome.has_several_environments, detail);
     lines.push(Line::default().add(BOLD, summary::of_diff(outcome, "Plan: ")));
     for footnote in summary::footnotes(outcome) {
         lines.push(Line::default().add(DIM, footnote));
@@ -16,11 +16,15 @@ pub fn lines(outcome: &Outcome, detail: Detail) -> Vec<Line> {
 }
 
 /// Empty if nothing differs, and else it ends with a blank line.
-pub(crate) fn without_summary(reviews: &[Review], detail: Detail) -> Vec<Line> {
+pub(crate) fn without_summary(
+    reviews: &[Review],
+    names_environments: bool,
+    detail: Detail,
+) -> Vec<Line> {
     let mut lines = Vec::new();
     for review in reviews {
         let blocks = blocks(review, detail);
-        if reviews.len() > 1
+        if names_environments
             && !blocks.is_empty()
             && let Some(name) = &review.environment
         {

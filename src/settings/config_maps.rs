@@ -122,6 +122,13 @@ impl ConfigMaps {
         self
     }
 
+    /// Changes the data that is shown of each ConfigMap, and not the settings that were read from it.
+    pub fn rewrite(&mut self, change: impl Fn(&Value) -> Value) {
+        for config_map in self.maps.values_mut() {
+            config_map.data = change(&config_map.data.clone().into()).map().clone();
+        }
+    }
+
     /// Whether there is no ConfigMap that a plan depends on. There may be others.
     pub fn is_empty(&self) -> bool {
         !self.maps.keys().any(|name| is_modelled(name))

@@ -1,4 +1,37 @@
 //! What a repository deploys where, and what of it is not planned.
+//!
+//! ```text
+//! options ─ discovery (each side) ─ pairing ─ build ─ targets ─▶ Plans
+//!               └──────────────── ledger ───────────────┘
+//! ```
+//!
+//! A *unit* is what is built and applied in one piece. An *environment* is one cluster: units that are planned together.
 
-pub mod argo;
-pub mod flux;
+mod argo;
+mod base;
+mod build;
+mod compare;
+mod concealment;
+mod declared;
+mod discovery;
+mod flux;
+mod foreign;
+mod inputs;
+mod ledger;
+mod memo;
+mod narrowing;
+mod options;
+mod plans;
+mod render;
+mod rendered;
+mod run;
+mod secrets;
+mod session;
+mod unit;
+
+pub(crate) use base::fork_point;
+pub(crate) use options::{
+    Choices, Environment, Table, parse_cluster_domain, parse_namespace, parse_time,
+};
+pub(crate) use plans::{Contents, Gap, Plans, UnitSummary};
+pub(crate) use run::{Comparison, Run, default_namespace, plan_given};

@@ -2,8 +2,8 @@
 
 use super::resource_list::ResourceList;
 use crate::diagnostic::{Code, Diagnostic, quote};
-use crate::input::{Choices, Environment, Table};
 use crate::value::FieldPath;
+use crate::workspace::{Choices, Environment, Table};
 
 const API_VERSION: &str = "knplan.dev/v1";
 const KIND: &str = "Render";
@@ -92,7 +92,7 @@ impl Config {
                 format!("the options go under `{key}`"),
             );
         }
-        let faults = table.faults();
+        let faults = table.errors();
         if faults.is_empty() {
             Ok(Self {
                 role: role.unwrap_or_default(),

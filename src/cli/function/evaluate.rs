@@ -7,13 +7,14 @@ use super::config::{Config, Role};
 use super::resource_list::ResourceList;
 use crate::api::names;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Input, Scope, Strictness, is_for_serving, is_inside_a_build, is_source};
+use crate::input::kustomize::is_inside_a_build;
+use crate::input::{Input, Strictness, is_for_serving, is_source};
 use crate::kube::{Kind, Manifest};
 use crate::plan::Plan;
 use crate::report::objects;
-use crate::run::Plans;
 use crate::source::Source;
 use crate::value::{Value, omit_empty};
+use crate::workspace::plan_given;
 use crate::yaml;
 
 const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
@@ -61,18 +62,7 @@ pub fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
     } else {
         input(&list, namespace)
     };
-    let mut plans = Plans::default();
-    plans.add(
-        &environment,
-        None,
-        &Scope {
-            is_one_cluster: true,
-            given: Some(given),
-            ..Scope::default()
-        },
-        |_| {},
-    );
-    let plans = plans.finish()?;
+    let plans = plan_given(&environment, given)?;
     let mut diagnostics = plans.diagnostics();
     // All that kustomize gives a generator is its own configuration.
     let is_own = |item: Manifest| {

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::process::Command;
 
+use crate::input::complaint;
 use crate::input::program::{self, Failure};
 use crate::value::{Value, object};
 
@@ -102,7 +103,7 @@ fn api(arguments: &[&str]) -> Result<Vec<Value>, String> {
     let printed = program::run(Command::new("gh").arg("api").args(arguments)).map_err(
         |failure| match failure {
             Failure::NotInstalled => "gh is not installed".into(),
-            Failure::Said(said) => program::fit_to_show(&said),
+            Failure::Said(said) => complaint::fit_to_show(&said, &[]),
         },
     )?;
     let pages = serde_json::Deserializer::from_slice(&printed).into_iter();

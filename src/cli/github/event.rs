@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use crate::input::{fork_point, read_source};
+use crate::input::read_source;
 use crate::value::Value;
+use crate::workspace::fork_point;
 
 #[derive(Default)]
 pub struct Event(Value);

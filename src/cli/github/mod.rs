@@ -9,11 +9,12 @@ use std::path::Path;
 use clap::Parser;
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, Comparison, PlanArgs};
+use super::planning::{BaseArgs, PlanArgs};
 use crate::diagnostic::{Code, Diagnostic, Severity, quote};
 use crate::diff::{Ignore, Outcome, Review};
-use crate::input::working_prefix;
+use crate::input::Checkout;
 use crate::report::{Detail, diagnostics, markdown, text};
+use crate::workspace::Comparison;
 use comment::Comment;
 use event::Event;
 
@@ -103,8 +104,7 @@ fn review(event: &Event) -> Result<Verdict, Vec<Diagnostic>> {
         &flags.base,
         Comparison::Needed("the input `base`, since this event has none"),
     )?;
-    let reviews = plans.reviews(&flags.ignore, Review::of);
-    let outcome = Outcome::new(reviews, plans.unplanned(), Vec::new());
+    let outcome = plans.outcome(&flags.ignore, Review::of);
     let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;
     let is_denied = flags.deny_warnings && outcome.diagnostics.iter().any(is_warning);
     let exit = if is_denied {
@@ -176,32 +176,18 @@ fn wants_comment() -> Result<bool, Diagnostic> {
 
 /// GitHub counts a file's path from the top of the repository, wherever the step runs.
 fn annotations(found: &[Diagnostic]) -> String {
-    let prefix = working_prefix();
-    if prefix.is_empty() {
-        return diagnostics::github(found);
+    let checkout = Checkout::new(false);
+    let working_folder = checkout.working_folder();
+    let mut moved = found.to_vec();
+    if !working_folder.is_empty() {
+        for place in moved
+            .iter_mut()
+            .filter_map(|diagnostic| diagnostic.place.as_mut())
+        {
+            *place = place.in_file(&checkout.path_of(Path::new(place.file())));
+        }
     }
-    let moved = |each: &Diagnostic| {
-        let mut each = each.clone();
-        each.place = each
-            .place
-            .take()
-            .map(|place| place.in_file(&from_the_top(&prefix, place.file())));
-        each
-    };
-    diagnostics::github(&found.iter().map(moved).collect::<Vec<_>>())
-}
-
-fn from_the_top(mut prefix: &str, mut file: &str) -> String {
-    while let Some(rest) = file.strip_prefix("../").filter(|_| !prefix.is_empty()) {
-        (prefix, file) = (
-            &prefix[..prefix
-                .trim_end_matches('/')
-                .rfind('/')
-                .map_or(0, |slash| slash + 1)],
-            rest,
-        );
-    }
-    Path::new(prefix).join(file).display().to_string()
+    diagnostics::github(&moved)
 }
 
 /// The runner sets an input that was not given to the empty string.

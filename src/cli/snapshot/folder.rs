@@ -6,16 +6,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::header::{FORMAT, read_header};
-use super::layout::{Files, belongs_to};
+use super::layout::{Files, belongs_to, prefix, root_folder};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Input, Strictness, read_source};
-use crate::kube::Manifest;
+use crate::input::{Input, Strictness, path, read_source};
+use crate::kube::{Key, Manifest};
 use crate::source::Source;
 
 pub struct Folder {
     path: PathBuf,
     /// The files that knplan wrote, by their path in the folder.
     own: BTreeMap<String, Arc<Source>>,
+    /// The other YAML files, some of which may be knplan's with a damaged first line.
+    others: BTreeMap<String, Arc<Source>>,
 }
 
 pub enum Edit<'a> {
@@ -34,107 +36,103 @@ impl Edit<'_> {
 
 impl Folder {
     /// A folder that is missing is empty. Links are not followed.
-    pub fn read(path: &Path, wanted: &Files) -> Result<Self, Diagnostic> {
+    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let mut folder = Self {
             path: path.to_owned(),
             own: BTreeMap::new(),
+            others: BTreeMap::new(),
         };
         if !path.exists() {
             return Ok(folder);
         }
         if !path.is_dir() {
-            return Err(Diagnostic::error(
-                Code::Unwritable,
-                format!("{} is not a folder", path.display()),
-            )
-            .help("choose another with --dir"));
+            let message = format!("{} is not a folder", path.display());
+            let error = Diagnostic::error(Code::Unwritable, message);
+            return Err(error.help("choose another with --dir"));
         }
-        let mut walk = ignore::WalkBuilder::new(path);
-        for entry in walk
+        let walk = ignore::WalkBuilder::new(path)
             .standard_filters(false)
             .filter_entry(|entry| entry.file_name() != ".git")
-            .build()
-        {
+            .build();
+        for entry in walk {
             let entry = entry.map_err(|error| {
-                Diagnostic::error(
-                    Code::Unreadable,
-                    format!("cannot read the snapshot: {error}"),
-                )
-                .help("check that you may read the folder")
+                let message = format!("cannot read the snapshot: {error}");
+                Diagnostic::error(Code::Unreadable, message)
+                    .help("check that you may read the folder")
             })?;
             let file = entry.path();
             if entry.file_type().is_some_and(|kind| kind.is_file())
                 && file.extension().is_some_and(|ending| ending == "yaml")
                 && let Ok(source) = read_source(file, &file.display().to_string())
             {
-                let parts = file
-                    .strip_prefix(path)
-                    .unwrap_or(file)
-                    .iter()
-                    .map(|part| part.to_string_lossy());
-                folder.consider(parts.collect::<Vec<_>>().join("/"), source, wanted)?;
+                let inside = file.strip_prefix(path).unwrap_or(file);
+                folder.add(path::from_system(inside), source)?;
             }
         }
         Ok(folder)
     }
 
-    fn consider(
-        &mut self,
-        path: String,
-        source: Arc<Source>,
-        wanted: &Files,
-    ) -> Result<(), Diagnostic> {
-        let is_own = match read_header(source.text()) {
+    fn add(&mut self, path: String, source: Arc<Source>) -> Result<(), Diagnostic> {
+        match read_header(source.text()) {
             Some((format, _)) if format > FORMAT => {
                 let message = format!(
                     "this snapshot has format {format}, and this knplan knows only up to {FORMAT}"
                 );
-                return Err(Diagnostic::error(Code::Unreadable, message)
-                    .at(source.place(0))
-                    .help("upgrade knplan"));
+                let error = Diagnostic::error(Code::Unreadable, message);
+                return Err(error.at(source.place(0)).help("upgrade knplan"));
             }
-            Some((_, named)) if named == path => true,
-            // A formatter may drop the comment, and a merge may put a line before it.
-            _ => wanted.get(&path).is_some_and(|text| {
-                let keys = |source| {
-                    manifests(source)
-                        .iter()
-                        .map(Manifest::key)
-                        .collect::<Vec<_>>()
-                };
-                source
-                    .text()
-                    .lines()
-                    .any(|line| read_header(line).is_some_and(|(_, named)| named == path))
-                    || keys(&source) == keys(&Source::new("", text.clone()))
-            }),
+            Some((_, named)) if named == path => self.own.insert(path, source),
+            _ => self.others.insert(path, source),
         };
-        self.own.extend(is_own.then_some((path, source)));
         Ok(())
     }
 
-    /// Leaves out the files of an environment, so that they stay as they are.
-    pub fn forget(&mut self, environment: Option<&str>, wanted: &Files) {
-        self.own
-            .retain(|path, _| !belongs_to(path, environment) || wanted.contains_key(path));
+    /// Takes back the wanted files whose first line a formatter has dropped, or a merge has pushed down.
+    pub fn reclaim(&mut self, wanted: &Files) {
+        let keys =
+            |source: &Arc<Source>| Vec::from_iter(manifests(source).iter().map(Manifest::key));
+        for (path, source) in std::mem::take(&mut self.others) {
+            let Some(text) = wanted.get(&path) else {
+                continue;
+            };
+            let is_its_header =
+                |line: &str| read_header(line).is_some_and(|(_, named)| named == path);
+            if source.text().lines().any(is_its_header)
+                || keys(&source) == keys(&Source::new("", text.clone()))
+            {
+                self.own.insert(path, source);
+            }
+        }
     }
 
-    /// Leaves out the files of all environments but these.
-    pub fn restrict(&mut self, environments: &[Option<&str>]) {
-        self.own.retain(|path, _| {
-            environments
-                .iter()
-                .any(|environment| belongs_to(path, *environment))
-        });
+    pub fn has_environment(&self, environment: Option<&str>) -> bool {
+        self.starting_with(&prefix(environment))
+            .any(|path| belongs_to(path, environment))
     }
 
-    /// The children that were saved for an environment.
-    pub fn children(&self, environment: Option<&str>) -> Vec<Manifest> {
-        self.own
-            .iter()
-            .filter(|(path, _)| belongs_to(path, environment))
-            .flat_map(|(_, it)| manifests(it))
-            .collect()
+    pub fn has_root(&self, environment: Option<&str>, root: &Key) -> bool {
+        let folder = root_folder(environment, root);
+        self.starting_with(&folder)
+            .any(|path| belongs_to(path, environment))
+    }
+
+    fn starting_with<'a>(&'a self, start: &'a str) -> impl Iterator<Item = &'a str> {
+        let from_there = self
+            .own
+            .range(start.to_owned()..)
+            .map(|(path, _)| path.as_str());
+        from_there.take_while(move |path| path.starts_with(start))
+    }
+
+    /// Leaves out the other files, so that they stay as they are.
+    pub fn keep_only(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.own.retain(|path, _| is_kept(path));
+    }
+
+    /// The children that were saved at the chosen paths.
+    pub fn children(&self, is_chosen: impl Fn(&str) -> bool) -> Vec<Manifest> {
+        let chosen = self.own.iter().filter(|(path, _)| is_chosen(path));
+        chosen.flat_map(|(_, source)| manifests(source)).collect()
     }
 
     /// What would make the folder hold `wanted`, by path. The line endings that git gave a file are no difference.

@@ -20,40 +20,42 @@ const LONGEST_NAME: usize = 150;
 /// The namespace, the source and the child.
 const DEPTH: usize = 3;
 
-pub fn files(plans: &[Plan]) -> Files {
+/// The files of one plan.
+pub(super) fn files(plan: &Plan, names: &BTreeMap<Key, Option<String>>) -> Files {
     let mut files = Files::new();
-    for plan in plans {
-        for root in &plan.roots {
-            let members = Plan::members(&plan.after, root);
-            let revisions: Vec<_> = members
-                .iter()
-                .filter(|member| member.key.kind == Kind::Revision)
-                .collect();
-            let folder = format!(
-                "{}{}/{}",
-                prefix(plan.environment.as_deref()),
-                part(&root.namespace),
-                source(root)
-            );
-            for child in members.iter().filter(|member| member.key.kind.is_child()) {
-                let is_parent = |revision: &Object| {
-                    plan.after
-                        .lineage(child)
-                        .any(|owner| owner.key == revision.key)
-                };
-                let detail = match revisions[..] {
-                    [only] if is_parent(only) => role(child, only),
-                    _ if *child.name() == root.name => String::new(),
-                    _ => child.name().to_string(),
-                };
-                let path = format!("{folder}/{}.yaml", dotted(child.key.kind, &detail));
-                let mut text = header(&path);
-                yaml::write(&objects::manifest(child), &mut text);
-                files.insert(path, text);
-            }
+    for (root, name) in names {
+        let members = Plan::members(&plan.after, root);
+        let mut revisions = members.clone();
+        revisions.retain(|member| member.key.kind == Kind::Revision);
+        let folder = root_folder(name.as_deref(), root);
+        for child in members.iter().filter(|member| member.key.kind.is_child()) {
+            let is_parent = |revision: &Object| {
+                let mut owners = plan.after.lineage(child);
+                owners.any(|owner| owner.key == revision.key)
+            };
+            let detail = match revisions[..] {
+                [only] if is_parent(only) => role(child, only),
+                _ if *child.name() == root.name => String::new(),
+                _ => child.name().to_string(),
+            };
+            let path = format!("{folder}{}.yaml", dotted(child.key.kind, &detail));
+            let mut text = header(&path);
+            yaml::write(&objects::manifest(child), &mut text);
+            files.insert(path, text);
         }
     }
     files
+}
+
+/// What the paths of a source's files start with.
+pub(super) fn root_folder(environment: Option<&str>, root: &Key) -> String {
+    let namespace = part(&root.namespace);
+    format!("{}{namespace}/{}/", prefix(environment), source(root))
+}
+
+/// The namespace of the child that a file holds.
+pub(super) fn namespace_of(path: &str) -> &str {
+    path.rsplit('/').nth(DEPTH - 1).unwrap_or_default()
 }
 
 /// What the paths of an environment's files start with. The name of a kustomization that was found is its folder.

@@ -3,20 +3,25 @@
 mod folder;
 mod header;
 mod layout;
+mod placement;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, Comparison, PlanArgs};
+use super::planning::{BaseArgs, PlanArgs};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::diff::{Existing, Review};
+use crate::diff::Existing;
+use crate::input::{Checkout, path};
+use crate::kube::Key;
 use crate::plan::Plan;
 use crate::report::style::{ADDED, BOLD, CHANGED, Line, REMOVED};
 use crate::report::{Detail, count, text};
-use crate::run::Plans;
+use crate::workspace::{Comparison, Gap, Plans};
 use folder::{Edit, Folder};
 use layout::Files;
+use placement::Placement;
 
 /// More than this many are for `git status` to list.
 const MOST_FILES_SHOWN: usize = 40;
@@ -54,113 +59,191 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     let plans = match args.plan.plans(&BaseArgs::default(), Comparison::Optional) {
         Ok(plans) => plans,
-        Err(faults) => return output.cannot_run(&faults),
+        Err(errors) => return output.cannot_run(&errors),
     };
-    let mut found = plans.diagnostics();
+    let mut diagnostics = plans.diagnostics();
     // What a failed `kustomize build |` leaves must not pass for a repository with no Services.
     if plans.all.iter().all(|plan| plan.sources.is_empty())
-        && let Some(empty) = found.iter_mut().find(|it| it.code == Code::EmptyInput)
+        && let Some(empty) = diagnostics
+            .iter_mut()
+            .find(|it| it.code == Code::EmptyInput)
     {
         empty.severity = Severity::Error;
-        return output.cannot_run(&found);
+        return output.cannot_run(&diagnostics);
     }
-    output.complain(&found);
+    output.complain(&diagnostics);
     if plans.all.iter().any(Plan::has_errors) {
-        output.print_lines(&[Line::default().add(
-            BOLD,
+        conclude(
             "The snapshot is left as it is, since the plan has errors.",
-        )])?;
+            output,
+        )?;
         return Ok(Exit::Refused);
     }
-    let wanted = layout::files(&plans.all);
-    let folder = match open(args, &plans, &wanted) {
-        Ok(folder) => folder,
-        Err(fault) => return output.cannot_run(&[fault]),
-    };
-    let (edits, place) = (folder.edits(&wanted), args.dir.display());
-    if edits.is_empty() {
-        let summary = match wanted.len() {
-            0 => "Found no Knative objects to snapshot.".into(),
-            files => format!(
-                "The snapshot in {place} is up to date: {}.",
-                count(files, "file")
-            ),
-        };
-        return output
-            .print_lines(&[Line::default().plain(summary)])
-            .map(|()| Exit::Fine);
+    match Folder::read(&args.dir) {
+        Ok(folder) => update(args, &plans, folder, output),
+        Err(error) => output.cannot_run(&[error]),
     }
-    let summary = if !args.check {
-        if let Err(faults) = folder.apply(&edits) {
-            return output.cannot_run(&faults);
+}
+
+fn update(args: &Args, plans: &Plans, mut folder: Folder, output: &mut Output) -> io::Result<Exit> {
+    let placements = placement::place(plans, &folder);
+    let each = plans.all.iter().zip(&placements);
+    let wanted: Files = each
+        .flat_map(|(plan, names)| layout::files(plan, names))
+        .collect();
+    folder.reclaim(&wanted);
+    if let Some(name) = &args.plan.env {
+        folder.keep_only(|path| is_answered_for(path, name, plans, &placements));
+    }
+    let edits = folder.edits(&wanted);
+    if let Some(error) = lost_to_a_gap(&edits, &plans.gaps) {
+        return output.cannot_run(&[error]);
+    }
+
+    let place = args.dir.display();
+    let edited = count(edits.len(), "file");
+    let summary = if edits.is_empty() {
+        let unstaged = unstaged_files(args, &wanted);
+        if unstaged == 0 {
+            return up_to_date(args, &wanted, output);
         }
+        let files = count(unstaged, "file");
         format!(
-            "Updated {} in {place}. Review and `git add` the folder.",
-            count(edits.len(), "file")
+            "The snapshot in {place} has {files} that git does not have. Review and `git add` the folder."
         )
+    } else if !args.check {
+        if let Err(errors) = folder.apply(&edits) {
+            return output.cannot_run(&errors);
+        }
+        format!("Updated {edited} in {place}. Review and `git add` the folder.")
     } else if args.dir.exists() {
-        output.print_lines(&differences(&plans, &folder))?;
-        format!(
-            "The snapshot in {place} is out of date in {}. Run `knplan snapshot`.",
-            count(edits.len(), "file")
-        )
+        output.print_lines(&differences(plans, &placements, &folder, &wanted))?;
+        format!("The snapshot in {place} is out of date in {edited}. Run `knplan snapshot`.")
     } else {
         format!("There is no snapshot in {place}. Run `knplan snapshot`.")
     };
     output.print_lines(&listing(args, &edits))?;
-    output.print_lines(&[Line::default().add(BOLD, summary)])?;
-    Ok(if args.exit_zero {
-        Exit::Fine
-    } else {
-        Exit::Differences
-    })
+    conclude(&summary, output)?;
+    if args.exit_zero {
+        return Ok(Exit::Fine);
+    }
+    Ok(Exit::Differences)
 }
 
-/// The saved files that this run answers for.
-fn open(args: &Args, plans: &Plans, wanted: &Files) -> Result<Folder, Diagnostic> {
-    let mut folder = Folder::read(&args.dir, wanted)?;
-    if args.plan.env.is_some() {
-        let planned = plans.all.iter().map(|plan| plan.environment.as_deref());
-        folder.restrict(&planned.filter(Option::is_some).collect::<Vec<_>>());
+fn up_to_date(args: &Args, wanted: &Files, output: &mut Output) -> io::Result<Exit> {
+    let summary = match wanted.len() {
+        0 => "Found no Knative objects to snapshot.".into(),
+        files => format!(
+            "The snapshot in {} is up to date: {}.",
+            args.dir.display(),
+            count(files, "file")
+        ),
+    };
+    output.print_lines(&[Line::default().plain(summary)])?;
+    Ok(Exit::Fine)
+}
+
+fn conclude(summary: &str, output: &mut Output) -> io::Result<()> {
+    output.print_lines(&[Line::default().add(BOLD, summary)])
+}
+
+/// With `--env`, a run answers for the files of that name, and for those of the sources that it plans.
+fn is_answered_for(path: &str, chosen: &str, plans: &Plans, placements: &[Placement]) -> bool {
+    let chosen = chosen.trim_start_matches("./").trim_end_matches('/');
+    let is_of_a_source = |(root, name): (&Key, &Option<String>)| {
+        path.starts_with(&layout::root_folder(name.as_deref(), root))
+    };
+    let mut units = plans.contents.iter().flat_map(|contents| &contents.units);
+    layout::belongs_to(path, Some(chosen))
+        || placements.iter().flatten().any(is_of_a_source)
+        || units.any(|unit| !unit.sources.is_empty() && layout::belongs_to(path, Some(&unit.path)))
+}
+
+/// A file that seems to be stale may be for an object of a unit that could not be built.
+fn lost_to_a_gap(edits: &[Edit], gaps: &[Gap]) -> Option<Diagnostic> {
+    for edit in edits {
+        let Edit::Remove(path) = edit else { continue };
+        let may_be_its = |gap: &&Gap| {
+            gap.environments
+                .iter()
+                .any(|name| layout::belongs_to(path, name.as_deref()))
+                && gap
+                    .namespaces
+                    .as_ref()
+                    .is_none_or(|all| all.contains(layout::namespace_of(path)))
+        };
+        if let Some(gap) = gaps.iter().find(may_be_its) {
+            let message = format!(
+                "{} cannot be built in full, so nobody can tell whether {path} is still right",
+                gap.name
+            );
+            let help = "mend the build; `knplan list` says what is wrong. If the object is gone, remove its files by hand";
+            return Some(Diagnostic::error(Code::BuildFailed, message).help(help));
+        }
     }
-    plans
-        .incomplete
-        .iter()
-        .for_each(|environment| folder.forget(environment.as_deref(), wanted));
-    Ok(folder)
+    None
+}
+
+/// A hook that has written new files must not pass the next try until they are a part of the commit.
+fn unstaged_files(args: &Args, wanted: &Files) -> usize {
+    if !args.plan.tracked {
+        return 0;
+    }
+    let checkout = Checkout::new(true);
+    let folder = checkout.path_of(&args.dir);
+    let untracked = checkout
+        .git()
+        .map(|git| git.untracked_under(&folder))
+        .unwrap_or_default();
+    let is_ours = |file: &&String| wanted.contains_key(&path::way_between(&folder, file));
+    untracked.iter().filter(is_ours).count()
 }
 
 /// Nothing if the files differ only in form, or only whole kinds are added.
-fn differences(plans: &Plans, folder: &Folder) -> Vec<Line> {
-    // What `ignore` hides from a diff is still in the files, and is the reason why they are out of date.
-    let review = |plan: &Plan| {
-        Existing::new(&folder.children(plan.environment.as_deref())).review(plan, &[])
-    };
-    let reviews: Vec<Review> = plans.all.iter().map(review).collect();
+fn differences(
+    plans: &Plans,
+    placements: &[Placement],
+    folder: &Folder,
+    wanted: &Files,
+) -> Vec<Line> {
+    let mut reviews = Vec::new();
+    for (plan, placement) in plans.all.iter().zip(placements) {
+        let own = layout::files(plan, placement);
+        let names: BTreeSet<&Option<String>> =
+            placement.values().chain([&plan.environment]).collect();
+        let is_its = |path: &str| {
+            let is_stale = !wanted.contains_key(path);
+            own.contains_key(path)
+                || (is_stale
+                    && names
+                        .iter()
+                        .any(|name| layout::belongs_to(path, name.as_deref())))
+        };
+        // What `ignore` hides from a diff is still in the files, and is the reason why they are out of date.
+        reviews.push(Existing::new(&folder.children(is_its)).review(plan, &[]));
+    }
     // The summary counts Revisions, which a snapshot does not hold.
-    text::without_summary(&reviews, Detail::Fields)
+    text::without_summary(&reviews, reviews.len() > 1, Detail::Fields)
 }
 
 fn listing(args: &Args, edits: &[Edit]) -> Vec<Line> {
-    let line = |edit: &Edit| {
+    let mut lines = Vec::new();
+    for edit in edits.iter().take(MOST_FILES_SHOWN) {
         let (style, mark) = match edit {
             Edit::Add(..) => (ADDED, "+ "),
             Edit::Change(..) => (CHANGED, "~ "),
             Edit::Remove(_) => (REMOVED, "- "),
         };
-        Line::default()
-            .add(style, mark)
-            .plain(args.dir.join(edit.path()).display().to_string())
-    };
-    let others = edits
-        .len()
-        .checked_sub(MOST_FILES_SHOWN)
-        .filter(|others| *others > 0);
-    let others = others.map(|others| Line::indented(2).plain(format!("and {others} more")));
-    edits
-        .iter()
-        .take(MOST_FILES_SHOWN)
-        .map(line)
-        .chain(others)
-        .collect()
+        let file = args.dir.join(edit.path());
+        lines.push(
+            Line::default()
+                .add(style, mark)
+                .plain(file.display().to_string()),
+        );
+    }
+    if edits.len() > MOST_FILES_SHOWN {
+        let others = edits.len() - MOST_FILES_SHOWN;
+        lines.push(Line::indented(2).plain(format!("and {others} more")));
+    }
+    lines
 }

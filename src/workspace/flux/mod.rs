@@ -1,3 +1,33 @@
 //! Flux as a source of units.
 
-pub mod envsubst;
+mod envsubst;
+mod helm_release;
+mod kustomization;
+mod post_build;
+mod references;
+mod source;
+
+use super::declared::{Context, Declared, Deployer};
+use crate::kube::Manifest;
+
+pub(super) use post_build::PostBuild;
+
+pub(super) struct Flux;
+
+impl Deployer for Flux {
+    fn deploys_from(&self, object: &Manifest) -> bool {
+        let group = object.body["apiVersion"].str().split('/').next();
+        matches!(
+            (group, object.body["kind"].str()),
+            (Some("kustomize.toolkit.fluxcd.io"), "Kustomization")
+                | (Some("helm.toolkit.fluxcd.io"), "HelmRelease")
+        )
+    }
+
+    fn expand(&self, object: &Manifest, context: &Context) -> Declared {
+        match object.body["kind"].str() {
+            "HelmRelease" => helm_release::expand(object, context),
+            _ => kustomization::expand(object, context),
+        }
+    }
+}

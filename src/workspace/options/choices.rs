@@ -1,7 +1,8 @@
-//! The options that every planning command shares, as flags, `knplan.yaml` and a function's configuration give them.
+//! The options that every planning command shares.
 
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -14,10 +15,11 @@ use crate::kube::apply::Method;
 use crate::kube::names::Form;
 use crate::plan::Options;
 use crate::settings::Release;
+use crate::source::Source;
 
 /// What is not set is left to the level below.
 #[derive(Clone, Default)]
-pub struct Choices {
+pub(crate) struct Choices {
     pub namespace: Option<String>,
     pub config: Vec<PathBuf>,
     pub knative: Option<&'static Release>,
@@ -30,14 +32,18 @@ pub struct Choices {
     pub server_side: Option<bool>,
     pub field_manager: Option<String>,
     pub now: Option<i64>,
+    pub offline: Option<bool>,
     pub allow: Vec<Code>,
-    pub ignore: Vec<Ignore>,
+    /// Each with the text that it was read from.
+    pub ignore: Vec<(String, Ignore)>,
     pub exclude: Vec<String>,
     pub kustomize_args: Vec<String>,
+    /// More URLs under which Argo CD and Flux know this repository.
+    pub sources: Vec<String>,
 }
 
 impl Choices {
-    pub fn read(table: &mut Table) -> Self {
+    pub(crate) fn read(table: &mut Table) -> Self {
         Self {
             namespace: table.one("namespace", parse_namespace),
             config: table.list("config", str::parse),
@@ -51,20 +57,19 @@ impl Choices {
             server_side: table.one("serverSide", parse_switch),
             field_manager: table.one("fieldManager", str::parse),
             now: table.one("now", parse_time),
+            offline: table.one("offline", parse_switch),
             allow: table.list("allow", str::parse),
-            ignore: table.list("ignore", str::parse),
-            exclude: table.list("exclude", |glob| {
-                GitignoreBuilder::new("")
-                    .add_line(None, glob)
-                    .map(|_| glob.into())
-            }),
+            ignore: table.list("ignore", parse_ignore),
+            exclude: table.list("exclude", parse_pattern),
             kustomize_args: table.list("kustomizeArgs", str::parse),
+            sources: table.list("sources", str::parse),
         }
     }
 
     /// These where they are set, and else those `below`. Lists are joined, with these last.
-    pub fn over(&self, below: &Self) -> Self {
-        let (above, below) = (self.clone(), below.clone());
+    pub(super) fn over(&self, below: &Self) -> Self {
+        let above = self.clone();
+        let below = below.clone();
         Self {
             namespace: above.namespace.or(below.namespace),
             config: [below.config, above.config].concat(),
@@ -78,22 +83,37 @@ impl Choices {
             server_side: above.server_side.or(below.server_side),
             field_manager: above.field_manager.or(below.field_manager),
             now: above.now.or(below.now),
+            offline: above.offline.or(below.offline),
             allow: [below.allow, above.allow].concat(),
             ignore: [below.ignore, above.ignore].concat(),
             exclude: [below.exclude, above.exclude].concat(),
             kustomize_args: [below.kustomize_args, above.kustomize_args].concat(),
+            sources: [below.sources, above.sources].concat(),
         }
     }
 
-    pub fn namespace(&self) -> &str {
+    pub(crate) fn namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or("default")
     }
 
-    pub fn silence(&self, diagnostics: &mut Vec<Diagnostic>) {
-        diagnostics.retain(|found| found.is_error() || !self.allow.contains(&found.code));
+    pub(crate) fn is_offline(&self) -> bool {
+        self.offline == Some(true)
     }
 
-    pub(super) fn options(&self) -> Result<Options, Diagnostic> {
+    pub(crate) fn silence(&self, diagnostics: &mut Vec<Diagnostic>) {
+        diagnostics.retain(|it| it.is_error() || !self.allow.contains(&it.code));
+    }
+
+    /// Whether the same manifests give the same objects under both.
+    pub(crate) fn plans_like(&self, other: &Self) -> bool {
+        self.knative == other.knative
+            && self.default_settings == other.default_settings
+            && self.cluster_domain == other.cluster_domain
+            && self.load_balancer == other.load_balancer
+    }
+
+    /// `digests` is the content of the file of that name.
+    pub(crate) fn options(&self, digests: Option<&Arc<Source>>) -> Result<Options, Diagnostic> {
         Ok(Options {
             release: self.knative,
             cluster_domain: self.cluster_domain.clone(),
@@ -103,25 +123,39 @@ impl Choices {
             },
             prune: self.prune == Some(true),
             default_settings: self.default_settings == Some(true),
-            digests: self
-                .digests
-                .as_deref()
-                .map(read_digests)
-                .transpose()?
-                .unwrap_or_default(),
+            digests: digests.map(read_digests).transpose()?.unwrap_or_default(),
             load_balancer: self.load_balancer.clone(),
             now: self.now,
             ..Options::default()
         })
     }
 
-    /// Each pattern was checked when it was read.
-    pub(super) fn excluded(&self) -> Gitignore {
+    /// Matches ways from the working directory.
+    pub(crate) fn excluded(&self) -> Gitignore {
         let mut builder = GitignoreBuilder::new("");
-        self.exclude
-            .iter()
-            .for_each(|glob| _ = builder.add_line(None, glob.trim_start_matches("./")));
+        for pattern in &self.exclude {
+            // Each pattern was checked when it was read.
+            let _ = builder.add_line(None, pattern.trim_start_matches("./"));
+        }
         builder.build().unwrap_or_else(|_| Gitignore::empty())
+    }
+}
+
+pub(crate) fn parse_namespace(text: &str) -> Result<String, &'static str> {
+    in_form(text, Form::Label)
+}
+
+pub(crate) fn parse_cluster_domain(text: &str) -> Result<String, &'static str> {
+    in_form(text, Form::Subdomain)
+}
+
+/// To nanoseconds since 1970.
+pub(crate) fn parse_time(text: &str) -> Result<i64, &'static str> {
+    const FORM: &str = "write a time such as 2026-01-31T12:00:00Z";
+    let time: jiff::Timestamp = text.parse().map_err(|_| FORM)?;
+    match i64::try_from(time.as_nanosecond()) {
+        Ok(nanoseconds) if nanoseconds > 0 => Ok(nanoseconds),
+        _ => Err(FORM),
     }
 }
 
@@ -133,25 +167,15 @@ fn in_form(text: &str, form: Form) -> Result<String, &'static str> {
     }
 }
 
-pub fn parse_namespace(text: &str) -> Result<String, &'static str> {
-    in_form(text, Form::Label)
-}
-
-pub fn parse_cluster_domain(text: &str) -> Result<String, &'static str> {
-    in_form(text, Form::Subdomain)
-}
-
-/// To nanoseconds since 1970.
-pub fn parse_time(text: &str) -> Result<i64, &'static str> {
-    let nanos = text
-        .parse::<jiff::Timestamp>()
-        .ok()
-        .and_then(|time| i64::try_from(time.as_nanosecond()).ok());
-    nanos
-        .filter(|nanos| *nanos > 0)
-        .ok_or("write a time such as 2026-01-31T12:00:00Z")
-}
-
 fn parse_switch(text: &str) -> Result<bool, &'static str> {
     bool::from_str(text).map_err(|_| "write `true` or `false`")
+}
+
+fn parse_ignore(text: &str) -> Result<(String, Ignore), String> {
+    Ok((text.to_owned(), text.parse()?))
+}
+
+fn parse_pattern(text: &str) -> Result<String, ignore::Error> {
+    GitignoreBuilder::new("").add_line(None, text)?;
+    Ok(text.to_owned())
 }

@@ -1,0 +1,222 @@
+//! `knplan list`.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use serde::Serialize;
+
+use super::output::{Exit, Output};
+use super::planning::{BaseArgs, PlanArgs};
+use crate::diagnostic::{Code, Unplanned};
+use crate::kube::{Key, Kind};
+use crate::plan::Plan;
+use crate::report::style::{BOLD, DIM, LABEL, Line};
+use crate::report::{count, json};
+use crate::workspace::{Comparison, Contents, Plans, UnitSummary};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  knplan list                What is planned in this repository, and what is not
+  knplan list --env prod     One environment
+  knplan list -o json")]
+pub(super) struct Args {
+    /// The output format
+    #[arg(
+        short,
+        long,
+        value_name = "FORMAT",
+        default_value = "text",
+        help_heading = "Output"
+    )]
+    output: Format,
+
+    #[command(flatten)]
+    plan: PlanArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    environments: Vec<Environment<'a>>,
+    unplanned: &'a [Unplanned],
+}
+
+#[derive(Serialize)]
+struct Environment<'a> {
+    name: Option<&'a str>,
+    release: &'a str,
+    settings: &'a BTreeSet<String>,
+    units: Vec<Unit<'a>>,
+}
+
+#[derive(Serialize)]
+struct Unit<'a> {
+    name: &'a str,
+    r#type: &'a str,
+    path: &'a str,
+    sources: Vec<Source<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Source<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+}
+
+pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+    let plans = match args.plan.plans(&BaseArgs::default(), Comparison::Optional) {
+        Ok(plans) => plans,
+        Err(errors) => return output.cannot_run(&errors),
+    };
+    // The verdict on the objects is for `check` to give. These notes say how the list came about.
+    let mut guesses = plans.diagnostics();
+    guesses.retain(|it| matches!(it.code, Code::AssumedSource | Code::SplitEnvironment));
+    output.complain(&guesses);
+    let unplanned = plans.unplanned();
+    match args.output {
+        Format::Text => output.print_lines(&lines(&plans, &unplanned))?,
+        Format::Json => {
+            let environments = listed(&plans).map(|(plan, contents)| environment(plan, contents));
+            let report = Report {
+                environments: environments.collect(),
+                unplanned: &unplanned,
+            };
+            json::write(&report, output)?;
+        }
+    }
+    Ok(Exit::Fine)
+}
+
+fn listed(plans: &Plans) -> impl Iterator<Item = (&Plan, &Contents)> {
+    let all = plans.all.iter().zip(&plans.contents);
+    all.filter(|(_, contents)| !contents.units.is_empty())
+}
+
+fn environment<'a>(plan: &'a Plan, contents: &'a Contents) -> Environment<'a> {
+    let source = |key: &'a Key| Source {
+        api_version: key.kind.api_version(),
+        kind: key.kind.name(),
+        namespace: &key.namespace,
+        name: &key.name,
+    };
+    let unit = |unit: &'a UnitSummary| Unit {
+        name: &unit.name,
+        r#type: unit.type_name,
+        path: &unit.path,
+        sources: unit.sources.iter().map(source).collect(),
+    };
+    Environment {
+        name: plan.environment.as_deref(),
+        release: plan.settings.release.name,
+        settings: &contents.settings,
+        units: contents.units.iter().map(unit).collect(),
+    }
+}
+
+fn lines(plans: &Plans, unplanned: &[Unplanned]) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let mut objects = 0;
+    for (plan, contents) in listed(plans) {
+        lines.push(heading(plan, contents));
+        for unit in &contents.units {
+            lines.extend(unit_lines(unit));
+            objects += unit.sources.len();
+        }
+        lines.push(Line::default());
+    }
+    let (ours, others): (Vec<_>, Vec<_>) = unplanned.iter().partition(|it| it.is_about_knative);
+    for (title, rows) in [
+        ("Not planned", &ours),
+        ("Not looked at, with no sign of Knative", &others),
+    ] {
+        if !rows.is_empty() {
+            lines.push(Line::default().add(BOLD, title));
+            lines.extend(unplanned_lines(rows));
+            lines.push(Line::default());
+        }
+    }
+    let mut summary = match listed(plans).count() {
+        0 => "No Knative objects are planned".to_owned(),
+        environments => format!(
+            "{} in {}",
+            count(objects, "object"),
+            count(environments, "environment")
+        ),
+    };
+    let files: BTreeSet<&String> = ours.iter().map(|row| &row.file).collect();
+    if !files.is_empty() {
+        summary.push_str(&format!("; {} not planned", count(files.len(), "file")));
+    }
+    lines.push(Line::default().add(BOLD, summary + "."));
+    lines
+}
+
+fn heading(plan: &Plan, contents: &Contents) -> Line {
+    let name = match &plan.environment {
+        Some(name) => format!("Environment {name}"),
+        None => "Environment without a name".to_owned(),
+    };
+    let files: Vec<&str> = contents.settings.iter().map(String::as_str).collect();
+    let settings = match files[..] {
+        [] => "default settings".to_owned(),
+        [only] => format!("settings from {only}"),
+        [first, ..] => format!(
+            "settings from {first} and {}",
+            count(files.len() - 1, "more file")
+        ),
+    };
+    let details = format!("  Knative {}, {settings}", plan.settings.release.name);
+    Line::default().add(BOLD, name).add(DIM, details)
+}
+
+fn unit_lines(unit: &UnitSummary) -> Vec<Line> {
+    let mut heading = Line::indented(2)
+        .add(LABEL, unit.type_name)
+        .plain(format!(" {}", unit.name));
+    if !unit.name.starts_with(&unit.path) {
+        heading = heading.add(DIM, format!("  {}", unit.path));
+    }
+    let mut lines = vec![heading];
+    if unit.has_settings {
+        lines.push(Line::indented(4).plain("Knative's settings"));
+    }
+    let mut sources: Vec<&Key> = unit.sources.iter().collect();
+    sources.sort_by_key(|key| (key.kind != Kind::KnativeService, *key));
+    for key in sources {
+        lines.push(Line::indented(4).plain(format!(
+            "{} {}/{}",
+            key.kind.name(),
+            key.namespace,
+            key.name
+        )));
+    }
+    lines
+}
+
+/// `rows` are sorted by file. A file with one reason takes one line.
+fn unplanned_lines(rows: &[&Unplanned]) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for of_one_file in rows.chunk_by(|one, other| one.file == other.file) {
+        let file = Line::indented(2).plain(&of_one_file[0].file);
+        if let [only] = of_one_file {
+            lines.push(file.add(DIM, format!("  {}", only.reason)));
+        } else {
+            lines.push(file);
+            lines.extend(
+                of_one_file
+                    .iter()
+                    .map(|row| Line::indented(4).add(DIM, &row.reason)),
+            );
+        }
+    }
+    lines
+}

@@ -1,0 +1,251 @@
+//! How a git revision differs from the checkout.
+//!
+//! Only these differences are read from git, and all else from disk. So the cost follows the change, and a file that
+//! has not changed is the same on both sides whatever git's filters made of it.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Bound;
+use std::sync::{Arc, OnceLock};
+
+use super::blobs::Blobs;
+use super::checkout::{Checkout, Node};
+use super::git::Git;
+use super::listing::{LINK_MODE, SUBMODULE_MODE};
+use super::path;
+use crate::diagnostic::{Code, Diagnostic, quote};
+
+const ABSENT_MODE: &[u8] = b"000000";
+const EXECUTABLE_MODE: &[u8] = b"100755";
+
+pub(super) struct Revision {
+    /// As the user calls it.
+    pub name: String,
+    /// The paths that may differ from the checkout. None stands for one that the revision lacks.
+    pub entries: BTreeMap<String, Option<Blob>>,
+    /// Changed files that a sparse checkout leaves out, each with the versions that it has had.
+    pub left_out: Vec<(String, Vec<Blob>)>,
+    /// Submodules that have moved, and whose files cannot be compared.
+    pub unread_submodules: Vec<String>,
+    /// The first file that git could not give. No comparison can be trusted after that.
+    failure: OnceLock<Diagnostic>,
+}
+
+pub(super) struct Blob {
+    pub id: String,
+    pub is_link: bool,
+    pub is_executable: bool,
+    store: Arc<Blobs>,
+    /// The path in its own repository, which differs for a submodule's.
+    own_path: String,
+    /// git also lists files whose time has changed and whose content has not.
+    equals_checkout: OnceLock<bool>,
+}
+
+/// One line of `git diff-index`: the mode and the id at the revision, and then in the checkout.
+struct Difference<'a> {
+    modes: [&'a [u8]; 2],
+    ids: [&'a [u8]; 2],
+    own_path: String,
+}
+
+impl Revision {
+    /// With no `commit`, a revision that has no files: the one before the first commit.
+    pub fn new(
+        checkout: &Checkout,
+        git: &Git,
+        name: &str,
+        commit: Option<&str>,
+    ) -> Result<Self, Diagnostic> {
+        let mut revision = Self {
+            name: name.to_owned(),
+            entries: BTreeMap::new(),
+            left_out: Vec::new(),
+            unread_submodules: Vec::new(),
+            failure: OnceLock::new(),
+        };
+        let listing = checkout.listing();
+        revision.lack(&listing.untracked);
+        let Some(commit) = commit else {
+            revision.lack(&listing.files);
+            return Ok(revision);
+        };
+        match revision.compare(checkout, git, "", commit) {
+            Ok(()) => Ok(revision),
+            Err(complaint) => Err(revision.unreadable(name, &complaint)),
+        }
+    }
+
+    pub fn under<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a str, Option<&'a Blob>)> {
+        let prefix = if folder.is_empty() {
+            String::new()
+        } else {
+            format!("{folder}/")
+        };
+        let from_there = (Bound::Included(prefix.clone()), Bound::Unbounded);
+        self.entries
+            .range(from_there)
+            .take_while(move |(file, _)| file.starts_with(&prefix))
+            .map(|(file, blob)| (file.as_str(), blob.as_ref()))
+    }
+
+    pub fn failure(&self) -> Option<&Diagnostic> {
+        self.failure.get()
+    }
+
+    pub fn node(&self, checkout: &Checkout, file: &str, blob: &Blob) -> Option<Node> {
+        if !blob.is_link {
+            return Some(Node::File);
+        }
+        let target = path::from_bytes(&self.stored(file, blob).ok()?);
+        let target = checkout.path_from(path::parent(file), &path::to_system(&target));
+        Some(Node::Link(target))
+    }
+
+    /// The content as it would be in a checkout.
+    pub fn content(&self, checkout: &Checkout, file: &str, blob: &Blob) -> io::Result<Vec<u8>> {
+        let stored = self.stored(file, blob)?;
+        // Converting takes a process for each file, so it is done only where the checkout shows a need.
+        let has_returns = |bytes: &[u8]| memchr::memchr(b'\r', bytes).is_some();
+        let may_be_converted = !has_returns(&stored)
+            && checkout.node(file) == Some(Node::File)
+            && std::fs::read(checkout.location(file)).is_ok_and(|now| has_returns(&now));
+        if may_be_converted {
+            return blob.store.read_as_checked_out(&blob.id, &blob.own_path);
+        }
+        Ok(stored)
+    }
+
+    pub fn equals_checkout(&self, checkout: &Checkout, file: &str, blob: &Blob) -> bool {
+        *blob.equals_checkout.get_or_init(|| {
+            let now = checkout.node(file);
+            if blob.is_link || now != Some(Node::File) {
+                return self.node(checkout, file, blob) == now;
+            }
+            let then = self.content(checkout, file, blob);
+            let now = std::fs::read(checkout.location(file));
+            matches!((then, now), (Ok(then), Ok(now)) if then == now)
+        })
+    }
+
+    fn stored(&self, file: &str, blob: &Blob) -> io::Result<Vec<u8>> {
+        let content = blob.read();
+        if let Err(error) = &content
+            && error.kind() != io::ErrorKind::FileTooLarge
+        {
+            let what = format!("{}:{}", self.name, path::readable(file));
+            self.failure
+                .get_or_init(|| self.unreadable(&what, &error.to_string()));
+        }
+        content
+    }
+
+    fn unreadable(&self, what: &str, reason: &str) -> Diagnostic {
+        let message = format!("cannot read {} from git: {reason}", quote(what));
+        Diagnostic::error(Code::Unreadable, message).help(format!(
+            "knplan fetches nothing. In a partial clone, `git diff {}` fetches what it needs, and \
+             `git fetch --refetch --no-filter` everything; else check the clone with `git fsck`",
+            self.name
+        ))
+    }
+
+    fn lack(&mut self, files: &[String]) {
+        for file in files {
+            self.entries.insert(file.clone(), None);
+        }
+    }
+
+    /// Adds the differences of one repository, which is in `folder`, and of its submodules.
+    fn compare(
+        &mut self,
+        checkout: &Checkout,
+        git: &Git,
+        folder: &str,
+        commit: &str,
+    ) -> Result<(), String> {
+        let printed = git.output(&[
+            "diff-index",
+            "-z",
+            "--raw",
+            "--no-renames",
+            "--ignore-submodules=dirty",
+            commit,
+            "--",
+        ])?;
+        let store = Arc::new(Blobs::new(git.clone()));
+        let mut moved_submodules = BTreeMap::new();
+        for difference in differences(&printed) {
+            let file = path::join(folder, &difference.own_path);
+            if difference.modes.contains(&SUBMODULE_MODE) {
+                let was_there = difference.modes[0] == SUBMODULE_MODE;
+                let earlier = was_there.then(|| path::from_bytes(difference.ids[0]));
+                moved_submodules.insert(file, earlier);
+            } else if checkout.listing().left_out.contains(&file) {
+                let versions = (0..2).filter_map(|side| difference.blob(side, &store));
+                self.left_out.push((file, versions.collect()));
+            } else {
+                self.entries.insert(file, difference.blob(0, &store));
+            }
+        }
+
+        let submodules = &checkout.listing().submodules;
+        for (inner, submodule) in submodules {
+            let owner = path::ancestors(inner)
+                .find(|above| above.is_empty() || submodules.iter().any(|(it, _)| it == above));
+            if owner != Some(folder) {
+                continue;
+            }
+            match moved_submodules.remove(inner) {
+                None => self.compare(checkout, submodule, inner, "HEAD")?,
+                Some(None) => self.lack(checkout.listing().under(inner)),
+                Some(Some(earlier)) => {
+                    if self.compare(checkout, submodule, inner, &earlier).is_err() {
+                        self.unread_submodules.push(inner.clone());
+                    }
+                }
+            }
+        }
+        self.unread_submodules.extend(moved_submodules.into_keys());
+        Ok(())
+    }
+}
+
+impl Blob {
+    pub fn read(&self) -> io::Result<Vec<u8>> {
+        self.store.read(&self.id)
+    }
+}
+
+impl Difference<'_> {
+    fn blob(&self, side: usize, store: &Arc<Blobs>) -> Option<Blob> {
+        let mode = self.modes[side];
+        (mode != ABSENT_MODE).then(|| Blob {
+            id: path::from_bytes(self.ids[side]),
+            is_link: mode == LINK_MODE,
+            is_executable: mode == EXECUTABLE_MODE,
+            store: Arc::clone(store),
+            own_path: self.own_path.clone(),
+            equals_checkout: OnceLock::new(),
+        })
+    }
+}
+
+/// Each is `:MODE MODE ID ID STATUS`, a zero byte, the path and another zero byte.
+fn differences(printed: &[u8]) -> Vec<Difference<'_>> {
+    let mut differences = Vec::new();
+    let mut fields = printed.split(|byte| *byte == 0);
+    while let (Some([b':', details @ ..]), Some(name)) = (fields.next(), fields.next()) {
+        let words: Vec<&[u8]> = details.split(|byte| *byte == b' ').collect();
+        let own_path = path::from_bytes(name);
+        // A made-up commit could name a path that leads out of the repository.
+        let is_plain = !own_path.split('/').any(|part| matches!(part, "" | ".."));
+        if is_plain && let [old_mode, new_mode, old_id, new_id, _] = words[..] {
+            differences.push(Difference {
+                modes: [old_mode, new_mode],
+                ids: [old_id, new_id],
+                own_path,
+            });
+        }
+    }
+    differences
+}

@@ -1,0 +1,81 @@
+//! The temporary folders of builds, and the programs that work in them. An interrupted run leaves neither behind.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Child;
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, RwLock, Weak};
+
+/// What a shell reports for a program that SIGINT ended.
+const INTERRUPTED: i32 = 130;
+
+/// Whoever writes to a folder or starts a program holds this for reading. The clean-up takes it for writing.
+static ACTIVITY: RwLock<()> = RwLock::new(());
+static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static PROGRAMS: Mutex<Vec<Weak<Mutex<Child>>>> = Mutex::new(Vec::new());
+
+/// It is removed when this is dropped.
+pub(crate) struct Folder(PathBuf);
+
+impl Folder {
+    pub(crate) fn new() -> io::Result<Self> {
+        static HANDLER: Once = Once::new();
+        HANDLER.call_once(|| {
+            // Without a handler builds still work, and only an interrupted one leaves its copy.
+            let _ = ctrlc::set_handler(clean_up_and_exit);
+        });
+        unless_interrupted(|| {
+            let made = tempfile::Builder::new().prefix("knplan-").tempdir()?;
+            let location = made.path().canonicalize()?;
+            let _ = made.keep();
+            locked(&FOLDERS).push(location.clone());
+            Ok(Self(location))
+        })
+    }
+
+    pub(crate) fn location(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        unless_interrupted(|| {
+            // What cannot be removed is left to the system's own cleaning of temporary files.
+            let _ = std::fs::remove_dir_all(&self.0);
+            locked(&FOLDERS).retain(|folder| *folder != self.0);
+        });
+    }
+}
+
+/// Does the work, or never returns if the run has been interrupted.
+pub(super) fn unless_interrupted<T>(work: impl FnOnce() -> T) -> T {
+    let _activity = ACTIVITY.read().unwrap_or_else(PoisonError::into_inner);
+    work()
+}
+
+/// Has a program killed if the run is interrupted while the handle lives.
+pub(super) fn watch(program: Child) -> Arc<Mutex<Child>> {
+    let handle = Arc::new(Mutex::new(program));
+    let mut programs = locked(&PROGRAMS);
+    programs.retain(|earlier| earlier.strong_count() > 0);
+    programs.push(Arc::downgrade(&handle));
+    handle
+}
+
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn clean_up_and_exit() {
+    let _activity = ACTIVITY.write().unwrap_or_else(PoisonError::into_inner);
+    // The process is ending, and there is nobody to tell of a failure.
+    for program in locked(&PROGRAMS).iter().filter_map(Weak::upgrade) {
+        let mut program = locked(&program);
+        let _ = program.kill();
+        let _ = program.wait();
+    }
+    for folder in locked(&FOLDERS).iter() {
+        let _ = std::fs::remove_dir_all(folder);
+    }
+    std::process::exit(INTERRUPTED);
+}

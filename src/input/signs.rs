@@ -1,0 +1,197 @@
+//! What the text of a file says about its content. A template does not parse, and most files are not worth parsing.
+
+use std::collections::BTreeSet;
+
+use memchr::memmem;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Signs {
+    /// It names Knative Serving in any way, be it only in a reference or a patch's target.
+    pub mentions_knative: bool,
+    /// It spells out a Service or another of Knative Serving's kinds.
+    pub defines_source: bool,
+    /// It spells out a KnativeServing, or a `config-*` ConfigMap in `knative-serving`.
+    pub defines_settings: bool,
+    pub defines_config_map: bool,
+    /// It has the name of a `config-*` ConfigMap, whose namespace may be set elsewhere.
+    pub names_config_map: bool,
+    /// It has an object of Argo CD's or Flux's that may deploy something of this repository.
+    pub declares_units: bool,
+    pub defines_helm_release: bool,
+    pub defines_git_repository: bool,
+    /// It has a Secret, or makes one.
+    pub holds_secret: bool,
+    /// It is a template that reads other files of its chart.
+    pub reads_chart_files: bool,
+}
+
+impl Signs {
+    pub(crate) fn of(text: &str) -> Self {
+        let has = |word: &str| memmem::find(text.as_bytes(), word.as_bytes()).is_some();
+        let has_group = |group: &str| {
+            has(group) && values_of(text, "apiVersion").any(|(_, value)| value.starts_with(group))
+        };
+        let has_kind = |kind: &str| has(kind) && values_of(text, "kind").any(|(_, it)| it == kind);
+
+        let defines_config_map = has_kind("ConfigMap");
+        let names_config_map =
+            has("config-") && values_of(text, "name").any(|(_, name)| name.starts_with("config-"));
+        let defines_source = (has("serving.knative.dev/") && has_serving_object(text))
+            || (has("template:") && has_service_with_template(text));
+        let defines_settings = (has_kind("KnativeServing") && has_group("operator.knative.dev/"))
+            || (names_config_map
+                && defines_config_map
+                && values_of(text, "namespace").any(|(_, name)| name == "knative-serving"));
+        let mentions_knative = defines_source
+            || has("serving.knative")
+            || has("KnativeServing")
+            || has("knative-serving");
+
+        let defines_helm_release = has_group("helm.toolkit.fluxcd.io/");
+        let declares_units = (has("Application") && has_group("argoproj.io/"))
+            || has_group("kustomize.toolkit.fluxcd.io/")
+            || (defines_helm_release && (has("GitRepository") || mentions_knative));
+        Self {
+            mentions_knative,
+            defines_source,
+            defines_settings,
+            defines_config_map,
+            names_config_map,
+            declares_units,
+            defines_helm_release,
+            defines_git_repository: has("GitRepository") && has_group("source.toolkit.fluxcd.io/"),
+            holds_secret: has("secretGenerator") || has_kind("Secret"),
+            reads_chart_files: has(".Files"),
+        }
+    }
+
+    /// Whether it spells out something that a plan is about.
+    pub(crate) fn defines_knative(self) -> bool {
+        self.defines_source || self.defines_settings
+    }
+
+    /// The signs of two texts together.
+    pub(crate) fn and(self, other: Self) -> Self {
+        Self {
+            mentions_knative: self.mentions_knative || other.mentions_knative,
+            defines_source: self.defines_source || other.defines_source,
+            defines_settings: self.defines_settings || other.defines_settings,
+            defines_config_map: self.defines_config_map || other.defines_config_map,
+            names_config_map: self.names_config_map || other.names_config_map,
+            declares_units: self.declares_units || other.declares_units,
+            defines_helm_release: self.defines_helm_release || other.defines_helm_release,
+            defines_git_repository: self.defines_git_repository || other.defines_git_repository,
+            holds_secret: self.holds_secret || other.holds_secret,
+            reads_chart_files: self.reads_chart_files || other.reads_chart_files,
+        }
+    }
+}
+
+/// The values of `namespace`, `targetNamespace` and the like.
+pub(crate) fn namespaces_in(text: &str) -> BTreeSet<String> {
+    let values = values_of(text, "amespace").map(|(_, value)| value);
+    values
+        .filter(|value| !value.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Each place where `key` is followed by a colon, with the word after that. This fits YAML, JSON and Jsonnet.
+fn values_of<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
+    let is_padding = |it: char| it.is_whitespace() || matches!(it, '"' | '\'');
+    let ends_word = move |it: char| is_padding(it) || matches!(it, ',' | '}');
+    memmem::find_iter(text.as_bytes(), key).filter_map(move |offset| {
+        let after_key = text[offset + key.len()..].trim_start_matches(['"', '\'', ' ']);
+        let value = after_key.strip_prefix(':')?.trim_start_matches(is_padding);
+        Some((offset, value.split(ends_word).next()?))
+    })
+}
+
+/// A reference, as in a Trigger, has an `apiVersion` too. Only an object has `metadata` beside it.
+fn has_serving_object(text: &str) -> bool {
+    for (offset, value) in values_of(text, "apiVersion") {
+        if !value.starts_with("serving.knative.dev/") {
+            continue;
+        }
+        let line_start = text[..offset].rfind('\n').map_or(0, |end| end + 1);
+        let before = text[line_start..offset].trim_end_matches(['"', '\'']);
+        if before.trim_start().starts_with('#') {
+            continue;
+        }
+        if before.is_empty() || before == "\u{FEFF}" {
+            return true;
+        }
+        if before.contains('{') {
+            // In flow style the object is on this line, which may be the whole file.
+            return text[line_start..].contains("metadata");
+        }
+        let depth = before.len();
+        let is_inside = |line: &&str| indent(line) >= depth || line.trim().is_empty();
+        let is_metadata = |line: &str| {
+            line.get(depth..)
+                .is_some_and(|rest| rest.trim_start_matches(['"', '\'']).starts_with("metadata"))
+        };
+        let mut below = text[line_start..].lines().skip(1).take_while(is_inside);
+        let mut above = text[..line_start].lines().rev().take_while(is_inside);
+        if below.any(is_metadata) || (!before.contains('-') && above.any(is_metadata)) {
+            return true;
+        }
+    }
+    false
+}
+
+/// Kubernetes' own Service has no template, so this is a Knative Service whatever its `apiVersion` says.
+fn has_service_with_template(text: &str) -> bool {
+    text.split("\n---").any(|document| {
+        let is_kind = |line: &str| {
+            line.strip_prefix("kind:")
+                .is_some_and(|kind| kind.trim().trim_matches(['"', '\'']) == "Service")
+        };
+        let is_template = |line: &str| indent(line) <= 4 && line.trim() == "template:";
+        document.lines().any(is_kind) && document.lines().any(is_template)
+    })
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Signs;
+
+    #[test]
+    fn an_object_is_told_from_a_reference_to_one() {
+        for (text, defines_source) in [
+            ("apiVersion: serving.knative.dev/v1\nkind: Service\n", true),
+            ("apiVersion:\u{A0} serving.knative.dev/v1\n", true),
+            (
+                "- apiVersion: serving.knative.dev/v1\n  metadata: {}\n",
+                true,
+            ),
+            (
+                "{\"apiVersion\":\"serving.knative.dev/v1\",\"metadata\":{}}",
+                true,
+            ),
+            (
+                "{\n  metadata+: {},\n  apiVersion: 'serving.knative.dev/v1',\n}",
+                true,
+            ),
+            (
+                "apiVersion: apps/v1\nkind: Service\nspec:\n  template:\n",
+                true,
+            ),
+            (
+                "metadata: {}\nref:\n  apiVersion: serving.knative.dev/v1\n  name: a\n",
+                false,
+            ),
+            ("# apiVersion: serving.knative.dev/v1\n", false),
+            (
+                "kind: Service\n---\nkind: Deployment\nspec:\n  template:\n",
+                false,
+            ),
+        ] {
+            assert_eq!(Signs::of(text).defines_source, defines_source, "{text}");
+        }
+    }
+}

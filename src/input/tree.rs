@@ -1,0 +1,300 @@
+//! The files of one side of a comparison: the checkout as it is, or as it was at a revision.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::checkout::{Checkout, Node};
+use super::files::{decode, read_bytes};
+use super::git::Git;
+use super::listing::Listing;
+use super::path;
+use super::revision::{Blob, Revision};
+use crate::diagnostic::Diagnostic;
+use crate::source::Source;
+
+/// Linux gives up after as many.
+const MOST_LINKS: usize = 40;
+
+#[derive(Clone)]
+pub(crate) struct Tree {
+    pub(crate) checkout: Arc<Checkout>,
+    revision: Option<Arc<Revision>>,
+}
+
+/// Two trees have the same content at a path if they have the same version of it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Version {
+    AsCheckedOut,
+    Blob(String),
+    Absent,
+}
+
+/// Where a path leads.
+pub(crate) struct Resolved {
+    /// It has no link in it.
+    pub path: String,
+    /// A file, a folder, or None if nothing is there.
+    pub node: Option<Node>,
+    /// The links on the way.
+    pub links: Vec<String>,
+}
+
+impl Tree {
+    pub(crate) fn new(checkout: Checkout) -> Self {
+        Self {
+            checkout: Arc::new(checkout),
+            revision: None,
+        }
+    }
+
+    /// The same repository at a commit, or before the first one. Messages call it `name`.
+    pub(crate) fn at(
+        &self,
+        git: &Git,
+        name: &str,
+        commit: Option<&str>,
+    ) -> Result<Self, Diagnostic> {
+        let revision = Revision::new(&self.checkout, git, name, commit)?;
+        Ok(Self {
+            checkout: Arc::clone(&self.checkout),
+            revision: Some(Arc::new(revision)),
+        })
+    }
+
+    pub(crate) fn is_checkout(&self) -> bool {
+        self.revision.is_none()
+    }
+
+    /// Why this tree cannot be trusted: git could not give one of its files.
+    pub(crate) fn failure(&self) -> Option<&Diagnostic> {
+        self.revision.as_ref()?.failure()
+    }
+
+    /// What messages call a file. One that is not as in the checkout has the revision before it, as in `main:a.yaml`.
+    pub(crate) fn name(&self, file: &str) -> String {
+        let way = self.checkout.way_to(file);
+        match &self.revision {
+            Some(revision) if self.version(file) != Version::AsCheckedOut => {
+                format!("{}:{way}", revision.name)
+            }
+            _ => way,
+        }
+    }
+
+    /// The path of the file that messages call `name`.
+    pub(crate) fn path_named(&self, name: &str) -> String {
+        let revision = self.revision.as_ref();
+        let unlabelled = revision.and_then(|it| name.strip_prefix(&it.name)?.strip_prefix(':'));
+        self.checkout.path_of(Path::new(unlabelled.unwrap_or(name)))
+    }
+
+    pub(crate) fn version(&self, file: &str) -> Version {
+        match self.entry(file) {
+            Some((revision, Some(blob)))
+                if !revision.equals_checkout(&self.checkout, file, blob) =>
+            {
+                Version::Blob(blob.id.clone())
+            }
+            Some((_, None)) => Version::Absent,
+            _ => Version::AsCheckedOut,
+        }
+    }
+
+    /// The paths at which this tree may differ from the checkout. `version` tells for sure.
+    pub(crate) fn touched_files(&self) -> impl Iterator<Item = &str> {
+        let entries = self
+            .revision
+            .iter()
+            .flat_map(|revision| revision.entries.keys());
+        entries.map(String::as_str)
+    }
+
+    /// Whether a file that git tracks or has staged differs between this tree and the checkout.
+    pub(crate) fn differs_in_tracked_files(&self) -> bool {
+        let untracked: BTreeSet<&str> = self
+            .listing()
+            .untracked
+            .iter()
+            .map(String::as_str)
+            .collect();
+        self.touched_files()
+            .any(|file| !untracked.contains(file) && self.version(file) != Version::AsCheckedOut)
+    }
+
+    pub(crate) fn unread_submodules(&self) -> &[String] {
+        self.revision
+            .as_ref()
+            .map_or(&[], |it| &it.unread_submodules)
+    }
+
+    /// The changed files that a sparse checkout leaves out, and that are wanted, once with each content.
+    pub(crate) fn changes_left_out(
+        &self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Vec<(&str, Vec<u8>)> {
+        let Some(revision) = &self.revision else {
+            return Vec::new();
+        };
+        let mut changes = Vec::new();
+        for (file, blobs) in revision.left_out.iter().filter(|(file, _)| is_wanted(file)) {
+            let contents = blobs.iter().filter_map(|blob| blob.read().ok());
+            changes.extend(contents.map(|content| (file.as_str(), content)));
+        }
+        changes
+    }
+
+    /// What is at a path. A link is not followed.
+    ///
+    /// What git ignores is there in every tree, since a build may need it and git has no other version of it.
+    pub(crate) fn node(&self, path: &str) -> Option<Node> {
+        let Some(revision) = &self.revision else {
+            return self.checkout.node(path);
+        };
+        let entry = revision.entries.get(path);
+        if let Some(Some(blob)) = entry {
+            return revision.node(&self.checkout, path, blob);
+        }
+        let mut added = 0;
+        for (_, blob) in revision.under(path) {
+            if blob.is_some() {
+                return Some(Node::Folder);
+            }
+            added += 1;
+        }
+        let is_new_folder = added > 0 && added >= self.listing().under(path).len();
+        if entry.is_some() || (is_new_folder && !path.is_empty()) {
+            return None;
+        }
+        self.checkout.node(path)
+    }
+
+    /// Follows a way from a folder that has no link in its own path.
+    pub(crate) fn resolve(&self, folder: &str, way: &str) -> Resolved {
+        let mut path = folder.to_owned();
+        let mut pending: Vec<String> = way.rsplit('/').map(str::to_owned).collect();
+        if Path::new(way).has_root() {
+            let from_top = self.checkout.path_of(Path::new(way));
+            path.clear();
+            pending = from_top.rsplit('/').map(str::to_owned).collect();
+        }
+        let mut links = Vec::new();
+        while let Some(part) = pending.pop() {
+            path = self.checkout.step(&path, &part);
+            if let Some(Node::Link(target)) = self.node(&path) {
+                if links.len() == MOST_LINKS {
+                    return Resolved {
+                        path,
+                        node: None,
+                        links,
+                    };
+                }
+                links.push(std::mem::take(&mut path));
+                pending.extend(target.rsplit('/').map(str::to_owned));
+            }
+        }
+        Resolved {
+            node: self.node(&path),
+            path,
+            links,
+        }
+    }
+
+    pub(crate) fn is_file(&self, folder: &str, way: &str) -> bool {
+        self.resolve(folder, way).node == Some(Node::File)
+    }
+
+    /// Whether git has this file, or any in this folder, in this tree.
+    pub(crate) fn is_listed(&self, path: &str) -> bool {
+        if let Some((_, blob)) = self.entry(path) {
+            return blob.is_some();
+        }
+        self.listing().has(path) || !self.listed_under(path).is_empty()
+    }
+
+    /// Of a file that `files_under` gave. Unlike `node`, this costs no look at the disk.
+    pub(crate) fn may_be_link(&self, file: &str) -> bool {
+        match self.entry(file) {
+            Some((_, blob)) => blob.is_some_and(|blob| blob.is_link),
+            None if self.listing().has(file) => self.listing().links.contains(file),
+            None => matches!(self.checkout.node(file), Some(Node::Link(_))),
+        }
+    }
+
+    /// The files and links under a folder, sorted. A file that was deleted and is still in the index is among them.
+    ///
+    /// A folder that git knows nothing about, because it is ignored or in no repository, is searched on disk.
+    pub(crate) fn files_under(&self, folder: &str) -> Vec<Cow<'_, str>> {
+        let listed = self.listed_under(folder);
+        let is_known = !listed.is_empty()
+            || !self.listing().under(folder).is_empty()
+            || self.checkout.hides_untracked_files(folder);
+        if is_known {
+            return listed.into_iter().map(Cow::Borrowed).collect();
+        }
+        let found = Listing::of_folder(&self.checkout.location(folder), folder);
+        found.files.into_iter().map(Cow::Owned).collect()
+    }
+
+    /// The files directly in a folder that git ignores or does not track.
+    pub(crate) fn unlisted_files_in(&self, folder: &str) -> Vec<String> {
+        let Ok(entries) = self.checkout.location(folder).read_dir() else {
+            return Vec::new();
+        };
+        let mut files: Vec<String> = entries
+            .flatten()
+            .map(|entry| path::join(folder, &path::from_system(Path::new(&entry.file_name()))))
+            .filter(|file| !self.listing().has(file) && self.node(file) == Some(Node::File))
+            .collect();
+        files.sort();
+        files
+    }
+
+    pub(crate) fn bytes(&self, file: &str) -> io::Result<Vec<u8>> {
+        match self.entry(file) {
+            Some((revision, Some(blob))) => revision.content(&self.checkout, file, blob),
+            Some((_, None)) => Err(io::ErrorKind::NotFound.into()),
+            None => read_bytes(&self.checkout.location(file)),
+        }
+    }
+
+    pub(crate) fn source(&self, file: &str) -> Result<Arc<Source>, Diagnostic> {
+        decode(&self.name(file), self.bytes(file))
+    }
+
+    #[cfg(unix)]
+    pub(super) fn is_executable(&self, file: &str) -> bool {
+        use std::os::unix::fs::PermissionsExt;
+
+        if let Some((_, Some(blob))) = self.entry(file) {
+            return blob.is_executable;
+        }
+        let metadata = self.checkout.location(file).metadata();
+        metadata.is_ok_and(|it| it.permissions().mode() & 0o100 != 0)
+    }
+
+    fn listed_under(&self, folder: &str) -> Vec<&str> {
+        let now = self.listing().under(folder).iter().map(String::as_str);
+        let Some(revision) = &self.revision else {
+            return now.collect();
+        };
+        let mut files: Vec<&str> = now
+            .filter(|file| !revision.entries.contains_key(*file))
+            .collect();
+        let differing = revision.under(folder).filter(|(_, blob)| blob.is_some());
+        files.extend(differing.map(|(file, _)| file));
+        files.sort();
+        files
+    }
+
+    fn entry(&self, file: &str) -> Option<(&Revision, Option<&Blob>)> {
+        let revision = self.revision.as_deref()?;
+        Some((revision, revision.entries.get(file)?.as_ref()))
+    }
+
+    fn listing(&self) -> &Listing {
+        self.checkout.listing()
+    }
+}

@@ -1,0 +1,169 @@
+//! A source that is a kustomization. Argo CD runs `kustomize edit` on it, and these are the edits that that makes.
+
+use super::source::Source;
+use crate::diagnostic::quote;
+use crate::value::{Map, Value, object, omit_empty};
+use crate::workspace::declared::{Context, scalar_text, title};
+use crate::workspace::inputs::kustomization_in;
+use crate::workspace::unit::{KustomizeRecipe, Recipe};
+
+/// In an image, this keeps what the kustomization has for that part.
+const KEEP: &str = "*";
+
+pub(super) fn recipe(source: &Source, context: &Context) -> Recipe {
+    let file = kustomization_in(source.files, source.folder);
+    let original = file.and_then(|file| {
+        source
+            .files
+            .value(&source.files.tree.resolve("", &file).path)
+    });
+    let mut edited = None;
+    // One that is missing or unreadable is left for kustomize to refuse.
+    if let Some(original) = original.filter(Value::is_map) {
+        let mut body = original.clone();
+        if let Err(key) = edit(&mut body, source) {
+            return Recipe::Impossible {
+                reason: format!(
+                    "{} sets {}, which its kustomization has already",
+                    title(source.application),
+                    quote(&key)
+                ),
+                help:
+                    "set `forceCommonLabels` or `forceCommonAnnotations`, or remove one of the two"
+                        .into(),
+            };
+        }
+        edited = (body != original).then_some(body);
+    }
+    Recipe::Kustomize(KustomizeRecipe {
+        folder: source.folder.to_owned(),
+        edited,
+        arguments: context.choices.kustomize_args.clone(),
+        guesses_restrictions: true,
+    })
+}
+
+/// The error is a label or an annotation that would be overwritten without force.
+fn edit(body: &mut Value, source: &Source) -> Result<(), String> {
+    let options = &source.spec["kustomize"];
+    for key in ["namePrefix", "nameSuffix", "namespace"] {
+        if !options[key].is_empty() {
+            body.set(key, scalar_text(&options[key]));
+        }
+    }
+    for image in options["images"].items() {
+        set_image(body, &source.with_variables(image.str()));
+    }
+    for replicas in options["replicas"].items() {
+        let count = scalar_text(&replicas["count"])
+            .parse::<i64>()
+            .unwrap_or_default();
+        replace_by_name(
+            body,
+            "replicas",
+            object! { name: &replicas["name"], count: count },
+        );
+    }
+
+    let labels = with_values(options["commonLabels"].map(), |value| {
+        source.with_variables(value)
+    });
+    if !options["labelWithoutSelector"].is_true() {
+        add_pairs(
+            body,
+            "commonLabels",
+            &labels,
+            options["forceCommonLabels"].is_true(),
+        )?;
+    } else if !labels.is_empty() {
+        let in_templates = options["labelIncludeTemplates"].is_true();
+        body.append(
+            "labels",
+            [object! { pairs: labels, includeTemplates: omit_empty(in_templates) }],
+        );
+    }
+    let has_variables = options["commonAnnotationsEnvsubst"].is_true();
+    let annotations = with_values(options["commonAnnotations"].map(), |value| {
+        if has_variables {
+            source.with_variables(value)
+        } else {
+            value.to_owned()
+        }
+    });
+    add_pairs(
+        body,
+        "commonAnnotations",
+        &annotations,
+        options["forceCommonAnnotations"].is_true(),
+    )?;
+
+    if !options["patches"].is_empty() {
+        body.append("patches", options["patches"].items().iter().cloned());
+    }
+    for component in options["components"].items() {
+        let is_missing = source
+            .files
+            .tree
+            .resolve(source.folder, component.str())
+            .node
+            .is_none();
+        let is_ignored = is_missing && options["ignoreMissingComponents"].is_true();
+        if !is_ignored && !body["components"].items().contains(component) {
+            body.append("components", [component.clone()]);
+        }
+    }
+    Ok(())
+}
+
+/// `argument` is `[NAME=]NEW_NAME[:TAG][@DIGEST]`. It replaces the kustomization's entry for that name whole.
+fn set_image(body: &mut Value, argument: &str) {
+    let (name, image) = argument
+        .split_once('=')
+        .map_or((None, argument), |(name, image)| (Some(name), image));
+    let (image, digest) = image.split_once('@').unwrap_or((image, ""));
+    // A colon before the last slash is a registry's port.
+    let (repository, tag) = match image.rsplit_once(':') {
+        Some((repository, tag)) if !tag.contains('/') => (repository, tag),
+        _ => (image, ""),
+    };
+    let new_name = if name.is_some() { repository } else { "" };
+    let name = name.unwrap_or(repository);
+
+    let existing = body["images"]
+        .items()
+        .iter()
+        .find(|entry| entry["name"].str() == name);
+    let mut entry = object! { name: name };
+    for (key, part) in [("newName", new_name), ("newTag", tag), ("digest", digest)] {
+        match part {
+            KEEP => entry.set(key, existing.map(|entry| &entry[key])),
+            _ => entry.set(key, omit_empty(part)),
+        }
+    }
+    replace_by_name(body, "images", entry);
+}
+
+/// kustomize writes such a list back sorted by name, and applies it in that order.
+fn replace_by_name(body: &mut Value, key: &str, entry: Value) {
+    let mut entries = body[key].items().to_vec();
+    entries.retain(|other| other["name"] != entry["name"]);
+    entries.push(entry);
+    entries.sort_by_key(|entry| entry["name"].text());
+    body.set(key, entries);
+}
+
+fn add_pairs(body: &mut Value, field: &str, pairs: &Map, is_forced: bool) -> Result<(), String> {
+    for (key, value) in pairs.iter() {
+        if !is_forced && body[field].map().contains(key) {
+            return Err(key.to_string());
+        }
+        body.entry(field).set(key, value);
+    }
+    Ok(())
+}
+
+fn with_values(map: &Map, change: impl Fn(&str) -> String) -> Map {
+    map.iter()
+        .map(|(key, value)| (key.clone(), change(&scalar_text(value)).into()))
+        .collect()
+}

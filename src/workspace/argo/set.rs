@@ -1,0 +1,124 @@
+//! An ApplicationSet's Applications, generated from the tree that is planned.
+
+use std::collections::BTreeSet;
+
+use super::application_set::{self, Repository};
+use crate::input::{Node, path};
+use crate::kube::Manifest;
+use crate::value::{FieldPath, Value, object};
+use crate::workspace::declared::{Context, Declared, title};
+
+struct ThisRepository<'a> {
+    context: &'a Context<'a>,
+    /// A folder that the set's patterns lie in, as evidence in case no URL matches a remote.
+    folder: String,
+}
+
+pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
+    let repository = ThisRepository {
+        context,
+        folder: fixed_folder(first_pattern(&set.body["spec"]["generators"]).unwrap_or_default())
+            .to_owned(),
+    };
+    let expansion = application_set::expand(&set.body, &repository);
+    let mut declared = Declared::default();
+    let origin = set.origin.inner(&FieldPath::of(&["spec", "template"]));
+    for mut application in expansion.applications {
+        let owner = object! { kind: "ApplicationSet", name: set.name() };
+        application
+            .entry("metadata")
+            .set("ownerReferences", [owner]);
+        declared
+            .objects
+            .push(Manifest::new(application, origin.clone(), &set.namespace));
+    }
+    for skipped in expansion.skipped {
+        let template = &set.body["spec"]["template"];
+        let part = object! {
+            generator: skipped.path.follow(&set.body),
+            template: template,
+            patch: &set.body["spec"]["templatePatch"],
+        };
+        let reason = format!(
+            "{} makes Applications that are not known: {}",
+            title(set),
+            skipped.reason
+        );
+        let omission = context
+            .omission(set, &part, Vec::new(), reason, &skipped.remedy)
+            .at(set.origin.key(&skipped.path));
+        let has_knative =
+            omission.is_about_knative() || may_deploy_knative(&template["spec"], context);
+        declared.omissions.push(omission.about_knative(has_knative));
+        declared.is_incomplete = true;
+    }
+    declared
+}
+
+/// Whether a template points at a folder of this repository that has Knative in it.
+fn may_deploy_knative(spec: &Value, context: &Context) -> bool {
+    let mut sources = spec["sources"].items().iter().chain([&spec["source"]]);
+    sources.any(|source| {
+        let url = source["repoURL"].str();
+        let folder = fixed_folder(source["path"].str());
+        let may_be_here = url.contains("{{")
+            || context
+                .origins
+                .is_this_repository(context.files, url, folder);
+        !source["path"].is_empty() && may_be_here && context.folder_mentions_knative(folder)
+    })
+}
+
+/// The part of a pattern or a template that is a folder as it stands.
+fn fixed_folder(pattern: &str) -> &str {
+    match pattern.find(['*', '?', '[', '{']) {
+        Some(end) => path::parent(&pattern[..end]),
+        None => pattern,
+    }
+}
+
+fn first_pattern(generators: &Value) -> Option<&str> {
+    generators.items().iter().find_map(|generator| {
+        let git = &generator["git"];
+        let own = git["directories"][0]["path"]
+            .as_str()
+            .or(git["files"][0]["path"].as_str());
+        own.or_else(|| first_pattern(&generator["matrix"]["generators"]))
+            .or_else(|| first_pattern(&generator["merge"]["generators"]))
+    })
+}
+
+impl Repository for ThisRepository<'_> {
+    fn is_this(&self, repo_url: &str, revision: &str) -> bool {
+        let Context { origins, files, .. } = self.context;
+        origins.is_this_repository(files, repo_url, &self.folder) && !origins.is_pinned(revision)
+    }
+
+    fn folders(&self) -> Vec<String> {
+        let tree = &self.context.files.tree;
+        let files = tree.files_under("");
+        let mut folders = BTreeSet::new();
+        let mut last = "";
+        for file in &files {
+            // The index still has a file that was deleted, and that must not keep its folder.
+            if path::parent(file) != last && tree.node(file).is_some() {
+                last = path::parent(file);
+                folders.extend(path::ancestors(file).filter(|folder| !folder.is_empty()));
+            }
+        }
+        folders.into_iter().map(str::to_owned).collect()
+    }
+
+    fn files(&self) -> Vec<String> {
+        let tree = &self.context.files.tree;
+        let files = tree.files_under("").into_iter().map(String::from);
+        files
+            .filter(|file| !path::is_manifest(file) || tree.node(file).is_some())
+            .collect()
+    }
+
+    fn read(&self, file: &str) -> Option<String> {
+        let resolved = self.context.files.tree.resolve("", file);
+        (resolved.node == Some(Node::File)).then(|| self.context.files.text(&resolved.path))
+    }
+}

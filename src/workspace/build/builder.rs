@@ -1,0 +1,142 @@
+//! Running builds, and remembering what they gave.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::outcome::{BuildFailure, Built};
+use super::{helm, kustomize};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::input::{SNAPSHOT_MARK, Strictness, Version, read_source};
+use crate::source::Source;
+use crate::workspace::inputs::RemoteKind;
+use crate::workspace::memo::Memo;
+use crate::workspace::unit::{Recipe, Unit};
+
+/// Is told how many builds of a batch are done, and how many it has.
+pub(crate) type Progress = fn(usize, usize);
+
+type Outcome = Result<Arc<Built>, BuildFailure>;
+
+pub(crate) struct Builder {
+    /// By recipe, versions of the inputs, and whether remote parts are fetched.
+    outcomes: Memo<(String, Vec<(String, Version)>, bool), Outcome>,
+    progress: Progress,
+}
+
+impl Builder {
+    pub(crate) fn new(progress: Progress) -> Self {
+        Self {
+            outcomes: Memo::default(),
+            progress,
+        }
+    }
+
+    /// If it may fetch and that fails, or if it may not, the unit is built without its remote parts.
+    pub(in crate::workspace) fn build(&self, unit: &Unit, may_fetch: bool) -> Outcome {
+        let mut remotes = unit.inputs.remotes.iter();
+        if may_fetch && remotes.any(|remote| remote.kind != RemoteKind::Plugin) {
+            let whole = self.build_whole(unit);
+            if whole.is_ok() {
+                return whole;
+            }
+        }
+        self.attempt(unit, false)
+    }
+
+    /// With its remote parts, or not at all.
+    pub(in crate::workspace) fn build_whole(&self, unit: &Unit) -> Outcome {
+        self.attempt(unit, true)
+    }
+
+    /// Runs the builds side by side, so that `build` then finds them done.
+    pub(in crate::workspace) fn prepare(&self, jobs: &[(&Unit, bool)]) {
+        let jobs: Vec<_> = jobs.iter().filter(|(unit, _)| !unit.is_plain()).collect();
+        if jobs.is_empty() {
+            return;
+        }
+        let started = AtomicUsize::new(0);
+        let finished = AtomicUsize::new(0);
+        let work = || {
+            while let Some((unit, may_fetch)) = jobs.get(started.fetch_add(1, Ordering::Relaxed)) {
+                // The outcome is remembered, and whoever asks for it deals with a failure.
+                let _ = self.build(unit, *may_fetch);
+                let done = finished.fetch_add(1, Ordering::Relaxed) + 1;
+                if done < jobs.len() {
+                    (self.progress)(done, jobs.len());
+                }
+            }
+        };
+        (self.progress)(0, jobs.len());
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        std::thread::scope(|scope| {
+            for _ in 1..cores.min(jobs.len()) {
+                scope.spawn(work);
+            }
+            work();
+        });
+        (self.progress)(jobs.len(), jobs.len());
+    }
+
+    fn attempt(&self, unit: &Unit, fetches: bool) -> Outcome {
+        let versions = unit.inputs.files.clone().into_iter().collect();
+        let key = (format!("{:?}", unit.recipe), versions, fetches);
+        self.outcomes.get(key, || {
+            let built = match &unit.recipe {
+                Recipe::NamedFile(typed) => read_named(unit, typed),
+                Recipe::FoundFiles(found) => read_found(unit, found),
+                Recipe::Kustomize(recipe) => kustomize::build(&unit.files, recipe, fetches)?,
+                Recipe::Helm(recipe) => helm::build(&unit.files, recipe, &unit.inputs, fetches)?,
+                Recipe::Impossible { reason, help } => return Err(BuildFailure::new(reason, help)),
+            };
+            Ok(Arc::new(built))
+        })
+    }
+}
+
+fn read_named(unit: &Unit, typed: &std::path::Path) -> Built {
+    let tree = &unit.files.tree;
+    let is_as_checked_out = unit
+        .inputs
+        .files
+        .values()
+        .all(|it| *it == Version::AsCheckedOut);
+    let source = if is_as_checked_out {
+        let name = typed.strip_prefix(".").unwrap_or(typed);
+        read_source(typed, &name.display().to_string())
+    } else {
+        tree.source(&tree.resolve("", &unit.path).path)
+    };
+    let mut built = Built::default();
+    match source {
+        Ok(source) if is_snapshot(&source) => {
+            let message = format!("{} is a snapshot, which is never input", source.name());
+            let help = "to compare with it, use `knplan snapshot --check`";
+            let note = Diagnostic::note(Code::Skipped, message).help(help);
+            built.input.diagnostics.push(note);
+        }
+        Ok(source) => built.input.add(&source, Strictness::Named, ""),
+        Err(error) => built.input.diagnostics.push(error),
+    }
+    built
+}
+
+fn read_found(unit: &Unit, found: &[String]) -> Built {
+    let files = &unit.files;
+    let mut built = Built::default();
+    for file in found {
+        let file = files.tree.resolve("", file).path;
+        match files.tree.source(&file) {
+            Ok(source) if is_snapshot(&source) => {}
+            Ok(source) => built.input.add(&source, Strictness::Found, ""),
+            Err(error) if files.signs(&file).defines_knative() => {
+                built.input.diagnostics.push(error)
+            }
+            Err(_) => {}
+        }
+    }
+    built
+}
+
+fn is_snapshot(source: &Source) -> bool {
+    source.text().starts_with(SNAPSHOT_MARK)
+}

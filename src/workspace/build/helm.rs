@@ -1,0 +1,293 @@
+//! Filling in a chart.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+
+use super::outcome::{BuildFailure, Built, Wording, copy_of};
+use super::trace;
+use crate::input::{Copy, Input, Strictness, helm, kustomize, path};
+use crate::source::Source;
+use crate::value::{Value, object};
+use crate::workspace::inputs::{Chart, DependencySource, Files, Inputs, chart_inputs};
+use crate::workspace::unit::{HelmRecipe, Values};
+use crate::yaml;
+
+/// Helm puts this and a template's path before each object.
+const SOURCE_COMMENT: &str = "---\n# Source: ";
+
+pub(super) fn build(
+    files: &Files,
+    recipe: &HelmRecipe,
+    inputs: &Inputs,
+    fetches: bool,
+) -> Result<Built, BuildFailure> {
+    let name = files.way_to(&recipe.chart);
+    let what = format!("Helm cannot fill in {name}");
+    // Helm would take a path that does not exist for the name of something to download.
+    if let Some(missing) = inputs.missing.first() {
+        let absent = if files.tree.node(&recipe.chart).is_none() {
+            &recipe.chart
+        } else {
+            missing
+        };
+        let reason = format!("{what}: there is no {}", files.way_to(absent));
+        return Err(BuildFailure::new(
+            reason,
+            "correct the path, or add the file",
+        ));
+    }
+    let copy = copy_of(files, inputs)?;
+    if !recipe.is_packed(files) {
+        place_dependencies(files, &copy, &recipe.chart, fetches)?;
+    }
+    let arguments = arguments(recipe, &copy)?;
+    let command = command_line(files, recipe);
+    let wording = || Wording {
+        what: what.clone(),
+        if_missing: "helm is not installed",
+        command: command.clone(),
+        private: private_texts(files, recipe, inputs),
+    };
+    let printed = helm::template(
+        &copy,
+        &recipe.release,
+        &copy.location(&recipe.chart),
+        &arguments,
+    )
+    .map_err(|failure| wording().explain(failure, &copy))?;
+    let printed = String::from_utf8_lossy(&printed);
+
+    let mut input = Input::default();
+    let mut templates = trace::Templates::new(files, recipe);
+    for part in printed.split(SOURCE_COMMENT) {
+        let (template, text) = part.split_once('\n').unwrap_or_default();
+        let mut objects = Input::default();
+        objects.add(&Source::new(&command, text.into()), Strictness::Found, "");
+        templates.trace(template.trim(), &mut objects.manifests);
+        input.append(objects);
+    }
+    if !recipe.post_renderers.is_empty() {
+        let what = format!("the post-renderers of {name} fail");
+        let if_missing = "neither kustomize nor kubectl is installed";
+        let wording = Wording {
+            what,
+            if_missing,
+            ..wording()
+        };
+        let edited = post_render(&printed, &recipe.post_renderers, &copy, &wording)?;
+        let rendered = std::mem::take(&mut input.manifests);
+        input.add(&Source::new(&command, edited), Strictness::Found, "");
+        trace::through_post_renderers(files, &rendered, &mut input.manifests);
+    }
+    Ok(Built {
+        input,
+        has_remote_parts: fetches,
+        is_partial: !fetches && !inputs.remotes.is_empty(),
+        dropped_patches: Vec::new(),
+    })
+}
+
+/// Does in the copy what `helm dependency build` would. Without `fetches`, remote dependencies are struck out.
+pub(super) fn place_dependencies(
+    files: &Files,
+    copy: &Copy,
+    chart: &str,
+    fetches: bool,
+) -> Result<(), BuildFailure> {
+    // Each chart with its place in the copy, and the charts that it is a part of.
+    let mut pending = vec![(chart.to_owned(), chart.to_owned(), Vec::new())];
+    while let Some((folder, place, mut parents)) = pending.pop() {
+        if parents.contains(&folder) {
+            let reason = format!("the chart {} depends on itself", files.way_to(&folder));
+            return Err(BuildFailure::new(
+                reason,
+                "break the circle of `file://` dependencies",
+            ));
+        }
+        parents.push(folder.clone());
+        let chart = Chart::read(files, &folder);
+        for subchart in chart.subcharts(files) {
+            let inner_place = path::join(&place, &path::way_between(&folder, &subchart));
+            pending.push((
+                files.tree.resolve("", &subchart).path,
+                inner_place,
+                parents.clone(),
+            ));
+        }
+        let mut remote = Vec::new();
+        for dependency in &chart.dependencies {
+            let name = path::file_name(dependency.entry["name"].str());
+            let inner_place = format!("{}/{name}", path::join(&place, "charts"));
+            match &dependency.source {
+                DependencySource::Remote => remote.push(dependency.entry.clone()),
+                // A chart may be listed twice, under two aliases.
+                DependencySource::Local(way) if !copy.location(&inner_place).exists() => {
+                    let inner = files.tree.resolve(&folder, way).path;
+                    copy_chart(files, copy, &inner, &inner_place)?;
+                    pending.push((inner, inner_place, parents.clone()));
+                }
+                _ => {}
+            }
+        }
+        if remote.is_empty() {
+            continue;
+        }
+        if fetches {
+            fetch(copy, &place, remote)?;
+        } else {
+            strike_out(files, copy, &chart, &place, &remote)?;
+        }
+    }
+    Ok(())
+}
+
+fn copy_chart(files: &Files, copy: &Copy, folder: &str, place: &str) -> io::Result<()> {
+    let mut inputs = Inputs::default();
+    chart_inputs(files, folder, &mut inputs);
+    for file in inputs.paths().filter(|file| path::is_within(file, folder)) {
+        copy.add(file, &path::join(place, &path::way_between(folder, file)))?;
+    }
+    Ok(())
+}
+
+/// They are fetched for a chart that has no others, since Helm would also rebuild the local ones.
+fn fetch(copy: &Copy, place: &str, dependencies: Vec<Value>) -> Result<(), BuildFailure> {
+    let chart =
+        object! { apiVersion: "v2", name: "remote", version: "0.0.0", dependencies: dependencies };
+    let file = copy.write_spare(
+        &format!("remote/{}/Chart.yaml", place.replace("..", "up")),
+        as_text(&chart).as_bytes(),
+    )?;
+    let folder = file.with_file_name("");
+    if helm::fetch_dependencies(copy, &folder).is_err() {
+        return Err(BuildFailure::new(
+            "a dependency cannot be fetched",
+            "try `helm dependency update`",
+        ));
+    }
+    for archive in folder.join("charts").read_dir()? {
+        let archive = archive?;
+        let name = archive.file_name().to_string_lossy().into_owned();
+        copy.write(
+            &path::join(place, &format!("charts/{name}")),
+            &std::fs::read(archive.path())?,
+        )?;
+    }
+    Ok(())
+}
+
+fn strike_out(
+    files: &Files,
+    copy: &Copy,
+    chart: &Chart,
+    place: &str,
+    remote: &[Value],
+) -> io::Result<()> {
+    let file = files.tree.resolve("", &chart.dependency_file).path;
+    let mut listing = files.value(&file).unwrap_or_default();
+    let entries = listing["dependencies"].items().iter();
+    let kept: Value = entries.filter(|entry| !remote.contains(entry)).collect();
+    listing.set("dependencies", kept);
+    let name = path::file_name(&chart.dependency_file);
+    copy.write(&path::join(place, name), as_text(&listing).as_bytes())
+}
+
+fn arguments(recipe: &HelmRecipe, copy: &Copy) -> io::Result<Vec<OsString>> {
+    let mut written = 0;
+    let mut location_of = |values: &Values| -> io::Result<PathBuf> {
+        written += 1;
+        // A file is copied too, since it may be the `values.yaml` that is emptied below.
+        let content = match values {
+            Values::Text(text) => text.clone().into_bytes(),
+            Values::File(file) if recipe.drops_default_values => {
+                std::fs::read(copy.location(file))?
+            }
+            Values::File(file) => return Ok(copy.location(file)),
+        };
+        copy.write_spare(&format!("values-{written}.yaml"), &content)
+    };
+    let mut arguments: Vec<OsString> = vec![
+        "--skip-tests".into(),
+        "--namespace".into(),
+        (&recipe.namespace).into(),
+    ];
+    for values in &recipe.values {
+        arguments.extend(["--values".into(), location_of(values)?.into()]);
+    }
+    arguments.extend(recipe.arguments.iter().map(OsString::from));
+    for (name, values) in &recipe.value_files {
+        let mut argument = OsString::from(format!("--set-file={name}="));
+        argument.push(location_of(values)?);
+        arguments.push(argument);
+    }
+    if recipe.drops_default_values {
+        copy.write(&path::join(&recipe.chart, "values.yaml"), b"{}\n")?;
+    }
+    Ok(arguments)
+}
+
+fn post_render(
+    printed: &str,
+    post_renderers: &[Value],
+    copy: &Copy,
+    wording: &Wording,
+) -> Result<String, BuildFailure> {
+    let mut text = printed.to_owned();
+    for edits in post_renderers {
+        let mut kustomization = edits.clone();
+        kustomization.set("resources", ["rendered.yaml"]);
+        copy.write_spare("post-render/rendered.yaml", text.as_bytes())?;
+        let file = copy.write_spare(
+            "post-render/kustomization.yaml",
+            as_text(&kustomization).as_bytes(),
+        )?;
+        let edited = kustomize::build(copy, &file.with_file_name(""), &[])
+            .map_err(|failure| wording.explain(failure, copy))?;
+        text = String::from_utf8_lossy(&edited).into_owned();
+    }
+    Ok(text)
+}
+
+/// As the user could run it. Values that are in no file are left out, since they may be secret.
+fn command_line(files: &Files, recipe: &HelmRecipe) -> String {
+    let mut line = format!(
+        "helm template {} {}",
+        recipe.release,
+        files.way_to(&recipe.chart)
+    );
+    for values in &recipe.values {
+        if let Values::File(file) = values {
+            line.push_str(&format!(" -f {}", files.way_to(file)));
+        }
+    }
+    line
+}
+
+fn private_texts(files: &Files, recipe: &HelmRecipe, inputs: &Inputs) -> Vec<String> {
+    let defaults = inputs
+        .paths()
+        .filter(|file| path::file_name(file) == "values.yaml");
+    let mut texts: Vec<String> = defaults.map(|file| files.text(file)).collect();
+    let value_files = recipe.value_files.iter().map(|(_, values)| values);
+    for values in recipe.values.iter().chain(value_files) {
+        texts.push(match values {
+            Values::File(file) => files.text(&files.tree.resolve("", file).path),
+            Values::Text(text) => text.clone(),
+        });
+    }
+    for argument in &recipe.arguments {
+        texts.extend(
+            argument
+                .split_once('=')
+                .map(|(_, assignment)| assignment.to_owned()),
+        );
+    }
+    texts
+}
+
+fn as_text(value: &Value) -> String {
+    let mut text = String::new();
+    yaml::write(value, &mut text);
+    text
+}

@@ -1,0 +1,170 @@
+//! Building a kustomization.
+
+use super::helm::place_dependencies;
+use super::local::LocalEdition;
+use super::outcome::{BuildFailure, Built, Wording, copy_of};
+use super::trace;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::input::program::Failure;
+use crate::input::{Copy, Strictness, is_for_serving, kustomize, path};
+use crate::source::Source;
+use crate::value::Value;
+use crate::workspace::inputs::{Family, Files, Plugin, RemoteKind};
+use crate::workspace::unit::KustomizeRecipe;
+use crate::yaml;
+
+pub(crate) const NO_RESTRICTIONS: &str = "--load-restrictor=LoadRestrictionsNone";
+/// What kustomize says, what that means, and the flags that allow it.
+const NEEDS_FLAGS: [(&str, &str, &str); 2] = [
+    (
+        "is not in or below",
+        "it reads a file outside its own folder",
+        "--load-restrictor, LoadRestrictionsNone",
+    ),
+    (
+        "external plugins disabled",
+        "it runs a function or a plugin",
+        "--enable-alpha-plugins, --enable-exec",
+    ),
+];
+
+pub(super) fn build(
+    files: &Files,
+    recipe: &KustomizeRecipe,
+    fetches: bool,
+) -> Result<Built, BuildFailure> {
+    let family = recipe.family(files);
+    let name = files.way_to(&recipe.folder);
+    let copy = copy_of(files, &family.inputs)?;
+    let mut built = Built::default();
+    let mut inflates_charts = false;
+    let mut edition = LocalEdition::new(files, &family, fetches);
+    for member in &family.members {
+        let mut body = member.body.clone();
+        for (key, entry, plugin) in &member.plugins {
+            if *plugin == Plugin::Knplan {
+                LocalEdition::remove(&mut body, key, entry);
+            }
+        }
+        edition.leave_out_remotes(member, &mut body, &copy)?;
+        inflates_charts |=
+            !body["helmCharts"].is_empty() || !body["helmChartInflationGenerator"].is_empty();
+        if body != member.body || (recipe.edited.is_some() && member.folder == recipe.folder) {
+            write_kustomization(&copy, &member.file, &body)?;
+        }
+    }
+    for chart in &family.charts {
+        place_dependencies(files, &copy, chart, fetches)?;
+    }
+    built.has_remote_parts = fetches;
+    built.dropped_patches = edition.dropped_patches;
+    let is_left_out = |kind: RemoteKind| !fetches || kind == RemoteKind::Plugin;
+    built.is_partial = family.inputs.remotes.iter().any(|it| is_left_out(it.kind));
+
+    let mut arguments = recipe.arguments.clone();
+    if inflates_charts {
+        arguments.push("--enable-helm".into());
+    }
+    let has_restrictor = arguments
+        .iter()
+        .any(|it| it.starts_with("--load-restrictor"));
+    let lifts_restrictions =
+        recipe.guesses_restrictions && family.reads_outside_its_folder && !has_restrictor;
+    if lifts_restrictions {
+        arguments.push(NO_RESTRICTIONS.into());
+    }
+    let printed = kustomize::build(&copy, &copy.location(&recipe.folder), &arguments)
+        .map_err(|failure| explain(failure, files, &family, &name, &copy))?;
+
+    let text = String::from_utf8_lossy(&printed).into_owned();
+    let source = Source::new(format!("kustomize build {name}"), text);
+    if !source.text().trim().is_empty() {
+        built.input.add(&source, Strictness::Named, "");
+    }
+    trace::to_kustomization(files, &family, &mut built.input.manifests);
+    if lifts_restrictions && built.input.manifests.iter().any(is_for_serving) {
+        built.input.diagnostics.push(restrictions_note(&name));
+    }
+    Ok(built)
+}
+
+pub(super) fn write_kustomization(copy: &Copy, file: &str, body: &Value) -> std::io::Result<()> {
+    let mut text = String::new();
+    yaml::write(body, &mut text);
+    copy.write(file, text.as_bytes())
+}
+
+fn restrictions_note(name: &str) -> Diagnostic {
+    let message = format!(
+        "{name} reads a file outside its own folder, and is taken to be built with {NO_RESTRICTIONS}"
+    );
+    Diagnostic::note(Code::AssumedSource, message).help(
+        "to say so, put `kustomizeArgs: [--load-restrictor, LoadRestrictionsNone]` in knplan.yaml",
+    )
+}
+
+fn explain(
+    failure: Failure,
+    files: &Files,
+    family: &Family,
+    name: &str,
+    copy: &Copy,
+) -> BuildFailure {
+    let what = format!("kustomize cannot build {name}");
+    let mut wording = Wording {
+        what,
+        if_missing: "neither kustomize nor kubectl is installed",
+        command: format!("kustomize build {name}"),
+        private: private_texts(files, family),
+    };
+    let Failure::Said(said) = failure else {
+        return wording.explain(failure, copy);
+    };
+    if let Some(missing) = family.inputs.missing.first() {
+        let reason = format!("{}: there is no {}", wording.what, files.way_to(missing));
+        return BuildFailure::new(
+            reason,
+            "add it, or take it out of the kustomization that lists it",
+        );
+    }
+    if said.contains("\"helm\": executable file not found") {
+        wording.if_missing = "it inflates a chart, and helm is not installed";
+        return wording.explain(Failure::NotInstalled, copy);
+    }
+    if let Some((_, reason, flags)) = NEEDS_FLAGS.iter().find(|(sign, ..)| said.contains(sign)) {
+        return BuildFailure::new(
+            format!("{}: {reason}", wording.what),
+            format!("if you build it that way, put `kustomizeArgs: [{flags}]` in knplan.yaml"),
+        );
+    }
+    let reason = kustomize::innermost_reason(&said).to_owned();
+    wording.explain(Failure::Said(reason), copy)
+}
+
+/// Secrets, what a generator makes Secrets of, and the values of charts.
+fn private_texts(files: &Files, family: &Family) -> Vec<String> {
+    let mut texts = Vec::new();
+    for member in &family.members {
+        for key in ["secretGenerator", "helmCharts"] {
+            let mut text = String::new();
+            yaml::write(&member.body[key], &mut text);
+            texts.push(text);
+        }
+    }
+    for file in family.inputs.paths() {
+        let is_sound_kustomization = family
+            .members
+            .iter()
+            .any(|it| it.file == file && it.body.is_map());
+        let is_named_there = texts
+            .iter()
+            .any(|text| text.contains(path::file_name(file)));
+        let is_values = path::file_name(file).starts_with("values");
+        if !is_sound_kustomization
+            && (is_named_there || is_values || files.signs(file).holds_secret)
+        {
+            texts.push(files.text(file));
+        }
+    }
+    texts
+}

@@ -1,0 +1,191 @@
+//! Editing a kustomization so that it builds without its remote parts.
+
+use std::io;
+
+use crate::input::{Copy, is_for_serving, path};
+use crate::kube::{Kind, Manifest};
+use crate::source::Source;
+use crate::value::{Value, object};
+use crate::workspace::inputs::{Family, Files, Member, Remote, RemoteKind};
+use crate::yaml;
+
+const LIST_KEYS: [&str; 7] = [
+    "resources",
+    "bases",
+    "components",
+    "generators",
+    "transformers",
+    "validators",
+    "helmCharts",
+];
+const GENERATORS: [(&str, &str); 2] = [
+    ("configMapGenerator", "ConfigMap"),
+    ("secretGenerator", "Secret"),
+];
+/// Where a patch to remote settings is put, to be a resource.
+const SETTINGS_FILE: &str = "knplan-patched-settings.yaml";
+
+pub(super) struct LocalEdition<'a> {
+    files: &'a Files,
+    left_out: Vec<&'a Remote>,
+    /// The kind and name of each object that the members so far have.
+    objects: Vec<(String, String)>,
+    /// The files of patches to Knative objects that are not there without the remote parts.
+    pub dropped_patches: Vec<String>,
+}
+
+impl<'a> LocalEdition<'a> {
+    /// With `fetches`, only the plugins that may not run are left out.
+    pub fn new(files: &'a Files, family: &'a Family, fetches: bool) -> Self {
+        let remotes = family.inputs.remotes.iter();
+        let left_out: Vec<_> = remotes
+            .filter(|it| !fetches || it.kind == RemoteKind::Plugin)
+            .collect();
+        let mut objects = Vec::new();
+        if !left_out.is_empty() {
+            for file in family.members.iter().flat_map(|member| &member.resources) {
+                let manifests = files.manifests(file);
+                objects.extend(
+                    manifests
+                        .iter()
+                        .map(|it| (it.body["kind"].str().into(), it.name().into())),
+                );
+            }
+        }
+        Self {
+            files,
+            left_out,
+            objects,
+            dropped_patches: Vec::new(),
+        }
+    }
+
+    /// An empty list stays, since kustomize refuses a kustomization that has no key at all.
+    pub fn remove(body: &mut Value, key: &str, entry: &Value) {
+        if body[key].items().contains(entry) {
+            let kept: Value = body[key]
+                .items()
+                .iter()
+                .filter(|item| *item != entry)
+                .collect();
+            body.set(key, kept);
+        }
+    }
+
+    /// To be called for each member in the family's order. kustomize fails on a patch or a merge whose object is
+    /// missing, so those go with the parts that they were for.
+    pub fn leave_out_remotes(
+        &mut self,
+        member: &Member,
+        body: &mut Value,
+        copy: &Copy,
+    ) -> io::Result<()> {
+        if self.left_out.is_empty() {
+            return Ok(());
+        }
+        for remote in self
+            .left_out
+            .iter()
+            .filter(|remote| remote.file == member.file)
+        {
+            for key in LIST_KEYS {
+                Self::remove(body, key, &remote.entry);
+            }
+        }
+        self.create_instead_of_merging(body);
+        let mut settings = Vec::new();
+        for key in ["patchesStrategicMerge", "patches"] {
+            for entry in member.body[key].items() {
+                self.drop_patches_without_object(member, body, key, entry, &mut settings);
+            }
+        }
+        if !settings.is_empty() {
+            copy.write(
+                &path::join(&member.folder, SETTINGS_FILE),
+                as_text(&settings).as_bytes(),
+            )?;
+            body.append("resources", [SETTINGS_FILE.into()]);
+        }
+        Ok(())
+    }
+
+    fn create_instead_of_merging(&mut self, body: &mut Value) {
+        for (key, kind) in GENERATORS {
+            for generator in body.each_mut(key) {
+                let name = generator["name"].str().to_owned();
+                if !self.has(kind, &name) && generator.remove("behavior").exists() {
+                    // The object that it was merged into had no hash in its name.
+                    generator
+                        .entry("options")
+                        .set("disableNameSuffixHash", true);
+                }
+                self.objects.push((kind.to_owned(), name));
+            }
+        }
+    }
+
+    /// A patch to one of Knative's ConfigMaps has all the keys that differ from the defaults, so it goes to `settings`
+    /// and stands in for that ConfigMap.
+    fn drop_patches_without_object(
+        &mut self,
+        member: &Member,
+        body: &mut Value,
+        key: &str,
+        entry: &Value,
+        settings: &mut Vec<Manifest>,
+    ) {
+        // A patch with a target may match nothing.
+        if entry["target"].exists() {
+            return;
+        }
+        let written = entry
+            .as_str()
+            .or(entry["path"].as_str())
+            .or(entry["patch"].as_str());
+        let written = written.unwrap_or_default();
+        let mut file = member.file.clone();
+        let mut text = written.to_owned();
+        if !written.contains(':') {
+            file = self.files.tree.resolve(&member.folder, written).path;
+            text = self.files.text(&file);
+        }
+        let documents = yaml::read(&Source::new("", text)).into_iter().flatten();
+        let patches = documents.map(|document| Manifest::new(document.value, document.origin, ""));
+        let (kept, dropped): (Vec<_>, Vec<_>) =
+            patches.partition(|it| self.has(it.body["kind"].str(), it.name()));
+        if dropped.is_empty() {
+            return;
+        }
+        Self::remove(body, key, entry);
+        for patch in kept {
+            body.append("patches", [object! { patch: as_text(&[patch]) }]);
+        }
+        for patch in dropped {
+            let is_config_map =
+                patch.kind() == Some(Kind::ConfigMap) && patch.name().starts_with("config-");
+            if is_config_map && !patch.body["$patch"].exists() {
+                self.objects.push(("ConfigMap".into(), patch.name().into()));
+                settings.push(patch);
+            } else if is_for_serving(&patch) {
+                self.dropped_patches.push(file.clone());
+            }
+        }
+    }
+
+    /// A base may have given the object a prefix or a suffix.
+    fn has(&self, kind: &str, name: &str) -> bool {
+        let is_it = |(its_kind, its_name): &(String, String)| {
+            its_kind == kind && name.contains(its_name.as_str())
+        };
+        self.objects.iter().any(is_it)
+    }
+}
+
+fn as_text(manifests: &[Manifest]) -> String {
+    let mut text = String::new();
+    for manifest in manifests {
+        text.push_str("---\n");
+        yaml::write(&manifest.body, &mut text);
+    }
+    text
+}

@@ -1,0 +1,13 @@
+//! Building units: each in a copy of its inputs, side by side, and once however many sides or environments have it.
+
+mod builder;
+mod helm;
+mod kustomize;
+mod local;
+mod outcome;
+mod trace;
+
+pub(super) use builder::{Builder, Progress};
+pub(super) use kustomize::NO_RESTRICTIONS;
+pub(super) use outcome::{BuildFailure, Built};
+pub(super) use trace::{first_document, rebuilt};

@@ -1,0 +1,260 @@
+//! Tracing the objects that come out of a build to the files that went in.
+//!
+//! kustomize could say where each is from, but only in an annotation, which a replacement may copy into the object.
+
+use std::sync::Arc;
+
+use crate::input::{is_for_serving, path};
+use crate::kube::Manifest;
+use crate::source::Source;
+use crate::value::Value;
+use crate::workspace::inputs::{Chart, DependencySource, Family, Files};
+use crate::workspace::unit::{HelmRecipe, Values};
+use crate::yaml::{self, Origin, Provenance};
+
+type Written = (Value, Origin);
+
+/// Whether a message may point at this object: one of Knative's, or one that tells Argo CD or Flux what to do.
+fn is_traced(manifest: &Manifest) -> bool {
+    let api_version = manifest.body["apiVersion"].str();
+    is_for_serving(manifest)
+        || manifest.body["kind"].str() == "ConfigMap"
+        || api_version.starts_with("argoproj.io/")
+        || api_version.contains(".fluxcd.io/")
+}
+
+pub(super) fn to_kustomization(files: &Files, family: &Family, manifests: &mut [Manifest]) {
+    let Some(top) = family
+        .members
+        .last()
+        .filter(|_| manifests.iter().any(is_traced))
+    else {
+        return;
+    };
+    let mut resources = Vec::new();
+    let mut patches = Vec::new();
+    let mut overrides = Vec::new();
+    for member in &family.members {
+        for file in member
+            .resources
+            .iter()
+            .filter(|file| may_be_traced(files, file))
+        {
+            resources.extend(files.manifests(file).iter().map(|it| (file, it.clone())));
+        }
+        overrides.extend(first_document(files, &member.file));
+        for file in &member.patches {
+            let objects = files.manifests(file);
+            patches.extend(objects.iter().cloned());
+            // A JSON patch is no object, and a merge patch with a target need not have the name of its object.
+            overrides.extend(first_document(files, file));
+        }
+    }
+    overrides.reverse();
+    for chart in &family.charts {
+        overrides.extend(first_document(files, &path::join(chart, "values.yaml")));
+    }
+
+    for manifest in manifests.iter_mut().filter(|manifest| is_traced(manifest)) {
+        let original = resources
+            .iter()
+            .filter(|(_, written)| may_have_become(written, manifest))
+            .max_by_key(|(_, written)| {
+                (
+                    written.name().len(),
+                    written.namespace == manifest.namespace,
+                )
+            });
+        let file = match original {
+            Some((file, _)) => file.as_str(),
+            None => only_definition(files, family, manifest).unwrap_or(&top.file),
+        };
+        let Ok(file) = files.tree.source(file) else {
+            continue;
+        };
+        let original = original.map(|(_, written)| written);
+        let is_for_it = |patch: &&Manifest| {
+            may_have_become(patch, manifest)
+                && original.is_none_or(|it| patch.name().contains(it.name()))
+        };
+        let provenance = Provenance {
+            built: manifest.body.clone(),
+            file,
+            original: original.map(as_written),
+            patches: patches.iter().filter(is_for_it).map(as_written).collect(),
+            overrides: overrides.clone(),
+        };
+        manifest.origin = manifest.origin.clone().built_from(provenance);
+    }
+}
+
+/// The templates and values of one chart.
+pub(super) struct Templates<'a> {
+    files: &'a Files,
+    recipe: &'a HelmRecipe,
+    /// Read when the first object needs them.
+    values: Option<Vec<Written>>,
+}
+
+impl<'a> Templates<'a> {
+    pub fn new(files: &'a Files, recipe: &'a HelmRecipe) -> Self {
+        Self {
+            files,
+            recipe,
+            values: None,
+        }
+    }
+
+    /// `template` is as Helm names it: `CHART/charts/DEPENDENCY/templates/FILE`.
+    pub fn trace(&mut self, template: &str, manifests: &mut [Manifest]) {
+        if !manifests.iter().any(is_traced) {
+            return;
+        }
+        let (charts, inside) = self.charts_on_the_way(template);
+        let innermost = charts.last().unwrap_or(&self.recipe.chart);
+        // A packed chart has no file of its own to point at.
+        let read = |way: &str| source_at(self.files, &path::join(innermost, way));
+        let Some(file) = read(inside).or_else(|| read("Chart.yaml")) else {
+            return;
+        };
+        let mut overrides = self
+            .values
+            .get_or_insert_with(|| values_files(self.files, self.recipe))
+            .clone();
+        for chart in &charts {
+            overrides.extend(first_document(
+                self.files,
+                &path::join(chart, "values.yaml"),
+            ));
+        }
+        for manifest in manifests.iter_mut().filter(|manifest| is_traced(manifest)) {
+            let provenance = Provenance {
+                built: manifest.body.clone(),
+                file: Arc::clone(&file),
+                original: None,
+                patches: Vec::new(),
+                overrides: overrides.clone(),
+            };
+            manifest.origin = manifest.origin.clone().built_from(provenance);
+        }
+    }
+
+    /// The folders of the chart and of each dependency on the way to a template, and the rest of the way.
+    fn charts_on_the_way<'t>(&self, template: &'t str) -> (Vec<String>, &'t str) {
+        let mut folder = self.recipe.chart.clone();
+        let mut charts = vec![folder.clone()];
+        // The path starts with the chart's name, which need not be its folder's.
+        let mut rest = template.split_once('/').unwrap_or_default().1;
+        while let Some((name, deeper)) = rest
+            .strip_prefix("charts/")
+            .and_then(|it| it.split_once('/'))
+        {
+            let chart = Chart::read(self.files, &folder);
+            let mut dependencies = chart.dependencies.iter();
+            let dependency = dependencies
+                .find(|it| it.entry["alias"].as_str().unwrap_or(it.entry["name"].str()) == name);
+            let way = match dependency.map(|it| (&it.source, it.entry["name"].str())) {
+                Some((DependencySource::Local(way), _)) => way.clone(),
+                Some((_, own_name)) => format!("charts/{own_name}"),
+                None => format!("charts/{name}"),
+            };
+            if !self
+                .files
+                .tree
+                .is_file(&folder, &format!("{way}/Chart.yaml"))
+            {
+                break;
+            }
+            folder = self.files.tree.resolve(&folder, &way).path;
+            charts.push(folder.clone());
+            rest = deeper;
+        }
+        (charts, rest)
+    }
+}
+
+/// A post-renderer keeps kinds and names, so each object is found again by those.
+pub(super) fn through_post_renderers(
+    files: &Files,
+    rendered: &[Manifest],
+    edited: &mut [Manifest],
+) {
+    for manifest in edited.iter_mut().filter(|manifest| is_traced(manifest)) {
+        let Some(before) = rendered
+            .iter()
+            .find(|it| may_have_become(it, manifest) && it.name() == manifest.name())
+        else {
+            continue;
+        };
+        manifest.origin = rebuilt(files, before, manifest);
+    }
+}
+
+/// The origin of an object that was made of another, which may itself have been built.
+pub(crate) fn rebuilt(files: &Files, before: &Manifest, after: &Manifest) -> Origin {
+    let file = files.tree.path_named(before.origin.file());
+    let Some(file) = source_at(files, &file) else {
+        return after.origin.clone();
+    };
+    after.origin.clone().built_from(Provenance {
+        built: after.body.clone(),
+        file,
+        original: Some(as_written(before)),
+        patches: Vec::new(),
+        overrides: Vec::new(),
+    })
+}
+
+fn values_files(files: &Files, recipe: &HelmRecipe) -> Vec<Written> {
+    let strongest_first = recipe.values.iter().rev();
+    strongest_first
+        .filter_map(|values| match values {
+            Values::File(file) => first_document(files, file),
+            Values::Text(_) => None,
+        })
+        .collect()
+}
+
+fn may_be_traced(files: &Files, file: &str) -> bool {
+    let signs = files.signs(file);
+    signs.mentions_knative || signs.declares_units || signs.defines_config_map
+}
+
+/// For an object whose name no file has, because a chart or a patch made it: the only file that defines its like.
+fn only_definition<'a>(files: &Files, family: &'a Family, manifest: &Manifest) -> Option<&'a str> {
+    let is_edit = |file: &str| {
+        family
+            .members
+            .iter()
+            .any(|it| it.file == file || it.patches.iter().any(|patch| patch == file))
+    };
+    let mut definitions = family
+        .inputs
+        .paths()
+        .filter(|file| files.signs(file).defines_source && !is_edit(file));
+    let first = definitions.next()?;
+    (crate::input::is_source(manifest) && definitions.next().is_none()).then_some(first)
+}
+
+/// kustomize may have added a prefix and a suffix to the name.
+fn may_have_become(written: &Manifest, built: &Manifest) -> bool {
+    written.kind() == built.kind()
+        && written.body["kind"] == built.body["kind"]
+        && built.name().contains(written.name())
+}
+
+fn as_written(manifest: &Manifest) -> Written {
+    (manifest.body.clone(), manifest.origin.clone())
+}
+
+fn source_at(files: &Files, file: &str) -> Option<Arc<Source>> {
+    files.tree.source(&files.tree.resolve("", file).path).ok()
+}
+
+pub(crate) fn first_document(files: &Files, file: &str) -> Option<Written> {
+    let document = yaml::read(&source_at(files, file)?)
+        .into_iter()
+        .next()?
+        .ok()?;
+    Some((document.value, document.origin))
+}

@@ -1,0 +1,120 @@
+//! An object that leaves a unit which is gone, and turns up in one that is new, was moved. Its cluster sees no
+//! difference.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::pairing::{Pair, State};
+use crate::input::is_for_serving;
+use crate::kube::{Key, Manifest};
+
+/// How well a new unit follows one that is gone. The greater fits better.
+#[derive(PartialEq, PartialOrd)]
+struct Likeness {
+    is_same_environment: bool,
+    equal_objects: usize,
+    shared_names: usize,
+    of_paths: f64,
+}
+
+pub(super) fn follow(pairs: &mut [Pair]) {
+    let mut taken: BTreeSet<(Option<String>, Key)> = BTreeSet::new();
+    let mut has_moved = BTreeSet::new();
+    for (from, to) in candidates(pairs) {
+        let environment = pairs[to].environment.clone();
+        let wanted: BTreeSet<Key> = objects(&pairs[to]).1.into_keys().collect();
+        let is_first_move = !has_moved.contains(&from);
+        let State::Built { base: origin, .. } = &mut pairs[from].state else {
+            continue;
+        };
+        let is_wanted = |it: &mut Manifest| {
+            it.key().is_some_and(|key| {
+                wanted.contains(&key)
+                    && is_for_serving(it)
+                    && taken.insert((environment.clone(), key))
+            })
+        };
+        let mut moved: Vec<Manifest> = origin.input.manifests.extract_if(.., is_wanted).collect();
+        if moved.is_empty() {
+            continue;
+        }
+        if is_first_move {
+            // The ConfigMaps and the like go with their Services.
+            moved.extend(
+                origin
+                    .input
+                    .manifests
+                    .extract_if(.., |it| !is_for_serving(it)),
+            );
+            has_moved.insert(from);
+        }
+        if let State::Built {
+            base: destination, ..
+        } = &mut pairs[to].state
+        {
+            destination.input.manifests.append(&mut moved);
+        }
+    }
+    for pair in pairs.iter_mut().filter(|pair| pair.is_taken_in) {
+        if let State::Built { base, .. } = &mut pair.state {
+            **base = Default::default();
+        }
+    }
+}
+
+/// Each unit that is gone with each new one that has an object of it, by position, the likeliest first.
+fn candidates(pairs: &[Pair]) -> Vec<(usize, usize)> {
+    let known: BTreeSet<_> = pairs
+        .iter()
+        .filter(|it| it.base.is_some())
+        .map(|it| &it.environment)
+        .collect();
+    // A destination that Argo CD or Flux already had gains the object, wherever that was before.
+    let is_new = |pair: &Pair| {
+        pair.base.is_none()
+            && (pair.unit().declaration().is_none() || !known.contains(&pair.environment))
+    };
+    let is_gone = |pair: &Pair| pair.head.is_none() && pair.unit().declaration().is_none();
+    if !pairs.iter().any(is_gone) {
+        return Vec::new();
+    }
+    let mut arrivals: BTreeMap<Key, Vec<(usize, &Manifest)>> = BTreeMap::new();
+    for (position, pair) in pairs.iter().enumerate().filter(|(_, pair)| is_new(pair)) {
+        for (key, manifest) in objects(pair).1 {
+            arrivals.entry(key).or_default().push((position, manifest));
+        }
+    }
+    let mut likenesses: BTreeMap<(usize, usize), Likeness> = BTreeMap::new();
+    for (from, pair) in pairs.iter().enumerate().filter(|(_, pair)| is_gone(pair)) {
+        for (key, earlier) in objects(pair).0 {
+            for (to, later) in arrivals.get(&key).into_iter().flatten() {
+                let likeness = likenesses.entry((from, *to)).or_insert_with(|| Likeness {
+                    is_same_environment: pair.environment == pairs[*to].environment,
+                    equal_objects: 0,
+                    shared_names: 0,
+                    of_paths: strsim::jaro(&pair.unit().path, &pairs[*to].unit().path),
+                });
+                likeness.equal_objects += usize::from(earlier.body == later.body);
+                likeness.shared_names += 1;
+            }
+        }
+    }
+    let mut ranked: Vec<_> = likenesses.into_iter().collect();
+    ranked.sort_by(|(_, one), (_, other)| {
+        other.partial_cmp(one).unwrap_or(std::cmp::Ordering::Equal)
+    });
+    ranked.into_iter().map(|(positions, _)| positions).collect()
+}
+
+type Objects<'a> = BTreeMap<Key, &'a Manifest>;
+
+/// The Knative objects of the base, and those of the head.
+fn objects(pair: &Pair) -> (Objects<'_>, Objects<'_>) {
+    fn by_key(manifests: &[Manifest]) -> Objects<'_> {
+        let ours = manifests.iter().filter(|it| is_for_serving(it));
+        ours.filter_map(|it| Some((it.key()?, it))).collect()
+    }
+    let sides = pair
+        .built()
+        .map(|(base, head)| (by_key(&base.input.manifests), by_key(&head.input.manifests)));
+    sides.unwrap_or_default()
+}

@@ -1,0 +1,232 @@
+//! Which units a change can reach. Only those are built.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::judge::Judge;
+use super::pairing::{Pair, State};
+use super::remotes;
+use super::shared_settings::Provider;
+use crate::input::{is_for_serving, is_source};
+use crate::kube::{Kind, Manifest};
+use crate::settings::is_settings;
+use crate::workspace::inputs::RemoteKind;
+use crate::workspace::rendered::Rendered;
+use crate::workspace::unit::{Recipe, Unit};
+
+/// The environments that are planned, each with whether it takes the provider's settings.
+pub(super) type Reach = BTreeMap<Option<String>, bool>;
+
+/// What the changed units of one environment have been seen to do.
+#[derive(Default)]
+struct Effect {
+    has_knative: bool,
+    reaches_all: bool,
+    namespaces: BTreeSet<String>,
+}
+
+/// The changed pairs that may matter, by position.
+pub(super) fn changed(pairs: &[Pair], has_base: bool, is_offline: bool) -> Vec<usize> {
+    let mut knative_namespaces: BTreeMap<&Option<String>, Vec<&Unit>> = BTreeMap::new();
+    for pair in pairs {
+        let units = pair.units().filter(|unit| unit.may_hold_knative());
+        knative_namespaces
+            .entry(&pair.environment)
+            .or_default()
+            .extend(units);
+    }
+    let has_knative = knative_namespaces.values().any(|units| !units.is_empty());
+    let matters = |pair: &Pair| {
+        let unit = pair.unit();
+        if pair.may_hold_knative()
+            || unit.is_named()
+            || (has_knative && pair.units().any(|it| it.signs.declares_units))
+        {
+            return true;
+        }
+        if !has_base {
+            // Only fetching tells what a remote base holds.
+            return !is_offline
+                && unit
+                    .inputs
+                    .remotes
+                    .iter()
+                    .any(|remote| remote.kind == RemoteKind::Base);
+        }
+        let neighbours = &knative_namespaces[&pair.environment];
+        match &unit.recipe {
+            Recipe::Helm(_) if unit.is_from_layout() && !unit.names_its_cluster => false,
+            _ if remotes::have_changed(pair) => true,
+            // What a broken build would hold cannot be told from its files.
+            Recipe::Kustomize(_) | Recipe::Impossible { .. } => has_knative,
+            Recipe::Helm(_) => {
+                let shares_namespace =
+                    |it: &&Unit| is_in_any(it, &BTreeSet::from([unit.namespace.clone()]));
+                (has_knative && !unit.inputs.missing.is_empty())
+                    || neighbours.iter().any(shares_namespace)
+            }
+            Recipe::NamedFile(_) | Recipe::FoundFiles(_) => !neighbours.is_empty(),
+        }
+    };
+    (0..pairs.len())
+        .filter(|index| pairs[*index].is_changed && matters(&pairs[*index]))
+        .collect()
+}
+
+/// Builds what the changed units reach: the units of the same namespaces, the settings, and all if those change.
+pub(super) fn of_changes(
+    pairs: &mut [Pair],
+    provider: Option<&Provider>,
+    is_all_reached: bool,
+    judge: &mut Judge,
+) -> Reach {
+    let mut effects: BTreeMap<Option<String>, Effect> = BTreeMap::new();
+    for pair in pairs.iter() {
+        let effect = effects.entry(pair.environment.clone()).or_default();
+        effect.reaches_all |= is_all_reached;
+        if let Some((base, head)) = pair.built() {
+            effect.add(base, head);
+        }
+    }
+    let takers = takers(pairs, provider);
+    if provider.is_some_and(|it| {
+        effects
+            .get(&it.environment)
+            .is_some_and(|effect| effect.reaches_all)
+    }) {
+        for (_, effect) in effects
+            .iter_mut()
+            .filter(|(name, _)| takers.contains(*name))
+        {
+            effect.reaches_all = true;
+        }
+    }
+
+    let unbuilt = |pairs: &[Pair], is_wanted: &dyn Fn(&Pair) -> bool| -> Vec<usize> {
+        let positions = 0..pairs.len();
+        positions
+            .filter(|it| matches!(pairs[*it].state, State::Unbuilt) && is_wanted(&pairs[*it]))
+            .collect()
+    };
+    let reached = unbuilt(pairs, &|pair| {
+        pair.may_hold_knative() && effects[&pair.environment].reaches(pair)
+    });
+    judge.build(pairs, &reached);
+
+    // The settings matter only where there is a Service to plan, and other objects only beside one.
+    let mut source_namespaces: BTreeMap<Option<String>, BTreeSet<String>> = BTreeMap::new();
+    let mut planned = BTreeSet::new();
+    for pair in pairs.iter() {
+        let effect = &effects[&pair.environment];
+        let manifests = pair
+            .built()
+            .into_iter()
+            .flat_map(|(base, head)| base.input.manifests.iter().chain(&head.input.manifests));
+        for manifest in manifests.filter(|it| is_for_serving(it)) {
+            planned.insert(pair.environment.clone());
+            if is_source(manifest)
+                && (effect.reaches_all || effect.namespaces.contains(manifest.namespace.as_str()))
+            {
+                source_namespaces
+                    .entry(pair.environment.clone())
+                    .or_default()
+                    .insert(manifest.namespace.to_string());
+            }
+        }
+    }
+    planned.extend(
+        effects
+            .iter()
+            .filter(|(_, effect)| effect.has_knative)
+            .map(|(name, _)| name.clone()),
+    );
+    let is_provider_needed = planned.iter().any(|name| takers.contains(name));
+    let context = unbuilt(pairs, &|pair| {
+        let is_provider =
+            is_provider_needed && provider.is_some_and(|it| it.environment == pair.environment);
+        let has_settings = (planned.contains(&pair.environment) || is_provider)
+            && pair.units().any(Unit::may_hold_settings);
+        let namespaces = source_namespaces.get(&pair.environment);
+        has_settings
+            || namespaces
+                .is_some_and(|namespaces| pair.units().any(|unit| is_in_any(unit, namespaces)))
+    });
+    judge.build(pairs, &context);
+
+    if let Some(provider) = provider.filter(|_| is_provider_needed) {
+        planned.remove(&provider.environment);
+    }
+    planned
+        .into_iter()
+        .map(|name| (name.clone(), takers.contains(&name)))
+        .collect()
+}
+
+impl Effect {
+    fn add(&mut self, base: &Rendered, head: &Rendered) {
+        self.has_knative |= !head.input.diagnostics.is_empty();
+        for (side, other) in [(base, head), (head, base)] {
+            let others: BTreeMap<_, _> = other
+                .input
+                .manifests
+                .iter()
+                .filter_map(|it| Some((it.key()?, it)))
+                .collect();
+            for manifest in &side.input.manifests {
+                let counterpart = manifest.key().and_then(|key| others.get(&key).copied());
+                self.add_object(manifest, counterpart);
+            }
+        }
+    }
+
+    fn add_object(&mut self, manifest: &Manifest, counterpart: Option<&Manifest>) {
+        let is_ours = is_for_serving(manifest);
+        self.has_knative |= is_ours;
+        // Pods read ConfigMaps and Secrets. Of the other kinds, only the name can get in a Service's way.
+        let is_read = is_ours
+            || matches!(
+                manifest.kind(),
+                Some(Kind::ConfigMap | Kind::Secret | Kind::ClusterDomainClaim)
+            );
+        let differs = match counterpart {
+            Some(other) => is_read && other.body != manifest.body,
+            None => is_ours || manifest.kind().is_some(),
+        };
+        if differs {
+            // A host may be taken by an object of any namespace.
+            let is_about_a_host = matches!(
+                manifest.kind(),
+                Some(Kind::DomainMapping | Kind::ClusterDomainClaim)
+            );
+            self.reaches_all |= is_settings(manifest) || is_about_a_host;
+            if !self.namespaces.contains(manifest.namespace.as_str()) {
+                self.namespaces.insert(manifest.namespace.to_string());
+            }
+        }
+    }
+
+    fn reaches(&self, pair: &Pair) -> bool {
+        self.reaches_all
+            || (!self.namespaces.is_empty()
+                && pair.units().any(|unit| is_in_any(unit, &self.namespaces)))
+    }
+}
+
+/// The environments that have no settings of their own, and may be the provider's cluster.
+fn takers(pairs: &[Pair], provider: Option<&Provider>) -> BTreeSet<Option<String>> {
+    let Some(provider) = provider else {
+        return BTreeSet::new();
+    };
+    let mut takers: BTreeSet<_> = pairs.iter().map(|pair| pair.environment.clone()).collect();
+    for pair in pairs {
+        let is_another_cluster = provider.is_declared && pair.unit().declaration().is_some();
+        if is_another_cluster || pair.units().any(Unit::may_hold_settings) {
+            takers.remove(&pair.environment);
+        }
+    }
+    takers
+}
+
+fn is_in_any(unit: &Unit, namespaces: &BTreeSet<String>) -> bool {
+    unit.namespaces()
+        .is_none_or(|own| !own.is_disjoint(namespaces))
+}

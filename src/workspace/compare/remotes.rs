@@ -1,0 +1,149 @@
+//! Remote bases and charts: when they are fetched, and what is said of those that are left out.
+
+use super::pairing::Pair;
+use crate::diagnostic::{Code, quote};
+use crate::input::{is_for_serving, path};
+use crate::workspace::build::Built;
+use crate::workspace::inputs::{Remote, RemoteKind};
+use crate::workspace::ledger::Omission;
+use crate::workspace::unit::Unit;
+
+/// Why a remote part is not in a build.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Absence {
+    Offline,
+    NotTried,
+    Unreachable,
+}
+
+pub(super) fn have_changed(pair: &Pair) -> bool {
+    let of = |unit: &Option<Unit>| {
+        unit.as_ref()
+            .map(|it| it.inputs.remotes.clone())
+            .unwrap_or_default()
+    };
+    let (base, head) = (of(&pair.base), of(&pair.head));
+    base.len() != head.len()
+        || head
+            .iter()
+            .any(|remote| !base.iter().any(|other| other.is_like(remote)))
+}
+
+/// Fetching is slow, so it takes a sign of Knative, or a remote part that may be what has changed.
+pub(super) fn are_worth_fetching(pair: &Pair, has_base: bool) -> bool {
+    let unit = pair.unit();
+    let has_remote_base = unit
+        .inputs
+        .remotes
+        .iter()
+        .any(|remote| remote.kind == RemoteKind::Base);
+    pair.may_hold_knative()
+        || unit.is_named()
+        || (pair.is_changed && has_remote_base)
+        || (has_base && have_changed(pair))
+}
+
+/// Whether the head asks only for what the base could fetch, if at other versions.
+pub(super) fn are_from_the_same_places(base: &Unit, head: &Unit) -> bool {
+    let place = |remote: &Remote| {
+        remote
+            .address
+            .split('?')
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    };
+    let known: Vec<String> = base.inputs.remotes.iter().map(place).collect();
+    head.inputs
+        .remotes
+        .iter()
+        .all(|remote| known.contains(&place(remote)))
+}
+
+/// `built` is None for a unit that was not built at all. `is_changed` says that its remote parts have changed.
+pub(super) fn omissions(
+    unit: &Unit,
+    built: Option<&Built>,
+    absence: Absence,
+    is_changed: bool,
+) -> Vec<Omission> {
+    let has_no_knative = built.is_some_and(|it| !it.input.manifests.iter().any(is_for_serving));
+    let mut omissions = Vec::new();
+    for remote in &unit.inputs.remotes {
+        let is_plugin = remote.kind == RemoteKind::Plugin;
+        if !is_plugin && built.is_some_and(|it| it.has_remote_parts) {
+            continue;
+        }
+        let is_beside_it = |file: &str| {
+            path::is_within(file, path::parent(&remote.file))
+                && unit.files.signs(file).defines_knative()
+        };
+        let is_about_knative = remote.has_knative_address()
+            || remote.local_files.iter().any(|(file, _)| unit.files.signs(file).mentions_knative)
+            // The user, or a patch, expects Knative objects, and no local file has any.
+            || (has_no_knative && !is_plugin && (unit.is_named() || unit.signs.defines_knative() || mentions_serving(unit)))
+            || (is_plugin && unit.is_named())
+|| (is_changed && unit.inputs.paths().any(is_beside_it));
+        let versions: Vec<_> = remote
+            .local_files
+            .iter()
+            .map(|(_, version)| version)
+            .collect();
+        let (reason, remedy) = explain(remote, absence);
+        let omission = Omission::new(&remote.file, reason, remedy)
+            .about_knative(is_about_knative)
+            .going_by(format!("{} {versions:?}", remote.entry), Vec::new());
+        omissions.push(omission.also_allowed_as(Code::BuildFailed));
+    }
+    for file in built.iter().flat_map(|built| &built.dropped_patches) {
+        let reason = "it patches an object of a remote part that is left out";
+        omissions.push(Omission::new(
+            file,
+            reason,
+            "run knplan where it can fetch that, and without --offline",
+        ));
+    }
+    omissions
+}
+
+/// As a patch's target does.
+fn mentions_serving(unit: &Unit) -> bool {
+    let edits = unit
+        .inputs
+        .paths()
+        .filter(|file| crate::workspace::inputs::has_kustomization_name(file));
+    edits
+        .into_iter()
+        .any(|file| unit.files.signs(file).mentions_knative)
+}
+
+fn explain(remote: &Remote, absence: Absence) -> (String, &'static str) {
+    // A URL may have a token in it.
+    let address = quote(remote.address.rsplit('@').next().unwrap_or_default());
+    let what = match remote.kind {
+        RemoteKind::Base => format!("the remote base {address}"),
+        RemoteKind::File => format!("the remote file {address}"),
+        RemoteKind::Chart => format!("the remote chart {address}"),
+        RemoteKind::Plugin => {
+            let remedy = "if you build it that way, put `kustomizeArgs: [--enable-alpha-plugins, --enable-exec]` in knplan.yaml";
+            return (
+                format!("the generator {address} is a plugin, which is not run"),
+                remedy,
+            );
+        }
+    };
+    match absence {
+        Absence::Offline => (
+            format!("--offline leaves out {what}"),
+            "run knplan without --offline to have it fetched",
+        ),
+        Absence::NotTried => (
+            format!("{what} was not fetched"),
+            "name its folder as a PATH to have it fetched",
+        ),
+        Absence::Unreachable => (
+            format!("{what} is left out, since the build fails with its remote parts"),
+            "check the network and your access to it, or commit a copy",
+        ),
+    }
+}

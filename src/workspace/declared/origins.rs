@@ -1,0 +1,193 @@
+//! Whether a source is this repository, and which of its revisions.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::input::{Node, Tree, path};
+use crate::workspace::inputs::Files;
+use crate::workspace::memo::Memo;
+
+/// Both sides share one, so that they make the same guess.
+pub(crate) struct Origins {
+    tree: Tree,
+    listed: Vec<String>,
+    /// Asked of git when the first source needs them.
+    own_urls: OnceLock<BTreeSet<String>>,
+    guess: Mutex<Guess>,
+    pinned_names: Memo<String, bool>,
+    pinned_trees: Memo<String, Option<Tree>>,
+}
+
+#[derive(Default)]
+struct Guess {
+    has_match: bool,
+    /// The URLs of sources that match no remote, and whose path exists here.
+    candidates: BTreeSet<String>,
+    assumed: BTreeSet<String>,
+}
+
+/// The tree that a source is read from.
+pub(crate) struct Revision {
+    pub files: Files,
+    /// Whether it is a tag or a commit, and so does not follow the side that is planned.
+    pub is_pinned: bool,
+}
+
+impl Origins {
+    /// `listed` are the URLs that `knplan.yaml` gives.
+    pub(crate) fn new(tree: &Tree, listed: &[String]) -> Self {
+        Self {
+            tree: tree.clone(),
+            listed: listed.to_vec(),
+            own_urls: OnceLock::new(),
+            guess: Mutex::default(),
+            pinned_names: Memo::default(),
+            pinned_trees: Memo::default(),
+        }
+    }
+
+    /// `folder` is the source's path in its repository, which is evidence in case no URL matches.
+    pub(crate) fn is_this_repository(&self, files: &Files, url: &str, folder: &str) -> bool {
+        let url = comparable(url);
+        if url.is_empty() {
+            // A chart of Applications often gets the URL only when it is installed.
+            return files.tree.resolve("", folder).node == Some(Node::Folder);
+        }
+        let mut guess = self.guess();
+        if self.own_urls().contains(&url) {
+            guess.has_match = true;
+            return true;
+        }
+        let folder = files.tree.resolve("", folder.trim_start_matches('/'));
+        // Every repository has a top folder, so that is evidence only if a remote has the same name, as a fork's does.
+        let is_namesake = self
+            .own_urls()
+            .iter()
+            .any(|own| path::file_name(own) == path::file_name(&url));
+        let is_evidence = !folder.path.is_empty() || is_namesake || self.own_urls().is_empty();
+        if folder.node == Some(Node::Folder) && is_evidence && !path::is_outside(&folder.path) {
+            guess.candidates.insert(url.clone());
+        }
+        guess.assumed.contains(&url)
+    }
+
+    /// If no source so far has matched a remote, as in a fork, takes those whose path exists here for this repository.
+    /// Returns whether that adds any, in which case the sources have to be looked at again.
+    pub(crate) fn assume_a_fork(&self) -> bool {
+        let mut guess = self.guess();
+        if guess.has_match || guess.candidates.is_subset(&guess.assumed) {
+            return false;
+        }
+        let candidates = guess.candidates.clone();
+        guess.assumed.extend(candidates);
+        true
+    }
+
+    pub(crate) fn note(&self) -> Option<Diagnostic> {
+        let guess = self.guess();
+        let urls: Vec<&str> = guess.assumed.iter().map(String::as_str).collect();
+        if urls.is_empty() {
+            return None;
+        }
+        let message = format!(
+            "no source matches a git remote, so {} is taken to be this repository",
+            urls.join(" and ")
+        );
+        Some(
+            Diagnostic::note(Code::AssumedSource, message)
+                .help("to say so, list the URL under `sources` in knplan.yaml"),
+        )
+    }
+
+    /// A source on any branch follows the side that is planned. None if it is pinned to what this clone lacks.
+    pub(crate) fn revision(&self, files: &Files, name: &str) -> Option<Revision> {
+        if !self.is_pinned(name) {
+            return Some(Revision {
+                files: files.clone(),
+                is_pinned: false,
+            });
+        }
+        let tree = self.pinned_trees.get(name.to_owned(), || {
+            let git = self.tree.checkout.git()?;
+            let commit = git.commit(name)?;
+            self.tree.at(git, name, Some(&commit)).ok()
+        })?;
+        Some(Revision {
+            files: files.in_tree(tree),
+            is_pinned: true,
+        })
+    }
+
+    /// Whether a revision is a tag, a commit or a range of versions.
+    pub(crate) fn is_pinned(&self, name: &str) -> bool {
+        if matches!(name, "" | "HEAD" | "main" | "master") || name.starts_with("refs/heads/") {
+            return false;
+        }
+        let is_commit = name.len() >= 7 && name.bytes().all(|it| it.is_ascii_hexdigit());
+        let number = name.trim_start_matches(['v', '^', '~', '>', '<', '=', ' ']);
+        let is_version = number.starts_with(|it: char| it.is_ascii_digit() || it == '*');
+        let Some(git) = self.tree.checkout.git() else {
+            return is_commit || is_version;
+        };
+        self.pinned_names.get(name.to_owned(), || {
+            let has = |prefix: &str| git.commit(&format!("{prefix}{name}")).is_some();
+            let is_tag = name.starts_with("refs/tags/") || has("refs/tags/");
+            let is_branch = !is_tag && (has("refs/heads/") || has("refs/remotes/origin/"));
+            is_tag || (!is_branch && (is_commit || is_version))
+        })
+    }
+
+    fn own_urls(&self) -> &BTreeSet<String> {
+        self.own_urls.get_or_init(|| {
+            let remotes = self
+                .tree
+                .checkout
+                .git()
+                .map(|git| git.remote_urls())
+                .unwrap_or_default();
+            remotes
+                .iter()
+                .chain(&self.listed)
+                .map(|url| comparable(url))
+                .collect()
+        })
+    }
+
+    fn guess(&self) -> MutexGuard<'_, Guess> {
+        self.guess.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// `HOST/PATH` in lower case, without scheme, user, port and `.git`. It holds no password, so it may be shown.
+pub(crate) fn comparable(url: &str) -> String {
+    let url = url.trim().to_lowercase();
+    let (has_scheme, address) = match url.split_once("://") {
+        Some((_, address)) => (true, address),
+        None => (false, url.as_str()),
+    };
+    // Without a scheme, a colon ends the host, as in `git@host:path`.
+    let ends_host = |it: char| it == '/' || (it == ':' && !has_scheme);
+    let (authority, path) = address.split_once(ends_host).unwrap_or((address, ""));
+    let host = authority.rsplit('@').next().unwrap_or_default();
+    let host = host.split(':').next().unwrap_or_default();
+    let path = path.trim_matches('/').trim_end_matches(".git");
+    format!("{host}/{path}").trim_end_matches('/').to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::comparable;
+
+    #[test]
+    fn every_spelling_of_a_url_is_the_same() {
+        for url in [
+            "https://git.example/shop/deploy",
+            "https://bot:token@Git.Example/shop/Deploy.git/",
+            "git@git.example:shop/deploy.git",
+            "ssh://git@git.example:22/shop/deploy",
+        ] {
+            assert_eq!(comparable(url), "git.example/shop/deploy", "{url}");
+        }
+    }
+}

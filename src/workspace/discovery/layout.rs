@@ -1,0 +1,218 @@
+//! The units that the layout of a repository shows: outermost kustomizations, charts, and plain files.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::search::{Finder, Search};
+use crate::input::path;
+use crate::workspace::foreign;
+use crate::workspace::inputs::{
+    Chart, Inputs, chart_inputs, has_kustomization_name, included_folders, kustomization_in,
+    variant_name,
+};
+use crate::workspace::unit::{HelmRecipe, KustomizeRecipe, Recipe, Unit, Values};
+
+pub(super) struct Layout;
+
+impl Finder for Layout {
+    fn find_units(&self, search: &mut Search) {
+        for unit in kustomizations(search) {
+            search.add(unit);
+        }
+        for unit in charts(search) {
+            search.add(unit);
+        }
+        for file in plain_files(search) {
+            let unit = plain_unit(search, &file);
+            let mut omission = None;
+            if unit.signs.defines_knative()
+                && let Ok(built) = search.builder.build(&unit, false)
+            {
+                omission = foreign::file_omission(search.files, &file, &built.input);
+            }
+            match omission {
+                Some(omission) => search.leave_out(&file, omission),
+                None => search.add(unit),
+            }
+        }
+    }
+}
+
+/// The unclaimed kustomizations that no other includes. Of several that include each other, the first.
+pub(super) fn kustomizations(search: &Search) -> Vec<Unit> {
+    let files = search.files;
+    let mut found = BTreeMap::new();
+    for file in search
+        .unclaimed
+        .iter()
+        .filter(|file| has_kustomization_name(file))
+    {
+        let folder = path::parent(file);
+        let is_component = files
+            .value(file)
+            .is_some_and(|body| body["kind"].str() == "Component");
+        let is_its_own = kustomization_in(files, folder).as_ref() == Some(file);
+        if is_its_own
+            && !is_component
+            && chart_with_template(search, file).is_none()
+            && files.tree.node(file).is_some()
+        {
+            found.insert(folder, file);
+        }
+    }
+    let included: BTreeSet<String> = found
+        .values()
+        .flat_map(|file| included_folders(files, file))
+        .collect();
+    let (inner, outer): (Vec<_>, Vec<_>) = found
+        .into_iter()
+        .partition(|(folder, _)| included.contains(*folder));
+
+    let mut units = Vec::new();
+    let mut covered = BTreeSet::new();
+    for (folder, file) in outer.into_iter().chain(inner) {
+        if covered.contains(file) {
+            continue;
+        }
+        let recipe = Recipe::Kustomize(KustomizeRecipe {
+            folder: folder.to_owned(),
+            edited: None,
+            arguments: search.environment.choices.kustomize_args.clone(),
+            guesses_restrictions: true,
+        });
+        let mut unit = Unit::new(files, recipe, folder, file, search.namespace());
+        unit.environment = Some(files.way_to(folder));
+        covered.extend(unit.inputs.files.keys().cloned());
+        units.push(unit);
+    }
+    // One that only a component includes was taken for outermost before the component's user was read.
+    let mut users: BTreeMap<&str, usize> = BTreeMap::new();
+    for file in units.iter().flat_map(|unit| unit.inputs.paths()) {
+        *users.entry(file).or_default() += 1;
+    }
+    let is_outermost: Vec<bool> = units
+        .iter()
+        .map(|unit| users.get(unit.declared_in.as_str()) <= Some(&1))
+        .collect();
+    units
+        .into_iter()
+        .zip(is_outermost)
+        .filter_map(|(unit, is_outermost)| is_outermost.then_some(unit))
+        .collect()
+}
+
+/// The unclaimed charts that no other depends on: once with each of their values files, or else with their defaults.
+pub(super) fn charts(search: &Search) -> Vec<Unit> {
+    let files = search.files;
+    let is_a_chart =
+        |file: &&String| path::file_name(file) == "Chart.yaml" && files.tree.is_file("", file);
+    let chart_files: Vec<&String> = search.unclaimed.iter().filter(is_a_chart).collect();
+    let mut dependencies = BTreeSet::new();
+    for file in &chart_files {
+        let mut inputs = Inputs::default();
+        chart_inputs(files, path::parent(file), &mut inputs);
+        dependencies.extend(inputs.files.into_keys().filter(|input| input != *file));
+    }
+    let mut units = Vec::new();
+    for file in chart_files
+        .into_iter()
+        .filter(|file| !dependencies.contains(*file))
+    {
+        let chart = Chart::read(files, path::parent(file));
+        if chart.metadata["type"].str() == "library" {
+            continue;
+        }
+        let beside = search
+            .unclaimed
+            .range(path::join(&chart.folder, "values")..);
+        let variants: Vec<&String> = beside
+            .take_while(|it| it.starts_with(&path::join(&chart.folder, "values")))
+            .filter(|it| {
+                path::parent(it) == chart.folder
+                    && variant_name(it).is_some()
+                    && files.tree.is_file("", it)
+            })
+            .collect();
+        if variants.is_empty() {
+            units.push(chart_unit(search, &chart, None));
+        }
+        units.extend(
+            variants
+                .into_iter()
+                .map(|values| chart_unit(search, &chart, Some(values))),
+        );
+    }
+    units
+}
+
+/// The unclaimed YAML and JSON files that may be applied as they are.
+pub(super) fn plain_files(search: &Search) -> Vec<String> {
+    let files = search.files;
+    let mut has_kustomization: BTreeMap<&str, bool> = BTreeMap::new();
+    let mut plain = Vec::new();
+    for file in search
+        .unclaimed
+        .iter()
+        .filter(|file| path::is_manifest(file))
+    {
+        // A file that a kustomization above it does not list is never applied, and may be a patch that is out of use.
+        let mut around = path::ancestors(file).take_while(|folder| search.is_searched(folder));
+        let is_unlisted = around.any(|folder| {
+            *has_kustomization
+                .entry(folder)
+                .or_insert_with(|| kustomization_in(files, folder).is_some())
+        });
+        // An Application is often applied by hand, beside the kustomization that it deploys.
+        let signs = files.signs(file);
+        let is_applied = !is_unlisted || (signs.declares_units && !signs.defines_knative());
+        if is_applied && chart_with_template(search, file).is_none() {
+            plain.push(file.clone());
+        }
+    }
+    plain
+}
+
+pub(super) fn plain_unit(search: &Search, file: &str) -> Unit {
+    let recipe = Recipe::FoundFiles(vec![file.to_owned()]);
+    Unit::new(search.files, recipe, file, file, search.namespace())
+}
+
+fn chart_unit(search: &Search, chart: &Chart, values: Option<&String>) -> Unit {
+    let files = search.files;
+    // The folder's name would make a move a change.
+    let name = chart.metadata["name"].as_str().unwrap_or("release-name");
+    let recipe = Recipe::Helm(HelmRecipe {
+        chart: chart.folder.clone(),
+        release: name.to_lowercase().replace('_', "-"),
+        namespace: search.namespace().to_owned(),
+        values: values
+            .iter()
+            .map(|file| Values::File((*file).clone()))
+            .collect(),
+        ..HelmRecipe::default()
+    });
+    let declared_in = values
+        .cloned()
+        .unwrap_or_else(|| path::join(&chart.folder, "Chart.yaml"));
+    let mut unit = Unit::new(
+        files,
+        recipe,
+        &chart.folder,
+        &declared_in,
+        search.namespace(),
+    );
+    let variant = values
+        .and_then(|file| variant_name(file))
+        .unwrap_or_default();
+    unit.id = format!("chart {declared_in}");
+    unit.name = files.way_to(&path::join(&chart.folder, variant));
+    unit.environment = Some(unit.name.clone());
+    unit
+}
+
+/// The chart among whose templates a file is.
+fn chart_with_template<'a>(search: &Search, file: &'a str) -> Option<&'a str> {
+    let templates = path::ancestors(file).filter(|folder| path::file_name(folder) == "templates");
+    templates
+        .map(path::parent)
+        .find(|chart| search.files.tree.is_file(chart, "Chart.yaml"))
+}

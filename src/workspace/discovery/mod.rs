@@ -1,0 +1,31 @@
+//! Finding the units of one side. Each source of units takes the files that it speaks for, and leaves the rest to the
+//! next.
+
+mod gitops;
+mod layout;
+mod named;
+mod search;
+mod split;
+
+pub(super) use search::Discovery;
+pub(super) use split::split_plain_files;
+
+use super::build::Builder;
+use super::declared::Origins;
+use super::inputs::Files;
+use super::options::Environment;
+use search::{Finder, Search};
+
+pub(super) fn discover(
+    files: &Files,
+    environment: &Environment,
+    builder: &Builder,
+    origins: &Origins,
+) -> Discovery {
+    let mut search = Search::new(files, environment, builder, origins);
+    let finders: [&dyn Finder; 3] = [&named::Named, &gitops::GitOps, &layout::Layout];
+    for finder in finders {
+        finder.find_units(&mut search);
+    }
+    search.finish()
+}

@@ -1,0 +1,111 @@
+//! The units that the user names: PATH arguments, and the `paths` and `helm` of `knplan.yaml`.
+
+use std::path::Path;
+
+use super::search::{Finder, Search};
+use crate::input::{Node, path};
+use crate::workspace::inputs::{has_kustomization_name, kustomization_in};
+use crate::workspace::options::ListedChart;
+use crate::workspace::unit::{HelmRecipe, KustomizeRecipe, Recipe, Unit, UnitSource, Values};
+
+pub(super) struct Named;
+
+impl Finder for Named {
+    fn find_units(&self, search: &mut Search) {
+        let environment = search.environment;
+        if environment.is_everything() {
+            // Unlike a folder that is named, this is searched even if it has a kustomization of its own.
+            search.enter(search.files.tree.checkout.working_folder());
+            return;
+        }
+        let mut units = Vec::new();
+        for typed in &environment.paths {
+            units.extend(unit_at(search, typed));
+        }
+        units.extend(
+            environment
+                .helm
+                .as_ref()
+                .and_then(|chart| chart_unit(search, chart)),
+        );
+        let mut ids = std::collections::BTreeSet::new();
+        for mut unit in units.into_iter().filter(|unit| ids.insert(unit.id.clone())) {
+            unit.source = UnitSource::User;
+            search.add(unit);
+        }
+    }
+}
+
+/// None for a folder that is to be searched, and for what an earlier revision lacks.
+fn unit_at(search: &mut Search, typed: &Path) -> Option<Unit> {
+    let files = search.files;
+    let resolved = files.tree.resolve("", &files.tree.checkout.path_of(typed));
+    let is_stdin = typed == Path::new("-");
+    if !is_stdin && !is_in_tree(search, &resolved.path) {
+        return None;
+    }
+    let folder = match resolved.node {
+        Some(Node::Folder) if !is_stdin => Some(resolved.path.as_str()),
+        Some(Node::File) if has_kustomization_name(&resolved.path) => {
+            Some(path::parent(&resolved.path))
+        }
+        _ => None,
+    };
+    if let Some(folder) = folder
+        && let Some(file) = kustomization_in(files, folder)
+    {
+        let recipe = Recipe::Kustomize(KustomizeRecipe {
+            folder: folder.to_owned(),
+            arguments: search.environment.choices.kustomize_args.clone(),
+            ..KustomizeRecipe::default()
+        });
+        return Some(Unit::new(files, recipe, folder, &file, search.namespace()));
+    }
+    if folder == Some(&resolved.path) {
+        search.enter(&resolved.path);
+        return None;
+    }
+    let recipe = Recipe::NamedFile(typed.to_owned());
+    Some(Unit::new(
+        files,
+        recipe,
+        &resolved.path,
+        &resolved.path,
+        search.namespace(),
+    ))
+}
+
+fn chart_unit(search: &Search, chart: &ListedChart) -> Option<Unit> {
+    let files = search.files;
+    let checkout = &files.tree.checkout;
+    let folder = files.tree.resolve("", &checkout.path_of(&chart.path)).path;
+    if !is_in_tree(search, &folder) {
+        return None;
+    }
+    let recipe = Recipe::Helm(HelmRecipe {
+        chart: folder.clone(),
+        release: chart.release.clone(),
+        namespace: search.namespace().to_owned(),
+        values: chart
+            .values
+            .iter()
+            .map(|file| Values::File(checkout.path_of(file)))
+            .collect(),
+        ..HelmRecipe::default()
+    });
+    let declared_in = path::join(&folder, "Chart.yaml");
+    Some(Unit::new(
+        files,
+        recipe,
+        &folder,
+        &declared_in,
+        search.namespace(),
+    ))
+}
+
+/// In the checkout, what is named and missing is an error of its build. An earlier revision just lacks it, as it does
+/// what git ignores. What is outside the repository is the same on both sides.
+fn is_in_tree(search: &Search, path: &str) -> bool {
+    let tree = &search.files.tree;
+    tree.is_checkout() || path::is_outside(path) || tree.is_listed(path)
+}

@@ -1,0 +1,248 @@
+//! A search in progress: the files that nobody has spoken for, and the units and omissions so far.
+
+use std::collections::BTreeSet;
+
+use ignore::gitignore::Gitignore;
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::input::{Node, path};
+use crate::parallel;
+use crate::workspace::build::Builder;
+use crate::workspace::declared::Origins;
+use crate::workspace::foreign;
+use crate::workspace::inputs::{Files, is_searched_for, kustomization_in};
+use crate::workspace::ledger::{Ledger, Omission};
+use crate::workspace::options::Environment;
+use crate::workspace::secrets::Secrets;
+use crate::workspace::unit::Unit;
+
+/// A source of units.
+pub(super) trait Finder {
+    /// Adds the units that it knows of, which takes their inputs out of `Search::unclaimed`.
+    fn find_units(&self, search: &mut Search);
+}
+
+pub(super) struct Search<'a> {
+    pub(super) files: &'a Files,
+    pub(super) environment: &'a Environment,
+    pub(super) builder: &'a Builder,
+    pub(super) origins: &'a Origins,
+    /// The YAML, JSON and template files that were found, and that no unit has and no omission names.
+    pub(super) unclaimed: BTreeSet<String>,
+    pub(super) found: Discovery,
+    excluded: Gitignore,
+}
+
+#[derive(Default)]
+pub(crate) struct Discovery {
+    pub(in crate::workspace) units: Vec<Unit>,
+    pub(in crate::workspace) ledger: Ledger,
+    pub notes: Vec<Diagnostic>,
+    /// The files that are a part of something else, and so no units of the layout themselves.
+    pub used: BTreeSet<String>,
+    /// The kind and name of each GitOps object whose units are not all known.
+    pub incomplete: BTreeSet<String>,
+    /// The files about Knative that Argo CD or Flux is told not to deploy from this tree.
+    pub held_back: BTreeSet<String>,
+    pub(in crate::workspace) secrets: Secrets,
+    /// The folders that are searched.
+    folders: Vec<String>,
+}
+
+impl Discovery {
+    pub(crate) fn searches(&self, path: &str) -> bool {
+        self.folders
+            .iter()
+            .any(|folder| path::is_within(path, folder))
+    }
+
+    /// For a run on one environment, which has no say about the files that are in none.
+    pub(crate) fn forget_all_but_units(&mut self) {
+        self.ledger = Ledger::default();
+        self.notes.clear();
+    }
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(
+        files: &'a Files,
+        environment: &'a Environment,
+        builder: &'a Builder,
+        origins: &'a Origins,
+    ) -> Self {
+        Self {
+            files,
+            environment,
+            builder,
+            origins,
+            unclaimed: BTreeSet::new(),
+            found: Discovery::default(),
+            excluded: environment.choices.excluded(),
+        }
+    }
+
+    pub(super) fn namespace(&self) -> &'a str {
+        self.environment.choices.namespace()
+    }
+
+    /// Takes in the files of a folder. A link to somewhere else is followed, once.
+    pub(super) fn enter(&mut self, folder: &str) {
+        let tree = &self.files.tree;
+        let mut pending = vec![folder.to_owned()];
+        while let Some(folder) = pending.pop() {
+            if self.is_searched(&folder) {
+                continue;
+            }
+            for file in tree.files_under(&folder) {
+                let is_link = tree.may_be_link(&file);
+                if !(is_link || is_searched_for(&file)) || self.is_excluded(&file, false) {
+                    continue;
+                }
+                if !is_link {
+                    self.unclaimed.insert(file.into_owned());
+                    continue;
+                }
+                let target = tree.resolve("", &file);
+                let is_above =
+                    path::is_within(&folder, &target.path) || target.path.ends_with("..");
+                match target.node {
+                    Some(Node::Folder) if !is_above => pending.push(target.path),
+                    Some(Node::File) if is_searched_for(&file) => {
+                        // A kustomization or a chart is known by the link's name, and a manifest is read once.
+                        let is_same_file =
+                            path::is_within(&target.path, &folder) && is_searched_for(&target.path);
+                        if !is_same_file || !self.files.signs(&target.path).defines_knative() {
+                            self.unclaimed.insert(file.into_owned());
+                        }
+                    }
+                    _ => {}
+                }
+            }
+            self.found.folders.push(folder);
+        }
+        let found: Vec<&String> = self.unclaimed.iter().collect();
+        parallel::map(&found, |file| self.files.signs(file));
+    }
+
+    pub(super) fn folders(&self) -> &[String] {
+        &self.found.folders
+    }
+
+    pub(super) fn is_searched(&self, path: &str) -> bool {
+        self.found.searches(path)
+    }
+
+    pub(super) fn is_excluded(&self, path: &str, is_folder: bool) -> bool {
+        !self.excluded.is_empty()
+            && self
+                .excluded
+                .matched_path_or_any_parents(self.files.way_to(path), is_folder)
+                .is_ignore()
+    }
+
+    pub(super) fn add(&mut self, mut unit: Unit) {
+        for file in unit.inputs.paths() {
+            self.unclaimed.remove(file);
+            let is_its_own = unit.is_from_layout()
+                && (unit.is_plain() || path::parent(file) == unit.path && is_top_file(file));
+            if !is_its_own {
+                self.found.used.insert(file.to_owned());
+            }
+        }
+        // In an environment of knplan.yaml, all that is found is applied to one cluster.
+        if self.environment.name.is_some() {
+            unit.environment.clone_from(&self.environment.name);
+            unit.names_its_cluster = true;
+        }
+        self.found.units.push(unit);
+    }
+
+    /// Takes a file that no unit of this tree reads, and that must not be planned on its own either.
+    pub(super) fn reserve(&mut self, file: &str) {
+        self.unclaimed.remove(file);
+        self.found.used.insert(file.to_owned());
+        if self.files.signs(file).mentions_knative || is_top_file(file) {
+            self.found.held_back.insert(file.to_owned());
+        }
+    }
+
+    pub(super) fn leave_out(&mut self, file: &str, omission: Omission) {
+        self.unclaimed.remove(file);
+        self.found.ledger.leave_out(omission);
+    }
+
+    /// Whatever is about Knative and still unclaimed goes into the ledger.
+    pub(super) fn finish(mut self) -> Discovery {
+        for file in &self.unclaimed {
+            if self.files.signs(file).defines_knative() {
+                let omission = why_unclaimed(self.files, file);
+                self.found
+                    .ledger
+                    .leave_out(omission.also_allowed_as(Code::Skipped));
+            }
+        }
+        let inputs: BTreeSet<&str> = self
+            .found
+            .units
+            .iter()
+            .flat_map(|unit| unit.inputs.paths())
+            .collect();
+        for file in inputs
+            .into_iter()
+            .filter(|file| path::is_manifest(file) && !file.contains("templates/"))
+        {
+            let signs = self.files.signs(file);
+            if signs.defines_helm_release && !signs.declares_units {
+                let remedy = "to check it, pipe the output of `helm template` to `knplan check -`";
+                let omission =
+                    Omission::new(file, "its HelmRelease deploys a remote chart", remedy);
+                self.found.ledger.leave_out(omission.about_knative(false));
+            }
+        }
+        self.found
+    }
+}
+
+/// Whether this file makes its folder a unit of the layout.
+fn is_top_file(file: &str) -> bool {
+    let name = path::file_name(file);
+    name.to_lowercase().starts_with("kustomization")
+        || name == "Chart.yaml"
+        || name.starts_with("values")
+}
+
+fn why_unclaimed(files: &Files, file: &str) -> Omission {
+    const OR_EXCLUDE: &str = "or list it under `exclude` in knplan.yaml";
+    for folder in path::ancestors(file) {
+        let in_templates = path::is_within(file, &path::join(folder, "templates"));
+        if in_templates && files.tree.is_file(folder, "Chart.yaml") {
+            let reason = format!("nothing installs the chart {}", files.way_to(folder));
+            return Omission::new(
+                file,
+                reason,
+                format!("make it a dependency of another chart, {OR_EXCLUDE}"),
+            );
+        }
+        if let Some(kustomization) =
+            kustomization_in(files, folder).filter(|_| path::is_manifest(file))
+        {
+            let is_component = files
+                .value(&kustomization)
+                .is_some_and(|it| it["kind"].str() == "Component");
+            let name = files.way_to(&kustomization);
+            if is_component {
+                let reason = format!("no kustomization uses the component {name}");
+                return Omission::new(
+                    file,
+                    reason,
+                    format!("add that to `components`, {OR_EXCLUDE}"),
+                );
+            }
+            let remedy = format!(
+                "add it to `resources`, name the file to check it on its own, {OR_EXCLUDE}"
+            );
+            return Omission::new(file, format!("{name} does not list it"), remedy);
+        }
+    }
+    foreign::template_omission(file)
+}

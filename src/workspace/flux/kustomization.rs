@@ -1,0 +1,210 @@
+//! From a Flux Kustomization to its unit. Mirrors `GenerateManifest` in fluxcd/pkg.
+
+use std::collections::BTreeSet;
+
+use super::post_build::PostBuild;
+use super::references::{self, Datum};
+use super::source::{self, Source};
+use crate::diagnostic::quote;
+use crate::input::{Node, path};
+use crate::kube::{Manifest, Tool};
+use crate::value::{FieldPath, Value, object, omit_empty};
+use crate::workspace::build::NO_RESTRICTIONS;
+use crate::workspace::declared::{Context, Declared, scalar_text, title};
+use crate::workspace::inputs::{Files, kustomization_in};
+use crate::workspace::unit::{Declaration, KustomizeRecipe, Recipe, Unit, UnitSource};
+use crate::yaml::Origin;
+
+pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
+    let spec = &object.body["spec"];
+    let written_path = spec["path"].str().trim_start_matches('/');
+    let mut declared = Declared::default();
+    let Some(source) = source::find(
+        object,
+        &spec["sourceRef"],
+        written_path,
+        context,
+        &mut declared,
+    ) else {
+        return declared;
+    };
+    let files = &source.revision.files;
+    let resolved = files.tree.resolve("", written_path);
+    let folder = resolved.path;
+    let is_there = resolved.node == Some(Node::Folder) && !path::is_outside(&folder);
+    let recipe = if is_there {
+        recipe(spec, &source, &folder, &mut declared)
+    } else {
+        Recipe::Impossible {
+            reason: format!(
+                "{} deploys {}, and there is no such folder",
+                title(object),
+                quote(written_path)
+            ),
+            help: "correct `path`, or remove the Kustomization too".into(),
+        }
+    };
+    let namespace = spec["targetNamespace"]
+        .as_str()
+        .unwrap_or(context.choices.namespace());
+    let mut unit = Unit::new(files, recipe, &folder, &context.file_of(object), namespace);
+    if !is_there {
+        unit.inputs.missing.insert(folder);
+    }
+    if source.revision.is_pinned {
+        declared.reserve_inputs(context.files, &unit);
+    }
+
+    let mut overrides = vec![(spec.clone(), object.origin.inner(&FieldPath::of(&["spec"])))];
+    let mut post_build = PostBuild::labelling(object, "kustomize.toolkit.fluxcd.io");
+    add_variables(
+        object,
+        context,
+        &mut post_build,
+        &mut overrides,
+        &mut declared.wanted,
+    );
+    unit.id = format!("Kustomization {}/{}", object.namespace, object.name());
+    unit.name = object.name().to_owned();
+    unit.environment = source::remote_cluster(spec);
+    unit.names_its_cluster = unit.environment.is_some();
+    unit.source = UnitSource::GitOps(Box::new(Declaration {
+        post_build,
+        ..Declaration::new(Tool::FluxKustomization, object, overrides)
+    }));
+    declared.units.push(unit);
+    declared
+}
+
+fn recipe(spec: &Value, source: &Source, folder: &str, declared: &mut Declared) -> Recipe {
+    let files = &source.revision.files;
+    let original = match kustomization_in(files, folder) {
+        Some(file) => files.value(&files.tree.resolve("", &file).path),
+        None => Some(object! { resources: resources_under(source, folder, declared) }),
+    };
+    // One that cannot be read is left for kustomize to refuse.
+    let edited = original
+        .filter(Value::is_map)
+        .map(|body| with_edits(body, spec, files, folder));
+    Recipe::Kustomize(KustomizeRecipe {
+        folder: folder.to_owned(),
+        edited,
+        arguments: vec![NO_RESTRICTIONS.into()],
+        guesses_restrictions: false,
+    })
+}
+
+/// What Flux lists for a folder that has no kustomization: its YAML files, and the subfolders that have one.
+fn resources_under(source: &Source, folder: &str, declared: &mut Declared) -> Vec<String> {
+    let files = &source.revision.files;
+    let mut resources = BTreeSet::new();
+    for file in files.tree.files_under(folder) {
+        let is_yaml =
+            file.ends_with(".yaml") || file.ends_with(".yml") || file.ends_with("/Kustomization");
+        if !is_yaml || !files.tree.is_file("", &file) {
+            continue;
+        }
+        let subfolders = path::ancestors(&file).take_while(|it| *it != folder);
+        let outermost = subfolders
+            .filter(|it| kustomization_in(files, it).is_some())
+            .last();
+        if let Some(subfolder) =
+            outermost.filter(|it| !source.ignores(&path::join(it, "kustomization.yaml")))
+        {
+            resources.insert(path::way_between(folder, subfolder));
+        } else if source.ignores(&file) {
+            // The user has said that it is not deployed.
+            declared.reserved.push(file.into_owned());
+        } else {
+            resources.insert(path::way_between(folder, &file));
+        }
+    }
+    resources
+        .into_iter()
+        .map(|way| format!("./{way}"))
+        .collect()
+}
+
+fn with_edits(mut body: Value, spec: &Value, files: &Files, folder: &str) -> Value {
+    // kustomize refuses a kustomization that has no key.
+    body.set_if_absent("resources", Vec::<Value>::new());
+    for (from, to) in [
+        ("targetNamespace", "namespace"),
+        ("namePrefix", "namePrefix"),
+        ("nameSuffix", "nameSuffix"),
+        ("buildMetadata", "buildMetadata"),
+    ] {
+        if !spec[from].is_empty() {
+            body.set(to, &spec[from]);
+        }
+    }
+    body.append("patches", spec["patches"].items().iter().cloned());
+    // Before `kustomize.toolkit.fluxcd.io/v1`, a patch could also be written as YAML in place.
+    for patch in spec["patchesStrategicMerge"].items() {
+        body.append("patchesStrategicMerge", [patch.to_string().into()]);
+    }
+    for entry in spec["patchesJson6902"].items() {
+        body.append(
+            "patchesJson6902",
+            [object! { patch: entry["patch"].to_string(), target: &entry["target"] }],
+        );
+    }
+    for component in spec["components"].items() {
+        let is_missing = files.tree.resolve(folder, component.str()).node.is_none();
+        if !(is_missing && spec["ignoreMissingComponents"].is_true()) {
+            body.append("components", [component.clone()]);
+        }
+    }
+    for image in spec["images"].items() {
+        set_image(&mut body, image);
+    }
+    body
+}
+
+/// A tag and a digest both choose the version, so either replaces both.
+fn set_image(body: &mut Value, image: &Value) {
+    let mut entries = body.each_mut("images").iter_mut();
+    let Some(entry) = entries.find(|entry| entry["name"] == image["name"]) else {
+        return body.append("images", [image.clone()]);
+    };
+    if !image["newName"].is_empty() {
+        entry.set("newName", &image["newName"]);
+    }
+    if !image["newTag"].is_empty() || !image["digest"].is_empty() {
+        entry.set("newTag", omit_empty(&image["newTag"]));
+        entry.set("digest", omit_empty(&image["digest"]));
+    }
+}
+
+/// Mirrors `LoadVariables`: a later source wins, and `substitute` wins over all.
+fn add_variables(
+    object: &Manifest,
+    context: &Context,
+    post_build: &mut PostBuild,
+    overrides: &mut Vec<(Value, Origin)>,
+    wanted: &mut BTreeSet<String>,
+) {
+    let options = &object.body["spec"]["postBuild"];
+    post_build.always_substitutes = options["substituteStrategy"].str() == "Always";
+    for reference in options["substituteFrom"].items() {
+        let Some(referred) = references::find(object, reference, context) else {
+            wanted.insert(reference["name"].str().to_owned());
+            let source = format!(
+                "the {} {}",
+                reference["kind"].str(),
+                quote(reference["name"].str())
+            );
+            post_build
+                .absent_sources
+                .push((source, reference["optional"].is_true()));
+            continue;
+        };
+        post_build.variables.extend(referred.data);
+        overrides.splice(1..1, referred.written);
+    }
+    for (name, value) in options["substitute"].map().iter() {
+        post_build
+            .variables
+            .insert(name.to_string(), Datum::Plain(scalar_text(value)));
+    }
+}

@@ -1,0 +1,305 @@
+//! What Flux does to each object after the build: it fills in variables, and then adds metadata.
+
+use std::collections::BTreeMap;
+
+use super::envsubst::{self, Substituted};
+use super::references::Datum;
+use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::input::{Input, Strictness, is_for_serving};
+use crate::kube::Manifest;
+use crate::source::Source;
+use crate::value::{FieldPath, Map, Value, object};
+use crate::workspace::build::rebuilt;
+use crate::workspace::declared::scalar_text;
+use crate::workspace::foreign;
+use crate::workspace::inputs::Files;
+use crate::workspace::ledger::Omission;
+use crate::workspace::rendered::{Hint, Rendered};
+use crate::workspace::secrets::leaves;
+use crate::yaml;
+
+const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
+/// How the text starts that stands in for a value which is not known. It fits wherever a name does.
+const STAND_IN: &str = "unknown-";
+
+/// The default does nothing.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct PostBuild {
+    pub(super) variables: BTreeMap<String, Datum>,
+    /// The ConfigMaps and Secrets of `substituteFrom` that no file has, each with whether it is optional.
+    pub(super) absent_sources: Vec<(String, bool)>,
+    pub(super) always_substitutes: bool,
+    labels: Map,
+    annotations: Map,
+    /// The values that a chart got from Secrets, each with its name.
+    secret_values: Vec<(String, String)>,
+}
+
+impl PostBuild {
+    /// With the `commonMetadata` of `owner`, and the labels that name it under `prefix`.
+    pub(super) fn labelling(owner: &Manifest, prefix: &str) -> Self {
+        let common = &owner.body["spec"]["commonMetadata"];
+        let labels = common["labels"].map().clone();
+        Self {
+            labels: labels
+                .with(&format!("{prefix}/name"), owner.name())
+                .with(&format!("{prefix}/namespace"), &owner.namespace),
+            annotations: common["annotations"].map().clone(),
+            ..Self::default()
+        }
+    }
+
+    /// With the metadata by which Helm knows a release's objects.
+    pub(super) fn of_release(mut self, name: &str, namespace: &str) -> Self {
+        self.labels.set("app.kubernetes.io/managed-by", "Helm");
+        self.annotations.set("meta.helm.sh/release-name", name);
+        self.annotations
+            .set("meta.helm.sh/release-namespace", namespace);
+        self
+    }
+
+    /// `text` is one value if it has a `target`, and else a values file.
+    pub(super) fn add_secret_values(&mut self, target: Option<&str>, text: &str) {
+        if let Some(target) = target {
+            return self
+                .secret_values
+                .push((target.to_owned(), text.trim_matches(['\'', '"']).to_owned()));
+        }
+        let values = yaml::read_value(text).unwrap_or_default();
+        for (path, value) in leaves(&values) {
+            if !matches!(value, Value::Bool(_)) {
+                self.secret_values
+                    .push((path.last_key().to_owned(), scalar_text(value)));
+            }
+        }
+    }
+
+    /// Puts the finished object into `rendered`, or else the reason why it is not there.
+    pub(in crate::workspace) fn finish(
+        &self,
+        files: &Files,
+        built: Manifest,
+        rendered: &mut Rendered,
+    ) {
+        let Some(mut manifest) = self.substitute(files, built, rendered) else {
+            return;
+        };
+        for (name, value) in &self.secret_values {
+            rendered.secrets.add(name, value);
+        }
+        for (field, pairs) in [("labels", &self.labels), ("annotations", &self.annotations)] {
+            for (key, value) in pairs.iter() {
+                manifest.body.entry("metadata").entry(field).set(key, value);
+            }
+        }
+        rendered.input.manifests.push(manifest);
+    }
+
+    /// Mirrors `SubstituteVariables`: the object is written as YAML, filled in as text, and read again.
+    fn substitute(
+        &self,
+        files: &Files,
+        built: Manifest,
+        rendered: &mut Rendered,
+    ) -> Option<Manifest> {
+        let metadata = &built.body["metadata"];
+        let is_disabled = ["labels", "annotations"]
+            .iter()
+            .any(|it| metadata[*it][SUBSTITUTE].str() == "disabled");
+        let has_variables = !self.variables.is_empty() || self.may_have_unknown_variables();
+        if is_disabled || !(has_variables || self.always_substitutes) {
+            return Some(built);
+        }
+        let mut text = String::new();
+        yaml::write(&built.body, &mut text);
+        if !text.contains('$') {
+            return Some(built);
+        }
+        let is_ours = is_for_serving(&built);
+        let refuse = |reason: &str, rendered: &mut Rendered| {
+            let error = Diagnostic::error(
+                Code::Syntax,
+                format!("Flux cannot fill in the variables here: {reason}"),
+            );
+            let help = format!(
+                "write `$${{` for a `${{` that is no variable, or annotate the object with `{SUBSTITUTE}: disabled`"
+            );
+            rendered
+                .input
+                .diagnostics
+                .extend(is_ours.then(|| built.locate(error.help(help))));
+        };
+        let substituted = match self.fill_in(&text) {
+            Ok(substituted) => substituted,
+            Err(bad) => {
+                refuse(&bad.reason, rendered);
+                return None;
+            }
+        };
+        let mut input = Input::default();
+        input.add(
+            &Source::new("flux build", substituted.text.clone()),
+            Strictness::Named,
+            &built.namespace,
+        );
+        let Some(mut manifest) = input.manifests.pop() else {
+            // The parser's complaint would quote a variable's value.
+            refuse("with their values in it, this is no longer YAML", rendered);
+            return None;
+        };
+        manifest.origin = rebuilt(files, &built, &manifest);
+        self.note_secrets(&built, &manifest, rendered);
+        if !is_ours {
+            return Some(manifest);
+        }
+        self.note_fields(&built, &manifest, rendered);
+        self.account_for_unknowns(files, manifest, &substituted, rendered)
+    }
+
+    /// A variable that only the cluster knows gets a stand-in, so that the rest of the object can be planned.
+    fn fill_in(&self, text: &str) -> Result<Substituted, envsubst::BadExpression> {
+        let known = envsubst::substitute(text, &|name| self.value_of(name))?;
+        if self.absent_sources.is_empty() || known.unset.is_empty() {
+            return Ok(known);
+        }
+        let is_unset = |name: &str| known.unset.iter().any(|it| it == name);
+        envsubst::substitute(text, &|name| {
+            self.value_of(name)
+                .or_else(|| is_unset(name).then(|| stand_in(name)))
+        })
+    }
+
+    fn value_of(&self, name: &str) -> Option<String> {
+        match self.variables.get(name)? {
+            Datum::Plain(value) | Datum::Secret(value) => Some(value.replace('\n', "")),
+            Datum::Encrypted(_) => Some(stand_in(name)),
+        }
+    }
+
+    fn may_have_unknown_variables(&self) -> bool {
+        self.absent_sources
+            .iter()
+            .any(|(_, is_optional)| !is_optional)
+    }
+
+    /// The variables of each field that has any, with what they were filled in as.
+    fn fields_with_variables(&self, built: &Manifest) -> Vec<(FieldPath, Substituted)> {
+        let mut fields = Vec::new();
+        for (path, value) in leaves(&built.body) {
+            if value.str().contains("${")
+                && let Ok(substituted) = self.fill_in(value.str())
+            {
+                fields.push((path, substituted));
+            }
+        }
+        fields
+    }
+
+    fn note_secrets(&self, built: &Manifest, manifest: &Manifest, rendered: &mut Rendered) {
+        for (name, datum) in &self.variables {
+            let Datum::Secret(value) = datum else {
+                continue;
+            };
+            if !built.body.to_string().contains(name.as_str()) {
+                continue;
+            }
+            let value = value.replace('\n', "");
+            // It may be in a key, or go on into a chart's values, where no field of this object shows it.
+            rendered.secrets.add(name, &value);
+            for (path, substituted) in self.fields_with_variables(built) {
+                if substituted.used.contains(name) {
+                    rendered.secrets.add_field(manifest, &path, name, &value);
+                }
+            }
+        }
+    }
+
+    /// Explains the two ways in which a variable breaks a field: by having no value, and by changing its type.
+    fn note_fields(&self, built: &Manifest, manifest: &Manifest, rendered: &mut Rendered) {
+        for (path, substituted) in self.fields_with_variables(built) {
+            for name in &substituted.unset {
+                let message = format!("Flux has no value for the variable {}", quote(name));
+                let help = format!(
+                    "from Flux 2.9 that fails the whole Kustomization, and before it the variable is empty. \
+                     Give it a value under `postBuild`, or write `$${{{name}}}` if it is not for Flux"
+                );
+                let warning = Diagnostic::warning(Code::MissingReference, message)
+                    .on(path.clone())
+                    .help(help);
+                rendered.input.diagnostics.push(built.locate(warning));
+            }
+            let filled = path.follow(&manifest.body);
+            if let (Some(name), None) = (substituted.used.first(), filled.as_str()) {
+                let help = format!(
+                    "Flux drops the quotes around `${{{name}}}` before it fills that in, so the value becomes {}. \
+                     Put quotes inside the variable's value, as in `{name}: '\"1\"'`",
+                    filled.describe()
+                );
+                rendered.hints.push(Hint::new(manifest, path, help));
+            }
+        }
+    }
+
+    /// An object with a stand-in is named in the ledger. It is planned too, unless the stand-in would have it refused.
+    fn account_for_unknowns(
+        &self,
+        files: &Files,
+        manifest: Manifest,
+        substituted: &Substituted,
+        rendered: &mut Rendered,
+    ) -> Option<Manifest> {
+        let is_unknown = |name: &&String| {
+            !matches!(
+                self.variables.get(*name),
+                Some(Datum::Plain(_) | Datum::Secret(_))
+            )
+        };
+        let unknown: Vec<&String> = substituted.used.iter().filter(is_unknown).collect();
+        let Some(first) = unknown.first() else {
+            return Some(manifest);
+        };
+        let mut evidence = object! { name: manifest.name() };
+        for name in &unknown {
+            let ciphertext = match self.variables.get(*name) {
+                Some(Datum::Encrypted(ciphertext)) => ciphertext.as_str(),
+                _ => "",
+            };
+            evidence.entry("variables").set(name, ciphertext);
+        }
+        let is_refused = foreign::refused_values(&manifest)
+            .iter()
+            .any(|value| value.contains(STAND_IN));
+        let why = match self.absent_sources.first() {
+            Some((source, _)) if !self.variables.contains_key(*first) => {
+                format!("may come from {source}, which no file here has")
+            }
+            _ => "is encrypted".to_owned(),
+        };
+        let mut reason = format!("the value of {} {why}", quote(first));
+        if is_refused {
+            evidence.set("object", &manifest.body);
+        } else {
+            reason.push_str(&format!(
+                ", so {} stands in for it",
+                quote(&stand_in(first))
+            ));
+        }
+        let file = files.tree.path_named(manifest.origin.file());
+        let remedy = "to check it with the real values, pipe the output of `flux build kustomization` to `knplan check -`";
+        let omission =
+            Omission::new(&file, reason, remedy).going_by(evidence.to_string(), Vec::new());
+        if is_refused {
+            rendered.leave_out(&manifest, omission);
+            return None;
+        }
+        rendered.omissions.push(omission);
+        Some(manifest)
+    }
+}
+
+fn stand_in(name: &str) -> String {
+    format!(
+        "{STAND_IN}{}",
+        name.to_lowercase().replace('_', "-").trim_matches('-')
+    )
+}

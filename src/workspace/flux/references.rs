@@ -1,0 +1,82 @@
+//! The ConfigMaps and Secrets that Flux takes variables and values from.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use crate::kube::Manifest;
+use crate::value::{FieldPath, Value};
+use crate::workspace::declared::{Context, scalar_text};
+use crate::yaml::Origin;
+
+/// How a value that SOPS has encrypted starts.
+const SOPS_MARK: &str = "ENC[";
+
+/// A value of a ConfigMap or a Secret.
+#[derive(Clone, PartialEq)]
+pub(super) enum Datum {
+    Plain(String),
+    Secret(String),
+    /// Only the cluster can read it. This is the ciphertext, which tells whether it has changed.
+    Encrypted(String),
+}
+
+pub(super) struct Referred {
+    pub data: BTreeMap<String, Datum>,
+    /// Where a ConfigMap's data is written.
+    pub written: Option<(Value, Origin)>,
+}
+
+/// `reference` has a `kind` and a `name`, in the namespace of `object`.
+pub(super) fn find(object: &Manifest, reference: &Value, context: &Context) -> Option<Referred> {
+    let is_it =
+        |it: &&Manifest| it.name() == reference["name"].str() && it.namespace == object.namespace;
+    let mut namesakes = context.cluster.iter().rev().filter(is_it);
+    let is_secret = reference["kind"].str() == "Secret";
+    let found = namesakes.find(|it| {
+        it.body["kind"] == reference["kind"]
+            || (is_secret && it.body["kind"].str() == "SealedSecret")
+    })?;
+
+    let mut data = BTreeMap::new();
+    for (key, ciphertext) in found.body["spec"]["encryptedData"].map().iter() {
+        data.insert(key.to_string(), Datum::Encrypted(scalar_text(ciphertext)));
+    }
+    for field in ["data", "stringData"] {
+        for (key, value) in found.body[field].map().iter() {
+            data.insert(
+                key.to_string(),
+                datum(scalar_text(value), is_secret, field == "data"),
+            );
+        }
+    }
+    let written = (
+        found.body["data"].clone(),
+        found.origin.inner(&FieldPath::of(&["data"])),
+    );
+    Some(Referred {
+        data,
+        written: (!is_secret).then_some(written),
+    })
+}
+
+fn datum(text: String, is_secret: bool, is_under_data: bool) -> Datum {
+    if text.starts_with(SOPS_MARK) {
+        return Datum::Encrypted(text);
+    }
+    if !is_secret {
+        return Datum::Plain(text);
+    }
+    if !is_under_data {
+        return Datum::Secret(text);
+    }
+    let decoded = BASE64_STANDARD
+        .decode(text.replace('\n', ""))
+        .map(String::from_utf8);
+    match decoded {
+        // A `secretGenerator` encodes what SOPS has encrypted.
+        Ok(Ok(plain)) if !plain.contains(SOPS_MARK) => Datum::Secret(plain),
+        _ => Datum::Encrypted(text),
+    }
+}

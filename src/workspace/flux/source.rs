@@ -1,0 +1,174 @@
+//! Where a Kustomization or a HelmRelease gets its files from.
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::diagnostic::quote;
+use crate::input::{Node, path};
+use crate::kube::Manifest;
+use crate::value::{Value, object};
+use crate::workspace::declared::{Context, Declared, Revision, comparable, scalar_text, title};
+use crate::workspace::inputs::Files;
+
+/// The YAML that Flux leaves out of a source unless `spec.ignore` says otherwise.
+const IGNORED_BY_DEFAULT: &str = ".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappveyor.yml\n.drone.yml\n\
+    cloudbuild.yaml\ncodeship-services.yml\ncodeship-steps.yml\n.goreleaser.yml\n.sops.yaml\n.flux.yaml";
+
+/// A GitRepository that is this repository.
+pub(super) struct Source {
+    pub revision: Revision,
+    /// Its `spec.ignore`.
+    ignore: Option<String>,
+}
+
+/// The source that `reference` names, in which `object` wants `folder`. If that cannot be had here, it is None, and
+/// `declared` says why.
+pub(super) fn find(
+    object: &Manifest,
+    reference: &Value,
+    folder: &str,
+    context: &Context,
+    declared: &mut Declared,
+) -> Option<Source> {
+    let repository = git_repository(object, reference, context);
+    let spec = repository
+        .map(|it| it.body["spec"].clone())
+        .unwrap_or_default();
+    let mut is_pinned_here = false;
+    let what = if reference["kind"].str() != "GitRepository" {
+        format!(
+            "from the {} {}",
+            reference["kind"].str(),
+            quote(reference["name"].str())
+        )
+    } else if repository.is_some()
+        && !context
+            .origins
+            .is_this_repository(context.files, spec["url"].str(), folder)
+    {
+        format!(
+            "from another repository, {}",
+            quote(&comparable(spec["url"].str()))
+        )
+    } else if repository.is_none() && !is_likely_here(reference, folder, context.files) {
+        format!(
+            "from the GitRepository {}, which no file here defines",
+            quote(reference["name"].str())
+        )
+    } else {
+        let name = pinned_name(&spec["ref"]);
+        if let Some(revision) = context.origins.revision(context.files, &name) {
+            let ignore = spec["ignore"].as_str().map(str::to_owned);
+            return Some(Source { revision, ignore });
+        }
+        is_pinned_here = true;
+        format!(
+            "the revision {}, which this clone does not have",
+            quote(&name)
+        )
+    };
+    let part = object! { spec: &object.body["spec"], url: &spec["url"], revision: &spec["ref"] };
+    let reason = format!("{} deploys {what}", title(object));
+    let remedy =
+        "to check it, pipe the output of `flux build` or `helm template` to `knplan check -`";
+    let mut omission = context.omission(object, &part, Vec::new(), reason, remedy);
+    if is_pinned_here {
+        omission = omission
+            .about_knative(context.folder_mentions_knative(folder))
+            .remedy("run `git fetch --tags`");
+        declared.reserve_folder(context.files, folder);
+    }
+    declared.omissions.push(omission);
+    declared.is_incomplete = true;
+    None
+}
+
+impl Source {
+    /// Whether Flux leaves a file out of this source.
+    pub fn ignores(&self, file: &str) -> bool {
+        let files = &self.revision.files;
+        let mut rules = vec![("", self.ignore.clone().unwrap_or_default())];
+        for folder in
+            path::ancestors(file).filter(|folder| files.tree.is_file(folder, ".sourceignore"))
+        {
+            rules.push((folder, files.text(&path::join(folder, ".sourceignore"))));
+        }
+        if self.ignore.is_none() {
+            rules.push(("", IGNORED_BY_DEFAULT.to_owned()));
+        }
+        // The strongest rules come first.
+        for (folder, patterns) in rules.iter().filter(|(_, patterns)| !patterns.is_empty()) {
+            let matcher = matcher(patterns);
+            let verdict =
+                matcher.matched_path_or_any_parents(path::way_between(folder, file), false);
+            if !verdict.is_none() {
+                return verdict.is_ignore();
+            }
+        }
+        false
+    }
+}
+
+fn matcher(patterns: &str) -> Gitignore {
+    let mut builder = GitignoreBuilder::new("");
+    for line in patterns.lines() {
+        // Like git, Flux passes over a line that is no pattern.
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
+
+fn git_repository<'a>(
+    object: &Manifest,
+    reference: &Value,
+    context: &'a Context,
+) -> Option<&'a Manifest> {
+    let namespace = reference["namespace"].as_str().unwrap_or(&object.namespace);
+    let is_it = |it: &&Manifest| {
+        it.body["kind"].str() == "GitRepository"
+            && it.name() == reference["name"].str()
+            && (it.namespace == namespace || it.namespace.is_empty())
+    };
+    if let Some(in_cluster) = context.cluster.iter().find(is_it) {
+        return Some(in_cluster);
+    }
+    // Each cluster may have one of this name, and the nearest file is most likely this cluster's.
+    let own_file = context.file_of(object);
+    let distance = |it: &&Manifest| {
+        path::way_between(path::parent(&own_file), &context.file_of(it))
+            .matches("..")
+            .count()
+    };
+    context
+        .git_repositories
+        .iter()
+        .filter(is_it)
+        .min_by_key(distance)
+}
+
+/// For a GitRepository that was made by hand or by `flux bootstrap`, and is in no file.
+fn is_likely_here(reference: &Value, folder: &str, files: &Files) -> bool {
+    let resolved = files.tree.resolve("", folder.trim_start_matches('/'));
+    reference["name"].str() == "flux-system"
+        || (resolved.node == Some(Node::Folder) && !resolved.path.is_empty())
+}
+
+/// Empty for a branch. Flux takes the first of these that is set.
+fn pinned_name(reference: &Value) -> String {
+    let pin = ["commit", "name", "semver", "tag"]
+        .into_iter()
+        .find(|key| !reference[*key].is_empty());
+    match pin {
+        Some("tag") => format!("refs/tags/{}", scalar_text(&reference["tag"])),
+        Some(key) => scalar_text(&reference[key]),
+        None => String::new(),
+    }
+}
+
+/// The name of the cluster that an object deploys to, if that is not the one that Flux runs in.
+pub(super) fn remote_cluster(spec: &Value) -> Option<String> {
+    let config = &spec["kubeConfig"];
+    let name = config["secretRef"]["name"]
+        .as_str()
+        .or(config["configMapRef"]["name"].as_str())?;
+    Some(name.to_owned())
+}

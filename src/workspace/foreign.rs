@@ -1,0 +1,193 @@
+//! Files that look like Knative's, and that no cluster is meant to get as they are: templates, and those for Cloud Run.
+
+use super::inputs::Files;
+use super::ledger::Omission;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::input::{Input, has_template_action, is_for_serving, is_source, path};
+use crate::kube::Manifest;
+use crate::plan::{Request, plan};
+use crate::value::Value;
+
+const PIPE_IT: &str =
+    "pipe the filled-in text to `knplan check -`, or list the file under `exclude` in knplan.yaml";
+/// How a placeholder starts, and what fills it in.
+const PLACEHOLDERS: [(&str, &str); 6] = [
+    ("{{", "a template engine"),
+    ("$", "envsubst or the like"),
+    ("ko://", "ko"),
+    ("<path:", "Argo CD's Vault plugin"),
+    ("<%", "a template engine"),
+    ("%%", "a script"),
+];
+/// Google numbers its projects with about twelve digits.
+const SHORTEST_PROJECT_NUMBER: usize = 9;
+
+/// Why a file that a search found is not planned, if it is not. `input` is what reading it gave.
+pub(super) fn file_omission(files: &Files, file: &str, input: &Input) -> Option<Omission> {
+    let text = files.text(file);
+    if text.lines().any(has_ytt_directive) {
+        return Some(Omission::new(file, "ytt must fill it in first", PIPE_IT));
+    }
+    let errors: Vec<&Diagnostic> = input
+        .diagnostics
+        .iter()
+        .filter(|it| it.is_error())
+        .collect();
+    let is_at_a_variable = |error: &&Diagnostic| {
+        let line = error
+            .place
+            .as_ref()
+            .and_then(|place| text.lines().nth(place.line() - 1));
+        line.is_some_and(|line| line.trim_start().starts_with('$') || line.contains("${"))
+    };
+    let is_action = |line: &str| {
+        has_template_action(line) || line.trim_start().starts_with("{%") || line.contains("<%")
+    };
+    if !errors.is_empty() && (text.lines().any(is_action) || errors.iter().any(is_at_a_variable)) {
+        return Some(template_omission(file));
+    }
+    let mut ours = input
+        .manifests
+        .iter()
+        .filter(|manifest| is_for_serving(manifest))
+        .peekable();
+    if ours.peek().is_none() && input.diagnostics.is_empty() && !files.signs(file).declares_units {
+        return Some(Omission::new(
+            file,
+            "its Knative object is inside something else, where kubectl would not see it",
+            "make the object a document of its own. If another tool takes it out, list the file under `exclude` in knplan.yaml",
+        ));
+    }
+    ours.find_map(|manifest| object_omission(files, file, manifest))
+}
+
+/// For a file whose name says that it is a template.
+pub(super) fn template_omission(file: &str) -> Omission {
+    let reason = if file.ends_with(".gotmpl") {
+        "helmfile must fill it in first"
+    } else if path::has_extension(file, &["jsonnet", "libsonnet", "cue"]) {
+        "it is a program, which knplan does not run"
+    } else {
+        "a template engine must fill it in first"
+    };
+    Omission::new(file, reason, PIPE_IT)
+}
+
+/// Why an object of `file` is not planned, if it is not.
+pub(super) fn object_omission(files: &Files, file: &str, manifest: &Manifest) -> Option<Omission> {
+    if is_source(manifest)
+        && (has_cloud_run_marks(&manifest.body) || is_deployed_to_cloud_run(files, file))
+    {
+        return Some(Omission::new(
+            file,
+            "it is for Cloud Run, which has rules of its own",
+            "name the file to get Knative's verdict, or list it under `exclude` in knplan.yaml",
+        ));
+    }
+    let tool = filled_in_by(manifest)?;
+    Some(Omission::new(
+        file,
+        format!("{tool} must fill it in first"),
+        PIPE_IT,
+    ))
+}
+
+/// What has to fill in a placeholder that the cluster would refuse. One that it accepts, as `${PORT}` in a shell
+/// command, may be meant as it is.
+pub(super) fn filled_in_by(manifest: &Manifest) -> Option<&'static str> {
+    let text = manifest.body.to_string();
+    let mut present = PLACEHOLDERS
+        .into_iter()
+        .filter(|(start, _)| text.contains(start))
+        .peekable();
+    present.peek()?;
+    let refused = refused_values(manifest);
+    let (_, tool) = present.find(|(start, _)| refused.iter().any(|value| value.contains(start)))?;
+    Some(tool)
+}
+
+/// The texts for which a cluster would refuse this object, or it would not become ready.
+pub(super) fn refused_values(manifest: &Manifest) -> Vec<String> {
+    let mut manifest = manifest.clone();
+    if manifest.namespace.is_empty() {
+        manifest.namespace = "default".into();
+    }
+    let request = Request {
+        manifests: vec![manifest.clone()],
+        ..Request::default()
+    };
+    let diagnostics = plan(request, None).map_or_else(|errors| errors, |plan| plan.diagnostics);
+    let errors = diagnostics.iter().filter(|it| it.is_error());
+    errors
+        .flat_map(|error| refused_texts(error, &manifest))
+        .collect()
+}
+
+/// The key or the value that an error objects to, if a placeholder in it could be the cause.
+fn refused_texts(error: &Diagnostic, manifest: &Manifest) -> Vec<String> {
+    // Some of Knative's settings are Go templates themselves.
+    if error.code == Code::InvalidSettings && error.message.contains("template") {
+        return Vec::new();
+    }
+    let mut texts = Vec::from_iter(error.place.as_ref().map(|place| place.text().to_owned()));
+    if let Some(path) = &error.path {
+        if error.code.is_about_a_key() {
+            return vec![path.last_key().to_owned()];
+        }
+        texts.push(path.last_key().to_owned());
+        texts.extend(path.follow(&manifest.body).as_str().map(str::to_owned));
+    }
+    if error.code == Code::WrongType {
+        // Filling in `echo ${PORT}` would not make a list of it.
+        texts.retain(|text| !text.contains(' ') || text.contains("{{"));
+    }
+    texts
+}
+
+fn has_ytt_directive(line: &str) -> bool {
+    let trimmed = line.trim_start().trim_start_matches("- ");
+    let starts_a_directive = ["#@ ", "#@overlay/", "#@data/", "#@yaml/"]
+        .iter()
+        .any(|it| trimmed.starts_with(it));
+    starts_a_directive || line.contains(": #@ ")
+}
+
+fn has_cloud_run_marks(service: &Value) -> bool {
+    let is_cloud_runs = |key: &str| {
+        key.starts_with("run.googleapis.com/") || key == "cloud.googleapis.com/location"
+    };
+    for metadata in [
+        &service["metadata"],
+        &service["spec"]["template"]["metadata"],
+    ] {
+        let mut keys = metadata["annotations"]
+            .map()
+            .keys()
+            .chain(metadata["labels"].map().keys());
+        if keys.any(|key| is_cloud_runs(key)) {
+            return true;
+        }
+    }
+    let namespace = match &service["metadata"]["namespace"] {
+        Value::Int(number) => number.to_string(),
+        other => other.str().to_owned(),
+    };
+    namespace.len() >= SHORTEST_PROJECT_NUMBER && namespace.bytes().all(|it| it.is_ascii_digit())
+}
+
+/// By a `skaffold.yaml` in the file's folder or the next, or by one further up that names the way to the file.
+fn is_deployed_to_cloud_run(files: &Files, file: &str) -> bool {
+    for (distance, folder) in path::ancestors(file).enumerate() {
+        if !files.tree.is_file(folder, "skaffold.yaml") {
+            continue;
+        }
+        let text = files.text(&files.tree.resolve(folder, "skaffold.yaml").path);
+        let has_deployer = text
+            .lines()
+            .any(|line| !line.trim_start().starts_with('#') && line.contains("cloudrun:"));
+        let is_near = distance == 0 || (distance == 1 && !folder.is_empty());
+        return has_deployer
+            && (is_near || text.contains(&path::way_between(folder, path::parent(file))));
+    }
+    false
+}

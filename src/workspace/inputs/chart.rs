@@ -1,0 +1,217 @@
+//! What a Helm chart is made of.
+
+use std::collections::BTreeSet;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::files::Files;
+use super::set::{Inputs, Remote, RemoteKind};
+use crate::input::{Node, path};
+use crate::value::Value;
+
+/// What Helm reads from the top of a chart's folder. A template can ask for any other file.
+const TOP_FILES: [&str; 5] = [
+    "Chart.yaml",
+    "requirements.yaml",
+    "values.yaml",
+    "values.schema.json",
+    ".helmignore",
+];
+
+pub(crate) struct Chart {
+    pub folder: String,
+    /// `Chart.yaml`, or null if that cannot be read.
+    pub metadata: Value,
+    /// The file that lists the dependencies: `Chart.yaml`, or for an old chart `requirements.yaml`.
+    pub dependency_file: String,
+    pub dependencies: Vec<Dependency>,
+}
+
+pub(crate) struct Dependency {
+    pub entry: Value,
+    pub source: DependencySource,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum DependencySource {
+    /// It is in the chart's `charts` folder, where Helm looks.
+    Committed,
+    /// An archive there that git does not have, from a `helm dependency build`.
+    Downloaded(String),
+    /// The way to another folder of the repository.
+    Local(String),
+    Remote,
+}
+
+impl Chart {
+    pub(crate) fn read(files: &Files, folder: &str) -> Self {
+        let value_of = |name: &str| files.value(&files.tree.resolve(folder, name).path);
+        let has_requirements = files.tree.is_file(folder, "requirements.yaml");
+        let listing = if has_requirements {
+            "requirements.yaml"
+        } else {
+            "Chart.yaml"
+        };
+        let entries = value_of(listing).unwrap_or_default();
+        let dependencies = entries["dependencies"]
+            .items()
+            .iter()
+            .map(|entry| Dependency {
+                entry: entry.clone(),
+                source: dependency_source(files, folder, entry),
+            });
+        Self {
+            folder: folder.to_owned(),
+            metadata: value_of("Chart.yaml").unwrap_or_default(),
+            dependency_file: path::join(folder, listing),
+            dependencies: dependencies.collect(),
+        }
+    }
+
+    /// The charts that are unpacked in its `charts` folder.
+    pub(crate) fn subcharts(&self, files: &Files) -> Vec<String> {
+        let charts = path::join(&self.folder, "charts");
+        let mut subcharts = BTreeSet::new();
+        for file in files.tree.files_under(&charts) {
+            let name = file[charts.len() + 1..]
+                .split('/')
+                .next()
+                .unwrap_or_default();
+            if files.tree.is_file(&charts, &format!("{name}/Chart.yaml")) {
+                subcharts.insert(path::join(&charts, name));
+            }
+        }
+        subcharts.into_iter().collect()
+    }
+}
+
+/// The NAME of `values-NAME.yaml` or `values.NAME.yaml`.
+pub(crate) fn variant_name(file: &str) -> Option<&str> {
+    let name = path::file_name(file);
+    let stem = name
+        .strip_suffix(".yaml")
+        .or_else(|| name.strip_suffix(".yml"))?;
+    let variant = stem.strip_prefix("values")?.strip_prefix(['-', '.'])?;
+    (!variant.is_empty() && variant != "schema").then_some(variant)
+}
+
+/// Adds a chart with its dependencies. `folder` has no link in it.
+pub(crate) fn chart_inputs(files: &Files, folder: &str, inputs: &mut Inputs) {
+    let mut pending = vec![folder.to_owned()];
+    let mut seen = BTreeSet::new();
+    while let Some(folder) = pending.pop() {
+        if !seen.insert(folder.clone()) {
+            continue;
+        }
+        let chart = Chart::read(files, &folder);
+        add_own_files(files, &chart, inputs);
+        for subchart in chart.subcharts(files) {
+            pending.extend(inputs.add_folder(files, "", &subchart));
+        }
+        for dependency in &chart.dependencies {
+            match &dependency.source {
+                DependencySource::Committed => {}
+                DependencySource::Downloaded(archive) => {
+                    inputs.add_file(files, "", archive);
+                }
+                DependencySource::Local(way) => {
+                    if inputs
+                        .need_file(files, &folder, &format!("{way}/Chart.yaml"))
+                        .is_some()
+                    {
+                        pending.extend(inputs.add_folder(files, &folder, way));
+                    }
+                }
+                DependencySource::Remote => inputs.remotes.push(Remote {
+                    kind: RemoteKind::Chart,
+                    file: chart.dependency_file.clone(),
+                    address: address(&dependency.entry),
+                    entry: dependency.entry.clone(),
+                    local_files: Vec::new(),
+                }),
+            }
+        }
+    }
+}
+
+fn add_own_files(files: &Files, chart: &Chart, inputs: &mut Inputs) {
+    let folder = chart.folder.as_str();
+    inputs.need_file(files, folder, "Chart.yaml");
+    for name in TOP_FILES {
+        inputs.add_file(files, folder, name);
+    }
+    let charts = path::join(folder, "charts");
+    let is_archive = |file: &str| path::parent(file) == charts && file.ends_with(".tgz");
+    inputs.add_all_under(files, &charts, &is_archive);
+
+    let Some(templates) = inputs.add_folder(files, folder, "templates") else {
+        return;
+    };
+    inputs.add_all_under(files, &templates, &|_| true);
+    let reads_files = inputs
+        .paths()
+        .any(|file| path::is_within(file, &templates) && files.signs(file).reads_chart_files);
+    if reads_files {
+        let ignored = helm_ignore(files, folder);
+        let is_readable = |file: &str| {
+            let way = path::way_between(folder, file);
+            let is_variant = !way.contains('/') && variant_name(file).is_some();
+            let is_ignored = ignored.matched_path_or_any_parents(&way, false).is_ignore();
+            !is_variant && !is_ignored && !path::is_within(file, &charts)
+        };
+        inputs.add_all_under(files, folder, &is_readable);
+    }
+}
+
+fn helm_ignore(files: &Files, folder: &str) -> Gitignore {
+    let mut builder = GitignoreBuilder::new("");
+    for line in files.text(&path::join(folder, ".helmignore")).lines() {
+        // Helm reads the file too, and it is for Helm to refuse a bad line.
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}
+
+/// What is committed wins, as it does in a cluster. A stale download must not hide a change to a local chart.
+fn dependency_source(files: &Files, folder: &str, entry: &Value) -> DependencySource {
+    let name = entry["name"].str();
+    let charts = path::join(folder, "charts");
+    let is_its_archive = |file: &str| {
+        let version = path::file_name(file)
+            .strip_prefix(name)
+            .and_then(|rest| rest.strip_prefix('-'));
+        let starts_a_version = |it: &str| {
+            it.trim_start_matches('v')
+                .starts_with(|first: char| first.is_ascii_digit())
+        };
+        file.ends_with(".tgz") && version.is_some_and(starts_a_version)
+    };
+    let is_committed = |file: &str| {
+        path::parent(file) == charts
+            && files.tree.is_listed(file)
+            && files.tree.node(file) == Some(Node::File)
+    };
+    let archives = files.tree.files_under(&charts);
+    let repository = entry["repository"].str();
+    if repository.is_empty()
+        || files.tree.is_file(&charts, &format!("{name}/Chart.yaml"))
+        || archives
+            .iter()
+            .any(|file| is_its_archive(file) && is_committed(file))
+    {
+        return DependencySource::Committed;
+    }
+    if let Some(way) = repository.strip_prefix("file://") {
+        return DependencySource::Local(way.to_owned());
+    }
+    let unlisted = files.tree.unlisted_files_in(&charts);
+    match unlisted.into_iter().find(|file| is_its_archive(file)) {
+        Some(archive) => DependencySource::Downloaded(archive),
+        None => DependencySource::Remote,
+    }
+}
+
+fn address(entry: &Value) -> String {
+    let repository = entry["repository"].str().trim_end_matches('/');
+    format!("{repository}/{}", entry["name"].str())
+}

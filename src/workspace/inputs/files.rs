@@ -1,0 +1,156 @@
+//! A tree, and what has been learnt about its files. The two sides of a comparison share what they have in common.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::sync::Arc;
+
+use crate::input::{Checkout, Input, Signs, Strictness, Tree, Version, namespaces_in, path};
+use crate::kube::Manifest;
+use crate::value::Value;
+use crate::workspace::memo::Memo;
+use crate::yaml;
+
+/// What other tools fill in to make manifests.
+const TEMPLATE_EXTENSIONS: [&str; 15] = [
+    "gotmpl",
+    "tpl",
+    "tmpl",
+    "template",
+    "tftpl",
+    "j2",
+    "jinja",
+    "jinja2",
+    "erb",
+    "hbs",
+    "mustache",
+    "envsubst",
+    "jsonnet",
+    "libsonnet",
+    "cue",
+];
+/// An archive may unpack to any size. No chart's templates are larger.
+const MOST_UNPACKED: u64 = 64 << 20;
+
+#[derive(Clone)]
+pub(crate) struct Files {
+    pub tree: Tree,
+    known: Arc<Knowledge>,
+}
+
+#[derive(Default)]
+struct Knowledge {
+    signs: Memo<(String, Version), Signs>,
+    values: Memo<(String, Version), Option<Value>>,
+    manifests: Memo<(String, Version), Arc<Vec<Manifest>>>,
+    namespaces: Memo<(String, Version), Arc<BTreeSet<String>>>,
+}
+
+/// Whether a search looks into a file of this name: YAML, JSON, or a template.
+pub(crate) fn is_searched_for(file: &str) -> bool {
+    let name = path::file_name(file);
+    let is_yaml_with_suffix = [".yaml.in", ".yml.in", ".yaml.dist"]
+        .iter()
+        .any(|it| name.ends_with(it));
+    path::is_manifest(name)
+        || name == "Kustomization"
+        || path::has_extension(name, &TEMPLATE_EXTENSIONS)
+        || is_yaml_with_suffix
+}
+
+impl Files {
+    pub(crate) fn new(tree: Tree) -> Self {
+        Self {
+            tree,
+            known: Arc::default(),
+        }
+    }
+
+    pub(crate) fn in_tree(&self, tree: Tree) -> Self {
+        Self {
+            tree,
+            known: Arc::clone(&self.known),
+        }
+    }
+
+    /// The same, but that `--tracked` hides nothing of a checkout.
+    pub(crate) fn with_untracked(&self) -> Self {
+        if !self.tree.is_checkout() || !self.tree.checkout.hides_untracked_files("") {
+            return self.clone();
+        }
+        self.in_tree(Tree::new(Checkout::new(false)))
+    }
+
+    pub(crate) fn way_to(&self, path: &str) -> String {
+        self.tree.checkout.way_to(path)
+    }
+
+    /// Those of a packed chart are the signs of all that is in it.
+    pub(crate) fn signs(&self, file: &str) -> Signs {
+        self.known.signs.get(self.key(file), || {
+            if file.ends_with(".tgz") {
+                return signs_of_archive(&self.tree.bytes(file).unwrap_or_default());
+            }
+            Signs::of(&self.text(file))
+        })
+    }
+
+    /// The first document. None if the file cannot be read, and an empty map if it is empty.
+    pub(crate) fn value(&self, file: &str) -> Option<Value> {
+        self.known.values.get(self.key(file), || {
+            let source = self.tree.source(file).ok()?;
+            match yaml::read(&source).into_iter().next() {
+                Some(document) => Some(document.ok()?.value),
+                None => Some(Value::EMPTY_MAP),
+            }
+        })
+    }
+
+    /// The objects in a file, as far as it can be read. Those that name no namespace have none.
+    pub(crate) fn manifests(&self, file: &str) -> Arc<Vec<Manifest>> {
+        self.known.manifests.get(self.key(file), || {
+            let mut input = Input::default();
+            if let Ok(source) = self.tree.source(file) {
+                input.add(&source, Strictness::Found, "");
+            }
+            Arc::new(input.manifests)
+        })
+    }
+
+    pub(crate) fn namespaces(&self, file: &str) -> Arc<BTreeSet<String>> {
+        let read = || Arc::new(namespaces_in(&self.text(file)));
+        self.known.namespaces.get(self.key(file), read)
+    }
+
+    /// For searching in. A file that is not sound text still shows what it was meant to say.
+    pub(crate) fn text(&self, file: &str) -> String {
+        match self.tree.source(file) {
+            Ok(source) => source.text().to_owned(),
+            Err(_) => {
+                let bytes = self.tree.bytes(file).unwrap_or_default();
+                String::from_utf8_lossy(&bytes).replace('\0', "")
+            }
+        }
+    }
+
+    fn key(&self, file: &str) -> (String, Version) {
+        (file.to_owned(), self.tree.version(file))
+    }
+}
+
+fn signs_of_archive(packed: &[u8]) -> Signs {
+    let mut signs = Signs::default();
+    let unpacked = flate2::read::GzDecoder::new(packed).take(MOST_UNPACKED);
+    let mut archive = tar::Archive::new(unpacked);
+    let Ok(entries) = archive.entries() else {
+        return signs;
+    };
+    for mut entry in entries.map_while(Result::ok) {
+        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        let mut text = String::new();
+        // `helm package` unpacks the charts inside a chart, so there is no archive in this one.
+        if is_searched_for(&name) && entry.read_to_string(&mut text).is_ok() {
+            signs = signs.and(Signs::of(&text));
+        }
+    }
+    signs
+}

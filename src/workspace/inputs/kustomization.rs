@@ -1,0 +1,342 @@
+//! What a kustomization refers to. Only kustomize can say what it builds.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::chart::chart_inputs;
+use super::files::Files;
+use super::set::{Inputs, Remote, RemoteKind};
+use crate::input::{Node, path};
+use crate::source::Source;
+use crate::value::Value;
+use crate::yaml;
+
+const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];
+const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
+const PATCH_KEYS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
+/// No file system has a longer path.
+const LONGEST_PATH: usize = 4096;
+
+/// A kustomization with all that it includes.
+#[derive(Default)]
+pub(crate) struct Family {
+    /// Each comes after all that it includes, which is the order in which their patches apply.
+    pub members: Vec<Member>,
+    pub inputs: Inputs,
+    /// The local charts that it inflates.
+    pub charts: Vec<String>,
+    /// Whether a member loads a file of the repository from outside its own folder.
+    pub reads_outside_its_folder: bool,
+}
+
+pub(crate) struct Member {
+    pub folder: String,
+    pub file: String,
+    /// Null if it cannot be read.
+    pub body: Value,
+    pub resources: Vec<String>,
+    pub patches: Vec<String>,
+    /// Each entry under `generators`, `transformers` or `validators`, with that key.
+    pub plugins: Vec<(&'static str, Value, Plugin)>,
+}
+
+/// In the order of how much they ask of a build.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Plugin {
+    /// `knplan fn`, whose work is done here anyway.
+    Knplan,
+    Builtin,
+    External,
+}
+
+pub(crate) fn has_kustomization_name(file: &str) -> bool {
+    FILE_NAMES.contains(&path::file_name(file))
+}
+
+/// The kustomization file of a folder, which may be a link.
+pub(crate) fn kustomization_in(files: &Files, folder: &str) -> Option<String> {
+    let name = FILE_NAMES
+        .into_iter()
+        .find(|name| files.tree.is_file(folder, name))?;
+    let file = path::join(folder, name);
+    // Flux has a resource of the same name, and people save it under the same file name.
+    let is_fluxs = body_of(files, &file)["apiVersion"]
+        .str()
+        .contains("fluxcd.io");
+    (!is_fluxs).then_some(file)
+}
+
+/// The folders that a kustomization file lists.
+pub(crate) fn included_folders(files: &Files, file: &str) -> Vec<String> {
+    let body = body_of(files, file);
+    let mut folders = Vec::new();
+    for key in RESOURCE_KEYS.into_iter().chain(PLUGIN_KEYS) {
+        for entry in body[key].items().iter().filter_map(as_path) {
+            let resolved = files.tree.resolve(path::parent(file), entry);
+            if resolved.node == Some(Node::Folder) {
+                folders.push(resolved.path);
+            }
+        }
+    }
+    folders
+}
+
+pub(crate) fn runs_plugins(arguments: &[String]) -> bool {
+    arguments
+        .iter()
+        .any(|it| it.starts_with("--enable-alpha-plugins"))
+}
+
+impl Family {
+    /// `edited` takes the place of the folder's own kustomization, which it need not have.
+    pub(crate) fn read(
+        files: &Files,
+        folder: &str,
+        edited: Option<&Value>,
+        runs_plugins: bool,
+    ) -> Self {
+        let mut family = Self::default();
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![folder.to_owned()];
+        while let Some(next) = pending.pop() {
+            if !seen.insert(next.clone()) {
+                continue;
+            }
+            let edited = edited.filter(|_| next == folder);
+            let own_file = kustomization_in(files, &next);
+            let default_file = path::join(&next, FILE_NAMES[0]);
+            if own_file.is_none() && edited.is_none() {
+                family.inputs.missing.insert(default_file);
+                continue;
+            }
+            let file = own_file.unwrap_or(default_file);
+            family.inputs.add_file(files, "", &file);
+            let mut member = Member {
+                body: edited.cloned().unwrap_or_else(|| body_of(files, &file)),
+                folder: next,
+                file,
+                resources: Vec::new(),
+                patches: Vec::new(),
+                plugins: Vec::new(),
+            };
+            family.add_resources(files, &mut member, &mut pending);
+            family.add_plugins(files, &mut member, &mut pending, runs_plugins);
+            family.add_patches(files, &mut member);
+            family.add_charts(files, &member);
+            family.add_named_files(files, &member.folder, &member.body);
+            if !member.body.is_map() {
+                // Nobody can tell what it would list.
+                family
+                    .inputs
+                    .add_all_under(files, &member.folder, &path::is_manifest);
+            }
+            family.members.push(member);
+        }
+        family.members.reverse();
+        family
+    }
+
+    fn add_resources(&mut self, files: &Files, member: &mut Member, pending: &mut Vec<String>) {
+        for key in RESOURCE_KEYS {
+            for entry in member.body[key].items() {
+                let Some(way) = as_path(entry) else { continue };
+                if let Some(folder) = self.inputs.add_folder(files, &member.folder, way) {
+                    pending.push(folder);
+                } else if is_remote(way) && !files.tree.is_file(&member.folder, way) {
+                    let is_file = path::is_manifest(way.split('?').next().unwrap_or(way));
+                    let kind = if is_file {
+                        RemoteKind::File
+                    } else {
+                        RemoteKind::Base
+                    };
+                    self.inputs.remotes.push(member.remote(kind, way, entry));
+                } else {
+                    member
+                        .resources
+                        .extend(self.inputs.need_file(files, &member.folder, way));
+                }
+            }
+        }
+    }
+
+    fn add_patches(&mut self, files: &Files, member: &mut Member) {
+        for key in PATCH_KEYS {
+            for entry in member.body[key].items() {
+                let way = as_path(entry).or_else(|| as_path(&entry["path"]));
+                // `patchesStrategicMerge` also takes the patch itself.
+                if let Some(way) = way.filter(|way| !way.contains(": ")) {
+                    member
+                        .patches
+                        .extend(self.inputs.need_file(files, &member.folder, way));
+                }
+            }
+        }
+    }
+
+    fn add_plugins(
+        &mut self,
+        files: &Files,
+        member: &mut Member,
+        pending: &mut Vec<String>,
+        runs_plugins: bool,
+    ) {
+        for key in PLUGIN_KEYS {
+            for entry in member.body[key].items() {
+                let way = as_path(entry).filter(|way| !way.contains(": "));
+                if let Some(folder) =
+                    way.and_then(|way| self.inputs.add_folder(files, &member.folder, way))
+                {
+                    // The configurations that it builds may name any file there.
+                    self.inputs.add_all_under(files, &folder, &|_| true);
+                    pending.push(folder);
+                    continue;
+                }
+                if let Some(way) = way.filter(|way| is_remote(way)) {
+                    self.inputs
+                        .remotes
+                        .push(member.remote(RemoteKind::File, way, entry));
+                    continue;
+                }
+                let file = way.and_then(|way| self.inputs.need_file(files, &member.folder, way));
+                let text = file
+                    .as_ref()
+                    .map_or_else(|| entry.str().to_owned(), |file| files.text(file));
+                let documents = yaml::read(&Source::new("", text));
+                let configs: Vec<Value> =
+                    documents.into_iter().flatten().map(|it| it.value).collect();
+                for config in &configs {
+                    self.add_named_files(files, &member.folder, config);
+                }
+                let plugin = configs
+                    .iter()
+                    .map(Plugin::of)
+                    .max()
+                    .unwrap_or(Plugin::Builtin);
+                if plugin == Plugin::External && runs_plugins {
+                    self.inputs.add_all_under(files, &member.folder, &|_| true);
+                } else if plugin == Plugin::External && key == "generators" {
+                    let kind = configs.first().map_or("", |config| config["kind"].str());
+                    let mut remote = member.remote(RemoteKind::Plugin, kind, entry);
+                    remote
+                        .local_files
+                        .extend(file.map(|it| (it.clone(), files.tree.version(&it))));
+                    self.inputs.remotes.push(remote);
+                }
+                member.plugins.push((key, entry.clone(), plugin));
+            }
+        }
+    }
+
+    fn add_charts(&mut self, files: &Files, member: &Member) {
+        let home = member.body["helmGlobals"]["chartHome"]
+            .as_str()
+            .unwrap_or("charts");
+        for entry in member.body["helmCharts"].items() {
+            let name = entry["name"].str();
+            let repository = entry["repo"].str();
+            // kustomize keeps a chart that it has pulled in a folder for its version.
+            let way = match entry["version"].as_str() {
+                Some(version) if !repository.is_empty() => {
+                    format!("{home}/{name}-{version}/{name}")
+                }
+                _ => format!("{home}/{name}"),
+            };
+            if let Some(chart) = self.inputs.add_folder(files, &member.folder, &way) {
+                chart_inputs(files, &chart, &mut self.inputs);
+                self.reads_outside_its_folder |= is_elsewhere(&chart, &member.folder);
+                self.charts.push(chart);
+            } else if repository.is_empty() {
+                self.inputs
+                    .need_file(files, &member.folder, &format!("{way}/Chart.yaml"));
+            } else {
+                let address = format!("{}/{name}", repository.trim_end_matches('/'));
+                let mut remote = member.remote(RemoteKind::Chart, &address, entry);
+                let mut values = Inputs::default();
+                for way in strings_in(entry) {
+                    values.add_file(files, &member.folder, way);
+                }
+                remote.local_files.extend(values.files);
+                self.inputs.remotes.push(remote);
+            }
+        }
+    }
+
+    /// Any string may be a file's name: a generator's, a chart's values, a replacement's, a plugin's.
+    fn add_named_files(&mut self, files: &Files, folder: &str, value: &Value) {
+        for text in strings_in(value) {
+            // A generator's file may be given as `key=path`.
+            let after_key = text.split_once('=').map(|(_, way)| way);
+            for way in [text].into_iter().chain(after_key) {
+                // A value such as `/etc/hosts` is a path in a container.
+                if Path::new(way).has_root() {
+                    continue;
+                }
+                if let Some(file) = self.inputs.add_file(files, folder, way) {
+                    self.reads_outside_its_folder |= is_elsewhere(&file, folder);
+                }
+            }
+        }
+    }
+}
+
+impl Member {
+    fn remote(&self, kind: RemoteKind, address: &str, entry: &Value) -> Remote {
+        Remote {
+            kind,
+            file: self.file.clone(),
+            address: address.to_owned(),
+            entry: entry.clone(),
+            local_files: Vec::new(),
+        }
+    }
+}
+
+impl Plugin {
+    fn of(config: &Value) -> Self {
+        let function = config["metadata"]["annotations"]["config.kubernetes.io/function"].str();
+        let function = yaml::read_value(function).unwrap_or_default();
+        let program = Path::new(function["exec"]["path"].str()).file_stem();
+        if program.is_some_and(|it| it == "knplan") {
+            Self::Knplan
+        } else if config["apiVersion"].str() == "builtin" {
+            Self::Builtin
+        } else {
+            Self::External
+        }
+    }
+}
+
+fn body_of(files: &Files, file: &str) -> Value {
+    files
+        .value(&files.tree.resolve("", file).path)
+        .unwrap_or_default()
+}
+
+fn is_elsewhere(path: &str, folder: &str) -> bool {
+    !path::is_within(path, folder) && !path::is_outside(path)
+}
+
+fn is_remote(entry: &str) -> bool {
+    let host = entry.split('/').next().unwrap_or_default();
+    entry.contains("://")
+        || entry.contains("?ref=")
+        || host.contains('@')
+        || matches!(host, "github.com" | "gitlab.com" | "bitbucket.org")
+}
+
+fn as_path(value: &Value) -> Option<&str> {
+    let text = value.as_str()?;
+    (!text.is_empty() && text.len() <= LONGEST_PATH && !text.contains('\n')).then_some(text)
+}
+
+fn strings_in(value: &Value) -> Vec<&str> {
+    let mut strings = Vec::new();
+    let mut pending = vec![value];
+    while let Some(value) = pending.pop() {
+        strings.extend(as_path(value));
+        pending.extend(value.items());
+        pending.extend(value.map().iter().map(|(_, inner)| inner));
+    }
+    strings
+}

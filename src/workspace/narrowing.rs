@@ -1,0 +1,104 @@
+//! A change must not hide itself. Where it edits `knplan.yaml` so that less is looked at or shown, that is said, and
+//! `allow` cannot silence it.
+
+use std::collections::BTreeSet;
+
+use super::inputs::{Files, is_searched_for};
+use super::ledger::some_of;
+use super::options::{Environment, FILE_NAME};
+use crate::diagnostic::{Code, Diagnostic, quote};
+
+/// `planned` are the files that the head's units have.
+pub(super) fn notes(
+    base: &[Environment],
+    head: &[Environment],
+    files: &Files,
+    planned: &BTreeSet<String>,
+) -> Vec<Diagnostic> {
+    type List = fn(&Environment) -> Vec<String>;
+    let lists: [(&str, List); 3] = [
+        ("exclude", |it| it.choices.exclude.clone()),
+        ("ignore", |it| {
+            it.choices
+                .ignore
+                .iter()
+                .map(|(text, _)| text.clone())
+                .collect()
+        }),
+        ("allow", |it| {
+            it.choices.allow.iter().map(Code::to_string).collect()
+        }),
+    ];
+    let mut notes = Vec::new();
+    let mut is_narrower =
+        base.iter().any(Environment::is_everything) && !head.iter().any(Environment::is_everything);
+    for (key, list) in lists {
+        let mut added = BTreeSet::new();
+        for environment in head {
+            let namesake = base
+                .iter()
+                .find(|it| it.name == environment.name)
+                .or(base.first());
+            let before = namesake.map(list).unwrap_or_default();
+            added.extend(
+                list(environment)
+                    .into_iter()
+                    .filter(|entry| !before.contains(entry))
+                    .map(|entry| quote(&entry)),
+            );
+        }
+        if !added.is_empty() {
+            let entries = some_of(&added.iter().map(String::as_str).collect());
+            notes.push(note(format!("this change adds {entries} to `{key}` in {FILE_NAME}, and that holds for this plan already")));
+            is_narrower |= key == "exclude";
+        }
+    }
+    if is_narrower {
+        let hidden = hidden_files(base, head, files, planned);
+        if !hidden.is_empty() {
+            let names = some_of(&hidden.iter().map(String::as_str).collect());
+            notes.push(note(format!(
+                "with this change to {FILE_NAME}, {names} is no longer looked at"
+            )));
+        }
+    }
+    notes
+}
+
+fn note(message: String) -> Diagnostic {
+    Diagnostic::note(Code::Skipped, message)
+        .help("to see what that hides, make the edit a change of its own")
+}
+
+/// The files about Knative that a search of the base would find, and that the head leaves to nobody.
+fn hidden_files(
+    base: &[Environment],
+    head: &[Environment],
+    files: &Files,
+    planned: &BTreeSet<String>,
+) -> BTreeSet<String> {
+    let exclusions = |environments: &[Environment]| {
+        Vec::from_iter(environments.iter().map(|it| it.choices.excluded()))
+    };
+    let (before, after) = (exclusions(base), exclusions(head));
+    let searched_all = base.iter().any(Environment::is_everything);
+    let searches_all = head.iter().any(Environment::is_everything);
+    let mut hidden = BTreeSet::new();
+    for file in files.tree.files_under(files.tree.checkout.working_folder()) {
+        let name = files.way_to(&file);
+        let is_excluded = |matchers: &[ignore::gitignore::Gitignore]| {
+            matchers
+                .iter()
+                .any(|it| it.matched_path_or_any_parents(&name, false).is_ignore())
+        };
+        let is_left =
+            is_searched_for(&file) && !planned.contains(file.as_ref()) && !is_excluded(&before);
+        if is_left
+            && (is_excluded(&after) || (searched_all && !searches_all))
+            && files.signs(&file).defines_knative()
+        {
+            hidden.insert(name);
+        }
+    }
+    hidden
+}

@@ -1,0 +1,273 @@
+//! `knplan.yaml`: the environments of a repository, and the options that its runs share.
+//!
+//! Users commit this file, so a key is never removed and never changes its meaning. `docs/repositories.md` lists them.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::choices::Choices;
+use super::table::Table;
+use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
+use crate::input::{Tree, path};
+use crate::value::FieldPath;
+use crate::yaml::{self, Document};
+
+pub(crate) const FILE_NAME: &str = "knplan.yaml";
+/// What `helm template` calls a release that has no name.
+const DEFAULT_RELEASE: &str = "release-name";
+
+/// With no `knplan.yaml`, the default.
+#[derive(Clone, Default)]
+pub(crate) struct Project {
+    /// The keys at the top of the file.
+    shared: Environment,
+    environments: Vec<Environment>,
+}
+
+/// What the user asks to have planned, and how. One that has a name is one cluster.
+#[derive(Clone, Default)]
+pub(crate) struct Environment {
+    pub name: Option<String>,
+    pub paths: Vec<PathBuf>,
+    pub helm: Option<ListedChart>,
+    pub choices: Choices,
+    /// Whether it listed paths, which the change has all deleted.
+    pub has_listed_paths: bool,
+    /// At the base, its name there if the head has renamed it.
+    pub former_name: Option<String>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct ListedChart {
+    pub path: PathBuf,
+    pub release: String,
+    pub values: Vec<PathBuf>,
+}
+
+impl Project {
+    /// None if the working directory has no such file in this tree.
+    pub(crate) fn read(tree: &Tree) -> Result<Option<Self>, Vec<Diagnostic>> {
+        let folder = tree.checkout.working_folder();
+        if tree.node(&path::join(folder, FILE_NAME)).is_none() {
+            return Ok(None);
+        }
+        let file = tree.resolve(folder, FILE_NAME).path;
+        let source = tree.source(&file).map_err(|error| vec![error])?;
+        let documents: Result<Vec<_>, _> = yaml::read(&source).into_iter().collect();
+        let documents = documents.map_err(|error| vec![error])?;
+        match documents.split_first() {
+            Some((document, others)) => Self::from_document(document, others).map(Some),
+            None => Ok(Some(Self::default())),
+        }
+    }
+
+    pub(crate) fn names(&self) -> Vec<&str> {
+        self.environments
+            .iter()
+            .filter_map(|environment| environment.name.as_deref())
+            .collect()
+    }
+
+    /// The environments of a run, with `flags` over their choices. `paths` take the place of what the file lists, so
+    /// with them only an environment that is asked for by `name` counts.
+    pub(crate) fn select(
+        &self,
+        paths: &[PathBuf],
+        name: Option<&str>,
+        flags: &Choices,
+    ) -> Vec<Environment> {
+        let mut chosen = self.environments.clone();
+        if chosen.is_empty() || (name.is_none() && !paths.is_empty()) {
+            chosen = vec![Environment {
+                choices: Choices::default(),
+                ..self.shared.clone()
+            }];
+        } else if name.is_some() {
+            chosen.retain(|environment| environment.name.as_deref() == name);
+        }
+        for environment in &mut chosen {
+            environment.choices = flags.over(&environment.choices.over(&self.shared.choices));
+            if !paths.is_empty() {
+                environment.paths = paths.to_vec();
+                environment.helm = None;
+            }
+        }
+        chosen
+    }
+
+    fn from_document(document: &Document, others: &[Document]) -> Result<Self, Vec<Diagnostic>> {
+        let mut table = Table::new(&document.value, document.origin.clone());
+        // A later format may have keys that this release would only call unknown.
+        if table.one("version", parse_version).is_none() && table.has("version") {
+            return Err(table.errors().into_iter().take(1).collect());
+        }
+        let project = Self::from_table(&mut table);
+        if let Some(second) = others.first() {
+            table.refuse(
+                second.origin.key(&FieldPath::default()),
+                format!("{FILE_NAME} has a second document"),
+                "remove the `---` before it",
+            );
+        }
+        let mut errors = table.errors();
+        // A key that is written twice would lose its first value in silence.
+        for warning in &document.warnings {
+            let mut error = warning.clone();
+            error.severity = Severity::Error;
+            error.code = Code::InvalidOptions;
+            // The rest of the message is about what kubectl would do.
+            if let Some((start, _)) = warning.message.split_once(", and ") {
+                error.message = start.to_owned();
+            }
+            errors.push(error);
+        }
+        if errors.is_empty() {
+            return Ok(project);
+        }
+        diagnostic::sort(&mut errors);
+        Err(errors)
+    }
+
+    fn from_table(table: &mut Table) -> Self {
+        let mut names = BTreeSet::new();
+        let environments = table.tables("environments", |entry| {
+            Environment::read_named(entry, &mut names)
+        });
+        for key in ["paths", "helm"] {
+            if table.has(key) && !environments.is_empty() {
+                table.refuse(
+                    table.place(key),
+                    format!("`{key}` cannot stand beside `environments`"),
+                    "move it into each environment that it is for",
+                );
+            }
+        }
+        Self {
+            shared: Environment::read(table),
+            environments,
+        }
+    }
+}
+
+impl Environment {
+    /// Each environment with itself at the base: the one of its name, else one that differs only in name.
+    /// One that only one side has is paired with an empty one.
+    pub(crate) fn pair(base: &[Self], head: &[Self]) -> Vec<(Self, Self)> {
+        let is_gone = |old: &&Self| head.iter().all(|new| new.name != old.name);
+        let mut gone: Vec<&Self> = base.iter().filter(is_gone).collect();
+        let mut pairs = Vec::new();
+        for new in head {
+            let is_alike = |old: &&Self| old.paths == new.paths && old.helm == new.helm;
+            let old = if let Some(namesake) = base.iter().find(|old| old.name == new.name) {
+                namesake.clone()
+            } else if let Some(renamed) = gone.iter().position(is_alike) {
+                let old = gone.remove(renamed);
+                Self {
+                    name: new.name.clone(),
+                    former_name: old.name.clone(),
+                    ..old.clone()
+                }
+            } else {
+                new.emptied()
+            };
+            pairs.push((old, new.clone()));
+        }
+        pairs.extend(gone.into_iter().map(|old| (old.clone(), old.emptied())));
+        pairs
+    }
+
+    /// Whether the working directory is searched for it.
+    pub(crate) fn is_everything(&self) -> bool {
+        self.name.is_none()
+            && self.paths.is_empty()
+            && self.helm.is_none()
+            && !self.has_listed_paths
+    }
+
+    fn emptied(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            choices: Choices {
+                digests: None,
+                ..self.choices.clone()
+            },
+            ..Self::default()
+        }
+    }
+
+    /// `taken` are the names so far, in lower case.
+    fn read_named(table: &mut Table, taken: &mut BTreeSet<String>) -> Self {
+        let environment = Self {
+            name: table.one("name", parse_name),
+            ..Self::read(table)
+        };
+        if !table.has("name") {
+            table.refuse(
+                table.place("name"),
+                "this environment has no name",
+                "add one, as in `name: prod`",
+            );
+        }
+        // The name is a folder of the snapshot, and some file systems take no heed of case.
+        if let Some(name) = &environment.name
+            && !taken.insert(name.to_lowercase())
+        {
+            let message = format!("there are two environments called {}", quote(name));
+            table.refuse(table.place("name"), message, "rename one");
+        }
+        if environment.paths.is_empty() && !table.has("helm") {
+            table.refuse(
+                table.place("paths"),
+                "this environment has nothing to plan",
+                "add `paths: [FOLDER]` or `helm: {chart: FOLDER}`",
+            );
+        }
+        environment
+    }
+
+    fn read(table: &mut Table) -> Self {
+        Self {
+            paths: table.list("paths", str::parse),
+            helm: table.table("helm", ListedChart::read),
+            choices: Choices::read(table),
+            ..Self::default()
+        }
+    }
+}
+
+impl ListedChart {
+    fn read(table: &mut Table) -> Self {
+        if !table.has("chart") {
+            table.refuse(
+                table.place("chart"),
+                "`helm` has no `chart`",
+                "add the chart's folder: `chart: charts/shop`",
+            );
+        }
+        let path = table.one("chart", str::parse);
+        let release = table.one("release", str::parse);
+        Self {
+            path: path.unwrap_or_default(),
+            release: release.unwrap_or_else(|| DEFAULT_RELEASE.into()),
+            values: table.list("values", str::parse),
+        }
+    }
+}
+
+fn parse_version(text: &str) -> Result<(), &'static str> {
+    if text != "1" {
+        return Err("this knplan reads version 1; a later one needs a newer knplan");
+    }
+    Ok(())
+}
+
+fn parse_name(text: &str) -> Result<String, &'static str> {
+    let is_allowed = |it: char| it.is_ascii_alphanumeric() || matches!(it, '-' | '_' | '.');
+    let starts_well = text.starts_with(|it: char| it.is_ascii_alphanumeric());
+    if text.len() > 63 || !starts_well || !text.chars().all(is_allowed) {
+        return Err(
+            "use up to 63 letters, digits, `-`, `_` and `.`, and start with a letter or digit",
+        );
+    }
+    Ok(text.to_owned())
+}

@@ -1,0 +1,73 @@
+//! From what a build gave to what the unit's tool would apply.
+
+use std::sync::Arc;
+
+use super::build::Built;
+use super::foreign;
+use super::rendered::Rendered;
+use super::unit::{Declaration, Unit};
+use crate::input::is_for_serving;
+use crate::kube::{Delivery, Manifest};
+
+pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
+    let mut rendered = Rendered {
+        is_partial: built.is_partial,
+        ..Rendered::default()
+    };
+    rendered
+        .input
+        .diagnostics
+        .clone_from(&built.input.diagnostics);
+    // Nobody has said that these are applied as they are. Plain files were looked at when they were found.
+    let may_be_foreign = (unit.is_from_layout() && !unit.is_plain())
+        || unit.declaration().is_some_and(|it| it.has_plugin);
+    for written in &built.input.manifests {
+        let manifest = Manifest::new(
+            written.body.clone(),
+            written.origin.clone(),
+            &unit.namespace,
+        );
+        if may_be_foreign && is_for_serving(&manifest) {
+            let file = unit.files.tree.path_named(manifest.origin.file());
+            if let Some(omission) = foreign::object_omission(&unit.files, &file, &manifest) {
+                let evidence = format!("{} {}", unit.id, manifest.body);
+                rendered.leave_out(&manifest, omission.going_by(evidence, Vec::new()).whole());
+                continue;
+            }
+        }
+        match unit.declaration() {
+            Some(declaration) => {
+                declaration
+                    .post_build
+                    .finish(&unit.files, manifest, &mut rendered)
+            }
+            None => rendered.input.manifests.push(manifest),
+        }
+    }
+    if let Some(declaration) = unit.declaration() {
+        for manifest in &mut rendered.input.manifests {
+            manifest.origin = manifest
+                .origin
+                .clone()
+                .overridden_by(&declaration.overrides);
+        }
+        set_delivery(&mut rendered, declaration, false);
+    }
+    rendered
+}
+
+/// Says on each object which GitOps object applies and prunes it.
+pub(super) fn set_delivery(
+    rendered: &mut Rendered,
+    declaration: &Declaration,
+    is_owner_removed: bool,
+) {
+    let delivery = Arc::new(Delivery {
+        tool: declaration.tool,
+        owner: declaration.object.body.clone(),
+        is_owner_removed,
+    });
+    for manifest in &mut rendered.input.manifests {
+        manifest.delivery = Some(Arc::clone(&delivery));
+    }
+}

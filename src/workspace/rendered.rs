@@ -1,0 +1,56 @@
+//! A unit's objects as they would be applied, and what was learnt on the way to them.
+
+use super::ledger::Omission;
+use super::secrets::Secrets;
+use crate::diagnostic::Diagnostic;
+use crate::input::Input;
+use crate::kube::Manifest;
+use crate::value::{FieldPath, Text};
+
+#[derive(Clone, Default)]
+pub(super) struct Rendered {
+    pub input: Input,
+    /// Whether remote parts of the unit were left out.
+    pub is_partial: bool,
+    pub omissions: Vec<Omission>,
+    /// The objects that are not in `input`, because they are among `omissions`.
+    pub left_out: Vec<Manifest>,
+    pub secrets: Secrets,
+    pub hints: Vec<Hint>,
+}
+
+/// A better remedy for an error in one field, should the cluster refuse it.
+#[derive(Clone)]
+pub(super) struct Hint {
+    namespace: Text,
+    name: String,
+    path: FieldPath,
+    help: String,
+}
+
+impl Rendered {
+    pub fn leave_out(&mut self, manifest: &Manifest, omission: Omission) {
+        self.left_out.push(manifest.clone());
+        self.omissions.push(omission);
+    }
+}
+
+impl Hint {
+    pub fn new(manifest: &Manifest, path: FieldPath, help: String) -> Self {
+        Self {
+            namespace: manifest.namespace.clone(),
+            name: manifest.name().to_owned(),
+            path,
+            help,
+        }
+    }
+
+    pub fn improve(&self, diagnostic: &mut Diagnostic) {
+        let subject = diagnostic.subject.as_ref();
+        let is_about_it =
+            subject.is_some_and(|it| it.namespace == self.namespace && it.name == self.name);
+        if is_about_it && diagnostic.is_error() && diagnostic.path.as_ref() == Some(&self.path) {
+            diagnostic.help = Some(self.help.clone());
+        }
+    }
+}

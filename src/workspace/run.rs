@@ -1,0 +1,297 @@
+//! One run: from the options, resolved once, to the plans.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::base::{AUTO, Base};
+use super::build::{Builder, Progress};
+use super::inputs::Files;
+use super::narrowing;
+use super::options::{Choices, Environment, Project};
+use super::plans::Plans;
+use super::session::Session;
+use crate::diagnostic::{Code, Diagnostic, Severity, one_of, quote};
+use crate::input::{Checkout, Input, Tree};
+use crate::plan::Options;
+use crate::settings::Release;
+
+pub(crate) struct Run<'a> {
+    pub paths: &'a [PathBuf],
+    /// `--env`.
+    pub environment: Option<&'a str>,
+    pub flags: Choices,
+    pub is_tracked_only: bool,
+    pub base: Option<&'a str>,
+    pub base_release: Option<&'static Release>,
+    pub comparison: Comparison,
+    pub progress: Progress,
+    /// Has the last word on the options of each plan.
+    pub adjust: &'a dyn Fn(&mut Options),
+}
+
+/// What a command compares the manifests with when it has no `--base`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Comparison {
+    /// Live state, if there is any.
+    Optional,
+    /// Live state, or else `--base auto`. This names the flags that would do where there is neither.
+    LiveOrAuto(&'static str),
+    /// Live state, without which the command makes no sense.
+    Needed(&'static str),
+    /// The children of one cluster, and no live state.
+    Children,
+}
+
+/// Plans manifests that the caller has in hand as one cluster, together with any that `environment` lists.
+pub(crate) fn plan_given(
+    environment: &Environment,
+    given: Input,
+) -> Result<Plans, Vec<Diagnostic>> {
+    let session = Session {
+        head: &Files::new(Tree::new(Checkout::new(false))),
+        base: None,
+        builder: &Builder::new(|_, _| {}),
+        only: None,
+        is_one_cluster: true,
+        given: Some(given),
+        adjust: &|_| {},
+    };
+    let mut plans = Plans::default();
+    session.add(&mut plans, environment, environment);
+    plans.finish()
+}
+
+/// The namespace of the first environment that a run would plan. What is wrong with `knplan.yaml` is left for that run.
+pub(crate) fn default_namespace(
+    paths: &[PathBuf],
+    environment: Option<&str>,
+    flags: &Choices,
+) -> String {
+    let project = Project::read(&Tree::new(Checkout::new(false)));
+    let environments = project
+        .ok()
+        .flatten()
+        .unwrap_or_default()
+        .select(paths, environment, flags);
+    environments
+        .first()
+        .map_or(flags, |it| &it.choices)
+        .namespace()
+        .to_owned()
+}
+
+impl Run<'_> {
+    /// One plan for each cluster. The error means that knplan could not run.
+    pub(crate) fn plans(&self) -> Result<Plans, Vec<Diagnostic>> {
+        let head = Files::new(Tree::new(Checkout::new(self.is_tracked_only)));
+        let project = Project::read(&head.tree)?.unwrap_or_default();
+        let environments = self.select(&project);
+        let revision = self
+            .base_revision(&head, &project, &environments)
+            .map_err(|error| vec![error])?;
+        let builder = Builder::new(self.progress);
+        let Some(revision) = revision else {
+            return self.against(None, &head, &project, &builder)?.finish();
+        };
+
+        let base = Base::find(&head.tree, revision).map_err(|error| vec![error])?;
+        let mut plans = self.against(Some(&base), &head, &project, &builder)?;
+        let has_errors = !plans.errors.is_empty() || plans.all.iter().any(|plan| plan.has_errors());
+        if base.is_behind_head && has_errors {
+            let last_commit = Base::find(&head.tree, "HEAD").map_err(|error| vec![error])?;
+            if last_commit.tree.differs_in_tracked_files() {
+                let this_commit = self.against(Some(&last_commit), &head, &project, &builder)?;
+                excuse_committed_errors(&mut plans, &this_commit);
+            }
+        }
+        plans.finish()
+    }
+
+    fn against(
+        &self,
+        base: Option<&Base>,
+        head: &Files,
+        project: &Project,
+        builder: &Builder,
+    ) -> Result<Plans, Vec<Diagnostic>> {
+        let base_files = base.map(|base| head.in_tree(base.tree.clone()));
+        let session = Session {
+            head,
+            base: base_files.as_ref(),
+            builder,
+            only: self.environment.filter(|_| project.names().is_empty()),
+            is_one_cluster: self.comparison == Comparison::Children,
+            given: None,
+            adjust: self.adjust,
+        };
+        let environments = self.select(project);
+        let base_project = base.map(|base| Project::read(&base.tree).ok().flatten());
+        // Where the base has no such list, or a broken one, it is read as the head is.
+        let is_alike =
+            |earlier: &&Project| earlier.names().is_empty() == project.names().is_empty();
+        let earlier = self.select(
+            base_project
+                .iter()
+                .flatten()
+                .find(is_alike)
+                .unwrap_or(project),
+        );
+        // An environment that only the base has may be asked for, to see what its removal deletes.
+        if environments.is_empty() && earlier.is_empty() {
+            let message = format!(
+                "knplan.yaml has no environment {}",
+                quote(self.environment.unwrap_or_default())
+            );
+            return Err(vec![
+                Diagnostic::error(Code::InvalidOptions, message).help(how_to_choose(project)),
+            ]);
+        }
+
+        let mut plans = Plans::default();
+        let mut planned = BTreeSet::new();
+        let pairs = Environment::pair(&earlier, &environments);
+        plans.has_several_environments = pairs.len() > 1;
+        for (mut earlier, environment) in pairs {
+            earlier.choices.knative = self.base_release.or(earlier.choices.knative);
+            planned.append(&mut session.add(&mut plans, &earlier, &environment));
+        }
+        if let (Some(base), Some(base_project)) = (base, base_project) {
+            if let Some(failure) = base.tree.failure() {
+                return Err(vec![failure.clone()]);
+            }
+            let mut notes = base.notes.clone();
+            notes.retain(|note| {
+                environments
+                    .iter()
+                    .all(|it| !it.choices.allow.contains(&note.code))
+            });
+            plans.notes.append(&mut notes);
+            if self.environment.is_none() {
+                let as_written = self.select(&base_project.unwrap_or_default());
+                plans
+                    .notes
+                    .extend(narrowing::notes(&as_written, &environments, head, &planned));
+            }
+        }
+        Ok(plans)
+    }
+
+    fn select(&self, project: &Project) -> Vec<Environment> {
+        let mut environments = project.select(self.paths, self.environment, &self.flags);
+        if self.comparison == Comparison::Children {
+            for environment in &mut environments {
+                environment.choices.live = None;
+            }
+        }
+        environments
+    }
+
+    /// What to compare with in git. Fails unless the flags and `knplan.yaml` make sense together.
+    fn base_revision(
+        &self,
+        head: &Files,
+        project: &Project,
+        environments: &[Environment],
+    ) -> Result<Option<&str>, Diagnostic> {
+        let checkout = &head.tree.checkout;
+        if self.is_tracked_only {
+            checkout.git_for("--tracked", "leave the flag out")?;
+        }
+        if environments.len() > 1
+            && (self.flags.live.is_some() || self.comparison == Comparison::Children)
+        {
+            let message =
+                "knplan.yaml lists several environments, and this compares with one cluster";
+            return Err(
+                Diagnostic::error(Code::InvalidOptions, message).help(how_to_choose(project))
+            );
+        }
+        let inputs = environments.iter().flat_map(|it| {
+            it.paths
+                .iter()
+                .chain(&it.choices.config)
+                .chain(&it.choices.live)
+        });
+        let reads_of_stdin = inputs.filter(|path| *path == Path::new("-")).count();
+        let has_any_dump = environments.iter().any(|it| it.choices.live.is_some());
+        let mut revision = self.base;
+        if let Comparison::LiveOrAuto(_) = self.comparison
+            && !has_any_dump
+            && reads_of_stdin == 0
+            && checkout.git().is_some()
+        {
+            revision = revision.or(Some(AUTO));
+        }
+
+        let lacking = environments
+            .iter()
+            .find(|it| revision.is_none() && it.choices.live.is_none());
+        if let (Comparison::Needed(flags) | Comparison::LiveOrAuto(flags), Some(lacking)) =
+            (self.comparison, lacking)
+        {
+            let message = match &lacking.name {
+                Some(name) if has_any_dump => format!(
+                    "there is nothing to compare the environment {} with",
+                    quote(name)
+                ),
+                _ => "there is nothing to compare with".to_owned(),
+            };
+            return Err(
+                Diagnostic::error(Code::InvalidOptions, message).help(format!("pass {flags}"))
+            );
+        }
+        let refusal = match (revision, reads_of_stdin) {
+            (Some(_), 1..) => "git has no earlier version of stdin",
+            (None, 2..) => "stdin can be read only once",
+            _ => return Ok(revision),
+        };
+        Err(Diagnostic::error(Code::Unreadable, refusal)
+            .help("name a file or a folder instead of `-`"))
+    }
+}
+
+/// While a commit is being made, it is stopped only for what it does itself. `this_commit` is the same run with HEAD as
+/// its base. An error that an earlier commit of the branch brought, in an object that this one leaves alone, is a
+/// warning.
+fn excuse_committed_errors(plans: &mut Plans, this_commit: &Plans) {
+    let excuse = |error: &mut Diagnostic| {
+        error.severity = Severity::Warning;
+        error.message.push_str(" (HEAD has this error too)");
+    };
+    if this_commit.errors.is_empty() {
+        for mut error in std::mem::take(&mut plans.errors) {
+            excuse(&mut error);
+            plans.notes.push(error);
+        }
+    }
+    for plan in &mut plans.all {
+        let own = this_commit
+            .all
+            .iter()
+            .find(|it| it.environment == plan.environment);
+        for error in plan.diagnostics.iter_mut().filter(|it| it.is_error()) {
+            let is_its_doing = own.is_some_and(|own| {
+                let is_repeated = own.diagnostics.iter().any(|it| {
+                    it.is_error() && it.code == error.code && it.subject == error.subject
+                });
+                let is_edited = |key: &crate::kube::Key| {
+                    let record = |cluster: &crate::cluster::Cluster| {
+                        cluster
+                            .get(key)
+                            .map(|it| it.annotations()[crate::kube::LAST_APPLIED].clone())
+                    };
+                    Some(key.subject()) == error.subject
+                        && record(&own.before) != record(&own.after)
+                };
+                is_repeated || own.sources.keys().any(is_edited)
+            });
+            if !is_its_doing {
+                excuse(error);
+            }
+        }
+    }
+}
+
+fn how_to_choose(project: &Project) -> String {
+    format!("pass --env with {}", one_of(&project.names()))
+}

@@ -1,0 +1,72 @@
+//! The values that Flux took from Secrets and put into objects. They take part in the plan, and are never printed.
+
+use crate::kube::Manifest;
+use crate::value::{FieldPath, Value};
+
+/// A shorter value would be found inside other text by chance, so it is looked for only as a whole field.
+pub(super) const SHORTEST_PART: usize = 4;
+
+#[derive(Clone, Default)]
+pub(super) struct Secrets(pub Vec<Secret>);
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Secret {
+    /// Of the variable or the chart's value.
+    pub name: String,
+    pub text: String,
+    /// The key under which a number with this text is the secret. Under any other it is just a number.
+    pub key: String,
+}
+
+impl Secrets {
+    pub fn add(&mut self, name: &str, text: &str) {
+        self.add_under(name, name, text);
+    }
+
+    /// For a field that the variable `name` went into. An expression may have cut the value up or changed its case, and
+    /// then the whole field is secret.
+    pub fn add_field(&mut self, manifest: &Manifest, path: &FieldPath, name: &str, value: &str) {
+        let text = super::declared::scalar_text(path.follow(&manifest.body));
+        if value.len() < SHORTEST_PART || !text.contains(value) || text.parse::<f64>().is_ok() {
+            self.add_under(name, path.last_key(), &text);
+        }
+    }
+
+    pub fn extend(&mut self, other: &Self) {
+        for secret in &other.0 {
+            self.add_under(&secret.name, &secret.key, &secret.text);
+        }
+    }
+
+    fn add_under(&mut self, name: &str, key: &str, text: &str) {
+        let secret = Secret {
+            name: name.to_owned(),
+            text: text.to_owned(),
+            key: key.to_owned(),
+        };
+        if !text.is_empty() && !self.0.contains(&secret) {
+            self.0.push(secret);
+        }
+    }
+}
+
+/// Every scalar in a value, with the way to it.
+pub(super) fn leaves(root: &Value) -> Vec<(FieldPath, &Value)> {
+    let mut leaves = Vec::new();
+    let mut pending = vec![(FieldPath::default(), root)];
+    while let Some((path, value)) = pending.pop() {
+        match value {
+            Value::Map(map) => pending.extend(
+                map.iter()
+                    .map(|(key, inner)| (path.clone().key(key), inner)),
+            ),
+            Value::List(items) => {
+                let numbered = items.iter().enumerate();
+                pending.extend(numbered.map(|(index, inner)| (path.clone().index(index), inner)));
+            }
+            Value::Null => {}
+            _ => leaves.push((path, value)),
+        }
+    }
+    leaves
+}

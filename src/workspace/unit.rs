@@ -1,0 +1,306 @@
+//! A unit: what is built and applied in one piece.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use super::flux::PostBuild;
+use super::inputs::{Family, Files, Inputs, chart_inputs, is_searched_for, runs_plugins};
+use crate::input::{Node, Signs, path};
+use crate::kube::{Manifest, Tool};
+use crate::settings::SYSTEM_NAMESPACE;
+use crate::value::Value;
+use crate::yaml::Origin;
+
+#[derive(Clone)]
+pub(super) struct Unit {
+    /// No other unit of its environment has the same, and its other side does.
+    pub id: String,
+    pub name: String,
+    pub source: UnitSource,
+    /// Its folder, or its file.
+    pub path: String,
+    /// The file that makes it a unit: a kustomization, a `Chart.yaml`, a values file, an Application.
+    pub declared_in: String,
+    /// None for the plain files, and for all that the user has named.
+    pub environment: Option<String>,
+    /// Whether `environment` is a cluster's own name, and not a folder's or a guess.
+    pub names_its_cluster: bool,
+    /// For objects that name none.
+    pub namespace: String,
+    pub recipe: Recipe,
+    /// The tree that it is built from, which for a pinned source is neither side's.
+    pub files: Files,
+    pub inputs: Inputs,
+    pub signs: Signs,
+}
+
+/// Who says that this is a unit.
+#[derive(Clone)]
+pub(super) enum UnitSource {
+    /// A PATH, or `knplan.yaml`.
+    User,
+    GitOps(Box<Declaration>),
+    Layout,
+}
+
+/// The Application, Flux Kustomization or HelmRelease of a unit.
+#[derive(Clone)]
+pub(super) struct Declaration {
+    pub tool: Tool,
+    pub object: Manifest,
+    /// What edits the build from outside, strongest first, for finding the line of a field.
+    pub overrides: Vec<(Value, Origin)>,
+    pub post_build: PostBuild,
+    /// Whether a plugin that knplan does not run has the last word.
+    pub has_plugin: bool,
+    /// The chart's version, if Flux deploys the chart only when that changes.
+    pub awaited_version: Option<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Recipe {
+    /// A file, a pipe or stdin, by the name that the user gave.
+    NamedFile(PathBuf),
+    FoundFiles(Vec<String>),
+    Kustomize(KustomizeRecipe),
+    Helm(HelmRecipe),
+    /// The tool that deploys it would fail before it built anything.
+    Impossible {
+        reason: String,
+        help: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct KustomizeRecipe {
+    pub folder: String,
+    /// Takes the place of the folder's own kustomization.
+    pub edited: Option<Value>,
+    pub arguments: Vec<String>,
+    /// Whether nobody has said how it is built, so that it gets the flag that its files need.
+    pub guesses_restrictions: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct HelmRecipe {
+    pub chart: String,
+    pub release: String,
+    pub namespace: String,
+    /// Weakest first.
+    pub values: Vec<Values>,
+    /// Whether the chart's own `values.yaml` is left out.
+    pub drops_default_values: bool,
+    /// Flags that take no file, such as `--set=a=b`.
+    pub arguments: Vec<String>,
+    /// For `--set-file`: a value's name, and where its text is.
+    pub value_files: Vec<(String, Values)>,
+    /// Kustomizations that edit the output, in order.
+    pub post_renderers: Vec<Value>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Values {
+    File(String),
+    Text(String),
+}
+
+impl Declaration {
+    pub fn new(tool: Tool, object: &Manifest, overrides: Vec<(Value, Origin)>) -> Self {
+        Self {
+            tool,
+            object: object.clone(),
+            overrides,
+            post_build: PostBuild::default(),
+            has_plugin: false,
+            awaited_version: None,
+        }
+    }
+
+    /// The kind and name of the object, and of the ApplicationSet that made it if one did.
+    pub fn lineage(&self) -> Vec<String> {
+        let owners = self.object.body["metadata"]["ownerReferences"]
+            .items()
+            .iter();
+        let mut names = vec![kind_and_name(&self.object)];
+        names
+            .extend(owners.map(|owner| format!("{} {}", owner["kind"].str(), owner["name"].str())));
+        names
+    }
+}
+
+pub(super) fn kind_and_name(object: &Manifest) -> String {
+    format!("{} {}", object.body["kind"].str(), object.name())
+}
+
+impl Unit {
+    /// A unit of the layout, in the environment of the plain files. Other sources change what differs.
+    pub fn new(
+        files: &Files,
+        recipe: Recipe,
+        path: &str,
+        declared_in: &str,
+        namespace: &str,
+    ) -> Self {
+        let inputs = recipe.inputs(files);
+        let mut signs = Signs::default();
+        if let Recipe::NamedFile(_) = recipe {
+            // A pipe can be read only once, so it is not looked at beforehand.
+            signs.mentions_knative = true;
+            signs.defines_source = true;
+        } else {
+            signs = inputs.signs(files);
+        }
+        Self {
+            id: format!("{} {path}", recipe.type_name()),
+            name: files.way_to(path),
+            source: UnitSource::Layout,
+            path: path.to_owned(),
+            declared_in: declared_in.to_owned(),
+            environment: None,
+            names_its_cluster: false,
+            namespace: namespace.to_owned(),
+            recipe,
+            files: files.clone(),
+            inputs,
+            signs,
+        }
+    }
+
+    pub fn declaration(&self) -> Option<&Declaration> {
+        match &self.source {
+            UnitSource::GitOps(declaration) => Some(declaration),
+            _ => None,
+        }
+    }
+
+    pub fn is_named(&self) -> bool {
+        matches!(self.source, UnitSource::User)
+    }
+
+    pub fn is_from_layout(&self) -> bool {
+        matches!(self.source, UnitSource::Layout)
+    }
+
+    /// Whether it is read, and needs no program.
+    pub fn is_plain(&self) -> bool {
+        matches!(self.recipe, Recipe::NamedFile(_) | Recipe::FoundFiles(_))
+    }
+
+    /// As `knplan list` gives it.
+    pub fn type_name(&self) -> &'static str {
+        match self.declaration().map(|declaration| declaration.tool) {
+            Some(Tool::ArgoCd) => "application",
+            Some(Tool::FluxKustomization) => "flux-kustomization",
+            Some(Tool::FluxHelmRelease) => "helm-release",
+            None => self.recipe.type_name(),
+        }
+    }
+
+    /// Whether it may hold a Knative object or Knative's settings.
+    pub fn may_hold_knative(&self) -> bool {
+        self.signs.mentions_knative || self.may_hold_settings()
+    }
+
+    pub fn may_hold_settings(&self) -> bool {
+        let is_about_knative = self.signs.mentions_knative || self.namespace == SYSTEM_NAMESPACE;
+        self.signs.defines_settings
+            || (is_about_knative && self.signs.names_config_map)
+            || self
+                .inputs
+                .remotes
+                .iter()
+                .any(|it| it.has_knative_address())
+            || matches!(self.recipe, Recipe::NamedFile(_))
+    }
+
+    /// The namespaces that it may put objects in, going by the text of its inputs. None if a variable decides.
+    pub fn namespaces(&self) -> Option<BTreeSet<String>> {
+        let mut namespaces = BTreeSet::from([self.namespace.clone()]);
+        if let Recipe::Kustomize(KustomizeRecipe {
+            edited: Some(edited),
+            ..
+        }) = &self.recipe
+        {
+            namespaces.extend(edited["namespace"].as_str().map(str::to_owned));
+        }
+        for file in self.inputs.paths().filter(|file| is_searched_for(file)) {
+            namespaces.extend(self.files.namespaces(file).iter().cloned());
+        }
+        let has_variable = namespaces.iter().any(|name| name.contains("${"));
+        if has_variable || matches!(self.recipe, Recipe::NamedFile(_)) {
+            return None;
+        }
+        Some(namespaces)
+    }
+
+    /// Whether both sides are sure to deploy the same, in the same way.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_declared_alike = match (self.declaration(), other.declaration()) {
+            (Some(one), Some(other)) => {
+                one.object.body["spec"] == other.object.body["spec"]
+                    && one.post_build == other.post_build
+            }
+            (one, other) => one.is_none() && other.is_none(),
+        };
+        is_declared_alike
+            && self.recipe == other.recipe
+            && self.inputs == other.inputs
+            && self.namespace == other.namespace
+    }
+}
+
+impl Recipe {
+    fn type_name(&self) -> &'static str {
+        match self {
+            Self::Kustomize(_) => "kustomization",
+            Self::Helm(_) => "chart",
+            Self::NamedFile(_) | Self::FoundFiles(_) | Self::Impossible { .. } => "files",
+        }
+    }
+
+    fn inputs(&self, files: &Files) -> Inputs {
+        let mut inputs = Inputs::default();
+        match self {
+            Self::NamedFile(typed) => {
+                inputs.add_file(files, "", &files.tree.checkout.path_of(typed));
+            }
+            Self::FoundFiles(found) => {
+                for file in found {
+                    inputs.add_file(files, "", file);
+                }
+            }
+            Self::Kustomize(recipe) => return recipe.family(files).inputs,
+            Self::Helm(recipe) => recipe.add_inputs(files, &mut inputs),
+            Self::Impossible { .. } => {}
+        }
+        inputs
+    }
+}
+
+impl KustomizeRecipe {
+    pub fn family(&self, files: &Files) -> Family {
+        let runs_plugins = runs_plugins(&self.arguments);
+        Family::read(files, &self.folder, self.edited.as_ref(), runs_plugins)
+    }
+}
+
+impl HelmRecipe {
+    pub fn is_packed(&self, files: &Files) -> bool {
+        path::has_extension(&self.chart, &["tgz", "gz"])
+            && files.tree.node(&self.chart) == Some(Node::File)
+    }
+
+    fn add_inputs(&self, files: &Files, inputs: &mut Inputs) {
+        if self.is_packed(files) {
+            inputs.add_file(files, "", &self.chart);
+        } else {
+            chart_inputs(files, &self.chart, inputs);
+        }
+        let value_files = self.value_files.iter().map(|(_, values)| values);
+        for values in self.values.iter().chain(value_files) {
+            if let Values::File(file) = values {
+                inputs.need_file(files, "", file);
+            }
+        }
+    }
+}

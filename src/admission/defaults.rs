@@ -12,7 +12,7 @@ use crate::settings::{Defaults, SecureDefaults, Settings, Template};
 use crate::value::{Text, Value, object};
 
 #[derive(Clone, Copy)]
-pub enum Moment<'a> {
+pub(crate) enum Moment<'a> {
     Create,
     /// With the object as it was.
     Update(&'a Object),
@@ -20,7 +20,7 @@ pub enum Moment<'a> {
     Reconcile,
 }
 
-pub fn set_defaults(object: &mut Object, moment: Moment, settings: &Settings) {
+pub(crate) fn set_defaults(object: &mut Object, moment: Moment, settings: &Settings) {
     let kind = object.key.kind;
     if matches!(kind, Kind::KnativeService | Kind::Configuration) && !keeps_its_name(object, moment)
     {

@@ -17,7 +17,7 @@ mod traffic;
 mod update;
 mod volume;
 
-pub use defaults::{Moment, set_defaults};
+pub(crate) use defaults::{Moment, set_defaults};
 pub(crate) use update::records_users;
 
 use crate::api::schema::{shape_of, status_shape_of};
@@ -27,7 +27,7 @@ use crate::settings::Settings;
 use crate::value::{Field, object};
 
 /// Admits a manifest, which may hold anything. The object is refused if there is an error among the diagnostics.
-pub fn admit_manifest(
+pub(crate) fn admit_manifest(
     object: &mut Object,
     old: Option<&Object>,
     settings: &Settings,
@@ -62,7 +62,7 @@ fn follows_from(later: &Diagnostic, of_decoder: &Diagnostic) -> bool {
 }
 
 /// The API server decodes a manifest's `status` before it throws it away.
-pub fn decode_status(manifest: &Object, diagnostics: &mut Diagnostics) {
+pub(crate) fn decode_status(manifest: &Object, diagnostics: &mut Diagnostics) {
     if manifest.status().exists() {
         let mut written = object! { status: manifest.status() };
         kube::apply::remove_nulls(&mut written);
@@ -71,7 +71,7 @@ pub fn decode_status(manifest: &Object, diagnostics: &mut Diagnostics) {
 }
 
 /// Admits an object whose fields have the right types.
-pub fn admit(object: &mut Object, old: Option<&Object>, settings: &Settings) -> Diagnostics {
+pub(crate) fn admit(object: &mut Object, old: Option<&Object>, settings: &Settings) -> Diagnostics {
     set_defaults(object, old.map_or(Moment::Create, Moment::Update), settings);
     kube::defaults::apply(object);
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::nearest;
+use super::words::nearest;
 
 macro_rules! codes {
     ($($variant:ident = $name:literal,)*) => {
@@ -102,7 +102,7 @@ codes! {
 }
 
 impl Code {
-    /// Whether the fault is that a field is there at all, and not in its value.
+    /// Whether what is wrong is that a field is there at all, and not its value.
     pub fn is_about_a_key(self) -> bool {
         use Code::*;
         matches!(
@@ -141,11 +141,13 @@ impl FromStr for Code {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        Self::ALL.iter().copied().find(|code| code.name() == name).ok_or_else(|| {
-            match nearest(name, Self::ALL.iter().map(|code| code.name())) {
-                Some(near) => format!("no such code; did you mean `{near}`?"),
-                None => "no such code; a diagnostic shows its code in brackets, as in warning[latest-tag]".into(),
-            }
-        })
+        if let Some(&code) = Self::ALL.iter().find(|code| code.name() == name) {
+            return Ok(code);
+        }
+        let help = match nearest(name, Self::ALL.iter().map(|code| code.name())) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => "a diagnostic shows its code in brackets, as in warning[latest-tag]".into(),
+        };
+        Err(format!("no such code; {help}"))
     }
 }

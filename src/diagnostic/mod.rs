@@ -1,8 +1,10 @@
 //! A diagnostic: how bad, which rule, what, where, and what to do. Diagnostics are data; `report` prints them.
 
 mod code;
+mod words;
 
 pub use code::Code;
+pub use words::{nearest, one_of, quote};
 
 use crate::source::Place;
 use crate::value::{FieldPath, Text};
@@ -78,7 +80,7 @@ pub struct Details {
     pub message: String,
     pub help: Option<String>,
     pub subject: Option<Subject>,
-    /// Where in the object the fault is. A manifest turns this into a `place`.
+    /// The field that this is about. A manifest turns this into a `place`.
     pub path: Option<FieldPath>,
     /// The cluster's name for that field, where it is not the true path.
     pub reported_as: Option<FieldPath>,
@@ -136,11 +138,9 @@ impl Diagnostic {
 
     /// The field as the cluster would name it.
     pub fn field(&self) -> Option<String> {
-        self.reported_as
-            .as_ref()
-            .or(self.path.as_ref())
-            .map(FieldPath::to_string)
-            .filter(|field| !field.is_empty())
+        let path = self.reported_as.as_ref().or(self.path.as_ref())?;
+        let field = path.to_string();
+        (!field.is_empty()).then_some(field)
     }
 }
 
@@ -174,18 +174,10 @@ impl Diagnostics {
         message: impl Into<String>,
         help: impl Into<String>,
     ) {
-        if self
-            .0
-            .iter()
-            .filter(|found| found.severity == severity)
-            .count()
-            < MOST_PER_OBJECT
-        {
-            self.0.push(
-                Diagnostic::new(severity, code, message)
-                    .on(field)
-                    .help(help),
-            );
+        let alike = self.0.iter().filter(|other| other.severity == severity);
+        if alike.count() < MOST_PER_OBJECT {
+            let diagnostic = Diagnostic::new(severity, code, message);
+            self.0.push(diagnostic.on(field).help(help));
         }
     }
 
@@ -225,19 +217,10 @@ impl Diagnostics {
 
 /// Puts diagnostics in file order, with those that have no place last, and drops repeats.
 pub fn sort(diagnostics: &mut Vec<Diagnostic>) {
-    let position = |found: &Diagnostic| {
-        found
-            .place
-            .as_ref()
-            .map(|at| (at.file().to_owned(), at.line(), at.column()))
-    };
-    diagnostics.sort_by_cached_key(|found| {
-        (
-            found.place.is_none(),
-            position(found),
-            found.severity,
-            found.message.clone(),
-        )
+    diagnostics.sort_by_cached_key(|diagnostic| {
+        let is_last = diagnostic.place.is_none();
+        let message = diagnostic.message.clone();
+        (is_last, position(diagnostic), diagnostic.severity, message)
     });
     diagnostics.dedup_by(|later, kept| {
         let is_repeat = later.message == kept.message
@@ -253,56 +236,7 @@ pub fn sort(diagnostics: &mut Vec<Diagnostic>) {
     });
 }
 
-/// A user's text for use in a message: in backticks, on one line, and never long.
-pub fn quote(text: &str) -> String {
-    const LONGEST: usize = 100;
-    let mut quoted = String::from("`");
-    for c in text.chars().take(LONGEST) {
-        if c.is_control() {
-            quoted.extend(c.escape_default())
-        } else {
-            quoted.push(c)
-        }
-    }
-    quoted
-        + if text.chars().nth(LONGEST).is_some() {
-            "…`"
-        } else {
-            "`"
-        }
-}
-
-/// `a`, `b` or `c`.
-pub fn one_of(words: &[&str]) -> String {
-    match words
-        .iter()
-        .map(|word| quote(word))
-        .collect::<Vec<_>>()
-        .as_slice()
-    {
-        [] => String::new(),
-        [only] => only.clone(),
-        [rest @ .., last] => format!("{} or {last}", rest.join(", ")),
-    }
-}
-
-/// The candidate that `word` is most likely a misspelling of.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let letters = |text: &str| {
-        text.chars()
-            .filter(|c| c.is_alphanumeric())
-            .take(100)
-            .collect::<String>()
-            .to_lowercase()
-    };
-    let word = letters(word);
-    let farthest = (word.len() / 3).clamp(1, 4);
-    candidates
-        .into_iter()
-        .map(|candidate| (letters(candidate), candidate))
-        .filter(|(letters, _)| letters.chars().count().abs_diff(word.chars().count()) <= farthest)
-        .map(|(letters, candidate)| (strsim::osa_distance(&word, &letters), candidate))
-        .filter(|&(distance, _)| distance <= farthest)
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, candidate)| candidate)
+fn position(diagnostic: &Diagnostic) -> Option<(String, usize, usize)> {
+    let place = diagnostic.place.as_ref()?;
+    Some((place.file().to_owned(), place.line(), place.column()))
 }

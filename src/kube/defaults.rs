@@ -11,11 +11,16 @@ pub fn apply(object: &mut Object) {
         Kind::Deployment => deployment(object.entry("spec")),
         Kind::HorizontalPodAutoscaler => autoscaler(object.entry("spec")),
         Kind::Service => service(object.entry("spec")),
-        Kind::Endpoints => object.each_mut("subsets").iter_mut().for_each(tcp_ports),
+        Kind::Endpoints => {
+            for subset in object.each_mut("subsets") {
+                tcp_ports(subset);
+            }
+        }
         _ => {}
     }
 }
 
+/// Sets a field that is absent or has its zero value, since Go cannot tell the two apart.
 fn fill(value: &mut Value, key: &'static str, default: impl Literal) {
     if value[key].is_empty() {
         value.set(key, default.value());
@@ -37,9 +42,13 @@ fn deployment(spec: &mut Value) {
     // The field's old name is still served beside the new.
     pod.set("serviceAccount", pod["serviceAccountName"].clone());
     for list in ["initContainers", "containers"] {
-        pod.each_mut(list).iter_mut().for_each(container);
+        for item in pod.each_mut(list) {
+            container(item);
+        }
     }
-    pod.each_mut("volumes").iter_mut().for_each(volume);
+    for item in pod.each_mut("volumes") {
+        volume(item);
+    }
 }
 
 fn container(container: &mut Value) {
@@ -53,11 +62,12 @@ fn container(container: &mut Value) {
     fill(container, "terminationMessagePolicy", "File");
     tcp_ports(container);
     resources(container.entry("resources"));
-    container
-        .each_mut("env")
-        .iter_mut()
-        .filter(|var| var["valueFrom"].exists())
-        .for_each(|var| field_reference(var.entry("valueFrom")));
+    for variable in container.each_mut("env") {
+        // Asking first spares a copy of each variable that has a plain value.
+        if variable["valueFrom"].exists() {
+            field_reference(variable.entry("valueFrom"));
+        }
+    }
     for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
         if let Some(probe) = container.get_mut(name) {
             fill(probe, "timeoutSeconds", 1);
@@ -67,11 +77,11 @@ fn container(container: &mut Value) {
             handler(probe);
         }
     }
-    container
-        .get_mut("lifecycle")
-        .into_iter()
-        .flat_map(|hooks| hooks.map_mut().values_mut())
-        .for_each(handler);
+    if let Some(hooks) = container.get_mut("lifecycle") {
+        for hook in hooks.map_mut().values_mut() {
+            handler(hook);
+        }
+    }
 }
 
 fn handler(handler: &mut Value) {
@@ -82,20 +92,17 @@ fn handler(handler: &mut Value) {
 }
 
 fn tcp_ports(holder: &mut Value) {
-    holder
-        .each_mut("ports")
-        .iter_mut()
-        .for_each(|port| fill(port, "protocol", "TCP"));
+    for port in holder.each_mut("ports") {
+        fill(port, "protocol", "TCP");
+    }
 }
 
 fn resources(resources: &mut Value) {
-    for amount in resources
-        .map_mut()
-        .values_mut()
-        .flat_map(|list| list.map_mut().values_mut())
-    {
-        if let Some(quantity) = Quantity::of(amount) {
-            *amount = quantity.rounded_to_millis().into();
+    for list in resources.map_mut().values_mut() {
+        for amount in list.map_mut().values_mut() {
+            if let Some(quantity) = Quantity::of(amount) {
+                *amount = quantity.rounded_to_millis().into();
+            }
         }
     }
 }
@@ -113,22 +120,8 @@ fn volume(volume: &mut Value) {
         }
     }
     downward_api(volume);
-    // The API server stores a Deployment as protobuf, which has no empty list.
-    if let Some(projected) = volume
-        .get_mut("projected")
-        .filter(|projected| projected["sources"].is_empty())
-    {
-        projected.remove("sources");
-    }
-    for source in volume
-        .get_mut("projected")
-        .map(|projected| projected.each_mut("sources"))
-        .unwrap_or_default()
-    {
-        downward_api(source);
-        if let Some(token) = source.get_mut("serviceAccountToken") {
-            token.set_if_absent("expirationSeconds", 3600);
-        }
+    if let Some(source) = volume.get_mut("projected") {
+        projected(source);
     }
     if let Some(host_path) = volume.get_mut("hostPath") {
         host_path.set_if_absent("type", "");
@@ -140,23 +133,34 @@ fn volume(volume: &mut Value) {
             image::default_pull_policy(source["reference"].str()),
         );
     }
-    if let Some(claim) = volume
-        .get_mut("ephemeral")
-        .and_then(|ephemeral| ephemeral.get_mut("volumeClaimTemplate"))
+    if let Some(ephemeral) = volume.get_mut("ephemeral")
+        && let Some(claim) = ephemeral.get_mut("volumeClaimTemplate")
     {
-        claim
-            .entry("spec")
-            .set_if_absent("volumeMode", "Filesystem");
-        resources(claim.entry("spec").entry("resources"));
+        let spec = claim.entry("spec");
+        spec.set_if_absent("volumeMode", "Filesystem");
+        resources(spec.entry("resources"));
+    }
+}
+
+fn projected(projected: &mut Value) {
+    // The API server stores a Deployment as protobuf, which has no empty list.
+    if projected["sources"].is_empty() {
+        projected.remove("sources");
+    }
+    for source in projected.each_mut("sources") {
+        downward_api(source);
+        if let Some(token) = source.get_mut("serviceAccountToken") {
+            token.set_if_absent("expirationSeconds", 3600);
+        }
     }
 }
 
 fn downward_api(holder: &mut Value) {
-    holder
-        .get_mut("downwardAPI")
-        .into_iter()
-        .flat_map(|source| source.each_mut("items"))
-        .for_each(field_reference);
+    if let Some(source) = holder.get_mut("downwardAPI") {
+        for item in source.each_mut("items") {
+            field_reference(item);
+        }
+    }
 }
 
 fn service(spec: &mut Value) {

@@ -29,11 +29,14 @@ impl Duration {
             total = total.checked_add(term(number, unit)?)?;
             rest = after;
             if rest.is_empty() {
-                return i64::try_from(if text.starts_with('-') { -total } else { total })
-                    .ok()
-                    .map(|nanos| Self { nanos });
+                break;
             }
         }
+        if text.starts_with('-') {
+            total = -total;
+        }
+        let nanos = i64::try_from(total).ok()?;
+        Some(Self { nanos })
     }
 
     /// Rounded towards zero.
@@ -50,6 +53,7 @@ fn is_numeric(c: char) -> bool {
     c.is_ascii_digit() || c == '.'
 }
 
+/// The nanoseconds in one part of a duration, such as `1.5` and `h`.
 fn term(number: &str, unit: &str) -> Option<i128> {
     let unit = match unit {
         "ns" => 1,
@@ -81,30 +85,36 @@ fn term(number: &str, unit: &str) -> Option<i128> {
 
 impl fmt::Display for Duration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let decimal = |nanos: u64, places: usize| {
-            let unit = 10u64.pow(places as u32);
-            format!("{}.{:0places$}", nanos / unit, nanos % unit)
-                .trim_end_matches('0')
-                .trim_end_matches('.')
-                .to_owned()
-        };
         const MINUTE: u64 = 60 * SECOND as u64;
+        if self.nanos < 0 {
+            f.write_str("-")?;
+        }
         let nanos = self.nanos.unsigned_abs();
-        f.write_str(if self.nanos < 0 { "-" } else { "" })?;
         match nanos {
             0 => f.write_str("0s"),
             1..1_000 => write!(f, "{nanos}ns"),
             1_000..1_000_000 => write!(f, "{}\u{b5}s", decimal(nanos, 3)),
             1_000_000..1_000_000_000 => write!(f, "{}ms", decimal(nanos, 6)),
-            _ => match (
-                nanos / MINUTE / 60,
-                nanos / MINUTE % 60,
-                decimal(nanos % MINUTE, 9),
-            ) {
-                (0, 0, seconds) => write!(f, "{seconds}s"),
-                (0, minutes, seconds) => write!(f, "{minutes}m{seconds}s"),
-                (hours, minutes, seconds) => write!(f, "{hours}h{minutes}m{seconds}s"),
-            },
+            _ => {
+                let minutes = nanos / MINUTE;
+                if minutes >= 60 {
+                    write!(f, "{}h", minutes / 60)?;
+                }
+                if minutes > 0 {
+                    write!(f, "{}m", minutes % 60)?;
+                }
+                write!(f, "{}s", decimal(nanos % MINUTE, 9))
+            }
         }
     }
+}
+
+/// A number with a point before its last `places` digits, and no zeros at the end of the fraction.
+fn decimal(number: u64, places: usize) -> String {
+    let unit = 10u64.pow(places as u32);
+    let in_full = format!("{}.{:0places$}", number / unit, number % unit);
+    in_full
+        .trim_end_matches('0')
+        .trim_end_matches('.')
+        .to_owned()
 }

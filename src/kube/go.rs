@@ -10,15 +10,14 @@ pub fn parse_bool(text: &str) -> Option<bool> {
 
 /// Unlike Rust, Go takes underscores between digits, and refuses a number that overflows.
 pub fn parse_float(text: &str) -> Option<f64> {
-    let digit = |c: char| c.is_ascii_digit();
-    if !text
-        .match_indices('_')
-        .all(|(at, _)| text[..at].ends_with(digit) && text[at + 1..].starts_with(digit))
-    {
-        return None;
+    let is_digit = |c: char| c.is_ascii_digit();
+    for (offset, _) in text.match_indices('_') {
+        if !text[..offset].ends_with(is_digit) || !text[offset + 1..].starts_with(is_digit) {
+            return None;
+        }
     }
-    text.replace('_', "")
-        .parse::<f64>()
-        .ok()
-        .filter(|number| !number.is_infinite() || !text.contains(digit))
+    let number: f64 = text.replace('_', "").parse().ok()?;
+    // The word `inf` is fine.
+    let has_overflowed = number.is_infinite() && text.contains(is_digit);
+    (!has_overflowed).then_some(number)
 }

@@ -13,31 +13,29 @@ pub struct Reference<'a> {
 impl<'a> Reference<'a> {
     /// Mirrors `name.ParseReference` with weak validation. The error says which part is wrong.
     pub fn parse(text: &'a str) -> Result<Self, &'static str> {
-        let (named, digest) = text
-            .split_once('@')
-            .map_or((text, None), |(named, digest)| (named, Some(digest)));
+        let (named, digest) = match text.split_once('@') {
+            Some((named, digest)) => (named, Some(digest)),
+            None => (text, None),
+        };
         if digest.is_some_and(|digest| !is_digest(digest)) {
             return Err("a digest is `sha256:` and 64 lower-case hex digits");
         }
-        let (base, tag) = named
-            .rsplit_once(':')
-            .filter(|(_, tag)| !tag.contains('/'))
-            .unwrap_or((named, ""));
-        if tag.len() > 128
-            || !tag
-                .bytes()
-                .all(|b| b.is_ascii_alphanumeric() || matches!(b, b'_' | b'-' | b'.'))
-        {
+        // A colon before a slash starts the registry's port.
+        let (base, tag) = match named.rsplit_once(':') {
+            Some((base, tag)) if !tag.contains('/') => (base, tag),
+            _ => (named, ""),
+        };
+        let is_of_tag = |b: u8| b.is_ascii_alphanumeric() || b"_-.".contains(&b);
+        if tag.len() > 128 || !tag.bytes().all(is_of_tag) {
             return Err("a tag has at most 128 letters, digits, `_`, `-` and `.`");
         }
-        let (registry, repository) = base
-            .split_once('/')
-            .filter(|(first, _)| first.contains(['.', ':']))
-            .unwrap_or(("", base));
-        if !repository
-            .bytes()
-            .all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b"_-./".contains(&b))
-        {
+        let (registry, repository) = match base.split_once('/') {
+            Some((host, path)) if host.contains(['.', ':']) => (host, path),
+            _ => ("", base),
+        };
+        let is_of_repository =
+            |b: u8| b.is_ascii_lowercase() || b.is_ascii_digit() || b"_-./".contains(&b);
+        if !repository.bytes().all(is_of_repository) {
             return Err("a repository has only lower-case letters, digits, `_`, `-`, `.` and `/`");
         }
         if !(2..=255).contains(&repository.len()) {
@@ -54,7 +52,7 @@ impl<'a> Reference<'a> {
         Ok(Self {
             registry,
             repository,
-            tag: Some(tag).filter(|tag| !tag.is_empty()),
+            tag: (!tag.is_empty()).then_some(tag),
             digest,
         })
     }
@@ -109,23 +107,25 @@ fn has_plain_separators(part: &str) -> bool {
 
 /// The pull policy that Kubernetes gives a container that has none.
 pub fn default_pull_policy(image: &str) -> &'static str {
-    // Kubernetes has a stricter grammar, and finds no tag in a reference that breaks it.
-    let is_word = |part: &str| {
-        part.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && part.ends_with(|c: char| c.is_ascii_alphanumeric())
+    let Ok(reference) = Reference::parse(image) else {
+        return "IfNotPresent";
     };
-    let wants_latest = Reference::parse(image).is_ok_and(|reference| {
-        (reference.is_latest() || reference.tag == Some("latest"))
-            && !image.ends_with(':')
-            && is_word(reference.registry.trim_matches(['[', ']', ':']))
-            && reference
-                .repository
-                .split('/')
-                .all(|part| is_word(part) && has_plain_separators(part))
-    });
-    if wants_latest {
+    let is_latest = reference.is_latest() || reference.tag == Some("latest");
+    // Kubernetes finds no tag, not even `latest`, in a reference that breaks its own grammar.
+    if is_latest && !image.ends_with(':') && fits_kubernetes(&reference) {
         "Always"
     } else {
         "IfNotPresent"
     }
+}
+
+/// Kubernetes has a stricter grammar than Knative.
+fn fits_kubernetes(reference: &Reference) -> bool {
+    let is_word = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && part.ends_with(|c: char| c.is_ascii_alphanumeric())
+    };
+    let host = reference.registry.trim_matches(['[', ']', ':']);
+    let mut parts = reference.repository.split('/');
+    is_word(host) && parts.all(|part| is_word(part) && has_plain_separators(part))
 }

@@ -5,8 +5,12 @@ use std::sync::Arc;
 use super::schema::QUOTE_IT;
 use super::{Delivery, Key, Kind, Object};
 use crate::diagnostic::{Diagnostic, Subject};
+use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 use crate::yaml::Origin;
+
+/// How many characters of a value a remedy repeats.
+const LONGEST_QUOTED: usize = 60;
 
 #[derive(Clone)]
 pub struct Manifest {
@@ -68,25 +72,13 @@ impl Manifest {
         Some(Object::new(self.key()?, self.body.clone()))
     }
 
-    /// Points a diagnostic at the line of its field.
+    /// Gives a diagnostic this object as its subject and the line of its field as its place, unless it has them.
     pub fn locate(&self, mut diagnostic: Diagnostic) -> Diagnostic {
         if diagnostic.place.is_none() {
-            let name = FieldPath::of(&["metadata", "name"]);
-            let path = diagnostic
-                .path
-                .as_ref()
-                .filter(|path| !path.0.is_empty())
-                .unwrap_or(&name);
-            let place = if diagnostic.code.is_about_a_key() {
-                self.origin.key(path)
-            } else {
-                self.origin.value(path)
-            };
+            let place = self.place_of(&diagnostic);
             if diagnostic.help.as_deref() == Some(QUOTE_IT) {
-                diagnostic.help = Some(format!(
-                    "{QUOTE_IT}: {:?}",
-                    place.text().chars().take(60).collect::<String>()
-                ));
+                let written: String = place.text().chars().take(LONGEST_QUOTED).collect();
+                diagnostic.help = Some(format!("{QUOTE_IT}: {written:?}"));
             }
             diagnostic.place = Some(place);
         }
@@ -97,5 +89,18 @@ impl Manifest {
             name: self.name().into(),
         });
         diagnostic
+    }
+
+    /// A diagnostic about no field in particular points at the object's name.
+    fn place_of(&self, diagnostic: &Diagnostic) -> Place {
+        let path = match &diagnostic.path {
+            Some(path) if !path.0.is_empty() => path,
+            _ => &FieldPath::of(&["metadata", "name"]),
+        };
+        if diagnostic.code.is_about_a_key() {
+            self.origin.key(path)
+        } else {
+            self.origin.value(path)
+        }
     }
 }

@@ -91,42 +91,27 @@ impl Form {
         if self.fits(text) {
             return;
         }
-        let longest = if matches!(
-            self,
-            Self::Label | Self::LetterFirstLabel | Self::LabelValue
-        ) {
-            63
+        if text.is_empty() {
+            let message = format!("the {what} is missing");
+            let help = format!("set {} here", quote(field.path().last_key()));
+            diagnostics.error(Code::MissingField, field, message, help);
+            return;
+        }
+        let longest = match self {
+            Self::Label | Self::LetterFirstLabel | Self::LabelValue => 63,
+            _ => 253,
+        };
+        let length = text.len();
+        let message = if length > longest {
+            format!(
+                "the {what} {} has {length} characters, and {longest} is the most",
+                quote(text)
+            )
         } else {
-            253
+            format!("{} is not a valid {what}", quote(text))
         };
-        let (code, message) = match text.len() {
-            0 => {
-                let help = format!("set {} here", quote(field.path().last_key()));
-                return diagnostics.error(
-                    Code::MissingField,
-                    field,
-                    format!("the {what} is missing"),
-                    help,
-                );
-            }
-            length if length > longest => (
-                Code::InvalidName,
-                format!(
-                    "the {what} {} has {length} characters, and {longest} is the most",
-                    quote(text)
-                ),
-            ),
-            _ => (
-                Code::InvalidName,
-                format!("{} is not a valid {what}", quote(text)),
-            ),
-        };
-        diagnostics.error(
-            code,
-            field,
-            message,
-            placeholder_help(text).unwrap_or(self.rule()),
-        );
+        let help = placeholder_help(text).unwrap_or(self.rule());
+        diagnostics.error(Code::InvalidName, field, message, help);
     }
 
     pub fn check(self, field: Field, what: &str, diagnostics: &mut Diagnostics) {

@@ -32,15 +32,14 @@ pub struct Quantity {
 
 impl Quantity {
     pub fn parse(text: &str) -> Option<Self> {
+        if text.is_empty() {
+            return None;
+        }
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
         let (whole, rest) = split_digits(unsigned.trim_start_matches('0'));
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
-        let (format, power) = parse_suffix(suffix).filter(|_| !text.is_empty())?;
-        let digits = whole
-            .bytes()
-            .chain(fraction.bytes())
-            .map(|b| b - b'0')
-            .collect();
+        let (format, power) = parse_suffix(suffix)?;
+        let digits = digits_of(whole).chain(digits_of(fraction)).collect();
         let exponent = -(fraction.len() as i64);
         let mut quantity = Self {
             negative: text.starts_with('-'),
@@ -50,25 +49,22 @@ impl Quantity {
             spelling: None,
         };
         if format == Format::Binary {
-            (0..power).for_each(|_| quantity.multiply(1024));
+            for _ in 0..power {
+                quantity.multiply(1024);
+            }
         } else {
             quantity.exponent += power;
         }
         quantity.round_up(NANO);
-        if format == Format::Binary
-            && quantity
-                .cmp_magnitude(&Self::new(i64::MAX, 0, format))
-                .is_gt()
-        {
-            quantity = Self::new(
-                if quantity.negative {
-                    -i64::MAX
-                } else {
-                    i64::MAX
-                },
-                0,
-                format,
-            );
+        // Go caps a binary quantity at what an integer holds.
+        if format == Format::Binary {
+            let largest = Self::new(i64::MAX, 0, format);
+            if quantity.cmp_magnitude(&largest).is_gt() {
+                quantity = Self {
+                    negative: quantity.negative,
+                    ..largest
+                };
+            }
         }
         quantity.spelling = looks_canonical(whole, fraction, format, power).then(|| text.into());
         Some(quantity)
@@ -90,12 +86,7 @@ impl Quantity {
 
     /// `mantissa` times ten to the `exponent`.
     pub fn new(mantissa: i64, exponent: i64, format: Format) -> Self {
-        let digits = mantissa
-            .unsigned_abs()
-            .to_string()
-            .bytes()
-            .map(|b| b - b'0')
-            .collect();
+        let digits = digits_of(&mantissa.unsigned_abs().to_string()).collect();
         let mut quantity = Self {
             negative: mantissa < 0,
             digits,
@@ -142,10 +133,12 @@ impl Quantity {
 
     /// The magnitude in units of ten to the `unit`, if that is a whole number that fits.
     fn scaled(&self, unit: i64) -> Option<i64> {
-        let mantissa = self.digits.iter().try_fold(0i64, |sum, &digit| {
-            sum.checked_mul(10)?.checked_add(digit.into())
-        })?;
-        mantissa.checked_mul(10i64.checked_pow(u32::try_from(self.exponent - unit).ok()?)?)
+        let mut mantissa: i64 = 0;
+        for &digit in &self.digits {
+            mantissa = mantissa.checked_mul(10)?.checked_add(digit.into())?;
+        }
+        let zeros = u32::try_from(self.exponent - unit).ok()?;
+        mantissa.checked_mul(10i64.checked_pow(zeros)?)
     }
 
     fn multiply(&mut self, factor: u32) {
@@ -155,21 +148,17 @@ impl Quantity {
             *digit = (carry % 10) as u8;
             carry /= 10;
         }
-        self.digits
-            .splice(..0, carry.to_string().bytes().map(|b| b - b'0'));
+        self.digits.splice(..0, digits_of(&carry.to_string()));
     }
 
+    /// Rounds away from zero, to a multiple of ten to the `unit`.
     fn round_up(&mut self, unit: i64) {
         self.trim();
         if self.is_zero() || self.exponent >= unit {
             return;
         }
         let kept = usize::try_from(self.digits.len() as i64 - (unit - self.exponent)).unwrap_or(0);
-        let nines = self.digits[..kept]
-            .iter()
-            .rev()
-            .take_while(|&&digit| digit == 9)
-            .count();
+        let nines = count_at_end(&self.digits[..kept], 9);
         self.digits.truncate(kept - nines);
         self.exponent = unit + nines as i64;
         match self.digits.last_mut() {
@@ -179,15 +168,10 @@ impl Quantity {
     }
 
     fn trim(&mut self) {
-        let trailing = self
-            .digits
-            .iter()
-            .rev()
-            .take_while(|&&digit| digit == 0)
-            .count();
+        let trailing = count_at_end(&self.digits, 0);
         self.digits.truncate(self.digits.len() - trailing);
-        self.digits
-            .drain(..self.digits.iter().take_while(|&&digit| digit == 0).count());
+        let leading = self.digits.iter().take_while(|&&digit| digit == 0).count();
+        self.digits.drain(..leading);
         self.exponent = if self.is_zero() {
             0
         } else {
@@ -209,11 +193,22 @@ impl Quantity {
     }
 }
 
+fn digits_of(number: &str) -> impl Iterator<Item = u8> {
+    number.bytes().map(|byte| byte - b'0')
+}
+
+fn count_at_end(digits: &[u8], wanted: u8) -> usize {
+    digits
+        .iter()
+        .rev()
+        .take_while(|&&digit| digit == wanted)
+        .count()
+}
+
+/// The digits at the start of a text, and the rest.
 fn split_digits(text: &str) -> (&str, &str) {
-    text.split_at(
-        text.find(|c: char| !c.is_ascii_digit())
-            .unwrap_or(text.len()),
-    )
+    let end = text.find(|c: char| !c.is_ascii_digit());
+    text.split_at(end.unwrap_or(text.len()))
 }
 
 /// The format, and the power of ten or of 1024.
@@ -225,10 +220,8 @@ fn parse_suffix(suffix: &str) -> Option<(Format, i64)> {
         return Some((Format::Binary, position as i64));
     }
     // Go reads 64 bits of exponent, and keeps 32.
-    Some((
-        Format::Exponent,
-        i64::from(suffix.strip_prefix(['e', 'E'])?.parse::<i64>().ok()? as i32),
-    ))
+    let exponent: i64 = suffix.strip_prefix(['e', 'E'])?.parse().ok()?;
+    Some((Format::Exponent, i64::from(exponent as i32)))
 }
 
 /// The test by which `ParseQuantity` decides to keep the text that it was given.
@@ -240,12 +233,8 @@ fn looks_canonical(whole: &str, fraction: &str, format: Format, power: i64) -> b
             && whole.parse::<i64>().is_ok_and(|number| number % 8 != 0);
     }
     let scale = power - fraction.len() as i64;
-    let ends_in_a_thousand = whole
-        .bytes()
-        .chain(fraction.bytes())
-        .rev()
-        .take(3)
-        .eq(*b"000");
+    let digits = whole.bytes().chain(fraction.bytes());
+    let ends_in_a_thousand = digits.rev().take(3).eq(*b"000");
     !whole.is_empty()
         && whole.len() + fraction.len() <= 18
         && scale >= NANO
@@ -261,10 +250,12 @@ impl fmt::Display for Quantity {
         if self.is_zero() {
             return f.write_str("0");
         }
-        f.write_str(if self.negative { "-" } else { "" })?;
-        if let Some(whole) = self
-            .scaled(0)
-            .filter(|&whole| self.format == Format::Binary && whole >= 1024)
+        if self.negative {
+            f.write_str("-")?;
+        }
+        if self.format == Format::Binary
+            && let Some(whole) = self.scaled(0)
+            && whole >= 1024
         {
             let power = whole.trailing_zeros() / 10;
             return write!(
@@ -275,10 +266,12 @@ impl fmt::Display for Quantity {
             );
         }
         let zeros = self.exponent.rem_euclid(3);
-        self.digits
-            .iter()
-            .chain(&[0, 0][..zeros as usize])
-            .try_for_each(|digit| write!(f, "{digit}"))?;
+        for digit in &self.digits {
+            write!(f, "{digit}")?;
+        }
+        for _ in 0..zeros {
+            f.write_str("0")?;
+        }
         match self.exponent - zeros {
             0 => Ok(()),
             power if self.format == Format::Exponent => write!(f, "e{power}"),

@@ -6,8 +6,8 @@
 
 use super::names::placeholder_help;
 use super::quantity::Quantity;
-use crate::diagnostic::{Code, Diagnostics, Severity, nearest, quote};
-use crate::value::{FieldPath, Map, Step, Text, Value, object};
+use crate::diagnostic::{Code, Diagnostics, nearest, quote};
+use crate::value::{FieldPath, Map, Step, Text, Value};
 
 #[derive(Clone, Copy)]
 pub enum Shape {
@@ -123,6 +123,7 @@ pub fn decode(value: &Value, shape: &Shape, diagnostics: &mut Diagnostics) -> Va
 struct Decoder<'a> {
     diagnostics: &'a mut Diagnostics,
     path: Vec<Step>,
+    /// Whether the value is inside a `Shape::Open`.
     open: bool,
     /// The structs around the value, outermost first.
     parents: Vec<&'static [Member]>,
@@ -153,28 +154,35 @@ impl Decoder<'_> {
             | (Shape::Int32 | Shape::Int64 | Shape::IntOrStr, Value::Int(_))
             | (Shape::Bool, Value::Bool(_))
             | (Shape::Any, _) => value.clone(),
-            (Shape::Quantity, _) => {
-                Quantity::of(value).map_or_else(|| self.mismatch(value, shape), Value::from)
-            }
-            (Shape::List(inner), Value::List(items)) => items
-                .iter()
-                .enumerate()
-                .map(|(index, item)| self.inside(Step::Index(index), item, inner))
-                .collect(),
-            (Shape::Map(inner), Value::Map(map)) => {
-                let set = map.iter().filter(|(_, value)| value.exists());
-                Value::Map(
-                    set.map(|(key, value)| {
-                        (
-                            key.clone(),
-                            self.inside(Step::Key(key.clone()), value, inner),
-                        )
-                    })
-                    .collect(),
-                )
-            }
+            (Shape::Quantity, _) => match Quantity::of(value) {
+                Some(quantity) => quantity.into(),
+                None => self.mismatch(value, shape),
+            },
+            (Shape::List(inner), Value::List(items)) => self.items(items, inner),
+            (Shape::Map(inner), Value::Map(map)) => self.entries(map, inner),
             _ => self.mismatch(value, shape),
         }
+    }
+
+    fn items(&mut self, items: &[Value], shape: &Shape) -> Value {
+        let mut decoded = Vec::with_capacity(items.len());
+        for (index, item) in items.iter().enumerate() {
+            decoded.push(self.inside(Step::Index(index), item, shape));
+        }
+        decoded.into()
+    }
+
+    fn entries(&mut self, map: &Map, shape: &Shape) -> Value {
+        let mut decoded = Vec::with_capacity(map.len());
+        for (key, value) in map.iter() {
+            if value.exists() {
+                decoded.push((
+                    key.clone(),
+                    self.inside(Step::Key(key.clone()), value, shape),
+                ));
+            }
+        }
+        Value::Map(decoded.into_iter().collect())
     }
 
     fn inside(&mut self, step: Step, value: &Value, shape: &Shape) -> Value {
@@ -188,34 +196,19 @@ impl Decoder<'_> {
         self.parents.push(members);
         let mut decoded: Vec<(Text, Value)> = Vec::with_capacity(map.len() + 2);
         for (key, value) in map.iter() {
-            // Where only Go reads a field, its case does not matter.
-            let member = members.iter().find(|member| member.name == key);
-            let member = member.or_else(|| {
-                members
-                    .iter()
-                    .find(|member| self.open && member.name.eq_ignore_ascii_case(key))
-            });
-            match member.map(|member| (member, member.presence)) {
-                None => self.unknown(key, members),
-                Some((_, Presence::Unsupported(_)))
-                    if self.open && value.is_empty() && !value.is_map() => {}
-                Some((_, Presence::Unsupported(help))) => {
-                    let message = format!("Knative does not support {} here", quote(key));
-                    self.diagnostics.error(
-                        Code::UnsupportedField,
-                        self.here().key(key),
-                        message,
-                        help,
-                    );
-                }
-                Some(_) if !value.exists() => {}
-                Some((member, presence)) => {
-                    let value = self.inside(Step::Key(key.clone()), value, &member.shape);
-                    // Go drops an empty string, and the CRD then fills in its default.
-                    let is_dropped = matches!(presence, Presence::OmitEmpty | Presence::Default(_));
-                    if value.exists() && !(is_dropped && value.is_empty()) {
-                        decoded.push((Text::new_static(member.name), value));
-                    }
+            let Some(member) = self.member_named(key, members) else {
+                self.unknown(key, members);
+                continue;
+            };
+            if let Presence::Unsupported(help) = member.presence {
+                self.unsupported(key, value, help);
+            } else if value.exists() {
+                let value = self.inside(Step::Key(key.clone()), value, &member.shape);
+                // Go drops an empty string, and the CRD then fills in its default.
+                let drops_zero =
+                    matches!(member.presence, Presence::OmitEmpty | Presence::Default(_));
+                if value.exists() && !(drops_zero && value.is_empty()) {
+                    decoded.push((Text::new_static(member.name), value));
                 }
             }
         }
@@ -234,158 +227,182 @@ impl Decoder<'_> {
         Value::Map(decoded.into_iter().collect())
     }
 
-    fn unknown(&mut self, key: &str, members: &[Member]) {
-        let supported = |member: &&Member| !matches!(member.presence, Presence::Unsupported(_));
-        let has_key = |members: &[Member]| {
-            members
-                .iter()
-                .filter(supported)
-                .any(|member| member.name == key)
-        };
-        let below = members
+    fn member_named(&self, key: &str, members: &'static [Member]) -> Option<&'static Member> {
+        let exact = members.iter().find(|member| member.name == key);
+        if exact.is_some() || !self.open {
+            return exact;
+        }
+        // Where only Go reads a field, its case does not matter.
+        members
             .iter()
-            .find_map(|member| match member.shape.members() {
-                inner if has_key(inner) => Some(member.name.to_owned()),
-                inner => inner
-                    .iter()
-                    .find(|next| has_key(next.shape.members()))
-                    .map(|next| format!("{}.{}", member.name, next.name)),
-            });
-        let above = self.parents.iter().rposition(|members| has_key(members));
-        let help = if let Some(near) = nearest(
-            key,
-            members.iter().filter(supported).map(|member| member.name),
-        ) {
-            format!("did you mean `{near}`?")
-        } else if let Some(depth) = above {
-            let mut keys = self
-                .path
-                .iter()
-                .enumerate()
-                .filter(|(_, step)| step.as_key().is_some());
-            match keys.nth(depth).map_or(0, |(position, _)| position) {
-                0 => "it belongs at the top level; indent it less".into(),
-                length => format!(
-                    "it belongs in `{}`; indent it less",
-                    FieldPath(self.path[..length].to_vec())
-                ),
-            }
-        } else if let Some(below) = below {
-            format!("it belongs further in, under `{below}`")
-        } else {
-            let known: Vec<_> = members
-                .iter()
-                .filter(supported)
-                .map(|member| member.name)
-                .collect();
-            format!("remove it; the fields here are {}", known.join(", "))
-        };
-        let (severity, code, message) = if self.open {
-            (
-                Severity::Warning,
-                Code::IgnoredField,
-                format!(
-                    "the cluster drops the unknown field {} without a word",
-                    quote(key)
-                ),
-            )
-        } else {
-            (
-                Severity::Error,
-                Code::UnknownField,
-                format!("unknown field {}", quote(key)),
-            )
-        };
+            .find(|member| member.name.eq_ignore_ascii_case(key))
+    }
+
+    fn unsupported(&mut self, key: &str, value: &Value, help: &str) {
+        // Where only Go reads a field, it cannot tell a zero value from an absent one.
+        if self.open && value.is_empty() && !value.is_map() {
+            return;
+        }
+        let message = format!("Knative does not support {} here", quote(key));
+        let field = self.here().key(key);
         self.diagnostics
-            .add(severity, code, self.here().key(key), message, help);
+            .error(Code::UnsupportedField, field, message, help);
+    }
+
+    fn unknown(&mut self, key: &str, members: &[Member]) {
+        let field = self.here().key(key);
+        let help = self.help_for_unknown(key, members);
+        if self.open {
+            let message = format!(
+                "the cluster drops the unknown field {} without a word",
+                quote(key)
+            );
+            self.diagnostics
+                .warning(Code::IgnoredField, field, message, help);
+        } else {
+            let message = format!("unknown field {}", quote(key));
+            self.diagnostics
+                .error(Code::UnknownField, field, message, help);
+        }
+    }
+
+    fn help_for_unknown(&self, key: &str, members: &[Member]) -> String {
+        if let Some(near) = nearest(key, supported_names(members)) {
+            return format!("did you mean `{near}`?");
+        }
+        if let Some(depth) = self
+            .parents
+            .iter()
+            .rposition(|members| has_member(members, key))
+        {
+            return match self.struct_at(depth) {
+                [] => "it belongs at the top level; indent it less".into(),
+                steps => format!(
+                    "it belongs in `{}`; indent it less",
+                    FieldPath(steps.to_vec())
+                ),
+            };
+        }
+        if let Some(below) = place_below(key, members) {
+            return format!("it belongs further in, under `{below}`");
+        }
+        let known: Vec<&str> = supported_names(members).collect();
+        format!("remove it; the fields here are {}", known.join(", "))
+    }
+
+    /// The path of one of `parents`. Each is left by a key, so it ends just before that key.
+    fn struct_at(&self, depth: usize) -> &[Step] {
+        let mut keys = (0..self.path.len()).filter(|&index| self.path[index].as_key().is_some());
+        &self.path[..keys.nth(depth).unwrap_or(0)]
     }
 
     /// Reports a value of the wrong type, and returns what was most likely meant.
     fn mismatch(&mut self, value: &Value, shape: &Shape) -> Value {
         let path = self.here();
-        let name = quote(path.last_key());
-        let name = if matches!(path.0.last(), Some(Step::Index(_))) {
-            format!("each item of {name}")
-        } else {
-            name
-        };
-        let mut message = format!(
-            "{name} must be {}, but kubectl reads {} here",
-            shape.describe(),
-            value.describe()
-        );
-        let (help, meant): (String, Value) = match (shape, value) {
-            (Shape::Str, Value::Bool(_) | Value::Int(_) | Value::Float(_)) => {
-                (QUOTE_IT.into(), value.to_string().into())
-            }
-            (Shape::Quantity, Value::Str(text)) => {
-                message = format!("{} is not a quantity", quote(text));
-                (quantity_help(text), Value::Null)
-            }
-            (_, Value::Str(text))
-                if placeholder_help(text).is_some() && !matches!(shape, Shape::Bool) =>
-            {
-                (
-                    placeholder_help(text).unwrap_or_default().into(),
-                    Value::Null,
-                )
-            }
-            (Shape::Int32 | Shape::Int64, Value::Str(text)) if text.parse::<i32>().is_ok() => (
-                format!("remove the quotes: {text}"),
-                text.parse::<i32>().ok().into(),
-            ),
-            (Shape::Bool, Value::Str(_)) => {
-                ("write true or false, without quotes".into(), Value::Null)
-            }
-            (Shape::Int32 | Shape::Int64 | Shape::IntOrStr, Value::Int(_) | Value::Float(_)) => {
-                let is_fraction = matches!(value, Value::Float(number) if number.fract() != 0.0);
-                message = format!(
-                    "{name} {}",
-                    if is_fraction {
-                        "must be a whole number"
-                    } else {
-                        "is too large"
-                    }
-                );
-                (
-                    format!(
-                        "use a{} whole number",
-                        if is_fraction { "" } else { " smaller" }
-                    ),
-                    Value::Null,
-                )
-            }
-            (Shape::List(inner), Value::Map(_))
-                if inner.members().iter().any(|member| member.name == "value") =>
-            {
-                (
-                    "write each entry as `- name: …` with its `value: …` below".into(),
-                    Value::Null,
-                )
-            }
-            (Shape::List(_), _) => (
-                "start each item with `- `, or put the items in `[…]`".into(),
-                Value::Null,
-            ),
-            (Shape::Map(_) | Shape::Struct(_), Value::List(_)) => {
-                ("remove the `- ` before its fields".into(), Value::Null)
-            }
-            (Shape::Map(_) | Shape::Struct(_), _) | (_, Value::Map(_) | Value::List(_)) => (
-                format!("write {}; check the indentation", shape.describe()),
-                Value::Null,
-            ),
-            _ => (format!("write {}", shape.describe()), Value::Null),
-        };
+        let message = mismatch_message(&path, value, shape);
+        let help = mismatch_help(value, shape);
         self.diagnostics.error(Code::WrongType, path, message, help);
-        if matches!(shape, Shape::Struct(_)) {
-            object!()
-        } else {
-            meant
+        match (shape, value) {
+            (Shape::Struct(_), _) => Value::EMPTY_MAP,
+            (Shape::Str, Value::Bool(_) | Value::Int(_) | Value::Float(_)) => {
+                value.to_string().into()
+            }
+            (Shape::Int32 | Shape::Int64, Value::Str(text)) => text.parse::<i32>().ok().into(),
+            _ => Value::Null,
         }
     }
 
     fn here(&self) -> FieldPath {
         FieldPath(self.path.clone())
+    }
+}
+
+fn supported_names(members: &[Member]) -> impl Iterator<Item = &'static str> {
+    let is_supported = |member: &&Member| !matches!(member.presence, Presence::Unsupported(_));
+    members
+        .iter()
+        .filter(is_supported)
+        .map(|member| member.name)
+}
+
+fn has_member(members: &[Member], key: &str) -> bool {
+    supported_names(members).any(|name| name == key)
+}
+
+/// The field, one or two levels further in, that has a member of this name.
+fn place_below(key: &str, members: &[Member]) -> Option<String> {
+    for member in members {
+        let inner = member.shape.members();
+        if has_member(inner, key) {
+            return Some(member.name.into());
+        }
+        if let Some(next) = inner
+            .iter()
+            .find(|next| has_member(next.shape.members(), key))
+        {
+            return Some(format!("{}.{}", member.name, next.name));
+        }
+    }
+    None
+}
+
+fn is_fraction(value: &Value) -> bool {
+    matches!(value, Value::Float(number) if number.fract() != 0.0)
+}
+
+fn mismatch_message(path: &FieldPath, value: &Value, shape: &Shape) -> String {
+    let mut name = quote(path.last_key());
+    if let Some(Step::Index(_)) = path.0.last() {
+        name = format!("each item of {name}");
+    }
+    match (shape, value) {
+        (Shape::Quantity, Value::Str(text)) => format!("{} is not a quantity", quote(text)),
+        (Shape::Int32 | Shape::Int64 | Shape::IntOrStr, Value::Int(_) | Value::Float(_)) => {
+            if is_fraction(value) {
+                format!("{name} must be a whole number")
+            } else {
+                format!("{name} is too large")
+            }
+        }
+        _ => format!(
+            "{name} must be {}, but kubectl reads {} here",
+            shape.describe(),
+            value.describe()
+        ),
+    }
+}
+
+fn mismatch_help(value: &Value, shape: &Shape) -> String {
+    if !matches!(shape, Shape::Bool | Shape::Quantity)
+        && let Some(help) = placeholder_help(value.str())
+    {
+        return help.into();
+    }
+    match (shape, value) {
+        (Shape::Str, Value::Bool(_) | Value::Int(_) | Value::Float(_)) => QUOTE_IT.into(),
+        (Shape::Quantity, Value::Str(text)) => quantity_help(text),
+        (Shape::Int32 | Shape::Int64, Value::Str(text)) if text.parse::<i32>().is_ok() => {
+            format!("remove the quotes: {text}")
+        }
+        (Shape::Bool, Value::Str(_)) => "write true or false, without quotes".into(),
+        (Shape::Int32 | Shape::Int64 | Shape::IntOrStr, Value::Int(_) | Value::Float(_)) => {
+            if is_fraction(value) {
+                "use a whole number".into()
+            } else {
+                "use a smaller whole number".into()
+            }
+        }
+        (Shape::List(inner), Value::Map(_)) if has_member(inner.members(), "value") => {
+            "write each entry as `- name: …` with its `value: …` below".into()
+        }
+        (Shape::List(_), _) => "start each item with `- `, or put the items in `[…]`".into(),
+        (Shape::Map(_) | Shape::Struct(_), Value::List(_)) => {
+            "remove the `- ` before its fields".into()
+        }
+        (Shape::Map(_) | Shape::Struct(_), _) | (_, Value::Map(_) | Value::List(_)) => {
+            format!("write {}; check the indentation", shape.describe())
+        }
+        _ => format!("write {}", shape.describe()),
     }
 }
 

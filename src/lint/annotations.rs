@@ -1,6 +1,8 @@
 //! Knative's annotations and labels, misspelt or in a place where nothing reads them.
 
-use crate::api::keys::{self, Annotation, autoscaling, networking, queue_proxy};
+use std::sync::LazyLock;
+
+use crate::api::keys::{self, autoscaling, networking, queue_proxy};
 use crate::diagnostic::{Code, Diagnostics, nearest, quote};
 use crate::kube::Kind;
 use crate::settings::{Feature, Settings};
@@ -40,30 +42,36 @@ const BOOKKEEPING: [&str; 12] = [
     keys::CONFIGURATION_GENERATION,
 ];
 
-fn known() -> impl Iterator<Item = (&'static str, Home)> {
-    let of_queue_proxy = queue_proxy::RESOURCES
-        .map(|(annotation, ..)| annotation)
-        .into_iter()
-        .chain([queue_proxy::RESOURCE_PERCENTAGE]);
-    let of_revision = autoscaling::ALL.into_iter().chain(of_queue_proxy).chain([
+/// Every spelling of every key that users set for Knative, with its home.
+static KNOWN: LazyLock<Vec<(&str, Home)>> = LazyLock::new(|| {
+    let mut of_revision = autoscaling::ALL.to_vec();
+    of_revision.extend(queue_proxy::RESOURCES.map(|(annotation, ..)| annotation));
+    of_revision.extend([
+        queue_proxy::RESOURCE_PERCENTAGE,
         keys::PROGRESS_DEADLINE,
         keys::NO_GC,
         keys::POD_INFO,
         keys::FULL_DUPLEX,
     ]);
-    let of_route = networking::ALL.into_iter().chain([keys::ROLLOUT_DURATION]);
-    let spellings =
-        |home| move |annotation: Annotation| annotation.0.iter().map(move |key| (*key, home));
-    (of_revision.flat_map(spellings(Home::RevisionAnnotations)))
-        .chain(of_route.flat_map(spellings(Home::RouteAnnotations)))
-        .chain([(networking::VISIBILITY, Home::RouteLabels)])
-}
+    let mut of_route = networking::ALL.to_vec();
+    of_route.push(keys::ROLLOUT_DURATION);
+
+    let mut known = Vec::new();
+    for (annotations, home) in [
+        (of_revision, Home::RevisionAnnotations),
+        (of_route, Home::RouteAnnotations),
+    ] {
+        for annotation in annotations {
+            known.extend(annotation.0.iter().map(|&key| (key, home)));
+        }
+    }
+    known.push((networking::VISIBILITY, Home::RouteLabels));
+    known
+});
 
 pub(super) fn lint(kind: Kind, object: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
-    let (own, template) = (
-        object.at("metadata"),
-        object.at("spec").at("template").at("metadata"),
-    );
+    let own = object.at("metadata");
+    let template = object.at("spec").at("template").at("metadata");
     let (annotations, labels) = match kind {
         Kind::Revision => (Home::RevisionAnnotations, Home::Nowhere),
         Kind::Configuration => (Home::Nowhere, Home::Nowhere),
@@ -76,72 +84,80 @@ pub(super) fn lint(kind: Kind, object: Field, settings: &Settings, diagnostics: 
         (template.at("labels"), Home::Nowhere),
     ];
     for (map, here) in places {
-        for (key, field) in map.entries().filter(|(key, _)| !BOOKKEEPING.contains(key)) {
-            match known().find(|(known, _)| *known == key) {
-                // A Revision's certificate class is that of the queue-proxy's Certificate.
-                Some(_)
-                    if settings.network.system_internal_tls
-                        && networking::CERTIFICATE_CLASS.0.contains(&key) => {}
-                Some((_, home)) if home != here => {
-                    diagnostics.warning(
-                        Code::MisplacedAnnotation,
-                        field,
-                        format!("{} has no effect here", quote(key)),
-                        format!("move it to {}", describe(home, kind)),
-                    );
-                }
-                Some((_, Home::RouteLabels)) if field.str() != networking::CLUSTER_LOCAL => {
-                    let message = format!("the visibility {} hides nothing", quote(field.str()));
-                    diagnostics.warning(
-                        Code::UnknownAnnotation,
-                        field,
-                        message,
-                        "write `cluster-local` to keep it private, or remove the label",
-                    );
-                }
-                Some(_) => {}
-                None => unknown(key, field, here, kind, diagnostics),
+        for (key, field) in map.entries() {
+            // A Revision's certificate class is that of the queue-proxy's Certificate, so that key has two homes.
+            let is_read_anywhere = settings.network.system_internal_tls
+                && networking::CERTIFICATE_CLASS.0.contains(&key);
+            if !is_read_anywhere && !BOOKKEEPING.contains(&key) {
+                lint_entry(key, field, here, kind, diagnostics);
             }
         }
     }
 }
 
-fn unknown(key: &str, field: Field, here: Home, kind: Kind, diagnostics: &mut Diagnostics) {
-    let (prefix, name) = key.split_once('/').unwrap_or(("", key));
-    let flag = Feature::ALL
-        .iter()
-        .map(|feature| feature.key())
-        .find(|flag| flag.ends_with(name) && name.contains("spec-"));
-    if let Some(flag) = flag {
-        let help = format!("set `{flag}: enabled` in the ConfigMap `config-features`");
-        return diagnostics.warning(
-            Code::MisplacedAnnotation,
-            field,
-            "a feature flag cannot be turned on from a manifest",
-            help,
-        );
+fn lint_entry(key: &str, field: Field, here: Home, kind: Kind, diagnostics: &mut Diagnostics) {
+    let Some(&(_, home)) = KNOWN.iter().find(|(known, _)| *known == key) else {
+        lint_unknown(key, field, here, kind, diagnostics);
+        return;
+    };
+    if home != here {
+        let message = format!("{} has no effect here", quote(key));
+        let help = format!("move it to {}", describe(home, kind));
+        diagnostics.warning(Code::MisplacedAnnotation, field, message, help);
+    } else if key == networking::VISIBILITY && field.str() != networking::CLUSTER_LOCAL {
+        let message = format!("the visibility {} hides nothing", quote(field.str()));
+        let help = "write `cluster-local` to keep it private, or remove the label";
+        diagnostics.warning(Code::UnknownAnnotation, field, message, help);
     }
-    let is_own = OWN_PREFIXES.contains(&prefix);
-    // Other Knative projects, such as the client and Eventing, have prefixes of their own.
-    let is_kubernetes = prefix.is_empty() || prefix.ends_with("kubernetes.io");
-    if is_kubernetes || !is_own && nearest(prefix, OWN_PREFIXES).is_none() {
+}
+
+fn lint_unknown(key: &str, field: Field, here: Home, kind: Kind, diagnostics: &mut Diagnostics) {
+    let (prefix, name) = split_key(key);
+    if let Some(flag) = feature_flag(name) {
+        let message = "a feature flag cannot be turned on from a manifest";
+        let help = format!("set `{flag}: enabled` in the ConfigMap `config-features`");
+        diagnostics.warning(Code::MisplacedAnnotation, field, message, help);
         return;
     }
-    let name_of = |key: &'static str| key.split_once('/').map_or(key, |(_, name)| name);
-    let help = match nearest(name, known().map(|(key, _)| name_of(key)))
-        .and_then(|near| known().find(|(key, _)| name_of(key) == near))
-    {
+    if prefix.is_empty() || prefix.ends_with("kubernetes.io") {
+        return;
+    }
+    // Other Knative projects, such as the client and Eventing, have prefixes of their own.
+    let is_own = OWN_PREFIXES.contains(&prefix);
+    if !is_own && nearest(prefix, OWN_PREFIXES).is_none() {
+        return;
+    }
+    let help = match nearest_known(name) {
         Some((meant, home)) if home == here => format!("did you mean `{meant}`?"),
         Some((meant, home)) => format!("did you mean `{meant}`, in {}?", describe(home, kind)),
         None if is_own => "remove it, unless another controller reads it".into(),
         None => return,
     };
-    diagnostics.warning(
-        Code::UnknownAnnotation,
-        field,
-        format!("Knative Serving does not read {}", quote(key)),
-        help,
-    );
+    let message = format!("Knative Serving does not read {}", quote(key));
+    diagnostics.warning(Code::UnknownAnnotation, field, message, help);
+}
+
+/// A key's prefix, which may be empty, and its name.
+fn split_key(key: &str) -> (&str, &str) {
+    key.split_once('/').unwrap_or(("", key))
+}
+
+/// The flag of `config-features` that a name such as `podspec-affinity` was copied from.
+fn feature_flag(name: &str) -> Option<&'static str> {
+    if !name.contains("spec-") {
+        return None;
+    }
+    let mut flags = Feature::ALL.iter().map(|feature| feature.key());
+    flags.find(|flag| flag.ends_with(name))
+}
+
+/// The known key whose name, whatever its prefix, is most like this one.
+fn nearest_known(name: &str) -> Option<(&'static str, Home)> {
+    let near = nearest(name, KNOWN.iter().map(|(key, _)| split_key(key).1))?;
+    KNOWN
+        .iter()
+        .copied()
+        .find(|(key, _)| split_key(key).1 == near)
 }
 
 fn describe(home: Home, kind: Kind) -> &'static str {

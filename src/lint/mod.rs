@@ -6,7 +6,7 @@ mod quantities;
 mod references;
 
 pub(crate) use out_of_sync::out_of_sync;
-pub use references::Neighbours;
+pub(crate) use references::Neighbours;
 
 use crate::api::keys::{self, autoscaling};
 use crate::diagnostic::{Code, Diagnostics, quote};
@@ -16,7 +16,7 @@ use crate::settings::Settings;
 use crate::value::Field;
 
 /// `source` is a manifest as it was written, so any field may have any type.
-pub fn lint(
+pub(crate) fn lint(
     source: &Object,
     neighbours: &Neighbours,
     settings: &Settings,
@@ -28,10 +28,10 @@ pub fn lint(
         _ => root.at("spec").get("template"),
     };
     // An exported child has its owner's labels and annotations, which Knative put there.
-    if source
+    let is_child = source
         .controller_key()
-        .is_none_or(|owner| !owner.kind.is_source())
-    {
+        .is_some_and(|owner| owner.kind.is_source());
+    if !is_child {
         annotations::lint(source.key.kind, root, settings, diagnostics);
     }
     let Some(revision) = revision else { return };
@@ -46,47 +46,33 @@ pub fn lint(
     if source.key.kind == Kind::Revision && source.labels().contains(keys::CONFIGURATION) {
         return;
     }
-    revision
-        .at("spec")
-        .at("containers")
-        .each()
-        .for_each(|container| latest_tag(container.at("image"), diagnostics));
-    if source.key.kind == Kind::Revision
-        && autoscaling::CLASS
-            .get(source.annotations())
-            .unwrap_or(&settings.autoscaler.class)
-            == autoscaling::KPA
-    {
+    for image in revision.at("spec").at("containers").at_each("image") {
+        latest_tag(image, diagnostics);
+    }
+    let class = autoscaling::CLASS.get(source.annotations());
+    let has_default_autoscaler = class.unwrap_or(&settings.autoscaler.class) == autoscaling::KPA;
+    if source.key.kind == Kind::Revision && has_default_autoscaler {
         let message = "Knative's autoscaler gives up on a Revision that has no Configuration: it gets no Metric, and stays unready";
-        diagnostics.warning(
-            Code::LoneRevision,
-            root.at("kind"),
-            message,
-            "write a Service or a Configuration, with this as its template",
-        );
+        let help = "write a Service or a Configuration, with this as its template";
+        diagnostics.warning(Code::LoneRevision, root.at("kind"), message, help);
     }
 }
 
 fn latest_tag(image: Field, diagnostics: &mut Diagnostics) {
+    let Ok(reference) = Reference::parse(image.str()) else {
+        return;
+    };
     // ko replaces its own references with digests.
-    if let Some(reference) = Reference::parse(image.str())
-        .ok()
-        .filter(|reference| reference.is_latest() && reference.registry != "ko:")
-    {
-        let means = if reference.tag.is_some() {
-            ""
-        } else {
-            ", which means `latest`,"
-        };
-        let message = format!(
-            "pushing {}{means} again will not roll it out: only a changed template makes a new Revision",
-            quote(image.str())
-        );
-        diagnostics.warning(
-            Code::LatestTag,
-            image,
-            message,
-            "use a tag that changes with each build, or a digest",
-        );
+    if !reference.is_latest() || reference.registry == "ko:" {
+        return;
     }
+    let mut name = quote(image.str());
+    if reference.tag.is_none() {
+        name += ", which means `latest`,";
+    }
+    let message = format!(
+        "pushing {name} again will not roll it out: only a changed template makes a new Revision"
+    );
+    let help = "use a tag that changes with each build, or a digest";
+    diagnostics.warning(Code::LatestTag, image, message, help);
 }

@@ -70,14 +70,15 @@ fn find_mismatches(
             }
         }
         // A merge patch leaves a null out, but a list goes into it whole, nulls and all.
-        Value::Null => {
-            if path.0.iter().any(|step| matches!(step, Step::Index(_))) {
-                paths.push(path.clone());
-            }
-        }
+        Value::Null if is_in_a_list(path) => paths.push(path.clone()),
+        Value::Null => {}
         _ if written != stored => paths.push(path.clone()),
         _ => {}
     }
+}
+
+fn is_in_a_list(path: &FieldPath) -> bool {
+    path.0.iter().any(|step| matches!(step, Step::Index(_)))
 }
 
 fn warn(written: &Value, stored: &Value, path: FieldPath, diagnostics: &mut Diagnostics) {

@@ -12,44 +12,41 @@ const MOST_CPUS: i64 = 1000;
 
 pub(super) fn lint(revision: Field, diagnostics: &mut Diagnostics) {
     let spec = revision.at("spec");
-    let containers = spec
-        .at("containers")
-        .each()
-        .chain(spec.at("initContainers").each());
-    let of_containers = containers
-        .flat_map(|container| container.at("resources").entries())
-        .flat_map(|(_, list)| list.entries());
-    let of_volumes = spec
-        .at("volumes")
-        .each()
-        .map(|volume| ("sizeLimit", volume.at("emptyDir").at("sizeLimit")));
-    let annotations = revision.at("metadata").at("annotations");
-    let of_queue_proxy = queue_proxy::RESOURCES
-        .into_iter()
-        .filter_map(|(annotation, _, resource)| Some((resource, annotation.field(annotations)?)));
-    for (resource, field) in of_containers.chain(of_volumes).chain(of_queue_proxy) {
-        let Some(millis) = Quantity::of(&field)
-            .map(|quantity| quantity.millis())
-            .filter(|millis| *millis > 0)
-        else {
-            continue;
-        };
-        let (amount, suffix) = match resource {
-            "cpu" if millis >= MOST_CPUS * 1000 => (format!("{} CPUs", millis / 1000), "m"),
-            "memory" | "ephemeral-storage" | "sizeLimit" if millis < LEAST_BYTES * 1000 => {
-                (format!("{} bytes", millis as f64 / 1000.0), "Mi")
+    for list in ["containers", "initContainers"] {
+        for resources in spec.at(list).at_each("resources") {
+            for (_, amounts) in resources.entries() {
+                for (resource, amount) in amounts.entries() {
+                    lint_amount(resource, amount, diagnostics);
+                }
             }
-            _ => continue,
-        };
-        let written = field
-            .as_str()
-            .map_or_else(|| field.to_string(), str::to_owned);
-        let meant = format!("{}{suffix}", written.trim_end_matches(char::is_alphabetic));
-        diagnostics.warning(
-            Code::SuspiciousQuantity,
-            field,
-            format!("{} means {amount}", quote(&written)),
-            format!("did you mean {}?", quote(&meant)),
-        );
+        }
     }
+    for directory in spec.at("volumes").at_each("emptyDir") {
+        lint_amount("sizeLimit", directory.at("sizeLimit"), diagnostics);
+    }
+    let annotations = revision.at("metadata").at("annotations");
+    for (annotation, _, resource) in queue_proxy::RESOURCES {
+        if let Some(amount) = annotation.field(annotations) {
+            lint_amount(resource, amount, diagnostics);
+        }
+    }
+}
+
+fn lint_amount(resource: &str, field: Field, diagnostics: &mut Diagnostics) {
+    let millis = Quantity::of(&field).map_or(0, |quantity| quantity.millis());
+    if millis <= 0 {
+        return;
+    }
+    let (amount, suffix) = match resource {
+        "cpu" if millis >= MOST_CPUS * 1000 => (format!("{} CPUs", millis / 1000), "m"),
+        "memory" | "ephemeral-storage" | "sizeLimit" if millis < LEAST_BYTES * 1000 => {
+            (format!("{} bytes", millis as f64 / 1000.0), "Mi")
+        }
+        _ => return,
+    };
+    let written = field.scalar_text().unwrap_or_default();
+    let meant = format!("{}{suffix}", written.trim_end_matches(char::is_alphabetic));
+    let message = format!("{} means {amount}", quote(&written));
+    let help = format!("did you mean {}?", quote(&meant));
+    diagnostics.warning(Code::SuspiciousQuantity, field, message, help);
 }

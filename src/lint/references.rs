@@ -12,7 +12,7 @@ const HASH_LENGTH: usize = 10;
 
 /// The ConfigMaps and Secrets in the input.
 #[derive(Default)]
-pub struct Neighbours {
+pub(crate) struct Neighbours {
     present: FxHashSet<Key>,
     /// The full name of each hashed one, under its name without the hash.
     hashed: FxHashMap<Key, Text>,
@@ -21,19 +21,15 @@ pub struct Neighbours {
 impl Neighbours {
     pub fn new(manifests: &[Manifest]) -> Self {
         let mut neighbours = Self::default();
-        for key in manifests
-            .iter()
-            .filter_map(Manifest::key)
-            .filter(|key| matches!(key.kind, Kind::ConfigMap | Kind::Secret))
-        {
-            if let Some((stem, _)) = key
-                .name
-                .rsplit_once('-')
-                .filter(|(_, last)| looks_like_a_hash(last))
+        for key in manifests.iter().filter_map(Manifest::key) {
+            if !matches!(key.kind, Kind::ConfigMap | Kind::Secret) {
+                continue;
+            }
+            if let Some((stem, last)) = key.name.rsplit_once('-')
+                && looks_like_a_hash(last)
             {
-                neighbours
-                    .hashed
-                    .insert(key.sibling(key.kind, stem), key.name.clone());
+                let unhashed = key.sibling(key.kind, stem);
+                neighbours.hashed.insert(unhashed, key.name.clone());
             }
             neighbours.present.insert(key);
         }
@@ -60,10 +56,8 @@ pub(super) fn lint(
     }
     for reference in references(spec) {
         let key = Key::new(reference.kind, namespace, reference.name.text());
-        if let Some(hashed) = neighbours
-            .hashed
-            .get(&key)
-            .filter(|_| !neighbours.present.contains(&key))
+        if !neighbours.present.contains(&key)
+            && let Some(hashed) = neighbours.hashed.get(&key)
         {
             let message = format!("the input has no {key}, only {}", quote(hashed));
             let help = "teach kustomize this field with a `nameReference` under `configurations`, or set `disableNameSuffixHash: true`";

@@ -19,76 +19,114 @@ pub(super) fn judge(
     accepted: &BTreeSet<&Key>,
     troubles: Vec<(Key, Trouble)>,
 ) -> Vec<Diagnostic> {
-    let (mut diagnostics, mut explained) = (Vec::new(), BTreeSet::new());
-    for (key, Trouble { kind, mut finding }) in troubles.into_iter().chain(host_conflicts(cluster))
-    {
-        let Some(troubled) = cluster.get(&key) else {
+    let mut diagnostics = Vec::new();
+    let mut explained = BTreeSet::new();
+    for (key, trouble) in troubles.into_iter().chain(host_conflicts(cluster)) {
+        let Some(object) = cluster.get(&key) else {
             continue;
         };
-        let lineage: Vec<&Object> = cluster.lineage(troubled).collect();
-        let named = lineage
+        let lineage: Vec<&Object> = cluster.lineage(object).collect();
+        let diagnostic = match lineage
             .iter()
-            .position(|object| sources.contains_key(&object.key));
-        let source = named.map_or(cluster.root_of(troubled), |depth| lineage[depth]);
-        let is_retired = lineage.iter().any(|object| {
-            object.labels()[keys::ROUTING_STATE].str() == "reserve" && !is_newest(object, source)
-        });
-        if is_retired
-            || (named.is_some() && !accepted.contains(&source.key))
-            || (named.is_none() && !finding.is_error())
+            .position(|owner| sources.contains_key(&owner.key))
         {
-            continue;
+            Some(depth) if accepted.contains(&lineage[depth].key) => {
+                of_manifest(trouble, &lineage, depth, &sources[&lineage[depth].key])
+            }
+            // A manifest that was refused has its error already.
+            Some(_) => None,
+            None => of_bystander(trouble, &lineage, cluster.root_of(object)),
+        };
+        if diagnostic.as_ref().is_some_and(Diagnostic::is_error) {
+            explained.extend(lineage.iter().map(|owner| &owner.key));
         }
-        // The source goes on serving with what it has, unless the fault is one that Knative does not even notice.
-        let is_fatal =
-            matches!(finding.code, Code::HostConflict | Code::RolloutCrash) || !has_landed(source);
-        if finding.is_error() && !(is_fatal && named.is_some()) {
-            finding.severity = Severity::Warning;
-        }
-        if finding.is_error() {
-            explained.extend(lineage.iter().map(|object| &object.key));
-        }
-        // A path is first within the child that was refused, if there was one, and then within each owner in turn.
-        let owned = &lineage[..named.unwrap_or(0)];
-        let is_from_manifest = owned
-            .iter()
-            .all(|object| object.key.kind != Kind::Revision || is_newest(object, source));
-        let kinds = (kind != key.kind)
-            .then_some(kind)
-            .into_iter()
-            .chain(owned.iter().map(|object| object.key.kind));
-        finding.path = finding
-            .path
-            .take()
-            .filter(|_| is_from_manifest && named.is_some())
-            .and_then(|path| { kinds }.try_fold(path, in_owner));
-        finding.subject = Some(source.key.subject());
-        diagnostics.push(match sources.get(&source.key) {
-            Some(manifest) => manifest.locate(finding),
-            None => finding,
-        });
+        diagnostics.extend(diagnostic);
     }
-    for source in accepted
-        .iter()
-        .filter(|key| !explained.contains(**key))
-        .filter_map(|key| cluster.get(key))
-        .filter(|source| !has_landed(source))
-    {
-        let why = Some(Condition::ready(source).message)
-            .filter(|why| !why.is_empty())
-            .unwrap_or("it waits for its newest Revision");
-        let finding = Diagnostic::error(
-            Code::NotReady,
-            format!(
-                "the {} would not become ready: {}",
-                source.key,
-                why.lines().next().unwrap_or_default()
-            ),
-        );
-        let help = "mend what it waits for. If that is already failing in the cluster, `knplan status` on the dump says why";
-        diagnostics.push(sources[&source.key].locate(finding.help(help)));
+    for &key in accepted {
+        if !explained.contains(key)
+            && let Some(source) = cluster.get(key)
+            && !has_landed(source)
+        {
+            diagnostics.push(sources[key].locate(not_ready(source)));
+        }
     }
     diagnostics
+}
+
+/// `lineage` runs from the object that has the trouble up through its owners. The one at `depth` has the manifest.
+fn of_manifest(
+    trouble: Trouble,
+    lineage: &[&Object],
+    depth: usize,
+    manifest: &Manifest,
+) -> Option<Diagnostic> {
+    let source = lineage[depth];
+    if is_retired(lineage, source) {
+        return None;
+    }
+    let mut diagnostic = trouble.finding;
+    // A source that has landed goes on serving, unless the cause is one that Knative does not even notice.
+    let is_unnoticed = matches!(diagnostic.code, Code::HostConflict | Code::RolloutCrash);
+    if diagnostic.is_error() && !is_unnoticed && has_landed(source) {
+        diagnostic.severity = Severity::Warning;
+    }
+    if let Some(path) = diagnostic.path.take() {
+        diagnostic.path = in_source(path, trouble.kind, lineage, depth);
+    }
+    diagnostic.subject = Some(source.key.subject());
+    Some(manifest.locate(diagnostic))
+}
+
+/// No manifest names this source, so an error in it is only a warning, and anything less is left out.
+fn of_bystander(trouble: Trouble, lineage: &[&Object], source: &Object) -> Option<Diagnostic> {
+    let mut diagnostic = trouble.finding;
+    if !diagnostic.is_error() || is_retired(lineage, source) {
+        return None;
+    }
+    diagnostic.severity = Severity::Warning;
+    diagnostic.path = None;
+    diagnostic.subject = Some(source.key.subject());
+    Some(diagnostic)
+}
+
+/// Whether an object belongs to an old Revision that no Route uses any more.
+fn is_retired(lineage: &[&Object], source: &Object) -> bool {
+    let is_in_reserve = |object: &Object| object.labels()[keys::ROUTING_STATE].str() == "reserve";
+    lineage
+        .iter()
+        .any(|object| is_in_reserve(object) && !is_newest(object, source))
+}
+
+/// Follows a path within an object of `kind` up to the source at `depth`. None if the manifest has no such field.
+fn in_source(
+    mut path: FieldPath,
+    kind: Kind,
+    lineage: &[&Object],
+    depth: usize,
+) -> Option<FieldPath> {
+    // A child that was refused is not in the cluster, and so not in the lineage.
+    if kind != lineage[0].key.kind {
+        path = in_owner(path, kind)?;
+    }
+    for object in &lineage[..depth] {
+        if object.key.kind == Kind::Revision && !is_newest(object, lineage[depth]) {
+            return None;
+        }
+        path = in_owner(path, object.key.kind)?;
+    }
+    Some(path)
+}
+
+fn not_ready(source: &Object) -> Diagnostic {
+    let ready = Condition::ready(source);
+    let why = ready
+        .message
+        .lines()
+        .next()
+        .unwrap_or("it waits for its newest Revision");
+    let message = format!("the {} would not become ready: {why}", source.key);
+    let help = "mend what it waits for. If that is already failing in the cluster, `knplan status` on the dump says why";
+    Diagnostic::error(Code::NotReady, message).help(help)
 }
 
 fn has_landed(source: &Object) -> bool {
@@ -105,7 +143,8 @@ fn is_newest(revision: &Object, source: &Object) -> bool {
 /// The field of its owner that a field of an object of this kind comes from.
 fn in_owner(path: FieldPath, kind: Kind) -> Option<FieldPath> {
     let annotations = FieldPath::of(&["metadata", "annotations"]);
-    let is_inherited = matches!(path.0.get(..2), Some([Step::Key(first), Step::Key(second)]) if first == "metadata" && second != "name");
+    let is_inherited =
+        matches!(path.after(&["metadata"]), Some([Step::Key(field), ..]) if field != "name");
     match kind {
         Kind::Configuration | Kind::Route => Some(path),
         Kind::Revision => Some(FieldPath::of(&["spec", "template"]).join(&path.0)),
@@ -125,45 +164,51 @@ fn in_owner(path: FieldPath, kind: Kind) -> Option<FieldPath> {
 
 /// Two Ingresses with one host. Knative makes both, and the gateway then serves only one.
 fn host_conflicts(cluster: &Cluster) -> Vec<(Key, Trouble)> {
-    let mut by_host: FxHashMap<&str, Vec<&Object>> = FxHashMap::default();
-    for ingress in cluster
-        .objects()
-        .filter(|object| object.key.kind == Kind::Ingress)
-    {
-        for host in ingress.spec()["rules"]
-            .items()
-            .iter()
-            .filter_map(|rule| rule["hosts"].items().last())
-        {
-            let claimants = by_host.entry(host.str()).or_default();
-            if claimants.last().is_none_or(|last| last.key != ingress.key) {
-                claimants.push(ingress);
-            }
-        }
-    }
     let mut conflicts = Vec::new();
-    for (host, claimants) in by_host
-        .iter_mut()
-        .filter(|(_, claimants)| claimants.len() > 1)
-    {
+    for (host, mut claimants) in ingresses_by_host(cluster) {
+        if claimants.len() < 2 {
+            continue;
+        }
         claimants.sort_by_key(|ingress| &ingress.key);
         for (position, ingress) in claimants.iter().enumerate() {
-            let other = &cluster.root_of(claimants[usize::from(position == 0)]).key;
+            let rival = if position == 0 {
+                claimants[1]
+            } else {
+                claimants[0]
+            };
+            let other = &cluster.root_of(rival).key;
             let message = format!(
                 "the host {} is also that of the {other} in `{}`, and only one of them can have it",
                 quote(host),
                 other.namespace
             );
-            let finding = Diagnostic::error(Code::HostConflict, message)
-                .help("rename one, or use a `domain-template` that keeps them apart");
-            conflicts.push((
-                ingress.key.clone(),
-                Trouble {
-                    kind: Kind::Ingress,
-                    finding,
-                },
-            ));
+            let help = "rename one, or use a `domain-template` that keeps them apart";
+            let trouble = Trouble {
+                kind: Kind::Ingress,
+                finding: Diagnostic::error(Code::HostConflict, message).help(help),
+            };
+            conflicts.push((ingress.key.clone(), trouble));
         }
     }
     conflicts
+}
+
+fn ingresses_by_host(cluster: &Cluster) -> FxHashMap<&str, Vec<&Object>> {
+    let mut by_host: FxHashMap<&str, Vec<&Object>> = FxHashMap::default();
+    for ingress in cluster.objects() {
+        if ingress.key.kind != Kind::Ingress {
+            continue;
+        }
+        for rule in ingress.spec()["rules"].items() {
+            let Some(host) = rule["hosts"].items().last() else {
+                continue;
+            };
+            let claimants = by_host.entry(host.str()).or_default();
+            // An Ingress may have two rules for one host.
+            if claimants.last().is_none_or(|last| last.key != ingress.key) {
+                claimants.push(ingress);
+            }
+        }
+    }
+    by_host
 }

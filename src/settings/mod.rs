@@ -13,16 +13,16 @@ mod release;
 mod selector;
 mod template;
 
-pub use autoscaler::Autoscaler;
+pub(crate) use autoscaler::Autoscaler;
 pub use config_maps::{ConfigMaps, SYSTEM_NAMESPACE, is_modelled, is_settings};
-pub use defaults::Defaults;
-pub use deployment::Deployment;
-pub use domain::Domains;
+pub(crate) use defaults::Defaults;
+pub(crate) use deployment::Deployment;
+pub(crate) use domain::Domains;
 pub use features::{Feature, Features, Flag, SecureDefaults};
-pub use network::{HttpProtocol, Network};
-pub use observability::{Logging, Observability};
+pub(crate) use network::{HttpProtocol, Network};
+pub(crate) use observability::{Logging, Observability};
 pub use release::Release;
-pub use template::Template;
+pub(crate) use template::Template;
 
 use crate::diagnostic::Diagnostic;
 use reader::Reader;

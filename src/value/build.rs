@@ -42,7 +42,9 @@ pub(crate) const fn in_order<const N: usize>(
             _ => !b.is_empty(),
         }
     }
-    let (mut sorted, mut written) = ([("", 0); N], 0);
+    // An insertion sort, since a constant function has no other.
+    let mut sorted = [("", 0); N];
+    let mut written = 0;
     while written < N {
         let mut at = written;
         while at > 0 && is_before(keys[written].as_bytes(), sorted[at - 1].0.as_bytes()) {

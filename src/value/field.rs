@@ -49,10 +49,14 @@ impl FieldPath {
     }
 
     pub fn follow<'a>(&self, root: &'a Value) -> &'a Value {
-        self.0.iter().fold(root, |value, step| match step {
-            Step::Key(key) => &value[key.as_str()],
-            Step::Index(index) => &value[*index],
-        })
+        let mut value = root;
+        for step in &self.0 {
+            value = match step {
+                Step::Key(key) => &value[key.as_str()],
+                Step::Index(index) => &value[*index],
+            };
+        }
+        value
     }
 }
 
@@ -68,14 +72,14 @@ impl Step {
 
 impl fmt::Display for FieldPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(position, step)| match step {
-                Step::Key(key) if position == 0 => f.write_str(key),
-                Step::Key(key) => write!(f, ".{key}"),
-                Step::Index(index) => write!(f, "[{index}]"),
-            })
+        for (position, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Key(key) if position == 0 => f.write_str(key)?,
+                Step::Key(key) => write!(f, ".{key}")?,
+                Step::Index(index) => write!(f, "[{index}]")?,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -127,11 +131,8 @@ impl<'a> Field<'a> {
 
     /// The field under `key`, if it is set.
     pub fn get(&self, key: &str) -> Option<Self> {
-        self.value
-            .map()
-            .get(key)
-            .filter(|value| value.exists())
-            .map(|value| self.inner(value))
+        let value = self.value.map().get(key)?;
+        value.exists().then(|| self.inner(value))
     }
 
     pub fn each(self) -> impl ExactSizeIterator<Item = Self> + Clone {
@@ -157,10 +158,10 @@ impl<'a> Field<'a> {
         let mut steps = Vec::new();
         find(self.root, self.anchor, &mut steps);
         steps.reverse();
-        self.absent
-            .iter()
-            .flatten()
-            .fold(FieldPath(steps), |path, key| path.key(key))
+        for &key in self.absent.iter().flatten() {
+            steps.push(Step::Key(key.into()));
+        }
+        FieldPath(steps)
     }
 
     fn inner(&self, value: &'a Value) -> Self {
@@ -173,23 +174,24 @@ impl<'a> Field<'a> {
     }
 }
 
-/// Pushes the steps from `here` to `wanted`, last first.
+/// Whether `wanted` is inside `here`. If so, pushes the steps that lead to it, last first.
 fn find(here: &Value, wanted: &Value, steps: &mut Vec<Step>) -> bool {
     if std::ptr::eq(here, wanted) {
         return true;
     }
-    let index = here
-        .items()
-        .iter()
-        .position(|item| find(item, wanted, steps))
-        .map(Step::Index);
-    let step = index.or_else(|| {
-        here.map()
-            .iter()
-            .find(|(_, value)| find(value, wanted, steps))
-            .map(|(key, _)| Step::Key(key.clone()))
-    });
-    step.map(|step| steps.push(step)).is_some()
+    for (index, item) in here.items().iter().enumerate() {
+        if find(item, wanted, steps) {
+            steps.push(Step::Index(index));
+            return true;
+        }
+    }
+    for (key, value) in here.map().iter() {
+        if find(value, wanted, steps) {
+            steps.push(Step::Key(key.clone()));
+            return true;
+        }
+    }
+    false
 }
 
 impl Deref for Field<'_> {

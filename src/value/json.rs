@@ -10,19 +10,19 @@ use super::{Text, Value};
 /// JSON as Go's `encoding/json` writes it, for the annotations and variables that hold some.
 pub fn go_json(value: &impl Serialize) -> String {
     let json = serde_json::to_string(value).expect("maps have string keys");
-    let needs_escape = |c: char| matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}');
     if json.is_ascii() && memchr::memchr3(b'<', b'>', b'&', json.as_bytes()).is_none() {
         return json;
     }
-    json.chars()
-        .fold(String::with_capacity(json.len() + 32), |mut out, c| {
-            if needs_escape(c) {
-                out += &format!("\\u{:04x}", u32::from(c));
-            } else {
-                out.push(c);
-            }
-            out
-        })
+    // Go escapes what would not be safe inside HTML.
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}') {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
 }
 
 impl Value {

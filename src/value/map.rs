@@ -72,11 +72,17 @@ impl Map {
 
     /// Sets a field. Null removes it. Setting what is there already keeps the contents shared.
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
-        match (self.position(key), value.into()) {
-            (_, Value::Null) => drop(self.remove(key)),
-            (Some(at), value) if self.0[at].1 == value => {}
-            (Some(at), value) => self.0.make_mut()[at].1 = value,
-            (None, value) => drop(self.insert_new(key, value)),
+        let value = value.into();
+        if !value.exists() {
+            self.remove(key);
+            return;
+        }
+        match self.position(key) {
+            Some(at) if self.0[at].1 == value => {}
+            Some(at) => self.0.make_mut()[at].1 = value,
+            None => {
+                self.insert_new(key, value);
+            }
         }
     }
 

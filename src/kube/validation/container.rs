@@ -19,6 +19,32 @@ const POD_FIELDS_FOR_ENV: [&str; 9] = [
     "status.podIPs",
 ];
 
+const RESOURCE_FIELDS: [&str; 6] = [
+    "limits.cpu",
+    "limits.memory",
+    "limits.ephemeral-storage",
+    "requests.cpu",
+    "requests.memory",
+    "requests.ephemeral-storage",
+];
+const CPU_DIVISORS: [&str; 2] = ["1m", "1"];
+const SIZE_DIVISORS: [&str; 13] = [
+    "1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei",
+];
+const VARIABLE_SOURCES: [&str; 4] = [
+    "configMapKeyRef",
+    "secretKeyRef",
+    "fieldRef",
+    "resourceFieldRef",
+];
+const PROBE_NUMBERS: [&str; 5] = [
+    "initialDelaySeconds",
+    "timeoutSeconds",
+    "periodSeconds",
+    "successThreshold",
+    "failureThreshold",
+];
+
 pub(super) fn validate(container: Field, pod: Field, diagnostics: &mut Diagnostics) {
     Form::Label.check(container.at("name"), "container name", diagnostics);
     choice(
@@ -32,57 +58,44 @@ pub(super) fn validate(container: Field, pod: Field, diagnostics: &mut Diagnosti
         choice(port.at("protocol"), &["TCP", "UDP", "SCTP"], diagnostics);
     }
     unique(
-        container.at("ports").each().map(|port| port.at("name")),
+        container.at("ports").at_each("name"),
         "port name",
         diagnostics,
     );
-    container
-        .at("env")
-        .each()
-        .for_each(|var| variable(var, diagnostics));
+    for field in container.at("env").each() {
+        variable(field, diagnostics);
+    }
     for source in container.at("envFrom").each() {
-        source
-            .get("prefix")
-            .into_iter()
-            .for_each(|prefix| variable_name(prefix, diagnostics));
-        for reference in ["configMapRef", "secretRef"]
-            .iter()
-            .filter_map(|key| source.get(key))
-        {
-            let name = reference.at("name");
-            // Kubernetes checks this name as if it were a prefix, which may end in a dash.
-            Form::Subdomain.check_text(
-                name.str().trim_end_matches('-'),
-                name,
-                "object name",
-                diagnostics,
-            );
-        }
+        variables_from(source, diagnostics);
     }
     for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
-        container
-            .get(name)
-            .into_iter()
-            .for_each(|each| probe(each, name, diagnostics));
+        if let Some(field) = container.get(name) {
+            probe(field, name, diagnostics);
+        }
     }
     mounts(container, pod, diagnostics);
     resources::validate(container.at("resources"), diagnostics);
     security_context(container.at("securityContext"), diagnostics);
 }
 
+fn variables_from(source: Field, diagnostics: &mut Diagnostics) {
+    variable_name(source.at("prefix"), diagnostics);
+    for key in ["configMapRef", "secretRef"] {
+        if let Some(reference) = source.get(key) {
+            let name = reference.at("name");
+            // Kubernetes checks this name as if it were a prefix, which may end in a dash.
+            let stem = name.str().trim_end_matches('-');
+            Form::Subdomain.check_text(stem, name, "object name", diagnostics);
+        }
+    }
+}
+
 fn variable_name(name: Field, diagnostics: &mut Diagnostics) {
-    if !name
-        .str()
-        .bytes()
-        .all(|b| (b' '..=b'~').contains(&b) && b != b'=')
-    {
+    let is_allowed = |byte: u8| (b' '..=b'~').contains(&byte) && byte != b'=';
+    if !name.str().bytes().all(is_allowed) {
         let message = format!("{} is not a valid variable name", quote(name.str()));
-        diagnostics.error(
-            Code::InvalidName,
-            name,
-            message,
-            "use printable ASCII without `=`; the value goes in `value`",
-        );
+        let help = "use printable ASCII without `=`; the value goes in `value`";
+        diagnostics.error(Code::InvalidName, name, message, help);
     }
 }
 
@@ -91,17 +104,7 @@ fn variable(variable: Field, diagnostics: &mut Diagnostics) {
     let Some(source) = variable.get("valueFrom") else {
         return;
     };
-    exactly_one(
-        source,
-        &[
-            "configMapKeyRef",
-            "secretKeyRef",
-            "fieldRef",
-            "resourceFieldRef",
-        ],
-        "`valueFrom`",
-        diagnostics,
-    );
+    exactly_one(source, &VARIABLE_SOURCES, "`valueFrom`", diagnostics);
     if !variable["value"].is_empty() {
         diagnostics.error(
             Code::Conflict,
@@ -110,12 +113,11 @@ fn variable(variable: Field, diagnostics: &mut Diagnostics) {
             "keep one of them",
         );
     }
-    for reference in ["configMapKeyRef", "secretKeyRef"]
-        .iter()
-        .filter_map(|key| source.get(key))
-    {
-        Form::Subdomain.check(reference.at("name"), "object name", diagnostics);
-        Form::DataKey.check(reference.at("key"), "key", diagnostics);
+    for key in ["configMapKeyRef", "secretKeyRef"] {
+        if let Some(reference) = source.get(key) {
+            Form::Subdomain.check(reference.at("name"), "object name", diagnostics);
+            Form::DataKey.check(reference.at("key"), "key", diagnostics);
+        }
     }
     downward_references(source, &POD_FIELDS_FOR_ENV, diagnostics);
 }
@@ -128,145 +130,115 @@ pub(super) fn downward_references(
 ) {
     if let Some(reference) = holder.get("fieldRef") {
         choice(reference.at("apiVersion"), &["v1"], diagnostics);
-        let path = reference.at("fieldPath");
-        match path
-            .str()
-            .strip_suffix("']")
-            .and_then(|path| path.split_once("['"))
-        {
-            Some(("metadata.labels", key)) => {
-                Form::Qualified.check_text(key, path, "label key", diagnostics)
-            }
-            Some(("metadata.annotations", key)) => {
-                Form::Qualified.check_text(&key.to_lowercase(), path, "annotation key", diagnostics)
-            }
-            // An old name for spec.nodeName.
-            None if path.str() == "spec.host" && pod_fields.contains(&"spec.nodeName") => {}
-            _ => choice(path, pod_fields, diagnostics),
-        }
+        pod_field(reference.at("fieldPath"), pod_fields, diagnostics);
     }
     if let Some(reference) = holder.get("resourceFieldRef") {
-        let resource = reference.at("resource");
-        let name = resource
-            .str()
-            .strip_prefix("limits.")
-            .or(resource.str().strip_prefix("requests."))
-            .unwrap_or_default();
-        if !name.starts_with("hugepages-") {
-            let known = [
-                "limits.cpu",
-                "limits.memory",
-                "limits.ephemeral-storage",
-                "requests.cpu",
-                "requests.memory",
-                "requests.ephemeral-storage",
-            ];
-            choice(resource, &known, diagnostics);
+        resource_field(reference, diagnostics);
+    }
+}
+
+fn pod_field(path: Field, allowed: &[&str], diagnostics: &mut Diagnostics) {
+    // A path may name one entry of a map, as in `metadata.labels['app']`.
+    let subscript = path
+        .str()
+        .strip_suffix("']")
+        .and_then(|rest| rest.split_once("['"));
+    match subscript {
+        Some(("metadata.labels", key)) => {
+            Form::Qualified.check_text(key, path, "label key", diagnostics)
         }
-        if Quantity::of(&reference["divisor"]).is_some_and(|divisor| !divisor.is_zero()) {
-            let sizes = [
-                "1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei",
-            ];
-            choice(
-                reference.at("divisor"),
-                if name == "cpu" { &["1m", "1"] } else { &sizes },
-                diagnostics,
-            );
+        Some(("metadata.annotations", key)) => {
+            Form::Qualified.check_text(&key.to_lowercase(), path, "annotation key", diagnostics)
         }
+        // An old name for spec.nodeName.
+        None if path.str() == "spec.host" && allowed.contains(&"spec.nodeName") => {}
+        _ => choice(path, allowed, diagnostics),
+    }
+}
+
+fn resource_field(reference: Field, diagnostics: &mut Diagnostics) {
+    let resource = reference.at("resource");
+    let name = match resource.str().split_once('.') {
+        Some(("limits" | "requests", name)) => name,
+        _ => "",
+    };
+    if !name.starts_with("hugepages-") {
+        choice(resource, &RESOURCE_FIELDS, diagnostics);
+    }
+    let divisor = reference.at("divisor");
+    if Quantity::of(&divisor).is_some_and(|divisor| !divisor.is_zero()) {
+        let allowed: &[&str] = if name == "cpu" {
+            &CPU_DIVISORS
+        } else {
+            &SIZE_DIVISORS
+        };
+        choice(divisor, allowed, diagnostics);
     }
 }
 
 fn probe(probe: Field, name: &str, diagnostics: &mut Diagnostics) {
-    exactly_one(
-        probe,
-        &["httpGet", "tcpSocket", "exec", "grpc"],
-        "a probe",
-        diagnostics,
-    );
-    for key in [
-        "initialDelaySeconds",
-        "timeoutSeconds",
-        "periodSeconds",
-        "successThreshold",
-        "failureThreshold",
-    ] {
+    let handlers = ["httpGet", "tcpSocket", "exec", "grpc"];
+    exactly_one(probe, &handlers, "a probe", diagnostics);
+    for key in PROBE_NUMBERS {
         at_least(probe.at(key), 0, diagnostics);
     }
-    if name != "readinessProbe" && probe["successThreshold"].int() > 1 {
-        diagnostics.error(
-            Code::InvalidValue,
-            probe.at("successThreshold"),
-            format!("the `successThreshold` of a `{name}` must be 1"),
-            "remove it",
-        );
+    let successes = probe.at("successThreshold");
+    if name != "readinessProbe" && successes.int() > 1 {
+        let message = format!("the `successThreshold` of a `{name}` must be 1");
+        diagnostics.error(Code::InvalidValue, successes, message, "remove it");
     }
-    for port in ["httpGet", "tcpSocket", "grpc"]
-        .iter()
-        .filter_map(|key| probe.get(key))
-        .map(|action| action.at("port"))
-    {
-        if port.as_str().is_some() {
-            Form::PortName.check(port, "port name", diagnostics);
-        } else if port.is_empty() {
-            diagnostics.error(
-                Code::MissingField,
-                port,
-                format!("this `{name}` has no port"),
-                "add `port`; Knative does not fill it in for this probe",
-            );
-        } else {
-            in_range(port, 1..=65535, diagnostics);
+    for key in ["httpGet", "tcpSocket", "grpc"] {
+        if let Some(handler) = probe.get(key) {
+            probe_port(handler.at("port"), name, diagnostics);
         }
     }
     if let Some(exec) = probe.get("exec") {
         required(exec.at("command"), diagnostics);
     }
-    choice(
-        probe.at("httpGet").at("scheme"),
-        &["HTTP", "HTTPS"],
-        diagnostics,
-    );
-    for header in probe
-        .at("httpGet")
-        .at("httpHeaders")
-        .each()
-        .map(|header| header.at("name"))
-    {
-        if header.is_empty()
-            || !header
-                .str()
-                .bytes()
-                .all(|b| b.is_ascii_alphanumeric() || b == b'-')
-        {
-            let message = format!("{} is not a valid header name", quote(header.str()));
-            diagnostics.error(
-                Code::InvalidName,
-                header,
-                message,
-                "use letters, digits and `-`",
-            );
-        }
+    let request = probe.at("httpGet");
+    choice(request.at("scheme"), &["HTTP", "HTTPS"], diagnostics);
+    for header in request.at("httpHeaders").at_each("name") {
+        header_name(header, diagnostics);
+    }
+}
+
+fn probe_port(port: Field, probe: &str, diagnostics: &mut Diagnostics) {
+    if port.as_str().is_some() {
+        Form::PortName.check(port, "port name", diagnostics);
+    } else if port.is_empty() {
+        let message = format!("this `{probe}` has no port");
+        let help = "add `port`; Knative does not fill it in for this probe";
+        diagnostics.error(Code::MissingField, port, message, help);
+    } else {
+        in_range(port, 1..=65535, diagnostics);
+    }
+}
+
+fn header_name(name: Field, diagnostics: &mut Diagnostics) {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
+    if name.is_empty() || !name.str().bytes().all(is_allowed) {
+        let message = format!("{} is not a valid header name", quote(name.str()));
+        diagnostics.error(
+            Code::InvalidName,
+            name,
+            message,
+            "use letters, digits and `-`",
+        );
     }
 }
 
 fn mounts(container: Field, pod: Field, diagnostics: &mut Diagnostics) {
-    let mounts = container.at("volumeMounts").each();
-    unique(
-        mounts.clone().map(|mount| mount.at("mountPath")),
-        "mount path",
-        diagnostics,
-    );
-    for mount in mounts {
+    let mounts = container.at("volumeMounts");
+    let volumes = pod["volumes"].items();
+    unique(mounts.at_each("mountPath"), "mount path", diagnostics);
+    for mount in mounts.each() {
         relative_path(mount.at("subPath"), diagnostics);
-        if !pod["volumes"]
-            .items()
-            .iter()
-            .any(|volume| volume["name"] == mount["name"])
-        {
-            let message = format!("there is no volume {}", quote(mount["name"].str()));
+        let name = mount.at("name");
+        if !volumes.iter().any(|volume| volume["name"] == *name) {
+            let message = format!("there is no volume {}", quote(name.str()));
             diagnostics.error(
                 Code::MissingReference,
-                mount.at("name"),
+                name,
                 message,
                 "add it under `volumes`",
             );
@@ -276,19 +248,13 @@ fn mounts(container: Field, pod: Field, diagnostics: &mut Diagnostics) {
 
 fn security_context(context: Field, diagnostics: &mut Diagnostics) {
     seccomp_profile(context.at("seccompProfile"), diagnostics);
-    let admin = context
-        .at("capabilities")
-        .at("add")
-        .each()
-        .find(|capability| capability.str() == "CAP_SYS_ADMIN");
-    if let Some(admin) = admin.filter(|_| context["allowPrivilegeEscalation"] == false.into()) {
+    let mut added = context.at("capabilities").at("add").each();
+    if context["allowPrivilegeEscalation"] == false.into()
+        && let Some(admin) = added.find(|capability| capability.str() == "CAP_SYS_ADMIN")
+    {
+        let message = "`CAP_SYS_ADMIN` needs privilege escalation, which is off";
         let help = "set `allowPrivilegeEscalation: true`, or drop the capability";
-        diagnostics.error(
-            Code::Conflict,
-            admin,
-            "`CAP_SYS_ADMIN` needs privilege escalation, which is off",
-            help,
-        );
+        diagnostics.error(Code::Conflict, admin, message, help);
     }
 }
 

@@ -13,10 +13,9 @@ pub fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
     Form::Label.check_if_set(metadata.at("namespace"), "namespace", diagnostics);
     labels(metadata.at("labels"), diagnostics);
     annotations(metadata.at("annotations"), diagnostics);
-    metadata
-        .at("finalizers")
-        .each()
-        .for_each(|name| Form::Qualified.check(name, "finalizer", diagnostics));
+    for name in metadata.at("finalizers").each() {
+        Form::Qualified.check(name, "finalizer", diagnostics);
+    }
     let owners = metadata.at("ownerReferences").each();
     for owner in owners.clone() {
         for key in ["apiVersion", "kind", "name", "uid"] {
@@ -72,10 +71,13 @@ pub(super) fn selector(selector: Field, diagnostics: &mut Diagnostics) {
             &["In", "NotIn", "Exists", "DoesNotExist"],
             diagnostics,
         );
-        requirement
-            .at("values")
-            .each()
-            .for_each(|value| Form::LabelValue.check(value, "label value", diagnostics));
+        label_values(requirement.at("values"), diagnostics);
+    }
+}
+
+pub(super) fn label_values(values: Field, diagnostics: &mut Diagnostics) {
+    for value in values.each() {
+        Form::LabelValue.check(value, "label value", diagnostics);
     }
 }
 

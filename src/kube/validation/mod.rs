@@ -18,7 +18,7 @@ use super::{Kind, Object};
 use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::value::Field;
 
-/// The object has its defaults.
+/// Validates an object that has its defaults.
 pub fn validate(object: &Object, diagnostics: &mut Diagnostics) {
     let spec = Field::root(object).at("spec");
     match object.key.kind {
@@ -57,41 +57,35 @@ fn deployment(spec: Field, diagnostics: &mut Diagnostics) {
 }
 
 fn autoscaler(spec: Field, diagnostics: &mut Diagnostics) {
-    let (least, most) = (spec["minReplicas"].int(), spec["maxReplicas"].int());
+    let least = spec["minReplicas"].int();
+    let most = spec["maxReplicas"].int();
     if most < least {
         let message = format!("the maximum scale, {most}, is below the minimum, {least}");
         let help = "set the annotations `autoscaling.knative.dev/min-scale` and `max-scale`; `config-autoscaler` supplies the one that is missing";
         diagnostics.error(Code::InvalidValue, spec.at("maxReplicas"), message, help);
     }
     for metric in spec.at("metrics").each() {
-        let target = metric
-            .get("pods")
-            .unwrap_or(metric.at("resource"))
-            .at("target");
-        let amount =
-            Quantity::of(&target["averageValue"]).or(Quantity::of(&target["averageUtilization"]));
-        if amount.is_none_or(|amount| amount.is_zero() || amount.is_negative()) {
-            let help = "set the annotation `autoscaling.knative.dev/target` to 1 or more";
-            diagnostics.error(
-                Code::InvalidValue,
-                target,
-                "the target of an HPA is rounded down, and must be above zero",
-                help,
-            );
-        }
-        let name = metric["pods"]["metric"]["name"].as_str();
-        if let Some(name) =
-            name.filter(|name| name.contains(['/', '%']) || matches!(*name, "" | "." | ".."))
-        {
-            let help =
-                "give the annotation `autoscaling.knative.dev/metric` a name without `/` or `%`";
-            diagnostics.error(
-                Code::InvalidName,
-                metric,
-                format!("{} is not a valid metric name", quote(name)),
-                help,
-            );
-        }
+        autoscaler_metric(metric, diagnostics);
+    }
+}
+
+fn autoscaler_metric(metric: Field, diagnostics: &mut Diagnostics) {
+    let source = metric.get("pods").unwrap_or(metric.at("resource"));
+    let target = source.at("target");
+    let amount =
+        Quantity::of(&target["averageValue"]).or(Quantity::of(&target["averageUtilization"]));
+    if amount.is_none_or(|amount| amount.is_zero() || amount.is_negative()) {
+        let message = "the target of an HPA is rounded down, and must be above zero";
+        let help = "set the annotation `autoscaling.knative.dev/target` to 1 or more";
+        diagnostics.error(Code::InvalidValue, target, message, help);
+    }
+    // The name becomes a part of a URL's path.
+    if let Some(name) = metric["pods"]["metric"]["name"].as_str()
+        && (name.contains(['/', '%']) || matches!(name, "" | "." | ".."))
+    {
+        let message = format!("{} is not a valid metric name", quote(name));
+        let help = "give the annotation `autoscaling.knative.dev/metric` a name without `/` or `%`";
+        diagnostics.error(Code::InvalidName, metric, message, help);
     }
 }
 

@@ -10,27 +10,25 @@ use crate::value::Field;
 
 pub(super) fn validate(template: Field, diagnostics: &mut Diagnostics) {
     let pod = template.at("spec");
-    let containers = pod
-        .at("containers")
-        .each()
-        .chain(pod.at("initContainers").each());
+    let running = pod.at("containers").each();
+    let containers = running.chain(pod.at("initContainers").each());
     pod_annotations::validate(template, diagnostics);
+    let names = containers.clone().map(|container| container.at("name"));
+    unique(names, "container name", diagnostics);
+    for field in containers {
+        container::validate(field, pod, diagnostics);
+    }
     unique(
-        containers.clone().map(|container| container.at("name")),
-        "container name",
-        diagnostics,
-    );
-    containers.for_each(|each| container::validate(each, pod, diagnostics));
-    unique(
-        pod.at("volumes").each().map(|volume| volume.at("name")),
+        pod.at("volumes").at_each("name"),
         "volume name",
         diagnostics,
     );
-    pod.at("volumes")
-        .each()
-        .for_each(|each| volume::validate(each, diagnostics));
+    for field in pod.at("volumes").each() {
+        volume::validate(field, diagnostics);
+    }
     scheduling::validate(pod, diagnostics);
     dns(pod, diagnostics);
+    host_aliases(pod.at("hostAliases"), diagnostics);
     container::seccomp_profile(pod.at("securityContext").at("seccompProfile"), diagnostics);
     if pod["shareProcessNamespace"].is_true() && pod["hostPID"].is_true() {
         let message = "`shareProcessNamespace` and `hostPID` cannot both be true";
@@ -56,28 +54,24 @@ pub(super) fn validate_instance(template: Field, diagnostics: &mut Diagnostics) 
     let pod = template.at("spec");
     scheduling::validate_merged_selectors(pod, template["metadata"]["labels"].map(), diagnostics);
     if pod["hostNetwork"].is_true() {
-        let ports: Vec<Field> = pod
-            .at("containers")
-            .each()
-            .flat_map(|each| each.at("ports").each())
-            .collect();
-        for (position, port) in ports.iter().enumerate() {
-            let number = port.at("containerPort");
-            if ports[position + 1..]
-                .iter()
-                .any(|later| later["containerPort"] == *number)
-            {
-                let message = format!(
-                    "with `hostNetwork`, two containers would take port {} of the node",
-                    number.int()
-                );
-                diagnostics.error(
-                    Code::Duplicate,
-                    number,
-                    message,
-                    "listen on a port that the queue-proxy does not use",
-                );
-            }
+        host_ports(pod.at("containers"), diagnostics);
+    }
+}
+
+/// On the node's own network, each container's port is a port of the node.
+fn host_ports(containers: Field, diagnostics: &mut Diagnostics) {
+    let mut ports = Vec::new();
+    for list in containers.at_each("ports") {
+        ports.extend(list.at_each("containerPort"));
+    }
+    for (position, &port) in ports.iter().enumerate() {
+        if ports[position + 1..].iter().any(|later| **later == *port) {
+            let message = format!(
+                "with `hostNetwork`, two containers would take port {} of the node",
+                port.int()
+            );
+            let help = "listen on a port that the queue-proxy does not use";
+            diagnostics.error(Code::Duplicate, port, message, help);
         }
     }
 }
@@ -108,50 +102,48 @@ fn dns(pod: Field, diagnostics: &mut Diagnostics) {
             );
         }
     }
-    for search in config
-        .at("searches")
-        .each()
-        .filter(|search| search.str() != ".")
-    {
-        // A search domain may have underscores, and a dot at its end.
-        let domain = search.str().strip_suffix('.').unwrap_or(search.str());
-        let labels: Vec<_> = domain
-            .split('.')
-            .map(|label| label.strip_prefix('_').unwrap_or(label).replace('_', "-"))
-            .collect();
-        if !Form::Subdomain.fits(&labels.join(".")) {
+    for search in config.at("searches").each() {
+        if !is_search_domain(search.str()) {
             Form::Subdomain.check(search, "search domain", diagnostics);
         }
     }
-    for option in config.at("options").each() {
-        required(option.at("name"), diagnostics);
+    for name in config.at("options").at_each("name") {
+        required(name, diagnostics);
     }
-    let aliases = pod.at("hostAliases").each();
-    aliases
-        .clone()
-        .flat_map(|alias| alias.at("hostnames").each())
-        .for_each(|name| Form::Subdomain.check(name, "host name", diagnostics));
-    for address in config
-        .at("nameservers")
-        .each()
-        .chain(aliases.map(|alias| alias.at("ip")))
-    {
-        // Kubernetes still takes zeros in front of an IPv4 address's numbers.
-        let is_padded_v4 = address
-            .str()
-            .split('.')
-            .map(|part| part.bytes().all(|b| b.is_ascii_digit()) && part.parse::<u8>().is_ok())
-            .eq([true; 4]);
-        if required(address, diagnostics)
-            && address.str().parse::<IpAddr>().is_err()
-            && !is_padded_v4
-        {
-            diagnostics.error(
-                Code::InvalidValue,
-                address,
-                format!("{} is not an IP address", quote(address.str())),
-                "write one such as `10.0.0.10`",
-            );
+    for address in config.at("nameservers").each() {
+        ip_address(address, diagnostics);
+    }
+}
+
+/// Unlike other domains, one to search may have underscores, and a dot at its end.
+fn is_search_domain(text: &str) -> bool {
+    let mut labels = Vec::new();
+    for label in text.strip_suffix('.').unwrap_or(text).split('.') {
+        labels.push(label.strip_prefix('_').unwrap_or(label).replace('_', "-"));
+    }
+    text == "." || Form::Subdomain.fits(&labels.join("."))
+}
+
+fn host_aliases(aliases: Field, diagnostics: &mut Diagnostics) {
+    for alias in aliases.each() {
+        ip_address(alias.at("ip"), diagnostics);
+        for name in alias.at("hostnames").each() {
+            Form::Subdomain.check(name, "host name", diagnostics);
         }
+    }
+}
+
+fn ip_address(address: Field, diagnostics: &mut Diagnostics) {
+    if !required(address, diagnostics) {
+        return;
+    }
+    // Unlike Rust, Kubernetes still takes zeros in front of an IPv4 address's numbers.
+    let is_byte = |part: &str| !part.starts_with('+') && part.parse::<u8>().is_ok();
+    let parts: Vec<&str> = address.str().split('.').collect();
+    let is_v4 = parts.len() == 4 && parts.into_iter().all(is_byte);
+    if !is_v4 && address.str().parse::<IpAddr>().is_err() {
+        let message = format!("{} is not an IP address", quote(address.str()));
+        let help = "write one such as `10.0.0.10`";
+        diagnostics.error(Code::InvalidValue, address, message, help);
     }
 }

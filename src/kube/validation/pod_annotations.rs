@@ -20,23 +20,13 @@ pub(super) fn validate(template: Field, diagnostics: &mut Diagnostics) {
 
 /// None if the annotation is fine.
 fn remedy(key: &str, text: &str, pod: &Value) -> Option<&'static str> {
-    let container = |name: &str| {
-        pod["containers"]
-            .items()
-            .iter()
-            .chain(pod["initContainers"].items())
-            .find(|each| each["name"].str() == name)
-    };
     match key.split_once('/')? {
-        ("container.apparmor.security.beta.kubernetes.io", name) if container(name).is_none() => {
-            Some("end the key with the name of a container in this pod")
+        ("container.apparmor.security.beta.kubernetes.io", name) => {
+            apparmor_remedy(text, container(pod, name))
         }
-        ("container.apparmor.security.beta.kubernetes.io", _) => (!text.starts_with("localhost/")
-            && !matches!(text, "" | "runtime/default" | "unconfined"))
-        .then_some(PROFILES),
         ("seccomp.security.alpha.kubernetes.io", "pod") => seccomp_remedy(text, Some(pod)),
         ("container.seccomp.security.alpha.kubernetes.io", name) => {
-            seccomp_remedy(text, container(name))
+            seccomp_remedy(text, container(pod, name))
         }
         ("controller.kubernetes.io", "pod-deletion-cost")
             if text.parse::<i32>().is_err() || (text != "0" && text.starts_with(['+', '0'])) =>
@@ -53,6 +43,21 @@ fn remedy(key: &str, text: &str, pod: &Value) -> Option<&'static str> {
     }
 }
 
+fn container<'a>(pod: &'a Value, name: &str) -> Option<&'a Value> {
+    let running = pod["containers"].items().iter();
+    let mut all = running.chain(pod["initContainers"].items());
+    all.find(|container| container["name"].str() == name)
+}
+
+fn apparmor_remedy(text: &str, container: Option<&Value>) -> Option<&'static str> {
+    if container.is_none() {
+        return Some("end the key with the name of a container in this pod");
+    }
+    let is_profile =
+        text.starts_with("localhost/") || matches!(text, "" | "runtime/default" | "unconfined");
+    (!is_profile).then_some(PROFILES)
+}
+
 /// `holder` is the pod or the container that the annotation is about.
 fn seccomp_remedy(text: &str, holder: Option<&Value>) -> Option<&'static str> {
     let (kind, file) = match text {
@@ -62,6 +67,11 @@ fn seccomp_remedy(text: &str, holder: Option<&Value>) -> Option<&'static str> {
         _ => return Some(PROFILES),
     };
     let profile = &holder?["securityContext"]["seccompProfile"];
-    (profile.exists() && (profile["type"].str() != kind || profile["localhostProfile"].as_str() != file))
-        .then_some("remove it; `securityContext.seccompProfile` names another profile, and the two must agree")
+    let agrees = profile["type"].str() == kind && profile["localhostProfile"].as_str() == file;
+    if agrees || !profile.exists() {
+        return None;
+    }
+    Some(
+        "remove it; `securityContext.seccompProfile` names another profile, and the two must agree",
+    )
 }

@@ -8,13 +8,16 @@ use crate::value::Field;
 const STANDARD: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 
 pub(super) fn validate(resources: Field, diagnostics: &mut Diagnostics) {
-    let (limits, requests) = (resources.at("limits"), resources.at("requests"));
+    let limits = resources.at("limits");
+    let requests = resources.at("requests");
     let amounts = || limits.entries().chain(requests.entries());
     for (name, amount) in amounts() {
+        validate_name(name, amount, diagnostics);
         validate_amount(name, amount, diagnostics);
     }
     for (name, request) in requests.entries() {
-        let (asked, limit) = (Quantity::of(&request), Quantity::of(&limits[name]));
+        let asked = Quantity::of(&request);
+        let limit = Quantity::of(&limits[name]);
         if (is_extended(name) || page_size(name).is_some()) && asked != limit {
             let message = format!(
                 "{} cannot be shared, so its limit must equal its request",
@@ -48,7 +51,7 @@ pub(super) fn validate(resources: Field, diagnostics: &mut Diagnostics) {
     }
 }
 
-fn validate_amount(name: &str, amount: Field, diagnostics: &mut Diagnostics) {
+fn validate_name(name: &str, amount: Field, diagnostics: &mut Diagnostics) {
     if is_extended(name) && name.starts_with("requests.") {
         let message = "names that start with `requests.` are for resource quotas";
         diagnostics.error(
@@ -73,12 +76,15 @@ fn validate_amount(name: &str, amount: Field, diagnostics: &mut Diagnostics) {
             help,
         );
     }
+}
+
+fn validate_amount(name: &str, amount: Field, diagnostics: &mut Diagnostics) {
     let Some(quantity) = Quantity::of(&amount) else {
         return;
     };
-    let fills_pages = |size: &str| {
-        Quantity::parse(size).and_then(|size| quantity.millis().checked_rem(size.millis()))
-            == Some(0)
+    let fills_pages = |size: &str| match Quantity::parse(size) {
+        Some(size) => quantity.millis().checked_rem(size.millis()) == Some(0),
+        None => false,
     };
     let must_be = if quantity.is_negative() {
         "zero or more"

@@ -32,7 +32,9 @@ pub fn required(field: Field, diagnostics: &mut Diagnostics) -> bool {
 
 /// An absent field passes.
 pub fn in_range(field: Field, range: RangeInclusive<i64>, diagnostics: &mut Diagnostics) {
-    if let Some(number) = field.as_int().filter(|number| !range.contains(number)) {
+    if let Some(number) = field.as_int()
+        && !range.contains(&number)
+    {
         let help = match *range.end() {
             i64::MAX => format!("use {} or more", range.start()),
             end => format!("use a number from {} to {end}", range.start()),
@@ -52,12 +54,11 @@ pub fn at_least(field: Field, least: i64, diagnostics: &mut Diagnostics) {
 
 /// An absent field passes.
 pub fn choice(field: Field, allowed: &[&str], diagnostics: &mut Diagnostics) {
-    if let Some(text) = field.as_str().filter(|text| !allowed.contains(text)) {
-        let named: Vec<&str> = allowed
-            .iter()
-            .copied()
-            .filter(|word| !word.is_empty())
-            .collect();
+    if let Some(text) = field.as_str()
+        && !allowed.contains(&text)
+    {
+        let mut named = allowed.to_vec();
+        named.retain(|word| !word.is_empty());
         let help = match nearest(text, named.iter().copied()) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!("use {}", one_of(&named)),
@@ -106,13 +107,16 @@ pub fn unique<'a>(
     diagnostics: &mut Diagnostics,
 ) {
     let mut seen = FxHashSet::default();
-    for field in fields.filter(|field| field.exists() && !seen.insert(field.str())) {
-        diagnostics.error(
-            Code::Duplicate,
-            field,
-            format!("the {what} {} is used twice", quote(field.str())),
-            "rename or remove one of the two",
-        );
+    for field in fields {
+        if field.exists() && !seen.insert(field.str()) {
+            let message = format!("the {what} {} is used twice", quote(field.str()));
+            diagnostics.error(
+                Code::Duplicate,
+                field,
+                message,
+                "rename or remove one of the two",
+            );
+        }
     }
 }
 

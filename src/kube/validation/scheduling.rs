@@ -1,6 +1,8 @@
 //! Where a pod may run: node selectors, affinity, tolerations and spreading.
 
-use super::metadata::{labels, requirement, selector};
+use rustc_hash::FxHashSet;
+
+use super::metadata::{label_values, labels, requirement, selector};
 use super::rules::{at_least, choice, in_range, required};
 use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::names::Form;
@@ -12,19 +14,20 @@ const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 pub(super) fn validate(pod: Field, diagnostics: &mut Diagnostics) {
     labels(pod.at("nodeSelector"), diagnostics);
     for (kind, affinity) in pod.at("affinity").entries() {
-        affinity
-            .at(PREFERRED)
-            .each()
-            .for_each(|term| in_range(term.at("weight"), 1..=100, diagnostics));
+        for weight in affinity.at(PREFERRED).at_each("weight") {
+            in_range(weight, 1..=100, diagnostics);
+        }
         if kind == "nodeAffinity" {
             node_affinity(affinity, diagnostics);
         } else {
-            pod_terms(affinity).for_each(|term| pod_term(term, diagnostics));
+            for term in pod_terms(affinity) {
+                pod_term(term, diagnostics);
+            }
         }
     }
-    pod.at("tolerations")
-        .each()
-        .for_each(|each| toleration(each, diagnostics));
+    for field in pod.at("tolerations").each() {
+        toleration(field, diagnostics);
+    }
     spreading(pod.at("topologySpreadConstraints"), diagnostics);
 }
 
@@ -33,72 +36,61 @@ fn node_affinity(affinity: Field, diagnostics: &mut Diagnostics) {
     if affinity[REQUIRED].exists() {
         required(terms, diagnostics);
     }
-    // Only a required term has its values checked.
-    for value in terms
-        .each()
-        .flat_map(|term| term.at("matchExpressions").each())
-        .flat_map(|each| each.at("values").each())
-    {
-        Form::LabelValue.check(value, "label value", diagnostics);
-    }
-    for term in terms.each().chain(
-        affinity
-            .at(PREFERRED)
-            .each()
-            .map(|term| term.at("preference")),
-    ) {
-        for each in term.at("matchExpressions").each() {
-            requirement(
-                each,
-                &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"],
-                diagnostics,
-            );
+    for term in terms.each() {
+        // Only a required term has its values checked.
+        for values in term.at("matchExpressions").at_each("values") {
+            label_values(values, diagnostics);
         }
-        for each in term.at("matchFields").each() {
-            choice(each.at("key"), &["metadata.name"], diagnostics);
-            choice(each.at("operator"), &["In", "NotIn"], diagnostics);
-            each.at("values")
-                .each()
-                .for_each(|name| Form::Subdomain.check(name, "node name", diagnostics));
-            if each["values"].items().len() != 1 {
-                diagnostics.error(
-                    Code::InvalidValue,
-                    each.at("values"),
-                    "`matchFields` takes exactly one value",
-                    "give each node a term of its own",
-                );
-            }
+        node_term(term, diagnostics);
+    }
+    for term in affinity.at(PREFERRED).at_each("preference") {
+        node_term(term, diagnostics);
+    }
+}
+
+fn node_term(term: Field, diagnostics: &mut Diagnostics) {
+    let operators = ["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"];
+    for expression in term.at("matchExpressions").each() {
+        requirement(expression, &operators, diagnostics);
+    }
+    for field in term.at("matchFields").each() {
+        choice(field.at("key"), &["metadata.name"], diagnostics);
+        choice(field.at("operator"), &["In", "NotIn"], diagnostics);
+        let names = field.at("values");
+        for name in names.each() {
+            Form::Subdomain.check(name, "node name", diagnostics);
+        }
+        if names.items().len() != 1 {
+            let message = "`matchFields` takes exactly one value";
+            let help = "give each node a term of its own";
+            diagnostics.error(Code::InvalidValue, names, message, help);
         }
     }
 }
 
 fn pod_terms(affinity: Field<'_>) -> impl Iterator<Item = Field<'_>> {
-    affinity.at(REQUIRED).each().chain(
-        affinity
-            .at(PREFERRED)
-            .each()
-            .map(|term| term.at("podAffinityTerm")),
-    )
+    let preferred = affinity.at(PREFERRED).at_each("podAffinityTerm");
+    affinity.at(REQUIRED).each().chain(preferred)
 }
 
 fn pod_term(term: Field, diagnostics: &mut Diagnostics) {
     Form::Qualified.check(term.at("topologyKey"), "topology key", diagnostics);
     selector(term.at("labelSelector"), diagnostics);
     selector(term.at("namespaceSelector"), diagnostics);
-    term.at("namespaces")
-        .each()
-        .for_each(|name| Form::Label.check(name, "namespace", diagnostics));
+    for namespace in term.at("namespaces").each() {
+        Form::Label.check(namespace, "namespace", diagnostics);
+    }
     label_keys(term, diagnostics);
 }
 
 /// The pod affinity terms and spread constraints: all that can have `matchLabelKeys`.
-fn selector_holders(pod: Field<'_>) -> impl Iterator<Item = Field<'_>> {
-    let affinities = ["podAffinity", "podAntiAffinity"]
-        .into_iter()
-        .filter_map(move |kind| pod.at("affinity").get(kind));
-    affinities
-        .flat_map(pod_terms)
-        .chain(pod.at("topologySpreadConstraints").each())
+fn selector_holders(pod: Field<'_>) -> Vec<Field<'_>> {
+    let mut holders = Vec::new();
+    for kind in ["podAffinity", "podAntiAffinity"] {
+        holders.extend(pod_terms(pod.at("affinity").at(kind)));
+    }
+    holders.extend(pod.at("topologySpreadConstraints").each());
+    holders
 }
 
 /// The API server adds each of these keys that the pod has to the selector, which must not name it already.
@@ -115,10 +107,9 @@ pub(super) fn validate_merged_selectors(pod: Field, labels: &Map, diagnostics: &
 
 fn uses_in_selector(holder: Field, key: Field) -> usize {
     let selector = &holder["labelSelector"];
-    let in_expressions = selector["matchExpressions"]
-        .items()
-        .iter()
-        .filter(|each| each["key"] == *key)
+    let expressions = selector["matchExpressions"].items().iter();
+    let in_expressions = expressions
+        .filter(|expression| expression["key"] == *key)
         .count();
     in_expressions + usize::from(selector["matchLabels"].map().contains(key.str()))
 }
@@ -132,40 +123,29 @@ fn refuse_selected_key(key: Field, diagnostics: &mut Diagnostics) {
 }
 
 fn label_keys(holder: Field, diagnostics: &mut Diagnostics) {
-    // One use may be the API server's own, so a template is allowed that much.
-    for key in holder
-        .at("matchLabelKeys")
-        .each()
-        .filter(|key| uses_in_selector(holder, *key) > 1)
-    {
-        refuse_selected_key(key, diagnostics);
-    }
-    for keys in ["matchLabelKeys", "mismatchLabelKeys"]
-        .iter()
-        .filter_map(|key| holder.get(key))
-    {
-        keys.each()
-            .for_each(|key| Form::Qualified.check(key, "label key", diagnostics));
-        if !holder["labelSelector"].exists() {
-            diagnostics.error(
-                Code::MissingField,
-                keys,
-                "label keys only narrow a `labelSelector`, and there is none",
-                "add `labelSelector`",
-            );
+    let matching = holder.at("matchLabelKeys");
+    for key in matching.each() {
+        // One use may be the API server's own, so a template is allowed that much.
+        if uses_in_selector(holder, key) > 1 {
+            refuse_selected_key(key, diagnostics);
         }
     }
-    if let Some(key) = holder
-        .at("matchLabelKeys")
+    let mismatching = holder.at("mismatchLabelKeys");
+    for keys in [matching, mismatching] {
+        for key in keys.each() {
+            Form::Qualified.check(key, "label key", diagnostics);
+        }
+        if keys.exists() && !holder["labelSelector"].exists() {
+            let message = "label keys only narrow a `labelSelector`, and there is none";
+            diagnostics.error(Code::MissingField, keys, message, "add `labelSelector`");
+        }
+    }
+    if let Some(key) = matching
         .each()
-        .find(|key| holder["mismatchLabelKeys"].items().contains(key))
+        .find(|key| mismatching.items().contains(key))
     {
-        diagnostics.error(
-            Code::Conflict,
-            key,
-            format!("{} is in `mismatchLabelKeys` too", quote(key.str())),
-            "keep it in one list",
-        );
+        let message = format!("{} is in `mismatchLabelKeys` too", quote(key.str()));
+        diagnostics.error(Code::Conflict, key, message, "keep it in one list");
     }
 }
 
@@ -207,12 +187,10 @@ fn toleration(toleration: Field, diagnostics: &mut Diagnostics) {
 }
 
 fn spreading(constraints: Field, diagnostics: &mut Diagnostics) {
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     for constraint in constraints.each() {
-        let (key, otherwise) = (
-            constraint.at("topologyKey"),
-            constraint.at("whenUnsatisfiable"),
-        );
+        let key = constraint.at("topologyKey");
+        let otherwise = constraint.at("whenUnsatisfiable");
         required(key, diagnostics);
         choice(otherwise, &["DoNotSchedule", "ScheduleAnyway"], diagnostics);
         at_least(constraint.at("maxSkew"), 1, diagnostics);

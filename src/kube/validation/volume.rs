@@ -26,24 +26,33 @@ const HOST_PATH_TYPES: [&str; 8] = [
     "CharDevice",
     "BlockDevice",
 ];
+const ACCESS_MODES: [&str; 4] = [
+    "ReadWriteOnce",
+    "ReadOnlyMany",
+    "ReadWriteMany",
+    "ReadWriteOncePod",
+];
 
 pub(super) fn validate(volume: Field, diagnostics: &mut Diagnostics) {
     for (kind, source) in volume.entries() {
         file_mode(source.at("defaultMode"), diagnostics);
-        source
-            .at("items")
-            .each()
-            .for_each(|item| file(item, diagnostics));
+        for item in source.at("items").each() {
+            file(item, diagnostics);
+        }
         match kind {
-            "secret" => _ = required(source.at("secretName"), diagnostics),
-            "configMap" => _ = required(source.at("name"), diagnostics),
-            "persistentVolumeClaim" => _ = required(source.at("claimName"), diagnostics),
+            "secret" => {
+                required(source.at("secretName"), diagnostics);
+            }
+            "configMap" => {
+                required(source.at("name"), diagnostics);
+            }
+            "persistentVolumeClaim" => {
+                required(source.at("claimName"), diagnostics);
+            }
             "projected" => projected(source, diagnostics),
             "hostPath" => host_path(source, diagnostics),
             "csi" => csi(source, diagnostics),
-            "ephemeral" if required(source.at("volumeClaimTemplate"), diagnostics) => {
-                claim(source.at("volumeClaimTemplate"), diagnostics)
-            }
+            "ephemeral" => claim(source.at("volumeClaimTemplate"), diagnostics),
             _ => {}
         }
     }
@@ -139,6 +148,9 @@ fn csi(source: Field, diagnostics: &mut Diagnostics) {
 }
 
 fn claim(template: Field, diagnostics: &mut Diagnostics) {
+    if !required(template, diagnostics) {
+        return;
+    }
     for (key, field) in template.at("metadata").entries() {
         match key {
             "labels" => metadata::labels(field, diagnostics),
@@ -154,18 +166,9 @@ fn claim(template: Field, diagnostics: &mut Diagnostics) {
     let spec = template.at("spec");
     let modes = spec.at("accessModes");
     required(modes, diagnostics);
-    modes.each().for_each(|mode| {
-        choice(
-            mode,
-            &[
-                "ReadWriteOnce",
-                "ReadOnlyMany",
-                "ReadWriteMany",
-                "ReadWriteOncePod",
-            ],
-            diagnostics,
-        )
-    });
+    for mode in modes.each() {
+        choice(mode, &ACCESS_MODES, diagnostics);
+    }
     let is_single_pod = |mode: Field| mode.str() == "ReadWriteOncePod";
     if modes.each().any(is_single_pod) && !modes.each().all(is_single_pod) {
         diagnostics.error(
@@ -191,10 +194,10 @@ fn claim(template: Field, diagnostics: &mut Diagnostics) {
         diagnostics,
     );
     metadata::selector(spec.at("selector"), diagnostics);
-    for source in ["dataSource", "dataSourceRef"]
-        .iter()
-        .filter_map(|key| spec.get(key))
-    {
+    for key in ["dataSource", "dataSourceRef"] {
+        let Some(source) = spec.get(key) else {
+            continue;
+        };
         required(source.at("name"), diagnostics);
         if source["apiGroup"].is_empty() {
             choice(source.at("kind"), &["PersistentVolumeClaim"], diagnostics);

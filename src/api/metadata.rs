@@ -78,6 +78,9 @@ impl Metadata {
             name: omit_empty(&self.name),
             namespace: omit_empty(&self.namespace),
             ownerReferences: owners,
+            // These are left out, but the map gets room for them.
+            generation: Value::Null,
+            uid: Value::Null,
         }
     }
 

@@ -28,9 +28,7 @@ impl Form {
             Self::LetterFirstLabel => {
                 Self::Label.fits(text) && text.starts_with(|c: char| c.is_ascii_lowercase())
             }
-            Self::Subdomain => {
-                text.len() <= 253 && text.as_bytes().split(|&b| b == b'.').all(is_dns_word)
-            }
+            Self::Subdomain => text.len() <= 253 && is_dotted_dns_name(text.as_bytes()),
             Self::Host => {
                 let text = text.strip_suffix('.').unwrap_or(text);
                 text.len() <= 253
@@ -46,7 +44,7 @@ impl Form {
             Self::LabelValue => text.is_empty() || is_label_word(text),
             Self::DataKey => {
                 (1..=253).contains(&text.len())
-                    && text.bytes().all(is_label_byte)
+                    && all_in(&LABEL_BYTES, text.as_bytes())
                     && text != "."
                     && !text.starts_with("..")
             }
@@ -160,11 +158,25 @@ const fn byte_set(mut bytes: &[u8]) -> [bool; 256] {
 }
 
 fn is_dns_word(word: &[u8]) -> bool {
-    !matches!(word, [] | [b'-', ..] | [.., b'-']) && word.iter().all(|&b| DNS_BYTES[usize::from(b)])
+    !matches!(word, [] | [b'-', ..] | [.., b'-']) && all_in(&DNS_BYTES, word)
 }
 
-fn is_label_byte(b: u8) -> bool {
-    LABEL_BYTES[usize::from(b)]
+/// Every label of every child comes through here, and nearly all fit. Without an early exit the loop is unrolled.
+fn all_in(set: &[bool; 256], bytes: &[u8]) -> bool {
+    let bytes = bytes.iter();
+    bytes.fold(true, |all, &byte| all & set[usize::from(byte)])
+}
+
+/// DNS words joined by dots.
+fn is_dotted_dns_name(name: &[u8]) -> bool {
+    // Nearly all label keys of Knative's objects have one of these before the slash.
+    const USUAL: [&[u8]; 4] = [
+        b"serving.knative.dev",
+        b"autoscaling.knative.dev",
+        b"networking.internal.knative.dev",
+        b"app.kubernetes.io",
+    ];
+    USUAL.contains(&name) || name.split(|&byte| byte == b'.').all(is_dns_word)
 }
 
 fn is_label_word(text: &str) -> bool {
@@ -172,5 +184,5 @@ fn is_label_word(text: &str) -> bool {
     bytes.len() <= 63
         && bytes.first().is_some_and(u8::is_ascii_alphanumeric)
         && bytes.last().is_some_and(u8::is_ascii_alphanumeric)
-        && bytes.iter().copied().all(is_label_byte)
+        && all_in(&LABEL_BYTES, bytes)
 }

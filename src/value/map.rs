@@ -17,10 +17,9 @@ impl Map {
         Self(EcoVec::new())
     }
 
-    /// For `object!`, whose keys are distinct and sorted. Null values are left out.
+    /// For `object!`, whose keys are distinct and sorted. Null values are left out, but keep their room.
     pub(crate) fn from_fields(keys: &[(&'static str, usize)], values: &mut [Value]) -> Self {
-        let mut entries =
-            EcoVec::with_capacity(values.iter().filter(|value| value.exists()).count());
+        let mut entries = EcoVec::with_capacity(keys.len());
         for &(key, at) in keys {
             if values[at].exists() {
                 entries.push((Text::new_static(key), std::mem::take(&mut values[at])));
@@ -124,14 +123,20 @@ impl Map {
         self.0.iter().chain(&other.0).cloned().collect()
     }
 
+    /// Inlined, since most keys are constants, and comparing with a known length needs no call.
+    #[inline]
     fn position(&self, key: &str) -> Option<usize> {
         if self.0.len() <= SCAN_LIMIT {
             self.0.iter().position(|(name, _)| name.as_str() == key)
         } else {
-            self.0
-                .binary_search_by(|(name, _)| name.as_str().cmp(key))
-                .ok()
+            self.search(key)
         }
+    }
+
+    #[inline(never)]
+    fn search(&self, key: &str) -> Option<usize> {
+        let found = self.0.binary_search_by(|(name, _)| name.as_str().cmp(key));
+        found.ok()
     }
 
     fn insert_new(&mut self, key: &str, value: Value) -> usize {

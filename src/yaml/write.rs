@@ -96,6 +96,7 @@ fn write_list(items: &[Value], indent: usize, out: &mut String) {
 
 fn write_leaf(value: &Value, indent: usize, out: &mut String) {
     match value {
+        Value::Str(text) if is_plain_name(text) => out.push_str(text),
         Value::Str(text) if suits_a_block(text) => return write_block(text, indent, out),
         Value::Str(text) => write_inline(text, out),
         Value::Int(number) => _ = write!(out, "{number}"),
@@ -138,8 +139,24 @@ fn write_block(text: &str, indent: usize, out: &mut String) {
     }
 }
 
+/// Whether a text is a name that no reader can take for anything else. Most keys and values are.
+fn is_plain_name(text: &str) -> bool {
+    let is_name_byte =
+        |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'/');
+    text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && text
+            .bytes()
+            .fold(true, |all, byte| all & is_name_byte(byte))
+        && resolve_plain(text).is_none()
+}
+
 fn write_inline(text: &str, out: &mut String) {
-    let is_plain_ascii = text.bytes().all(|b| (b' '..=b'~').contains(&b));
+    if is_plain_name(text) {
+        return out.push_str(text);
+    }
+    let is_plain_ascii = text
+        .bytes()
+        .fold(true, |all, byte| all & (b' '..=b'~').contains(&byte));
     if !(is_plain_ascii || text.chars().all(is_printable)) || reads_as_another_type(text) {
         write_escaped(text, out);
     } else if has_syntax(text) {

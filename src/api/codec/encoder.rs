@@ -29,7 +29,7 @@ pub(crate) trait Encode {
 
 impl<T: Serialize> Encode for T {
     fn encode(&self) -> Value {
-        self.serialize(&mut Encoder::default())
+        self.serialize(&mut Encoder::new())
             .expect("the API's types hold only what JSON has")
     }
 }
@@ -53,10 +53,19 @@ pub(crate) fn lay_over<T: Encode>(stored: &mut Value, before: &T, after: &T) {
 }
 
 /// The lists and maps that are still open share two stacks, so that each is allocated once, at its final size.
-#[derive(Default)]
 struct Encoder {
     items: Vec<Value>,
     entries: Vec<(Text, Value)>,
+}
+
+impl Encoder {
+    /// With room for a Deployment, the deepest of our types.
+    fn new() -> Self {
+        Self {
+            items: Vec::with_capacity(32),
+            entries: Vec::with_capacity(20),
+        }
+    }
 }
 
 macro_rules! integers {

@@ -95,20 +95,21 @@ impl Cluster {
         self.lineage(object).last().unwrap_or(object)
     }
 
-    /// Stores an object as it is, but that one without a UID gets one.
-    pub(crate) fn put(&mut self, mut object: Object) {
+    /// Stores an object as it is, but that one without a UID gets one. Returns the one that it replaces.
+    pub(crate) fn put(&mut self, mut object: Object) -> Option<Object> {
         if object.uid().is_empty() {
             object.set_metadata("uid", self.new_uid(&object.key));
         }
-        match self.objects.remove(&object.key) {
+        let old = self.objects.insert(object.key.clone(), object.clone());
+        match &old {
             Some(old) if old["metadata"] == object["metadata"] => {}
             Some(old) => {
-                self.unindex(&old);
+                self.unindex(old);
                 self.index(&object);
             }
             None => self.index(&object),
         }
-        self.objects.insert(object.key.clone(), object);
+        old
     }
 
     /// An object's status, which starts as an empty map. No index depends on it.
@@ -151,7 +152,8 @@ impl Cluster {
 
     fn index(&mut self, object: &Object) {
         for entry in index_entries(object) {
-            let keys = self.indexes.entry(entry).or_default();
+            let with_room_for_one = || Vec::with_capacity(1);
+            let keys = self.indexes.entry(entry).or_insert_with(with_room_for_one);
             if let Err(at) = keys.binary_search(&object.key) {
                 keys.insert(at, object.key.clone());
             }

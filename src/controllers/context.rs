@@ -16,7 +16,7 @@ use crate::value::Text;
 /// Something to tell the user. Its path is within an object of the given kind: the one reconciled, or a child.
 pub(crate) struct Trouble {
     pub kind: Kind,
-    pub finding: Diagnostic,
+    pub diagnostic: Diagnostic,
 }
 
 /// The reconcile ends here, and is tried again when something that it read changes.
@@ -141,10 +141,7 @@ impl Context<'_, '_> {
 
     /// Reports something about a child of this kind.
     pub fn report_on(&mut self, kind: Kind, diagnostic: Diagnostic) {
-        self.effects.troubles.push(Trouble {
-            kind,
-            finding: diagnostic,
-        });
+        self.effects.troubles.push(Trouble { kind, diagnostic });
     }
 
     pub fn fail(&mut self, diagnostic: Diagnostic) -> Halt {

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
+use super::batch::Ties;
 use super::context::{Context, Effects, Outcome, Trouble, Write};
 use super::save::next_generation;
 use super::schedule::{Controller, News, Schedule, Task};
@@ -166,6 +167,16 @@ impl<'a> Engine<'a> {
 
     /// Runs until the cluster is quiet.
     fn settle(&mut self) {
+        let ties = Ties::find(&mut self.store);
+        while self.schedule.start_batch(&mut self.store, &ties) {
+            self.settle_batch();
+            self.store.flush();
+        }
+        // A status may have changed without any controller to tell.
+        self.store.flush();
+    }
+
+    fn settle_batch(&mut self) {
         loop {
             while let Some(task) = self.schedule.next_task() {
                 self.run(task);
@@ -180,7 +191,6 @@ impl<'a> Engine<'a> {
                 }
             }
         }
-        self.store.flush();
     }
 
     fn run(&mut self, task: Task) {
@@ -292,7 +302,7 @@ impl<'a> Engine<'a> {
         let message = format!("the controllers never stop changing the children of {key}");
         let trouble = Trouble {
             kind: key.kind,
-            finding: Diagnostic::error(Code::NotReady, message)
+            diagnostic: Diagnostic::error(Code::NotReady, message)
                 .help("check that no two objects claim the same child"),
         };
         self.troubles.insert(task, vec![trouble]);

@@ -4,6 +4,7 @@
 //! existing ones in line. `engine` runs them.
 
 mod autoscaler;
+mod batch;
 mod certificate;
 mod configuration;
 mod context;

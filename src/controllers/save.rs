@@ -19,9 +19,9 @@ impl Context<'_, '_> {
         if old == Some(&object) {
             return Ok(());
         }
-        let findings = admission::admit(&mut object, old, self.settings);
-        if findings.has_errors() {
-            for error in findings.0.into_iter().filter(Diagnostic::is_error) {
+        let diagnostics = admission::admit(&mut object, old, self.settings);
+        if diagnostics.has_errors() {
+            for error in diagnostics.0.into_iter().filter(Diagnostic::is_error) {
                 self.report_on(object.key.kind, refusal(&object, error));
             }
             return Err(Halt);

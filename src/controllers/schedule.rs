@@ -3,8 +3,9 @@
 //! A task runs again when its object changes, or one that it has read. A new spec travels down from a Service to its
 //! pods, and a new status travels up. Taking the tasks in those two orders lets each see all its news at once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::batch::{Batch, Ties};
 use super::store::{Id, Store};
 use crate::kube::Kind;
 
@@ -41,8 +42,8 @@ pub(super) struct Task {
     pub object: Id,
 }
 
-/// What has changed about an object.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What has changed about an object, the more urgent first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum News {
     /// Its metadata or its spec, or that it exists.
     Spec,
@@ -78,8 +79,7 @@ enum Family {
     None,
 }
 
-/// A task's place in the queue. Within a wave, one family's tasks run together, while its objects are in the
-/// processor's cache.
+/// A task's place in its batch. Within a wave, one family's tasks run together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Turn {
     is_second_wave: bool,
@@ -110,25 +110,75 @@ struct Watch {
     family: Option<Family>,
     /// The tasks that have read it since it last changed.
     readers: Vec<Task>,
-    /// The turns of its own tasks. Only a Route has two.
-    turns: Vec<Turn>,
+    /// The news for which its own controller is in the queue, and for a Route the same of its labeler.
+    queued: Option<News>,
+    labeler_queued: Option<News>,
     /// Its last reconcile stopped short, and may have children left to make.
     has_halted: bool,
 }
 
+impl Watch {
+    fn queued(&mut self, controller: Controller) -> &mut Option<News> {
+        match controller {
+            Controller::Labeler => &mut self.labeler_queued,
+            _ => &mut self.queued,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Schedule {
+    /// The tasks of the batch that is running.
     queue: BTreeSet<Turn>,
+    /// None between batches.
+    running: Option<Batch>,
+    /// The tasks of other batches.
+    parked: BTreeMap<Family, Vec<Turn>>,
+    /// Those of them that have been found to belong to [`Batch::Together`].
+    together: Vec<Turn>,
     /// By [`Id`].
     watches: Vec<Watch>,
 }
 
 impl Schedule {
+    /// Queues the tasks of the next batch. Returns false if none is left.
+    pub fn start_batch(&mut self, store: &mut Store, ties: &Ties) -> bool {
+        while let Some((family, turns)) = self.parked.pop_first() {
+            let batch = match family {
+                Family::Service(service) => ties.batch_of(service, store),
+                Family::None => Batch::Together,
+            };
+            if batch != Batch::Together {
+                self.running = Some(batch);
+                self.queue.extend(turns);
+                return true;
+            }
+            self.together.extend(turns);
+        }
+        if self.together.is_empty() {
+            self.running = None;
+            return false;
+        }
+        self.running = Some(Batch::Together);
+        self.queue.extend(self.together.drain(..));
+        true
+    }
+
+    /// None once the running batch is quiet.
     pub fn next_task(&mut self) -> Option<Task> {
-        let turn = self.queue.pop_first()?;
-        let turns = &mut self.watch(turn.task.object).turns;
-        turns.retain(|other| *other != turn);
-        Some(turn.task)
+        while let Some(turn) = self.queue.pop_first() {
+            let task = turn.task;
+            // A task that is no longer marked as queued has run already, in an earlier turn.
+            if self
+                .watch(task.object)
+                .queued(task.controller)
+                .take()
+                .is_some()
+            {
+                return Some(task);
+            }
+        }
+        None
     }
 
     /// Remembers what a task has read, and whether it got to its end.
@@ -193,16 +243,22 @@ impl Schedule {
         } else {
             news
         };
-        let turn = Turn::new(task, news, family);
-        match watch.turns.iter_mut().find(|other| other.task == task) {
-            Some(queued) if *queued <= turn => return,
-            Some(queued) => {
-                self.queue.remove(queued);
-                *queued = turn;
-            }
-            None => watch.turns.push(turn),
+        let queued = watch.queued(task.controller);
+        if queued.is_some_and(|earlier| earlier <= news) {
+            return;
         }
-        self.queue.insert(turn);
+        *queued = Some(news);
+        let turn = Turn::new(task, news, family);
+        let is_in_running_batch = match self.running {
+            Some(Batch::Alone(service)) => family == Family::Service(service),
+            Some(Batch::Together) => true,
+            None => false,
+        };
+        if is_in_running_batch {
+            self.queue.insert(turn);
+        } else {
+            self.parked.entry(family).or_default().push(turn);
+        }
     }
 
     fn family(&mut self, store: &mut Store, object: Id) -> Family {

@@ -63,6 +63,8 @@ pub(super) struct Store<'a> {
     cluster: &'a mut Cluster,
     ids: FxHashMap<Key, Id>,
     slots: Vec<Slot>,
+    /// The slots that have got a `decoded` or an `origin` since the last flush.
+    in_use: Vec<Id>,
     /// One for each attempt to decode a damaged object. Any of them stops the run.
     pub damage: Vec<Diagnostic>,
 }
@@ -73,6 +75,7 @@ impl<'a> Store<'a> {
             cluster,
             ids: FxHashMap::default(),
             slots: Vec::new(),
+            in_use: Vec::new(),
             damage: Vec::new(),
         }
     }
@@ -114,6 +117,7 @@ impl<'a> Store<'a> {
             Ok(resource) => {
                 let resource = Rc::new(resource);
                 self.slots[id.0].decoded = Some(resource.clone());
+                self.in_use.push(id);
                 Some(resource)
             }
             Err(damage) => {
@@ -174,8 +178,8 @@ impl<'a> Store<'a> {
     /// Stores a new version of an object. As in Kubernetes, that leaves its status as it is.
     pub fn put(&mut self, object: Object) -> Id {
         let id = self.id(&object.key);
-        self.slots[id.0].is_new |= self.cluster.get(&object.key).is_none();
-        self.cluster.put(object);
+        let is_new = self.cluster.put(object).is_none();
+        self.slots[id.0].is_new |= is_new;
         self.flush_one(id);
         self.forget_version(id);
         id
@@ -191,10 +195,13 @@ impl<'a> Store<'a> {
         deleted
     }
 
-    /// Writes every new status to the cluster.
+    /// Writes every new status to the cluster, and lets go of the structs. The next batch has other objects.
     pub fn flush(&mut self) {
-        for index in 0..self.slots.len() {
-            self.flush_one(Id(index));
+        while let Some(id) = self.in_use.pop() {
+            self.flush_one(id);
+            let slot = &mut self.slots[id.0];
+            slot.decoded = None;
+            slot.origin = None;
         }
     }
 
@@ -208,6 +215,7 @@ impl<'a> Store<'a> {
     }
 
     pub fn set_built_from(&mut self, child: Id, owner: Id, inputs: impl Any) {
+        self.in_use.push(child);
         self.slots[child.0].origin = Some(Origin {
             owner,
             owner_version: self.slots[owner.0].version,

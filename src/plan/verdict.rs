@@ -64,7 +64,7 @@ fn of_manifest(
     if is_retired(lineage, source) {
         return None;
     }
-    let mut diagnostic = trouble.finding;
+    let mut diagnostic = trouble.diagnostic;
     // A source that has landed goes on serving, unless the cause is one that Knative does not even notice.
     let is_unnoticed = matches!(diagnostic.code, Code::HostConflict | Code::RolloutCrash);
     if diagnostic.is_error() && !is_unnoticed && has_landed(source) {
@@ -79,7 +79,7 @@ fn of_manifest(
 
 /// No manifest names this source, so an error in it is only a warning, and anything less is left out.
 fn of_bystander(trouble: Trouble, lineage: &[&Object], source: &Object) -> Option<Diagnostic> {
-    let mut diagnostic = trouble.finding;
+    let mut diagnostic = trouble.diagnostic;
     if !diagnostic.is_error() || is_retired(lineage, source) {
         return None;
     }
@@ -185,7 +185,7 @@ fn host_conflicts(cluster: &Cluster) -> Vec<(Key, Trouble)> {
             let help = "rename one, or use a `domain-template` that keeps them apart";
             let trouble = Trouble {
                 kind: Kind::Ingress,
-                finding: Diagnostic::error(Code::HostConflict, message).help(help),
+                diagnostic: Diagnostic::error(Code::HostConflict, message).help(help),
             };
             conflicts.push((ingress.key.clone(), trouble));
         }

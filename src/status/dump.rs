@@ -100,7 +100,7 @@ impl Dump {
             dump.held.insert((id.kind, id.namespace.clone()));
             match id.key() {
                 Some(key) if key.kind == Kind::Pod => dump.index_pod(&id),
-                Some(key) => dump.cluster.put(Object::new(key, object)),
+                Some(key) => _ = dump.cluster.put(Object::new(key, object)),
                 None => {}
             }
             dump.api_versions.insert(id, api_version);

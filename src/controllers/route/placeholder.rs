@@ -42,7 +42,7 @@ pub(super) fn create_missing(
         if take_name(context, route, &key, &host, conditions).is_err() {
             // The user never wrote the placeholder, but did write the tag that it is named after.
             for trouble in context.effects.troubles.split_off(earlier) {
-                context.report(hosts.about(tag, trouble.finding));
+                context.report(hosts.about(tag, trouble.diagnostic));
             }
             return Err(Halt);
         }

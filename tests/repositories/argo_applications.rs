@@ -1,0 +1,488 @@
+//! What an Argo CD Application deploys.
+
+use crate::kit::*;
+use crate::tools::changed_services;
+
+const ELSEWHERE: &str = "https://git.invalid/vendor/stack.git";
+
+fn with_folder() -> Repo {
+    let repo = Repo::new();
+    repo.put("apps/feed.yaml", service("feed", "v1"));
+    repo
+}
+
+fn with_chart(helm: serde_json::Value) -> Repo {
+    let repo = Repo::new();
+    repo.chart("chart", "{{ .Release.Name }}");
+    repo.put(
+        "argo/web.yaml",
+        application("web", "chart").set("spec.source.helm", helm),
+    );
+    repo
+}
+
+#[test]
+fn directory_options_choose_the_files() {
+    let repo = with_folder();
+    repo.put("apps/ads.json", service("ads", "v1").0);
+    repo.put("apps/sub/mail.yml", service("mail", "v1"));
+    let skipped = format!(
+        "# +argocd:skip-file-rendering\n{}",
+        service("skipped", "v1")
+    );
+    repo.put("apps/skipped.yaml", skipped);
+    repo.put("apps/notes.yaml", "- not\n- kubernetes: [\n");
+    for (directory, want) in [
+        (json!({}), "ads feed"),
+        (json!({"recurse": true}), "ads feed mail"),
+        (json!({"recurse": true, "exclude": "sub/*"}), "ads feed"),
+        (
+            json!({"recurse": true, "include": "{*.yml,feed.yaml}"}),
+            "feed mail",
+        ),
+        (
+            json!({"recurse": true, "include": "*.y*", "exclude": "feed.*"}),
+            "mail",
+        ),
+    ] {
+        let owner = application("apps", "apps").set("spec.source.directory", directory.clone());
+        repo.put("argo/apps.yaml", owner);
+        let want: Vec<_> = want
+            .split(' ')
+            .map(|name| format!("news/{name}:v1"))
+            .collect();
+        let run = repo.json("knplan render --all --env main", 0);
+        assert_eq!(run.services(), want, "{directory}");
+    }
+}
+
+#[test]
+fn a_file_that_the_directory_leaves_out_does_not_change_in_silence() {
+    let repo = with_folder();
+    repo.put("apps/sub/mail.yaml", service("mail", "v1"));
+    repo.put("argo/apps.yaml", application("apps", "apps"));
+    repo.commit();
+    repo.put("apps/sub/mail.yaml", service("mail", "v2"));
+    assert_has(&repo.says(DIFF, 1), "apps/sub/mail.yaml");
+}
+
+#[test]
+fn the_destination_fills_in_only_a_missing_namespace() {
+    let repo = with_folder();
+    repo.put("apps/mail.yaml", service("mail", "v1").within("post"));
+    repo.put("argo/apps.yaml", application("apps", "./apps/"));
+    assert_eq!(repo.deployed(), ["news/feed:v1", "post/mail:v1"]);
+}
+
+#[test]
+fn an_explicit_directory_turns_detection_off() {
+    let repo = with_folder();
+    repo.kustomization(
+        "apps",
+        json!({"resources": ["feed.yaml"], "namePrefix": "k-"}),
+    );
+    let directory = json!({"exclude": "kustomization.yaml"});
+    repo.put(
+        "argo/apps.yaml",
+        application("apps", "apps").set("spec.source.directory", directory),
+    );
+    assert_eq!(
+        repo.json("knplan render --all --env main", 0).services(),
+        ["news/feed:v1"]
+    );
+}
+
+#[test]
+fn a_placeholder_that_argo_cd_would_apply_is_refused() {
+    let repo = with_folder();
+    repo.put("argo/apps.yaml", application("apps", "apps"));
+    repo.commit();
+    repo.put("apps/feed.yaml", service("feed", "${ARGOCD_APP_NAME}"));
+    assert_eq!(repo.json(CHECK, 3).problems(), ["error[invalid-value]"]);
+}
+
+#[test]
+fn of_several_sources_the_last_wins_and_one_lends_its_values() {
+    if lacks("helm") {
+        return;
+    }
+    let repo = with_folder();
+    repo.chart("chart", "mail");
+    repo.put("values/prod.yaml", "tag: lent1\n");
+    repo.put("hotfix/feed.yaml", service("feed", "hotfix"));
+    let sources = json!([
+        {"repoURL": ORIGIN, "path": "apps"},
+        {"repoURL": ORIGIN, "path": "chart", "helm": {"valueFiles": ["$top/values/prod.yaml"]}},
+        {"repoURL": ORIGIN, "ref": "top"},
+        {"repoURL": ORIGIN, "path": "hotfix"},
+    ]);
+    repo.put(
+        "argo/all.yaml",
+        application("all", "unused").set("spec.sources", sources),
+    );
+    assert_eq!(repo.deployed(), ["news/feed:hotfix", "news/mail:lent1"]);
+    repo.commit();
+    repo.edit("values/prod.yaml", "lent1", "lent2");
+    assert_eq!(repo.changed(), ["change news/mail"]);
+    assert_eq!(repo.json(DIFF, 1).causes(), ["values/prod.yaml:1"]);
+}
+
+#[test]
+fn helm_options_are_followed() {
+    if lacks("helm") {
+        return;
+    }
+    for (helm, want) in [
+        (json!({"releaseName": "daily"}), "news/daily:v1"),
+        (
+            json!({"valueFiles": ["env/b.yaml", "env/a.yaml"]}),
+            "news/web:a",
+        ),
+        (json!({"valueFiles": ["env/*.yaml"]}), "news/web:b"),
+        (
+            json!({"valueFiles": ["env/a.yaml", "env/*.yaml"]}),
+            "news/web:b",
+        ),
+        (
+            json!({"valueFiles": ["../shared/$ARGOCD_APP_NAMESPACE.yaml"]}),
+            "news/web:shared",
+        ),
+        (
+            json!({"valueFiles": ["/shared/news.yaml"]}),
+            "news/web:shared",
+        ),
+        (
+            json!({"valueFiles": ["env/a.yaml", "no.yaml"], "ignoreMissingValueFiles": true}),
+            "news/web:a",
+        ),
+        (
+            json!({"values": "tag: text", "valuesObject": {"other": 1}}),
+            "news/web:v1",
+        ),
+        (
+            json!({"parameters": [{"name": "tag", "value": "1.10", "forceString": true}]}),
+            "news/web:1.10",
+        ),
+        (
+            json!({"parameters": [{"name": "x", "value": "1,tag=no"}]}),
+            "news/web:v1",
+        ),
+        (
+            json!({"fileParameters": [{"name": "tag", "path": "tag.txt"}]}),
+            "news/web:file",
+        ),
+    ] {
+        let repo = with_chart(helm.clone());
+        repo.put("chart/env/a.yaml", "tag: a\n");
+        repo.put("chart/env/b.yaml", "tag: b\n");
+        repo.put("chart/values-unused.yaml", "tag: unused\n");
+        repo.put("chart/tag.txt", "file");
+        repo.put("shared/news.yaml", "tag: shared\n");
+        assert_eq!(repo.deployed(), [want], "{helm}");
+    }
+}
+
+#[test]
+fn to_delete_a_values_file_or_the_path_breaks_the_application() {
+    if lacks("helm") {
+        return;
+    }
+    for path in ["chart/prod.yaml", "chart"] {
+        let repo = with_chart(json!({"valueFiles": ["prod.yaml"]}));
+        repo.put("chart/prod.yaml", "tag: prod\n");
+        repo.commit();
+        repo.sh(&format!("rm -r {path}"));
+        assert_has(&repo.json(CHECK, 2).told("build-failed"), path);
+    }
+}
+
+#[test]
+fn override_files_are_laid_over_the_source_in_order() {
+    if lacks("helm") {
+        return;
+    }
+    let tag = |tag| json!({"parameters": [{"name": "tag", "value": tag}]});
+    let repo = with_chart(tag("own"));
+    repo.put(
+        "chart/.argocd-source-other.yaml",
+        yaml(json!({"helm": tag("other")})),
+    );
+    assert_eq!(repo.deployed(), ["news/web:own"]);
+    let general = json!({"path": "elsewhere", "helm": {"releaseName": "daily", "parameters": []}});
+    repo.put("chart/.argocd-source.yaml", yaml(general));
+    assert_eq!(repo.deployed(), ["news/daily:v1"]);
+    let file = "chart/.argocd-source-web.yaml";
+    repo.put(file, yaml(json!({"helm": tag("bot1")})));
+    assert_eq!(repo.deployed(), ["news/daily:bot1"]);
+    repo.commit();
+    repo.edit(file, "bot1", "bot2");
+    assert_eq!(repo.json(DIFF, 1).causes(), [repo.place_of(file, "bot2")]);
+}
+
+#[test]
+fn a_parent_patches_the_applications_that_it_deploys() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = with_folder();
+    repo.put("children/feed.yaml", application("feed", "apps"));
+    repo.kustomization("children", json!({"resources": ["feed.yaml"]}));
+    let patch = json!([{"op": "replace", "path": "/spec/destination/namespace", "value": "one"}]);
+    let patches = json!([{"target": {"kind": "Application"}, "patch": yaml(patch).to_string()}]);
+    let root = application("root", "children").set("spec.source.kustomize.patches", patches);
+    repo.put("root.yaml", root);
+    assert_eq!(repo.deployed(), ["one/feed:v1"]);
+    repo.commit();
+    repo.edit("root.yaml", "one\\n", "two\\n");
+    assert_eq!(repo.changed(), ["add two/feed", "delete one/feed"]);
+}
+
+#[test]
+fn applications_that_deploy_each_other_end() {
+    let repo = with_folder();
+    repo.put("a/b.yaml", application("b", "b"));
+    repo.put("b/a.yaml", application("a", "a"));
+    repo.put("b/self.yaml", application("self", "b"));
+    repo.put("b/feed.yaml", application("feed", "apps"));
+    assert_eq!(repo.deployed(), ["news/feed:v1"]);
+}
+
+#[test]
+fn a_chart_that_makes_ever_new_applications_ends_with_a_word() {
+    if lacks("helm") {
+        return;
+    }
+    let repo = with_chart(json!({}));
+    repo.put(
+        "chart/templates/next.yaml",
+        application("{{ .Release.Name }}x", "chart"),
+    );
+    assert_has(&repo.run("knplan check").screen(), "not planned");
+}
+
+#[test]
+fn a_pinned_source_follows_its_tag_and_not_the_branch() {
+    let repo = with_folder();
+    repo.commit();
+    repo.put("apps/feed.yaml", service("feed", "v2"));
+    repo.sh("git tag r1 && git commit -qam v2 && git tag r2");
+    repo.put(
+        "argo/prod.yaml",
+        application("prod", "apps").set("spec.source.targetRevision", "r1"),
+    );
+    repo.put(
+        "argo/dev.yaml",
+        application("dev", "apps").set("spec.destination.name", "dev"),
+    );
+    repo.commit();
+    assert_eq!(
+        repo.json("knplan render --all --env main", 0).services(),
+        ["news/feed:v1"]
+    );
+
+    repo.put("apps/feed.yaml", service("feed", "v3"));
+    assert_eq!(
+        changed_services(&repo.json(DIFF, 1)),
+        ["dev change news/feed"]
+    );
+    repo.commit();
+    repo.edit("argo/prod.yaml", "r1", "r2");
+    assert_eq!(
+        changed_services(&repo.json(DIFF, 1)),
+        ["main change news/feed"]
+    );
+    repo.edit("argo/prod.yaml", "r2", "v9.9.9");
+    let run = repo.json(DIFF, 1);
+    assert_eq!(run.changes(), NONE);
+    assert_has(&run.reasons(), "v9.9.9");
+}
+
+#[test]
+fn a_source_on_the_default_branch_follows_a_topic_branch() {
+    let repo = with_folder();
+    repo.put("argo/apps.yaml", application("apps", "apps"));
+    repo.commit();
+    repo.put("apps/feed.yaml", service("feed", "v2"));
+    repo.sh("git checkout -qb topic && git commit -qam v2");
+    assert_eq!(
+        repo.json("knplan diff --base main", 1).changes(),
+        ["change news/feed"]
+    );
+}
+
+#[test]
+fn every_spelling_of_the_remote_is_this_repository() {
+    let repo = with_folder();
+    for url in [
+        "ssh://git@git.invalid/press/site",
+        "git@git.invalid:Press/Site.git",
+        "http://bot@GIT.invalid/press/site/",
+    ] {
+        repo.put(
+            "argo/ours.yaml",
+            application("ours", "apps").set("spec.source.repoURL", url),
+        );
+        assert_eq!(repo.deployed(), ["news/feed:v1"], "{url}");
+        assert_lacks(&repo.says("knplan check", 0), "assumed-source");
+    }
+}
+
+#[test]
+fn a_fork_is_planned_with_a_note_until_its_sources_are_listed() {
+    let repo = with_folder();
+    repo.put("argo/apps.yaml", application("apps", "apps"));
+    repo.sh("git remote set-url origin https://git.invalid/me/fork.git");
+    assert_eq!(repo.deployed(), ["news/feed:v1"]);
+    assert_has(
+        &repo.json("knplan check", 0).told("assumed-source"),
+        "press/site",
+    );
+    repo.put("knplan.yaml", format!("sources: [{ORIGIN}]\n"));
+    assert_eq!(repo.deployed(), ["news/feed:v1"]);
+    assert_lacks(&repo.says("knplan check", 0), "assumed-source");
+}
+
+#[test]
+fn a_destination_is_named_by_its_host_and_a_move_to_another_is_shown() {
+    let repo = with_folder();
+    let destination = json!({"server": "https://east.invalid:6443", "namespace": "news"});
+    repo.put(
+        "argo/apps.yaml",
+        application("apps", "apps").set("spec.destination", destination),
+    );
+    assert_has(
+        &repo.json("knplan list", 0).environments().concat(),
+        "east.invalid",
+    );
+    repo.commit();
+    repo.edit("argo/apps.yaml", "east", "west");
+    assert_eq!(repo.changed(), ["add news/feed", "delete news/feed"]);
+}
+
+#[test]
+fn both_names_of_argo_cds_own_cluster_are_one_environment() {
+    let repo = with_folder();
+    repo.put(
+        "knative/domain.yaml",
+        settings("config-domain", json!({"press.example": ""})),
+    );
+    let own = json!({"server": "https://kubernetes.default.svc"});
+    repo.put(
+        "argo/knative.yaml",
+        application("knative", "knative").set("spec.destination", own),
+    );
+    repo.put(
+        "argo/apps.yaml",
+        application("apps", "apps").set("spec.destination.name", "in-cluster"),
+    );
+    assert_eq!(repo.json("knplan list", 0).environments().len(), 1);
+    assert_has(&repo.sh("knplan render"), "feed.news.press.example");
+}
+
+#[test]
+fn a_plugins_folder_is_named_when_it_changes() {
+    let repo = with_folder();
+    let plugin = json!({"name": "vault"});
+    repo.put(
+        "argo/apps.yaml",
+        application("apps", "apps").set("spec.source.plugin", plugin),
+    );
+    repo.commit();
+    repo.says(DIFF, 0);
+    repo.put("apps/feed.yaml", service("feed", "v2"));
+    assert_has(&repo.json(DIFF, 1).reasons(), "plugin");
+}
+
+#[test]
+fn jsonnet_is_named_and_the_yaml_beside_it_is_planned() {
+    let repo = with_folder();
+    repo.put("apps/mail.jsonnet", service("mail", "v1").0);
+    repo.put("argo/apps.yaml", application("apps", "apps"));
+    repo.commit();
+    assert_eq!(repo.deployed(), ["news/feed:v1"]);
+    repo.edit("apps/mail.jsonnet", "mail:v1", "mail:v2");
+    assert_has(&repo.json(DIFF, 1).reasons(), "Jsonnet");
+}
+
+#[test]
+fn a_change_to_a_source_that_is_not_here_is_named_and_deletes_nothing() {
+    for source in [
+        json!({"repoURL": "https://charts.invalid", "chart": "knative-app", "targetRevision": "1.0.0"}),
+        json!({"repoURL": ELSEWHERE, "path": "apps", "targetRevision": "1.0.0"}),
+    ] {
+        let repo = with_folder();
+        repo.put("argo/ours.yaml", application("ours", "apps"));
+        repo.put(
+            "argo/theirs.yaml",
+            application("theirs", "").set("spec.source", source),
+        );
+        repo.commit();
+        assert_has(&repo.says("knplan list --offline", 0), "theirs");
+        repo.edit("argo/theirs.yaml", "1.0.0", "2.0.0");
+        let line = format!("{DIFF} --offline");
+        assert_has(&repo.run(&line).screen(), "argo/theirs.yaml");
+        assert_eq!(repo.run(&format!("{line} -o json")).changes(), NONE);
+    }
+}
+
+#[test]
+fn the_values_of_a_remote_chart_do_not_change_in_silence() {
+    let repo = with_folder();
+    let sources = json!([
+        {"repoURL": "https://charts.invalid", "chart": "web", "targetRevision": "1.0.0",
+         "helm": {"valueFiles": ["$top/values/web.yaml"]}},
+        {"repoURL": ORIGIN, "ref": "top"},
+    ]);
+    repo.put("values/web.yaml", "knative: {minScale: 1}\n");
+    repo.put(
+        "argo/web.yaml",
+        application("web", "")
+            .without("spec", "source")
+            .set("spec.sources", sources),
+    );
+    repo.commit();
+    repo.edit("values/web.yaml", "1", "5");
+    assert_has(&repo.run(&format!("{DIFF} --offline")).screen(), "web.yaml");
+}
+
+#[test]
+fn a_service_that_moves_to_another_application_is_no_change() {
+    let repo = with_folder();
+    repo.put("argo/a.yaml", application("old", "apps"));
+    repo.commit();
+    repo.sh("git mv apps services");
+    repo.put("argo/a.yaml", application("new", "services"));
+    assert_eq!(repo.json(DIFF, 0).changes(), NONE);
+}
+
+#[test]
+fn a_snapshot_keeps_its_layout_when_applications_take_the_overlays_over() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = Repo::new();
+    repo.base("base", "feed");
+    for stage in ["eu", "us"] {
+        let overlay = json!({"resources": ["../../base"], "namespace": stage});
+        repo.kustomization(&format!("live/{stage}"), overlay);
+    }
+    repo.says("knplan snapshot", 1);
+    repo.commit();
+    for stage in ["eu", "us"] {
+        repo.put(
+            &format!("argo/{stage}.yaml"),
+            application(stage, &format!("live/{stage}")),
+        );
+    }
+    repo.says("knplan snapshot --check", 0);
+    assert_eq!(
+        repo.json("knplan render --all --env live/us", 0).services(),
+        ["us/feed:v1"]
+    );
+    repo.edit("base/service.yaml", "feed:v1", "feed:v2");
+    repo.says("knplan snapshot", 1);
+    assert_eq!(
+        repo.sh("git status --porcelain snapshots | cut -c1-2 | uniq"),
+        " M\n"
+    );
+}

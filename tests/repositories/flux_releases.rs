@@ -1,0 +1,189 @@
+//! What a HelmRelease of a chart in this repository deploys.
+
+use sha2::{Digest, Sha256};
+
+use crate::flux_kustomizations::bootstrapped;
+use crate::kit::*;
+
+fn release() -> Manifest {
+    helm_release("web", "./chart").set("spec.targetNamespace", "news")
+}
+
+fn with_release(release: &Manifest) -> Repo {
+    let repo = bootstrapped(release);
+    repo.chart("chart", "{{ .Release.Name }}");
+    repo
+}
+
+fn lacks_a_builder() -> bool {
+    lacks("kustomize") || lacks("helm")
+}
+
+#[test]
+fn values_are_merged_in_fluxs_order() {
+    if lacks_a_builder() {
+        return;
+    }
+    let from = |key| json!({"kind": "ConfigMap", "name": "values", "valuesKey": key});
+    let single =
+        json!({"kind": "ConfigMap", "name": "values", "valuesKey": "one", "targetPath": "tag"});
+    let optional = json!({"kind": "ConfigMap", "name": "absent", "optional": true});
+    for (values_from, values, want) in [
+        (json!([optional]), json!({}), "file"),
+        (json!([from("a"), from("b")]), json!({}), "b"),
+        (json!([from("b"), from("a")]), json!({"other": 1}), "a"),
+        (json!([from("a")]), json!({"tag": "own"}), "own"),
+        (json!([single]), json!({"tag": "own"}), "single"),
+    ] {
+        let release = release()
+            .set(
+                "spec.chart.spec.valuesFiles",
+                json!(["chart/values.yaml", "./env/prod.yaml"]),
+            )
+            .set("spec.valuesFrom", values_from)
+            .set("spec.values", values);
+        let repo = with_release(&release);
+        repo.put("env/prod.yaml", "tag: file\n");
+        let data = json!({"a": "tag: a", "b": "tag: b", "one": "single"});
+        repo.put("clusters/prod/values.yaml", config_map("values", data));
+        assert_eq!(
+            repo.deployed(),
+            [format!("news/news-web:{want}")],
+            "{release}"
+        );
+    }
+}
+
+#[test]
+fn values_files_replace_the_charts_own() {
+    if lacks_a_builder() {
+        return;
+    }
+    let repo =
+        with_release(&release().set("spec.chart.spec.valuesFiles", json!(["chart/prod.yaml"])));
+    repo.put("chart/prod.yaml", "other: 1\n");
+    repo.edit(
+        "chart/templates/service.yaml",
+        ".Values.tag",
+        ".Values.tag | default `unset`",
+    );
+    assert_eq!(repo.deployed(), ["news/news-web:unset"]);
+}
+
+#[test]
+fn the_release_is_named_as_flux_names_it() {
+    if lacks_a_builder() {
+        return;
+    }
+    let long = "w".repeat(50);
+    let whole = format!("news-{long}");
+    let digest = Sha256::digest(&whole);
+    let digits: String = digest[..6]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect();
+    for (release, want) in [
+        (helm_release("web", "chart"), "flux-system/web".to_owned()),
+        (
+            release().set("spec.releaseName", "daily"),
+            "news/daily".to_owned(),
+        ),
+        (
+            release().set("metadata.name", long),
+            format!("news/{}-{digits}", &whole[..40]),
+        ),
+    ] {
+        assert_eq!(with_release(&release).deployed(), [format!("{want}:v1")]);
+    }
+}
+
+#[test]
+fn post_renderers_run_in_order_and_common_metadata_follows() {
+    if lacks_a_builder() {
+        return;
+    }
+    let patch = json!([
+        {"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": image("patched")},
+        {"op": "add", "path": "/metadata/labels", "value": {"tier": "patched"}},
+    ]);
+    let renderers = json!([
+        {"kustomize": {"patches": [{"target": {"kind": "Service"}, "patch": patch.to_string()}]}},
+        {"kustomize": {"images": [retag("patched", "second")]}},
+    ]);
+    let release = release().set("spec.postRenderers", renderers);
+    let repo = with_release(&release.set("spec.commonMetadata.labels.tier", "common"));
+    let run = repo.json("knplan render --all", 0);
+    assert_eq!(run.services(), ["news/news-web:second"]);
+    assert_eq!(run.service()["metadata"]["labels"]["tier"], "common");
+}
+
+#[test]
+fn a_release_is_patched_and_substituted_by_its_kustomization() {
+    if lacks_a_builder() {
+        return;
+    }
+    let owner = flux("apps", "./apps")
+        .set("spec.targetNamespace", "team")
+        .set("spec.postBuild.substitute.TAG", "first");
+    let repo = with_release(&owner);
+    let release = helm_release("web", "./chart")
+        .set("spec.chart.spec.sourceRef.namespace", "flux-system")
+        .set("spec.values.tag", "${TAG}");
+    repo.put("apps/release.yaml", release);
+    assert_eq!(repo.deployed(), ["team/web:first"]);
+    repo.commit();
+    repo.edit("clusters/prod/apps.yaml", "first", "second");
+    assert_eq!(repo.changed(), ["change team/web"]);
+}
+
+#[test]
+fn only_a_chart_that_changes_and_keeps_its_version_is_stale() {
+    if lacks_a_builder() {
+        return;
+    }
+    let release = release().set("spec.chart.spec.reconcileStrategy", "ChartVersion");
+    let repo = with_release(&release);
+    repo.commit();
+    repo.put(
+        "clusters/prod/apps.yaml",
+        release.set("spec.values.tag", "v2"),
+    );
+    assert_eq!(repo.json(DIFF, 1).problems(), NONE);
+    repo.commit();
+
+    repo.edit("chart/templates/service.yaml", "app/chart", "app/other");
+    assert_eq!(repo.json(CHECK, 0).problems(), ["warning[stale-chart]"]);
+    repo.edit("chart/Chart.yaml", "0.1.0", "0.1.1");
+    assert_eq!(repo.json(DIFF, 1).problems(), NONE);
+}
+
+#[test]
+fn values_that_only_the_cluster_has_are_named() {
+    if lacks_a_builder() {
+        return;
+    }
+    let from = json!([{"kind": "Secret", "name": "by-hand"}]);
+    let repo = with_release(&release().set("spec.valuesFrom", from));
+    assert_has(&repo.says("knplan check", 0), "by-hand");
+}
+
+#[test]
+fn a_release_of_a_remote_chart_is_named_when_it_changes() {
+    if lacks_a_builder() {
+        return;
+    }
+    let chart = json!({
+        "chart": "chart", "version": "1.0.0", "sourceRef": {"kind": "HelmRepository", "name": "all"}
+    });
+    let repo = bootstrapped(&release().set("spec.chart.spec", chart));
+    repo.put(
+        "clusters/prod/feed.yaml",
+        service("feed", "v1").within("news"),
+    );
+    repo.commit();
+    repo.edit("clusters/prod/apps.yaml", "1.0.0", "2.0.0");
+    assert_has(
+        &repo.run(&format!("{DIFF} --offline")).screen(),
+        "clusters/prod/apps.yaml",
+    );
+}

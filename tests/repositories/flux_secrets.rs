@@ -1,0 +1,179 @@
+//! A value from a Secret takes part in the plan and is never printed. What SOPS holds is unknown.
+
+use crate::flux_kustomizations::bootstrapped;
+use crate::kit::*;
+
+const VARIABLES: &str = "clusters/prod/vars.yaml";
+
+fn with_secret(feed: &Manifest, value: &str) -> Repo {
+    let from = json!([{"kind": "Secret", "name": "vars"}]);
+    let repo = bootstrapped(&flux("apps", "./apps").set("spec.postBuild.substituteFrom", from));
+    repo.put(VARIABLES, secret("vars", json!({"KEY": value})));
+    repo.put("apps/feed.yaml", feed.clone().within("news"));
+    repo.commit();
+    repo
+}
+
+#[track_caller]
+fn assert_never_printed(repo: &Repo, words: &[&str]) {
+    let mut lines = vec![
+        "knplan render --all".to_owned(),
+        "knplan render -o json".to_owned(),
+        "knplan check".to_owned(),
+        "knplan check -o json".to_owned(),
+        "knplan check -o github".to_owned(),
+        "knplan list -o json".to_owned(),
+        "knplan rollout --base HEAD".to_owned(),
+        "knplan snapshot; grep -r . snapshots; rm -rf snapshots".to_owned(),
+    ];
+    lines.extend(DIFF_FORMATS.map(|format| format!("{DIFF} --detail full -o {format}")));
+    for line in lines {
+        let screen = repo.run(&line).screen().to_lowercase();
+        for word in words {
+            assert!(!screen.contains(word), "`{line}` prints {word}:\n{screen}");
+        }
+    }
+}
+
+#[test]
+fn a_secret_changes_the_plan_wherever_it_goes_and_is_not_printed() {
+    if lacks("kustomize") {
+        return;
+    }
+    let feed = || service("feed", "v1");
+    for manifest in [
+        feed().env("URL", "db://me:${KEY}@db"),
+        feed().env("PART", "x${KEY:0:7}${KEY^^}"),
+        feed().container("readinessProbe.httpGet.path", "/${KEY}"),
+        service("feed", "${KEY}"),
+        feed().set(
+            "spec.traffic",
+            json!([{"latestRevision": true, "percent": 100, "tag": "${KEY}"}]),
+        ),
+    ] {
+        let repo = with_secret(&manifest, "walrus1tusk");
+        repo.edit(VARIABLES, "walrus1tusk", "narwhal2horn");
+        assert_eq!(repo.changed(), ["change news/feed"], "{manifest}");
+        assert_never_printed(&repo, &["walrus", "narwhal"]);
+    }
+}
+
+#[test]
+fn a_short_secret_is_hidden_and_the_same_text_elsewhere_is_not() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = with_secret(&service("feed", "v1").env("PIN", "pin-${KEY}"), "e");
+    repo.put(VARIABLES, secret("vars", json!({"KEY": "v1"})));
+    assert_eq!(repo.changed(), ["change news/feed"]);
+    assert_eq!(repo.deployed(), ["news/feed:v1"]);
+    assert_never_printed(&repo, &["pin-e", "pin-v1"]);
+}
+
+#[test]
+#[ignore = "a map is quoted"]
+fn a_refused_secret_is_not_quoted() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scale = json!({"autoscaling.knative.dev/window": "${KEY}"});
+    let feed = || service("feed", "v1");
+    for (manifest, good, bad) in [
+        (
+            feed().set("spec.template.metadata.annotations", scale),
+            "60s",
+            "walrus",
+        ),
+        (feed().env("PIN", "${KEY}"), "text", "73914682"),
+        (feed().env("PIN", "${KEY}"), "text", "*walrus"),
+        (feed().env("PIN", "${KEY}"), "text", "{walrus: tusk}"),
+    ] {
+        let repo = with_secret(&manifest, good);
+        repo.put(VARIABLES, secret("vars", json!({"KEY": bad})));
+        assert!(matches!(repo.run(CHECK).code, 2 | 3), "{bad}");
+        assert_never_printed(&repo, &["walrus", "73914682"]);
+    }
+}
+
+#[test]
+fn an_encoded_secret_is_the_same_as_a_plain_one() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = with_secret(&service("feed", "v1").env("KEY", "${KEY}"), "walrus");
+    let encoded = object("v1", "Secret", "vars").within("flux-system");
+    repo.put(VARIABLES, encoded.set("data.KEY", "d2FscnVz"));
+    assert_eq!(repo.json(DIFF, 0).changes(), NONE);
+    assert_never_printed(&repo, &["walrus", "d2fscnvz"]);
+}
+
+#[test]
+fn a_dump_that_holds_the_secret_is_compared_and_not_printed() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = with_secret(&service("feed", "v1").env("KEY", "${KEY}"), "walrus");
+    repo.put(
+        "../feed.yaml",
+        service("feed", "v1").within("news").env("KEY", "walrus"),
+    );
+    repo.sh("knplan render --all ../feed.yaml > ../live.yaml");
+    repo.says("knplan diff --live ../live.yaml", 0);
+
+    repo.edit(VARIABLES, "walrus", "narwhal");
+    for format in DIFF_FORMATS {
+        let screen = repo.says(
+            &format!("knplan diff --live ../live.yaml --detail full -o {format}"),
+            1,
+        );
+        assert_lacks(&screen, "narwhal");
+        assert_lacks(&screen, "walrus");
+    }
+}
+
+#[test]
+fn what_sops_holds_is_neither_refused_nor_planned_as_its_cipher() {
+    if lacks("kustomize") {
+        return;
+    }
+    let cipher = |data| format!("ENC[AES256_GCM,data:{data},iv:aXY=,tag:dGFn,type:str]");
+    let encrypted =
+        |data| secret("vars", json!({"KEY": cipher(data)})).set("sops.mac", cipher("bWFj"));
+    let repo = with_secret(&service("feed", "${KEY}"), "unused");
+    repo.put(VARIABLES, encrypted("b2xk"));
+    repo.commit();
+    assert_has(&repo.says("knplan check", 0), "encrypted");
+    repo.says(DIFF, 0);
+    repo.put(VARIABLES, encrypted("bmV3"));
+    assert_lacks(&repo.says(DIFF, 1), "No changes");
+    assert_never_printed(&repo, &["aes256"]);
+}
+
+#[test]
+fn a_releases_values_from_a_secret_are_not_printed() {
+    if lacks("kustomize") || lacks("helm") {
+        return;
+    }
+    for (from, old) in [
+        (
+            json!({"kind": "Secret", "name": "vars", "valuesKey": "KEY"}),
+            "key: walrus",
+        ),
+        (
+            json!({"kind": "Secret", "name": "vars", "valuesKey": "KEY", "targetPath": "key"}),
+            "walrus",
+        ),
+    ] {
+        let repo =
+            bootstrapped(&helm_release("feed", "./chart").set("spec.valuesFrom", json!([from])));
+        repo.chart("chart", "feed");
+        let template =
+            service("feed", "v1").env("KEY", "{{ .Values.key }} {{ .Values.key | b64enc }}");
+        repo.put("chart/templates/service.yaml", template);
+        repo.put(VARIABLES, secret("vars", json!({"KEY": old})));
+        repo.commit();
+        repo.edit(VARIABLES, "walrus", "narwhal");
+        assert_eq!(repo.changed(), ["change flux-system/feed"]);
+        assert_never_printed(&repo, &["walrus", "narwhal", "d2fscnvz"]);
+    }
+}

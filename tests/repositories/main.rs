@@ -1,0 +1,25 @@
+//! Whole repositories, as their owners have them: everything is planned, or named as not planned.
+#![cfg(unix)]
+
+#[path = "../common/mod.rs"]
+mod common;
+mod kit;
+#[path = "../tools/mod.rs"]
+mod tools;
+
+mod applying;
+mod argo_applications;
+mod argo_sets;
+mod checkouts;
+mod cost;
+mod flux_kustomizations;
+mod flux_releases;
+mod flux_secrets;
+mod helm;
+mod ledger;
+mod list;
+mod pairing;
+mod places;
+mod random_edits;
+mod real_tools;
+mod templates;

@@ -1,0 +1,130 @@
+//! A change and a fault point at the line that made them.
+
+use crate::flux_kustomizations::bootstrapped;
+use crate::kit::*;
+
+/// `file` has the tag `old`, and a new one has to be traced to that line.
+#[track_caller]
+fn assert_traced_to(repo: &Repo, file: &str) {
+    repo.commit();
+    let place = repo.place_of(file, "old");
+    repo.edit(file, "old", "fresh");
+    assert_eq!(repo.json(DIFF, 1).causes(), [place.as_str()]);
+    assert_has(&repo.says(DIFF, 1), &place);
+}
+
+#[test]
+fn a_change_is_traced_to_an_applications_image_or_parameter_or_values() {
+    if lacks("kustomize") || lacks("helm") {
+        return;
+    }
+    for (path, field, value) in [
+        (
+            "base",
+            "kustomize.images",
+            json!([format!("{}:old", image("feed"))]),
+        ),
+        (
+            "chart",
+            "helm.parameters",
+            json!([{"name": "tag", "value": "old"}]),
+        ),
+        ("chart", "helm.valuesObject.tag", json!("old")),
+    ] {
+        let repo = Repo::new();
+        repo.base("base", "feed");
+        repo.chart("chart", "mail");
+        repo.put(
+            "app.yaml",
+            application("app", path).set(&format!("spec.source.{field}"), value),
+        );
+        assert_traced_to(&repo, "app.yaml");
+    }
+}
+
+#[test]
+fn a_change_is_traced_to_a_values_file() {
+    if lacks("helm") {
+        return;
+    }
+    let repo = Repo::new();
+    repo.chart("chart", "mail");
+    repo.put(
+        "chart/values-prod.yaml",
+        "# Production.\nreplicas: 2\ntag: old\n",
+    );
+    assert_traced_to(&repo, "chart/values-prod.yaml");
+}
+
+#[test]
+fn a_change_is_traced_to_a_patch_or_an_image_inside_a_kustomization() {
+    if lacks("kustomize") {
+        return;
+    }
+    for edit in [
+        "images:\n- name: registry.example/app/feed\n  newTag: old\n",
+        "patches:\n- target: {kind: Service}\n  patch: |\n    - op: add\n      path: /spec/template/spec/serviceAccountName\n      value: old\n",
+    ] {
+        let repo = Repo::new();
+        repo.base("base", "feed");
+        repo.put(
+            "live/kustomization.yaml",
+            format!("resources: [../base]\n{edit}"),
+        );
+        assert_traced_to(&repo, "live/kustomization.yaml");
+    }
+}
+
+#[test]
+fn a_change_is_traced_to_an_element_of_an_application_set() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = Repo::new();
+    repo.base("base", "feed");
+    let images = json!([image("feed:{{tag}}")]);
+    let template = application("app", "base").set("spec.source.kustomize.images", images);
+    repo.put(
+        "set.yaml",
+        application_set(json!({"list": {"elements": [{"tag": "old"}]}}), &template),
+    );
+    assert_traced_to(&repo, "set.yaml");
+}
+
+#[test]
+fn a_change_is_traced_to_a_flux_variable_or_a_releases_values() {
+    if lacks("kustomize") || lacks("helm") {
+        return;
+    }
+    let repo = bootstrapped(&flux("apps", "apps").set("spec.postBuild.substitute.TAG", "old"));
+    repo.put("apps/feed.yaml", service("feed", "${TAG}").within("news"));
+    assert_traced_to(&repo, "clusters/prod/apps.yaml");
+
+    let repo = bootstrapped(&helm_release("web", "chart").set("spec.values.tag", "old"));
+    repo.chart("chart", "mail");
+    assert_traced_to(&repo, "clusters/prod/apps.yaml");
+}
+
+#[test]
+fn a_change_is_traced_to_the_manifest_itself_under_an_owner() {
+    if lacks("kustomize") {
+        return;
+    }
+    for owner in [
+        application("apps", "apps"),
+        flux("apps", "apps").set("spec.namePrefix", "a-"),
+    ] {
+        let repo = Repo::new();
+        repo.put("clusters/prod/apps.yaml", owner);
+        repo.put("apps/feed.yaml", service("feed", "old").within("news"));
+        assert_traced_to(&repo, "apps/feed.yaml");
+        repo.put(
+            "apps/feed.yaml",
+            service("feed", "v1").within("news").refused(),
+        );
+        assert_has(
+            &repo.says("knplan check", 3),
+            &repo.place_of("apps/feed.yaml", "K_SERVICE"),
+        );
+    }
+}

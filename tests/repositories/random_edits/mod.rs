@@ -1,0 +1,48 @@
+//! One random edit of a random repository shows as exactly the Services that it changes.
+
+mod layouts;
+mod model;
+
+use crate::kit::*;
+use model::Model;
+
+fn write(repo: &Repo, model: &Model) {
+    for (name, text) in layouts::files(model) {
+        repo.put(&name, text);
+    }
+}
+
+#[test]
+fn a_diff_lists_exactly_the_services_that_an_edit_changes() {
+    if lacks("kustomize") || lacks("helm") {
+        return;
+    }
+    for_each_seed(48, |random| {
+        let mut before = Model::random(random);
+        let mut after = before.clone();
+        let edit = after.edit(random);
+        // Backwards, a deletion is an addition and a drop is a gain.
+        let is_backwards = random.one_in(2);
+        if is_backwards {
+            std::mem::swap(&mut before, &mut after);
+        }
+
+        let repo = Repo::new();
+        write(&repo, &before);
+        repo.commit();
+        repo.sh("git rm -qr .");
+        write(&repo, &after);
+        repo.sh(random.pick(&["git add -A", "git reset -q"]));
+
+        let want = before.changes_to(&after);
+        let run = repo.run(&format!("{DIFF} -o json"));
+        let story = || {
+            let status = repo.sh("git add -A && git status --short");
+            let screen = repo.run(&format!("{DIFF} --detail summary")).screen();
+            format!("{edit}, backwards: {is_backwards}\n{before:?}\n{status}{screen}")
+        };
+        assert_eq!(run.code, i32::from(!want.is_empty()), "{}", story());
+        assert_eq!(run.changes(), want, "{}", story());
+        assert_eq!(run.problems(), NONE, "{}", story());
+    });
+}

@@ -207,3 +207,52 @@ fn an_owner_that_can_no_longer_be_read_deletes_nothing() {
         assert_lacks(&screen, "deleted");
     }
 }
+
+#[test]
+#[ignore = "it is called no change"]
+fn an_owner_that_its_parent_stops_listing_takes_its_services_along() {
+    if lacks("kustomize") || lacks("helm") {
+        return;
+    }
+    let root = flux("root", "owners");
+    for (root, owner) in [
+        (application("root", "owners"), application("apps", "apps")),
+        (root.clone(), flux("apps", "apps")),
+        (
+            root,
+            helm_release("apps", "chart").set("spec.targetNamespace", "news"),
+        ),
+    ] {
+        let repo = Repo::new();
+        if owner.0["kind"] == "HelmRelease" {
+            repo.chart("chart", "feed");
+        } else {
+            repo.put("apps/feed.yaml", feed());
+        }
+        repo.put("clusters/prod/root.yaml", root);
+        repo.put("owners/apps.yaml", &owner);
+        repo.put("owners/other.yaml", config_map("other", json!({})));
+        repo.kustomization("owners", json!({"resources": ["other.yaml", "apps.yaml"]}));
+        repo.commit();
+        repo.edit("owners/kustomization.yaml", "- apps", "# - apps");
+        assert_eq!(repo.changed(), ["delete news/feed"], "{owner}");
+        repo.commit();
+        repo.edit("owners/kustomization.yaml", "# - apps", "- apps");
+        assert_eq!(repo.changed(), ["add news/feed"], "{owner}");
+    }
+}
+
+#[test]
+fn a_removed_owner_that_orphans_its_objects_deletes_nothing() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = deployed_by(
+        &flux("apps", "apps").set("spec.deletionPolicy", "Orphan"),
+        &feed(),
+    );
+    repo.sh("rm clusters/prod/apps.yaml");
+    let run = repo.run(&format!("{DIFF} -o json"));
+    assert_eq!(run.changes(), NONE);
+    assert_has(&run.told("not-pruned"), "feed");
+}

@@ -486,3 +486,54 @@ fn a_snapshot_keeps_its_layout_when_applications_take_the_overlays_over() {
         " M\n"
     );
 }
+
+#[test]
+#[ignore = "the base is planned too"]
+fn overlays_of_an_application_are_planned_and_their_base_is_not() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = with_folder();
+    repo.put("argo/base/apps.yaml", application("apps", "apps"));
+    repo.kustomization("argo/base", json!({"resources": ["apps.yaml"]}));
+    for stage in ["dev", "prod"] {
+        let patch = json!([{"op": "replace", "path": "/spec/destination/name", "value": stage}]);
+        let patches = json!([{"target": {"kind": "Application"}, "patch": patch.to_string()}]);
+        let overlay = json!({"resources": ["../base"], "patches": patches});
+        repo.kustomization(&format!("argo/{stage}"), overlay);
+    }
+    assert_eq!(repo.json("knplan list", 0).environments(), ["dev", "prod"]);
+}
+
+#[test]
+#[ignore = "it is called no change"]
+fn a_changed_application_is_not_passed_over_from_its_own_folder() {
+    let repo = with_folder();
+    repo.put("argo/apps.yaml", application("apps", "apps"));
+    repo.commit();
+    repo.edit("argo/apps.yaml", "namespace: news", "namespace: other");
+    for line in [format!("cd argo && {DIFF}"), format!("{DIFF} argo")] {
+        let screen = repo.run(&line).screen();
+        assert!(
+            screen.contains("other/feed") || screen.contains("apps.yaml"),
+            "{screen}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "it is said to have no problems"]
+fn a_source_that_argo_cd_refuses_is_not_said_to_have_no_problems() {
+    let both = application("apps", "apps").set("spec.source.helm", json!({}));
+    for owner in [
+        both.set("spec.source.directory.recurse", true),
+        application("apps", "linked"),
+        application("apps", "../outside"),
+    ] {
+        let repo = with_folder();
+        repo.put("../outside/mail.yaml", service("mail", "v1"));
+        repo.sh("mkdir linked && ln -s ../../outside/mail.yaml linked/");
+        repo.put("argo/apps.yaml", &owner);
+        assert_has(&repo.run("knplan check").screen(), "argo/apps.yaml");
+    }
+}

@@ -248,3 +248,40 @@ fn a_generators_output_has_a_stated_limit() {
     let repo = with_set(set(matrix, "{{a}}-{{b}}"));
     assert_has(&repo.json("knplan list", 0).reasons(), "more than");
 }
+
+#[test]
+#[ignore = "it is called no change"]
+fn the_values_of_applications_that_are_not_known_do_not_change_in_silence() {
+    if lacks("helm") {
+        return;
+    }
+    let files = json!(["../zones/{{name}}.yaml"]);
+    let template = application("{{name}}", "chart").set("spec.source.helm.valueFiles", files);
+    let repo = Repo::new();
+    repo.chart("chart", "feed");
+    repo.put(
+        "argo/set.yaml",
+        application_set(json!({"clusters": {}}), &template),
+    );
+    repo.put("zones/eu.yaml", "tag: eu1\n");
+    repo.commit();
+    repo.put("zones/eu.yaml", "tag: eu2\n");
+    assert_has(&repo.says(DIFF, 1), "not planned");
+}
+
+#[test]
+#[ignore = "they are called deleted"]
+fn what_a_set_preserves_is_not_deleted() {
+    for policy in [
+        json!({"preserveResourcesOnDeletion": true}),
+        json!({"applicationsSync": "create-update"}),
+    ] {
+        let with = |elements| set(list(elements), "{{id}}").set("spec.syncPolicy", policy.clone());
+        let repo = with_set(with(json!([{"id": "a"}, {"id": "b"}])));
+        repo.commit();
+        repo.put("argo/set.yaml", with(json!([{"id": "a"}])));
+        let run = repo.run(&format!("{DIFF} -o json"));
+        assert_eq!(run.changes(), NONE, "{policy}");
+        assert_has(&run.told("not-pruned"), "feed");
+    }
+}

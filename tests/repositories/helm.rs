@@ -285,3 +285,29 @@ fn values_that_no_environment_uses_do_not_change_in_silence() {
     repo.put("feed/stages/prod.yaml", "tag: p2\n");
     assert_has(&repo.run(DIFF).screen(), "feed/stages/prod.yaml");
 }
+
+#[test]
+fn a_library_charts_template_reaches_the_chart_that_includes_it() {
+    if lacks("helm") {
+        return;
+    }
+    let repo = Repo::new();
+    repo.put(
+        "lib/Chart.yaml",
+        "apiVersion: v2\nname: lib\nversion: 0.1.0\ntype: library\n",
+    );
+    let helper = format!(
+        "{{{{ define `service` }}}}\n{}{{{{ end }}}}\n",
+        service("feed", "v1")
+    );
+    repo.put("lib/templates/_service.tpl", helper);
+    let local = json!([{"name": "lib", "version": "0.1.0", "repository": "file://../lib"}]);
+    repo.empty_chart("site", local);
+    repo.put("site/templates/all.yaml", "{{ include `service` . }}\n");
+    // What `helm dependency build` left behind goes stale with the edit.
+    repo.put(".gitignore", "*.tgz\n");
+    repo.sh("helm package lib -d site/charts");
+    repo.commit();
+    repo.edit("lib/templates/_service.tpl", "feed:v1", "feed:v2");
+    assert_eq!(repo.changed(), ["change default/feed"]);
+}

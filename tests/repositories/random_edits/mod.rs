@@ -37,7 +37,7 @@ fn a_diff_lists_exactly_the_services_that_an_edit_changes() {
         let want = before.changes_to(&after);
         let run = repo.run(&format!("{DIFF} -o json"));
         let story = || {
-            let status = repo.sh("git add -A && git status --short");
+            let status = repo.sh("git status --short");
             let screen = repo.run(&format!("{DIFF} --detail summary")).screen();
             format!("{edit}, backwards: {is_backwards}\n{before:?}\n{status}{screen}")
         };

@@ -156,12 +156,15 @@ impl Model {
         }
     }
 
-    /// Makes one edit, and says which.
+    /// Makes one edit, now and then in a folder that moves too, and says which.
     pub fn edit(&mut self, random: &mut Random) -> String {
         let index = random.below(self.teams.len());
         let team = &mut self.teams[index];
         let edit = team.edit(random);
-        format!("{edit} in {} ({:?})", team.name, team.layout)
+        if random.one_in(5) {
+            team.folder = format!("renamed/{}", team.name);
+        }
+        format!("{edit} in {} ({:?})", team.folder, team.layout)
     }
 
     /// By stage and `NAMESPACE/NAME`.

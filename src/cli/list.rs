@@ -202,20 +202,24 @@ fn unit_lines(unit: &UnitSummary) -> Vec<Line> {
     lines
 }
 
-/// `rows` are sorted by file. A file with one reason takes one line.
+/// `rows` are sorted by file. A file takes one line, unless it is about Knative and has several reasons.
 fn unplanned_lines(rows: &[&Unplanned]) -> Vec<Line> {
     let mut lines = Vec::new();
     for of_one_file in rows.chunk_by(|one, other| one.file == other.file) {
         let file = Line::indented(2).plain(&of_one_file[0].file);
-        if let [only] = of_one_file {
-            lines.push(file.add(DIM, format!("  {}", only.reason)));
-        } else {
-            lines.push(file);
-            lines.extend(
-                of_one_file
-                    .iter()
-                    .map(|row| Line::indented(4).add(DIM, &row.reason)),
-            );
+        match of_one_file {
+            [only] => lines.push(file.add(DIM, format!("  {}", only.reason))),
+            [first, others @ ..] if !first.is_about_knative => {
+                let more = count(others.len(), "more part");
+                lines.push(file.add(DIM, format!("  {}; and {more}", first.reason)));
+            }
+            all => {
+                lines.push(file);
+                lines.extend(
+                    all.iter()
+                        .map(|row| Line::indented(4).add(DIM, &row.reason)),
+                );
+            }
         }
     }
     lines

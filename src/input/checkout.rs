@@ -89,16 +89,25 @@ impl Checkout {
         if way.has_root() {
             return path::join("", &path::way_between(&self.top_from_root, &parts));
         }
-        self.step(folder, &parts)
+        self.back_inside(path::join(folder, &parts))
     }
 
-    /// Like `path::join`, but a way that leaves the repository and comes back ends inside it.
-    pub(super) fn step(&self, folder: &str, way: &str) -> String {
-        let joined = path::join(folder, way);
-        if !path::is_outside(&joined) {
-            return joined;
+    /// Moves a path by one part of a way.
+    pub(super) fn step(&self, path: &mut String, part: &str) {
+        if matches!(part, "" | "." | "..") || path.is_empty() || path::is_outside(path) {
+            *path = self.back_inside(path::join(path, part));
+        } else {
+            path.push('/');
+            path.push_str(part);
         }
-        let from_root = path::join(&self.top_from_root, &joined);
+    }
+
+    /// A way that leaves the repository may come back into it.
+    fn back_inside(&self, path: String) -> String {
+        if !path::is_outside(&path) {
+            return path;
+        }
+        let from_root = path::join(&self.top_from_root, &path);
         path::join("", &path::way_between(&self.top_from_root, &from_root))
     }
 

@@ -35,6 +35,7 @@ pub(crate) fn innermost_reason(said: &str) -> &str {
     let after = |marker: &str| Some(said.rsplit_once(marker)?.1.split_once("': ")?.1);
     let markers = [
         "recursed accumulation of path '",
+        "recursed merging from path '",
         "couldn't make target for path '",
     ];
     let reasons = markers.into_iter().filter_map(after);

@@ -116,7 +116,9 @@ impl Listing {
     }
 
     fn add_file(&mut self, prefix: &str, mut name: String, is_link: bool) {
-        name.insert_str(0, prefix);
+        if !prefix.is_empty() {
+            name.insert_str(0, prefix);
+        }
         if is_link {
             self.links.insert(name.clone());
         }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use super::signs::Signs;
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
-use crate::kube::Manifest;
+use crate::kube::{Kind, Manifest};
 use crate::settings::is_settings;
 use crate::source::Source;
 use crate::value::{FieldPath, Value};
 use crate::yaml::{self, Origin};
+
+const GROUP: &str = "serving.knative.dev";
 
 #[derive(Clone, Default)]
 pub struct Input {
@@ -95,9 +97,15 @@ pub(crate) fn is_for_serving(manifest: &Manifest) -> bool {
 pub(crate) fn is_source(manifest: &Manifest) -> bool {
     let api_version = manifest.body["apiVersion"].str();
     let group = api_version.split('/').next().unwrap_or_default();
-    let is_near_serving =
-        group.len() > "serving".len() && nearest(group, ["serving.knative.dev"]).is_some();
-    is_near_serving || manifest.is_stray_service()
+    // `eventing.knative.dev` is as near as a slip would be, so the kind has to fit too.
+    let is_source_kind =
+        |kind: &Kind| kind.is_source() && kind.name() == manifest.body["kind"].str();
+    let is_misspelt = || {
+        Kind::ALL.iter().any(is_source_kind)
+            && group.contains('.')
+            && nearest(group, [GROUP]).is_some()
+    };
+    group == GROUP || is_misspelt() || manifest.is_stray_service()
 }
 
 fn may_be_knatives(manifest: &Manifest) -> bool {

@@ -78,6 +78,9 @@ pub(crate) fn way_between(folder: &str, path: &str) -> String {
 }
 
 pub(super) fn from_bytes(bytes: &[u8]) -> String {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.to_owned();
+    }
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());

@@ -89,6 +89,18 @@ impl Revision {
             .map(|(file, blob)| (file.as_str(), blob.as_ref()))
     }
 
+    /// Whether a path is one of `entries`, or a folder that holds one.
+    pub fn touches(&self, path: &str) -> bool {
+        let from_there = (Bound::Included(path), Bound::Unbounded);
+        let namesakes = self
+            .entries
+            .range::<str, _>(from_there)
+            .map(|(file, _)| file);
+        namesakes
+            .take_while(|file| file.starts_with(path))
+            .any(|file| path::is_within(file, path))
+    }
+
     pub fn failure(&self) -> Option<&Diagnostic> {
         self.failure.get()
     }

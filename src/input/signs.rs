@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use memchr::memmem;
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Signs {
     /// It names Knative Serving in any way, be it only in a reference or a patch's target.
@@ -27,7 +25,7 @@ pub(crate) struct Signs {
 
 impl Signs {
     pub(crate) fn of(text: &str) -> Self {
-        let has = |word: &str| memmem::find(text.as_bytes(), word.as_bytes()).is_some();
+        let has = |word: &str| text.contains(word);
         let has_group = |group: &str| {
             has(group) && values_of(text, "apiVersion").any(|(_, value)| value.starts_with(group))
         };
@@ -100,7 +98,7 @@ pub(crate) fn namespaces_in(text: &str) -> BTreeSet<String> {
 fn values_of<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
     let is_padding = |it: char| it.is_whitespace() || matches!(it, '"' | '\'');
     let ends_word = move |it: char| is_padding(it) || matches!(it, ',' | '}');
-    memmem::find_iter(text.as_bytes(), key).filter_map(move |offset| {
+    text.match_indices(key).filter_map(move |(offset, _)| {
         let after_key = text[offset + key.len()..].trim_start_matches(['"', '\'', ' ']);
         let value = after_key.strip_prefix(':')?.trim_start_matches(is_padding);
         Some((offset, value.split(ends_word).next()?))

@@ -64,6 +64,13 @@ impl Tree {
         })
     }
 
+    pub(crate) fn in_checkout(&self) -> Self {
+        Self {
+            checkout: Arc::clone(&self.checkout),
+            revision: None,
+        }
+    }
+
     pub(crate) fn is_checkout(&self) -> bool {
         self.revision.is_none()
     }
@@ -150,7 +157,7 @@ impl Tree {
     ///
     /// What git ignores is there in every tree, since a build may need it and git has no other version of it.
     pub(crate) fn node(&self, path: &str) -> Option<Node> {
-        let Some(revision) = &self.revision else {
+        let Some(revision) = self.revision.as_ref().filter(|it| it.touches(path)) else {
             return self.checkout.node(path);
         };
         let entry = revision.entries.get(path);
@@ -174,31 +181,32 @@ impl Tree {
     /// Follows a way from a folder that has no link in its own path.
     pub(crate) fn resolve(&self, folder: &str, way: &str) -> Resolved {
         let mut path = folder.to_owned();
-        let mut pending: Vec<String> = way.rsplit('/').map(str::to_owned).collect();
+        let mut rest = way.to_owned();
         if Path::new(way).has_root() {
-            let from_top = self.checkout.path_of(Path::new(way));
             path.clear();
-            pending = from_top.rsplit('/').map(str::to_owned).collect();
+            rest = self.checkout.path_of(Path::new(way));
         }
         let mut links = Vec::new();
-        while let Some(part) = pending.pop() {
-            path = self.checkout.step(&path, &part);
-            if let Some(Node::Link(target)) = self.node(&path) {
-                if links.len() == MOST_LINKS {
+        let mut start = 0;
+        loop {
+            let end = rest[start..].find('/').map_or(rest.len(), |it| start + it);
+            self.checkout.step(&mut path, &rest[start..end]);
+            match self.node(&path) {
+                Some(Node::Link(_)) if links.len() == MOST_LINKS => {
                     return Resolved {
                         path,
                         node: None,
                         links,
                     };
                 }
-                links.push(std::mem::take(&mut path));
-                pending.extend(target.rsplit('/').map(str::to_owned));
+                Some(Node::Link(target)) => {
+                    links.push(std::mem::take(&mut path));
+                    rest = format!("{target}{}", &rest[end..]);
+                    start = 0;
+                }
+                node if end == rest.len() => return Resolved { path, node, links },
+                _ => start = end + 1,
             }
-        }
-        Resolved {
-            node: self.node(&path),
-            path,
-            links,
         }
     }
 
@@ -214,28 +222,41 @@ impl Tree {
         self.listing().has(path) || !self.listed_under(path).is_empty()
     }
 
-    /// Of a file that `files_under` gave. Unlike `node`, this costs no look at the disk.
-    pub(crate) fn may_be_link(&self, file: &str) -> bool {
-        match self.entry(file) {
-            Some((_, blob)) => blob.is_some_and(|blob| blob.is_link),
-            None if self.listing().has(file) => self.listing().links.contains(file),
-            None => matches!(self.checkout.node(file), Some(Node::Link(_))),
-        }
-    }
-
     /// The files and links under a folder, sorted. A file that was deleted and is still in the index is among them.
     ///
     /// A folder that git knows nothing about, because it is ignored or in no repository, is searched on disk.
     pub(crate) fn files_under(&self, folder: &str) -> Vec<Cow<'_, str>> {
+        self.files_and_links_under(folder).0
+    }
+
+    /// `files_under`, and those of them that may be links. Unlike `node`, this costs no look at each file.
+    pub(crate) fn files_and_links_under(
+        &self,
+        folder: &str,
+    ) -> (Vec<Cow<'_, str>>, BTreeSet<String>) {
         let listed = self.listed_under(folder);
         let is_known = !listed.is_empty()
             || !self.listing().under(folder).is_empty()
             || self.checkout.hides_untracked_files(folder);
-        if is_known {
-            return listed.into_iter().map(Cow::Borrowed).collect();
+        if !is_known {
+            let found = Listing::of_folder(&self.checkout.location(folder), folder);
+            return (
+                found.files.into_iter().map(Cow::Owned).collect(),
+                found.links,
+            );
         }
-        let found = Listing::of_folder(&self.checkout.location(folder), folder);
-        found.files.into_iter().map(Cow::Owned).collect()
+        let in_checkout = self
+            .listing()
+            .links
+            .iter()
+            .filter(|link| path::is_within(link, folder));
+        let mut links: BTreeSet<String> = in_checkout.cloned().collect();
+        for (file, blob) in self.revision.iter().flat_map(|it| it.under(folder)) {
+            if blob.is_some_and(|blob| blob.is_link) {
+                links.insert(file.to_owned());
+            }
+        }
+        (listed.into_iter().map(Cow::Borrowed).collect(), links)
     }
 
     /// The files directly in a folder that git ignores or does not track.
@@ -277,15 +298,22 @@ impl Tree {
 
     fn listed_under(&self, folder: &str) -> Vec<&str> {
         let now = self.listing().under(folder).iter().map(String::as_str);
-        let Some(revision) = &self.revision else {
+        let Some(revision) = self.revision.as_ref().filter(|it| it.touches(folder)) else {
             return now.collect();
         };
-        let mut files: Vec<&str> = now
-            .filter(|file| !revision.entries.contains_key(*file))
-            .collect();
-        let differing = revision.under(folder).filter(|(_, blob)| blob.is_some());
-        files.extend(differing.map(|(file, _)| file));
-        files.sort();
+        let (present, absent): (Vec<_>, Vec<_>) =
+            revision.under(folder).partition(|(_, blob)| blob.is_some());
+        let absent: BTreeSet<&str> = absent.into_iter().map(|(file, _)| file).collect();
+        let mut files: Vec<&str> = now.filter(|file| !absent.contains(file)).collect();
+        let deleted = present
+            .into_iter()
+            .map(|(file, _)| file)
+            .filter(|file| !self.listing().has(file));
+        let kept = files.len();
+        files.extend(deleted);
+        if files.len() > kept {
+            files.sort();
+        }
         files
     }
 

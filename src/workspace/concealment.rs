@@ -18,15 +18,24 @@ use crate::value::{FieldPath, Map, Step, Text, Value, go_json};
 
 /// From this length a text is no part of another word by chance.
 const UNMISTAKABLE: usize = 12;
+const OLD: &str = "old secret";
 
 /// Each secret that is in an environment's Knative objects, with what is shown in its place. The longest come first.
 #[derive(Clone, Default)]
 pub(super) struct Concealment(Vec<(Secret, String)>);
 
 impl Concealment {
-    /// Takes on those of a side's secrets that are in its Knative objects. `kind` starts their marks. Different values
-    /// get different marks, so that a change still shows.
-    pub fn add_side(&mut self, secrets: &Secrets, side: &Request, kind: &str) {
+    pub fn add_head(&mut self, secrets: &Secrets, head: &Request) {
+        self.add_side(secrets, head, "secret");
+    }
+
+    /// A value that the head does not have gets another mark, so that its change still shows.
+    pub fn add_base(&mut self, secrets: &Secrets, base: &Request) {
+        self.add_side(secrets, base, OLD);
+    }
+
+    /// Takes on those of a side's secrets that are in its Knative objects. `kind` starts their marks.
+    fn add_side(&mut self, secrets: &Secrets, side: &Request, kind: &str) {
         for secret in secrets.0.iter().flat_map(forms) {
             let mut ours = side
                 .manifests
@@ -131,7 +140,7 @@ impl Concealment {
             }
         }
         for secret in found {
-            self.add(secret, "old secret");
+            self.add(secret, OLD);
         }
     }
 

@@ -122,7 +122,7 @@ impl Omission {
 }
 
 /// The omissions of one side.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Ledger {
     omissions: Vec<Omission>,
 }

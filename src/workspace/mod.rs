@@ -10,6 +10,7 @@
 mod argo;
 mod base;
 mod build;
+mod caveats;
 mod compare;
 mod concealment;
 mod declared;
@@ -27,6 +28,7 @@ mod rendered;
 mod run;
 mod secrets;
 mod session;
+mod side;
 mod unit;
 
 pub(crate) use base::fork_point;

@@ -45,12 +45,14 @@ impl Hint {
         }
     }
 
-    pub fn improve(&self, diagnostic: &mut Diagnostic) {
-        let subject = diagnostic.subject.as_ref();
-        let is_about_it =
-            subject.is_some_and(|it| it.namespace == self.namespace && it.name == self.name);
-        if is_about_it && diagnostic.is_error() && diagnostic.path.as_ref() == Some(&self.path) {
-            diagnostic.help = Some(self.help.clone());
+    pub fn improve(&self, diagnostics: &mut [Diagnostic]) {
+        for error in diagnostics.iter_mut().filter(|it| it.is_error()) {
+            let subject = error.subject.as_ref();
+            let is_about_it =
+                subject.is_some_and(|it| it.namespace == self.namespace && it.name == self.name);
+            if is_about_it && error.path.as_ref() == Some(&self.path) {
+                error.help = Some(self.help.clone());
+            }
         }
     }
 }

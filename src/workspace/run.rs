@@ -53,11 +53,15 @@ pub(crate) fn plan_given(
         builder: &Builder::new(|_, _| {}),
         only: None,
         is_one_cluster: true,
-        given: Some(given),
+        given,
         adjust: &|_| {},
     };
     let mut plans = Plans::default();
-    session.add(&mut plans, environment, environment);
+    let environment = Environment {
+        is_never_searched: true,
+        ..environment.clone()
+    };
+    session.add(&mut plans, &environment, &environment);
     plans.finish()
 }
 
@@ -121,7 +125,7 @@ impl Run<'_> {
             builder,
             only: self.environment.filter(|_| project.names().is_empty()),
             is_one_cluster: self.comparison == Comparison::Children,
-            given: None,
+            given: Input::default(),
             adjust: self.adjust,
         };
         let environments = self.select(project);

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::flux::PostBuild;
-use super::inputs::{Family, Files, Inputs, chart_inputs, is_searched_for, runs_plugins};
+use super::inputs::{
+    Family, Files, Inputs, chart_inputs, has_kustomization_name, is_searched_for, runs_plugins,
+};
 use crate::input::{Node, Signs, path};
 use crate::kube::{Manifest, Tool};
 use crate::settings::SYSTEM_NAMESPACE;
@@ -199,6 +201,15 @@ impl Unit {
     /// Whether it may hold a Knative object or Knative's settings.
     pub fn may_hold_knative(&self) -> bool {
         self.signs.mentions_knative || self.may_hold_settings()
+    }
+
+    /// Whether it is likely to hold one. A mention may be no more than a rule of a Role.
+    pub fn shows_knative(&self) -> bool {
+        let is_kustomization_about_it =
+            |file: &str| has_kustomization_name(file) && self.files.signs(file).mentions_knative;
+        self.signs.defines_knative()
+            || self.may_hold_settings()
+            || self.inputs.paths().any(is_kustomization_about_it)
     }
 
     pub fn may_hold_settings(&self) -> bool {

@@ -9,6 +9,7 @@ use crate::value::{FieldPath, Value, object};
 use crate::workspace::build::first_document;
 use crate::workspace::declared::{Context, Declared, Revision, comparable, scalar_text, title};
 use crate::workspace::inputs::{Files, kustomization_in};
+use crate::workspace::ledger::Omission;
 use crate::workspace::unit::{Declaration, Recipe, Unit, UnitSource};
 use crate::yaml::Origin;
 
@@ -269,19 +270,18 @@ fn edits(application: &Manifest, context: &Context) -> (Value, Origin) {
     )
 }
 
-fn plugin_omission(
-    source: &Source,
-    unit: &Unit,
-    context: &Context,
-) -> crate::workspace::ledger::Omission {
+fn plugin_omission(source: &Source, unit: &Unit, context: &Context) -> Omission {
     let plugin = match source.spec["plugin"]["name"].as_str() {
         Some(name) => format!("the plugin {}", quote(name)),
         None => "a plugin".to_owned(),
     };
-    let reason = format!(
-        "{} is built by {plugin}, which knplan does not run, so its folder is planned as it stands",
-        title(source.application)
-    );
+    let owner = &source.application.body["metadata"]["ownerReferences"][0];
+    let reason = match owner["name"].as_str() {
+        Some(set) => format!("the ApplicationSet {} uses {plugin}", quote(set)),
+        None => format!("{} uses {plugin}", title(source.application)),
+    };
+    let reason =
+        format!("{reason}, which knplan does not run; the files are planned as they stand");
     // Only the plugin knows what it reads beyond that.
     let others = context
         .files
@@ -297,10 +297,10 @@ fn plugin_omission(
         // The manifests that a kustomization does not list are in the ledger on their own account.
         inputs.retain(|file| !path::is_manifest(file));
     }
-    let has_knative = unit.may_hold_knative()
+    let has_knative = unit.shows_knative()
         || inputs
             .iter()
-            .any(|file| context.files.signs(file).mentions_knative);
+            .any(|file| context.files.signs(file).defines_knative());
     context
         .omission(
             source.application,

@@ -1,5 +1,7 @@
 //! Running builds, and remembering what they gave.
 
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -17,9 +19,16 @@ pub(crate) type Progress = fn(usize, usize);
 
 type Outcome = Result<Arc<Built>, BuildFailure>;
 
+/// All that decides what a build gives.
+#[derive(PartialEq, Eq, Hash)]
+struct Attempt {
+    recipe: String,
+    inputs: BTreeMap<String, Version>,
+    fetches: bool,
+}
+
 pub(crate) struct Builder {
-    /// By recipe, versions of the inputs, and whether remote parts are fetched.
-    outcomes: Memo<(String, Vec<(String, Version)>, bool), Outcome>,
+    outcomes: Memo<Attempt, Outcome>,
     progress: Progress,
 }
 
@@ -78,8 +87,11 @@ impl Builder {
     }
 
     fn attempt(&self, unit: &Unit, fetches: bool) -> Outcome {
-        let versions = unit.inputs.files.clone().into_iter().collect();
-        let key = (format!("{:?}", unit.recipe), versions, fetches);
+        let key = Attempt {
+            recipe: format!("{:?}", unit.recipe),
+            inputs: unit.inputs.files.clone(),
+            fetches,
+        };
         self.outcomes.get(key, || {
             let built = match &unit.recipe {
                 Recipe::NamedFile(typed) => read_named(unit, typed),
@@ -93,7 +105,7 @@ impl Builder {
     }
 }
 
-fn read_named(unit: &Unit, typed: &std::path::Path) -> Built {
+fn read_named(unit: &Unit, typed: &Path) -> Built {
     let tree = &unit.files.tree;
     let is_as_checked_out = unit
         .inputs

@@ -33,8 +33,9 @@ pub(super) struct Judge<'a> {
     pub head: &'a mut Discovery,
     scope: &'a Scope<'a>,
     builder: &'a Builder,
-    errors: Vec<Diagnostic>,
-    warnings: Vec<Diagnostic>,
+    /// Whether any unit spells out a Service.
+    has_sources: bool,
+    diagnostics: Vec<Diagnostic>,
     /// The pairs that are not planned, by position. Which files go with each is known only in the end.
     failures: Vec<(usize, Omission)>,
 }
@@ -45,14 +46,15 @@ impl<'a> Judge<'a> {
         head: &'a mut Discovery,
         scope: &'a Scope,
         builder: &'a Builder,
+        pairs: &[Pair],
     ) -> Self {
         Self {
             base,
             head,
             scope,
             builder,
-            errors: Vec::new(),
-            warnings: Vec::new(),
+            has_sources: pairs.iter().any(Pair::may_hold_sources),
+            diagnostics: Vec::new(),
             failures: Vec::new(),
         }
     }
@@ -109,12 +111,12 @@ impl<'a> Judge<'a> {
                 .ledger
                 .leave_out(omission.listed_as(own_files.collect()));
         }
-        compared.errors = self.errors;
-        compared.notes.append(&mut self.warnings);
+        compared.diagnostics.append(&mut self.diagnostics);
     }
 
-    fn may_fetch(&self, pair: &Pair) -> bool {
-        !self.scope.is_offline && remotes::are_worth_fetching(pair, self.has_base())
+    pub fn may_fetch(&self, pair: &Pair) -> bool {
+        !self.scope.is_offline
+            && remotes::are_worth_fetching(pair, self.has_base(), self.has_sources)
     }
 
     fn judge(&mut self, pair: &Pair, position: usize) -> State {
@@ -141,7 +143,7 @@ impl<'a> Judge<'a> {
                 if head.input.manifests.iter().any(is_for_serving) {
                     let message = format!("at the base, {}", failure.reason);
                     let help = "what it holds is taken to be new, since there is nothing to compare it with";
-                    self.warnings
+                    self.diagnostics
                         .push(Diagnostic::warning(Code::BuildFailed, message).help(help));
                 }
                 self.rendered(pair, None, Some(&head))
@@ -184,7 +186,7 @@ impl<'a> Judge<'a> {
     ) -> State {
         let unit = pair.unit();
         let is_opaque = !unit.inputs.missing.is_empty() || !unit.inputs.remotes.is_empty();
-        let has_sign = pair.may_hold_knative();
+        let has_sign = pair.shows_knative();
         let is_asked_for = unit.is_named() || (self.scope.only.is_some() && has_sign);
         let needs_program = failure.lacks_program
             && self.has_base()
@@ -201,7 +203,7 @@ impl<'a> Judge<'a> {
             let mut error =
                 Diagnostic::error(Code::BuildFailed, &failure.reason).help(&failure.help);
             error.place = place_of(unit);
-            self.errors.push(error);
+            self.diagnostics.push(error);
             return State::Failed;
         }
 
@@ -232,9 +234,9 @@ impl<'a> Judge<'a> {
         position: usize,
         failure: &BuildFailure,
     ) -> State {
-        if pair.may_hold_knative() && !pair.is_taken_in {
+        if pair.shows_knative() && !pair.is_taken_in {
             if failure.lacks_program {
-                self.errors.push(
+                self.diagnostics.push(
                     Diagnostic::error(Code::BuildFailed, &failure.reason).help(&failure.help),
                 );
             } else {
@@ -319,7 +321,7 @@ impl<'a> Judge<'a> {
             .inputs
             .missing
             .first()
-            .filter(|_| unit.may_hold_knative() || !self.has_base())
+            .filter(|_| unit.shows_knative() || !self.has_base())
         {
             let reason = format!(
                 "{} cannot be built: there is no {}",
@@ -333,9 +335,7 @@ impl<'a> Judge<'a> {
             );
             self.failures.push((
                 position,
-                failure
-                    .about_knative(unit.may_hold_knative())
-                    .changed(false),
+                failure.about_knative(unit.shows_knative()).changed(false),
             ));
         } else if !self.has_base() {
             let absence = if self.scope.is_offline {

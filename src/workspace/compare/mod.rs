@@ -39,9 +39,8 @@ pub(super) struct Compared {
     pub targets: Vec<Target>,
     /// Whether the repository has more environments than one, planned or not.
     pub has_several_environments: bool,
-    /// What stops the run.
-    pub errors: Vec<Diagnostic>,
-    pub notes: Vec<Diagnostic>,
+    /// An error among them stops the run.
+    pub diagnostics: Vec<Diagnostic>,
     /// The units whose objects are not all known.
     pub gaps: Vec<Gap>,
     /// The files that the head's units have, as far as those could be built.
@@ -56,7 +55,7 @@ pub(super) fn compare(
     builder: &Builder,
 ) -> Result<Compared, Diagnostic> {
     let mut compared = Compared::default();
-    let mut pairs = pairing::pair(base.as_deref_mut(), head, &mut compared.notes);
+    let mut pairs = pairing::pair(base.as_deref_mut(), head, &mut compared.diagnostics);
     let mut provider = None;
     if !scope.has_settings && !scope.is_one_cluster {
         provider = shared_settings::provider(&pairs);
@@ -78,8 +77,8 @@ pub(super) fn compare(
         .collect();
     compared.has_several_environments = environments.len() > 1;
 
-    let mut judge = Judge::new(base, head, scope, builder);
-    let first = reach::changed(&pairs, judge.has_base(), scope.is_offline);
+    let mut judge = Judge::new(base, head, scope, builder, &pairs);
+    let first = reach::changed(&pairs, &judge);
     judge.build(&mut pairs, &first);
     moves::follow(&mut pairs);
     let reach = reach::of_changes(
@@ -88,7 +87,7 @@ pub(super) fn compare(
         scope.is_all_reached || !judge.has_base(),
         &mut judge,
     );
-    effects::remark(&pairs, &mut judge, &mut compared.notes);
+    effects::remark(&pairs, &mut judge, &mut compared.diagnostics);
     judge.finish(&pairs, &mut compared);
     compared.targets = target::assemble(pairs, &reach, provider.as_ref(), scope.is_one_cluster);
     Ok(compared)

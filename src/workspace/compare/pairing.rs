@@ -46,6 +46,10 @@ impl Pair {
         self.units().any(Unit::may_hold_knative)
     }
 
+    pub fn shows_knative(&self) -> bool {
+        self.units().any(Unit::shows_knative)
+    }
+
     pub fn may_hold_sources(&self) -> bool {
         self.units().any(|unit| unit.signs.defines_source)
     }

@@ -9,7 +9,6 @@ use super::shared_settings::Provider;
 use crate::input::{is_for_serving, is_source};
 use crate::kube::{Kind, Manifest};
 use crate::settings::is_settings;
-use crate::workspace::inputs::RemoteKind;
 use crate::workspace::rendered::Rendered;
 use crate::workspace::unit::{Recipe, Unit};
 
@@ -25,16 +24,16 @@ struct Effect {
 }
 
 /// The changed pairs that may matter, by position.
-pub(super) fn changed(pairs: &[Pair], has_base: bool, is_offline: bool) -> Vec<usize> {
-    let mut knative_namespaces: BTreeMap<&Option<String>, Vec<&Unit>> = BTreeMap::new();
+pub(super) fn changed(pairs: &[Pair], judge: &Judge) -> Vec<usize> {
+    let mut knative_units: BTreeMap<&Option<String>, Vec<&Unit>> = BTreeMap::new();
     for pair in pairs {
         let units = pair.units().filter(|unit| unit.may_hold_knative());
-        knative_namespaces
+        knative_units
             .entry(&pair.environment)
             .or_default()
             .extend(units);
     }
-    let has_knative = knative_namespaces.values().any(|units| !units.is_empty());
+    let has_knative = knative_units.values().any(|units| !units.is_empty());
     let matters = |pair: &Pair| {
         let unit = pair.unit();
         if pair.may_hold_knative()
@@ -43,16 +42,11 @@ pub(super) fn changed(pairs: &[Pair], has_base: bool, is_offline: bool) -> Vec<u
         {
             return true;
         }
-        if !has_base {
+        if !judge.has_base() {
             // Only fetching tells what a remote base holds.
-            return !is_offline
-                && unit
-                    .inputs
-                    .remotes
-                    .iter()
-                    .any(|remote| remote.kind == RemoteKind::Base);
+            return judge.may_fetch(pair);
         }
-        let neighbours = &knative_namespaces[&pair.environment];
+        let neighbours = &knative_units[&pair.environment];
         match &unit.recipe {
             Recipe::Helm(_) if unit.is_from_layout() && !unit.names_its_cluster => false,
             _ if remotes::have_changed(pair) => true,

@@ -29,18 +29,18 @@ pub(super) fn have_changed(pair: &Pair) -> bool {
             .any(|remote| !base.iter().any(|other| other.is_like(remote)))
 }
 
-/// Fetching is slow, so it takes a sign of Knative, or a remote part that may be what has changed.
-pub(super) fn are_worth_fetching(pair: &Pair, has_base: bool) -> bool {
-    let unit = pair.unit();
-    let has_remote_base = unit
-        .inputs
-        .remotes
-        .iter()
-        .any(|remote| remote.kind == RemoteKind::Base);
-    pair.may_hold_knative()
-        || unit.is_named()
-        || (pair.is_changed && has_remote_base)
-        || (has_base && have_changed(pair))
+/// Fetching is slow, so it takes a sign of Knative, or a remote part that may be what has changed. `has_sources` says
+/// whether any file of the repository has a Service. If none has, they may all be in remote bases.
+pub(super) fn are_worth_fetching(pair: &Pair, has_base: bool, has_sources: bool) -> bool {
+    if pair.shows_knative() || pair.unit().is_named() {
+        return true;
+    }
+    let mut remotes = pair.unit().inputs.remotes.iter();
+    let has_remote_base = remotes.any(|remote| remote.kind == RemoteKind::Base);
+    if has_base {
+        return pair.is_changed && (has_remote_base || have_changed(pair));
+    }
+    has_remote_base && !has_sources
 }
 
 /// Whether the head asks only for what the base could fetch, if at other versions.
@@ -81,7 +81,7 @@ pub(super) fn omissions(
         let is_about_knative = remote.has_knative_address()
             || remote.local_files.iter().any(|(file, _)| unit.files.signs(file).mentions_knative)
             // The user, or a patch, expects Knative objects, and no local file has any.
-            || (has_no_knative && !is_plugin && (unit.is_named() || unit.signs.defines_knative() || mentions_serving(unit)))
+            || (has_no_knative && !is_plugin && (unit.is_named() || unit.shows_knative()))
             || (is_plugin && unit.is_named())
 || (is_changed && unit.inputs.paths().any(is_beside_it));
         let versions: Vec<_> = remote
@@ -104,17 +104,6 @@ pub(super) fn omissions(
         ));
     }
     omissions
-}
-
-/// As a patch's target does.
-fn mentions_serving(unit: &Unit) -> bool {
-    let edits = unit
-        .inputs
-        .paths()
-        .filter(|file| crate::workspace::inputs::has_kustomization_name(file));
-    edits
-        .into_iter()
-        .any(|file| unit.files.signs(file).mentions_knative)
 }
 
 fn explain(remote: &Remote, absence: Absence) -> (String, &'static str) {

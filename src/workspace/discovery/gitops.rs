@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::layout;
 use super::search::{Finder, Search};
-use crate::input::path;
+use crate::input::{Signs, path};
 use crate::kube::{Manifest, Tool};
 use crate::value::FieldPath;
 use crate::workspace::argo::{ArgoCd, IN_CLUSTER};
 use crate::workspace::declared::{Context, Declared, Deployer, title};
 use crate::workspace::flux::Flux;
-use crate::workspace::inputs::{has_kustomization_name, is_searched_for, variant_name};
+use crate::workspace::inputs::{
+    has_kustomization_name, is_searched_for, names_a_file_elsewhere, variant_name,
+};
 use crate::workspace::ledger::Omission;
 use crate::workspace::render::render;
 use crate::workspace::rendered::Rendered;
@@ -29,9 +31,14 @@ struct Root {
     seed: Unit,
     /// All that the seed holds.
     objects: Vec<Manifest>,
-    /// Those of `objects` that no other's unit deploys, each with its file.
-    starts: Vec<(Manifest, String)>,
+    /// Those of `objects` that no other's unit deploys, at which the walk starts.
+    starts: Vec<Start>,
     walk: Walk,
+}
+
+struct Start {
+    object: Manifest,
+    file: String,
 }
 
 #[derive(Default)]
@@ -116,69 +123,81 @@ impl<'a> Follower<'a> {
     fn roots(&self) -> Vec<Root> {
         let mut roots: Vec<Root> = Vec::new();
         let mut claimed = BTreeSet::new();
-        let kinds: [fn(&Search) -> Vec<Unit>; 3] =
-            [plain_seeds, layout::kustomizations, layout::charts];
-        for seeds in kinds {
-            let mut seeds = seeds(self.search);
+        let mut kustomizations = Vec::new();
+        let mut charts = Vec::new();
+        if self.may_be_built_from() {
+            kustomizations = layout::kustomizations(self.search);
+            charts = layout::charts(self.search);
+        }
+        let listed = kustomizations
+            .iter()
+            .chain(&charts)
+            .flat_map(|unit| unit.inputs.paths());
+        let plain = plain_seeds(self.search, &listed.collect());
+        for mut seeds in [plain, kustomizations, charts] {
             seeds.retain(|seed| seed.signs.declares_units && (seed.is_plain() || self.may_build));
             // A chart's templates may be used while one of its values files is not.
             let is_used = |seed: &Unit| {
                 claimed.contains(&seed.declared_in)
                     || claimed.contains(&path::join(&seed.path, "Chart.yaml"))
             };
-            seeds.retain(|seed| !is_used(seed));
-            self.search
-                .builder
-                .prepare(&seeds.iter().map(|seed| (seed, false)).collect::<Vec<_>>());
+            seeds.retain(|seed| seed.is_plain() || !is_used(seed));
+            let jobs: Vec<_> = seeds.iter().map(|seed| (seed, false)).collect();
+            self.search.builder.prepare(&jobs);
             for seed in seeds {
                 let root = self.root(seed);
-                claimed.extend(self.claims(&root));
+                let units = root.walk.units.iter();
+                claimed.extend(units.flat_map(|unit| unit.inputs.files.keys().cloned()));
                 roots.push(root);
             }
         }
-        drop_deployed_starts(&mut roots, self);
-        for root in &mut roots {
-            root.walk = self.walk(root);
+        for position in drop_deployed_starts(&mut roots) {
+            roots[position].walk = self.walk(&roots[position]);
         }
         drop_deployed_roots(&mut roots);
         roots
     }
 
+    /// Whether a file that declares units may be a part of a kustomization or a chart. One that is, is nearly always in
+    /// its folder; but a kustomization without restrictions can also name a file elsewhere.
+    fn may_be_built_from(&self) -> bool {
+        let search = self.search;
+        let declaring = search
+            .unclaimed
+            .iter()
+            .filter(|file| search.files.signs(file).declares_units);
+        let is_in_a_build = |file: &String| {
+            let is_built = |folder: &str| {
+                search.kustomization_folders.contains(folder)
+                    || path::file_name(folder) == "templates"
+            };
+            path::ancestors(file).any(is_built)
+        };
+        let mut kustomizations = search
+            .unclaimed
+            .iter()
+            .filter(|file| has_kustomization_name(file));
+        declaring.into_iter().any(is_in_a_build)
+            || kustomizations.any(|file| names_a_file_elsewhere(search.files, file))
+    }
+
     fn root(&self, seed: Unit) -> Root {
         let objects = self.rendered(&seed).input.manifests;
-        let tree = &self.search.files.tree;
+        let start = |object: &Manifest| Start {
+            object: object.clone(),
+            file: self.search.files.tree.path_named(object.origin.file()),
+        };
         let declarations = objects
             .iter()
             .filter(|object| deployer_of(object).is_some());
-        let starts =
-            declarations.map(|object| (object.clone(), tree.path_named(object.origin.file())));
-        Root {
-            starts: starts.collect(),
+        let mut root = Root {
+            starts: declarations.map(start).collect(),
             seed,
             objects,
             walk: Walk::default(),
-        }
-    }
-
-    /// The inputs of the units that a root declares itself.
-    fn claims(&self, root: &Root) -> BTreeSet<String> {
-        root.starts
-            .iter()
-            .flat_map(|(object, _)| self.inputs_of(object, &root.objects))
-            .collect()
-    }
-
-    fn inputs_of(&self, object: &Manifest, cluster: &[Manifest]) -> BTreeSet<String> {
-        let declared = self.expand(object, cluster);
-        let mut inputs: BTreeSet<String> = declared
-            .units
-            .into_iter()
-            .flat_map(|unit| unit.inputs.files.into_keys())
-            .collect();
-        for generated in &declared.objects {
-            inputs.extend(self.inputs_of(generated, cluster));
-        }
-        inputs
+        };
+        root.walk = self.walk(&root);
+        root
     }
 
     fn walk(&self, root: &Root) -> Walk {
@@ -187,7 +206,7 @@ impl<'a> Follower<'a> {
         let mut pending: Vec<Manifest> = root
             .starts
             .iter()
-            .map(|(object, _)| object.clone())
+            .map(|start| start.object.clone())
             .collect();
         walk.followed.extend(pending.iter().map(identity));
         let mut rendered = BTreeSet::new();
@@ -308,20 +327,29 @@ impl<'a> Follower<'a> {
 }
 
 /// A seed for each folder with plain files that declare units. The files beside them may hold their variables.
-fn plain_seeds(search: &Search) -> Vec<Unit> {
+/// `listed` are the files that are a part of a kustomization or a chart.
+fn plain_seeds(search: &Search, listed: &BTreeSet<&str>) -> Vec<Unit> {
     let files = search.files;
+    let mut declaring = layout::plain_files(search, |signs| signs.declares_units);
+    declaring.retain(|file| !listed.contains(file.as_str()));
     let mut by_folder: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    let plain = layout::plain_files(search);
-    for file in plain.iter().filter(|file| files.signs(file).declares_units) {
-        by_folder.entry(path::parent(file)).or_default();
+    for file in &declaring {
+        by_folder
+            .entry(path::parent(file))
+            .or_default()
+            .push(file.clone());
     }
-    for file in &plain {
-        let signs = files.signs(file);
+    let is_context = |signs: Signs| {
+        !signs.declares_units
+            && (signs.defines_config_map || signs.holds_secret || signs.defines_git_repository)
+    };
+    for file in search
+        .unclaimed
+        .iter()
+        .filter(|file| path::is_manifest(file))
+    {
         if let Some(members) = by_folder.get_mut(path::parent(file))
-            && (signs.declares_units
-                || signs.defines_config_map
-                || signs.holds_secret
-                || signs.defines_git_repository)
+            && is_context(files.signs(file))
         {
             members.push(file.clone());
         }
@@ -340,36 +368,49 @@ fn plain_seeds(search: &Search) -> Vec<Unit> {
 }
 
 /// An object that another's unit deploys is followed from there, since that may patch it and says where it goes.
-/// Flux's bootstrap Kustomization deploys itself, and stays.
-fn drop_deployed_starts(roots: &mut [Root], follower: &Follower) {
-    let mut deployers: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    let declaring: BTreeSet<String> = roots
+/// Flux's bootstrap Kustomization deploys itself, and stays. Returns the positions of the roots that have lost a start.
+fn drop_deployed_starts(roots: &mut [Root]) -> Vec<usize> {
+    let start_files: BTreeSet<String> = roots
         .iter()
         .flat_map(|root| &root.starts)
-        .map(|(_, file)| file.clone())
+        .map(|start| start.file.clone())
         .collect();
-    let mut deployed_by: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for root in roots.iter() {
-        for (object, file) in &root.starts {
-            let inputs = follower.inputs_of(object, &root.objects);
-            let deployed: BTreeSet<String> = inputs.intersection(&declaring).cloned().collect();
-            for other in &deployed {
-                deployers
-                    .entry(other.clone())
+    // For each of those files, the files of the starts that deploy it.
+    let mut deployers: BTreeMap<&String, BTreeSet<String>> = BTreeMap::new();
+    // For each start, by its file and name, those of the files that it deploys.
+    let mut deployed: BTreeMap<(String, String), BTreeSet<String>> = BTreeMap::new();
+    for unit in roots.iter().flat_map(|root| &root.walk.units) {
+        let (Some(declaration), true) =
+            (unit.declaration(), start_files.contains(&unit.declared_in))
+        else {
+            continue;
+        };
+        for file in unit.inputs.paths().filter_map(|file| start_files.get(file)) {
+            deployers
+                .entry(file)
+                .or_default()
+                .insert(unit.declared_in.clone());
+            for name in declaration.lineage() {
+                deployed
+                    .entry((unit.declared_in.clone(), name))
                     .or_default()
                     .insert(file.clone());
             }
-            deployed_by.insert(format!("{file} {}", identity(object)), deployed);
         }
     }
-    for root in roots {
-        root.starts.retain(|(object, file)| {
-            let own = &deployed_by[&format!("{file} {}", identity(object))];
-            deployers
-                .get(file)
-                .is_none_or(|others| others.is_subset(own))
-        });
+    let stays = |start: &Start| {
+        let own = deployed.get(&(start.file.clone(), kind_and_name(&start.object)));
+        let others = deployers.get(&start.file);
+        others.is_none_or(|others| own.is_some_and(|own| others.is_subset(own)))
+    };
+    let mut changed = Vec::new();
+    for (position, root) in roots.iter_mut().enumerate() {
+        if !root.starts.iter().all(stays) {
+            root.starts.retain(stays);
+            changed.push(position);
+        }
     }
+    changed
 }
 
 /// Some roots turn out to be deployed only further down another's walk.
@@ -389,7 +430,7 @@ fn drop_deployed_roots(roots: &mut Vec<Root>) {
         // Several overlays may be made of one file, so a built seed goes by its own top file.
         let root = &roots[index];
         let is_covered = if root.seed.is_plain() {
-            root.starts.iter().all(|(_, file)| is_deployed(file))
+            root.starts.iter().all(|start| is_deployed(&start.file))
         } else {
             is_deployed(&root.seed.declared_in)
         };
@@ -406,20 +447,21 @@ fn drop_deployed_roots(roots: &mut Vec<Root>) {
 /// For Flux that is the root's folder. Argo CD calls its own `in-cluster`; but where several roots define one
 /// Application, or a chart makes them for each of its values files, there is an Argo CD for each.
 fn home_names(search: &Search, roots: &[Root]) -> Vec<String> {
-    let mut definers: BTreeMap<&str, usize> = BTreeMap::new();
-    for name in roots.iter().flat_map(|root| &root.walk.followed) {
-        *definers.entry(name).or_default() += 1;
+    let own_units = |root: &Root| -> BTreeSet<String> {
+        let units = root.walk.units.iter();
+        let own = units.filter(|unit| unit.environment.is_none() && unit.shows_knative());
+        own.map(|unit| unit.id.clone()).collect()
+    };
+    let mut definers: BTreeMap<String, usize> = BTreeMap::new();
+    for id in roots.iter().flat_map(own_units) {
+        *definers.entry(id).or_default() += 1;
     }
     let home = |root: &Root| {
         let is_flux = root
             .starts
             .iter()
-            .any(|(object, _)| object.body["apiVersion"].str().contains("fluxcd.io"));
-        let is_one_of_several = root
-            .walk
-            .followed
-            .iter()
-            .any(|name| definers[name.as_str()] > 1);
+            .any(|start| start.object.body["apiVersion"].str().contains("fluxcd.io"));
+        let is_one_of_several = own_units(root).iter().any(|id| definers[id] > 1);
         if is_flux {
             search.files.way_to(flux_folder(root))
         } else if is_one_of_several || variant_name(&root.seed.declared_in).is_some() {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::search::{Finder, Search};
-use crate::input::path;
+use crate::input::{Signs, path};
 use crate::workspace::foreign;
 use crate::workspace::inputs::{
     Chart, Inputs, chart_inputs, has_kustomization_name, included_folders, kustomization_in,
@@ -21,7 +21,24 @@ impl Finder for Layout {
         for unit in charts(search) {
             search.add(unit);
         }
-        for file in plain_files(search) {
+        // Other objects matter only beside Knative's, and a large repository has thousands of files of them.
+        let matters = |signs: Signs| {
+            signs.mentions_knative
+                || signs.names_config_map
+                || signs.declares_units
+                || signs.defines_helm_release
+        };
+        let mut plain = plain_files(search, matters);
+        let stands_apart =
+            search.environment.is_everything() && search.environment.choices.live.is_none();
+        if !stands_apart
+            || plain
+                .iter()
+                .any(|file| search.files.signs(file).mentions_knative)
+        {
+            plain = plain_files(search, |_| true);
+        }
+        for file in plain {
             let unit = plain_unit(search, &file);
             let mut omission = None;
             if unit.signs.defines_knative()
@@ -144,25 +161,22 @@ pub(super) fn charts(search: &Search) -> Vec<Unit> {
     units
 }
 
-/// The unclaimed YAML and JSON files that may be applied as they are.
-pub(super) fn plain_files(search: &Search) -> Vec<String> {
-    let files = search.files;
-    let mut has_kustomization: BTreeMap<&str, bool> = BTreeMap::new();
+/// The unclaimed YAML and JSON files with the wanted signs that may be applied as they are.
+pub(super) fn plain_files(search: &Search, is_wanted: impl Fn(Signs) -> bool) -> Vec<String> {
     let mut plain = Vec::new();
     for file in search
         .unclaimed
         .iter()
         .filter(|file| path::is_manifest(file))
     {
+        let signs = search.files.signs(file);
+        if !is_wanted(signs) {
+            continue;
+        }
         // A file that a kustomization above it does not list is never applied, and may be a patch that is out of use.
-        let mut around = path::ancestors(file).take_while(|folder| search.is_searched(folder));
-        let is_unlisted = around.any(|folder| {
-            *has_kustomization
-                .entry(folder)
-                .or_insert_with(|| kustomization_in(files, folder).is_some())
-        });
+        let is_unlisted =
+            path::ancestors(file).any(|folder| search.kustomization_folders.contains(folder));
         // An Application is often applied by hand, beside the kustomization that it deploys.
-        let signs = files.signs(file);
         let is_applied = !is_unlisted || (signs.declares_units && !signs.defines_knative());
         if is_applied && chart_with_template(search, file).is_none() {
             plain.push(file.clone());
@@ -171,7 +185,7 @@ pub(super) fn plain_files(search: &Search) -> Vec<String> {
     plain
 }
 
-pub(super) fn plain_unit(search: &Search, file: &str) -> Unit {
+fn plain_unit(search: &Search, file: &str) -> Unit {
     let recipe = Recipe::FoundFiles(vec![file.to_owned()]);
     Unit::new(search.files, recipe, file, file, search.namespace())
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use ignore::gitignore::Gitignore;
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Node, path};
+use crate::input::{Node, Tree, path};
 use crate::parallel;
 use crate::workspace::build::Builder;
 use crate::workspace::declared::Origins;
 use crate::workspace::foreign;
-use crate::workspace::inputs::{Files, is_searched_for, kustomization_in};
+use crate::workspace::inputs::{Files, has_kustomization_name, is_searched_for, kustomization_in};
 use crate::workspace::ledger::{Ledger, Omission};
 use crate::workspace::options::Environment;
 use crate::workspace::secrets::Secrets;
@@ -29,11 +29,13 @@ pub(super) struct Search<'a> {
     pub(super) origins: &'a Origins,
     /// The YAML, JSON and template files that were found, and that no unit has and no omission names.
     pub(super) unclaimed: BTreeSet<String>,
+    /// The searched folders that have a kustomization, be it claimed or not.
+    pub(super) kustomization_folders: BTreeSet<String>,
     pub(super) found: Discovery,
     excluded: Gitignore,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Discovery {
     pub(in crate::workspace) units: Vec<Unit>,
     pub(in crate::workspace) ledger: Ledger,
@@ -56,6 +58,27 @@ impl Discovery {
             .any(|folder| path::is_within(path, folder))
     }
 
+    /// Whether a search of `base` is sure to find the same: each file that differs is on both sides, is of no kind that
+    /// a search looks into, and is no unit's input.
+    pub(crate) fn holds_for(&self, base: &Tree) -> bool {
+        let is_input = |file: &str| {
+            self.used.contains(file)
+                || self
+                    .units
+                    .iter()
+                    .any(|unit| unit.inputs.files.contains_key(file))
+        };
+        let is_only_edited = |file: &str| {
+            base.node(file) == Some(Node::File) && base.in_checkout().node(file) == Some(Node::File)
+        };
+        base.touched_files().all(|file| {
+            !is_searched_for(file)
+                && !file.ends_with("ignore")
+                && is_only_edited(file)
+                && !is_input(file)
+        })
+    }
+
     /// For a run on one environment, which has no say about the files that are in none.
     pub(crate) fn forget_all_but_units(&mut self) {
         self.ledger = Ledger::default();
@@ -76,6 +99,7 @@ impl<'a> Search<'a> {
             builder,
             origins,
             unclaimed: BTreeSet::new(),
+            kustomization_folders: BTreeSet::new(),
             found: Discovery::default(),
             excluded: environment.choices.excluded(),
         }
@@ -93,8 +117,9 @@ impl<'a> Search<'a> {
             if self.is_searched(&folder) {
                 continue;
             }
-            for file in tree.files_under(&folder) {
-                let is_link = tree.may_be_link(&file);
+            let (found, links) = tree.files_and_links_under(&folder);
+            for file in found {
+                let is_link = links.contains(file.as_ref());
                 if !(is_link || is_searched_for(&file)) || self.is_excluded(&file, false) {
                     continue;
                 }
@@ -122,6 +147,11 @@ impl<'a> Search<'a> {
         }
         let found: Vec<&String> = self.unclaimed.iter().collect();
         parallel::map(&found, |file| self.files.signs(file));
+        let kustomizations = found.iter().filter(|file| has_kustomization_name(file));
+        let folders = kustomizations.map(|file| path::parent(file));
+        let folders = folders.filter(|folder| kustomization_in(self.files, folder).is_some());
+        self.kustomization_folders
+            .extend(folders.map(str::to_owned));
     }
 
     pub(super) fn folders(&self) -> &[String] {

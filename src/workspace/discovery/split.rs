@@ -12,10 +12,16 @@ use crate::workspace::build::Builder;
 use crate::workspace::ledger::some_of;
 use crate::workspace::unit::Unit;
 
-/// A clash on either side splits both, so that the guess never shows as a change. The head comes last in `sides`.
-pub(crate) fn split_plain_files(sides: &mut [&mut Discovery], builder: &Builder) {
+/// A clash on either side splits both, so that the guess never shows as a change.
+pub(crate) fn split_plain_files(
+    base: Option<&mut Discovery>,
+    head: &mut Discovery,
+    builder: &Builder,
+) {
+    let mut sides = vec![head];
+    sides.extend(base);
     let mut roots = BTreeSet::new();
-    for side in sides.iter_mut() {
+    for side in &mut sides {
         let clashes = clashes(&side.units, builder);
         for definitions in clashes.values() {
             let files: Vec<&str> = definitions

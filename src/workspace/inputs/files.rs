@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::input::{Checkout, Input, Signs, Strictness, Tree, Version, namespaces_in, path};
 use crate::kube::Manifest;
+use crate::source::Source;
 use crate::value::Value;
 use crate::workspace::memo::Memo;
 use crate::yaml;
@@ -47,14 +48,14 @@ struct Knowledge {
 
 /// Whether a search looks into a file of this name: YAML, JSON, or a template.
 pub(crate) fn is_searched_for(file: &str) -> bool {
-    let name = path::file_name(file);
-    let is_yaml_with_suffix = [".yaml.in", ".yml.in", ".yaml.dist"]
-        .iter()
-        .any(|it| name.ends_with(it));
-    path::is_manifest(name)
-        || name == "Kustomization"
-        || path::has_extension(name, &TEMPLATE_EXTENSIONS)
-        || is_yaml_with_suffix
+    let Some(dot) = file.rfind(['.', '/']) else {
+        return file == "Kustomization";
+    };
+    match &file[dot..] {
+        "/Kustomization" => true,
+        ".in" | ".dist" => path::is_manifest(&file[..dot]),
+        ending => path::is_manifest(ending) || path::has_extension(ending, &TEMPLATE_EXTENSIONS),
+    }
 }
 
 impl Files {
@@ -123,12 +124,10 @@ impl Files {
 
     /// For searching in. A file that is not sound text still shows what it was meant to say.
     pub(crate) fn text(&self, file: &str) -> String {
-        match self.tree.source(file) {
+        let bytes = self.tree.bytes(file).unwrap_or_default();
+        match Source::decode("", bytes.clone()) {
             Ok(source) => source.text().to_owned(),
-            Err(_) => {
-                let bytes = self.tree.bytes(file).unwrap_or_default();
-                String::from_utf8_lossy(&bytes).replace('\0', "")
-            }
+            Err(_) => String::from_utf8_lossy(&bytes).replace('\0', ""),
         }
     }
 

@@ -82,6 +82,13 @@ pub(crate) fn included_folders(files: &Files, file: &str) -> Vec<String> {
     folders
 }
 
+/// Whether a kustomization file lists a manifest outside its own folder.
+pub(crate) fn names_a_file_elsewhere(files: &Files, file: &str) -> bool {
+    let body = body_of(files, file);
+    let mut resources = body["resources"].items().iter().map(Value::str);
+    resources.any(|entry| entry.starts_with("..") && path::is_manifest(entry))
+}
+
 pub(crate) fn runs_plugins(arguments: &[String]) -> bool {
     arguments
         .iter()

@@ -9,6 +9,6 @@ pub(super) use chart::{Chart, DependencySource, chart_inputs, variant_name};
 pub(super) use files::{Files, is_searched_for};
 pub(super) use kustomization::{
     Family, Member, Plugin, has_kustomization_name, included_folders, kustomization_in,
-    runs_plugins,
+    names_a_file_elsewhere, runs_plugins,
 };
 pub(super) use set::{Inputs, Remote, RemoteKind, is_knative_address};

@@ -31,8 +31,8 @@ pub(crate) struct Environment {
     pub paths: Vec<PathBuf>,
     pub helm: Option<ListedChart>,
     pub choices: Choices,
-    /// Whether it listed paths, which the change has all deleted.
-    pub has_listed_paths: bool,
+    /// Whether to have no paths means to have no files: the change has deleted them all, or the caller has manifests.
+    pub is_never_searched: bool,
     /// At the base, its name there if the head has renamed it.
     pub former_name: Option<String>,
 }
@@ -181,7 +181,7 @@ impl Environment {
         self.name.is_none()
             && self.paths.is_empty()
             && self.helm.is_none()
-            && !self.has_listed_paths
+            && !self.is_never_searched
     }
 
     fn emptied(&self) -> Self {

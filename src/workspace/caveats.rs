@@ -1,0 +1,115 @@
+//! Where a comparison with a base is not what a reader would take it for.
+
+use std::path::{Path, PathBuf};
+
+use super::discovery::Discovery;
+use super::inputs::{Files, is_searched_for};
+use super::ledger::{Omission, some_of};
+use super::options::Environment;
+use super::unit::Unit;
+use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::input::{Signs, Tree, Version, path};
+
+/// Notes on paths that git has no earlier version of. Fails if that is all of them.
+pub(super) fn outside_paths(
+    tree: &Tree,
+    environment: &Environment,
+) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let is_outside =
+        |typed: &&PathBuf| path::is_outside(&tree.resolve("", &tree.checkout.path_of(typed)).path);
+    let outside: Vec<_> = environment.paths.iter().filter(is_outside).collect();
+    let mut notes = Vec::new();
+    for path in &outside {
+        let message = format!(
+            "{} is outside this repository, so git has no earlier version",
+            path.display()
+        );
+        if outside.len() == environment.paths.len() && environment.helm.is_none() {
+            let help =
+                "run knplan inside the repository that has it, or compare with --live or --against";
+            return Err(Diagnostic::error(Code::Unreadable, message).help(help));
+        }
+        notes.push(Diagnostic::note(Code::Skipped, message).help("it is taken to be unchanged"));
+    }
+    Ok(notes)
+}
+
+pub(super) fn renaming(earlier: &Environment) -> Option<Diagnostic> {
+    let now = quote(earlier.name.as_ref()?);
+    let then = quote(earlier.former_name.as_ref()?);
+    let message = format!("the environment {now} is taken to be {then}, renamed");
+    let help =
+        "they have the same paths. If it is another cluster, pass --env with each name in turn";
+    Some(Diagnostic::note(Code::AssumedRename, message).help(help))
+}
+
+pub(super) fn changed_digests(file: &Path) -> Diagnostic {
+    let message = format!(
+        "the digests in {} change, and that alone makes no new Revision",
+        file.display()
+    );
+    Diagnostic::note(Code::NoEffect, message)
+        .help("Knative resolves a tag only when the template changes")
+}
+
+/// Changes in a submodule, or in a part of the tree, that is not checked out.
+pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<Omission> {
+    let mut omissions = Vec::new();
+    for submodule in base.unread_submodules() {
+        let is_inside = |file: &str| path::is_within(file, submodule);
+        let needs_it = |unit: &Unit| {
+            unit.inputs.missing.iter().any(|file| is_inside(file))
+                || (unit.shows_knative() && unit.inputs.paths().any(is_inside))
+        };
+        let is_needed = head.units.iter().any(needs_it);
+        if is_needed || head.searches(submodule) {
+            let reason = "the submodule is not checked out with both its commits, so nobody can tell what it holds";
+            let remedy = "run `git submodule update --init`, and `git fetch` inside it";
+            omissions.push(
+                Omission::new(submodule, reason, remedy)
+                    .about_knative(is_needed)
+                    .changed(true),
+            );
+        }
+    }
+    for (file, content) in
+        base.changes_left_out(|file| is_searched_for(file) && head.searches(file))
+    {
+        if Signs::of(&String::from_utf8_lossy(&content)).defines_knative() {
+            let remedy = "add its folder with `git sparse-checkout add`";
+            omissions.push(
+                Omission::new(file, "the sparse checkout leaves it out", remedy).changed(true),
+            );
+        }
+    }
+    omissions
+}
+
+/// Changes to files that a pinned source, or a filter of Argo CD's or Flux's, keeps from being deployed.
+pub(super) fn held_back(base: &Files, head: &Discovery) -> Option<Diagnostic> {
+    let is_deployed = |file: &str| {
+        let mut following = head
+            .units
+            .iter()
+            .filter(|unit| unit.files.tree.is_checkout());
+        following.any(|unit| unit.inputs.files.contains_key(file))
+    };
+    let mut names = Vec::new();
+    for file in base.tree.touched_files() {
+        if head.held_back.contains(file)
+            && base.tree.version(file) != Version::AsCheckedOut
+            && !is_deployed(file)
+        {
+            names.push(base.way_to(file));
+        }
+    }
+    if names.is_empty() {
+        return None;
+    }
+    let names = some_of(&names.iter().map(String::as_str).collect());
+    let message = format!(
+        "the change to {names} is not deployed: its source is pinned to a tag or a commit, or leaves the file out"
+    );
+    let help = "Argo CD and Flux follow a pinned source only when its revision changes";
+    Some(Diagnostic::note(Code::NoEffect, message).help(help))
+}

@@ -1,0 +1,143 @@
+//! An environment as one tree has it: its units, its settings and its options.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::build::Builder;
+use super::declared::Origins;
+use super::discovery::{Discovery, discover};
+use super::inputs::Files;
+use super::options::{Choices, Environment};
+use super::render::render;
+use super::unit::Unit;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::input::{Input, read_source};
+use crate::plan::Options;
+use crate::settings::ConfigMaps;
+use crate::source::Source;
+
+pub(super) struct Side {
+    pub discovery: Discovery,
+    /// What `--config` holds.
+    pub config: Input,
+    pub options: Options,
+}
+
+/// What reading a side needs.
+pub(super) struct SideReader<'a> {
+    pub head: &'a Files,
+    pub builder: &'a Builder,
+    pub origins: &'a Origins,
+}
+
+impl Side {
+    pub fn has_settings_like(&self, other: &Self) -> bool {
+        let own = self.config.manifests.iter().map(|manifest| &manifest.body);
+        own.eq(other.config.manifests.iter().map(|manifest| &manifest.body))
+    }
+}
+
+impl SideReader<'_> {
+    pub fn head(&self, environment: &Environment) -> Result<Side, Diagnostic> {
+        let choices = &environment.choices;
+        let mut digests = None;
+        if let Some(file) = &choices.digests {
+            digests = Some(read_source(file, &file.display().to_string())?);
+        }
+        Ok(Side {
+            options: choices.options(digests.as_ref())?,
+            discovery: discover(self.head, environment, self.builder, self.origins),
+            config: self.config(self.head, choices),
+        })
+    }
+
+    /// Nothing that is wrong with the base stops a run.
+    pub fn base(
+        &self,
+        files: &Files,
+        environment: &Environment,
+        head: &Side,
+    ) -> Result<Side, Diagnostic> {
+        let choices = &environment.choices;
+        let digests = choices
+            .digests
+            .as_deref()
+            .and_then(|file| earlier_source(files, file));
+        let discovery = if head.discovery.holds_for(&files.tree) {
+            head.discovery.clone()
+        } else {
+            discover(files, environment, self.builder, self.origins)
+        };
+        Ok(Side {
+            options: choices
+                .options(digests.as_ref())
+                .or_else(|_| choices.options(None))?,
+            discovery,
+            config: self.config(files, choices),
+        })
+    }
+
+    fn config(&self, files: &Files, choices: &Choices) -> Input {
+        let mut input = Input::default();
+        for typed in &choices.config {
+            for unit in self.config_units(files, typed, choices) {
+                match self.builder.build(&unit, !choices.is_offline()) {
+                    Ok(built) => input.append(render(&unit, &built).input),
+                    Err(failure) => {
+                        let error = Diagnostic::error(Code::BuildFailed, failure.reason);
+                        input.diagnostics.push(error.help(failure.help));
+                    }
+                }
+            }
+        }
+        let is_given = !choices.config.is_empty();
+        if is_given
+            && input.diagnostics.is_empty()
+            && ConfigMaps::find(&input.manifests, true).is_empty()
+        {
+            let message = "--config holds no settings that reach an object";
+            let help =
+                "it takes Knative's `config-*` ConfigMaps, or a KnativeServing with `spec.config`";
+            input
+                .diagnostics
+                .push(Diagnostic::warning(Code::IgnoredSetting, message).help(help));
+        }
+        input
+    }
+
+    /// Settings are asked for by name, so those that git does not have hold for both sides.
+    fn config_units(&self, files: &Files, typed: &Path, choices: &Choices) -> Vec<Unit> {
+        let mut files = files;
+        if !files.tree.is_checkout() {
+            let path = files
+                .tree
+                .resolve("", &files.tree.checkout.path_of(typed))
+                .path;
+            if !files.tree.is_listed(&path) && !self.head.tree.is_listed(&path) {
+                files = self.head;
+            }
+        }
+        let environment = Environment {
+            name: Some("settings".into()),
+            paths: vec![typed.to_owned()],
+            choices: choices.clone(),
+            ..Environment::default()
+        };
+        let mut units = discover(
+            &files.with_untracked(),
+            &environment,
+            self.builder,
+            self.origins,
+        )
+        .units;
+        units.retain(|unit| {
+            unit.is_named() || unit.may_hold_knative() || unit.signs.names_config_map
+        });
+        units
+    }
+}
+
+fn earlier_source(files: &Files, typed: &Path) -> Option<Arc<Source>> {
+    let file = files.tree.resolve("", &files.tree.checkout.path_of(typed));
+    files.tree.source(&file.path).ok()
+}

@@ -80,8 +80,10 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Ok(both) => both,
         Err(errors) => {
             let outcome = Outcome::failed(errors);
-            if args.output == Format::Markdown {
-                output.print(&as_markdown(&outcome))?;
+            match args.output {
+                Format::Markdown => output.print(&as_markdown(&outcome))?,
+                Format::Json => json::write(&json::diff(&outcome), output)?,
+                Format::Text | Format::Unified => {}
             }
             return output.cannot_run(&outcome.diagnostics);
         }

@@ -163,7 +163,7 @@ fn lines(plans: &Plans, unplanned: &[Unplanned]) -> Vec<Line> {
 fn heading(plan: &Plan, contents: &Contents) -> Line {
     let name = match &plan.environment {
         Some(name) => format!("Environment {name}"),
-        None => "Environment without a name".to_owned(),
+        None => "Default environment".to_owned(),
     };
     let files: Vec<&str> = contents.settings.iter().map(String::as_str).collect();
     let settings = match files[..] {

@@ -39,5 +39,9 @@ pub(crate) fn innermost_reason(said: &str) -> &str {
         "couldn't make target for path '",
     ];
     let reasons = markers.into_iter().filter_map(after);
-    reasons.min_by_key(|reason| reason.len()).unwrap_or(said)
+    let reason = reasons.min_by_key(|reason| reason.len()).unwrap_or(said);
+    reason
+        .trim_start_matches("Error: ")
+        .trim_start_matches("accumulating resources: ")
+        .trim_start_matches("accumulation err='")
 }

@@ -21,6 +21,10 @@ pub(crate) struct Signs {
     pub holds_secret: bool,
     /// It is a template that reads other files of its chart.
     pub reads_chart_files: bool,
+    /// It holds data values or an overlay for ytt.
+    pub is_for_ytt: bool,
+    /// There is no such file.
+    pub is_absent: bool,
 }
 
 impl Signs {
@@ -60,6 +64,8 @@ impl Signs {
             defines_git_repository: has("GitRepository") && has_group("source.toolkit.fluxcd.io/"),
             holds_secret: has("secretGenerator") || has_kind("Secret"),
             reads_chart_files: has(".Files"),
+            is_for_ytt: has("#@data/values") || has("#@overlay/"),
+            is_absent: false,
         }
     }
 
@@ -81,6 +87,8 @@ impl Signs {
             defines_git_repository: self.defines_git_repository || other.defines_git_repository,
             holds_secret: self.holds_secret || other.holds_secret,
             reads_chart_files: self.reads_chart_files || other.reads_chart_files,
+            is_for_ytt: self.is_for_ytt || other.is_for_ytt,
+            is_absent: self.is_absent && other.is_absent,
         }
     }
 }

@@ -210,6 +210,14 @@ impl Tree {
         }
     }
 
+    /// The system follows a link of the checkout by itself. One that git has stored has to be followed here.
+    pub(crate) fn resolve_link<'a>(&self, file: &'a str) -> Cow<'a, str> {
+        match self.entry(file) {
+            Some((_, Some(blob))) if blob.is_link => self.resolve("", file).path.into(),
+            _ => file.into(),
+        }
+    }
+
     pub(crate) fn is_file(&self, folder: &str, way: &str) -> bool {
         self.resolve(folder, way).node == Some(Node::File)
     }

@@ -129,9 +129,9 @@ fn reason_to_keep(object: &Value, delivery: Option<&Delivery>) -> Option<String>
         return Some(format!("the {delivery} is suspended"));
     }
     match delivery.tool {
-        Tool::ArgoCd if delivery.is_owner_removed => {
-            argo_option(object, delivery, "Delete").or_else(|| helm_mark(object))
-        }
+        Tool::ArgoCd if delivery.is_owner_removed => argo_option(object, delivery, "Delete")
+            .or_else(|| helm_mark(object))
+            .or_else(|| set_policy(delivery)),
         Tool::ArgoCd => argo_option(object, delivery, "Prune").or_else(|| argo_policy(delivery)),
         Tool::FluxKustomization => flux_mark(object).or_else(|| kustomization_policy(delivery)),
         Tool::FluxHelmRelease => helm_mark(object),
@@ -171,6 +171,22 @@ fn automated_sync(application: &Delivery) -> Option<&Value> {
     let automated = &application.owner["spec"]["syncPolicy"]["automated"];
     let is_enabled = automated.is_map() && automated["enabled"] != Value::Bool(false);
     is_enabled.then_some(automated)
+}
+
+/// An ApplicationSet gives its Applications the finalizer, unless its `syncPolicy` says to keep what they deployed.
+fn set_policy(application: &Delivery) -> Option<String> {
+    let mut owners = application.owner["metadata"]["ownerReferences"]
+        .items()
+        .iter();
+    let set = owners.find(|owner| owner["kind"].str() == "ApplicationSet")?;
+    let name = quote(set["name"].str());
+    (!has_finalizer(application))
+        .then(|| format!("the `syncPolicy` of the ApplicationSet {name} preserves it"))
+}
+
+fn has_finalizer(application: &Delivery) -> bool {
+    let mut finalizers = application.owner["metadata"]["finalizers"].items().iter();
+    finalizers.any(|finalizer| finalizer.str().starts_with(ARGO_FINALIZER))
 }
 
 fn flux_mark(object: &Value) -> Option<String> {
@@ -227,8 +243,7 @@ fn pending_note(delivery: &Delivery) -> Option<Diagnostic> {
 }
 
 fn finalizer_note(application: &Delivery) -> Diagnostic {
-    let mut finalizers = application.owner["metadata"]["finalizers"].items().iter();
-    if finalizers.any(|finalizer| finalizer.str().starts_with(ARGO_FINALIZER)) {
+    if has_finalizer(application) {
         let message = format!(
             "the {application} is removed, and its finalizer deletes its objects once it is deleted itself"
         );
@@ -238,6 +253,6 @@ fn finalizer_note(application: &Delivery) -> Diagnostic {
     let message = format!(
         "the {application} is removed, and its objects go with it only if it has the finalizer `{ARGO_FINALIZER}`"
     );
-    let help = "an ApplicationSet adds the finalizer, and so does `argocd app delete`. Without it, the objects keep running";
+    let help = "`argocd app delete` adds the finalizer. Without it, the objects keep running";
     Diagnostic::note(Code::PendingDeletion, message).help(help)
 }

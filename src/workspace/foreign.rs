@@ -108,19 +108,26 @@ pub(super) fn filled_in_by(manifest: &Manifest) -> Option<&'static str> {
 
 /// The texts for which a cluster would refuse this object, or it would not become ready.
 pub(super) fn refused_values(manifest: &Manifest) -> Vec<String> {
+    let errors = errors_of(manifest);
+    errors
+        .iter()
+        .flat_map(|error| refused_texts(error, manifest))
+        .collect()
+}
+
+/// The verdict on an object that is applied on its own to a cluster with unknown settings.
+pub(super) fn errors_of(manifest: &Manifest) -> Vec<Diagnostic> {
     let mut manifest = manifest.clone();
     if manifest.namespace.is_empty() {
         manifest.namespace = "default".into();
     }
     let request = Request {
-        manifests: vec![manifest.clone()],
+        manifests: vec![manifest],
         ..Request::default()
     };
-    let diagnostics = plan(request, None).map_or_else(|errors| errors, |plan| plan.diagnostics);
-    let errors = diagnostics.iter().filter(|it| it.is_error());
-    errors
-        .flat_map(|error| refused_texts(error, &manifest))
-        .collect()
+    let mut diagnostics = plan(request, None).map_or_else(|errors| errors, |plan| plan.diagnostics);
+    diagnostics.retain(Diagnostic::is_error);
+    diagnostics
 }
 
 /// The key or the value that an error objects to, if a placeholder in it could be the cause.

@@ -27,6 +27,8 @@ pub(super) struct Omission {
     /// It has also changed if the other side has no omission with this text.
     evidence: Option<String>,
     is_known_to_change: bool,
+    /// Whether it is worth naming only when it has changed.
+    is_quiet: bool,
     /// Whether the rest of `files` is planned.
     is_part: bool,
     place: Option<Place>,
@@ -45,6 +47,7 @@ impl Omission {
             inputs: vec![file.to_owned()],
             evidence: None,
             is_known_to_change: false,
+            is_quiet: false,
             is_part: false,
             place: None,
             also_allowed_as: None,
@@ -85,6 +88,17 @@ impl Omission {
 
     pub fn is_about_knative(&self) -> bool {
         self.is_about_knative
+    }
+
+    pub fn with_inputs(self, inputs: Vec<String>) -> Self {
+        Self { inputs, ..self }
+    }
+
+    pub fn only_if_changed(self) -> Self {
+        Self {
+            is_quiet: true,
+            ..self
+        }
     }
 
     /// For where both sides have been compared already.
@@ -141,7 +155,7 @@ impl Ledger {
         let whole = self
             .omissions
             .iter()
-            .filter(|it| !it.is_part && it.is_about_knative);
+            .filter(|it| !it.is_part && it.is_about_knative && !it.is_quiet);
         whole
             .flat_map(|omission| &omission.files)
             .map(String::as_str)
@@ -182,6 +196,9 @@ impl Account {
     ) {
         let (ledger, tree) = head;
         let mut add_line = |omission: &Omission, is_changed: Option<bool>| {
+            if omission.is_quiet && is_changed != Some(true) {
+                return;
+            }
             let codes = [Some(Code::NotPlanned), omission.also_allowed_as];
             self.lines.push(Line {
                 names: omission
@@ -262,7 +279,18 @@ impl Account {
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let mut by_reason: BTreeMap<&str, Vec<&Line>> = BTreeMap::new();
         let mut without_sign = BTreeSet::new();
+        let is_warned_of =
+            |line: &&Line| line.omission.is_about_knative && line.is_changed == Some(true);
+        let warned_of: BTreeSet<_> = self
+            .lines
+            .iter()
+            .filter(is_warned_of)
+            .map(|line| &line.names)
+            .collect();
         for line in self.lines.iter().filter(|line| !line.is_silenced) {
+            if !line.omission.is_about_knative && warned_of.contains(&line.names) {
+                continue;
+            }
             match (line.omission.is_about_knative, line.is_changed) {
                 (true, None) | (_, Some(true)) => by_reason
                     .entry(&line.omission.reason)

@@ -1,5 +1,6 @@
 //! The values that Flux took from Secrets and put into objects. They take part in the plan, and are never printed.
 
+use super::declared::scalar_text;
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value};
 
@@ -26,9 +27,17 @@ impl Secrets {
     /// For a field that the variable `name` went into. An expression may have cut the value up or changed its case, and
     /// then the whole field is secret.
     pub fn add_field(&mut self, manifest: &Manifest, path: &FieldPath, name: &str, value: &str) {
-        let text = super::declared::scalar_text(path.follow(&manifest.body));
+        let field = path.follow(&manifest.body);
+        let text = scalar_text(field);
         if value.len() < SHORTEST_PART || !text.contains(value) || text.parse::<f64>().is_ok() {
             self.add_under(name, path.last_key(), &text);
+        }
+        // A value that is JSON or YAML itself becomes a map or a list.
+        for (inner, leaf) in leaves(field)
+            .into_iter()
+            .filter(|(inner, _)| !inner.0.is_empty())
+        {
+            self.add_under(name, inner.last_key(), &scalar_text(leaf));
         }
     }
 

@@ -92,7 +92,8 @@ impl Session<'_> {
         } else if let Some(dump) = &choices.live {
             live = Some(read_live(dump, choices, &mut diagnostics));
         }
-        diagnostics.extend(reader.origins.note());
+        diagnostics.extend(reader.origins.fork_note());
+        diagnostics.extend(reader.origins.branch_note());
         Ok(Sides {
             base,
             head,

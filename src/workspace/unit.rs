@@ -53,6 +53,8 @@ pub(super) struct Declaration {
     /// What edits the build from outside, strongest first, for finding the line of a field.
     pub overrides: Vec<(Value, Origin)>,
     pub post_build: PostBuild,
+    /// The file, applied by hand, from which the object was reached.
+    pub root: String,
     /// Whether a plugin that knplan does not run has the last word.
     pub has_plugin: bool,
     /// The chart's version, if Flux deploys the chart only when that changes.
@@ -113,6 +115,7 @@ impl Declaration {
             object: object.clone(),
             overrides,
             post_build: PostBuild::default(),
+            root: String::new(),
             has_plugin: false,
             awaited_version: None,
         }

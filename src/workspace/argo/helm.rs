@@ -165,7 +165,7 @@ fn values(source: &Source, files: &Files, file: String) -> Values {
     Values::Text(files.text(&real))
 }
 
-fn files_matching(files: &Files, pattern: &str) -> Vec<String> {
+pub(super) fn files_matching(files: &Files, pattern: &str) -> Vec<String> {
     let Ok(glob) = GlobBuilder::new(pattern).literal_separator(true).build() else {
         return Vec::new();
     };

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::application_set::{self, Repository};
+use super::helm::files_matching;
 use crate::input::{Node, path};
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::declared::{Context, Declared, title};
+use crate::workspace::inputs::variant_name;
 
 struct ThisRepository<'a> {
     context: &'a Context<'a>,
@@ -22,12 +24,17 @@ pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
     };
     let expansion = application_set::expand(&set.body, &repository);
     let mut declared = Declared::default();
+    let policy = set.body["spec"]["syncPolicy"]["applicationsSync"].str();
+    let keeps_applications = matches!(policy, "create-only" | "create-update");
     let origin = set.origin.inner(&FieldPath::of(&["spec", "template"]));
     for mut application in expansion.applications {
         let owner = object! { kind: "ApplicationSet", name: set.name() };
-        application
-            .entry("metadata")
-            .set("ownerReferences", [owner]);
+        let metadata = application.entry("metadata");
+        metadata.set("ownerReferences", [owner]);
+        if keeps_applications {
+            // Such a set never deletes an Application, so the finalizer never runs.
+            metadata.remove("finalizers");
+        }
         declared
             .objects
             .push(Manifest::new(application, origin.clone(), &set.namespace));
@@ -45,7 +52,13 @@ pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
             skipped.reason
         );
         let omission = context
-            .omission(set, &part, Vec::new(), reason, &skipped.remedy)
+            .omission(
+                set,
+                &part,
+                value_files(&template["spec"], context),
+                reason,
+                &skipped.remedy,
+            )
             .at(set.origin.key(&skipped.path));
         let has_knative =
             omission.is_about_knative() || may_deploy_knative(&template["spec"], context);
@@ -67,6 +80,43 @@ fn may_deploy_knative(spec: &Value, context: &Context) -> bool {
                 .is_this_repository(context.files, url, folder);
         !source["path"].is_empty() && may_be_here && context.folder_mentions_knative(folder)
     })
+}
+
+/// The values files that a template may ask for, other than those that the layout plans a chart with.
+fn value_files(spec: &Value, context: &Context) -> Vec<String> {
+    let mut files = Vec::new();
+    for source in spec["sources"].items().iter().chain([&spec["source"]]) {
+        for entry in source["helm"]["valueFiles"].items().iter().map(Value::str) {
+            let written = match entry.strip_prefix('$').and_then(|it| it.split_once('/')) {
+                Some((_, from_top)) => from_top.to_owned(),
+                None if entry.starts_with('/') => entry.to_owned(),
+                None => format!("{}/{entry}", source["path"].str()),
+            };
+            files.extend(files_matching(
+                context.files,
+                &path::join("", &with_stars(&written)),
+            ));
+        }
+    }
+    let is_planned = |file: &String| {
+        let is_its_own = variant_name(file).is_some() || path::file_name(file) == "values.yaml";
+        is_its_own && context.files.tree.is_file(path::parent(file), "Chart.yaml")
+    };
+    files.retain(|file| !is_planned(file));
+    files
+}
+
+/// A template as a glob.
+fn with_stars(template: &str) -> String {
+    let mut parts = template.split("{{");
+    let mut glob = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        if !glob.ends_with('*') {
+            glob.push('*');
+        }
+        glob.push_str(part.split_once("}}").unwrap_or_default().1);
+    }
+    glob
 }
 
 /// The part of a pattern or a template that is a folder as it stands.

@@ -117,6 +117,11 @@ fn explain(
         command: format!("kustomize build {name}"),
         private: private_texts(files, family),
     };
+    let top = family.members.last();
+    if top.is_some_and(|it| files.tree.node(&it.file).is_none()) {
+        // Only Flux makes up a kustomization for a folder that has none.
+        wording.command = format!("flux build kustomization NAME --path {name} --dry-run");
+    }
     let Failure::Said(said) = failure else {
         return wording.explain(failure, copy);
     };

@@ -1,6 +1,6 @@
 //! Edits that do less than their author may think.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::judge::Judge;
 use super::pairing::{Pair, State};
@@ -18,6 +18,21 @@ use crate::workspace::unit::{Recipe, Unit};
 pub(super) fn remark(pairs: &[Pair], judge: &mut Judge, notes: &mut Vec<Diagnostic>) {
     let mut idle = BTreeSet::new();
     let mut effective = BTreeSet::new();
+    for (unit, template) in switched_off_templates(pairs) {
+        let reason = format!(
+            "the values of the chart {} switch its Knative objects off",
+            unit.files.way_to(&unit.path)
+        );
+        let remedy = "switch them on in a `values-NAME.yaml` beside `Chart.yaml`, or under `helm` in knplan.yaml";
+        let omission = Omission::new(template, reason, remedy);
+        // Many charts offer Knative as an option, so it takes an edit to show that somebody uses it.
+        judge
+            .head
+            .ledger
+            .leave_out(omission.clone().only_if_changed());
+        judge.head.ledger.leave_out(omission.about_knative(false));
+        effective.insert(unit.files.way_to(template));
+    }
     for pair in pairs.iter().filter(|pair| pair.is_changed) {
         let (Some(earlier), Some(unit)) = (&pair.base, &pair.head) else {
             effective.extend(
@@ -64,6 +79,36 @@ pub(super) fn remark(pairs: &[Pair], judge: &mut Judge, notes: &mut Vec<Diagnost
     }
 }
 
+/// The Knative templates of each found chart that makes no Knative object with any of its values files.
+fn switched_off_templates(pairs: &[Pair]) -> Vec<(&Unit, &str)> {
+    let mut charts: BTreeMap<&str, (&Unit, bool)> = BTreeMap::new();
+    for pair in pairs {
+        let Some(unit) = pair
+            .head
+            .as_ref()
+            .filter(|it| it.is_from_layout() && matches!(it.recipe, Recipe::Helm(_)))
+        else {
+            continue;
+        };
+        let is_empty = |side: &Rendered| {
+            side.left_out.is_empty() && !side.input.manifests.iter().any(is_for_serving)
+        };
+        let is_off = pair
+            .built()
+            .is_some_and(|(base, head)| is_empty(base) && is_empty(head));
+        charts.entry(&unit.path).or_insert((unit, true)).1 &= is_off;
+    }
+    let mut templates = Vec::new();
+    for (unit, _) in charts.into_values().filter(|(_, is_off)| *is_off) {
+        let own = unit
+            .inputs
+            .paths()
+            .filter(|file| unit.files.signs(file).defines_source);
+        templates.extend(own.map(|file| (unit, file)));
+    }
+    templates
+}
+
 /// The inputs that both sides have, and that differ.
 fn edited_files<'a>(earlier: &Unit, unit: &'a Unit) -> Vec<&'a str> {
     let is_edited = |file: &String, version: &Version| {
@@ -84,6 +129,7 @@ fn edited_files<'a>(earlier: &Unit, unit: &'a Unit) -> Vec<&'a str> {
 /// A plain file cannot be overridden, so an edit of its comments or its form needs no remark.
 fn is_idle(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
     let has_knative = head.input.manifests.iter().any(is_for_serving);
+    let has_knative = has_knative || unit.signs.defines_source;
     if unit.is_plain() || !has_knative || !head.left_out.is_empty() || !path::is_manifest(file) {
         return false;
     }

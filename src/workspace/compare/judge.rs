@@ -12,7 +12,8 @@ use std::sync::Arc;
 
 use super::pairing::{Pair, State};
 use super::remotes::{self, Absence};
-use super::{Compared, Scope};
+use super::scope::{Compared, Scope};
+use super::unfinished;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::is_for_serving;
 use crate::source::Place;
@@ -258,7 +259,7 @@ impl<'a> Judge<'a> {
             (false, false) => Absence::NotTried,
             (false, true) => Absence::Unreachable,
         };
-        let have_remotes_changed = self.has_base() && remotes::have_changed(pair);
+
         let side =
             |unit: &Option<Unit>, built: Option<&Built>, discovery: Option<&mut Discovery>| {
                 let (Some(unit), Some(built), Some(discovery)) = (unit, built, discovery) else {
@@ -268,18 +269,24 @@ impl<'a> Judge<'a> {
                 discovery
                     .ledger
                     .leave_all_out(std::mem::take(&mut rendered.omissions));
-                discovery.ledger.leave_all_out(remotes::omissions(
-                    unit,
-                    Some(built),
-                    absence,
-                    have_remotes_changed,
-                ));
+                discovery
+                    .ledger
+                    .leave_all_out(remotes::omissions(unit, Some(built), absence));
                 discovery.secrets.extend(&rendered.secrets);
                 rendered
             };
         let mut base = side(&pair.base, base, self.base.as_deref_mut());
-        let head = side(&pair.head, head, Some(self.head));
+        let mut head = side(&pair.head, head, Some(self.head));
 
+        if let Some(unit) = &pair.head {
+            let omissions = unfinished::omissions(
+                unit,
+                &mut base,
+                &mut head,
+                self.has_base() && pair.is_changed,
+            );
+            self.head.ledger.leave_all_out(omissions);
+        }
         // An object that is no longer planned has not been deleted.
         for unknown in &head.left_out {
             let file = |manifest: &crate::kube::Manifest, unit: &Option<Unit>| {
@@ -345,7 +352,7 @@ impl<'a> Judge<'a> {
             };
             self.head
                 .ledger
-                .leave_all_out(remotes::omissions(unit, None, absence, false));
+                .leave_all_out(remotes::omissions(unit, None, absence));
         }
     }
 }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::path;
+use crate::input::{Tree, Version, path};
 use crate::workspace::declared::title;
 use crate::workspace::discovery::Discovery;
 use crate::workspace::ledger::{Omission, some_of};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::unit::{Recipe, Unit};
+use crate::yaml;
 
 pub(super) struct Pair {
     pub environment: Option<String>,
@@ -86,9 +87,9 @@ impl Pair {
 pub(super) fn pair(
     base: Option<&mut Discovery>,
     head: &mut Discovery,
-    notes: &mut Vec<Diagnostic>,
+    diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Pair> {
-    let head_units = std::mem::take(&mut head.units);
+    let mut head_units = std::mem::take(&mut head.units);
     let Some(base) = base else {
         return head_units
             .into_iter()
@@ -96,6 +97,10 @@ pub(super) fn pair(
             .collect();
     };
     let mut base_units = std::mem::take(&mut base.units);
+    let base_roots = roots(&base_units);
+    let head_roots = roots(&head_units);
+    // An Application that another has dropped is not one that somebody now applies by hand.
+    head_units.retain(|unit| !is_of_a_used_root(unit, base, &base_roots));
     follow_renamed_environments(&mut base_units, &head_units);
     let mut unpaired: BTreeMap<_, _> = base_units
         .into_iter()
@@ -121,32 +126,74 @@ pub(super) fn pair(
         pair.base.is_none() && unit.is_from_layout() && is_used(unit, base) && !is_freed
     };
     let dropped: Vec<Pair> = pairs.extract_if(.., |pair| is_dropped(pair)).collect();
-    notes.extend(dropped_note(&dropped));
 
     let left_out: BTreeSet<String> = head.ledger.files().into_iter().map(str::to_owned).collect();
+    let mut is_all_known = true;
     for unit in unpaired.into_values() {
         let is_edited = || {
             unit.inputs
                 .files
                 .values()
-                .any(|version| *version != crate::input::Version::AsCheckedOut)
+                .any(|version| *version != Version::AsCheckedOut)
         };
         if unit.is_plain() && left_out.contains(&unit.path) && is_edited() {
             // It has become a template, and is in the ledger as a change.
             continue;
         }
+        if let Some(error) = syntax_error(&unit) {
+            diagnostics.push(error);
+            continue;
+        }
         if has_become_unknown(&unit, base, head) {
+            is_all_known = false;
             head.ledger
                 .leave_all_out(unit.may_hold_knative().then(|| unknown_omission(&unit)));
             continue;
         }
-        let is_taken_in = unit.is_from_layout() && !unit.names_its_cluster && is_used(&unit, head);
+        let is_taken_in =
+            (unit.is_from_layout() && !unit.names_its_cluster && is_used(&unit, head))
+                || is_of_a_used_root(&unit, head, &head_roots);
         pairs.push(Pair {
             is_taken_in,
             ..Pair::new(Some(unit), None)
         });
     }
+    if is_all_known {
+        diagnostics.extend(dropped_note(&dropped));
+    }
     pairs
+}
+
+fn roots(units: &[Unit]) -> BTreeSet<String> {
+    let declarations = units.iter().filter_map(Unit::declaration);
+    declarations.map(|it| it.root.clone()).collect()
+}
+
+/// Whether a unit is reached from a file that, on the other side, is only a part of something else.
+fn is_of_a_used_root(unit: &Unit, other_side: &Discovery, its_roots: &BTreeSet<String>) -> bool {
+    let root = unit.declaration().map(|it| &it.root);
+    root.is_some_and(|root| other_side.used.contains(root) && !its_roots.contains(root))
+}
+
+/// The error that hides, at the head, the object which declared a unit with Knative in it.
+fn syntax_error(unit: &Unit) -> Option<Diagnostic> {
+    let head = unit.files.tree.in_checkout();
+    let is_edited = unit.files.tree.version(&unit.declared_in) != Version::AsCheckedOut;
+    if unit.declaration().is_none()
+        || !unit.may_hold_knative()
+        || !is_edited
+        || !head.is_file("", &unit.declared_in)
+    {
+        return None;
+    }
+    let first_error = |tree: &Tree| match tree.source(&unit.declared_in) {
+        Ok(source) => yaml::read(&source).into_iter().find_map(Result::err),
+        Err(error) => Some(error),
+    };
+    // A chart's template was no YAML at the base either, and Helm has the say on it.
+    first_error(&head).filter(|_| {
+        first_error(&unit.files.tree).is_none() && !unit.declared_in.contains("templates/")
+    })
 }
 
 /// Whether a unit of the layout is a part of something else on the given side.

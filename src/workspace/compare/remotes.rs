@@ -60,13 +60,8 @@ pub(super) fn are_from_the_same_places(base: &Unit, head: &Unit) -> bool {
         .all(|remote| known.contains(&place(remote)))
 }
 
-/// `built` is None for a unit that was not built at all. `is_changed` says that its remote parts have changed.
-pub(super) fn omissions(
-    unit: &Unit,
-    built: Option<&Built>,
-    absence: Absence,
-    is_changed: bool,
-) -> Vec<Omission> {
+/// `built` is None for a unit that was not built at all.
+pub(super) fn omissions(unit: &Unit, built: Option<&Built>, absence: Absence) -> Vec<Omission> {
     let has_no_knative = built.is_some_and(|it| !it.input.manifests.iter().any(is_for_serving));
     let mut omissions = Vec::new();
     for remote in &unit.inputs.remotes {
@@ -83,7 +78,7 @@ pub(super) fn omissions(
             // The user, or a patch, expects Knative objects, and no local file has any.
             || (has_no_knative && !is_plugin && (unit.is_named() || unit.shows_knative()))
             || (is_plugin && unit.is_named())
-|| (is_changed && unit.inputs.paths().any(is_beside_it));
+|| (!is_plugin && unit.inputs.paths().any(is_beside_it));
         let versions: Vec<_> = remote
             .local_files
             .iter()

@@ -3,10 +3,19 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, one_of};
 use crate::input::{Node, Tree, path};
 use crate::workspace::inputs::Files;
 use crate::workspace::memo::Memo;
+
+const USUAL_REVISIONS: [&str; 6] = [
+    "",
+    "HEAD",
+    "main",
+    "master",
+    "refs/heads/main",
+    "refs/heads/master",
+];
 
 /// Both sides share one, so that they make the same guess.
 pub(crate) struct Origins {
@@ -25,6 +34,8 @@ struct Guess {
     /// The URLs of sources that match no remote, and whose path exists here.
     candidates: BTreeSet<String>,
     assumed: BTreeSet<String>,
+    /// The branches that sources follow, other than the usual default ones.
+    branches: BTreeSet<String>,
 }
 
 /// The tree that a source is read from.
@@ -84,7 +95,7 @@ impl Origins {
         true
     }
 
-    pub(crate) fn note(&self) -> Option<Diagnostic> {
+    pub(crate) fn fork_note(&self) -> Option<Diagnostic> {
         let guess = self.guess();
         let urls: Vec<&str> = guess.assumed.iter().map(String::as_str).collect();
         if urls.is_empty() {
@@ -100,9 +111,50 @@ impl Origins {
         )
     }
 
+    /// Nobody can tell from a checkout which branch a change will be merged into.
+    pub(crate) fn branch_note(&self) -> Option<Diagnostic> {
+        let guess = self.guess();
+        if guess.branches.is_empty() {
+            return None;
+        }
+        let default = self
+            .tree
+            .checkout
+            .git()
+            .and_then(|git| git.default_branch())
+            .unwrap_or_default();
+        let is_default = |name: &str| {
+            default
+                .split_once('/')
+                .is_some_and(|(_, branch)| branch == name)
+        };
+        let others: Vec<&str> = guess
+            .branches
+            .iter()
+            .map(String::as_str)
+            .filter(|name| !is_default(name))
+            .collect();
+        if others.is_empty() {
+            return None;
+        }
+        let message = format!(
+            "sources that follow the branch {} are planned from the files here",
+            one_of(&others)
+        );
+        Some(
+            Diagnostic::note(Code::AssumedSource, message)
+                .help("they get this change when it reaches that branch"),
+        )
+    }
+
     /// A source on any branch follows the side that is planned. None if it is pinned to what this clone lacks.
     pub(crate) fn revision(&self, files: &Files, name: &str) -> Option<Revision> {
         if !self.is_pinned(name) {
+            if !USUAL_REVISIONS.contains(&name) {
+                self.guess()
+                    .branches
+                    .insert(name.trim_start_matches("refs/heads/").to_owned());
+            }
             return Some(Revision {
                 files: files.clone(),
                 is_pinned: false,
@@ -121,7 +173,7 @@ impl Origins {
 
     /// Whether a revision is a tag, a commit or a range of versions.
     pub(crate) fn is_pinned(&self, name: &str) -> bool {
-        if matches!(name, "" | "HEAD" | "main" | "master") || name.starts_with("refs/heads/") {
+        if USUAL_REVISIONS.contains(&name) || name.starts_with("refs/heads/") {
             return false;
         }
         let is_commit = name.len() >= 7 && name.bytes().all(|it| it.is_ascii_hexdigit());

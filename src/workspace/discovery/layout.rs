@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::search::{Finder, Search};
 use crate::input::{Signs, path};
+use crate::kube::Manifest;
 use crate::workspace::foreign;
 use crate::workspace::inputs::{
     Chart, Inputs, chart_inputs, has_kustomization_name, included_folders, kustomization_in,
@@ -174,15 +175,30 @@ pub(super) fn plain_files(search: &Search, is_wanted: impl Fn(Signs) -> bool) ->
             continue;
         }
         // A file that a kustomization above it does not list is never applied, and may be a patch that is out of use.
-        let is_unlisted =
-            path::ancestors(file).any(|folder| search.kustomization_folders.contains(folder));
-        // An Application is often applied by hand, beside the kustomization that it deploys.
-        let is_applied = !is_unlisted || (signs.declares_units && !signs.defines_knative());
+        let kustomization =
+            path::ancestors(file).find(|it| search.kustomization_folders.contains(*it));
+        let is_applied =
+            kustomization.is_none_or(|folder| is_applied_by_hand(search, file, folder));
         if is_applied && chart_with_template(search, file).is_none() {
             plain.push(file.clone());
         }
     }
     plain
+}
+
+/// An Application that a kustomization does not list may be one that is switched off. But one that deploys this very
+/// kustomization is applied by hand, and so is what a subfolder holds when the kustomization is the repository's own.
+fn is_applied_by_hand(search: &Search, file: &str, kustomization: &str) -> bool {
+    let signs = search.files.signs(file);
+    if !signs.declares_units || signs.defines_knative() {
+        return false;
+    }
+    let deploys_it = |object: &Manifest| {
+        let way = object.body["spec"]["source"]["path"].as_str();
+        way.is_some_and(|way| path::join("", way) == kustomization)
+    };
+    let is_apart = kustomization.is_empty() && !path::parent(file).is_empty();
+    is_apart || search.files.manifests(file).iter().any(deploys_it)
 }
 
 fn plain_unit(search: &Search, file: &str) -> Unit {

@@ -4,9 +4,11 @@
 mod gitops;
 mod layout;
 mod named;
+mod nearby;
 mod search;
 mod split;
 
+pub(super) use gitops::is_followed;
 pub(super) use search::Discovery;
 pub(super) use split::split_plain_files;
 
@@ -27,5 +29,7 @@ pub(super) fn discover(
     for finder in finders {
         finder.find_units(&mut search);
     }
+    let nearby = nearby::omissions(&search);
+    search.found.ledger.leave_all_out(nearby);
     search.finish()
 }

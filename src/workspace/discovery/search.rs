@@ -27,7 +27,9 @@ pub(super) struct Search<'a> {
     pub(super) environment: &'a Environment,
     pub(super) builder: &'a Builder,
     pub(super) origins: &'a Origins,
-    /// The YAML, JSON and template files that were found, and that no unit has and no omission names.
+    /// The YAML, JSON and template files in the folders that are searched.
+    pub(super) files_found: Vec<String>,
+    /// Those of them that no unit has and no omission names.
     pub(super) unclaimed: BTreeSet<String>,
     /// The searched folders that have a kustomization, be it claimed or not.
     pub(super) kustomization_folders: BTreeSet<String>,
@@ -98,6 +100,7 @@ impl<'a> Search<'a> {
             environment,
             builder,
             origins,
+            files_found: Vec::new(),
             unclaimed: BTreeSet::new(),
             kustomization_folders: BTreeSet::new(),
             found: Discovery::default(),
@@ -111,51 +114,59 @@ impl<'a> Search<'a> {
 
     /// Takes in the files of a folder. A link to somewhere else is followed, once.
     pub(super) fn enter(&mut self, folder: &str) {
-        let tree = &self.files.tree;
+        let mut found = Vec::new();
         let mut pending = vec![folder.to_owned()];
         while let Some(folder) = pending.pop() {
-            if self.is_searched(&folder) {
+            if !self.is_searched(&folder) {
+                found.extend(self.files_in(&folder, &mut pending));
+                self.found.folders.push(folder);
+            }
+        }
+        let signs = parallel::map(&found, |file| self.files.signs(file));
+        for (file, signs) in found.into_iter().zip(signs) {
+            // The index still has a file that was deleted and not staged.
+            if signs.is_absent || !self.unclaimed.insert(file.clone()) {
                 continue;
             }
-            let (found, links) = tree.files_and_links_under(&folder);
-            for file in found {
-                let is_link = links.contains(file.as_ref());
-                if !(is_link || is_searched_for(&file)) || self.is_excluded(&file, false) {
-                    continue;
-                }
-                if !is_link {
-                    self.unclaimed.insert(file.into_owned());
-                    continue;
-                }
-                let target = tree.resolve("", &file);
-                let is_above =
-                    path::is_within(&folder, &target.path) || target.path.ends_with("..");
-                match target.node {
-                    Some(Node::Folder) if !is_above => pending.push(target.path),
-                    Some(Node::File) if is_searched_for(&file) => {
-                        // A kustomization or a chart is known by the link's name, and a manifest is read once.
-                        let is_same_file =
-                            path::is_within(&target.path, &folder) && is_searched_for(&target.path);
-                        if !is_same_file || !self.files.signs(&target.path).defines_knative() {
-                            self.unclaimed.insert(file.into_owned());
-                        }
-                    }
-                    _ => {}
-                }
+            let folder = path::parent(&file);
+            if has_kustomization_name(&file) && kustomization_in(self.files, folder).is_some() {
+                self.kustomization_folders.insert(folder.to_owned());
             }
-            self.found.folders.push(folder);
+            self.files_found.push(file);
         }
-        let found: Vec<&String> = self.unclaimed.iter().collect();
-        parallel::map(&found, |file| self.files.signs(file));
-        let kustomizations = found.iter().filter(|file| has_kustomization_name(file));
-        let folders = kustomizations.map(|file| path::parent(file));
-        let folders = folders.filter(|folder| kustomization_in(self.files, folder).is_some());
-        self.kustomization_folders
-            .extend(folders.map(str::to_owned));
     }
 
-    pub(super) fn folders(&self) -> &[String] {
-        &self.found.folders
+    /// The folders that links lead to go to `linked`.
+    fn files_in(&self, folder: &str, linked: &mut Vec<String>) -> Vec<String> {
+        let tree = &self.files.tree;
+        let (all, links) = tree.files_and_links_under(folder);
+        let mut found = Vec::new();
+        for file in all {
+            let is_link = links.contains(file.as_ref());
+            if !(is_link || is_searched_for(&file)) || self.is_excluded(&file, false) {
+                continue;
+            }
+            if !is_link {
+                found.push(file.into_owned());
+                continue;
+            }
+            let target = tree.resolve("", &file);
+            let is_above = path::is_within(folder, &target.path) || target.path.ends_with("..");
+            // A kustomization or a chart is known by the link's name, and a manifest is read once.
+            let is_found_anyway = || {
+                path::is_within(&target.path, folder)
+                    && is_searched_for(&target.path)
+                    && self.files.signs(&target.path).defines_knative()
+            };
+            match target.node {
+                Some(Node::Folder) if !is_above => linked.push(target.path),
+                Some(Node::File) if is_searched_for(&file) && !is_found_anyway() => {
+                    found.push(file.into_owned())
+                }
+                _ => {}
+            }
+        }
+        found
     }
 
     pub(super) fn is_searched(&self, path: &str) -> bool {

@@ -13,37 +13,45 @@ use crate::workspace::ledger::some_of;
 use crate::workspace::unit::Unit;
 
 /// A clash on either side splits both, so that the guess never shows as a change.
-pub(crate) fn split_plain_files(
-    base: Option<&mut Discovery>,
-    head: &mut Discovery,
+pub(crate) fn split_plain_files<'a>(
+    base: Option<&'a mut Discovery>,
+    head: &'a mut Discovery,
     builder: &Builder,
 ) {
-    let mut sides = vec![head];
-    sides.extend(base);
     let mut roots = BTreeSet::new();
-    for side in &mut sides {
-        let clashes = clashes(&side.units, builder);
-        for definitions in clashes.values() {
-            let files: Vec<&str> = definitions
-                .iter()
-                .map(|(unit, _)| unit.path.as_str())
-                .collect();
-            roots.extend(
-                files
-                    .iter()
-                    .filter_map(|file| root_that_parts(file, &files)),
-            );
-        }
-        let remarks: Vec<_> = clashes
+    let mut remarks = BTreeMap::new();
+    let is_changed = |unit: &Unit| {
+        let mut earlier = base.iter().flat_map(|side| &side.units);
+        !earlier.any(|other| other.id == unit.id && other.inputs == unit.inputs)
+    };
+    for (key, definitions) in clashes(&head.units, builder) {
+        let files: Vec<&str> = definitions
             .iter()
-            .map(|(key, definitions)| remark(key, definitions))
+            .map(|(unit, _)| unit.path.as_str())
             .collect();
-        side.notes.extend(remarks);
+        roots.extend(roots_that_part(&files));
+        if definitions.iter().any(|(unit, _)| is_changed(unit)) {
+            // One remark will do for all that the same files have in common.
+            remarks
+                .entry(files.join("\n"))
+                .or_insert_with(|| remark(&key, &definitions));
+        }
     }
+    for definitions in base
+        .iter()
+        .flat_map(|side| clashes(&side.units, builder).into_values())
+    {
+        let files: Vec<&str> = definitions
+            .iter()
+            .map(|(unit, _)| unit.path.as_str())
+            .collect();
+        roots.extend(roots_that_part(&files));
+    }
+    head.notes.extend(remarks.into_values());
     if roots.is_empty() {
         return;
     }
-    for side in sides {
+    for side in base.into_iter().chain([head]) {
         for unit in side.units.iter_mut().filter(|unit| is_found_file(unit)) {
             let mut around = [unit.path.as_str()]
                 .into_iter()
@@ -89,6 +97,13 @@ fn clashes<'a>(units: &'a [Unit], builder: &Builder) -> BTreeMap<Key, Vec<(&'a U
     }
     definitions.retain(|_, files| files.len() > 1);
     definitions
+}
+
+fn roots_that_part(clashing: &[&str]) -> Vec<String> {
+    clashing
+        .iter()
+        .filter_map(|file| root_that_parts(file, clashing))
+        .collect()
 }
 
 /// The outermost folder around `file` that holds none of the others, or the file itself if it has one beside it.

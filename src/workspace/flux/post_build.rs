@@ -232,7 +232,7 @@ impl PostBuild {
             if let (Some(name), None) = (substituted.used.first(), filled.as_str()) {
                 let help = format!(
                     "Flux drops the quotes around `${{{name}}}` before it fills that in, so the value becomes {}. \
-                     Put quotes inside the variable's value, as in `{name}: '\"1\"'`",
+                     Put quotes inside the variable's value, as in `{name}: '\"…\"'`",
                     filled.describe()
                 );
                 rendered.hints.push(Hint::new(manifest, path, help));

@@ -55,7 +55,7 @@ pub(super) fn find(
             quote(reference["name"].str())
         )
     } else {
-        let name = pinned_name(&spec["ref"]);
+        let name = revision_name(&spec["ref"]);
         if let Some(revision) = context.origins.revision(context.files, &name) {
             let ignore = spec["ignore"].as_str().map(str::to_owned);
             return Some(Source { revision, ignore });
@@ -152,15 +152,16 @@ fn is_likely_here(reference: &Value, folder: &str, files: &Files) -> bool {
         || (resolved.node == Some(Node::Folder) && !resolved.path.is_empty())
 }
 
-/// Empty for a branch. Flux takes the first of these that is set.
-fn pinned_name(reference: &Value) -> String {
+/// Flux takes the first of these that is set.
+fn revision_name(reference: &Value) -> String {
     let pin = ["commit", "name", "semver", "tag"]
         .into_iter()
         .find(|key| !reference[*key].is_empty());
     match pin {
         Some("tag") => format!("refs/tags/{}", scalar_text(&reference["tag"])),
         Some(key) => scalar_text(&reference[key]),
-        None => String::new(),
+        None if reference["branch"].is_empty() => String::new(),
+        None => format!("refs/heads/{}", scalar_text(&reference["branch"])),
     }
 }
 

@@ -1,7 +1,7 @@
 //! A tree, and what has been learnt about its files. The two sides of a comparison share what they have in common.
 
 use std::collections::BTreeSet;
-use std::io::Read;
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use crate::input::{Checkout, Input, Signs, Strictness, Tree, Version, namespaces_in, path};
@@ -88,10 +88,18 @@ impl Files {
     /// Those of a packed chart are the signs of all that is in it.
     pub(crate) fn signs(&self, file: &str) -> Signs {
         self.known.signs.get(self.key(file), || {
-            if file.ends_with(".tgz") {
-                return signs_of_archive(&self.tree.bytes(file).unwrap_or_default());
+            let real = self.tree.resolve_link(file);
+            match self.tree.bytes(&real) {
+                Ok(packed) if file.ends_with(".tgz") => signs_of_archive(&packed),
+                Ok(bytes) => Signs::of(&as_text(bytes)),
+                Err(error) => Signs {
+                    is_absent: error.kind() == io::ErrorKind::NotFound,
+                    // What cannot be read may be anything, and reading it again gives the error.
+                    defines_source: error.kind() == io::ErrorKind::PermissionDenied,
+                    mentions_knative: error.kind() == io::ErrorKind::PermissionDenied,
+                    ..Signs::default()
+                },
             }
-            Signs::of(&self.text(file))
         })
     }
 
@@ -122,17 +130,25 @@ impl Files {
         self.known.namespaces.get(self.key(file), read)
     }
 
-    /// For searching in. A file that is not sound text still shows what it was meant to say.
+    /// For searching in. Empty if the file cannot be read.
     pub(crate) fn text(&self, file: &str) -> String {
-        let bytes = self.tree.bytes(file).unwrap_or_default();
-        match Source::decode("", bytes.clone()) {
-            Ok(source) => source.text().to_owned(),
-            Err(_) => String::from_utf8_lossy(&bytes).replace('\0', ""),
-        }
+        as_text(
+            self.tree
+                .bytes(&self.tree.resolve_link(file))
+                .unwrap_or_default(),
+        )
     }
 
     fn key(&self, file: &str) -> (String, Version) {
         (file.to_owned(), self.tree.version(file))
+    }
+}
+
+/// A file that is not sound text still shows what it was meant to say.
+fn as_text(bytes: Vec<u8>) -> String {
+    match Source::decode("", bytes.clone()) {
+        Ok(source) => source.text().to_owned(),
+        Err(_) => String::from_utf8_lossy(&bytes).replace('\0', ""),
     }
 }
 

@@ -130,6 +130,7 @@ impl Family {
             family.add_resources(files, &mut member, &mut pending);
             family.add_plugins(files, &mut member, &mut pending, runs_plugins);
             family.add_patches(files, &mut member);
+            family.add_generator_files(files, &member);
             family.add_charts(files, &member);
             family.add_named_files(files, &member.folder, &member.body);
             if !member.body.is_map() {
@@ -176,6 +177,24 @@ impl Family {
                     member
                         .patches
                         .extend(self.inputs.need_file(files, &member.folder, way));
+                }
+            }
+        }
+    }
+
+    fn add_generator_files(&mut self, files: &Files, member: &Member) {
+        for key in ["configMapGenerator", "secretGenerator"] {
+            for generator in member.body[key].items() {
+                let entries = generator["files"]
+                    .items()
+                    .iter()
+                    .chain(generator["envs"].items());
+                for entry in entries
+                    .filter_map(as_path)
+                    .filter(|entry| !is_remote(entry))
+                {
+                    let way = entry.split_once('=').map_or(entry, |(_, way)| way);
+                    self.inputs.need_file(files, &member.folder, way);
                 }
             }
         }

@@ -1,0 +1,32 @@
+//! What a comparison is asked for, and what it gives.
+
+use std::collections::BTreeSet;
+
+use super::target::Target;
+use crate::diagnostic::Diagnostic;
+use crate::workspace::plans::Gap;
+
+pub(crate) struct Scope<'a> {
+    /// The only one of the environments that are found to be planned.
+    pub only: Option<&'a str>,
+    /// Whether all that is found goes to one cluster, since it is compared with one.
+    pub is_one_cluster: bool,
+    /// Whether something that is no unit has changed, and may reach every object: the release, or `--config`.
+    pub is_all_reached: bool,
+    /// Whether settings were given, so that there is no need to guess at any.
+    pub has_settings: bool,
+    pub is_offline: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Compared {
+    pub targets: Vec<Target>,
+    /// Whether the repository has more environments than one, planned or not.
+    pub has_several_environments: bool,
+    /// An error among them stops the run.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The units whose objects are not all known.
+    pub gaps: Vec<Gap>,
+    /// The files that the head's units have, as far as those could be built.
+    pub planned_files: BTreeSet<String>,
+}

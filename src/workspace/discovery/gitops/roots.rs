@@ -1,0 +1,250 @@
+//! Finding the objects that somebody applies by hand: those that no other object deploys.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::walk::{Walk, Walker, is_followed};
+use crate::input::{Signs, path};
+use crate::kube::Manifest;
+use crate::workspace::discovery::layout;
+use crate::workspace::discovery::search::Search;
+use crate::workspace::inputs::{has_kustomization_name, names_a_file_elsewhere};
+use crate::workspace::unit::{Recipe, Unit, kind_and_name};
+
+/// A unit of the layout that holds objects of Argo CD or Flux, and all that follows from those.
+pub(super) struct Root {
+    pub seed: Unit,
+    /// All that the seed holds.
+    objects: Vec<Manifest>,
+    /// Those of `objects` at which the walk starts.
+    pub starts: Vec<Start>,
+    pub walk: Walk,
+}
+
+pub(super) struct Start {
+    pub object: Manifest,
+    file: String,
+}
+
+impl Root {
+    /// What somebody would apply. Several overlays may be made of one file, so a built seed goes by its own top file.
+    pub fn files(&self) -> Vec<String> {
+        if self.seed.is_plain() {
+            return self.starts.iter().map(|start| start.file.clone()).collect();
+        }
+        vec![self.seed.declared_in.clone()]
+    }
+
+    fn new(seed: Unit, walker: &Walker) -> Self {
+        let objects = walker.rendered(&seed).input.manifests;
+        let start = |object: &Manifest| Start {
+            object: object.clone(),
+            file: walker.file_of(object),
+        };
+        let mut root = Self {
+            starts: objects
+                .iter()
+                .filter(|it| is_followed(it))
+                .map(start)
+                .collect(),
+            seed,
+            objects,
+            walk: Walk::default(),
+        };
+        root.follow(walker);
+        root
+    }
+
+    fn follow(&mut self, walker: &Walker) {
+        let starts = self.starts.iter().map(|start| start.object.clone());
+        self.walk = walker.walk(starts.collect(), self.objects.clone());
+    }
+
+    /// The files that its walk has a use for, deployed or not.
+    fn used_files(&self) -> impl Iterator<Item = &str> {
+        let inputs = self.walk.units.iter().flat_map(|unit| unit.inputs.paths());
+        inputs.chain(self.walk.reserved.iter().map(|(_, file)| file.as_str()))
+    }
+}
+
+/// Plain files come first, since they cost no build, and often show that a kustomization or a chart is no root.
+pub(super) fn find(search: &Search) -> Vec<Root> {
+    let walker = Walker::new(search);
+    let mut kustomizations = Vec::new();
+    let mut charts = Vec::new();
+    if may_have_built_roots(search) {
+        kustomizations = layout::kustomizations(search);
+        charts = layout::charts(search);
+    }
+    let listed = kustomizations
+        .iter()
+        .chain(&charts)
+        .flat_map(|unit| unit.inputs.paths());
+    let plain = plain_seeds(search, &listed.collect());
+
+    let mut roots: Vec<Root> = plain
+        .into_iter()
+        .map(|seed| Root::new(seed, &walker))
+        .collect();
+    for mut seeds in [kustomizations, charts] {
+        seeds.retain(|seed| walker.may_build && seed.signs.declares_units);
+        if !seeds.is_empty() {
+            let used: BTreeSet<&str> = roots.iter().flat_map(Root::used_files).collect();
+            // A chart's templates may be used while one of its values files is not.
+            let is_used = |seed: &Unit| {
+                used.contains(seed.declared_in.as_str())
+                    || used.contains(path::join(&seed.path, "Chart.yaml").as_str())
+            };
+            seeds.retain(|seed| !is_used(seed));
+        }
+        walker.prepare(seeds.iter());
+        roots.extend(seeds.into_iter().map(|seed| Root::new(seed, &walker)));
+    }
+    drop_deployed_starts(&mut roots, &walker);
+    drop_deployed_roots(&mut roots);
+    roots
+}
+
+/// Whether a file that declares units may be a part of a kustomization or a chart. One that is, is nearly always in
+/// its folder; but a kustomization without restrictions can also name a file elsewhere.
+fn may_have_built_roots(search: &Search) -> bool {
+    let is_built = |folder: &str| {
+        search.kustomization_folders.contains(folder) || path::file_name(folder) == "templates"
+    };
+    search.unclaimed.iter().any(|file| {
+        (search.files.signs(file).declares_units && path::ancestors(file).any(is_built))
+            || (has_kustomization_name(file) && names_a_file_elsewhere(search.files, file))
+    })
+}
+
+/// A seed for each folder with plain files that declare units. The files beside them may hold their variables.
+/// `listed` are the files that are a part of a kustomization or a chart.
+fn plain_seeds(search: &Search, listed: &BTreeSet<&str>) -> Vec<Unit> {
+    let files = search.files;
+    let mut declaring = layout::plain_files(search, |signs| signs.declares_units);
+    declaring.retain(|file| !listed.contains(file.as_str()));
+    let mut by_folder: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for file in &declaring {
+        by_folder
+            .entry(path::parent(file))
+            .or_default()
+            .push(file.clone());
+    }
+    let is_context = |signs: Signs| {
+        !signs.declares_units
+            && (signs.defines_config_map || signs.holds_secret || signs.defines_git_repository)
+    };
+    for file in search
+        .unclaimed
+        .iter()
+        .filter(|file| path::is_manifest(file))
+    {
+        if let Some(members) = by_folder.get_mut(path::parent(file))
+            && is_context(files.signs(file))
+        {
+            members.push(file.clone());
+        }
+    }
+    let mut seeds = Vec::new();
+    for (folder, members) in by_folder {
+        let first = members[0].clone();
+        seeds.push(Unit::new(
+            files,
+            Recipe::FoundFiles(members),
+            folder,
+            &first,
+            search.namespace(),
+        ));
+    }
+    seeds
+}
+
+/// An object that another's unit deploys is followed from there, since that may patch it and says where it goes. One
+/// that another leaves out of its folder is not followed at all. Flux's bootstrap Kustomization deploys itself, and
+/// stays.
+fn drop_deployed_starts(roots: &mut [Root], walker: &Walker) {
+    let starts = roots.iter().flat_map(|root| &root.starts);
+    let start_files: BTreeSet<String> = starts.map(|start| start.file.clone()).collect();
+    // For each of those files, the files of the starts that have a use for it.
+    let mut users: BTreeMap<&String, BTreeSet<String>> = BTreeMap::new();
+    // For each start, by its file and name, those of the files that it deploys.
+    let mut deployed: BTreeMap<(String, String), BTreeSet<String>> = BTreeMap::new();
+    for root in roots.iter() {
+        for unit in root
+            .walk
+            .units
+            .iter()
+            .filter(|unit| start_files.contains(&unit.declared_in))
+        {
+            let lineage = unit
+                .declaration()
+                .map(|it| it.lineage())
+                .unwrap_or_default();
+            for file in unit.inputs.paths().filter_map(|file| start_files.get(file)) {
+                users
+                    .entry(file)
+                    .or_default()
+                    .insert(unit.declared_in.clone());
+                for name in &lineage {
+                    let start = (unit.declared_in.clone(), name.clone());
+                    deployed.entry(start).or_default().insert(file.clone());
+                }
+            }
+        }
+        for (user, file) in root
+            .walk
+            .reserved
+            .iter()
+            .filter(|(user, file)| user != file)
+        {
+            if let Some(file) = start_files.get(file) {
+                users.entry(file).or_default().insert(user.clone());
+            }
+        }
+    }
+    let stays = |start: &Start| {
+        let Some(users) = users.get(&start.file) else {
+            return true;
+        };
+        let own = deployed.get(&(start.file.clone(), kind_and_name(&start.object)));
+        own.is_some_and(|own| users.is_subset(own))
+    };
+    for root in roots
+        .iter_mut()
+        .filter(|root| !root.starts.iter().all(stays))
+    {
+        root.starts.retain(stays);
+        root.follow(walker);
+    }
+}
+
+/// Some roots turn out to be deployed only further down another's walk.
+fn drop_deployed_roots(roots: &mut Vec<Root>) {
+    roots.retain(|root| !root.starts.is_empty());
+    let mut users: BTreeMap<String, BTreeSet<usize>> = roots
+        .iter()
+        .flat_map(Root::files)
+        .map(|file| (file, BTreeSet::new()))
+        .collect();
+    for (position, root) in roots.iter().enumerate() {
+        for file in root.used_files() {
+            if let Some(positions) = users.get_mut(file) {
+                positions.insert(position);
+            }
+        }
+    }
+    // Of two that deploy each other, one has to stay.
+    let mut dropped = BTreeSet::new();
+    for (position, root) in roots.iter().enumerate() {
+        let is_deployed = |file: &String| {
+            users[file]
+                .iter()
+                .any(|user| *user != position && !dropped.contains(user))
+        };
+        if root.files().iter().all(is_deployed) {
+            dropped.insert(position);
+        }
+    }
+    for position in dropped.into_iter().rev() {
+        roots.remove(position);
+    }
+}

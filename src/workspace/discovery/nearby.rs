@@ -1,0 +1,106 @@
+//! Files that have no Knative object themselves, and that a tool which knplan does not run may use to make one.
+//!
+//! They are no news while they stay as they are. When one changes, nobody can say that nothing has.
+
+use std::collections::BTreeSet;
+
+use super::search::Search;
+use crate::input::path;
+use crate::workspace::ledger::Omission;
+use crate::workspace::unit::{Recipe, Unit};
+
+pub(super) fn omissions(search: &Search) -> Vec<Omission> {
+    let found = &search.files_found;
+    let is_found_chart = |unit: &&Unit| {
+        matches!(unit.recipe, Recipe::Helm(_)) && unit.is_from_layout() && unit.shows_knative()
+    };
+    let charts: BTreeSet<&str> = search
+        .found
+        .units
+        .iter()
+        .filter(is_found_chart)
+        .map(|unit| unit.path.as_str())
+        .collect();
+    let mut omissions = Vec::new();
+    for file in found {
+        let signs = search.files.signs(file);
+        if signs.defines_knative() {
+            continue;
+        }
+        if signs.is_for_ytt {
+            omissions.extend(for_ytt(search, file, found));
+        } else if file.contains("helmfile") {
+            omissions.extend(for_helmfile(search, file, &charts));
+        } else if let Some(chart) = path::ancestors(file).find(|folder| charts.contains(folder)) {
+            omissions.extend(for_chart(search, file, chart));
+        }
+    }
+    omissions
+        .into_iter()
+        .map(Omission::only_if_changed)
+        .collect()
+}
+
+/// ytt's data values and overlays are kept with its templates, or in a folder beside theirs.
+fn for_ytt(search: &Search, file: &str, found: &[String]) -> Option<Omission> {
+    let around = path::parent(path::parent(file));
+    let mut neighbours = found.iter().filter(|other| path::is_within(other, around));
+    neighbours
+        .any(|other| search.files.signs(other).defines_knative())
+        .then(|| {
+            let remedy = "pipe the output of `ytt` to `knplan check -`";
+            Omission::new(
+                file,
+                "ytt may fill in or patch Knative objects with it",
+                remedy,
+            )
+        })
+}
+
+/// Its inputs are the files that it names.
+fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<Omission> {
+    let tree = &search.files.tree;
+    let text = search.files.text(file);
+    let words = text.split(|it: char| {
+        it.is_whitespace() || matches!(it, '"' | '\'' | ',' | '[' | ']' | '{' | '}')
+    });
+    let paths: BTreeSet<String> = words
+        .map(|word| path::join(path::parent(file), word))
+        .collect();
+    let chart = paths
+        .iter()
+        .find(|it| charts.contains(it.as_str()) && *it != path::parent(file))?;
+    let reason = format!(
+        "helmfile installs {} with values that knplan does not read",
+        search.files.way_to(chart)
+    );
+    let mut inputs: Vec<String> = paths
+        .iter()
+        .filter(|it| tree.is_listed(it) && tree.is_file("", it))
+        .cloned()
+        .collect();
+    inputs.push(file.to_owned());
+    let remedy = "pipe the output of `helmfile template` to `knplan check -`";
+    Some(Omission::new(file, reason, remedy).with_inputs(inputs))
+}
+
+/// Such as `values/prod.yaml`, or `ci/test-values.yaml`.
+fn for_chart(search: &Search, file: &str, chart: &str) -> Option<Omission> {
+    let is_input = |unit: &Unit| !unit.is_plain() && unit.inputs.files.contains_key(file);
+    let looks_like_values = path::has_extension(file, &["yaml", "yml"])
+        && (path::way_between(chart, file).contains("values") || !chart.is_empty())
+        && search
+            .files
+            .value(file)
+            .is_some_and(|body| body.is_map() && !body["kind"].exists());
+    if !looks_like_values || search.found.units.iter().any(is_input) {
+        return None;
+    }
+    let reason = format!(
+        "it may hold values for the chart {}, which is planned without it",
+        search.files.way_to(chart)
+    );
+    let remedy =
+        "call it `values-NAME.yaml` beside `Chart.yaml`, or list it under `helm` in knplan.yaml";
+    Some(Omission::new(file, reason, remedy))
+}

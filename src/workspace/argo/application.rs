@@ -156,6 +156,11 @@ fn add_unit(
     for file in &override_files {
         unit.inputs.add_file(files, "", file);
     }
+    if matches!(unit.recipe, Recipe::Impossible { .. }) && is_there {
+        // It has no inputs to show what is at stake.
+        unit.signs.defines_source = context.folder_mentions_knative(folder);
+        unit.signs.mentions_knative = unit.signs.defines_source;
+    }
     if !is_there {
         unit.inputs.missing.insert(folder.to_owned());
     }

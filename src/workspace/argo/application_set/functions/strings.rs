@@ -13,6 +13,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
         text(args.str(0)?.chars().map(lower).collect::<String>())
     }),
     Function::new("title", 1, |args| text(title(args.str(0)?))),
+    Function::new("snakecase", 1, |args| text(lower_words(args.str(0)?, '_'))),
+    Function::new("kebabcase", 1, |args| text(lower_words(args.str(0)?, '-'))),
     Function::new("trim", 1, |args| text(args.str(0)?.trim())),
     Function::new("trimAll", 2, trim_all),
     Function::new("trimPrefix", 2, trim_prefix),
@@ -235,4 +237,61 @@ fn slugify(args: Arguments) -> Outcome {
         slug.truncate(slug[..=longest].rfind('-').unwrap_or(longest));
     }
     text(slug)
+}
+
+/// A word starts at a capital, as in `HTTPServer`, and at a number with a unit, as in `http2xx`.
+fn lower_words(text: &str, separator: char) -> String {
+    let characters: Vec<char> = text.chars().collect();
+    let mut joined = String::new();
+    let mut is_in_a_quantity = false;
+    for (position, &character) in characters.iter().enumerate() {
+        let before = position.checked_sub(1).map_or(' ', |it| characters[it]);
+        let rest = &characters[position + 1..];
+        if character.is_numeric() && !before.is_numeric() && !is_in_a_quantity {
+            is_in_a_quantity = rest
+                .iter()
+                .find(|it| !it.is_numeric())
+                .is_some_and(|it| it.is_lowercase());
+            if is_in_a_quantity && before.is_alphabetic() {
+                joined.push(separator);
+            }
+        } else if character.is_uppercase() {
+            let starts_a_word =
+                !before.is_uppercase() || rest.first().is_some_and(|it| it.is_lowercase());
+            if before.is_alphanumeric() && starts_a_word {
+                joined.push(separator);
+            }
+        }
+        is_in_a_quantity &= character.is_lowercase() || character.is_numeric();
+        let is_connector = matches!(character, '-' | '_') || character.is_whitespace();
+        joined.push(if is_connector {
+            separator
+        } else {
+            lower(character)
+        });
+    }
+    joined
+}
+
+#[cfg(test)]
+mod tests {
+    /// The expected values are those of `helm template`, which has the same Sprig.
+    #[test]
+    fn words_are_parted_as_sprig_parts_them() {
+        for (text, want) in [
+            ("FirstName", "first_name"),
+            ("HTTPServer", "http_server"),
+            ("GO PATH", "go_path"),
+            ("HTTP20xOK", "http_20x_ok"),
+            ("Duration2m3s", "duration_2m3s"),
+            ("Bld4Floor3rd", "bld4_floor_3rd"),
+            ("v1Beta2x", "v1_beta_2x"),
+            ("PR-12-fix", "pr_12_fix"),
+            ("a.b/C", "a.b/c"),
+            ("_x__y-", "_x__y_"),
+            ("ABc_DEF", "a_bc_def"),
+        ] {
+            assert_eq!(super::lower_words(text, '_'), want);
+        }
+    }
 }

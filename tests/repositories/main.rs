@@ -10,6 +10,7 @@ mod tools;
 mod applying;
 mod argo_applications;
 mod argo_sets;
+mod argo_sources;
 mod checkouts;
 mod cost;
 mod flux_kustomizations;

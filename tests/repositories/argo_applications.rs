@@ -370,3 +370,23 @@ fn a_changed_application_is_not_passed_over_from_its_own_folder() {
         );
     }
 }
+
+#[test]
+#[ignore = "the child is still planned"]
+fn a_child_that_its_root_no_longer_reaches_is_gone() {
+    let repo = with_folder();
+    repo.put("next/feed.yaml", service("feed", "v2"));
+    repo.put("blue/feed.yaml", application("feed", "apps"));
+    repo.put("root.yaml", application("root", "blue"));
+    repo.commit();
+    let exclude = "spec.source.directory.exclude";
+    repo.put(
+        "root.yaml",
+        application("root", "blue").set(exclude, "feed.yaml"),
+    );
+    assert_eq!(repo.changed(), ["delete news/feed"]);
+
+    repo.put("green/feed.yaml", application("feed", "next"));
+    repo.put("root.yaml", application("root", "green"));
+    assert_eq!(repo.changed(), ["change news/feed"]);
+}

@@ -187,3 +187,27 @@ fn a_release_of_a_remote_chart_is_named_when_it_changes() {
         "clusters/prod/apps.yaml",
     );
 }
+
+#[test]
+fn values_follow_the_hashed_name_of_a_generated_config_map() {
+    if lacks_a_builder() {
+        return;
+    }
+    let repo = with_release(&flux("apps", "./apps"));
+    let from = json!([{"kind": "ConfigMap", "name": "values"}]);
+    repo.put("apps/release.yaml", release().set("spec.valuesFrom", from));
+    let field = json!({"kind": "HelmRelease", "path": "spec/valuesFrom/name"});
+    let references = json!({"nameReference": [{"kind": "ConfigMap", "fieldSpecs": [field]}]});
+    repo.put("apps/references.yaml", yaml(references));
+    let kustomization = json!({
+        "namespace": "flux-system", "resources": ["release.yaml"],
+        "configurations": ["references.yaml"],
+        "configMapGenerator": [{"name": "values", "files": ["values.yaml"]}],
+    });
+    repo.kustomization("apps", kustomization);
+    repo.put("apps/values.yaml", "tag: first\n");
+    assert_eq!(repo.deployed(), ["news/news-web:first"]);
+    repo.commit();
+    repo.put("apps/values.yaml", "tag: second\n");
+    assert_eq!(repo.changed(), ["change news/news-web"]);
+}

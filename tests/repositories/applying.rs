@@ -194,7 +194,6 @@ fn with_no_settings_a_limit_is_taken_to_be_raised() {
 }
 
 #[test]
-#[ignore = "it is taken for a removed one"]
 fn an_owner_that_can_no_longer_be_read_deletes_nothing() {
     if lacks("kustomize") {
         return;
@@ -209,7 +208,6 @@ fn an_owner_that_can_no_longer_be_read_deletes_nothing() {
 }
 
 #[test]
-#[ignore = "it is called no change"]
 fn an_owner_that_its_parent_stops_listing_takes_its_services_along() {
     if lacks("kustomize") || lacks("helm") {
         return;

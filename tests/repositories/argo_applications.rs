@@ -338,7 +338,6 @@ fn a_snapshot_keeps_its_layout_when_applications_take_the_overlays_over() {
 }
 
 #[test]
-#[ignore = "the base is planned too"]
 fn overlays_of_an_application_are_planned_and_their_base_is_not() {
     if lacks("kustomize") {
         return;
@@ -356,7 +355,6 @@ fn overlays_of_an_application_are_planned_and_their_base_is_not() {
 }
 
 #[test]
-#[ignore = "it is called no change"]
 fn a_changed_application_is_not_passed_over_from_its_own_folder() {
     let repo = with_folder();
     repo.put("argo/apps.yaml", application("apps", "apps"));
@@ -372,7 +370,6 @@ fn a_changed_application_is_not_passed_over_from_its_own_folder() {
 }
 
 #[test]
-#[ignore = "the child is still planned"]
 fn a_child_that_its_root_no_longer_reaches_is_gone() {
     let repo = with_folder();
     repo.put("next/feed.yaml", service("feed", "v2"));

@@ -250,7 +250,6 @@ fn a_generators_output_has_a_stated_limit() {
 }
 
 #[test]
-#[ignore = "it is called no change"]
 fn the_values_of_applications_that_are_not_known_do_not_change_in_silence() {
     if lacks("helm") {
         return;
@@ -270,7 +269,6 @@ fn the_values_of_applications_that_are_not_known_do_not_change_in_silence() {
 }
 
 #[test]
-#[ignore = "they are called deleted"]
 fn what_a_set_preserves_is_not_deleted() {
     for policy in [
         json!({"preserveResourcesOnDeletion": true}),

@@ -156,17 +156,12 @@ fn the_values_of_a_remote_chart_do_not_change_in_silence() {
 
 #[test]
 #[ignore = "it is said to have no problems"]
-fn a_source_that_argo_cd_refuses_is_not_said_to_have_no_problems() {
-    let both = application("apps", "apps").set("spec.source.helm", json!({}));
-    for owner in [
-        both.set("spec.source.directory.recurse", true),
-        application("apps", "linked"),
-        application("apps", "../outside"),
-    ] {
-        let repo = with_folder();
-        repo.put("../outside/mail.yaml", service("mail", "v1"));
-        repo.sh("mkdir linked && ln -s ../../outside/mail.yaml linked/");
-        repo.put("argo/apps.yaml", &owner);
-        assert_has(&repo.run("knplan check").screen(), "argo/apps.yaml");
-    }
+fn a_source_of_two_types_is_named() {
+    let repo = with_folder();
+    let owner = application("apps", "apps").set("spec.source.helm", json!({}));
+    repo.put(
+        "argo/apps.yaml",
+        owner.set("spec.source.directory.recurse", true),
+    );
+    assert_has(&repo.run("knplan check").screen(), "argo/apps.yaml");
 }

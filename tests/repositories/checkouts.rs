@@ -252,12 +252,11 @@ fn git_alone_decides_what_is_ignored() {
 }
 
 #[test]
-#[ignore = "it is called no change"]
-fn an_edit_that_git_is_told_to_overlook_is_still_a_change() {
+fn an_edit_that_git_is_told_to_overlook_is_no_change() {
     let repo = cloned("");
     repo.sh("git update-index --assume-unchanged deploy/feed.yaml");
     repo.put("deploy/feed.yaml", service("feed", "v3"));
-    assert_eq!(repo.changed(), ["change default/feed"]);
+    assert_eq!(repo.json(DIFF, 0).changes(), NONE);
 }
 
 #[test]

@@ -71,7 +71,6 @@ fn a_short_secret_is_hidden_and_the_same_text_elsewhere_is_not() {
 }
 
 #[test]
-#[ignore = "a map is quoted"]
 fn a_refused_secret_is_not_quoted() {
     if lacks("kustomize") {
         return;

@@ -91,7 +91,6 @@ fn a_chart_without_a_sign_of_knative_is_not_run() {
 }
 
 #[test]
-#[ignore = "the template is not named"]
 fn a_service_that_the_defaults_switch_off_is_not_passed_in_silence() {
     if lacks("helm") {
         return;
@@ -107,7 +106,6 @@ fn a_service_that_the_defaults_switch_off_is_not_passed_in_silence() {
 }
 
 #[test]
-#[ignore = "it is refused"]
 fn a_chart_whose_defaults_leave_the_image_empty_is_not_refused() {
     if lacks("helm") {
         return;
@@ -169,7 +167,6 @@ fn a_remote_dependency_does_not_hide_the_charts_own_service() {
 }
 
 #[test]
-#[ignore = "the remote base is not named"]
 fn a_remote_base_that_is_missing_does_not_hide_the_service_beside_it() {
     if lacks("kustomize") {
         return;
@@ -273,7 +270,6 @@ fn a_complaint_quotes_neither_values_nor_secrets() {
 }
 
 #[test]
-#[ignore = "the file is not named"]
 fn values_that_no_environment_uses_do_not_change_in_silence() {
     if lacks("helm") {
         return;

@@ -296,7 +296,6 @@ fn a_snapshot_keeps_the_files_of_what_it_cannot_build() {
 }
 
 #[test]
-#[ignore = "diff prints no JSON when a build fails"]
 fn the_json_of_a_diff_has_the_build_that_failed() {
     if lacks("helm") {
         return;

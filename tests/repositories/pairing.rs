@@ -113,7 +113,6 @@ fn a_file_that_a_kustomization_stops_listing_is_deleted() {
 }
 
 #[test]
-#[ignore = "it is deleted and added"]
 fn a_plain_file_that_becomes_a_chart_is_no_change() {
     if lacks("helm") {
         return;
@@ -195,7 +194,6 @@ fn a_snapshot_holds_both_definitions_of_a_service() {
 }
 
 #[test]
-#[ignore = "they are deleted and added"]
 fn environments_that_move_together_are_no_change_before_git_knows_of_the_move() {
     let repo = Repo::new();
     let services = ["ads", "feed", "mail"].map(|name| service(name, "v1"));

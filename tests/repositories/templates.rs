@@ -180,7 +180,6 @@ fn objects_that_are_someone_elses_raise_nothing() {
 }
 
 #[test]
-#[ignore = "it is called no change"]
 fn the_values_of_a_ytt_template_are_its_input() {
     let repo = Repo::new();
     let template = text().replace("name: feed", "name: #@ data.values.name");

@@ -102,6 +102,15 @@ impl Team {
         self.stages[stage][app].as_ref().unwrap_or(own).clone()
     }
 
+    fn uses_every_app(&self) -> bool {
+        let is_used = |app| {
+            self.stages
+                .values()
+                .any(|members| members.contains_key(app))
+        };
+        self.apps.keys().all(is_used)
+    }
+
     fn edit(&mut self, random: &mut Random) -> &'static str {
         let stage = random.pick(&self.stages.keys().cloned().collect::<Vec<_>>());
         let has_other_stages = self.stages.len() > 1;
@@ -161,7 +170,8 @@ impl Model {
         let index = random.below(self.teams.len());
         let team = &mut self.teams[index];
         let edit = team.edit(random);
-        if random.one_in(5) {
+        // A base that moves and is taken in at once cannot be told from a deleted one.
+        if random.one_in(5) && team.uses_every_app() {
             team.folder = format!("renamed/{}", team.name);
         }
         format!("{edit} in {} ({:?})", team.folder, team.layout)

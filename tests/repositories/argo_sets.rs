@@ -283,3 +283,15 @@ fn what_a_set_preserves_is_not_deleted() {
         assert_has(&run.told("not-pruned"), "feed");
     }
 }
+
+#[test]
+#[ignore = "it is called no change"]
+fn the_files_of_a_matrix_that_needs_a_cluster_do_not_change_in_silence() {
+    let files = git("files", json!([{"path": "zones/*.json"}]));
+    let matrix = json!({"matrix": {"generators": [{"clusters": {}}, files]}});
+    let repo = with_set(set(matrix, "{{city}}"));
+    repo.put("zones/eu.json", r#"{"city": "oslo"}"#);
+    repo.commit();
+    repo.edit("zones/eu.json", "oslo", "bern");
+    assert_has(&repo.says(DIFF, 1), "not planned");
+}

@@ -211,3 +211,23 @@ fn values_follow_the_hashed_name_of_a_generated_config_map() {
     repo.put("apps/values.yaml", "tag: second\n");
     assert_eq!(repo.changed(), ["change news/news-web"]);
 }
+
+#[test]
+#[ignore = "it is called no change"]
+fn a_release_that_refers_to_a_helm_chart_object_does_not_change_in_silence() {
+    if lacks_a_builder() {
+        return;
+    }
+    let chart = object("source.toolkit.fluxcd.io/v1", "HelmChart", "web")
+        .within("flux-system")
+        .set("spec", release().0["spec"]["chart"]["spec"].clone());
+    let release = release()
+        .without("spec", "chart")
+        .set("spec.chartRef", json!({"kind": "HelmChart", "name": "web"}))
+        .set("spec.values.tag", "first");
+    let repo = with_release(&release);
+    repo.put("clusters/prod/chart.yaml", chart);
+    repo.commit();
+    repo.edit("clusters/prod/apps.yaml", "first", "second");
+    assert_has(&repo.says(DIFF, 1), "clusters/prod/apps.yaml");
+}

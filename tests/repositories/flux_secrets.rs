@@ -176,3 +176,29 @@ fn a_releases_values_from_a_secret_are_not_printed() {
         assert_never_printed(&repo, &["walrus", "narwhal", "d2fscnvz"]);
     }
 }
+
+#[test]
+#[ignore = "it is printed"]
+fn a_secret_that_passes_through_a_config_map_is_not_printed() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = with_secret(&service("mail", "v1"), "walrus");
+    let from = json!([{"kind": "ConfigMap", "name": "derived"}]);
+    repo.put(
+        "apps/derived.yaml",
+        config_map("derived", json!({"URL": "db://${KEY}"})),
+    );
+    repo.put(
+        "apps/inner.yaml",
+        flux("inner", "./inner").set("spec.postBuild.substituteFrom", from),
+    );
+    repo.put(
+        "inner/feed.yaml",
+        service("feed", "v1").within("news").env("URL", "${URL}"),
+    );
+    repo.commit();
+    repo.edit(VARIABLES, "walrus", "narwhal");
+    assert_eq!(repo.changed(), ["change news/feed"]);
+    assert_never_printed(&repo, &["walrus", "narwhal"]);
+}

@@ -307,3 +307,19 @@ fn a_library_charts_template_reaches_the_chart_that_includes_it() {
     repo.edit("lib/templates/_service.tpl", "feed:v1", "feed:v2");
     assert_eq!(repo.changed(), ["change default/feed"]);
 }
+
+#[test]
+#[ignore = "it is refused"]
+fn a_values_file_that_is_only_a_layer_is_not_refused() {
+    if lacks("helm") {
+        return;
+    }
+    let repo = Repo::new();
+    repo.chart("feed", "feed");
+    let template = service("feed", "v1").container("image", "{{ .Values.image }}");
+    repo.put("feed/templates/service.yaml", template);
+    repo.put("feed/values.yaml", "image: \"\"\n");
+    repo.put("feed/values-common.yaml", "team: press\n");
+    repo.put("feed/values-prod.yaml", "image: registry.example/feed:p1\n");
+    assert_eq!(repo.deployed(), ["default/feed:p1"]);
+}

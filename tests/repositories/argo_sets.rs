@@ -38,7 +38,6 @@ fn git(kind: &str, entries: Value) -> Value {
 }
 
 #[test]
-#[ignore = "kebabcase is missing"]
 fn go_templates_have_the_functions_that_people_use() {
     let element = json!({"name": "My_Site", "parts": ["a", "b"], "deep": {"key": "k"}, "count": 2});
     for (template, want) in [

@@ -155,7 +155,6 @@ fn the_values_of_a_remote_chart_do_not_change_in_silence() {
 }
 
 #[test]
-#[ignore = "it is said to have no problems"]
 fn a_source_of_two_types_is_named() {
     let repo = with_folder();
     let owner = application("apps", "apps").set("spec.source.helm", json!({}));

@@ -187,7 +187,7 @@ fn a_secret_that_passes_through_a_config_map_is_not_printed() {
     let from = json!([{"kind": "ConfigMap", "name": "derived"}]);
     repo.put(
         "apps/derived.yaml",
-        config_map("derived", json!({"URL": "db://${KEY}"})),
+        config_map("derived", json!({"URL": "db://me${KEY}"})),
     );
     repo.put(
         "apps/inner.yaml",

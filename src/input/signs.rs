@@ -6,6 +6,8 @@ use std::collections::BTreeSet;
 pub(crate) struct Signs {
     /// It names Knative Serving in any way, be it only in a reference or a patch's target.
     pub mentions_knative: bool,
+    /// It names the API group or the kind of such an object, and not just the namespace `knative-serving`.
+    pub names_serving_api: bool,
     /// It spells out a Service or another of Knative Serving's kinds.
     pub defines_source: bool,
     /// It spells out a KnativeServing, or a `config-*` ConfigMap in `knative-serving`.
@@ -44,10 +46,8 @@ impl Signs {
             || (names_config_map
                 && defines_config_map
                 && values_of(text, "namespace").any(|(_, name)| name == "knative-serving"));
-        let mentions_knative = defines_source
-            || has("serving.knative")
-            || has("KnativeServing")
-            || has("knative-serving");
+        let names_serving_api = has("serving.knative") || has("KnativeServing");
+        let mentions_knative = defines_source || names_serving_api || has("knative-serving");
 
         let defines_helm_release = has_group("helm.toolkit.fluxcd.io/");
         let declares_units = (has("Application") && has_group("argoproj.io/"))
@@ -55,6 +55,7 @@ impl Signs {
             || (defines_helm_release && (has("GitRepository") || mentions_knative));
         Self {
             mentions_knative,
+            names_serving_api,
             defines_source,
             defines_settings,
             defines_config_map,
@@ -78,6 +79,7 @@ impl Signs {
     pub(crate) fn and(self, other: Self) -> Self {
         Self {
             mentions_knative: self.mentions_knative || other.mentions_knative,
+            names_serving_api: self.names_serving_api || other.names_serving_api,
             defines_source: self.defines_source || other.defines_source,
             defines_settings: self.defines_settings || other.defines_settings,
             defines_config_map: self.defines_config_map || other.defines_config_map,

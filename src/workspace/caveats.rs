@@ -1,5 +1,6 @@
-//! Where a comparison with a base is not what a reader would take it for.
+//! Where a plan, or a comparison with a base, is not what a reader would take it for.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::discovery::Discovery;
@@ -7,7 +8,7 @@ use super::inputs::{Files, is_searched_for};
 use super::ledger::{Omission, some_of};
 use super::options::Environment;
 use super::unit::Unit;
-use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::input::{Signs, Tree, Version, path};
 
 /// Notes on paths that git has no earlier version of. Fails if that is all of them.
@@ -41,6 +42,26 @@ pub(super) fn renaming(earlier: &Environment) -> Option<Diagnostic> {
     let help =
         "they have the same paths. If it is another cluster, pass --env with each name in turn";
     Some(Diagnostic::note(Code::AssumedRename, message).help(help))
+}
+
+/// Nobody can tell from a checkout which branch a change will be merged into.
+pub(super) fn other_branches(tree: &Tree, head: &Discovery) -> Option<Diagnostic> {
+    let units = head.units.iter().filter(|unit| unit.shows_knative());
+    let mut branches: BTreeSet<&str> = units
+        .filter_map(|unit| unit.declaration()?.other_branch.as_deref())
+        .collect();
+    if !branches.is_empty()
+        && let Some(default) = tree.checkout.git().and_then(|git| git.default_branch())
+    {
+        branches.remove(default.split_once('/').unwrap_or_default().1);
+    }
+    if branches.is_empty() {
+        return None;
+    }
+    let names = one_of(&Vec::from_iter(branches));
+    let message = format!("sources that follow the branch {names} are planned from the files here");
+    let help = "they get a change when it reaches that branch";
+    Some(Diagnostic::note(Code::AssumedSource, message).help(help))
 }
 
 pub(super) fn changed_digests(file: &Path) -> Diagnostic {

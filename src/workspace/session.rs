@@ -93,7 +93,7 @@ impl Session<'_> {
             live = Some(read_live(dump, choices, &mut diagnostics));
         }
         diagnostics.extend(reader.origins.fork_note());
-        diagnostics.extend(reader.origins.branch_note());
+        diagnostics.extend(caveats::other_branches(&self.head.tree, &head.discovery));
         Ok(Sides {
             base,
             head,

@@ -55,6 +55,8 @@ pub(super) struct Declaration {
     pub post_build: PostBuild,
     /// The file, applied by hand, from which the object was reached.
     pub root: String,
+    /// The branch that the source follows, if that is none of the usual default ones.
+    pub other_branch: Option<String>,
     /// Whether a plugin that knplan does not run has the last word.
     pub has_plugin: bool,
     /// The chart's version, if Flux deploys the chart only when that changes.
@@ -116,6 +118,7 @@ impl Declaration {
             overrides,
             post_build: PostBuild::default(),
             root: String::new(),
+            other_branch: None,
             has_plugin: false,
             awaited_version: None,
         }
@@ -209,7 +212,7 @@ impl Unit {
     /// Whether it is likely to hold one. A mention may be no more than a rule of a Role.
     pub fn shows_knative(&self) -> bool {
         let is_kustomization_about_it =
-            |file: &str| has_kustomization_name(file) && self.files.signs(file).mentions_knative;
+            |file: &str| has_kustomization_name(file) && self.files.signs(file).names_serving_api;
         self.signs.defines_knative()
             || self.may_hold_settings()
             || self.inputs.paths().any(is_kustomization_about_it)

@@ -191,6 +191,7 @@ fn add_unit(
     unit.names_its_cluster = unit.environment.is_some();
     unit.source = UnitSource::GitOps(Box::new(Declaration {
         has_plugin,
+        other_branch: revision.other_branch.clone(),
         ..Declaration::new(Tool::ArgoCd, application, overrides)
     }));
     declared.units.push(unit);

@@ -146,7 +146,7 @@ pub(super) fn of_changes(
     });
     judge.build(pairs, &context);
 
-    if let Some(provider) = provider.filter(|_| is_provider_needed) {
+    if let Some(provider) = provider.filter(|it| is_provider_needed && !it.is_declared) {
         planned.remove(&provider.environment);
     }
     planned

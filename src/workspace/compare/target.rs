@@ -24,6 +24,13 @@ pub(crate) struct Target {
     pub units: Vec<UnitSummary>,
 }
 
+/// What the provider gives to the environments that take its settings.
+#[derive(Default)]
+struct Shared {
+    settings: [Vec<Manifest>; 2],
+    diagnostics: Vec<Diagnostic>,
+}
+
 pub(super) fn assemble(
     pairs: Vec<Pair>,
     reach: &Reach,
@@ -37,14 +44,13 @@ pub(super) fn assemble(
             .or_default()
             .push(pair);
     }
-    let is_shared =
-        |it: &&Provider| reach.values().any(|takes| *takes) && !reach.contains_key(&it.environment);
-    let shared = provider.filter(is_shared).map(|provider| {
+    let mut shared = None;
+    if let Some(provider) = provider.filter(|_| reach.values().any(|takes| *takes)) {
         let pairs = by_environment
-            .remove(&provider.environment)
-            .unwrap_or_default();
-        Target::of(provider.environment.clone(), pairs)
-    });
+            .get(&provider.environment)
+            .map_or(&[][..], Vec::as_slice);
+        shared = Some(Shared::of(provider, pairs));
+    }
 
     let mut targets = Vec::new();
     for (name, takes_settings) in reach {
@@ -66,6 +72,38 @@ pub(super) fn assemble(
         targets.extend(rivals);
     }
     targets
+}
+
+impl Shared {
+    fn of(provider: &Provider, pairs: &[Pair]) -> Self {
+        let mut shared = Self::default();
+        for (base, head) in pairs.iter().filter_map(Pair::built) {
+            for (settings, side) in shared.settings.iter_mut().zip([base, head]) {
+                settings.extend(
+                    side.input
+                        .manifests
+                        .iter()
+                        .filter(|it| is_settings(it))
+                        .cloned(),
+                );
+            }
+            shared
+                .diagnostics
+                .extend_from_slice(&head.input.diagnostics);
+        }
+        if let Some(first) = shared.settings[1].first() {
+            let place = provider
+                .environment
+                .as_deref()
+                .unwrap_or(first.origin.file());
+            let message = format!("the settings in {place} are taken to hold for all");
+            let help = "they are the only ones here. If there are several clusters, list them in knplan.yaml";
+            shared
+                .diagnostics
+                .push(Diagnostic::note(Code::AssumedSettings, message).help(help));
+        }
+        shared
+    }
 }
 
 impl Target {
@@ -110,21 +148,9 @@ impl Target {
         settings
     }
 
-    fn take_settings(&mut self, provider: &Self) {
-        self.shared_settings = provider.settings();
-        self.head
-            .diagnostics
-            .extend_from_slice(&provider.head.diagnostics);
-        let Some(first) = self.shared_settings[1].first() else {
-            return;
-        };
-        let place = provider.name.as_deref().unwrap_or(first.origin.file());
-        let message = format!("the settings in {place} are taken to hold for all");
-        let help =
-            "they are the only ones here. If there are several clusters, list them in knplan.yaml";
-        self.head
-            .diagnostics
-            .push(Diagnostic::note(Code::AssumedSettings, message).help(help));
+    fn take_settings(&mut self, shared: &Shared) {
+        self.shared_settings.clone_from(&shared.settings);
+        self.head.diagnostics.extend_from_slice(&shared.diagnostics);
     }
 
     /// A unit that cannot share this cluster, planned on its own under the same settings.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crate::diagnostic::{Code, Diagnostic, one_of};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Node, Tree, path};
 use crate::workspace::inputs::Files;
 use crate::workspace::memo::Memo;
@@ -34,8 +34,6 @@ struct Guess {
     /// The URLs of sources that match no remote, and whose path exists here.
     candidates: BTreeSet<String>,
     assumed: BTreeSet<String>,
-    /// The branches that sources follow, other than the usual default ones.
-    branches: BTreeSet<String>,
 }
 
 /// The tree that a source is read from.
@@ -43,6 +41,8 @@ pub(crate) struct Revision {
     pub files: Files,
     /// Whether it is a tag or a commit, and so does not follow the side that is planned.
     pub is_pinned: bool,
+    /// The branch that it follows, if that is none of the usual default ones.
+    pub other_branch: Option<String>,
 }
 
 impl Origins {
@@ -111,53 +111,14 @@ impl Origins {
         )
     }
 
-    /// Nobody can tell from a checkout which branch a change will be merged into.
-    pub(crate) fn branch_note(&self) -> Option<Diagnostic> {
-        let guess = self.guess();
-        if guess.branches.is_empty() {
-            return None;
-        }
-        let default = self
-            .tree
-            .checkout
-            .git()
-            .and_then(|git| git.default_branch())
-            .unwrap_or_default();
-        let is_default = |name: &str| {
-            default
-                .split_once('/')
-                .is_some_and(|(_, branch)| branch == name)
-        };
-        let others: Vec<&str> = guess
-            .branches
-            .iter()
-            .map(String::as_str)
-            .filter(|name| !is_default(name))
-            .collect();
-        if others.is_empty() {
-            return None;
-        }
-        let message = format!(
-            "sources that follow the branch {} are planned from the files here",
-            one_of(&others)
-        );
-        Some(
-            Diagnostic::note(Code::AssumedSource, message)
-                .help("they get this change when it reaches that branch"),
-        )
-    }
-
     /// A source on any branch follows the side that is planned. None if it is pinned to what this clone lacks.
     pub(crate) fn revision(&self, files: &Files, name: &str) -> Option<Revision> {
         if !self.is_pinned(name) {
-            if !USUAL_REVISIONS.contains(&name) {
-                self.guess()
-                    .branches
-                    .insert(name.trim_start_matches("refs/heads/").to_owned());
-            }
+            let branch = name.trim_start_matches("refs/heads/");
             return Some(Revision {
                 files: files.clone(),
                 is_pinned: false,
+                other_branch: (!USUAL_REVISIONS.contains(&name)).then(|| branch.to_owned()),
             });
         }
         let tree = self.pinned_trees.get(name.to_owned(), || {
@@ -168,6 +129,7 @@ impl Origins {
         Some(Revision {
             files: files.in_tree(tree),
             is_pinned: true,
+            other_branch: None,
         })
     }
 

@@ -118,6 +118,7 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
     unit.names_its_cluster = unit.environment.is_some();
     unit.source = UnitSource::GitOps(Box::new(Declaration {
         post_build,
+        other_branch: source.revision.other_branch.clone(),
         awaited_version: (!follows_commits)
             .then(|| Chart::read(files, &folder).metadata["version"].clone()),
         ..Declaration::new(Tool::FluxHelmRelease, object, overrides)

@@ -70,6 +70,7 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
     unit.names_its_cluster = unit.environment.is_some();
     unit.source = UnitSource::GitOps(Box::new(Declaration {
         post_build,
+        other_branch: source.revision.other_branch.clone(),
         ..Declaration::new(Tool::FluxKustomization, object, overrides)
     }));
     declared.units.push(unit);

@@ -52,7 +52,8 @@ impl Signs {
         let defines_helm_release = has_group("helm.toolkit.fluxcd.io/");
         let declares_units = (has("Application") && has_group("argoproj.io/"))
             || has_group("kustomize.toolkit.fluxcd.io/")
-            || (defines_helm_release && (has("GitRepository") || mentions_knative));
+            || (defines_helm_release
+                && (has("GitRepository") || has("HelmChart") || mentions_knative));
         Self {
             mentions_knative,
             names_serving_api,

@@ -41,6 +41,15 @@ impl Secrets {
         }
     }
 
+    /// For a `text` that may go on into other objects. There a value that is joined to a word would pass for a part of it.
+    pub fn add_words(&mut self, name: &str, value: &str, text: &str) {
+        for (start, _) in text.match_indices(value).filter(|_| !value.is_empty()) {
+            let before = text[..start].trim_end_matches(char::is_alphanumeric);
+            let after = text[start + value.len()..].trim_start_matches(char::is_alphanumeric);
+            self.add(name, &text[before.len()..text.len() - after.len()]);
+        }
+    }
+
     pub fn extend(&mut self, other: &Self) {
         for secret in &other.0 {
             self.add_under(&secret.name, &secret.key, &secret.text);

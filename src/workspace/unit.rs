@@ -61,6 +61,8 @@ pub(super) struct Declaration {
     pub has_plugin: bool,
     /// The chart's version, if Flux deploys the chart only when that changes.
     pub awaited_version: Option<Value>,
+    /// The same release with other values in place of those from Secrets, if it has any.
+    pub decoy: Option<HelmRecipe>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -121,6 +123,7 @@ impl Declaration {
             other_branch: None,
             has_plugin: false,
             awaited_version: None,
+            decoy: None,
         }
     }
 

@@ -284,7 +284,6 @@ fn what_a_set_preserves_is_not_deleted() {
 }
 
 #[test]
-#[ignore = "it is called no change"]
 fn the_files_of_a_matrix_that_needs_a_cluster_do_not_change_in_silence() {
     let files = git("files", json!([{"path": "zones/*.json"}]));
     let matrix = json!({"matrix": {"generators": [{"clusters": {}}, files]}});

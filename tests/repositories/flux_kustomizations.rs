@@ -293,3 +293,15 @@ fn a_file_outside_the_kustomizations_folder_may_be_loaded() {
     repo.kustomization("apps", json!({"resources": ["../shared/feed.yaml"]}));
     assert_eq!(repo.deployed(), ["news/feed:v1"]);
 }
+
+#[test]
+fn an_artifact_whose_path_has_services_here_does_not_change_in_silence() {
+    let owner = flux("apps", "./apps")
+        .set("spec.sourceRef.kind", "OCIRepository")
+        .set("spec.targetNamespace", "news");
+    let repo = bootstrapped(&owner);
+    repo.put("apps/feed.yaml", service("feed", "v1"));
+    repo.commit();
+    repo.edit("clusters/prod/apps.yaml", "news", "sport");
+    assert_has(&repo.says(DIFF, 1), "OCIRepository");
+}

@@ -213,7 +213,6 @@ fn values_follow_the_hashed_name_of_a_generated_config_map() {
 }
 
 #[test]
-#[ignore = "it is called no change"]
 fn a_release_that_refers_to_a_helm_chart_object_does_not_change_in_silence() {
     if lacks_a_builder() {
         return;
@@ -229,5 +228,5 @@ fn a_release_that_refers_to_a_helm_chart_object_does_not_change_in_silence() {
     repo.put("clusters/prod/chart.yaml", chart);
     repo.commit();
     repo.edit("clusters/prod/apps.yaml", "first", "second");
-    assert_has(&repo.says(DIFF, 1), "clusters/prod/apps.yaml");
+    assert_has(&repo.says(DIFF, 1), "first → second");
 }

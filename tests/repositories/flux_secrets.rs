@@ -178,7 +178,6 @@ fn a_releases_values_from_a_secret_are_not_printed() {
 }
 
 #[test]
-#[ignore = "it is printed"]
 fn a_secret_that_passes_through_a_config_map_is_not_printed() {
     if lacks("kustomize") {
         return;
@@ -201,4 +200,32 @@ fn a_secret_that_passes_through_a_config_map_is_not_printed() {
     repo.edit(VARIABLES, "walrus", "narwhal");
     assert_eq!(repo.changed(), ["change news/feed"]);
     assert_never_printed(&repo, &["walrus", "narwhal"]);
+}
+
+#[test]
+fn what_a_chart_makes_of_a_secret_is_not_printed() {
+    if lacks("kustomize") || lacks("helm") {
+        return;
+    }
+    let from = json!([{"kind": "Secret", "name": "vars", "valuesKey": "KEY"}]);
+    let repo = bootstrapped(&helm_release("feed", "./chart").set("spec.valuesFrom", from));
+    repo.chart("chart", "feed");
+    let variables = json!([
+        {"name": "CUT", "value": "{{ .Values.key | upper | trunc 9 }}"},
+        {"name": "URL", "value": "db://me:{{ .Values.key }}@db"},
+        {"name": "TEAM", "value": "press"},
+    ]);
+    let template = service("feed", "v1").container("env", variables);
+    repo.put("chart/templates/service.yaml", template);
+    repo.put(
+        VARIABLES,
+        secret("vars", json!({"KEY": "key: walrus-tusk-1"})),
+    );
+    repo.commit();
+    repo.edit(VARIABLES, "walrus-tusk-1", "narwhal-horn-2");
+    assert_eq!(repo.changed(), ["change flux-system/feed"]);
+    assert_never_printed(&repo, &["walrus", "narwhal"]);
+    let rendered = repo.says("knplan render", 0);
+    assert_has(&rendered, "db://me:(secret key)@db");
+    assert_has(&rendered, "press");
 }

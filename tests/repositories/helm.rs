@@ -309,7 +309,6 @@ fn a_library_charts_template_reaches_the_chart_that_includes_it() {
 }
 
 #[test]
-#[ignore = "it is refused"]
 fn a_values_file_that_is_only_a_layer_is_not_refused() {
     if lacks("helm") {
         return;

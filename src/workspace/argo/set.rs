@@ -41,8 +41,13 @@ pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
     }
     for skipped in expansion.skipped {
         let template = &set.body["spec"]["template"];
+        // The generators that it is combined with are not followed either.
+        let entry = FieldPath(skipped.path.0.iter().take(3).cloned().collect());
+        let generator = entry.follow(&set.body);
+        let mut inputs = value_files(&template["spec"], context);
+        inputs.extend(parameter_files(generator, context));
         let part = object! {
-            generator: skipped.path.follow(&set.body),
+            generator: generator,
             template: template,
             patch: &set.body["spec"]["templatePatch"],
         };
@@ -52,13 +57,7 @@ pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
             skipped.reason
         );
         let omission = context
-            .omission(
-                set,
-                &part,
-                value_files(&template["spec"], context),
-                reason,
-                &skipped.remedy,
-            )
+            .omission(set, &part, inputs, reason, &skipped.remedy)
             .at(set.origin.key(&skipped.path));
         let has_knative =
             omission.is_about_knative() || may_deploy_knative(&template["spec"], context);
@@ -103,6 +102,21 @@ fn value_files(spec: &Value, context: &Context) -> Vec<String> {
         is_its_own && context.files.tree.is_file(path::parent(file), "Chart.yaml")
     };
     files.retain(|file| !is_planned(file));
+    files
+}
+
+/// The files that the git generators within `generator` would read.
+fn parameter_files(generator: &Value, context: &Context) -> Vec<String> {
+    let mut files = Vec::new();
+    for entry in generator["git"]["files"].items() {
+        let glob = with_stars(entry["path"].str());
+        files.extend(files_matching(context.files, &path::join("", &glob)));
+    }
+    for kind in ["matrix", "merge"] {
+        for child in generator[kind]["generators"].items() {
+            files.extend(parameter_files(child, context));
+        }
+    }
     files
 }
 

@@ -16,10 +16,12 @@ use super::scope::{Compared, Scope};
 use super::unfinished;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::is_for_serving;
+use crate::kube::Manifest;
 use crate::source::Place;
 use crate::value::FieldPath;
 use crate::workspace::build::{BuildFailure, Builder, Built};
 use crate::workspace::discovery::Discovery;
+use crate::workspace::flux::add_derived_secrets;
 use crate::workspace::inputs::RemoteKind;
 use crate::workspace::ledger::Omission;
 use crate::workspace::plans::Gap;
@@ -260,6 +262,7 @@ impl<'a> Judge<'a> {
             (false, true) => Absence::Unreachable,
         };
 
+        let builder = self.builder;
         let side =
             |unit: &Option<Unit>, built: Option<&Built>, discovery: Option<&mut Discovery>| {
                 let (Some(unit), Some(built), Some(discovery)) = (unit, built, discovery) else {
@@ -272,6 +275,7 @@ impl<'a> Judge<'a> {
                 discovery
                     .ledger
                     .leave_all_out(remotes::omissions(unit, Some(built), absence));
+                add_derived_secrets(unit, built, builder, &mut rendered.secrets);
                 discovery.secrets.extend(&rendered.secrets);
                 rendered
             };
@@ -289,11 +293,11 @@ impl<'a> Judge<'a> {
         }
         // An object that is no longer planned has not been deleted.
         for unknown in &head.left_out {
-            let file = |manifest: &crate::kube::Manifest, unit: &Option<Unit>| {
+            let file = |manifest: &Manifest, unit: &Option<Unit>| {
                 unit.as_ref()
                     .map(|it| it.files.tree.path_named(manifest.origin.file()))
             };
-            let is_still_there = |earlier: &crate::kube::Manifest| {
+            let is_still_there = |earlier: &Manifest| {
                 head.input
                     .manifests
                     .iter()

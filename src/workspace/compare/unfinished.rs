@@ -5,9 +5,15 @@ use crate::input::{Input, is_source};
 use crate::kube::Manifest;
 use crate::workspace::discovery::is_followed;
 use crate::workspace::foreign;
+use crate::workspace::inputs::variant_name;
 use crate::workspace::ledger::Omission;
 use crate::workspace::rendered::Rendered;
-use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::unit::{Recipe, Unit, Values};
+
+/// A `values-NAME.yaml` with one of these names is not meant to be enough for an installation.
+const LAYERS: [&str; 9] = [
+    "base", "common", "defaults", "example", "global", "sample", "secret", "secrets", "shared",
+];
 
 /// Takes what is not planned out of both sides.
 pub(super) fn omissions(
@@ -29,7 +35,7 @@ pub(super) fn omissions(
 /// broken it, and the cluster's verdict stands.
 fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Option<Omission> {
     let has_only_defaults =
-        matches!(&unit.recipe, Recipe::Helm(recipe) if recipe.values.is_empty());
+        matches!(&unit.recipe, Recipe::Helm(recipe) if recipe.values.iter().all(is_a_layer));
     if !has_only_defaults || !unit.is_from_layout() {
         return None;
     }
@@ -48,6 +54,13 @@ fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Opti
     let remedy =
         "put a `values-NAME.yaml` beside `Chart.yaml`, or give values under `helm` in knplan.yaml";
     Some(Omission::new(&file, reason, remedy))
+}
+
+fn is_a_layer(values: &Values) -> bool {
+    let Values::File(file) = values else {
+        return false;
+    };
+    variant_name(file).is_some_and(|name| LAYERS.contains(&name))
 }
 
 fn is_unfilled(manifest: &Manifest) -> bool {

@@ -2,6 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
+use super::decoy::{scrambled, scrambled_values};
 use super::post_build::PostBuild;
 use super::references::{self, Datum};
 use super::source;
@@ -20,6 +21,8 @@ const LONGEST_RELEASE_NAME: usize = 53;
 /// What `valuesFrom` adds to.
 struct Gathered<'a> {
     recipe: HelmRecipe,
+    /// Each values file and argument that comes from a Secret, with one that has other values.
+    decoys: Vec<(String, String)>,
     post_build: PostBuild,
     overrides: Vec<(Value, Origin)>,
     declared: &'a mut Declared,
@@ -29,15 +32,11 @@ struct Gathered<'a> {
 
 pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
     let spec = &object.body["spec"];
-    let chart = &spec["chart"]["spec"];
-    let reference = if spec["chartRef"].exists() {
-        &spec["chartRef"]
-    } else {
-        &chart["sourceRef"]
-    };
+    let (chart, reference) = chart_and_source(object, context);
     let written_path = chart["chart"].str().trim_start_matches('/');
     let mut declared = Declared::default();
-    let Some(source) = source::find(object, reference, written_path, context, &mut declared) else {
+    let Some(source) = source::find(object, &reference, written_path, context, &mut declared)
+    else {
         return declared;
     };
     let files = &source.revision.files;
@@ -58,6 +57,7 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
         post_build: PostBuild::labelling(object, "helm.toolkit.fluxcd.io")
             .of_release(&release, namespace),
         overrides: vec![(spec.clone(), object.origin.inner(&FieldPath::of(&["spec"])))],
+        decoys: Vec::new(),
         declared: &mut declared,
         unknown: Vec::new(),
     };
@@ -83,6 +83,7 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
         gathered.recipe.values.push(Values::Text(text));
     }
 
+    let decoy = gathered.decoy();
     let Gathered {
         recipe,
         post_build,
@@ -118,6 +119,7 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
     unit.names_its_cluster = unit.environment.is_some();
     unit.source = UnitSource::GitOps(Box::new(Declaration {
         post_build,
+        decoy,
         other_branch: source.revision.other_branch.clone(),
         awaited_version: (!follows_commits)
             .then(|| Chart::read(files, &folder).metadata["version"].clone()),
@@ -127,7 +129,40 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
     declared
 }
 
+/// The `spec` of the release's chart, and the reference to the source that has it.
+fn chart_and_source(object: &Manifest, context: &Context) -> (Value, Value) {
+    let spec = &object.body["spec"];
+    let reference = &spec["chartRef"];
+    if !reference.exists() {
+        let chart = &spec["chart"]["spec"];
+        return (chart.clone(), chart["sourceRef"].clone());
+    }
+    let Some(helm_chart) = source::named(object, reference, "HelmChart", context) else {
+        return (Value::Null, reference.clone());
+    };
+    let chart = &helm_chart.body["spec"];
+    let mut source = chart["sourceRef"].clone();
+    if reference["namespace"].exists() {
+        source.set("namespace", &reference["namespace"]);
+    }
+    (chart.clone(), source)
+}
+
 impl Gathered<'_> {
+    fn decoy(&self) -> Option<HelmRecipe> {
+        let mut decoy = self.recipe.clone();
+        let texts = decoy.values.iter_mut().filter_map(|values| match values {
+            Values::Text(text) => Some(text),
+            Values::File(_) => None,
+        });
+        for text in texts.chain(&mut decoy.arguments) {
+            if let Some((_, other)) = self.decoys.iter().find(|(real, _)| real == text) {
+                text.clone_from(other);
+            }
+        }
+        (decoy != self.recipe).then_some(decoy)
+    }
+
     /// Mirrors `ChartValuesFromReferences`.
     fn add_values_from(&mut self, object: &Manifest, reference: &Value, context: &Context) {
         let name = format!(
@@ -136,6 +171,7 @@ impl Gathered<'_> {
             quote(reference["name"].str())
         );
         let key = reference["valuesKey"].as_str().unwrap_or("values.yaml");
+        let is_literal = reference["literal"].is_true();
         let referred = references::find(object, reference, context);
         if referred.is_none() {
             self.declared
@@ -147,6 +183,13 @@ impl Gathered<'_> {
             Some(Datum::Secret(text)) => {
                 let target = reference["targetPath"].as_str();
                 self.post_build.add_secret_values(target, text);
+                self.decoys.push(match target {
+                    Some(target) => (
+                        assignment(target, text, is_literal),
+                        assignment(target, &scrambled(text), is_literal),
+                    ),
+                    None => (text.clone(), scrambled_values(text)),
+                });
                 text
             }
             Some(Datum::Encrypted(ciphertext)) => {
@@ -163,11 +206,10 @@ impl Gathered<'_> {
             }
         };
         match reference["targetPath"].as_str() {
-            Some(target) => {
-                self.recipe
-                    .arguments
-                    .push(assignment(target, text, reference["literal"].is_true()))
-            }
+            Some(target) => self
+                .recipe
+                .arguments
+                .push(assignment(target, text, is_literal)),
             None => self.recipe.values.push(Values::Text(text.clone())),
         }
         self.overrides

@@ -1,5 +1,6 @@
 //! Flux as a source of units.
 
+mod decoy;
 mod envsubst;
 mod helm_release;
 mod kustomization;
@@ -10,6 +11,7 @@ mod source;
 use super::declared::{Context, Declared, Deployer};
 use crate::kube::Manifest;
 
+pub(super) use decoy::add_derived_secrets;
 pub(super) use post_build::PostBuild;
 
 pub(super) struct Flux;

@@ -209,6 +209,9 @@ impl PostBuild {
             for (path, substituted) in self.fields_with_variables(built) {
                 if substituted.used.contains(name) {
                     rendered.secrets.add_field(manifest, &path, name, &value);
+                    if !is_for_serving(manifest) {
+                        rendered.secrets.add_words(name, &value, &substituted.text);
+                    }
                 }
             }
         }

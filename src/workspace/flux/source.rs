@@ -29,7 +29,7 @@ pub(super) fn find(
     context: &Context,
     declared: &mut Declared,
 ) -> Option<Source> {
-    let repository = git_repository(object, reference, context);
+    let repository = named(object, reference, "GitRepository", context);
     let spec = repository
         .map(|it| it.body["spec"].clone())
         .unwrap_or_default();
@@ -76,6 +76,8 @@ pub(super) fn find(
             .about_knative(context.folder_mentions_knative(folder))
             .remedy("run `git fetch --tags`");
         declared.reserve_folder(context.files, folder);
+    } else if is_artifact_of_this(reference, folder, context) {
+        omission = omission.about_knative(true);
     }
     declared.omissions.push(omission);
     declared.is_incomplete = true;
@@ -117,14 +119,17 @@ fn matcher(patterns: &str) -> Gitignore {
     builder.build().unwrap_or_else(|_| Gitignore::empty())
 }
 
-fn git_repository<'a>(
+/// The object that `reference` names, if it is of this kind and a file defines it.
+pub(super) fn named<'a>(
     object: &Manifest,
     reference: &Value,
+    kind: &str,
     context: &'a Context,
 ) -> Option<&'a Manifest> {
     let namespace = reference["namespace"].as_str().unwrap_or(&object.namespace);
     let is_it = |it: &&Manifest| {
-        it.body["kind"].str() == "GitRepository"
+        it.body["kind"].str() == kind
+            && reference["kind"].str() == kind
             && it.name() == reference["name"].str()
             && (it.namespace == namespace || it.namespace.is_empty())
     };
@@ -143,6 +148,13 @@ fn git_repository<'a>(
         .iter()
         .filter(is_it)
         .min_by_key(distance)
+}
+
+/// A repository may push itself as an artifact. Its own Knative files at the same path are a sign of that.
+fn is_artifact_of_this(reference: &Value, folder: &str, context: &Context) -> bool {
+    let is_artifact = matches!(reference["kind"].str(), "OCIRepository" | "Bucket");
+    let folder = path::join("", folder);
+    is_artifact && !folder.is_empty() && context.folder_mentions_knative(&folder)
 }
 
 /// For a GitRepository that was made by hand or by `flux bootstrap`, and is in no file.

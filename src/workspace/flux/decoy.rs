@@ -1,0 +1,84 @@
+//! Finding what a chart makes of a Secret's values. It may cut them up or hash them, so their text is no guide. The chart
+//! is built a second time with other values, and whatever then differs is as secret as they are.
+
+use std::collections::BTreeSet;
+
+use crate::input::is_for_serving;
+use crate::kube::Manifest;
+use crate::value::{Text, Value};
+use crate::workspace::build::{Builder, Built};
+use crate::workspace::secrets::{Secrets, leaves};
+use crate::workspace::unit::{Recipe, Unit};
+use crate::yaml;
+
+/// Nothing tells which of the values went into a field.
+const NAME: &str = "values";
+
+/// Each letter and digit becomes the next, so that the text keeps its shape and a chart still accepts it.
+pub(super) fn scrambled(text: &str) -> String {
+    let next = |character: char| match character {
+        'z' => 'a',
+        'Z' => 'A',
+        '9' => '1',
+        _ if character.is_ascii_alphanumeric() => char::from(character as u8 + 1),
+        _ => character,
+    };
+    text.chars().map(next).collect()
+}
+
+/// The same values file, with each of its strings scrambled.
+pub(super) fn scrambled_values(text: &str) -> String {
+    let values = yaml::read_value(text).unwrap_or_default();
+    let others = values.replace_strings(&|text| Some(Text::from(scrambled(text))));
+    let mut written = String::new();
+    yaml::write(&others, &mut written);
+    written
+}
+
+/// Adds the fields of `built` that were made from `secrets`, and that do not hold one of them as it is.
+pub(in crate::workspace) fn add_derived_secrets(
+    unit: &Unit,
+    built: &Built,
+    builder: &Builder,
+    secrets: &mut Secrets,
+) {
+    let Some(recipe) = unit.declaration().and_then(|it| it.decoy.clone()) else {
+        return;
+    };
+    let mut decoy = unit.clone();
+    decoy.recipe = Recipe::Helm(recipe);
+    let Ok(other) = builder.build(&decoy, !built.is_partial) else {
+        return;
+    };
+    let mut public = BTreeSet::new();
+    for manifest in &other.input.manifests {
+        public.extend(strings_of(manifest));
+    }
+    let ours = built.input.manifests.iter().filter(|it| is_for_serving(it));
+    for (manifest, twin) in ours.zip(other.input.manifests.iter().filter(|it| is_for_serving(it))) {
+        for (path, value) in leaves(&manifest.body) {
+            let Value::Str(text) = value else {
+                continue;
+            };
+            // A field that only one build has is one that a value has switched on.
+            let differs = path.follow(&twin.body).exists() && !public.contains(text.as_str());
+            if differs && !has_them_unaltered(text, secrets, &public) {
+                secrets.add(NAME, text);
+            }
+        }
+    }
+}
+
+/// Such a field can be shown with a mark in each secret's place.
+fn has_them_unaltered(text: &str, secrets: &Secrets, public: &BTreeSet<&str>) -> bool {
+    let mut expected = text.to_owned();
+    for secret in &secrets.0 {
+        expected = expected.replace(&secret.text, &scrambled(&secret.text));
+    }
+    public.contains(expected.as_str())
+}
+
+fn strings_of(manifest: &Manifest) -> impl Iterator<Item = &str> {
+    let scalars = leaves(&manifest.body).into_iter();
+    scalars.filter_map(|(_, value)| value.as_str())
+}

@@ -8,6 +8,7 @@ mod overrides;
 mod parse;
 mod provenance;
 mod scalar;
+mod simple;
 mod spans;
 mod write;
 

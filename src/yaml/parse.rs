@@ -6,7 +6,7 @@ use libyaml_safer::{EventData, ScalarStyle};
 use rustc_hash::FxHashMap;
 
 use super::events::{ErrorAt, Events};
-use super::scalar;
+use super::{scalar, simple};
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::value::{Text, Value};
 
@@ -41,6 +41,16 @@ pub(super) fn parse_part(text: &str, depth: usize) -> Option<Value> {
 }
 
 fn parse_at_depth(text: &str, depth: usize) -> Result<Parsed, ErrorAt> {
+    match simple::parse(text, depth) {
+        Some(value) => Ok(Parsed {
+            value,
+            ..Parsed::default()
+        }),
+        None => parse_in_full(text, depth),
+    }
+}
+
+fn parse_in_full(text: &str, depth: usize) -> Result<Parsed, ErrorAt> {
     let mut builder = Builder {
         events: Events::new(text),
         anchors: FxHashMap::default(),
@@ -286,5 +296,77 @@ pub(super) fn key_text(key: Value) -> Option<Text> {
         Value::Str(text) => Some(text),
         Value::Bool(_) | Value::Int(_) | Value::Float(_) => Some(key.to_string().into()),
         Value::Null | Value::List(_) | Value::Map(_) => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::strategy::ValueTree;
+    use proptest::test_runner::TestRunner;
+
+    use super::*;
+
+    /// Returns whether the short cut took the text.
+    fn assert_short_cut_agrees(text: &str) -> bool {
+        let Some(quick) = simple::parse(text, 0) else {
+            return false;
+        };
+        let Ok(full) = parse_in_full(text, 0) else {
+            panic!("libyaml refuses:\n{text}");
+        };
+        assert_eq!(quick, full.value, "{text}");
+        assert!(
+            full.warnings.is_empty() && full.explicit_end.is_none(),
+            "{text}"
+        );
+        true
+    }
+
+    /// A few lines, mostly sound, with the characters that YAML gives a meaning to in all places.
+    fn any_document() -> impl Strategy<Value = String> {
+        let key = prop_oneof![8 => "[a-z]{2}", 1 => "[ay1:#<?., \"{-]{1,3}"];
+        let word = "[a1 :#,'\"|>?&*!\\[\\]{}.~\\\\-]{0,4}";
+        let value = prop_oneof![
+            4 => select(vec!["", "x", "1", "no", "~", "|", "|-", "'a'", "\"b\"", "{}", "[]", "# c", ".nan"])
+                .prop_map(String::from),
+            2 => word,
+            1 => (word, word).prop_map(|(a, b)| format!("[{a}, {b}]")),
+            1 => (word, word).prop_map(|(a, b)| format!("{{k: {a}, l{b}: [1]}}")),
+            1 => (word, word).prop_map(|(a, b)| format!("\"{a}\"{b}")),
+        ];
+        let indent = select(vec!["", "", "", " ", "  ", "  ", "    "]);
+        let dash = select(vec!["", "", "", "- ", "- ", "- - ", "-  ", "-"]);
+        let line = (indent, dash, prop::option::weighted(0.8, key), value).prop_map(
+            |(indent, dash, key, value)| match key {
+                Some(key) => format!("{indent}{dash}{key}: {value}"),
+                None => format!("{indent}{dash}{value}"),
+            },
+        );
+        let lines = prop::collection::vec(line, 1..5);
+        (lines, select(vec!["\n", "\n", ""])).prop_map(|(lines, end)| lines.join("\n") + end)
+    }
+
+    #[test]
+    fn the_short_cut_reads_what_libyaml_reads() {
+        let mut runner = TestRunner::deterministic();
+        let documents = any_document();
+        let mut taken = 0;
+        for _ in 0..30_000 {
+            let text = documents.new_tree(&mut runner).unwrap().current();
+            taken += usize::from(assert_short_cut_agrees(&text));
+        }
+        assert!(taken > 3000, "the short cut took only {taken}");
+    }
+
+    #[test]
+    fn the_short_cut_takes_a_usual_manifest() {
+        let text = "---\n# A comment\nkind: Service\nspec:\n  containers:\n  - image: a.io/b@sha256:0  # pinned\n    args: [-v, \"1\"]\n    env:\n      - {name: A, value: '{\"b\": 1}'}\n      - name: C\n        value: |\n          one\n            # two\n\n  empty:\n";
+        assert!(
+            !assert_short_cut_agrees(text),
+            "a blank line after a literal"
+        );
+        assert!(assert_short_cut_agrees(&text.replace("\n\n", "\n")));
     }
 }

@@ -7,7 +7,11 @@ use crate::kube::duration::Duration;
 use crate::kube::go::parse_float;
 use crate::kube::quantity::Quantity;
 use crate::kube::schema::quantity_help;
+use crate::settings::{Releases, Settings};
 use crate::value::Field;
+
+/// Before, an unknown key got as far as the ServerlessService, which was then refused.
+const CHECKS_NETWORKING_IN_TEMPLATES: Releases = Releases::since("1.21");
 
 /// Reports that an annotation has a bad value.
 pub(super) fn refuse(field: Field, help: impl Into<String>, diagnostics: &mut Diagnostics) {
@@ -98,8 +102,10 @@ fn networking_keys() -> impl Iterator<Item = &'static str> {
         .copied()
 }
 
-pub(super) fn of_template(annotations: Field, diagnostics: &mut Diagnostics) {
-    known_networking(annotations, diagnostics);
+pub(super) fn of_template(annotations: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
+    if settings.release.is_in(CHECKS_NETWORKING_IN_TEMPLATES) {
+        known_networking(annotations, diagnostics);
+    }
     whole_seconds(keys::PROGRESS_DEADLINE, annotations, diagnostics);
     // Knative only asks whether the number is outside its range, which NaN never is.
     let is_percentage = |percent: f64| percent.is_nan() || (0.1..=100.0).contains(&percent);

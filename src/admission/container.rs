@@ -98,7 +98,7 @@ fn port(port: Field, role: Role, diagnostics: &mut Diagnostics) {
     let reserved = [
         Protocol::Http1.queue_port(),
         Protocol::H2c.queue_port(),
-        ports::QUEUE_ADMIN,
+        ports::ADMIN.1,
         ports::PROFILING,
         ports::AUTOSCALER_METRICS.1,
         ports::USER_METRICS.1,

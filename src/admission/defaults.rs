@@ -5,11 +5,14 @@ use rustc_hash::FxHashSet;
 use super::update::records_users;
 use crate::api::keys::{self, autoscaling};
 use crate::api::names;
-use crate::api::revision::{RevisionSpec, is_writable_volume};
+use crate::api::revision::{WrittenSpec, is_writable_volume};
 use crate::kube::quantity::semantically_equal;
 use crate::kube::{Kind, Object};
-use crate::settings::{Defaults, SecureDefaults, Settings, Template};
+use crate::settings::{Defaults, Releases, SecureDefaults, Settings, Template};
 use crate::value::{Text, Value, object};
+
+/// The secure defaults then overrule a container's own `runAsNonRoot: false`.
+const OVERWRITES_RUN_AS_NON_ROOT: Releases = Releases::before("1.20");
 
 #[derive(Clone, Copy)]
 pub(crate) enum Moment<'a> {
@@ -119,11 +122,10 @@ fn revision_spec(spec: &mut Value, parent: &Value, moment: Moment, settings: &Se
         for container in containers {
             if list == "containers" {
                 resources(container, defaults);
-                readiness_probe(container, RevisionSpec(&given));
+                readiness_probe(container, WrittenSpec(&given));
                 read_only_mounts(container, given["volumes"].items());
             }
-            let mode = settings.features.secure_pod_defaults;
-            security_context(container, &given["securityContext"], mode);
+            security_context(container, &given["securityContext"], settings);
         }
     }
 }
@@ -162,7 +164,7 @@ fn resources(container: &mut Value, defaults: &Defaults) {
     }
 }
 
-fn readiness_probe(container: &mut Value, spec: RevisionSpec) {
+fn readiness_probe(container: &mut Value, spec: WrittenSpec) {
     let mut probe = container["readinessProbe"].clone();
     let handlers = ["httpGet", "tcpSocket", "exec", "grpc"];
     let has_handler = handlers.into_iter().any(|handler| probe[handler].exists());
@@ -191,7 +193,8 @@ fn read_only_mounts(container: &mut Value, volumes: &[Value]) {
     }
 }
 
-fn security_context(container: &mut Value, of_pod: &Value, mode: SecureDefaults) {
+fn security_context(container: &mut Value, of_pod: &Value, settings: &Settings) {
+    let mode = settings.features.secure_pod_defaults;
     if mode == SecureDefaults::Disabled {
         return;
     }
@@ -209,6 +212,10 @@ fn security_context(container: &mut Value, of_pod: &Value, mode: SecureDefaults)
             .set("type", "RuntimeDefault");
     }
     if mode == SecureDefaults::Enabled && !of_pod["runAsNonRoot"].exists() {
-        context.set_if_absent("runAsNonRoot", true);
+        if settings.release.is_in(OVERWRITES_RUN_AS_NON_ROOT) {
+            context.set("runAsNonRoot", true);
+        } else {
+            context.set_if_absent("runAsNonRoot", true);
+        }
     }
 }

@@ -1,7 +1,7 @@
-//! Fields that need a flag in `config-features`, or a higher limit in `config-defaults`.
+//! Fields that need a flag in `config-features`, a higher limit in `config-defaults`, or a later release.
 
 use crate::diagnostic::{Code, Diagnostics};
-use crate::settings::{Feature, Flag, SYSTEM_NAMESPACE, Settings};
+use crate::settings::{Feature, Flag, Releases, SYSTEM_NAMESPACE, Settings};
 use crate::value::Field;
 
 /// Reports `what`, which stands at `field`, unless the cluster allows it. Returns whether it is planned as allowed.
@@ -12,6 +12,9 @@ pub(super) fn pass(
     settings: &Settings,
     diagnostics: &mut Diagnostics,
 ) -> bool {
+    if !exists(feature.releases(), field, what, settings, diagnostics) {
+        return false;
+    }
     if settings.features.flag(feature) >= least_flag(feature) {
         return true;
     }
@@ -50,6 +53,26 @@ pub(super) fn assume_raised(
     let help = "knplan takes it to be raised. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
     diagnostics.warning(Code::AssumedGate, field, message, help);
     true
+}
+
+/// Reports `what`, which stands at `field`, if it came with a later release. Returns whether this one has it.
+pub(super) fn exists(
+    releases: Releases,
+    field: Field,
+    what: &str,
+    settings: &Settings,
+    diagnostics: &mut Diagnostics,
+) -> bool {
+    let Some(first) = releases.first_after(settings.release) else {
+        return true;
+    };
+    let message = format!(
+        "{what} needs Knative {first} or later, and this is {}",
+        settings.release.name
+    );
+    let help = "do without it, or upgrade Knative; if the cluster runs a later release, name it with --knative";
+    diagnostics.error(Code::UnknownField, field, message, help);
+    false
 }
 
 /// Knative asks of some flags that they are not `disabled`, and of others that they are `enabled`.

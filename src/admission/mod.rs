@@ -5,6 +5,7 @@ mod annotations;
 mod autoscaling;
 mod container;
 mod defaults;
+mod dry_run;
 mod field_names;
 mod gates;
 mod networking;
@@ -85,6 +86,9 @@ pub(crate) fn admit(object: &mut Object, old: Option<&Object>, settings: &Settin
             sources::validate(kind, root, old.is_some(), settings, &mut diagnostics);
             if let Some(old) = old {
                 update::validate(old, object, &mut diagnostics);
+            }
+            if !diagnostics.has_errors() {
+                dry_run::validate(object, old, settings, &mut diagnostics);
             }
         }
         Kind::PodAutoscaler => {

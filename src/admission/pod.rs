@@ -2,7 +2,7 @@
 
 use super::role::Role;
 use super::{container, field_names, gates, security, volume};
-use crate::api::revision::RevisionSpec;
+use crate::api::revision::WrittenSpec;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::kube::names::Form;
 use crate::kube::validation::rules::unique;
@@ -130,7 +130,7 @@ fn containers(spec: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
         container::validate(init, Role::Init, spec, settings, diagnostics);
     }
     for field in running.each() {
-        let role = if RevisionSpec(&spec).serves(&field) {
+        let role = if WrittenSpec(&spec).serves(&field) {
             Role::Serving
         } else {
             Role::Sidecar

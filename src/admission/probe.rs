@@ -4,8 +4,11 @@ use super::gates;
 use super::role::Role;
 use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::validation::rules::{at_least, exactly_one};
-use crate::settings::{Feature, Settings};
+use crate::settings::{Feature, Releases, Settings};
 use crate::value::{Field, Value};
+
+/// Before, a sidecar could have a startup probe even without `multi-container-probing`.
+const CHECKS_STARTUP_PROBES: Releases = Releases::since("1.23");
 
 pub(super) fn validate(
     probe: Field,
@@ -20,7 +23,7 @@ pub(super) fn validate(
         diagnostics.error(Code::UnsupportedField, probe, message, "remove it");
         return;
     }
-    if name == "startupProbe" && !settings.release.validates_startup_probes {
+    if name == "startupProbe" && !settings.release.is_in(CHECKS_STARTUP_PROBES) {
         return;
     }
     let gate = Feature::MultiContainerProbing;

@@ -3,8 +3,10 @@
 use super::gates;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::kube::validation::rules::in_range;
-use crate::settings::{Feature, SecureDefaults, Settings};
+use crate::settings::{Feature, Releases, SecureDefaults, Settings};
 use crate::value::Field;
+
+const TAKES_PRIVILEGED_FALSE: Releases = Releases::since("1.17");
 
 pub(super) fn of_pod(context: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
     // What the secure defaults would set themselves needs no feature flag.
@@ -28,6 +30,9 @@ pub(super) fn of_container(context: Field, settings: &Settings, diagnostics: &mu
         let message = "Knative runs no privileged containers";
         let help = "remove it; no feature flag allows it";
         diagnostics.error(Code::InvalidValue, context.at("privileged"), message, help);
+    } else if let Some(field) = context.get("privileged") {
+        let what = "`privileged: false`";
+        gates::exists(TAKES_PRIVILEGED_FALSE, field, what, settings, diagnostics);
     }
     if let Some(added) = context.at("capabilities").get("add") {
         let is_a_default = has_secure_defaults(settings) && *added == ["NET_BIND_SERVICE"].into();

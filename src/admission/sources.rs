@@ -124,7 +124,7 @@ fn template(template: Field, parent: &str, settings: &Settings, diagnostics: &mu
         &settings.autoscaler,
         diagnostics,
     );
-    annotations::of_template(metadata.at("annotations"), diagnostics);
+    annotations::of_template(metadata.at("annotations"), settings, diagnostics);
     pod::validate(template.at("spec"), settings, diagnostics);
 }
 

@@ -70,18 +70,12 @@ fn source(
     settings: &Settings,
     diagnostics: &mut Diagnostics,
 ) {
-    if kind == "ephemeral" && !settings.release.has_ephemeral_volumes {
-        let message = format!(
-            "Knative {} has no `ephemeral` volumes",
-            settings.release.name
-        );
-        let help = "use `emptyDir` or a `persistentVolumeClaim`, or a later release";
-        diagnostics.error(Code::UnknownField, source, message, help);
-        return;
-    }
     if let Some(gate) = gate {
         let what = format!("a volume with `{kind}`");
         gates::pass(gate, source, &what, settings, diagnostics);
+        if !settings.release.is_in(gate.releases()) {
+            return;
+        }
     }
     match kind {
         "configMap" | "secret" => keys_to_paths(source, diagnostics),

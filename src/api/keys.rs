@@ -75,6 +75,7 @@ pub const ROLLOUT_DURATION: Annotation = Annotation(&[
     "serving.knative.dev/rollout-duration",
     "serving.knative.dev/rolloutDuration",
 ]);
+pub const POD_DRY_RUN: Annotation = Annotation(&["features.knative.dev/podspec-dryrun"]);
 pub const POD_INFO: Annotation = Annotation(&["features.knative.dev/queueproxy-podinfo"]);
 pub const FULL_DUPLEX: Annotation = Annotation(&["features.knative.dev/http-full-duplex"]);
 

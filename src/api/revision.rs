@@ -9,7 +9,7 @@ pub const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"
 pub mod ports {
     pub const DEFAULT_USER: i32 = 8080;
     pub const PROFILING: i32 = 8008;
-    pub const QUEUE_ADMIN: i32 = 8022;
+    pub const ADMIN: (&str, i32) = ("http-queueadm", 8022);
     pub const QUEUE_HTTPS: i32 = 8112;
     pub const AUTOSCALER_METRICS: (&str, i32) = ("http-autometric", 9090);
     pub const USER_METRICS: (&str, i32) = ("http-usermetric", 9091);
@@ -63,10 +63,11 @@ impl Protocol {
     }
 }
 
+/// A Revision's spec as admission has it, which may still be refused.
 #[derive(Clone, Copy)]
-pub struct RevisionSpec<'a>(pub &'a Value);
+pub struct WrittenSpec<'a>(pub &'a Value);
 
-impl<'a> RevisionSpec<'a> {
+impl<'a> WrittenSpec<'a> {
     pub fn containers(self) -> &'a [Value] {
         self.0["containers"].items()
     }

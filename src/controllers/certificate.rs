@@ -7,13 +7,16 @@ use super::ingress::inherited_annotations;
 use crate::api::conditions::{CERTIFICATE_PROVISIONED, Conditions};
 use crate::api::keys::networking::{CERTIFICATE_CLASS, CERTIFICATE_TYPE, DISABLE_TLS};
 use crate::api::networking::{
-    Certificate, CertificateSpec, Http01Challenge, IngressPath, IngressSplit,
+    Certificate, CertificateSpec, Http01Challenge, IngressPath, IngressRule, IngressSplit,
 };
 use crate::api::{Metadata, Planned, Resource};
 use crate::kube::go::parse_bool;
 use crate::readiness::network::{awaiting_certificate, certificate_failed};
-use crate::settings::Settings;
+use crate::settings::{Releases, Settings};
 use crate::value::{Map, Text};
+
+/// Every public rule of an Ingress then answers all its challenges, whatever their hosts.
+pub(super) const SHARES_CHALLENGES: Releases = Releases::before("1.21");
 
 pub(super) struct Request<'a> {
     pub name: Text,
@@ -84,6 +87,16 @@ pub(super) fn challenges(certificate: &Certificate) -> Vec<Challenge> {
     let mut pending: Vec<&Http01Challenge> = certificate.status.http01_challenges.iter().collect();
     pending.sort_by_key(|each| &each.url);
     pending.into_iter().filter_map(challenge).collect()
+}
+
+/// Puts the challenges before a rule's own paths, and the hosts that it lacks before its own. Mirrors
+/// `MakeACMEIngressPaths`.
+pub(super) fn add_all_challenges(rule: &mut IngressRule, challenges: &[Challenge]) {
+    let mut other_hosts: Vec<Text> = challenges.iter().map(|it| it.host.clone()).collect();
+    other_hosts.retain(|host| !rule.hosts.contains(host));
+    rule.hosts.splice(..0, other_hosts);
+    let paths = challenges.iter().map(|challenge| challenge.path.clone());
+    rule.http.paths.splice(..0, paths);
 }
 
 fn challenge(pending: &Http01Challenge) -> Option<Challenge> {

@@ -24,5 +24,6 @@ mod world;
 
 pub(crate) use context::Trouble;
 pub(crate) use engine::Engine;
+pub(crate) use revision::{HASHES_DEPLOYMENTS, POD_CHANGES};
 pub use world::LoadBalancer;
 pub(crate) use world::World;

@@ -12,7 +12,11 @@ use crate::api::revision::{Protocol, ports};
 use crate::api::{Metadata, Status, names};
 use crate::kube::Kind;
 use crate::readiness::autoscaler::observe_backends;
+use crate::settings::{Release, Releases};
 use crate::value::Text;
+
+/// Whether the queue-proxy and the private Service list the port that drains requests. It listens there all the same.
+pub(super) const LISTS_ADMIN_PORT: Releases = Releases::before("1.21");
 
 pub(super) fn reconcile(
     context: &mut Context,
@@ -24,7 +28,8 @@ pub(super) fn reconcile(
     let deployment = context.get::<WorkloadSpec>(&deployment_key).ok_or(Halt)?;
 
     let private_name = names::private_service(sks.name());
-    let build = || private_service(sks, &deployment);
+    let release = context.settings.release;
+    let build = || private_service(sks, &deployment, release);
     save_service(context, sks, &private_name, build, &mut status.conditions)?;
     status.private_service_name = Some(private_name);
 
@@ -86,20 +91,26 @@ fn public_endpoints(sks: &ServerlessService) -> Endpoints {
 }
 
 /// Mirrors `MakePrivateService`.
-fn private_service(sks: &ServerlessService, deployment: &Workload) -> KubernetesService {
+fn private_service(
+    sks: &ServerlessService,
+    deployment: &Workload,
+    release: &Release,
+) -> KubernetesService {
     let protocol = Protocol::named(&sks.spec.protocol_type);
-    let ports = vec![
+    let mut ports = vec![
         serving_port(protocol, 80),
         https_port(),
         named_port(ports::AUTOSCALER_METRICS),
         named_port(ports::USER_METRICS),
-        // Istio's sidecar lets a request through to a pod's address only on a port that some Service lists.
-        port(
-            &format!("{}-istio", protocol.port_name()),
-            protocol.queue_port(),
-            IntOrString::Int(protocol.queue_port()),
-        ),
     ];
+    if release.is_in(LISTS_ADMIN_PORT) {
+        let (name, number) = ports::ADMIN;
+        ports.push(port(name, number, IntOrString::Int(number)));
+    }
+    // Istio's sidecar lets a request through to a pod's address only on a port that some Service lists.
+    let name = format!("{}-istio", protocol.port_name());
+    let number = protocol.queue_port();
+    ports.push(port(&name, number, IntOrString::Int(number)));
     KubernetesService::new(
         metadata(sks, names::private_service(sks.name()), "Private"),
         ServiceSpec {

@@ -74,6 +74,7 @@ codes! {
     FrozenReapply = "frozen-reapply",
     NoApplyRecord = "no-apply-record",
     CorruptRollout = "corrupt-rollout",
+    UnknownRelease = "unknown-release",
     AssumedGate = "assumed-gate",
     StalePods = "stale-pods",
     StillRolling = "still-rolling",

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::comparable::comparable;
 use super::path::{DiffPath, Segment};
 use crate::api::keys::networking;
+use crate::api::revision::QUEUE_PROXY;
 use crate::kube::Object;
 use crate::kube::quantity::{Quantity, is_quantity_field};
 use crate::value::{NULL, Text, Value};
@@ -58,6 +59,28 @@ pub(crate) enum Relevance {
 }
 
 impl FieldChange {
+    /// The name of the variable, if this adds one to the queue-proxy or removes one.
+    pub fn whole_queue_proxy_variable(&self) -> Option<&Text> {
+        let [
+            ..,
+            Segment::Item {
+                name: container, ..
+            },
+            list,
+            Segment::Item { name, .. },
+        ] = &self.path.0[..]
+        else {
+            return None;
+        };
+        let is_variable = container.as_deref() == Some(QUEUE_PROXY) && list.as_key() == Some("env");
+        let is_whole = !self.before.exists() || !self.after.exists();
+        if is_variable && is_whole {
+            name.as_ref()
+        } else {
+            None
+        }
+    }
+
     /// Whether this says something that the consequences do not.
     pub fn is_notable(&self) -> bool {
         matches!(self.relevance, Relevance::News | Relevance::Repeat)

@@ -23,6 +23,7 @@ mod still_rolling;
 mod successors;
 mod timeline;
 mod traffic;
+mod upgrade;
 mod warnings;
 
 pub(crate) use against::Existing;

@@ -1,7 +1,8 @@
 //! The settings that a plan changes.
 
+use super::upgrade::{Reason, reasons};
 use crate::plan::Plan;
-use crate::settings::is_modelled;
+use crate::settings::{Release, Settings, is_modelled};
 use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 
@@ -14,6 +15,8 @@ pub(crate) struct SettingChange {
     pub place: Option<Place>,
     /// False if knplan does not predict what the setting does.
     pub is_modelled: bool,
+    /// For a change of release.
+    pub reasons: Vec<Reason>,
 }
 
 pub(super) fn compare(plan: &Plan) -> Vec<SettingChange> {
@@ -21,32 +24,7 @@ pub(super) fn compare(plan: &Plan) -> Vec<SettingChange> {
         return Vec::new();
     };
     let after = &plan.settings;
-    let mut changes = Vec::new();
-    if before.release != after.release {
-        changes.push(SettingChange {
-            config_map: "Knative".into(),
-            key: "release".into(),
-            before: before.release.name.into(),
-            after: after.release.name.into(),
-            place: None,
-            is_modelled: true,
-        });
-    } else if before
-        .config_maps
-        .has_another_version_than(&after.config_maps)
-        && let Some((old, _)) = &before.config_maps.version
-        && let Some((new, place)) = &after.config_maps.version
-    {
-        // Patch releases are planned alike, and so is any version when a flag chooses the release.
-        changes.push(SettingChange {
-            config_map: "Knative".into(),
-            key: "version".into(),
-            before: old.into(),
-            after: new.into(),
-            place: Some(place.clone()),
-            is_modelled: false,
-        });
-    }
+    let mut changes = Vec::from_iter(release(before, after));
     for (name, key) in before.config_maps.changed_keys(&after.config_maps) {
         let written = after.config_maps.get(&name);
         changes.push(SettingChange {
@@ -54,9 +32,58 @@ pub(super) fn compare(plan: &Plan) -> Vec<SettingChange> {
             after: after.config_maps.value(&name, &key),
             place: written.map(|map| map.origin.key(&FieldPath::of(&[&key]))),
             is_modelled: is_modelled(&name),
+            reasons: Vec::new(),
             config_map: name,
             key,
         });
     }
     changes
+}
+
+fn release(before: &Settings, after: &Settings) -> Option<SettingChange> {
+    let (old, new) = (before.release, after.release);
+    let version = |settings: &Settings| {
+        let found = settings.config_maps.version.as_ref();
+        Value::from(found.map(|found| &found.text))
+    };
+    let mut change = SettingChange {
+        config_map: "Knative".into(),
+        key: "version".into(),
+        before: old.written.into(),
+        after: new.written.into(),
+        place: None,
+        is_modelled: true,
+        reasons: reasons(old, new),
+    };
+    if old == new {
+        // An option has chosen the release for both sides, or only one side names it.
+        if !before
+            .config_maps
+            .has_another_version_than(&after.config_maps)
+        {
+            return None;
+        }
+        change.before = version(before);
+        change.after = version(after);
+        change.place = after
+            .config_maps
+            .version
+            .as_ref()
+            .map(|it| it.place.clone());
+        change.is_modelled = false;
+    } else if !old.is_of_series(new) {
+        change.key = "release".into();
+        change.before = title(old).into();
+        change.after = title(new).into();
+    }
+    Some(change)
+}
+
+/// A release that is not known is not called by the name of the one that it is planned as.
+fn title(release: &Release) -> &'static str {
+    if release.is_known() {
+        release.name
+    } else {
+        release.written
+    }
 }

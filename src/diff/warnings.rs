@@ -9,6 +9,7 @@ use super::still_rolling::still_rolling;
 use super::traffic::final_revisions;
 use crate::api::keys;
 use crate::api::revision::references;
+use crate::controllers::HASHES_DEPLOYMENTS;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Object};
 use crate::plan::{Baseline, Plan};
@@ -32,7 +33,7 @@ pub(super) fn warnings(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
 }
 
 fn deployment_drift(plan: &Plan, sections: &[Section]) -> Option<Diagnostic> {
-    if !plan.settings.release.hashes_deployments || plan.settings_before.is_some() {
+    if !plan.settings.release.is_in(HASHES_DEPLOYMENTS) || plan.settings_before.is_some() {
         return None;
     }
     let is_rewritten =

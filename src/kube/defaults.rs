@@ -33,6 +33,7 @@ fn deployment(spec: &mut Value) {
         "maxSurge",
         "25%",
     );
+    spec.set_if_absent("revisionHistoryLimit", 10);
     let pod = spec.entry("template").entry("spec");
     fill(pod, "dnsPolicy", "ClusterFirst");
     fill(pod, "restartPolicy", "Always");

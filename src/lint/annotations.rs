@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use crate::api::keys::{self, autoscaling, networking, queue_proxy};
 use crate::diagnostic::{Code, Diagnostics, nearest, quote};
 use crate::kube::Kind;
+use crate::settings::history::{POD_DRY_RUN, SERVER_DRY_RUN};
 use crate::settings::{Feature, Settings};
-use crate::value::Field;
+use crate::value::{Field, FieldPath};
 
 /// Where a key has an effect.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,10 +89,29 @@ pub(super) fn lint(kind: Kind, object: Field, settings: &Settings, diagnostics: 
             // A Revision's certificate class is that of the queue-proxy's Certificate, so that key has two homes.
             let is_read_anywhere = settings.network.system_internal_tls
                 && networking::CERTIFICATE_CLASS.0.contains(&key);
-            if !is_read_anywhere && !BOOKKEEPING.contains(&key) {
+            if key == keys::POD_DRY_RUN.key() {
+                lint_dry_run(field, kind, settings, diagnostics);
+            } else if !is_read_anywhere && !BOOKKEEPING.contains(&key) {
                 lint_entry(key, field, here, kind, diagnostics);
             }
         }
+    }
+}
+
+/// Unlike any other, this annotation belongs on a Service or a Configuration, and only in old releases.
+fn lint_dry_run(field: Field, kind: Kind, settings: &Settings, diagnostics: &mut Diagnostics) {
+    let key = keys::POD_DRY_RUN.key();
+    let is_at_home = matches!(kind, Kind::KnativeService | Kind::Configuration)
+        && field.path() == FieldPath::of(&["metadata", "annotations", key]);
+    if !settings.release.is_in(POD_DRY_RUN) {
+        let end = POD_DRY_RUN.turning_point();
+        let message = format!("Knative Serving does not read `{key}` from {end} on");
+        diagnostics.warning(Code::UnknownAnnotation, field, message, SERVER_DRY_RUN);
+    } else if !is_at_home {
+        let message = format!("`{key}` has no effect here");
+        let help =
+            "move it to the top-level `metadata.annotations` of the Service or Configuration";
+        diagnostics.warning(Code::MisplacedAnnotation, field, message, help);
     }
 }
 

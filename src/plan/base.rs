@@ -6,7 +6,7 @@ use super::live::Live;
 use super::request::{Baseline, Request};
 use super::result::Plan;
 use super::run::{run, unless_stopped};
-use super::{numbering, pruning, sources};
+use super::{numbering, pruning, release, sources};
 use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
 use crate::kube::{Key, Kind};
 
@@ -18,6 +18,7 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     base.options.first_generations.extend(generations);
     let kept = pruning::kept_context(&base.manifests, &head.manifests, &mut head.diagnostics);
     head.manifests.splice(..0, kept);
+    release::align(&mut base, &mut head);
 
     let earlier = run(base, Live::default(), Baseline::Nothing);
     let mut base_errors = earlier.diagnostics;

@@ -114,7 +114,7 @@ impl Live {
     }
 
     /// Objects of one age are sorted by key, so that the order is the same on every run.
-    fn oldest_first(&self, kind: Kind) -> Vec<&Object> {
+    pub(super) fn oldest_first(&self, kind: Kind) -> Vec<&Object> {
         let mut objects: Vec<&Object> = self.of_kind(kind).collect();
         objects.sort_by_cached_key(|object| {
             (object["metadata"]["creationTimestamp"].str(), &object.key)

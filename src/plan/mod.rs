@@ -8,6 +8,7 @@ mod inference;
 mod live;
 mod numbering;
 mod pruning;
+mod release;
 mod request;
 mod result;
 mod run;

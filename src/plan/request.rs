@@ -11,8 +11,10 @@ use crate::value::Text;
 
 #[derive(Clone, Default)]
 pub struct Options {
-    /// By default a KnativeServing's, and else the newest.
+    /// By default the one that the settings name.
     pub release: Option<&'static Release>,
+    /// `release` was given for the base of a diff alone.
+    pub previews_upgrade: bool,
     pub cluster_domain: Option<String>,
     pub apply: Method,
     pub prune: bool,

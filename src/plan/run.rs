@@ -170,7 +170,8 @@ fn world<'a>(
     World {
         settings,
         clock,
-        queue_proxy_image: queue_proxy_image.unwrap_or(settings.release.queue_proxy_image.into()),
+        queue_proxy_image: queue_proxy_image
+            .unwrap_or_else(|| settings.release.queue_proxy_image().into()),
         digests,
         load_balancer: options.load_balancer.clone(),
         assume_absent_exist: baseline != Baseline::Live,

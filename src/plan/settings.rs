@@ -2,9 +2,13 @@
 
 use super::inference::infer;
 use super::live::Live;
+use super::release;
 use super::request::{Baseline, Options, Request};
-use crate::diagnostic::{Code, Diagnostic, quote};
-use crate::settings::{ConfigMaps, DEFAULT_CLUSTER_DOMAIN, Release, Settings, is_modelled};
+use crate::diagnostic::Diagnostic;
+use crate::settings::history::retired_by_upgrade;
+use crate::settings::{
+    ConfigMaps, DEFAULT_CLUSTER_DOMAIN, Evidence, Release, Settings, is_modelled,
+};
 
 pub(super) struct Resolved {
     pub settings: Settings,
@@ -48,12 +52,18 @@ pub(super) fn resolve(
         // Earlier manifests are complete, so a ConfigMap that only they have was deleted.
         Baseline::Predicted => (live.config_maps.clone(), written.or(&given)),
         Baseline::Live | Baseline::Nothing => {
-            let before = known_before.clone().or(&written);
+            let mut before = known_before.clone().or(&written);
+            before.version = known_before.version.clone().or(before.version);
             (before, written.or(&given).or(&live.config_maps))
         }
     };
 
-    let mut settings = read(now, options.release, options, diagnostics);
+    let named = release::named(options.release, &now, diagnostics);
+    let chosen = named
+        .or(live.release)
+        .unwrap_or_else(|| release::assumed(live));
+    let mut settings = read(now, chosen, options, diagnostics);
+    settings.is_release_assumed = named.is_none();
     if baseline == Baseline::Nothing {
         return Resolved {
             settings,
@@ -65,14 +75,14 @@ pub(super) fn resolve(
         infer(&mut settings, live);
     }
 
-    let earlier = read(
-        before,
-        live.release.or(options.release),
-        options,
-        &mut Vec::new(),
-    );
+    let earlier_release = release::earlier(live, &before, options.release).unwrap_or(chosen);
+    let earlier = read(before, earlier_release, options, &mut Vec::new());
     let now = &settings.config_maps;
     let is_upgrade = earlier.release != settings.release;
+    diagnostics.extend(retired_by_upgrade(earlier.release, settings.release, now));
+    if is_upgrade {
+        diagnostics.extend(release::unknown(earlier.release));
+    }
     let may_have_changed = is_upgrade
         || differ_where_modelled(&earlier.config_maps, now)
         || differ_where_modelled(&known_before, now);
@@ -93,16 +103,14 @@ fn differ_where_modelled(before: &ConfigMaps, after: &ConfigMaps) -> bool {
         .any(|(name, _)| is_modelled(name))
 }
 
-/// Without a `release`, the operator's version chooses one, or else it is the newest.
 fn read(
     config_maps: ConfigMaps,
-    release: Option<&'static Release>,
+    release: &'static Release,
     options: &Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Settings {
-    let release = release.or_else(|| operators_release(&config_maps, diagnostics));
-    let release = release.unwrap_or(Release::NEWEST);
-    let is_unknown_cluster = config_maps.is_empty() && config_maps.version.is_none();
+    let is_unknown_cluster =
+        config_maps.is_empty() && config_maps.evidence() != Some(Evidence::Operator);
     let cluster_domain = options
         .cluster_domain
         .as_deref()
@@ -110,22 +118,4 @@ fn read(
     let mut settings = Settings::read(config_maps, release, cluster_domain, diagnostics);
     settings.features.assume_open = is_unknown_cluster && !options.default_settings;
     settings
-}
-
-fn operators_release(
-    config_maps: &ConfigMaps,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Option<&'static Release> {
-    let (version, place) = config_maps.version.as_ref()?;
-    match Release::find(version) {
-        Ok(release) => Some(release),
-        Err(known) => {
-            let message = format!("knplan cannot plan for Knative {}: {known}", quote(version));
-            let error = Diagnostic::error(Code::InvalidSettings, message)
-                .at(place.clone())
-                .help("choose the nearest with --knative");
-            diagnostics.push(error);
-            None
-        }
-    }
 }

@@ -6,6 +6,12 @@ use crate::api::conditions::{
     RESOURCES_AVAILABLE, SCALE_TARGET_INITIALIZED,
 };
 use crate::api::kubernetes::Workload;
+use crate::settings::{Release, Releases};
+
+/// Before, one ready pod made a Revision ready, whatever its initial scale.
+const AWAITS_INITIAL_SCALE: Releases =
+    Releases::since("1.20").with_backports(&["1.18.2", "1.19.7"]);
+const READY_POD_IS_HEALTHY: Releases = Releases::since("1.16.1");
 
 pub(crate) const DEPLOYING: Condition = Condition::unknown("Deploying", "");
 pub(crate) const DEADLINE_EXCEEDED: &str = "ProgressDeadlineExceeded";
@@ -13,7 +19,11 @@ pub(crate) const DEADLINE_EXCEEDED: &str = "ProgressDeadlineExceeded";
 pub(crate) const CONTAINER_MISSING: &str = "ContainerMissing";
 
 /// Mirrors `PropagateDeploymentStatus`.
-pub(crate) fn observe_deployment(conditions: &mut Conditions, deployment: &Workload) {
+pub(crate) fn observe_deployment(
+    conditions: &mut Conditions,
+    deployment: &Workload,
+    release: &Release,
+) {
     let stored = &deployment.status.conditions;
     let progress = stored.find(PROGRESSING).unwrap_or(DEPLOYING);
     let available = match stored.find(REPLICA_FAILURE) {
@@ -23,13 +33,26 @@ pub(crate) fn observe_deployment(conditions: &mut Conditions, deployment: &Workl
         _ => progress,
     };
     conditions.mark(RESOURCES_AVAILABLE, available);
-    if deployment.status.ready_replicas > 0 {
+    observe_ready_pods(conditions, deployment, release);
+}
+
+/// A pod that is ready outweighs what any other says of the containers.
+pub(crate) fn observe_ready_pods(
+    conditions: &mut Conditions,
+    deployment: &Workload,
+    release: &Release,
+) {
+    if deployment.status.ready_replicas > 0 && release.is_in(READY_POD_IS_HEALTHY) {
         conditions.mark(CONTAINER_HEALTHY, Condition::TRUE);
     }
 }
 
 /// Mirrors `PropagateAutoscalerStatus`. A Revision is ready once its first pods have been, even if it has none now.
-pub(crate) fn observe_autoscaler(conditions: &mut Conditions, autoscaler: &PodAutoscaler) {
+pub(crate) fn observe_autoscaler(
+    conditions: &mut Conditions,
+    autoscaler: &PodAutoscaler,
+    release: &Release,
+) {
     let has_failed = has_failed(conditions);
     let stored = &autoscaler.status.conditions;
     let Some(active) = stored.find(READY) else {
@@ -46,7 +69,8 @@ pub(crate) fn observe_autoscaler(conditions: &mut Conditions, autoscaler: &PodAu
         conditions.mark(RESOURCES_AVAILABLE, Condition::TRUE);
         conditions.mark(CONTAINER_HEALTHY, Condition::TRUE);
     }
-    if conditions.get(RESOURCES_AVAILABLE).is_true() && !(was_scaled_up && has_service) {
+    let awaits_scale = !was_scaled_up && release.is_in(AWAITS_INITIAL_SCALE);
+    if conditions.get(RESOURCES_AVAILABLE).is_true() && (awaits_scale || !has_service) {
         conditions.mark(RESOURCES_AVAILABLE, DEPLOYING);
     }
     if active.is_false() && has_service && !was_scaled_up && !has_failed {

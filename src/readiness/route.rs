@@ -4,6 +4,10 @@ use crate::api::conditions::Condition;
 use crate::api::keys;
 use crate::api::serving::{Revision, Route};
 use crate::kube::{Key, Kind};
+use crate::settings::{Release, Releases};
+
+/// Before, a Service could route to another Service's Revision.
+const CHECKS_OWNERSHIP: Releases = Releases::since("1.21");
 
 /// The reason for a host name that the settings cannot make.
 pub(crate) const ERROR_CONFIG: &str = "ErrorConfig";
@@ -49,7 +53,10 @@ impl Obstacle {
 }
 
 /// Whether a Route may not name a Revision. A Route that was written by hand may name any.
-pub(crate) fn is_foreign(revision: &Revision, route: &Route) -> bool {
+pub(crate) fn is_foreign(revision: &Revision, route: &Route, release: &Release) -> bool {
+    if !release.is_in(CHECKS_OWNERSHIP) {
+        return false;
+    }
     let service = route.metadata.label(keys::SERVICE);
     !service.is_empty() && revision.metadata.label(keys::SERVICE) != service
 }

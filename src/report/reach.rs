@@ -13,6 +13,7 @@ use crate::diff::{Change, FieldChange, Footprint, MinPods, Section, SettingChang
 use crate::kube::{Key, Kind};
 
 const MOST_EFFECTS: usize = 12;
+const MOST_VARIABLES: usize = 2;
 const MOST_URLS: usize = 6;
 
 /// `reached` are the sections that the settings alone explain, and `edited` are the others.
@@ -41,6 +42,7 @@ pub(super) fn lines(
         return lines;
     }
     lines.push(restarts(&sources, edited));
+    lines.extend(reasons(settings));
     lines.extend(new_revisions(&sources));
     lines.extend(exposures(&sources));
     lines.extend(urls(&sources));
@@ -105,6 +107,21 @@ fn restarts(sources: &[&Section], edited: &[&Section]) -> Line {
     } else {
         labelled("restart").add(CHANGED, format!("the pods of {}", counted(&restarted)))
     }
+}
+
+/// Why a change of release restarts pods.
+fn reasons(settings: &[SettingChange]) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for reason in settings.iter().flat_map(|setting| &setting.reasons) {
+        let label = if lines.is_empty() { "why" } else { "" };
+        let release = if reason.is_undone {
+            format!("undoes {}: ", reason.release)
+        } else {
+            format!("{}: ", reason.release)
+        };
+        lines.push(labelled(label).add(DIM, release).plain(reason.text));
+    }
+    lines
 }
 
 fn new_revisions(sources: &[&Section]) -> Option<Line> {
@@ -187,11 +204,14 @@ struct Effect<'a> {
 }
 
 fn effects(sections: &[&Section]) -> Vec<Line> {
-    let groups = grouped(all_effects(sections));
+    let mut groups = grouped(all_effects(sections));
     if groups.is_empty() {
         return Vec::new();
     }
     let mut lines = vec![Line::default()];
+    if groups.len() > MOST_EFFECTS {
+        lines.extend(take_variables(&mut groups));
+    }
     for group in groups.iter().take(MOST_EFFECTS) {
         let mut shown = effect_lines(group);
         // A long value is worth its lines only while there are few effects.
@@ -204,6 +224,40 @@ fn effects(sections: &[&Section]) -> Vec<Line> {
         lines.extend(shown);
     }
     lines.extend(more(groups.len(), MOST_EFFECTS, "fields"));
+    lines
+}
+
+/// Takes out the variables that the queue-proxy gains or loses, of which an upgrade has dozens, and names them.
+fn take_variables(groups: &mut Vec<Group<Effect>>) -> Vec<Line> {
+    let mut by_change: BTreeMap<(Reverse<usize>, &str), Vec<String>> = BTreeMap::new();
+    groups.retain(|group| {
+        let (_, effect) = group.members[0];
+        let Some(field) = effect.field else {
+            return true;
+        };
+        let Some(name) = field.whole_queue_proxy_variable() else {
+            return true;
+        };
+        let verb = if field.after.exists() {
+            "gains"
+        } else {
+            "loses"
+        };
+        let names = by_change.entry((Reverse(group.sources), verb)).or_default();
+        names.push(name.to_string());
+        false
+    });
+    let mut lines = Vec::new();
+    for ((Reverse(sources), verb), names) in by_change {
+        let mut named = names[..names.len().min(MOST_VARIABLES)].join(", ");
+        if names.len() > MOST_VARIABLES {
+            named += &format!(" and {} more", names.len() - MOST_VARIABLES);
+        }
+        let label = Line::indented(2).add(DIM, format!("{sources:>3}× "));
+        lines.push(label.plain(format!(
+            "Deployment containers[queue-proxy].env  {verb} {named}"
+        )));
+    }
     lines
 }
 

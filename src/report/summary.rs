@@ -133,6 +133,8 @@ pub(crate) fn of_check(
             .all(|plan| plan.settings.config_maps.is_empty())
         {
             summary += " with default settings";
+        } else if plans.iter().all(|plan| plan.settings.is_release_assumed) {
+            summary += " (assumed)";
         }
     }
     format!("{summary}: {}.\n", problems.join(", "))

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::evidence::{Evidence, SYSTEM_NAMESPACE, version_field};
+use super::release::Release;
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::{Kind, Manifest};
 use crate::source::Place;
 use crate::value::{FieldPath, Map, Text, Value};
 use crate::yaml::Origin;
 
-pub const SYSTEM_NAMESPACE: &str = "knative-serving";
 const EVENTING_NAMESPACE: &str = "knative-eventing";
 const PREFIX: &str = "config-";
 /// The key under which Knative ships its documentation. Nothing reads it.
@@ -26,20 +27,61 @@ const MODELLED: [&str; 8] = [
     "config-observability",
 ];
 
-/// Whether a manifest holds settings of Knative Serving, be they modelled or not.
+/// Only old releases read this one, so it does not show that a cluster's settings are at hand.
+const TRACING: &str = "config-tracing";
+
+/// Whether a manifest holds settings of Knative Serving, be they modelled or not, or names its release.
 pub fn is_settings(manifest: &Manifest) -> bool {
     match manifest.kind() {
         Some(Kind::ConfigMap) => {
             manifest.namespace == SYSTEM_NAMESPACE && manifest.name().starts_with(PREFIX)
         }
         Some(Kind::KnativeServing) => true,
+        Some(Kind::Deployment) => FoundVersion::of(manifest).is_some(),
         _ => false,
     }
 }
 
 /// Whether knplan predicts what the ConfigMap of this name does.
 pub fn is_modelled(name: &str) -> bool {
-    MODELLED.contains(&name)
+    MODELLED.contains(&name) || name == TRACING
+}
+
+/// A version that an object names as Knative's.
+#[derive(Clone)]
+pub struct FoundVersion {
+    pub text: Text,
+    pub evidence: Evidence,
+    pub place: Place,
+}
+
+impl FoundVersion {
+    fn of(manifest: &Manifest) -> Option<Self> {
+        let (evidence, field) =
+            version_field(manifest.kind()?, &manifest.namespace, &manifest.body)?;
+        let place = manifest.origin.value(&field);
+        // An unquoted `1.20` is the number 1.2, so then the text in the file is what was meant.
+        let text = field
+            .follow(&manifest.body)
+            .as_str()
+            .unwrap_or(place.text());
+        Some(Self {
+            text: text.into(),
+            evidence,
+            place,
+        })
+    }
+
+    /// Among labels of one kind that disagree, the older ones have been left behind.
+    fn outranks(&self, other: &Self) -> bool {
+        if self.evidence != other.evidence || self.evidence == Evidence::Operator {
+            return self.evidence >= other.evidence;
+        }
+        match (Release::find(&self.text), Release::find(&other.text)) {
+            (Ok(ours), Ok(theirs)) => ours.is_newer_than(theirs),
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -77,8 +119,8 @@ impl ConfigMap {
 #[derive(Clone, Default)]
 pub struct ConfigMaps {
     maps: BTreeMap<Text, ConfigMap>,
-    /// A KnativeServing's `spec.version`.
-    pub version: Option<(Text, Place)>,
+    /// The best evidence of the release.
+    pub version: Option<FoundVersion>,
     /// Warnings of names that were probably meant to be those of ConfigMaps.
     pub warnings: Vec<Diagnostic>,
 }
@@ -98,7 +140,16 @@ impl ConfigMaps {
                 Some(Kind::ConfigMap) if is_settings(manifest) || is_stray() => {
                     plain.add(manifest.name(), manifest, &FieldPath::of(&["data"]));
                 }
-                _ => {}
+                Some(Kind::Deployment) => {}
+                _ => continue,
+            }
+            if let Some(found) = FoundVersion::of(manifest)
+                && plain
+                    .version
+                    .as_ref()
+                    .is_none_or(|best| found.outranks(best))
+            {
+                plain.version = Some(found);
             }
         }
         // The operator writes its keys over those of the ConfigMaps. Data of the wrong type stays, to be reported.
@@ -112,12 +163,14 @@ impl ConfigMaps {
         operator.or(&plain)
     }
 
-    /// Takes from `fallback` each ConfigMap that is not here.
+    /// Takes from `fallback` each ConfigMap that is not here, and the version if it has better evidence.
     pub fn or(mut self, fallback: &Self) -> Self {
         for (name, map) in &fallback.maps {
             self.maps.entry(name.clone()).or_insert_with(|| map.clone());
         }
-        self.version = self.version.or_else(|| fallback.version.clone());
+        if fallback.evidence() > self.evidence() {
+            self.version = fallback.version.clone();
+        }
         self.warnings.extend_from_slice(&fallback.warnings);
         self
     }
@@ -131,7 +184,7 @@ impl ConfigMaps {
 
     /// Whether there is no ConfigMap that a plan depends on. There may be others.
     pub fn is_empty(&self) -> bool {
-        !self.maps.keys().any(|name| is_modelled(name))
+        !MODELLED.iter().any(|name| self.maps.contains_key(*name))
     }
 
     pub fn get(&self, name: &str) -> Option<&ConfigMap> {
@@ -156,12 +209,19 @@ impl ConfigMaps {
         changed.into_iter().collect()
     }
 
-    /// Whether both name a version for the operator to install, and not the same one.
+    pub fn evidence(&self) -> Option<Evidence> {
+        self.version.as_ref().map(|found| found.evidence)
+    }
+
+    /// Whether the version is written differently in the same place. To pin the operator's, or to stop, counts too.
     pub fn has_another_version_than(&self, other: &Self) -> bool {
-        let (Some((ours, _)), Some((theirs, _))) = (&self.version, &other.version) else {
-            return false;
-        };
-        ours.trim_start_matches('v') != theirs.trim_start_matches('v')
+        match (&self.version, &other.version) {
+            (Some(ours), Some(theirs)) if ours.evidence == theirs.evidence => {
+                ours.text.trim_start_matches('v') != theirs.text.trim_start_matches('v')
+            }
+            (Some(only), None) | (None, Some(only)) => only.evidence == Evidence::Operator,
+            _ => false,
+        }
     }
 
     fn add(&mut self, name: &str, manifest: &Manifest, data: &FieldPath) {
@@ -199,14 +259,6 @@ impl ConfigMaps {
                 .entry("config-deployment".into())
                 .or_insert_with(empty);
             *map = map.over(&Map::new().with("queue-sidecar-image", image));
-        }
-
-        let version = &spec["version"];
-        if version.exists() && !matches!(version.as_str(), Some("" | "latest")) {
-            // An unquoted `1.20` is the number 1.2, so then the text in the file is what was meant.
-            let place = manifest.origin.value(&FieldPath::of(&["spec", "version"]));
-            let text = version.as_str().unwrap_or(place.text()).into();
-            self.version = Some((text, place));
         }
     }
 }

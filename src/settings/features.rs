@@ -1,6 +1,8 @@
 //! `config-features`.
 
+use super::history::{POD_DRY_RUN, releases_reading};
 use super::reader::Reader;
+use super::release::Releases;
 use crate::diagnostic::{one_of, quote};
 
 macro_rules! features {
@@ -57,6 +59,13 @@ features! {
     TagHeaderRouting = "tag-header-based-routing",
 }
 
+impl Feature {
+    /// The releases that have the flag, and the fields behind it.
+    pub fn releases(self) -> Releases {
+        releases_reading("config-features", self.key())
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Flag {
     Disabled,
@@ -84,10 +93,15 @@ const SECURE_DEFAULTS_WORDS: [(&str, SecureDefaults); 3] = [
     ("disabled", SecureDefaults::Disabled),
 ];
 
+/// Before, `secure-pod-defaults` was a flag like any other, and did something only if it was `enabled`.
+const HAS_ALLOW_ROOT_BOUNDED: Releases = Releases::since("1.20");
+
 pub struct Features {
     /// In the order of `Feature::ALL`.
     flags: Vec<Flag>,
     pub secure_pod_defaults: SecureDefaults,
+    /// `Allowed` leaves it to an annotation.
+    pub pod_dry_run: Flag,
     /// Nothing is known of the cluster, so a field behind a gate is planned as allowed, with a warning.
     pub assume_open: bool,
 }
@@ -102,10 +116,15 @@ impl Features {
             };
             flags.push(word(reader, feature.key(), FLAG_WORDS).unwrap_or(default));
         }
-        let secure_pod_defaults = word(reader, "secure-pod-defaults", SECURE_DEFAULTS_WORDS);
+        let pod_dry_run = if reader.release.is_in(POD_DRY_RUN) {
+            word(reader, "kubernetes.podspec-dryrun", FLAG_WORDS).unwrap_or(Flag::Allowed)
+        } else {
+            Flag::Disabled
+        };
         Self {
             flags,
-            secure_pod_defaults: secure_pod_defaults.unwrap_or(SecureDefaults::Disabled),
+            secure_pod_defaults: secure_pod_defaults(reader).unwrap_or(SecureDefaults::Disabled),
+            pod_dry_run,
             assume_open: false,
         }
     }
@@ -116,6 +135,17 @@ impl Features {
 
     pub fn is_enabled(&self, feature: Feature) -> bool {
         self.flag(feature) == Flag::Enabled
+    }
+}
+
+fn secure_pod_defaults(reader: &mut Reader) -> Option<SecureDefaults> {
+    const KEY: &str = "secure-pod-defaults";
+    if reader.release.is_in(HAS_ALLOW_ROOT_BOUNDED) {
+        return word(reader, KEY, SECURE_DEFAULTS_WORDS);
+    }
+    match word(reader, KEY, FLAG_WORDS)? {
+        Flag::Enabled => Some(SecureDefaults::Enabled),
+        Flag::Allowed | Flag::Disabled => Some(SecureDefaults::Disabled),
     }
 }
 

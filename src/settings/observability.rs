@@ -3,19 +3,23 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::history::OPEN_CENSUS;
+use super::open_census::RequestMetrics;
 use super::reader::Reader;
+use super::release::Releases;
 use crate::kube::duration::Duration;
 use crate::value::{Text, Value, go_json};
 
-/// The format of Knative's request log, which is part of every queue-proxy's environment.
-const REQUEST_LOG_TEMPLATE: &str = concat!(
+/// The format of Knative's request log, which is part of every queue-proxy's environment, up to the trace ID.
+const REQUEST_LOG_START: &str = concat!(
     r#"{"httpRequest": {"requestMethod": "{{.Request.Method}}", "requestUrl": "{{js .Request.RequestURI}}", "#,
     r#""requestSize": "{{.Request.ContentLength}}", "status": {{.Response.Code}}, "#,
     r#""responseSize": "{{.Response.Size}}", "userAgent": "{{js .Request.UserAgent}}", "#,
     r#""remoteIp": "{{js .Request.RemoteAddr}}", "serverIp": "{{.Revision.PodIP}}", "#,
     r#""referer": "{{js .Request.Referer}}", "latency": "{{.Response.Latency}}s", "#,
-    r#""protocol": "{{.Request.Proto}}"}, "traceId": "{{.TraceID}}"}"#,
+    r#""protocol": "{{.Request.Proto}}"}, "traceId": "#,
 );
+const TRACE_ID_FROM_HEADER: Releases = Releases::before("1.21");
 
 const RUNTIME_EXPORT_INTERVAL: Duration = Duration::from_secs(15);
 const LOG_LEVELS: [&str; 8] = [
@@ -25,7 +29,12 @@ const LOG_LEVELS: [&str; 8] = [
 pub struct Observability {
     pub collect_var_log: bool,
     pub profiling: bool,
-    /// All of it as JSON, byte for byte as the controller writes it.
+    pub logs_requests: bool,
+    pub logs_probes: bool,
+    pub request_log_template: Text,
+    /// Only before OpenTelemetry.
+    pub request_metrics: RequestMetrics,
+    /// Only with OpenTelemetry: all of it as JSON, byte for byte as the controller writes it.
     pub json: Text,
 }
 
@@ -69,6 +78,35 @@ struct Exporter {
 
 impl Observability {
     pub(super) fn read(reader: &mut Reader) -> Self {
+        let mut flag = |key| reader.flag(&[key]).unwrap_or(false);
+        let mut settings = Self {
+            collect_var_log: flag("logging.enable-var-log-collection"),
+            profiling: false,
+            logs_requests: flag("logging.enable-request-log"),
+            logs_probes: flag("logging.enable-probe-request-log"),
+            request_log_template: request_log_template(reader),
+            request_metrics: RequestMetrics::default(),
+            json: Text::default(),
+        };
+        if settings.logs_requests && settings.request_log_template.is_empty() {
+            reader.invalid(
+                "logging.request-log-template",
+                "is empty, though the request log is on",
+                "remove the key to get the usual format",
+            );
+        }
+        if reader.release.is_in(OPEN_CENSUS) {
+            settings.profiling = reader.flag(&["profiling.enable"]).unwrap_or(false);
+            settings.request_metrics = RequestMetrics::read(reader);
+        } else {
+            let config = settings.open_telemetry(reader);
+            settings.profiling = config.runtime.profiling.str() == "enabled";
+            settings.json = go_json(&config).into();
+        }
+        settings
+    }
+
+    fn open_telemetry(&self, reader: &mut Reader) -> Config {
         let mut tracing = exporter(reader, "tracing-protocol", "tracing-endpoint", "stdout");
         tracing.sampling_rate = sampling_rate(reader);
 
@@ -94,28 +132,16 @@ impl Observability {
         request_metrics.export_interval =
             interval(reader, "request-metrics-export-interval").into();
 
-        let config = Config {
+        Config {
             tracing,
             metrics,
             runtime,
             request_metrics,
-            collect_var_log: reader.flag(&["logging.enable-var-log-collection"]).into(),
+            collect_var_log: self.collect_var_log.into(),
             url_template: reader.text(&["logging.revision-url-template"]).into(),
-            enable_request_log: reader.flag(&["logging.enable-request-log"]).into(),
-            request_log_template: request_log_template(reader).into(),
-            enable_probe_request_log: reader.flag(&["logging.enable-probe-request-log"]).into(),
-        };
-        if config.enable_request_log.is_true() && config.request_log_template.is_empty() {
-            reader.invalid(
-                "logging.request-log-template",
-                "is empty, though the request log is on",
-                "remove the key to get the usual format",
-            );
-        }
-        Self {
-            collect_var_log: config.collect_var_log.is_true(),
-            profiling: config.runtime.profiling.str() == "enabled",
-            json: go_json(&config).into(),
+            enable_request_log: self.logs_requests.into(),
+            request_log_template: self.request_log_template.clone().into(),
+            enable_probe_request_log: self.logs_probes.into(),
         }
     }
 }
@@ -172,7 +198,7 @@ fn interval(reader: &mut Reader, key: &'static str) -> Option<i64> {
     Some(interval.nanos)
 }
 
-fn request_log_template<'a>(reader: &mut Reader<'a>) -> &'a str {
+fn request_log_template<'a>(reader: &mut Reader<'a>) -> Text {
     let parse = |text: &'a str| {
         gotmpl::Template::new("log")
             .parse(text)
@@ -184,7 +210,15 @@ fn request_log_template<'a>(reader: &mut Reader<'a>) -> &'a str {
         "a valid Go template",
         parse,
     );
-    template.unwrap_or(REQUEST_LOG_TEMPLATE)
+    if let Some(own) = template {
+        return own.into();
+    }
+    let trace_id = if reader.release.is_in(TRACE_ID_FROM_HEADER) {
+        r#"{{index .Request.Header "X-B3-Traceid"}}"#
+    } else {
+        "{{.TraceID}}"
+    };
+    format!(r#"{REQUEST_LOG_START}"{trace_id}"}}"#).into()
 }
 
 pub struct Logging {

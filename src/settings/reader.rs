@@ -1,6 +1,8 @@
 //! Reading typed values from one ConfigMap, with errors that name the key and its line.
 
 use super::config_maps::{ConfigMap, ConfigMaps};
+use super::history::releases_reading;
+use super::release::{Release, Releases};
 use crate::diagnostic::{Code, Diagnostic, nearest, one_of, quote};
 use crate::kube::duration::Duration;
 use crate::kube::go;
@@ -8,10 +10,21 @@ use crate::kube::quantity::Quantity;
 use crate::value::{FieldPath, Map, NULL, Text, Value};
 use crate::yaml;
 
+/// Knative trims what it reads as plain text, and nothing that it reads as a number, a flag or a mode.
+const TRIMS_TEXT: Releases = Releases::since("1.19");
+
 /// Parses a setting that holds a map in YAML, or nothing.
 pub(super) fn yaml_map(text: &str) -> Option<Value> {
     let value = yaml::read_value(text).ok()?;
     (value.is_map() || !value.exists()).then_some(value)
+}
+
+pub(super) fn plain_text<'a>(written: &'a str, release: &Release) -> &'a str {
+    if release.is_in(TRIMS_TEXT) {
+        written.trim()
+    } else {
+        written
+    }
 }
 
 /// A whole number with the key that sets it, so that an error can name both.
@@ -27,30 +40,36 @@ pub(super) struct Number {
 pub(super) struct Reader<'a> {
     map: Option<&'a ConfigMap>,
     name: &'static str,
+    pub release: &'static Release,
     diagnostics: &'a mut Vec<Diagnostic>,
     known_keys: Vec<&'static str>,
 }
 
-impl<'a> Reader<'a> {
-    /// Runs `read` on the ConfigMap of this name, and then warns of keys that look like ones that it asked for.
-    pub fn run<T>(
-        config_maps: &'a ConfigMaps,
-        name: &'static str,
-        diagnostics: &'a mut Vec<Diagnostic>,
-        read: impl FnOnce(&mut Self) -> T,
-    ) -> T {
-        let mut reader = Self {
-            map: config_maps.get(name),
+/// What the readers of all ConfigMaps share.
+pub(super) struct Readers<'a> {
+    pub config_maps: &'a ConfigMaps,
+    pub release: &'static Release,
+    pub diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+impl Readers<'_> {
+    /// Runs `read` on the ConfigMap of this name, and then warns of keys that were probably meant to have an effect.
+    pub fn run<T>(&mut self, name: &'static str, read: impl FnOnce(&mut Reader) -> T) -> T {
+        let mut reader = Reader {
+            map: self.config_maps.get(name),
             name,
-            diagnostics,
+            release: self.release,
+            diagnostics: self.diagnostics,
             known_keys: Vec::new(),
         };
         reader.check_types();
         let settings = read(&mut reader);
-        reader.check_spelling();
+        reader.check_keys();
         settings
     }
+}
 
+impl<'a> Reader<'a> {
     fn check_types(&mut self) {
         let written = self.written();
         if written.exists() && !written.is_map() {
@@ -69,9 +88,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn check_spelling(&mut self) {
+    fn check_keys(&mut self) {
         for key in self.data().keys() {
-            if !self.known_keys.contains(&key.as_str())
+            let releases = releases_reading(self.name, key);
+            if let Some(first) = releases.first_after(self.release) {
+                let problem = format!("came with {first}, and this is {}", self.release.name);
+                self.ignored(key, &problem, "remove it, or upgrade Knative");
+            } else if self.release.is_in(releases)
+                && !self.known_keys.contains(&key.as_str())
                 && let Some(near) = nearest(key, self.known_keys.iter().copied())
             {
                 self.ignored(key, "is not a setting", &format!("did you mean `{near}`?"));
@@ -92,18 +116,20 @@ impl<'a> Reader<'a> {
         self.map.map_or(NULL.map(), |map| &map.data)
     }
 
-    /// The key that is present, and its value.
+    /// The key that is present, and its value. A key that came with a later release counts as absent.
     pub fn find(&mut self, keys: &[&'static str]) -> Option<(&'static str, &'a str)> {
         self.known_keys.extend(keys);
         let data = self.data();
-        keys.iter()
-            .find_map(|&key| Some((key, data[key].as_str()?)))
+        let (key, text) = keys
+            .iter()
+            .find_map(|&key| Some((key, data[key].as_str()?)))?;
+        let came_later = releases_reading(self.name, key).first_after(self.release);
+        came_later.is_none().then_some((key, text))
     }
 
-    /// Knative trims what it reads as plain text, and nothing that it reads as a number, a flag or a mode.
     pub fn text(&mut self, keys: &[&'static str]) -> Option<Text> {
         let (_, text) = self.find(keys)?;
-        Some(text.trim().into())
+        Some(plain_text(text, self.release).into())
     }
 
     /// `wanted` describes a good value: "a whole number".
@@ -122,14 +148,15 @@ impl<'a> Reader<'a> {
         parsed
     }
 
-    /// Like `parsed`, for a value that Knative trims first.
+    /// Like `parsed`, for a value that Knative reads as plain text first.
     pub fn parsed_text<T>(
         &mut self,
         keys: &[&'static str],
         wanted: &str,
         parse: impl FnOnce(&'a str) -> Option<T>,
     ) -> Option<T> {
-        self.parsed(keys, wanted, |text| parse(text.trim()))
+        let release = self.release;
+        self.parsed(keys, wanted, |text| parse(plain_text(text, release)))
     }
 
     pub fn flag(&mut self, keys: &[&'static str]) -> Option<bool> {

@@ -1,73 +1,280 @@
-//! The Knative releases that knplan knows. Nothing else in the code compares versions.
+//! Knative's releases, in order.
+//!
+//! Whatever differs between them carries its [`Releases`] beside it, and asks [`Release::is_in`]. A new release is added
+//! to [`RECORDED`], and nowhere else.
 
-/// What a release does that another does not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Release {
-    pub name: &'static str,
-    pub queue_proxy_image: &'static str,
-    /// A Deployment is rewritten only when a hash of the desired one changes, so edits by hand last until then.
-    pub hashes_deployments: bool,
-    /// With `multi-container-probing`, a liveness probe keeps a port of its own.
-    pub keeps_liveness_port: bool,
-    /// An Ingress has an annotation with the hosts of each tag.
-    pub lists_tag_hosts: bool,
-    pub has_ephemeral_volumes: bool,
-    /// The webhook checks startup probes, and a sidecar needs `multi-container-probing` to have one.
-    pub validates_startup_probes: bool,
+use std::fmt;
+
+/// The newest patch of each series that knplan knows, oldest first. These are the ones that were recorded.
+const RECORDED: [&str; 8] = [
+    "1.16.3", "1.17.2", "1.18.2", "1.19.9", "1.20.3", "1.21.3", "1.22.1", "1.23.0",
+];
+
+const OLDEST: Version = Version::of(RECORDED[0]);
+const NEWEST: Version = Version::of(RECORDED[RECORDED.len() - 1]);
+const QUEUE_PROXY_REPOSITORY: &str = "gcr.io/knative-releases/knative.dev/serving/cmd/queue";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Version {
+    major: u32,
+    minor: u32,
+    patch: u32,
 }
 
-const V1_21: Release = Release {
-    name: "1.21",
-    queue_proxy_image: "gcr.io/knative-releases/knative.dev/serving/cmd/queue:v1.21.3",
-    hashes_deployments: false,
-    keeps_liveness_port: false,
-    lists_tag_hosts: false,
-    has_ephemeral_volumes: false,
-    validates_startup_probes: false,
-};
-
-const V1_22: Release = Release {
-    name: "1.22",
-    queue_proxy_image: "gcr.io/knative-releases/knative.dev/serving/cmd/queue:v1.22.1",
-    hashes_deployments: true,
-    keeps_liveness_port: true,
-    lists_tag_hosts: true,
-    ..V1_21
-};
-
-const V1_23: Release = Release {
-    name: "1.23",
-    queue_proxy_image: "gcr.io/knative-releases/knative.dev/serving/cmd/queue:v1.23.0",
-    has_ephemeral_volumes: true,
-    validates_startup_probes: true,
-    ..V1_22
-};
-
-impl Release {
-    /// Oldest first.
-    pub const ALL: &[Self] = &[V1_21, V1_22, V1_23];
-    pub const NEWEST: &Self = &Self::ALL[Self::ALL.len() - 1];
-
-    /// Takes `1.22`, `1.22.1`, `v1.22` or `knative-v1.22.1`. The error lists the known releases.
-    pub fn find(version: &str) -> Result<&'static Self, String> {
-        let number = version
-            .trim_start_matches("knative-")
-            .trim_start_matches('v');
-        if let Some(release) = Self::ALL.iter().find(|release| release.includes(number)) {
-            return Ok(release);
+impl Version {
+    /// For the constants in knplan's own tables: `1.21` or `1.21.2`.
+    const fn of(text: &str) -> Self {
+        let mut numbers = [0; 3];
+        let mut place = 0;
+        let mut rest = text.as_bytes();
+        while let [byte, after @ ..] = rest {
+            match byte {
+                b'.' => place += 1,
+                b'0'..=b'9' => numbers[place] = numbers[place] * 10 + (*byte - b'0') as u32,
+                _ => panic!("a version has only digits and dots"),
+            }
+            rest = after;
         }
-        let known: Vec<&str> = Self::ALL.iter().map(|release| release.name).collect();
-        Err(format!(
-            "the Knative releases that knplan knows are {}",
-            known.join(", ")
-        ))
+        let [major, minor, patch] = numbers;
+        Self {
+            major,
+            minor,
+            patch,
+        }
     }
 
-    /// Whether a version is this release's name, with or without the number of a patch.
-    fn includes(&self, version: &str) -> bool {
-        match version.rsplit_once('.') {
-            Some((minor, patch)) if minor == self.name => patch.parse::<u32>().is_ok(),
-            _ => version == self.name,
+    fn is_of_series(self, other: Self) -> bool {
+        (self.major, self.minor) == (other.major, other.minor)
+    }
+
+    /// The recorded patch of its series, if knplan knows the series.
+    fn recorded(self) -> Option<Self> {
+        let mut recorded = RECORDED.into_iter().map(Self::of);
+        recorded.find(|known| known.is_of_series(self))
+    }
+
+    fn series(self) -> String {
+        format!("{}.{}", self.major, self.minor)
+    }
+}
+
+/// The first release of a series goes by the name of the series.
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.patch {
+            0 => f.write_str(&self.series()),
+            patch => write!(f, "{}.{patch}", self.series()),
+        }
+    }
+}
+
+/// The releases that have some field, setting or behaviour.
+#[derive(Clone, Copy)]
+pub struct Releases {
+    first: Option<Version>,
+    /// The first that no longer has it.
+    end: Option<Version>,
+    /// Patches of earlier series that got it too, each with those after it in its series.
+    backports: &'static [&'static str],
+}
+
+impl Releases {
+    pub const ALL: Self = Self {
+        first: None,
+        end: None,
+        backports: &[],
+    };
+
+    pub const fn since(version: &str) -> Self {
+        Self {
+            first: Some(Version::of(version)),
+            ..Self::ALL
+        }
+    }
+
+    pub const fn before(version: &str) -> Self {
+        Self {
+            end: Some(Version::of(version)),
+            ..Self::ALL
+        }
+    }
+
+    pub const fn with_backports(self, backports: &'static [&'static str]) -> Self {
+        Self { backports, ..self }
+    }
+
+    /// The name of the release that it came with, if that is later than `release`.
+    pub fn first_after(self, release: &Release) -> Option<String> {
+        let first = self.first?;
+        (release.planned < first && !release.is_in(self)).then(|| first.to_string())
+    }
+
+    /// The name of the release that it came with, or left with.
+    pub fn turning_point(self) -> String {
+        self.first.or(self.end).unwrap_or(OLDEST).to_string()
+    }
+
+    fn contain(self, version: Version) -> bool {
+        let is_backported = self.backports.iter().any(|backport| {
+            let backport = Version::of(backport);
+            version.is_of_series(backport) && version >= backport
+        });
+        let has_come = is_backported || self.first.is_none_or(|first| version >= first);
+        has_come && self.end.is_none_or(|end| version < end)
+    }
+}
+
+/// A release that a user or a cluster has named. It need not be one that knplan knows.
+#[derive(Clone, Copy, Debug)]
+pub struct Release {
+    /// What it is planned as: `1.21`, or `1.21.1` for a patch before the recorded one.
+    pub name: &'static str,
+    /// As it was named, without a prefix.
+    pub written: &'static str,
+    /// A series stands for its recorded patch.
+    version: Version,
+    /// The nearest to `version` that knplan knows.
+    planned: Version,
+}
+
+impl PartialEq for Release {
+    fn eq(&self, other: &Self) -> bool {
+        self.version == other.version
+    }
+}
+
+impl Eq for Release {}
+
+impl Release {
+    /// The one that is assumed where none is named.
+    pub fn newest() -> &'static Self {
+        Self::new(&NEWEST.series(), NEWEST)
+    }
+
+    /// Takes `1.22`, `1.22.1`, `v1.22`, `knative-v1.22.1` or `1.22.1-vendor.3`.
+    pub fn find(text: &str) -> Result<&'static Self, String> {
+        let bare = text.trim_start_matches("knative-").trim_start_matches('v');
+        let written = bare.split(['-', '+']).next().unwrap_or_default();
+        let numbers: Result<Vec<u32>, _> = written.split('.').map(str::parse).collect();
+        let version = |major, minor, patch| Version {
+            major,
+            minor,
+            patch,
+        };
+        match numbers.as_deref() {
+            Ok(&[major, minor, patch]) => Ok(Self::new(written, version(major, minor, patch))),
+            Ok(&[major, minor]) => {
+                let first = version(major, minor, 0);
+                Ok(Self::new(written, first.recorded().unwrap_or(first)))
+            }
+            _ => Err(format!(
+                "write a release of Knative Serving, such as {} or {}",
+                NEWEST.series(),
+                RECORDED[0]
+            )),
+        }
+    }
+
+    /// A run names only a few releases, and options and settings refer to them for as long as it lasts.
+    fn new(written: &str, version: Version) -> &'static Self {
+        let nearest = match version.recorded() {
+            Some(recorded) => recorded,
+            None if version < OLDEST => OLDEST,
+            None => NEWEST,
+        };
+        let is_early_patch = version.is_of_series(nearest) && version < nearest;
+        let (planned, name) = if is_early_patch {
+            (version, written.to_owned())
+        } else {
+            (nearest, nearest.series())
+        };
+        Box::leak(Box::new(Self {
+            name: name.leak(),
+            written: written.to_owned().leak(),
+            version,
+            planned,
+        }))
+    }
+
+    /// "1.16 to 1.23".
+    pub fn known_range() -> String {
+        format!("{} to {}", OLDEST.series(), NEWEST.series())
+    }
+
+    pub fn is_in(&self, releases: Releases) -> bool {
+        releases.contain(self.planned)
+    }
+
+    /// Whether its series is one that knplan knows. A later patch of such a series counts as known.
+    pub fn is_known(&self) -> bool {
+        self.version.recorded().is_some()
+    }
+
+    pub fn is_newer_than(&self, other: &Self) -> bool {
+        self.version > other.version
+    }
+
+    pub fn is_of_series(&self, other: &Self) -> bool {
+        self.version.is_of_series(other.version)
+    }
+
+    /// Whether it was named without a patch, as in `1.21`.
+    pub fn is_series(&self) -> bool {
+        self.written.matches('.').count() == 1
+    }
+
+    /// Each patch has an image of its own, so every upgrade restarts the pods.
+    pub fn queue_proxy_image(&self) -> String {
+        let series = self.version.series();
+        format!("{QUEUE_PROXY_REPOSITORY}:v{series}.{}", self.version.patch)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_is_planned_as_the_nearest_that_is_known() {
+        for (text, name, is_known) in [
+            ("1.21", "1.21", true),
+            ("knative-v1.21.3", "1.21", true),
+            ("v1.21.1", "1.21.1", true),
+            ("1.21.40", "1.21", true),
+            ("1.17.2-vendor.3", "1.17", true),
+            ("1.9", "1.16", false),
+            ("0.26.0", "1.16", false),
+            ("1.99", "1.23", false),
+            ("2.0", "1.23", false),
+        ] {
+            let release = Release::find(text).unwrap();
+            assert_eq!(
+                (release.name, release.is_known()),
+                (name, is_known),
+                "{text}"
+            );
+        }
+        for text in ["", "1", "latest", "1.x", "1.21.3.4", "1.99999999999"] {
+            assert!(Release::find(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_backport_reaches_only_the_later_patches_of_its_series() {
+        let releases = Releases::since("1.20").with_backports(&["1.18.2", "1.19.7"]);
+        for (text, has_it) in [
+            ("1.17", false),
+            ("1.18.1", false),
+            ("1.18", true),
+            ("1.19.0", false),
+            ("1.19.7", true),
+            ("1.20.0", true),
+        ] {
+            assert_eq!(
+                Release::find(text).unwrap().is_in(releases),
+                has_it,
+                "{text}"
+            );
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::reader::Reader;
+use super::reader::{Reader, plain_text};
 use crate::diagnostic::quote;
 use crate::value::{Text, Value, object};
 
@@ -53,9 +53,9 @@ impl Template {
         scope: Scope,
     ) -> Self {
         if let Some((key, mut source)) = reader.find(keys) {
-            // Knative trims the templates of `config-network`, and not those of `config-defaults`.
+            // Knative reads the templates of `config-network` as plain text, and not those of `config-defaults`.
             if !matches!(scope, Scope::Metadata) {
-                source = source.trim();
+                source = plain_text(source, reader.release);
             }
             match Self::checked(source, scope) {
                 Ok(template) => return template,

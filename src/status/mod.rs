@@ -18,5 +18,5 @@ pub(crate) use dump::Dump;
 pub(crate) use function::CONFIG_CURRENT;
 pub(crate) use id::{DumpKind, Id};
 pub(crate) use managed_resource::DEFAULT_CLASS;
-pub(crate) use survey::Survey;
+pub(crate) use survey::{Criteria, Survey};
 pub(crate) use verdict::{Progress, ScaleUp, State, Traffic, Verdict};

@@ -8,12 +8,22 @@ use super::verdict::{State, Verdict};
 use super::{function, managed_resource, serving, workload};
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::Kind;
+use crate::settings::Release;
 use crate::value::Text;
 
 /// Fission's least `SpecializationTimeout`.
 const LEAST_PATIENCE: i64 = 120;
 /// Beyond this many namespaces with gaps, one command for all of them is more use.
 const MOST_NAMESPACES: usize = 3;
+
+/// What the user says about a dump.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Criteria<'a> {
+    /// That of the ManagedResources to check.
+    pub class: &'a str,
+    /// By default the one that the dump shows.
+    pub release: Option<&'static Release>,
+}
 
 pub(crate) struct Survey {
     pub verdicts: BTreeMap<Id, Verdict>,
@@ -22,13 +32,12 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    /// `class` is that of the ManagedResources to check.
-    pub fn of(dump: &Dump, class: &str) -> Self {
-        let mut verdicts = serving::judge_all(dump);
+    pub fn of(dump: &Dump, criteria: Criteria) -> Self {
+        let mut verdicts = serving::judge_all(dump, criteria.release);
         // What each workload is shown under.
         let mut parents: BTreeMap<Id, Id> = BTreeMap::new();
         for (id, managed) in dump.managed_resources.iter() {
-            let verdict = managed_resource::judge(dump, id, managed, class);
+            let verdict = managed_resource::judge(dump, id, managed, criteria.class);
             if verdict.state != State::Skipped {
                 for workload in managed_resource::workloads(managed) {
                     parents.insert(workload, id.clone());
@@ -166,7 +175,11 @@ mod tests {
         ];
         for (objects, want) in rows {
             let dump = Dump::new(objects.clone()).unwrap();
-            assert_eq!(Survey::of(&dump, "").patience(), want, "{objects:?}");
+            assert_eq!(
+                Survey::of(&dump, Criteria::default()).patience(),
+                want,
+                "{objects:?}"
+            );
         }
     }
 }

@@ -157,6 +157,7 @@ impl Run<'_> {
         plans.has_several_environments = pairs.len() > 1;
         for (mut earlier, environment) in pairs {
             earlier.choices.knative = self.base_release.or(earlier.choices.knative);
+            earlier.choices.previews_upgrade = self.base_release.is_some();
             planned.append(&mut session.add(&mut plans, &earlier, &environment));
         }
         if let (Some(base), Some(base_project)) = (base, base_project) {

@@ -13,7 +13,8 @@ use super::output::{Exit, Output};
 use crate::diagnostic::Diagnostic;
 use crate::kube::duration;
 use crate::report::{json, status, status_json};
-use crate::status::{DEFAULT_CLASS, Dump, State, Survey};
+use crate::settings::Release;
+use crate::status::{Criteria, DEFAULT_CLASS, Dump, State, Survey};
 use wait::Surveyed;
 
 const HELP: &str = "\
@@ -60,6 +61,10 @@ pub(super) struct Args {
     #[arg(long)]
     exit_zero: bool,
 
+    /// The Knative release, such as 1.22 [default: the one that the dump shows]
+    #[arg(long, value_name = "RELEASE", value_parser = Release::find)]
+    knative: Option<&'static Release>,
+
     /// The class of the Gardener ManagedResources to check; `*` for all
     #[arg(long, value_name = "NAME", default_value = DEFAULT_CLASS)]
     class: String,
@@ -80,10 +85,14 @@ fn timeout(text: &str) -> Result<Duration, &'static str> {
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     let files = without_repeats(&args.files);
+    let criteria = Criteria {
+        class: &args.class,
+        release: args.knative,
+    };
     let surveyed = if args.wait {
-        wait::until_decided(&files, &args.class, args.timeout)
+        wait::until_decided(&files, criteria, args.timeout)
     } else {
-        survey_once(&files, &args.class)
+        survey_once(&files, criteria)
     };
     let Surveyed { survey, mut notes } = match surveyed {
         Ok(surveyed) => surveyed,
@@ -102,10 +111,10 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     })
 }
 
-fn survey_once(files: &[PathBuf], class: &str) -> Result<Surveyed, Vec<Diagnostic>> {
+fn survey_once(files: &[PathBuf], criteria: Criteria) -> Result<Surveyed, Vec<Diagnostic>> {
     let dump = Dump::new(objects::read_files(files)?)?;
     Ok(Surveyed {
-        survey: Survey::of(&dump, class),
+        survey: Survey::of(&dump, criteria),
         notes: Vec::new(),
     })
 }

@@ -12,7 +12,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::duration;
 use crate::report::status;
 use crate::report::style::inert;
-use crate::status::{Dump, State, Survey};
+use crate::status::{Criteria, Dump, State, Survey};
 
 /// A watch starts with what exists, one object at a time, and does not say when that is over. A lull is the sign.
 const LULL: Duration = Duration::from_millis(250);
@@ -29,7 +29,7 @@ pub(super) struct Surveyed {
 
 pub(super) fn until_decided(
     paths: &[PathBuf],
-    class: &str,
+    criteria: Criteria,
     timeout: Option<Duration>,
 ) -> Result<Surveyed, Vec<Diagnostic>> {
     let (streams, files): (Vec<_>, Vec<_>) =
@@ -44,11 +44,11 @@ pub(super) fn until_decided(
     let mut wait = Wait {
         files,
         streams: streams.into_iter().map(Stream::follow).collect(),
-        class,
+        criteria,
         start,
         timeout,
         patience: Duration::ZERO,
-        survey: Survey::of(&Dump::default(), class),
+        survey: Survey::of(&Dump::default(), criteria),
         surveyed: None,
         errors: Vec::new(),
         progress: ProgressLine::new(),
@@ -84,7 +84,7 @@ enum Ending {
 struct Wait<'a> {
     files: Vec<PathBuf>,
     streams: Vec<Stream>,
-    class: &'a str,
+    criteria: Criteria<'a>,
     start: Instant,
     timeout: Option<Duration>,
     /// The longest that any survey has asked for.
@@ -138,7 +138,7 @@ impl Wait<'_> {
         let is_partial = self.streams.iter().any(|stream| stream.news().is_unread());
         match self.read() {
             Ok(dump) => {
-                self.survey = Survey::of(&dump, self.class);
+                self.survey = Survey::of(&dump, self.criteria);
                 self.survey.is_partial = is_partial;
                 self.surveyed = Some(now);
                 self.errors.clear();

@@ -7,7 +7,7 @@ use crate::api::networking::{
 };
 use crate::api::serving::DomainMapping;
 use crate::api::{Metadata, keys, names};
-use crate::controllers::certificate::Challenge;
+use crate::controllers::certificate::{Challenge, SHARES_CHALLENGES, add_all_challenges};
 use crate::controllers::ingress::{class_annotation, http_option, inherited_annotations};
 use crate::diagnostic::Diagnostic;
 use crate::settings::Settings;
@@ -68,16 +68,20 @@ fn rules(
     challenges: Vec<Challenge>,
     settings: &Settings,
 ) -> Vec<IngressRule> {
-    let mut own_paths = vec![path_to_target(mapping, settings)];
-    let mut rules = Vec::new();
+    let to_target = path_to_target(mapping, settings);
+    let mut own = IngressRule::public(mapping.name().clone(), vec![to_target]);
+    if settings.release.is_in(SHARES_CHALLENGES) {
+        add_all_challenges(&mut own, &challenges);
+        return vec![own];
+    }
+    let mut rules = vec![own];
     for challenge in challenges {
         if challenge.host == *mapping.name() {
-            own_paths.insert(0, challenge.path);
+            rules[0].http.paths.insert(0, challenge.path);
         } else {
             rules.push(IngressRule::public(challenge.host, vec![challenge.path]));
         }
     }
-    rules.insert(0, IngressRule::public(mapping.name().clone(), own_paths));
     rules
 }
 

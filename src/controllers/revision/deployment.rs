@@ -23,8 +23,15 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::duration::Duration;
 use crate::kube::validation::validate_pods;
 use crate::kube::{Key, Kind, Object};
-use crate::settings::Settings;
+use crate::settings::{Release, Releases, Settings};
 use crate::value::Map;
+
+const KEEPS_NO_HISTORY: Releases = Releases::since("1.17");
+pub(super) const NAMES_DEFAULT_CONTAINER: Releases = Releases::since("1.17");
+/// Before, an update replaced the pods' metadata whole, which undid `kubectl rollout restart`.
+const MERGES_METADATA: Releases = Releases::since("1.20.1");
+/// A Deployment is rewritten only when a hash of the desired one changes, so edits by hand last until then.
+pub(crate) const HASHES_DEPLOYMENTS: Releases = Releases::since("1.22");
 
 pub(super) fn save(
     context: &mut Context,
@@ -58,14 +65,14 @@ fn deployment(
     let settings = world.settings;
     let metadata = Metadata {
         labels: metadata::labels(revision),
-        annotations: metadata::annotations(revision),
+        annotations: metadata::annotations(revision, settings.release),
         ..revision.child(names::deployment(revision.name()))
     };
     let spec = DeploymentSpec {
         progress_deadline_seconds: Some(progress_deadline(revision, settings).seconds() as i32),
         // Only the starting size: the autoscaler owns this field afterwards.
         replicas: Some(initial_scale(revision, settings)),
-        revision_history_limit: Some(0),
+        revision_history_limit: settings.release.is_in(KEEPS_NO_HISTORY).then_some(0),
         selector: label_selector(keys::REVISION_UID, &revision.metadata.uid),
         strategy: Some(DeploymentStrategy {
             rolling_update: Some(RollingUpdateDeployment {
@@ -75,7 +82,7 @@ fn deployment(
             type_: Some("RollingUpdate".into()),
         }),
         template: PodTemplateSpec {
-            metadata: Some(pod_metadata(revision, &metadata)),
+            metadata: Some(pod_metadata(revision, &metadata, settings.release)),
             spec: Some(pod_spec(revision, digests, world)?),
         },
         ..DeploymentSpec::default()
@@ -83,9 +90,10 @@ fn deployment(
     Ok(Deployment::new(metadata, spec))
 }
 
-fn pod_metadata(revision: &Revision, of_deployment: &Metadata) -> ObjectMeta {
+fn pod_metadata(revision: &Revision, of_deployment: &Metadata, release: &Release) -> ObjectMeta {
     let mut annotations = of_deployment.annotations.clone();
-    if let Some(container) = revision.spec.serving_container()
+    if release.is_in(NAMES_DEFAULT_CONTAINER)
+        && let Some(container) = revision.spec.serving_container()
         && !container.name.is_empty()
     {
         annotations.set(keys::DEFAULT_CONTAINER, container.name.as_str());
@@ -126,9 +134,14 @@ fn keep_live_parts(
     desired.spec.selector = kept.selector;
 
     let own = &mut desired.metadata;
+    if !settings.release.is_in(MERGES_METADATA) {
+        own.labels = own.labels.union(existing.labels());
+        own.annotations = existing.annotations().clone();
+        return;
+    }
     own.labels = with_foreign_keys(&own.labels, existing.labels());
     own.annotations = with_foreign_keys(&own.annotations, existing.annotations());
-    if settings.release.hashes_deployments {
+    if settings.release.is_in(HASHES_DEPLOYMENTS) {
         // The hash cannot be worked out offline, so the stored one stands for it.
         let hash = &existing.labels()[keys::DEPLOYMENT_HASH];
         own.labels.set(keys::DEPLOYMENT_HASH, hash);

@@ -6,6 +6,7 @@ use crate::api::serving::{ContainerStatus, Revision, RevisionStatus};
 use crate::api::{Metadata, names};
 use crate::controllers::context::{Context, Outcome};
 use crate::kube::Kind;
+use crate::settings::Release;
 use crate::value::Text;
 
 /// One that exists is never looked at again. Mirrors `reconcileImageCache`.
@@ -22,18 +23,19 @@ pub(super) fn create_missing(
         let name = names::image_cache(revision.name(), &container.name);
         let key = revision.metadata.sibling(Kind::Image, name);
         if context.cluster().get(&key).is_none() {
-            context.save(image(revision, key.name, container).encode())?;
+            let desired = image(revision, key.name, container, context.settings.release);
+            context.save(desired.encode())?;
         }
     }
     Ok(())
 }
 
 /// Mirrors `MakeImageCache`.
-fn image(revision: &Revision, name: Text, container: &ContainerStatus) -> Image {
+fn image(revision: &Revision, name: Text, container: &ContainerStatus, release: &Release) -> Image {
     Image::new(
         Metadata {
             labels: metadata::labels(revision),
-            annotations: metadata::annotations(revision),
+            annotations: metadata::annotations(revision, release),
             ..revision.child(name)
         },
         ImageSpec {

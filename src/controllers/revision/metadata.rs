@@ -2,7 +2,11 @@
 
 use crate::api::keys::{self, autoscaling};
 use crate::api::serving::Revision;
+use crate::settings::{Release, Releases};
 use crate::value::Map;
+
+/// To edit one of them on a Revision then restarts its pods.
+pub(super) const PODS_HAVE_AUTOSCALING_ANNOTATIONS: Releases = Releases::before("1.21");
 
 pub(super) fn labels(revision: &Revision) -> Map {
     let own = &revision.metadata;
@@ -18,9 +22,13 @@ pub(super) fn labels(revision: &Revision) -> Map {
 }
 
 /// For the Deployment, its pods and the Images.
-pub(super) fn annotations(revision: &Revision) -> Map {
-    let annotations = &revision.metadata.annotations;
-    annotations.without(|key| changes_over_time(key) || key.starts_with(autoscaling::PREFIX))
+pub(super) fn annotations(revision: &Revision, release: &Release) -> Map {
+    let annotations = annotations_for_autoscaler(revision);
+    if release.is_in(PODS_HAVE_AUTOSCALING_ANNOTATIONS) {
+        annotations
+    } else {
+        annotations.without(|key| key.starts_with(autoscaling::PREFIX))
+    }
 }
 
 pub(super) fn annotations_for_autoscaler(revision: &Revision) -> Map {

@@ -6,6 +6,7 @@ mod digests;
 mod image_cache;
 mod metadata;
 mod pod_autoscaler;
+mod pod_changes;
 mod pod_spec;
 mod queue_environment;
 mod queue_probes;
@@ -14,6 +15,9 @@ mod queue_resources;
 mod queue_volumes;
 mod user_container;
 mod variables;
+
+pub(crate) use deployment::HASHES_DEPLOYMENTS;
+pub(crate) use pod_changes::POD_CHANGES;
 
 use super::context::{Context, Halt, Outcome};
 use crate::api::conditions::{CONTAINER_HEALTHY, Condition, NOT_OWNED, RESOURCES_AVAILABLE};
@@ -45,14 +49,15 @@ pub(super) fn reconcile(
     let stored = revision.ready();
     let stays_failed = had_deployment && stored.is_false() && stored.reason != NOT_OWNED;
 
+    let release = context.settings.release;
     let deployment = deployment::save(context, &key, revision, status)?;
     if !stays_failed {
-        observe_deployment(&mut status.conditions, &deployment);
+        observe_deployment(&mut status.conditions, &deployment, release);
     }
     image_cache::create_missing(context, revision, status)?;
     let autoscaler = pod_autoscaler::save(context, revision, &deployment, &mut status.conditions)?;
     if !stays_failed {
-        observe_autoscaler(&mut status.conditions, &autoscaler);
+        observe_autoscaler(&mut status.conditions, &autoscaler, release);
     }
     Ok(())
 }

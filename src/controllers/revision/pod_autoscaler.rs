@@ -15,6 +15,10 @@ use crate::controllers::context::{Context, Halt, Outcome};
 use crate::controllers::save::with_spec;
 use crate::kube::Kind;
 use crate::readiness::revision::has_failed;
+use crate::settings::Releases;
+
+/// Before, they were set once, and only the spec followed the Revision.
+const UPDATES_ANNOTATIONS: Releases = Releases::since("1.21");
 
 /// Mirrors `reconcilePA`: the spec and the autoscaling annotations follow the Revision, and all else is kept.
 pub(super) fn save(
@@ -31,8 +35,10 @@ pub(super) fn save(
         let Some(mut existing) = context.get_stored(&key) else {
             return context.save(desired);
         };
-        let kept = existing.annotations().without(follows_revision);
-        existing.set_annotations(kept.union(desired.annotations()));
+        if context.settings.release.is_in(UPDATES_ANNOTATIONS) {
+            let kept = existing.annotations().without(follows_revision);
+            existing.set_annotations(kept.union(desired.annotations()));
+        }
         context.save(with_spec(existing, &desired))
     })?;
     context.get(&key).ok_or(Halt)

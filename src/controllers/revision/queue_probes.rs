@@ -6,8 +6,11 @@ use serde::Serialize;
 
 use crate::api::serving::RevisionSpec;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::settings::{Feature, Settings};
+use crate::settings::{Feature, Releases, Settings};
 use crate::value::{FieldPath, go_json};
+
+/// The queue-proxy cannot run a sidecar's command. Before, Knative looked for a port in such a probe, and failed.
+const LEAVES_COMMANDS_TO_KUBELET: Releases = Releases::since("1.18");
 
 const LOCALHOST: &str = "127.0.0.1";
 
@@ -60,8 +63,8 @@ pub(super) fn encoded_probes(
         let Some(probe) = &sidecar.readiness_probe else {
             continue;
         };
-        // The kubelet runs a sidecar's command itself.
         if probe.exec.is_some() {
+            check_sidecar_command(index, settings)?;
             continue;
         }
         let port = numbered_port(probe).ok_or_else(|| without_port(index))?;
@@ -95,13 +98,32 @@ fn number(port: &IntOrString) -> Option<i32> {
     }
 }
 
+fn check_sidecar_command(sidecar: usize, settings: &Settings) -> Result<(), Diagnostic> {
+    let Some(first) = LEAVES_COMMANDS_TO_KUBELET.first_after(settings.release) else {
+        return Ok(());
+    };
+    let message = format!(
+        "Knative {} makes no Deployment while a sidecar's readiness probe is a command",
+        settings.release.name
+    );
+    Err(Diagnostic::error(Code::InvalidValue, message)
+        .on(probe_field(sidecar).key("exec"))
+        .help(format!(
+            "probe a port, or upgrade to Knative {first} or later"
+        )))
+}
+
 fn without_port(sidecar: usize) -> Diagnostic {
     let message =
         "Knative makes no Deployment while a sidecar's readiness probe has no port number";
-    let container = FieldPath::of(&["spec", "containers"]).index(sidecar);
     Diagnostic::error(Code::InvalidValue, message)
-        .on(container.key("readinessProbe"))
+        .on(probe_field(sidecar))
         .help("write the port as a number")
+}
+
+fn probe_field(container: usize) -> FieldPath {
+    let container = FieldPath::of(&["spec", "containers"]).index(container);
+    container.key("readinessProbe")
 }
 
 /// A probe as the queue-proxy runs it. Its JSON is compared as a string, so the fields here are in Go's order, where

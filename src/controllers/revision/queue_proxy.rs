@@ -9,6 +9,7 @@ use super::queue_probes::own_probe;
 use super::queue_resources::resources;
 use crate::api::revision::{QUEUE_PROXY, ports};
 use crate::api::serving::{Revision, RevisionSpec};
+use crate::controllers::serverless_service::LISTS_ADMIN_PORT;
 use crate::controllers::world::World;
 use crate::diagnostic::Diagnostic;
 use crate::settings::Settings;
@@ -42,7 +43,12 @@ pub(super) fn queue_proxy(revision: &Revision, world: &World) -> Result<Containe
 }
 
 fn container_ports(spec: &RevisionSpec, settings: &Settings) -> Vec<ContainerPort> {
-    let mut all = vec![port(ports::AUTOSCALER_METRICS), port(ports::USER_METRICS)];
+    let mut all = Vec::new();
+    if settings.release.is_in(LISTS_ADMIN_PORT) {
+        all.push(port(ports::ADMIN));
+    }
+    all.push(port(ports::AUTOSCALER_METRICS));
+    all.push(port(ports::USER_METRICS));
     if settings.observability.profiling {
         all.push(port(("profiling-port", ports::PROFILING)));
     }

@@ -11,7 +11,10 @@ use super::variables::{from_pod_field, variable};
 use crate::api::keys;
 use crate::api::revision::ports;
 use crate::api::serving::{Revision, RevisionSpec};
-use crate::settings::Settings;
+use crate::settings::{Releases, Settings};
+
+/// With `multi-container-probing`, a liveness probe may have a port of its own.
+const KEEPS_LIVENESS_PORT: Releases = Releases::since("1.22");
 
 const VAR_LOG_VOLUME: &str = "knative-var-log";
 
@@ -71,7 +74,7 @@ fn complete_serving_container(container: &mut Container, spec: &RevisionSpec, se
     env.push(variable("PORT", user_port));
     if let Some(probe) = &mut container.liveness_probe {
         let keeps_own_port =
-            settings.release.keeps_liveness_port && probes_sidecars(spec, settings);
+            settings.release.is_in(KEEPS_LIVENESS_PORT) && probes_sidecars(spec, settings);
         aim_at_user_port(probe, user_port, keeps_own_port);
     }
 }
@@ -94,7 +97,7 @@ fn wait_for_drain() -> Lifecycle {
         pre_stop: Some(LifecycleHandler {
             http_get: Some(HTTPGetAction {
                 path: Some("/wait-for-drain".into()),
-                port: IntOrString::Int(ports::QUEUE_ADMIN),
+                port: IntOrString::Int(ports::ADMIN.1),
                 ..HTTPGetAction::default()
             }),
             ..LifecycleHandler::default()

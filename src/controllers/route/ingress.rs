@@ -14,10 +14,14 @@ use crate::api::networking::{
 use crate::api::rollout::{Rollout, Share};
 use crate::api::serving::Route;
 use crate::api::{Metadata, names};
+use crate::controllers::certificate::{Challenge, SHARES_CHALLENGES, add_all_challenges};
 use crate::controllers::ingress::{class_annotation, http_option, inherited_annotations};
 use crate::diagnostic::Diagnostic;
-use crate::settings::{Feature, Settings};
+use crate::settings::{Feature, Releases, Settings};
 use crate::value::{Text, go_json};
+
+/// An annotation has the hosts of each tag.
+const LISTS_TAG_HOSTS: Releases = Releases::since("1.22");
 
 const TAG_HEADER: Text = Text::new_static("Knative-Serving-Tag");
 const DEFAULT_ROUTE_HEADER: Text = Text::new_static("Knative-Serving-Default-Route");
@@ -56,7 +60,7 @@ pub(super) fn ingress(
     let base =
         class_annotation(own, settings).with(networking::ROLLOUT, routing.rollout.to_annotation());
     let mut annotations = inherited_annotations(own, base);
-    if settings.release.lists_tag_hosts {
+    if settings.release.is_in(LISTS_TAG_HOSTS) {
         let by_tag = tag_hosts(&routing.traffic, hosts)?;
         if !by_tag.is_empty() {
             annotations.set(networking::TAG_TO_HOST, go_json(&by_tag));
@@ -86,17 +90,24 @@ fn rules(paths: &Paths, hosts: &Hosts) -> Result<Vec<IngressRule>, Diagnostic> {
             continue;
         }
         let host = hosts.public(tag)?;
-        let mut public_paths = Vec::new();
-        for challenge in &paths.routing.tls.challenges {
-            if challenge.host == host {
-                public_paths.push(challenge.path.clone());
-            }
+        let local_hosts = hosts.all_local(tag)?;
+        rules.push(IngressRule::cluster_local(local_hosts, for_tag.clone()));
+        let mut public = IngressRule::public(host, for_tag);
+        let challenges = &paths.routing.tls.challenges;
+        if paths.settings.release.is_in(SHARES_CHALLENGES) {
+            add_all_challenges(&mut public, challenges);
+        } else {
+            add_own_challenges(&mut public, challenges);
         }
-        public_paths.extend_from_slice(&for_tag);
-        rules.push(IngressRule::cluster_local(hosts.all_local(tag)?, for_tag));
-        rules.push(IngressRule::public(host, public_paths));
+        rules.push(public);
     }
     Ok(rules)
+}
+
+fn add_own_challenges(rule: &mut IngressRule, challenges: &[Challenge]) {
+    let own = challenges.iter().filter(|it| rule.hosts.contains(&it.host));
+    let paths = own.map(|challenge| challenge.path.clone());
+    rule.http.paths.splice(..0, paths);
 }
 
 /// The cluster-local host of each tag, and its public one.

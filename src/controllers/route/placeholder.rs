@@ -17,7 +17,11 @@ use crate::api::networking::{H2C_APP_PROTOCOL, Ingress, LoadBalancerAddress};
 use crate::api::serving::Route;
 use crate::controllers::context::{Context, Halt, Outcome};
 use crate::kube::{Key, Kind, Object};
+use crate::settings::Releases;
 use crate::value::Text;
+
+/// Before, a placeholder's labels and annotations were set once.
+const UPDATES_METADATA: Releases = Releases::since("1.18.1").with_backports(&["1.17.2"]);
 
 /// The `clusterIP` of a Service that has none.
 const HEADLESS: &str = "None";
@@ -133,8 +137,10 @@ fn update(context: &mut Context, mut existing: Object, mut desired: KubernetesSe
         desired.spec.ip_family_policy = live.ip_family_policy;
     }
     existing.set("spec", desired.spec.encode());
-    existing.set_labels(existing.labels().union(&desired.metadata.labels));
-    existing.set_annotations(existing.annotations().union(&desired.metadata.annotations));
+    if context.settings.release.is_in(UPDATES_METADATA) {
+        existing.set_labels(existing.labels().union(&desired.metadata.labels));
+        existing.set_annotations(existing.annotations().union(&desired.metadata.annotations));
+    }
     context.save(existing)
 }
 

@@ -82,7 +82,7 @@ impl Lookup<'_, '_, '_> {
         let Some(revision) = self.context.get::<RevisionSpec>(&key) else {
             return self.absent(key, name.clone());
         };
-        if is_foreign(&revision, self.route) {
+        if is_foreign(&revision, self.route, self.context.settings.release) {
             let message = format!("the {key} is not one of this Service's");
             let help = "a Service routes only to its own Revisions; a Route can reach any";
             let error = Diagnostic::error(Code::NotOwned, &message).help(help);

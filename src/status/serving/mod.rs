@@ -15,12 +15,13 @@ mod traffic;
 
 use super::dump::Dump;
 use crate::kube::Kind;
+use crate::settings::Release;
 use evidence::Verdicts;
 use settings::KnownSettings;
 
-pub(super) fn judge_all(dump: &Dump) -> Verdicts {
+pub(super) fn judge_all(dump: &Dump, release: Option<&'static Release>) -> Verdicts {
     let mut verdicts = Verdicts::new();
-    let settings = KnownSettings::of(dump);
+    let settings = KnownSettings::of(dump, release);
     for (id, object) in dump.revisions.iter() {
         verdicts.insert(id.clone(), revision::judge(dump, object, &settings));
     }
@@ -28,7 +29,8 @@ pub(super) fn judge_all(dump: &Dump) -> Verdicts {
         verdicts.insert(id.clone(), configuration::judge(dump, object, &verdicts));
     }
     for (id, object) in dump.routes.iter() {
-        verdicts.insert(id.clone(), route::judge(dump, object, &verdicts));
+        let verdict = route::judge(dump, object, &verdicts, settings.release);
+        verdicts.insert(id.clone(), verdict);
         for (name, share) in traffic::by_revision(dump, object) {
             let revision = object.metadata.sibling(Kind::Revision, name);
             if let Some(verdict) = verdicts.get_mut(&(&revision).into()) {

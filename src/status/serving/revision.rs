@@ -11,7 +11,7 @@ use crate::kube::duration::Duration;
 use crate::readiness::pod;
 use crate::readiness::revision::{
     CONTAINER_MISSING, DEADLINE_EXCEEDED, DEPLOYING, has_failed, has_timed_out, observe_autoscaler,
-    observe_deployment,
+    observe_deployment, observe_ready_pods,
 };
 use crate::readiness::words::{because, pods};
 use crate::status::dump::Dump;
@@ -32,7 +32,7 @@ pub(super) fn judge(dump: &Dump, revision: &Revision, settings: &KnownSettings) 
     };
     let deadline = deployment.spec.progress_deadline_seconds;
     verdict.patience = verdict.patience.max(deadline);
-    observe_deployment(&mut verdict.conditions, deployment);
+    observe_deployment(&mut verdict.conditions, deployment, settings.release);
 
     let first_pod = pod_to_blame(dump, deployment);
     if let Some(first_pod) = first_pod {
@@ -47,7 +47,7 @@ pub(super) fn judge(dump: &Dump, revision: &Revision, settings: &KnownSettings) 
         &mut verdict,
     ) && let Some(autoscaler) = dump.autoscalers.get(&key)
     {
-        observe_autoscaler(&mut verdict.conditions, autoscaler);
+        observe_autoscaler(&mut verdict.conditions, autoscaler, settings.release);
     }
     note_unseen_pods(dump, deployment, &mut verdict);
     explain_wait(&mut verdict, deployment, first_pod);
@@ -123,9 +123,7 @@ fn observe_pod(verdict: &mut Verdict, pod: &Pod, deployment: &Workload, settings
         pod::observe_scheduling(conditions, pod);
     }
     pod::observe_containers(conditions, pod, has_timed_out(deployment));
-    if deployment.status.ready_replicas > 0 {
-        conditions.mark(CONTAINER_HEALTHY, Condition::TRUE);
-    }
+    observe_ready_pods(conditions, deployment, settings.release);
 }
 
 /// Pods that the dump lacks may be crashing.

@@ -13,6 +13,7 @@ use crate::api::serving::{Route, TrafficTarget};
 use crate::kube::{Key, Kind, Object};
 use crate::readiness::network::INGRESS_NOT_CONFIGURED;
 use crate::readiness::route::{ERROR_CONFIG, Obstacle, is_foreign};
+use crate::settings::Release;
 use crate::status::dump::Dump;
 use crate::status::verdict::{State, Verdict};
 
@@ -48,7 +49,7 @@ impl Blocked {
     }
 }
 
-pub(super) fn judge(dump: &Dump, route: &Route, verdicts: &Verdicts) -> Verdict {
+pub(super) fn judge(dump: &Dump, route: &Route, verdicts: &Verdicts, release: &Release) -> Verdict {
     let undecided = [ALL_TRAFFIC_ASSIGNED, CERTIFICATE_PROVISIONED];
     let mut verdict = begin(dump, route, &undecided);
     let not_configured = Condition::unknown(INGRESS_NOT_CONFIGURED, "");
@@ -64,7 +65,7 @@ pub(super) fn judge(dump: &Dump, route: &Route, verdicts: &Verdicts) -> Verdict 
         verdict.conclude_from_ready();
         return verdict;
     }
-    match receivers(dump, route, verdicts) {
+    match receivers(dump, route, verdicts, release) {
         Ok(receivers) => {
             verdict.mark(ALL_TRAFFIC_ASSIGNED, Condition::TRUE);
             observe_network(dump, route, &receivers, &mut verdict);
@@ -85,14 +86,19 @@ pub(super) fn judge(dump: &Dump, route: &Route, verdicts: &Verdicts) -> Verdict 
 }
 
 /// The Revisions that must be reachable in the end.
-fn receivers(dump: &Dump, route: &Route, verdicts: &Verdicts) -> Result<Vec<Key>, Blocked> {
+fn receivers(
+    dump: &Dump,
+    route: &Route,
+    verdicts: &Verdicts,
+    release: &Release,
+) -> Result<Vec<Key>, Blocked> {
     let mut receivers = Vec::new();
     let mut reported: Option<Blocked> = None;
     for target in &route.spec.traffic {
         let found = if target.revision_name.is_empty() {
             latest(dump, route, target, verdicts)
         } else {
-            pinned(dump, route, target, verdicts)
+            pinned(dump, route, target, verdicts, release)
         };
         let is_reachable = target.percent.unwrap_or(0) > 0 || !target.tag.is_empty();
         match found {
@@ -114,12 +120,13 @@ fn pinned(
     route: &Route,
     target: &TrafficTarget,
     verdicts: &Verdicts,
+    release: &Release,
 ) -> Result<Key, Blocked> {
     let name = target.revision_name.clone();
     let key = route.metadata.sibling(Kind::Revision, name);
     match dump.revisions.get(&key) {
         None => Err(absent(dump, route, key)),
-        Some(revision) if is_foreign(revision, route) => {
+        Some(revision) if is_foreign(revision, route, release) => {
             Err(Blocked::new(key, Some(Obstacle::Foreign)))
         }
         Some(_) if state_of(verdicts, &key) == Some(State::Landed) => Ok(key),

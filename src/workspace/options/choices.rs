@@ -23,6 +23,8 @@ pub(crate) struct Choices {
     pub namespace: Option<String>,
     pub config: Vec<PathBuf>,
     pub knative: Option<&'static Release>,
+    /// `knative` comes from `--base-knative`.
+    pub previews_upgrade: bool,
     pub default_settings: Option<bool>,
     pub cluster_domain: Option<String>,
     pub load_balancer: Option<LoadBalancer>,
@@ -48,6 +50,7 @@ impl Choices {
             namespace: table.one("namespace", parse_namespace),
             config: table.list("config", str::parse),
             knative: table.one("knative", Release::find),
+            previews_upgrade: false,
             default_settings: table.one("defaultSettings", parse_switch),
             cluster_domain: table.one("clusterDomain", parse_cluster_domain),
             load_balancer: table.one("loadBalancer", str::parse),
@@ -74,6 +77,7 @@ impl Choices {
             namespace: above.namespace.or(below.namespace),
             config: [below.config, above.config].concat(),
             knative: above.knative.or(below.knative),
+            previews_upgrade: above.previews_upgrade,
             default_settings: above.default_settings.or(below.default_settings),
             cluster_domain: above.cluster_domain.or(below.cluster_domain),
             load_balancer: above.load_balancer.or(below.load_balancer),
@@ -116,6 +120,7 @@ impl Choices {
     pub(crate) fn options(&self, digests: Option<&Arc<Source>>) -> Result<Options, Diagnostic> {
         Ok(Options {
             release: self.knative,
+            previews_upgrade: self.previews_upgrade,
             cluster_domain: self.cluster_domain.clone(),
             apply: Method {
                 server_side: self.server_side == Some(true),

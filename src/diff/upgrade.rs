@@ -1,0 +1,27 @@
+//! Why a change of release restarts the pods, in words.
+
+use crate::controllers::POD_CHANGES;
+use crate::settings::Release;
+
+/// Something that a release changed in every pod.
+pub(crate) struct Reason {
+    pub release: String,
+    pub text: &'static str,
+    /// The change of release goes back to before it.
+    pub is_undone: bool,
+}
+
+/// Oldest first.
+pub(super) fn reasons(from: &Release, to: &Release) -> Vec<Reason> {
+    let mut reasons = Vec::new();
+    for (releases, text) in POD_CHANGES {
+        if from.is_in(releases) != to.is_in(releases) {
+            reasons.push(Reason {
+                release: releases.turning_point(),
+                text,
+                is_undone: from.is_newer_than(to),
+            });
+        }
+    }
+    reasons
+}

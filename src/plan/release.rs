@@ -1,0 +1,104 @@
+//! Which release a plan runs under, and which the cluster had before.
+//!
+//! A release that nothing names is assumed. It is never one end of an upgrade, since that upgrade would be made up.
+
+use super::live::Live;
+use super::request::Request;
+use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::kube::Kind;
+use crate::settings::{ConfigMaps, Evidence, Release, release_of_deployment};
+
+/// The release that the options name, or else the settings.
+pub(super) fn named(
+    by_option: Option<&'static Release>,
+    settings: &ConfigMaps,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<&'static Release> {
+    if let Some(given) = by_option {
+        diagnostics.extend(unknown(given));
+        return Some(with_patch_of(given, settings));
+    }
+    let found = settings.version.as_ref()?;
+    match Release::find(&found.text) {
+        Ok(release) => {
+            diagnostics.extend(unknown(release).map(|warning| warning.at(found.place.clone())));
+            Some(release)
+        }
+        Err(help) => {
+            let message = format!("{} is not the number of a release", quote(&found.text));
+            let error = Diagnostic::error(Code::InvalidSettings, message)
+                .at(found.place.clone())
+                .help(format!("{help}, or choose one with --knative"));
+            diagnostics.push(error);
+            None
+        }
+    }
+}
+
+/// The release that the newest Deployment in a dump looks like, or else the newest.
+pub(super) fn assumed(live: &Live) -> &'static Release {
+    let mut newest_first = live.oldest_first(Kind::Deployment).into_iter().rev();
+    let resembled = newest_first.find_map(|deployment| release_of_deployment(deployment));
+    resembled.unwrap_or_else(Release::newest)
+}
+
+/// The release before the change. None if it is not known to be another than the one after.
+pub(super) fn earlier(
+    live: &Live,
+    settings: &ConfigMaps,
+    by_option: Option<&'static Release>,
+) -> Option<&'static Release> {
+    if live.release.is_some() {
+        return live.release;
+    }
+    // An option overrules the label of a ConfigMap, which may be stale, but not what a dump shows to be running.
+    let is_running = live.config_maps.evidence() > Some(Evidence::ConfigMapLabel);
+    if by_option.is_some() && !is_running {
+        return None;
+    }
+    Release::find(&settings.version.as_ref()?.text).ok()
+}
+
+/// Where only one side of a diff names its release, plans the other under the same.
+pub(super) fn align(base: &mut Request, head: &mut Request) {
+    match (of_request(base), of_request(head)) {
+        (None, Some(release)) => base.options.release = Some(release),
+        // To ask for a preview of an upgrade is to name its other end too: the newest.
+        (Some(_), None) if base.options.previews_upgrade => {
+            head.options.release = Some(Release::newest());
+        }
+        (Some(release), None) => head.options.release = Some(release),
+        _ => {}
+    }
+}
+
+/// The warning for a release that knplan does not know.
+pub(super) fn unknown(release: &Release) -> Option<Diagnostic> {
+    if release.is_known() {
+        return None;
+    }
+    let message = format!(
+        "Knative {} is planned as {}, the nearest release that knplan knows",
+        release.written, release.name
+    );
+    let help = format!(
+        "what differs between the two is not predicted; knplan knows {}",
+        Release::known_range()
+    );
+    Some(Diagnostic::warning(Code::UnknownRelease, message).help(help))
+}
+
+fn of_request(request: &Request) -> Option<&'static Release> {
+    let written = ConfigMaps::find(&request.manifests, false);
+    let settings = written.or(&ConfigMaps::find(&request.config, true));
+    named(request.options.release, &settings, &mut Vec::new())
+}
+
+/// An option that names only a series leaves the patch to the settings.
+fn with_patch_of(given: &'static Release, settings: &ConfigMaps) -> &'static Release {
+    let found = settings.version.as_ref();
+    match found.map(|found| Release::find(&found.text)) {
+        Some(Ok(found)) if given.is_series() && found.is_of_series(given) => found,
+        _ => given,
+    }
+}

@@ -1,0 +1,111 @@
+//! The settings that only some releases read.
+
+use super::config_maps::ConfigMaps;
+use super::release::{Release, Releases};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::value::FieldPath;
+
+const DEPLOYMENT: &str = "config-deployment";
+const FEATURES: &str = "config-features";
+const OBSERVABILITY: &str = "config-observability";
+const TRACING: &str = "config-tracing";
+
+/// With OpenTelemetry, Knative took new keys for metrics and tracing, and a new way to hand them to the queue-proxy.
+pub const OPEN_TELEMETRY: Releases = Releases::since("1.19");
+pub const OPEN_CENSUS: Releases = Releases::before("1.19");
+pub const QUEUE_PROXY_TLS: Releases = Releases::since("1.21.2");
+pub const POD_DRY_RUN: Releases = Releases::before("1.20");
+pub const ALWAYS_SCHEDULABLE: Releases = Releases::since("1.21");
+
+/// The ConfigMap, the key, and the releases that read it.
+#[rustfmt::skip]
+const ARRIVED: [(&str, &str, Releases); 21] = [
+    (FEATURES, "kubernetes.podspec-volumes-hostpath", Releases::since("1.17")),
+    (FEATURES, "kubernetes.podspec-volumes-csi", Releases::since("1.18")),
+    (FEATURES, "kubernetes.podspec-volumes-mount-propagation", Releases::since("1.18")),
+    (FEATURES, "kubernetes.podspec-volumes-image", Releases::since("1.19")),
+    (FEATURES, "kubernetes.podspec-volumes-ephemeral", Releases::since("1.23")),
+    (OBSERVABILITY, "metrics-protocol", OPEN_TELEMETRY),
+    (OBSERVABILITY, "metrics-endpoint", OPEN_TELEMETRY),
+    (OBSERVABILITY, "metrics-export-interval", OPEN_TELEMETRY),
+    (OBSERVABILITY, "request-metrics-protocol", OPEN_TELEMETRY),
+    (OBSERVABILITY, "request-metrics-endpoint", OPEN_TELEMETRY),
+    (OBSERVABILITY, "request-metrics-export-interval", OPEN_TELEMETRY),
+    (OBSERVABILITY, "runtime-profiling", OPEN_TELEMETRY),
+    (OBSERVABILITY, "runtime-export-interval", OPEN_TELEMETRY),
+    (OBSERVABILITY, "tracing-protocol", OPEN_TELEMETRY),
+    (OBSERVABILITY, "tracing-endpoint", OPEN_TELEMETRY),
+    (OBSERVABILITY, "tracing-sampling-rate", OPEN_TELEMETRY),
+    (DEPLOYMENT, "pod-is-always-schedulable", ALWAYS_SCHEDULABLE),
+    (DEPLOYMENT, "queue-sidecar-tls-min-version", QUEUE_PROXY_TLS),
+    (DEPLOYMENT, "queue-sidecar-tls-max-version", QUEUE_PROXY_TLS),
+    (DEPLOYMENT, "queue-sidecar-tls-cipher-suites", QUEUE_PROXY_TLS),
+    (DEPLOYMENT, "queue-sidecar-tls-curve-preferences", QUEUE_PROXY_TLS),
+];
+
+/// The same, and what takes the key's place.
+#[rustfmt::skip]
+const RETIRED: [(&str, &str, Releases, Successor); 12] = [
+    (OBSERVABILITY, "metrics.backend-destination", OPEN_CENSUS, Successor::Key("metrics-protocol")),
+    (OBSERVABILITY, "metrics.reporting-period-seconds", OPEN_CENSUS, Successor::Key("metrics-export-interval")),
+    (OBSERVABILITY, "metrics.opencensus-address", OPEN_CENSUS, Successor::Key("request-metrics-endpoint")),
+    (OBSERVABILITY, "metrics.request-metrics-backend-destination", OPEN_CENSUS, Successor::Key("request-metrics-protocol")),
+    (OBSERVABILITY, "metrics.request-metrics-reporting-period-seconds", OPEN_CENSUS, Successor::Key("request-metrics-export-interval")),
+    (OBSERVABILITY, "profiling.enable", OPEN_CENSUS, Successor::Key("runtime-profiling")),
+    (TRACING, "backend", OPEN_CENSUS, Successor::Key("tracing-protocol")),
+    (TRACING, "enable", OPEN_CENSUS, Successor::Key("tracing-protocol")),
+    (TRACING, "zipkin-endpoint", OPEN_CENSUS, Successor::Key("tracing-endpoint")),
+    (TRACING, "sample-rate", OPEN_CENSUS, Successor::Key("tracing-sampling-rate")),
+    (TRACING, "debug", OPEN_CENSUS, Successor::Key("tracing-sampling-rate")),
+    (FEATURES, "kubernetes.podspec-dryrun", POD_DRY_RUN, Successor::Advice(SERVER_DRY_RUN)),
+];
+
+pub const SERVER_DRY_RUN: &str =
+    "remove it; Knative now tries the pod only for `kubectl apply --dry-run=server`";
+
+#[derive(Clone, Copy)]
+enum Successor {
+    /// A key of `config-observability`.
+    Key(&'static str),
+    Advice(&'static str),
+}
+
+/// The releases that read a key. All of them, for a key that is in neither table.
+pub(super) fn releases_reading(config_map: &str, key: &str) -> Releases {
+    let arrived = ARRIVED.into_iter();
+    let retired = RETIRED.map(|(name, key, releases, _)| (name, key, releases));
+    let mut rows = arrived.chain(retired);
+    match rows.find(|row| (row.0, row.1) == (config_map, key)) {
+        Some((_, _, releases)) => releases,
+        None => Releases::ALL,
+    }
+}
+
+/// A warning for each key that is set, and that an upgrade leaves without an effect.
+pub fn retired_by_upgrade(from: &Release, to: &Release, settings: &ConfigMaps) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    for (name, key, releases, successor) in RETIRED {
+        let is_retired = from.is_in(releases) && !to.is_in(releases);
+        let Some(config_map) = settings.get(name) else {
+            continue;
+        };
+        if !is_retired || !config_map.data.contains(key) {
+            continue;
+        }
+        let end = releases.turning_point();
+        let message = format!("`{key}` in `{name}` has no effect from Knative {end} on");
+        let help = match successor {
+            Successor::Key(new) if settings.value(OBSERVABILITY, new).exists() => {
+                format!("remove it; `{new}` in `{OBSERVABILITY}` replaces it, and is set")
+            }
+            Successor::Key(new) => format!("`{new}` in `{OBSERVABILITY}` replaces it"),
+            Successor::Advice(advice) => advice.to_owned(),
+        };
+        let warning = Diagnostic::warning(Code::IgnoredSetting, message)
+            .at(config_map.origin.key(&FieldPath::of(&[key])))
+            .on(FieldPath::of(&["data", key]))
+            .help(help);
+        warnings.push(warning);
+    }
+    warnings
+}

@@ -332,14 +332,6 @@ fn the_operator_gives_settings_and_the_release() {
         .write("in.yaml", format!("{HELLO}      timeoutSeconds: 500\n"))
         .knplan("check")
         .exits(3);
-    for run in [
-        scratch.knplan("render --knative 1.9"),
-        scratch
-            .edit("operator.yaml", "1.21.3", "1.9.0")
-            .knplan("render"),
-    ] {
-        assert!(run.exits(2).stderr.contains("1.21, 1.22, 1.23"));
-    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 mod common;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use common::{knplan_in, repository};
@@ -21,17 +21,20 @@ const ROLLOUT: &str = "networking.internal.knative.dev/rollout";
 #[test]
 fn every_step_comes_out_field_for_field_and_then_shows_no_difference() {
     let mut steps = 0;
+    let mut releases = BTreeSet::new();
     for case in std::fs::read_dir(repository().join("fixtures/recorded"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
     {
-        for release in ["1.21", "1.23"]
-            .into_iter()
-            .filter(|release| case.join(release).exists())
-        {
-            steps += replay(&case, release);
+        for entry in std::fs::read_dir(&case).unwrap().flatten() {
+            if entry.path().is_dir() {
+                let release = entry.file_name().into_string().unwrap();
+                steps += replay(&case, &release);
+                releases.insert(release);
+            }
         }
     }
+    assert_eq!(releases.len(), 8, "only {releases:?} were found");
     assert!(steps >= 30, "only {steps} steps were found");
 }
 

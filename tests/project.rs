@@ -64,7 +64,7 @@ fn every_fault_of_the_file_has_a_line_and_a_remedy() {
 environments:
 - name: ../../x
   paths: [apps]
-  knative: 1.20
+  knative: latest
 - name: edge
   helm: {chrat: charts/shop}
 - name: Edge

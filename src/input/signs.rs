@@ -50,7 +50,7 @@ impl Signs {
         let mentions_knative = defines_source || names_serving_api || has("knative-serving");
 
         let defines_helm_release = has_group("helm.toolkit.fluxcd.io/");
-        let declares_units = (has("Application") && has_group("argoproj.io/"))
+        let declares_units = ((has("Application") || has("repoURL")) && has_group("argoproj.io/"))
             || has_group("kustomize.toolkit.fluxcd.io/")
             || (defines_helm_release
                 && (has("GitRepository") || has("HelmChart") || mentions_knative));

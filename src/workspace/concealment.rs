@@ -6,9 +6,9 @@ use std::cmp::Reverse;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::declared::scalar_text;
-use super::plans::UnitSummary;
-use super::secrets::{SHORTEST_PART, Secret, Secrets, leaves};
+use super::scalars::{leaves, scalar_text};
+use super::secrets::{SHORTEST_PART, Secret, Secrets};
+use super::summary::UnitSummary;
 use crate::cluster::Cluster;
 use crate::diagnostic::Diagnostic;
 use crate::input::is_for_serving;

@@ -23,17 +23,21 @@ mod memo;
 mod narrowing;
 mod options;
 mod plans;
+mod post_build;
 mod render;
 mod rendered;
 mod run;
+mod scalars;
 mod secrets;
 mod session;
 mod side;
+mod summary;
 mod unit;
 
 pub(crate) use base::fork_point;
 pub(crate) use options::{
     Choices, Environment, Table, parse_cluster_domain, parse_namespace, parse_time,
 };
-pub(crate) use plans::{Contents, Gap, Plans, UnitSummary};
+pub(crate) use plans::{Contents, Plans};
 pub(crate) use run::{Comparison, Run, default_namespace, plan_given};
+pub(crate) use summary::{Gap, UnitSummary};

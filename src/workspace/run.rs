@@ -10,10 +10,13 @@ use super::narrowing;
 use super::options::{Choices, Environment, Project};
 use super::plans::Plans;
 use super::session::Session;
+use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Severity, one_of, quote};
 use crate::input::{Checkout, Input, Tree};
-use crate::plan::Options;
+use crate::kube::{Key, LAST_APPLIED};
+use crate::plan::{Options, Plan};
 use crate::settings::Release;
+use crate::value::Value;
 
 pub(crate) struct Run<'a> {
     pub paths: &'a [PathBuf],
@@ -275,26 +278,30 @@ fn excuse_committed_errors(plans: &mut Plans, this_commit: &Plans) {
             .iter()
             .find(|it| it.environment == plan.environment);
         for error in plan.diagnostics.iter_mut().filter(|it| it.is_error()) {
-            let is_its_doing = own.is_some_and(|own| {
-                let is_repeated = own.diagnostics.iter().any(|it| {
-                    it.is_error() && it.code == error.code && it.subject == error.subject
-                });
-                let is_edited = |key: &crate::kube::Key| {
-                    let record = |cluster: &crate::cluster::Cluster| {
-                        cluster
-                            .get(key)
-                            .map(|it| it.annotations()[crate::kube::LAST_APPLIED].clone())
-                    };
-                    Some(key.subject()) == error.subject
-                        && record(&own.before) != record(&own.after)
-                };
-                is_repeated || own.sources.keys().any(is_edited)
-            });
-            if !is_its_doing {
+            if !own.is_some_and(|own| is_to_blame(own, error)) {
                 excuse(error);
             }
         }
     }
+}
+
+/// Whether a commit's own plan has the error too, or edits the object that it is about.
+fn is_to_blame(commit: &Plan, error: &Diagnostic) -> bool {
+    let is_the_same =
+        |it: &Diagnostic| it.is_error() && it.code == error.code && it.subject == error.subject;
+    if commit.diagnostics.iter().any(is_the_same) {
+        return true;
+    }
+    let mut keys = commit.sources.keys();
+    keys.any(|key| {
+        Some(key.subject()) == error.subject
+            && last_applied(&commit.before, key) != last_applied(&commit.after, key)
+    })
+}
+
+fn last_applied<'a>(cluster: &'a Cluster, key: &Key) -> Option<&'a Value> {
+    let object = cluster.get(key)?;
+    Some(&object.annotations()[LAST_APPLIED])
 }
 
 fn how_to_choose(project: &Project) -> String {

@@ -1,8 +1,8 @@
 //! The values that Flux took from Secrets and put into objects. They take part in the plan, and are never printed.
 
-use super::declared::scalar_text;
+use super::scalars::{leaves, scalar_text};
 use crate::kube::Manifest;
-use crate::value::{FieldPath, Value};
+use crate::value::FieldPath;
 
 /// A shorter value would be found inside other text by chance, so it is looked for only as a whole field.
 pub(super) const SHORTEST_PART: usize = 4;
@@ -66,25 +66,4 @@ impl Secrets {
             self.0.push(secret);
         }
     }
-}
-
-/// Every scalar in a value, with the way to it.
-pub(super) fn leaves(root: &Value) -> Vec<(FieldPath, &Value)> {
-    let mut leaves = Vec::new();
-    let mut pending = vec![(FieldPath::default(), root)];
-    while let Some((path, value)) = pending.pop() {
-        match value {
-            Value::Map(map) => pending.extend(
-                map.iter()
-                    .map(|(key, inner)| (path.clone().key(key), inner)),
-            ),
-            Value::List(items) => {
-                let numbered = items.iter().enumerate();
-                pending.extend(numbered.map(|(index, inner)| (path.clone().index(index), inner)));
-            }
-            Value::Null => {}
-            _ => leaves.push((path, value)),
-        }
-    }
-    leaves
 }

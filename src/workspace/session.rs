@@ -127,14 +127,13 @@ impl Session<'_> {
         if !scope.is_one_cluster {
             split_plain_files(base.as_deref_mut(), &mut sides.head.discovery, self.builder);
         }
-        let mut compared = compare(base, &mut sides.head.discovery, &scope, self.builder)?;
-        if compared.targets.is_empty() && (self.base.is_none() || scope.is_all_reached) {
+        let (mut targets, mut compared) =
+            compare(base, &mut sides.head.discovery, &scope, self.builder)?;
+        if targets.is_empty() && (self.base.is_none() || scope.is_all_reached) {
             // A dump, given manifests and settings are planned even beside no unit.
-            compared
-                .targets
-                .push(Target::named(environment.name.clone()));
+            targets.push(Target::named(environment.name.clone()));
         }
-        for mut target in compared.targets {
+        for mut target in targets {
             target.head.append(self.given.clone());
             if environment.is_everything() {
                 target.set_alternatives_aside();

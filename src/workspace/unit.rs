@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::flux::PostBuild;
 use super::inputs::{
     Family, Files, Inputs, chart_inputs, has_kustomization_name, is_searched_for, runs_plugins,
 };
+use super::post_build::PostBuild;
 use crate::input::{Node, Signs, path};
 use crate::kube::{Manifest, Tool};
 use crate::settings::SYSTEM_NAMESPACE;

@@ -387,3 +387,20 @@ fn a_child_that_its_root_no_longer_reaches_is_gone() {
     repo.put("root.yaml", application("root", "green"));
     assert_eq!(repo.changed(), ["change news/feed"]);
 }
+
+#[test]
+fn an_application_with_a_slip_is_named_without_a_base() {
+    let sound = application("apps", "apps").to_string();
+    for (text, cause) in [
+        (format!("{sound}\n\t: ["), "mend its YAML"),
+        (sound.replace("Application", "APPLICATION"), "no kind"),
+    ] {
+        let repo = Repo::new();
+        repo.put("apps/feed.yaml", service("feed", "v1"));
+        repo.put("argo/apps.yaml", text);
+        let screen = repo.says("knplan check", 0);
+        assert_has(&screen, "argo/apps.yaml");
+        assert_has(&screen, cause);
+        assert_lacks(&screen, "no problems");
+    }
+}

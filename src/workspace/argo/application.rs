@@ -7,9 +7,10 @@ use crate::input::{Node, path};
 use crate::kube::{Manifest, Tool};
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::build::first_document;
-use crate::workspace::declared::{Context, Declared, Revision, comparable, scalar_text, title};
+use crate::workspace::declared::{Context, Declared, Revision, comparable, title};
 use crate::workspace::inputs::{Files, kustomization_in};
 use crate::workspace::ledger::Omission;
+use crate::workspace::scalars::scalar_text;
 use crate::workspace::unit::{Declaration, Recipe, Unit, UnitSource};
 use crate::yaml::Origin;
 

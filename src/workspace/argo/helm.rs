@@ -6,8 +6,9 @@ use super::source::Source;
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::value::Value;
-use crate::workspace::declared::{Context, scalar_text, title};
+use crate::workspace::declared::{Context, title};
 use crate::workspace::inputs::Files;
+use crate::workspace::scalars::scalar_text;
 use crate::workspace::unit::{HelmRecipe, Recipe, Values};
 use crate::yaml;
 

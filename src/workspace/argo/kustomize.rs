@@ -3,8 +3,9 @@
 use super::source::Source;
 use crate::diagnostic::quote;
 use crate::value::{Map, Value, object, omit_empty};
-use crate::workspace::declared::{Context, scalar_text, title};
+use crate::workspace::declared::{Context, title};
 use crate::workspace::inputs::kustomization_in;
+use crate::workspace::scalars::scalar_text;
 use crate::workspace::unit::{KustomizeRecipe, Recipe};
 
 /// In an image, this keeps what the kustomization has for that part.

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use crate::input::{is_for_serving, path};
+use crate::input::{is_for_serving, is_source, path};
 use crate::kube::Manifest;
 use crate::source::Source;
 use crate::value::Value;
@@ -233,7 +233,7 @@ fn only_definition<'a>(files: &Files, family: &'a Family, manifest: &Manifest) -
         .paths()
         .filter(|file| files.signs(file).defines_source && !is_edit(file));
     let first = definitions.next()?;
-    (crate::input::is_source(manifest) && definitions.next().is_none()).then_some(first)
+    (is_source(manifest) && definitions.next().is_none()).then_some(first)
 }
 
 /// kustomize may have added a prefix and a suffix to the name.

@@ -7,12 +7,14 @@ use super::pairing::{Pair, State};
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Version, is_for_serving, path};
 use crate::kube::Manifest;
+use crate::value::FieldPath;
 use crate::value::Value;
 use crate::workspace::build::first_document;
 use crate::workspace::declared::title;
 use crate::workspace::inputs::{RemoteKind, has_kustomization_name};
 use crate::workspace::ledger::{Omission, some_of};
 use crate::workspace::rendered::Rendered;
+use crate::workspace::scalars::scalar_text;
 use crate::workspace::unit::{Recipe, Unit};
 
 pub(super) fn remark(pairs: &[Pair], judge: &mut Judge, notes: &mut Vec<Diagnostic>) {
@@ -186,12 +188,12 @@ fn stale_chart(earlier: &Unit, unit: &Unit, edited: &[&str]) -> Option<Diagnosti
     let message = format!(
         "the chart changes and the version in {} stays {}, so {} will not deploy that",
         unit.files.way_to(&file),
-        quote(&crate::workspace::declared::scalar_text(version)),
+        quote(&scalar_text(version)),
         title(&declaration.object)
     );
     let help = "raise `version`, or set `reconcileStrategy: Revision`. The plan shows what would happen then";
     let mut warning = Diagnostic::warning(Code::StaleChart, message).help(help);
     warning.place = first_document(&unit.files, &file)
-        .map(|(_, origin)| origin.value(&crate::value::FieldPath::of(&["version"])));
+        .map(|(_, origin)| origin.value(&FieldPath::of(&["version"])));
     Some(warning)
 }

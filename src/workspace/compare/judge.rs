@@ -16,7 +16,6 @@ use super::scope::{Compared, Scope};
 use super::unfinished;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::is_for_serving;
-use crate::kube::Manifest;
 use crate::source::Place;
 use crate::value::FieldPath;
 use crate::workspace::build::{BuildFailure, Builder, Built};
@@ -24,9 +23,9 @@ use crate::workspace::discovery::Discovery;
 use crate::workspace::flux::add_derived_secrets;
 use crate::workspace::inputs::RemoteKind;
 use crate::workspace::ledger::Omission;
-use crate::workspace::plans::Gap;
 use crate::workspace::render::{render, set_delivery};
 use crate::workspace::rendered::Rendered;
+use crate::workspace::summary::Gap;
 use crate::workspace::unit::{Recipe, Unit};
 
 type Outcome = Option<Result<Arc<Built>, BuildFailure>>;
@@ -162,16 +161,16 @@ impl<'a> Judge<'a> {
     /// The failure of the head's whole build, where that is not to be put down to the network: the base fetched from
     /// the same places, or the user asked for this unit and nothing is left of it.
     fn remote_failure(&self, pair: &Pair, base: &Outcome, head: &Outcome) -> Option<BuildFailure> {
-        let unit = pair
-            .head
+        let unit = pair.head.as_ref()?;
+        if !self.may_fetch(pair) || !lacks_remote_parts(&pair.head, head) {
+            return None;
+        }
+        let has_same_remotes = pair
+            .base
             .as_ref()
-            .filter(|_| self.may_fetch(pair) && lacks_remote_parts(&pair.head, head))?;
-        let has_knative = |outcome: &Outcome| matches!(outcome, Some(Ok(built)) if built.input.manifests.iter().any(is_for_serving));
-        let was_fetched = matches!(base, Some(Ok(built)) if built.has_remote_parts)
-            && pair
-                .base
-                .as_ref()
-                .is_some_and(|earlier| remotes::are_from_the_same_places(earlier, unit));
+            .is_some_and(|earlier| remotes::are_from_the_same_places(earlier, unit));
+        let was_fetched =
+            has_same_remotes && matches!(base, Some(Ok(built)) if built.has_remote_parts);
         let is_fatal =
             (was_fetched && has_knative(base)) || (unit.is_named() && !has_knative(head));
         if !is_fatal {
@@ -291,24 +290,7 @@ impl<'a> Judge<'a> {
             );
             self.head.ledger.leave_all_out(omissions);
         }
-        // An object that is no longer planned has not been deleted.
-        for unknown in &head.left_out {
-            let file = |manifest: &Manifest, unit: &Option<Unit>| {
-                unit.as_ref()
-                    .map(|it| it.files.tree.path_named(manifest.origin.file()))
-            };
-            let is_still_there = |earlier: &Manifest| {
-                head.input
-                    .manifests
-                    .iter()
-                    .any(|it| it.key() == earlier.key())
-            };
-            base.input.manifests.retain(|earlier| {
-                let may_be_it = earlier.key() == unknown.key()
-                    || file(earlier, &pair.base) == file(unknown, &pair.head);
-                !may_be_it || is_still_there(earlier)
-            });
-        }
+        forget_left_out(pair, &mut base, &head);
         match (pair.unit().declaration(), &pair.head) {
             (Some(declaration), Some(_)) => set_delivery(&mut base, declaration, false),
             (Some(declaration), None) => set_delivery(&mut base, declaration, true),
@@ -358,6 +340,33 @@ impl<'a> Judge<'a> {
                 .ledger
                 .leave_all_out(remotes::omissions(unit, None, absence));
         }
+    }
+}
+
+/// An object that is no longer planned has not been deleted.
+fn forget_left_out(pair: &Pair, base: &mut Rendered, head: &Rendered) {
+    let (Some(base_unit), Some(head_unit)) = (&pair.base, &pair.head) else {
+        return;
+    };
+    for unknown in &head.left_out {
+        let its_file = head_unit.files.tree.path_named(unknown.origin.file());
+        base.input.manifests.retain(|earlier| {
+            let file = base_unit.files.tree.path_named(earlier.origin.file());
+            let may_be_it = earlier.key() == unknown.key() || file == its_file;
+            !may_be_it
+                || head
+                    .input
+                    .manifests
+                    .iter()
+                    .any(|it| it.key() == earlier.key())
+        });
+    }
+}
+
+fn has_knative(outcome: &Outcome) -> bool {
+    match outcome {
+        Some(Ok(built)) => built.input.manifests.iter().any(is_for_serving),
+        _ => false,
     }
 }
 

@@ -30,7 +30,7 @@ pub(super) fn compare(
     head: &mut Discovery,
     scope: &Scope,
     builder: &Builder,
-) -> Result<Compared, Diagnostic> {
+) -> Result<(Vec<Target>, Compared), Diagnostic> {
     let mut compared = Compared::default();
     let mut pairs = pairing::pair(base.as_deref_mut(), head, &mut compared.diagnostics);
     let mut provider = None;
@@ -66,6 +66,6 @@ pub(super) fn compare(
     );
     effects::remark(&pairs, &mut judge, &mut compared.diagnostics);
     judge.finish(&pairs, &mut compared);
-    compared.targets = target::assemble(pairs, &reach, provider.as_ref(), scope.is_one_cluster);
-    Ok(compared)
+    let targets = target::assemble(pairs, &reach, provider.as_ref(), scope.is_one_cluster);
+    Ok((targets, compared))
 }

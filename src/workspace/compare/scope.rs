@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::target::Target;
 use crate::diagnostic::Diagnostic;
-use crate::workspace::plans::Gap;
+use crate::workspace::summary::Gap;
 
 pub(crate) struct Scope<'a> {
     /// The only one of the environments that are found to be planned.
@@ -18,9 +17,9 @@ pub(crate) struct Scope<'a> {
     pub is_offline: bool,
 }
 
+/// What a comparison finds beside its targets.
 #[derive(Default)]
 pub(crate) struct Compared {
-    pub targets: Vec<Target>,
     /// Whether the repository has more environments than one, planned or not.
     pub has_several_environments: bool,
     /// An error among them stops the run.

@@ -9,8 +9,9 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, is_source, path};
 use crate::kube::{Key, Kind, Manifest};
 use crate::settings::is_settings;
-use crate::workspace::plans::UnitSummary;
+use crate::workspace::declared::title;
 use crate::workspace::rendered::Hint;
+use crate::workspace::summary::UnitSummary;
 
 /// One cluster, ready to be planned.
 #[derive(Default)]
@@ -173,7 +174,7 @@ fn take_rivals(pairs: &mut Vec<Pair>) -> Vec<(Pair, Option<Diagnostic>)> {
             pairs.push(pair);
             continue;
         };
-        let name = crate::workspace::declared::title(&declaration.object);
+        let name = title(&declaration.object);
         let sources = [base, head]
             .map(|side| Vec::from_iter(side.input.manifests.iter().filter(|it| is_source(it))));
         // Of two sources of one Application the later wins, as in Argo CD.

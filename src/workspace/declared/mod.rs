@@ -122,8 +122,3 @@ fn files_for(files: &Files, folder: &str) -> Vec<String> {
 pub(super) fn title(object: &Manifest) -> String {
     format!("the {} {}", object.body["kind"].str(), quote(object.name()))
 }
-
-/// A scalar as the text that a Go program would get for it.
-pub(super) fn scalar_text(value: &Value) -> String {
-    value.scalar_text().unwrap_or_default().into()
-}

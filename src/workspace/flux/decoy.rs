@@ -7,7 +7,8 @@ use crate::input::is_for_serving;
 use crate::kube::Manifest;
 use crate::value::{Text, Value};
 use crate::workspace::build::{Builder, Built};
-use crate::workspace::secrets::{Secrets, leaves};
+use crate::workspace::scalars::leaves;
+use crate::workspace::secrets::Secrets;
 use crate::workspace::unit::{Recipe, Unit};
 use crate::yaml;
 

@@ -3,8 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::decoy::{scrambled, scrambled_values};
-use super::post_build::PostBuild;
-use super::references::{self, Datum};
+use super::references;
 use super::source;
 use crate::diagnostic::quote;
 use crate::input::path;
@@ -12,6 +11,7 @@ use crate::kube::{Manifest, Tool};
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::declared::{Context, Declared, title};
 use crate::workspace::inputs::Chart;
+use crate::workspace::post_build::{Datum, PostBuild};
 use crate::workspace::unit::{Declaration, HelmRecipe, Recipe, Unit, UnitSource, Values};
 use crate::yaml::{self, Origin};
 

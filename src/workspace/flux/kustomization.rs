@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::post_build::PostBuild;
-use super::references::{self, Datum};
+use super::references;
 use super::source::{self, Source};
 use crate::diagnostic::quote;
 use crate::input::{Node, path};
 use crate::kube::{Manifest, Tool};
 use crate::value::{FieldPath, Value, object, omit_empty};
 use crate::workspace::build::NO_RESTRICTIONS;
-use crate::workspace::declared::{Context, Declared, scalar_text, title};
+use crate::workspace::declared::{Context, Declared, title};
 use crate::workspace::inputs::{Files, kustomization_in};
+use crate::workspace::post_build::{Datum, PostBuild};
+use crate::workspace::scalars::scalar_text;
 use crate::workspace::unit::{Declaration, KustomizeRecipe, Recipe, Unit, UnitSource};
 use crate::yaml::Origin;
 

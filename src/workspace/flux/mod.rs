@@ -2,9 +2,9 @@
 
 mod decoy;
 mod envsubst;
+mod finishing;
 mod helm_release;
 mod kustomization;
-mod post_build;
 mod references;
 mod source;
 
@@ -12,7 +12,6 @@ use super::declared::{Context, Declared, Deployer};
 use crate::kube::Manifest;
 
 pub(super) use decoy::add_derived_secrets;
-pub(super) use post_build::PostBuild;
 
 pub(super) struct Flux;
 

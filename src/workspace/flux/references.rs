@@ -7,20 +7,13 @@ use base64::prelude::BASE64_STANDARD;
 
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value};
-use crate::workspace::declared::{Context, scalar_text};
+use crate::workspace::declared::Context;
+use crate::workspace::post_build::Datum;
+use crate::workspace::scalars::scalar_text;
 use crate::yaml::Origin;
 
 /// How a value that SOPS has encrypted starts.
 const SOPS_MARK: &str = "ENC[";
-
-/// A value of a ConfigMap or a Secret.
-#[derive(Clone, PartialEq)]
-pub(super) enum Datum {
-    Plain(String),
-    Secret(String),
-    /// Only the cluster can read it. This is the ciphertext, which tells whether it has changed.
-    Encrypted(String),
-}
 
 pub(super) struct Referred {
     pub data: BTreeMap<String, Datum>,

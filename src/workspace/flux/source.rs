@@ -6,8 +6,9 @@ use crate::diagnostic::quote;
 use crate::input::{Node, path};
 use crate::kube::Manifest;
 use crate::value::{Value, object};
-use crate::workspace::declared::{Context, Declared, Revision, comparable, scalar_text, title};
+use crate::workspace::declared::{Context, Declared, Revision, comparable, title};
 use crate::workspace::inputs::Files;
+use crate::workspace::scalars::scalar_text;
 
 /// The YAML that Flux leaves out of a source unless `spec.ignore` says otherwise.
 const IGNORED_BY_DEFAULT: &str = ".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappveyor.yml\n.drone.yml\n\

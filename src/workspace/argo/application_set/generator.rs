@@ -1,14 +1,6 @@
-//! The generators: which kind an entry is, and list, matrix and merge.
+//! An entry of `generators`, and which kind it is.
 
-use std::collections::BTreeMap;
-
-use super::budget::STEP;
-use super::git::Git;
-use super::go_template::Failure;
-use super::parameters::{self, Data, Parameters, read_yaml, show, to_parameters, to_value};
-use super::render::{Part, Renderer};
-use super::selector::Selector;
-use super::{MOST_APPLICATIONS, Repository, Skipped, list_at, string_at};
+use super::{Skipped, list_at};
 use crate::diagnostic::quote;
 use crate::value::{FieldPath, Value};
 
@@ -29,7 +21,7 @@ const KINDS: [(&str, Kind); 9] = [
 const DEEPEST_COMBINATION: usize = 1;
 
 #[derive(Clone, Copy)]
-enum Kind {
+pub(super) enum Kind {
     List,
     Git,
     Matrix,
@@ -39,12 +31,12 @@ enum Kind {
 
 #[derive(Clone)]
 pub(super) struct Generator {
-    kind: Kind,
+    pub(super) kind: Kind,
     /// What stands under the kind's key.
     pub(super) spec: Value,
     pub(super) path: FieldPath,
-    selector: Value,
-    selector_path: FieldPath,
+    pub(super) selector: Value,
+    pub(super) selector_path: FieldPath,
     /// How many generators this one is inside.
     depth: usize,
 }
@@ -89,7 +81,7 @@ impl Generator {
         Ok(found)
     }
 
-    fn children(&self) -> Result<Vec<Self>, Skipped> {
+    pub(super) fn children(&self) -> Result<Vec<Self>, Skipped> {
         if self.depth > DEEPEST_COMBINATION {
             return Err(self.fault(
                 "is nested deeper than Argo CD allows",
@@ -125,241 +117,4 @@ impl Generator {
             remedy,
         )
     }
-}
-
-/// Runs the generators of one ApplicationSet.
-pub(super) struct Generators<'a> {
-    git: Git<'a>,
-    renderer: &'a Renderer,
-}
-
-impl<'a> Generators<'a> {
-    pub(super) fn new(repository: &'a dyn Repository, renderer: &'a Renderer) -> Self {
-        Self {
-            git: Git::new(repository, renderer),
-            renderer,
-        }
-    }
-
-    /// Mirrors `Transform`.
-    pub(super) fn run(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
-        let selector = Selector::read(&generator.selector, &generator.selector_path)?;
-        let mut sets = match generator.kind {
-            Kind::List => self.list(generator)?,
-            Kind::Git => self.git.run(generator)?,
-            Kind::Matrix => self.matrix(generator)?,
-            Kind::Merge => self.merge(generator)?,
-            Kind::Needs(what) => {
-                let remedy = "to plan its Applications, write their parameters in a list generator";
-                return Err(generator.fault(&format!("needs {what}"), remedy));
-            }
-        };
-        if sets.len() > MOST_APPLICATIONS {
-            return Err(Skipped::too_many(&generator.path));
-        }
-        self.pay_for(&sets, generator)?;
-        sets.retain(|set| selector.matches(set));
-        Ok(sets)
-    }
-
-    fn pay_for(&self, sets: &[Parameters], generator: &Generator) -> Result<(), Skipped> {
-        let entries: usize = sets.iter().map(|set| set.len() + 1).sum();
-        let paid = self.renderer.budget().spend(entries * STEP);
-        paid.map_err(|why| Failure::Limit(why).at(generator.path.clone()))
-    }
-
-    fn list(&self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
-        let mut sets = Vec::new();
-        for (index, element) in list_at(&generator.spec, "elements", &generator.path)?
-            .iter()
-            .enumerate()
-        {
-            let path = generator.path.clone().key("elements").index(index);
-            if !element.is_map() {
-                return Err(Skipped::wrong_type(path, element, "a map"));
-            }
-            sets.push(if self.renderer.is_go() {
-                to_parameters(element)
-            } else {
-                flat_element(element, &path)?
-            });
-        }
-        let text = string_at(&generator.spec, "elementsYaml", &generator.path)?;
-        let bad_yaml = |what: String| {
-            let path = generator.path.clone().key("elementsYaml");
-            Skipped::new(
-                path,
-                format!("its elementsYaml {what}"),
-                "make it give a list of maps",
-            )
-        };
-        let more = read_yaml(text).map_err(|why| bad_yaml(format!("is not YAML: {why}")))?;
-        if !matches!(more, Value::Null | Value::List(_)) {
-            return Err(bad_yaml(format!("is {}", more.describe())));
-        }
-        for element in more.items() {
-            if element.exists() && !element.is_map() {
-                return Err(bad_yaml(format!(
-                    "has {} for an element",
-                    element.describe()
-                )));
-            }
-            // Unlike `elements`, these are neither checked nor flattened in the default syntax.
-            sets.push(to_parameters(element));
-        }
-        Ok(sets)
-    }
-
-    fn matrix(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
-        let Ok([first, second]) = <[Generator; 2]>::try_from(generator.children()?) else {
-            return Err(generator.fault(
-                "does not have exactly two generators",
-                "give it two; for three, nest a matrix",
-            ));
-        };
-        let mut sets = Vec::new();
-        for outer in self.run(&first)? {
-            let filled = self.interpolate(&second, &outer)?;
-            for inner in self.run(&filled)? {
-                let combined = self.combine(&outer, inner).map_err(|key| {
-                    let what = format!("gets two different values for {}", quote(&key));
-                    generator.fault(
-                        &what,
-                        "rename one, or set `pathParamPrefix` on a git generator",
-                    )
-                })?;
-                self.pay_for(std::slice::from_ref(&combined), generator)?;
-                sets.push(combined);
-            }
-            if sets.len() > MOST_APPLICATIONS {
-                return Err(Skipped::too_many(&generator.path));
-            }
-        }
-        Ok(sets)
-    }
-
-    /// Mirrors `InterpolateGenerator`. The generator's own selector is not filled in.
-    fn interpolate(
-        &self,
-        generator: &Generator,
-        parameters: &Parameters,
-    ) -> Result<Generator, Skipped> {
-        let mut filled = generator.clone();
-        if !parameters.is_empty() && !matches!(generator.kind, Kind::Needs(_)) {
-            let data = Data::from(parameters.clone());
-            filled.spec =
-                self.renderer
-                    .value(&generator.spec, &data, Part::Generator, &generator.path)?;
-        }
-        Ok(filled)
-    }
-
-    /// The error is a key on which the two disagree.
-    fn combine(&self, first: &Parameters, mut second: Parameters) -> Result<Parameters, String> {
-        if self.renderer.is_go() {
-            parameters::overwrite(&mut second, first);
-            return Ok(second);
-        }
-        let mut combined = Parameters::new();
-        for (key, value) in first.iter().chain(&second) {
-            let text = match value {
-                Data::String(_) => value.clone(),
-                other => show(other).into(),
-            };
-            if combined
-                .insert(key.clone(), text.clone())
-                .is_some_and(|old| old != text)
-            {
-                return Err(key.to_string());
-            }
-        }
-        Ok(combined)
-    }
-
-    /// The sets keep the order of the first generator, where Argo CD's is random.
-    fn merge(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
-        let children = generator.children()?;
-        let [base, overrides @ ..] = children.as_slice() else {
-            return Err(too_few_to_merge(generator));
-        };
-        if overrides.is_empty() {
-            return Err(too_few_to_merge(generator));
-        }
-        let keys = list_at(&generator.spec, "mergeKeys", &generator.path)?;
-        if keys.is_empty() {
-            return Err(generator.fault(
-                "has no `mergeKeys`",
-                "list the parameters by which sets are paired",
-            ));
-        }
-        let mut sets = self.run(base)?;
-        let positions = by_merge_keys(&sets, keys, base)?;
-        for child in overrides {
-            let winners = self.run(child)?;
-            for (identity, winner) in by_merge_keys(&winners, keys, child)? {
-                let Some(&position) = positions.get(&identity) else {
-                    continue;
-                };
-                if self.renderer.is_go() {
-                    parameters::overwrite(&mut sets[position], &winners[winner]);
-                } else {
-                    sets[position].extend(winners[winner].clone());
-                }
-            }
-        }
-        Ok(sets)
-    }
-}
-
-fn too_few_to_merge(generator: &Generator) -> Skipped {
-    generator.fault(
-        "has fewer than two generators",
-        "add one, or take the merge away",
-    )
-}
-
-/// The position of each set, by its values for the keys. A key is looked up whole, even if it has dots.
-fn by_merge_keys(
-    sets: &[Parameters],
-    keys: &[Value],
-    source: &Generator,
-) -> Result<BTreeMap<String, usize>, Skipped> {
-    let mut positions = BTreeMap::new();
-    for (position, set) in sets.iter().enumerate() {
-        let values = keys.iter().map(|key| set.get(key.str()).map(to_value));
-        let identity = values.collect::<Value>().to_string();
-        if positions.insert(identity.clone(), position).is_some() {
-            let what = format!("gives the merge keys the values {} twice", quote(&identity));
-            return Err(source.fault(&what, "choose `mergeKeys` that tell all its sets apart"));
-        }
-    }
-    Ok(positions)
-}
-
-/// In the default syntax an element holds only strings, and a map of them under `values`.
-fn flat_element(element: &Value, path: &FieldPath) -> Result<Parameters, Skipped> {
-    let not_a_string = |path: FieldPath, found: &Value| Skipped {
-        remedy: "quote it, or set `goTemplate: true`".to_owned(),
-        ..Skipped::wrong_type(path, found, "a string")
-    };
-    let mut set = Parameters::new();
-    for (key, value) in element.map().iter() {
-        if key != "values" {
-            let text = value
-                .as_str()
-                .ok_or_else(|| not_a_string(path.clone().key(key), value))?;
-            set.insert(key.as_str().into(), text.into());
-            continue;
-        }
-        if !value.is_map() {
-            return Err(Skipped::wrong_type(path.clone().key(key), value, "a map"));
-        }
-        for (name, value) in value.map().iter() {
-            let text = value
-                .as_str()
-                .ok_or_else(|| not_a_string(path.clone().key(key).key(name), value))?;
-            set.insert(format!("values.{name}").into(), text.into());
-        }
-    }
-    Ok(set)
 }

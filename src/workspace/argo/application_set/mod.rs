@@ -5,6 +5,7 @@
 
 mod application;
 mod budget;
+mod failure;
 mod functions;
 mod generator;
 mod git;
@@ -13,6 +14,7 @@ mod parameters;
 mod patch;
 mod render;
 mod rewrite;
+mod running;
 mod selector;
 #[cfg(test)]
 mod tests;
@@ -23,8 +25,9 @@ use std::collections::BTreeSet;
 use crate::diagnostic::quote;
 use crate::value::{FieldPath, Text, Value};
 use application::Template;
-use generator::{Generator, Generators};
+use generator::Generator;
 use render::Renderer;
+use running::Generators;
 
 /// The most Applications that one generator may give.
 pub const MOST_APPLICATIONS: usize = 10_000;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 pub(super) use gotmpl::Value as Data;
 
 use crate::value::{Text, Value};
+use crate::yaml;
 
 pub(super) type Parameters = BTreeMap<Arc<str>, Data>;
 
@@ -54,7 +55,7 @@ pub(super) fn read_yaml(text: &str) -> Result<Value, String> {
     }
     // The reader adds a line break, which would become part of a block scalar at the end.
     let text = text.strip_suffix('\n').unwrap_or(text);
-    crate::yaml::read_value(text).map_err(|fault| fault.message.clone())
+    yaml::read_value(text).map_err(|fault| fault.message.clone())
 }
 
 /// Go's `%v`.

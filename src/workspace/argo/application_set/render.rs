@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use gotmpl::MissingKey;
 
 use super::budget::{Budget, STEP, check_size};
-use super::go_template::{Failure, GoTemplate};
+use super::failure::Failure;
+use super::go_template::GoTemplate;
 use super::parameters::Data;
 use super::{Skipped, list_at};
 use crate::diagnostic::quote;

@@ -11,8 +11,8 @@ use gotmpl::parse::{
 };
 
 use super::budget::STEP;
+use super::failure::Failure;
 use super::functions::{self, Function};
-use super::go_template::Failure;
 
 /// The functions that are added to a template. No template can spell these names.
 pub(super) const SPEND: &str = "<spend>";

@@ -2,6 +2,7 @@
 
 mod homes;
 mod roots;
+mod unreadable;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -23,6 +24,8 @@ impl Finder for GitOps {
         if search.environment.name.is_some() || !has_objects {
             return;
         }
+        let unreadable = unreadable::omissions(search);
+        search.found.ledger.leave_all_out(unreadable);
         let mut roots = roots::find(search);
         if search.origins.assume_a_fork() {
             roots = roots::find(search);

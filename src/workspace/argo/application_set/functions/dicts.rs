@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::super::parameters::{Parameters, overwrite, show};
 use super::{Arguments, Data, Function, Outcome, list};
+use crate::diagnostic::quote;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("dict", 0, dict).or_more(),
@@ -45,10 +46,7 @@ fn dig(args: Arguments) -> Outcome {
     for position in 0..keys {
         let key = args.str(position)?;
         let Data::Map(map) = found else {
-            return Err(format!(
-                "what should hold {} is not a map",
-                crate::diagnostic::quote(key)
-            ));
+            return Err(format!("what should hold {} is not a map", quote(key)));
         };
         match map.get(key) {
             Some(inner) => found = inner,

@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256, Sha512};
 use super::super::parameters::{read_yaml, to_data, to_value};
 use super::{Arguments, Data, Function, Outcome, text};
 use crate::value::{Value, go_json};
+use crate::yaml;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("toYaml", 1, to_yaml),
@@ -34,7 +35,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 fn to_yaml(args: Arguments) -> Outcome {
     let mut yaml = String::new();
-    crate::yaml::write(&to_value(args.any(0)), &mut yaml);
+    yaml::write(&to_value(args.any(0)), &mut yaml);
     text(yaml.strip_suffix('\n').unwrap_or(&yaml))
 }
 

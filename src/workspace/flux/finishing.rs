@@ -1,79 +1,25 @@
 //! What Flux does to each object after the build: it fills in variables, and then adds metadata.
 
-use std::collections::BTreeMap;
-
 use super::envsubst::{self, Substituted};
-use super::references::Datum;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Input, Strictness, is_for_serving};
 use crate::kube::Manifest;
 use crate::source::Source;
-use crate::value::{FieldPath, Map, Value, object};
+use crate::value::{FieldPath, object};
 use crate::workspace::build::rebuilt;
-use crate::workspace::declared::scalar_text;
 use crate::workspace::foreign;
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
+use crate::workspace::post_build::{Datum, PostBuild};
 use crate::workspace::rendered::{Hint, Rendered};
-use crate::workspace::secrets::leaves;
+use crate::workspace::scalars::leaves;
 use crate::yaml;
 
 const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
 /// How the text starts that stands in for a value which is not known. It fits wherever a name does.
 const STAND_IN: &str = "unknown-";
 
-/// The default does nothing.
-#[derive(Clone, Default, PartialEq)]
-pub(crate) struct PostBuild {
-    pub(super) variables: BTreeMap<String, Datum>,
-    /// The ConfigMaps and Secrets of `substituteFrom` that no file has, each with whether it is optional.
-    pub(super) absent_sources: Vec<(String, bool)>,
-    pub(super) always_substitutes: bool,
-    labels: Map,
-    annotations: Map,
-    /// The values that a chart got from Secrets, each with its name.
-    secret_values: Vec<(String, String)>,
-}
-
 impl PostBuild {
-    /// With the `commonMetadata` of `owner`, and the labels that name it under `prefix`.
-    pub(super) fn labelling(owner: &Manifest, prefix: &str) -> Self {
-        let common = &owner.body["spec"]["commonMetadata"];
-        let labels = common["labels"].map().clone();
-        Self {
-            labels: labels
-                .with(&format!("{prefix}/name"), owner.name())
-                .with(&format!("{prefix}/namespace"), &owner.namespace),
-            annotations: common["annotations"].map().clone(),
-            ..Self::default()
-        }
-    }
-
-    /// With the metadata by which Helm knows a release's objects.
-    pub(super) fn of_release(mut self, name: &str, namespace: &str) -> Self {
-        self.labels.set("app.kubernetes.io/managed-by", "Helm");
-        self.annotations.set("meta.helm.sh/release-name", name);
-        self.annotations
-            .set("meta.helm.sh/release-namespace", namespace);
-        self
-    }
-
-    /// `text` is one value if it has a `target`, and else a values file.
-    pub(super) fn add_secret_values(&mut self, target: Option<&str>, text: &str) {
-        if let Some(target) = target {
-            return self
-                .secret_values
-                .push((target.to_owned(), text.trim_matches(['\'', '"']).to_owned()));
-        }
-        let values = yaml::read_value(text).unwrap_or_default();
-        for (path, value) in leaves(&values) {
-            if !matches!(value, Value::Bool(_)) {
-                self.secret_values
-                    .push((path.last_key().to_owned(), scalar_text(value)));
-            }
-        }
-    }
-
     /// Puts the finished object into `rendered`, or else the reason why it is not there.
     pub(in crate::workspace) fn finish(
         &self,

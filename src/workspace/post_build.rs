@@ -1,0 +1,70 @@
+//! What a tool is to do to each object after the build: the variables to fill in, and the metadata to add.
+
+use std::collections::BTreeMap;
+
+use super::scalars::{leaves, scalar_text};
+use crate::kube::Manifest;
+use crate::value::{Map, Value};
+use crate::yaml;
+
+/// A value of a ConfigMap or a Secret.
+#[derive(Clone, PartialEq)]
+pub(super) enum Datum {
+    Plain(String),
+    Secret(String),
+    /// Only the cluster can read it. This is the ciphertext, which tells whether it has changed.
+    Encrypted(String),
+}
+
+/// The default does nothing.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct PostBuild {
+    pub(super) variables: BTreeMap<String, Datum>,
+    /// The ConfigMaps and Secrets of `substituteFrom` that no file has, each with whether it is optional.
+    pub(super) absent_sources: Vec<(String, bool)>,
+    pub(super) always_substitutes: bool,
+    pub(super) labels: Map,
+    pub(super) annotations: Map,
+    /// The values that a chart got from Secrets, each with its name.
+    pub(super) secret_values: Vec<(String, String)>,
+}
+
+impl PostBuild {
+    /// With the `commonMetadata` of `owner`, and the labels that name it under `prefix`.
+    pub(super) fn labelling(owner: &Manifest, prefix: &str) -> Self {
+        let common = &owner.body["spec"]["commonMetadata"];
+        let labels = common["labels"].map().clone();
+        Self {
+            labels: labels
+                .with(&format!("{prefix}/name"), owner.name())
+                .with(&format!("{prefix}/namespace"), &owner.namespace),
+            annotations: common["annotations"].map().clone(),
+            ..Self::default()
+        }
+    }
+
+    /// With the metadata by which Helm knows a release's objects.
+    pub(super) fn of_release(mut self, name: &str, namespace: &str) -> Self {
+        self.labels.set("app.kubernetes.io/managed-by", "Helm");
+        self.annotations.set("meta.helm.sh/release-name", name);
+        self.annotations
+            .set("meta.helm.sh/release-namespace", namespace);
+        self
+    }
+
+    /// `text` is one value if it has a `target`, and else a values file.
+    pub(super) fn add_secret_values(&mut self, target: Option<&str>, text: &str) {
+        if let Some(target) = target {
+            return self
+                .secret_values
+                .push((target.to_owned(), text.trim_matches(['\'', '"']).to_owned()));
+        }
+        let values = yaml::read_value(text).unwrap_or_default();
+        for (path, value) in leaves(&values) {
+            if !matches!(value, Value::Bool(_)) {
+                self.secret_values
+                    .push((path.last_key().to_owned(), scalar_text(value)));
+            }
+        }
+    }
+}

@@ -39,7 +39,7 @@ pub(super) struct PlanArgs {
     #[arg(long, value_name = "PATH", help_heading = "Cluster")]
     pub config: Vec<PathBuf>,
 
-    /// The Knative release, such as 1.22 [default: the newest]
+    /// The Knative release, such as 1.22 [default: the one that the settings name, or the newest]
     #[arg(long, value_name = "RELEASE", value_parser = Release::find, help_heading = "Cluster")]
     pub knative: Option<&'static Release>,
 

@@ -1,7 +1,7 @@
 //! A container.
 
 use super::STRINGS;
-use super::pod::{NEVER, SECCOMP_PROFILE};
+use super::common::{NEVER, SECCOMP_PROFILE};
 use crate::kube::schema::Shape::{
     self, Bool, Int32, Int64, IntOrStr, List, Map, Open, Quantity, Str, Struct,
 };

@@ -1,5 +1,6 @@
 //! Which fields Knative's kinds have, and of what types. Follows the CRDs and the Go types behind them.
 
+mod common;
 mod container;
 mod pod;
 mod status;

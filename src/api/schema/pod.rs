@@ -1,12 +1,11 @@
 //! A Revision's spec: most of a pod's, and four fields of Knative's own.
 
+use super::common::{LABEL_SELECTOR, NEVER, REQUIREMENTS, SECCOMP_PROFILE};
 use super::container::CONTAINER;
 use super::volume::VOLUME;
 use super::{STRING_MAP, STRINGS};
 use crate::kube::schema::Shape::{self, Bool, Int32, Int64, List, Open, Str, Struct};
 use crate::kube::schema::{always, defaulted, field, optional, unsupported};
-
-pub(super) const NEVER: &str = "remove it; no feature flag allows it";
 
 pub(super) const REVISION: Shape = Struct(&[
     field("containers", List(&CONTAINER)),
@@ -70,9 +69,6 @@ pub(super) const REVISION: Shape = Struct(&[
     unsupported("subdomain", NEVER),
 ]);
 
-pub(super) const SECCOMP_PROFILE: Shape =
-    Struct(&[always("type", Str), optional("localhostProfile", Str)]);
-
 const SECURITY_CONTEXT: Shape = Struct(&[
     optional("runAsUser", Int64),
     optional("runAsGroup", Int64),
@@ -104,17 +100,6 @@ const TOLERATION: Shape = Struct(&[
     field("value", Str),
     field("effect", Str),
     optional("tolerationSeconds", Int64),
-]);
-
-const REQUIREMENTS: Shape = List(&Struct(&[
-    always("key", Str),
-    always("operator", Str),
-    field("values", STRINGS),
-]));
-
-pub(super) const LABEL_SELECTOR: Shape = Struct(&[
-    field("matchLabels", STRING_MAP),
-    field("matchExpressions", REQUIREMENTS),
 ]);
 
 const SPREAD_CONSTRAINT: Shape = Struct(&[

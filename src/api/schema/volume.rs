@@ -1,7 +1,7 @@
 //! A volume.
 
+use super::common::LABEL_SELECTOR;
 use super::container::{CONTAINER_RESOURCE, POD_FIELD};
-use super::pod::LABEL_SELECTOR;
 use super::{METADATA, STRING_MAP, STRINGS};
 use crate::kube::schema::Shape::{
     self, Bool, Int32, Int64, List, Map, Open, Quantity, Str, Struct,

@@ -32,7 +32,7 @@ impl Output {
             choice => choice == ColorChoice::Always,
         };
         Self {
-            stdout: BufWriter::new(io::stdout().lock()),
+            stdout: BufWriter::with_capacity(1 << 16, io::stdout().lock()),
             is_closed: false,
             colour: wants(AutoStream::choice(&io::stdout())),
             colour_on_stderr: wants(AutoStream::choice(&io::stderr())),

@@ -12,9 +12,6 @@ use crate::kube::Kind;
 use crate::settings::history::{OPEN_CENSUS, OPEN_TELEMETRY, QUEUE_PROXY_TLS};
 use crate::settings::{Deployment, Feature, Observability, SYSTEM_NAMESPACE, Settings};
 
-/// An `EnvVar` is large, so a list that grows by doubling costs a run of one Service a fresh huge page.
-const USUAL_COUNT: usize = 27;
-
 /// The controller hands on its own `METRICS_DOMAIN`, which Knative's manifests set to this.
 const METRICS_DOMAIN: &str = "knative.dev/internal/serving";
 
@@ -27,8 +24,7 @@ pub(super) fn environment(
     let detects_http2 = settings.features.is_enabled(Feature::AutodetectHttp2);
     let is_full_duplex = keys::FULL_DUPLEX.is_enabled(&revision.metadata.annotations);
 
-    let mut env = Vec::with_capacity(USUAL_COUNT);
-    env.extend(of_revision(revision));
+    let mut env = Vec::from(of_revision(revision));
     env.extend([
         from_pod_field("SERVING_POD", "metadata.name"),
         from_pod_field("SERVING_POD_IP", "status.podIP"),

@@ -19,6 +19,7 @@ mod flux;
 mod foreign;
 mod inputs;
 mod ledger;
+mod letter_case;
 mod memo;
 mod narrowing;
 mod options;

@@ -1,6 +1,7 @@
 //! What each operator makes of a variable's value.
 
 use super::{MOST_ADDED, pattern};
+use crate::workspace::letter_case::{lower, upper};
 
 pub(super) enum Operator {
     Unchanged,
@@ -99,20 +100,6 @@ fn too_long() -> String {
         "variables add more than {} MiB to the text",
         MOST_ADDED >> 20
     )
-}
-
-/// Go maps one letter to one letter, so `ß` stays as it is.
-fn upper(letter: char) -> char {
-    let mut mapped = letter.to_uppercase();
-    if mapped.len() == 1 {
-        mapped.next().unwrap_or(letter)
-    } else {
-        letter
-    }
-}
-
-fn lower(letter: char) -> char {
-    letter.to_lowercase().next().unwrap_or(letter)
 }
 
 fn change_first(value: &str, change: fn(char) -> char) -> String {

@@ -4,6 +4,7 @@ use super::super::budget::check_size;
 use super::super::parameters::{Parameters, normalize, show};
 use super::arguments::shown;
 use super::{Arguments, Data, Function, Outcome, list, text};
+use crate::workspace::letter_case::{lower, upper};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("upper", 1, |args| {
@@ -59,20 +60,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("normalize", 1, |args| text(normalize(args.str(0)?))),
     Function::new("slugify", 1, slugify).or_more(),
 ];
-
-/// Go maps one letter to one letter, so `ß` stays as it is.
-fn upper(letter: char) -> char {
-    let mut mapped = letter.to_uppercase();
-    if mapped.len() == 1 {
-        mapped.next().unwrap_or(letter)
-    } else {
-        letter
-    }
-}
-
-fn lower(letter: char) -> char {
-    letter.to_lowercase().next().unwrap_or(letter)
-}
 
 pub(super) fn title(words: &str) -> String {
     let mut output = String::new();

@@ -1,9 +1,11 @@
 //! A diagnostic: how bad, which rule, what, where, and what to do. Diagnostics are data; `report` prints them.
 
 mod code;
+mod explanation;
 mod words;
 
 pub use code::Code;
+pub use explanation::{Example, Explanation};
 pub use words::{nearest, one_of, quote};
 
 use crate::source::Place;

@@ -1,0 +1,21 @@
+//! What `knplan explain` and `docs/codes.md` say about a code.
+
+/// The texts are Markdown that also reads well in a terminal.
+pub struct Explanation {
+    /// One line, without a full stop.
+    pub summary: &'static str,
+    /// What happens in a cluster, and why it matters.
+    pub reason: &'static str,
+    pub example: Example,
+    pub remedy: &'static str,
+}
+
+/// A repository and a command that give the code. A test runs each.
+pub struct Example {
+    /// The path and text of each file that is committed first. Empty if the example needs no history.
+    pub committed: &'static [(&'static str, &'static str)],
+    /// The files that are then written.
+    pub files: &'static [(&'static str, &'static str)],
+    /// Run at the root, as in `knplan check --base HEAD`.
+    pub command: &'static str,
+}

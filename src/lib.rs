@@ -30,6 +30,8 @@ pub mod controllers;
 
 pub mod lint;
 
+pub mod explain;
+
 pub mod plan;
 
 pub mod diff;

@@ -2,8 +2,7 @@
 
 mod common;
 
-use common::{HELLO, Scratch, repository, settings, snapshot};
-use knplan::diagnostic::Code;
+use common::{HELLO, Scratch, settings, snapshot};
 
 fn with_manifest(text: &str) -> Scratch {
     let scratch = Scratch::new();
@@ -352,19 +351,6 @@ fn old_versions_templates_and_cloud_run_files_are_explained() {
             .map(|text| with_manifest(&text).knplan("check in.yaml").screen())
             .join("\n\n"),
     );
-}
-
-#[test]
-fn every_code_is_documented() {
-    let page = std::fs::read_to_string(repository().join("docs/codes.md")).unwrap();
-    let mut documented: Vec<&str> = page
-        .lines()
-        .filter_map(|line| line.strip_prefix("| `")?.split('`').next())
-        .collect();
-    let mut codes: Vec<&str> = Code::ALL.iter().map(|code| code.name()).collect();
-    documented.sort_unstable();
-    codes.sort_unstable();
-    assert_eq!(documented, codes);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod check;
 mod diff;
+mod explain;
 mod function;
 mod github;
 mod list;
@@ -65,6 +66,8 @@ enum Command {
     Rollout(rollout::Args),
     /// Tell from a dump of the cluster whether a change has landed, and if not, why
     Status(status::Args),
+    /// Give the reason for a diagnostic's code, an example and the remedy
+    Explain(explain::Args),
     /// Keep a folder of the children, to commit beside the manifests
     Snapshot(snapshot::Args),
     /// Run as a KRM function, for kustomize
@@ -89,6 +92,7 @@ pub fn main() -> ExitCode {
         Command::List(args) => list::run(&args, &mut output),
         Command::Rollout(args) => rollout::run(&args, &mut output),
         Command::Status(args) => status::run(&args, &mut output),
+        Command::Explain(args) => explain::run(&args, &mut output),
         Command::Snapshot(args) => snapshot::run(&args, &mut output),
         Command::Fn(_) => function::run(&mut output),
         Command::GithubAction => github::run(&mut output),

@@ -1,23 +1,44 @@
-//! The stable name of each kind of diagnostic. `docs/codes.md` explains them, and a test keeps the two in step.
+//! The stable name of each kind of diagnostic. The module `explain` says what each means.
 
 use std::fmt;
 use std::str::FromStr;
 
 use super::words::nearest;
 
+/// What a code usually stands for. Some codes also come with a lower severity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Group {
+    /// knplan cannot run.
+    CannotRun,
+    /// The cluster refuses the object.
+    Refused,
+    /// The object is accepted, and never becomes Ready.
+    NeverReady,
+    /// Legal, and probably not what was meant.
+    Suspicious,
+    /// What knplan could not know, and took for granted.
+    Assumed,
+}
+
 macro_rules! codes {
-    ($($variant:ident = $name:literal,)*) => {
+    ($([$group:ident] $($variant:ident = $name:literal,)*)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Code {
-            $($variant,)*
+            $($($variant,)*)*
         }
 
         impl Code {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+            pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
 
             pub fn name(self) -> &'static str {
                 match self {
-                    $(Self::$variant => $name,)*
+                    $($(Self::$variant => $name,)*)*
+                }
+            }
+
+            pub fn group(self) -> Group {
+                match self {
+                    $($(Self::$variant => Group::$group,)*)*
                 }
             }
         }
@@ -25,7 +46,7 @@ macro_rules! codes {
 }
 
 codes! {
-    // knplan cannot run.
+    [CannotRun]
     Unreadable = "unreadable",
     Syntax = "syntax",
     Limit = "limit",
@@ -34,7 +55,7 @@ codes! {
     BuildFailed = "build-failed",
     Unwritable = "unwritable",
 
-    // The cluster refuses the object.
+    [Refused]
     UnknownApi = "unknown-api",
     UnknownField = "unknown-field",
     UnsupportedField = "unsupported-field",
@@ -49,7 +70,7 @@ codes! {
     Immutable = "immutable",
     TooLarge = "too-large",
 
-    // The object is accepted, and never becomes Ready.
+    [NeverReady]
     ChildRefused = "child-refused",
     InvalidHost = "invalid-host",
     HostConflict = "host-conflict",
@@ -58,7 +79,7 @@ codes! {
     RolloutCrash = "rollout-crash",
     NotReady = "not-ready",
 
-    // Legal, and probably not what was meant.
+    [Suspicious]
     UnknownAnnotation = "unknown-annotation",
     MisplacedAnnotation = "misplaced-annotation",
     IgnoredField = "ignored-field",
@@ -78,11 +99,12 @@ codes! {
     AssumedGate = "assumed-gate",
     StalePods = "stale-pods",
     StillRolling = "still-rolling",
+    IncompleteDump = "incomplete-dump",
     NotPlanned = "not-planned",
     StaleChart = "stale-chart",
     OutOfSync = "out-of-sync",
 
-    // What knplan could not know, and took for granted.
+    [Assumed]
     AssumedSettings = "assumed-settings",
     AssumedReference = "assumed-reference",
     AssumedGateway = "assumed-gateway",
@@ -93,7 +115,6 @@ codes! {
     BaseAhead = "base-ahead",
     CloudRun = "cloud-run",
     DeploymentDrift = "deployment-drift",
-    IncompleteDump = "incomplete-dump",
     NoEffect = "no-effect",
     NotApplied = "not-applied",
     NotPruned = "not-pruned",
@@ -147,7 +168,7 @@ impl FromStr for Code {
         }
         let help = match nearest(name, Self::ALL.iter().map(|code| code.name())) {
             Some(near) => format!("did you mean `{near}`?"),
-            None => "a diagnostic shows its code in brackets, as in warning[latest-tag]".into(),
+            None => "`knplan explain` lists them".into(),
         };
         Err(format!("no such code; {help}"))
     }

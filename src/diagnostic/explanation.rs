@@ -16,6 +16,6 @@ pub struct Example {
     pub committed: &'static [(&'static str, &'static str)],
     /// The files that are then written.
     pub files: &'static [(&'static str, &'static str)],
-    /// Run at the root, as in `knplan check --base HEAD`.
+    /// Run by `sh` at the root, as in `knplan check --base HEAD`. Earlier lines may delete a file or make a dump.
     pub command: &'static str,
 }

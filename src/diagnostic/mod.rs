@@ -4,7 +4,7 @@ mod code;
 mod explanation;
 mod words;
 
-pub use code::Code;
+pub use code::{Code, Group};
 pub use explanation::{Example, Explanation};
 pub use words::{nearest, one_of, quote};
 

@@ -5,6 +5,7 @@ mod consequences;
 mod detail;
 pub(crate) mod diagnostics;
 mod escape;
+pub(crate) mod explanation;
 pub(crate) mod json;
 mod layout;
 pub(crate) mod markdown;

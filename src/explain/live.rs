@@ -1,0 +1,176 @@
+//! Codes that come from a comparison with what the cluster holds.
+
+use super::files::{SERVICE, lines, service};
+use crate::diagnostic::{Example, Explanation};
+
+pub(super) const FROZEN_REAPPLY: Explanation = Explanation {
+    summary: "An unchanged manifest would be refused if it were applied again",
+    reason: "\
+        Knative fills in defaults inside a Revision's lists, and a second `kubectl apply` drops them. For a \
+        Revision, or a template with a name of its own, that is a change to what may not change. knplan plans as \
+        if the manifest were skipped.",
+    example: Example {
+        committed: &[],
+        files: &[("service.yaml", service!["    metadata: {name: hello-blue}"])],
+        command: lines![
+            "knplan render service.yaml --all > live.yaml",
+            "knplan check service.yaml --live live.yaml"
+        ],
+    },
+    remedy: "\
+        Spell out each container's `name`, `readinessProbe` and `resources` as the cluster has them, or remove \
+        the template's name.",
+};
+
+pub(super) const NO_APPLY_RECORD: Explanation = Explanation {
+    summary: "The live object has no record of its last apply",
+    reason: "\
+        An apply removes the fields that the last one set and this one lacks. It learns those from the \
+        annotation `kubectl.kubernetes.io/last-applied-configuration`, or from `managedFields`. With neither, a \
+        field that was removed from the manifest is planned to stay.",
+    example: Example {
+        committed: &[],
+        files: &[
+            ("service.yaml", SERVICE),
+            (
+                "live.yaml",
+                service![
+                    "        args: [--verbose]",
+                    "    metadata: {labels: {team: shop}}"
+                ],
+            ),
+        ],
+        command: "knplan check service.yaml --live live.yaml",
+    },
+    remedy: "Make the dump with `kubectl get --show-managed-fields`, and do not strip its metadata.",
+};
+
+pub(super) const STALE_PODS: Explanation = Explanation {
+    summary: "A ConfigMap or Secret changes under pods that will not restart",
+    reason: "\
+        Only a changed template makes a new Revision. Running pods keep the old values of their variables while \
+        new pods get the new ones, so one Revision behaves in two ways. Mounted files change under the running \
+        process.",
+    example: Example {
+        committed: &[
+            (
+                "service.yaml",
+                service!["        envFrom: [{configMapRef: {name: flags}}]"],
+            ),
+            (
+                "flags.yaml",
+                lines![
+                    "apiVersion: v1",
+                    "kind: ConfigMap",
+                    "metadata: {name: flags}",
+                    "data: {MODE: safe}"
+                ],
+            ),
+        ],
+        files: &[(
+            "flags.yaml",
+            lines![
+                "apiVersion: v1",
+                "kind: ConfigMap",
+                "metadata: {name: flags}",
+                "data: {MODE: fast}"
+            ],
+        )],
+        command: "knplan check --base HEAD",
+    },
+    remedy: "\
+        Change the template in the same commit, or put a hash of the data in the name, as kustomize's generators \
+        do.",
+};
+
+pub(super) const STILL_ROLLING: Explanation = Explanation {
+    summary: "A Deployment that the change touches has not finished rolling out",
+    reason: "\
+        The dump shows that the last change has not landed. One more on top of it makes it hard to tell which of \
+        the two has failed, and the Revision before it may be no safe way back.",
+    example: Example {
+        committed: &[],
+        files: &[("service.yaml", SERVICE)],
+        command: lines![
+            "knplan render service.yaml --all | sed s/NewReplicaSetAvailable/ReplicaSetUpdated/ > live.yaml",
+            "sed s/:v1/:v2/ service.yaml | knplan check - --live live.yaml"
+        ],
+    },
+    remedy: "\
+        Unless this change is the fix, let the rollout finish first. `knplan status` on the dump says what it \
+        waits for.",
+};
+
+pub(super) const DEPLOYMENT_DRIFT: Explanation = Explanation {
+    summary: "A live Deployment differs from the one that Knative would make",
+    reason: "\
+        The cause is an edit by hand, or settings that differ from knplan's. Since 1.22, Knative leaves an edit \
+        in place until the Deployment that it wants changes. knplan cannot tell the two causes apart, and shows \
+        the difference as a change.",
+    example: Example {
+        committed: &[],
+        files: &[("service.yaml", SERVICE)],
+        command: lines![
+            "knplan render service.yaml --all | sed 's/cpu: 25m/cpu: 50m/' > live.yaml",
+            "knplan diff service.yaml --live live.yaml"
+        ],
+    },
+    remedy: "\
+        Pass the cluster's settings with `--config`. If the difference stays, move the edit into the manifest, \
+        or undo it.",
+};
+
+pub(super) const INCOMPLETE_DUMP: Explanation = Explanation {
+    summary: "The dump lacks objects that a verdict needs",
+    reason: "\
+        `status` follows a Service down through its children to find why it is not ready. Where the dump lacks a \
+        kind, the search ends early. A dump with nothing to judge gets this warning too.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "dump.yaml",
+            lines!["apiVersion: v1", "kind: List", "items: []"],
+        )],
+        command: "knplan status dump.yaml",
+    },
+    remedy: "\
+        Run the `kubectl get` that the message gives, and pass that file too. `knplan status --help` has the \
+        command for a whole dump.",
+};
+
+pub(super) const ASSUMED_DIGEST: Explanation = Explanation {
+    summary: "A tag is taken to stand for the digest that is deployed",
+    reason: "\
+        Knative resolves an image's tag to a digest, which knplan cannot do offline. With `--against`, a tag and \
+        a deployed digest of the same repository count as the same image, so a new image can go unseen.",
+    example: Example {
+        committed: &[],
+        files: &[("service.yaml", SERVICE)],
+        command: lines![
+            r#"sed "s/:v1/@sha256:$(printf %064d 0)/" service.yaml | knplan render - > deployed.yaml"#,
+            "knplan diff service.yaml --against deployed.yaml"
+        ],
+    },
+    remedy: "Give the digest of each tag with `--digests`, or compare with `--live`.",
+};
+
+pub(super) const ASSUMED_NUMBER: Explanation = Explanation {
+    summary: "A pinned Revision is taken to be the one that the base's template made",
+    reason: "\
+        Knative numbers Revisions as it makes them, and git does not record how far it has come. When a change \
+        pins traffic to a numbered Revision, knplan takes that for the one that runs now, and counts on from it.",
+    example: Example {
+        committed: &[("service.yaml", SERVICE)],
+        files: &[(
+            "service.yaml",
+            service![
+                "        args: [--verbose]",
+                "  traffic:",
+                "  - {revisionName: hello-00007, percent: 90}",
+                "  - {latestRevision: true, percent: 10}"
+            ],
+        )],
+        command: "knplan check --base HEAD",
+    },
+    remedy: "Check the number with `kubectl get revisions`, or compare with `--live`.",
+};

@@ -1,0 +1,94 @@
+//! What each diagnostic code means: the one source of `knplan explain`, `docs/codes.md` and SARIF's rules.
+//!
+//! A new code gets a constant in the file of its topic, and a line below. Then write the page again:
+//! `cargo run -- explain --all > docs/codes.md`.
+
+mod admission;
+mod files;
+mod gitops;
+mod input;
+mod lints;
+mod live;
+mod readiness;
+mod repository;
+mod settings;
+
+use crate::diagnostic::{Code, Explanation};
+
+pub fn explanation(code: Code) -> &'static Explanation {
+    match code {
+        Code::Unreadable => &input::UNREADABLE,
+        Code::Syntax => &input::SYNTAX,
+        Code::Limit => &input::LIMIT,
+        Code::InvalidOptions => &input::INVALID_OPTIONS,
+        Code::Unwritable => &input::UNWRITABLE,
+        Code::DuplicateKey => &input::DUPLICATE_KEY,
+        Code::DroppedDocument => &input::DROPPED_DOCUMENT,
+        Code::EmptyInput => &input::EMPTY_INPUT,
+        Code::DuplicateObject => &input::DUPLICATE_OBJECT,
+
+        Code::UnknownApi => &admission::UNKNOWN_API,
+        Code::UnknownField => &admission::UNKNOWN_FIELD,
+        Code::UnsupportedField => &admission::UNSUPPORTED_FIELD,
+        Code::WrongType => &admission::WRONG_TYPE,
+        Code::MissingField => &admission::MISSING_FIELD,
+        Code::InvalidValue => &admission::INVALID_VALUE,
+        Code::InvalidName => &admission::INVALID_NAME,
+        Code::Conflict => &admission::CONFLICT,
+        Code::Duplicate => &admission::DUPLICATE,
+        Code::Reserved => &admission::RESERVED,
+        Code::FeatureGate => &admission::FEATURE_GATE,
+        Code::Immutable => &admission::IMMUTABLE,
+        Code::TooLarge => &admission::TOO_LARGE,
+        Code::IgnoredField => &admission::IGNORED_FIELD,
+        Code::CloudRun => &admission::CLOUD_RUN,
+
+        Code::ChildRefused => &readiness::CHILD_REFUSED,
+        Code::InvalidHost => &readiness::INVALID_HOST,
+        Code::HostConflict => &readiness::HOST_CONFLICT,
+        Code::MissingReference => &readiness::MISSING_REFERENCE,
+        Code::NotOwned => &readiness::NOT_OWNED,
+        Code::RolloutCrash => &readiness::ROLLOUT_CRASH,
+        Code::CorruptRollout => &readiness::CORRUPT_ROLLOUT,
+        Code::NotReady => &readiness::NOT_READY,
+        Code::AssumedReference => &readiness::ASSUMED_REFERENCE,
+
+        Code::InvalidSettings => &settings::INVALID_SETTINGS,
+        Code::IgnoredSetting => &settings::IGNORED_SETTING,
+        Code::UnknownRelease => &settings::UNKNOWN_RELEASE,
+        Code::AssumedGate => &settings::ASSUMED_GATE,
+        Code::AssumedSettings => &settings::ASSUMED_SETTINGS,
+        Code::AssumedGateway => &settings::ASSUMED_GATEWAY,
+
+        Code::FrozenReapply => &live::FROZEN_REAPPLY,
+        Code::NoApplyRecord => &live::NO_APPLY_RECORD,
+        Code::StalePods => &live::STALE_PODS,
+        Code::StillRolling => &live::STILL_ROLLING,
+        Code::DeploymentDrift => &live::DEPLOYMENT_DRIFT,
+        Code::IncompleteDump => &live::INCOMPLETE_DUMP,
+        Code::AssumedDigest => &live::ASSUMED_DIGEST,
+        Code::AssumedNumber => &live::ASSUMED_NUMBER,
+
+        Code::BuildFailed => &repository::BUILD_FAILED,
+        Code::NotPlanned => &repository::NOT_PLANNED,
+        Code::Skipped => &repository::SKIPPED,
+        Code::NoEffect => &repository::NO_EFFECT,
+        Code::SplitEnvironment => &repository::SPLIT_ENVIRONMENT,
+        Code::AssumedRename => &repository::ASSUMED_RENAME,
+        Code::BaseAhead => &repository::BASE_AHEAD,
+
+        Code::AssumedSource => &gitops::ASSUMED_SOURCE,
+        Code::PendingDeletion => &gitops::PENDING_DELETION,
+        Code::NotPruned => &gitops::NOT_PRUNED,
+        Code::NotApplied => &gitops::NOT_APPLIED,
+        Code::StaleChart => &gitops::STALE_CHART,
+
+        Code::UnknownAnnotation => &lints::UNKNOWN_ANNOTATION,
+        Code::MisplacedAnnotation => &lints::MISPLACED_ANNOTATION,
+        Code::SuspiciousQuantity => &lints::SUSPICIOUS_QUANTITY,
+        Code::LatestTag => &lints::LATEST_TAG,
+        Code::UnhashedReference => &lints::UNHASHED_REFERENCE,
+        Code::LoneRevision => &lints::LONE_REVISION,
+        Code::OutOfSync => &lints::OUT_OF_SYNC,
+    }
+}

@@ -1,0 +1,222 @@
+//! Codes for an object that the cluster accepts, and that never becomes Ready.
+
+use super::files::{SERVICE, lines, service, settings};
+use crate::diagnostic::{Example, Explanation};
+
+const GRADUAL: &str = lines![
+    "apiVersion: serving.knative.dev/v1",
+    "kind: Service",
+    "metadata:",
+    "  name: hello",
+    "  annotations: {serving.knative.dev/rollout-duration: 600s}",
+    "spec:",
+    "  template:",
+    "    spec:",
+    "      containers:",
+    "      - image: registry.example/hello:v1"
+];
+
+pub(super) const CHILD_REFUSED: Explanation = Explanation {
+    summary: "The cluster would refuse one of the object's children",
+    reason: "\
+        Knative's webhook checks less than Kubernetes does. The apply succeeds, and then the API server refuses \
+        something that Knative makes, such as a Deployment whose requests are above its limits. The cause shows \
+        only in a status or in the controller's log.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "service.yaml",
+            service!["        resources: {requests: {cpu: 2}, limits: {cpu: 1}}"],
+        )],
+        command: "knplan check",
+    },
+    remedy: "\
+        Mend the field that is shown. If the manifest does not have it, it comes from a default in the settings.",
+};
+
+pub(super) const INVALID_HOST: Explanation = Explanation {
+    summary: "A host that Knative makes is not a DNS name",
+    reason: "\
+        A Route's hosts are made from its name, namespace, tags and domain, by the templates in \
+        `config-network`. Each part between dots may have 63 characters. A tag and a name that are valid alone \
+        can be too long together.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "service.yaml",
+            service![
+                "  traffic:",
+                "  - latestRevision: true",
+                "    percent: 100",
+                "    tag: preview-of-the-branch-that-moves-the-checkout-to-the-new-api"
+            ],
+        )],
+        command: "knplan check",
+    },
+    remedy: "\
+        Shorten the tag or the name. If a template or the domain is at fault, correct `config-network` or \
+        `config-domain`.",
+};
+
+pub(super) const HOST_CONFLICT: Explanation = Explanation {
+    summary: "Two objects ask for one host",
+    reason: "\
+        Only one of them can get the requests for it, and Knative may call both Ready all the same. A \
+        `domain-template` without the namespace has this effect, as does a tag whose host is that of another \
+        Service.",
+    example: Example {
+        committed: &[],
+        files: &[
+            ("service.yaml", SERVICE),
+            (
+                "network.yaml",
+                settings!("config-network", "domain-template: '{{.Name}}.{{.Domain}}'"),
+            ),
+            ("domain.yaml", settings!("config-domain", "example.com: ''")),
+            (
+                "other.yaml",
+                lines![
+                    "apiVersion: serving.knative.dev/v1",
+                    "kind: Service",
+                    "metadata:",
+                    "  name: hello",
+                    "  namespace: other",
+                    "spec:",
+                    "  template:",
+                    "    spec:",
+                    "      containers:",
+                    "      - image: registry.example/hello:v1"
+                ],
+            ),
+        ],
+        command: "knplan check",
+    },
+    remedy: "Rename one of them or its tag, or use a `domain-template` that keeps them apart.",
+};
+
+pub(super) const MISSING_REFERENCE: Explanation = Explanation {
+    summary: "Something that the object refers to is not there",
+    reason: "\
+        A Route waits for the Revision or Configuration that it names, and a DomainMapping for its target and \
+        for a claim on its domain. A mount of a volume that is not declared is refused at once.\n\n\
+        This is a warning if the change deletes a ConfigMap or Secret that pods need, or if Flux has no value \
+        for a variable.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "service.yaml",
+            service!["        volumeMounts: [{name: cache, mountPath: /cache}]"],
+        )],
+        command: "knplan check",
+    },
+    remedy: "\
+        Correct the name, or add what is missing to the same namespace. If the cluster has it, see that the dump \
+        for `--live` does too.",
+};
+
+pub(super) const NOT_OWNED: Explanation = Explanation {
+    summary: "A name that Knative needs is taken by another's object",
+    reason: "\
+        Knative makes children under fixed names, and never takes over an object that it does not own. A \
+        Kubernetes Service that is left from the time when the app was a Deployment is the usual cause. A \
+        Service also may not send traffic to another Service's Revision.\n\n\
+        This is a warning if a manifest takes the name of a child that exists already.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "service.yaml",
+            service![
+                "---",
+                "apiVersion: v1",
+                "kind: Service",
+                "metadata: {name: hello}",
+                "spec: {ports: [{port: 80}]}"
+            ],
+        )],
+        command: "knplan check",
+    },
+    remedy: "Delete the other object, or rename one of the two.",
+};
+
+pub(super) const ROLLOUT_CRASH: Explanation = Explanation {
+    summary: "This change, during this rollout, crashes Knative's controller",
+    reason: "\
+        When a Configuration's share of the traffic is cut in the middle of a gradual rollout, Knative takes the \
+        cut from the oldest Revisions. If that leaves one with nothing, the controller panics while it \
+        reconciles the Route.",
+    example: Example {
+        committed: &[],
+        files: &[("service.yaml", GRADUAL)],
+        command: lines![
+            "sed s/:v1/:v0/ service.yaml | knplan render - --all > before.yaml",
+            "knplan render service.yaml --all --live before.yaml --now 2030-01-01T00:00:00Z > begun.yaml",
+            "knplan render service.yaml --all --live begun.yaml --now 2030-01-01T00:08:00Z > live.yaml",
+            "echo '  traffic: [{percent: 50}, {percent: 50, revisionName: hello-00001}]' >> service.yaml",
+            "knplan check service.yaml --live live.yaml"
+        ],
+    },
+    remedy: "Let the rollout finish first. `knplan rollout --live FILE` shows how long it has to go.",
+};
+
+pub(super) const CORRUPT_ROLLOUT: Explanation = Explanation {
+    summary: "Knative ignores the Ingress's record of a rollout",
+    reason: "\
+        Knative keeps the state of a gradual rollout in an annotation of the Ingress. It takes one that is \
+        malformed or inconsistent for none, and moves all traffic to the new Revision at once.",
+    example: Example {
+        committed: &[],
+        files: &[("service.yaml", GRADUAL)],
+        command: lines![
+            "knplan render service.yaml --all | sed s/:100,/:101,/ > live.yaml",
+            "sed s/:v1/:v2/ service.yaml | knplan check - --live live.yaml"
+        ],
+    },
+    remedy: "\
+        Knative writes the annotation afresh. If this change must roll out gradually, wait for that, and find \
+        what edits the Ingress.",
+};
+
+pub(super) const NOT_READY: Explanation = Explanation {
+    summary: "The object would not become Ready, for another reason",
+    reason: "\
+        The message says what it waits for: traffic goes to a Revision that has failed, no autoscaler has the \
+        class that it names, or an HPA would have to start from zero.\n\n\
+        As a note, this says that `status --wait` ran out of time or of input.",
+    example: Example {
+        committed: &[],
+        files: &[
+            (
+                "service.yaml",
+                service![
+                    "    metadata:",
+                    "      annotations:",
+                    "        autoscaling.knative.dev/class: hpa.autoscaling.knative.dev",
+                    "        autoscaling.knative.dev/initial-scale: '0'"
+                ],
+            ),
+            (
+                "settings.yaml",
+                settings!("config-autoscaler", "allow-zero-initial-scale: 'true'"),
+            ),
+        ],
+        command: "knplan check",
+    },
+    remedy: "\
+        Mend what it waits for. If that is already failing in the cluster, `knplan status` on a dump says why.",
+};
+
+pub(super) const ASSUMED_REFERENCE: Explanation = Explanation {
+    summary: "Something that is referred to, and is not in the input, is taken to exist",
+    reason: "\
+        Manifests often name what only the cluster has: an earlier Revision, the target of a DomainMapping, or a \
+        claim on a domain. Without `--live`, knplan cannot tell that from a slip, and plans as if it were there.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "service.yaml",
+            service!["  traffic:", "  - {revisionName: hello-blue, percent: 100}"],
+        )],
+        command: "knplan check",
+    },
+    remedy: "Pass a dump of the cluster with `--live` to check it, or add the object to the input.",
+};

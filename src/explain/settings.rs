@@ -1,0 +1,120 @@
+//! Codes about Knative's settings and its release.
+
+use super::files::{SERVICE, lines, service, settings};
+use crate::diagnostic::{Example, Explanation};
+
+pub(super) const INVALID_SETTINGS: Explanation = Explanation {
+    summary: "Knative would refuse a key of a `config-*` ConfigMap",
+    reason: "\
+        Knative checks its ConfigMaps, and refuses one with a value that it cannot read or that is out of range. \
+        Every child depends on the settings, so knplan makes no plan from such a one.",
+    example: Example {
+        committed: &[],
+        files: &[
+            ("service.yaml", SERVICE),
+            (
+                "settings.yaml",
+                settings!("config-autoscaler", "max-scale: many"),
+            ),
+        ],
+        command: "knplan check",
+    },
+    remedy: "Correct the value. The message gives the form that the key takes.",
+};
+
+pub(super) const IGNORED_SETTING: Explanation = Explanation {
+    summary: "Knative ignores this setting",
+    reason: "\
+        Knative passes over a key that it does not know, and over some values, without a word, and the default \
+        stays in force. The key is misspelt, is in the wrong ConfigMap, or belongs to another release. The name \
+        of a ConfigMap in a KnativeServing can be misspelt in the same way.",
+    example: Example {
+        committed: &[],
+        files: &[
+            ("service.yaml", SERVICE),
+            (
+                "settings.yaml",
+                settings!("config-autoscaler", "max-scael: '10'"),
+            ),
+        ],
+        command: "knplan check",
+    },
+    remedy: "Correct it or remove it. If the cluster runs another release, say so with `--knative`.",
+};
+
+pub(super) const UNKNOWN_RELEASE: Explanation = Explanation {
+    summary: "knplan does not know this release of Knative",
+    reason: "\
+        The release is older or newer than those that knplan was compared with, and is planned as the nearest of \
+        them. What differs between the two is not predicted.",
+    example: Example {
+        committed: &[],
+        files: &[
+            ("service.yaml", SERVICE),
+            (
+                "knative.yaml",
+                lines![
+                    "apiVersion: operator.knative.dev/v1beta1",
+                    "kind: KnativeServing",
+                    "metadata: {name: knative-serving, namespace: knative-serving}",
+                    "spec: {version: '1.10'}"
+                ],
+            ),
+        ],
+        command: "knplan check",
+    },
+    remedy: "\
+        For a newer release, update knplan. If the release was found wrongly, give it with `--knative`, or with \
+        `knative` in `knplan.yaml`.",
+};
+
+pub(super) const ASSUMED_GATE: Explanation = Explanation {
+    summary: "A field needs a feature flag or a limit that a stock cluster lacks",
+    reason: "\
+        knplan found no settings, and takes it that the cluster allows what the manifests use. If it does not, \
+        the apply is refused.",
+    example: Example {
+        committed: &[],
+        files: &[("service.yaml", service!["      nodeSelector: {disk: ssd}"])],
+        command: "knplan check",
+    },
+    remedy: "\
+        Pass the cluster's `config-*` ConfigMaps with `--config`, or plan for a stock cluster with \
+        `--default-settings`.",
+};
+
+pub(super) const ASSUMED_SETTINGS: Explanation = Explanation {
+    summary: "The cluster's settings are guessed",
+    reason: "\
+        Hosts, the queue-proxy and many defaults come from the `config-*` ConfigMaps. With none in the input, \
+        knplan uses the release's defaults, and the ingress class and the domain that a dump shows. If it finds \
+        just one set, it uses that for the environments that have none.",
+    example: Example {
+        committed: &[("service.yaml", SERVICE)],
+        files: &[("service.yaml", service!["        args: [--verbose]"])],
+        command: "knplan diff --base HEAD",
+    },
+    remedy: "\
+        Save the output of `kubectl get -n knative-serving -o yaml configmaps`, and name it with `--config`, or \
+        with `config` in `knplan.yaml`.",
+};
+
+pub(super) const ASSUMED_GATEWAY: Explanation = Explanation {
+    summary: "The address of the ingress is not known",
+    reason: "\
+        A Route's Kubernetes Services point at the gateway of the ingress. knplan knows the usual address for \
+        the common ingress classes. For another, it uses Istio's, so those Services may differ in the cluster.",
+    example: Example {
+        committed: &[],
+        files: &[
+            ("service.yaml", SERVICE),
+            (
+                "settings.yaml",
+                settings!("config-network", "ingress-class: ingress.example.com"),
+            ),
+        ],
+        command: "knplan check",
+    },
+    remedy: "\
+        Give the address with `--load-balancer domain-internal=HOST`, or with `loadBalancer` in `knplan.yaml`.",
+};

@@ -322,3 +322,31 @@ fn a_values_file_that_is_only_a_layer_is_not_refused() {
     repo.put("feed/values-prod.yaml", "image: registry.example/feed:p1\n");
     assert_eq!(repo.deployed(), ["default/feed:p1"]);
 }
+
+#[test]
+fn an_old_download_of_a_dependency_stays_out_of_the_build() {
+    if lacks("helm") {
+        return;
+    }
+    let packed = "helm package ../old/lib --version 0.0.9 -d site/charts";
+    let unpacked = "mkdir -p site/charts && cp -r ../old/lib site/charts/";
+    let downloaded = "helm package lib -d site/charts";
+    for (repository, downloads) in [
+        ("file://../lib", vec![packed]),
+        ("file://../lib", vec![unpacked]),
+        ("https://charts.invalid", vec![packed, downloaded]),
+    ] {
+        let repo = Repo::new();
+        repo.chart("../old/lib", "retired");
+        repo.sh("mv ../old/lib/templates/service.yaml ../old/lib/templates/retired.yaml");
+        repo.chart("lib", "feed");
+        let dependency = json!({"name": "lib", "version": "0.1.0", "repository": repository});
+        repo.empty_chart("site", json!([dependency]));
+        repo.put(".gitignore", "site/charts\n");
+        for download in &downloads {
+            repo.sh(download);
+        }
+        let deployed = repo.json("knplan render site --all --offline", 0);
+        assert_eq!(deployed.services(), ["default/feed:v1"], "{downloads:?}");
+    }
+}

@@ -77,11 +77,33 @@ impl Chart {
                 .split('/')
                 .next()
                 .unwrap_or_default();
-            if files.tree.is_file(&charts, &format!("{name}/Chart.yaml")) {
-                subcharts.insert(path::join(&charts, name));
+            let subchart = path::join(&charts, name);
+            let is_chart = files.tree.is_file(&charts, &format!("{name}/Chart.yaml"));
+            if is_chart && !self.is_leftover(files, &subchart) {
+                subcharts.insert(subchart);
             }
         }
         subcharts.into_iter().collect()
+    }
+
+    /// Whether an archive or a folder in `charts` is an old download of a dependency that now comes from elsewhere.
+    /// It has to stay out of the build: of two charts with one name, Helm takes either.
+    fn is_leftover(&self, files: &Files, entry: &str) -> bool {
+        let mut is_replaced = false;
+        for dependency in &self.dependencies {
+            let name = dependency.entry["name"].str();
+            if path::file_name(entry) != name && archive_version(entry, name).is_none() {
+                continue;
+            }
+            match &dependency.source {
+                DependencySource::Downloaded(archive) if archive == entry => return false,
+                DependencySource::Committed if !has_committed_copy(files, &self.folder, name) => {
+                    return false;
+                }
+                _ => is_replaced = true,
+            }
+        }
+        is_replaced && !files.tree.is_listed(entry)
     }
 }
 
@@ -141,7 +163,9 @@ fn add_own_files(files: &Files, chart: &Chart, inputs: &mut Inputs) {
         inputs.add_file(files, folder, name);
     }
     let charts = path::join(folder, "charts");
-    let is_archive = |file: &str| path::parent(file) == charts && file.ends_with(".tgz");
+    let is_archive = |file: &str| {
+        path::parent(file) == charts && file.ends_with(".tgz") && !chart.is_leftover(files, file)
+    };
     inputs.add_all_under(files, &charts, &is_archive);
 
     let Some(templates) = inputs.add_folder(files, folder, "templates") else {
@@ -175,40 +199,58 @@ fn helm_ignore(files: &Files, folder: &str) -> Gitignore {
 /// What is committed wins, as it does in a cluster. A stale download must not hide a change to a local chart.
 fn dependency_source(files: &Files, folder: &str, entry: &Value) -> DependencySource {
     let name = entry["name"].str();
-    let charts = path::join(folder, "charts");
-    let is_its_archive = |file: &str| {
-        let version = path::file_name(file)
-            .strip_prefix(name)
-            .and_then(|rest| rest.strip_prefix('-'));
-        let starts_a_version = |it: &str| {
-            it.trim_start_matches('v')
-                .starts_with(|first: char| first.is_ascii_digit())
-        };
-        file.ends_with(".tgz") && version.is_some_and(starts_a_version)
-    };
-    let is_committed = |file: &str| {
-        path::parent(file) == charts
-            && files.tree.is_listed(file)
-            && files.tree.node(file) == Some(Node::File)
-    };
-    let archives = files.tree.files_under(&charts);
     let repository = entry["repository"].str();
-    if repository.is_empty()
-        || files.tree.is_file(&charts, &format!("{name}/Chart.yaml"))
-        || archives
-            .iter()
-            .any(|file| is_its_archive(file) && is_committed(file))
-    {
+    if repository.is_empty() || has_committed_copy(files, folder, name) {
         return DependencySource::Committed;
     }
     if let Some(way) = repository.strip_prefix("file://") {
         return DependencySource::Local(way.to_owned());
     }
-    let unlisted = files.tree.unlisted_files_in(&charts);
-    match unlisted.into_iter().find(|file| is_its_archive(file)) {
-        Some(archive) => DependencySource::Downloaded(archive),
-        None => DependencySource::Remote,
+    let charts = path::join(folder, "charts");
+    if files.tree.is_file(&charts, &format!("{name}/Chart.yaml")) {
+        return DependencySource::Committed;
     }
+    let wanted = entry["version"].str();
+    for file in files.tree.unlisted_files_in(&charts) {
+        if archive_version(&file, name).is_some_and(|version| may_be_meant(wanted, version)) {
+            return DependencySource::Downloaded(file);
+        }
+    }
+    DependencySource::Remote
+}
+
+/// Whether git has the dependency in the chart's `charts` folder, packed or not.
+fn has_committed_copy(files: &Files, folder: &str, name: &str) -> bool {
+    let charts = path::join(folder, "charts");
+    let unpacked = path::join(&charts, name);
+    let is_unpacked = files.tree.is_file(&charts, &format!("{name}/Chart.yaml"));
+    if is_unpacked && files.tree.is_listed(&unpacked) {
+        return true;
+    }
+    files.tree.files_under(&charts).iter().any(|file| {
+        path::parent(file) == charts
+            && archive_version(file, name).is_some()
+            && files.tree.is_listed(file)
+            && files.tree.node(file) == Some(Node::File)
+    })
+}
+
+/// The VERSION of `NAME-VERSION.tgz`.
+fn archive_version<'a>(file: &'a str, name: &str) -> Option<&'a str> {
+    let stem = path::file_name(file).strip_suffix(".tgz")?;
+    let version = stem.strip_prefix(name)?.strip_prefix('-')?;
+    let version = version.trim_start_matches('v');
+    version
+        .starts_with(|first: char| first.is_ascii_digit())
+        .then_some(version)
+}
+
+/// A download of another version than the pinned one is stale. Any version is taken to fit a range.
+fn may_be_meant(wanted: &str, version: &str) -> bool {
+    let wanted = wanted.trim_start_matches('v');
+    let numbers: Vec<&str> = wanted.split('.').collect();
+    let is_pinned = numbers.len() == 3 && numbers.iter().all(|it| it.parse::<u64>().is_ok());
+    !is_pinned || wanted == version
 }
 
 fn address(entry: &Value) -> String {

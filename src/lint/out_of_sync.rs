@@ -5,15 +5,62 @@
 
 use globset::Glob;
 
-use crate::diagnostic::{Code, Diagnostics, quote};
+use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
 use crate::kube::delivery::annotated_option;
 use crate::kube::{Delivery, Object, Tool};
 use crate::value::{FieldPath, Step, Text, Value};
 
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "Knative drops or respells a field, so Argo CD never sees the object as synced",
+    reason: "Argo CD compares each field of the manifest with the live object, as plain JSON. Knative's webhook drops \
+        empty fields such as `value: \"\"`, and stores `cpu: 0.5` as `500m`. Those never match, so the Application \
+        stays OutOfSync.",
+    example: Example {
+        committed: &[],
+        files: &[
+            (
+                "application.yaml",
+                "\
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: hello
+spec:
+  source:
+    repoURL: https://git.example/deploy.git
+    path: app
+  destination:
+    name: in-cluster
+    namespace: default
+",
+            ),
+            (
+                "app/service.yaml",
+                "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+spec:
+  template:
+    spec:
+      containers:
+      - image: registry.example/hello:v1
+        resources:
+          requests:
+            cpu: 0.5
+",
+            ),
+        ],
+        command: "knplan check",
+    },
+    remedy: "Write the field as Knative stores it, or list it under the Application's `ignoreDifferences`.",
+};
+
 const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
 
 /// `stored` is what the cluster makes of `written`.
-pub(crate) fn out_of_sync(
+pub(crate) fn check(
     written: &Object,
     stored: &Object,
     delivery: &Delivery,

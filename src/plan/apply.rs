@@ -111,7 +111,7 @@ impl Applier<'_> {
         let mut warnings = Diagnostics::default();
         lint(written, &self.neighbours, self.settings, &mut warnings);
         if !is_refused && let Some(delivery) = delivery {
-            out_of_sync(written, &object, delivery, &mut warnings);
+            out_of_sync::check(written, &object, delivery, &mut warnings);
         }
         let mut diagnostics = diagnostics.0;
         // A field that is refused needs no warning too.

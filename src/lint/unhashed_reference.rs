@@ -3,10 +3,46 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::written::Template;
 use crate::api::revision::references;
-use crate::diagnostic::{Code, Diagnostics, quote};
+use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
 use crate::kube::{Key, Kind, Manifest};
-use crate::value::{Field, Text};
+use crate::value::Text;
+
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "The pod refers to `name`, and the input has only kustomize's `name-HASH`",
+    reason: "kustomize adds a hash to the name of each ConfigMap and Secret that it generates, and rewrites the \
+        references in Kubernetes' own kinds. It knows few of those in Knative's kinds, so they keep the old name, \
+        and the pod cannot start.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "app.yaml",
+            "\
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: tuning-7g2h5k9m4t
+---
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+spec:
+  template:
+    spec:
+      containers:
+      - image: registry.example/hello:v1
+        envFrom:
+        - configMapRef:
+            name: tuning
+",
+        )],
+        command: "knplan check",
+    },
+    remedy: "Teach kustomize the field with a `nameReference` under `configurations`, or set `disableNameSuffixHash: \
+        true`.",
+};
 
 const HASH_LENGTH: usize = 10;
 
@@ -45,17 +81,15 @@ fn looks_like_a_hash(word: &str) -> bool {
             .all(|b| b.is_ascii_digit() || (b.is_ascii_lowercase() && !b"aeiou".contains(&b)))
 }
 
-pub(super) fn lint(
-    spec: Field,
-    namespace: &Text,
-    neighbours: &Neighbours,
-    diagnostics: &mut Diagnostics,
-) {
+pub(super) fn check(template: &Template, neighbours: &Neighbours, diagnostics: &mut Diagnostics) {
     if neighbours.hashed.is_empty() {
         return;
     }
-    for reference in references(spec) {
-        let key = Key::new(reference.kind, namespace, reference.name.text());
+    for reference in references(template.spec) {
+        let key = template
+            .source
+            .key
+            .sibling(reference.kind, reference.name.text());
         if !neighbours.present.contains(&key)
             && let Some(hashed) = neighbours.hashed.get(&key)
         {

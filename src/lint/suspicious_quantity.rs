@@ -1,38 +1,66 @@
 //! Quantities whose suffix makes them a billion times too small or too large.
 
+use super::written::Template;
 use crate::api::keys::queue_proxy;
-use crate::diagnostic::{Code, Diagnostics, quote};
+use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
 use crate::kube::quantity::Quantity;
 use crate::value::Field;
+
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "A unit is probably wrong: `memory: 512m` is half a byte",
+    reason: "In a quantity, `m` means a thousandth and no suffix means one. The cluster accepts `memory: 512m` and `cpu: \
+        5000`, and the pod then cannot start, or fits on no node.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "service.yaml",
+            "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+spec:
+  template:
+    spec:
+      containers:
+      - image: registry.example/hello:v1
+        resources:
+          limits:
+            memory: 512m
+",
+        )],
+        command: "knplan check",
+    },
+    remedy: "Write `Mi` for mebibytes, and `m` for thousandths of a CPU.",
+};
 
 /// No container starts in less.
 const LEAST_BYTES: i64 = 64 << 10;
 /// No node has so many.
 const MOST_CPUS: i64 = 1000;
 
-pub(super) fn lint(revision: Field, diagnostics: &mut Diagnostics) {
-    let spec = revision.at("spec");
+pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
+    let spec = template.spec;
     for list in ["containers", "initContainers"] {
         for resources in spec.at(list).at_each("resources") {
             for (_, amounts) in resources.entries() {
                 for (resource, amount) in amounts.entries() {
-                    lint_amount(resource, amount, diagnostics);
+                    check_amount(resource, amount, diagnostics);
                 }
             }
         }
     }
     for directory in spec.at("volumes").at_each("emptyDir") {
-        lint_amount("sizeLimit", directory.at("sizeLimit"), diagnostics);
+        check_amount("sizeLimit", directory.at("sizeLimit"), diagnostics);
     }
-    let annotations = revision.at("metadata").at("annotations");
     for (annotation, _, resource) in queue_proxy::RESOURCES {
-        if let Some(amount) = annotation.field(annotations) {
-            lint_amount(resource, amount, diagnostics);
+        if let Some(amount) = annotation.field(template.annotations) {
+            check_amount(resource, amount, diagnostics);
         }
     }
 }
 
-fn lint_amount(resource: &str, field: Field, diagnostics: &mut Diagnostics) {
+fn check_amount(resource: &str, field: Field, diagnostics: &mut Diagnostics) {
     let millis = Quantity::of(&field).map_or(0, |quantity| quantity.millis());
     if millis <= 0 {
         return;

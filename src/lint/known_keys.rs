@@ -1,0 +1,149 @@
+//! The labels and annotations that users set for Knative, and where each has an effect.
+
+use std::sync::LazyLock;
+
+use super::written::Written;
+use crate::api::keys::{self, autoscaling, networking, queue_proxy};
+use crate::diagnostic::nearest;
+use crate::kube::Kind;
+use crate::settings::Feature;
+use crate::value::Field;
+
+/// Where a key has an effect.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Home {
+    RevisionAnnotations,
+    RouteAnnotations,
+    RouteLabels,
+    /// Nothing that a user sets here is read.
+    Nowhere,
+}
+
+/// A label or an annotation of a manifest.
+pub(super) struct Entry<'a> {
+    pub key: &'a str,
+    pub field: Field<'a>,
+    /// Where it is written.
+    pub here: Home,
+    /// Where Knative reads it. None if it is none of Knative's.
+    pub home: Option<Home>,
+}
+
+/// Knative writes these itself, so an export has them.
+const BOOKKEEPING: [&str; 12] = [
+    keys::CREATOR,
+    keys::LAST_MODIFIER,
+    keys::LAST_PINNED,
+    keys::ROUTES,
+    keys::ROUTE,
+    keys::ROUTING_STATE,
+    keys::ROUTING_STATE_MODIFIED,
+    keys::SERVICE,
+    keys::SERVICE_UID,
+    keys::CONFIGURATION,
+    keys::CONFIGURATION_UID,
+    keys::CONFIGURATION_GENERATION,
+];
+
+/// Every spelling of every key that users set for Knative, with its home.
+static KNOWN: LazyLock<Vec<(&str, Home)>> = LazyLock::new(|| {
+    let mut of_revision = autoscaling::ALL.to_vec();
+    of_revision.extend(queue_proxy::RESOURCES.map(|(annotation, ..)| annotation));
+    of_revision.extend([
+        queue_proxy::RESOURCE_PERCENTAGE,
+        keys::PROGRESS_DEADLINE,
+        keys::NO_GC,
+        keys::POD_INFO,
+        keys::FULL_DUPLEX,
+    ]);
+    let mut of_route = networking::ALL.to_vec();
+    of_route.push(keys::ROLLOUT_DURATION);
+
+    let mut known = Vec::new();
+    for (annotations, home) in [
+        (of_revision, Home::RevisionAnnotations),
+        (of_route, Home::RouteAnnotations),
+    ] {
+        for annotation in annotations {
+            known.extend(annotation.0.iter().map(|&key| (key, home)));
+        }
+    }
+    known.push((networking::VISIBILITY, Home::RouteLabels));
+    known
+});
+
+/// The labels and annotations of a source and of its template, but for those that are right anywhere.
+pub(super) fn entries<'a>(source: &Written<'a>) -> Vec<Entry<'a>> {
+    let own = source.root.at("metadata");
+    let template = source.root.at("spec").at("template").at("metadata");
+    let (annotations, labels) = match source.key.kind {
+        Kind::Revision => (Home::RevisionAnnotations, Home::Nowhere),
+        Kind::Configuration => (Home::Nowhere, Home::Nowhere),
+        _ => (Home::RouteAnnotations, Home::RouteLabels),
+    };
+    let places = [
+        (own.at("annotations"), annotations),
+        (own.at("labels"), labels),
+        (template.at("annotations"), Home::RevisionAnnotations),
+        (template.at("labels"), Home::Nowhere),
+    ];
+    let mut entries = Vec::new();
+    for (map, here) in places {
+        for (key, field) in map.entries() {
+            // A Revision's certificate class is that of the queue-proxy's Certificate, so that key has two homes.
+            let is_read_anywhere = source.settings.network.system_internal_tls
+                && networking::CERTIFICATE_CLASS.0.contains(&key);
+            if is_read_anywhere || BOOKKEEPING.contains(&key) {
+                continue;
+            }
+            let known = KNOWN.iter().find(|(known, _)| *known == key);
+            let home = known.map(|(_, home)| *home);
+            entries.push(Entry {
+                key,
+                field,
+                here,
+                home,
+            });
+        }
+    }
+    entries
+}
+
+/// A key's prefix, which may be empty, and its name.
+pub(super) fn split_key(key: &str) -> (&str, &str) {
+    key.split_once('/').unwrap_or(("", key))
+}
+
+/// The flag of `config-features` that a name such as `podspec-affinity` was copied from.
+pub(super) fn feature_flag(name: &str) -> Option<&'static str> {
+    if !name.contains("spec-") {
+        return None;
+    }
+    let mut flags = Feature::ALL.iter().map(|feature| feature.key());
+    flags.find(|flag| flag.ends_with(name))
+}
+
+/// The known key whose name, whatever its prefix, is most like this one.
+pub(super) fn nearest_known(name: &str) -> Option<(&'static str, Home)> {
+    let near = nearest(name, KNOWN.iter().map(|(key, _)| split_key(key).1))?;
+    KNOWN
+        .iter()
+        .copied()
+        .find(|(key, _)| split_key(key).1 == near)
+}
+
+pub(super) fn describe(home: Home, kind: Kind) -> &'static str {
+    let has_route = matches!(
+        kind,
+        Kind::KnativeService | Kind::Route | Kind::DomainMapping
+    );
+    match (home, kind) {
+        (Home::RouteAnnotations, _) if has_route => "the top-level `metadata.annotations`",
+        (Home::RouteAnnotations, _) => "the Route's `metadata.annotations`",
+        (Home::RouteLabels, _) if has_route => "the top-level `metadata.labels`",
+        (Home::RouteLabels, _) => "the Route's `metadata.labels`",
+        (_, Kind::Revision) => "`metadata.annotations`",
+        (_, Kind::KnativeService | Kind::Configuration) => "`spec.template.metadata.annotations`",
+        _ => "`spec.template.metadata.annotations` of the Service or Configuration",
+    }
+}

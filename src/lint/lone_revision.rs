@@ -1,0 +1,38 @@
+//! A Revision that is written by hand.
+
+use super::written::Template;
+use crate::api::keys::autoscaling;
+use crate::diagnostic::{Code, Diagnostics, Example, Explanation};
+use crate::kube::Kind;
+
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "The default autoscaler never makes a Revision without a Configuration ready",
+    reason: "The cluster accepts a Revision that is written by hand, and starts its pods. But Knative's autoscaler needs \
+        the name of the Configuration to collect its metrics, so it gives up, and no Route can use the Revision.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "revision.yaml",
+            "\
+apiVersion: serving.knative.dev/v1
+kind: Revision
+metadata:
+  name: hello
+spec:
+  containers:
+  - image: registry.example/hello:v1
+",
+        )],
+        command: "knplan check",
+    },
+    remedy: "Write a Service or a Configuration, with the Revision as its template.",
+};
+
+pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
+    let source = template.source;
+    if source.key.kind == Kind::Revision && template.autoscaler_class() == autoscaling::KPA {
+        let message = "Knative's autoscaler gives up on a Revision that has no Configuration: it gets no Metric, and stays unready";
+        let help = "write a Service or a Configuration, with this as its template";
+        diagnostics.warning(Code::LoneRevision, source.root.at("kind"), message, help);
+    }
+}

@@ -1,0 +1,75 @@
+//! One of Knative's keys, in a place where nothing reads it.
+
+use super::known_keys::{Entry, describe, feature_flag, split_key};
+use super::written::Written;
+use crate::api::keys;
+use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
+use crate::kube::Kind;
+use crate::settings::history::POD_DRY_RUN;
+use crate::value::FieldPath;
+
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "One of Knative's keys is at a level, or among labels or annotations, where it has no effect",
+    reason: "A Service has two sets of labels and annotations. Those at the top go to its Route, and those of \
+        `spec.template` to each Revision. Knative reads each key in one of the four places, and ignores it in the \
+        others. Feature flags are read only from `config-features`.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "service.yaml",
+            "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+spec:
+  template:
+    metadata:
+      annotations:
+        serving.knative.dev/rollout-duration: 300s
+    spec:
+      containers:
+      - image: registry.example/hello:v1
+",
+        )],
+        command: "knplan check",
+    },
+    remedy: "Move the key to the place that the message names.",
+};
+
+pub(super) fn check(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
+    if entry.key == keys::POD_DRY_RUN.key() {
+        check_dry_run(source, entry, diagnostics);
+        return;
+    }
+    match entry.home {
+        Some(home) if home != entry.here => {
+            let message = format!("{} has no effect here", quote(entry.key));
+            let help = format!("move it to {}", describe(home, source.key.kind));
+            diagnostics.warning(Code::MisplacedAnnotation, entry.field, message, help);
+        }
+        Some(_) => {}
+        None => check_feature_flag(entry, diagnostics),
+    }
+}
+
+/// Unlike any other, this annotation belongs on a Service or a Configuration, and only in old releases.
+fn check_dry_run(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
+    let is_at_home = matches!(source.key.kind, Kind::KnativeService | Kind::Configuration)
+        && entry.field.path() == FieldPath::of(&["metadata", "annotations", entry.key]);
+    if source.settings.release.is_in(POD_DRY_RUN) && !is_at_home {
+        let message = format!("`{}` has no effect here", entry.key);
+        let help =
+            "move it to the top-level `metadata.annotations` of the Service or Configuration";
+        diagnostics.warning(Code::MisplacedAnnotation, entry.field, message, help);
+    }
+}
+
+fn check_feature_flag(entry: &Entry, diagnostics: &mut Diagnostics) {
+    let (_, name) = split_key(entry.key);
+    if let Some(flag) = feature_flag(name) {
+        let message = "a feature flag cannot be turned on from a manifest";
+        let help = format!("set `{flag}: enabled` in the ConfigMap `config-features`");
+        diagnostics.warning(Code::MisplacedAnnotation, entry.field, message, help);
+    }
+}

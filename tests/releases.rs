@@ -136,3 +136,25 @@ fn the_pod_dry_run_turns_a_refused_child_into_a_refused_service() {
     assert!(errors("1.19").contains("the dry run of the pod fails"));
     assert!(errors("1.20").contains("[child-refused]"));
 }
+
+#[test]
+fn a_dump_that_names_no_release_is_taken_for_the_newest_that_could_have_made_it() {
+    for (recording, assumed) in [
+        ("telemetry-005/1.16", "1.16"),
+        ("drift-autoscaler-notes/1.17", "1.18"),
+        ("telemetry-005/1.18", "1.18"),
+        ("telemetry-005/1.19", "1.20"),
+        ("settings-016/1.20", "1.20"),
+        ("service-039/1.21", "1.23"),
+        ("service-039/1.23", "1.23"),
+    ] {
+        let arguments = format!("check - --live fixtures/recorded/{recording}/1.yaml");
+        let run = knplan_in(repository(), &arguments, HELLO.as_bytes());
+        let summary = format!("against Knative {assumed}");
+        assert!(
+            run.stdout.contains(&summary),
+            "{recording}: {}",
+            run.screen()
+        );
+    }
+}

@@ -640,3 +640,59 @@ fn a_damaged_object_is_an_error_and_not_a_zero() {
         run.stderr
     );
 }
+
+/// A Pod with no node, and a setting that says to wait for one. Knative reads it from 1.21 on.
+fn waiting_for_a_node() -> Dump {
+    Dump::of("unschedulable").with(json!({
+        "apiVersion": "v1", "kind": "ConfigMap", "data": {"pod-is-always-schedulable": "true"},
+        "metadata": {"name": "config-deployment", "namespace": "knative-serving"},
+    }))
+}
+
+fn with_sidecar(dump: Dump, sidecar: Value) -> Dump {
+    let path = "spec/template/spec/containers";
+    dump.set("Deployment", "shop", path, json!([sidecar]))
+}
+
+fn sidecar_with_tag(tag: &str) -> Value {
+    json!({"name": "queue-proxy", "image": format!("registry.example/queue:{tag}")})
+}
+
+fn operator(version: &str) -> Value {
+    json!({
+        "apiVersion": "operator.knative.dev/v1beta1", "kind": "KnativeServing", "spec": {"version": version},
+        "metadata": {"name": "knative-serving", "namespace": "knative-serving"},
+    })
+}
+
+#[test]
+fn the_flag_names_the_release_whatever_the_dump_says() {
+    let dump = |version| waiting_for_a_node().with(operator(version));
+    dump("1.21").run("--knative 1.20").exits(3);
+    dump("1.20").run("--knative 1.21").exits(1);
+    dump("1.20").run("--knative soon").exits(2);
+}
+
+#[test]
+fn without_the_flag_the_release_is_the_one_that_the_dump_names_or_looks_like() {
+    let with_admin_port = json!({
+        "name": "queue-proxy",
+        "ports": [{"name": "http-queueadm", "containerPort": 8022}],
+    });
+    let looks_old = || with_sidecar(waiting_for_a_node(), with_admin_port.clone());
+    let tagged = |tag| with_sidecar(waiting_for_a_node(), sidecar_with_tag(tag));
+    for (case, dump, exit) in [
+        ("no sign, so the newest", waiting_for_a_node(), 1),
+        (
+            "the operator",
+            waiting_for_a_node().with(operator("1.20")),
+            3,
+        ),
+        ("an old tag", tagged("v1.20.3"), 3),
+        ("a new tag", tagged("v1.21.3"), 1),
+        ("a port that 1.21 dropped", looks_old(), 3),
+        ("a name beats a look", looks_old().with(operator("1.21")), 1),
+    ] {
+        assert_eq!(dump.run("").code, exit, "{case}");
+    }
+}

@@ -1,13 +1,14 @@
 //! `knplan check`. Its diagnostics are its result, so they go to stdout.
 
-use std::io;
+use std::{fs, io};
 
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, PlanArgs};
 use crate::diagnostic::{Diagnostic, Severity, Unplanned};
 use crate::diff::Review;
+use crate::input::{Checkout, path};
 use crate::plan::Baseline;
-use crate::report::{diagnostics, json, summary};
+use crate::report::{diagnostics, gitlab, json, sarif, summary};
 use crate::workspace::Comparison;
 
 #[derive(clap::Args)]
@@ -17,6 +18,7 @@ Examples:
   knplan check apps --config settings.yaml   With your cluster's feature flags and limits
   knplan check --base auto                   What this branch touches, with the rules for updates
   knplan check --env prod                    One environment
+  knplan check -o sarif > knplan.sarif       For GitHub's code scanning
   helm template . | knplan check -")]
 pub(super) struct Args {
     /// The output format
@@ -46,13 +48,17 @@ enum Format {
     Json,
     /// Annotations for GitHub Actions
     Github,
+    /// SARIF 2.1.0, for GitHub's code scanning
+    Sarif,
+    /// A Code Quality report, for GitLab
+    Gitlab,
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     let plans = match args.plan.plans(&args.base, Comparison::Optional) {
         Ok(plans) => plans,
         Err(errors) => {
-            print(args, &errors, &[], "", output)?;
+            print(args, &errors, &[], None, output)?;
             return Ok(Exit::CannotRun);
         }
     };
@@ -68,7 +74,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         &unplanned,
         args.base.base.is_some(),
     );
-    print(args, &diagnostics, &unplanned, &summary, output)?;
+    print(args, &diagnostics, &unplanned, Some(&summary), output)?;
 
     let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;
     let exit = super::verdict(plans);
@@ -78,16 +84,44 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     Ok(exit)
 }
 
+/// `summary` is None if the run stopped before it had a plan.
 fn print(
     args: &Args,
     all: &[Diagnostic],
     unplanned: &[Unplanned],
-    summary: &str,
+    summary: Option<&str>,
     output: &mut Output,
 ) -> io::Result<()> {
+    let last_line = summary.unwrap_or_default();
     match args.output {
-        Format::Text => output.print(&(diagnostics::text(all, output.colour) + summary)),
+        Format::Text => output.print(&(diagnostics::text(all, output.colour) + last_line)),
         Format::Json => json::write(&json::check(all, unplanned), output),
-        Format::Github => output.print(&(diagnostics::github(all) + summary)),
+        Format::Github => output.print(&(diagnostics::github(all) + last_line)),
+        Format::Sarif => {
+            tell_the_log(all, summary, output);
+            let log = sarif::log(all, unplanned, summary.is_some(), &path_in_repository());
+            json::write(&log, output)
+        }
+        Format::Gitlab => {
+            tell_the_log(all, summary, output);
+            json::write(&gitlab::report(all, &path_in_repository()), output)
+        }
+    }
+}
+
+/// A report for a code host goes to a file, and the job's log should still say how the run ended.
+fn tell_the_log(all: &[Diagnostic], summary: Option<&str>, output: &Output) {
+    match summary {
+        Some(summary) => output.remark(summary),
+        None => output.complain(all),
+    }
+}
+
+/// Diagnostics name a file from the working directory. A code host wants it from the root, and follows no link.
+fn path_in_repository() -> impl Fn(&str) -> Option<String> {
+    let checkout = Checkout::new(false);
+    move |name| {
+        let path = checkout.path_of(&fs::canonicalize(name).ok()?);
+        (!path.is_empty() && !path::is_outside(&path)).then_some(path)
     }
 }

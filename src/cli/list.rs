@@ -5,7 +5,7 @@ use std::io;
 
 use serde::Serialize;
 
-use super::output::{Exit, Output};
+use super::output::{Exit, Format, FormatArgs, Output};
 use super::planning::{BaseArgs, PlanArgs};
 use crate::diagnostic::{Code, Unplanned};
 use crate::kube::{Key, Kind};
@@ -21,24 +21,11 @@ Examples:
   knplan list --env prod     One environment
   knplan list -o json")]
 pub(super) struct Args {
-    /// The output format
-    #[arg(
-        short,
-        long,
-        value_name = "FORMAT",
-        default_value = "text",
-        help_heading = "Output"
-    )]
-    output: Format,
+    #[command(flatten)]
+    output: FormatArgs,
 
     #[command(flatten)]
     plan: PlanArgs,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 #[derive(Serialize)]
@@ -82,7 +69,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     guesses.retain(|it| matches!(it.code, Code::AssumedSource | Code::SplitEnvironment));
     output.complain(&guesses);
     let unplanned = plans.unplanned();
-    match args.output {
+    match args.output.format {
         Format::Text => output.print_lines(&lines(&plans, &unplanned))?,
         Format::Json => {
             let environments = listed(&plans).map(|(plan, contents)| environment(plan, contents));

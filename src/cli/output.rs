@@ -17,6 +17,26 @@ pub(super) enum Exit {
     Refused = 3,
 }
 
+// The `-o` of a command whose result is text or JSON. clap would show a doc comment as the command's own.
+#[derive(clap::Args)]
+pub(super) struct FormatArgs {
+    /// The output format
+    #[arg(
+        short = 'o',
+        long = "output",
+        value_name = "FORMAT",
+        default_value = "text",
+        help_heading = "Output"
+    )]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+}
+
 /// Results go to stdout through this. A reader that has gone, as `head` does, is no error and changes no exit code.
 pub(super) struct Output {
     stdout: BufWriter<StdoutLock<'static>>,
@@ -50,6 +70,11 @@ impl Output {
     /// To stderr. If that fails there is nobody left to tell.
     pub fn complain(&self, found: &[Diagnostic]) {
         let _ = io::stderr().write_all(diagnostics::text(found, self.colour_on_stderr).as_bytes());
+    }
+
+    /// To stderr too.
+    pub fn remark(&self, text: &str) {
+        let _ = io::stderr().write_all(text.as_bytes());
     }
 
     pub fn cannot_run(&self, found: &[Diagnostic]) -> io::Result<Exit> {

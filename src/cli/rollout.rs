@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::output::{Exit, Output};
+use super::output::{Exit, Format, FormatArgs, Output};
 use super::planning::{BaseArgs, PlanArgs};
 use crate::diff::timelines;
 use crate::report::{json, rollout};
@@ -14,27 +14,14 @@ Examples:
   knplan rollout --base main                  The rollouts that this branch starts
   knplan rollout apps --live cluster.yaml     Those, and the ones that are running")]
 pub(super) struct Args {
-    /// The output format
-    #[arg(
-        short,
-        long,
-        value_name = "FORMAT",
-        default_value = "text",
-        help_heading = "Output"
-    )]
-    output: Format,
+    #[command(flatten)]
+    output: FormatArgs,
 
     #[command(flatten)]
     plan: PlanArgs,
 
     #[command(flatten)]
     base: BaseArgs,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
@@ -47,7 +34,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     };
     output.complain(&plans.diagnostics());
     let timelines: Vec<_> = plans.all.iter().flat_map(timelines).collect();
-    match args.output {
+    match args.output.format {
         Format::Text => output.print_lines(&rollout::lines(&timelines))?,
         Format::Json => json::write(&json::rollouts(&timelines), output)?,
     }

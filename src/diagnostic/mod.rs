@@ -87,6 +87,8 @@ pub struct Details {
     /// The cluster's name for that field, where it is not the true path.
     pub reported_as: Option<FieldPath>,
     pub place: Option<Place>,
+    /// Where this is about whole files and no line of them, the first.
+    pub file: Option<String>,
     /// Where a run plans several, those in which this was found.
     pub environments: Vec<String>,
 }
@@ -103,6 +105,7 @@ impl Diagnostic {
             path: None,
             reported_as: None,
             place: None,
+            file: None,
             environments: Vec::new(),
         }))
     }

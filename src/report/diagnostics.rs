@@ -81,7 +81,7 @@ fn environments(diagnostic: &Diagnostic) -> Option<String> {
     }
 }
 
-fn headline(diagnostic: &Diagnostic) -> String {
+pub(super) fn headline(diagnostic: &Diagnostic) -> String {
     match environments(diagnostic) {
         Some(environments) => format!("{} ({environments})", diagnostic.message),
         None => diagnostic.message.clone(),

@@ -1,11 +1,13 @@
 //! Results as text for people, Markdown for pull requests, and JSON for programs. Nothing here prints.
 
+mod alerts;
 mod blocks;
 mod consequences;
 mod detail;
 pub(crate) mod diagnostics;
 mod escape;
 pub(crate) mod explanation;
+pub(crate) mod gitlab;
 pub(crate) mod json;
 mod layout;
 pub(crate) mod markdown;
@@ -13,6 +15,7 @@ pub mod objects;
 mod placeholders;
 mod reach;
 pub mod rollout;
+pub(crate) mod sarif;
 pub(crate) mod status;
 pub(crate) mod status_json;
 pub mod style;

@@ -344,6 +344,7 @@ fn name_with_reason(lines: &[&Line]) -> Diagnostic {
         Diagnostic::note(Code::NotPlanned, message)
     };
     diagnostic.place.clone_from(&omission.place);
+    diagnostic.file = names.first().map(ToString::to_string);
     diagnostic.help(&omission.remedy)
 }
 

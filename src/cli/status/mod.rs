@@ -9,7 +9,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::output::{Exit, Output};
+use super::output::{Exit, Format, FormatArgs, Output};
 use crate::diagnostic::Diagnostic;
 use crate::kube::duration;
 use crate::report::{json, status, status_json};
@@ -39,15 +39,8 @@ pub(super) struct Args {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
-    /// The output format
-    #[arg(
-        short,
-        long,
-        value_name = "FORMAT",
-        default_value = "text",
-        help_heading = "Output"
-    )]
-    output: Format,
+    #[command(flatten)]
+    output: FormatArgs,
 
     /// Read files again, and follow pipes, until all has landed or something has failed
     #[arg(long)]
@@ -68,12 +61,6 @@ pub(super) struct Args {
     /// The class of the Gardener ManagedResources to check; `*` for all
     #[arg(long, value_name = "NAME", default_value = DEFAULT_CLASS)]
     class: String,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 fn timeout(text: &str) -> Result<Duration, &'static str> {
@@ -100,7 +87,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     };
     notes.extend(survey.gaps());
     output.complain(&notes);
-    match args.output {
+    match args.output.format {
         Format::Text => output.print_lines(&status::lines(&survey))?,
         Format::Json => json::write(&status_json::survey(&survey, &notes), output)?,
     }

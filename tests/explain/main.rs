@@ -1,6 +1,10 @@
 //! `knplan explain`, the page of codes, and the reports that carry the explanations.
+#![cfg(unix)]
 
+#[path = "../common/mod.rs"]
 mod common;
+mod reports;
+#[path = "../tools/mod.rs"]
 mod tools;
 
 use common::{Run, Scratch, repository, snapshot};
@@ -74,6 +78,13 @@ fn a_summary_fits_a_row_of_the_index() {
         let summary = explanation(code).summary;
         assert!(!summary.contains(['\n', '|']), "{code}");
         assert!(!summary.ends_with('.'), "{code}");
+    }
+}
+
+#[test]
+fn a_reason_fits_githubs_limit_for_a_rules_description() {
+    for &code in Code::ALL {
+        assert!(explanation(code).reason.len() <= 1024, "{code}");
     }
 }
 

@@ -1,0 +1,99 @@
+//! Diagnostics as a code host keeps them: each at a file of the repository, with an identity that outlasts an edit.
+
+use std::collections::BTreeMap;
+
+use sha2::{Digest, Sha256};
+
+use super::diagnostics::headline;
+use super::style::inert;
+use crate::diagnostic::{Diagnostic, quote};
+use crate::source::Place;
+use crate::value::Step;
+
+/// Gives a file's path from the root of the repository, or None if the name is not that of a file in it.
+pub(crate) type PathInRepository<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// GitHub and GitLab refuse an alert without a path, so one that has no file is put at the repository's root.
+const ROOT: &str = ".";
+
+pub(super) struct Alert<'a> {
+    pub diagnostic: &'a Diagnostic,
+    pub path: String,
+    /// None if the alert is about all that is at `path`.
+    pub place: Option<&'a Place>,
+    pub fingerprint: String,
+}
+
+pub(super) fn alerts<'a>(all: &'a [Diagnostic], path_of: PathInRepository) -> Vec<Alert<'a>> {
+    let mut occurrences: BTreeMap<Vec<String>, usize> = BTreeMap::new();
+    let mut alerts = Vec::new();
+    for diagnostic in all {
+        let place = diagnostic.place.as_ref();
+        let file = place.map(Place::file).or(diagnostic.file.as_deref());
+        let path = file.and_then(path_of);
+        let identity = identity(diagnostic, path.as_deref());
+        let occurrence = occurrences.entry(identity.clone()).or_default();
+        *occurrence += 1;
+        alerts.push(Alert {
+            diagnostic,
+            place: if path.is_some() { place } else { None },
+            path: path.unwrap_or_else(|| ROOT.into()),
+            fingerprint: fingerprint(&identity, *occurrence),
+        });
+    }
+    alerts
+}
+
+impl Alert<'_> {
+    /// All that the diagnostic says, on one line.
+    pub fn description(&self) -> String {
+        let diagnostic = self.diagnostic;
+        let mut text = String::new();
+        if self.place.is_none()
+            && let Some(place) = &diagnostic.place
+        {
+            text += &format!("{}:{}: ", place.file(), place.line());
+        }
+        if let Some(subject) = &diagnostic.subject {
+            let name = match subject.namespace.as_str() {
+                "" => subject.name.to_string(),
+                namespace => format!("{namespace}/{}", subject.name),
+            };
+            text += &format!("{} {}: ", subject.kind, quote(&name));
+        }
+        text += &headline(diagnostic);
+        if let Some(help) = &diagnostic.help {
+            text += &format!(". Help: {}", help.replace('\n', "; "));
+        }
+        inert(&text).into_owned()
+    }
+}
+
+/// What stays the same while a fault is there. A line's number and a list's index change with edits around it, and a
+/// message may hold either, so the marked text stands in for all three.
+fn identity(diagnostic: &Diagnostic, path: Option<&str>) -> Vec<String> {
+    let mut parts = vec![diagnostic.code.to_string()];
+    match &diagnostic.place {
+        Some(place) => {
+            parts.push(path.unwrap_or(place.file()).into());
+            // There is no excerpt of what may be a Secret, so not even a hash of one is published.
+            let marked = place.excerpt().map(|(line, covered)| &line[covered]);
+            parts.push(marked.unwrap_or_default().into());
+        }
+        None => parts.push(diagnostic.message.clone()),
+    }
+    if let Some(subject) = &diagnostic.subject {
+        parts.extend([&subject.kind, &subject.namespace, &subject.name].map(ToString::to_string));
+    }
+    if let Some(field) = &diagnostic.path {
+        parts.extend(field.0.iter().filter_map(Step::as_key).map(String::from));
+    }
+    parts
+}
+
+/// Faults with one identity are told apart by their order in the file.
+fn fingerprint(identity: &[String], occurrence: usize) -> String {
+    let digest = Sha256::digest(format!("{}\0{occurrence}", identity.join("\0")));
+    let bytes = digest[..16].iter();
+    bytes.map(|byte| format!("{byte:02x}")).collect()
+}

@@ -44,6 +44,6 @@ macro_rules! settings {
     };
 }
 
-pub(crate) use {lines, service, settings};
+pub(super) use {lines, service, settings};
 
-pub(crate) const SERVICE: &str = service![];
+pub(super) const SERVICE: &str = service![];

@@ -87,7 +87,7 @@ pub(super) const STILL_ROLLING: Explanation = Explanation {
     summary: "A Deployment that the change touches has not finished rolling out",
     reason: "\
         The dump shows that the last change has not landed. One more on top of it makes it hard to tell which of \
-        the two has failed, and the Revision before it may be no safe way back.",
+        the two has failed.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", SERVICE)],

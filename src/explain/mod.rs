@@ -1,19 +1,19 @@
 //! What each diagnostic code means: the one source of `knplan explain`, `docs/codes.md` and SARIF's rules.
 //!
-//! A new code gets a constant in the file of its topic, and a line below. Then write the page again:
+//! A new code gets a constant, in the file of its topic or of its rule in `lint`, and a line below. Then run
 //! `cargo run -- explain --all > docs/codes.md`.
 
 mod admission;
 mod files;
 mod gitops;
 mod input;
-mod lints;
 mod live;
 mod readiness;
 mod repository;
 mod settings;
 
 use crate::diagnostic::{Code, Explanation};
+use crate::lint;
 
 pub fn explanation(code: Code) -> &'static Explanation {
     match code {
@@ -83,12 +83,12 @@ pub fn explanation(code: Code) -> &'static Explanation {
         Code::NotApplied => &gitops::NOT_APPLIED,
         Code::StaleChart => &gitops::STALE_CHART,
 
-        Code::UnknownAnnotation => &lints::UNKNOWN_ANNOTATION,
-        Code::MisplacedAnnotation => &lints::MISPLACED_ANNOTATION,
-        Code::SuspiciousQuantity => &lints::SUSPICIOUS_QUANTITY,
-        Code::LatestTag => &lints::LATEST_TAG,
-        Code::UnhashedReference => &lints::UNHASHED_REFERENCE,
-        Code::LoneRevision => &lints::LONE_REVISION,
-        Code::OutOfSync => &lints::OUT_OF_SYNC,
+        Code::UnknownAnnotation => &lint::unknown_annotation::EXPLANATION,
+        Code::MisplacedAnnotation => &lint::misplaced_annotation::EXPLANATION,
+        Code::SuspiciousQuantity => &lint::suspicious_quantity::EXPLANATION,
+        Code::LatestTag => &lint::latest_tag::EXPLANATION,
+        Code::UnhashedReference => &lint::unhashed_reference::EXPLANATION,
+        Code::LoneRevision => &lint::lone_revision::EXPLANATION,
+        Code::OutOfSync => &lint::out_of_sync::EXPLANATION,
     }
 }

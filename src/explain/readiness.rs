@@ -62,8 +62,7 @@ pub(super) const HOST_CONFLICT: Explanation = Explanation {
     summary: "Two objects ask for one host",
     reason: "\
         Only one of them can get the requests for it, and Knative may call both Ready all the same. A \
-        `domain-template` without the namespace has this effect, as does a tag whose host is that of another \
-        Service.",
+        `domain-template` without the namespace has this effect, as does a DomainMapping for a Service's own host.",
     example: Example {
         committed: &[],
         files: &[
@@ -91,7 +90,7 @@ pub(super) const HOST_CONFLICT: Explanation = Explanation {
         ],
         command: "knplan check",
     },
-    remedy: "Rename one of them or its tag, or use a `domain-template` that keeps them apart.",
+    remedy: "Rename one of them, or use a `domain-template` that keeps them apart.",
 };
 
 pub(super) const MISSING_REFERENCE: Explanation = Explanation {

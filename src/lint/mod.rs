@@ -2,8 +2,6 @@
 //!
 //! Each rule has a file that is named after its code, with its explanation at the top, and a fixture in `fixtures/lint`.
 
-#![allow(dead_code, reason = "nothing reads the explanations yet")]
-
 mod known_keys;
 mod written;
 

@@ -132,7 +132,7 @@ fn a_slip_in_the_api_version_deletes_nothing_and_its_mending_is_explained() {
 fn changes_that_take_no_room_can_be_seen() {
     let shop = shop();
     shop.edit("inventory.yaml", "value: hamburg", r#"value: "hamburg\n""#);
-    says(&shop, "diff", 1, "gains a line break at its end");
+    says(&shop, "diff", 1, r#"hamburg → "hamburg\n""#);
     shop.edit("inventory.yaml", r"hamburg\n", r"ham\u200bburg");
     says(&shop, "diff", 1, r"hamburg → ham\u{200b}burg");
 }

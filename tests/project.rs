@@ -334,7 +334,7 @@ fn a_diagnostic_names_the_environments_that_have_it() {
         &scratch
             .knplan("diff --base main --default-settings -o markdown")
             .stdout,
-        "note: in the environment",
+        "note: in the Service `shop/hello`, in the environments",
     );
 }
 

@@ -1,6 +1,6 @@
 //! `knplan diff`.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::output::{Exit, Output};
@@ -88,9 +88,11 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
             return output.cannot_run(&outcome.diagnostics);
         }
     };
-    output.complain(&outcome.diagnostics);
+    if args.output != Format::Text {
+        output.complain(&outcome.touched_diagnostics());
+    }
     match args.output {
-        Format::Text => output.print_lines(&text::lines(&outcome, args.detail))?,
+        Format::Text => print_text(&outcome, args.detail, output)?,
         Format::Markdown => output.print(&as_markdown(&outcome))?,
         Format::Json => json::write(&json::diff(&outcome), output)?,
         Format::Unified => output.print_lines(&unified::lines(&outcome))?,
@@ -100,6 +102,17 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Exit::Fine if differs => Exit::Differences,
         exit => exit,
     })
+}
+
+/// What happens comes first: the errors, and then the changes. Warnings follow, where they bury nothing.
+fn print_text(outcome: &Outcome, detail: Detail, output: &mut Output) -> io::Result<()> {
+    let touched = outcome.touched_diagnostics();
+    let (errors, others): (Vec<_>, Vec<_>) = touched.into_iter().partition(Diagnostic::is_error);
+    output.complain(&errors);
+    output.print_lines(&text::changes(outcome, detail))?;
+    output.flush()?;
+    output.complain(&others);
+    output.print_lines(&text::ending(outcome))
 }
 
 type Reviewed = Result<(Plans, Outcome), Vec<Diagnostic>>;

@@ -2,10 +2,17 @@
 
 mod code;
 mod explanation;
+mod fault;
+mod inherited;
+mod unseen;
 mod words;
 
 pub use code::{Code, Group};
 pub use explanation::{Example, Explanation};
+pub(crate) use fault::{Fault, faults};
+pub(crate) use inherited::mark_inherited;
+pub(crate) use unseen::{is_unseen, visible};
+pub(crate) use words::without_names;
 pub use words::{nearest, one_of, quote};
 
 use crate::source::Place;
@@ -29,7 +36,7 @@ impl Severity {
 }
 
 /// The object that a diagnostic is about.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Subject {
     pub api_version: Text,
     pub kind: Text,
@@ -91,6 +98,10 @@ pub struct Details {
     pub file: Option<String>,
     /// Where a run plans several, those in which this was found.
     pub environments: Vec<String>,
+    /// How many more with this code its object has, which were only counted.
+    pub unshown: usize,
+    /// Whether the base has this too, so that it is not the doing of the change.
+    pub is_inherited: bool,
 }
 
 impl Diagnostic {
@@ -107,6 +118,8 @@ impl Diagnostic {
             place: None,
             file: None,
             environments: Vec::new(),
+            unshown: 0,
+            is_inherited: false,
         }))
     }
 
@@ -163,7 +176,7 @@ impl std::ops::DerefMut for Diagnostic {
     }
 }
 
-/// Beyond this many for one object, further diagnostics tell the reader nothing.
+/// Beyond this many with one code in one object, further diagnostics tell the reader nothing, and are only counted.
 const MOST_PER_OBJECT: usize = 100;
 
 /// What the rules found in one object.
@@ -179,11 +192,13 @@ impl Diagnostics {
         message: impl Into<String>,
         help: impl Into<String>,
     ) {
-        let alike = self.0.iter().filter(|other| other.severity == severity);
-        if alike.count() < MOST_PER_OBJECT {
-            let diagnostic = Diagnostic::new(severity, code, message);
-            self.0.push(diagnostic.on(field).help(help));
+        let is_alike = |other: &&mut Diagnostic| other.severity == severity && other.code == code;
+        if let Some(last) = self.0.iter_mut().filter(is_alike).nth(MOST_PER_OBJECT - 1) {
+            last.unshown += 1;
+            return;
         }
+        let diagnostic = Diagnostic::new(severity, code, message);
+        self.0.push(diagnostic.on(field).help(help));
     }
 
     pub fn error(
@@ -208,7 +223,8 @@ impl Diagnostics {
 
     /// Gives the latest diagnostic the name that the cluster has for its field.
     pub fn reported_as(&mut self, field: impl Into<FieldPath>) {
-        if self.0.len() < MOST_PER_OBJECT
+        // The one that this is meant for may only have been counted.
+        if self.0.iter().all(|diagnostic| diagnostic.unshown == 0)
             && let Some(latest) = self.0.last_mut()
         {
             latest.reported_as = Some(field.into());
@@ -230,8 +246,11 @@ pub fn sort(diagnostics: &mut Vec<Diagnostic>) {
     diagnostics.dedup_by(|later, kept| {
         let is_repeat = later.message == kept.message
             && later.subject == kept.subject
-            && position(later) == position(kept);
+            && position(later) == position(kept)
+            && marked_text(later) == marked_text(kept);
         if is_repeat {
+            kept.unshown = kept.unshown.max(later.unshown);
+            kept.is_inherited &= later.is_inherited;
             later
                 .environments
                 .retain(|name| !kept.environments.contains(name));
@@ -244,4 +263,9 @@ pub fn sort(diagnostics: &mut Vec<Diagnostic>) {
 fn position(diagnostic: &Diagnostic) -> Option<(String, usize, usize)> {
     let place = diagnostic.place.as_ref()?;
     Some((place.file().to_owned(), place.line(), place.column()))
+}
+
+/// One line of a template may be built into many, and only their text tells them apart.
+fn marked_text(diagnostic: &Diagnostic) -> Option<&str> {
+    diagnostic.place.as_ref().map(Place::text)
 }

@@ -1,5 +1,7 @@
 //! The pieces that messages are made of.
 
+use super::unseen::is_unseen;
+
 /// How many characters of a user's text a message repeats, or a search for a near word looks at.
 const LONGEST: usize = 100;
 
@@ -7,7 +9,7 @@ const LONGEST: usize = 100;
 pub fn quote(text: &str) -> String {
     let mut quoted = String::from("`");
     for c in text.chars().take(LONGEST) {
-        if c.is_control() {
+        if is_unseen(c) {
             quoted.extend(c.escape_default());
         } else {
             quoted.push(c);
@@ -56,4 +58,31 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 fn letters(text: &str) -> String {
     let letters = text.chars().filter(|c| c.is_alphanumeric());
     letters.take(LONGEST).collect::<String>().to_lowercase()
+}
+
+/// A text without the name and the namespace of its object, so that like texts about different objects read the same.
+pub(crate) fn without_names(text: &str, namespace: &str, name: &str) -> String {
+    let text = replace_word(text, &format!("{name}.{namespace}"), "NAME.NAMESPACE");
+    let text = replace_word(&text, name, "NAME");
+    replace_word(&text, namespace, "NAMESPACE")
+}
+
+/// Replaces `word` wherever it is not a part of a longer word.
+fn replace_word(text: &str, word: &str, placeholder: &str) -> String {
+    if word.is_empty() {
+        return text.to_owned();
+    }
+    let mut replaced = String::new();
+    let mut copied = 0;
+    for (start, _) in text.match_indices(word) {
+        let end = start + word.len();
+        let is_whole = !text[..start].ends_with(char::is_alphanumeric)
+            && !text[end..].starts_with(char::is_alphanumeric);
+        if is_whole {
+            replaced += &text[copied..start];
+            replaced += placeholder;
+            copied = end;
+        }
+    }
+    replaced + &text[copied..]
 }

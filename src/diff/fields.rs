@@ -15,9 +15,6 @@ use crate::kube::Object;
 use crate::kube::quantity::{Quantity, is_quantity_field};
 use crate::value::{NULL, Text, Value};
 
-/// A value of up to this many characters, on one line, can be read at a glance.
-pub(crate) const LONGEST_SHORT_VALUE: usize = 60;
-
 /// Lists whose order has no meaning.
 const UNORDERED_LISTS: [&str; 7] = [
     "volumes",
@@ -50,7 +47,7 @@ pub(crate) struct FieldChange {
 pub(crate) enum Relevance {
     /// Nothing else in its section says this.
     News,
-    /// An earlier object of its section has the same change.
+    /// A cause or an earlier object of its section has the same change.
     Repeat,
     /// A consequence says it already, as a shift of traffic does for an Ingress's splits.
     Explained,

@@ -49,6 +49,17 @@ impl Outcome {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }
 
+    /// The diagnostics that the change brings about, and every error, since that fails the run.
+    pub fn touched_diagnostics(&self) -> Vec<Diagnostic> {
+        let touched = self.diagnostics.iter().filter(|it| is_touched(it));
+        touched.cloned().collect()
+    }
+
+    /// The others, which a review only counts.
+    pub fn untouched_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.diagnostics.iter().filter(|it| !is_touched(it))
+    }
+
     /// Whether there is anything to review. A changed file that is not planned may change anything, so it counts.
     pub fn differs(&self) -> bool {
         self.changed_unplanned() > 0 || self.reviews.iter().any(Review::differs)
@@ -58,4 +69,8 @@ impl Outcome {
     pub fn changed_unplanned(&self) -> usize {
         Unplanned::count(&self.unplanned).changed
     }
+}
+
+fn is_touched(diagnostic: &Diagnostic) -> bool {
+    diagnostic.is_error() || !diagnostic.is_inherited
 }

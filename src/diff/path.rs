@@ -81,7 +81,7 @@ impl fmt::Display for DiffPath {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for (position, segment) in self.0.iter().enumerate() {
             match segment {
-                Segment::Key(key) if key.contains(['.', '/']) => write!(f, "[{key}]")?,
+                Segment::Key(key) if key.contains(['.', '/', ' ']) => write!(f, "[{key}]")?,
                 Segment::Key(key) if position == 0 => f.write_str(key)?,
                 Segment::Key(key) => write!(f, ".{key}")?,
                 Segment::Item { name, index } => match name {

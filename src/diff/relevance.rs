@@ -3,16 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::change::{Action, Change};
-use super::consequence::Consequence;
-use super::fields::{FieldChange, LONGEST_SHORT_VALUE, Relevance};
+use super::fields::{FieldChange, Relevance};
 use super::path::{DiffPath, Segment};
 use super::section::Section;
 use super::successors::Succession;
 use crate::api::keys::{self, networking};
 use crate::kube::Kind;
-use crate::kube::image::Reference;
 use crate::value::Value;
-use crate::yaml;
 
 /// Marks the fields that follow from a new name, or from traffic that has come or gone.
 pub(super) fn mark_incidental(changes: &mut [Change], succession: Option<&Succession>) {
@@ -42,10 +39,13 @@ pub(super) fn mark_incidental(changes: &mut [Change], succession: Option<&Succes
     }
 }
 
-/// Marks the fields that a consequence explains, or that an earlier object has too. The rest are news.
+/// Marks the fields that a consequence explains, or that a cause or an earlier object has too. The rest are news.
 pub(super) fn mark_told(section: &mut Section) {
     let mut changes = std::mem::take(&mut section.changes);
     let mut seen = FxHashSet::default();
+    for cause in section.causes() {
+        seen.insert(identity(&cause.path, &cause.before, &cause.after));
+    }
     for change in &mut changes {
         for index in 0..change.fields.len() {
             let field = &change.fields[index];
@@ -53,7 +53,9 @@ pub(super) fn mark_told(section: &mut Section) {
                 Relevance::Incidental
             } else if is_explained(section, change, field) {
                 Relevance::Explained
-            } else if seen.insert(identity(field)) {
+            } else if completes_a_cause(section, field) {
+                Relevance::Repeat
+            } else if seen.insert(identity(&field.path, &field.before, &field.after)) {
                 Relevance::News
             } else {
                 Relevance::Repeat
@@ -65,16 +67,21 @@ pub(super) fn mark_told(section: &mut Section) {
 }
 
 /// What is the same in a field that objects hand down to each other, be it in a template or not.
-fn identity(field: &FieldChange) -> [String; 3] {
-    let path = field.path.short().to_string().replace("template.", "");
-    [path, field.before.to_string(), field.after.to_string()]
+fn identity(path: &DiffPath, before: &Value, after: &Value) -> [String; 3] {
+    let path = path.short().to_string().replace("template.", "");
+    [path, before.to_string(), after.to_string()]
+}
+
+/// A container that the template gains comes to the pod with what Knative adds to each, which is not worth reading.
+fn completes_a_cause(section: &Section, field: &FieldChange) -> bool {
+    let is_whole = !field.before.exists() || !field.after.exists();
+    is_whole && section.causes().any(|cause| cause.path == field.path)
 }
 
 fn is_explained(section: &Section, change: &Change, field: &FieldChange) -> bool {
     let path = &field.path;
     let has_causes = section.causes().next().is_some();
-    let is_traffic = |consequence| matches!(consequence, &Consequence::Traffic(_));
-    let moves_traffic = section.consequences.iter().any(is_traffic);
+    let moves_traffic = section.moves_traffic();
     let moves_urls = section.urls().next().is_some();
     match change.key.kind {
         // A Service's Configuration, Route and Revision only repeat it.
@@ -90,11 +97,6 @@ fn is_explained(section: &Section, change: &Change, field: &FieldChange) -> bool
             (moves_traffic && is_a_split) || (moves_urls && is_a_host)
         }
         Kind::Image => has_causes && change.predecessor().is_some(),
-        // That a cause reaches the pod is worth one line, but a long value is not worth reading twice.
-        Kind::Deployment => {
-            let path = path.to_string();
-            is_long(field) && section.causes().any(|cause| cause.path.to_string() == path)
-        }
         _ => false,
     }
 }
@@ -102,31 +104,6 @@ fn is_explained(section: &Section, change: &Change, field: &FieldChange) -> bool
 fn is_a_whole_rule(path: &DiffPath) -> bool {
     match path.0.as_slice() {
         [_, Segment::Key(list), Segment::Item { .. }] => list == "rules" || list == "tls",
-        _ => false,
-    }
-}
-
-/// Whether it takes more than a few words to say how a field changes.
-fn is_long(field: &FieldChange) -> bool {
-    if !field.after.exists() {
-        return false;
-    }
-    if let (Some(old), Some(new)) = (field.before.as_str(), field.after.as_str()) {
-        let differ_in_last_line_break = old.trim_end_matches('\n') == new.trim_end_matches('\n');
-        if differ_in_last_line_break || are_versions_of_one_image(old, new) {
-            return false;
-        }
-    }
-    !is_short(&field.before) || !is_short(&field.after)
-}
-
-fn is_short(value: &Value) -> bool {
-    yaml::flow_text(value).is_some_and(|text| text.chars().count() <= LONGEST_SHORT_VALUE)
-}
-
-fn are_versions_of_one_image(old: &str, new: &str) -> bool {
-    match (Reference::parse(old), Reference::parse(new)) {
-        (Ok(old), Ok(new)) => old.has_repository_of(&new),
         _ => false,
     }
 }

@@ -2,6 +2,7 @@
 
 use super::change::{Action, Change};
 use super::consequence::{Cause, Consequence, MinPods, NewRevision, Url};
+use super::fields::{FieldChange, Relevance};
 use crate::kube::Key;
 use crate::value::Text;
 
@@ -17,7 +18,42 @@ pub(crate) struct Section {
     pub changes: Vec<Change>,
 }
 
+/// The one thing to say of a section. The gravest comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Gist {
+    Deleted,
+    BecomesPublic,
+    Added,
+    NewRevision,
+    Restart,
+    Traffic,
+    Other,
+}
+
 impl Section {
+    pub fn gist(&self) -> Gist {
+        if self.action == Some(Action::Delete) {
+            Gist::Deleted
+        } else if self.becomes_public() {
+            Gist::BecomesPublic
+        } else if self.action == Some(Action::Add) {
+            Gist::Added
+        } else if self.new_revisions().next().is_some() {
+            Gist::NewRevision
+        } else if !self.restarted().is_empty() {
+            Gist::Restart
+        } else if self.moves_traffic() {
+            Gist::Traffic
+        } else {
+            Gist::Other
+        }
+    }
+
+    pub(super) fn moves_traffic(&self) -> bool {
+        let is_traffic = |consequence| matches!(consequence, &Consequence::Traffic(_));
+        self.consequences.iter().any(is_traffic)
+    }
+
     pub fn new_revisions(&self) -> impl Iterator<Item = &NewRevision> {
         self.consequences
             .iter()
@@ -27,7 +63,7 @@ impl Section {
             })
     }
 
-    pub(super) fn causes(&self) -> impl Iterator<Item = &Cause> {
+    pub fn causes(&self) -> impl Iterator<Item = &Cause> {
         self.new_revisions().flat_map(|revision| &revision.causes)
     }
 
@@ -68,6 +104,29 @@ impl Section {
         self.action == Some(Action::Delete)
             || self.becomes_public()
             || self.urls().any(Url::is_new_and_public)
+    }
+
+    /// The changed fields that nothing else in the section tells of.
+    pub fn news(&self) -> impl Iterator<Item = &FieldChange> {
+        let fields = self.changes.iter().flat_map(|change| &change.fields);
+        fields.filter(|field| field.relevance == Relevance::News)
+    }
+
+    /// Those of the news that are in the source itself.
+    pub fn edited_fields(&self) -> impl Iterator<Item = &FieldChange> {
+        let own = self
+            .changes
+            .iter()
+            .filter(|change| change.key == self.source);
+        let fields = own.flat_map(|change| &change.fields);
+        fields.filter(|field| field.relevance == Relevance::News)
+    }
+
+    /// Whether the consequences say all, and the objects would only repeat them.
+    pub fn has_only_consequences(&self) -> bool {
+        !self.is_unexplained()
+            && self.news().next().is_none()
+            && !self.changes.iter().any(Change::is_whole)
     }
 
     /// Whether objects change, and neither a consequence nor a notable field says why. Every field then matters.

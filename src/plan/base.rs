@@ -21,8 +21,6 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     release::align(&mut base, &mut head);
 
     let earlier = run(base, Live::default(), Baseline::Nothing);
-    let mut base_errors = earlier.diagnostics;
-    base_errors.retain(Diagnostic::is_error);
     let live = Live {
         cluster: earlier.after,
         config_maps: earlier.settings.config_maps,
@@ -30,6 +28,9 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
         manifests: earlier.sources,
     };
     let mut plan = run(head, live, Baseline::Predicted);
+    diagnostic::mark_inherited(&mut plan.diagnostics, &earlier.diagnostics);
+    let mut base_errors = earlier.diagnostics;
+    base_errors.retain(Diagnostic::is_error);
 
     let mut edited = BTreeSet::new();
     for key in base_sources.keys().chain(head_sources.keys()) {
@@ -39,6 +40,13 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
         };
     }
     soften_inherited_errors(&mut plan.diagnostics, &base_errors, &edited);
+    for diagnostic in &mut plan.diagnostics {
+        // Only a comparison numbers the Revisions, so the base has no such note.
+        if diagnostic.code == Code::AssumedNumber {
+            diagnostic.is_inherited =
+                source_of(diagnostic).is_some_and(|key| !edited.contains(&key));
+        }
+    }
     // Whether a pipeline applies an unchanged file again, and how, is not something that a commit decides.
     let is_about_reapplying = |code| matches!(code, Code::FrozenReapply | Code::NoApplyRecord);
     plan.diagnostics
@@ -62,6 +70,7 @@ fn soften_inherited_errors(
         let is_edited = source_of(diagnostic).is_some_and(|key| edited.contains(&key));
         if diagnostic.is_error() && !is_edited && inherited.contains(&identity(diagnostic)) {
             diagnostic.severity = Severity::Warning;
+            diagnostic.is_inherited = true;
             diagnostic.message += " (the base has this error too)";
         }
     }

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::diagnostics::headline;
 use super::style::inert;
-use crate::diagnostic::{Diagnostic, quote};
+use crate::diagnostic::{Diagnostic, Fault, quote};
 use crate::source::Place;
 use crate::value::Step;
 
@@ -61,7 +61,10 @@ impl Alert<'_> {
             };
             text += &format!("{} {}: ", subject.kind, quote(&name));
         }
-        text += &headline(diagnostic);
+        let mut fault = Fault::of(diagnostic);
+        // The object is named above, where a list of alerts shows it.
+        fault.subjects.clear();
+        text += &headline(&fault);
         if let Some(help) = &diagnostic.help {
             text += &format!(". Help: {}", help.replace('\n', "; "));
         }

@@ -1,27 +1,46 @@
 //! Diagnostics as rustc prints them, and as annotations for GitHub Actions.
 
+use std::ops::Range;
+
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::style::{inert, is_active};
-use super::words::count;
-use crate::diagnostic::{Diagnostic, Severity, quote};
+use super::style::inert;
+use super::words::{MOST_NAMES, count, some_of};
+use crate::diagnostic::{Diagnostic, Fault, Severity, Subject, faults, is_unseen, quote};
 use crate::source::Place;
 
+/// The longest namespace and the longest name that a cluster takes, with a slash between them.
+const LONGEST_TITLE: usize = 63 + 1 + 253;
+
 pub(crate) fn text(diagnostics: &[Diagnostic], colour: bool) -> String {
-    let renderer = if colour {
-        Renderer::styled()
-    } else {
-        Renderer::plain()
-    };
     let mut text = String::new();
-    for diagnostic in diagnostics {
-        text += &renderer.render(&[group(diagnostic)]);
+    for fault in faults(diagnostics) {
+        text += &in_full(&fault, colour);
         text += "\n\n";
     }
     text
 }
 
-fn group(diagnostic: &Diagnostic) -> Group<'_> {
+pub(super) fn in_full(fault: &Fault, colour: bool) -> String {
+    let renderer = if colour {
+        Renderer::styled()
+    } else {
+        Renderer::plain()
+    };
+    let text = renderer.render(&[group(fault)]);
+    if fault.first.place.is_some() {
+        return text;
+    }
+    // With no excerpt, the second line would be an empty margin.
+    let mut lines: Vec<&str> = text.lines().collect();
+    if lines.len() > 2 {
+        lines.remove(1);
+    }
+    lines.join("\n")
+}
+
+fn group<'a>(fault: &Fault<'a>) -> Group<'a> {
+    let diagnostic = fault.first;
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -32,8 +51,8 @@ fn group(diagnostic: &Diagnostic) -> Group<'_> {
     if let Some(place) = &diagnostic.place {
         group = group.element(location(place));
     }
-    if let Some(environments) = environments(diagnostic) {
-        group = group.element(Level::NOTE.message(inert(&environments).into_owned()));
+    if let Some(context) = context(fault) {
+        group = group.element(Level::NOTE.message(inert(&context).into_owned()));
     }
     if let Some(help) = &diagnostic.help {
         let lines: Vec<_> = help.lines().map(inert).collect();
@@ -51,15 +70,7 @@ fn location(place: &Place) -> Element<'_> {
             .char_column(place.column())
             .into();
     };
-    let mut shown = String::new();
-    for c in line.chars() {
-        if is_active(c) && c != '\t' {
-            // One byte for each, so that the mark stays where it is.
-            shown += &"?".repeat(c.len_utf8());
-        } else {
-            shown.push(c);
-        }
-    }
+    let (shown, covered) = visible_excerpt(line, covered);
     Snippet::source(shown)
         .path(file)
         .line_start(place.line())
@@ -67,31 +78,89 @@ fn location(place: &Place) -> Element<'_> {
         .into()
 }
 
-/// "in the environment `prod`".
-fn environments(diagnostic: &Diagnostic) -> Option<String> {
-    let names: Vec<String> = diagnostic
-        .environments
+/// The line with escapes for what cannot be seen, and where the covered part is then.
+fn visible_excerpt(line: &str, covered: Range<usize>) -> (String, Range<usize>) {
+    // JSON may be indented with tabs, and those are no news unless they are the fault.
+    let tabs = line.len() - line.trim_start_matches('\t').len();
+    let (indentation, _) = line.split_at(tabs.min(covered.start));
+    let up_to = |end: usize| indentation.to_owned() + &inert(&line[indentation.len()..end]);
+    let mut end = covered.end;
+    if covered.is_empty()
+        && let Some(next) = line[end..].chars().next().filter(|&c| is_unseen(c))
+    {
+        end += next.len_utf8();
+    }
+    (
+        up_to(line.len()),
+        up_to(covered.start).len()..up_to(end).len(),
+    )
+}
+
+/// "in the Service `shop/till`, in the environment `prod`".
+fn context(fault: &Fault) -> Option<String> {
+    let mut parts = Vec::new();
+    parts.extend(objects(&fault.subjects));
+    parts.extend(environments(&fault.environments));
+    if fault.first.unshown > 0 {
+        let kind = format!("more such {}", fault.first.severity.name());
+        parts.push(format!("with {}", count(fault.first.unshown, &kind)));
+    }
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+fn objects(subjects: &[&Subject]) -> Option<String> {
+    let first = subjects.first()?;
+    let kind = match first.kind.as_str() {
+        "" => "object",
+        kind => kind,
+    };
+    let titles: Vec<String> = subjects
         .iter()
-        .map(|name| quote(name))
+        .map(|subject| format!("`{}`", title(subject)))
         .collect();
-    match names.as_slice() {
-        [] => None,
-        [name] => Some(format!("in the environment {name}")),
-        _ => Some(format!("in the environments {}", names.join(", "))),
+    Some(match titles.as_slice() {
+        [_] if first.name.is_empty() => format!("in the {kind} that has no name"),
+        [title] => format!("in the {kind} {title}"),
+        _ => format!(
+            "in {}: {}",
+            count(titles.len(), kind),
+            some_of(&titles, MOST_NAMES)
+        ),
+    })
+}
+
+/// `shop/till`.
+pub(super) fn title(subject: &Subject) -> String {
+    let title = match subject.namespace.as_str() {
+        "" => subject.name.to_string(),
+        namespace => format!("{namespace}/{}", subject.name),
+    };
+    title.chars().take(LONGEST_TITLE).collect()
+}
+
+fn environments(names: &[&str]) -> Option<String> {
+    let names: Vec<String> = names.iter().map(|name| quote(name)).collect();
+    let listed = some_of(&names, MOST_NAMES);
+    match names.len() {
+        0 => None,
+        1 => Some(format!("in the environment {listed}")),
+        2..=MOST_NAMES => Some(format!("in the environments {listed}")),
+        number => Some(format!("in {number} environments: {listed}")),
     }
 }
 
-pub(super) fn headline(diagnostic: &Diagnostic) -> String {
-    match environments(diagnostic) {
-        Some(environments) => format!("{} ({environments})", diagnostic.message),
-        None => diagnostic.message.clone(),
+pub(super) fn headline(fault: &Fault) -> String {
+    match context(fault) {
+        Some(context) => format!("{} ({context})", fault.first.message),
+        None => fault.first.message.clone(),
     }
 }
 
 /// `file:line:column: error[code]: message`.
-pub(crate) fn one_line(diagnostic: &Diagnostic) -> String {
+pub(super) fn one_line(fault: &Fault) -> String {
+    let diagnostic = fault.first;
     let severity = diagnostic.severity.name();
-    let mut line = format!("{severity}[{}]: {}", diagnostic.code, headline(diagnostic));
+    let mut line = format!("{severity}[{}]: {}", diagnostic.code, headline(fault));
     if let Some(place) = &diagnostic.place {
         line = format!("{place:?}: {line}");
     }
@@ -100,12 +169,16 @@ pub(crate) fn one_line(diagnostic: &Diagnostic) -> String {
 
 /// "2 errors", "1 warning": one phrase for each of the two that there is.
 pub(super) fn tally(diagnostics: &[Diagnostic]) -> Vec<String> {
+    tally_of(&faults(diagnostics), &[Severity::Error, Severity::Warning])
+}
+
+pub(super) fn tally_of(faults: &[Fault], severities: &[Severity]) -> Vec<String> {
     let mut phrases = Vec::new();
-    for severity in [Severity::Error, Severity::Warning] {
-        let matching = diagnostics
+    for &severity in severities {
+        let matching = faults
             .iter()
-            .filter(|diagnostic| diagnostic.severity == severity);
-        let number = matching.count();
+            .filter(|fault| fault.first.severity == severity);
+        let number = matching.map(Fault::number).sum();
         if number > 0 {
             phrases.push(count(number, severity.name()));
         }
@@ -114,10 +187,11 @@ pub(super) fn tally(diagnostics: &[Diagnostic]) -> Vec<String> {
 }
 
 pub(crate) fn github(diagnostics: &[Diagnostic]) -> String {
-    diagnostics.iter().map(workflow_command).collect()
+    faults(diagnostics).iter().map(workflow_command).collect()
 }
 
-fn workflow_command(diagnostic: &Diagnostic) -> String {
+fn workflow_command(fault: &Fault) -> String {
+    let diagnostic = fault.first;
     let level = match diagnostic.severity {
         Severity::Note => "notice",
         severity => severity.name(),
@@ -131,7 +205,7 @@ fn workflow_command(diagnostic: &Diagnostic) -> String {
             place.column()
         );
     }
-    let mut message = headline(diagnostic);
+    let mut message = headline(fault);
     if let Some(help) = &diagnostic.help {
         message += &format!("\nhelp: {help}");
     }

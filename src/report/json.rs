@@ -1,6 +1,7 @@
 //! The JSON output of every command. Fields may be added, and are never removed or renamed.
 
 use std::io::{self, Write};
+use std::num::NonZero;
 
 use json_patch::Patch;
 use serde::Serialize;
@@ -166,6 +167,10 @@ pub(crate) struct DiagnosticJson {
     field: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     environments: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    more: Option<NonZero<usize>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    inherited: bool,
 }
 
 impl From<&Diagnostic> for DiagnosticJson {
@@ -183,6 +188,8 @@ impl From<&Diagnostic> for DiagnosticJson {
                 .unwrap_or_default(),
             field: diagnostic.field(),
             environments: diagnostic.environments.clone(),
+            more: NonZero::new(diagnostic.unshown),
+            inherited: diagnostic.is_inherited,
         }
     }
 }

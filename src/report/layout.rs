@@ -33,6 +33,9 @@ pub(super) fn body(section: &Section, detail: Detail) -> Vec<Line> {
     if detail < Detail::Full {
         cut_to(&mut lines, MOST_CONSEQUENCE_LINES);
     }
+    if detail == Detail::Fields && section.news().next().is_none() && !section.is_unexplained() {
+        lines.extend(repetitions(section));
+    }
     let objects = match detail {
         Detail::Summary if lines.is_empty() => {
             vec![Line::indented(2).plain(totals(&section.changes))]
@@ -46,6 +49,14 @@ pub(super) fn body(section: &Section, detail: Detail) -> Vec<Line> {
     }
     lines.extend(objects);
     lines
+}
+
+/// The children that only take over what the causes say.
+fn repetitions(section: &Section) -> Option<Line> {
+    let repeats = |change: &&Change| change.fields.iter().any(FieldChange::is_notable);
+    let kinds = inventory(section.changes.iter().filter(repeats));
+    let line = consequences::labelled("children").add(DIM, format!("the same in {kinds}"));
+    (!kinds.is_empty()).then_some(line)
 }
 
 fn cut_to(lines: &mut Vec<Line>, most: usize) {
@@ -91,7 +102,7 @@ fn news(section: &Section) -> Vec<Line> {
             repeating.push(change);
         }
     }
-    if !repeating.is_empty() {
+    if !repeating.is_empty() && section.news().next().is_some() {
         lines.push(Line::indented(4).add(DIM, format!("and likewise {}", inventory(repeating))));
     }
     lines

@@ -12,6 +12,7 @@ pub(crate) mod json;
 mod layout;
 pub(crate) mod markdown;
 pub mod objects;
+mod overview;
 mod placeholders;
 mod reach;
 pub mod rollout;

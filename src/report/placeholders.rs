@@ -1,6 +1,7 @@
 //! Text with a source's own names taken out, so that like effects on different sources read the same.
 
 use crate::api::revision::QUEUE_PROXY;
+use crate::diagnostic::without_names;
 use crate::diff::{DiffPath, Segment};
 use crate::kube::Key;
 use crate::value::Value;
@@ -16,10 +17,7 @@ const VARYING_LISTS: [&str; 6] = [
 ];
 
 pub(super) fn in_text(text: &str, source: &Key) -> String {
-    let host = format!("{}.{}", source.name, source.namespace);
-    let text = replace_word(text, &host, "NAME.NAMESPACE");
-    let text = replace_word(&text, &source.name, "NAME");
-    replace_word(&text, &source.namespace, "NAMESPACE")
+    without_names(text, &source.namespace, &source.name)
 }
 
 pub(super) fn in_value(value: &Value, source: &Key) -> Value {
@@ -42,24 +40,4 @@ pub(super) fn in_path(path: &DiffPath, source: &Key) -> String {
             .is_some_and(|key| VARYING_LISTS.contains(&key));
     }
     in_text(&path.to_string(), source)
-}
-
-/// Replaces `word` wherever it is not a part of a longer word.
-fn replace_word(text: &str, word: &str, placeholder: &str) -> String {
-    if word.is_empty() {
-        return text.to_owned();
-    }
-    let mut replaced = String::new();
-    let mut copied = 0;
-    for (start, _) in text.match_indices(word) {
-        let end = start + word.len();
-        let is_whole = !text[..start].ends_with(char::is_alphanumeric)
-            && !text[end..].starts_with(char::is_alphanumeric);
-        if is_whole {
-            replaced += &text[copied..start];
-            replaced += placeholder;
-            copied = end;
-        }
-    }
-    replaced + &text[copied..]
 }

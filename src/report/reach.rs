@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::consequences::{self, labelled};
 use super::detail::Detail;
 use super::placeholders;
-use super::style::{ALARM, BOLD, CHANGED, DIM, Line};
+use super::style::{ALARM, CHANGED, DIM, Line};
 use super::table::{Row, table};
 use super::words::{count, titles};
 use crate::diff::{Change, FieldChange, Footprint, MinPods, Section, SettingChange, Url};
@@ -26,8 +26,7 @@ pub(super) fn lines(
     // A Certificate that a whole namespace shares has a section, and is no source.
     let sources = sections_with(reached, |section| section.source.kind.is_source());
 
-    let mut lines = vec![Line::default().add(BOLD, "Settings")];
-    lines.extend(table(settings.iter().map(setting_row).collect(), 4, detail));
+    let mut lines = table(settings.iter().map(setting_row).collect(), 4, detail);
     if settings.iter().any(|setting| setting.is_modelled) {
         lines.push(extent(reached, &sources, edited));
     }

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use anstyle::{AnsiColor, Style};
 
+use crate::diagnostic::visible;
+
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
@@ -13,26 +15,9 @@ pub(crate) const CHANGED: Style = AnsiColor::Yellow.on_default();
 pub(crate) const LABEL: Style = AnsiColor::Cyan.on_default();
 pub(crate) const ALARM: Style = AnsiColor::Magenta.on_default().bold();
 
-/// Control characters, and those that reorder or break a line, or take no room in it.
-pub(super) fn is_active(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{200B}' | '\u{2060}' | '\u{FEFF}' | '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-}
-
-/// The text with its active characters written as escapes.
+/// The text with nothing that acts on a terminal, or hides in it.
 pub(crate) fn inert(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_active) {
-        return text.into();
-    }
-    let mut escaped = String::new();
-    for c in text.chars() {
-        if is_active(c) {
-            escaped.extend(c.escape_default());
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped.into()
+    visible(text)
 }
 
 #[derive(Clone, Default)]

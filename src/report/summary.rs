@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::diagnostics::tally;
+use super::diagnostics::{tally, tally_of};
 use super::words::{count, totals};
-use crate::diagnostic::{Code, Diagnostic, Unplanned, UnplannedCount};
+use crate::diagnostic::{Code, Diagnostic, Severity, Unplanned, UnplannedCount, faults};
 use crate::diff::{Outcome, Review};
 use crate::plan::{Baseline, Plan};
 
@@ -36,19 +36,42 @@ pub(super) fn changed_unplanned(outcome: &Outcome) -> Option<String> {
 /// What to keep in mind when reading the summary of `diff`.
 pub(super) fn footnotes(outcome: &Outcome) -> Vec<String> {
     let mut footnotes = Vec::new();
-    let changed = outcome.changed_unplanned();
-    let others = Unplanned::count(&outcome.unplanned).all - changed;
-    if others > 0 {
-        let files = count(others, if changed > 0 { "more file" } else { "file" });
-        let verb = if others == 1 { "is" } else { "are" };
-        footnotes.push(format!(
-            "{files} {verb} not planned; `knplan list` says why."
-        ));
+    let rest: Vec<String> = untouched(outcome)
+        .into_iter()
+        .chain(unchanged_unplanned(outcome))
+        .collect();
+    if !rest.is_empty() {
+        footnotes.push(rest.join(" "));
     }
     if outcome.reviews.iter().any(Review::guesses_numbers) {
         footnotes.push(GUESSED_NUMBERS.into());
     }
     footnotes
+}
+
+fn untouched(outcome: &Outcome) -> Option<String> {
+    let faults = faults(outcome.untouched_diagnostics());
+    let numbers = tally_of(&faults, &[Severity::Warning, Severity::Note]);
+    if numbers.is_empty() {
+        return None;
+    }
+    let numbers = numbers.join(" and ");
+    Some(format!(
+        "Left out: {numbers} that the base has too; see `knplan check`."
+    ))
+}
+
+fn unchanged_unplanned(outcome: &Outcome) -> Option<String> {
+    let changed = outcome.changed_unplanned();
+    let others = Unplanned::count(&outcome.unplanned).all - changed;
+    if others == 0 {
+        return None;
+    }
+    let files = count(others, if changed > 0 { "more file" } else { "file" });
+    let verb = if others == 1 { "is" } else { "are" };
+    Some(format!(
+        "{files} {verb} not planned; `knplan list` says why."
+    ))
 }
 
 fn no_changes(outcome: &Outcome) -> &'static str {

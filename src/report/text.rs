@@ -1,14 +1,29 @@
 //! A review for the terminal.
 
-use super::blocks::blocks;
+use super::blocks::{Block, blocks};
 use super::detail::Detail;
 use super::style::{BOLD, DIM, Line};
-use super::summary;
+use super::{overview, summary};
 use crate::diff::{Outcome, Review};
 
 pub fn lines(outcome: &Outcome, detail: Detail) -> Vec<Line> {
-    let mut lines = without_summary(&outcome.reviews, outcome.has_several_environments, detail);
-    lines.push(Line::default().add(BOLD, summary::of_diff(outcome, "Plan: ")));
+    [changes(outcome, detail), ending(outcome)].concat()
+}
+
+/// Empty if nothing differs, and else it ends with a blank line.
+pub(crate) fn changes(outcome: &Outcome, detail: Detail) -> Vec<Line> {
+    let blocks = blocks(&outcome.reviews, outcome.has_several_environments, detail);
+    let mut lines = Vec::new();
+    if let Some(sentence) = overview::sentence(outcome, &blocks, str::to_owned) {
+        lines.extend([Line::default().plain(sentence), Line::default()]);
+    }
+    lines.extend(spaced(blocks));
+    lines
+}
+
+/// The summary and its footnotes.
+pub(crate) fn ending(outcome: &Outcome) -> Vec<Line> {
+    let mut lines = vec![Line::default().add(BOLD, summary::of_diff(outcome, "Plan: "))];
     for footnote in summary::footnotes(outcome) {
         lines.push(Line::default().add(DIM, footnote));
     }
@@ -21,20 +36,14 @@ pub(crate) fn without_summary(
     names_environments: bool,
     detail: Detail,
 ) -> Vec<Line> {
+    spaced(blocks(reviews, names_environments, detail))
+}
+
+fn spaced(blocks: Vec<Block>) -> Vec<Line> {
     let mut lines = Vec::new();
-    for review in reviews {
-        let blocks = blocks(review, detail);
-        if names_environments
-            && !blocks.is_empty()
-            && let Some(name) = &review.environment
-        {
-            lines.push(Line::default().add(BOLD.underline(), format!("Environment {name}")));
-            lines.push(Line::default());
-        }
-        for block in blocks {
-            lines.extend(block.lines);
-            lines.push(Line::default());
-        }
+    for block in blocks {
+        lines.extend(block.lines);
+        lines.push(Line::default());
     }
     lines
 }

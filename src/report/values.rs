@@ -6,13 +6,14 @@ use similar::{Algorithm, ChangeTag, DiffTag, TextDiff};
 
 use super::detail::Detail;
 use super::style::{ADDED, DIM, Line, REMOVED};
-use crate::diff::LONGEST_SHORT_VALUE;
 use crate::kube::image::Reference;
 use crate::value::Value;
 use crate::yaml;
 
 /// After this, a diff of huge values settles for one that is not the shortest.
 pub(super) const DIFF_TIME_LIMIT: Duration = Duration::from_secs(1);
+/// A value of up to this many characters, on one line, can be read at a glance.
+const LONGEST_SHORT_VALUE: usize = 60;
 /// How much unchanged text is kept around a change, in characters or in lines.
 const CONTEXT_CHARS: usize = 40;
 const CONTEXT_LINES: usize = 2;
@@ -74,7 +75,11 @@ fn added(after: &Value, detail: Detail) -> Shown {
 }
 
 fn changed(before: &Value, after: &Value, is_image: bool, detail: Detail) -> Shown {
-    let mut texts = yaml::flow_text(before).zip(yaml::flow_text(after));
+    let mut texts = on_one_line(before).zip(on_one_line(after));
+    // The values differ in what YAML's plain style leaves out, as `80` and `"80"` do.
+    if texts.as_ref().is_some_and(|(old, new)| old == new) {
+        texts = Some((before.to_string(), after.to_string()));
+    }
     if is_image && detail < Detail::Full {
         texts = image_versions(before.str(), after.str()).or(texts);
     }
@@ -132,7 +137,17 @@ fn image_versions(old: &str, new: &str) -> Option<(String, String)> {
 }
 
 fn short_text(value: &Value) -> Option<String> {
-    yaml::flow_text(value).filter(|text| is_short(text))
+    on_one_line(value).filter(|text| is_short(text))
+}
+
+/// One line that ends in a line break is written in quotes, since the break is easily overlooked.
+fn on_one_line(value: &Value) -> Option<String> {
+    match value.as_str() {
+        Some(text) if text.ends_with('\n') && !text.trim_end_matches('\n').contains('\n') => {
+            Some(yaml::scalar_text(text))
+        }
+        _ => yaml::flow_text(value),
+    }
 }
 
 fn is_short(text: &str) -> bool {
@@ -196,6 +211,8 @@ fn by_line(old: &str, new: &str, detail: Detail) -> Vec<Line> {
     let diff = TextDiff::configure()
         .timeout(DIFF_TIME_LIMIT)
         .diff_lines(old, new);
+    let ends_differ =
+        !old.is_empty() && !new.is_empty() && old.ends_with('\n') != new.ends_with('\n');
     let mut lines = Vec::new();
     for hunk in diff.grouped_ops(CONTEXT_LINES) {
         if !lines.is_empty() {
@@ -211,9 +228,23 @@ fn by_line(old: &str, new: &str, detail: Detail) -> Vec<Line> {
                 ChangeTag::Insert => (ADDED, '+'),
                 ChangeTag::Equal => (DIM, '│'),
             };
-            let text = without_end(change.value().trim_end_matches('\n'), detail);
-            lines.push(Line::default().add(style, format!("{mark} {text}")));
+            let mut text = change.value().trim_end_matches('\n').to_owned();
+            if change.tag() != ChangeTag::Equal {
+                text = with_visible_end(&text);
+            }
+            let text = without_end(&text, detail);
+            let mut line = Line::default().add(style, format!("{mark} {text}"));
+            if ends_differ && change.missing_newline() {
+                line = line.add(DIM, "  (no line break)");
+            }
+            lines.push(line);
         }
     }
     lines
+}
+
+/// A line with escapes for the spaces at its end.
+fn with_visible_end(line: &str) -> String {
+    let text = line.trim_end_matches(' ');
+    text.to_owned() + &r"\u{20}".repeat(line.len() - text.len())
 }

@@ -1,11 +1,13 @@
 //! Phrases that several formats share.
 
+use std::collections::BTreeSet;
+
 use crate::api::rollout::Share;
 use crate::diff::{Action, Change, Section};
 use crate::kube::duration::Duration;
 use crate::kube::{Key, Kind};
 
-const MOST_NAMES: usize = 5;
+pub(super) const MOST_NAMES: usize = 5;
 
 /// "1 Service", "2 Services".
 pub(crate) fn count(number: usize, noun: &str) -> String {
@@ -22,13 +24,25 @@ pub(super) fn title(source: &Key) -> String {
     }
 }
 
-/// The titles of the first few sections, and how many more there are.
+/// The titles of the first few sources, and how many more there are.
 pub(super) fn titles(sections: &[&Section]) -> String {
-    let shown = sections.iter().take(MOST_NAMES);
-    let titles: Vec<String> = shown.map(|section| title(&section.source)).collect();
-    let mut text = titles.join(", ");
-    if sections.len() > MOST_NAMES {
-        text += &format!(" and {} more", sections.len() - MOST_NAMES);
+    let sources = sections.iter().map(|section| &section.source);
+    some_of(&distinct_titles(sources), MOST_NAMES)
+}
+
+/// A source that several environments have comes once.
+pub(super) fn distinct_titles<'a>(sources: impl IntoIterator<Item = &'a Key>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    let distinct = sources.into_iter().filter(|source| seen.insert(*source));
+    distinct.map(title).collect()
+}
+
+/// "a, b, c and 4 more".
+pub(super) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let shown: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
+    let mut text = shown.join(", ");
+    if names.len() > most {
+        text += &format!(" and {} more", names.len() - most);
     }
     text
 }

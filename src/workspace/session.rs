@@ -13,7 +13,7 @@ use super::inputs::Files;
 use super::options::{Choices, Environment};
 use super::plans::{Contents, Plans};
 use super::side::{Side, SideReader};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, mark_inherited};
 use crate::input::{Input, read_reference};
 use crate::kube::Manifest;
 use crate::plan::{Live, Options, Request, plan, plan_from_base};
@@ -84,6 +84,8 @@ impl Session<'_> {
             if side.options.digests != head.options.digests {
                 diagnostics.extend(choices.digests.as_deref().map(caveats::changed_digests));
             }
+            mark_inherited(&mut diagnostics, &side.config.diagnostics);
+            mark_inherited(&mut head.discovery.notes, &side.discovery.notes);
             diagnostics.extend(caveats::renaming(&earlier));
             diagnostics.extend(caveats::held_back(files, &head.discovery));
             let unseen = caveats::unseen_changes(&files.tree, &head.discovery);

@@ -1,0 +1,76 @@
+//! Which diagnostics the base has too, so that a review can keep to those that the change brings about.
+
+use std::collections::BTreeMap;
+
+use super::{Code, Diagnostic, Subject};
+
+/// How many digits end the name that Knative generates for a Revision.
+const GENERATED_DIGITS: usize = 5;
+
+/// What makes two diagnostics the same, though lines and files may have moved.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Identity {
+    code: Code,
+    message: String,
+    subject: Option<Subject>,
+    /// Whoever edits the line has touched what is said of it.
+    line: String,
+    unshown: usize,
+}
+
+impl Identity {
+    fn of(diagnostic: &Diagnostic) -> Self {
+        let excerpt = diagnostic.place.as_ref().and_then(|place| place.excerpt());
+        let line = excerpt.map_or("", |(line, _)| line);
+        Self {
+            code: diagnostic.code,
+            message: without_counters(diagnostic),
+            subject: diagnostic.subject.clone(),
+            line: line.trim_start_matches([' ', '-']).trim_end().to_owned(),
+            unshown: diagnostic.unshown,
+        }
+    }
+}
+
+/// Marks the diagnostics that `base` has too. Of several that are alike, as many as the base has.
+pub(crate) fn mark_inherited(diagnostics: &mut [Diagnostic], base: &[Diagnostic]) {
+    if base.is_empty() {
+        return;
+    }
+    let mut earlier: BTreeMap<Identity, Vec<&Diagnostic>> = BTreeMap::new();
+    for diagnostic in base {
+        let alike = earlier.entry(Identity::of(diagnostic)).or_default();
+        alike.push(diagnostic);
+    }
+    // A field moves when an item is put before it in a list, so those that stayed choose first.
+    for may_have_moved in [false, true] {
+        for diagnostic in diagnostics.iter_mut().filter(|it| !it.is_inherited) {
+            let Some(alike) = earlier.get_mut(&Identity::of(diagnostic)) else {
+                continue;
+            };
+            let is_it = |other: &&Diagnostic| may_have_moved || other.path == diagnostic.path;
+            if let Some(index) = alike.iter().position(is_it) {
+                alike.swap_remove(index);
+                diagnostic.is_inherited = true;
+            }
+        }
+    }
+}
+
+/// The message without the numbers of Revisions and of lines, which move although the fault stays.
+fn without_counters(diagnostic: &Diagnostic) -> String {
+    let mut message = String::new();
+    let bytes = diagnostic.message.as_bytes();
+    let mut start = 0;
+    for run in bytes.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        let is_revision = message.ends_with('-') && run.len() == GENERATED_DIGITS;
+        let is_line = [".yaml:", ".yml:", ".json:"]
+            .iter()
+            .any(|ending| message.ends_with(ending));
+        if !(run[0].is_ascii_digit() && (is_revision || is_line)) {
+            message += &diagnostic.message[start..start + run.len()];
+        }
+        start += run.len();
+    }
+    message
+}

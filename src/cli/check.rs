@@ -96,7 +96,9 @@ fn print(
     match args.output {
         Format::Text => output.print(&(diagnostics::text(all, output.colour) + last_line)),
         Format::Json => json::write(&json::check(all, unplanned), output),
-        Format::Github => output.print(&(diagnostics::github(all) + last_line)),
+        Format::Github => {
+            output.print(&(diagnostics::github(&named_from_the_root(all)) + last_line))
+        }
         Format::Sarif => {
             tell_the_log(all, summary, output);
             let log = sarif::log(all, unplanned, summary.is_some(), &path_in_repository());
@@ -115,6 +117,19 @@ fn tell_the_log(all: &[Diagnostic], summary: Option<&str>, output: &Output) {
         Some(summary) => output.remark(summary),
         None => output.complain(all),
     }
+}
+
+fn named_from_the_root(all: &[Diagnostic]) -> Vec<Diagnostic> {
+    let path_of = path_in_repository();
+    let mut renamed = all.to_vec();
+    for diagnostic in &mut renamed {
+        if let Some(place) = &mut diagnostic.place
+            && let Some(path) = path_of(place.file())
+        {
+            *place = place.in_file(&path);
+        }
+    }
+    renamed
 }
 
 /// Diagnostics name a file from the working directory. A code host wants it from the root, and follows no link.

@@ -108,6 +108,10 @@ fn a_path_counts_from_the_root_however_it_was_named() {
         let report = knplan_in(&scratch.path(folder), &arguments, b"").json();
         assert_eq!(report[0]["location"]["path"], "my apps/é#1%.yaml");
         assert_eq!(report[0]["fingerprint"], fingerprints(&scratch)[0]);
+
+        let arguments = format!("check -o github {named}");
+        let annotations = knplan_in(&scratch.path(folder), &arguments, b"").stdout;
+        assert_has(&annotations, "file=my apps/é#1%25.yaml,line=11,");
     }
 }
 

@@ -8,6 +8,7 @@ mod defaults;
 mod dry_run;
 mod field_names;
 mod gates;
+pub(crate) mod namespace;
 mod networking;
 mod pod;
 mod probe;

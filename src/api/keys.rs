@@ -171,7 +171,7 @@ pub mod queue_proxy {
     ]);
 
     /// One of the two lists in a container's `resources`.
-    #[derive(Clone, Copy)]
+    #[derive(Clone, Copy, PartialEq, Eq)]
     pub enum List {
         Requests,
         Limits,

@@ -17,7 +17,9 @@ To make the file for --live:
   kubectl get -n NAMESPACE -o yaml --show-managed-fields \\
     ksvc,configurations,revisions,routes.serving.knative.dev,domainmappings,clusterdomainclaims,\\
 deployments,images.caching.internal.knative.dev,podautoscalers,serverlessservices,\\
-metrics.autoscaling.internal.knative.dev,hpa,services,endpoints,kingress,kcert > cluster.yaml
+metrics.autoscaling.internal.knative.dev,hpa,services,endpoints,kingress,kcert,\\
+limitranges,resourcequotas,serviceaccounts > cluster.yaml
+  { echo ---; kubectl get -o yaml namespace NAMESPACE; } >> cluster.yaml
 And for --config:
   kubectl get -n knative-serving -o yaml configmaps > settings.yaml";
 

@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::batch::Ties;
 use super::context::{Context, Effects, Outcome, Trouble, Write};
+use super::namespaces::Namespaces;
 use super::save::next_generation;
 use super::schedule::{Controller, News, Schedule, Task};
 use super::store::{Id, Store};
@@ -50,6 +51,7 @@ pub(crate) struct Settled {
     pub assumptions: Vec<Diagnostic>,
     /// All that was created, changed or deleted, or the Knative Service that it belongs to. A new status does not count.
     pub written: Vec<Key>,
+    pub namespaces: Namespaces,
 }
 
 pub(crate) struct Engine<'a> {
@@ -65,10 +67,10 @@ pub(crate) struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(cluster: &'a mut Cluster, world: &'a World<'a>) -> Self {
+    pub fn new(cluster: &'a mut Cluster, world: &'a World<'a>, namespaces: Namespaces) -> Self {
         Self {
             world,
-            store: Store::new(cluster),
+            store: Store::new(cluster, namespaces),
             schedule: Schedule::default(),
             histories: FxHashMap::default(),
             waiting: Default::default(),
@@ -79,6 +81,10 @@ impl<'a> Engine<'a> {
 
     pub fn cluster(&self) -> &Cluster {
         self.store.cluster()
+    }
+
+    pub fn namespaces(&self) -> &Namespaces {
+        &self.store.namespaces
     }
 
     /// Lets what happened since the live state was taken reach these sources, before anything is applied to them.
@@ -144,6 +150,9 @@ impl<'a> Engine<'a> {
 
     pub fn finish(mut self) -> Settled {
         self.settle();
+        while self.retry_refused() {
+            self.settle();
+        }
         let mut troubles = Vec::new();
         for (task, of_task) in self.troubles {
             let key = self.store.key(task.object);
@@ -162,7 +171,27 @@ impl<'a> Engine<'a> {
             troubles,
             assumptions: self.assumptions,
             written,
+            namespaces: self.store.namespaces,
         }
+    }
+
+    /// Tries again what the namespaces have refused, now that all else has made room. Returns whether any got in.
+    fn retry_refused(&mut self) -> bool {
+        let mut has_news = false;
+        for key in self.store.namespaces.refused(self.store.cluster()) {
+            let id = self.store.id(&key);
+            if environment::retry_pods(&mut self.store, id, self.world) {
+                self.schedule
+                    .notify(&mut self.store, id, News::Status, None);
+                has_news = true;
+            }
+        }
+        for key in self.store.namespaces.take_unblocked() {
+            let id = self.store.id(&key);
+            self.schedule.inspect(&mut self.store, id);
+            has_news = true;
+        }
+        has_news
     }
 
     /// Runs until the cluster is quiet.

@@ -1,6 +1,7 @@
 //! What a cluster has besides Knative: an issuer, kubelets, an ingress and a clock. All but the clock only report
 //! status, and only for what the plan creates or changes, so a failure in live state stays.
 
+use super::namespaces::Refusal;
 use super::store::{Id, Store};
 use super::world::World;
 use crate::api::codec::Decode;
@@ -39,12 +40,20 @@ pub(super) fn become_ready(store: &mut Store, id: Id, world: &World) -> bool {
         return false;
     };
     match stored.key.kind {
-        Kind::Deployment => observe::<WorkloadSpec>(store, id, |deployment, status| {
-            // New settings do not mend a container that was failing.
-            if !stored.status().exists() && *status == Status::default() {
-                start_pods(&stored, &deployment.spec, status);
-            }
-        }),
+        Kind::Deployment => {
+            let (namespaces, cluster) = store.namespaces_and_cluster();
+            let refusal = namespaces.start(&stored, cluster, world.settings);
+            observe::<WorkloadSpec>(store, id, |deployment, status| {
+                if let Some(refusal) = refusal {
+                    refuse_pods(&refusal, status);
+                    return;
+                }
+                // New settings do not mend a container that was failing.
+                if !stored.status().exists() && *status == Status::default() {
+                    start_pods(&stored, &deployment.spec, status);
+                }
+            });
+        }
         Kind::Ingress => observe::<IngressSpec>(store, id, |ingress, status| {
             mark_only(status, &["LoadBalancerReady", "NetworkConfigured", READY]);
             if !status.has_address() {
@@ -53,6 +62,22 @@ pub(super) fn become_ready(store: &mut Store, id: Id, world: &World) -> bool {
         }),
         _ => observe::<CertificateSpec>(store, id, |_, status| mark_only(status, &[READY])),
     }
+    true
+}
+
+/// For a Deployment whose pods its namespace has refused. Returns whether it gets them now.
+pub(super) fn retry_pods(store: &mut Store, id: Id, world: &World) -> bool {
+    let Some(stored) = store.cluster().get(store.key(id)).cloned() else {
+        return false;
+    };
+    let (namespaces, cluster) = store.namespaces_and_cluster();
+    if !namespaces.retry(&stored, cluster, world.settings) {
+        return false;
+    }
+    observe::<WorkloadSpec>(store, id, |deployment, status| {
+        status.conditions = Default::default();
+        start_pods(&stored, &deployment.spec, status);
+    });
     true
 }
 
@@ -130,6 +155,14 @@ fn start_pods(deployment: &Object, spec: &WorkloadSpec, status: &mut Status<Work
     let complete = Condition::met(NEW_REPLICA_SET_AVAILABLE, "");
     status.conditions.set(AVAILABLE, Condition::TRUE);
     status.conditions.set(PROGRESSING, complete);
+}
+
+fn refuse_pods(refusal: &Refusal, status: &mut Status<WorkloadStatus>) {
+    status.replicas = refusal.running;
+    status.ready_replicas = refusal.running;
+    status.available_replicas = refusal.running;
+    let failure = Condition::met("FailedCreate", &refusal.reason);
+    status.conditions.set(REPLICA_FAILURE, failure);
 }
 
 /// Replaces all conditions with these, each true.

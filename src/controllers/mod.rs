@@ -13,6 +13,7 @@ mod engine;
 mod environment;
 mod ingress;
 mod labeler;
+mod namespaces;
 mod revision;
 mod route;
 mod save;
@@ -24,6 +25,7 @@ mod world;
 
 pub(crate) use context::Trouble;
 pub(crate) use engine::Engine;
+pub(crate) use namespaces::{Effect, Finding, Namespaces};
 pub(crate) use revision::{HASHES_DEPLOYMENTS, POD_CHANGES};
 pub use world::LoadBalancer;
 pub(crate) use world::World;

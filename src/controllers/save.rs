@@ -29,6 +29,14 @@ impl Context<'_, '_> {
         if old == Some(&object) {
             return Ok(());
         }
+        if old.is_none()
+            && let Some(error) = self.store.namespaces.refusal_of(&object.key)
+        {
+            self.report_on(object.key.kind, error);
+            let owner = self.store.key(self.owner).clone();
+            self.store.namespaces.wait_for_room(owner, object.key);
+            return Err(Halt);
+        }
         let write = next_generation(&mut object, old, self.world);
         let id = self.store.put(object);
         self.effects.writes.push((id, write));

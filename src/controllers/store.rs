@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::namespaces::Namespaces;
 use crate::admission::{Moment, set_defaults};
 use crate::api::codec::{Decode, Encode, lay_over};
 use crate::api::{Resource, Spec, Status};
@@ -67,22 +68,29 @@ pub(super) struct Store<'a> {
     in_use: Vec<Id>,
     /// One for each attempt to decode a damaged object. Any of them stops the run.
     pub damage: Vec<Diagnostic>,
+    /// It is told of each write, to count what quotas have left.
+    pub namespaces: Namespaces,
 }
 
 impl<'a> Store<'a> {
-    pub fn new(cluster: &'a mut Cluster) -> Self {
+    pub fn new(cluster: &'a mut Cluster, namespaces: Namespaces) -> Self {
         Self {
             cluster,
             ids: FxHashMap::default(),
             slots: Vec::new(),
             in_use: Vec::new(),
             damage: Vec::new(),
+            namespaces,
         }
     }
 
     /// The statuses in it are as of the last [`Store::flush`].
     pub fn cluster(&self) -> &Cluster {
         self.cluster
+    }
+
+    pub fn namespaces_and_cluster(&mut self) -> (&mut Namespaces, &Cluster) {
+        (&mut self.namespaces, self.cluster)
     }
 
     pub fn id(&mut self, key: &Key) -> Id {
@@ -178,6 +186,7 @@ impl<'a> Store<'a> {
     /// Stores a new version of an object. As in Kubernetes, that leaves its status as it is.
     pub fn put(&mut self, object: Object) -> Id {
         let id = self.id(&object.key);
+        self.namespaces.note_write(&object, self.cluster);
         let is_new = self.cluster.put(object).is_none();
         self.slots[id.0].is_new |= is_new;
         self.flush_one(id);
@@ -189,6 +198,7 @@ impl<'a> Store<'a> {
     pub fn delete(&mut self, key: &Key) -> Vec<Object> {
         let deleted = self.cluster.delete(key);
         for object in &deleted {
+            self.namespaces.note_deletion(&object.key);
             let id = self.id(&object.key);
             self.forget_version(id);
         }

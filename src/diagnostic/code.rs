@@ -72,6 +72,8 @@ codes! {
 
     [NeverReady]
     ChildRefused = "child-refused",
+    PodRefused = "pod-refused",
+    OverQuota = "over-quota",
     InvalidHost = "invalid-host",
     HostConflict = "host-conflict",
     MissingReference = "missing-reference",
@@ -97,6 +99,9 @@ codes! {
     CorruptRollout = "corrupt-rollout",
     UnknownRelease = "unknown-release",
     AssumedGate = "assumed-gate",
+    CannotScale = "cannot-scale",
+    PodSecurity = "pod-security",
+    IgnoredRule = "ignored-rule",
     StalePods = "stale-pods",
     StillRolling = "still-rolling",
     IncompleteDump = "incomplete-dump",

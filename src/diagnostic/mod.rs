@@ -13,7 +13,7 @@ pub(crate) use fault::{Fault, faults};
 pub(crate) use inherited::mark_inherited;
 pub(crate) use unseen::{is_unseen, visible};
 pub(crate) use words::without_names;
-pub use words::{nearest, one_of, quote};
+pub use words::{all_of, nearest, one_of, quote};
 
 use crate::source::Place;
 use crate::value::{FieldPath, Text};

@@ -31,6 +31,15 @@ pub fn one_of(words: &[&str]) -> String {
     }
 }
 
+/// a, b and c.
+pub fn all_of(phrases: &[String]) -> String {
+    match phrases {
+        [] => String::new(),
+        [only] => only.clone(),
+        [rest @ .., last] => format!("{} and {last}", rest.join(", ")),
+    }
+}
+
 /// The candidate that `word` is most likely a misspelling of. Case and punctuation do not count.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = letters(word);

@@ -8,6 +8,7 @@ mod files;
 mod gitops;
 mod input;
 mod live;
+mod namespaces;
 mod readiness;
 mod repository;
 mod settings;
@@ -52,6 +53,12 @@ pub fn explanation(code: Code) -> &'static Explanation {
         Code::CorruptRollout => &readiness::CORRUPT_ROLLOUT,
         Code::NotReady => &readiness::NOT_READY,
         Code::AssumedReference => &readiness::ASSUMED_REFERENCE,
+
+        Code::PodRefused => &namespaces::POD_REFUSED,
+        Code::OverQuota => &namespaces::OVER_QUOTA,
+        Code::CannotScale => &namespaces::CANNOT_SCALE,
+        Code::PodSecurity => &namespaces::POD_SECURITY,
+        Code::IgnoredRule => &namespaces::IGNORED_RULE,
 
         Code::InvalidSettings => &settings::INVALID_SETTINGS,
         Code::IgnoredSetting => &settings::IGNORED_SETTING,

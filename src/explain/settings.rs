@@ -69,10 +69,11 @@ pub(super) const UNKNOWN_RELEASE: Explanation = Explanation {
 };
 
 pub(super) const ASSUMED_GATE: Explanation = Explanation {
-    summary: "A field needs a feature flag or a limit that a stock cluster lacks",
+    summary: "A manifest needs a feature flag or a setting that a stock cluster lacks",
     reason: "\
         knplan found no settings, and takes it that the cluster allows what the manifests use. If it does not, \
-        the apply is refused.",
+        the apply is refused. So too for a pod that its namespace lets in only with a setting, such as the size of \
+        the queue-proxy: without that, no pod starts.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", service!["      nodeSelector: {disk: ssd}"])],

@@ -96,10 +96,18 @@ impl Signs {
     }
 }
 
-/// The values of `namespace`, `targetNamespace` and the like.
+/// The values of `namespace`, `targetNamespace` and the like, and the names of Namespaces.
 pub(crate) fn namespaces_in(text: &str) -> BTreeSet<String> {
-    let values = values_of(text, "amespace").map(|(_, value)| value);
+    let mut values: Vec<&str> = values_of(text, "amespace").map(|(_, it)| it).collect();
+    if text.contains("Namespace") {
+        for document in text.split("\n---") {
+            if values_of(document, "kind").any(|(_, kind)| kind == "Namespace") {
+                values.extend(values_of(document, "name").map(|(_, name)| name));
+            }
+        }
+    }
     values
+        .into_iter()
         .filter(|value| !value.is_empty())
         .map(str::to_owned)
         .collect()

@@ -44,6 +44,9 @@ kinds! {
     Certificate = "networking.internal.knative.dev/v1alpha1" "Certificate",
     ClusterDomainClaim = "networking.internal.knative.dev/v1alpha1" "ClusterDomainClaim",
     Namespace = "v1" "Namespace",
+    LimitRange = "v1" "LimitRange",
+    ResourceQuota = "v1" "ResourceQuota",
+    ServiceAccount = "v1" "ServiceAccount",
     ConfigMap = "v1" "ConfigMap",
     Secret = "v1" "Secret",
     Pod = "v1" "Pod",
@@ -71,6 +74,14 @@ impl Kind {
     /// A kind that Knative's controllers make for a source.
     pub fn is_child(self) -> bool {
         (Self::Deployment..=Self::Certificate).contains(&self)
+    }
+
+    /// A kind that decides which pods a namespace lets in.
+    pub fn is_rule(self) -> bool {
+        matches!(
+            self,
+            Self::Namespace | Self::LimitRange | Self::ResourceQuota | Self::ServiceAccount
+        )
     }
 
     pub fn is_namespaced(self) -> bool {

@@ -41,6 +41,14 @@ impl Key {
         self.sibling(kind, self.name.clone())
     }
 
+    /// The namespace that the object is in, or that it is.
+    pub fn governed_namespace(&self) -> &Text {
+        match self.kind {
+            Kind::Namespace => &self.name,
+            _ => &self.namespace,
+        }
+    }
+
     pub fn subject(&self) -> Subject {
         let Self {
             kind,

@@ -118,5 +118,10 @@ fn identity(diagnostic: &Diagnostic) -> (Code, String, String) {
         (None, Some(place)) => place.fingerprint(),
         (None, None) => String::new(),
     };
-    (diagnostic.code, diagnostic.message.clone(), about)
+    // What a quota has left moves with every other Service under it.
+    let message = match diagnostic.code {
+        Code::OverQuota => String::new(),
+        _ => diagnostic.message.clone(),
+    };
+    (diagnostic.code, message, about)
 }

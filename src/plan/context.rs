@@ -1,9 +1,10 @@
-//! The manifests that are not Knative's: the ConfigMaps that pods read, the Services that hold names, the claims.
+//! The manifests that are not Knative's: the ConfigMaps that pods read, the Services that hold names, the claims, and
+//! the rules of namespaces.
 
 use super::live::stored;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::kube::{Key, Kind, Manifest};
+use crate::kube::{Key, Kind, Manifest, apply};
 
 /// Deletes those that earlier manifests have put into a predicted cluster.
 pub(super) fn clear(cluster: &mut Cluster) {
@@ -36,9 +37,17 @@ pub(super) fn add(
         }
         let is_data = matches!(
             object.key.kind,
-            Kind::ConfigMap | Kind::Secret | Kind::ClusterDomainClaim
+            Kind::ConfigMap
+                | Kind::Secret
+                | Kind::ClusterDomainClaim
+                | Kind::LimitRange
+                | Kind::ResourceQuota
         );
         match cluster.get(&object.key) {
+            // What others have set in the cluster stays, such as a Namespace's level of Pod Security.
+            Some(existing) if !is_data && object.key.kind.is_rule() => {
+                cluster.put(apply::client_side(&object, Some(existing)).object);
+            }
             Some(existing) if !is_data => {
                 let owner = &cluster.root_of(existing).key;
                 if owner.kind.is_source() {

@@ -6,6 +6,7 @@ mod context;
 mod delivery;
 mod inference;
 mod live;
+mod namespaces;
 mod numbering;
 mod pruning;
 mod release;

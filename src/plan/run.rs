@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::apply::{Applier, Write};
 use super::live::{Live, unowned_sources};
+use super::namespaces::Outcome;
 use super::request::{Baseline, Options, Request};
 use super::result::Plan;
 use super::settings::{self, Resolved};
@@ -11,7 +12,7 @@ use super::{context, pruning, sources, verdict};
 use crate::api::names;
 use crate::api::rollout::Clock;
 use crate::cluster::Cluster;
-use crate::controllers::{Engine, World};
+use crate::controllers::{Engine, Namespaces, World};
 use crate::diagnostic::{self, Code, Diagnostic};
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::lint::Neighbours;
@@ -59,7 +60,8 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
     }
     context::add(&mut after, manifests, &mut diagnostics);
 
-    let mut engine = Engine::new(&mut after, &world);
+    let namespaces = Namespaces::find(&before, &after, &world);
+    let mut engine = Engine::new(&mut after, &world, namespaces);
     engine.catch_up(sources.keys());
     let applier = Applier {
         settings: &resolved.settings,
@@ -80,7 +82,7 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
     for key in sources.keys().chain(&bystanders) {
         engine.inspect(key);
     }
-    let settled = engine.finish();
+    let mut settled = engine.finish();
 
     let mut touched: Vec<&Key> = sources
         .keys()
@@ -101,6 +103,14 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
             &after,
         ));
     }
+    let outcome = Outcome {
+        namespaces: &settled.namespaces,
+        cluster: &after,
+        settings: &resolved.settings,
+        manifests,
+        sources: &sources,
+    };
+    outcome.report(&mut settled.troubles, &mut diagnostics);
     diagnostics.extend(verdict::judge(
         &after,
         &sources,
@@ -139,7 +149,15 @@ fn apply_all<'a>(
         }
         match attempt.write {
             Write::Nothing => continue,
-            Write::Store(source) => engine.store(source),
+            Write::Store(source) => {
+                if let Some(error) = engine.namespaces().refusal_of(key)
+                    && engine.cluster().get(key).is_none()
+                {
+                    diagnostics.push(manifest.locate(error));
+                    continue;
+                }
+                engine.store(source);
+            }
             Write::Recreate(source) => {
                 engine.delete(key);
                 engine.store(source);

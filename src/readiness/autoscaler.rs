@@ -1,7 +1,7 @@
 //! The conditions of a PodAutoscaler and of its ServerlessService, up to the first pods. All after that follows the load.
 
 use crate::api::conditions::{
-    ACTIVE, Condition, Conditions, READY, SCALE_TARGET_INITIALIZED, SKS_READY,
+    ACTIVE, Condition, Conditions, READY, REPLICA_FAILURE, SCALE_TARGET_INITIALIZED, SKS_READY,
 };
 use crate::api::kubernetes::Workload;
 use crate::api::networking::ServerlessService;
@@ -21,7 +21,9 @@ pub(crate) fn observe_first_pods(
     let has_given_up = conditions.get(ACTIVE).is_false();
     let has_pods = deployment.is_some_and(|deployment| deployment.status.ready_replicas > 0);
     let needs_none = scales_from_zero && !has_given_up && deployment.is_some_and(starts_empty);
-    if (has_pods || needs_none) && sks.status.service_name.is_some() {
+    let lacks_pods =
+        deployment.is_some_and(|it| it.status.conditions.get(REPLICA_FAILURE).is_true());
+    if (has_pods || needs_none) && !lacks_pods && sks.status.service_name.is_some() {
         for name in [SKS_READY, SCALE_TARGET_INITIALIZED, ACTIVE] {
             conditions.mark(name, Condition::TRUE);
         }

@@ -47,7 +47,10 @@ pub(super) fn reconcile(
     }
     // What the pods showed cannot be worked out again without them.
     let stored = revision.ready();
-    let stays_failed = had_deployment && stored.is_false() && stored.reason != NOT_OWNED;
+    let stays_failed = had_deployment
+        && stored.is_false()
+        && stored.reason != NOT_OWNED
+        && !context.store.namespaces.has_recovered(&key);
 
     let release = context.settings.release;
     let deployment = deployment::save(context, &key, revision, status)?;

@@ -77,6 +77,20 @@ pub fn choice(field: Field, allowed: &[&str], diagnostics: &mut Diagnostics) {
     }
 }
 
+/// For a kind that has no schema here. kubectl refuses a field that the kind lacks.
+pub fn known_fields(holder: Field, known: &[&str], diagnostics: &mut Diagnostics) {
+    for (key, field) in holder.entries() {
+        if !known.contains(&key) {
+            let help = match nearest(key, known.iter().copied()) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => format!("use {}", one_of(known)),
+            };
+            let message = format!("there is no field {} here", quote(key));
+            diagnostics.error(Code::UnknownField, field, message, help);
+        }
+    }
+}
+
 /// Exactly one of `keys` must be set in `holder`, which `what` names: "a probe".
 pub fn exactly_one(holder: Field, keys: &[&str], what: &str, diagnostics: &mut Diagnostics) {
     let mut set = keys.iter().filter(|key| holder[**key].exists());

@@ -7,7 +7,7 @@ use super::pairing::{Pair, State};
 use super::remotes;
 use super::shared_settings::Provider;
 use crate::input::{is_for_serving, is_source};
-use crate::kube::{Kind, Manifest};
+use crate::kube::{Key, Kind, Manifest};
 use crate::settings::is_settings;
 use crate::workspace::rendered::Rendered;
 use crate::workspace::unit::{Recipe, Unit};
@@ -175,8 +175,10 @@ impl Effect {
     fn add_object(&mut self, manifest: &Manifest, counterpart: Option<&Manifest>) {
         let is_ours = is_for_serving(manifest);
         self.has_knative |= is_ours;
-        // Pods read ConfigMaps and Secrets. Of the other kinds, only the name can get in a Service's way.
+        // Pods read ConfigMaps and Secrets, and meet the rules of their namespace. Of the other kinds, only the name can get in a Service's way.
+        let rule = manifest.key().filter(|key| key.kind.is_rule());
         let is_read = is_ours
+            || rule.is_some()
             || matches!(
                 manifest.kind(),
                 Some(Kind::ConfigMap | Kind::Secret | Kind::ClusterDomainClaim)
@@ -192,8 +194,11 @@ impl Effect {
                 Some(Kind::DomainMapping | Kind::ClusterDomainClaim)
             );
             self.reaches_all |= is_settings(manifest) || is_about_a_host;
-            if !self.namespaces.contains(manifest.namespace.as_str()) {
-                self.namespaces.insert(manifest.namespace.to_string());
+            let namespace = rule
+                .as_ref()
+                .map_or(&manifest.namespace, Key::governed_namespace);
+            if !self.namespaces.contains(namespace.as_str()) {
+                self.namespaces.insert(namespace.to_string());
             }
         }
     }

@@ -1,0 +1,222 @@
+//! A pod against the bounds of a LimitRange. Mirrors `PodValidateLimitFunc`.
+
+use std::collections::BTreeSet;
+
+use super::{Item, LimitRange};
+use crate::admission::namespace::fault::Fault;
+use crate::admission::namespace::pod::Pod;
+use crate::admission::namespace::quantities::{Millis, ONE, millis, show};
+use crate::admission::namespace::size::{Origin, Size, noun};
+use crate::api::keys::queue_proxy::List::{self, Limits, Requests};
+use crate::kube::quantity::Quantity;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Bound {
+    Min,
+    Max,
+    Ratio,
+}
+
+/// A bound that is not kept.
+struct Breach<'a> {
+    bound: Bound,
+    value: &'a Quantity,
+    resource: &'a str,
+    /// Whether the request or the limit is out of bounds or missing. None if it is their ratio.
+    list: Option<List>,
+}
+
+pub(in crate::admission::namespace) fn faults(range: &LimitRange, pod: &Pod) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    for size in &pod.sizes {
+        let amount = |list, resource: &str| Some(millis(&size.get(list, resource)?.quantity));
+        for breach in breaches(&range.per_container, amount) {
+            faults.push(of_container(range, size, &breach));
+        }
+    }
+    for breach in breaches(&range.per_pod, |list, resource| pod.total(list, resource)) {
+        faults.push(of_pod(range, pod, &breach));
+    }
+    faults
+}
+
+/// The API server validates a pod once it has its defaults, and a default limit may be below a request.
+pub(in crate::admission::namespace) fn requests_above_defaults(size: &Size) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    for (resource, limit) in size.list(Limits) {
+        let (Origin::Default(range), Some(request)) = (&limit.origin, size.get(Requests, resource))
+        else {
+            continue;
+        };
+        if request.quantity <= limit.quantity {
+            continue;
+        }
+        let problem = format!(
+            "{} has {} and no limit, and the {range} fills in a lower limit of {}",
+            size.title(),
+            size.describe(Requests, resource),
+            limit.quantity
+        );
+        let wanted = format!("to {} or more", request.quantity);
+        faults.push(Fault {
+            rule: range.clone(),
+            problem,
+            remedy: remedy(size, Limits, resource, &wanted),
+            path: size.field(Requests, resource),
+            setting: size.setting(Limits, resource),
+            is_shortage: false,
+        });
+    }
+    faults
+}
+
+/// At most one for each resource, since the others follow from it.
+fn breaches<'a>(item: &'a Item, amount: impl Fn(List, &str) -> Option<Millis>) -> Vec<Breach<'a>> {
+    let mut breaches = Vec::new();
+    let mut breached = BTreeSet::new();
+    for (bound, values) in [
+        (Bound::Min, &item.min),
+        (Bound::Max, &item.max),
+        (Bound::Ratio, &item.max_ratio),
+    ] {
+        for (resource, value) in values {
+            let request = amount(Requests, resource);
+            let limit = amount(Limits, resource);
+            if let Err(list) = check(bound, millis(value), request, limit)
+                && breached.insert(resource)
+            {
+                breaches.push(Breach {
+                    bound,
+                    value,
+                    resource,
+                    list,
+                });
+            }
+        }
+    }
+    breaches
+}
+
+/// Mirrors `minConstraint`, `maxConstraint` and `limitRequestRatioConstraint`. The error is a [`Breach::list`].
+fn check(
+    bound: Bound,
+    value: Millis,
+    request: Option<Millis>,
+    limit: Option<Millis>,
+) -> Result<(), Option<List>> {
+    match bound {
+        Bound::Min if request.is_none_or(|request| request < value) => Err(Some(Requests)),
+        Bound::Min if limit.is_some_and(|limit| limit < value) => Err(Some(Limits)),
+        Bound::Max if limit.is_none_or(|limit| limit > value) => Err(Some(Limits)),
+        Bound::Max if request.is_some_and(|request| request > value) => Err(Some(Requests)),
+        Bound::Min | Bound::Max => Ok(()),
+        Bound::Ratio => match (request.unwrap_or(0), limit.unwrap_or(0)) {
+            (0, _) => Err(Some(Requests)),
+            (_, 0) => Err(Some(Limits)),
+            // In floating point, as Kubernetes has it, so that a ratio right at the bound is judged alike.
+            (request, limit) if limit as f64 / request as f64 * ONE as f64 > value as f64 => {
+                Err(None)
+            }
+            _ => Ok(()),
+        },
+    }
+}
+
+fn of_container(range: &LimitRange, size: &Size, breach: &Breach) -> Fault {
+    let resource = breach.resource;
+    let has = match breach.list {
+        Some(list) => size.describe(list, resource),
+        None => format!(
+            "{} and {}",
+            size.describe(Requests, resource),
+            size.describe(Limits, resource)
+        ),
+    };
+    // A ratio is mended at the end that the user has left open, if there is one.
+    let is_limit_open = size.written_field(Limits, resource).is_none();
+    let list = breach
+        .list
+        .unwrap_or(if is_limit_open { Limits } else { Requests });
+    Fault {
+        rule: range.key.clone(),
+        problem: format!(
+            "{} has {has}, and the {} {} for each container",
+            size.title(),
+            range.key,
+            breach.demand()
+        ),
+        remedy: remedy(size, list, resource, &breach.wanted(list)),
+        path: size.field(list, resource),
+        setting: size.setting(list, resource),
+        is_shortage: false,
+    }
+}
+
+fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Fault {
+    let resource = breach.resource;
+    let describe = |list| match pod.total(list, resource) {
+        Some(total) => format!("{resource} {}s of {}", noun(list), show(total)),
+        None => format!("no {resource} {}", noun(list)),
+    };
+    let has = match breach.list {
+        Some(list) => describe(list),
+        None => format!("{} and {}", describe(Requests), describe(Limits)),
+    };
+    let list = breach.list.unwrap_or(Limits);
+    let is_beyond_settings =
+        breach.bound == Bound::Max && pod.firm_total(list, resource) > millis(breach.value);
+    let setting = if is_beyond_settings {
+        None
+    } else {
+        pod.setting(list, resource)
+    };
+    Fault {
+        rule: range.key.clone(),
+        problem: format!(
+            "the containers together have {has}, and the {} {} for each pod",
+            range.key,
+            breach.demand()
+        ),
+        remedy: format!(
+            "bring the sum of their {resource} {}s {}, or change the LimitRange{}",
+            noun(list),
+            breach.wanted(list),
+            pod.sidecar_remark(list, resource)
+        ),
+        path: pod
+            .largest(list, resource)
+            .and_then(|size| size.field(list, resource)),
+        setting,
+        is_shortage: false,
+    }
+}
+
+fn remedy(size: &Size, list: List, resource: &str, wanted: &str) -> String {
+    match size.knob(list, resource) {
+        Some(knob) => format!("set {knob} {wanted}, or change the LimitRange"),
+        None => "change the LimitRange: Knative cannot give its sidecar that resource".into(),
+    }
+}
+
+impl Breach<'_> {
+    /// What the LimitRange does, as a predicate.
+    fn demand(&self) -> String {
+        let value = self.value;
+        match self.bound {
+            Bound::Min => format!("sets a minimum of {value}"),
+            Bound::Max => format!("sets a maximum of {value}"),
+            Bound::Ratio => format!("requires a limit of at most {value} times the request"),
+        }
+    }
+
+    /// What the request or the limit has to be set to.
+    fn wanted(&self, list: List) -> String {
+        let value = self.value;
+        match (self.bound, list) {
+            (Bound::Min, _) => format!("to {value} or more"),
+            (Bound::Max, _) => format!("to {value} or less"),
+            (Bound::Ratio, Requests) => format!("to at least the limit divided by {value}"),
+            (Bound::Ratio, Limits) => format!("to at most {value} times the request"),
+        }
+    }
+}

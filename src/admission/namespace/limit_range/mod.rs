@@ -1,0 +1,191 @@
+//! A LimitRange as the API server stores it. `bounds` holds a pod to it.
+
+mod bounds;
+
+use std::collections::BTreeMap;
+
+pub(super) use bounds::{faults, requests_above_defaults};
+
+use super::quantities::{self, ONE, millis};
+use super::size::{Origin, Size};
+use crate::api::keys::queue_proxy::List;
+use crate::diagnostic::{Code, Diagnostics, quote};
+use crate::kube::quantity::Quantity;
+use crate::kube::validation::rules::{choice, known_fields};
+use crate::kube::{Key, Object};
+use crate::value::Field;
+
+const TYPES: [&str; 3] = ["Container", "Pod", "PersistentVolumeClaim"];
+const ITEM_FIELDS: [&str; 6] = [
+    "type",
+    "min",
+    "max",
+    "default",
+    "defaultRequest",
+    "maxLimitRequestRatio",
+];
+
+type Quantities = BTreeMap<String, Quantity>;
+
+pub(super) struct LimitRange {
+    key: Key,
+    per_container: Item,
+    per_pod: Item,
+}
+
+#[derive(Default)]
+struct Item {
+    min: Quantities,
+    max: Quantities,
+    default_limit: Quantities,
+    default_request: Quantities,
+    max_ratio: Quantities,
+}
+
+impl LimitRange {
+    /// The API server refuses the object if this adds an error.
+    pub fn read(object: &Object, diagnostics: &mut Diagnostics) -> Self {
+        let mut range = Self {
+            key: object.key.clone(),
+            per_container: Item::default(),
+            per_pod: Item::default(),
+        };
+        let spec = Field::root(object).at("spec");
+        known_fields(spec, &["limits"], diagnostics);
+        let limits = spec.at("limits");
+        if limits.items().is_empty() && !limits.is_empty() {
+            let help = "start each entry with a dash, as in `- type: Container`";
+            diagnostics.error(Code::WrongType, limits, "`limits` is not a list", help);
+        }
+        let mut types = Vec::new();
+        for written in limits.each() {
+            let kind = written.at("type");
+            check_type(kind, &types, diagnostics);
+            types.push(kind.str());
+            let mut item = Item::read(written, diagnostics);
+            if kind.str() == "Container" {
+                item.set_defaults();
+            }
+            item.validate(written, diagnostics);
+            match kind.str() {
+                "Container" => range.per_container = item,
+                "Pod" => range.per_pod = item,
+                _ => {}
+            }
+        }
+        range
+    }
+
+    /// Mirrors `mergeContainerResources`.
+    pub fn fill_in(&self, size: &mut Size) {
+        for (list, defaults) in [
+            (List::Limits, &self.per_container.default_limit),
+            (List::Requests, &self.per_container.default_request),
+        ] {
+            for (resource, quantity) in defaults {
+                let origin = Origin::Default(self.key.clone());
+                size.set_if_absent(list, resource, quantity.clone(), origin);
+            }
+        }
+    }
+}
+
+fn check_type(kind: Field, earlier: &[&str], diagnostics: &mut Diagnostics) {
+    if kind.is_empty() {
+        let help = "add `type: Container` or `type: Pod`";
+        diagnostics.error(Code::MissingField, kind, "an entry has no `type`", help);
+    } else if earlier.contains(&kind.str()) {
+        let message = format!("two entries have the type {}", quote(kind.str()));
+        diagnostics.error(Code::Duplicate, kind, message, "merge them into one");
+    } else if !kind.str().contains('/') {
+        // A type with a domain, such as `openshift.io/Image`, is some other admission plugin's.
+        choice(kind, &TYPES, diagnostics);
+    }
+}
+
+impl Item {
+    fn read(written: Field, diagnostics: &mut Diagnostics) -> Self {
+        known_fields(written, &ITEM_FIELDS, diagnostics);
+        let mut read = |field| quantities::read(written.at(field), diagnostics);
+        Self {
+            min: read("min"),
+            max: read("max"),
+            default_limit: read("default"),
+            default_request: read("defaultRequest"),
+            max_ratio: read("maxLimitRequestRatio"),
+        }
+    }
+
+    /// Mirrors `SetDefaults_LimitRangeItem`.
+    fn set_defaults(&mut self) {
+        add_missing(&mut self.default_limit, &self.max);
+        add_missing(&mut self.default_request, &self.default_limit);
+        add_missing(&mut self.default_request, &self.min);
+    }
+
+    /// Mirrors `ValidateLimitRange`.
+    fn validate(&self, written: Field, diagnostics: &mut Diagnostics) {
+        for field in ["default", "defaultRequest"] {
+            if written["type"].str() == "Pod" && !written[field].is_empty() {
+                let message = format!("the type `Pod` cannot have a `{field}`");
+                let help = "move it to an entry with `type: Container`";
+                diagnostics.error(Code::Conflict, written.at(field), message, help);
+            }
+        }
+        let min = ("min", &self.min);
+        let max = ("max", &self.max);
+        let limit = ("default", &self.default_limit);
+        let request = ("defaultRequest", &self.default_request);
+        for (lower, upper) in [
+            (min, max),
+            (min, limit),
+            (limit, max),
+            (min, request),
+            (request, max),
+            (request, limit),
+        ] {
+            check_order(lower, upper, written, diagnostics);
+        }
+        for (resource, ratio) in &self.max_ratio {
+            let is_out_of_reach = match (self.min.get(resource), self.max.get(resource)) {
+                (Some(min), Some(max)) => millis(ratio) * millis(min) > millis(max) * ONE,
+                _ => false,
+            };
+            if millis(ratio) < ONE || is_out_of_reach {
+                let field = written.at("maxLimitRequestRatio").at(resource);
+                let message = format!("the ratio for {} cannot be {ratio}", quote(resource));
+                let help = "use a number from 1 up to `max` divided by `min`";
+                diagnostics.error(Code::InvalidValue, field, message, help);
+            }
+        }
+    }
+}
+
+fn add_missing(quantities: &mut Quantities, fallback: &Quantities) {
+    for (resource, quantity) in fallback {
+        quantities
+            .entry(resource.clone())
+            .or_insert_with(|| quantity.clone());
+    }
+}
+
+fn check_order<'a>(
+    (lower_name, lower): (&'a str, &'a Quantities),
+    (upper_name, upper): (&str, &Quantities),
+    written: Field<'a>,
+    diagnostics: &mut Diagnostics,
+) {
+    for (resource, low) in lower {
+        if let Some(high) = upper.get(resource)
+            && low > high
+        {
+            let message = format!(
+                "for {}, `{lower_name}` is {low}, above the `{upper_name}` of {high}",
+                quote(resource)
+            );
+            let help = "keep the order `min`, `defaultRequest`, `default`, `max`";
+            let field = written.at(lower_name).at(resource);
+            diagnostics.error(Code::Conflict, field, message, help);
+        }
+    }
+}

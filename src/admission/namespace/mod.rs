@@ -1,0 +1,19 @@
+//! A Pod against the rules of its namespace, as in Kubernetes 1.34: ServiceAccounts, LimitRanges, Pod Security and
+//! ResourceQuotas. These are pure checks. What a quota has left at each moment is known to `controllers`.
+
+mod account;
+mod fault;
+mod limit_range;
+mod pod;
+mod quantities;
+mod quota;
+mod rules;
+mod scope;
+mod security;
+mod size;
+mod standard;
+
+pub(crate) use fault::Fault;
+pub(crate) use pod::Pod;
+pub(crate) use quota::{Cap, Shortage, Usage};
+pub(crate) use rules::Rules;

@@ -1,0 +1,235 @@
+//! One container's requests and limits, with where each comes from and what would change it.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::Container;
+
+use crate::api::keys::Annotation;
+use crate::api::keys::queue_proxy::{List, RESOURCE_PERCENTAGE, RESOURCES};
+use crate::diagnostic::quote;
+use crate::kube::Key;
+use crate::kube::quantity::Quantity;
+use crate::value::{FieldPath, Map};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Init,
+    /// One of the user's containers that run side by side.
+    Main,
+    QueueProxy,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Origin {
+    /// In this field of the Deployment: the container's own, or an annotation that sizes the queue-proxy.
+    Written(FieldPath),
+    /// Knative's settings for the queue-proxy.
+    Settings,
+    /// The default of this LimitRange.
+    Default(Key),
+}
+
+#[derive(Clone)]
+pub(super) struct Amount {
+    pub quantity: Quantity,
+    pub origin: Origin,
+    /// Whether this is a request that Kubernetes has copied from the limit.
+    pub follows_limit: bool,
+}
+
+pub(super) struct Size {
+    pub name: String,
+    pub role: Role,
+    /// The container's place in the Deployment.
+    pub path: FieldPath,
+    requests: BTreeMap<String, Amount>,
+    limits: BTreeMap<String, Amount>,
+}
+
+impl Size {
+    pub fn of(container: &Container, role: Role, path: FieldPath) -> Self {
+        let mut size = Self {
+            name: container.name.clone(),
+            role,
+            path,
+            requests: BTreeMap::new(),
+            limits: BTreeMap::new(),
+        };
+        let Some(resources) = &container.resources else {
+            return size;
+        };
+        for (list, written) in [
+            (List::Requests, &resources.requests),
+            (List::Limits, &resources.limits),
+        ] {
+            for (resource, text) in written.iter().flatten() {
+                let origin = match role {
+                    Role::QueueProxy => Origin::Settings,
+                    _ => Origin::Written(size.own_field(list, resource)),
+                };
+                if let Some(quantity) = Quantity::parse(&text.0) {
+                    size.set_if_absent(list, resource, quantity, origin);
+                }
+            }
+        }
+        size
+    }
+
+    /// Traces the queue-proxy's amounts to the annotations that set them. `serving` is the container that gets requests.
+    pub fn trace_annotations(&mut self, annotations: &Map, serving: Option<&Self>) {
+        for (annotation, list, resource) in RESOURCES {
+            let has_share = resource != "ephemeral-storage"
+                && serving.is_some_and(|user| user.get(list, resource).is_some());
+            let mut found = annotation.find(annotations);
+            if found.is_none() && has_share {
+                found = RESOURCE_PERCENTAGE.find(annotations);
+            }
+            if let Some((key, _)) = found
+                && let Some(amount) = self.list_mut(list).get_mut(resource)
+            {
+                amount.origin = Origin::Written(FieldPath::of(&["metadata", "annotations", key]));
+            }
+        }
+    }
+
+    /// Mirrors `SetDefaults_Pod`: a limit without a request is the request too.
+    pub fn request_limits(&mut self) {
+        for (resource, limit) in &self.limits {
+            self.requests
+                .entry(resource.clone())
+                .or_insert_with(|| Amount {
+                    follows_limit: true,
+                    ..limit.clone()
+                });
+        }
+    }
+
+    pub fn set_if_absent(
+        &mut self,
+        list: List,
+        resource: &str,
+        quantity: Quantity,
+        origin: Origin,
+    ) {
+        let amount = Amount {
+            quantity,
+            origin,
+            follows_limit: false,
+        };
+        self.list_mut(list).entry(resource.into()).or_insert(amount);
+    }
+
+    pub fn list(&self, list: List) -> &BTreeMap<String, Amount> {
+        match list {
+            List::Requests => &self.requests,
+            List::Limits => &self.limits,
+        }
+    }
+
+    pub fn get(&self, list: List, resource: &str) -> Option<&Amount> {
+        self.list(list).get(resource)
+    }
+
+    /// The container, as the subject of a sentence.
+    pub fn title(&self) -> String {
+        let name = quote(&self.name);
+        match self.role {
+            Role::Init => format!("the init container {name}"),
+            Role::Main => format!("the container {name}"),
+            Role::QueueProxy => format!("Knative's sidecar {name}"),
+        }
+    }
+
+    /// As in "a cpu request of 25m" or "no memory limit".
+    pub fn describe(&self, list: List, resource: &str) -> String {
+        let noun = noun(list);
+        let Some(amount) = self.get(list, resource) else {
+            return format!("no {resource} {noun}");
+        };
+        let source = match &amount.origin {
+            Origin::Default(range) => format!(" (the default of the {range})"),
+            _ if amount.follows_limit => " (copied from its limit)".into(),
+            _ => String::new(),
+        };
+        let article = if resource.starts_with('e') { "an" } else { "a" };
+        format!("{article} {resource} {noun} of {}{source}", amount.quantity)
+    }
+
+    /// Where the user has written an amount, or would. None for the queue-proxy, unless an annotation sizes it.
+    pub fn field(&self, list: List, resource: &str) -> Option<FieldPath> {
+        if let Some(path) = self.written_field(list, resource) {
+            return Some(path.clone());
+        }
+        (self.role != Role::QueueProxy).then(|| self.own_field(list, resource))
+    }
+
+    pub fn written_field(&self, list: List, resource: &str) -> Option<&FieldPath> {
+        match &self.get(list, resource)?.origin {
+            Origin::Written(path) => Some(path),
+            Origin::Settings | Origin::Default(_) => None,
+        }
+    }
+
+    /// The setting of Knative's that decides an amount which the user has left open.
+    pub fn setting(&self, list: List, resource: &str) -> Option<String> {
+        if self.written_field(list, resource).is_some() {
+            return None;
+        }
+        // Knative has settings for just the resources that it has annotations for.
+        annotation_for(list, resource)?;
+        match self.role {
+            Role::Init => None,
+            Role::Main => Some(format!("revision-{resource}-{}", noun(list))),
+            Role::QueueProxy => Some(format!("queue-sidecar-{resource}-{}", noun(list))),
+        }
+    }
+
+    /// What to set to change an amount, as the object of "set". None if nothing can.
+    pub fn knob(&self, list: List, resource: &str) -> Option<String> {
+        if self.role != Role::QueueProxy {
+            let field = format!("resources.{}.{resource}", list_name(list));
+            return Some(format!("{} of {}", quote(&field), quote(&self.name)));
+        }
+        let annotation = annotation_for(list, resource)?.key();
+        Some(match self.setting(list, resource) {
+            Some(setting) => format!(
+                "`{setting}` in `config-deployment` (or the template's annotation `{annotation}`)"
+            ),
+            None => format!("the template's annotation `{annotation}`"),
+        })
+    }
+
+    fn own_field(&self, list: List, resource: &str) -> FieldPath {
+        let resources = self.path.clone().key("resources");
+        resources.key(list_name(list)).key(resource)
+    }
+
+    fn list_mut(&mut self, list: List) -> &mut BTreeMap<String, Amount> {
+        match list {
+            List::Requests => &mut self.requests,
+            List::Limits => &mut self.limits,
+        }
+    }
+}
+
+/// What one entry of a list is called.
+pub(super) fn noun(list: List) -> &'static str {
+    match list {
+        List::Requests => "request",
+        List::Limits => "limit",
+    }
+}
+
+fn list_name(list: List) -> &'static str {
+    match list {
+        List::Requests => "requests",
+        List::Limits => "limits",
+    }
+}
+
+fn annotation_for(list: List, resource: &str) -> Option<Annotation> {
+    let mut all = RESOURCES.into_iter();
+    let (annotation, ..) =
+        all.find(|(_, its_list, name)| *its_list == list && *name == resource)?;
+    Some(annotation)
+}

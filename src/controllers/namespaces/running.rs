@@ -1,0 +1,110 @@
+//! The Revisions that a plan leaves running. A rule does not touch the pods that exist, but it meets their next one.
+
+use super::occupancy::{State, Tenant};
+use super::{Effect, Finding, Namespace, Namespaces};
+use crate::admission::namespace::{Fault, Pod, Shortage, Usage};
+use crate::cluster::Cluster;
+use crate::kube::{Key, Object};
+use crate::settings::Settings;
+
+impl Namespaces {
+    /// What would meet the next pod of each Deployment that has traffic and has not asked for pods in this plan.
+    ///
+    /// Only what the plan brings about is listed, but for a dump's standing faults of the Deployments that are `asked_for`.
+    pub fn next_pods(
+        &self,
+        cluster: &Cluster,
+        settings: &Settings,
+        asked_for: impl Fn(&Object) -> bool,
+    ) -> Vec<(Key, Finding)> {
+        let mut found = Vec::new();
+        for namespace in self.by_name.values() {
+            for (key, tenant) in &namespace.occupancy.tenants {
+                let is_running = matches!(tenant.state, State::Running | State::Woken);
+                if !is_running || !tenant.scale.is_reachable || self.findings.contains_key(key) {
+                    continue;
+                }
+                let Some(deployment) = cluster.get(key) else {
+                    continue;
+                };
+                let lists_standing = self.has_dump && asked_for(deployment);
+                let assumes_cure = settings.features.assume_open;
+                for finding in namespace.next_pod(deployment, tenant, lists_standing, assumes_cure)
+                {
+                    found.push((key.clone(), finding));
+                }
+            }
+        }
+        found.sort_by(|(a, _), (b, _)| a.cmp(b));
+        found
+    }
+}
+
+impl Namespace {
+    fn next_pod(
+        &self,
+        deployment: &Object,
+        tenant: &Tenant,
+        lists_standing: bool,
+        assumes_cure: bool,
+    ) -> Vec<Finding> {
+        let Some(pod) = self.rules.pod_of(deployment) else {
+            return Vec::new();
+        };
+        let mut faults = self.rules.faults(&pod);
+        let mut warnings = self.rules.warnings(&pod);
+        if faults.is_empty() {
+            faults.extend(self.new_shortage(&pod, tenant));
+        }
+        if !(faults.is_empty() && warnings.is_empty())
+            && let Some(earlier) = self.earlier_rules.pod_of(deployment)
+        {
+            let earlier_faults = self.earlier_rules.faults(&earlier);
+            faults.retain(|fault| {
+                let is_certain = !assumes_cure || fault.setting.is_none();
+                let matters_now = lists_standing || tenant.state == State::Woken;
+                (is_certain && matters_now) || !is_among(fault, &earlier_faults)
+            });
+            let earlier_warnings = [earlier_faults, self.earlier_rules.warnings(&earlier)].concat();
+            warnings.retain(|warning| !is_among(warning, &earlier_warnings));
+        }
+
+        let mut findings = Vec::new();
+        for (effect, faults) in [(Effect::Dormant, faults), (Effect::Warned, warnings)] {
+            findings.extend(faults.into_iter().map(|fault| Finding { effect, fault }));
+        }
+        findings
+    }
+
+    /// A quota that is full and stays as it is may be meant to be, so only one that the plan tightens counts.
+    fn new_shortage(&self, pod: &Pod, tenant: &Tenant) -> Option<Fault> {
+        for (cap, &used) in self.rules.caps.iter().zip(&self.occupancy.used) {
+            let mut used = used;
+            let each = cap.usage_of(pod);
+            let mut pods = 1;
+            if tenant.state == State::Woken {
+                // Its least number of pods is counted already, though they have yet to be let in.
+                used.add(each, -tenant.pods);
+                pods = tenant.pods.max(1);
+            } else if !cap.is_tighter_than(&self.earlier_rules.caps) {
+                continue;
+            }
+            if cap.room(used, each, false) < pods {
+                let shortage = Shortage {
+                    cap,
+                    used,
+                    pods,
+                    scale_field: None,
+                    predecessors: Vec::new(),
+                    of_predecessors: Usage::default(),
+                };
+                return Some(shortage.fault(pod));
+            }
+        }
+        None
+    }
+}
+
+fn is_among(fault: &Fault, others: &[Fault]) -> bool {
+    others.iter().any(|other| other.problem == fault.problem)
+}

@@ -1,0 +1,245 @@
+//! What the rules of the namespaces mean for the sources, in words.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::admission::namespace::Fault;
+use crate::cluster::Cluster;
+use crate::controllers::{Effect, Finding, Namespaces, Trouble};
+use crate::diagnostic::{Code, Diagnostic, all_of, quote};
+use crate::kube::{Key, Kind, Manifest, Object};
+use crate::settings::Settings;
+use crate::value::{FieldPath, Text};
+
+/// How many sources a warning names, and how many reasons it gives.
+const MOST_SOURCES: usize = 20;
+const MOST_REASONS: usize = 5;
+
+/// A plan whose controllers have run.
+pub(super) struct Outcome<'a> {
+    pub namespaces: &'a Namespaces,
+    pub cluster: &'a Cluster,
+    pub settings: &'a Settings,
+    pub manifests: &'a [Manifest],
+    pub sources: &'a BTreeMap<Key, Manifest>,
+}
+
+/// The manifest of each rule. Of two with one key the later wins.
+type WrittenRules<'a> = BTreeMap<Key, &'a Manifest>;
+
+impl Outcome<'_> {
+    /// What is about one Deployment goes to `troubles`, to be traced to its manifest.
+    pub fn report(&self, troubles: &mut Vec<(Key, Trouble)>, diagnostics: &mut Vec<Diagnostic>) {
+        if self.namespaces.is_empty() {
+            return;
+        }
+        let written = LazyCell::new(|| self.written_rules());
+        for (deployment, findings) in self.namespaces.findings() {
+            for finding in findings {
+                let trouble = Trouble {
+                    kind: Kind::Deployment,
+                    diagnostic: of_new_pods(finding, &written),
+                };
+                troubles.push((deployment.clone(), trouble));
+            }
+        }
+        for ((rule, effect), faults) in self.next_pods_by_rule() {
+            let warning = self.of_running(&rule, effect, &faults);
+            diagnostics.push(self.place(warning, &rule, &faults, &written));
+        }
+
+        let namespaces: BTreeSet<&Text> = self.sources.keys().map(|key| &key.namespace).collect();
+        for namespace in namespaces {
+            for (key, error) in self.namespaces.invalid_rules(namespace) {
+                let warning = ignored_rule(key, error);
+                diagnostics.push(match written.get(key) {
+                    Some(manifest) => manifest.locate(warning),
+                    None => about(key, warning),
+                });
+            }
+        }
+    }
+
+    fn written_rules(&self) -> WrittenRules<'_> {
+        let mut rules = BTreeMap::new();
+        for manifest in self.manifests {
+            if let Some(key) = manifest.key().filter(|key| key.kind.is_rule()) {
+                rules.insert(key, manifest);
+            }
+        }
+        rules
+    }
+
+    /// For each rule, the sources whose next pod it meets, each with its faults.
+    fn next_pods_by_rule(&self) -> BTreeMap<(Key, Effect), Vec<(&Key, Fault)>> {
+        let has_manifest = |deployment: &Object| {
+            let mut lineage = self.cluster.lineage(deployment);
+            lineage.any(|owner| self.sources.contains_key(&owner.key))
+        };
+        let mut by_rule: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let found = self
+            .namespaces
+            .next_pods(self.cluster, self.settings, has_manifest);
+        for (deployment, Finding { effect, fault }) in found {
+            if let Some(deployment) = self.cluster.get(&deployment) {
+                let source = &self.cluster.root_of(deployment).key;
+                let faults = by_rule.entry((fault.rule.clone(), effect)).or_default();
+                faults.push((source, fault));
+            }
+        }
+        by_rule
+    }
+
+    /// One warning for a rule, however many sources it meets.
+    fn of_running(&self, rule: &Key, effect: Effect, faults: &[(&Key, Fault)]) -> Diagnostic {
+        let sources = named(faults.iter().map(|(source, _)| *source));
+        let mut reasons: Vec<(&Fault, Vec<&Key>)> = Vec::new();
+        for (source, fault) in faults {
+            match reasons
+                .iter_mut()
+                .find(|(it, _)| it.problem == fault.problem)
+            {
+                Some((_, sources)) => sources.push(source),
+                None => reasons.push((fault, vec![source])),
+            }
+        }
+        let (code, mut message, mut help) = match effect {
+            Effect::Warned => (
+                Code::PodSecurity,
+                format!("the {rule} would warn of each new pod of {sources}"),
+                String::from("the pods start, until the namespace enforces that level"),
+            ),
+            _ => (
+                Code::CannotScale,
+                format!("under the {rule}, {sources} could not start another pod"),
+                String::from("the pods that run are left alone, but none is added or replaced"),
+            ),
+        };
+        if let [(only, _)] = reasons.as_slice() {
+            message += &format!(": {}", only.problem);
+            help = format!("{}\n{help}", only.remedy);
+        } else {
+            for (fault, sources) in reasons.iter().take(MOST_REASONS) {
+                let sources = named(sources.iter().copied());
+                help += &format!("\nin {sources}, {}; {}", fault.problem, fault.remedy);
+            }
+            if reasons.len() > MOST_REASONS {
+                help += &format!("\nand {} more reasons", reasons.len() - MOST_REASONS);
+            }
+        }
+        let setting = faults.iter().find_map(|(_, fault)| fault.setting.as_ref());
+        if let Some(setting) = setting
+            && self.settings.features.assume_open
+        {
+            help += &format!(
+                "\nthis is for a stock cluster, and yours may set `{setting}`. Pass its settings with --config to be sure"
+            );
+        }
+        Diagnostic::warning(code, message).help(help)
+    }
+
+    /// At the rule if that has a manifest, and else at the first source that has one.
+    fn place(
+        &self,
+        warning: Diagnostic,
+        rule: &Key,
+        faults: &[(&Key, Fault)],
+        written: &WrittenRules,
+    ) -> Diagnostic {
+        let of_source = || faults.iter().find_map(|(key, _)| self.sources.get(*key));
+        match written.get(rule).copied().or_else(of_source) {
+            Some(manifest) => manifest.locate(warning),
+            None => about(rule, warning),
+        }
+    }
+}
+
+/// The message leaves out the Revision's name, so that Services with the same fault have the same message.
+fn of_new_pods(finding: &Finding, written: &WrittenRules) -> Diagnostic {
+    let Finding { effect, fault } = finding;
+    let problem = &fault.problem;
+    let mut help = fault.remedy.clone();
+    let mut diagnostic = match effect {
+        Effect::Refused => {
+            let code = if fault.is_shortage {
+                Code::OverQuota
+            } else {
+                Code::PodRefused
+            };
+            Diagnostic::error(
+                code,
+                format!("the namespace would refuse the pods: {problem}"),
+            )
+        }
+        Effect::Assumed => {
+            help += "\nknplan takes the pods to start. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
+            let setting = fault.setting.as_deref().unwrap_or_default();
+            let message = format!(
+                "on a stock cluster the namespace would refuse the pods: {problem}. Yours may set `{setting}`"
+            );
+            Diagnostic::warning(Code::AssumedGate, message)
+        }
+        Effect::Dormant => {
+            let message = format!(
+                "the Revision has no pod until a request comes, and the namespace would refuse that pod: {problem}"
+            );
+            Diagnostic::warning(Code::CannotScale, message)
+        }
+        Effect::RefusedIfServing => {
+            let message = format!(
+                "the new Revision starts only if the old one is idle. While that has a pod, {problem}"
+            );
+            Diagnostic::warning(Code::CannotScale, message)
+        }
+        Effect::Warned => {
+            let message = format!("the namespace would let the pods in, and warn: {problem}");
+            Diagnostic::warning(Code::PodSecurity, message)
+        }
+    };
+    if let Some(manifest) = written.get(&fault.rule) {
+        let place = manifest.origin.value(&FieldPath::of(&["metadata", "name"]));
+        help += &format!(
+            "\nthe {} is at {}:{}",
+            fault.rule,
+            place.file(),
+            place.line()
+        );
+    }
+    diagnostic.path = fault.path.clone();
+    diagnostic.help(help)
+}
+
+fn ignored_rule(key: &Key, error: &Diagnostic) -> Diagnostic {
+    let message = format!(
+        "the cluster would refuse the {key}, so pods are not checked against it: {}",
+        error.message
+    );
+    let mut warning = Diagnostic::warning(Code::IgnoredRule, message);
+    warning.path = error.path.clone();
+    warning.help = error.help.clone();
+    warning
+}
+
+fn about(key: &Key, mut diagnostic: Diagnostic) -> Diagnostic {
+    diagnostic.subject = Some(key.subject());
+    diagnostic
+}
+
+/// As in "the Services `a` and `b`".
+fn named<'a>(sources: impl Iterator<Item = &'a Key>) -> String {
+    let mut by_kind: BTreeMap<Kind, BTreeSet<&Text>> = BTreeMap::new();
+    for source in sources {
+        by_kind.entry(source.kind).or_default().insert(&source.name);
+    }
+    let mut groups = Vec::new();
+    for (kind, names) in by_kind {
+        let shown = names.iter().take(MOST_SOURCES);
+        let mut words: Vec<String> = shown.map(|name| quote(name)).collect();
+        if names.len() > MOST_SOURCES {
+            words.push(format!("{} more", names.len() - MOST_SOURCES));
+        }
+        let plural = if names.len() > 1 { "s" } else { "" };
+        groups.push(format!("the {}{plural} {}", kind.title(), all_of(&words)));
+    }
+    all_of(&groups)
+}

@@ -95,6 +95,11 @@ impl Cluster {
         self.lineage(object).last().unwrap_or(object)
     }
 
+    pub(crate) fn reserve(&mut self, objects: usize) {
+        self.objects.reserve(objects);
+        self.indexes.reserve(objects);
+    }
+
     /// Stores an object as it is, but that one without a UID gets one. Returns the one that it replaces.
     pub(crate) fn put(&mut self, mut object: Object) -> Option<Object> {
         if object.uid().is_empty() {
@@ -147,7 +152,7 @@ impl Cluster {
         ];
         let uid = uuid::Uuid::new_v3(&uuid::Uuid::NAMESPACE_URL, parts.join("/").as_bytes());
         let mut buffer = uuid::Uuid::encode_buffer();
-        Text::new(uid.hyphenated().encode_lower(&mut buffer))
+        Text::from(uid.hyphenated().encode_lower(&mut buffer))
     }
 
     fn index(&mut self, object: &Object) {

@@ -6,6 +6,8 @@
 
 mod parallel;
 
+mod byte_set;
+
 pub mod value;
 
 pub mod source;

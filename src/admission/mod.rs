@@ -8,6 +8,7 @@ mod defaults;
 mod dry_run;
 mod field_names;
 mod gates;
+mod inherited;
 pub(crate) mod namespace;
 mod networking;
 mod pod;
@@ -22,6 +23,7 @@ mod volume;
 pub(crate) use defaults::{Moment, set_defaults};
 pub(crate) use update::records_users;
 
+use self::inherited::Inherited;
 use crate::api::schema::{shape_of, status_shape_of};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::{self, Kind, Object, schema};
@@ -39,7 +41,7 @@ pub(crate) fn admit_manifest(
     for diagnostic in &mut diagnostics.0 {
         field_names::rename_as_decoder(diagnostic);
     }
-    let mut of_rules = admit(object, old, settings).0;
+    let mut of_rules = admit(object, old, &Inherited::default(), settings).0;
     of_rules.retain(|later| !diagnostics.0.iter().any(|first| follows_from(later, first)));
     diagnostics.0.extend(of_rules);
     diagnostics
@@ -72,19 +74,48 @@ pub(crate) fn decode_status(manifest: &Object, diagnostics: &mut Diagnostics) {
     }
 }
 
+/// Admits what a controller writes. `owner` is the object being reconciled, if that was admitted under these settings.
+pub(crate) fn admit_child(
+    object: &mut Object,
+    old: Option<&Object>,
+    owner: Option<&Object>,
+    settings: &Settings,
+) -> Diagnostics {
+    let inherited = match (old, owner) {
+        (None, Some(owner)) => Inherited::between(owner, object),
+        _ => Inherited::default(),
+    };
+    admit(object, old, &inherited, settings)
+}
+
 /// Admits an object whose fields have the right types.
-pub(crate) fn admit(object: &mut Object, old: Option<&Object>, settings: &Settings) -> Diagnostics {
-    set_defaults(object, old.map_or(Moment::Create, Moment::Update), settings);
+fn admit(
+    object: &mut Object,
+    old: Option<&Object>,
+    inherited: &Inherited,
+    settings: &Settings,
+) -> Diagnostics {
+    if !inherited.has_pod_spec {
+        set_defaults(object, old.map_or(Moment::Create, Moment::Update), settings);
+    }
     kube::defaults::apply(object);
 
     let mut diagnostics = Diagnostics::default();
     let root = Field::root(object);
     let spec = root.at("spec");
     let own_annotations = root.at("metadata").at("annotations");
-    kube::validation::validate_metadata(root.at("metadata"), &mut diagnostics);
+    kube::validation::validate_metadata(root.at("metadata"), &inherited.labels, &mut diagnostics);
     match object.key.kind {
         kind if kind.is_source() => {
-            sources::validate(kind, root, old.is_some(), settings, &mut diagnostics);
+            sources::validate(kind, root, settings, &mut diagnostics);
+            // A Revision's spec cannot change, and an update that leaves it alone is not asked about it.
+            let is_frozen = kind == Kind::Revision && old.is_some();
+            if let Some(pod_spec) = sources::pod_spec(kind, root)
+                && !is_frozen
+                && !inherited.has_pod_spec
+            {
+                pod::validate(pod_spec, settings, &mut diagnostics);
+            }
             if let Some(old) = old {
                 update::validate(old, object, &mut diagnostics);
             }

@@ -1,6 +1,6 @@
 //! The rules of each kind that users write. Mirrors the `Validate` methods of Knative's API types.
 
-use super::{annotations, autoscaling, pod, traffic};
+use super::{annotations, autoscaling, traffic};
 use crate::api::keys;
 use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::Kind;
@@ -9,10 +9,21 @@ use crate::kube::validation::rules::required;
 use crate::settings::Settings;
 use crate::value::Field;
 
+/// None for a kind that has no pods.
+pub(super) fn pod_spec(kind: Kind, object: Field<'_>) -> Option<Field<'_>> {
+    match kind {
+        Kind::KnativeService | Kind::Configuration => {
+            Some(object.at("spec").at("template").at("spec"))
+        }
+        Kind::Revision => Some(object.at("spec")),
+        _ => None,
+    }
+}
+
+/// All but the pod spec.
 pub(super) fn validate(
     kind: Kind,
     object: Field,
-    is_update: bool,
     settings: &Settings,
     diagnostics: &mut Diagnostics,
 ) {
@@ -32,9 +43,6 @@ pub(super) fn validate(
                 &settings.autoscaler,
                 diagnostics,
             );
-            if !is_update {
-                pod::validate(spec, settings, diagnostics);
-            }
         }
         _ => annotations::no_autoscaling(metadata.at("annotations"), kind, diagnostics),
     }
@@ -125,7 +133,6 @@ fn template(template: Field, parent: &str, settings: &Settings, diagnostics: &mu
         diagnostics,
     );
     annotations::of_template(metadata.at("annotations"), settings, diagnostics);
-    pod::validate(template.at("spec"), settings, diagnostics);
 }
 
 fn revision_name(name: Field, parent: &str, diagnostics: &mut Diagnostics) {

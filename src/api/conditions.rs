@@ -132,8 +132,8 @@ struct Entry {
 impl Entry {
     fn new(name: &'static str, condition: Condition) -> Self {
         Self {
-            r#type: Text::new_static(name),
-            status: Text::new_static(condition.truth.name()),
+            r#type: Text::from_static_str(name),
+            status: Text::from_static_str(condition.truth.name()),
             reason: condition.reason.into(),
             message: condition.message.into(),
             last_transition_time: None,

@@ -119,10 +119,10 @@ impl Owner {
     /// An entry of `ownerReferences`.
     pub(super) fn reference(&self) -> Value {
         object! {
-            apiVersion: Text::new_static(self.kind.api_version()),
+            apiVersion: Text::from_static_str(self.kind.api_version()),
             blockOwnerDeletion: true,
             controller: true,
-            kind: Text::new_static(self.kind.name()),
+            kind: Text::from_static_str(self.kind.name()),
             name: &self.name,
             uid: &self.uid,
         }

@@ -1,7 +1,6 @@
 //! The names that Knative gives to children.
 
 use md5::{Digest, Md5};
-use smol_str::format_smolstr;
 
 use crate::value::Text;
 
@@ -15,7 +14,7 @@ const HEAD: usize = LONGEST - 32;
 /// Mirrors `kmeta.ChildName`: the two parts joined, or shortened around a hash if that is too long.
 pub fn child(parent: &str, suffix: &str) -> Text {
     if parent.len() + suffix.len() <= LONGEST {
-        return format_smolstr!("{parent}{suffix}");
+        return [parent, suffix].concat().into();
     }
     let hash = |text: &str| {
         Md5::digest(text)
@@ -25,11 +24,8 @@ pub fn child(parent: &str, suffix: &str) -> Text {
     };
     let first = |text: &str, length: usize| text.chars().take(length).collect::<String>();
     if suffix.len() < HEAD {
-        return format_smolstr!(
-            "{}{}{suffix}",
-            first(parent, HEAD - suffix.len()),
-            hash(parent)
-        );
+        let head = first(parent, HEAD - suffix.len());
+        return format!("{head}{}{suffix}", hash(parent)).into();
     }
     let name = format!(
         "{}{}{suffix}",
@@ -60,5 +56,5 @@ pub fn private_service(revision: &str) -> Text {
 }
 
 pub fn image_cache(revision: &str, container: &str) -> Text {
-    child(&child(revision, "-cache"), &format!("-{container}"))
+    child(&child(revision, "-cache"), &["-", container].concat())
 }

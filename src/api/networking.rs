@@ -111,7 +111,7 @@ impl IngressRule {
         Self {
             hosts: vec![host],
             http: IngressPaths { paths },
-            visibility: Text::new_static("ExternalIP"),
+            visibility: Text::from_static_str("ExternalIP"),
         }
     }
 
@@ -119,7 +119,7 @@ impl IngressRule {
         Self {
             hosts,
             http: IngressPaths { paths },
-            visibility: Text::new_static("ClusterLocal"),
+            visibility: Text::from_static_str("ClusterLocal"),
         }
     }
 }

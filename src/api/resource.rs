@@ -108,8 +108,8 @@ impl<S: Planned + Encode> Resource<S> {
     /// The object that a controller sends to the API server.
     pub fn encode(&self) -> Object {
         let body = object! {
-            apiVersion: Text::new_static(S::KIND.api_version()),
-            kind: Text::new_static(S::KIND.name()),
+            apiVersion: Text::from_static_str(S::KIND.api_version()),
+            kind: Text::from_static_str(S::KIND.name()),
             metadata: self.metadata.encode(),
             spec: self.spec.encode(),
         };

@@ -41,10 +41,18 @@ impl<Fields: Decode> Decode for Status<Fields> {
 
 impl<Fields: Encode> Encode for Status<Fields> {
     fn encode(&self) -> Value {
-        let mut status = self.fields.encode();
-        status.set("conditions", omit_empty(self.conditions.encode()));
-        status.set("observedGeneration", self.observed_generation);
-        status
+        self.encode_with(self.conditions.encode())
+    }
+}
+
+impl<Fields: Encode> Status<Fields> {
+    /// For a caller that has the conditions encoded already.
+    pub fn encode_with(&self, conditions: Value) -> Value {
+        let status = self.fields.encode().map().with_all([
+            ("conditions", omit_empty(conditions)),
+            ("observedGeneration", self.observed_generation.into()),
+        ]);
+        status.into()
     }
 }
 

@@ -11,7 +11,7 @@ use crate::cluster::Index;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Kind, Object};
 use crate::readiness::configuration::{REVISION_FAILED, is_current, latest_ready};
-use crate::value::{FieldPath, Text};
+use crate::value::{FieldPath, Text, omit_empty};
 
 pub(super) fn reconcile(
     context: &mut Context,
@@ -119,25 +119,21 @@ fn revision(configuration: &Configuration, now: &str) -> Object {
         routing_state::PENDING
     };
 
-    let mut labels = template.metadata.labels.clone();
-    labels.set(keys::CONFIGURATION, &own.name);
-    labels.set(keys::CONFIGURATION_GENERATION, own.generation.to_string());
-    labels.set(keys::CONFIGURATION_UID, &own.uid);
-    labels.set(keys::ROUTING_STATE, state);
-    for key in [keys::SERVICE, keys::SERVICE_UID] {
-        if !own.label(key).is_empty() {
-            labels.set(key, &own.labels[key]);
-        }
-    }
-
-    let mut annotations = template.metadata.annotations.clone();
-    if let Some(user) = own.annotations[keys::LAST_MODIFIER].as_str() {
-        annotations.set(keys::CREATOR, user);
-    }
-    if let Some(routes) = own.annotations[keys::ROUTES].as_str() {
-        annotations.set(keys::ROUTES, routes);
-    }
-    annotations.set(keys::ROUTING_STATE_MODIFIED, now);
+    let inherited = |key: &str| omit_empty(&own.labels[key]);
+    let generation = own.generation.to_string();
+    let labels = template.metadata.labels.with_all([
+        (keys::CONFIGURATION, own.name.clone().into()),
+        (keys::CONFIGURATION_GENERATION, generation.into()),
+        (keys::CONFIGURATION_UID, own.uid.clone().into()),
+        (keys::ROUTING_STATE, state.into()),
+        (keys::SERVICE, inherited(keys::SERVICE)),
+        (keys::SERVICE_UID, inherited(keys::SERVICE_UID)),
+    ]);
+    let annotations = template.metadata.annotations.with_all([
+        (keys::CREATOR, own.annotations[keys::LAST_MODIFIER].clone()),
+        (keys::ROUTES, own.annotations[keys::ROUTES].clone()),
+        (keys::ROUTING_STATE_MODIFIED, now.into()),
+    ]);
 
     template.to_revision(Metadata {
         labels,

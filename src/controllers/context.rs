@@ -33,7 +33,6 @@ pub(super) enum Write {
 }
 
 /// What a reconcile leaves for the engine.
-#[derive(Default)]
 pub(super) struct Effects {
     pub reads: Vec<Id>,
     pub writes: Vec<(Id, Write)>,
@@ -41,6 +40,18 @@ pub(super) struct Effects {
     pub troubles: Vec<Trouble>,
     /// Notes on the plan as a whole, which later runs do not take back.
     pub assumptions: Vec<Diagnostic>,
+}
+
+impl Effects {
+    pub fn new() -> Self {
+        Self {
+            // A Route's reconcile, the longest, reads about so many.
+            reads: Vec::with_capacity(16),
+            writes: Vec::new(),
+            troubles: Vec::new(),
+            assumptions: Vec::new(),
+        }
+    }
 }
 
 /// One reconcile of one object.
@@ -109,12 +120,18 @@ impl Context<'_, '_> {
         conditions: &mut Conditions,
         condition: &'static str,
     ) -> Outcome<bool> {
-        self.watch(key);
+        let child = self.watch(key);
+        if self.store.known_controller(child) == Some(self.owner) {
+            return Ok(true);
+        }
         let Some(existing) = self.cluster().get(key) else {
             return Ok(false);
         };
         let holder = match existing.controller() {
-            Some(holder) if holder["uid"].str() == self.owner_uid => return Ok(true),
+            Some(holder) if holder["uid"].str() == self.owner_uid => {
+                self.store.set_known_controller(child, self.owner);
+                return Ok(true);
+            }
             Some(holder) => {
                 let name = format!("{} {}", holder["kind"].str(), holder["name"].str());
                 format!("belongs to {}", quote(&name))

@@ -30,6 +30,9 @@ use crate::kube::{Key, Kind, Object};
 /// A sound history takes under 20 for each Revision that it waits for. Two owners that fight over a child never stop.
 const MOST_CHANGES_PER_OBJECT: u32 = 200;
 
+/// A plain Service has so many, itself included.
+const OBJECTS_PER_SERVICE: usize = 14;
+
 /// A controller. However far it gets, the status that it has worked out is kept.
 type Reconcile<S> = fn(&mut Context, &Resource<S>, &mut Status<<S as Spec>::Status>) -> Outcome;
 
@@ -111,6 +114,11 @@ impl<'a> Engine<'a> {
             }
         }
         self.settle();
+    }
+
+    /// Makes room for what so many new sources will make.
+    pub fn expect(&mut self, new_sources: usize) {
+        self.store.reserve(new_sources * OBJECTS_PER_SERVICE);
     }
 
     /// Stores a source that has been admitted.
@@ -345,7 +353,7 @@ impl<'a> Engine<'a> {
             owner,
             owner_uid: uid,
             is_triggered,
-            effects: Effects::default(),
+            effects: Effects::new(),
         }
     }
 

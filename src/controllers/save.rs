@@ -19,7 +19,8 @@ impl Context<'_, '_> {
         if old == Some(&object) {
             return Ok(());
         }
-        let diagnostics = admission::admit(&mut object, old, self.settings);
+        let owner = self.store.if_new(self.owner);
+        let diagnostics = admission::admit_child(&mut object, old, owner, self.settings);
         if diagnostics.has_errors() {
             for error in diagnostics.0.into_iter().filter(Diagnostic::is_error) {
                 self.report_on(object.key.kind, refusal(&object, error));

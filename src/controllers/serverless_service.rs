@@ -122,11 +122,11 @@ fn private_service(
 }
 
 fn metadata(sks: &ServerlessService, name: Text, service_type: &str) -> Metadata {
-    let labels = sks.metadata.labels.clone();
     Metadata {
-        labels: labels
-            .with(SERVERLESS_SERVICE, sks.name())
-            .with(SERVICE_TYPE, service_type),
+        labels: sks.metadata.labels.with_all([
+            (SERVERLESS_SERVICE, sks.name().into()),
+            (SERVICE_TYPE, service_type.into()),
+        ]),
         annotations: sks.metadata.annotations.clone(),
         ..sks.child(name)
     }

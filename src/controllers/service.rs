@@ -107,11 +107,10 @@ fn save_route(
 /// Mirrors `MakeConfigurationFromExisting`.
 fn configuration(service: &Service, existing_annotations: &Map) -> Configuration {
     let own = &service.metadata;
-    let labels = own
-        .labels
-        .clone()
-        .with(keys::SERVICE, &own.name)
-        .with(keys::SERVICE_UID, &own.uid);
+    let labels = own.labels.with_all([
+        (keys::SERVICE, own.name.clone().into()),
+        (keys::SERVICE_UID, own.uid.clone().into()),
+    ]);
     let routes = keys::routes_with(existing_annotations, &own.name);
     let annotations = own
         .annotations

@@ -11,10 +11,11 @@ use rustc_hash::FxHashMap;
 use super::namespaces::Namespaces;
 use crate::admission::{Moment, set_defaults};
 use crate::api::codec::{Decode, Encode, lay_over};
+use crate::api::conditions::Conditions;
 use crate::api::{Resource, Spec, Status};
 use crate::cluster::Cluster;
 use crate::diagnostic::Diagnostic;
-use crate::kube::{Key, Object};
+use crate::kube::{Key, Kind, Object};
 use crate::settings::Settings;
 use crate::value::Value;
 
@@ -24,17 +25,35 @@ pub(super) struct Id(pub usize);
 
 /// A [`Resource`] of any kind.
 trait Decoded: Any {
-    fn lay_status_over(&self, stored: &mut Value);
+    fn lay_status_over(&self, stored: &mut Value, last: &mut LastConditions);
 }
 
 impl<S: Spec> Decoded for Resource<S> {
-    fn lay_status_over(&self, stored: &mut Value) {
+    fn lay_status_over(&self, stored: &mut Value, last: &mut LastConditions) {
         if stored.is_empty() {
-            *stored = self.status.encode();
+            let conditions = last.encode(&self.status.conditions);
+            *stored = self.status.encode_with(conditions);
         } else {
             let before = Status::decode(stored).unwrap_or_default();
             lay_over(stored, &before, &self.status);
         }
+    }
+}
+
+/// The conditions that were last written to an object of one kind. The next mostly has the same, and shares them.
+#[derive(Default)]
+struct LastConditions {
+    conditions: Conditions,
+    encoded: Value,
+}
+
+impl LastConditions {
+    fn encode(&mut self, conditions: &Conditions) -> Value {
+        if self.conditions != *conditions {
+            self.conditions = conditions.clone();
+            self.encoded = conditions.encode();
+        }
+        self.encoded.clone()
     }
 }
 
@@ -56,6 +75,8 @@ struct Slot {
     is_new: bool,
     /// Whether this version is known to lack none of today's defaults.
     has_defaults: bool,
+    /// The object that this version is known to be controlled by.
+    controller: Option<Id>,
     /// None once anything else has written the object.
     origin: Option<Origin>,
 }
@@ -66,6 +87,7 @@ pub(super) struct Store<'a> {
     slots: Vec<Slot>,
     /// The slots that have got a `decoded` or an `origin` since the last flush.
     in_use: Vec<Id>,
+    last_conditions: FxHashMap<Kind, LastConditions>,
     /// One for each attempt to decode a damaged object. Any of them stops the run.
     pub damage: Vec<Diagnostic>,
     /// It is told of each write, to count what quotas have left.
@@ -79,6 +101,7 @@ impl<'a> Store<'a> {
             ids: FxHashMap::default(),
             slots: Vec::new(),
             in_use: Vec::new(),
+            last_conditions: FxHashMap::default(),
             damage: Vec::new(),
             namespaces,
         }
@@ -106,6 +129,7 @@ impl<'a> Store<'a> {
             has_new_status: false,
             is_new: false,
             has_defaults: false,
+            controller: None,
             origin: None,
         });
         id
@@ -215,6 +239,31 @@ impl<'a> Store<'a> {
         }
     }
 
+    /// Makes room for so many more objects, since tables that grow leave their old memory behind.
+    pub fn reserve(&mut self, objects: usize) {
+        self.cluster.reserve(objects);
+        self.ids.reserve(objects);
+        self.slots.reserve(objects);
+    }
+
+    /// The object, if this plan made it, and so has admitted all of it under today's settings.
+    pub fn if_new(&self, id: Id) -> Option<&Object> {
+        let slot = &self.slots[id.0];
+        if slot.is_new {
+            self.cluster.get(&slot.key)
+        } else {
+            None
+        }
+    }
+
+    pub fn known_controller(&self, child: Id) -> Option<Id> {
+        self.slots[child.0].controller
+    }
+
+    pub fn set_known_controller(&mut self, child: Id, owner: Id) {
+        self.slots[child.0].controller = Some(owner);
+    }
+
     /// Whether `child` is just as it was when it was built from this version of `owner` and the same other inputs.
     pub fn is_built_from<I: PartialEq + 'static>(&self, child: Id, owner: Id, inputs: &I) -> bool {
         self.slots[child.0].origin.as_ref().is_some_and(|origin| {
@@ -239,7 +288,8 @@ impl<'a> Store<'a> {
             && let Some(decoded) = &slot.decoded
             && let Some(stored) = self.cluster.status_mut(&slot.key)
         {
-            decoded.lay_status_over(stored);
+            let last = self.last_conditions.entry(slot.key.kind).or_default();
+            decoded.lay_status_over(stored, last);
         }
         slot.has_new_status = false;
     }
@@ -250,6 +300,7 @@ impl<'a> Store<'a> {
         slot.decoded = None;
         slot.has_new_status = false;
         slot.has_defaults = false;
+        slot.controller = None;
         slot.origin = None;
     }
 }

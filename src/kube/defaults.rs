@@ -27,6 +27,15 @@ fn fill(value: &mut Value, key: &'static str, default: impl Literal) {
     }
 }
 
+/// Like `fill` for each, with one copy of the map.
+fn fill_all<const N: usize>(value: &mut Value, defaults: [(&'static str, Value); N]) {
+    let lacking = defaults.map(|(key, default)| {
+        let is_lacking = value[key].is_empty();
+        (key, if is_lacking { default } else { Value::Null })
+    });
+    *value = value.map().with_all(lacking).into();
+}
+
 fn deployment(spec: &mut Value) {
     fill(
         spec.entry("strategy").entry("rollingUpdate"),
@@ -35,10 +44,15 @@ fn deployment(spec: &mut Value) {
     );
     spec.set_if_absent("revisionHistoryLimit", 10);
     let pod = spec.entry("template").entry("spec");
-    fill(pod, "dnsPolicy", "ClusterFirst");
-    fill(pod, "restartPolicy", "Always");
-    fill(pod, "schedulerName", "default-scheduler");
-    pod.set_if_absent("securityContext", Value::EMPTY_MAP);
+    fill_all(
+        pod,
+        [
+            ("dnsPolicy", "ClusterFirst".value()),
+            ("restartPolicy", "Always".value()),
+            ("schedulerName", "default-scheduler".value()),
+            ("securityContext", Value::EMPTY_MAP),
+        ],
+    );
     pod.set_if_absent("terminationGracePeriodSeconds", 30);
     // The field's old name is still served beside the new.
     pod.set("serviceAccount", pod["serviceAccountName"].clone());
@@ -53,14 +67,15 @@ fn deployment(spec: &mut Value) {
 }
 
 fn container(container: &mut Value) {
-    if container["imagePullPolicy"].is_empty() {
-        container.set(
-            "imagePullPolicy",
-            image::default_pull_policy(container["image"].str()),
-        );
-    }
-    fill(container, "terminationMessagePath", "/dev/termination-log");
-    fill(container, "terminationMessagePolicy", "File");
+    let pull_policy = image::default_pull_policy(container["image"].str());
+    fill_all(
+        container,
+        [
+            ("imagePullPolicy", pull_policy.into()),
+            ("terminationMessagePath", "/dev/termination-log".value()),
+            ("terminationMessagePolicy", "File".value()),
+        ],
+    );
     tcp_ports(container);
     resources(container.entry("resources"));
     for variable in container.each_mut("env") {
@@ -165,11 +180,15 @@ fn downward_api(holder: &mut Value) {
 }
 
 fn service(spec: &mut Value) {
-    fill(spec, "type", "ClusterIP");
-    fill(spec, "sessionAffinity", "None");
-    if spec["type"].str() != "ExternalName" {
-        fill(spec, "internalTrafficPolicy", "Cluster");
-    }
+    let traffic_policy = (spec["type"].str() != "ExternalName").then_some("Cluster");
+    fill_all(
+        spec,
+        [
+            ("internalTrafficPolicy", traffic_policy.into()),
+            ("sessionAffinity", "None".value()),
+            ("type", "ClusterIP".value()),
+        ],
+    );
     tcp_ports(spec);
     for port in spec.each_mut("ports") {
         fill(port, "targetPort", port["port"].int());

@@ -56,10 +56,11 @@ kinds! {
 impl Kind {
     /// The kind of this name in the group of `api_version`, whatever the version.
     pub fn find(api_version: &str, name: &str) -> Option<Self> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|kind| kind.name() == name && kind.group() == group_of(api_version))
+        let is_in_group = |kind: &Self| {
+            kind.api_version() == api_version || kind.group() == group_of(api_version)
+        };
+        let mut kinds = Self::ALL.iter().copied();
+        kinds.find(|kind| kind.name() == name && is_in_group(kind))
     }
 
     pub fn group(self) -> &'static str {

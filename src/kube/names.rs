@@ -1,5 +1,6 @@
 //! The forms that Kubernetes demands of names, and what to tell someone who breaks one.
 
+use crate::byte_set::ByteSet;
 use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::value::Field;
 
@@ -31,9 +32,10 @@ impl Form {
             Self::Subdomain => text.len() <= 253 && is_dotted_dns_name(text.as_bytes()),
             Self::Host => {
                 let text = text.strip_suffix('.').unwrap_or(text);
+                let mut labels = text.as_bytes().split(|&byte| byte == b'.');
                 text.len() <= 253
                     && text.contains('.')
-                    && text.split('.').all(|label| Self::Label.fits(label))
+                    && labels.all(|label| label.len() <= 63 && is_dns_word(label))
             }
             Self::Qualified => match memchr::memchr(b'/', text.as_bytes()) {
                 Some(slash) => {
@@ -44,7 +46,7 @@ impl Form {
             Self::LabelValue => text.is_empty() || is_label_word(text),
             Self::DataKey => {
                 (1..=253).contains(&text.len())
-                    && all_in(&LABEL_BYTES, text.as_bytes())
+                    && LABEL_BYTES.has_all(text.as_bytes())
                     && text != "."
                     && !text.starts_with("..")
             }
@@ -143,28 +145,11 @@ pub fn placeholder_help(text: &str) -> Option<&'static str> {
     }
 }
 
-// Tables, because every label of every child is checked.
-static DNS_BYTES: [bool; 256] = byte_set(b"abcdefghijklmnopqrstuvwxyz0123456789-");
-static LABEL_BYTES: [bool; 256] =
-    byte_set(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.");
-
-const fn byte_set(mut bytes: &[u8]) -> [bool; 256] {
-    let mut set = [false; 256];
-    while let [byte, rest @ ..] = bytes {
-        set[*byte as usize] = true;
-        bytes = rest;
-    }
-    set
-}
+static DNS_BYTES: ByteSet = ByteSet::LOWER_ALPHANUMERIC.and(b"-");
+static LABEL_BYTES: ByteSet = ByteSet::ALPHANUMERIC.and(b"-_.");
 
 fn is_dns_word(word: &[u8]) -> bool {
-    !matches!(word, [] | [b'-', ..] | [.., b'-']) && all_in(&DNS_BYTES, word)
-}
-
-/// Every label of every child comes through here, and nearly all fit. Without an early exit the loop is unrolled.
-fn all_in(set: &[bool; 256], bytes: &[u8]) -> bool {
-    let bytes = bytes.iter();
-    bytes.fold(true, |all, &byte| all & set[usize::from(byte)])
+    !matches!(word, [] | [b'-', ..] | [.., b'-']) && DNS_BYTES.has_all(word)
 }
 
 /// DNS words joined by dots.
@@ -184,5 +169,5 @@ fn is_label_word(text: &str) -> bool {
     bytes.len() <= 63
         && bytes.first().is_some_and(u8::is_ascii_alphanumeric)
         && bytes.last().is_some_and(u8::is_ascii_alphanumeric)
-        && all_in(&LABEL_BYTES, bytes)
+        && LABEL_BYTES.has_all(bytes)
 }

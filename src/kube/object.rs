@@ -85,8 +85,8 @@ pub struct Object {
 impl Object {
     /// Gives `body` the type and the name that `key` says.
     pub fn new(key: Key, mut body: Value) -> Self {
-        body.set_if_absent("apiVersion", Text::new_static(key.kind.api_version()));
-        body.set("kind", Text::new_static(key.kind.name()));
+        body.set_if_absent("apiVersion", Text::from_static_str(key.kind.api_version()));
+        body.set("kind", Text::from_static_str(key.kind.name()));
         let namespace = omit_empty(&key.namespace);
         if body["metadata"]["name"].str() != key.name || body["metadata"]["namespace"] != namespace
         {
@@ -108,8 +108,8 @@ impl Object {
     ) -> Self {
         let key = self.key.sibling(kind, name);
         let body = object! {
-            apiVersion: Text::new_static(kind.api_version()),
-            kind: Text::new_static(kind.name()),
+            apiVersion: Text::from_static_str(kind.api_version()),
+            kind: Text::from_static_str(kind.name()),
             metadata: {
                 annotations: omit_empty(annotations),
                 labels: omit_empty(labels),
@@ -124,10 +124,10 @@ impl Object {
 
     pub fn as_controller(&self) -> Value {
         object! {
-            apiVersion: Text::new_static(self.key.kind.api_version()),
+            apiVersion: Text::from_static_str(self.key.kind.api_version()),
             blockOwnerDeletion: true,
             controller: true,
-            kind: Text::new_static(self.key.kind.name()),
+            kind: Text::from_static_str(self.key.kind.name()),
             name: &self.key.name,
             uid: self.uid(),
         }

@@ -9,6 +9,7 @@ const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P"
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const NANO: i64 = -9;
 const MILLI: i64 = -3;
+const DIGITS_OF_I64: usize = 19;
 
 /// The family of suffixes in which a quantity is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +40,8 @@ impl Quantity {
         let (whole, rest) = split_digits(unsigned.trim_start_matches('0'));
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
         let (format, power) = parse_suffix(suffix)?;
-        let digits = digits_of(whole).chain(digits_of(fraction)).collect();
+        let mut digits = Vec::with_capacity(whole.len() + fraction.len() + DIGITS_OF_I64);
+        digits.extend(digits_of(whole).chain(digits_of(fraction)));
         let exponent = -(fraction.len() as i64);
         let mut quantity = Self {
             negative: text.starts_with('-'),
@@ -57,7 +59,8 @@ impl Quantity {
         }
         quantity.round_up(NANO);
         // Go caps a binary quantity at what an integer holds.
-        if format == Format::Binary {
+        let whole_digits = quantity.digits.len() as i64 + quantity.exponent;
+        if format == Format::Binary && whole_digits >= DIGITS_OF_I64 as i64 {
             let largest = Self::new(i64::MAX, 0, format);
             if quantity.cmp_magnitude(&largest).is_gt() {
                 quantity = Self {
@@ -148,7 +151,10 @@ impl Quantity {
             *digit = (carry % 10) as u8;
             carry /= 10;
         }
-        self.digits.splice(..0, digits_of(&carry.to_string()));
+        while carry > 0 {
+            self.digits.insert(0, (carry % 10) as u8);
+            carry /= 10;
+        }
     }
 
     /// Rounds away from zero, to a multiple of ten to the `unit`.
@@ -291,7 +297,7 @@ impl From<Quantity> for Value {
             quantity
                 .spelling
                 .clone()
-                .unwrap_or_else(|| smol_str::format_smolstr!("{quantity}")),
+                .unwrap_or_else(|| quantity.to_string().into()),
         )
     }
 }

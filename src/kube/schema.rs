@@ -208,7 +208,7 @@ impl Decoder<'_> {
                 let drops_zero =
                     matches!(member.presence, Presence::OmitEmpty | Presence::Default(_));
                 if value.exists() && !(drops_zero && value.is_empty()) {
-                    decoded.push((Text::new_static(member.name), value));
+                    decoded.push((Text::from_static_str(member.name), value));
                 }
             }
         }
@@ -217,11 +217,11 @@ impl Decoder<'_> {
             let value = match member.presence {
                 Presence::Always if is_absent() => self.value(&Value::Null, &member.shape),
                 Presence::Default(default) if !self.open && is_absent() => {
-                    Text::new_static(default).into()
+                    Text::from_static_str(default).into()
                 }
                 _ => continue,
             };
-            decoded.push((Text::new_static(member.name), value));
+            decoded.push((Text::from_static_str(member.name), value));
         }
         self.parents.pop();
         Value::Map(decoded.into_iter().collect())

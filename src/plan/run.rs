@@ -62,6 +62,8 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
 
     let namespaces = Namespaces::find(&before, &after, &world);
     let mut engine = Engine::new(&mut after, &world, namespaces);
+    let new_sources = sources.keys().filter(|key| before.get(key).is_none());
+    engine.expect(new_sources.count());
     engine.catch_up(sources.keys());
     let applier = Applier {
         settings: &resolved.settings,

@@ -70,7 +70,7 @@ pub(crate) trait Literal {
 
 impl Literal for &'static str {
     fn value(self) -> Value {
-        Value::Str(Text::new_static(self))
+        Value::Str(Text::from_static_str(self))
     }
 }
 
@@ -117,12 +117,14 @@ impl<T: Into<Self>> From<Vec<T>> for Value {
 
 impl<T: Into<Self>, const N: usize> From<[T; N]> for Value {
     fn from(items: [T; N]) -> Self {
-        items.into_iter().collect()
+        Self::List(items.map(Into::into).into())
     }
 }
 
 impl<T: Into<Self>> FromIterator<T> for Value {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        Self::List(items.into_iter().map(Into::into).collect())
+        // An `EcoVec` that is filled item by item asks each time whether it is shared.
+        let items: Vec<Self> = items.into_iter().map(Into::into).collect();
+        Self::List(items.into())
     }
 }

@@ -22,7 +22,7 @@ impl Map {
         let mut entries = EcoVec::with_capacity(keys.len());
         for &(key, at) in keys {
             if values[at].exists() {
-                entries.push((Text::new_static(key), std::mem::take(&mut values[at])));
+                entries.push((Text::from_static_str(key), std::mem::take(&mut values[at])));
             }
         }
         Self(entries)
@@ -90,6 +90,23 @@ impl Map {
         self
     }
 
+    /// A copy with these fields set, made in one step. Null leaves a field as it is.
+    pub fn with_all<const N: usize>(&self, fields: [(&'static str, Value); N]) -> Self {
+        let mut entries = Vec::with_capacity(self.len() + N);
+        entries.extend_from_slice(&self.0);
+        for (key, value) in fields {
+            if !value.exists() {
+                continue;
+            }
+            let at = place_of(key, &entries);
+            match entries.get_mut(at) {
+                Some((name, earlier)) if name == key => *earlier = value,
+                _ => entries.insert(at, (Text::from_static_str(key), value)),
+            }
+        }
+        Self(entries.into())
+    }
+
     pub fn remove(&mut self, key: &str) -> Value {
         self.position(key)
             .map_or(Value::Null, |at| self.0.remove(at).1)
@@ -99,13 +116,9 @@ impl Map {
         if !self.keys().any(|key| unwanted(key)) {
             return self.clone();
         }
-        Self(
-            self.0
-                .iter()
-                .filter(|(key, _)| !unwanted(key))
-                .cloned()
-                .collect(),
-        )
+        let mut kept = Vec::with_capacity(self.len());
+        kept.extend(self.0.iter().filter(|(key, _)| !unwanted(key)).cloned());
+        Self(kept.into())
     }
 
     /// Whether this map has every entry of `other`, with the same value.
@@ -140,27 +153,50 @@ impl Map {
     }
 
     fn insert_new(&mut self, key: &str, value: Value) -> usize {
-        let at = self.0.partition_point(|(name, _)| name.as_str() < key);
-        self.0.insert(at, (key.into(), value));
+        let at = place_of(key, &self.0);
+        let entry = (Text::from(key), value);
+        if self.len() < self.0.capacity() || self.len() > SCAN_LIMIT {
+            self.0.insert(at, entry);
+            return at;
+        }
+        // A plan is mostly small maps that gain a field or two. Doubling each would waste a fifth of its memory.
+        let mut entries = Vec::with_capacity(self.len() + 1);
+        entries.extend(std::mem::take(&mut self.0));
+        entries.insert(at, entry);
+        self.0 = entries.into();
         at
     }
 }
 
+/// Where a key is or belongs among sorted entries.
+fn place_of(key: &str, entries: &[(Text, Value)]) -> usize {
+    entries.partition_point(|(name, _)| is_before(name, key))
+}
+
+/// Most keys differ in their first letter, which spares a call.
+fn is_before(a: &str, b: &str) -> bool {
+    match (a.as_bytes().first(), b.as_bytes().first()) {
+        (Some(first), Some(other)) if first != other => first < other,
+        _ => a < b,
+    }
+}
+
 /// Of two entries with one key, the later wins.
+impl From<Vec<(Text, Value)>> for Map {
+    fn from(mut entries: Vec<(Text, Value)>) -> Self {
+        if !entries.is_sorted_by(|a, b| is_before(&a.0, &b.0)) {
+            // The sort is stable, and `dedup_by` keeps the first of its kind.
+            entries.reverse();
+            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            entries.dedup_by(|a, b| a.0 == b.0);
+        }
+        Self(entries.into())
+    }
+}
+
 impl FromIterator<(Text, Value)> for Map {
     fn from_iter<I: IntoIterator<Item = (Text, Value)>>(entries: I) -> Self {
-        let mut entries: EcoVec<_> = entries.into_iter().collect();
-        if entries.is_sorted_by(|a, b| a.0 < b.0) {
-            return Self(entries);
-        }
-        entries.make_mut().sort_by(|a, b| a.0.cmp(&b.0));
-        if entries.windows(2).any(|pair| pair[0].0 == pair[1].0) {
-            entries = entries
-                .chunk_by(|a, b| a.0 == b.0)
-                .filter_map(|same| same.last().cloned())
-                .collect();
-        }
-        Self(entries)
+        Vec::from_iter(entries).into()
     }
 }
 

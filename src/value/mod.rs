@@ -17,8 +17,8 @@ pub use field::{Field, FieldPath, Step};
 pub use json::go_json;
 pub use map::Map;
 
-/// An immutable string that is cheap to clone.
-pub type Text = smol_str::SmolStr;
+/// An immutable string that is cheap to clone, and takes two words.
+pub type Text = lean_string::LeanStr;
 
 #[derive(Clone, Debug, Default)]
 pub enum Value {

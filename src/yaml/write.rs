@@ -3,10 +3,13 @@
 use std::fmt::Write;
 
 use super::scalar::resolve_plain;
+use crate::byte_set::ByteSet;
 use crate::value::{Map, Value};
 
 /// YAML allows a longer key only after a `?`.
 const LONGEST_SIMPLE_KEY: usize = 128;
+
+static NAME_BYTES: ByteSet = ByteSet::ALPHANUMERIC.and(b"-./_");
 
 /// Appends a value as one document, without a separator.
 pub fn write(value: &Value, out: &mut String) {
@@ -98,8 +101,9 @@ fn write_leaf(value: &Value, indent: usize, out: &mut String) {
     match value {
         Value::Str(text) if is_plain_name(text) => out.push_str(text),
         Value::Str(text) if suits_a_block(text) => return write_block(text, indent, out),
-        Value::Str(text) => write_inline(text, out),
+        Value::Str(text) => write_other_than_a_name(text, out),
         Value::Int(number) => _ = write!(out, "{number}"),
+        Value::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
         other => _ = write!(out, "{other}"),
     }
     out.push('\n');
@@ -141,19 +145,21 @@ fn write_block(text: &str, indent: usize, out: &mut String) {
 
 /// Whether a text is a name that no reader can take for anything else. Most keys and values are.
 fn is_plain_name(text: &str) -> bool {
-    let is_name_byte =
-        |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'/');
+    const LONGEST_KEYWORD: usize = "false".len();
     text.starts_with(|first: char| first.is_ascii_alphabetic())
-        && text
-            .bytes()
-            .fold(true, |all, byte| all & is_name_byte(byte))
-        && resolve_plain(text).is_none()
+        && NAME_BYTES.has_all(text.as_bytes())
+        && (text.len() > LONGEST_KEYWORD || resolve_plain(text).is_none())
 }
 
 fn write_inline(text: &str, out: &mut String) {
     if is_plain_name(text) {
-        return out.push_str(text);
+        out.push_str(text);
+    } else {
+        write_other_than_a_name(text, out);
     }
+}
+
+fn write_other_than_a_name(text: &str, out: &mut String) {
     let is_plain_ascii = text
         .bytes()
         .fold(true, |all, byte| all & (b' '..=b'~').contains(&byte));

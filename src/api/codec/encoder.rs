@@ -29,7 +29,7 @@ pub(crate) trait Encode {
 
 impl<T: Serialize> Encode for T {
     fn encode(&self) -> Value {
-        self.serialize(&mut Encoder::new())
+        self.serialize(Encoder)
             .expect("the API's types hold only what JSON has")
     }
 }
@@ -52,21 +52,7 @@ pub(crate) fn lay_over<T: Encode>(stored: &mut Value, before: &T, after: &T) {
     }
 }
 
-/// The lists and maps that are still open share two stacks, so that each is allocated once, at its final size.
-struct Encoder {
-    items: Vec<Value>,
-    entries: Vec<(Text, Value)>,
-}
-
-impl Encoder {
-    /// With room for a Deployment, the deepest of our types.
-    fn new() -> Self {
-        Self {
-            items: Vec::with_capacity(32),
-            entries: Vec::with_capacity(20),
-        }
-    }
-}
+struct Encoder;
 
 macro_rules! integers {
     ($($method:ident($type:ty)),*) => {$(
@@ -85,12 +71,12 @@ macro_rules! unsupported {
     )*};
 }
 
-impl<'a> Serializer for &'a mut Encoder {
+impl Serializer for Encoder {
     type Ok = Value;
     type Error = Error;
-    type SerializeSeq = Open<'a>;
-    type SerializeMap = Open<'a>;
-    type SerializeStruct = Open<'a>;
+    type SerializeSeq = OpenList;
+    type SerializeMap = OpenMap;
+    type SerializeStruct = OpenMap;
     type SerializeTuple = Impossible<Value, Error>;
     type SerializeTupleStruct = Impossible<Value, Error>;
     type SerializeTupleVariant = Impossible<Value, Error>;
@@ -148,27 +134,20 @@ impl<'a> Serializer for &'a mut Encoder {
         _index: u32,
         variant: &'static str,
     ) -> Result<Value, Error> {
-        Ok(Text::new_static(variant).into())
+        Ok(Text::from_static_str(variant).into())
     }
 
-    fn serialize_seq(self, _length: Option<usize>) -> Result<Open<'a>, Error> {
-        Ok(Open {
-            start: self.items.len(),
-            encoder: self,
-            name: "",
-        })
+    fn serialize_seq(self, length: Option<usize>) -> Result<OpenList, Error> {
+        Ok(OpenList(Vec::with_capacity(length.unwrap_or(0))))
     }
 
-    fn serialize_map(self, length: Option<usize>) -> Result<Open<'a>, Error> {
+    fn serialize_map(self, length: Option<usize>) -> Result<OpenMap, Error> {
         self.serialize_struct("", length.unwrap_or(0))
     }
 
-    fn serialize_struct(self, name: &'static str, _length: usize) -> Result<Open<'a>, Error> {
-        Ok(Open {
-            start: self.entries.len(),
-            encoder: self,
-            name,
-        })
+    fn serialize_struct(self, name: &'static str, length: usize) -> Result<OpenMap, Error> {
+        let entries = Vec::with_capacity(length);
+        Ok(OpenMap { entries, name })
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
@@ -193,60 +172,54 @@ impl<'a> Serializer for &'a mut Encoder {
     }
 }
 
-/// A list, a map or a struct that is being written.
-struct Open<'a> {
-    encoder: &'a mut Encoder,
-    /// Where its contents begin on the encoder's stack.
-    start: usize,
+struct OpenList(Vec<Value>);
+
+/// A map or a struct that is being written.
+struct OpenMap {
+    entries: Vec<(Text, Value)>,
     /// The type's name, if it is a struct.
     name: &'static str,
 }
 
-impl Open<'_> {
-    fn into_map(self) -> Value {
-        Value::Map(self.encoder.entries.drain(self.start..).collect())
-    }
-}
-
-impl SerializeSeq for Open<'_> {
+impl SerializeSeq for OpenList {
     type Ok = Value;
     type Error = Error;
 
     fn serialize_element<T: Serialize + ?Sized>(&mut self, item: &T) -> Result<(), Error> {
-        let item = item.serialize(&mut *self.encoder)?;
-        self.encoder.items.push(item);
+        let item = item.serialize(Encoder)?;
+        self.0.push(item);
         Ok(())
     }
 
     fn end(self) -> Result<Value, Error> {
-        Ok(self.encoder.items.drain(self.start..).collect())
+        Ok(Value::List(self.0.into()))
     }
 }
 
-impl SerializeMap for Open<'_> {
+impl SerializeMap for OpenMap {
     type Ok = Value;
     type Error = Error;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Error> {
-        let Value::Str(key) = key.serialize(&mut *self.encoder)? else {
+        let Value::Str(key) = key.serialize(Encoder)? else {
             return Err(Error);
         };
-        self.encoder.entries.push((key, Value::Null));
+        self.entries.push((key, Value::Null));
         Ok(())
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Error> {
-        let value = value.serialize(&mut *self.encoder)?;
-        self.encoder.entries.last_mut().ok_or(Error)?.1 = value;
+        let value = value.serialize(Encoder)?;
+        self.entries.last_mut().ok_or(Error)?.1 = value;
         Ok(())
     }
 
     fn end(self) -> Result<Value, Error> {
-        Ok(self.into_map())
+        Ok(Value::Map(self.entries.into()))
     }
 }
 
-impl SerializeStruct for Open<'_> {
+impl SerializeStruct for OpenMap {
     type Ok = Value;
     type Error = Error;
 
@@ -255,21 +228,21 @@ impl SerializeStruct for Open<'_> {
         field: &'static str,
         value: &T,
     ) -> Result<(), Error> {
-        let value = value.serialize(&mut *self.encoder)?;
+        let value = value.serialize(Encoder)?;
         let is_empty_name =
             value.is_empty() && field == "name" && OMIT_EMPTY_NAME.contains(&self.name);
         if value.exists() && !is_empty_name {
-            self.encoder.entries.push((Text::new_static(field), value));
+            self.entries.push((Text::from_static_str(field), value));
         }
         Ok(())
     }
 
-    fn end(self) -> Result<Value, Error> {
+    fn end(mut self) -> Result<Value, Error> {
         if KEEP_NULL_API_GROUP.contains(&self.name) {
             // Of two entries with one key the later wins, so a group that is set replaces this.
-            let absent = (Text::new_static("apiGroup"), Value::Null);
-            self.encoder.entries.insert(self.start, absent);
+            let absent = (Text::from_static_str("apiGroup"), Value::Null);
+            self.entries.insert(0, absent);
         }
-        Ok(self.into_map())
+        Ok(Value::Map(self.entries.into()))
     }
 }

@@ -10,15 +10,15 @@ pub(super) const PODS_HAVE_AUTOSCALING_ANNOTATIONS: Releases = Releases::before(
 
 pub(super) fn labels(revision: &Revision) -> Map {
     let own = &revision.metadata;
-    let mut labels = own
+    let app = (!own.labels.contains(keys::APP)).then_some(&own.name);
+    let inherited = own
         .labels
         .without(|key| matches!(key, keys::ROUTE | keys::ROUTING_STATE));
-    labels.set(keys::REVISION, &own.name);
-    labels.set(keys::REVISION_UID, &own.uid);
-    if !labels.contains(keys::APP) {
-        labels.set(keys::APP, &own.name);
-    }
-    labels
+    inherited.with_all([
+        (keys::APP, app.into()),
+        (keys::REVISION, own.name.clone().into()),
+        (keys::REVISION_UID, own.uid.clone().into()),
+    ])
 }
 
 /// For the Deployment, its pods and the Images.

@@ -23,10 +23,10 @@ use crate::value::{Text, go_json};
 /// An annotation has the hosts of each tag.
 const LISTS_TAG_HOSTS: Releases = Releases::since("1.22");
 
-const TAG_HEADER: Text = Text::new_static("Knative-Serving-Tag");
-const DEFAULT_ROUTE_HEADER: Text = Text::new_static("Knative-Serving-Default-Route");
-const NAMESPACE_HEADER: Text = Text::new_static("Knative-Serving-Namespace");
-const REVISION_HEADER: Text = Text::new_static("Knative-Serving-Revision");
+const TAG_HEADER: Text = Text::from_static_str("Knative-Serving-Tag");
+const DEFAULT_ROUTE_HEADER: Text = Text::from_static_str("Knative-Serving-Default-Route");
+const NAMESPACE_HEADER: Text = Text::from_static_str("Knative-Serving-Namespace");
+const REVISION_HEADER: Text = Text::from_static_str("Knative-Serving-Revision");
 
 /// All that the Ingress depends on, besides the Route and the settings.
 #[derive(PartialEq)]

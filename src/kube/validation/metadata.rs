@@ -4,14 +4,14 @@ use super::rules::{choice, required};
 use crate::diagnostic::{Code, Diagnostics};
 use crate::kube::LAST_APPLIED;
 use crate::kube::names::Form;
-use crate::value::Field;
+use crate::value::{Field, Map};
 
 const MOST_ANNOTATION_BYTES: usize = 256 << 10;
 
-/// Mirrors `ValidateObjectMeta`, but for the name, whose form depends on the kind.
-pub fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
+/// Mirrors `ValidateObjectMeta`, but for the name, whose form depends on the kind. `sound_labels` are known to pass.
+pub fn validate_metadata(metadata: Field, sound_labels: &Map, diagnostics: &mut Diagnostics) {
     Form::Label.check_if_set(metadata.at("namespace"), "namespace", diagnostics);
-    labels(metadata.at("labels"), diagnostics);
+    new_labels(metadata.at("labels"), sound_labels, diagnostics);
     annotations(metadata.at("annotations"), diagnostics);
     for name in metadata.at("finalizers").each() {
         Form::Qualified.check(name, "finalizer", diagnostics);
@@ -34,9 +34,24 @@ pub fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
 
 pub(super) fn labels(labels: Field, diagnostics: &mut Diagnostics) {
     for (key, value) in labels.entries() {
-        Form::Qualified.check_text(key, value, "label key", diagnostics);
-        Form::LabelValue.check(value, "label value", diagnostics);
+        label(key, value, diagnostics);
     }
+}
+
+fn new_labels(labels: Field, sound: &Map, diagnostics: &mut Diagnostics) {
+    if labels.map() == sound {
+        return;
+    }
+    for (key, value) in labels.entries() {
+        if sound.get(key) != Some(&value) {
+            label(key, value, diagnostics);
+        }
+    }
+}
+
+fn label(key: &str, value: Field, diagnostics: &mut Diagnostics) {
+    Form::Qualified.check_text(key, value, "label key", diagnostics);
+    Form::LabelValue.check(value, "label value", diagnostics);
 }
 
 pub(super) fn annotations(annotations: Field, diagnostics: &mut Diagnostics) {

@@ -40,7 +40,7 @@ pub(super) fn to_value(data: &Data) -> Value {
         Data::Map(entries) => {
             let entries = entries
                 .iter()
-                .map(|(key, item)| (Text::new(key), to_value(item)));
+                .map(|(key, item)| (Text::from(key.as_ref()), to_value(item)));
             Value::Map(entries.collect())
         }
         _ => Value::Null,

@@ -1,0 +1,24 @@
+//! What a new child has from an owner that has just been admitted. It would pass again, so it is not checked again.
+
+use super::sources::pod_spec;
+use crate::kube::Object;
+use crate::value::{Field, Map};
+
+#[derive(Default)]
+pub(super) struct Inherited {
+    /// The owner's labels.
+    pub labels: Map,
+    /// Whether the child is a Configuration or a Revision with its owner's pod spec, which has every default.
+    pub has_pod_spec: bool,
+}
+
+impl Inherited {
+    pub fn between(owner: &Object, child: &Object) -> Self {
+        let of_owner = pod_spec(owner.key.kind, Field::root(owner));
+        let of_child = pod_spec(child.key.kind, Field::root(child));
+        Self {
+            labels: owner.labels().clone(),
+            has_pod_spec: matches!((of_owner, of_child), (Some(a), Some(b)) if *a == *b),
+        }
+    }
+}

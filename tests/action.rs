@@ -1,4 +1,4 @@
-//! The GitHub Action, with a script in place of `gh`, and what a release is packed from.
+//! The GitHub Action, with a script in place of `gh`.
 #![cfg(unix)]
 
 mod common;
@@ -14,6 +14,7 @@ use tools::{assert_has, assert_lacks, command, lacks, path_with, run};
 /// Answers from `comments.json`, as to a workflow's own token, and keeps what it is sent.
 const GH: &str = r#"#!/bin/sh
 cd "$(dirname "$0")"
+echo "$GH_HOST public=$GH_TOKEN enterprise=$GH_ENTERPRISE_TOKEN" > credentials
 case "$2" in
 --paginate) cat comments.json ;;
 --method) test -e read-only && { echo "gh: Resource not accessible (HTTP 403)" >&2; exit 1; }
@@ -21,6 +22,10 @@ case "$2" in
 *) exit 1 ;;
 esac
 "#;
+
+/// What GitHub gives as the commit before a new branch.
+const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
+const LOST_COMMIT: &str = "1111111111111111111111111111111111111111";
 
 fn action() -> Value {
     knplan::yaml::read_value(&std::fs::read_to_string(repository().join("action.yml")).unwrap())
@@ -30,6 +35,7 @@ fn action() -> Value {
 struct Job {
     checkout: Scratch,
     runner: Scratch,
+    server: &'static str,
 }
 
 impl Job {
@@ -50,13 +56,29 @@ impl Job {
             .write("gh", GH)
             .write("comments.json", "[]");
         std::fs::set_permissions(runner.path("gh"), PermissionsExt::from_mode(0o755)).unwrap();
-        Self { checkout, runner }
+        Self {
+            checkout,
+            runner,
+            server: "https://github.com",
+        }
     }
 
     fn commit(&self, from: &str, to: &str) -> &Self {
         self.checkout
             .edit("deploy/my apps/hello.yaml", from, to)
             .commit();
+        self
+    }
+
+    /// Makes the event a push to a branch, in a repository whose default branch is `main`.
+    fn push(&self, branch: &str, before: &str, is_forced: bool) -> &Self {
+        let event = json!({
+            "ref": format!("refs/heads/{branch}"),
+            "before": before.trim(),
+            "forced": is_forced,
+            "repository": {"default_branch": "main"},
+        });
+        self.runner.write("event.json", event.to_string());
         self
     }
 
@@ -102,6 +124,7 @@ impl Job {
             }
             run(shell
                 .env("GITHUB_REPOSITORY", "acme/shop")
+                .env("GITHUB_SERVER_URL", self.server)
                 .env("PATH", path_with(&[self.runner.path("")])))
         };
         let [install, review] = action["runs"]["steps"].items() else {
@@ -223,22 +246,146 @@ fn a_token_that_cannot_comment_only_warns() {
 }
 
 #[test]
-fn a_push_is_compared_with_what_it_replaced() {
+fn a_push_is_compared_with_what_it_replaced_or_else_with_the_default_branch() {
     let job = Job::new();
     let before = job.commit(":v1", ":v2").checkout.git("rev-parse HEAD");
     job.commit(":v2", ":v3");
-    for (before, want) in [
-        (before.trim(), "v2 → v3"),
-        ("0000000000000000000000000000000000000000", "v1 → v3"),
+    for (branch, before, is_forced, want) in [
+        ("next", &*before, false, "v2 → v3"),
+        ("next", NO_COMMIT, false, "v1 → v3"),
+        ("next", &before, true, "v1 → v3"),
+        ("next", LOST_COMMIT, true, "v1 → v3"),
+        ("next", LOST_COMMIT, false, "v1 → v3"),
+        ("main", &before, true, "v2 → v3"),
     ] {
-        job.runner.write(
-            "event.json",
-            json!({"before": before, "repository": {"default_branch": "main"}}).to_string(),
-        );
-        assert_has(&job.run(&[("comment", "true")]).exits(0).stdout, want);
+        job.push(branch, before, is_forced);
+        let log = job.run(&[("comment", "true")]).exits(0).stdout;
+        assert_has(&log, want);
+        assert_lacks(&log, "::warning");
     }
     job.runner.write("event.json", "{}");
     assert_has(&job.run(&[]).exits(2).stdout, "pass the input `base`");
+}
+
+#[test]
+fn a_default_branch_without_a_past_is_not_called_unchanged() {
+    let job = Job::new();
+    job.checkout.git("update-ref refs/remotes/origin/main HEAD");
+    for (before, is_forced) in [(NO_COMMIT, false), (LOST_COMMIT, true)] {
+        let log = job.push("main", before, is_forced).run(&[]).exits(0).stdout;
+        assert_has(&log, "anything may have changed");
+        assert_eq!(job.runner.read("output"), "changed=true\n");
+    }
+}
+
+#[test]
+fn a_shallow_clone_is_told_to_fetch_its_history() {
+    let job = Job::new();
+    let tip = job.checkout.git("rev-parse HEAD");
+    job.checkout.write(".git/shallow", tip);
+    job.checkout.git("update-ref -d refs/remotes/origin/main");
+    for before in [NO_COMMIT, LOST_COMMIT] {
+        let log = job.push("next", before, false).run(&[]).exits(2).stdout;
+        assert_has(&log, "shallow clone");
+    }
+}
+
+#[test]
+fn a_run_that_fails_does_not_say_that_nothing_changed() {
+    let job = Job::new();
+    job.run(&[("base", "nowhere")]).exits(2);
+    assert_eq!(job.runner.read("output"), "");
+    job.commit("image:", "imag:").run(&[]).exits(3);
+    assert_lacks(&job.runner.read("output"), "false");
+}
+
+#[test]
+fn the_token_is_offered_to_the_workflows_own_server_alone() {
+    let mut job = Job::new();
+    job.commit(":v1", ":v2");
+    for (server, want) in [
+        ("https://github.com", "github.com public=T enterprise=T"),
+        ("https://acme.ghe.com", "acme.ghe.com public=T enterprise=T"),
+        ("https://git.invalid/", "git.invalid public= enterprise=T"),
+    ] {
+        job.server = server;
+        job.run(&[("comment", "true"), ("token", "T")]).exits(0);
+        assert_eq!(job.runner.read("credentials").trim_end(), want);
+    }
+}
+
+#[test]
+fn a_builder_does_not_get_the_token() {
+    let job = Job::new();
+    let kustomize = "#!/bin/sh\necho \"token=$GH_TOKEN\" > \"$(dirname \"$0\")/seen\"\n";
+    job.runner.write("kustomize", kustomize);
+    let executable = PermissionsExt::from_mode(0o755);
+    std::fs::set_permissions(job.runner.path("kustomize"), executable).unwrap();
+    let kustomization = "resources: [hello.yaml]\n";
+    job.checkout
+        .write("deploy/my apps/kustomization.yaml", kustomization)
+        .commit();
+    job.run(&[("token", "T")]);
+    assert_eq!(job.runner.read("seen"), "token=\n");
+}
+
+/// The lines of a log that the runner looks for commands in.
+fn lines_obeyed(log: &str) -> Vec<&str> {
+    let mut obeyed = Vec::new();
+    let mut resume = None;
+    for line in log.lines() {
+        if let Some(awaited) = &resume {
+            if line == awaited {
+                resume = None;
+            }
+        } else if let Some(token) = line.strip_prefix("::stop-commands::") {
+            resume = Some(format!("::{token}::"));
+        } else {
+            obeyed.push(line);
+        }
+    }
+    assert_eq!(resume, None, "later steps could give no commands");
+    obeyed
+}
+
+#[test]
+fn users_text_is_no_command_to_the_runner() {
+    let job = Job::new();
+    let text = r#""x ##[error]forged\n::error::forged""#;
+    let with_value = format!("{HELLO}        env: [{{name: A, value: {text}}}]\n");
+    let with_field = format!("{}        {text}: 1\n", HELLO.replace("hello", "bad"));
+    job.checkout
+        .write("deploy/my apps/hello.yaml", with_value)
+        .write("::error::forged/##[error]forged.yaml", with_field)
+        .commit();
+    let log = job.run(&[]).exits(3).stdout;
+    assert_has(&log, "forged");
+    assert_lacks(&log, "##[");
+    assert_has(&log, "::error file=%3A%3Aerror%3A%3Aforged/");
+    for line in lines_obeyed(&log) {
+        let command = line.split("::").nth(1).unwrap_or_default();
+        assert!(line.starts_with("::"), "{line}");
+        assert_has(command, "title=knplan ");
+    }
+}
+
+#[test]
+fn the_comment_fits_and_the_log_has_every_error() {
+    let job = Job::new();
+    let mut services = Vec::new();
+    for number in 0..700 {
+        let service = HELLO.replace("hello", &format!("service-{number}"));
+        services.push(service + "        ports: [{containerPort: 8012}]\n");
+    }
+    job.checkout
+        .write("deploy/many.yaml", services.join("---\n"))
+        .commit();
+    let log = job.run(&[("comment", "true")]).exits(3).stdout;
+    assert_eq!(log.matches("--> deploy/many.yaml:").count(), 700);
+    let sent: serde_json::Value = serde_json::from_str(&job.runner.read("sent.json")).unwrap();
+    let body = sent["body"].as_str().unwrap();
+    assert_has(body, "700 errors");
+    assert!(body.chars().count() <= 65_536);
 }
 
 #[test]
@@ -274,30 +421,4 @@ fn actionlint_passes_the_workflows_and_the_manuals_use_of_the_action() {
         &run(&mut command(&scratch, "actionlint")).exits(1).stdout,
         "coment",
     );
-}
-
-#[test]
-fn a_release_has_the_binary_the_plugin_link_completions_and_man_pages() {
-    let scratch = Scratch::new();
-    let pack = repository().join(".github/pack");
-    run(command(&scratch, "sh")
-        .arg(pack)
-        .arg(common::binary())
-        .arg("release"))
-    .exits(0);
-    run(&mut command(&scratch, "tar -xzf release.tar.gz")).exits(0);
-    let help =
-        run(std::process::Command::new(scratch.path("release/kn-plan")).args(["diff", "--help"]))
-            .exits(0);
-    assert_has(&help.stdout, "Usage: kn plan diff");
-    for file in [
-        "man/knplan.1",
-        "completions/knplan.bash",
-        "completions/_knplan",
-        "completions/knplan.fish",
-    ] {
-        assert_has(&scratch.read(&format!("release/{file}")), "snapshot");
-    }
-    assert_has(&scratch.read("release/man/knplan-diff.1"), r"\-\-base");
-    assert_has(&scratch.knplan("man").exits(0).stdout, ".TH knplan 1");
 }

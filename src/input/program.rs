@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
 
 use super::scratch::{locked, unless_interrupted, watch};
 
@@ -11,11 +12,23 @@ pub(crate) enum Failure {
     Said(String),
 }
 
+static WITHHELD_VARIABLE: OnceLock<&str> = OnceLock::new();
+
+/// From now on, a program gets this environment variable only if its command sets it.
+pub(crate) fn withhold(variable: &'static str) {
+    WITHHELD_VARIABLE.get_or_init(|| variable);
+}
+
 /// What the program printed, if it succeeded.
 pub(crate) fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
     // git sets these for a hook. They would turn a clone that the program makes onto the user's own repository.
     for variable in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"] {
         command.env_remove(variable);
+    }
+    if let Some(withheld) = WITHHELD_VARIABLE.get()
+        && command.get_envs().all(|(name, _)| name != *withheld)
+    {
+        command.env_remove(withheld);
     }
     command.env("GIT_TERMINAL_PROMPT", "0");
     let output = match output_of(command) {

@@ -217,7 +217,12 @@ fn escape_message(text: &str) -> String {
         .lines()
         .map(|line| inert(line).replace('%', "%25"))
         .collect();
-    lines.join("%0A")
+    without_log_markers(&lines.join("%0A"))
+}
+
+/// GitHub's runner and its log viewer take `##[` for the start of a command, even in the middle of a line.
+pub(crate) fn without_log_markers(text: &str) -> String {
+    text.replace("##[", "##\\[")
 }
 
 fn escape_property(text: &str) -> String {

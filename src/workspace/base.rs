@@ -1,7 +1,7 @@
 //! From what `--base` says to the tree of that side.
 
 use crate::diagnostic::{Code, Diagnostic, quote};
-use crate::input::{Checkout, Git, Tree};
+use crate::input::{Git, Tree};
 
 /// Stands for the commit at which HEAD left the remote's default branch, or else for HEAD.
 pub(super) const AUTO: &str = "auto";
@@ -13,11 +13,6 @@ pub(super) struct Base {
     pub notes: Vec<Diagnostic>,
     /// Whether this is `auto`, and there are commits between it and HEAD.
     pub is_behind_head: bool,
-}
-
-/// The commit at which HEAD left a branch, in the repository around the working directory.
-pub(crate) fn fork_point(branch: &str) -> Option<String> {
-    Checkout::new(false).git()?.fork_point(branch)
 }
 
 impl Base {

@@ -35,7 +35,6 @@ mod side;
 mod summary;
 mod unit;
 
-pub(crate) use base::fork_point;
 pub(crate) use options::{
     Choices, Environment, Table, parse_cluster_domain, parse_namespace, parse_time,
 };

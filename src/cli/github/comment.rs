@@ -1,14 +1,11 @@
-//! One comment on a pull request, kept up to date through the `gh` program, which does all the talking to GitHub.
+//! One comment on a pull request, kept up to date.
 
-use std::io::Write;
-use std::process::Command;
+use super::gh::Server;
+use crate::value::Value;
 
-use crate::input::complaint;
-use crate::input::program::{self, Failure};
-use crate::value::{Value, object};
-
-pub struct Comment {
-    /// `OWNER/NAME`.
+pub(super) struct Comment {
+    server: Server,
+    /// The owner and the name, with a slash between them.
     repository: String,
     pull_request: i64,
     /// The first line, by which the comment is found again.
@@ -18,21 +15,19 @@ pub struct Comment {
 impl Comment {
     /// Runs with different keys keep a comment each.
     pub fn new(repository: &str, pull_request: i64, key: &str) -> Self {
-        let escaped = |byte: u8| {
+        let mut escaped_key = String::new();
+        for byte in key.bytes() {
             if byte.is_ascii_alphanumeric() {
-                char::from(byte).into()
+                escaped_key.push(byte.into());
             } else {
-                format!("%{byte:02X}")
+                escaped_key += &format!("%{byte:02X}");
             }
-        };
-        let marker = format!(
-            "<!-- knplan:{} -->",
-            key.bytes().map(escaped).collect::<String>()
-        );
+        }
         Self {
+            server: Server::of_workflow(),
             repository: repository.into(),
             pull_request,
-            marker,
+            marker: format!("<!-- knplan:{escaped_key} -->"),
         }
     }
 
@@ -43,71 +38,39 @@ impl Comment {
 
     /// A review that says nothing starts no comment, but does replace one that has become untrue.
     pub fn publish(&self, text: &str, is_news: bool) -> Result<(), String> {
-        let thread = format!(
-            "repos/{}/issues/{}/comments",
-            self.repository, self.pull_request
-        );
+        let issues = format!("repos/{}/issues", self.repository);
+        let thread = format!("{issues}/{}/comments", self.pull_request);
         let body = format!("{}\n{text}", self.marker);
         match self.find(&thread)? {
             Some(earlier) if earlier["body"].str().trim_end() == body.trim_end() => Ok(()),
-            Some(earlier) => send(
-                "PATCH",
-                &format!(
-                    "repos/{}/issues/comments/{}",
-                    self.repository,
-                    earlier["id"].int()
-                ),
-                body,
-            ),
-            None if is_news => send("POST", &thread, body),
+            Some(earlier) => {
+                let endpoint = format!("{issues}/comments/{}", earlier["id"].int());
+                self.server.send("PATCH", &endpoint, body)
+            }
+            None if is_news => self.server.send("POST", &thread, body),
             None => Ok(()),
         }
     }
 
     fn find(&self, thread: &str) -> Result<Option<Value>, String> {
-        let pages = api(&["--paginate", thread])?;
-        let mut marked = pages
-            .iter()
-            .flat_map(Value::items)
-            .filter(|it| it["body"].str().starts_with(&self.marker));
-        // Anybody can write the marker. A workflow's own token is a bot's, and may not ask who it is.
-        let login = api(&["user"])
-            .ok()
-            .and_then(|user| Some(user.first()?["login"].text()));
-        let is_own = |comment: &&Value| match &login {
-            Some(login) => comment["user"]["login"].str() == login,
-            None => comment["user"]["type"].str() == "Bot",
-        };
-        Ok(marked.find(is_own).cloned())
+        let pages = self.server.api(&["--paginate", thread])?;
+        let login = self.own_login();
+        for comment in pages.iter().flat_map(Value::items) {
+            // Anybody can write the marker.
+            let is_own = match &login {
+                Some(login) => comment["user"]["login"].str() == login,
+                None => comment["user"]["type"].str() == "Bot",
+            };
+            if is_own && comment["body"].str().starts_with(&self.marker) {
+                return Ok(Some(comment.clone()));
+            }
+        }
+        Ok(None)
     }
-}
 
-fn send(method: &str, endpoint: &str, body: String) -> Result<(), String> {
-    let mut request = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
-    let json = serde_json::to_vec(&object! { body: body }).map_err(|error| error.to_string())?;
-    request
-        .write_all(&json)
-        .map_err(|error| error.to_string())?;
-    api(&[
-        "--method",
-        method,
-        endpoint,
-        "--input",
-        &request.path().to_string_lossy(),
-    ])
-    .map(drop)
-}
-
-/// A value for each page of the answer.
-fn api(arguments: &[&str]) -> Result<Vec<Value>, String> {
-    let printed = program::run(Command::new("gh").arg("api").args(arguments)).map_err(
-        |failure| match failure {
-            Failure::NotInstalled => "gh is not installed".into(),
-            Failure::Said(said) => complaint::fit_to_show(&said, &[]),
-        },
-    )?;
-    let pages = serde_json::Deserializer::from_slice(&printed).into_iter();
-    pages
-        .collect::<Result<_, _>>()
-        .map_err(|error| format!("gh gave no JSON: {error}"))
+    /// None for a workflow's own token, which is a bot's and may not ask who it is.
+    fn own_login(&self) -> Option<String> {
+        let pages = self.server.api(&["user"]).ok()?;
+        Some(pages.first()?["login"].str().to_owned())
+    }
 }

@@ -1,50 +1,80 @@
-//! The event that started a workflow, as the runner saves it.
+//! The event that started a workflow, as the runner saves it, and the base that follows from it.
 
 use std::path::Path;
 
-use crate::input::read_source;
+use crate::input::{Checkout, Git, read_source};
 use crate::value::Value;
-use crate::workspace::fork_point;
 
 #[derive(Default)]
-pub struct Event(Value);
+pub(super) struct Event(Value);
 
 impl Event {
     /// An event that cannot be read is one that says nothing.
     pub fn read(file: &Path) -> Self {
-        let source = read_source(file, "").ok();
-        Self(
-            source
-                .and_then(|source| serde_json::from_str(source.text()).ok())
-                .unwrap_or_default(),
-        )
+        let Ok(source) = read_source(file, "") else {
+            return Self::default();
+        };
+        Self(serde_json::from_str(source.text()).unwrap_or_default())
     }
 
     pub fn pull_request(&self) -> Option<i64> {
         self.0["pull_request"]["number"].as_int()
     }
 
-    /// The commit that the change is made to.
-    pub fn base(&self) -> Option<String> {
-        let branch = |name: &Value| fork_point(&format!("origin/{}", name.as_str()?));
-        // A branch that has just been made has a `before` of zeros.
-        let commit = |id: &Value| {
-            id.as_str()
-                .filter(|id| id.contains(|c| c != '0'))
-                .map(str::to_owned)
-        };
+    /// The revision that the change is made to, as `--base` takes it.
+    pub fn base(&self, checkout: &Checkout) -> Option<String> {
+        let git = checkout.git();
         let target = &self.0["pull_request"]["base"];
         // The event's own commit is the target's tip at some moment, and may have others' changes or lack some.
-        branch(&target["ref"])
-            .or_else(|| {
-                [
-                    &target["sha"],
-                    &self.0["merge_group"]["base_sha"],
-                    &self.0["before"],
-                ]
-                .into_iter()
-                .find_map(commit)
-            })
-            .or_else(|| branch(&self.0["repository"]["default_branch"]))
+        if let (Some(git), Some(branch)) = (git, target["ref"].as_str())
+            && let Some(commit) = git.fork_point(&format!("origin/{branch}"))
+        {
+            return Some(commit);
+        }
+        let named = commit_id(&target["sha"])
+            .or_else(|| commit_id(&self.0["merge_group"]["base_sha"]))
+            .or_else(|| self.tip_before_push(git));
+        match named {
+            Some(commit) => Some(commit.to_owned()),
+            None => Some(format!("origin/{}...", self.default_branch()?)),
+        }
     }
+
+    /// Whether a push made or rewrote the default branch itself, so that falling back to that branch compares nothing.
+    pub fn has_lost_its_base(&self, checkout: &Checkout) -> bool {
+        let is_push = self.0["before"].as_str().is_some();
+        is_push && self.is_for_default_branch() && self.tip_before_push(checkout.git()).is_none()
+    }
+
+    /// None for a new branch, and for history that has been rewritten.
+    fn tip_before_push(&self, git: Option<&Git>) -> Option<&str> {
+        let before = commit_id(&self.0["before"])?;
+        let git = git?;
+        let is_at_hand = git.commit(before).is_some();
+        let is_usable = if self.0["forced"].is_true() {
+            // Beside a rebased branch's old tip, others' changes would seem to be its own. The default branch has no
+            // better base.
+            is_at_hand && self.is_for_default_branch()
+        } else {
+            // A shallow clone gets the error that says how to deepen it.
+            is_at_hand || git.is_shallow()
+        };
+        is_usable.then_some(before)
+    }
+
+    fn default_branch(&self) -> Option<&str> {
+        self.0["repository"]["default_branch"].as_str()
+    }
+
+    fn is_for_default_branch(&self) -> bool {
+        let pushed = self.0["ref"].str().strip_prefix("refs/heads/");
+        pushed.is_some() && pushed == self.default_branch()
+    }
+}
+
+/// GitHub writes zeros where there is no commit.
+fn commit_id(field: &Value) -> Option<&str> {
+    field
+        .as_str()
+        .filter(|id| id.contains(|digit| digit != '0'))
 }

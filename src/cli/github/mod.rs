@@ -1,210 +1,143 @@
-//! `knplan github-action`: the one step of `action.yml`. Its inputs are environment variables.
+//! `knplan github-action`: the step of `action.yml` that reviews.
 
 mod comment;
 mod event;
+mod gh;
+mod inputs;
+mod runner;
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-use clap::Parser;
-
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, PlanArgs};
-use crate::diagnostic::{Code, Diagnostic, Severity, quote};
-use crate::diff::{Ignore, Outcome, Review};
-use crate::input::Checkout;
-use crate::report::{Detail, diagnostics, markdown, text};
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diff::{Outcome, Review};
+use crate::input::{Checkout, program};
+use crate::report::{Detail, diagnostics, markdown, style, text};
 use crate::workspace::Comparison;
 use comment::Comment;
 use event::Event;
+use runner::variable;
 
 /// GitHub allows a step's summary 1 MiB, and a character takes up to four bytes.
 const LARGEST_SUMMARY: usize = 250_000;
 
-/// What the input `args` may hold.
-#[derive(Parser)]
-#[command(no_binary_name = true, disable_help_flag = true)]
-struct Flags {
-    #[arg(long, default_value = "fields")]
-    detail: Detail,
-
-    #[arg(long)]
-    ignore: Vec<Ignore>,
-
-    #[arg(long)]
-    deny_warnings: bool,
-
-    #[command(flatten)]
-    plan: PlanArgs,
-
-    #[command(flatten)]
-    base: BaseArgs,
-}
-
 struct Verdict {
     outcome: Outcome,
     detail: Detail,
+    /// Also true where anything may have changed.
+    has_changes: bool,
     exit: Exit,
 }
 
 pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
-    let event = variable("GITHUB_EVENT_PATH")
-        .map(|file| Event::read(Path::new(&file)))
-        .unwrap_or_default();
-    let failed = |errors| Verdict {
-        outcome: Outcome::failed(errors),
-        detail: Detail::default(),
-        exit: Exit::CannotRun,
+    // kustomize, Helm and what they start talk to whichever hosts the manifests name.
+    program::withhold(gh::TOKEN);
+    let event = match variable("GITHUB_EVENT_PATH") {
+        Some(file) => Event::read(Path::new(&file)),
+        None => Event::default(),
     };
-    let Verdict {
-        outcome,
-        detail,
-        exit,
-    } = review(&event).unwrap_or_else(failed);
-    let has_changes = outcome.differs();
-    output.print(&annotations(&outcome.diagnostics))?;
-    if !outcome.has_failed() {
-        output.print_lines(&text::lines(&outcome, detail))?;
-    }
-    let document = |max_size| markdown::document(&outcome, detail, max_size);
-    append("GITHUB_STEP_SUMMARY", &document(LARGEST_SUMMARY))?;
-    append("GITHUB_OUTPUT", &format!("changed={has_changes}\n"))?;
+    let checkout = Checkout::new(false);
+    let verdict = review(&event, &checkout).unwrap_or_else(Verdict::failed);
 
-    if let (Ok(true), Some(number), Some(repository)) = (
-        wants_comment(),
-        event.pull_request(),
-        variable("GITHUB_REPOSITORY"),
-    ) {
-        let comment = Comment::new(
-            &repository,
-            number,
-            &variable("KNPLAN_COMMENT_KEY").unwrap_or_default(),
-        );
-        let text = document(markdown::DEFAULT_MAX_SIZE.saturating_sub(comment.overhead()));
-        // A pull request from a fork has a token that cannot write, and that is no fault of the change.
-        if let Err(why) = comment.publish(&text, has_changes || exit != Exit::Fine) {
-            let warning = Diagnostic::warning(
-                Code::Unwritable,
-                format!("cannot comment on the pull request: {why}"),
-            );
-            let help = "give the job `pull-requests: write`. The review is in the job's summary";
-            output.print(&diagnostics::github(&[warning.help(help)]))?;
-        }
+    output.print(&annotations(&verdict.outcome.diagnostics, &checkout))?;
+    output.print(&runner::verbatim(&verdict.log(output.colour)))?;
+    runner::append("GITHUB_STEP_SUMMARY", &verdict.markdown(LARGEST_SUMMARY))?;
+    // A pull request from a fork has a token that cannot write, and that is no fault of the change.
+    if let Err(why) = comment(&event, &verdict) {
+        let message = format!("cannot comment on the pull request: {why}");
+        let warning = Diagnostic::warning(Code::Unwritable, message)
+            .help("give the job `pull-requests: write`. The review is in the job's summary");
+        output.print(&diagnostics::github(&[warning]))?;
     }
-    Ok(exit)
+    // Later steps skip their work on `false`, which a run that has failed cannot vouch for.
+    if verdict.has_changes || verdict.exit == Exit::Fine {
+        let line = format!("changed={}\n", verdict.has_changes);
+        runner::append("GITHUB_OUTPUT", &line)?;
+    }
+    Ok(verdict.exit)
 }
 
-fn review(event: &Event) -> Result<Verdict, Vec<Diagnostic>> {
-    wants_comment().map_err(|fault| vec![fault])?;
-    let mut flags = flags().map_err(|fault| vec![fault])?;
-    if flags.plan.live.is_none() && flags.base.base.is_none() {
-        flags.base.base = event.base();
+impl Verdict {
+    fn failed(errors: Vec<Diagnostic>) -> Self {
+        Self {
+            outcome: Outcome::failed(errors),
+            detail: Detail::default(),
+            has_changes: false,
+            exit: Exit::CannotRun,
+        }
     }
-    let plans = flags.plan.plans(
-        &flags.base,
-        Comparison::Needed("the input `base`, since this event has none"),
-    )?;
-    let outcome = plans.outcome(&flags.ignore, Review::of);
+
+    /// Every diagnostic with its place, since GitHub keeps few annotations and a comment has a limit.
+    fn log(&self, colour: bool) -> String {
+        let mut log = diagnostics::text(&self.outcome.diagnostics, colour);
+        if !self.outcome.has_failed() {
+            log += &style::render(&text::lines(&self.outcome, self.detail), colour);
+        }
+        log
+    }
+
+    fn markdown(&self, max_size: usize) -> String {
+        markdown::document(&self.outcome, self.detail, max_size)
+    }
+}
+
+fn review(event: &Event, checkout: &Checkout) -> Result<Verdict, Vec<Diagnostic>> {
+    inputs::wants_comment().map_err(|error| vec![error])?;
+    let mut flags = inputs::flags().map_err(|error| vec![error])?;
+    let mut has_lost_base = false;
+    if flags.plan.live.is_none() && flags.base.base.is_none() {
+        flags.base.base = event.base(checkout);
+        has_lost_base = event.has_lost_its_base(checkout);
+    }
+    let comparison = Comparison::Needed("the input `base`, since this event has none");
+    let plans = flags.plan.plans(&flags.base, comparison)?;
+    let mut outcome = plans.outcome(&flags.ignore, Review::of);
+    if has_lost_base {
+        outcome.diagnostics.push(lost_base_warning());
+    }
     let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;
-    let is_denied = flags.deny_warnings && outcome.diagnostics.iter().any(is_warning);
-    let exit = if is_denied {
+    let exit = if flags.deny_warnings && outcome.diagnostics.iter().any(is_warning) {
         Exit::Refused
     } else {
         super::verdict(plans)
     };
     Ok(Verdict {
+        has_changes: has_lost_base || outcome.differs(),
         outcome,
         detail: flags.detail,
         exit,
     })
 }
 
-/// No shell splits these. Each line of `args` is a flag and perhaps its value, and each line of `paths` is a path.
-fn flags() -> Result<Flags, Diagnostic> {
-    let lines = |name| {
-        let text = variable(name).unwrap_or_default();
-        text.lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty())
-            .map(str::to_owned)
-            .collect::<Vec<_>>()
-    };
-    let joined = |line: String| match line.split_once(' ').filter(|(flag, _)| !flag.contains('=')) {
-        Some((flag, value)) => format!("{flag}={}", unquoted(value.trim_start())),
-        None => line,
-    };
-    let base = variable("KNPLAN_BASE").map(|base| format!("--base={base}"));
-    let words = base
-        .into_iter()
-        .chain(lines("KNPLAN_ARGS").into_iter().map(joined));
-    Flags::try_parse_from(words.chain(["--".into()]).chain(lines("KNPLAN_PATHS"))).map_err(
-        |error| {
-            let said = error.to_string();
-            let reason = said
-                .split("\n\n")
-                .next()
-                .unwrap_or_default()
-                .trim_start_matches("error: ");
-            let reason = reason.split_whitespace().collect::<Vec<_>>().join(" ");
-            Diagnostic::error(
-                Code::InvalidOptions,
-                format!("the input `args` is not valid: {reason}"),
-            )
-            .help("write one flag on each line, as in `--env prod`")
-        },
-    )
+fn lost_base_warning() -> Diagnostic {
+    let message = "this push made or rewrote the default branch, so there is no earlier commit to compare with, and anything may have changed";
+    Diagnostic::warning(Code::Skipped, message).help("run `knplan check`, or pass the input `base`")
 }
 
-/// A value that was copied from a command line may have the quotes that the shell would have taken off.
-fn unquoted(value: &str) -> &str {
-    ['\'', '"']
-        .into_iter()
-        .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote))
-        .unwrap_or(value)
-}
-
-fn wants_comment() -> Result<bool, Diagnostic> {
-    let text = variable("KNPLAN_COMMENT").unwrap_or_else(|| "false".into());
-    text.to_lowercase().parse().map_err(|_| {
-        Diagnostic::error(
-            Code::InvalidOptions,
-            format!("{} is not valid for the input `comment`", quote(&text)),
-        )
-        .help("write `true` or `false`")
-    })
+fn comment(event: &Event, verdict: &Verdict) -> Result<(), String> {
+    if !inputs::wants_comment().unwrap_or(false) {
+        return Ok(());
+    }
+    let (Some(repository), Some(number)) = (variable("GITHUB_REPOSITORY"), event.pull_request())
+    else {
+        return Ok(());
+    };
+    let key = variable("KNPLAN_COMMENT_KEY").unwrap_or_default();
+    let comment = Comment::new(&repository, number, &key);
+    let text = verdict.markdown(markdown::DEFAULT_MAX_SIZE.saturating_sub(comment.overhead()));
+    comment.publish(&text, verdict.has_changes || verdict.exit != Exit::Fine)
 }
 
 /// GitHub counts a file's path from the top of the repository, wherever the step runs.
-fn annotations(found: &[Diagnostic]) -> String {
-    let checkout = Checkout::new(false);
-    let working_folder = checkout.working_folder();
+fn annotations(found: &[Diagnostic], checkout: &Checkout) -> String {
     let mut moved = found.to_vec();
-    if !working_folder.is_empty() {
-        for place in moved
-            .iter_mut()
-            .filter_map(|diagnostic| diagnostic.place.as_mut())
-        {
-            *place = place.in_file(&checkout.path_of(Path::new(place.file())));
+    if !checkout.working_folder().is_empty() {
+        for diagnostic in &mut moved {
+            if let Some(place) = &mut diagnostic.place {
+                *place = place.in_file(&checkout.path_of(Path::new(place.file())));
+            }
         }
     }
     diagnostics::github(&moved)
-}
-
-/// The runner sets an input that was not given to the empty string.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name)
-        .ok()
-        .filter(|value| !value.trim().is_empty())
-}
-
-/// To the file that a variable names, if it is set.
-fn append(name: &str, text: &str) -> io::Result<()> {
-    let Some(file) = variable(name) else {
-        return Ok(());
-    };
-    std::fs::OpenOptions::new()
-        .create(true)
-        .append(true)
-        .open(file)?
-        .write_all(text.as_bytes())
 }

@@ -1,0 +1,35 @@
+//! Talking to the runner: its variables, its files and its log.
+
+use std::io::{self, Write};
+
+use sha2::{Digest, Sha256};
+
+use crate::report::diagnostics::without_log_markers;
+
+/// The runner sets an input that was not given to the empty string.
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.trim().is_empty())
+}
+
+/// Appends to the file that a variable names, if it is set.
+pub(super) fn append(name: &str, text: &str) -> io::Result<()> {
+    let Some(file) = variable(name) else {
+        return Ok(());
+    };
+    std::fs::OpenOptions::new()
+        .create(true)
+        .append(true)
+        .open(file)?
+        .write_all(text.as_bytes())
+}
+
+/// Lines for the log, between the two commands that keep the runner from obeying any that they hold.
+pub(super) fn verbatim(lines: &str) -> String {
+    let lines = without_log_markers(lines.trim_end());
+    // The text must not hold the token that ends it, and no text can hold its own hash.
+    let hash = Sha256::digest(&lines);
+    let token: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
+    format!("::stop-commands::{token}\n{lines}\n::{token}::\n")
+}

@@ -24,26 +24,28 @@ inputs:
     description: The folder to run in, where knplan.yaml is looked for
     default: .
   token:
-    description: The token that comments
+    description: The token that comments. It goes only to the server that runs the workflow
     default: ${{ github.token }}
+  releases:
+    description: The URL under which each release has a folder, such as a mirror. By default the releases of this action's own repository
+    default: ""
 
 outputs:
   changed:
-    description: Whether anything in the cluster would change, as `true` or `false`
+    description: Whether anything in the cluster would change, as `true` or `false`. A run that fails leaves it empty in place of `false`
     value: ${{ steps.review.outputs.changed }}
 
 runs:
   using: composite
   steps:
-    - name: Build knplan, unless it is on PATH
+    - name: Install knplan, unless it is on PATH
       shell: bash
-      # Away from the checkout, whose Cargo and toolchain settings are not meant for this build.
+      # Away from the checkout, whose Cargo and toolchain settings are not meant for a build of knplan.
       working-directory: ${{ github.action_path }}
-      run: |
-        if ! command -v knplan > /dev/null; then
-          cargo install --locked --path . --root "$RUNNER_TEMP/knplan"
-          echo "$RUNNER_TEMP/knplan/bin" >> "$GITHUB_PATH"
-        fi
+      env:
+        KNPLAN_RELEASES: ${{ inputs.releases }}
+        KNPLAN_REPOSITORY: ${{ github.action_repository }}
+      run: command -v knplan > /dev/null || bash .github/install
 
     # Inputs may hold anybody's text, so they go through the environment and never into the script.
     - name: Review

@@ -394,15 +394,15 @@ fn actionlint_passes_the_workflows_and_the_manuals_use_of_the_action() {
         return;
     }
     let read = |name: &str| std::fs::read_to_string(repository().join(name)).unwrap();
-    let manual = read("docs/pull-requests.md");
+    let manual = read("docs/guide.md");
     let example = manual
         .split("```yaml\n")
-        .find(|block| block.contains("OWNER/knplan@"))
+        .find(|block| block.contains("/knplan@"))
         .unwrap();
     let example = example.split("```").next().unwrap().lines();
-    let example = example.map(|line| {
-        line.split_once("OWNER/knplan@")
-            .map_or(line.into(), |(start, _)| format!("{start}./"))
+    let example = example.map(|line| match line.split_once("uses: ") {
+        Some((start, action)) if action.contains("/knplan@") => format!("{start}uses: ./"),
+        _ => line.into(),
     });
     let scratch = Scratch::with_commit(&[
         ("action.yml", &read("action.yml")),

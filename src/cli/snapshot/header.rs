@@ -1,6 +1,6 @@
 //! The first lines of a snapshot's file.
 //!
-//! The format is for keeps, and `docs/pull-requests.md` describes it. A file is knplan's if its first line says so and
+//! The format is for keeps, and `docs/snapshots.md` describes it. A file is knplan's if its first line says so and
 //! names the file's own place in the folder. There is no index, which two branches would both have to change.
 
 use crate::input::SNAPSHOT_MARK;

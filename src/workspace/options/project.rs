@@ -1,6 +1,6 @@
 //! `knplan.yaml`: the environments of a repository, and the options that its runs share.
 //!
-//! Users commit this file, so a key is never removed and never changes its meaning. `docs/repositories.md` lists them.
+//! Users commit this file, so a key is never removed and never changes its meaning. `docs/configuration.md` lists them.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -1,0 +1,13 @@
+apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata:
+  name: apps
+  namespace: flux-system
+spec:
+  interval: 5m
+  prune: true
+  sourceRef: {kind: GitRepository, name: flux-system}
+  path: ./apps
+  targetNamespace: shop
+  postBuild:
+    substitute: {TAG: v39}

@@ -1,0 +1,12 @@
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: checkout
+spec:
+  template:
+    spec:
+      containers:
+      - name: app
+        image: registry.example/checkout:{{ .Values.tag }}
+        ports:
+        - containerPort: 8080

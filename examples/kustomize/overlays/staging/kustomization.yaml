@@ -1,0 +1,5 @@
+namespace: shop
+resources: [../../base]
+images:
+- name: registry.example/checkout
+  newTag: v40

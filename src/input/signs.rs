@@ -15,6 +15,8 @@ pub(crate) struct Signs {
     pub defines_config_map: bool,
     /// It has the name of a `config-*` ConfigMap, whose namespace may be set elsewhere.
     pub names_config_map: bool,
+    /// It has a LimitRange, a ResourceQuota or a label of Pod Security.
+    pub defines_rules: bool,
     /// It has an object of Argo CD's or Flux's that may deploy something of this repository.
     pub declares_units: bool,
     pub defines_helm_release: bool,
@@ -61,6 +63,9 @@ impl Signs {
             defines_settings,
             defines_config_map,
             names_config_map,
+            defines_rules: has_kind("LimitRange")
+                || has_kind("ResourceQuota")
+                || has("pod-security.kubernetes.io/"),
             declares_units,
             defines_helm_release,
             defines_git_repository: has("GitRepository") && has_group("source.toolkit.fluxcd.io/"),
@@ -85,6 +90,7 @@ impl Signs {
             defines_settings: self.defines_settings || other.defines_settings,
             defines_config_map: self.defines_config_map || other.defines_config_map,
             names_config_map: self.names_config_map || other.names_config_map,
+            defines_rules: self.defines_rules || other.defines_rules,
             declares_units: self.declares_units || other.declares_units,
             defines_helm_release: self.defines_helm_release || other.defines_helm_release,
             defines_git_repository: self.defines_git_repository || other.defines_git_repository,

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::admission::namespace::Fault;
+use crate::admission::namespace::Violation;
 use crate::cluster::Cluster;
 use crate::controllers::{Effect, Finding, Namespaces, Trouble};
 use crate::diagnostic::{Code, Diagnostic, all_of, quote};
@@ -43,9 +43,9 @@ impl Outcome<'_> {
                 troubles.push((deployment.clone(), trouble));
             }
         }
-        for ((rule, effect), faults) in self.next_pods_by_rule() {
-            let warning = self.of_running(&rule, effect, &faults);
-            diagnostics.push(self.place(warning, &rule, &faults, &written));
+        for ((rule, effect), violations) in self.next_pods_by_rule() {
+            let warning = self.of_running(&rule, effect, &violations);
+            diagnostics.push(self.place(warning, &rule, &violations, &written));
         }
 
         let namespaces: BTreeSet<&Text> = self.sources.keys().map(|key| &key.namespace).collect();
@@ -70,37 +70,61 @@ impl Outcome<'_> {
         rules
     }
 
-    /// For each rule, the sources whose next pod it meets, each with its faults.
-    fn next_pods_by_rule(&self) -> BTreeMap<(Key, Effect), Vec<(&Key, Fault)>> {
+    /// For each rule, the sources whose next pod it meets, each with its violations.
+    fn next_pods_by_rule(&self) -> BTreeMap<(Key, Effect), Vec<(&Key, Violation)>> {
         let has_manifest = |deployment: &Object| {
             let mut lineage = self.cluster.lineage(deployment);
             lineage.any(|owner| self.sources.contains_key(&owner.key))
         };
+        let short = self.short_of_room();
         let mut by_rule: BTreeMap<_, Vec<_>> = BTreeMap::new();
         let found = self
             .namespaces
             .next_pods(self.cluster, self.settings, has_manifest);
-        for (deployment, Finding { effect, fault }) in found {
+        for (deployment, Finding { effect, violation }) in found {
             if let Some(deployment) = self.cluster.get(&deployment) {
                 let source = &self.cluster.root_of(deployment).key;
-                let faults = by_rule.entry((fault.rule.clone(), effect)).or_default();
-                faults.push((source, fault));
+                if violation.is_shortage && short.contains(&(source, &violation.rule)) {
+                    continue;
+                }
+                let violations = by_rule.entry((violation.rule.clone(), effect)).or_default();
+                violations.push((source, violation));
             }
         }
         by_rule
     }
 
+    /// The sources whose new pods find a quota full, each with that quota. Their running pods need no word of it too.
+    fn short_of_room(&self) -> BTreeSet<(&Key, &Key)> {
+        let mut short = BTreeSet::new();
+        for (deployment, findings) in self.namespaces.findings() {
+            let Some(deployment) = self.cluster.get(deployment) else {
+                continue;
+            };
+            for finding in findings.iter().filter(|it| it.violation.is_shortage) {
+                let source = &self.cluster.root_of(deployment).key;
+                short.insert((source, &finding.violation.rule));
+            }
+        }
+        short
+    }
+
     /// One warning for a rule, however many sources it meets.
-    fn of_running(&self, rule: &Key, effect: Effect, faults: &[(&Key, Fault)]) -> Diagnostic {
-        let sources = named(faults.iter().map(|(source, _)| *source));
-        let mut reasons: Vec<(&Fault, Vec<&Key>)> = Vec::new();
-        for (source, fault) in faults {
+    fn of_running(
+        &self,
+        rule: &Key,
+        effect: Effect,
+        violations: &[(&Key, Violation)],
+    ) -> Diagnostic {
+        let sources = named(violations.iter().map(|(source, _)| *source));
+        let mut reasons: Vec<(&Violation, Vec<&Key>)> = Vec::new();
+        for (source, violation) in violations {
             match reasons
                 .iter_mut()
-                .find(|(it, _)| it.problem == fault.problem)
+                .find(|(it, _)| it.problem == violation.problem)
             {
                 Some((_, sources)) => sources.push(source),
-                None => reasons.push((fault, vec![source])),
+                None => reasons.push((violation, vec![source])),
             }
         }
         let (code, mut message, mut help) = match effect {
@@ -119,15 +143,20 @@ impl Outcome<'_> {
             message += &format!(": {}", only.problem);
             help = format!("{}\n{help}", only.remedy);
         } else {
-            for (fault, sources) in reasons.iter().take(MOST_REASONS) {
+            for (violation, sources) in reasons.iter().take(MOST_REASONS) {
                 let sources = named(sources.iter().copied());
-                help += &format!("\nin {sources}, {}; {}", fault.problem, fault.remedy);
+                help += &format!(
+                    "\nin {sources}, {}; {}",
+                    violation.problem, violation.remedy
+                );
             }
             if reasons.len() > MOST_REASONS {
                 help += &format!("\nand {} more reasons", reasons.len() - MOST_REASONS);
             }
         }
-        let setting = faults.iter().find_map(|(_, fault)| fault.setting.as_ref());
+        let setting = violations
+            .iter()
+            .find_map(|(_, violation)| violation.setting.as_ref());
         if let Some(setting) = setting
             && self.settings.features.assume_open
         {
@@ -143,10 +172,14 @@ impl Outcome<'_> {
         &self,
         warning: Diagnostic,
         rule: &Key,
-        faults: &[(&Key, Fault)],
+        violations: &[(&Key, Violation)],
         written: &WrittenRules,
     ) -> Diagnostic {
-        let of_source = || faults.iter().find_map(|(key, _)| self.sources.get(*key));
+        let of_source = || {
+            violations
+                .iter()
+                .find_map(|(key, _)| self.sources.get(*key))
+        };
         match written.get(rule).copied().or_else(of_source) {
             Some(manifest) => manifest.locate(warning),
             None => about(rule, warning),
@@ -154,14 +187,14 @@ impl Outcome<'_> {
     }
 }
 
-/// The message leaves out the Revision's name, so that Services with the same fault have the same message.
+/// The message leaves out the Revision's name, so that Services with the same violation have the same message.
 fn of_new_pods(finding: &Finding, written: &WrittenRules) -> Diagnostic {
-    let Finding { effect, fault } = finding;
-    let problem = &fault.problem;
-    let mut help = fault.remedy.clone();
+    let Finding { effect, violation } = finding;
+    let problem = &violation.problem;
+    let mut help = violation.remedy.clone();
     let mut diagnostic = match effect {
         Effect::Refused => {
-            let code = if fault.is_shortage {
+            let code = if violation.is_shortage {
                 Code::OverQuota
             } else {
                 Code::PodRefused
@@ -173,7 +206,7 @@ fn of_new_pods(finding: &Finding, written: &WrittenRules) -> Diagnostic {
         }
         Effect::Assumed => {
             help += "\nknplan takes the pods to start. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
-            let setting = fault.setting.as_deref().unwrap_or_default();
+            let setting = violation.setting.as_deref().unwrap_or_default();
             let message = format!(
                 "on a stock cluster the namespace would refuse the pods: {problem}. Yours may set `{setting}`"
             );
@@ -196,16 +229,16 @@ fn of_new_pods(finding: &Finding, written: &WrittenRules) -> Diagnostic {
             Diagnostic::warning(Code::PodSecurity, message)
         }
     };
-    if let Some(manifest) = written.get(&fault.rule) {
+    if let Some(manifest) = written.get(&violation.rule) {
         let place = manifest.origin.value(&FieldPath::of(&["metadata", "name"]));
         help += &format!(
             "\nthe {} is at {}:{}",
-            fault.rule,
+            violation.rule,
             place.file(),
             place.line()
         );
     }
-    diagnostic.path = fault.path.clone();
+    diagnostic.path = violation.path.clone();
     diagnostic.help(help)
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::argo::managed_namespace;
 use super::build::Built;
 use super::foreign;
 use super::rendered::Rendered;
@@ -51,6 +52,9 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
                 .clone()
                 .overridden_by(&declaration.overrides);
         }
+        // It goes first, since a manifest of the same Namespace is applied over it.
+        let namespace = managed_namespace(&declaration.object);
+        rendered.input.manifests.splice(..0, namespace);
         set_delivery(&mut rendered, declaration, false);
     }
     rendered

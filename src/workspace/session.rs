@@ -123,6 +123,7 @@ impl Session<'_> {
                 || sides.live.is_some(),
             is_all_reached: has_other_settings || !earlier.choices.plans_like(choices),
             has_settings: !sides.head.config.manifests.is_empty(),
+            has_dump: sides.live.is_some(),
             is_offline: choices.is_offline(),
         };
         let mut base = sides.base.as_mut().map(|side| &mut side.discovery);

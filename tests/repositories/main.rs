@@ -19,6 +19,7 @@ mod flux_secrets;
 mod helm;
 mod ledger;
 mod list;
+mod namespace_rules;
 mod pairing;
 mod places;
 mod random_edits;

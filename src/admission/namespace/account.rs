@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::fault::Fault;
 use super::pod::{Pod, spec_field};
+use super::violation::Violation;
 use crate::diagnostic::{nearest, quote};
 use crate::kube::go::parse_bool;
 use crate::kube::{Key, Kind, Object};
@@ -46,22 +46,22 @@ impl Accounts {
         self.is_complete || self.by_name.values().any(Option::is_some)
     }
 
-    pub fn faults(&self, pod: &Pod, namespace: &Text) -> Vec<Fault> {
+    pub fn violations(&self, pod: &Pod, namespace: &Text) -> Vec<Violation> {
         let name = pod.spec.service_account_name.as_deref().unwrap_or(DEFAULT);
         let key = Key::new(Kind::ServiceAccount, namespace, name);
         match self.by_name.get(name) {
-            Some(Some(mountable)) => mountable.faults(pod, &key),
+            Some(Some(mountable)) => mountable.violations(pod, &key),
             None if self.is_complete => vec![self.missing(key)],
             _ => Vec::new(),
         }
     }
 
-    fn missing(&self, key: Key) -> Fault {
+    fn missing(&self, key: Key) -> Violation {
         let remedy = match nearest(&key.name, self.by_name.keys().map(Text::as_str)) {
             Some(near) => format!("did you mean {}?", quote(near)),
             None => "create it, and pass its manifest along with this one".into(),
         };
-        Fault {
+        Violation {
             problem: format!("the {key} is neither in the cluster nor in the manifests"),
             remedy,
             path: Some(spec_field("serviceAccountName")),
@@ -74,21 +74,21 @@ impl Accounts {
 
 impl Mountable {
     /// Mirrors `limitSecretReferences`, which does not look into projected volumes.
-    fn faults(&self, pod: &Pod, account: &Key) -> Vec<Fault> {
-        let mut faults = Vec::new();
+    fn violations(&self, pod: &Pod, account: &Key) -> Vec<Violation> {
+        let mut violations = Vec::new();
         let mut reported = BTreeSet::new();
         for (secret, path) in used_secrets(pod) {
             if !self.secrets.contains(secret) && reported.insert(secret) {
-                faults.push(unlisted(secret, path, account, "secrets"));
+                violations.push(unlisted(secret, path, account, "secrets"));
             }
         }
         for (index, secret) in pod.spec.image_pull_secrets.iter().flatten().enumerate() {
             if !self.pull_secrets.contains(secret.name.as_str()) {
                 let path = spec_field("imagePullSecrets").index(index);
-                faults.push(unlisted(&secret.name, path, account, "imagePullSecrets"));
+                violations.push(unlisted(&secret.name, path, account, "imagePullSecrets"));
             }
         }
-        faults
+        violations
     }
 }
 
@@ -121,9 +121,9 @@ fn used_secrets(pod: &Pod) -> Vec<(&str, FieldPath)> {
     secrets
 }
 
-fn unlisted(secret: &str, path: FieldPath, account: &Key, list: &str) -> Fault {
+fn unlisted(secret: &str, path: FieldPath, account: &Key, list: &str) -> Violation {
     let secret = quote(secret);
-    Fault {
+    Violation {
         rule: account.clone(),
         problem: format!(
             "the pod uses the Secret {secret}, and the {account} allows only those that it lists"

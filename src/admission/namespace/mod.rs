@@ -2,7 +2,6 @@
 //! ResourceQuotas. These are pure checks. What a quota has left at each moment is known to `controllers`.
 
 mod account;
-mod fault;
 mod limit_range;
 mod pod;
 mod quantities;
@@ -12,8 +11,9 @@ mod scope;
 mod security;
 mod size;
 mod standard;
+mod violation;
 
-pub(crate) use fault::Fault;
 pub(crate) use pod::Pod;
 pub(crate) use quota::{Cap, Shortage, Usage};
 pub(crate) use rules::Rules;
+pub(crate) use violation::Violation;

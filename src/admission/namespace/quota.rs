@@ -1,10 +1,10 @@
 //! The entries of a ResourceQuota: what each measures, what a pod takes of it, and the words for one that is full.
 
-use super::fault::Fault;
 use super::pod::Pod;
 use super::quantities::{self, Millis, ONE, millis, show};
 use super::scope::{self, Scope};
 use super::size::{Size, noun};
+use super::violation::Violation;
 use crate::api::keys::queue_proxy::List;
 use crate::diagnostic::{Code, Diagnostics, all_of, nearest, quote};
 use crate::kube::quantity::Quantity;
@@ -158,7 +158,7 @@ fn is_required(resource: &str) -> bool {
 }
 
 /// Mirrors `podEvaluator.Constraints`. `caps` are those of one quota.
-pub(super) fn unspecified(caps: &[Cap], pod: &Pod) -> Vec<Fault> {
+pub(super) fn unspecified(caps: &[Cap], pod: &Pod) -> Vec<Violation> {
     let mut required = Vec::new();
     for cap in caps {
         if let Measure::Compute(list, resource) = &cap.measure
@@ -169,18 +169,18 @@ pub(super) fn unspecified(caps: &[Cap], pod: &Pod) -> Vec<Fault> {
             required.push((*list, resource.as_str()));
         }
     }
-    let mut faults = Vec::new();
+    let mut violations = Vec::new();
     for size in &pod.sizes {
         let mut missing = required.clone();
         missing.retain(|(list, resource)| size.get(*list, resource).is_none());
         if !missing.is_empty() {
-            faults.push(lacks(size, &missing, &caps[0].quota));
+            violations.push(lacks(size, &missing, &caps[0].quota));
         }
     }
-    faults
+    violations
 }
 
-fn lacks(size: &Size, missing: &[(List, &str)], quota: &Key) -> Fault {
+fn lacks(size: &Size, missing: &[(List, &str)], quota: &Key) -> Violation {
     let mut amounts = Vec::new();
     let mut knobs = Vec::new();
     for &(list, resource) in missing {
@@ -188,7 +188,7 @@ fn lacks(size: &Size, missing: &[(List, &str)], quota: &Key) -> Fault {
         knobs.extend(size.knob(list, resource));
     }
     let (list, resource) = missing[0];
-    Fault {
+    Violation {
         rule: quota.clone(),
         problem: format!(
             "{} has {}, which the {quota} requires of every container",
@@ -296,7 +296,7 @@ impl Cap {
     }
 
     /// `object` is what is not created, as in "the Deployment `a`".
-    pub fn refusal_of(&self, object: &str, used: Usage) -> Fault {
+    pub fn refusal_of(&self, object: &str, used: Usage) -> Violation {
         let advice = match self.measure {
             Measure::Objects(Kind::Service) => {
                 "Each Revision keeps two Kubernetes Services for as long as it exists, and a Route one for itself and for each tag"
@@ -306,7 +306,7 @@ impl Cap {
             }
             _ => "Old Revisions count until they are collected; `config-gc` says when",
         };
-        Fault {
+        Violation {
             rule: self.quota.clone(),
             problem: format!(
                 "the {} has no room for {object}: {}",
@@ -341,13 +341,14 @@ impl Cap {
 }
 
 impl Shortage<'_> {
-    pub fn fault(self, pod: &Pod) -> Fault {
+    pub fn violation(self, pod: &Pod) -> Violation {
         let cap = self.cap;
         let each = cap.usage_of(pod);
         let mut needed = self.used;
         needed.add(each, self.pods);
 
-        let mut pods = match self.pods {
+        let mut tally = cap.tally(self.used);
+        let pods = match self.pods {
             1 => "one more pod".to_owned(),
             count => format!("{count} more pods"),
         };
@@ -363,7 +364,7 @@ impl Shortage<'_> {
             path = self.scale_field;
         }
         if let Measure::Compute(list, resource) = &cap.measure {
-            pods += &format!(" of {}", show(each.all));
+            tally += &format!(", and each pod takes {}", show(each.all));
             remedy += &format!(", or lower the {resource} {}s", noun(*list));
             remedy += &pod.sidecar_remark(*list, resource);
             if path.is_none() {
@@ -382,13 +383,9 @@ impl Shortage<'_> {
                 all_of(&names)
             );
         }
-        Fault {
+        Violation {
             rule: cap.quota.clone(),
-            problem: format!(
-                "the {} has no room for {pods}: {}",
-                cap.quota,
-                cap.tally(self.used)
-            ),
+            problem: format!("the {} has no room for {pods}: {tally}", cap.quota),
             remedy,
             path,
             setting,

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::account::Accounts;
-use super::fault::Fault;
 use super::limit_range::{self, LimitRange};
 use super::pod::Pod;
 use super::quota::{self, Cap};
 use super::security;
 use super::standard::Standards;
+use super::violation::Violation;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::{Key, Kind, Object};
@@ -52,36 +52,39 @@ impl Rules {
     }
 
     /// Why a pod is refused however much room there is. The API server stops at the first, and this finds them all.
-    pub fn faults(&self, pod: &Pod) -> Vec<Fault> {
-        let mut faults = self.accounts.faults(pod, &self.namespace);
+    pub fn violations(&self, pod: &Pod) -> Vec<Violation> {
+        let mut violations = self.accounts.violations(pod, &self.namespace);
         for range in &self.limit_ranges {
-            faults.extend(limit_range::faults(range, pod));
+            violations.extend(limit_range::violations(range, pod));
         }
         for size in &pod.sizes {
-            for fault in limit_range::requests_above_defaults(size) {
+            for violation in limit_range::requests_above_defaults(size) {
                 // A request above the maximum is above the default limit too, which is mostly that maximum.
-                if !faults.iter().any(|other| has_same_cause(other, &fault)) {
-                    faults.push(fault);
+                if !violations
+                    .iter()
+                    .any(|other| has_same_cause(other, &violation))
+                {
+                    violations.push(violation);
                 }
             }
         }
         if let Some(standard) = &self.standards.enforced {
-            faults.extend(security::faults(standard, pod));
+            violations.extend(security::violations(standard, pod));
         }
         for of_one_quota in self.caps.chunk_by(|a, b| a.quota == b.quota) {
-            faults.extend(quota::unspecified(of_one_quota, pod));
+            violations.extend(quota::unspecified(of_one_quota, pod));
         }
-        faults
+        violations
     }
 
     /// What Pod Security only warns of.
-    pub fn warnings(&self, pod: &Pod) -> Vec<Fault> {
+    pub fn warnings(&self, pod: &Pod) -> Vec<Violation> {
         let Some(warned) = &self.standards.warned else {
             return Vec::new();
         };
-        let mut warnings = security::faults(warned, pod);
+        let mut warnings = security::violations(warned, pod);
         if let Some(enforced) = &self.standards.enforced {
-            let refusals = security::faults(enforced, pod);
+            let refusals = security::violations(enforced, pod);
             warnings.retain(|warning| !refusals.iter().any(|it| has_same_cause(it, warning)));
         }
         warnings
@@ -125,6 +128,6 @@ impl Rules {
     }
 }
 
-fn has_same_cause(a: &Fault, b: &Fault) -> bool {
+fn has_same_cause(a: &Violation, b: &Violation) -> bool {
     a.rule == b.rule && a.path.is_some() && a.path == b.path
 }

@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::{PodAffinityTerm, WeightedPodAffinityTerm};
 use super::pod::Pod;
 use crate::api::keys::queue_proxy::List;
 use crate::diagnostic::{Code, Diagnostics, quote};
-use crate::kube::validation::rules::choice;
+use crate::kube::validation::rules::{choice, items, known_fields};
 use crate::value::{Field, Text};
 
 const NAMES: [&str; 7] = [
@@ -37,11 +37,13 @@ pub(super) enum Scope {
 /// Those of `scopes` and of `scopeSelector`. A pod has to be in all of them.
 pub(super) fn read(spec: Field, diagnostics: &mut Diagnostics) -> Vec<Scope> {
     let mut scopes = Vec::new();
-    for name in spec.at("scopes").each() {
+    for name in items(spec.at("scopes"), diagnostics) {
         choice(name, &NAMES, diagnostics);
         scopes.push(Scope::new(name.str(), Vec::new(), false));
     }
-    for expression in spec.at("scopeSelector").at("matchExpressions").each() {
+    let selector = spec.at("scopeSelector");
+    known_fields(selector, &["matchExpressions"], diagnostics);
+    for expression in items(selector.at("matchExpressions"), diagnostics) {
         let name = expression.at("scopeName");
         let operator = expression.at("operator");
         choice(name, &NAMES, diagnostics);

@@ -6,10 +6,10 @@
 
 use k8s_openapi::api::core::v1::{Container, Probe, SeccompProfile, SecurityContext};
 
-use super::fault::Fault;
 use super::pod::{Pod, spec_field};
 use super::size::Size;
 use super::standard::{Level, Standard};
+use super::violation::Violation;
 use crate::diagnostic::{all_of, quote};
 use crate::value::FieldPath;
 
@@ -53,11 +53,11 @@ const NON_ROOT: &str = "runAsNonRoot: true";
 const SECCOMP: &str = "seccompProfile: {type: RuntimeDefault}";
 
 /// One for each thing that the pod has and must not, and one for all that it lacks.
-pub(super) fn faults(standard: &Standard, pod: &Pod) -> Vec<Fault> {
+pub(super) fn violations(standard: &Standard, pod: &Pod) -> Vec<Violation> {
     let mut check = Check {
         standard,
         pod,
-        faults: Vec::new(),
+        violations: Vec::new(),
     };
     check.host_access();
     check.annotations();
@@ -76,7 +76,7 @@ pub(super) fn faults(standard: &Standard, pod: &Pod) -> Vec<Fault> {
         }
     }
     check.hardening();
-    check.faults
+    check.violations
 }
 
 /// The fields that the security contexts of a pod and of a container have in common.
@@ -89,7 +89,7 @@ struct Identity<'a> {
 struct Check<'a> {
     standard: &'a Standard,
     pod: &'a Pod,
-    faults: Vec<Fault>,
+    violations: Vec<Violation>,
 }
 
 impl Check<'_> {
@@ -222,7 +222,7 @@ impl Check<'_> {
         }
     }
 
-    /// Containers that lack the same fields share one fault.
+    /// Containers that lack the same fields share one violation.
     fn hardening(&mut self) {
         let mut groups: Vec<(Lack, Vec<&Size>)> = Vec::new();
         for (container, size) in self.pod.containers() {
@@ -236,11 +236,11 @@ impl Check<'_> {
             }
         }
         for (lack, sizes) in groups {
-            self.faults.push(lack.fault(&sizes, self.standard));
+            self.violations.push(lack.violation(&sizes, self.standard));
         }
     }
 
-    /// A field with a forbidden value has a fault of its own, so it is not lacking too.
+    /// A field with a forbidden value has a violation of its own, so it is not lacking too.
     fn lack_of(&self, container: &Container) -> Lack {
         let own = container.security_context.clone().unwrap_or_default();
         let of_pod = self.pod.spec.security_context.clone().unwrap_or_default();
@@ -276,7 +276,7 @@ impl Check<'_> {
     }
 
     fn forbid(&mut self, what: &str, path: FieldPath, remedy: &str) {
-        self.faults.push(Fault {
+        self.violations.push(Violation {
             rule: self.standard.namespace.clone(),
             problem: format!("{what}, which {} forbids", self.standard),
             remedy: remedy.into(),
@@ -295,7 +295,7 @@ struct Lack {
 }
 
 impl Lack {
-    fn fault(&self, containers: &[&Size], standard: &Standard) -> Fault {
+    fn violation(&self, containers: &[&Size], standard: &Standard) -> Violation {
         let titles: Vec<String> = containers.iter().map(|size| size.title()).collect();
         let fields: Vec<String> = self.fields.iter().map(|field| quote(field)).collect();
         let (verb, whose) = match containers {
@@ -308,7 +308,7 @@ impl Lack {
                 ", or set `{SECURE_DEFAULTS}: enabled` in `config-features`, which does so for every new Revision"
             );
         }
-        Fault {
+        Violation {
             rule: standard.namespace.clone(),
             problem: format!(
                 "{} {verb} {}, which {standard} requires",

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::world::World;
-use crate::admission::namespace::{Fault, Rules};
+use crate::admission::namespace::{Rules, Violation};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Object};
@@ -21,7 +21,7 @@ use crate::value::Text;
 use occupancy::Occupancy;
 pub(super) use start::Refusal;
 
-/// What a fault means for a Deployment.
+/// What a violation means for a Deployment.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Effect {
     /// It does not get the pods that it wants.
@@ -38,7 +38,7 @@ pub(crate) enum Effect {
 
 pub(crate) struct Finding {
     pub effect: Effect,
-    pub fault: Fault,
+    pub violation: Violation,
 }
 
 struct Namespace {
@@ -111,8 +111,8 @@ impl Namespaces {
             rules, occupancy, ..
         } = self.by_name.get(&key.namespace)?;
         let (cap, used) = occupancy.full(&rules.caps, |cap| cap.counts(key.kind))?;
-        let fault = cap.refusal_of(&format!("the {key}"), used);
-        Some(Diagnostic::error(Code::OverQuota, fault.problem).help(fault.remedy))
+        let violation = cap.refusal_of(&format!("the {key}"), used);
+        Some(Diagnostic::error(Code::OverQuota, violation.problem).help(violation.remedy))
     }
 
     /// Remembers that `owner` has to try again if there is room for `child` later on.

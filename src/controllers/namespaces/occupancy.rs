@@ -183,7 +183,7 @@ impl Namespace {
             let pods = deployment.status()["replicas"].int();
             add_pods(&mut self.occupancy.used, &each, pods);
         } else if let Some(pod) = self.rules.pod_of(deployment)
-            && self.rules.faults(&pod).is_empty()
+            && self.rules.violations(&pod).is_empty()
         {
             let pods = deployment.spec()["replicas"].as_int().unwrap_or(1);
             add_pods(&mut self.occupancy.used, &usages(caps, &pod), pods.max(0));
@@ -211,7 +211,7 @@ impl Namespace {
             let used = cap.recorded_usage(&rules.caps).unwrap_or_default();
             cap.room(used, cap.usage_of(&pod), false) < 1
         };
-        !rules.faults(&pod).is_empty() || rules.caps.iter().any(is_full)
+        !rules.violations(&pod).is_empty() || rules.caps.iter().any(is_full)
     }
 }
 

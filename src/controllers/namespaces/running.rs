@@ -2,7 +2,7 @@
 
 use super::occupancy::{State, Tenant};
 use super::{Effect, Finding, Namespace, Namespaces};
-use crate::admission::namespace::{Fault, Pod, Shortage, Usage};
+use crate::admission::namespace::{Pod, Shortage, Usage, Violation};
 use crate::cluster::Cluster;
 use crate::kube::{Key, Object};
 use crate::settings::Settings;
@@ -10,7 +10,7 @@ use crate::settings::Settings;
 impl Namespaces {
     /// What would meet the next pod of each Deployment that has traffic and has not asked for pods in this plan.
     ///
-    /// Only what the plan brings about is listed, but for a dump's standing faults of the Deployments that are `asked_for`.
+    /// Only what the plan brings about is listed, but for a dump's standing violations of the Deployments that are `asked_for`.
     pub fn next_pods(
         &self,
         cluster: &Cluster,
@@ -51,33 +51,38 @@ impl Namespace {
         let Some(pod) = self.rules.pod_of(deployment) else {
             return Vec::new();
         };
-        let mut faults = self.rules.faults(&pod);
+        let mut violations = self.rules.violations(&pod);
         let mut warnings = self.rules.warnings(&pod);
-        if faults.is_empty() {
-            faults.extend(self.new_shortage(&pod, tenant));
+        if violations.is_empty() {
+            violations.extend(self.new_shortage(&pod, tenant));
         }
-        if !(faults.is_empty() && warnings.is_empty())
+        if !(violations.is_empty() && warnings.is_empty())
             && let Some(earlier) = self.earlier_rules.pod_of(deployment)
         {
-            let earlier_faults = self.earlier_rules.faults(&earlier);
-            faults.retain(|fault| {
-                let is_certain = !assumes_cure || fault.setting.is_none();
+            let earlier_violations = self.earlier_rules.violations(&earlier);
+            violations.retain(|violation| {
+                let is_certain = !assumes_cure || violation.setting.is_none();
                 let matters_now = lists_standing || tenant.state == State::Woken;
-                (is_certain && matters_now) || !is_among(fault, &earlier_faults)
+                (is_certain && matters_now) || !is_among(violation, &earlier_violations)
             });
-            let earlier_warnings = [earlier_faults, self.earlier_rules.warnings(&earlier)].concat();
+            let earlier_warnings =
+                [earlier_violations, self.earlier_rules.warnings(&earlier)].concat();
             warnings.retain(|warning| !is_among(warning, &earlier_warnings));
         }
 
         let mut findings = Vec::new();
-        for (effect, faults) in [(Effect::Dormant, faults), (Effect::Warned, warnings)] {
-            findings.extend(faults.into_iter().map(|fault| Finding { effect, fault }));
+        for (effect, violations) in [(Effect::Dormant, violations), (Effect::Warned, warnings)] {
+            findings.extend(
+                violations
+                    .into_iter()
+                    .map(|violation| Finding { effect, violation }),
+            );
         }
         findings
     }
 
     /// A quota that is full and stays as it is may be meant to be, so only one that the plan tightens counts.
-    fn new_shortage(&self, pod: &Pod, tenant: &Tenant) -> Option<Fault> {
+    fn new_shortage(&self, pod: &Pod, tenant: &Tenant) -> Option<Violation> {
         for (cap, &used) in self.rules.caps.iter().zip(&self.occupancy.used) {
             let mut used = used;
             let each = cap.usage_of(pod);
@@ -98,13 +103,15 @@ impl Namespace {
                     predecessors: Vec::new(),
                     of_predecessors: Usage::default(),
                 };
-                return Some(shortage.fault(pod));
+                return Some(shortage.violation(pod));
             }
         }
         None
     }
 }
 
-fn is_among(fault: &Fault, others: &[Fault]) -> bool {
-    others.iter().any(|other| other.problem == fault.problem)
+fn is_among(violation: &Violation, others: &[Violation]) -> bool {
+    others
+        .iter()
+        .any(|other| other.problem == violation.problem)
 }

@@ -3,7 +3,7 @@
 use super::occupancy::{State, Tenant, usages};
 use super::scale::{Scale, deployment_of};
 use super::{Effect, Finding, Namespace, Namespaces};
-use crate::admission::namespace::{Fault, Pod, Shortage, Usage};
+use crate::admission::namespace::{Pod, Shortage, Usage, Violation};
 use crate::api::conditions::REPLICA_FAILURE;
 use crate::api::keys::{self, routing_state};
 use crate::cluster::{Cluster, Index};
@@ -26,7 +26,7 @@ struct Request<'a> {
     scale: Scale,
     /// How many pods it needs beside those that it has.
     more: i64,
-    /// Whether a fault that a setting would cure is taken to be cured.
+    /// Whether a violation that a setting would cure is taken to be cured.
     assumes_cure: bool,
 }
 
@@ -142,13 +142,13 @@ impl Namespace {
     }
 
     fn start_first(&mut self, request: Request, has_dump: bool) -> (Option<Refusal>, Vec<Finding>) {
-        if let Some(fault) = self.replica_set_fault() {
+        if let Some(violation) = self.replica_set_violation() {
             let refusal = Refusal {
                 running: 0,
-                reason: fault.problem.clone(),
+                reason: violation.problem.clone(),
             };
             let effect = Effect::Refused;
-            return (Some(refusal), vec![Finding { effect, fault }]);
+            return (Some(refusal), vec![Finding { effect, violation }]);
         }
         let (admitted, mut findings) = self.judge(&request);
         if let Some(reason) = reason(&findings) {
@@ -192,10 +192,10 @@ impl Namespace {
 
     /// How many of the pods are let in, and what there is to say.
     fn judge(&self, request: &Request) -> (i64, Vec<Finding>) {
-        let mut faults = self.rules.faults(&request.pod);
-        let is_cured = |fault: &Fault| request.assumes_cure && fault.setting.is_some();
+        let mut violations = self.rules.violations(&request.pod);
+        let is_cured = |violation: &Violation| request.assumes_cure && violation.setting.is_some();
         let mut admitted = 0;
-        if faults.iter().all(is_cured) {
+        if violations.iter().all(is_cured) {
             let used = &self.occupancy.used;
             // What the settings cannot change comes first, since it is a refusal and not a guess.
             let mut shortage = self.shortage(request, used, request.assumes_cure);
@@ -203,29 +203,34 @@ impl Namespace {
                 shortage = self.shortage(request, used, false);
             }
             admitted = shortage.as_ref().map_or(request.more, |(room, _)| *room);
-            faults.extend(shortage.map(|(_, fault)| fault));
+            violations.extend(shortage.map(|(_, violation)| violation));
         }
 
         let mut findings = Vec::new();
-        for fault in faults {
-            let effect = if is_cured(&fault) {
+        for violation in violations {
+            let effect = if is_cured(&violation) {
                 Effect::Assumed
             } else if request.more == 0 {
                 Effect::Dormant
             } else {
                 Effect::Refused
             };
-            findings.push(Finding { effect, fault });
+            findings.push(Finding { effect, violation });
         }
-        for fault in self.rules.warnings(&request.pod) {
+        for violation in self.rules.warnings(&request.pod) {
             let effect = Effect::Warned;
-            findings.push(Finding { effect, fault });
+            findings.push(Finding { effect, violation });
         }
         (admitted, findings)
     }
 
     /// The cap that has room for the fewest pods, if that is too few, and how many fit.
-    fn shortage(&self, request: &Request, used: &[Usage], only_firm: bool) -> Option<(i64, Fault)> {
+    fn shortage(
+        &self,
+        request: &Request,
+        used: &[Usage],
+        only_firm: bool,
+    ) -> Option<(i64, Violation)> {
         let caps = &self.rules.caps;
         let room = |index: usize| {
             let cap = &caps[index];
@@ -253,11 +258,11 @@ impl Namespace {
                 shortage.of_predecessors.add(*each, tenant.pods);
             }
         }
-        let mut fault = shortage.fault(&request.pod);
+        let mut violation = shortage.violation(&request.pod);
         if only_firm {
-            fault.setting = None;
+            violation.setting = None;
         }
-        Some((room(tightest).max(0), fault))
+        Some((room(tightest).max(0), violation))
     }
 
     /// A Revision that may scale to zero still has a pod whenever it has traffic.
@@ -273,9 +278,9 @@ impl Namespace {
                 used.add(*each, 1);
             }
         }
-        let (_, fault) = self.shortage(request, &used, request.assumes_cure)?;
+        let (_, violation) = self.shortage(request, &used, request.assumes_cure)?;
         let effect = Effect::RefusedIfServing;
-        Some(Finding { effect, fault })
+        Some(Finding { effect, violation })
     }
 
     /// The other Revisions of the same Configuration that have traffic.
@@ -296,7 +301,7 @@ impl Namespace {
         found
     }
 
-    fn replica_set_fault(&self) -> Option<Fault> {
+    fn replica_set_violation(&self) -> Option<Violation> {
         let caps = &self.rules.caps;
         let (cap, used) = self.occupancy.full(caps, |cap| cap.counts_replica_sets())?;
         Some(cap.refusal_of("the ReplicaSet that makes them", used))
@@ -306,7 +311,7 @@ impl Namespace {
 /// The first reason for which pods are refused. None if they are not.
 fn reason(findings: &[Finding]) -> Option<String> {
     let refusal = findings.iter().find(|it| it.effect == Effect::Refused)?;
-    Some(refusal.fault.problem.clone())
+    Some(refusal.violation.problem.clone())
 }
 
 pub(super) fn has_refused_pods(deployment: &Object) -> bool {

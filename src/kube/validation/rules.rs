@@ -91,6 +91,20 @@ pub fn known_fields(holder: Field, known: &[&str], diagnostics: &mut Diagnostics
     }
 }
 
+/// The items of a list in a kind that has no schema here.
+pub fn items<'a>(list: Field<'a>, diagnostics: &mut Diagnostics) -> Vec<Field<'a>> {
+    if list.items().is_empty() && !list.is_empty() {
+        let message = format!("{} is not a list", name_of(list));
+        diagnostics.error(
+            Code::WrongType,
+            list,
+            message,
+            "start each item with a dash",
+        );
+    }
+    list.each().collect()
+}
+
 /// Exactly one of `keys` must be set in `holder`, which `what` names: "a probe".
 pub fn exactly_one(holder: Field, keys: &[&str], what: &str, diagnostics: &mut Diagnostics) {
     let mut set = keys.iter().filter(|key| holder[**key].exists());

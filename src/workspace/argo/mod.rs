@@ -5,6 +5,7 @@ mod application_set;
 mod directory;
 mod helm;
 mod kustomize;
+mod managed_namespace;
 mod set;
 mod source;
 
@@ -12,6 +13,7 @@ use super::declared::{Context, Declared, Deployer};
 use crate::kube::Manifest;
 
 pub(super) use application::IN_CLUSTER;
+pub(super) use managed_namespace::managed_namespace;
 
 pub(super) struct ArgoCd;
 

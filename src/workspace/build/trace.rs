@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use crate::input::{is_for_serving, is_source, path};
-use crate::kube::Manifest;
+use crate::kube::{Kind, Manifest};
 use crate::source::Source;
 use crate::value::Value;
 use crate::workspace::inputs::{Chart, DependencySource, Family, Files};
@@ -14,13 +14,15 @@ use crate::yaml::{self, Origin, Provenance};
 
 type Written = (Value, Origin);
 
-/// Whether a message may point at this object: one of Knative's, or one that tells Argo CD or Flux what to do.
+/// Whether a message may point at this object: one of Knative's, a namespace's rule, or one that tells Argo CD or Flux
+/// what to do.
 fn is_traced(manifest: &Manifest) -> bool {
     let api_version = manifest.body["apiVersion"].str();
     is_for_serving(manifest)
         || manifest.body["kind"].str() == "ConfigMap"
         || api_version.starts_with("argoproj.io/")
         || api_version.contains(".fluxcd.io/")
+        || manifest.kind().is_some_and(Kind::is_rule)
 }
 
 pub(super) fn to_kustomization(files: &Files, family: &Family, manifests: &mut [Manifest]) {
@@ -217,7 +219,10 @@ fn values_files(files: &Files, recipe: &HelmRecipe) -> Vec<Written> {
 
 fn may_be_traced(files: &Files, file: &str) -> bool {
     let signs = files.signs(file);
-    signs.mentions_knative || signs.declares_units || signs.defines_config_map
+    signs.mentions_knative
+        || signs.declares_units
+        || signs.defines_config_map
+        || signs.defines_rules
 }
 
 /// For an object whose name no file has, because a chart or a patch made it: the only file that defines its like.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::pairing::Pair;
+use super::shared_rules::has_only_rules;
 use super::shared_settings::Provider;
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::workspace::inputs::variant_name;
@@ -35,13 +36,15 @@ pub(super) fn keep_only(
         let message = format!("there is no environment {}", quote(name));
         return Err(Diagnostic::error(Code::InvalidOptions, message).help(how_to_choose(pairs)));
     }
-    // The settings of the cluster stay, wherever they are.
+    // The settings of the cluster and the rules of its namespaces stay, wherever they are.
     pairs.retain(|pair| {
         let is_its_cluster = chosen.contains(&pair.environment)
             || provider.is_some_and(|it| it.environment == pair.environment);
         let has_only_settings =
             pair.units().any(Unit::may_hold_settings) && !pair.may_hold_sources();
-        is_chosen(pair) || (is_its_cluster && has_only_settings)
+        let may_have_its_rules =
+            has_only_rules(pair) && (is_its_cluster || pair.unit().is_from_layout());
+        is_chosen(pair) || (is_its_cluster && has_only_settings) || may_have_its_rules
     });
     Ok(())
 }

@@ -61,6 +61,10 @@ impl<'a> Judge<'a> {
         }
     }
 
+    pub fn has_dump(&self) -> bool {
+        self.scope.has_dump
+    }
+
     pub fn has_base(&self) -> bool {
         self.base.is_some()
     }

@@ -10,6 +10,7 @@ mod pairing;
 mod reach;
 mod remotes;
 mod scope;
+mod shared_rules;
 mod shared_settings;
 mod target;
 mod unfinished;
@@ -54,6 +55,7 @@ pub(super) fn compare(
         .collect();
     compared.has_several_environments = environments.len() > 1;
 
+    let loans = shared_rules::loans(&pairs);
     let mut judge = Judge::new(base, head, scope, builder, &pairs);
     let first = reach::changed(&pairs, &judge);
     judge.build(&mut pairs, &first);
@@ -61,11 +63,18 @@ pub(super) fn compare(
     let reach = reach::of_changes(
         &mut pairs,
         provider.as_ref(),
+        &loans,
         scope.is_all_reached || !judge.has_base(),
         &mut judge,
     );
     effects::remark(&pairs, &mut judge, &mut compared.diagnostics);
     judge.finish(&pairs, &mut compared);
-    let targets = target::assemble(pairs, &reach, provider.as_ref(), scope.is_one_cluster);
+    let targets = target::assemble(
+        pairs,
+        &reach,
+        provider.as_ref(),
+        &loans,
+        scope.is_one_cluster,
+    );
     Ok((targets, compared))
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::judge::Judge;
 use super::pairing::{Pair, State};
 use super::remotes;
+use super::shared_rules::{Loans, has_only_rules};
 use super::shared_settings::Provider;
 use crate::input::{is_for_serving, is_source};
 use crate::kube::{Key, Kind, Manifest};
@@ -38,6 +39,7 @@ pub(super) fn changed(pairs: &[Pair], judge: &Judge) -> Vec<usize> {
         let unit = pair.unit();
         if pair.may_hold_knative()
             || unit.is_named()
+            || (judge.has_dump() && has_only_rules(pair))
             || (has_knative && pair.units().any(|it| it.signs.declares_units))
         {
             return true;
@@ -57,6 +59,7 @@ pub(super) fn changed(pairs: &[Pair], judge: &Judge) -> Vec<usize> {
                     |it: &&Unit| is_in_any(it, &BTreeSet::from([unit.namespace.clone()]));
                 (has_knative && !unit.inputs.missing.is_empty())
                     || neighbours.iter().any(shares_namespace)
+                    || (!neighbours.is_empty() && pair.units().any(is_chart_of_rules))
             }
             Recipe::NamedFile(_) | Recipe::FoundFiles(_) => !neighbours.is_empty(),
         }
@@ -70,6 +73,7 @@ pub(super) fn changed(pairs: &[Pair], judge: &Judge) -> Vec<usize> {
 pub(super) fn of_changes(
     pairs: &mut [Pair],
     provider: Option<&Provider>,
+    loans: &Loans,
     is_all_reached: bool,
     judge: &mut Judge,
 ) -> Reach {
@@ -101,6 +105,13 @@ pub(super) fn of_changes(
             .filter(|it| matches!(pairs[*it].state, State::Unbuilt) && is_wanted(&pairs[*it]))
             .collect()
     };
+    for (borrower, loan) in loans {
+        if !is_all_reached && loan.lenders.iter().any(|it| pairs[*it].is_changed) {
+            build_missing(pairs, &loan.lenders, judge);
+            let effect = effects.entry(borrower.clone()).or_default();
+            effect.namespaces.extend(loan.changed_namespaces(pairs));
+        }
+    }
     let reached = unbuilt(pairs, &|pair| {
         pair.may_hold_knative() && effects[&pair.environment].reaches(pair)
     });
@@ -111,6 +122,13 @@ pub(super) fn of_changes(
     let mut planned = BTreeSet::new();
     for pair in pairs.iter() {
         let effect = &effects[&pair.environment];
+        // A rule meets the Services of a dump, though no unit has one.
+        if judge.has_dump()
+            && let Some((_, head)) = pair.built()
+            && head.input.manifests.iter().any(is_rule)
+        {
+            planned.insert(pair.environment.clone());
+        }
         let manifests = pair
             .built()
             .into_iter()
@@ -141,10 +159,17 @@ pub(super) fn of_changes(
             && pair.units().any(Unit::may_hold_settings);
         let namespaces = source_namespaces.get(&pair.environment);
         has_settings
-            || namespaces
-                .is_some_and(|namespaces| pair.units().any(|unit| is_in_any(unit, namespaces)))
+            || namespaces.is_some_and(|namespaces| {
+                pair.units()
+                    .any(|unit| is_in_any(unit, namespaces) || is_chart_of_rules(unit))
+            })
     });
     judge.build(pairs, &context);
+    let borrowed = loans.iter().filter(|(name, _)| planned.contains(*name));
+    let lenders: BTreeSet<usize> = borrowed
+        .flat_map(|(_, loan)| loan.lenders.clone())
+        .collect();
+    build_missing(pairs, &Vec::from_iter(lenders), judge);
 
     if let Some(provider) = provider.filter(|it| is_provider_needed && !it.is_declared) {
         planned.remove(&provider.environment);
@@ -175,7 +200,8 @@ impl Effect {
     fn add_object(&mut self, manifest: &Manifest, counterpart: Option<&Manifest>) {
         let is_ours = is_for_serving(manifest);
         self.has_knative |= is_ours;
-        // Pods read ConfigMaps and Secrets, and meet the rules of their namespace. Of the other kinds, only the name can get in a Service's way.
+        // Pods read ConfigMaps and Secrets, and meet the rules of their namespace. Of the other kinds, only the
+        // name can get in a Service's way.
         let rule = manifest.key().filter(|key| key.kind.is_rule());
         let is_read = is_ours
             || rule.is_some()
@@ -223,6 +249,21 @@ fn takers(pairs: &[Pair], provider: Option<&Provider>) -> BTreeSet<Option<String
         }
     }
     takers
+}
+
+fn is_rule(manifest: &Manifest) -> bool {
+    manifest.kind().is_some_and(Kind::is_rule)
+}
+
+fn build_missing(pairs: &mut [Pair], positions: &[usize], judge: &mut Judge) {
+    let mut missing = positions.to_vec();
+    missing.retain(|position| matches!(pairs[*position].state, State::Unbuilt));
+    judge.build(pairs, &missing);
+}
+
+/// Its values may name any namespace, in ways that their text does not show.
+fn is_chart_of_rules(unit: &Unit) -> bool {
+    unit.signs.defines_rules && matches!(unit.recipe, Recipe::Helm(_)) && !unit.is_from_layout()
 }
 
 fn is_in_any(unit: &Unit, namespaces: &BTreeSet<String>) -> bool {

@@ -14,6 +14,8 @@ pub(crate) struct Scope<'a> {
     pub is_all_reached: bool,
     /// Whether settings were given, so that there is no need to guess at any.
     pub has_settings: bool,
+    /// Whether there is a dump, whose Services no unit need have.
+    pub has_dump: bool,
     pub is_offline: bool,
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::pairing::{Pair, State};
 use super::reach::Reach;
+use super::shared_rules::Loans;
 use super::shared_settings::Provider;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, is_source, path};
@@ -36,8 +37,13 @@ pub(super) fn assemble(
     pairs: Vec<Pair>,
     reach: &Reach,
     provider: Option<&Provider>,
+    loans: &Loans,
     is_one_cluster: bool,
 ) -> Vec<Target> {
+    let mut borrowed_rules = BTreeMap::new();
+    for (name, loan) in loans.iter().filter(|(name, _)| reach.contains_key(*name)) {
+        borrowed_rules.insert(name, loan.rules(&pairs));
+    }
     let mut by_environment: BTreeMap<Option<String>, Vec<Pair>> = BTreeMap::new();
     for pair in pairs.into_iter().filter(|pair| pair.built().is_some()) {
         by_environment
@@ -64,6 +70,11 @@ pub(super) fn assemble(
         let mut target = Target::of(name.clone(), pairs);
         if let Some(shared) = shared.as_ref().filter(|_| *takes_settings) {
             target.take_settings(shared);
+        }
+        if let Some([base, head]) = borrowed_rules.remove(name) {
+            // They go first, so that the environment's own win.
+            target.base.manifests.splice(..0, base);
+            target.head.manifests.splice(..0, head);
         }
         let rivals: Vec<Target> = rivals
             .into_iter()

@@ -26,6 +26,7 @@ impl Finder for Layout {
         let matters = |signs: Signs| {
             signs.mentions_knative
                 || signs.names_config_map
+                || signs.defines_rules
                 || signs.declares_units
                 || signs.defines_helm_release
         };

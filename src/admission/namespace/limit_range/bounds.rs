@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::{Item, LimitRange};
-use crate::admission::namespace::fault::Fault;
 use crate::admission::namespace::pod::Pod;
 use crate::admission::namespace::quantities::{Millis, ONE, millis, show};
 use crate::admission::namespace::size::{Origin, Size, noun};
+use crate::admission::namespace::violation::Violation;
 use crate::api::keys::queue_proxy::List::{self, Limits, Requests};
 use crate::kube::quantity::Quantity;
 
@@ -26,23 +26,23 @@ struct Breach<'a> {
     list: Option<List>,
 }
 
-pub(in crate::admission::namespace) fn faults(range: &LimitRange, pod: &Pod) -> Vec<Fault> {
-    let mut faults = Vec::new();
+pub(in crate::admission::namespace) fn violations(range: &LimitRange, pod: &Pod) -> Vec<Violation> {
+    let mut violations = Vec::new();
     for size in &pod.sizes {
         let amount = |list, resource: &str| Some(millis(&size.get(list, resource)?.quantity));
         for breach in breaches(&range.per_container, amount) {
-            faults.push(of_container(range, size, &breach));
+            violations.push(of_container(range, size, &breach));
         }
     }
     for breach in breaches(&range.per_pod, |list, resource| pod.total(list, resource)) {
-        faults.push(of_pod(range, pod, &breach));
+        violations.push(of_pod(range, pod, &breach));
     }
-    faults
+    violations
 }
 
 /// The API server validates a pod once it has its defaults, and a default limit may be below a request.
-pub(in crate::admission::namespace) fn requests_above_defaults(size: &Size) -> Vec<Fault> {
-    let mut faults = Vec::new();
+pub(in crate::admission::namespace) fn requests_above_defaults(size: &Size) -> Vec<Violation> {
+    let mut violations = Vec::new();
     for (resource, limit) in size.list(Limits) {
         let (Origin::Default(range), Some(request)) = (&limit.origin, size.get(Requests, resource))
         else {
@@ -58,7 +58,7 @@ pub(in crate::admission::namespace) fn requests_above_defaults(size: &Size) -> V
             limit.quantity
         );
         let wanted = format!("to {} or more", request.quantity);
-        faults.push(Fault {
+        violations.push(Violation {
             rule: range.clone(),
             problem,
             remedy: remedy(size, Limits, resource, &wanted),
@@ -67,7 +67,7 @@ pub(in crate::admission::namespace) fn requests_above_defaults(size: &Size) -> V
             is_shortage: false,
         });
     }
-    faults
+    violations
 }
 
 /// At most one for each resource, since the others follow from it.
@@ -122,7 +122,7 @@ fn check(
     }
 }
 
-fn of_container(range: &LimitRange, size: &Size, breach: &Breach) -> Fault {
+fn of_container(range: &LimitRange, size: &Size, breach: &Breach) -> Violation {
     let resource = breach.resource;
     let has = match breach.list {
         Some(list) => size.describe(list, resource),
@@ -137,7 +137,7 @@ fn of_container(range: &LimitRange, size: &Size, breach: &Breach) -> Fault {
     let list = breach
         .list
         .unwrap_or(if is_limit_open { Limits } else { Requests });
-    Fault {
+    Violation {
         rule: range.key.clone(),
         problem: format!(
             "{} has {has}, and the {} {} for each container",
@@ -152,7 +152,7 @@ fn of_container(range: &LimitRange, size: &Size, breach: &Breach) -> Fault {
     }
 }
 
-fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Fault {
+fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Violation {
     let resource = breach.resource;
     let describe = |list| match pod.total(list, resource) {
         Some(total) => format!("{resource} {}s of {}", noun(list), show(total)),
@@ -170,7 +170,7 @@ fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Fault {
     } else {
         pod.setting(list, resource)
     };
-    Fault {
+    Violation {
         rule: range.key.clone(),
         problem: format!(
             "the containers together have {has}, and the {} {} for each pod",

@@ -4,14 +4,14 @@ mod bounds;
 
 use std::collections::BTreeMap;
 
-pub(super) use bounds::{faults, requests_above_defaults};
+pub(super) use bounds::{requests_above_defaults, violations};
 
 use super::quantities::{self, ONE, millis};
 use super::size::{Origin, Size};
 use crate::api::keys::queue_proxy::List;
 use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::quantity::Quantity;
-use crate::kube::validation::rules::{choice, known_fields};
+use crate::kube::validation::rules::{choice, items, known_fields};
 use crate::kube::{Key, Object};
 use crate::value::Field;
 
@@ -52,13 +52,8 @@ impl LimitRange {
         };
         let spec = Field::root(object).at("spec");
         known_fields(spec, &["limits"], diagnostics);
-        let limits = spec.at("limits");
-        if limits.items().is_empty() && !limits.is_empty() {
-            let help = "start each entry with a dash, as in `- type: Container`";
-            diagnostics.error(Code::WrongType, limits, "`limits` is not a list", help);
-        }
         let mut types = Vec::new();
-        for written in limits.each() {
+        for written in items(spec.at("limits"), diagnostics) {
             let kind = written.at("type");
             check_type(kind, &types, diagnostics);
             types.push(kind.str());

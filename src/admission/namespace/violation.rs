@@ -4,7 +4,7 @@ use crate::kube::Key;
 use crate::value::FieldPath;
 
 #[derive(Clone)]
-pub(crate) struct Fault {
+pub(crate) struct Violation {
     /// The object that holds the rule.
     pub rule: Key,
     /// A clause that names the container, the rule and the values.

@@ -1,0 +1,85 @@
+//! Rules and settings that change under Services that run.
+
+use crate::common::settings;
+use crate::kit::*;
+
+const AT_LEAST_100M: &str = "{type: Container, min: {cpu: 100m}}";
+
+#[test]
+fn a_tightened_rule_is_one_warning_that_names_the_services() {
+    let large = "queue.sidecar.serving.knative.dev/cpu-resource-request: 100m";
+    let services = with_min_scale("a", 1)
+        + &with_min_scale("b", 0)
+        + &named_service("c", &template(large, "", ""));
+    #[rustfmt::skip]
+    let table: &[(String, &[&str])] = &[
+        (limit_range(AT_LEAST_100M), &["warning[cannot-scale] | `sizes`, the Services `a` and `b` could not start another pod | 25m"]),
+        (namespace("enforce=restricted"), &["warning[cannot-scale] | Services `a`, `b` and `c`"]),
+        (namespace("warn=restricted"), &["warning[pod-security] | Services `a`, `b` and `c`"]),
+        (namespace("enforce=baseline"), &[]),
+        (quota("hard: {pods: 1}"), &["warning[cannot-scale] | `pods` allows 1, with 1 in use"]),
+        (quota("hard: {pods: 2}"), &[]),
+    ];
+    for (rule, wanted) in table {
+        check_change(&services, &(rule.clone() + &services)).finds(rule, wanted);
+    }
+}
+
+#[test]
+fn a_rule_that_stays_as_it_is_has_nothing_to_say_of_services_that_do() {
+    let base = quota("hard: {pods: 1}") + &namespace("warn=restricted") + &with_min_scale("a", 1);
+    let head = base.replace("{name: a}", "{name: a, labels: {team: pay}}");
+    check_change(&base, &head).finds("labelled", &[]);
+}
+
+#[test]
+fn a_tightened_rule_reaches_the_services_that_only_a_dump_has() {
+    let run = check_live(&with_min_scale("a", 1), "", &limit_range(AT_LEAST_100M));
+    run.finds("dump", &["warning[cannot-scale] | the Service `a`"]);
+}
+
+#[test]
+fn a_manifest_without_labels_leaves_those_of_the_live_namespace() {
+    let bare = "apiVersion: v1\nkind: Namespace\nmetadata: {name: default}\n---\n";
+    let applied = with_min_scale("a", 1);
+    let manifests = bare.to_owned() + &applied.replace(":v1,", ":v2,");
+    let run = check_live(&applied, &namespace("enforce=restricted"), &manifests);
+    run.finds("kept", &["error[pod-refused]", "warning[cannot-scale]"]);
+}
+
+#[test]
+fn refused_pods_start_once_the_rule_or_the_setting_is_mended() {
+    let app = with_min_scale("a", 1);
+    let broken = limit_range(AT_LEAST_100M) + &app;
+    let sized = settings("config-deployment", "queue-sidecar-cpu-request: 100m");
+    check_change(&broken, &app).finds("removed", &[]);
+    check_change(&broken, &broken.replace("100m", "10m")).finds("relaxed", &[]);
+    check_change(&broken, &(broken.clone() + &sized)).finds("sized", &[]);
+
+    // The Route gets its Ingress only once the Revision is ready.
+    let diff = on_change(&broken, &app, "diff --default-settings").exits(1);
+    assert!(diff.stdout.contains(r#""kind": "Ingress""#));
+}
+
+#[test]
+fn a_refusal_that_the_base_has_too_is_not_the_changes_doing() {
+    for rule in [limit_range(AT_LEAST_100M), quota("hard: {pods: 2}")] {
+        let base = rule + &with_min_scale("a", 3);
+        let head = base.clone() + "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: notes}\n";
+        check_change(&base, &head).finds(&base, &["warning | the base has this error too"]);
+    }
+}
+
+#[test]
+fn a_setting_that_restarts_pods_has_them_admitted_again() {
+    let size = |cpu: &str| {
+        settings(
+            "config-deployment",
+            &format!("queue-sidecar-cpu-request: {cpu}"),
+        )
+    };
+    let app = limit_range(AT_LEAST_100M) + &with_min_scale("a", 1);
+    let base = app.clone() + &size("100m");
+    check_change(&base, &(app.clone() + &size("200m"))).finds("larger", &[]);
+    check_change(&base, &(app + &size("50m"))).finds("smaller", &["error[pod-refused] | 50m"]);
+}

@@ -1,0 +1,13 @@
+//! A Revision's pods and objects against the rules of their namespace.
+//!
+//! The verdicts are those of Kubernetes 1.34's admission plugins. `tests/recorded.rs` has the recordings of some.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod kit;
+
+mod accounts;
+mod changes;
+mod limit_ranges;
+mod pod_security;
+mod quotas;

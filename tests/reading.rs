@@ -101,6 +101,27 @@ fn a_fault_in_json_or_behind_an_alias_has_its_own_place() {
 }
 
 #[test]
+fn a_bad_escape_is_pointed_at_and_a_good_one_moves_no_place() {
+    for (args, exit, place, words) in [
+        (r#"["it\'s", "a\/b"]"#, 2, ":27", r"the escape `\/`"),
+        (r#"["it\'s", "\'\d"]"#, 2, ":28", "no such escape"),
+        (r#"["it\'s", "C:\users"]"#, 2, ":30", "hexadecimal digits"),
+        (r#"["it\'s", "\ud83d\ude00"]"#, 2, ":28", "no character"),
+        (r#"["it\'s", 12]"#, 3, ":25", "string"),
+    ] {
+        let stderr = render(format!("{HELLO}        args: {args}\n"))
+            .exits(exit)
+            .stderr;
+        let line = HELLO.lines().count() + 1;
+        assert!(
+            stderr.contains(&format!("<stdin>:{line}{place}")),
+            "{stderr}"
+        );
+        assert!(stderr.contains(words), "{stderr}");
+    }
+}
+
+#[test]
 fn in_a_folder_only_what_has_to_do_with_knative_can_be_an_error() {
     let scratch = Scratch::new();
     scratch

@@ -112,6 +112,15 @@ fn scalars_are_read_as_kubectl_reads_them() {
 }
 
 #[test]
+fn escapes_are_read_as_kubectl_reads_them() {
+    for line in lines("yaml-escapes.jsonl") {
+        let (text, expected): (String, Option<Value>) = serde_json::from_str(&line).unwrap();
+        let read = yaml::read_value(&format!("v: {text}")).ok();
+        assert_eq!(read.map(|it| it["v"].clone()), expected, "{text}");
+    }
+}
+
+#[test]
 fn every_scalar_as_an_env_value_is_planned_or_refused_as_in_a_cluster() {
     for [text, expected] in rows("yaml-scalars.tsv", false) {
         let manifest = format!(

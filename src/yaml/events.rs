@@ -95,6 +95,19 @@ impl<'a> Events<'a> {
                 "this does not fit the map or list above it",
                 "line it up with its siblings, and check the quotes on the line",
             ),
+            "found unknown escape character" => {
+                (offset, "YAML has no such escape", KEEP_THE_BACKSLASH)
+            }
+            "did not find expected hexdecimal number" => (
+                offset,
+                r"`\x` needs 2 hexadecimal digits after it, `\u` 4 and `\U` 8",
+                KEEP_THE_BACKSLASH,
+            ),
+            "found invalid Unicode character escape code" => (
+                offset,
+                "this escape stands for no character",
+                r"write the character itself, or one escape such as `\U0001F600` in place of a pair",
+            ),
             "found character that cannot start any token" => {
                 (offset, "a value cannot start with this character", QUOTE_IT)
             }
@@ -123,10 +136,12 @@ impl<'a> Events<'a> {
 const QUOTE_IT: &str =
     "check the brackets and the indentation here, and quote a value that has special characters";
 
+const KEEP_THE_BACKSLASH: &str = r"for a backslash, write `\\`, or put the value in single quotes";
+
 thread_local!(static CATCHING: Cell<bool> = const { Cell::new(false) });
 
 /// libyaml-safer panics on a few malformed inputs, such as `[!,`. Those are syntax errors, not crashes to print.
-fn catch_quietly<T>(work: impl FnOnce() -> T) -> Option<T> {
+pub(super) fn catch_quietly<T>(work: impl FnOnce() -> T) -> Option<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let usual = panic::take_hook();

@@ -1,6 +1,7 @@
 //! YAML and JSON as kubectl reads them, and YAML that kubectl reads back unchanged.
 
 mod documents;
+mod escapes;
 mod events;
 mod list;
 mod origin;

@@ -6,7 +6,7 @@ use libyaml_safer::{EventData, ScalarStyle};
 use rustc_hash::FxHashMap;
 
 use super::events::{ErrorAt, Events};
-use super::{scalar, simple};
+use super::{escapes, scalar, simple};
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::value::{Text, Value};
 
@@ -51,8 +51,14 @@ fn parse_at_depth(text: &str, depth: usize) -> Result<Parsed, ErrorAt> {
 }
 
 fn parse_in_full(text: &str, depth: usize) -> Result<Parsed, ErrorAt> {
+    let adapted = escapes::adapt(text);
+    if let Some(offset) = adapted.escaped_slash {
+        let message = r"kubectl does not take the escape `\/` in YAML";
+        let help = r"write `/` alone, or `\\/` to keep the backslash";
+        return Err(ErrorAt::syntax(offset, message, help));
+    }
     let mut builder = Builder {
-        events: Events::new(text),
+        events: Events::new(&adapted.text),
         anchors: FxHashMap::default(),
         entries: Vec::new(),
         items: Vec::new(),

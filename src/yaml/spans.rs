@@ -8,7 +8,7 @@ use libyaml_safer::{EventData, ScalarStyle};
 use rustc_hash::FxHashMap;
 
 use super::events::Events;
-use super::{parse, scalar};
+use super::{escapes, parse, scalar};
 use crate::value::{Step, Text};
 
 #[derive(Default)]
@@ -42,8 +42,9 @@ impl Node {
         if text.starts_with('{') {
             text = text.replace("\\ud", "\\u0").replace("\\uD", "\\u0").into();
         }
+        let adapted = escapes::adapt(&text);
         let mut builder = Builder {
-            events: Events::new(&text),
+            events: Events::new(&adapted.text),
             anchors: FxHashMap::default(),
         };
         builder.document().unwrap_or_default()

@@ -89,7 +89,29 @@ fn autoscaler_metric(metric: Field, diagnostics: &mut Diagnostics) {
     }
 }
 
+/// Knative copies a source's annotations to its Kubernetes Services, none of which is a load balancer.
+fn service_annotations(annotations: Field, diagnostics: &mut Diagnostics) {
+    const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
+    const MODE: &str = "service.kubernetes.io/topology-mode";
+    const HINTS: &str = "service.kubernetes.io/topology-aware-hints";
+    if let Some(ranges) = annotations.get(SOURCE_RANGES) {
+        let message = format!("only a load balancer may have the annotation `{SOURCE_RANGES}`");
+        let help = "remove it, and limit the sources at the ingress";
+        diagnostics.error(Code::InvalidValue, ranges, message, help);
+    }
+    if let Some(mode) = annotations.get(MODE)
+        && annotations
+            .get(HINTS)
+            .is_some_and(|hints| hints.str() != mode.str())
+    {
+        let message = format!("the annotations `{MODE}` and `{HINTS}` must have the same value");
+        let help = format!("remove `{HINTS}`, which is the older name");
+        diagnostics.error(Code::Conflict, mode, message, help);
+    }
+}
+
 fn service(service: Field, diagnostics: &mut Diagnostics) {
+    service_annotations(service.at("metadata").at("annotations"), diagnostics);
     Form::LetterFirstLabel.check(
         service.at("metadata").at("name"),
         "name for a Kubernetes Service",

@@ -21,6 +21,8 @@ pub(crate) enum Index {
     RoutedBy,
     /// Wildcard Certificates, by their domain.
     WildcardDomain,
+    /// Wildcard Certificates, by their namespace.
+    Wildcard,
 }
 
 /// An index, a namespace, and the value that is looked up there.
@@ -203,6 +205,9 @@ fn index_entries(object: &Object) -> Vec<IndexEntry> {
         Kind::Certificate => {
             add(Index::Route, label(keys::ROUTE));
             let domain = label(keys::networking::WILDCARD_DOMAIN);
+            if !domain.is_empty() {
+                add(Index::Wildcard, object.namespace().clone());
+            }
             add(Index::WildcardDomain, domain);
         }
         _ => {}

@@ -246,6 +246,12 @@ pub mod networking {
     pub const ALL: [Annotation; 4] = [INGRESS_CLASS, CERTIFICATE_CLASS, HTTP_PROTOCOL, DISABLE_TLS];
 }
 
+/// Whether a Revision's annotations put it beyond the reach of `config-gc`.
+pub fn is_kept_for_ever(annotations: &Map) -> bool {
+    let value = NO_GC.get(annotations);
+    value.is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
 /// The names in a `routes` annotation.
 pub fn routes(annotations: &Map) -> impl Iterator<Item = &str> {
     annotations[ROUTES]

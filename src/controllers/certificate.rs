@@ -9,8 +9,10 @@ use crate::api::keys::networking::{CERTIFICATE_CLASS, CERTIFICATE_TYPE, DISABLE_
 use crate::api::networking::{
     Certificate, CertificateSpec, Http01Challenge, IngressPath, IngressRule, IngressSplit,
 };
-use crate::api::{Metadata, Planned, Resource};
+use crate::api::{Metadata, Owner, Planned, Resource};
+use crate::cluster::Cluster;
 use crate::kube::go::parse_bool;
+use crate::kube::{Key, Kind};
 use crate::readiness::network::{awaiting_certificate, certificate_failed};
 use crate::settings::{Releases, Settings};
 use crate::value::{Map, Text};
@@ -52,6 +54,20 @@ pub(super) fn certificate<S: Planned>(owner: &Resource<S>, request: Request) -> 
             secret_name: request.name,
         },
     )
+}
+
+/// For a Certificate that a whole namespace shares.
+pub(super) fn namespace_as_owner(cluster: &Cluster, name: &Text) -> Owner {
+    let key = Key::new(Kind::Namespace, name, name.clone());
+    let uid = match cluster.get(&key) {
+        Some(namespace) => namespace.uid().text(),
+        None => cluster.new_uid(&key),
+    };
+    Owner {
+        kind: Kind::Namespace,
+        name: name.clone(),
+        uid,
+    }
 }
 
 /// Mirrors `ReconcileCertificate`.

@@ -16,22 +16,15 @@ use crate::api::{Resource, Spec, Status};
 use crate::kube::validation::validate_pods;
 use crate::kube::{Kind, Object};
 use crate::readiness::workload::NEW_REPLICA_SET_AVAILABLE;
-use crate::value::Map;
+use crate::settings::Settings;
+use crate::value::{Map, Text};
 
 /// The kinds that wait for something outside Knative, in the order in which they become ready.
 pub(super) const WAITING_KINDS: [Kind; 3] = [Kind::Certificate, Kind::Deployment, Kind::Ingress];
 
-const ISTIO_GATEWAY: &str = "knative-local-gateway.istio-system";
-const KOURIER_GATEWAY: &str = "kourier-internal.kourier-system";
-
-/// The in-cluster gateway of an Ingress with these annotations, if its class has a usual one.
-pub(super) fn usual_gateway(annotations: &Map) -> Option<&'static str> {
-    let class = INGRESS_CLASS.get(annotations)?;
-    match class.split('.').next()? {
-        "istio" => Some(ISTIO_GATEWAY),
-        "kourier" => Some(KOURIER_GATEWAY),
-        _ => None,
-    }
+/// The in-cluster gateway of an Ingress with these annotations, if that of its class is known.
+pub(super) fn usual_gateway<'a>(annotations: &Map, settings: &'a Settings) -> Option<&'a Text> {
+    settings.gateways.of_class(INGRESS_CLASS.get(annotations)?)
 }
 
 /// For an object of one of the [`WAITING_KINDS`]. Returns false if it is gone.
@@ -177,9 +170,9 @@ fn address(annotations: &Map, world: &World) -> LoadBalancerAddress {
     if let Some(given) = &world.load_balancer {
         return given.0.clone();
     }
-    let gateway = usual_gateway(annotations).unwrap_or(ISTIO_GATEWAY);
+    let gateway = usual_gateway(annotations, world.settings);
     LoadBalancerAddress {
-        domain_internal: format!("{gateway}.{}", world.settings.domains.local).into(),
+        domain_internal: gateway.unwrap_or(&world.settings.gateways.istio).clone(),
         ..LoadBalancerAddress::default()
     }
 }

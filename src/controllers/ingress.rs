@@ -75,7 +75,7 @@ pub(super) fn save(context: &mut Context, mut desired: Ingress) -> Outcome {
         }
     }
     let is_gateway_known = context.world.load_balancer.is_some()
-        || usual_gateway(&desired.metadata.annotations).is_some();
+        || usual_gateway(&desired.metadata.annotations, context.settings).is_some();
     if !has_address && !is_gateway_known {
         let message = format!(
             "the gateway of the ingress class {} is not known, so Istio's is assumed",

@@ -6,6 +6,7 @@
 mod autoscaler;
 mod batch;
 mod certificate;
+pub(crate) mod collection;
 mod configuration;
 mod context;
 mod domain_mapping;
@@ -21,6 +22,7 @@ mod schedule;
 mod serverless_service;
 mod service;
 mod store;
+pub(crate) mod wildcard;
 mod world;
 
 pub(crate) use context::Trouble;

@@ -23,7 +23,10 @@ pub(super) fn reconcile(
     service: &Service,
     status: &mut Status<ServiceStatus>,
 ) -> Outcome {
-    let configuration = save_configuration(context, service, &mut status.conditions)?;
+    let Ok(configuration) = save_configuration(context, service, &mut status.conditions) else {
+        follow_existing_route(context, service, status);
+        return Err(Halt);
+    };
     if configuration.is_observed() {
         let seen = &configuration.status;
         status.latest_created_revision_name = seen.latest_created_revision_name.clone();
@@ -40,9 +43,7 @@ pub(super) fn reconcile(
         status.conditions.mark(ROUTES_READY, NOT_SEEN_YET);
         return Ok(());
     }
-    status.url = route.status.url.clone();
-    status.address = route.status.address.clone();
-    status.traffic = route.status.traffic.clone();
+    copy_addresses(&route, status);
     status.conditions.mark(ROUTES_READY, route.ready());
     if route.ready().is_true() && !has_migrated(&route, &configuration) {
         let message = "traffic has not reached the latest Revision yet";
@@ -53,6 +54,25 @@ pub(super) fn reconcile(
         }
     }
     Ok(())
+}
+
+fn copy_addresses(route: &Route, status: &mut ServiceStatus) {
+    status.url = route.status.url.clone();
+    status.address = route.status.address.clone();
+    status.traffic = route.status.traffic.clone();
+}
+
+/// A Service that an edit gets stuck no longer looks at its Route. But new settings come before the edit, so it has seen
+/// what they do to the Route's hosts.
+fn follow_existing_route(context: &mut Context, service: &Service, status: &mut ServiceStatus) {
+    let key = service.metadata.namesake(Kind::Route);
+    if context.is_triggered
+        && let Some(route) = context.get::<RouteSpec>(&key)
+        && route.is_controlled_by(service)
+        && route.is_observed()
+    {
+        copy_addresses(&route, status);
+    }
 }
 
 fn save_configuration(

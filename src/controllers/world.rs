@@ -12,6 +12,9 @@ use crate::kube::names::Form;
 use crate::settings::Settings;
 use crate::value::Text;
 
+/// In nanoseconds.
+const SECOND: i64 = 1_000_000_000;
+
 pub(crate) struct World<'a> {
     pub settings: &'a Settings,
     pub clock: Clock,
@@ -26,9 +29,17 @@ pub(crate) struct World<'a> {
 }
 
 impl World<'_> {
-    /// The time, as Kubernetes writes it.
+    /// When this plan's changes happen, in nanoseconds since 1970. A clock that stands at the newest time in a dump
+    /// would make them as old as what is there already, and old Revisions are collected in the order of their times.
+    pub(super) fn time_of_changes(&self) -> i64 {
+        let is_time_of_dump = !self.clock.runs && !self.assume_absent_exist;
+        let delay = if is_time_of_dump { SECOND } else { 0 };
+        self.clock.now.saturating_add(delay)
+    }
+
+    /// The same, as Kubernetes writes it.
     pub(super) fn timestamp(&self) -> String {
-        let seconds = self.clock.now / 1_000_000_000;
+        let seconds = self.time_of_changes() / SECOND;
         let now = jiff::Timestamp::from_second(seconds).unwrap_or_default();
         now.to_string()
     }

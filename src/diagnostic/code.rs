@@ -86,6 +86,7 @@ codes! {
     MisplacedAnnotation = "misplaced-annotation",
     IgnoredField = "ignored-field",
     IgnoredSetting = "ignored-setting",
+    CollectedRevision = "collected-revision",
     SuspiciousQuantity = "suspicious-quantity",
     DuplicateKey = "duplicate-key",
     DroppedDocument = "dropped-document",

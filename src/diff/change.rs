@@ -33,6 +33,8 @@ pub(crate) struct Change {
     pub before: Option<Object>,
     pub after: Option<Object>,
     pub fields: Vec<FieldChange>,
+    /// It goes because `config-gc` deletes an old Revision, which a consequence says.
+    pub is_collected: bool,
 }
 
 impl Change {
@@ -58,6 +60,7 @@ impl Change {
             before: before.cloned(),
             after: after.cloned(),
             fields,
+            is_collected: false,
         })
     }
 
@@ -74,9 +77,9 @@ impl Change {
         }
     }
 
-    /// Whether the news is that the object comes or goes, rather than what its fields say.
+    /// Whether the news is that the object comes or goes, rather than what its fields or a consequence say.
     pub fn is_whole(&self) -> bool {
-        self.action != Action::Change && self.predecessor().is_none()
+        self.action != Action::Change && self.predecessor().is_none() && !self.is_collected
     }
 
     /// What turns the old object into the new one. It is empty for a deletion.

@@ -12,6 +12,8 @@ pub(crate) enum Consequence {
     NoNewRevision,
     /// The Revisions whose pods are replaced in place.
     Restart(Vec<Text>),
+    /// The old Revisions that `config-gc` deletes, with all that they own.
+    Collected(Vec<Text>),
     Traffic(Traffic),
     Url(Url),
     Target(Target),

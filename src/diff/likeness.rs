@@ -138,6 +138,7 @@ fn kind_of(consequence: &Consequence) -> Option<String> {
         Consequence::NewRevision(_) => "new revision".into(),
         Consequence::NoNewRevision => return None,
         Consequence::Restart(_) => "restart".into(),
+        Consequence::Collected(_) => return None,
         Consequence::Traffic(shift) if shift.host.is_empty() => {
             let percents: Vec<i64> = shift.after.iter().map(|share| share.percent).collect();
             format!("traffic {percents:?}")

@@ -30,15 +30,26 @@ pub(super) fn restarted(plan: &Plan, changes: &[Change]) -> Vec<Text> {
                 .fields
                 .iter()
                 .any(|field| field.path.is_in_template());
-        // A Revision that nothing reaches has no pods to restart.
         if has_new_template
             && let Some(revision) = change.after.as_ref().and_then(Object::controller_key)
-            && is_reachable(&plan.after, &revision)
+            && may_have_pods(plan, &revision)
         {
             revisions.push(revision.name);
         }
     }
     revisions
+}
+
+fn may_have_pods(plan: &Plan, revision: &Key) -> bool {
+    let autoscaler = plan.after.get(&revision.namesake(Kind::PodAutoscaler));
+    is_reachable(&plan.after, revision)
+        || autoscaler.is_some_and(|it| keeps_a_pod(it, &plan.settings))
+}
+
+/// Without scale to zero, even a Revision that no Route reaches keeps one pod, until it is collected.
+fn keeps_a_pod(autoscaler: &Object, settings: &Settings) -> bool {
+    let is_hpa = autoscaling::CLASS.get(autoscaler.annotations()) == Some(autoscaling::HPA);
+    is_hpa || !settings.autoscaler.scale_to_zero
 }
 
 /// None if the minimum stays as it is.
@@ -97,27 +108,22 @@ fn footprint(
     cluster: &Cluster,
     root: &Key,
     settings: &Settings,
-    left_out: &BTreeSet<Text>,
+    drained: &BTreeSet<Text>,
 ) -> Footprint {
     let mut total = Footprint::default();
     for member in Plan::members(cluster, root) {
-        if member.key.kind == Kind::PodAutoscaler
-            && !left_out.contains(member.name())
-            && is_reachable(cluster, &member.key)
-        {
-            total += revision_footprint(cluster, member, settings);
+        if member.key.kind != Kind::PodAutoscaler {
+            continue;
         }
+        let is_in_use = !drained.contains(member.name()) && is_reachable(cluster, &member.key);
+        let (least, _) = settings.autoscaler.bounds(member.annotations(), is_in_use);
+        let pods = least.max(keeps_a_pod(member, settings).into());
+        total += revision_footprint(cluster, member, pods);
     }
     total
 }
 
-fn revision_footprint(cluster: &Cluster, autoscaler: &Object, settings: &Settings) -> Footprint {
-    let annotations = autoscaler.annotations();
-    let (mut pods, _) = settings.autoscaler.bounds(annotations, true);
-    let is_hpa = autoscaling::CLASS.get(annotations) == Some(autoscaling::HPA);
-    let keeps_one = is_hpa || !settings.autoscaler.scale_to_zero;
-    pods = pods.max(keeps_one.into());
-
+fn revision_footprint(cluster: &Cluster, autoscaler: &Object, pods: i64) -> Footprint {
     let name = names::deployment(autoscaler.name());
     let containers = match cluster.get(&autoscaler.key.sibling(Kind::Deployment, name)) {
         Some(deployment) => deployment.spec()["template"]["spec"]["containers"].items(),

@@ -30,7 +30,7 @@ pub(super) fn compare(plan: &Plan) -> Vec<SettingChange> {
         changes.push(SettingChange {
             before: before.config_maps.value(&name, &key),
             after: after.config_maps.value(&name, &key),
-            place: written.map(|map| map.origin.key(&FieldPath::of(&[&key]))),
+            place: written.map(|map| map.origin_of(&key).key(&FieldPath::of(&[&key]))),
             is_modelled: is_modelled(&name),
             reasons: Vec::new(),
             config_map: name,

@@ -63,6 +63,12 @@ fn changes(plan: &Plan, root: &Key, succession: Option<&Succession>) -> Vec<Chan
         let before = before.or_else(|| succession?.predecessor(key));
         changes.extend(Change::between(before, after));
     }
+    for change in &mut changes {
+        if let (Action::Delete, Some(gone)) = (change.action, &change.before) {
+            let mut lineage = plan.before.lineage(gone);
+            change.is_collected = lineage.any(|owner| plan.collected.contains(&owner.key));
+        }
+    }
     changes
 }
 
@@ -93,7 +99,9 @@ fn hide_new_revision(changes: &mut Vec<Change>) {
     for change in changes.iter_mut() {
         change.fields.retain(|field| !follows(field));
     }
-    changes.retain(|change| change.predecessor().is_none() && !change.is_empty());
+    changes.retain(|change| {
+        change.predecessor().is_none() && !change.is_collected && !change.is_empty()
+    });
 }
 
 /// A source may change without its manifest doing so, when an apply picks up a default that has moved.
@@ -143,6 +151,11 @@ fn consequences(plan: &Plan, root: &Key, changes: &[Change]) -> Vec<Consequence>
         if let Some(target) = traffic::target(plan, mapping) {
             consequences.push(Consequence::Target(target));
         }
+    }
+    let collected = of_kind(Kind::Revision).filter(|revision| revision.is_collected);
+    let collected: Vec<_> = collected.map(|it| it.key.name.clone()).collect();
+    if !collected.is_empty() {
+        consequences.push(Consequence::Collected(collected));
     }
     if let Some(min_pods) = pods::minimum(plan, root) {
         consequences.push(Consequence::MinPods(min_pods));

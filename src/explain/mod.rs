@@ -62,6 +62,7 @@ pub fn explanation(code: Code) -> &'static Explanation {
 
         Code::InvalidSettings => &settings::INVALID_SETTINGS,
         Code::IgnoredSetting => &settings::IGNORED_SETTING,
+        Code::CollectedRevision => &settings::COLLECTED_REVISION,
         Code::UnknownRelease => &settings::UNKNOWN_RELEASE,
         Code::AssumedGate => &settings::ASSUMED_GATE,
         Code::AssumedSettings => &settings::ASSUMED_SETTINGS,

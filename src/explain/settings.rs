@@ -26,8 +26,10 @@ pub(super) const IGNORED_SETTING: Explanation = Explanation {
     summary: "Knative ignores this setting",
     reason: "\
         Knative passes over a key that it does not know, and over some values, without a word, and the default \
-        stays in force. The key is misspelt, is in the wrong ConfigMap, or belongs to another release. The name \
-        of a ConfigMap in a KnativeServing can be misspelt in the same way.",
+        stays in force. The key is misspelt, is in the wrong ConfigMap or inside `_example`, belongs to another \
+        release, or is overruled by another key. Or the ConfigMap has the wrong name or namespace.\n\n\
+        The operator overwrites each key that its KnativeServing sets. Its `registry` does not reach the \
+        queue-proxy, and enabling an ingress does not make it the one that Routes use.",
     example: Example {
         committed: &[],
         files: &[
@@ -40,6 +42,43 @@ pub(super) const IGNORED_SETTING: Explanation = Explanation {
         command: "knplan check",
     },
     remedy: "Correct it or remove it. If the cluster runs another release, say so with `--knative`.",
+};
+
+const KEEP_NONE: &str = settings!(
+    "config-gc",
+    "{min-non-active-revisions: '0', max-non-active-revisions: '0'}"
+);
+
+pub(super) const COLLECTED_REVISION: Explanation = Explanation {
+    summary: "`config-gc` does not keep this Revision",
+    reason: "\
+        Knative deletes the Revisions that no Route reaches, by their number and their age. A rollback to one \
+        that has gone is accepted, and the Route then stops taking changes until the pin is removed.\n\n\
+        As a note, this says what a new `config-gc` deletes. The collector does not wake for new settings, so \
+        the Revisions go at their Configuration's next change, or within ten hours.",
+    example: Example {
+        committed: &[
+            ("settings.yaml", KEEP_NONE),
+            (
+                "service.yaml",
+                service![
+                    "  traffic:",
+                    "  - {revisionName: hello-00007, percent: 100}"
+                ],
+            ),
+        ],
+        files: &[(
+            "service.yaml",
+            service![
+                "  traffic:",
+                "  - {revisionName: hello-00005, percent: 100}"
+            ],
+        )],
+        command: "knplan check --base HEAD",
+    },
+    remedy: "\
+        Roll back by putting the earlier template back. To keep a Revision for a rollback, leave it in `traffic` \
+        with 0 percent, or give it the annotation `serving.knative.dev/no-gc: \"true\"`.",
 };
 
 pub(super) const UNKNOWN_RELEASE: Explanation = Explanation {
@@ -89,7 +128,9 @@ pub(super) const ASSUMED_SETTINGS: Explanation = Explanation {
     reason: "\
         Hosts, the queue-proxy and many defaults come from the `config-*` ConfigMaps. With none in the input, \
         knplan uses the release's defaults, and the ingress class and the domain that a dump shows. If it finds \
-        just one set, it uses that for the environments that have none.",
+        just one set, it uses that for the environments that have none.\n\n\
+        Without `config-gc`, no Revision is shown as collected if the dump has more than the defaults keep. \
+        Without its Namespace, a namespace is taken to have no label that asks for wildcard Certificates.",
     example: Example {
         committed: &[("service.yaml", SERVICE)],
         files: &[("service.yaml", service!["        args: [--verbose]"])],

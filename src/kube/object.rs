@@ -210,6 +210,12 @@ impl Object {
         ))
     }
 
+    /// Whether its namespace is its controller, as for a Certificate that all of the namespace shares.
+    pub fn belongs_to_namespace(&self) -> bool {
+        let owner = self.controller_key();
+        owner.is_some_and(|owner| owner.kind == Kind::Namespace)
+    }
+
     pub fn is_controlled_by(&self, owner: &Self) -> bool {
         self.controller()
             .is_some_and(|controller| controller["uid"] == *owner.uid())

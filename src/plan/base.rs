@@ -6,7 +6,7 @@ use super::live::Live;
 use super::request::{Baseline, Request};
 use super::result::Plan;
 use super::run::{run, unless_stopped};
-use super::{numbering, pruning, release, sources};
+use super::{collection, numbering, pruning, release, sources};
 use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
 use crate::kube::{Key, Kind};
 
@@ -39,6 +39,7 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
             _ => edited.insert(key),
         };
     }
+    plan.diagnostics.extend(collection::rollbacks(&plan));
     soften_inherited_errors(&mut plan.diagnostics, &base_errors, &edited);
     for diagnostic in &mut plan.diagnostics {
         // Only a comparison numbers the Revisions, so the base has no such note.

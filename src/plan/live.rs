@@ -32,7 +32,7 @@ impl Live {
     pub fn new(dump: &[Manifest]) -> Self {
         Self {
             cluster: dump.iter().filter_map(stored).collect(),
-            config_maps: ConfigMaps::find(dump, false),
+            config_maps: ConfigMaps::of_dump(dump),
             release: None,
             manifests: BTreeMap::new(),
         }

@@ -2,6 +2,7 @@
 
 mod apply;
 mod base;
+mod collection;
 mod context;
 mod delivery;
 mod inference;

@@ -89,8 +89,8 @@ pub(super) fn unknown(release: &Release) -> Option<Diagnostic> {
 }
 
 fn of_request(request: &Request) -> Option<&'static Release> {
-    let written = ConfigMaps::find(&request.manifests, false);
-    let settings = written.or(&ConfigMaps::find(&request.config, true));
+    let given = ConfigMaps::given(&request.config);
+    let settings = ConfigMaps::written(&request.manifests, &[&given]).or(&given);
     named(request.options.release, &settings, &mut Vec::new())
 }
 

@@ -25,6 +25,8 @@ pub struct Plan {
     pub unedited: BTreeSet<Key>,
     /// The objects without an owner that are reported, each with all that it owns.
     pub roots: BTreeSet<Key>,
+    /// The old Revisions that `config-gc` has deleted.
+    pub collected: BTreeSet<Key>,
     pub diagnostics: Vec<Diagnostic>,
 }
 

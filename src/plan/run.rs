@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::apply::{Applier, Write};
+use super::collection::Collector;
 use super::live::{Live, unowned_sources};
 use super::namespaces::Outcome;
 use super::request::{Baseline, Options, Request};
@@ -11,8 +12,8 @@ use super::settings::{self, Resolved};
 use super::{context, pruning, sources, verdict};
 use crate::api::names;
 use crate::api::rollout::Clock;
-use crate::cluster::Cluster;
-use crate::controllers::{Engine, Namespaces, World};
+use crate::cluster::{Cluster, Index};
+use crate::controllers::{Engine, Namespaces, World, wildcard};
 use crate::diagnostic::{self, Code, Diagnostic};
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::lint::Neighbours;
@@ -60,6 +61,17 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
     }
     context::add(&mut after, manifests, &mut diagnostics);
 
+    // New settings also reach the sources that no manifest names.
+    let bystanders = if resolved.may_have_changed {
+        unowned_sources(&before)
+    } else {
+        Vec::new()
+    };
+    let in_use = namespaces_of(sources.keys().chain(&bystanders));
+    for namespace in &in_use {
+        diagnostics.extend(wildcard::reconcile(&mut after, namespace, &world));
+    }
+
     let namespaces = Namespaces::find(&before, &after, &world);
     let mut engine = Engine::new(&mut after, &world, namespaces);
     let new_sources = sources.keys().filter(|key| before.get(key).is_none());
@@ -75,12 +87,6 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
     for key in &pruned {
         engine.delete(key);
     }
-    // New settings also reach the sources that no manifest names.
-    let bystanders = if resolved.may_have_changed {
-        unowned_sources(&before)
-    } else {
-        Vec::new()
-    };
     for key in sources.keys().chain(&bystanders) {
         engine.inspect(key);
     }
@@ -94,7 +100,20 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
     if resolved.moves_the_minimum() {
         touched.extend(&bystanders);
     }
-    let roots = roots(&touched, &before, &after);
+    let mut roots = roots(&touched, &before, &after);
+    roots.extend(wildcard_certificates(&in_use, &before, &after));
+
+    let collector = Collector {
+        before: &before,
+        world: &world,
+        resolved: &resolved,
+        baseline,
+    };
+    let candidates = roots.iter().chain(&bystanders);
+    let collected = collector.collect(candidates, &mut after, &mut diagnostics);
+    for revision in &collected {
+        roots.extend(topmost_source(revision, &before));
+    }
 
     diagnostics.extend(settled.assumptions);
     for &key in &accepted {
@@ -132,6 +151,7 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
         sources,
         unedited: BTreeSet::new(),
         roots,
+        collected,
         diagnostics,
     }
 }
@@ -209,12 +229,43 @@ fn roots(touched: &[&Key], before: &Cluster, after: &Cluster) -> BTreeSet<Key> {
     let namespaces: BTreeSet<Text> = roots.iter().map(|root| root.namespace.clone()).collect();
     for namespace in &namespaces {
         let certificate = Key::new(Kind::Certificate, namespace, names::SERVING_CERTS);
-        let owner = after.get(&certificate).and_then(Object::controller_key);
-        if owner.is_some_and(|owner| owner.kind == Kind::Namespace) {
+        if after
+            .get(&certificate)
+            .is_some_and(Object::belongs_to_namespace)
+        {
             roots.insert(certificate);
         }
     }
     roots
+}
+
+fn namespaces_of<'a>(keys: impl Iterator<Item = &'a Key>) -> BTreeSet<Text> {
+    let mut namespaces = BTreeSet::new();
+    for key in keys {
+        if !namespaces.contains(&key.namespace) {
+            namespaces.insert(key.namespace.clone());
+        }
+    }
+    namespaces
+}
+
+/// Those that belong to one of the namespaces. Like the queue-proxy's, each is a root of its own.
+fn wildcard_certificates(
+    namespaces: &BTreeSet<Text>,
+    before: &Cluster,
+    after: &Cluster,
+) -> Vec<Key> {
+    let mut certificates = Vec::new();
+    for namespace in namespaces {
+        for cluster in [before, after] {
+            for key in cluster.keys(Index::Wildcard, namespace, namespace) {
+                if cluster.get(key).is_some_and(Object::belongs_to_namespace) {
+                    certificates.push(key.clone());
+                }
+            }
+        }
+    }
+    certificates
 }
 
 fn topmost_source(key: &Key, cluster: &Cluster) -> Option<Key> {

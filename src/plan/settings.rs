@@ -5,9 +5,10 @@ use super::live::Live;
 use super::release;
 use super::request::{Baseline, Options, Request};
 use crate::diagnostic::Diagnostic;
-use crate::settings::history::retired_by_upgrade;
+use crate::settings::history::retired;
 use crate::settings::{
-    ConfigMaps, DEFAULT_CLUSTER_DOMAIN, Evidence, Release, Settings, is_modelled,
+    ConfigMaps, DEFAULT_CLUSTER_DOMAIN, Evidence, Release, Settings, ingress_not_chosen,
+    is_modelled, skipped_release,
 };
 
 pub(super) struct Resolved {
@@ -45,16 +46,22 @@ pub(super) fn resolve(
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Resolved {
     let options = &request.options;
-    let written = ConfigMaps::find(&request.manifests, false);
-    let given = ConfigMaps::find(&request.config, true);
+    let given = ConfigMaps::given(&request.config);
+    let written = match baseline {
+        Baseline::Predicted => ConfigMaps::written(&request.manifests, &[&given]),
+        _ => ConfigMaps::written(&request.manifests, &[&given, &live.config_maps]),
+    };
     let known_before = live.config_maps.clone().or(&given);
     let (before, now) = match baseline {
         // Earlier manifests are complete, so a ConfigMap that only they have was deleted.
-        Baseline::Predicted => (live.config_maps.clone(), written.or(&given)),
+        Baseline::Predicted => (live.config_maps.clone(), written.applied_to(&given)),
         Baseline::Live | Baseline::Nothing => {
             let mut before = known_before.clone().or(&written);
             before.version = known_before.version.clone().or(before.version);
-            (before, written.or(&given).or(&live.config_maps))
+            (
+                before,
+                written.applied_to(&given).applied_to(&live.config_maps),
+            )
         }
     };
 
@@ -64,29 +71,40 @@ pub(super) fn resolve(
         .unwrap_or_else(|| release::assumed(live));
     let mut settings = read(now, chosen, options, diagnostics);
     settings.is_release_assumed = named.is_none();
+    if baseline == Baseline::Live && !options.default_settings {
+        infer(&mut settings, live);
+    }
+    diagnostics.extend(ingress_not_chosen(&settings));
     if baseline == Baseline::Nothing {
+        if !settings.is_release_assumed {
+            diagnostics.extend(retired(chosen, chosen, &settings.config_maps));
+        }
         return Resolved {
             settings,
             earlier: None,
             may_have_changed: false,
         };
     }
-    if baseline == Baseline::Live && !options.default_settings {
-        infer(&mut settings, live);
-    }
 
     let earlier_release = release::earlier(live, &before, options.release).unwrap_or(chosen);
     let earlier = read(before, earlier_release, options, &mut Vec::new());
     let now = &settings.config_maps;
     let is_upgrade = earlier.release != settings.release;
-    diagnostics.extend(retired_by_upgrade(earlier.release, settings.release, now));
+    if is_upgrade || !settings.is_release_assumed {
+        diagnostics.extend(retired(earlier.release, settings.release, now));
+    }
     if is_upgrade {
+        diagnostics.extend(skipped_release(&earlier, &settings));
         diagnostics.extend(release::unknown(earlier.release));
     }
+    let is_relocated = earlier.config_maps.namespace() != now.namespace()
+        || earlier.cluster_domain != settings.cluster_domain;
     let may_have_changed = is_upgrade
+        || is_relocated
         || differ_where_modelled(&earlier.config_maps, now)
         || differ_where_modelled(&known_before, now);
     let differs = is_upgrade
+        || is_relocated
         || earlier.config_maps.has_another_version_than(now)
         || !earlier.config_maps.changed_keys(now).is_empty();
     Resolved {
@@ -111,11 +129,12 @@ fn read(
 ) -> Settings {
     let is_unknown_cluster =
         config_maps.is_empty() && config_maps.evidence() != Some(Evidence::Operator);
-    let cluster_domain = options
+    let named_domain = options
         .cluster_domain
         .as_deref()
-        .unwrap_or(DEFAULT_CLUSTER_DOMAIN);
-    let mut settings = Settings::read(config_maps, release, cluster_domain, diagnostics);
+        .or(config_maps.cluster_domain());
+    let cluster_domain = named_domain.unwrap_or(DEFAULT_CLUSTER_DOMAIN).to_owned();
+    let mut settings = Settings::read(config_maps, release, &cluster_domain, diagnostics);
     settings.features.assume_open = is_unknown_cluster && !options.default_settings;
     settings
 }

@@ -15,6 +15,9 @@ pub(super) fn lines(consequence: &Consequence, detail: Detail) -> Vec<Line> {
         Consequence::Restart(revisions) => {
             labelled("restart").add(CHANGED, format!("the pods of {}", revisions.join(", ")))
         }
+        Consequence::Collected(revisions) => labelled("collected")
+            .add(REMOVED, revisions.join(", "))
+            .add(DIM, "  (deleted under config-gc)"),
         Consequence::Traffic(shift) => traffic(shift),
         Consequence::Url(change) => url(change),
         Consequence::Target(change) => target(change),

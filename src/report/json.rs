@@ -261,6 +261,9 @@ enum Effect<'a> {
     Restart {
         revisions: &'a [Text],
     },
+    Collected {
+        revisions: &'a [Text],
+    },
     Traffic {
         host: Option<&'a Text>,
         before: Vec<ShareJson<'a>>,
@@ -294,6 +297,7 @@ impl<'a> From<&'a Consequence> for Effect<'a> {
             },
             Consequence::NoNewRevision => Self::NoNewRevision,
             Consequence::Restart(revisions) => Self::Restart { revisions },
+            Consequence::Collected(revisions) => Self::Collected { revisions },
             Consequence::Traffic(traffic) => Self::Traffic {
                 host: (!traffic.host.is_empty()).then_some(&traffic.host),
                 before: shares(&traffic.before),

@@ -43,7 +43,8 @@ impl Autoscaler {
         check_unused_keys(reader);
 
         let class = reader.text(&["pod-autoscaler-class"]);
-        let scale_to_zero = reader.flag(&["enable-scale-to-zero"]);
+        let scale_to_zero = reader.flag(&["enable-scale-to-zero"]).unwrap_or(true);
+        check_waits_for_zero(reader, scale_to_zero);
         let burst_capacity = reader.float(
             "target-burst-capacity",
             "0 or more, or -1 for no limit",
@@ -61,7 +62,7 @@ impl Autoscaler {
         );
         Self {
             class: class.unwrap_or(autoscaling::KPA.into()),
-            scale_to_zero: scale_to_zero.unwrap_or(true),
+            scale_to_zero,
             allow_zero_initial_scale,
             initial_scale: initial.value,
             min_scale: min.value,
@@ -133,14 +134,29 @@ fn check_unused_keys(reader: &mut Reader) {
         "whole seconds, such as `30s`",
         |delay| delay.nanos >= 0 && delay.is_whole_seconds(),
     );
-    reader.duration(
-        &["scale-to-zero-grace-period"],
-        "a duration above zero, such as `30s`",
-        |period| period.nanos > 0,
-    );
-    reader.duration(
-        &["scale-to-zero-pod-retention-period"],
-        "a duration, such as `30s`",
-        |period| period.nanos >= 0,
-    );
+}
+
+/// The two periods that the last pod is kept for. They reach no object either.
+fn check_waits_for_zero(reader: &mut Reader, scale_to_zero: bool) {
+    // The key, a good value, the least in nanoseconds, and the default in seconds.
+    for (key, wanted, least, default) in [
+        (
+            "scale-to-zero-grace-period",
+            "a duration above zero, such as `30s`",
+            1,
+            30,
+        ),
+        (
+            "scale-to-zero-pod-retention-period",
+            "a duration, such as `30s`",
+            0,
+            0,
+        ),
+    ] {
+        let period = reader.duration(&[key], wanted, |period| period.nanos >= least);
+        if !scale_to_zero && period.is_some_and(|period| period.seconds() != default) {
+            let help = "remove it, or turn scale to zero on";
+            reader.ignored(key, "is overruled by `enable-scale-to-zero`", help);
+        }
+    }
 }

@@ -2,33 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::evidence::{Evidence, SYSTEM_NAMESPACE, version_field};
+use super::config_map::{ConfigMap, EXAMPLE};
+use super::evidence::{
+    Evidence, SYSTEM_NAMESPACE, VERSION_LABEL, is_operators_deployment, version_field,
+};
+use super::home;
+use super::names::{CENTRAL, PREFIX, is_modelled, is_servings};
+use super::operator::Operator;
 use super::release::Release;
-use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::{Kind, Manifest};
 use crate::source::Place;
 use crate::value::{FieldPath, Map, Text, Value};
-use crate::yaml::Origin;
-
-const EVENTING_NAMESPACE: &str = "knative-eventing";
-const PREFIX: &str = "config-";
-/// The key under which Knative ships its documentation. Nothing reads it.
-pub(super) const EXAMPLE: &str = "_example";
-
-/// The ConfigMaps that a plan depends on. Of any other, knplan only sees which keys change.
-const MODELLED: [&str; 8] = [
-    "config-autoscaler",
-    "config-defaults",
-    "config-deployment",
-    "config-domain",
-    "config-features",
-    "config-logging",
-    "config-network",
-    "config-observability",
-];
-
-/// Only old releases read this one, so it does not show that a cluster's settings are at hand.
-const TRACING: &str = "config-tracing";
 
 /// Whether a manifest holds settings of Knative Serving, be they modelled or not, or names its release.
 pub fn is_settings(manifest: &Manifest) -> bool {
@@ -42,9 +26,29 @@ pub fn is_settings(manifest: &Manifest) -> bool {
     }
 }
 
-/// Whether knplan predicts what the ConfigMap of this name does.
-pub fn is_modelled(name: &str) -> bool {
-    MODELLED.contains(&name) || name == TRACING
+/// Like [`is_settings`], and also true of what counts only beside a KnativeServing: a ConfigMap in the namespace that
+/// it installs into, and the operator's own Deployment.
+pub fn may_be_settings(manifest: &Manifest) -> bool {
+    let counts_beside_operator = match manifest.kind() {
+        Some(Kind::ConfigMap) => {
+            is_servings(manifest.name()) && !home::is_another_products(manifest)
+        }
+        Some(Kind::Deployment) => is_operators_deployment(&manifest.body),
+        _ => false,
+    };
+    counts_beside_operator || is_settings(manifest)
+}
+
+/// The settings among the manifests of one cluster.
+pub fn settings_among<'a>(manifests: impl Iterator<Item = &'a Manifest>) -> Vec<Manifest> {
+    let mut found: Vec<&Manifest> = manifests.filter(|it| may_be_settings(it)).collect();
+    let home = home::installed_in(&found);
+    found.retain(|manifest| match (&home, manifest.kind()) {
+        _ if is_settings(manifest) => true,
+        (Some(home), Some(Kind::ConfigMap)) => manifest.namespace == *home,
+        (home, _) => home.is_some(),
+    });
+    found.into_iter().cloned().collect()
 }
 
 /// A version that an object names as Knative's.
@@ -72,6 +76,20 @@ impl FoundVersion {
         })
     }
 
+    /// The newest series that an operator can install is its own.
+    fn of_operator(deployment: &Manifest) -> Option<Self> {
+        if !is_operators_deployment(&deployment.body) {
+            return None;
+        }
+        let field = FieldPath::of(&["metadata", "labels", VERSION_LABEL]);
+        let release = Release::find(field.follow(&deployment.body).str()).ok()?;
+        Some(Self {
+            text: release.series().into(),
+            evidence: Evidence::OperatorLabel,
+            place: deployment.origin.value(&field),
+        })
+    }
+
     /// Among labels of one kind that disagree, the older ones have been left behind.
     fn outranks(&self, other: &Self) -> bool {
         if self.evidence != other.evidence || self.evidence == Evidence::Operator {
@@ -84,83 +102,129 @@ impl FoundVersion {
     }
 }
 
-#[derive(Clone)]
-pub struct ConfigMap {
-    /// The data as it was written, which may have any type.
-    pub(super) written: Value,
-    /// The same, with numbers, booleans and nulls as the strings that they were meant to be.
-    pub data: Map,
-    /// The place of the data.
-    pub origin: Origin,
-}
-
-impl ConfigMap {
-    fn new(written: Value, origin: Origin) -> Self {
-        let mut data = written.map().clone();
-        for value in data.values_mut() {
-            if let Some(text) = value.scalar_text() {
-                *value = text.into();
-            }
-        }
-        Self {
-            written,
-            data,
-            origin,
-        }
-    }
-
-    /// This ConfigMap with the keys of `below` that it lacks.
-    fn over(&self, below: &Map) -> Self {
-        let written = below.union(self.written.map());
-        Self::new(written.into(), self.origin.clone())
-    }
+/// What a list of objects is.
+#[derive(Clone, Copy, PartialEq)]
+enum Input {
+    /// To be applied.
+    Manifests,
+    /// Given as Knative's settings, whatever namespace they name.
+    Config,
+    Dump,
 }
 
 #[derive(Clone, Default)]
 pub struct ConfigMaps {
-    maps: BTreeMap<Text, ConfigMap>,
+    /// What Knative reads.
+    pub(super) maps: BTreeMap<Text, ConfigMap>,
+    /// The ConfigMaps before the operator writes into them.
+    pub(super) plain: BTreeMap<Text, ConfigMap>,
+    pub(super) operator: Option<Operator>,
+    /// The `config-*` ConfigMaps of other namespaces, which may be anybody's.
+    pub(super) strays: Vec<Manifest>,
+    /// None unless something shows where Knative is installed.
+    namespace: Option<Text>,
     /// The best evidence of the release.
     pub version: Option<FoundVersion>,
-    /// Warnings of names that were probably meant to be those of ConfigMaps.
-    pub warnings: Vec<Diagnostic>,
 }
 
 impl ConfigMaps {
-    /// The settings among `manifests`. Eventing has ConfigMaps of the same names, so those that are not in
-    /// `knative-serving` count only if `anywhere` says so.
-    pub fn find<'a>(manifests: impl IntoIterator<Item = &'a Manifest>, anywhere: bool) -> Self {
-        let mut plain = Self::default();
-        let mut operator = Self::default();
+    /// The settings that `manifests` apply. Where they do not show Knative's namespace, one of `others` may.
+    pub fn written(manifests: &[Manifest], others: &[&Self]) -> Self {
+        let namespace = others.iter().find_map(|other| other.namespace.clone());
+        Self::find(manifests, Input::Manifests, namespace)
+    }
+
+    /// The settings in what the user has given as such.
+    pub fn given(config: &[Manifest]) -> Self {
+        Self::find(config, Input::Config, None)
+    }
+
+    pub fn of_dump(dump: &[Manifest]) -> Self {
+        Self::find(dump, Input::Dump, None)
+    }
+
+    fn find(manifests: &[Manifest], input: Input, namespace: Option<Text>) -> Self {
+        let mut config_maps = Vec::new();
+        let mut installers = Vec::new();
         for manifest in manifests {
-            let is_stray = || {
-                anywhere && manifest.namespace != EVENTING_NAMESPACE && is_modelled(manifest.name())
-            };
             match manifest.kind() {
-                Some(Kind::KnativeServing) => operator.add_operator(manifest),
-                Some(Kind::ConfigMap) if is_settings(manifest) || is_stray() => {
-                    plain.add(manifest.name(), manifest, &FieldPath::of(&["data"]));
+                Some(Kind::ConfigMap) if manifest.name().starts_with(PREFIX) => {
+                    config_maps.push(manifest);
                 }
-                Some(Kind::Deployment) => {}
-                _ => continue,
-            }
-            if let Some(found) = FoundVersion::of(manifest)
-                && plain
-                    .version
-                    .as_ref()
-                    .is_none_or(|best| found.outranks(best))
-            {
-                plain.version = Some(found);
+                Some(Kind::KnativeServing | Kind::Deployment) => installers.push(manifest),
+                _ => {}
             }
         }
-        // The operator writes its keys over those of the ConfigMaps. Data of the wrong type stays, to be reported.
-        for (name, map) in &mut operator.maps {
-            if let Some(below) = plain.maps.get(name)
-                && (map.written.is_map() || !map.written.exists())
-            {
-                *map = map.over(below.written.map());
+        let mut found = Self {
+            namespace: home::installed_in(&installers).or(namespace),
+            ..Self::default()
+        };
+        found.add_config_maps(config_maps, input);
+        for manifest in &installers {
+            found.add_version(FoundVersion::of(manifest));
+            if manifest.kind() == Some(Kind::KnativeServing) {
+                let mut operator = Operator::of(manifest, input == Input::Dump);
+                if let Some(earlier) = &found.operator {
+                    operator.fill_from(earlier);
+                }
+                found.operator = Some(operator);
             }
         }
-        operator.or(&plain)
+        if found.operator.as_ref().is_some_and(Operator::is_stock) {
+            for manifest in installers {
+                found.add_version(FoundVersion::of_operator(manifest));
+            }
+        }
+        found.run_operator();
+        found
+    }
+
+    fn add_config_maps(&mut self, manifests: Vec<&Manifest>, input: Input) {
+        let (own, others): (Vec<&Manifest>, Vec<&Manifest>) = manifests
+            .into_iter()
+            .partition(|manifest| manifest.namespace == self.namespace());
+        let mut stand_in = None;
+        if input == Input::Config && own.is_empty() && self.namespace.is_none() {
+            stand_in = home::likeliest(&others);
+        }
+        for manifest in others {
+            if input == Input::Dump || home::is_another_products(manifest) {
+                continue;
+            }
+            let may_be_own = !home::has_certain_namespace(manifest)
+                || stand_in.as_ref() == Some(&manifest.namespace);
+            if input == Input::Config && may_be_own && is_modelled(manifest.name()) {
+                self.add_config_map(manifest, input);
+            } else {
+                self.strays.push(manifest.clone());
+            }
+        }
+        for manifest in own {
+            self.add_config_map(manifest, input);
+        }
+    }
+
+    fn add_config_map(&mut self, manifest: &Manifest, input: Input) {
+        let map = ConfigMap::of(manifest, &FieldPath::of(&["data"]), input == Input::Dump);
+        self.plain.insert(manifest.name().into(), map);
+        self.add_version(FoundVersion::of(manifest));
+    }
+
+    fn add_version(&mut self, found: Option<FoundVersion>) {
+        let Some(found) = found else {
+            return;
+        };
+        let best = self.version.as_ref();
+        if best.is_none_or(|best| found.outranks(best)) {
+            self.version = Some(found);
+        }
+    }
+
+    fn run_operator(&mut self) {
+        self.maps = match &self.operator {
+            Some(operator) => operator.written_over(&self.plain),
+            None => self.plain.clone(),
+        };
     }
 
     /// Takes from `fallback` each ConfigMap that is not here, and the version if it has better evidence.
@@ -168,11 +232,41 @@ impl ConfigMaps {
         for (name, map) in &fallback.maps {
             self.maps.entry(name.clone()).or_insert_with(|| map.clone());
         }
+        self.operator = self.operator.or_else(|| fallback.operator.clone());
+        self.namespace = self.namespace.or_else(|| fallback.namespace.clone());
         if fallback.evidence() > self.evidence() {
             self.version = fallback.version.clone();
         }
-        self.warnings.extend_from_slice(&fallback.warnings);
         self
+    }
+
+    /// The settings of a cluster that has `existing`, once these are applied to it and its operator has run.
+    pub fn applied_to(mut self, existing: &Self) -> Self {
+        for (name, map) in &existing.plain {
+            let kept = match (&self.operator, &existing.operator) {
+                _ if map.is_authored => map.clone(),
+                (Some(new), Some(old)) => old.withdrawn_from(name, map, new),
+                // Nothing says which of its keys an earlier KnativeServing has set, so all are taken to be.
+                (Some(new), None) if new.sections.contains_key(name) => continue,
+                _ => map.clone(),
+            };
+            self.plain.entry(name.clone()).or_insert(kept);
+        }
+        if let (Some(new), Some(old)) = (&mut self.operator, &existing.operator) {
+            if old.is_in_dump {
+                // A ConfigMap whose section is removed is known to be empty, which is more than not being known.
+                for (name, section) in &old.sections {
+                    let entry = self.plain.entry(name.clone());
+                    entry.or_insert_with(|| section.with_data(Map::new()));
+                }
+            } else {
+                new.fill_from(old);
+            }
+        }
+        self.strays.extend_from_slice(&existing.strays);
+        let mut merged = self.or(existing);
+        merged.run_operator();
+        merged
     }
 
     /// Changes the data that is shown of each ConfigMap, and not the settings that were read from it.
@@ -182,9 +276,24 @@ impl ConfigMaps {
         }
     }
 
-    /// Whether there is no ConfigMap that a plan depends on. There may be others.
+    /// Whether there is no ConfigMap that every plan depends on. There may be others.
     pub fn is_empty(&self) -> bool {
-        !MODELLED.iter().any(|name| self.maps.contains_key(*name))
+        !CENTRAL.iter().any(|name| self.maps.contains_key(*name))
+    }
+
+    /// Whether there is anything at all that a plan depends on.
+    pub fn has_any_modelled(&self) -> bool {
+        self.operator.is_some() || self.maps.keys().any(|name| is_modelled(name))
+    }
+
+    /// The namespace that Knative runs in.
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or(SYSTEM_NAMESPACE)
+    }
+
+    /// The cluster's domain, if a KnativeServing names it.
+    pub fn cluster_domain(&self) -> Option<&str> {
+        self.operator.as_ref()?.cluster_domain()
     }
 
     pub fn get(&self, name: &str) -> Option<&ConfigMap> {
@@ -221,44 +330,6 @@ impl ConfigMaps {
             }
             (Some(only), None) | (None, Some(only)) => only.evidence == Evidence::Operator,
             _ => false,
-        }
-    }
-
-    fn add(&mut self, name: &str, manifest: &Manifest, data: &FieldPath) {
-        let written = data.follow(&manifest.body).clone();
-        self.maps.insert(
-            name.into(),
-            ConfigMap::new(written, manifest.origin.inner(data)),
-        );
-    }
-
-    fn add_operator(&mut self, manifest: &Manifest) {
-        let spec = &manifest.body["spec"];
-        let config = FieldPath::of(&["spec", "config"]);
-        for key in spec["config"].map().keys() {
-            // The operator takes a ConfigMap's name with or without its prefix.
-            let short = key.trim_start_matches(PREFIX);
-            let field = config.clone().key(key);
-            self.add(&format!("{PREFIX}{short}"), manifest, &field);
-            if let Some(meant) =
-                nearest(short, MODELLED.map(|name| name.trim_start_matches(PREFIX)))
-                && meant != short
-            {
-                let message = format!("Knative has no settings called {}", quote(key));
-                let warning = Diagnostic::warning(Code::IgnoredSetting, message)
-                    .at(manifest.origin.key(&field))
-                    .help(format!("did you mean `{meant}`?"));
-                self.warnings.push(warning);
-            }
-        }
-
-        if let Some(image) = spec["registry"]["override"]["queue-proxy"].as_str() {
-            let empty = || ConfigMap::new(Value::Null, manifest.origin.inner(&config));
-            let map = self
-                .maps
-                .entry("config-deployment".into())
-                .or_insert_with(empty);
-            *map = map.over(&Map::new().with("queue-sidecar-image", image));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::operator::{LEGACY_QUEUE_IMAGE, QUEUE_IMAGE};
 use super::reader::{Reader, yaml_map};
 use super::selector::Selectors;
 use crate::diagnostic::{one_of, quote};
@@ -84,15 +85,9 @@ impl Deployment {
             "a duration above zero, such as `10s`",
             |timeout| timeout.nanos > 0,
         );
-        let registries = reader.text(&[
-            "registries-skipping-tag-resolving",
-            "registriesSkippingTagResolving",
-        ]);
-        let registries = registries
-            .as_deref()
-            .unwrap_or("kind.local,ko.local,dev.local");
+        let unresolved_registries = unresolved_registries(reader);
         let queue_image = reader.parsed_text(
-            &["queue-sidecar-image", "queueSidecarImage"],
+            &[QUEUE_IMAGE, LEGACY_QUEUE_IMAGE],
             "the queue-proxy's image",
             |image| (!image.is_empty()).then(|| image.into()),
         );
@@ -118,12 +113,45 @@ impl Deployment {
             tls_cipher_suites: text("queue-sidecar-tls-cipher-suites"),
             tls_curve_preferences: text("queue-sidecar-tls-curve-preferences"),
             progress_deadline: progress_deadline.unwrap_or(Duration::from_secs(600)),
-            unresolved_registries: words(registries),
+            unresolved_registries,
             spread_over_nodes: affinity != Some("none"),
             runtime_classes: runtime_classes(reader),
             pod_is_always_schedulable: reader.flag(&["pod-is-always-schedulable"]).unwrap_or(false),
         }
     }
+}
+
+/// Knative compares each entry with the host of an image, letter for letter.
+fn unresolved_registries(reader: &mut Reader) -> BTreeSet<Text> {
+    const DOCKER_HUB: &str = "index.docker.io";
+    let keys = [
+        "registries-skipping-tag-resolving",
+        "registriesSkippingTagResolving",
+    ];
+    let Some((key, list)) = reader.find(&keys) else {
+        return words("kind.local,ko.local,dev.local");
+    };
+    let registries = words(list);
+    for entry in &registries {
+        let address = entry.rsplit("://").next().unwrap_or_default();
+        let host = match address.split('/').next().unwrap_or_default() {
+            "docker.io" => DOCKER_HUB,
+            host => host,
+        };
+        let help = if host.contains(['*', ' ']) {
+            "list each host in full, with commas between them".to_owned()
+        } else if !registries.contains(host) {
+            format!("write {}", quote(host))
+        } else {
+            continue;
+        };
+        let problem = format!(
+            "lists {}, which matches the registry of no image",
+            quote(entry)
+        );
+        reader.misread(key, &problem, &help);
+    }
+    registries
 }
 
 fn words(list: &str) -> BTreeSet<Text> {

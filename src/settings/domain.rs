@@ -1,14 +1,17 @@
 //! `config-domain`.
 
-use super::config_maps::EXAMPLE;
-use super::reader::Reader;
+use super::config_map::EXAMPLE;
+use super::reader::{Reader, field};
 use super::selector::Selectors;
 use crate::api::keys::networking::{CLUSTER_LOCAL, VISIBILITY};
+use crate::diagnostic::quote;
 use crate::value::{Map, Text};
 use crate::yaml;
 
 pub struct Domains {
     selectors: Selectors,
+    /// The domains for which a namespace gets a wildcard Certificate.
+    pub wildcards: Vec<Text>,
     /// `svc.cluster.local`.
     pub local: Text,
 }
@@ -17,36 +20,60 @@ impl Domains {
     pub(super) fn read(reader: &mut Reader, cluster_domain: &str) -> Self {
         let local = Text::from(format!("svc.{cluster_domain}"));
         let mut selectors = Selectors::default();
+        let mut wildcards = Vec::new();
         let mut local_labels = None;
         for (domain, text) in reader.data().iter() {
             if domain == EXAMPLE {
                 continue;
             }
-            match selected_labels(text.str()) {
-                Some(labels) if *domain == local => local_labels = Some(labels),
-                Some(labels) => selectors.add(domain.clone(), labels),
-                None if reader.has_wrong_type(domain) => selectors.add(domain.clone(), Map::new()),
-                None => {
-                    let help = "use \"\", or `selector:` with a map of labels below it";
-                    reader.invalid(domain, "is neither empty nor a selector", help);
-                }
+            let Some(entry) = Entry::read(reader, domain, text.str()) else {
+                continue;
+            };
+            if entry.is_wildcard {
+                wildcards.push(domain.clone());
             }
+            if *domain == local {
+                local_labels = Some(entry.labels);
+                continue;
+            }
+            if let Some(rival) = selectors.asking_for(&entry.labels)
+                && !entry.is_misread
+            {
+                let problem = format!(
+                    "is for the same Routes as {}, which comes first in the alphabet and gets them all",
+                    quote(rival)
+                );
+                let help = "give each domain a `selector` of its own; a DomainMapping gives a Service a second host";
+                reader.misread(domain, &problem, help);
+            }
+            selectors.add(domain.clone(), entry.labels);
         }
         // Unless another domain is for everything, the local one is, whatever selector it was given.
         if !selectors.has_catch_all() {
             local_labels = Some(Map::new());
+            if !wildcards.contains(&local) {
+                wildcards.push(local.clone());
+            }
         }
         if let Some(labels) = local_labels {
             selectors.add(local.clone(), labels);
         }
-        Self { selectors, local }
+        Self {
+            selectors,
+            wildcards,
+            local,
+        }
     }
 
     /// Puts these domains, each with the labels that select it, in place of those that were read.
     pub fn replace(&mut self, domains: &[(Text, Map)]) {
         self.selectors = Selectors::default();
+        self.wildcards.clear();
         for (domain, labels) in domains {
             self.selectors.add(domain.clone(), labels.clone());
+            if labels.is_empty() {
+                self.wildcards.push(domain.clone());
+            }
         }
     }
 
@@ -59,6 +86,50 @@ impl Domains {
     }
 }
 
-fn selected_labels(text: &str) -> Option<Map> {
-    Selectors::labels_of(&yaml::read_value(text).ok()?)
+/// What is written under one domain.
+struct Entry {
+    labels: Map,
+    is_wildcard: bool,
+    /// It has a field that Knative ignores, in place of a selector.
+    is_misread: bool,
+}
+
+impl Entry {
+    /// None if it is bad, which has then been reported.
+    fn read(reader: &mut Reader, domain: &str, text: &str) -> Option<Self> {
+        let mut written = yaml::read_value(text).unwrap_or_else(|_| text.into());
+        if reader.has_wrong_type(domain) {
+            written = Default::default();
+        }
+        let of_type = field(&written, "type");
+        let has_sound_type = !of_type.exists() || of_type.scalar_text().is_some();
+        let (Some(labels), true) = (Selectors::labels_of(&written), has_sound_type) else {
+            let help = "use \"\", or `selector:` with a map of labels below it";
+            reader.invalid(domain, "is neither empty nor a selector", help);
+            return None;
+        };
+        let is_known =
+            |key: &str| key.eq_ignore_ascii_case("selector") || key.eq_ignore_ascii_case("type");
+        let unknown = written.map().keys().find(|key| !is_known(key));
+        let mut is_misread = false;
+        if let Some(unknown) = unknown
+            && labels.is_empty()
+        {
+            let problem = format!(
+                "has {} and no selector, so Knative takes the domain to be for every Route",
+                quote(unknown)
+            );
+            reader.misread(
+                domain,
+                &problem,
+                "write `selector:`, with the labels indented below it",
+            );
+            is_misread = true;
+        }
+        Some(Self {
+            is_wildcard: labels.is_empty() || of_type.str() == "wildcard",
+            labels,
+            is_misread,
+        })
+    }
 }

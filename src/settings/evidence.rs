@@ -6,8 +6,10 @@ use crate::kube::Kind;
 use crate::value::{FieldPath, Value};
 
 pub const SYSTEM_NAMESPACE: &str = "knative-serving";
-const NAME_LABEL: &str = "app.kubernetes.io/name";
-const VERSION_LABEL: &str = "app.kubernetes.io/version";
+pub(super) const PRODUCT: &str = "knative-serving";
+pub(super) const NAME_LABEL: &str = "app.kubernetes.io/name";
+const OPERATOR: &str = "knative-operator";
+pub(super) const VERSION_LABEL: &str = "app.kubernetes.io/version";
 /// The ingresses run in the same namespace with the same labels, and have versions of their own.
 const OWN_DEPLOYMENTS: [&str; 4] = ["activator", "autoscaler", "controller", "webhook"];
 
@@ -15,6 +17,8 @@ const OWN_DEPLOYMENTS: [&str; 4] = ["activator", "autoscaler", "controller", "we
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
     ConfigMapLabel,
+    /// That of the operator's own Deployment, for a KnativeServing that leaves the version to it.
+    OperatorLabel,
     DeploymentLabel,
     Operator,
 }
@@ -26,8 +30,9 @@ pub fn version_field(kind: Kind, namespace: &str, object: &Value) -> Option<(Evi
         Kind::KnativeServing => return Some((Evidence::Operator, operators_field(object)?)),
         Kind::ConfigMap => Evidence::ConfigMapLabel,
         Kind::Deployment
-            if namespace == SYSTEM_NAMESPACE
-                && OWN_DEPLOYMENTS.contains(&metadata["name"].str()) =>
+            if is_own_deployment(object)
+                || (namespace == SYSTEM_NAMESPACE
+                    && OWN_DEPLOYMENTS.contains(&metadata["name"].str())) =>
         {
             Evidence::DeploymentLabel
         }
@@ -37,7 +42,7 @@ pub fn version_field(kind: Kind, namespace: &str, object: &Value) -> Option<(Evi
     let labels = &metadata["labels"];
     let release = Release::find(labels[VERSION_LABEL].as_str()?).ok()?;
     let is_knatives = match labels[NAME_LABEL].as_str() {
-        Some(name) => name == "knative-serving",
+        Some(name) => name == PRODUCT,
         None => release.is_known(),
     };
     is_knatives.then(|| {
@@ -46,11 +51,24 @@ pub fn version_field(kind: Kind, namespace: &str, object: &Value) -> Option<(Evi
     })
 }
 
+/// Whether its name and labels make a Deployment one of Knative's own, in whatever namespace.
+pub(super) fn is_own_deployment(deployment: &Value) -> bool {
+    let metadata = &deployment["metadata"];
+    OWN_DEPLOYMENTS.contains(&metadata["name"].str())
+        && metadata["labels"][NAME_LABEL].str() == PRODUCT
+}
+
+pub(super) fn is_operators_deployment(deployment: &Value) -> bool {
+    let metadata = &deployment["metadata"];
+    metadata["name"].str() == OPERATOR && metadata["labels"][NAME_LABEL].str() == OPERATOR
+}
+
 /// Without a version in its spec, the operator installs the newest that it has, and says which in its status.
 fn operators_field(operator: &Value) -> Option<FieldPath> {
     let names_one = |part: &&str| {
         let version = &operator[*part]["version"];
-        version.exists() && !matches!(version.as_str(), Some("" | "latest"))
+        let is_open = |text: &str| text.is_empty() || text.eq_ignore_ascii_case("latest");
+        version.exists() && !version.as_str().is_some_and(is_open)
     };
     let part = ["spec", "status"].into_iter().find(names_one)?;
     Some(FieldPath::of(&[part, "version"]))

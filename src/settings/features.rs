@@ -96,6 +96,15 @@ const SECURE_DEFAULTS_WORDS: [(&str, SecureDefaults); 3] = [
 /// Before, `secure-pod-defaults` was a flag like any other, and did something only if it was `enabled`.
 const HAS_ALLOW_ROOT_BOUNDED: Releases = Releases::since("1.20");
 
+/// Each flag that only widens what another allows, with that one.
+const PREREQUISITES: [(Feature, Feature); 2] = [
+    (
+        Feature::PersistentVolumeWrite,
+        Feature::PersistentVolumeClaim,
+    ),
+    (Feature::MultiContainerProbing, Feature::MultiContainer),
+];
+
 pub struct Features {
     /// In the order of `Feature::ALL`.
     flags: Vec<Flag>,
@@ -121,12 +130,19 @@ impl Features {
         } else {
             Flag::Disabled
         };
-        Self {
+        let features = Self {
             flags,
             secure_pod_defaults: secure_pod_defaults(reader).unwrap_or(SecureDefaults::Disabled),
             pod_dry_run,
             assume_open: false,
+        };
+        for (feature, needed) in PREREQUISITES {
+            if features.is_enabled(feature) && features.flag(needed) == Flag::Disabled {
+                let problem = format!("does nothing without `{}`", needed.key());
+                reader.misread(feature.key(), &problem, "enable that too");
+            }
         }
+        features
     }
 
     pub fn flag(&self, feature: Feature) -> Flag {

@@ -1,14 +1,10 @@
 //! The settings that only some releases read.
 
 use super::config_maps::ConfigMaps;
+use super::names::{DEPLOYMENT, FEATURES, OBSERVABILITY, TRACING};
 use super::release::{Release, Releases};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::FieldPath;
-
-const DEPLOYMENT: &str = "config-deployment";
-const FEATURES: &str = "config-features";
-const OBSERVABILITY: &str = "config-observability";
-const TRACING: &str = "config-tracing";
 
 /// With OpenTelemetry, Knative took new keys for metrics and tracing, and a new way to hand them to the queue-proxy.
 pub const OPEN_TELEMETRY: Releases = Releases::since("1.19");
@@ -81,28 +77,34 @@ pub(super) fn releases_reading(config_map: &str, key: &str) -> Releases {
     }
 }
 
-/// A warning for each key that is set, and that an upgrade leaves without an effect.
-pub fn retired_by_upgrade(from: &Release, to: &Release, settings: &ConfigMaps) -> Vec<Diagnostic> {
+/// A warning for each key that is set, and that the release `to` no longer reads.
+///
+/// An upgrade from a release that did read it always gets one. Otherwise a key whose successor is set does no harm.
+pub fn retired(from: &Release, to: &Release, settings: &ConfigMaps) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     for (name, key, releases, successor) in RETIRED {
-        let is_retired = from.is_in(releases) && !to.is_in(releases);
         let Some(config_map) = settings.get(name) else {
             continue;
         };
-        if !is_retired || !config_map.data.contains(key) {
+        if to.is_in(releases) || !config_map.data.contains(key) {
+            continue;
+        }
+        let is_replaced =
+            matches!(successor, Successor::Key(new) if settings.value(OBSERVABILITY, new).exists());
+        if is_replaced && !from.is_in(releases) {
             continue;
         }
         let end = releases.turning_point();
         let message = format!("`{key}` in `{name}` has no effect from Knative {end} on");
         let help = match successor {
-            Successor::Key(new) if settings.value(OBSERVABILITY, new).exists() => {
+            Successor::Key(new) if is_replaced => {
                 format!("remove it; `{new}` in `{OBSERVABILITY}` replaces it, and is set")
             }
             Successor::Key(new) => format!("`{new}` in `{OBSERVABILITY}` replaces it"),
             Successor::Advice(advice) => advice.to_owned(),
         };
         let warning = Diagnostic::warning(Code::IgnoredSetting, message)
-            .at(config_map.origin.key(&FieldPath::of(&[key])))
+            .at(config_map.origin_of(key).key(&FieldPath::of(&[key])))
             .on(FieldPath::of(&["data", key]))
             .help(help);
         warnings.push(warning);

@@ -1,34 +1,48 @@
 //! The `config-*` ConfigMaps, read as Knative reads them, and what differs between its releases.
 
 mod autoscaler;
+mod collection;
+mod config_map;
 mod config_maps;
+mod control_plane;
 mod defaults;
 mod deployment;
 mod domain;
 mod evidence;
 mod features;
+mod gateway;
 pub(crate) mod history;
+mod home;
+mod idle;
+mod label_selector;
+mod names;
 mod network;
 mod observability;
 mod open_census;
+mod operator;
 mod reader;
 mod release;
 mod selector;
 mod template;
+mod template_syntax;
 
 pub(crate) use autoscaler::Autoscaler;
-pub use config_maps::{ConfigMaps, FoundVersion, is_modelled, is_settings};
+pub(crate) use collection::Collection;
+pub use config_maps::{ConfigMaps, FoundVersion, is_settings, may_be_settings, settings_among};
 pub(crate) use defaults::Defaults;
 pub(crate) use deployment::Deployment;
 pub(crate) use domain::Domains;
 pub use evidence::{Evidence, SYSTEM_NAMESPACE, release_of_deployment, version_field};
 pub use features::{Feature, Features, Flag, SecureDefaults};
+pub(crate) use idle::{ingress_not_chosen, skipped_release};
+pub use names::{COLLECTION, is_modelled};
 pub(crate) use network::{HttpProtocol, Network};
 pub(crate) use observability::{Logging, Observability};
 pub use release::{Release, Releases};
 pub(crate) use template::Template;
 
 use crate::diagnostic::Diagnostic;
+use gateway::Gateways;
 use open_census::{CHECKS_TRACING, Tracing};
 use reader::{Reader, Readers};
 
@@ -48,6 +62,8 @@ pub struct Settings {
     pub observability: Observability,
     pub logging: Logging,
     pub tracing: Tracing,
+    pub collection: Collection,
+    pub gateways: Gateways,
     /// What all of the above was read from.
     pub config_maps: ConfigMaps,
     /// Whether the ingress class or the domains come from a dump instead.
@@ -62,11 +78,11 @@ impl Settings {
         cluster_domain: &str,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
-        diagnostics.extend_from_slice(&config_maps.warnings);
         let mut readers = Readers {
             config_maps: &config_maps,
             release,
             diagnostics,
+            known_keys: Vec::new(),
         };
         let read_domains = |reader: &mut Reader| Domains::read(reader, cluster_domain);
         let tracing = if release.is_in(CHECKS_TRACING) {
@@ -74,7 +90,9 @@ impl Settings {
         } else {
             Tracing::default()
         };
-        Self {
+        readers.run(names::LEADER_ELECTION, control_plane::check_leader_election);
+        readers.run(names::CERT_MANAGER, control_plane::check_issuers);
+        let settings = Self {
             features: readers.run("config-features", Features::read),
             defaults: readers.run("config-defaults", Defaults::read),
             autoscaler: readers.run("config-autoscaler", Autoscaler::read),
@@ -84,11 +102,23 @@ impl Settings {
             observability: readers.run("config-observability", Observability::read),
             logging: readers.run("config-logging", Logging::read),
             tracing,
+            collection: readers.run(COLLECTION, Collection::read),
+            gateways: Gateways::of(&config_maps, cluster_domain),
             release,
             is_release_assumed: false,
             cluster_domain: cluster_domain.to_owned(),
-            config_maps,
+            config_maps: ConfigMaps::default(),
             is_inferred: false,
+        };
+        idle::check(
+            &config_maps,
+            &readers.known_keys,
+            release,
+            readers.diagnostics,
+        );
+        Self {
+            config_maps,
+            ..settings
         }
     }
 }

@@ -1,10 +1,13 @@
 //! `config-network`.
 
-use super::reader::{Reader, yaml_map};
+use super::label_selector::LabelSelector;
+use super::names::{INGRESSES, ISTIO};
+use super::reader::{Reader, plain_text, yaml_map};
 use super::template::{Scope, Template};
-use crate::value::Text;
+use crate::diagnostic::quote;
+use crate::value::{Text, object};
 
-const DEFAULT_INGRESS_CLASS: &str = "istio.ingress.networking.knative.dev";
+const WILDCARD_SELECTOR: &str = "namespace-wildcard-cert-selector";
 const DEFAULT_CERTIFICATE_CLASS: &str = "cert-manager.certificate.networking.knative.dev";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,12 +29,14 @@ pub struct Network {
     pub system_internal_tls: bool,
     pub rollout_seconds: i64,
     pub autocreate_domain_claims: bool,
+    /// The namespaces that get wildcard Certificates. None for none.
+    pub wildcard_namespaces: Option<LabelSelector>,
 }
 
 impl Network {
     pub(super) fn read(reader: &mut Reader) -> Self {
         check_unused_keys(reader);
-        let ingress_class = reader.text(&["ingress-class", "ingress.class"]);
+        let ingress_class = ingress_class(reader);
         let certificate_class = reader.text(&["certificate-class", "certificate.class"]);
         let domain_template = Template::read(
             reader,
@@ -50,15 +55,13 @@ impl Network {
             "`http` or `https`",
             scheme,
         );
-        // This is the older name of `system-internal-tls`.
-        let internal_encryption = reader.flag(&["internal-encryption"]).unwrap_or(false);
         let rollout_seconds = reader.integer(&["rollout-duration", "rolloutDuration"], 0);
         let autocreate_domain_claims = reader.flag(&[
             "autocreate-cluster-domain-claims",
             "autocreateClusterDomainClaims",
         ]);
-        Self {
-            ingress_class: ingress_class.unwrap_or(DEFAULT_INGRESS_CLASS.into()),
+        let network = Self {
+            ingress_class: ingress_class.unwrap_or(ISTIO.class.into()),
             certificate_class: certificate_class.unwrap_or(DEFAULT_CERTIFICATE_CLASS.into()),
             domain_template,
             tag_template,
@@ -66,9 +69,39 @@ impl Network {
             http_protocol: http_protocol(reader),
             external_domain_tls: external_domain_tls(reader),
             cluster_local_domain_tls: is_enabled(reader, "cluster-local-domain-tls"),
-            system_internal_tls: is_enabled(reader, "system-internal-tls") || internal_encryption,
+            system_internal_tls: system_internal_tls(reader),
             rollout_seconds: rollout_seconds.unwrap_or(0),
             autocreate_domain_claims: autocreate_domain_claims.unwrap_or(false),
+            wildcard_namespaces: wildcard_namespaces(reader),
+        };
+        network.check_wildcards(reader);
+        network
+    }
+
+    /// The name that covers every Route of a namespace under `domain`. Mirrors `wildcardDomain`.
+    pub fn wildcard_host(&self, namespace: &str, domain: &str) -> Option<Text> {
+        let values = object! { Annotations: {}, Domain: domain, Labels: {}, Name: "*", Namespace: namespace };
+        let host = self.domain_template.render(&values).ok()?;
+        let parent = host.strip_prefix("*.")?;
+        (!parent.is_empty()).then_some(host)
+    }
+
+    fn check_wildcards(&self, reader: &mut Reader) {
+        if self.wildcard_namespaces.is_none() {
+            return;
+        }
+        if self.wildcard_host("shop", "example.com").is_none() {
+            let problem = "needs a `domain-template` that starts with `{{.Name}}.`";
+            let help = "change the template; a wildcard stands for a whole part of a host name";
+            reader.ignored(WILDCARD_SELECTOR, problem, help);
+        } else if !self.external_domain_tls {
+            let problem =
+                "makes Certificates that no Route uses, since `external-domain-tls` is off";
+            reader.misread(
+                WILDCARD_SELECTOR,
+                problem,
+                "also set `external-domain-tls: Enabled`",
+            );
         }
     }
 }
@@ -76,11 +109,61 @@ impl Network {
 /// These reach no object, but a bad value makes Knative refuse the whole ConfigMap.
 fn check_unused_keys(reader: &mut Reader) {
     reader.flag(&["enable-mesh-pod-addressability"]);
-    reader.parsed(
-        &["namespace-wildcard-cert-selector"],
-        "a label selector in YAML, or nothing",
-        yaml_map,
-    );
+    reader.accept(&["mesh-compatibility-mode"]);
+}
+
+/// Knative takes any class, and then waits for a controller that serves it.
+fn ingress_class(reader: &mut Reader) -> Option<Text> {
+    let (key, text) = reader.find(&["ingress-class", "ingress.class"])?;
+    let class = plain_text(text, reader.release);
+    let is_slip_for = |known: &str| {
+        let short = known.split('.').next().unwrap_or_default();
+        class != known
+            && (class.eq_ignore_ascii_case(short) || strsim::osa_distance(class, known) <= 2)
+    };
+    if let Some(meant) = INGRESSES.iter().find(|it| is_slip_for(it.class)) {
+        let problem = format!(
+            "is {}, which none of Knative's ingresses answers to",
+            quote(class)
+        );
+        reader.misread(key, &problem, &format!("did you mean `{}`?", meant.class));
+    }
+    Some(class.into())
+}
+
+/// `internal-encryption` is the older name, and turns it on whatever the newer one says.
+fn system_internal_tls(reader: &mut Reader) -> bool {
+    const KEY: &str = "system-internal-tls";
+    let is_on_by_older = reader.flag(&["internal-encryption"]).unwrap_or(false);
+    let mode = reader.mode(&[KEY], &["Enabled", "Disabled"]);
+    if is_on_by_older && mode == Some("Disabled") {
+        reader.ignored(
+            KEY,
+            "is overruled by `internal-encryption`",
+            "remove `internal-encryption`",
+        );
+    }
+    is_on_by_older || mode == Some("Enabled")
+}
+
+fn wildcard_namespaces(reader: &mut Reader) -> Option<LabelSelector> {
+    let parse = |text| {
+        let written = yaml_map(text)?;
+        Some((LabelSelector::decode(&written)?, written))
+    };
+    let wanted = "a label selector in YAML, or nothing";
+    let (selector, written) = reader.parsed(&[WILDCARD_SELECTOR], wanted, parse)?;
+    if !written.exists() {
+        return None;
+    }
+    if let Some(fault) = selector.fault() {
+        reader.ignored(WILDCARD_SELECTOR, &fault, "correct the selector");
+    } else if selector.is_empty() && !written.map().is_empty() {
+        let problem = "asks for no label, so every namespace gets wildcard Certificates";
+        let help = "write the labels under `matchLabels`, or `{}` if all namespaces are meant";
+        reader.misread(WILDCARD_SELECTOR, problem, help);
+    }
+    Some(selector)
 }
 
 fn http_protocol(reader: &mut Reader) -> HttpProtocol {

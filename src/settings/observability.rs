@@ -7,6 +7,7 @@ use super::history::OPEN_CENSUS;
 use super::open_census::RequestMetrics;
 use super::reader::Reader;
 use super::release::Releases;
+use super::template_syntax::check_syntax;
 use crate::kube::duration::Duration;
 use crate::value::{Text, Value, go_json};
 
@@ -19,6 +20,7 @@ const REQUEST_LOG_START: &str = concat!(
     r#""referer": "{{js .Request.Referer}}", "latency": "{{.Response.Latency}}s", "#,
     r#""protocol": "{{.Request.Proto}}"}, "traceId": "#,
 );
+const REQUEST_LOG_TEMPLATE: &str = "logging.request-log-template";
 const TRACE_ID_FROM_HEADER: Releases = Releases::before("1.21");
 
 const RUNTIME_EXPORT_INTERVAL: Duration = Duration::from_secs(15);
@@ -90,12 +92,19 @@ impl Observability {
         };
         if settings.logs_requests && settings.request_log_template.is_empty() {
             reader.invalid(
-                "logging.request-log-template",
+                REQUEST_LOG_TEMPLATE,
                 "is empty, though the request log is on",
                 "remove the key to get the usual format",
             );
         }
+        if !settings.logs_requests {
+            settings.check_idle_request_log(reader);
+        }
         if reader.release.is_in(OPEN_CENSUS) {
+            reader.accept(&[
+                "logging.revision-url-template",
+                "metrics.backend-destination",
+            ]);
             settings.profiling = reader.flag(&["profiling.enable"]).unwrap_or(false);
             settings.request_metrics = RequestMetrics::read(reader);
         } else {
@@ -104,6 +113,19 @@ impl Observability {
             settings.json = go_json(&config).into();
         }
         settings
+    }
+
+    /// The queue-proxy looks at these two keys only while it logs requests.
+    fn check_idle_request_log(&self, reader: &mut Reader) {
+        let problem = "does nothing while the request log is off";
+        let help = "also set `logging.enable-request-log: \"true\"`";
+        let template = &self.request_log_template;
+        if !template.is_empty() && !template.starts_with(REQUEST_LOG_START) {
+            reader.misread(REQUEST_LOG_TEMPLATE, problem, help);
+        }
+        if self.logs_probes {
+            reader.misread("logging.enable-probe-request-log", problem, help);
+        }
     }
 
     fn open_telemetry(&self, reader: &mut Reader) -> Config {
@@ -198,20 +220,14 @@ fn interval(reader: &mut Reader, key: &'static str) -> Option<i64> {
     Some(interval.nanos)
 }
 
-fn request_log_template<'a>(reader: &mut Reader<'a>) -> Text {
-    let parse = |text: &'a str| {
-        gotmpl::Template::new("log")
-            .parse(text)
-            .is_ok()
-            .then_some(text)
-    };
-    let template = reader.parsed_text(
-        &["logging.request-log-template"],
-        "a valid Go template",
-        parse,
-    );
-    if let Some(own) = template {
-        return own.into();
+fn request_log_template(reader: &mut Reader) -> Text {
+    if let Some(own) = reader.text(&[REQUEST_LOG_TEMPLATE]) {
+        let Err(why) = check_syntax(&own) else {
+            return own;
+        };
+        let problem = format!("is not a usable template: {why}");
+        let help = "write a Go template, or remove the key to get the usual format";
+        reader.invalid(REQUEST_LOG_TEMPLATE, &problem, help);
     }
     let trace_id = if reader.release.is_in(TRACE_ID_FROM_HEADER) {
         r#"{{index .Request.Header "X-B3-Traceid"}}"#
@@ -228,6 +244,7 @@ pub struct Logging {
 
 impl Logging {
     pub(super) fn read(reader: &mut Reader) -> Self {
+        reader.accept(&["loglevel.queueproxy"]);
         let mut queue_proxy_level = Text::default();
         for (key, level) in reader.data().iter() {
             if !key.starts_with("loglevel.") || reader.has_wrong_type(key) {

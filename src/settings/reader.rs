@@ -1,9 +1,10 @@
 //! Reading typed values from one ConfigMap, with errors that name the key and its line.
 
-use super::config_maps::{ConfigMap, ConfigMaps};
+use super::config_map::ConfigMap;
+use super::config_maps::ConfigMaps;
 use super::history::releases_reading;
 use super::release::{Release, Releases};
-use crate::diagnostic::{Code, Diagnostic, nearest, one_of, quote};
+use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::kube::duration::Duration;
 use crate::kube::go;
 use crate::kube::quantity::Quantity;
@@ -17,6 +18,13 @@ const TRIMS_TEXT: Releases = Releases::since("1.19");
 pub(super) fn yaml_map(text: &str) -> Option<Value> {
     let value = yaml::read_value(text).ok()?;
     (value.is_map() || !value.exists()).then_some(value)
+}
+
+/// A field of YAML inside a setting. Knative reads those through Go's JSON, which takes a name in any case.
+pub(super) fn field<'a>(map: &'a Value, name: &str) -> &'a Value {
+    let entries = map.map().iter();
+    let matching = entries.filter(|(key, _)| key.eq_ignore_ascii_case(name));
+    matching.last().map_or(&NULL, |(_, value)| value)
 }
 
 pub(super) fn plain_text<'a>(written: &'a str, release: &Release) -> &'a str {
@@ -41,30 +49,52 @@ pub(super) struct Reader<'a> {
     map: Option<&'a ConfigMap>,
     name: &'static str,
     pub release: &'static Release,
-    diagnostics: &'a mut Vec<Diagnostic>,
+    diagnostics: Vec<Diagnostic>,
     known_keys: Vec<&'static str>,
+    /// The keys that count as absent.
+    left_out: Vec<Text>,
+    /// The keys that this reading has found fault with.
+    refused: Vec<Text>,
 }
+
+/// The name of each ConfigMap, with the keys that Knative reads there.
+pub(super) type KnownKeys = Vec<(&'static str, Vec<&'static str>)>;
 
 /// What the readers of all ConfigMaps share.
 pub(super) struct Readers<'a> {
     pub config_maps: &'a ConfigMaps,
     pub release: &'static Release,
     pub diagnostics: &'a mut Vec<Diagnostic>,
+    pub known_keys: KnownKeys,
 }
 
 impl Readers<'_> {
-    /// Runs `read` on the ConfigMap of this name, and then warns of keys that were probably meant to have an effect.
-    pub fn run<T>(&mut self, name: &'static str, read: impl FnOnce(&mut Reader) -> T) -> T {
+    /// Runs `read` on the ConfigMap of this name.
+    ///
+    /// A cluster never runs under values that Knative refuses, such as a timeout above the limit for timeouts. So it is
+    /// read again without them, until what is left holds together.
+    pub fn run<T>(&mut self, name: &'static str, read: impl Fn(&mut Reader) -> T) -> T {
+        let map = self.config_maps.get(name);
+        let overwritten = map.iter().flat_map(|map| &map.overwritten);
         let mut reader = Reader {
-            map: self.config_maps.get(name),
+            map,
             name,
             release: self.release,
-            diagnostics: self.diagnostics,
+            diagnostics: Vec::new(),
             known_keys: Vec::new(),
+            left_out: overwritten.map(|key| Text::from(*key)).collect(),
+            refused: Vec::new(),
         };
         reader.check_types();
-        let settings = read(&mut reader);
-        reader.check_keys();
+        // What was meant by a value of the wrong type is clear enough.
+        reader.refused.clear();
+        let mut settings = read(&mut reader);
+        self.diagnostics.append(&mut reader.diagnostics);
+        self.known_keys
+            .push((name, std::mem::take(&mut reader.known_keys)));
+        while reader.leave_out_refused() {
+            settings = read(&mut reader);
+        }
         settings
     }
 }
@@ -85,21 +115,57 @@ impl<'a> Reader<'a> {
                 let problem = format!("must be a string, but kubectl reads {}", value.describe());
                 self.invalid(key, &problem, "put the value in quotes");
             }
+            if !key
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            {
+                let help = "use only letters, digits, `-`, `_` and `.`";
+                self.invalid(key, "cannot be a key of a ConfigMap", help);
+            }
         }
     }
 
-    fn check_keys(&mut self) {
-        for key in self.data().keys() {
-            let releases = releases_reading(self.name, key);
-            if let Some(first) = releases.first_after(self.release) {
-                let problem = format!("came with {first}, and this is {}", self.release.name);
-                self.ignored(key, &problem, "remove it, or upgrade Knative");
-            } else if self.release.is_in(releases)
-                && !self.known_keys.contains(&key.as_str())
-                && let Some(near) = nearest(key, self.known_keys.iter().copied())
-            {
-                self.ignored(key, "is not a setting", &format!("did you mean `{near}`?"));
+    /// Returns false if there is no more to leave out.
+    fn leave_out_refused(&mut self) -> bool {
+        let mut refused = std::mem::take(&mut self.refused);
+        refused.retain(|key| !self.left_out.contains(key));
+        let has_more = !refused.is_empty();
+        self.left_out.append(&mut refused);
+        has_more
+    }
+
+    /// The text of a key, unless it counts as absent.
+    fn value_of(&self, key: &str) -> Option<&'a str> {
+        let text = self.data()[key].as_str()?;
+        let is_left_out = self.left_out.iter().any(|other| other == key);
+        (!is_left_out).then_some(text)
+    }
+
+    /// For keys that Knative reads, and that neither reach an object nor can be refused.
+    pub fn accept(&mut self, keys: &[&'static str]) {
+        self.known_keys.extend(keys);
+    }
+
+    /// Knative parses an older spelling too, before the newer one takes its place.
+    fn check_older_spellings(
+        &mut self,
+        keys: &[&'static str],
+        wanted: &str,
+        parses: fn(&str) -> bool,
+    ) {
+        let mut is_overruled = false;
+        for key in keys {
+            let Some(text) = self.value_of(key) else {
+                continue;
+            };
+            if is_overruled && !parses(text) && !self.has_wrong_type(key) {
+                let help = format!(
+                    "remove it, or use {wanted}; Knative reads it even beside `{}`",
+                    keys[0]
+                );
+                self.invalid(key, &format!("cannot be {}", quote(text)), &help);
             }
+            is_overruled = true;
         }
     }
 
@@ -119,10 +185,18 @@ impl<'a> Reader<'a> {
     /// The key that is present, and its value. A key that came with a later release counts as absent.
     pub fn find(&mut self, keys: &[&'static str]) -> Option<(&'static str, &'a str)> {
         self.known_keys.extend(keys);
-        let data = self.data();
         let (key, text) = keys
             .iter()
-            .find_map(|&key| Some((key, data[key].as_str()?)))?;
+            .find_map(|&key| Some((key, self.value_of(key)?)))?;
+        for other in keys {
+            let differs = |its: &str| !its.eq_ignore_ascii_case(text);
+            if self.value_of(other).is_some_and(differs)
+                && !self.refused.iter().any(|it| it == other)
+            {
+                let help = format!("remove it, and set only `{key}`");
+                self.ignored(other, &format!("is overruled by `{key}`"), &help);
+            }
+        }
         let came_later = releases_reading(self.name, key).first_after(self.release);
         came_later.is_none().then_some((key, text))
     }
@@ -160,7 +234,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn flag(&mut self, keys: &[&'static str]) -> Option<bool> {
-        self.parsed(keys, "\"true\" or \"false\"", go::parse_bool)
+        let wanted = "\"true\" or \"false\"";
+        self.check_older_spellings(keys, wanted, |text| go::parse_bool(text).is_some());
+        self.parsed(keys, wanted, go::parse_bool)
     }
 
     pub fn integer(&mut self, keys: &[&'static str], least: i64) -> Option<i64> {
@@ -168,6 +244,7 @@ impl<'a> Reader<'a> {
             i64::MIN => "a whole number".into(),
             _ => format!("a whole number, {least} or more"),
         };
+        self.check_older_spellings(keys, &wanted, |text| text.parse::<i64>().is_ok());
         let parse = |text: &str| text.parse().ok().filter(|number| *number >= least);
         self.parsed(keys, &wanted, parse)
     }
@@ -188,16 +265,15 @@ impl<'a> Reader<'a> {
         wanted: &str,
         fits: impl Fn(Duration) -> bool,
     ) -> Option<Duration> {
+        self.check_older_spellings(keys, wanted, |text| Duration::parse(text).is_some());
         let parse = |text| Duration::parse(text).filter(|duration| fits(*duration));
         self.parsed(keys, wanted, parse)
     }
 
     pub fn quantity(&mut self, keys: &[&'static str]) -> Option<Quantity> {
-        self.parsed(
-            keys,
-            "a quantity, such as `250m` or `512Mi`",
-            Quantity::parse,
-        )
+        let wanted = "a quantity, such as `250m` or `512Mi`";
+        self.check_older_spellings(keys, wanted, |text| Quantity::parse(text).is_some());
+        self.parsed(keys, wanted, Quantity::parse)
     }
 
     /// One of a few words, trimmed and in exactly that case.
@@ -240,12 +316,16 @@ impl<'a> Reader<'a> {
             "in `{}`, `{}` is {}, which is above `{}`, {}",
             self.name, lower.key, lower.value, upper.key, upper.value
         );
-        let key = if self.data().contains(lower.key) {
-            lower.key
-        } else {
-            upper.key
+        let (key, help) = match self.value_of(lower.key) {
+            Some(_) => (lower.key, "change one of the two".to_owned()),
+            None => {
+                let help = format!(
+                    "{} is its default; also set `{}`, to {} or less",
+                    lower.value, lower.key, upper.value
+                );
+                (upper.key, help)
+            }
         };
-        let help = "change one of the two";
         self.report(
             key,
             Diagnostic::error(Code::InvalidSettings, message).help(help),
@@ -256,20 +336,39 @@ impl<'a> Reader<'a> {
         if self.has_wrong_type(key) && self.known_keys.contains(&key) {
             return;
         }
-        let message = format!(
-            "{} in `{}` {problem}, so Knative ignores it",
-            quote(key),
-            self.name
-        );
+        self.report(key, ignored(self.name, key, problem).help(help));
+    }
+
+    /// For a key that Knative reads, though not as it was meant. `problem` is the rest of the sentence.
+    pub fn misread(&mut self, key: &str, problem: &str, help: &str) {
+        let message = format!("{} in `{}` {problem}", quote(key), self.name);
         self.report(
             key,
             Diagnostic::warning(Code::IgnoredSetting, message).help(help),
         );
     }
 
-    fn report(&mut self, key: &str, mut diagnostic: Diagnostic) {
-        diagnostic.place = self.map.map(|map| map.origin.value(&FieldPath::of(&[key])));
-        self.diagnostics
-            .push(diagnostic.on(FieldPath::of(&["data", key])));
+    fn report(&mut self, key: &str, diagnostic: Diagnostic) {
+        if diagnostic.is_error() {
+            self.refused.push(key.into());
+        }
+        if let Some(map) = self.map {
+            self.diagnostics.push(at_key(diagnostic, map, key));
+        }
     }
+}
+
+/// `problem` completes a sentence that starts with the key: "is not a setting".
+pub(super) fn ignored(name: &str, key: &str, problem: &str) -> Diagnostic {
+    let message = format!(
+        "{} in {} {problem}, so Knative ignores it",
+        quote(key),
+        quote(name)
+    );
+    Diagnostic::warning(Code::IgnoredSetting, message)
+}
+
+pub(super) fn at_key(diagnostic: Diagnostic, map: &ConfigMap, key: &str) -> Diagnostic {
+    let place = map.origin_of(key).value(&FieldPath::of(&[key]));
+    diagnostic.at(place).on(FieldPath::of(&["data", key]))
 }

@@ -12,7 +12,8 @@ const RECORDED: [&str; 8] = [
 
 const OLDEST: Version = Version::of(RECORDED[0]);
 const NEWEST: Version = Version::of(RECORDED[RECORDED.len() - 1]);
-const QUEUE_PROXY_REPOSITORY: &str = "gcr.io/knative-releases/knative.dev/serving/cmd/queue";
+pub(super) const QUEUE_PROXY_REPOSITORY: &str =
+    "gcr.io/knative-releases/knative.dev/serving/cmd/queue";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Version {
@@ -214,8 +215,18 @@ impl Release {
         self.version > other.version
     }
 
+    /// `1.21`, for any of its patches.
+    pub fn series(&self) -> String {
+        self.version.series()
+    }
+
     pub fn is_of_series(&self, other: &Self) -> bool {
         self.version.is_of_series(other.version)
+    }
+
+    pub fn is_more_than_a_series_from(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.version, other.version);
+        ours.major == theirs.major && ours.minor.abs_diff(theirs.minor) > 1
     }
 
     /// Whether it was named without a patch, as in `1.21`.

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::reader::field;
 use crate::value::{Map, Text, Value};
 
 /// Names, each with the labels that an object must have to get it.
@@ -12,7 +13,7 @@ impl Selectors {
     /// The labels under `selector`, if they are a map of scalars. Knative reads a number or a boolean as its text.
     pub(super) fn labels_of(holder: &Value) -> Option<Map> {
         let is_map_or_absent = |value: &Value| value.is_map() || !value.exists();
-        let selector = &holder["selector"];
+        let selector = field(holder, "selector");
         if !is_map_or_absent(holder) || !is_map_or_absent(selector) {
             return None;
         }
@@ -25,6 +26,12 @@ impl Selectors {
 
     pub(super) fn add(&mut self, name: Text, labels: Map) {
         self.0.push((name, labels));
+    }
+
+    /// A name that asks for just these labels.
+    pub(super) fn asking_for(&self, labels: &Map) -> Option<&Text> {
+        let (name, _) = self.0.iter().find(|(_, wanted)| wanted == labels)?;
+        Some(name)
     }
 
     pub(super) fn has_catch_all(&self) -> bool {

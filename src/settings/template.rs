@@ -5,14 +5,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::reader::{Reader, plain_text};
+use super::template_syntax::{LONGEST_COMPLAINT, check_syntax};
 use crate::diagnostic::quote;
 use crate::value::{Text, Value, object};
 
 /// Far above any name, and low enough that a template that doubles its output stops at once.
 const LONGEST_OUTPUT: usize = 4096;
 const MOST_ITERATIONS: u64 = 10_000;
-/// A parser's complaint may quote the whole template.
-const LONGEST_COMPLAINT: usize = 200;
 /// With one of these, Go does not parse a text as the host of a URL.
 const NOT_IN_A_HOST: [char; 10] = ['/', '?', ' ', '\n', '{', '}', '|', '\\', '^', '`'];
 
@@ -110,8 +109,7 @@ impl Template {
             None => Program::General(Box::new(compile(source)?)),
         });
         let output = template.render(&sample)?;
-        let is_host = !output.is_empty() && !output.contains(NOT_IN_A_HOST);
-        if matches!(scope, Scope::Domain) && !is_host {
+        if matches!(scope, Scope::Domain) && !names_a_host(&output) {
             return Err(format!(
                 "it gives {}, which is not a host name",
                 quote(&output)
@@ -121,7 +119,29 @@ impl Template {
     }
 }
 
+/// Whether Go finds a host, and no path, in `https://` followed by this. Mirrors `checkDomainTemplate`.
+fn names_a_host(output: &str) -> bool {
+    let authority = output.split('#').next().unwrap_or_default();
+    if authority.contains(NOT_IN_A_HOST) || authority.contains(|c: char| c.is_ascii_control()) {
+        return false;
+    }
+    let address = authority.rsplit('@').next().unwrap_or_default();
+    let is_port = |digits: &str| digits.bytes().all(|byte| byte.is_ascii_digit());
+    let host = match address.rsplit_once(':') {
+        Some((host, port)) if is_port(port) => host,
+        Some(_) if !address.ends_with(']') => return false,
+        _ => address,
+    };
+    match host.strip_prefix('[') {
+        Some(rest) => rest
+            .strip_suffix(']')
+            .is_some_and(|inner| !inner.is_empty()),
+        None => !host.is_empty() && !host.contains('%'),
+    }
+}
+
 fn compile(source: &str) -> Result<gotmpl::Template, String> {
+    check_syntax(source)?;
     // A call takes time even if it prints nothing, and each can make two more.
     if source.matches("template").count() + source.matches("block").count() > 1 {
         return Err("knplan follows at most one `template` or `block` call".into());

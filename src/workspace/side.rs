@@ -93,7 +93,7 @@ impl SideReader<'_> {
         let is_given = !choices.config.is_empty();
         if is_given
             && input.diagnostics.is_empty()
-            && ConfigMaps::find(&input.manifests, true).is_empty()
+            && !ConfigMaps::given(&input.manifests).has_any_modelled()
         {
             let message = "--config holds no settings that reach an object";
             let help =

@@ -5,7 +5,7 @@ use crate::api::names::SERVING_CERTS;
 use crate::api::networking::{Certificate, CertificateSpec, certificate_type};
 use crate::api::serving::Revision;
 use crate::api::{Metadata, Owner};
-use crate::cluster::Cluster;
+use crate::controllers::certificate::namespace_as_owner;
 use crate::controllers::context::{Context, Halt, Outcome};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::Kind;
@@ -23,7 +23,7 @@ pub(super) fn reconcile(context: &mut Context, revision: &Revision) -> Outcome {
         let error = Diagnostic::error(Code::NotOwned, message).help("delete that Certificate");
         return Err(context.fail(error));
     }
-    let owner = namespace(context.cluster(), revision);
+    let owner = namespace_as_owner(context.cluster(), &revision.metadata.namespace);
     context.save_whole(certificate(revision, owner, context.settings).encode())?;
 
     // A ready one is not watched: Revisions that ask for different classes would take turns for ever.
@@ -58,18 +58,4 @@ fn certificate(revision: &Revision, namespace: Owner, settings: &Settings) -> Ce
             secret_name: SERVING_CERTS.into(),
         },
     )
-}
-
-fn namespace(cluster: &Cluster, revision: &Revision) -> Owner {
-    let name = revision.metadata.namespace.clone();
-    let key = revision.metadata.sibling(Kind::Namespace, name.clone());
-    let uid = match cluster.get(&key) {
-        Some(namespace) => namespace.uid().text(),
-        None => cluster.new_uid(&key),
-    };
-    Owner {
-        kind: Kind::Namespace,
-        name,
-        uid,
-    }
 }

@@ -10,7 +10,7 @@ use crate::api::serving::Revision;
 use crate::diagnostic::Diagnostic;
 use crate::kube::Kind;
 use crate::settings::history::{OPEN_CENSUS, OPEN_TELEMETRY, QUEUE_PROXY_TLS};
-use crate::settings::{Deployment, Feature, Observability, SYSTEM_NAMESPACE, Settings};
+use crate::settings::{Deployment, Feature, Observability, Settings};
 
 /// The controller hands on its own `METRICS_DOMAIN`, which Knative's manifests set to this.
 const METRICS_DOMAIN: &str = "knative.dev/internal/serving";
@@ -35,7 +35,10 @@ pub(super) fn environment(
         env.extend(requests_and_tracing(settings));
     }
     env.push(variable("USER_PORT", spec.user_port()));
-    env.push(variable("SYSTEM_NAMESPACE", SYSTEM_NAMESPACE));
+    env.push(variable(
+        "SYSTEM_NAMESPACE",
+        settings.config_maps.namespace(),
+    ));
     if release.is_in(OPEN_CENSUS) {
         env.push(variable("METRICS_DOMAIN", METRICS_DOMAIN));
     }

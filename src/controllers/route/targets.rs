@@ -10,6 +10,7 @@ use crate::controllers::context::{Context, Halt, Outcome};
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::{Key, Kind};
 use crate::readiness::route::{Obstacle, is_foreign};
+use crate::settings::COLLECTION;
 use crate::value::{FieldPath, Text};
 
 /// A Revision that can take traffic.
@@ -148,6 +149,16 @@ impl Lookup<'_, '_, '_> {
         let own = &self.route.metadata;
         let cluster = self.context.cluster();
         let revisions = cluster.keys(Index::Configuration, &own.namespace, &own.name);
+        let generation = |name: &str| names::generation_of(name, &own.name);
+        if let Some(wanted) = generation(&missing.name)
+            && revisions
+                .iter()
+                .any(|it| generation(&it.name) > Some(wanted))
+        {
+            return format!(
+                "there are later ones, so `{COLLECTION}` has probably not kept it; to roll back, put its template back"
+            );
+        }
         let names = revisions.iter().map(|revision| revision.name.as_str());
         match nearest(&missing.name, names) {
             Some(near) if missing.kind == Kind::Revision => {

@@ -84,6 +84,9 @@ fn cells(block: &Block) -> [String; 6] {
             Consequence::Traffic(shift) if shift.host.is_empty() => {
                 traffic.push(traffic_entry(shift))
             }
+            Consequence::Collected(old) => {
+                revisions.push(format!("{} collected", code(&old.join(", "))));
+            }
             Consequence::Traffic(_) => {}
             Consequence::Target(target) => traffic.push(target_entry(target)),
             Consequence::Url(url) => urls.push(url_entry(url)),

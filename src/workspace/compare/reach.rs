@@ -9,7 +9,7 @@ use super::shared_rules::{Loans, has_only_rules};
 use super::shared_settings::Provider;
 use crate::input::{is_for_serving, is_source};
 use crate::kube::{Key, Kind, Manifest};
-use crate::settings::is_settings;
+use crate::settings::may_be_settings;
 use crate::workspace::rendered::Rendered;
 use crate::workspace::unit::{Recipe, Unit};
 
@@ -209,8 +209,9 @@ impl Effect {
                 manifest.kind(),
                 Some(Kind::ConfigMap | Kind::Secret | Kind::ClusterDomainClaim)
             );
+        let is_settings = may_be_settings(manifest);
         let differs = match counterpart {
-            Some(other) => is_read && other.body != manifest.body,
+            Some(other) => (is_read || is_settings) && other.body != manifest.body,
             None => is_ours || manifest.kind().is_some(),
         };
         if differs {
@@ -219,7 +220,7 @@ impl Effect {
                 manifest.kind(),
                 Some(Kind::DomainMapping | Kind::ClusterDomainClaim)
             );
-            self.reaches_all |= is_settings(manifest) || is_about_a_host;
+            self.reaches_all |= is_settings || is_about_a_host;
             let namespace = rule
                 .as_ref()
                 .map_or(&manifest.namespace, Key::governed_namespace);

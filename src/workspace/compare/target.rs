@@ -9,7 +9,7 @@ use super::shared_settings::Provider;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, is_source, path};
 use crate::kube::{Key, Kind, Manifest};
-use crate::settings::is_settings;
+use crate::settings::settings_among;
 use crate::workspace::declared::title;
 use crate::workspace::rendered::Hint;
 use crate::workspace::summary::UnitSummary;
@@ -89,16 +89,12 @@ pub(super) fn assemble(
 impl Shared {
     fn of(provider: &Provider, pairs: &[Pair]) -> Self {
         let mut shared = Self::default();
-        for (base, head) in pairs.iter().filter_map(Pair::built) {
-            for (settings, side) in shared.settings.iter_mut().zip([base, head]) {
-                settings.extend(
-                    side.input
-                        .manifests
-                        .iter()
-                        .filter(|it| is_settings(it))
-                        .cloned(),
-                );
-            }
+        let built = pairs.iter().filter_map(Pair::built);
+        shared.settings = [
+            settings_among(built.clone().flat_map(|(base, _)| &base.input.manifests)),
+            settings_among(built.clone().flat_map(|(_, head)| &head.input.manifests)),
+        ];
+        for (_, head) in built {
             shared
                 .diagnostics
                 .extend_from_slice(&head.input.diagnostics);
@@ -155,7 +151,7 @@ impl Target {
     fn settings(&self) -> [Vec<Manifest>; 2] {
         let mut settings = self.shared_settings.clone();
         for (found, side) in settings.iter_mut().zip([&self.base, &self.head]) {
-            found.extend(side.manifests.iter().filter(|it| is_settings(it)).cloned());
+            found.extend(settings_among(side.manifests.iter()));
         }
         settings
     }

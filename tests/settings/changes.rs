@@ -1,15 +1,9 @@
 //! A changed setting is a difference, whether or not knplan predicts what it does.
 
-mod common;
-
-use common::{HELLO, Scratch, settings, snapshot};
 use serde_json::json;
 
-fn operator(spec: &str) -> String {
-    format!(
-        "apiVersion: operator.knative.dev/v1beta1\nkind: KnativeServing\nmetadata: {{name: knative-serving, namespace: knative-serving}}\nspec: {spec}\n"
-    )
-}
+use crate::common::{HELLO, Scratch, settings, snapshot};
+use crate::kit::operator;
 
 /// A repository with a Service, in which `knative.yaml` goes from one text to another.
 fn edited(before: &str, after: &str) -> Scratch {
@@ -24,9 +18,9 @@ const DIFF: &str = "diff hello.yaml knative.yaml --base main";
 fn every_changed_key_and_version_is_listed() {
     for (before, after, want) in [
         (
-            settings("config-gc", "max-non-active-revisions: \"20\""),
-            settings("config-gc", "max-non-active-revisions: \"2\""),
-            json!(["config-gc", "max-non-active-revisions", "20", "2"]),
+            settings("config-gc", "min-non-active-revisions: \"20\""),
+            settings("config-gc", "min-non-active-revisions: \"2\""),
+            json!(["config-gc", "min-non-active-revisions", "20", "2"]),
         ),
         (
             operator("{}"),
@@ -63,8 +57,8 @@ fn every_changed_key_and_version_is_listed() {
 
 #[test]
 fn a_setting_that_is_not_modelled_says_so() {
-    let gc = |time: &str| settings("config-gc", &format!("retain-since-create-time: {time}"));
-    let repo = edited(&gc("48h"), &gc("1h"));
+    let kourier = |time: &str| settings("config-kourier", &format!("stream-idle-timeout: {time}"));
+    let repo = edited(&kourier("48h"), &kourier("1h"));
     let screens =
         ["text", "unified"].map(|format| repo.knplan(&format!("{DIFF} -o {format}")).screen());
     snapshot("settings_unmodelled", &screens.join("\n\n"));
@@ -107,7 +101,7 @@ fn what_only_looks_different_is_no_change() {
 }
 
 #[test]
-fn a_config_map_that_is_not_modelled_leaves_the_gates_open() {
+fn config_gc_alone_leaves_the_gates_open() {
     let scratch = Scratch::new();
     scratch.write(
         "hello.yaml",

@@ -1,0 +1,120 @@
+//! Knative deletes the old Revisions of a Configuration as `config-gc` says. Mirrors `collect` in `reconciler/gc`.
+//!
+//! Nothing waits for a Revision that no Route reaches, so this runs once, when the other controllers are quiet.
+
+use super::world::World;
+use crate::api::keys::{self, routing_state};
+use crate::cluster::{Cluster, Index};
+use crate::kube::{Key, Object};
+use crate::settings::Collection;
+
+/// A Revision that no Route reaches. Times are in nanoseconds since 1970.
+struct Unused<'a> {
+    key: &'a Key,
+    created: i64,
+    last_used: i64,
+}
+
+/// The Revisions of a Configuration that `config-gc` does not keep.
+#[derive(Default)]
+pub(crate) struct Surplus {
+    pub revisions: Vec<Key>,
+    /// Whether they go with this plan. The collector looks only when the Configuration or a Revision changes, and at
+    /// the resync every ten hours. New settings do not wake it.
+    pub goes_now: bool,
+}
+
+pub(crate) fn surplus(key: &Key, before: &Cluster, after: &Cluster, world: &World) -> Surplus {
+    let settings = &world.settings.collection;
+    let keys = after.keys(Index::Configuration, &key.namespace, &key.name);
+    if keys.len() <= settings.least {
+        return Surplus::default();
+    }
+    let Some(configuration) = after.get(key) else {
+        return Surplus::default();
+    };
+    let revisions: Vec<&Object> = keys.iter().filter_map(|key| after.get(key)).collect();
+    let now = world.time_of_changes();
+    let unused = least_recently_used_first(&revisions, now);
+    let newest = configuration.status()["latestCreatedRevisionName"].str();
+    let ready_now = latest_ready(configuration);
+    let ready_before = before.get(key).map_or(ready_now, latest_ready);
+
+    // Traffic settles long before a new pod is ready. Until then the earlier Revision is the one that is spared, and a
+    // new one that gets no traffic takes up a place among the unused.
+    let mut surplus: Vec<Key> = Vec::new();
+    for spared in [ready_before, ready_now] {
+        let is_candidate = |it: &&Unused| it.key.name != spared && !surplus.contains(it.key);
+        let mut candidates: Vec<&Unused> = unused.iter().filter(is_candidate).collect();
+        // If the newest is deleted, its Configuration makes it again.
+        candidates.sort_by_key(|it| it.key.name == newest);
+        let mut chosen = choose(&candidates, settings, now);
+        chosen.retain(|key| key.name != newest && key.name != ready_now);
+        surplus.append(&mut chosen);
+    }
+    surplus.sort();
+
+    let is_changed = |object: &Object| {
+        let earlier = before.get(&object.key);
+        earlier.is_none_or(|earlier| earlier["metadata"] != object["metadata"])
+    };
+    Surplus {
+        revisions: surplus,
+        goes_now: ready_before != ready_now
+            || is_changed(configuration)
+            || revisions.into_iter().any(is_changed),
+    }
+}
+
+fn latest_ready(configuration: &Object) -> &str {
+    configuration.status()["latestReadyRevisionName"].str()
+}
+
+/// Those that are stale go until the minimum is left, and then the first until the maximum is.
+fn choose(candidates: &[&Unused], settings: &Collection, now: i64) -> Vec<Key> {
+    let spare = candidates.len().saturating_sub(settings.least);
+    let mut chosen = Vec::new();
+    let mut left = Vec::new();
+    for revision in candidates {
+        let age = |time: i64| now.saturating_sub(time);
+        if chosen.len() < spare && settings.is_stale(age(revision.created), age(revision.last_used))
+        {
+            chosen.push(revision.key.clone());
+        } else {
+            left.push(revision.key);
+        }
+    }
+    let excess = left
+        .len()
+        .saturating_sub(settings.most.unwrap_or(usize::MAX));
+    chosen.extend(left.into_iter().take(excess).cloned());
+    chosen
+}
+
+/// Times are whole seconds. Of two that a Route lets go together, the later generation was in use the longer.
+fn least_recently_used_first<'a>(revisions: &[&'a Object], now: i64) -> Vec<Unused<'a>> {
+    let mut unused = Vec::new();
+    for revision in revisions {
+        let is_in_reserve = revision.labels()[keys::ROUTING_STATE].str() == routing_state::RESERVE;
+        if !is_in_reserve || keys::is_kept_for_ever(revision.annotations()) {
+            continue;
+        }
+        let created = nanoseconds(revision["metadata"]["creationTimestamp"].str());
+        let last_used = nanoseconds(revision.annotations()[keys::ROUTING_STATE_MODIFIED].str());
+        let last_used = last_used.or(created).unwrap_or(now);
+        let generation = revision.labels()[keys::CONFIGURATION_GENERATION].str();
+        let entry = Unused {
+            key: &revision.key,
+            created: created.unwrap_or(last_used),
+            last_used,
+        };
+        unused.push((generation.parse::<i64>().ok(), entry));
+    }
+    unused.sort_by_key(|(generation, entry)| (entry.last_used, *generation));
+    unused.into_iter().map(|(_, entry)| entry).collect()
+}
+
+fn nanoseconds(timestamp: &str) -> Option<i64> {
+    let time: jiff::Timestamp = timestamp.parse().ok()?;
+    time.as_nanosecond().try_into().ok()
+}

@@ -1,0 +1,234 @@
+//! What `config-gc` means for a plan: the old Revisions that go with it, and rollbacks to those that have gone.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use super::request::Baseline;
+use super::result::Plan;
+use super::settings::Resolved;
+use crate::api::{keys, names};
+use crate::cluster::Cluster;
+use crate::controllers::{World, collection};
+use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::kube::{Key, Kind, Object};
+use crate::settings::{COLLECTION, Collection};
+use crate::value::{FieldPath, Text};
+
+pub(super) struct Collector<'a> {
+    pub before: &'a Cluster,
+    pub world: &'a World<'a>,
+    pub resolved: &'a Resolved,
+    pub baseline: Baseline,
+}
+
+impl Collector<'_> {
+    /// Deletes the Revisions that Knative would, of the Configurations that `sources` are or own. Returns them.
+    pub fn collect<'a>(
+        &self,
+        sources: impl Iterator<Item = &'a Key>,
+        after: &mut Cluster,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> BTreeSet<Key> {
+        let mut collected = BTreeSet::new();
+        if self.baseline == Baseline::Nothing {
+            return collected;
+        }
+        let mut overdue = BTreeSet::new();
+        let mut is_in_doubt = false;
+        for source in sources {
+            if !matches!(source.kind, Kind::KnativeService | Kind::Configuration) {
+                continue;
+            }
+            let configuration = source.namesake(Kind::Configuration);
+            let surplus = collection::surplus(&configuration, self.before, after, self.world);
+            if !surplus.goes_now {
+                overdue.extend(surplus.revisions);
+            } else if self.belies_the_defaults(&configuration) {
+                is_in_doubt = true;
+            } else {
+                for revision in surplus.revisions {
+                    after.delete(&revision);
+                    collected.insert(revision);
+                }
+            }
+        }
+        if is_in_doubt {
+            diagnostics.push(unknown_settings_note());
+        }
+        if self.has_new_settings() {
+            match self.baseline {
+                Baseline::Predicted => diagnostics.push(unknown_history_note()),
+                _ => diagnostics.extend(overdue_note(&overdue)),
+            }
+        }
+        collected
+    }
+
+    /// Whether `config-gc` is not at hand, and the dump has Revisions that its defaults would have deleted.
+    fn belies_the_defaults(&self, configuration: &Key) -> bool {
+        if self.world.settings.config_maps.get(COLLECTION).is_some() {
+            return false;
+        }
+        let surplus = collection::surplus(configuration, self.before, self.before, self.world);
+        !surplus.revisions.is_empty()
+    }
+
+    fn has_new_settings(&self) -> bool {
+        let earlier = self.resolved.earlier.as_ref();
+        earlier.is_some_and(|earlier| earlier.collection != self.resolved.settings.collection)
+    }
+}
+
+fn unknown_settings_note() -> Diagnostic {
+    let message = format!(
+        "the dump has more old Revisions than the default `{COLLECTION}` keeps, so none is shown as collected"
+    );
+    let help = format!("pass the cluster's `{COLLECTION}` with --config");
+    Diagnostic::note(Code::AssumedSettings, message).help(help)
+}
+
+fn unknown_history_note() -> Diagnostic {
+    let message = format!(
+        "git does not show which old Revisions the cluster has, and so which the new `{COLLECTION}` deletes"
+    );
+    Diagnostic::note(Code::CollectedRevision, message).help("a plan with --live names them")
+}
+
+fn overdue_note(overdue: &BTreeSet<Key>) -> Option<Diagnostic> {
+    let first = overdue.first()?;
+    let others = match overdue.len() - 1 {
+        0 => String::new(),
+        more => format!(" and {more} more"),
+    };
+    let message = format!(
+        "the new `{COLLECTION}` does not keep the {first} in {}{others}; each goes within ten hours, or when its Configuration next changes",
+        quote(&first.namespace)
+    );
+    let help = format!(
+        "to keep a Revision, give it the annotation `{}: \"true\"`",
+        keys::NO_GC.key()
+    );
+    Some(Diagnostic::note(Code::CollectedRevision, message).help(help))
+}
+
+/// For a plan from earlier manifests, which takes every older Revision to exist: what is to be said of each target that
+/// starts to name one that the cluster does not keep.
+pub(super) fn rollbacks(plan: &Plan) -> Vec<Diagnostic> {
+    let pinned = OnceCell::new();
+    let mut diagnostics = Vec::new();
+    for (key, manifest) in &plan.sources {
+        if plan.unedited.contains(key) {
+            continue;
+        }
+        for (index, target) in manifest.body["spec"]["traffic"].items().iter().enumerate() {
+            let revision = key.sibling(Kind::Revision, target["revisionName"].text());
+            if revision.name.is_empty() || plan.after.get(&revision).is_some() {
+                continue;
+            }
+            let pinned = pinned.get_or_init(|| pinned_revisions(&plan.before));
+            let Some(newer) = newer_unused(&revision, key, pinned, &plan.before) else {
+                continue;
+            };
+            if let Some(found) = judge(&revision.name, newer, &plan.earlier_settings().collection) {
+                let field = FieldPath::of(&["spec", "traffic"])
+                    .index(index)
+                    .key("revisionName");
+                diagnostics.push(manifest.locate(found.on(field)));
+            }
+        }
+    }
+    diagnostics
+}
+
+fn pinned_revisions(cluster: &Cluster) -> BTreeSet<Key> {
+    let mut pinned = BTreeSet::new();
+    for route in cluster.objects().filter(|it| it.key.kind == Kind::Route) {
+        for target in route.spec()["traffic"].items() {
+            pinned.insert(
+                route
+                    .key
+                    .sibling(Kind::Revision, target["revisionName"].text()),
+            );
+        }
+    }
+    pinned
+}
+
+/// How many unused Revisions have certainly come after this one. None if nothing shows that it was ever let go.
+fn newer_unused(
+    revision: &Key,
+    source: &Key,
+    pinned: &BTreeSet<Key>,
+    before: &Cluster,
+) -> Option<usize> {
+    let configuration = configuration_of(revision, source, before)?;
+    let template = &configuration.spec()["template"];
+    if pinned.contains(revision)
+        || keys::is_kept_for_ever(template["metadata"]["annotations"].map())
+    {
+        return None;
+    }
+    let Some(generation) = names::generation_of(&revision.name, configuration.name()) else {
+        return Some(0);
+    };
+    let mut pinned_generations = Vec::new();
+    for other in pinned
+        .iter()
+        .filter(|it| it.namespace == revision.namespace)
+    {
+        pinned_generations.extend(names::generation_of(&other.name, configuration.name()));
+    }
+    // A pin that moves up is a promotion, to what is most likely the latest.
+    let is_promotion = pinned_generations
+        .iter()
+        .max()
+        .is_some_and(|it| generation > *it);
+    let latest = configuration.generation();
+    if is_promotion || generation >= latest {
+        return None;
+    }
+    pinned_generations.retain(|it| (generation..latest).contains(it));
+    let between = usize::try_from(latest - generation - 1).ok()?;
+    Some(between.saturating_sub(pinned_generations.len()))
+}
+
+/// The Configuration that a Revision's name points to.
+fn configuration_of<'a>(revision: &Key, source: &Key, cluster: &'a Cluster) -> Option<&'a Object> {
+    let is_own = revision.name.starts_with(source.name.as_str())
+        || names::generation_of(&revision.name, &source.name).is_some();
+    let name = match source.kind {
+        Kind::KnativeService if is_own => source.name.as_str(),
+        Kind::Route => revision.name.rsplit_once('-')?.0,
+        _ => return None,
+    };
+    cluster.get(&source.sibling(Kind::Configuration, name))
+}
+
+fn judge(revision: &Text, newer: usize, settings: &Collection) -> Option<Diagnostic> {
+    let revision = quote(revision);
+    let kept = if settings.is_stale(0, 0) {
+        Some(settings.least)
+    } else {
+        settings.most
+    };
+    let help = "see that it exists, with --live or `kubectl get revisions`; if not, put its template back in place of the pin";
+    if let Some(kept) = kept
+        && newer >= kept
+    {
+        let which = match kept {
+            0 => "no unused Revision".to_owned(),
+            1 => "only the last unused Revision".to_owned(),
+            _ => format!("only the last {kept} unused Revisions"),
+        };
+        let message = format!(
+            "{revision} has probably been deleted, since `{COLLECTION}` keeps {which}; the Route would then not become ready"
+        );
+        return Some(Diagnostic::warning(Code::CollectedRevision, message).help(help));
+    }
+    if settings.goes_by_age() && newer >= settings.least {
+        let message =
+            format!("{revision} is taken to exist, though `{COLLECTION}` keeps it only for a time");
+        return Some(Diagnostic::note(Code::AssumedReference, message).help(help));
+    }
+    None
+}

@@ -1,0 +1,71 @@
+//! The namespace that Knative Serving runs in, which is the only one whose ConfigMaps it reads.
+
+use std::collections::BTreeMap;
+
+use super::evidence::{NAME_LABEL, PRODUCT, SYSTEM_NAMESPACE, is_own_deployment};
+use super::names::{COMMON, FEATURES, is_modelled};
+use crate::kube::{Kind, Manifest};
+use crate::value::Text;
+
+const PART_OF_LABEL: &str = "app.kubernetes.io/part-of";
+/// Products that share Knative's libraries, and with them the names of ConfigMaps.
+const RELATIVES: [&str; 2] = ["eventing", "tekton"];
+
+/// The namespace of the KnativeServing, or else of Knative's own Deployments.
+pub(super) fn installed_in(manifests: &[&Manifest]) -> Option<Text> {
+    let mut of_deployments = None;
+    for manifest in manifests.iter().rev() {
+        match manifest.kind() {
+            Some(Kind::KnativeServing) => return Some(intended_namespace(manifest)),
+            Some(Kind::Deployment) if is_own_deployment(&manifest.body) => {
+                of_deployments = Some(intended_namespace(manifest));
+            }
+            _ => {}
+        }
+    }
+    of_deployments
+}
+
+/// Whoever applies a part of Knative by hand names its namespace then, and not the one that the Services default to.
+fn intended_namespace(manifest: &Manifest) -> Text {
+    if has_certain_namespace(manifest) {
+        manifest.namespace.clone()
+    } else {
+        SYSTEM_NAMESPACE.into()
+    }
+}
+
+pub(super) fn has_certain_namespace(manifest: &Manifest) -> bool {
+    !manifest.body["metadata"]["namespace"].is_empty() || manifest.delivery.is_some()
+}
+
+/// For ConfigMaps that were given as settings, though none is in Knative's namespace: the one that looks most like it.
+pub(super) fn likeliest(config_maps: &[&Manifest]) -> Option<Text> {
+    let mut scores: BTreeMap<&Text, (usize, usize)> = BTreeMap::new();
+    for manifest in config_maps {
+        let name = manifest.name();
+        if is_modelled(name) && !is_another_products(manifest) {
+            let is_shared = COMMON.contains(&name) || matches!(name, FEATURES | "config-defaults");
+            let (only_servings, all) = scores.entry(&manifest.namespace).or_default();
+            *only_servings += usize::from(!is_shared || is_labelled_as_servings(manifest));
+            *all += 1;
+        }
+    }
+    let (namespace, _) = scores.into_iter().max_by_key(|(_, score)| *score)?;
+    Some(namespace.clone())
+}
+
+pub(super) fn is_labelled_as_servings(manifest: &Manifest) -> bool {
+    manifest.body["metadata"]["labels"][NAME_LABEL].str() == PRODUCT
+}
+
+pub(super) fn is_another_products(manifest: &Manifest) -> bool {
+    let labels = &manifest.body["metadata"]["labels"];
+    let signs = [
+        manifest.namespace.as_str(),
+        labels[NAME_LABEL].str(),
+        labels[PART_OF_LABEL].str(),
+    ];
+    let names_a_relative = |sign: &&str| RELATIVES.iter().any(|name| sign.contains(name));
+    !is_labelled_as_servings(manifest) && signs.iter().any(names_a_relative)
+}

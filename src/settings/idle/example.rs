@@ -1,0 +1,167 @@
+//! Edits inside `_example`, the text in each of Knative's ConfigMaps that looks like its settings and only describes them.
+
+use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::settings::config_map::{ConfigMap, EXAMPLE, EXAMPLE_CHECKSUM};
+use crate::settings::names::{DOMAIN, is_servings};
+use crate::source::Place;
+use crate::value::{FieldPath, Text};
+use crate::yaml;
+
+/// The values that the examples of Knative 1.0 to 1.23 show, each with its keys. Switches that they show off are left out.
+#[rustfmt::skip]
+const SHOWN: [(&str, &[&str]); 43] = [
+    ("true", &["enable-scale-to-zero", "allow-container-concurrency-zero"]),
+    ("enabled", &["multi-container", "kubernetes.podspec-volumes-emptydir", "http-protocol", "runtime-profiling"]),
+    ("disabled", &["kubernetes.podspec-volumes-emptydir"]),
+    ("allowed", &["kubernetes.podspec-dryrun"]),
+    ("auto", &["mesh-compatibility-mode"]),
+    ("http", &["default-external-scheme"]),
+    ("info", &["loglevel.queueproxy"]),
+    ("0", &["min-scale", "max-scale", "max-scale-limit", "container-concurrency", "revision-idle-timeout-seconds", "rollout-duration"]),
+    ("0s", &["scale-down-delay", "scale-to-zero-pod-retention-period"]),
+    ("1", &["initial-scale"]),
+    ("2.0", &["max-scale-down-rate"]),
+    ("10.0", &["panic-window-percentage"]),
+    ("20", &["min-non-active-revisions"]),
+    ("70", &["container-concurrency-target-percentage"]),
+    ("100", &["container-concurrency-target-default"]),
+    ("100.0", &["activator-capacity"]),
+    ("200", &["requests-per-second-target-default", "target-burst-capacity"]),
+    ("200.0", &["panic-threshold-percentage"]),
+    ("211", &["target-burst-capacity"]),
+    ("300", &["revision-timeout-seconds", "revision-response-start-timeout-seconds"]),
+    ("600", &["max-revision-timeout-seconds"]),
+    ("1000", &["container-concurrency-max-limit", "max-non-active-revisions"]),
+    ("1000.0", &["max-scale-up-rate"]),
+    ("10s", &["digest-resolution-timeout"]),
+    ("30s", &["scale-to-zero-grace-period"]),
+    ("60s", &["stable-window"]),
+    ("600s", &["progress-deadline"]),
+    ("15h", &["retain-since-last-active-time"]),
+    ("48h", &["retain-since-create-time"]),
+    ("25m", &["queue-sidecar-cpu-request"]),
+    ("400m", &["revision-cpu-request"]),
+    ("1000m", &["revision-cpu-limit", "queue-sidecar-cpu-limit"]),
+    ("100M", &["revision-memory-request"]),
+    ("200M", &["revision-memory-limit"]),
+    ("400Mi", &["queue-sidecar-memory-request"]),
+    ("800Mi", &["queue-sidecar-memory-limit"]),
+    ("user-container", &["container-name-template"]),
+    ("kind.local,ko.local,dev.local", &["registries-skipping-tag-resolving"]),
+    ("kpa.autoscaling.knative.dev", &["pod-autoscaler-class"]),
+    ("istio.ingress.networking.knative.dev", &["ingress-class"]),
+    ("cert-manager.certificate.networking.knative.dev", &["certificate-class"]),
+    ("{{.Name}}.{{.Namespace}}.{{.Domain}}", &["domain-template"]),
+    ("{{.Tag}}-{{.Name}}", &["tag-template"]),
+];
+
+/// The domains that the example of `config-domain` shows.
+const SHOWN_DOMAINS: [&str; 3] = ["example.com", "example.org", "svc.cluster.local"];
+
+/// `known` are the keys that Knative reads in this ConfigMap.
+pub(super) fn check(
+    name: &str,
+    map: &ConfigMap,
+    known: &[&str],
+    diagnostics: &mut Vec<Diagnostic>,
+) {
+    let Some(example) = map.data[EXAMPLE].as_str() else {
+        return;
+    };
+    let recorded = map.example_checksum.as_ref();
+    if !is_servings(name) || recorded.is_some_and(|sum| *sum == checksum(example)) {
+        return;
+    }
+    let edited = edited_keys(name, example, map, known);
+    if recorded.is_some() {
+        diagnostics.push(refusal(name, map, edited.first()));
+        return;
+    }
+    for key in &edited {
+        let message = format!(
+            "{} is set inside `{EXAMPLE}` in `{name}`, which is only text, so Knative ignores it",
+            quote(key)
+        );
+        let warning = Diagnostic::warning(Code::IgnoredSetting, message)
+            .at(place_of(key, map))
+            .on(FieldPath::of(&["data", EXAMPLE]))
+            .help(format!("set it directly under `data`, beside `{EXAMPLE}`"));
+        diagnostics.push(warning);
+    }
+}
+
+fn refusal(name: &str, map: &ConfigMap, edited: Option<&Text>) -> Diagnostic {
+    let message = format!(
+        "`{EXAMPLE}` in `{name}` no longer matches the annotation `{EXAMPLE_CHECKSUM}`, so the webhook refuses the ConfigMap"
+    );
+    let setting = edited.map_or("your settings".into(), |key| quote(key));
+    let help = format!("put {setting} directly under `data`, and restore or remove `{EXAMPLE}`");
+    Diagnostic::error(Code::InvalidSettings, message)
+        .at(place_of(edited.map_or(EXAMPLE, Text::as_str), map))
+        .on(FieldPath::of(&["data", EXAMPLE]))
+        .help(help)
+}
+
+/// Mirrors `Checksum`, which puts a backslash and an `n` in the place of each run of line breaks.
+fn checksum(example: &str) -> String {
+    let lines = example.trim().lines().filter(|line| !line.is_empty());
+    let mut crc = flate2::Crc::new();
+    crc.update(lines.collect::<Vec<_>>().join("\\n").as_bytes());
+    format!("{:08x}", crc.sum())
+}
+
+/// The settings to which the example gives a value that no release shows, and that are not also set where they count.
+fn edited_keys(name: &str, example: &str, map: &ConfigMap, known: &[&str]) -> Vec<Text> {
+    let mut edited = Vec::new();
+    for (key, value) in yaml::read_value(example).unwrap_or_default().map().iter() {
+        let is_edited = if name == DOMAIN {
+            key.contains('.') && !SHOWN_DOMAINS.contains(&key.as_str())
+        } else {
+            let text = value.scalar_text().unwrap_or_default();
+            known.contains(&key.as_str()) && is_own_value(key, &text)
+        };
+        if is_edited && !map.data.contains(key) {
+            edited.push(key.clone());
+        }
+    }
+    edited
+}
+
+fn is_own_value(key: &str, value: &str) -> bool {
+    let is_same = |shown: &str| {
+        let is_same_number = shown.parse::<f64>().is_ok_and(|it| value.parse() == Ok(it));
+        is_same_number || shown.eq_ignore_ascii_case(value)
+    };
+    let mut is_listed = false;
+    for (shown, keys) in SHOWN {
+        if keys.contains(&key) {
+            if is_same(shown) {
+                return false;
+            }
+            is_listed = true;
+        }
+    }
+    is_listed || ["true", "enabled", "allowed"].into_iter().any(is_same)
+}
+
+/// The line of the example that sets `key`, or else the example.
+fn place_of(key: &str, map: &ConfigMap) -> Place {
+    let example = map.origin.value(&FieldPath::of(&[EXAMPLE]));
+    let mut found = None;
+    let mut start = 0;
+    for line in example.text().split_inclusive('\n') {
+        let content = line.trim_start();
+        if content
+            .strip_prefix(key)
+            .is_some_and(|rest| rest.starts_with(':'))
+        {
+            let indent = line.len() - content.len();
+            found = Some(start + indent..start + indent + key.len());
+        }
+        start += line.len();
+    }
+    match found {
+        Some(range) => example.part(range),
+        None => map.origin.key(&FieldPath::of(&[EXAMPLE])),
+    }
+}

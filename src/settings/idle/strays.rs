@@ -1,0 +1,76 @@
+//! A whole ConfigMap that Knative does not read, because of its name or its namespace.
+
+use super::{home_of, keys_of};
+use crate::diagnostic::{Code, Diagnostic, nearest, quote};
+use crate::kube::Manifest;
+use crate::settings::config_map::ConfigMap;
+use crate::settings::home::{has_certain_namespace, is_labelled_as_servings};
+use crate::settings::names::{self, COMMON, DOMAIN, PREFIX, without_prefix};
+use crate::settings::reader::KnownKeys;
+use crate::value::FieldPath;
+
+/// For a ConfigMap in Knative's namespace.
+pub(super) fn misnamed(name: &str, map: &ConfigMap, known: &KnownKeys) -> Option<Diagnostic> {
+    if names::all().any(|other| other == name) {
+        return None;
+    }
+    let near = nearest(without_prefix(name), names::all().map(without_prefix));
+    let meant = match near {
+        Some(short) => format!("{PREFIX}{short}"),
+        None => {
+            let mut homes = map.data.keys().filter_map(|key| home_of(key, known));
+            homes.find(|home| !COMMON.contains(home))?.to_owned()
+        }
+    };
+    let message = format!("Knative reads no ConfigMap called {}", quote(name));
+    let warning = Diagnostic::warning(Code::IgnoredSetting, message)
+        .at(map.origin.key(&FieldPath::default()))
+        .help(format!(
+            "name it `{meant}`, exactly; a generated one must have no hash"
+        ));
+    Some(warning)
+}
+
+/// For a `config-*` ConfigMap outside `home`, the namespace that Knative runs in.
+pub(super) fn misplaced(manifest: &Manifest, home: &str, known: &KnownKeys) -> Option<Diagnostic> {
+    if !is_meant_for_serving(manifest, known) {
+        return None;
+    }
+    let namespace = quote(&manifest.namespace);
+    let place = if has_certain_namespace(manifest) {
+        format!("is in {namespace}")
+    } else {
+        format!("names no namespace, and so goes to {namespace}")
+    };
+    let home = quote(home);
+    let message = format!(
+        "{} {place}, and Knative reads its settings only in {home}",
+        quote(manifest.name())
+    );
+    let help = format!("put it in {home}; a setting holds for the whole cluster");
+    let warning = Diagnostic::warning(Code::IgnoredSetting, message)
+        .on(FieldPath::of(&["metadata", "namespace"]))
+        .help(help);
+    Some(manifest.locate(warning))
+}
+
+/// A name proves nothing, so it must also have a key that only Knative Serving reads there.
+fn is_meant_for_serving(manifest: &Manifest, known: &KnownKeys) -> bool {
+    let name = manifest.name();
+    let keys = keys_of(name, known);
+    let is_shared = COMMON.contains(&name) && !is_labelled_as_servings(manifest);
+    for (key, value) in manifest.body["data"].map().iter() {
+        let is_servings = if name == DOMAIN {
+            key.contains('.') && (value.is_empty() || value.str().contains("selector"))
+        } else if is_shared {
+            keys.contains(&key.as_str())
+                && (key.starts_with("logging.") || key.ends_with("queueproxy"))
+        } else {
+            keys.contains(&key.as_str())
+        };
+        if is_servings {
+            return true;
+        }
+    }
+    false
+}

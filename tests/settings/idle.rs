@@ -1,0 +1,147 @@
+//! Settings that have no effect where they are written, and near misses that do have one.
+
+use crate::common::{HELLO, Scratch, settings, snapshot};
+use crate::kit::{beside_hello, in_namespace, operator, said};
+
+fn warnings(documents: &str) -> Vec<String> {
+    let run = beside_hello(&[documents]).knplan("check --knative 1.23 -o json");
+    said(&run.exits(0), "ignored-setting")
+}
+
+/// Keeps what is said of each case in a snapshot. Each gets one warning.
+fn assert_flagged(name: &str, cases: &[String]) {
+    let mut lines = Vec::new();
+    for documents in cases {
+        let mut found = warnings(documents);
+        assert_eq!(found.len(), 1, "{documents}{found:?}");
+        lines.append(&mut found);
+    }
+    snapshot(name, &lines.join("\n"));
+}
+
+#[test]
+fn a_config_map_that_does_nothing_is_flagged() {
+    let min_scale = settings("config-autoscaler", "min-scale: '1'");
+    let cases = [
+        in_namespace("shop", &min_scale),
+        min_scale.replace("config-autoscaler", "config-autoscaler-7h2k9f6c4m"),
+        settings("config-defaults", "min-scale: '1'"),
+        settings("config-autoscaler", "_example: \"min-scale: '1'\""),
+        settings(
+            "config-autoscaler",
+            "{enable-scale-to-zero: 'false', scale-to-zero-grace-period: 5m}",
+        ),
+        settings("config-features", "podspec-affinity: enabled"),
+        settings("config-features", "kubernetes.podspec-affinity: 'true'"),
+        settings(
+            "config-features",
+            "kubernetes.podspec-persistent-volume-write: enabled",
+        ),
+        settings("config-network", "ingress-class: kourier"),
+        settings(
+            "config-network",
+            "{external-domain-tls: Enabled, auto-tls: Disabled}",
+        ),
+        settings("config-network", "namespace-wildcard-cert-selector: '{}'"),
+        settings("config-domain", "{a.example: '', b.example: ''}"),
+        settings("config-domain", "a.example: 'team: pay'"),
+        settings(
+            "config-deployment",
+            "registries-skipping-tag-resolving: https://registry.example",
+        ),
+        settings(
+            "config-observability",
+            "logging.enable-probe-request-log: 'true'",
+        ),
+        settings("config-tracing", "sample-rate: '0.5'"),
+        settings(
+            "config-gc",
+            "{max-non-active-revisions: '20', retain-since-create-time: 1h}",
+        ),
+    ];
+    assert_flagged("settings_idle_config_maps", &cases);
+}
+
+#[test]
+fn what_a_knative_serving_asks_for_in_vain_is_flagged() {
+    let mut cases = Vec::from(
+        [
+            "{autoscaler: {min-scale: '1'}}",
+            "{config: {autoscalr: {min-scale: '1'}}}",
+            "{config: {gc: {}, config-gc: {}}}",
+            "{config: {kourier: {stream-idle-timeout: 1h}}}",
+            "{config: {deployment: {queueSidecarImage: mirror.example/q}}}",
+            "{ingress: {kourier: {enabled: true}}}",
+            "{registry: {default: 'mirror.example/${NAME}:1'}}",
+            "{registry: {override: {queue-proxy: mirror.example/q}}}",
+            "{version: v1.23.0}",
+        ]
+        .map(operator),
+    );
+    let section = operator("{config: {autoscaler: {min-scale: '1'}}}");
+    let config_map = settings("config-autoscaler", "min-scale: '2'");
+    cases.push(format!("{section}---\n{config_map}"));
+    assert_flagged("settings_idle_operator", &cases);
+}
+
+#[test]
+fn what_works_or_is_somebody_elses_is_left_in_peace() {
+    for documents in [
+        settings("config-autoscaler", "_example: \"min-scale: '0'\""),
+        settings(
+            "config-autoscaler",
+            "{_example: \"min-scale: '1'\", min-scale: '1'}",
+        ),
+        settings(
+            "config-network",
+            "{external-domain-tls: Enabled, auto-tls: enabled}",
+        ),
+        settings(
+            "config-domain",
+            "{a.example: '', b.example: 'selector: {team: pay}'}",
+        ),
+        in_namespace("shop", &settings("config-network", "proxy: squid")),
+        in_namespace(
+            "shop",
+            &settings("config-logging", "loglevel.controller: debug"),
+        ),
+        in_namespace(
+            "tekton-pipelines",
+            &settings("config-tracing", "sample-rate: '0.5'"),
+        ),
+        operator("{config: {istio: {local-gateways: ''}}}"),
+        operator(
+            "{registry: {default: 'm.example/${NAME}'}, config: {deployment: {queue-sidecar-image: m.example/q}}}",
+        ),
+    ] {
+        assert_eq!(warnings(&documents), [""; 0], "{documents}");
+    }
+}
+
+#[test]
+fn an_example_must_match_its_checksum() {
+    // The checksum is the CRC-32 of `a`, a backslash, `n` and `b`.
+    let annotated = |example: &str| {
+        let annotation = "metadata:\n  annotations: {knative.dev/example-checksum: '9fbadef3'}";
+        settings("config-network", &format!("_example: {example:?}"))
+            .replace("metadata:", annotation)
+    };
+    beside_hello(&[&annotated("a\n\nb\n")])
+        .knplan("check --deny-warnings")
+        .exits(0);
+    let run = beside_hello(&[&annotated("a\nc\n")])
+        .knplan("check")
+        .exits(2);
+    assert!(run.screen().contains("_example"));
+}
+
+#[test]
+fn the_operator_does_not_skip_a_release() {
+    let before = operator("{version: '1.21'}");
+    for (version, count) in [("1.22", 0), ("1.23", 1), ("1.19", 1)] {
+        let repo = Scratch::with_commit(&[("hello.yaml", HELLO), ("knative.yaml", &before)]);
+        repo.edit("knative.yaml", "1.21", version);
+        let run = repo.knplan("check --base main -o json").exits(0);
+        assert_eq!(said(&run, "ignored-setting").len(), count, "{version}");
+    }
+}

@@ -109,7 +109,7 @@ impl Cluster {
         }
         let old = self.objects.insert(object.key.clone(), object.clone());
         match &old {
-            Some(old) if old["metadata"] == object["metadata"] => {}
+            Some(old) if old.metadata() == object.metadata() => {}
             Some(old) => {
                 self.unindex(old);
                 self.index(&object);

@@ -6,8 +6,8 @@ use crate::value::{Field, Map};
 
 #[derive(Default)]
 pub(super) struct Inherited {
-    /// The owner's labels.
-    pub labels: Map,
+    /// The owner's labels. None if nothing is inherited.
+    pub labels: Option<Map>,
     /// Whether the child is a Configuration or a Revision with its owner's pod spec, which has every default.
     pub has_pod_spec: bool,
 }
@@ -17,7 +17,7 @@ impl Inherited {
         let of_owner = pod_spec(owner.key.kind, Field::root(owner));
         let of_child = pod_spec(child.key.kind, Field::root(child));
         Self {
-            labels: owner.labels().clone(),
+            labels: Some(owner.labels().clone()),
             has_pod_spec: matches!((of_owner, of_child), (Some(a), Some(b)) if *a == *b),
         }
     }

@@ -26,6 +26,7 @@ pub(crate) use update::records_users;
 use self::inherited::Inherited;
 use crate::api::schema::{shape_of, status_shape_of};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::kube::validation::{validate_child_metadata, validate_metadata};
 use crate::kube::{self, Kind, Object, schema};
 use crate::settings::Settings;
 use crate::value::{Field, object};
@@ -103,8 +104,12 @@ fn admit(
     let mut diagnostics = Diagnostics::default();
     let root = Field::root(object);
     let spec = root.at("spec");
-    let own_annotations = root.at("metadata").at("annotations");
-    kube::validation::validate_metadata(root.at("metadata"), &inherited.labels, &mut diagnostics);
+    let metadata = root.at("metadata");
+    let own_annotations = metadata.at("annotations");
+    match &inherited.labels {
+        Some(labels) => validate_child_metadata(metadata, labels, &mut diagnostics),
+        None => validate_metadata(metadata, &mut diagnostics),
+    }
     match object.key.kind {
         kind if kind.is_source() => {
             sources::validate(kind, root, settings, &mut diagnostics);

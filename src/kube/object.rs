@@ -141,28 +141,32 @@ impl Object {
         &self.key.namespace
     }
 
+    pub fn metadata(&self) -> &Map {
+        self.map().hot("metadata").map()
+    }
+
     pub fn uid(&self) -> &Value {
-        &self["metadata"]["uid"]
+        self.metadata().hot("uid")
     }
 
     pub fn generation(&self) -> i64 {
-        self["metadata"]["generation"].int()
+        self.metadata().hot("generation").int()
     }
 
     pub fn labels(&self) -> &Map {
-        self["metadata"]["labels"].map()
+        self.metadata().hot("labels").map()
     }
 
     pub fn annotations(&self) -> &Map {
-        self["metadata"]["annotations"].map()
+        self.metadata().hot("annotations").map()
     }
 
     pub fn spec(&self) -> &Value {
-        &self["spec"]
+        self.map().hot("spec")
     }
 
     pub fn status(&self) -> &Value {
-        &self["status"]
+        self.map().hot("status")
     }
 
     pub fn set_labels(&mut self, labels: Map) {
@@ -185,20 +189,20 @@ impl Object {
 
     pub fn set_metadata(&mut self, field: &str, value: impl Into<Value>) {
         let value = value.into();
-        if self["metadata"][field] != value {
+        if self.metadata()[field] != value {
             self.entry("metadata").set(field, value);
         }
     }
 
     pub fn owners(&self) -> &[Value] {
-        self["metadata"]["ownerReferences"].items()
+        self.metadata().hot("ownerReferences").items()
     }
 
     /// The reference to the owner that manages this object.
     pub fn controller(&self) -> Option<&Value> {
         self.owners()
             .iter()
-            .find(|owner| owner["controller"].is_true())
+            .find(|owner| owner.map().hot("controller").is_true())
     }
 
     /// None also if the controller is of a kind that knplan does not know.

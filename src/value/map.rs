@@ -53,6 +53,13 @@ impl Map {
         self.position(key).map(|at| &self.0[at].1)
     }
 
+    /// Like indexing, for the few lookups that every step of a plan makes. Each use gets its own copy of the scan.
+    #[inline(always)]
+    pub(crate) fn hot(&self, key: &'static str) -> &Value {
+        let found = self.0.iter().find(|(name, _)| is_same(name, key));
+        found.map_or(&NULL, |(_, value)| value)
+    }
+
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
         self.position(key).map(|at| &mut self.0.make_mut()[at].1)
     }
@@ -136,11 +143,10 @@ impl Map {
         self.0.iter().chain(&other.0).cloned().collect()
     }
 
-    /// Inlined, since most keys are constants, and comparing with a known length needs no call.
     #[inline]
     fn position(&self, key: &str) -> Option<usize> {
         if self.0.len() <= SCAN_LIMIT {
-            self.0.iter().position(|(name, _)| name.as_str() == key)
+            self.0.iter().position(|(name, _)| is_same(name, key))
         } else {
             self.search(key)
         }
@@ -166,6 +172,12 @@ impl Map {
         self.0 = entries.into();
         at
     }
+}
+
+/// A text's length takes no branch to find, unlike its bytes. Against a constant, the rest needs no call.
+#[inline(always)]
+fn is_same(name: &Text, key: &str) -> bool {
+    name.len() == key.len() && name.as_str() == key
 }
 
 /// Where a key is or belongs among sorted entries.

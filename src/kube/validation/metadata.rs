@@ -8,10 +8,10 @@ use crate::value::{Field, Map};
 
 const MOST_ANNOTATION_BYTES: usize = 256 << 10;
 
-/// Mirrors `ValidateObjectMeta`, but for the name, whose form depends on the kind. `sound_labels` are known to pass.
-pub fn validate_metadata(metadata: Field, sound_labels: &Map, diagnostics: &mut Diagnostics) {
+/// Mirrors `ValidateObjectMeta`, but for the name, whose form depends on the kind.
+pub fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
     Form::Label.check_if_set(metadata.at("namespace"), "namespace", diagnostics);
-    new_labels(metadata.at("labels"), sound_labels, diagnostics);
+    labels(metadata.at("labels"), diagnostics);
     annotations(metadata.at("annotations"), diagnostics);
     for name in metadata.at("finalizers").each() {
         Form::Qualified.check(name, "finalizer", diagnostics);
@@ -30,6 +30,12 @@ pub fn validate_metadata(metadata: Field, sound_labels: &Map, diagnostics: &mut 
             "set `controller: true` on one owner alone",
         );
     }
+}
+
+/// For a new child of an object that has passed. Its namespace and its one owner come from that, as may some labels.
+pub fn validate_child_metadata(metadata: Field, owner_labels: &Map, diagnostics: &mut Diagnostics) {
+    new_labels(metadata.at("labels"), owner_labels, diagnostics);
+    annotations(metadata.at("annotations"), diagnostics);
 }
 
 pub(super) fn labels(labels: Field, diagnostics: &mut Diagnostics) {

@@ -10,7 +10,7 @@ pub mod rules;
 mod scheduling;
 mod volume;
 
-pub use metadata::validate_metadata;
+pub use metadata::{validate_child_metadata, validate_metadata};
 
 use super::names::Form;
 use super::quantity::Quantity;

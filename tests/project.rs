@@ -318,7 +318,7 @@ fn a_diagnostic_names_the_environments_that_have_it() {
             format!("{HELLO}      timeoutSeconds: {seconds}\n"),
         );
         let report = scratch
-            .knplan("check --default-settings -o json")
+            .knplan("check --default-settings --allow short-timeout -o json")
             .exits(3)
             .json();
         let lists = report["diagnostics"]

@@ -1,13 +1,14 @@
 //! The values of the autoscaler's annotations. Mirrors `autoscaling.ValidateAnnotations`.
 
 use super::annotations::{duration, refuse};
+use super::gates;
 use crate::api::keys::Annotation;
 use crate::api::keys::autoscaling::*;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::kube::duration::Duration;
 use crate::kube::go::parse_float;
-use crate::settings::Autoscaler;
-use crate::value::Field;
+use crate::settings::{Autoscaler, Settings};
+use crate::value::{Field, Map};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -40,14 +41,25 @@ const NUMBERS: [(Annotation, f64, f64, &str); 5] = [
     ),
 ];
 
-pub(super) fn validate(annotations: Field, settings: &Autoscaler, diagnostics: &mut Diagnostics) {
+/// The class of a Revision with these annotations. If the cluster's default is unknown, it is taken to fit the metric.
+pub(crate) fn class_of<'a>(annotations: &'a Map, settings: &'a Settings) -> &'a str {
+    if let Some(own) = CLASS.get(annotations) {
+        return own;
+    }
+    if settings.features.assume_open && matches!(METRIC.get(annotations), Some("cpu" | "memory")) {
+        return HPA;
+    }
+    &settings.autoscaler.class
+}
+
+pub(super) fn validate(annotations: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
     if !annotations.map().keys().any(|key| key.starts_with(PREFIX)) {
         return;
     }
     class(annotations, diagnostics);
     metric(annotations, settings, diagnostics);
     algorithm(annotations, diagnostics);
-    scale_bounds(annotations, settings, diagnostics);
+    scale_bounds(annotations, &settings.autoscaler, diagnostics);
     initial_scale(annotations, settings, diagnostics);
     numbers(annotations, diagnostics);
     durations(annotations, diagnostics);
@@ -63,11 +75,19 @@ fn class(annotations: Field, diagnostics: &mut Diagnostics) {
     }
 }
 
-fn metric(annotations: Field, settings: &Autoscaler, diagnostics: &mut Diagnostics) {
+fn metric(annotations: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
     let Some(metric) = METRIC.field(annotations) else {
         return;
     };
-    let class = CLASS.get(annotations.map()).unwrap_or(&settings.class);
+    let class = class_of(annotations.map(), settings);
+    if CLASS.field(annotations).is_none() && class != settings.autoscaler.class {
+        let message = format!(
+            "a stock cluster refuses the metric `{}` without `{}: {HPA}`, unless that is its `pod-autoscaler-class`",
+            metric.str(),
+            CLASS.key()
+        );
+        gates::assume_set(metric, message, diagnostics);
+    }
     let help = match (class, metric.str()) {
         (KPA, "concurrency" | "rps") => return,
         (KPA, _) => format!(
@@ -148,13 +168,18 @@ fn pod_count<'a>(
     }
 }
 
-fn initial_scale(annotations: Field, settings: &Autoscaler, diagnostics: &mut Diagnostics) {
+fn initial_scale(annotations: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
     let Some(field) = INITIAL_SCALE.field(annotations) else {
         return;
     };
     let help = match field.str().parse::<i64>() {
         Ok(1..) => return,
-        Ok(0) if settings.allow_zero_initial_scale => return,
+        Ok(0) if settings.autoscaler.allow_zero_initial_scale => return,
+        Ok(0) if settings.features.assume_open => {
+            let message = "a stock cluster refuses an initial scale of 0, since it lacks `allow-zero-initial-scale`";
+            gates::assume_set(field, message, diagnostics);
+            return;
+        }
         Ok(0) => {
             "use 1 or more, or set `allow-zero-initial-scale: \"true\"` in `config-autoscaler`"
         }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::autoscaling::class_of;
 use super::update::records_users;
 use crate::api::keys::{self, autoscaling};
 use crate::api::names;
@@ -70,9 +71,7 @@ fn traffic(spec: &mut Value, kind: Kind) {
 }
 
 fn autoscaler(autoscaler: &mut Object, settings: &Settings) {
-    let class = autoscaling::CLASS
-        .get(autoscaler.annotations())
-        .map_or(settings.autoscaler.class.clone(), Text::from);
+    let class = Text::from(class_of(autoscaler.annotations(), settings));
     let metric = match class.as_str() {
         autoscaling::KPA => "concurrency",
         autoscaling::HPA => "cpu",

@@ -55,6 +55,12 @@ pub(super) fn assume_raised(
     true
 }
 
+/// For a value that needs a setting, where the cluster's are unknown. `message` ends with the setting's name.
+pub(super) fn assume_set(field: Field, message: impl Into<String>, diagnostics: &mut Diagnostics) {
+    let help = "knplan takes it to be set. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
+    diagnostics.warning(Code::AssumedGate, field, message, help);
+}
+
 /// Reports `what`, which stands at `field`, if it came with a later release. Returns whether this one has it.
 pub(super) fn exists(
     releases: Releases,

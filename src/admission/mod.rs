@@ -20,6 +20,7 @@ mod traffic;
 mod update;
 mod volume;
 
+pub(crate) use autoscaling::class_of as autoscaler_class;
 pub(crate) use defaults::{Moment, set_defaults};
 pub(crate) use update::records_users;
 
@@ -129,12 +130,10 @@ fn admit(
             }
         }
         Kind::PodAutoscaler => {
-            autoscaling::validate(own_annotations, &settings.autoscaler, &mut diagnostics);
+            autoscaling::validate(own_annotations, settings, &mut diagnostics);
             pod::concurrency(spec.at("containerConcurrency"), settings, &mut diagnostics);
         }
-        Kind::Metric => {
-            autoscaling::validate(own_annotations, &settings.autoscaler, &mut diagnostics)
-        }
+        Kind::Metric => autoscaling::validate(own_annotations, settings, &mut diagnostics),
         Kind::ServerlessService => annotations::known_networking(own_annotations, &mut diagnostics),
         Kind::Ingress => networking::ingress(spec, &mut diagnostics),
         Kind::Certificate => networking::certificate(spec, &mut diagnostics),

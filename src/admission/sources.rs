@@ -38,11 +38,7 @@ pub(super) fn validate(
     match kind {
         Kind::Revision => {
             owner_label(metadata, keys::CONFIGURATION, "Configuration", diagnostics);
-            autoscaling::validate(
-                metadata.at("annotations"),
-                &settings.autoscaler,
-                diagnostics,
-            );
+            autoscaling::validate(metadata.at("annotations"), settings, diagnostics);
         }
         _ => annotations::no_autoscaling(metadata.at("annotations"), kind, diagnostics),
     }
@@ -127,11 +123,7 @@ fn template(template: Field, parent: &str, settings: &Settings, diagnostics: &mu
     if let Some(name) = metadata.get("name") {
         revision_name(name, parent, diagnostics);
     }
-    autoscaling::validate(
-        metadata.at("annotations"),
-        &settings.autoscaler,
-        diagnostics,
-    );
+    autoscaling::validate(metadata.at("annotations"), settings, diagnostics);
     annotations::of_template(metadata.at("annotations"), settings, diagnostics);
 }
 

@@ -143,6 +143,19 @@ pub mod autoscaling {
         "autoscaling.knative.dev/panicThresholdPercentage",
     ]);
 
+    /// Whether a class is somebody's own autoscaler: it has a domain, and is no slip for one of Knative's.
+    pub fn is_own_class(class: &str) -> bool {
+        let Some((but_last_label, _)) = class.rsplit_once('.') else {
+            return false;
+        };
+        let is_slip = |known: &str| {
+            known.starts_with(class)
+                || known.strip_suffix(".dev") == Some(but_last_label)
+                || strsim::osa_distance(class, known) <= 2
+        };
+        !class.ends_with(".knative.dev") && ![KPA, HPA].into_iter().any(is_slip)
+    }
+
     pub const ALL: [Annotation; 15] = [
         CLASS,
         METRIC,

@@ -7,7 +7,9 @@ use crate::value::Text;
 /// The Certificate, and its Secret, that the queue-proxies of a namespace share.
 pub const SERVING_CERTS: &str = "serving-certs";
 
-const LONGEST: usize = 63;
+pub const LONGEST: usize = 63;
+/// The longest name of a Configuration that its Revisions have in full.
+pub const LONGEST_KEPT: usize = LONGEST - "-00001".len();
 /// What is left of a name beside a hash of 32 hex digits.
 const HEAD: usize = LONGEST - 32;
 

@@ -8,6 +8,8 @@ pub const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"
 
 pub mod ports {
     pub const DEFAULT_USER: i32 = 8080;
+    /// What the serving container's port is called in the pod.
+    pub const USER_NAME: &str = "user-port";
     pub const PROFILING: i32 = 8008;
     pub const ADMIN: (&str, i32) = ("http-queueadm", 8022);
     pub const QUEUE_HTTPS: i32 = 8112;
@@ -88,6 +90,8 @@ pub fn is_writable_volume(volume: &Value) -> bool {
 /// A pod's use of a ConfigMap or a Secret.
 pub struct Reference<'a> {
     pub kind: Kind,
+    /// The whole entry, such as a `secretKeyRef`.
+    pub source: Field<'a>,
     pub name: Field<'a>,
     /// The one key that is read, if it is not all of them.
     pub key: Option<&'a str>,
@@ -123,6 +127,7 @@ pub fn references(spec: Field<'_>) -> Vec<Reference<'_>> {
             let name = source.get("secretName").or(source.get("name"))?;
             Some(Reference {
                 kind,
+                source,
                 name,
                 key: source.at("key").value().as_str(),
                 is_variable: field.ends_with("Ref"),

@@ -28,6 +28,6 @@ mod world;
 pub(crate) use context::Trouble;
 pub(crate) use engine::Engine;
 pub(crate) use namespaces::{Effect, Finding, Namespaces};
-pub(crate) use revision::{HASHES_DEPLOYMENTS, POD_CHANGES};
+pub(crate) use revision::{HASHES_DEPLOYMENTS, KEEPS_LIVENESS_PORT, POD_CHANGES};
 pub use world::LoadBalancer;
 pub(crate) use world::World;

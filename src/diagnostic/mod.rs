@@ -36,7 +36,7 @@ impl Severity {
 }
 
 /// The object that a diagnostic is about.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Subject {
     pub api_version: Text,
     pub kind: Text,

@@ -17,7 +17,6 @@ use crate::value::{Field, FieldPath};
 
 pub(super) fn warnings(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
     let mut diagnostics = stale_pods(plan, sections);
-    diagnostics.extend(deleted_data(plan));
     if plan.baseline == Baseline::Live {
         for change in sections.iter().flat_map(|section| &section.changes) {
             if let Some(live) = &change.before {
@@ -139,30 +138,6 @@ fn stale_pods_of(plan: &Plan, revision: &Object) -> Vec<Diagnostic> {
             warning = manifest.locate(warning.on(path));
         }
         diagnostics.push(warning);
-    }
-    diagnostics
-}
-
-/// Warns of each ConfigMap or Secret that the change deletes while a template still needs it.
-fn deleted_data(plan: &Plan) -> Vec<Diagnostic> {
-    let mut diagnostics = Vec::new();
-    for (source, manifest) in &plan.sources {
-        let mut spec = Field::root(&manifest.body).at("spec");
-        if source.kind != Kind::Revision {
-            spec = spec.at("template").at("spec");
-        }
-        for reference in references(spec) {
-            let data = source.sibling(reference.kind, reference.name.text());
-            let is_deleted = plan.before.get(&data).is_some() && plan.after.get(&data).is_none();
-            if is_deleted && !reference.is_optional {
-                let message =
-                    format!("this change deletes the {data}, and new pods cannot start without it");
-                let warning = Diagnostic::warning(Code::MissingReference, message)
-                    .on(reference.name)
-                    .help("keep it, or see that something else puts it in the cluster");
-                diagnostics.push(manifest.locate(warning));
-            }
-        }
     }
     diagnostics
 }

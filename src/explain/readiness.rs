@@ -93,26 +93,6 @@ pub(super) const HOST_CONFLICT: Explanation = Explanation {
     remedy: "Rename one of them, or use a `domain-template` that keeps them apart.",
 };
 
-pub(super) const MISSING_REFERENCE: Explanation = Explanation {
-    summary: "Something that the object refers to is not there",
-    reason: "\
-        A Route waits for the Revision or Configuration that it names, and a DomainMapping for its target and \
-        for a claim on its domain. A mount of a volume that is not declared is refused at once.\n\n\
-        This is a warning if the change deletes a ConfigMap or Secret that pods need, or if Flux has no value \
-        for a variable.",
-    example: Example {
-        committed: &[],
-        files: &[(
-            "service.yaml",
-            service!["        volumeMounts: [{name: cache, mountPath: /cache}]"],
-        )],
-        command: "knplan check",
-    },
-    remedy: "\
-        Correct the name, or add what is missing to the same namespace. If the cluster has it, see that the dump \
-        for `--live` does too.",
-};
-
 pub(super) const NOT_OWNED: Explanation = Explanation {
     summary: "A name that Knative needs is taken by another's object",
     reason: "\

@@ -2,6 +2,13 @@
 
 use std::collections::BTreeSet;
 
+const EVENTING_GROUPS: [&str; 4] = [
+    "eventing.knative.dev/",
+    "flows.knative.dev/",
+    "messaging.knative.dev/",
+    "sources.knative.dev/",
+];
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Signs {
     /// It names Knative Serving in any way, be it only in a reference or a patch's target.
@@ -21,6 +28,8 @@ pub(crate) struct Signs {
     pub declares_units: bool,
     pub defines_helm_release: bool,
     pub defines_git_repository: bool,
+    /// It has an object of Knative Eventing's, which may deliver to a Service.
+    pub has_eventing: bool,
     /// It has a Secret, or makes one.
     pub holds_secret: bool,
     /// It is a template that reads other files of its chart.
@@ -69,6 +78,7 @@ impl Signs {
             declares_units,
             defines_helm_release,
             defines_git_repository: has("GitRepository") && has_group("source.toolkit.fluxcd.io/"),
+            has_eventing: has(".knative.dev/") && EVENTING_GROUPS.into_iter().any(has_group),
             holds_secret: has("secretGenerator") || has_kind("Secret"),
             reads_chart_files: has(".Files"),
             is_for_ytt: has("#@data/values") || has("#@overlay/"),
@@ -94,6 +104,7 @@ impl Signs {
             declares_units: self.declares_units || other.declares_units,
             defines_helm_release: self.defines_helm_release || other.defines_helm_release,
             defines_git_repository: self.defines_git_repository || other.defines_git_repository,
+            has_eventing: self.has_eventing || other.has_eventing,
             holds_secret: self.holds_secret || other.holds_secret,
             reads_chart_files: self.reads_chart_files || other.reads_chart_files,
             is_for_ytt: self.is_for_ytt || other.is_for_ytt,
@@ -111,6 +122,11 @@ pub(crate) fn namespaces_in(text: &str) -> BTreeSet<String> {
                 values.extend(values_of(document, "name").map(|(_, name)| name));
             }
         }
+    }
+    if text.contains(".knative.dev/") {
+        // Events may be sent to `http://NAME.NAMESPACE.svc`.
+        let uris = values_of(text, "uri").map(|(_, uri)| uri);
+        values.extend(uris.filter_map(|uri| uri.split(['.', '/', ':']).nth(4)));
     }
     values
         .into_iter()

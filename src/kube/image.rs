@@ -1,6 +1,6 @@
 //! Container image references, as Knative reads them with go-containerregistry.
 
-const DOCKER_HUB: &str = "index.docker.io";
+pub const DOCKER_HUB: &str = "index.docker.io";
 
 #[derive(Debug)]
 pub struct Reference<'a> {

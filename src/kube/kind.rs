@@ -49,6 +49,7 @@ kinds! {
     ServiceAccount = "v1" "ServiceAccount",
     ConfigMap = "v1" "ConfigMap",
     Secret = "v1" "Secret",
+    PersistentVolumeClaim = "v1" "PersistentVolumeClaim",
     Pod = "v1" "Pod",
     KnativeServing = "operator.knative.dev/v1beta1" "KnativeServing",
 }
@@ -98,6 +99,6 @@ impl Kind {
     }
 }
 
-fn group_of(api_version: &str) -> &str {
+pub(super) fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }

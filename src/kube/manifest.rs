@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use super::kind::group_of;
 use super::schema::QUOTE_IT;
 use super::{Delivery, Key, Kind, Object};
-use crate::diagnostic::{Diagnostic, Subject};
+use crate::diagnostic::{Diagnostic, Subject, quote};
 use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 use crate::yaml::Origin;
@@ -46,6 +47,12 @@ impl Manifest {
         self.body["metadata"]["name"].str()
     }
 
+    /// For a message, as in "the Trigger `orders`". The kind need not be one that knplan knows.
+    pub fn title(&self) -> String {
+        let kind = self.body["kind"].str().escape_default();
+        format!("the {kind} {}", quote(self.name()))
+    }
+
     /// Whether this has the kind and the spec of a Knative Service, under an `apiVersion` that has no such thing.
     /// Another vendor's Service is in a group of its own, with a domain in its name.
     pub fn is_stray_service(&self) -> bool {
@@ -66,6 +73,21 @@ impl Manifest {
             &self.namespace,
             self.body["metadata"]["name"].text(),
         ))
+    }
+
+    /// Tells objects apart as [`Self::key`] does, in kinds that knplan does not know too.
+    pub fn identity(&self) -> [&str; 4] {
+        [
+            self.group(),
+            self.body["kind"].str(),
+            &self.namespace,
+            self.name(),
+        ]
+    }
+
+    /// Empty for Kubernetes' core kinds.
+    pub fn group(&self) -> &str {
+        group_of(self.body["apiVersion"].str())
     }
 
     pub fn object(&self) -> Option<Object> {

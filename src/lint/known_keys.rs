@@ -45,6 +45,24 @@ const BOOKKEEPING: [&str; 12] = [
     keys::CONFIGURATION_GENERATION,
 ];
 
+/// How the keys start that other tools look for on a pod, mostly to give it a sidecar.
+const READ_ON_PODS: [&str; 14] = [
+    "azure.workload.identity/use",
+    "cluster-autoscaler.kubernetes.io/safe-to-evict",
+    "config.linkerd.io/",
+    "consul.hashicorp.com/connect-inject",
+    "dapr.io/",
+    "iam.amazonaws.com/role",
+    "instrumentation.opentelemetry.io/inject-",
+    "karpenter.sh/do-not-disrupt",
+    "linkerd.io/inject",
+    "proxy.istio.io/config",
+    "sidecar.istio.io/",
+    "sidecar.opentelemetry.io/inject",
+    "traffic.sidecar.istio.io/",
+    "vault.hashicorp.com/agent-",
+];
+
 /// Every spelling of every key that users set for Knative, with its home.
 static KNOWN: LazyLock<Vec<(&str, Home)>> = LazyLock::new(|| {
     let mut of_revision = autoscaling::ALL.to_vec();
@@ -107,6 +125,18 @@ pub(super) fn entries<'a>(source: &Written<'a>) -> Vec<Entry<'a>> {
         }
     }
     entries
+}
+
+pub(super) fn is_read_on_pods(key: &str) -> bool {
+    READ_ON_PODS.iter().any(|start| key.starts_with(start))
+}
+
+pub(super) fn belongs_on_template(key: &str) -> bool {
+    key.starts_with(autoscaling::PREFIX)
+        || is_read_on_pods(key)
+        || KNOWN
+            .iter()
+            .any(|(known, home)| *known == key && *home == Home::RevisionAnnotations)
 }
 
 /// A key's prefix, which may be empty, and its name.

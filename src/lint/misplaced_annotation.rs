@@ -1,6 +1,6 @@
 //! One of Knative's keys, in a place where nothing reads it.
 
-use super::known_keys::{Entry, describe, feature_flag, split_key};
+use super::known_keys::{Entry, describe, feature_flag, is_read_on_pods, split_key};
 use super::written::Written;
 use crate::api::keys;
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
@@ -12,7 +12,8 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "One of Knative's keys is at a level, or among labels or annotations, where it has no effect",
     reason: "A Service has two sets of labels and annotations. Those at the top go to its Route, and those of \
         `spec.template` to each Revision. Knative reads each key in one of the four places, and ignores it in the \
-        others. Feature flags are read only from `config-features`.",
+        others. What Istio, Linkerd, Dapr and the like look for on a pod must be in the template too. Feature flags \
+        are read only from `config-features`.",
     example: Example {
         committed: &[],
         files: &[(
@@ -49,6 +50,7 @@ pub(super) fn check(source: &Written, entry: &Entry, diagnostics: &mut Diagnosti
             diagnostics.warning(Code::MisplacedAnnotation, entry.field, message, help);
         }
         Some(_) => {}
+        None if is_read_on_pods(entry.key) => check_pod_key(source, entry, diagnostics),
         None => check_feature_flag(entry, diagnostics),
     }
 }
@@ -63,6 +65,22 @@ fn check_dry_run(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics)
             "move it to the top-level `metadata.annotations` of the Service or Configuration";
         diagnostics.warning(Code::MisplacedAnnotation, entry.field, message, help);
     }
+}
+
+fn check_pod_key(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
+    let template = &source.root["spec"]["template"];
+    let is_in = |map: &str| template["metadata"][map].map().contains(entry.key);
+    if !template.exists() || is_in("annotations") || is_in("labels") {
+        return;
+    }
+    let is_label = entry.field.path().after(&["metadata", "labels"]).is_some();
+    let map = if is_label { "labels" } else { "annotations" };
+    let message = format!(
+        "{} is read on pods, and Knative does not pass it on to them from here",
+        quote(entry.key)
+    );
+    let help = format!("move it to `spec.template.metadata.{map}`");
+    diagnostics.warning(Code::MisplacedAnnotation, entry.field, message, help);
 }
 
 fn check_feature_flag(entry: &Entry, diagnostics: &mut Diagnostics) {

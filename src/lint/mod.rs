@@ -2,52 +2,94 @@
 //!
 //! Each rule has a file that is named after its code, with its explanation at the top, and a fixture in `fixtures/lint`.
 
+mod causes;
 mod known_keys;
+mod kustomized;
+mod patches;
+mod relations;
+mod surroundings;
 mod written;
 
+pub(crate) mod assumed_autoscaler;
+pub(crate) mod ignored_scaling;
+pub(crate) mod impossible_revision;
 pub(crate) mod latest_tag;
 pub(crate) mod lone_revision;
 pub(crate) mod misplaced_annotation;
+pub(crate) mod missing_reference;
 pub(crate) mod out_of_sync;
+pub(crate) mod public_mapping;
+pub(crate) mod renamed_reference;
+pub(crate) mod replaced_list;
+pub(crate) mod rewritten_name;
+pub(crate) mod short_timeout;
+pub(crate) mod slow_start;
 pub(crate) mod suspicious_quantity;
+pub(crate) mod uncertified_host;
+pub(crate) mod unexpanded_variable;
 pub(crate) mod unhashed_reference;
 pub(crate) mod unknown_annotation;
+pub(crate) mod unresolvable_image;
+pub(crate) mod unshared_volume;
+pub(crate) mod wrong_address;
 
-pub(crate) use unhashed_reference::Neighbours;
+pub(crate) use causes::name_the_cause;
+pub(crate) use relations::check_relations;
+pub(crate) use surroundings::{Planned, delivered_namespaces, delivers_events, is_neighbour};
 
-use crate::api::keys;
+use rustc_hash::FxHashMap;
+
+use crate::api::keys::{self, networking};
 use crate::diagnostic::Diagnostics;
 use crate::kube::{Kind, Object};
 use crate::settings::Settings;
+use crate::value::Text;
 use written::Written;
 
-/// `source` is a manifest as it was written.
-pub(crate) fn lint(
-    source: &Object,
-    neighbours: &Neighbours,
-    settings: &Settings,
-    diagnostics: &mut Diagnostics,
-) {
-    let written = Written::new(source, settings);
-    // An exported child has its owner's labels and annotations, which Knative put there.
-    let is_child = source
-        .controller_key()
-        .is_some_and(|owner| owner.kind.is_source());
-    if !is_child {
-        for entry in known_keys::entries(&written) {
-            unknown_annotation::check(&written, &entry, diagnostics);
-            misplaced_annotation::check(&written, &entry, diagnostics);
+/// The rules that need one source alone.
+pub(crate) struct Linter<'a> {
+    pub settings: &'a Settings,
+    /// The digest of each tag that is known.
+    pub digests: &'a FxHashMap<Text, Text>,
+}
+
+impl Linter<'_> {
+    /// `source` is a manifest as it was written, and `admitted` the same with its defaults.
+    pub fn check(&self, source: &Object, admitted: &Object, diagnostics: &mut Diagnostics) {
+        let written = Written::new(source, self.settings);
+        // An exported child has its owner's labels and annotations, which Knative put there.
+        let is_child = source
+            .controller_key()
+            .is_some_and(|owner| owner.kind.is_source());
+        if !is_child {
+            check_keys(&written, diagnostics);
+        }
+        let Some(template) = written.template(admitted) else {
+            return;
+        };
+        suspicious_quantity::check(&template, diagnostics);
+        // An exported Revision has its digests, and its Configuration.
+        if source.key.kind == Kind::Revision && source.labels().contains(keys::CONFIGURATION) {
+            return;
+        }
+        assumed_autoscaler::check(&template, diagnostics);
+        ignored_scaling::check(&template, diagnostics);
+        latest_tag::check(&template, diagnostics);
+        lone_revision::check(&template, diagnostics);
+        rewritten_name::check(&template, diagnostics);
+        short_timeout::check(&template, diagnostics);
+        slow_start::check(&template, diagnostics);
+        unresolvable_image::check(&template, self.digests, diagnostics);
+    }
+}
+
+fn check_keys(source: &Written, diagnostics: &mut Diagnostics) {
+    for entry in known_keys::entries(source) {
+        if source.key.kind == Kind::DomainMapping && entry.key == networking::VISIBILITY {
+            public_mapping::check(source, &entry, diagnostics);
+        } else {
+            unknown_annotation::check(source, &entry, diagnostics);
+            misplaced_annotation::check(source, &entry, diagnostics);
         }
     }
-    let Some(template) = written.template() else {
-        return;
-    };
-    suspicious_quantity::check(&template, diagnostics);
-    unhashed_reference::check(&template, neighbours, diagnostics);
-    // An exported Revision has its digests, and its Configuration.
-    if source.key.kind == Kind::Revision && source.labels().contains(keys::CONFIGURATION) {
-        return;
-    }
-    latest_tag::check(&template, diagnostics);
-    lone_revision::check(&template, diagnostics);
 }

@@ -1,13 +1,7 @@
-//! kustomize adds a hash to the name of a ConfigMap or Secret that it generates, and does not know to follow it into
-//! Knative's kinds.
+//! A reference to a generated ConfigMap or Secret, without the hash that kustomize adds to its name.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::written::Template;
-use crate::api::revision::references;
-use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
-use crate::kube::{Key, Kind, Manifest};
-use crate::value::Text;
+use super::surroundings::{Reference, Surroundings};
+use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "The pod refers to `name`, and the input has only kustomize's `name-HASH`",
@@ -44,58 +38,15 @@ spec:
         true`.",
 };
 
-const HASH_LENGTH: usize = 10;
-
-/// The ConfigMaps and Secrets in the input.
-#[derive(Default)]
-pub(crate) struct Neighbours {
-    present: FxHashSet<Key>,
-    /// The full name of each hashed one, under its name without the hash.
-    hashed: FxHashMap<Key, Text>,
-}
-
-impl Neighbours {
-    pub fn new(manifests: &[Manifest]) -> Self {
-        let mut neighbours = Self::default();
-        for key in manifests.iter().filter_map(Manifest::key) {
-            if !matches!(key.kind, Kind::ConfigMap | Kind::Secret) {
-                continue;
-            }
-            if let Some((stem, last)) = key.name.rsplit_once('-')
-                && looks_like_a_hash(last)
-            {
-                let unhashed = key.sibling(key.kind, stem);
-                neighbours.hashed.insert(unhashed, key.name.clone());
-            }
-            neighbours.present.insert(key);
-        }
-        neighbours
-    }
-}
-
-/// kustomize's hashes have no vowels, so that they spell no words.
-fn looks_like_a_hash(word: &str) -> bool {
-    word.len() == HASH_LENGTH
-        && word
-            .bytes()
-            .all(|b| b.is_ascii_digit() || (b.is_ascii_lowercase() && !b"aeiou".contains(&b)))
-}
-
-pub(super) fn check(template: &Template, neighbours: &Neighbours, diagnostics: &mut Diagnostics) {
-    if neighbours.hashed.is_empty() {
-        return;
-    }
-    for reference in references(template.spec) {
-        let key = template
-            .source
-            .key
-            .sibling(reference.kind, reference.name.text());
-        if !neighbours.present.contains(&key)
-            && let Some(hashed) = neighbours.hashed.get(&key)
-        {
-            let message = format!("the input has no {key}, only {}", quote(hashed));
-            let help = "teach kustomize this field with a `nameReference` under `configurations`, or set `disableNameSuffixHash: true`";
-            diagnostics.warning(Code::UnhashedReference, reference.name, message, help);
-        }
-    }
+/// For a reference whose target is not in the input.
+pub(super) fn check(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+    let target = &reference.target;
+    let hashed = surroundings.inventory(target.kind).hashed(target)?;
+    let message = format!("the input has no {target}, only {}", quote(hashed));
+    let help = "teach kustomize this field with a `nameReference` under `configurations`, or set `disableNameSuffixHash: true`";
+    Some(
+        Diagnostic::warning(Code::UnhashedReference, message)
+            .on(reference.field)
+            .help(help),
+    )
 }

@@ -1,9 +1,9 @@
-//! What the rules look at: a source as it was written, so that any field may have any type.
+//! What the rules about one source look at. It is as it was written, so any field may have any type.
 
-use crate::api::keys::autoscaling;
+use crate::admission::autoscaler_class;
 use crate::kube::{Key, Kind, Object};
 use crate::settings::Settings;
-use crate::value::Field;
+use crate::value::{Field, Value};
 
 #[derive(Clone, Copy)]
 pub(super) struct Written<'a> {
@@ -17,6 +17,8 @@ pub(super) struct Template<'a> {
     pub source: Written<'a>,
     pub annotations: Field<'a>,
     pub spec: Field<'a>,
+    /// The same spec with Knative's defaults.
+    pub admitted_spec: &'a Value,
 }
 
 impl<'a> Written<'a> {
@@ -29,22 +31,43 @@ impl<'a> Written<'a> {
     }
 
     /// None if the source makes no pods.
-    pub fn template(self) -> Option<Template<'a>> {
-        let revision = match self.key.kind {
-            Kind::Revision => self.root,
-            _ => self.root.at("spec").get("template")?,
-        };
+    pub fn template(self, admitted: &'a Value) -> Option<Template<'a>> {
+        let revision = revision_in(self.key.kind, self.root)?;
+        let admitted = revision_in(self.key.kind, Field::root(admitted))?;
         Some(Template {
             source: self,
             annotations: revision.at("metadata").at("annotations"),
             spec: revision.at("spec"),
+            admitted_spec: admitted.at("spec").value(),
         })
+    }
+
+    /// Starts a claim that rests on a default, if the cluster's settings are not known.
+    pub fn on_a_stock_cluster(self) -> &'static str {
+        if self.settings.features.assume_open {
+            "on a stock cluster, "
+        } else {
+            ""
+        }
     }
 }
 
-impl Template<'_> {
+impl<'a> Template<'a> {
     pub fn autoscaler_class(&self) -> &str {
-        let own = autoscaling::CLASS.get(self.annotations.map());
-        own.unwrap_or(&self.source.settings.autoscaler.class)
+        autoscaler_class(self.annotations.map(), self.source.settings)
+    }
+
+    /// With the init containers.
+    pub fn containers(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
+        let running = self.spec.at("containers").each();
+        running.chain(self.spec.at("initContainers").each())
+    }
+}
+
+/// The part of a source that describes a Revision.
+pub(super) fn revision_in(kind: Kind, source: Field<'_>) -> Option<Field<'_>> {
+    match kind {
+        Kind::Revision => Some(source),
+        _ => source.at("spec").get("template"),
     }
 }

@@ -9,7 +9,7 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::apply::{self, Applied, Method};
 use crate::kube::quantity::semantically_equal;
 use crate::kube::{Delivery, Key, LAST_APPLIED, Manifest, Object, schema, tracking};
-use crate::lint::{Neighbours, lint, out_of_sync};
+use crate::lint::{Linter, out_of_sync};
 use crate::settings::Settings;
 use crate::value::{FieldPath, Value};
 
@@ -53,7 +53,7 @@ impl Admitted {
 /// What every manifest of a plan is applied under.
 pub(super) struct Applier<'a> {
     pub settings: &'a Settings,
-    pub neighbours: Neighbours,
+    pub linter: Linter<'a>,
     pub method: &'a Method,
     pub baseline: Baseline,
 }
@@ -109,7 +109,7 @@ impl Applier<'_> {
         let is_refused = diagnostics.has_errors();
 
         let mut warnings = Diagnostics::default();
-        lint(written, &self.neighbours, self.settings, &mut warnings);
+        self.linter.check(written, &object, &mut warnings);
         if !is_refused && let Some(delivery) = delivery {
             out_of_sync::check(written, &object, delivery, &mut warnings);
         }

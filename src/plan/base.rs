@@ -6,7 +6,7 @@ use super::live::Live;
 use super::request::{Baseline, Request};
 use super::result::Plan;
 use super::run::{run, unless_stopped};
-use super::{collection, numbering, pruning, release, sources};
+use super::{collection, neighbours, numbering, pruning, release, sources};
 use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
 use crate::kube::{Key, Kind};
 
@@ -20,12 +20,14 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     head.manifests.splice(..0, kept);
     release::align(&mut base, &mut head);
 
+    let neighbours = neighbours::among(&base.manifests);
     let earlier = run(base, Live::default(), Baseline::Nothing);
     let live = Live {
         cluster: earlier.after,
         config_maps: earlier.settings.config_maps,
         release: Some(earlier.settings.release),
         manifests: earlier.sources,
+        neighbours,
     };
     let mut plan = run(head, live, Baseline::Predicted);
     diagnostic::mark_inherited(&mut plan.diagnostics, &earlier.diagnostics);

@@ -39,6 +39,7 @@ pub(super) fn add(
             object.key.kind,
             Kind::ConfigMap
                 | Kind::Secret
+                | Kind::PersistentVolumeClaim
                 | Kind::ClusterDomainClaim
                 | Kind::LimitRange
                 | Kind::ResourceQuota

@@ -7,6 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
 use rustc_hash::FxHashMap;
 
+use super::neighbours;
 use crate::api::keys::{self, networking::ROLLOUT};
 use crate::api::revision::QUEUE_PROXY;
 use crate::api::rollout::Rollout;
@@ -26,6 +27,8 @@ pub struct Live {
     pub(super) release: Option<&'static Release>,
     /// The manifests of the sources. Known only of a predicted cluster.
     pub(super) manifests: BTreeMap<Key, Manifest>,
+    /// What sources refer to, and what refers to them.
+    pub(super) neighbours: Vec<Manifest>,
 }
 
 impl Live {
@@ -35,6 +38,7 @@ impl Live {
             config_maps: ConfigMaps::of_dump(dump),
             release: None,
             manifests: BTreeMap::new(),
+            neighbours: neighbours::among(dump),
         }
     }
 

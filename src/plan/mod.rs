@@ -8,6 +8,7 @@ mod delivery;
 mod inference;
 mod live;
 mod namespaces;
+mod neighbours;
 mod numbering;
 mod pruning;
 mod release;

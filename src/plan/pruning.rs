@@ -65,6 +65,11 @@ pub(super) fn kept_context(
     kept
 }
 
+/// Whether an object stays in the cluster when its manifest goes.
+pub(super) fn is_kept(manifest: &Manifest) -> bool {
+    reason_to_keep(&manifest.body, manifest.delivery.as_deref()).is_some()
+}
+
 /// The live sources without an owner that the manifests lack.
 fn removed_sources<'a>(
     request: &Request,

@@ -9,14 +9,14 @@ use super::namespaces::Outcome;
 use super::request::{Baseline, Options, Request};
 use super::result::Plan;
 use super::settings::{self, Resolved};
-use super::{context, pruning, sources, verdict};
+use super::{context, neighbours, pruning, sources, verdict};
 use crate::api::names;
 use crate::api::rollout::Clock;
 use crate::cluster::{Cluster, Index};
 use crate::controllers::{Engine, Namespaces, World, wildcard};
 use crate::diagnostic::{self, Code, Diagnostic};
 use crate::kube::{Key, Kind, Manifest, Object};
-use crate::lint::Neighbours;
+use crate::lint::{self, Linter, Planned};
 use crate::value::Text;
 
 /// Fails if the input could not be read or the settings are invalid.
@@ -79,7 +79,10 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
     engine.catch_up(sources.keys());
     let applier = Applier {
         settings: &resolved.settings,
-        neighbours: Neighbours::new(manifests),
+        linter: Linter {
+            settings: &resolved.settings,
+            digests: &world.digests,
+        },
         method: &options.apply,
         baseline,
     };
@@ -138,6 +141,19 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
         &accepted,
         settled.troubles,
     ));
+    let absent = neighbours::absent(&live.neighbours, manifests, baseline);
+    let planned = Planned {
+        manifests,
+        sources: &sources,
+        staying: absent.staying,
+        deleted: absent.deleted,
+        before: &before,
+        after: &after,
+        settings: &resolved.settings,
+        has_dump: baseline == Baseline::Live,
+        has_base: baseline == Baseline::Predicted,
+    };
+    lint::check_relations(&planned, &mut diagnostics);
     diagnostic::sort(&mut diagnostics);
     keep_one_warning_per_gate(&mut diagnostics);
     Plan {
@@ -166,7 +182,8 @@ fn apply_all<'a>(
     let mut accepted = BTreeSet::new();
     for (key, manifest) in sources {
         let attempt = applier.apply(key, manifest, engine.cluster().get(key));
-        for diagnostic in attempt.diagnostics {
+        for mut diagnostic in attempt.diagnostics {
+            lint::name_the_cause(manifest, &mut diagnostic);
             diagnostics.push(manifest.locate(diagnostic));
         }
         match attempt.write {

@@ -7,7 +7,7 @@ use crate::kube::{Key, Kind};
 use crate::settings::{Release, Releases};
 
 /// Before, a Service could route to another Service's Revision.
-const CHECKS_OWNERSHIP: Releases = Releases::since("1.21");
+pub(crate) const CHECKS_OWNERSHIP: Releases = Releases::since("1.21");
 
 /// The reason for a host name that the settings cannot make.
 pub(crate) const ERROR_CONFIG: &str = "ErrorConfig";

@@ -136,6 +136,14 @@ fn refused_texts(error: &Diagnostic, manifest: &Manifest) -> Vec<String> {
     if error.code == Code::InvalidSettings && error.message.contains("template") {
         return Vec::new();
     }
+    // This is a directive of a merge patch, which kustomize has left in.
+    if error
+        .path
+        .as_ref()
+        .is_some_and(|path| path.last_key() == "$patch")
+    {
+        return Vec::new();
+    }
     let mut texts = Vec::from_iter(error.place.as_ref().map(|place| place.text().to_owned()));
     if let Some(path) = &error.path {
         if error.code.is_about_a_key() {

@@ -56,6 +56,11 @@ impl Origin {
         self.built_from(provenance)
     }
 
+    /// None unless a program built the object.
+    pub fn provenance(&self) -> Option<&Provenance> {
+        self.provenance.as_deref()
+    }
+
     /// The origin of a value inside this one.
     pub fn inner(&self, path: &FieldPath) -> Self {
         Self {

@@ -117,5 +117,8 @@ fn a_revision_that_starts_without_pods_is_ready_and_gets_a_warning() {
         &["warning[cannot-scale] | until a request comes"],
     );
     let at_least_one = format!("{empty}, autoscaling.knative.dev/min-scale: '1'");
-    check(&with(&at_least_one), OPEN).finds("a minimum", &["error[pod-refused]"]);
+    check(&with(&at_least_one), OPEN).finds(
+        "a minimum",
+        &["error[pod-refused]", "warning[ignored-scaling]"],
+    );
 }

@@ -180,7 +180,8 @@ fn with_no_settings_a_limit_is_taken_to_be_raised() {
             feed().set(&format!("spec.template.spec.{field}"), value),
         );
         assert_eq!(
-            repo.json("knplan check", 0).problems(),
+            repo.json("knplan check --allow short-timeout", 0)
+                .problems(),
             ["warning[assumed-gate]"],
             "{field}"
         );

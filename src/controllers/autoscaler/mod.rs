@@ -10,7 +10,7 @@ use super::context::{Context, Outcome};
 use crate::api::Status;
 use crate::api::autoscaling::{PodAutoscaler, PodAutoscalerStatus};
 use crate::api::conditions::{ACTIVE, Conditions, SCALE_TARGET_INITIALIZED};
-use crate::api::keys::autoscaling::{CLASS, HPA, INITIAL_SCALE, KPA};
+use crate::api::keys::autoscaling::{CLASS, HPA, INITIAL_SCALE, KPA, is_own_class};
 use crate::api::kubernetes::WorkloadSpec;
 use crate::api::networking::ServerlessService;
 use crate::diagnostic::{Code, Diagnostic, quote};
@@ -38,6 +38,8 @@ pub(super) fn reconcile(
         }
         // Some other autoscaler is installed, and has done its work.
         _ if has_had_pods => return Ok(()),
+        // No Revision gets traffic without this, so any autoscaler has to make it.
+        own if is_own_class(own) => serverless_service::save(context, autoscaler, conditions)?,
         unknown => return Err(context.fail(unknown_class(unknown))),
     };
     if !has_had_pods {
@@ -80,7 +82,7 @@ fn unknown_class(class: &str) -> Diagnostic {
     Diagnostic::error(Code::NotReady, message)
         .on(annotation_field(CLASS.key()))
         .help(format!(
-            "use `{KPA}` or `{HPA}`; knplan cannot predict what another autoscaler makes"
+            "use `{KPA}` or `{HPA}`; the class of an autoscaler of your own has a domain in its name"
         ))
 }
 

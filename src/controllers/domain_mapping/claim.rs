@@ -35,6 +35,14 @@ pub(super) fn reconcile(
             let note = Diagnostic::note(Code::AssumedReference, message);
             context.report(note.help(how_to_claim(mapping)));
         }
+        None if context.settings.features.assume_open => {
+            let message = format!(
+                "the dump has no ClusterDomainClaim for {host}, and a stock cluster makes none without `autocreate-cluster-domain-claims`"
+            );
+            context.report(
+                Diagnostic::warning(Code::AssumedGate, message).help(how_to_claim(mapping)),
+            );
+        }
         None => {
             let message = format!("nothing lets this namespace use {host}");
             let error =

@@ -18,6 +18,7 @@ mod variables;
 
 pub(crate) use deployment::HASHES_DEPLOYMENTS;
 pub(crate) use pod_changes::POD_CHANGES;
+pub(crate) use user_container::KEEPS_LIVENESS_PORT;
 
 use super::context::{Context, Halt, Outcome};
 use crate::api::conditions::{CONTAINER_HEALTHY, Condition, NOT_OWNED, RESOURCES_AVAILABLE};

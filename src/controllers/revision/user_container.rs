@@ -14,7 +14,7 @@ use crate::api::serving::{Revision, RevisionSpec};
 use crate::settings::{Releases, Settings};
 
 /// With `multi-container-probing`, a liveness probe may have a port of its own.
-const KEEPS_LIVENESS_PORT: Releases = Releases::since("1.22");
+pub(crate) const KEEPS_LIVENESS_PORT: Releases = Releases::since("1.22");
 
 const VAR_LOG_VOLUME: &str = "knative-var-log";
 
@@ -67,7 +67,7 @@ fn complete_serving_container(container: &mut Container, spec: &RevisionSpec, se
     let user_port = spec.user_port();
     container.ports = Some(vec![ContainerPort {
         container_port: user_port,
-        name: Some("user-port".into()),
+        name: Some(ports::USER_NAME.into()),
         ..ContainerPort::default()
     }]);
     let env = container.env.get_or_insert_default();

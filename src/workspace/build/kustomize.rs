@@ -6,7 +6,8 @@ use super::outcome::{BuildFailure, Built, Wording, copy_of};
 use super::trace;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::program::Failure;
-use crate::input::{Copy, Strictness, is_for_serving, kustomize, path};
+use crate::input::{Copy, Strictness, is_for_serving, is_source, kustomize, path};
+use crate::kube::Manifest;
 use crate::source::Source;
 use crate::value::Value;
 use crate::workspace::inputs::{Family, Files, Plugin, RemoteKind};
@@ -142,8 +143,34 @@ fn explain(
             format!("if you build it that way, put `kustomizeArgs: [{flags}]` in knplan.yaml"),
         );
     }
+    if let Some(source) = replicated_source(files, family, &said) {
+        return BuildFailure::new(
+            format!(
+                "{}: `replicas` cannot scale {}, which is Knative's",
+                wording.what,
+                source.title()
+            ),
+            "remove the entry, and patch `autoscaling.knative.dev/min-scale` and `max-scale` into the template's annotations",
+        );
+    }
     let reason = kustomize::innermost_reason(&said).to_owned();
     wording.explain(Failure::Said(reason), copy)
+}
+
+/// The Knative object that an entry of `replicas` names, if that is what kustomize complains of.
+fn replicated_source(files: &Files, family: &Family, said: &str) -> Option<Manifest> {
+    let (before, _) = said.split_once(" does not match a config with the following GVK")?;
+    let name = before.rsplit(' ').next()?;
+    for file in family.members.iter().flat_map(|member| &member.resources) {
+        let manifests = files.manifests(file);
+        if let Some(source) = manifests
+            .iter()
+            .find(|it| is_source(it) && it.name() == name)
+        {
+            return Some(source.clone());
+        }
+    }
+    None
 }
 
 /// Secrets, what a generator makes Secrets of, and the values of charts.

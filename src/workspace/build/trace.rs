@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::input::{is_for_serving, is_source, path};
 use crate::kube::{Kind, Manifest};
+use crate::lint::delivers_events;
 use crate::source::Source;
 use crate::value::Value;
 use crate::workspace::inputs::{Chart, DependencySource, Family, Files};
@@ -19,7 +20,9 @@ type Written = (Value, Origin);
 fn is_traced(manifest: &Manifest) -> bool {
     let api_version = manifest.body["apiVersion"].str();
     is_for_serving(manifest)
+        || delivers_events(manifest)
         || manifest.body["kind"].str() == "ConfigMap"
+        || manifest.body["imagePullSecrets"].exists()
         || api_version.starts_with("argoproj.io/")
         || api_version.contains(".fluxcd.io/")
         || manifest.kind().is_some_and(Kind::is_rule)
@@ -220,6 +223,7 @@ fn values_files(files: &Files, recipe: &HelmRecipe) -> Vec<Written> {
 fn may_be_traced(files: &Files, file: &str) -> bool {
     let signs = files.signs(file);
     signs.mentions_knative
+        || signs.has_eventing
         || signs.declares_units
         || signs.defines_config_map
         || signs.defines_rules

@@ -9,6 +9,7 @@ use super::shared_rules::{Loans, has_only_rules};
 use super::shared_settings::Provider;
 use crate::input::{is_for_serving, is_source};
 use crate::kube::{Key, Kind, Manifest};
+use crate::lint::{delivered_namespaces, is_neighbour};
 use crate::settings::may_be_settings;
 use crate::workspace::rendered::Rendered;
 use crate::workspace::unit::{Recipe, Unit};
@@ -188,10 +189,10 @@ impl Effect {
                 .input
                 .manifests
                 .iter()
-                .filter_map(|it| Some((it.key()?, it)))
+                .map(|it| (it.identity(), it))
                 .collect();
             for manifest in &side.input.manifests {
-                let counterpart = manifest.key().and_then(|key| others.get(&key).copied());
+                let counterpart = others.get(&manifest.identity()).copied();
                 self.add_object(manifest, counterpart);
             }
         }
@@ -200,19 +201,17 @@ impl Effect {
     fn add_object(&mut self, manifest: &Manifest, counterpart: Option<&Manifest>) {
         let is_ours = is_for_serving(manifest);
         self.has_knative |= is_ours;
-        // Pods read ConfigMaps and Secrets, and meet the rules of their namespace. Of the other kinds, only the
-        // name can get in a Service's way.
+        // Pods use their neighbours, and meet the rules of their namespace. Of the other kinds, only the name can get
+        // in a Service's way.
         let rule = manifest.key().filter(|key| key.kind.is_rule());
         let is_read = is_ours
             || rule.is_some()
-            || matches!(
-                manifest.kind(),
-                Some(Kind::ConfigMap | Kind::Secret | Kind::ClusterDomainClaim)
-            );
+            || is_neighbour(manifest)
+            || manifest.kind() == Some(Kind::ClusterDomainClaim);
         let is_settings = may_be_settings(manifest);
         let differs = match counterpart {
             Some(other) => (is_read || is_settings) && other.body != manifest.body,
-            None => is_ours || manifest.kind().is_some(),
+            None => is_read || manifest.kind().is_some(),
         };
         if differs {
             // A host may be taken by an object of any namespace.
@@ -227,6 +226,7 @@ impl Effect {
             if !self.namespaces.contains(namespace.as_str()) {
                 self.namespaces.insert(namespace.to_string());
             }
+            self.namespaces.extend(delivered_namespaces(manifest));
         }
     }
 

@@ -25,6 +25,7 @@ impl Finder for Layout {
         // Other objects matter only beside Knative's, and a large repository has thousands of files of them.
         let matters = |signs: Signs| {
             signs.mentions_knative
+                || signs.has_eventing
                 || signs.names_config_map
                 || signs.defines_rules
                 || signs.declares_units
@@ -36,7 +37,8 @@ impl Finder for Layout {
         if !stands_apart
             || plain
                 .iter()
-                .any(|file| search.files.signs(file).mentions_knative)
+                .map(|file| search.files.signs(file))
+                .any(|signs| signs.mentions_knative || signs.has_eventing)
         {
             plain = plain_files(search, |_| true);
         }

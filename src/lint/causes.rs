@@ -1,0 +1,159 @@
+//! Naming kustomize as the cause of a diagnostic, where the manifest alone shows nothing wrong.
+
+use super::known_keys::belongs_on_template;
+use super::kustomized::Kustomized;
+use super::patches::patches_of;
+use super::replaced_list;
+use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::kube::Manifest;
+use crate::value::{FieldPath, Step, Value};
+
+/// For what is found when a manifest is applied.
+pub(crate) fn name_the_cause(manifest: &Manifest, diagnostic: &mut Diagnostic) {
+    let Some(built) = Kustomized::of(manifest) else {
+        return;
+    };
+    let path = diagnostic.path.clone().unwrap_or_default();
+    let keys: Vec<&str> = path.0.iter().filter_map(Step::as_key).collect();
+    let is_written = path.follow(built.original).exists();
+    match keys.as_slice() {
+        ["spec", "selector"] if !is_written => blame_labels(&built, diagnostic),
+        ["spec", key] if !is_written && diagnostic.code == Code::UnknownField => {
+            blame_target(&built, key, diagnostic);
+        }
+        [.., "$patch"] => {
+            diagnostic.help = Some("use a JSON patch: kustomize copies the lists of Knative's kinds from a merge patch, with any directive in them".into());
+        }
+        ["spec", "template", "spec", list, ..]
+            if is_written && diagnostic.code == Code::MissingField =>
+        {
+            blame_replacement(&built, list, diagnostic);
+        }
+        ["metadata", "annotations", key] if !is_written => {
+            blame_annotations(&built, key, diagnostic)
+        }
+        ["spec", "template", "metadata", "name"] if diagnostic.code == Code::InvalidName => {
+            blame_affixes(&built, "and not to the template's", diagnostic);
+        }
+        ["metadata", "name"] if diagnostic.code == Code::InvalidName => {
+            blame_affixes(&built, "whatever its kind", diagnostic);
+        }
+        ["spec", "ref", "namespace"] if built.setting("namespace", |_| true).is_some() => {
+            diagnostic.help = Some("remove this: kustomize's `namespace` moves the DomainMapping, and leaves its `ref` as it is".into());
+        }
+        _ => {}
+    }
+}
+
+fn blame_labels(built: &Kustomized, diagnostic: &mut Diagnostic) {
+    let has_selectors = |labels: &Value| {
+        labels
+            .items()
+            .iter()
+            .any(|entry| entry["includeSelectors"].is_true())
+    };
+    let (cause, place, help) = if let Some(place) = built.setting("commonLabels", |_| true) {
+        (
+            "`commonLabels`",
+            place,
+            "write `labels: [{pairs: {…}}]` instead, which adds no selector. In an Application, set `labelWithoutSelector: true`",
+        )
+    } else if let Some(place) = built.setting("labels", has_selectors) {
+        (
+            "`labels` with `includeSelectors`",
+            place,
+            "remove `includeSelectors`, or keep the Knative Service in a kustomization without it",
+        )
+    } else if let Some(place) = built.setting("transformers", |_| true) {
+        (
+            "`transformers`",
+            place,
+            "keep the Knative Service in a kustomization without the transformer that labels selectors",
+        )
+    } else {
+        return blame_target(built, "selector", diagnostic);
+    };
+    diagnostic.message = format!(
+        "with {cause}, kustomize takes this for a Kubernetes Service, and adds `spec.selector`, which Knative refuses"
+    );
+    diagnostic.help = Some(help.into());
+    diagnostic.place = Some(place);
+}
+
+/// A patch for `kind: Service` reaches Kubernetes' and Knative's alike.
+fn blame_target(built: &Kustomized, key: &str, diagnostic: &mut Diagnostic) {
+    const OF_KUBERNETES_SERVICE: [&str; 9] = [
+        "clusterIP",
+        "externalTrafficPolicy",
+        "internalTrafficPolicy",
+        "ipFamilies",
+        "ipFamilyPolicy",
+        "ports",
+        "selector",
+        "sessionAffinity",
+        "type",
+    ];
+    if !OF_KUBERNETES_SERVICE.contains(&key) {
+        return;
+    }
+    for patch in patches_of(built) {
+        if patch.target.exists() && patch.target["group"].is_empty() && patch.writes_to_spec(key) {
+            diagnostic.message +=
+                ", from a kustomize patch whose `target` takes this for a Kubernetes Service";
+            diagnostic.help = Some("narrow the `target` with a `name` or a `labelSelector`; `kind: Service` is Knative's too".into());
+            diagnostic.place = Some(patch.place(&FieldPath::of(&["spec", key])));
+            return;
+        }
+    }
+}
+
+fn blame_replacement(built: &Kustomized, list: &str, diagnostic: &mut Diagnostic) {
+    if let Some((_, place)) = replaced_list::merge_patch(built, list) {
+        diagnostic.message += &format!(
+            ", since a kustomize patch replaces the whole of {}",
+            quote(list)
+        );
+        diagnostic.help = Some("repeat it in the patch, or use a JSON patch".into());
+        diagnostic.place = Some(place);
+    }
+}
+
+fn blame_annotations(built: &Kustomized, key: &str, diagnostic: &mut Diagnostic) {
+    let has_template = built.original["spec"]["template"].exists();
+    if has_template
+        && matches!(
+            diagnostic.code,
+            Code::UnsupportedField | Code::MisplacedAnnotation
+        )
+        && belongs_on_template(key)
+        && let Some(place) = built.setting("commonAnnotations", |all| all[key].exists())
+    {
+        diagnostic.message += ", where kustomize's `commonAnnotations` puts it";
+        diagnostic.help = Some(format!(
+            "kustomize leaves the template of a Knative Service alone; add {} to `spec.template.metadata.annotations` with a patch",
+            quote(key)
+        ));
+        diagnostic.place = Some(place);
+    }
+}
+
+fn blame_affixes(built: &Kustomized, reach: &str, diagnostic: &mut Diagnostic) {
+    if let (Some(affixes), Some(help)) = (built.affixes(), &mut diagnostic.help) {
+        let name = quote(built.original_name());
+        *help += &format!(
+            "\n{} adds to the object's name, {name}, {reach}",
+            affixes.cause()
+        );
+    }
+}
+
+/// For a DomainMapping whose host is claimed for another namespace.
+pub(super) fn blame_namespace(mapping: &Manifest, diagnostic: &mut Diagnostic) {
+    if let Some(built) = Kustomized::of(mapping)
+        && built.original["metadata"]["namespace"].str() != mapping.namespace
+        && built.setting("namespace", |_| true).is_some()
+        && let Some(help) = &mut diagnostic.help
+    {
+        *help += "\nkustomize's `namespace` moves the DomainMapping, and leaves `spec.namespace` of a ClusterDomainClaim as it is";
+    }
+}

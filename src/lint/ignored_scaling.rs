@@ -1,0 +1,314 @@
+//! An annotation that the autoscaler ignores or overrules.
+
+use super::written::Template;
+use crate::api::keys::Annotation;
+use crate::api::keys::autoscaling::{
+    self, ACTIVATION_SCALE, ALGORITHM, BURST_CAPACITY, HPA, INITIAL_SCALE, KPA, MAX_SCALE, METRIC,
+    MIN_SCALE, PANIC_THRESHOLD, PANIC_WINDOW, POD_RETENTION, SCALE_DOWN_DELAY, TARGET, UTILIZATION,
+};
+use crate::diagnostic::{Code, Diagnostics, Example, Explanation, Severity, quote};
+use crate::kube::go::parse_float;
+use crate::kube::quantity::Quantity;
+use crate::value::Field;
+
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "The autoscaler ignores this annotation, or something else overrules it",
+    reason: "Knative checks the value of each autoscaling annotation, and not whether it has any effect. An HPA reads \
+        only `metric`, `target`, `window` and the scale bounds. It never goes to zero, and without a `target` it \
+        drops the metric and aims at 80% of the CPU. Knative's own autoscaler caps `target` at \
+        `containerConcurrency`, and keeps every other number within `min-scale` and `max-scale`. As a note, an HPA \
+        measures the CPU against a request that is not written.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "service.yaml",
+            "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+spec:
+  template:
+    metadata:
+      annotations:
+        autoscaling.knative.dev/class: hpa.autoscaling.knative.dev
+        autoscaling.knative.dev/metric: memory
+    spec:
+      containers:
+      - image: registry.example/hello:v1
+",
+        )],
+        command: "knplan check",
+    },
+    remedy: "Remove the annotation, or change the one that overrules it, as the message says.",
+};
+
+/// What only Knative's own autoscaler reads, with what comes nearest in an HPA.
+const NOT_FOR_HPA: [(Annotation, Option<Annotation>); 8] = [
+    (UTILIZATION, Some(TARGET)),
+    (SCALE_DOWN_DELAY, Some(autoscaling::WINDOW)),
+    (ACTIVATION_SCALE, Some(MIN_SCALE)),
+    (POD_RETENTION, None),
+    (BURST_CAPACITY, None),
+    (PANIC_WINDOW, None),
+    (PANIC_THRESHOLD, None),
+    (ALGORITHM, None),
+];
+
+pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
+    if template.annotations.map().is_empty() {
+        return;
+    }
+    let mut rule = Rule {
+        template,
+        diagnostics,
+    };
+    rule.check_spellings();
+    match template.autoscaler_class() {
+        HPA => {
+            rule.check_hpa_annotations();
+            rule.check_hpa_metric();
+            rule.check_initial_scale();
+        }
+        KPA => {
+            rule.check_concurrency_target();
+            rule.check_bounds();
+            rule.check_initial_scale();
+            rule.check_zero();
+        }
+        _ => {}
+    }
+}
+
+struct Rule<'a, 'source> {
+    template: &'a Template<'source>,
+    diagnostics: &'a mut Diagnostics,
+}
+
+impl<'source> Rule<'_, 'source> {
+    fn check_spellings(&mut self) {
+        let annotations = self.template.annotations;
+        for annotation in autoscaling::ALL {
+            if let [first, second] = annotation.0
+                && let Some(ignored) = annotations.get(second)
+                && let Some(read) = annotations.get(first)
+                && *read != *ignored
+            {
+                let message = format!(
+                    "Knative ignores `{second}` beside `{first}`, which is {}",
+                    quote(read.str())
+                );
+                self.warn(ignored, message, "keep one spelling");
+            }
+        }
+    }
+
+    fn check_hpa_annotations(&mut self) {
+        for (annotation, instead) in NOT_FOR_HPA {
+            let Some(field) = self.field(annotation) else {
+                continue;
+            };
+            let message = format!("an HPA ignores {}", quote(field.path().last_key()));
+            let help = match instead {
+                Some(instead) => format!(
+                    "remove it; the nearest that an HPA reads is `{}`",
+                    instead.key()
+                ),
+                None => format!("remove it, or use the class `{KPA}`"),
+            };
+            self.warn(field, message, help);
+        }
+        if let Some((field, 0)) = self.count(MIN_SCALE) {
+            let help = format!("write 1, or use the class `{KPA}` to scale to zero");
+            self.warn(
+                field,
+                "an HPA never scales to zero, so one pod always runs",
+                help,
+            );
+        }
+    }
+
+    fn check_hpa_metric(&mut self) {
+        let Some(metric) = self.field(METRIC).filter(|metric| metric.str() != "cpu") else {
+            self.check_cpu_requests();
+            return;
+        };
+        let name = quote(metric.str());
+        if matches!(metric.str(), "concurrency" | "rps") {
+            let message = format!(
+                "Knative does not measure {name} for an HPA, which looks for a custom metric of that name"
+            );
+            self.warn(
+                metric,
+                message,
+                format!("use the class `{KPA}`, or the metric `cpu` or `memory`"),
+            );
+        } else if self.field(TARGET).is_none() {
+            let message = format!(
+                "without a target, Knative drops the metric {name}, and the HPA aims at 80% of the CPU"
+            );
+            let unit = if metric.str() == "memory" {
+                ", in MiB for each pod"
+            } else {
+                ""
+            };
+            self.warn(metric, message, format!("add `{}`{unit}", TARGET.key()));
+        } else if metric.str() == "memory" {
+            self.check_memory_target();
+        }
+    }
+
+    fn check_memory_target(&mut self) {
+        const MILLIS_IN_A_MEBIBYTE: f64 = 1000.0 * 1024.0 * 1024.0;
+        let mut limit = 0.0;
+        for container in self.template.admitted_spec["containers"].items() {
+            let Some(own) = Quantity::of(&container["resources"]["limits"]["memory"]) else {
+                return;
+            };
+            limit += own.millis() as f64 / MILLIS_IN_A_MEBIBYTE;
+        }
+        if let Some(target) = self.field(TARGET)
+            && parse_float(target.str()).is_some_and(|target| limit > 0.0 && target > limit)
+        {
+            let message = format!(
+                "this target is in MiB, and the containers are killed at {limit:.0} MiB, so the HPA never scales up"
+            );
+            self.warn(target, message, "use a number below the memory limit");
+        }
+    }
+
+    /// Only a note, since a LimitRange that is not in the input may give the request.
+    fn check_cpu_requests(&mut self) {
+        let containers = self.template.admitted_spec["containers"].items();
+        for (written, admitted) in self.template.spec.at("containers").each().zip(containers) {
+            let resources = &admitted["resources"];
+            if !resources["requests"]["cpu"].exists() && !resources["limits"]["cpu"].exists() {
+                let message = "an HPA measures the CPU against each container's request, and this one has none";
+                let help = "add `resources.requests.cpu`. Unless a LimitRange fills it in, the HPA does not scale";
+                self.diagnostics
+                    .add(Severity::Note, Code::IgnoredScaling, written, message, help);
+            }
+        }
+    }
+
+    fn check_concurrency_target(&mut self) {
+        let limit = self.template.admitted_spec["containerConcurrency"].int();
+        let counts_requests = self
+            .field(METRIC)
+            .is_none_or(|metric| metric.str() == "concurrency");
+        if limit > 0
+            && counts_requests
+            && let Some(target) = self.field(TARGET)
+            && parse_float(target.str()).is_some_and(|target| target > limit as f64)
+        {
+            let message = format!(
+                "`containerConcurrency` is {limit}, so the autoscaler aims at that, and not at {}",
+                target.str()
+            );
+            self.warn(
+                target,
+                message,
+                format!("use {limit} or less, or raise `containerConcurrency`"),
+            );
+        }
+    }
+
+    /// The webhook compares the annotations with each other, and not with the cluster's defaults.
+    fn check_bounds(&mut self) {
+        let (least, most) = self.bounds();
+        if most == 0 {
+            return;
+        }
+        match (self.count(MIN_SCALE), self.count(MAX_SCALE)) {
+            (Some((field, _)), None) if least > most => self.warn_above_maximum(field, most),
+            (None, Some((field, _))) if least > most => {
+                let message = format!(
+                    "`min-scale` in `config-autoscaler` is {least}, which is above this maximum"
+                );
+                self.warn(field, message, format!("also set `{}`", MIN_SCALE.key()));
+            }
+            _ => {}
+        }
+        if let Some((field, activation)) = self.count(ACTIVATION_SCALE)
+            && activation > most
+        {
+            self.warn_above_maximum(field, most);
+        }
+    }
+
+    fn check_initial_scale(&mut self) {
+        let Some((field, initial)) = self.count(INITIAL_SCALE) else {
+            return;
+        };
+        let (least, most) = self.bounds();
+        if most != 0 && initial > most {
+            let message = format!(
+                "a new Revision waits for {initial} ready pods, and the autoscaler cuts it back to its maximum of {most}"
+            );
+            let help = format!(
+                "use {most} or less, or raise `{}`; otherwise it may never become ready",
+                MAX_SCALE.key()
+            );
+            self.warn(field, message, help);
+        } else if initial < least {
+            let message = format!(
+                "a new Revision waits for its minimum scale of {least}, and not for {initial}"
+            );
+            self.warn(field, message, format!("remove it, or use {least} or more"));
+        }
+    }
+
+    /// What is about scaling to zero, in a Revision that never does.
+    fn check_zero(&mut self) {
+        let (least, _) = self.bounds();
+        let cause = if least > 0 {
+            "its minimum scale is above zero"
+        } else if !self.template.source.settings.autoscaler.scale_to_zero {
+            "`enable-scale-to-zero` is off in `config-autoscaler`"
+        } else {
+            return;
+        };
+        if let Some((field, 0)) = self.count(MIN_SCALE) {
+            let message = format!("this Revision keeps one pod, since {cause}");
+            self.warn(field, message, "write 1, or turn the setting on");
+        }
+        let retention = POD_RETENTION.duration(self.template.annotations.map());
+        if let Some(field) = self.field(POD_RETENTION)
+            && retention.is_some_and(|period| period.nanos > 0)
+        {
+            let message = format!(
+                "this delays only the step to zero, which the Revision never takes, since {cause}"
+            );
+            let help = format!(
+                "remove it; `{}` delays every step down",
+                SCALE_DOWN_DELAY.key()
+            );
+            self.warn(field, message, help);
+        }
+    }
+
+    fn warn_above_maximum(&mut self, field: Field, most: i64) {
+        let message =
+            format!("`max-scale` in `config-autoscaler` is {most}, which is below this number");
+        self.warn(field, message, format!("also set `{}`", MAX_SCALE.key()));
+    }
+
+    fn bounds(&self) -> (i64, i64) {
+        let autoscaler = &self.template.source.settings.autoscaler;
+        autoscaler.bounds(self.template.annotations.map(), true)
+    }
+
+    fn field(&self, annotation: Annotation) -> Option<Field<'source>> {
+        annotation.field(self.template.annotations)
+    }
+
+    fn count(&self, annotation: Annotation) -> Option<(Field<'source>, i64)> {
+        let field = self.field(annotation)?;
+        Some((field, field.str().parse().ok()?))
+    }
+
+    fn warn(&mut self, field: Field, message: impl Into<String>, help: impl Into<String>) {
+        self.diagnostics
+            .warning(Code::IgnoredScaling, field, message, help);
+    }
+}

@@ -1,0 +1,161 @@
+//! Traffic for a Revision that nothing can have made.
+
+use super::surroundings::{Surroundings, is_slip};
+use crate::api::names;
+use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
+use crate::kube::{Key, Kind};
+use crate::readiness::route::CHECKS_OWNERSHIP;
+use crate::value::{Field, Text};
+
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "Traffic goes to a Revision that nothing can have made",
+    reason: "Git does not know which Revisions a cluster has, but it shows which names are possible. A Revision's name \
+        starts with that of its Service or Configuration, and a generated one ends in five digits. A Route waits for \
+        every Revision that it names, even one with no traffic, and takes no change until then.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "service.yaml",
+            "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+spec:
+  template:
+    spec:
+      containers:
+      - image: registry.example/hello:v1
+  traffic:
+  - revisionName: helo-00001
+    percent: 100
+",
+        )],
+        command: "knplan check",
+    },
+    remedy: "Correct the name. `kubectl get revisions` lists those that there are, and `--live` checks against a dump.",
+};
+
+/// Why a name cannot be right, and what to do.
+type Objection = (String, String);
+
+/// `pin` names a Revision that is not in the plan.
+pub(super) fn check(source: &Key, pin: Field, surroundings: &Surroundings) -> Option<Diagnostic> {
+    let name = pin.str();
+    let (reason, help) = not_its_own(source, name, surroundings)
+        .or_else(|| misnumbered(source, name, surroundings))
+        .or_else(|| misspelt(source, name, surroundings))
+        .or_else(|| without_history(source, name, surroundings))?;
+    let message = format!(
+        "the Route would wait for ever for the Revision {}: {reason}",
+        quote(name)
+    );
+    Some(
+        Diagnostic::warning(Code::ImpossibleRevision, message)
+            .on(pin)
+            .help(help),
+    )
+}
+
+fn not_its_own(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Objection> {
+    let release = surroundings.planned.settings.release;
+    if source.kind != Kind::KnativeService
+        || !release.is_in(CHECKS_OWNERSHIP)
+        || may_belong_to(name, &source.name)
+    {
+        return None;
+    }
+    let reason = format!(
+        "a Service routes only to its own, whose names start with `{}-`",
+        source.name
+    );
+    let help = match generated(name) {
+        _ if name == "latest" => "write `latestRevision: true` instead".into(),
+        Some((_, generation)) => did_you_mean(&names::revision(&source.name, generation)),
+        None => {
+            "correct the name; only a Route that is written by hand can reach any Revision".into()
+        }
+    };
+    Some((reason, help))
+}
+
+/// As in `till-0002`.
+fn misnumbered(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Objection> {
+    let (owner, number) = name.rsplit_once('-')?;
+    let generation: i64 = number.parse().ok()?;
+    let own_name = template_name(&source.sibling(Kind::Configuration, owner), surroundings)?;
+    let meant = names::revision(owner, generation.max(1));
+    if !number.starts_with('0') || meant == name || !own_name.is_empty() {
+        return None;
+    }
+    let reason = "Knative numbers them with five digits, from 00001".into();
+    Some((reason, did_you_mean(&meant)))
+}
+
+/// One letter off a Configuration's name, or off the name that a template gives its Revision.
+fn misspelt(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Objection> {
+    let inventory = surroundings.inventory(Kind::Configuration);
+    if let Some((owner, generation)) = generated(name) {
+        let owner = source.sibling(Kind::Configuration, owner);
+        if surroundings.has(&owner) {
+            return None;
+        }
+        let near = inventory.near(&owner)?;
+        let reason = format!("the input has no {owner} to make it");
+        return Some((reason, did_you_mean(&names::revision(near, generation))));
+    }
+    for owner in inventory.names_beside(&source.namesake(Kind::Configuration)) {
+        if name.starts_with(owner.as_str())
+            && let Some(own_name) = template_name(
+                &source.sibling(Kind::Configuration, owner.clone()),
+                surroundings,
+            )
+            && is_slip(name, &own_name)
+        {
+            return Some(("no template has that name".into(), did_you_mean(&own_name)));
+        }
+    }
+    None
+}
+
+/// A Service that the change adds has only the Revision of its template.
+fn without_history(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Objection> {
+    let planned = surroundings.planned;
+    let is_added = planned.has_base && planned.before.get(source).is_none();
+    if source.kind != Kind::KnativeService || !is_added || !may_belong_to(name, &source.name) {
+        return None;
+    }
+    let first = planned.after.get(source)?.status()["latestCreatedRevisionName"].as_str()?;
+    let reason = format!(
+        "this change adds the Service, which starts with only {}",
+        quote(first)
+    );
+    let help = "name that one, or write `latestRevision: true`. If the cluster has the Service already, check with --live";
+    Some((reason, help.into()))
+}
+
+fn may_belong_to(name: &str, owner: &str) -> bool {
+    let has_prefix = name
+        .strip_prefix(owner)
+        .is_some_and(|rest| rest.starts_with('-'));
+    has_prefix || names::generation_of(name, owner).is_some()
+}
+
+/// The Configuration and the number in a name that has the form of a generated one.
+fn generated(name: &str) -> Option<(&str, i64)> {
+    let (owner, _) = name.rsplit_once('-')?;
+    Some((owner, names::generation_of(name, owner)?))
+}
+
+/// Empty if Knative generates the names. None if the input has no such Configuration.
+fn template_name(configuration: &Key, surroundings: &Surroundings) -> Option<Text> {
+    let listed = surroundings
+        .inventory(Kind::Configuration)
+        .get(configuration)
+        .last()?;
+    Some(listed.manifest().body["spec"]["template"]["metadata"]["name"].text())
+}
+
+fn did_you_mean(name: &str) -> String {
+    format!("did you mean {}?", quote(name))
+}

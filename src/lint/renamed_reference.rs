@@ -1,0 +1,203 @@
+//! A reference that kustomize leaves behind when it renames or moves its target.
+
+use super::kustomized::Kustomized;
+use super::surroundings::{Reference, Surroundings};
+use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
+use crate::kube::{Key, Kind, Manifest};
+use crate::value::{Field, FieldPath, Text};
+
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "kustomize renames or moves an object, and not the reference to it",
+    reason: "`namePrefix`, `nameSuffix` and `namespace` change every object, and the references that kustomize knows. In \
+        Knative's kinds it knows only `secretKeyRef`. So a ConfigMap, a ServiceAccount, a claim, a Revision in \
+        `traffic`, and the target of a DomainMapping or a Trigger keep their old names. A DomainMapping's name is \
+        its host, which `nameSuffix` breaks.",
+    example: Example {
+        committed: &[],
+        files: &[
+            (
+                "kustomization.yaml",
+                "\
+namePrefix: prod-
+resources:
+- app.yaml
+",
+            ),
+            (
+                "app.yaml",
+                "\
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: tuning
+---
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+spec:
+  template:
+    spec:
+      containers:
+      - image: registry.example/hello:v1
+        envFrom:
+        - configMapRef:
+            name: tuning
+",
+            ),
+        ],
+        command: "knplan check",
+    },
+    remedy: "Teach kustomize the field with a `nameReference` under `configurations`, or write the final name with a \
+        patch.",
+};
+
+const TEACH_IT: &str =
+    "teach kustomize this field with a `nameReference` under `configurations`, or";
+
+/// For a reference whose target is not in the input.
+pub(super) fn check(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+    renamed(reference, surroundings).or_else(|| moved(reference, surroundings))
+}
+
+fn renamed(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+    let target = &reference.target;
+    let (name, cause) =
+        renamed_alike(reference, surroundings).or_else(|| renamed_apart(target, surroundings))?;
+    let message = format!(
+        "{cause} renames {} to {}, and not this reference, so {}",
+        quote(&target.name),
+        quote(&name),
+        reference.effect()
+    );
+    Some(warning(
+        reference.field,
+        message,
+        format!("{TEACH_IT} write the new name"),
+    ))
+}
+
+/// The target's name, if it got the same affixes as the object that refers to it.
+fn renamed_alike(
+    reference: &Reference,
+    surroundings: &Surroundings,
+) -> Option<(Text, &'static str)> {
+    let affixes = Kustomized::of(reference.manifest)?.affixes()?;
+    let target = &reference.target;
+    let inventory = surroundings.inventory(target.kind);
+    let renamed = target.sibling(target.kind, affixes.around(&target.name));
+    if inventory.get(&renamed).is_empty() {
+        return Some((inventory.hashed(&renamed)?.clone(), affixes.cause()));
+    }
+    Some((renamed.name, affixes.cause()))
+}
+
+/// The same, if the target is renamed by a kustomization that the reference is not in.
+fn renamed_apart(target: &Key, surroundings: &Surroundings) -> Option<(Text, &'static str)> {
+    let inventory = surroundings.inventory(target.kind);
+    for name in inventory.names_beside(target) {
+        if name.contains(target.name.as_str())
+            && let Some(listed) = inventory
+                .get(&target.sibling(target.kind, name.clone()))
+                .first()
+            && let Some(built) = Kustomized::of(listed.manifest())
+            && built.original_name() == target.name
+            && let Some(affixes) = built.affixes()
+        {
+            return Some((name.clone(), affixes.cause()));
+        }
+    }
+    None
+}
+
+/// A reference that names the namespace which its target had before the build.
+fn moved(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+    let Reference {
+        manifest, target, ..
+    } = reference;
+    // Admission refuses a DomainMapping that points into another namespace.
+    if target.namespace == manifest.namespace || reference.is_doubtful || manifest.kind().is_some()
+    {
+        return None;
+    }
+    Kustomized::of(manifest)?.setting("namespace", |namespace| {
+        namespace.str() == manifest.namespace
+    })?;
+    if !surroundings.has(&Key::new(
+        target.kind,
+        &manifest.namespace,
+        target.name.clone(),
+    )) {
+        return None;
+    }
+    let message = format!(
+        "kustomize's `namespace` moves {} to {}, and this still points into {}, so {}",
+        quote(&target.name),
+        quote(&manifest.namespace),
+        quote(&target.namespace),
+        reference.effect()
+    );
+    Some(warning(
+        reference.field,
+        message,
+        "refer to it by a `ref` without a `namespace`",
+    ))
+}
+
+/// For a pinned Revision that is not in the plan.
+pub(super) fn check_pin(
+    source: &Manifest,
+    pin: Field,
+    surroundings: &Surroundings,
+) -> Option<Diagnostic> {
+    let built = Kustomized::of(source)?;
+    let affixes = built.affixes()?;
+    let (owner, _) = pin.str().rsplit_once('-')?;
+    let owner = match source.kind()? {
+        Kind::KnativeService if pin.str().starts_with(&format!("{}-", source.name())) => {
+            return None;
+        }
+        Kind::KnativeService => built.original_name(),
+        _ => owner,
+    };
+    let rest = pin.str().strip_prefix(owner)?.strip_prefix('-')?;
+    let renamed = affixes.around(owner);
+    let has_configuration =
+        |name: &str| surroundings.has(&Key::new(Kind::Configuration, &source.namespace, name));
+    if has_configuration(owner) || !has_configuration(&renamed) {
+        return None;
+    }
+    let message = format!(
+        "{} renames {} to {}, and with it its Revisions, but not this reference",
+        affixes.cause(),
+        quote(owner),
+        quote(&renamed)
+    );
+    let help = format!(
+        "write {} with a patch in that kustomization",
+        quote(&format!("{renamed}-{rest}"))
+    );
+    Some(warning(pin, message, help))
+}
+
+/// A prefix makes another host in the same domain, which may be meant. A suffix changes the top-level domain.
+pub(super) fn check_host(mapping: &Manifest) -> Option<Diagnostic> {
+    let built = Kustomized::of(mapping)?;
+    let suffix = built.affixes()?.suffix;
+    if suffix.is_empty() || suffix.contains('.') {
+        return None;
+    }
+    let message = format!(
+        "kustomize's `nameSuffix` turns the host {} into {}",
+        quote(built.original_name()),
+        quote(mapping.name())
+    );
+    let help = "keep the DomainMapping in a kustomization without the suffix";
+    Some(warning(FieldPath::of(&["metadata", "name"]), message, help))
+}
+
+fn warning(field: impl Into<FieldPath>, message: String, help: impl Into<String>) -> Diagnostic {
+    Diagnostic::warning(Code::RenamedReference, message)
+        .on(field)
+        .help(help)
+}

@@ -1,0 +1,105 @@
+//! A timeout that another one cuts short.
+
+use super::written::Template;
+use crate::diagnostic::{Code, Diagnostics, Example, Explanation};
+
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "A request ends before the timeout that the manifest gives it",
+    reason: "Three timers run for each request, and the first to end gives a 504: `timeoutSeconds` for the whole of it, \
+        `responseStartTimeoutSeconds` until its first byte, and `idleTimeoutSeconds` between bytes. Those that are \
+        not written come from `config-defaults`. On a stock cluster the first byte is due in 300 seconds, however \
+        high `timeoutSeconds` is.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "service.yaml",
+            "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+spec:
+  template:
+    spec:
+      timeoutSeconds: 600
+      containers:
+      - image: registry.example/hello:v1
+",
+        )],
+        command: "knplan check",
+    },
+    remedy: "Write the other timeout too. If the short one is what you want, writing it out says so.",
+};
+
+const WHOLE: &str = "timeoutSeconds";
+const RESPONSE_START: &str = "responseStartTimeoutSeconds";
+const IDLE: &str = "idleTimeoutSeconds";
+
+pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
+    check_defaults(template, diagnostics);
+    check_not_above(template, RESPONSE_START, WHOLE, diagnostics);
+    check_not_above(template, IDLE, WHOLE, diagnostics);
+    // The idle timer starts with the request, and not with the response.
+    if template.spec[RESPONSE_START].int() <= template.admitted_spec[WHOLE].int() {
+        check_not_above(template, RESPONSE_START, IDLE, diagnostics);
+    }
+}
+
+/// A default that is shorter than the `timeoutSeconds` that is written.
+fn check_defaults(template: &Template, diagnostics: &mut Diagnostics) {
+    let whole = template.spec[WHOLE].int();
+    let defaults = &template.source.settings.defaults;
+    for (field, seconds, until) in [
+        (
+            RESPONSE_START,
+            defaults.response_start_timeout_seconds,
+            "has not started to answer",
+        ),
+        (IDLE, defaults.idle_timeout_seconds, "has sent nothing"),
+    ] {
+        if (1..whole).contains(&seconds) && !template.spec[field].exists() {
+            let message = format!(
+                "{}a request that {until} for {seconds} seconds is ended then, and not after {whole}",
+                template.source.on_a_stock_cluster()
+            );
+            let help = format!("add `{field}: {whole}`; {}", whence(field));
+            diagnostics.warning(Code::ShortTimeout, template.spec.at(WHOLE), message, help);
+        }
+    }
+}
+
+fn check_not_above(
+    template: &Template,
+    longer: &'static str,
+    shorter: &str,
+    diagnostics: &mut Diagnostics,
+) {
+    let wanted = template.spec[longer].int();
+    let seconds = template.admitted_spec[shorter].int();
+    if !(1..wanted).contains(&seconds) {
+        return;
+    }
+    let mut help = format!("set `{shorter}` to {wanted} or more");
+    let mut place = "";
+    if template.spec[shorter].is_empty() {
+        // A default for the idle timer has a warning of its own.
+        if shorter == IDLE && template.spec[WHOLE].exists() {
+            return;
+        }
+        help = format!("{help}; {}", whence(shorter));
+        place = template.source.on_a_stock_cluster();
+    }
+    let message = format!(
+        "{place}`{shorter}` ends a request after {seconds} seconds, so `{longer}` never reaches {wanted}"
+    );
+    diagnostics.warning(Code::ShortTimeout, template.spec.at(longer), message, help);
+}
+
+fn whence(field: &str) -> String {
+    let setting = match field {
+        RESPONSE_START => "revision-response-start-timeout-seconds",
+        IDLE => "revision-idle-timeout-seconds",
+        _ => "revision-timeout-seconds",
+    };
+    format!("without it, `{setting}` in `config-defaults` decides")
+}

@@ -1,0 +1,152 @@
+//! The names that the input has, indexed for finding one that is nearly right.
+
+use rustc_hash::FxHashMap;
+
+use super::{is_data, is_slip, makers};
+use crate::kube::{Key, Kind, Manifest};
+use crate::value::Text;
+
+const HASH_LENGTH: usize = 10;
+
+/// Why an object is taken to exist.
+#[derive(Clone, Copy)]
+pub(in crate::lint) enum Listed<'a> {
+    Itself(&'a Manifest),
+    /// A controller makes it for this manifest.
+    MadeFor(&'a Manifest),
+}
+
+#[derive(Default)]
+pub(in crate::lint) struct Inventory<'a> {
+    by_key: FxHashMap<Key, Vec<Listed<'a>>>,
+    /// The names of each kind in each namespace. These lists are in the order of the input.
+    names: FxHashMap<(Kind, Text), Vec<Text>>,
+    /// The namespaces that have each kind and name.
+    namespaces: FxHashMap<(Kind, Text), Vec<Text>>,
+    /// The full name of each that kustomize has generated, under its name without the hash.
+    hashed: FxHashMap<Key, Text>,
+}
+
+impl<'a> Inventory<'a> {
+    pub fn of_data(manifests: impl Iterator<Item = &'a Manifest>) -> Self {
+        let mut inventory = Self::default();
+        for manifest in manifests {
+            match manifest.kind() {
+                Some(kind) if is_data(kind) => {
+                    inventory.add(kind, manifest.name(), Listed::Itself(manifest))
+                }
+                Some(_) => {}
+                None => {
+                    for (kind, name) in makers::products(manifest) {
+                        inventory.add(kind, &name, Listed::MadeFor(manifest));
+                    }
+                }
+            }
+        }
+        inventory
+    }
+
+    /// What a Route, a DomainMapping or an event can be sent to.
+    pub fn of_services(manifests: &'a [Manifest]) -> Self {
+        let mut inventory = Self::default();
+        for manifest in manifests {
+            let Some(kind) = manifest.kind() else {
+                continue;
+            };
+            let children: &[Kind] = match kind {
+                Kind::KnativeService => &[Kind::Configuration, Kind::Route, Kind::Service],
+                Kind::Route => &[Kind::Service],
+                Kind::Configuration | Kind::DomainMapping | Kind::Service => &[],
+                _ => continue,
+            };
+            inventory.add(kind, manifest.name(), Listed::Itself(manifest));
+            for &child in children {
+                inventory.add(child, manifest.name(), Listed::MadeFor(manifest));
+            }
+        }
+        inventory
+    }
+
+    fn add(&mut self, kind: Kind, name: &str, listed: Listed<'a>) {
+        let key = Key::new(kind, &listed.manifest().namespace, name);
+        let all = self.by_key.entry(key.clone()).or_default();
+        all.push(listed);
+        if all.len() > 1 {
+            return;
+        }
+        if let Some((stem, last)) = name.rsplit_once('-')
+            && matches!(kind, Kind::ConfigMap | Kind::Secret)
+            && looks_like_a_hash(last)
+        {
+            self.hashed
+                .insert(key.sibling(kind, stem), key.name.clone());
+        }
+        let names = self.names.entry((kind, key.namespace.clone())).or_default();
+        names.push(key.name.clone());
+        let namespaces = self.namespaces.entry((kind, key.name)).or_default();
+        namespaces.push(key.namespace);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_key.is_empty()
+    }
+
+    pub fn get(&self, key: &Key) -> &[Listed<'a>] {
+        self.by_key.get(key).map_or(&[], Vec::as_slice)
+    }
+
+    /// The object's own manifest. Of several, the last is the one that is applied.
+    pub fn manifest(&self, key: &Key) -> Option<&'a Manifest> {
+        self.get(key).iter().rev().find_map(|listed| match listed {
+            Listed::Itself(manifest) => Some(*manifest),
+            Listed::MadeFor(_) => None,
+        })
+    }
+
+    /// The names of this kind in this namespace.
+    pub fn names_beside(&self, key: &Key) -> &[Text] {
+        let names = self.names.get(&(key.kind, key.namespace.clone()));
+        names.map_or(&[], Vec::as_slice)
+    }
+
+    /// A name in the same namespace that is one letter off.
+    pub fn near(&self, key: &Key) -> Option<&Text> {
+        let mut names = self.names_beside(key).iter();
+        names.find(|name| is_slip(&key.name, name))
+    }
+
+    /// The objects of this kind and name in any namespace.
+    pub fn namesakes(&self, key: &Key) -> Vec<Listed<'a>> {
+        let mut namesakes = Vec::new();
+        for namespace in self
+            .namespaces
+            .get(&(key.kind, key.name.clone()))
+            .into_iter()
+            .flatten()
+        {
+            namesakes.extend(self.get(&Key::new(key.kind, namespace, key.name.clone())));
+        }
+        namesakes
+    }
+
+    /// The same name with one of kustomize's hashes.
+    pub fn hashed(&self, key: &Key) -> Option<&Text> {
+        self.hashed.get(key)
+    }
+}
+
+impl<'a> Listed<'a> {
+    pub fn manifest(self) -> &'a Manifest {
+        match self {
+            Self::Itself(manifest) | Self::MadeFor(manifest) => manifest,
+        }
+    }
+}
+
+/// kustomize's hashes have no vowels, so that they spell no words.
+fn looks_like_a_hash(word: &str) -> bool {
+    word.len() == HASH_LENGTH
+        && word
+            .bytes()
+            .all(|b| b.is_ascii_digit() || (b.is_ascii_lowercase() && !b"aeiou".contains(&b)))
+}

@@ -1,0 +1,120 @@
+//! The Secrets and ConfigMaps that other controllers make, so that no manifest has them.
+
+use super::Surroundings;
+use crate::kube::{Key, Kind, Manifest};
+use crate::value::{Text, Value};
+
+/// Kinds that make one Secret, each with the field of its spec that names it. Without that, it has their own name.
+const SECRET_MAKERS: [(&str, &[&str]); 10] = [
+    ("Certificate", &["secretName"]),
+    ("DopplerSecret", &["managedSecret", "name"]),
+    ("ExternalSecret", &["target", "name"]),
+    ("InfisicalSecret", &["managedSecretReference", "secretName"]),
+    ("KafkaUser", &[]),
+    ("OnePasswordItem", &[]),
+    ("SealedSecret", &[]),
+    ("VaultDynamicSecret", &["destination", "name"]),
+    ("VaultPKISecret", &["destination", "name"]),
+    ("VaultStaticSecret", &["destination", "name"]),
+];
+
+/// What the annotations of the tools that copy an object to other namespaces have in their keys.
+const COPYING_TOOLS: [&str; 4] = [
+    "reflector.",
+    "replicator.",
+    "kubed.appscode.com",
+    "secretgen.",
+];
+
+/// Groups whose objects refer to Secrets and ConfigMaps, and make none for others.
+const MAKE_NOTHING: [&str; 4] = ["knative.dev", "k8s.io", "argoproj.io", "fluxcd.io"];
+
+pub(super) fn is_maker(manifest: &Manifest) -> bool {
+    !products(manifest).is_empty()
+}
+
+/// What the controller of a well-known custom resource makes in its namespace.
+pub(super) fn products(manifest: &Manifest) -> Vec<(Kind, Text)> {
+    let kind = manifest.body["kind"].str();
+    let spec = &manifest.body["spec"];
+    let own_name = Text::from(manifest.name());
+    let secrets = |list: &str, field: &str| -> Vec<(Kind, Text)> {
+        let items = spec[list].items().iter();
+        items
+            .map(|item| (Kind::Secret, item[field].text()))
+            .collect()
+    };
+    match kind {
+        "SopsSecret" => return secrets("secretTemplates", "name"),
+        "SecretProviderClass" => return secrets("secretObjects", "secretName"),
+        "ObjectBucketClaim" => {
+            return vec![
+                (Kind::Secret, own_name.clone()),
+                (Kind::ConfigMap, own_name),
+            ];
+        }
+        _ => {}
+    }
+    let Some((_, path)) = SECRET_MAKERS.iter().find(|(maker, _)| *maker == kind) else {
+        return Vec::new();
+    };
+    let named = path.iter().fold(spec, |value, key| &value[*key]);
+    let name = named.as_str().map_or(own_name, Text::from);
+    vec![(Kind::Secret, name)]
+}
+
+/// Kubernetes makes these itself.
+pub(super) fn is_in_every_namespace(key: &Key) -> bool {
+    matches!(
+        (key.kind, key.name.as_str()),
+        (Kind::ServiceAccount, "default") | (Kind::ConfigMap, "kube-root-ca.crt")
+    )
+}
+
+/// Whether a controller that knplan does not know may make this object, or copy it from another namespace.
+///
+/// This reads the whole input, so it is asked only when there is evidence against the object.
+pub(in crate::lint) fn may_be_made_elsewhere(key: &Key, surroundings: &Surroundings) -> bool {
+    let mut namesakes = surroundings.inventory(key.kind).namesakes(key).into_iter();
+    if namesakes.any(|namesake| asks_for_copies(&namesake.manifest().body)) {
+        return true;
+    }
+    surroundings
+        .planned
+        .objects()
+        .any(|manifest| may_make(manifest, key))
+}
+
+/// The annotation may be in the template of an object that makes the one to be copied.
+fn asks_for_copies(value: &Value) -> bool {
+    value.map().iter().any(|(key, inner)| {
+        COPYING_TOOLS.iter().any(|tool| key.contains(tool)) || asks_for_copies(inner)
+    })
+}
+
+/// An operator's objects mostly have the name of its resource, with or without a suffix, or one that its spec gives.
+fn may_make(manifest: &Manifest, key: &Key) -> bool {
+    let group = manifest.group();
+    let is_custom = group.contains('.') && !MAKE_NOTHING.iter().any(|known| group.ends_with(known));
+    let is_in_reach = manifest.namespace == key.namespace || is_cluster_wide(manifest);
+    // What a well-known maker makes is in the inventory.
+    if !is_custom || !is_in_reach || is_maker(manifest) {
+        return false;
+    }
+    let has_its_name = match key.name.strip_prefix(manifest.name()) {
+        Some(suffix) => suffix.is_empty() || suffix.starts_with('-'),
+        None => false,
+    };
+    has_its_name || mentions(&manifest.body["spec"], &key.name)
+}
+
+fn is_cluster_wide(manifest: &Manifest) -> bool {
+    let kind = manifest.body["kind"].str();
+    kind == "Bundle" || (kind.starts_with("Cluster") && kind != "Cluster")
+}
+
+fn mentions(value: &Value, name: &str) -> bool {
+    value.as_str() == Some(name)
+        || value.items().iter().any(|item| mentions(item, name))
+        || value.map().iter().any(|(_, inner)| mentions(inner, name))
+}

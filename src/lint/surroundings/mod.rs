@@ -1,0 +1,150 @@
+//! The other objects of an environment, and the references between them and its sources.
+//!
+//! What is absent from the input is unknown, not missing. So this keeps what may serve as evidence: the names that are
+//! there, and those that the change takes away.
+
+mod deliveries;
+mod inventory;
+mod makers;
+mod references;
+
+pub(super) use deliveries::{Destination, destinations};
+pub(crate) use deliveries::{delivered_namespaces, delivers_events};
+pub(super) use inventory::{Inventory, Listed};
+pub(super) use makers::may_be_made_elsewhere;
+pub(super) use references::{Purpose, Reference, references_of, references_of_pinned};
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use crate::cluster::Cluster;
+use crate::kube::{Key, Kind, Manifest};
+use crate::settings::Settings;
+
+/// What a plan was made of, and what came of it.
+pub(crate) struct Planned<'a> {
+    pub manifests: &'a [Manifest],
+    pub sources: &'a BTreeMap<Key, Manifest>,
+    /// The neighbours that stay in the cluster, although the manifests lack them.
+    pub staying: Vec<&'a Manifest>,
+    /// The neighbours that the change deletes.
+    pub deleted: Vec<&'a Manifest>,
+    pub before: &'a Cluster,
+    pub after: &'a Cluster,
+    pub settings: &'a Settings,
+    /// `before` is a dump. The controllers have then reported each Knative object that is missing.
+    pub has_dump: bool,
+    /// `before` is the plan of earlier manifests.
+    pub has_base: bool,
+}
+
+pub(super) struct Surroundings<'a> {
+    pub planned: &'a Planned<'a>,
+    /// What pods use: ConfigMaps, Secrets, ServiceAccounts and claims.
+    data: Inventory<'a>,
+    deleted_data: Inventory<'a>,
+    services: OnceCell<Inventory<'a>>,
+}
+
+/// Whether an object is no source, and may bear on one all the same.
+pub(crate) fn is_neighbour(manifest: &Manifest) -> bool {
+    match manifest.kind() {
+        Some(kind) => is_data(kind),
+        None => delivers_events(manifest) || makers::is_maker(manifest),
+    }
+}
+
+fn is_data(kind: Kind) -> bool {
+    matches!(
+        kind,
+        Kind::ConfigMap | Kind::Secret | Kind::ServiceAccount | Kind::PersistentVolumeClaim
+    )
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn new(planned: &'a Planned<'a>) -> Self {
+        Self {
+            planned,
+            data: Inventory::of_data(planned.objects()),
+            deleted_data: Inventory::of_data(planned.deleted.iter().copied()),
+            services: OnceCell::new(),
+        }
+    }
+
+    /// If not, there is no evidence about anything that a pod uses.
+    pub fn knows_any_data(&self) -> bool {
+        !self.data.is_empty() || !self.deleted_data.is_empty()
+    }
+
+    /// The one that lists objects of this kind.
+    pub fn inventory(&self, kind: Kind) -> &Inventory<'a> {
+        if is_data(kind) {
+            return &self.data;
+        }
+        self.services
+            .get_or_init(|| Inventory::of_services(self.planned.manifests))
+    }
+
+    /// Whether the object is in the cluster after the change, or something in the input is meant to make it.
+    pub fn has(&self, key: &Key) -> bool {
+        self.planned.after.get(key).is_some()
+            || makers::is_in_every_namespace(key)
+            || !self.inventory(key.kind).get(key).is_empty()
+    }
+
+    /// For an object that is not there after the change.
+    pub fn was_there(&self, key: &Key) -> bool {
+        self.planned.before.get(key).is_some() || !self.deleted_data.get(key).is_empty()
+    }
+}
+
+impl<'a> Planned<'a> {
+    /// The manifests, and what stays beside them.
+    pub(super) fn objects(&self) -> impl Iterator<Item = &'a Manifest> {
+        self.manifests.iter().chain(self.staying.iter().copied())
+    }
+}
+
+/// Whether one name is likely to be the other with a slip of one letter.
+///
+/// Names that differ in a digit or in a word of one letter, such as `db-1` and `db-2`, belong to a series.
+pub(super) fn is_slip(written: &str, meant: &str) -> bool {
+    const SHORTEST: usize = 4;
+    const LONGEST: usize = 253;
+    let is_comparable =
+        (SHORTEST..=LONGEST).contains(&meant.len()) && written.len().abs_diff(meant.len()) <= 1;
+    if !is_comparable || strsim::osa_distance(written, meant) != 1 {
+        return false;
+    }
+    let digits = |name: &str| -> String { name.chars().filter(char::is_ascii_digit).collect() };
+    let words = written.split(['-', '.']).zip(meant.split(['-', '.']));
+    let mut differing = words.filter(|(one, other)| one != other);
+    let is_in_a_short_word = differing
+        .next()
+        .is_some_and(|(one, other)| one.len() <= 2 && other.len() <= 2);
+    digits(written) == digits(meant) && !is_in_a_short_word
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_slip;
+
+    #[test]
+    fn a_slip_is_told_from_the_next_of_a_series() {
+        for (written, meant, is_one) in [
+            ("mail-logn", "mail-login", true),
+            ("tlil", "till", true),
+            ("maillogin", "mail-login", true),
+            ("app-secrets", "app-secret", true),
+            ("mail-login", "mail-login", false),
+            ("mail-lgn", "mail-login", false),
+            ("db-2", "db-1", false),
+            ("cache2", "cache", false),
+            ("shard-b", "shard-a", false),
+            ("keys-uk", "keys-us", false),
+            ("app", "api", false),
+        ] {
+            assert_eq!(is_slip(written, meant), is_one, "{written} for {meant}");
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! A host that its certificate cannot hold.
+
+use super::surroundings::{Listed, Reference, Surroundings};
+use crate::api::keys::{self, networking::CERTIFICATE_CLASS};
+use crate::cluster::Cluster;
+use crate::diagnostic::{Code, Diagnostic, Example, Explanation, one_of, quote};
+use crate::kube::{Key, Kind, Object};
+use crate::settings::{HttpProtocol, Settings};
+use crate::value::{FieldPath, Value};
+
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "No certificate will hold this host",
+    reason: "Knative asks cert-manager for a certificate whose common name is the host, and gives that at most 63 \
+        characters. For a Route it falls back to `k.` and the domain, so a domain of more than 61 gets none. A \
+        DomainMapping has no other name, and with a longer host it is an error, `child-refused`. A Certificate of \
+        your own must list the host too, and a wildcard stands for one label only.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "mapping.yaml",
+            "\
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: wildcard
+spec:
+  secretName: wildcard-tls
+  dnsNames: ['*.example.com']
+---
+apiVersion: serving.knative.dev/v1beta1
+kind: DomainMapping
+metadata:
+  name: hello.staging.example.com
+spec:
+  ref:
+    apiVersion: serving.knative.dev/v1
+    kind: Service
+    name: hello
+  tls:
+    secretName: wildcard-tls
+",
+        )],
+        command: "knplan check",
+    },
+    remedy: "Shorten the host, or bring a certificate of your own that lists it, with `spec.tls.secretName`.",
+};
+
+const LONGEST_COMMON_NAME: usize = 63;
+/// Goes before the domain, in place of a Route's host that is too long.
+const FALLBACK_PREFIX: &str = "k.";
+
+/// The first of a source's Certificates that cannot be issued. Mirrors `MakeCertManagerCertificate`.
+pub(super) fn check(source: &Key, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
+    if !settings.network.external_domain_tls {
+        return None;
+    }
+    let owner = match source.kind {
+        Kind::KnativeService => cluster.get(&source.namesake(Kind::Route))?,
+        Kind::Route => cluster.get(source)?,
+        _ => return None,
+    };
+    let certificate = cluster
+        .owned_by(owner)
+        .find(|child| has_no_common_name(child))?;
+    let host = certificate.spec()["dnsNames"][0].str();
+    let effect = match settings.network.http_protocol {
+        HttpProtocol::Enabled => "is served over plain HTTP alone",
+        _ => "is never served",
+    };
+    let message = format!(
+        "the host {} has {} characters, and a certificate's common name at most {LONGEST_COMMON_NAME}, so it gets none, and {effect}",
+        quote(host),
+        host.len()
+    );
+    let help = format!(
+        "use a domain of at most {} characters in `config-domain`",
+        LONGEST_COMMON_NAME - FALLBACK_PREFIX.len()
+    );
+    Some(Diagnostic::warning(Code::UncertifiedHost, message).help(help))
+}
+
+/// A DomainMapping's Certificate has the host in a label, so a long one is refused before any issuer sees it.
+pub(super) fn reword_refusal(host: &str, refusal: &mut Diagnostic) {
+    let label = refusal.path.as_ref().map(FieldPath::last_key);
+    if label == Some(keys::MAPPING_UID) && host.len() > LONGEST_COMMON_NAME {
+        refusal.message = format!(
+            "the host {} has {} characters, and Knative can ask for a certificate for at most {LONGEST_COMMON_NAME}",
+            quote(host),
+            host.len()
+        );
+        let help =
+            "shorten the host, or bring a certificate of your own with `spec.tls.secretName`";
+        refusal.help = Some(help.into());
+    }
+}
+
+fn has_no_common_name(child: &Object) -> bool {
+    let spec = child.spec();
+    child.key.kind == Kind::Certificate
+        && CERTIFICATE_CLASS
+            .get(child.annotations())
+            .is_some_and(|class| class.starts_with("cert-manager."))
+        && spec["dnsNames"][0].str().len() > LONGEST_COMMON_NAME
+        && FALLBACK_PREFIX.len() + spec["domain"].str().len() > LONGEST_COMMON_NAME
+}
+
+/// For a DomainMapping's TLS Secret that is in the input.
+pub(super) fn check_own(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+    let [Listed::MadeFor(certificate)] =
+        surroundings.inventory(Kind::Secret).get(&reference.target)
+    else {
+        return None;
+    };
+    let names: Vec<&str> = certificate.body["spec"]["dnsNames"]
+        .items()
+        .iter()
+        .map(Value::str)
+        .collect();
+    let host = reference.manifest.name();
+    if names.is_empty() || names.iter().any(|name| covers(name, host)) {
+        return None;
+    }
+    let message = format!(
+        "{} is for {}, so clients refuse it for {}",
+        certificate.title(),
+        one_of(&names),
+        quote(host)
+    );
+    let help = "add the host to its `dnsNames`; a wildcard stands for one label only";
+    Some(
+        Diagnostic::warning(Code::UncertifiedHost, message)
+            .on(reference.field)
+            .help(help),
+    )
+}
+
+fn covers(name: &str, host: &str) -> bool {
+    match (name.strip_prefix("*."), host.split_once('.')) {
+        (Some(domain), Some((_, parent))) => domain.eq_ignore_ascii_case(parent),
+        _ => name.eq_ignore_ascii_case(host),
+    }
+}

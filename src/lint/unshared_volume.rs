@@ -1,0 +1,122 @@
+//! A claim that the pods of two Revisions cannot mount at once.
+
+use super::surroundings::{Reference, Surroundings};
+use super::written::revision_in;
+use crate::api::keys;
+use crate::diagnostic::{Code, Diagnostic, Example, Explanation};
+use crate::kube::{Kind, Manifest};
+use crate::value::{Field, Value};
+
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "Two Revisions cannot mount this claim at once",
+    reason: "Knative keeps the old Revision running until the new one is ready, even with `max-scale: 1`. A \
+        `ReadWriteOnce` volume attaches to one node, so a new pod that lands on another waits for the old one, which \
+        waits for it. With `ReadWriteOncePod`, that happens on every update.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "app.yaml",
+            "\
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: files
+spec:
+  accessModes: [ReadWriteOnce]
+---
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+spec:
+  template:
+    spec:
+      volumes:
+      - name: files
+        persistentVolumeClaim:
+          claimName: files
+          readOnly: true
+      containers:
+      - image: registry.example/hello:v1
+        volumeMounts:
+        - name: files
+          mountPath: /files
+          readOnly: true
+",
+        )],
+        command: "knplan check",
+    },
+    remedy: "Use a `ReadWriteMany` or `ReadOnlyMany` claim. A `ReadWriteOnce` one works if all pods are kept on one node.",
+};
+
+/// A storage class with one of these in its name is a node's own disk, and draws every pod to that node.
+const ON_ONE_NODE: [&str; 3] = ["local", "hostpath", "lvm"];
+
+/// For a reference to a claim that is in the input.
+pub(super) fn check(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+    let target = &reference.target;
+    let claim = &surroundings
+        .inventory(Kind::PersistentVolumeClaim)
+        .manifest(target)?
+        .body["spec"];
+    let has = |mode: &str| {
+        claim["accessModes"]
+            .items()
+            .iter()
+            .any(|it| it.str() == mode)
+    };
+    let is_shared = has("ReadWriteMany") || (has("ReadOnlyMany") && only_reads(reference));
+    let (mode, effect) = if has("ReadWriteOncePod") {
+        (
+            "ReadWriteOncePod",
+            "a new Revision cannot start while the old one has a pod",
+        )
+    } else if has("ReadWriteOnce") && !is_shared && !is_on_one_node(claim, reference.manifest) {
+        (
+            "ReadWriteOnce",
+            "a new Revision, or a second pod, cannot start on another node",
+        )
+    } else {
+        return None;
+    };
+    let message = format!("the {target} is `{mode}`, so {effect}");
+    let help = "use a `ReadWriteMany` claim, or only read a `ReadOnlyMany` one; an update runs two Revisions at once, whatever `max-scale` is";
+    Some(
+        Diagnostic::warning(Code::UnsharedVolume, message)
+            .on(reference.field)
+            .help(help),
+    )
+}
+
+fn only_reads(reference: &Reference) -> bool {
+    let mut volume = reference.field.path();
+    volume.0.pop();
+    volume.follow(&reference.manifest.body)["readOnly"].is_true()
+}
+
+fn is_on_one_node(claim: &Value, source: &Manifest) -> bool {
+    let class = claim["storageClassName"].str();
+    if ON_ONE_NODE.iter().any(|sign| class.contains(sign)) {
+        return true;
+    }
+    let Some(revision) = source
+        .kind()
+        .and_then(|kind| revision_in(kind, Field::root(&source.body)))
+    else {
+        return false;
+    };
+    let pod = &revision["spec"];
+    let required = |affinity: &str| &pod["affinity"][affinity]["requiredDuringSchedulingIgnoredDuringExecution"];
+    let mut pod_terms = required("podAffinity").items().iter();
+    let node_terms = required("nodeAffinity")["nodeSelectorTerms"].items().iter();
+    let mut expressions = node_terms.flat_map(|term| term["matchExpressions"].items());
+    pod["nodeSelector"][keys::HOSTNAME].exists()
+        || pod_terms.any(|term| term["topologyKey"].str() == keys::HOSTNAME)
+        || expressions.any(names_one_node)
+}
+
+fn names_one_node(expression: &Value) -> bool {
+    expression["key"].str() == keys::HOSTNAME
+        && expression["operator"].str() == "In"
+        && expression["values"].items().len() == 1
+}

@@ -64,7 +64,7 @@ pub(super) const CANNOT_SCALE: Explanation = Explanation {
         A rule that is tightened leaves running pods alone. It refuses the next one: when the load rises, when a \
         node is drained, or at the first request after the Revision has scaled to zero. A Revision with an \
         initial scale of zero is ready without ever having had a pod. And an update that fits a quota only while \
-        the old Revision is idle fails if that has traffic.",
+        the old Revision is idle fails if that has traffic. A Revision at zero cannot wake if other pods fill the quota.",
     example: Example {
         committed: &[("service.yaml", SERVICE)],
         files: &[("sizes.yaml", AT_LEAST_100M)],
@@ -104,8 +104,8 @@ pub(super) const POD_SECURITY: Explanation = Explanation {
 pub(super) const IGNORED_RULE: Explanation = Explanation {
     summary: "A LimitRange, a ResourceQuota or a Namespace is itself invalid",
     reason: "\
-        The API server would refuse the object, so knplan plans the namespace's pods without it. Once it is \
-        mended, it may refuse them.",
+        The API server would refuse the object, so knplan plans the namespace's pods without it, or under the \
+        version that the base or the dump has. Once it is mended, it may refuse them.",
     example: Example {
         committed: &[],
         files: &[

@@ -51,6 +51,9 @@ kinds! {
     Secret = "v1" "Secret",
     PersistentVolumeClaim = "v1" "PersistentVolumeClaim",
     Pod = "v1" "Pod",
+    StatefulSet = "apps/v1" "StatefulSet",
+    PriorityClass = "scheduling.k8s.io/v1" "PriorityClass",
+    RuntimeClass = "node.k8s.io/v1" "RuntimeClass",
     KnativeServing = "operator.knative.dev/v1beta1" "KnativeServing",
 }
 
@@ -86,8 +89,13 @@ impl Kind {
         )
     }
 
+    /// A kind that adds to pods in every namespace.
+    pub fn is_class(self) -> bool {
+        matches!(self, Self::PriorityClass | Self::RuntimeClass)
+    }
+
     pub fn is_namespaced(self) -> bool {
-        !matches!(self, Self::ClusterDomainClaim | Self::Namespace)
+        !matches!(self, Self::ClusterDomainClaim | Self::Namespace) && !self.is_class()
     }
 
     /// The name for messages, in which the two kinds of Service must not be confused.

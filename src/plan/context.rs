@@ -43,6 +43,8 @@ pub(super) fn add(
                 | Kind::ClusterDomainClaim
                 | Kind::LimitRange
                 | Kind::ResourceQuota
+                | Kind::PriorityClass
+                | Kind::RuntimeClass
         );
         match cluster.get(&object.key) {
             // What others have set in the cluster stays, such as a Namespace's level of Pod Security.

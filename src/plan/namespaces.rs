@@ -9,7 +9,7 @@ use crate::controllers::{Effect, Finding, Namespaces, Trouble};
 use crate::diagnostic::{Code, Diagnostic, all_of, quote};
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::settings::Settings;
-use crate::value::{FieldPath, Text};
+use crate::value::Text;
 
 /// How many sources a warning names, and how many reasons it gives.
 const MOST_SOURCES: usize = 20;
@@ -34,11 +34,12 @@ impl Outcome<'_> {
             return;
         }
         let written = LazyCell::new(|| self.written_rules());
+        let sharers = self.sharers_by_setting();
         for (deployment, findings) in self.namespaces.findings() {
             for finding in findings {
                 let trouble = Trouble {
                     kind: Kind::Deployment,
-                    diagnostic: of_new_pods(finding, &written),
+                    diagnostic: of_new_pods(finding, &sharers, &written),
                 };
                 troubles.push((deployment.clone(), trouble));
             }
@@ -51,10 +52,10 @@ impl Outcome<'_> {
         let namespaces: BTreeSet<&Text> = self.sources.keys().map(|key| &key.namespace).collect();
         for namespace in namespaces {
             for (key, error) in self.namespaces.invalid_rules(namespace) {
-                let warning = ignored_rule(key, error);
+                let warning = about(key, ignored_rule(key, error));
                 diagnostics.push(match written.get(key) {
                     Some(manifest) => manifest.locate(warning),
-                    None => about(key, warning),
+                    None => warning,
                 });
             }
         }
@@ -68,6 +69,36 @@ impl Outcome<'_> {
             }
         }
         rules
+    }
+
+    /// A run has one warning for each setting that it takes on trust. So that names the sources, if there are several.
+    fn sharers_by_setting(&self) -> BTreeMap<&str, String> {
+        let mut by_setting: BTreeMap<&str, BTreeSet<&Key>> = BTreeMap::new();
+        for (source, finding) in self.findings_by_source() {
+            if finding.effect == Effect::Assumed
+                && let Some(setting) = &finding.violation.setting
+            {
+                by_setting.entry(setting).or_default().insert(source);
+            }
+        }
+        let mut sharers = BTreeMap::new();
+        for (setting, sources) in by_setting {
+            if sources.len() > 1 {
+                sharers.insert(setting, named(sources.into_iter()));
+            }
+        }
+        sharers
+    }
+
+    fn findings_by_source(&self) -> Vec<(&Key, &Finding)> {
+        let mut found = Vec::new();
+        for (deployment, findings) in self.namespaces.findings() {
+            if let Some(deployment) = self.cluster.get(deployment) {
+                let source = &self.cluster.root_of(deployment).key;
+                found.extend(findings.iter().map(|finding| (source, finding)));
+            }
+        }
+        found
     }
 
     /// For each rule, the sources whose next pod it meets, each with its violations.
@@ -97,13 +128,9 @@ impl Outcome<'_> {
     /// The sources whose new pods find a quota full, each with that quota. Their running pods need no word of it too.
     fn short_of_room(&self) -> BTreeSet<(&Key, &Key)> {
         let mut short = BTreeSet::new();
-        for (deployment, findings) in self.namespaces.findings() {
-            let Some(deployment) = self.cluster.get(deployment) else {
-                continue;
-            };
-            for finding in findings.iter().filter(|it| it.violation.is_shortage) {
-                let source = &self.cluster.root_of(deployment).key;
-                short.insert((source, &finding.violation.rule));
+        for (source, Finding { violation, .. }) in self.findings_by_source() {
+            if violation.is_shortage {
+                short.insert((source, &violation.rule));
             }
         }
         short
@@ -140,28 +167,33 @@ impl Outcome<'_> {
             ),
         };
         if let [(only, _)] = reasons.as_slice() {
+            // A level of Pod Security is the only rule whose problem does not name its object.
+            if rule.kind != Kind::Namespace {
+                message = format!("{sources} could not start another pod");
+            }
             message += &format!(": {}", only.problem);
             help = format!("{}\n{help}", only.remedy);
         } else {
-            for (violation, sources) in reasons.iter().take(MOST_REASONS) {
-                let sources = named(sources.iter().copied());
-                help += &format!(
-                    "\nin {sources}, {}; {}",
-                    violation.problem, violation.remedy
-                );
+            for (violation, concerned) in reasons.iter().take(MOST_REASONS) {
+                let concerned = named(concerned.iter().copied());
+                help += "\n";
+                if concerned != sources {
+                    help += &format!("in {concerned}, ");
+                }
+                help += &format!("{}; {}", violation.problem, violation.remedy);
             }
             if reasons.len() > MOST_REASONS {
                 help += &format!("\nand {} more reasons", reasons.len() - MOST_REASONS);
             }
         }
-        let setting = violations
-            .iter()
-            .find_map(|(_, violation)| violation.setting.as_ref());
-        if let Some(setting) = setting
-            && self.settings.features.assume_open
-        {
+        let mut settings = BTreeSet::new();
+        for (_, violation) in violations {
+            settings.extend(violation.setting.as_deref().map(quote));
+        }
+        if !settings.is_empty() && self.settings.features.assume_open {
             help += &format!(
-                "\nthis is for a stock cluster, and yours may set `{setting}`. Pass its settings with --config to be sure"
+                "\nthis is for a stock cluster, and yours may set {}. Pass its settings with --config to be sure",
+                all_of(&Vec::from_iter(settings))
             );
         }
         Diagnostic::warning(code, message).help(help)
@@ -170,17 +202,17 @@ impl Outcome<'_> {
     /// At the rule if that has a manifest, and else at the first source that has one.
     fn place(
         &self,
-        warning: Diagnostic,
+        mut warning: Diagnostic,
         rule: &Key,
         violations: &[(&Key, Violation)],
         written: &WrittenRules,
     ) -> Diagnostic {
-        let of_source = || {
-            violations
-                .iter()
-                .find_map(|(key, _)| self.sources.get(*key))
-        };
-        match written.get(rule).copied().or_else(of_source) {
+        if let Some(manifest) = written.get(rule) {
+            warning.path = violations.first().map(|(_, it)| it.rule_field.clone());
+            return manifest.locate(about(rule, warning));
+        }
+        let mut sources = violations.iter().map(|(source, _)| *source);
+        match sources.find_map(|source| self.sources.get(source)) {
             Some(manifest) => manifest.locate(warning),
             None => about(rule, warning),
         }
@@ -188,7 +220,11 @@ impl Outcome<'_> {
 }
 
 /// The message leaves out the Revision's name, so that Services with the same violation have the same message.
-fn of_new_pods(finding: &Finding, written: &WrittenRules) -> Diagnostic {
+fn of_new_pods(
+    finding: &Finding,
+    sharers: &BTreeMap<&str, String>,
+    written: &WrittenRules,
+) -> Diagnostic {
     let Finding { effect, violation } = finding;
     let problem = &violation.problem;
     let mut help = violation.remedy.clone();
@@ -205,8 +241,11 @@ fn of_new_pods(finding: &Finding, written: &WrittenRules) -> Diagnostic {
             )
         }
         Effect::Assumed => {
-            help += "\nknplan takes the pods to start. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
             let setting = violation.setting.as_deref().unwrap_or_default();
+            if let Some(sources) = sharers.get(setting) {
+                help += &format!("\nthe pods of {sources} depend on `{setting}`");
+            }
+            help += "\nknplan takes the pods to start. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
             let message = format!(
                 "on a stock cluster the namespace would refuse the pods: {problem}. Yours may set `{setting}`"
             );
@@ -230,7 +269,7 @@ fn of_new_pods(finding: &Finding, written: &WrittenRules) -> Diagnostic {
         }
     };
     if let Some(manifest) = written.get(&violation.rule) {
-        let place = manifest.origin.value(&FieldPath::of(&["metadata", "name"]));
+        let place = manifest.origin.value(&violation.rule_field);
         help += &format!(
             "\nthe {} is at {}:{}",
             violation.rule,
@@ -244,7 +283,7 @@ fn of_new_pods(finding: &Finding, written: &WrittenRules) -> Diagnostic {
 
 fn ignored_rule(key: &Key, error: &Diagnostic) -> Diagnostic {
     let message = format!(
-        "the cluster would refuse the {key}, so pods are not checked against it: {}",
+        "the cluster would refuse the {key}, so pods are not checked against this version of it: {}",
         error.message
     );
     let mut warning = Diagnostic::warning(Code::IgnoredRule, message);

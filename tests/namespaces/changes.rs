@@ -13,11 +13,11 @@ fn a_tightened_rule_is_one_warning_that_names_the_services() {
         + &named_service("c", &template(large, "", ""));
     #[rustfmt::skip]
     let table: &[(String, &[&str])] = &[
-        (limit_range(AT_LEAST_100M), &["warning[cannot-scale] | `sizes`, the Services `a` and `b` could not start another pod | 25m"]),
-        (namespace("enforce=restricted"), &["warning[cannot-scale] | Services `a`, `b` and `c`"]),
+        (limit_range(AT_LEAST_100M), &["warning[cannot-scale] spec.limits[0].min.cpu the Services `a` and `b` could not start another pod | 25m | `sizes`"]),
+        (namespace("enforce=restricted"), &["warning[cannot-scale] metadata.labels.pod-security.kubernetes.io/enforce | Services `a`, `b` and `c`"]),
         (namespace("warn=restricted"), &["warning[pod-security] | Services `a`, `b` and `c`"]),
         (namespace("enforce=baseline"), &[]),
-        (quota("hard: {pods: 1}"), &["warning[cannot-scale] | `pods` allows 1, with 1 in use"]),
+        (quota("hard: {pods: 1}"), &["warning[cannot-scale] spec.hard.pods | `pods` allows 1, with 1 in use"]),
         (quota("hard: {pods: 2}"), &[]),
     ];
     for (rule, wanted) in table {
@@ -82,4 +82,28 @@ fn a_setting_that_restarts_pods_has_them_admitted_again() {
     let base = app.clone() + &size("100m");
     check_change(&base, &(app.clone() + &size("200m"))).finds("larger", &[]);
     check_change(&base, &(app + &size("50m"))).finds("smaller", &["error[pod-refused] | 50m"]);
+}
+
+#[test]
+fn a_rule_stays_as_it_was_if_its_new_version_is_refused() {
+    let base = quota("hard: {pods: 3}") + &with_min_scale("a", 2);
+    let head = base.replace("pods: 3", "pod: 9").replace(":v1,", ":v2,");
+    let wanted = [
+        "warning[ignored-rule] | did you mean `pods`?",
+        "error[over-quota] | allows 3",
+    ];
+    check_change(&base, &head).finds("misspelt", &wanted);
+}
+
+#[test]
+fn a_restart_needs_room_for_a_second_replica_set() {
+    let app = quota("hard: {count/replicasets.apps: 1}") + &with_min_scale("a", 1);
+    let size = |cpu: &str| {
+        settings(
+            "config-deployment",
+            &format!("queue-sidecar-cpu-request: {cpu}"),
+        )
+    };
+    let run = check_change(&(app.clone() + &size("50m")), &(app + &size("60m")));
+    run.finds("restart", &["error[over-quota] | ReplicaSet"]);
 }

@@ -23,12 +23,13 @@ fn bounds_hold_for_each_container_and_for_the_pod_once_defaults_are_in() {
         ("{type: Container, maxLimitRequestRatio: {cpu: 1.5}}", SIZED, &["`app` | 200m | 400m", "`queue-proxy` has no cpu limit"]),
         // A pod's limit is the sum of those that there are.
         ("{type: Pod, max: {cpu: 400m}}", SIZED, &[]),
-        ("{type: Pod, max: {cpu: 400m}}", "resources: {limits: {cpu: 400m}}", &["together have cpu requests of 425m | for each pod | queue-sidecar-cpu-request"]),
+        ("{type: Pod, max: {cpu: 400m}}", "resources: {limits: {cpu: 400m}}", &["together have cpu requests of 425m (400m for `app` and 25m for `queue-proxy`) | for each pod | queue-sidecar-cpu-request"]),
         ("{type: Pod, max: {memory: 1Gi}}", "", &["together have no memory limit"]),
         ("{type: Pod, max: {cpu: 700m}}, {type: Container, default: {cpu: 301m}}", SIZED, &["cpu limits of 701m | queue-sidecar-cpu-limit"]),
         ("{type: Pod, min: {cpu: 225m}}", SIZED, &[]),
         ("{type: Pod, min: {cpu: 226m}}", SIZED, &["cpu requests of 225m"]),
-        ("{type: Pod, maxLimitRequestRatio: {cpu: 1.7}}", SIZED, &["requests of 225m and cpu limits of 400m"]),
+        ("{type: Pod, maxLimitRequestRatio: {cpu: 1.7}}", SIZED, &["requests of 225m | limits of 400m | at most 1.7 times"]),
+        ("{type: Container, min: {example.com/gpu: 1}}", "resources: {limits: {example.com/gpu: 1}}", &["`queue-proxy` | needs a limit of the same amount"]),
         ("{type: PersistentVolumeClaim, max: {storage: 1Gi}}", "", &[]),
     ];
     for (items, container, wanted) in table {
@@ -44,7 +45,7 @@ fn an_init_container_is_bounded_too_and_counts_for_the_pod_only_if_it_is_the_lar
     let table: &[(&str, &[&str])] = &[
         ("{type: Container, max: {cpu: 500m}}", &["initContainers[0].resources.limits.cpu | init container `setup`"]),
         ("{type: Pod, max: {cpu: 1}}", &[]),
-        ("{type: Pod, max: {cpu: 999m}}", &["initContainers[0] | cpu limits of 1,"]),
+        ("{type: Pod, max: {cpu: 999m}}", &["initContainers[0] | cpu limits of 1 (1 for `setup`)"]),
     ];
     for (items, wanted) in table {
         let manifests = limit_range(items) + &service(&template("", init, SIZED));
@@ -74,7 +75,7 @@ fn without_settings_only_what_no_setting_cures_is_an_error() {
     let two = range.clone() + &with_container("") + &with_min_scale("other", 1);
     check(&two, "").finds(
         "stock",
-        &["warning[assumed-gate] | queue-sidecar-cpu-request"],
+        &["warning[assumed-gate] | Services `hello` and `other` depend on `queue-sidecar-cpu-request`"],
     );
     check(&two, "--default-settings").finds("known", &["error[pod-refused]"; 2]);
     let sized = settings("config-deployment", "queue-sidecar-cpu-request: 100m");
@@ -85,6 +86,18 @@ fn without_settings_only_what_no_setting_cures_is_an_error() {
         "own",
         &["error[pod-refused] | `app`", "warning[assumed-gate]"],
     );
+}
+
+#[test]
+fn of_two_ranges_with_defaults_either_may_come_first() {
+    let small = limit_range("{type: Container, default: {cpu: 100m}}");
+    let large = limit_range("{type: Container, default: {cpu: 1}}").replace("sizes", "wide");
+    let asking = |cpu: &str| {
+        let app = with_container(&format!("resources: {{requests: {{cpu: {cpu}}}}}"));
+        check(&format!("{small}{large}{app}"), OPEN)
+    };
+    asking("500m").finds("fits one", &[]);
+    asking("2").finds("fits neither", &["error[pod-refused] | lower limit"]);
 }
 
 #[test]
@@ -107,6 +120,15 @@ fn a_rule_that_the_cluster_would_refuse_is_named_and_left_out() {
         (limit_range("{type: Pod, min: {cpu: 1}}, {type: Pod}"), "two entries"),
         (limit_range("{type: Pod, default: {cpu: 1}}"), "cannot have a `default`"),
         (limit_range("{type: Container, maxLimitRequestRatio: {cpu: 0.5}}"), "cannot be 500m"),
+        (limit_range("{type: Container, max: {Memory: 1Gi}}"), "did you mean `memory`?"),
+        (limit_range("{type: Pod, max: {pods: 1}}"), "no resource `pods`"),
+        (limit_range("{type: PersistentVolumeClaim, max: {cpu: 1}}"), "no bound on `storage`"),
+        (limit_range("{type: Container, default: {example.com/gpu: 2}, defaultRequest: {example.com/gpu: 1}}"), "differ"),
+        (quota("hard: {pods: 0.5}"), "use a whole number"),
+        (quota("hard: {pods: 0, limits.hugepages-2Mi: 0}"), "no resource `limits.hugepages-2Mi`"),
+        (quota("hard: {pods: 0, hugepages-2Mi: 0}, scopes: [NotTerminating]"), "cannot limit `hugepages-2Mi`"),
+        (quota("hard: {pods: 0}, scopes: [VolumeAttributesClass]"), "cannot limit `pods`"),
+        (quota("hard: {pods: 0}, scopes: [Terminating, NotTerminating]"), "its opposite"),
         (quota("hard: {pods: 0, limit.cpu: 1}"), "did you mean `limits.cpu`?"),
         (quota("hard: {pods: -1}"), "spec.hard.pods"),
         (quota("hard: {cpu: 0}, scopes: [BestEffort]"), "cannot limit `cpu`"),

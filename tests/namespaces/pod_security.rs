@@ -122,3 +122,17 @@ fn a_revision_that_starts_without_pods_is_ready_and_gets_a_warning() {
         &["error[pod-refused]", "warning[ignored-scaling]"],
     );
 }
+
+#[test]
+fn a_bad_label_that_a_cluster_already_has_enforces_the_most_and_warns_of_nothing() {
+    #[rustfmt::skip]
+    let table: &[(&str, &[&str])] = &[
+        ("enforce=strict", &["error[pod-refused] | `restricted`"]),
+        ("enforce=restricted enforce-version=old", &["error[pod-refused] | `restricted` | seccompProfile"]),
+        ("enforce=baseline warn=strict audit=strict", &[]),
+    ];
+    for (labels, wanted) in table {
+        let applied = with_min_scale("other", 0);
+        check_live(&applied, &namespace(labels), &with_container("")).finds(labels, wanted);
+    }
+}

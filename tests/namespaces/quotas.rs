@@ -1,3 +1,4 @@
+use crate::common::settings;
 use crate::kit::*;
 
 #[test]
@@ -14,7 +15,7 @@ fn a_quota_has_to_fit_all_first_pods_and_all_children() {
         ("pods: 2, requests.cpu: 250m, services: 3, count/deployments.apps: 1, count/replicasets.apps: 1", &[]),
         ("pods: 1", &["error[over-quota] spec.template.metadata.annotations.autoscaling.knative.dev/min-scale | `budget` | 2 more pods | `pods` allows 1"]),
         ("count/pods: 1", &["`count/pods` allows 1"]),
-        ("cpu: 249m", &["`cpu` allows 249m | each pod takes 125m | to 250m or more | queue-sidecar-cpu-request"]),
+        ("cpu: 249m", &["`cpu` allows 249m | each pod takes 125m (100m for `app` and 25m for `queue-proxy`) | to 250m or more | queue-sidecar-cpu-request"]),
         ("requests.ephemeral-storage: 2Gi, limits.ephemeral-storage: 2Gi", &[]),
         ("limits.ephemeral-storage: 1Gi", &["`limits.ephemeral-storage` allows 1Gi"]),
         ("requests.example.com/gpu: 1", &["`requests.example.com/gpu` allows 1"]),
@@ -157,4 +158,108 @@ fn a_dump_says_what_is_in_use() {
     check_live(&applied, &pod("Succeeded"), &new_quota).finds("ended", &[]);
     let run = check_live(&applied, &pod("Running"), &new_quota);
     run.finds("running", &["error[over-quota] | with 3 in use"]);
+}
+
+#[test]
+fn a_revision_that_gets_no_traffic_needs_only_its_initial_scale() {
+    let pinned = |service: String| {
+        service.replace(
+            "spec:\n",
+            "spec:\n  traffic: [{revisionName: hello-00001, percent: 100}]\n",
+        )
+    };
+    for (pods, wanted) in [(4, &[][..]), (3, &["error[over-quota] | one more pod"])] {
+        let applied = with_min_scale("hello", 3);
+        let rule = quota(&format!("hard: {{pods: {pods}}}"));
+        let updated = pinned(applied.replace(":v1,", ":v2,"));
+        check_live(&applied, &rule, &updated).finds(&rule, wanted);
+    }
+}
+
+#[test]
+fn a_service_at_zero_is_named_when_others_take_its_room() {
+    let base = quota("hard: {pods: 3}") + &with_min_scale("a", 0);
+    let crowded = base.clone() + &with_min_scale("b", 3);
+    let wanted = "warning[cannot-scale] | the Service `a` could not start | with 3 in use";
+    check_change(&base, &crowded).finds("added", &[wanted]);
+    check(&crowded, OPEN).finds("together", &[wanted]);
+    check_change(&base, &(base.clone() + &with_min_scale("b", 2))).finds("room", &[]);
+}
+
+#[test]
+fn other_workloads_take_what_kubernetes_charges_them() {
+    let container = |name: &str, cpu: u32, more: &str| {
+        format!("{{name: {name}, resources: {{requests: {{cpu: {cpu}}}}}, {more}}}")
+    };
+    let main = format!("containers: [{}]", container("db", 2, ""));
+    let proxy = container("proxy", 1, "restartPolicy: Always");
+    let setup = container("setup", 4, "");
+    #[rustfmt::skip]
+    let table = [
+        ("StatefulSet", main.clone(), 2),
+        ("Deployment", format!("{main}, initContainers: [{proxy}]"), 3),
+        ("Deployment", format!("{main}, initContainers: [{setup}, {proxy}]"), 4),
+        ("Deployment", format!("{main}, initContainers: [{proxy}, {setup}]"), 5),
+        ("Deployment", "containers: [{name: db}], resources: {limits: {cpu: 6}}".into(), 6),
+    ];
+    for (kind, pod, cpu) in table {
+        let workload = format!(
+            "apiVersion: apps/v1\nkind: {kind}\nmetadata: {{name: db}}\nspec: {{template: {{spec: {{{pod}}}}}}}\n"
+        );
+        let app = with_container("resources: {requests: {cpu: 9}}");
+        let wanted = format!("error[over-quota] | with {cpu} in use");
+        check(&(quota("hard: {cpu: 10}") + &app + &workload), OPEN).finds(&workload, &[&wanted]);
+    }
+}
+
+#[test]
+fn a_quota_counts_the_overhead_of_a_runtime_class_and_a_limit_range_does_not() {
+    let class = "apiVersion: node.k8s.io/v1\nkind: RuntimeClass\nmetadata: {name: vm}\nhandler: vm\noverhead: {podFixed: {cpu: 250m, ephemeral-storage: 1Gi}}\n---\n";
+    let resources = "resources: {requests: {cpu: 100m}, limits: {cpu: 200m}}";
+    let app = service(&template("", "runtimeClassName: vm", resources));
+    #[rustfmt::skip]
+    let table: &[(String, &[&str])] = &[
+        (quota("hard: {cpu: 375m}"), &[]),
+        (quota("hard: {cpu: 374m}"), &["error[over-quota] | 250m for the RuntimeClass"]),
+        // It is added only to a limit that there is.
+        (quota("hard: {limits.ephemeral-storage: 0}"), &[]),
+        (limit_range("{type: Pod, max: {cpu: 200m}}"), &[]),
+    ];
+    for (rule, wanted) in table {
+        check(&format!("{class}{rule}{app}"), OPEN).finds(rule, wanted);
+    }
+}
+
+#[test]
+fn a_pod_that_names_no_priority_class_is_in_the_scope_of_the_default_one() {
+    let class = "apiVersion: scheduling.k8s.io/v1\nkind: PriorityClass\nmetadata: {name: low}\nvalue: 1\nglobalDefault: true\n---\n";
+    let manifests = quota("hard: {pods: 0}, scopes: [PriorityClass]") + class + &with_container("");
+    check(&manifests, OPEN).finds("default", &["error[over-quota]"]);
+    check(&manifests.replace(": true", ": false"), OPEN).finds("none", &[]);
+}
+
+#[test]
+fn each_pod_has_claims_of_its_own_for_its_ephemeral_volumes() {
+    let volume = "volumes: [{name: cache, ephemeral: {volumeClaimTemplate: {spec: {accessModes: [ReadWriteOnce], storageClassName: fast, resources: {requests: {storage: 5Gi}}}}}}]";
+    let mount = "volumeMounts: [{name: cache, mountPath: /cache}]";
+    let app = service(&template(
+        "autoscaling.knative.dev/min-scale: '2'",
+        volume,
+        mount,
+    )) + &settings(
+        "config-features",
+        "kubernetes.podspec-volumes-ephemeral: enabled",
+    );
+    #[rustfmt::skip]
+    let table: &[(String, &[&str])] = &[
+        (quota("hard: {persistentvolumeclaims: 2, requests.storage: 10Gi}"), &[]),
+        (quota("hard: {persistentvolumeclaims: 1}"), &["error[over-quota] | `persistentvolumeclaims` allows 1"]),
+        (quota("hard: {fast.storageclass.storage.k8s.io/requests.storage: 9Gi}"), &["each pod take 5Gi"]),
+        (quota("hard: {slow.storageclass.storage.k8s.io/requests.storage: 0}"), &[]),
+        (limit_range("{type: PersistentVolumeClaim, min: {storage: 5Gi}, max: {storage: 5Gi}}"), &[]),
+        (limit_range("{type: PersistentVolumeClaim, max: {storage: 1Gi}}"), &["error[pod-refused] | requests.storage | `cache` claims 5Gi"]),
+    ];
+    for (rule, wanted) in table {
+        check(&(rule.clone() + &app), "").finds(rule, wanted);
+    }
 }

@@ -47,7 +47,10 @@ impl Accounts {
     }
 
     pub fn violations(&self, pod: &Pod, namespace: &Text) -> Vec<Violation> {
-        let name = pod.spec.service_account_name.as_deref().unwrap_or(DEFAULT);
+        let name = match pod.spec.service_account_name.as_deref() {
+            None | Some("") => DEFAULT,
+            Some(name) => name,
+        };
         let key = Key::new(Kind::ServiceAccount, namespace, name);
         match self.by_name.get(name) {
             Some(Some(mountable)) => mountable.violations(pod, &key),
@@ -68,6 +71,7 @@ impl Accounts {
             setting: None,
             is_shortage: false,
             rule: key,
+            rule_field: FieldPath::of(&["metadata", "name"]),
         }
     }
 }
@@ -125,6 +129,7 @@ fn unlisted(secret: &str, path: FieldPath, account: &Key, list: &str) -> Violati
     let secret = quote(secret);
     Violation {
         rule: account.clone(),
+        rule_field: FieldPath::of(&["metadata", "annotations", ENFORCE_MOUNTABLE_SECRETS]),
         problem: format!(
             "the pod uses the Secret {secret}, and the {account} allows only those that it lists"
         ),

@@ -2,12 +2,13 @@
 //! ResourceQuotas. These are pure checks. What a quota has left at each moment is known to `controllers`.
 
 mod account;
+mod claim;
+mod classes;
 mod limit_range;
 mod pod;
 mod quantities;
 mod quota;
 mod rules;
-mod scope;
 mod security;
 mod size;
 mod standard;

@@ -2,12 +2,16 @@
 
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 
+use super::claim::{Claim, claims};
+use super::classes::Classes;
 use super::limit_range::LimitRange;
-use super::quantities::{Millis, millis};
+use super::quantities::{Millis, Quantities, millis, show};
 use super::size::{Role, Size};
 use crate::api::codec::decode_field;
 use crate::api::keys::queue_proxy::List;
 use crate::api::revision::QUEUE_PROXY;
+use crate::diagnostic::{all_of, quote};
+use crate::kube::quantity::Quantity;
 use crate::kube::{Kind, Object};
 use crate::value::{FieldPath, Map};
 
@@ -16,22 +20,36 @@ pub(crate) struct Pod {
     pub(super) annotations: Map,
     /// In the order of [`Pod::containers`].
     pub(super) sizes: Vec<Size>,
+    pub(super) claims: Vec<Claim>,
+    /// What its RuntimeClass takes beside the containers.
+    overhead: Quantities,
 }
 
 impl Pod {
-    /// `owner` is a Deployment, or a Pod of a dump. None if it is damaged.
-    pub(super) fn of(owner: &Object, ranges: &[LimitRange]) -> Option<Self> {
+    /// `owner` has a template, or is a Pod of a dump. None if it is damaged. Of two defaults, the first range's holds.
+    pub(super) fn of(owner: &Object, ranges: &[&LimitRange], classes: &Classes) -> Option<Self> {
         let template = match owner.key.kind {
             Kind::Pod => &owner.body,
             _ => &owner.spec()["template"],
         };
-        let spec: PodSpec = decode_field(template, "spec").ok()?;
+        let mut spec: PodSpec = decode_field(template, "spec").ok()?;
+        if spec
+            .priority_class_name
+            .as_ref()
+            .is_none_or(String::is_empty)
+        {
+            spec.priority_class_name = classes.default_priority.as_ref().map(|it| it.to_string());
+        }
         let annotations = template["metadata"]["annotations"].map().clone();
 
         let mut sizes = Vec::new();
         for (index, container) in spec.init_containers.iter().flatten().enumerate() {
             let path = spec_field("initContainers").index(index);
-            sizes.push(Size::of(container, Role::Init, path));
+            let role = match container.restart_policy.as_deref() {
+                Some("Always") => Role::LastingInit,
+                _ => Role::Init,
+            };
+            sizes.push(Size::of(container, role, path));
         }
         let mut serving = None;
         for (index, container) in spec.containers.iter().enumerate() {
@@ -54,6 +72,8 @@ impl Pod {
             }
         }
         Some(Self {
+            claims: claims(&spec),
+            overhead: overhead(&spec, classes),
             spec,
             annotations,
             sizes,
@@ -89,41 +109,99 @@ impl Pod {
         of_user.max_by_key(|size| size.get(list, resource).map(|amount| &amount.quantity))
     }
 
-    /// A sentence on the queue-proxy's part of a total, to follow a remedy. Empty if it has none.
+    /// What a quota charges beside the total. A LimitRange does not count it.
+    pub(super) fn overhead(&self, list: List, resource: &str) -> Millis {
+        let has_no_limit = list == List::Limits && self.total(list, resource).unwrap_or(0) == 0;
+        match self.overhead.get(resource) {
+            Some(quantity) if !has_no_limit => millis(quantity),
+            _ => 0,
+        }
+    }
+
+    /// Whether it has `resources` of its own, which only a pod that is not Knative's can.
+    pub(super) fn is_sized_as_a_whole(&self) -> bool {
+        self.spec.resources.is_some()
+    }
+
+    /// Who takes how much of a total, as in "200m for `app` and 25m for `queue-proxy`".
+    pub(super) fn shares(&self, list: List, resource: &str, overhead: Millis) -> String {
+        let running = self.total_of(list, resource, |size| size.role != Role::Init);
+        let is_largest_at_start = self.total(list, resource) > running;
+        let mut counted: Vec<&Size> = self.sizes.iter().collect();
+        if is_largest_at_start {
+            counted = Vec::from_iter(self.largest(list, resource));
+        } else {
+            counted.retain(|size| size.role != Role::Init);
+        }
+        let mut shares = Vec::new();
+        for size in counted {
+            if let Some(amount) = size.get(list, resource) {
+                shares.push(format!("{} for {}", amount.quantity, quote(&size.name)));
+            }
+        }
+        if overhead > 0 {
+            shares.push(format!("{} for the RuntimeClass", show(overhead)));
+        }
+        all_of(&shares)
+    }
+
+    /// A line on how to change the queue-proxy's part of a total, to follow a remedy. Empty if it has none.
     pub(super) fn sidecar_remark(&self, list: List, resource: &str) -> String {
         let sidecar = self.sizes.iter().find(|size| size.role == Role::QueueProxy);
         if let Some(sidecar) = sidecar
             && sidecar.get(list, resource).is_some()
-            && let Some(knob) = sidecar.knob(list, resource)
+            && let Some(knob) = sidecar.knob(&[(list, resource)])
         {
-            let amount = sidecar.describe(list, resource);
-            let title = sidecar.title();
-            return format!("\n{title} counts too, with {amount}; to change that, set {knob}");
+            return format!("\nto size {}, set {knob}", sidecar.title());
         }
         String::new()
     }
 
-    /// Init containers run one at a time before the others, so the largest of them counts if it is above their sum.
     fn total_of(
         &self,
         list: List,
         resource: &str,
         is_counted: impl Fn(&Size) -> bool,
     ) -> Option<Millis> {
-        let mut sum = None;
-        let mut largest_init = None;
+        if let Some(amount) = self.own_amount(list, resource) {
+            return Some(amount);
+        }
+        // Init containers run one at a time, each beside the lasting ones before it. The peak counts.
+        let mut lasting = None;
+        let mut peak = None;
         for size in self.sizes.iter().filter(|size| is_counted(size)) {
             let Some(amount) = size.get(list, resource) else {
                 continue;
             };
-            let amount = millis(&amount.quantity);
-            if size.role == Role::Init {
-                largest_init = largest_init.max(Some(amount));
-            } else {
-                sum = Some(sum.unwrap_or(0) + amount);
+            let sum = Some(lasting.unwrap_or(0) + millis(&amount.quantity));
+            peak = peak.max(sum);
+            if size.role != Role::Init {
+                lasting = sum;
             }
         }
-        sum.max(largest_init)
+        peak.or_else(|| self.own_amount(List::Limits, resource))
+    }
+
+    fn own_amount(&self, list: List, resource: &str) -> Option<Millis> {
+        let resources = self.spec.resources.as_ref()?;
+        let amounts = match list {
+            List::Requests => resources.requests.as_ref()?,
+            List::Limits => resources.limits.as_ref()?,
+        };
+        Some(millis(&Quantity::parse(&amounts.get(resource)?.0)?))
+    }
+}
+
+/// A Pod of a dump has it written in.
+fn overhead(spec: &PodSpec, classes: &Classes) -> Quantities {
+    let mut overhead = Quantities::new();
+    for (resource, text) in spec.overhead.iter().flatten() {
+        overhead.extend(Quantity::parse(&text.0).map(|quantity| (resource.clone(), quantity)));
+    }
+    let class = spec.runtime_class_name.as_deref();
+    match class.and_then(|name| classes.overhead_of(name)) {
+        Some(of_class) if overhead.is_empty() => of_class.clone(),
+        _ => overhead,
     }
 }
 

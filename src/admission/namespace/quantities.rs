@@ -9,6 +9,8 @@ use crate::value::Field;
 /// Thousandths of a unit. No sum of a namespace's quantities overflows it.
 pub(super) type Millis = i128;
 
+pub(super) type Quantities = BTreeMap<String, Quantity>;
+
 pub(super) const ONE: Millis = 1000;
 const MEBIBYTE: Millis = ONE << 20;
 
@@ -27,7 +29,7 @@ pub(super) fn show(amount: Millis) -> Quantity {
 }
 
 /// A map from resources to quantities.
-pub(super) fn read(list: Field, diagnostics: &mut Diagnostics) -> BTreeMap<String, Quantity> {
+pub(super) fn read(list: Field, diagnostics: &mut Diagnostics) -> Quantities {
     if list.exists() && !list.is_map() {
         let message = format!("{} is not a map", quote(list.path().last_key()));
         let help = "give each resource a quantity, as in `memory: 256Mi`";

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::account::Accounts;
+use super::classes::Classes;
 use super::limit_range::{self, LimitRange};
 use super::pod::Pod;
 use super::quota::{self, Cap};
@@ -14,60 +15,73 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::{Key, Kind, Object};
 use crate::value::Text;
 
+/// How many orders of its LimitRanges a pod is tried in.
+const MOST_ORDERS: usize = 8;
+
 #[derive(Default)]
 pub(crate) struct Rules {
     namespace: Text,
+    classes: Classes,
     accounts: Accounts,
     limit_ranges: Vec<LimitRange>,
     standards: Standards,
     /// Quota by quota.
     pub caps: Vec<Cap>,
-    /// The objects that the API server would refuse, each with the first reason. They have no part in the rules.
+    /// The objects that the API server would refuse, each with the first reason. An earlier version stays in force.
     pub invalid: Vec<(Key, Diagnostic)>,
 }
 
 impl Rules {
-    /// By namespace, for those that have any. `dump` is the live state, if there is one.
-    pub fn find(cluster: &Cluster, dump: Option<&Cluster>) -> BTreeMap<Text, Self> {
+    /// By namespace, for those that have any. `before` is the cluster that the manifests were applied to.
+    pub fn find(cluster: &Cluster, before: &Cluster, is_dump: bool) -> BTreeMap<Text, Self> {
         let mut objects: Vec<&Object> = cluster
             .objects()
-            .filter(|it| it.key.kind.is_rule())
+            .filter(|it| it.key.kind.is_rule() || it.key.kind.is_class())
             .collect();
         objects.sort_by_key(|object| &object.key);
+        let mut classes = Classes::default();
         let mut by_namespace: BTreeMap<Text, Self> = BTreeMap::new();
         for object in objects {
+            if object.key.kind.is_class() {
+                classes.add(object);
+                continue;
+            }
             let namespace = object.key.governed_namespace();
             let rules = by_namespace.entry(namespace.clone()).or_default();
-            rules.namespace = namespace.clone();
-            let is_dumped = dump.is_some_and(|dump| dump.get(&object.key).is_some());
-            rules.add(object, is_dumped);
+            rules.apply(object, before.get(&object.key), is_dump);
         }
         by_namespace.retain(|_, rules| !rules.is_empty());
+        for (namespace, rules) in &mut by_namespace {
+            rules.namespace = namespace.clone();
+            rules.classes = classes.clone();
+        }
         by_namespace
     }
 
-    /// The pod of a Deployment, or a Pod of a dump, with this namespace's defaults. None if the object is damaged.
+    /// The pod of a workload, or a Pod of a dump, with this namespace's defaults. None if the object is damaged.
+    ///
+    /// The API server meets several LimitRanges in a new order each time, and a ReplicaSet keeps trying. So an order in
+    /// which the pod fits them all is the one that counts.
     pub fn pod_of(&self, object: &Object) -> Option<Pod> {
-        Pod::of(object, &self.limit_ranges)
+        let mut ranges: Vec<&LimitRange> = self.limit_ranges.iter().collect();
+        let first = Pod::of(object, &ranges, &self.classes)?;
+        if ranges.len() < 2 || self.size_violations(&first).is_empty() {
+            return Some(first);
+        }
+        for _ in 1..ranges.len().min(MOST_ORDERS) {
+            ranges.rotate_left(1);
+            let other = Pod::of(object, &ranges, &self.classes)?;
+            if self.size_violations(&other).is_empty() {
+                return Some(other);
+            }
+        }
+        Some(first)
     }
 
     /// Why a pod is refused however much room there is. The API server stops at the first, and this finds them all.
     pub fn violations(&self, pod: &Pod) -> Vec<Violation> {
         let mut violations = self.accounts.violations(pod, &self.namespace);
-        for range in &self.limit_ranges {
-            violations.extend(limit_range::violations(range, pod));
-        }
-        for size in &pod.sizes {
-            for violation in limit_range::requests_above_defaults(size) {
-                // A request above the maximum is above the default limit too, which is mostly that maximum.
-                if !violations
-                    .iter()
-                    .any(|other| has_same_cause(other, &violation))
-                {
-                    violations.push(violation);
-                }
-            }
-        }
+        violations.extend(self.size_violations(pod));
         if let Some(standard) = &self.standards.enforced {
             violations.extend(security::violations(standard, pod));
         }
@@ -90,13 +104,43 @@ impl Rules {
         warnings
     }
 
-    fn add(&mut self, object: &Object, is_dumped: bool) {
+    fn size_violations(&self, pod: &Pod) -> Vec<Violation> {
+        let mut violations = Vec::new();
+        for range in &self.limit_ranges {
+            violations.extend(limit_range::violations(range, pod));
+            for size in &pod.sizes {
+                let mut unfit = limit_range::unfit_defaults(range, size);
+                // A request above the maximum is above the default limit too, which is mostly that maximum.
+                unfit.retain(|it| !violations.iter().any(|other| has_same_cause(other, it)));
+                violations.extend(unfit);
+            }
+        }
+        violations
+    }
+
+    fn apply(&mut self, object: &Object, earlier: Option<&Object>, is_dump: bool) {
+        if object.key.kind == Kind::ServiceAccount {
+            self.accounts.add(object, is_dump && earlier.is_some());
+            return;
+        }
+        let Some(error) = self.add(object, is_dump && earlier == Some(object)) else {
+            return;
+        };
+        self.invalid.push((object.key.clone(), error));
+        if let Some(earlier) = earlier {
+            self.add(earlier, is_dump);
+        }
+    }
+
+    /// Adds nothing if there is an error. `is_stored` says that a cluster has the object just so.
+    fn add(&mut self, object: &Object, is_stored: bool) -> Option<Diagnostic> {
         let mut diagnostics = Diagnostics::default();
         match object.key.kind {
             Kind::Namespace => {
                 let standards = Standards::read(object, &mut diagnostics);
-                if !diagnostics.has_errors() {
+                if is_stored || !diagnostics.has_errors() {
                     self.standards = standards;
+                    return None;
                 }
             }
             Kind::LimitRange => {
@@ -105,17 +149,14 @@ impl Rules {
                     self.limit_ranges.push(range);
                 }
             }
-            Kind::ResourceQuota => {
+            _ => {
                 let caps = quota::read(object, &mut diagnostics);
                 if !diagnostics.has_errors() {
                     self.caps.extend(caps);
                 }
             }
-            _ => self.accounts.add(object, is_dumped),
         }
-        if let Some(error) = diagnostics.0.into_iter().next() {
-            self.invalid.push((object.key.clone(), error));
-        }
+        diagnostics.0.into_iter().find(Diagnostic::is_error)
     }
 
     fn is_empty(&self) -> bool {

@@ -15,12 +15,12 @@ use crate::value::FieldPath;
 
 /// The minor versions of Kubernetes with which checks came.
 mod since {
-    pub const PRIVILEGE_ESCALATION: u32 = 8;
+    pub const PRIVILEGE_ESCALATION: i64 = 8;
     /// Before, the profile was an annotation.
-    pub const SECCOMP_FIELD: u32 = 19;
-    pub const DROPPED_CAPABILITIES: u32 = 22;
-    pub const ROOT_USER: u32 = 23;
-    pub const PROBE_HOST: u32 = 34;
+    pub const SECCOMP_FIELD: i64 = 19;
+    pub const DROPPED_CAPABILITIES: i64 = 22;
+    pub const ROOT_USER: i64 = 23;
+    pub const PROBE_HOST: i64 = 34;
 }
 
 const BASELINE_CAPABILITIES: [&str; 13] = [
@@ -271,13 +271,14 @@ impl Check<'_> {
         lack
     }
 
-    fn restricts_since(&self, minor: u32) -> bool {
+    fn restricts_since(&self, minor: i64) -> bool {
         self.standard.level == Level::Restricted && self.standard.is_since(minor)
     }
 
     fn forbid(&mut self, what: &str, path: FieldPath, remedy: &str) {
         self.violations.push(Violation {
             rule: self.standard.namespace.clone(),
+            rule_field: self.standard.label.clone(),
             problem: format!("{what}, which {} forbids", self.standard),
             remedy: remedy.into(),
             path: Some(path),
@@ -310,6 +311,7 @@ impl Lack {
         }
         Violation {
             rule: standard.namespace.clone(),
+            rule_field: standard.label.clone(),
             problem: format!(
                 "{} {verb} {}, which {standard} requires",
                 all_of(&titles),

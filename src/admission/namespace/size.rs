@@ -6,7 +6,7 @@ use k8s_openapi::api::core::v1::Container;
 
 use crate::api::keys::Annotation;
 use crate::api::keys::queue_proxy::{List, RESOURCE_PERCENTAGE, RESOURCES};
-use crate::diagnostic::quote;
+use crate::diagnostic::{all_of, quote};
 use crate::kube::Key;
 use crate::kube::quantity::Quantity;
 use crate::value::{FieldPath, Map};
@@ -14,6 +14,8 @@ use crate::value::{FieldPath, Map};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     Init,
+    /// An init container that keeps running. Knative does not allow one, so only another workload has it.
+    LastingInit,
     /// One of the user's containers that run side by side.
     Main,
     QueueProxy,
@@ -134,7 +136,7 @@ impl Size {
     pub fn title(&self) -> String {
         let name = quote(&self.name);
         match self.role {
-            Role::Init => format!("the init container {name}"),
+            Role::Init | Role::LastingInit => format!("the init container {name}"),
             Role::Main => format!("the container {name}"),
             Role::QueueProxy => format!("Knative's sidecar {name}"),
         }
@@ -178,25 +180,36 @@ impl Size {
         // Knative has settings for just the resources that it has annotations for.
         annotation_for(list, resource)?;
         match self.role {
-            Role::Init => None,
+            Role::Init | Role::LastingInit => None,
             Role::Main => Some(format!("revision-{resource}-{}", noun(list))),
             Role::QueueProxy => Some(format!("queue-sidecar-{resource}-{}", noun(list))),
         }
     }
 
-    /// What to set to change an amount, as the object of "set". None if nothing can.
-    pub fn knob(&self, list: List, resource: &str) -> Option<String> {
+    /// What to set to change some amounts, as the object of "set". None if nothing can.
+    pub fn knob(&self, amounts: &[(List, &str)]) -> Option<String> {
         if self.role != Role::QueueProxy {
-            let field = format!("resources.{}.{resource}", list_name(list));
-            return Some(format!("{} of {}", quote(&field), quote(&self.name)));
+            let mut fields = Vec::new();
+            for &(list, resource) in amounts {
+                fields.push(quote(&format!("resources.{}.{resource}", list_name(list))));
+            }
+            return Some(format!("{} of {}", all_of(&fields), quote(&self.name)));
         }
-        let annotation = annotation_for(list, resource)?.key();
-        Some(match self.setting(list, resource) {
-            Some(setting) => format!(
-                "`{setting}` in `config-deployment` (or the template's annotation `{annotation}`)"
-            ),
-            None => format!("the template's annotation `{annotation}`"),
-        })
+        let mut annotations = Vec::new();
+        let mut settings = Vec::new();
+        for &(list, resource) in amounts {
+            annotations.push(quote(annotation_for(list, resource)?.key()));
+            settings.extend(self.setting(list, resource).map(|it| quote(&it)));
+        }
+        let plural = if amounts.len() > 1 { "s" } else { "" };
+        let annotations = format!("the template's annotation{plural} {}", all_of(&annotations));
+        if settings.is_empty() {
+            return Some(annotations);
+        }
+        Some(format!(
+            "{} in `config-deployment` (or {annotations})",
+            all_of(&settings)
+        ))
     }
 
     fn own_field(&self, list: List, resource: &str) -> FieldPath {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::diagnostic::{Code, Diagnostics, one_of, quote};
 use crate::kube::{Key, Object};
-use crate::value::Field;
+use crate::value::{Field, FieldPath};
 
 const PREFIX: &str = "pod-security.kubernetes.io/";
 
@@ -16,9 +16,11 @@ pub(super) enum Level {
 
 pub(super) struct Standard {
     pub namespace: Key,
+    /// The label that names the level.
+    pub label: FieldPath,
     pub level: Level,
     /// The minor version of Kubernetes whose checks hold. None for `latest`.
-    version: Option<u32>,
+    version: Option<i64>,
 }
 
 /// None stands for the level `privileged`, which allows everything.
@@ -29,7 +31,7 @@ pub(super) struct Standards {
 }
 
 impl Standards {
-    /// The API server refuses the Namespace if this adds an error.
+    /// The API server refuses to write a label for which this adds an error. The result is for one that is there already.
     pub fn read(namespace: &Object, diagnostics: &mut Diagnostics) -> Self {
         Standard::read(namespace, "audit", diagnostics);
         Self {
@@ -41,7 +43,7 @@ impl Standards {
 
 impl Standard {
     /// Whether a check that came with Kubernetes 1.`minor` holds.
-    pub fn is_since(&self, minor: u32) -> bool {
+    pub fn is_since(&self, minor: i64) -> bool {
         self.version.is_none_or(|version| version >= minor)
     }
 
@@ -60,24 +62,29 @@ impl Standard {
                 let message = format!("Pod Security has no level {}", quote(other));
                 let help = format!("use {}", one_of(&["privileged", "baseline", "restricted"]));
                 diagnostics.error(Code::InvalidValue, label, message, help);
-                return None;
+                // A label that cannot be read enforces the most, and warns of nothing.
+                if mode != "enforce" {
+                    return None;
+                }
+                Level::Restricted
             }
         };
         Some(Self {
             namespace: namespace.key.clone(),
+            label: label.path(),
             level,
             version,
         })
     }
 }
 
-fn read_version(label: Field, diagnostics: &mut Diagnostics) -> Option<u32> {
+fn read_version(label: Field, diagnostics: &mut Diagnostics) -> Option<i64> {
     if label.str() == "latest" {
         return None;
     }
     if let Some(digits) = label.str().strip_prefix("v1.")
-        && let Ok(minor) = digits.parse::<u32>()
-        && minor.to_string() == digits
+        && let Ok(minor) = digits.parse::<i64>()
+        && minor.unsigned_abs().to_string() == digits
     {
         return Some(minor);
     }

@@ -7,6 +7,8 @@ use crate::value::FieldPath;
 pub(crate) struct Violation {
     /// The object that holds the rule.
     pub rule: Key,
+    /// The rule's place in that object.
+    pub rule_field: FieldPath,
     /// A clause that names the container, the rule and the values.
     pub problem: String,
     pub remedy: String,

@@ -63,9 +63,8 @@ impl Namespaces {
     /// `after` is `before` with the manifests that are not Knative's.
     pub fn find(before: &Cluster, after: &Cluster, world: &World) -> Self {
         let has_dump = !world.assume_absent_exist;
-        let dump = has_dump.then_some(before);
-        let mut earlier = Rules::find(before, dump);
-        let mut later = Rules::find(after, dump);
+        let mut earlier = Rules::find(before, before, has_dump);
+        let mut later = Rules::find(after, before, has_dump);
         let mut namespaces = Self {
             has_dump,
             ..Self::default()
@@ -163,19 +162,23 @@ impl Namespaces {
             let Some(namespace) = self.by_name.get_mut(object.namespace()) else {
                 continue;
             };
+            // A dump seldom lists StatefulSets, so one may only seem to be new.
+            if self.has_dump && object.key.kind == Kind::StatefulSet {
+                continue;
+            }
             if before.get(&object.key).is_some() {
                 namespace.take_in(object, after, settings, self.has_dump);
             } else {
                 added.push(object);
             }
         }
-        if self.has_dump {
-            // The quota's own count also has what the dump leaves out.
-            for namespace in self.by_name.values_mut() {
-                let in_dump = &namespace.earlier_rules.caps;
-                let caps = &namespace.rules.caps;
-                namespace.occupancy.trust_recorded(caps, in_dump);
+        for namespace in self.by_name.values_mut() {
+            let occupancy = &mut namespace.occupancy;
+            if self.has_dump {
+                // The quota's own count also has what the dump leaves out.
+                occupancy.trust_recorded(&namespace.rules.caps, &namespace.earlier_rules.caps);
             }
+            occupancy.used_before.clone_from(&occupancy.used);
         }
         for object in added {
             if let Some(namespace) = self.by_name.get_mut(object.namespace()) {

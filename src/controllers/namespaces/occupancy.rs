@@ -37,6 +37,8 @@ pub(super) struct Tenant {
 pub(super) struct Occupancy {
     /// For each of the namespace's caps.
     pub used: Vec<Usage>,
+    /// The same, when the plan began.
+    pub used_before: Vec<Usage>,
     pub tenants: BTreeMap<Key, Tenant>,
 }
 
@@ -44,6 +46,7 @@ impl Occupancy {
     pub fn new(caps: &[Cap]) -> Self {
         Self {
             used: vec![Usage::default(); caps.len()],
+            used_before: Vec::new(),
             tenants: BTreeMap::new(),
         }
     }
@@ -138,8 +141,13 @@ impl Namespace {
         match object.key.kind {
             Kind::Deployment => match Scale::of(object, cluster, settings) {
                 Some(scale) => self.take_in_tenant(object, scale, is_dumped),
-                None => self.take_in_other_deployment(object, is_dumped),
+                None => {
+                    self.occupancy
+                        .count(&self.rules.caps, Cap::counts_replica_sets, 1);
+                    self.take_in_other_workload(object, is_dumped);
+                }
             },
+            Kind::StatefulSet => self.take_in_other_workload(object, is_dumped),
             Kind::Pod if is_dumped && runs_without_deployment(object) => {
                 let each = self.usages_of_running(object);
                 add_pods(&mut self.occupancy.used, &each, 1);
@@ -172,20 +180,19 @@ impl Namespace {
             .house(&self.rules.caps, &deployment.key, tenant);
     }
 
-    fn take_in_other_deployment(&mut self, deployment: &Object, is_dumped: bool) {
+    fn take_in_other_workload(&mut self, workload: &Object, is_dumped: bool) {
         let caps = &self.rules.caps;
         if caps.is_empty() {
             return;
         }
-        self.occupancy.count(caps, Cap::counts_replica_sets, 1);
         if is_dumped {
-            let each = self.usages_of_running(deployment);
-            let pods = deployment.status()["replicas"].int();
+            let each = self.usages_of_running(workload);
+            let pods = workload.status()["replicas"].int();
             add_pods(&mut self.occupancy.used, &each, pods);
-        } else if let Some(pod) = self.rules.pod_of(deployment)
+        } else if let Some(pod) = self.rules.pod_of(workload)
             && self.rules.violations(&pod).is_empty()
         {
-            let pods = deployment.spec()["replicas"].as_int().unwrap_or(1);
+            let pods = workload.spec()["replicas"].as_int().unwrap_or(1);
             add_pods(&mut self.occupancy.used, &usages(caps, &pod), pods.max(0));
         }
     }

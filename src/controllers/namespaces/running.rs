@@ -2,13 +2,13 @@
 
 use super::occupancy::{State, Tenant};
 use super::{Effect, Finding, Namespace, Namespaces};
-use crate::admission::namespace::{Pod, Shortage, Usage, Violation};
+use crate::admission::namespace::{Pod, Shortage, Violation};
 use crate::cluster::Cluster;
 use crate::kube::{Key, Object};
 use crate::settings::Settings;
 
 impl Namespaces {
-    /// What would meet the next pod of each Deployment that has traffic and has not asked for pods in this plan.
+    /// What would meet the next pod of each Deployment that has traffic, and of which nothing else is said.
     ///
     /// Only what the plan brings about is listed, but for a dump's standing violations of the Deployments that are `asked_for`.
     pub fn next_pods(
@@ -21,18 +21,30 @@ impl Namespaces {
         for namespace in self.by_name.values() {
             for (key, tenant) in &namespace.occupancy.tenants {
                 let is_running = matches!(tenant.state, State::Running | State::Woken);
-                if !is_running || !tenant.scale.is_reachable || self.findings.contains_key(key) {
+                if !is_running || !tenant.scale.is_reachable {
                     continue;
                 }
                 let Some(deployment) = cluster.get(key) else {
                     continue;
                 };
-                let lists_standing = self.has_dump && asked_for(deployment);
-                let assumes_cure = settings.features.assume_open;
-                for finding in namespace.next_pod(deployment, tenant, lists_standing, assumes_cure)
-                {
-                    found.push((key.clone(), finding));
+                let of_request = self.findings.get(key);
+                let mut findings = match of_request {
+                    Some(findings) if !findings.is_empty() => continue,
+                    Some(_) => Vec::new(),
+                    None => {
+                        let lists_standing = self.has_dump && asked_for(deployment);
+                        let assumes_cure = settings.features.assume_open;
+                        namespace.next_pod(deployment, tenant, lists_standing, assumes_cure)
+                    }
+                };
+                if findings.iter().all(|it| it.effect != Effect::Dormant) {
+                    findings.extend(namespace.crowded_out(
+                        deployment,
+                        tenant,
+                        of_request.is_some(),
+                    ));
                 }
+                found.extend(findings.into_iter().map(|finding| (key.clone(), finding)));
             }
         }
         found.sort_by(|(a, _), (b, _)| a.cmp(b));
@@ -95,15 +107,27 @@ impl Namespace {
                 continue;
             }
             if cap.room(used, each, false) < pods {
-                let shortage = Shortage {
-                    cap,
-                    used,
-                    pods,
-                    scale_field: None,
-                    predecessors: Vec::new(),
-                    of_predecessors: Usage::default(),
-                };
-                return Some(shortage.violation(pod));
+                return Some(Shortage::new(cap, used, pods).violation(pod));
+            }
+        }
+        None
+    }
+
+    /// A Revision at zero needs room for a pod at its next request, and the plan may have given that room to others.
+    fn crowded_out(&self, deployment: &Object, tenant: &Tenant, is_new: bool) -> Option<Finding> {
+        if tenant.pods > 0 {
+            return None;
+        }
+        for (index, &each) in tenant.each.iter().enumerate() {
+            let cap = &self.rules.caps[index];
+            let used = self.occupancy.used[index];
+            let had_room = is_new || cap.room(self.occupancy.used_before[index], each, false) > 0;
+            if had_room && cap.room(used, each, false) < 1 {
+                let pod = self.rules.pod_of(deployment)?;
+                return Some(Finding {
+                    effect: Effect::Dormant,
+                    violation: Shortage::new(cap, used, 1).violation(&pod),
+                });
             }
         }
         None

@@ -2,6 +2,7 @@
 
 use crate::api::autoscaling::UNREACHABLE;
 use crate::api::keys::autoscaling::{CLASS, HPA, INITIAL_SCALE, MIN_SCALE};
+use crate::api::keys::{ROUTING_STATE, routing_state};
 use crate::api::names;
 use crate::cluster::Cluster;
 use crate::kube::{Key, Kind, Object};
@@ -11,6 +12,8 @@ use crate::value::FieldPath;
 #[derive(Clone)]
 pub(super) struct Scale {
     pub is_reachable: bool,
+    /// Whether it would be reachable if it had pods.
+    pub is_routed: bool,
     least_if_reachable: i64,
     least_if_unreachable: i64,
     most: i64,
@@ -33,6 +36,7 @@ impl Scale {
         let keeps_one = CLASS.get(annotations) == Some(HPA) || !settings.autoscaler.scale_to_zero;
         Some(Self {
             is_reachable: autoscaler.is_none_or(is_reachable),
+            is_routed: revision.labels()[ROUTING_STATE].str() != routing_state::RESERVE,
             least_if_reachable: least.max(keeps_one.into()),
             least_if_unreachable: keeps_one.into(),
             most: if most > 0 { most } else { i64::MAX },
@@ -51,17 +55,26 @@ impl Scale {
 
     /// Mirrors `activeThreshold`: how many pods a Revision needs to become ready.
     pub fn first(&self, initial: i64) -> i64 {
-        initial.min(self.most).max(self.least_if_reachable)
+        initial.min(self.most).max(self.least_if_healthy())
     }
 
     /// The annotation that asks for the first pods.
     pub fn field(&self, initial: i64) -> Option<FieldPath> {
-        let key = if initial > self.least_if_reachable {
+        let key = if initial > self.least_if_healthy() {
             self.initial_scale?
         } else {
             self.min_scale?
         };
         Some(FieldPath::of(&["metadata", "annotations", key]))
+    }
+
+    /// The minimum scale does not hold for a Revision that no Route names.
+    fn least_if_healthy(&self) -> i64 {
+        if self.is_routed {
+            self.least_if_reachable
+        } else {
+            self.least_if_unreachable
+        }
     }
 }
 

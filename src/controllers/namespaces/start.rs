@@ -106,7 +106,7 @@ impl Namespaces {
         if !is_understood || validate_pods(deployment).has_errors() {
             return false;
         }
-        request.scale.is_reachable = true;
+        request.scale.is_reachable = request.scale.is_routed;
         let pods = request.scale.least();
         namespace.house(request, State::Recovered, pods);
         self.findings.insert(deployment.key.clone(), findings);
@@ -142,13 +142,8 @@ impl Namespace {
     }
 
     fn start_first(&mut self, request: Request, has_dump: bool) -> (Option<Refusal>, Vec<Finding>) {
-        if let Some(violation) = self.replica_set_violation() {
-            let refusal = Refusal {
-                running: 0,
-                reason: violation.problem.clone(),
-            };
-            let effect = Effect::Refused;
-            return (Some(refusal), vec![Finding { effect, violation }]);
+        if let Some((refusal, finding)) = self.refusal_of_replica_set(0) {
+            return (Some(refusal), vec![finding]);
         }
         let (admitted, mut findings) = self.judge(&request);
         if let Some(reason) = reason(&findings) {
@@ -169,6 +164,9 @@ impl Namespace {
     fn restart(&mut self, request: Request, running: i64) -> (Option<Refusal>, Vec<Finding>) {
         if running == 0 && !request.scale.is_reachable {
             return (None, Vec::new());
+        }
+        if let Some((refusal, finding)) = self.refusal_of_replica_set(running) {
+            return (Some(refusal), vec![finding]);
         }
         let (_, findings) = self.judge(&request);
         if let Some(reason) = reason(&findings) {
@@ -242,14 +240,8 @@ impl Namespace {
             return None;
         }
         let initial = request.deployment.spec()["replicas"].int();
-        let mut shortage = Shortage {
-            cap: &caps[tightest],
-            used: used[tightest],
-            pods,
-            scale_field: request.scale.field(initial),
-            predecessors: Vec::new(),
-            of_predecessors: Usage::default(),
-        };
+        let mut shortage = Shortage::new(&caps[tightest], used[tightest], pods);
+        shortage.scale_field = request.scale.field(initial);
         for (revision, tenant) in self.predecessors(request) {
             if tenant.pods > 0
                 && let Some(each) = tenant.each.get(tightest)
@@ -301,10 +293,14 @@ impl Namespace {
         found
     }
 
-    fn replica_set_violation(&self) -> Option<Violation> {
+    /// Each template needs a ReplicaSet of its own, and the one before it goes only once that has its pods.
+    fn refusal_of_replica_set(&self, running: i64) -> Option<(Refusal, Finding)> {
         let caps = &self.rules.caps;
         let (cap, used) = self.occupancy.full(caps, |cap| cap.counts_replica_sets())?;
-        Some(cap.refusal_of("the ReplicaSet that makes them", used))
+        let violation = cap.refusal_of("the ReplicaSet that makes them", used);
+        let reason = violation.problem.clone();
+        let effect = Effect::Refused;
+        Some((Refusal { running, reason }, Finding { effect, violation }))
     }
 }
 

@@ -5,7 +5,7 @@ mod container;
 mod metadata;
 mod pod;
 mod pod_annotations;
-mod resources;
+pub mod resources;
 pub mod rules;
 mod scheduling;
 mod volume;

@@ -18,7 +18,7 @@ pub(super) fn validate(resources: Field, diagnostics: &mut Diagnostics) {
     for (name, request) in requests.entries() {
         let asked = Quantity::of(&request);
         let limit = Quantity::of(&limits[name]);
-        if (is_extended(name) || page_size(name).is_some()) && asked != limit {
+        if is_exclusive(name) && asked != limit {
             let message = format!(
                 "{} cannot be shared, so its limit must equal its request",
                 quote(name)
@@ -51,7 +51,8 @@ pub(super) fn validate(resources: Field, diagnostics: &mut Diagnostics) {
     }
 }
 
-fn validate_name(name: &str, amount: Field, diagnostics: &mut Diagnostics) {
+/// Mirrors `validateContainerResourceName`.
+pub fn validate_name(name: &str, amount: Field, diagnostics: &mut Diagnostics) {
     if is_extended(name) && name.starts_with("requests.") {
         let message = "names that start with `requests.` are for resource quotas";
         diagnostics.error(
@@ -103,7 +104,12 @@ fn validate_amount(name: &str, amount: Field, diagnostics: &mut Diagnostics) {
     );
 }
 
-fn is_extended(name: &str) -> bool {
+/// Whether a container's request has to equal its limit. The opposite of `IsOvercommitAllowed`.
+pub fn is_exclusive(name: &str) -> bool {
+    is_extended(name) || page_size(name).is_some()
+}
+
+pub fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/")
 }
 

@@ -3,12 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::{Item, LimitRange};
+use crate::admission::namespace::claim::Claim;
 use crate::admission::namespace::pod::Pod;
 use crate::admission::namespace::quantities::{Millis, ONE, millis, show};
 use crate::admission::namespace::size::{Origin, Size, noun};
 use crate::admission::namespace::violation::Violation;
 use crate::api::keys::queue_proxy::List::{self, Limits, Requests};
+use crate::diagnostic::quote;
 use crate::kube::quantity::Quantity;
+use crate::kube::validation::resources::is_exclusive;
+use crate::value::FieldPath;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Bound {
@@ -37,35 +41,59 @@ pub(in crate::admission::namespace) fn violations(range: &LimitRange, pod: &Pod)
     for breach in breaches(&range.per_pod, |list, resource| pod.total(list, resource)) {
         violations.push(of_pod(range, pod, &breach));
     }
+    for claim in &pod.claims {
+        // A claim has only a request, which stands in for its limit.
+        let amount = |_, resource: &str| (resource == "storage").then_some(claim.storage);
+        for breach in breaches(&range.per_claim, amount) {
+            if breach.resource == "storage" && breach.bound != Bound::Ratio {
+                violations.push(of_claim(range, claim, &breach));
+            }
+        }
+    }
     violations
 }
 
-/// The API server validates a pod once it has its defaults, and a default limit may be below a request.
-pub(in crate::admission::namespace) fn requests_above_defaults(size: &Size) -> Vec<Violation> {
+/// The API server validates a pod once it has its defaults, and those may not fit its requests.
+pub(in crate::admission::namespace) fn unfit_defaults(
+    range: &LimitRange,
+    size: &Size,
+) -> Vec<Violation> {
+    let own_default = Origin::Default(range.key.clone());
     let mut violations = Vec::new();
-    for (resource, limit) in size.list(Limits) {
-        let (Origin::Default(range), Some(request)) = (&limit.origin, size.get(Requests, resource))
-        else {
-            continue;
-        };
-        if request.quantity <= limit.quantity {
-            continue;
+    for (resource, request) in size.list(Requests) {
+        let limit = size.get(Limits, resource);
+        let has = format!("{} has {}", size.title(), size.describe(Requests, resource));
+        if let Some(limit) = limit
+            && limit.origin == own_default
+            && request.quantity > limit.quantity
+        {
+            let wanted = format!("to {} or more", request.quantity);
+            violations.push(Violation {
+                rule: range.key.clone(),
+                rule_field: range.per_container.field("default", resource),
+                problem: format!(
+                    "{has} and no limit, and the {} fills in a lower limit of {}",
+                    range.key, limit.quantity
+                ),
+                remedy: remedy(size, Limits, resource, &wanted),
+                path: size.field(Requests, resource),
+                setting: size.setting(Limits, resource),
+                is_shortage: false,
+            });
+        } else if request.origin == own_default
+            && is_exclusive(resource)
+            && limit.is_none_or(|limit| limit.quantity != request.quantity)
+        {
+            violations.push(Violation {
+                rule: range.key.clone(),
+                rule_field: range.per_container.field("defaultRequest", resource),
+                problem: format!("{has}, and that resource needs a limit of the same amount"),
+                remedy: format!("give the LimitRange that `default` for {}", quote(resource)),
+                path: None,
+                setting: None,
+                is_shortage: false,
+            });
         }
-        let problem = format!(
-            "{} has {} and no limit, and the {range} fills in a lower limit of {}",
-            size.title(),
-            size.describe(Requests, resource),
-            limit.quantity
-        );
-        let wanted = format!("to {} or more", request.quantity);
-        violations.push(Violation {
-            rule: range.clone(),
-            problem,
-            remedy: remedy(size, Limits, resource, &wanted),
-            path: size.field(Requests, resource),
-            setting: size.setting(Limits, resource),
-            is_shortage: false,
-        });
     }
     violations
 }
@@ -139,6 +167,7 @@ fn of_container(range: &LimitRange, size: &Size, breach: &Breach) -> Violation {
         .unwrap_or(if is_limit_open { Limits } else { Requests });
     Violation {
         rule: range.key.clone(),
+        rule_field: breach.field(&range.per_container),
         problem: format!(
             "{} has {has}, and the {} {} for each container",
             size.title(),
@@ -155,7 +184,10 @@ fn of_container(range: &LimitRange, size: &Size, breach: &Breach) -> Violation {
 fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Violation {
     let resource = breach.resource;
     let describe = |list| match pod.total(list, resource) {
-        Some(total) => format!("{resource} {}s of {}", noun(list), show(total)),
+        Some(total) => {
+            let shares = pod.shares(list, resource, 0);
+            format!("{resource} {}s of {} ({shares})", noun(list), show(total))
+        }
         None => format!("no {resource} {}", noun(list)),
     };
     let has = match breach.list {
@@ -163,8 +195,10 @@ fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Violation {
         None => format!("{} and {}", describe(Requests), describe(Limits)),
     };
     let list = breach.list.unwrap_or(Limits);
-    let is_beyond_settings =
-        breach.bound == Bound::Max && pod.firm_total(list, resource) > millis(breach.value);
+    let firm = pod
+        .firm_total(Requests, resource)
+        .max(pod.firm_total(Limits, resource));
+    let is_beyond_settings = breach.bound == Bound::Max && firm > millis(breach.value);
     let setting = if is_beyond_settings {
         None
     } else {
@@ -172,6 +206,7 @@ fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Violation {
     };
     Violation {
         rule: range.key.clone(),
+        rule_field: breach.field(&range.per_pod),
         problem: format!(
             "the containers together have {has}, and the {} {} for each pod",
             range.key,
@@ -191,17 +226,61 @@ fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Violation {
     }
 }
 
+fn of_claim(range: &LimitRange, claim: &Claim, breach: &Breach) -> Violation {
+    Violation {
+        rule: range.key.clone(),
+        rule_field: breach.field(&range.per_claim),
+        problem: format!(
+            "the volume {} claims {}, and the {} {} for each claim",
+            quote(&claim.volume),
+            show(claim.storage),
+            range.key,
+            breach.demand()
+        ),
+        remedy: format!(
+            "set its `storage` {}, or change the LimitRange",
+            breach.wanted(Requests)
+        ),
+        path: Some(claim.path.clone()),
+        setting: None,
+        is_shortage: false,
+    }
+}
+
 fn remedy(size: &Size, list: List, resource: &str, wanted: &str) -> String {
-    match size.knob(list, resource) {
+    match size.knob(&[(list, resource)]) {
         Some(knob) => format!("set {knob} {wanted}, or change the LimitRange"),
         None => "change the LimitRange: Knative cannot give its sidecar that resource".into(),
     }
 }
 
+impl Item {
+    fn field(&self, list: &str, resource: &str) -> FieldPath {
+        self.path.clone().key(list).key(resource)
+    }
+}
+
 impl Breach<'_> {
+    fn field(&self, item: &Item) -> FieldPath {
+        let list = match self.bound {
+            Bound::Min => "min",
+            Bound::Max => "max",
+            Bound::Ratio => "maxLimitRequestRatio",
+        };
+        item.field(list, self.resource)
+    }
+
+    /// A ratio of 2.5 would print as the quantity `2500m`.
+    fn shown_value(&self) -> String {
+        match self.bound {
+            Bound::Ratio => (millis(self.value) as f64 / ONE as f64).to_string(),
+            Bound::Min | Bound::Max => self.value.to_string(),
+        }
+    }
+
     /// What the LimitRange does, as a predicate.
     fn demand(&self) -> String {
-        let value = self.value;
+        let value = self.shown_value();
         match self.bound {
             Bound::Min => format!("sets a minimum of {value}"),
             Bound::Max => format!("sets a maximum of {value}"),
@@ -211,7 +290,7 @@ impl Breach<'_> {
 
     /// What the request or the limit has to be set to.
     fn wanted(&self, list: List) -> String {
-        let value = self.value;
+        let value = self.shown_value();
         match (self.bound, list) {
             (Bound::Min, _) => format!("to {value} or more"),
             (Bound::Max, _) => format!("to {value} or less"),

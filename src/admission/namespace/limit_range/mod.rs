@@ -2,18 +2,16 @@
 
 mod bounds;
 
-use std::collections::BTreeMap;
+pub(super) use bounds::{unfit_defaults, violations};
 
-pub(super) use bounds::{requests_above_defaults, violations};
-
-use super::quantities::{self, ONE, millis};
+use super::quantities::{self, ONE, Quantities, millis};
 use super::size::{Origin, Size};
 use crate::api::keys::queue_proxy::List;
 use crate::diagnostic::{Code, Diagnostics, quote};
-use crate::kube::quantity::Quantity;
+use crate::kube::validation::resources::{is_exclusive, validate_name};
 use crate::kube::validation::rules::{choice, items, known_fields};
 use crate::kube::{Key, Object};
-use crate::value::Field;
+use crate::value::{Field, FieldPath};
 
 const TYPES: [&str; 3] = ["Container", "Pod", "PersistentVolumeClaim"];
 const ITEM_FIELDS: [&str; 6] = [
@@ -25,16 +23,17 @@ const ITEM_FIELDS: [&str; 6] = [
     "maxLimitRequestRatio",
 ];
 
-type Quantities = BTreeMap<String, Quantity>;
-
 pub(super) struct LimitRange {
     key: Key,
     per_container: Item,
     per_pod: Item,
+    per_claim: Item,
 }
 
 #[derive(Default)]
 struct Item {
+    /// Its place in the LimitRange.
+    path: FieldPath,
     min: Quantities,
     max: Quantities,
     default_limit: Quantities,
@@ -49,6 +48,7 @@ impl LimitRange {
             key: object.key.clone(),
             per_container: Item::default(),
             per_pod: Item::default(),
+            per_claim: Item::default(),
         };
         let spec = Field::root(object).at("spec");
         known_fields(spec, &["limits"], diagnostics);
@@ -65,6 +65,7 @@ impl LimitRange {
             match kind.str() {
                 "Container" => range.per_container = item,
                 "Pod" => range.per_pod = item,
+                "PersistentVolumeClaim" => range.per_claim = item,
                 _ => {}
             }
         }
@@ -103,6 +104,7 @@ impl Item {
         known_fields(written, &ITEM_FIELDS, diagnostics);
         let mut read = |field| quantities::read(written.at(field), diagnostics);
         Self {
+            path: written.path(),
             min: read("min"),
             max: read("max"),
             default_limit: read("default"),
@@ -127,6 +129,7 @@ impl Item {
                 diagnostics.error(Code::Conflict, written.at(field), message, help);
             }
         }
+        self.validate_resources(written, diagnostics);
         let min = ("min", &self.min);
         let max = ("max", &self.max);
         let limit = ("default", &self.default_limit);
@@ -151,6 +154,33 @@ impl Item {
                 let message = format!("the ratio for {} cannot be {ratio}", quote(resource));
                 let help = "use a number from 1 up to `max` divided by `min`";
                 diagnostics.error(Code::InvalidValue, field, message, help);
+            }
+        }
+    }
+
+    fn validate_resources(&self, written: Field, diagnostics: &mut Diagnostics) {
+        let kind = written["type"].str();
+        if matches!(kind, "Container" | "Pod") {
+            for list in ITEM_FIELDS {
+                for (resource, amount) in written.at(list).entries() {
+                    validate_name(resource, amount, diagnostics);
+                }
+            }
+        }
+        let bounds_storage = self.min.contains_key("storage") || self.max.contains_key("storage");
+        if kind == "PersistentVolumeClaim" && !bounds_storage {
+            let message = "an entry for claims has no bound on `storage`";
+            let help = "add `storage` to its `min` or its `max`";
+            diagnostics.error(Code::MissingField, written.at("type"), message, help);
+        }
+        for (resource, request) in &self.default_request {
+            let limit = self.default_limit.get(resource);
+            if is_exclusive(resource) && limit.is_some_and(|limit| limit != request) {
+                let message = format!("the defaults for {} differ", quote(resource));
+                let help =
+                    "it cannot be shared, so give it one amount in `default` and `defaultRequest`";
+                let field = written.at("defaultRequest").at(resource);
+                diagnostics.error(Code::Conflict, field, message, help);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::{PodAffinityTerm, WeightedPodAffinityTerm};
 
-use super::pod::Pod;
+use crate::admission::namespace::pod::Pod;
 use crate::api::keys::queue_proxy::List;
 use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::validation::rules::{choice, items, known_fields};
@@ -41,6 +41,8 @@ pub(super) fn read(spec: Field, diagnostics: &mut Diagnostics) -> Vec<Scope> {
         choice(name, &NAMES, diagnostics);
         scopes.push(Scope::new(name.str(), Vec::new(), false));
     }
+    check_opposites(&scopes, spec.at("scopes"), diagnostics);
+    let listed = scopes.len();
     let selector = spec.at("scopeSelector");
     known_fields(selector, &["matchExpressions"], diagnostics);
     for expression in items(selector.at("matchExpressions"), diagnostics) {
@@ -61,7 +63,18 @@ pub(super) fn read(spec: Field, diagnostics: &mut Diagnostics) -> Vec<Scope> {
         let is_negated = matches!(operator.str(), "NotIn" | "DoesNotExist");
         scopes.push(Scope::new(name.str(), classes, is_negated));
     }
+    check_opposites(&scopes[listed..], selector, diagnostics);
     scopes
+}
+
+fn check_opposites(scopes: &[Scope], field: Field, diagnostics: &mut Diagnostics) {
+    for scope in [Scope::Terminating, Scope::BestEffort] {
+        if scopes.contains(&scope(true)) && scopes.contains(&scope(false)) {
+            let message = "no pod is in a scope and in its opposite";
+            let help = "keep one of the two; a pod has to be in every scope that is listed";
+            diagnostics.error(Code::Conflict, field, message, help);
+        }
+    }
 }
 
 impl Scope {

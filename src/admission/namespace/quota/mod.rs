@@ -1,0 +1,155 @@
+//! The entries of a ResourceQuota, and what a pod takes of each.
+
+mod measure;
+mod scope;
+mod violations;
+
+pub(crate) use violations::Shortage;
+pub(super) use violations::unspecified;
+
+use super::claim::Claim;
+use super::pod::Pod;
+use super::quantities::{self, Millis, ONE, millis};
+use crate::diagnostic::Diagnostics;
+use crate::kube::quantity::Quantity;
+use crate::kube::validation::rules::known_fields;
+use crate::kube::{Key, Kind, Object};
+use crate::value::Field;
+use measure::Measure;
+use scope::Scope;
+
+/// One entry of a quota's `hard`.
+pub(crate) struct Cap {
+    pub quota: Key,
+    name: String,
+    hard: Millis,
+    measure: Measure,
+    scopes: Vec<Scope>,
+    /// Its `status.used`.
+    recorded: Option<Millis>,
+}
+
+/// An amount of what a cap measures.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Usage {
+    all: Millis,
+    /// The part that no setting of Knative's can change.
+    firm: Millis,
+}
+
+impl Usage {
+    pub const ONE: Self = Self::exactly(ONE);
+
+    const fn exactly(amount: Millis) -> Self {
+        Self {
+            all: amount,
+            firm: amount,
+        }
+    }
+
+    /// `count` may be negative. What a dump says is used may be less than what is taken away, so this stops at zero.
+    pub fn add(&mut self, each: Self, count: i64) {
+        let add = |sum: Millis, each: Millis| sum.saturating_add(each.saturating_mul(count.into()));
+        self.all = add(self.all, each.all).max(0);
+        self.firm = add(self.firm, each.firm).max(0);
+    }
+}
+
+/// The caps that matter to Knative. The API server refuses the object if this adds an error.
+pub(super) fn read(object: &Object, diagnostics: &mut Diagnostics) -> Vec<Cap> {
+    let spec = Field::root(object).at("spec");
+    known_fields(spec, &["hard", "scopes", "scopeSelector"], diagnostics);
+    let scopes = scope::read(spec, diagnostics);
+    let mut caps = Vec::new();
+    for (name, hard) in quantities::read(spec.at("hard"), diagnostics) {
+        let measure = Measure::named(&name);
+        if let Some(field) = spec.at("hard").get(&name) {
+            measure::validate(&name, &hard, &scopes, field, diagnostics);
+        }
+        let Some(measure) = measure else {
+            continue;
+        };
+        let recorded = Quantity::of(&object.status()["used"][name.as_str()]);
+        caps.push(Cap {
+            quota: object.key.clone(),
+            name,
+            hard: millis(&hard),
+            measure,
+            scopes: scopes.clone(),
+            recorded: recorded.as_ref().map(millis),
+        });
+    }
+    caps
+}
+
+impl Cap {
+    /// What one pod takes.
+    pub fn usage_of(&self, pod: &Pod) -> Usage {
+        match &self.measure {
+            _ if !self.covers(pod) => Usage::default(),
+            Measure::Pods => Usage::ONE,
+            Measure::Compute(list, resource) => {
+                let overhead = pod.overhead(*list, resource);
+                Usage {
+                    all: pod.total(*list, resource).unwrap_or(0) + overhead,
+                    firm: pod.firm_total(*list, resource) + overhead,
+                }
+            }
+            Measure::Claims(_) => Usage::exactly(self.claims_of(pod).map(|_| ONE).sum()),
+            Measure::Storage(_) => Usage::exactly(self.claims_of(pod).map(|it| it.storage).sum()),
+            Measure::ReplicaSets | Measure::Objects(_) => Usage::default(),
+        }
+    }
+
+    /// Only pods can be in a scope, so a quota with scopes counts no other objects.
+    pub fn counts(&self, kind: Kind) -> bool {
+        self.scopes.is_empty() && self.measure == Measure::Objects(kind)
+    }
+
+    pub fn counts_replica_sets(&self) -> bool {
+        self.scopes.is_empty() && self.measure == Measure::ReplicaSets
+    }
+
+    /// How many more fit that each take `each`. With `only_firm`, what a setting may shrink is taken to be nothing.
+    pub fn room(&self, used: Usage, each: Usage, only_firm: bool) -> i64 {
+        let (used, each) = if only_firm {
+            (used.firm, each.firm)
+        } else {
+            (used.all, each.all)
+        };
+        if each <= 0 {
+            return i64::MAX;
+        }
+        let room = (self.hard - used).div_euclid(each);
+        room.clamp(-1, i64::MAX.into()) as i64
+    }
+
+    /// What a dump says is used of this, given the caps of that dump.
+    pub fn recorded_usage(&self, in_dump: &[Self]) -> Option<Usage> {
+        let mut alike = in_dump.iter().filter(|other| self.measures_like(other));
+        alike.find_map(|other| other.recorded).map(Usage::exactly)
+    }
+
+    /// Whether this allows less than the `earlier` caps did.
+    pub fn is_tighter_than(&self, earlier: &[Self]) -> bool {
+        let mut alike = earlier.iter().filter(|other| self.measures_like(other));
+        alike.all(|other| self.hard < other.hard)
+    }
+
+    fn claims_of<'a>(&self, pod: &'a Pod) -> impl Iterator<Item = &'a Claim> {
+        pod.claims.iter().filter(|claim| match &self.measure {
+            Measure::Claims(class) | Measure::Storage(class) => {
+                self.scopes.is_empty() && (class.is_none() || *class == claim.storage_class)
+            }
+            _ => false,
+        })
+    }
+
+    fn covers(&self, pod: &Pod) -> bool {
+        self.scopes.iter().all(|scope| scope.includes(pod))
+    }
+
+    fn measures_like(&self, other: &Self) -> bool {
+        self.measure == other.measure && self.scopes == other.scopes
+    }
+}

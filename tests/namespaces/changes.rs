@@ -1,6 +1,6 @@
 //! Rules and settings that change under Services that run.
 
-use crate::common::settings;
+use crate::common::{knplan_in, repository, settings};
 use crate::kit::*;
 
 const AT_LEAST_100M: &str = "{type: Container, min: {cpu: 100m}}";
@@ -106,4 +106,38 @@ fn a_restart_needs_room_for_a_second_replica_set() {
     };
     let run = check_change(&(app.clone() + &size("50m")), &(app + &size("60m")));
     run.finds("restart", &["error[over-quota] | ReplicaSet"]);
+}
+
+#[test]
+fn larger_defaults_may_leave_no_room_for_the_next_pod() {
+    let with_default = |memory: &str| {
+        let item = format!("{{type: Container, default: {{memory: {memory}}}}}");
+        quota("hard: {limits.memory: 1Gi}") + &limit_range(&item) + &with_min_scale("a", 1)
+    };
+    let base = with_default("128Mi");
+    check_change(&base, &with_default("384Mi")).finds("fits", &[]);
+    let wanted = "warning[cannot-scale] | with 256Mi in use, and each pod takes 770Mi";
+    check_change(&base, &with_default("385Mi")).finds("too large", &[wanted]);
+}
+
+#[test]
+fn without_settings_a_running_pod_is_as_large_as_the_dump_says() {
+    let app = with_min_scale("a", 1);
+    let applied = app.clone() + &settings("config-deployment", "queue-sidecar-cpu-request: 100m");
+    let under = |item| check_live_with("", &applied, "", &(limit_range(item) + &app));
+    under(AT_LEAST_100M).finds("fits", &[]);
+    let wanted = "warning[cannot-scale] | `queue-proxy` has a cpu request of 100m";
+    under("{type: Container, min: {cpu: 101m}}").finds("too small", &[wanted]);
+}
+
+#[test]
+fn unknown_settings_do_not_cure_what_a_dump_shows_to_be_refused() {
+    let case = repository().join("fixtures/recorded/policy-ranges-06");
+    let run = knplan_in(
+        &case,
+        "check 1.yaml --live 1.23/1.yaml -n ns-806e5 -o json",
+        b"",
+    );
+    assert_eq!(run.code, 3);
+    assert!(run.stdout.contains("pod-refused"), "{}", run.stdout);
 }

@@ -79,12 +79,16 @@ pub fn check_change(base: &str, head: &str) -> Run {
 
 /// The manifests against a dump that has what the `applied` ones made, and the `others`.
 pub fn check_live(applied: &str, others: &str, manifests: &str) -> Run {
+    check_live_with("--default-settings", applied, others, manifests)
+}
+
+pub fn check_live_with(flags: &str, applied: &str, others: &str, manifests: &str) -> Run {
     let scratch = Scratch::new();
     scratch.write("applied.yaml", applied);
     let rendered = scratch.knplan("render --all --default-settings applied.yaml");
     scratch.write("dump.yaml", format!("{others}{}", rendered.stdout));
     scratch.write("app.yaml", manifests);
-    scratch.knplan("check app.yaml --live dump.yaml --default-settings -o json")
+    scratch.knplan(&format!("check app.yaml --live dump.yaml -o json {flags}"))
 }
 
 impl Run {

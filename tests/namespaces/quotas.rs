@@ -21,6 +21,7 @@ fn a_quota_has_to_fit_all_first_pods_and_all_children() {
         ("requests.example.com/gpu: 1", &["`requests.example.com/gpu` allows 1"]),
         // Kubernetes takes these names, and never counts anything under them.
         ("limits.example.com/gpu: 1, example.com/gpu: 1", &[]),
+        ("pods: null", &[]),
         ("hugepages-2Mi: 0, secrets: 0, services.loadbalancers: 0", &[]),
         ("limits.cpu: 9, memory: 9Gi", &["error[pod-refused] | `app` has no cpu limit and no memory request", "`queue-proxy` | queue-sidecar-cpu-limit | queue-sidecar-memory-request"]),
         ("services: 2", &["error[over-quota] | Kubernetes Service `hello`:"]),

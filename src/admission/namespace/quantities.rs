@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::quantity::{Format, Quantity};
+use crate::kube::validation::rules::map;
 use crate::value::Field;
 
 /// Thousandths of a unit. No sum of a namespace's quantities overflows it.
@@ -30,14 +31,16 @@ pub(super) fn show(amount: Millis) -> Quantity {
 
 /// A map from resources to quantities.
 pub(super) fn read(list: Field, diagnostics: &mut Diagnostics) -> Quantities {
-    if list.exists() && !list.is_map() {
-        let message = format!("{} is not a map", quote(list.path().last_key()));
-        let help = "give each resource a quantity, as in `memory: 256Mi`";
-        diagnostics.error(Code::WrongType, list, message, help);
-    }
+    map(
+        list,
+        "give each resource a quantity, as in `memory: 256Mi`",
+        diagnostics,
+    );
     let mut quantities = BTreeMap::new();
     for (resource, written) in list.entries() {
         match Quantity::of(&written) {
+            // A chart leaves one empty where it has no value for it.
+            None if !written.exists() => {}
             Some(quantity) if !quantity.is_negative() => {
                 quantities.insert(resource.to_owned(), quantity.rounded_to_millis());
             }

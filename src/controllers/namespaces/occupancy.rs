@@ -8,7 +8,6 @@ use crate::admission::namespace::{Cap, Pod, Usage};
 use crate::cluster::Cluster;
 use crate::kube::{Key, Kind, Object};
 use crate::settings::Settings;
-use crate::value::Value;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum State {
@@ -27,8 +26,10 @@ pub(super) enum State {
 pub(super) struct Tenant {
     pub state: State,
     pub scale: Scale,
-    /// What its pods were made from.
-    pub template: Value,
+    /// As it was when its pods were made.
+    pub deployment: Object,
+    /// Whether that comes from a dump, and so shows what the cluster's settings make of it.
+    pub is_dumped: bool,
     pub pods: i64,
     /// What one of them takes of each cap.
     pub each: Vec<Usage>,
@@ -169,7 +170,8 @@ impl Namespace {
         let mut tenant = Tenant {
             state,
             scale,
-            template: deployment.spec()["template"].clone(),
+            deployment: deployment.clone(),
+            is_dumped,
             pods,
             each: self.usages_of_running(deployment),
         };

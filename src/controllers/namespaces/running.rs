@@ -33,16 +33,11 @@ impl Namespaces {
                     Some(_) => Vec::new(),
                     None => {
                         let lists_standing = self.has_dump && asked_for(deployment);
-                        let assumes_cure = settings.features.assume_open;
-                        namespace.next_pod(deployment, tenant, lists_standing, assumes_cure)
+                        namespace.next_pod(tenant, lists_standing, settings.features.assume_open)
                     }
                 };
                 if findings.iter().all(|it| it.effect != Effect::Dormant) {
-                    findings.extend(namespace.crowded_out(
-                        deployment,
-                        tenant,
-                        of_request.is_some(),
-                    ));
+                    findings.extend(namespace.crowded_out(tenant, of_request.is_some()));
                 }
                 found.extend(findings.into_iter().map(|finding| (key.clone(), finding)));
             }
@@ -53,13 +48,8 @@ impl Namespaces {
 }
 
 impl Namespace {
-    fn next_pod(
-        &self,
-        deployment: &Object,
-        tenant: &Tenant,
-        lists_standing: bool,
-        assumes_cure: bool,
-    ) -> Vec<Finding> {
+    fn next_pod(&self, tenant: &Tenant, lists_standing: bool, assumes_cure: bool) -> Vec<Finding> {
+        let deployment = &tenant.deployment;
         let Some(pod) = self.rules.pod_of(deployment) else {
             return Vec::new();
         };
@@ -67,6 +57,12 @@ impl Namespace {
         let mut warnings = self.rules.warnings(&pod);
         if violations.is_empty() {
             violations.extend(self.new_shortage(&pod, tenant));
+        }
+        if tenant.is_dumped {
+            // The dump shows what the settings have made of this pod, so none is left to guess at.
+            for violation in violations.iter_mut().chain(&mut warnings) {
+                violation.setting = None;
+            }
         }
         if !(violations.is_empty() && warnings.is_empty())
             && let Some(earlier) = self.earlier_rules.pod_of(deployment)
@@ -93,17 +89,22 @@ impl Namespace {
         findings
     }
 
-    /// A quota that is full and stays as it is may be meant to be, so only one that the plan tightens counts.
+    /// A quota that is full and stays as it is may be meant to be, so only one that the plan tightens counts, or one
+    /// that new defaults make the pod too large for.
     fn new_shortage(&self, pod: &Pod, tenant: &Tenant) -> Option<Violation> {
-        for (cap, &used) in self.rules.caps.iter().zip(&self.occupancy.used) {
-            let mut used = used;
+        for (index, cap) in self.rules.caps.iter().enumerate() {
+            let mut used = self.occupancy.used[index];
             let each = cap.usage_of(pod);
+            let fitted = tenant
+                .each
+                .get(index)
+                .is_some_and(|&earlier| cap.room(used, earlier, false) > 0);
             let mut pods = 1;
             if tenant.state == State::Woken {
                 // Its least number of pods is counted already, though they have yet to be let in.
                 used.add(each, -tenant.pods);
                 pods = tenant.pods.max(1);
-            } else if !cap.is_tighter_than(&self.earlier_rules.caps) {
+            } else if !fitted && !cap.is_tighter_than(&self.earlier_rules.caps) {
                 continue;
             }
             if cap.room(used, each, false) < pods {
@@ -114,7 +115,7 @@ impl Namespace {
     }
 
     /// A Revision at zero needs room for a pod at its next request, and the plan may have given that room to others.
-    fn crowded_out(&self, deployment: &Object, tenant: &Tenant, is_new: bool) -> Option<Finding> {
+    fn crowded_out(&self, tenant: &Tenant, is_new: bool) -> Option<Finding> {
         if tenant.pods > 0 {
             return None;
         }
@@ -123,7 +124,7 @@ impl Namespace {
             let used = self.occupancy.used[index];
             let had_room = is_new || cap.room(self.occupancy.used_before[index], each, false) > 0;
             if had_room && cap.room(used, each, false) < 1 {
-                let pod = self.rules.pod_of(deployment)?;
+                let pod = self.rules.pod_of(&tenant.deployment)?;
                 return Some(Finding {
                     effect: Effect::Dormant,
                     violation: Shortage::new(cap, used, 1).violation(&pod),

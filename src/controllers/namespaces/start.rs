@@ -46,7 +46,8 @@ impl Namespaces {
                 let is_running = matches!(tenant.state, State::Running | State::Woken);
                 // Without the settings, a dump's template only seems to change.
                 let is_guess = self.has_dump && request.assumes_cure;
-                if !is_running || is_guess || tenant.template == deployment.spec()["template"] {
+                let is_same = tenant.deployment.spec()["template"] == deployment.spec()["template"];
+                if !is_running || is_guess || is_same {
                     return None;
                 }
                 // A rolling update gets by with one pod to spare.
@@ -86,14 +87,19 @@ impl Namespaces {
         let Some(namespace) = self.by_name.get_mut(deployment.namespace()) else {
             return false;
         };
-        let Some(mut request) = namespace.request(deployment, cluster, settings) else {
-            return false;
-        };
         let Some(tenant) = namespace.occupancy.tenants.get(&deployment.key) else {
             return false;
         };
         let running = tenant.pods;
         let is_understood = tenant.state == State::Refused;
+        // Unknown settings cannot be taken to cure what the dump shows to fail.
+        let dumped =
+            (tenant.is_dumped && settings.features.assume_open).then(|| tenant.deployment.clone());
+        let judged = dumped.as_ref().unwrap_or(deployment);
+        let Some(mut request) = namespace.request(judged, cluster, settings) else {
+            return false;
+        };
+        request.assumes_cure &= dumped.is_none();
         request.more = (request.more - running).max(1);
         let (_, findings) = namespace.judge(&request);
         if reason(&findings).is_some() {
@@ -181,7 +187,8 @@ impl Namespace {
         let tenant = Tenant {
             state,
             scale: request.scale,
-            template: request.deployment.spec()["template"].clone(),
+            deployment: request.deployment.clone(),
+            is_dumped: false,
             pods,
             each: usages(caps, &request.pod),
         };

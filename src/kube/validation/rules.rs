@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHashSet;
 
 use crate::diagnostic::{Code, Diagnostics, nearest, one_of, quote};
-use crate::value::Field;
+use crate::value::{Field, Value};
 
 fn name_of(field: Field) -> String {
     quote(field.path().last_key())
@@ -88,6 +88,31 @@ pub fn known_fields(holder: Field, known: &[&str], diagnostics: &mut Diagnostics
             let message = format!("there is no field {} here", quote(key));
             diagnostics.error(Code::UnknownField, field, message, help);
         }
+    }
+}
+
+/// The `spec` of a kind that has no schema here, which may have the `known` fields.
+pub fn spec_of<'a>(object: &'a Value, known: &[&str], diagnostics: &mut Diagnostics) -> Field<'a> {
+    let root = Field::root(object);
+    let spec = root.at("spec");
+    if !spec.exists() {
+        // It may be misspelt, or its fields may stand beside it.
+        known_fields(
+            root,
+            &["apiVersion", "kind", "metadata", "spec", "status"],
+            diagnostics,
+        );
+    }
+    map(spec, &format!("give it {}", one_of(known)), diagnostics);
+    known_fields(spec, known, diagnostics);
+    spec
+}
+
+/// A map in a kind that has no schema here. It may be absent.
+pub fn map(field: Field, help: &str, diagnostics: &mut Diagnostics) {
+    if field.exists() && !field.is_map() {
+        let message = format!("{} is not a map", name_of(field));
+        diagnostics.error(Code::WrongType, field, message, help);
     }
 }
 

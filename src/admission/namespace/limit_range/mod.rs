@@ -9,7 +9,7 @@ use super::size::{Origin, Size};
 use crate::api::keys::queue_proxy::List;
 use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::validation::resources::{is_exclusive, validate_name};
-use crate::kube::validation::rules::{choice, items, known_fields};
+use crate::kube::validation::rules::{choice, items, known_fields, spec_of};
 use crate::kube::{Key, Object};
 use crate::value::{Field, FieldPath};
 
@@ -50,8 +50,7 @@ impl LimitRange {
             per_pod: Item::default(),
             per_claim: Item::default(),
         };
-        let spec = Field::root(object).at("spec");
-        known_fields(spec, &["limits"], diagnostics);
+        let spec = spec_of(object, &["limits"], diagnostics);
         let mut types = Vec::new();
         for written in items(spec.at("limits"), diagnostics) {
             let kind = written.at("type");

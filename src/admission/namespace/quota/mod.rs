@@ -12,9 +12,8 @@ use super::pod::Pod;
 use super::quantities::{self, Millis, ONE, millis};
 use crate::diagnostic::Diagnostics;
 use crate::kube::quantity::Quantity;
-use crate::kube::validation::rules::known_fields;
+use crate::kube::validation::rules::spec_of;
 use crate::kube::{Key, Kind, Object};
-use crate::value::Field;
 use measure::Measure;
 use scope::Scope;
 
@@ -57,8 +56,7 @@ impl Usage {
 
 /// The caps that matter to Knative. The API server refuses the object if this adds an error.
 pub(super) fn read(object: &Object, diagnostics: &mut Diagnostics) -> Vec<Cap> {
-    let spec = Field::root(object).at("spec");
-    known_fields(spec, &["hard", "scopes", "scopeSelector"], diagnostics);
+    let spec = spec_of(object, &["hard", "scopes", "scopeSelector"], diagnostics);
     let scopes = scope::read(spec, diagnostics);
     let mut caps = Vec::new();
     for (name, hard) in quantities::read(spec.at("hard"), diagnostics) {

@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::{PodAffinityTerm, WeightedPodAffinityTerm};
 use crate::admission::namespace::pod::Pod;
 use crate::api::keys::queue_proxy::List;
 use crate::diagnostic::{Code, Diagnostics, quote};
-use crate::kube::validation::rules::{choice, items, known_fields};
+use crate::kube::validation::rules::{choice, items, known_fields, map};
 use crate::value::{Field, Text};
 
 const NAMES: [&str; 7] = [
@@ -44,6 +44,7 @@ pub(super) fn read(spec: Field, diagnostics: &mut Diagnostics) -> Vec<Scope> {
     check_opposites(&scopes, spec.at("scopes"), diagnostics);
     let listed = scopes.len();
     let selector = spec.at("scopeSelector");
+    map(selector, "give it a list `matchExpressions`", diagnostics);
     known_fields(selector, &["matchExpressions"], diagnostics);
     for expression in items(selector.at("matchExpressions"), diagnostics) {
         let name = expression.at("scopeName");

@@ -1,7 +1,7 @@
 //! Fields that need a flag in `config-features`, a higher limit in `config-defaults`, or a later release.
 
 use crate::diagnostic::{Code, Diagnostics};
-use crate::settings::{Feature, Flag, Releases, SYSTEM_NAMESPACE, Settings};
+use crate::settings::{Feature, Flag, Releases, Settings};
 use crate::value::Field;
 
 /// Reports `what`, which stands at `field`, unless the cluster allows it. Returns whether it is planned as allowed.
@@ -27,9 +27,8 @@ pub(super) fn pass(
         return true;
     }
     let message = format!("{what} needs the feature flag `{key}`, which is not enabled");
-    let help = format!(
-        "set `{key}: enabled` in the ConfigMap `config-features` in `{SYSTEM_NAMESPACE}`, or do without"
-    );
+    let place = settings.config_maps.where_to_write("config-features");
+    let help = format!("set `{key}: enabled` in {place}, or do without");
     diagnostics.error(Code::FeatureGate, field, message, help);
     false
 }

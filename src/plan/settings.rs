@@ -7,8 +7,8 @@ use super::request::{Baseline, Options, Request};
 use crate::diagnostic::Diagnostic;
 use crate::settings::history::retired;
 use crate::settings::{
-    ConfigMaps, DEFAULT_CLUSTER_DOMAIN, Evidence, Release, Settings, ingress_not_chosen,
-    is_modelled, skipped_release,
+    ConfigMaps, DEFAULT_CLUSTER_DOMAIN, Release, Settings, ingress_not_chosen, is_modelled,
+    skipped_release,
 };
 
 pub(super) struct Resolved {
@@ -127,8 +127,7 @@ fn read(
     options: &Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Settings {
-    let is_unknown_cluster =
-        config_maps.is_empty() && config_maps.evidence() != Some(Evidence::Operator);
+    let is_unknown_cluster = config_maps.is_empty() && !config_maps.has_operator();
     let named_domain = options
         .cluster_domain
         .as_deref()

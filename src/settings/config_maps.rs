@@ -7,9 +7,10 @@ use super::evidence::{
     Evidence, SYSTEM_NAMESPACE, VERSION_LABEL, is_operators_deployment, version_field,
 };
 use super::home;
-use super::names::{CENTRAL, PREFIX, is_modelled, is_servings};
+use super::names::{CENTRAL, PREFIX, is_modelled, is_servings, without_prefix};
 use super::operator::Operator;
 use super::release::Release;
+use crate::diagnostic::quote;
 use crate::kube::{Kind, Manifest};
 use crate::source::Place;
 use crate::value::{FieldPath, Map, Text, Value};
@@ -283,7 +284,23 @@ impl ConfigMaps {
 
     /// Whether there is anything at all that a plan depends on.
     pub fn has_any_modelled(&self) -> bool {
-        self.operator.is_some() || self.maps.keys().any(|name| is_modelled(name))
+        self.has_operator() || self.maps.keys().any(|name| is_modelled(name))
+    }
+
+    pub fn has_operator(&self) -> bool {
+        self.operator.is_some()
+    }
+
+    /// Where a user writes the settings of the ConfigMap of this name, for a remedy.
+    pub fn where_to_write(&self, name: &str) -> String {
+        if self.has_operator() {
+            format!(
+                "`spec.config.{}` of the KnativeServing",
+                without_prefix(name)
+            )
+        } else {
+            format!("the ConfigMap `{name}` in {}", quote(self.namespace()))
+        }
     }
 
     /// The namespace that Knative runs in.

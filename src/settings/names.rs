@@ -2,6 +2,7 @@
 
 pub(super) const PREFIX: &str = "config-";
 
+pub(super) const AUTOSCALER: &str = "config-autoscaler";
 pub const COLLECTION: &str = "config-gc";
 pub(super) const DEPLOYMENT: &str = "config-deployment";
 pub(super) const DOMAIN: &str = "config-domain";
@@ -15,7 +16,7 @@ pub(super) const LEADER_ELECTION: &str = "config-leader-election";
 
 /// The ConfigMaps that every plan depends on. One of them shows that a cluster's settings are at hand.
 pub(super) const CENTRAL: [&str; 8] = [
-    "config-autoscaler",
+    AUTOSCALER,
     "config-defaults",
     DEPLOYMENT,
     DOMAIN,

@@ -53,7 +53,7 @@ pub(super) fn adapt(text: &str) -> Adapted<'_> {
 fn escapes<'a>(text: &'a str, escape: &'static str) -> impl Iterator<Item = usize> + 'a {
     memmem::find_iter(text.as_bytes(), escape).filter(|&offset| {
         let backslashes_before = offset - text[..offset].trim_end_matches('\\').len();
-        backslashes_before % 2 == 0
+        backslashes_before.is_multiple_of(2)
     })
 }
 

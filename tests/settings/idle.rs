@@ -26,6 +26,9 @@ fn a_config_map_that_does_nothing_is_flagged() {
         in_namespace("shop", &min_scale),
         min_scale.replace("config-autoscaler", "config-autoscaler-7h2k9f6c4m"),
         settings("config-defaults", "min-scale: '1'"),
+        settings("config-autoscaler", "target: '10'"),
+        settings("config-autoscaler", "metric: rps"),
+        settings("config-gc", "stale-revision-timeout: 1h"),
         settings("config-autoscaler", "_example: \"min-scale: '1'\""),
         settings(
             "config-autoscaler",
@@ -72,6 +75,7 @@ fn what_a_knative_serving_asks_for_in_vain_is_flagged() {
             "{config: {kourier: {stream-idle-timeout: 1h}}}",
             "{config: {deployment: {queueSidecarImage: mirror.example/q}}}",
             "{ingress: {kourier: {enabled: true}}}",
+            "{ingress: {istio: {}}}",
             "{registry: {default: 'mirror.example/${NAME}:1'}}",
             "{registry: {override: {queue-proxy: mirror.example/q}}}",
             "{version: v1.23.0}",
@@ -109,6 +113,8 @@ fn what_works_or_is_somebody_elses_is_left_in_peace() {
             "tekton-pipelines",
             &settings("config-tracing", "sample-rate: '0.5'"),
         ),
+        settings("config-features", "a-vendors-flag: enabled"),
+        operator("{ingress: {istio: {enabled: false}}}"),
         operator("{config: {istio: {local-gateways: ''}}}"),
         operator(
             "{registry: {default: 'm.example/${NAME}'}, config: {deployment: {queue-sidecar-image: m.example/q}}}",

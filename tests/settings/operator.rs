@@ -54,6 +54,20 @@ fn a_config_map_in_that_namespace_reaches_the_services_of_other_folders() {
 }
 
 #[test]
+fn a_knative_serving_without_settings_is_a_stock_cluster_and_the_place_to_open_a_gate() {
+    let scratch = beside_hello(&[&operator("{}")]);
+    scratch.write(
+        "hello.yaml",
+        format!("{HELLO}      nodeSelector: {{disk: ssd}}\n"),
+    );
+    let screen = scratch.knplan("check").exits(3).screen();
+    assert!(
+        screen.contains("`spec.config.features` of the KnativeServing"),
+        "{screen}"
+    );
+}
+
+#[test]
 fn only_the_setting_moves_the_queue_proxys_image() {
     let stock = "gcr.io/knative-releases/knative.dev/serving/cmd/queue:v1.22.1";
     for (fields, want) in [

@@ -1,12 +1,43 @@
-//! A key that is misspelt, that belongs in another ConfigMap, or that came with a later release.
+//! A key that is misspelt, that belongs in another ConfigMap or on a Revision, or that is of another release.
+//!
+//! Any other unknown key is left in peace, since a vendor or a newer release may read it.
 
 use super::{home_of, keys_of};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::settings::config_map::{ConfigMap, EXAMPLE};
 use crate::settings::history::releases_reading;
-use crate::settings::names::{self, DOMAIN, INGRESSES, OBSERVABILITY};
+use crate::settings::names::{
+    self, AUTOSCALER, COLLECTION, DEPLOYMENT, DOMAIN, FEATURES, INGRESSES, NETWORK, OBSERVABILITY,
+};
 use crate::settings::reader::{KnownKeys, at_key, ignored};
 use crate::settings::release::Release;
+
+/// Keys that Knative dropped before the oldest release that knplan knows, and that old guides still show. Each comes
+/// after its ConfigMap and before its successor.
+#[rustfmt::skip]
+const LONG_GONE: [(&str, &str, Option<&str>); 10] = [
+    (AUTOSCALER, "enable-graceful-scaledown", None),
+    (AUTOSCALER, "panic-window", Some("panic-window-percentage")),
+    (COLLECTION, "stale-revision-create-delay", Some("retain-since-create-time")),
+    (COLLECTION, "stale-revision-lastpinned-debounce", None),
+    (COLLECTION, "stale-revision-minimum-generations", Some("min-non-active-revisions")),
+    (COLLECTION, "stale-revision-timeout", Some("retain-since-last-active-time")),
+    (DEPLOYMENT, "concurrency-state-endpoint", None),
+    (FEATURES, "responsive-revision-gc", None),
+    (NETWORK, "clusteringress.class", Some("ingress-class")),
+    (NETWORK, "istio.sidecar.includeOutboundIPRanges", None),
+];
+
+/// The autoscaler's annotations that go by another name in `config-autoscaler`, or by none.
+#[rustfmt::skip]
+const ANNOTATIONS: [(&str, Option<&str>); 6] = [
+    ("activation-scale", None),
+    ("class", Some("pod-autoscaler-class")),
+    ("metric", None),
+    ("target", Some("container-concurrency-target-default")),
+    ("target-utilization-percentage", Some("container-concurrency-target-percentage")),
+    ("window", Some("stable-window")),
+];
 
 pub(super) fn check(
     name: &str,
@@ -38,6 +69,9 @@ fn judge(name: &str, key: &str, known: &KnownKeys, release: &Release) -> Option<
     if !release.is_in(releases) || own.contains(&key) {
         return None;
     }
+    if let Some(warning) = long_gone(name, key, release).or_else(|| annotation(name, key)) {
+        return Some(warning);
+    }
     if let Some(home) = home_of(key, known) {
         // An ingress has keys of its own for tracing, with the same names.
         let is_of_ingress = INGRESSES.iter().any(|it| it.config_map == name);
@@ -49,6 +83,30 @@ fn judge(name: &str, key: &str, known: &KnownKeys, release: &Release) -> Option<
     }
     let meant = nearest(key, own.iter().copied()).or_else(|| with_prefix(key, own))?;
     Some(ignored(name, key, "is not a setting").help(format!("did you mean `{meant}`?")))
+}
+
+fn long_gone(name: &str, key: &str, release: &Release) -> Option<Diagnostic> {
+    let (_, _, successor) = LONG_GONE.iter().find(|row| (row.0, row.1) == (name, key))?;
+    if !release.is_known() {
+        return None;
+    }
+    let help = match successor {
+        Some(successor) => format!("`{successor}` replaces it"),
+        None => "remove it".to_owned(),
+    };
+    Some(ignored(name, key, "is no longer a setting").help(help))
+}
+
+fn annotation(name: &str, key: &str) -> Option<Diagnostic> {
+    if name != AUTOSCALER {
+        return None;
+    }
+    let (_, setting) = ANNOTATIONS.iter().find(|(other, _)| *other == key)?;
+    let help = match setting {
+        Some(setting) => format!("for the whole cluster, set `{setting}`"),
+        None => format!("annotate each Service's template with `autoscaling.knative.dev/{key}`"),
+    };
+    Some(ignored(name, key, "is the name of an annotation").help(help))
 }
 
 /// The key that `key` is the end of, as `podspec-affinity` is of `kubernetes.podspec-affinity`.

@@ -222,7 +222,7 @@ fn version_with_prefix(operator: &Operator) -> Option<Diagnostic> {
     Some(warning(operator, &["spec", "version"], message.into()).help(help))
 }
 
-/// The warning for a KnativeServing that enables ingresses, none of which has the class that Routes get.
+/// The warning for a KnativeServing that enables other ingresses than the one that Routes get, or forgets to enable it.
 pub(crate) fn ingress_not_chosen(settings: &Settings) -> Option<Diagnostic> {
     let operator = settings.config_maps.operator.as_ref()?;
     let class = &settings.network.ingress_class;
@@ -230,6 +230,15 @@ pub(crate) fn ingress_not_chosen(settings: &Settings) -> Option<Diagnostic> {
     // Without `spec.ingress`, the one that is chosen may well be installed in another way.
     if !operator.spec()["ingress"].exists() || operator.enables(chosen) || !operator.is_stock() {
         return None;
+    }
+    let options = &operator.spec()["ingress"][chosen.field];
+    if options.is_map() && !options["enabled"].exists() {
+        let message = format!(
+            "the operator does not install `{}` without `enabled`, so Routes wait for it",
+            chosen.field
+        );
+        let field = ["spec", "ingress", chosen.field];
+        return Some(warning(operator, &field, message).help("add `enabled: true`"));
     }
     let enabled = INGRESSES.iter().find(|it| operator.enables(it))?;
     let message = format!(

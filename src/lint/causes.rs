@@ -6,7 +6,7 @@ use super::patches::patches_of;
 use super::replaced_list;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::Manifest;
-use crate::value::{FieldPath, Step, Value};
+use crate::value::{FieldPath, Step, Text, Value};
 
 /// For what is found when a manifest is applied.
 pub(crate) fn name_the_cause(manifest: &Manifest, diagnostic: &mut Diagnostic) {
@@ -18,7 +18,7 @@ pub(crate) fn name_the_cause(manifest: &Manifest, diagnostic: &mut Diagnostic) {
     let is_written = path.follow(built.original).exists();
     match keys.as_slice() {
         ["spec", "selector"] if !is_written => blame_labels(&built, diagnostic),
-        ["spec", key] if !is_written && diagnostic.code == Code::UnknownField => {
+        ["spec", key] if !is_written => {
             blame_target(&built, key, diagnostic);
         }
         [.., "$patch"] => {
@@ -34,6 +34,9 @@ pub(crate) fn name_the_cause(manifest: &Manifest, diagnostic: &mut Diagnostic) {
         }
         ["spec", "template", "metadata", "name"] if diagnostic.code == Code::InvalidName => {
             blame_affixes(&built, "and not to the template's", diagnostic);
+        }
+        ["spec", "template", "metadata", "name"] if diagnostic.code == Code::Immutable => {
+            blame_images(&built, diagnostic);
         }
         ["metadata", "name"] if diagnostic.code == Code::InvalidName => {
             blame_affixes(&built, "whatever its kind", diagnostic);
@@ -144,6 +147,19 @@ fn blame_affixes(built: &Kustomized, reach: &str, diagnostic: &mut Diagnostic) {
             "\n{} adds to the object's name, {name}, {reach}",
             affixes.cause()
         );
+    }
+}
+
+fn blame_images(built: &Kustomized, diagnostic: &mut Diagnostic) {
+    let images = |object: &Value| -> Vec<Text> {
+        let containers = object["spec"]["template"]["spec"]["containers"].items();
+        containers.iter().map(|it| it["image"].text()).collect()
+    };
+    if images(built.original) != images(&built.provenance.built)
+        && built.setting("images", |_| true).is_some()
+        && let Some(help) = &mut diagnostic.help
+    {
+        *help += "\nkustomize's `images` changes the template, and never its name";
     }
 }
 

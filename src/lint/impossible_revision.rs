@@ -43,6 +43,7 @@ type Objection = (String, String);
 pub(super) fn check(source: &Key, pin: Field, surroundings: &Surroundings) -> Option<Diagnostic> {
     let name = pin.str();
     let (reason, help) = not_its_own(source, name, surroundings)
+        .or_else(|| of_deleted_owner(source, name, surroundings))
         .or_else(|| misnumbered(source, name, surroundings))
         .or_else(|| misspelt(source, name, surroundings))
         .or_else(|| without_history(source, name, surroundings))?;
@@ -77,6 +78,25 @@ fn not_its_own(source: &Key, name: &str, surroundings: &Surroundings) -> Option<
         }
     };
     Some((reason, help))
+}
+
+/// Revisions go with their Configuration.
+fn of_deleted_owner(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Objection> {
+    let planned = surroundings.planned;
+    let mut deleted = None;
+    for (end, _) in name.match_indices('-') {
+        let owner = source.sibling(Kind::Configuration, &name[..end]);
+        if surroundings.has(&owner) {
+            return None;
+        }
+        deleted = planned.before.get(&owner).or(deleted);
+    }
+    let written = &planned.before.root_of(deleted?).key;
+    let reason = format!("this change deletes the {written}, and with it its Revisions");
+    Some((
+        reason,
+        "keep it, or take the Revision out of `traffic`".into(),
+    ))
 }
 
 /// As in `till-0002`.

@@ -26,9 +26,8 @@ pub(crate) fn check_relations(planned: &Planned, diagnostics: &mut Vec<Diagnosti
         let found = check_references(account, &surroundings);
         warnings.extend(found.into_iter().map(|warning| account.locate(warning)));
     }
-    for manifest in planned.manifests.iter().filter(|it| delivers_events(it)) {
-        let mut found = wrong_address::check(manifest, &surroundings);
-        found.extend(check_references(manifest, &surroundings));
+    for manifest in planned.manifests {
+        let found = check_other(manifest, &surroundings);
         warnings.extend(found.into_iter().map(|warning| manifest.locate(warning)));
     }
     // What this change does not apply can be broken only by a deletion.
@@ -112,6 +111,19 @@ fn check_source(key: &Key, source: &Manifest, surroundings: &Surroundings) -> Ve
     let traffic = Field::root(&source.body).at("spec").at("traffic");
     for pin in traffic.at_each("revisionName") {
         warnings.extend(check_pin(key, source, pin, surroundings));
+    }
+    warnings
+}
+
+/// Nothing for a source.
+fn check_other(manifest: &Manifest, surroundings: &Surroundings) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    if manifest.body["kind"].str() == Kind::ConfigMap.name() {
+        let settings = surroundings.planned.settings;
+        warnings.extend(renamed_reference::check_settings(manifest, settings));
+    } else if delivers_events(manifest) {
+        warnings.extend(wrong_address::check(manifest, surroundings));
+        warnings.extend(check_references(manifest, surroundings));
     }
     warnings
 }

@@ -4,6 +4,7 @@ use super::kustomized::Kustomized;
 use super::surroundings::{Reference, Surroundings};
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
 use crate::kube::{Key, Kind, Manifest};
+use crate::settings::{Settings, is_modelled, is_settings};
 use crate::value::{Field, FieldPath, Text};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
@@ -11,7 +12,7 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     reason: "`namePrefix`, `nameSuffix` and `namespace` change every object, and the references that kustomize knows. In \
         Knative's kinds it knows only `secretKeyRef`. So a ConfigMap, a ServiceAccount, a claim, a Revision in \
         `traffic`, and the target of a DomainMapping or a Trigger keep their old names. A DomainMapping's name is \
-        its host, which `nameSuffix` breaks.",
+        its host, which `nameSuffix` breaks, and Knative finds its `config-*` ConfigMaps only under their own names.",
     example: Example {
         committed: &[],
         files: &[
@@ -180,19 +181,45 @@ pub(super) fn check_pin(
     Some(warning(pin, message, help))
 }
 
-/// A prefix makes another host in the same domain, which may be meant. A suffix changes the top-level domain.
+/// A prefix mostly makes another host in the same domain, which may be meant. A suffix changes the top-level domain.
 pub(super) fn check_host(mapping: &Manifest) -> Option<Diagnostic> {
     let built = Kustomized::of(mapping)?;
-    let suffix = built.affixes()?.suffix;
-    if suffix.is_empty() || suffix.contains('.') {
+    let affixes = built.affixes()?;
+    let host = built.original_name();
+    let is_bare_domain = host.matches('.').count() == 1;
+    let spoils_start =
+        is_bare_domain && !affixes.prefix.is_empty() && !affixes.prefix.ends_with('.');
+    let spoils_end = !affixes.suffix.is_empty() && !affixes.suffix.contains('.');
+    if !spoils_start && !spoils_end {
         return None;
     }
     let message = format!(
-        "kustomize's `nameSuffix` turns the host {} into {}",
-        quote(built.original_name()),
+        "{} turns the host {} into {}, which is in another domain",
+        affixes.cause(),
+        quote(host),
         quote(mapping.name())
     );
-    let help = "keep the DomainMapping in a kustomization without the suffix";
+    let help = "keep the DomainMapping in a kustomization that does not rename it";
+    Some(warning(FieldPath::of(&["metadata", "name"]), message, help))
+}
+
+/// For a ConfigMap. Knative looks for its settings under fixed names.
+pub(super) fn check_settings(config_map: &Manifest, settings: &Settings) -> Option<Diagnostic> {
+    if config_map.namespace != settings.config_maps.namespace() || is_settings(config_map) {
+        return None;
+    }
+    let built = Kustomized::of(config_map)?;
+    let affixes = built.affixes()?;
+    if !is_modelled(built.original_name()) {
+        return None;
+    }
+    let message = format!(
+        "{} renames {} to {}, which Knative does not read",
+        affixes.cause(),
+        quote(built.original_name()),
+        quote(config_map.name())
+    );
+    let help = "keep Knative's settings in a kustomization that does not rename them";
     Some(warning(FieldPath::of(&["metadata", "name"]), message, help))
 }
 

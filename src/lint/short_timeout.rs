@@ -2,13 +2,14 @@
 
 use super::written::Template;
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation};
+use crate::kube::duration::Duration;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "A request ends before the timeout that the manifest gives it",
     reason: "Three timers run for each request, and the first to end gives a 504: `timeoutSeconds` for the whole of it, \
         `responseStartTimeoutSeconds` until its first byte, and `idleTimeoutSeconds` between bytes. Those that are \
         not written come from `config-defaults`. On a stock cluster the first byte is due in 300 seconds, however \
-        high `timeoutSeconds` is.",
+        high `timeoutSeconds` is. Kourier and Contour may be given timers of their own.",
     example: Example {
         committed: &[],
         files: &[(
@@ -35,8 +36,17 @@ const WHOLE: &str = "timeoutSeconds";
 const RESPONSE_START: &str = "responseStartTimeoutSeconds";
 const IDLE: &str = "idleTimeoutSeconds";
 
+/// The gateways' own timers, which are off unless set. Each has its ConfigMap, its key, and the field of a
+/// Revision that ends the same requests.
+const OF_GATEWAYS: [(&str, &str, &str); 3] = [
+    ("config-kourier", "stream-idle-timeout", IDLE),
+    ("config-contour", "timeout-policy-idle", IDLE),
+    ("config-contour", "timeout-policy-response", WHOLE),
+];
+
 pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
     check_defaults(template, diagnostics);
+    check_gateway(template, diagnostics);
     check_not_above(template, RESPONSE_START, WHOLE, diagnostics);
     check_not_above(template, IDLE, WHOLE, diagnostics);
     // The idle timer starts with the request, and not with the response.
@@ -63,6 +73,26 @@ fn check_defaults(template: &Template, diagnostics: &mut Diagnostics) {
                 template.source.on_a_stock_cluster()
             );
             let help = format!("add `{field}: {whole}`; {}", whence(field));
+            diagnostics.warning(Code::ShortTimeout, template.spec.at(WHOLE), message, help);
+        }
+    }
+}
+
+fn check_gateway(template: &Template, diagnostics: &mut Diagnostics) {
+    let whole = template.spec[WHOLE].int();
+    if whole == 0 {
+        return;
+    }
+    for (config_map, key, counterpart) in OF_GATEWAYS {
+        let setting = template.source.settings.config_maps.value(config_map, key);
+        let seconds = Duration::parse(setting.str()).map_or(0, Duration::seconds);
+        let is_ended_anyway = (1..=seconds).contains(&template.admitted_spec[counterpart].int());
+        if (1..whole).contains(&seconds) && !is_ended_anyway {
+            let which = if counterpart == IDLE { "a silent" } else { "a" };
+            let message = format!(
+                "the gateway ends {which} request after {seconds} seconds, and not after {whole}"
+            );
+            let help = format!("raise `{key}` in `{config_map}`, or lower `{counterpart}`");
             diagnostics.warning(Code::ShortTimeout, template.spec.at(WHOLE), message, help);
         }
     }

@@ -1,7 +1,10 @@
 //! A reference to a generated ConfigMap or Secret, without the hash that kustomize adds to its name.
 
-use super::surroundings::{Reference, Surroundings};
+use super::kustomized::Kustomized;
+use super::surroundings::{Inventory, Reference, Surroundings};
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
+use crate::kube::Kind;
+use crate::value::Value;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "The pod refers to `name`, and the input has only kustomize's `name-HASH`",
@@ -41,7 +44,10 @@ spec:
 /// For a reference whose target is not in the input.
 pub(super) fn check(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
     let target = &reference.target;
-    let hashed = surroundings.inventory(target.kind).hashed(target)?;
+    let inventory = surroundings.inventory(target.kind);
+    let Some(hashed) = inventory.hashed(target) else {
+        return check_unplaced(reference, inventory);
+    };
     let message = format!("the input has no {target}, only {}", quote(hashed));
     let help = "teach kustomize this field with a `nameReference` under `configurations`, or set `disableNameSuffixHash: true`";
     Some(
@@ -49,4 +55,31 @@ pub(super) fn check(reference: &Reference, surroundings: &Surroundings) -> Optio
             .on(reference.field)
             .help(help),
     )
+}
+
+/// kustomize rewrites no reference from an object with a namespace to one without, even in the fields that it knows.
+fn check_unplaced(reference: &Reference, inventory: &Inventory) -> Option<Diagnostic> {
+    let target = &reference.target;
+    let hashed = inventory.hashed_without_namespace(target)?;
+    // One that another build generates is for somebody else.
+    let generates = |list: &Value| {
+        list.items()
+            .iter()
+            .any(|it| it["name"].str() == target.name)
+    };
+    let generator = match target.kind {
+        Kind::Secret => "secretGenerator",
+        _ => "configMapGenerator",
+    };
+    Kustomized::of(reference.manifest)?.setting(generator, generates)?;
+    let message = format!(
+        "the input has no {target}, only {}, which kustomize generates without a namespace",
+        quote(hashed)
+    );
+    let help = format!(
+        "set `namespace: {}` in the kustomization. Outside `secretKeyRef`, it also needs a `nameReference` under `configurations`",
+        target.namespace
+    );
+    let warning = Diagnostic::warning(Code::UnhashedReference, message);
+    Some(warning.on(reference.field).help(help))
 }

@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use super::written::Template;
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
 use crate::kube::image::{DOCKER_HUB, Reference, default_pull_policy};
-use crate::settings::Settings;
 use crate::value::{Field, Text};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
@@ -81,12 +80,10 @@ fn check_tag(
         "use a digest, or add {} to `{SETTING}` in `config-deployment`",
         quote(registry)
     );
-    let trouble = if let Some(entry) = near_entry(registry, settings) {
-        help = format!(
-            "write {} there; an entry must be the registry's host, with its port and nothing else",
-            quote(registry)
-        );
-        format!("since {} in `{SETTING}` does not match it", quote(entry))
+    let host = host_of(registry);
+    let trouble = if settings.deployment.unresolved_registries.contains(host) {
+        help = format!("write {} there", quote(registry));
+        format!("since {} in `{SETTING}` lacks the port", quote(host))
     } else if is_loopback(registry) {
         format!("where {} is that pod, and not the node", quote(registry))
     } else if MADE_UP_REGISTRIES.contains(&registry) {
@@ -128,21 +125,6 @@ fn check_pull(container: Field, registry: &str, diagnostics: &mut Diagnostics) {
         let help = "write `imagePullPolicy: IfNotPresent`";
         diagnostics.warning(Code::UnresolvableImage, image, message, help);
     }
-}
-
-/// An entry of the setting that was surely meant for this registry.
-fn near_entry<'a>(registry: &str, settings: &'a Settings) -> Option<&'a str> {
-    for entry in &settings.deployment.unresolved_registries {
-        let address = entry
-            .split_once("://")
-            .map_or(entry.as_str(), |(_, rest)| rest);
-        let authority = address.split('/').next().unwrap_or_default();
-        let is_hub = authority == "docker.io" && registry == DOCKER_HUB;
-        if is_hub || authority == registry || authority == host_of(registry) {
-            return Some(entry);
-        }
-    }
-    None
 }
 
 fn host_of(registry: &str) -> &str {

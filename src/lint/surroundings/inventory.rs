@@ -25,6 +25,8 @@ pub(in crate::lint) struct Inventory<'a> {
     namespaces: FxHashMap<(Kind, Text), Vec<Text>>,
     /// The full name of each that kustomize has generated, under its name without the hash.
     hashed: FxHashMap<Key, Text>,
+    /// The same, for those whose manifest names no namespace.
+    unplaced: FxHashMap<(Kind, Text), Text>,
 }
 
 impl<'a> Inventory<'a> {
@@ -80,6 +82,9 @@ impl<'a> Inventory<'a> {
         {
             self.hashed
                 .insert(key.sibling(kind, stem), key.name.clone());
+            if listed.manifest().body["metadata"]["namespace"].is_empty() {
+                self.unplaced.insert((kind, stem.into()), key.name.clone());
+            }
         }
         let names = self.names.entry((kind, key.namespace.clone())).or_default();
         names.push(key.name.clone());
@@ -132,6 +137,10 @@ impl<'a> Inventory<'a> {
     /// The same name with one of kustomize's hashes.
     pub fn hashed(&self, key: &Key) -> Option<&Text> {
         self.hashed.get(key)
+    }
+
+    pub fn hashed_without_namespace(&self, key: &Key) -> Option<&Text> {
+        self.unplaced.get(&(key.kind, key.name.clone()))
     }
 }
 

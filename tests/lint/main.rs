@@ -1,0 +1,113 @@
+//! Each rule of `src/lint`: a fixture in, and a snapshot out.
+//!
+//! A fixture is a file or a folder in `fixtures/lint`, named after the rule's code. Each Knative object in it shows one
+//! fault, but for those whose names start with `quiet`, which are near misses.
+
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../tools/mod.rs"]
+mod tools;
+
+mod kit;
+mod kustomize;
+mod references;
+mod settings;
+
+use common::{Scratch, repository, snapshot};
+use tools::lacks;
+
+/// Checks a fixture, which must give its own code, and no warning or error with another.
+fn check_fixture(code: &str) {
+    let scratch = Scratch::new();
+    let fixture = format!("fixtures/lint/{code}");
+    match std::fs::read(repository().join(format!("{fixture}.yaml"))) {
+        Ok(text) => scratch.write("in.yaml", text),
+        Err(_) => scratch.copy(&fixture),
+    };
+    if scratch.path("kustomization.yaml").exists() && lacks("kustomize") {
+        return;
+    }
+    let report = scratch.knplan("check -o json").json();
+    let mut lines = Vec::new();
+    for found in report["diagnostics"].as_array().unwrap() {
+        if found["severity"] == "note" && found["code"] != code {
+            continue;
+        }
+        let text = |key: &str| found[key].as_str().unwrap();
+        let name = text("name");
+        assert_eq!(text("code"), code, "{found}");
+        assert!(!name.starts_with("quiet"), "{found}");
+        lines.push(format!(
+            "{} in {name}, at {}:{}\n  {}\n  {}",
+            text("severity"),
+            text("file"),
+            found["line"],
+            text("message"),
+            text("help")
+        ));
+    }
+    assert!(!lines.is_empty(), "the fixture gives no {code}");
+    snapshot(&format!("lint_{code}"), &lines.join("\n"));
+}
+
+macro_rules! rules {
+    ($($rule:ident,)*) => {
+        const RULES: &[&str] = &[$(stringify!($rule),)*];
+        $(
+            #[test]
+            fn $rule() {
+                check_fixture(&stringify!($rule).replace('_', "-"));
+            }
+        )*
+    };
+}
+
+rules! {
+    assumed_autoscaler,
+    ignored_scaling,
+    impossible_revision,
+    latest_tag,
+    lone_revision,
+    misplaced_annotation,
+    missing_reference,
+    out_of_sync,
+    public_mapping,
+    renamed_reference,
+    replaced_list,
+    rewritten_name,
+    short_timeout,
+    slow_start,
+    suspicious_quantity,
+    uncertified_host,
+    unexpanded_variable,
+    unhashed_reference,
+    unknown_annotation,
+    unresolvable_image,
+    unshared_volume,
+    wrong_address,
+}
+
+#[test]
+fn every_rule_is_tested() {
+    for entry in std::fs::read_dir(repository().join("src/lint")).unwrap() {
+        let path = entry.unwrap().path();
+        let text = std::fs::read_to_string(&path).unwrap_or_default();
+        if text.contains("const EXPLANATION") {
+            let rule = path.file_stem().unwrap().to_str().unwrap();
+            assert!(RULES.contains(&rule), "{rule} is not tested");
+        }
+    }
+}
+
+#[test]
+fn every_fixture_has_a_near_miss() {
+    for entry in std::fs::read_dir(repository().join("fixtures/lint")).unwrap() {
+        let path = entry.unwrap().path();
+        let mut files = ignore::Walk::new(&path).map(Result::unwrap);
+        let has_one = files.any(|file| {
+            let text = std::fs::read_to_string(file.path()).unwrap_or_default();
+            text.contains("name: quiet")
+        });
+        assert!(has_one, "{}", path.display());
+    }
+}

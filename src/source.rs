@@ -307,6 +307,18 @@ impl Place {
         Some((&self.source.text[start..end], covered))
     }
 
+    /// The text above this place's line, the line, and the text below. A long line is cut to the part near the place.
+    pub fn surroundings(&self) -> (&str, &str, &str) {
+        let source = &self.source;
+        let start = source.line_start(self.own_line());
+        let end = source.line_start(self.own_line() + 1) - 1;
+        let from = source.boundary(self.span.start.saturating_sub(LONGEST_EXCERPT));
+        let to = source.boundary(self.span.start + LONGEST_EXCERPT);
+        let text = source.text();
+        let line = &text[from.max(start)..to.min(end)];
+        (&text[..start], line, &text[end..])
+    }
+
     /// Whether the document around this line may be a Secret.
     fn is_near_a_secret(&self, line: Range<usize>) -> bool {
         let source = &self.source;

@@ -39,7 +39,8 @@ pub(super) fn rename_as_webhook(diagnostic: &mut Diagnostic) {
             renamed.push(step.clone());
         }
     }
-    diagnostic.reported_as = Some(FieldPath(renamed));
+    // A rule may have said already that the webhook blames another field.
+    diagnostic.reported_as.get_or_insert(FieldPath(renamed));
 }
 
 /// Whether the webhook leaves out the first step of `rest`.

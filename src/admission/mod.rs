@@ -27,10 +27,11 @@ pub(crate) use update::records_users;
 use self::inherited::Inherited;
 use crate::api::schema::{shape_of, status_shape_of};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::kube::mending::mended;
 use crate::kube::validation::{validate_child_metadata, validate_metadata};
-use crate::kube::{self, Kind, Object, schema};
+use crate::kube::{self, Key, Kind, Object, schema};
 use crate::settings::Settings;
-use crate::value::{Field, object};
+use crate::value::{Field, Value, object};
 
 /// Admits a manifest, which may hold anything. The object is refused if there is an error among the diagnostics.
 pub(crate) fn admit_manifest(
@@ -39,14 +40,33 @@ pub(crate) fn admit_manifest(
     settings: &Settings,
 ) -> Diagnostics {
     let mut diagnostics = Diagnostics::default();
-    object.body = schema::decode(object, shape_of(object.key.kind), &mut diagnostics);
+    let decoded = schema::decode(object, shape_of(object.key.kind), &mut diagnostics);
+    let written = std::mem::replace(&mut object.body, decoded);
     for diagnostic in &mut diagnostics.0 {
         field_names::rename_as_decoder(diagnostic);
     }
     let mut of_rules = admit(object, old, &Inherited::default(), settings).0;
     of_rules.retain(|later| !diagnostics.0.iter().any(|first| follows_from(later, first)));
+    if diagnostics.has_errors() && of_rules.iter().any(Diagnostic::is_error) {
+        let remaining = if_mended(&object.key, &written, old, settings).0;
+        let remains = |error: &Diagnostic| {
+            let mut remaining = remaining.iter();
+            remaining.any(|other| other.path == error.path && other.message == error.message)
+        };
+        of_rules.retain(|later| !later.is_error() || remains(later));
+    }
     diagnostics.0.extend(of_rules);
     diagnostics
+}
+
+/// What the rules would say without the slips that the decoder has reported. All other errors follow from those.
+fn if_mended(key: &Key, written: &Value, old: Option<&Object>, settings: &Settings) -> Diagnostics {
+    let shape = shape_of(key.kind);
+    let mut mended = Object {
+        key: key.clone(),
+        body: schema::decode(&mended(written, shape), shape, &mut Diagnostics::default()),
+    };
+    admit(&mut mended, old, &Inherited::default(), settings)
 }
 
 /// A field that could not be decoded was dropped. To say that it is missing, or has changed, would mislead.

@@ -9,7 +9,9 @@ use crate::value::Field;
 pub(super) fn validate(traffic: Field, kind: Kind, diagnostics: &mut Diagnostics) {
     let percents = traffic.at_each("percent");
     let total: i128 = percents.map(|percent| i128::from(percent.int())).sum();
-    if total != 100 {
+    // A percentage that is out of range has an error of its own.
+    let is_in_range = |percent: Field| (0..=100).contains(&percent.int());
+    if total != 100 && traffic.at_each("percent").all(is_in_range) {
         let help = if traffic.is_empty() {
             "add `traffic`, with a target that has `percent: 100`"
         } else {

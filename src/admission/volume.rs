@@ -30,17 +30,20 @@ pub(super) fn validate_all(spec: Field, settings: &Settings, diagnostics: &mut D
     let Some(volumes) = spec.get("volumes") else {
         return;
     };
-    let mut mounted = FxHashSet::default();
-    for list in ["containers", "initContainers"] {
-        for mounts in spec.at(list).at_each("volumeMounts") {
-            mounted.extend(mounts.at_each("name").map(|name| name.str()));
-        }
-    }
+    let mounted = mounted_names(spec);
+    // A mount whose name is misspelt or missing has an error of its own, as has a pod without containers.
+    let is_meant = |volume: &str| {
+        let mut stray = mounted
+            .iter()
+            .filter(|name| nearest(name, [volume]).is_some() || name.is_empty());
+        let is_declared = |name: &str| volumes.at_each("name").any(|it| it.str() == name);
+        spec["containers"].is_empty() || stray.any(|name| !is_declared(name))
+    };
     unique(volumes.at_each("name"), "volume name", diagnostics);
     for volume in volumes.each() {
         let name = volume.at("name");
         Form::Label.check(name, "volume name", diagnostics);
-        if !name.is_empty() && !mounted.contains(name.str()) {
+        if !name.is_empty() && !mounted.contains(name.str()) && !is_meant(name.str()) {
             let message = format!("no container mounts the volume {}", quote(name.str()));
             diagnostics.error(
                 Code::InvalidValue,
@@ -61,6 +64,16 @@ pub(super) fn validate_all(spec: Field, settings: &Settings, diagnostics: &mut D
             }
         }
     }
+}
+
+fn mounted_names(spec: Field<'_>) -> FxHashSet<&str> {
+    let mut mounted = FxHashSet::default();
+    for list in ["containers", "initContainers"] {
+        for mounts in spec.at(list).at_each("volumeMounts") {
+            mounted.extend(mounts.at_each("name").map(|name| name.str()));
+        }
+    }
+    mounted
 }
 
 fn source(
@@ -178,20 +191,29 @@ pub(super) fn validate_mounts(
             );
             choice(propagation, &["None", "HostToContainer"], diagnostics);
         }
-        mounted_volume(mount, spec.at("volumes"), diagnostics);
+        mounted_volume(mount, spec, diagnostics);
     }
 }
 
-fn mounted_volume(mount: Field, volumes: Field, diagnostics: &mut Diagnostics) {
+fn mounted_volume(mount: Field, spec: Field, diagnostics: &mut Diagnostics) {
+    let volumes = spec.at("volumes");
     let name = mount.at("name");
     let Some(volume) = volumes.each().find(|volume| volume["name"] == *name) else {
         let names = volumes.at_each("name").map(|name| name.str());
-        let help = match nearest(name.str(), names.filter(|name| !name.is_empty())) {
+        let meant = nearest(name.str(), names.filter(|name| !name.is_empty()));
+        let help = match meant {
             Some(near) => format!("did you mean {}?", quote(near)),
             None => "add it under `volumes`".into(),
         };
         let message = format!("there is no volume {}", quote(name.str()));
         diagnostics.error(Code::MissingReference, name, message, help);
+        // The cluster blames the volume that is left without a mount.
+        let mut declared = volumes.at_each("name");
+        if let Some(volume) = declared.find(|volume| Some(volume.str()) == meant)
+            && !mounted_names(spec).contains(volume.str())
+        {
+            diagnostics.reported_as(volume);
+        }
         return;
     };
     let is_read_only =

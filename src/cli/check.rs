@@ -4,7 +4,7 @@ use std::{fs, io};
 
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, PlanArgs};
-use crate::diagnostic::{Diagnostic, Severity, Unplanned};
+use crate::diagnostic::{Diagnostic, Group, Severity, Unplanned};
 use crate::diff::Review;
 use crate::input::{Checkout, path};
 use crate::plan::Baseline;
@@ -68,12 +68,20 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Baseline::Live | Baseline::Predicted => Review::warnings_of(plan),
     });
     let unplanned = plans.unplanned();
-    let summary = summary::of_check(
+    // With --deny-warnings each of them fails the run, and a program wants them all.
+    let is_for_reading = matches!(args.output, Format::Text | Format::Github);
+    let (left_out, diagnostics): (Vec<_>, Vec<_>) = diagnostics
+        .into_iter()
+        .partition(|it| is_for_reading && !args.deny_warnings && is_old_advice(it));
+    let mut summary = summary::of_check(
         &plans.all,
         &diagnostics,
         &unplanned,
         args.base.base.is_some(),
     );
+    if let Some(line) = summary::left_out(&left_out, "run it without --base") {
+        summary = summary.replace("no problems", "no new problems") + &line + "\n";
+    }
     print(args, &diagnostics, &unplanned, Some(&summary), output)?;
 
     let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;
@@ -82,6 +90,11 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         return Ok(Exit::Refused);
     }
     Ok(exit)
+}
+
+/// Whether the base has a diagnostic too, and the cluster would put up with what it is about.
+fn is_old_advice(diagnostic: &Diagnostic) -> bool {
+    diagnostic.is_inherited && matches!(diagnostic.code.group(), Group::Suspicious | Group::Assumed)
 }
 
 /// `summary` is None if the run stopped before it had a plan.

@@ -1,30 +1,79 @@
 //! Why a source gets a new Revision.
 
-use super::change::Change;
-use super::consequence::Cause;
-use super::fields::FieldChange;
+use super::change::{Action, Change};
+use super::consequence::{Cause, NewRevision, Occasion};
+use super::fields::{self, FieldChange};
 use crate::kube::{Key, Kind};
 use crate::plan::Plan;
 use crate::value::Step;
 
-pub(super) fn causes(plan: &Plan, root: &Key, changes: &[Change]) -> Vec<Cause> {
-    let fields = template_changes(root, changes);
-    fields
-        .into_iter()
-        .map(|field| cause(plan, root, field))
-        .collect()
+/// `revision` is the one of `changes` that adds it.
+pub(super) fn new_revision(
+    plan: &Plan,
+    root: &Key,
+    revision: &Change,
+    changes: &[Change],
+) -> NewRevision {
+    let mut causes = Vec::new();
+    for field in template_changes(root, changes) {
+        causes.push(cause(plan, root, field));
+    }
+    let mut sources = changes.iter().filter(|change| change.key.kind.is_source());
+    let occasion = if !causes.is_empty() {
+        Occasion::Template
+    } else if plan.before.get(root).is_none() {
+        Occasion::Created
+    } else if sources.any(|change| change.action == Action::Replace) {
+        Occasion::Recreated
+    } else {
+        Occasion::Missing
+    };
+    NewRevision {
+        name: revision.key.name.clone(),
+        predecessor: revision.predecessor().map(|key| key.name.clone()),
+        occasion,
+        causes,
+    }
 }
 
 /// The changes to the template that the newest Revision was made from.
 pub(super) fn template_changes<'a>(root: &Key, changes: &'a [Change]) -> Vec<&'a FieldChange> {
-    let change_of = |key: &Key| changes.iter().find(|change| change.key == *key);
-    // A default that has moved may reach the Configuration without changing the Service.
-    let change = change_of(root).or_else(|| change_of(&root.namesake(Kind::Configuration)));
-    let Some(change) = change else {
-        return Vec::new();
-    };
-    let fields = change.fields.iter();
-    fields.filter(|field| field.path.is_in_template()).collect()
+    for key in holders_of_template(root) {
+        let own = changes.iter().filter(|change| change.key == key);
+        let fields = own.flat_map(|change| &change.fields);
+        let in_template: Vec<_> = fields.filter(|field| field.path.is_in_template()).collect();
+        if !in_template.is_empty() {
+            return in_template;
+        }
+    }
+    Vec::new()
+}
+
+/// Knative also makes a Revision for some edits that mean nothing. Where there is no other cause, those are changes too.
+pub(super) fn add_literal_changes(plan: &Plan, root: &Key, changes: &mut Vec<Change>) {
+    if !template_changes(root, changes).is_empty() {
+        return;
+    }
+    for key in holders_of_template(root) {
+        let (Some(before), Some(after)) = (plan.before.get(&key), plan.after.get(&key)) else {
+            continue;
+        };
+        let fields = fields::compare_templates(before, after);
+        if fields.is_empty() {
+            continue;
+        }
+        match changes.binary_search_by(|change| change.key.cmp(&key)) {
+            Ok(index) => changes[index].fields.extend(fields),
+            Err(index) => changes.insert(index, Change::of_fields(before, after, fields)),
+        }
+    }
+}
+
+/// A default that has moved, or an edit by hand that is undone, reaches the Configuration and not its Service.
+fn holders_of_template(root: &Key) -> Vec<Key> {
+    let mut holders = vec![root.clone(), root.namesake(Kind::Configuration)];
+    holders.dedup();
+    holders
 }
 
 fn cause(plan: &Plan, root: &Key, field: &FieldChange) -> Cause {

@@ -26,6 +26,7 @@ impl Action {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Change {
     pub action: Action,
     pub key: Key,
@@ -62,6 +63,18 @@ impl Change {
             fields,
             is_collected: false,
         })
+    }
+
+    /// An object that stays, with these changes.
+    pub(super) fn of_fields(before: &Object, after: &Object, fields: Vec<FieldChange>) -> Self {
+        Self {
+            action: Action::Change,
+            key: after.key.clone(),
+            before: Some(before.clone()),
+            after: Some(after.clone()),
+            fields,
+            is_collected: false,
+        }
     }
 
     /// Whether nothing is left to show, once fields have been taken out.

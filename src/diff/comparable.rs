@@ -45,7 +45,9 @@ pub(crate) fn comparable(object: &Object) -> Value {
         metadata.set(field, without_tracking(metadata[field].map()));
     }
     remove_unknowable_keys(metadata);
-    if let Some(spec) = body.get_mut("spec")
+    // In a source's template they are what the user wrote, and a change to one makes a new Revision.
+    if !object.key.kind.is_source()
+        && let Some(spec) = body.get_mut("spec")
         && let Some(template) = spec.get_mut("template")
         && let Some(metadata) = template.get_mut("metadata")
     {

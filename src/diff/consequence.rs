@@ -6,6 +6,7 @@ use crate::api::rollout::Share;
 use crate::source::Place;
 use crate::value::{Text, Value};
 
+#[derive(Clone)]
 pub(crate) enum Consequence {
     NewRevision(NewRevision),
     /// The manifest changes, and its template does not.
@@ -31,13 +32,31 @@ impl Consequence {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct NewRevision {
     pub name: Text,
     pub predecessor: Option<Text>,
+    pub occasion: Occasion,
+    /// Empty unless the occasion is the template.
     pub causes: Vec<Cause>,
 }
 
+/// Why Knative makes a Revision.
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Occasion {
+    /// The template changes.
+    Template,
+    /// Its source is new.
+    Created,
+    /// Its source is deleted and made again.
+    Recreated,
+    /// The cluster has no Revision of the template as it stands.
+    Missing,
+}
+
 /// A changed field of a template.
+#[derive(Clone)]
 pub(crate) struct Cause {
     pub path: DiffPath,
     pub before: Value,
@@ -47,6 +66,7 @@ pub(crate) struct Cause {
 }
 
 /// Requests for one host are split in another way.
+#[derive(Clone)]
 pub(crate) struct Traffic {
     /// The first part of a tag's host name. It is empty for the Route's own host.
     pub host: Text,
@@ -58,6 +78,7 @@ pub(crate) struct Traffic {
 }
 
 /// How a gradual rollout gets to its split.
+#[derive(Clone)]
 pub(crate) struct Pace {
     /// The Revision that it starts from.
     pub from: Text,
@@ -66,6 +87,7 @@ pub(crate) struct Pace {
 }
 
 /// A URL is gained or lost.
+#[derive(Clone)]
 pub(crate) struct Url {
     pub url: String,
     pub is_gained: bool,
@@ -85,6 +107,7 @@ impl Url {
 }
 
 /// A DomainMapping sends its host to something else. Each side is a kind and a name.
+#[derive(Clone)]
 pub(crate) struct Target {
     pub before: Option<String>,
     pub after: String,
@@ -93,6 +116,7 @@ pub(crate) struct Target {
 }
 
 /// The pods that keep running even without traffic.
+#[derive(Clone)]
 pub(crate) struct MinPods {
     pub before: Footprint,
     pub after: Footprint,

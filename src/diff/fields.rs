@@ -33,6 +33,7 @@ const MEANINGFUL_WHEN_EMPTY: [&str; 3] = ["emptyDir", "tcpSocket", "affinity"];
 const JSON_VARIABLES: [&str; 2] = ["SERVING_READINESS_PROBE", "OBSERVABILITY_CONFIG"];
 const JSON_ANNOTATIONS: [&str; 2] = [networking::ROLLOUT, networking::TAG_TO_HOST];
 
+#[derive(Clone)]
 pub(crate) struct FieldChange {
     pub path: DiffPath,
     /// Null if the field was absent.
@@ -93,8 +94,25 @@ pub(super) fn compare(before: &Object, after: &Object) -> Vec<FieldChange> {
     walk.changes
 }
 
+/// The changes to a template, among them those that mean the same, such as `1Gi` for `1073741824` and `{}` for nothing.
+pub(super) fn compare_templates(before: &Object, after: &Object) -> Vec<FieldChange> {
+    let mut walk = Walk {
+        is_literal: true,
+        path: DiffPath(vec![Segment::Key("spec".into())]),
+        changes: Vec::new(),
+    };
+    let template = Segment::Key("template".into());
+    walk.values_at(
+        template,
+        &before.spec()["template"],
+        &after.spec()["template"],
+    );
+    walk.changes
+}
+
 #[derive(Default)]
 struct Walk {
+    is_literal: bool,
     path: DiffPath,
     changes: Vec<FieldChange>,
 }
@@ -120,8 +138,8 @@ impl Walk {
     }
 
     fn mean_the_same(&self, before: &Value, after: &Value) -> bool {
-        if before == after {
-            return true;
+        if before == after || self.is_literal {
+            return before == after;
         }
         let key = self.path.last_key();
         if is_nothing(before) && is_nothing(after) {

@@ -9,6 +9,7 @@ use super::consequence::Consequence;
 use super::fields::FieldChange;
 use super::review::Review;
 use super::section::Section;
+use super::settings::SettingChange;
 use crate::diagnostic::without_names;
 use crate::kube::Key;
 
@@ -63,6 +64,20 @@ pub(crate) fn alike_settings(reviews: &[Review]) -> Vec<Vec<&Review>> {
     groups
 }
 
+/// The settings of such a group, each with what it reaches in any of its environments.
+pub(crate) fn joint_settings(group: &[&Review]) -> Vec<SettingChange> {
+    let mut settings = group[0].settings.clone();
+    for review in &group[1..] {
+        for (joint, own) in settings.iter_mut().zip(&review.settings) {
+            match (&mut joint.reach, &own.reach) {
+                (Some(joint), Some(own)) => joint.add(own),
+                _ => joint.reach = None,
+            }
+        }
+    }
+    settings
+}
+
 fn change_settings_alike(one: &Review, other: &Review) -> bool {
     let mut pairs = one.settings.iter().zip(&other.settings);
     one.settings.len() == other.settings.len()
@@ -97,7 +112,8 @@ fn grouped(
     groups.into_values().collect()
 }
 
-fn signature(section: &Section) -> Vec<String> {
+/// What is the same in two sections that are alike.
+pub(crate) fn signature(section: &Section) -> Vec<String> {
     let source = &section.source;
     let mut parts = vec![format!("{:?} {:?}", source.kind, section.action)];
     for change in &section.changes {

@@ -3,10 +3,12 @@
 //! All that matters in a change is decided here. The formats in `report` only print it.
 
 mod against;
+mod behaviour;
 mod causes;
 mod change;
 mod comparable;
 mod consequence;
+mod credentials;
 mod fields;
 mod footprint;
 mod ignore;
@@ -15,6 +17,7 @@ mod outcome;
 mod patch;
 mod path;
 mod pods;
+mod reach;
 mod relevance;
 mod review;
 mod section;
@@ -30,13 +33,16 @@ mod warnings;
 pub(crate) use against::Existing;
 pub(crate) use change::{Action, Change};
 pub(crate) use comparable::{as_manifest, comparable};
-pub(crate) use consequence::{Cause, Consequence, MinPods, NewRevision, Target, Traffic, Url};
+pub(crate) use consequence::{
+    Cause, Consequence, MinPods, NewRevision, Occasion, Target, Traffic, Url,
+};
 pub(crate) use fields::{FieldChange, Relevance};
 pub(crate) use footprint::Footprint;
 pub use ignore::Ignore;
-pub(crate) use likeness::{Sighting, alike_sections, alike_settings};
+pub(crate) use likeness::{Sighting, alike_sections, alike_settings, joint_settings, signature};
 pub use outcome::Outcome;
 pub(crate) use path::{DiffPath, Segment};
+pub(crate) use reach::Reach;
 pub use review::Review;
 pub(crate) use section::{Gist, Section};
 pub(crate) use settings::SettingChange;

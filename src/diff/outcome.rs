@@ -3,7 +3,7 @@
 use super::review::Review;
 use crate::diagnostic::{self, Diagnostic, Unplanned};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Outcome {
     /// One for each environment that was planned.
     pub reviews: Vec<Review>,

@@ -12,6 +12,7 @@ use crate::plan::{Baseline, Plan};
 /// How many digits end the name that Knative generates for a Revision.
 const GENERATED_DIGITS: usize = 5;
 
+#[derive(Clone)]
 pub struct Review {
     pub environment: Option<String>,
     pub(crate) sections: Vec<Section>,
@@ -39,8 +40,8 @@ impl Review {
         diagnostic::sort(&mut diagnostics);
         Self {
             environment: plan.environment.clone(),
+            settings: settings::compare(plan, &sections),
             sections,
-            settings: settings::compare(plan),
             diagnostics,
             baseline: plan.baseline,
         }

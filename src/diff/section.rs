@@ -6,6 +6,7 @@ use super::fields::{FieldChange, Relevance};
 use crate::kube::Key;
 use crate::value::Text;
 
+#[derive(Clone)]
 pub(crate) struct Section {
     pub source: Key,
     /// The file of its manifest.
@@ -122,10 +123,10 @@ impl Section {
         fields.filter(|field| field.relevance == Relevance::News)
     }
 
-    /// Whether the consequences say all, and the objects would only repeat them.
-    pub fn has_only_consequences(&self) -> bool {
+    /// Whether the consequences and the source's own fields say all, and the other objects would only repeat them.
+    pub fn has_only_edits(&self) -> bool {
         !self.is_unexplained()
-            && self.news().next().is_none()
+            && self.news().count() == self.edited_fields().count()
             && !self.changes.iter().any(Change::is_whole)
     }
 

@@ -1,12 +1,18 @@
 //! The settings that a plan changes.
 
+use super::reach::{self, Reach};
+use super::section::Section;
 use super::upgrade::{Reason, reasons};
-use crate::plan::Plan;
-use crate::settings::{Release, Settings, is_modelled};
+use crate::plan::{Plan, Stage};
+use crate::settings::{Settings, is_modelled};
 use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 
+/// What stands for the ConfigMap in a change of release.
+const RELEASE: &str = "Knative";
+
 /// A key of a `config-*` ConfigMap, or the release.
+#[derive(Clone)]
 pub(crate) struct SettingChange {
     pub config_map: Text,
     pub key: Text,
@@ -17,9 +23,27 @@ pub(crate) struct SettingChange {
     pub is_modelled: bool,
     /// For a change of release.
     pub reasons: Vec<Reason>,
+    /// None if it is not modelled, or is one of too many to tell apart.
+    pub reach: Option<Reach>,
 }
 
-pub(super) fn compare(plan: &Plan) -> Vec<SettingChange> {
+impl SettingChange {
+    pub fn is_release(&self) -> bool {
+        self.config_map == RELEASE
+    }
+
+    /// Whether it is known to reach nothing.
+    pub fn is_idle(&self) -> bool {
+        self.reach.as_ref().is_some_and(|it| it.sources.is_empty())
+    }
+
+    pub(super) fn is_of(&self, stage: &Stage) -> bool {
+        let is_it = |(name, key): &(Text, Text)| self.config_map == *name && self.key == *key;
+        stage.keys.iter().any(is_it) || (stage.keys.is_empty() && self.is_release())
+    }
+}
+
+pub(super) fn compare(plan: &Plan, sections: &[Section]) -> Vec<SettingChange> {
     let Some(before) = &plan.settings_before else {
         return Vec::new();
     };
@@ -33,10 +57,12 @@ pub(super) fn compare(plan: &Plan) -> Vec<SettingChange> {
             place: written.map(|map| map.origin_of(&key).key(&FieldPath::of(&[&key]))),
             is_modelled: is_modelled(&name),
             reasons: Vec::new(),
+            reach: None,
             config_map: name,
             key,
         });
     }
+    reach::trace(&mut changes, plan, sections);
     changes
 }
 
@@ -47,13 +73,14 @@ fn release(before: &Settings, after: &Settings) -> Option<SettingChange> {
         Value::from(found.map(|found| &found.text))
     };
     let mut change = SettingChange {
-        config_map: "Knative".into(),
+        config_map: RELEASE.into(),
         key: "version".into(),
         before: old.written.into(),
         after: new.written.into(),
         place: None,
         is_modelled: true,
         reasons: reasons(old, new),
+        reach: None,
     };
     if old == new {
         // An option has chosen the release for both sides, or only one side names it.
@@ -73,17 +100,11 @@ fn release(before: &Settings, after: &Settings) -> Option<SettingChange> {
         change.is_modelled = false;
     } else if !old.is_of_series(new) {
         change.key = "release".into();
-        change.before = title(old).into();
-        change.after = title(new).into();
+        // A release that is not known is not called by the name of the one that it is planned as.
+        if old.is_known() && new.is_known() {
+            change.before = old.name.into();
+            change.after = new.name.into();
+        }
     }
     Some(change)
-}
-
-/// A release that is not known is not called by the name of the one that it is planned as.
-fn title(release: &Release) -> &'static str {
-    if release.is_known() {
-        release.name
-    } else {
-        release.written
-    }
 }

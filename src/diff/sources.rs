@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::causes::{causes, template_changes};
+use super::causes::{add_literal_changes, new_revision, template_changes};
 use super::change::{Action, Change};
-use super::consequence::{Consequence, NewRevision};
+use super::consequence::Consequence;
 use super::fields::{FieldChange, Relevance};
 use super::ignore::{self, Ignore};
 use super::section::Section;
@@ -22,6 +22,9 @@ pub(super) fn compare(plan: &Plan, root: &Key, ignores: &[Ignore]) -> Option<Sec
         return rescaled(plan, root);
     }
 
+    if succession.is_some() {
+        add_literal_changes(plan, root, &mut changes);
+    }
     relevance::mark_incidental(&mut changes, succession.as_ref());
     let had_causes = !template_changes(root, &changes).is_empty();
     ignore::hide(&mut changes, ignores);
@@ -122,11 +125,8 @@ fn consequences(plan: &Plan, root: &Key, changes: &[Change]) -> Vec<Consequence>
     let mut consequences = Vec::new();
     for revision in of_kind(Kind::Revision) {
         if revision.action == Action::Add {
-            consequences.push(Consequence::NewRevision(NewRevision {
-                name: revision.key.name.clone(),
-                predecessor: revision.predecessor().map(|key| key.name.clone()),
-                causes: causes(plan, root, changes),
-            }));
+            let revision = new_revision(plan, root, revision, changes);
+            consequences.push(Consequence::NewRevision(revision));
         }
     }
     let has_template = matches!(root.kind, Kind::KnativeService | Kind::Configuration);

@@ -4,6 +4,7 @@ use crate::controllers::POD_CHANGES;
 use crate::settings::Release;
 
 /// Something that a release changed in every pod.
+#[derive(Clone)]
 pub(crate) struct Reason {
     pub release: String,
     pub text: &'static str,

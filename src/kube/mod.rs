@@ -9,6 +9,7 @@ pub mod image;
 mod kind;
 pub mod managed_fields;
 mod manifest;
+pub(crate) mod mending;
 pub mod names;
 mod object;
 pub mod quantity;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::followers::source_of;
 use super::live::Live;
 use super::request::{Baseline, Request};
 use super::result::Plan;
 use super::run::{run, unless_stopped};
 use super::{collection, neighbours, numbering, pruning, release, sources};
 use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
-use crate::kube::{Key, Kind};
+use crate::kube::Key;
 
 /// Nothing that is wrong with `base` stops this.
 pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<Diagnostic>> {
@@ -106,12 +107,6 @@ fn mended_note(file: &str) -> Diagnostic {
     );
     let help = "the cluster may still run an earlier version; compare with an earlier revision, or with --live";
     Diagnostic::note(Code::Skipped, message).help(help)
-}
-
-fn source_of(diagnostic: &Diagnostic) -> Option<Key> {
-    let subject = diagnostic.subject.as_ref()?;
-    let kind = Kind::find(&subject.api_version, &subject.kind)?;
-    Some(Key::new(kind, &subject.namespace, subject.name.clone()))
 }
 
 /// What makes two diagnostics the same, though lines and files may have moved.

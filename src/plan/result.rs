@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::request::Baseline;
+use super::stages::Stage;
 use crate::api::rollout::Clock;
 use crate::cluster::Cluster;
 use crate::diagnostic::Diagnostic;
@@ -18,6 +19,8 @@ pub struct Plan {
     pub settings: Settings,
     /// None unless the settings or the release change.
     pub settings_before: Option<Settings>,
+    /// What each changed setting does, if several change.
+    pub stages: Vec<Stage>,
     pub clock: Clock,
     /// The Knative objects in the manifests.
     pub sources: BTreeMap<Key, Manifest>,

@@ -9,7 +9,8 @@ use super::namespaces::Outcome;
 use super::request::{Baseline, Options, Request};
 use super::result::Plan;
 use super::settings::{self, Resolved};
-use super::{context, neighbours, pruning, sources, verdict};
+use super::stages::stages;
+use super::{context, followers, neighbours, pruning, sources, verdict};
 use crate::api::names;
 use crate::api::rollout::Clock;
 use crate::cluster::{Cluster, Index};
@@ -29,7 +30,8 @@ pub fn plan(request: Request, live: Option<Live>) -> Result<Plan, Vec<Diagnostic
 }
 
 /// The plan, or its diagnostics if one of them means that there is no plan.
-pub(super) fn unless_stopped(plan: Plan) -> Result<Plan, Vec<Diagnostic>> {
+pub(super) fn unless_stopped(mut plan: Plan) -> Result<Plan, Vec<Diagnostic>> {
+    followers::drop_errors(&mut plan);
     let stops = |diagnostic: &Diagnostic| diagnostic.is_error() && diagnostic.code.stops_the_run();
     if !plan.diagnostics.iter().any(stops) {
         return Ok(plan);
@@ -46,13 +48,26 @@ pub(super) fn unless_stopped(plan: Plan) -> Result<Plan, Vec<Diagnostic>> {
 
 pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan {
     let mut diagnostics = std::mem::take(&mut request.diagnostics);
+    let resolved = settings::resolve(&request, &live, baseline, &mut diagnostics);
+    Plan {
+        stages: stages(&request, &live, baseline, &resolved),
+        ..run_under(resolved, &request, live, baseline, diagnostics)
+    }
+}
+
+pub(super) fn run_under(
+    resolved: Resolved,
+    request: &Request,
+    live: Live,
+    baseline: Baseline,
+    mut diagnostics: Vec<Diagnostic>,
+) -> Plan {
     let Request {
         manifests, options, ..
-    } = &request;
-    let resolved = settings::resolve(&request, &live, baseline, &mut diagnostics);
+    } = request;
     let world = world(&resolved, &live, baseline, options);
     let sources = sources::collect(manifests, &mut diagnostics);
-    let pruned = pruning::pruned(&request, &sources, &live, baseline, &mut diagnostics);
+    let pruned = pruning::pruned(request, &sources, &live, baseline, &mut diagnostics);
 
     let before = live.cluster;
     let mut after = before.clone();
@@ -164,6 +179,7 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
         clock: world.clock,
         settings: resolved.settings,
         settings_before: resolved.earlier,
+        stages: Vec::new(),
         sources,
         unedited: BTreeSet::new(),
         roots,

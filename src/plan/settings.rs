@@ -114,6 +114,28 @@ pub(super) fn resolve(
     }
 }
 
+/// Other settings than the request's own, for a cluster that had `earlier`.
+pub(super) fn variant(
+    earlier: &Settings,
+    config_maps: &ConfigMaps,
+    release: &'static Release,
+    request: &Request,
+    live: &Live,
+    baseline: Baseline,
+) -> Resolved {
+    let options = &request.options;
+    let read = |maps: &ConfigMaps, release| read(maps.clone(), release, options, &mut Vec::new());
+    let mut settings = read(config_maps, release);
+    if baseline == Baseline::Live && !options.default_settings {
+        infer(&mut settings, live);
+    }
+    Resolved {
+        settings,
+        earlier: Some(read(&earlier.config_maps, earlier.release)),
+        may_have_changed: true,
+    }
+}
+
 fn differ_where_modelled(before: &ConfigMaps, after: &ConfigMaps) -> bool {
     before
         .changed_keys(after)

@@ -5,21 +5,24 @@ use std::collections::BTreeMap;
 use super::detail::Detail;
 use super::layout::{body, heading};
 use super::style::{BOLD, DIM, Line};
-use super::words::{MOST_NAMES, count, distinct_titles, some_of};
-use super::{placeholders, reach};
-use crate::diff::{Review, Section, SettingChange, Sighting, alike_sections, alike_settings};
+use super::words::{MOST_NAMES, count, distinct_titles, preposition, some_of};
+use super::{placeholders, settings};
+use crate::diff::{
+    Action, Reach, Review, Section, SettingChange, Sighting, alike_sections, alike_settings,
+    joint_settings, signature,
+};
 
-/// Fewer sources of one environment are shown each on their own, however alike they are.
+/// Fewer sources are shown each on their own, unless they are edited and read the same word for word.
 const SMALLEST_GROUP: usize = 3;
 
 /// A heading and its lines. It stands for one source, for several with the same change, or for the settings.
 pub(super) struct Block<'a> {
     /// Unless the block is about settings, the first speaks for the others.
     pub sections: Vec<&'a Section>,
-    pub settings: &'a [SettingChange],
+    pub settings: Vec<SettingChange>,
     /// Empty if there is no need to name them.
     pub environments: Vec<&'a str>,
-    /// Whether the other environments differ from the first in details.
+    /// Whether the other sources or environments differ from the first in details.
     pub varies: bool,
     pub lines: Vec<Line>,
 }
@@ -65,9 +68,9 @@ fn of_settings<'a>(reviews: &[&'a Review], detail: Detail) -> Block<'a> {
             }
         }
     }
-    let settings = &reviews[0].settings;
+    let settings = joint_settings(reviews);
     Block {
-        lines: reach::lines(settings, &reached, &edited, detail),
+        lines: settings::lines(&settings, &reached, &edited, detail),
         sections: reached,
         settings,
         environments: environments(reviews.iter().copied()),
@@ -83,7 +86,7 @@ fn of_sections<'a>(sightings: &[Sighting<'a>], detail: Detail) -> Block<'a> {
     Block {
         varies: sections[1..].iter().any(differs),
         sections,
-        settings: &[],
+        settings: Vec::new(),
         environments: environments(sightings.iter().map(|it| it.review)),
         lines,
     }
@@ -94,30 +97,34 @@ fn environments<'a>(reviews: impl Iterator<Item = &'a Review>) -> Vec<&'a str> {
     names.collect()
 }
 
-/// Joins the blocks of different sources that read the same. A group takes the place of its first block.
+/// Joins the blocks of different sources that have the same change. A group takes the place of its first block.
 fn merged(blocks: Vec<Block>) -> Vec<Block> {
     let mut by_likeness: BTreeMap<_, Vec<(usize, Block)>> = BTreeMap::new();
     for (position, block) in blocks.into_iter().enumerate() {
         let first = block.sections[0];
         // Each source that becomes public is shown on its own, with its URL.
         let alone = first.becomes_public().then_some(position);
-        let likeness = (
-            alone,
-            block.environments.clone(),
-            wording(first, &block.lines),
-        );
-        by_likeness
-            .entry(likeness)
-            .or_default()
-            .push((position, block));
+        let change = match first.action {
+            Some(Action::Change) => signature(first),
+            _ => block.wording(),
+        };
+        let likeness = (alone, block.environments.clone(), change);
+        let alike = by_likeness.entry(likeness).or_default();
+        alike.push((position, block));
     }
     let mut merged = Vec::new();
     for mut alike in by_likeness.into_values() {
-        if alike.len() >= SMALLEST_GROUP {
+        let (_, first) = &alike[0];
+        let wording = first.wording();
+        let varies = alike[1..]
+            .iter()
+            .any(|(_, other)| other.wording() != wording);
+        let is_edit = first.sections[0].action == Some(Action::Change);
+        if alike.len() >= SMALLEST_GROUP || (is_edit && !varies) {
             for (_, other) in alike.split_off(1) {
                 let (_, first) = &mut alike[0];
                 first.sections.extend(other.sections);
-                first.varies |= other.varies;
+                first.varies |= varies || other.varies;
             }
         }
         merged.extend(alike);
@@ -131,8 +138,22 @@ impl Block<'_> {
         !self.settings.is_empty()
     }
 
+    /// Those of its sources, or of all that its settings reach.
     pub fn titles(&self) -> Vec<String> {
+        if self.is_settings() {
+            let mut all = Reach::default();
+            for reach in self.settings.iter().flat_map(|setting| &setting.reach) {
+                all.add(reach);
+            }
+            all.sources
+                .extend(self.sections.iter().map(|it| it.source.clone()));
+            return settings::titles(&all);
+        }
         distinct_titles(self.sections.iter().map(|section| &section.source))
+    }
+
+    fn wording(&self) -> Vec<String> {
+        wording(self.sections[0], &self.lines)
     }
 
     /// Puts around the lines what they are about, and where else they hold.
@@ -144,7 +165,10 @@ impl Block<'_> {
         };
         match self.environments.as_slice() {
             [] => {}
-            [name] => top[0] = top[0].clone().plain("  in ").add(BOLD, name),
+            [name] => {
+                let lead = format!("  {} ", preposition(name));
+                top[0] = top[0].clone().plain(lead).add(BOLD, name);
+            }
             names => {
                 let label = format!("in {}: ", count(names.len(), "environment"));
                 let listed = some_of(names, MOST_NAMES);
@@ -162,9 +186,12 @@ impl Block<'_> {
             self.lines
                 .push(Line::indented(2).add(BOLD, label).plain(listed));
         }
-        if self.varies
-            && let Some(first) = self.environments.first()
-        {
+        if self.varies {
+            let first = match (self.titles().as_slice(), self.environments.as_slice()) {
+                ([title, _, ..], [_] | []) | ([title], []) => title.clone(),
+                ([title, _, ..], [environment, ..]) => format!("{title} in {environment}"),
+                (_, environments) => environments[..1].concat(),
+            };
             let remark =
                 format!("shown for {first}; the others differ in details, see --detail full");
             self.lines.push(Line::indented(2).add(DIM, remark));
@@ -172,23 +199,16 @@ impl Block<'_> {
     }
 }
 
-/// A section's text without what tells it from its like: its names, its files and its line numbers.
-fn wording(section: &Section, body: &[Line]) -> String {
-    let is_place = |word: &&str| {
-        let line_number = word.trim_end_matches(',').rsplit_once(':');
-        line_number.is_some_and(|(_, number)| number.parse::<usize>().is_ok())
-    };
-    let mut text = String::new();
+/// A section's text without what tells it from its like: its names, its files, and the lines that order its rows.
+fn wording(section: &Section, body: &[Line]) -> Vec<String> {
+    let mut lines = vec![format!("{:?} {:?}", section.source.kind, section.action)];
     for line in body {
-        let line = line.text();
-        let mut words = line.split_whitespace().peekable();
-        words.next_if(is_place);
-        for word in words {
-            text += word;
-            text.push(' ');
+        let text = line.text_without_places();
+        let words: Vec<&str> = text.split_whitespace().collect();
+        if !words.is_empty() {
+            lines.push(placeholders::in_text(&words.join(" "), &section.source));
         }
-        text.push('\n');
     }
-    let text = placeholders::in_text(&text, &section.source);
-    format!("{:?} {:?} {text}", section.source.kind, section.action)
+    lines.sort();
+    lines
 }

@@ -4,7 +4,8 @@ use super::detail::Detail;
 use super::style::{ADDED, ALARM, BOLD, CHANGED, DIM, LABEL, Line, REMOVED};
 use super::table::{Row, table};
 use super::words::{shares, span};
-use crate::diff::{Cause, Consequence, MinPods, NewRevision, Target, Traffic, Url};
+use crate::diff::{Cause, Consequence, MinPods, NewRevision, Occasion, Target, Traffic, Url};
+use crate::source::Place;
 
 const LABEL_WIDTH: usize = 13;
 
@@ -34,30 +35,34 @@ fn new_revision(revision: &NewRevision, detail: Detail) -> Vec<Line> {
     let mut heading = Line::indented(2)
         .add(LABEL, "new revision ")
         .add(BOLD, &revision.name);
-    if !revision.causes.is_empty() {
+    if let Some(reason) = reason(revision.occasion) {
+        heading = heading.plain(format!(", because {reason}"));
+    } else if !revision.causes.is_empty() {
         heading = heading.plain(", because");
     }
     let rows = revision.causes.iter().map(cause_row).collect();
     let mut lines = vec![heading];
-    lines.extend(table(rows, 6, detail));
+    lines.extend(table(rows, 4, detail));
     lines
 }
 
-fn cause_row(cause: &Cause) -> Row<'_> {
-    let mut label = Line::indented(4);
-    if let Some(place) = &cause.place {
-        // A kustomization may have changed the value, and then the file's line reads as it did.
-        let built = if place.build().is_some() {
-            ", as built"
-        } else {
-            ""
-        };
-        label = label.add(DIM, format!("{}:{}{built}  ", place.file(), place.line()));
+/// None if the changed fields or the heading say it.
+pub(super) fn reason(occasion: Occasion) -> Option<&'static str> {
+    match occasion {
+        Occasion::Template | Occasion::Created => None,
+        Occasion::Recreated => Some("its owner is deleted and made again"),
+        Occasion::Missing => Some("the cluster has none of the current template"),
     }
+}
+
+fn cause_row(cause: &Cause) -> Row<'_> {
+    // A kustomization may have changed the value, and then the file's line reads as it did.
+    let is_built = cause.place.as_ref().and_then(Place::build).is_some();
+    let label = Line::default().plain(cause.path.short().to_string());
     Row {
-        label: label.plain(cause.path.short().to_string()),
-        before: &cause.before,
-        after: &cause.after,
+        place: cause.place.as_ref(),
+        is_built,
+        ..Row::new(label, &cause.before, &cause.after)
     }
 }
 

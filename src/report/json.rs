@@ -9,7 +9,8 @@ use serde::Serialize;
 use crate::api::rollout::Share;
 use crate::diagnostic::{Diagnostic, Subject, Unplanned};
 use crate::diff::{
-    Cause, Change, Consequence, FieldChange, Footprint, Outcome, SettingChange, Timeline, Url,
+    Cause, Change, Consequence, FieldChange, Footprint, Occasion, Outcome, SettingChange, Timeline,
+    Url,
 };
 use crate::source::Place;
 use crate::value::{Text, Value};
@@ -255,6 +256,7 @@ enum Effect<'a> {
     NewRevision {
         revision: &'a Text,
         predecessor: Option<&'a Text>,
+        occasion: Occasion,
         causes: Vec<CauseJson<'a>>,
     },
     NoNewRevision,
@@ -293,6 +295,7 @@ impl<'a> From<&'a Consequence> for Effect<'a> {
             Consequence::NewRevision(revision) => Self::NewRevision {
                 revision: &revision.name,
                 predecessor: revision.predecessor.as_ref(),
+                occasion: revision.occasion,
                 causes: revision.causes.iter().map(CauseJson::from).collect(),
             },
             Consequence::NoNewRevision => Self::NoNewRevision,
@@ -400,6 +403,7 @@ struct SettingJson<'a> {
     key: &'a Text,
     before: &'a Value,
     after: &'a Value,
+    reaches: Option<Vec<ObjectJson>>,
     #[serde(flatten)]
     place: PlaceJson,
 }
@@ -411,6 +415,13 @@ impl<'a> From<&'a SettingChange> for SettingJson<'a> {
             key: &setting.key,
             before: &setting.before,
             after: &setting.after,
+            reaches: setting.reach.as_ref().map(|reach| {
+                reach
+                    .sources
+                    .iter()
+                    .map(|key| key.subject().into())
+                    .collect()
+            }),
             place: setting.place.as_ref().into(),
         }
     }

@@ -97,7 +97,7 @@ fn news(section: &Section) -> Vec<Line> {
         }
         if change.is_whole() || !rows.is_empty() {
             lines.push(object_line(change));
-            lines.extend(table(rows, 8, Detail::Fields));
+            lines.extend(table(rows, 6, Detail::Fields));
         } else if change.fields.iter().any(FieldChange::is_notable) {
             repeating.push(change);
         }
@@ -113,7 +113,7 @@ fn objects_in_full(section: &Section) -> Vec<Line> {
     for change in &section.changes {
         lines.push(object_line(change));
         let rows = change.fields.iter().map(|field| row(&field.path, field));
-        lines.extend(table(rows.collect(), 8, Detail::Full));
+        lines.extend(table(rows.collect(), 6, Detail::Full));
         if let (None, Some(added)) = (&change.before, &change.after) {
             for line in as_text(&comparable(added)).lines() {
                 lines.push(Line::indented(6).add(ADDED, format!("+ {line}")));
@@ -124,11 +124,8 @@ fn objects_in_full(section: &Section) -> Vec<Line> {
 }
 
 fn row<'a>(label: &DiffPath, field: &'a FieldChange) -> Row<'a> {
-    Row {
-        label: Line::indented(6).plain(label.to_string()),
-        before: &field.before,
-        after: &field.after,
-    }
+    let label = Line::default().plain(label.to_string());
+    Row::new(label, &field.before, &field.after)
 }
 
 fn object_line(change: &Change) -> Line {

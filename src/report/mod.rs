@@ -17,6 +17,7 @@ mod placeholders;
 mod reach;
 pub mod rollout;
 pub(crate) mod sarif;
+mod settings;
 pub(crate) mod status;
 pub(crate) mod status_json;
 pub mod style;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::blocks::Block;
 use super::summary::changed_unplanned;
 use super::words::{count, distinct_titles, some_of};
+use crate::diagnostic::all_of;
 use crate::diff::{Gist, Outcome};
 use crate::kube::Key;
 
@@ -21,14 +22,16 @@ pub(super) fn sentence(
     let unplanned = changed_unplanned(outcome);
     match blocks {
         [] => return None,
-        [only] if only.settings.len() <= MOST_SETTINGS && unplanned.is_none() => return None,
+        [only] if speaks_for_itself(only) && unplanned.is_none() => return None,
         _ => {}
     }
     let mut settings = BTreeSet::new();
+    let mut config_maps = BTreeSet::new();
     let mut by_gist: BTreeMap<Gist, Vec<&Key>> = BTreeMap::new();
     for review in &outcome.reviews {
         for setting in &review.settings {
             settings.insert(format!("{} {}", setting.config_map, setting.key));
+            config_maps.insert(show(&setting.config_map));
         }
         for section in &review.sections {
             by_gist
@@ -41,19 +44,40 @@ pub(super) fn sentence(
     let mut clauses = Vec::new();
     match settings.first() {
         Some(only) if settings.len() == 1 => clauses.push(format!("changes {}", show(only))),
-        Some(_) => clauses.push(format!("changes {}", count(settings.len(), "setting"))),
+        Some(_) => {
+            let number = count(settings.len(), "setting");
+            clauses.push(format!(
+                "changes {number} of {}",
+                listed(&Vec::from_iter(config_maps))
+            ));
+        }
         None => {}
     }
     for (gist, sources) in by_gist {
         let titles = distinct_titles(sources);
         let names: Vec<String> = titles.iter().map(|title| show(title)).collect();
-        clauses.push(format!("{} {}", verb(gist), some_of(&names, MOST_NAMES)));
+        clauses.push(format!("{} {}", verb(gist), listed(&names)));
     }
     let sentence = format!("This {}.", clauses.join("; "));
     Some(match unplanned {
         Some(unplanned) => format!("{sentence} {unplanned}"),
         None => sentence,
     })
+}
+
+fn listed(names: &[String]) -> String {
+    match names.len() {
+        ..=MOST_NAMES => all_of(names),
+        _ => some_of(names, MOST_NAMES),
+    }
+}
+
+/// A block of several sources names all but the first at its end.
+fn speaks_for_itself(block: &Block) -> bool {
+    match block.settings.len() {
+        0 => block.titles().len() == 1,
+        settings => settings <= MOST_SETTINGS,
+    }
 }
 
 fn verb(gist: Gist) -> &'static str {

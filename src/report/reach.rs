@@ -8,7 +8,7 @@ use super::detail::Detail;
 use super::placeholders;
 use super::style::{ALARM, CHANGED, DIM, Line};
 use super::table::{Row, table};
-use super::words::{count, titles};
+use super::words::{self, titles};
 use crate::diff::{Change, FieldChange, Footprint, MinPods, Section, SettingChange, Url};
 use crate::kube::{Key, Kind};
 
@@ -23,24 +23,12 @@ pub(super) fn lines(
     edited: &[&Section],
     detail: Detail,
 ) -> Vec<Line> {
+    if reached.is_empty() {
+        return Vec::new();
+    }
     // A Certificate that a whole namespace shares has a section, and is no source.
     let sources = sections_with(reached, |section| section.source.kind.is_source());
-
-    let mut lines = table(settings.iter().map(setting_row).collect(), 4, detail);
-    if settings.iter().any(|setting| setting.is_modelled) {
-        lines.push(extent(reached, &sources, edited));
-    }
-    lines.extend(unmodelled(settings));
-    if settings
-        .iter()
-        .any(|setting| setting.config_map == "config-autoscaler")
-    {
-        lines.push(labelled("scaling").plain("the autoscaler takes up its new settings at once"));
-    }
-    if reached.is_empty() {
-        return lines;
-    }
-    lines.push(restarts(&sources, edited));
+    let mut lines = vec![restarts(&sources, edited)];
     lines.extend(reasons(settings));
     lines.extend(new_revisions(&sources));
     lines.extend(exposures(&sources));
@@ -50,51 +38,6 @@ pub(super) fn lines(
         lines.extend(effects(reached));
     }
     lines
-}
-
-fn setting_row(setting: &SettingChange) -> Row<'_> {
-    let mut label = Line::indented(2);
-    if let Some(place) = &setting.place {
-        label = label.add(DIM, format!("{}:{}  ", place.file(), place.line()));
-    }
-    Row {
-        label: label.plain(format!("{} {}", setting.config_map, setting.key)),
-        before: &setting.before,
-        after: &setting.after,
-    }
-}
-
-fn extent(reached: &[&Section], sources: &[&Section], edited: &[&Section]) -> Line {
-    let line = labelled("reaches");
-    if reached.is_empty() && edited.is_empty() {
-        return line.plain("no object");
-    }
-    if reached.is_empty() {
-        return line.plain("nothing but what is edited too, below");
-    }
-    let mut line = line
-        .plain(format!("{}: ", counted(sources)))
-        .add(DIM, titles(sources));
-    if !edited.is_empty() {
-        line = line.plain(format!(", besides {} edited, below", counted(edited)));
-    }
-    line
-}
-
-fn unmodelled(settings: &[SettingChange]) -> Option<Line> {
-    let unmodelled = settings.iter().filter(|setting| !setting.is_modelled);
-    let mut names: Vec<&str> = unmodelled
-        .map(|setting| setting.config_map.as_str())
-        .collect();
-    names.dedup();
-    if names.is_empty() {
-        return None;
-    }
-    let text = format!(
-        "knplan does not predict what this change to {} does",
-        names.join(", ")
-    );
-    Some(labelled("unknown").plain(text))
 }
 
 fn restarts(sources: &[&Section], edited: &[&Section]) -> Line {
@@ -317,15 +260,11 @@ fn effect_lines(group: &Group<Effect>) -> Vec<Line> {
     } else {
         [&field.before, &field.after]
     };
-    table(
-        vec![Row {
-            label,
-            before,
-            after,
-        }],
-        9,
-        Detail::Fields,
-    )
+    let mut lines = table(vec![Row::new(label, before, after)], 0, Detail::Fields);
+    for line in &mut lines[1..] {
+        *line = Line::indented(7).join(line.clone());
+    }
+    lines
 }
 
 /// Like things, each with the source that it belongs to.
@@ -373,13 +312,6 @@ fn sections_with<'a>(
         .collect()
 }
 
-/// "3 Services", or "3 sources" if some are of other kinds.
 fn counted(sections: &[&Section]) -> String {
-    let are_services = sections
-        .iter()
-        .all(|section| section.source.kind == Kind::KnativeService);
-    count(
-        sections.len(),
-        if are_services { "Service" } else { "source" },
-    )
+    words::counted(sections.iter().map(|section| &section.source))
 }

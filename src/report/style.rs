@@ -21,7 +21,14 @@ pub(crate) fn inert(text: &str) -> Cow<'_, str> {
 }
 
 #[derive(Clone, Default)]
-pub struct Line(Vec<(Style, String)>);
+pub struct Line(Vec<Span>);
+
+#[derive(Clone)]
+struct Span {
+    style: Style,
+    text: String,
+    is_place: bool,
+}
 
 impl Line {
     pub fn indented(columns: usize) -> Self {
@@ -29,7 +36,21 @@ impl Line {
     }
 
     pub fn add(mut self, style: Style, text: impl AsRef<str>) -> Self {
-        self.0.push((style, inert(text.as_ref()).into_owned()));
+        self.0.push(Span {
+            style,
+            text: inert(text.as_ref()).into_owned(),
+            is_place: false,
+        });
+        self
+    }
+
+    /// Adds a file or a line's number.
+    pub fn place(mut self, text: impl AsRef<str>) -> Self {
+        self.0.push(Span {
+            style: DIM,
+            text: inert(text.as_ref()).into_owned(),
+            is_place: true,
+        });
         self
     }
 
@@ -43,7 +64,7 @@ impl Line {
     }
 
     pub fn width(&self) -> usize {
-        self.0.iter().map(|(_, text)| text.chars().count()).sum()
+        self.0.iter().map(|span| span.text.chars().count()).sum()
     }
 
     pub fn pad_to(self, width: usize) -> Self {
@@ -52,8 +73,13 @@ impl Line {
     }
 
     pub fn text(&self) -> String {
-        let text: String = self.0.iter().map(|(_, text)| text.as_str()).collect();
+        let text: String = self.0.iter().map(|span| span.text.as_str()).collect();
         text.trim_end().to_owned()
+    }
+
+    pub fn text_without_places(&self) -> String {
+        let spans = self.0.iter().filter(|span| !span.is_place);
+        spans.map(|span| span.text.as_str()).collect()
     }
 }
 
@@ -62,7 +88,7 @@ pub(crate) fn render(lines: &[Line], colour: bool) -> String {
     let mut out = String::new();
     for line in lines {
         if colour {
-            for (style, text) in line.0.iter().filter(|(_, text)| !text.is_empty()) {
+            for Span { style, text, .. } in line.0.iter().filter(|span| !span.text.is_empty()) {
                 out += &format!("{style}{text}{style:#}");
             }
         } else {

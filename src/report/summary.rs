@@ -36,7 +36,7 @@ pub(super) fn changed_unplanned(outcome: &Outcome) -> Option<String> {
 /// What to keep in mind when reading the summary of `diff`.
 pub(super) fn footnotes(outcome: &Outcome) -> Vec<String> {
     let mut footnotes = Vec::new();
-    let rest: Vec<String> = untouched(outcome)
+    let rest: Vec<String> = left_out(outcome.untouched_diagnostics(), "see `knplan check`")
         .into_iter()
         .chain(unchanged_unplanned(outcome))
         .collect();
@@ -49,15 +49,19 @@ pub(super) fn footnotes(outcome: &Outcome) -> Vec<String> {
     footnotes
 }
 
-fn untouched(outcome: &Outcome) -> Option<String> {
-    let faults = faults(outcome.untouched_diagnostics());
+/// The line that counts the diagnostics which the base has too. `remedy` says how to see them.
+pub(crate) fn left_out<'a>(
+    diagnostics: impl IntoIterator<Item = &'a Diagnostic>,
+    remedy: &str,
+) -> Option<String> {
+    let faults = faults(diagnostics);
     let numbers = tally_of(&faults, &[Severity::Warning, Severity::Note]);
     if numbers.is_empty() {
         return None;
     }
     let numbers = numbers.join(" and ");
     Some(format!(
-        "Left out: {numbers} that the base has too; see `knplan check`."
+        "Left out: {numbers} that the base has too; {remedy}."
     ))
 }
 
@@ -95,7 +99,8 @@ fn differences(reviews: &[Review]) -> Option<String> {
         if reviews.iter().any(|review| !review.sections.is_empty()) {
             return Some("no object changes, but the number of pods does".into());
         }
-        let settings = reviews.iter().map(|review| review.settings.len()).sum();
+        let all = reviews.iter().flat_map(|review| &review.settings);
+        let settings = BTreeSet::from_iter(all.map(|it| (&it.config_map, &it.key))).len();
         return Some(format!(
             "{} to change, and no object",
             count(settings, "setting")

@@ -1,44 +1,103 @@
 //! Changed values, lined up in one column.
 
+use std::collections::BTreeSet;
+
 use super::detail::Detail;
 use super::style::{DIM, Line};
 use super::values::show;
+use crate::source::Place;
 use crate::value::Value;
 
 pub(super) const MOST_ROWS: usize = 25;
 /// A longer label does not push the column out.
 const WIDEST_LABEL: usize = 84;
+/// A longer name of a file is not repeated on each of its rows.
+const LONGEST_REPEATED_FILE: usize = 32;
 
 pub(super) struct Row<'a> {
+    pub place: Option<&'a Place>,
+    /// Whether the value is what a program has built from the line at `place`.
+    pub is_built: bool,
     pub label: Line,
     pub before: &'a Value,
     pub after: &'a Value,
+    /// Lines of the caller's own, which go below the value.
+    pub remarks: Vec<Line>,
 }
 
-/// A value that does not fit beside its label goes below it, indented by `indent`.
+impl<'a> Row<'a> {
+    pub fn new(label: Line, before: &'a Value, after: &'a Value) -> Self {
+        Self {
+            place: None,
+            is_built: false,
+            label,
+            before,
+            after,
+            remarks: Vec::new(),
+        }
+    }
+
+    fn file(&self) -> Option<&'a str> {
+        self.place.map(Place::file)
+    }
+
+    /// The label after its place, of which only the line is needed below the name of the file.
+    fn placed_label(&self, indent: usize, is_below_file: bool) -> Line {
+        let mut line = Line::indented(indent);
+        if let Some(place) = self.place {
+            let built = if self.is_built { ", as built" } else { "" };
+            let position = format!(":{}{built}", place.line());
+            line = line.place(if is_below_file {
+                format!("  {position:<4}  ")
+            } else {
+                format!("{}{position}  ", place.file())
+            });
+        }
+        line.join(self.label.clone())
+    }
+}
+
+/// The rows are indented by `indent`. A value that does not fit beside its label goes below it.
 pub(super) fn table(mut rows: Vec<Row>, indent: usize, detail: Detail) -> Vec<Line> {
     let total = rows.len();
     if detail < Detail::Full {
         rows.truncate(MOST_ROWS);
     }
     let cut = total - rows.len();
-    let widths = rows.iter().map(|row| row.label.width());
+    let is_by_file = repeats_a_long_file(&rows);
+    if is_by_file {
+        rows.sort_by_key(|row| row.place.map(|place| (place.file(), place.line())));
+    }
+    let label = |row: &Row| row.placed_label(indent, is_by_file);
+    let widths = rows.iter().map(|row| label(row).width());
     let column = widths
         .filter(|width| *width <= WIDEST_LABEL)
         .max()
         .unwrap_or(0);
+    let below = if is_by_file { indent + 4 } else { indent + 2 };
 
     let mut lines = Vec::new();
-    for row in rows {
-        let is_image = row.label.text().ends_with("image");
-        let shown = show(row.before, row.after, is_image, detail);
-        lines.push(row.label.pad_to(column).plain("  ").join(shown.beside));
-        for line in shown.below {
-            lines.push(Line::indented(indent).join(line));
+    for of_file in rows.chunk_by(|a, b| a.file() == b.file()) {
+        if is_by_file && let Some(file) = of_file[0].file() {
+            lines.push(Line::indented(indent).place(file));
+        }
+        for row in of_file {
+            let is_image = row.label.text().ends_with("image");
+            let shown = show(row.before, row.after, is_image, detail);
+            lines.push(label(row).pad_to(column).plain("  ").join(shown.beside));
+            for line in shown.below.into_iter().chain(row.remarks.clone()) {
+                lines.push(Line::indented(below).join(line));
+            }
         }
     }
     if cut > 0 {
-        lines.push(Line::indented(indent).add(DIM, format!("… {cut} more; see --detail full")));
+        lines.push(Line::indented(below).add(DIM, format!("… {cut} more; see --detail full")));
     }
     lines
+}
+
+fn repeats_a_long_file(rows: &[Row]) -> bool {
+    let mut seen = BTreeSet::new();
+    let mut files = rows.iter().filter_map(Row::file);
+    files.any(|file| file.len() > LONGEST_REPEATED_FILE && !seen.insert(file))
 }

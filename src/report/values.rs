@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, ChangeTag, DiffTag, TextDiff};
+use similar::{Algorithm, Change, ChangeTag, DiffTag, TextDiff};
 
 use super::detail::Detail;
 use super::style::{ADDED, DIM, Line, REMOVED};
@@ -136,6 +136,42 @@ fn image_versions(old: &str, new: &str) -> Option<(String, String)> {
     (versions.0 != versions.1).then_some(versions)
 }
 
+/// "…old… → …new…", for two long texts that differ in one short stretch.
+pub(super) fn differing_words(old: &str, new: &str) -> Option<String> {
+    let (old_words, new_words) = (words(old), words(new));
+    let is_same = |(a, b): &(&&str, &&str)| a == b;
+    let same_start = old_words.iter().zip(&new_words).take_while(is_same).count();
+    // One word that stays says where the change is.
+    let start = same_start.saturating_sub(1);
+    let from_the_end = old_words[same_start..].iter().rev();
+    let pairs = from_the_end.zip(new_words[same_start..].iter().rev());
+    let same_end = pairs.take_while(is_same).count().saturating_sub(1);
+    let stretch = |words: &[&str]| {
+        let text = words[start..words.len() - same_end].concat();
+        let dots = |left_out: usize| if left_out > 0 { "…" } else { "" };
+        (!text.is_empty() && is_short(&text))
+            .then(|| format!("{}{text}{}", dots(start), dots(same_end)))
+    };
+    Some(format!(
+        "{} → {}",
+        stretch(&old_words)?,
+        stretch(&new_words)?
+    ))
+}
+
+/// Each with the character that ends it. A word that is too long to be shown whole comes in pieces.
+fn words(text: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    for mut word in text.split_inclusive(|c: char| !c.is_alphanumeric()) {
+        while let Some((end, _)) = word.char_indices().nth(LONGEST_LINE / 2) {
+            words.push(&word[..end]);
+            word = &word[end..];
+        }
+        words.push(word);
+    }
+    words
+}
+
 fn short_text(value: &Value) -> Option<String> {
     on_one_line(value).filter(|text| is_short(text))
 }
@@ -184,9 +220,7 @@ fn without_middle(text: &str, detail: Detail) -> String {
 
 /// The two values on a line each, with the words that differ marked.
 fn by_word(old: &str, new: &str, detail: Detail) -> Vec<Line> {
-    let ends_word = |c: char| !c.is_alphanumeric();
-    let old: Vec<&str> = old.split_inclusive(ends_word).collect();
-    let new: Vec<&str> = new.split_inclusive(ends_word).collect();
+    let (old, new) = (words(old), words(new));
     let deadline = Some(Instant::now() + DIFF_TIME_LIMIT);
     let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
 
@@ -218,29 +252,44 @@ fn by_line(old: &str, new: &str, detail: Detail) -> Vec<Line> {
         if !lines.is_empty() {
             lines.push(dim("…"));
         }
-        for change in hunk
-            .iter()
-            .flat_map(|operation| diff.iter_changes(operation))
-        {
-            // Every line has a mark, so none starts with the user's text.
-            let (style, mark) = match change.tag() {
-                ChangeTag::Delete => (REMOVED, '-'),
-                ChangeTag::Insert => (ADDED, '+'),
-                ChangeTag::Equal => (DIM, '│'),
-            };
-            let mut text = change.value().trim_end_matches('\n').to_owned();
-            if change.tag() != ChangeTag::Equal {
-                text = with_visible_end(&text);
+        for operation in &hunk {
+            let changes: Vec<Change<&str>> = diff.iter_changes(operation).collect();
+            // The end of a long line is cut, and may be all that differs.
+            if let (DiffTag::Replace, [old, new]) = (operation.tag(), changes.as_slice())
+                && old.value().len() > LONGEST_LINE
+            {
+                lines.extend(by_word(&line_text(old), &line_text(new), detail));
+                continue;
             }
-            let text = without_end(&text, detail);
-            let mut line = Line::default().add(style, format!("{mark} {text}"));
-            if ends_differ && change.missing_newline() {
-                line = line.add(DIM, "  (no line break)");
+            for change in &changes {
+                let mut line = marked_line(change, detail);
+                if ends_differ && change.missing_newline() {
+                    line = line.add(DIM, "  (no line break)");
+                }
+                lines.push(line);
             }
-            lines.push(line);
         }
     }
     lines
+}
+
+/// Every line has a mark, so none starts with the user's text.
+fn marked_line(change: &Change<&str>, detail: Detail) -> Line {
+    let (style, mark) = match change.tag() {
+        ChangeTag::Delete => (REMOVED, '-'),
+        ChangeTag::Insert => (ADDED, '+'),
+        ChangeTag::Equal => (DIM, '│'),
+    };
+    let text = without_end(&line_text(change), detail);
+    Line::default().add(style, format!("{mark} {text}"))
+}
+
+fn line_text(change: &Change<&str>) -> String {
+    let text = change.value().trim_end_matches('\n');
+    match change.tag() {
+        ChangeTag::Equal => text.to_owned(),
+        ChangeTag::Delete | ChangeTag::Insert => with_visible_end(text),
+    }
 }
 
 /// A line with escapes for the spaces at its end.

@@ -37,6 +37,16 @@ pub(super) fn distinct_titles<'a>(sources: impl IntoIterator<Item = &'a Key>) ->
     distinct.map(title).collect()
 }
 
+/// "3 Services", or "3 sources" if some are of other kinds. One that several environments have counts once.
+pub(super) fn counted<'a>(sources: impl IntoIterator<Item = &'a Key>) -> String {
+    let distinct = BTreeSet::from_iter(sources);
+    let are_services = distinct.iter().all(|key| key.kind == Kind::KnativeService);
+    count(
+        distinct.len(),
+        if are_services { "Service" } else { "source" },
+    )
+}
+
 /// "a, b, c and 4 more".
 pub(super) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
     let shown: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
@@ -45,6 +55,15 @@ pub(super) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
         text += &format!(" and {} more", names.len() - most);
     }
     text
+}
+
+/// What goes before the name of an environment. Argo CD calls its own cluster `in-cluster`.
+pub(super) fn preposition(environment: &str) -> &'static str {
+    if environment.starts_with("in-") {
+        "in the environment"
+    } else {
+        "in"
+    }
 }
 
 /// "2 to add, 1 to change, 0 to delete".

@@ -270,6 +270,16 @@ impl ConfigMaps {
         merged
     }
 
+    /// Gives one key the value that it has in `other`, or removes it.
+    pub fn copy_key(&mut self, other: &Self, name: &str, key: &str) {
+        let Some(map) = self.get(name).or(other.get(name)) else {
+            return;
+        };
+        let data = self.get(name).map(|own| own.data.clone());
+        let data = data.unwrap_or_default().with(key, other.value(name, key));
+        self.maps.insert(name.into(), map.with_data(data));
+    }
+
     /// Changes the data that is shown of each ConfigMap, and not the settings that were read from it.
     pub fn rewrite(&mut self, change: impl Fn(&Value) -> Value) {
         for config_map in self.maps.values_mut() {

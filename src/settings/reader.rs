@@ -55,6 +55,8 @@ pub(super) struct Reader<'a> {
     left_out: Vec<Text>,
     /// The keys that this reading has found fault with.
     refused: Vec<Text>,
+    /// The keys whose values could not be read, so that their defaults stand in for them.
+    unread: Vec<&'static str>,
 }
 
 /// The name of each ConfigMap, with the keys that Knative reads there.
@@ -84,6 +86,7 @@ impl Readers<'_> {
             known_keys: Vec::new(),
             left_out: overwritten.map(|key| Text::from(*key)).collect(),
             refused: Vec::new(),
+            unread: Vec::new(),
         };
         reader.check_types();
         // What was meant by a value of the wrong type is clear enough.
@@ -218,6 +221,7 @@ impl<'a> Reader<'a> {
         if parsed.is_none() && !self.has_wrong_type(key) {
             let problem = format!("cannot be {}", quote(text));
             self.invalid(key, &problem, &format!("use {wanted}"));
+            self.unread.push(key);
         }
         parsed
     }
@@ -352,9 +356,23 @@ impl<'a> Reader<'a> {
         if diagnostic.is_error() {
             self.refused.push(key.into());
         }
-        if let Some(map) = self.map {
+        if let Some(map) = self.map
+            && !self.rests_on_unread(&diagnostic)
+        {
             self.diagnostics.push(at_key(diagnostic, map, key));
         }
+    }
+
+    /// A rule about two keys names both. If one of them could not be read, the rule has only judged its default.
+    fn rests_on_unread(&self, diagnostic: &Diagnostic) -> bool {
+        let help = diagnostic.help.as_deref().unwrap_or_default();
+        let is_named = |key: &&str| {
+            let forms = [format!("`{key}`"), format!("`{key}:")];
+            forms
+                .iter()
+                .any(|form| diagnostic.message.contains(form) || help.contains(form))
+        };
+        diagnostic.is_error() && self.unread.iter().any(is_named)
     }
 }
 

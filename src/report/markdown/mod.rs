@@ -7,7 +7,7 @@ use super::blocks::{Block, blocks};
 use super::detail::Detail;
 use super::escape::{code, fenced, html};
 use super::style::render;
-use super::words::{count, some_of};
+use super::words::{count, preposition, some_of};
 use super::{diagnostics, overview, summary};
 use crate::diagnostic::{Fault, faults};
 use crate::diff::Outcome;
@@ -19,8 +19,9 @@ pub(crate) const DEFAULT_MAX_SIZE: usize = 65_536;
 const LONGEST_LINE: usize = 600;
 const MOST_NAMES: usize = 3;
 
-/// At most `max_size` characters. What does not fit is counted.
+/// At most `max_size` characters. What does not fit is counted, and what looks like a credential is hidden.
 pub(crate) fn document(outcome: &Outcome, detail: Detail, max_size: usize) -> String {
+    let outcome = &outcome.without_credentials(detail == Detail::Full);
     let touched = outcome.touched_diagnostics();
     let (errors, others): (Vec<Fault>, Vec<Fault>) = faults(&touched)
         .into_iter()
@@ -120,7 +121,7 @@ fn folded(block: &Block) -> String {
     let mut name = table::name(block);
     match block.environments.as_slice() {
         [] => {}
-        [only] => name += &format!(" in {only}"),
+        [only] => name += &format!(" {} {only}", preposition(only)),
         all => name += &format!(" in {}", count(all.len(), "environment")),
     }
     let text = render(&block.lines, false);

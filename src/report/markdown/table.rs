@@ -1,16 +1,21 @@
 //! The table at the top of a comment: a row for each block, with what changes and what follows from it.
 
 use super::page::{Part, clipped};
-use crate::diff::{Action, Consequence, DiffPath, MinPods, Section, Target, Traffic, Url};
+use crate::diff::{
+    Action, Consequence, DiffPath, MinPods, Section, SettingChange, Target, Traffic, Url,
+};
 use crate::report::blocks::Block;
+use crate::report::consequences::reason;
 use crate::report::detail::Detail;
 use crate::report::escape::code;
-use crate::report::values::{Shown, show};
-use crate::report::words::{MOST_NAMES, count, shares, some_of, span};
+use crate::report::settings;
+use crate::report::values::{Shown, differing_words, show};
+use crate::report::words::{MOST_NAMES, count, preposition, shares, some_of, span};
 use crate::value::Value;
 
 const COLUMNS: [&str; 6] = ["", "Change", "Revision", "Traffic", "URLs", "Pods"];
 const MOST_PER_CELL: usize = 4;
+const MOST_NAMES_PER_SETTING: usize = 3;
 const LONGEST_CHANGE: usize = 200;
 
 /// The first row has the table's head, so that a table with no rows leaves nothing. An empty column is left out.
@@ -35,21 +40,28 @@ pub(super) fn rows(blocks: &[Block]) -> Vec<Part> {
 
 /// Whether a block's lines would add nothing to its row, as with a new image and no more.
 pub(super) fn says_all_of(block: &Block) -> bool {
-    if block.is_settings() || block.titles().len() > MOST_NAMES.max(block.environments.len()) {
+    if block.titles().len() > MOST_NAMES.max(block.environments.len()) {
         return false;
+    }
+    if block.is_settings() {
+        let edits = setting_edits(block);
+        return block.sections.is_empty() && fit_a_cell(&edits);
     }
     let section = block.sections[0];
     let is_in_row = |consequence: &Consequence| match consequence {
-        Consequence::NewRevision(_) | Consequence::NoNewRevision => true,
+        Consequence::NewRevision(new) => reason(new.occasion).is_none(),
+        Consequence::NoNewRevision => true,
         Consequence::Traffic(shift) => shift.host.is_empty() && shift.unknown.is_empty(),
         Consequence::MinPods(pods) => pods.before == pods.after,
         _ => false,
     };
-    let edits = edits(section);
-    section.has_only_consequences()
+    section.has_only_edits()
         && section.consequences.iter().all(is_in_row)
-        && edits.len() <= MOST_PER_CELL
-        && edits.iter().all(|edit| edit.is_whole)
+        && fit_a_cell(&edits(section))
+}
+
+fn fit_a_cell(edits: &[Edit]) -> bool {
+    edits.len() <= MOST_PER_CELL && edits.iter().all(|edit| edit.is_whole)
 }
 
 pub(super) fn name(block: &Block) -> String {
@@ -61,11 +73,7 @@ pub(super) fn name(block: &Block) -> String {
 }
 
 fn cells(block: &Block) -> [String; 6] {
-    let mut changes = Vec::new();
-    for setting in block.settings {
-        let label = format!("{} {}", setting.config_map, setting.key);
-        changes.push(Edit::new(&label, &setting.before, &setting.after).text);
-    }
+    let mut changes = Vec::from_iter(setting_edits(block).into_iter().map(|edit| edit.text));
     let mut sections = &block.sections[..];
     if !block.is_settings() {
         // In a group of like sources, the first speaks for all.
@@ -124,7 +132,7 @@ fn subject(block: &Block) -> String {
     let names: Vec<String> = block.environments.iter().map(|name| code(name)).collect();
     match names.as_slice() {
         [] => {}
-        [only] => text += &format!("<br>in {only}"),
+        [only] => text += &format!("<br>{} {only}", preposition(block.environments[0])),
         all => {
             let number = count(all.len(), "environment");
             text += &format!("<br>in {number}: {}", some_of(all, MOST_NAMES));
@@ -147,8 +155,12 @@ impl Edit {
     fn new(label: &str, before: &Value, after: &Value) -> Self {
         let Shown { beside, below } = show(before, after, label.ends_with("image"), Detail::Fields);
         let label = clipped(label, LONGEST_CHANGE);
+        let mut change = beside.text();
+        if !below.is_empty() {
+            change = differing_words(before.str(), after.str()).unwrap_or(change);
+        }
         Self {
-            text: format!("{} {}", code(&label), code(&beside.text())),
+            text: format!("{} {}", code(&label), code(&change)),
             is_whole: below.is_empty(),
         }
     }
@@ -158,9 +170,46 @@ impl Edit {
     }
 }
 
+/// Those that do something come first. Where there are several, each says what it reaches.
+fn setting_edits(block: &Block) -> Vec<Edit> {
+    let mut ordered: Vec<&SettingChange> = block.settings.iter().collect();
+    ordered.sort_by_key(|setting| {
+        let stays = setting.reach.as_ref().is_some_and(|reach| reach.stays);
+        (
+            setting.is_idle() && !setting.is_release(),
+            stays,
+            !setting.is_modelled,
+        )
+    });
+    let mut edits = Vec::new();
+    for setting in ordered {
+        let label = format!("{} {}", setting.config_map, setting.key);
+        let mut edit = Edit::new(&label, &setting.before, &setting.after);
+        match &setting.reach {
+            None if !setting.is_modelled => edit.text += ", which knplan does not predict",
+            Some(reach) if reach.stays => edit.text += ", the same in effect",
+            Some(reach) if setting.is_idle() && reach.is_behaviour => {
+                edit.text += ", reaching no Service"
+            }
+            Some(_) if setting.is_idle() => {}
+            Some(reach) if block.settings.len() > 1 => {
+                let titles: Vec<String> =
+                    settings::titles(reach).iter().map(|it| code(it)).collect();
+                edit.text += &format!(", reaching {}", some_of(&titles, MOST_NAMES_PER_SETTING));
+            }
+            _ => {}
+        }
+        edits.push(edit);
+    }
+    edits
+}
+
 fn edits(section: &Section) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for cause in section.causes() {
+    // A cell has room for few, and the image is what a reviewer looks for first.
+    let mut causes: Vec<_> = section.causes().collect();
+    causes.sort_by_key(|cause| cause.path.last_key() != "image");
+    for cause in causes {
         edits.push(Edit::of_field(&cause.path, &cause.before, &cause.after));
     }
     for field in section.edited_fields() {
@@ -209,9 +258,14 @@ fn pods_entry(pods: &MinPods) -> String {
     if before.pods != after.pods {
         return format!("min {} → {}", before.pods, after.pods);
     }
-    let cpu = format!("cpu {} → {}", before.cpu(), after.cpu());
-    let memory = format!("memory {} → {}", before.memory(), after.memory());
-    format!("min {}: {cpu}, {memory}", after.pods)
+    let mut held = Vec::new();
+    if before.cpu() != after.cpu() {
+        held.push(format!("cpu {} → {}", before.cpu(), after.cpu()));
+    }
+    if before.memory() != after.memory() {
+        held.push(format!("memory {} → {}", before.memory(), after.memory()));
+    }
+    format!("min {}: {}", after.pods, held.join(", "))
 }
 
 /// Like entries are counted, and what becomes public comes first.

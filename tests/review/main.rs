@@ -1,6 +1,15 @@
 //! `diff --base` on real git repositories: what a reviewer reads.
 
+mod causes;
+#[path = "../common/mod.rs"]
 mod common;
+mod credentials;
+mod errors;
+mod kit;
+mod reach;
+mod repeats;
+#[path = "../tools/mod.rs"]
+mod tools;
 
 use common::{HELLO, Scratch, knplan_in, repository, settings, snapshot};
 use serde_json::{Value as Json, json};
@@ -315,7 +324,7 @@ fn an_upgrade_and_an_edit_of_many_services_are_each_shown_once() {
 }
 
 #[test]
-fn markdown_is_cut_to_size_and_keeps_every_error() {
+fn markdown_is_cut_to_size_and_keeps_the_errors_first() {
     let repo = Scratch::with_commit(&[("fleet.yaml", &fleet(400))]);
     let edited = (0..400).fold(fleet(400), |text, n| {
         text.replace(

@@ -1,0 +1,151 @@
+//! The settings that Knative reads as it runs, so that they change what a Service does and need not change any object.
+
+use std::collections::BTreeSet;
+
+use super::pods::is_reachable;
+use crate::api::keys::{self, Annotation, autoscaling};
+use crate::kube::duration::Duration;
+use crate::kube::{Key, Kind, Object};
+use crate::plan::Plan;
+use crate::settings::COLLECTION;
+use crate::value::Value;
+
+pub(super) struct Behaviour {
+    default: &'static str,
+    audience: Audience,
+    /// What a Service sets to have a value of its own.
+    own: Option<Annotation>,
+}
+
+/// The Revisions that a setting is read for. Mirrors `MakeDecider` and `ResolveMetricTarget`.
+#[derive(Clone, Copy)]
+enum Audience {
+    All,
+    /// Those that Knative's own autoscaler scales.
+    Kpa,
+    /// Of those, the ones that it scales by this metric.
+    Metric(&'static str),
+    /// Those that it scales by concurrency, and that have no `containerConcurrency`.
+    Unlimited,
+    /// Those that it may scale to zero.
+    Idle,
+}
+
+/// The sources that a setting holds for, and those that set a value of their own.
+#[derive(Default)]
+pub(super) struct Holders {
+    pub reached: BTreeSet<Key>,
+    pub exempt: BTreeSet<Key>,
+}
+
+impl Behaviour {
+    pub fn of(config_map: &str, key: &str) -> Option<Self> {
+        let (default, audience, own) = match (config_map, key) {
+            ("config-autoscaler", key) => of_autoscaler(key)?,
+            ("config-network", "rollout-duration" | "rolloutDuration") => {
+                ("0", Audience::All, Some(keys::ROLLOUT_DURATION))
+            }
+            (COLLECTION, "min-non-active-revisions") => ("20", Audience::All, None),
+            (COLLECTION, "max-non-active-revisions") => ("1000", Audience::All, None),
+            (COLLECTION, "retain-since-create-time") => ("48h", Audience::All, None),
+            (COLLECTION, "retain-since-last-active-time") => ("15h", Audience::All, None),
+            _ => return None,
+        };
+        Some(Self {
+            default,
+            audience,
+            own,
+        })
+    }
+
+    /// Whether the value in effect stays, as when a default is spelt out or `60s` becomes `1m`.
+    pub fn stays(&self, before: &Value, after: &Value) -> bool {
+        let [old, new] = [before, after].map(|value| value.as_str().unwrap_or(self.default));
+        let number = |text: &str| text.parse::<f64>().ok();
+        old.eq_ignore_ascii_case(new)
+            || number(old).is_some_and(|old| Some(old) == number(new))
+            || Duration::parse(old).is_some_and(|old| Some(old) == Duration::parse(new))
+    }
+
+    /// A source is reached if one of the Revisions that it has in use is.
+    pub fn holders(&self, plan: &Plan) -> Holders {
+        let cluster = &plan.after;
+        let mut holders = Holders::default();
+        for revision in cluster.objects().filter(|it| it.key.kind == Kind::Revision) {
+            let autoscaler = cluster.get(&revision.key.namesake(Kind::PodAutoscaler));
+            let is_in_audience = autoscaler.is_some_and(|it| self.audience.has(it, plan));
+            if !is_in_audience || !is_reachable(cluster, &revision.key) {
+                continue;
+            }
+            let source = cluster.root_of(revision);
+            let sets_it = |object: &Object| {
+                self.own
+                    .is_some_and(|own| own.get(object.annotations()).is_some())
+            };
+            if sets_it(revision) || sets_it(source) {
+                holders.exempt.insert(source.key.clone());
+            } else {
+                holders.reached.insert(source.key.clone());
+            }
+        }
+        holders
+            .exempt
+            .retain(|source| !holders.reached.contains(source));
+        holders
+    }
+}
+
+/// The defaults are those of `defaultConfig`.
+fn of_autoscaler(key: &str) -> Option<(&'static str, Audience, Option<Annotation>)> {
+    use Audience::{All, Idle, Kpa, Metric, Unlimited};
+    use autoscaling::*;
+    Some(match key {
+        "min-scale" => ("0", All, Some(MIN_SCALE)),
+        "max-scale" => ("0", All, Some(MAX_SCALE)),
+        "initial-scale" => ("1", All, Some(INITIAL_SCALE)),
+        "pod-autoscaler-class" => (KPA, All, Some(CLASS)),
+        "container-concurrency-target-default" => ("100", Unlimited, Some(TARGET)),
+        "container-concurrency-target-percentage" => {
+            ("70", Metric("concurrency"), Some(UTILIZATION))
+        }
+        "requests-per-second-target-default" => ("200", Metric("rps"), Some(TARGET)),
+        "target-burst-capacity" => ("211", Kpa, Some(BURST_CAPACITY)),
+        "stable-window" => ("60s", Kpa, Some(WINDOW)),
+        "panic-window-percentage" => ("10", Kpa, Some(PANIC_WINDOW)),
+        "panic-threshold-percentage" => ("200", Kpa, Some(PANIC_THRESHOLD)),
+        "scale-down-delay" => ("0s", Kpa, Some(SCALE_DOWN_DELAY)),
+        "max-scale-up-rate" => ("1000", Kpa, None),
+        "max-scale-down-rate" => ("2", Kpa, None),
+        "activator-capacity" => ("100", Kpa, None),
+        "enable-scale-to-zero" => ("true", Idle, None),
+        "scale-to-zero-grace-period" => ("30s", Idle, None),
+        "scale-to-zero-pod-retention-period" => ("0s", Idle, Some(POD_RETENTION)),
+        _ => return None,
+    })
+}
+
+impl Audience {
+    fn has(self, autoscaler: &Object, plan: &Plan) -> bool {
+        let annotations = autoscaler.annotations();
+        let metric = autoscaling::METRIC
+            .get(annotations)
+            .unwrap_or("concurrency");
+        let is_kpa = autoscaling::CLASS
+            .get(annotations)
+            .is_none_or(|class| class == autoscaling::KPA);
+        match self {
+            Self::All => true,
+            Self::Kpa => is_kpa,
+            Self::Metric(name) => is_kpa && metric == name,
+            Self::Unlimited => {
+                is_kpa
+                    && metric == "concurrency"
+                    && autoscaler.spec()["containerConcurrency"].int() == 0
+            }
+            Self::Idle => {
+                let (least, _) = plan.settings.autoscaler.bounds(annotations, true);
+                is_kpa && least == 0
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Credentials in the line that a diagnostic points at. This goes by the text, since the file may not parse.
+
+use super::names::{is_credential, is_credential_flag};
+use super::text;
+use crate::diagnostic::nearest;
+use crate::source::Place;
+
+/// How many lines above and below are searched for the name that a value goes by.
+const FARTHEST: usize = 100;
+
+/// The credentials that a place's line has, as they are written.
+pub(super) fn find(place: &Place) -> Vec<&str> {
+    let (above, line, below) = place.surroundings();
+    let found = text::find(line).into_iter();
+    let mut credentials: Vec<&str> = found.map(|range| &line[range]).collect();
+
+    let above: Vec<Row> = rows(above.lines().rev());
+    let below: Vec<Row> = rows(below.lines());
+    let row = Row::of(line);
+    if is_inside_a_credential(&row, &above, &below) {
+        credentials.push(unquoted(row.text));
+    } else if has_a_credential(&row, &above, &below) {
+        credentials.push(row.value());
+    }
+    credentials.extend(line.split('{').skip(1).filter_map(in_flow_item));
+    credentials.retain(|credential| !text::is_harmless(credential));
+    credentials
+}
+
+/// A line of YAML in block style, or of indented JSON.
+struct Row<'a> {
+    /// Where `text` starts.
+    column: usize,
+    starts_item: bool,
+    /// All after the indentation and the dash.
+    text: &'a str,
+}
+
+impl<'a> Row<'a> {
+    fn of(line: &'a str) -> Self {
+        let indented = line.trim_start();
+        let item = indented.strip_prefix("- ");
+        let text = item.unwrap_or(indented).trim_start();
+        Self {
+            column: line.len() - text.len(),
+            starts_item: item.is_some(),
+            text,
+        }
+    }
+
+    fn key(&self) -> &'a str {
+        self.text
+            .split_once(':')
+            .map_or("", |(key, _)| unquoted(key))
+    }
+
+    fn value(&self) -> &'a str {
+        match self.text.split_once(':') {
+            Some((_, value)) if self.key().chars().all(char::is_alphabetic) => unquoted(value),
+            _ => unquoted(self.text),
+        }
+    }
+}
+
+fn rows<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<Row<'a>> {
+    let rows = lines.take(FARTHEST).map(Row::of);
+    rows.filter(|row| !row.text.is_empty() && !row.text.starts_with('#'))
+        .collect()
+}
+
+/// Whether a row is the `value` of a variable that is named as a credential, or the argument after such a flag.
+fn has_a_credential(row: &Row, above: &[Row], below: &[Row]) -> bool {
+    let follows_flag = above
+        .first()
+        .is_some_and(|it| it.column == row.column && is_credential_flag(unquoted(it.text)));
+    // A slip in the key is one of the reasons for which the line is shown.
+    let is_value = nearest(row.key(), ["value"]).is_some();
+    follows_flag || (is_value && name_beside(row, above, below).is_some_and(is_credential))
+}
+
+/// Whether a row continues a credential that has several lines.
+fn is_inside_a_credential(row: &Row, above: &[Row], below: &[Row]) -> bool {
+    let Some(index) = above.iter().position(|it| it.column < row.column) else {
+        return false;
+    };
+    let parent = &above[index];
+    let is_text = parent.value().starts_with(['|', '>']);
+    (is_text && is_credential(parent.key())) || has_a_credential(parent, &above[index + 1..], below)
+}
+
+/// The `name` of the item that a row belongs to. A row that is indented too far still counts as the item's.
+fn name_beside<'a>(row: &Row, above: &[Row<'a>], below: &[Row<'a>]) -> Option<&'a str> {
+    let is_bracket = |row: &Row| row.text.starts_with(['{', '}']);
+    if !row.starts_item {
+        for other in above.iter().take_while(|other| !is_bracket(other)) {
+            if other.key() == "name" {
+                return Some(other.value());
+            }
+            if other.starts_item {
+                break;
+            }
+        }
+    }
+    let mut rest = below
+        .iter()
+        .take_while(|other| !other.starts_item && !is_bracket(other));
+    rest.find(|other| other.key() == "name").map(Row::value)
+}
+
+/// The `value` of an item in flow style, if a `name` after it says that it is a credential.
+fn in_flow_item(item: &str) -> Option<&str> {
+    let (value, name) = item.rsplit_once("name")?;
+    let (_, value) = value.split_once(':')?;
+    let mut words = name.split(|c: char| !c.is_alphanumeric() && !"_-.".contains(c));
+    let name = words.find(|word| !word.is_empty())?;
+    is_credential(name).then(|| unquoted(value.trim_end_matches('"')))
+}
+
+fn unquoted(text: &str) -> &str {
+    let (text, _comment) = text.split_once(" #").unwrap_or((text, ""));
+    text.trim().trim_end_matches(',').trim_matches(['"', '\''])
+}

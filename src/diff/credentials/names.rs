@@ -1,0 +1,150 @@
+//! Names that say that their value is a credential, such as `DB_PASSWORD`, `apiKey` and `--token`.
+
+/// These count at the end of a longer word too, as in `PGPASSWORD`.
+const ENDINGS: [&str; 9] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "apikey",
+    "accesskey",
+    "privatekey",
+    "secretkey",
+];
+
+const WORDS: [&str; 15] = [
+    "auth",
+    "authorization",
+    "cookie",
+    "credential",
+    "credentials",
+    "creds",
+    "pass",
+    "passwords",
+    "pat",
+    "pepper",
+    "pw",
+    "pwd",
+    "salt",
+    "sig",
+    "signature",
+];
+
+/// With one of these at its end, a name is about a credential and does not hold it, as in `TOKEN_URL`.
+const ATTRIBUTES: [&str; 36] = [
+    "algorithm",
+    "audience",
+    "audiences",
+    "checksum",
+    "count",
+    "dir",
+    "domain",
+    "enabled",
+    "endpoint",
+    "expiry",
+    "file",
+    "hash",
+    "host",
+    "id",
+    "issuer",
+    "length",
+    "limit",
+    "method",
+    "mode",
+    "name",
+    "names",
+    "namespace",
+    "path",
+    "port",
+    "prefix",
+    "provider",
+    "ref",
+    "scope",
+    "seconds",
+    "timeout",
+    "ttl",
+    "type",
+    "uri",
+    "url",
+    "user",
+    "username",
+];
+
+/// What stands before a `key` that opens nothing.
+const PLAIN_KEYS: [&str; 12] = [
+    "cache",
+    "group",
+    "idempotency",
+    "label",
+    "object",
+    "partition",
+    "primary",
+    "public",
+    "routing",
+    "shard",
+    "sort",
+    "topology",
+];
+
+/// What stands before a `secret` that is the name of a Secret, or its checksum.
+const NAMED_SECRETS: [&str; 5] = ["cert", "certs", "checksum", "pull", "tls"];
+
+pub(super) fn is_credential(name: &str) -> bool {
+    let words = words(name);
+    if words
+        .last()
+        .is_none_or(|last| ATTRIBUTES.contains(&&**last))
+    {
+        return false;
+    }
+    let mut previous = "";
+    for word in &words {
+        let says_so = match word.as_str() {
+            "key" | "keys" => !previous.is_empty() && !PLAIN_KEYS.contains(&previous),
+            "secret" | "secrets" => !NAMED_SECRETS.contains(&previous),
+            word => WORDS.contains(&word) || ENDINGS.iter().any(|end| word.ends_with(end)),
+        };
+        if says_so {
+            return true;
+        }
+        previous = word;
+    }
+    false
+}
+
+/// Whether the argument after this one is a credential.
+pub(super) fn is_credential_flag(argument: &str) -> bool {
+    argument.starts_with('-') && !argument.contains(['=', ' ']) && is_credential(argument)
+}
+
+/// In lower case. A capital after a small letter starts a word, and anything but a letter ends one.
+fn words(name: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for run in name.split(|c: char| !c.is_ascii_alphabetic()) {
+        let continues = |a: &u8, b: &u8| !(a.is_ascii_lowercase() && b.is_ascii_uppercase());
+        for word in run.as_bytes().chunk_by(continues) {
+            words.push(String::from_utf8_lossy(word).to_lowercase());
+        }
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_credential;
+
+    #[test]
+    fn a_name_says_whether_its_value_is_a_credential() {
+        let credentials = "DB_PASSWORD PGPASSWORD MYSQL_PWD apiKey X-Api-Key STRIPE_KEY SECRET_KEY_BASE TOKEN_2 \
+            --client-secret Authorization example.com/token";
+        for name in credentials.split(' ') {
+            assert!(is_credential(name), "{name}");
+        }
+        let others = "MAX_TOKENS TOKEN_URL PASSWORD_FILE secretName secretKeyRef key topologyKey PUBLIC_KEY AUTHOR \
+            BYPASS KEYCLOAK_REALM checksum/secret default-tls-secret imagePullSecrets";
+        for name in others.split(' ') {
+            assert!(!is_credential(name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! Finding credentials in any text: by their own form, or by the name that is written before them.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::names::is_credential;
+
+/// How the tokens of well-known services start.
+const TOKEN_PREFIXES: [&str; 25] = [
+    "AIza",
+    "AKIA",
+    "ASIA",
+    "GOCSPX-",
+    "SG.",
+    "dop_v1_",
+    "eyJ",
+    "gho_",
+    "ghp_",
+    "ghr_",
+    "ghs_",
+    "ghu_",
+    "github_pat_",
+    "glpat-",
+    "hf_",
+    "hvs.",
+    "npm_",
+    "pypi-",
+    "rk_live_",
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "whsec_",
+    "xoxb-",
+    "xoxp-",
+];
+const SHORTEST_TOKEN: usize = 20;
+/// Among fewer letters and digits, chance cannot be told from a name.
+const SHORTEST_RANDOM_RUN: usize = 16;
+/// A number of this many digits is a count or a switch.
+const LONGEST_PLAIN_NUMBER: usize = 3;
+
+/// A value in quotes, which JSON inside a string escapes.
+const QUOTED: &str = r#"\\"(.*?)\\"|"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'"#;
+
+/// Forms whose first group is a credential.
+static FORMS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+    [
+        r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))",
+        // What follows the colon is a password, unless it is a port and a path.
+        r#"://[^\s:/@"]*:((?:\d*[^\s\d/"][^\s"]*|\d+))@"#,
+        r#"://([^\s:/@"]{16,})@"#,
+        r":([^\s:]+)@tcp\(",
+        r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,})",
+    ]
+    .map(regex)
+});
+
+/// A way to give a value a name. The value is only read after a credential's name, which keeps the search linear.
+struct Naming {
+    /// All up to the value. Its group is the name.
+    name: Regex,
+    /// Its groups are the ways to write the value.
+    value: Regex,
+}
+
+static NAMINGS: LazyLock<[Naming; 4]> = LazyLock::new(|| {
+    let quote = r#"\\?["']?"#;
+    let flag = format!(r#"(?:^|[\s\["'])(--?[\w-]+){quote},? +"#);
+    let variable = format!(r"name{quote}: *{quote}([\w.-]+){quote}[,\s]+{quote}value{quote}: *");
+    let naming = |name: &str, unquoted: &str| Naming {
+        name: regex(name),
+        value: regex(&format!("^(?:{QUOTED}|({unquoted}))")),
+    };
+    [
+        naming(r"([\w.-]+) ?= ?", r#"[^\s&;"'`]+"#),
+        naming(r#"([\w.-]+)(?:\\?["']: *|: +)"#, r"[^\s{\[|>`][^\n`]*"),
+        naming(&flag, r"[^\s`-][^\s`]*"),
+        naming(&variable, r"[^\n`]+"),
+    ]
+});
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the patterns are constant, and tested")
+}
+
+/// Where a text has credentials. The ranges are in order, and none touches another.
+pub(super) fn find(text: &str) -> Vec<Range<usize>> {
+    let mut found = tokens(text);
+    // Most texts are names, and this spares them the patterns.
+    if text.contains([':', '=', ' ']) {
+        for form in &*FORMS {
+            let credentials = form.captures_iter(text).filter_map(|groups| groups.get(1));
+            found.extend(credentials.map(|credential| credential.range()));
+        }
+        for naming in &*NAMINGS {
+            found.extend(named(naming, text));
+        }
+    }
+    found.retain(|range| !is_harmless(&text[range.clone()]));
+    found.sort_by_key(|range| range.start);
+    found.dedup_by(|later, kept| {
+        let touches = later.start <= kept.end;
+        if touches {
+            kept.end = kept.end.max(later.end);
+        }
+        touches
+    });
+    found
+}
+
+/// Whether a value gives nothing away, whatever its name: a switch, a small number, or a reference to the real value.
+pub(super) fn is_harmless(value: &str) -> bool {
+    let switches = ["true", "false", "enabled", "disabled", "none", "null"];
+    let is_reference = |(open, close): (&str, char)| {
+        let inside = value
+            .strip_prefix(open)
+            .and_then(|it| it.strip_suffix(close));
+        inside.is_some_and(|name| !name.contains([close, ':']))
+    };
+    let references = [
+        ("$(", ')'),
+        ("${", '}'),
+        ("(secret ", ')'),
+        ("(old secret ", ')'),
+    ];
+    switches.iter().any(|it| it.eq_ignore_ascii_case(value))
+        || (value.len() <= LONGEST_PLAIN_NUMBER && value.bytes().all(|it| it.is_ascii_digit()))
+        || references.into_iter().any(is_reference)
+}
+
+fn named(naming: &Naming, text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut start = 0;
+    while let Some(groups) = naming.name.captures_at(text, start) {
+        let (Some(lead), Some(name)) = (groups.get(0), groups.get(1)) else {
+            break;
+        };
+        // What ends one name may be what starts the next.
+        start = name.end();
+        if is_credential(name.as_str())
+            && let Some(ways) = naming.value.captures(&text[lead.end()..])
+            && let Some(value) = ways.iter().skip(1).flatten().next()
+        {
+            start = lead.end() + value.end();
+            found.push(lead.end() + value.start()..start);
+        }
+    }
+    found
+}
+
+/// The words that start as a known token does, or that have a part which no person would have made up.
+fn tokens(text: &str) -> Vec<Range<usize>> {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/_-.".contains(byte);
+    let mut found = Vec::new();
+    let mut start = 0;
+    for run in text
+        .as_bytes()
+        .chunk_by(|a, b| is_in_word(a) == is_in_word(b))
+    {
+        let range = start..start + run.len();
+        start = range.end;
+        if is_in_word(&run[0]) && is_token(&text[range.clone()]) {
+            let padding = text[range.end..]
+                .bytes()
+                .take(2)
+                .take_while(|&it| it == b'=');
+            found.push(range.start..range.end + padding.count());
+        }
+    }
+    found
+}
+
+fn is_token(word: &str) -> bool {
+    if word.len() < SHORTEST_RANDOM_RUN {
+        return false;
+    }
+    let has_prefix = TOKEN_PREFIXES.iter().any(|it| word.starts_with(it));
+    let mut runs = word.split(|c: char| !c.is_ascii_alphanumeric() && c != '+');
+    if has_prefix && word.len() >= SHORTEST_TOKEN {
+        // A name such as `sk-frontend-00001-deployment` has only short parts.
+        return runs.any(|run| run.len() > "deployment".len());
+    }
+    runs.any(is_random)
+}
+
+/// Random text changes between capitals, small letters and digits at three characters in five, and a name far less often.
+/// Hexadecimal is left alone, since digests and commits are what a reviewer looks for.
+fn is_random(run: &str) -> bool {
+    let class = |byte: &u8| (byte.is_ascii_uppercase(), byte.is_ascii_lowercase());
+    let has = |is_of_class: fn(&u8) -> bool| run.as_bytes().iter().any(is_of_class);
+    let changes = run.as_bytes().chunk_by(|a, b| class(a) == class(b)).count();
+    run.len() >= SHORTEST_RANDOM_RUN
+        && has(u8::is_ascii_uppercase)
+        && has(u8::is_ascii_lowercase)
+        && has(u8::is_ascii_digit)
+        && 100 * changes >= 45 * run.len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::find;
+
+    #[test]
+    fn a_credential_is_found_by_its_form_or_by_the_name_before_it() {
+        // Written in two parts, so that no scanner takes this file for a leak.
+        let token = ["ghp", "_0123456789abcdefghijklmnopqrstuvwxyz"].concat();
+        let key = ["-----BEGIN RSA PRIVATE", " KEY-----\nabc\n"].concat();
+        for (text, want) in [
+            ("postgres://app:p@ss/w0rd@db:5432/shop", "p@ss/w0rd"),
+            ("redis://:123456@cache", "123456"),
+            (
+                "https://0123456789abcdef@logs.example/1",
+                "0123456789abcdef",
+            ),
+            ("app:sesame@tcp(db:3306)/shop", "sesame"),
+            ("Bearer abcdefgh.ijk", "abcdefgh.ijk"),
+            ("Server=db;Password=sesame;Port=1", "sesame"),
+            ("https://a.example/?x=1&api_key=sesame&y=2", "sesame"),
+            ("-Xmx1g -Ddb.password='open sesame' -v", "open sesame"),
+            ("OPTS=--token=sesame", "sesame"),
+            ("login --verbose --password sesame --user me", "sesame"),
+            (r#"args: ["--token", "sesame"]"#, "sesame"),
+            ("db:\n  password: open sesame\n  port: 1", "open sesame"),
+            (r#"{"db":{"password":"a\"b","port":1}}"#, r#"a\"b"#),
+            (r#""{\"token\":\"sesame\"}""#, "sesame"),
+            (r#"[{"name":"X-Api-Key","value":"sesame"}]"#, "sesame"),
+            ("- name: DB_PASS\n  value: sesame\n- name: B", "sesame"),
+            ("x q7Zr2LmX9vKp4TbW8nYc== y", "q7Zr2LmX9vKp4TbW8nYc=="),
+            (&token, &token),
+            (&key, &key),
+        ] {
+            let found: Vec<&str> = find(text).into_iter().map(|it| &text[it]).collect();
+            assert_eq!(found, [want], "{text}");
+        }
+    }
+
+    #[test]
+    fn what_a_reviewer_needs_is_no_credential() {
+        for text in [
+            "registry.example:5000/auth@sha256:939870b8e52c939870b8e52c939870b8e52c939870b8e52c939870b8e52c9398",
+            "oci://registry.example:5000/app@sha256:939870b8e52c",
+            "registry.example/token:v2",
+            "653ec53505daab568a5129d8de604502366900fd",
+            "http://auth:8080/token",
+            "ssh://git@git.example/shop.git",
+            "postgres://app:$(DB_PASSWORD)@db/shop",
+            "requiredDuringSchedulingIgnoredDuringExecution",
+            "com.example.OAuth2ClientConfiguration",
+            "FallbackToLogsOnError",
+            "sk-frontend-00001-deployment",
+            "automountServiceAccountToken: false",
+            "secretKeyRef: {name: db, key: password}",
+            "--password-file /run/password",
+        ] {
+            assert!(find(text).is_empty(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! One slip is one error. What only waits for a source that has an error gets none of its own.
+
+use std::collections::BTreeSet;
+
+use super::result::Plan;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::kube::{Key, Kind};
+
+/// Drops the errors of the Routes and DomainMappings whose targets have one.
+pub(super) fn drop_errors(plan: &mut Plan) {
+    let errors = plan.diagnostics.iter().filter(|it| it.is_error());
+    let failed: BTreeSet<Key> = errors.filter_map(source_of).collect();
+    if failed.len() < 2 {
+        return;
+    }
+    let mut diagnostics = std::mem::take(&mut plan.diagnostics);
+    diagnostics.retain(|diagnostic| {
+        let is_about_waiting = matches!(diagnostic.code, Code::NotReady | Code::MissingReference);
+        let follows = |source: Key| targets(plan, &source).iter().any(|it| failed.contains(it));
+        !(diagnostic.is_error() && is_about_waiting && source_of(diagnostic).is_some_and(follows))
+    });
+    plan.diagnostics = diagnostics;
+}
+
+/// The sources that must be ready before this one can be.
+fn targets(plan: &Plan, source: &Key) -> Vec<Key> {
+    let Some(object) = plan.after.get(source) else {
+        return Vec::new();
+    };
+    let spec = object.spec();
+    let mut named = Vec::new();
+    if source.kind == Kind::DomainMapping {
+        let target = &spec["ref"];
+        let kind = Kind::find(target["apiVersion"].str(), target["kind"].str());
+        named.extend(kind.map(|kind| source.sibling(kind, target["name"].text())));
+    } else if source.kind == Kind::Route {
+        for target in spec["traffic"].items() {
+            let configuration = target["configurationName"].text();
+            // A Service that is refused makes no Configuration.
+            named.push(source.sibling(Kind::KnativeService, configuration.clone()));
+            named.push(source.sibling(Kind::Configuration, configuration));
+            named.push(source.sibling(Kind::Revision, target["revisionName"].text()));
+        }
+    }
+    let topmost = |key: Key| match plan.after.get(&key) {
+        Some(object) => plan.after.root_of(object).key.clone(),
+        None => key,
+    };
+    named
+        .into_iter()
+        .map(topmost)
+        .filter(|it| it != source)
+        .collect()
+}
+
+pub(super) fn source_of(diagnostic: &Diagnostic) -> Option<Key> {
+    let subject = diagnostic.subject.as_ref()?;
+    let kind = Kind::find(&subject.api_version, &subject.kind)?;
+    Some(Key::new(kind, &subject.namespace, subject.name.clone()))
+}

@@ -1,0 +1,111 @@
+//! Where several settings change at once, which of them changes which object.
+//!
+//! The same manifests are planned under the old settings, and again after each setting in turn. What two settings do
+//! only together is put down to the later one.
+
+use std::collections::BTreeSet;
+
+use super::live::Live;
+use super::request::{Baseline, Request};
+use super::run::run_under;
+use super::settings::{Resolved, variant};
+use crate::cluster::Cluster;
+use crate::kube::{Key, Kind};
+use crate::settings::{Settings, is_modelled};
+use crate::value::Text;
+
+/// The most objects that all stages together may plan. Ten settings in a cluster of 1,000 Services come close.
+const MOST_OBJECTS: usize = 200_000;
+
+/// What one setting adds to those before it.
+pub struct Stage {
+    /// Each ConfigMap and key. Empty for the release.
+    pub keys: Vec<(Text, Text)>,
+    /// The objects that come, go or differ.
+    pub changed: BTreeSet<Key>,
+    /// The Deployments among them whose pods differ.
+    pub restarted: BTreeSet<Key>,
+}
+
+/// Empty if there is nothing to tell apart, or if that would take too long.
+pub(super) fn stages(
+    request: &Request,
+    live: &Live,
+    baseline: Baseline,
+    resolved: &Resolved,
+) -> Vec<Stage> {
+    let (Some(earlier), later) = (&resolved.earlier, &resolved.settings) else {
+        return Vec::new();
+    };
+    let steps = steps(earlier, later);
+    if steps.len() < 2 || steps.len() * live.cluster.objects().count() > MOST_OBJECTS {
+        return Vec::new();
+    }
+    let plan = |config_maps: &_, release| {
+        let resolved = variant(earlier, config_maps, release, request, live, baseline);
+        run_under(resolved, request, live.clone(), baseline, Vec::new()).after
+    };
+
+    let mut config_maps = earlier.config_maps.clone();
+    let mut previous = plan(&config_maps, earlier.release);
+    let mut stages = Vec::new();
+    for keys in steps {
+        for (name, key) in &keys {
+            config_maps.copy_key(&later.config_maps, name, key);
+        }
+        let cluster = plan(&config_maps, later.release);
+        stages.push(stage(keys, &previous, &cluster));
+        previous = cluster;
+    }
+    stages
+}
+
+/// The release comes first, since it decides which keys are read. Keys that go come last, so that one which is only
+/// spelt in another way is never absent.
+fn steps(earlier: &Settings, later: &Settings) -> Vec<Vec<(Text, Text)>> {
+    let mut keys = earlier.config_maps.changed_keys(&later.config_maps);
+    keys.retain(|(name, _)| is_modelled(name));
+    keys.sort_by_key(|(name, key)| !later.config_maps.value(name, key).exists());
+    let mut steps = Vec::new();
+    if earlier.release != later.release {
+        steps.push(Vec::new());
+    }
+    // The keys of `config-domain` are one choice among domains, and none of them means anything alone.
+    let domains: Vec<_> = keys
+        .extract_if(.., |(name, _)| name == "config-domain")
+        .collect();
+    if !domains.is_empty() {
+        steps.push(domains);
+    }
+    steps.extend(keys.into_iter().map(|key| vec![key]));
+    steps
+}
+
+fn stage(keys: Vec<(Text, Text)>, before: &Cluster, after: &Cluster) -> Stage {
+    let mut changed = BTreeSet::new();
+    let mut restarted = BTreeSet::new();
+    for object in before.objects() {
+        let Some(later) = after.get(&object.key) else {
+            changed.insert(object.key.clone());
+            continue;
+        };
+        if object.spec() != later.spec()
+            || object.labels() != later.labels()
+            || object.annotations() != later.annotations()
+        {
+            changed.insert(object.key.clone());
+        }
+        if object.key.kind == Kind::Deployment
+            && object.spec()["template"] != later.spec()["template"]
+        {
+            restarted.insert(object.key.clone());
+        }
+    }
+    let added = after.objects().filter(|it| before.get(&it.key).is_none());
+    changed.extend(added.map(|object| object.key.clone()));
+    Stage {
+        keys,
+        changed,
+        restarted,
+    }
+}

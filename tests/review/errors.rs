@@ -1,0 +1,179 @@
+//! One slip is one error, which names its object. All are shown or counted.
+
+use crate::common::{HELLO, Scratch, settings};
+use crate::kit::{MAPPING, annotated, edited, hello_with, markdown};
+use crate::tools::{assert_has, assert_lacks};
+
+const SERVICE: &str = "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+  namespace: shop
+spec:
+  template:
+    spec:
+      containers:
+      - image: registry.example/hello:v1
+        env:
+        - name: LEVEL
+          value: debug
+        resources: {requests: {cpu: 100m}, limits: {cpu: 1}}
+        volumeMounts:
+        - {name: config, mountPath: /config, readOnly: true}
+      volumes:
+      - {name: config, configMap: {name: hello}}
+  traffic:
+  - latestRevision: true
+    percent: 100
+";
+
+/// The messages of the errors.
+fn errors(text: &str) -> Vec<String> {
+    let scratch = Scratch::new();
+    let report = scratch
+        .write("in.yaml", text)
+        .knplan("check in.yaml -o json")
+        .json();
+    let all = report["diagnostics"].as_array().unwrap().iter();
+    let errors = all.filter(|it| it["severity"] == "error");
+    errors
+        .map(|it| it["message"].as_str().unwrap().into())
+        .collect()
+}
+
+#[test]
+fn one_slip_is_one_error() {
+    let manifests = format!("{SERVICE}{MAPPING}");
+    assert_eq!(errors(&manifests), [""; 0]);
+    for (right, wrong, want) in [
+        ("image:", "imgae:", "`imgae`"),
+        ("template:", "tempalte:", "`tempalte`"),
+        ("containers:", "container:", "`container`"),
+        ("volumeMounts:", "volumemounts:", "`volumemounts`"),
+        ("volumes:", "volume:", "`volume`"),
+        ("percent:", "precent:", "`precent`"),
+        ("- name: LEVEL", "- nmae: LEVEL", "`nmae`"),
+        ("ref:", "reff:", "`reff`"),
+        (
+            "      volumes:\n      -",
+            "    volumes:\n    -",
+            "`volumes`",
+        ),
+        (
+            "      volumes:\n      -",
+            "        volumes:\n        -",
+            "`volumes`",
+        ),
+        ("    percent", "  percent", "`percent`"),
+        ("- image", "  image", "must be a list"),
+        (
+            "- {name: config, mountPath",
+            "  {name: config, mountPath",
+            "must be a list",
+        ),
+        (
+            "name: config, mountPath",
+            "name: confg, mountPath",
+            "no volume `confg`",
+        ),
+        ("percent: 100", "percent: 1000", "1000"),
+        // The DomainMapping only waits for the Service.
+        ("cpu: 100m", "cpu: 100", "Deployment"),
+    ] {
+        let found = errors(&manifests.replacen(right, wrong, 1));
+        assert!(
+            matches!(&found[..], [only] if only.contains(want)),
+            "{wrong}: {found:?}"
+        );
+    }
+}
+
+#[test]
+fn a_setting_that_cannot_be_read_breaks_no_rule_about_another() {
+    for data in [
+        "max-scale: 5O\n  max-scale-limit: '50'",
+        "allow-zero-initial-scale: ture\n  initial-scale: '0'",
+    ] {
+        let found = errors(&settings("config-autoscaler", data));
+        assert_eq!(found.len(), 1, "{found:?}");
+    }
+}
+
+#[test]
+fn a_slip_hides_no_other_fault() {
+    let text = SERVICE
+        .replace("image:", "imgae:")
+        .replace("percent: 100", "percent: 90");
+    assert_eq!(errors(&text).len(), 2);
+    // No slip explains the missing image here.
+    assert_eq!(errors(&SERVICE.replace("image:", "colour:")).len(), 2);
+}
+
+#[test]
+fn what_waits_for_an_error_of_the_base_has_its_own() {
+    let broken = SERVICE.replace("cpu: 100m", "cpu: 100");
+    let scratch = edited(&broken, &format!("{broken}{MAPPING}"));
+    let run = scratch.knplan("check --base main").exits(3);
+    assert_has(&run.stdout, "error[not-ready]: the DomainMapping");
+}
+
+#[test]
+fn an_error_names_its_object_in_every_format() {
+    let scratch = edited("", &hello_with("ports: [{containerPort: 8012}]"));
+    for format in ["text", "github", "sarif", "gitlab"] {
+        let run = scratch.knplan(&format!("check -o {format}")).exits(3);
+        assert_has(&run.stdout, "Service `shop/hello`");
+    }
+    assert_has(&markdown(&scratch, ""), "**1 error** in `shop/hello`");
+}
+
+#[test]
+fn the_errors_beyond_a_hundred_in_one_object_are_counted() {
+    let variables = (0..151).map(|n| format!("\n- {{name: V{n}, value: {n}}}"));
+    let scratch = edited(
+        HELLO,
+        &hello_with(&format!("env:{}", String::from_iter(variables))),
+    );
+    let shown = scratch.knplan("check").exits(3).stdout;
+    assert_has(&shown, "with 51 more such errors");
+    assert_has(&shown, "151 errors");
+    assert_has(&markdown(&scratch, ""), "**151 errors**");
+}
+
+#[test]
+fn a_comment_fits_whatever_the_errors_and_counts_the_rest() {
+    let annotation = format!("autoscaling.knative.dev/window: {}", "é`".repeat(150));
+    let services = (0..300).map(|n| annotated(&format!("app{n}"), &annotation));
+    let scratch = edited(HELLO, &String::from_iter(services));
+    for most in [65_536, 3000] {
+        let comment = markdown(&scratch, &format!("--max-size {most}"));
+        assert!(comment.chars().count() <= most, "{comment}");
+        assert_has(&comment, "**300 errors**");
+        let left_out = 300 - comment.matches("error[").count();
+        assert_has(&comment, &format!("Cut to fit: {left_out} errors"));
+    }
+    assert!(markdown(&scratch, "--max-size 40").chars().count() <= 40);
+}
+
+#[test]
+fn check_with_a_base_counts_the_warnings_that_the_base_has_too() {
+    let old = annotated("old", "").replace(":v1", ":latest");
+    let scratch = edited(
+        &format!("{HELLO}{old}"),
+        &format!("{}{old}", HELLO.replace(":v1", ":v2")),
+    );
+    let shown = scratch.knplan("check --base main").exits(0).stdout;
+    assert_lacks(&shown, "latest-tag");
+    assert_has(
+        &shown,
+        "no new problems.\nLeft out: 1 warning that the base has too",
+    );
+
+    for flags in ["-o json", "-o sarif", "--deny-warnings"] {
+        assert_has(
+            &scratch.knplan(&format!("check --base main {flags}")).stdout,
+            "latest-tag",
+        );
+    }
+}

@@ -1,0 +1,79 @@
+//! The same change is shown once, and what the change does not touch is only counted.
+
+use crate::common::{HELLO, Scratch};
+use crate::kit::{annotated, edited, markdown, text};
+use crate::tools::{assert_has, assert_lacks};
+
+/// A Service in each of twelve regions, of which the last has another minimum.
+fn regions() -> Scratch {
+    let scratch = Scratch::with_commit(&[]);
+    for n in 0..12 {
+        let minimum = format!("autoscaling.knative.dev/min-scale: '{}'", n / 11);
+        scratch.write(&format!("r{n:02}/in.yaml"), annotated("hello", &minimum));
+    }
+    scratch.commit();
+    scratch
+}
+
+#[test]
+fn one_change_in_many_environments_is_shown_once_and_another_apart() {
+    let scratch = regions();
+    for n in 0..12 {
+        let tag = if n == 3 { ":v3" } else { ":v2" };
+        scratch.edit(&format!("r{n:02}/in.yaml"), ":v1", tag);
+    }
+    let shown = text(&scratch);
+    assert_eq!(shown.matches("v1 → v2").count(), 1, "{shown}");
+    assert_has(
+        &shown,
+        "in 11 environments: r00, r01, r02, r04, r05 and 6 more",
+    );
+    assert_has(&shown, "r03/in.yaml  in r03");
+
+    let comment = markdown(&scratch, "");
+    assert_eq!(comment.matches("v1 → v2").count(), 1, "{comment}");
+    assert_has(&comment, "in 11 environments");
+}
+
+#[test]
+fn one_edit_of_several_services_is_shown_once() {
+    let bumped = |before: &str| text(&edited(before, &before.replace(":v1", ":v2")));
+    let pair = annotated("cart", "") + &annotated("till", "");
+    let shown = bumped(&pair);
+    assert!(
+        shown.starts_with("This makes a new revision of shop/cart and shop/till.\n"),
+        "{shown}"
+    );
+    assert_has(&shown, "the same in 1 more: shop/till");
+
+    let rolling = annotated("web", "autoscaling.knative.dev/min-scale: '2'").replace(
+        "  namespace",
+        "  annotations: {serving.knative.dev/rollout-duration: 60s}\n  namespace",
+    );
+    assert_lacks(
+        &bumped(&(annotated("cart", "") + &rolling)),
+        "the same in 1 more",
+    );
+    assert_has(
+        &bumped(&(pair + &rolling)),
+        "shown for shop/cart; the others differ in details",
+    );
+}
+
+#[test]
+fn a_warning_that_the_base_has_too_is_counted_and_a_new_one_is_shown() {
+    let old = annotated("old", "").replace(":v1", ":latest");
+    let after = format!(
+        "# Every line moves.\n{}{old}",
+        HELLO.replace(":v1", ":latest")
+    );
+    let scratch = edited(&format!("{HELLO}{old}"), &after);
+    for shown in [
+        scratch.knplan("diff --base main").screen(),
+        markdown(&scratch, ""),
+    ] {
+        assert_eq!(shown.matches("latest-tag").count(), 1, "{shown}");
+        assert_lacks(&shown, "shop/old");
+        assert_has(&shown, "Left out: 1 warning that the base has too");
+    }
+}

@@ -65,8 +65,11 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 fn letters(text: &str) -> String {
-    let letters = text.chars().filter(|c| c.is_alphanumeric());
-    letters.take(LONGEST).collect::<String>().to_lowercase()
+    let mut letters = String::with_capacity(text.len().min(LONGEST));
+    for letter in text.chars().filter(|c| c.is_alphanumeric()).take(LONGEST) {
+        letters.push(letter.to_ascii_lowercase());
+    }
+    letters
 }
 
 /// A text without the name and the namespace of its object, so that like texts about different objects read the same.

@@ -1,7 +1,7 @@
 //! What a whole run has to say about a change: in every environment, and of the files that it could not plan.
 
 use super::review::Review;
-use crate::diagnostic::{self, Diagnostic, Unplanned};
+use crate::diagnostic::{self, Code, Diagnostic, Unplanned};
 
 #[derive(Clone, Default)]
 pub struct Outcome {
@@ -58,6 +58,15 @@ impl Outcome {
     /// The others, which a review only counts.
     pub fn untouched_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics.iter().filter(|it| !is_touched(it))
+    }
+
+    /// Whether the change takes away what a Service needs, which it can do without changing any of its objects.
+    pub fn endangers_services(&self) -> bool {
+        let is_danger =
+            |it: &Diagnostic| matches!(it.code, Code::CannotScale | Code::MissingReference);
+        self.diagnostics
+            .iter()
+            .any(|it| is_touched(it) && is_danger(it))
     }
 
     /// Whether there is anything to review. A changed file that is not planned may change anything, so it counts.

@@ -48,8 +48,12 @@ fn deployment_drift(plan: &Plan, sections: &[Section]) -> Option<Diagnostic> {
 
 fn assumed_settings(plan: &Plan) -> Diagnostic {
     let release = plan.settings.release.name;
-    let mut message =
-        format!("no settings were found, so the defaults of Knative {release} are assumed");
+    let found = if plan.settings.config_maps.has_any_modelled() {
+        "none of the main settings were found"
+    } else {
+        "no settings were found"
+    };
+    let mut message = format!("{found}, so the defaults of Knative {release} are assumed");
     let mut help = String::from("pass your cluster's `config-*` ConfigMaps with --config");
     if plan.settings.is_inferred {
         message += ", with the ingress class and the domain that the dump shows";

@@ -56,7 +56,7 @@ pub(super) fn sentence(
     for (gist, sources) in by_gist {
         let titles = distinct_titles(sources);
         let names: Vec<String> = titles.iter().map(|title| show(title)).collect();
-        clauses.push(format!("{} {}", verb(gist), listed(&names)));
+        clauses.push(clause(gist, &listed(&names)));
     }
     let sentence = format!("This {}.", clauses.join("; "));
     Some(match unplanned {
@@ -80,14 +80,14 @@ fn speaks_for_itself(block: &Block) -> bool {
     }
 }
 
-fn verb(gist: Gist) -> &'static str {
+fn clause(gist: Gist, names: &str) -> String {
     match gist {
-        Gist::Deleted => "deletes",
-        Gist::BecomesPublic => "makes public",
-        Gist::Added => "adds",
-        Gist::NewRevision => "makes a new revision of",
-        Gist::Restart => "restarts",
-        Gist::Traffic => "moves the traffic of",
-        Gist::Other => "updates",
+        Gist::Deleted => format!("deletes {names}"),
+        Gist::BecomesPublic => format!("makes {names} public"),
+        Gist::Added => format!("adds {names}"),
+        Gist::NewRevision => format!("makes a new revision of {names}"),
+        Gist::Restart => format!("restarts {names}"),
+        Gist::Traffic => format!("moves the traffic of {names}"),
+        Gist::Other => format!("updates {names}"),
     }
 }

@@ -84,6 +84,8 @@ fn no_changes(outcome: &Outcome) -> &'static str {
         "No changes that the cluster would accept."
     } else if outcome.diagnostics.iter().any(is_failed_build) {
         "No changes in what could be built."
+    } else if outcome.endangers_services() {
+        "No Knative object changes, but a Service is at risk: read the warnings."
     } else {
         "No changes."
     }

@@ -1,6 +1,6 @@
 //! Rules and settings that change under Services that run.
 
-use crate::common::{knplan_in, repository, settings};
+use crate::common::{Scratch, knplan_in, repository, settings};
 use crate::kit::*;
 
 const AT_LEAST_100M: &str = "{type: Container, min: {cpu: 100m}}";
@@ -22,6 +22,20 @@ fn a_tightened_rule_is_one_warning_that_names_the_services() {
     ];
     for (rule, wanted) in table {
         check_change(&services, &(rule.clone() + &services)).finds(rule, wanted);
+    }
+}
+
+#[test]
+fn a_review_that_endangers_a_service_does_not_say_no_changes() {
+    let service = with_min_scale("a", 1);
+    let scratch = Scratch::with_commit(&[("app.yaml", &service)]);
+    for (level, headline) in [
+        ("baseline", "No changes."),
+        ("restricted", "a Service is at risk"),
+    ] {
+        scratch.write("rule.yaml", namespace(&format!("enforce={level}")));
+        let run = scratch.knplan("diff --base HEAD");
+        assert!(run.stdout.contains(headline), "{level}: {}", run.stdout);
     }
 }
 

@@ -12,6 +12,7 @@ mod argo_applications;
 mod argo_sets;
 mod argo_sources;
 mod checkouts;
+mod clusters;
 mod cost;
 mod flux_kustomizations;
 mod flux_releases;

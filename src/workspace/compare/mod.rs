@@ -3,6 +3,7 @@
 //! Without a base there is only the head, and every unit counts as changed.
 
 mod choice;
+mod clusters;
 mod effects;
 mod judge;
 mod moves;

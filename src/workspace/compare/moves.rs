@@ -3,9 +3,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::clusters::Clusters;
 use super::pairing::{Pair, State};
 use crate::input::is_for_serving;
 use crate::kube::{Key, Manifest};
+use crate::lint::is_neighbour;
+use crate::workspace::rendered::Rendered;
 
 /// How well a new unit follows one that is gone. The greater fits better.
 #[derive(PartialEq, PartialOrd)]
@@ -59,6 +62,58 @@ pub(super) fn follow(pairs: &mut [Pair]) {
             **base = Default::default();
         }
     }
+    forget_moved_neighbours(pairs);
+}
+
+/// The layout makes an environment of a kustomization that has only Secrets and the like, and yet it is applied with
+/// some Services. What moves there from beside those is not deleted.
+fn forget_moved_neighbours(pairs: &mut [Pair]) {
+    let mut arrivals = Vec::new();
+    for (position, pair) in pairs.iter().enumerate() {
+        if let Some((base, head)) = pair.built()
+            && pair.is_changed
+            && pair.unit().is_from_layout()
+            && !pair.may_hold_sources()
+        {
+            arrivals.extend(neighbours_only_in(head, base).map(|it| (position, it.clone())));
+        }
+    }
+    if arrivals.is_empty() {
+        return;
+    }
+    let clusters = Clusters::new(pairs);
+    let mut moved = Vec::new();
+    for (position, pair) in pairs.iter().enumerate() {
+        let Some((base, head)) = pair.built().filter(|_| pair.is_changed) else {
+            continue;
+        };
+        for gone in neighbours_only_in(base, head) {
+            let is_it = |(to, arrival): &(usize, Manifest)| {
+                arrival.identity() == gone.identity()
+                    && pairs[*to].environment != pair.environment
+                    && !clusters.is_foreign(pairs[*to].unit(), &pair.environment)
+            };
+            if arrivals.iter().any(is_it) {
+                moved.push((position, gone.clone()));
+            }
+        }
+    }
+    for (position, gone) in moved {
+        if let State::Built { base, .. } = &mut pairs[position].state {
+            let manifests = &mut base.input.manifests;
+            manifests.retain(|it| it.identity() != gone.identity());
+        }
+    }
+}
+
+fn neighbours_only_in<'a>(
+    side: &'a Rendered,
+    other: &'a Rendered,
+) -> impl Iterator<Item = &'a Manifest> {
+    let others = other.input.manifests.iter();
+    let others: BTreeSet<_> = others.map(Manifest::identity).collect();
+    let manifests = side.input.manifests.iter();
+    manifests.filter(move |it| is_neighbour(it) && !others.contains(&it.identity()))
 }
 
 /// Each unit that is gone with each new one that has an object of it, by position, the likeliest first.

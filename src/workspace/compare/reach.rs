@@ -244,7 +244,8 @@ fn takers(pairs: &[Pair], provider: Option<&Provider>) -> BTreeSet<Option<String
     };
     let mut takers: BTreeSet<_> = pairs.iter().map(|pair| pair.environment.clone()).collect();
     for pair in pairs {
-        let is_another_cluster = provider.is_declared && pair.unit().declaration().is_some();
+        let is_another_cluster = (provider.is_declared && pair.unit().declaration().is_some())
+            || provider.strangers.contains(&pair.environment);
         if is_another_cluster || pair.units().any(Unit::may_hold_settings) {
             takers.remove(&pair.environment);
         }

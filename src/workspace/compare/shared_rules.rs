@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::clusters::Clusters;
 use super::pairing::Pair;
 use crate::kube::{Key, Manifest};
 use crate::workspace::unit::{Recipe, Unit};
@@ -39,10 +40,15 @@ pub(super) fn loans(pairs: &[Pair]) -> Loans {
             lenders.push((position, named_namespaces(pair)));
         }
     }
+    let clusters = Clusters::new(pairs);
     for (environment, namespaces) in borrowers {
         let mut positions = Vec::new();
         for (position, governed) in &lenders {
-            if pairs[*position].environment != *environment && !governed.is_disjoint(&namespaces) {
+            let lender = &pairs[*position];
+            if lender.environment != *environment
+                && !governed.is_disjoint(&namespaces)
+                && !clusters.is_foreign(lender.unit(), environment)
+            {
                 positions.push(*position);
             }
         }
@@ -69,8 +75,8 @@ pub(super) fn has_only_rules(pair: &Pair) -> bool {
 impl Loan {
     /// The rules at the base and at the head.
     ///
-    /// Units that define the same rule are for different clusters, as a `dev` and a `prod` overlay are. Nothing says
-    /// which is the borrower's, so it then takes none for that namespace.
+    /// Units that define the same rule are for different clusters, as a `dev` and a `prod` overlay are. If no folder's
+    /// name has said which is the borrower's, it takes none for that namespace.
     pub fn rules(&self, pairs: &[Pair]) -> [Vec<Manifest>; 2] {
         let mut rules: [Vec<(Key, &Manifest)>; 2] = Default::default();
         for &position in &self.lenders {

@@ -1,7 +1,8 @@
 //! A repository that installs Knative in one place, apart from any Service, runs all its Services there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::clusters::Clusters;
 use super::pairing::Pair;
 use crate::workspace::unit::Unit;
 
@@ -10,6 +11,8 @@ pub(super) struct Provider {
     pub environment: Option<String>,
     /// Whether Argo CD or Flux deploys it. Their other clusters are then known to be others.
     pub is_declared: bool,
+    /// The environments that, by the names of the folders, are other clusters.
+    pub strangers: BTreeSet<Option<String>>,
 }
 
 /// A guess on either side holds for both, so that it never shows as a change.
@@ -24,7 +27,18 @@ pub(super) fn provider(pairs: &[Pair]) -> Option<Provider> {
     Some(Provider {
         environment,
         is_declared,
+        strangers: strangers(pairs),
     })
+}
+
+/// The environments for which all units with settings are of another cluster.
+fn strangers(pairs: &[Pair]) -> BTreeSet<Option<String>> {
+    let clusters = Clusters::new(pairs);
+    let units = pairs.iter().flat_map(Pair::units);
+    let lenders: Vec<&Unit> = units.filter(|unit| unit.may_hold_settings()).collect();
+    let mut environments: BTreeSet<_> = pairs.iter().map(|it| it.environment.clone()).collect();
+    environments.retain(|name| lenders.iter().all(|unit| clusters.is_foreign(unit, name)));
+    environments
 }
 
 /// The environments that have settings, if none of them has a Service and all take their settings from the same files.

@@ -104,7 +104,10 @@ impl Shared {
                 .environment
                 .as_deref()
                 .unwrap_or(first.origin.file());
-            let message = format!("the settings in {place} are taken to hold for all");
+            let mut message = format!("the settings in {place} are taken to hold for all");
+            if !provider.strangers.is_empty() {
+                message += " but the folders of other clusters";
+            }
             let help = "they are the only ones here. If there are several clusters, list them in knplan.yaml";
             shared
                 .diagnostics

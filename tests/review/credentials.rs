@@ -67,6 +67,8 @@ fn no_message_and_no_excerpt_shows_one() {
         "env:\n- name: DB_PASSWORD\n  value: *sesame",
         "env:\n- name: DB_PASSWORD\n  valeu: sesame",
         "env:\n- name: DB_PASSWORD\nvalue: sesame",
+        "env:\n- name: DB_PASSWORD\n- value: sesame",
+        "env:\n- name: DB_PASSWORD\n  valueFrom: sesame",
         "env:\n- name: DB_PASSWORD\n  value: open\n    sesame: x",
         "env:\n- name: DB_PASSWORD=sesame",
         "env:\n- DB_PASSWORD=sesame",

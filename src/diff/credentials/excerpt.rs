@@ -74,7 +74,9 @@ fn has_a_credential(row: &Row, above: &[Row], below: &[Row]) -> bool {
         .first()
         .is_some_and(|it| it.column == row.column && is_credential_flag(unquoted(it.text)));
     // A slip in the key is one of the reasons for which the line is shown.
-    let is_value = nearest(row.key(), ["value"]).is_some();
+    let is_text = !row.value().is_empty() && !row.value().starts_with('{');
+    let is_value = nearest(row.key(), ["value"]).is_some()
+        || (is_text && nearest(row.key(), ["valueFrom"]).is_some());
     follows_flag || (is_value && name_beside(row, above, below).is_some_and(is_credential))
 }
 
@@ -104,7 +106,10 @@ fn name_beside<'a>(row: &Row, above: &[Row<'a>], below: &[Row<'a>]) -> Option<&'
     let mut rest = below
         .iter()
         .take_while(|other| !other.starts_item && !is_bracket(other));
-    rest.find(|other| other.key() == "name").map(Row::value)
+    let name = rest.find(|other| other.key() == "name");
+    // A dash too many parts a value from its name.
+    let stranded = above.first().filter(|other| other.key() == "name");
+    name.or(stranded).map(Row::value)
 }
 
 /// The `value` of an item in flow style, if a `name` after it says that it is a credential.

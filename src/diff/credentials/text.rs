@@ -45,14 +45,19 @@ const LONGEST_PLAIN_NUMBER: usize = 3;
 const QUOTED: &str = r#"\\"(.*?)\\"|"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'"#;
 
 /// Forms whose first group is a credential.
-static FORMS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
+static FORMS: LazyLock<[Regex; 9]> = LazyLock::new(|| {
     [
         r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))",
         // What follows the colon is a password, unless it is a port and a path.
         r#"://[^\s:/@"]*:((?:\d*[^\s\d/"][^\s"]*|\d+))@"#,
         r#"://([^\s:/@"]{16,})@"#,
         r":([^\s:]+)@tcp\(",
+        r":(?:thin|oci):[^\s/@]+/([^\s@]+)@",
         r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,})",
+        // Flags that mean a password only to one program.
+        r#"\s(?:-u|--user)[ =]["']?[A-Za-z$][^\s:/"']*:([^\s/"'][^\s"']*)"#,
+        r#"\b(?:mysql|mariadb)\w* (?:[^\n;|&]*? )??-p["']?([^\s"']+)"#,
+        r#"\b(?:sshpass -p|redis-cli (?:[^\n;|&]*? )??-a) *["']?([^\s"']+)"#,
     ]
     .map(regex)
 });
@@ -215,6 +220,11 @@ mod tests {
                 "0123456789abcdef",
             ),
             ("app:sesame@tcp(db:3306)/shop", "sesame"),
+            ("jdbc:oracle:thin:app/sesame@db:1521/shop", "sesame"),
+            ("curl -s -u app:sesame https://db", "sesame"),
+            ("mysql -h db -psesame shop", "sesame"),
+            ("redis-cli -a 'sesame' ping", "sesame"),
+            ("sshpass -p sesame ssh db", "sesame"),
             ("Bearer abcdefgh.ijk", "abcdefgh.ijk"),
             ("Server=db;Password=sesame;Port=1", "sesame"),
             ("https://a.example/?x=1&api_key=sesame&y=2", "sesame"),
@@ -253,6 +263,9 @@ mod tests {
             "automountServiceAccountToken: false",
             "secretKeyRef: {name: db, key: password}",
             "--password-file /run/password",
+            "docker run -u 1000:1000 app",
+            "check -u https://db/health",
+            "mysql --port 3306; mkdir -pv /data",
         ] {
             assert!(find(text).is_empty(), "{text}");
         }

@@ -87,6 +87,6 @@ fn cause(plan: &Plan, root: &Key, field: &FieldChange) -> Cause {
         path: field.path.clone(),
         before: field.before.clone(),
         after: field.after.clone(),
-        place: manifest.map(|manifest| manifest.origin.key(&path)),
+        place: manifest.map(|manifest| manifest.origin.changed_key(&path, field.before.str())),
     }
 }

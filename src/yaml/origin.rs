@@ -79,14 +79,20 @@ impl Origin {
     /// The key of a field. If the field is not written, the key of the nearest one around it.
     pub fn key(&self, path: &FieldPath) -> Place {
         let span = self.locate(path).key;
-        self.traced(self.place(span), path, Self::key)
+        self.traced(self.place(span), path, Self::key, "")
+    }
+
+    /// Like `key`, for a field whose text was `earlier`. Of the edits that make up the text, it finds the one that changed.
+    pub fn changed_key(&self, path: &FieldPath, earlier: &str) -> Place {
+        let span = self.locate(path).key;
+        self.traced(self.place(span), path, Self::key, earlier)
     }
 
     /// The value of a field if it is a scalar, and else its key.
     pub fn value(&self, path: &FieldPath) -> Place {
         let located = self.locate(path);
         let span = located.scalar.unwrap_or(located.key);
-        self.traced(self.place(span), path, Self::value)
+        self.traced(self.place(span), path, Self::value, "")
     }
 
     /// Follows a place in built text back to the file that it came from. `find` looks the field up in such a file.
@@ -95,11 +101,13 @@ impl Origin {
         place: Place,
         path: &FieldPath,
         find: fn(&Self, &FieldPath) -> Place,
+        earlier: &str,
     ) -> Place {
-        match &self.provenance {
-            Some(provenance) => provenance.trace(place, &self.within.clone().join(&path.0), find),
-            None => place,
-        }
+        let Some(provenance) = &self.provenance else {
+            return place;
+        };
+        let path = self.within.clone().join(&path.0);
+        provenance.trace(place, &path, find, earlier)
     }
 
     fn locate(&self, path: &FieldPath) -> Located {

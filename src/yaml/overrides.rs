@@ -32,12 +32,14 @@ struct Leaf {
 }
 
 /// The place in `overrides`, which are strongest first, that gave `field` of `built` its value.
-/// `written` is the line that the field has in the original or the template.
+/// `written` is the line that the field has in the original or the template. `earlier` is the text that the value
+/// replaces, if any.
 pub(super) fn find(
     overrides: &[(Value, Origin)],
     built: &Value,
     field: &FieldPath,
     written: &str,
+    earlier: &str,
 ) -> Option<Place> {
     let wanted = leaves_of(field.follow(built))
         .into_iter()
@@ -52,6 +54,9 @@ pub(super) fn find(
             let Some(score) = leaf.score(&wanted.text, &names, written) else {
                 continue;
             };
+            if is_unchanged_part(&leaf.text, &wanted.text, earlier) {
+                continue;
+            }
             if best.as_ref().is_none_or(|(high, ..)| score > *high) {
                 best = Some((score, leaf, origin));
             }
@@ -111,6 +116,14 @@ impl Leaf {
             None => string,
         }
     }
+}
+
+/// Whether `part` starts or ends both texts, as an image's name does when only the tag changes.
+fn is_unchanged_part(part: &str, text: &str, earlier: &str) -> bool {
+    let after = |whole: &str| whole.strip_prefix(part)?.chars().next();
+    let before = |whole: &str| whole.strip_suffix(part)?.chars().next_back();
+    (after(text).is_some() && after(text) == after(earlier))
+        || (before(text).is_some() && before(text) == before(earlier))
 }
 
 fn leaves_of(root: &Value) -> Vec<Leaf> {

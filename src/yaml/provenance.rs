@@ -27,6 +27,7 @@ impl Provenance {
         built: Place,
         path: &FieldPath,
         find: fn(&Origin, &FieldPath) -> Place,
+        earlier: &str,
     ) -> Place {
         // A field that is missing is put down to whoever wrote what is around it.
         let mut present = path.clone();
@@ -47,7 +48,9 @@ impl Provenance {
         let nearest = original.unwrap_or_else(|| self.line_in_template(&built, &present));
         if present == *path {
             let written = nearest.excerpt().map_or("", |(line, _)| line);
-            if let Some(place) = overrides::find(&self.overrides, &self.built, path, written) {
+            if let Some(place) =
+                overrides::find(&self.overrides, &self.built, path, written, earlier)
+            {
                 return place;
             }
         }

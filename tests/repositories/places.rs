@@ -128,3 +128,30 @@ fn a_change_is_traced_to_the_manifest_itself_under_an_owner() {
         );
     }
 }
+
+#[test]
+fn a_change_is_traced_to_the_part_of_an_image_that_changes() {
+    if lacks("kustomize") {
+        return;
+    }
+    for (tag, edit, file) in [
+        (
+            "old",
+            json!({"newName": "mirror.example/feed"}),
+            "base/service.yaml",
+        ),
+        (
+            "v1",
+            json!({"newName": "old.example/feed", "newTag": "v2"}),
+            "prod/kustomization.yaml",
+        ),
+    ] {
+        let repo = Repo::new();
+        repo.base("base", "feed");
+        repo.put("base/service.yaml", service("feed", tag));
+        let mut entry = edit;
+        entry["name"] = image("feed").into();
+        repo.kustomization("prod", json!({"resources": ["../base"], "images": [entry]}));
+        assert_traced_to(&repo, file);
+    }
+}

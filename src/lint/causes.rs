@@ -33,6 +33,7 @@ pub(crate) fn name_the_cause(manifest: &Manifest, diagnostic: &mut Diagnostic) {
             blame_annotations(&built, key, diagnostic)
         }
         ["spec", "template", "metadata", "name"] if diagnostic.code == Code::InvalidName => {
+            rename_template(&built, diagnostic);
             blame_affixes(&built, "and not to the template's", diagnostic);
         }
         ["spec", "template", "metadata", "name"] if diagnostic.code == Code::Immutable => {
@@ -137,6 +138,22 @@ fn blame_annotations(built: &Kustomized, key: &str, diagnostic: &mut Diagnostic)
             quote(key)
         ));
         diagnostic.place = Some(place);
+    }
+}
+
+/// A template's name that is right in its own file must stay so for the other overlays.
+fn rename_template(built: &Kustomized, diagnostic: &mut Diagnostic) {
+    let name = |object: &Value| object["spec"]["template"]["metadata"]["name"].text();
+    let written = name(built.original);
+    if let Some(affixes) = built.affixes()
+        && written == name(&built.provenance.built)
+        && let Some(ending) = written.strip_prefix(&format!("{}-", built.original_name()))
+    {
+        let mended = format!("{}-{ending}", affixes.around(built.original_name()));
+        diagnostic.help = Some(format!(
+            "patch the name to {} in the kustomization, or remove it to have one generated",
+            quote(&mended)
+        ));
     }
 }
 

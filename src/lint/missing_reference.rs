@@ -1,8 +1,10 @@
 //! A reference to something that, on the evidence, is not there.
 
-use super::surroundings::{Listed, Purpose, Reference, Surroundings, may_be_made_elsewhere};
+use super::surroundings::{
+    Listed, Purpose, Reference, Surroundings, may_be_made_elsewhere, references_of,
+};
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, nearest, one_of, quote};
-use crate::kube::{Kind, Manifest};
+use crate::kube::{Key, Kind, Manifest};
 use crate::value::{Field, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
@@ -110,16 +112,44 @@ fn deleted(reference: &Reference, surroundings: &Surroundings) -> Diagnostic {
 
 fn misspelt(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
     let target = &reference.target;
-    let near = quote(surroundings.inventory(target.kind).near(target)?);
+    let near = surroundings.inventory(target.kind).near(target)?;
+    if is_meant_apart(
+        reference,
+        &target.sibling(target.kind, near.clone()),
+        surroundings,
+    ) {
+        return None;
+    }
     let message = format!(
-        "the input has no {}, but it has {near}",
-        described(reference)
+        "the input has no {}, but it has {}",
+        described(reference),
+        quote(near)
     );
     let help = format!(
         "correct the name. Unless something else makes it, {}",
         reference.effect()
     );
     Some(warning(reference.field, message, help))
+}
+
+/// Whether the manifest uses the `near` object too, for something that this reference would only repeat or could not read.
+fn is_meant_apart(reference: &Reference, near: &Key, surroundings: &Surroundings) -> bool {
+    let mut uses = references_of(reference.manifest, surroundings);
+    uses.retain(|other| other.target == *near);
+    if uses.is_empty() || reference.purpose != Purpose::Pod {
+        return false;
+    }
+    if reference.keys.is_empty() {
+        return uses.iter().any(|other| other.keys.is_empty());
+    }
+    let Some(manifest) = surroundings.inventory(near.kind).manifest(near) else {
+        return false;
+    };
+    let present = keys_of(&manifest.body);
+    !reference
+        .keys
+        .iter()
+        .any(|key| present.contains(&key.str()))
 }
 
 /// A Secret for a ConfigMap, or a plain Service for a Knative one.

@@ -24,6 +24,7 @@ fn an_error_that_kustomize_causes_names_the_field_that_does() {
             "`commonAnnotations`",
         ),
         ("namePrefix: prod-", "`namePrefix`"),
+        ("namePrefix: prod-", "patch the name to `prod-hello-blue`"),
         (
             r#"patches: [{target: {kind: Service}, patch: '[{"op": "add", "path": "/spec/type", "value": "NodePort"}]'}]"#,
             "`target`",

@@ -140,3 +140,21 @@ fn deleting_a_service_warns_at_a_route_that_pins_its_revision() {
         &["`hello-00007`", "deletes the Service `hello`"],
     );
 }
+
+#[test]
+fn a_name_beside_one_that_is_nearly_it_is_a_slip_only_if_the_other_would_do() {
+    let by_key = |name: &str, key: &str| {
+        format!("{{name: {name}, valueFrom: {{secretKeyRef: {{name: {name}, key: {key}}}}}}}")
+    };
+    let scratch = Scratch::new();
+    scratch.write("login.yaml", LOGIN);
+    let with = |line: String| scratch.write("hello.yaml", format!("{HELLO}        {line}\n"));
+
+    with("envFrom: [{secretRef: {name: login}}, {secretRef: {name: logins}}]".into());
+    is_quiet(&scratch, "check");
+    let first = by_key("login", "user");
+    with(format!("env: [{first}, {}]", by_key("logins", "all")));
+    is_quiet(&scratch, "check");
+    with(format!("env: [{first}, {}]", by_key("logins", "user")));
+    says_only(&scratch, "check", &["but it has `login`"]);
+}

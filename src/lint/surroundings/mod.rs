@@ -107,7 +107,8 @@ impl<'a> Planned<'a> {
 
 /// Whether one name is likely to be the other with a slip of one letter.
 ///
-/// Names that differ in a digit or in a word of one letter, such as `db-1` and `db-2`, belong to a series.
+/// Names that differ in a digit or in a word of one letter, such as `db-1` and `db-2`, belong to a series. Most
+/// words of three letters are one letter from another, as `api` is from `app`.
 pub(super) fn is_slip(written: &str, meant: &str) -> bool {
     const SHORTEST: usize = 4;
     const LONGEST: usize = 253;
@@ -119,9 +120,10 @@ pub(super) fn is_slip(written: &str, meant: &str) -> bool {
     let digits = |name: &str| -> String { name.chars().filter(char::is_ascii_digit).collect() };
     let words = written.split(['-', '.']).zip(meant.split(['-', '.']));
     let mut differing = words.filter(|(one, other)| one != other);
-    let is_in_a_short_word = differing
-        .next()
-        .is_some_and(|(one, other)| one.len() <= 2 && other.len() <= 2);
+    let is_in_a_short_word = differing.next().is_some_and(|(one, other)| {
+        let is_one_replaced = one.len() == 3 && strsim::hamming(one, other) == Ok(1);
+        is_one_replaced || (one.len() <= 2 && other.len() <= 2)
+    });
     digits(written) == digits(meant) && !is_in_a_short_word
 }
 
@@ -143,6 +145,8 @@ mod tests {
             ("shard-b", "shard-a", false),
             ("keys-uk", "keys-us", false),
             ("app", "api", false),
+            ("app-config", "api-config", false),
+            ("db-ulr", "db-url", true),
         ] {
             assert_eq!(is_slip(written, meant), is_one, "{written} for {meant}");
         }

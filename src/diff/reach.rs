@@ -37,12 +37,21 @@ pub(super) fn trace(settings: &mut [SettingChange], plan: &Plan, sections: &[Sec
     let is_alone =
         modelled.clone().count() == 1 || modelled.all(|it| it.config_map == "config-domain");
     let is_told = is_alone || sections.is_empty();
+    let broken = plan.broken_sources();
     for setting in settings.iter_mut().filter(|it| it.is_modelled) {
         let stage = plan.stages.iter().find(|stage| setting.is_of(stage));
         let mut reach = match stage {
             Some(stage) => Some(of_stage(stage, sections)),
             None => is_told.then(|| of_unedited(sections)),
         };
+        // A source that is refused keeps its objects as they are.
+        if let Some(reach) = &mut reach {
+            match stage {
+                Some(stage) => reach.sources.extend(&stage.broken & &broken),
+                None if is_alone => reach.sources.extend(&plan.unedited & &broken),
+                None => {}
+            }
+        }
         if let Some(behaviour) = Behaviour::of(&setting.config_map, &setting.key) {
             let reach = reach.get_or_insert_default();
             reach.is_behaviour = true;

@@ -8,8 +8,9 @@ use super::request::{Baseline, Request};
 use super::result::Plan;
 use super::run::{run, unless_stopped};
 use super::{collection, neighbours, numbering, pruning, release, sources};
+use crate::cluster::Cluster;
 use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
-use crate::kube::Key;
+use crate::kube::{Key, Kind};
 
 /// Nothing that is wrong with `base` stops this.
 pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<Diagnostic>> {
@@ -50,6 +51,13 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
             diagnostic.is_inherited =
                 source_of(diagnostic).is_some_and(|key| !edited.contains(&key));
         }
+        // A claim that cannot be shared does no harm until a second Revision starts.
+        if diagnostic.code == Code::UnsharedVolume
+            && source_of(diagnostic)
+                .is_some_and(|key| gets_a_revision(&key, &plan.before, &plan.after))
+        {
+            diagnostic.is_inherited = false;
+        }
     }
     // Whether a pipeline applies an unchanged file again, and how, is not something that a commit decides.
     let is_about_reapplying = |code| matches!(code, Code::FrozenReapply | Code::NoApplyRecord);
@@ -61,6 +69,11 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     plan.diagnostics.extend(notes);
     diagnostic::sort(&mut plan.diagnostics);
     unless_stopped(plan)
+}
+
+fn gets_a_revision(source: &Key, before: &Cluster, after: &Cluster) -> bool {
+    let mut members = Plan::members(after, source).into_iter();
+    members.any(|it| it.key.kind == Kind::Revision && before.get(&it.key).is_none())
 }
 
 /// An error that the base has too, in a source that the change leaves alone, is not the change's doing.

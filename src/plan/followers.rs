@@ -1,15 +1,12 @@
 //! One slip is one error. What only waits for a source that has an error gets none of its own.
 
-use std::collections::BTreeSet;
-
 use super::result::Plan;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind};
 
 /// Drops the errors of the Routes and DomainMappings whose targets have one.
 pub(super) fn drop_errors(plan: &mut Plan) {
-    let errors = plan.diagnostics.iter().filter(|it| it.is_error());
-    let failed: BTreeSet<Key> = errors.filter_map(source_of).collect();
+    let failed = plan.broken_sources();
     if failed.len() < 2 {
         return;
     }

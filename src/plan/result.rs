@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::followers::source_of;
 use super::request::Baseline;
 use super::stages::Stage;
 use crate::api::rollout::Clock;
@@ -61,6 +62,12 @@ impl Plan {
     /// The settings that the cluster had before, which are mostly those that it keeps.
     pub fn earlier_settings(&self) -> &Settings {
         self.settings_before.as_ref().unwrap_or(&self.settings)
+    }
+
+    /// The sources that have an error.
+    pub fn broken_sources(&self) -> BTreeSet<Key> {
+        let errors = self.diagnostics.iter().filter(|it| it.is_error());
+        errors.filter_map(source_of).collect()
     }
 
     pub fn has_errors(&self) -> bool {

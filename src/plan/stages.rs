@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 
 use super::live::Live;
 use super::request::{Baseline, Request};
+use super::result::Plan;
 use super::run::run_under;
 use super::settings::{Resolved, variant};
-use crate::cluster::Cluster;
 use crate::kube::{Key, Kind};
 use crate::settings::{Settings, is_modelled};
 use crate::value::Text;
@@ -25,6 +25,8 @@ pub struct Stage {
     pub changed: BTreeSet<Key>,
     /// The Deployments among them whose pods differ.
     pub restarted: BTreeSet<Key>,
+    /// The sources that have an error only with this setting.
+    pub broken: BTreeSet<Key>,
 }
 
 /// Empty if there is nothing to tell apart, or if that would take too long.
@@ -43,7 +45,7 @@ pub(super) fn stages(
     }
     let plan = |config_maps: &_, release| {
         let resolved = variant(earlier, config_maps, release, request, live, baseline);
-        run_under(resolved, request, live.clone(), baseline, Vec::new()).after
+        run_under(resolved, request, live.clone(), baseline, Vec::new())
     };
 
     let mut config_maps = earlier.config_maps.clone();
@@ -53,9 +55,9 @@ pub(super) fn stages(
         for (name, key) in &keys {
             config_maps.copy_key(&later.config_maps, name, key);
         }
-        let cluster = plan(&config_maps, later.release);
-        stages.push(stage(keys, &previous, &cluster));
-        previous = cluster;
+        let next = plan(&config_maps, later.release);
+        stages.push(stage(keys, &previous, &next));
+        previous = next;
     }
     stages
 }
@@ -81,7 +83,9 @@ fn steps(earlier: &Settings, later: &Settings) -> Vec<Vec<(Text, Text)>> {
     steps
 }
 
-fn stage(keys: Vec<(Text, Text)>, before: &Cluster, after: &Cluster) -> Stage {
+fn stage(keys: Vec<(Text, Text)>, earlier: &Plan, later: &Plan) -> Stage {
+    let broken = &later.broken_sources() - &earlier.broken_sources();
+    let (before, after) = (&earlier.after, &later.after);
     let mut changed = BTreeSet::new();
     let mut restarted = BTreeSet::new();
     for object in before.objects() {
@@ -107,5 +111,6 @@ fn stage(keys: Vec<(Text, Text)>, before: &Cluster, after: &Cluster) -> Stage {
         keys,
         changed,
         restarted,
+        broken,
     }
 }

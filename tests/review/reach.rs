@@ -146,3 +146,17 @@ fn a_key_that_is_only_spelt_in_another_way_is_not_blamed_for_another() {
     assert_eq!(found[2..], ["domain-template", "domainTemplate"]);
     assert_has(&found[..2].join(" "), "capped heavy plain rated serial");
 }
+
+#[test]
+fn a_setting_reaches_the_services_that_are_refused_under_it() {
+    let limit = ("config-defaults", "container-concurrency-max-limit: '10'");
+    let other = ("config-features", "kubernetes.podspec-affinity: enabled");
+    for changes in [&[limit][..], &[limit, other]] {
+        let scratch = shop(changes);
+        scratch.git("stash -qu");
+        scratch.edit("services.yaml", "Concurrency: 1", "Concurrency: 50");
+        scratch.commit();
+        scratch.git("stash pop -q");
+        assert_has(&text(&scratch), "1 Service: shop/serial");
+    }
+}

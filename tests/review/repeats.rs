@@ -77,3 +77,16 @@ fn a_warning_that_the_base_has_too_is_counted_and_a_new_one_is_shown() {
         assert_has(&shown, "Left out: 1 warning that the base has too");
     }
 }
+
+#[test]
+fn a_claim_that_cannot_be_shared_is_shown_whenever_a_second_revision_starts() {
+    let claim = "---\napiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: files, namespace: shop}\n\
+        spec: {accessModes: [ReadWriteOncePod]}\n";
+    let mount = "        volumeMounts: [{name: files, mountPath: /files, readOnly: true}]\n      \
+        volumes: [{name: files, persistentVolumeClaim: {claimName: files, readOnly: true}}]\n";
+    let before = format!("{HELLO}{mount}{claim}");
+    let bumped = edited(&before, &before.replace(":v1", ":v2"));
+    assert_has(&markdown(&bumped, ""), "unshared-volume");
+    let beside = edited(&before, &(before.clone() + &annotated("other", "")));
+    assert_lacks(&markdown(&beside, ""), "unshared-volume");
+}

@@ -16,6 +16,7 @@ mod probe;
 mod role;
 mod security;
 mod sources;
+mod stray_dash;
 mod traffic;
 mod update;
 mod volume;
@@ -54,6 +55,10 @@ pub(crate) fn admit_manifest(
             remaining.any(|other| other.path == error.path && other.message == error.message)
         };
         of_rules.retain(|later| !later.is_error() || remains(later));
+    } else if !diagnostics.has_errors() {
+        let is_accepted =
+            |guess: &Value| !if_mended(&object.key, guess, old, settings).has_errors();
+        stray_dash::blame(&written, &mut of_rules, is_accepted);
     }
     diagnostics.0.extend(of_rules);
     diagnostics

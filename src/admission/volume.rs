@@ -203,9 +203,13 @@ fn mounted_volume(mount: Field, spec: Field, diagnostics: &mut Diagnostics) {
         let meant = nearest(name.str(), names.filter(|name| !name.is_empty()));
         let help = match meant {
             Some(near) => format!("did you mean {}?", quote(near)),
+            None if name.is_empty() => "set `name` to that of one of the `volumes`".into(),
             None => "add it under `volumes`".into(),
         };
-        let message = format!("there is no volume {}", quote(name.str()));
+        let message = match name.str() {
+            "" => "this mount names no volume".into(),
+            name => format!("there is no volume {}", quote(name)),
+        };
         diagnostics.error(Code::MissingReference, name, message, help);
         // The cluster blames the volume that is left without a mount.
         let mut declared = volumes.at_each("name");

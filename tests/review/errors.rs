@@ -90,6 +90,22 @@ fn one_slip_is_one_error() {
 }
 
 #[test]
+fn a_dash_too_many_is_one_error_that_names_it() {
+    for (right, wrong) in [
+        ("        env:", "      - env:"),
+        ("          value:", "        - value:"),
+        ("config, mountPath", "config}\n        - {mountPath"),
+        ("config, configMap", "config}\n      - {configMap"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("in.yaml", SERVICE.replace(right, wrong));
+        let shown = scratch.knplan("check in.yaml").exits(3).stdout;
+        assert_eq!(shown.matches("error[").count(), 1, "{shown}");
+        assert_has(&shown, "remove the `- ` between them");
+    }
+}
+
+#[test]
 fn a_setting_that_cannot_be_read_breaks_no_rule_about_another() {
     for data in [
         "max-scale: 5O\n  max-scale-limit: '50'",

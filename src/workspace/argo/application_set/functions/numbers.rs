@@ -81,7 +81,9 @@ fn divide(args: Arguments, operation: fn(i64, i64) -> i64) -> Outcome {
 /// `round NUMBER PLACES [THRESHOLD]`
 fn round(args: Arguments) -> Outcome {
     let threshold = args.values.get(2).map_or(0.5, to_float);
-    let scale = 10_f64.powf(args.int(1)? as f64);
+    let places = args.int(1)?.clamp(i32::MIN.into(), i32::MAX.into());
+    // `powf` would be the only use of libm, which every run would then have to load.
+    let scale = 10_f64.powi(places as i32);
     let scaled = to_float(args.any(0)) * scale;
     let rounded = if scaled.fract() >= threshold {
         scaled.ceil()

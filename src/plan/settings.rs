@@ -7,8 +7,8 @@ use super::request::{Baseline, Options, Request};
 use crate::diagnostic::Diagnostic;
 use crate::settings::history::retired;
 use crate::settings::{
-    ConfigMaps, DEFAULT_CLUSTER_DOMAIN, Release, Settings, ingress_not_chosen, is_modelled,
-    skipped_release,
+    ConfigMaps, DEFAULT_CLUSTER_DOMAIN, Release, Settings, dropped_queue_image, ingress_not_chosen,
+    is_modelled, skipped_release,
 };
 
 pub(super) struct Resolved {
@@ -51,6 +51,7 @@ pub(super) fn resolve(
         Baseline::Predicted => ConfigMaps::written(&request.manifests, &[&given]),
         _ => ConfigMaps::written(&request.manifests, &[&given, &live.config_maps]),
     };
+    diagnostics.extend(dropped_queue_image(&live.config_maps, &written, &given));
     let known_before = live.config_maps.clone().or(&given);
     let (before, now) = match baseline {
         // Earlier manifests are complete, so a ConfigMap that only they have was deleted.

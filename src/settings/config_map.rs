@@ -1,6 +1,6 @@
 //! The data of one `config-*` ConfigMap, or of its section in a KnativeServing.
 
-use crate::kube::Manifest;
+use crate::kube::{LAST_APPLIED, Manifest};
 use crate::value::{FieldPath, Map, Text, Value};
 use crate::yaml::Origin;
 
@@ -21,6 +21,8 @@ pub struct ConfigMap {
     /// False if it was read back from a cluster, and so has what the operator has written into it.
     pub(super) is_authored: bool,
     pub(super) example_checksum: Option<Text>,
+    /// kubectl's record of the last apply. Empty if there is none.
+    pub(super) last_applied: Text,
     /// The keys that lose against what the operator installs.
     pub(super) overwritten: Vec<&'static str>,
 }
@@ -38,6 +40,7 @@ impl ConfigMap {
             inherited: None,
             is_authored: !is_in_dump && !metadata["resourceVersion"].exists(),
             example_checksum: checksum.map(Text::from),
+            last_applied: metadata["annotations"][LAST_APPLIED].text(),
             overwritten: Vec::new(),
         }
     }

@@ -7,7 +7,8 @@ use super::evidence::{
     Evidence, SYSTEM_NAMESPACE, VERSION_LABEL, is_operators_deployment, version_field,
 };
 use super::home;
-use super::names::{CENTRAL, PREFIX, is_modelled, is_servings, without_prefix};
+use super::names::{CENTRAL, NETWORK, PREFIX, is_modelled, is_servings, without_prefix};
+use super::openshift;
 use super::operator::Operator;
 use super::release::Release;
 use crate::diagnostic::quote;
@@ -28,14 +29,15 @@ pub fn is_settings(manifest: &Manifest) -> bool {
 }
 
 /// Like [`is_settings`], and also true of what counts only beside a KnativeServing: a ConfigMap in the namespace that
-/// it installs into, and the operator's own Deployment.
+/// it installs into, and the operator's own Deployment or Subscription.
 pub fn may_be_settings(manifest: &Manifest) -> bool {
     let counts_beside_operator = match manifest.kind() {
         Some(Kind::ConfigMap) => {
             is_servings(manifest.name()) && !home::is_another_products(manifest)
         }
         Some(Kind::Deployment) => is_operators_deployment(&manifest.body),
-        _ => false,
+        Some(_) => false,
+        None => openshift::is_subscription(manifest),
     };
     counts_beside_operator || is_settings(manifest)
 }
@@ -171,6 +173,9 @@ impl ConfigMaps {
                 found.operator = Some(operator);
             }
         }
+        if let Some(operator) = &mut found.operator {
+            operator.is_openshift |= manifests.iter().any(openshift::is_subscription);
+        }
         if found.operator.as_ref().is_some_and(Operator::is_stock) {
             for manifest in installers {
                 found.add_version(FoundVersion::of_operator(manifest));
@@ -254,6 +259,7 @@ impl ConfigMaps {
             self.plain.entry(name.clone()).or_insert(kept);
         }
         if let (Some(new), Some(old)) = (&mut self.operator, &existing.operator) {
+            new.is_openshift |= old.is_openshift;
             if old.is_in_dump {
                 // A ConfigMap whose section is removed is known to be empty, which is more than not being known.
                 for (name, section) in &old.sections {
@@ -299,6 +305,12 @@ impl ConfigMaps {
 
     pub fn has_operator(&self) -> bool {
         self.operator.is_some()
+    }
+
+    /// Whether OpenShift Serverless chooses the value of a setting in `config-network` that has these spellings.
+    pub(super) fn is_left_to_openshift(&self, keys: &[&str]) -> bool {
+        let is_set = |key: &&str| self.value(NETWORK, key).exists();
+        self.operator.as_ref().is_some_and(|it| it.is_openshift) && !keys.iter().any(is_set)
     }
 
     /// Where a user writes the settings of the ConfigMap of this name, for a remedy.

@@ -84,6 +84,21 @@ impl Domains {
         }
         self.selectors.best(labels).unwrap_or(&self.local)
     }
+
+    pub fn has_selectors(&self) -> bool {
+        self.selectors.asks_for_any_label()
+    }
+
+    /// The domain that a Route would get instead if it had the `further` labels too, and one of those that it needs.
+    pub fn missed(&self, labels: &Map, further: &Map) -> Option<(&Text, &Text)> {
+        if further.is_empty() || labels[VISIBILITY].str() == CLUSTER_LOCAL {
+            return None;
+        }
+        let domain = self.selectors.best(&further.union(labels))?;
+        let mut wanted = self.selectors.labels_for(domain)?.keys();
+        let lacking = wanted.find(|key| !labels.contains(key))?;
+        (domain != self.for_labels(labels)).then_some((domain, lacking))
+    }
 }
 
 /// What is written under one domain.

@@ -19,7 +19,9 @@ mod names;
 mod network;
 mod observability;
 mod open_census;
+mod openshift;
 mod operator;
+mod queue_image;
 mod reader;
 mod release;
 mod selector;
@@ -34,10 +36,11 @@ pub(crate) use deployment::Deployment;
 pub(crate) use domain::Domains;
 pub use evidence::{Evidence, SYSTEM_NAMESPACE, release_of_deployment, version_field};
 pub use features::{Feature, Features, Flag, SecureDefaults};
-pub(crate) use idle::{ingress_not_chosen, skipped_release};
+pub(crate) use idle::{ingress_not_chosen, ingress_not_installed, skipped_release};
 pub use names::{COLLECTION, is_modelled};
 pub(crate) use network::{HttpProtocol, Network};
 pub(crate) use observability::{Logging, Observability};
+pub(crate) use queue_image::dropped_queue_image;
 pub use release::{Release, Releases};
 pub(crate) use template::Template;
 
@@ -92,7 +95,7 @@ impl Settings {
         };
         readers.run(names::LEADER_ELECTION, control_plane::check_leader_election);
         readers.run(names::CERT_MANAGER, control_plane::check_issuers);
-        let settings = Self {
+        let mut settings = Self {
             features: readers.run("config-features", Features::read),
             defaults: readers.run("config-defaults", Defaults::read),
             autoscaler: readers.run("config-autoscaler", Autoscaler::read),
@@ -110,6 +113,9 @@ impl Settings {
             config_maps: ConfigMaps::default(),
             is_inferred: false,
         };
+        if config_maps.is_left_to_openshift(&network::AUTOCREATE_CLAIMS) {
+            settings.network.autocreate_domain_claims = true;
+        }
         idle::check(
             &config_maps,
             &readers.known_keys,

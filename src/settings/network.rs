@@ -7,6 +7,11 @@ use super::template::{Scope, Template};
 use crate::diagnostic::quote;
 use crate::value::{Text, object};
 
+pub(super) const INGRESS_CLASS: [&str; 2] = ["ingress-class", "ingress.class"];
+pub(super) const AUTOCREATE_CLAIMS: [&str; 2] = [
+    "autocreate-cluster-domain-claims",
+    "autocreateClusterDomainClaims",
+];
 const WILDCARD_SELECTOR: &str = "namespace-wildcard-cert-selector";
 const DEFAULT_CERTIFICATE_CLASS: &str = "cert-manager.certificate.networking.knative.dev";
 
@@ -56,10 +61,7 @@ impl Network {
             scheme,
         );
         let rollout_seconds = reader.integer(&["rollout-duration", "rolloutDuration"], 0);
-        let autocreate_domain_claims = reader.flag(&[
-            "autocreate-cluster-domain-claims",
-            "autocreateClusterDomainClaims",
-        ]);
+        let autocreate_domain_claims = reader.flag(&AUTOCREATE_CLAIMS);
         let network = Self {
             ingress_class: ingress_class.unwrap_or(ISTIO.class.into()),
             certificate_class: certificate_class.unwrap_or(DEFAULT_CERTIFICATE_CLASS.into()),
@@ -114,7 +116,7 @@ fn check_unused_keys(reader: &mut Reader) {
 
 /// Knative takes any class, and then waits for a controller that serves it.
 fn ingress_class(reader: &mut Reader) -> Option<Text> {
-    let (key, text) = reader.find(&["ingress-class", "ingress.class"])?;
+    let (key, text) = reader.find(&INGRESS_CLASS)?;
     let class = plain_text(text, reader.release);
     let is_slip_for = |known: &str| {
         let short = known.split('.').next().unwrap_or_default();

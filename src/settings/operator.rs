@@ -7,7 +7,10 @@
 use std::collections::BTreeMap;
 
 use super::config_map::ConfigMap;
-use super::names::{DEPLOYMENT, FEATURES, ISTIO, KnownIngress, PREFIX, without_prefix};
+use super::names::{
+    CONTOUR, DEPLOYMENT, FEATURES, ISTIO, KOURIER, KnownIngress, PREFIX, without_prefix,
+};
+use super::openshift;
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Text, Value};
 
@@ -21,6 +24,8 @@ pub(super) struct Operator {
     /// By the name of the ConfigMap that each is written into.
     pub sections: BTreeMap<Text, ConfigMap>,
     pub is_in_dump: bool,
+    /// OpenShift Serverless runs it, with defaults and images of its own.
+    pub is_openshift: bool,
 }
 
 impl Operator {
@@ -34,6 +39,7 @@ impl Operator {
             manifest: manifest.clone(),
             sections: BTreeMap::new(),
             is_in_dump,
+            is_openshift: openshift::is_marked(manifest),
         };
         let config = manifest.body["spec"]["config"].map();
         for key in config.keys() {
@@ -61,10 +67,14 @@ impl Operator {
     }
 
     /// Without `spec.ingress`, the operator installs Istio's controller. With it, only what is enabled there.
+    /// OpenShift's falls back to Kourier, in `defaultToKourier`.
     pub fn enables(&self, ingress: &KnownIngress) -> bool {
         let ingresses = &self.spec()["ingress"];
-        if ingresses.exists() {
-            ingresses[ingress.field]["enabled"].is_true()
+        let is_enabled = |it: &KnownIngress| ingresses[it.field]["enabled"].is_true();
+        if self.is_openshift && ![ISTIO, KOURIER, CONTOUR].iter().any(is_enabled) {
+            is_enabled(ingress) || ingress.field == KOURIER.field
+        } else if ingresses.exists() {
+            is_enabled(ingress)
         } else {
             ingress.field == ISTIO.field
         }

@@ -38,6 +38,15 @@ impl Selectors {
         self.0.iter().any(|(_, wanted)| wanted.is_empty())
     }
 
+    pub(super) fn asks_for_any_label(&self) -> bool {
+        self.0.iter().any(|(_, wanted)| !wanted.is_empty())
+    }
+
+    pub(super) fn labels_for(&self, name: &str) -> Option<&Map> {
+        let (_, wanted) = self.0.iter().find(|(other, _)| other == name)?;
+        Some(wanted)
+    }
+
     /// Of the names that match, the one that asks for the most labels, and among equals the first in the alphabet.
     pub fn best(&self, labels: &Map) -> Option<&Text> {
         let matching = self.0.iter().filter(|(_, wanted)| labels.includes(wanted));

@@ -151,3 +151,52 @@ fn the_operator_does_not_skip_a_release() {
         assert_eq!(said(&run, "ignored-setting").len(), count, "{version}");
     }
 }
+
+#[test]
+fn openshifts_operator_chooses_kourier_itself() {
+    let subscription = "apiVersion: operators.coreos.com/v1alpha1\nkind: Subscription\n\
+        metadata: {name: serverless, namespace: openshift-serverless}\nspec: {name: serverless-operator}\n";
+    let mark =
+        "knative-serving, annotations: {serverless.openshift.io/default-enable-http2: 'true'}}";
+    for spec in [
+        "{ingress: {kourier: {enabled: true}}}",
+        "{ingress: {kourier: {service-type: LoadBalancer}}, config: {network: {ingress-class: kourier.ingress.networking.knative.dev}}}",
+        "{config: {kourier: {cluster-cert-secret: tls}}}",
+    ] {
+        let plain = operator(spec);
+        assert_eq!(warnings(&plain).len(), 1, "{spec}");
+        assert_eq!(warnings(&format!("{plain}---\n{subscription}")), [""; 0]);
+        assert_eq!(warnings(&plain.replace("knative-serving}", mark)), [""; 0]);
+    }
+    let chosen = operator(
+        "{ingress: {istio: {enabled: true}}, config: {network: {ingress-class: kourier.ingress.networking.knative.dev}}}",
+    );
+    assert_eq!(warnings(&format!("{chosen}---\n{subscription}")).len(), 1);
+}
+
+#[test]
+fn dropping_the_queue_proxys_image_is_flagged_and_lacking_it_is_not() {
+    let partial = settings("config-deployment", "progress-deadline: 20m");
+    let whole = format!("{partial}  queue-sidecar-image: registry.example/queue:v1\n");
+    let repo = Scratch::with_commit(&[("hello.yaml", HELLO), ("knative.yaml", &whole)]);
+    repo.write("knative.yaml", &partial);
+    let count = |arguments: &str| {
+        let run = repo.knplan(&format!(
+            "check hello.yaml knative.yaml {arguments} -o json"
+        ));
+        said(&run.exits(0), "ignored-setting").len()
+    };
+    assert_eq!(count("--base main"), 1);
+    assert_eq!(count(""), 0);
+
+    // Without a record that it wrote the key, an apply leaves it.
+    repo.write("live.yaml", &whole);
+    assert_eq!(count("--live live.yaml"), 0);
+    assert_eq!(count("--config live.yaml --base main"), 0);
+    let record = r#"  annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"data":{"queue-sidecar-image":"a"}}'}"#;
+    repo.write(
+        "live.yaml",
+        whole.replace("\ndata:", &format!("\n{record}\ndata:")),
+    );
+    assert_eq!(count("--live live.yaml"), 1);
+}

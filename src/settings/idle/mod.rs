@@ -7,7 +7,7 @@ mod keys;
 mod operator;
 mod strays;
 
-pub(crate) use operator::{ingress_not_chosen, skipped_release};
+pub(crate) use operator::{ingress_not_chosen, ingress_not_installed, skipped_release};
 
 use super::config_maps::ConfigMaps;
 use super::reader::KnownKeys;

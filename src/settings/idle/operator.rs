@@ -6,6 +6,7 @@ use crate::settings::config_map::EXAMPLE;
 use crate::settings::names::{
     self, DEPLOYMENT, FEATURES, INGRESSES, NETWORK, PREFIX, without_prefix,
 };
+use crate::settings::network::INGRESS_CLASS;
 use crate::settings::operator::{LEGACY_QUEUE_IMAGE, MOUNT_POD_INFO, Operator, QUEUE_IMAGE};
 use crate::settings::reader::at_key;
 use crate::settings::release::QUEUE_PROXY_REPOSITORY;
@@ -144,7 +145,8 @@ fn check_overwritten(operator: &Operator, settings: &ConfigMaps, warnings: &mut 
 }
 
 fn check_queue_image(operator: &Operator, settings: &ConfigMaps, warnings: &mut Vec<Diagnostic>) {
-    if operator.sets(DEPLOYMENT, QUEUE_IMAGE) || !operator.is_stock() {
+    // OpenShift's operator puts its own images in place of both the registry and the setting.
+    if operator.sets(DEPLOYMENT, QUEUE_IMAGE) || !operator.is_stock() || operator.is_openshift {
         return;
     }
     let help = format!("set `{QUEUE_IMAGE}` under `spec.config.deployment` of the KnativeServing");
@@ -225,6 +227,9 @@ fn version_with_prefix(operator: &Operator) -> Option<Diagnostic> {
 /// The warning for a KnativeServing that enables other ingresses than the one that Routes get, or forgets to enable it.
 pub(crate) fn ingress_not_chosen(settings: &Settings) -> Option<Diagnostic> {
     let operator = settings.config_maps.operator.as_ref()?;
+    if settings.config_maps.is_left_to_openshift(&INGRESS_CLASS) {
+        return None;
+    }
     let class = &settings.network.ingress_class;
     let chosen = INGRESSES.iter().find(|it| it.class == class)?;
     // Without `spec.ingress`, the one that is chosen may well be installed in another way.
@@ -250,6 +255,21 @@ pub(crate) fn ingress_not_chosen(settings: &Settings) -> Option<Diagnostic> {
         enabled.class
     );
     Some(warning(operator, &["spec", "ingress", enabled.field], message).help(help))
+}
+
+/// The field of `spec.ingress` that would install the ingress of a class that an object chooses for itself.
+pub(crate) fn ingress_not_installed(class: &str, settings: &Settings) -> Option<&'static str> {
+    let config_maps = &settings.config_maps;
+    let operator = config_maps.operator.as_ref()?;
+    let ingress = INGRESSES.iter().find(|it| it.class == class)?;
+    // A ConfigMap of its own shows that it is installed in another way.
+    let may_be_installed = !operator.spec()["ingress"].exists()
+        || operator.enables(ingress)
+        || !operator.is_stock()
+        || config_maps.plain.contains_key(ingress.config_map);
+    let is_reported =
+        class == settings.network.ingress_class && ingress_not_chosen(settings).is_some();
+    (!may_be_installed && !is_reported).then_some(ingress.field)
 }
 
 /// The warning for a new version that the operator refuses. Mirrors `IsVersionValidMigrationEligible`.

@@ -1,0 +1,59 @@
+//! A change that takes the queue-proxy's image out of `config-deployment`, which `NewConfigFromMap` refuses.
+//!
+//! A ConfigMap that merely lacks the key may be a patch, so the evidence is that the same one had it before.
+
+use super::config_map::ConfigMap;
+use super::config_maps::ConfigMaps;
+use super::names::DEPLOYMENT;
+use super::operator::{LEGACY_QUEUE_IMAGE, QUEUE_IMAGE};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::value::{FieldPath, Map};
+use crate::yaml;
+
+/// `earlier` is of a base or a dump. `given` is of `--config`, which describes the cluster and is not applied to it.
+pub(crate) fn dropped_queue_image(
+    earlier: &ConfigMaps,
+    written: &ConfigMaps,
+    given: &ConfigMaps,
+) -> Option<Diagnostic> {
+    let old = earlier.get(DEPLOYMENT)?;
+    let new = match written.get(DEPLOYMENT) {
+        // A base's settings include those that are given.
+        Some(_)
+            if given.get(DEPLOYMENT).is_some_and(|it| has_image(&it.data)) && old.is_authored =>
+        {
+            return None;
+        }
+        Some(new) => new,
+        // The settings of another folder are given, and change with the base.
+        None if old.is_authored => given.get(DEPLOYMENT)?,
+        None => return None,
+    };
+    // The operator fills the key in.
+    let has_operator = [earlier, written, given].iter().any(|it| it.has_operator());
+    if has_operator || has_image(&new.data) || !was_applied_with_image(old) {
+        return None;
+    }
+    let message = format!(
+        "this change drops `{QUEUE_IMAGE}` from `{DEPLOYMENT}`, and Knative refuses the whole ConfigMap without it"
+    );
+    let help = "keep the key; for the stock image, copy it from the release. The plan holds only if this is a patch to the release's ConfigMap";
+    let warning = Diagnostic::warning(Code::IgnoredSetting, message)
+        .at(new.origin.key(&FieldPath::default()))
+        .on(FieldPath::of(&["data"]))
+        .help(help);
+    Some(warning)
+}
+
+/// Every cluster has the key, and an apply removes it only if the last one wrote it.
+fn was_applied_with_image(map: &ConfigMap) -> bool {
+    if map.is_authored {
+        return has_image(&map.data);
+    }
+    let record = yaml::read_value(&map.last_applied).unwrap_or_default();
+    has_image(record["data"].map())
+}
+
+fn has_image(data: &Map) -> bool {
+    data.contains(QUEUE_IMAGE) || data.contains(LEGACY_QUEUE_IMAGE)
+}

@@ -29,7 +29,10 @@ pub(super) const IGNORED_SETTING: Explanation = Explanation {
         stays in force. The key is misspelt, is in the wrong ConfigMap or inside `_example`, belongs to another \
         release, or is overruled by another key. Or the ConfigMap has the wrong name or namespace.\n\n\
         The operator overwrites each key that its KnativeServing sets. Its `registry` does not reach the \
-        queue-proxy, and enabling an ingress does not make it the one that Routes use.",
+        queue-proxy, and enabling an ingress does not make it the one that Routes use. A `config-deployment` that loses its \
+        `queue-sidecar-image` is refused whole, unless it is only a patch.\n\n\
+        An annotation gets this warning if the settings leave it without effect: `queueproxy-podinfo` under a closed \
+        gate, a `resource-percentage` of no resources, or an `ingress-class` that the operator does not install.",
     example: Example {
         committed: &[],
         files: &[

@@ -16,6 +16,9 @@ pub(crate) fn name_the_cause(manifest: &Manifest, diagnostic: &mut Diagnostic) {
     let path = diagnostic.path.clone().unwrap_or_default();
     let keys: Vec<&str> = path.0.iter().filter_map(Step::as_key).collect();
     let is_written = path.follow(built.original).exists();
+    if !is_written && diagnostic.code == Code::WrongType {
+        blame_created_field(&built, &path, diagnostic);
+    }
     match keys.as_slice() {
         ["spec", "selector"] if !is_written => blame_labels(&built, diagnostic),
         ["spec", key] if !is_written => {
@@ -28,6 +31,25 @@ pub(crate) fn name_the_cause(manifest: &Manifest, diagnostic: &mut Diagnostic) {
             if is_written && diagnostic.code == Code::MissingField =>
         {
             blame_replacement(&built, list, diagnostic);
+        }
+        ["spec", "template", "spec", _, "volumeMounts", "name"]
+            if diagnostic.code == Code::MissingReference =>
+        {
+            let name = path.follow(&manifest.body);
+            let mut volumes = built.original["spec"]["template"]["spec"]["volumes"]
+                .items()
+                .iter();
+            if volumes.any(|volume| volume["name"] == *name) {
+                blame_replacement(&built, "volumes", diagnostic);
+            }
+        }
+        ["spec", "template", "spec", "volumes", "name"]
+            if diagnostic.code == Code::InvalidValue =>
+        {
+            let name = path.follow(&manifest.body);
+            if mounts(built.original, name) && !mounts(&manifest.body, name) {
+                blame_replacement(&built, "containers", diagnostic);
+            }
         }
         ["metadata", "annotations", key] if !is_written => {
             blame_annotations(&built, key, diagnostic)
@@ -47,6 +69,12 @@ pub(crate) fn name_the_cause(manifest: &Manifest, diagnostic: &mut Diagnostic) {
         }
         _ => {}
     }
+}
+
+fn mounts(source: &Value, volume: &Value) -> bool {
+    let containers = source["spec"]["template"]["spec"]["containers"].items();
+    let mut mounts = containers.iter().flat_map(|it| it["volumeMounts"].items());
+    mounts.any(|mount| mount["name"] == *volume)
 }
 
 fn blame_labels(built: &Kustomized, diagnostic: &mut Diagnostic) {
@@ -120,6 +148,59 @@ fn blame_replacement(built: &Kustomized, list: &str, diagnostic: &mut Diagnostic
         diagnostic.help = Some("repeat it in the patch, or use a JSON patch".into());
         diagnostic.place = Some(place);
     }
+}
+
+/// `replacements` keeps the type of the value that it replaces. In a field that it creates, it writes the text bare.
+fn blame_created_field(built: &Kustomized, path: &FieldPath, diagnostic: &mut Diagnostic) {
+    let is_bare = matches!(
+        path.follow(&built.provenance.built),
+        Value::Bool(_) | Value::Int(_) | Value::Float(_)
+    );
+    let keys: Vec<&str> = path.0.iter().filter_map(Step::as_key).collect();
+    let is_text = matches!(
+        keys.as_slice(),
+        [.., "annotations" | "labels" | "nodeSelector", _] | [.., "env" | "httpHeaders", "value"]
+    );
+    let is_patched = || {
+        let mut patches = patches_of(built).into_iter();
+        patches.any(|patch| {
+            path.follow(&patch.body).exists() || patch.body.items().iter().any(adds_a_bare_value)
+        })
+    };
+    let creates_it = |replacements: &Value| {
+        replacements
+            .items()
+            .iter()
+            .any(|it| may_create(it, path.last_key()))
+    };
+    if is_bare
+        && is_text
+        && let Some(place) = built.setting("replacements", creates_it)
+        && !is_patched()
+    {
+        diagnostic.message +=
+            ", since kustomize's `replacements` drops the quotes in a field that it creates";
+        diagnostic.help = Some("write the field in the manifest, with a placeholder in quotes; a value that replaces one stays a string".into());
+        diagnostic.place = Some(place);
+    }
+}
+
+/// One that is in a file of its own is not at hand.
+fn may_create(replacement: &Value, key: &str) -> bool {
+    let ends_in_key = |path: &Value| path.str().trim_end_matches(']').ends_with(key);
+    let mut targets = replacement["targets"].items().iter();
+    replacement["path"].exists()
+        || targets.any(|target| target["fieldPaths"].items().iter().any(ends_in_key))
+}
+
+/// Whether there is a number or a boolean in an operation of a JSON patch.
+fn adds_a_bare_value(value: &Value) -> bool {
+    matches!(value, Value::Bool(_) | Value::Int(_) | Value::Float(_))
+        || value.items().iter().any(adds_a_bare_value)
+        || value
+            .map()
+            .iter()
+            .any(|(_, inner)| adds_a_bare_value(inner))
 }
 
 fn blame_annotations(built: &Kustomized, key: &str, diagnostic: &mut Diagnostic) {

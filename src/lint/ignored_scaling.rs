@@ -1,5 +1,6 @@
 //! An annotation that the autoscaler ignores or overrules.
 
+use super::keda;
 use super::written::Template;
 use crate::api::keys::Annotation;
 use crate::api::keys::autoscaling::{
@@ -15,9 +16,10 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "The autoscaler ignores this annotation, or something else overrules it",
     reason: "Knative checks the value of each autoscaling annotation, and not whether it has any effect. An HPA reads \
         only `metric`, `target`, `window` and the scale bounds. It never goes to zero, and without a `target` it \
-        drops the metric and aims at 80% of the CPU. Knative's own autoscaler caps `target` at \
-        `containerConcurrency`, and keeps every other number within `min-scale` and `max-scale`. As a note, an HPA \
-        measures the CPU against a request that is not written.",
+        drops the metric and aims at 80% of the CPU. A `target` is a percentage of the CPU request, or MiB of memory, \
+        and cannot be met above the limit. Knative's own autoscaler caps `target` at `containerConcurrency`, and keeps \
+        to `min-scale` and `max-scale`, except that a new Revision starts with a higher `initial-scale`. As a note, an \
+        HPA measures the CPU against a request that is not written.",
     example: Example {
         committed: &[],
         files: &[(
@@ -67,7 +69,11 @@ pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
     match template.autoscaler_class() {
         HPA => {
             rule.check_hpa_annotations();
-            rule.check_hpa_metric();
+            // KEDA takes other metrics, and has its own defaults and units for a target.
+            if !keda::is_configured_in(template.annotations.map()) {
+                rule.check_hpa_minimum();
+                rule.check_hpa_metric();
+            }
             rule.check_initial_scale();
         }
         KPA => {
@@ -118,6 +124,9 @@ impl<'source> Rule<'_, 'source> {
             };
             self.warn(field, message, help);
         }
+    }
+
+    fn check_hpa_minimum(&mut self) {
         if let Some((field, 0)) = self.count(MIN_SCALE) {
             let help = format!("write 1, or use the class `{KPA}` to scale to zero");
             self.warn(
@@ -131,6 +140,7 @@ impl<'source> Rule<'_, 'source> {
     fn check_hpa_metric(&mut self) {
         let Some(metric) = self.field(METRIC).filter(|metric| metric.str() != "cpu") else {
             self.check_cpu_requests();
+            self.check_cpu_target();
             return;
         };
         let name = quote(metric.str());
@@ -174,6 +184,35 @@ impl<'source> Rule<'_, 'source> {
                 "this target is in MiB, and the containers are killed at {limit:.0} MiB, so the HPA never scales up"
             );
             self.warn(target, message, "use a number below the memory limit");
+        }
+    }
+
+    fn check_cpu_target(&mut self) {
+        let Some(target) = self.field(TARGET) else {
+            return;
+        };
+        let mut requests = 0.0;
+        let mut limits = 0.0;
+        for container in self.template.admitted_spec["containers"].items() {
+            let resources = &container["resources"];
+            let Some(limit) = Quantity::of(&resources["limits"]["cpu"]) else {
+                return;
+            };
+            // Kubernetes takes the limit for a request that is not written.
+            let request = Quantity::of(&resources["requests"]["cpu"]);
+            requests += request.map_or(limit.millis(), |it| it.millis()) as f64;
+            limits += limit.millis() as f64;
+        }
+        if requests <= 0.0 || limits < requests {
+            return;
+        }
+        let most = 100.0 * limits / requests;
+        if parse_float(target.str()).is_some_and(|target| target > most) {
+            let message = format!(
+                "this target is a percentage of the CPU request, and the containers are throttled at {most:.0}%, so their load never makes the HPA scale up"
+            );
+            let help = format!("use a percentage below {most:.0}, and not millicores");
+            self.warn(target, message, help);
         }
     }
 
@@ -237,24 +276,45 @@ impl<'source> Rule<'_, 'source> {
     }
 
     fn check_initial_scale(&mut self) {
+        let (least, most) = self.bounds();
         let Some((field, initial)) = self.count(INITIAL_SCALE) else {
+            let initial = self.template.source.settings.autoscaler.initial_scale;
+            if let Some((field, _)) = self.count(MAX_SCALE)
+                && most != 0
+                && initial > most.max(least)
+            {
+                let message = format!(
+                    "`initial-scale` in `config-autoscaler` is {initial}, so {}",
+                    self.start_above_maximum(initial, most)
+                );
+                let help = format!("also set `{}`, to {most} or less", INITIAL_SCALE.key());
+                self.warn(field, message, help);
+            }
             return;
         };
-        let (least, most) = self.bounds();
         if most != 0 && initial > most {
-            let message = format!(
-                "a new Revision waits for {initial} ready pods, and the autoscaler cuts it back to its maximum of {most}"
-            );
-            let help = format!(
-                "use {most} or less, or raise `{}`; otherwise it may never become ready",
-                MAX_SCALE.key()
-            );
+            let message = self.start_above_maximum(initial, most);
+            let help = format!("use {most} or less, or raise `{}`", MAX_SCALE.key());
             self.warn(field, message, help);
         } else if initial < least {
             let message = format!(
                 "a new Revision waits for its minimum scale of {least}, and not for {initial}"
             );
             self.warn(field, message, format!("remove it, or use {least} or more"));
+        }
+    }
+
+    /// The KPA's `scale` raises the minimum until the Revision is ready, and in `applyBounds` the minimum wins.
+    /// An HPA is told only the bounds.
+    fn start_above_maximum(&self, initial: i64, most: i64) -> String {
+        if self.template.autoscaler_class() == HPA {
+            format!(
+                "a new Revision waits for {initial} pods, and may never become ready, since the HPA cuts it back to its maximum of {most}"
+            )
+        } else {
+            format!(
+                "a new Revision starts {initial} pods, and keeps to its maximum of {most} only once they are ready"
+            )
         }
     }
 

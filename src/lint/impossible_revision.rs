@@ -72,7 +72,11 @@ fn not_its_own(source: &Key, name: &str, surroundings: &Surroundings) -> Option<
     );
     let help = match generated(name) {
         _ if name == "latest" => "write `latestRevision: true` instead".into(),
-        Some((_, generation)) => did_you_mean(&names::revision(&source.name, generation)),
+        Some((_, generation)) => suggest(
+            &source.namesake(Kind::Configuration),
+            generation,
+            surroundings,
+        ),
         None => {
             "correct the name; only a Route that is written by hand can reach any Revision".into()
         }
@@ -103,13 +107,17 @@ fn of_deleted_owner(source: &Key, name: &str, surroundings: &Surroundings) -> Op
 fn misnumbered(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Objection> {
     let (owner, number) = name.rsplit_once('-')?;
     let generation: i64 = number.parse().ok()?;
-    let own_name = template_name(&source.sibling(Kind::Configuration, owner), surroundings)?;
+    let configuration = source.sibling(Kind::Configuration, owner);
+    let own_name = template_name(&configuration, surroundings)?;
     let meant = names::revision(owner, generation.max(1));
     if !number.starts_with('0') || meant == name || !own_name.is_empty() {
         return None;
     }
     let reason = "Knative numbers them with five digits, from 00001".into();
-    Some((reason, did_you_mean(&meant)))
+    Some((
+        reason,
+        suggest(&configuration, generation.max(1), surroundings),
+    ))
 }
 
 /// One letter off a Configuration's name, or off the name that a template gives its Revision.
@@ -122,7 +130,8 @@ fn misspelt(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Obj
         }
         let near = inventory.near(&owner)?;
         let reason = format!("the input has no {owner} to make it");
-        return Some((reason, did_you_mean(&names::revision(near, generation))));
+        let meant = source.sibling(Kind::Configuration, near.clone());
+        return Some((reason, suggest(&meant, generation, surroundings)));
     }
     for owner in inventory.names_beside(&source.namesake(Kind::Configuration)) {
         if name.starts_with(owner.as_str())
@@ -174,6 +183,25 @@ fn template_name(configuration: &Key, surroundings: &Surroundings) -> Option<Tex
         .get(configuration)
         .last()?;
     Some(listed.manifest().body["spec"]["template"]["metadata"]["name"].text())
+}
+
+/// The remedy that names a Configuration's Revision of this number, unless the Configuration is too new to have it.
+fn suggest(configuration: &Key, generation: i64, surroundings: &Surroundings) -> String {
+    let planned = surroundings.planned;
+    let meant = names::revision(&configuration.name, generation);
+    if planned.has_base
+        && planned.before.get(configuration).is_none()
+        && let Some(added) = planned.after.get(configuration)
+        && let Some(first) = added.status()["latestCreatedRevisionName"].as_str()
+        && first != meant
+    {
+        return format!(
+            "this change adds {}, which starts with only {}. Name that one, or write `latestRevision: true`",
+            quote(&configuration.name),
+            quote(first)
+        );
+    }
+    did_you_mean(&meant)
 }
 
 fn did_you_mean(name: &str) -> String {

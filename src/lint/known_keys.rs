@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::written::Written;
-use crate::api::keys::{self, autoscaling, networking, queue_proxy};
+use crate::api::keys::{self, Annotation, autoscaling, networking, queue_proxy};
 use crate::diagnostic::nearest;
 use crate::kube::Kind;
 use crate::settings::Feature;
@@ -65,6 +65,15 @@ const READ_ON_PODS: [&str; 14] = [
 
 /// Every spelling of every key that users set for Knative, with its home.
 static KNOWN: LazyLock<Vec<(&str, Home)>> = LazyLock::new(|| {
+    let mut known = Vec::new();
+    for (annotation, home) in annotations() {
+        known.extend(annotation.0.iter().map(|&key| (key, home)));
+    }
+    known.push((networking::VISIBILITY, Home::RouteLabels));
+    known
+});
+
+fn annotations() -> Vec<(Annotation, Home)> {
     let mut of_revision = autoscaling::ALL.to_vec();
     of_revision.extend(queue_proxy::RESOURCES.map(|(annotation, ..)| annotation));
     of_revision.extend([
@@ -77,18 +86,15 @@ static KNOWN: LazyLock<Vec<(&str, Home)>> = LazyLock::new(|| {
     let mut of_route = networking::ALL.to_vec();
     of_route.push(keys::ROLLOUT_DURATION);
 
-    let mut known = Vec::new();
-    for (annotations, home) in [
-        (of_revision, Home::RevisionAnnotations),
-        (of_route, Home::RouteAnnotations),
-    ] {
-        for annotation in annotations {
-            known.extend(annotation.0.iter().map(|&key| (key, home)));
-        }
-    }
-    known.push((networking::VISIBILITY, Home::RouteLabels));
-    known
-});
+    let mut all = Vec::new();
+    all.extend(
+        of_revision
+            .into_iter()
+            .map(|it| (it, Home::RevisionAnnotations)),
+    );
+    all.extend(of_route.into_iter().map(|it| (it, Home::RouteAnnotations)));
+    all
+}
 
 /// The labels and annotations of a source and of its template, but for those that are right anywhere.
 pub(super) fn entries<'a>(source: &Written<'a>) -> Vec<Entry<'a>> {
@@ -125,6 +131,18 @@ pub(super) fn entries<'a>(source: &Written<'a>) -> Vec<Entry<'a>> {
         }
     }
     entries
+}
+
+/// The same key, under any of its spellings, in the place where Knative reads it.
+pub(super) fn at_home<'a>(source: &Written<'a>, key: &str) -> Option<Field<'a>> {
+    let annotation = annotations()
+        .into_iter()
+        .find(|(it, _)| it.0.contains(&key));
+    let is_same =
+        |other: &str| other == key || annotation.is_some_and(|(it, _)| it.0.contains(&other));
+    let mut entries = entries(source).into_iter();
+    let entry = entries.find(|entry| entry.home == Some(entry.here) && is_same(entry.key))?;
+    Some(entry.field)
 }
 
 pub(super) fn is_read_on_pods(key: &str) -> bool {

@@ -1,19 +1,19 @@
 //! One of Knative's keys, in a place where nothing reads it.
 
-use super::known_keys::{Entry, describe, feature_flag, is_read_on_pods, split_key};
+use super::known_keys::{Entry, Home, at_home, describe, feature_flag, is_read_on_pods, split_key};
 use super::written::Written;
 use crate::api::keys;
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
 use crate::kube::Kind;
 use crate::settings::history::POD_DRY_RUN;
-use crate::value::FieldPath;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "One of Knative's keys is at a level, or among labels or annotations, where it has no effect",
     reason: "A Service has two sets of labels and annotations. Those at the top go to its Route, and those of \
         `spec.template` to each Revision. Knative reads each key in one of the four places, and ignores it in the \
         others. What Istio, Linkerd, Dapr and the like look for on a pod must be in the template too. Feature flags \
-        are read only from `config-features`.",
+        are read only from `config-features`. A selector of `config-domain` looks only at the labels at the top. A \
+        copy of a key that is also in its place, with the same value, gets no warning.",
     example: Example {
         committed: &[],
         files: &[(
@@ -44,21 +44,69 @@ pub(super) fn check(source: &Written, entry: &Entry, diagnostics: &mut Diagnosti
         return;
     }
     match entry.home {
-        Some(home) if home != entry.here => {
-            let message = format!("{} has no effect here", quote(entry.key));
-            let help = format!("move it to {}", describe(home, source.key.kind));
-            diagnostics.warning(Code::MisplacedAnnotation, entry.field, message, help);
-        }
+        Some(home) if home != entry.here => check_known_key(source, entry, home, diagnostics),
         Some(_) => {}
         None if is_read_on_pods(entry.key) => check_pod_key(source, entry, diagnostics),
         None => check_feature_flag(entry, diagnostics),
     }
 }
 
+fn check_known_key(source: &Written, entry: &Entry, home: Home, diagnostics: &mut Diagnostics) {
+    let place = describe(home, source.key.kind);
+    let help = match at_home(source, entry.key) {
+        Some(read) if *read == *entry.field => return,
+        Some(read) => format!(
+            "remove it; Knative reads the {} in {place}",
+            quote(read.str())
+        ),
+        None => format!("move it to {place}"),
+    };
+    let message = format!("{} has no effect here", quote(entry.key));
+    diagnostics.warning(Code::MisplacedAnnotation, entry.field, message, help);
+}
+
+/// A label that would give the Route another domain, if it were among the Route's labels.
+pub(super) fn check_domain_labels(source: &Written, diagnostics: &mut Diagnostics) {
+    let settings = source.settings;
+    let has_route = matches!(source.key.kind, Kind::KnativeService | Kind::Route);
+    // Selectors that are inferred from a dump are only stand-ins.
+    if !has_route
+        || !settings.domains.has_selectors()
+        || settings.config_maps.get("config-domain").is_none()
+    {
+        return;
+    }
+    let own = source.root.at("metadata");
+    let template = source.root.at("spec").at("template").at("metadata");
+    let mut labels = own["labels"].map().clone();
+    if source.key.kind == Kind::KnativeService {
+        labels.set(keys::SERVICE, source.key.name.clone());
+    }
+    for place in [
+        own.at("annotations"),
+        template.at("labels"),
+        template.at("annotations"),
+    ] {
+        if let Some((domain, key)) = settings.domains.missed(&labels, place.map())
+            && let Some(field) = place.get(key)
+        {
+            let message = format!(
+                "`config-domain` does not look for {} here, so the domain is {}, and not {}",
+                quote(key),
+                quote(settings.domains.for_labels(&labels)),
+                quote(domain)
+            );
+            let help = "to get that domain, add the label to the top-level `metadata.labels`";
+            diagnostics.warning(Code::MisplacedAnnotation, field, message, help);
+            return;
+        }
+    }
+}
+
 /// Unlike any other, this annotation belongs on a Service or a Configuration, and only in old releases.
 fn check_dry_run(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
     let is_at_home = matches!(source.key.kind, Kind::KnativeService | Kind::Configuration)
-        && entry.field.path() == FieldPath::of(&["metadata", "annotations", entry.key]);
+        && source.root["metadata"]["annotations"][entry.key] == *entry.field;
     if source.settings.release.is_in(POD_DRY_RUN) && !is_at_home {
         let message = format!("`{}` has no effect here", entry.key);
         let help =

@@ -1,7 +1,7 @@
 //! A reference to something that, on the evidence, is not there.
 
 use super::surroundings::{
-    Listed, Purpose, Reference, Surroundings, may_be_made_elsewhere, references_of,
+    Listed, Purpose, Reference, Surroundings, made_keys, may_be_made_elsewhere, references_of,
 };
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, nearest, one_of, quote};
 use crate::kube::{Key, Kind, Manifest};
@@ -15,7 +15,8 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         warning: the change deletes the object, a name is one letter off, the name is only in another namespace, or \
         the object lacks the key. That goes for what pods use, also those of an older Revision in `traffic`, for a \
         DomainMapping's TLS Secret, and for the Services that events are delivered to. An ExternalSecret, a \
-        SealedSecret or a Certificate counts as its Secret. A Flux variable without a value is a warning too.",
+        SealedSecret or a Certificate counts as its Secret, under the name that it gives it, and the first two with \
+        their keys if they list them all. A Flux variable without a value is a warning too.",
     example: Example {
         committed: &[],
         files: &[(
@@ -65,7 +66,8 @@ pub(super) fn check_absent(
     if surroundings.was_there(&reference.target) {
         return Some(deleted(reference, surroundings));
     }
-    let warning = misspelt(reference, surroundings)
+    let warning = of_its_maker(reference, surroundings)
+        .or_else(|| misspelt(reference, surroundings))
         .or_else(|| of_another_kind(reference, surroundings))
         .or_else(|| in_another_namespace(reference, surroundings))?;
     let is_service = matches!(
@@ -108,6 +110,33 @@ fn deleted(reference: &Reference, surroundings: &Surroundings) -> Diagnostic {
     };
     let message = format!("this change deletes {what}, and {}", reference.effect());
     warning(reference.field, message, help)
+}
+
+/// The name of an ExternalSecret or the like, in place of that of its Secret.
+fn of_its_maker(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+    let target = &reference.target;
+    let (maker, name) = surroundings.inventory(target.kind).maker_called(target)?;
+    // A maker is often named after its application, and so is a Secret that is kept out of git.
+    let made = target.sibling(target.kind, name.clone());
+    let uses = references_of(reference.manifest, surroundings);
+    let is_certificate = maker.body["kind"].str() == "Certificate";
+    let fits = match made_keys(maker) {
+        Some(keys) => reference.keys.iter().all(|key| keys.contains(&key.str())),
+        None => !is_certificate || reference.purpose == Purpose::TlsSecret,
+    };
+    if name.is_empty() || !fits || uses.iter().any(|other| other.target == made) {
+        return None;
+    }
+    let message = format!(
+        "the input has no {target}: {} makes one called {}",
+        maker.title(),
+        quote(name)
+    );
+    let help = format!(
+        "write that name. Unless something else makes this one, {}",
+        reference.effect()
+    );
+    Some(warning(reference.field, message, help))
 }
 
 fn misspelt(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
@@ -228,6 +257,9 @@ pub(super) fn check_contents(
         return Vec::new();
     }
     let inventory = surroundings.inventory(target.kind);
+    if let [Listed::MadeFor(maker)] = inventory.get(target) {
+        return check_made(reference, maker);
+    }
     let is_also_made = inventory
         .get(target)
         .iter()
@@ -251,27 +283,45 @@ pub(super) fn check_contents(
         // An apply leaves the keys that others have added.
         present.extend(keys_of(live));
     }
+    check_keys(reference, &format!("the {target}"), present)
+}
+
+fn check_made(reference: &Reference, maker: &Manifest) -> Vec<Diagnostic> {
+    let is_added_to = is_filled_in(&maker.body) || is_filled_in(&maker.body["spec"]["template"]);
+    match made_keys(maker) {
+        Some(keys) if !is_added_to && reference.purpose != Purpose::PullSecret => {
+            check_keys(reference, &maker.title(), keys)
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// `holder` names the object in which the `present` keys are written.
+fn check_keys(reference: &Reference, holder: &str, mut present: Vec<&str>) -> Vec<Diagnostic> {
     present.sort_unstable();
     present.dedup();
 
     let mut warnings = Vec::new();
     let is_lacking = |key: &&Field| !matches!(key.str(), "" | ".") && !present.contains(&key.str());
     for key in reference.keys.iter().filter(is_lacking) {
-        warnings.push(missing_key(reference, *key, &reference.effect(), &present));
+        warnings.push(missing_key(
+            reference,
+            holder,
+            *key,
+            &reference.effect(),
+            &present,
+        ));
     }
     for key in reference.mounted_keys.iter().filter(is_lacking) {
         let effect = "an empty directory is mounted in its place";
-        warnings.push(missing_key(reference, *key, effect, &present));
+        warnings.push(missing_key(reference, holder, *key, effect, &present));
     }
     // Istio also reads `cert`.
     if reference.purpose == Purpose::TlsSecret
         && !present.contains(&"tls.crt")
         && !present.contains(&"cert")
     {
-        let message = format!(
-            "the {target} has no key `tls.crt`, so {}",
-            reference.effect()
-        );
+        let message = format!("{holder} has no key `tls.crt`, so {}", reference.effect());
         warnings.push(warning(
             reference.field,
             message,
@@ -281,12 +331,14 @@ pub(super) fn check_contents(
     warnings
 }
 
-fn missing_key(reference: &Reference, key: Field, effect: &str, present: &[&str]) -> Diagnostic {
-    let message = format!(
-        "the {} has no key {}, and {effect}",
-        reference.target,
-        quote(key.str())
-    );
+fn missing_key(
+    reference: &Reference,
+    holder: &str,
+    key: Field,
+    effect: &str,
+    present: &[&str],
+) -> Diagnostic {
+    let message = format!("{holder} has no key {}, and {effect}", quote(key.str()));
     let help = match nearest(key.str(), present.iter().copied()) {
         Some(near) => format!("did you mean {}?", quote(near)),
         None if reference.purpose == Purpose::PinnedPod => {

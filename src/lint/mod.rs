@@ -1,8 +1,12 @@
 //! Legal manifests that do not do what was meant. A plain, correct manifest gets no diagnostic.
 //!
 //! Each rule has a file that is named after its code, with its explanation at the top, and a fixture in `fixtures/lint`.
+//! `app_label` and `idle_annotation` add to the code that their first line names.
 
+mod app_label;
 mod causes;
+mod idle_annotation;
+mod keda;
 mod known_keys;
 mod kustomized;
 mod patches;
@@ -63,6 +67,8 @@ impl Linter<'_> {
             .is_some_and(|owner| owner.kind.is_source());
         if !is_child {
             check_keys(&written, diagnostics);
+            misplaced_annotation::check_domain_labels(&written, diagnostics);
+            idle_annotation::check_ingress_class(&written, diagnostics);
         }
         let Some(template) = written.template(admitted) else {
             return;
@@ -73,6 +79,7 @@ impl Linter<'_> {
             return;
         }
         assumed_autoscaler::check(&template, diagnostics);
+        idle_annotation::check(&template, diagnostics);
         ignored_scaling::check(&template, diagnostics);
         latest_tag::check(&template, diagnostics);
         lone_revision::check(&template, diagnostics);

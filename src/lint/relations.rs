@@ -7,7 +7,7 @@ use super::surroundings::{
 };
 use super::written::revision_in;
 use super::{
-    causes, impossible_revision, missing_reference, renamed_reference, replaced_list,
+    app_label, causes, impossible_revision, missing_reference, renamed_reference, replaced_list,
     uncertified_host, unexpanded_variable, unhashed_reference, unshared_volume, wrong_address,
 };
 use crate::diagnostic::{Code, Diagnostic};
@@ -29,6 +29,7 @@ pub(crate) fn check_relations(planned: &Planned, diagnostics: &mut Vec<Diagnosti
     for manifest in planned.manifests {
         let found = check_other(manifest, &surroundings);
         warnings.extend(found.into_iter().map(|warning| manifest.locate(warning)));
+        warnings.extend(app_label::check_neighbour(manifest, &surroundings));
     }
     // What this change does not apply can be broken only by a deletion.
     for manifest in planned.staying.iter().filter(|it| delivers_events(it)) {
@@ -98,6 +99,7 @@ fn is_claimed_elsewhere(mapping: &Key, planned: &Planned) -> bool {
 fn check_source(key: &Key, source: &Manifest, surroundings: &Surroundings) -> Vec<Diagnostic> {
     let planned = surroundings.planned;
     let mut warnings = check_references(source, surroundings);
+    warnings.extend(app_label::check_own(key, source, surroundings));
     warnings.extend(replaced_list::check(source));
     warnings.extend(unexpanded_variable::check(source));
     warnings.extend(uncertified_host::check(

@@ -15,7 +15,9 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
         readiness and liveness probes, and not the startup probe. The kubelet then finds no such port, and the \
         container never counts as started. That is an error. Knative also points a liveness probe at the serving \
         port, whichever it names, gives a name to each container that has none, and ignores a template's \
-        `generateName`. Those are warnings. A note says that a long name is shortened in those of the Revisions.",
+        `generateName`. It sets the label `app` to the Revision's name unless the template has it, so a spread \
+        constraint, an affinity, a PodDisruptionBudget, a NetworkPolicy or a PodMonitor that selects the Service's \
+        name misses the pods. Those are warnings. A note says that a long name is shortened in those of the Revisions.",
     example: Example {
         committed: &[],
         files: &[(
@@ -40,7 +42,8 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "Give probes the port's number, and give a container the name by which you refer to it.",
+    remedy: "Give probes the port's number, and give a container the name by which you refer to it. Select pods by \
+        `serving.knative.dev/service`.",
 };
 
 pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {

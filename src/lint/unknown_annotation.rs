@@ -1,7 +1,9 @@
 //! A label or an annotation that looks like one of Knative's, and is not.
 
+use super::keda;
 use super::known_keys::{Entry, Home, describe, feature_flag, nearest_known, split_key};
-use super::written::Written;
+use super::written::{Written, revision_in};
+use crate::admission::autoscaler_class;
 use crate::api::keys::{self, autoscaling, networking};
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, nearest, quote};
 use crate::settings::history::{POD_DRY_RUN, SERVER_DRY_RUN};
@@ -9,7 +11,9 @@ use crate::settings::history::{POD_DRY_RUN, SERVER_DRY_RUN};
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "A key looks like one of Knative's, and is not",
     reason: "Labels and annotations are free text, so the cluster accepts nearly any key. One that is misspelt, or that \
-        the release no longer reads, is stored and has no effect: the default goes on applying.",
+        the release no longer reads, is stored and has no effect: the default goes on applying. Some are named \
+        after a field or after a setting of the whole cluster. The annotations of the KEDA autoscaler extension count \
+        as known under the HPA class.",
     example: Example {
         committed: &[],
         files: &[(
@@ -42,9 +46,28 @@ const OWN_PREFIXES: [&str; 5] = [
     "features.knative.dev",
 ];
 
+/// Fields and settings that get written as annotations, each with the way to ask for the same.
+#[rustfmt::skip]
+const NOT_ANNOTATIONS: [(&[&str], &str); 12] = [
+    (&["container-concurrency"], "set the field `containerConcurrency`, beside `containers`"),
+    (&["timeout-seconds", "revision-timeout-seconds"], "set the field `timeoutSeconds`, beside `containers`"),
+    (&["response-start-timeout-seconds"], "set the field `responseStartTimeoutSeconds`, beside `containers`"),
+    (&["idle-timeout-seconds"], "set the field `idleTimeoutSeconds`, beside `containers`"),
+    (&["stable-window"], "that is its name in `config-autoscaler`; a Revision's annotation is `autoscaling.knative.dev/window`"),
+    (&["pod-autoscaler-class"], "that is its name in `config-autoscaler`; a Revision's annotation is `autoscaling.knative.dev/class`"),
+    (&["target-concurrency", "container-concurrency-target-default"], "a Revision's annotation is `autoscaling.knative.dev/target`"),
+    (&["requests-per-second-target-default"], "a Revision's annotations are `autoscaling.knative.dev/target` and `autoscaling.knative.dev/metric: rps`"),
+    (&["container-concurrency-target-percentage"], "a Revision's annotation is `autoscaling.knative.dev/target-utilization-percentage`"),
+    (&["enable-scale-to-zero"], "only `config-autoscaler` has it; `autoscaling.knative.dev/min-scale` keeps one Revision above zero"),
+    (&["scale-to-zero-grace-period"], "only `config-autoscaler` has it; `autoscaling.knative.dev/scale-to-zero-pod-retention-period` keeps one Revision's last pod longer"),
+    (&["max-scale-up-rate", "max-scale-down-rate", "max-scale-limit", "allow-zero-initial-scale", "activator-capacity"], "only `config-autoscaler` has it, for the whole cluster"),
+];
+
 pub(super) fn check(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
     if entry.key == keys::POD_DRY_RUN.key() {
         check_dry_run(source, entry, diagnostics);
+    } else if keda::reads(entry.key) {
+        check_keda(source, entry, diagnostics);
     } else if entry.home.is_none() {
         check_spelling(source, entry, diagnostics);
     } else if entry.key == networking::VISIBILITY && entry.here == Home::RouteLabels {
@@ -68,6 +91,23 @@ fn check_dry_run(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics)
     }
 }
 
+fn check_keda(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
+    let is_for_hpa = revision_in(source.key.kind, source.root).is_some_and(|revision| {
+        let annotations = revision["metadata"]["annotations"].map();
+        autoscaler_class(annotations, source.settings) == autoscaling::HPA
+    });
+    if is_for_hpa && entry.here == Home::RevisionAnnotations {
+        return;
+    }
+    let message = format!("Knative Serving does not read {}", quote(entry.key));
+    let help = format!(
+        "the KEDA extension does, in {}, under the class `{}`",
+        describe(Home::RevisionAnnotations, source.key.kind),
+        autoscaling::HPA
+    );
+    diagnostics.warning(Code::UnknownAnnotation, entry.field, message, help);
+}
+
 fn check_visibility(entry: &Entry, diagnostics: &mut Diagnostics) {
     let visibility = entry.field.str();
     if visibility != networking::CLUSTER_LOCAL {
@@ -87,15 +127,25 @@ fn check_spelling(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics
     if !is_own && nearest(prefix, OWN_PREFIXES).is_none() {
         return;
     }
-    let help = match nearest_known(name) {
-        Some((meant, home)) if home == entry.here => format!("did you mean `{meant}`?"),
-        Some((meant, home)) => format!(
+    let help = match (way_to_ask_for(name), nearest_known(name)) {
+        (Some(way), _) => way.into(),
+        (_, Some((meant, home))) if home == entry.here => format!("did you mean `{meant}`?"),
+        (_, Some((meant, home))) => format!(
             "did you mean `{meant}`, in {}?",
             describe(home, source.key.kind)
         ),
-        None if is_own => "remove it, unless another controller reads it".into(),
-        None => return,
+        _ if is_own => "remove it, unless another controller reads it".into(),
+        _ => return,
     };
     let message = format!("Knative Serving does not read {}", quote(entry.key));
     diagnostics.warning(Code::UnknownAnnotation, entry.field, message, help);
+}
+
+/// The name may have dashes or capitals between its words.
+fn way_to_ask_for(name: &str) -> Option<&'static str> {
+    let letters = name.replace('-', "");
+    let is_same = |other: &&str| other.replace('-', "").eq_ignore_ascii_case(&letters);
+    let mut rows = NOT_ANNOTATIONS.into_iter();
+    let (_, way) = rows.find(|(names, _)| names.iter().any(is_same))?;
+    Some(way)
 }

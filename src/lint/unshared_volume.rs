@@ -4,7 +4,7 @@ use super::surroundings::{Reference, Surroundings};
 use super::written::revision_in;
 use crate::api::keys;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation};
-use crate::kube::{Kind, Manifest};
+use crate::kube::{Key, Kind, Manifest};
 use crate::value::{Field, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
@@ -46,7 +46,8 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "Use a `ReadWriteMany` or `ReadOnlyMany` claim. A `ReadWriteOnce` one works if all pods are kept on one node.",
+    remedy: "Use a `ReadWriteMany` or `ReadOnlyMany` claim. A `ReadWriteOnce` one works if all pods are kept on one node, \
+        by their own affinity or by that of the PersistentVolume.",
 };
 
 /// A storage class with one of these in its name is a node's own disk, and draws every pod to that node.
@@ -71,7 +72,11 @@ pub(super) fn check(reference: &Reference, surroundings: &Surroundings) -> Optio
             "ReadWriteOncePod",
             "a new Revision cannot start while the old one has a pod",
         )
-    } else if has("ReadWriteOnce") && !is_shared && !is_on_one_node(claim, reference.manifest) {
+    } else if has("ReadWriteOnce")
+        && !is_shared
+        && !is_on_one_node(claim, reference.manifest)
+        && !has_harmless_volume(target, claim, surroundings)
+    {
         (
             "ReadWriteOnce",
             "a new Revision, or a second pod, cannot start on another node",
@@ -113,6 +118,42 @@ fn is_on_one_node(claim: &Value, source: &Manifest) -> bool {
     pod["nodeSelector"][keys::HOSTNAME].exists()
         || pod_terms.any(|term| term["topologyKey"].str() == keys::HOSTNAME)
         || expressions.any(names_one_node)
+}
+
+/// Whether the input has the PersistentVolumes that the claim may be bound to, and none can hold a pod up.
+fn has_harmless_volume(key: &Key, claim: &Value, surroundings: &Surroundings) -> bool {
+    let class = &claim["storageClassName"];
+    let mut named = Vec::new();
+    let mut of_its_class = Vec::new();
+    for volume in surroundings.volumes() {
+        let spec = &volume.body["spec"];
+        let reserved_for = &spec["claimRef"];
+        let is_reserved = reserved_for["name"].str() == key.name
+            && reserved_for["namespace"].str() == key.namespace;
+        if is_reserved || claim["volumeName"].str() == volume.name() {
+            named.push(spec);
+        } else if class.exists()
+            && spec["storageClassName"].str() == class.str()
+            && !reserved_for.exists()
+        {
+            of_its_class.push(spec);
+        }
+    }
+    let is_chosen = !named.is_empty() || !claim["volumeName"].is_empty();
+    let candidates = if is_chosen { named } else { of_its_class };
+    !candidates.is_empty() && candidates.into_iter().all(is_harmless)
+}
+
+/// It draws every pod to one node, or it is not attached to a node at all, so that nothing enforces its mode.
+fn is_harmless(volume: &Value) -> bool {
+    let is_pinned = match volume["nodeAffinity"]["required"]["nodeSelectorTerms"].items() {
+        [term] => term["matchExpressions"].items().iter().any(names_one_node),
+        _ => false,
+    };
+    is_pinned
+        || ["local", "hostPath", "nfs"]
+            .iter()
+            .any(|it| volume[*it].exists())
 }
 
 fn names_one_node(expression: &Value) -> bool {

@@ -9,7 +9,8 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "A Trigger, a Subscription or a source addresses a Service in a way that cannot work",
     reason: "Eventing accepts a `ref` to any API version and kind, and looks it up later. If the cluster does not serve \
         that version, or the kind has no address, the object stays unready and its events are lost. A `uri` is not \
-        looked up at all, and a Knative Service answers on ports 80 and 443 alone, whichever its container has.",
+        looked up at all, and a Knative Service answers on ports 80 and 443 alone, whichever its container has. Its \
+        host must have the namespace in it, even within that namespace.",
     example: Example {
         committed: &[],
         files: &[(
@@ -40,7 +41,8 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "Refer to `apiVersion: serving.knative.dev/v1` and `kind: Service`, and write a `uri` without a port.",
+    remedy: "Refer to `apiVersion: serving.knative.dev/v1` and `kind: Service`, and write a `uri` with the namespace \
+        and without a port.",
 };
 
 /// `manifest` delivers events.
@@ -53,6 +55,10 @@ pub(super) fn check(manifest: &Manifest, surroundings: &Surroundings) -> Vec<Dia
             }
             Destination::Subject(subject) => {
                 unserved(subject).or_else(|| without_pods(subject, manifest, surroundings))
+            }
+            Destination::BareHost(uri, host) => {
+                let target = Key::new(Kind::Route, &manifest.namespace, host);
+                bare_host(uri, &target, surroundings)
             }
             Destination::Uri(uri) => {
                 let target = Key::new(Kind::Route, &Text::from(uri.namespace), uri.name);
@@ -135,6 +141,20 @@ fn without_pods<'a>(
         field: subject.at("apiVersion"),
         problem: "a Kubernetes Service has no pods to bind".into(),
         help: format!("write `apiVersion: {}`", meant.kind.api_version()),
+    })
+}
+
+/// The ingress chooses by the host, and the shortest that `ExpandedHosts` gives it is `NAME.NAMESPACE`.
+fn bare_host<'a>(uri: Field<'a>, route: &Key, surroundings: &Surroundings) -> Option<Fault<'a>> {
+    let domain = &surroundings.planned.settings.domains.local;
+    let host = format!("{}.{}.{domain}", route.name, route.namespace);
+    surroundings.has(route).then(|| Fault {
+        field: uri,
+        problem: format!(
+            "Knative does not serve the host {} without its namespace",
+            quote(&route.name)
+        ),
+        help: format!("write the host {}, or use a `ref`", quote(&host)),
     })
 }
 

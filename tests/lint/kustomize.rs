@@ -175,3 +175,54 @@ fn replicas_are_named_as_the_cause_of_a_failed_build() {
         "{screen}"
     );
 }
+
+#[test]
+fn a_replacement_that_creates_a_field_drops_its_quotes() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let values = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: values, namespace: shop}\ndata: {size: '2'}\n";
+    scratch.write(
+        "hello.yaml",
+        format!("{HELLO}        env: [{{name: A}}]\n---\n{values}"),
+    );
+    scratch.write(
+        "kustomization.yaml",
+        "resources: [hello.yaml]\nreplacements:\n- source: {kind: ConfigMap, fieldPath: data.size}\n  targets:\n  \
+         - {select: {kind: Service}, fieldPaths: [spec.template.spec.containers.0.env.0.value], options: {create: true}}\n",
+    );
+    says_only(&scratch, "check", &["`replacements`", "placeholder"]);
+    scratch.edit("hello.yaml", "{name: A}", "{name: A, value: '0'}");
+    is_quiet(&scratch, "check");
+}
+
+#[test]
+fn a_volume_that_a_patch_drops_is_no_slip() {
+    if lacks("kustomize") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let volume = "        volumeMounts: [{name: v, mountPath: /v}]\n      volumes: [{name: v, emptyDir: {}}]\n";
+    scratch.write("hello.yaml", format!("{HELLO}{volume}"));
+    scratch.write(
+        "kustomization.yaml",
+        "resources: [hello.yaml]\npatches: [{target: {name: hello}, patch: '{kind: Service, metadata: {name: a}, \
+         spec: {template: {spec: {volumes: [{name: w, emptyDir: {}}]}}}}'}]\n",
+    );
+    says_only(
+        &scratch,
+        "check --allow replaced-list",
+        &["no volume `v`", "repeat it in the patch"],
+    );
+    scratch.edit(
+        "kustomization.yaml",
+        "volumes: [{name: w, emptyDir: {}}]",
+        "containers: [{image: a/b:1}]",
+    );
+    says_only(
+        &scratch,
+        "check --allow replaced-list",
+        &["no container mounts", "whole of `containers`"],
+    );
+}

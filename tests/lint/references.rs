@@ -158,3 +158,11 @@ fn a_name_beside_one_that_is_nearly_it_is_a_slip_only_if_the_other_would_do() {
     with(format!("env: [{first}, {}]", by_key("logins", "user")));
     says_only(&scratch, "check", &["but it has `login`"]);
 }
+
+#[test]
+fn a_renamed_service_is_offered_only_a_revision_that_it_has() {
+    let pinned = format!("{HELLO}  traffic: [{{revisionName: hello-00003, percent: 100}}]\n");
+    let scratch = Scratch::with_commit(&[("hello.yaml", &pinned)]);
+    scratch.edit("hello.yaml", "name: hello\n", "name: greeter\n");
+    says_only(&scratch, BASE, &["starts with only `greeter-00001`"]);
+}

@@ -87,3 +87,105 @@ fn a_slip_in_the_class_is_no_autoscaler_of_ones_own() {
         says_only(&scratch, "check", &["error[not-ready]"]);
     }
 }
+
+#[test]
+fn the_clusters_initial_scale_outranks_a_maximum() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "in.yaml",
+        hello_with("autoscaling.knative.dev/max-scale: '2'"),
+    );
+    scratch.write(
+        "knative.yaml",
+        settings("config-autoscaler", "initial-scale: '3'"),
+    );
+    says_only(
+        &scratch,
+        "check",
+        &["`config-autoscaler` is 3", "starts 3 pods"],
+    );
+    scratch.edit("knative.yaml", "'3'", "'2'");
+    is_quiet(&scratch, "check");
+}
+
+#[test]
+fn pod_info_is_idle_only_behind_a_gate_that_is_known_to_be_closed() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "in.yaml",
+        hello_with("features.knative.dev/queueproxy-podinfo: enabled"),
+    );
+    is_quiet(&scratch, "check");
+    let gate = "queueproxy.mount-podinfo";
+    scratch.write(
+        "knative.yaml",
+        settings("config-features", &format!("{gate}: disabled")),
+    );
+    says_only(&scratch, "check", &["warning[ignored-setting]", gate]);
+    scratch.edit("knative.yaml", "disabled", "allowed");
+    is_quiet(&scratch, "check");
+}
+
+#[test]
+fn a_percentage_needs_resources_on_the_revision() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "in.yaml",
+        hello_with("queue.sidecar.serving.knative.dev/resource-percentage: '20'"),
+    );
+    says_only(
+        &scratch,
+        "check",
+        &["on a stock cluster", "no CPU or memory"],
+    );
+    scratch.write(
+        "knative.yaml",
+        settings("config-defaults", "revision-cpu-request: 400m"),
+    );
+    is_quiet(&scratch, "check");
+}
+
+#[test]
+fn a_services_ingress_class_must_be_installed() {
+    let annotated = "  annotations: {networking.knative.dev/ingress-class: istio.ingress.networking.knative.dev}\nspec:\n  template";
+    let scratch = Scratch::new();
+    scratch.write("in.yaml", HELLO.replace("spec:\n  template", annotated));
+    is_quiet(&scratch, "check");
+    scratch.write(
+        "knative.yaml",
+        "apiVersion: operator.knative.dev/v1beta1\nkind: KnativeServing\nmetadata: {name: a, namespace: knative-serving}\n\
+         spec: {ingress: {kourier: {enabled: true}}, config: {network: {ingress-class: kourier.ingress.networking.knative.dev}}}\n",
+    );
+    says_only(&scratch, "check", &["does not enable `istio`"]);
+    scratch.write("istio.yaml", settings("config-istio", "{}"));
+    is_quiet(&scratch, "check");
+}
+
+#[test]
+fn a_service_does_not_find_its_own_pods_by_its_name() {
+    let term = "topologyKey: zone, labelSelector: {matchLabels: {app: hello}}";
+    let by_expression = "topologyKey: zone, labelSelector: {matchExpressions: [{key: app, operator: In, values: [hello]}]}";
+    for field in [
+        format!(
+            "topologySpreadConstraints: [{{maxSkew: 1, whenUnsatisfiable: DoNotSchedule, {term}}}]"
+        ),
+        format!(
+            "affinity: {{podAntiAffinity: {{preferredDuringSchedulingIgnoredDuringExecution: [{{weight: 1, podAffinityTerm: {{{by_expression}}}}}]}}}}"
+        ),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("in.yaml", format!("{HELLO}      {field}\n"));
+        let check = "check --allow assumed-gate";
+        says_only(
+            &scratch,
+            check,
+            &["warning[rewritten-name]", "`app: hello`"],
+        );
+        scratch.edit(
+            "in.yaml",
+            "  template:\n",
+            "  template:\n    metadata: {labels: {app: hello}}\n",
+        );
+        is_quiet(&scratch, check);
+    }
+}

@@ -19,6 +19,8 @@ pub(in crate::lint) enum Destination<'a> {
     /// The same, for the workload that a SinkBinding gives its sink to.
     Subject(Field<'a>),
     Uri(ClusterUri<'a>),
+    /// A `uri` such as `http://till`, and its host.
+    BareHost(Field<'a>, &'a str),
 }
 
 /// An address such as `http://till.shop.svc.cluster.local/orders`.
@@ -51,6 +53,7 @@ pub(crate) fn delivered_namespaces(manifest: &Manifest) -> Vec<String> {
                 namespaces.extend(object["namespace"].as_str().map(str::to_owned));
             }
             Destination::Uri(uri) => namespaces.push(uri.namespace.to_owned()),
+            Destination::BareHost(..) => {}
         }
     }
     namespaces
@@ -77,7 +80,12 @@ fn collect<'a>(field: Field<'a>, cluster_domain: &str, destinations: &mut Vec<De
     {
         destinations.push(Destination::Reference(reference));
     } else if let Some(uri) = field.get("uri") {
-        destinations.extend(ClusterUri::parse(uri, cluster_domain).map(Destination::Uri));
+        match host_and_port(uri.str()) {
+            Some((host, _)) if !host.contains('.') => {
+                destinations.push(Destination::BareHost(uri, host))
+            }
+            _ => destinations.extend(ClusterUri::parse(uri, cluster_domain).map(Destination::Uri)),
+        }
     }
     let values = field.entries().map(|(_, value)| value);
     for inner in values.chain(field.each()) {
@@ -89,14 +97,18 @@ fn is_reference(field: Field) -> bool {
     !field["kind"].str().is_empty() && !field["name"].str().is_empty()
 }
 
+fn host_and_port(uri: &str) -> Option<(&str, Option<&str>)> {
+    let (_, address) = uri.split_once("://")?;
+    let authority = address.split(['/', '?', '#']).next()?;
+    match authority.split_once(':') {
+        Some((host, port)) => Some((host, Some(port))),
+        None => Some((authority, None)),
+    }
+}
+
 impl<'a> ClusterUri<'a> {
     fn parse(field: Field<'a>, cluster_domain: &str) -> Option<Self> {
-        let (_, address) = field.str().split_once("://")?;
-        let authority = address.split(['/', '?', '#']).next()?;
-        let (host, port) = match authority.split_once(':') {
-            Some((host, port)) => (host, Some(port)),
-            None => (authority, None),
-        };
+        let (host, port) = host_and_port(field.str())?;
         let mut labels = host.trim_end_matches('.').splitn(4, '.');
         let name = labels.next()?;
         let namespace = labels.next()?;

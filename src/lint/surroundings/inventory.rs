@@ -27,6 +27,8 @@ pub(in crate::lint) struct Inventory<'a> {
     hashed: FxHashMap<Key, Text>,
     /// The same, for those whose manifest names no namespace.
     unplaced: FxHashMap<(Kind, Text), Text>,
+    /// Each maker of just one object, with that object's name, under the key that it would have with the maker's.
+    makers: FxHashMap<Key, (&'a Manifest, Text)>,
 }
 
 impl<'a> Inventory<'a> {
@@ -39,7 +41,12 @@ impl<'a> Inventory<'a> {
                 }
                 Some(_) => {}
                 None => {
-                    for (kind, name) in makers::products(manifest) {
+                    let products = makers::products(manifest);
+                    if let [(kind, name)] = products.as_slice() {
+                        let key = Key::new(*kind, &manifest.namespace, manifest.name());
+                        inventory.makers.insert(key, (manifest, name.clone()));
+                    }
+                    for (kind, name) in products {
                         inventory.add(kind, &name, Listed::MadeFor(manifest));
                     }
                 }
@@ -132,6 +139,11 @@ impl<'a> Inventory<'a> {
             namesakes.extend(self.get(&Key::new(key.kind, namespace, key.name.clone())));
         }
         namesakes
+    }
+
+    /// A maker that has this name itself, and the name of what it makes.
+    pub fn maker_called(&self, key: &Key) -> Option<&(&'a Manifest, Text)> {
+        self.makers.get(key)
     }
 
     /// The same name with one of kustomize's hashes.

@@ -63,6 +63,40 @@ pub(super) fn products(manifest: &Manifest) -> Vec<(Kind, Text)> {
     vec![(Kind::Secret, name)]
 }
 
+/// All the keys of the Secret that a maker makes. None if its manifest does not show them all.
+pub(in crate::lint) fn made_keys(maker: &Manifest) -> Option<Vec<&str>> {
+    let spec = &maker.body["spec"];
+    let mut keys = Vec::new();
+    match maker.body["kind"].str() {
+        "SealedSecret" if !spec["data"].exists() && !patches_its_secret(&maker.body) => {
+            for map in [&spec["encryptedData"], &spec["template"]["data"]] {
+                keys.extend(map.map().keys().map(Text::as_str));
+            }
+        }
+        "ExternalSecret" if spec["dataFrom"].is_empty() && owns_a_plain_secret(&spec["target"]) => {
+            for entry in spec["data"].items() {
+                keys.push(entry["secretKey"].as_str()?);
+            }
+        }
+        _ => {}
+    }
+    (!keys.is_empty()).then_some(keys)
+}
+
+fn patches_its_secret(sealed: &Value) -> bool {
+    const PATCH: &str = "sealedsecrets.bitnami.com/patch";
+    let holders = [sealed, &sealed["spec"]["template"]];
+    holders
+        .iter()
+        .any(|it| it["metadata"]["annotations"][PATCH].exists())
+}
+
+fn owns_a_plain_secret(target: &Value) -> bool {
+    matches!(target["creationPolicy"].str(), "" | "Owner")
+        && target["template"].is_empty()
+        && target["manifest"].is_empty()
+}
+
 /// Kubernetes makes these itself.
 pub(super) fn is_in_every_namespace(key: &Key) -> bool {
     matches!(

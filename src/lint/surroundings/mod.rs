@@ -11,12 +11,15 @@ mod references;
 pub(super) use deliveries::{Destination, destinations};
 pub(crate) use deliveries::{delivered_namespaces, delivers_events};
 pub(super) use inventory::{Inventory, Listed};
-pub(super) use makers::may_be_made_elsewhere;
+pub(super) use makers::{made_keys, may_be_made_elsewhere};
 pub(super) use references::{Purpose, Reference, references_of, references_of_pinned};
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
+use super::app_label;
 use crate::cluster::Cluster;
 use crate::kube::{Key, Kind, Manifest};
 use crate::settings::Settings;
@@ -44,14 +47,26 @@ pub(super) struct Surroundings<'a> {
     data: Inventory<'a>,
     deleted_data: Inventory<'a>,
     services: OnceCell<Inventory<'a>>,
+    volumes: OnceCell<Vec<&'a Manifest>>,
+    /// The namespace and the label `app` of each workload's pods.
+    apps: OnceCell<FxHashSet<(&'a str, &'a str)>>,
 }
 
 /// Whether an object is no source, and may bear on one all the same.
 pub(crate) fn is_neighbour(manifest: &Manifest) -> bool {
     match manifest.kind() {
         Some(kind) => is_data(kind),
-        None => delivers_events(manifest) || makers::is_maker(manifest),
+        None => {
+            delivers_events(manifest)
+                || makers::is_maker(manifest)
+                || is_volume(manifest)
+                || app_label::app_selected_by(manifest).is_some()
+        }
     }
+}
+
+fn is_volume(manifest: &Manifest) -> bool {
+    manifest.body["kind"].str() == "PersistentVolume"
 }
 
 fn is_data(kind: Kind) -> bool {
@@ -68,6 +83,8 @@ impl<'a> Surroundings<'a> {
             data: Inventory::of_data(planned.objects()),
             deleted_data: Inventory::of_data(planned.deleted.iter().copied()),
             services: OnceCell::new(),
+            volumes: OnceCell::new(),
+            apps: OnceCell::new(),
         }
     }
 
@@ -83,6 +100,26 @@ impl<'a> Surroundings<'a> {
         }
         self.services
             .get_or_init(|| Inventory::of_services(self.planned.manifests))
+    }
+
+    /// The PersistentVolumes.
+    pub fn volumes(&self) -> &[&'a Manifest] {
+        self.volumes
+            .get_or_init(|| self.planned.objects().filter(|it| is_volume(it)).collect())
+    }
+
+    /// Whether a manifest gives pods in this namespace the label `app` with this value.
+    pub fn has_app(&self, namespace: &str, app: &str) -> bool {
+        let apps = self.apps.get_or_init(|| {
+            let mut apps = FxHashSet::default();
+            for manifest in self.planned.objects() {
+                for app in app_label::apps_of(manifest) {
+                    apps.insert((manifest.namespace.as_str(), app));
+                }
+            }
+            apps
+        });
+        apps.contains(&(namespace, app))
     }
 
     /// Whether the object is in the cluster after the change, or something in the input is meant to make it.

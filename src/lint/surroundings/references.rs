@@ -169,6 +169,7 @@ impl<'a> Found<'a> {
             match destination {
                 Destination::Reference(object) => self.add_object(object, Purpose::Events),
                 Destination::Subject(object) => self.add_object(object, Purpose::Binding),
+                Destination::BareHost(..) => {}
                 Destination::Uri(uri) => {
                     if let Some(reference) = self.add(Kind::Service, uri.field, Purpose::Events) {
                         reference.target = Key::new(Kind::Service, &uri.namespace.into(), uri.name);

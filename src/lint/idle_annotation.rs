@@ -1,0 +1,78 @@
+//! An annotation that is in its place, and that the settings leave without effect. Its code is `ignored-setting`.
+
+use super::written::{Template, Written};
+use crate::api::keys::networking::INGRESS_CLASS;
+use crate::api::keys::{POD_INFO, queue_proxy};
+use crate::api::revision::WrittenSpec;
+use crate::diagnostic::{Code, Diagnostics};
+use crate::kube::Kind;
+use crate::settings::{Feature, Flag, ingress_not_installed};
+
+pub(super) fn check_ingress_class(source: &Written, diagnostics: &mut Diagnostics) {
+    if source.settings.config_maps.has_operator()
+        && matches!(
+            source.key.kind,
+            Kind::KnativeService | Kind::Route | Kind::DomainMapping
+        )
+        && let Some(class) = INGRESS_CLASS.field(source.root.at("metadata").at("annotations"))
+        && let Some(ingress) = ingress_not_installed(class.str(), source.settings)
+    {
+        let message = format!(
+            "the KnativeServing does not enable `{ingress}`, so unless something else installs that ingress, this never becomes ready"
+        );
+        let help = format!("remove the annotation, or set `spec.ingress.{ingress}.enabled` there");
+        diagnostics.warning(Code::IgnoredSetting, class, message, help);
+    }
+}
+
+pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
+    if !template.annotations.map().is_empty() {
+        check_pod_info(template, diagnostics);
+        check_resource_percentage(template, diagnostics);
+    }
+}
+
+fn check_pod_info(template: &Template, diagnostics: &mut Diagnostics) {
+    let settings = template.source.settings;
+    let gate = Feature::MountPodInfo;
+    if let Some(field) = POD_INFO.field(template.annotations)
+        && POD_INFO.is_enabled(template.annotations.map())
+        && !settings.features.assume_open
+        && settings.features.flag(gate) == Flag::Disabled
+    {
+        let message = format!(
+            "Knative ignores this annotation while `{}` is `disabled`",
+            gate.key()
+        );
+        let help = format!(
+            "set that to `allowed` in {}",
+            settings.config_maps.where_to_write("config-features")
+        );
+        diagnostics.warning(Code::IgnoredSetting, field, message, help);
+    }
+}
+
+/// `createQueueResources` takes its share from the Revision, which has what `config-defaults` adds, and not what a
+/// LimitRange adds to the Pod.
+fn check_resource_percentage(template: &Template, diagnostics: &mut Diagnostics) {
+    let Some(field) = queue_proxy::RESOURCE_PERCENTAGE.field(template.annotations) else {
+        return;
+    };
+    let spec = template.admitted_spec;
+    let mut containers = spec["containers"].items().iter();
+    let Some(serving) = containers.find(|it| WrittenSpec(spec).serves(it)) else {
+        return;
+    };
+    let has_amount = |list: &str| {
+        let amounts = &serving["resources"][list];
+        amounts["cpu"].exists() || amounts["memory"].exists()
+    };
+    if !has_amount("requests") && !has_amount("limits") {
+        let message = format!(
+            "{}the serving container has no CPU or memory to take a percentage of, so Knative ignores this annotation",
+            template.source.on_a_stock_cluster()
+        );
+        let help = "give the container `resources`. Those of `config-defaults` count, and those of a LimitRange do not";
+        diagnostics.warning(Code::IgnoredSetting, field, message, help);
+    }
+}

@@ -28,6 +28,10 @@ pub(crate) fn fit_to_show(said: &str, private: &[String]) -> String {
     let mut values: Vec<String> = private.iter().flat_map(|text| values_in(text)).collect();
     values.sort_by_key(|value| Reverse(value.len()));
     for value in values {
+        // The parser ends an alias at the first character that a name cannot have.
+        let is_in_name = |it: char| it.is_ascii_alphanumeric() || "_-".contains(it);
+        let alias = value.split(|it| !is_in_name(it)).next().unwrap_or_default();
+        said = said.replace(&format!("anchor '{alias}'"), &format!("anchor '{HIDDEN}'"));
         said = hide(&said, &value);
         let start: String = value.chars().take(QUOTED_START).collect();
         said = said.replace(&format!("`{start}..."), &format!("`{HIDDEN}"));
@@ -95,6 +99,11 @@ mod tests {
         for (private, said, want) in [
             (
                 "p: *hunter2",
+                "yaml: unknown anchor 'hunter2' referenced",
+                "yaml: unknown anchor '(hidden)' referenced",
+            ),
+            (
+                "p: '*hunter2@7'",
                 "yaml: unknown anchor 'hunter2' referenced",
                 "yaml: unknown anchor '(hidden)' referenced",
             ),

@@ -4,7 +4,7 @@ use crate::common::{HELLO, settings};
 use crate::kit::{annotated, edited, hello_with, markdown, text};
 use crate::tools::{assert_has, assert_lacks};
 
-const CONTAINER: &str = r#"args: [--token, sesame-1, --verbose]
+const CONTAINER: &str = r#"args: [--token, sesame-1, --verbose, -u, "app:sesame-8"]
 env:
 - {name: DB_PASSWORD, value: sesame-2}
 - {name: DB, value: "postgres://app:sesame-3@db/shop"}
@@ -34,7 +34,7 @@ fn no_changed_field_and_no_new_object_shows_one() {
 #[test]
 fn what_is_around_one_stays_and_its_change_shows() {
     let comment = markdown(&edited(HELLO, &hello_with(CONTAINER)), "");
-    assert_has(&comment, "[--token, (hidden value), --verbose]");
+    assert_has(&comment, "[--token, (hidden value), --verbose, -u");
     assert_has(&comment, "postgres://app:(hidden value)@db/shop");
     assert_has(&comment, "{name: LEVEL, value: debug}");
 
@@ -73,6 +73,7 @@ fn no_message_and_no_excerpt_shows_one() {
         "env:\n- name: DB_PASSWORD=sesame",
         "env:\n- DB_PASSWORD=sesame",
         "env: {DB_PASSWORD: sesame}",
+        "env:\n- {name: DB_PASSWORD, valeu: sesame}",
         "env: [{name: DB_PASSWORD, value: sesame}, {name: B, value: 5}]",
         "env: [{value: sesame, name: DB_PASSWORD}, {name: B, value: 5}]",
         "args:\n- --password\n- 47114711",

@@ -1,6 +1,6 @@
 //! Credentials in the line that a diagnostic points at. This goes by the text, since the file may not parse.
 
-use super::names::{is_credential, is_credential_flag};
+use super::names::{is_credential, is_credential_argument};
 use super::text;
 use crate::diagnostic::nearest;
 use crate::source::Place;
@@ -70,9 +70,9 @@ fn rows<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<Row<'a>> {
 
 /// Whether a row is the `value` of a variable that is named as a credential, or the argument after such a flag.
 fn has_a_credential(row: &Row, above: &[Row], below: &[Row]) -> bool {
-    let follows_flag = above
-        .first()
-        .is_some_and(|it| it.column == row.column && is_credential_flag(unquoted(it.text)));
+    let follows_flag = above.first().is_some_and(|it| {
+        it.column == row.column && is_credential_argument(unquoted(it.text), unquoted(row.text))
+    });
     // A slip in the key is one of the reasons for which the line is shown.
     let is_text = !row.value().is_empty() && !row.value().starts_with('{');
     let is_value = nearest(row.key(), ["value"]).is_some()

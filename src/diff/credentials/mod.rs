@@ -13,7 +13,7 @@ use super::path::{DiffPath, Segment};
 use super::section::Section;
 use crate::diagnostic::Diagnostic;
 use crate::value::{Map, Value};
-use names::{is_credential, is_credential_flag};
+use names::{is_credential, is_credential_argument};
 
 const MARK: &str = "(hidden value)";
 /// For a credential that another takes the place of, so that the change still shows.
@@ -140,12 +140,12 @@ fn hidden(value: &Value, slot: Slot, mark: Marker) -> Value {
         }
         Value::List(items) => {
             let mut shown = Vec::new();
-            let mut follows_flag = false;
+            let mut previous = "";
             for item in items {
-                let is_argument = follows_flag && !item.str().starts_with("--");
+                let is_argument = is_credential_argument(previous, item.str());
                 let slot = Slot::new(slot.key, slot.is_credential || is_argument);
                 shown.push(hidden(item, slot, mark));
-                follows_flag = is_credential_flag(item.str());
+                previous = item.str();
             }
             shown.into()
         }

@@ -32,7 +32,7 @@ const WORDS: [&str; 15] = [
 ];
 
 /// With one of these at its end, a name is about a credential and does not hold it, as in `TOKEN_URL`.
-const ATTRIBUTES: [&str; 36] = [
+const ATTRIBUTES: [&str; 38] = [
     "algorithm",
     "audience",
     "audiences",
@@ -69,6 +69,8 @@ const ATTRIBUTES: [&str; 36] = [
     "url",
     "user",
     "username",
+    "yaml",
+    "yml",
 ];
 
 /// What stands before a `key` that opens nothing.
@@ -113,9 +115,14 @@ pub(super) fn is_credential(name: &str) -> bool {
     false
 }
 
-/// Whether the argument after this one is a credential.
-pub(super) fn is_credential_flag(argument: &str) -> bool {
-    argument.starts_with('-') && !argument.contains(['=', ' ']) && is_credential(argument)
+/// Whether the argument before one says that it is a credential.
+pub(super) fn is_credential_argument(previous: &str, argument: &str) -> bool {
+    if matches!(previous, "-u" | "--user") {
+        let parts = argument.split_once(':');
+        return parts.is_some_and(|(_, password)| !password.starts_with('/'));
+    }
+    let is_flag = previous.starts_with('-') && !previous.contains(['=', ' ']);
+    is_flag && is_credential(previous) && !argument.starts_with("--")
 }
 
 /// In lower case. A capital after a small letter starts a word, and anything but a letter ends one.

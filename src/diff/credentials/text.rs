@@ -70,10 +70,12 @@ struct Naming {
     value: Regex,
 }
 
-static NAMINGS: LazyLock<[Naming; 4]> = LazyLock::new(|| {
+static NAMINGS: LazyLock<[Naming; 5]> = LazyLock::new(|| {
     let quote = r#"\\?["']?"#;
     let flag = format!(r#"(?:^|[\s\["'])(--?[\w-]+){quote},? +"#);
-    let variable = format!(r"name{quote}: *{quote}([\w.-]+){quote}[,\s]+{quote}value{quote}: *");
+    // A slip in `value` is one of the reasons for which a line is shown.
+    let variable =
+        format!(r"name{quote}: *{quote}([\w.-]+){quote}[,\s]+{quote}[Vv][aelu]{{3,5}}{quote}: *");
     let naming = |name: &str, unquoted: &str| Naming {
         name: regex(name),
         value: regex(&format!("^(?:{QUOTED}|({unquoted}))")),
@@ -81,6 +83,7 @@ static NAMINGS: LazyLock<[Naming; 4]> = LazyLock::new(|| {
     [
         naming(r"([\w.-]+) ?= ?", r#"[^\s&;"'`]+"#),
         naming(r#"([\w.-]+)(?:\\?["']: *|: +)"#, r"[^\s{\[|>`][^\n`]*"),
+        naming(r"([\w.-]+): *\n *- ", r"[^\n]*(?:\n *- [^\n]*)*"),
         naming(&flag, r"[^\s`-][^\s`]*"),
         naming(&variable, r"[^\n`]+"),
     ]
@@ -232,6 +235,7 @@ mod tests {
             ("OPTS=--token=sesame", "sesame"),
             ("login --verbose --password sesame --user me", "sesame"),
             (r#"args: ["--token", "sesame"]"#, "sesame"),
+            ("api_keys:\n- open\n- sesame\nport: 1", "open\n- sesame"),
             ("db:\n  password: open sesame\n  port: 1", "open sesame"),
             (r#"{"db":{"password":"a\"b","port":1}}"#, r#"a\"b"#),
             (r#""{\"token\":\"sesame\"}""#, "sesame"),

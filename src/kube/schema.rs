@@ -270,10 +270,12 @@ impl Decoder<'_> {
         if let Some(near) = nearest(key, supported_names(members)) {
             return format!("did you mean `{near}`?");
         }
-        if let Some(depth) = self
-            .parents
-            .iter()
-            .rposition(|members| has_member(members, key))
+        let below = place_below(key, members);
+        // A `spec` inside the `spec` cannot be that one again.
+        let is_taken = below.is_some() && self.path.iter().any(|it| it.as_key() == Some(key));
+        let mut parents = self.parents.iter();
+        if let Some(depth) = parents.rposition(|members| has_member(members, key))
+            && !is_taken
         {
             return match self.struct_at(depth) {
                 [] => "it belongs at the top level; indent it less".into(),
@@ -283,7 +285,7 @@ impl Decoder<'_> {
                 ),
             };
         }
-        if let Some(below) = place_below(key, members) {
+        if let Some(below) = below {
             return format!("it belongs further in, under `{below}`");
         }
         let known: Vec<&str> = supported_names(members).collect();

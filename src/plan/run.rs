@@ -43,7 +43,14 @@ pub(super) fn unless_stopped(mut plan: Plan) -> Result<Plan, Vec<Diagnostic>> {
     if diagnostics.iter().any(is_bad_setting) {
         diagnostics.retain(stops);
     }
+    // What seems to be gone may be in the file that cannot be read.
+    diagnostics.retain(|it| it.code != Code::MissingReference || is_about_a_mount(it));
     Err(diagnostics)
+}
+
+fn is_about_a_mount(diagnostic: &Diagnostic) -> bool {
+    let mut steps = diagnostic.path.iter().flat_map(|path| &path.0);
+    steps.any(|step| step.as_key() == Some("volumeMounts"))
 }
 
 pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan {

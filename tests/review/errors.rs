@@ -90,6 +90,14 @@ fn one_slip_is_one_error() {
 }
 
 #[test]
+fn a_spec_that_has_fallen_out_of_the_template_belongs_further_in() {
+    let scratch = Scratch::new();
+    scratch.write("in.yaml", SERVICE.replace("    spec:", "  spec:"));
+    let shown = scratch.knplan("check in.yaml").exits(3).stdout;
+    assert_has(&shown, "further in, under `template`");
+}
+
+#[test]
 fn a_dash_too_many_is_one_error_that_names_it() {
     for (right, wrong) in [
         ("        env:", "      - env:"),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use knplan::diagnostic::{Code, Diagnostic};
 use knplan::diff::Review;
-use knplan::kube::{Delivery, Key, Kind, Manifest, Object, Tool};
+use knplan::kube::{Delivery, Fate, Key, Kind, Manifest, Object, Tool};
 use knplan::plan::{Live, Plan, Request, plan, plan_from_base};
 use knplan::source::Source;
 use knplan::value::Value;
@@ -34,7 +34,7 @@ fn owner(tool: Tool, fields: &str) -> Option<Delivery> {
     Some(Delivery {
         tool,
         owner,
-        is_owner_removed: false,
+        owner_fate: Fate::Stays,
     })
 }
 
@@ -52,7 +52,7 @@ fn helm(spec: &str) -> Option<Delivery> {
 
 fn removed(delivery: Option<Delivery>) -> Option<Delivery> {
     delivery.map(|delivery| Delivery {
-        is_owner_removed: true,
+        owner_fate: Fate::Removed,
         ..delivery
     })
 }

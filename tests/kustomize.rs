@@ -225,7 +225,8 @@ fn a_build_that_the_change_breaks_is_an_error_and_deletes_nothing() {
     let diff = scratch.knplan("diff --base HEAD").exits(2);
     let error =
         "error[build-failed]: kustomize cannot build overlays/prod: there is no base/hello.yaml";
-    assert_has(&diff.stderr, error);
+    assert_has(&diff.stderr, &error.replace("prod", "dev"));
+    assert_has(&diff.stderr, "`overlays/dev`, `overlays/prod`");
     assert_has(
         &scratch.knplan("check overlays/prod").exits(2).stdout,
         error,

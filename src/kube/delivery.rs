@@ -21,8 +21,17 @@ pub struct Delivery {
     ///
     /// For a manifest of the base, this is the object as the head has it, since that one does the pruning.
     pub owner: Value,
-    /// Whether the change removes the owner too. `owner` is then the object as the base has it.
-    pub is_owner_removed: bool,
+    /// Unless it stays, `owner` is the object as the base has it.
+    pub owner_fate: Fate,
+}
+
+/// What a change does to a GitOps object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Stays,
+    Removed,
+    /// It now deploys to another cluster.
+    Redirected,
 }
 
 impl Delivery {

@@ -17,7 +17,7 @@ pub mod schema;
 pub(crate) mod tracking;
 pub mod validation;
 
-pub use delivery::{Delivery, Tool};
+pub use delivery::{Delivery, Fate, Tool};
 pub use kind::Kind;
 pub use manifest::Manifest;
 pub use object::{Key, LAST_APPLIED, Object};

@@ -8,7 +8,7 @@ use super::sources::unknown_api;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::delivery::{FluxMark, own_sync_option};
-use crate::kube::{Delivery, Key, Manifest, Object, Tool, tracking};
+use crate::kube::{Delivery, Fate, Key, Manifest, Object, Tool, tracking};
 use crate::settings::is_settings;
 use crate::value::Value;
 
@@ -134,9 +134,11 @@ fn reason_to_keep(object: &Value, delivery: Option<&Delivery>) -> Option<String>
         return Some(format!("the {delivery} is suspended"));
     }
     match delivery.tool {
-        Tool::ArgoCd if delivery.is_owner_removed => argo_option(object, delivery, "Delete")
-            .or_else(|| helm_mark(object))
-            .or_else(|| set_policy(delivery)),
+        Tool::ArgoCd if delivery.owner_fate != Fate::Stays => {
+            argo_option(object, delivery, "Delete")
+                .or_else(|| helm_mark(object))
+                .or_else(|| set_policy(delivery))
+        }
         Tool::ArgoCd => argo_option(object, delivery, "Prune").or_else(|| argo_policy(delivery)),
         Tool::FluxKustomization => flux_mark(object).or_else(|| kustomization_policy(delivery)),
         Tool::FluxHelmRelease => helm_mark(object),
@@ -202,7 +204,7 @@ fn flux_mark(object: &Value) -> Option<String> {
 
 fn kustomization_policy(kustomization: &Delivery) -> Option<String> {
     let spec = &kustomization.owner["spec"];
-    if kustomization.is_owner_removed {
+    if kustomization.owner_fate != Fate::Stays {
         match spec["deletionPolicy"].str() {
             "Delete" | "WaitForTermination" => return None,
             "Orphan" => return Some(format!("the {kustomization} has `deletionPolicy: Orphan`")),
@@ -231,10 +233,17 @@ fn kept_note(key: &Key, reason: &str) -> Diagnostic {
 
 /// What else must happen before Argo CD deletes anything. None if it does so on its own.
 fn pending_note(delivery: &Delivery) -> Option<Diagnostic> {
+    if delivery.owner_fate == Fate::Redirected {
+        let message = format!(
+            "the {delivery} moves to another cluster, and nothing deletes its objects in the one that it leaves"
+        );
+        let help = "they keep running there until you delete them by hand";
+        return Some(Diagnostic::note(Code::PendingDeletion, message).help(help));
+    }
     if delivery.tool != Tool::ArgoCd {
         return None;
     }
-    if delivery.is_owner_removed {
+    if delivery.owner_fate == Fate::Removed {
         return Some(finalizer_note(delivery));
     }
     if automated_sync(delivery).is_some() {

@@ -120,6 +120,7 @@ pub(super) fn held_back(base: &Files, head: &Discovery) -> Option<Diagnostic> {
         if head.held_back.contains(file)
             && base.tree.version(file) != Version::AsCheckedOut
             && !is_deployed(file)
+            && !head.ledger.has_input(file)
         {
             names.push(base.way_to(file));
         }

@@ -29,6 +29,8 @@ pub(super) struct Omission {
     is_known_to_change: bool,
     /// Whether it is worth naming only when it has changed.
     is_quiet: bool,
+    /// Whether it only follows from another omission of the same files, if there is one that has changed.
+    is_sequel: bool,
     /// Whether the rest of `files` is planned.
     is_part: bool,
     place: Option<Place>,
@@ -48,6 +50,7 @@ impl Omission {
             evidence: None,
             is_known_to_change: false,
             is_quiet: false,
+            is_sequel: false,
             is_part: false,
             place: None,
             also_allowed_as: None,
@@ -97,6 +100,13 @@ impl Omission {
     pub fn only_if_changed(self) -> Self {
         Self {
             is_quiet: true,
+            ..self
+        }
+    }
+
+    pub fn sequel(self) -> Self {
+        Self {
+            is_sequel: true,
             ..self
         }
     }
@@ -162,6 +172,12 @@ impl Ledger {
             .collect()
     }
 
+    /// Whether a change to this file is one to something that is left out.
+    pub fn has_input(&self, file: &str) -> bool {
+        let mut inputs = self.omissions.iter().flat_map(|it| &it.inputs);
+        inputs.any(|input| input == file)
+    }
+
     fn evidence(&self) -> BTreeSet<&str> {
         self.omissions
             .iter()
@@ -182,6 +198,8 @@ struct Line {
     names: Vec<String>,
     /// None if there is no base.
     is_changed: Option<bool>,
+    /// Whether one of its own files differs, and not only something that it needs.
+    is_edited: bool,
     is_silenced: bool,
 }
 
@@ -199,6 +217,8 @@ impl Account {
             if omission.is_quiet && is_changed != Some(true) {
                 return;
             }
+            let differs =
+                |file: &String| base.is_some_and(|(_, it)| it.version(file) != tree.version(file));
             let codes = [Some(Code::NotPlanned), omission.also_allowed_as];
             self.lines.push(Line {
                 names: omission
@@ -207,6 +227,7 @@ impl Account {
                     .map(|file| tree.checkout.way_to(file))
                     .collect(),
                 is_silenced: codes.iter().flatten().any(|code| allowed.contains(code)),
+                is_edited: is_changed == Some(true) && omission.files.iter().any(differs),
                 omission: omission.clone(),
                 is_changed,
             });
@@ -287,7 +308,13 @@ impl Account {
             .filter(is_warned_of)
             .map(|line| &line.names)
             .collect();
+        let causes = self.lines.iter().filter(is_warned_of);
+        let causes = causes.filter(|line| !line.omission.is_sequel && !line.is_silenced);
+        let explained: BTreeSet<_> = causes.map(|line| &line.names).collect();
         for line in self.lines.iter().filter(|line| !line.is_silenced) {
+            if line.omission.is_sequel && explained.contains(&line.names) {
+                continue;
+            }
             if !line.omission.is_about_knative && warned_of.contains(&line.names) {
                 continue;
             }
@@ -324,8 +351,10 @@ fn name_with_reason(lines: &[&Line]) -> Diagnostic {
         .collect();
     let omission = &lines[0].omission;
     let mut message = some_of(&names);
-    if lines[0].is_changed.is_some() {
+    if lines.iter().any(|line| line.is_edited) {
         message.push_str(" changed, and");
+    } else if lines[0].is_changed.is_some() {
+        message = format!("the change reaches {message}, which");
     }
     let each = if names.len() > 1 {
         ", each for this reason"

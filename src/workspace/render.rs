@@ -8,7 +8,7 @@ use super::foreign;
 use super::rendered::Rendered;
 use super::unit::{Declaration, Unit};
 use crate::input::is_for_serving;
-use crate::kube::{Delivery, Manifest};
+use crate::kube::{Delivery, Fate, Manifest};
 
 pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
     let mut rendered = Rendered {
@@ -55,21 +55,17 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
         // It goes first, since a manifest of the same Namespace is applied over it.
         let namespace = managed_namespace(&declaration.object);
         rendered.input.manifests.splice(..0, namespace);
-        set_delivery(&mut rendered, declaration, false);
+        set_delivery(&mut rendered, declaration, Fate::Stays);
     }
     rendered
 }
 
 /// Says on each object which GitOps object applies and prunes it.
-pub(super) fn set_delivery(
-    rendered: &mut Rendered,
-    declaration: &Declaration,
-    is_owner_removed: bool,
-) {
+pub(super) fn set_delivery(rendered: &mut Rendered, declaration: &Declaration, owner_fate: Fate) {
     let delivery = Arc::new(Delivery {
         tool: declaration.tool,
         owner: declaration.object.body.clone(),
-        is_owner_removed,
+        owner_fate,
     });
     for manifest in &mut rendered.input.manifests {
         manifest.delivery = Some(Arc::clone(&delivery));

@@ -25,4 +25,6 @@ mod pairing;
 mod places;
 mod random_edits;
 mod real_tools;
+mod slips;
 mod templates;
+mod unseen;

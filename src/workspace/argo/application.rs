@@ -7,6 +7,7 @@ use crate::input::{Node, path};
 use crate::kube::{Manifest, Tool};
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::build::first_document;
+use crate::workspace::declared::slips::{self, Essentials};
 use crate::workspace::declared::{Context, Declared, Revision, comparable, title};
 use crate::workspace::inputs::{Files, kustomization_in};
 use crate::workspace::ledger::Omission;
@@ -28,6 +29,9 @@ const PIPE_IT: &str = "to check it, pipe the output of `argocd app manifests` to
 
 pub(super) fn expand(application: &Manifest, context: &Context) -> Declared {
     let spec = &application.body["spec"];
+    if let Some(declared) = slips::find(application, &essentials(spec), context) {
+        return declared;
+    }
     let mut sources = spec["sources"].items().to_vec();
     if sources.is_empty() {
         sources.extend(hydrated_source(spec));
@@ -67,6 +71,21 @@ pub(super) fn expand(application: &Manifest, context: &Context) -> Declared {
         }
     }
     declared
+}
+
+fn essentials(spec: &Value) -> Vec<Essentials> {
+    const OF_SPEC: &[&str] = &["source", "sources", "destination"];
+    const OF_SOURCE: &[&str] = &["repoURL", "path"];
+    let inside = |key: &str| FieldPath::of(&["spec", key]);
+    let mut essentials: Vec<Essentials> = vec![
+        (FieldPath::of(&["spec"]), OF_SPEC),
+        (inside("destination"), &["server", "name"]),
+        (inside("source"), OF_SOURCE),
+    ];
+    for index in 0..spec["sources"].items().len() {
+        essentials.push((inside("sources").index(index), OF_SOURCE));
+    }
+    essentials
 }
 
 /// The source hydrator renders `drySource`, and Argo CD deploys the result.

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::outcome::{BuildFailure, Built, Wording, copy_of};
 use super::trace;
 use crate::input::{Copy, Input, Strictness, helm, kustomize, path};
-use crate::source::Source;
+use crate::source::{Place, Source};
 use crate::value::{Value, object};
 use crate::workspace::inputs::{Chart, DependencySource, Files, Inputs, chart_inputs};
 use crate::workspace::unit::{HelmRecipe, Values};
@@ -55,7 +55,11 @@ pub(super) fn build(
         &copy.location(&recipe.chart),
         &arguments,
     )
-    .map_err(|failure| wording().explain(failure, &copy))?;
+    .map_err(|failure| {
+        let mut failure = wording().explain(failure, &copy);
+        failure.place = line_in_template(files, &recipe.chart, &failure.reason);
+        failure
+    })?;
     let printed = String::from_utf8_lossy(&printed);
 
     let mut input = Input::default();
@@ -86,6 +90,18 @@ pub(super) fn build(
         is_partial: !fetches && !inputs.remotes.is_empty(),
         dropped_patches: Vec::new(),
     })
+}
+
+/// The first line of one of the chart's own templates that a complaint names, as in `NAME/templates/FILE:LINE`.
+fn line_in_template(files: &Files, chart: &str, complaint: &str) -> Option<Place> {
+    let (before, after) = complaint.split_once("/templates/")?;
+    let is_of_a_subchart = before.rsplit([' ', '(']).next()?.contains('/');
+    let (name, position) = after.split_once(':').filter(|_| !is_of_a_subchart)?;
+    let line: usize = position.split([':', ')', ' ']).next()?.parse().ok()?;
+    let file = path::join(chart, &format!("templates/{name}"));
+    let source = files.tree.source(&file).ok()?;
+    let is_there = (1..=source.text().lines().count()).contains(&line);
+    is_there.then(|| source.place(source.line_start(line)).unquoted())
 }
 
 /// Does in the copy what `helm dependency build` would. Without `fetches`, remote dependencies are struck out.

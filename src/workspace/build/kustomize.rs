@@ -8,7 +8,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::input::program::Failure;
 use crate::input::{Copy, Strictness, is_for_serving, is_source, kustomize, path};
 use crate::kube::Manifest;
-use crate::source::Source;
+use crate::source::{Place, Source};
 use crate::value::Value;
 use crate::workspace::inputs::{Family, Files, Plugin, RemoteKind};
 use crate::workspace::unit::KustomizeRecipe;
@@ -153,8 +153,37 @@ fn explain(
             "remove the entry, and patch `autoscaling.knative.dev/min-scale` and `max-scale` into the template's annotations",
         );
     }
+    if let Some(failure) = malformed_file(files, family, &said) {
+        return failure;
+    }
     let reason = kustomize::innermost_reason(&said).to_owned();
     wording.explain(Failure::Said(reason), copy)
+}
+
+/// kustomize names neither the folder of a file that is no YAML, nor the right line. One that may have a Secret is not
+/// quoted.
+fn malformed_file(files: &Files, family: &Family, said: &str) -> Option<BuildFailure> {
+    for file in family.members.iter().flat_map(|member| &member.resources) {
+        if !said.contains("MalformedYAMLError") || !said.contains(path::file_name(file)) {
+            continue;
+        }
+        let source = files.tree.source(file).ok()?;
+        let Some(error) = yaml::read(&source).into_iter().find_map(Result::err) else {
+            continue;
+        };
+        let what = format!("kustomize cannot read {}", files.way_to(file));
+        if source.text().contains("Secret") {
+            let mut failure =
+                BuildFailure::new(format!("{what}: it is not YAML"), "mend this line");
+            failure.place = error.place.clone().map(Place::unquoted);
+            return Some(failure);
+        }
+        let help = error.help.clone().unwrap_or_default();
+        let mut failure = BuildFailure::new(format!("{what}: {}", error.message), help);
+        failure.place.clone_from(&error.place);
+        return Some(failure);
+    }
+    None
 }
 
 /// The Knative object that an entry of `replicas` names, if that is what kustomize complains of.

@@ -4,6 +4,7 @@ use std::io;
 
 use crate::input::program::Failure;
 use crate::input::{Copy, Input, complaint};
+use crate::source::Place;
 use crate::workspace::inputs::{Files, Inputs};
 
 #[derive(Clone, Default)]
@@ -24,6 +25,8 @@ pub(crate) struct BuildFailure {
     pub reason: String,
     pub help: String,
     pub lacks_program: bool,
+    /// The line at fault, if that is known.
+    pub place: Option<Place>,
 }
 
 impl BuildFailure {
@@ -32,7 +35,14 @@ impl BuildFailure {
             reason: reason.into(),
             help: help.into(),
             lacks_program: false,
+            place: None,
         }
+    }
+
+    /// The reason without what was being built, which is the same for all the units that one slip breaks.
+    pub(crate) fn complaint(&self) -> &str {
+        let parts = self.reason.split_once(": ");
+        parts.map_or(&self.reason, |(_, complaint)| complaint)
     }
 }
 
@@ -70,6 +80,7 @@ impl Wording<'_> {
                 reason: format!("{}: {}", self.what, self.if_missing),
                 help: "install it, and put it on PATH".into(),
                 lacks_program: true,
+                place: None,
             },
             Failure::Said(said) => {
                 let said = complaint::fit_to_show(&copy.with_real_paths(&said), &self.private);

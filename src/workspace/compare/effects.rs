@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::judge::Judge;
 use super::pairing::{Pair, State};
+use super::switches;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Version, is_for_serving, path};
 use crate::kube::Manifest;
@@ -11,7 +12,8 @@ use crate::value::FieldPath;
 use crate::value::Value;
 use crate::workspace::build::first_document;
 use crate::workspace::declared::title;
-use crate::workspace::inputs::{RemoteKind, has_kustomization_name};
+use crate::workspace::discovery::unused_values;
+use crate::workspace::inputs::{Remote, RemoteKind, has_kustomization_name};
 use crate::workspace::ledger::{Omission, some_of};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::scalars::scalar_text;
@@ -45,6 +47,9 @@ pub(super) fn remark(pairs: &[Pair], judge: &mut Judge, notes: &mut Vec<Diagnost
             );
             continue;
         };
+        if !judge.has_dump() {
+            judge.head.ledger.leave_all_out(switches::omission(pair));
+        }
         let edited = edited_files(earlier, unit);
         let State::Built { base, head } = &pair.state else {
             effective.extend(edited.iter().map(|file| unit.files.way_to(file)));
@@ -63,9 +68,15 @@ pub(super) fn remark(pairs: &[Pair], judge: &mut Judge, notes: &mut Vec<Diagnost
                     "run knplan where it can fetch that, and without --offline",
                 );
                 judge.head.ledger.leave_out(omission.changed(true));
-            } else if is_idle(unit, file, base, head) {
-                idle.insert(unit.files.way_to(file));
-                continue;
+            } else if is_idle(unit, file, base, head)
+                && !edits_a_remote_part(earlier, unit, file, head)
+            {
+                if !may_be_unused_values(unit, file) {
+                    idle.insert(unit.files.way_to(file));
+                    continue;
+                }
+                let omission = unused_values(&unit.files, file, &unit.path);
+                judge.head.ledger.leave_out(omission.changed(true));
             }
             effective.insert(unit.files.way_to(file));
         }
@@ -138,6 +149,25 @@ fn is_idle(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
     let is_inner_kustomization = has_kustomization_name(file) && path::parent(file) != unit.path;
     let is_about_knative = unit.files.signs(file).defines_knative() || is_inner_kustomization;
     bodies(base, is_about_knative) == bodies(head, is_about_knative)
+}
+
+/// What such an edit does is not known, and the ledger says so.
+fn edits_a_remote_part(earlier: &Unit, unit: &Unit, file: &str, head: &Rendered) -> bool {
+    let is_new = |remote: &Remote| !earlier.inputs.remotes.iter().any(|it| it.is_like(remote));
+    let mut remotes = unit.inputs.remotes.iter();
+    head.is_partial && remotes.any(|remote| remote.file == file && is_new(remote))
+}
+
+/// Every file of a chart is an input if a template reads `.Files`, also one such as `values/prod.yaml`.
+fn may_be_unused_values(unit: &Unit, file: &str) -> bool {
+    let way = path::way_between(&unit.path, file);
+    let is_read_by_helm = file == unit.declared_in
+        || ["values.yaml", "values.schema.json"].contains(&way.as_str())
+        || ["../", "charts/", "templates/"]
+            .iter()
+            .any(|it| way.starts_with(it));
+    let is_found_chart = unit.is_from_layout() && matches!(unit.recipe, Recipe::Helm(_));
+    is_found_chart && way.contains("values") && !is_read_by_helm
 }
 
 /// A patch with a target, or an `images` entry, is silent when its object is missing.

@@ -10,14 +10,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::breakages::{Breakages, place_of};
 use super::pairing::{Pair, State};
 use super::remotes::{self, Absence};
 use super::scope::{Compared, Scope};
 use super::unfinished;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::is_for_serving;
-use crate::source::Place;
-use crate::value::FieldPath;
 use crate::workspace::build::{BuildFailure, Builder, Built};
 use crate::workspace::discovery::Discovery;
 use crate::workspace::flux::add_derived_secrets;
@@ -38,6 +37,7 @@ pub(super) struct Judge<'a> {
     /// Whether any unit spells out a Service.
     has_sources: bool,
     diagnostics: Vec<Diagnostic>,
+    breakages: Breakages,
     /// The pairs that are not planned, by position. Which files go with each is known only in the end.
     failures: Vec<(usize, Omission)>,
 }
@@ -57,6 +57,7 @@ impl<'a> Judge<'a> {
             builder,
             has_sources: pairs.iter().any(Pair::may_hold_sources),
             diagnostics: Vec::new(),
+            breakages: Breakages::default(),
             failures: Vec::new(),
         }
     }
@@ -118,6 +119,7 @@ impl<'a> Judge<'a> {
                 .leave_out(omission.listed_as(own_files.collect()));
         }
         compared.diagnostics.append(&mut self.diagnostics);
+        compared.diagnostics.extend(self.breakages.into_errors());
     }
 
     pub fn may_fetch(&self, pair: &Pair) -> bool {
@@ -206,10 +208,7 @@ impl<'a> Judge<'a> {
         let is_broken_by_change =
             built_before && (!has_new_remotes || !unit.inputs.missing.is_empty());
         if is_asked_for || needs_program || is_broken_by_change {
-            let mut error =
-                Diagnostic::error(Code::BuildFailed, &failure.reason).help(&failure.help);
-            error.place = place_of(unit);
-            self.diagnostics.push(error);
+            self.breakages.add(pair, failure);
             return State::Failed;
         }
 
@@ -295,10 +294,8 @@ impl<'a> Judge<'a> {
             self.head.ledger.leave_all_out(omissions);
         }
         forget_left_out(pair, &mut base, &head);
-        match (pair.unit().declaration(), &pair.head) {
-            (Some(declaration), Some(_)) => set_delivery(&mut base, declaration, false),
-            (Some(declaration), None) => set_delivery(&mut base, declaration, true),
-            (None, _) => {}
+        if let Some(declaration) = pair.unit().declaration() {
+            set_delivery(&mut base, declaration, pair.fate);
         }
         State::Built {
             base: Box::new(base),
@@ -399,19 +396,8 @@ fn omission(unit: &Unit, failure: &BuildFailure) -> Omission {
     }
     let omission = Omission::new(&unit.declared_in, &failure.reason, remedy)
         .also_allowed_as(Code::BuildFailed);
-    match place_of(unit) {
+    match place_of(unit, failure) {
         Some(place) => omission.at(place),
         None => omission,
     }
-}
-
-fn place_of(unit: &Unit) -> Option<Place> {
-    let place = match unit.declaration() {
-        Some(declaration) => declaration
-            .object
-            .origin
-            .value(&FieldPath::of(&["metadata", "name"])),
-        None => unit.files.tree.source(&unit.declared_in).ok()?.place(0),
-    };
-    Some(place.unquoted())
 }

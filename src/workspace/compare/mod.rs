@@ -2,6 +2,7 @@
 //!
 //! Without a base there is only the head, and every unit counts as changed.
 
+mod breakages;
 mod choice;
 mod clusters;
 mod effects;
@@ -13,6 +14,7 @@ mod remotes;
 mod scope;
 mod shared_rules;
 mod shared_settings;
+mod switches;
 mod target;
 mod unfinished;
 

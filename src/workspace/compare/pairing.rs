@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Tree, Version, path};
+use crate::kube::Fate;
 use crate::workspace::declared::title;
 use crate::workspace::discovery::Discovery;
 use crate::workspace::ledger::{Omission, some_of};
@@ -19,6 +20,8 @@ pub(super) struct Pair {
     pub is_changed: bool,
     /// Whether only the base has it because, at the head, it is a part of another unit. It is then not deleted.
     pub is_taken_in: bool,
+    /// Of the object that declares it, if one does.
+    pub fate: Fate,
     pub state: State,
 }
 
@@ -73,6 +76,11 @@ impl Pair {
             _ => true,
         };
         Self {
+            fate: if head.is_some() {
+                Fate::Stays
+            } else {
+                Fate::Removed
+            },
             environment,
             base,
             head,
@@ -153,8 +161,14 @@ pub(super) fn pair(
         let is_taken_in =
             (unit.is_from_layout() && !unit.names_its_cluster && is_used(&unit, head))
                 || is_of_a_used_root(&unit, head, &head_roots);
+        let is_redirected = pairs.iter().any(|pair| deploys_elsewhere(&unit, pair));
         pairs.push(Pair {
             is_taken_in,
+            fate: if is_redirected {
+                Fate::Redirected
+            } else {
+                Fate::Removed
+            },
             ..Pair::new(Some(unit), None)
         });
     }
@@ -162,6 +176,17 @@ pub(super) fn pair(
         diagnostics.extend(dropped_note(&dropped));
     }
     pairs
+}
+
+/// Whether a pair is what a unit of the base has become, by getting another destination.
+fn deploys_elsewhere(earlier: &Unit, pair: &Pair) -> bool {
+    let (None, Some(unit)) = (&pair.base, &pair.head) else {
+        return false;
+    };
+    let root = |unit: &Unit| unit.declaration().map(|it| it.root.clone());
+    unit.id == earlier.id
+        && (unit.names_its_cluster || earlier.names_its_cluster)
+        && root(unit).is_some_and(|it| Some(it) == root(earlier))
 }
 
 fn roots(units: &[Unit]) -> BTreeSet<String> {
@@ -236,6 +261,7 @@ fn unknown_omission(unit: &Unit) -> Omission {
         reason,
         "compare the tool's own output with the cluster: `… | knplan diff - --live DUMP`",
     )
+    .sequel()
     .changed(true)
 }
 

@@ -1,6 +1,7 @@
 //! What Argo CD and Flux have in common as sources of units: an object declares units, perhaps of this repository.
 
 mod origins;
+pub(super) mod slips;
 
 use std::collections::BTreeSet;
 

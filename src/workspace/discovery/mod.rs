@@ -9,6 +9,7 @@ mod search;
 mod split;
 
 pub(super) use gitops::is_followed;
+pub(super) use nearby::unused_values;
 pub(super) use search::Discovery;
 pub(super) use split::split_plain_files;
 

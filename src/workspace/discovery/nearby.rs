@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use super::search::Search;
 use crate::input::path;
+use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::{Recipe, Unit};
 
@@ -31,8 +32,14 @@ pub(super) fn omissions(search: &Search) -> Vec<Omission> {
             omissions.extend(for_ytt(search, file, found));
         } else if file.contains("helmfile") {
             omissions.extend(for_helmfile(search, file, &charts));
+        } else if path::file_name(file).starts_with("skaffold") {
+            omissions.extend(for_skaffold(search, file, &charts));
         } else if let Some(chart) = path::ancestors(file).find(|folder| charts.contains(folder)) {
             omissions.extend(for_chart(search, file, chart));
+        } else if file.contains("values") && !search.found.used.contains(file) {
+            let mut charts = charts.iter();
+            let chart = charts.find(|chart| fits_from_outside(search.files, file, chart));
+            omissions.extend(chart.and_then(|chart| for_chart(search, file, chart)));
         }
     }
     omissions
@@ -60,13 +67,7 @@ fn for_ytt(search: &Search, file: &str, found: &[String]) -> Option<Omission> {
 /// Its inputs are the files that it names.
 fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<Omission> {
     let tree = &search.files.tree;
-    let text = search.files.text(file);
-    let words = text.split(|it: char| {
-        it.is_whitespace() || matches!(it, '"' | '\'' | ',' | '[' | ']' | '{' | '}')
-    });
-    let paths: BTreeSet<String> = words
-        .map(|word| path::join(path::parent(file), word))
-        .collect();
+    let paths = paths_in(search.files, file);
     let chart = paths
         .iter()
         .find(|it| charts.contains(it.as_str()) && *it != path::parent(file))?;
@@ -84,6 +85,47 @@ fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
     Some(Omission::new(file, reason, remedy).with_inputs(inputs))
 }
 
+/// The values files that it names speak for themselves, so only those that it sets itself count.
+fn for_skaffold(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<Omission> {
+    let text = search.files.text(file);
+    if !text.contains("setValue") && !text.contains("overrides:") {
+        return None;
+    }
+    let paths = paths_in(search.files, file);
+    let chart = paths.iter().find(|it| charts.contains(it.as_str()))?;
+    let reason = format!(
+        "skaffold installs {} with values that knplan does not read",
+        search.files.way_to(chart)
+    );
+    let remedy = "pipe the output of `skaffold render` to `knplan check -`";
+    Some(Omission::new(file, reason, remedy))
+}
+
+/// Each word of a file, taken for a path from its folder.
+fn paths_in(files: &Files, file: &str) -> BTreeSet<String> {
+    let text = files.text(file);
+    let words = text.split(|it: char| {
+        it.is_whitespace() || matches!(it, '"' | '\'' | ',' | '[' | ']' | '{' | '}')
+    });
+    let words = words.filter(|word| !word.is_empty());
+    words
+        .map(|word| path::join(path::parent(file), word))
+        .collect()
+}
+
+/// Whether a file that is no chart's own lies near this chart or names it, and has only keys of its values.
+fn fits_from_outside(files: &Files, file: &str, chart: &str) -> bool {
+    let is_near =
+        path::is_within(file, path::parent(chart)) || file.contains(path::file_name(chart));
+    if !is_near || path::ancestors(file).any(|it| files.tree.is_file(it, "Chart.yaml")) {
+        return false;
+    }
+    let values = files.value(file).unwrap_or_default();
+    let defaults = files.value(&path::join(chart, "values.yaml"));
+    let defaults = defaults.unwrap_or_default();
+    !values.is_empty() && values.map().keys().all(|key| defaults.map().contains(key))
+}
+
 /// Such as `values/prod.yaml`, or `ci/test-values.yaml`.
 fn for_chart(search: &Search, file: &str, chart: &str) -> Option<Omission> {
     let is_input = |unit: &Unit| !unit.is_plain() && unit.inputs.files.contains_key(file);
@@ -96,11 +138,15 @@ fn for_chart(search: &Search, file: &str, chart: &str) -> Option<Omission> {
     if !looks_like_values || search.found.units.iter().any(is_input) {
         return None;
     }
+    Some(unused_values(search.files, file, chart))
+}
+
+pub(in crate::workspace) fn unused_values(files: &Files, file: &str, chart: &str) -> Omission {
     let reason = format!(
         "it may hold values for the chart {}, which is planned without it",
-        search.files.way_to(chart)
+        files.way_to(chart)
     );
     let remedy =
         "call it `values-NAME.yaml` beside `Chart.yaml`, or list it under `helm` in knplan.yaml";
-    Some(Omission::new(file, reason, remedy))
+    Omission::new(file, reason, remedy)
 }

@@ -9,15 +9,21 @@ use crate::input::{Node, path};
 use crate::kube::{Manifest, Tool};
 use crate::value::{FieldPath, Value, object, omit_empty};
 use crate::workspace::build::NO_RESTRICTIONS;
-use crate::workspace::declared::{Context, Declared, title};
+use crate::workspace::declared::{Context, Declared, slips, title};
 use crate::workspace::inputs::{Files, kustomization_in};
 use crate::workspace::post_build::{Datum, PostBuild};
 use crate::workspace::scalars::scalar_text;
 use crate::workspace::unit::{Declaration, KustomizeRecipe, Recipe, Unit, UnitSource};
 use crate::yaml::Origin;
 
+const ESSENTIALS: [&str; 3] = ["path", "sourceRef", "targetNamespace"];
+
 pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
     let spec = &object.body["spec"];
+    if let Some(declared) = slips::find(object, &[(FieldPath::of(&["spec"]), &ESSENTIALS)], context)
+    {
+        return declared;
+    }
     let written_path = spec["path"].str().trim_start_matches('/');
     let mut declared = Declared::default();
     let Some(source) = source::find(
@@ -51,6 +57,9 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
     let mut unit = Unit::new(files, recipe, &folder, &context.file_of(object), namespace);
     if !is_there {
         unit.inputs.missing.insert(folder);
+    }
+    if let Some(recipe) = ignored_input(&unit, &source) {
+        unit.recipe = recipe;
     }
     if source.revision.is_pinned {
         declared.reserve_inputs(context.files, &unit);
@@ -93,6 +102,20 @@ fn recipe(spec: &Value, source: &Source, folder: &str, declared: &mut Declared) 
         edited,
         arguments: vec![NO_RESTRICTIONS.into()],
         guesses_restrictions: false,
+    })
+}
+
+/// A kustomization may list a file that Flux has left out of the source, and then fails to build.
+fn ignored_input(unit: &Unit, source: &Source) -> Option<Recipe> {
+    let mut manifests = unit.inputs.paths().filter(|file| path::is_manifest(file));
+    let file = manifests.find(|file| source.is_told_to_ignore(file))?;
+    Some(Recipe::Impossible {
+        reason: format!(
+            "Flux cannot build {}: it needs {}, which `.sourceignore` or `spec.ignore` leaves out of the source",
+            unit.files.way_to(&unit.path),
+            unit.files.way_to(file)
+        ),
+        help: "let the file in, or take it out of the kustomization that lists it".into(),
     })
 }
 

@@ -86,6 +86,13 @@ pub(super) fn find(
 }
 
 impl Source {
+    /// Whether a rule of the user's leaves a file out. Most sources have none, so this is quick to ask of any file.
+    pub fn is_told_to_ignore(&self, file: &str) -> bool {
+        let tree = &self.revision.files.tree;
+        let has_rules = |folder: &str| tree.is_file(folder, ".sourceignore");
+        (self.ignore.is_some() || path::ancestors(file).any(has_rules)) && self.ignores(file)
+    }
+
     /// Whether Flux leaves a file out of this source.
     pub fn ignores(&self, file: &str) -> bool {
         let files = &self.revision.files;
@@ -100,15 +107,25 @@ impl Source {
         }
         // The strongest rules come first.
         for (folder, patterns) in rules.iter().filter(|(_, patterns)| !patterns.is_empty()) {
-            let matcher = matcher(patterns);
-            let verdict =
-                matcher.matched_path_or_any_parents(path::way_between(folder, file), false);
-            if !verdict.is_none() {
-                return verdict.is_ignore();
+            if let Some(is_ignored) = verdict(patterns, &path::way_between(folder, file)) {
+                return is_ignored;
             }
         }
         false
     }
+}
+
+/// The last pattern that matches the file or a folder around it decides. Unlike in git, a later one for a folder wins over
+/// an earlier one for the file.
+fn verdict(patterns: &str, file: &str) -> Option<bool> {
+    let matcher = matcher(patterns);
+    let folders = path::ancestors(file).filter(|folder| !folder.is_empty());
+    let mut matches = vec![matcher.matched(file, false)];
+    matches.extend(folders.map(|folder| matcher.matched(folder, true)));
+    let lines: Vec<&str> = patterns.lines().map(str::trim_end).collect();
+    let globs = matches.iter().filter_map(|it| it.inner());
+    let last = globs.max_by_key(|glob| lines.iter().rposition(|line| *line == glob.original()))?;
+    Some(!last.is_whitelist())
 }
 
 fn matcher(patterns: &str) -> Gitignore {

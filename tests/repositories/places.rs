@@ -155,3 +155,37 @@ fn a_change_is_traced_to_the_part_of_an_image_that_changes() {
         assert_traced_to(&repo, file);
     }
 }
+
+#[test]
+fn a_change_is_traced_to_what_a_config_map_of_values_or_variables_is_generated_from() {
+    if lacks("kustomize") || lacks("helm") {
+        return;
+    }
+    let generating = |repo: &Repo, mut generator: serde_json::Value, resource: &str| {
+        generator["name"] = "tags".into();
+        generator["namespace"] = "flux-system".into();
+        generator["options"] = json!({"disableNameSuffixHash": true});
+        let body = json!({"resources": [resource], "configMapGenerator": [generator]});
+        repo.kustomization("apps", body);
+    };
+    let from = json!([{"kind": "ConfigMap", "name": "tags"}]);
+
+    let repo = bootstrapped(&flux("apps", "./apps"));
+    repo.chart("chart", "feed");
+    let release = helm_release("feed", "./chart").set("spec.valuesFrom", from.clone());
+    repo.put("apps/release.yaml", release);
+    repo.put("apps/tags.yaml", "size: 1\ntag: old\n");
+    generating(
+        &repo,
+        json!({"files": ["values.yaml=tags.yaml"]}),
+        "release.yaml",
+    );
+    assert_traced_to(&repo, "apps/tags.yaml");
+
+    let repo = bootstrapped(&flux("apps", "./apps"));
+    repo.put("feed/feed.yaml", service("feed", "${TAG}"));
+    let feed = flux("feed", "./feed").set("spec.postBuild.substituteFrom", from);
+    repo.put("apps/feed.yaml", feed);
+    generating(&repo, json!({"literals": ["TAG=old"]}), "feed.yaml");
+    assert_traced_to(&repo, "apps/kustomization.yaml");
+}

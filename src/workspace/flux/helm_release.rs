@@ -212,8 +212,8 @@ impl Gathered<'_> {
                 .push(assignment(target, text, is_literal)),
             None => self.recipe.values.push(Values::Text(text.clone())),
         }
-        self.overrides
-            .splice(1..1, referred.and_then(|it| it.written));
+        let written = referred.into_iter().flat_map(|it| it.written);
+        self.overrides.splice(1..1, written);
     }
 }
 

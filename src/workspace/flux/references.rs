@@ -5,20 +5,24 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use crate::input::path;
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value};
+use crate::workspace::build::first_document;
 use crate::workspace::declared::Context;
+use crate::workspace::inputs::Files;
 use crate::workspace::post_build::Datum;
 use crate::workspace::scalars::scalar_text;
 use crate::yaml::Origin;
 
 /// How a value that SOPS has encrypted starts.
 const SOPS_MARK: &str = "ENC[";
+const GENERATORS: &str = "configMapGenerator";
 
 pub(super) struct Referred {
     pub data: BTreeMap<String, Datum>,
     /// Where a ConfigMap's data is written.
-    pub written: Option<(Value, Origin)>,
+    pub written: Vec<(Value, Origin)>,
 }
 
 /// `reference` has a `kind` and a `name`, in the namespace of `object`.
@@ -44,14 +48,39 @@ pub(super) fn find(object: &Manifest, reference: &Value, context: &Context) -> O
             );
         }
     }
-    let written = (
-        found.body["data"].clone(),
-        found.origin.inner(&FieldPath::of(&["data"])),
-    );
-    Some(Referred {
-        data,
-        written: (!is_secret).then_some(written),
-    })
+    let mut written = Vec::new();
+    if !is_secret {
+        written = generator_inputs(found, context.files);
+        let origin = found.origin.inner(&FieldPath::of(&["data"]));
+        written.push((found.body["data"].clone(), origin));
+    }
+    Some(Referred { data, written })
+}
+
+/// The literals and the YAML files that a `configMapGenerator` has made a ConfigMap of, the outermost overlay's first.
+fn generator_inputs(config_map: &Manifest, files: &Files) -> Vec<(Value, Origin)> {
+    let mut inputs = Vec::new();
+    let Some(provenance) = config_map.origin.provenance() else {
+        return inputs;
+    };
+    for (kustomization, origin) in &provenance.overrides {
+        let own_file = files.tree.path_named(origin.file());
+        for (index, generator) in kustomization[GENERATORS].items().iter().enumerate() {
+            // A prefix or a hash may have been added to the name.
+            if !config_map.name().contains(generator["name"].str()) {
+                continue;
+            }
+            let literals = FieldPath::of(&[GENERATORS]).index(index).key("literals");
+            inputs.push((generator["literals"].clone(), origin.inner(&literals)));
+            for entry in generator["files"].items() {
+                // It may be `KEY=FILE`.
+                let way = entry.str().rsplit('=').next().unwrap_or_default();
+                let file = path::join(path::parent(&own_file), way);
+                inputs.extend(first_document(files, &file));
+            }
+        }
+    }
+    inputs
 }
 
 fn datum(text: String, is_secret: bool, is_under_data: bool) -> Datum {

@@ -1,7 +1,6 @@
-/// A plan is mostly small allocations.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+mod allocator;
 
 fn main() -> std::process::ExitCode {
+    allocator::prepare();
     knplan::cli::main()
 }

@@ -89,7 +89,11 @@ fn follows_from(later: &Diagnostic, of_decoder: &Diagnostic) -> bool {
         .0
         .split_last()
         .is_some_and(|(_, parent)| parent == path.0);
-    path.0.starts_with(&dropped.0) || (is_parent && later.code == Code::MissingField)
+    let is_sum = path.last_key() == "traffic"
+        && dropped.last_key() == "percent"
+        && of_decoder.code == Code::WrongType
+        && dropped.0.len() == path.0.len() + 2;
+    path.0.starts_with(&dropped.0) || (is_parent && later.code == Code::MissingField) || is_sum
 }
 
 /// The API server decodes a manifest's `status` before it throws it away.

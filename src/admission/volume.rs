@@ -31,13 +31,16 @@ pub(super) fn validate_all(spec: Field, settings: &Settings, diagnostics: &mut D
         return;
     };
     let mounted = mounted_names(spec);
+    let renamed = renamed_volume(spec);
     // A mount whose name is misspelt or missing has an error of its own, as has a pod without containers.
     let is_meant = |volume: &str| {
         let mut stray = mounted
             .iter()
             .filter(|name| nearest(name, [volume]).is_some() || name.is_empty());
         let is_declared = |name: &str| volumes.at_each("name").any(|it| it.str() == name);
-        spec["containers"].is_empty() || stray.any(|name| !is_declared(name))
+        spec["containers"].is_empty()
+            || renamed == Some(volume)
+            || stray.any(|name| !is_declared(name))
     };
     unique(volumes.at_each("name"), "volume name", diagnostics);
     for volume in volumes.each() {
@@ -63,6 +66,18 @@ pub(super) fn validate_all(spec: Field, settings: &Settings, diagnostics: &mut D
                 source(kind, field, gate, settings, diagnostics);
             }
         }
+    }
+}
+
+/// The only volume that has no mount, if there is also just one name in the mounts that has no volume.
+fn renamed_volume(spec: Field<'_>) -> Option<&str> {
+    let mounted = mounted_names(spec);
+    let names = spec.at("volumes").at_each("name");
+    let declared: FxHashSet<&str> = names.map(|name| name.str()).collect();
+    let unmounted: Vec<&&str> = declared.difference(&mounted).collect();
+    match unmounted[..] {
+        [&only] if !only.is_empty() && mounted.difference(&declared).count() == 1 => Some(only),
+        _ => None,
     }
 }
 
@@ -201,6 +216,7 @@ fn mounted_volume(mount: Field, spec: Field, diagnostics: &mut Diagnostics) {
     let Some(volume) = volumes.each().find(|volume| volume["name"] == *name) else {
         let names = volumes.at_each("name").map(|name| name.str());
         let meant = nearest(name.str(), names.filter(|name| !name.is_empty()));
+        let meant = meant.or_else(|| renamed_volume(spec));
         let help = match meant {
             Some(near) => format!("did you mean {}?", quote(near)),
             None if name.is_empty() => "set `name` to that of one of the `volumes`".into(),

@@ -102,6 +102,8 @@ pub struct Details {
     pub unshown: usize,
     /// Whether the base has this too, so that it is not the doing of the change.
     pub is_inherited: bool,
+    /// Whether it would be an error, if the base did not have it too.
+    pub is_softened: bool,
 }
 
 impl Diagnostic {
@@ -120,6 +122,7 @@ impl Diagnostic {
             environments: Vec::new(),
             unshown: 0,
             is_inherited: false,
+            is_softened: false,
         }))
     }
 

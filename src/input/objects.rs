@@ -54,6 +54,12 @@ impl Input {
                 }
                 Err(_) => continue,
             };
+            if let Some(error) = false_indentation(&document.value, &document.origin)
+                && errors_count()
+            {
+                self.diagnostics.push(error);
+                continue;
+            }
             let first = self.manifests.len();
             self.unpack(document.value, document.origin, strictness, namespace);
             let is_ours = self.manifests[first..].iter().any(may_be_knatives);
@@ -116,6 +122,21 @@ fn may_be_knatives(manifest: &Manifest) -> bool {
 fn is_about_a_header(warning: &Diagnostic) -> bool {
     let place = warning.place.as_ref();
     place.is_some_and(|key| key.column() == 1 && matches!(key.text(), "apiVersion" | "kind"))
+}
+
+/// Text from a web page is often indented with no-break spaces. It parses, with every such line as a key of the top level.
+fn false_indentation(value: &Value, origin: &Origin) -> Option<Diagnostic> {
+    let is_blank = |c: char| c.is_whitespace() && !c.is_ascii();
+    let indented = value.map().keys().filter(|key| key.starts_with(is_blank));
+    let key = indented.min_by_key(|key| key.len() - key.trim_start().len())?;
+    let place = origin.key(&FieldPath::default().key(key));
+    let message = "this line is indented with no-break spaces, which YAML reads as part of the key";
+    let help = "replace them with plain spaces, throughout the file";
+    Some(
+        Diagnostic::error(Code::Syntax, message)
+            .help(help)
+            .at(place),
+    )
 }
 
 fn not_an_object(value: &Value) -> Diagnostic {

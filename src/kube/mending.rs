@@ -3,6 +3,7 @@
 //! It is a guess, so it is never planned. It only shows which errors follow from a slip that is already reported.
 
 use super::schema::{Member, Shape};
+use super::unknown_fields::completion;
 use crate::diagnostic::nearest;
 use crate::value::{Map, Text, Value};
 
@@ -41,9 +42,15 @@ fn mend_struct(map: &Map, members: &[Member], strays: &mut Vec<(Text, Value)>) -
                 mended.set(near, value.map().union(mended[near].map()));
             }
             mended.set_if_absent(near, value.clone());
-        } else if let Some(holder) = holder_of(key, members, map) {
+        } else if let Some(holder) = holder_of(key, members, |it| map.contains(it.name)) {
             put_inside(&mut mended, holder.name, key, value);
         } else {
+            // It may belong further out, or under a key that was forgotten, or have half a name. Each is tried.
+            if let Some(holder) = holder_of(key, members, |_| true) {
+                put_inside(&mut mended, holder.name, key, value);
+            } else if let Some(name) = completion(key, members) {
+                mended.set_if_absent(name, value.clone());
+            }
             strays.push((key.clone(), value.clone()));
         }
     }
@@ -63,14 +70,16 @@ fn mend_struct(map: &Map, members: &[Member], strays: &mut Vec<(Text, Value)>) -
     mended
 }
 
-/// The member that a field belongs under. Only one that is written counts, be it as an empty key.
-fn holder_of<'a>(key: &str, members: &'a [Member], map: &Map) -> Option<&'a Member> {
-    let written = || {
-        members
-            .iter()
-            .filter(|member| map.get(member.name).is_some())
-    };
-    (1..=DEEPEST).find_map(|depth| written().find(|member| holds(member, key, depth)))
+/// The member that a field belongs under, of those that count.
+fn holder_of<'a>(
+    key: &str,
+    members: &'a [Member],
+    counts: impl Fn(&Member) -> bool,
+) -> Option<&'a Member> {
+    (1..=DEEPEST).find_map(|depth| {
+        let mut members = members.iter();
+        members.find(|member| counts(member) && holds(member, key, depth))
+    })
 }
 
 fn holds(member: &Member, key: &str, depth: usize) -> bool {

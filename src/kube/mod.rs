@@ -15,6 +15,7 @@ mod object;
 pub mod quantity;
 pub mod schema;
 pub(crate) mod tracking;
+mod unknown_fields;
 pub mod validation;
 
 pub use delivery::{Delivery, Fate, Tool};

@@ -6,7 +6,8 @@
 
 use super::names::placeholder_help;
 use super::quantity::Quantity;
-use crate::diagnostic::{Code, Diagnostics, nearest, quote};
+use super::unknown_fields::{self, Parent};
+use crate::diagnostic::{Code, Diagnostics, all_of, quote};
 use crate::value::{FieldPath, Map, Step, Text, Value};
 
 #[derive(Clone, Copy)]
@@ -126,7 +127,7 @@ struct Decoder<'a> {
     /// Whether the value is inside a `Shape::Open`.
     open: bool,
     /// The structs around the value, outermost first.
-    parents: Vec<&'static [Member]>,
+    parents: Vec<Parent>,
 }
 
 impl Decoder<'_> {
@@ -193,11 +194,16 @@ impl Decoder<'_> {
     }
 
     fn members(&mut self, map: &Map, members: &'static [Member]) -> Value {
-        self.parents.push(members);
+        self.parents.push(Parent {
+            members,
+            written: map.clone(),
+            depth: self.path.len(),
+        });
+        let mut unknown = Vec::new();
         let mut decoded: Vec<(Text, Value)> = Vec::with_capacity(map.len() + 2);
         for (key, value) in map.iter() {
             let Some(member) = self.member_named(key, members) else {
-                self.unknown(key, members);
+                unknown.push(key.as_str());
                 continue;
             };
             if let Presence::Unsupported(help) = member.presence {
@@ -224,6 +230,9 @@ impl Decoder<'_> {
             decoded.push((Text::from_static_str(member.name), value));
         }
         self.parents.pop();
+        if !unknown.is_empty() {
+            self.unknown(&unknown, members);
+        }
         Value::Map(decoded.into_iter().collect())
     }
 
@@ -249,53 +258,21 @@ impl Decoder<'_> {
             .error(Code::UnsupportedField, field, message, help);
     }
 
-    fn unknown(&mut self, key: &str, members: &[Member]) {
-        let field = self.here().key(key);
-        let help = self.help_for_unknown(key, members);
-        if self.open {
-            let message = format!(
-                "the cluster drops the unknown field {} without a word",
-                quote(key)
-            );
-            self.diagnostics
-                .warning(Code::IgnoredField, field, message, help);
-        } else {
-            let message = format!("unknown field {}", quote(key));
-            self.diagnostics
-                .error(Code::UnknownField, field, message, help);
+    fn unknown(&mut self, keys: &[&str], members: &'static [Member]) {
+        for slip in unknown_fields::slips(keys, members, &self.parents, &self.path) {
+            let field = self.here().key(slip.keys[0]);
+            let names: Vec<String> = slip.keys.iter().map(|key| quote(key)).collect();
+            let noun = if names.len() == 1 { "field" } else { "fields" };
+            let what = format!("unknown {noun} {}", all_of(&names));
+            if self.open {
+                let message = format!("the cluster drops the {what} without a word");
+                self.diagnostics
+                    .warning(Code::IgnoredField, field, message, slip.help());
+            } else {
+                self.diagnostics
+                    .error(Code::UnknownField, field, what, slip.help());
+            }
         }
-    }
-
-    fn help_for_unknown(&self, key: &str, members: &[Member]) -> String {
-        if let Some(near) = nearest(key, supported_names(members)) {
-            return format!("did you mean `{near}`?");
-        }
-        let below = place_below(key, members);
-        // A `spec` inside the `spec` cannot be that one again.
-        let is_taken = below.is_some() && self.path.iter().any(|it| it.as_key() == Some(key));
-        let mut parents = self.parents.iter();
-        if let Some(depth) = parents.rposition(|members| has_member(members, key))
-            && !is_taken
-        {
-            return match self.struct_at(depth) {
-                [] => "it belongs at the top level; indent it less".into(),
-                steps => format!(
-                    "it belongs in `{}`; indent it less",
-                    FieldPath(steps.to_vec())
-                ),
-            };
-        }
-        if let Some(below) = below {
-            return format!("it belongs further in, under `{below}`");
-        }
-        let known: Vec<&str> = supported_names(members).collect();
-        format!("remove it; the fields here are {}", known.join(", "))
-    }
-
-    /// The path of one of `parents`. Each is left by a key, so it ends just before that key.
-    fn struct_at(&self, depth: usize) -> &[Step] {
-        let mut keys = (0..self.path.len()).filter(|&index| self.path[index].as_key().is_some());
-        &self.path[..keys.nth(depth).unwrap_or(0)]
     }
 
     /// Reports a value of the wrong type, and returns what was most likely meant.
@@ -319,7 +296,7 @@ impl Decoder<'_> {
     }
 }
 
-fn supported_names(members: &[Member]) -> impl Iterator<Item = &'static str> {
+pub(super) fn supported_names(members: &[Member]) -> impl Iterator<Item = &'static str> {
     let is_supported = |member: &&Member| !matches!(member.presence, Presence::Unsupported(_));
     members
         .iter()
@@ -327,25 +304,8 @@ fn supported_names(members: &[Member]) -> impl Iterator<Item = &'static str> {
         .map(|member| member.name)
 }
 
-fn has_member(members: &[Member], key: &str) -> bool {
+pub(super) fn has_member(members: &[Member], key: &str) -> bool {
     supported_names(members).any(|name| name == key)
-}
-
-/// The field, one or two levels further in, that has a member of this name.
-fn place_below(key: &str, members: &[Member]) -> Option<String> {
-    for member in members {
-        let inner = member.shape.members();
-        if has_member(inner, key) {
-            return Some(member.name.into());
-        }
-        if let Some(next) = inner
-            .iter()
-            .find(|next| has_member(next.shape.members(), key))
-        {
-            return Some(format!("{}.{}", member.name, next.name));
-        }
-    }
-    None
 }
 
 fn is_fraction(value: &Value) -> bool {
@@ -386,6 +346,11 @@ fn mismatch_help(value: &Value, shape: &Shape) -> String {
         (Shape::Int32 | Shape::Int64, Value::Str(text)) if text.parse::<i32>().is_ok() => {
             format!("remove the quotes: {text}")
         }
+        (Shape::Int32 | Shape::Int64, Value::Str(text))
+            if without_unit(text).parse::<i32>().is_ok() =>
+        {
+            format!("write the number alone: {}", without_unit(text))
+        }
         (Shape::Bool, Value::Str(_)) => "write true or false, without quotes".into(),
         (Shape::Int32 | Shape::Int64 | Shape::IntOrStr, Value::Int(_) | Value::Float(_)) => {
             if is_fraction(value) {
@@ -406,6 +371,11 @@ fn mismatch_help(value: &Value, shape: &Shape) -> String {
         }
         _ => format!("write {}", shape.describe()),
     }
+}
+
+/// Whole numbers are percentages or seconds, and people write the unit.
+fn without_unit(text: &str) -> &str {
+    text.trim_end_matches(['%', 's'])
 }
 
 /// A remedy that is completed with the text as it was written, once its place is known.

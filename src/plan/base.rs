@@ -88,6 +88,7 @@ fn soften_inherited_errors(
         if diagnostic.is_error() && !is_edited && inherited.contains(&identity(diagnostic)) {
             diagnostic.severity = Severity::Warning;
             diagnostic.is_inherited = true;
+            diagnostic.is_softened = true;
             diagnostic.message += " (the base has this error too)";
         }
     }

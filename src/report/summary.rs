@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::diagnostics::{tally, tally_of};
 use super::words::{count, totals};
-use crate::diagnostic::{Code, Diagnostic, Severity, Unplanned, UnplannedCount, faults};
+use crate::diagnostic::{
+    Code, Diagnostic, Fault, Severity, Unplanned, UnplannedCount, all_of, faults,
+};
 use crate::diff::{Outcome, Review};
 use crate::plan::{Baseline, Plan};
 
@@ -54,12 +56,17 @@ pub(crate) fn left_out<'a>(
     diagnostics: impl IntoIterator<Item = &'a Diagnostic>,
     remedy: &str,
 ) -> Option<String> {
-    let faults = faults(diagnostics);
-    let numbers = tally_of(&faults, &[Severity::Warning, Severity::Note]);
+    let (errors, advice): (Vec<_>, Vec<_>) = faults(diagnostics)
+        .into_iter()
+        .partition(|fault| fault.first.is_softened);
+    let mut numbers = tally_of(&advice, &[Severity::Warning, Severity::Note]);
+    if !errors.is_empty() {
+        numbers.insert(0, count(errors.iter().map(Fault::number).sum(), "error"));
+    }
     if numbers.is_empty() {
         return None;
     }
-    let numbers = numbers.join(" and ");
+    let numbers = all_of(&numbers);
     Some(format!(
         "Left out: {numbers} that the base has too; {remedy}."
     ))

@@ -1,8 +1,8 @@
 //! Markdown gets posted, so it hides what looks like a credential. Each credential here has `sesame` or `4711` in it.
 
-use crate::common::{HELLO, settings};
+use crate::common::{HELLO, Scratch, settings};
 use crate::kit::{annotated, edited, hello_with, markdown, text};
-use crate::tools::{assert_has, assert_lacks};
+use crate::tools::{assert_has, assert_lacks, lacks};
 
 const CONTAINER: &str = r#"args: [--token, sesame-1, --verbose, -u, "app:sesame-8"]
 env:
@@ -84,6 +84,34 @@ fn no_message_and_no_excerpt_shows_one() {
         assert_lacks(&comment, "sesame");
         assert_lacks(&comment, "4711");
     }
+}
+
+#[test]
+fn a_value_that_a_patch_sets_by_position_is_not_shown_in_an_error() {
+    if lacks("kustomize") {
+        return;
+    }
+    let kustomization = "\
+resources: [service.yaml]
+patches:
+- target: {kind: Service}
+  patch: |
+    - op: replace
+      path: /spec/template/spec/containers/0/env/0/value
+      value: sesame
+";
+    let service = hello_with("env:\n- {name: DB_PASSWORD, value: none}");
+    let scratch = Scratch::with_commit(&[
+        ("service.yaml", &service),
+        ("kustomization.yaml", kustomization),
+    ]);
+    scratch.write(
+        "kustomization.yaml",
+        kustomization.replace("sesame", "47114711"),
+    );
+    let comment = markdown(&scratch, "");
+    assert_has(&comment, "wrong-type");
+    assert_lacks(&comment, "4711");
 }
 
 #[test]

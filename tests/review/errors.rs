@@ -78,6 +78,23 @@ fn one_slip_is_one_error() {
             "no volume `confg`",
         ),
         ("percent: 100", "percent: 1000", "1000"),
+        ("percent: 100", "percent: 100%", "must be a whole number"),
+        ("    spec:\n", "", "`containers` and `volumes`"),
+        (
+            "name: config, mountPath",
+            "name: files, mountPath",
+            "no volume `files`",
+        ),
+        (
+            "latestRevision: true",
+            "latestRevision: false\n    revision: hello-00001",
+            "`revision`",
+        ),
+        (
+            "resources: {requests: {cpu: 100m}, limits: {cpu: 1}}",
+            "resources:\n        requests: {cpu: 100m}\n        limits: {cpu: 1}",
+            "`limits` and `requests`",
+        ),
         // The DomainMapping only waits for the Service.
         ("cpu: 100m", "cpu: 100", "Deployment"),
     ] {
@@ -95,6 +112,43 @@ fn a_spec_that_has_fallen_out_of_the_template_belongs_further_in() {
     scratch.write("in.yaml", SERVICE.replace("    spec:", "  spec:"));
     let shown = scratch.knplan("check in.yaml").exits(3).stdout;
     assert_has(&shown, "further in, under `template`");
+}
+
+#[test]
+fn fields_that_have_fallen_out_together_are_sent_to_one_place() {
+    let variable = "env:\n- name: A\n  valueFrom:\n    secretKeyRef:\n    name: db\n    key: a";
+    let target = "  apiVersion: serving.knative.dev/v1\n  kind: Service\n  name: hello\n";
+    let (mapping, _) = MAPPING.split_once("  ref:").unwrap();
+    let fallen = "  metadata: {labels: {a: b}}\n  spec:";
+    for (manifests, home) in [
+        (hello_with(variable), "`configMapKeyRef` or `secretKeyRef`"),
+        (format!("{HELLO}{mapping}{target}"), "`ref`"),
+        (SERVICE.replace("    spec:", fallen), "`template`"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("in.yaml", manifests);
+        let shown = scratch.knplan("check in.yaml").exits(3).stdout;
+        assert_eq!(shown.matches("error[").count(), 1, "{shown}");
+        assert_has(&shown, &format!("they belong further in, under {home}"));
+    }
+}
+
+#[test]
+fn a_file_that_is_indented_with_no_break_spaces_is_one_error_and_deletes_nothing() {
+    let pasted = HELLO.replace("  ", "\u{a0}\u{a0}");
+    let shown = edited(HELLO, &pasted).knplan("diff --base main").screen();
+    assert_eq!(shown.matches("error[").count(), 1, "{shown}");
+    assert_has(&shown, "no-break spaces");
+    assert_lacks(&shown, "deleted");
+}
+
+#[test]
+fn an_error_that_the_base_has_too_is_counted_as_an_error() {
+    let refused = annotated("old", "autoscaling.knative.dev/min-scale: many");
+    let before = format!("{HELLO}{refused}");
+    let scratch = edited(&before, &before.replacen(":v1", ":v2", 1));
+    let shown = scratch.knplan("diff --base main").exits(1).screen();
+    assert_has(&shown, "Left out: 1 error that the base has too");
 }
 
 #[test]

@@ -77,7 +77,17 @@ fn has_a_credential(row: &Row, above: &[Row], below: &[Row]) -> bool {
     let is_text = !row.value().is_empty() && !row.value().starts_with('{');
     let is_value = nearest(row.key(), ["value"]).is_some()
         || (is_text && nearest(row.key(), ["valueFrom"]).is_some());
-    follows_flag || (is_value && name_beside(row, above, below).is_some_and(is_credential))
+    let is_named_so = match name_beside(row, above, below) {
+        Some(name) => is_credential(name),
+        None => is_patched_value(above, below),
+    };
+    follows_flag || (is_value && is_named_so)
+}
+
+/// A JSON patch picks a variable by its position, so nothing here says that it is no credential.
+fn is_patched_value(above: &[Row], below: &[Row]) -> bool {
+    let mut beside = above.iter().take(2).chain(below.iter().take(2));
+    beside.any(|row| row.key() == "path" && row.value().ends_with("/value"))
 }
 
 /// Whether a row continues a credential that has several lines.

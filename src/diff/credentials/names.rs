@@ -1,7 +1,8 @@
 //! Names that say that their value is a credential, such as `DB_PASSWORD`, `apiKey` and `--token`.
 
 /// These count at the end of a longer word too, as in `PGPASSWORD`.
-const ENDINGS: [&str; 9] = [
+const ENDINGS: [&str; 10] = [
+    "pass",
     "password",
     "passwd",
     "passphrase",
@@ -13,14 +14,13 @@ const ENDINGS: [&str; 9] = [
     "secretkey",
 ];
 
-const WORDS: [&str; 15] = [
+const WORDS: [&str; 14] = [
     "auth",
     "authorization",
     "cookie",
     "credential",
     "credentials",
     "creds",
-    "pass",
     "passwords",
     "pat",
     "pepper",
@@ -105,6 +105,8 @@ pub(super) fn is_credential(name: &str) -> bool {
         let says_so = match word.as_str() {
             "key" | "keys" => !previous.is_empty() && !PLAIN_KEYS.contains(&previous),
             "secret" | "secrets" => !NAMED_SECRETS.contains(&previous),
+            "tokens" => ["access", "api", "auth", "bearer"].contains(&previous),
+            "bypass" | "compass" | "multipass" | "overpass" => false,
             word => WORDS.contains(&word) || ENDINGS.iter().any(|end| word.ends_with(end)),
         };
         if says_so {
@@ -144,7 +146,7 @@ mod tests {
     #[test]
     fn a_name_says_whether_its_value_is_a_credential() {
         let credentials = "DB_PASSWORD PGPASSWORD MYSQL_PWD apiKey X-Api-Key STRIPE_KEY SECRET_KEY_BASE TOKEN_2 \
-            --client-secret Authorization example.com/token";
+            DBPASS API_TOKENS --requirepass --client-secret Authorization example.com/token";
         for name in credentials.split(' ') {
             assert!(is_credential(name), "{name}");
         }

@@ -45,12 +45,19 @@ const LONGEST_PLAIN_NUMBER: usize = 3;
 const QUOTED: &str = r#"\\"(.*?)\\"|"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'"#;
 
 /// Forms whose first group is a credential.
-static FORMS: LazyLock<[Regex; 9]> = LazyLock::new(|| {
+static FORMS: LazyLock<[Regex; 13]> = LazyLock::new(|| {
     [
         r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))",
         // What follows the colon is a password, unless it is a port and a path.
         r#"://[^\s:/@"]*:((?:\d*[^\s\d/"][^\s"]*|\d+))@"#,
         r#"://([^\s:/@"]{16,})@"#,
+        // GitHub takes a token as the user, with any password.
+        r#"://([A-Za-z0-9]{20,}):[^\s/@"]*@"#,
+        // An image, with a login before its registry.
+        r#"(?:^|[\s`"'])[\w.-]+:([^\s:/@]+)@[\w-]+\.[\w.:-]+/"#,
+        // Whoever has the address of a chat's webhook may post to it.
+        r#"(?:hooks\.slack\.com|webhook\.office\.com|discord\w*\.com/api/webhooks)/([^\s"'`]+)"#,
+        r"\blogin +\S+\s+password +(\S+)",
         r":([^\s:]+)@tcp\(",
         r":(?:thin|oci):[^\s/@]+/([^\s@]+)@",
         r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,})",
@@ -70,9 +77,9 @@ struct Naming {
     value: Regex,
 }
 
-static NAMINGS: LazyLock<[Naming; 5]> = LazyLock::new(|| {
+static NAMINGS: LazyLock<[Naming; 8]> = LazyLock::new(|| {
     let quote = r#"\\?["']?"#;
-    let flag = format!(r#"(?:^|[\s\["'])(--?[\w-]+){quote},? +"#);
+    let flag = format!(r#"(?:^|[\s\["'])(--?[\w-]+){quote},? +(?:\\\n\s*)?"#);
     // A slip in `value` is one of the reasons for which a line is shown.
     let variable =
         format!(r"name{quote}: *{quote}([\w.-]+){quote}[,\s]+{quote}[Vv][aelu]{{3,5}}{quote}: *");
@@ -84,6 +91,12 @@ static NAMINGS: LazyLock<[Naming; 5]> = LazyLock::new(|| {
         naming(r"([\w.-]+) ?= ?", r#"[^\s&;"'`]+"#),
         naming(r#"([\w.-]+)(?:\\?["']: *|: +)"#, r"[^\s{\[|>`][^\n`]*"),
         naming(r"([\w.-]+): *\n *- ", r"[^\n]*(?:\n *- [^\n]*)*"),
+        naming(r"([\w.-]+): +[|>][+-]? *\n +", r"[^\n]*(?:\n +[^\n]*)*"),
+        Naming {
+            name: regex(r#"([\w.-]+)\\?["']?: *\["#),
+            value: regex(r"^([^\]]+)"),
+        },
+        naming(r"<([\w.-]+)>", r"[^<]+"),
         naming(&flag, r"[^\s`-][^\s`]*"),
         naming(&variable, r"[^\n`]+"),
     ]
@@ -97,7 +110,7 @@ fn regex(pattern: &str) -> Regex {
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = tokens(text);
     // Most texts are names, and this spares them the patterns.
-    if text.contains([':', '=', ' ']) {
+    if text.contains([':', '=', ' ', '<']) {
         for form in &*FORMS {
             let credentials = form.captures_iter(text).filter_map(|groups| groups.get(1));
             found.extend(credentials.map(|credential| credential.range()));
@@ -241,6 +254,17 @@ mod tests {
             (r#""{\"token\":\"sesame\"}""#, "sesame"),
             (r#"[{"name":"X-Api-Key","value":"sesame"}]"#, "sesame"),
             ("- name: DB_PASS\n  value: sesame\n- name: B", "sesame"),
+            ("login --password \\\n  sesame --user me", "sesame"),
+            ("password: |\n  open\n  sesame\nport: 1", "open\n  sesame"),
+            ("<db><password>sesame</password></db>", "sesame"),
+            (r#"{"passwords":["open","sesame"]}"#, r#""open","sesame""#),
+            ("machine db login app password sesame", "sesame"),
+            ("app:sesame@registry.example/shop:v1", "sesame"),
+            ("https://a.webhook.office.com/b2/sesame", "b2/sesame"),
+            (
+                "https://0123456789abcdef01234567:@git.example",
+                "0123456789abcdef01234567",
+            ),
             ("x q7Zr2LmX9vKp4TbW8nYc== y", "q7Zr2LmX9vKp4TbW8nYc=="),
             (&token, &token),
             (&key, &key),
@@ -256,6 +280,7 @@ mod tests {
             "registry.example:5000/auth@sha256:939870b8e52c939870b8e52c939870b8e52c939870b8e52c939870b8e52c9398",
             "oci://registry.example:5000/app@sha256:939870b8e52c",
             "registry.example/token:v2",
+            "app:v1@sha256:939870b8e52c",
             "653ec53505daab568a5129d8de604502366900fd",
             "http://auth:8080/token",
             "ssh://git@git.example/shop.git",

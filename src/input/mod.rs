@@ -23,7 +23,7 @@ pub(crate) use files::{read_reference, read_source};
 pub(crate) use git::Git;
 pub use objects::{Input, Strictness};
 pub(crate) use objects::{has_template_action, is_for_serving, is_source};
-pub(crate) use signs::{Signs, namespaces_in};
+pub(crate) use signs::{Signs, is_knative_address, namespaces_in};
 pub(crate) use tree::{Tree, Version};
 
 /// How every file of a snapshot starts. Such a file is never input.

@@ -58,11 +58,16 @@ impl Signs {
                 && defines_config_map
                 && values_of(text, "namespace").any(|(_, name)| name == "knative-serving"));
         let names_serving_api = has("serving.knative") || has("KnativeServing");
-        let mentions_knative = defines_source || names_serving_api || has("knative-serving");
+        let mentions_knative = defines_source
+            || names_serving_api
+            || has("knative-serving")
+            || has("autoscaling.knative.dev/")
+            || values_of(text, "chart").any(|(_, chart)| is_knative_address(chart));
 
         let defines_helm_release = has_group("helm.toolkit.fluxcd.io/");
         let declares_units = ((has("Application") || has("repoURL")) && has_group("argoproj.io/"))
             || has_group("kustomize.toolkit.fluxcd.io/")
+            || (has_kind("FluxInstance") && has("GitRepository"))
             || (defines_helm_release
                 && (has("GitRepository") || has("HelmChart") || mentions_knative));
         Self {
@@ -111,6 +116,16 @@ impl Signs {
             is_absent: self.is_absent && other.is_absent,
         }
     }
+}
+
+/// Whether something remote is called after Knative. Eventing, the operator and the CRDs hold nothing that a plan is
+/// about.
+pub(crate) fn is_knative_address(address: &str) -> bool {
+    let address = address.to_lowercase();
+    let is_other_part = ["eventing", "operator", "crds"]
+        .iter()
+        .any(|it| address.contains(it));
+    (address.contains("knative") || address.contains("ksvc")) && !is_other_part
 }
 
 /// The values of `namespace`, `targetNamespace` and the like, and the names of Namespaces.

@@ -10,8 +10,9 @@ use super::post_build::PostBuild;
 use crate::input::{Node, Signs, path};
 use crate::kube::{Manifest, Tool};
 use crate::settings::SYSTEM_NAMESPACE;
+use crate::source::Source;
 use crate::value::Value;
-use crate::yaml::Origin;
+use crate::yaml::{self, Origin};
 
 #[derive(Clone)]
 pub(super) struct Unit {
@@ -160,6 +161,9 @@ impl Unit {
             signs.defines_source = true;
         } else {
             signs = inputs.signs(files);
+        }
+        if let Recipe::Helm(recipe) = &recipe {
+            recipe.add_signs_of_texts(&mut signs);
         }
         Self {
             id: format!("{} {path}", recipe.type_name()),
@@ -322,5 +326,40 @@ impl HelmRecipe {
                 inputs.need_file(files, "", file);
             }
         }
+        if !inputs.remotes.is_empty() {
+            let layers = self.layers(files);
+            for remote in &mut inputs.remotes {
+                remote.take_knative_values(&layers);
+            }
+        }
     }
+
+    /// The chart's own values, and those that it is given.
+    fn layers(&self, files: &Files) -> Vec<Value> {
+        let mut layers = Vec::from_iter(files.value(&path::join(&self.chart, "values.yaml")));
+        for values in &self.values {
+            layers.extend(match values {
+                Values::File(file) => files.value(file),
+                Values::Text(text) => first_value(text),
+            });
+        }
+        layers
+    }
+
+    /// A generic chart prints whatever objects its values hold, and those may be in no file of their own.
+    fn add_signs_of_texts(&self, signs: &mut Signs) {
+        for values in &self.values {
+            if let Values::Text(text) = values {
+                let of_text = Signs::of(text);
+                signs.mentions_knative |= of_text.mentions_knative;
+                signs.defines_source |= of_text.defines_source;
+                signs.defines_settings |= of_text.defines_settings;
+            }
+        }
+    }
+}
+
+fn first_value(text: &str) -> Option<Value> {
+    let mut documents = yaml::read(&Source::new("", text.to_owned())).into_iter();
+    Some(documents.next()?.ok()?.value)
 }

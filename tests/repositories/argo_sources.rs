@@ -164,3 +164,38 @@ fn a_source_of_two_types_is_named() {
     );
     assert_has(&repo.run("knplan check").screen(), "argo/apps.yaml");
 }
+
+#[test]
+fn a_service_in_the_inline_values_of_a_generic_chart_is_planned() {
+    if lacks("helm") {
+        return;
+    }
+    let repo = Repo::new();
+    repo.empty_chart("raw", json!([]));
+    let template = "{{ range .Values.resources }}\n---\n{{ toYaml . }}\n{{ end }}\n";
+    repo.put("raw/templates/all.yaml", template);
+    let values = json!({"resources": [service("feed", "v1").0]});
+    repo.put(
+        "app.yaml",
+        application("feed", "raw").set("spec.source.helm.valuesObject", values),
+    );
+    assert_eq!(repo.deployed(), ["news/feed:v1"]);
+}
+
+#[test]
+fn the_image_updaters_file_for_an_application_in_another_namespace_is_read() {
+    if lacks("helm") {
+        return;
+    }
+    let repo = Repo::new();
+    repo.chart("chart", "feed");
+    repo.edit(
+        "chart/templates/service.yaml",
+        ".Values.tag",
+        ".Values.tag | trunc 7",
+    );
+    repo.put("app.yaml", application("feed", "chart").within("team"));
+    let written = "helm:\n  parameters:\n  - {name: tag, value: '12345678', forcestring: true}\n";
+    repo.put("chart/.argocd-source-team_feed.yaml", written);
+    assert_eq!(repo.deployed(), ["news/feed:1234567"]);
+}

@@ -305,3 +305,27 @@ fn an_artifact_whose_path_has_services_here_does_not_change_in_silence() {
     repo.edit("clusters/prod/apps.yaml", "news", "sport");
     assert_has(&repo.says(DIFF, 1), "OCIRepository");
 }
+
+#[test]
+fn a_flux_instance_deploys_its_folder_as_a_bootstrap_does() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = Repo::new();
+    let sync = json!({"kind": "GitRepository", "url": ORIGIN, "path": "clusters/prod"});
+    let instance = object("fluxcd.controlplane.io/v1", "FluxInstance", "flux");
+    let instance = instance.within("flux-system").set("spec.sync", sync);
+    repo.put("clusters/prod/flux-system/instance.yaml", instance);
+    let sources = json!([{"kind": "ConfigMap", "name": "vars"}]);
+    repo.put(
+        "clusters/prod/apps.yaml",
+        flux("apps", "./apps").set("spec.postBuild.substituteFrom", sources),
+    );
+    let variables = config_map("vars", json!({"TAG": "v5"}));
+    repo.put(
+        "clusters/prod/config/vars.yaml",
+        variables.within("flux-system"),
+    );
+    repo.put("apps/feed.yaml", service("feed", "${TAG}").within("news"));
+    assert_eq!(repo.deployed(), ["news/feed:v5"]);
+}

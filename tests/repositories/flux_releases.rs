@@ -230,3 +230,17 @@ fn a_release_that_refers_to_a_helm_chart_object_does_not_change_in_silence() {
     repo.edit("clusters/prod/apps.yaml", "first", "second");
     assert_has(&repo.says(DIFF, 1), "first → second");
 }
+
+#[test]
+fn a_post_renderer_of_a_beta_release_has_its_patch_as_yaml() {
+    if lacks_a_builder() {
+        return;
+    }
+    let patch = json!([{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": image("feed") + ":patched"}]);
+    let target = json!({"group": "serving.knative.dev", "version": "v1", "kind": "Service", "name": "news-web"});
+    let renderers =
+        json!([{"kustomize": {"patchesJson6902": [{"target": target, "patch": patch}]}}]);
+    let release = release().set("apiVersion", "helm.toolkit.fluxcd.io/v2beta1");
+    let repo = with_release(&release.set("spec.postRenderers", renderers));
+    assert_eq!(repo.deployed(), ["news/news-web:patched"]);
+}

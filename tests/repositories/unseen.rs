@@ -119,3 +119,168 @@ fn what_an_application_leaves_in_its_old_cluster_is_said_to_stay() {
         "another cluster",
     );
 }
+
+/// The tag `v5` in `file` becomes `v6`.
+#[track_caller]
+fn assert_bump_is_named(repo: &Repo, file: &str, reason: &str) {
+    repo.commit();
+    repo.says(&format!("{DIFF} --offline"), 0);
+    repo.edit(file, "v5", "v6");
+    assert_named(repo, reason);
+    repo.edit(file, "v6", "v5");
+}
+
+#[test]
+fn values_for_a_remote_dependency_that_is_about_knative() {
+    if lacks("helm") {
+        return;
+    }
+    let scaled = json!({"tag": "v5", "annotations": {"autoscaling.knative.dev/min-scale": "1"}});
+    for (name, values) in [("knative-service", json!({"tag": "v5"})), ("app", scaled)] {
+        let repo = Repo::new();
+        let remote = |name| json!({"name": name, "version": "1.0.0", "repository": "https://charts.invalid"});
+        repo.empty_chart("site", json!([remote(name), remote("redis")]));
+        repo.put(
+            "site/values.yaml",
+            yaml(json!({name: values, "redis": {"size": "1Gi"}})),
+        );
+        assert_bump_is_named(&repo, "site/values.yaml", "leaves out the remote chart");
+        if name == "knative-service" {
+            repo.edit("site/values.yaml", "1Gi", "2Gi");
+            repo.says(&format!("{DIFF} --offline"), 0);
+        }
+    }
+}
+
+#[test]
+fn values_for_a_release_of_a_remote_chart_that_is_about_knative() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = bootstrapped(&flux("apps", "./apps"));
+    let release = helm_release("feed", "knative-service")
+        .set("spec.chart.spec.sourceRef.kind", "HelmRepository")
+        .set("spec.values.tag", "v5")
+        .set(
+            "spec.valuesFrom",
+            json!([{"kind": "ConfigMap", "name": "more"}]),
+        );
+    repo.put("apps/release.yaml", release);
+    let more = config_map("more", json!({"values.yaml": "other: v5"}));
+    repo.put("apps/more.yaml", more.within("flux-system"));
+    for file in ["apps/release.yaml", "apps/more.yaml"] {
+        assert_bump_is_named(&repo, file, "from the HelmRepository");
+    }
+}
+
+#[test]
+fn variables_that_nothing_deploys() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = Repo::new();
+    let sources = json!([{"kind": "ConfigMap", "name": "vars"}]);
+    let apps = flux("apps", "./apps").set("spec.postBuild.substituteFrom", sources);
+    repo.put("cluster/apps.yaml", apps);
+    repo.put("apps/feed.yaml", service("feed", "${TAG}"));
+    let variables = config_map("vars", json!({"TAG": "v5"}));
+    repo.put("by-hand/vars.yaml", variables.within("flux-system"));
+    assert_bump_is_named(&repo, "by-hand/vars.yaml", "may take variables from");
+}
+
+#[test]
+fn parameters_of_a_template_that_cannot_be_filled_in() {
+    let repo = Repo::new();
+    repo.put("apps/feed.yaml", service("feed", "v1"));
+    repo.put("tenants/a.yaml", "tag: v5\n");
+    let files = json!({"git": {"repoURL": ORIGIN, "revision": "main", "files": [{"path": "tenants/*.yaml"}]}});
+    let list = json!({"list": {"elements": [{"tag": "v5"}]}});
+    for (generator, file) in [(files, "tenants/a.yaml"), (list, "set.yaml")] {
+        let template = application("{{ .tag | sha1sum }}", "apps");
+        repo.put(
+            "set.yaml",
+            application_set(generator, &template).set("spec.goTemplate", true),
+        );
+        assert_bump_is_named(&repo, file, "sha1sum");
+    }
+}
+
+#[test]
+fn inputs_of_a_set_for_each_cluster() {
+    if lacks("kustomize") {
+        return;
+    }
+    let repo = Repo::new();
+    repo.base("apps", "feed");
+    let template = application("feed-{{name}}", "apps")
+        .set("spec.source.kustomize.components", json!(["../parts/tag"]));
+    repo.put(
+        "set.yaml",
+        application_set(json!({"clusters": {}}), &template),
+    );
+    repo.kustomization(
+        "parts/tag",
+        json!({"kind": "Component", "images": [retag("feed", "v5")]}),
+    );
+    let labels = json!({"argocd.argoproj.io/secret-type": "cluster", "tag": "v5"});
+    repo.put(
+        "prod.yaml",
+        secret("prod", json!({})).set("metadata.labels", labels),
+    );
+    for file in ["parts/tag/kustomization.yaml", "prod.yaml"] {
+        assert_bump_is_named(&repo, file, "makes Applications that are not known");
+    }
+    let overrides = "apps/.argocd-source-feed-prod.yaml";
+    repo.put(overrides, "kustomize: {images: ['feed:v5']}\n");
+    assert_bump_is_named(&repo, overrides, "an Application that is not known here");
+}
+
+#[test]
+fn values_that_a_plugin_reads() {
+    if lacks("helm") {
+        return;
+    }
+    let arguments = json!([{"name": "HELM_ARGS", "value": "-f ../prod.yaml"}]);
+    for (field, value, reason) in [
+        (
+            "helm.valueFiles",
+            json!(["secrets://../prod.yaml"]),
+            "no plain file",
+        ),
+        ("plugin.env", arguments, "uses a plugin"),
+    ] {
+        let repo = Repo::new();
+        repo.chart("chart", "feed");
+        repo.put("prod.yaml", "tag: v5\n");
+        let field = format!("spec.source.{field}");
+        repo.put("app.yaml", application("feed", "chart").set(&field, value));
+        assert_bump_is_named(&repo, "prod.yaml", reason);
+    }
+}
+
+#[test]
+fn options_of_other_deployers() {
+    if lacks("helm") {
+        return;
+    }
+    let artifact = flux("apps", "./chart")
+        .set("spec.sourceRef.kind", "ExternalArtifact")
+        .set("spec.postBuild.substitute.TAG", "v5");
+    let set = object("fluxcd.controlplane.io/v1", "ResourceSet", "apps")
+        .set("spec.inputs", json!([{"tag": "v5"}]))
+        .set(
+            "spec.resources",
+            json!([helm_release("feed", "./feed/chart").0]),
+        );
+    let fleet = yaml(json!({"helm": {"chart": "./chart", "values": {"tag": "v5"}}}));
+    for (file, content, reason) in [
+        ("feed/fleet.yaml", fleet, "Fleet deploys feed/chart"),
+        ("set.yaml", set, "its ResourceSet deploys feed/chart"),
+        ("apps.yaml", artifact, "from the ExternalArtifact"),
+    ] {
+        let repo = Repo::new();
+        repo.chart("feed/chart", "feed");
+        repo.put(file, content);
+        assert_bump_is_named(&repo, file, reason);
+    }
+}

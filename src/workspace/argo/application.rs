@@ -143,7 +143,7 @@ fn add_unit(
         .tree
         .resolve("", written["path"].str().trim_start_matches('/'));
     let folder = resolved.path.as_str();
-    let override_files = override_files(files, folder, application.name());
+    let override_files = override_files(files, folder, application);
     let source = Source {
         application,
         spec: with_overrides(written, files, &override_files),
@@ -180,6 +180,9 @@ fn add_unit(
         // It has no inputs to show what is at stake.
         unit.signs.defines_source = context.folder_mentions_knative(folder);
         unit.signs.mentions_knative = unit.signs.defines_source;
+        for way in helm::ways_behind_schemes(&source.spec) {
+            unit.inputs.add_file(files, folder, way);
+        }
     }
     if !is_there {
         unit.inputs.missing.insert(folder.to_owned());
@@ -245,11 +248,14 @@ fn recipe(source: &Source, all: &[Value], context: &Context, declared: &mut Decl
 }
 
 /// The files that the image updater writes, weakest first.
-fn override_files(files: &Files, folder: &str, application: &str) -> Vec<String> {
-    let names = [
-        ".argocd-source.yaml".to_owned(),
-        format!(".argocd-source-{application}.yaml"),
-    ];
+fn override_files(files: &Files, folder: &str, application: &Manifest) -> Vec<String> {
+    let (namespace, name) = (&application.namespace, application.name());
+    // Outside Argo CD's own namespace, an Application goes by both. Only the file shows that this is such a one.
+    let mut own = format!(".argocd-source-{namespace}_{name}.yaml");
+    if namespace == "argocd" || !files.tree.is_file(folder, &own) {
+        own = format!(".argocd-source-{name}.yaml");
+    }
+    let names = [".argocd-source.yaml".to_owned(), own];
     let present = names
         .into_iter()
         .filter(|name| files.tree.is_file(folder, name));
@@ -259,9 +265,16 @@ fn override_files(files: &Files, folder: &str, application: &str) -> Vec<String>
 fn with_overrides(source: &Value, files: &Files, override_files: &[String]) -> Value {
     let mut merged = source.clone();
     for file in override_files {
-        let patch = files
+        let mut patch = files
             .value(&files.tree.resolve("", file).path)
             .unwrap_or_default();
+        // The image updater writes this key in lower case, and Argo CD reads the file without regard to case.
+        if let Some(helm) = patch.get_mut("helm") {
+            for parameter in helm.each_mut("parameters") {
+                let is_string = parameter.remove("forcestring");
+                parameter.set_if_absent("forceString", is_string);
+            }
+        }
         for (key, value) in patch
             .map()
             .iter()
@@ -322,6 +335,14 @@ fn plugin_omission(source: &Source, unit: &Unit, context: &Context) -> Omission 
     if matches!(unit.recipe, Recipe::Kustomize(_)) {
         // The manifests that a kustomization does not list are in the ledger on their own account.
         inputs.retain(|file| !path::is_manifest(file));
+    }
+    // Its variables often hold arguments, such as `-f ../values.yaml`.
+    for variable in source.spec["plugin"]["env"].items() {
+        let words = variable["value"].str().split([' ', '=', ',']);
+        let named = words.map(|word| path::join(source.folder, word));
+        inputs.extend(
+            named.filter(|file| !path::is_outside(file) && context.files.tree.is_file("", file)),
+        );
     }
     let has_knative = unit.shows_knative()
         || inputs

@@ -17,7 +17,7 @@ pub(super) fn recipe(source: &Source, all: &[Value], context: &Context) -> Recip
         Ok(recipe) => Recipe::Helm(recipe),
         Err(file) => Recipe::Impossible {
             reason: format!(
-                "{} takes values from {}, which is not in this repository",
+                "{} takes values from {}, which is no plain file of this repository",
                 title(source.application),
                 quote(&file)
             ),
@@ -39,6 +39,12 @@ pub(super) fn local_value_files(source: &Value, all: &[Value], context: &Context
         }
     }
     files
+}
+
+/// A Helm plugin reads a file of the repository through a scheme, as in `secrets://FILE` and `secrets+age-import://KEY?FILE`.
+pub(super) fn ways_behind_schemes(source: &Value) -> impl Iterator<Item = &str> {
+    let entries = source["helm"]["valueFiles"].items().iter();
+    entries.filter_map(|entry| entry.str().split_once("://")?.1.rsplit('?').next())
 }
 
 /// The error is a values file that cannot be had here.

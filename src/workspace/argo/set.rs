@@ -8,7 +8,7 @@ use crate::input::{Node, path};
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::declared::{Context, Declared, title};
-use crate::workspace::inputs::variant_name;
+use crate::workspace::inputs::{Files, variant_name};
 
 struct ThisRepository<'a> {
     context: &'a Context<'a>,
@@ -41,10 +41,9 @@ pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
     }
     for skipped in expansion.skipped {
         let template = &set.body["spec"]["template"];
-        // The generators that it is combined with are not followed either.
-        let entry = FieldPath(skipped.path.0.iter().take(3).cloned().collect());
-        let generator = entry.follow(&set.body);
+        let generator = &generators_behind(&skipped.path, set);
         let mut inputs = value_files(&template["spec"], context);
+        inputs.extend(component_files(&template["spec"], context));
         inputs.extend(parameter_files(generator, context));
         let part = object! {
             generator: generator,
@@ -65,6 +64,17 @@ pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
         declared.is_incomplete = true;
     }
     declared
+}
+
+/// What makes the parameters of the Applications that a fault at this path keeps unknown, as one generator.
+fn generators_behind(fault: &FieldPath, set: &Manifest) -> Value {
+    let all = FieldPath::of(&["spec", "generators"]);
+    if fault.0.starts_with(&all.0) {
+        // The generators that it is combined with are not followed either.
+        let entry = FieldPath(fault.0.iter().take(3).cloned().collect());
+        return entry.follow(&set.body).clone();
+    }
+    object! { matrix: object! { generators: all.follow(&set.body) } }
 }
 
 /// Whether a template points at a folder of this repository that has Knative in it.
@@ -105,9 +115,39 @@ fn value_files(spec: &Value, context: &Context) -> Vec<String> {
     files
 }
 
-/// The files that the git generators within `generator` would read.
+/// The files of the components that a template may add to a kustomization.
+fn component_files(spec: &Value, context: &Context) -> Vec<String> {
+    let mut files = Vec::new();
+    for source in spec["sources"].items().iter().chain([&spec["source"]]) {
+        for component in source["kustomize"]["components"].items() {
+            let written = format!("{}/{}/**", source["path"].str(), component.str());
+            let glob = path::join("", &with_stars(&written));
+            files.extend(files_matching(context.files, &glob));
+        }
+    }
+    files
+}
+
+/// The Secrets that register clusters with Argo CD, whose labels are a template's parameters.
+fn cluster_files(files: &Files) -> Vec<String> {
+    let registers_a_cluster = |file: &String| {
+        path::is_manifest(file)
+            && files.signs(file).holds_secret
+            && files.manifests(file).iter().any(|secret| {
+                secret.body["metadata"]["labels"]["argocd.argoproj.io/secret-type"].str()
+                    == "cluster"
+            })
+    };
+    let all = files.tree.files_under("").into_iter().map(String::from);
+    all.filter(registers_a_cluster).collect()
+}
+
+/// The files that the generators within `generator` would take parameters from.
 fn parameter_files(generator: &Value, context: &Context) -> Vec<String> {
     let mut files = Vec::new();
+    if generator.map().contains("clusters") {
+        files = cluster_files(context.files);
+    }
     for entry in generator["git"]["files"].items() {
         let glob = with_stars(entry["path"].str());
         files.extend(files_matching(context.files, &path::join("", &glob)));

@@ -67,7 +67,7 @@ pub(super) fn remark(pairs: &[Pair], judge: &mut Judge, notes: &mut Vec<Diagnost
                     reason,
                     "run knplan where it can fetch that, and without --offline",
                 );
-                judge.head.ledger.leave_out(omission.changed(true));
+                judge.head.ledger.leave_out(omission.changed(true).sequel());
             } else if is_idle(unit, file, base, head)
                 && !edits_a_remote_part(earlier, unit, file, head)
             {

@@ -74,20 +74,22 @@ pub(super) fn omissions(unit: &Unit, built: Option<&Built>, absence: Absence) ->
                 && unit.files.signs(file).defines_knative()
         };
         let is_about_knative = remote.has_knative_address()
+            || !remote.knative_values.is_empty()
             || remote.local_files.iter().any(|(file, _)| unit.files.signs(file).mentions_knative)
             // The user, or a patch, expects Knative objects, and no local file has any.
             || (has_no_knative && !is_plugin && (unit.is_named() || unit.shows_knative()))
             || (is_plugin && unit.is_named())
-|| (!is_plugin && unit.inputs.paths().any(is_beside_it));
+            || (!is_plugin && unit.inputs.paths().any(is_beside_it));
         let versions: Vec<_> = remote
             .local_files
             .iter()
             .map(|(_, version)| version)
             .collect();
         let (reason, remedy) = explain(remote, absence);
+        let evidence = format!("{} {versions:?} {:?}", remote.entry, remote.knative_values);
         let omission = Omission::new(&remote.file, reason, remedy)
             .about_knative(is_about_knative)
-            .going_by(format!("{} {versions:?}", remote.entry), Vec::new());
+            .going_by(evidence, Vec::new());
         omissions.push(omission.also_allowed_as(Code::BuildFailed));
     }
     for file in built.iter().flat_map(|built| &built.dropped_patches) {

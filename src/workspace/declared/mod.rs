@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 
 pub(super) use origins::{Origins, Revision, comparable};
 
-use super::inputs::{Family, Files, has_kustomization_name, is_knative_address, is_searched_for};
+use super::inputs::{Family, Files, has_kustomization_name, is_searched_for};
 use super::ledger::Omission;
 use super::options::Choices;
 use super::unit::Unit;
 use crate::diagnostic::quote;
-use crate::input::{Signs, path};
+use crate::input::{Signs, is_knative_address, path};
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value};
 

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use super::search::Search;
 use crate::input::path;
+use crate::workspace::declared::title;
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::{Recipe, Unit};
@@ -34,14 +35,21 @@ pub(super) fn omissions(search: &Search) -> Vec<Omission> {
             omissions.extend(for_helmfile(search, file, &charts));
         } else if path::file_name(file).starts_with("skaffold") {
             omissions.extend(for_skaffold(search, file, &charts));
+        } else if path::file_name(file) == "fleet.yaml" {
+            omissions.extend(for_fleet(search, file));
+        } else if path::file_name(file).starts_with(".argocd-source") {
+            omissions.extend(for_argo_overrides(search, file));
         } else if let Some(chart) = path::ancestors(file).find(|folder| charts.contains(folder)) {
             omissions.extend(for_chart(search, file, chart));
         } else if file.contains("values") && !search.found.used.contains(file) {
             let mut charts = charts.iter();
             let chart = charts.find(|chart| fits_from_outside(search.files, file, chart));
             omissions.extend(chart.and_then(|chart| for_chart(search, file, chart)));
+        } else if signs.declares_units {
+            omissions.extend(for_resource_set(search, file));
         }
     }
+    omissions.extend(for_absent_variables(search));
     omissions
         .into_iter()
         .map(Omission::only_if_changed)
@@ -99,6 +107,119 @@ fn for_skaffold(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
     );
     let remedy = "pipe the output of `skaffold render` to `knplan check -`";
     Some(Omission::new(file, reason, remedy))
+}
+
+/// The first of these folders that has a unit with Knative in it, as messages call it.
+fn knative_folder<'a>(
+    search: &Search,
+    folders: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    let units = &search.found.units;
+    let has_knative = |folder: &&str| {
+        let mut within = units.iter().filter(|it| path::is_within(&it.path, folder));
+        within.any(Unit::shows_knative)
+    };
+    let folder = folders.into_iter().find(has_knative)?;
+    Some(search.files.way_to(folder))
+}
+
+/// Rancher's Fleet deploys the folder that the file is in, or a chart that it names.
+fn for_fleet(search: &Search, file: &str) -> Option<Omission> {
+    let options = search.files.value(file)?;
+    let is_fleets = [
+        "helm",
+        "kustomize",
+        "targetCustomizations",
+        "defaultNamespace",
+    ]
+    .iter()
+    .any(|key| options.map().contains(key));
+    if !is_fleets {
+        return None;
+    }
+    let own = path::parent(file);
+    let chart = path::join(own, options["helm"]["chart"].str());
+    let folder = knative_folder(search, [chart.as_str(), own])?;
+    let reason = format!("Fleet deploys {folder} with options that knplan does not read");
+    let remedy =
+        "to check it, pipe the output of `helm template` with those values to `knplan check -`";
+    Some(Omission::new(file, reason, remedy))
+}
+
+/// The image updater writes these for an Application that may be elsewhere, or made by a generator that is not run.
+fn for_argo_overrides(search: &Search, file: &str) -> Option<Omission> {
+    if search.found.used.contains(file) {
+        return None;
+    }
+    let folder = knative_folder(search, [path::parent(file)])?;
+    let reason = format!("it overrides {folder} for an Application that is not known here");
+    let remedy = "to check it, pipe the output of `argocd app manifests` to `knplan check -`";
+    Some(Omission::new(file, reason, remedy))
+}
+
+/// The Flux Operator makes Kustomizations and HelmReleases of a ResourceSet's templates.
+fn for_resource_set(search: &Search, file: &str) -> Option<Omission> {
+    let manifests = search.files.manifests(file);
+    let mut folders = Vec::new();
+    for set in manifests
+        .iter()
+        .filter(|it| it.body["kind"].str() == "ResourceSet")
+    {
+        for resource in set.body["spec"]["resources"].items() {
+            let spec = &resource["spec"];
+            let way = spec["path"]
+                .as_str()
+                .or(spec["chart"]["spec"]["chart"].as_str());
+            // `<<` starts a template's action.
+            folders.extend(way.map(|way| match way.split_once("<<") {
+                Some((fixed, _)) => path::join("", path::parent(fixed)),
+                None => path::join("", way),
+            }));
+        }
+    }
+    let folder = knative_folder(search, folders.iter().map(String::as_str))?;
+    let reason = format!("its ResourceSet deploys {folder} with inputs that knplan does not read");
+    let remedy = "review it by hand; the folder is planned as it stands";
+    Some(Omission::new(file, reason, remedy))
+}
+
+/// A ConfigMap or a Secret that is applied by hand may be the one that a Kustomization takes its variables from.
+fn for_absent_variables(search: &Search) -> Vec<Omission> {
+    let mut wanted = BTreeSet::new();
+    for unit in search.found.units.iter().filter(|it| it.may_hold_knative()) {
+        let absent = unit.declaration().map(|it| &it.post_build.absent_sources);
+        wanted.extend(absent.into_iter().flatten().map(|(source, _)| source));
+    }
+    let mut omissions = Vec::new();
+    if wanted.is_empty() {
+        return omissions;
+    }
+    let declared = search
+        .found
+        .units
+        .iter()
+        .filter(|it| it.declaration().is_some());
+    let deployed: BTreeSet<&str> = declared.flat_map(|unit| unit.inputs.paths()).collect();
+    for file in search
+        .files_found
+        .iter()
+        .filter(|it| !deployed.contains(it.as_str()))
+    {
+        let signs = search.files.signs(file);
+        if !signs.defines_config_map && !signs.holds_secret {
+            continue;
+        }
+        let manifests = search.files.manifests(file);
+        if let Some(source) = manifests.iter().map(title).find(|it| wanted.contains(it)) {
+            let reason = format!(
+                "Flux may take variables from {source}, and nothing here says in which cluster"
+            );
+            let remedy =
+                "move it beside the Kustomization that uses it, or have a Kustomization deploy it";
+            omissions.push(Omission::new(file, reason, remedy));
+        }
+    }
+    omissions
 }
 
 /// Each word of a file, taken for a path from its folder.

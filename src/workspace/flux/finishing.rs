@@ -220,7 +220,7 @@ impl PostBuild {
             .any(|value| value.contains(STAND_IN));
         let why = match self.absent_sources.first() {
             Some((source, _)) if !self.variables.contains_key(*first) => {
-                format!("may come from {source}, which no file here has")
+                format!("may come from {source}, which nothing here deploys to this cluster")
             }
             _ => "is encrypted".to_owned(),
         };

@@ -3,6 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::decoy::{scrambled, scrambled_values};
+use super::kustomization::add_patches;
 use super::references;
 use super::source;
 use crate::diagnostic::quote;
@@ -232,14 +233,16 @@ fn assignment(target: &str, text: &str, is_literal: bool) -> String {
 }
 
 fn post_renderers(spec: &Value) -> Vec<Value> {
-    let edits = spec["postRenderers"]
-        .items()
-        .iter()
-        .map(|renderer| &renderer["kustomize"]);
-    edits
-        .filter(|it| it.is_map())
-        .map(|it| object! { patches: &it["patches"], images: &it["images"] })
-        .collect()
+    let mut kustomizations = Vec::new();
+    for renderer in spec["postRenderers"].items() {
+        let edits = &renderer["kustomize"];
+        if edits.is_map() {
+            let mut kustomization = object! { images: &edits["images"] };
+            add_patches(&mut kustomization, edits);
+            kustomizations.push(kustomization);
+        }
+    }
+    kustomizations
 }
 
 /// Mirrors `GetReleaseName` and `ShortenName`.

@@ -163,17 +163,7 @@ fn with_edits(mut body: Value, spec: &Value, files: &Files, folder: &str) -> Val
             body.set(to, &spec[from]);
         }
     }
-    body.append("patches", spec["patches"].items().iter().cloned());
-    // Before `kustomize.toolkit.fluxcd.io/v1`, a patch could also be written as YAML in place.
-    for patch in spec["patchesStrategicMerge"].items() {
-        body.append("patchesStrategicMerge", [patch.to_string().into()]);
-    }
-    for entry in spec["patchesJson6902"].items() {
-        body.append(
-            "patchesJson6902",
-            [object! { patch: entry["patch"].to_string(), target: &entry["target"] }],
-        );
-    }
+    add_patches(&mut body, spec);
     for component in spec["components"].items() {
         let is_missing = files.tree.resolve(folder, component.str()).node.is_none();
         if !(is_missing && spec["ignoreMissingComponents"].is_true()) {
@@ -184,6 +174,21 @@ fn with_edits(mut body: Value, spec: &Value, files: &Files, folder: &str) -> Val
         set_image(&mut body, image);
     }
     body
+}
+
+/// `spec` is a Kustomization's, or a post-renderer's `kustomize`.
+pub(super) fn add_patches(body: &mut Value, spec: &Value) {
+    body.append("patches", spec["patches"].items().iter().cloned());
+    // In the beta versions of both kinds, a patch could also be written as YAML in place.
+    for patch in spec["patchesStrategicMerge"].items() {
+        body.append("patchesStrategicMerge", [patch.to_string().into()]);
+    }
+    for entry in spec["patchesJson6902"].items() {
+        body.append(
+            "patchesJson6902",
+            [object! { patch: entry["patch"].to_string(), target: &entry["target"] }],
+        );
+    }
 }
 
 /// A tag and a digest both choose the version, so either replaces both.

@@ -4,6 +4,7 @@ mod decoy;
 mod envsubst;
 mod finishing;
 mod helm_release;
+mod instance;
 mod kustomization;
 mod references;
 mod source;
@@ -22,12 +23,14 @@ impl Deployer for Flux {
             (group, object.body["kind"].str()),
             (Some("kustomize.toolkit.fluxcd.io"), "Kustomization")
                 | (Some("helm.toolkit.fluxcd.io"), "HelmRelease")
+                | (Some("fluxcd.controlplane.io"), "FluxInstance")
         )
     }
 
     fn expand(&self, object: &Manifest, context: &Context) -> Declared {
         match object.body["kind"].str() {
             "HelmRelease" => helm_release::expand(object, context),
+            "FluxInstance" => instance::expand(object, context),
             _ => kustomization::expand(object, context),
         }
     }

@@ -57,6 +57,20 @@ pub(super) fn find(object: &Manifest, reference: &Value, context: &Context) -> O
     Some(Referred { data, written })
 }
 
+/// The data of each ConfigMap that a HelmRelease takes values from.
+pub(super) fn config_map_values(release: &Manifest, context: &Context) -> Vec<Value> {
+    let mut values = Vec::new();
+    for reference in release.body["spec"]["valuesFrom"].items() {
+        let data = find(release, reference, context).map(|it| it.data);
+        for datum in data.unwrap_or_default().into_values() {
+            if let Datum::Plain(text) = datum {
+                values.push(text.into());
+            }
+        }
+    }
+    values
+}
+
 /// The literals and the YAML files that a `configMapGenerator` has made a ConfigMap of, the outermost overlay's first.
 fn generator_inputs(config_map: &Manifest, files: &Files) -> Vec<(Value, Origin)> {
     let mut inputs = Vec::new();

@@ -2,6 +2,7 @@
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::references;
 use crate::diagnostic::quote;
 use crate::input::{Node, path};
 use crate::kube::Manifest;
@@ -67,7 +68,12 @@ pub(super) fn find(
             quote(&name)
         )
     };
-    let part = object! { spec: &object.body["spec"], url: &spec["url"], revision: &spec["ref"] };
+    let part = object! {
+        spec: &object.body["spec"],
+        url: &spec["url"],
+        revision: &spec["ref"],
+        values: references::config_map_values(object, context),
+    };
     let reason = format!("{} deploys {what}", title(object));
     let remedy =
         "to check it, pipe the output of `flux build` or `helm template` to `knplan check -`";
@@ -172,6 +178,13 @@ pub(super) fn named<'a>(
 fn is_artifact_of_this(reference: &Value, folder: &str, context: &Context) -> bool {
     let is_artifact = matches!(reference["kind"].str(), "OCIRepository" | "Bucket");
     let folder = path::join("", folder);
+    if reference["kind"].str() == "ExternalArtifact" && !folder.is_empty() {
+        // An ArtifactGenerator copies folders to other paths, and keeps their names.
+        let has_it = |file: &str| format!("/{file}").contains(&format!("/{folder}/"));
+        let all = context.files.tree.files_under("");
+        let mut copied = all.iter().filter(|it| path::is_manifest(it) && has_it(it));
+        return copied.any(|file| context.files.signs(file).mentions_knative);
+    }
     is_artifact && !folder.is_empty() && context.folder_mentions_knative(&folder)
 }
 

@@ -314,6 +314,7 @@ impl Member {
             address: address.to_owned(),
             entry: entry.clone(),
             local_files: Vec::new(),
+            knative_values: Vec::new(),
         }
     }
 }

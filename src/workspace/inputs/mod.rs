@@ -11,4 +11,4 @@ pub(super) use kustomization::{
     Family, Member, Plugin, has_kustomization_name, included_folders, kustomization_in,
     names_a_file_elsewhere, runs_plugins,
 };
-pub(super) use set::{Inputs, Remote, RemoteKind, is_knative_address};
+pub(super) use set::{Inputs, Remote, RemoteKind};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::files::{Files, is_searched_for};
-use crate::input::{Node, Signs, Version};
+use crate::input::{Node, Signs, Version, is_knative_address};
 use crate::value::Value;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,6 +27,8 @@ pub(crate) struct Remote {
     /// All that decides what it yields: its entry in `file`, and the versions of the local files that it is given.
     pub entry: Value,
     pub local_files: Vec<(String, Version)>,
+    /// The values that a chart gives this dependency, if they or its name speak of Knative.
+    pub knative_values: Vec<Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,6 +121,19 @@ impl Remote {
         is_knative_address(&self.address)
     }
 
+    /// `layers` are the values of the chart that depends on it. Those of a database or the like are nobody's concern.
+    pub(crate) fn take_knative_values(&mut self, layers: &[Value]) {
+        let key = self.entry["alias"].as_str();
+        let key = key.unwrap_or(self.entry["name"].str());
+        let own = layers.iter().map(|layer| &layer[key]);
+        let mentions_knative = |values: &Value| Signs::of(&values.to_string()).mentions_knative;
+        if self.has_knative_address() || own.clone().any(mentions_knative) {
+            let shared = layers.iter().map(|layer| &layer["global"]);
+            let given = own.chain(shared).filter(|values| values.exists());
+            self.knative_values = given.cloned().collect();
+        }
+    }
+
     /// Whether both yield the same, wherever they are named.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
         let versions = |remote: &Self| -> Vec<Version> {
@@ -128,16 +143,8 @@ impl Remote {
                 .map(|(_, version)| version.clone())
                 .collect()
         };
-        self.entry == other.entry && versions(self) == versions(other)
+        self.entry == other.entry
+            && self.knative_values == other.knative_values
+            && versions(self) == versions(other)
     }
-}
-
-/// Whether something remote is called after Knative. Eventing, the operator and the CRDs hold nothing that a plan is
-/// about.
-pub(crate) fn is_knative_address(address: &str) -> bool {
-    let address = address.to_lowercase();
-    let is_other_part = ["eventing", "operator", "crds"]
-        .iter()
-        .any(|it| address.contains(it));
-    (address.contains("knative") || address.contains("ksvc")) && !is_other_part
 }

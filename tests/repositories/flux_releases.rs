@@ -244,3 +244,21 @@ fn a_post_renderer_of_a_beta_release_has_its_patch_as_yaml() {
     let repo = with_release(&release.set("spec.postRenderers", renderers));
     assert_eq!(repo.deployed(), ["news/news-web:patched"]);
 }
+
+#[test]
+fn a_change_to_a_service_in_a_releases_values_is_not_called_idle() {
+    if lacks_a_builder() {
+        return;
+    }
+    let values = json!({"object": service("feed", "v1").0});
+    let repo = crate::flux_kustomizations::bootstrapped(
+        &helm_release("raw", "./raw").set("spec.values", values),
+    );
+    repo.empty_chart("raw", json!([]));
+    repo.put("raw/templates/object.yaml", "{{ toYaml .Values.object }}\n");
+    repo.commit();
+    repo.edit("clusters/prod/apps.yaml", "feed:v1", "feed:v2");
+    let shown = repo.says(DIFF, 1);
+    assert_has(&shown, "v1 → v2");
+    assert_lacks(&shown, "no-effect");
+}

@@ -147,7 +147,10 @@ fn is_idle(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
         return false;
     }
     let is_inner_kustomization = has_kustomization_name(file) && path::parent(file) != unit.path;
-    let is_about_knative = unit.files.signs(file).defines_knative() || is_inner_kustomization;
+    let signs = unit.files.signs(file);
+    // A Service inside a HelmRelease's values takes effect in another unit.
+    let is_about_knative =
+        (signs.defines_knative() && !signs.declares_units) || is_inner_kustomization;
     bodies(base, is_about_knative) == bodies(head, is_about_knative)
 }
 

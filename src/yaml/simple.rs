@@ -28,6 +28,10 @@ pub(super) fn parse(text: &str, depth: usize) -> Option<Value> {
         items: Vec::new(),
     };
     reader.next_line()?;
+    // What stands before a file's first `---` is mostly nothing, or comments.
+    if reader.column.is_none() {
+        return Some(Value::Null);
+    }
     let value = reader.block(depth)?;
     reader.column.is_none().then_some(value)
 }

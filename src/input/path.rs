@@ -31,10 +31,12 @@ pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
+/// A search asks this of every file of a repository, and a plain loop over the last few bytes is quickest.
 pub(crate) fn has_extension(path: &str, extensions: &[&str]) -> bool {
-    let Some((_, extension)) = path.rsplit_once('.') else {
+    let Some(dot) = path.bytes().rposition(|byte| byte == b'.') else {
         return false;
     };
+    let extension = &path[dot + 1..];
     extensions
         .iter()
         .any(|known| extension.eq_ignore_ascii_case(known))

@@ -30,7 +30,7 @@ use crate::api::schema::{shape_of, status_shape_of};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::mending::mended;
 use crate::kube::validation::{validate_child_metadata, validate_metadata};
-use crate::kube::{self, Key, Kind, Object, schema};
+use crate::kube::{self, Key, Kind, Object, decoder};
 use crate::settings::Settings;
 use crate::value::{Field, Value, object};
 
@@ -41,7 +41,7 @@ pub(crate) fn admit_manifest(
     settings: &Settings,
 ) -> Diagnostics {
     let mut diagnostics = Diagnostics::default();
-    let decoded = schema::decode(object, shape_of(object.key.kind), &mut diagnostics);
+    let decoded = decoder::decode(object, shape_of(object.key.kind), &mut diagnostics);
     let written = std::mem::replace(&mut object.body, decoded);
     for diagnostic in &mut diagnostics.0 {
         field_names::rename_as_decoder(diagnostic);
@@ -69,7 +69,7 @@ fn if_mended(key: &Key, written: &Value, old: Option<&Object>, settings: &Settin
     let shape = shape_of(key.kind);
     let mut mended = Object {
         key: key.clone(),
-        body: schema::decode(&mended(written, shape), shape, &mut Diagnostics::default()),
+        body: decoder::decode(&mended(written, shape), shape, &mut Diagnostics::default()),
     };
     admit(&mut mended, old, &Inherited::default(), settings)
 }
@@ -101,7 +101,7 @@ pub(crate) fn decode_status(manifest: &Object, diagnostics: &mut Diagnostics) {
     if manifest.status().exists() {
         let mut written = object! { status: manifest.status() };
         kube::apply::remove_nulls(&mut written);
-        schema::decode(&written, status_shape_of(manifest.key.kind), diagnostics);
+        decoder::decode(&written, status_shape_of(manifest.key.kind), diagnostics);
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::decoder::QUOTE_IT;
 use super::kind::group_of;
-use super::schema::QUOTE_IT;
 use super::{Delivery, Key, Kind, Object};
 use crate::diagnostic::{Diagnostic, Subject, quote};
 use crate::source::Place;

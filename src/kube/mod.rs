@@ -1,6 +1,7 @@
 //! What Kubernetes and kubectl do, with no knowledge of Knative beyond the names of its kinds.
 
 pub mod apply;
+pub mod decoder;
 pub mod defaults;
 pub(crate) mod delivery;
 pub mod duration;

@@ -8,7 +8,7 @@ use crate::api::schema::shape_of;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::apply::{self, Applied, Method};
 use crate::kube::quantity::semantically_equal;
-use crate::kube::{Delivery, Key, LAST_APPLIED, Manifest, Object, schema, tracking};
+use crate::kube::{Delivery, Key, LAST_APPLIED, Manifest, Object, decoder, tracking};
 use crate::lint::{Linter, out_of_sync};
 use crate::settings::Settings;
 use crate::value::{FieldPath, Value};
@@ -231,7 +231,7 @@ impl Applier<'_> {
         let shape = shape_of(object.key.kind);
         let mut defaulted = Object {
             key: object.key.clone(),
-            body: schema::decode(object, shape, &mut Diagnostics::default()),
+            body: decoder::decode(object, shape, &mut Diagnostics::default()),
         };
         set_defaults(&mut defaulted, Moment::Reconcile, self.settings);
         defaulted

@@ -1,5 +1,7 @@
 //! Volumes and their mounts. Mirrors `ValidateVolumes` and `validateVolumeMounts`.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 
 use super::gates;
@@ -31,7 +33,7 @@ pub(super) fn validate_all(spec: Field, settings: &Settings, diagnostics: &mut D
         return;
     };
     let mounted = mounted_names(spec);
-    let renamed = renamed_volume(spec);
+    let renamed = LazyCell::new(|| renamed_volume(volumes, &mounted));
     // A mount whose name is misspelt or missing has an error of its own, as has a pod without containers.
     let is_meant = |volume: &str| {
         let mut stray = mounted
@@ -39,7 +41,7 @@ pub(super) fn validate_all(spec: Field, settings: &Settings, diagnostics: &mut D
             .filter(|name| nearest(name, [volume]).is_some() || name.is_empty());
         let is_declared = |name: &str| volumes.at_each("name").any(|it| it.str() == name);
         spec["containers"].is_empty()
-            || renamed == Some(volume)
+            || *renamed == Some(volume)
             || stray.any(|name| !is_declared(name))
     };
     unique(volumes.at_each("name"), "volume name", diagnostics);
@@ -70,11 +72,10 @@ pub(super) fn validate_all(spec: Field, settings: &Settings, diagnostics: &mut D
 }
 
 /// The only volume that has no mount, if there is also just one name in the mounts that has no volume.
-fn renamed_volume(spec: Field<'_>) -> Option<&str> {
-    let mounted = mounted_names(spec);
-    let names = spec.at("volumes").at_each("name");
+fn renamed_volume<'a>(volumes: Field<'a>, mounted: &FxHashSet<&'a str>) -> Option<&'a str> {
+    let names = volumes.at_each("name");
     let declared: FxHashSet<&str> = names.map(|name| name.str()).collect();
-    let unmounted: Vec<&&str> = declared.difference(&mounted).collect();
+    let unmounted: Vec<&&str> = declared.difference(mounted).collect();
     match unmounted[..] {
         [&only] if !only.is_empty() && mounted.difference(&declared).count() == 1 => Some(only),
         _ => None,
@@ -216,7 +217,8 @@ fn mounted_volume(mount: Field, spec: Field, diagnostics: &mut Diagnostics) {
     let Some(volume) = volumes.each().find(|volume| volume["name"] == *name) else {
         let names = volumes.at_each("name").map(|name| name.str());
         let meant = nearest(name.str(), names.filter(|name| !name.is_empty()));
-        let meant = meant.or_else(|| renamed_volume(spec));
+        let mounted = mounted_names(spec);
+        let meant = meant.or_else(|| renamed_volume(volumes, &mounted));
         let help = match meant {
             Some(near) => format!("did you mean {}?", quote(near)),
             None if name.is_empty() => "set `name` to that of one of the `volumes`".into(),
@@ -230,7 +232,7 @@ fn mounted_volume(mount: Field, spec: Field, diagnostics: &mut Diagnostics) {
         // The cluster blames the volume that is left without a mount.
         let mut declared = volumes.at_each("name");
         if let Some(volume) = declared.find(|volume| Some(volume.str()) == meant)
-            && !mounted_names(spec).contains(volume.str())
+            && !mounted.contains(volume.str())
         {
             diagnostics.reported_as(volume);
         }

@@ -62,7 +62,7 @@ impl Signs {
             || names_serving_api
             || has("knative-serving")
             || has("autoscaling.knative.dev/")
-            || values_of(text, "chart").any(|(_, chart)| is_knative_address(chart));
+            || (has("chart") && values_of(text, "chart").any(|(_, it)| is_knative_address(it)));
 
         let defines_helm_release = has_group("helm.toolkit.fluxcd.io/");
         let declares_units = ((has("Application") || has("repoURL")) && has_group("argoproj.io/"))

@@ -10,7 +10,6 @@ use super::post_build::PostBuild;
 use crate::input::{Node, Signs, path};
 use crate::kube::{Manifest, Tool};
 use crate::settings::SYSTEM_NAMESPACE;
-use crate::source::Source;
 use crate::value::Value;
 use crate::yaml::{self, Origin};
 
@@ -340,7 +339,7 @@ impl HelmRecipe {
         for values in &self.values {
             layers.extend(match values {
                 Values::File(file) => files.value(file),
-                Values::Text(text) => first_value(text),
+                Values::Text(text) => yaml::read_value(text).ok(),
             });
         }
         layers
@@ -357,9 +356,4 @@ impl HelmRecipe {
             }
         }
     }
-}
-
-fn first_value(text: &str) -> Option<Value> {
-    let mut documents = yaml::read(&Source::new("", text.to_owned())).into_iter();
-    Some(documents.next()?.ok()?.value)
 }

@@ -1,6 +1,6 @@
 //! From an Application to a unit for each of its sources.
 
-use super::source::Source;
+use super::source::{PIPE_IT, Source};
 use super::{directory, helm, kustomize};
 use crate::diagnostic::quote;
 use crate::input::{Node, path};
@@ -25,7 +25,6 @@ const OWN_SERVERS: [&str; 3] = [
 const TYPES: [&str; 4] = ["kustomize", "helm", "directory", "plugin"];
 /// An `.argocd-source` file cannot change these.
 const FIXED_FIELDS: [&str; 4] = ["repoURL", "path", "chart", "targetRevision"];
-const PIPE_IT: &str = "to check it, pipe the output of `argocd app manifests` to `knplan check -`";
 
 pub(super) fn expand(application: &Manifest, context: &Context) -> Declared {
     let spec = &application.body["spec"];

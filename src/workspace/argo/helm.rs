@@ -2,7 +2,7 @@
 
 use globset::GlobBuilder;
 
-use super::source::Source;
+use super::source::{PIPE_IT, Source};
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::value::Value;
@@ -21,8 +21,7 @@ pub(super) fn recipe(source: &Source, all: &[Value], context: &Context) -> Recip
                 title(source.application),
                 quote(&file)
             ),
-            help: "to check it, pipe the output of `argocd app manifests` to `knplan check -`"
-                .into(),
+            help: PIPE_IT.into(),
         },
     }
 }

@@ -14,6 +14,7 @@ use crate::kube::Manifest;
 
 pub(super) use application::IN_CLUSTER;
 pub(super) use managed_namespace::managed_namespace;
+pub(super) use source::PIPE_IT;
 
 pub(super) struct ArgoCd;
 

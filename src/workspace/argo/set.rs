@@ -6,7 +6,7 @@ use super::application_set::{self, Repository};
 use super::helm::files_matching;
 use crate::input::{Node, path};
 use crate::kube::Manifest;
-use crate::value::{FieldPath, Value, object};
+use crate::value::{FieldPath, Step, Value, object};
 use crate::workspace::declared::{Context, Declared, title};
 use crate::workspace::inputs::{Files, variant_name};
 
@@ -41,12 +41,12 @@ pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
     }
     for skipped in expansion.skipped {
         let template = &set.body["spec"]["template"];
-        let generator = &generators_behind(&skipped.path, set);
+        let generators = generators_behind(&skipped.path, set);
         let mut inputs = value_files(&template["spec"], context);
         inputs.extend(component_files(&template["spec"], context));
-        inputs.extend(parameter_files(generator, context));
+        inputs.extend(parameter_files(generators, context));
         let part = object! {
-            generator: generator,
+            generators: generators.to_vec(),
             template: template,
             patch: &set.body["spec"]["templatePatch"],
         };
@@ -66,21 +66,23 @@ pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
     declared
 }
 
-/// What makes the parameters of the Applications that a fault at this path keeps unknown, as one generator.
-fn generators_behind(fault: &FieldPath, set: &Manifest) -> Value {
-    let all = FieldPath::of(&["spec", "generators"]);
-    if fault.0.starts_with(&all.0) {
+/// What makes the parameters of the Applications that a fault at this path keeps unknown.
+fn generators_behind<'a>(fault: &FieldPath, set: &'a Manifest) -> &'a [Value] {
+    let all = &set.body["spec"]["generators"];
+    match fault.after(&["spec", "generators"]) {
         // The generators that it is combined with are not followed either.
-        let entry = FieldPath(fault.0.iter().take(3).cloned().collect());
-        return entry.follow(&set.body).clone();
+        Some([Step::Index(index), ..]) => std::slice::from_ref(&all[*index]),
+        _ => all.items(),
     }
-    object! { matrix: object! { generators: all.follow(&set.body) } }
+}
+
+fn sources_of(spec: &Value) -> impl Iterator<Item = &Value> {
+    spec["sources"].items().iter().chain([&spec["source"]])
 }
 
 /// Whether a template points at a folder of this repository that has Knative in it.
 fn may_deploy_knative(spec: &Value, context: &Context) -> bool {
-    let mut sources = spec["sources"].items().iter().chain([&spec["source"]]);
-    sources.any(|source| {
+    sources_of(spec).any(|source| {
         let url = source["repoURL"].str();
         let folder = fixed_folder(source["path"].str());
         let may_be_here = url.contains("{{")
@@ -94,7 +96,7 @@ fn may_deploy_knative(spec: &Value, context: &Context) -> bool {
 /// The values files that a template may ask for, other than those that the layout plans a chart with.
 fn value_files(spec: &Value, context: &Context) -> Vec<String> {
     let mut files = Vec::new();
-    for source in spec["sources"].items().iter().chain([&spec["source"]]) {
+    for source in sources_of(spec) {
         for entry in source["helm"]["valueFiles"].items().iter().map(Value::str) {
             let written = match entry.strip_prefix('$').and_then(|it| it.split_once('/')) {
                 Some((_, from_top)) => from_top.to_owned(),
@@ -118,7 +120,7 @@ fn value_files(spec: &Value, context: &Context) -> Vec<String> {
 /// The files of the components that a template may add to a kustomization.
 fn component_files(spec: &Value, context: &Context) -> Vec<String> {
     let mut files = Vec::new();
-    for source in spec["sources"].items().iter().chain([&spec["source"]]) {
+    for source in sources_of(spec) {
         for component in source["kustomize"]["components"].items() {
             let written = format!("{}/{}/**", source["path"].str(), component.str());
             let glob = path::join("", &with_stars(&written));
@@ -142,19 +144,22 @@ fn cluster_files(files: &Files) -> Vec<String> {
     all.filter(registers_a_cluster).collect()
 }
 
-/// The files that the generators within `generator` would take parameters from.
-fn parameter_files(generator: &Value, context: &Context) -> Vec<String> {
+/// The files that these generators, and those within them, would take parameters from.
+fn parameter_files(generators: &[Value], context: &Context) -> Vec<String> {
     let mut files = Vec::new();
-    if generator.map().contains("clusters") {
-        files = cluster_files(context.files);
-    }
-    for entry in generator["git"]["files"].items() {
-        let glob = with_stars(entry["path"].str());
-        files.extend(files_matching(context.files, &path::join("", &glob)));
-    }
-    for kind in ["matrix", "merge"] {
-        for child in generator[kind]["generators"].items() {
-            files.extend(parameter_files(child, context));
+    for generator in generators {
+        if generator.map().contains("clusters") {
+            files.extend(cluster_files(context.files));
+        }
+        for entry in generator["git"]["files"].items() {
+            let glob = with_stars(entry["path"].str());
+            files.extend(files_matching(context.files, &path::join("", &glob)));
+        }
+        for kind in ["matrix", "merge"] {
+            files.extend(parameter_files(
+                generator[kind]["generators"].items(),
+                context,
+            ));
         }
     }
     files

@@ -4,6 +4,10 @@ use crate::kube::Manifest;
 use crate::value::Value;
 use crate::workspace::inputs::Files;
 
+/// The remedy for a source that cannot be planned here.
+pub(crate) const PIPE_IT: &str =
+    "to check it, pipe the output of `argocd app manifests` to `knplan check -`";
+
 /// Stands for the commit, which changes with every commit and is not known before it is made.
 const UNKNOWN_REVISION: &str = "0000000000000000000000000000000000000000";
 

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use super::search::Search;
 use crate::input::path;
+use crate::workspace::argo;
 use crate::workspace::declared::title;
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
@@ -153,8 +154,7 @@ fn for_argo_overrides(search: &Search, file: &str) -> Option<Omission> {
     }
     let folder = knative_folder(search, [path::parent(file)])?;
     let reason = format!("it overrides {folder} for an Application that is not known here");
-    let remedy = "to check it, pipe the output of `argocd app manifests` to `knplan check -`";
-    Some(Omission::new(file, reason, remedy))
+    Some(Omission::new(file, reason, argo::PIPE_IT))
 }
 
 /// The Flux Operator makes Kustomizations and HelmReleases of a ResourceSet's templates.

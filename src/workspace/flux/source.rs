@@ -176,16 +176,22 @@ pub(super) fn named<'a>(
 
 /// A repository may push itself as an artifact. Its own Knative files at the same path are a sign of that.
 fn is_artifact_of_this(reference: &Value, folder: &str, context: &Context) -> bool {
-    let is_artifact = matches!(reference["kind"].str(), "OCIRepository" | "Bucket");
     let folder = path::join("", folder);
-    if reference["kind"].str() == "ExternalArtifact" && !folder.is_empty() {
-        // An ArtifactGenerator copies folders to other paths, and keeps their names.
-        let has_it = |file: &str| format!("/{file}").contains(&format!("/{folder}/"));
-        let all = context.files.tree.files_under("");
-        let mut copied = all.iter().filter(|it| path::is_manifest(it) && has_it(it));
-        return copied.any(|file| context.files.signs(file).mentions_knative);
+    if folder.is_empty() {
+        return false;
     }
-    is_artifact && !folder.is_empty() && context.folder_mentions_knative(&folder)
+    match reference["kind"].str() {
+        "OCIRepository" | "Bucket" => context.folder_mentions_knative(&folder),
+        "ExternalArtifact" => {
+            // An ArtifactGenerator copies folders to other paths, and keeps their names.
+            let part = format!("/{folder}/");
+            let has_it = |file: &str| file.starts_with(&part[1..]) || file.contains(&part);
+            let all = context.files.tree.files_under("");
+            let mut copied = all.iter().filter(|it| path::is_manifest(it) && has_it(it));
+            copied.any(|file| context.files.signs(file).mentions_knative)
+        }
+        _ => false,
+    }
 }
 
 /// For a GitRepository that was made by hand or by `flux bootstrap`, and is in no file.

@@ -1,6 +1,7 @@
-mod allocator;
+// A plan is mostly small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    allocator::prepare();
     knplan::cli::main()
 }

@@ -1,15 +1,12 @@
 //! The GitHub Action, with a script in place of `gh`.
-#![cfg(unix)]
-
-mod common;
-mod tools;
 
 use std::os::unix::fs::PermissionsExt;
 
-use common::{HELLO, Run, Scratch, repository};
 use knplan::value::Value;
 use serde_json::json;
-use tools::{assert_has, assert_lacks, command, lacks, path_with, run};
+
+use crate::common::{HELLO, Run, Scratch, repository};
+use crate::tools::{assert_has, assert_lacks, command, path_with, require, run};
 
 /// Answers from `comments.json`, as to a workflow's own token, and keeps what it is sent.
 const GH: &str = r#"#!/bin/sh
@@ -389,10 +386,9 @@ fn the_comment_fits_and_the_log_has_every_error() {
 }
 
 #[test]
+#[ignore = "needs actionlint"]
 fn actionlint_passes_the_workflows_and_the_manuals_use_of_the_action() {
-    if lacks("actionlint") {
-        return;
-    }
+    require("actionlint");
     let read = |name: &str| std::fs::read_to_string(repository().join(name)).unwrap();
     let manual = read("docs/guide.md");
     let example = manual

@@ -1,8 +1,6 @@
 //! `knplan check`: how findings read, the warnings, and the settings. `admission.rs` has the webhook's rules.
 
-mod common;
-
-use common::{HELLO, Scratch, settings, snapshot};
+use crate::common::{HELLO, Scratch, settings, snapshot};
 
 fn with_manifest(text: &str) -> Scratch {
     let scratch = Scratch::new();

@@ -1,11 +1,10 @@
 //! The manual covers the command line, and its links lead somewhere.
 
-mod common;
-
 use std::path::{Path, PathBuf};
 
-use common::{knplan_in, repository};
 use regex_lite::Regex;
+
+use crate::common::{knplan_in, repository};
 
 fn read(page: &Path) -> String {
     std::fs::read_to_string(page).unwrap()

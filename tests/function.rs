@@ -1,10 +1,7 @@
 //! `knplan fn`, on its own and in each of its roles under the real kustomize.
 
-mod common;
-mod tools;
-
-use common::{HELLO, Run, Scratch, knplan_in, repository, snapshot};
-use tools::{assert_has, assert_lacks, command, lacks, run};
+use crate::common::{HELLO, Run, Scratch, knplan_in, repository, snapshot};
+use crate::tools::{assert_has, assert_lacks, command, require, run};
 
 const BUILD: &str = "kustomize build --enable-alpha-plugins --enable-exec";
 const METADATA: &str = "\
@@ -41,10 +38,9 @@ fn plainly(scratch: &Scratch, texts: &[&str]) -> String {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_transformer_passes_everything_through_and_adds_the_children() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData:\n  a: yes\n  b: |+\n    - x\n\n";
     let scratch = app(
         "resources: [hello.yaml, db.yaml]\ntransformers: [fn.yaml]\n",
@@ -62,10 +58,9 @@ fn a_transformer_passes_everything_through_and_adds_the_children() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_generator_reads_its_paths() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let config_map = format!(
         "apiVersion: v1\nkind: ConfigMap\n{METADATA}data: {{role: generator, paths: hello.yaml}}\n"
     );
@@ -80,10 +75,9 @@ fn a_generator_reads_its_paths() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_validator_changes_nothing() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = app(
         "resources: [hello.yaml]\nvalidators: [fn.yaml]\n",
         &render("{role: validator}"),
@@ -104,10 +98,9 @@ fn a_validator_changes_nothing() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn an_error_fails_the_build_in_every_role() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     for (kustomization, spec) in [
         ("resources: [hello.yaml]\ntransformers: [fn.yaml]\n", "{}"),
         (
@@ -127,10 +120,9 @@ fn an_error_fails_the_build_in_every_role() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn an_overlay_replaces_the_children_that_its_base_added() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = app(
         "resources: [hello.yaml]\ntransformers: [fn.yaml]\n",
         &render("{}"),
@@ -147,10 +139,9 @@ fn an_overlay_replaces_the_children_that_its_base_added() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn knplan_can_build_a_kustomization_that_runs_it() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let spec =
         "{role: generator, paths: [.], kustomizeArgs: [--enable-alpha-plugins, --enable-exec]}";
     let scratch = app(
@@ -174,10 +165,9 @@ fn knplan_can_build_a_kustomization_that_runs_it() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn knplan_needs_no_flags_for_its_own_function_and_skips_no_other() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     for (key, spec) in [("transformers", "{}"), ("generators", "{role: generator}")] {
         let scratch = app(
             &format!("resources: [hello.yaml]\n{key}: [fn.yaml]\n"),
@@ -290,10 +280,9 @@ fn a_secret_in_the_list_is_not_quoted() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_transformer_that_is_listed_as_a_generator_says_that_it_got_nothing() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = app(
         "resources: [hello.yaml]\ngenerators: [fn.yaml]\n",
         &render("{}"),

@@ -1,10 +1,7 @@
 //! Repositories in which the checkout and a revision differ for other reasons than the change.
 
-mod common;
-mod tools;
-
-use common::{HELLO, Scratch};
-use tools::{assert_has, changed_services};
+use crate::common::{HELLO, Scratch};
+use crate::tools::{assert_has, changed_services};
 
 const NOTHING: [&str; 0] = [];
 

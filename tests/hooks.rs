@@ -1,10 +1,7 @@
 //! The hooks of `.pre-commit-hooks.yaml`, run by the real pre-commit from real commits.
 
-mod common;
-mod tools;
-
-use common::{HELLO, Run, Scratch, repository};
-use tools::{assert_has, command, lacks, run};
+use crate::common::{HELLO, Run, Scratch, repository};
+use crate::tools::{assert_has, command, require, run};
 
 const MANIFEST: &str = ".pre-commit-hooks.yaml";
 
@@ -55,10 +52,9 @@ impl Project {
 }
 
 #[test]
+#[ignore = "needs pre-commit"]
 fn the_check_hook_guards_the_first_commit_and_then_checks_updates() {
-    if lacks("pre-commit") {
-        return;
-    }
+    require("pre-commit");
     let project = Project::with_hook("knplan-check-system");
     project.files.edit("apps/hello.yaml", "image:", "imag:");
     assert_has(&project.commit().exits(1).stderr, "apps/hello.yaml:10");
@@ -90,10 +86,9 @@ fn the_check_hook_guards_the_first_commit_and_then_checks_updates() {
 }
 
 #[test]
+#[ignore = "needs pre-commit"]
 fn the_snapshot_hook_follows_additions_and_deletions() {
-    if lacks("pre-commit") {
-        return;
-    }
+    require("pre-commit");
     let project = Project::with_hook("knplan-snapshot-system");
     assert_has(
         &project.commit().exits(1).stderr,
@@ -115,10 +110,10 @@ fn the_snapshot_hook_follows_additions_and_deletions() {
 }
 
 #[test]
+#[ignore = "needs pre-commit and kustomize"]
 fn the_check_hook_builds_kustomizations_during_a_commit() {
-    if lacks("pre-commit") || lacks("kustomize") {
-        return;
-    }
+    require("pre-commit");
+    require("kustomize");
     let project = Project::with_hook("knplan-check-system");
     project
         .files

@@ -1,8 +1,4 @@
 //! What a release is packed from, and how the Action installs it, from a server on loopback.
-#![cfg(unix)]
-
-mod common;
-mod tools;
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
@@ -10,9 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use common::{Run, Scratch, repository};
 use sha2::{Digest, Sha256};
-use tools::{assert_has, assert_lacks, command, lacks, path_with, run};
+
+use crate::common::{self, Run, Scratch, repository};
+use crate::tools::{assert_has, assert_lacks, command, path_with, require, run};
 
 const RELEASE: &str = concat!("acme/knplan/releases/download/v", env!("CARGO_PKG_VERSION"));
 const LINUX: &str = "x86_64-unknown-linux-musl";
@@ -147,10 +144,9 @@ impl Runner {
 }
 
 #[test]
+#[ignore = "needs curl"]
 fn each_runner_gets_the_archive_that_the_release_workflow_builds_for_it() {
-    if lacks("curl") {
-        return;
-    }
+    require("curl");
     let workflow = repository().join(".github/workflows/release.yml");
     let workflow = knplan::yaml::read_value(&std::fs::read_to_string(workflow).unwrap()).unwrap();
     let builds = workflow["jobs"]["build"]["strategy"]["matrix"]["include"].items();
@@ -169,10 +165,9 @@ fn each_runner_gets_the_archive_that_the_release_workflow_builds_for_it() {
 }
 
 #[test]
+#[ignore = "needs curl"]
 fn a_mirror_is_used_and_its_redirects_are_followed() {
-    if lacks("curl") {
-        return;
-    }
+    require("curl");
     let runner = Runner::new();
     runner.publish(&[LINUX]);
     for name in ["SHA256SUMS", &format!("knplan-{LINUX}.tar.gz")] {
@@ -186,10 +181,9 @@ fn a_mirror_is_used_and_its_redirects_are_followed() {
 }
 
 #[test]
+#[ignore = "needs curl"]
 fn an_archive_that_cannot_be_trusted_fails_and_nothing_is_built() {
-    if lacks("curl") {
-        return;
-    }
+    require("curl");
     let archive = format!("knplan-{LINUX}.tar.gz");
     let wrong_sum = format!("{}  {archive}\n", "0".repeat(64));
     for (file, content, reason) in [
@@ -211,10 +205,9 @@ fn an_archive_that_cannot_be_trusted_fails_and_nothing_is_built() {
 }
 
 #[test]
+#[ignore = "needs curl"]
 fn knplan_is_built_only_where_there_is_no_release() {
-    if lacks("curl") {
-        return;
-    }
+    require("curl");
     let runner = Runner::new();
     runner.assert_builds(&[]);
     runner.publish(&[LINUX]);

@@ -1,10 +1,7 @@
 //! Folders with kustomizations as input, built by the real kustomize.
 
-mod common;
-mod tools;
-
-use common::{HELLO, Scratch, settings, snapshot};
-use tools::{assert_has, assert_lacks, changed_services, command, lacks, run};
+use crate::common::{HELLO, Scratch, settings, snapshot};
+use crate::tools::{self, assert_has, assert_lacks, changed_services, command, require, run};
 
 /// Read as a Service, this would be refused: it has no containers.
 const PATCH: &str = "\
@@ -45,10 +42,9 @@ fn overlays() -> Scratch {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_named_kustomization_renders_as_its_build_does() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = overlays();
     scratch.write(
         "built.txt",
@@ -75,10 +71,9 @@ fn a_named_kustomization_renders_as_its_build_does() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_search_plans_each_outermost_kustomization_that_reaches_knative() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = overlays();
     scratch
         .write("overlays/prod/old-patch.yaml", PATCH)
@@ -90,10 +85,9 @@ fn a_search_plans_each_outermost_kustomization_that_reaches_knative() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn both_sides_of_base_are_built() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = overlays();
     assert_eq!(
         scratch.knplan("diff --base HEAD").exits(0).stdout,
@@ -124,10 +118,9 @@ fn both_sides_of_base_are_built() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_service_that_moves_into_a_kustomization_does_not_change() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = Scratch::with_commit(&[("app/hello.yaml", HELLO)]);
     scratch.write("app/kustomization.yaml", "resources: [hello.yaml]\n");
     assert_eq!(
@@ -143,10 +136,9 @@ fn a_service_that_moves_into_a_kustomization_does_not_change() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_diagnostic_points_at_the_file_that_set_the_field() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = overlays();
     scratch.edit(
         "base/hello.yaml",
@@ -168,10 +160,9 @@ fn a_diagnostic_points_at_the_file_that_set_the_field() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn the_file_is_found_even_if_a_patch_drops_the_origin() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = overlays();
     let patch = "{target: {name: hello}, patch: '- {op: add, path: /metadata/annotations, value: {team: ours}}'}";
     scratch.write(
@@ -186,10 +177,9 @@ fn the_file_is_found_even_if_a_patch_drops_the_origin() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn the_base_has_every_file_that_its_build_may_read() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let unrestricted = "kustomizeArgs: [--load-restrictor, LoadRestrictionsNone]\n";
     for (file, extra) in [
         ("app/deep/a.txt", ("README", "")),
@@ -215,10 +205,9 @@ fn the_base_has_every_file_that_its_build_may_read() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_build_that_the_change_breaks_is_an_error_and_deletes_nothing() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = overlays();
     scratch.knplan("snapshot").exits(1);
     scratch.git("rm -q base/hello.yaml");
@@ -249,10 +238,9 @@ fn a_build_that_the_change_breaks_is_an_error_and_deletes_nothing() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn kustomize_args_are_passed_and_asked_for() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = Scratch::new();
     scratch
         .write("hello.yaml", HELLO)
@@ -269,10 +257,9 @@ fn kustomize_args_are_passed_and_asked_for() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn the_only_settings_hold_for_every_kustomization() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = overlays();
     scratch.write(
         "platform/kustomization.yaml",
@@ -295,10 +282,9 @@ fn the_only_settings_hold_for_every_kustomization() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn origins_that_the_user_asks_for_stay() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = overlays();
     scratch.write(
         "overlays/dev/kustomization.yaml",
@@ -311,10 +297,9 @@ fn origins_that_the_user_asks_for_stay() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn kustomizations_that_include_each_other_are_reported() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = Scratch::new();
     scratch
         .write("a/kustomization.yaml", "resources: [../b, hello.yaml]\n")
@@ -324,10 +309,9 @@ fn kustomizations_that_include_each_other_are_reported() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_complaint_that_quotes_a_secret_is_withheld() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = Scratch::new();
     scratch.write(
         "app/kustomization.yaml",
@@ -347,10 +331,9 @@ fn a_complaint_that_quotes_a_secret_is_withheld() {
 
 #[cfg(unix)]
 #[test]
+#[ignore = "needs kubectl"]
 fn kubectl_stands_in_for_kustomize() {
-    if lacks("kubectl") {
-        return;
-    }
+    require("kubectl");
     let scratch = overlays();
     scratch.write("bin/.keep", "");
     std::os::unix::fs::symlink(tools::find("kubectl").unwrap(), scratch.path("bin/kubectl"))
@@ -392,11 +375,10 @@ fn a_flux_kustomization_is_only_an_object() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn to_list_plain_files_in_a_kustomization_changes_nothing_and_to_break_it_is_not_called_no_change()
 {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let domain = settings("config-domain", "example.com: ''");
     let scratch =
         Scratch::with_commit(&[("app/hello.yaml", HELLO), ("app/settings.yaml", &domain)]);

@@ -1,9 +1,8 @@
 //! Planning against a cluster's state, and against earlier children.
 
-mod common;
-
-use common::{HELLO, Scratch, knplan_in, repository, settings, snapshot};
 use serde_json::Value as Json;
+
+use crate::common::{HELLO, Scratch, knplan_in, repository, settings, snapshot};
 
 /// A folder with `in.yaml`, and `live.yaml` as the cluster is after applying it.
 fn applied(manifests: &str, flags: &str) -> Scratch {

@@ -1,8 +1,6 @@
 //! Changes whose harm is to something that they do not touch.
 
-mod common;
-
-use common::Scratch;
+use crate::common::Scratch;
 
 const MAPPING: &str = "\
 apiVersion: serving.knative.dev/v1beta1

@@ -1,10 +1,7 @@
 //! `knplan.yaml`, Helm charts, and searches of a whole repository.
 
-mod common;
-mod tools;
-
-use common::{HELLO, Scratch, snapshot};
-use tools::{assert_has, assert_lacks, changed_services, lacks};
+use crate::common::{HELLO, Scratch, snapshot};
+use crate::tools::{assert_has, assert_lacks, changed_services, require};
 
 const TWO_CLUSTERS: &str = "\
 environments:
@@ -262,20 +259,18 @@ fn chart() -> Scratch {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_chart_that_is_found_is_filled_in_with_its_defaults() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let rendered = chart().knplan("render").exits(0).stdout;
     assert_has(&rendered, "name: store-00001-deployment");
     assert_has(&rendered, "name: other-store-00001-deployment");
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_listed_chart_is_filled_in_on_both_sides() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let scratch = chart();
     scratch.git("rm -q charts/shop/templates/other.yaml");
     scratch.write(
@@ -362,10 +357,9 @@ fn a_renamed_environment_is_noted_and_each_name_can_be_asked_for() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_key_that_a_template_has_twice_is_found_by_the_keys_around_it() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let resources = "        resources:\n          limits:\n            cpu: {{ 1 }}\n          requests:\n            cpu: {{ 2 }}\n";
     let scratch = Scratch::new();
     scratch

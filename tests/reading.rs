@@ -1,8 +1,6 @@
 //! Files as people have them, and input that cannot be read.
 
-mod common;
-
-use common::{HELLO, Scratch, knplan_in, repository, snapshot};
+use crate::common::{self, HELLO, Scratch, knplan_in, repository, snapshot};
 
 fn render(bytes: impl AsRef<[u8]>) -> common::Run {
     knplan_in(repository(), "render -", bytes.as_ref())

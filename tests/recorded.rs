@@ -1,12 +1,11 @@
 //! Whole histories against what a real control plane made of them. See `fixtures/README.md`.
 
-mod common;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use common::{knplan_in, repository};
 use serde_json::{Value as Json, json};
+
+use crate::common::{knplan_in, repository};
 
 const UNKNOWABLE_KEYS: [&str; 6] = [
     "serving.knative.dev/creator",

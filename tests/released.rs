@@ -2,15 +2,13 @@
 //!
 //! `fixtures/released/` was made with that release and is never made again. Additions do not fail these tests.
 
-mod common;
-mod tools;
-
 use std::collections::BTreeSet;
 
-use common::{Scratch, repository};
 use knplan::value::Value;
 use serde_json::Value as Json;
-use tools::lacks;
+
+use crate::common::{Scratch, repository};
+use crate::tools::{self, require};
 
 /// The files that name no release were written for this one, which was then the newest.
 const RELEASE: &str = "--knative 1.23";
@@ -54,27 +52,28 @@ fn a_snapshot_without_environments_still_holds() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_snapshot_of_a_found_kustomization_still_holds() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     assert_snapshot_holds(&released("found"), RELEASE, "overlay/store/till");
 }
 
 #[test]
 fn a_project_file_with_every_key_still_gives_its_snapshot() {
     assert_snapshot_holds(&released("project"), "--env prod", "prod/store/till");
-    if lacks("helm") {
-        return;
-    }
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_project_file_with_every_key_still_gives_the_snapshot_of_its_chart() {
+    require("helm");
     assert_snapshot_holds(&released("project"), "", "edge/shop/cart");
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_project_file_without_environments_still_plans_its_paths_and_its_chart() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let json = released("chart").knplan("render -o json").exits(0).json();
     let items = json["items"].as_array().unwrap().iter();
     let images: Vec<_> = items

@@ -1,8 +1,6 @@
 //! Which Knative release is planned for, and what an upgrade shows. `recorded.rs` checks each release field for field.
 
-mod common;
-
-use common::{HELLO, Scratch, knplan_in, repository, settings, snapshot};
+use crate::common::{HELLO, Scratch, knplan_in, repository, settings, snapshot};
 
 fn operator(version: &str) -> String {
     format!(

@@ -1,10 +1,7 @@
 //! `knplan snapshot`.
 
-mod common;
-mod tools;
-
-use common::{HELLO, Scratch, snapshot};
-use tools::{assert_has, assert_lacks};
+use crate::common::{HELLO, Scratch, snapshot};
+use crate::tools::{assert_has, assert_lacks};
 
 const DEPLOYMENT: &str = "snapshots/shop/hello/deployment.yaml";
 

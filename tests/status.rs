@@ -1,11 +1,10 @@
 //! `knplan status` on Knative's objects. The dumps are recordings, and their stored conditions are the truth.
 
-mod common;
-
 use std::collections::BTreeMap;
 
-use common::{Run, Scratch, knplan_in, repository, snapshot};
 use serde_json::{Value, json};
+
+use crate::common::{self, Run, Scratch, knplan_in, repository, snapshot};
 
 /// A recording, to be changed as the cluster might have.
 struct Dump(Vec<Value>);

@@ -1,9 +1,8 @@
 //! `knplan status` on Gardener's and Fission's objects. The tables were computed by their own code.
 
-mod common;
-
-use common::{Run, knplan_in, repository, snapshot};
 use serde_json::{Value, json};
+
+use crate::common::{Run, knplan_in, repository, snapshot};
 
 fn table(name: &str, rows: usize) -> Vec<Value> {
     let text = std::fs::read_to_string(repository().join(format!("fixtures/tables/{name}.jsonl")))

@@ -1,14 +1,13 @@
 //! `knplan status --wait` in real time. The schedule itself is tested on a fake clock, beside its code.
 
-mod common;
-
 use std::io::Write;
 use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use common::{Run, Scratch, knplan_in, repository};
 use serde_json::{Value, json};
+
+use crate::common::{self, Run, Scratch, knplan_in, repository};
 
 fn recording(name: &str) -> String {
     std::fs::read_to_string(repository().join(format!("fixtures/status/{name}.yaml"))).unwrap()

@@ -1,7 +1,5 @@
 //! Single functions against the results that upstream's own code gave. See `fixtures/README.md`.
 
-mod common;
-
 use knplan::api::names;
 use knplan::api::rollout::{Clock, Rollout};
 use knplan::kube::duration::Duration;
@@ -10,6 +8,8 @@ use knplan::kube::quantity::Quantity;
 use knplan::value::{Map, Value};
 use knplan::yaml;
 use serde_json::Value as Json;
+
+use crate::common;
 
 fn lines(name: &str) -> Vec<String> {
     let text =

@@ -53,7 +53,8 @@ jobs:
       - name: Test the binary that is shipped
         # These tests expect the paths and messages of Unix.
         if: runner.os != 'Windows'
-        run: KNPLAN_TEST_BINARY="$BINARY" cargo test --locked --test live --test recorded --test check
+        run: |
+          KNPLAN_TEST_BINARY="$BINARY" cargo test --locked --test integration -- live:: recorded:: check::
       - name: Pack
         working-directory: dist
         run: ../.github/pack "$BINARY" "knplan-$TARGET"

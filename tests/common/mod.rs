@@ -1,5 +1,4 @@
 //! Running the real binary, in a scratch folder or in the repository.
-#![allow(dead_code, reason = "each test binary uses a part of this")]
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

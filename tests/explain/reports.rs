@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use crate::common::{HELLO, Scratch, knplan_in, snapshot};
-use crate::tools::{assert_has, assert_lacks, lacks};
+use crate::tools::{assert_has, assert_lacks, require};
 
 const RESERVED_PORT: &str = "        ports: [{containerPort: 8012}]\n";
 
@@ -127,10 +127,9 @@ fn columns_count_code_points() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_fault_in_a_build_is_at_the_line_that_was_written() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = Scratch::with_commit(&[
         ("base/kustomization.yaml", "resources: [in.yaml]\n"),
         ("base/in.yaml", &refused()),

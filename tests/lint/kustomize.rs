@@ -1,14 +1,13 @@
 //! kustomize's ways of breaking a Service, each named as the cause.
 
+use super::kit::{BASE, READS_LOGIN, TO_HELLO, is_quiet, says_only};
 use crate::common::{HELLO, Scratch, settings};
-use crate::kit::{BASE, READS_LOGIN, TO_HELLO, is_quiet, says_only};
-use crate::tools::lacks;
+use crate::tools::require;
 
 #[test]
+#[ignore = "needs kustomize"]
 fn an_error_that_kustomize_causes_names_the_field_that_does() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let named = HELLO.replace(
         "  template:\n",
         "  template:\n    metadata: {name: hello-blue}\n",
@@ -49,10 +48,9 @@ fn an_error_that_kustomize_causes_names_the_field_that_does() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn common_annotations_are_named_where_they_miss_the_template() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = Scratch::new();
     scratch.write("hello.yaml", HELLO);
     for key in ["serving.knative.dev/progress-deadline", "linkerd.io/inject"] {
@@ -63,10 +61,9 @@ fn common_annotations_are_named_where_they_miss_the_template() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_generator_needs_the_namespace_of_the_service() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let kustomization =
         "resources: [hello.yaml]\nsecretGenerator: [{name: login, literals: [user=a]}]\n";
     let scratch = Scratch::new();
@@ -85,10 +82,9 @@ fn a_generator_needs_the_namespace_of_the_service() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_prefix_spoils_settings_and_bare_domains() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let mapping = |host: &str| {
         format!(
             "apiVersion: serving.knative.dev/v1beta1\nkind: DomainMapping\nmetadata: {{name: {host}}}\nspec:\n  {TO_HELLO}\n"
@@ -113,10 +109,9 @@ fn a_prefix_spoils_settings_and_bare_domains() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn images_are_named_as_what_changes_a_named_template() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let named = HELLO.replace(
         "  template:\n",
         "  template:\n    metadata: {name: hello-blue}\n",
@@ -136,10 +131,9 @@ fn images_are_named_as_what_changes_a_named_template() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_claim_that_kustomize_leaves_behind_is_named() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let mapping = format!(
         "apiVersion: serving.knative.dev/v1beta1\nkind: DomainMapping\nmetadata: {{name: a.example.com, namespace: shop}}\n\
          spec:\n  {TO_HELLO}\n---\napiVersion: networking.internal.knative.dev/v1alpha1\nkind: ClusterDomainClaim\n\
@@ -159,10 +153,9 @@ fn a_claim_that_kustomize_leaves_behind_is_named() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn replicas_are_named_as_the_cause_of_a_failed_build() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = Scratch::new();
     scratch.write("app/hello.yaml", HELLO);
     scratch.write(
@@ -177,10 +170,9 @@ fn replicas_are_named_as_the_cause_of_a_failed_build() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_replacement_that_creates_a_field_drops_its_quotes() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = Scratch::new();
     let values = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: values, namespace: shop}\ndata: {size: '2'}\n";
     scratch.write(
@@ -198,10 +190,9 @@ fn a_replacement_that_creates_a_field_drops_its_quotes() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_volume_that_a_patch_drops_is_no_slip() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scratch = Scratch::new();
     let volume = "        volumeMounts: [{name: v, mountPath: /v}]\n      volumes: [{name: v, emptyDir: {}}]\n";
     scratch.write("hello.yaml", format!("{HELLO}{volume}"));

@@ -1,7 +1,7 @@
 //! References that a change breaks, or that a dump mends.
 
+use super::kit::{BASE, LOGIN, READS_LOGIN, SEALED_LOGIN, TO_HELLO, is_quiet, says_only, trigger};
 use crate::common::{HELLO, Scratch};
-use crate::kit::{BASE, LOGIN, READS_LOGIN, SEALED_LOGIN, TO_HELLO, is_quiet, says_only, trigger};
 
 #[test]
 fn deleting_a_service_warns_at_what_delivers_to_it() {

@@ -1,7 +1,7 @@
 //! What depends on the cluster's settings, known or not.
 
+use super::kit::{TO_HELLO, hello_with, is_quiet, says_only};
 use crate::common::{HELLO, Scratch, settings};
-use crate::kit::{TO_HELLO, hello_with, is_quiet, says_only};
 
 #[test]
 fn a_mapping_that_is_too_long_for_a_certificate_is_told_so() {

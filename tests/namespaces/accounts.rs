@@ -1,4 +1,4 @@
-use crate::kit::*;
+use super::kit::*;
 
 fn account(name: &str) -> String {
     format!("apiVersion: v1\nkind: ServiceAccount\nmetadata: {{name: {name}}}\n---\n")

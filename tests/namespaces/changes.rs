@@ -1,7 +1,7 @@
 //! Rules and settings that change under Services that run.
 
+use super::kit::*;
 use crate::common::{Scratch, knplan_in, repository, settings};
-use crate::kit::*;
 
 const AT_LEAST_100M: &str = "{type: Container, min: {cpu: 100m}}";
 

@@ -1,5 +1,5 @@
+use super::kit::*;
 use crate::common::settings;
-use crate::kit::*;
 
 const SIZED: &str = "resources: {requests: {cpu: 200m}, limits: {cpu: 400m}}";
 

@@ -1,5 +1,5 @@
+use super::kit::*;
 use crate::common::settings;
-use crate::kit::*;
 
 const HARDENED: &str = "securityContext: {allowPrivilegeEscalation: false, runAsNonRoot: true, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}";
 

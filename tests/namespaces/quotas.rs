@@ -1,5 +1,5 @@
+use super::kit::*;
 use crate::common::settings;
-use crate::kit::*;
 
 #[test]
 fn a_quota_has_to_fit_all_first_pods_and_all_children() {

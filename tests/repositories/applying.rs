@@ -1,7 +1,7 @@
 //! How Argo CD and Flux apply: what they leave alone, and what they add to a dump.
 
-use crate::flux_kustomizations::bootstrapped;
-use crate::kit::*;
+use super::flux_kustomizations::bootstrapped;
+use super::kit::*;
 
 fn feed() -> Manifest {
     service("feed", "v1").within("news")
@@ -22,10 +22,9 @@ fn deployed_by(owner: &Manifest, feed: &Manifest) -> Repo {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn what_is_not_pruned_is_named_and_not_deleted() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let options = "argocd.argoproj.io/sync-options";
     let label = json!({"kustomize.toolkit.fluxcd.io/prune": "disabled"});
     for (owner, feed) in [
@@ -53,10 +52,9 @@ fn what_is_not_pruned_is_named_and_not_deleted() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn another_tools_mark_does_not_stop_the_pruning() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let marked = feed().annotated("argocd.argoproj.io/sync-options", "Prune=false");
     let repo = deployed_by(&flux("apps", "apps"), &marked);
     repo.sh("rm apps/feed.yaml");
@@ -74,10 +72,9 @@ fn a_deletion_that_waits_for_a_sync_by_hand_says_so() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn an_edit_that_flux_will_not_apply_says_so() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let marked =
         |key, value| feed().annotated(&format!("kustomize.toolkit.fluxcd.io/{key}"), value);
     for (owner, feed) in [
@@ -95,10 +92,9 @@ fn an_edit_that_flux_will_not_apply_says_so() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn tracking_labels_in_a_dump_are_no_change() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let tracking_id =
         json!({"argocd.argoproj.io/tracking-id": "apps:serving.knative.dev/Service:news/feed"});
     let by_flux = json!({
@@ -143,10 +139,9 @@ fn a_dump_of_argo_cds_server_side_apply_shows_a_removed_field() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn only_argo_cd_is_warned_of_a_field_that_stays_out_of_sync() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let empty = feed().env("MODE", "");
     let repo = deployed_by(&application("apps", "apps"), &empty);
     assert_eq!(
@@ -195,10 +190,9 @@ fn with_no_settings_a_limit_is_taken_to_be_raised() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn an_owner_that_can_no_longer_be_read_deletes_nothing() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     for owner in [application("apps", "apps"), flux("apps", "apps")] {
         let repo = deployed_by(&owner, &feed());
         repo.put("clusters/prod/apps.yaml", format!("{owner} slip: [\n"));
@@ -209,10 +203,10 @@ fn an_owner_that_can_no_longer_be_read_deletes_nothing() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn an_owner_that_its_parent_stops_listing_takes_its_services_along() {
-    if lacks("kustomize") || lacks("helm") {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let root = flux("root", "owners");
     for (root, owner) in [
         (application("root", "owners"), application("apps", "apps")),
@@ -242,10 +236,9 @@ fn an_owner_that_its_parent_stops_listing_takes_its_services_along() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_removed_owner_that_orphans_its_objects_deletes_nothing() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = deployed_by(
         &flux("apps", "apps").set("spec.deletionPolicy", "Orphan"),
         &feed(),

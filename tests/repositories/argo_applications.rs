@@ -1,6 +1,6 @@
 //! What an Argo CD Application deploys.
 
-use crate::kit::*;
+use super::kit::*;
 
 /// The folder `apps` has one Service.
 pub fn with_folder() -> Repo {
@@ -100,10 +100,9 @@ fn a_placeholder_that_argo_cd_would_apply_is_refused() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn of_several_sources_the_last_wins_and_one_lends_its_values() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = with_folder();
     repo.chart("chart", "mail");
     repo.put("values/prod.yaml", "tag: lent1\n");
@@ -126,10 +125,9 @@ fn of_several_sources_the_last_wins_and_one_lends_its_values() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn helm_options_are_followed() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     for (helm, want) in [
         (json!({"releaseName": "daily"}), "news/daily:v1"),
         (
@@ -181,10 +179,9 @@ fn helm_options_are_followed() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn to_delete_a_values_file_or_the_path_breaks_the_application() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     for path in ["chart/prod.yaml", "chart"] {
         let repo = with_chart(json!({"valueFiles": ["prod.yaml"]}));
         repo.put("chart/prod.yaml", "tag: prod\n");
@@ -195,10 +192,9 @@ fn to_delete_a_values_file_or_the_path_breaks_the_application() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn override_files_are_laid_over_the_source_in_order() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let tag = |tag| json!({"parameters": [{"name": "tag", "value": tag}]});
     let repo = with_chart(tag("own"));
     repo.put(
@@ -218,10 +214,9 @@ fn override_files_are_laid_over_the_source_in_order() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_parent_patches_the_applications_that_it_deploys() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_folder();
     repo.put("children/feed.yaml", application("feed", "apps"));
     repo.kustomization("children", json!({"resources": ["feed.yaml"]}));
@@ -246,10 +241,9 @@ fn applications_that_deploy_each_other_end() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_chart_that_makes_ever_new_applications_ends_with_a_word() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = with_chart(json!({}));
     repo.put(
         "chart/templates/next.yaml",
@@ -306,10 +300,9 @@ fn a_service_that_moves_to_another_application_is_no_change() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_snapshot_keeps_its_layout_when_applications_take_the_overlays_over() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.base("base", "feed");
     for stage in ["eu", "us"] {
@@ -338,10 +331,9 @@ fn a_snapshot_keeps_its_layout_when_applications_take_the_overlays_over() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn overlays_of_an_application_are_planned_and_their_base_is_not() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_folder();
     repo.put("argo/base/apps.yaml", application("apps", "apps"));
     repo.kustomization("argo/base", json!({"resources": ["apps.yaml"]}));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::kit::*;
+use super::kit::*;
 
 /// Each Application deploys one Service to the namespace that the template gives.
 fn set(generator: Value, namespace: &str) -> Manifest {
@@ -249,10 +249,9 @@ fn a_generators_output_has_a_stated_limit() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn the_values_of_applications_that_are_not_known_do_not_change_in_silence() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let files = json!(["../zones/{{name}}.yaml"]);
     let template = application("{{name}}", "chart").set("spec.source.helm.valueFiles", files);
     let repo = Repo::new();

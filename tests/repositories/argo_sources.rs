@@ -1,7 +1,7 @@
 //! Which of an Application's sources are this work tree, and what is said of the others.
 
-use crate::argo_applications::with_folder;
-use crate::kit::*;
+use super::argo_applications::with_folder;
+use super::kit::*;
 use crate::tools::changed_services;
 
 const ELSEWHERE: &str = "https://git.invalid/vendor/stack.git";
@@ -166,10 +166,9 @@ fn a_source_of_two_types_is_named() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_service_in_the_inline_values_of_a_generic_chart_is_planned() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.empty_chart("raw", json!([]));
     let template = "{{ range .Values.resources }}\n---\n{{ toYaml . }}\n{{ end }}\n";
@@ -183,10 +182,9 @@ fn a_service_in_the_inline_values_of_a_generic_chart_is_planned() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn the_image_updaters_file_for_an_application_in_another_namespace_is_read() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("chart", "feed");
     repo.edit(

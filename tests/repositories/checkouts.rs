@@ -1,6 +1,6 @@
 //! Git as people have it, and `--base auto`.
 
-use crate::kit::*;
+use super::kit::*;
 
 /// Two commits, the second of which bumps the image, and a clone of them beside the repository.
 fn cloned(flags: &str) -> Repo {
@@ -108,10 +108,9 @@ fn a_partial_clone_is_compared_or_told_how() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_subfolder_of_a_linked_worktree_sees_a_change_of_its_base_outside() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.base("base", "feed");
     repo.kustomization("live/eu", json!({"resources": ["../../base"]}));
@@ -141,10 +140,9 @@ fn a_hook_that_changes_folder_checks_a_commit_of_named_paths() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn an_overlay_follows_its_base_in_a_submodule() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     let url = repo.upstream("feed", &["v1", "v2"]);
     repo.sh(&format!(
@@ -166,10 +164,10 @@ fn an_overlay_follows_its_base_in_a_submodule() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_change_behind_a_link_reaches_the_unit_that_uses_the_link() {
-    if lacks("kustomize") || lacks("helm") {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let repo = Repo::new();
     repo.base("releases/one", "feed");
     repo.kustomization(
@@ -196,10 +194,9 @@ fn a_link_to_a_file_is_no_second_definition_and_a_dead_one_stops_nothing() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn converted_line_ends_are_no_change_in_a_charts_checksum() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("feed", "feed");
     let template = service("feed", "v1").env("SUM", "s{{ .Files.Get `app.ini` | sha256sum }}");

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::kit::*;
-use crate::tools::lacks;
+use super::kit::*;
+use crate::tools::require;
 
 fn feed() -> Manifest {
     let service = service("feed", "v1").within("news");
@@ -37,10 +37,9 @@ fn refused(repo: &Repo, code: i32) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn what_lies_with_one_cluster_or_names_its_stage_is_for_no_other() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     for (lender, own, other) in [
         ("clusters/eu/infra", "clusters/eu/apps", "clusters/us/apps"),
         ("policy/production", "apps/prod", "apps/dev"),
@@ -56,10 +55,9 @@ fn what_lies_with_one_cluster_or_names_its_stage_is_for_no_other() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn what_is_named_after_one_overlay_is_not_for_its_twin() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     put(&repo, "base", &feed());
     put(&repo, "policy/eu", &obstacles()[0]);
@@ -73,10 +71,9 @@ fn what_is_named_after_one_overlay_is_not_for_its_twin() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn what_is_named_after_one_application_is_for_the_others_of_its_namespace_too() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     put(&repo, "policy/feed", &obstacles()[0]);
     put(&repo, "apps/feed", &feed());
@@ -85,10 +82,9 @@ fn what_is_named_after_one_application_is_for_the_others_of_its_namespace_too() 
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_secret_that_moves_to_a_kustomization_of_its_own_is_not_deleted() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let login = secret("login", json!({"user": "a"})).within("news");
     let reader = feed().container("envFrom", json!([{"secretRef": {"name": "login"}}]));
     for (folder, problems) in [

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::kit::*;
+use super::kit::*;
 use crate::tools::find;
 
 /// Five overlays, `a` to `e`, each with a base and a namespace of its own.
@@ -34,10 +34,9 @@ fn builds(repo: &Repo, code: i32) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn only_the_overlay_that_a_change_reaches_is_built() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_overlays();
     repo.commit();
     assert_eq!(builds(&repo, 0), NONE);
@@ -49,10 +48,9 @@ fn only_the_overlay_that_a_change_reaches_is_built() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn an_unchanged_application_is_built_once_and_only_if_it_shares_the_namespace() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     for (name, namespace) in [("a", "news"), ("b", "news"), ("c", "other")] {
         repo.base(name, &format!("app-{name}"));
@@ -65,10 +63,9 @@ fn an_unchanged_application_is_built_once_and_only_if_it_shares_the_namespace() 
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn changed_settings_build_every_unit_once() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_overlays();
     repo.put(
         "knative/domain.yaml",
@@ -80,10 +77,9 @@ fn changed_settings_build_every_unit_once() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_build_gets_a_copy_of_its_inputs_and_not_of_the_repository() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_overlays();
     repo.put("docs/unrelated.yaml", "pages: 3\n");
     repo.commit();
@@ -130,11 +126,11 @@ fn a_signal_leaves_no_copy_behind() {
 }
 
 #[test]
+#[ignore = "needs kustomize and script"]
 #[cfg(target_os = "linux")]
 fn progress_shows_on_a_terminal_and_not_in_a_pipe() {
-    if lacks("kustomize") || lacks("script") {
-        return;
-    }
+    require("kustomize");
+    require("script");
     let repo = Repo::new();
     repo.base("a", "feed");
     repo.base("b", "mail");

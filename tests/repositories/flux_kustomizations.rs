@@ -1,6 +1,6 @@
 //! What a Flux Kustomization deploys.
 
-use crate::kit::*;
+use super::kit::*;
 
 /// The layout that `flux bootstrap` makes, with `owner` in its cluster.
 pub fn bootstrapped(owner: &Manifest) -> Repo {
@@ -33,10 +33,9 @@ fn with_variables(post_build: serde_json::Value) -> Repo {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_bootstrapped_cluster_is_one_environment_with_its_own_settings() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = bootstrapped(&apps());
     repo.base("apps", "feed");
     repo.put("clusters/prod/infra.yaml", flux("infra", "infra"));
@@ -54,10 +53,9 @@ fn a_bootstrapped_cluster_is_one_environment_with_its_own_settings() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_generated_kustomization_takes_yaml_at_any_depth_and_no_json() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = bootstrapped(&apps());
     repo.put("apps/a/b/feed.yml", service("feed", "v1"));
     repo.put("apps/ads.json", service("ads", "v1").0);
@@ -71,10 +69,9 @@ fn a_generated_kustomization_takes_yaml_at_any_depth_and_no_json() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_file_that_is_no_manifest_breaks_the_build_unless_the_source_lacks_it() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = bootstrapped(&apps());
     repo.put("apps/feed.yaml", service("feed", "v1"));
     repo.commit();
@@ -87,10 +84,9 @@ fn a_file_that_is_no_manifest_breaks_the_build_unless_the_source_lacks_it() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn what_the_source_starts_to_ignore_is_deleted() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = bootstrapped(&apps());
     repo.put("apps/feed.yaml", service("feed", "v1"));
     repo.put("apps/drafts/mail.yaml", service("mail", "v1"));
@@ -108,10 +104,9 @@ fn what_the_source_starts_to_ignore_is_deleted() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn images_merge_with_the_files_entry_of_the_same_name() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let mirror = json!([{"name": image("feed"), "newName": "mirror.example/feed"}]);
     let repo = bootstrapped(&apps().set("spec.images", mirror));
     repo.base("apps", "feed");
@@ -123,10 +118,9 @@ fn images_merge_with_the_files_entry_of_the_same_name() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn later_variables_win_and_those_written_in_place_win_over_all() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let map = |name| json!({"kind": "ConfigMap", "name": name});
     let optional = json!({"kind": "Secret", "name": "absent", "optional": true});
     for (post_build, want) in [
@@ -157,10 +151,9 @@ fn later_variables_win_and_those_written_in_place_win_over_all() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_variable_in_a_generated_config_map_reaches_the_service() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_variables(json!({"substituteFrom": [{"kind": "ConfigMap", "name": "vars"}]}));
     let generator = json!({
         "namespace": "flux-system", "generatorOptions": {"disableNameSuffixHash": true},
@@ -174,10 +167,9 @@ fn a_variable_in_a_generated_config_map_reaches_the_service() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_parents_variables_fill_in_its_children() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let parent = flux("tenants", "./tenants").set("spec.postBuild.substitute.STAGE", "blue");
     let repo = bootstrapped(&parent);
     repo.put(
@@ -189,10 +181,9 @@ fn a_parents_variables_fill_in_its_children() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn variables_that_only_the_cluster_has_are_unknown_and_not_refused() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo =
         with_variables(json!({"substituteFrom": [{"kind": "ConfigMap", "name": "by-hand"}]}));
     repo.put("apps/mail.yaml", service("mail", "v1"));
@@ -206,10 +197,9 @@ fn variables_that_only_the_cluster_has_are_unknown_and_not_refused() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_variable_that_a_change_leaves_unset_is_warned_of() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_variables(json!({"substitute": {"TAG": "v1"}}));
     repo.commit();
     repo.put(
@@ -221,10 +211,9 @@ fn a_variable_that_a_change_leaves_unset_is_warned_of() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn without_variables_a_default_is_not_filled_in() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_variables(json!({}));
     repo.put(
         "apps/feed.yaml",
@@ -239,10 +228,9 @@ fn without_variables_a_default_is_not_filled_in() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_path_in_another_source_is_not_this_repositorys() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = bootstrapped(&apps());
     repo.put("apps/feed.yaml", service("feed", "v1"));
     let oci =
@@ -260,10 +248,9 @@ fn a_path_in_another_source_is_not_this_repositorys() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_source_that_is_pinned_to_a_tag_does_not_follow_the_branch() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = bootstrapped(&apps().set("spec.sourceRef.name", "stable"));
     let stable = git_repository("stable", ORIGIN).set("spec.ref", json!({"tag": "r1"}));
     repo.put("clusters/prod/stable.yaml", stable);
@@ -283,10 +270,9 @@ fn a_source_that_is_pinned_to_a_tag_does_not_follow_the_branch() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_file_outside_the_kustomizations_folder_may_be_loaded() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let owner = apps().set("spec.components", json!(["../absent"]));
     let repo = bootstrapped(&owner.set("spec.ignoreMissingComponents", true));
     repo.put("shared/feed.yaml", service("feed", "v1"));
@@ -307,10 +293,9 @@ fn an_artifact_whose_path_has_services_here_does_not_change_in_silence() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_flux_instance_deploys_its_folder_as_a_bootstrap_does() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     let sync = json!({"kind": "GitRepository", "url": ORIGIN, "path": "clusters/prod"});
     let instance = object("fluxcd.controlplane.io/v1", "FluxInstance", "flux");

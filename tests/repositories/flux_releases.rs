@@ -2,8 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::flux_kustomizations::bootstrapped;
-use crate::kit::*;
+use super::flux_kustomizations::bootstrapped;
+use super::kit::*;
 
 fn release() -> Manifest {
     helm_release("web", "./chart").set("spec.targetNamespace", "news")
@@ -15,15 +15,11 @@ fn with_release(release: &Manifest) -> Repo {
     repo
 }
 
-fn lacks_a_builder() -> bool {
-    lacks("kustomize") || lacks("helm")
-}
-
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn values_are_merged_in_fluxs_order() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let from = |key| json!({"kind": "ConfigMap", "name": "values", "valuesKey": key});
     let single =
         json!({"kind": "ConfigMap", "name": "values", "valuesKey": "one", "targetPath": "tag"});
@@ -55,10 +51,10 @@ fn values_are_merged_in_fluxs_order() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn values_files_replace_the_charts_own() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let repo =
         with_release(&release().set("spec.chart.spec.valuesFiles", json!(["chart/prod.yaml"])));
     repo.put("chart/prod.yaml", "other: 1\n");
@@ -71,10 +67,10 @@ fn values_files_replace_the_charts_own() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn the_release_is_named_as_flux_names_it() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let long = "w".repeat(50);
     let whole = format!("news-{long}");
     let digest = Sha256::digest(&whole);
@@ -98,10 +94,10 @@ fn the_release_is_named_as_flux_names_it() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn post_renderers_run_in_order_and_common_metadata_follows() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let patch = json!([
         {"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": image("patched")},
         {"op": "add", "path": "/metadata/labels", "value": {"tier": "patched"}},
@@ -118,10 +114,10 @@ fn post_renderers_run_in_order_and_common_metadata_follows() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_release_is_patched_and_substituted_by_its_kustomization() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let owner = flux("apps", "./apps")
         .set("spec.targetNamespace", "team")
         .set("spec.postBuild.substitute.TAG", "first");
@@ -137,10 +133,10 @@ fn a_release_is_patched_and_substituted_by_its_kustomization() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn only_a_chart_that_changes_and_keeps_its_version_is_stale() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let release = release().set("spec.chart.spec.reconcileStrategy", "ChartVersion");
     let repo = with_release(&release);
     repo.commit();
@@ -158,20 +154,20 @@ fn only_a_chart_that_changes_and_keeps_its_version_is_stale() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn values_that_only_the_cluster_has_are_named() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let from = json!([{"kind": "Secret", "name": "by-hand"}]);
     let repo = with_release(&release().set("spec.valuesFrom", from));
     assert_has(&repo.says("knplan check", 0), "by-hand");
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_release_of_a_remote_chart_is_named_when_it_changes() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let chart = json!({
         "chart": "chart", "version": "1.0.0", "sourceRef": {"kind": "HelmRepository", "name": "all"}
     });
@@ -189,10 +185,10 @@ fn a_release_of_a_remote_chart_is_named_when_it_changes() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn values_follow_the_hashed_name_of_a_generated_config_map() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let repo = with_release(&flux("apps", "./apps"));
     let from = json!([{"kind": "ConfigMap", "name": "values"}]);
     repo.put("apps/release.yaml", release().set("spec.valuesFrom", from));
@@ -213,10 +209,10 @@ fn values_follow_the_hashed_name_of_a_generated_config_map() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_release_that_refers_to_a_helm_chart_object_does_not_change_in_silence() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let chart = object("source.toolkit.fluxcd.io/v1", "HelmChart", "web")
         .within("flux-system")
         .set("spec", release().0["spec"]["chart"]["spec"].clone());
@@ -232,10 +228,10 @@ fn a_release_that_refers_to_a_helm_chart_object_does_not_change_in_silence() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_post_renderer_of_a_beta_release_has_its_patch_as_yaml() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let patch = json!([{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": image("feed") + ":patched"}]);
     let target = json!({"group": "serving.knative.dev", "version": "v1", "kind": "Service", "name": "news-web"});
     let renderers =
@@ -246,12 +242,12 @@ fn a_post_renderer_of_a_beta_release_has_its_patch_as_yaml() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_change_to_a_service_in_a_releases_values_is_not_called_idle() {
-    if lacks_a_builder() {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let values = json!({"object": service("feed", "v1").0});
-    let repo = crate::flux_kustomizations::bootstrapped(
+    let repo = super::flux_kustomizations::bootstrapped(
         &helm_release("raw", "./raw").set("spec.values", values),
     );
     repo.empty_chart("raw", json!([]));

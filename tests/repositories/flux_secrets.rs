@@ -1,7 +1,7 @@
 //! A value from a Secret takes part in the plan and is never printed. What SOPS holds is unknown.
 
-use crate::flux_kustomizations::bootstrapped;
-use crate::kit::*;
+use super::flux_kustomizations::bootstrapped;
+use super::kit::*;
 
 const VARIABLES: &str = "clusters/prod/vars.yaml";
 
@@ -36,10 +36,9 @@ fn assert_never_printed(repo: &Repo, words: &[&str]) {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_secret_changes_the_plan_wherever_it_goes_and_is_not_printed() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let feed = || service("feed", "v1");
     for manifest in [
         feed().env("URL", "db://me:${KEY}@db"),
@@ -59,10 +58,9 @@ fn a_secret_changes_the_plan_wherever_it_goes_and_is_not_printed() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_short_secret_is_hidden_and_the_same_text_elsewhere_is_not() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_secret(&service("feed", "v1").env("PIN", "pin-${KEY}"), "e");
     repo.put(VARIABLES, secret("vars", json!({"KEY": "v1"})));
     assert_eq!(repo.changed(), ["change news/feed"]);
@@ -71,10 +69,9 @@ fn a_short_secret_is_hidden_and_the_same_text_elsewhere_is_not() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_refused_secret_is_not_quoted() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let scale = json!({"autoscaling.knative.dev/window": "${KEY}"});
     let feed = || service("feed", "v1");
     for (manifest, good, bad) in [
@@ -95,10 +92,9 @@ fn a_refused_secret_is_not_quoted() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn an_encoded_secret_is_the_same_as_a_plain_one() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_secret(&service("feed", "v1").env("KEY", "${KEY}"), "walrus");
     let encoded = object("v1", "Secret", "vars").within("flux-system");
     repo.put(VARIABLES, encoded.set("data.KEY", "d2FscnVz"));
@@ -107,10 +103,9 @@ fn an_encoded_secret_is_the_same_as_a_plain_one() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_dump_that_holds_the_secret_is_compared_and_not_printed() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_secret(&service("feed", "v1").env("KEY", "${KEY}"), "walrus");
     repo.put(
         "../feed.yaml",
@@ -131,10 +126,9 @@ fn a_dump_that_holds_the_secret_is_compared_and_not_printed() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn what_sops_holds_is_neither_refused_nor_planned_as_its_cipher() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let cipher = |data| format!("ENC[AES256_GCM,data:{data},iv:aXY=,tag:dGFn,type:str]");
     let encrypted =
         |data| secret("vars", json!({"KEY": cipher(data)})).set("sops.mac", cipher("bWFj"));
@@ -149,10 +143,10 @@ fn what_sops_holds_is_neither_refused_nor_planned_as_its_cipher() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_releases_values_from_a_secret_are_not_printed() {
-    if lacks("kustomize") || lacks("helm") {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     for (from, old) in [
         (
             json!({"kind": "Secret", "name": "vars", "valuesKey": "KEY"}),
@@ -178,10 +172,9 @@ fn a_releases_values_from_a_secret_are_not_printed() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_secret_that_passes_through_a_config_map_is_not_printed() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_secret(&service("mail", "v1"), "walrus");
     let from = json!([{"kind": "ConfigMap", "name": "derived"}]);
     repo.put(
@@ -203,10 +196,10 @@ fn a_secret_that_passes_through_a_config_map_is_not_printed() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn what_a_chart_makes_of_a_secret_is_not_printed() {
-    if lacks("kustomize") || lacks("helm") {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let from = json!([{"kind": "Secret", "name": "vars", "valuesKey": "KEY"}]);
     let repo = bootstrapped(&helm_release("feed", "./chart").set("spec.valuesFrom", from));
     repo.chart("chart", "feed");

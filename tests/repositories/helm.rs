@@ -1,12 +1,11 @@
 //! Charts that are found with no configuration, and remote parts that cannot be had.
 
-use crate::kit::*;
+use super::kit::*;
 
 #[test]
+#[ignore = "needs helm"]
 fn a_packed_dependency_is_the_only_sign_of_knative() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("../lib", "feed");
     repo.empty_chart("site", json!([{"name": "lib", "version": "0.1.0"}]));
@@ -21,10 +20,9 @@ fn a_packed_dependency_is_the_only_sign_of_knative() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_change_deep_in_local_dependencies_reaches_each_user() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let local =
         |name| json!([{"name": name, "version": "0.x", "repository": format!("file://../{name}")}]);
     let repo = Repo::new();
@@ -50,10 +48,9 @@ fn a_change_deep_in_local_dependencies_reaches_each_user() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn an_unpacked_subchart_is_not_planned_a_second_time() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.empty_chart("site", json!([]));
     repo.chart("site/charts/feed", "feed");
@@ -62,10 +59,9 @@ fn an_unpacked_subchart_is_not_planned_a_second_time() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn values_files_of_both_spellings_replace_the_run_with_defaults() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("feed", "feed");
     repo.put("feed/values.eu.yaml", "tag: eu\n");
@@ -91,10 +87,9 @@ fn a_chart_without_a_sign_of_knative_is_not_run() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_service_that_the_defaults_switch_off_is_not_passed_in_silence() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("feed", "feed");
     let template = repo.read("feed/templates/service.yaml");
@@ -106,10 +101,9 @@ fn a_service_that_the_defaults_switch_off_is_not_passed_in_silence() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_chart_whose_defaults_leave_the_image_empty_is_not_refused() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("feed", "feed");
     repo.put("feed/values.yaml", "image: \"\"\n");
@@ -122,10 +116,10 @@ fn a_chart_whose_defaults_leave_the_image_empty_is_not_refused() {
 }
 
 #[test]
+#[ignore = "needs helm and kustomize"]
 fn a_chart_in_a_kustomization_is_built_with_its_values_file_and_only_there() {
-    if lacks("helm") || lacks("kustomize") {
-        return;
-    }
+    require("helm");
+    require("kustomize");
     let repo = Repo::new();
     repo.chart("live/helm/feed", "{{ .Release.Name }}");
     repo.put("live/feed-values.yaml", "tag: live1\n");
@@ -151,10 +145,9 @@ fn a_chart_in_a_kustomization_is_built_with_its_values_file_and_only_there() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_remote_dependency_does_not_hide_the_charts_own_service() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("feed", "feed");
     let remote =
@@ -167,10 +160,9 @@ fn a_remote_dependency_does_not_hide_the_charts_own_service() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_remote_base_that_is_missing_does_not_hide_the_service_beside_it() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     let remote = format!("file://{}?ref=v1", repo.path("nowhere.git").display());
     repo.base("base", "feed");
@@ -186,10 +178,9 @@ fn a_remote_base_that_is_missing_does_not_hide_the_service_beside_it() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn offline_a_remote_base_is_left_out_and_its_change_is_named() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     let url = repo.upstream("mail", &["v1", "v2"]);
     repo.base("live", "feed");
@@ -207,10 +198,9 @@ fn offline_a_remote_base_is_left_out_and_its_change_is_named() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_remote_base_that_only_one_side_can_fetch_deletes_nothing() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     let url = repo.upstream("mail", &["v1"]);
     repo.base("live", "feed");
@@ -226,10 +216,10 @@ fn a_remote_base_that_only_one_side_can_fetch_deletes_nothing() {
 }
 
 #[test]
+#[ignore = "needs helm and kustomize"]
 fn a_complaint_quotes_neither_values_nor_secrets() {
-    if lacks("helm") || lacks("kustomize") {
-        return;
-    }
+    require("helm");
+    require("kustomize");
     let generator =
         "resources: [service.yaml]\nsecretGenerator:\n- {name: s, literals: [swordfish]}\n";
     let patch = "resources: [service.yaml]\npatches:\n- patch: |\n    apiVersion: v1\n    kind: Secret\n    stringData: {key: swordfish}\n";
@@ -270,10 +260,9 @@ fn a_complaint_quotes_neither_values_nor_secrets() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn values_that_no_environment_uses_do_not_change_in_silence() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("feed", "feed");
     repo.put("feed/stages/prod.yaml", "tag: p1\n");
@@ -283,10 +272,9 @@ fn values_that_no_environment_uses_do_not_change_in_silence() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_library_charts_template_reaches_the_chart_that_includes_it() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.put(
         "lib/Chart.yaml",
@@ -309,10 +297,9 @@ fn a_library_charts_template_reaches_the_chart_that_includes_it() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_values_file_that_is_only_a_layer_is_not_refused() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("feed", "feed");
     let template = service("feed", "v1").container("image", "{{ .Values.image }}");
@@ -324,10 +311,9 @@ fn a_values_file_that_is_only_a_layer_is_not_refused() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn an_old_download_of_a_dependency_stays_out_of_the_build() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let packed = "helm package ../old/lib --version 0.0.9 -d site/charts";
     let unpacked = "mkdir -p site/charts && cp -r ../old/lib site/charts/";
     let downloaded = "helm package lib -d site/charts";

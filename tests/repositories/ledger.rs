@@ -1,6 +1,6 @@
 //! What is not planned is named, in every format and in the exit code.
 
-use crate::kit::*;
+use super::kit::*;
 
 fn with_template() -> Repo {
     let repo = Repo::new();
@@ -23,10 +23,10 @@ fn assert_every_format_names(repo: &Repo, word: &str, diff: i32, check: i32) {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_change_that_breaks_a_build_stops_both_commands() {
-    if lacks("kustomize") || lacks("helm") {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     for (unit, file, text) in [
         (
             "live/eu",
@@ -155,10 +155,9 @@ fn without_a_base_what_is_not_planned_is_a_warning() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_new_unit_that_lacks_a_file_is_not_planned() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_template();
     repo.kustomization("live/us", json!({"resources": ["forgotten.yaml"]}));
     assert_every_format_names(&repo, "live/us", 1, 0);
@@ -166,10 +165,9 @@ fn a_new_unit_that_lacks_a_file_is_not_planned() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_foreign_unit_that_was_broken_already_is_passed_over() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.put("feed.yaml", service("feed", "v1"));
     repo.put(
@@ -185,10 +183,9 @@ fn a_foreign_unit_that_was_broken_already_is_passed_over() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_change_that_mends_a_build_is_not_called_no_change() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.base("app", "feed");
     repo.kustomization("app", json!({"resources": ["service.yaml", "lost.yaml"]}));
@@ -199,10 +196,9 @@ fn a_change_that_mends_a_build_is_not_called_no_change() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_changed_input_with_no_effect_is_named() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.base("base", "feed");
     let overlay = json!({"resources": ["../base"], "images": [retag("feed", "held")]});
@@ -240,10 +236,9 @@ fn a_change_cannot_allow_its_own_warning_that_it_is_not_planned() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_foreign_remote_part_that_cannot_be_fetched_is_a_note() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.put("feed.yaml", service("feed", "v1"));
     let remote = "https://git.invalid/other/redis//deploy?ref=v6";
@@ -258,10 +253,9 @@ fn a_foreign_remote_part_that_cannot_be_fetched_is_a_note() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_knative_file_that_its_kustomization_does_not_list_is_not_planned() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.base("app", "feed");
     repo.commit();
@@ -282,10 +276,9 @@ fn what_the_user_excludes_is_not_in_the_ledger() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_snapshot_keeps_the_files_of_what_it_cannot_build() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("mail", "mail");
     repo.says("knplan snapshot", 1);
@@ -296,10 +289,9 @@ fn a_snapshot_keeps_the_files_of_what_it_cannot_build() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn the_json_of_a_diff_has_the_build_that_failed() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("mail", "mail");
     repo.commit();

@@ -1,7 +1,7 @@
 //! `knplan list`.
 
+use super::kit::*;
 use crate::common::snapshot;
-use crate::kit::*;
 
 fn with_every_kind_of_unit() -> Repo {
     let repo = Repo::new();
@@ -34,10 +34,10 @@ fn with_every_kind_of_unit() -> Repo {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn the_text_shows_each_environment_and_what_is_not_planned() {
-    if lacks("kustomize") || lacks("helm") {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     snapshot(
         "repositories_list",
         &with_every_kind_of_unit().says("knplan list", 0),
@@ -45,10 +45,10 @@ fn the_text_shows_each_environment_and_what_is_not_planned() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn the_json_has_each_unit_with_its_services() {
-    if lacks("kustomize") || lacks("helm") {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let run = with_every_kind_of_unit().json("knplan list", 0);
     let mut found = Vec::new();
     for environment in run.list("environments") {

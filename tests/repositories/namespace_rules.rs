@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::kit::*;
-use crate::tools::lacks;
+use super::kit::*;
+use crate::tools::require;
 
 const KNOWN: &str = "--default-settings";
 
@@ -71,10 +71,9 @@ fn in_another_application() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn in_files_or_a_kustomization_apart_from_that_of_the_service() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     for is_kustomization in [false, true] {
         let repo = Repo::new();
         repo.kustomization("apps", json!({"resources": ["feed.yaml"]}));
@@ -86,10 +85,9 @@ fn in_files_or_a_kustomization_apart_from_that_of_the_service() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn rules_that_differ_between_overlays_are_not_guessed_at() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.put("apps/feed.yaml", feed("v1"));
     for (stage, pods) in [("dev", 1), ("prod", 9)] {

@@ -1,6 +1,6 @@
 //! Base and head are paired by what is deployed where.
 
-use crate::kit::*;
+use super::kit::*;
 use crate::tools::changed_services;
 
 fn with_overlays() -> Repo {
@@ -15,10 +15,9 @@ fn with_overlays() -> Repo {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_renamed_overlay_is_no_change_and_an_edit_in_it_is_one() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_overlays();
     repo.sh("git mv live/eu live/west");
     assert_eq!(repo.json(DIFF, 0).changes(), NONE);
@@ -30,10 +29,9 @@ fn a_renamed_overlay_is_no_change_and_an_edit_in_it_is_one() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn two_overlays_that_swap_their_images_both_change() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_overlays();
     repo.sh("mv live/eu x && mv live/us live/eu && mv x live/us");
     assert_eq!(
@@ -43,10 +41,9 @@ fn two_overlays_that_swap_their_images_both_change() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn the_base_that_the_last_overlays_leave_behind_is_not_added() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_overlays();
     repo.sh("rm -r live");
     assert_eq!(
@@ -56,10 +53,9 @@ fn the_base_that_the_last_overlays_leave_behind_is_not_added() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_service_that_moves_to_another_overlay_is_deleted_and_added() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_overlays();
     repo.base("mail", "mail");
     repo.edit(
@@ -83,10 +79,9 @@ fn a_service_that_moves_to_another_overlay_is_deleted_and_added() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_patch_that_deletes_a_service_is_a_deletion() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = with_overlays();
     let patch = object("serving.knative.dev/v1", "Service", "feed").set("$patch", "delete");
     repo.put("live/us/drop.yaml", patch);
@@ -99,10 +94,9 @@ fn a_patch_that_deletes_a_service_is_a_deletion() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_file_that_a_kustomization_stops_listing_is_deleted() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.put("shared/mail.yaml", service("mail", "v1"));
     repo.put("feed.yaml", service("feed", "v1"));
@@ -113,10 +107,9 @@ fn a_file_that_a_kustomization_stops_listing_is_deleted() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_plain_file_that_becomes_a_chart_is_no_change() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.put("k8s/feed.yaml", service("chart", "v1"));
     repo.commit();

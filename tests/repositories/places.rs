@@ -1,7 +1,7 @@
 //! A change and a fault point at the line that made them.
 
-use crate::flux_kustomizations::bootstrapped;
-use crate::kit::*;
+use super::flux_kustomizations::bootstrapped;
+use super::kit::*;
 
 /// `file` has the tag `old`, and a new one has to be traced to that line.
 #[track_caller]
@@ -14,10 +14,10 @@ fn assert_traced_to(repo: &Repo, file: &str) {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_change_is_traced_to_an_applications_image_or_parameter_or_values() {
-    if lacks("kustomize") || lacks("helm") {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     for (path, field, value) in [
         (
             "base",
@@ -43,10 +43,9 @@ fn a_change_is_traced_to_an_applications_image_or_parameter_or_values() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_change_is_traced_to_a_values_file() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("chart", "mail");
     repo.put(
@@ -57,10 +56,9 @@ fn a_change_is_traced_to_a_values_file() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_change_is_traced_to_a_patch_or_an_image_inside_a_kustomization() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     for edit in [
         "images:\n- name: registry.example/app/feed\n  newTag: old\n",
         "patches:\n- target: {kind: Service}\n  patch: |\n    - op: add\n      path: /spec/template/spec/serviceAccountName\n      value: old\n",
@@ -76,10 +74,9 @@ fn a_change_is_traced_to_a_patch_or_an_image_inside_a_kustomization() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_change_is_traced_to_an_element_of_an_application_set() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.base("base", "feed");
     let images = json!([image("feed:{{tag}}")]);
@@ -92,10 +89,10 @@ fn a_change_is_traced_to_an_element_of_an_application_set() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_change_is_traced_to_a_flux_variable_or_a_releases_values() {
-    if lacks("kustomize") || lacks("helm") {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let repo = bootstrapped(&flux("apps", "apps").set("spec.postBuild.substitute.TAG", "old"));
     repo.put("apps/feed.yaml", service("feed", "${TAG}").within("news"));
     assert_traced_to(&repo, "clusters/prod/apps.yaml");
@@ -106,10 +103,9 @@ fn a_change_is_traced_to_a_flux_variable_or_a_releases_values() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_change_is_traced_to_the_manifest_itself_under_an_owner() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     for owner in [
         application("apps", "apps"),
         flux("apps", "apps").set("spec.namePrefix", "a-"),
@@ -130,10 +126,9 @@ fn a_change_is_traced_to_the_manifest_itself_under_an_owner() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_change_is_traced_to_the_part_of_an_image_that_changes() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     for (tag, edit, file) in [
         (
             "old",
@@ -157,10 +152,10 @@ fn a_change_is_traced_to_the_part_of_an_image_that_changes() {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_change_is_traced_to_what_a_config_map_of_values_or_variables_is_generated_from() {
-    if lacks("kustomize") || lacks("helm") {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     let generating = |repo: &Repo, mut generator: serde_json::Value, resource: &str| {
         generator["name"] = "tags".into();
         generator["namespace"] = "flux-system".into();

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::kit::*;
+use super::kit::*;
 
 /// `flags` say how the owner applies. What the cluster refuses has to be refused both ways.
 #[track_caller]
@@ -88,10 +88,10 @@ const EXPRESSIONS: [&str; 22] = [
 ];
 
 #[test]
+#[ignore = "needs flux and kustomize"]
 fn a_flux_kustomization_renders_as_flux_builds_it() {
-    if lacks("flux") || lacks("kustomize") {
-        return;
-    }
+    require("flux");
+    require("kustomize");
     for_each_seed(24, |random| {
         let repo = Repo::new();
         let text = format!(
@@ -157,10 +157,9 @@ fn a_flux_kustomization_renders_as_flux_builds_it() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn an_applications_overrides_render_as_kustomize_edit_makes_them() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     for_each_seed(12, |random| {
         let repo = Repo::new();
         let services = [service("feed", "v1"), service("mail", "v1")];

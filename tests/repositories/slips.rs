@@ -1,13 +1,12 @@
 //! One slip in a repository is told once, where it is, and is no deletion.
 
-use crate::flux_kustomizations::bootstrapped;
-use crate::kit::*;
+use super::flux_kustomizations::bootstrapped;
+use super::kit::*;
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_slip_in_a_base_is_one_error_that_names_its_overlays() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.base("base", "feed");
     for region in ["eu", "us"] {
@@ -31,10 +30,9 @@ fn a_slip_in_a_base_is_one_error_that_names_its_overlays() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn a_slip_in_a_template_is_one_error_at_its_line() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("chart", "feed");
     for stage in ["dev", "prod"] {
@@ -71,10 +69,9 @@ fn a_slip_in_what_an_application_deploys_deletes_nothing() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_slip_in_what_flux_deploys_deletes_nothing() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = bootstrapped(&flux("apps", "./apps"));
     repo.put("apps/feed.yaml", service("feed", "v1"));
     repo.commit();
@@ -97,10 +94,9 @@ fn what_a_file_that_cannot_be_read_held_is_not_missed() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_listed_file_that_the_source_ignores_breaks_the_build() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = bootstrapped(&flux("apps", "./apps"));
     repo.base("apps", "feed");
     repo.commit();

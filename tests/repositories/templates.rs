@@ -1,6 +1,6 @@
 //! Files that only look like Services, and Services that do not look like one.
 
-use crate::kit::*;
+use super::kit::*;
 
 fn text() -> String {
     service("feed", "v1").to_string()

@@ -1,7 +1,7 @@
 //! Changes that deploy something which knplan cannot see. None is "No changes".
 
-use crate::flux_kustomizations::bootstrapped;
-use crate::kit::*;
+use super::flux_kustomizations::bootstrapped;
+use super::kit::*;
 
 #[track_caller]
 fn assert_named(repo: &Repo, reason: &str) {
@@ -11,10 +11,9 @@ fn assert_named(repo: &Repo, reason: &str) {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_kustomization_that_is_resumed() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = bootstrapped(&flux("apps", "./apps").set("spec.suspend", true));
     repo.base("apps", "feed");
     repo.commit();
@@ -39,10 +38,9 @@ fn an_application_that_follows_another_branch() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn values_that_a_chart_is_not_planned_with() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     for reads_files in [false, true] {
         for file in ["helm/feed/values/prod.yaml", "helm/values-prod.yaml"] {
             let repo = Repo::new();
@@ -62,10 +60,9 @@ fn values_that_a_chart_is_not_planned_with() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn values_that_skaffold_sets() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let repo = Repo::new();
     repo.chart("chart", "feed");
     let releases =
@@ -77,10 +74,9 @@ fn values_that_skaffold_sets() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn another_version_of_a_remote_file() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.base("app", "feed");
     let remote = "https://files.invalid/knative/serving/knative-v1.17.0/serving-core.yaml";
@@ -131,10 +127,9 @@ fn assert_bump_is_named(repo: &Repo, file: &str, reason: &str) {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn values_for_a_remote_dependency_that_is_about_knative() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let scaled = json!({"tag": "v5", "annotations": {"autoscaling.knative.dev/min-scale": "1"}});
     for (name, values) in [("knative-service", json!({"tag": "v5"})), ("app", scaled)] {
         let repo = Repo::new();
@@ -153,10 +148,9 @@ fn values_for_a_remote_dependency_that_is_about_knative() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn values_for_a_release_of_a_remote_chart_that_is_about_knative() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = bootstrapped(&flux("apps", "./apps"));
     let release = helm_release("feed", "knative-service")
         .set("spec.chart.spec.sourceRef.kind", "HelmRepository")
@@ -174,10 +168,9 @@ fn values_for_a_release_of_a_remote_chart_that_is_about_knative() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn variables_that_nothing_deploys() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     let sources = json!([{"kind": "ConfigMap", "name": "vars"}]);
     let apps = flux("apps", "./apps").set("spec.postBuild.substituteFrom", sources);
@@ -206,10 +199,9 @@ fn parameters_of_a_template_that_cannot_be_filled_in() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn inputs_of_a_set_for_each_cluster() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let repo = Repo::new();
     repo.base("apps", "feed");
     let template = application("feed-{{name}}", "apps")
@@ -236,10 +228,9 @@ fn inputs_of_a_set_for_each_cluster() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn values_that_a_plugin_reads() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let arguments = json!([{"name": "HELM_ARGS", "value": "-f ../prod.yaml"}]);
     for (field, value, reason) in [
         (
@@ -259,10 +250,9 @@ fn values_that_a_plugin_reads() {
 }
 
 #[test]
+#[ignore = "needs helm"]
 fn options_of_other_deployers() {
-    if lacks("helm") {
-        return;
-    }
+    require("helm");
     let artifact = flux("apps", "./chart")
         .set("spec.sourceRef.kind", "ExternalArtifact")
         .set("spec.postBuild.substitute.TAG", "v5");

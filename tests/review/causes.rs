@@ -1,7 +1,7 @@
 //! A new Revision always has a cause, and a reader can see it.
 
+use super::kit::{annotated, edited, hello_with, markdown, text};
 use crate::common::{HELLO, Scratch};
-use crate::kit::{annotated, edited, hello_with, markdown, text};
 use crate::tools::{assert_has, assert_lacks};
 
 #[test]

@@ -1,8 +1,8 @@
 //! Markdown gets posted, so it hides what looks like a credential. Each credential here has `sesame` or `4711` in it.
 
+use super::kit::{annotated, edited, hello_with, markdown, text};
 use crate::common::{HELLO, Scratch, settings};
-use crate::kit::{annotated, edited, hello_with, markdown, text};
-use crate::tools::{assert_has, assert_lacks, lacks};
+use crate::tools::{assert_has, assert_lacks, require};
 
 const CONTAINER: &str = r#"args: [--token, sesame-1, --verbose, -u, "app:sesame-8"]
 env:
@@ -87,10 +87,9 @@ fn no_message_and_no_excerpt_shows_one() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_value_that_a_patch_sets_by_position_is_not_shown_in_an_error() {
-    if lacks("kustomize") {
-        return;
-    }
+    require("kustomize");
     let kustomization = "\
 resources: [service.yaml]
 patches:

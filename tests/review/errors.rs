@@ -1,7 +1,7 @@
 //! One slip is one error, which names its object. All are shown or counted.
 
+use super::kit::{MAPPING, annotated, edited, hello_with, markdown};
 use crate::common::{HELLO, Scratch, settings};
-use crate::kit::{MAPPING, annotated, edited, hello_with, markdown};
 use crate::tools::{assert_has, assert_lacks};
 
 const SERVICE: &str = "\

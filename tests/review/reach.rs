@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::kit::{annotated, markdown, text};
 use crate::common::{Scratch, settings, snapshot};
-use crate::kit::{annotated, markdown, text};
 use crate::tools::{assert_has, assert_lacks};
 
 /// Services that differ in how they are scaled, and settings that the working tree adds.

@@ -1,7 +1,7 @@
 //! The same change is shown once, and what the change does not touch is only counted.
 
+use super::kit::{annotated, edited, markdown, text};
 use crate::common::{HELLO, Scratch};
-use crate::kit::{annotated, edited, markdown, text};
 use crate::tools::{assert_has, assert_lacks};
 
 /// A Service in each of twelve regions, of which the last has another minimum.

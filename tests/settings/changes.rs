@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::kit::operator;
 use crate::common::{HELLO, Scratch, settings, snapshot};
-use crate::kit::operator;
 
 /// A repository with a Service, in which `knative.yaml` goes from one text to another.
 fn edited(before: &str, after: &str) -> Scratch {

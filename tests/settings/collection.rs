@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
+use super::kit::{consequences, of_kind, said};
 use crate::common::{HELLO, Run, Scratch, settings, snapshot};
-use crate::kit::{consequences, of_kind, said};
 
 const KEEP_NONE: &str = "{min-non-active-revisions: '0', max-non-active-revisions: '0'}";
 const KEEP_ONE: &str = "{min-non-active-revisions: '0', max-non-active-revisions: '1'}";

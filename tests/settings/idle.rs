@@ -1,7 +1,7 @@
 //! Settings that have no effect where they are written, and near misses that do have one.
 
+use super::kit::{beside_hello, in_namespace, operator, said};
 use crate::common::{HELLO, Scratch, settings, snapshot};
-use crate::kit::{beside_hello, in_namespace, operator, said};
 
 fn warnings(documents: &str) -> Vec<String> {
     let run = beside_hello(&[documents]).knplan("check --knative 1.23 -o json");

@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
+use super::kit::{beside_hello, in_namespace, of_kind, operator};
 use crate::common::{HELLO, Scratch, settings};
-use crate::kit::{beside_hello, in_namespace, of_kind, operator};
 
 const KOURIER: &str = "{ingress: {kourier: {enabled: true}}, config: {network: {ingress-class: kourier.ingress.networking.knative.dev}}}";
 

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::kit::{beside_hello, operator};
 use crate::common::{HELLO, Scratch, settings};
-use crate::kit::{beside_hello, operator};
 
 /// The ConfigMap, its data, and the key that the error names. None if Knative takes it.
 #[rustfmt::skip]

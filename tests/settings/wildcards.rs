@@ -1,7 +1,7 @@
 //! Which namespaces get a wildcard Certificate. The rules are those of `reconciler/nscert`.
 
+use super::kit::{beside_hello, of_kind, said};
 use crate::common::settings;
-use crate::kit::{beside_hello, of_kind, said};
 
 const NAMESPACE: &str =
     "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop, labels: {tls: shared}}\n";

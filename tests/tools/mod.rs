@@ -1,8 +1,6 @@
 //! Other people's programs, for the tests that run the real ones.
-#![allow(dead_code, reason = "each test binary uses a part of this")]
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -14,22 +12,10 @@ pub fn find(program: &str) -> Option<PathBuf> {
         .find(|file| file.is_file())
 }
 
-/// Whether a test has to be skipped. With `KNPLAN_REQUIRE_TOOLS=1` it fails instead.
-pub fn lacks(program: &str) -> bool {
-    if find(program).is_some() {
-        return false;
-    }
-    assert!(
-        std::env::var("KNPLAN_REQUIRE_TOOLS").as_deref() != Ok("1"),
-        "{program} is not on PATH"
-    );
-    let line = format!(
-        "SKIPPED {}: {program} is not on PATH\n",
-        std::thread::current().name().unwrap_or_default()
-    );
-    // The test harness would hide what `eprintln!` writes.
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
-    true
+/// Fails the test unless `program` is on PATH. A test that calls this is marked `#[ignore = "needs PROGRAM"]`.
+#[track_caller]
+pub fn require(program: &str) {
+    assert!(find(program).is_some(), "{program} is not on PATH");
 }
 
 /// PATH with these folders first, and then the one of the knplan under test.

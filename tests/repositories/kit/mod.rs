@@ -7,7 +7,7 @@ mod repo;
 
 pub use serde_json::json;
 
-pub use crate::tools::{assert_has, assert_lacks, lacks};
+pub use crate::tools::{assert_has, assert_lacks, require};
 pub use manifests::*;
 pub use random::{Random, for_each_seed};
 pub use repo::Repo;

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use serde_json::Value;
 
 use super::model::{Layout, Model, Team};
-use crate::kit::*;
+use crate::repositories::kit::*;
 
 const TEMPLATE: &str = "\
 {{- range $name, $app := .Values.apps }}

@@ -3,7 +3,7 @@
 mod layouts;
 mod model;
 
-use crate::kit::*;
+use crate::repositories::kit::*;
 use model::Model;
 
 fn write(repo: &Repo, model: &Model) {
@@ -13,10 +13,10 @@ fn write(repo: &Repo, model: &Model) {
 }
 
 #[test]
+#[ignore = "needs kustomize and helm"]
 fn a_diff_lists_exactly_the_services_that_an_edit_changes() {
-    if lacks("kustomize") || lacks("helm") {
-        return;
-    }
+    require("kustomize");
+    require("helm");
     for_each_seed(48, |random| {
         let mut before = Model::random(random);
         let mut after = before.clone();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::kit::Random;
+use crate::repositories::kit::Random;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {

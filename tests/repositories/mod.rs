@@ -1,11 +1,6 @@
 //! Whole repositories, as their owners have them: everything is planned, or named as not planned.
-#![cfg(unix)]
 
-#[path = "../common/mod.rs"]
-mod common;
 mod kit;
-#[path = "../tools/mod.rs"]
-mod tools;
 
 mod applying;
 mod argo_applications;

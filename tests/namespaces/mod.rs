@@ -2,8 +2,6 @@
 //!
 //! The verdicts are those of Kubernetes 1.34's admission plugins. `tests/recorded.rs` has the recordings of some.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod kit;
 
 mod accounts;

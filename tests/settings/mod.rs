@@ -1,7 +1,5 @@
 //! Knative's settings: how they are found and read, what they do, and where they do nothing.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod kit;
 
 mod changes;

@@ -9,10 +9,9 @@
 //! The verdict is `ready`, `fails` for what is accepted and never becomes ready, or `refused` with a field that the
 //! cluster named, if it named any. There, `pod` stands for `spec.template.spec`.
 
-mod common;
-
-use common::Scratch;
 use serde_json::{Value, json};
+
+use crate::common::Scratch;
 
 const IMAGE: &str = "registry.example/shop:v1";
 const KINDS: [&str; 5] = [
@@ -25,32 +24,32 @@ const KINDS: [&str; 5] = [
 
 #[test]
 fn containers_get_the_clusters_verdict() {
-    check_table(include_str!("admission/containers.tsv"));
+    check_table(include_str!("containers.tsv"));
 }
 
 #[test]
 fn pods_get_the_clusters_verdict() {
-    check_table(include_str!("admission/pods.tsv"));
+    check_table(include_str!("pods.tsv"));
 }
 
 #[test]
 fn volumes_get_the_clusters_verdict() {
-    check_table(include_str!("admission/volumes.tsv"));
+    check_table(include_str!("volumes.tsv"));
 }
 
 #[test]
 fn metadata_gets_the_clusters_verdict() {
-    check_table(include_str!("admission/metadata.tsv"));
+    check_table(include_str!("metadata.tsv"));
 }
 
 #[test]
 fn traffic_and_mappings_get_the_clusters_verdict() {
-    check_table(include_str!("admission/routing.tsv"));
+    check_table(include_str!("routing.tsv"));
 }
 
 #[test]
 fn updates_get_the_clusters_verdict() {
-    check_table(include_str!("admission/updates.tsv"));
+    check_table(include_str!("updates.tsv"));
 }
 
 fn check_table(table: &str) {

@@ -3,18 +3,13 @@
 //! A fixture is a file or a folder in `fixtures/lint`, named after the rule's code. Each Knative object in it shows one
 //! fault, but for those whose names start with `quiet`, which are near misses.
 
-#[path = "../common/mod.rs"]
-mod common;
-#[path = "../tools/mod.rs"]
-mod tools;
-
 mod kit;
 mod kustomize;
 mod references;
 mod settings;
 
-use common::{Scratch, repository, snapshot};
-use tools::lacks;
+use crate::common::{Scratch, repository, snapshot};
+use crate::tools::require;
 
 /// Checks a fixture, which must give its own code, and no warning or error with another.
 fn check_fixture(code: &str) {
@@ -24,8 +19,8 @@ fn check_fixture(code: &str) {
         Ok(text) => scratch.write("in.yaml", text),
         Err(_) => scratch.copy(&fixture),
     };
-    if scratch.path("kustomization.yaml").exists() && lacks("kustomize") {
-        return;
+    if scratch.path("kustomization.yaml").exists() {
+        require("kustomize");
     }
     let report = scratch.knplan("check -o json").json();
     let mut lines = Vec::new();
@@ -51,10 +46,11 @@ fn check_fixture(code: &str) {
 }
 
 macro_rules! rules {
-    ($($rule:ident,)*) => {
+    ($($(#[$attribute:meta])* $rule:ident,)*) => {
         const RULES: &[&str] = &[$(stringify!($rule),)*];
         $(
             #[test]
+            $(#[$attribute])*
             fn $rule() {
                 check_fixture(&stringify!($rule).replace('_', "-"));
             }
@@ -72,13 +68,16 @@ rules! {
     missing_reference,
     out_of_sync,
     public_mapping,
+    #[ignore = "needs kustomize"]
     renamed_reference,
+    #[ignore = "needs kustomize"]
     replaced_list,
     rewritten_name,
     short_timeout,
     slow_start,
     suspicious_quantity,
     uncertified_host,
+    #[ignore = "needs kustomize"]
     unexpanded_variable,
     unhashed_reference,
     unknown_annotation,

@@ -1,29 +1,21 @@
 //! `knplan explain`, the page of codes, and the reports that carry the explanations.
-#![cfg(unix)]
 
-#[path = "../common/mod.rs"]
-mod common;
 mod reports;
-#[path = "../tools/mod.rs"]
-mod tools;
 
-use common::{Run, Scratch, repository, snapshot};
 use knplan::diagnostic::{Code, Example, Group};
 use knplan::explain::explanation;
-use tools::{assert_has, lacks};
 
-/// The builders that an example's files call for.
-fn programs(example: &Example) -> Vec<&'static str> {
-    let mut programs = Vec::new();
-    for (path, text) in example.committed.iter().chain(example.files) {
-        if path.ends_with("kustomization.yaml") || text.contains("kustomize.toolkit.fluxcd.io") {
-            programs.push("kustomize");
-        }
-        if path.ends_with("Chart.yaml") {
-            programs.push("helm");
-        }
-    }
-    programs
+use crate::common::{Run, Scratch, repository, snapshot};
+use crate::tools::{self, assert_has, require};
+
+/// Whether an example's files call for kustomize or Helm.
+fn needs_a_builder(example: &Example) -> bool {
+    let mut files = example.committed.iter().chain(example.files);
+    files.any(|(path, text)| {
+        path.ends_with("kustomization.yaml")
+            || path.ends_with("Chart.yaml")
+            || text.contains("kustomize.toolkit.fluxcd.io")
+    })
 }
 
 fn run_example(example: &Example) -> Run {
@@ -55,12 +47,11 @@ fn shows(run: &Run, code: Code) -> bool {
     }
 }
 
-#[test]
-fn every_example_gives_its_code() {
+fn check_examples(with_builders: bool) {
     let mut failures = String::new();
     for &code in Code::ALL {
         let example = &explanation(code).example;
-        if programs(example).into_iter().any(lacks) {
+        if needs_a_builder(example) != with_builders {
             continue;
         }
         let run = run_example(example);
@@ -70,6 +61,19 @@ fn every_example_gives_its_code() {
         }
     }
     assert!(failures.is_empty(), "examples that fail:\n{failures}");
+}
+
+#[test]
+fn every_plain_example_gives_its_code() {
+    check_examples(false);
+}
+
+#[test]
+#[ignore = "needs kustomize and helm"]
+fn every_built_example_gives_its_code() {
+    require("kustomize");
+    require("helm");
+    check_examples(true);
 }
 
 #[test]

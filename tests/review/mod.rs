@@ -1,18 +1,15 @@
 //! `diff --base` on real git repositories: what a reviewer reads.
 
 mod causes;
-#[path = "../common/mod.rs"]
-mod common;
 mod credentials;
 mod errors;
 mod kit;
 mod reach;
 mod repeats;
-#[path = "../tools/mod.rs"]
-mod tools;
 
-use common::{HELLO, Scratch, knplan_in, repository, settings, snapshot};
 use serde_json::{Value as Json, json};
+
+use crate::common::{HELLO, Scratch, knplan_in, repository, settings, snapshot};
 
 fn shop() -> Scratch {
     let shop = Scratch::with_commit(&[]);

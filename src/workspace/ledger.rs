@@ -36,6 +36,9 @@ pub(super) struct Omission {
     place: Option<Place>,
     /// `--allow` with this code silences it too.
     also_allowed_as: Option<Code>,
+    /// The environment that it would have deployed to. None if it may be any.
+    #[allow(dead_code)]
+    pub environment: Option<String>,
 }
 
 impl Omission {
@@ -54,6 +57,7 @@ impl Omission {
             is_part: false,
             place: None,
             also_allowed_as: None,
+            environment: None,
         }
     }
 

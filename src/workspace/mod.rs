@@ -23,6 +23,7 @@ mod letter_case;
 mod memo;
 mod narrowing;
 mod options;
+mod placeholder;
 mod plans;
 mod post_build;
 mod render;

@@ -127,6 +127,17 @@ impl Declaration {
         }
     }
 
+    /// Whether the tool is told to neither apply nor delete anything.
+    #[allow(dead_code)]
+    pub fn is_suspended(&self) -> bool {
+        self.tool != Tool::ArgoCd && self.object.body["spec"]["suspend"].is_true()
+    }
+
+    /// Whether both say the same about what is deployed, and how.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.object.body["spec"] == other.object.body["spec"] && self.post_build == other.post_build
+    }
+
     /// The kind and name of the object, and of the ApplicationSet that made it if one did.
     pub fn lineage(&self) -> Vec<String> {
         let owners = self.object.body["metadata"]["ownerReferences"]
@@ -259,10 +270,7 @@ impl Unit {
     /// Whether both sides are sure to deploy the same, in the same way.
     pub fn is_like(&self, other: &Self) -> bool {
         let is_declared_alike = match (self.declaration(), other.declaration()) {
-            (Some(one), Some(other)) => {
-                one.object.body["spec"] == other.object.body["spec"]
-                    && one.post_build == other.post_build
-            }
+            (Some(one), Some(other)) => one.is_like(other),
             (one, other) => one.is_none() && other.is_none(),
         };
         is_declared_alike

@@ -8,7 +8,7 @@ use crate::kube::{Manifest, Tool};
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::build::first_document;
 use crate::workspace::declared::slips::{self, Essentials};
-use crate::workspace::declared::{Context, Declared, Revision, comparable, title};
+use crate::workspace::declared::{Context, Declared, Destination, Revision, comparable, title};
 use crate::workspace::inputs::{Files, kustomization_in};
 use crate::workspace::ledger::Omission;
 use crate::workspace::scalars::scalar_text;
@@ -36,6 +36,7 @@ pub(super) fn expand(application: &Manifest, context: &Context) -> Declared {
         sources.extend(hydrated_source(spec));
     }
     let mut declared = Declared::default();
+    declared.destination = Destination::of(cluster_name(&spec["destination"]));
     for source in &sources {
         // One that has only a `ref` lends its files to the others.
         if source["ref"].exists() && source["path"].is_empty() && source["chart"].is_empty() {
@@ -359,7 +360,7 @@ fn plugin_omission(source: &Source, unit: &Unit, context: &Context) -> Omission 
 }
 
 /// None for the cluster that Argo CD runs in.
-fn cluster_name(destination: &Value) -> Option<String> {
+pub(super) fn cluster_name(destination: &Value) -> Option<String> {
     let name = match destination["name"].as_str() {
         Some(name) if !name.is_empty() => name.to_owned(),
         _ => comparable(destination["server"].str()),

@@ -1,19 +1,22 @@
 //! An ApplicationSet's Applications, generated from the tree that is planned.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use super::application::cluster_name;
 use super::application_set::{self, Repository};
 use super::helm::files_matching;
 use crate::input::{Node, path};
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Step, Value, object};
-use crate::workspace::declared::{Context, Declared, title};
+use crate::workspace::declared::{Context, Declared, Destination, title};
 use crate::workspace::inputs::{Files, variant_name};
 
 struct ThisRepository<'a> {
     context: &'a Context<'a>,
     /// A folder that the set's patterns lie in, as evidence in case no URL matches a remote.
     folder: String,
+    read: RefCell<Vec<String>>,
 }
 
 pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
@@ -21,9 +24,14 @@ pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
         context,
         folder: fixed_folder(first_pattern(&set.body["spec"]["generators"]).unwrap_or_default())
             .to_owned(),
+        read: RefCell::default(),
     };
     let expansion = application_set::expand(&set.body, &repository);
-    let mut declared = Declared::default();
+    let mut declared = Declared {
+        read: repository.read.take(),
+        destination: destination(&set.body["spec"]),
+        ..Declared::default()
+    };
     let policy = set.body["spec"]["syncPolicy"]["applicationsSync"].str();
     let keeps_applications = matches!(policy, "create-only" | "create-update");
     let origin = set.origin.inner(&FieldPath::of(&["spec", "template"]));
@@ -64,6 +72,17 @@ pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
         declared.is_incomplete = true;
     }
     declared
+}
+
+/// Where all of a set's Applications go, if its template says so itself.
+fn destination(spec: &Value) -> Destination {
+    let written = &spec["template"]["spec"]["destination"];
+    let overrides = format!("{} {}", spec["generators"], spec["templatePatch"]);
+    let cluster = [written["name"].str(), written["server"].str()].concat();
+    if cluster.is_empty() || cluster.contains("{{") || overrides.contains("destination") {
+        return Destination::Unknown;
+    }
+    Destination::of(cluster_name(written))
 }
 
 /// What makes the parameters of the Applications that a fault at this path keeps unknown.
@@ -228,6 +247,8 @@ impl Repository for ThisRepository<'_> {
 
     fn read(&self, file: &str) -> Option<String> {
         let resolved = self.context.files.tree.resolve("", file);
+        let mut read = self.read.borrow_mut();
+        read.extend(resolved.links.iter().chain([&resolved.path]).cloned());
         (resolved.node == Some(Node::File)).then(|| self.context.files.text(&resolved.path))
     }
 }

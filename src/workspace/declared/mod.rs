@@ -48,6 +48,34 @@ pub(super) struct Declared {
     pub reserved: Vec<String>,
     /// Whether it has units that cannot be known, so that one which seems to be gone may not be.
     pub is_incomplete: bool,
+    /// The files that the tool read to decide what it deploys.
+    pub read: Vec<String>,
+    pub destination: Destination,
+}
+
+/// The cluster that an object deploys to.
+#[derive(Clone, Default)]
+pub(super) enum Destination {
+    #[default]
+    Unknown,
+    /// The one that the tool runs in.
+    Home,
+    Named(String),
+}
+
+impl Destination {
+    /// With no name, it is the tool's own cluster.
+    pub fn of(name: Option<String>) -> Self {
+        name.map_or(Self::Home, Self::Named)
+    }
+
+    pub fn environment(self, home: &str) -> Option<String> {
+        match self {
+            Self::Unknown => None,
+            Self::Home => Some(home.to_owned()),
+            Self::Named(name) => Some(name),
+        }
+    }
 }
 
 impl Declared {

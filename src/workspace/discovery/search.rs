@@ -48,6 +48,9 @@ pub(crate) struct Discovery {
     pub incomplete: BTreeSet<String>,
     /// The files about Knative that Argo CD or Flux is told not to deploy from this tree.
     pub held_back: BTreeSet<String>,
+    /// The files that a tool read to decide what it deploys, such as those of an ApplicationSet's git generator.
+    #[allow(dead_code)]
+    pub read: BTreeSet<String>,
     pub(in crate::workspace) secrets: Secrets,
     /// The folders that are searched.
     folders: Vec<String>,

@@ -61,6 +61,8 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
     if let Some(recipe) = ignored_input(&unit, &source) {
         unit.recipe = recipe;
     }
+    let left_out = declared.reserved.iter().map(String::as_str);
+    declared.read = source.ignore_files(unit.inputs.paths().chain(left_out));
     if source.revision.is_pinned {
         declared.reserve_inputs(context.files, &unit);
     }

@@ -1,5 +1,7 @@
 //! Where a Kustomization or a HelmRelease gets its files from.
 
+use std::collections::BTreeSet;
+
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::references;
@@ -7,7 +9,7 @@ use crate::diagnostic::quote;
 use crate::input::{Node, path};
 use crate::kube::Manifest;
 use crate::value::{Value, object};
-use crate::workspace::declared::{Context, Declared, Revision, comparable, title};
+use crate::workspace::declared::{Context, Declared, Destination, Revision, comparable, title};
 use crate::workspace::inputs::Files;
 use crate::workspace::scalars::scalar_text;
 
@@ -31,6 +33,7 @@ pub(super) fn find(
     context: &Context,
     declared: &mut Declared,
 ) -> Option<Source> {
+    declared.destination = Destination::of(remote_cluster(&object.body["spec"]));
     let repository = named(object, reference, "GitRepository", context);
     let spec = repository
         .map(|it| it.body["spec"].clone())
@@ -97,6 +100,14 @@ impl Source {
         let tree = &self.revision.files.tree;
         let has_rules = |folder: &str| tree.is_file(folder, ".sourceignore");
         (self.ignore.is_some() || path::ancestors(file).any(has_rules)) && self.ignores(file)
+    }
+
+    /// The `.sourceignore` files that have a say about any of these files.
+    pub fn ignore_files<'a>(&self, files: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let folders: BTreeSet<&str> = files.flat_map(path::ancestors).collect();
+        let candidates = folders.iter().map(|it| path::join(it, ".sourceignore"));
+        let tree = &self.revision.files.tree;
+        candidates.filter(|file| tree.is_file("", file)).collect()
     }
 
     /// Whether Flux leaves a file out of this source.

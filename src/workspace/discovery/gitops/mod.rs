@@ -35,7 +35,11 @@ impl Finder for GitOps {
         for (root, home) in roots.into_iter().zip(homes) {
             let root_files = root.files();
             let walk = root.walk;
-            search.found.ledger.leave_all_out(walk.omissions);
+            for (destination, mut omission) in walk.omissions {
+                omission.environment = destination.environment(&home);
+                search.found.ledger.leave_out(omission);
+            }
+            search.found.read.extend(walk.read);
             search.found.incomplete.extend(walk.incomplete);
             search.found.secrets.extend(&walk.secrets);
             for (_, file) in &walk.reserved {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::kube::Manifest;
 use crate::value::FieldPath;
 use crate::workspace::argo::ArgoCd;
-use crate::workspace::declared::{Context, Declared, Deployer, title};
+use crate::workspace::declared::{Context, Declared, Deployer, Destination, title};
 use crate::workspace::discovery::search::Search;
 use crate::workspace::flux::Flux;
 use crate::workspace::inputs::{has_kustomization_name, is_searched_for};
@@ -24,7 +24,9 @@ const MOST_UNITS: usize = 20_000;
 #[derive(Default)]
 pub(super) struct Walk {
     pub units: Vec<Unit>,
-    pub omissions: Vec<Omission>,
+    pub omissions: Vec<(Destination, Omission)>,
+    /// The files that a tool read to decide what it deploys.
+    pub read: Vec<String>,
     /// The file of an object, and a file that this object has a use for and does not deploy.
     pub reserved: Vec<(String, String)>,
     /// The kind and name of each object whose units are not all known.
@@ -115,8 +117,9 @@ impl<'a> Walker<'a> {
                 break;
             }
         }
+        let unreached = pending.first().map(|object| self.beyond_the_limit(object));
         walk.omissions
-            .extend(pending.first().map(|object| self.beyond_the_limit(object)));
+            .extend(unreached.map(|omission| (Destination::Unknown, omission)));
         walk
     }
 
@@ -162,7 +165,11 @@ impl<'a> Walker<'a> {
                 .units
                 .retain(|unit| !self.search.is_excluded(&unit.path, true));
             walk.units.append(&mut declared.units);
-            walk.omissions.append(&mut declared.omissions);
+            for omission in declared.omissions {
+                walk.omissions
+                    .push((declared.destination.clone(), omission));
+            }
+            walk.read.append(&mut declared.read);
             for file in declared.reserved {
                 walk.reserved.push((self.file_of(&object), file));
             }

@@ -29,6 +29,7 @@ pub(crate) struct Checkout {
     /// Made at its first use, since a run on named files needs none.
     listing: OnceLock<(Listing, Option<String>)>,
     nodes: Mutex<FxHashMap<String, Option<Node>>>,
+    ignored: Mutex<FxHashMap<String, bool>>,
 }
 
 impl Checkout {
@@ -47,6 +48,7 @@ impl Checkout {
             is_tracked_only,
             listing: OnceLock::new(),
             nodes: Mutex::default(),
+            ignored: Mutex::default(),
         }
     }
 
@@ -121,6 +123,34 @@ impl Checkout {
 
     pub(crate) fn hides_untracked_files(&self, folder: &str) -> bool {
         self.is_tracked_only && !path::is_outside(folder)
+    }
+
+    /// Whether git ignores a path, or would if it were there.
+    #[allow(dead_code)]
+    pub(crate) fn is_ignored(&self, path: &str) -> bool {
+        let Some(git) = &self.git else {
+            return false;
+        };
+        let mut known = self.ignored.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry(path.to_owned()).or_insert_with(|| {
+            let listing = self.listing();
+            // git refuses to answer for a path outside the repository or beyond a link.
+            let is_link = |above: &str| matches!(self.node(above), Some(Node::Link(_)));
+            if path.is_empty()
+                || path::is_outside(path)
+                || path::ancestors(path).any(is_link)
+                || listing.has(path)
+                || listing.left_out.contains(path)
+            {
+                return false;
+            }
+            // An inner submodule is listed before the one that holds it.
+            let in_submodule = listing.submodules.iter().find_map(|(folder, git)| {
+                Some((git, path.strip_prefix(folder.as_str())?.strip_prefix('/')?))
+            });
+            let (git, own_path) = in_submodule.unwrap_or((git, path));
+            git.excludes(own_path)
+        })
     }
 
     pub(super) fn listing(&self) -> &Listing {

@@ -1,5 +1,6 @@
 //! Running the user's git on one repository.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -118,6 +119,45 @@ impl Git {
             .lines()
             .filter_map(|setting| Some(setting.split_once(' ')?.1.to_owned()))
             .collect()
+    }
+
+    /// Whether a pattern of `.gitignore` or its like matches a path, tracked or not.
+    pub(super) fn excludes(&self, path: &str) -> bool {
+        let path = format!("./{path}");
+        self.line(&["check-ignore", "--quiet", "--no-index", &path])
+            .is_some()
+    }
+
+    /// The ids that files of the work tree would get in a commit, in their order.
+    pub(super) fn hash(&self, files: &[&str], flags: &[&str]) -> Result<Vec<String>, String> {
+        // git reads a line in double quotes as a C string, which can hold any name.
+        let mut lines = Vec::new();
+        for file in files {
+            lines.push(b'"');
+            for byte in path::to_system(file).as_os_str().as_encoded_bytes() {
+                lines.extend(format!("\\{byte:03o}").bytes());
+            }
+            lines.extend(b"\"\n");
+        }
+        let mut command = self.command(&[&["hash-object", "--stdin-paths"], flags].concat());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut process = command.spawn().map_err(|error| error.to_string())?;
+        let stdin = process.stdin.take();
+        let output = std::thread::scope(|scope| {
+            scope.spawn(|| stdin.map(|mut pipe| pipe.write_all(&lines)));
+            process.wait_with_output()
+        });
+        let output = output.map_err(|error| error.to_string())?;
+        if !output.status.success() {
+            return Err(String::from_utf8_lossy(&output.stderr).into());
+        }
+        Ok(String::from_utf8_lossy(&output.stdout)
+            .lines()
+            .map(str::to_owned)
+            .collect())
     }
 
     /// What git printed, or else its complaint.

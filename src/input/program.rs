@@ -10,7 +10,25 @@ pub(crate) enum Failure {
     NotInstalled,
     /// What the program said, on one line.
     Said(String),
+    /// The fault is the machine's, and says nothing about the program's input. The reason is on one line.
+    Machine(String),
 }
+
+/// How the system, Go and Windows say that the disk is full, memory is out, or no more files or threads can be had.
+const EXHAUSTION: [&str; 12] = [
+    "no space left on device",
+    "disk quota exceeded",
+    "not enough space on the disk",
+    ": file too large",
+    ": read-only file system",
+    ": input/output error",
+    "cannot allocate memory",
+    "runtime: out of memory",
+    "fatal error: out of memory",
+    "too many open files",
+    "resource temporarily unavailable",
+    "failed to create new os thread",
+];
 
 static WITHHELD_VARIABLE: OnceLock<&str> = OnceLock::new();
 
@@ -34,7 +52,7 @@ pub(crate) fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
     let output = match output_of(command) {
         Ok(output) => output,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(Failure::NotInstalled),
-        Err(error) => return Err(Failure::Said(error.to_string())),
+        Err(error) => return Err(Failure::Machine(format!("it cannot be run: {error}"))),
     };
     if output.status.success() {
         return Ok(output.stdout);
@@ -45,10 +63,18 @@ pub(crate) fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
         .filter(|line| !is_aside(line))
         .flat_map(str::split_whitespace)
         .collect();
-    if words.is_empty() {
-        return Err(Failure::Said(output.status.to_string()));
-    }
-    Err(Failure::Said(words.join(" ")))
+    let said = words.join(" ");
+    let status = output.status;
+    // A shell exits with 126 or 127 if it cannot start a program, and with 128 and more if a signal ended it.
+    let was_stopped = status.code().is_none_or(|code| !(0..126).contains(&code));
+    let lower_case = said.to_lowercase();
+    Err(match (was_stopped, said.is_empty()) {
+        (true, true) => Failure::Machine(format!("it ended with {status}")),
+        (true, false) => Failure::Machine(format!("it ended with {status}: {said}")),
+        (false, true) => Failure::Said(status.to_string()),
+        _ if EXHAUSTION.iter().any(|it| lower_case.contains(it)) => Failure::Machine(said),
+        _ => Failure::Said(said),
+    })
 }
 
 /// kustomize and Helm print warnings and hints around the reason.

@@ -3,7 +3,7 @@
 //! Only these differences are read from git, and all else from disk. So the cost follows the change, and a file that
 //! has not changed is the same on both sides whatever git's filters made of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::ops::Bound;
 use std::sync::{Arc, OnceLock};
@@ -21,7 +21,9 @@ const EXECUTABLE_MODE: &[u8] = b"100755";
 pub(super) struct Revision {
     /// As the user calls it.
     pub name: String,
-    /// The paths that may differ from the checkout. None stands for one that the revision lacks.
+    /// All of `entries` and `left_out`, and the submodules that have moved.
+    pub changed_paths: BTreeSet<String>,
+    /// The paths that differ from the checkout. None stands for one that the revision lacks.
     pub entries: BTreeMap<String, Option<Blob>>,
     /// Changed files that a sparse checkout leaves out, each with the versions that it has had.
     pub left_out: Vec<(String, Vec<Blob>)>,
@@ -38,13 +40,14 @@ pub(super) struct Blob {
     store: Arc<Blobs>,
     /// The path in its own repository, which differs for a submodule's.
     own_path: String,
-    /// git also lists files whose time has changed and whose content has not.
+    /// True after a change of mode alone, and for a file that only left the index.
     equals_checkout: OnceLock<bool>,
 }
 
 /// One line of `git diff-index`: the mode and the id at the revision, and then in the checkout.
 struct Difference<'a> {
     modes: [&'a [u8]; 2],
+    /// The second is all zeros if the file on disk is not known to be as in the index.
     ids: [&'a [u8]; 2],
     own_path: String,
 }
@@ -59,6 +62,7 @@ impl Revision {
     ) -> Result<Self, Diagnostic> {
         let mut revision = Self {
             name: name.to_owned(),
+            changed_paths: BTreeSet::new(),
             entries: BTreeMap::new(),
             left_out: Vec::new(),
             unread_submodules: Vec::new(),
@@ -163,6 +167,7 @@ impl Revision {
 
     fn lack(&mut self, files: &[String]) {
         for file in files {
+            self.changed_paths.insert(file.clone());
             self.entries.insert(file.clone(), None);
         }
     }
@@ -186,8 +191,14 @@ impl Revision {
         ])?;
         let store = Arc::new(Blobs::new(git.clone()));
         let mut moved_submodules = BTreeMap::new();
-        for difference in differences(&printed) {
+        let differences = differences(&printed);
+        let unchanged = unchanged_paths(git, &store, &differences)?;
+        for difference in &differences {
+            if unchanged.contains(difference.own_path.as_str()) {
+                continue;
+            }
             let file = path::join(folder, &difference.own_path);
+            self.changed_paths.insert(file.clone());
             if difference.modes.contains(&SUBMODULE_MODE) {
                 let was_there = difference.modes[0] == SUBMODULE_MODE;
                 let earlier = was_there.then(|| path::from_bytes(difference.ids[0]));
@@ -229,6 +240,11 @@ impl Blob {
 }
 
 impl Difference<'_> {
+    /// Whether git lists it only because its time or size on disk is not that in the index.
+    fn may_be_unchanged(&self) -> bool {
+        self.modes[0] == self.modes[1] && self.ids[1].iter().all(|digit| *digit == b'0')
+    }
+
     fn blob(&self, side: usize, store: &Arc<Blobs>) -> Option<Blob> {
         let mode = self.modes[side];
         (mode != ABSENT_MODE).then(|| Blob {
@@ -240,6 +256,47 @@ impl Difference<'_> {
             equals_checkout: OnceLock::new(),
         })
     }
+}
+
+/// The paths that `git diff-index` lists and `git diff` does not. The latter would write to the index.
+fn unchanged_paths<'a>(
+    git: &Git,
+    store: &Blobs,
+    differences: &'a [Difference],
+) -> Result<BTreeSet<&'a str>, String> {
+    let mut unchanged = BTreeSet::new();
+    let mut files = Vec::new();
+    for difference in differences.iter().filter(|it| it.may_be_unchanged()) {
+        let own_path = path::to_system(&difference.own_path);
+        let location = git.top.join(&own_path);
+        let id = path::from_bytes(difference.ids[0]);
+        let is_unchanged = if difference.modes[0] == SUBMODULE_MODE {
+            git.submodule(&own_path).and_then(|it| it.commit("HEAD")) == Some(id)
+        } else if let Ok(target) = location.read_link() {
+            let stored = store.read(&id);
+            stored.is_ok_and(|it| it == target.as_os_str().as_encoded_bytes())
+        } else {
+            files.extend(location.is_file().then_some(difference));
+            false
+        };
+        if is_unchanged {
+            unchanged.insert(difference.own_path.as_str());
+        }
+    }
+    // Under `text=auto`, git does not convert a file that was committed with CRLF, but `hash-object` does.
+    for flags in [&[][..], &["--no-filters"]] {
+        files.retain(|file| !unchanged.contains(file.own_path.as_str()));
+        if files.is_empty() {
+            break;
+        }
+        let paths: Vec<&str> = files.iter().map(|file| file.own_path.as_str()).collect();
+        for (file, id) in files.iter().zip(git.hash(&paths, flags)?) {
+            if id.as_bytes() == file.ids[0] {
+                unchanged.insert(&file.own_path);
+            }
+        }
+    }
+    Ok(unchanged)
 }
 
 /// Each is `:MODE MODE ID ID STATUS`, a zero byte, the path and another zero byte.

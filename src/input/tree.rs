@@ -110,6 +110,13 @@ impl Tree {
         }
     }
 
+    /// What `git diff --name-only --no-renames` lists, with the untracked files and the changes inside submodules.
+    #[allow(dead_code)]
+    pub(crate) fn changed_paths(&self) -> &BTreeSet<String> {
+        static NONE: BTreeSet<String> = BTreeSet::new();
+        self.revision.as_ref().map_or(&NONE, |it| &it.changed_paths)
+    }
+
     /// The paths at which this tree may differ from the checkout. `version` tells for sure.
     pub(crate) fn touched_files(&self) -> impl Iterator<Item = &str> {
         let entries = self

@@ -32,7 +32,9 @@ impl Server {
         let printed = match program::run(self.gh().arg("api").args(arguments)) {
             Ok(printed) => printed,
             Err(Failure::NotInstalled) => return Err("gh is not installed".into()),
-            Err(Failure::Said(said)) => return Err(complaint::fit_to_show(&said, &[])),
+            Err(Failure::Said(said) | Failure::Machine(said)) => {
+                return Err(complaint::fit_to_show(&said, &[]));
+            }
         };
         let pages = serde_json::Deserializer::from_slice(&printed).into_iter();
         pages

@@ -82,6 +82,18 @@ impl Wording<'_> {
                 lacks_program: true,
                 place: None,
             },
+            Failure::Machine(reason) => {
+                let reason = complaint::fit_to_show(&copy.with_real_paths(&reason), &self.private);
+                BuildFailure {
+                    reason: format!("{}: {reason}", self.what),
+                    help: format!(
+                        "check that `{}` works on this machine, and that memory and the temporary folder (TMPDIR) have room",
+                        self.command
+                    ),
+                    lacks_program: true,
+                    place: None,
+                }
+            }
             Failure::Said(said) => {
                 let said = complaint::fit_to_show(&copy.with_real_paths(&said), &self.private);
                 BuildFailure::new(

@@ -90,7 +90,7 @@ fn of_deleted_owner(source: &Key, name: &str, surroundings: &Surroundings) -> Op
     let mut deleted = None;
     for (end, _) in name.match_indices('-') {
         let owner = source.sibling(Kind::Configuration, &name[..end]);
-        if surroundings.has(&owner) {
+        if surroundings.has(&owner) || surroundings.may_have(&owner) {
             return None;
         }
         deleted = planned.before.get(&owner).or(deleted);
@@ -125,7 +125,7 @@ fn misspelt(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Obj
     let inventory = surroundings.inventory(Kind::Configuration);
     if let Some((owner, generation)) = generated(name) {
         let owner = source.sibling(Kind::Configuration, owner);
-        if surroundings.has(&owner) {
+        if surroundings.has(&owner) || surroundings.may_have(&owner) {
             return None;
         }
         let near = inventory.near(&owner)?;

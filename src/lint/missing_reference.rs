@@ -85,7 +85,8 @@ pub(super) fn check_pinned(reference: &Reference, surroundings: &Surroundings) -
     if surroundings.has(&reference.target) {
         return check_contents(reference, surroundings);
     }
-    if reference.is_optional || !surroundings.was_there(&reference.target) {
+    let target = &reference.target;
+    if reference.is_optional || !surroundings.was_there(target) || surroundings.may_have(target) {
         return Vec::new();
     }
     vec![deleted(reference, surroundings)]

@@ -165,6 +165,9 @@ fn check_references(manifest: &Manifest, surroundings: &Surroundings) -> Vec<Dia
 
 fn check_reference(reference: &Reference, surroundings: &Surroundings) -> Vec<Diagnostic> {
     if !surroundings.has(&reference.target) {
+        if surroundings.may_have(&reference.target) {
+            return Vec::new();
+        }
         // A cause says more than the absence does.
         let warning = unhashed_reference::check(reference, surroundings)
             .or_else(|| renamed_reference::check(reference, surroundings))

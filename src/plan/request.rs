@@ -33,6 +33,9 @@ pub struct Request {
     pub manifests: Vec<Manifest>,
     /// Where settings are looked for, after the manifests.
     pub config: Vec<Manifest>,
+    /// Objects that a guess of knplan's has put in another environment, and that may be in this cluster too.
+    /// They are not planned, and a reference to one of them is not reported as missing.
+    pub elsewhere: Vec<Manifest>,
     pub options: Options,
     /// The diagnostics from reading the input.
     pub diagnostics: Vec<Diagnostic>,

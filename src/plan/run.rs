@@ -166,6 +166,7 @@ pub(super) fn run_under(
     let absent = neighbours::absent(&live.neighbours, manifests, baseline);
     let planned = Planned {
         manifests,
+        elsewhere: &request.elsewhere,
         sources: &sources,
         staying: absent.staying,
         deleted: absent.deleted,

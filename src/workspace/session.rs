@@ -227,6 +227,7 @@ fn request(input: Input, shared_settings: Vec<Manifest>, side: &Side) -> Request
     Request {
         manifests: input.manifests,
         config: [side.config.manifests.clone(), shared_settings].concat(),
+        elsewhere: Vec::new(),
         options: side.options.clone(),
         diagnostics: input.diagnostics,
     }

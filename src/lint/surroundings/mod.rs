@@ -27,6 +27,8 @@ use crate::settings::Settings;
 /// What a plan was made of, and what came of it.
 pub(crate) struct Planned<'a> {
     pub manifests: &'a [Manifest],
+    /// What may be in the cluster too, although knplan's guess is that it belongs to another.
+    pub elsewhere: &'a [Manifest],
     pub sources: &'a BTreeMap<Key, Manifest>,
     /// The neighbours that stay in the cluster, although the manifests lack them.
     pub staying: Vec<&'a Manifest>,
@@ -47,6 +49,7 @@ pub(super) struct Surroundings<'a> {
     data: Inventory<'a>,
     deleted_data: Inventory<'a>,
     services: OnceCell<Inventory<'a>>,
+    elsewhere: OnceCell<[Inventory<'a>; 2]>,
     volumes: OnceCell<Vec<&'a Manifest>>,
     /// The namespace and the label `app` of each workload's pods.
     apps: OnceCell<FxHashSet<(&'a str, &'a str)>>,
@@ -83,6 +86,7 @@ impl<'a> Surroundings<'a> {
             data: Inventory::of_data(planned.objects()),
             deleted_data: Inventory::of_data(planned.deleted.iter().copied()),
             services: OnceCell::new(),
+            elsewhere: OnceCell::new(),
             volumes: OnceCell::new(),
             apps: OnceCell::new(),
         }
@@ -127,6 +131,18 @@ impl<'a> Surroundings<'a> {
         self.planned.after.get(key).is_some()
             || makers::is_in_every_namespace(key)
             || !self.inventory(key.kind).get(key).is_empty()
+    }
+
+    /// Whether the object is among those that only a guess keeps out of this cluster.
+    pub fn may_have(&self, key: &Key) -> bool {
+        let manifests = self.planned.elsewhere;
+        let inventories = self.elsewhere.get_or_init(|| {
+            [
+                Inventory::of_data(manifests.iter()),
+                Inventory::of_services(manifests),
+            ]
+        });
+        inventories.iter().any(|it| !it.get(key).is_empty())
     }
 
     /// For an object that is not there after the change.

@@ -57,7 +57,7 @@ pub(super) const SKIPPED: Explanation = Explanation {
         The message names it: a file with an error at the base, a path outside the repository, a snapshot, a \
         unit that nothing deploys any more, what a change to `knplan.yaml` hides, or a Kubernetes Service in \
         another folder with a Knative Service's name.\n\n\
-        This is a warning if `--base auto` lacks the history to find where the branch started.",
+        This is a warning if `--base auto` cannot find the default branch, or where HEAD left it.",
     example: Example {
         committed: &[("service.yaml", SERVICE)],
         files: &[("knplan.yaml", lines!["exclude: [service.yaml]"])],
@@ -65,7 +65,7 @@ pub(super) const SKIPPED: Explanation = Explanation {
     },
     remedy: "\
         Often nothing: see that what is named is meant to be left out. In a shallow clone, run `git fetch \
-        --unshallow`.",
+        --unshallow`. If the default branch is not found, name it with `--base`.",
 };
 
 pub(super) const NO_EFFECT: Explanation = Explanation {

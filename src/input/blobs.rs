@@ -1,58 +1,108 @@
-//! Reading git's object store, through one `git cat-file` for each repository.
+//! Reading the files of a commit, through one `git cat-file` for all of them.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::Mutex;
 
-use super::git::Git;
+use super::git::{Git, stdout_of};
+use super::path;
+use super::scratch::locked;
 
 /// No manifest, and no input to a build of one, is larger.
 const LARGEST_BLOB: u64 = 64 << 20;
 
+/// The error of a read has the kind `FileTooLarge` for a blob beyond the limit.
 pub(super) struct Blobs {
-    git: Git,
-    batch: Mutex<Option<Batch>>,
+    pub git: Git,
+    commit: String,
+    stored: Mutex<Option<Batch>>,
+    filtered: Mutex<Option<Batch>>,
 }
 
 struct Batch {
     process: Child,
     replies: BufReader<ChildStdout>,
+    /// The name of no object. git's reply to it marks the end of a file, whose size it gives only as before the filters.
+    end_mark: String,
 }
 
 impl Blobs {
-    pub fn new(git: Git) -> Self {
+    pub fn new(git: Git, commit: &str) -> Self {
         Self {
             git,
-            batch: Mutex::new(None),
+            commit: commit.to_owned(),
+            stored: Mutex::default(),
+            filtered: Mutex::default(),
         }
     }
 
-    /// The error's kind is `FileTooLarge` for a blob beyond the limit.
+    /// A blob as it is stored.
     pub fn read(&self, id: &str) -> io::Result<Vec<u8>> {
-        let mut running = self.batch.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut batch = match running.take() {
-            Some(batch) => batch,
-            None => Batch::start(&self.git)?,
-        };
-        // After a failure its replies may be out of step, so it is not used again.
-        let content = batch.read(id)?;
-        *running = Some(batch);
-        Ok(content)
+        request(
+            &self.stored,
+            || self.git.command(&["cat-file"]),
+            id.as_bytes(),
+        )
     }
 
-    /// A blob with the line ends and filters that a checkout would give it at this path.
-    pub fn read_as_checked_out(&self, id: &str, path: &str) -> io::Result<Vec<u8>> {
-        let path = format!("--path={path}");
-        self.git
-            .output(&["cat-file", "--filters", &path, id])
-            .map_err(io::Error::other)
+    /// A blob with the filters, the encoding and the line ends that a checkout of the commit gives it at this path.
+    pub fn read_as_checked_out(&self, id: &str, file: &str) -> io::Result<Vec<u8>> {
+        let name = path::to_system(file);
+        if !file.contains(['\n', '\r']) && !file.starts_with([' ', '\t']) {
+            let line = [id.as_bytes(), name.as_os_str().as_encoded_bytes()].join(&b' ');
+            match request(&self.filtered, || self.filtering_command(), &line) {
+                Err(error) if error.kind() != io::ErrorKind::FileTooLarge => {}
+                result => return result,
+            }
+        }
+        // A process of its own takes any name, and says why it fails.
+        let output = self
+            .filtering_command()
+            .arg("--path")
+            .arg(name)
+            .arg(id)
+            .output()?;
+        stdout_of(output).map_err(|error| io::Error::other(error.reason))
+    }
+
+    fn filtering_command(&self) -> Command {
+        let mut command = self.git.command(&[]);
+        // If a filter that is not required fails, git gives the stored bytes and succeeds.
+        for (key, program) in self.git.settings(r"^filter\..*\.(smudge|process)$") {
+            if let Some((filter, _)) = key.rsplit_once('.')
+                && !program.is_empty()
+            {
+                command.arg("-c").arg(format!("{filter}.required=true"));
+            }
+        }
+        // Before 2.41 git ignores this, and goes by the `.gitattributes` of the checkout.
+        command.env("GIT_ATTR_SOURCE", &self.commit);
+        command.args(["cat-file", "--filters"]);
+        command
     }
 }
 
+fn request(
+    batch: &Mutex<Option<Batch>>,
+    cat_file: impl FnOnce() -> Command,
+    line: &[u8],
+) -> io::Result<Vec<u8>> {
+    let mut running = locked(batch);
+    let mut batch = match running.take() {
+        Some(batch) => batch,
+        None => Batch::start(cat_file())?,
+    };
+    // After a failure its replies may be out of step, so it is not used again.
+    let content = batch.read(line)?;
+    *running = Some(batch);
+    Ok(content)
+}
+
 impl Batch {
-    fn start(git: &Git) -> io::Result<Self> {
-        let mut process = git
-            .command(&["cat-file", "--batch"])
+    fn start(mut cat_file: Command) -> io::Result<Self> {
+        let mut process = cat_file
+            .arg("--batch")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
@@ -61,13 +111,14 @@ impl Batch {
         Ok(Self {
             process,
             replies: BufReader::new(replies),
+            end_mark: format!("end.{}", RandomState::new().hash_one(())),
         })
     }
 
-    fn read(&mut self, id: &str) -> io::Result<Vec<u8>> {
+    fn read(&mut self, line: &[u8]) -> io::Result<Vec<u8>> {
         let requests = self.process.stdin.as_mut();
         let requests = requests.ok_or(io::ErrorKind::BrokenPipe)?;
-        requests.write_all(format!("{id}\n").as_bytes())?;
+        requests.write_all(&[line, b"\n", self.end_mark.as_bytes(), b"\n"].concat())?;
 
         // The reply is `ID TYPE SIZE`, the content and a line break; or else `ID missing`.
         let mut header = String::new();
@@ -76,15 +127,22 @@ impl Batch {
         let Some(size) = size.and_then(|size| size.parse::<u64>().ok()) else {
             return Err(io::Error::other("the clone does not have its content"));
         };
+        let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than 64 MiB");
         if size > LARGEST_BLOB {
-            let reason = "it is larger than 64 MiB";
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
+            return Err(too_large());
         }
+        let end = format!("\n{} missing\n", self.end_mark);
+        let mut replies = (&mut self.replies).take(LARGEST_BLOB + end.len() as u64);
         let mut content = Vec::new();
-        (&mut self.replies)
-            .take(size + 1)
-            .read_to_end(&mut content)?;
-        content.pop();
+        while !content.ends_with(end.as_bytes()) {
+            if replies.read_until(b'\n', &mut content)? == 0 {
+                return Err(match replies.limit() {
+                    0 => too_large(),
+                    _ => io::Error::other("git stopped before the end of it"),
+                });
+            }
+        }
+        content.truncate(content.len() - end.len());
         Ok(content)
     }
 }

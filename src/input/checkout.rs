@@ -1,11 +1,13 @@
 //! The files on disk around the working directory: a git work tree, or just a folder.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::git::Git;
+use super::files::{read_bytes, unreadable};
+use super::git::{FirstFailure, Git, GitError};
 use super::listing::Listing;
 use super::path;
 use crate::diagnostic::{Code, Diagnostic};
@@ -27,16 +29,18 @@ pub(crate) struct Checkout {
     working_folder: String,
     is_tracked_only: bool,
     /// Made at its first use, since a run on named files needs none.
-    listing: OnceLock<(Listing, Option<String>)>,
+    listing: OnceLock<(Listing, Option<GitError>)>,
     nodes: Mutex<FxHashMap<String, Option<Node>>>,
     ignored: Mutex<FxHashMap<String, bool>>,
+    failure: FirstFailure,
 }
 
 impl Checkout {
     /// With `is_tracked_only`, a file that git neither tracks nor has staged is not listed.
     pub(crate) fn new(is_tracked_only: bool) -> Self {
         let here = std::env::current_dir().unwrap_or_else(|_| ".".into());
-        let git = Git::around(&here);
+        let failure = FirstFailure::default();
+        let git = Git::around(&here, &failure);
         let top = git.as_ref().map_or(&here, |git| &git.top).clone();
         let top_from_root = path::from_system(&top);
         let way_here = path::way_between(&top_from_root, &path::from_system(&here));
@@ -49,7 +53,22 @@ impl Checkout {
             listing: OnceLock::new(),
             nodes: Mutex::default(),
             ignored: Mutex::default(),
+            failure,
         }
+    }
+
+    /// The same checkout with its untracked files listed. A failure in either is one of both.
+    pub(crate) fn with_untracked(&self) -> Self {
+        Self {
+            git: self.git.clone(),
+            failure: self.failure.clone(),
+            ..Self::new(false)
+        }
+    }
+
+    /// The first failure of git or of the disk. Whoever asked got "no" or "absent", so no result can be trusted.
+    pub(crate) fn failure(&self) -> Option<&Diagnostic> {
+        self.failure.get()
     }
 
     pub(crate) fn git(&self) -> Option<&Git> {
@@ -58,16 +77,13 @@ impl Checkout {
 
     /// The repository, for a flag that makes no sense without one.
     pub(crate) fn git_for(&self, flag: &str, otherwise: &str) -> Result<&Git, Diagnostic> {
-        let refusal = |reason: &str| {
-            let message = format!("{flag} needs a git repository: {reason}");
-            Diagnostic::error(Code::Unreadable, message)
-                .help(format!("run knplan inside one, or {otherwise}"))
+        let Some(git) = self.git() else {
+            let message = format!("{flag} needs a git repository: this folder is in none");
+            let error = Diagnostic::error(Code::Unreadable, message);
+            return Err(error.help(format!("run knplan inside one, or {otherwise}")));
         };
-        let git = self
-            .git()
-            .ok_or_else(|| refusal("this folder is in none"))?;
-        match &self.listing_and_complaint().1 {
-            Some(complaint) => Err(refusal(complaint)),
+        match &self.listing_and_error().1 {
+            Some(error) => Err(error.diagnostic()),
             None => Ok(git),
         }
     }
@@ -154,7 +170,7 @@ impl Checkout {
     }
 
     pub(super) fn listing(&self) -> &Listing {
-        &self.listing_and_complaint().0
+        &self.listing_and_error().0
     }
 
     /// What is at a path. A link is not followed.
@@ -168,12 +184,47 @@ impl Checkout {
         node
     }
 
+    pub(super) fn read(&self, file: &str) -> io::Result<Vec<u8>> {
+        read_bytes(&self.location(file)).inspect_err(|error| {
+            // A file that may not be read is reported by whatever needs it.
+            if error.kind() != io::ErrorKind::PermissionDenied {
+                self.fail_unless_absent(file, error);
+            }
+        })
+    }
+
+    /// Keeps an error as the `failure`, unless it only says that the path leads to no file.
+    pub(super) fn fail_unless_absent(&self, path: &str, error: &io::Error) {
+        use io::ErrorKind::{InvalidFilename, InvalidInput, IsADirectory, NotADirectory, NotFound};
+
+        #[cfg(unix)]
+        if rustix::io::Errno::from_io_error(error) == Some(rustix::io::Errno::LOOP) {
+            return;
+        }
+        let absent = [
+            NotFound,
+            NotADirectory,
+            IsADirectory,
+            InvalidFilename,
+            InvalidInput,
+        ];
+        if !absent.contains(&error.kind()) {
+            self.failure
+                .get_or_init(|| unreadable(&self.way_to(path), error));
+        }
+    }
+
     /// A pipe or a device is nothing, since reading it might never end.
     fn look_at(&self, path: &str) -> Option<Node> {
         let location = self.location(path);
-        let kind = location.symlink_metadata().ok()?.file_type();
+        let fail = |error: &io::Error| self.fail_unless_absent(path, error);
+        let kind = location
+            .symlink_metadata()
+            .inspect_err(fail)
+            .ok()?
+            .file_type();
         if kind.is_symlink() {
-            let target = location.read_link().ok()?;
+            let target = location.read_link().inspect_err(fail).ok()?;
             return Some(Node::Link(self.path_from(path::parent(path), &target)));
         }
         if kind.is_dir() {
@@ -182,15 +233,18 @@ impl Checkout {
         kind.is_file().then_some(Node::File)
     }
 
-    /// Where git is missing or refuses the repository, a plain search still works.
-    fn listing_and_complaint(&self) -> &(Listing, Option<String>) {
+    /// Where git is not installed, a plain search still works.
+    fn listing_and_error(&self) -> &(Listing, Option<GitError>) {
         self.listing.get_or_init(|| {
             let Some(git) = &self.git else {
                 return (Listing::default(), None);
             };
             match Listing::of_repository(git, self.is_tracked_only) {
                 Ok(listing) => (listing, None),
-                Err(complaint) => (Listing::default(), Some(complaint)),
+                Err(error) => {
+                    git.fail(&error);
+                    (Listing::default(), Some(error))
+                }
             }
         })
     }

@@ -17,11 +17,11 @@ const LARGEST_FILE: u64 = 1 << 30;
 pub(crate) fn read_reference(location: &Path, namespace: &str) -> Input {
     let mut files = vec![location.to_owned()];
     let mut strictness = Strictness::Named;
+    let mut input = Input::default();
     if location.is_dir() {
-        files = manifests_in(location);
+        files = manifests_in(location, &mut input.diagnostics);
         strictness = Strictness::Found;
     }
-    let mut input = Input::default();
     for file in files {
         let name = file.strip_prefix(".").unwrap_or(&file).display();
         match read_source(&file, &name.to_string()) {
@@ -32,8 +32,9 @@ pub(crate) fn read_reference(location: &Path, namespace: &str) -> Input {
     input
 }
 
-fn manifests_in(folder: &Path) -> Vec<PathBuf> {
-    let listing = Listing::of_folder(folder, "");
+fn manifests_in(folder: &Path, errors: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
+    let name = folder.display().to_string();
+    let listing = Listing::of_folder(folder, "", |error| errors.push(unreadable(&name, error)));
     listing
         .files
         .iter()
@@ -61,14 +62,16 @@ pub(super) fn read_bytes(location: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub(super) fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
+    let help = match error.kind() {
+        io::ErrorKind::NotFound => "check the path",
+        _ => "check that it is a file that you may read",
+    };
+    Diagnostic::error(Code::Unreadable, format!("cannot read {name}: {error}")).help(help)
+}
+
 pub(super) fn decode(name: &str, bytes: io::Result<Vec<u8>>) -> Result<Arc<Source>, Diagnostic> {
-    let bytes = bytes.map_err(|error| {
-        let help = match error.kind() {
-            io::ErrorKind::NotFound => "check the path",
-            _ => "check that it is a file that you may read",
-        };
-        Diagnostic::error(Code::Unreadable, format!("cannot read {name}: {error}")).help(help)
-    })?;
+    let bytes = bytes.map_err(|error| unreadable(name, &error))?;
     if bytes.len() as u64 > LARGEST_FILE {
         let message = format!("{name} is larger than 1 GiB");
         return Err(Diagnostic::error(Code::Limit, message).help("split it by namespace"));

@@ -1,9 +1,10 @@
 //! The files of a checkout, as git sees them. Only git decides what is ignored.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::Path;
 
-use super::git::Git;
+use super::git::{Git, GitError};
 use super::path;
 
 pub(super) const LINK_MODE: &[u8] = b"120000";
@@ -23,7 +24,7 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub fn of_repository(git: &Git, is_tracked_only: bool) -> Result<Self, String> {
+    pub fn of_repository(git: &Git, is_tracked_only: bool) -> Result<Self, GitError> {
         let mut listing = Self::default();
         listing.add_repository(git, "", is_tracked_only)?;
         listing.files.sort();
@@ -33,7 +34,7 @@ impl Listing {
     }
 
     /// For a folder that git knows nothing about. `folder` is what it is called in the listing.
-    pub fn of_folder(location: &Path, folder: &str) -> Self {
+    pub fn of_folder(location: &Path, folder: &str, mut on_error: impl FnMut(&io::Error)) -> Self {
         let mut listing = Self::default();
         let walk = ignore::WalkBuilder::new(location)
             .hidden(false)
@@ -41,7 +42,18 @@ impl Listing {
             .parents(false)
             .filter_entry(|entry| entry.file_name() != ".git")
             .build();
-        for entry in walk.flatten() {
+        for entry in walk {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    // git too passes over a folder that it may not read.
+                    let error = error
+                        .io_error()
+                        .filter(|it| it.kind() != io::ErrorKind::PermissionDenied);
+                    error.into_iter().for_each(&mut on_error);
+                    continue;
+                }
+            };
             let inside = entry.path().strip_prefix(location).unwrap_or(entry.path());
             let file = path::join(folder, &path::from_system(inside));
             match entry.file_type() {
@@ -77,7 +89,7 @@ impl Listing {
         git: &Git,
         prefix: &str,
         is_tracked_only: bool,
-    ) -> Result<(), String> {
+    ) -> Result<(), GitError> {
         let index = git.output(&["ls-files", "-z", "--stage", "-t"])?;
         // An entry is `TAG MODE ID STAGE\tNAME`.
         for entry in index.split(|byte| *byte == 0) {

@@ -20,7 +20,7 @@ mod tree;
 pub(crate) use checkout::{Checkout, Node};
 pub(crate) use copy::Copy;
 pub(crate) use files::{read_reference, read_source};
-pub(crate) use git::Git;
+pub(crate) use git::{Git, USUAL_BRANCHES};
 pub use objects::{Input, Strictness};
 pub(crate) use objects::{has_template_action, is_for_serving, is_source};
 pub(crate) use signs::{Signs, is_knative_address, namespaces_in};

@@ -3,8 +3,18 @@
 use std::io::{self, Read};
 use std::process::{Command, Output, Stdio};
 use std::sync::OnceLock;
+use std::sync::mpsc::{self, Sender};
+use std::time::{Duration, Instant};
 
-use super::scratch::{locked, unless_interrupted, watch};
+use super::scratch::Program;
+
+/// The largest bundles of CRDs and operators print some tens of MiB.
+const MOST_STDOUT_MIB: u64 = 256;
+const MOST_STDERR_MIB: u64 = 16;
+/// A build that fetches remote bases or charts over a slow line takes a minute or two.
+const LONGEST_RUN: Duration = Duration::from_secs(600);
+/// How long a program's children may keep its pipes open after it has ended, as a wrapper's `tee` does.
+const LONGEST_AFTER_EXIT: Duration = Duration::from_secs(5);
 
 pub(crate) enum Failure {
     NotInstalled,
@@ -49,9 +59,12 @@ pub(crate) fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
         command.env_remove(withheld);
     }
     command.env("GIT_TERMINAL_PROMPT", "0");
-    let output = match output_of(command) {
+    let output = match output_of(command, LONGEST_RUN) {
         Ok(output) => output,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(Failure::NotInstalled),
+        Err(error) if error.kind() == io::ErrorKind::Other => {
+            return Err(Failure::Machine(error.to_string()));
+        }
         Err(error) => return Err(Failure::Machine(format!("it cannot be run: {error}"))),
     };
     if output.status.success() {
@@ -84,32 +97,106 @@ fn is_aside(line: &str) -> bool {
         .any(|start| line.starts_with(start))
 }
 
-/// Like `Command::output`, but an interruption can stop the program.
-fn output_of(command: &mut Command) -> io::Result<Output> {
+/// Like `Command::output`, within the limits. Passing one is an error of the kind `Other`.
+fn output_of(command: &mut Command, longest: Duration) -> io::Result<Output> {
     command
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
-    let program = unless_interrupted(|| command.spawn().map(watch))?;
-    let stdout = locked(&program).stdout.take();
-    let stderr = locked(&program).stderr.take();
+    let program = Program::start(command)?;
+    let started = Instant::now();
     // Both pipes are read at once, or a program that fills one would wait for ever.
-    let (stdout, stderr) = std::thread::scope(|scope| {
-        let complaints = scope.spawn(|| read_all(stderr));
-        (read_all(stdout), complaints.join())
-    });
-    let status = locked(&program).wait()?;
-    Ok(Output {
-        status,
-        stdout: stdout?,
-        stderr: stderr.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
-    })
+    let (sender, closed_pipes) = mpsc::channel();
+    let (stdout, stderr) = program.take_pipes();
+    read_in_background(0, stdout, MOST_STDOUT_MIB, sender.clone())?;
+    read_in_background(1, stderr, MOST_STDERR_MIB, sender.clone())?;
+
+    let mut printed = [None, None];
+    let mut ended = None;
+    loop {
+        if let Some(status) = program.status()? {
+            if let [Some(stdout), Some(stderr)] = printed {
+                return Ok(Output {
+                    status,
+                    stdout,
+                    stderr,
+                });
+            }
+            if ended.get_or_insert_with(Instant::now).elapsed() > LONGEST_AFTER_EXIT {
+                return Err(io::Error::other(
+                    "it ended, and left a process that keeps its output open",
+                ));
+            }
+        }
+        if started.elapsed() > longest {
+            let minutes = longest.as_secs() / 60;
+            return Err(io::Error::other(format!(
+                "it was stopped after {minutes} minutes"
+            )));
+        }
+        // A program that has closed both pipes is usually about to end.
+        let pause = if printed.contains(&None) { 100 } else { 1 };
+        if let Ok((pipe, bytes)) = closed_pipes.recv_timeout(Duration::from_millis(pause)) {
+            printed[pipe] = Some(bytes?);
+        }
+    }
 }
 
-fn read_all(pipe: Option<impl Read>) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if let Some(mut pipe) = pipe {
-        pipe.read_to_end(&mut bytes)?;
+/// The thread is never joined, since a process that has left the program's group may hold the pipe for ever.
+fn read_in_background(
+    number: usize,
+    pipe: Option<impl Read + Send + 'static>,
+    most_mib: u64,
+    sender: Sender<(usize, io::Result<Vec<u8>>)>,
+) -> io::Result<()> {
+    let mut pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
+    let mut read = move || {
+        let mut bytes = Vec::new();
+        (&mut pipe).take(most_mib << 20).read_to_end(&mut bytes)?;
+        if pipe.read(&mut [0])? > 0 {
+            return Err(io::Error::other(format!(
+                "it was stopped after it printed {most_mib} MiB"
+            )));
+        }
+        Ok(bytes)
+    };
+    let thread = std::thread::Builder::new().spawn(move || sender.send((number, read())));
+    thread.map(drop)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_limit_holds_whether_or_not_the_pipes_are_open() {
+        for script in ["sleep 60", "exec sleep 60 >&- 2>&-"] {
+            let mut command = Command::new("sh");
+            let error =
+                output_of(command.args(["-c", script]), Duration::from_millis(200)).unwrap_err();
+            assert!(error.to_string().contains("stopped after"), "{script}");
+        }
     }
-    Ok(bytes)
+
+    #[test]
+    fn a_failure_is_the_machines_or_the_inputs() {
+        for (script, is_the_machines) in [
+            ("echo 'Error: no such resource' >&2; exit 1", false),
+            ("kill -KILL $$", true),
+            ("exit 127", true),
+            ("exit 137", true),
+            (
+                "echo 'write /tmp/x: no space left on device' >&2; exit 1",
+                true,
+            ),
+            ("yes >&2", true),
+        ] {
+            let failure = run(Command::new("sh").args(["-c", script])).err().unwrap();
+            assert_eq!(
+                matches!(failure, Failure::Machine(_)),
+                is_the_machines,
+                "{script}"
+            );
+        }
+    }
 }

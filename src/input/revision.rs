@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::blobs::Blobs;
 use super::checkout::{Checkout, Node};
-use super::git::Git;
+use super::git::{Git, GitError};
 use super::listing::{LINK_MODE, SUBMODULE_MODE};
 use super::path;
 use crate::diagnostic::{Code, Diagnostic, quote};
@@ -29,8 +29,7 @@ pub(super) struct Revision {
     pub left_out: Vec<(String, Vec<Blob>)>,
     /// Submodules that have moved, and whose files cannot be compared.
     pub unread_submodules: Vec<String>,
-    /// The first file that git could not give. No comparison can be trusted after that.
-    failure: OnceLock<Diagnostic>,
+    is_partial_clone: OnceLock<bool>,
 }
 
 pub(super) struct Blob {
@@ -66,7 +65,7 @@ impl Revision {
             entries: BTreeMap::new(),
             left_out: Vec::new(),
             unread_submodules: Vec::new(),
-            failure: OnceLock::new(),
+            is_partial_clone: OnceLock::new(),
         };
         let listing = checkout.listing();
         revision.lack(&listing.untracked);
@@ -76,7 +75,8 @@ impl Revision {
         };
         match revision.compare(checkout, git, "", commit) {
             Ok(()) => Ok(revision),
-            Err(complaint) => Err(revision.unreadable(name, &complaint)),
+            Err(error) if error.remedy.is_some() => Err(error.diagnostic()),
+            Err(error) => Err(revision.unreadable(name, &error.reason)),
         }
     }
 
@@ -105,31 +105,30 @@ impl Revision {
             .any(|file| path::is_within(file, path))
     }
 
-    pub fn failure(&self) -> Option<&Diagnostic> {
-        self.failure.get()
-    }
-
     pub fn node(&self, checkout: &Checkout, file: &str, blob: &Blob) -> Option<Node> {
         if !blob.is_link {
             return Some(Node::File);
         }
-        let target = path::from_bytes(&self.stored(file, blob).ok()?);
+        let target = path::from_bytes(&self.content(file, blob).ok()?);
         let target = checkout.path_from(path::parent(file), &path::to_system(&target));
         Some(Node::Link(target))
     }
 
-    /// The content as it would be in a checkout.
-    pub fn content(&self, checkout: &Checkout, file: &str, blob: &Blob) -> io::Result<Vec<u8>> {
-        let stored = self.stored(file, blob)?;
-        // Converting takes a process for each file, so it is done only where the checkout shows a need.
-        let has_returns = |bytes: &[u8]| memchr::memchr(b'\r', bytes).is_some();
-        let may_be_converted = !has_returns(&stored)
-            && checkout.node(file) == Some(Node::File)
-            && std::fs::read(checkout.location(file)).is_ok_and(|now| has_returns(&now));
-        if may_be_converted {
-            return blob.store.read_as_checked_out(&blob.id, &blob.own_path);
+    /// The content as it would be in a checkout, or the target of a link.
+    pub fn content(&self, file: &str, blob: &Blob) -> io::Result<Vec<u8>> {
+        blob.read()
+            .inspect_err(|error| self.fail(file, blob, error))
+    }
+
+    /// The content of a file that a sparse checkout leaves out. None if a partial clone has left it out too.
+    pub fn content_left_out(&self, file: &str, blob: &Blob) -> Option<Vec<u8>> {
+        if *self
+            .is_partial_clone
+            .get_or_init(|| blob.store.git.is_partial_clone())
+        {
+            return blob.store.read(&blob.id).ok();
         }
-        Ok(stored)
+        self.content(file, blob).ok()
     }
 
     pub fn equals_checkout(&self, checkout: &Checkout, file: &str, blob: &Blob) -> bool {
@@ -138,29 +137,26 @@ impl Revision {
             if blob.is_link || now != Some(Node::File) {
                 return self.node(checkout, file, blob) == now;
             }
-            let then = self.content(checkout, file, blob);
-            let now = std::fs::read(checkout.location(file));
+            let then = self.content(file, blob);
+            let now = checkout.read(file);
             matches!((then, now), (Ok(then), Ok(now)) if then == now)
         })
     }
 
-    fn stored(&self, file: &str, blob: &Blob) -> io::Result<Vec<u8>> {
-        let content = blob.read();
-        if let Err(error) = &content
-            && error.kind() != io::ErrorKind::FileTooLarge
-        {
+    fn fail(&self, file: &str, blob: &Blob, error: &io::Error) {
+        if error.kind() != io::ErrorKind::FileTooLarge {
             let what = format!("{}:{}", self.name, path::readable(file));
-            self.failure
-                .get_or_init(|| self.unreadable(&what, &error.to_string()));
+            let failure = &blob.store.git.failure;
+            failure.get_or_init(|| self.unreadable(&what, &error.to_string()));
         }
-        content
     }
 
     fn unreadable(&self, what: &str, reason: &str) -> Diagnostic {
         let message = format!("cannot read {} from git: {reason}", quote(what));
         Diagnostic::error(Code::Unreadable, message).help(format!(
             "knplan fetches nothing. In a partial clone, `git diff {}` fetches what it needs, and \
-             `git fetch --refetch --no-filter` everything; else check the clone with `git fsck`",
+             `git fetch --refetch --no-filter` everything; else check the clone with `git fsck`, and the \
+             filters that `.gitattributes` names",
             self.name
         ))
     }
@@ -179,7 +175,7 @@ impl Revision {
         git: &Git,
         folder: &str,
         commit: &str,
-    ) -> Result<(), String> {
+    ) -> Result<(), GitError> {
         let printed = git.output(&[
             "diff-index",
             "-z",
@@ -189,7 +185,7 @@ impl Revision {
             commit,
             "--",
         ])?;
-        let store = Arc::new(Blobs::new(git.clone()));
+        let store = Arc::new(Blobs::new(git.clone(), commit));
         let mut moved_submodules = BTreeMap::new();
         let differences = differences(&printed);
         let unchanged = unchanged_paths(git, &store, &differences)?;
@@ -221,11 +217,10 @@ impl Revision {
             match moved_submodules.remove(inner) {
                 None => self.compare(checkout, submodule, inner, "HEAD")?,
                 Some(None) => self.lack(checkout.listing().under(inner)),
-                Some(Some(earlier)) => {
-                    if self.compare(checkout, submodule, inner, &earlier).is_err() {
-                        self.unread_submodules.push(inner.clone());
-                    }
+                Some(Some(earlier)) if submodule.commit(&earlier).is_none() => {
+                    self.unread_submodules.push(inner.clone());
                 }
+                Some(Some(earlier)) => self.compare(checkout, submodule, inner, &earlier)?,
             }
         }
         self.unread_submodules.extend(moved_submodules.into_keys());
@@ -234,8 +229,11 @@ impl Revision {
 }
 
 impl Blob {
-    pub fn read(&self) -> io::Result<Vec<u8>> {
-        self.store.read(&self.id)
+    fn read(&self) -> io::Result<Vec<u8>> {
+        if self.is_link {
+            return self.store.read(&self.id);
+        }
+        self.store.read_as_checked_out(&self.id, &self.own_path)
     }
 }
 
@@ -263,7 +261,7 @@ fn unchanged_paths<'a>(
     git: &Git,
     store: &Blobs,
     differences: &'a [Difference],
-) -> Result<BTreeSet<&'a str>, String> {
+) -> Result<BTreeSet<&'a str>, GitError> {
     let mut unchanged = BTreeSet::new();
     let mut files = Vec::new();
     for difference in differences.iter().filter(|it| it.may_be_unchanged()) {

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Child;
+use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, RwLock, Weak};
 
 /// What a shell reports for a program that SIGINT ended.
@@ -18,11 +18,7 @@ pub(crate) struct Folder(PathBuf);
 
 impl Folder {
     pub(crate) fn new() -> io::Result<Self> {
-        static HANDLER: Once = Once::new();
-        HANDLER.call_once(|| {
-            // Without a handler builds still work, and only an interrupted one leaves its copy.
-            let _ = ctrlc::set_handler(clean_up_and_exit);
-        });
+        handle_interrupts();
         unless_interrupted(|| {
             let made = tempfile::Builder::new().prefix("knplan-").tempdir()?;
             let location = made.path().canonicalize()?;
@@ -53,13 +49,58 @@ pub(super) fn unless_interrupted<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-/// Has a program killed if the run is interrupted while the handle lives.
-pub(super) fn watch(program: Child) -> Arc<Mutex<Child>> {
-    let handle = Arc::new(Mutex::new(program));
-    let mut programs = locked(&PROGRAMS);
-    programs.retain(|earlier| earlier.strong_count() > 0);
-    programs.push(Arc::downgrade(&handle));
-    handle
+/// It is killed with its children when this is dropped, or the run is interrupted.
+pub(super) struct Program(Arc<Mutex<Child>>);
+
+impl Program {
+    pub fn start(command: &mut Command) -> io::Result<Self> {
+        handle_interrupts();
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(command, 0);
+        unless_interrupted(|| {
+            let child = Arc::new(Mutex::new(command.spawn()?));
+            let mut programs = locked(&PROGRAMS);
+            programs.retain(|earlier| earlier.strong_count() > 0);
+            programs.push(Arc::downgrade(&child));
+            Ok(Self(child))
+        })
+    }
+
+    pub fn take_pipes(&self) -> (Option<ChildStdout>, Option<ChildStderr>) {
+        let mut child = locked(&self.0);
+        (child.stdout.take(), child.stderr.take())
+    }
+
+    /// None while it runs.
+    pub fn status(&self) -> io::Result<Option<ExitStatus>> {
+        unless_interrupted(|| locked(&self.0).try_wait())
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        kill(&mut locked(&self.0));
+    }
+}
+
+/// Each step fails only if the processes have already ended.
+fn kill(program: &mut Child) {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Pid, Signal, kill_process_group};
+        let _ = kill_process_group(Pid::from_child(program), Signal::KILL);
+    }
+    let _ = program.kill();
+    let _ = program.wait();
+}
+
+/// SIGINT, SIGTERM and SIGHUP.
+fn handle_interrupts() {
+    static HANDLER: Once = Once::new();
+    HANDLER.call_once(|| {
+        // Without a handler builds still work, and only an interrupted one leaves its copy.
+        let _ = ctrlc::set_handler(clean_up_and_exit);
+    });
 }
 
 pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -70,9 +111,7 @@ fn clean_up_and_exit() {
     let _activity = ACTIVITY.write().unwrap_or_else(PoisonError::into_inner);
     // The process is ending, and there is nobody to tell of a failure.
     for program in locked(&PROGRAMS).iter().filter_map(Weak::upgrade) {
-        let mut program = locked(&program);
-        let _ = program.kill();
-        let _ = program.wait();
+        kill(&mut locked(&program));
     }
     for folder in locked(&FOLDERS).iter() {
         let _ = std::fs::remove_dir_all(folder);

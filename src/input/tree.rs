@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::checkout::{Checkout, Node};
-use super::files::{decode, read_bytes};
+use super::files::decode;
 use super::git::Git;
 use super::listing::Listing;
 use super::path;
@@ -51,13 +51,16 @@ impl Tree {
     }
 
     /// The same repository at a commit, or before the first one. Messages call it `name`.
+    ///
+    /// An error is also kept as the `failure`.
     pub(crate) fn at(
         &self,
         git: &Git,
         name: &str,
         commit: Option<&str>,
     ) -> Result<Self, Diagnostic> {
-        let revision = Revision::new(&self.checkout, git, name, commit)?;
+        let revision = Revision::new(&self.checkout, git, name, commit)
+            .map_err(|error| git.failure.get_or_init(|| error).clone())?;
         Ok(Self {
             checkout: Arc::clone(&self.checkout),
             revision: Some(Arc::new(revision)),
@@ -75,9 +78,9 @@ impl Tree {
         self.revision.is_none()
     }
 
-    /// Why this tree cannot be trusted: git could not give one of its files.
+    /// See `Checkout::failure`, which all the trees of a checkout share.
     pub(crate) fn failure(&self) -> Option<&Diagnostic> {
-        self.revision.as_ref()?.failure()
+        self.checkout.failure()
     }
 
     /// What messages call a file. One that is not as in the checkout has the revision before it, as in `main:a.yaml`.
@@ -154,7 +157,9 @@ impl Tree {
         };
         let mut changes = Vec::new();
         for (file, blobs) in revision.left_out.iter().filter(|(file, _)| is_wanted(file)) {
-            let contents = blobs.iter().filter_map(|blob| blob.read().ok());
+            let contents = blobs
+                .iter()
+                .filter_map(|blob| revision.content_left_out(file, blob));
             changes.extend(contents.map(|content| (file.as_str(), content)));
         }
         changes
@@ -254,7 +259,9 @@ impl Tree {
             || !self.listing().under(folder).is_empty()
             || self.checkout.hides_untracked_files(folder);
         if !is_known {
-            let found = Listing::of_folder(&self.checkout.location(folder), folder);
+            let found = Listing::of_folder(&self.checkout.location(folder), folder, |error| {
+                self.checkout.fail_unless_absent(folder, error)
+            });
             return (
                 found.files.into_iter().map(Cow::Owned).collect(),
                 found.links,
@@ -276,11 +283,12 @@ impl Tree {
 
     /// The files directly in a folder that git ignores or does not track.
     pub(crate) fn unlisted_files_in(&self, folder: &str) -> Vec<String> {
-        let Ok(entries) = self.checkout.location(folder).read_dir() else {
+        let fail = |error: &io::Error| self.checkout.fail_unless_absent(folder, error);
+        let Ok(entries) = self.checkout.location(folder).read_dir().inspect_err(fail) else {
             return Vec::new();
         };
         let mut files: Vec<String> = entries
-            .flatten()
+            .filter_map(|entry| entry.inspect_err(fail).ok())
             .map(|entry| path::join(folder, &path::from_system(Path::new(&entry.file_name()))))
             .filter(|file| !self.listing().has(file) && self.node(file) == Some(Node::File))
             .collect();
@@ -290,9 +298,9 @@ impl Tree {
 
     pub(crate) fn bytes(&self, file: &str) -> io::Result<Vec<u8>> {
         match self.entry(file) {
-            Some((revision, Some(blob))) => revision.content(&self.checkout, file, blob),
+            Some((revision, Some(blob))) => revision.content(file, blob),
             Some((_, None)) => Err(io::ErrorKind::NotFound.into()),
-            None => read_bytes(&self.checkout.location(file)),
+            None => self.checkout.read(file),
         }
     }
 

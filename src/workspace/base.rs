@@ -1,10 +1,12 @@
 //! From what `--base` says to the tree of that side.
 
 use crate::diagnostic::{Code, Diagnostic, quote};
-use crate::input::{Git, Tree};
+use crate::input::{Git, Tree, USUAL_BRANCHES};
 
 /// Stands for the commit at which HEAD left the remote's default branch, or else for HEAD.
 pub(super) const AUTO: &str = "auto";
+const HEADS: &str = "refs/heads/";
+const REMOTES: &str = "refs/remotes/";
 const FETCH_HISTORY: &str = "run `git fetch --unshallow`, or check out with `fetch-depth: 0` on GitHub or `GIT_DEPTH: 0` on GitLab";
 
 pub(super) struct Base {
@@ -32,7 +34,7 @@ impl Base {
             None => git.commit(revision),
         };
         // Before the first commit HEAD names a branch that has no files, and a hook must be able to compare with it.
-        if commit.is_none() && revision != "HEAD" {
+        if commit.is_none() && !(revision == "HEAD" && git.is_before_first_commit()) {
             return Err(unknown_revision(git, revision));
         }
         let may_be_ahead = branch.is_none() && !revision.starts_with("HEAD");
@@ -45,23 +47,80 @@ impl Base {
     }
 
     fn automatic(head: &Tree, git: &Git) -> Result<Self, Diagnostic> {
-        let branch = git.default_branch();
-        let fork = branch.as_deref().and_then(|branch| git.fork_point(branch));
-        if let (Some(branch), Some(fork)) = (&branch, &fork) {
-            return Ok(Self {
-                tree: head.at(git, &format!("{branch}..."), Some(fork))?,
-                notes: Vec::new(),
-                is_behind_head: git.commit("HEAD").as_ref() != Some(fork),
-            });
-        }
-        let mut base = Self::find(head, "HEAD")?;
-        if git.is_shallow() {
-            let message = "this clone is too shallow to tell where the branch started, so it is compared with HEAD, and its commits are not looked at";
+        let default = git.default_branch();
+        let branch = default.clone().or_else(|| only_remote_branch(git));
+        let fork = branch
+            .as_ref()
+            .and_then(|branch| git.fork_point(&format!("{REMOTES}{branch}")));
+        let (Some(branch), Some(fork)) = (&branch, &fork) else {
+            let mut base = Self::find(head, "HEAD")?;
             base.notes
-                .push(Diagnostic::warning(Code::Skipped, message).help(FETCH_HISTORY));
-        }
-        Ok(base)
+                .extend(why_head_is_a_guess(git, branch.as_deref()));
+            return Ok(base);
+        };
+        let name = format!("{branch}...");
+        let is_behind_head = git.commit("HEAD").as_ref() != Some(fork);
+        // A clone of one branch, as CI makes it, has only the branch that is under review.
+        let is_guess = default.is_none() && (!is_behind_head || is_checked_out(git, branch));
+        Ok(Self {
+            tree: head.at(git, &name, Some(fork))?,
+            notes: Vec::from_iter(is_guess.then(|| unknown_default_branch(git, &name))),
+            is_behind_head,
+        })
     }
+}
+
+/// As in `origin/develop`.
+fn only_remote_branch(git: &Git) -> Option<String> {
+    let branches = git.branches();
+    let mut remote = branches.iter().filter_map(|it| it.strip_prefix(REMOTES));
+    let first = remote.next()?;
+    remote.next().is_none().then(|| first.to_owned())
+}
+
+/// Whether the current branch has the name of a remote one.
+fn is_checked_out(git: &Git, remote_branch: &str) -> bool {
+    let name = remote_branch.split_once('/').unwrap_or_default().1;
+    git.current_branch() == Some(format!("{HEADS}{name}"))
+}
+
+/// None if HEAD has no commit, or there is no other branch that it could have left.
+fn why_head_is_a_guess(git: &Git, default_branch: Option<&str>) -> Option<Diagnostic> {
+    git.commit("HEAD")?;
+    if git.is_shallow() {
+        let message = "this clone is too shallow to tell where the branch started, so it is compared with HEAD, and its commits are not looked at";
+        let help = format!("{FETCH_HISTORY}; or pass `--base`");
+        return Some(Diagnostic::warning(Code::Skipped, message).help(help));
+    }
+    if let Some(branch) = default_branch {
+        let message = format!(
+            "HEAD has no commit in common with {}, so the base is HEAD, and its commits are not looked at",
+            quote(branch)
+        );
+        let help = "name the revision to compare with, as in `--base origin/BRANCH...`";
+        return Some(Diagnostic::warning(Code::Skipped, message).help(help));
+    }
+    let branches = git.branches();
+    let is_on_default_branch = git.current_branch().is_some_and(|current| {
+        let is_usual = USUAL_BRANCHES.contains(&current.trim_start_matches(HEADS));
+        let is_local = |branch: &String| branch.starts_with(HEADS);
+        branches.iter().all(is_local) && (is_usual || branches.len() == 1)
+    });
+    (!is_on_default_branch).then(|| unknown_default_branch(git, "HEAD"))
+}
+
+fn unknown_default_branch(git: &Git, base: &str) -> Diagnostic {
+    let message = format!(
+        "git does not know the default branch, so the base is {}, and the commits up to there are not looked at",
+        quote(base)
+    );
+    let mut help = String::from("name the branch that the change is for, as in `--base BRANCH...`");
+    if git.is_shallow() {
+        help += &format!("; to get its history, {FETCH_HISTORY}");
+    } else if !git.remote_urls().is_empty() {
+        help += "; or fetch it, and run `git remote set-head origin --auto`";
+    }
+    Diagnostic::warning(Code::Skipped, message).help(help)
 }
 
 fn unknown_revision(git: &Git, revision: &str) -> Diagnostic {

@@ -91,6 +91,14 @@ impl Run<'_> {
     /// One plan for each cluster. The error means that knplan could not run.
     pub(crate) fn plans(&self) -> Result<Plans, Vec<Diagnostic>> {
         let head = Files::new(Tree::new(Checkout::new(self.is_tracked_only)));
+        let plans = self.plans_of(head.clone());
+        match head.tree.failure() {
+            Some(failure) => Err(vec![failure.clone()]),
+            None => plans,
+        }
+    }
+
+    fn plans_of(&self, head: Files) -> Result<Plans, Vec<Diagnostic>> {
         let project = Project::read(&head.tree)?.unwrap_or_default();
         let environments = self.select(&project);
         let revision = self
@@ -164,9 +172,6 @@ impl Run<'_> {
             planned.append(&mut session.add(&mut plans, &earlier, &environment));
         }
         if let (Some(base), Some(base_project)) = (base, base_project) {
-            if let Some(failure) = base.tree.failure() {
-                return Err(vec![failure.clone()]);
-            }
             let mut notes = base.notes.clone();
             notes.retain(|note| {
                 environments

@@ -12,6 +12,7 @@ mod cost;
 mod flux_kustomizations;
 mod flux_releases;
 mod flux_secrets;
+mod git_and_builders;
 mod helm;
 mod ledger;
 mod list;

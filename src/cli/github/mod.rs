@@ -89,6 +89,9 @@ fn review(event: &Event, checkout: &Checkout) -> Result<Verdict, Vec<Diagnostic>
     if flags.plan.live.is_none() && flags.base.base.is_none() {
         flags.base.base = event.base(checkout);
         has_lost_base = event.has_lost_its_base(checkout);
+        if let Some(failure) = checkout.failure() {
+            return Err(vec![failure.clone()]);
+        }
     }
     let comparison = Comparison::Needed("the input `base`, since this event has none");
     let plans = flags.plan.plans(&flags.base, comparison)?;

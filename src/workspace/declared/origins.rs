@@ -124,6 +124,7 @@ impl Origins {
         let tree = self.pinned_trees.get(name.to_owned(), || {
             let git = self.tree.checkout.git()?;
             let commit = git.commit(name)?;
+            // The tree keeps an error as its failure, which ends the run.
             self.tree.at(git, name, Some(&commit)).ok()
         })?;
         Some(Revision {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use crate::input::{Checkout, Input, Signs, Strictness, Tree, Version, namespaces_in, path};
+use crate::input::{Input, Signs, Strictness, Tree, Version, namespaces_in, path};
 use crate::kube::Manifest;
 use crate::source::Source;
 use crate::value::Value;
@@ -78,7 +78,7 @@ impl Files {
         if !self.tree.is_checkout() || !self.tree.checkout.hides_untracked_files("") {
             return self.clone();
         }
-        self.in_tree(Tree::new(Checkout::new(false)))
+        self.in_tree(Tree::new(self.tree.checkout.with_untracked()))
     }
 
     pub(crate) fn way_to(&self, path: &str) -> String {

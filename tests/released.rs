@@ -59,6 +59,38 @@ fn a_snapshot_of_a_found_kustomization_still_holds() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
+fn a_snapshot_of_a_kustomization_moves_to_the_cluster_of_its_application() {
+    require("kustomize");
+    let application = "\
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: till}
+spec:
+  source: {repoURL: 'https://git.example/shop', path: overlay}
+  destination: {name: prod}
+";
+    for flags in ["", "--env prod"] {
+        let scratch = released("found");
+        let (old, new) = (
+            "overlay/store/till/deployment.yaml",
+            "prod/store/till/deployment.yaml",
+        );
+        let text = scratch.read(&format!("snapshots/{old}"));
+        scratch.write("argo/till.yaml", application);
+        scratch
+            .knplan(&format!("snapshot {RELEASE} {flags}"))
+            .exits(1);
+        assert_eq!(
+            scratch.read(&format!("snapshots/{new}")),
+            text.replace(old, new)
+        );
+        assert!(!scratch.path("snapshots/overlay").exists());
+        assert_snapshot_holds(&scratch, RELEASE, "prod/store/till");
+    }
+}
+
+#[test]
 fn a_project_file_with_every_key_still_gives_its_snapshot() {
     assert_snapshot_holds(&released("project"), "--env prod", "prod/store/till");
 }

@@ -167,13 +167,62 @@ fn nothing_is_written_through_a_link() {
     assert!(!scratch.path("elsewhere/hello").exists());
 }
 
+#[cfg(unix)]
+#[test]
+fn the_folder_may_be_a_link_only_if_the_user_names_it() {
+    let (scratch, outside) = (Scratch::new(), Scratch::new());
+    scratch.write("hello.yaml", HELLO);
+    std::os::unix::fs::symlink(outside.path(""), scratch.path("snapshots")).unwrap();
+    assert_has(&scratch.knplan("snapshot").exits(2).stderr, "is a link");
+    assert!(!outside.path("shop").exists());
+    scratch.knplan("snapshot --dir snapshots").exits(1);
+    scratch.write("hello.yaml", "").knplan("snapshot").exits(2);
+    assert!(outside.path("shop/hello/deployment.yaml").exists());
+}
+
+#[test]
+fn a_file_without_the_header_is_the_users_whatever_it_holds() {
+    let scratch = saved(HELLO);
+    let text = scratch.read(DEPLOYMENT);
+    let body = text.splitn(3, '\n').last().unwrap();
+    for mine in [body.to_owned(), format!("mine: true\n---\n{text}")] {
+        scratch.write(DEPLOYMENT, &mine).knplan("snapshot").exits(2);
+        assert_eq!(scratch.read(DEPLOYMENT), mine);
+    }
+}
+
+#[test]
+fn drafts_are_cleared_and_files_of_a_like_name_are_not() {
+    let scratch = saved(HELLO);
+    let text = scratch.read(DEPLOYMENT);
+    let files = [
+        ("shop/hello/.knplan-a1B2c3", &text[..60], false),
+        ("shop/gone/.knplan-d4E5f6", "", false),
+        ("shop/hello/.knplan-config", "mine: true", true),
+        (".knplan-ignore", "", true),
+    ];
+    for (file, text, _) in files {
+        scratch.write(&format!("snapshots/{file}"), text);
+    }
+    scratch.knplan("snapshot --check").exits(1);
+    scratch.knplan("snapshot").exits(1);
+    for (file, _, is_kept) in files {
+        assert_eq!(
+            scratch.path("snapshots").join(file).exists(),
+            is_kept,
+            "{file}"
+        );
+    }
+    scratch.knplan("snapshot --check").exits(0);
+}
+
 #[test]
 fn a_damaged_file_is_mended_and_line_endings_are_no_damage() {
     let scratch = saved(HELLO);
     let text = scratch.read(DEPLOYMENT);
     for damaged in [
         format!("<<<<<<< HEAD\n{text}=======\n"),
-        text.splitn(3, '\n').last().unwrap().into(),
+        format!("---\n{text}"),
     ] {
         scratch
             .write(DEPLOYMENT, damaged)

@@ -1,5 +1,6 @@
 //! The files on disk around the working directory: a git work tree, or just a folder.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -33,6 +34,8 @@ pub(crate) struct Checkout {
     nodes: Mutex<FxHashMap<String, Option<Node>>>,
     ignored: Mutex<FxHashMap<String, bool>>,
     failure: FirstFailure,
+    /// Files that are taken to be there, and empty, whatever the disk has.
+    pub(super) empty_files: BTreeSet<String>,
 }
 
 impl Checkout {
@@ -54,6 +57,7 @@ impl Checkout {
             nodes: Mutex::default(),
             ignored: Mutex::default(),
             failure,
+            empty_files: BTreeSet::new(),
         }
     }
 
@@ -63,6 +67,20 @@ impl Checkout {
             git: self.git.clone(),
             failure: self.failure.clone(),
             ..Self::new(false)
+        }
+    }
+
+    /// The checkout as it would be with these files, for asking who would read them.
+    pub(crate) fn with_empty_files(&self, files: BTreeSet<String>) -> Self {
+        let mut nodes = FxHashMap::default();
+        for file in &files {
+            nodes.extend(path::ancestors(file).map(|it| (it.to_owned(), Some(Node::Folder))));
+            nodes.insert(file.clone(), Some(Node::File));
+        }
+        Self {
+            nodes: Mutex::new(nodes),
+            empty_files: files,
+            ..self.with_untracked()
         }
     }
 
@@ -142,7 +160,6 @@ impl Checkout {
     }
 
     /// Whether git ignores a path, or would if it were there.
-    #[allow(dead_code)]
     pub(crate) fn is_ignored(&self, path: &str) -> bool {
         let Some(git) = &self.git else {
             return false;
@@ -185,6 +202,9 @@ impl Checkout {
     }
 
     pub(super) fn read(&self, file: &str) -> io::Result<Vec<u8>> {
+        if self.empty_files.contains(file) {
+            return Ok(Vec::new());
+        }
         read_bytes(&self.location(file)).inspect_err(|error| {
             // A file that may not be read is reported by whatever needs it.
             if error.kind() != io::ErrorKind::PermissionDenied {

@@ -254,6 +254,22 @@ impl Tree {
         &self,
         folder: &str,
     ) -> (Vec<Cow<'_, str>>, BTreeSet<String>) {
+        let (mut files, links) = self.real_files_and_links_under(folder);
+        let count = files.len();
+        let empty_files = self.checkout.empty_files.iter();
+        files.extend(
+            empty_files
+                .filter(|file| path::is_within(file, folder))
+                .map(Cow::from),
+        );
+        if files.len() > count {
+            files.sort();
+            files.dedup();
+        }
+        (files, links)
+    }
+
+    fn real_files_and_links_under(&self, folder: &str) -> (Vec<Cow<'_, str>>, BTreeSet<String>) {
         let listed = self.listed_under(folder);
         let is_known = !listed.is_empty()
             || !self.listing().under(folder).is_empty()

@@ -34,6 +34,7 @@ mod secrets;
 mod session;
 mod side;
 mod summary;
+mod synced;
 mod unit;
 
 pub(crate) use options::{
@@ -42,3 +43,4 @@ pub(crate) use options::{
 pub(crate) use plans::{Contents, Plans};
 pub(crate) use run::{Comparison, Run, default_namespace, plan_given};
 pub(crate) use summary::{Gap, UnitSummary};
+pub(crate) use synced::check_not_synced;

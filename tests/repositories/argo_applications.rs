@@ -301,7 +301,7 @@ fn a_service_that_moves_to_another_application_is_no_change() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_snapshot_keeps_its_layout_when_applications_take_the_overlays_over() {
+fn a_snapshot_moves_once_all_can_be_built_when_applications_take_the_overlays_over() {
     require("kustomize");
     let repo = Repo::new();
     repo.base("base", "feed");
@@ -317,16 +317,19 @@ fn a_snapshot_keeps_its_layout_when_applications_take_the_overlays_over() {
             application(stage, &format!("live/{stage}")),
         );
     }
-    repo.says("knplan snapshot --check", 0);
+    repo.says("knplan snapshot --check", 1);
     assert_eq!(
         repo.json("knplan render --all --env live/us", 0).services(),
         ["us/feed:v1"]
     );
-    repo.edit("base/service.yaml", "feed:v1", "feed:v2");
+    repo.edit("live/us/kustomization.yaml", "../../base", "../../lost");
+    repo.says("knplan snapshot", 2);
+    assert_eq!(repo.sh("git status --porcelain snapshots"), "");
+    repo.sh("git checkout live");
     repo.says("knplan snapshot", 1);
     assert_eq!(
-        repo.sh("git status --porcelain snapshots | cut -c1-2 | uniq"),
-        " M\n"
+        repo.sh("echo snapshots/*/*"),
+        "snapshots/main/eu snapshots/main/us\n"
     );
 }
 

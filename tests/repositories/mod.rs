@@ -22,5 +22,6 @@ mod places;
 mod random_edits;
 mod real_tools;
 mod slips;
+mod synced_snapshots;
 mod templates;
 mod unseen;

@@ -6,18 +6,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::header::{FORMAT, read_header};
-use super::layout::{Files, belongs_to, prefix, root_folder};
+use super::layout::{DEPTH, Files};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Input, Strictness, path, read_source};
-use crate::kube::{Key, Manifest};
+use crate::input::{Input, SNAPSHOT_MARK, Strictness, path, read_source};
+use crate::kube::Manifest;
 use crate::source::Source;
+
+/// A file is written under this name and some random letters, and then renamed.
+const DRAFT_PREFIX: &str = ".knplan-";
+const DRAFT_LETTERS: usize = 6;
 
 pub struct Folder {
     path: PathBuf,
     /// The files that knplan wrote, by their path in the folder.
     own: BTreeMap<String, Arc<Source>>,
-    /// The other YAML files, some of which may be knplan's with a damaged first line.
+    /// The other YAML files, some of which may be knplan's with their first line pushed down.
     others: BTreeMap<String, Arc<Source>>,
+    /// The files that an interrupted run had not yet renamed.
+    pub drafts: Vec<String>,
 }
 
 pub enum Edit<'a> {
@@ -41,6 +47,7 @@ impl Folder {
             path: path.to_owned(),
             own: BTreeMap::new(),
             others: BTreeMap::new(),
+            drafts: Vec::new(),
         };
         if !path.exists() {
             return Ok(folder);
@@ -52,6 +59,7 @@ impl Folder {
         }
         let walk = ignore::WalkBuilder::new(path)
             .standard_filters(false)
+            .sort_by_file_name(Ord::cmp)
             .filter_entry(|entry| entry.file_name() != ".git")
             .build();
         for entry in walk {
@@ -61,12 +69,22 @@ impl Folder {
                     .help("check that you may read the folder")
             })?;
             let file = entry.path();
-            if entry.file_type().is_some_and(|kind| kind.is_file())
-                && file.extension().is_some_and(|ending| ending == "yaml")
-                && let Ok(source) = read_source(file, &file.display().to_string())
-            {
-                let inside = file.strip_prefix(path).unwrap_or(file);
-                folder.add(path::from_system(inside), source)?;
+            let inside = path::from_system(file.strip_prefix(path).unwrap_or(file));
+            let is_draft = has_name_of_a_draft(&inside);
+            let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
+            if !is_file || !(is_draft || inside.ends_with(".yaml")) {
+                continue;
+            }
+            let source = match read_source(file, &file.display().to_string()) {
+                Ok(source) => source,
+                Err(error) if error.code == Code::Unreadable => return Err(error),
+                // knplan writes only text.
+                Err(_) => continue,
+            };
+            if !is_draft {
+                folder.add(inside, source)?;
+            } else if source.text().trim().is_empty() || source.text().starts_with(SNAPSHOT_MARK) {
+                folder.drafts.push(inside);
             }
         }
         Ok(folder)
@@ -87,41 +105,18 @@ impl Folder {
         Ok(())
     }
 
-    /// Takes back the wanted files whose first line a formatter has dropped, or a merge has pushed down.
+    /// Takes back the wanted files whose first line a merge conflict or a formatter's `---` has pushed down.
     pub fn reclaim(&mut self, wanted: &Files) {
-        let keys =
-            |source: &Arc<Source>| Vec::from_iter(manifests(source).iter().map(Manifest::key));
+        let is_added = |line: &str| matches!(line, "" | "---") || line.starts_with("<<<<<<<");
         for (path, source) in std::mem::take(&mut self.others) {
-            let Some(text) = wanted.get(&path) else {
-                continue;
-            };
-            let is_its_header =
-                |line: &str| read_header(line).is_some_and(|(_, named)| named == path);
-            if source.text().lines().any(is_its_header)
-                || keys(&source) == keys(&Source::new("", text.clone()))
+            let first = source.text().lines().find(|line| !is_added(line));
+            let header = first.and_then(read_header);
+            if wanted.contains_key(&path)
+                && header.is_some_and(|(format, named)| format <= FORMAT && named == path)
             {
                 self.own.insert(path, source);
             }
         }
-    }
-
-    pub fn has_environment(&self, environment: Option<&str>) -> bool {
-        self.starting_with(&prefix(environment))
-            .any(|path| belongs_to(path, environment))
-    }
-
-    pub fn has_root(&self, environment: Option<&str>, root: &Key) -> bool {
-        let folder = root_folder(environment, root);
-        self.starting_with(&folder)
-            .any(|path| belongs_to(path, environment))
-    }
-
-    fn starting_with<'a>(&'a self, start: &'a str) -> impl Iterator<Item = &'a str> {
-        let from_there = self
-            .own
-            .range(start.to_owned()..)
-            .map(|(path, _)| path.as_str());
-        from_there.take_while(move |path| path.starts_with(start))
     }
 
     /// Leaves out the other files, so that they stay as they are.
@@ -220,6 +215,14 @@ impl Folder {
     }
 }
 
+fn has_name_of_a_draft(path: &str) -> bool {
+    let letters = path::file_name(path).strip_prefix(DRAFT_PREFIX);
+    path.split('/').count() >= DEPTH
+        && letters.is_some_and(|it| {
+            it.len() == DRAFT_LETTERS && it.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        })
+}
+
 fn manifests(source: &Arc<Source>) -> Vec<Manifest> {
     let mut input = Input::default();
     input.add(source, Strictness::Found, "");
@@ -233,7 +236,8 @@ fn write_atomically(file: &Path, text: &str) -> io::Result<()> {
     // A temporary file is private by default. This leaves it to the umask, as for any other.
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let mut draft = builder.prefix(".knplan-").tempfile_in(folder)?;
+    builder.prefix(DRAFT_PREFIX).rand_bytes(DRAFT_LETTERS);
+    let mut draft = builder.tempfile_in(folder)?;
     draft.write_all(text.as_bytes())?;
     draft
         .persist(file)

@@ -18,16 +18,16 @@ pub type Files = BTreeMap<String, String>;
 /// File systems allow 255 bytes, and a domain name may take nearly all of them.
 const LONGEST_NAME: usize = 150;
 /// The namespace, the source and the child.
-const DEPTH: usize = 3;
+pub(super) const DEPTH: usize = 3;
 
 /// The files of one plan.
-pub(super) fn files(plan: &Plan, names: &BTreeMap<Key, Option<String>>) -> Files {
+pub(super) fn files(plan: &Plan) -> Files {
     let mut files = Files::new();
-    for (root, name) in names {
+    for root in &plan.roots {
         let members = Plan::members(&plan.after, root);
         let mut revisions = members.clone();
         revisions.retain(|member| member.key.kind == Kind::Revision);
-        let folder = root_folder(name.as_deref(), root);
+        let folder = root_folder(plan.environment.as_deref(), root);
         for child in members.iter().filter(|member| member.key.kind.is_child()) {
             let is_parent = |revision: &Object| {
                 let mut owners = plan.after.lineage(child);

@@ -3,26 +3,23 @@
 mod folder;
 mod header;
 mod layout;
-mod placement;
 
-use std::collections::BTreeSet;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, PlanArgs};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::diff::Existing;
 use crate::input::{Checkout, path};
-use crate::kube::Key;
 use crate::plan::Plan;
 use crate::report::style::{ADDED, BOLD, CHANGED, Line, REMOVED};
 use crate::report::{Detail, count, text};
-use crate::workspace::{Comparison, Gap, Plans};
+use crate::workspace::{Comparison, Gap, Plans, check_not_synced};
 use folder::{Edit, Folder};
 use layout::Files;
-use placement::Placement;
 
+const DEFAULT_FOLDER: &str = "snapshots";
 /// More than this many are for `git status` to list.
 const MOST_FILES_SHOWN: usize = 40;
 
@@ -33,16 +30,11 @@ Examples:
   knplan snapshot --check          Show what is out of date, and write nothing
   knplan snapshot --env prod       Only snapshots/prod/
 
-Keep the folder out of what Argo CD or Flux syncs: applied, it would fight Knative's controllers.")]
+A folder that Argo CD or Flux would apply is refused, since it would fight Knative's controllers.")]
 pub(super) struct Args {
-    /// The folder of the snapshot
-    #[arg(
-        long,
-        value_name = "FOLDER",
-        default_value = "snapshots",
-        help_heading = "Output"
-    )]
-    dir: PathBuf,
+    /// The folder of the snapshot [default: snapshots]
+    #[arg(long, value_name = "FOLDER", help_heading = "Output")]
+    dir: Option<PathBuf>,
 
     /// Write nothing; show the differences, and exit with 1 if there are any
     #[arg(long, help_heading = "Output")]
@@ -56,7 +48,20 @@ pub(super) struct Args {
     plan: PlanArgs,
 }
 
+impl Args {
+    fn folder(&self) -> &Path {
+        self.dir.as_deref().unwrap_or(Path::new(DEFAULT_FOLDER))
+    }
+}
+
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+    // A branch can commit a link to anywhere. A folder that the user names is the user's own.
+    if args.dir.is_none() && args.folder().is_symlink() {
+        let message =
+            format!("{DEFAULT_FOLDER} is a link, and knplan writes nothing through a link");
+        let help = "remove the link, or name the folder that it leads to with --dir";
+        return output.cannot_run(&[Diagnostic::error(Code::Unwritable, message).help(help)]);
+    }
     let plans = match args.plan.plans(&BaseArgs::default(), Comparison::Optional) {
         Ok(plans) => plans,
         Err(errors) => return output.cannot_run(&errors),
@@ -79,31 +84,34 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         )?;
         return Ok(Exit::Refused);
     }
-    match Folder::read(&args.dir) {
+    match Folder::read(args.folder()) {
         Ok(folder) => update(args, &plans, folder, output),
         Err(error) => output.cannot_run(&[error]),
     }
 }
 
 fn update(args: &Args, plans: &Plans, mut folder: Folder, output: &mut Output) -> io::Result<Exit> {
-    let placements = placement::place(plans, &folder);
-    let each = plans.all.iter().zip(&placements);
-    let wanted: Files = each
-        .flat_map(|(plan, names)| layout::files(plan, names))
-        .collect();
+    let wanted: Files = plans.all.iter().flat_map(layout::files).collect();
+    if let Err(error) = check_not_synced(plans, args.folder(), wanted.keys()) {
+        return output.cannot_run(&[error]);
+    }
     folder.reclaim(&wanted);
     if let Some(name) = &args.plan.env {
-        folder.keep_only(|path| is_answered_for(path, name, plans, &placements));
+        folder.keep_only(|path| is_answered_for(path, name, plans));
     }
-    let edits = folder.edits(&wanted);
+    let mut edits = folder.edits(&wanted);
     if let Some(error) = lost_to_a_gap(&edits, &plans.gaps) {
         return output.cannot_run(&[error]);
     }
+    edits.extend(folder.drafts.iter().map(|draft| Edit::Remove(draft)));
 
-    let place = args.dir.display();
+    let place = args.folder().display();
     let edited = count(edits.len(), "file");
     let summary = if edits.is_empty() {
-        let unstaged = unstaged_files(args, &wanted);
+        let unstaged = match unstaged_files(args, &wanted) {
+            Ok(unstaged) => unstaged,
+            Err(error) => return output.cannot_run(&[error]),
+        };
         if unstaged == 0 {
             return up_to_date(args, &wanted, output);
         }
@@ -116,8 +124,8 @@ fn update(args: &Args, plans: &Plans, mut folder: Folder, output: &mut Output) -
             return output.cannot_run(&errors);
         }
         format!("Updated {edited} in {place}. Review and `git add` the folder.")
-    } else if args.dir.exists() {
-        output.print_lines(&differences(plans, &placements, &folder, &wanted))?;
+    } else if args.folder().exists() {
+        output.print_lines(&differences(plans, &folder))?;
         format!("The snapshot in {place} is out of date in {edited}. Run `knplan snapshot`.")
     } else {
         format!("There is no snapshot in {place}. Run `knplan snapshot`.")
@@ -135,7 +143,7 @@ fn up_to_date(args: &Args, wanted: &Files, output: &mut Output) -> io::Result<Ex
         0 => "Found no Knative objects to snapshot.".into(),
         files => format!(
             "The snapshot in {} is up to date: {}.",
-            args.dir.display(),
+            args.folder().display(),
             count(files, "file")
         ),
     };
@@ -148,14 +156,17 @@ fn conclude(summary: &str, output: &mut Output) -> io::Result<()> {
 }
 
 /// With `--env`, a run answers for the files of that name, and for those of the sources that it plans.
-fn is_answered_for(path: &str, chosen: &str, plans: &Plans, placements: &[Placement]) -> bool {
+///
+/// An older layout has those under the path of their unit.
+fn is_answered_for(path: &str, chosen: &str, plans: &Plans) -> bool {
     let chosen = chosen.trim_start_matches("./").trim_end_matches('/');
-    let is_of_a_source = |(root, name): (&Key, &Option<String>)| {
-        path.starts_with(&layout::root_folder(name.as_deref(), root))
+    let is_of_a_source = |plan: &Plan| {
+        let mut roots = plan.roots.iter();
+        roots.any(|root| path.starts_with(&layout::root_folder(plan.environment.as_deref(), root)))
     };
     let mut units = plans.contents.iter().flat_map(|contents| &contents.units);
     layout::belongs_to(path, Some(chosen))
-        || placements.iter().flatten().any(is_of_a_source)
+        || plans.all.iter().any(is_of_a_source)
         || units.any(|unit| !unit.sources.is_empty() && layout::belongs_to(path, Some(&unit.path)))
 }
 
@@ -164,9 +175,8 @@ fn lost_to_a_gap(edits: &[Edit], gaps: &[Gap]) -> Option<Diagnostic> {
     for edit in edits {
         let Edit::Remove(path) = edit else { continue };
         let may_be_its = |gap: &&Gap| {
-            gap.environments
-                .iter()
-                .any(|name| layout::belongs_to(path, name.as_deref()))
+            let is_in_older_layout = path.starts_with(&layout::prefix(Some(&gap.path)));
+            (layout::belongs_to(path, gap.environment.as_deref()) || is_in_older_layout)
                 && gap
                     .namespaces
                     .as_ref()
@@ -185,40 +195,28 @@ fn lost_to_a_gap(edits: &[Edit], gaps: &[Gap]) -> Option<Diagnostic> {
 }
 
 /// A hook that has written new files must not pass the next try until they are a part of the commit.
-fn unstaged_files(args: &Args, wanted: &Files) -> usize {
+fn unstaged_files(args: &Args, wanted: &Files) -> Result<usize, Diagnostic> {
     if !args.plan.tracked {
-        return 0;
+        return Ok(0);
     }
     let checkout = Checkout::new(true);
-    let folder = checkout.path_of(&args.dir);
+    let folder = checkout.path_of(args.folder());
     let untracked = checkout
         .git()
         .map(|git| git.untracked_under(&folder))
         .unwrap_or_default();
     let is_ours = |file: &&String| wanted.contains_key(&path::way_between(&folder, file));
-    untracked.iter().filter(is_ours).count()
+    match checkout.failure() {
+        Some(failure) => Err(failure.clone()),
+        None => Ok(untracked.iter().filter(is_ours).count()),
+    }
 }
 
 /// Nothing if the files differ only in form, or only whole kinds are added.
-fn differences(
-    plans: &Plans,
-    placements: &[Placement],
-    folder: &Folder,
-    wanted: &Files,
-) -> Vec<Line> {
+fn differences(plans: &Plans, folder: &Folder) -> Vec<Line> {
     let mut reviews = Vec::new();
-    for (plan, placement) in plans.all.iter().zip(placements) {
-        let own = layout::files(plan, placement);
-        let names: BTreeSet<&Option<String>> =
-            placement.values().chain([&plan.environment]).collect();
-        let is_its = |path: &str| {
-            let is_stale = !wanted.contains_key(path);
-            own.contains_key(path)
-                || (is_stale
-                    && names
-                        .iter()
-                        .any(|name| layout::belongs_to(path, name.as_deref())))
-        };
+    for plan in &plans.all {
+        let is_its = |path: &str| layout::belongs_to(path, plan.environment.as_deref());
         // What `ignore` hides from a diff is still in the files, and is the reason why they are out of date.
         reviews.push(Existing::new(&folder.children(is_its)).review(plan, &[]));
     }
@@ -234,7 +232,7 @@ fn listing(args: &Args, edits: &[Edit]) -> Vec<Line> {
             Edit::Change(..) => (CHANGED, "~ "),
             Edit::Remove(_) => (REMOVED, "- "),
         };
-        let file = args.dir.join(edit.path());
+        let file = args.folder().join(edit.path());
         lines.push(
             Line::default()
                 .add(style, mark)

@@ -1,0 +1,84 @@
+//! Whether Argo CD or Flux would apply files that are not written yet.
+//!
+//! The repository is searched as if the files were there, so the tools' own rules decide, those of generators too.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::build::Builder;
+use super::declared::{Origins, title};
+use super::discovery::discover;
+use super::inputs::Files;
+use super::options::Environment;
+use super::plans::Plans;
+use super::unit::{Recipe, Unit};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::input::{Checkout, Tree, path};
+use crate::kube::Tool;
+
+/// Fails if a tool would apply any of the files of a snapshot, which are given by their paths in `folder`.
+pub(crate) fn check_not_synced<'a>(
+    plans: &Plans,
+    folder: &Path,
+    files: impl Iterator<Item = &'a String>,
+) -> Result<(), Diagnostic> {
+    let real = Tree::new(Checkout::new(false));
+    let checkout = &real.checkout;
+    let folder = real.resolve("", &checkout.path_of(folder)).path;
+    let snapshot: BTreeSet<String> = files.map(|file| path::join(&folder, file)).collect();
+    let Some(contents) = plans.contents.first() else {
+        return Ok(());
+    };
+    if snapshot.is_empty() || path::is_outside(&folder) {
+        return Ok(());
+    }
+
+    // The tools do not know which paths or environments this run was asked for.
+    let is_in_subfolder = !checkout.working_folder().is_empty();
+    let everything = Environment {
+        paths: Vec::from_iter(is_in_subfolder.then(|| PathBuf::from(checkout.way_to("")))),
+        choices: contents.choices.clone(),
+        ..Environment::default()
+    };
+    let files = Files::new(Tree::new(checkout.with_empty_files(snapshot.clone())));
+    let origins = Origins::new(&files.tree, &everything.choices.sources);
+    let units = discover(&files, &everything, &Builder::new(|_, _| {}), &origins).units;
+    for unit in &units {
+        // What git ignores does not reach the tool.
+        if let Some(declaration) = unit.declaration()
+            && let Some(file) = applied_files(unit)
+                .into_iter()
+                .find(|it| snapshot.contains(it))
+            && !checkout.is_ignored(&file)
+        {
+            let (tool, shield) = match declaration.tool {
+                Tool::ArgoCd => ("Argo CD", "the source's `directory.exclude`"),
+                _ => ("Flux", "`.sourceignore`"),
+            };
+            let message = format!(
+                "{tool} would apply the snapshot, which would fight Knative's controllers: {} in {} syncs {}",
+                title(&declaration.object),
+                checkout.way_to(&unit.declared_in),
+                checkout.way_to(&file),
+            );
+            let help =
+                format!("list the folder in {shield}, or choose one that is not synced with --dir");
+            return Err(Diagnostic::error(Code::Unwritable, message).help(help));
+        }
+    }
+    real.failure().cloned().map_or(Ok(()), Err)
+}
+
+/// The files that a unit applies as manifests of their own.
+fn applied_files(unit: &Unit) -> Vec<String> {
+    match &unit.recipe {
+        Recipe::FoundFiles(files) => files.clone(),
+        Recipe::Kustomize(recipe) => {
+            let resources = recipe.edited.iter().flat_map(|it| it["resources"].items());
+            resources
+                .map(|it| path::join(&recipe.folder, it.str()))
+                .collect()
+        }
+        _ => Vec::new(),
+    }
+}

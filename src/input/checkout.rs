@@ -42,6 +42,10 @@ impl Checkout {
     /// With `is_tracked_only`, a file that git neither tracks nor has staged is not listed.
     pub(crate) fn new(is_tracked_only: bool) -> Self {
         let here = std::env::current_dir().unwrap_or_else(|_| ".".into());
+        Self::around(here, is_tracked_only)
+    }
+
+    pub(super) fn around(here: PathBuf, is_tracked_only: bool) -> Self {
         let failure = FirstFailure::default();
         let git = Git::around(&here, &failure);
         let top = git.as_ref().map_or(&here, |git| &git.top).clone();

@@ -15,6 +15,8 @@ pub(crate) mod program;
 mod revision;
 mod scratch;
 mod signs;
+#[cfg(all(test, unix))]
+mod tests;
 mod tree;
 
 pub(crate) use checkout::{Checkout, Node};

@@ -238,7 +238,7 @@ impl Blob {
 }
 
 impl Difference<'_> {
-    /// Whether git lists it only because its time or size on disk is not that in the index.
+    /// Whether git may list it only because its time or size on disk is not that in the index.
     fn may_be_unchanged(&self) -> bool {
         self.modes[0] == self.modes[1] && self.ids[1].iter().all(|digit| *digit == b'0')
     }
@@ -251,7 +251,12 @@ impl Difference<'_> {
             is_executable: mode == EXECUTABLE_MODE,
             store: Arc::clone(store),
             own_path: self.own_path.clone(),
-            equals_checkout: OnceLock::new(),
+            // With the same mode on both sides, git lists a file only for its content.
+            equals_checkout: if self.modes[0] == self.modes[1] {
+                OnceLock::from(false)
+            } else {
+                OnceLock::new()
+            },
         })
     }
 }
@@ -265,13 +270,9 @@ fn unchanged_paths<'a>(
     let mut unchanged = BTreeSet::new();
     let mut files = Vec::new();
     for difference in differences.iter().filter(|it| it.may_be_unchanged()) {
-        let own_path = path::to_system(&difference.own_path);
-        let location = git.top.join(&own_path);
-        let id = path::from_bytes(difference.ids[0]);
-        let is_unchanged = if difference.modes[0] == SUBMODULE_MODE {
-            git.submodule(&own_path).and_then(|it| it.commit("HEAD")) == Some(id)
-        } else if let Ok(target) = location.read_link() {
-            let stored = store.read(&id);
+        let location = git.top.join(path::to_system(&difference.own_path));
+        let is_unchanged = if let Ok(target) = location.read_link() {
+            let stored = store.read(&path::from_bytes(difference.ids[0]));
             stored.is_ok_and(|it| it == target.as_os_str().as_encoded_bytes())
         } else {
             files.extend(location.is_file().then_some(difference));

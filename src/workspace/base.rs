@@ -85,16 +85,17 @@ fn is_checked_out(git: &Git, remote_branch: &str) -> bool {
 }
 
 /// None if HEAD has no commit, or there is no other branch that it could have left.
+///
+/// Each message names the flag, since Markdown shows no help for a warning.
 fn why_head_is_a_guess(git: &Git, default_branch: Option<&str>) -> Option<Diagnostic> {
     git.commit("HEAD")?;
     if git.is_shallow() {
-        let message = "this clone is too shallow to tell where the branch started, so it is compared with HEAD, and its commits are not looked at";
-        let help = format!("{FETCH_HISTORY}; or pass `--base`");
-        return Some(Diagnostic::warning(Code::Skipped, message).help(help));
+        let message = "this clone is too shallow to tell where the branch started, so it is compared with HEAD, and its commits are not looked at; `--base` names another revision";
+        return Some(Diagnostic::warning(Code::Skipped, message).help(FETCH_HISTORY));
     }
     if let Some(branch) = default_branch {
         let message = format!(
-            "HEAD has no commit in common with {}, so the base is HEAD, and its commits are not looked at",
+            "HEAD has no commit in common with {}, so the base is HEAD, and its commits are not looked at; `--base` names another",
             quote(branch)
         );
         let help = "name the revision to compare with, as in `--base origin/BRANCH...`";
@@ -111,7 +112,7 @@ fn why_head_is_a_guess(git: &Git, default_branch: Option<&str>) -> Option<Diagno
 
 fn unknown_default_branch(git: &Git, base: &str) -> Diagnostic {
     let message = format!(
-        "git does not know the default branch, so the base is {}, and the commits up to there are not looked at",
+        "the default branch is not known, so the base is {}, and the commits up to there are not looked at; `--base` names another",
         quote(base)
     );
     let mut help = String::from("name the branch that the change is for, as in `--base BRANCH...`");

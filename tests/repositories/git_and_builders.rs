@@ -107,8 +107,9 @@ fn the_base_is_a_guess_only_where_the_default_branch_is_not_known() {
     ] {
         let repo = on_a_branch();
         repo.sh(&setup);
-        for format in ["text", "markdown"] {
-            let said = repo.says(&format!("knplan diff -o {format}"), code);
+        let text = repo.says("knplan diff", code);
+        let markdown = repo.run("knplan diff -o markdown").exits(code).stdout;
+        for said in [text, markdown] {
             assert_eq!(said.contains("--base"), is_guess, "{setup}: {said}");
         }
     }

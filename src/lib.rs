@@ -45,5 +45,6 @@ pub mod report;
 pub mod input;
 
 mod workspace;
+pub use workspace::{Application, HelmRelease, Kustomization};
 
 pub mod cli;

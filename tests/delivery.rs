@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use knplan::diagnostic::{Code, Diagnostic};
 use knplan::diff::Review;
-use knplan::kube::{Delivery, Fate, Key, Kind, Manifest, Object, Tool};
+use knplan::kube::{Delivery, Deployer, Fate, Key, Kind, Manifest, Object};
 use knplan::plan::{Live, Plan, Request, plan, plan_from_base};
 use knplan::source::Source;
 use knplan::value::Value;
-use knplan::yaml;
+use knplan::{Application, HelmRelease, Kustomization, yaml};
+use serde::de::DeserializeOwned;
 
 const PLAIN: &str = "{image: app:v1}";
 const NEWER: &str = "{image: app:v2}";
@@ -27,27 +28,26 @@ fn cart() -> String {
 }
 
 /// An owner called `apps`, with these other fields.
-fn owner(tool: Tool, fields: &str) -> Option<Delivery> {
+fn owner<T: Deployer + DeserializeOwned + 'static>(fields: &str) -> Option<Delivery> {
     let mut owner = yaml::read_value(fields).unwrap();
     owner.entry("metadata").set("name", "apps");
     owner.entry("metadata").set("namespace", "gitops");
     Some(Delivery {
-        tool,
-        owner,
+        owner: Arc::new(serde_json::from_str::<T>(&owner.to_string()).unwrap()),
         owner_fate: Fate::Stays,
     })
 }
 
 fn argo(fields: &str) -> Option<Delivery> {
-    owner(Tool::ArgoCd, fields)
+    owner::<Application>(fields)
 }
 
 fn flux(spec: &str) -> Option<Delivery> {
-    owner(Tool::FluxKustomization, &format!("spec: {{{spec}}}"))
+    owner::<Kustomization>(&format!("spec: {{{spec}}}"))
 }
 
 fn helm(spec: &str) -> Option<Delivery> {
-    owner(Tool::FluxHelmRelease, &format!("spec: {{{spec}}}"))
+    owner::<HelmRelease>(&format!("spec: {{{spec}}}"))
 }
 
 fn removed(delivery: Option<Delivery>) -> Option<Delivery> {

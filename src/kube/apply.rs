@@ -25,7 +25,7 @@ pub struct Method {
 }
 
 /// A server-side apply.
-pub(crate) struct ServerSide<'a> {
+pub struct ServerSide<'a> {
     pub manager: &'a str,
     /// The beginnings of the names of the managers whose fields this one makes its own.
     pub taken_over: &'static [&'static str],

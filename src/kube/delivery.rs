@@ -1,26 +1,18 @@
 //! The GitOps object that puts a manifest into the cluster.
 
 use std::fmt;
+use std::sync::Arc;
 
-use crate::diagnostic::quote;
+use serde::Deserialize;
+
+use super::Object;
+use super::apply::ServerSide;
 use crate::value::Value;
-
-const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tool {
-    ArgoCd,
-    FluxKustomization,
-    FluxHelmRelease,
-}
 
 #[derive(Clone, Debug)]
 pub struct Delivery {
-    pub tool: Tool,
-    /// The whole Application, Kustomization or HelmRelease, whose options say how it applies and prunes.
-    ///
     /// For a manifest of the base, this is the object as the head has it, since that one does the pruning.
-    pub owner: Value,
+    pub owner: Arc<dyn Deployer>,
     /// Unless it stays, `owner` is the object as the base has it.
     pub owner_fate: Fate,
 }
@@ -34,94 +26,90 @@ pub enum Fate {
     Redirected,
 }
 
-impl Delivery {
-    pub fn owner_name(&self) -> &str {
-        self.owner["metadata"]["name"].str()
+/// An Application, a Flux Kustomization or a HelmRelease: how its controller applies, prunes and tracks objects.
+///
+/// It is displayed as "Application `till`".
+pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
+    /// As `knplan list` gives it.
+    fn type_name(&self) -> &'static str;
+
+    /// None if it applies as kubectl does.
+    fn strategy(&self, manifest: &Object, live: Option<&Object>) -> Option<Strategy<'static>>;
+
+    /// Whether it deletes an object and creates it again when the cluster calls one of its fields immutable.
+    fn is_forced(&self, _manifest: &Object, _live: &Object) -> bool {
+        false
     }
 
-    pub fn owner_namespace(&self) -> &str {
-        self.owner["metadata"]["namespace"].str()
+    /// Whether it is told to neither apply nor delete anything.
+    fn is_suspended(&self) -> bool {
+        false
     }
 
-    /// Whether Flux is told to neither apply nor delete anything.
-    pub fn is_suspended(&self) -> bool {
-        self.tool != Tool::ArgoCd && self.owner["spec"]["suspend"].is_true()
+    /// The label or annotation for which it does not apply a manifest. `is_dump` is false if `live` was predicted.
+    fn skipping_mark(
+        &self,
+        _manifest: &Object,
+        _live: Option<&Object>,
+        _is_dump: bool,
+    ) -> Option<String> {
+        None
     }
 
-    /// The value of one of the Application's sync options, such as `true` for `ServerSideApply`.
-    pub fn sync_option(&self, name: &str) -> Option<&str> {
-        let options = self.owner["spec"]["syncPolicy"]["syncOptions"].items();
-        options
-            .iter()
-            .find_map(|option| option_value(option.str(), name))
-    }
-}
+    /// Why it leaves an object that has left the manifests. Completes a sentence that ends with "since".
+    fn reason_to_keep(&self, object: &Value, fate: Fate) -> Option<String>;
 
-/// "Application `till`".
-impl fmt::Display for Delivery {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let kind = match self.tool {
-            Tool::ArgoCd => "Application",
-            Tool::FluxKustomization => "Kustomization",
-            Tool::FluxHelmRelease => "HelmRelease",
-        };
-        write!(f, "{kind} {}", quote(self.owner_name()))
-    }
-}
-
-/// The value of one of Argo CD's sync options that an object sets for itself.
-pub(crate) fn own_sync_option<'a>(object: &'a Value, name: &str) -> Option<&'a str> {
-    annotated_option(object, SYNC_OPTIONS, name)
-}
-
-/// The value of an option in one of Argo CD's annotations, which hold lists such as `Prune=false,Replace=true`.
-pub(crate) fn annotated_option<'a>(
-    object: &'a Value,
-    annotation: &str,
-    name: &str,
-) -> Option<&'a str> {
-    let mut options = object["metadata"]["annotations"][annotation]
-        .str()
-        .split(',');
-    options.find_map(|option| option_value(option, name))
-}
-
-fn option_value<'a>(option: &'a str, name: &str) -> Option<&'a str> {
-    option.trim().strip_prefix(name)?.strip_prefix('=')
-}
-
-/// One of the marks by which an object tells Flux's kustomize-controller how to treat it.
-#[derive(Clone, Copy)]
-pub(crate) struct FluxMark {
-    key: &'static str,
-    value: &'static str,
-}
-
-impl FluxMark {
-    pub const FORCE: Self = Self::new("kustomize.toolkit.fluxcd.io/force", "enabled");
-    pub const IF_NOT_PRESENT: Self = Self::new("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent");
-    pub const IGNORE: Self = Self::new("kustomize.toolkit.fluxcd.io/ssa", "Ignore");
-    pub const MERGE: Self = Self::new("kustomize.toolkit.fluxcd.io/ssa", "Merge");
-    pub const NO_PRUNE: Self = Self::new("kustomize.toolkit.fluxcd.io/prune", "disabled");
-    pub const NO_RECONCILE: Self = Self::new("kustomize.toolkit.fluxcd.io/reconcile", "disabled");
-
-    const fn new(key: &'static str, value: &'static str) -> Self {
-        Self { key, value }
+    /// What else must happen before it deletes anything, and the remedy.
+    fn pending_deletion(&self, _fate: Fate) -> Option<(String, &'static str)> {
+        None
     }
 
-    /// Flux takes a mark as a label or as an annotation, and its value in any case.
-    pub fn is_on(self, object: &Value) -> bool {
-        let is_in = |field: &str| {
-            object["metadata"][field][self.key]
-                .str()
-                .eq_ignore_ascii_case(self.value)
-        };
-        is_in("labels") || is_in("annotations")
+    /// Whether a live object's tracking says that this applied it.
+    fn tracks(&self, live: &Object) -> bool;
+
+    /// Whether it may have given the label `app.kubernetes.io/instance` this value.
+    fn sets_instance(&self, _instance: &str) -> bool {
+        false
+    }
+
+    /// Whether Helm installs its objects, and so overwrites `app.kubernetes.io/managed-by`.
+    fn is_helm_release(&self) -> bool {
+        false
+    }
+
+    /// If it compares a manifest with the live object as plain JSON, the fields that it leaves out of that.
+    fn ignored_differences(&self) -> Option<&[IgnoredDifferences]> {
+        None
     }
 }
 
-impl fmt::Display for FluxMark {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "`{}: {}`", self.key, self.value)
+pub enum Strategy<'a> {
+    ClientSide,
+    ServerSide(ServerSide<'a>),
+    /// `kubectl replace`.
+    Replace,
+    /// `kubectl replace --force`, which deletes the object and creates it again.
+    Recreate,
+}
+
+impl<'a> Strategy<'a> {
+    pub(crate) fn server_side(manager: &'a str, taken_over: &'static [&'static str]) -> Self {
+        Self::ServerSide(ServerSide {
+            manager,
+            taken_over,
+            drops_last_applied: false,
+        })
     }
+}
+
+/// Mirrors Argo CD's `ResourceIgnoreDifferences`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct IgnoredDifferences {
+    pub group: String,
+    pub kind: String,
+    pub name: String,
+    pub namespace: String,
+    pub json_pointers: Vec<String>,
+    pub jq_path_expressions: Vec<String>,
 }

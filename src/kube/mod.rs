@@ -3,13 +3,14 @@
 pub mod apply;
 pub mod decoder;
 pub mod defaults;
-pub(crate) mod delivery;
+mod delivery;
 pub mod duration;
 pub mod go;
 pub mod image;
 mod kind;
 pub mod managed_fields;
 mod manifest;
+pub(crate) mod marks;
 pub(crate) mod mending;
 pub mod names;
 mod object;
@@ -19,7 +20,7 @@ pub(crate) mod tracking;
 mod unknown_fields;
 pub mod validation;
 
-pub use delivery::{Delivery, Fate, Tool};
+pub use delivery::{Delivery, Deployer, Fate, IgnoredDifferences, Strategy};
 pub use kind::Kind;
 pub use manifest::Manifest;
 pub use object::{Key, LAST_APPLIED, Object};

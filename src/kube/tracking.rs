@@ -2,7 +2,7 @@
 //!
 //! The tools write these on their way to the cluster, so a manifest says nothing about them.
 
-use super::delivery::{Delivery, Tool};
+use super::delivery::Delivery;
 use super::managed_fields;
 use super::object::Object;
 use crate::value::{Map, Value};
@@ -11,8 +11,8 @@ const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 const INSTANCE: &str = "app.kubernetes.io/instance";
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 const HELM_RELEASE: &str = "meta.helm.sh/release-name";
-const KUSTOMIZATION: &str = "kustomize.toolkit.fluxcd.io";
-const HELM_CONTROLLER: &str = "helm.toolkit.fluxcd.io";
+pub(crate) const KUSTOMIZATION: &str = "kustomize.toolkit.fluxcd.io";
+pub(crate) const HELM_CONTROLLER: &str = "helm.toolkit.fluxcd.io";
 
 /// Whether a label or an annotation is a tool's, whichever object has it.
 pub(crate) fn is_tracking(key: &str, value: &Value) -> bool {
@@ -42,7 +42,7 @@ pub(crate) fn copy_tracking(
     let mut labels = with_tracking_of(live.labels(), manifest.labels());
     // Helm overwrites this label. If another tool applies the manifest, a value that it gives is the user's.
     let is_released = live.annotations().contains(HELM_RELEASE)
-        || delivery.is_some_and(|delivery| delivery.tool == Tool::FluxHelmRelease);
+        || delivery.is_some_and(|delivery| delivery.owner.is_helm_release());
     let own_manager = &manifest.labels()[MANAGED_BY];
     if own_manager.exists() && !is_tracking(MANAGED_BY, own_manager) && !is_released {
         labels.set(MANAGED_BY, own_manager);
@@ -76,7 +76,7 @@ fn has_instance_from_argo(live: &Object, manifest: &Object, delivery: Option<&De
         return !is_written && instance == application;
     }
     if let Some(delivery) = delivery {
-        return delivery.tool == Tool::ArgoCd && is_instance_of(instance, delivery);
+        return delivery.owner.sets_instance(instance);
     }
     let managers = managed_fields::label_managers(live, INSTANCE);
     if !managers.is_empty() {
@@ -92,23 +92,7 @@ fn tracked_application(object: &Object) -> Option<&str> {
     Some(application)
 }
 
-/// An Application outside Argo CD's own namespace goes by `NAMESPACE_NAME`.
-fn is_instance_of(instance: &str, application: &Delivery) -> bool {
-    let name = application.owner_name();
-    instance == name || instance == format!("{}_{name}", application.owner_namespace())
-}
-
-/// Whether a live object's tracking says that this Application, Kustomization or HelmRelease applied it.
-pub(crate) fn is_tracked_by(live: &Object, delivery: &Delivery) -> bool {
-    let labels = live.labels();
-    let prefix = match delivery.tool {
-        Tool::ArgoCd => {
-            let instance = tracked_application(live).or(labels[INSTANCE].as_str());
-            return instance.is_some_and(|instance| is_instance_of(instance, delivery));
-        }
-        Tool::FluxKustomization => KUSTOMIZATION,
-        Tool::FluxHelmRelease => HELM_CONTROLLER,
-    };
-    labels[&format!("{prefix}/name")].as_str() == Some(delivery.owner_name())
-        && labels[&format!("{prefix}/namespace")].str() == delivery.owner_namespace()
+/// The Application that an object's tracking names, by either of Argo CD's methods.
+pub(crate) fn argo_instance(live: &Object) -> Option<&str> {
+    tracked_application(live).or(live.labels()[INSTANCE].as_str())
 }

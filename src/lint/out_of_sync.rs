@@ -6,8 +6,7 @@
 use globset::Glob;
 
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
-use crate::kube::delivery::annotated_option;
-use crate::kube::{Delivery, Object, Tool};
+use crate::kube::{Delivery, IgnoredDifferences, Object};
 use crate::value::{FieldPath, Step, Text, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
@@ -57,8 +56,6 @@ spec:
     remedy: "Write the field as Knative stores it, or list it under the Application's `ignoreDifferences`.",
 };
 
-const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
-
 /// `stored` is what the cluster makes of `written`.
 pub(crate) fn check(
     written: &Object,
@@ -66,12 +63,9 @@ pub(crate) fn check(
     delivery: &Delivery,
     diagnostics: &mut Diagnostics,
 ) {
-    // A server-side diff compares the live object with a dry run, which has passed through the webhook too.
-    let diffs_server_side =
-        annotated_option(&delivery.owner, COMPARE_OPTIONS, "ServerSideDiff") == Some("true");
-    if delivery.tool != Tool::ArgoCd || diffs_server_side {
+    let Some(rules) = delivery.owner.ignored_differences() else {
         return;
-    }
+    };
     let mut paths = Vec::new();
     find_mismatches(
         written.spec(),
@@ -82,7 +76,7 @@ pub(crate) fn check(
     if paths.is_empty() {
         return;
     }
-    let ignored = ignored_fields(&delivery.owner, written);
+    let ignored = ignored_fields(rules, written);
     for path in paths {
         if !ignored.iter().any(|pattern| covers(pattern, &path)) {
             warn(
@@ -157,32 +151,23 @@ enum Pattern {
 }
 
 /// The fields of an object that an Application's `ignoreDifferences` takes out of the comparison.
-fn ignored_fields(application: &Value, object: &Object) -> Vec<Vec<Pattern>> {
+fn ignored_fields(rules: &[IgnoredDifferences], object: &Object) -> Vec<Vec<Pattern>> {
     let mut ignored = Vec::new();
-    for rule in application["spec"]["ignoreDifferences"].items() {
-        if !applies_to(rule, object) {
-            continue;
-        }
-        for pointer in rule["jsonPointers"].items() {
-            ignored.extend(json_pointer(pointer.str()));
-        }
-        for expression in rule["jqPathExpressions"].items() {
-            ignored.push(jq_path(expression.str()));
-        }
+    for rule in rules.iter().filter(|rule| applies_to(rule, object)) {
+        ignored.extend(rule.json_pointers.iter().filter_map(|it| json_pointer(it)));
+        ignored.extend(rule.jq_path_expressions.iter().map(|it| jq_path(it)));
     }
     ignored
 }
 
-fn applies_to(rule: &Value, object: &Object) -> bool {
-    let matches = |field: &str, text: &str| {
-        Glob::new(rule[field].str()).is_ok_and(|glob| glob.compile_matcher().is_match(text))
+fn applies_to(rule: &IgnoredDifferences, object: &Object) -> bool {
+    let matches = |pattern: &str, text: &str| {
+        Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(text))
     };
-    let is_absent_or =
-        |field: &str, text: &str| rule[field].is_empty() || rule[field].str() == text;
-    matches("group", object.key.kind.group())
-        && matches("kind", object.key.kind.name())
-        && is_absent_or("name", object.name())
-        && is_absent_or("namespace", object.namespace())
+    matches(&rule.group, object.key.kind.group())
+        && matches(&rule.kind, object.key.kind.name())
+        && (rule.name.is_empty() || rule.name == object.name().as_str())
+        && (rule.namespace.is_empty() || rule.namespace == object.namespace().as_str())
 }
 
 fn json_pointer(pointer: &str) -> Option<Vec<Pattern>> {

@@ -1,6 +1,6 @@
 //! One manifest on its way into the cluster: what is sent, and what admission makes of it.
 
-use super::delivery::{self, Hold, Strategy};
+use super::delivery::{self, Hold};
 use super::request::Baseline;
 use crate::admission::{Moment, admit_manifest, decode_status, records_users, set_defaults};
 use crate::api::keys;
@@ -8,7 +8,7 @@ use crate::api::schema::shape_of;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::apply::{self, Applied, Method};
 use crate::kube::quantity::semantically_equal;
-use crate::kube::{Delivery, Key, LAST_APPLIED, Manifest, Object, decoder, tracking};
+use crate::kube::{Delivery, Key, LAST_APPLIED, Manifest, Object, Strategy, decoder, tracking};
 use crate::lint::{Linter, out_of_sync};
 use crate::settings::Settings;
 use crate::value::{FieldPath, Value};
@@ -159,7 +159,7 @@ impl Applier<'_> {
             Strategy::Recreate => recreate(),
             Strategy::ClientSide | Strategy::ServerSide(_) => {
                 let mut admitted = self.update(written, applied, live);
-                if delivery.is_some_and(|delivery| delivery::is_forced(delivery, written, live)) {
+                if delivery.is_some_and(|delivery| delivery.owner.is_forced(written, live)) {
                     if admitted.diagnostics.0.iter().any(triggers_force) {
                         return recreate();
                     }

@@ -7,13 +7,9 @@ use super::request::{Baseline, Request};
 use super::sources::unknown_api;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, quote};
-use crate::kube::delivery::{FluxMark, own_sync_option};
-use crate::kube::{Delivery, Fate, Key, Manifest, Object, Tool, tracking};
+use crate::kube::{Delivery, Fate, Key, Manifest, Object, marks};
 use crate::settings::is_settings;
 use crate::value::Value;
-
-const ARGO_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
-const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
 
 /// The live sources that the plan deletes. Each that stays although the manifests lack it gets a note.
 pub(super) fn pruned(
@@ -118,106 +114,20 @@ fn tracked_delivery<'a>(live: &Object, manifests: &'a [Manifest]) -> Option<&'a 
     let mut deliveries = manifests
         .iter()
         .filter_map(|manifest| manifest.delivery.as_deref());
-    deliveries.find(|delivery| tracking::is_tracked_by(live, delivery))
+    deliveries.find(|delivery| delivery.owner.tracks(live))
 }
 
 /// Completes a sentence that ends with "since". None if the object is deleted.
 ///
 /// A tool heeds only its own marks. Where the tool is not known, those of any count.
 fn reason_to_keep(object: &Value, delivery: Option<&Delivery>) -> Option<String> {
-    let Some(delivery) = delivery else {
-        return argo_mark(object, "Prune")
-            .or_else(|| flux_mark(object))
-            .or_else(|| helm_mark(object));
+    let Some(Delivery { owner, owner_fate }) = delivery else {
+        return marks::kept_by_any_tool(object);
     };
-    if delivery.is_suspended() {
-        return Some(format!("the {delivery} is suspended"));
+    if owner.is_suspended() {
+        return Some(format!("the {owner} is suspended"));
     }
-    match delivery.tool {
-        Tool::ArgoCd if delivery.owner_fate != Fate::Stays => {
-            argo_option(object, delivery, "Delete")
-                .or_else(|| helm_mark(object))
-                .or_else(|| set_policy(delivery))
-        }
-        Tool::ArgoCd => argo_option(object, delivery, "Prune").or_else(|| argo_policy(delivery)),
-        Tool::FluxKustomization => flux_mark(object).or_else(|| kustomization_policy(delivery)),
-        Tool::FluxHelmRelease => helm_mark(object),
-    }
-}
-
-/// With `confirm`, Argo CD waits for somebody to approve the deletion.
-fn holds_back(value: &str) -> bool {
-    matches!(value, "false" | "confirm")
-}
-
-fn argo_mark(object: &Value, option: &str) -> Option<String> {
-    let value = own_sync_option(object, option)?;
-    holds_back(value).then(|| format!("it has the sync option `{option}={value}`"))
-}
-
-/// An object's own sync option wins over its Application's.
-fn argo_option(object: &Value, application: &Delivery, option: &str) -> Option<String> {
-    if own_sync_option(object, option).is_some() {
-        return argo_mark(object, option);
-    }
-    let value = application.sync_option(option)?;
-    holds_back(value).then(|| format!("the {application} has the sync option `{option}={value}`"))
-}
-
-fn argo_policy(application: &Delivery) -> Option<String> {
-    if automated_sync(application)?["prune"].is_true() {
-        return None;
-    }
-    Some(format!(
-        "the automated sync of the {application} lacks `prune: true`"
-    ))
-}
-
-/// None if the Application is synced by hand.
-fn automated_sync(application: &Delivery) -> Option<&Value> {
-    let automated = &application.owner["spec"]["syncPolicy"]["automated"];
-    let is_enabled = automated.is_map() && automated["enabled"] != Value::Bool(false);
-    is_enabled.then_some(automated)
-}
-
-/// An ApplicationSet gives its Applications the finalizer, unless its `syncPolicy` says to keep what they deployed.
-fn set_policy(application: &Delivery) -> Option<String> {
-    let mut owners = application.owner["metadata"]["ownerReferences"]
-        .items()
-        .iter();
-    let set = owners.find(|owner| owner["kind"].str() == "ApplicationSet")?;
-    let name = quote(set["name"].str());
-    (!has_finalizer(application))
-        .then(|| format!("the `syncPolicy` of the ApplicationSet {name} preserves it"))
-}
-
-fn has_finalizer(application: &Delivery) -> bool {
-    let mut finalizers = application.owner["metadata"]["finalizers"].items().iter();
-    finalizers.any(|finalizer| finalizer.str().starts_with(ARGO_FINALIZER))
-}
-
-fn flux_mark(object: &Value) -> Option<String> {
-    let marks = [FluxMark::NO_PRUNE, FluxMark::NO_RECONCILE, FluxMark::IGNORE];
-    let mark = marks.into_iter().find(|mark| mark.is_on(object))?;
-    Some(format!("it is marked {mark}"))
-}
-
-fn kustomization_policy(kustomization: &Delivery) -> Option<String> {
-    let spec = &kustomization.owner["spec"];
-    if kustomization.owner_fate != Fate::Stays {
-        match spec["deletionPolicy"].str() {
-            "Delete" | "WaitForTermination" => return None,
-            "Orphan" => return Some(format!("the {kustomization} has `deletionPolicy: Orphan`")),
-            _ => {}
-        }
-    }
-    (!spec["prune"].is_true()).then(|| format!("the {kustomization} lacks `prune: true`"))
-}
-
-fn helm_mark(object: &Value) -> Option<String> {
-    let policy = object["metadata"]["annotations"][RESOURCE_POLICY].str();
-    let is_kept = policy.trim().eq_ignore_ascii_case("keep");
-    is_kept.then(|| format!("it is marked `{RESOURCE_POLICY}: keep`"))
+    owner.reason_to_keep(object, *owner_fate)
 }
 
 fn kept_note(key: &Key, reason: &str) -> Diagnostic {
@@ -231,42 +141,16 @@ fn kept_note(key: &Key, reason: &str) -> Diagnostic {
     note
 }
 
-/// What else must happen before Argo CD deletes anything. None if it does so on its own.
-fn pending_note(delivery: &Delivery) -> Option<Diagnostic> {
-    if delivery.owner_fate == Fate::Redirected {
-        let message = format!(
-            "the {delivery} moves to another cluster, and nothing deletes its objects in the one that it leaves"
-        );
-        let help = "they keep running there until you delete them by hand";
-        return Some(Diagnostic::note(Code::PendingDeletion, message).help(help));
-    }
-    if delivery.tool != Tool::ArgoCd {
-        return None;
-    }
-    if delivery.owner_fate == Fate::Removed {
-        return Some(finalizer_note(delivery));
-    }
-    if automated_sync(delivery).is_some() {
-        return None;
-    }
-    let message = format!(
-        "the {delivery} has no automated sync, so its deletions wait for a sync with prune"
-    );
-    let help = "after the merge, run `argocd app sync --prune`, or tick Prune in the sync dialog";
+/// What else must happen before the tool deletes anything. None if it does so on its own.
+fn pending_note(Delivery { owner, owner_fate }: &Delivery) -> Option<Diagnostic> {
+    let (message, help) = match owner_fate {
+        Fate::Redirected => (
+            format!(
+                "the {owner} moves to another cluster, and nothing deletes its objects in the one that it leaves"
+            ),
+            "they keep running there until you delete them by hand",
+        ),
+        Fate::Stays | Fate::Removed => owner.pending_deletion(*owner_fate)?,
+    };
     Some(Diagnostic::note(Code::PendingDeletion, message).help(help))
-}
-
-fn finalizer_note(application: &Delivery) -> Diagnostic {
-    if has_finalizer(application) {
-        let message = format!(
-            "the {application} is removed, and its finalizer deletes its objects once it is deleted itself"
-        );
-        let help = "see that whatever applies the Application also prunes it";
-        return Diagnostic::note(Code::PendingDeletion, message).help(help);
-    }
-    let message = format!(
-        "the {application} is removed, and its objects go with it only if it has the finalizer `{ARGO_FINALIZER}`"
-    );
-    let help = "`argocd app delete` adds the finalizer. Without it, the objects keep running";
-    Diagnostic::note(Code::PendingDeletion, message).help(help)
 }

@@ -93,10 +93,6 @@ impl Omission {
         }
     }
 
-    pub fn is_about_knative(&self) -> bool {
-        self.is_about_knative
-    }
-
     pub fn with_inputs(self, inputs: Vec<String>) -> Self {
         Self { inputs, ..self }
     }

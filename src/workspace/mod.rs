@@ -35,8 +35,11 @@ mod session;
 mod side;
 mod summary;
 mod synced;
+mod tools;
 mod unit;
 
+pub use argo::Application;
+pub use flux::{HelmRelease, Kustomization};
 pub(crate) use options::{
     Choices, Environment, Table, parse_cluster_domain, parse_namespace, parse_time,
 };

@@ -28,7 +28,6 @@ const BRACKETS: [(char, char); 4] = [('{', '}'), ('(', ')'), ('[', ']'), ('<', '
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&FORMS.join("|")).expect("the forms are valid"));
 
-#[allow(dead_code)]
 pub(super) fn has_placeholder(text: &str) -> bool {
     placeholders(text).next().is_some()
 }

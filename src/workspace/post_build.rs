@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::scalars::{leaves, scalar_text};
-use crate::kube::Manifest;
 use crate::value::{Map, Value};
 use crate::yaml;
 
@@ -30,19 +29,6 @@ pub(super) struct PostBuild {
 }
 
 impl PostBuild {
-    /// With the `commonMetadata` of `owner`, and the labels that name it under `prefix`.
-    pub(super) fn labelling(owner: &Manifest, prefix: &str) -> Self {
-        let common = &owner.body["spec"]["commonMetadata"];
-        let labels = common["labels"].map().clone();
-        Self {
-            labels: labels
-                .with(&format!("{prefix}/name"), owner.name())
-                .with(&format!("{prefix}/namespace"), &owner.namespace),
-            annotations: common["annotations"].map().clone(),
-            ..Self::default()
-        }
-    }
-
     /// With the metadata by which Helm knows a release's objects.
     pub(super) fn of_release(mut self, name: &str, namespace: &str) -> Self {
         self.labels.set("app.kubernetes.io/managed-by", "Helm");

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::argo::managed_namespace;
 use super::build::Built;
 use super::foreign;
 use super::rendered::Rendered;
@@ -56,7 +55,7 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
             omission.environment.clone_from(&unit.environment);
         }
         // It goes first, since a manifest of the same Namespace is applied over it.
-        let namespace = managed_namespace(&declaration.object);
+        let namespace = declaration.namespace.clone();
         rendered.input.manifests.splice(..0, namespace);
         set_delivery(&mut rendered, declaration, Fate::Stays);
     }
@@ -66,8 +65,7 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
 /// Says on each object which GitOps object applies and prunes it.
 pub(super) fn set_delivery(rendered: &mut Rendered, declaration: &Declaration, owner_fate: Fate) {
     let delivery = Arc::new(Delivery {
-        tool: declaration.tool,
-        owner: declaration.object.body.clone(),
+        owner: Arc::clone(&declaration.deployer),
         owner_fate,
     });
     for manifest in &mut rendered.input.manifests {

@@ -11,10 +11,10 @@ use super::discovery::discover;
 use super::inputs::Files;
 use super::options::Environment;
 use super::plans::Plans;
+use super::tools::tool_of;
 use super::unit::{Recipe, Unit};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Checkout, Tree, path};
-use crate::kube::Tool;
 
 /// Fails if a tool would apply any of the files of a snapshot, which are given by their paths in `folder`.
 pub(crate) fn check_not_synced<'a>(
@@ -46,15 +46,13 @@ pub(crate) fn check_not_synced<'a>(
     for unit in &units {
         // What git ignores does not reach the tool.
         if let Some(declaration) = unit.declaration()
+            && let Some(tool) = tool_of(&declaration.object)
             && let Some(file) = applied_files(unit)
                 .into_iter()
                 .find(|it| snapshot.contains(it))
             && !checkout.is_ignored(&file)
         {
-            let (tool, shield) = match declaration.tool {
-                Tool::ArgoCd => ("Argo CD", "the source's `directory.exclude`"),
-                _ => ("Flux", "`.sourceignore`"),
-            };
+            let (tool, shield) = (tool.name(), tool.exclusions());
             let message = format!(
                 "{tool} would apply the snapshot, which would fight Knative's controllers: {} in {} syncs {}",
                 title(&declaration.object),

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::inputs::{
     Family, Files, Inputs, chart_inputs, has_kustomization_name, is_searched_for, runs_plugins,
 };
 use super::post_build::PostBuild;
 use crate::input::{Node, Signs, path};
-use crate::kube::{Manifest, Tool};
+use crate::kube::{Deployer, Manifest};
 use crate::settings::SYSTEM_NAMESPACE;
 use crate::value::Value;
 use crate::yaml::{self, Origin};
@@ -48,8 +49,11 @@ pub(super) enum UnitSource {
 /// The Application, Flux Kustomization or HelmRelease of a unit.
 #[derive(Clone)]
 pub(super) struct Declaration {
-    pub tool: Tool,
+    pub deployer: Arc<dyn Deployer>,
+    /// The same, as it is written.
     pub object: Manifest,
+    /// The Namespace that the tool makes for it, if that has labels.
+    pub namespace: Option<Manifest>,
     /// What edits the build from outside, strongest first, for finding the line of a field.
     pub overrides: Vec<(Value, Origin)>,
     pub post_build: PostBuild,
@@ -113,9 +117,14 @@ pub(super) enum Values {
 }
 
 impl Declaration {
-    pub fn new(tool: Tool, object: &Manifest, overrides: Vec<(Value, Origin)>) -> Self {
+    pub fn new(
+        deployer: Arc<dyn Deployer>,
+        object: &Manifest,
+        overrides: Vec<(Value, Origin)>,
+    ) -> Self {
         Self {
-            tool,
+            deployer,
+            namespace: None,
             object: object.clone(),
             overrides,
             post_build: PostBuild::default(),
@@ -128,9 +137,8 @@ impl Declaration {
     }
 
     /// Whether the tool is told to neither apply nor delete anything.
-    #[allow(dead_code)]
     pub fn is_suspended(&self) -> bool {
-        self.tool != Tool::ArgoCd && self.object.body["spec"]["suspend"].is_true()
+        self.deployer.is_suspended()
     }
 
     /// Whether both say the same about what is deployed, and how.
@@ -213,10 +221,8 @@ impl Unit {
 
     /// As `knplan list` gives it.
     pub fn type_name(&self) -> &'static str {
-        match self.declaration().map(|declaration| declaration.tool) {
-            Some(Tool::ArgoCd) => "application",
-            Some(Tool::FluxKustomization) => "flux-kustomization",
-            Some(Tool::FluxHelmRelease) => "helm-release",
+        match self.declaration() {
+            Some(declaration) => declaration.deployer.type_name(),
             None => self.recipe.type_name(),
         }
     }

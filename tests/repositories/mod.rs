@@ -24,4 +24,5 @@ mod real_tools;
 mod slips;
 mod synced_snapshots;
 mod templates;
+mod unplanned_inputs;
 mod unseen;

@@ -8,7 +8,7 @@ use crate::value::{FieldPath, Step, Value};
 /// A field that does not have its type. Admission keeps these out of manifests, so it comes from a dump.
 #[derive(Debug, Default)]
 pub(crate) struct Damage {
-    path: FieldPath,
+    pub path: FieldPath,
 }
 
 impl Damage {

@@ -22,6 +22,10 @@ pub(crate) fn decode_field<T: Decode>(parent: &Value, field: &str) -> Result<T, 
     T::decode(&parent[field]).map_err(|damage| damage.within(Step::Key(field.into())))
 }
 
+/// A map that is passed on as it is written, nulls too: in a chart's values or a patch, a null deletes a key.
+#[derive(Clone, Debug, serde::Deserialize)]
+pub(crate) struct RawMap(pub Value);
+
 struct Decoder<'a>(&'a Value);
 
 impl<'de> Deserializer<'de> for Decoder<'_> {
@@ -55,6 +59,12 @@ impl<'de> Deserializer<'de> for Decoder<'_> {
         if name == "Quantity" && matches!(self.0, Value::Int(_) | Value::Float(_)) {
             let text = Value::from(self.0.to_string());
             return visitor.visit_newtype_struct(Decoder(&text));
+        }
+        if name == "RawMap" {
+            let json = serde_json::to_value(self.0).ok();
+            let map = json.filter(serde_json::Value::is_object);
+            let decoded = map.and_then(|map| visitor.visit_newtype_struct(map).ok());
+            return decoded.ok_or_else(Damage::default);
         }
         visitor.visit_newtype_struct(self)
     }

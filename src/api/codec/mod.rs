@@ -5,5 +5,5 @@ mod decoder;
 mod encoder;
 
 pub(crate) use damage::Damage;
-pub(crate) use decoder::{Decode, decode_field};
+pub(crate) use decoder::{Decode, RawMap, decode_field};
 pub(crate) use encoder::{Encode, is_zero, lay_over};

@@ -1,197 +1,166 @@
 //! From an Application to a unit for each of its sources.
 
+use std::sync::Arc;
+
+use super::objects::{Application, ApplicationSource};
 use super::source::{PIPE_IT, Source};
-use super::{directory, helm, kustomize};
+use super::{directory, helm, kustomize, unplanned};
+use crate::api::codec::Decode;
 use crate::diagnostic::quote;
 use crate::input::{Node, path};
-use crate::kube::{Manifest, Tool};
+use crate::kube::Manifest;
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::build::first_document;
-use crate::workspace::declared::slips::{self, Essentials};
-use crate::workspace::declared::{Context, Declared, Destination, Revision, comparable, title};
+use crate::workspace::declared::unreadable::{check_keys, decode};
+use crate::workspace::declared::{
+    Context, Declared, Expanded, Paths, Revision, comparable, files_matching,
+};
 use crate::workspace::inputs::{Files, kustomization_in};
-use crate::workspace::ledger::Omission;
-use crate::workspace::scalars::scalar_text;
 use crate::workspace::unit::{Declaration, Recipe, Unit, UnitSource};
 use crate::yaml::Origin;
 
-/// What Argo CD calls the cluster that it runs in.
-pub(crate) const IN_CLUSTER: &str = "in-cluster";
-const OWN_SERVERS: [&str; 3] = [
-    "kubernetes.default.svc",
-    "kubernetes.default.svc.cluster.local",
-    "kubernetes.default",
-];
-const TYPES: [&str; 4] = ["kustomize", "helm", "directory", "plugin"];
 /// An `.argocd-source` file cannot change these.
 const FIXED_FIELDS: [&str; 4] = ["repoURL", "path", "chart", "targetRevision"];
 
-pub(super) fn expand(application: &Manifest, context: &Context) -> Declared {
-    let spec = &application.body["spec"];
-    if let Some(declared) = slips::find(application, &essentials(spec), context) {
-        return declared;
+pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
+    let application: Arc<Application> = Arc::new(decode(object, context)?);
+    let sources = application.spec.all_sources();
+    let of_spec = ["source", "sources", "destination"];
+    check_keys(object, &FieldPath::of(&["spec"]), &of_spec, context)?;
+    let destination = FieldPath::of(&["spec", "destination"]);
+    check_keys(object, &destination, &["server", "name"], context)?;
+    for (place, _) in &sources {
+        check_keys(object, place, &["repoURL", "path"], context)?;
     }
-    let mut sources = spec["sources"].items().to_vec();
-    if sources.is_empty() {
-        sources.extend(hydrated_source(spec));
-    }
-    let mut declared = Declared::default();
-    declared.destination = Destination::of(cluster_name(&spec["destination"]));
-    for source in &sources {
-        // One that has only a `ref` lends its files to the others.
-        if source["ref"].exists() && source["path"].is_empty() && source["chart"].is_empty() {
-            continue;
-        }
-        match locate(source, context) {
-            Ok(revision) => add_unit(
-                application,
-                source,
-                &sources,
-                &revision,
-                context,
-                &mut declared,
-            ),
-            Err(why) => {
-                let value_files = helm::local_value_files(source, &sources, context);
-                declared.reserved.extend(value_files.iter().cloned());
-                let reason = format!("{} deploys {why}", title(application));
-                let part = object! { source: source, destination: &spec["destination"] };
-                let mut omission =
-                    context.omission(application, &part, value_files, reason, PIPE_IT);
-                if is_pinned_here(source, context) {
-                    let has_knative = context.folder_mentions_knative(source["path"].str());
-                    omission = omission
-                        .about_knative(has_knative)
-                        .remedy("run `git fetch --tags`");
-                    declared.reserve_folder(context.files, source["path"].str());
-                }
-                declared.omissions.push(omission);
-                declared.is_incomplete = true;
-            }
+    unplanned::check_filled_in(object, &application, context)?;
+
+    for (place, spec) in sources.into_iter().filter(|(_, it)| !it.is_only_a_ref()) {
+        let source = Source {
+            object,
+            application: &application,
+            written: place.follow(&object.body),
+            spec,
+            files: context.files,
+            folder: &spec.path,
+        };
+        match locate(&source, context, declared) {
+            Ok(revision) => add_unit(source, &revision, context, declared),
+            Err(unplanned) => declared.add_unknown(*unplanned),
         }
     }
-    declared
-}
-
-fn essentials(spec: &Value) -> Vec<Essentials> {
-    const OF_SPEC: &[&str] = &["source", "sources", "destination"];
-    const OF_SOURCE: &[&str] = &["repoURL", "path"];
-    let inside = |key: &str| FieldPath::of(&["spec", key]);
-    let mut essentials: Vec<Essentials> = vec![
-        (FieldPath::of(&["spec"]), OF_SPEC),
-        (inside("destination"), &["server", "name"]),
-        (inside("source"), OF_SOURCE),
-    ];
-    for index in 0..spec["sources"].items().len() {
-        essentials.push((inside("sources").index(index), OF_SOURCE));
-    }
-    essentials
-}
-
-/// The source hydrator renders `drySource`, and Argo CD deploys the result.
-fn hydrated_source(spec: &Value) -> Option<Value> {
-    [&spec["source"], &spec["sourceHydrator"]["drySource"]]
-        .into_iter()
-        .find(|it| it.is_map())
-        .cloned()
+    Ok(())
 }
 
 /// The error says what the source is, if it cannot be had here.
-pub(super) fn locate(source: &Value, context: &Context) -> Result<Revision, String> {
-    let url = source["repoURL"].str();
-    if !source["chart"].is_empty() {
-        return Err(format!("the remote chart {}", quote(source["chart"].str())));
-    }
-    if !context
-        .origins
-        .is_this_repository(context.files, url, source["path"].str())
-    {
-        return Err(format!(
+fn locate(source: &Source, context: &Context, declared: &mut Declared) -> Expanded<Revision> {
+    let Context { files, origins, .. } = context;
+    let spec = source.spec;
+    let mut is_pinned_here = false;
+    let what = if !spec.chart.is_empty() {
+        format!("the remote chart {}", quote(&spec.chart))
+    } else if !origins.is_this_repository(files, &spec.repo_url, &spec.path) {
+        format!(
             "from another repository, {}",
-            quote(&comparable(url))
-        ));
-    }
-    let name = scalar_text(&source["targetRevision"]);
-    let revision = context.origins.revision(context.files, &name);
-    revision.ok_or_else(|| {
+            quote(&comparable(&spec.repo_url))
+        )
+    } else if let Some(revision) = origins.revision(files, &spec.target_revision) {
+        return Ok(revision);
+    } else {
+        is_pinned_here = true;
         format!(
             "the revision {}, which this clone does not have",
-            quote(&name)
+            quote(&spec.target_revision)
         )
-    })
+    };
+
+    // The values that it takes from elsewhere count by their revision, and those from here by their files too.
+    let mut referred = Vec::new();
+    let mut paths = Paths::default();
+    for entry in spec.value_files() {
+        if let Some((other, way)) = source.application.spec.referred(entry) {
+            referred.push(format!("{} {}", other.repo_url, &*other.target_revision));
+            let way = source.with_variables(way);
+            if helm::tree_of(other, &way, context).is_some() {
+                let glob = path::join("", &way);
+                let matches = files_matching(files, &glob).into_iter();
+                paths.files.extend(matches.map(|file| format!("/{file}")));
+            }
+        }
+    }
+    let destination = &source.object.body["spec"]["destination"];
+    let part = object! { source: source.written, destination: destination, referred: referred };
+    let reason = format!("the {} deploys {what}", source.application);
+    let remedy = if is_pinned_here {
+        "run `git fetch --tags`"
+    } else {
+        PIPE_IT
+    };
+    let mut unplanned = context.unplanned(source.object, &part, &paths, reason, remedy);
+    declared.reserved.extend(unplanned.inputs.iter().cloned());
+    if is_pinned_here {
+        unplanned.has_knative = context.folder_mentions_knative(&spec.path);
+        declared.reserve_folder(files, &spec.path);
+    }
+    Err(Box::new(unplanned))
 }
 
-fn is_pinned_here(source: &Value, context: &Context) -> bool {
-    source["chart"].is_empty()
-        && context.origins.is_this_repository(
-            context.files,
-            source["repoURL"].str(),
-            source["path"].str(),
-        )
-}
-
-fn add_unit(
-    application: &Manifest,
-    written: &Value,
-    all: &[Value],
-    revision: &Revision,
-    context: &Context,
-    declared: &mut Declared,
-) {
+fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &mut Declared) {
+    let Source {
+        object,
+        application,
+        ..
+    } = written;
     let files = &revision.files;
     let resolved = files
         .tree
-        .resolve("", written["path"].str().trim_start_matches('/'));
+        .resolve("", written.folder.trim_start_matches('/'));
     let folder = resolved.path.as_str();
-    let override_files = override_files(files, folder, application);
+    let is_there = resolved.node == Some(Node::Folder) && !path::is_outside(folder);
+    let override_files = override_files(files, folder, object);
+    let overridden =
+        ApplicationSource::decode(&with_overrides(written.written, files, &override_files));
     let source = Source {
-        application,
-        spec: with_overrides(written, files, &override_files),
+        spec: overridden.as_ref().unwrap_or(written.spec),
         files,
         folder,
+        ..written
     };
-    let is_there = resolved.node == Some(Node::Folder) && !path::is_outside(folder);
-    let recipe = if is_there {
-        recipe(&source, all, context, declared)
-    } else {
-        Recipe::Impossible {
+    let recipe = match &overridden {
+        _ if !is_there => Recipe::Impossible {
             reason: format!(
-                "{} deploys {}, and there is no such folder",
-                title(application),
-                quote(written["path"].str())
+                "the {application} deploys {}, and there is no such folder",
+                quote(&source.spec.path)
             ),
             help: "correct `path`, or remove the Application too".into(),
-        }
+        },
+        Err(error) => Recipe::Impossible {
+            reason: format!("Argo CD cannot read the overrides of the {application}: {error}"),
+            help: format!("correct the field in {}", override_files.join(" or ")),
+        },
+        Ok(_) => recipe(&source, context, declared),
     };
     let namespace = source
         .destination_namespace()
         .unwrap_or(context.choices.namespace());
-    let mut unit = Unit::new(
-        files,
-        recipe,
-        folder,
-        &context.file_of(application),
-        namespace,
-    );
+    let mut unit = Unit::new(files, recipe, folder, &context.file_of(object), namespace);
     for file in &override_files {
         unit.inputs.add_file(files, "", file);
     }
-    if matches!(unit.recipe, Recipe::Impossible { .. }) && is_there {
+    if !is_there {
+        unit.inputs.missing.insert(folder.to_owned());
+    } else if matches!(unit.recipe, Recipe::Impossible { .. }) {
         // It has no inputs to show what is at stake.
         unit.signs.defines_source = context.folder_mentions_knative(folder);
         unit.signs.mentions_knative = unit.signs.defines_source;
-        for way in helm::ways_behind_schemes(&source.spec) {
-            unit.inputs.add_file(files, folder, way);
+        for file in unplanned::value_files(&source) {
+            unit.inputs.add_file(files, "", &file);
         }
     }
-    if !is_there {
-        unit.inputs.missing.insert(folder.to_owned());
-    }
-    let has_plugin = source.spec["plugin"].exists();
+    let has_plugin = source.spec.plugin.is_some();
     if has_plugin {
         declared
-            .omissions
-            .push(plugin_omission(&source, &unit, context));
+            .unplanned
+            .push(unplanned::plugin(&source, &unit, context));
     }
     if revision.is_pinned {
         declared.reserve_inputs(context.files, &unit);
@@ -202,48 +171,56 @@ fn add_unit(
         .rev()
         .filter_map(|it| first_document(files, it))
         .collect();
-    overrides.push(edits(application, context));
+    overrides.push(edits(&source, context));
     let position = declared.units.len();
     unit.id = format!(
         "Application {}/{} {position}",
-        application.namespace,
-        application.name()
+        object.namespace,
+        object.name()
     );
-    unit.name = application.name().to_owned();
-    unit.environment = cluster_name(&application.body["spec"]["destination"]);
+    unit.name = object.name().to_owned();
+    unit.environment = application.spec.destination.cluster();
     unit.names_its_cluster = unit.environment.is_some();
     unit.source = UnitSource::GitOps(Box::new(Declaration {
         has_plugin,
+        namespace: application.managed_namespace(object),
         other_branch: revision.other_branch.clone(),
-        ..Declaration::new(Tool::ArgoCd, application, overrides)
+        ..Declaration::new(application.clone(), object, overrides)
     }));
     declared.units.push(unit);
 }
 
-fn recipe(source: &Source, all: &[Value], context: &Context, declared: &mut Declared) -> Recipe {
-    let given: Vec<&str> = TYPES
-        .into_iter()
-        .filter(|name| source.spec[*name].exists())
-        .collect();
-    let has_kustomization = kustomization_in(source.files, source.folder).is_some();
-    match given[..] {
-        ["kustomize"] => kustomize::recipe(source, context),
-        ["helm"] => helm::recipe(source, all, context),
-        ["directory"] => directory::recipe(source, context, declared),
-        // What a plugin makes of a folder is unknown. Most start from what kustomize or Helm would make of it.
-        [] | ["plugin"] if has_kustomization => kustomize::recipe(source, context),
-        [] | ["plugin"] if source.files.tree.is_file(source.folder, "Chart.yaml") => {
-            helm::recipe(source, all, context)
-        }
-        [] | ["plugin"] => directory::recipe(source, context, declared),
-        _ => Recipe::Impossible {
+fn recipe(source: &Source, context: &Context, declared: &mut Declared) -> Recipe {
+    let spec = source.spec;
+    let types = [
+        spec.kustomize.as_ref().map(|_| "kustomize"),
+        spec.helm.as_ref().map(|_| "helm"),
+        spec.directory.as_ref().map(|_| "directory"),
+        spec.plugin.as_ref().map(|_| "plugin"),
+    ];
+    let given: Vec<&str> = types.into_iter().flatten().collect();
+    if given.len() > 1 {
+        return Recipe::Impossible {
             reason: format!(
-                "a source of {} has both `{}`",
-                title(source.application),
+                "a source of the {} has both `{}`",
+                source.application,
                 given.join("` and `")
             ),
             help: "Argo CD takes only one; remove the other".into(),
-        },
+        };
+    }
+    // What a plugin makes of a folder is unknown. Most start from what kustomize or Helm would make of it.
+    match (&spec.kustomize, &spec.helm, &spec.directory) {
+        (Some(options), ..) => kustomize::recipe(source, options, context),
+        (_, Some(options), _) => helm::recipe(source, options, context),
+        (.., Some(options)) => directory::recipe(source, options, context, declared),
+        _ if kustomization_in(source.files, source.folder).is_some() => {
+            kustomize::recipe(source, &Default::default(), context)
+        }
+        _ if source.files.tree.is_file(source.folder, "Chart.yaml") => {
+            helm::recipe(source, &Default::default(), context)
+        }
+        _ => directory::recipe(source, &Default::default(), context, declared),
     }
 }
 
@@ -265,16 +242,9 @@ fn override_files(files: &Files, folder: &str, application: &Manifest) -> Vec<St
 fn with_overrides(source: &Value, files: &Files, override_files: &[String]) -> Value {
     let mut merged = source.clone();
     for file in override_files {
-        let mut patch = files
+        let patch = files
             .value(&files.tree.resolve("", file).path)
             .unwrap_or_default();
-        // The image updater writes this key in lower case, and Argo CD reads the file without regard to case.
-        if let Some(helm) = patch.get_mut("helm") {
-            for parameter in helm.each_mut("parameters") {
-                let is_string = parameter.remove("forcestring");
-                parameter.set_if_absent("forceString", is_string);
-            }
-        }
         for (key, value) in patch
             .map()
             .iter()
@@ -298,73 +268,16 @@ fn merge_patch(target: &mut Value, key: &str, patch: &Value) {
 }
 
 /// Where the Application's own edits are written. For a generated one that is anywhere in its ApplicationSet.
-fn edits(application: &Manifest, context: &Context) -> (Value, Origin) {
-    let owner = &application.body["metadata"]["ownerReferences"][0];
-    let is_owner =
-        |it: &&Manifest| it.body["kind"] == owner["kind"] && it.name() == owner["name"].str();
-    let written = context.cluster.iter().find(is_owner).unwrap_or(application);
+fn edits(source: &Source, context: &Context) -> (Value, Origin) {
+    let owner = source.application.metadata.owner("ApplicationSet");
+    let is_owner = |it: &&Manifest| super::is_a_set(it) && Some(it.name()) == owner;
+    let written = context
+        .cluster
+        .iter()
+        .find(is_owner)
+        .unwrap_or(source.object);
     (
         written.body["spec"].clone(),
         written.origin.inner(&FieldPath::of(&["spec"])),
     )
-}
-
-fn plugin_omission(source: &Source, unit: &Unit, context: &Context) -> Omission {
-    let plugin = match source.spec["plugin"]["name"].as_str() {
-        Some(name) => format!("the plugin {}", quote(name)),
-        None => "a plugin".to_owned(),
-    };
-    let owner = &source.application.body["metadata"]["ownerReferences"][0];
-    let reason = match owner["name"].as_str() {
-        Some(set) => format!("the ApplicationSet {} uses {plugin}", quote(set)),
-        None => format!("{} uses {plugin}", title(source.application)),
-    };
-    let reason =
-        format!("{reason}, which knplan does not run; the files are planned as they stand");
-    // Only the plugin knows what it reads beyond that.
-    let others = context
-        .files
-        .tree
-        .files_under(source.folder)
-        .into_iter()
-        .map(String::from);
-    let may_be_read = |file: &String| {
-        !unit.inputs.files.contains_key(file) && !path::has_extension(file, &["md"])
-    };
-    let mut inputs: Vec<String> = others.filter(may_be_read).collect();
-    if matches!(unit.recipe, Recipe::Kustomize(_)) {
-        // The manifests that a kustomization does not list are in the ledger on their own account.
-        inputs.retain(|file| !path::is_manifest(file));
-    }
-    // Its variables often hold arguments, such as `-f ../values.yaml`.
-    for variable in source.spec["plugin"]["env"].items() {
-        let words = variable["value"].str().split([' ', '=', ',']);
-        let named = words.map(|word| path::join(source.folder, word));
-        inputs.extend(
-            named.filter(|file| !path::is_outside(file) && context.files.tree.is_file("", file)),
-        );
-    }
-    let has_knative = unit.shows_knative()
-        || inputs
-            .iter()
-            .any(|file| context.files.signs(file).defines_knative());
-    context
-        .omission(
-            source.application,
-            &source.spec["plugin"],
-            inputs,
-            reason,
-            PIPE_IT,
-        )
-        .about_knative(has_knative)
-}
-
-/// None for the cluster that Argo CD runs in.
-pub(super) fn cluster_name(destination: &Value) -> Option<String> {
-    let name = match destination["name"].as_str() {
-        Some(name) if !name.is_empty() => name.to_owned(),
-        _ => comparable(destination["server"].str()),
-    };
-    let is_own = name.is_empty() || name == IN_CLUSTER || OWN_SERVERS.contains(&name.as_str());
-    (!is_own).then_some(name)
 }

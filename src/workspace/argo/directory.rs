@@ -2,27 +2,29 @@
 
 use globset::{Glob, GlobMatcher};
 
+use super::objects::Directory;
 use super::source::Source;
 use crate::diagnostic::quote;
 use crate::input::path;
-use crate::workspace::declared::{Context, Declared, title};
+use crate::workspace::declared::{Context, Declared, Unplanned, jsonnet_imports};
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::Recipe;
 
 const SKIP_MARK: &str = "+argocd:skip-file-rendering";
 
-pub(super) fn recipe(source: &Source, context: &Context, declared: &mut Declared) -> Recipe {
-    let options = &source.spec["directory"];
-    let (exclude, include) = match (
-        glob(options["exclude"].str()),
-        glob(options["include"].str()),
-    ) {
+pub(super) fn recipe(
+    source: &Source,
+    options: &Directory,
+    context: &Context,
+    declared: &mut Declared,
+) -> Recipe {
+    let (exclude, include) = match (glob(&options.exclude), glob(&options.include)) {
         (Ok(exclude), Ok(include)) => (exclude, include),
         (Err(pattern), _) | (_, Err(pattern)) => {
             return Recipe::Impossible {
                 reason: format!(
-                    "{} has the pattern {}, which is no glob",
-                    title(source.application),
+                    "the {} has the pattern {}, which is no glob",
+                    source.application,
                     quote(pattern)
                 ),
                 help: "write one glob; for several, use `{a,b}`".into(),
@@ -32,11 +34,11 @@ pub(super) fn recipe(source: &Source, context: &Context, declared: &mut Declared
     let mut manifests = Vec::new();
     for file in source.files.tree.files_under(source.folder) {
         let way = path::way_between(source.folder, &file);
-        let is_reached = options["recurse"].is_true() || !way.contains('/');
+        let is_reached = options.recurse || !way.contains('/');
         let has_extension = [".yaml", ".yml", ".json", ".jsonnet"]
             .iter()
             .any(|it| way.ends_with(it));
-        if !is_reached || !(has_extension || options["disableExtensionFilter"].is_true()) {
+        if !is_reached || !(has_extension || options.disable_extension_filter) {
             continue;
         }
         let is_filtered_out = exclude.as_ref().is_some_and(|it| it.is_match(&way))
@@ -49,8 +51,8 @@ pub(super) fn recipe(source: &Source, context: &Context, declared: &mut Declared
             declared.reserved.push(file.into_owned());
         } else if way.ends_with(".jsonnet") {
             declared
-                .omissions
-                .push(jsonnet_omission(source, &file, context));
+                .unplanned
+                .push(jsonnet(source, options, &file, context));
             declared.reserved.push(file.into_owned());
         } else if source.files.tree.is_file("", &file) {
             manifests.push(file.into_owned());
@@ -69,29 +71,20 @@ fn glob(pattern: &str) -> Result<Option<GlobMatcher>, &str> {
         .map_err(|_| pattern)
 }
 
-fn jsonnet_omission(source: &Source, file: &str, context: &Context) -> Omission {
+fn jsonnet(source: &Source, options: &Directory, file: &str, context: &Context) -> Unplanned {
     let reason = format!(
-        "{} runs it as Jsonnet, which knplan does not",
-        title(source.application)
+        "the {} runs it as Jsonnet, which knplan does not",
+        source.application
     );
-    let evidence = format!("{file} {}", source.spec["directory"]["jsonnet"]);
-    // It may import any library, so one about Knative anywhere is a sign.
-    let all = context
-        .files
-        .tree
-        .files_under("")
-        .into_iter()
-        .map(String::from);
-    let mut inputs: Vec<String> = all.filter(|it| it.ends_with(".libsonnet")).collect();
-    inputs.push(file.to_owned());
-    let has_knative = inputs
-        .iter()
-        .any(|it| context.files.signs(it).mentions_knative);
-    Omission::new(
-        file,
-        reason,
-        "to check it, pipe the output of `jsonnet` to `knplan check -`",
-    )
-    .about_knative(has_knative)
-    .going_by(evidence, inputs)
+    let remedy = "to check it, pipe the output of `jsonnet` to `knplan check -`";
+    let arguments = options.jsonnet.as_ref().map(|it| it.0.to_string());
+    let inputs = jsonnet_imports(context.files, file);
+    Unplanned {
+        omission: Omission::new(file, reason, remedy),
+        evidence: Some(format!("{file} {}", arguments.unwrap_or_default())),
+        has_knative: inputs
+            .iter()
+            .any(|it| context.files.signs(it).mentions_knative),
+        inputs,
+    }
 }

@@ -1,17 +1,19 @@
 //! A source that is a kustomization. Argo CD runs `kustomize edit` on it, and these are the edits that that makes.
 
+use std::collections::BTreeMap;
+
+use super::objects::Kustomize;
 use super::source::Source;
 use crate::diagnostic::quote;
 use crate::value::{Map, Value, object, omit_empty};
-use crate::workspace::declared::{Context, title};
+use crate::workspace::declared::{Context, Scalar};
 use crate::workspace::inputs::kustomization_in;
-use crate::workspace::scalars::scalar_text;
 use crate::workspace::unit::{KustomizeRecipe, Recipe};
 
 /// In an image, this keeps what the kustomization has for that part.
 const KEEP: &str = "*";
 
-pub(super) fn recipe(source: &Source, context: &Context) -> Recipe {
+pub(super) fn recipe(source: &Source, options: &Kustomize, context: &Context) -> Recipe {
     let file = kustomization_in(source.files, source.folder);
     let original = file.and_then(|file| {
         source
@@ -22,11 +24,11 @@ pub(super) fn recipe(source: &Source, context: &Context) -> Recipe {
     // One that is missing or unreadable is left for kustomize to refuse.
     if let Some(original) = original.filter(Value::is_map) {
         let mut body = original.clone();
-        if let Err(key) = edit(&mut body, source) {
+        if let Err(key) = edit(&mut body, source, options) {
             return Recipe::Impossible {
                 reason: format!(
-                    "{} sets {}, which its kustomization has already",
-                    title(source.application),
+                    "the {} sets {}, which its kustomization has already",
+                    source.application,
                     quote(&key)
                 ),
                 help:
@@ -45,72 +47,63 @@ pub(super) fn recipe(source: &Source, context: &Context) -> Recipe {
 }
 
 /// The error is a label or an annotation that would be overwritten without force.
-fn edit(body: &mut Value, source: &Source) -> Result<(), String> {
-    let options = &source.spec["kustomize"];
-    for key in ["namePrefix", "nameSuffix", "namespace"] {
-        if !options[key].is_empty() {
-            body.set(key, scalar_text(&options[key]));
+fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), String> {
+    for (key, value) in [
+        ("namePrefix", &*options.name_prefix),
+        ("nameSuffix", &*options.name_suffix),
+        ("namespace", &*options.namespace),
+    ] {
+        if !value.is_empty() {
+            body.set(key, value);
         }
     }
-    for image in options["images"].items() {
-        set_image(body, &source.with_variables(image.str()));
+    for image in &options.images {
+        set_image(body, &source.with_variables(image));
     }
-    for replicas in options["replicas"].items() {
-        let count = scalar_text(&replicas["count"])
-            .parse::<i64>()
-            .unwrap_or_default();
+    for replicas in &options.replicas {
+        // What is no number is left for kustomize to refuse.
+        let count = replicas.count.parse::<i64>();
+        let count = count.map_or_else(|_| Value::from(&*replicas.count), Value::from);
         replace_by_name(
             body,
             "replicas",
-            object! { name: &replicas["name"], count: count },
+            object! { name: &replicas.name, count: count },
         );
     }
 
-    let labels = with_values(options["commonLabels"].map(), |value| {
-        source.with_variables(value)
-    });
-    if !options["labelWithoutSelector"].is_true() {
-        add_pairs(
-            body,
-            "commonLabels",
-            &labels,
-            options["forceCommonLabels"].is_true(),
-        )?;
+    let labels = with_values(&options.common_labels, |it| source.with_variables(it));
+    if !options.label_without_selector {
+        add_pairs(body, "commonLabels", &labels, options.force_common_labels)?;
     } else if !labels.is_empty() {
-        let in_templates = options["labelIncludeTemplates"].is_true();
+        let in_templates = omit_empty(options.label_include_templates);
         body.append(
             "labels",
-            [object! { pairs: labels, includeTemplates: omit_empty(in_templates) }],
+            [object! { pairs: labels, includeTemplates: in_templates }],
         );
     }
-    let has_variables = options["commonAnnotationsEnvsubst"].is_true();
-    let annotations = with_values(options["commonAnnotations"].map(), |value| {
-        if has_variables {
+    let annotations = with_values(&options.common_annotations, |value| {
+        if options.common_annotations_envsubst {
             source.with_variables(value)
         } else {
             value.to_owned()
         }
     });
-    add_pairs(
-        body,
-        "commonAnnotations",
-        &annotations,
-        options["forceCommonAnnotations"].is_true(),
-    )?;
+    let is_forced = options.force_common_annotations;
+    add_pairs(body, "commonAnnotations", &annotations, is_forced)?;
 
-    if !options["patches"].is_empty() {
-        body.append("patches", options["patches"].items().iter().cloned());
+    if !options.patches.is_empty() {
+        body.append("patches", options.patches.iter().map(|it| it.0.clone()));
     }
-    for component in options["components"].items() {
+    for component in &options.components {
         let is_missing = source
             .files
             .tree
-            .resolve(source.folder, component.str())
+            .resolve(source.folder, component)
             .node
             .is_none();
-        let is_ignored = is_missing && options["ignoreMissingComponents"].is_true();
-        if !is_ignored && !body["components"].items().contains(component) {
-            body.append("components", [component.clone()]);
+        let is_ignored = is_missing && options.ignore_missing_components;
+        if !is_ignored && !body["components"].items().contains(&component.into()) {
+            body.append("components", [component.into()]);
         }
     }
     Ok(())
@@ -163,8 +156,8 @@ fn add_pairs(body: &mut Value, field: &str, pairs: &Map, is_forced: bool) -> Res
     Ok(())
 }
 
-fn with_values(map: &Map, change: impl Fn(&str) -> String) -> Map {
+fn with_values(map: &BTreeMap<String, Scalar>, change: impl Fn(&str) -> String) -> Map {
     map.iter()
-        .map(|(key, value)| (key.clone(), change(&scalar_text(value)).into()))
+        .map(|(key, value)| (key.as_str().into(), change(value).into()))
         .collect()
 }

@@ -3,14 +3,18 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use super::application::cluster_name;
-use super::application_set::{self, Repository};
-use super::helm::files_matching;
+use super::application_set::{self, Repository, Skipped, found_by};
+use super::unplanned::paths_of;
 use crate::input::{Node, path};
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Step, Value, object};
-use crate::workspace::declared::{Context, Declared, Destination, title};
-use crate::workspace::inputs::{Files, variant_name};
+use crate::workspace::declared::{
+    Context, Declared, Paths, Unplanned, fixed_folder, starred, title,
+};
+use crate::workspace::placeholder::{has_placeholder, placeholders};
+
+/// The parameter in which a git generator gives a folder, in both template syntaxes.
+const FOLDER_PARAMETERS: [&str; 2] = [".path.path", "path"];
 
 struct ThisRepository<'a> {
     context: &'a Context<'a>,
@@ -19,19 +23,16 @@ struct ThisRepository<'a> {
     read: RefCell<Vec<String>>,
 }
 
-pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
+pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared) {
+    let generators = with_nested(set.body["spec"]["generators"].items());
+    let first = generators.iter().flat_map(|it| git_patterns(it)).next();
     let repository = ThisRepository {
         context,
-        folder: fixed_folder(first_pattern(&set.body["spec"]["generators"]).unwrap_or_default())
-            .to_owned(),
+        folder: fixed_folder(first.map_or("", |(_, pattern)| pattern)).to_owned(),
         read: RefCell::default(),
     };
     let expansion = application_set::expand(&set.body, &repository);
-    let mut declared = Declared {
-        read: repository.read.take(),
-        destination: destination(&set.body["spec"]),
-        ..Declared::default()
-    };
+    declared.read = repository.read.take();
     let policy = set.body["spec"]["syncPolicy"]["applicationsSync"].str();
     let keeps_applications = matches!(policy, "create-only" | "create-update");
     let origin = set.origin.inner(&FieldPath::of(&["spec", "template"]));
@@ -48,41 +49,96 @@ pub(super) fn expand(set: &Manifest, context: &Context) -> Declared {
             .push(Manifest::new(application, origin.clone(), &set.namespace));
     }
     for skipped in expansion.skipped {
-        let template = &set.body["spec"]["template"];
-        let generators = generators_behind(&skipped.path, set);
-        let mut inputs = value_files(&template["spec"], context);
-        inputs.extend(component_files(&template["spec"], context));
-        inputs.extend(parameter_files(generators, context));
-        let part = object! {
-            generators: generators.to_vec(),
-            template: template,
-            patch: &set.body["spec"]["templatePatch"],
-        };
-        let reason = format!(
-            "{} makes Applications that are not known: {}",
-            title(set),
-            skipped.reason
-        );
-        let omission = context
-            .omission(set, &part, inputs, reason, &skipped.remedy)
-            .at(set.origin.key(&skipped.path));
-        let has_knative =
-            omission.is_about_knative() || may_deploy_knative(&template["spec"], context);
-        declared.omissions.push(omission.about_knative(has_knative));
-        declared.is_incomplete = true;
+        declared.add_unknown(unplanned(set, &skipped, &repository));
     }
-    declared
 }
 
-/// Where all of a set's Applications go, if its template says so itself.
-fn destination(spec: &Value) -> Destination {
-    let written = &spec["template"]["spec"]["destination"];
-    let overrides = format!("{} {}", spec["generators"], spec["templatePatch"]);
-    let cluster = [written["name"].str(), written["server"].str()].concat();
-    if cluster.is_empty() || cluster.contains("{{") || overrides.contains("destination") {
-        return Destination::Unknown;
+/// The Applications that are not known may read any file that their template can name.
+fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> Unplanned {
+    let context = repository.context;
+    let spec = &set.body["spec"];
+    let behind = generators_behind(&skipped.path, set);
+    let generators = with_nested(behind);
+    let mut parameter_files = Vec::new();
+    let mut found = Vec::new();
+    let mut folders = Vec::new();
+    for generator in &generators {
+        if generator.map().contains("clusters") {
+            parameter_files.extend(cluster_files(context));
+        }
+        let url = generator["git"]["repoURL"].str();
+        for (is_file, pattern) in git_patterns(generator) {
+            let pattern = starred(pattern);
+            folders.push(
+                if is_file {
+                    path::parent(&pattern)
+                } else {
+                    &pattern
+                }
+                .to_owned(),
+            );
+            if has_placeholder(url) || repository.is_this(url, generator["git"]["revision"].str()) {
+                let list = if is_file {
+                    &mut parameter_files
+                } else {
+                    &mut found
+                };
+                list.extend(found_by(&pattern, is_file, repository));
+            }
+        }
     }
-    Destination::of(cluster_name(written))
+
+    // A generator's own template is laid over the set's, and may have only a part of a source.
+    let own_templates = generators.iter().flat_map(|it| it.map().iter());
+    let own_templates: Vec<&Value> = own_templates
+        .map(|(_, it)| &it["template"]["spec"])
+        .collect();
+    let mut paths = Paths::default();
+    for template in with_each_folder(&spec["template"]["spec"], &folders) {
+        paths.extend(paths_of(&template, context));
+    }
+    for template in own_templates.into_iter().filter(|it| it.exists()) {
+        with_each_folder(template, &folders)
+            .iter()
+            .for_each(|it| paths.extend(Paths::of(it)));
+    }
+    for patch in with_each_folder(&spec["templatePatch"], &folders) {
+        paths.extend(Paths::of_text(patch.str()));
+    }
+
+    let part = object! {
+        generators: behind.to_vec(),
+        template: &spec["template"],
+        patch: &spec["templatePatch"],
+        found: found,
+    };
+    let reason = format!(
+        "{} makes Applications that are not known: {}",
+        title(set),
+        skipped.reason
+    );
+    let mut unplanned = context.unplanned(set, &part, &paths, reason, &skipped.remedy);
+    let mut signs = parameter_files.iter().map(|file| context.files.signs(file));
+    unplanned.has_knative |= signs.any(|it| it.mentions_knative);
+    unplanned.inputs.extend(parameter_files);
+    unplanned.at(set.origin.key(&skipped.path))
+}
+
+/// A template for each pattern of the git generators, with that in place of the folder that they give.
+fn with_each_folder(template: &Value, patterns: &[String]) -> Vec<Value> {
+    let with = |pattern: &String| {
+        template.replace_strings(&|text| {
+            let name = |action: &str| action.trim_matches(['{', '}', '-', ' ']).to_owned();
+            let actions = placeholders(text).map(|found| &text[found]);
+            let folders = actions.filter(|it| FOLDER_PARAMETERS.contains(&name(it).as_str()));
+            let filled = folders.fold(text.to_owned(), |text, it| text.replace(it, pattern));
+            Some(filled.into())
+        })
+    };
+    if patterns.is_empty() {
+        return vec![template.clone()];
+    }
+    patterns.iter().map(with).collect()
 }
 
 /// What makes the parameters of the Applications that a fault at this path keeps unknown.
@@ -95,62 +151,30 @@ fn generators_behind<'a>(fault: &FieldPath, set: &'a Manifest) -> &'a [Value] {
     }
 }
 
-fn sources_of(spec: &Value) -> impl Iterator<Item = &Value> {
-    spec["sources"].items().iter().chain([&spec["source"]])
+/// These generators, and those in their matrices and merges.
+fn with_nested(generators: &[Value]) -> Vec<&Value> {
+    let mut all = Vec::new();
+    for generator in generators {
+        all.push(generator);
+        for kind in ["matrix", "merge"] {
+            all.extend(with_nested(generator[kind]["generators"].items()));
+        }
+    }
+    all
 }
 
-/// Whether a template points at a folder of this repository that has Knative in it.
-fn may_deploy_knative(spec: &Value, context: &Context) -> bool {
-    sources_of(spec).any(|source| {
-        let url = source["repoURL"].str();
-        let folder = fixed_folder(source["path"].str());
-        let may_be_here = url.contains("{{")
-            || context
-                .origins
-                .is_this_repository(context.files, url, folder);
-        !source["path"].is_empty() && may_be_here && context.folder_mentions_knative(folder)
+/// The patterns that a git generator includes, each with whether it is for files.
+fn git_patterns(generator: &Value) -> impl Iterator<Item = (bool, &str)> {
+    ["directories", "files"].into_iter().flat_map(move |key| {
+        let entries = generator["git"][key].items().iter();
+        let included = entries.filter(|entry| !entry["exclude"].is_true());
+        included.map(move |entry| (key == "files", entry["path"].str()))
     })
 }
 
-/// The values files that a template may ask for, other than those that the layout plans a chart with.
-fn value_files(spec: &Value, context: &Context) -> Vec<String> {
-    let mut files = Vec::new();
-    for source in sources_of(spec) {
-        for entry in source["helm"]["valueFiles"].items().iter().map(Value::str) {
-            let written = match entry.strip_prefix('$').and_then(|it| it.split_once('/')) {
-                Some((_, from_top)) => from_top.to_owned(),
-                None if entry.starts_with('/') => entry.to_owned(),
-                None => format!("{}/{entry}", source["path"].str()),
-            };
-            files.extend(files_matching(
-                context.files,
-                &path::join("", &with_stars(&written)),
-            ));
-        }
-    }
-    let is_planned = |file: &String| {
-        let is_its_own = variant_name(file).is_some() || path::file_name(file) == "values.yaml";
-        is_its_own && context.files.tree.is_file(path::parent(file), "Chart.yaml")
-    };
-    files.retain(|file| !is_planned(file));
-    files
-}
-
-/// The files of the components that a template may add to a kustomization.
-fn component_files(spec: &Value, context: &Context) -> Vec<String> {
-    let mut files = Vec::new();
-    for source in sources_of(spec) {
-        for component in source["kustomize"]["components"].items() {
-            let written = format!("{}/{}/**", source["path"].str(), component.str());
-            let glob = path::join("", &with_stars(&written));
-            files.extend(files_matching(context.files, &glob));
-        }
-    }
-    files
-}
-
 /// The Secrets that register clusters with Argo CD, whose labels are a template's parameters.
-fn cluster_files(files: &Files) -> Vec<String> {
+fn cluster_files(context: &Context) -> Vec<String> {
+    let files = context.files;
     let registers_a_cluster = |file: &String| {
         path::is_manifest(file)
             && files.signs(file).holds_secret
@@ -161,59 +185,6 @@ fn cluster_files(files: &Files) -> Vec<String> {
     };
     let all = files.tree.files_under("").into_iter().map(String::from);
     all.filter(registers_a_cluster).collect()
-}
-
-/// The files that these generators, and those within them, would take parameters from.
-fn parameter_files(generators: &[Value], context: &Context) -> Vec<String> {
-    let mut files = Vec::new();
-    for generator in generators {
-        if generator.map().contains("clusters") {
-            files.extend(cluster_files(context.files));
-        }
-        for entry in generator["git"]["files"].items() {
-            let glob = with_stars(entry["path"].str());
-            files.extend(files_matching(context.files, &path::join("", &glob)));
-        }
-        for kind in ["matrix", "merge"] {
-            files.extend(parameter_files(
-                generator[kind]["generators"].items(),
-                context,
-            ));
-        }
-    }
-    files
-}
-
-/// A template as a glob.
-fn with_stars(template: &str) -> String {
-    let mut parts = template.split("{{");
-    let mut glob = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        if !glob.ends_with('*') {
-            glob.push('*');
-        }
-        glob.push_str(part.split_once("}}").unwrap_or_default().1);
-    }
-    glob
-}
-
-/// The part of a pattern or a template that is a folder as it stands.
-fn fixed_folder(pattern: &str) -> &str {
-    match pattern.find(['*', '?', '[', '{']) {
-        Some(end) => path::parent(&pattern[..end]),
-        None => pattern,
-    }
-}
-
-fn first_pattern(generators: &Value) -> Option<&str> {
-    generators.items().iter().find_map(|generator| {
-        let git = &generator["git"];
-        let own = git["directories"][0]["path"]
-            .as_str()
-            .or(git["files"][0]["path"].as_str());
-        own.or_else(|| first_pattern(&generator["matrix"]["generators"]))
-            .or_else(|| first_pattern(&generator["merge"]["generators"]))
-    })
 }
 
 impl Repository for ThisRepository<'_> {

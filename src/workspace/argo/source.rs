@@ -1,5 +1,8 @@
 //! One source of an Application, in the tree that it is read from.
 
+use std::sync::Arc;
+
+use super::objects::{Application, ApplicationSource};
 use crate::kube::Manifest;
 use crate::value::Value;
 use crate::workspace::inputs::Files;
@@ -11,18 +14,22 @@ pub(crate) const PIPE_IT: &str =
 /// Stands for the commit, which changes with every commit and is not known before it is made.
 const UNKNOWN_REVISION: &str = "0000000000000000000000000000000000000000";
 
+#[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
-    pub application: &'a Manifest,
+    pub object: &'a Manifest,
+    pub application: &'a Arc<Application>,
+    /// As the Application has it.
+    pub written: &'a Value,
     /// With the `.argocd-source` files laid over it.
-    pub spec: Value,
+    pub spec: &'a ApplicationSource,
     pub files: &'a Files,
     pub folder: &'a str,
 }
 
 impl Source<'_> {
     pub fn destination_namespace(&self) -> Option<&str> {
-        let namespace = self.application.body["spec"]["destination"]["namespace"].as_str();
-        namespace.filter(|name| !name.is_empty())
+        let namespace = self.application.spec.destination.namespace.as_str();
+        (!namespace.is_empty()).then_some(namespace)
     }
 
     /// Fills in Argo CD's build variables, as Go's `os.Expand` does.
@@ -49,20 +56,19 @@ impl Source<'_> {
     }
 
     fn variable(&self, name: &str) -> &str {
-        let spec = &self.application.body["spec"];
-        let target = self.spec["targetRevision"].str();
+        let target = &*self.spec.target_revision;
         let is_commit = target.len() == UNKNOWN_REVISION.len()
             && target.bytes().all(|it| it.is_ascii_hexdigit());
         let revision = if is_commit { target } else { UNKNOWN_REVISION };
         match name.strip_prefix("ARGOCD_APP_").unwrap_or_default() {
-            "NAME" => self.application.name(),
+            "NAME" => &self.application.metadata.name,
             "NAMESPACE" => self.destination_namespace().unwrap_or_default(),
-            "PROJECT_NAME" => spec["project"].str(),
+            "PROJECT_NAME" => &self.application.spec.project,
             "REVISION" => revision,
             "REVISION_SHORT" => &revision[..7],
             "REVISION_SHORT_8" => &revision[..8],
-            "SOURCE_REPO_URL" => self.spec["repoURL"].str(),
-            "SOURCE_PATH" => self.spec["path"].str(),
+            "SOURCE_REPO_URL" => &self.spec.repo_url,
+            "SOURCE_PATH" => &self.spec.path,
             "SOURCE_TARGET_REVISION" => target,
             _ => "",
         }

@@ -2,18 +2,16 @@
 
 use super::pairing::Pair;
 use crate::diagnostic::quote;
-use crate::kube::Tool;
 use crate::value::FieldPath;
 use crate::workspace::declared::title;
 use crate::workspace::ledger::Omission;
-use crate::workspace::unit::Declaration;
 
 pub(super) fn omission(pair: &Pair) -> Option<Omission> {
     let unit = pair.head.as_ref().filter(|_| pair.shows_knative())?;
     let earlier = pair.base.as_ref()?.declaration()?;
     let declaration = unit.declaration()?;
     let name = title(&declaration.object);
-    let reason = if is_suspended(earlier) && !is_suspended(declaration) {
+    let reason = if earlier.is_suspended() && !declaration.is_suspended() {
         format!("{name} is resumed, and applies all that has changed since it was suspended")
     } else if earlier.other_branch != declaration.other_branch {
         let branch = declaration.other_branch.as_ref();
@@ -33,8 +31,4 @@ pub(super) fn omission(pair: &Pair) -> Option<Omission> {
         .changed(true)
         .at(origin.value(&FieldPath::of(&["metadata", "name"])));
     Some(omission)
-}
-
-fn is_suspended(declaration: &Declaration) -> bool {
-    declaration.tool != Tool::ArgoCd && declaration.object.body["spec"]["suspend"].is_true()
 }

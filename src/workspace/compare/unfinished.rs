@@ -3,7 +3,6 @@
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, is_source};
 use crate::kube::Manifest;
-use crate::workspace::discovery::is_followed;
 use crate::workspace::foreign;
 use crate::workspace::inputs::variant_name;
 use crate::workspace::ledger::Omission;
@@ -24,7 +23,6 @@ pub(super) fn omissions(
 ) -> Vec<Omission> {
     let mut omissions = Vec::new();
     omissions.extend(lacking_values(unit, base, head));
-    omissions.extend(unfollowed(unit, head));
     omissions
         .into_iter()
         .map(|omission| omission.changed(is_changed))
@@ -75,17 +73,4 @@ fn is_unfilled(manifest: &Manifest) -> bool {
             && matches!(path.last_key(), "image" | "name")
     };
     is_source(manifest) && foreign::errors_of(manifest).iter().any(is_about_a_gap)
-}
-
-/// What is named is planned as it is, and that holds for its Applications too.
-fn unfollowed(unit: &Unit, head: &Rendered) -> Option<Omission> {
-    let object = head
-        .input
-        .manifests
-        .iter()
-        .find(|it| unit.is_named() && is_followed(it))?;
-    let reason = "the objects of Argo CD and Flux are followed only when a search finds them";
-    let remedy = "run knplan on a folder around it, or with no PATH";
-    let file = unit.files.tree.path_named(object.origin.file());
-    Some(Omission::new(&file, reason, remedy).about_knative(false))
 }

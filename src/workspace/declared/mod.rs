@@ -1,28 +1,54 @@
 //! What Argo CD and Flux have in common as sources of units: an object declares units, perhaps of this repository.
 
+mod fields;
 mod origins;
-pub(super) mod slips;
+mod paths;
+mod signs;
+mod unplanned;
+pub(super) mod unreadable;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+pub(super) use fields::{Metadata, Scalar};
 pub(super) use origins::{Origins, Revision, comparable};
+pub(super) use paths::{
+    Paths, files_matching, fixed_folder, is_document, jsonnet_imports, starred,
+};
+pub(super) use unplanned::{Unplanned, builds_with};
 
 use super::inputs::{Family, Files, has_kustomization_name, is_searched_for};
-use super::ledger::Omission;
+use super::memo::Memo;
 use super::options::Choices;
 use super::unit::Unit;
 use crate::diagnostic::quote;
-use crate::input::{Signs, is_knative_address, path};
+use crate::input::path;
 use crate::kube::Manifest;
-use crate::value::{FieldPath, Value};
+use crate::parallel;
 
-/// A GitOps tool.
-pub(super) trait Deployer {
+/// A GitOps tool, as discovery sees it. Each unit that it gives has a `Deployer`, which says how that is applied.
+pub(super) trait Tool {
+    fn name(&self) -> &'static str;
+
+    /// Where a user lists the files that it is not to apply.
+    fn exclusions(&self) -> &'static str;
+
     fn deploys_from(&self, object: &Manifest) -> bool;
 
-    /// For an object that it deploys from.
-    fn expand(&self, object: &Manifest, context: &Context) -> Declared;
+    /// Whether an object has the group and the fields of one that it deploys from, whatever its kind.
+    fn resembles(&self, object: &Manifest) -> bool;
+
+    /// Adds what an object stands for. The error says why nothing of that is known.
+    fn expand(&self, object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded;
+
+    fn destination(&self, object: &Manifest) -> Destination;
+
+    /// What the cluster is called that it runs in. `root` is what somebody applies there, and `units` follow from that.
+    /// `has_twin` says whether another root defines the same Knative units.
+    fn own_cluster(&self, root: &Unit, units: &[Unit], has_twin: bool) -> String;
 }
+
+pub(super) type Expanded<T = ()> = Result<T, Box<Unplanned>>;
 
 pub(super) struct Context<'a> {
     pub files: &'a Files,
@@ -30,8 +56,9 @@ pub(super) struct Context<'a> {
     pub origins: &'a Origins,
     /// The objects that are known to be in the tool's own cluster.
     pub cluster: &'a [Manifest],
-    /// The GitRepositories that any file defines, for when the cluster's own are not among `cluster`.
-    pub git_repositories: &'a [Manifest],
+    /// The files that are searched, and their objects by kind, for what `cluster` lacks.
+    pub searched: &'a [String],
+    pub by_kind: &'a Memo<String, Arc<Vec<Manifest>>>,
 }
 
 /// What one object stands for.
@@ -41,7 +68,7 @@ pub(super) struct Declared {
     pub units: Vec<Unit>,
     /// The objects that it generates, such as an ApplicationSet's Applications.
     pub objects: Vec<Manifest>,
-    pub omissions: Vec<Omission>,
+    pub unplanned: Vec<Unplanned>,
     /// The names of the ConfigMaps and Secrets that it refers to, and that the cluster is not known to have.
     pub wanted: BTreeSet<String>,
     /// Files that it has a use for, and that none of `units` reads from this tree.
@@ -50,35 +77,39 @@ pub(super) struct Declared {
     pub is_incomplete: bool,
     /// The files that the tool read to decide what it deploys.
     pub read: Vec<String>,
-    pub destination: Destination,
 }
 
 /// The cluster that an object deploys to.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) enum Destination {
-    #[default]
     Unknown,
     /// The one that the tool runs in.
-    Home,
+    Own,
     Named(String),
 }
 
 impl Destination {
     /// With no name, it is the tool's own cluster.
     pub fn of(name: Option<String>) -> Self {
-        name.map_or(Self::Home, Self::Named)
+        name.map_or(Self::Own, Self::Named)
     }
 
-    pub fn environment(self, home: &str) -> Option<String> {
+    pub fn environment(self, own_cluster: &str) -> Option<String> {
         match self {
             Self::Unknown => None,
-            Self::Home => Some(home.to_owned()),
+            Self::Own => Some(own_cluster.to_owned()),
             Self::Named(name) => Some(name),
         }
     }
 }
 
 impl Declared {
+    /// In the place of units that cannot be known.
+    pub fn add_unknown(&mut self, unplanned: Unplanned) {
+        self.unplanned.push(unplanned);
+        self.is_incomplete = true;
+    }
+
     /// A pinned source does not follow the tree that is planned, and its files there are still nobody else's.
     pub fn reserve_inputs(&mut self, files: &Files, pinned: &Unit) {
         self.reserved.extend(pinned.inputs.files.keys().cloned());
@@ -96,33 +127,32 @@ impl Context<'_> {
         self.files.tree.path_named(object.origin.file())
     }
 
+    /// The object's file, if that holds nothing else, so that any edit of it is one of the object.
+    pub fn own_file_of(&self, object: &Manifest) -> Option<String> {
+        let file = self.file_of(object);
+        let is_alone = matches!(&self.files.manifests(&file)[..], [only] if only.body["kind"] == object.body["kind"]);
+        is_alone.then_some(file)
+    }
+
+    /// The objects of a kind that any searched file defines.
+    pub fn defined(&self, kind: &str) -> Arc<Vec<Manifest>> {
+        self.by_kind.get(kind.to_owned(), || {
+            let files = self.files;
+            let found = parallel::map(self.searched, |file| {
+                let may_have_it = path::is_manifest(file) && files.text(file).contains(kind);
+                may_have_it.then(|| files.manifests(file))
+            });
+            let objects = found.iter().flatten().flat_map(|objects| objects.iter());
+            let of_kind = objects.filter(|object| object.body["kind"].str() == kind);
+            Arc::new(of_kind.cloned().collect())
+        })
+    }
+
     pub fn folder_mentions_knative(&self, folder: &str) -> bool {
         let files = files_for(self.files, folder);
         files
             .iter()
             .any(|file| self.files.signs(file).mentions_knative)
-    }
-
-    /// For a part of `object` that cannot be had offline. `part` is all that decides what it would yield, along with
-    /// the local files `inputs`.
-    pub fn omission(
-        &self,
-        object: &Manifest,
-        part: &Value,
-        inputs: Vec<String>,
-        reason: String,
-        remedy: &str,
-    ) -> Omission {
-        let text = part.to_string();
-        let is_about_knative = Signs::of(&text).mentions_knative
-            || is_knative_address(&text)
-            || inputs
-                .iter()
-                .any(|file| self.files.signs(file).mentions_knative);
-        Omission::new(&self.file_of(object), reason, remedy)
-            .about_knative(is_about_knative)
-            .going_by(format!("{} {text}", title(object)), inputs)
-            .at(object.origin.value(&FieldPath::of(&["metadata", "name"])))
     }
 }
 

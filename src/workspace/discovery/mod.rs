@@ -8,7 +8,6 @@ mod nearby;
 mod search;
 mod split;
 
-pub(super) use gitops::is_followed;
 pub(super) use nearby::unused_values;
 pub(super) use search::Discovery;
 pub(super) use split::split_plain_files;
@@ -30,6 +29,7 @@ pub(super) fn discover(
     for finder in finders {
         finder.find_units(&mut search);
     }
+    gitops::leave_out_unplanned(&mut search);
     let nearby = nearby::omissions(&search);
     search.found.ledger.leave_all_out(nearby);
     search.finish()

@@ -8,7 +8,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Node, Tree, path};
 use crate::parallel;
 use crate::workspace::build::Builder;
-use crate::workspace::declared::Origins;
+use crate::workspace::declared::{Origins, Unplanned};
 use crate::workspace::foreign;
 use crate::workspace::inputs::{Files, has_kustomization_name, is_searched_for, kustomization_in};
 use crate::workspace::ledger::{Ledger, Omission};
@@ -34,6 +34,8 @@ pub(super) struct Search<'a> {
     /// The searched folders that have a kustomization, be it claimed or not.
     pub(super) kustomization_folders: BTreeSet<String>,
     pub(super) found: Discovery,
+    /// What Argo CD or Flux deploys and knplan cannot plan.
+    pub(super) unplanned: Vec<Unplanned>,
     excluded: Gitignore,
 }
 
@@ -107,6 +109,7 @@ impl<'a> Search<'a> {
             unclaimed: BTreeSet::new(),
             kustomization_folders: BTreeSet::new(),
             found: Discovery::default(),
+            unplanned: Vec::new(),
             excluded: environment.choices.excluded(),
         }
     }

@@ -1,16 +1,20 @@
 //! From a HelmRelease whose chart is in this repository to its unit.
 
+use std::sync::Arc;
+
 use sha2::{Digest, Sha256};
 
 use super::decoy::{scrambled, scrambled_values};
 use super::kustomization::add_patches;
+use super::objects::{DataReference, HelmChartSpec, HelmRelease, HelmReleaseSpec, WithSpec};
 use super::references;
-use super::source;
+use super::source::{self, Request};
 use crate::diagnostic::quote;
 use crate::input::path;
-use crate::kube::{Manifest, Tool};
-use crate::value::{FieldPath, Value, object};
-use crate::workspace::declared::{Context, Declared, title};
+use crate::kube::{Manifest, tracking};
+use crate::value::{FieldPath, Value, object, omit_empty};
+use crate::workspace::declared::unreadable::decode;
+use crate::workspace::declared::{Context, Declared, Expanded, Paths};
 use crate::workspace::inputs::Chart;
 use crate::workspace::post_build::{Datum, PostBuild};
 use crate::workspace::unit::{Declaration, HelmRecipe, Recipe, Unit, UnitSource, Values};
@@ -27,26 +31,52 @@ struct Gathered<'a> {
     post_build: PostBuild,
     overrides: Vec<(Value, Origin)>,
     declared: &'a mut Declared,
-    /// The sources whose values are not known, each with what tells whether it has changed.
-    unknown: Vec<(String, String)>,
+    /// The sources whose values are not known, each with the text and the files that tell whether it has changed.
+    unknown: Vec<(String, String, Vec<String>)>,
 }
 
-pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
-    let spec = &object.body["spec"];
-    let (chart, reference) = chart_and_source(object, context);
-    let written_path = chart["chart"].str().trim_start_matches('/');
-    let mut declared = Declared::default();
-    let Some(source) = source::find(object, &reference, written_path, context, &mut declared)
-    else {
-        return declared;
+pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
+    let helm_release: Arc<HelmRelease> = Arc::new(decode(object, context)?);
+    let spec = &helm_release.spec;
+    let chart_ref = spec.chart_ref.as_ref();
+    let to_helm_chart = chart_ref.filter(|it| it.kind == "HelmChart");
+    let helm_chart = to_helm_chart.and_then(|it| source::named(object, it, context));
+    let mut referred: Option<HelmChartSpec> = None;
+    if let Some(helm_chart) = &helm_chart {
+        let chart = referred.insert(decode::<WithSpec<_>>(helm_chart, context)?.spec);
+        chart.source_ref.namespace = chart_ref.and_then(|it| it.namespace.clone());
+    }
+    let chart = referred.as_ref().unwrap_or(&spec.chart.spec);
+    let written_path = chart.chart.trim_start_matches('/');
+    let request = Request {
+        object,
+        reference: chart_ref
+            .filter(|_| referred.is_none())
+            .unwrap_or(&chart.source_ref),
+        path: written_path,
+        helm_chart: helm_chart.as_ref(),
+        data: &spec.values_from,
     };
+    let cluster = spec.kube_config.cluster();
+    let values_files = chart.values_files.iter().chain(&chart.values_file);
+    let others = values_files
+        .clone()
+        .chain(&spec.target_namespace)
+        .chain(&cluster)
+        .chain([&spec.release_name]);
+    request.check_filled_in(others.map(String::as_str), context)?;
+    let source = request.find(context, declared)?;
     let files = &source.revision.files;
     let folder = files.tree.resolve("", written_path).path;
-    let namespace = spec["targetNamespace"]
-        .as_str()
+    let namespace = spec
+        .target_namespace
+        .as_deref()
         .unwrap_or(&object.namespace);
-    let release = release_name(object);
+    let release = release_name(object.name(), spec);
 
+    let post_build = spec
+        .common_metadata
+        .post_build(object, tracking::HELM_CONTROLLER);
     let mut gathered = Gathered {
         recipe: HelmRecipe {
             chart: folder.clone(),
@@ -55,32 +85,30 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
             post_renderers: post_renderers(spec),
             ..HelmRecipe::default()
         },
-        post_build: PostBuild::labelling(object, "helm.toolkit.fluxcd.io")
-            .of_release(&release, namespace),
-        overrides: vec![(spec.clone(), object.origin.inner(&FieldPath::of(&["spec"])))],
+        post_build: post_build.of_release(&release, namespace),
+        overrides: vec![(
+            object.body["spec"].clone(),
+            object.origin.inner(&FieldPath::of(&["spec"])),
+        )],
         decoys: Vec::new(),
-        declared: &mut declared,
+        declared,
         unknown: Vec::new(),
     };
-    for file in chart["valuesFiles"]
-        .items()
-        .iter()
-        .chain(chart["valuesFile"].as_str().map(|_| &chart["valuesFile"]))
-    {
+    for file in values_files {
         gathered.recipe.drops_default_values = true;
-        if files.tree.is_file("", file.str()) || !chart["ignoreMissingValuesFiles"].is_true() {
+        if files.tree.is_file("", file) || !chart.ignore_missing_values_files {
             gathered
                 .recipe
                 .values
-                .push(Values::File(path::join("", file.str())));
+                .push(Values::File(path::join("", file)));
         }
     }
-    for reference in spec["valuesFrom"].items() {
+    for reference in &spec.values_from {
         gathered.add_values_from(object, reference, context);
     }
-    if spec["values"].is_map() {
+    if let Some(values) = &spec.values {
         let mut text = String::new();
-        yaml::write(&spec["values"], &mut text);
+        yaml::write(&values.0, &mut text);
         gathered.recipe.values.push(Values::Text(text));
     }
 
@@ -99,24 +127,23 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
         &context.file_of(object),
         namespace,
     );
-    for (what, evidence) in unknown {
-        let reason = format!(
-            "{} takes values from {what}, and is planned without them",
-            title(object)
-        );
+    for (what, evidence, inputs) in unknown {
+        let reason =
+            format!("the {helm_release} takes values from {what}, and is planned without them");
         let remedy = "check that they set nothing of a Knative object, then silence this with `allow: [not-planned]`";
-        let omission = context.omission(object, &evidence.into(), Vec::new(), reason, remedy);
-        declared
-            .omissions
-            .push(omission.about_knative(unit.may_hold_knative()));
+        let mut unplanned =
+            context.unplanned(object, &evidence.into(), &Paths::default(), reason, remedy);
+        unplanned.inputs = inputs;
+        unplanned.has_knative = unit.may_hold_knative();
+        declared.unplanned.push(unplanned);
     }
     if source.revision.is_pinned {
         declared.reserve_inputs(context.files, &unit);
     }
-    let follows_commits = chart["reconcileStrategy"].str() == "Revision";
+    let follows_commits = chart.reconcile_strategy == "Revision";
     unit.id = format!("HelmRelease {}/{}", object.namespace, object.name());
     unit.name = object.name().to_owned();
-    unit.environment = source::remote_cluster(spec);
+    unit.environment = cluster;
     unit.names_its_cluster = unit.environment.is_some();
     unit.source = UnitSource::GitOps(Box::new(Declaration {
         post_build,
@@ -124,29 +151,10 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
         other_branch: source.revision.other_branch.clone(),
         awaited_version: (!follows_commits)
             .then(|| Chart::read(files, &folder).metadata["version"].clone()),
-        ..Declaration::new(Tool::FluxHelmRelease, object, overrides)
+        ..Declaration::new(helm_release.clone(), object, overrides)
     }));
     declared.units.push(unit);
-    declared
-}
-
-/// The `spec` of the release's chart, and the reference to the source that has it.
-fn chart_and_source(object: &Manifest, context: &Context) -> (Value, Value) {
-    let spec = &object.body["spec"];
-    let reference = &spec["chartRef"];
-    if !reference.exists() {
-        let chart = &spec["chart"]["spec"];
-        return (chart.clone(), chart["sourceRef"].clone());
-    }
-    let Some(helm_chart) = source::named(object, reference, "HelmChart", context) else {
-        return (Value::Null, reference.clone());
-    };
-    let chart = &helm_chart.body["spec"];
-    let mut source = chart["sourceRef"].clone();
-    if reference["namespace"].exists() {
-        source.set("namespace", &reference["namespace"]);
-    }
-    (chart.clone(), source)
+    Ok(())
 }
 
 impl Gathered<'_> {
@@ -165,24 +173,17 @@ impl Gathered<'_> {
     }
 
     /// Mirrors `ChartValuesFromReferences`.
-    fn add_values_from(&mut self, object: &Manifest, reference: &Value, context: &Context) {
-        let name = format!(
-            "the {} {}",
-            reference["kind"].str(),
-            quote(reference["name"].str())
-        );
-        let key = reference["valuesKey"].as_str().unwrap_or("values.yaml");
-        let is_literal = reference["literal"].is_true();
+    fn add_values_from(&mut self, object: &Manifest, reference: &DataReference, context: &Context) {
+        let name = reference.title();
+        let key = reference.values_key.as_deref().unwrap_or("values.yaml");
+        let (target, is_literal) = (reference.target_path.as_deref(), reference.literal);
         let referred = references::find(object, reference, context);
         if referred.is_none() {
-            self.declared
-                .wanted
-                .insert(reference["name"].str().to_owned());
+            self.declared.wanted.insert(reference.name.clone());
         }
         let text = match referred.as_ref().and_then(|it| it.data.get(key)) {
             Some(Datum::Plain(text)) => text,
             Some(Datum::Secret(text)) => {
-                let target = reference["targetPath"].as_str();
                 self.post_build.add_secret_values(target, text);
                 self.decoys.push(match target {
                     Some(target) => (
@@ -194,19 +195,19 @@ impl Gathered<'_> {
                 text
             }
             Some(Datum::Encrypted(ciphertext)) => {
+                let what = format!("{name}, which is encrypted");
+                let files = referred.iter().flat_map(|it| it.files.clone()).collect();
+                return self.unknown.push((what, ciphertext.clone(), files));
+            }
+            None if reference.optional => return,
+            None => {
+                let what = format!("{name}, which no file here has with the key {}", quote(key));
                 return self
                     .unknown
-                    .push((format!("{name}, which is encrypted"), ciphertext.clone()));
-            }
-            None if reference["optional"].is_true() => return,
-            None => {
-                return self.unknown.push((
-                    format!("{name}, which no file here has with the key {}", quote(key)),
-                    name,
-                ));
+                    .push((what, name, reference.namesakes(context)));
             }
         };
-        match reference["targetPath"].as_str() {
+        match target {
             Some(target) => self
                 .recipe
                 .arguments
@@ -232,25 +233,23 @@ fn assignment(target: &str, text: &str, is_literal: bool) -> String {
     }
 }
 
-fn post_renderers(spec: &Value) -> Vec<Value> {
+fn post_renderers(spec: &HelmReleaseSpec) -> Vec<Value> {
     let mut kustomizations = Vec::new();
-    for renderer in spec["postRenderers"].items() {
-        let edits = &renderer["kustomize"];
-        if edits.is_map() {
-            let mut kustomization = object! { images: &edits["images"] };
-            add_patches(&mut kustomization, edits);
-            kustomizations.push(kustomization);
-        }
+    for edits in spec.post_renderers.iter().flat_map(|it| &it.kustomize) {
+        let images: Value = edits.images.iter().map(|it| &it.0).collect();
+        let mut kustomization = object! { images: omit_empty(images) };
+        add_patches(&mut kustomization, edits);
+        kustomizations.push(kustomization);
     }
     kustomizations
 }
 
 /// Mirrors `GetReleaseName` and `ShortenName`.
-fn release_name(object: &Manifest) -> String {
-    let spec = &object.body["spec"];
-    let name = match (spec["releaseName"].str(), spec["targetNamespace"].str()) {
-        ("", "") => object.name().to_owned(),
-        ("", target) => format!("{target}-{}", object.name()),
+fn release_name(own: &str, spec: &HelmReleaseSpec) -> String {
+    let target = spec.target_namespace.as_deref().unwrap_or_default();
+    let name = match (spec.release_name.as_str(), target) {
+        ("", "") => own.to_owned(),
+        ("", target) => format!("{target}-{own}"),
         (given, _) => given.to_owned(),
     };
     if name.len() <= LONGEST_RELEASE_NAME {

@@ -1,21 +1,21 @@
 //! The Flux Operator's FluxInstance, which takes the place of `flux bootstrap`.
 
+use super::objects::{FluxInstanceSpec, WithSpec};
 use crate::kube::Manifest;
 use crate::value::object;
-use crate::workspace::declared::{Context, Declared};
+use crate::workspace::declared::unreadable::decode;
+use crate::workspace::declared::{Context, Declared, Expanded};
 
 /// The operator makes a source and a Kustomization of `sync`, and calls both after its own namespace by default.
-pub(super) fn expand(instance: &Manifest, context: &Context) -> Declared {
-    let sync = &instance.body["spec"]["sync"];
-    let mut declared = Declared::default();
-    let is_here = sync["kind"].str() == "GitRepository"
-        && context
-            .origins
-            .is_this_repository(context.files, sync["url"].str(), sync["path"].str());
-    if !is_here {
-        return declared;
+pub(super) fn expand(instance: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
+    let sync = decode::<WithSpec<FluxInstanceSpec>>(instance, context)?
+        .spec
+        .sync;
+    let Context { files, origins, .. } = context;
+    if sync.kind != "GitRepository" || !origins.is_this_repository(files, &sync.url, &sync.path) {
+        return Ok(());
     }
-    let name = sync["name"].as_str().unwrap_or(&instance.namespace);
+    let name = sync.name.as_deref().unwrap_or(&instance.namespace);
     let kustomization = object! {
         apiVersion: "kustomize.toolkit.fluxcd.io/v1",
         kind: "Kustomization",
@@ -24,7 +24,7 @@ pub(super) fn expand(instance: &Manifest, context: &Context) -> Declared {
             ownerReferences: [object! { kind: "FluxInstance", name: instance.name() }],
         },
         spec: object! {
-            path: &sync["path"],
+            path: &sync.path,
             prune: true,
             sourceRef: object! { kind: "GitRepository", name: name },
         },
@@ -32,5 +32,5 @@ pub(super) fn expand(instance: &Manifest, context: &Context) -> Declared {
     let origin = instance.origin.clone();
     let made = Manifest::new(kustomization, origin, &instance.namespace);
     declared.objects.push(made);
-    declared
+    Ok(())
 }

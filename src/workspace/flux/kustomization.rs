@@ -1,58 +1,64 @@
 //! From a Flux Kustomization to its unit. Mirrors `GenerateManifest` in fluxcd/pkg.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use super::objects::{Edits, Kustomization, KustomizationSpec, PostBuildSpec, WithSpec};
 use super::references;
-use super::source::{self, Source};
+use super::source::{Request, Source};
 use crate::diagnostic::quote;
 use crate::input::{Node, path};
-use crate::kube::{Manifest, Tool};
+use crate::kube::{Manifest, tracking};
 use crate::value::{FieldPath, Value, object, omit_empty};
 use crate::workspace::build::NO_RESTRICTIONS;
-use crate::workspace::declared::{Context, Declared, slips, title};
+use crate::workspace::declared::unreadable::{check_keys, decode};
+use crate::workspace::declared::{Context, Declared, Expanded};
 use crate::workspace::inputs::{Files, kustomization_in};
 use crate::workspace::post_build::{Datum, PostBuild};
-use crate::workspace::scalars::scalar_text;
 use crate::workspace::unit::{Declaration, KustomizeRecipe, Recipe, Unit, UnitSource};
 use crate::yaml::Origin;
 
 const ESSENTIALS: [&str; 3] = ["path", "sourceRef", "targetNamespace"];
 
-pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
-    let spec = &object.body["spec"];
-    if let Some(declared) = slips::find(object, &[(FieldPath::of(&["spec"]), &ESSENTIALS)], context)
-    {
-        return declared;
-    }
-    let written_path = spec["path"].str().trim_start_matches('/');
-    let mut declared = Declared::default();
-    let Some(source) = source::find(
+pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
+    let kustomization: Arc<Kustomization> = Arc::new(decode(object, context)?);
+    let edits = decode::<WithSpec<Edits>>(object, context)?.spec;
+    check_keys(object, &FieldPath::of(&["spec"]), &ESSENTIALS, context)?;
+    let spec = &kustomization.spec;
+    let written_path = spec.path.trim_start_matches('/');
+    let request = Request {
         object,
-        &spec["sourceRef"],
-        written_path,
-        context,
-        &mut declared,
-    ) else {
-        return declared;
+        reference: &spec.source_ref,
+        path: written_path,
+        helm_chart: None,
+        data: &spec.post_build.substitute_from,
     };
+    let cluster = spec.kube_config.cluster();
+    let others = spec
+        .target_namespace
+        .iter()
+        .chain(&cluster)
+        .chain(&spec.components);
+    request.check_filled_in(others.map(String::as_str), context)?;
+    let source = request.find(context, declared)?;
     let files = &source.revision.files;
     let resolved = files.tree.resolve("", written_path);
     let folder = resolved.path;
     let is_there = resolved.node == Some(Node::Folder) && !path::is_outside(&folder);
     let recipe = if is_there {
-        recipe(spec, &source, &folder, &mut declared)
+        recipe(spec, &edits, &source, &folder, declared)
     } else {
         Recipe::Impossible {
             reason: format!(
-                "{} deploys {}, and there is no such folder",
-                title(object),
+                "the {kustomization} deploys {}, and there is no such folder",
                 quote(written_path)
             ),
             help: "correct `path`, or remove the Kustomization too".into(),
         }
     };
-    let namespace = spec["targetNamespace"]
-        .as_str()
+    let namespace = spec
+        .target_namespace
+        .as_deref()
         .unwrap_or(context.choices.namespace());
     let mut unit = Unit::new(files, recipe, &folder, &context.file_of(object), namespace);
     if !is_there {
@@ -67,10 +73,16 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
         declared.reserve_inputs(context.files, &unit);
     }
 
-    let mut overrides = vec![(spec.clone(), object.origin.inner(&FieldPath::of(&["spec"])))];
-    let mut post_build = PostBuild::labelling(object, "kustomize.toolkit.fluxcd.io");
+    let mut overrides = vec![(
+        object.body["spec"].clone(),
+        object.origin.inner(&FieldPath::of(&["spec"])),
+    )];
+    let mut post_build = spec
+        .common_metadata
+        .post_build(object, tracking::KUSTOMIZATION);
     add_variables(
         object,
+        &spec.post_build,
         context,
         &mut post_build,
         &mut overrides,
@@ -78,18 +90,24 @@ pub(super) fn expand(object: &Manifest, context: &Context) -> Declared {
     );
     unit.id = format!("Kustomization {}/{}", object.namespace, object.name());
     unit.name = object.name().to_owned();
-    unit.environment = source::remote_cluster(spec);
+    unit.environment = cluster;
     unit.names_its_cluster = unit.environment.is_some();
     unit.source = UnitSource::GitOps(Box::new(Declaration {
         post_build,
         other_branch: source.revision.other_branch.clone(),
-        ..Declaration::new(Tool::FluxKustomization, object, overrides)
+        ..Declaration::new(kustomization.clone(), object, overrides)
     }));
     declared.units.push(unit);
-    declared
+    Ok(())
 }
 
-fn recipe(spec: &Value, source: &Source, folder: &str, declared: &mut Declared) -> Recipe {
+fn recipe(
+    spec: &KustomizationSpec,
+    edits: &Edits,
+    source: &Source,
+    folder: &str,
+    declared: &mut Declared,
+) -> Recipe {
     let files = &source.revision.files;
     let original = match kustomization_in(files, folder) {
         Some(file) => files.value(&files.tree.resolve("", &file).path),
@@ -98,7 +116,7 @@ fn recipe(spec: &Value, source: &Source, folder: &str, declared: &mut Declared) 
     // One that cannot be read is left for kustomize to refuse.
     let edited = original
         .filter(Value::is_map)
-        .map(|body| with_edits(body, spec, files, folder));
+        .map(|body| with_edits(body, spec, edits, files, folder));
     Recipe::Kustomize(KustomizeRecipe {
         folder: folder.to_owned(),
         edited,
@@ -152,40 +170,44 @@ fn resources_under(source: &Source, folder: &str, declared: &mut Declared) -> Ve
         .collect()
 }
 
-fn with_edits(mut body: Value, spec: &Value, files: &Files, folder: &str) -> Value {
+fn with_edits(
+    mut body: Value,
+    spec: &KustomizationSpec,
+    edits: &Edits,
+    files: &Files,
+    folder: &str,
+) -> Value {
     // kustomize refuses a kustomization that has no key.
     body.set_if_absent("resources", Vec::<Value>::new());
-    for (from, to) in [
-        ("targetNamespace", "namespace"),
-        ("namePrefix", "namePrefix"),
-        ("nameSuffix", "nameSuffix"),
-        ("buildMetadata", "buildMetadata"),
+    for (key, value) in [
+        ("namespace", Value::from(&spec.target_namespace)),
+        ("namePrefix", Value::from(&spec.name_prefix)),
+        ("nameSuffix", Value::from(&spec.name_suffix)),
+        ("buildMetadata", Value::from(&spec.build_metadata)),
     ] {
-        if !spec[from].is_empty() {
-            body.set(to, &spec[from]);
+        if !value.is_empty() {
+            body.set(key, value);
         }
     }
-    add_patches(&mut body, spec);
-    for component in spec["components"].items() {
-        let is_missing = files.tree.resolve(folder, component.str()).node.is_none();
-        if !(is_missing && spec["ignoreMissingComponents"].is_true()) {
-            body.append("components", [component.clone()]);
+    add_patches(&mut body, edits);
+    for component in &spec.components {
+        let is_missing = files.tree.resolve(folder, component).node.is_none();
+        if !(is_missing && spec.ignore_missing_components) {
+            body.append("components", [component.into()]);
         }
     }
-    for image in spec["images"].items() {
-        set_image(&mut body, image);
+    for image in &edits.images {
+        set_image(&mut body, &image.0);
     }
     body
 }
 
-/// `spec` is a Kustomization's, or a post-renderer's `kustomize`.
-pub(super) fn add_patches(body: &mut Value, spec: &Value) {
-    body.append("patches", spec["patches"].items().iter().cloned());
-    // In the beta versions of both kinds, a patch could also be written as YAML in place.
-    for patch in spec["patchesStrategicMerge"].items() {
-        body.append("patchesStrategicMerge", [patch.to_string().into()]);
+pub(super) fn add_patches(body: &mut Value, edits: &Edits) {
+    body.append("patches", edits.patches.iter().map(|it| it.0.clone()));
+    for patch in &edits.patches_strategic_merge {
+        body.append("patchesStrategicMerge", [patch.0.to_string().into()]);
     }
-    for entry in spec["patchesJson6902"].items() {
+    for entry in edits.patches_json6902.iter().map(|it| &it.0) {
         body.append(
             "patchesJson6902",
             [object! { patch: entry["patch"].to_string(), target: &entry["target"] }],
@@ -211,32 +233,27 @@ fn set_image(body: &mut Value, image: &Value) {
 /// Mirrors `LoadVariables`: a later source wins, and `substitute` wins over all.
 fn add_variables(
     object: &Manifest,
+    options: &PostBuildSpec,
     context: &Context,
     post_build: &mut PostBuild,
     overrides: &mut Vec<(Value, Origin)>,
     wanted: &mut BTreeSet<String>,
 ) {
-    let options = &object.body["spec"]["postBuild"];
-    post_build.always_substitutes = options["substituteStrategy"].str() == "Always";
-    for reference in options["substituteFrom"].items() {
+    post_build.always_substitutes = options.substitute_strategy == "Always";
+    for reference in &options.substitute_from {
         let Some(referred) = references::find(object, reference, context) else {
-            wanted.insert(reference["name"].str().to_owned());
-            let source = format!(
-                "the {} {}",
-                reference["kind"].str(),
-                quote(reference["name"].str())
-            );
+            wanted.insert(reference.name.clone());
             post_build
                 .absent_sources
-                .push((source, reference["optional"].is_true()));
+                .push((reference.title(), reference.optional));
             continue;
         };
         post_build.variables.extend(referred.data);
         overrides.splice(1..1, referred.written);
     }
-    for (name, value) in options["substitute"].map().iter() {
+    for (name, value) in &options.substitute {
         post_build
             .variables
-            .insert(name.to_string(), Datum::Plain(scalar_text(value)));
+            .insert(name.clone(), Datum::Plain(value.to_string()));
     }
 }

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use sha2::{Digest, Sha256};
 
+use super::objects::DataReference;
+use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value};
 use crate::workspace::build::first_document;
 use crate::workspace::declared::Context;
-use crate::workspace::inputs::Files;
+use crate::workspace::inputs::{Files, has_kustomization_name};
 use crate::workspace::post_build::Datum;
 use crate::workspace::scalars::scalar_text;
 use crate::yaml::Origin;
@@ -21,19 +24,37 @@ const GENERATORS: &str = "configMapGenerator";
 
 pub(super) struct Referred {
     pub data: BTreeMap<String, Datum>,
+    /// The files that hold nothing but its data.
+    pub files: Vec<String>,
     /// Where a ConfigMap's data is written.
     pub written: Vec<(Value, Origin)>,
 }
 
-/// `reference` has a `kind` and a `name`, in the namespace of `object`.
-pub(super) fn find(object: &Manifest, reference: &Value, context: &Context) -> Option<Referred> {
-    let is_it =
-        |it: &&Manifest| it.name() == reference["name"].str() && it.namespace == object.namespace;
+impl DataReference {
+    /// "the ConfigMap `shop`".
+    pub fn title(&self) -> String {
+        format!("the {} {}", self.kind, quote(&self.name))
+    }
+
+    /// The files that define an object of its kind and name, for when none is known to be in the cluster.
+    pub fn namesakes(&self, context: &Context) -> Vec<String> {
+        let defined = context.defined(&self.kind);
+        let namesakes = defined.iter().filter(|it| it.name() == self.name);
+        namesakes.map(|it| context.file_of(it)).collect()
+    }
+}
+
+pub(super) fn find(
+    object: &Manifest,
+    reference: &DataReference,
+    context: &Context,
+) -> Option<Referred> {
+    let is_it = |it: &&Manifest| it.name() == reference.name && it.namespace == object.namespace;
     let mut namesakes = context.cluster.iter().rev().filter(is_it);
-    let is_secret = reference["kind"].str() == "Secret";
+    let is_secret = reference.kind == "Secret";
     let found = namesakes.find(|it| {
-        it.body["kind"] == reference["kind"]
-            || (is_secret && it.body["kind"].str() == "SealedSecret")
+        let kind = it.body["kind"].str();
+        kind == reference.kind || (is_secret && kind == "SealedSecret")
     })?;
 
     let mut data = BTreeMap::new();
@@ -49,26 +70,31 @@ pub(super) fn find(object: &Manifest, reference: &Value, context: &Context) -> O
         }
     }
     let mut written = Vec::new();
+    let mut files = Vec::from_iter(context.own_file_of(found));
     if !is_secret {
         written = generator_inputs(found, context.files);
+        let inputs = written
+            .iter()
+            .map(|(_, it)| context.files.tree.path_named(it.file()));
+        files.extend(inputs.filter(|file| !has_kustomization_name(file)));
         let origin = found.origin.inner(&FieldPath::of(&["data"]));
         written.push((found.body["data"].clone(), origin));
     }
-    Some(Referred { data, written })
+    Some(Referred {
+        data,
+        files,
+        written,
+    })
 }
 
-/// The data of each ConfigMap that a HelmRelease takes values from.
-pub(super) fn config_map_values(release: &Manifest, context: &Context) -> Vec<Value> {
-    let mut values = Vec::new();
-    for reference in release.body["spec"]["valuesFrom"].items() {
-        let data = find(release, reference, context).map(|it| it.data);
-        for datum in data.unwrap_or_default().into_values() {
-            if let Datum::Plain(text) = datum {
-                values.push(text.into());
-            }
-        }
+impl Referred {
+    /// What tells whether the data has changed. A Secret's is hashed.
+    pub fn evidence(&self) -> impl Iterator<Item = Value> {
+        self.data.iter().map(|(key, datum)| match datum {
+            Datum::Plain(text) | Datum::Encrypted(text) => [key, text].into(),
+            Datum::Secret(text) => [key, &BASE64_STANDARD.encode(Sha256::digest(text))].into(),
+        })
     }
-    values
 }
 
 /// The literals and the YAML files that a `configMapGenerator` has made a ConfigMap of, the outermost overlay's first.

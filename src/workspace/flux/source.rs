@@ -4,14 +4,18 @@ use std::collections::BTreeSet;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::objects::{DataReference, RepositorySpec, SourceReference, WithSpec};
 use super::references;
 use crate::diagnostic::quote;
-use crate::input::{Node, path};
+use crate::input::{Node, is_knative_address, path};
 use crate::kube::Manifest;
 use crate::value::{Value, object};
-use crate::workspace::declared::{Context, Declared, Destination, Revision, comparable, title};
+use crate::workspace::declared::unreadable::decode;
+use crate::workspace::declared::{
+    Context, Declared, Expanded, Paths, Revision, Unplanned, comparable, title,
+};
 use crate::workspace::inputs::Files;
-use crate::workspace::scalars::scalar_text;
+use crate::workspace::placeholder::{has_placeholder, placeholders};
 
 /// The YAML that Flux leaves out of a source unless `spec.ignore` says otherwise.
 const IGNORED_BY_DEFAULT: &str = ".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappveyor.yml\n.drone.yml\n\
@@ -24,74 +28,163 @@ pub(super) struct Source {
     ignore: Option<String>,
 }
 
-/// The source that `reference` names, in which `object` wants `folder`. If that cannot be had here, it is None, and
-/// `declared` says why.
-pub(super) fn find(
-    object: &Manifest,
-    reference: &Value,
-    folder: &str,
-    context: &Context,
-    declared: &mut Declared,
-) -> Option<Source> {
-    declared.destination = Destination::of(remote_cluster(&object.body["spec"]));
-    let repository = named(object, reference, "GitRepository", context);
-    let spec = repository
-        .map(|it| it.body["spec"].clone())
-        .unwrap_or_default();
-    let mut is_pinned_here = false;
-    let what = if reference["kind"].str() != "GitRepository" {
-        format!(
-            "from the {} {}",
-            reference["kind"].str(),
-            quote(reference["name"].str())
-        )
-    } else if repository.is_some()
-        && !context
-            .origins
-            .is_this_repository(context.files, spec["url"].str(), folder)
-    {
-        format!(
-            "from another repository, {}",
-            quote(&comparable(spec["url"].str()))
-        )
-    } else if repository.is_none() && !is_likely_here(reference, folder, context.files) {
-        format!(
-            "from the GitRepository {}, which no file here defines",
-            quote(reference["name"].str())
-        )
-    } else {
-        let name = revision_name(&spec["ref"]);
-        if let Some(revision) = context.origins.revision(context.files, &name) {
-            let ignore = spec["ignore"].as_str().map(str::to_owned);
-            return Some(Source { revision, ignore });
+/// What a Kustomization or a HelmRelease asks of its source.
+pub(super) struct Request<'a> {
+    pub object: &'a Manifest,
+    pub reference: &'a SourceReference,
+    /// The folder, or the name of a remote chart.
+    pub path: &'a str,
+    /// The HelmChart that stands between the two.
+    pub helm_chart: Option<&'a Manifest>,
+    /// Its `substituteFrom` or `valuesFrom`.
+    pub data: &'a [DataReference],
+}
+
+impl Request<'_> {
+    /// The error says what the source is, if it cannot be had here.
+    pub fn find(&self, context: &Context, declared: &mut Declared) -> Expanded<Source> {
+        let Context { files, origins, .. } = context;
+        let (reference, folder) = (self.reference, self.path.trim_start_matches('/'));
+        let repository = named(self.object, reference, context);
+        let spec: RepositorySpec = match &repository {
+            Some(repository) => {
+                decode::<WithSpec<_>>(repository, context)
+                    .map_err(|mut it| {
+                        it.has_knative |= context.folder_mentions_knative(folder);
+                        it
+                    })?
+                    .spec
+            }
+            None => RepositorySpec::default(),
+        };
+        let revision = spec.r#ref.revision();
+        let mut is_pinned_here = false;
+        let what = if reference.kind != "GitRepository" {
+            format!("from the {} {}", reference.kind, quote(&reference.name))
+        } else if repository.is_some() && !origins.is_this_repository(files, &spec.url, folder) {
+            format!("from another repository, {}", quote(&comparable(&spec.url)))
+        } else if repository.is_none() && !is_likely_here(reference, folder, files) {
+            format!(
+                "from the GitRepository {}, which no file here defines",
+                quote(&reference.name)
+            )
+        } else if let Some(revision) = origins.revision(files, &revision) {
+            return Ok(Source {
+                revision,
+                ignore: spec.ignore,
+            });
+        } else {
+            is_pinned_here = true;
+            format!(
+                "the revision {}, which this clone does not have",
+                quote(&revision)
+            )
+        };
+
+        let is_artifact = is_artifact_of_this(reference, folder, context);
+        let may_be_here = is_artifact || has_placeholder(&spec.url);
+        let mut unplanned =
+            self.unplanned(&what, repository.as_ref(), may_be_here, context, declared);
+        if is_pinned_here {
+            unplanned.has_knative = context.folder_mentions_knative(folder);
+            unplanned.omission = unplanned.omission.remedy("run `git fetch --tags`");
+            declared.reserve_folder(files, folder);
         }
-        is_pinned_here = true;
-        format!(
-            "the revision {}, which this clone does not have",
-            quote(&name)
-        )
-    };
-    let part = object! {
-        spec: &object.body["spec"],
-        url: &spec["url"],
-        revision: &spec["ref"],
-        values: references::config_map_values(object, context),
-    };
-    let reason = format!("{} deploys {what}", title(object));
-    let remedy =
-        "to check it, pipe the output of `flux build` or `helm template` to `knplan check -`";
-    let mut omission = context.omission(object, &part, Vec::new(), reason, remedy);
-    if is_pinned_here {
-        omission = omission
-            .about_knative(context.folder_mentions_knative(folder))
-            .remedy("run `git fetch --tags`");
-        declared.reserve_folder(context.files, folder);
-    } else if is_artifact_of_this(reference, folder, context) {
-        omission = omission.about_knative(true);
+        unplanned.has_knative |=
+            is_artifact || (repository.is_none() && is_knative_address(&reference.name));
+        Err(Box::new(unplanned))
     }
-    declared.omissions.push(omission);
-    declared.is_incomplete = true;
-    None
+
+    /// Fails if another tool must still fill in what the object deploys, or where. `others` are more of its fields.
+    pub fn check_filled_in<'a>(
+        &'a self,
+        others: impl Iterator<Item = &'a str>,
+        context: &Context,
+    ) -> Expanded {
+        let names = [
+            self.object.name(),
+            &self.object.namespace,
+            &self.reference.name,
+        ];
+        // A path that exists is meant as it is, such as `__tests__`.
+        let ways = others.chain([self.path]);
+        let missing = ways
+            .filter(|it| has_placeholder(it) && context.files.tree.resolve("", it).node.is_none());
+        for field in names.into_iter().chain(missing) {
+            // What comes from a Helm repository is not planned in any case.
+            if let Some(found) = placeholders(field)
+                .next()
+                .filter(|_| self.reference.kind == "GitRepository")
+            {
+                let mut unplanned = context.templated(self.object, &field[found], &self.paths());
+                for reference in self.data {
+                    let referred = references::find(self.object, reference, context);
+                    let files =
+                        referred.map_or_else(|| reference.namesakes(context), |it| it.files);
+                    unplanned.inputs.extend(files);
+                }
+                return Err(unplanned);
+            }
+        }
+        Ok(())
+    }
+
+    fn paths(&self) -> Paths {
+        let mut paths = Paths::of(&self.object.body["spec"]);
+        if let Some(helm_chart) = self.helm_chart {
+            paths.extend(Paths::of(&helm_chart.body["spec"]));
+        }
+        paths
+    }
+
+    fn unplanned(
+        &self,
+        what: &str,
+        repository: Option<&Manifest>,
+        may_be_here: bool,
+        context: &Context,
+        declared: &mut Declared,
+    ) -> Unplanned {
+        let object = self.object;
+        let sources = repository.into_iter().chain(self.helm_chart);
+        let mut inputs: Vec<String> = sources.filter_map(|it| context.own_file_of(it)).collect();
+        let mut values = Vec::new();
+        for reference in self.data {
+            if let Some(referred) = references::find(object, reference, context) {
+                values.extend(referred.evidence());
+                inputs.extend(referred.files);
+            } else {
+                declared.wanted.insert(reference.name.clone());
+                inputs.extend(reference.namesakes(context));
+            }
+        }
+        let spec_of = |it: Option<&Manifest>| it.map_or(Value::Null, |it| it.body["spec"].clone());
+        let (spec, source) = (&object.body["spec"], spec_of(repository));
+        // A release with no `targetNamespace` is installed in its own.
+        let is_installed_here =
+            object.body["kind"].str() == "HelmRelease" && !spec["targetNamespace"].exists();
+        let part = object! {
+            spec: spec,
+            namespace: is_installed_here.then_some(&object.namespace),
+            helmChart: spec_of(self.helm_chart),
+            url: &source["url"],
+            path: self.path,
+            revision: &source["ref"],
+            bucket: &source["bucketName"],
+            values: values,
+        };
+        let paths = if may_be_here {
+            self.paths()
+        } else {
+            Paths::default()
+        };
+        let reason = format!("{} deploys {what}", title(object));
+        let remedy =
+            "to check it, pipe the output of `flux build` or `helm template` to `knplan check -`";
+        let mut unplanned = context.unplanned(object, &part, &paths, reason, remedy);
+        unplanned.inputs.extend(inputs);
+        unplanned
+    }
 }
 
 impl Source {
@@ -154,22 +247,20 @@ fn matcher(patterns: &str) -> Gitignore {
     builder.build().unwrap_or_else(|_| Gitignore::empty())
 }
 
-/// The object that `reference` names, if it is of this kind and a file defines it.
-pub(super) fn named<'a>(
+/// The object that `reference` names, if a file defines it.
+pub(super) fn named(
     object: &Manifest,
-    reference: &Value,
-    kind: &str,
-    context: &'a Context,
-) -> Option<&'a Manifest> {
-    let namespace = reference["namespace"].as_str().unwrap_or(&object.namespace);
+    reference: &SourceReference,
+    context: &Context,
+) -> Option<Manifest> {
+    let namespace = reference.namespace.as_deref().unwrap_or(&object.namespace);
     let is_it = |it: &&Manifest| {
-        it.body["kind"].str() == kind
-            && reference["kind"].str() == kind
-            && it.name() == reference["name"].str()
+        it.body["kind"].str() == reference.kind
+            && it.name() == reference.name
             && (it.namespace == namespace || it.namespace.is_empty())
     };
     if let Some(in_cluster) = context.cluster.iter().find(is_it) {
-        return Some(in_cluster);
+        return Some(in_cluster.clone());
     }
     // Each cluster may have one of this name, and the nearest file is most likely this cluster's.
     let own_file = context.file_of(object);
@@ -178,20 +269,17 @@ pub(super) fn named<'a>(
             .matches("..")
             .count()
     };
-    context
-        .git_repositories
-        .iter()
-        .filter(is_it)
-        .min_by_key(distance)
+    let defined = context.defined(&reference.kind);
+    defined.iter().filter(is_it).min_by_key(distance).cloned()
 }
 
 /// A repository may push itself as an artifact. Its own Knative files at the same path are a sign of that.
-fn is_artifact_of_this(reference: &Value, folder: &str, context: &Context) -> bool {
+fn is_artifact_of_this(reference: &SourceReference, folder: &str, context: &Context) -> bool {
     let folder = path::join("", folder);
     if folder.is_empty() {
         return false;
     }
-    match reference["kind"].str() {
+    match reference.kind.as_str() {
         "OCIRepository" | "Bucket" => context.folder_mentions_knative(&folder),
         "ExternalArtifact" => {
             // An ArtifactGenerator copies folders to other paths, and keeps their names.
@@ -206,30 +294,8 @@ fn is_artifact_of_this(reference: &Value, folder: &str, context: &Context) -> bo
 }
 
 /// For a GitRepository that was made by hand or by `flux bootstrap`, and is in no file.
-fn is_likely_here(reference: &Value, folder: &str, files: &Files) -> bool {
+fn is_likely_here(reference: &SourceReference, folder: &str, files: &Files) -> bool {
     let resolved = files.tree.resolve("", folder.trim_start_matches('/'));
-    reference["name"].str() == "flux-system"
+    reference.name == "flux-system"
         || (resolved.node == Some(Node::Folder) && !resolved.path.is_empty())
-}
-
-/// Flux takes the first of these that is set.
-fn revision_name(reference: &Value) -> String {
-    let pin = ["commit", "name", "semver", "tag"]
-        .into_iter()
-        .find(|key| !reference[*key].is_empty());
-    match pin {
-        Some("tag") => format!("refs/tags/{}", scalar_text(&reference["tag"])),
-        Some(key) => scalar_text(&reference[key]),
-        None if reference["branch"].is_empty() => String::new(),
-        None => format!("refs/heads/{}", scalar_text(&reference["branch"])),
-    }
-}
-
-/// The name of the cluster that an object deploys to, if that is not the one that Flux runs in.
-pub(super) fn remote_cluster(spec: &Value) -> Option<String> {
-    let config = &spec["kubeConfig"];
-    let name = config["secretRef"]["name"]
-        .as_str()
-        .or(config["configMapRef"]["name"].as_str())?;
-    Some(name.to_owned())
 }

@@ -28,6 +28,7 @@ use application::Template;
 use generator::Generator;
 use render::Renderer;
 use running::Generators;
+use wildcard::{Dialect, Wildcard};
 
 /// The most Applications that one generator may give.
 pub const MOST_APPLICATIONS: usize = 10_000;
@@ -67,6 +68,18 @@ pub fn expand(set: &Value, repository: &dyn Repository) -> Expansion {
         collected.skip(skipped);
     }
     collected.expansion
+}
+
+/// The files, or else the folders, that a pattern of a git generator matches.
+pub fn found_by(pattern: &str, is_for_files: bool, repository: &dyn Repository) -> Vec<String> {
+    let (mut found, dialect) = if is_for_files {
+        (repository.files(), Dialect::Git)
+    } else {
+        (repository.folders(), Dialect::Go)
+    };
+    let wildcard = Wildcard::new(pattern, dialect);
+    found.retain(|path| wildcard.matches(path));
+    found
 }
 
 #[derive(Default)]

@@ -2,42 +2,39 @@
 
 mod homes;
 mod roots;
+mod unfollowed;
 mod unreadable;
 mod walk;
 
 use std::collections::BTreeSet;
 
 use super::search::{Finder, Search};
+use crate::workspace::declared::builds_with;
 use crate::workspace::unit::UnitSource;
-
-pub(crate) use walk::is_followed;
 
 pub(super) struct GitOps;
 
 impl Finder for GitOps {
     fn find_units(&self, search: &mut Search) {
-        let has_objects = search
-            .unclaimed
-            .iter()
-            .any(|file| search.files.signs(file).declares_units);
+        let mut signs = search.unclaimed.iter().map(|file| search.files.signs(file));
+        let has_objects = signs.any(|it| it.declares_units || it.defines_helm_release);
         // The environments of knplan.yaml say themselves what is applied to them.
         if search.environment.name.is_some() || !has_objects {
             return;
         }
-        let unreadable = unreadable::omissions(search);
-        search.found.ledger.leave_all_out(unreadable);
+        search.unplanned = unreadable::find(search);
         let mut roots = roots::find(search);
         if search.origins.assume_a_fork() {
             roots = roots::find(search);
         }
-        let homes = homes::names(search.files, &roots);
+        let homes = homes::names(&roots);
         let mut ids = BTreeSet::new();
         for (root, home) in roots.into_iter().zip(homes) {
             let root_files = root.files();
             let walk = root.walk;
-            for (destination, mut omission) in walk.omissions {
-                omission.environment = destination.environment(&home);
-                search.found.ledger.leave_out(omission);
+            for (destination, mut unplanned) in walk.unplanned {
+                unplanned.omission.environment = destination.environment(&home);
+                search.unplanned.push(unplanned);
             }
             search.found.read.extend(walk.read);
             search.found.incomplete.extend(walk.incomplete);
@@ -61,5 +58,27 @@ impl Finder for GitOps {
                 search.add(unit);
             }
         }
+    }
+}
+
+/// Names what Argo CD and Flux deploy and no unit plans. It comes last, to see what the layout plans in its place.
+pub(super) fn leave_out_unplanned(search: &mut Search) {
+    let mut unplanned = std::mem::take(&mut search.unplanned);
+    unplanned.extend(unfollowed::find(search));
+    if unplanned.is_empty() {
+        return;
+    }
+    let mut planned = BTreeSet::new();
+    for unit in search
+        .found
+        .units
+        .iter()
+        .filter(|it| it.is_from_layout() && !it.is_plain())
+    {
+        planned.extend(unit.inputs.paths().filter(|file| builds_with(unit, file)));
+    }
+    for each in unplanned {
+        let omission = each.into_omission(|file| planned.contains(file));
+        search.found.ledger.leave_out(omission);
     }
 }

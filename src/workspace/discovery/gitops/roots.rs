@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::walk::{Walk, Walker, is_followed};
+use super::walk::{Walk, Walker};
 use crate::input::{Signs, path};
 use crate::kube::Manifest;
 use crate::workspace::discovery::layout;
 use crate::workspace::discovery::search::Search;
 use crate::workspace::inputs::{has_kustomization_name, names_a_file_elsewhere};
+use crate::workspace::tools::is_followed;
 use crate::workspace::unit::{Recipe, Unit, kind_and_name};
 
 /// A unit of the layout that holds objects of Argo CD or Flux, and all that follows from those.
@@ -71,7 +72,7 @@ pub(super) fn find(search: &Search) -> Vec<Root> {
     let walker = Walker::new(search);
     let mut kustomizations = Vec::new();
     let mut charts = Vec::new();
-    if may_have_built_roots(search) {
+    if may_have_built_roots(search, &walker) {
         kustomizations = layout::kustomizations(search);
         charts = layout::charts(search);
     }
@@ -79,14 +80,14 @@ pub(super) fn find(search: &Search) -> Vec<Root> {
         .iter()
         .chain(&charts)
         .flat_map(|unit| unit.inputs.paths());
-    let plain = plain_seeds(search, &listed.collect());
+    let plain = plain_seeds(search, &walker, &listed.collect());
 
     let mut roots: Vec<Root> = plain
         .into_iter()
         .map(|seed| Root::new(seed, &walker))
         .collect();
     for mut seeds in [kustomizations, charts] {
-        seeds.retain(|seed| walker.may_build && seed.signs.declares_units);
+        seeds.retain(|seed| walker.may_declare_more(seed));
         if !seeds.is_empty() {
             let used: BTreeSet<&str> = roots.iter().flat_map(Root::used_files).collect();
             // A chart's templates may be used while one of its values files is not.
@@ -106,22 +107,24 @@ pub(super) fn find(search: &Search) -> Vec<Root> {
 
 /// Whether a file that declares units may be a part of a kustomization or a chart. One that is, is nearly always in
 /// its folder; but a kustomization without restrictions can also name a file elsewhere.
-fn may_have_built_roots(search: &Search) -> bool {
+fn may_have_built_roots(search: &Search, walker: &Walker) -> bool {
     let is_built = |folder: &str| {
         search.kustomization_folders.contains(folder) || path::file_name(folder) == "templates"
     };
     search.unclaimed.iter().any(|file| {
-        (search.files.signs(file).declares_units && path::ancestors(file).any(is_built))
+        (walker.declares_units(file) && path::ancestors(file).any(is_built))
             || (has_kustomization_name(file) && names_a_file_elsewhere(search.files, file))
     })
 }
 
 /// A seed for each folder with plain files that declare units. The files beside them may hold their variables.
 /// `listed` are the files that are a part of a kustomization or a chart.
-fn plain_seeds(search: &Search, listed: &BTreeSet<&str>) -> Vec<Unit> {
+fn plain_seeds(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec<Unit> {
     let files = search.files;
-    let mut declaring = layout::plain_files(search, |signs| signs.declares_units);
-    declaring.retain(|file| !listed.contains(file.as_str()));
+    let mut declaring = layout::plain_files(search, |signs| {
+        signs.declares_units || signs.defines_helm_release
+    });
+    declaring.retain(|file| walker.declares_units(file) && !listed.contains(file.as_str()));
     let mut by_folder: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for file in &declaring {
         by_folder
@@ -140,6 +143,7 @@ fn plain_seeds(search: &Search, listed: &BTreeSet<&str>) -> Vec<Unit> {
     {
         if let Some(members) = by_folder.get_mut(path::parent(file))
             && is_context(files.signs(file))
+            && !members.contains(file)
         {
             members.push(file.clone());
         }

@@ -1,21 +1,20 @@
 //! Following objects to their units, and building those that may declare more.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::kube::Manifest;
-use crate::value::FieldPath;
-use crate::workspace::argo::ArgoCd;
-use crate::workspace::declared::{Context, Declared, Deployer, Destination, title};
+use crate::value::Value;
+use crate::workspace::declared::{Context, Declared, Destination, Paths, Unplanned, title};
 use crate::workspace::discovery::search::Search;
-use crate::workspace::flux::Flux;
 use crate::workspace::inputs::{has_kustomization_name, is_searched_for};
-use crate::workspace::ledger::Omission;
+use crate::workspace::memo::Memo;
 use crate::workspace::render::render;
 use crate::workspace::rendered::Rendered;
 use crate::workspace::secrets::Secrets;
+use crate::workspace::tools::{is_followed, tool_of};
 use crate::workspace::unit::{Unit, kind_and_name};
 
-const DEPLOYERS: [&dyn Deployer; 2] = [&ArgoCd, &Flux];
 /// A chart that makes an Application of itself with another name would go on for ever.
 const MOST_LEVELS: usize = 20;
 const MOST_UNITS: usize = 20_000;
@@ -24,7 +23,7 @@ const MOST_UNITS: usize = 20_000;
 #[derive(Default)]
 pub(super) struct Walk {
     pub units: Vec<Unit>,
-    pub omissions: Vec<(Destination, Omission)>,
+    pub unplanned: Vec<(Destination, Unplanned)>,
     /// The files that a tool read to decide what it deploys.
     pub read: Vec<String>,
     /// The file of an object, and a file that this object has a use for and does not deploy.
@@ -37,7 +36,9 @@ pub(super) struct Walk {
 
 pub(super) struct Walker<'a> {
     search: &'a Search<'a>,
-    git_repositories: Vec<Manifest>,
+    by_kind: Memo<String, Arc<Vec<Manifest>>>,
+    /// The files with a HelmRelease of a remote chart that has a sign of Knative, which their text does not show.
+    knative_releases: BTreeSet<&'a str>,
     /// Without Knative in the repository, no program is run to look for more Applications.
     pub may_build: bool,
 }
@@ -49,37 +50,51 @@ struct Waiting {
     names: BTreeSet<String>,
 }
 
-pub(crate) fn is_followed(object: &Manifest) -> bool {
-    DEPLOYERS
-        .iter()
-        .any(|deployer| deployer.deploys_from(object))
-}
-
 impl<'a> Walker<'a> {
     pub fn new(search: &'a Search<'a>) -> Self {
         let files = search.files;
-        let mut git_repositories = Vec::new();
-        // A search of a part of the repository cannot tell what the rest holds.
-        let mut may_build = !search.is_searched("");
-        for file in &search.unclaimed {
+        let mut walker = Self {
+            search,
+            by_kind: Memo::default(),
+            knative_releases: BTreeSet::new(),
+            // A search of a part of the repository cannot tell what the rest holds.
+            may_build: !search.is_searched(""),
+        };
+        for file in &search.files_found {
             let signs = files.signs(file);
-            may_build |= signs.mentions_knative;
-            if signs.defines_git_repository {
-                git_repositories.extend(files.manifests(file).iter().cloned());
+            walker.may_build |= signs.mentions_knative;
+            let has_knative = |object: &Manifest| {
+                let declared = walker.expand(object, &[]);
+                declared.unplanned.iter().any(|it| it.has_knative)
+            };
+            if signs.defines_helm_release
+                && !signs.declares_units
+                && files.manifests(file).iter().any(has_knative)
+            {
+                walker.knative_releases.insert(file);
             }
         }
         let is_packed_knative =
             |file: &str| file.ends_with(".tgz") && files.signs(file).mentions_knative;
-        Self {
-            search,
-            git_repositories,
-            may_build: may_build
-                || files
-                    .tree
-                    .files_under("")
-                    .iter()
-                    .any(|file| is_packed_knative(file)),
-        }
+        walker.may_build = walker.may_build
+            || !walker.knative_releases.is_empty()
+            || files
+                .tree
+                .files_under("")
+                .iter()
+                .any(|file| is_packed_knative(file));
+        walker
+    }
+
+    /// Whether a file has objects that are worth following.
+    pub fn declares_units(&self, file: &str) -> bool {
+        self.search.files.signs(file).declares_units || self.knative_releases.contains(file)
+    }
+
+    pub fn may_declare_more(&self, unit: &Unit) -> bool {
+        let mut releases = self.knative_releases.iter();
+        (self.may_build || unit.is_plain())
+            && (unit.signs.declares_units || releases.any(|it| unit.inputs.files.contains_key(*it)))
     }
 
     /// `cluster` are the objects that are applied along with `starts`.
@@ -91,11 +106,8 @@ impl<'a> Walker<'a> {
         let mut may_wait = true;
         for _ in 0..MOST_LEVELS {
             let waiting = self.expand_all(pending, &cluster, may_wait, &mut walk);
-            let is_needed = |unit: &Unit| {
-                let declares_more =
-                    unit.signs.declares_units && (self.may_build || unit.is_plain());
-                declares_more || may_define_any(unit, &waiting.names)
-            };
+            let is_needed =
+                |unit: &Unit| self.may_declare_more(unit) || may_define_any(unit, &waiting.names);
             let mut next: Vec<usize> = (0..walk.units.len()).collect();
             next.retain(|index| !built.contains(index) && is_needed(&walk.units[*index]));
             self.prepare(next.iter().map(|index| &walk.units[*index]));
@@ -118,8 +130,8 @@ impl<'a> Walker<'a> {
             }
         }
         let unreached = pending.first().map(|object| self.beyond_the_limit(object));
-        walk.omissions
-            .extend(unreached.map(|omission| (Destination::Unknown, omission)));
+        walk.unplanned
+            .extend(unreached.map(|it| (Destination::Unknown, it)));
         walk
     }
 
@@ -152,7 +164,9 @@ impl<'a> Walker<'a> {
         while let Some(object) = objects.pop() {
             let mut declared = self.expand(&object, cluster);
             let needs_values = |unit: &Unit| unit.may_hold_knative() || unit.signs.declares_units;
-            if may_wait && !declared.wanted.is_empty() && declared.units.iter().any(needs_values) {
+            let may_matter = declared.units.iter().any(needs_values)
+                || (declared.is_incomplete && self.may_build);
+            if may_wait && !declared.wanted.is_empty() && may_matter {
                 waiting.names.append(&mut declared.wanted);
                 waiting.objects.push(object);
                 continue;
@@ -165,9 +179,10 @@ impl<'a> Walker<'a> {
                 .units
                 .retain(|unit| !self.search.is_excluded(&unit.path, true));
             walk.units.append(&mut declared.units);
-            for omission in declared.omissions {
-                walk.omissions
-                    .push((declared.destination.clone(), omission));
+            for unplanned in declared.unplanned {
+                let destination = tool_of(&object).map(|tool| tool.destination(&object));
+                walk.unplanned
+                    .push((destination.unwrap_or(Destination::Unknown), unplanned));
             }
             walk.read.append(&mut declared.read);
             for file in declared.reserved {
@@ -181,30 +196,39 @@ impl<'a> Walker<'a> {
     }
 
     fn expand(&self, object: &Manifest, cluster: &[Manifest]) -> Declared {
-        let context = Context {
+        let mut declared = Declared::default();
+        if let Some(tool) = tool_of(object)
+            && let Err(unplanned) = tool.expand(object, &self.context(cluster), &mut declared)
+        {
+            declared.add_unknown(*unplanned);
+        }
+        declared
+    }
+
+    fn context<'c>(&'c self, cluster: &'c [Manifest]) -> Context<'c> {
+        Context {
             files: self.search.files,
             choices: &self.search.environment.choices,
             origins: self.search.origins,
             cluster,
-            git_repositories: &self.git_repositories,
-        };
-        match DEPLOYERS
-            .iter()
-            .find(|deployer| deployer.deploys_from(object))
-        {
-            Some(deployer) => deployer.expand(object, &context),
-            None => Declared::default(),
+            searched: &self.search.files_found,
+            by_kind: &self.by_kind,
         }
     }
 
-    fn beyond_the_limit(&self, object: &Manifest) -> Omission {
+    fn beyond_the_limit(&self, object: &Manifest) -> Unplanned {
         let reason = format!(
             "{} lies beyond {MOST_LEVELS} levels of nesting or {MOST_UNITS} units",
             title(object)
         );
         let remedy = "check that no chart makes ever new Applications of itself";
-        let place = object.origin.value(&FieldPath::of(&["metadata", "name"]));
-        Omission::new(&self.file_of(object), reason, remedy).at(place)
+        let context = self.context(&[]);
+        Unplanned {
+            evidence: None,
+            inputs: vec![self.file_of(object)],
+            has_knative: true,
+            ..context.unplanned(object, &Value::Null, &Paths::default(), reason, remedy)
+        }
     }
 }
 

@@ -1,0 +1,164 @@
+//! How Argo CD applies, prunes and tracks an Application's objects.
+
+use std::fmt;
+
+use super::objects::{Application, Automated};
+use crate::diagnostic::quote;
+use crate::kube::marks::{
+    kept_by_argo, kept_by_helm, option_value, own_sync_option, prevents_deletion,
+};
+use crate::kube::{Deployer, Fate, IgnoredDifferences, Kind, Manifest, Object, Strategy, tracking};
+use crate::value::{FieldPath, Value, object};
+
+const MANAGER: &str = "argocd-controller";
+const FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
+const COMPARE_OPTIONS: &str = "argocd.argoproj.io/compare-options";
+
+impl fmt::Display for Application {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Application {}", quote(&self.metadata.name))
+    }
+}
+
+impl Deployer for Application {
+    fn type_name(&self) -> &'static str {
+        "application"
+    }
+
+    fn strategy(&self, manifest: &Object, live: Option<&Object>) -> Option<Strategy<'static>> {
+        let is_on = |name: &str| {
+            self.sync_option(name) == Some("true")
+                || own_sync_option(manifest, name) == Some("true")
+                || live.is_some_and(|live| own_sync_option(live, name) == Some("true"))
+        };
+        let option = "ServerSideApply";
+        match own_sync_option(manifest, option).or(self.sync_option(option)) {
+            _ if is_on("Replace") && is_on("Force") => Some(Strategy::Recreate),
+            _ if is_on("Replace") => Some(Strategy::Replace),
+            Some("true") => Some(Strategy::server_side(
+                MANAGER,
+                &[MANAGER, "kubectl-client-side-apply"],
+            )),
+            Some("false") => Some(Strategy::ClientSide),
+            _ => None,
+        }
+    }
+
+    fn reason_to_keep(&self, object: &Value, fate: Fate) -> Option<String> {
+        if fate == Fate::Stays {
+            return self.kept_by_option(object, "Prune").or_else(|| {
+                let lacks_prune = !self.automated_sync()?.prune;
+                lacks_prune.then(|| format!("the automated sync of the {self} lacks `prune: true`"))
+            });
+        }
+        let kept = self.kept_by_option(object, "Delete");
+        kept.or_else(|| kept_by_helm(object)).or_else(|| {
+            // An ApplicationSet gives its Applications the finalizer, unless it is to keep what they deployed.
+            let set = quote(self.metadata.owner("ApplicationSet")?);
+            (!self.has_finalizer())
+                .then(|| format!("the `syncPolicy` of the ApplicationSet {set} preserves it"))
+        })
+    }
+
+    fn pending_deletion(&self, fate: Fate) -> Option<(String, &'static str)> {
+        match fate {
+            Fate::Removed if self.has_finalizer() => Some((
+                format!(
+                    "the {self} is removed, and its finalizer deletes its objects once it is deleted itself"
+                ),
+                "see that whatever applies the Application also prunes it",
+            )),
+            Fate::Removed => Some((
+                format!(
+                    "the {self} is removed, and its objects go with it only if it has the finalizer `{FINALIZER}`"
+                ),
+                "`argocd app delete` adds the finalizer. Without it, the objects keep running",
+            )),
+            _ if self.automated_sync().is_some() => None,
+            _ => Some((
+                format!(
+                    "the {self} has no automated sync, so its deletions wait for a sync with prune"
+                ),
+                "after the merge, run `argocd app sync --prune`, or tick Prune in the sync dialog",
+            )),
+        }
+    }
+
+    fn tracks(&self, live: &Object) -> bool {
+        tracking::argo_instance(live).is_some_and(|instance| self.sets_instance(instance))
+    }
+
+    /// An Application outside Argo CD's own namespace goes by `NAMESPACE_NAME`.
+    fn sets_instance(&self, instance: &str) -> bool {
+        let (namespace, name) = (&self.metadata.namespace, &self.metadata.name);
+        instance == name || instance == format!("{namespace}_{name}")
+    }
+
+    /// A server-side diff compares the live object with a dry run, which has passed through the webhook too.
+    fn ignored_differences(&self) -> Option<&[IgnoredDifferences]> {
+        let options = self.metadata.annotations.get(COMPARE_OPTIONS);
+        let server_side = options.and_then(|it| option_value(it.split(','), "ServerSideDiff"));
+        (server_side != Some("true")).then_some(&self.spec.ignore_differences)
+    }
+}
+
+impl Application {
+    /// The Namespace that Argo CD makes, if that has labels, which may set a level of Pod Security.
+    pub(super) fn managed_namespace(&self, written: &Manifest) -> Option<Manifest> {
+        let labels = &self
+            .spec
+            .sync_policy
+            .managed_namespace_metadata
+            .labels
+            .as_ref()?
+            .0;
+        let name = self.spec.destination.namespace.as_str();
+        if self.sync_option("CreateNamespace") != Some("true")
+            || labels.is_empty()
+            || name.is_empty()
+        {
+            return None;
+        }
+        let body = object! {
+            apiVersion: Kind::Namespace.api_version(),
+            kind: Kind::Namespace.name(),
+            metadata: { labels: labels, name: name },
+        };
+        let path = FieldPath::of(&["spec", "syncPolicy", "managedNamespaceMetadata"]);
+        Some(Manifest::new(body, written.origin.inner(&path), name))
+    }
+
+    fn sync_option(&self, name: &str) -> Option<&str> {
+        option_value(
+            self.spec
+                .sync_policy
+                .sync_options
+                .iter()
+                .map(String::as_str),
+            name,
+        )
+    }
+
+    /// An object's own sync option wins over its Application's.
+    fn kept_by_option(&self, object: &Value, option: &str) -> Option<String> {
+        if own_sync_option(object, option).is_some() {
+            return kept_by_argo(object, option);
+        }
+        let value = self.sync_option(option)?;
+        prevents_deletion(value)
+            .then(|| format!("the {self} has the sync option `{option}={value}`"))
+    }
+
+    /// None if it is synced by hand.
+    fn automated_sync(&self) -> Option<&Automated> {
+        let automated = self.spec.sync_policy.automated.as_ref();
+        automated.filter(|it| it.enabled != Some(false))
+    }
+
+    fn has_finalizer(&self) -> bool {
+        self.metadata
+            .finalizers
+            .iter()
+            .any(|it| it.starts_with(FINALIZER))
+    }
+}

@@ -1,0 +1,195 @@
+//! What an Application may read, where knplan cannot build it as Argo CD would.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::objects::Application;
+use super::source::{PIPE_IT, Source};
+use crate::diagnostic::quote;
+use crate::input::path;
+use crate::kube::Manifest;
+use crate::value::Value;
+use crate::workspace::declared::{
+    Context, Expanded, Paths, Unplanned, builds_with, fixed_folder, starred,
+};
+use crate::workspace::inputs::variant_name;
+use crate::workspace::placeholder::{has_placeholder, placeholders};
+use crate::workspace::scalars::leaves;
+use crate::workspace::unit::Unit;
+
+/// Where a path shows that a template has put nothing in, as `values-.yaml` does.
+static GAP: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(^|[-_/]|\w\.)(\.ya?ml$)|([-_/])(/)|(-)$").expect("the pattern is valid")
+});
+
+/// Fails if another tool must still fill in what the Application deploys, or where.
+pub(super) fn check_filled_in(
+    object: &Manifest,
+    application: &Application,
+    context: &Context,
+) -> Expanded {
+    let Application { metadata, spec } = application;
+    let sources = spec.all_sources();
+    let tree = &context.files.tree;
+    // A path that exists is meant as it is, such as `__tests__`.
+    let mut missing = Vec::new();
+    for (_, source) in sources.iter().filter(|(_, it)| !it.is_only_a_ref()) {
+        let value_files = source.value_files().filter(|it| !it.contains("://"));
+        let ways = value_files.map(|file| (source.path.as_str(), file));
+        for (folder, way) in ways.chain([("", &source.path)]) {
+            let (folder, way) = spec
+                .referred(way)
+                .map_or((folder, way.as_str()), |it| ("", it.1));
+            if tree.resolve(folder, way).node.is_none() {
+                missing.push(way);
+            }
+        }
+    }
+
+    let destination = &spec.destination;
+    let names = [
+        &metadata.name,
+        &metadata.namespace,
+        &destination.name,
+        &destination.server,
+        &destination.namespace,
+    ];
+    let urls = sources.iter().map(|(_, source)| &source.repo_url);
+    let is_generated = metadata.owner("ApplicationSet").is_some();
+    let for_another_tool = |field: &str| {
+        // What an ApplicationSet has left unfilled, nothing else will fill.
+        let is_argos = |it: &&str| it.contains("ARGOCD_") || (is_generated && it.starts_with("{{"));
+        let is_a_ref = field.starts_with('$') && starred(field).starts_with('/');
+        let mut found = placeholders(field)
+            .skip(is_a_ref.into())
+            .map(|found| &field[found]);
+        found.find(|it| !is_argos(it)).map(str::to_owned)
+    };
+    let fields = names.into_iter().chain(urls).map(String::as_str);
+    if let Some(placeholder) = fields
+        .chain(missing.iter().copied())
+        .find_map(for_another_tool)
+    {
+        let paths = paths_of(&object.body["spec"], context);
+        return Err(context.templated(object, &placeholder, &paths));
+    }
+
+    let has_no_path = sources
+        .iter()
+        .any(|(_, it)| it.path.is_empty() && it.chart.is_empty() && it.r#ref.is_none());
+    let has_gap =
+        metadata.name.is_empty() || has_no_path || missing.iter().any(|it| GAP.is_match(it));
+    if has_gap && !is_generated && context.file_of(object).contains("templates/") {
+        let mut paths = paths_of(&object.body["spec"], context);
+        for pattern in paths.folders.iter_mut().chain(&mut paths.files) {
+            *pattern = GAP.replace_all(pattern, "$1$3$5*$2$4").into_owned();
+        }
+        let reason =
+            format!("the values of its chart leave a path or a name empty in the {application}");
+        let remedy = "put a `values-NAME.yaml` that sets it beside `Chart.yaml`";
+        return Err(Box::new(context.unplanned(
+            object,
+            &object.body["spec"],
+            &paths,
+            reason,
+            remedy,
+        )));
+    }
+    Ok(())
+}
+
+/// The paths of this repository in the `spec` of an Application or of a template, in which any field may be a placeholder.
+pub(super) fn paths_of(spec: &Value, context: &Context) -> Paths {
+    let may_be_here = |source: &Value| {
+        let (url, folder) = (source["repoURL"].str(), starred(source["path"].str()));
+        let origins = context.origins;
+        source.is_map()
+            && source["chart"].is_empty()
+            && (has_placeholder(url)
+                || origins.is_this_repository(context.files, url, fixed_folder(&folder)))
+    };
+    let single = [&spec["source"], &spec["sourceHydrator"]["drySource"]];
+    let sources = spec["sources"].items().iter().chain(single);
+    let has_local_ref = sources
+        .clone()
+        .any(|it| it["ref"].exists() && may_be_here(it));
+    let mut paths = Paths::default();
+    for source in sources {
+        let mut own = Paths::of(source);
+        own.has_plugin |= source["plugin"].exists();
+        if !may_be_here(source) {
+            own.folders.clear();
+            own.files
+                .retain(|file| has_local_ref && (file.starts_with('/') || file == "*"));
+        }
+        paths.extend(own);
+    }
+    paths
+}
+
+/// The values files of a source that cannot be built, other than those that the layout plans its chart with.
+pub(super) fn value_files(source: &Source) -> Vec<String> {
+    let paths = Paths {
+        files: source.spec.value_files().map(|it| starred(it)).collect(),
+        ..Paths::default()
+    };
+    let mut files = paths.named_files(source.files, &BTreeSet::from([source.folder.to_owned()]));
+    files.retain(|file| {
+        let is_its_own = variant_name(file).is_some() || path::file_name(file) == "values.yaml";
+        !is_its_own || path::parent(file) != source.folder
+    });
+    files
+}
+
+/// `unit` is the source's folder as it stands. Only the plugin knows what it reads beyond that.
+pub(super) fn plugin(source: &Source, unit: &Unit, context: &Context) -> Unplanned {
+    let plugin = match source.spec.plugin.as_ref().and_then(|it| it.name.as_ref()) {
+        Some(name) => format!("the plugin {}", quote(name)),
+        None => "a plugin".to_owned(),
+    };
+    let user = match source.application.metadata.owner("ApplicationSet") {
+        Some(set) => format!("ApplicationSet {}", quote(set)),
+        None => source.application.to_string(),
+    };
+    let reason = format!(
+        "the {user} uses {plugin}, which knplan does not run; the files are planned as they stand"
+    );
+    let options = &source.written["plugin"];
+    // Its variables and parameters often hold arguments, such as `-f ../values.yaml`.
+    let mut paths = Paths::default();
+    for (_, argument) in leaves(options) {
+        let words = argument.str().split([' ', '\n', '=', ',']);
+        let named = words.map(|word| path::join(source.folder, &starred(word)));
+        paths.files.extend(named.map(|file| format!("/{file}")));
+    }
+    let mut unplanned = context.unplanned(source.object, options, &paths, reason, PIPE_IT);
+    let files = context.files;
+    let inputs = &mut unplanned.inputs;
+    inputs.extend(
+        files
+            .tree
+            .files_under(source.folder)
+            .into_iter()
+            .map(String::from),
+    );
+    // A manifest that a kustomization does not list is named on its own account.
+    let is_unlisted = |file: &str| {
+        !unit.is_plain() && path::is_manifest(file) && files.signs(file).defines_knative()
+    };
+    let is_manifest = |file: &str| {
+        unit.is_plain()
+            && files
+                .value(file)
+                .is_some_and(|it| it["apiVersion"].exists())
+    };
+    unplanned.has_knative |=
+        unit.shows_knative() || inputs.iter().any(|it| files.signs(it).defines_knative());
+    inputs.retain(|file| {
+        let is_planned =
+            builds_with(unit, file) || (unit.inputs.files.contains_key(file) && is_manifest(file));
+        !(is_planned || (path::is_within(file, source.folder) && is_unlisted(file)))
+    });
+    unplanned
+}

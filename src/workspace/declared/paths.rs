@@ -1,0 +1,301 @@
+//! The files that an object may read, where its paths have placeholders or its folder cannot be built.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use globset::GlobBuilder;
+use regex_lite::Regex;
+
+use super::signs;
+use crate::input::{is_knative_address, path};
+use crate::value::{Step, Value};
+use crate::workspace::inputs::{
+    Family, Files, Inputs, chart_inputs, kustomization_in, variant_name,
+};
+use crate::workspace::placeholder::placeholders;
+use crate::workspace::scalars::leaves;
+
+/// Patterns, in which `*` stands for any text, slashes too.
+#[derive(Clone, Default)]
+pub(in crate::workspace) struct Paths {
+    /// What is deployed, from the top of the repository.
+    pub folders: Vec<String>,
+    /// Values files and the like: from each of `folders`, or from the top after a `/`.
+    pub files: Vec<String>,
+    /// From each of `folders`.
+    pub components: Vec<String>,
+    /// Whether any file in the folders may be read.
+    pub has_plugin: bool,
+}
+
+impl Paths {
+    /// Those anywhere in an object or a part of one, whatever its shape.
+    pub fn of(spec: &Value) -> Self {
+        let mut paths = Self::default();
+        for (field, value) in leaves(spec) {
+            let keys: Vec<&str> = field.0.iter().filter_map(Step::as_key).collect();
+            let is_within = |outer: &[&str]| keys.iter().rev().skip(1).any(|it| outer.contains(it));
+            if is_within(&["fileParameters"]) && keys.ends_with(&["path"]) {
+                paths.add("valueFiles", &starred(value.str()));
+            } else if !is_within(&["values", "valuesObject", "patches", "postRenderers", "git"]) {
+                paths.add(keys.last().unwrap_or(&""), &starred(value.str()));
+            }
+            paths.has_plugin |= is_within(&["plugin"]) && !is_within(&["generators"]);
+        }
+        paths
+    }
+
+    /// Those in a text that is not YAML until it is filled in. Each word belongs to the last key before it.
+    pub fn of_text(text: &str) -> Self {
+        let mut paths = Self::default();
+        let mut key = String::new();
+        for line in text
+            .lines()
+            .map(|line| starred(line).replace(['"', '\''], ""))
+        {
+            let line = line.split('#').next().unwrap_or_default();
+            let words = line.split(|it: char| it.is_whitespace() || "[]{},".contains(it));
+            // A line with only an action on it, such as `{{ end }}`, holds no value.
+            for word in words.filter(|word| !matches!(*word, "" | "-") && line.trim() != "*") {
+                match word.strip_suffix(':') {
+                    Some(next) => next.clone_into(&mut key),
+                    None => paths.add(&key, word),
+                }
+            }
+        }
+        paths
+    }
+
+    fn add(&mut self, key: &str, pattern: &str) {
+        match key {
+            _ if pattern.is_empty() => {}
+            "valueFiles" => self.files.push(pattern.to_owned()),
+            "valuesFiles" | "valuesFile" => self.files.push(format!("/{pattern}")),
+            "components" => self.components.push(pattern.to_owned()),
+            // The key may be the one with a typo.
+            _ if key == "chart" || strsim::osa_distance(&key.to_lowercase(), "path") <= 1 => {
+                self.folders.push(pattern.to_owned());
+            }
+            _ => {}
+        }
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.folders.extend(other.folders);
+        self.files.extend(other.files);
+        self.components.extend(other.components);
+        self.has_plugin |= other.has_plugin;
+    }
+
+    pub(super) fn name_knative(&self) -> bool {
+        self.folders.iter().any(|it| is_knative_address(it))
+    }
+
+    /// The files that may be read, and whether there is a sign of Knative in them.
+    pub fn inputs(&self, files: &Files) -> (Vec<String>, bool) {
+        let folders: BTreeSet<String> = self
+            .folders
+            .iter()
+            .flat_map(|pattern| folders_matching(files, "", pattern))
+            .collect();
+        let mut inputs = self.named_files(files, &folders);
+        let mut has_knative = inputs.iter().any(|it| signs::in_values_file(files, it));
+        let has_knative_values = has_knative;
+        let mentions_knative = |file: &String| files.signs(file).mentions_knative;
+        for folder in &folders {
+            let mut read = self.read_in(files, folder);
+            for pattern in &self.components {
+                for component in folders_matching(files, folder, pattern) {
+                    read.extend(self.read_in(files, &component));
+                }
+            }
+            // A pattern may also match a database's chart, and an edit of that is nothing to Knative.
+            let is_about_knative = read
+                .iter()
+                .any(|it| !is_document(it) && mentions_knative(it));
+            has_knative |= is_about_knative || has_knative_manifests(files, folder);
+            if is_about_knative || has_knative_values || folders.len() == 1 {
+                inputs.extend(read);
+            }
+        }
+        (inputs, has_knative)
+    }
+
+    /// The values files and the like, for a source in any of these folders.
+    pub fn named_files(&self, files: &Files, folders: &BTreeSet<String>) -> Vec<String> {
+        let mut named = Vec::new();
+        for pattern in &self.files {
+            if pattern == "*" {
+                // It may be a path from the top, or one that leaves the folder.
+                let is_values = |file: &String| {
+                    path::has_extension(file, &["yaml", "yml"])
+                        && !file.starts_with('.')
+                        && files
+                            .value(file)
+                            .is_some_and(|it| !it["apiVersion"].exists())
+                };
+                named.extend(files_like(files, "*").into_iter().filter(is_values));
+            } else if pattern.starts_with('/') {
+                named.extend(files_like(files, &path::join("", pattern)));
+            } else {
+                for folder in folders {
+                    named.extend(files_like(files, &path::join(folder, pattern)));
+                }
+            }
+        }
+        named
+    }
+
+    /// What a build of a folder reads. Plain manifests are not among them, since each is planned or named anyway.
+    fn read_in(&self, files: &Files, folder: &str) -> Vec<String> {
+        let under = || files.tree.files_under(folder).into_iter().map(String::from);
+        let mut read = Vec::new();
+        if kustomization_in(files, folder).is_some() {
+            read.extend(
+                Family::read(files, folder, None, false)
+                    .inputs
+                    .files
+                    .into_keys(),
+            );
+        } else if files.tree.is_file(folder, "Chart.yaml") {
+            let mut inputs = Inputs::default();
+            chart_inputs(files, folder, &mut inputs);
+            read.extend(
+                inputs
+                    .files
+                    .into_keys()
+                    .filter(|it| variant_name(it).is_none()),
+            );
+        } else {
+            for program in under().filter(|it| it.ends_with(".jsonnet")) {
+                read.extend(jsonnet_imports(files, &program));
+            }
+        }
+        if self.has_plugin {
+            read.extend(under());
+        }
+        read
+    }
+}
+
+fn has_knative_manifests(files: &Files, folder: &str) -> bool {
+    let under = files.tree.files_under(folder);
+    let mut manifests = under.iter().filter(|file| path::is_manifest(file));
+    manifests.any(|file| files.signs(file).mentions_knative)
+}
+
+/// A path with `*` for each placeholder. Argo CD's `$ref/` becomes `/`, and a Helm plugin's scheme goes.
+pub(in crate::workspace) fn starred(text: &str) -> String {
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(^|[\s"'\[])(?:secrets[\w+-]*://(?:\S*\?)?)?(?:\$[a-z][\w-]*(/))?"#)
+            .expect("the pattern is valid")
+    });
+    let text = REFERENCE.replace_all(text, "$1$2");
+    let mut pattern = String::new();
+    let mut end = 0;
+    for found in placeholders(&text) {
+        pattern.push_str(&text[end..found.start]);
+        if !pattern.ends_with('*') {
+            pattern.push('*');
+        }
+        end = found.end;
+    }
+    pattern + &text[end..]
+}
+
+/// The part of a pattern or a template that is a folder as it stands.
+pub(in crate::workspace) fn fixed_folder(pattern: &str) -> &str {
+    match pattern.find(['*', '?', '[', '{']) {
+        Some(end) => path::parent(&pattern[..end]),
+        None => pattern,
+    }
+}
+
+/// The files that match a glob, as Argo CD reads one in `valueFiles`.
+pub(in crate::workspace) fn files_matching(files: &Files, glob: &str) -> Vec<String> {
+    matching(files, glob, true, |file| vec![file])
+}
+
+fn files_like(files: &Files, pattern: &str) -> Vec<String> {
+    let mut found = Inputs::default();
+    if found.add_file(files, "", pattern).is_none() {
+        for file in matching(files, pattern, false, |file| vec![file]) {
+            found.add_file(files, "", &file);
+        }
+    }
+    found.files.into_keys().collect()
+}
+
+fn folders_matching(files: &Files, from: &str, pattern: &str) -> Vec<String> {
+    let pattern = path::join(from, pattern);
+    if fixed_folder(&pattern) != pattern {
+        return matching(files, &pattern, false, |file| {
+            path::ancestors(file).collect()
+        });
+    }
+    Vec::from_iter(Inputs::default().add_folder(files, "", &pattern))
+}
+
+/// Of the `candidates` that each file gives, those that match.
+fn matching(
+    files: &Files,
+    pattern: &str,
+    stops_at_slash: bool,
+    candidates: fn(&str) -> Vec<&str>,
+) -> Vec<String> {
+    let folder = fixed_folder(pattern);
+    let glob = GlobBuilder::new(pattern)
+        .literal_separator(stops_at_slash)
+        .build();
+    let (Ok(glob), false) = (glob, path::is_outside(folder)) else {
+        return Vec::new();
+    };
+    let matcher = glob.compile_matcher();
+    let all = files.tree.files_under(folder);
+    let mut found = BTreeSet::new();
+    for file in &all {
+        let mut matches = candidates(file);
+        matches.retain(|it| !found.contains(it) && matcher.is_match(it));
+        // The index still has a file that was deleted.
+        if !matches.is_empty() && files.tree.is_file("", file) {
+            found.extend(matches);
+        }
+    }
+    found.into_iter().map(str::to_owned).collect()
+}
+
+/// A Jsonnet program and all that it may import. An import is a literal, and any folder may be a library's.
+pub(in crate::workspace) fn jsonnet_imports(files: &Files, program: &str) -> Vec<String> {
+    static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\bimport(?:str|bin)?\s*\(?\s*@?["']([^"']+)["']"#)
+            .expect("the pattern is valid")
+    });
+    let all = files.tree.files_under("");
+    let mut found = BTreeSet::new();
+    let mut pending = vec![program.to_owned()];
+    while let Some(file) = pending.pop() {
+        if !found.insert(file.clone()) {
+            continue;
+        }
+        for import in IMPORT.captures_iter(&files.text(&file)) {
+            let beside = files.tree.resolve(path::parent(&file), &import[1]).path;
+            if !path::is_outside(&beside) && files.tree.is_file("", &beside) {
+                pending.push(beside);
+                continue;
+            }
+            let end = format!("/{}", import[1].trim_start_matches(['.', '/']));
+            let in_libraries = all
+                .iter()
+                .filter(|it| it.ends_with(&end) || **it == end[1..]);
+            pending.extend(in_libraries.map(|it| it.to_string()));
+        }
+    }
+    found.into_iter().collect()
+}
+
+/// Whether a file is for people only.
+pub(in crate::workspace) fn is_document(file: &str) -> bool {
+    let stem = path::file_name(file).split('.').next().unwrap_or_default();
+    path::has_extension(file, &["md", "markdown", "rst", "adoc"])
+        || ["README", "LICENSE", "CHANGELOG", "OWNERS", "CODEOWNERS"].contains(&stem)
+}

@@ -1,0 +1,84 @@
+//! Whether something that cannot be built shows a sign of Knative. A word inside some other value is none.
+
+use crate::input::{Signs, is_knative_address};
+use crate::settings::SYSTEM_NAMESPACE;
+use crate::value::{Map, Text, Value};
+use crate::workspace::inputs::Files;
+use crate::yaml;
+
+/// What a value is that makes a chart deploy a Knative Service, as in `kind: knative`.
+const SWITCHES: [&str; 3] = ["knative", "knativeservice", "ksvc"];
+/// A key with one of these in it gives something a name, and switches nothing on.
+const NAMING: [&str; 8] = [
+    "name", "folder", "title", "label", "tag", "job", "regex", "team",
+];
+/// What is under a key with one of these in it watches Knative, and deploys none of it.
+const MONITORING: [&str; 5] = ["dashboard", "scrape", "monitor", "alert", "rules"];
+
+/// For the `spec` of one of Argo CD's or Flux's objects, or a part of that.
+pub(super) fn in_spec(spec: &Value) -> bool {
+    let [chart, path, repo_url, url] = ["chart", "path", "repoURL", "url"].map(|it| spec[it].str());
+    // The repository `knative/docs` has no sign in its folder `eventing`.
+    let address = format!("{repo_url} {url} {chart} {path}");
+    let has_sign = |(key, value): (&Text, &Value)| match key.as_str() {
+        "namespace" | "targetNamespace" => value.str() == SYSTEM_NAMESPACE,
+        "values" | "valuesObject" | "patches" | "postRenderers" => in_values(value),
+        "parameters" => value.items().iter().any(in_parameter),
+        // The parameters of a template may stand for a chart, a path or a namespace.
+        "elements" => value.items().iter().any(|element| {
+            let mut parameters = element.map().iter();
+            parameters.any(|(_, it)| is_knative_address(it.str())) || in_values(element)
+        }),
+        _ => in_spec(value),
+    };
+    [chart, path, &address].into_iter().any(is_knative_address)
+        || spec.items().iter().any(in_spec)
+        || spec.map().iter().any(has_sign)
+}
+
+pub(super) fn in_values_file(files: &Files, file: &str) -> bool {
+    files.signs(file).defines_knative() || files.value(file).is_some_and(|it| in_values(&it))
+}
+
+fn in_values(values: &Value) -> bool {
+    match values {
+        // Values and objects are often YAML in a string.
+        Value::Str(text) if text.contains(':') => {
+            Signs::of(text).defines_knative()
+                || yaml::read_value(text).is_ok_and(|it| it.as_str().is_none() && in_values(&it))
+        }
+        Value::List(items) => items.iter().any(in_values),
+        _ => {
+            let mut entries = values.map().iter();
+            entries.any(|(key, value)| in_entry(key, value))
+        }
+    }
+}
+
+fn in_entry(key: &str, value: &Value) -> bool {
+    let key = key.to_lowercase();
+    let has_any = |words: &[&str]| words.iter().any(|word| key.contains(word));
+    // A key with a dot is an annotation, or else a file's name or a host.
+    if is_knative_address(&key) && key.contains(".knative.dev/") {
+        return true;
+    }
+    if has_any(&MONITORING) {
+        return Signs::of(&value.to_string()).defines_knative();
+    }
+    let word = value.str().to_lowercase().replace(['-', '_'], "");
+    let is_of_serving = value.str().starts_with("serving.knative.dev") || word == "knativeserving";
+    (is_knative_address(&key) && !key.contains('.'))
+        || (SWITCHES.contains(&word.as_str()) && !has_any(&NAMING))
+        || (is_of_serving && matches!(key.as_str(), "apiversion" | "group" | "kind"))
+        || in_values(value)
+}
+
+/// One of Helm's `--set`, whose name is a path of keys.
+fn in_parameter(parameter: &Value) -> bool {
+    let name = parameter["name"].str().replace("\\.", "\0");
+    let mut values = parameter["value"].clone();
+    for key in name.rsplit('.') {
+        values = Value::Map(Map::new().with(&key.replace('\0', "."), values));
+    }
+    in_values(&values)
+}

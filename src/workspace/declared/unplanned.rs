@@ -1,0 +1,120 @@
+//! What a tool deploys and knplan cannot plan, with every file that it may read.
+
+use super::{Context, Paths, is_document, signs, title};
+use crate::diagnostic::quote;
+use crate::input::path;
+use crate::kube::Manifest;
+use crate::source::Place;
+use crate::value::{FieldPath, Value};
+use crate::workspace::inputs::Files;
+use crate::workspace::ledger::Omission;
+use crate::workspace::unit::{Recipe, Unit, Values};
+
+pub(super) const FILL_IT_IN: &str = "commit the filled-in file to have it followed, or list this one under `exclude` in knplan.yaml";
+/// What Helm reads of any chart. A template may ask for other files.
+const CHART_PARTS: [&str; 9] = [
+    ".helmignore",
+    "Chart.lock",
+    "Chart.yaml",
+    "charts",
+    "crds",
+    "requirements.yaml",
+    "templates",
+    "values.schema.json",
+    "values.yaml",
+];
+
+/// An omission that waits for the end of the search, which shows what is planned in its place.
+pub(in crate::workspace) struct Unplanned {
+    pub omission: Omission,
+    /// All that decides what it would yield, other than `inputs`. None if it is a whole file, and among those.
+    pub evidence: Option<String>,
+    pub inputs: Vec<String>,
+    pub has_knative: bool,
+}
+
+impl Unplanned {
+    /// For a whole file, which can be read only as text.
+    pub fn of_file(files: &Files, file: &str, omission: Omission) -> Self {
+        let paths = Paths::of_text(&files.text(file));
+        let (mut inputs, has_knative) = paths.inputs(files);
+        inputs.push(file.to_owned());
+        Self {
+            omission,
+            evidence: None,
+            inputs,
+            has_knative: has_knative || paths.name_knative(),
+        }
+    }
+
+    pub fn of_template(files: &Files, file: &str) -> Self {
+        let reason = "another tool must fill it in before it says what it deploys";
+        Self::of_file(files, file, Omission::new(file, reason, FILL_IT_IN))
+    }
+
+    pub fn at(self, place: Place) -> Self {
+        Self {
+            omission: self.omission.at(place),
+            ..self
+        }
+    }
+
+    /// Its inputs are all but documents, and the files that `is_planned` in its place.
+    pub fn into_omission(mut self, is_planned: impl Fn(&str) -> bool) -> Omission {
+        self.inputs.sort();
+        self.inputs.dedup();
+        self.inputs
+            .retain(|file| !is_document(file) && !is_planned(file));
+        let omission = self.omission.about_knative(self.has_knative);
+        match self.evidence {
+            Some(evidence) => omission.going_by(evidence, self.inputs),
+            None => omission.with_inputs(self.inputs),
+        }
+    }
+}
+
+impl Context<'_> {
+    /// For a part of `object` that cannot be planned. `part` and the files at `paths` decide what it would yield.
+    pub fn unplanned(
+        &self,
+        object: &Manifest,
+        part: &Value,
+        paths: &Paths,
+        reason: String,
+        remedy: &str,
+    ) -> Unplanned {
+        let (inputs, has_knative) = paths.inputs(self.files);
+        let place = object.origin.value(&FieldPath::of(&["metadata", "name"]));
+        Unplanned {
+            omission: Omission::new(&self.file_of(object), reason, remedy).at(place),
+            evidence: Some(format!("{} {part}", title(object))),
+            inputs,
+            has_knative: has_knative || signs::in_spec(part),
+        }
+    }
+
+    /// For an object with a placeholder that another tool must fill in. It leaves its folder to the layout.
+    pub fn templated(&self, object: &Manifest, placeholder: &str, paths: &Paths) -> Box<Unplanned> {
+        let reason = format!(
+            "another tool must first fill in {} in {}",
+            quote(placeholder),
+            title(object)
+        );
+        Box::new(self.unplanned(object, &object.body["spec"], paths, reason, FILL_IT_IN))
+    }
+}
+
+/// Whether a unit's build is sure to read a file. Its inputs are more than that: a chart's are its whole folder.
+pub(in crate::workspace) fn builds_with(unit: &Unit, file: &str) -> bool {
+    if !unit.inputs.files.contains_key(file) {
+        return false;
+    }
+    let Recipe::Helm(recipe) = &unit.recipe else {
+        return !unit.is_plain() || unit.files.signs(file).defines_knative();
+    };
+    let way = path::way_between(&recipe.chart, file);
+    let first = way.split('/').next().unwrap_or_default();
+    first == ".."
+        || CHART_PARTS.contains(&first)
+        || recipe.values.contains(&Values::File(file.to_owned()))
+}

@@ -1,0 +1,85 @@
+//! The objects of Argo CD and Flux in what the user has named. That is planned as it is, without what they deploy.
+
+use super::walk::{Walk, Walker};
+use crate::kube::Manifest;
+use crate::value::FieldPath;
+use crate::workspace::declared::{Unplanned, builds_with, title};
+use crate::workspace::discovery::search::Search;
+use crate::workspace::ledger::Omission;
+use crate::workspace::tools::is_followed;
+use crate::workspace::unit::{Recipe, Unit};
+
+/// One for each unit with a sign of Knative that they would deploy.
+pub(super) fn find(search: &mut Search) -> Vec<Unplanned> {
+    let found = &search.found.units;
+    let is_named = |unit: &&Unit| unit.is_named() || search.environment.name.is_some();
+    let mut objects = Vec::new();
+    for unit in found.iter().filter(is_named) {
+        // A named file has no signs, since it may be a pipe. The builder remembers what it has read.
+        let is_unread = matches!(unit.recipe, Recipe::NamedFile(_));
+        if (is_unread || unit.signs.declares_units || unit.signs.defines_helm_release)
+            && let Ok(built) = search.builder.build(unit, false)
+            && built.input.manifests.iter().any(is_followed)
+        {
+            let placed =
+                |it: &Manifest| Manifest::new(it.body.clone(), it.origin.clone(), &unit.namespace);
+            objects.extend(built.input.manifests.iter().map(placed));
+        }
+    }
+    if objects.is_empty() {
+        return Vec::new();
+    }
+    let walker = Walker::new(search);
+    let walk = || -> Walk {
+        let starts = objects.iter().filter(|it| is_followed(it)).cloned();
+        walker.walk(starts.collect(), objects.clone())
+    };
+    let mut walked = walk();
+    if search.origins.assume_a_fork() {
+        walked = walk();
+    }
+
+    let is_followed_anyway = |unit: &Unit| found.iter().any(|it| it.id == unit.id);
+    let units = walked
+        .units
+        .iter()
+        .filter(|it| it.shows_knative() && !is_followed_anyway(it));
+    let mut unplanned: Vec<Unplanned> = units.filter_map(|unit| unfollowed(unit, search)).collect();
+    unplanned.extend(walked.unplanned.into_iter().map(|(_, it)| it));
+    for each in &mut unplanned {
+        each.omission
+            .environment
+            .clone_from(&search.environment.name);
+    }
+    // A variable from a Secret may be in a name.
+    search.found.secrets.extend(&walked.secrets);
+    unplanned
+}
+
+fn unfollowed(unit: &Unit, search: &Search) -> Option<Unplanned> {
+    let object = &unit.declaration()?.object;
+    let (place, remedy) = match search.environment.name {
+        Some(_) => (
+            "an environment of knplan.yaml",
+            "list what it deploys under `paths` in its place, or remove `environments` to have it followed",
+        ),
+        None => (
+            "a named file or kustomization",
+            "name a folder around it that has no kustomization, or run knplan with no PATH",
+        ),
+    };
+    let reason = format!(
+        "{} deploys {}, and is not followed from {place}",
+        title(object),
+        unit.files.way_to(&unit.path)
+    );
+    let is_planned = |file: &&str| search.found.units.iter().any(|it| builds_with(it, file));
+    let inputs = unit.inputs.paths().filter(|file| !is_planned(file));
+    let name = object.origin.value(&FieldPath::of(&["metadata", "name"]));
+    Some(Unplanned {
+        omission: Omission::new(&unit.declared_in, reason, remedy).at(name),
+        evidence: Some(format!("{} {}", unit.id, object.body["spec"])),
+        inputs: inputs.map(str::to_owned).collect(),
+        has_knative: true,
+    })
+}

@@ -7,6 +7,7 @@ mod tools;
 mod action;
 mod admission;
 mod check;
+mod declared;
 mod delivery;
 mod docs;
 #[cfg(unix)]

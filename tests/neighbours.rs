@@ -122,7 +122,7 @@ fn a_slip_in_the_api_version_deletes_nothing_and_its_mending_is_explained() {
         &shop,
         "diff",
         1,
-        "the base has an error in `HEAD:inventory.yaml`",
+        "the Service `inventory` in `HEAD:inventory.yaml` could not be planned",
     );
 }
 

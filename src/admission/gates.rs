@@ -26,8 +26,23 @@ pub(super) fn pass(
         diagnostics.warning(Code::AssumedGate, field, message, help);
         return true;
     }
-    let message = format!("{what} needs the feature flag `{key}`, which is not enabled");
     let place = settings.config_maps.where_to_write("config-features");
+    // Flags come to be on by default, and do not go back.
+    let release = settings.release;
+    let is_set = settings.config_maps.value("config-features", key).exists();
+    if release.is_newer_than_known() && !is_set {
+        let message = format!(
+            "{what} needs the feature flag `{key}`, which is off by default in Knative {}",
+            release.name
+        );
+        let help = format!(
+            "knplan takes it to be on in {}. To be sure, set `{key}: enabled` in {place}",
+            release.written
+        );
+        diagnostics.warning(Code::AssumedGate, field, message, help);
+        return true;
+    }
+    let message = format!("{what} needs the feature flag `{key}`, which is not enabled");
     let help = format!("set `{key}: enabled` in {place}, or do without");
     diagnostics.error(Code::FeatureGate, field, message, help);
     false

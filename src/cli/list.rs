@@ -9,7 +9,7 @@ use super::output::{Exit, Format, FormatArgs, Output};
 use super::planning::{BaseArgs, PlanArgs};
 use crate::diagnostic::{Code, Unplanned};
 use crate::kube::{Key, Kind};
-use crate::plan::Plan;
+use crate::plan::{Options, Plan};
 use crate::report::style::{BOLD, DIM, LABEL, Line};
 use crate::report::{count, json};
 use crate::workspace::{Comparison, Contents, Plans, UnitSummary};
@@ -60,13 +60,25 @@ struct Source<'a> {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let plans = match args.plan.plans(&BaseArgs::default(), Comparison::Optional) {
+    let tolerate = |options: &mut Options| options.tolerates_invalid_settings = true;
+    let plans = args
+        .plan
+        .plans_with(&BaseArgs::default(), Comparison::Optional, &tolerate);
+    let plans = match plans {
         Ok(plans) => plans,
         Err(errors) => return output.cannot_run(&errors),
     };
     // The verdict on the objects is for `check` to give. These notes say how the list came about.
     let mut guesses = plans.diagnostics();
-    guesses.retain(|it| matches!(it.code, Code::AssumedSource | Code::SplitEnvironment));
+    guesses.retain(|it| {
+        matches!(
+            it.code,
+            Code::AssumedSettings
+                | Code::AssumedSource
+                | Code::InvalidSettings
+                | Code::SplitEnvironment
+        )
+    });
     output.complain(&guesses);
     let unplanned = plans.unplanned();
     match args.output.format {
@@ -161,7 +173,11 @@ fn heading(plan: &Plan, contents: &Contents) -> Line {
             count(files.len() - 1, "more file")
         ),
     };
-    let details = format!("  Knative {}, {settings}", plan.settings.release.name);
+    let mut details = format!("  Knative {}, {settings}", plan.settings.release.name);
+    let mut codes = plan.diagnostics.iter().map(|it| it.code);
+    if codes.any(|code| code == Code::InvalidSettings) {
+        details += ", which would be refused";
+    }
     Line::default().add(BOLD, name).add(DIM, details)
 }
 

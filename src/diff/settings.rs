@@ -11,7 +11,7 @@ use crate::value::{FieldPath, Text, Value};
 /// What stands for the ConfigMap in a change of release.
 const RELEASE: &str = "Knative";
 
-/// A key of a `config-*` ConfigMap, or the release.
+/// A key of a `config-*` ConfigMap, another field of that or of the KnativeServing, or the release.
 #[derive(Clone)]
 pub(crate) struct SettingChange {
     pub config_map: Text,
@@ -60,6 +60,19 @@ pub(super) fn compare(plan: &Plan, sections: &[Section]) -> Vec<SettingChange> {
             reach: None,
             config_map: name,
             key,
+        });
+    }
+    for (name, path) in before.config_maps.changed_other_fields(&after.config_maps) {
+        let written = after.config_maps.other_fields(&name);
+        changes.push(SettingChange {
+            before: before.config_maps.other_value(&name, &path),
+            after: after.config_maps.other_value(&name, &path),
+            place: written.map(|fields| fields.place_of(&path)),
+            is_modelled: false,
+            reasons: Vec::new(),
+            reach: None,
+            config_map: name,
+            key: path,
         });
     }
     reach::trace(&mut changes, plan, sections);

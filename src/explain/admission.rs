@@ -7,7 +7,9 @@ pub(super) const UNKNOWN_API: Explanation = Explanation {
     summary: "Knative does not serve this kind or API version",
     reason: "\
         The API server has no such resource, so the apply fails. Services, Configurations, Routes and Revisions \
-        are in `serving.knative.dev/v1`, and DomainMappings in `serving.knative.dev/v1beta1`.",
+        are in `serving.knative.dev/v1`, and DomainMappings in `serving.knative.dev/v1beta1`. Settings are \
+        a `ConfigMap` in `v1`, or a `KnativeServing` in `operator.knative.dev/v1beta1`. An earlier version is no \
+        error if the release that is named served it.",
     example: Example {
         committed: &[],
         files: &[(

@@ -88,7 +88,8 @@ pub(super) const UNKNOWN_RELEASE: Explanation = Explanation {
     summary: "knplan does not know this release of Knative",
     reason: "\
         The release is older or newer than those that knplan was compared with, and is planned as the nearest of \
-        them. What differs between the two is not predicted.",
+        them. What differs between the two is not predicted. An object with a field that only the named release \
+        may have gets no children, and is compared as it is written.",
     example: Example {
         committed: &[],
         files: &[

@@ -86,16 +86,21 @@ impl Input {
                 let item_origin = origin.inner(&FieldPath::of(&["items"]).index(index));
                 self.unpack(item.clone(), item_origin, strictness, namespace);
             }
-        } else if !kind.is_empty() || value["apiVersion"].str().contains("knative.dev") {
-            self.manifests.push(Manifest::new(value, origin, namespace));
-        } else if value.exists() && strictness == Strictness::Named {
-            let place = origin.key(&FieldPath::default());
-            self.diagnostics.push(not_an_object(&value).at(place));
+            return;
+        }
+        let has_type = !kind.is_empty() || value["apiVersion"].str().contains("knative.dev");
+        let manifest = Manifest::new(value, origin, namespace);
+        if has_type || is_settings(&manifest) {
+            self.manifests.push(manifest);
+        } else if manifest.body.exists() && strictness == Strictness::Named {
+            let place = manifest.origin.key(&FieldPath::default());
+            self.diagnostics
+                .push(not_an_object(&manifest.body).at(place));
         }
     }
 }
 
-/// Whether this is meant for Knative Serving: a source, be it misspelt, or settings.
+/// Whether this is meant for Knative Serving: a source or settings, be they misspelt.
 pub(crate) fn is_for_serving(manifest: &Manifest) -> bool {
     is_source(manifest) || is_settings(manifest)
 }
@@ -111,7 +116,7 @@ pub(crate) fn is_source(manifest: &Manifest) -> bool {
             && group.contains('.')
             && nearest(group, [GROUP]).is_some()
     };
-    group == GROUP || is_misspelt() || manifest.is_stray_service()
+    (group == GROUP && !is_settings(manifest)) || is_misspelt() || manifest.is_stray_service()
 }
 
 fn may_be_knatives(manifest: &Manifest) -> bool {

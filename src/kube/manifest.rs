@@ -104,13 +104,18 @@ impl Manifest {
             }
             diagnostic.place = Some(place);
         }
-        diagnostic.subject.get_or_insert_with(|| Subject {
+        diagnostic.subject.get_or_insert_with(|| self.subject());
+        diagnostic
+    }
+
+    /// With the `apiVersion` and `kind` as they are written.
+    pub fn subject(&self) -> Subject {
+        Subject {
             api_version: self.body["apiVersion"].text(),
             kind: self.body["kind"].text(),
             namespace: self.namespace.clone(),
             name: self.name().into(),
-        });
-        diagnostic
+        }
     }
 
     /// A diagnostic about no field in particular points at the object's name.

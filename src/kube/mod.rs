@@ -17,7 +17,7 @@ mod object;
 pub mod quantity;
 pub mod schema;
 pub(crate) mod tracking;
-mod unknown_fields;
+pub(crate) mod unknown_fields;
 pub mod validation;
 
 pub use delivery::{Delivery, Deployer, Fate, IgnoredDifferences, Strategy};

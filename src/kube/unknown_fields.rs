@@ -18,6 +18,9 @@ pub(super) struct Slip<'a> {
     remedy: Remedy,
 }
 
+/// How the remedy starts for a field that resembles no known one.
+pub(crate) const REMOVE_IT: &str = "remove it; the fields here are";
+
 #[derive(PartialEq)]
 enum Remedy {
     Rename(&'static str),
@@ -72,7 +75,7 @@ impl Slip<'_> {
                 format!("{it_belongs} further in, under {}", one_of(&holders))
             }
             Remedy::Remove(known) => {
-                format!("remove it; the fields here are {}", known.join(", "))
+                format!("{REMOVE_IT} {}", known.join(", "))
             }
         }
     }

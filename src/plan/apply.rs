@@ -8,6 +8,7 @@ use crate::api::schema::shape_of;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::apply::{self, Applied, Method};
 use crate::kube::quantity::semantically_equal;
+use crate::kube::unknown_fields::REMOVE_IT;
 use crate::kube::{Delivery, Key, LAST_APPLIED, Manifest, Object, Strategy, decoder, tracking};
 use crate::lint::{Linter, out_of_sync};
 use crate::settings::Settings;
@@ -22,6 +23,8 @@ const CLOUD_RUN_PREFIXES: [&str; 2] = ["run.googleapis.com/", "cloud.googleapis.
 pub(super) enum Write {
     /// The manifest is refused, or is not applied.
     Nothing,
+    /// It has fields that only a release newer than those that knplan knows may accept.
+    SetAside,
     Store(Object),
     /// The live object is deleted, and this one is created.
     Recreate(Object),
@@ -107,6 +110,19 @@ impl Applier<'_> {
             diagnostics.error(Code::TooLarge, FieldPath::default(), message, help);
         }
         let is_refused = diagnostics.has_errors();
+        let release = self.settings.release;
+        let mut errors = diagnostics.0.iter().filter(|it| it.is_error());
+        let is_set_aside = release.is_newer_than_known() && errors.all(may_be_a_new_field);
+        if is_refused && is_set_aside {
+            for error in diagnostics.0.iter_mut().filter(|it| it.is_error()) {
+                release.doubt(error);
+                error.help = Some("knplan makes no children for this object, and changes to its manifest still show".into());
+            }
+            return Attempt {
+                write: Write::SetAside,
+                diagnostics: diagnostics.0,
+            };
+        }
 
         let mut warnings = Diagnostics::default();
         self.linter.check(written, &object, &mut warnings);
@@ -288,6 +304,13 @@ fn has_fields_of(ours: &Value, theirs: &Value) -> bool {
         }
     }
     true
+}
+
+/// A field that is near a known one, or that belongs at another level, is a typo in any release.
+fn may_be_a_new_field(error: &Diagnostic) -> bool {
+    let help = error.help.as_deref().unwrap_or_default();
+    error.code == Code::UnsupportedField
+        || (error.code == Code::UnknownField && help.starts_with(REMOVE_IT))
 }
 
 fn has_error_on(diagnostics: &[Diagnostic], path: Option<&FieldPath>) -> bool {

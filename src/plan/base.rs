@@ -2,20 +2,25 @@
 
 use std::collections::BTreeSet;
 
+use super::declared::{self, Declared};
 use super::followers::source_of;
 use super::live::Live;
 use super::request::{Baseline, Request};
 use super::result::Plan;
 use super::run::{run, unless_stopped};
-use super::{collection, neighbours, numbering, pruning, release, sources};
+use super::{collection, neighbours, numbering, pruning, release};
 use crate::cluster::Cluster;
-use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
-use crate::kube::{Key, Kind};
+use crate::diagnostic::{self, Code, Diagnostic, Severity, Subject, quote};
+use crate::kube::{Key, Kind, Manifest};
 
 /// Nothing that is wrong with `base` stops this.
 pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<Diagnostic>> {
-    let base_sources = sources::collect(&base.manifests, &mut Vec::new());
-    let head_sources = sources::collect(&head.manifests, &mut Vec::new());
+    let (then, now) = (Declared::of(&base), Declared::of(&head));
+    let (unedited, edited) = (now.unedited(&then), now.edited(&then));
+    then.put_edited_copies_last(&now, &mut base.manifests);
+    now.put_edited_copies_last(&then, &mut head.manifests);
+
+    let [base_sources, head_sources] = [&base, &head].map(|side| Declared::of(side).sources());
     let generations = numbering::generations(&base_sources, &head_sources, &mut head.diagnostics);
     base.options.first_generations.extend(generations);
     let kept = pruning::kept_context(&base.manifests, &head.manifests, &mut head.diagnostics);
@@ -25,31 +30,31 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     let neighbours = neighbours::among(&base.manifests);
     let earlier = run(base, Live::default(), Baseline::Nothing);
     let live = Live {
+        unplanned: declared::unplanned(&base_sources, &earlier.after, &earlier.settings),
         cluster: earlier.after,
         config_maps: earlier.settings.config_maps,
         release: Some(earlier.settings.release),
-        manifests: earlier.sources,
+        manifests: base_sources,
         neighbours,
     };
+    let refused = live.unplanned.keys();
+    let refused: Vec<_> = refused
+        .map(|key| (key.clone(), live.manifests[key].clone()))
+        .collect();
     let mut plan = run(head, live, Baseline::Predicted);
     diagnostic::mark_inherited(&mut plan.diagnostics, &earlier.diagnostics);
     let mut base_errors = earlier.diagnostics;
     base_errors.retain(Diagnostic::is_error);
 
-    let mut edited = BTreeSet::new();
-    for key in base_sources.keys().chain(head_sources.keys()) {
-        match (base_sources.get(key), head_sources.get(key)) {
-            (Some(then), Some(now)) if then.body == now.body => plan.unedited.insert(key.clone()),
-            _ => edited.insert(key),
-        };
-    }
+    plan.unedited = unedited;
+    let notes = mended_notes(&plan, &refused, &base_errors);
     plan.diagnostics.extend(collection::rollbacks(&plan));
     soften_inherited_errors(&mut plan.diagnostics, &base_errors, &edited);
     for diagnostic in &mut plan.diagnostics {
         // Only a comparison numbers the Revisions, so the base has no such note.
         if diagnostic.code == Code::AssumedNumber {
             diagnostic.is_inherited =
-                source_of(diagnostic).is_some_and(|key| !edited.contains(&key));
+                source_of(diagnostic).is_some_and(|key| plan.unedited.contains(&key));
         }
         // A claim that cannot be shared does no harm until a second Revision starts.
         if diagnostic.code == Code::UnsharedVolume
@@ -63,9 +68,6 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     let is_about_reapplying = |code| matches!(code, Code::FrozenReapply | Code::NoApplyRecord);
     plan.diagnostics
         .retain(|diagnostic| !is_about_reapplying(diagnostic.code));
-    let notes = mended_files(&plan, &base_errors)
-        .into_iter()
-        .map(mended_note);
     plan.diagnostics.extend(notes);
     diagnostic::sort(&mut plan.diagnostics);
     unless_stopped(plan)
@@ -80,11 +82,12 @@ fn gets_a_revision(source: &Key, before: &Cluster, after: &Cluster) -> bool {
 fn soften_inherited_errors(
     diagnostics: &mut [Diagnostic],
     base_errors: &[Diagnostic],
-    edited: &BTreeSet<&Key>,
+    edited: &BTreeSet<Subject>,
 ) {
     let inherited: BTreeSet<_> = base_errors.iter().map(identity).collect();
     for diagnostic in diagnostics {
-        let is_edited = source_of(diagnostic).is_some_and(|key| edited.contains(&key));
+        let subject = diagnostic.subject.as_ref();
+        let is_edited = subject.is_some_and(|it| edited.contains(it));
         if diagnostic.is_error() && !is_edited && inherited.contains(&identity(diagnostic)) {
             diagnostic.severity = Severity::Warning;
             diagnostic.is_inherited = true;
@@ -94,33 +97,41 @@ fn soften_inherited_errors(
     }
 }
 
-/// The files of the base that may have held a source that now shows as new, because an error kept it out.
-fn mended_files<'a>(plan: &Plan, base_errors: &'a [Diagnostic]) -> BTreeSet<&'a str> {
-    let mut files = BTreeSet::new();
-    let is_new = |key| plan.before.get(key).is_none() && plan.after.get(key).is_some();
-    if base_errors.is_empty() || !plan.sources.keys().any(is_new) {
-        return files;
-    }
-    let remaining: BTreeSet<_> = plan.diagnostics.iter().map(identity).collect();
-    for error in base_errors {
-        let was_kept_out = source_of(error).is_none_or(|key| plan.before.get(&key).is_none());
-        if was_kept_out
-            && !remaining.contains(&identity(error))
-            && let Some(place) = &error.place
-        {
-            files.insert(place.file());
+/// Says why something that the cluster may already have shows as new. `refused` are the base's unplanned sources.
+fn mended_notes(
+    plan: &Plan,
+    refused: &[(Key, Manifest)],
+    base_errors: &[Diagnostic],
+) -> Vec<Diagnostic> {
+    let mut messages = Vec::new();
+    for (key, manifest) in refused {
+        if Plan::members(&plan.after, key).len() > 1 {
+            messages.push(format!(
+                "the {key} in {} could not be planned, so its children show as new",
+                quote(manifest.origin.file())
+            ));
         }
     }
-    files
-}
-
-fn mended_note(file: &str) -> Diagnostic {
-    let message = format!(
-        "the base has an error in {}, so what it held there shows as new",
-        quote(file)
-    );
+    // An error about no object is one that kept a document from being read.
+    let is_new = |key| plan.before.get(key).is_none() && plan.after.get(key).is_some();
+    if !base_errors.is_empty() && plan.sources.keys().any(is_new) {
+        let remaining: BTreeSet<_> = plan.diagnostics.iter().map(identity).collect();
+        for error in base_errors {
+            if error.subject.is_none()
+                && error.code != Code::InvalidSettings
+                && !remaining.contains(&identity(error))
+                && let Some(place) = &error.place
+            {
+                messages.push(format!(
+                    "the base has an error in {}, so what it held there shows as new",
+                    quote(place.file())
+                ));
+            }
+        }
+    }
     let help = "the cluster may still run an earlier version; compare with an earlier revision, or with --live";
-    Diagnostic::note(Code::Skipped, message).help(help)
+    let note = |message| Diagnostic::note(Code::Skipped, message).help(help);
+    messages.into_iter().map(note).collect()
 }
 
 /// What makes two diagnostics the same, though lines and files may have moved.

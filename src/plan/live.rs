@@ -27,6 +27,8 @@ pub struct Live {
     pub(super) release: Option<&'static Release>,
     /// The manifests of the sources. Known only of a predicted cluster.
     pub(super) manifests: BTreeMap<Key, Manifest>,
+    /// Those of them that could not be planned, and so are not in `cluster`.
+    pub(super) unplanned: BTreeMap<Key, Object>,
     /// What sources refer to, and what refers to them.
     pub(super) neighbours: Vec<Manifest>,
 }
@@ -38,6 +40,7 @@ impl Live {
             config_maps: ConfigMaps::of_dump(dump),
             release: None,
             manifests: BTreeMap::new(),
+            unplanned: BTreeMap::new(),
             neighbours: neighbours::among(dump),
         }
     }

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::declared::key_of;
 use super::live::{Live, unowned_sources};
 use super::request::{Baseline, Request};
-use super::sources::unknown_api;
+use super::sources::{source_key, unknown_api};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::{Delivery, Fate, Key, Manifest, Object, marks};
@@ -23,7 +24,7 @@ pub(super) fn pruned(
         return Vec::new();
     }
     let mut pruned = Vec::new();
-    for source in removed_sources(request, sources, &live.cluster, baseline) {
+    for source in removed_sources(request, sources, live, baseline) {
         let delivery = match live.manifests.get(&source.key) {
             Some(manifest) => manifest.delivery.as_deref(),
             None => tracked_delivery(source, &request.manifests),
@@ -44,10 +45,10 @@ pub(super) fn kept_context(
     head: &[Manifest],
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Manifest> {
-    let present: BTreeSet<Key> = head.iter().filter_map(Manifest::key).collect();
+    let present: BTreeSet<Key> = head.iter().filter_map(key_of).collect();
     let mut kept = Vec::new();
     for manifest in base {
-        if let Some(key) = manifest.key()
+        if let Some(key) = key_of(manifest)
             && !key.kind.is_source()
             && !present.contains(&key)
             && let Some(reason) = reason_to_keep(&manifest.body, manifest.delivery.as_deref())
@@ -70,31 +71,35 @@ pub(super) fn is_kept(manifest: &Manifest) -> bool {
 fn removed_sources<'a>(
     request: &Request,
     sources: &BTreeMap<Key, Manifest>,
-    live: &'a Cluster,
+    live: &'a Live,
     baseline: Baseline,
 ) -> Vec<&'a Object> {
-    // A slip in `apiVersion` or `kind` is an error, and no wish to delete.
+    let mut declared = BTreeSet::new();
+    // A new typo in `kind` is an error, and no wish to delete, whichever kind was meant.
     let mut misspelt = BTreeSet::new();
     for manifest in &request.manifests {
-        if unknown_api(manifest).is_some() {
+        let Some(key) = source_key(manifest) else {
+            continue;
+        };
+        if !live.manifests.contains_key(&key) && unknown_api(manifest).is_some() {
             misspelt.insert((manifest.namespace.as_str(), manifest.name()));
         }
+        declared.insert(key);
     }
     let namespaces: BTreeSet<_> = sources.keys().map(|key| &key.namespace).collect();
 
+    let unowned = unowned_sources(&live.cluster);
+    let stored = unowned.iter().filter_map(|key| live.cluster.get(key));
     let mut removed = Vec::new();
-    for key in unowned_sources(live) {
-        if sources.contains_key(&key)
-            || misspelt.contains(&(key.namespace.as_str(), key.name.as_str()))
+    for source in stored.chain(live.unplanned.values()) {
+        let key = &source.key;
+        if declared.contains(key) || misspelt.contains(&(key.namespace.as_str(), key.name.as_str()))
         {
             continue;
         }
-        let Some(source) = live.get(&key) else {
-            continue;
-        };
         // A dump also holds what other people and other controllers have applied.
         let is_ours = baseline == Baseline::Predicted
-            || (namespaces.contains(&key.namespace) && !has_outside_owner(source, live));
+            || (namespaces.contains(&key.namespace) && !has_outside_owner(source, &live.cluster));
         if is_ours {
             removed.push(source);
         }

@@ -20,6 +20,8 @@ pub struct Options {
     pub prune: bool,
     /// With no settings, plan for a stock cluster, and do not assume that feature gates are open.
     pub default_settings: bool,
+    /// Report the settings that Knative refuses as warnings, and plan under their defaults.
+    pub tolerates_invalid_settings: bool,
     pub digests: FxHashMap<Text, Text>,
     pub load_balancer: Option<LoadBalancer>,
     /// Nanoseconds since 1970.

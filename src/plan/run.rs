@@ -9,13 +9,14 @@ use super::namespaces::Outcome;
 use super::request::{Baseline, Options, Request};
 use super::result::Plan;
 use super::settings::{self, Resolved};
+use super::sources::Sources;
 use super::stages::stages;
-use super::{context, followers, neighbours, pruning, sources, verdict};
+use super::{context, declared, followers, neighbours, pruning, sources, verdict};
 use crate::api::names;
 use crate::api::rollout::Clock;
 use crate::cluster::{Cluster, Index};
 use crate::controllers::{Engine, Namespaces, World, wildcard};
-use crate::diagnostic::{self, Code, Diagnostic};
+use crate::diagnostic::{self, Code, Diagnostic, Severity};
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::lint::{self, Linter, Planned};
 use crate::value::Text;
@@ -56,6 +57,13 @@ fn is_about_a_mount(diagnostic: &Diagnostic) -> bool {
 pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan {
     let mut diagnostics = std::mem::take(&mut request.diagnostics);
     let resolved = settings::resolve(&request, &live, baseline, &mut diagnostics);
+    if request.options.tolerates_invalid_settings {
+        for diagnostic in &mut diagnostics {
+            if diagnostic.code == Code::InvalidSettings {
+                diagnostic.severity = Severity::Warning;
+            }
+        }
+    }
     Plan {
         stages: stages(&request, &live, baseline, &resolved),
         ..run_under(resolved, &request, live, baseline, diagnostics)
@@ -65,7 +73,7 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
 pub(super) fn run_under(
     resolved: Resolved,
     request: &Request,
-    live: Live,
+    mut live: Live,
     baseline: Baseline,
     mut diagnostics: Vec<Diagnostic>,
 ) -> Plan {
@@ -73,10 +81,13 @@ pub(super) fn run_under(
         manifests, options, ..
     } = request;
     let world = world(&resolved, &live, baseline, options);
-    let sources = sources::collect(manifests, &mut diagnostics);
+    let Sources {
+        planned: sources,
+        mut set_aside,
+    } = sources::collect(manifests, resolved.settings.release, &mut diagnostics);
     let pruned = pruning::pruned(request, &sources, &live, baseline, &mut diagnostics);
 
-    let before = live.cluster;
+    let mut before = std::mem::take(&mut live.cluster);
     let mut after = before.clone();
     if baseline == Baseline::Predicted {
         context::clear(&mut after);
@@ -108,7 +119,13 @@ pub(super) fn run_under(
         method: &options.apply,
         baseline,
     };
-    let accepted = apply_all(&applier, &sources, &mut engine, &mut diagnostics);
+    let accepted = apply_all(
+        &applier,
+        &sources,
+        &mut engine,
+        &mut set_aside,
+        &mut diagnostics,
+    );
     for key in &pruned {
         engine.delete(key);
     }
@@ -116,9 +133,14 @@ pub(super) fn run_under(
         engine.inspect(key);
     }
     let mut settled = engine.finish();
+    if baseline != Baseline::Nothing {
+        let clusters = [&mut before, &mut after];
+        declared::add_unplanned(&live, &pruned, &set_aside, &resolved.settings, clusters);
+    }
 
     let mut touched: Vec<&Key> = sources
         .keys()
+        .chain(set_aside.keys())
         .chain(&pruned)
         .chain(&settled.written)
         .collect();
@@ -201,6 +223,7 @@ fn apply_all<'a>(
     applier: &Applier,
     sources: &'a BTreeMap<Key, Manifest>,
     engine: &mut Engine,
+    set_aside: &mut BTreeMap<Key, Manifest>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> BTreeSet<&'a Key> {
     let mut accepted = BTreeSet::new();
@@ -212,6 +235,10 @@ fn apply_all<'a>(
         }
         match attempt.write {
             Write::Nothing => continue,
+            Write::SetAside => {
+                set_aside.insert(key.clone(), manifest.clone());
+                continue;
+            }
             Write::Store(source) => {
                 if let Some(error) = engine.namespaces().refusal_of(key)
                     && engine.cluster().get(key).is_none()

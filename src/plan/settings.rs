@@ -8,7 +8,7 @@ use crate::diagnostic::Diagnostic;
 use crate::settings::history::retired;
 use crate::settings::{
     ConfigMaps, DEFAULT_CLUSTER_DOMAIN, Release, Settings, dropped_queue_image, ingress_not_chosen,
-    is_modelled, skipped_release,
+    is_modelled, skipped_release, wrong_header,
 };
 
 pub(super) struct Resolved {
@@ -70,6 +70,8 @@ pub(super) fn resolve(
     let chosen = named
         .or(live.release)
         .unwrap_or_else(|| release::assumed(live));
+    let all = request.manifests.iter().chain(&request.config);
+    diagnostics.extend(all.filter_map(|manifest| wrong_header(manifest, named)));
     let mut settings = read(now, chosen, options, diagnostics);
     settings.is_release_assumed = named.is_none();
     if baseline == Baseline::Live && !options.default_settings {
@@ -107,7 +109,8 @@ pub(super) fn resolve(
     let differs = is_upgrade
         || is_relocated
         || earlier.config_maps.has_another_version_than(now)
-        || !earlier.config_maps.changed_keys(now).is_empty();
+        || !earlier.config_maps.changed_keys(now).is_empty()
+        || !earlier.config_maps.changed_other_fields(now).is_empty();
     Resolved {
         settings,
         earlier: differs.then_some(earlier),

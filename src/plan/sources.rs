@@ -2,32 +2,61 @@
 
 use std::collections::BTreeMap;
 
+use super::retired_api;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::{Key, Kind, Manifest};
+use crate::settings::{Release, is_settings};
 use crate::value::FieldPath;
 
 const GROUP: &str = "serving.knative.dev";
 
+#[derive(Default)]
+pub(super) struct Sources {
+    pub planned: BTreeMap<Key, Manifest>,
+    /// Those that the cluster's release may accept, and that knplan cannot plan. Each has a warning.
+    pub set_aside: BTreeMap<Key, Manifest>,
+}
+
 /// Of two manifests with one key the later wins, as with kubectl.
 pub(super) fn collect(
     manifests: &[Manifest],
+    release: &Release,
     diagnostics: &mut Vec<Diagnostic>,
-) -> BTreeMap<Key, Manifest> {
-    let mut sources = BTreeMap::new();
+) -> Sources {
+    let mut sources = Sources::default();
     for manifest in manifests {
-        if let Some(refusal) = unknown_api(manifest) {
+        let Some(key) = source_key(manifest) else {
+            continue;
+        };
+        let mut manifest = manifest.clone();
+        if retired_api::is_served(&manifest, release) {
+            if let Some(warning) = retired_api::other_schema(&manifest) {
+                diagnostics.push(manifest.locate(warning));
+                sources.set_aside.insert(key, manifest);
+                continue;
+            }
+            manifest.body.set("apiVersion", key.kind.api_version());
+        } else if let Some(refusal) = unknown_api(&manifest) {
             diagnostics.push(manifest.locate(refusal));
             continue;
         }
-        let Some(key) = manifest.key().filter(|key| key.kind.is_source()) else {
-            continue;
-        };
-        if let Some(earlier) = sources.insert(key.clone(), manifest.clone()) {
+        if let Some(earlier) = sources.planned.insert(key.clone(), manifest.clone()) {
             diagnostics.push(manifest.locate(duplicate(&key, &earlier)));
         }
     }
     sources
+}
+
+/// The key of the source that a manifest is meant to be, even if its `apiVersion` or `kind` is wrong.
+pub(super) fn source_key(manifest: &Manifest) -> Option<Key> {
+    if unknown_api(manifest).is_none() {
+        return manifest.key().filter(|key| key.kind.is_source());
+    }
+    let name = nearest(manifest.body["kind"].str(), source_kinds().map(Kind::name));
+    let kind = source_kinds().find(|kind| Some(kind.name()) == name);
+    let kind = kind.unwrap_or(Kind::KnativeService);
+    Some(Key::new(kind, &manifest.namespace, manifest.name()))
 }
 
 fn duplicate(key: &Key, earlier: &Manifest) -> Diagnostic {
@@ -48,7 +77,7 @@ pub(super) fn unknown_api(manifest: &Manifest) -> Option<Diagnostic> {
     match source_kinds().find(|kind| kind.name() == name) {
         Some(kind) if version == kind.api_version() => None,
         Some(kind) => unknown_version(manifest, kind, version),
-        None if group_of(version) == GROUP => Some(unknown_kind(name)),
+        None if group_of(version) == GROUP && !is_settings(manifest) => Some(unknown_kind(name)),
         None => None,
     }
 }

@@ -6,18 +6,26 @@ use super::config_map::{ConfigMap, EXAMPLE};
 use super::evidence::{
     Evidence, SYSTEM_NAMESPACE, VERSION_LABEL, is_operators_deployment, version_field,
 };
+use super::header::{kind_of, meant_kind};
 use super::home;
 use super::names::{CENTRAL, NETWORK, PREFIX, is_modelled, is_servings, without_prefix};
 use super::openshift;
 use super::operator::Operator;
+use super::other_fields::OtherFields;
 use super::release::Release;
 use crate::diagnostic::quote;
 use crate::kube::{Kind, Manifest};
 use crate::source::Place;
 use crate::value::{FieldPath, Map, Text, Value};
 
+const OPERATOR: &str = "KnativeServing";
+
 /// Whether a manifest holds settings of Knative Serving, be they modelled or not, or names its release.
+/// Its `apiVersion` or `kind` may be misspelt.
 pub fn is_settings(manifest: &Manifest) -> bool {
+    if meant_kind(manifest).is_some() {
+        return true;
+    }
     match manifest.kind() {
         Some(Kind::ConfigMap) => {
             manifest.namespace == SYSTEM_NAMESPACE && manifest.name().starts_with(PREFIX)
@@ -65,7 +73,7 @@ pub struct FoundVersion {
 impl FoundVersion {
     fn of(manifest: &Manifest) -> Option<Self> {
         let (evidence, field) =
-            version_field(manifest.kind()?, &manifest.namespace, &manifest.body)?;
+            version_field(kind_of(manifest)?, &manifest.namespace, &manifest.body)?;
         let place = manifest.origin.value(&field);
         // An unquoted `1.20` is the number 1.2, so then the text in the file is what was meant.
         let text = field
@@ -124,6 +132,8 @@ pub struct ConfigMaps {
     pub(super) operator: Option<Operator>,
     /// The `config-*` ConfigMaps of other namespaces, which may be anybody's.
     pub(super) strays: Vec<Manifest>,
+    /// By the name of the ConfigMap, or the title of the KnativeServing.
+    others: BTreeMap<Text, OtherFields>,
     /// None unless something shows where Knative is installed.
     namespace: Option<Text>,
     /// The best evidence of the release.
@@ -150,7 +160,7 @@ impl ConfigMaps {
         let mut config_maps = Vec::new();
         let mut installers = Vec::new();
         for manifest in manifests {
-            match manifest.kind() {
+            match kind_of(manifest) {
                 Some(Kind::ConfigMap) if manifest.name().starts_with(PREFIX) => {
                     config_maps.push(manifest);
                 }
@@ -165,10 +175,13 @@ impl ConfigMaps {
         found.add_config_maps(config_maps, input);
         for manifest in &installers {
             found.add_version(FoundVersion::of(manifest));
-            if manifest.kind() == Some(Kind::KnativeServing) {
+            if kind_of(manifest) == Some(Kind::KnativeServing) {
                 let mut operator = Operator::of(manifest, input == Input::Dump);
                 if let Some(earlier) = &found.operator {
                     operator.fill_from(earlier);
+                    let title = format!("{OPERATOR} {}", earlier.manifest.name());
+                    let fields = OtherFields::of_operator(earlier, false);
+                    found.others.insert(title.into(), fields);
                 }
                 found.operator = Some(operator);
             }
@@ -213,6 +226,8 @@ impl ConfigMaps {
     fn add_config_map(&mut self, manifest: &Manifest, input: Input) {
         let map = ConfigMap::of(manifest, &FieldPath::of(&["data"]), input == Input::Dump);
         self.plain.insert(manifest.name().into(), map);
+        let fields = OtherFields::of_config_map(manifest);
+        self.others.insert(manifest.name().into(), fields);
         self.add_version(FoundVersion::of(manifest));
     }
 
@@ -231,12 +246,20 @@ impl ConfigMaps {
             Some(operator) => operator.written_over(&self.plain),
             None => self.plain.clone(),
         };
+        if let Some(operator) = &self.operator {
+            let fields = OtherFields::of_operator(operator, true);
+            self.others.insert(OPERATOR.into(), fields);
+        }
     }
 
     /// Takes from `fallback` each ConfigMap that is not here, and the version if it has better evidence.
     pub fn or(mut self, fallback: &Self) -> Self {
         for (name, map) in &fallback.maps {
             self.maps.entry(name.clone()).or_insert_with(|| map.clone());
+        }
+        for (name, fields) in &fallback.others {
+            let entry = self.others.entry(name.clone());
+            entry.or_insert_with(|| fields.clone());
         }
         self.operator = self.operator.or_else(|| fallback.operator.clone());
         self.namespace = self.namespace.or_else(|| fallback.namespace.clone());
@@ -290,6 +313,9 @@ impl ConfigMaps {
     pub fn rewrite(&mut self, change: impl Fn(&Value) -> Value) {
         for config_map in self.maps.values_mut() {
             config_map.data = change(&config_map.data.clone().into()).map().clone();
+        }
+        for fields in self.others.values_mut() {
+            fields.values = change(&fields.values.clone().into()).map().clone();
         }
     }
 
@@ -355,6 +381,28 @@ impl ConfigMaps {
             }
         }
         changed.into_iter().collect()
+    }
+
+    pub(crate) fn other_fields(&self, name: &str) -> Option<&OtherFields> {
+        self.others.get(name)
+    }
+
+    /// Like [`Self::value`], for what is no key of a ConfigMap.
+    pub(crate) fn other_value(&self, name: &str, path: &str) -> Value {
+        self.others.get(name).map(|it| &it.values[path]).into()
+    }
+
+    /// Like [`Self::changed_keys`], for what is no key of a ConfigMap.
+    pub(crate) fn changed_other_fields(&self, other: &Self) -> BTreeSet<(Text, Text)> {
+        let mut changed = BTreeSet::new();
+        for (name, fields) in self.others.iter().chain(&other.others) {
+            for path in fields.values.keys() {
+                if self.other_value(name, path) != other.other_value(name, path) {
+                    changed.insert((name.clone(), path.clone()));
+                }
+            }
+        }
+        changed
     }
 
     pub fn evidence(&self) -> Option<Evidence> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::evidence::{NAME_LABEL, PRODUCT, SYSTEM_NAMESPACE, is_own_deployment};
+use super::header::kind_of;
 use super::names::{COMMON, FEATURES, is_modelled};
 use crate::kube::{Kind, Manifest};
 use crate::value::Text;
@@ -15,7 +16,7 @@ const RELATIVES: [&str; 2] = ["eventing", "tekton"];
 pub(super) fn installed_in(manifests: &[&Manifest]) -> Option<Text> {
     let mut of_deployments = None;
     for manifest in manifests.iter().rev() {
-        match manifest.kind() {
+        match kind_of(manifest) {
             Some(Kind::KnativeServing) => return Some(intended_namespace(manifest)),
             Some(Kind::Deployment) if is_own_deployment(&manifest.body) => {
                 of_deployments = Some(intended_namespace(manifest));
@@ -27,7 +28,7 @@ pub(super) fn installed_in(manifests: &[&Manifest]) -> Option<Text> {
 }
 
 /// Whoever applies a part of Knative by hand names its namespace then, and not the one that the Services default to.
-fn intended_namespace(manifest: &Manifest) -> Text {
+pub(super) fn intended_namespace(manifest: &Manifest) -> Text {
     if has_certain_namespace(manifest) {
         manifest.namespace.clone()
     } else {

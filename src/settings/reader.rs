@@ -287,7 +287,7 @@ impl<'a> Reader<'a> {
         choices: &[&'static str],
     ) -> Option<&'static str> {
         let parse = |text| choices.iter().copied().find(|choice| *choice == text);
-        self.parsed_text(keys, &one_of(choices), parse)
+        self.among_words(|reader| reader.parsed_text(keys, &one_of(choices), parse))
     }
 
     /// One of a few words, in any case. An empty value stands for the default.
@@ -299,7 +299,19 @@ impl<'a> Reader<'a> {
                 .copied()
                 .find(|mode| mode.eq_ignore_ascii_case(text)),
         };
-        self.parsed(keys, &one_of(modes), parse)
+        self.among_words(|reader| reader.parsed(keys, &one_of(modes), parse))
+    }
+
+    /// The words that a setting takes differ between releases, so under an unknown one, a word that is refused is a warning.
+    fn among_words<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let first = self.diagnostics.len();
+        let word = read(self);
+        for diagnostic in &mut self.diagnostics[first..] {
+            if diagnostic.is_error() && !self.release.is_known() {
+                self.release.doubt(diagnostic);
+            }
+        }
+        word
     }
 
     /// `problem` completes a sentence that starts with the key: "must be a string".

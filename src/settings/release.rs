@@ -5,6 +5,8 @@
 
 use std::fmt;
 
+use crate::diagnostic::{Diagnostic, Severity};
+
 /// The newest patch of each series that knplan knows, oldest first. These are the ones that were recorded.
 const RECORDED: [&str; 8] = [
     "1.16.3", "1.17.2", "1.18.2", "1.19.9", "1.20.3", "1.21.3", "1.22.1", "1.23.0",
@@ -209,6 +211,25 @@ impl Release {
     /// Whether its series is one that knplan knows. A later patch of such a series counts as known.
     pub fn is_known(&self) -> bool {
         self.version.recorded().is_some()
+    }
+
+    /// Like [`Self::is_in`], for the release that was named and not the one that it is planned as.
+    pub fn is_named_in(&self, releases: Releases) -> bool {
+        releases.contain(self.version)
+    }
+
+    pub fn is_older_than_known(&self) -> bool {
+        !self.is_known() && self.version < OLDEST
+    }
+
+    pub fn is_newer_than_known(&self) -> bool {
+        !self.is_known() && self.version > NEWEST
+    }
+
+    /// Makes a warning of an error that may hold only for the release that this one is planned as.
+    pub(crate) fn doubt(&self, error: &mut Diagnostic) {
+        error.severity = Severity::Warning;
+        error.message += &format!(" in Knative {}; {} may differ", self.name, self.written);
     }
 
     pub fn is_newer_than(&self, other: &Self) -> bool {

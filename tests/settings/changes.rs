@@ -84,12 +84,8 @@ fn what_only_looks_different_is_no_change() {
             settings("config-gc", "_example: new"),
         ),
         (
-            operator("{config: {gc: {a: 2}}}"),
+            operator("{config: {gc: {a: \"2\"}}}"),
             operator("{config: {config-gc: {a: \"2\"}}}"),
-        ),
-        (
-            settings("config-autoscaler", "min-scale: 2"),
-            settings("config-autoscaler", "min-scale: \"2\""),
         ),
     ] {
         assert_eq!(

@@ -1,0 +1,152 @@
+//! What the manifests declare, whether or not Knative would accept it.
+//!
+//! An earlier release, or other settings, may have accepted what is refused today. So a source of the base exists even
+//! if it could not be planned. It is then compared as it is written, without children.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::live::Live;
+use super::request::Request;
+use super::sources::source_key;
+use crate::admission::{Moment, set_defaults};
+use crate::cluster::Cluster;
+use crate::diagnostic::Subject;
+use crate::kube::{Key, Manifest, Object};
+use crate::settings::{Settings, misspelt_key};
+
+/// The key that a manifest is meant to have, even if its `apiVersion` or `kind` is wrong.
+pub(super) fn key_of(manifest: &Manifest) -> Option<Key> {
+    let meant = misspelt_key(manifest).or_else(|| source_key(manifest));
+    meant.or_else(|| manifest.key())
+}
+
+/// The manifests of the sources, and of the settings whose header is wrong. A key may have several, in their order.
+pub(super) struct Declared(BTreeMap<Key, Vec<Manifest>>);
+
+impl Declared {
+    pub fn of(request: &Request) -> Self {
+        let mut declared: BTreeMap<Key, Vec<Manifest>> = BTreeMap::new();
+        let sources = request.manifests.iter().map(|it| (source_key(it), it));
+        let all = request.config.iter().chain(&request.manifests);
+        let settings = all.map(|it| (misspelt_key(it), it));
+        for (key, manifest) in sources.chain(settings) {
+            if let Some(key) = key {
+                declared.entry(key).or_default().push(manifest.clone());
+            }
+        }
+        Self(declared)
+    }
+
+    fn copies(&self, key: &Key) -> &[Manifest] {
+        self.0.get(key).map_or(&[], Vec::as_slice)
+    }
+
+    fn has(&self, key: &Key, manifest: &Manifest) -> bool {
+        self.copies(key).iter().any(|it| it.body == manifest.body)
+    }
+
+    /// Whether both sides have the same manifests for a key, and the same one is applied last.
+    fn agrees_on(&self, key: &Key, other: &Self) -> bool {
+        self.ends_like(key, other)
+            && self.copies(key).iter().all(|it| other.has(key, it))
+            && other.copies(key).iter().all(|it| self.has(key, it))
+    }
+
+    fn ends_like(&self, key: &Key, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|side| side.copies(key).last().map(|it| &it.body));
+        ours == theirs
+    }
+
+    /// The sources that the change leaves alone.
+    pub fn unedited(&self, base: &Self) -> BTreeSet<Key> {
+        let sources = self.0.keys().filter(|key| key.kind.is_source());
+        let unedited = sources.filter(|key| self.agrees_on(key, base));
+        unedited.cloned().collect()
+    }
+
+    /// What the change adds or edits, under each name that a diagnostic may have for it.
+    pub fn edited(&self, base: &Self) -> BTreeSet<Subject> {
+        let mut subjects = BTreeSet::new();
+        for (key, copies) in &self.0 {
+            if !self.agrees_on(key, base) {
+                subjects.insert(key.subject());
+                subjects.extend(copies.iter().map(Manifest::subject));
+            }
+        }
+        subjects
+    }
+
+    /// Only the last of several manifests for one source is planned. If a change is to an earlier one alone, this
+    /// makes that one the last, since it is applied too.
+    pub fn put_edited_copies_last(&self, other: &Self, manifests: &mut Vec<Manifest>) {
+        let is_hidden_edit = |manifest: &mut Manifest| {
+            source_key(manifest)
+                .is_some_and(|key| !other.has(&key, manifest) && self.ends_like(&key, other))
+        };
+        let hidden: Vec<Manifest> = manifests.extract_if(.., is_hidden_edit).collect();
+        manifests.extend(hidden);
+    }
+
+    /// The last manifest of each source.
+    pub fn sources(&self) -> BTreeMap<Key, Manifest> {
+        let sources = self.0.iter().filter(|(key, _)| key.kind.is_source());
+        let last = sources.filter_map(|(key, copies)| Some((key.clone(), copies.last()?.clone())));
+        last.collect()
+    }
+}
+
+/// The sources that a plan of them has left out of its cluster.
+pub(super) fn unplanned(
+    sources: &BTreeMap<Key, Manifest>,
+    cluster: &Cluster,
+    settings: &Settings,
+) -> BTreeMap<Key, Object> {
+    let absent = sources.iter().filter(|(key, _)| cluster.get(key).is_none());
+    let objects = absent.map(|(key, manifest)| (key.clone(), as_written(key, manifest, settings)));
+    objects.collect()
+}
+
+/// Puts the sources that could not be planned into the clusters, for the comparison. The controllers must not see them.
+///
+/// `set_aside` are those of the manifests that have no error. One that has an error is not applied, and changes nothing.
+pub(super) fn add_unplanned(
+    live: &Live,
+    pruned: &[Key],
+    set_aside: &BTreeMap<Key, Manifest>,
+    settings: &Settings,
+    [before, after]: [&mut Cluster; 2],
+) {
+    for (key, manifest) in set_aside {
+        let object = as_written(key, manifest, settings);
+        after.put(in_place_of(after.get(key), object));
+    }
+    for (key, object) in &live.unplanned {
+        let later = after.get(key);
+        if later.is_some() || pruned.contains(key) {
+            let mut object = object.clone();
+            object.set_metadata("uid", later.map(Object::uid));
+            before.put(object);
+        }
+    }
+}
+
+/// With the defaults, so that it differs from a source that was admitted only where the manifests do.
+fn as_written(key: &Key, manifest: &Manifest, settings: &Settings) -> Object {
+    let mut object = Object::new(key.clone(), manifest.body.clone());
+    for field in ["apiVersion", "kind"] {
+        object.set(field, &manifest.body[field]);
+    }
+    object.remove("status");
+    object.entry("metadata").remove("uid");
+    set_defaults(&mut object, Moment::Create, settings);
+    object
+}
+
+/// It keeps the children of the object that it takes the place of.
+fn in_place_of(existing: Option<&Object>, mut object: Object) -> Object {
+    if let Some(existing) = existing {
+        object.set_metadata("uid", existing.uid());
+        object.set("status", existing.status());
+    }
+    object
+}

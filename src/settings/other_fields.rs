@@ -1,0 +1,143 @@
+//! What the settings declare besides the keys of ConfigMaps. knplan predicts nothing from it, and shows when it changes.
+//!
+//! That is the KnativeServing itself, with what it installs, and whatever is too malformed to be read as a key.
+
+use md5::{Digest, Md5};
+
+use super::header::meant_kind;
+use super::home::intended_namespace;
+use super::names::INGRESSES;
+use super::operator::Operator;
+use crate::kube::{Kind, Manifest};
+use crate::source::Place;
+use crate::value::{FieldPath, Map, Value, go_json};
+use crate::yaml::Origin;
+
+/// The fields of a KnativeServing's spec that only tune Knative's own pods.
+const TUNING: [&str; 7] = [
+    "deployments",
+    "high-availability",
+    "podDisruptionBudgets",
+    "registry",
+    "resources",
+    "services",
+    "workloads",
+];
+
+/// Goes before the path of a value that is no string. Quoting it changes no key, and gets the whole object applied.
+const WRONG_TYPE: &str = "wrong type of ";
+
+const COMMON_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "status", "immutable"];
+
+#[derive(Clone)]
+pub(crate) struct OtherFields {
+    /// Text, under the path of each field with dots.
+    pub values: Map,
+    origin: Origin,
+}
+
+impl OtherFields {
+    pub(super) fn of_config_map(manifest: &Manifest) -> Self {
+        let mut fields = Self::outside("data", manifest);
+        fields.add_malformed("data", &manifest.body["data"]);
+        fields
+    }
+
+    /// `is_read` is false for a KnativeServing whose place a later one takes, so that its `config` counts here.
+    pub(super) fn of_operator(operator: &Operator, is_read: bool) -> Self {
+        let manifest = &operator.manifest;
+        let mut fields = Self::outside("spec", manifest);
+        let name = format!("{}/{}", intended_namespace(manifest), manifest.name());
+        fields.values.set("metadata.name", name);
+
+        let spec = operator.spec();
+        if !spec.is_map() {
+            fields.add("spec", spec);
+        }
+        for (key, value) in spec.map().iter() {
+            match key.as_str() {
+                key if TUNING.contains(&key) => {}
+                "version" if is_read => {}
+                "config" if is_read && value.is_map() => {
+                    for (name, section) in value.map().iter() {
+                        fields.add_malformed(&format!("spec.config.{name}"), section);
+                    }
+                }
+                _ => fields.add(&format!("spec.{key}"), value),
+            }
+        }
+        // An ingress may be on without being written.
+        for ingress in &INGRESSES {
+            let path = format!("spec.ingress.{}.enabled", ingress.field);
+            if operator.enables(ingress) {
+                fields.values.set(&path, "true");
+            }
+        }
+        fields
+    }
+
+    /// The header, if it is wrong, and the top-level fields other than `main`.
+    fn outside(main: &str, manifest: &Manifest) -> Self {
+        let mut fields = Self {
+            values: Map::new(),
+            origin: manifest.origin.clone(),
+        };
+        if let Some(meant) = meant_kind(manifest) {
+            for (key, right) in [("apiVersion", meant.api_version()), ("kind", meant.name())] {
+                if manifest.body[key].str() != right {
+                    fields.values.set(key, manifest.body[key].text());
+                }
+            }
+        }
+        for (key, value) in manifest.body.map().iter() {
+            if key != main && !COMMON_FIELDS.contains(&key.as_str()) {
+                fields.add(key, value);
+            }
+        }
+        fields
+    }
+
+    /// What keeps `data` from being a map of strings.
+    fn add_malformed(&mut self, path: &str, data: &Value) {
+        if !data.is_map() {
+            self.add(path, data);
+        }
+        for (key, value) in data.map().iter() {
+            if value.exists() && value.as_str().is_none() {
+                self.values
+                    .set(&format!("{WRONG_TYPE}{path}.{key}"), value.describe());
+            }
+        }
+    }
+
+    /// What is empty or `false` counts as absent, as it does for the operator.
+    fn add(&mut self, path: &str, value: &Value) {
+        match value {
+            _ if value.is_empty() => {}
+            // A patch may hold a Secret's data.
+            _ if value["target"]["kind"].str() == Kind::Secret.name() => {
+                let digest = Md5::digest(go_json(value));
+                let text = format!("(hidden {:02x}{:02x})", digest[0], digest[1]);
+                self.values.set(path, text);
+            }
+            Value::Map(map) => {
+                for (key, inner) in map.iter() {
+                    self.add(&format!("{path}.{key}"), inner);
+                }
+            }
+            Value::List(items) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.add(&format!("{path}[{index}]"), item);
+                }
+            }
+            _ => self.values.set(path, value.scalar_text()),
+        }
+    }
+
+    /// The place of a field, or of the list that it is in.
+    pub fn place_of(&self, path: &str) -> Place {
+        let keys = path.trim_start_matches(WRONG_TYPE).split('[').next();
+        let keys: Vec<&str> = keys.unwrap_or_default().split('.').collect();
+        self.origin.key(&FieldPath::of(&keys))
+    }
+}

@@ -97,6 +97,13 @@ fn a_refused_service_of_the_base_exists() {
 }
 
 #[test]
+fn a_route_without_its_group_exists() {
+    let route = "apiVersion: v1\nkind: Route\nmetadata: {name: till}\nspec: {traffic: []}\n";
+    let run = diff(&cart(), route, "").exits(1);
+    assert_eq!(column(&run, "changes", "action"), ["delete"]);
+}
+
+#[test]
 fn mending_a_refused_service_changes_it() {
     for (from, to) in &FAULTS[..6] {
         let mended = diff(&cart(), &TILL.replace(from, to), TILL).exits(1);

@@ -111,10 +111,13 @@ pub(crate) fn is_source(manifest: &Manifest) -> bool {
     // `eventing.knative.dev` is as near as a slip would be, so the kind has to fit too.
     let is_source_kind =
         |kind: &Kind| kind.is_source() && kind.name() == manifest.body["kind"].str();
+    let spec = &manifest.body["spec"];
     let is_misspelt = || {
         Kind::ALL.iter().any(is_source_kind)
-            && group.contains('.')
-            && nearest(group, [GROUP]).is_some()
+            && match api_version {
+                "" | "v1" => spec["template"].exists() || spec["traffic"].exists(),
+                _ => group.contains('.') && nearest(group, [GROUP]).is_some(),
+            }
     };
     (group == GROUP && !is_settings(manifest)) || is_misspelt() || manifest.is_stray_service()
 }

@@ -258,6 +258,14 @@ fn a_templated_application_does_not_hide_its_chart() {
         ("app.yaml.j2", with_values("../envs/{{ env }}.yaml")),
         (
             "apps/templates/app.yaml",
+            with_values("../envs/prod.yaml").replace("path: chart", "path: {{ .Values.path }}"),
+        ),
+        (
+            "apps/templates/app.yaml",
+            with_values("../envs/prod.yaml") + "{{ fail \"no values\" }}\n",
+        ),
+        (
+            "apps/templates/app.yaml",
             with_values("../envs/{{ .Values.env }}.yaml"),
         ),
     ] {

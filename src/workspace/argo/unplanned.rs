@@ -83,6 +83,7 @@ pub(super) fn check_filled_in(
         metadata.name.is_empty() || has_no_path || missing.iter().any(|it| GAP.is_match(it));
     if has_gap && !is_generated && context.file_of(object).contains("templates/") {
         let mut paths = paths_of(&object.body["spec"], context);
+        paths.folders.extend(has_no_path.then(|| "*".to_owned()));
         for pattern in paths.folders.iter_mut().chain(&mut paths.files) {
             *pattern = GAP.replace_all(pattern, "$1$3$5*$2$4").into_owned();
         }

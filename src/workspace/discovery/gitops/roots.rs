@@ -36,7 +36,8 @@ impl Root {
     }
 
     fn new(seed: Unit, walker: &Walker) -> Self {
-        let objects = walker.rendered(&seed).input.manifests;
+        let mut walk = Walk::default();
+        let objects = walker.rendered(&seed, &mut walk.unplanned).input.manifests;
         let start = |object: &Manifest| Start {
             object: object.clone(),
             file: walker.file_of(object),
@@ -49,9 +50,11 @@ impl Root {
                 .collect(),
             seed,
             objects,
-            walk: Walk::default(),
+            walk,
         };
-        root.follow(walker);
+        if !root.starts.is_empty() {
+            root.follow(walker);
+        }
         root
     }
 
@@ -223,7 +226,7 @@ fn drop_deployed_starts(roots: &mut [Root], walker: &Walker) {
 
 /// Some roots turn out to be deployed only further down another's walk.
 fn drop_deployed_roots(roots: &mut Vec<Root>) {
-    roots.retain(|root| !root.starts.is_empty());
+    roots.retain(|root| !root.starts.is_empty() || !root.walk.unplanned.is_empty());
     let mut users: BTreeMap<String, BTreeSet<usize>> = roots
         .iter()
         .flat_map(Root::files)

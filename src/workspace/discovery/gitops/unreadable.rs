@@ -6,23 +6,26 @@ use crate::kube::Manifest;
 use crate::value::FieldPath;
 use crate::workspace::declared::Unplanned;
 use crate::workspace::discovery::search::Search;
-use crate::workspace::inputs::Files;
+use crate::workspace::inputs::{Files, is_searched_for};
 use crate::workspace::ledger::Omission;
 use crate::workspace::tools::{TOOLS, is_followed};
+use crate::workspace::unit::Unit;
 use crate::yaml;
 
 pub(super) fn find(search: &Search) -> Vec<Unplanned> {
     let files = search.files;
-    // Helm fills in a chart's files, and its values may hold Applications too.
-    let is_of_a_chart =
-        |file: &str| path::ancestors(file).any(|folder| files.tree.is_file(folder, "Chart.yaml"));
+    // Helm fills these in.
+    let is_of_a_chart = |file: &str| {
+        let mut folders = path::ancestors(file).filter(|it| path::file_name(it) == "templates");
+        folders.any(|it| files.tree.is_file(path::parent(it), "Chart.yaml"))
+    };
     let mut found = Vec::new();
     for file in search
         .unclaimed
         .iter()
         .filter(|it| files.signs(it).declares_units)
     {
-        let Ok(source) = files.tree.source(file) else {
+        let (Ok(source), false) = (files.tree.source(file), is_of_a_chart(file)) else {
             continue;
         };
         let error = yaml::read(&source).into_iter().find_map(Result::err);
@@ -31,7 +34,7 @@ pub(super) fn find(search: &Search) -> Vec<Unplanned> {
             lines.any(|line| has_template_action(line) || line.trim_start().starts_with("{%"))
         };
         if !path::is_manifest(file) || (error.is_some() && has_actions()) {
-            found.extend((!is_of_a_chart(file)).then(|| Unplanned::of_template(files, file)));
+            found.push(Unplanned::of_template(files, file));
         } else if let Some((error, place)) =
             error.as_ref().and_then(|it| Some((it, it.place.clone()?)))
         {
@@ -58,4 +61,33 @@ fn unknown_kind(files: &Files, file: &str) -> Option<Omission> {
     let reason = format!("what it deploys is not known: Argo CD and Flux have no kind {kind}");
     let remedy = "write `Application`, `Kustomization` or `HelmRelease`";
     Some(Omission::new(file, reason, remedy).at(object.origin.value(&FieldPath::of(&["kind"]))))
+}
+
+/// For a unit that declares more units, and that cannot be built. The failure itself is reported with the build's.
+pub(super) fn of_failed(unit: &Unit) -> Vec<Unplanned> {
+    let declaring = unit
+        .inputs
+        .paths()
+        .filter(|it| is_searched_for(it) && unit.files.signs(it).declares_units);
+    let unplanned = |file: &str| {
+        let reason = format!(
+            "what it deploys is not known, since {} cannot be built",
+            unit.name
+        );
+        let omission = Omission::new(
+            file,
+            reason,
+            "correct what fails the build; `knplan list` says what that is",
+        );
+        let mut unplanned = Unplanned::of_file(&unit.files, file, omission);
+        unplanned
+            .inputs
+            .retain(|it| !unit.inputs.files.contains_key(it));
+        unplanned
+    };
+    // With no other inputs, it adds nothing to the failure.
+    declaring
+        .map(unplanned)
+        .filter(|it| it.has_knative && !it.inputs.is_empty())
+        .collect()
 }

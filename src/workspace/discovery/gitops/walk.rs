@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::unreadable;
 use crate::kube::Manifest;
 use crate::value::Value;
 use crate::workspace::declared::{Context, Declared, Destination, Paths, Unplanned, title};
@@ -116,7 +117,7 @@ impl<'a> Walker<'a> {
             pending = waiting.objects;
             for index in next {
                 built.insert(index);
-                let rendered = self.rendered(&walk.units[index]);
+                let rendered = self.rendered(&walk.units[index], &mut walk.unplanned);
                 walk.secrets.extend(&rendered.secrets);
                 for object in rendered.input.manifests {
                     if is_followed(&object) && walk.followed.insert(identity(&object)) {
@@ -140,11 +141,16 @@ impl<'a> Walker<'a> {
         self.search.builder.prepare(&jobs);
     }
 
-    /// A failure is not lost here: the unit is built again when the sides are compared, and reported then.
-    pub fn rendered(&self, unit: &Unit) -> Rendered {
+    /// A failure is not lost here: the unit is built again when the sides are compared, and reported then. What its
+    /// objects may deploy goes to `unplanned`.
+    pub fn rendered(&self, unit: &Unit, unplanned: &mut Vec<(Destination, Unplanned)>) -> Rendered {
         match self.search.builder.build(unit, false) {
             Ok(built) => render(unit, &built),
-            Err(_) => Rendered::default(),
+            Err(_) => {
+                let hidden = unreadable::of_failed(unit).into_iter();
+                unplanned.extend(hidden.map(|it| (Destination::Unknown, it)));
+                Rendered::default()
+            }
         }
     }
 

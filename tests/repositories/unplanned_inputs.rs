@@ -337,3 +337,17 @@ fn a_named_application_is_not_followed_and_says_so() {
         "is not followed",
     );
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn a_scaffold_for_applications_leaves_their_charts_to_them() {
+    require("helm");
+    let repo = Repo::new();
+    repo.chart("apps/feed", "feed");
+    repo.put("feed.yaml", application("feed", "apps/feed"));
+    repo.put(
+        "new.yaml.jinja",
+        application("{{ name }}", "apps/{{ name }}"),
+    );
+    assert!(!is_named(&repo, "apps/feed/values.yaml", "tag: v2\n"));
+}

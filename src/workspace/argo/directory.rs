@@ -86,5 +86,6 @@ fn jsonnet(source: &Source, options: &Directory, file: &str, context: &Context) 
             .iter()
             .any(|it| context.files.signs(it).mentions_knative),
         inputs,
+        is_scaffold: false,
     }
 }

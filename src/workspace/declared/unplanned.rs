@@ -31,6 +31,9 @@ pub(in crate::workspace) struct Unplanned {
     pub evidence: Option<String>,
     pub inputs: Vec<String>,
     pub has_knative: bool,
+    /// Whether it is a template file for no folder in particular. The Applications that are known may be made from it,
+    /// so they are planned in its place too.
+    pub is_scaffold: bool,
 }
 
 impl Unplanned {
@@ -44,6 +47,8 @@ impl Unplanned {
             evidence: None,
             inputs,
             has_knative: has_knative || paths.name_knative(),
+            is_scaffold: !path::is_manifest(file)
+                && paths.folders.iter().all(|it| it.contains('*')),
         }
     }
 
@@ -90,6 +95,7 @@ impl Context<'_> {
             evidence: Some(format!("{} {part}", title(object))),
             inputs,
             has_knative: has_knative || signs::in_spec(part),
+            is_scaffold: false,
         }
     }
 

@@ -6,7 +6,7 @@ mod unfollowed;
 mod unreadable;
 mod walk;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::search::{Finder, Search};
 use crate::workspace::declared::builds_with;
@@ -68,17 +68,19 @@ pub(super) fn leave_out_unplanned(search: &mut Search) {
     if unplanned.is_empty() {
         return;
     }
-    let mut planned = BTreeSet::new();
-    for unit in search
-        .found
-        .units
-        .iter()
-        .filter(|it| it.is_from_layout() && !it.is_plain())
-    {
-        planned.extend(unit.inputs.paths().filter(|file| builds_with(unit, file)));
+    // Each file that is built with, and whether the layout does that.
+    let mut planned: BTreeMap<&str, bool> = BTreeMap::new();
+    for unit in search.found.units.iter().filter(|it| !it.is_plain()) {
+        for file in unit.inputs.paths().filter(|file| builds_with(unit, file)) {
+            *planned.entry(file).or_default() |= unit.is_from_layout();
+        }
     }
     for each in unplanned {
-        let omission = each.into_omission(|file| planned.contains(file));
-        search.found.ledger.leave_out(omission);
+        let is_scaffold = each.is_scaffold;
+        let is_planned = |file: &str| planned.get(file).is_some_and(|it| *it || is_scaffold);
+        search
+            .found
+            .ledger
+            .leave_out(each.into_omission(is_planned));
     }
 }

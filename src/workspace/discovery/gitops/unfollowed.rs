@@ -81,5 +81,6 @@ fn unfollowed(unit: &Unit, search: &Search) -> Option<Unplanned> {
         evidence: Some(format!("{} {}", unit.id, object.body["spec"])),
         inputs: inputs.map(str::to_owned).collect(),
         has_knative: true,
+        is_scaffold: false,
     })
 }

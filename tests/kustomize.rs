@@ -345,17 +345,14 @@ fn kubectl_stands_in_for_kustomize() {
 }
 
 #[test]
-fn without_kustomize_patches_are_still_not_services() {
+fn without_kustomize_a_kustomization_cannot_be_checked() {
     let scratch = overlays();
-    let without = |line: &str| run(command(&scratch, line).env("PATH", ""));
-    assert_has(
-        &without("knplan check overlays/prod").exits(2).stdout,
-        "neither kustomize nor kubectl is installed",
-    );
-    assert_has(
-        &without("knplan check").exits(0).stdout,
-        "Checked 0 objects",
-    );
+    for line in ["knplan check overlays/prod", "knplan check"] {
+        assert_has(
+            &run(command(&scratch, line).env("PATH", "")).exits(2).stdout,
+            "neither kustomize nor kubectl is installed",
+        );
+    }
 }
 
 #[test]

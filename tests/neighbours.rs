@@ -115,7 +115,12 @@ fn a_slip_in_the_api_version_deletes_nothing_and_its_mending_is_explained() {
         text.replacen("apiVersion: serving.knative.dev/v1\n", "", 1)
     });
     says(&shop, "diff", 3, "this Service has no `apiVersion`");
-    says(&shop, "diff", 3, "No changes that the cluster would accept");
+    says(
+        &shop,
+        "diff",
+        3,
+        "Nothing differs that the cluster would accept",
+    );
     shop.commit();
     shop.git("checkout HEAD~ inventory.yaml");
     says(

@@ -229,7 +229,7 @@ proptest! {
         });
         objects::write_yaml(damaged, &mut text).unwrap();
         let plan = planned(&[service("web", version, json!([]))], String::from_utf8(text).ok(), now);
-        let outcome = Outcome::new(vec![Review::of(&plan, &[])], Vec::new(), Vec::new());
+        let outcome = Outcome::new(vec![Review::of(&plan, &[])], Default::default(), Vec::new());
         prop_assert!(!text::lines(&outcome, Detail::Full).is_empty());
         prop_assert!(!rollout::lines(&timelines(&plan)).is_empty());
     }

@@ -4,8 +4,8 @@ use std::{fs, io};
 
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, PlanArgs};
-use crate::diagnostic::{Diagnostic, Group, Severity, Unplanned};
-use crate::diff::Review;
+use crate::diagnostic::{Diagnostic, Group, Severity};
+use crate::diff::{Coverage, Review};
 use crate::input::{Checkout, path};
 use crate::plan::Baseline;
 use crate::report::{diagnostics, gitlab, json, sarif, summary};
@@ -58,7 +58,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     let plans = match args.plan.plans(&args.base, Comparison::Optional) {
         Ok(plans) => plans,
         Err(errors) => {
-            print(args, &errors, &[], None, output)?;
+            print(args, &errors, None, output)?;
             return Ok(Exit::CannotRun);
         }
     };
@@ -67,22 +67,14 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         // With something to compare with, there are also the warnings that only a change can cause.
         Baseline::Live | Baseline::Predicted => Review::warnings_of(plan),
     });
-    let unplanned = plans.unplanned();
+    let coverage = plans.coverage();
     // With --deny-warnings each of them fails the run, and a program wants them all.
     let is_for_reading = matches!(args.output, Format::Text | Format::Github);
     let (left_out, diagnostics): (Vec<_>, Vec<_>) = diagnostics
         .into_iter()
         .partition(|it| is_for_reading && !args.deny_warnings && is_old_advice(it));
-    let mut summary = summary::of_check(
-        &plans.all,
-        &diagnostics,
-        &unplanned,
-        args.base.base.is_some(),
-    );
-    if let Some(line) = summary::left_out(&left_out, "run it without --base") {
-        summary = summary.replace("no problems", "no new problems") + &line + "\n";
-    }
-    print(args, &diagnostics, &unplanned, Some(&summary), output)?;
+    let summary = summary::of_check(&plans.all, &diagnostics, &left_out, &coverage);
+    print(args, &diagnostics, Some((&coverage, &summary)), output)?;
 
     let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;
     let exit = super::verdict(plans);
@@ -97,23 +89,24 @@ fn is_old_advice(diagnostic: &Diagnostic) -> bool {
     diagnostic.is_inherited && matches!(diagnostic.code.group(), Group::Suspicious | Group::Assumed)
 }
 
-/// `summary` is None if the run stopped before it had a plan.
+/// `result` has the summary. It is None if the run stopped before it had a plan.
 fn print(
     args: &Args,
     all: &[Diagnostic],
-    unplanned: &[Unplanned],
-    summary: Option<&str>,
+    result: Option<(&Coverage, &str)>,
     output: &mut Output,
 ) -> io::Result<()> {
+    let (coverage, summary) = result.unzip();
     let last_line = summary.unwrap_or_default();
     match args.output {
         Format::Text => output.print(&(diagnostics::text(all, output.colour) + last_line)),
-        Format::Json => json::write(&json::check(all, unplanned), output),
+        Format::Json => json::write(&json::check(all, coverage), output),
         Format::Github => {
             output.print(&(diagnostics::github(&named_from_the_root(all)) + last_line))
         }
         Format::Sarif => {
             tell_the_log(all, summary, output);
+            let unplanned = coverage.map(Coverage::unplanned).unwrap_or_default();
             let log = sarif::log(all, unplanned, summary.is_some(), &path_in_repository());
             json::write(&log, output)
         }

@@ -97,9 +97,9 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Format::Json => json::write(&json::diff(&outcome), output)?,
         Format::Unified => output.print_lines(&unified::lines(&outcome))?,
     }
-    let differs = outcome.differs() && !args.exit_zero;
-    Ok(match super::verdict(plans) {
-        Exit::Fine if differs => Exit::Differences,
+    super::leave_to_the_system(plans);
+    Ok(match Exit::from(outcome.verdict()) {
+        Exit::Differences if args.exit_zero => Exit::Fine,
         exit => exit,
     })
 }

@@ -80,7 +80,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         )
     });
     output.complain(&guesses);
-    let unplanned = plans.unplanned();
+    let unplanned = plans.coverage().unplanned().to_vec();
     match args.output.format {
         Format::Text => output.print_lines(&lines(&plans, &unplanned))?,
         Format::Json => {

@@ -102,11 +102,18 @@ pub fn main() -> ExitCode {
     ExitCode::from(output.finish(finished) as u8)
 }
 
-/// The last use of the plans. The process is about to end, and to free them object by object would only delay that.
+/// The exit code of a command that shows no difference.
 fn verdict(plans: Plans) -> Exit {
-    if plans.all.leak().iter().any(Plan::has_errors) {
+    let has_errors = plans.all.iter().any(Plan::has_errors);
+    leave_to_the_system(plans);
+    if has_errors {
         Exit::Refused
     } else {
         Exit::Fine
     }
+}
+
+/// The process is about to end, and to free the plans object by object would only delay that.
+fn leave_to_the_system(plans: Plans) {
+    plans.all.leak();
 }

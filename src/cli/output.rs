@@ -6,6 +6,7 @@ use anstream::AutoStream;
 use clap::ColorChoice;
 
 use crate::diagnostic::Diagnostic;
+use crate::diff::Verdict;
 use crate::report::diagnostics;
 use crate::report::style::{self, Line};
 
@@ -15,6 +16,17 @@ pub(super) enum Exit {
     Differences = 1,
     CannotRun = 2,
     Refused = 3,
+}
+
+impl From<Verdict<'_>> for Exit {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Failed => Self::CannotRun,
+            Verdict::Refused { .. } => Self::Refused,
+            Verdict::Differs | Verdict::Incomplete => Self::Differences,
+            Verdict::NoChanges(_) => Self::Fine,
+        }
+    }
 }
 
 // The `-o` of a command whose result is text or JSON. clap would show a doc comment as the command's own.

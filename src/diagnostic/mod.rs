@@ -56,28 +56,6 @@ pub struct Unplanned {
     pub is_about_knative: bool,
 }
 
-/// How many files that are about Knative are not planned.
-pub struct UnplannedCount {
-    pub all: usize,
-    pub changed: usize,
-}
-
-impl Unplanned {
-    /// A file may have a row for each of several reasons, and counts once.
-    pub fn count(rows: &[Self]) -> UnplannedCount {
-        let files = |is_counted: fn(&Self) -> bool| {
-            let counted = rows
-                .iter()
-                .filter(|row| row.is_about_knative && is_counted(row));
-            std::collections::BTreeSet::from_iter(counted.map(|row| &row.file)).len()
-        };
-        UnplannedCount {
-            all: files(|_| true),
-            changed: files(|row| row.changed),
-        }
-    }
-}
-
 /// Boxed, so that a `Result` with one stays small.
 #[derive(Clone, Debug)]
 pub struct Diagnostic(Box<Details>);

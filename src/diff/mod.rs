@@ -8,6 +8,7 @@ mod causes;
 mod change;
 mod comparable;
 mod consequence;
+mod coverage;
 mod credentials;
 mod fields;
 mod footprint;
@@ -36,11 +37,14 @@ pub(crate) use comparable::{as_manifest, comparable};
 pub(crate) use consequence::{
     Cause, Consequence, MinPods, NewRevision, Occasion, Target, Traffic, Url,
 };
+pub use coverage::Coverage;
+pub(crate) use coverage::{FileState, FileUsage, FullCoverage};
 pub(crate) use fields::{FieldChange, Relevance};
 pub(crate) use footprint::Footprint;
 pub use ignore::Ignore;
 pub(crate) use likeness::{Sighting, alike_sections, alike_settings, joint_settings, signature};
 pub use outcome::Outcome;
+pub(crate) use outcome::Verdict;
 pub(crate) use path::{DiffPath, Segment};
 pub(crate) use reach::Reach;
 pub use review::Review;

@@ -1,26 +1,50 @@
-//! What a whole run has to say about a change: in every environment, and of the files that it could not plan.
+//! What a whole run has to say about a change: in every environment, and of each changed file.
 
+use super::coverage::{Coverage, FullCoverage};
 use super::review::Review;
-use crate::diagnostic::{self, Code, Diagnostic, Unplanned};
+use crate::diagnostic::{self, Code, Diagnostic};
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Outcome {
     /// One for each environment that was planned.
     pub reviews: Vec<Review>,
     /// Whether there are more environments than one, planned or not, so that each has to be named.
     pub has_several_environments: bool,
-    pub unplanned: Vec<Unplanned>,
+    /// None if the run stopped before it had one.
+    pub(crate) coverage: Option<Coverage>,
     /// Those of all the reviews and of the run itself, each once and in file order.
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// The headline, the exit code and the Action's outputs come from this alone.
+#[derive(Clone, Copy)]
+pub(crate) enum Verdict<'a> {
+    /// knplan could not run.
+    Failed,
+    /// The cluster would refuse something. What it would accept may differ too.
+    Refused {
+        differs: bool,
+    },
+    Differs,
+    /// Nothing that is planned differs, but a changed file is not planned.
+    Incomplete,
+    NoChanges(FullCoverage<'a>),
+}
+
+impl Verdict<'_> {
+    /// None where an error leaves that open. A changed file that is not planned may change anything, so it counts.
+    pub(crate) fn has_changes(self) -> Option<bool> {
+        match self {
+            Self::Differs | Self::Incomplete | Self::Refused { differs: true } => Some(true),
+            Self::NoChanges(_) => Some(false),
+            Self::Failed | Self::Refused { differs: false } => None,
+        }
+    }
+}
+
 impl Outcome {
     /// `diagnostics` are those that belong to no review.
-    pub fn new(
-        reviews: Vec<Review>,
-        unplanned: Vec<Unplanned>,
-        mut diagnostics: Vec<Diagnostic>,
-    ) -> Self {
+    pub fn new(reviews: Vec<Review>, coverage: Coverage, mut diagnostics: Vec<Diagnostic>) -> Self {
         for review in &reviews {
             diagnostics.extend_from_slice(&review.diagnostics);
         }
@@ -28,7 +52,7 @@ impl Outcome {
         Self {
             has_several_environments: reviews.len() > 1,
             reviews,
-            unplanned,
+            coverage: Some(coverage),
             diagnostics,
         }
     }
@@ -36,17 +60,28 @@ impl Outcome {
     /// The outcome of a run that these errors stopped.
     pub fn failed(errors: Vec<Diagnostic>) -> Self {
         Self {
+            reviews: Vec::new(),
+            has_several_environments: false,
+            coverage: None,
             diagnostics: errors,
-            ..Self::default()
         }
     }
 
-    pub fn has_failed(&self) -> bool {
-        self.reviews.is_empty() && self.has_errors()
-    }
-
-    pub fn has_errors(&self) -> bool {
-        self.diagnostics.iter().any(Diagnostic::is_error)
+    pub(crate) fn verdict(&self) -> Verdict<'_> {
+        let Some(coverage) = &self.coverage else {
+            return Verdict::Failed;
+        };
+        let differs = self.reviews.iter().any(Review::differs);
+        if self.diagnostics.iter().any(Diagnostic::is_error) {
+            let differs = differs || coverage.full().is_none();
+            return Verdict::Refused { differs };
+        }
+        if differs {
+            return Verdict::Differs;
+        }
+        coverage
+            .full()
+            .map_or(Verdict::Incomplete, Verdict::NoChanges)
     }
 
     /// The diagnostics that the change brings about, and every error, since that fails the run.
@@ -67,16 +102,6 @@ impl Outcome {
         self.diagnostics
             .iter()
             .any(|it| is_touched(it) && is_danger(it))
-    }
-
-    /// Whether there is anything to review. A changed file that is not planned may change anything, so it counts.
-    pub fn differs(&self) -> bool {
-        self.changed_unplanned() > 0 || self.reviews.iter().any(Review::differs)
-    }
-
-    /// How many of the files that are not planned have changed.
-    pub fn changed_unplanned(&self) -> usize {
-        Unplanned::count(&self.unplanned).changed
     }
 }
 

@@ -22,6 +22,12 @@ pub(crate) fn read_reference(location: &Path, namespace: &str) -> Input {
         files = manifests_in(location, &mut input.diagnostics);
         strictness = Strictness::Found;
     }
+    if files.is_empty() {
+        let message = format!("{} has no YAML or JSON file to read", location.display());
+        let help = "name the files .yaml, .yml or .json, or join them into one";
+        let error = Diagnostic::error(Code::Unreadable, message).help(help);
+        input.diagnostics.push(error);
+    }
     for file in files {
         let name = file.strip_prefix(".").unwrap_or(&file).display();
         match read_source(&file, &name.to_string()) {

@@ -25,8 +25,10 @@ pub(crate) use files::{read_reference, read_source};
 pub(crate) use git::{Git, USUAL_BRANCHES};
 pub use objects::{Input, Strictness};
 pub(crate) use objects::{has_template_action, is_for_serving, is_source};
-pub(crate) use signs::{Signs, is_knative_address, namespaces_in};
-pub(crate) use tree::{Tree, Version};
+pub(crate) use signs::{
+    Signs, is_knative_address, is_mode_without_knative, namespaces_in, service_maker,
+};
+pub(crate) use tree::{Resolved, Tree, Version};
 
 /// How every file of a snapshot starts. Such a file is never input.
 pub(crate) const SNAPSHOT_MARK: &str = "# knplan snapshot v";

@@ -3,6 +3,8 @@
 //! A path counts from the top of the repository and has `/` between its parts on every system. The top itself is the
 //! empty path, and what lies outside starts with `..`.
 
+use std::collections::BTreeSet;
+use std::ops::Bound;
 use std::path::{Component, Path, PathBuf};
 
 /// A byte of a name that is not UTF-8 is kept as this private-use character plus the byte, so that it can be restored.
@@ -64,6 +66,16 @@ pub(crate) fn is_within(path: &str, folder: &str) -> bool {
     }
     path.strip_prefix(folder)
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// Those of `paths` that are `path`, lie in it, or hold it as a submodule holds its files.
+pub(crate) fn overlapping<'a>(paths: &'a BTreeSet<String>, path: &str) -> Vec<&'a str> {
+    let from_there = paths.range::<str, _>((Bound::Included(path), Bound::Unbounded));
+    let inside = from_there
+        .take_while(|it| it.starts_with(path))
+        .filter(|it| is_within(it, path));
+    let around = ancestors(path).filter_map(|folder| paths.get(folder));
+    inside.chain(around).map(String::as_str).collect()
 }
 
 /// The way from a folder to a path, which is `.` if they are the same.

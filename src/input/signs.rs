@@ -1,6 +1,12 @@
 //! What the text of a file says about its content. A template does not parse, and most files are not worth parsing.
+//!
+//! These are hints. They may have an unchanged unit built, or a changed file named as not planned. They never keep a
+//! changed unit from being built.
 
 use std::collections::BTreeSet;
+
+use super::SNAPSHOT_MARK;
+use crate::settings::config_map_names;
 
 const EVENTING_GROUPS: [&str; 4] = [
     "eventing.knative.dev/",
@@ -22,6 +28,12 @@ pub(crate) struct Signs {
     pub defines_config_map: bool,
     /// It has the name of a `config-*` ConfigMap, whose namespace may be set elsewhere.
     pub names_config_map: bool,
+    /// It has a word that settings have, or that tells the release as the operator's Deployment does.
+    pub may_be_settings: bool,
+    /// It has an object of which another product's controller makes Knative Services.
+    pub makes_services: bool,
+    /// It has an object that is in no namespace and bears on Services, such as a ClusterDomainClaim.
+    pub defines_cluster_objects: bool,
     /// It has a LimitRange, a ResourceQuota or a label of Pod Security.
     pub defines_rules: bool,
     /// It has an object of Argo CD's or Flux's that may deploy something of this repository.
@@ -32,16 +44,22 @@ pub(crate) struct Signs {
     pub has_eventing: bool,
     /// It has a Secret, or makes one.
     pub holds_secret: bool,
-    /// It is a template that reads other files of its chart.
-    pub reads_chart_files: bool,
     /// It holds data values or an overlay for ytt.
     pub is_for_ytt: bool,
+    /// knplan wrote it, so it is never input.
+    pub is_snapshot: bool,
     /// There is no such file.
     pub is_absent: bool,
 }
 
 impl Signs {
     pub(crate) fn of(text: &str) -> Self {
+        if text.starts_with(SNAPSHOT_MARK) {
+            return Self {
+                is_snapshot: true,
+                ..Self::default()
+            };
+        }
         let has = |word: &str| text.contains(word);
         let has_group = |group: &str| {
             has(group) && values_of(text, "apiVersion").any(|(_, value)| value.starts_with(group))
@@ -49,12 +67,13 @@ impl Signs {
         let has_kind = |kind: &str| has(kind) && values_of(text, "kind").any(|(_, it)| it == kind);
 
         let defines_config_map = has_kind("ConfigMap");
-        let names_config_map =
+        let has_config_name =
             has("config-") && values_of(text, "name").any(|(_, name)| name.starts_with("config-"));
+        let names_servings_config_map = has("config-") && config_map_names().any(has);
         let defines_source = (has("serving.knative.dev/") && has_serving_object(text))
             || (has("template:") && has_service_with_template(text));
         let defines_settings = (has_kind("KnativeServing") && has_group("operator.knative.dev/"))
-            || (names_config_map
+            || (has_config_name
                 && defines_config_map
                 && values_of(text, "namespace").any(|(_, name)| name == "knative-serving"));
         let names_serving_api = has("serving.knative") || has("KnativeServing");
@@ -76,7 +95,22 @@ impl Signs {
             defines_source,
             defines_settings,
             defines_config_map,
-            names_config_map,
+            names_config_map: has_config_name || names_servings_config_map,
+            may_be_settings: names_servings_config_map
+                || has("KnativeServing")
+                || has("serverless-operator")
+                || (has("app.kubernetes.io/version")
+                    && (has("knative-serving") || has("knative-operator"))),
+            makes_services: (has("serving.k") || has("camel.apache.org/"))
+                && text.split("\n---").any(makes_services),
+            defines_cluster_objects: [
+                "ClusterDomainClaim",
+                "PriorityClass",
+                "RuntimeClass",
+                "PersistentVolume",
+            ]
+            .into_iter()
+            .any(has_kind),
             defines_rules: has_kind("LimitRange")
                 || has_kind("ResourceQuota")
                 || has("pod-security.kubernetes.io/"),
@@ -85,8 +119,8 @@ impl Signs {
             defines_git_repository: has("GitRepository") && has_group("source.toolkit.fluxcd.io/"),
             has_eventing: has(".knative.dev/") && EVENTING_GROUPS.into_iter().any(has_group),
             holds_secret: has("secretGenerator") || has_kind("Secret"),
-            reads_chart_files: has(".Files"),
             is_for_ytt: has("#@data/values") || has("#@overlay/"),
+            is_snapshot: false,
             is_absent: false,
         }
     }
@@ -94,6 +128,11 @@ impl Signs {
     /// Whether it spells out something that a plan is about.
     pub(crate) fn defines_knative(self) -> bool {
         self.defines_source || self.defines_settings
+    }
+
+    /// Whether a change to it may change a Knative Service.
+    pub(crate) fn shows_knative(self) -> bool {
+        self.defines_knative() || self.makes_services
     }
 
     /// The signs of two texts together.
@@ -111,7 +150,10 @@ impl Signs {
             defines_git_repository: self.defines_git_repository || other.defines_git_repository,
             has_eventing: self.has_eventing || other.has_eventing,
             holds_secret: self.holds_secret || other.holds_secret,
-            reads_chart_files: self.reads_chart_files || other.reads_chart_files,
+            may_be_settings: self.may_be_settings || other.may_be_settings,
+            makes_services: self.makes_services || other.makes_services,
+            defines_cluster_objects: self.defines_cluster_objects || other.defines_cluster_objects,
+            is_snapshot: self.is_snapshot && other.is_snapshot,
             is_for_ytt: self.is_for_ytt || other.is_for_ytt,
             is_absent: self.is_absent && other.is_absent,
         }
@@ -128,9 +170,41 @@ pub(crate) fn is_knative_address(address: &str) -> bool {
     (address.contains("knative") || address.contains("ksvc")) && !is_other_part
 }
 
-/// The values of `namespace`, `targetNamespace` and the like, and the names of Namespaces.
+/// The product whose controller makes Knative Services of this kind of object.
+pub(crate) fn service_maker(api_version: &str, kind: &str) -> Option<&'static str> {
+    match (api_version.split('/').next()?, kind) {
+        ("serving.kserve.io" | "serving.kubeflow.org", "InferenceService" | "InferenceGraph") => {
+            Some("KServe")
+        }
+        ("camel.apache.org", "Integration" | "Pipe" | "KameletBinding") => Some("Camel K"),
+        _ => None,
+    }
+}
+
+/// Whether this `serving.kserve.io/deploymentMode` does without Knative.
+pub(crate) fn is_mode_without_knative(mode: &str) -> bool {
+    matches!(mode, "RawDeployment" | "Standard" | "ModelMesh")
+}
+
+fn makes_services(document: &str) -> bool {
+    let has_maker = values_of(document, "apiVersion").any(|(_, version)| {
+        values_of(document, "kind").any(|(_, kind)| service_maker(version, kind).is_some())
+    });
+    has_maker
+        && document.contains("spec")
+        && !values_of(document, "deploymentMode").any(|(_, mode)| is_mode_without_knative(mode))
+}
+
+/// The values of `namespace`, `targetNamespace` and the like, and the names of Namespaces. A template's expression
+/// gives `{{`, unless it is the release's own namespace.
 pub(crate) fn namespaces_in(text: &str) -> BTreeSet<String> {
-    let mut values: Vec<&str> = values_of(text, "amespace").map(|(_, it)| it).collect();
+    let is_the_releases = |offset: usize| {
+        let line = text[offset..].lines().next().unwrap_or_default();
+        line.contains(".Release.Namespace") && line.matches('.').count() == 2
+    };
+    let mut values: Vec<&str> = values_of(text, "amespace")
+        .filter_map(|(offset, value)| (!is_the_releases(offset)).then_some(value))
+        .collect();
     if text.contains("Namespace") {
         for document in text.split("\n---") {
             if values_of(document, "kind").any(|(_, kind)| kind == "Namespace") {

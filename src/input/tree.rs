@@ -114,7 +114,6 @@ impl Tree {
     }
 
     /// What `git diff --name-only --no-renames` lists, with the untracked files and the changes inside submodules.
-    #[allow(dead_code)]
     pub(crate) fn changed_paths(&self) -> &BTreeSet<String> {
         static NONE: BTreeSet<String> = BTreeSet::new();
         self.revision.as_ref().map_or(&NONE, |it| &it.changed_paths)

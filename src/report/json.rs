@@ -9,8 +9,8 @@ use serde::Serialize;
 use crate::api::rollout::Share;
 use crate::diagnostic::{Diagnostic, Subject, Unplanned};
 use crate::diff::{
-    Cause, Change, Consequence, FieldChange, Footprint, Occasion, Outcome, SettingChange, Timeline,
-    Url,
+    Cause, Change, Consequence, Coverage, FieldChange, FileState, Footprint, Occasion, Outcome,
+    SettingChange, Timeline, Url,
 };
 use crate::source::Place;
 use crate::value::{Text, Value};
@@ -40,13 +40,38 @@ pub(crate) fn list(objects: impl Iterator<Item = Value>) -> List {
 #[derive(Serialize)]
 pub(crate) struct CheckReport<'a> {
     diagnostics: Vec<DiagnosticJson>,
-    unplanned: &'a [Unplanned],
+    #[serde(flatten)]
+    coverage: CoverageJson<'a>,
 }
 
-pub(crate) fn check<'a>(all: &[Diagnostic], unplanned: &'a [Unplanned]) -> CheckReport<'a> {
+/// `coverage` is None if the run stopped.
+pub(crate) fn check<'a>(all: &[Diagnostic], coverage: Option<&'a Coverage>) -> CheckReport<'a> {
     CheckReport {
         diagnostics: diagnostics(all),
-        unplanned,
+        coverage: coverage.map(CoverageJson::from).unwrap_or_default(),
+    }
+}
+
+#[derive(Default, Serialize)]
+struct CoverageJson<'a> {
+    unplanned: &'a [Unplanned],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    files: Option<Vec<FileJson<'a>>>,
+}
+
+#[derive(Serialize)]
+struct FileJson<'a> {
+    file: &'a str,
+    state: FileState,
+}
+
+impl<'a> From<&'a Coverage> for CoverageJson<'a> {
+    fn from(coverage: &'a Coverage) -> Self {
+        let row = |(file, &state): (&'a String, _)| FileJson { file, state };
+        Self {
+            unplanned: coverage.unplanned(),
+            files: coverage.files().map(|all| all.iter().map(row).collect()),
+        }
     }
 }
 
@@ -56,16 +81,18 @@ pub(crate) struct DiffReport<'a> {
     consequences: Vec<InEnvironment<'a, ConsequenceJson<'a>>>,
     settings: Vec<InEnvironment<'a, SettingJson<'a>>>,
     diagnostics: Vec<DiagnosticJson>,
-    unplanned: &'a [Unplanned],
+    #[serde(flatten)]
+    coverage: CoverageJson<'a>,
 }
 
 pub(crate) fn diff(outcome: &Outcome) -> DiffReport<'_> {
+    let coverage = outcome.coverage.as_ref();
     let mut report = DiffReport {
         changes: Vec::new(),
         consequences: Vec::new(),
         settings: Vec::new(),
         diagnostics: diagnostics(&outcome.diagnostics),
-        unplanned: &outcome.unplanned,
+        coverage: coverage.map(CoverageJson::from).unwrap_or_default(),
     };
     for review in &outcome.reviews {
         let environment = review.environment.as_deref();

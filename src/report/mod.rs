@@ -29,7 +29,7 @@ mod values;
 mod words;
 
 pub use detail::Detail;
-pub(crate) use words::count;
+pub(crate) use words::{count, some_of};
 
 #[cfg(test)]
 mod tests;

@@ -1,38 +1,68 @@
-//! The one line that sums a run up. It says "No changes" or "no problems" only of the whole of what was asked.
+//! The one line that sums a run up. "No changes" and "no problems" each take a `FullCoverage`.
 
 use std::collections::BTreeSet;
 
 use super::diagnostics::{tally, tally_of};
-use super::words::{count, totals};
-use crate::diagnostic::{
-    Code, Diagnostic, Fault, Severity, Unplanned, UnplannedCount, all_of, faults,
-};
-use crate::diff::{Outcome, Review};
+use super::style::inert;
+use super::words::{count, some_of, totals};
+use crate::diagnostic::{Diagnostic, Fault, Severity, all_of, faults};
+use crate::diff::{Coverage, FileState, FullCoverage, Outcome, Review, Verdict};
 use crate::plan::{Baseline, Plan};
 
 const GUESSED_NUMBERS: &str = "Revision numbers are a guess, since only the cluster knows them.";
+const MOST_NAMES: usize = 3;
 
 /// The summary of `diff`. `label` introduces what would change, if anything would.
 pub(super) fn of_diff(outcome: &Outcome, label: &str) -> String {
-    let unplanned = changed_unplanned(outcome);
-    match (differences(&outcome.reviews), unplanned) {
-        (Some(differences), Some(unplanned)) => format!("{label}{differences}. {unplanned}"),
-        (Some(differences), None) => format!("{label}{differences}."),
-        (None, Some(unplanned)) if outcome.has_errors() => {
-            format!("{unplanned} Nothing differs in the rest that the cluster would accept.")
+    let differences = differences(&outcome.reviews).map(|it| format!("{label}{it}."));
+    let mut sentences = Vec::from_iter(differences.clone());
+    sentences.extend(changed_unplanned(outcome));
+    let rest = match outcome.verdict() {
+        Verdict::Failed => "could not plan.",
+        Verdict::Refused { .. } if differences.is_none() => {
+            "Nothing differs that the cluster would accept."
         }
-        (None, Some(unplanned)) => format!("{unplanned} Nothing differs in the rest."),
-        (None, None) => no_changes(outcome).into(),
-    }
+        Verdict::Refused { .. } | Verdict::Differs => return sentences.join(" "),
+        Verdict::Incomplete => "Nothing differs in the rest.",
+        Verdict::NoChanges(_) if outcome.endangers_services() => {
+            "No Knative object changes, but a Service is at risk: read the warnings."
+        }
+        Verdict::NoChanges(_) => "No changes.",
+    };
+    sentences.push(rest.into());
+    sentences.join(" ")
 }
 
 /// "1 changed file is not planned."
 pub(super) fn changed_unplanned(outcome: &Outcome) -> Option<String> {
-    match outcome.changed_unplanned() {
+    match outcome.coverage.as_ref()?.changed_unplanned() {
         0 => None,
         1 => Some("1 changed file is not planned.".into()),
         number => Some(format!("{number} changed files are not planned.")),
     }
+}
+
+/// The line that follows "No changes", since nobody can know what a script does with a file. `show` writes a name.
+pub(super) fn unread(outcome: &Outcome, show: fn(&str) -> String) -> Option<String> {
+    match outcome.verdict() {
+        Verdict::NoChanges(coverage) => unread_files(coverage, show),
+        _ => None,
+    }
+}
+
+/// Where they are all that there is to say, the standard output must name them too.
+pub(super) fn only_unplanned(outcome: &Outcome) -> Option<String> {
+    let Verdict::Incomplete = outcome.verdict() else {
+        return None;
+    };
+    let names = Vec::from_iter(outcome.coverage.as_ref()?.with_state(FileState::NotPlanned));
+    (!names.is_empty()).then(|| format!("Not planned: {}.", some_of(&names, MOST_NAMES)))
+}
+
+fn unread_files(coverage: FullCoverage, show: fn(&str) -> String) -> Option<String> {
+    let names: Vec<String> = coverage.unread().into_iter().map(show).collect();
+    let listed = some_of(&names, MOST_NAMES);
+    (!names.is_empty()).then(|| format!("Changed, and used by no build: {listed}."))
 }
 
 /// What to keep in mind when reading the summary of `diff`.
@@ -40,7 +70,7 @@ pub(super) fn footnotes(outcome: &Outcome) -> Vec<String> {
     let mut footnotes = Vec::new();
     let rest: Vec<String> = left_out(outcome.untouched_diagnostics(), "see `knplan check`")
         .into_iter()
-        .chain(unchanged_unplanned(outcome))
+        .chain(outcome.coverage.as_ref().and_then(unchanged_unplanned))
         .collect();
     if !rest.is_empty() {
         footnotes.push(rest.join(" "));
@@ -72,30 +102,15 @@ pub(crate) fn left_out<'a>(
     ))
 }
 
-fn unchanged_unplanned(outcome: &Outcome) -> Option<String> {
-    let changed = outcome.changed_unplanned();
-    let others = Unplanned::count(&outcome.unplanned).all - changed;
-    if others == 0 {
-        return None;
-    }
-    let files = count(others, if changed > 0 { "more file" } else { "file" });
-    let verb = if others == 1 { "is" } else { "are" };
-    Some(format!(
-        "{files} {verb} not planned; `knplan list` says why."
-    ))
-}
-
-fn no_changes(outcome: &Outcome) -> &'static str {
-    let is_failed_build = |diagnostic: &Diagnostic| diagnostic.code == Code::BuildFailed;
-    if outcome.has_errors() {
-        "No changes that the cluster would accept."
-    } else if outcome.diagnostics.iter().any(is_failed_build) {
-        "No changes in what could be built."
-    } else if outcome.endangers_services() {
-        "No Knative object changes, but a Service is at risk: read the warnings."
-    } else {
-        "No changes."
-    }
+fn unchanged_unplanned(coverage: &Coverage) -> Option<String> {
+    let number = coverage.unchanged_unplanned();
+    let noun = match coverage.full() {
+        Some(_) => "file",
+        None => "more file",
+    };
+    let verb = if number == 1 { "is" } else { "are" };
+    let files = count(number, noun);
+    (number > 0).then(|| format!("{files} {verb} not planned; `knplan list` says why."))
 }
 
 /// None if nothing that is planned differs.
@@ -129,29 +144,37 @@ fn differences(reviews: &[Review]) -> Option<String> {
     )
 }
 
-/// The summary of `check`.
+/// The summary of `check`. `left_out` are the diagnostics that the base has too, and that are only counted.
 pub(crate) fn of_check(
     plans: &[Plan],
     diagnostics: &[Diagnostic],
-    unplanned: &[Unplanned],
-    has_base: bool,
+    left_out: &[Diagnostic],
+    coverage: &Coverage,
 ) -> String {
+    let counted = self::left_out(left_out, "run it without --base");
     let mut problems = tally(diagnostics);
-    let unplanned = Unplanned::count(unplanned);
-    if unplanned.all > 0 {
-        problems.push(not_planned(&unplanned));
-    }
-    let sources: usize = plans.iter().map(|plan| plan.sources.len()).sum();
-    if sources == 0 && problems.is_empty() {
-        if has_base {
-            return "The change touches no Knative object.\n".into();
+    problems.extend(not_planned(coverage));
+    let mut lines = Vec::new();
+    match coverage.full().filter(|_| problems.is_empty()) {
+        None => lines.push(checked(plans, &problems.join(", "))),
+        Some(_) if plans.iter().any(|plan| !plan.sources.is_empty()) => {
+            let new = if counted.is_some() { "new " } else { "" };
+            lines.push(checked(plans, &format!("no {new}problems")));
         }
-        return "Found no Knative objects to check.\n".into();
+        Some(_) if coverage.files().is_none() => {
+            lines.push("Found no Knative objects to check.".into());
+        }
+        Some(full) => {
+            lines.push("The change touches no Knative object.".into());
+            lines.extend(unread_files(full, |name| inert(name).to_string()));
+        }
     }
-    if problems.is_empty() {
-        problems.push("no problems".into());
-    }
+    lines.extend(counted);
+    lines.join("\n") + "\n"
+}
 
+fn checked(plans: &[Plan], result: &str) -> String {
+    let sources: usize = plans.iter().map(|plan| plan.sources.len()).sum();
     let mut summary = format!("Checked {}", count(sources, "object"));
     if plans.len() > 1 {
         summary += &format!(" in {}", count(plans.len(), "environment"));
@@ -174,18 +197,19 @@ pub(crate) fn of_check(
             summary += " (assumed)";
         }
     }
-    format!("{summary}: {}.\n", problems.join(", "))
+    format!("{summary}: {result}.")
 }
 
 /// "3 files not planned (1 changed)".
-fn not_planned(unplanned: &UnplannedCount) -> String {
-    let changed = unplanned.changed;
-    let files = count(unplanned.all, "file");
-    if changed == 0 {
-        format!("{files} not planned")
-    } else if changed == unplanned.all {
-        format!("{} not planned", count(changed, "changed file"))
-    } else {
-        format!("{files} not planned ({changed} changed)")
-    }
+fn not_planned(coverage: &Coverage) -> Option<String> {
+    let files = match (coverage.changed_unplanned(), coverage.unchanged_unplanned()) {
+        (0, 0) => return None,
+        (0, others) => count(others, "file"),
+        (changed, 0) => count(changed, "changed file"),
+        (changed, others) => {
+            let all = count(changed + others, "file");
+            return Some(format!("{all} not planned ({changed} changed)"));
+        }
+    };
+    Some(format!("{files} not planned"))
 }

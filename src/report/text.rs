@@ -24,6 +24,8 @@ pub(crate) fn changes(outcome: &Outcome, detail: Detail) -> Vec<Line> {
 /// The summary and its footnotes.
 pub(crate) fn ending(outcome: &Outcome) -> Vec<Line> {
     let mut lines = vec![Line::default().add(BOLD, summary::of_diff(outcome, "Plan: "))];
+    let files = summary::unread(outcome, str::to_owned).or(summary::only_unplanned(outcome));
+    lines.extend(files.map(|it| Line::default().plain(it)));
     for footnote in summary::footnotes(outcome) {
         lines.push(Line::default().add(DIM, footnote));
     }

@@ -48,7 +48,7 @@ pub(super) fn counted<'a>(sources: impl IntoIterator<Item = &'a Key>) -> String 
 }
 
 /// "a, b, c and 4 more".
-pub(super) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+pub(crate) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
     let shown: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
     let mut text = shown.join(", ");
     if names.len() > most {

@@ -40,6 +40,7 @@ pub use evidence::{Evidence, SYSTEM_NAMESPACE, release_of_deployment, version_fi
 pub use features::{Feature, Features, Flag, SecureDefaults};
 pub(crate) use header::{misspelt_key, wrong_header};
 pub(crate) use idle::{ingress_not_chosen, ingress_not_installed, skipped_release};
+pub(crate) use names::all as config_map_names;
 pub use names::{COLLECTION, is_modelled};
 pub(crate) use network::{HttpProtocol, Network};
 pub(crate) use observability::{Logging, Observability};

@@ -72,7 +72,7 @@ pub(super) fn is_servings(name: &str) -> bool {
     CENTRAL.contains(&name) || OTHERS.contains(&name)
 }
 
-pub(super) fn all() -> impl Iterator<Item = &'static str> {
+pub(crate) fn all() -> impl Iterator<Item = &'static str> {
     let of_ingresses = INGRESSES.map(|ingress| ingress.config_map);
     CENTRAL.into_iter().chain(OTHERS).chain(of_ingresses)
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::discovery::Discovery;
-use super::inputs::{Files, is_searched_for};
-use super::ledger::{Omission, some_of};
+use super::inputs::is_searched_for;
+use super::ledger::Omission;
 use super::options::Environment;
 use super::unit::Unit;
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
-use crate::input::{Signs, Tree, Version, path};
+use crate::input::{Node, Resolved, Signs, Tree, path};
 
 /// Notes on paths that git has no earlier version of. Fails if that is all of them.
 pub(super) fn outside_paths(
@@ -33,6 +33,29 @@ pub(super) fn outside_paths(
         notes.push(Diagnostic::note(Code::Skipped, message).help("it is taken to be unchanged"));
     }
     Ok(notes)
+}
+
+/// Fails for a named folder in which a search has nothing to read on either side, since a pass would say nothing.
+pub(super) fn empty_folders(trees: &[&Tree], environment: &Environment) -> Result<(), Diagnostic> {
+    for typed in &environment.paths {
+        let folders = trees
+            .iter()
+            .map(|tree| (tree, tree.resolve("", &tree.checkout.path_of(typed))));
+        let mut present = folders.filter(|(_, it)| it.node.is_some()).peekable();
+        let has_nothing = |(tree, folder): (&&Tree, Resolved)| {
+            if folder.node != Some(Node::Folder) {
+                return false;
+            }
+            let (files, links) = tree.files_and_links_under(&folder.path);
+            links.is_empty() && !files.iter().any(|file| is_searched_for(file))
+        };
+        if typed != Path::new("-") && present.peek().is_some() && present.all(has_nothing) {
+            let message = format!("{} has no YAML or JSON file to read", typed.display());
+            let help = "in a folder, knplan reads the files that end in .yaml, .yml or .json and that git does not ignore. Name any other file itself";
+            return Err(Diagnostic::error(Code::Unreadable, message).help(help));
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn renaming(earlier: &Environment) -> Option<Diagnostic> {
@@ -96,7 +119,7 @@ pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<Omission> {
     for (file, content) in
         base.changes_left_out(|file| is_searched_for(file) && head.searches(file))
     {
-        if Signs::of(&String::from_utf8_lossy(&content)).defines_knative() {
+        if Signs::of(&String::from_utf8_lossy(&content)).shows_knative() {
             let remedy = "add its folder with `git sparse-checkout add`";
             omissions.push(
                 Omission::new(file, "the sparse checkout leaves it out", remedy).changed(true),
@@ -104,34 +127,4 @@ pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<Omission> {
         }
     }
     omissions
-}
-
-/// Changes to files that a pinned source, or a filter of Argo CD's or Flux's, keeps from being deployed.
-pub(super) fn held_back(base: &Files, head: &Discovery) -> Option<Diagnostic> {
-    let is_deployed = |file: &str| {
-        let mut following = head
-            .units
-            .iter()
-            .filter(|unit| unit.files.tree.is_checkout());
-        following.any(|unit| unit.inputs.files.contains_key(file))
-    };
-    let mut names = Vec::new();
-    for file in base.tree.touched_files() {
-        if head.held_back.contains(file)
-            && base.tree.version(file) != Version::AsCheckedOut
-            && !is_deployed(file)
-            && !head.ledger.has_input(file)
-        {
-            names.push(base.way_to(file));
-        }
-    }
-    if names.is_empty() {
-        return None;
-    }
-    let names = some_of(&names.iter().map(String::as_str).collect());
-    let message = format!(
-        "the change to {names} is not deployed: its source is pinned to a tag or a commit, or leaves the file out"
-    );
-    let help = "Argo CD and Flux follow a pinned source only when its revision changes";
-    Some(Diagnostic::note(Code::NoEffect, message).help(help))
 }

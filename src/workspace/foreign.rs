@@ -2,6 +2,7 @@
 
 use super::inputs::Files;
 use super::ledger::Omission;
+use super::placeholder::has_placeholder;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, has_template_action, is_for_serving, is_source, path};
 use crate::kube::Manifest;
@@ -10,14 +11,12 @@ use crate::value::Value;
 
 const PIPE_IT: &str =
     "pipe the filled-in text to `knplan check -`, or list the file under `exclude` in knplan.yaml";
-/// How a placeholder starts, and what fills it in.
-const PLACEHOLDERS: [(&str, &str); 6] = [
+/// How the placeholders of some tools start. Any other tool's are known by their brackets.
+const PLACEHOLDERS: [(&str, &str); 4] = [
     ("{{", "a template engine"),
     ("$", "envsubst or the like"),
     ("ko://", "ko"),
     ("<path:", "Argo CD's Vault plugin"),
-    ("<%", "a template engine"),
-    ("%%", "a script"),
 ];
 /// Google numbers its projects with about twelve digits.
 const SHORTEST_PROJECT_NUMBER: usize = 9;
@@ -38,7 +37,13 @@ pub(super) fn file_omission(files: &Files, file: &str, input: &Input) -> Option<
             .place
             .as_ref()
             .and_then(|place| text.lines().nth(place.line() - 1));
-        line.is_some_and(|line| line.trim_start().starts_with('$') || line.contains("${"))
+        line.is_some_and(|line| {
+            // In YAML's flow style, braces are a map.
+            let is_flow = line.contains(": {") || line.contains("- {");
+            line.trim_start().starts_with('$')
+                || line.contains("${")
+                || (has_placeholder(line) && !is_flow)
+        })
     };
     let is_action = |line: &str| {
         has_template_action(line) || line.trim_start().starts_with("{%") || line.contains("<%")
@@ -95,15 +100,30 @@ pub(super) fn object_omission(files: &Files, file: &str, manifest: &Manifest) ->
 /// What has to fill in a placeholder that the cluster would refuse. One that it accepts, as `${PORT}` in a shell
 /// command, may be meant as it is.
 pub(super) fn filled_in_by(manifest: &Manifest) -> Option<&'static str> {
-    let text = manifest.body.to_string();
-    let mut present = PLACEHOLDERS
-        .into_iter()
-        .filter(|(start, _)| text.contains(start))
-        .peekable();
-    present.peek()?;
-    let refused = refused_values(manifest);
-    let (_, tool) = present.find(|(start, _)| refused.iter().any(|value| value.contains(start)))?;
-    Some(tool)
+    let tool_of = |text: &str| {
+        let known = PLACEHOLDERS.iter().find(|(start, _)| text.contains(start));
+        known
+            .map(|(_, tool)| *tool)
+            .or(has_placeholder(text).then_some("another tool"))
+    };
+    // A verdict costs a plan, and few objects have a placeholder at all.
+    if !has_text(&manifest.body, &|text| tool_of(text).is_some()) {
+        return None;
+    }
+    refused_values(manifest)
+        .iter()
+        .find_map(|value| tool_of(value))
+}
+
+/// Whether any key or string in a value passes the test. YAML reads a bare `[[x]]` as a list in a list.
+fn has_text(value: &Value, test: &dyn Fn(&str) -> bool) -> bool {
+    let mut items = value.items().iter();
+    value.as_str().is_some_and(test)
+        || items.any(|item| !item.items().is_empty() || has_text(item, test))
+        || value
+            .map()
+            .iter()
+            .any(|(key, inner)| test(key) || has_text(inner, test))
 }
 
 /// The texts for which a cluster would refuse this object, or it would not become ready.
@@ -115,8 +135,23 @@ pub(super) fn refused_values(manifest: &Manifest) -> Vec<String> {
         .collect()
 }
 
+/// Whether a chart has left an image or a name empty, for whoever installs it to fill in.
+pub(super) fn is_unfilled(manifest: &Manifest) -> bool {
+    let is_about_a_gap = |error: &Diagnostic| {
+        let Some(path) = &error.path else {
+            return false;
+        };
+        let text = path.follow(&manifest.body).str();
+        let is_incomplete = text.is_empty() || text.starts_with([':', '/']) || text.ends_with(':');
+        is_incomplete
+            && error.code != Code::WrongType
+            && matches!(path.last_key(), "image" | "name")
+    };
+    is_source(manifest) && errors_of(manifest).iter().any(is_about_a_gap)
+}
+
 /// The verdict on an object that is applied on its own to a cluster with unknown settings.
-pub(super) fn errors_of(manifest: &Manifest) -> Vec<Diagnostic> {
+fn errors_of(manifest: &Manifest) -> Vec<Diagnostic> {
     let mut manifest = manifest.clone();
     if manifest.namespace.is_empty() {
         manifest.namespace = "default".into();

@@ -1,8 +1,7 @@
 //! What a repository deploys where, and what of it is not planned.
 //!
 //! ```text
-//! options ─ discovery (each side) ─ pairing ─ build ─ targets ─▶ Plans
-//!               └──────────────── ledger ───────────────┘
+//! options ─▶ discovery (each side) ─▶ topology ─▶ build and compare ─▶ plan ─▶ coverage
 //! ```
 //!
 //! A *unit* is what is built and applied in one piece. An *environment* is one cluster: units that are planned together.
@@ -13,6 +12,7 @@ mod build;
 mod caveats;
 mod compare;
 mod concealment;
+mod coverage;
 mod declared;
 mod discovery;
 mod flux;
@@ -20,6 +20,7 @@ mod foreign;
 mod inputs;
 mod ledger;
 mod letter_case;
+mod makers;
 mod memo;
 mod narrowing;
 mod options;
@@ -36,7 +37,9 @@ mod side;
 mod summary;
 mod synced;
 mod tools;
+mod topology;
 mod unit;
+mod unused;
 
 pub use argo::Application;
 pub use flux::{HelmRelease, Kustomization};

@@ -48,7 +48,7 @@ pub(super) fn notes(
             );
         }
         if !added.is_empty() {
-            let entries = some_of(&added.iter().map(String::as_str).collect());
+            let entries = some_of(&added);
             notes.push(note(format!("this change adds {entries} to `{key}` in {FILE_NAME}, and that holds for this plan already")));
             is_narrower |= key == "exclude";
         }
@@ -56,7 +56,7 @@ pub(super) fn notes(
     if is_narrower {
         let hidden = hidden_files(base, head, files, planned);
         if !hidden.is_empty() {
-            let names = some_of(&hidden.iter().map(String::as_str).collect());
+            let names = some_of(&hidden);
             notes.push(note(format!(
                 "with this change to {FILE_NAME}, {names} is no longer looked at"
             )));

@@ -29,7 +29,9 @@ static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&FORMS.join("|")).expect("the forms are valid"));
 
 pub(super) fn has_placeholder(text: &str) -> bool {
-    placeholders(text).next().is_some()
+    // Every string of every Service is asked, and most have none of these.
+    let may_have_one = text.contains(['$', '{', '<', '[', '(', '%', '@']) || text.contains("__");
+    may_have_one && placeholders(text).next().is_some()
 }
 
 /// Where they are in `text`. One with a bracket too many, as in `{{x}`, is a typo and no placeholder.

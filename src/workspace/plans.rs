@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::concealment::Concealment;
-use super::ledger::Account;
+use super::coverage::Account;
 use super::options::Choices;
 use super::summary::{Gap, UnitSummary};
-use crate::diagnostic::{self, Diagnostic, Unplanned};
-use crate::diff::{Ignore, Outcome, Review};
+use crate::diagnostic::{self, Diagnostic};
+use crate::diff::{Coverage, Ignore, Outcome, Review};
 use crate::plan::Plan;
 use crate::source::Place;
 
@@ -36,9 +36,8 @@ pub(crate) struct Contents {
 }
 
 impl Plans {
-    /// The files that none of the plans covers.
-    pub(crate) fn unplanned(&self) -> Vec<Unplanned> {
-        self.account.unplanned()
+    pub(crate) fn coverage(&self) -> Coverage {
+        self.account.coverage()
     }
 
     pub(crate) fn diagnostics(&self) -> Vec<Diagnostic> {
@@ -75,7 +74,7 @@ impl Plans {
         }
         Outcome {
             has_several_environments: self.has_several_environments,
-            ..Outcome::new(reviews, self.unplanned(), self.own_diagnostics())
+            ..Outcome::new(reviews, self.coverage(), self.own_diagnostics())
         }
     }
 

@@ -91,31 +91,33 @@ impl Run<'_> {
     /// One plan for each cluster. The error means that knplan could not run.
     pub(crate) fn plans(&self) -> Result<Plans, Vec<Diagnostic>> {
         let head = Files::new(Tree::new(Checkout::new(self.is_tracked_only)));
-        let plans = self.plans_of(head.clone());
-        match head.tree.failure() {
-            Some(failure) => Err(vec![failure.clone()]),
+        let builder = Builder::new(self.progress);
+        let plans = self.plans_of(&head, &builder);
+        // After a failure of git or of the machine, nothing that was found can be trusted.
+        match head.tree.failure().cloned().or(builder.machine_failure()) {
+            Some(failure) => Err(vec![failure]),
             None => plans,
         }
     }
 
-    fn plans_of(&self, head: Files) -> Result<Plans, Vec<Diagnostic>> {
+    fn plans_of(&self, head: &Files, builder: &Builder) -> Result<Plans, Vec<Diagnostic>> {
         let project = Project::read(&head.tree)?.unwrap_or_default();
         let environments = self.select(&project);
         let revision = self
-            .base_revision(&head, &project, &environments)
+            .base_revision(head, &project, &environments)
             .map_err(|error| vec![error])?;
-        let builder = Builder::new(self.progress);
         let Some(revision) = revision else {
-            return self.against(None, &head, &project, &builder)?.finish();
+            return self.against(None, head, &project, builder)?.finish();
         };
 
         let base = Base::find(&head.tree, revision).map_err(|error| vec![error])?;
-        let mut plans = self.against(Some(&base), &head, &project, &builder)?;
+        let mut plans = self.against(Some(&base), head, &project, builder)?;
         let has_errors = !plans.errors.is_empty() || plans.all.iter().any(|plan| plan.has_errors());
-        if base.is_behind_head && has_errors {
+        // A review shows the whole branch, so only `check` lets the errors of its earlier commits pass.
+        if base.is_behind_head && has_errors && self.comparison == Comparison::Optional {
             let last_commit = Base::find(&head.tree, "HEAD").map_err(|error| vec![error])?;
             if last_commit.tree.differs_in_tracked_files() {
-                let this_commit = self.against(Some(&last_commit), &head, &project, &builder)?;
+                let this_commit = self.against(Some(&last_commit), head, &project, builder)?;
                 excuse_committed_errors(&mut plans, &this_commit);
             }
         }

@@ -8,15 +8,15 @@ use super::caveats;
 use super::compare::{Scope, Target, compare};
 use super::concealment::Concealment;
 use super::declared::Origins;
-use super::discovery::split_plain_files;
 use super::inputs::Files;
 use super::options::{Choices, Environment};
 use super::plans::{Contents, Plans};
-use super::side::{Side, SideReader};
+use super::side::{Side, SideReader, Sides};
+use super::topology::drop_alternatives;
 use crate::diagnostic::{Code, Diagnostic, mark_inherited};
 use crate::input::{Input, read_reference};
-use crate::kube::Manifest;
-use crate::plan::{Live, Options, Request, plan, plan_from_base};
+use crate::kube::{Key, Manifest};
+use crate::plan::{Live, Options, Plan, Request, plan, plan_from_base};
 use crate::settings::is_settings;
 
 /// What holds for a whole run.
@@ -35,34 +35,32 @@ pub(super) struct Session<'a> {
 }
 
 /// An environment on both sides, read.
-struct Sides {
-    base: Option<Side>,
-    head: Side,
+struct Read {
+    sides: Sides,
     live: Option<Live>,
     /// What reading them has to say.
     diagnostics: Vec<Diagnostic>,
 }
 
 impl Session<'_> {
-    /// `earlier` is the environment at the base. Returns the files that are planned.
+    /// `earlier` is the environment at the base. Returns the files that the head's units have.
     pub fn add(
         &self,
         plans: &mut Plans,
         earlier: &Environment,
         environment: &Environment,
     ) -> BTreeSet<String> {
-        let sides = self.read(earlier, environment);
-        match sides.and_then(|sides| self.plan(plans, sides, earlier, environment)) {
-            Ok(planned) => planned,
-            Err(error) => {
-                plans.errors.push(error);
-                BTreeSet::new()
-            }
-        }
+        let read = self.read(earlier, environment);
+        let files = read.and_then(|read| self.plan(plans, read, earlier, environment));
+        files
+            .map_err(|error| plans.errors.push(error))
+            .unwrap_or_default()
     }
 
-    fn read(&self, earlier: &Environment, environment: &Environment) -> Result<Sides, Diagnostic> {
+    fn read(&self, earlier: &Environment, environment: &Environment) -> Result<Read, Diagnostic> {
         let choices = &environment.choices;
+        let trees = Vec::from_iter(self.base.into_iter().chain([self.head]).map(|it| &it.tree));
+        caveats::empty_folders(&trees, environment)?;
         let mut diagnostics = Vec::new();
         if self.base.is_some() {
             diagnostics = caveats::outside_paths(&self.head.tree, environment)?;
@@ -80,14 +78,12 @@ impl Session<'_> {
             // What only one side excludes must not seem to be added or deleted.
             let mut earlier = earlier.clone();
             earlier.choices.exclude.clone_from(&choices.exclude);
-            let side = reader.base(files, &earlier, &head)?;
+            let side = reader.base(files, &earlier)?;
             if side.options.digests != head.options.digests {
                 diagnostics.extend(choices.digests.as_deref().map(caveats::changed_digests));
             }
             mark_inherited(&mut diagnostics, &side.config.diagnostics);
-            mark_inherited(&mut head.discovery.notes, &side.discovery.notes);
             diagnostics.extend(caveats::renaming(&earlier));
-            diagnostics.extend(caveats::held_back(files, &head.discovery));
             let unseen = caveats::unseen_changes(&files.tree, &head.discovery);
             head.discovery.ledger.leave_all_out(unseen);
             base = Some(side);
@@ -96,9 +92,8 @@ impl Session<'_> {
         }
         diagnostics.extend(reader.origins.fork_note());
         diagnostics.extend(caveats::other_branches(&self.head.tree, &head.discovery));
-        Ok(Sides {
-            base,
-            head,
+        Ok(Read {
+            sides: Sides { base, head },
             live,
             diagnostics,
         })
@@ -107,46 +102,55 @@ impl Session<'_> {
     fn plan(
         &self,
         plans: &mut Plans,
-        mut sides: Sides,
+        read: Read,
         earlier: &Environment,
         environment: &Environment,
     ) -> Result<BTreeSet<String>, Diagnostic> {
+        let Read {
+            mut sides,
+            mut live,
+            mut diagnostics,
+        } = read;
         let choices = &environment.choices;
         let has_other_settings = sides
             .base
             .as_ref()
-            .is_some_and(|base| !base.has_settings_like(&sides.head));
+            .is_some_and(|it| !it.has_settings_like(&sides.head));
         let scope = Scope {
             only: self.only,
-            is_one_cluster: self.is_one_cluster
-                || environment.name.is_some()
-                || sides.live.is_some(),
+            is_one_cluster: self.is_one_cluster || environment.name.is_some() || live.is_some(),
             is_all_reached: has_other_settings || !earlier.choices.plans_like(choices),
             has_settings: !sides.head.config.manifests.is_empty(),
-            has_dump: sides.live.is_some(),
+            has_base: self.base.is_some(),
+            has_dump: live.is_some(),
             is_offline: choices.is_offline(),
         };
-        let mut base = sides.base.as_mut().map(|side| &mut side.discovery);
-        if !scope.is_one_cluster {
-            split_plain_files(base.as_deref_mut(), &mut sides.head.discovery, self.builder);
-        }
-        let (mut targets, mut compared) =
-            compare(base, &mut sides.head.discovery, &scope, self.builder)?;
+        let mut compared = compare(&mut sides, &scope, self.builder)?;
+        let mut targets = std::mem::take(&mut compared.targets);
         if targets.is_empty() && (self.base.is_none() || scope.is_all_reached) {
             // A dump, given manifests and settings are planned even beside no unit.
             targets.push(Target::named(environment.name.clone()));
         }
         for mut target in targets {
-            target.head.append(self.given.clone());
-            if environment.is_everything() {
-                target.set_alternatives_aside();
+            target.sides[1].append(self.given.clone());
+            if environment.is_everything() && target.name.is_none() {
+                target.sides.iter_mut().for_each(drop_alternatives);
             }
-            self.plan_target(plans, target, &mut sides, choices);
+            let at_stake = std::mem::take(&mut target.at_stake);
+            match self.plan_target(target, &sides, live.take(), choices) {
+                Ok((plan, contents)) => {
+                    plans.all.push(plan);
+                    plans.contents.push(contents);
+                }
+                Err(mut errors) => {
+                    plans.errors.append(&mut errors);
+                    sides.head.discovery.ledger.leave_all_out(at_stake);
+                }
+            }
         }
 
-        let mut diagnostics = sides.diagnostics;
-        diagnostics.append(&mut sides.head.discovery.notes);
         diagnostics.append(&mut compared.diagnostics);
+        diagnostics.extend(plans.account.add(&sides, &compared, choices));
         choices.silence(&mut diagnostics);
         plans
             .errors
@@ -154,55 +158,54 @@ impl Session<'_> {
         plans.notes.append(&mut diagnostics);
         plans.gaps.append(&mut compared.gaps);
         plans.has_several_environments |= compared.has_several_environments;
-        let head_ledger = (&sides.head.discovery.ledger, &self.head.tree);
-        let base_ledger = sides.base.as_ref().zip(self.base);
-        let base_ledger = base_ledger.map(|(side, files)| (&side.discovery.ledger, &files.tree));
-        plans.account.add(
-            head_ledger,
-            base_ledger,
-            &compared.planned_files,
-            &choices.allow,
-        );
-        Ok(compared.planned_files)
+        let inputs = sides
+            .head
+            .discovery
+            .units
+            .iter()
+            .flat_map(|it| it.inputs.paths());
+        Ok(inputs.map(String::from).collect())
     }
 
-    fn plan_target(&self, plans: &mut Plans, target: Target, sides: &mut Sides, choices: &Choices) {
-        let [base_settings, head_settings] = target.shared_settings;
-        let mut later = request(target.head, head_settings, &sides.head);
+    fn plan_target(
+        &self,
+        target: Target,
+        sides: &Sides,
+        live: Option<Live>,
+        choices: &Choices,
+    ) -> Result<(Plan, Contents), Vec<Diagnostic>> {
+        let [earlier, later] = target.sides;
+        let mut later = request(later, &target.elsewhere, &sides.head);
         (self.adjust)(&mut later.options);
         let settings = settings_files(&later);
         let mut concealment = Concealment::default();
         concealment.add_head(&sides.head.discovery.secrets, &later);
         let planned = match &sides.base {
             Some(base) => {
-                let earlier = request(target.base, base_settings, base);
+                let earlier = request(earlier, &target.elsewhere, base);
                 concealment.add_base(&base.discovery.secrets, &earlier);
                 plan_from_base(earlier, later)
             }
-            None => plan(later, sides.live.take()),
+            None => plan(later, live),
         };
-        let mut plan = match planned {
-            Ok(plan) => plan,
-            Err(diagnostics) => {
-                for mut error in diagnostics.into_iter().filter(Diagnostic::is_error) {
-                    concealment.diagnostic(&mut error);
-                    plans.errors.push(error);
-                }
-                return;
-            }
-        };
+        let mut plan = planned.map_err(|mut errors| {
+            errors.retain(Diagnostic::is_error);
+            errors.iter_mut().for_each(|it| concealment.diagnostic(it));
+            errors
+        })?;
         plan.environment = target.name;
+        hide(&mut plan, &target.unchosen);
         for hint in &target.hints {
             hint.improve(&mut plan.diagnostics);
         }
         concealment.apply(&mut plan);
-        plans.all.push(plan);
-        plans.contents.push(Contents {
+        let contents = Contents {
             units: concealment.units(target.units),
             settings,
             choices: choices.clone(),
             concealment,
-        });
+        };
+        Ok((plan, contents))
     }
 
     /// A path that only the base has was deleted, and is no error.
@@ -223,14 +226,23 @@ impl Session<'_> {
     }
 }
 
-fn request(input: Input, shared_settings: Vec<Manifest>, side: &Side) -> Request {
+fn request(input: Input, elsewhere: &[Manifest], side: &Side) -> Request {
     Request {
         manifests: input.manifests,
-        config: [side.config.manifests.clone(), shared_settings].concat(),
-        elsewhere: Vec::new(),
+        config: side.config.manifests.clone(),
+        elsewhere: elsewhere.to_vec(),
         options: side.options.clone(),
         diagnostics: input.diagnostics,
     }
+}
+
+/// Takes out of the result the objects that were planned only as evidence.
+fn hide(plan: &mut Plan, keys: &BTreeSet<Key>) {
+    let subjects: BTreeSet<_> = keys.iter().map(Key::subject).collect();
+    plan.roots.retain(|key| !keys.contains(key));
+    plan.sources.retain(|key, _| !keys.contains(key));
+    plan.diagnostics
+        .retain(|it| it.subject.as_ref().is_none_or(|it| !subjects.contains(it)));
 }
 
 fn settings_files(request: &Request) -> BTreeSet<String> {

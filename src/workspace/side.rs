@@ -1,5 +1,6 @@
 //! An environment as one tree has it: its units, its settings and its options.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use super::build::Builder;
 use super::declared::Origins;
 use super::discovery::{Discovery, discover};
 use super::inputs::Files;
-use super::options::{Choices, Environment};
+use super::options::{Choices, Environment, FILE_NAME};
 use super::render::render;
 use super::unit::Unit;
 use crate::diagnostic::{Code, Diagnostic};
@@ -16,11 +17,19 @@ use crate::plan::Options;
 use crate::settings::ConfigMaps;
 use crate::source::Source;
 
+pub(super) struct Sides {
+    pub base: Option<Side>,
+    pub head: Side,
+}
+
 pub(super) struct Side {
+    pub files: Files,
     pub discovery: Discovery,
     /// What `--config` holds.
     pub config: Input,
     pub options: Options,
+    /// `knplan.yaml`, and the files of `--config` and `--digests`.
+    pub option_files: BTreeSet<String>,
 }
 
 /// What reading a side needs.
@@ -28,6 +37,18 @@ pub(super) struct SideReader<'a> {
     pub head: &'a Files,
     pub builder: &'a Builder,
     pub origins: &'a Origins,
+}
+
+impl Sides {
+    pub fn all(&self) -> impl Iterator<Item = &Side> {
+        self.base.iter().chain([&self.head])
+    }
+
+    /// Empty if there is no base.
+    pub fn changed_paths(&self) -> &BTreeSet<String> {
+        let side = self.base.as_ref().unwrap_or(&self.head);
+        side.files.tree.changed_paths()
+    }
 }
 
 impl Side {
@@ -44,49 +65,59 @@ impl SideReader<'_> {
         if let Some(file) = &choices.digests {
             digests = Some(read_source(file, &file.display().to_string())?);
         }
-        Ok(Side {
-            options: choices.options(digests.as_ref())?,
-            discovery: discover(self.head, environment, self.builder, self.origins),
-            config: self.config(self.head, choices),
-        })
+        Ok(self.side(self.head, environment, choices.options(digests.as_ref())?))
     }
 
     /// Nothing that is wrong with the base stops a run.
-    pub fn base(
-        &self,
-        files: &Files,
-        environment: &Environment,
-        head: &Side,
-    ) -> Result<Side, Diagnostic> {
+    pub fn base(&self, files: &Files, environment: &Environment) -> Result<Side, Diagnostic> {
         let choices = &environment.choices;
         let digests = choices
             .digests
             .as_deref()
             .and_then(|file| earlier_source(files, file));
-        let discovery = if head.discovery.holds_for(&files.tree) {
-            head.discovery.clone()
-        } else {
-            discover(files, environment, self.builder, self.origins)
-        };
-        Ok(Side {
-            options: choices
-                .options(digests.as_ref())
-                .or_else(|_| choices.options(None))?,
-            discovery,
-            config: self.config(files, choices),
-        })
+        let options = choices
+            .options(digests.as_ref())
+            .or_else(|_| choices.options(None))?;
+        Ok(self.side(files, environment, options))
     }
 
-    fn config(&self, files: &Files, choices: &Choices) -> Input {
+    fn side(&self, files: &Files, environment: &Environment, options: Options) -> Side {
+        let choices = &environment.choices;
+        let named = choices
+            .digests
+            .as_deref()
+            .into_iter()
+            .chain([Path::new(FILE_NAME)]);
+        let mut option_files: BTreeSet<String> =
+            named.map(|it| files.tree.checkout.path_of(it)).collect();
+        let config = choices
+            .config
+            .iter()
+            .flat_map(|it| self.config_units(files, it, choices));
+        let config: Vec<Unit> = config.collect();
+        option_files.extend(
+            config
+                .iter()
+                .flat_map(|it| it.inputs.paths())
+                .map(String::from),
+        );
+        Side {
+            files: files.clone(),
+            discovery: discover(files, environment, self.builder, self.origins),
+            config: self.config(&config, choices),
+            options,
+            option_files,
+        }
+    }
+
+    fn config(&self, units: &[Unit], choices: &Choices) -> Input {
         let mut input = Input::default();
-        for typed in &choices.config {
-            for unit in self.config_units(files, typed, choices) {
-                match self.builder.build(&unit, !choices.is_offline()) {
-                    Ok(built) => input.append(render(&unit, &built).input),
-                    Err(failure) => {
-                        let error = Diagnostic::error(Code::BuildFailed, failure.reason);
-                        input.diagnostics.push(error.help(failure.help));
-                    }
+        for unit in units {
+            match self.builder.build(unit, !choices.is_offline()) {
+                Ok(built) => input.append(render(unit, &built).input),
+                Err(failure) => {
+                    let error = Diagnostic::error(Code::BuildFailed, failure.reason);
+                    input.diagnostics.push(error.help(failure.help));
                 }
             }
         }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::inputs::{
-    Family, Files, Inputs, chart_inputs, has_kustomization_name, is_searched_for, runs_plugins,
+    Family, Files, Inputs, Remote, chart_inputs, has_kustomization_name, runs_plugins,
 };
 use super::post_build::PostBuild;
-use crate::input::{Node, Signs, path};
+use crate::input::{Node, Signs, is_knative_address, namespaces_in, path};
 use crate::kube::{Deployer, Manifest};
 use crate::settings::SYSTEM_NAMESPACE;
 use crate::value::Value;
@@ -35,6 +35,8 @@ pub(super) struct Unit {
     pub files: Files,
     pub inputs: Inputs,
     pub signs: Signs,
+    /// The Knative objects of a plain file that a search found. They tell which files are for different clusters.
+    pub objects: Arc<[Manifest]>,
 }
 
 /// Who says that this is a unit.
@@ -181,7 +183,10 @@ impl Unit {
             signs = inputs.signs(files);
         }
         if let Recipe::Helm(recipe) = &recipe {
-            recipe.add_signs_of_texts(&mut signs);
+            // A generic chart prints whatever objects its values hold, and those may be in no file of their own.
+            signs = recipe
+                .texts()
+                .fold(signs, |signs, text| signs.and(Signs::of(&text)));
         }
         Self {
             id: format!("{} {path}", recipe.type_name()),
@@ -196,6 +201,7 @@ impl Unit {
             files: files.clone(),
             inputs,
             signs,
+            objects: Arc::default(),
         }
     }
 
@@ -227,53 +233,76 @@ impl Unit {
         }
     }
 
-    /// Whether it may hold a Knative object or Knative's settings.
+    /// Whether it is worth building for its Knative objects or settings, although it has not changed.
     pub fn may_hold_knative(&self) -> bool {
-        self.signs.mentions_knative || self.may_hold_settings()
-    }
-
-    /// Whether it is likely to hold one. A mention may be no more than a rule of a Role.
-    pub fn shows_knative(&self) -> bool {
-        let is_kustomization_about_it =
-            |file: &str| has_kustomization_name(file) && self.files.signs(file).names_serving_api;
-        self.signs.defines_knative()
-            || self.may_hold_settings()
-            || self.inputs.paths().any(is_kustomization_about_it)
+        self.signs.mentions_knative || self.signs.makes_services || self.may_hold_settings()
     }
 
     pub fn may_hold_settings(&self) -> bool {
-        let is_about_knative = self.signs.mentions_knative || self.namespace == SYSTEM_NAMESPACE;
-        self.signs.defines_settings
-            || (is_about_knative && self.signs.names_config_map)
-            || self
-                .inputs
-                .remotes
-                .iter()
-                .any(|it| it.has_knative_address())
+        self.shows_settings()
+            || self.signs.may_be_settings
             || matches!(self.recipe, Recipe::NamedFile(_))
     }
 
-    /// The namespaces that it may put objects in, going by the text of its inputs. None if a variable decides.
+    /// Whether it has a sign of Knative, so that it matters if it cannot be planned. A mention may be no more than a
+    /// rule of a Role.
+    pub fn shows_knative(&self) -> bool {
+        let is_kustomization_about_it =
+            |file: &str| has_kustomization_name(file) && self.files.signs(file).names_serving_api;
+        let is_named_for_it = matches!(self.recipe, Recipe::Helm(_))
+            && is_knative_address(path::file_name(&self.path));
+        self.signs.shows_knative()
+            || self.shows_settings()
+            || is_named_for_it
+            || self.inputs.paths().any(is_kustomization_about_it)
+    }
+
+    fn shows_settings(&self) -> bool {
+        let is_about_knative = self.signs.mentions_knative || self.namespace == SYSTEM_NAMESPACE;
+        self.signs.defines_settings
+            || (is_about_knative && self.signs.names_config_map)
+            || self.inputs.remotes.iter().any(Remote::has_knative_address)
+    }
+
+    /// Whether it is a chart that no user and no tool installs, so that its values and its namespace are a guess.
+    pub fn is_found_chart(&self) -> bool {
+        self.is_from_layout() && matches!(self.recipe, Recipe::Helm(_))
+    }
+
+    /// The namespaces that it may put objects in, going by the text of its inputs. None if that may be any.
     pub fn namespaces(&self) -> Option<BTreeSet<String>> {
-        let mut namespaces = BTreeSet::from([self.namespace.clone()]);
-        if let Recipe::Kustomize(KustomizeRecipe {
-            edited: Some(edited),
-            ..
-        }) = &self.recipe
-        {
-            namespaces.extend(edited["namespace"].as_str().map(str::to_owned));
-        }
-        for file in self.inputs.paths().filter(|file| is_searched_for(file)) {
-            namespaces.extend(self.files.namespaces(file).iter().cloned());
-        }
-        let has_variable = namespaces.iter().any(|name| name.contains("${"));
-        if has_variable || matches!(self.recipe, Recipe::NamedFile(_)) {
-            return None;
-        }
+        let mut namespaces = self.named_namespaces()?;
+        namespaces.insert(self.namespace.clone());
         Some(namespaces)
     }
 
-    /// Whether both sides are sure to deploy the same, in the same way.
+    /// The same without the run's default namespace, unless a file names that.
+    pub fn named_namespaces(&self) -> Option<BTreeSet<String>> {
+        let mut namespaces =
+            BTreeSet::from_iter(self.declaration().map(|_| self.namespace.clone()));
+        match &self.recipe {
+            Recipe::NamedFile(_) => return None,
+            Recipe::Kustomize(recipe) => {
+                let edited = recipe.edited.iter();
+                namespaces.extend(edited.flat_map(|it| namespaces_in(&it.to_string())));
+            }
+            Recipe::Helm(recipe) => {
+                namespaces.extend(recipe.texts().flat_map(|it| namespaces_in(&it)))
+            }
+            Recipe::FoundFiles(_) | Recipe::Impossible { .. } => {}
+        }
+        for file in self.inputs.paths() {
+            namespaces.extend(self.files.namespaces(file).iter().cloned());
+        }
+        // Most charts compute a namespace, and to build them all for the sake of their ConfigMaps would be slow.
+        let matters =
+            self.may_hold_knative() || self.signs.defines_rules || self.signs.has_eventing;
+        let is_computed = |name: &String| name.contains("${") || (matters && name.contains("{{"));
+        let is_packed = matters && self.inputs.paths().any(|file| file.ends_with(".tgz"));
+        (!is_packed && !namespaces.iter().any(is_computed)).then_some(namespaces)
+    }
+
+    /// Whether both sides deploy in the same way, from the same known inputs.
     pub fn is_like(&self, other: &Self) -> bool {
         let is_declared_alike = match (self.declaration(), other.declaration()) {
             (Some(one), Some(other)) => one.is_like(other),
@@ -281,7 +310,7 @@ impl Unit {
         };
         is_declared_alike
             && self.recipe == other.recipe
-            && self.inputs == other.inputs
+            && self.inputs.is_like(&other.inputs)
             && self.namespace == other.namespace
     }
 }
@@ -359,15 +388,15 @@ impl HelmRecipe {
         layers
     }
 
-    /// A generic chart prints whatever objects its values hold, and those may be in no file of their own.
-    fn add_signs_of_texts(&self, signs: &mut Signs) {
-        for values in &self.values {
-            if let Values::Text(text) = values {
-                let of_text = Signs::of(text);
-                signs.mentions_knative |= of_text.mentions_knative;
-                signs.defines_source |= of_text.defines_source;
-                signs.defines_settings |= of_text.defines_settings;
-            }
-        }
+    /// What it is given beside files: values, arguments and post-renderers.
+    fn texts(&self) -> impl Iterator<Item = String> {
+        let values = self.values.iter().filter_map(|values| match values {
+            Values::Text(text) => Some(text.clone()),
+            Values::File(_) => None,
+        });
+        let arguments = self.arguments.iter().map(|it| it.replace('=', ": "));
+        values
+            .chain(arguments)
+            .chain(self.post_renderers.iter().map(Value::to_string))
     }
 }

@@ -118,7 +118,7 @@ fn a_path_counts_from_the_root_however_it_was_named() {
 #[test]
 fn columns_count_code_points() {
     let text = format!("{HELLO}        env: [{{value: 🌍, name: é=}}]\n");
-    let run = sarif(&Scratch::with_commit(&[("in.yaml", &text)]), "", "");
+    let run = sarif(&Scratch::with_commit(&[("in.yaml", &text)]), "", "in.yaml");
     assert_eq!(run["columnKind"], "unicodeCodePoints");
     assert_eq!(
         place(&run["results"][0])["region"],
@@ -225,7 +225,7 @@ fn like_faults_have_fingerprints_of_their_own() {
 #[test]
 fn a_users_text_is_no_link_and_no_placeholder() {
     let text = format!("{HELLO}        '[here](https://a.example) {{0}}': 1\n");
-    let run = sarif(&Scratch::with_commit(&[("in.yaml", &text)]), "", "");
+    let run = sarif(&Scratch::with_commit(&[("in.yaml", &text)]), "", "in.yaml");
     let message = run["results"][0]["message"]["text"].as_str().unwrap();
     assert_lacks(message, "](");
     assert_has(message, "{{0}}");

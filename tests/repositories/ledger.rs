@@ -178,7 +178,8 @@ fn a_foreign_unit_that_was_broken_already_is_passed_over() {
     repo.commit();
     repo.edit("redis/map.yaml", "small", "large");
     for line in [DIFF, CHECK] {
-        assert_lacks(&repo.says(line, 0), "redis");
+        assert_eq!(repo.json(line, 0).list("diagnostics").len(), 0);
+        assert_has(&repo.says(line, 0), "used by no build: redis/map.yaml");
     }
 }
 

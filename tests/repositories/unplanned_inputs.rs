@@ -61,7 +61,7 @@ fn a_generator_that_cannot_run_may_read_what_its_template_can_name() {
             "{set}"
         );
         assert!(
-            !is_named(&repo, "elsewhere/prod.yaml", "tag: v2\n"),
+            !is_named(&repo, "elsewhere/prod.yaml", "size: 2\n"),
             "{set}"
         );
         assert!(!is_named(&repo, "chart/values.yaml", "tag: v3\n"), "{set}");

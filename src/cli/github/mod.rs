@@ -11,7 +11,7 @@ use std::path::Path;
 
 use super::output::{Exit, Output};
 use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::diff::{Outcome, Review};
+use crate::diff::{Outcome, Review, Verdict};
 use crate::input::{Checkout, program};
 use crate::report::{Detail, diagnostics, markdown, style, text};
 use crate::workspace::Comparison;
@@ -22,11 +22,12 @@ use runner::variable;
 /// GitHub allows a step's summary 1 MiB, and a character takes up to four bytes.
 const LARGEST_SUMMARY: usize = 250_000;
 
-struct Verdict {
+/// What the step has to report.
+struct Step {
     outcome: Outcome,
     detail: Detail,
-    /// Also true where anything may have changed.
-    has_changes: bool,
+    /// Also true where anything may have changed, and None where an error leaves that open.
+    has_changes: Option<bool>,
     exit: Exit,
 }
 
@@ -38,32 +39,31 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
         None => Event::default(),
     };
     let checkout = Checkout::new(false);
-    let verdict = review(&event, &checkout).unwrap_or_else(Verdict::failed);
+    let step = review(&event, &checkout).unwrap_or_else(Step::failed);
 
-    output.print(&annotations(&verdict.outcome.diagnostics, &checkout))?;
-    output.print(&runner::verbatim(&verdict.log(output.colour)))?;
-    runner::append("GITHUB_STEP_SUMMARY", &verdict.markdown(LARGEST_SUMMARY))?;
+    output.print(&annotations(&step.outcome.diagnostics, &checkout))?;
+    output.print(&runner::verbatim(&step.log(output.colour)))?;
+    runner::append("GITHUB_STEP_SUMMARY", &step.markdown(LARGEST_SUMMARY))?;
     // A pull request from a fork has a token that cannot write, and that is no fault of the change.
-    if let Err(why) = comment(&event, &verdict) {
+    if let Err(why) = comment(&event, &step) {
         let message = format!("cannot comment on the pull request: {why}");
         let warning = Diagnostic::warning(Code::Unwritable, message)
             .help("give the job `pull-requests: write`. The review is in the job's summary");
         output.print(&diagnostics::github(&[warning]))?;
     }
     // Later steps skip their work on `false`, which a run that has failed cannot vouch for.
-    if verdict.has_changes || verdict.exit == Exit::Fine {
-        let line = format!("changed={}\n", verdict.has_changes);
-        runner::append("GITHUB_OUTPUT", &line)?;
+    if let Some(has_changes) = step.has_changes {
+        runner::append("GITHUB_OUTPUT", &format!("changed={has_changes}\n"))?;
     }
-    Ok(verdict.exit)
+    Ok(step.exit)
 }
 
-impl Verdict {
+impl Step {
     fn failed(errors: Vec<Diagnostic>) -> Self {
         Self {
             outcome: Outcome::failed(errors),
             detail: Detail::default(),
-            has_changes: false,
+            has_changes: None,
             exit: Exit::CannotRun,
         }
     }
@@ -71,7 +71,7 @@ impl Verdict {
     /// Every diagnostic with its place, since GitHub keeps few annotations and a comment has a limit.
     fn log(&self, colour: bool) -> String {
         let mut log = diagnostics::text(&self.outcome.diagnostics, colour);
-        if !self.outcome.has_failed() {
+        if !matches!(self.outcome.verdict(), Verdict::Failed) {
             log += &style::render(&text::lines(&self.outcome, self.detail), colour);
         }
         log
@@ -82,7 +82,7 @@ impl Verdict {
     }
 }
 
-fn review(event: &Event, checkout: &Checkout) -> Result<Verdict, Vec<Diagnostic>> {
+fn review(event: &Event, checkout: &Checkout) -> Result<Step, Vec<Diagnostic>> {
     inputs::wants_comment().map_err(|error| vec![error])?;
     let mut flags = inputs::flags().map_err(|error| vec![error])?;
     let mut has_lost_base = false;
@@ -100,13 +100,20 @@ fn review(event: &Event, checkout: &Checkout) -> Result<Verdict, Vec<Diagnostic>
         outcome.diagnostics.push(lost_base_warning());
     }
     let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;
-    let exit = if flags.deny_warnings && outcome.diagnostics.iter().any(is_warning) {
-        Exit::Refused
-    } else {
-        super::verdict(plans)
+    let is_denied = flags.deny_warnings && outcome.diagnostics.iter().any(is_warning);
+    let exit = match Exit::from(outcome.verdict()) {
+        _ if is_denied => Exit::Refused,
+        Exit::Differences => Exit::Fine,
+        exit => exit,
     };
-    Ok(Verdict {
-        has_changes: has_lost_base || outcome.differs(),
+    let has_changes = match outcome.verdict().has_changes() {
+        _ if has_lost_base => Some(true),
+        Some(false) if is_denied => None,
+        known => known,
+    };
+    super::leave_to_the_system(plans);
+    Ok(Step {
+        has_changes,
         outcome,
         detail: flags.detail,
         exit,
@@ -118,7 +125,7 @@ fn lost_base_warning() -> Diagnostic {
     Diagnostic::warning(Code::Skipped, message).help("run `knplan check`, or pass the input `base`")
 }
 
-fn comment(event: &Event, verdict: &Verdict) -> Result<(), String> {
+fn comment(event: &Event, step: &Step) -> Result<(), String> {
     if !inputs::wants_comment().unwrap_or(false) {
         return Ok(());
     }
@@ -128,8 +135,8 @@ fn comment(event: &Event, verdict: &Verdict) -> Result<(), String> {
     };
     let key = variable("KNPLAN_COMMENT_KEY").unwrap_or_default();
     let comment = Comment::new(&repository, number, &key);
-    let text = verdict.markdown(markdown::DEFAULT_MAX_SIZE.saturating_sub(comment.overhead()));
-    comment.publish(&text, verdict.has_changes || verdict.exit != Exit::Fine)
+    let text = step.markdown(markdown::DEFAULT_MAX_SIZE.saturating_sub(comment.overhead()));
+    comment.publish(&text, step.has_changes != Some(false))
 }
 
 /// GitHub counts a file's path from the top of the repository, wherever the step runs.

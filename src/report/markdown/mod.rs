@@ -38,13 +38,12 @@ pub(crate) fn document(outcome: &Outcome, detail: Detail, max_size: usize) -> St
         }
     }
 
-    let title = if outcome.has_failed() {
-        "could not plan.".into()
-    } else {
-        summary::of_diff(outcome, "")
-    };
+    let title = summary::of_diff(outcome, "");
     let mut page = Page::new(max_size, &summary::footnotes(outcome));
     page.add_paragraph(&format!("### knplan: {title}"));
+    if let Some(unread) = summary::unread(outcome, code) {
+        page.add_paragraph(&unread);
+    }
     if !errors.is_empty() {
         page.add_paragraph(&error_heading(&errors));
         // Each list leaves a quarter of the room to those after it.

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use super::outcome::{BuildFailure, Built};
 use super::{helm, kustomize};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{SNAPSHOT_MARK, Strictness, Version, read_source};
 use crate::source::Source;
-use crate::workspace::inputs::RemoteKind;
+use crate::workspace::inputs::{Inputs, RemoteKind};
 use crate::workspace::memo::Memo;
 use crate::workspace::unit::{Recipe, Unit};
 
@@ -23,12 +23,13 @@ type Outcome = Result<Arc<Built>, BuildFailure>;
 #[derive(PartialEq, Eq, Hash)]
 struct Attempt {
     recipe: String,
-    inputs: BTreeMap<String, Version>,
+    inputs: [BTreeMap<String, Version>; 2],
     fetches: bool,
 }
 
 pub(crate) struct Builder {
     outcomes: Memo<Attempt, Outcome>,
+    machine_failure: OnceLock<BuildFailure>,
     progress: Progress,
 }
 
@@ -36,25 +37,42 @@ impl Builder {
     pub(crate) fn new(progress: Progress) -> Self {
         Self {
             outcomes: Memo::default(),
+            machine_failure: OnceLock::new(),
             progress,
         }
     }
 
+    /// The first build that failed through no fault of the repository's. Nothing that a run found can be trusted then.
+    pub(crate) fn machine_failure(&self) -> Option<Diagnostic> {
+        let failure = self.machine_failure.get()?;
+        Some(Diagnostic::error(Code::BuildFailed, &failure.reason).help(&failure.help))
+    }
+
     /// If it may fetch and that fails, or if it may not, the unit is built without its remote parts.
     pub(in crate::workspace) fn build(&self, unit: &Unit, may_fetch: bool) -> Outcome {
-        let mut remotes = unit.inputs.remotes.iter();
-        if may_fetch && remotes.any(|remote| remote.kind != RemoteKind::Plugin) {
-            let whole = self.build_whole(unit);
-            if whole.is_ok() {
-                return whole;
+        let from = |inputs: &Inputs| {
+            if may_fetch
+                && inputs
+                    .remotes
+                    .iter()
+                    .any(|it| it.kind != RemoteKind::Plugin)
+            {
+                return (self.attempt(unit, inputs, true))
+                    .or_else(|_| self.attempt(unit, inputs, false));
             }
-        }
-        self.attempt(unit, false)
+            self.attempt(unit, inputs, false)
+        };
+        from(&unit.inputs).or_else(|failure| {
+            // kustomize may read a file in a way that knplan does not know.
+            let may_lack_a_file = !failure.is_machines && unit.inputs.missing.is_empty();
+            let whole = may_lack_a_file.then(|| unit.inputs.with_whole_folders(&unit.files));
+            whole.flatten().map_or(Err(failure), |whole| from(&whole))
+        })
     }
 
     /// With its remote parts, or not at all.
     pub(in crate::workspace) fn build_whole(&self, unit: &Unit) -> Outcome {
-        self.attempt(unit, true)
+        self.attempt(unit, &unit.inputs, true)
     }
 
     /// Runs the builds side by side, so that `build` then finds them done.
@@ -86,21 +104,36 @@ impl Builder {
         (self.progress)(jobs.len(), jobs.len());
     }
 
-    fn attempt(&self, unit: &Unit, fetches: bool) -> Outcome {
+    fn attempt(&self, unit: &Unit, inputs: &Inputs, fetches: bool) -> Outcome {
+        if let Some(file) = inputs.untracked.first() {
+            let file = unit.files.way_to(file);
+            let reason = format!(
+                "{} cannot be built from the commit: git does not track {file}",
+                unit.name
+            );
+            return Err(BuildFailure::new(reason, "add it with `git add`"));
+        }
         let key = Attempt {
             recipe: format!("{:?}", unit.recipe),
-            inputs: unit.inputs.files.clone(),
+            inputs: [inputs.files.clone(), inputs.chart_files.clone()],
             fetches,
         };
-        self.outcomes.get(key, || {
+        let outcome = self.outcomes.get(key, || {
             let built = match &unit.recipe {
                 Recipe::NamedFile(typed) => read_named(unit, typed),
                 Recipe::FoundFiles(found) => read_found(unit, found),
-                Recipe::Kustomize(recipe) => kustomize::build(&unit.files, recipe, fetches)?,
-                Recipe::Helm(recipe) => helm::build(&unit.files, recipe, &unit.inputs, fetches)?,
+                Recipe::Kustomize(recipe) => {
+                    kustomize::build(&unit.files, recipe, inputs, fetches)?
+                }
+                Recipe::Helm(recipe) => helm::build(&unit.files, recipe, inputs, fetches)?,
                 Recipe::Impossible { reason, help } => return Err(BuildFailure::new(reason, help)),
             };
             Ok(Arc::new(built))
+        });
+        outcome.inspect_err(|failure| {
+            if failure.is_machines {
+                self.machine_failure.get_or_init(|| failure.clone());
+            }
         })
     }
 }

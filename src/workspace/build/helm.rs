@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::outcome::{BuildFailure, Built, Wording, copy_of};
 use super::trace;
+use crate::input::program::Failure;
 use crate::input::{Copy, Input, Strictness, helm, kustomize, path};
 use crate::source::{Place, Source};
 use crate::value::{Value, object};
@@ -161,6 +162,7 @@ pub(super) fn place_dependencies(
 fn copy_chart(files: &Files, copy: &Copy, folder: &str, place: &str) -> io::Result<()> {
     let mut inputs = Inputs::default();
     chart_inputs(files, folder, &mut inputs);
+    inputs.files.append(&mut inputs.chart_files);
     for file in inputs.paths().filter(|file| path::is_within(file, folder)) {
         copy.add(file, &path::join(place, &path::way_between(folder, file)))?;
     }
@@ -176,11 +178,14 @@ fn fetch(copy: &Copy, place: &str, dependencies: Vec<Value>) -> Result<(), Build
         as_text(&chart).as_bytes(),
     )?;
     let folder = file.with_file_name("");
-    if helm::fetch_dependencies(copy, &folder).is_err() {
-        return Err(BuildFailure::new(
-            "a dependency cannot be fetched",
-            "try `helm dependency update`",
-        ));
+    if let Err(failure) = helm::fetch_dependencies(copy, &folder) {
+        return Err(BuildFailure {
+            is_machines: matches!(failure, Failure::Machine(_)),
+            ..BuildFailure::new(
+                "a dependency cannot be fetched",
+                "try `helm dependency update`",
+            )
+        });
     }
     for archive in folder.join("charts").read_dir()? {
         let archive = archive?;

@@ -10,11 +10,14 @@ use crate::input::{Copy, Strictness, is_for_serving, is_source, kustomize, path}
 use crate::kube::Manifest;
 use crate::source::{Place, Source};
 use crate::value::Value;
-use crate::workspace::inputs::{Family, Files, Plugin, RemoteKind};
+use crate::workspace::inputs::{
+    Family, Files, GENERATOR_KEYS, Inputs, Member, Plugin, RemoteKind, generator_files,
+};
 use crate::workspace::unit::KustomizeRecipe;
 use crate::yaml;
 
 pub(crate) const NO_RESTRICTIONS: &str = "--load-restrictor=LoadRestrictionsNone";
+const STAND_IN: &str = "knplan.dev/stand-in";
 /// What kustomize says, what that means, and the flags that allow it.
 const NEEDS_FLAGS: [(&str, &str, &str); 2] = [
     (
@@ -32,21 +35,26 @@ const NEEDS_FLAGS: [(&str, &str, &str); 2] = [
 pub(super) fn build(
     files: &Files,
     recipe: &KustomizeRecipe,
+    inputs: &Inputs,
     fetches: bool,
 ) -> Result<Built, BuildFailure> {
     let family = recipe.family(files);
     let name = files.way_to(&recipe.folder);
-    let copy = copy_of(files, &family.inputs)?;
+    let copy = copy_of(files, inputs)?;
     let mut built = Built::default();
     let mut inflates_charts = false;
     let mut edition = LocalEdition::new(files, &family, fetches);
     for member in &family.members {
         let mut body = member.body.clone();
         for (key, entry, plugin) in &member.plugins {
-            if *plugin == Plugin::Knplan {
+            if (*plugin, *key) == (Plugin::KnplanValidator, "transformers") {
+                return Err(misplaced_validator(&files.way_to(&member.file)));
+            }
+            if matches!(plugin, Plugin::Knplan | Plugin::KnplanValidator) {
                 LocalEdition::remove(&mut body, key, entry);
             }
         }
+        mark_stand_ins(files, inputs, member, &mut body);
         edition.leave_out_remotes(member, &mut body, &copy)?;
         inflates_charts |=
             !body["helmCharts"].is_empty() || !body["helmChartInflationGenerator"].is_empty();
@@ -82,6 +90,19 @@ pub(super) fn build(
     if !source.text().trim().is_empty() {
         built.input.add(&source, Strictness::Named, "");
     }
+    // What such an object holds is not known, so nothing may be judged by it.
+    let is_stand_in = |it: &Manifest| it.body["metadata"]["annotations"][STAND_IN].exists();
+    built
+        .input
+        .manifests
+        .retain(|it| !is_stand_in(it) || is_for_serving(it));
+    if built.input.manifests.iter().any(is_for_serving) {
+        let notes = inputs
+            .stand_ins
+            .iter()
+            .map(|file| stand_in_note(&files.way_to(file)));
+        built.input.diagnostics.extend(notes);
+    }
     trace::to_kustomization(files, &family, &mut built.input.manifests);
     if lifts_restrictions && built.input.manifests.iter().any(is_for_serving) {
         built.input.diagnostics.push(restrictions_note(&name));
@@ -93,6 +114,41 @@ pub(super) fn write_kustomization(copy: &Copy, file: &str, body: &Value) -> std:
     let mut text = String::new();
     yaml::write(body, &mut text);
     copy.write(file, text.as_bytes())
+}
+
+/// Annotates what each generator makes of a stand-in. An annotation does not change the hash in its name.
+fn mark_stand_ins(files: &Files, inputs: &Inputs, member: &Member, body: &mut Value) {
+    let is_stand_in = |way: &str| {
+        inputs
+            .stand_ins
+            .contains(&files.tree.resolve(&member.folder, way).path)
+    };
+    for key in GENERATOR_KEYS {
+        for generator in body.each_mut(key) {
+            if generator_files(generator).any(is_stand_in) {
+                generator
+                    .entry("options")
+                    .entry("annotations")
+                    .set(STAND_IN, "true");
+            }
+        }
+    }
+}
+
+fn stand_in_note(file: &str) -> Diagnostic {
+    let message =
+        format!("git ignores {file} and this checkout lacks it, so an empty file stands in for it");
+    Diagnostic::note(Code::AssumedSource, message)
+        .help("the hash in the generated name differs from the cluster's. Put the file there to get the real one")
+}
+
+fn misplaced_validator(file: &str) -> BuildFailure {
+    BuildFailure::new(
+        format!(
+            "{file} would build to nothing: it lists knplan's validator under `transformers`, where kustomize takes its empty output for the resources"
+        ),
+        "list it under `validators`",
+    )
 }
 
 fn restrictions_note(name: &str) -> Diagnostic {

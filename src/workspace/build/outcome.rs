@@ -24,7 +24,8 @@ pub(crate) struct BuildFailure {
     /// A whole clause, such as "kustomize cannot build overlays/prod: …".
     pub reason: String,
     pub help: String,
-    pub lacks_program: bool,
+    /// A program is missing or was killed, or the disk is full. That says nothing about the unit.
+    pub is_machines: bool,
     /// The line at fault, if that is known.
     pub place: Option<Place>,
 }
@@ -34,7 +35,7 @@ impl BuildFailure {
         Self {
             reason: reason.into(),
             help: help.into(),
-            lacks_program: false,
+            is_machines: false,
             place: None,
         }
     }
@@ -48,17 +49,30 @@ impl BuildFailure {
 
 impl From<io::Error> for BuildFailure {
     fn from(error: io::Error) -> Self {
-        Self::new(
-            format!("its files cannot be copied for the build: {error}"),
-            "check that you may read them, and that the temporary folder (TMPDIR) has room",
-        )
+        let reason = format!("files cannot be copied for a build: {error}");
+        let help = "check that you may read them, and that the temporary folder (TMPDIR) has room";
+        Self {
+            is_machines: true,
+            ..Self::new(reason, help)
+        }
     }
 }
 
 /// A copy of all that a build reads.
 pub(super) fn copy_of<'a>(files: &'a Files, inputs: &Inputs) -> io::Result<Copy<'a>> {
     let folders = inputs.folders.iter().map(String::as_str);
-    Copy::new(&files.tree, folders.chain(inputs.paths()))
+    let others = inputs
+        .chart_files
+        .keys()
+        .filter(|it| !inputs.files.contains_key(*it));
+    let all = folders
+        .chain(inputs.paths())
+        .chain(others.map(String::as_str));
+    let copy = Copy::new(&files.tree, all)?;
+    for file in &inputs.stand_ins {
+        copy.write(file, b"")?;
+    }
+    Ok(copy)
 }
 
 /// How a program's failure is put to the user.
@@ -79,7 +93,7 @@ impl Wording<'_> {
             Failure::NotInstalled => BuildFailure {
                 reason: format!("{}: {}", self.what, self.if_missing),
                 help: "install it, and put it on PATH".into(),
-                lacks_program: true,
+                is_machines: true,
                 place: None,
             },
             Failure::Machine(reason) => {
@@ -90,7 +104,7 @@ impl Wording<'_> {
                         "check that `{}` works on this machine, and that memory and the temporary folder (TMPDIR) have room",
                         self.command
                     ),
-                    lacks_program: true,
+                    is_machines: true,
                     place: None,
                 }
             }

@@ -1,114 +1,145 @@
-//! Edits that do less than their author may think.
+//! Edits that do less than their author may think, or more than either side's files show.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::judge::Judge;
-use super::pairing::{Pair, State};
-use super::switches;
+use super::Scope;
+use super::values::knative_bodies;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Version, is_for_serving, path};
-use crate::kube::Manifest;
 use crate::value::FieldPath;
-use crate::value::Value;
 use crate::workspace::build::first_document;
 use crate::workspace::declared::title;
-use crate::workspace::discovery::unused_values;
-use crate::workspace::inputs::{Remote, RemoteKind, has_kustomization_name};
+use crate::workspace::inputs::{RemoteKind, has_kustomization_name};
 use crate::workspace::ledger::{Omission, some_of};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::scalars::scalar_text;
+use crate::workspace::topology::Pair;
 use crate::workspace::unit::{Recipe, Unit};
 
-pub(super) fn remark(pairs: &[Pair], judge: &mut Judge, notes: &mut Vec<Diagnostic>) {
-    let mut idle = BTreeSet::new();
-    let mut effective = BTreeSet::new();
-    for (unit, template) in switched_off_templates(pairs) {
+/// What the builds leave unplanned, although they succeed.
+pub(super) fn omissions(pairs: &[Pair], scope: &Scope) -> Vec<Omission> {
+    let mut omissions = Vec::new();
+    for (unit, template) in switched_off_templates(pairs)
+        .into_iter()
+        .filter(|_| !scope.has_base)
+    {
         let reason = format!(
             "the values of the chart {} switch its Knative objects off",
             unit.files.way_to(&unit.path)
         );
         let remedy = "switch them on in a `values-NAME.yaml` beside `Chart.yaml`, or under `helm` in knplan.yaml";
-        let omission = Omission::new(template, reason, remedy);
-        // Many charts offer Knative as an option, so it takes an edit to show that somebody uses it.
-        judge
-            .head
-            .ledger
-            .leave_out(omission.clone().only_if_changed());
-        judge.head.ledger.leave_out(omission.about_knative(false));
-        effective.insert(unit.files.way_to(template));
+        // Many charts offer Knative as an option, so this is no cause for a warning.
+        omissions.push(Omission::new(template, reason, remedy).as_a_note());
     }
     for pair in pairs.iter().filter(|pair| pair.is_changed) {
-        let (Some(earlier), Some(unit)) = (&pair.base, &pair.head) else {
-            effective.extend(
-                pair.unit()
-                    .inputs
-                    .paths()
-                    .map(|file| pair.unit().files.way_to(file)),
-            );
+        omissions.extend(unseen_commits(pair));
+        let (Some(earlier), Some(unit), Some([base, head])) =
+            (&pair.base, &pair.head, pair.built())
+        else {
             continue;
         };
-        if !judge.has_dump() {
-            judge.head.ledger.leave_all_out(switches::omission(pair));
-        }
-        let edited = edited_files(earlier, unit);
-        let State::Built { base, head } = &pair.state else {
-            effective.extend(edited.iter().map(|file| unit.files.way_to(file)));
-            continue;
-        };
-        notes.extend(
-            stale_chart(earlier, unit, &edited)
-                .filter(|_| bodies(base, true) != bodies(head, true)),
-        );
-        for file in edited {
+        for file in edited_files(earlier, unit) {
             if head.is_partial && may_edit_a_remote_object(unit, file, base, head) {
                 let reason = "it may edit an object of a remote part that is left out";
-                let omission = Omission::new(
-                    file,
-                    reason,
-                    "run knplan where it can fetch that, and without --offline",
-                );
-                judge.head.ledger.leave_out(omission.changed(true).sequel());
-            } else if is_idle(unit, file, base, head)
-                && !edits_a_remote_part(earlier, unit, file, head)
-            {
-                if !may_be_unused_values(unit, file) {
-                    idle.insert(unit.files.way_to(file));
-                    continue;
-                }
-                let omission = unused_values(&unit.files, file, &unit.path);
-                judge.head.ledger.leave_out(omission.changed(true));
+                let remedy = "run knplan where it can fetch that, and without --offline";
+                omissions.push(Omission::new(file, reason, remedy).sequel());
             }
-            effective.insert(unit.files.way_to(file));
         }
     }
-    let names: BTreeSet<&str> = idle.difference(&effective).map(String::as_str).collect();
-    if !names.is_empty() {
-        let message = format!(
-            "the change to {} has no effect on any Knative object",
-            some_of(&names)
-        );
-        let help = "if it was meant to have one, look for an overlay, a value or an Application that overrides it";
+    omissions
+}
+
+/// An edit of one of `omissions`' inputs may have an effect that is not known.
+pub(super) fn notes(pairs: &[Pair], omissions: &[Omission]) -> Vec<Diagnostic> {
+    let mut notes = Vec::new();
+    let mut idle = BTreeMap::new();
+    let mut effective = BTreeSet::new();
+    for pair in pairs.iter().filter(|pair| pair.is_changed) {
+        let (Some(earlier), Some(unit), Some([base, head])) =
+            (&pair.base, &pair.head, pair.built())
+        else {
+            effective.extend(pair.unit().inputs.paths());
+            continue;
+        };
+        let edited = edited_files(earlier, unit);
+        if knative_bodies(&base.input.manifests) != knative_bodies(&head.input.manifests) {
+            notes.extend(stale_chart(earlier, unit, &edited));
+        }
+        let is_unplanned = head
+            .omissions
+            .iter()
+            .any(|it| it.is_about_knative() && it.differs_from_all(&base.omissions));
+        for file in edited {
+            if is_idle(unit, file, base, head)
+                && !is_unplanned
+                && !edits_a_remote_part(earlier, unit, file)
+            {
+                idle.insert(file, unit.files.way_to(file));
+            } else {
+                effective.insert(file);
+            }
+        }
+    }
+    idle.retain(|file, _| {
+        !effective.contains(file) && !omissions.iter().any(|it| it.has_input(file))
+    });
+    if !idle.is_empty() {
+        let names = some_of(&BTreeSet::from_iter(idle.into_values()));
+        let message = format!("the change to {names} has no effect on any Knative object");
+        let help = "if it was meant to have one, look for an overlay, a value or an Application that overrides it or switches it off";
         notes.push(Diagnostic::note(Code::NoEffect, message).help(help));
     }
+    notes
+}
+
+/// To resume Flux, or to follow another branch, deploys what neither side of the comparison has.
+fn unseen_commits(pair: &Pair) -> Option<Omission> {
+    let unit = pair
+        .head
+        .as_ref()
+        .filter(|_| pair.shows_knative() || pair.holds_knative())?;
+    let earlier = pair.base.as_ref()?.declaration()?;
+    let declaration = unit.declaration()?;
+    let name = title(&declaration.object);
+    let switch = |verb: &str, branch: &str| {
+        format!(
+            "{name} {verb} the branch {}, and knplan reads no other branch than this one",
+            quote(branch)
+        )
+    };
+    let reason = match (&earlier.other_branch, &declaration.other_branch) {
+        _ if earlier.is_suspended() && !declaration.is_suspended() => {
+            format!("{name} is resumed, and applies all that has changed since it was suspended")
+        }
+        (old, Some(new)) if old.as_ref() != Some(new) => switch("moves to", new),
+        (Some(old), None) => switch("leaves", old),
+        _ => return None,
+    };
+    let remedy = "to see what it brings, compare what it will deploy with the cluster: `knplan diff --live DUMP`";
+    let place = declaration
+        .object
+        .origin
+        .value(&FieldPath::of(&["metadata", "name"]));
+    let omission = Omission::new(&unit.declared_in, reason, remedy);
+    Some(
+        omission
+            .going_by(String::new(), Vec::new())
+            .changed(true)
+            .at(place),
+    )
 }
 
 /// The Knative templates of each found chart that makes no Knative object with any of its values files.
 fn switched_off_templates(pairs: &[Pair]) -> Vec<(&Unit, &str)> {
     let mut charts: BTreeMap<&str, (&Unit, bool)> = BTreeMap::new();
     for pair in pairs {
-        let Some(unit) = pair
-            .head
-            .as_ref()
-            .filter(|it| it.is_from_layout() && matches!(it.recipe, Recipe::Helm(_)))
-        else {
+        let Some(unit) = pair.head.as_ref().filter(|it| it.is_found_chart()) else {
             continue;
         };
         let is_empty = |side: &Rendered| {
             side.left_out.is_empty() && !side.input.manifests.iter().any(is_for_serving)
         };
-        let is_off = pair
-            .built()
-            .is_some_and(|(base, head)| is_empty(base) && is_empty(head));
+        let is_off = pair.built().is_some_and(|sides| sides.iter().all(is_empty));
         charts.entry(&unit.path).or_insert((unit, true)).1 &= is_off;
     }
     let mut templates = Vec::new();
@@ -139,38 +170,30 @@ fn edited_files<'a>(earlier: &Unit, unit: &'a Unit) -> Vec<&'a str> {
     files.map(|(file, _)| file.as_str()).collect()
 }
 
-/// A plain file cannot be overridden, so an edit of its comments or its form needs no remark.
+/// A plain file cannot be overridden, so an edit of its comments or its form needs no note.
 fn is_idle(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
-    let has_knative = head.input.manifests.iter().any(is_for_serving);
-    let has_knative = has_knative || unit.signs.defines_source;
-    if unit.is_plain() || !has_knative || !head.left_out.is_empty() || !path::is_manifest(file) {
+    let signs = unit.files.signs(file);
+    let has_knative = unit.signs.defines_source || head.input.manifests.iter().any(is_for_serving);
+    let is_manifest = path::is_manifest(file) || signs.defines_knative();
+    if unit.is_plain() || !has_knative || !head.left_out.is_empty() || !is_manifest {
         return false;
     }
     let is_inner_kustomization = has_kustomization_name(file) && path::parent(file) != unit.path;
-    let signs = unit.files.signs(file);
     // A Service inside a HelmRelease's values takes effect in another unit.
-    let is_about_knative =
-        (signs.defines_knative() && !signs.declares_units) || is_inner_kustomization;
-    bodies(base, is_about_knative) == bodies(head, is_about_knative)
+    if (signs.defines_knative() && !signs.declares_units) || is_inner_kustomization {
+        return knative_bodies(&base.input.manifests) == knative_bodies(&head.input.manifests);
+    }
+    let [base, head] = [base, head].map(|side| side.input.manifests.iter().map(|it| &it.body));
+    base.eq(head)
 }
 
-/// What such an edit does is not known, and the ledger says so.
-fn edits_a_remote_part(earlier: &Unit, unit: &Unit, file: &str, head: &Rendered) -> bool {
-    let is_new = |remote: &Remote| !earlier.inputs.remotes.iter().any(|it| it.is_like(remote));
-    let mut remotes = unit.inputs.remotes.iter();
-    head.is_partial && remotes.any(|remote| remote.file == file && is_new(remote))
-}
-
-/// Every file of a chart is an input if a template reads `.Files`, also one such as `values/prod.yaml`.
-fn may_be_unused_values(unit: &Unit, file: &str) -> bool {
-    let way = path::way_between(&unit.path, file);
-    let is_read_by_helm = file == unit.declared_in
-        || ["values.yaml", "values.schema.json"].contains(&way.as_str())
-        || ["../", "charts/", "templates/"]
-            .iter()
-            .any(|it| way.starts_with(it));
-    let is_found_chart = unit.is_from_layout() && matches!(unit.recipe, Recipe::Helm(_));
-    is_found_chart && way.contains("values") && !is_read_by_helm
+fn edits_a_remote_part(earlier: &Unit, unit: &Unit, file: &str) -> bool {
+    let mut own = unit
+        .inputs
+        .remotes
+        .iter()
+        .filter(|it| it.file == file || it.local_files.iter().any(|(it, _)| it == file));
+    own.any(|remote| !earlier.inputs.remotes.iter().any(|it| it.is_like(remote)))
 }
 
 /// A patch with a target, or an `images` entry, is silent when its object is missing.
@@ -190,18 +213,7 @@ fn may_edit_a_remote_object(unit: &Unit, file: &str, base: &Rendered, head: &Ren
         .any(|remote| may_hold_knative(remote.kind))
         && unit.files.signs(file).mentions_knative
         && !is_resource
-        && bodies(base, true) == bodies(head, true)
-}
-
-fn bodies(rendered: &Rendered, only_knative: bool) -> Vec<&Value> {
-    let is_wanted = |manifest: &&Manifest| !only_knative || is_for_serving(manifest);
-    rendered
-        .input
-        .manifests
-        .iter()
-        .filter(is_wanted)
-        .map(|it| &it.body)
-        .collect()
+        && knative_bodies(&base.input.manifests) == knative_bodies(&head.input.manifests)
 }
 
 /// By default Flux builds a chart again only when its version changes.

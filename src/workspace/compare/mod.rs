@@ -1,83 +1,129 @@
 //! From the units of each side to the manifests of each environment that has to be planned.
 //!
-//! Without a base there is only the head, and every unit counts as changed.
+//! Every unit that the change may touch is built, and judged by its output. An unchanged one is built if that output
+//! reaches it. Without a base there is only the head, and the units that may hold Knative objects are built.
 
-mod breakages;
-mod choice;
-mod clusters;
+mod builds;
 mod effects;
-mod judge;
-mod moves;
-mod pairing;
+mod failures;
 mod reach;
 mod remotes;
-mod scope;
-mod shared_rules;
-mod shared_settings;
-mod switches;
+mod selection;
 mod target;
-mod unfinished;
+mod values;
 
 use std::collections::BTreeSet;
 
-pub(super) use scope::{Compared, Scope};
 pub(super) use target::Target;
 
 use super::build::Builder;
-use super::discovery::Discovery;
+use super::ledger::Omission;
+use super::side::Sides;
+use super::summary::Gap;
+use super::topology::{Assumption, Pair, Sharing, Topology, follow_moves};
 use crate::diagnostic::Diagnostic;
-use judge::Judge;
+use builds::Builds;
 
-/// Takes the units out of both sides, and adds to their ledgers.
+pub(super) struct Scope<'a> {
+    /// The only one of the environments that are found to be planned.
+    pub only: Option<&'a str>,
+    /// Whether all that is found goes to one cluster, since it is compared with one.
+    pub is_one_cluster: bool,
+    /// Whether something that is no unit has changed, and may reach every object: the release, or `--config`.
+    pub is_all_reached: bool,
+    /// Whether settings were given, so that there is no need to guess at any.
+    pub has_settings: bool,
+    pub has_base: bool,
+    /// Whether there is a dump, whose Services no unit need have.
+    pub has_dump: bool,
+    pub is_offline: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Compared {
+    pub targets: Vec<Target>,
+    /// Those that bear on what was asked for.
+    pub pairs: Vec<Pair>,
+    /// The changed files of the environments that `--env` leaves out.
+    pub unchosen_files: BTreeSet<String>,
+    /// Whether the repository has more environments than one, planned or not.
+    pub has_several_environments: bool,
+    /// An error among them stops the run.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The units whose objects are not all known.
+    pub gaps: Vec<Gap>,
+}
+
+/// Adds to each side what is not planned of it, and the secrets that its builds took in.
 pub(super) fn compare(
-    mut base: Option<&mut Discovery>,
-    head: &mut Discovery,
+    sides: &mut Sides,
     scope: &Scope,
     builder: &Builder,
-) -> Result<(Vec<Target>, Compared), Diagnostic> {
+) -> Result<Compared, Diagnostic> {
+    let base = sides.base.as_ref().map(|side| &side.discovery);
+    let Topology {
+        mut pairs,
+        mut assumptions,
+        omissions,
+    } = Topology::of(base, &sides.head.discovery, scope.is_one_cluster);
+    sides.head.discovery.ledger.leave_all_out(omissions);
     let mut compared = Compared::default();
-    let mut pairs = pairing::pair(base.as_deref_mut(), head, &mut compared.diagnostics);
-    let mut provider = None;
-    if !scope.has_settings && !scope.is_one_cluster {
-        provider = shared_settings::provider(&pairs);
-    }
     if let Some(name) = scope.only {
-        choice::keep_only(name, &mut pairs, provider.as_ref())?;
-        head.forget_all_but_units();
-        if let Some(base) = &mut base {
-            base.forget_all_but_units();
-        }
+        compared.unchosen_files = selection::choose(name, &mut pairs, sides)?;
     }
     if scope.is_one_cluster {
-        choice::join(&mut pairs)?;
+        selection::join(&mut pairs)?;
     }
-    let environments: BTreeSet<_> = pairs
-        .iter()
-        .filter(|it| it.may_hold_sources())
-        .map(|it| &it.environment)
-        .collect();
-    compared.has_several_environments = environments.len() > 1;
 
-    let loans = shared_rules::loans(&pairs);
-    let mut judge = Judge::new(base, head, scope, builder, &pairs);
-    let first = reach::changed(&pairs, &judge);
-    judge.build(&mut pairs, &first);
-    moves::follow(&mut pairs);
-    let reach = reach::of_changes(
-        &mut pairs,
-        provider.as_ref(),
-        &loans,
-        scope.is_all_reached || !judge.has_base(),
-        &mut judge,
+    let builds = Builds::new(builder, scope, &pairs);
+    builds.run_changed(&mut pairs, sides.changed_paths());
+    assumptions.extend(follow_moves(&mut pairs));
+    let sharing = Sharing::of(&pairs, !scope.has_settings && !scope.is_one_cluster);
+    let environments = reach::build_reached(&mut pairs, &sharing, scope, &builds);
+    assumptions.extend(
+        sharing
+            .changes_withheld(&pairs)
+            .into_iter()
+            .filter(|_| scope.has_base),
     );
-    effects::remark(&pairs, &mut judge, &mut compared.diagnostics);
-    judge.finish(&pairs, &mut compared);
-    let targets = target::assemble(
-        pairs,
-        &reach,
-        provider.as_ref(),
-        &loans,
-        scope.is_one_cluster,
-    );
-    Ok((targets, compared))
+    compared
+        .diagnostics
+        .extend(assumptions.iter().map(Assumption::diagnostic));
+    compared.targets = target::assemble(&pairs, &environments, &sharing, scope);
+
+    let (pairs, others) = selection::relevant(pairs, &sharing);
+    let changed = sides.changed_paths();
+    for unit in others.iter().flat_map(Pair::units) {
+        compared
+            .unchosen_files
+            .extend(unit.inputs.among(changed).into_iter().map(String::from));
+    }
+    let with_services = pairs
+        .iter()
+        .filter(|it| it.is_chosen && it.may_hold_services());
+    compared.has_several_environments =
+        BTreeSet::from_iter(with_services.map(|it| &it.environment)).len() > 1;
+
+    let mut omissions: Vec<Omission> = failures::account(&pairs, changed, scope, &mut compared);
+    omissions.extend(effects::omissions(&pairs, scope));
+    omissions.extend(values::omissions(&pairs, sides, builder));
+    compared
+        .diagnostics
+        .extend(effects::notes(&pairs, &omissions));
+    sides.head.discovery.ledger.leave_all_out(omissions);
+    for rendered in pairs.iter().filter_map(Pair::built) {
+        for (side, rendered) in [sides.base.as_mut(), Some(&mut sides.head)]
+            .into_iter()
+            .zip(rendered)
+        {
+            if let Some(side) = side {
+                side.discovery
+                    .ledger
+                    .leave_all_out(rendered.omissions.clone());
+                side.discovery.secrets.extend(&rendered.secrets);
+            }
+        }
+    }
+    compared.pairs = pairs;
+    Ok(compared)
 }

@@ -1,11 +1,11 @@
 //! Remote bases and charts: when they are fetched, and what is said of those that are left out.
 
-use super::pairing::Pair;
 use crate::diagnostic::{Code, quote};
 use crate::input::{is_for_serving, path};
 use crate::workspace::build::Built;
 use crate::workspace::inputs::{Remote, RemoteKind};
 use crate::workspace::ledger::Omission;
+use crate::workspace::topology::Pair;
 use crate::workspace::unit::Unit;
 
 /// Why a remote part is not in a build.
@@ -16,7 +16,7 @@ pub(super) enum Absence {
     Unreachable,
 }
 
-pub(super) fn have_changed(pair: &Pair) -> bool {
+fn have_changed(pair: &Pair) -> bool {
     let of = |unit: &Option<Unit>| {
         unit.as_ref()
             .map(|it| it.inputs.remotes.clone())
@@ -43,21 +43,26 @@ pub(super) fn are_worth_fetching(pair: &Pair, has_base: bool, has_sources: bool)
     has_remote_base && !has_sources
 }
 
-/// Whether the head asks only for what the base could fetch, if at other versions.
-pub(super) fn are_from_the_same_places(base: &Unit, head: &Unit) -> bool {
-    let place = |remote: &Remote| {
-        remote
-            .address
-            .split('?')
-            .next()
-            .unwrap_or_default()
-            .to_owned()
+/// Whether the head fetches from a place that the base did not, and not just another version.
+pub(super) fn are_new(pair: &Pair) -> bool {
+    let (Some(base), Some(head)) = (&pair.base, &pair.head) else {
+        return false;
     };
-    let known: Vec<String> = base.inputs.remotes.iter().map(place).collect();
+    let place = |remote: &Remote| remote.address.split('?').next().map(str::to_owned);
+    let known: Vec<_> = base.inputs.remotes.iter().map(place).collect();
     head.inputs
         .remotes
         .iter()
-        .all(|remote| known.contains(&place(remote)))
+        .any(|it| !known.contains(&place(it)))
+}
+
+/// Whether the parts that were left out of a unit may hold Knative objects.
+pub(super) fn may_hold_knative(unit: &Unit) -> bool {
+    unit.inputs.remotes.iter().any(|it| {
+        it.has_knative_address()
+            || it.kind == RemoteKind::Base
+            || (!unit.signs.defines_source && it.kind != RemoteKind::Plugin)
+    })
 }
 
 /// `built` is None for a unit that was not built at all.

@@ -2,119 +2,113 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::pairing::{Pair, State};
-use super::reach::Reach;
-use super::shared_rules::Loans;
-use super::shared_settings::Provider;
-use crate::diagnostic::{Code, Diagnostic};
+use super::Scope;
 use crate::input::{Input, is_source, path};
-use crate::kube::{Key, Kind, Manifest};
+use crate::kube::{Key, Manifest};
 use crate::settings::settings_among;
-use crate::workspace::declared::title;
+use crate::workspace::ledger::Omission;
 use crate::workspace::rendered::Hint;
 use crate::workspace::summary::UnitSummary;
+use crate::workspace::topology::{Assumption, Pair, Sharing, take_conflicting};
 
 /// One cluster, ready to be planned.
 #[derive(Default)]
 pub(crate) struct Target {
     pub name: Option<String>,
-    pub base: Input,
-    pub head: Input,
-    /// The settings that it takes from elsewhere, at the base and at the head.
-    pub shared_settings: [Vec<Manifest>; 2],
+    /// The base's objects and the head's.
+    pub sides: [Input; 2],
+    /// The objects that only a split of plain files has put in other environments.
+    pub elsewhere: Vec<Manifest>,
+    /// The objects of the units that `--env` does not ask for. They are planned, and not shown.
+    pub unchosen: BTreeSet<Key>,
     pub(in crate::workspace) hints: Vec<Hint>,
     pub units: Vec<UnitSummary>,
-}
-
-/// What the provider gives to the environments that take its settings.
-#[derive(Default)]
-struct Shared {
-    settings: [Vec<Manifest>; 2],
-    diagnostics: Vec<Diagnostic>,
+    /// What is not planned if an error stops this plan.
+    pub(in crate::workspace) at_stake: Vec<Omission>,
 }
 
 pub(super) fn assemble(
-    pairs: Vec<Pair>,
-    reach: &Reach,
-    provider: Option<&Provider>,
-    loans: &Loans,
-    is_one_cluster: bool,
+    pairs: &[Pair],
+    environments: &BTreeSet<Option<String>>,
+    sharing: &Sharing,
+    scope: &Scope,
 ) -> Vec<Target> {
-    let mut borrowed_rules = BTreeMap::new();
-    for (name, loan) in loans.iter().filter(|(name, _)| reach.contains_key(*name)) {
-        borrowed_rules.insert(name, loan.rules(&pairs));
-    }
-    let mut by_environment: BTreeMap<Option<String>, Vec<Pair>> = BTreeMap::new();
-    for pair in pairs.into_iter().filter(|pair| pair.built().is_some()) {
+    let mut by_environment: BTreeMap<&Option<String>, Vec<&Pair>> = BTreeMap::new();
+    for pair in pairs
+        .iter()
+        .filter(|it| it.built().is_some() && environments.contains(&it.environment))
+    {
         by_environment
-            .entry(pair.environment.clone())
+            .entry(&pair.environment)
             .or_default()
             .push(pair);
     }
-    let mut shared = None;
-    if let Some(provider) = provider.filter(|_| reach.values().any(|takes| *takes)) {
-        let pairs = by_environment
-            .get(&provider.environment)
-            .map_or(&[][..], Vec::as_slice);
-        shared = Some(Shared::of(provider, pairs));
-    }
-
     let mut targets = Vec::new();
-    for (name, takes_settings) in reach {
-        let mut pairs = by_environment.remove(name).unwrap_or_default();
-        let rivals = if is_one_cluster {
+    let mut shown_elsewhere = BTreeSet::new();
+    for (name, mut own) in by_environment {
+        let taken = sharing.take(name, &own, pairs);
+        let conflicting = if scope.is_one_cluster {
             Vec::new()
         } else {
-            take_rivals(&mut pairs)
+            take_conflicting(&mut own)
         };
-        let mut target = Target::of(name.clone(), pairs);
-        if let Some(shared) = shared.as_ref().filter(|_| *takes_settings) {
-            target.take_settings(shared);
+        let mut target = Target::of(name.clone(), &own, &taken.manifests);
+        let head = &mut target.sides[1].diagnostics;
+        head.extend(taken.assumptions.iter().map(Assumption::diagnostic));
+        // What cannot be read may be this environment's settings.
+        for shared in sharing.candidates(name).iter().map(|it| &pairs[*it]) {
+            head.extend(
+                shared
+                    .built()
+                    .into_iter()
+                    .flat_map(|[_, it]| it.input.diagnostics.clone()),
+            );
+            target.at_stake.extend(at_stake(shared));
         }
-        if let Some([base, head]) = borrowed_rules.remove(name) {
-            // They go first, so that the environment's own win.
-            target.base.manifests.splice(..0, base);
-            target.head.manifests.splice(..0, head);
+        if own.iter().any(|pair| !pair.unit().objects.is_empty()) {
+            let others = pairs.iter().filter(|pair| pair.environment != *name);
+            let units = others.filter_map(|pair| pair.head.as_ref());
+            target.elsewhere = units
+                .flat_map(|unit| unit.objects.iter().cloned())
+                .collect();
         }
-        let rivals: Vec<Target> = rivals
-            .into_iter()
-            .map(|(pair, warning)| target.rival(pair, warning))
-            .collect();
-        targets.push(target);
-        targets.extend(rivals);
-    }
-    targets
-}
+        shown_elsewhere.extend(taken.from);
 
-impl Shared {
-    fn of(provider: &Provider, pairs: &[Pair]) -> Self {
-        let mut shared = Self::default();
-        let built = pairs.iter().filter_map(Pair::built);
-        shared.settings = [
-            settings_among(built.clone().flat_map(|(base, _)| &base.input.manifests)),
-            settings_among(built.clone().flat_map(|(_, head)| &head.input.manifests)),
-        ];
-        for (_, head) in built {
-            shared
+        let mut apart = Vec::new();
+        for (pair, assumption) in conflicting.into_iter().filter(|(pair, _)| pair.is_chosen) {
+            let settings = target
+                .sides
+                .each_ref()
+                .map(|it| settings_among(it.manifests.iter()));
+            let name = path::join(name.as_deref().unwrap_or_default(), &pair.unit().name);
+            let mut target = Target::of(Some(name), &[pair], &settings);
+            target.sides[1]
                 .diagnostics
-                .extend_from_slice(&head.input.diagnostics);
+                .extend(assumption.map(|it| it.diagnostic()));
+            apart.push(target);
         }
-        if let Some(first) = shared.settings[1].first() {
-            let place = provider
-                .environment
-                .as_deref()
-                .unwrap_or(first.origin.file());
-            let mut message = format!("the settings in {place} are taken to hold for all");
-            if !provider.strangers.is_empty() {
-                message += " but the folders of other clusters";
-            }
-            let help = "they are the only ones here. If there are several clusters, list them in knplan.yaml";
-            shared
-                .diagnostics
-                .push(Diagnostic::note(Code::AssumedSettings, message).help(help));
+        if apart.is_empty() || own.iter().any(|pair| pair.is_chosen) {
+            targets.push(target);
         }
-        shared
+        targets.append(&mut apart);
     }
+
+    // Settings that the layout keeps apart are no cluster of their own.
+    let mut needed = BTreeSet::new();
+    let mut shared = BTreeSet::new();
+    for (position, pair) in pairs
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.holds_knative())
+    {
+        if shown_elsewhere.contains(&position) && pair.unit().declaration().is_none() {
+            shared.insert(&pair.environment);
+        } else {
+            needed.insert(&pair.environment);
+        }
+    }
+    targets.retain(|it| !shared.contains(&it.name) || needed.contains(&it.name));
+    targets
 }
 
 impl Target {
@@ -125,135 +119,57 @@ impl Target {
         }
     }
 
-    /// A repository may offer an application both as a Knative Service and, in another folder, as a plain one. When
-    /// nobody has said what is applied together, the two are not taken to collide.
-    pub(crate) fn set_alternatives_aside(&mut self) {
-        if self.name.is_none() {
-            set_alternatives_aside(&mut self.base);
-            set_alternatives_aside(&mut self.head);
-        }
-    }
-
-    fn of(name: Option<String>, pairs: Vec<Pair>) -> Self {
+    /// `shared` go first, so that the environment's own objects win.
+    fn of(name: Option<String>, pairs: &[&Pair], shared: &[Vec<Manifest>; 2]) -> Self {
         let mut target = Self::named(name);
+        for (input, shared) in target.sides.iter_mut().zip(shared) {
+            input.manifests.clone_from(shared);
+        }
         for pair in pairs {
-            let State::Built { base, mut head } = pair.state else {
-                continue;
-            };
-            target.units.extend(
-                pair.head
-                    .and_then(|unit| UnitSummary::of(&unit, &head.input.manifests)),
-            );
-            target.hints.append(&mut head.hints);
-            target.base.append(base.input);
-            target.head.append(head.input);
+            let Some(sides) = pair.built() else { continue };
+            let is_shown = pair.is_chosen || !pair.may_hold_services();
+            for (input, side) in target.sides.iter_mut().zip(sides) {
+                input.manifests.extend_from_slice(&side.input.manifests);
+                input
+                    .diagnostics
+                    .extend(side.input.diagnostics.iter().filter(|_| is_shown).cloned());
+            }
+            if is_shown {
+                target.units.extend(
+                    pair.head
+                        .as_ref()
+                        .and_then(|it| UnitSummary::of(it, &sides[1].input.manifests)),
+                );
+                target.hints.extend_from_slice(&sides[1].hints);
+                target.at_stake.extend(at_stake(pair));
+            } else {
+                target.unchosen.extend(
+                    pair.objects()
+                        .filter(|it| is_source(it))
+                        .filter_map(Manifest::key),
+                );
+            }
+        }
+        for manifest in pairs
+            .iter()
+            .filter(|pair| pair.is_chosen)
+            .flat_map(|pair| pair.objects())
+        {
+            if !target.unchosen.is_empty()
+                && let Some(key) = manifest.key()
+            {
+                target.unchosen.remove(&key);
+            }
         }
         target
     }
-
-    fn settings(&self) -> [Vec<Manifest>; 2] {
-        let mut settings = self.shared_settings.clone();
-        for (found, side) in settings.iter_mut().zip([&self.base, &self.head]) {
-            found.extend(settings_among(side.manifests.iter()));
-        }
-        settings
-    }
-
-    fn take_settings(&mut self, shared: &Shared) {
-        self.shared_settings.clone_from(&shared.settings);
-        self.head.diagnostics.extend_from_slice(&shared.diagnostics);
-    }
-
-    /// A unit that cannot share this cluster, planned on its own under the same settings.
-    fn rival(&self, pair: Pair, warning: Option<Diagnostic>) -> Self {
-        let name = path::join(self.name.as_deref().unwrap_or_default(), &pair.unit().name);
-        let mut rival = Self::of(Some(name), vec![pair]);
-        rival.shared_settings = self.settings();
-        rival.head.diagnostics.extend(warning);
-        rival
-    }
 }
 
-/// Two Applications that deploy one object would fight over it, and in a plan the later would hide the other's change.
-fn take_rivals(pairs: &mut Vec<Pair>) -> Vec<(Pair, Option<Diagnostic>)> {
-    let mut owners: [BTreeMap<Key, String>; 2] = Default::default();
-    let mut rivals = Vec::new();
-    for pair in std::mem::take(pairs) {
-        let (Some((base, head)), Some(declaration)) = (pair.built(), pair.unit().declaration())
-        else {
-            pairs.push(pair);
-            continue;
-        };
-        let name = title(&declaration.object);
-        let sources = [base, head]
-            .map(|side| Vec::from_iter(side.input.manifests.iter().filter(|it| is_source(it))));
-        // Of two sources of one Application the later wins, as in Argo CD.
-        let clash = |side: usize| {
-            sources[side].iter().find_map(|manifest| {
-                let owner = owners[side]
-                    .get(&manifest.key()?)
-                    .filter(|owner| **owner != name)?;
-                Some((*manifest, owner))
-            })
-        };
-        if clash(0).is_none() && clash(1).is_none() {
-            for (side, manifests) in sources.iter().enumerate() {
-                owners[side].extend(
-                    manifests
-                        .iter()
-                        .filter_map(|it| Some((it.key()?, name.clone()))),
-                );
-            }
-            pairs.push(pair);
-            continue;
-        }
-        let warning = clash(1).map(|(manifest, owner)| {
-            let message = format!("{name} and {owner} both deploy this to one cluster, so each is planned on its own");
-            let help = "give them different namespaces or destinations; in one cluster they overwrite each other";
-            manifest.locate(Diagnostic::warning(Code::DuplicateObject, message).help(help))
-        });
-        rivals.push((pair, warning));
+fn at_stake(pair: &Pair) -> Option<Omission> {
+    if !pair.is_changed || !pair.holds_knative() {
+        return None;
     }
-    rivals
-}
-
-fn set_alternatives_aside(input: &mut Input) {
-    let mut routes: BTreeMap<Key, Vec<Manifest>> = BTreeMap::new();
-    if !input
-        .manifests
-        .iter()
-        .any(|it| it.kind() == Some(Kind::Service))
-    {
-        return;
-    }
-    for manifest in &input.manifests {
-        if matches!(manifest.kind(), Some(Kind::KnativeService | Kind::Route)) {
-            let key = Key::new(Kind::Service, &manifest.namespace, manifest.name());
-            routes.entry(key).or_default().push(manifest.clone());
-        }
-    }
-    let mut noted = BTreeSet::new();
-    let folder = |manifest: &Manifest| {
-        path::parent(
-            manifest
-                .origin
-                .file()
-                .rsplit(':')
-                .next()
-                .unwrap_or_default(),
-        )
-        .to_owned()
-    };
-    input.manifests.retain(|plain| {
-        let Some((key, namesakes)) = plain.key().and_then(|key| routes.get_key_value(&key)) else {
-            return true;
-        };
-        let is_beside = namesakes.iter().any(|namesake| folder(namesake) == folder(plain));
-        if !is_beside && noted.insert(key) {
-            let message = format!("the {key} in {} is taken to be for another cluster", plain.origin.file());
-            let help = "applied together, they would need the same name. Name both paths to plan them as one";
-            input.diagnostics.push(namesakes[0].locate(Diagnostic::note(Code::Skipped, message).help(help)));
-        }
-        is_beside
-    });
+    let reason = "an error stops the plan of its environment";
+    let omission = Omission::new(&pair.unit().declared_in, reason, "mend that error");
+    Some(omission.with_inputs(pair.inputs()).changed(true).unsaid())
 }

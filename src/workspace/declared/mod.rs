@@ -57,7 +57,7 @@ pub(super) struct Context<'a> {
     /// The objects that are known to be in the tool's own cluster.
     pub cluster: &'a [Manifest],
     /// The files that are searched, and their objects by kind, for what `cluster` lacks.
-    pub searched: &'a [String],
+    pub searched: &'a BTreeSet<String>,
     pub by_kind: &'a Memo<String, Arc<Vec<Manifest>>>,
 }
 
@@ -138,7 +138,7 @@ impl Context<'_> {
     pub fn defined(&self, kind: &str) -> Arc<Vec<Manifest>> {
         self.by_kind.get(kind.to_owned(), || {
             let files = self.files;
-            let found = parallel::map(self.searched, |file| {
+            let found = parallel::map(&Vec::from_iter(self.searched), |file| {
                 let may_have_it = path::is_manifest(file) && files.text(file).contains(kind);
                 may_have_it.then(|| files.manifests(file))
             });

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::search::{Finder, Search};
-use crate::input::{Signs, path};
+use crate::input::{Signs, is_for_serving, path};
 use crate::kube::Manifest;
-use crate::workspace::foreign;
 use crate::workspace::inputs::{
     Chart, Inputs, chart_inputs, has_kustomization_name, included_folders, kustomization_in,
     variant_name,
 };
 use crate::workspace::unit::{HelmRecipe, KustomizeRecipe, Recipe, Unit, Values};
+use crate::workspace::{foreign, unused};
 
 pub(super) struct Layout;
 
@@ -25,6 +25,9 @@ impl Finder for Layout {
         // Other objects matter only beside Knative's, and a large repository has thousands of files of them.
         let matters = |signs: Signs| {
             signs.mentions_knative
+                || signs.makes_services
+                || signs.may_be_settings
+                || signs.defines_cluster_objects
                 || signs.has_eventing
                 || signs.names_config_map
                 || signs.defines_rules
@@ -43,12 +46,26 @@ impl Finder for Layout {
             plain = plain_files(search, |_| true);
         }
         for file in plain {
-            let unit = plain_unit(search, &file);
+            let mut unit = plain_unit(search, &file);
             let mut omission = None;
-            if unit.signs.defines_knative()
+            if unit.signs.makes_services && !unit.signs.defines_knative() {
+                omission = Some(unused::omission(search.files, &file));
+            } else if unit.may_hold_knative()
                 && let Ok(built) = search.builder.build(&unit, false)
             {
-                omission = foreign::file_omission(search.files, &file, &built.input);
+                if unit.signs.defines_knative() {
+                    omission = foreign::file_omission(search.files, &file, &built.input);
+                }
+                let placed = |it: &Manifest| {
+                    Manifest::new(it.body.clone(), it.origin.clone(), &unit.namespace)
+                };
+                unit.objects = built
+                    .input
+                    .manifests
+                    .iter()
+                    .map(placed)
+                    .filter(is_for_serving)
+                    .collect();
             }
             match omission {
                 Some(omission) => search.leave_out(&file, omission),

@@ -4,13 +4,10 @@
 mod gitops;
 mod layout;
 mod named;
-mod nearby;
+mod other_tools;
 mod search;
-mod split;
 
-pub(super) use nearby::unused_values;
 pub(super) use search::Discovery;
-pub(super) use split::split_plain_files;
 
 use super::build::Builder;
 use super::declared::Origins;
@@ -30,7 +27,7 @@ pub(super) fn discover(
         finder.find_units(&mut search);
     }
     gitops::leave_out_unplanned(&mut search);
-    let nearby = nearby::omissions(&search);
-    search.found.ledger.leave_all_out(nearby);
+    let others = other_tools::omissions(&search);
+    search.found.ledger.leave_all_out(others);
     search.finish()
 }

@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 
 use ignore::gitignore::Gitignore;
 
-use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Node, Tree, path};
+use super::other_tools;
+use crate::diagnostic::Code;
+use crate::input::{Node, path};
 use crate::parallel;
 use crate::workspace::build::Builder;
 use crate::workspace::declared::{Origins, Unplanned};
-use crate::workspace::foreign;
 use crate::workspace::inputs::{Files, has_kustomization_name, is_searched_for, kustomization_in};
 use crate::workspace::ledger::{Ledger, Omission};
 use crate::workspace::options::Environment;
 use crate::workspace::secrets::Secrets;
 use crate::workspace::unit::Unit;
+use crate::workspace::unused;
 
 /// A source of units.
 pub(super) trait Finder {
@@ -27,9 +28,7 @@ pub(super) struct Search<'a> {
     pub(super) environment: &'a Environment,
     pub(super) builder: &'a Builder,
     pub(super) origins: &'a Origins,
-    /// The YAML, JSON and template files in the folders that are searched.
-    pub(super) files_found: Vec<String>,
-    /// Those of them that no unit has and no omission names.
+    /// The files that were found, and that no unit has and no omission names.
     pub(super) unclaimed: BTreeSet<String>,
     /// The searched folders that have a kustomization, be it claimed or not.
     pub(super) kustomization_folders: BTreeSet<String>,
@@ -43,7 +42,8 @@ pub(super) struct Search<'a> {
 pub(crate) struct Discovery {
     pub(in crate::workspace) units: Vec<Unit>,
     pub(in crate::workspace) ledger: Ledger,
-    pub notes: Vec<Diagnostic>,
+    /// The YAML, JSON and template files in the folders that are searched.
+    pub files: BTreeSet<String>,
     /// The files that are a part of something else, and so no units of the layout themselves.
     pub used: BTreeSet<String>,
     /// The kind and name of each GitOps object whose units are not all known.
@@ -51,7 +51,6 @@ pub(crate) struct Discovery {
     /// The files about Knative that Argo CD or Flux is told not to deploy from this tree.
     pub held_back: BTreeSet<String>,
     /// The files that a tool read to decide what it deploys, such as those of an ApplicationSet's git generator.
-    #[allow(dead_code)]
     pub read: BTreeSet<String>,
     pub(in crate::workspace) secrets: Secrets,
     /// The folders that are searched.
@@ -63,33 +62,6 @@ impl Discovery {
         self.folders
             .iter()
             .any(|folder| path::is_within(path, folder))
-    }
-
-    /// Whether a search of `base` is sure to find the same: each file that differs is on both sides, is of no kind that
-    /// a search looks into, and is no unit's input.
-    pub(crate) fn holds_for(&self, base: &Tree) -> bool {
-        let is_input = |file: &str| {
-            self.used.contains(file)
-                || self
-                    .units
-                    .iter()
-                    .any(|unit| unit.inputs.files.contains_key(file))
-        };
-        let is_only_edited = |file: &str| {
-            base.node(file) == Some(Node::File) && base.in_checkout().node(file) == Some(Node::File)
-        };
-        base.touched_files().all(|file| {
-            !is_searched_for(file)
-                && !file.ends_with("ignore")
-                && is_only_edited(file)
-                && !is_input(file)
-        })
-    }
-
-    /// For a run on one environment, which has no say about the files that are in none.
-    pub(crate) fn forget_all_but_units(&mut self) {
-        self.ledger = Ledger::default();
-        self.notes.clear();
     }
 }
 
@@ -105,7 +77,6 @@ impl<'a> Search<'a> {
             environment,
             builder,
             origins,
-            files_found: Vec::new(),
             unclaimed: BTreeSet::new(),
             kustomization_folders: BTreeSet::new(),
             found: Discovery::default(),
@@ -138,7 +109,7 @@ impl<'a> Search<'a> {
             if has_kustomization_name(&file) && kustomization_in(self.files, folder).is_some() {
                 self.kustomization_folders.insert(folder.to_owned());
             }
-            self.files_found.push(file);
+            self.found.files.insert(file);
         }
     }
 
@@ -218,11 +189,27 @@ impl<'a> Search<'a> {
         self.found.ledger.leave_out(omission);
     }
 
+    /// The environment of the kustomization that a file lies in, if only one has that.
+    fn environment_around(&self, file: &str) -> Option<String> {
+        let folder = path::ancestors(file).find(|it| self.kustomization_folders.contains(*it))?;
+        let users = self
+            .found
+            .units
+            .iter()
+            .filter(|it| it.inputs.kustomization_folders.contains(folder));
+        let mut environments = BTreeSet::from_iter(users.map(|it| it.environment.clone()));
+        environments
+            .pop_first()
+            .filter(|_| environments.is_empty() && path::is_manifest(file))?
+    }
+
     /// Whatever is about Knative and still unclaimed goes into the ledger.
     pub(super) fn finish(mut self) -> Discovery {
         for file in &self.unclaimed {
-            if self.files.signs(file).defines_knative() {
-                let omission = why_unclaimed(self.files, file);
+            if self.files.signs(file).shows_knative() {
+                let omission = unused::omission(self.files, file)
+                    .with_inputs(other_tools::template_inputs(&self, file))
+                    .in_environment(self.environment_around(file));
                 self.found
                     .ledger
                     .leave_out(omission.also_allowed_as(Code::Skipped));
@@ -256,40 +243,4 @@ fn is_top_file(file: &str) -> bool {
     name.to_lowercase().starts_with("kustomization")
         || name == "Chart.yaml"
         || name.starts_with("values")
-}
-
-fn why_unclaimed(files: &Files, file: &str) -> Omission {
-    const OR_EXCLUDE: &str = "or list it under `exclude` in knplan.yaml";
-    for folder in path::ancestors(file) {
-        let in_templates = path::is_within(file, &path::join(folder, "templates"));
-        if in_templates && files.tree.is_file(folder, "Chart.yaml") {
-            let reason = format!("nothing installs the chart {}", files.way_to(folder));
-            return Omission::new(
-                file,
-                reason,
-                format!("make it a dependency of another chart, {OR_EXCLUDE}"),
-            );
-        }
-        if let Some(kustomization) =
-            kustomization_in(files, folder).filter(|_| path::is_manifest(file))
-        {
-            let is_component = files
-                .value(&kustomization)
-                .is_some_and(|it| it["kind"].str() == "Component");
-            let name = files.way_to(&kustomization);
-            if is_component {
-                let reason = format!("no kustomization uses the component {name}");
-                return Omission::new(
-                    file,
-                    reason,
-                    format!("add that to `components`, {OR_EXCLUDE}"),
-                );
-            }
-            let remedy = format!(
-                "add it to `resources`, name the file to check it on its own, {OR_EXCLUDE}"
-            );
-            return Omission::new(file, format!("{name} does not list it"), remedy);
-        }
-    }
-    foreign::template_omission(file)
 }

@@ -1,15 +1,14 @@
 //! What a Helm chart is made of.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
-
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::files::Files;
 use super::set::{Inputs, Remote, RemoteKind};
 use crate::input::{Node, path};
 use crate::value::Value;
 
-/// What Helm reads from the top of a chart's folder. A template can ask for any other file.
+/// What Helm itself reads from the top of a chart's folder.
 const TOP_FILES: [&str; 5] = [
     "Chart.yaml",
     "requirements.yaml",
@@ -71,15 +70,14 @@ impl Chart {
     /// The charts that are unpacked in its `charts` folder.
     pub(crate) fn subcharts(&self, files: &Files) -> Vec<String> {
         let charts = path::join(&self.folder, "charts");
+        let real = files.tree.resolve("", &charts).path;
         let mut subcharts = BTreeSet::new();
-        for file in files.tree.files_under(&charts) {
-            let name = file[charts.len() + 1..]
-                .split('/')
-                .next()
-                .unwrap_or_default();
+        for file in files.tree.files_under(&real) {
+            let inside = path::way_between(&real, &file);
+            let name = inside.split('/').next().unwrap_or_default();
             let subchart = path::join(&charts, name);
-            let is_chart = files.tree.is_file(&charts, &format!("{name}/Chart.yaml"));
-            if is_chart && !self.is_leftover(files, &subchart) {
+            let is_chart = files.tree.is_file(&real, &format!("{name}/Chart.yaml"));
+            if is_chart && !self.is_leftover(files, &path::join(&real, name)) {
                 subcharts.insert(subchart);
             }
         }
@@ -121,12 +119,13 @@ pub(crate) fn variant_name(file: &str) -> Option<&str> {
 pub(crate) fn chart_inputs(files: &Files, folder: &str, inputs: &mut Inputs) {
     let mut pending = vec![folder.to_owned()];
     let mut seen = BTreeSet::new();
+    let mut others = Vec::new();
     while let Some(folder) = pending.pop() {
         if !seen.insert(folder.clone()) {
             continue;
         }
         let chart = Chart::read(files, &folder);
-        add_own_files(files, &chart, inputs);
+        others.push((folder.clone(), add_own_files(files, &chart, inputs)));
         for subchart in chart.subcharts(files) {
             pending.extend(inputs.add_folder(files, "", &subchart));
         }
@@ -155,46 +154,59 @@ pub(crate) fn chart_inputs(files: &Files, folder: &str, inputs: &mut Inputs) {
             }
         }
     }
+    add_other_files(files, others, inputs);
 }
 
-fn add_own_files(files: &Files, chart: &Chart, inputs: &mut Inputs) {
+/// Adds what Helm reads whatever the templates say, and returns all that the chart's folder holds.
+fn add_own_files(files: &Files, chart: &Chart, inputs: &mut Inputs) -> Inputs {
     let folder = chart.folder.as_str();
     inputs.need_file(files, folder, "Chart.yaml");
     for name in TOP_FILES {
         inputs.add_file(files, folder, name);
     }
-    let charts = path::join(folder, "charts");
-    let is_archive = |file: &str| {
-        path::parent(file) == charts && file.ends_with(".tgz") && !chart.is_leftover(files, file)
-    };
-    inputs.add_all_under(files, &charts, &is_archive);
-
-    let Some(templates) = inputs.add_folder(files, folder, "templates") else {
-        return;
-    };
-    inputs.add_all_under(files, &templates, &|_| true);
-    let reads_files = inputs
-        .paths()
-        .any(|file| path::is_within(file, &templates) && files.signs(file).reads_chart_files);
-    if reads_files {
-        let ignored = helm_ignore(files, folder);
-        let is_readable = |file: &str| {
-            let way = path::way_between(folder, file);
-            let is_variant = !way.contains('/') && variant_name(file).is_some();
-            let is_ignored = ignored.matched_path_or_any_parents(&way, false).is_ignore();
-            !is_variant && !is_ignored && !path::is_within(file, &charts)
-        };
-        inputs.add_all_under(files, folder, &is_readable);
+    if let Some(templates) = inputs.add_folder(files, folder, "templates") {
+        inputs.add_all_under(files, &templates, &|_| true);
     }
+    let charts = inputs.add_folder(files, folder, "charts");
+    let is_wanted = |file: &str| {
+        let mut entries = [file].into_iter().chain(path::ancestors(file));
+        let entry = entries.find(|it| Some(path::parent(it)) == charts.as_deref());
+        entry.is_none_or(|entry| !chart.is_leftover(files, entry))
+    };
+    if let Some(charts) = &charts {
+        let is_archive = |file: &str| path::parent(file) == charts && file.ends_with(".tgz");
+        inputs.add_all_under(files, charts, &|it| is_archive(it) && is_wanted(it));
+    }
+    let mut all = Inputs::default();
+    all.add_all_under(files, folder, &is_wanted);
+    all
 }
 
-fn helm_ignore(files: &Files, folder: &str) -> Gitignore {
-    let mut builder = GitignoreBuilder::new("");
-    for line in files.text(&path::join(folder, ".helmignore")).lines() {
-        // Helm reads the file too, and it is for Helm to refuse a bad line.
-        let _ = builder.add_line(None, line);
+/// Helm gets them all. One that a template or a value names beside `.Files` is also known to be used, so a manifest
+/// among those is not planned a second time.
+fn add_other_files(files: &Files, charts: Vec<(String, Inputs)>, inputs: &mut Inputs) {
+    let readers = LazyCell::new(|| {
+        let texts = inputs.paths().map(|file| files.text(file));
+        String::from_iter(texts.filter(|text| text.contains(".Files")))
+    });
+    let mut named = Vec::new();
+    let mut others = Vec::new();
+    for (folder, all) in charts {
+        for (file, version) in all.files {
+            if inputs.files.contains_key(&file) {
+                continue;
+            }
+            let inside = path::way_between(&folder, &file);
+            let start = inside.split_inclusive('/').next().unwrap_or_default();
+            if readers.contains(&format!("\"{start}")) {
+                named.push((file, version));
+            } else {
+                others.push((file, version));
+            }
+        }
     }
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
+    inputs.files.extend(named);
+    inputs.chart_files.extend(others);
 }
 
 /// What is committed wins, as it does in a cluster. A stale download must not hide a change to a local chart.

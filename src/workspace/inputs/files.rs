@@ -58,6 +58,20 @@ pub(crate) fn is_searched_for(file: &str) -> bool {
     }
 }
 
+/// Whether a file of this name is prose, in which a manifest is only an example.
+pub(crate) fn is_document(file: &str) -> bool {
+    path::has_extension(
+        file,
+        &["md", "mdx", "markdown", "rst", "adoc", "html", "ipynb"],
+    )
+}
+
+/// The `func` command deploys a Knative Service from this file. The Fn project has another of the same name.
+fn is_function(file: &str, text: &str) -> bool {
+    let has_key = |key: &str| text.lines().any(|line| line.starts_with(key));
+    path::file_name(file) == "func.yaml" && has_key("runtime:") && !has_key("schema_version:")
+}
+
 impl Files {
     pub(crate) fn new(tree: Tree) -> Self {
         Self {
@@ -91,7 +105,12 @@ impl Files {
             let real = self.tree.resolve_link(file);
             match self.tree.bytes(&real) {
                 Ok(packed) if file.ends_with(".tgz") => signs_of_archive(&packed),
-                Ok(bytes) => Signs::of(&as_text(bytes)),
+                Ok(bytes) => {
+                    let text = as_text(bytes);
+                    let mut signs = Signs::of(&text);
+                    signs.makes_services |= is_function(file, &text);
+                    signs
+                }
                 Err(error) => Signs {
                     is_absent: error.kind() == io::ErrorKind::NotFound,
                     // What cannot be read may be anything, and reading it again gives the error.

@@ -15,6 +15,7 @@ const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kusto
 const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];
 const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
 const PATCH_KEYS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
+pub(crate) const GENERATOR_KEYS: [&str; 2] = ["configMapGenerator", "secretGenerator"];
 /// No file system has a longer path.
 const LONGEST_PATH: usize = 4096;
 
@@ -46,6 +47,8 @@ pub(crate) struct Member {
 pub(crate) enum Plugin {
     /// `knplan fn`, whose work is done here anyway.
     Knplan,
+    /// The same with `role: validator`, which prints nothing.
+    KnplanValidator,
     Builtin,
     External,
 }
@@ -89,6 +92,19 @@ pub(crate) fn names_a_file_elsewhere(files: &Files, file: &str) -> bool {
     resources.any(|entry| entry.starts_with("..") && path::is_manifest(entry))
 }
 
+/// The local files of a `configMapGenerator` or a `secretGenerator`, from its kustomization's folder.
+pub(crate) fn generator_files(generator: &Value) -> impl Iterator<Item = &str> {
+    let entries = generator["files"]
+        .items()
+        .iter()
+        .chain(generator["envs"].items());
+    let local = entries
+        .chain([&generator["env"]])
+        .filter_map(as_path)
+        .filter(|it| !is_remote(it));
+    local.map(|entry| entry.split_once('=').map_or(entry, |(_, way)| way))
+}
+
 pub(crate) fn runs_plugins(arguments: &[String]) -> bool {
     arguments
         .iter()
@@ -117,8 +133,15 @@ impl Family {
                 family.inputs.missing.insert(default_file);
                 continue;
             }
+            if let Some(file) = &own_file {
+                family.inputs.need_file(files, "", file);
+                // kustomize refuses a folder that has two.
+                for name in FILE_NAMES {
+                    family.inputs.add_file(files, &next, name);
+                }
+            }
             let file = own_file.unwrap_or(default_file);
-            family.inputs.add_file(files, "", &file);
+            family.inputs.kustomization_folders.insert(next.clone());
             let mut member = Member {
                 body: edited.cloned().unwrap_or_else(|| body_of(files, &file)),
                 folder: next,
@@ -183,18 +206,15 @@ impl Family {
     }
 
     fn add_generator_files(&mut self, files: &Files, member: &Member) {
-        for key in ["configMapGenerator", "secretGenerator"] {
+        for key in GENERATOR_KEYS {
             for generator in member.body[key].items() {
-                let entries = generator["files"]
-                    .items()
-                    .iter()
-                    .chain(generator["envs"].items());
-                for entry in entries
-                    .filter_map(as_path)
-                    .filter(|entry| !is_remote(entry))
-                {
-                    let way = entry.split_once('=').map_or(entry, |(_, way)| way);
-                    self.inputs.need_file(files, &member.folder, way);
+                for way in generator_files(generator) {
+                    let file = files.tree.resolve(&member.folder, way);
+                    if file.node.is_none() && files.tree.checkout.is_ignored(&file.path) {
+                        self.inputs.stand_ins.insert(file.path);
+                    } else {
+                        self.inputs.need_file(files, &member.folder, way);
+                    }
                 }
             }
         }
@@ -213,8 +233,12 @@ impl Family {
                 if let Some(folder) =
                     way.and_then(|way| self.inputs.add_folder(files, &member.folder, way))
                 {
-                    // The configurations that it builds may name any file there.
-                    self.inputs.add_all_under(files, &folder, &|_| true);
+                    // The configurations that it builds name their files from the folder that uses them.
+                    for file in files.tree.files_under(&folder) {
+                        for config in files.manifests(&file).iter() {
+                            self.add_named_files(files, &member.folder, &config.body);
+                        }
+                    }
                     pending.push(folder);
                     continue;
                 }
@@ -325,7 +349,14 @@ impl Plugin {
         let function = yaml::read_value(function).unwrap_or_default();
         let program = Path::new(function["exec"]["path"].str()).file_stem();
         if program.is_some_and(|it| it == "knplan") {
-            Self::Knplan
+            let mut roles = ["spec", "data"]
+                .into_iter()
+                .map(|it| config[it]["role"].str());
+            if roles.any(|role| role == "validator") {
+                Self::KnplanValidator
+            } else {
+                Self::Knplan
+            }
         } else if config["apiVersion"].str() == "builtin" {
             Self::Builtin
         } else {

@@ -6,9 +6,9 @@ mod kustomization;
 mod set;
 
 pub(super) use chart::{Chart, DependencySource, chart_inputs, variant_name};
-pub(super) use files::{Files, is_searched_for};
+pub(super) use files::{Files, is_document, is_searched_for};
 pub(super) use kustomization::{
-    Family, Member, Plugin, has_kustomization_name, included_folders, kustomization_in,
-    names_a_file_elsewhere, runs_plugins,
+    Family, GENERATOR_KEYS, Member, Plugin, generator_files, has_kustomization_name,
+    included_folders, kustomization_in, names_a_file_elsewhere, runs_plugins,
 };
 pub(super) use set::{Inputs, Remote, RemoteKind};

@@ -1,12 +1,15 @@
 //! The inputs of one build.
+//!
+//! `files` are those that it is known to use, and they decide a file's state. Whether it is built again goes by more:
+//! the whole folder of each chart and of each kustomization.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::files::{Files, is_searched_for};
-use crate::input::{Node, Signs, Version, is_knative_address};
+use super::files::{Files, is_document};
+use crate::input::{Node, Signs, Version, is_knative_address, path};
 use crate::value::Value;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Inputs {
     /// The files, and the links that lead to them.
     pub files: BTreeMap<String, Version>,
@@ -14,7 +17,15 @@ pub(crate) struct Inputs {
     pub folders: BTreeSet<String>,
     /// Local files that the build needs, and that are not there.
     pub missing: BTreeSet<String>,
+    /// Those of `missing` that are on disk, and that `--tracked` hides.
+    pub untracked: BTreeSet<String>,
+    /// The files of generators that git ignores and the checkout lacks. The build gets empty ones.
+    pub stand_ins: BTreeSet<String>,
     pub remotes: Vec<Remote>,
+    /// The rest of its charts' folders. Helm loads these too, and any template may read them.
+    pub chart_files: BTreeMap<String, Version>,
+    /// kustomize fails if it lacks a file, so the rest of these folders is copied only for a second try.
+    pub kustomization_folders: BTreeSet<String>,
 }
 
 /// A part of a build that is not in the repository.
@@ -49,11 +60,19 @@ impl Inputs {
 
     /// Like `add_file`, for a file without which the build fails.
     pub(crate) fn need_file(&mut self, files: &Files, folder: &str, way: &str) -> Option<String> {
-        let file = self.add_file(files, folder, way);
-        if file.is_none() {
+        let Some(file) = self.add_file(files, folder, way) else {
             self.missing.insert(files.tree.resolve(folder, way).path);
+            return None;
+        };
+        let checkout = &files.tree.checkout;
+        if checkout.hides_untracked_files(&file)
+            && !files.tree.is_listed(&file)
+            && !checkout.is_ignored(&file)
+        {
+            self.missing.insert(file.clone());
+            self.untracked.insert(file.clone());
         }
-        file
+        Some(file)
     }
 
     /// Adds the way to a folder, and none of its files.
@@ -86,12 +105,37 @@ impl Inputs {
         self.files.keys().map(String::as_str)
     }
 
+    /// Whether the files that both are known to use are the same.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.files == other.files && self.missing == other.missing && self.remotes == other.remotes
+    }
+
+    /// Those of the `changed` paths that the build may read, or needs and lacks.
+    pub(crate) fn among<'a>(&self, changed: &'a BTreeSet<String>) -> BTreeSet<&'a str> {
+        let files = self.files.keys().chain(self.chart_files.keys());
+        let mut found: BTreeSet<&str> = files
+            .filter_map(|it| changed.get(it))
+            .map(String::as_str)
+            .collect();
+        for folder in self.kustomization_folders.iter().chain(&self.missing) {
+            found.extend(path::overlapping(changed, folder));
+        }
+        found
+    }
+
+    /// The same with all that its kustomizations' folders hold. None if that adds nothing.
+    pub(crate) fn with_whole_folders(&self, files: &Files) -> Option<Self> {
+        let mut whole = self.clone();
+        for folder in &self.kustomization_folders {
+            whole.add_all_under(files, folder, &|_| true);
+        }
+        (whole.files.len() > self.files.len()).then_some(whole)
+    }
+
     pub(crate) fn signs(&self, files: &Files) -> Signs {
         let mut signs = Signs::default();
-        for file in self.paths() {
-            if is_searched_for(file) || file.ends_with(".tgz") || file.contains("templates/") {
-                signs = signs.and(files.signs(file));
-            }
+        for file in self.paths().filter(|file| !is_document(file)) {
+            signs = signs.and(files.signs(file));
         }
         signs.mentions_knative |= self.remotes.iter().any(Remote::has_knative_address);
         signs

@@ -61,7 +61,7 @@ impl<'a> Walker<'a> {
             // A search of a part of the repository cannot tell what the rest holds.
             may_build: !search.is_searched(""),
         };
-        for file in &search.files_found {
+        for file in &search.found.files {
             let signs = files.signs(file);
             walker.may_build |= signs.mentions_knative;
             let has_knative = |object: &Manifest| {
@@ -217,7 +217,7 @@ impl<'a> Walker<'a> {
             choices: &self.search.environment.choices,
             origins: self.search.origins,
             cluster,
-            searched: &self.search.files_found,
+            searched: &self.search.found.files,
             by_kind: &self.by_kind,
         }
     }

@@ -10,45 +10,25 @@ use crate::workspace::argo;
 use crate::workspace::declared::title;
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
-use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::unit::Unit;
 
 pub(super) fn omissions(search: &Search) -> Vec<Omission> {
-    let found = &search.files_found;
-    let is_found_chart = |unit: &&Unit| {
-        matches!(unit.recipe, Recipe::Helm(_)) && unit.is_from_layout() && unit.shows_knative()
-    };
-    let charts: BTreeSet<&str> = search
-        .found
-        .units
-        .iter()
-        .filter(is_found_chart)
-        .map(|unit| unit.path.as_str())
-        .collect();
+    let units = search.found.units.iter();
+    let charts = units.filter(|unit| unit.is_found_chart() && unit.shows_knative());
+    let charts: BTreeSet<&str> = charts.map(|unit| unit.path.as_str()).collect();
     let mut omissions = Vec::new();
-    for file in found {
+    for file in &search.found.files {
         let signs = search.files.signs(file);
-        if signs.defines_knative() {
-            continue;
-        }
-        if signs.is_for_ytt {
-            omissions.extend(for_ytt(search, file, found));
-        } else if file.contains("helmfile") {
-            omissions.extend(for_helmfile(search, file, &charts));
-        } else if path::file_name(file).starts_with("skaffold") {
-            omissions.extend(for_skaffold(search, file, &charts));
-        } else if path::file_name(file) == "fleet.yaml" {
-            omissions.extend(for_fleet(search, file));
-        } else if path::file_name(file).starts_with(".argocd-source") {
-            omissions.extend(for_argo_overrides(search, file));
-        } else if let Some(chart) = path::ancestors(file).find(|folder| charts.contains(folder)) {
-            omissions.extend(for_chart(search, file, chart));
-        } else if file.contains("values") && !search.found.used.contains(file) {
-            let mut charts = charts.iter();
-            let chart = charts.find(|chart| fits_from_outside(search.files, file, chart));
-            omissions.extend(chart.and_then(|chart| for_chart(search, file, chart)));
-        } else if signs.declares_units {
-            omissions.extend(for_resource_set(search, file));
-        }
+        omissions.extend(match path::file_name(file) {
+            _ if signs.defines_knative() => None,
+            _ if signs.is_for_ytt => for_ytt(search, file),
+            _ if file.contains("helmfile") => for_helmfile(search, file, &charts),
+            name if name.starts_with("skaffold") => for_skaffold(search, file, &charts),
+            name if name.starts_with(".argocd-source") => for_argo_overrides(search, file),
+            "fleet.yaml" => for_fleet(search, file),
+            _ if signs.declares_units => for_resource_set(search, file),
+            _ => None,
+        });
     }
     omissions.extend(for_absent_variables(search));
     omissions
@@ -57,10 +37,50 @@ pub(super) fn omissions(search: &Search) -> Vec<Omission> {
         .collect()
 }
 
+/// A template and the files that it names, directly or not. Jsonnet and CUE also take values from the files that import
+/// them or share their folder.
+pub(super) fn template_inputs(search: &Search, template: &str) -> Vec<String> {
+    if path::is_manifest(template) {
+        return vec![template.to_owned()];
+    }
+    let mut inputs = BTreeSet::from([template]);
+    let files = search.files;
+    let others = || search.found.files.iter().map(String::as_str);
+    let is_jsonnet = |file: &str| path::has_extension(file, &["jsonnet", "libsonnet"]);
+    let names = |text: &str, file: &str| {
+        ["\"", "'"].iter().any(|quote| {
+            let name = path::file_name(file);
+            text.contains(&format!("{quote}{name}{quote}"))
+                || text.contains(&format!("/{name}{quote}"))
+        })
+    };
+    if path::has_extension(template, &["cue"]) {
+        let is_in_its_package =
+            |it: &&str| it.ends_with(".cue") && path::is_within(template, path::parent(it));
+        inputs.extend(others().filter(is_in_its_package));
+    }
+    let mut pending = Vec::from_iter(is_jsonnet(template).then_some(template));
+    while let Some(imported) = pending.pop() {
+        let importers = others().filter(|it| is_jsonnet(it) && names(&files.text(it), imported));
+        pending.extend(importers.filter(|it| inputs.insert(it)));
+    }
+    pending.extend(&inputs);
+    while let Some(importer) = pending.pop() {
+        let text = files.text(importer);
+        let imported = others().filter(|it| text.contains(path::file_name(it)) && names(&text, it));
+        pending.extend(imported.filter(|it| inputs.insert(it) && !path::is_manifest(it)));
+    }
+    inputs.into_iter().map(String::from).collect()
+}
+
 /// ytt's data values and overlays are kept with its templates, or in a folder beside theirs.
-fn for_ytt(search: &Search, file: &str, found: &[String]) -> Option<Omission> {
+fn for_ytt(search: &Search, file: &str) -> Option<Omission> {
     let around = path::parent(path::parent(file));
-    let mut neighbours = found.iter().filter(|other| path::is_within(other, around));
+    let mut neighbours = search
+        .found
+        .files
+        .iter()
+        .filter(|other| path::is_within(other, around));
     neighbours
         .any(|other| search.files.signs(other).defines_knative())
         .then(|| {
@@ -201,7 +221,8 @@ fn for_absent_variables(search: &Search) -> Vec<Omission> {
         .filter(|it| it.declaration().is_some());
     let deployed: BTreeSet<&str> = declared.flat_map(|unit| unit.inputs.paths()).collect();
     for file in search
-        .files_found
+        .found
+        .files
         .iter()
         .filter(|it| !deployed.contains(it.as_str()))
     {
@@ -232,42 +253,4 @@ fn paths_in(files: &Files, file: &str) -> BTreeSet<String> {
     words
         .map(|word| path::join(path::parent(file), word))
         .collect()
-}
-
-/// Whether a file that is no chart's own lies near this chart or names it, and has only keys of its values.
-fn fits_from_outside(files: &Files, file: &str, chart: &str) -> bool {
-    let is_near =
-        path::is_within(file, path::parent(chart)) || file.contains(path::file_name(chart));
-    if !is_near || path::ancestors(file).any(|it| files.tree.is_file(it, "Chart.yaml")) {
-        return false;
-    }
-    let values = files.value(file).unwrap_or_default();
-    let defaults = files.value(&path::join(chart, "values.yaml"));
-    let defaults = defaults.unwrap_or_default();
-    !values.is_empty() && values.map().keys().all(|key| defaults.map().contains(key))
-}
-
-/// Such as `values/prod.yaml`, or `ci/test-values.yaml`.
-fn for_chart(search: &Search, file: &str, chart: &str) -> Option<Omission> {
-    let is_input = |unit: &Unit| !unit.is_plain() && unit.inputs.files.contains_key(file);
-    let looks_like_values = path::has_extension(file, &["yaml", "yml"])
-        && (path::way_between(chart, file).contains("values") || !chart.is_empty())
-        && search
-            .files
-            .value(file)
-            .is_some_and(|body| body.is_map() && !body["kind"].exists());
-    if !looks_like_values || search.found.units.iter().any(is_input) {
-        return None;
-    }
-    Some(unused_values(search.files, file, chart))
-}
-
-pub(in crate::workspace) fn unused_values(files: &Files, file: &str, chart: &str) -> Omission {
-    let reason = format!(
-        "it may hold values for the chart {}, which is planned without it",
-        files.way_to(chart)
-    );
-    let remedy =
-        "call it `values-NAME.yaml` beside `Chart.yaml`, or list it under `helm` in knplan.yaml";
-    Omission::new(file, reason, remedy)
 }

@@ -1,10 +1,10 @@
 //! What folder names say about which parts of a layout are for different clusters.
 //!
-//! Settings and a namespace's rules are lent to Services that stand elsewhere. Those of another cluster must not be.
+//! Settings and policies are shared with Services in other folders. Those of another cluster must not be.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::pairing::Pair;
+use super::pair::Pair;
 use crate::workspace::unit::Unit;
 
 /// The words for each stage of delivery.
@@ -28,7 +28,7 @@ impl<'a> Clusters<'a> {
     pub fn new(pairs: &'a [Pair]) -> Self {
         let mut by_path = BTreeMap::new();
         let mut by_environment: BTreeMap<_, Vec<&Unit>> = BTreeMap::new();
-        for pair in pairs.iter().filter(|pair| pair.may_hold_sources()) {
+        for pair in pairs.iter().filter(|pair| pair.may_hold_services()) {
             let unit = pair.unit();
             by_path.insert(unit.path.as_str(), unit);
             by_environment
@@ -42,35 +42,47 @@ impl<'a> Clusters<'a> {
         }
     }
 
-    /// Whether `lender` is for another cluster than all the Services of `environment` are.
-    pub fn is_foreign(&self, lender: &Unit, environment: &Option<String>) -> bool {
-        let Some(borrowers) = self.by_environment.get(environment) else {
+    /// Each environment that has Services, with the units that hold them.
+    pub fn environments(&self) -> impl Iterator<Item = (&'a Option<String>, &[&'a Unit])> {
+        self.by_environment
+            .iter()
+            .map(|(name, units)| (*name, units.as_slice()))
+    }
+
+    pub fn has_services(&self, environment: &Option<String>) -> bool {
+        self.by_environment.contains_key(environment)
+    }
+
+    /// Whether `shared` is for another cluster than all the Services of `environment` are.
+    pub fn is_foreign(&self, shared: &Unit, environment: &Option<String>) -> bool {
+        let Some(units) = self.by_environment.get(environment) else {
             return false;
         };
-        borrowers.iter().all(|borrower| {
-            are_of_different_stages(lender, borrower) || self.is_for_a_twin(lender, borrower)
+        units.iter().all(|services| {
+            are_of_different_stages(shared, services)
+                || self.names_another_cluster(shared, services)
         })
     }
 
-    /// Whether the lender's path names the folder that tells a twin of the borrower from the borrower.
+    /// Whether the path of `shared` names another cluster, which has a folder just like that of `services`.
     ///
     /// `clusters/eu/infra` lies with `clusters/eu/apps`, and so is not for `clusters/us/apps`. `policy/eu` is for
     /// `overlays/eu` and not for `overlays/us`, if those two are built from the same Services.
-    fn is_for_a_twin(&self, lender: &Unit, borrower: &Unit) -> bool {
-        let lender_parts: Vec<&str> = lender.path.split('/').collect();
-        let own_parts: Vec<&str> = borrower.path.split('/').collect();
-        for (depth, name) in lender_parts.iter().enumerate() {
+    fn names_another_cluster(&self, shared: &Unit, services: &Unit) -> bool {
+        let shared_parts: Vec<&str> = shared.path.split('/').collect();
+        let own_parts: Vec<&str> = services.path.split('/').collect();
+        for (depth, name) in shared_parts.iter().enumerate() {
             if own_parts.contains(name) {
                 continue;
             }
             for position in 0..own_parts.len() {
-                let mut twin_parts = own_parts.clone();
-                twin_parts[position] = name;
-                let Some(twin) = self.by_path.get(twin_parts.join("/").as_str()) else {
+                let mut other_parts = own_parts.clone();
+                other_parts[position] = name;
+                let Some(other) = self.by_path.get(other_parts.join("/").as_str()) else {
                     continue;
                 };
-                let lies_with_twin = twin_parts.starts_with(&lender_parts[..=depth]);
-                if lies_with_twin || share_services(twin, borrower) {
+                let lies_with_other = other_parts.starts_with(&shared_parts[..=depth]);
+                if lies_with_other || share_services(other, services) {
                     return true;
                 }
             }
@@ -87,7 +99,10 @@ fn are_of_different_stages(one: &Unit, other: &Unit) -> bool {
 /// Positions in `STAGES`. A chart has its stage in the name of its values file.
 fn stages_of(unit: &Unit) -> BTreeSet<usize> {
     let mut stages = BTreeSet::new();
-    for word in unit.declared_in.split(|it: char| !it.is_alphabetic()) {
+    let names = [&unit.declared_in, &unit.path]
+        .into_iter()
+        .chain(&unit.environment);
+    for word in names.flat_map(|name| name.split(|it: char| !it.is_alphabetic())) {
         let is_it = |known: &&str| known.eq_ignore_ascii_case(word);
         stages.extend(STAGES.iter().position(|words| words.iter().any(is_it)));
     }

@@ -3,8 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::assumption::Assumption;
 use super::clusters::Clusters;
-use super::pairing::{Pair, State};
+use super::pair::{Pair, State};
 use crate::input::is_for_serving;
 use crate::kube::{Key, Manifest};
 use crate::lint::is_neighbour;
@@ -12,21 +13,23 @@ use crate::workspace::rendered::Rendered;
 
 /// How well a new unit follows one that is gone. The greater fits better.
 #[derive(PartialEq, PartialOrd)]
-struct Likeness {
+struct Similarity {
     is_same_environment: bool,
     equal_objects: usize,
     shared_names: usize,
     of_paths: f64,
 }
 
-pub(super) fn follow(pairs: &mut [Pair]) {
+/// Puts what was moved into the base of the pair that it went to. The changed pairs have to be built.
+pub(crate) fn follow_moves(pairs: &mut [Pair]) -> Vec<Assumption> {
+    let mut renamed = BTreeSet::new();
     let mut taken: BTreeSet<(Option<String>, Key)> = BTreeSet::new();
     let mut has_moved = BTreeSet::new();
     for (from, to) in candidates(pairs) {
         let environment = pairs[to].environment.clone();
         let wanted: BTreeSet<Key> = objects(&pairs[to]).1.into_keys().collect();
         let is_first_move = !has_moved.contains(&from);
-        let State::Built { base: origin, .. } = &mut pairs[from].state else {
+        let Some(origin) = base_of(&mut pairs[from]) else {
             continue;
         };
         let is_wanted = |it: &mut Manifest| {
@@ -50,19 +53,32 @@ pub(super) fn follow(pairs: &mut [Pair]) {
             );
             has_moved.insert(from);
         }
-        if let State::Built {
-            base: destination, ..
-        } = &mut pairs[to].state
-        {
+        if let Some(destination) = base_of(&mut pairs[to]) {
             destination.input.manifests.append(&mut moved);
         }
-    }
-    for pair in pairs.iter_mut().filter(|pair| pair.is_taken_in) {
-        if let State::Built { base, .. } = &mut pair.state {
-            **base = Default::default();
+        if !pairs[from].is_taken_in {
+            renamed.extend(pairs[from].environment.clone().zip(environment));
         }
     }
+    for base in pairs
+        .iter_mut()
+        .filter(|it| it.is_taken_in)
+        .filter_map(base_of)
+    {
+        *base = Rendered::default();
+    }
     forget_moved_neighbours(pairs);
+    let renamed = renamed.into_iter().filter(|(from, to)| from != to);
+    renamed
+        .map(|(from, to)| Assumption::Renamed { from, to })
+        .collect()
+}
+
+fn base_of(pair: &mut Pair) -> Option<&mut Rendered> {
+    match &mut pair.state {
+        State::Built(sides) => Some(&mut sides[0]),
+        _ => None,
+    }
 }
 
 /// The layout makes an environment of a kustomization that has only Secrets and the like, and yet it is applied with
@@ -70,10 +86,10 @@ pub(super) fn follow(pairs: &mut [Pair]) {
 fn forget_moved_neighbours(pairs: &mut [Pair]) {
     let mut arrivals = Vec::new();
     for (position, pair) in pairs.iter().enumerate() {
-        if let Some((base, head)) = pair.built()
+        if let Some([base, head]) = pair.built()
             && pair.is_changed
             && pair.unit().is_from_layout()
-            && !pair.may_hold_sources()
+            && !pair.may_hold_services()
         {
             arrivals.extend(neighbours_only_in(head, base).map(|it| (position, it.clone())));
         }
@@ -84,7 +100,7 @@ fn forget_moved_neighbours(pairs: &mut [Pair]) {
     let clusters = Clusters::new(pairs);
     let mut moved = Vec::new();
     for (position, pair) in pairs.iter().enumerate() {
-        let Some((base, head)) = pair.built().filter(|_| pair.is_changed) else {
+        let Some([base, head]) = pair.built().filter(|_| pair.is_changed) else {
             continue;
         };
         for gone in neighbours_only_in(base, head) {
@@ -99,7 +115,7 @@ fn forget_moved_neighbours(pairs: &mut [Pair]) {
         }
     }
     for (position, gone) in moved {
-        if let State::Built { base, .. } = &mut pairs[position].state {
+        if let Some(base) = base_of(&mut pairs[position]) {
             let manifests = &mut base.input.manifests;
             manifests.retain(|it| it.identity() != gone.identity());
         }
@@ -138,22 +154,24 @@ fn candidates(pairs: &[Pair]) -> Vec<(usize, usize)> {
             arrivals.entry(key).or_default().push((position, manifest));
         }
     }
-    let mut likenesses: BTreeMap<(usize, usize), Likeness> = BTreeMap::new();
+    let mut similarities: BTreeMap<(usize, usize), Similarity> = BTreeMap::new();
     for (from, pair) in pairs.iter().enumerate().filter(|(_, pair)| is_gone(pair)) {
         for (key, earlier) in objects(pair).0 {
             for (to, later) in arrivals.get(&key).into_iter().flatten() {
-                let likeness = likenesses.entry((from, *to)).or_insert_with(|| Likeness {
-                    is_same_environment: pair.environment == pairs[*to].environment,
-                    equal_objects: 0,
-                    shared_names: 0,
-                    of_paths: strsim::jaro(&pair.unit().path, &pairs[*to].unit().path),
-                });
-                likeness.equal_objects += usize::from(earlier.body == later.body);
-                likeness.shared_names += 1;
+                let similarity = similarities
+                    .entry((from, *to))
+                    .or_insert_with(|| Similarity {
+                        is_same_environment: pair.environment == pairs[*to].environment,
+                        equal_objects: 0,
+                        shared_names: 0,
+                        of_paths: strsim::jaro(&pair.unit().path, &pairs[*to].unit().path),
+                    });
+                similarity.equal_objects += usize::from(earlier.body == later.body);
+                similarity.shared_names += 1;
             }
         }
     }
-    let mut ranked: Vec<_> = likenesses.into_iter().collect();
+    let mut ranked: Vec<_> = similarities.into_iter().collect();
     ranked.sort_by(|(_, one), (_, other)| {
         other.partial_cmp(one).unwrap_or(std::cmp::Ordering::Equal)
     });
@@ -170,6 +188,6 @@ fn objects(pair: &Pair) -> (Objects<'_>, Objects<'_>) {
     }
     let sides = pair
         .built()
-        .map(|(base, head)| (by_key(&base.input.manifests), by_key(&head.input.manifests)));
+        .map(|[base, head]| (by_key(&base.input.manifests), by_key(&head.input.manifests)));
     sides.unwrap_or_default()
 }

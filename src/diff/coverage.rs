@@ -1,0 +1,120 @@
+//! The state of each changed file. "No changes" is true only if none of them went unplanned.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::diagnostic::Unplanned;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum FileState {
+    /// The user excluded it, or named other paths or another environment.
+    Excluded,
+    /// Something with a sign of Knative uses it and could not be planned, or it has such a sign and no build used it.
+    NotPlanned,
+    /// A build used it, and the results were compared.
+    Planned,
+    /// All the rest, such as a README or a script.
+    Unread,
+}
+
+/// What a run did with files, by the names that messages give them.
+#[derive(Default)]
+pub(crate) struct FileUsage {
+    /// The changed files that the user has not excluded.
+    pub in_scope: BTreeSet<String>,
+    /// The changed files that a build used.
+    pub planned: BTreeSet<String>,
+    /// A row for each file and reason, sorted.
+    pub unplanned: Vec<Unplanned>,
+}
+
+/// The default is that of a run with no base, which planned all that it found.
+#[derive(Clone, Default)]
+pub struct Coverage {
+    /// None if there is no base.
+    files: Option<BTreeMap<String, FileState>>,
+    unplanned: Vec<Unplanned>,
+}
+
+/// The proof that the change reaches nothing that is not planned. Only [`Coverage::full`] makes one.
+#[derive(Clone, Copy)]
+pub(crate) struct FullCoverage<'a>(&'a Coverage);
+
+impl Coverage {
+    /// `changed` are the paths that git lists, or None if there is no base.
+    pub(crate) fn of(changed: Option<Vec<String>>, usage: FileUsage) -> Self {
+        let rows = usage.unplanned.iter().filter(|row| counts_as_changed(row));
+        let not_planned: BTreeSet<&String> = rows.map(|row| &row.file).collect();
+        let with_state = |file: String| {
+            let state = if !usage.in_scope.contains(&file) {
+                FileState::Excluded
+            } else if not_planned.contains(&file) {
+                FileState::NotPlanned
+            } else if usage.planned.contains(&file) {
+                FileState::Planned
+            } else {
+                FileState::Unread
+            };
+            (file, state)
+        };
+        Self {
+            files: changed.map(|files| files.into_iter().map(with_state).collect()),
+            unplanned: usage.unplanned,
+        }
+    }
+
+    pub(crate) fn files(&self) -> Option<&BTreeMap<String, FileState>> {
+        self.files.as_ref()
+    }
+
+    /// All that is not planned, changed or not.
+    pub(crate) fn unplanned(&self) -> &[Unplanned] {
+        &self.unplanned
+    }
+
+    pub(crate) fn full(&self) -> Option<FullCoverage<'_>> {
+        (self.changed_unplanned() == 0).then_some(FullCoverage(self))
+    }
+
+    /// How many changed files are not planned. A change can also reach such a file without editing any, by an option.
+    pub(crate) fn changed_unplanned(&self) -> usize {
+        match self.with_state(FileState::NotPlanned).count() {
+            0 => self.count_unplanned(counts_as_changed),
+            number => number,
+        }
+    }
+
+    /// How many files with a sign of Knative are not planned, and are out of the change's reach.
+    pub(crate) fn unchanged_unplanned(&self) -> usize {
+        self.count_unplanned(|row| row.is_about_knative) - self.count_unplanned(counts_as_changed)
+    }
+
+    /// A file may have a row for each of several reasons, and counts once.
+    fn count_unplanned(&self, is_counted: fn(&Unplanned) -> bool) -> usize {
+        let rows = self.unplanned.iter().filter(|row| is_counted(row));
+        BTreeSet::from_iter(rows.map(|row| &row.file)).len()
+    }
+
+    pub(crate) fn with_state(&self, wanted: FileState) -> impl Iterator<Item = &str> {
+        let files = self.files.iter().flatten();
+        files.filter_map(move |(file, state)| (*state == wanted).then_some(file.as_str()))
+    }
+}
+
+impl<'a> FullCoverage<'a> {
+    /// YAML comes first, since a script is likelier to deploy with that than with a README.
+    pub(crate) fn unread(self) -> Vec<&'a str> {
+        let mut files: Vec<&str> = self.0.with_state(FileState::Unread).collect();
+        files.sort_by_key(|file| {
+            let is_yaml = file.ends_with(".yaml") || file.ends_with(".yml");
+            (file.ends_with(".md"), !is_yaml, file.starts_with('.'))
+        });
+        files
+    }
+}
+
+fn counts_as_changed(row: &Unplanned) -> bool {
+    row.changed && row.is_about_knative
+}

@@ -1,0 +1,295 @@
+//! Building both sides of a pair in such a way that they can be compared.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::Scope;
+use super::remotes::{self, Absence};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::input::{Input, is_for_serving, is_source};
+use crate::source::Place;
+use crate::workspace::build::{BuildFailure, Builder, Built};
+use crate::workspace::flux::add_derived_secrets;
+use crate::workspace::inputs::{RemoteKind, variant_name};
+use crate::workspace::ledger::Omission;
+use crate::workspace::render::{render, set_delivery};
+use crate::workspace::rendered::Rendered;
+use crate::workspace::topology::{Failure, Pair, State};
+use crate::workspace::unit::{Recipe, Unit, Values};
+use crate::workspace::{foreign, makers};
+
+/// A `values-NAME.yaml` with one of these names is not meant to be enough for an installation.
+const LAYERS: [&str; 9] = [
+    "base", "common", "defaults", "example", "global", "sample", "secret", "secrets", "shared",
+];
+
+/// None if the side lacks the unit.
+type Outcome = Option<Result<Arc<Built>, BuildFailure>>;
+
+pub(super) struct Builds<'a> {
+    builder: &'a Builder,
+    scope: &'a Scope<'a>,
+    /// Whether any unit spells out a Service.
+    has_services: bool,
+}
+
+impl<'a> Builds<'a> {
+    pub fn new(builder: &'a Builder, scope: &'a Scope, pairs: &[Pair]) -> Self {
+        let has_services = pairs.iter().any(Pair::may_hold_services);
+        Self {
+            builder,
+            scope,
+            has_services,
+        }
+    }
+
+    /// With a base, neither a file's text nor `--env` has a say in this.
+    pub fn run_changed(&self, pairs: &mut [Pair], changed: &BTreeSet<String>) {
+        let has_knative = pairs.iter().any(Pair::may_hold_knative);
+        let is_wanted = |pair: &Pair| {
+            let unit = pair.unit();
+            if self.scope.has_base {
+                return pair.is_changed
+                    || pair.units().any(|it| !it.inputs.among(changed).is_empty());
+            }
+            pair.is_chosen
+                && (unit.may_hold_knative()
+                    || unit.is_named()
+                    || (self.scope.has_dump && unit.signs.defines_rules && !unit.is_found_chart())
+                    || (has_knative && unit.signs.declares_units)
+                    // Only fetching tells what a remote base holds.
+                    || self.may_fetch(pair))
+        };
+        let positions: Vec<usize> = (0..pairs.len())
+            .filter(|it| is_wanted(&pairs[*it]))
+            .collect();
+        self.run(pairs, &positions);
+    }
+
+    /// Builds the pairs at these positions, side by side.
+    pub fn run(&self, pairs: &mut [Pair], positions: &[usize]) {
+        let mut jobs = Vec::new();
+        for pair in positions.iter().map(|position| &pairs[*position]) {
+            let units = pair.units().take(if pair.is_changed { 2 } else { 1 });
+            jobs.extend(units.map(|unit| (unit, self.may_fetch(pair))));
+        }
+        self.builder.prepare(&jobs);
+        for &position in positions {
+            let pair = &mut pairs[position];
+            let [base, head] = self.outcomes(pair);
+            pair.reads_more = !pair.is_changed && !are_alike(&base, &head);
+            pair.is_changed |= pair.reads_more;
+            pair.state = self.state(pair, base, head);
+        }
+    }
+
+    fn may_fetch(&self, pair: &Pair) -> bool {
+        !self.scope.is_offline
+            && remotes::are_worth_fetching(pair, self.scope.has_base, self.has_services)
+    }
+
+    fn outcomes(&self, pair: &Pair) -> [Outcome; 2] {
+        let build = |may_fetch: bool| {
+            [&pair.base, &pair.head].map(|unit| Some(self.builder.build(unit.as_ref()?, may_fetch)))
+        };
+        let [base, head] = build(self.may_fetch(pair));
+        if let Some(failure) = self.remote_failure(pair, &base, &head) {
+            return [base, Some(Err(failure))];
+        }
+        if lacks_remote_parts(&pair.base, &base) || lacks_remote_parts(&pair.head, &head) {
+            // What only one side has would show as a change.
+            return build(false);
+        }
+        [base, head]
+    }
+
+    /// The failure of the head's whole build, where that is not to be put down to the network: the base fetched from
+    /// the same places, or the user asked for this unit and nothing is left of it.
+    fn remote_failure(&self, pair: &Pair, base: &Outcome, head: &Outcome) -> Option<BuildFailure> {
+        let unit = pair.head.as_ref()?;
+        if !self.may_fetch(pair) || !lacks_remote_parts(&pair.head, head) {
+            return None;
+        }
+        let was_fetched =
+            !remotes::are_new(pair) && matches!(base, Some(Ok(it)) if it.has_remote_parts);
+        let is_fatal =
+            (was_fetched && has_knative(base)) || (unit.is_named() && !has_knative(head));
+        is_fatal.then(|| self.builder.build_whole(unit).err())?
+    }
+
+    fn state(&self, pair: &Pair, base: Outcome, head: Outcome) -> State {
+        let failed = |cause, earlier| State::Failed(Box::new(Failure { cause, earlier }));
+        let (base, head) = match (base, head) {
+            (base, Some(Err(cause))) => return failed(cause, base.and_then(Result::ok)),
+            (Some(Err(cause)), None) => return failed(cause, None),
+            (base, head) => (base, head.and_then(Result::ok)),
+        };
+        let base_failure = base.clone().and_then(Result::err);
+        let mut base = self.rendered(pair, &pair.base, base.and_then(Result::ok));
+        let mut head = self.rendered(pair, &pair.head, head);
+        if let Some(unit) = &pair.head {
+            let omission = lacking_values(unit, &mut base, &mut head);
+            let is_changed = self.scope.has_base && pair.is_changed;
+            head.omissions
+                .extend(omission.map(|it| it.with_inputs(pair.inputs()).changed(is_changed)));
+        }
+        account_for_unknown_base(pair, base_failure, &base, &mut head);
+        forget_left_out(pair, &mut base, &head);
+        if let Some(declaration) = pair.unit().declaration() {
+            set_delivery(&mut base, declaration, pair.fate);
+        }
+        State::Built(Box::new([base, head]))
+    }
+
+    fn rendered(&self, pair: &Pair, unit: &Option<Unit>, built: Option<Arc<Built>>) -> Rendered {
+        let (Some(unit), Some(built)) = (unit, built) else {
+            return Rendered::default();
+        };
+        let absence = match (self.scope.is_offline, self.may_fetch(pair)) {
+            (true, _) => Absence::Offline,
+            (false, false) => Absence::NotTried,
+            (false, true) => Absence::Unreachable,
+        };
+        let mut rendered = render(unit, &built);
+        rendered
+            .omissions
+            .extend(remotes::omissions(unit, Some(&built), absence));
+        let made = rendered
+            .input
+            .manifests
+            .iter()
+            .filter_map(|it| makers::object_omission(unit, it));
+        rendered.omissions.extend(made);
+        add_derived_secrets(unit, &built, self.builder, &mut rendered.secrets);
+        rendered
+    }
+}
+
+fn are_alike(base: &Outcome, head: &Outcome) -> bool {
+    match (base, head) {
+        (Some(Ok(base)), Some(Ok(head))) => {
+            let [base, head] = [base, head].map(|it| it.input.manifests.iter().map(|it| &it.body));
+            base.eq(head)
+        }
+        (Some(Err(_)), Some(Err(_))) => true,
+        _ => false,
+    }
+}
+
+/// What the base declares exists, even if it cannot be built or read today. Whatever the head gains shows as new. If it
+/// gains nothing, the change may have deleted something that nobody can see.
+fn account_for_unknown_base(
+    pair: &Pair,
+    failure: Option<BuildFailure>,
+    base: &Rendered,
+    head: &mut Rendered,
+) {
+    let Some(unit) = pair.base.as_ref().filter(|_| pair.is_changed) else {
+        return;
+    };
+    let known: BTreeSet<_> = base
+        .input
+        .manifests
+        .iter()
+        .map(|it| it.identity())
+        .collect();
+    let mut ours = head.input.manifests.iter().filter(|it| is_for_serving(it));
+    let gains_objects = ours.any(|it| !known.contains(&it.identity()));
+    let remedy = "check in the cluster what it had deployed";
+    if let Some(failure) = failure {
+        let reason = format!("at the base, {}", failure.reason);
+        if gains_objects {
+            let help =
+                "what it holds is taken to be new, since there is nothing to compare it with";
+            head.input
+                .diagnostics
+                .push(Diagnostic::warning(Code::BuildFailed, reason).help(help));
+        } else if unit.shows_knative() {
+            head.omissions.push(
+                Omission::new(&unit.declared_in, reason, remedy)
+                    .with_inputs(pair.inputs())
+                    .changed(true),
+            );
+        }
+    }
+    for error in base
+        .input
+        .diagnostics
+        .iter()
+        .filter(|it| it.is_error() && !gains_objects)
+    {
+        let named = |place: &Place| unit.files.tree.path_named(place.file());
+        let file = error
+            .place
+            .as_ref()
+            .map_or_else(|| unit.path.clone(), named);
+        let reason = format!("at the base it cannot be read: {}", error.message);
+        head.omissions
+            .push(Omission::new(&file, reason, remedy).only_if_changed());
+    }
+}
+
+/// A chart's defaults may leave the image or the name to whoever installs it. If the base had them, the change has
+/// broken it, and the cluster's verdict stands. Otherwise this takes the chart's objects out of both sides.
+fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Option<Omission> {
+    let is_a_layer = |values: &Values| matches!(values, Values::File(file) if variant_name(file).is_some_and(|it| LAYERS.contains(&it)));
+    let has_only_defaults =
+        matches!(&unit.recipe, Recipe::Helm(it) if it.values.iter().all(is_a_layer));
+    if !has_only_defaults || !unit.is_from_layout() {
+        return None;
+    }
+    let unfilled = head
+        .input
+        .manifests
+        .iter()
+        .find(|it| foreign::is_unfilled(it))?;
+    let file = unit.files.tree.path_named(unfilled.origin.file());
+    let mut earlier = base
+        .input
+        .manifests
+        .iter()
+        .filter(|it| is_source(it))
+        .peekable();
+    if earlier.peek().is_some() && !earlier.any(foreign::is_unfilled) {
+        return None;
+    }
+    base.input = Input::default();
+    head.left_out = std::mem::take(&mut head.input).manifests;
+    let reason = format!(
+        "the defaults of the chart {} leave an image or a name empty",
+        unit.name
+    );
+    let remedy =
+        "put a `values-NAME.yaml` beside `Chart.yaml`, or give values under `helm` in knplan.yaml";
+    Some(Omission::new(&file, reason, remedy))
+}
+
+/// An object that is no longer planned has not been deleted.
+fn forget_left_out(pair: &Pair, base: &mut Rendered, head: &Rendered) {
+    let (Some(base_unit), Some(head_unit)) = (&pair.base, &pair.head) else {
+        return;
+    };
+    for unknown in &head.left_out {
+        let its_file = head_unit.files.tree.path_named(unknown.origin.file());
+        base.input.manifests.retain(|earlier| {
+            let file = base_unit.files.tree.path_named(earlier.origin.file());
+            let may_be_it = earlier.key() == unknown.key() || file == its_file;
+            !may_be_it
+                || head
+                    .input
+                    .manifests
+                    .iter()
+                    .any(|it| it.key() == earlier.key())
+        });
+    }
+}
+
+fn has_knative(outcome: &Outcome) -> bool {
+    matches!(outcome, Some(Ok(built)) if built.input.manifests.iter().any(is_for_serving))
+}
+
+fn lacks_remote_parts(unit: &Option<Unit>, outcome: &Outcome) -> bool {
+    let mut remotes = unit.iter().flat_map(|it| &it.inputs.remotes);
+    remotes.any(|remote| remote.kind != RemoteKind::Plugin)
+        && matches!(outcome, Some(Ok(built)) if !built.has_remote_parts)
+}

@@ -1,0 +1,244 @@
+//! What it means that a unit does not build. A failure of the machine never gets here, since it ends the run.
+//!
+//! | The unit | Is |
+//! |---|---|
+//! | was asked for by name | an error |
+//! | built at the base | an error, unless it has no sign of Knative and knplan guessed at how it is built |
+//! | failed at the base too, is new or is removed | not planned |
+
+use std::collections::BTreeSet;
+
+use super::remotes::{self, Absence};
+use super::{Compared, Scope};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::input::{Tree, Version, is_for_serving, path};
+use crate::source::Place;
+use crate::value::FieldPath;
+use crate::workspace::build::BuildFailure;
+use crate::workspace::ledger::Omission;
+use crate::workspace::summary::Gap;
+use crate::workspace::topology::{Failure, Pair, State};
+use crate::workspace::unit::Unit;
+use crate::yaml;
+
+/// Returns what is not planned. The errors and the gaps go to `compared`.
+pub(super) fn account(
+    pairs: &[Pair],
+    changed: &BTreeSet<String>,
+    scope: &Scope,
+    compared: &mut Compared,
+) -> Vec<Omission> {
+    let has_knative = pairs.iter().any(Pair::shows_knative);
+    let is_sound = |pair: &&Pair| {
+        !matches!(pair.state, State::Failed(_)) && pair.unit().inputs.missing.is_empty()
+    };
+    let sound = pairs
+        .iter()
+        .filter(is_sound)
+        .filter_map(|pair| pair.head.as_ref());
+    let planned: BTreeSet<&str> = sound.flat_map(|unit| unit.inputs.paths()).collect();
+    let mut omissions = Vec::new();
+    let mut broken = Vec::new();
+    for pair in pairs {
+        let unit = pair.unit();
+        let lacks_objects = pair.built().is_some_and(|[_, head]| head.is_partial)
+            && remotes::may_hold_knative(unit);
+        if pair.head.is_some() && (lacks_objects || !is_sound(&pair)) {
+            compared.gaps.push(Gap::of(unit));
+        }
+        compared.diagnostics.extend(
+            pair.head
+                .is_none()
+                .then(|| unreadable_declaration(unit))
+                .flatten(),
+        );
+        let omission = match &pair.state {
+            State::Built(_) => None,
+            State::Unbuilt => {
+                omissions.extend(unfetched(unit, scope));
+                missing_file(unit, scope)
+            }
+            State::Failed(failure) => {
+                let is_error = is_error(pair, failure, scope, has_knative);
+                broken.extend(is_error.then_some((pair, &failure.cause)));
+                // A sparse checkout or a submodule may hold a change that is missing on both sides.
+                let lacks_a_change = unit
+                    .inputs
+                    .missing
+                    .iter()
+                    .any(|it| !path::overlapping(changed, it).is_empty());
+                let is_changed = scope.has_base && (pair.is_changed || lacks_a_change);
+                not_planned(pair, failure, is_changed, is_error, scope, has_knative)
+            }
+        };
+        let is_only_here =
+            |file: &&str| unit.files.signs(file).defines_knative() && !planned.contains(file);
+        let own_files = || {
+            unit.inputs
+                .paths()
+                .filter(is_only_here)
+                .map(str::to_owned)
+                .collect()
+        };
+        omissions.extend(omission.map(|it| it.listed_as(own_files())));
+    }
+    compared.diagnostics.extend(errors(&broken));
+    omissions
+}
+
+fn is_error(pair: &Pair, failure: &Failure, scope: &Scope, has_knative: bool) -> bool {
+    let Some(unit) = &pair.head else {
+        return false;
+    };
+    let is_asked_for = unit.is_named()
+        || (scope.only.is_some() && !scope.has_base && pair.is_chosen && pair.shows_knative());
+    let is_broken_by_change = failure.earlier.as_ref().is_some_and(|earlier| {
+        // It may only lack a new remote part that cannot be had here.
+        let is_certain = !remotes::are_new(pair) || !unit.inputs.missing.is_empty();
+        let is_guessed = unit.is_found_chart() || earlier.is_partial;
+        let matters = pair.shows_knative()
+            || earlier.input.manifests.iter().any(is_for_serving)
+            || (has_knative && (unit.signs.declares_units || !is_guessed));
+        is_certain && matters
+    });
+    is_asked_for || is_broken_by_change
+}
+
+/// A unit that is an error is not planned either, which counts where a hook lets an earlier commit's error pass.
+fn not_planned(
+    pair: &Pair,
+    failure: &Failure,
+    is_changed: bool,
+    is_error: bool,
+    scope: &Scope,
+    has_knative: bool,
+) -> Option<Omission> {
+    let (unit, cause) = (pair.unit(), &failure.cause);
+    if pair.head.is_none() {
+        let reason = format!("it is removed, and at the base {}", cause.reason);
+        let removed = Omission::new(
+            &unit.declared_in,
+            reason,
+            "check in the cluster what it had deployed",
+        );
+        return (pair.shows_knative() && !pair.is_taken_in)
+            .then(|| removed.with_inputs(pair.inputs()).changed(true));
+    }
+    let is_new = scope.has_base && pair.base.is_none();
+    // What it lacks, or the Applications that it makes, may be anything.
+    let may_hide_knative = (is_new && !unit.inputs.missing.is_empty() && !unit.is_found_chart())
+        || (is_changed && unit.signs.declares_units);
+    let had_knative = failure
+        .earlier
+        .iter()
+        .flat_map(|it| &it.input.manifests)
+        .any(is_for_serving);
+    let is_about_knative = pair.shows_knative() || had_knative || (has_knative && may_hide_knative);
+    let is_news = !scope.has_base || is_new || failure.earlier.is_some() || remotes::are_new(pair);
+    if !is_about_knative && !is_news {
+        return None;
+    }
+    let mut remedy = cause.help.clone();
+    if unit.is_found_chart() {
+        remedy.push_str(". If it needs values, give them under `helm` in knplan.yaml");
+    }
+    let omission = Omission::new(&unit.declared_in, &cause.reason, remedy)
+        .also_allowed_as(Code::BuildFailed)
+        .about_knative(is_about_knative)
+        .with_inputs(pair.inputs())
+        .changed(is_changed);
+    Some(match place_of(unit, cause) {
+        _ if is_error => omission.unsaid(),
+        Some(place) => omission.at(place),
+        None => omission,
+    })
+}
+
+/// That a unit lacks a file shows without a build.
+fn missing_file(unit: &Unit, scope: &Scope) -> Option<Omission> {
+    let missing = unit.files.way_to(unit.inputs.missing.first()?);
+    let is_worth_naming = unit.shows_knative() || !(scope.has_base || unit.is_found_chart());
+    let reason = format!("{} cannot be built: there is no {missing}", unit.name);
+    let omission = Omission::new(
+        &unit.declared_in,
+        reason,
+        "add it, or correct the path to it",
+    );
+    is_worth_naming.then(|| omission.about_knative(unit.shows_knative()).changed(false))
+}
+
+/// So does that it has remote parts.
+fn unfetched(unit: &Unit, scope: &Scope) -> Vec<Omission> {
+    if scope.has_base || unit.is_found_chart() || !unit.inputs.missing.is_empty() {
+        return Vec::new();
+    }
+    let absence = if scope.is_offline {
+        Absence::Offline
+    } else {
+        Absence::NotTried
+    };
+    remotes::omissions(unit, None, absence)
+}
+
+/// For a unit that only the base has: the error that hides, at the head, the object which declared it.
+fn unreadable_declaration(unit: &Unit) -> Option<Diagnostic> {
+    let (file, base) = (&unit.declared_in, &unit.files.tree);
+    let head = base.in_checkout();
+    let is_edited = base.version(file) != Version::AsCheckedOut && head.is_file("", file);
+    // A chart's template is no YAML, and Helm has the say on it.
+    if unit.declaration().is_none()
+        || !unit.may_hold_knative()
+        || !is_edited
+        || file.contains("templates/")
+    {
+        return None;
+    }
+    let first_error = |tree: &Tree| match tree.source(file) {
+        Ok(source) => yaml::read(&source).into_iter().find_map(Result::err),
+        Err(error) => Some(error),
+    };
+    first_error(&head).filter(|_| first_error(base).is_none())
+}
+
+/// One mistake in a file that many units share is one error, which names their environments.
+fn errors(broken: &[(&Pair, &BuildFailure)]) -> Vec<Diagnostic> {
+    let needed = |pair: &Pair| {
+        let inputs = &pair.unit().inputs;
+        BTreeSet::from_iter(inputs.files.keys().chain(&inputs.missing).cloned())
+    };
+    let mut groups: Vec<(&Pair, &BuildFailure, BTreeSet<String>)> = Vec::new();
+    for &(pair, failure) in broken {
+        let files = needed(pair);
+        let mut earlier = groups
+            .iter_mut()
+            .filter(|(_, it, _)| it.complaint() == failure.complaint());
+        match earlier.find(|(first, ..)| !needed(first).is_disjoint(&files)) {
+            Some((.., environments)) => environments.extend(pair.environment.clone()),
+            None => groups.push((pair, failure, BTreeSet::from_iter(pair.environment.clone()))),
+        }
+    }
+    let error = |(pair, failure, environments): (&Pair, &BuildFailure, BTreeSet<String>)| {
+        let mut error = Diagnostic::error(Code::BuildFailed, &failure.reason).help(&failure.help);
+        error.place = place_of(pair.unit(), failure);
+        if environments.len() > 1 {
+            error.environments = Vec::from_iter(environments);
+        }
+        error
+    };
+    groups.into_iter().map(error).collect()
+}
+
+/// The line at fault, or else where the unit is declared.
+fn place_of(unit: &Unit, failure: &BuildFailure) -> Option<Place> {
+    if failure.place.is_some() {
+        return failure.place.clone();
+    }
+    let place = match unit.declaration() {
+        Some(declaration) => declaration
+            .object
+            .origin
+            .value(&FieldPath::of(&["metadata", "name"])),
+        None => unit.files.tree.source(&unit.declared_in).ok()?.place(0),
+    };
+    Some(place.unquoted())
+}

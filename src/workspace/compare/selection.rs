@@ -1,0 +1,136 @@
+//! `--env`, and joining all environments for a comparison with one cluster.
+//!
+//! `--env` filters the result and never the evidence, so the other pairs stay until all is built.
+
+use std::collections::BTreeSet;
+
+use crate::diagnostic::{Code, Diagnostic, one_of, quote};
+use crate::input::path;
+use crate::workspace::inputs::variant_name;
+use crate::workspace::side::Sides;
+use crate::workspace::topology::{Pair, Sharing};
+use crate::workspace::unit::Unit;
+
+/// `name` is an environment's. Failing that, it is a unit's folder or name, or the NAME of `values-NAME.yaml`.
+///
+/// Drops what is not planned of the other environments, and returns its changed files.
+pub(super) fn choose(
+    name: &str,
+    pairs: &mut [Pair],
+    sides: &mut Sides,
+) -> Result<BTreeSet<String>, Diagnostic> {
+    let name = name.trim_start_matches("./").trim_end_matches('/');
+    let name = if name.is_empty() { "." } else { name };
+    let is_it = |environment: &Option<String>| environment.as_deref() == Some(name);
+    let is_environment = pairs
+        .iter()
+        .any(|it| is_it(&it.environment) && (it.may_hold_knative() || !it.unit().is_plain()))
+        || sides.all().any(|side| {
+            side.discovery
+                .ledger
+                .iter()
+                .any(|it| is_it(&it.environment))
+        });
+    for pair in pairs.iter_mut() {
+        pair.is_chosen = match is_environment {
+            true => is_it(&pair.environment),
+            false => pair.units().any(|unit| goes_by(unit, name)),
+        };
+    }
+    let mut chosen = environments(pairs);
+    if chosen.is_empty() && !is_environment {
+        let message = format!("there is no environment {}", quote(name));
+        return Err(
+            Diagnostic::error(Code::InvalidOptions, message).help(how_to_choose(pairs.iter()))
+        );
+    }
+    chosen.extend([None, Some(name.to_owned())]);
+    let changed = sides.changed_paths().clone();
+    let mut files = BTreeSet::new();
+    for side in sides.base.iter_mut().chain([&mut sides.head]) {
+        for omission in side
+            .discovery
+            .ledger
+            .take_if(|it| !chosen.contains(&it.environment))
+        {
+            files.extend(omission.among(&changed).into_iter().map(String::from));
+        }
+    }
+    Ok(files)
+}
+
+/// The pairs that bear on what was chosen, and the others.
+pub(super) fn relevant(pairs: Vec<Pair>, sharing: &Sharing) -> (Vec<Pair>, Vec<Pair>) {
+    let chosen = environments(&pairs);
+    let shared: BTreeSet<usize> = chosen
+        .iter()
+        .flat_map(|it| sharing.candidates(it))
+        .copied()
+        .collect();
+    let mut positions = 0..;
+    pairs.into_iter().partition(|pair| {
+        let is_shared = positions.next().is_some_and(|it| shared.contains(&it));
+        pair.is_chosen
+            || is_shared
+            || (chosen.contains(&pair.environment) && !pair.may_hold_services())
+    })
+}
+
+/// Overlays are joined, and their duplicates reported. Clusters that Argo CD or Flux tell apart are not.
+pub(super) fn join(pairs: &mut Vec<Pair>) -> Result<(), Diagnostic> {
+    let chosen = environments(pairs);
+    let is_declared = |pair: &&Pair| {
+        pair.is_chosen && pair.may_hold_services() && pair.unit().declaration().is_some()
+    };
+    let clusters =
+        BTreeSet::from_iter(pairs.iter().filter(is_declared).map(|it| &it.environment)).len();
+    if clusters > 1 {
+        let message = "this repository deploys to several clusters, and this compares with one";
+        let help = how_to_choose(pairs.iter().filter(|pair| pair.is_chosen));
+        return Err(Diagnostic::error(Code::InvalidOptions, message).help(help));
+    }
+    pairs.retain(|pair| match chosen.contains(&pair.environment) {
+        // What the layout adds beside Argo CD's or Flux's own units is not in their cluster.
+        true => clusters == 0 || !(pair.unit().is_from_layout() && pair.may_hold_services()),
+        // Policies may still be shared.
+        false => pair.unit().is_from_layout() && !pair.may_hold_knative(),
+    });
+    for pair in pairs
+        .iter_mut()
+        .filter(|pair| chosen.contains(&pair.environment))
+    {
+        if !(pair.unit().names_its_cluster && pair.unit().declaration().is_none()) {
+            pair.environment = None;
+        }
+    }
+    Ok(())
+}
+
+fn environments(pairs: &[Pair]) -> BTreeSet<Option<String>> {
+    let chosen = pairs.iter().filter(|pair| pair.is_chosen);
+    chosen.map(|pair| pair.environment.clone()).collect()
+}
+
+fn goes_by(unit: &Unit, name: &str) -> bool {
+    // One that conflicts with another is an environment of this name.
+    let apart = unit
+        .environment
+        .as_ref()
+        .map(|it| path::join(it, &unit.name));
+    !unit.is_named()
+        && (unit.name == name
+            || unit.files.way_to(&unit.path) == name
+            || variant_name(&unit.declared_in) == Some(name)
+            || apart.as_deref() == Some(name))
+}
+
+fn how_to_choose<'a>(pairs: impl Iterator<Item = &'a Pair>) -> String {
+    let with_knative = pairs.filter(|pair| pair.may_hold_knative());
+    let names: BTreeSet<&str> = with_knative
+        .filter_map(|it| it.environment.as_deref())
+        .collect();
+    if names.is_empty() {
+        return "list it under `environments` in knplan.yaml".into();
+    }
+    format!("pass --env with {}", one_of(&Vec::from_iter(names)))
+}

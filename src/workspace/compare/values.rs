@@ -1,0 +1,145 @@
+//! Values files that a chart is not planned with. A script or a deployer elsewhere may install it with them.
+//!
+//! Nobody knows where such a release goes, so it is not planned. But it can be built, to see whether the change alters it.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::input::{is_for_serving, path};
+use crate::kube::Manifest;
+use crate::value::Value;
+use crate::workspace::build::Builder;
+use crate::workspace::inputs::{Files, variant_name};
+use crate::workspace::ledger::Omission;
+use crate::workspace::side::{Side, Sides};
+use crate::workspace::topology::Pair;
+use crate::workspace::unit::{HelmRecipe, Recipe, Unit, Values};
+
+/// Tries each changed values file, and all of them for a change to the chart that has no effect as it is planned.
+pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec<Omission> {
+    let Some(base) = &sides.base else {
+        return Vec::new();
+    };
+    let mut charts: BTreeMap<&str, Vec<&Pair>> = BTreeMap::new();
+    for pair in pairs {
+        let unit = pair.unit();
+        if matches!(unit.recipe, Recipe::Helm(_)) && !unit.is_named() && pair.shows_knative() {
+            charts.entry(&unit.path).or_default().push(pair);
+        }
+    }
+    let unused = LazyCell::new(|| BTreeSet::from_iter(sides.all().flat_map(unused_yaml)));
+    let mut omissions = Vec::new();
+    let mut named = BTreeSet::new();
+    for (chart, installations) in charts {
+        let unit = installations[0].unit();
+        let has_no_effect = |pair: &&Pair| {
+            pair.built().is_some_and(|[base, head]| {
+                knative_bodies(&base.input.manifests) == knative_bodies(&head.input.manifests)
+            })
+        };
+        let idle = installations
+            .iter()
+            .find(|it| it.is_changed)
+            .filter(|_| unit.is_from_layout() && installations.iter().all(has_no_effect));
+        for &file in unused.iter() {
+            let is_changed = sides.changed_paths().contains(file);
+            let inside = path::way_between(chart, file);
+            // The files under `ci/` are for Helm's chart-testing tool.
+            let is_tried = is_changed || (idle.is_some() && !inside.starts_with("ci/"));
+            if !is_tried
+                || named.contains(file)
+                || !sides.all().any(|it| may_be_values(&it.files, file, unit))
+            {
+                continue;
+            }
+            if sides
+                .all()
+                .any(|side| side.discovery.ledger.iter().any(|it| it.has_input(file)))
+            {
+                continue;
+            }
+            let [before, after] =
+                [base, &sides.head].map(|it| built_with(&it.files, unit, file, builder));
+            let is_unknown =
+                before.is_none() && is_changed && path::is_within(file, path::parent(chart));
+            if before != after || is_unknown {
+                named.insert(file);
+                let reason = format!(
+                    "it may hold values for the chart {}, which is planned without it",
+                    unit.files.way_to(chart)
+                );
+                let remedy = "call it `values-NAME.yaml` beside `Chart.yaml`, or list it under `helm` in knplan.yaml";
+                let omission = Omission::new(file, reason, remedy);
+                omissions.push(match idle.filter(|_| !is_changed) {
+                    Some(pair) => omission.with_inputs(pair.inputs()).changed(true),
+                    None => omission,
+                });
+            }
+        }
+    }
+    omissions
+}
+
+fn unused_yaml(side: &Side) -> impl Iterator<Item = &str> {
+    let discovery = &side.discovery;
+    let built = discovery.units.iter().filter(|unit| !unit.is_plain());
+    let inputs: BTreeSet<&str> = built.flat_map(|unit| unit.inputs.paths()).collect();
+    let found = discovery
+        .files
+        .iter()
+        .filter(|it| !discovery.used.contains(*it) && !discovery.read.contains(*it));
+    found
+        .map(String::as_str)
+        .filter(move |file| path::has_extension(file, &["yaml", "yml"]) && !inputs.contains(file))
+}
+
+/// Where Argo CD or Flux installs a chart, only a `values-NAME.yaml` beside it may be for a cluster that is not known.
+fn may_be_values(files: &Files, file: &str, unit: &Unit) -> bool {
+    let chart = unit.path.as_str();
+    if !unit.is_from_layout() {
+        return path::parent(file) == chart && variant_name(file).is_some();
+    }
+    let owner = path::ancestors(file).find(|folder| files.tree.is_file(folder, "Chart.yaml"));
+    if owner.is_some_and(|owner| owner != chart) {
+        return false;
+    }
+    let Some(values) = files
+        .value(file)
+        .filter(|it| it.is_map() && !it.is_empty() && !it["apiVersion"].exists())
+    else {
+        return false;
+    };
+    let defaults = files
+        .value(&path::join(chart, "values.yaml"))
+        .unwrap_or_default();
+    let is_inside = owner.is_some() && (!chart.is_empty() || file.contains("values"));
+    is_inside || values.map().keys().all(|key| defaults.map().contains(key))
+}
+
+/// The Knative objects of one side's chart with these values. None if it does not build.
+fn built_with(files: &Files, unit: &Unit, file: &str, builder: &Builder) -> Option<Vec<Value>> {
+    let Recipe::Helm(recipe) = &unit.recipe else {
+        return None;
+    };
+    let values = files
+        .tree
+        .is_file("", file)
+        .then(|| Values::File(file.to_owned()));
+    let recipe = Recipe::Helm(HelmRecipe {
+        values: Vec::from_iter(values),
+        ..recipe.clone()
+    });
+    let trial = Unit::new(files, recipe, &unit.path, file, &unit.namespace);
+    let built = builder.build(&trial, false).ok()?;
+    Some(
+        knative_bodies(&built.input.manifests)
+            .into_iter()
+            .cloned()
+            .collect(),
+    )
+}
+
+pub(super) fn knative_bodies(manifests: &[Manifest]) -> Vec<&Value> {
+    let ours = manifests.iter().filter(|it| is_for_serving(it));
+    ours.map(|it| &it.body).collect()
+}

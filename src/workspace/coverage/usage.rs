@@ -1,0 +1,147 @@
+//! Which of the changed files the user asked about, and which of those a build used.
+
+use std::collections::BTreeSet;
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::input::{is_for_serving, path};
+use crate::value::Value;
+use crate::workspace::compare::Compared;
+use crate::workspace::inputs::is_searched_for;
+use crate::workspace::ledger::some_of;
+use crate::workspace::options::Choices;
+use crate::workspace::side::{Side, Sides};
+use crate::workspace::topology::Pair;
+use crate::workspace::unit::{Recipe, Unit};
+
+pub(super) struct Usage {
+    pub in_scope: BTreeSet<String>,
+    /// At the base and at the head.
+    pub used: [BTreeSet<String>; 2],
+    /// Those that Argo CD or Flux is told not to deploy from this tree.
+    held_back: BTreeSet<String>,
+}
+
+impl Usage {
+    pub fn of(base: &Side, sides: &Sides, compared: &Compared, choices: &Choices) -> Self {
+        let changed = sides.changed_paths();
+        let mut used: [BTreeSet<String>; 2] = Default::default();
+        // A unit that was asked for may need files outside the paths that were named.
+        let mut needed = BTreeSet::new();
+        for (index, side) in [base, &sides.head].into_iter().enumerate() {
+            for pair in &compared.pairs {
+                let Some(unit) = [&pair.base, &pair.head][index] else {
+                    continue;
+                };
+                // A pinned source is read from another tree.
+                let is_its = |file: &&String| {
+                    unit.inputs.files.get(*file) == Some(&side.files.tree.version(file))
+                };
+                let own = unit
+                    .inputs
+                    .files
+                    .keys()
+                    .filter_map(|it| changed.get(it))
+                    .filter(is_its);
+                needed.extend(own.clone().map(String::as_str));
+                used[index].extend(own.filter(|file| is_used(pair, unit, file)).cloned());
+                if pair.reads_more && pair.built().is_some() {
+                    used[index].extend(unit.inputs.among(changed).into_iter().map(String::from));
+                }
+            }
+            let read = side.discovery.read.iter().chain(&side.option_files);
+            used[index].extend(read.filter_map(|file| changed.get(file)).cloned());
+            needed.extend(
+                side.discovery
+                    .ledger
+                    .iter()
+                    .flat_map(|it| it.among(changed)),
+            );
+        }
+
+        let excluded = choices.excluded();
+        let named: Vec<&Unit> = compared
+            .pairs
+            .iter()
+            .flat_map(Pair::units)
+            .filter(|it| it.is_named())
+            .collect();
+        let mut usage = Self {
+            in_scope: BTreeSet::new(),
+            held_back: BTreeSet::new(),
+            used,
+        };
+        for file in changed {
+            let is_needed = needed.contains(file.as_str());
+            let is_used = usage.used.iter().any(|used| used.contains(file));
+            let is_named = sides.all().any(|side| side.discovery.searches(file))
+                || named.iter().any(|unit| path::is_within(file, &unit.path));
+            let is_excluded = excluded
+                .matched_path_or_any_parents(sides.head.files.way_to(file), false)
+                .is_ignore();
+            let is_asked_about =
+                is_needed || is_used || (is_named && !compared.unchosen_files.contains(file));
+            if !is_asked_about || is_excluded || is_snapshot(sides, file) {
+                continue;
+            }
+            if !is_needed
+                && !is_used
+                && sides
+                    .all()
+                    .any(|side| side.discovery.held_back.contains(file))
+            {
+                usage.held_back.insert(file.clone());
+            } else {
+                usage.in_scope.insert(file.clone());
+            }
+        }
+        usage
+    }
+
+    /// Whether the head's build of a file shows its Knative objects, be they changed or new.
+    pub fn is_planned_now(&self, head: &Side, file: &str) -> bool {
+        self.used[1].contains(file) && head.files.signs(file).defines_knative()
+    }
+
+    pub fn held_back_note(&self, head: &Side) -> Option<Diagnostic> {
+        let names: BTreeSet<String> = self
+            .held_back
+            .iter()
+            .map(|it| head.files.way_to(it))
+            .collect();
+        let message = format!(
+            "the change to {} is not deployed: its source is pinned to a tag or a commit, or leaves the file out",
+            some_of(&names)
+        );
+        let help = "Argo CD and Flux follow a pinned source only when its revision changes";
+        (!names.is_empty()).then(|| Diagnostic::note(Code::NoEffect, message).help(help))
+    }
+}
+
+/// Whether a build has made something of one of its known inputs.
+fn is_used(pair: &Pair, unit: &Unit, file: &str) -> bool {
+    let Some(sides) = pair.built() else {
+        return false;
+    };
+    if sides.iter().any(|side| side.is_partial) {
+        // The values of a remote chart that is left out go nowhere.
+        let mut given_away = unit.inputs.remotes.iter().flat_map(|it| &it.local_files);
+        let has_knative = pair.objects().any(is_for_serving) || pair.shows_knative();
+        return has_knative && given_away.all(|(it, _)| it != file);
+    }
+    match &unit.recipe {
+        // A search takes in any YAML, and most of that is no manifest.
+        Recipe::FoundFiles(found) if found.iter().any(|it| it == file) => {
+            unit.files.signs(file).defines_knative()
+                || !unit.files.manifests(file).is_empty()
+                || unit.files.value(file) == Some(Value::EMPTY_MAP)
+        }
+        _ => true,
+    }
+}
+
+fn is_snapshot(sides: &Sides, file: &str) -> bool {
+    let mut signs = sides.all().map(|side| side.files.signs(file));
+    is_searched_for(file)
+        && signs.all(|it| it.is_snapshot || it.is_absent)
+        && sides.all().any(|side| side.files.signs(file).is_snapshot)
+}

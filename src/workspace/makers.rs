@@ -1,0 +1,65 @@
+//! Objects of which another product's controller makes Knative Services. They are named, and not modelled.
+
+use super::ledger::Omission;
+use super::tools::is_followed;
+use super::unit::Unit;
+use crate::input::{is_for_serving, is_mode_without_knative, path, service_maker};
+use crate::kube::Manifest;
+use crate::value::Value;
+
+const REMEDY: &str = "review it by hand, or list the file under `exclude` in knplan.yaml";
+
+/// For a file whose text shows such an object.
+pub(super) fn file_omission(file: &str, text: &str) -> Omission {
+    let product = match path::file_name(file) {
+        "func.yaml" => "`func deploy`",
+        _ if text.contains("camel.apache.org/") => "Camel K",
+        _ => "KServe",
+    };
+    let reason = format!("{product} makes a Knative Service of it, which knplan does not model");
+    Omission::new(file, reason, REMEDY)
+}
+
+/// For an object that a build gave.
+pub(super) fn object_omission(unit: &Unit, manifest: &Manifest) -> Option<Omission> {
+    let body = &manifest.body;
+    let title = manifest.title();
+    let reason = if let Some(product) = service_maker(body["apiVersion"].str(), body["kind"].str())
+    {
+        let mode = body["metadata"]["annotations"]["serving.kserve.io/deploymentMode"].str();
+        if is_mode_without_knative(mode) {
+            return None;
+        }
+        format!("{product} makes a Knative Service of {title}, which knplan does not model")
+    } else if !is_for_serving(manifest) && !is_followed(manifest) && holds_an_object(body) {
+        format!("{title} has a Knative object inside it, which another controller would apply")
+    } else {
+        return None;
+    };
+    // A build points at a file only for the objects that it plans.
+    let origin = unit.files.tree.path_named(manifest.origin.file());
+    let mut candidates = unit
+        .inputs
+        .paths()
+        .filter(|it| *it == origin)
+        .chain(unit.inputs.paths());
+    let file = candidates.find(|it| unit.files.signs(it).shows_knative());
+    let omission = Omission::new(file.unwrap_or(&unit.declared_in), reason, REMEDY);
+    let evidence = format!("{:?} {} {body}", unit.environment, manifest.namespace);
+    Some(omission.going_by(evidence, Vec::new()))
+}
+
+/// As a Crossplane Object, a Tekton TriggerTemplate or an OpenShift Template may. A mere reference has no `spec`.
+fn holds_an_object(value: &Value) -> bool {
+    let is_knatives = |inner: &Value| {
+        let is_serving = inner["apiVersion"]
+            .str()
+            .starts_with("serving.knative.dev/");
+        (is_serving || inner["kind"].str() == "KnativeServing") && inner["spec"].exists()
+    };
+    let mut inner = value
+        .items()
+        .iter()
+        .chain(value.map().iter().map(|(_, it)| it));
+    inner.any(|it| is_knatives(it) || holds_an_object(it))
+}

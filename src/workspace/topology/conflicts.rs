@@ -1,0 +1,84 @@
+//! Objects of one environment that cannot be in one cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::assumption::Assumption;
+use super::pair::Pair;
+use crate::input::{Input, is_source, path};
+use crate::kube::{Key, Kind, Manifest};
+use crate::workspace::declared::title;
+
+/// Two Applications that deploy one object would fight over it, and in a plan the later would hide the other's change.
+/// So each pair that would is taken out, to be planned on its own. There is nothing to say if only the base conflicts.
+pub(crate) fn take_conflicting<'a>(
+    pairs: &mut Vec<&'a Pair>,
+) -> Vec<(&'a Pair, Option<Assumption>)> {
+    let mut owners: BTreeMap<(usize, Key), String> = BTreeMap::new();
+    let mut conflicting = Vec::new();
+    pairs.retain(|pair| {
+        let (Some(sides), Some(declaration)) = (pair.built(), pair.unit().declaration()) else {
+            return true;
+        };
+        let name = title(&declaration.object);
+        let mut sources = Vec::new();
+        for (side, rendered) in sides.iter().enumerate() {
+            let manifests = rendered.input.manifests.iter().filter(|it| is_source(it));
+            sources.extend(manifests.filter_map(|it| Some(((side, it.key()?), it))));
+        }
+        // Of two sources of one Application the later wins, as in Argo CD.
+        let owner_of = |key| owners.get(key).filter(|owner| **owner != name);
+        let mut conflicts = sources
+            .iter()
+            .filter_map(|(key, it)| Some((key.0, *it, owner_of(key)?)));
+        let Some((side, object, owner)) = conflicts.next_back() else {
+            owners.extend(sources.into_iter().map(|(key, _)| (key, name.clone())));
+            return true;
+        };
+        let assumption = (side == 1).then(|| Assumption::ConflictingOwners {
+            owners: [name.clone(), owner.clone()],
+            object: object.clone(),
+        });
+        conflicting.push((*pair, assumption));
+        false
+    });
+    conflicting
+}
+
+/// A repository may offer an application both as a Knative Service and, in another folder, as a plain one. When nobody
+/// has said what is applied together, the two are not taken to collide.
+pub(crate) fn drop_alternatives(input: &mut Input) {
+    if input
+        .manifests
+        .iter()
+        .all(|it| it.kind() != Some(Kind::Service))
+    {
+        return;
+    }
+    let mut routes: BTreeMap<Key, Vec<Manifest>> = BTreeMap::new();
+    for manifest in &input.manifests {
+        if matches!(manifest.kind(), Some(Kind::KnativeService | Kind::Route)) {
+            let key = Key::new(Kind::Service, &manifest.namespace, manifest.name());
+            routes.entry(key).or_default().push(manifest.clone());
+        }
+    }
+    let folder = |manifest: &Manifest| {
+        let file = manifest.origin.file().rsplit(':').next();
+        path::parent(file.unwrap_or_default()).to_owned()
+    };
+    let mut noted = BTreeSet::new();
+    input.manifests.retain(|plain| {
+        let Some((key, namesakes)) = plain.key().and_then(|key| routes.get_key_value(&key)) else {
+            return true;
+        };
+        let is_beside = namesakes.iter().any(|it| folder(it) == folder(plain));
+        if !is_beside && noted.insert(key) {
+            let assumption = Assumption::Alternative {
+                key: key.clone(),
+                file: plain.origin.file().to_owned(),
+                namesake: namesakes[0].clone(),
+            };
+            input.diagnostics.push(assumption.diagnostic());
+        }
+        is_beside
+    });
+}

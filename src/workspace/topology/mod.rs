@@ -1,0 +1,53 @@
+//! Which cluster each unit is for, what it shares with others, and what is the same on both sides.
+//!
+//! Where nobody has said, this guesses, and returns each guess as an [`Assumption`]. A guess on either side holds for
+//! both, so that it never shows as a change. Nothing here runs a program or writes anything.
+
+mod assumption;
+mod clusters;
+mod conflicts;
+mod moves;
+mod pair;
+mod pairing;
+mod sharing;
+mod split;
+
+pub(super) use assumption::Assumption;
+pub(super) use conflicts::{drop_alternatives, take_conflicting};
+pub(super) use moves::follow_moves;
+pub(super) use pair::{Failure, Pair, State};
+pub(super) use sharing::Sharing;
+
+use super::discovery::Discovery;
+use super::ledger::Omission;
+
+#[derive(Default)]
+pub(super) struct Topology {
+    /// In the order of the head's units, which is the order of applying them.
+    pub pairs: Vec<Pair>,
+    pub assumptions: Vec<Assumption>,
+    /// For the units of the base that can no longer be followed at the head.
+    pub omissions: Vec<Omission>,
+}
+
+impl Topology {
+    /// With `is_one_cluster`, the user has said that the plain files are applied together.
+    pub fn of(base: Option<&Discovery>, head: &Discovery, is_one_cluster: bool) -> Self {
+        let mut topology = Self::default();
+        let mut units =
+            [base, Some(head)].map(|it| it.map(|it| it.units.clone()).unwrap_or_default());
+        if !is_one_cluster {
+            topology.assumptions = split::split_plain_files(&mut units);
+        }
+        match base {
+            Some(base) => topology.pair(units, base, head),
+            None => {
+                let [_, units] = units;
+                topology
+                    .pairs
+                    .extend(units.into_iter().map(|it| Pair::new(None, Some(it))));
+            }
+        }
+        topology
+    }
+}

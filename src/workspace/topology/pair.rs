@@ -1,0 +1,116 @@
+//! A unit of the head with itself at the base, and what their builds gave.
+
+use std::sync::Arc;
+
+use crate::input::{is_for_serving, is_source};
+use crate::kube::{Fate, Manifest};
+use crate::workspace::build::{BuildFailure, Built};
+use crate::workspace::rendered::Rendered;
+use crate::workspace::unit::{Recipe, Unit};
+
+pub(crate) struct Pair {
+    pub environment: Option<String>,
+    /// There is at least one of the two.
+    pub base: Option<Unit>,
+    pub head: Option<Unit>,
+    /// Whether a known input differs, or a build has shown that the output does. True if there is no base.
+    pub is_changed: bool,
+    /// Whether only the output showed that, so that a build has read more than its known inputs.
+    pub reads_more: bool,
+    /// False if `--env` asks for another.
+    pub is_chosen: bool,
+    /// Whether only the base has it because, at the head, it is a part of another unit. It is then not deleted.
+    pub is_taken_in: bool,
+    /// Of the object that declares it, if one does.
+    pub fate: Fate,
+    pub state: State,
+}
+
+pub(crate) enum State {
+    Unbuilt,
+    /// The base's objects and the head's. A side that lacks the unit has none.
+    Built(Box<[Rendered; 2]>),
+    /// It is left out of both sides, or all that it holds would seem to be deleted.
+    Failed(Box<Failure>),
+}
+
+pub(crate) struct Failure {
+    /// The head's, or the base's if only that has the unit.
+    pub cause: BuildFailure,
+    /// What the base built to, if it did.
+    pub earlier: Option<Arc<Built>>,
+}
+
+impl Pair {
+    pub(super) fn new(base: Option<Unit>, head: Option<Unit>) -> Self {
+        let unit = head.as_ref().or(base.as_ref());
+        let is_same = matches!((&base, &head), (Some(base), Some(head)) if base.is_like(head));
+        Self {
+            environment: unit.and_then(|unit| unit.environment.clone()),
+            fate: if head.is_some() {
+                Fate::Stays
+            } else {
+                Fate::Removed
+            },
+            base,
+            head,
+            is_changed: !is_same,
+            reads_more: false,
+            is_chosen: true,
+            is_taken_in: false,
+            state: State::Unbuilt,
+        }
+    }
+
+    /// The head's, if there is one.
+    pub fn unit(&self) -> &Unit {
+        self.units().next().expect("a pair has a unit")
+    }
+
+    pub fn units(&self) -> impl Iterator<Item = &Unit> {
+        self.head.iter().chain(&self.base)
+    }
+
+    /// The files that either side uses, or needs and lacks.
+    pub fn inputs(&self) -> Vec<String> {
+        let each = self
+            .units()
+            .flat_map(|it| it.inputs.files.keys().chain(&it.inputs.missing));
+        each.cloned().collect()
+    }
+
+    pub fn built(&self) -> Option<&[Rendered; 2]> {
+        match &self.state {
+            State::Built(sides) => Some(sides),
+            _ => None,
+        }
+    }
+
+    /// Those of both sides, if it is built.
+    pub fn objects(&self) -> impl Iterator<Item = &Manifest> {
+        let sides = self.built().into_iter().flatten();
+        sides.flat_map(|side| &side.input.manifests)
+    }
+
+    /// Whether a build has given a Knative object, or something that it could not read.
+    pub fn holds_knative(&self) -> bool {
+        let has_diagnostics = |[_, head]: &[Rendered; 2]| !head.input.diagnostics.is_empty();
+        self.objects().any(is_for_serving) || self.built().is_some_and(has_diagnostics)
+    }
+
+    pub fn may_hold_knative(&self) -> bool {
+        self.units().any(Unit::may_hold_knative)
+    }
+
+    pub fn shows_knative(&self) -> bool {
+        self.units().any(Unit::shows_knative)
+    }
+
+    /// Whether it has a Service or another of the kinds that users write, or its text says that it may.
+    pub fn may_hold_services(&self) -> bool {
+        // A named file's text is not looked at beforehand.
+        let is_known = self.built().is_some() && matches!(self.unit().recipe, Recipe::NamedFile(_));
+        self.objects().any(is_source)
+            || (!is_known && self.units().any(|it| it.signs.defines_source))
+    }
+}

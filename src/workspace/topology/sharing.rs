@@ -1,0 +1,307 @@
+//! Settings, a namespace's policies and cluster-scoped objects are often kept apart from the Services. That makes them
+//! another environment, and yet they hold for those Services. All three are shared by the same rules:
+//!
+//! - They come from a unit that has no Services, in an environment that has none, or from plain files further up.
+//! - They never cross between two clusters that Argo CD or Flux tells apart, or that the folders' names do.
+//! - An environment's own win. Of several others the nearest wins, and if that leaves two that differ, neither does.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::assumption::{Assumption, Shared};
+use super::clusters::Clusters;
+use super::pair::Pair;
+use crate::input::{is_source, path};
+use crate::kube::{Kind, Manifest};
+use crate::settings::{is_settings, may_be_settings, settings_among};
+use crate::workspace::unit::Unit;
+
+/// For each environment that has Services, the pairs outside it that may hold something for it, by position.
+#[derive(Default)]
+pub(crate) struct Sharing {
+    candidates: BTreeMap<Option<String>, Candidates>,
+    shares_settings: bool,
+}
+
+#[derive(Default)]
+struct Candidates {
+    accepted: Vec<usize>,
+    /// Those that the folders' names put in another cluster.
+    rejected: Vec<(usize, Shared)>,
+}
+
+/// What one environment takes from others.
+#[derive(Default)]
+pub(crate) struct Taken {
+    /// At the base and at the head.
+    pub manifests: [Vec<Manifest>; 2],
+    /// The pairs that they are from.
+    pub from: BTreeSet<usize>,
+    pub assumptions: Vec<Assumption>,
+}
+
+/// Objects that are taken together or not at all: the settings, one namespace's policies, or one other object.
+type Group<'a> = (Shared, &'a str);
+
+impl Sharing {
+    /// Without `shares_settings`, the user has given the cluster's own.
+    pub fn of(pairs: &[Pair], shares_settings: bool) -> Self {
+        let mut sharing = Self {
+            shares_settings,
+            ..Self::default()
+        };
+        let clusters = Clusters::new(pairs);
+        let mut namespaces = BTreeMap::new();
+        for (position, pair) in pairs.iter().enumerate() {
+            let Some(offer) = sharing.offer_of(pair) else {
+                continue;
+            };
+            let governed = named_namespaces(pair.units());
+            for (environment, units) in clusters.environments() {
+                let own = namespaces.entry(environment);
+                let own = own.or_insert_with(|| named_namespaces(units.iter().copied()));
+                let is_disjoint =
+                    matches!((&governed, own), (Some(one), Some(other)) if one.is_disjoint(other));
+                let are_declared = pair.unit().declaration().is_some()
+                    && units.iter().any(|unit| unit.declaration().is_some());
+                if !stands_apart(pair, environment, &clusters)
+                    || are_declared
+                    || (offer == Shared::Policies && is_disjoint)
+                {
+                    continue;
+                }
+                let candidates = sharing.candidates.entry(environment.clone()).or_default();
+                if clusters.is_foreign(pair.unit(), environment) {
+                    candidates.rejected.push((position, offer));
+                } else {
+                    candidates.accepted.push(position);
+                }
+            }
+        }
+        sharing
+    }
+
+    /// The pairs that have to be built before `environment` is planned.
+    pub fn candidates(&self, environment: &Option<String>) -> &[usize] {
+        self.candidates
+            .get(environment)
+            .map_or(&[], |it| &it.accepted)
+    }
+
+    /// Says which changed units the folders' names keep from every environment that they might be for.
+    pub fn changes_withheld(&self, pairs: &[Pair]) -> Vec<Assumption> {
+        let all = self.candidates.values();
+        let accepted: BTreeSet<usize> = all.clone().flat_map(|it| it.accepted.clone()).collect();
+        let mut rejected: Vec<_> = all.flat_map(|it| it.rejected.clone()).collect();
+        rejected.retain(|(it, _)| pairs[*it].is_changed && !accepted.contains(it));
+        for_another_cluster(&rejected, pairs)
+    }
+
+    /// `own` are the environment's pairs.
+    pub fn take(&self, environment: &Option<String>, own: &[&Pair], pairs: &[Pair]) -> Taken {
+        let mut taken = Taken::default();
+        let Some(candidates) = self.candidates.get(environment) else {
+            return taken;
+        };
+        let objects = || own.iter().flat_map(|pair| pair.objects());
+        let services = objects().filter(|it| is_source(it) && names_its_namespace(it));
+        let namespaces: BTreeSet<&str> = services.map(|it| it.namespace.as_str()).collect();
+        let has_settings =
+            objects().any(|it| is_settings(it) && it.kind() != Some(Kind::Deployment));
+        let is_wanted = |(shared, name): Group| match shared {
+            Shared::Settings => self.shares_settings && !(has_settings && name.is_empty()),
+            Shared::Policies => namespaces.contains(name),
+            Shared::ClusterObjects => true,
+        };
+
+        let mut groups: BTreeMap<Group, [Vec<(usize, &Manifest)>; 2]> = BTreeMap::new();
+        for side in 0..2 {
+            let mut offered = Vec::new();
+            for &position in &candidates.accepted {
+                if let Some(sides) = pairs[position]
+                    .built()
+                    .filter(|_| !pairs[position].may_hold_services())
+                {
+                    offered.extend(sides[side].input.manifests.iter().map(|it| (position, it)));
+                }
+            }
+            // Some objects are settings only beside a KnativeServing.
+            let settings = settings_among(offered.iter().map(|(_, it)| *it).chain(objects()));
+            let settings: BTreeSet<_> = settings.iter().map(Manifest::identity).collect();
+            offered.retain(|(_, it)| !may_be_settings(it) || settings.contains(&it.identity()));
+            for (position, manifest) in offered {
+                if let Some(group) = group_of(manifest).filter(|group| is_wanted(*group)) {
+                    groups.entry(group).or_default()[side].push((position, manifest));
+                }
+            }
+        }
+
+        let mut applied = BTreeSet::new();
+        for ((shared, _), sides) in groups {
+            let rank = |position: usize| rank(&pairs[position], own);
+            let [Some(base), Some(head)] = sides.each_ref().map(|side| nearest(side, &rank)) else {
+                let places = sides.iter().flatten().map(|(it, _)| place_of(&pairs[*it]));
+                taken
+                    .assumptions
+                    .push(Assumption::Ambiguous(shared, places.collect()));
+                continue;
+            };
+            applied.extend(head.iter().map(|(it, _)| (shared, place_of(&pairs[*it]))));
+            for (side, chosen) in [base, head].into_iter().enumerate() {
+                taken
+                    .from
+                    .extend(chosen.iter().map(|(position, _)| *position));
+                taken.manifests[side].extend(chosen.into_iter().map(|(_, it)| it.clone()));
+            }
+        }
+        let mut rejected = candidates.rejected.clone();
+        rejected.retain(|(_, shared)| {
+            applied.iter().all(|(it, _)| it != shared)
+                && !(*shared == Shared::Settings && has_settings)
+        });
+        taken
+            .assumptions
+            .extend(for_another_cluster(&rejected, pairs));
+        taken.assumptions.extend(
+            applied
+                .into_iter()
+                .map(|(it, place)| Assumption::Applies(it, place)),
+        );
+        taken
+    }
+
+    /// What a pair may hold for others. Of several kinds, the one that reaches furthest.
+    fn offer_of(&self, pair: &Pair) -> Option<Shared> {
+        if pair.may_hold_services() && !pair.unit().is_named() {
+            return None;
+        }
+        let has = |wanted: Shared| {
+            let mut groups = pair
+                .objects()
+                .filter(|it| it.kind() != Some(Kind::ServiceAccount))
+                .filter_map(group_of);
+            groups.any(|(shared, _)| shared == wanted)
+        };
+        let signs = pair
+            .unit()
+            .signs
+            .and(pair.base.as_ref().map(|it| it.signs).unwrap_or_default());
+        if self.shares_settings
+            && (pair.units().any(Unit::may_hold_settings) || has(Shared::Settings))
+        {
+            Some(Shared::Settings)
+        } else if pair.unit().is_found_chart() {
+            // Nothing says that it is installed, or in which namespace.
+            None
+        } else if signs.defines_cluster_objects || has(Shared::ClusterObjects) {
+            Some(Shared::ClusterObjects)
+        } else {
+            (signs.defines_rules || has(Shared::Policies)).then_some(Shared::Policies)
+        }
+    }
+}
+
+/// What stands with the Services of one folder is that folder's own.
+fn stands_apart(pair: &Pair, from: &Option<String>, clusters: &Clusters) -> bool {
+    let is_above = match (&pair.environment, from) {
+        (None, _) => true,
+        (Some(own), Some(inner)) => {
+            pair.unit().is_from_layout() && pair.unit().is_plain() && path::is_within(inner, own)
+        }
+        (Some(_), None) => false,
+    };
+    pair.environment != *from && (is_above || !clusters.has_services(&pair.environment))
+}
+
+fn group_of(manifest: &Manifest) -> Option<Group<'_>> {
+    match manifest.kind() {
+        // A Deployment only tells the release, so it fits any settings.
+        Some(Kind::Deployment) if may_be_settings(manifest) => {
+            Some((Shared::Settings, manifest.name()))
+        }
+        _ if may_be_settings(manifest) => Some((Shared::Settings, "")),
+        Some(Kind::Namespace) => Some((Shared::Policies, manifest.name())),
+        Some(kind) if kind.is_rule() => {
+            names_its_namespace(manifest).then_some((Shared::Policies, &manifest.namespace))
+        }
+        Some(kind) if !kind.is_namespaced() => Some((Shared::ClusterObjects, manifest.name())),
+        _ => (manifest.body["kind"].str() == "PersistentVolume")
+            .then(|| (Shared::ClusterObjects, manifest.name())),
+    }
+}
+
+/// An object that names none may be applied to any.
+fn names_its_namespace(manifest: &Manifest) -> bool {
+    !manifest.body["metadata"]["namespace"].is_empty() || manifest.delivery.is_some()
+}
+
+/// None if that may be any.
+fn named_namespaces<'a>(units: impl Iterator<Item = &'a Unit>) -> Option<BTreeSet<String>> {
+    let each: Option<Vec<_>> = units.map(Unit::named_namespaces).collect();
+    Some(each?.into_iter().flatten().collect())
+}
+
+/// The greater wins: the one that shares more folders with the Services, and then one that both sides have.
+fn rank(pair: &Pair, own: &[&Pair]) -> (usize, bool) {
+    let folders_in_common = |other: &&Pair| {
+        let both = pair
+            .unit()
+            .path
+            .split('/')
+            .zip(other.unit().path.split('/'));
+        both.take_while(|(one, other)| one == other).count()
+    };
+    let nearness = own
+        .iter()
+        .filter(|it| it.may_hold_services())
+        .map(folders_in_common)
+        .max();
+    (nearness.unwrap_or_default(), pair.units().count() == 2)
+}
+
+/// Each object from the best of the pairs that define it. None if two of those differ.
+fn nearest<'a>(
+    offered: &[(usize, &'a Manifest)],
+    rank: &dyn Fn(usize) -> (usize, bool),
+) -> Option<Vec<(usize, &'a Manifest)>> {
+    let mut definitions: BTreeMap<_, Vec<(usize, &Manifest)>> = BTreeMap::new();
+    for &(position, manifest) in offered {
+        // A cluster has one KnativeServing, whatever it is called.
+        let identity = (manifest.kind() != Some(Kind::KnativeServing)).then(|| manifest.identity());
+        definitions
+            .entry(identity)
+            .or_default()
+            .push((position, manifest));
+    }
+    let mut chosen = Vec::new();
+    for mut all in definitions.into_values() {
+        let best = all.iter().map(|(position, _)| rank(*position)).max();
+        all.retain(|(position, _)| Some(rank(*position)) == best);
+        let (first, manifest) = all[0];
+        if all
+            .iter()
+            .any(|(other, it)| *other != first && it.body != manifest.body)
+        {
+            return None;
+        }
+        chosen.extend(all.into_iter().filter(|(position, _)| *position == first));
+    }
+    Some(chosen)
+}
+
+fn for_another_cluster(rejected: &[(usize, Shared)], pairs: &[Pair]) -> Vec<Assumption> {
+    let mut places: BTreeMap<Shared, BTreeSet<String>> = BTreeMap::new();
+    for &(position, shared) in rejected {
+        places
+            .entry(shared)
+            .or_default()
+            .insert(place_of(&pairs[position]));
+    }
+    places
+        .into_iter()
+        .map(|(shared, all)| Assumption::ForAnotherCluster(shared, all))
+        .collect()
+}
+
+fn place_of(pair: &Pair) -> String {
+    pair.unit().files.way_to(&pair.unit().path)
+}

@@ -1,0 +1,100 @@
+//! Plain files that define the same object cannot be for the same cluster. They go to different environments, by folder
+//! where that tells them apart.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::assumption::Assumption;
+use crate::input::path;
+use crate::kube::{Key, Manifest};
+use crate::value::FieldPath;
+use crate::workspace::unit::Unit;
+
+type Definitions<'a> = Vec<(&'a Unit, &'a Manifest)>;
+
+/// `sides` are the base's units and the head's. Only a split that the change has a part in is worth a word.
+pub(super) fn split_plain_files(sides: &mut [Vec<Unit>; 2]) -> Vec<Assumption> {
+    let earlier: BTreeMap<&str, &Unit> = sides[0].iter().map(|it| (it.id.as_str(), it)).collect();
+    let is_changed = |unit: &Unit| {
+        earlier
+            .get(unit.id.as_str())
+            .is_none_or(|it| !it.is_like(unit))
+    };
+    let mut roots = BTreeSet::new();
+    let mut assumptions = BTreeMap::new();
+    for (side, units) in sides.iter().enumerate() {
+        for (key, definitions) in duplicates(units) {
+            let files: Vec<&str> = definitions.iter().map(|(it, _)| it.path.as_str()).collect();
+            roots.extend(
+                files
+                    .iter()
+                    .filter_map(|file| root_that_parts(file, &files)),
+            );
+            if side == 1 && definitions.iter().any(|(unit, _)| is_changed(unit)) {
+                // One will do for all that the same files have in common.
+                let entry = assumptions.entry(files.join("\n"));
+                entry.or_insert_with(|| assumption(key, &definitions));
+            }
+        }
+    }
+    for unit in sides
+        .iter_mut()
+        .flatten()
+        .filter(|it| it.is_from_layout() && it.is_plain())
+    {
+        let mut around = [unit.path.as_str()]
+            .into_iter()
+            .chain(path::ancestors(&unit.path));
+        if let Some(root) = around.find(|root| roots.contains(*root)) {
+            unit.environment = Some(unit.files.way_to(root));
+        }
+    }
+    assumptions.into_values().collect()
+}
+
+/// The objects that several files define, each with those files.
+fn duplicates(units: &[Unit]) -> BTreeMap<Key, Definitions<'_>> {
+    let mut definitions: BTreeMap<Key, Definitions> = BTreeMap::new();
+    let candidates: Vec<&Unit> = units.iter().filter(|it| !it.objects.is_empty()).collect();
+    if candidates.len() < 2 {
+        return definitions;
+    }
+    for unit in candidates {
+        for manifest in unit.objects.iter() {
+            let Some(key) = manifest.key() else { continue };
+            let files = definitions.entry(key).or_default();
+            if files.last().is_none_or(|(last, _)| last.path != unit.path) {
+                files.push((unit, manifest));
+            }
+        }
+    }
+    definitions.retain(|_, files| files.len() > 1);
+    definitions
+}
+
+/// The outermost folder around `file` that holds none of the others, or the file itself if it has one beside it.
+/// None if the others are all deeper down, so that it can stay where it is.
+fn root_that_parts(file: &str, clashing: &[&str]) -> Option<String> {
+    let others = || clashing.iter().filter(|other| **other != file);
+    let own_folders = path::ancestors(file)
+        .take_while(|folder| !others().any(|other| path::is_within(other, folder)));
+    if let Some(outermost) = own_folders.last() {
+        return Some(outermost.to_owned());
+    }
+    let has_sibling = others().any(|other| path::parent(other) == path::parent(file));
+    has_sibling.then(|| file.to_owned())
+}
+
+fn assumption(key: Key, definitions: &Definitions) -> Assumption {
+    let mut by_folder = BTreeMap::new();
+    for (unit, manifest) in definitions {
+        if let Some(first) = by_folder.insert(path::parent(&unit.path), manifest) {
+            return Assumption::SplitFiles {
+                key,
+                first: first.origin.value(&FieldPath::of(&["metadata", "name"])),
+                second: (*manifest).clone(),
+            };
+        }
+    }
+    let files = definitions.iter().map(|(it, _)| it.name.clone()).collect();
+    Assumption::SplitFolders { key, files }
+}

@@ -1,0 +1,108 @@
+//! Files with a sign of Knative that no build uses, and the likeliest reason for each.
+
+use super::inputs::{Files, is_document, is_searched_for, kustomization_in};
+use super::ledger::Omission;
+use super::{foreign, makers};
+use crate::input::{Node, Signs, path};
+
+const OR_EXCLUDE: &str = "or list it under `exclude` in knplan.yaml";
+
+/// A link is left out, since a search reads its target.
+pub(super) fn is_manifest_with_a_sign(files: &Files, file: &str) -> bool {
+    is_searched_for(file)
+        && files.tree.node(file) == Some(Node::File)
+        && files.signs(file).shows_knative()
+}
+
+pub(super) fn omission(files: &Files, file: &str) -> Omission {
+    let signs = files.signs(file);
+    if !signs.defines_knative() {
+        return makers::file_omission(file, &files.text(file));
+    }
+    for folder in path::ancestors(file) {
+        let in_templates = path::is_within(file, &path::join(folder, "templates"));
+        if in_templates && files.tree.is_file(folder, "Chart.yaml") {
+            let reason = format!("nothing installs the chart {}", files.way_to(folder));
+            let remedy = format!("make it a dependency of another chart, {OR_EXCLUDE}");
+            return Omission::new(file, reason, remedy);
+        }
+        if let Some(kustomization) =
+            kustomization_in(files, folder).filter(|_| path::is_manifest(file))
+        {
+            let name = files.way_to(&kustomization);
+            if files
+                .value(&kustomization)
+                .is_some_and(|it| it["kind"].str() == "Component")
+            {
+                let reason = format!("no kustomization uses the component {name}");
+                return Omission::new(
+                    file,
+                    reason,
+                    format!("add that to `components`, {OR_EXCLUDE}"),
+                );
+            }
+            let remedy = format!(
+                "add it to `resources`, name the file to check it on its own, {OR_EXCLUDE}"
+            );
+            return Omission::new(file, format!("{name} does not list it"), remedy);
+        }
+    }
+    if path::is_manifest(file) {
+        let remedy = format!("name the file to check it on its own, {OR_EXCLUDE}");
+        return Omission::new(file, "nothing here deploys it", remedy);
+    }
+    foreign::template_omission(file)
+}
+
+/// For a file of any other name, such as a script or Terraform's, if it spells out a Knative object that differs
+/// between the two sides. In prose and in tests that is only an example.
+pub(super) fn embedded_omission(sides: [&Files; 2], file: &str) -> Option<Omission> {
+    let is_test = |word: &str| matches!(word, "test" | "tests" | "testdata" | "spec");
+    if is_searched_for(file) || is_document(file) || file.split(['/', '.', '_']).any(is_test) {
+        return None;
+    }
+    let [before, after] = sides.map(|files| {
+        let bytes = files.tree.bytes(file).unwrap_or_default();
+        let has = |word: &str| memchr::memmem::find(&bytes, word.as_bytes()).is_some();
+        // Objects with a UID are a dump of a cluster.
+        let is_worth_reading = has("knative") && !has("  uid: ") && !has("\"uid\":");
+        is_worth_reading
+            .then(|| embedded_objects(&files.text(file)))
+            .unwrap_or_default()
+    });
+    let reason = "it has a Knative object, and no build reads a file of this name";
+    let remedy = format!("move the object to a YAML file of its own, {OR_EXCLUDE}");
+    (before != after).then(|| Omission::new(file, reason, remedy))
+}
+
+/// The lines around each `apiVersion` that are keys beside it or are indented further, if those make a Knative object.
+fn embedded_objects(text: &str) -> Vec<String> {
+    let lines: Vec<&str> = text
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let mut objects = Vec::new();
+    let mut end = 0;
+    for (index, line) in lines
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.contains("apiVersion"))
+    {
+        if index < end {
+            continue;
+        }
+        let belongs = |other: &&&str| {
+            let has_key = other.contains(':') || other.contains(" = ");
+            indent(other) > indent(line) || (indent(other) == indent(line) && has_key)
+        };
+        let start = index - lines[end..index].iter().rev().take_while(belongs).count();
+        end = index + 1 + lines[index + 1..].iter().take_while(belongs).count();
+        // Terraform and others write `key = value`.
+        let object = lines[start..end].join("\n").replace(" = ", ": ");
+        if Signs::of(&object).shows_knative() {
+            objects.push(object);
+        }
+    }
+    objects
+}

@@ -151,7 +151,6 @@ fn a_knative_serving_and_what_it_installs_are_settings() {
             &["spec.ingress.istio.enabled", "spec.ingress.kourier.enabled"][..],
         ),
         ("manifests: [{URL: a}]", &["spec.manifests[0].URL"]),
-        ("config: [network]", &["spec.config[0]"]),
         (
             "ingress: {istio: {enabled: true}, kourier: {enabled: false}}",
             &[],

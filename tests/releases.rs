@@ -69,7 +69,7 @@ fn the_version_label_of_the_settings_gives_the_release_if_it_is_knatives() {
 
 #[test]
 fn an_unknown_release_is_planned_as_the_nearest() {
-    for (version, nearest) in [("1.9.0", "1.16"), ("1.40.1", "1.23")] {
+    for (version, nearest) in [("1.9.0", "1.16"), ("1.40.1", "1.24")] {
         let run = hello_with(&operator(version)).knplan("check").exits(0);
         let warning = format!("[unknown-release]: Knative {version} is planned as {nearest}");
         assert!(run.screen().contains(&warning), "{}", run.screen());

@@ -4,7 +4,7 @@ use super::reach::{self, Reach};
 use super::section::Section;
 use super::upgrade::{Reason, reasons};
 use crate::plan::{Plan, Stage};
-use crate::settings::{Settings, is_modelled};
+use crate::settings::{Feature, Settings, is_modelled};
 use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 
@@ -55,7 +55,7 @@ pub(super) fn compare(plan: &Plan, sections: &[Section]) -> Vec<SettingChange> {
             before: before.config_maps.value(&name, &key),
             after: after.config_maps.value(&name, &key),
             place: written.map(|map| map.origin_of(&key).key(&FieldPath::of(&[&key]))),
-            is_modelled: is_modelled(&name),
+            is_modelled: is_modelled(&name) && key != Feature::DirectRouteTraffic.key(),
             reasons: Vec::new(),
             reach: None,
             config_map: name,

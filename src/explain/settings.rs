@@ -30,7 +30,8 @@ pub(super) const IGNORED_SETTING: Explanation = Explanation {
         release, or is overruled by another key. Or the ConfigMap has the wrong name or namespace.\n\n\
         The operator overwrites each key that its KnativeServing sets. Its `registry` does not reach the \
         queue-proxy, and enabling an ingress does not make it the one that Routes use. A `config-deployment` that loses its \
-        `queue-sidecar-image` is refused whole, unless it is only a patch.\n\n\
+        `queue-sidecar-image` is refused whole, unless it is only a patch. The operator applies none of a \
+        KnativeServing whose version it cannot go to, or whose options for Kourier contradict each other.\n\n\
         An annotation gets this warning if the settings leave it without effect: `queueproxy-podinfo` under a closed \
         gate, a `resource-percentage` of no resources, or an `ingress-class` that the operator does not install.",
     example: Example {
@@ -89,7 +90,8 @@ pub(super) const UNKNOWN_RELEASE: Explanation = Explanation {
     reason: "\
         The release is older or newer than those that knplan was compared with, and is planned as the nearest of \
         them. What differs between the two is not predicted. An object with a field that only the named release \
-        may have gets no children, and is compared as it is written.",
+        may have gets no children, and is compared as it is written.\n\n\
+        A DomainMapping gets this warning under `domainmapping-direct-route-traffic`, which came with 1.24.",
     example: Example {
         committed: &[],
         files: &[

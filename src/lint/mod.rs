@@ -1,10 +1,11 @@
 //! Legal manifests that do not do what was meant. A plain, correct manifest gets no diagnostic.
 //!
 //! Each rule has a file that is named after its code, with its explanation at the top, and a fixture in `fixtures/lint`.
-//! `app_label` and `idle_annotation` add to the code that their first line names.
+//! `app_label`, `direct_route_traffic` and `idle_annotation` add to the code that their first line names.
 
 mod app_label;
 mod causes;
+mod direct_route_traffic;
 mod idle_annotation;
 mod keda;
 mod known_keys;
@@ -69,6 +70,9 @@ impl Linter<'_> {
             check_keys(&written, diagnostics);
             misplaced_annotation::check_domain_labels(&written, diagnostics);
             idle_annotation::check_ingress_class(&written, diagnostics);
+        }
+        if source.key.kind == Kind::DomainMapping {
+            direct_route_traffic::check(self.settings, diagnostics);
         }
         let Some(template) = written.template(admitted) else {
             return;

@@ -35,11 +35,11 @@ pub(super) fn named(
     }
 }
 
-/// The release that the newest Deployment in a dump looks like, or else the newest.
+/// The release that the newest Deployment in a dump looks like, or else the newest that was recorded.
 pub(super) fn assumed(live: &Live) -> &'static Release {
     let mut newest_first = live.oldest_first(Kind::Deployment).into_iter().rev();
     let resembled = newest_first.find_map(|deployment| release_of_deployment(deployment));
-    resembled.unwrap_or_else(Release::newest)
+    resembled.unwrap_or_else(Release::assumed)
 }
 
 /// The release before the change. None if it is not known to be another than the one after.
@@ -63,9 +63,9 @@ pub(super) fn earlier(
 pub(super) fn align(base: &mut Request, head: &mut Request) {
     match (of_request(base), of_request(head)) {
         (None, Some(release)) => base.options.release = Some(release),
-        // To ask for a preview of an upgrade is to name its other end too: the newest.
+        // To ask for a preview of an upgrade is to name its other end too: the one that is assumed.
         (Some(_), None) if base.options.previews_upgrade => {
-            head.options.release = Some(Release::newest());
+            head.options.release = Some(Release::assumed());
         }
         (Some(release), None) => head.options.release = Some(release),
         _ => {}

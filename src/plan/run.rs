@@ -270,7 +270,10 @@ fn world<'a>(
         runs: options.now.is_some(),
     };
     let mut queue_proxy_image = settings.deployment.queue_image.clone();
-    if queue_proxy_image.is_none() && baseline == Baseline::Live && !resolved.is_upgrade() {
+    if queue_proxy_image.is_none()
+        && baseline == Baseline::Live
+        && !resolved.moves_the_queue_proxy()
+    {
         queue_proxy_image = live.queue_proxy_image();
     }
     let mut digests = live.digests();

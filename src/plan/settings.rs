@@ -7,8 +7,8 @@ use super::request::{Baseline, Options, Request};
 use crate::diagnostic::Diagnostic;
 use crate::settings::history::retired;
 use crate::settings::{
-    ConfigMaps, DEFAULT_CLUSTER_DOMAIN, Release, Settings, dropped_queue_image, ingress_not_chosen,
-    is_modelled, skipped_release, wrong_header,
+    ConfigMaps, DEFAULT_CLUSTER_DOMAIN, QUEUE_PROXY_REPOSITORY, Release, Settings,
+    dropped_queue_image, ingress_not_chosen, is_modelled, refusal, wrong_header,
 };
 
 pub(super) struct Resolved {
@@ -25,6 +25,15 @@ impl Resolved {
         self.earlier
             .as_ref()
             .is_some_and(|earlier| earlier.release != self.settings.release)
+    }
+
+    /// Whether the image in the live pods is no longer the queue-proxy's.
+    pub fn moves_the_queue_proxy(&self) -> bool {
+        let earlier = self.earlier.as_ref();
+        let image = earlier.and_then(|it| it.deployment.queue_image.as_ref());
+        let is_reset = self.settings.config_maps.has_operator()
+            && image.is_some_and(|it| !it.starts_with(QUEUE_PROXY_REPOSITORY));
+        self.is_upgrade() || is_reset
     }
 
     /// Whether the least number of pods changes for the Revisions that do not set their own.
@@ -53,7 +62,7 @@ pub(super) fn resolve(
     };
     diagnostics.extend(dropped_queue_image(&live.config_maps, &written, &given));
     let known_before = live.config_maps.clone().or(&given);
-    let (before, now) = match baseline {
+    let (mut before, mut now) = match baseline {
         // Earlier manifests are complete, so a ConfigMap that only they have was deleted.
         Baseline::Predicted => (live.config_maps.clone(), written.applied_to(&given)),
         Baseline::Live | Baseline::Nothing => {
@@ -66,7 +75,16 @@ pub(super) fn resolve(
         }
     };
 
-    let named = release::named(options.release, &now, diagnostics);
+    let mut by_option = options.release;
+    if let Some(warning) = refusal(&before, &now) {
+        diagnostics.push(warning);
+        // After a KnativeServing that it also refuses, nothing says what the operator has installed.
+        if now.has_the_knative_serving_of(&before) && refusal(&before, &before).is_none() {
+            now.keep_installation(&mut before);
+            by_option = by_option.and(live.release).or(by_option);
+        }
+    }
+    let named = release::named(by_option, &now, diagnostics);
     let chosen = named
         .or(live.release)
         .unwrap_or_else(|| release::assumed(live));
@@ -97,7 +115,6 @@ pub(super) fn resolve(
         diagnostics.extend(retired(earlier.release, settings.release, now));
     }
     if is_upgrade {
-        diagnostics.extend(skipped_release(&earlier, &settings));
         diagnostics.extend(release::unknown(earlier.release));
     }
     let is_relocated = earlier.config_maps.namespace() != now.namespace()

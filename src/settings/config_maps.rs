@@ -113,6 +113,14 @@ impl FoundVersion {
     }
 }
 
+/// How many minor releases apart two versions are. Zero if either is no version.
+fn series_between(one: &str, other: &str) -> i64 {
+    match (Release::find(one), Release::find(other)) {
+        (Ok(one), Ok(other)) => one.series_after(other).abs(),
+        _ => 0,
+    }
+}
+
 /// What a list of objects is.
 #[derive(Clone, Copy, PartialEq)]
 enum Input {
@@ -138,6 +146,8 @@ pub struct ConfigMaps {
     namespace: Option<Text>,
     /// The best evidence of the release.
     pub version: Option<FoundVersion>,
+    /// The series of the operator itself.
+    operators_version: Option<FoundVersion>,
 }
 
 impl ConfigMaps {
@@ -189,13 +199,25 @@ impl ConfigMaps {
         if let Some(operator) = &mut found.operator {
             operator.is_openshift |= manifests.iter().any(openshift::is_subscription);
         }
+        found.operators_version = installers.into_iter().find_map(FoundVersion::of_operator);
         if found.operator.as_ref().is_some_and(Operator::is_stock) {
-            for manifest in installers {
-                found.add_version(FoundVersion::of_operator(manifest));
-            }
+            found.add_version(found.operators_version.clone());
+        }
+        if input == Input::Dump {
+            found.prefer_installed_version();
         }
         found.run_operator();
         found
+    }
+
+    /// While the operator refuses the version in a spec, the status has the one that runs.
+    fn prefer_installed_version(&mut self) {
+        if let (Some(operator), Some(found)) = (&self.operator, &mut self.version) {
+            let installed = operator.manifest.body["status"]["version"].text();
+            if series_between(&installed, &found.text) > 1 {
+                found.text = installed;
+            }
+        }
     }
 
     fn add_config_maps(&mut self, manifests: Vec<&Manifest>, input: Input) {
@@ -263,6 +285,9 @@ impl ConfigMaps {
         }
         self.operator = self.operator.or_else(|| fallback.operator.clone());
         self.namespace = self.namespace.or_else(|| fallback.namespace.clone());
+        self.operators_version = self
+            .operators_version
+            .or_else(|| fallback.operators_version.clone());
         if fallback.evidence() > self.evidence() {
             self.version = fallback.version.clone();
         }
@@ -294,9 +319,53 @@ impl ConfigMaps {
             }
         }
         self.strays.extend_from_slice(&existing.strays);
+        let is_open = self.operator.as_ref().is_some_and(Operator::is_stock)
+            && self.evidence() != Some(Evidence::Operator);
         let mut merged = self.or(existing);
+        // Without a version in the spec, the operator goes to its own, whatever is installed.
+        if let (Some(own), Some(found)) = (&merged.operators_version, &merged.version)
+            && is_open
+            && series_between(&own.text, &found.text) > 0
+        {
+            merged.version = Some(own.clone());
+        }
         merged.run_operator();
         merged
+    }
+
+    /// Puts back what the operator had installed `before`, since it refuses this KnativeServing.
+    /// The two still differ as they are written.
+    pub fn keep_installation(&mut self, before: &mut Self) {
+        let (Some(old), Some(new)) = (&before.operator, &self.operator) else {
+            return;
+        };
+        let [then, now] = [(old, &*before), (new, &*self)].map(|(operator, settings)| {
+            let mut fields = OtherFields::of_operator(operator, false);
+            let own = settings.operators_version.as_ref().map(|it| &it.text);
+            fields.values.set("version of the operator", own);
+            fields
+        });
+        let authored = std::mem::take(&mut self.plain)
+            .into_iter()
+            .filter(|(_, map)| map.is_authored);
+        self.plain = before.plain.clone();
+        self.plain.retain(|_, map| !map.is_authored);
+        self.plain.extend(authored);
+        self.operator = before.operator.clone();
+        self.version = before.version.clone();
+        self.run_operator();
+        before.others.insert(OPERATOR.into(), then);
+        self.others.insert(OPERATOR.into(), now);
+    }
+
+    /// Whether both have a KnativeServing, with one name and namespace.
+    pub(crate) fn has_the_knative_serving_of(&self, other: &Self) -> bool {
+        let name = |it: &Self| it.other_value(OPERATOR, "metadata.name");
+        self.has_operator() && name(self) == name(other)
+    }
+
+    pub(super) fn operators_release(&self) -> Option<&'static Release> {
+        Release::find(&self.operators_version.as_ref()?.text).ok()
     }
 
     /// Gives one key the value that it has in `other`, or removes it.

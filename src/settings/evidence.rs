@@ -92,7 +92,7 @@ pub fn release_of_deployment(deployment: &Value) -> Option<&'static Release> {
         items.any(|item| item["name"].str() == name)
     };
     let series = if !has("ports", ports::ADMIN.0) {
-        return Some(Release::newest());
+        return Some(Release::assumed());
     } else if has("env", "OBSERVABILITY_CONFIG") {
         "1.20"
     } else if spec["revisionHistoryLimit"].as_int() == Some(0) {

@@ -54,6 +54,7 @@ features! {
     MultiContainer = "multi-container",
     MultiContainerProbing = "multi-container-probing",
     AutodetectHttp2 = "autodetect-http2",
+    DirectRouteTraffic = "domainmapping-direct-route-traffic",
     MountPodInfo = "queueproxy.mount-podinfo",
     QueueResourceDefaults = "queueproxy.resource-defaults",
     TagHeaderRouting = "tag-header-based-routing",

@@ -15,12 +15,13 @@ pub const ALWAYS_SCHEDULABLE: Releases = Releases::since("1.21");
 
 /// The ConfigMap, the key, and the releases that read it.
 #[rustfmt::skip]
-const ARRIVED: [(&str, &str, Releases); 21] = [
+const ARRIVED: [(&str, &str, Releases); 22] = [
     (FEATURES, "kubernetes.podspec-volumes-hostpath", Releases::since("1.17")),
     (FEATURES, "kubernetes.podspec-volumes-csi", Releases::since("1.18")),
     (FEATURES, "kubernetes.podspec-volumes-mount-propagation", Releases::since("1.18")),
     (FEATURES, "kubernetes.podspec-volumes-image", Releases::since("1.19")),
     (FEATURES, "kubernetes.podspec-volumes-ephemeral", Releases::since("1.23")),
+    (FEATURES, "domainmapping-direct-route-traffic", Releases::since("1.24")),
     (OBSERVABILITY, "metrics-protocol", OPEN_TELEMETRY),
     (OBSERVABILITY, "metrics-endpoint", OPEN_TELEMETRY),
     (OBSERVABILITY, "metrics-export-interval", OPEN_TELEMETRY),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::evidence::{NAME_LABEL, PRODUCT, SYSTEM_NAMESPACE, is_own_deployment};
 use super::header::kind_of;
 use super::names::{COMMON, FEATURES, is_modelled};
+use super::release::{Release, Releases};
 use crate::kube::{Kind, Manifest};
 use crate::value::Text;
 
@@ -17,6 +18,9 @@ pub(super) fn installed_in(manifests: &[&Manifest]) -> Option<Text> {
     let mut of_deployments = None;
     for manifest in manifests.iter().rev() {
         match kind_of(manifest) {
+            Some(Kind::KnativeServing) if has_canonical_namespace(manifest) => {
+                return Some(SYSTEM_NAMESPACE.into());
+            }
             Some(Kind::KnativeServing) => return Some(intended_namespace(manifest)),
             Some(Kind::Deployment) if is_own_deployment(&manifest.body) => {
                 of_deployments = Some(intended_namespace(manifest));
@@ -25,6 +29,13 @@ pub(super) fn installed_in(manifests: &[&Manifest]) -> Option<Text> {
         }
     }
     of_deployments
+}
+
+/// From 1.24, the operator installs into `knative-serving` when it installs into another cluster.
+fn has_canonical_namespace(knative_serving: &Manifest) -> bool {
+    let spec = &knative_serving.body["spec"];
+    let release = Release::find(spec["version"].str());
+    spec["clusterProfileRef"].exists() && release.is_ok_and(|it| it.is_in(Releases::since("1.24")))
 }
 
 /// Whoever applies a part of Knative by hand names its namespace then, and not the one that the Services default to.

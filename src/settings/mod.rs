@@ -22,9 +22,12 @@ mod observability;
 mod open_census;
 mod openshift;
 mod operator;
+mod operator_schema;
 mod other_fields;
+mod patches;
 mod queue_image;
 mod reader;
+mod refusal;
 mod release;
 mod selector;
 mod template;
@@ -39,16 +42,17 @@ pub(crate) use domain::Domains;
 pub use evidence::{Evidence, SYSTEM_NAMESPACE, release_of_deployment, version_field};
 pub use features::{Feature, Features, Flag, SecureDefaults};
 pub(crate) use header::{misspelt_key, wrong_header};
-pub(crate) use idle::{ingress_not_chosen, ingress_not_installed, skipped_release};
+pub(crate) use idle::{ingress_not_chosen, ingress_not_installed};
 pub(crate) use names::all as config_map_names;
 pub use names::{COLLECTION, is_modelled};
 pub(crate) use network::{HttpProtocol, Network};
 pub(crate) use observability::{Logging, Observability};
 pub(crate) use queue_image::dropped_queue_image;
-pub use release::{Release, Releases};
+pub(crate) use refusal::refusal;
+pub use release::{QUEUE_PROXY_REPOSITORY, Release, Releases};
 pub(crate) use template::Template;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use gateway::Gateways;
 use open_census::{CHECKS_TRACING, Tracing};
 use reader::{Reader, Readers};
@@ -119,6 +123,17 @@ impl Settings {
         };
         if config_maps.is_left_to_openshift(&network::AUTOCREATE_CLAIMS) {
             settings.network.autocreate_domain_claims = true;
+        }
+        if let Some(operator) = config_maps.operator.as_ref().filter(|it| !it.is_in_dump) {
+            for mut found in
+                operator_schema::check(&operator.manifest, config_maps.operators_release())
+            {
+                // Another release, or a vendor's operator, has a CRD of its own.
+                if !release.is_known() || operator.is_openshift {
+                    found.severity = Severity::Warning;
+                }
+                readers.diagnostics.push(found);
+            }
         }
         idle::check(
             &config_maps,

@@ -10,52 +10,88 @@ use super::config_map::ConfigMap;
 use super::names::{
     CONTOUR, DEPLOYMENT, FEATURES, ISTIO, KOURIER, KnownIngress, PREFIX, without_prefix,
 };
-use super::openshift;
+use super::release::QUEUE_PROXY_REPOSITORY;
+use super::{openshift, patches};
+use crate::diagnostic::Diagnostic;
 use crate::kube::Manifest;
-use crate::value::{FieldPath, Text, Value};
+use crate::value::{FieldPath, Map, Text, Value};
 
 pub(super) const QUEUE_IMAGE: &str = "queue-sidecar-image";
 pub(super) const LEGACY_QUEUE_IMAGE: &str = "queueSidecarImage";
 pub(super) const MOUNT_POD_INFO: &str = "queueproxy.mount-podinfo";
+/// Of Security Guard 0.6, which every operator from 1.16 on bundles.
+const GUARD_IMAGE: &str = "gcr.io/knative-releases/knative.dev/security-guard/cmd/queue@sha256:540ca11af12029b95df7e7caf59a2657aad2643061a653caba0dd39cf8bcdf57";
 
 #[derive(Clone)]
 pub(super) struct Operator {
     pub manifest: Manifest,
     /// By the name of the ConfigMap that each is written into.
     pub sections: BTreeMap<Text, ConfigMap>,
+    /// The ConfigMaps with a patch that knplan cannot apply.
+    pub unread_patches: Vec<Text>,
     pub is_in_dump: bool,
     /// OpenShift Serverless runs it, with defaults and images of its own.
     pub is_openshift: bool,
 }
 
 impl Operator {
-    /// Mirrors `ConfigMapTransform`, and Security Guard's `configMapTransform`.
+    /// Mirrors `ConfigMapTransform`, Security Guard's manifests and `configMapTransform`, and then the patches.
     pub fn of(manifest: &Manifest, is_in_dump: bool) -> Self {
-        let section = |key: &str| {
-            let field = FieldPath::of(&["spec", "config", key]);
-            ConfigMap::of(manifest, &field, is_in_dump)
-        };
         let mut operator = Self {
             manifest: manifest.clone(),
             sections: BTreeMap::new(),
+            unread_patches: Vec::new(),
             is_in_dump,
             is_openshift: openshift::is_marked(manifest),
         };
-        let config = manifest.body["spec"]["config"].map();
-        for key in config.keys() {
+        // The API server drops a null, be it a section or a value.
+        let config = &manifest.body["spec"]["config"];
+        for (key, data) in config.map().iter().filter(|(_, data)| data.exists()) {
             // The prefix is optional. Where both names are written, only the full one counts.
             let name = format!("{PREFIX}{}", without_prefix(key));
-            if *key == name || !config.contains(&name) {
-                operator.sections.insert(name.into(), section(key));
+            if *key == name || !config[name.as_str()].exists() {
+                let field = FieldPath::of(&["spec", "config", key]);
+                let mut section = ConfigMap::of(manifest, &field, is_in_dump);
+                if data.is_map() {
+                    section = section.with_data(data.map().without(|key| !data[key].exists()));
+                }
+                operator.sections.insert(name.into(), section);
             }
         }
         if operator.has_security_guard() {
-            let features = operator.sections.entry(FEATURES.into());
-            let features = features.or_insert_with(|| section(FEATURES));
-            let data = features.written.map().clone();
-            *features = features.with_data(data.with(MOUNT_POD_INFO, "allowed"));
+            let guard = Map::new()
+                .with(QUEUE_IMAGE, GUARD_IMAGE)
+                .with("queue-sidecar-token-audiences", "guard-service");
+            operator.edit(DEPLOYMENT, "security", |data| Some(guard.union(data)));
+            let allow = |data: &Map| Some(data.clone().with(MOUNT_POD_INFO, "allowed"));
+            operator.edit(FEATURES, "security", allow);
+        }
+        for entry in manifest.body["spec"]["patches"].items() {
+            if let Some(name) = patches::target(entry)
+                && !operator.edit(name, "patches", |data| patches::apply(entry, data))
+            {
+                operator.unread_patches.push(name.into());
+            }
         }
         operator
+    }
+
+    /// Changes a section on behalf of another field of the spec. Returns whether `change` gave new data.
+    fn edit(&mut self, name: &str, field: &str, change: impl Fn(&Map) -> Option<Map>) -> bool {
+        let section = self.sections.get(name).cloned().unwrap_or_else(|| {
+            let field = FieldPath::of(&["spec", field]);
+            ConfigMap::of(&self.manifest, &field, self.is_in_dump).with_data(Map::new())
+        });
+        let Some(data) = change(section.written.map()) else {
+            return false;
+        };
+        self.sections.insert(name.into(), section.with_data(data));
+        true
+    }
+
+    pub fn locate(&self, diagnostic: Diagnostic, field: &[&str]) -> Diagnostic {
+        let field = FieldPath::of(field);
+        diagnostic.at(self.manifest.origin.key(&field)).on(field)
     }
 
     pub fn spec(&self) -> &Value {
@@ -88,13 +124,19 @@ impl Operator {
     /// The cluster's domain, if the controller is told it.
     pub fn cluster_domain(&self) -> Option<&str> {
         let spec = self.spec();
-        let workloads = [&spec["workloads"], &spec["deployments"]];
-        let mut workloads = workloads.into_iter().flat_map(Value::items);
-        let controller = workloads.find(|it| it["name"].str() == "controller")?;
-        let mut containers = controller["env"].items().iter();
-        let container = containers.find(|it| it["container"].str() == "controller")?;
-        let mut variables = container["envVars"].items().iter();
-        let variable = variables.find(|it| it["name"].str() == "CLUSTER_DOMAIN")?;
+        // Each override is laid over those before it.
+        let workloads = [&spec["deployments"], &spec["workloads"]];
+        let workloads = workloads.into_iter().flat_map(Value::items);
+        let variable = workloads
+            .filter(|it| it["name"].str() == "controller")
+            .filter_map(|it| {
+                it["env"]
+                    .items()
+                    .iter()
+                    .find(|it| it["container"].str() == "controller")
+            })
+            .flat_map(|it| it["envVars"].items())
+            .rfind(|it| it["name"].str() == "CLUSTER_DOMAIN")?;
         variable["value"].as_str().filter(|name| !name.is_empty())
     }
 
@@ -137,7 +179,14 @@ impl Operator {
     /// A live ConfigMap without what this KnativeServing has put there, now that `successor` takes its place.
     pub fn withdrawn_from(&self, name: &str, live: &ConfigMap, successor: &Self) -> ConfigMap {
         let is_upgrade = self.spec()["version"] != successor.spec()["version"];
-        let is_own = |key: &str| self.sets(name, key) || (is_upgrade && key == QUEUE_IMAGE);
+        // The release's own ConfigMap has this key, so an edit by hand does not last.
+        let is_edited = successor.is_stock()
+            && !(self.is_openshift || successor.is_openshift)
+            && !live.data[QUEUE_IMAGE]
+                .str()
+                .starts_with(QUEUE_PROXY_REPOSITORY);
+        let is_own =
+            |key: &str| self.sets(name, key) || (key == QUEUE_IMAGE && (is_upgrade || is_edited));
         live.with_data(live.written.map().without(is_own))
     }
 }

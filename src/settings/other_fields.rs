@@ -113,6 +113,8 @@ impl OtherFields {
     /// What is empty or `false` counts as absent, as it does for the operator.
     fn add(&mut self, path: &str, value: &Value) {
         match value {
+            // A domain is a key with an empty value.
+            Value::Str(text) if path.starts_with("spec.config.") => self.values.set(path, text),
             _ if value.is_empty() => {}
             // A patch may hold a Secret's data.
             _ if value["target"]["kind"].str() == Kind::Secret.name() => {

@@ -1,21 +1,21 @@
 //! Knative's releases, in order.
 //!
 //! Whatever differs between them carries its [`Releases`] beside it, and asks [`Release::is_in`]. A new release is added
-//! to [`RECORDED`], and nowhere else.
+//! to [`KNOWN`], and nowhere else.
 
 use std::fmt;
 
 use crate::diagnostic::{Diagnostic, Severity};
 
-/// The newest patch of each series that knplan knows, oldest first. These are the ones that were recorded.
-const RECORDED: [&str; 8] = [
-    "1.16.3", "1.17.2", "1.18.2", "1.19.9", "1.20.3", "1.21.3", "1.22.1", "1.23.0",
+/// The newest patch of each series that knplan knows, oldest first. Those up to [`ASSUMED`] were recorded.
+const KNOWN: [&str; 9] = [
+    "1.16.3", "1.17.2", "1.18.2", "1.19.9", "1.20.3", "1.21.3", "1.22.1", "1.23.0", "1.24.0",
 ];
 
-const OLDEST: Version = Version::of(RECORDED[0]);
-const NEWEST: Version = Version::of(RECORDED[RECORDED.len() - 1]);
-pub(super) const QUEUE_PROXY_REPOSITORY: &str =
-    "gcr.io/knative-releases/knative.dev/serving/cmd/queue";
+const ASSUMED: Version = Version::of("1.23.0");
+const OLDEST: Version = Version::of(KNOWN[0]);
+const NEWEST: Version = Version::of(KNOWN[KNOWN.len() - 1]);
+pub const QUEUE_PROXY_REPOSITORY: &str = "gcr.io/knative-releases/knative.dev/serving/cmd/queue";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Version {
@@ -52,7 +52,7 @@ impl Version {
 
     /// The recorded patch of its series, if knplan knows the series.
     fn recorded(self) -> Option<Self> {
-        let mut recorded = RECORDED.into_iter().map(Self::of);
+        let mut recorded = KNOWN.into_iter().map(Self::of);
         recorded.find(|known| known.is_of_series(self))
     }
 
@@ -150,8 +150,8 @@ impl Eq for Release {}
 
 impl Release {
     /// The one that is assumed where none is named.
-    pub fn newest() -> &'static Self {
-        Self::new(&NEWEST.series(), NEWEST)
+    pub fn assumed() -> &'static Self {
+        Self::new(&ASSUMED.series(), ASSUMED)
     }
 
     /// Takes `1.22`, `1.22.1`, `v1.22`, `knative-v1.22.1` or `1.22.1-vendor.3`.
@@ -172,8 +172,8 @@ impl Release {
             }
             _ => Err(format!(
                 "write a release of Knative Serving, such as {} or {}",
-                NEWEST.series(),
-                RECORDED[0]
+                ASSUMED.series(),
+                KNOWN[0]
             )),
         }
     }
@@ -199,7 +199,7 @@ impl Release {
         }))
     }
 
-    /// "1.16 to 1.23".
+    /// "1.16 to 1.24".
     pub fn known_range() -> String {
         format!("{} to {}", OLDEST.series(), NEWEST.series())
     }
@@ -245,9 +245,10 @@ impl Release {
         self.version.is_of_series(other.version)
     }
 
-    pub fn is_more_than_a_series_from(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.version, other.version);
-        ours.major == theirs.major && ours.minor.abs_diff(theirs.minor) > 1
+    /// How many minor releases it comes after `other`. 1.0 followed 0.26.
+    pub fn series_after(&self, other: &Self) -> i64 {
+        let count = |it: Version| i64::from(it.major) * 27 + i64::from(it.minor);
+        count(self.version) - count(other.version)
     }
 
     /// Whether it was named without a patch, as in `1.21`.
@@ -276,8 +277,8 @@ mod tests {
             ("1.17.2-vendor.3", "1.17", true),
             ("1.9", "1.16", false),
             ("0.26.0", "1.16", false),
-            ("1.99", "1.23", false),
-            ("2.0", "1.23", false),
+            ("1.99", "1.24", false),
+            ("2.0", "1.24", false),
         ] {
             let release = Release::find(text).unwrap();
             assert_eq!(

@@ -69,7 +69,7 @@ fn a_config_map_that_does_nothing_is_flagged() {
 fn what_a_knative_serving_asks_for_in_vain_is_flagged() {
     let mut cases = Vec::from(
         [
-            "{autoscaler: {min-scale: '1'}}",
+            "{config: {domain: {example.com: null}}}",
             "{config: {autoscalr: {min-scale: '1'}}}",
             "{config: {gc: {}, config-gc: {}}}",
             "{config: {kourier: {stream-idle-timeout: 1h}}}",

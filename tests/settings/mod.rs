@@ -6,5 +6,6 @@ mod changes;
 mod collection;
 mod idle;
 mod operator;
+mod operator_refusals;
 mod refusals;
 mod wildcards;

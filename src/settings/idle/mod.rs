@@ -7,7 +7,7 @@ mod keys;
 mod operator;
 mod strays;
 
-pub(crate) use operator::{ingress_not_chosen, ingress_not_installed, skipped_release};
+pub(crate) use operator::{ingress_not_chosen, ingress_not_installed};
 
 use super::config_maps::ConfigMaps;
 use super::reader::KnownKeys;
@@ -33,7 +33,7 @@ pub(super) fn check(
         diagnostics.extend(strays::misplaced(manifest, settings.namespace(), known));
     }
     if let Some(operator) = &settings.operator {
-        operator::check(operator, settings, diagnostics);
+        operator::check(operator, settings, release, diagnostics);
     }
 }
 

@@ -1,78 +1,82 @@
 //! What a KnativeServing asks for in vain, and what its operator undoes.
 
+use std::ops::RangeInclusive;
+
 use crate::api::revision::QUEUE_PROXY;
-use crate::diagnostic::{Code, Diagnostic, nearest, one_of, quote};
+use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::settings::config_map::EXAMPLE;
 use crate::settings::names::{
-    self, DEPLOYMENT, FEATURES, INGRESSES, NETWORK, PREFIX, without_prefix,
+    self, DEPLOYMENT, FEATURES, INGRESSES, KOURIER, NETWORK, PREFIX, without_prefix,
 };
 use crate::settings::network::INGRESS_CLASS;
 use crate::settings::operator::{LEGACY_QUEUE_IMAGE, MOUNT_POD_INFO, Operator, QUEUE_IMAGE};
 use crate::settings::reader::at_key;
 use crate::settings::release::QUEUE_PROXY_REPOSITORY;
-use crate::settings::{ConfigMaps, Evidence, Settings};
-use crate::value::{FieldPath, Text};
+use crate::settings::{ConfigMaps, Release, Releases, Settings};
+use crate::value::Text;
 
 const RELEASES_REGISTRY: &str = "gcr.io/knative-releases";
 
-const SPEC_FIELDS: [&str; 16] = [
-    "additionalManifests",
-    "clusterProfileRef",
-    "config",
-    "controller-custom-certs",
-    "deployments",
-    "high-availability",
-    "ingress",
-    "manifests",
-    "namespace",
-    "podDisruptionBudgets",
-    "registry",
-    "resources",
-    "security",
-    "services",
-    "version",
-    "workloads",
-];
+/// The API server's default for `--service-node-port-range`.
+const NODE_PORTS: RangeInclusive<i64> = 30000..=32767;
+const DEPRECATES_SECURITY_GUARD: Releases = Releases::since("1.24");
 
-pub(super) fn check(operator: &Operator, settings: &ConfigMaps, warnings: &mut Vec<Diagnostic>) {
-    check_fields(operator, warnings);
-    for key in operator.spec()["config"].map().keys() {
-        warnings.extend(idle_section(operator, key));
+pub(super) fn check(
+    operator: &Operator,
+    settings: &ConfigMaps,
+    release: &Release,
+    warnings: &mut Vec<Diagnostic>,
+) {
+    for (name, section) in operator.spec()["config"].map().iter() {
+        if section.exists() {
+            warnings.extend(idle_section(operator, name));
+        }
+        for (key, _) in section.map().iter().filter(|(_, value)| !value.exists()) {
+            let message = format!("the cluster drops {}, since it has no value", quote(key));
+            let warning = warning(operator, &["spec", "config", name, key], message);
+            warnings.push(warning.help("for an empty value, write `\"\"`"));
+        }
     }
     check_overwritten(operator, settings, warnings);
     check_queue_image(operator, settings, warnings);
     warnings.extend(overruled_by_security_guard(operator));
-    warnings.extend(version_with_prefix(operator));
+    warnings.extend(bad_node_port(operator));
+    if operator.has_security_guard() && release.is_in(DEPRECATES_SECURITY_GUARD) {
+        let message = "Security Guard is deprecated, and the operator ignores it from 1.25 on";
+        let warning = warning(operator, &["spec", "security"], message.into());
+        warnings.push(warning.help("remove it"));
+    }
+    for name in &operator.unread_patches {
+        let message = format!(
+            "knplan cannot apply a patch of {}, and plans without it",
+            quote(name)
+        );
+        let help =
+            "if the operator cannot either, it installs nothing; set the keys under `spec.config`";
+        warnings.push(warning(operator, &["spec", "patches"], message).help(help));
+    }
 }
 
 /// The warning for a field of the KnativeServing.
 fn warning(operator: &Operator, field: &[&str], message: String) -> Diagnostic {
-    let field = FieldPath::of(field);
-    let place = operator.manifest.origin.key(&field);
-    Diagnostic::warning(Code::IgnoredSetting, message)
-        .at(place)
-        .on(field)
+    operator.locate(Diagnostic::warning(Code::IgnoredSetting, message), field)
 }
 
-fn check_fields(operator: &Operator, warnings: &mut Vec<Diagnostic>) {
-    for key in operator.spec().map().keys() {
-        let is_section = names::all().any(|name| without_prefix(name) == without_prefix(key));
-        let help = match nearest(key, SPEC_FIELDS) {
-            _ if is_section => "move it under `spec.config`".to_owned(),
-            Some(meant) if meant != key => format!("did you mean `{meant}`?"),
-            _ => continue,
-        };
-        let message = format!("a KnativeServing has no field {} in its spec", quote(key));
-        warnings.push(warning(operator, &["spec", key], message).help(help));
+fn bad_node_port(operator: &Operator) -> Option<Diagnostic> {
+    let options = &operator.spec()["ingress"]["kourier"];
+    if !operator.enables(&KOURIER) || options["service-type"].str() != "NodePort" {
+        return None;
     }
-    let fields = INGRESSES.map(|ingress| ingress.field);
-    for key in operator.spec()["ingress"].map().keys() {
-        if !fields.contains(&key.as_str()) {
-            let message = format!("the operator has no ingress called {}", quote(key));
-            let help = format!("use {}", one_of(&fields));
-            warnings.push(warning(operator, &["spec", "ingress", key], message).help(help));
-        }
-    }
+    let is_repeated = options["http-port"] == options["https-port"];
+    let is_bad = |port: i64| port > 0 && (is_repeated || !NODE_PORTS.contains(&port));
+    let key = ["http-port", "https-port"]
+        .into_iter()
+        .find(|key| is_bad(options[*key].int()))?;
+    let message = format!(
+        "a stock cluster refuses this `{key}` in Kourier's Service, and the installation then fails"
+    );
+    let warning = warning(operator, &["spec", "ingress", "kourier", key], message);
+    Some(warning.help("give each a node port of its own, from 30000 to 32767"))
 }
 
 /// The operator writes a section only into a ConfigMap that it installs, and makes none for it.
@@ -81,7 +85,7 @@ fn idle_section(operator: &Operator, key: &str) -> Option<Diagnostic> {
     let warn = |message| warning(operator, &["spec", "config", key], message);
     let short = without_prefix(key);
     let name = format!("{PREFIX}{short}");
-    if key != name && config.map().contains(&name) {
+    if key != name && config[name.as_str()].exists() {
         let message = format!(
             "the operator ignores the section {}, since there is also {}",
             quote(key),
@@ -212,18 +216,6 @@ fn overruled_by_security_guard(operator: &Operator) -> Option<Diagnostic> {
     Some(warning(operator, &field, message).help("remove the key"))
 }
 
-/// The operator looks for a folder of exactly this name.
-fn version_with_prefix(operator: &Operator) -> Option<Diagnostic> {
-    let bare = operator.spec()["version"].str().strip_prefix('v')?;
-    if !operator.spec()["manifests"].is_empty() {
-        return None;
-    }
-    let message =
-        "the operator finds no release whose name starts with `v`, and then installs nothing";
-    let help = format!("write {}", quote(bare));
-    Some(warning(operator, &["spec", "version"], message.into()).help(help))
-}
-
 /// The warning for a KnativeServing that enables other ingresses than the one that Routes get, or forgets to enable it.
 pub(crate) fn ingress_not_chosen(settings: &Settings) -> Option<Diagnostic> {
     let operator = settings.config_maps.operator.as_ref()?;
@@ -270,26 +262,4 @@ pub(crate) fn ingress_not_installed(class: &str, settings: &Settings) -> Option<
     let is_reported =
         class == settings.network.ingress_class && ingress_not_chosen(settings).is_some();
     (!may_be_installed && !is_reported).then_some(ingress.field)
-}
-
-/// The warning for a new version that the operator refuses. Mirrors `IsVersionValidMigrationEligible`.
-pub(crate) fn skipped_release(before: &Settings, after: &Settings) -> Option<Diagnostic> {
-    let operator = after.config_maps.operator.as_ref()?;
-    let is_operators = |it: &Settings| it.config_maps.evidence() == Some(Evidence::Operator);
-    let is_moved = before
-        .config_maps
-        .has_another_version_than(&after.config_maps);
-    if !is_operators(before)
-        || !is_operators(after)
-        || !is_moved
-        || !after.release.is_more_than_a_series_from(before.release)
-    {
-        return None;
-    }
-    let message = format!(
-        "the operator moves Knative by one minor release at a time, so it stays at {} and applies none of the KnativeServing",
-        before.release.written
-    );
-    let help = "go through each release in between, in a change of its own";
-    Some(warning(operator, &["spec", "version"], message).help(help))
 }

@@ -22,7 +22,7 @@ impl KnownSettings {
             .into_iter()
             .find_map(|data| parse_bool(data[POD_IS_ALWAYS_SCHEDULABLE].str()));
         let release = release.or_else(|| release_in(dump));
-        let release = release.unwrap_or_else(Release::newest);
+        let release = release.unwrap_or_else(Release::assumed);
         Self {
             release,
             pod_is_always_schedulable: flag == Some(true) && release.is_in(ALWAYS_SCHEDULABLE),

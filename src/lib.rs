@@ -18,6 +18,8 @@ pub mod yaml;
 
 pub mod kube;
 
+pub mod redact;
+
 pub mod api;
 
 pub mod settings;

@@ -5,10 +5,11 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use memchr::memmem;
-
 /// A longer line is a whole document in JSON or in flow style, and no help to look at.
 const LONGEST_EXCERPT: usize = 400;
+
+/// How many bytes above and below a line may say what it is.
+const SURROUNDINGS: usize = 8192;
 
 /// How many bytes share one entry of `Source::chars_before_block`.
 const BLOCK: usize = 512;
@@ -21,51 +22,7 @@ pub struct Source {
     text: String,
     line_starts: OnceLock<Vec<usize>>,
     chars_before_block: OnceLock<Vec<usize>>,
-    secrets: OnceLock<Secrets>,
     hash: OnceLock<u64>,
-}
-
-/// Where a text may hold a Secret. This goes by the text, since a document may not parse.
-struct Secrets {
-    /// The line break before each `---`.
-    separators: Vec<usize>,
-    /// Each `kind: Secret` and `secretGenerator`, in order.
-    signs: Vec<usize>,
-}
-
-impl Secrets {
-    fn find(text: &str) -> Self {
-        let offsets = |word: &'static str| memmem::find_iter(text.as_bytes(), word);
-        let mut signs: Vec<usize> = offsets("secretGenerator").collect();
-        for offset in offsets("Secret") {
-            let before = text[..offset].trim_end_matches([' ', '\t', '\n', '"', '\'', ':', '\\']);
-            if before.ends_with("kind") {
-                signs.push(offset);
-            }
-        }
-        signs.sort_unstable();
-        Self {
-            separators: offsets("\n---").collect(),
-            signs,
-        }
-    }
-
-    /// Whether the document around a line has a sign of one. A separator belongs to the documents on both its sides.
-    fn are_near(&self, line: &Range<usize>) -> bool {
-        let above = self
-            .separators
-            .partition_point(|&offset| offset + 1 < line.start);
-        let start = self.separators[..above].last().map_or(0, |&offset| offset);
-        let below = self.separators.partition_point(|&offset| offset < line.end);
-        let end = self
-            .separators
-            .get(below)
-            .map_or(usize::MAX, |&offset| offset);
-        let first_sign = self.signs.partition_point(|&offset| offset < start);
-        self.signs
-            .get(first_sign)
-            .is_some_and(|&offset| offset < end)
-    }
 }
 
 impl Source {
@@ -83,7 +40,6 @@ impl Source {
             text,
             line_starts: OnceLock::new(),
             chars_before_block: OnceLock::new(),
-            secrets: OnceLock::new(),
             hash: OnceLock::new(),
         })
     }
@@ -296,18 +252,18 @@ impl Place {
 
     /// The line of this place, and the part of it that the place covers.
     ///
-    /// None if the line is too long to help, or might show a Secret's data.
+    /// None if the line is too long to help, or is not to be shown. `redact` decides that for a Secret's.
     pub fn excerpt(&self) -> Option<(&str, Range<usize>)> {
         let start = self.source.line_start(self.own_line());
         let end = self.source.line_start(self.own_line() + 1) - 1;
-        if !self.quotable || end - start > LONGEST_EXCERPT || self.is_near_a_secret(start..end) {
+        if !self.quotable || end - start > LONGEST_EXCERPT {
             return None;
         }
         let covered = self.span.start - start..self.span.end.min(end) - start;
         Some((&self.source.text[start..end], covered))
     }
 
-    /// The text above this place's line, the line, and the text below. A long line is cut to the part near the place.
+    /// The text above this place's line, the line, and the text below. Each is cut to the part near the place.
     pub fn surroundings(&self) -> (&str, &str, &str) {
         let source = &self.source;
         let start = source.line_start(self.own_line());
@@ -316,14 +272,14 @@ impl Place {
         let to = source.boundary(self.span.start + LONGEST_EXCERPT);
         let text = source.text();
         let line = &text[from.max(start)..to.min(end)];
-        (&text[..start], line, &text[end..])
+        let top = source.boundary(start.saturating_sub(SURROUNDINGS));
+        let bottom = source.boundary(end + SURROUNDINGS);
+        (&text[top..start], line, &text[end..bottom])
     }
 
-    /// Whether the document around this line may be a Secret.
-    fn is_near_a_secret(&self, line: Range<usize>) -> bool {
-        let source = &self.source;
-        let secrets = source.secrets.get_or_init(|| Secrets::find(source.text()));
-        secrets.are_near(&line)
+    /// All the text that this place is in, and where it starts there.
+    pub fn in_text(&self) -> (&str, usize) {
+        (self.source.text(), self.span.start)
     }
 }
 
@@ -345,14 +301,5 @@ mod tests {
             let place = source.place(offset);
             assert_eq!((place.line(), place.column()), (2, before + 1));
         }
-    }
-
-    #[test]
-    fn only_the_lines_of_a_secrets_document_are_not_quoted() {
-        let text = "a: 1\n---\ndata: x\nkind: \"Secret\"\n--- x\nname: mySecret\n---\nsecretGenerator: []\n";
-        let source = Source::new("in.yaml", text.into());
-        let is_quoted = |line| source.place(source.line_start(line)).excerpt().is_some();
-        let quoted: Vec<usize> = (1..=8).filter(|&line| is_quoted(line)).collect();
-        assert_eq!(quoted, [1, 6]);
     }
 }

@@ -6,6 +6,7 @@ use knplan::diff::{Outcome, Review, timelines};
 use knplan::input::{Input, Strictness};
 use knplan::kube::{Kind, Manifest};
 use knplan::plan::{Live, Options, Plan, Request, plan};
+use knplan::redact::Redacted;
 use knplan::report::{Detail, objects, rollout, text};
 use knplan::source::Source;
 use knplan::value::Value;
@@ -230,7 +231,7 @@ proptest! {
         objects::write_yaml(damaged, &mut text).unwrap();
         let plan = planned(&[service("web", version, json!([]))], String::from_utf8(text).ok(), now);
         let outcome = Outcome::new(vec![Review::of(&plan, &[])], Default::default(), Vec::new());
-        prop_assert!(!text::lines(&outcome, Detail::Full).is_empty());
+        prop_assert!(!text::lines(&Redacted::new(outcome.clone()), Detail::Full).is_empty());
         prop_assert!(!rollout::lines(&timelines(&plan)).is_empty());
     }
 }

@@ -8,6 +8,7 @@ use crate::diagnostic::{Diagnostic, Group, Severity};
 use crate::diff::{Coverage, Review};
 use crate::input::{Checkout, path};
 use crate::plan::Baseline;
+use crate::redact::Redacted;
 use crate::report::{diagnostics, gitlab, json, sarif, summary};
 use crate::workspace::Comparison;
 
@@ -98,21 +99,24 @@ fn print(
 ) -> io::Result<()> {
     let (coverage, summary) = result.unzip();
     let last_line = summary.unwrap_or_default();
+    let redacted = || Redacted::new(all.to_vec());
     match args.output {
-        Format::Text => output.print(&(diagnostics::text(all, output.colour) + last_line)),
+        Format::Text => output.print(&(diagnostics::text(&redacted(), output.colour) + last_line)),
         Format::Json => json::write(&json::check(all, coverage), output),
         Format::Github => {
-            output.print(&(diagnostics::github(&named_from_the_root(all)) + last_line))
+            let all = redacted().map(|all| named_from_the_root(all));
+            output.print(&(diagnostics::github(&all) + last_line))
         }
         Format::Sarif => {
             tell_the_log(all, summary, output);
             let unplanned = coverage.map(Coverage::unplanned).unwrap_or_default();
-            let log = sarif::log(all, unplanned, summary.is_some(), &path_in_repository());
+            let all = redacted();
+            let log = sarif::log(&all, unplanned, summary.is_some(), &path_in_repository());
             json::write(&log, output)
         }
         Format::Gitlab => {
             tell_the_log(all, summary, output);
-            json::write(&gitlab::report(all, &path_in_repository()), output)
+            json::write(&gitlab::report(&redacted(), &path_in_repository()), output)
         }
     }
 }

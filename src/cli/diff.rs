@@ -9,6 +9,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::diff::{Existing, Ignore, Outcome, Review};
 use crate::input::read_reference;
 use crate::plan::{Live, Options};
+use crate::redact::Redacted;
 use crate::report::{Detail, json, markdown, text, unified};
 use crate::workspace::{Comparison, Plans};
 
@@ -75,13 +76,14 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let as_markdown = |outcome: &Outcome| markdown::document(outcome, args.detail, args.max_size);
+    let as_markdown =
+        |outcome: Outcome| markdown::document(&Redacted::new(outcome), args.detail, args.max_size);
     let (plans, outcome) = match review(args) {
         Ok(both) => both,
         Err(errors) => {
             let outcome = Outcome::failed(errors);
             match args.output {
-                Format::Markdown => output.print(&as_markdown(&outcome))?,
+                Format::Markdown => output.print(&as_markdown(outcome.clone()))?,
                 Format::Json => json::write(&json::diff(&outcome), output)?,
                 Format::Text | Format::Unified => {}
             }
@@ -91,21 +93,22 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     if args.output != Format::Text {
         output.complain(&outcome.touched_diagnostics());
     }
+    let exit = Exit::from(outcome.verdict());
     match args.output {
-        Format::Text => print_text(&outcome, args.detail, output)?,
-        Format::Markdown => output.print(&as_markdown(&outcome))?,
+        Format::Text => print_text(&Redacted::new(outcome), args.detail, output)?,
+        Format::Markdown => output.print(&as_markdown(outcome))?,
         Format::Json => json::write(&json::diff(&outcome), output)?,
-        Format::Unified => output.print_lines(&unified::lines(&outcome))?,
+        Format::Unified => output.print_lines(&unified::lines(&Redacted::new(outcome)))?,
     }
     super::leave_to_the_system(plans);
-    Ok(match Exit::from(outcome.verdict()) {
+    Ok(match exit {
         Exit::Differences if args.exit_zero => Exit::Fine,
         exit => exit,
     })
 }
 
 /// What happens comes first: the errors, and then the changes. Warnings follow, where they bury nothing.
-fn print_text(outcome: &Outcome, detail: Detail, output: &mut Output) -> io::Result<()> {
+fn print_text(outcome: &Redacted<Outcome>, detail: Detail, output: &mut Output) -> io::Result<()> {
     let touched = outcome.touched_diagnostics();
     let (errors, others): (Vec<_>, Vec<_>) = touched.into_iter().partition(Diagnostic::is_error);
     output.complain(&errors);

@@ -10,6 +10,7 @@ use super::planning::{BaseArgs, PlanArgs};
 use crate::diagnostic::{Code, Unplanned};
 use crate::kube::{Key, Kind};
 use crate::plan::{Options, Plan};
+use crate::redact;
 use crate::report::style::{BOLD, DIM, LABEL, Line};
 use crate::report::{count, json};
 use crate::workspace::{Comparison, Contents, Plans, UnitSummary};
@@ -211,16 +212,19 @@ fn unplanned_lines(rows: &[&Unplanned]) -> Vec<Line> {
     for of_one_file in rows.chunk_by(|one, other| one.file == other.file) {
         let file = Line::indented(2).plain(&of_one_file[0].file);
         match of_one_file {
-            [only] => lines.push(file.add(DIM, format!("  {}", only.reason))),
+            [only] => lines.push(file.add(DIM, format!("  {}", redact::message(&only.reason)))),
             [first, others @ ..] if !first.is_about_knative => {
                 let more = count(others.len(), "more part");
-                lines.push(file.add(DIM, format!("  {}; and {more}", first.reason)));
+                lines.push(file.add(
+                    DIM,
+                    format!("  {}; and {more}", redact::message(&first.reason)),
+                ));
             }
             all => {
                 lines.push(file);
                 lines.extend(
                     all.iter()
-                        .map(|row| Line::indented(4).add(DIM, &row.reason)),
+                        .map(|row| Line::indented(4).add(DIM, redact::message(&row.reason))),
                 );
             }
         }

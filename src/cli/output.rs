@@ -7,6 +7,7 @@ use clap::ColorChoice;
 
 use crate::diagnostic::Diagnostic;
 use crate::diff::Verdict;
+use crate::redact::Redacted;
 use crate::report::diagnostics;
 use crate::report::style::{self, Line};
 
@@ -81,7 +82,8 @@ impl Output {
 
     /// To stderr. If that fails there is nobody left to tell.
     pub fn complain(&self, found: &[Diagnostic]) {
-        let _ = io::stderr().write_all(diagnostics::text(found, self.colour_on_stderr).as_bytes());
+        let found = Redacted::new(found.to_vec());
+        self.remark(&diagnostics::text(&found, self.colour_on_stderr));
     }
 
     /// To stderr too.

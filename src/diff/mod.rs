@@ -9,7 +9,6 @@ mod change;
 mod comparable;
 mod consequence;
 mod coverage;
-mod credentials;
 mod fields;
 mod footprint;
 mod ignore;
@@ -19,6 +18,7 @@ mod patch;
 mod path;
 mod pods;
 mod reach;
+mod redaction;
 mod relevance;
 mod review;
 mod section;
@@ -33,7 +33,7 @@ mod warnings;
 
 pub(crate) use against::Existing;
 pub(crate) use change::{Action, Change};
-pub(crate) use comparable::{as_manifest, comparable};
+pub(crate) use comparable::as_manifest;
 pub(crate) use consequence::{
     Cause, Consequence, MinPods, NewRevision, Occasion, Target, Traffic, Url,
 };

@@ -2,7 +2,6 @@
 
 mod blobs;
 mod checkout;
-pub(crate) mod complaint;
 mod copy;
 mod files;
 mod git;

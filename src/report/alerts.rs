@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use super::diagnostics::headline;
 use super::style::inert;
 use crate::diagnostic::{Diagnostic, Fault, quote};
+use crate::redact::Redacted;
 use crate::source::Place;
 use crate::value::Step;
 
@@ -24,10 +25,13 @@ pub(super) struct Alert<'a> {
     pub fingerprint: String,
 }
 
-pub(super) fn alerts<'a>(all: &'a [Diagnostic], path_of: PathInRepository) -> Vec<Alert<'a>> {
+pub(super) fn alerts<'a>(
+    all: &'a Redacted<Vec<Diagnostic>>,
+    path_of: PathInRepository,
+) -> Vec<Alert<'a>> {
     let mut occurrences: BTreeMap<Vec<String>, usize> = BTreeMap::new();
     let mut alerts = Vec::new();
-    for diagnostic in all {
+    for diagnostic in all.iter() {
         let place = diagnostic.place.as_ref();
         let file = place.map(Place::file).or(diagnostic.file.as_deref());
         let path = file.and_then(path_of);
@@ -79,7 +83,7 @@ fn identity(diagnostic: &Diagnostic, path: Option<&str>) -> Vec<String> {
     match &diagnostic.place {
         Some(place) => {
             parts.push(path.unwrap_or(place.file()).into());
-            // There is no excerpt of what may be a Secret, so not even a hash of one is published.
+            // There is no excerpt of what may be a Secret or a credential, so not even a hash of one is published.
             let marked = place.excerpt().map(|(line, covered)| &line[covered]);
             parts.push(marked.unwrap_or_default().into());
         }

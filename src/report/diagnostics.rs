@@ -7,14 +7,15 @@ use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer,
 use super::style::inert;
 use super::words::{MOST_NAMES, count, some_of};
 use crate::diagnostic::{Diagnostic, Fault, Severity, Subject, faults, is_unseen, quote};
+use crate::redact::Redacted;
 use crate::source::Place;
 
 /// The longest namespace and the longest name that a cluster takes, with a slash between them.
 const LONGEST_TITLE: usize = 63 + 1 + 253;
 
-pub(crate) fn text(diagnostics: &[Diagnostic], colour: bool) -> String {
+pub(crate) fn text(diagnostics: &Redacted<Vec<Diagnostic>>, colour: bool) -> String {
     let mut text = String::new();
-    for fault in faults(diagnostics) {
+    for fault in faults(diagnostics.iter()) {
         text += &in_full(&fault, colour);
         text += "\n\n";
     }
@@ -54,8 +55,19 @@ fn group<'a>(fault: &Fault<'a>) -> Group<'a> {
     if let Some(context) = context(fault) {
         group = group.element(Level::NOTE.message(inert(&context).into_owned()));
     }
-    if let Some(help) = &diagnostic.help {
-        let lines: Vec<_> = help.lines().map(inert).collect();
+    let help = diagnostic.help.iter().flat_map(|help| help.lines());
+    let mut lines: Vec<_> = help.map(inert).collect();
+    // Without this, a reader would look in the file for a line that is not there.
+    let shown = diagnostic
+        .place
+        .as_ref()
+        .filter(|it| it.excerpt().is_some());
+    if let Some(build) = shown.and_then(Place::build).map(inert) {
+        lines.push(
+            format!("the text shown is from `{build}`, and the file may read otherwise").into(),
+        );
+    }
+    if !lines.is_empty() {
         group = group.element(Level::HELP.message(lines.join("\n")));
     }
     group
@@ -186,8 +198,11 @@ pub(super) fn tally_of(faults: &[Fault], severities: &[Severity]) -> Vec<String>
     phrases
 }
 
-pub(crate) fn github(diagnostics: &[Diagnostic]) -> String {
-    faults(diagnostics).iter().map(workflow_command).collect()
+pub(crate) fn github(diagnostics: &Redacted<Vec<Diagnostic>>) -> String {
+    faults(diagnostics.iter())
+        .iter()
+        .map(workflow_command)
+        .collect()
 }
 
 fn workflow_command(fault: &Fault) -> String {

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::alerts::{PathInRepository, alerts};
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::redact::Redacted;
 use crate::source::Place;
 
 #[derive(Serialize)]
@@ -26,7 +27,7 @@ struct Lines {
     begin: usize,
 }
 
-pub(crate) fn report(all: &[Diagnostic], path_of: PathInRepository) -> Vec<Violation> {
+pub(crate) fn report(all: &Redacted<Vec<Diagnostic>>, path_of: PathInRepository) -> Vec<Violation> {
     let mut violations = Vec::new();
     for alert in alerts(all, path_of) {
         violations.push(Violation {

@@ -6,7 +6,7 @@ use super::style::{ADDED, BOLD, CHANGED, DIM, Line, REMOVED};
 use super::table::{MOST_ROWS, Row, table};
 use super::values::as_text;
 use super::words::{inventory, title, totals};
-use crate::diff::{Action, Change, DiffPath, FieldChange, Relevance, Section, comparable};
+use crate::diff::{Action, Change, DiffPath, FieldChange, Relevance, Section};
 
 const MOST_CONSEQUENCE_LINES: usize = 3 * MOST_ROWS;
 const MOST_OBJECT_LINES: usize = 6 * MOST_ROWS;
@@ -114,8 +114,9 @@ fn objects_in_full(section: &Section) -> Vec<Line> {
         lines.push(object_line(change));
         let rows = change.fields.iter().map(|field| row(&field.path, field));
         lines.extend(table(rows.collect(), 6, Detail::Full));
-        if let (None, Some(added)) = (&change.before, &change.after) {
-            for line in as_text(&comparable(added)).lines() {
+        if change.before.is_none() {
+            let [_, added] = change.redacted_objects();
+            for line in as_text(&added).lines() {
                 lines.push(Line::indented(6).add(ADDED, format!("+ {line}")));
             }
         }

@@ -13,6 +13,7 @@ use super::explanation::markdown;
 use super::style::inert;
 use crate::diagnostic::{Code, Diagnostic, Group, Severity, Unplanned};
 use crate::explain::explanation;
+use crate::redact::{self, Redacted};
 use crate::source::Place;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
@@ -182,7 +183,7 @@ struct Region {
 
 /// `has_plans` is false for a run that the errors in `all` stopped.
 pub(crate) fn log<'a>(
-    all: &'a [Diagnostic],
+    all: &'a Redacted<Vec<Diagnostic>>,
     unplanned: &[Unplanned],
     has_plans: bool,
     path_of: PathInRepository,
@@ -279,7 +280,7 @@ fn notification(alert: &Alert) -> Notification {
 fn not_planned(row: &Unplanned, path_of: PathInRepository) -> Notification {
     let path = path_of(&row.file);
     let name = path.as_ref().unwrap_or(&row.file);
-    let text = format!("{name} is not planned: {}", row.reason);
+    let text = format!("{name} is not planned: {}", redact::message(&row.reason));
     let severity = if row.is_about_knative {
         Severity::Warning
     } else {

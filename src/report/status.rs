@@ -7,6 +7,7 @@ use anstyle::Style;
 use super::style::{ADDED, BOLD, CHANGED, DIM, LABEL, Line, PLAIN, REMOVED};
 use super::words::{count, span};
 use crate::api::conditions::READY;
+use crate::redact;
 use crate::status::{DumpKind, Id, Progress, State, Survey, Verdict};
 
 const MOST_CAUSES: usize = 10;
@@ -336,9 +337,12 @@ fn bar(rollout: &Progress) -> Line {
         ))
 }
 
+/// Every text of the cluster's goes through here.
 fn brief(text: &str) -> String {
+    // A credential that the cut goes through is known only by what follows it.
+    let text = redact::message(&String::from_iter(text.chars().take(10 * LONGEST_MESSAGE)));
     match text.char_indices().nth(LONGEST_MESSAGE) {
         Some((cut, _)) => format!("{}…", &text[..cut]),
-        None => text.into(),
+        None => text,
     }
 }

@@ -6,6 +6,7 @@ use super::style::render;
 use super::{Detail, json, markdown, summary, text, unified};
 use crate::diagnostic::{Code, Diagnostic, Unplanned};
 use crate::diff::{Coverage, FileUsage, Outcome, Verdict};
+use crate::redact::Redacted;
 
 /// Templates, of which some have changed, and changed files that nothing uses.
 fn coverage(templates: &[bool], others: &[&str]) -> Coverage {
@@ -36,11 +37,18 @@ fn unplanned(templates: &[bool]) -> Coverage {
 }
 
 fn as_text(outcome: &Outcome) -> String {
-    render(&text::lines(outcome, Detail::Fields), false)
+    render(
+        &text::lines(&Redacted::new(outcome.clone()), Detail::Fields),
+        false,
+    )
 }
 
 fn as_markdown(outcome: &Outcome) -> String {
-    markdown::document(outcome, Detail::Fields, markdown::DEFAULT_MAX_SIZE)
+    markdown::document(
+        &Redacted::new(outcome.clone()),
+        Detail::Fields,
+        markdown::DEFAULT_MAX_SIZE,
+    )
 }
 
 #[test]
@@ -54,7 +62,7 @@ fn a_changed_file_that_is_not_planned_is_a_difference_in_every_format() {
     );
     assert_eq!(as_markdown(&outcome), format!("### knplan: {summary}"));
     assert_eq!(
-        render(&unified::lines(&outcome), false),
+        render(&unified::lines(&Redacted::new(outcome.clone())), false),
         "# 1 changed file is not planned.\n"
     );
     assert_eq!(

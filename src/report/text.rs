@@ -5,13 +5,14 @@ use super::detail::Detail;
 use super::style::{BOLD, DIM, Line};
 use super::{overview, summary};
 use crate::diff::{Outcome, Review};
+use crate::redact::Redacted;
 
-pub fn lines(outcome: &Outcome, detail: Detail) -> Vec<Line> {
+pub fn lines(outcome: &Redacted<Outcome>, detail: Detail) -> Vec<Line> {
     [changes(outcome, detail), ending(outcome)].concat()
 }
 
 /// Empty if nothing differs, and else it ends with a blank line.
-pub(crate) fn changes(outcome: &Outcome, detail: Detail) -> Vec<Line> {
+pub(crate) fn changes(outcome: &Redacted<Outcome>, detail: Detail) -> Vec<Line> {
     let blocks = blocks(&outcome.reviews, outcome.has_several_environments, detail);
     let mut lines = Vec::new();
     if let Some(sentence) = overview::sentence(outcome, &blocks, str::to_owned) {
@@ -22,7 +23,7 @@ pub(crate) fn changes(outcome: &Outcome, detail: Detail) -> Vec<Line> {
 }
 
 /// The summary and its footnotes.
-pub(crate) fn ending(outcome: &Outcome) -> Vec<Line> {
+pub(crate) fn ending(outcome: &Redacted<Outcome>) -> Vec<Line> {
     let mut lines = vec![Line::default().add(BOLD, summary::of_diff(outcome, "Plan: "))];
     let files = summary::unread(outcome, str::to_owned).or(summary::only_unplanned(outcome));
     lines.extend(files.map(|it| Line::default().plain(it)));
@@ -34,7 +35,7 @@ pub(crate) fn ending(outcome: &Outcome) -> Vec<Line> {
 
 /// Empty if nothing differs, and else it ends with a blank line.
 pub(crate) fn without_summary(
-    reviews: &[Review],
+    reviews: &Redacted<Vec<Review>>,
     names_environments: bool,
     detail: Detail,
 ) -> Vec<Line> {

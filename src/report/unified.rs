@@ -6,8 +6,9 @@ use similar::TextDiff;
 use super::style::{ADDED, BOLD, LABEL, Line, PLAIN, REMOVED};
 use super::summary;
 use super::values::{DIFF_TIME_LIMIT, as_text};
-use crate::diff::{Outcome, Review, SettingChange, comparable};
-use crate::kube::Object;
+use crate::diff::{Outcome, Review, SettingChange};
+use crate::kube::Key;
+use crate::redact::Redacted;
 use crate::value::{Map, Value};
 
 /// An object, or some settings, as one side of a diff.
@@ -16,7 +17,7 @@ struct File {
     content: Value,
 }
 
-pub(crate) fn lines(outcome: &Outcome) -> Vec<Line> {
+pub(crate) fn lines(outcome: &Redacted<Outcome>) -> Vec<Line> {
     let mut text = String::new();
     // Tools that read diffs pass over what comes before the first file.
     if let Some(unplanned) = summary::changed_unplanned(outcome) {
@@ -32,8 +33,9 @@ pub(crate) fn lines(outcome: &Outcome) -> Vec<Line> {
             text += &file_diff(review, before, after);
         }
         for change in review.changes() {
-            let before = change.before.as_ref().map(object_file);
-            let after = change.after.as_ref().map(object_file);
+            let [old, new] = change.redacted_objects();
+            let before = change.before.as_ref().map(|it| object_file(&it.key, old));
+            let after = change.after.as_ref().map(|it| object_file(&it.key, new));
             text += &file_diff(review, before, after);
         }
     }
@@ -56,13 +58,13 @@ fn settings_file(settings: &[SettingChange], side: fn(&SettingChange) -> &Value)
     })
 }
 
-fn object_file(object: &Object) -> File {
-    let kind = object.key.kind;
+fn object_file(key: &Key, content: Value) -> File {
+    let kind = key.kind;
     let kind = [kind.name(), kind.group()].join(".");
     let kind = kind.trim_end_matches('.');
     File {
-        path: format!("{}/{kind}/{}", object.namespace(), object.name()),
-        content: comparable(object),
+        path: format!("{}/{kind}/{}", key.namespace, key.name),
+        content,
     }
 }
 

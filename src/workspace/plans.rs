@@ -1,15 +1,16 @@
 //! The plans of one run, one for each cluster, and what the run has to say beside them.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
-use super::concealment::Concealment;
 use super::coverage::Account;
 use super::options::Choices;
+use super::redaction;
 use super::summary::{Gap, UnitSummary};
 use crate::diagnostic::{self, Diagnostic};
 use crate::diff::{Coverage, Ignore, Outcome, Review};
 use crate::plan::Plan;
-use crate::source::Place;
+use crate::redact::{Redactor, SecretData, Secrets};
 
 #[derive(Default)]
 pub(crate) struct Plans {
@@ -24,6 +25,9 @@ pub(crate) struct Plans {
     pub(super) account: Account,
     /// What stops the run.
     pub(super) errors: Vec<Diagnostic>,
+    /// Those of every build, on both sides.
+    pub(super) secrets: Secrets,
+    secret_data: OnceLock<SecretData>,
 }
 
 /// What a plan was made of.
@@ -32,7 +36,7 @@ pub(crate) struct Contents {
     /// The files that its settings are in.
     pub settings: BTreeSet<String>,
     pub(super) choices: Choices,
-    pub(super) concealment: Concealment,
+    pub(super) redactor: Redactor,
 }
 
 impl Plans {
@@ -84,15 +88,24 @@ impl Plans {
         if self.errors.is_empty() {
             return Ok(self);
         }
-        for error in &mut self.errors {
-            explain_built_text(error);
-        }
-        diagnostic::sort(&mut self.errors);
-        Err(self.errors)
+        let errors = std::mem::take(&mut self.errors);
+        let mut errors = self.without_secret_data(errors);
+        diagnostic::sort(&mut errors);
+        Err(errors)
     }
 
     fn own_diagnostics(&self) -> Vec<Diagnostic> {
-        [self.notes.clone(), self.account.diagnostics()].concat()
+        self.without_secret_data([self.notes.clone(), self.account.diagnostics()].concat())
+    }
+
+    fn without_secret_data(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        for diagnostic in &mut diagnostics {
+            let data = self
+                .secret_data
+                .get_or_init(|| SecretData::of(&self.secrets));
+            data.diagnostic(diagnostic);
+        }
+        diagnostics
     }
 
     fn presented(
@@ -103,29 +116,12 @@ impl Plans {
     ) -> Vec<Diagnostic> {
         contents.choices.silence(&mut diagnostics);
         for diagnostic in &mut diagnostics {
-            contents.concealment.diagnostic(diagnostic);
-            explain_built_text(diagnostic);
+            redaction::diagnostic(diagnostic, &contents.redactor);
             // One file may be fine in one environment and refused in another.
             if self.has_several_environments && diagnostic.subject.is_some() {
                 diagnostic.environments.extend(plan.environment.clone());
             }
         }
-        diagnostics
+        self.without_secret_data(diagnostics)
     }
-}
-
-/// Without this, a reader would look in the file for a line that is not there.
-fn explain_built_text(diagnostic: &mut Diagnostic) {
-    let shown = diagnostic
-        .place
-        .as_ref()
-        .filter(|place| place.excerpt().is_some());
-    let Some(build) = shown.and_then(Place::build) else {
-        return;
-    };
-    let remark = format!("the text shown is from `{build}`, and the file may read otherwise");
-    diagnostic.help = Some(match &diagnostic.help {
-        Some(help) => format!("{help}\n{remark}"),
-        None => remark,
-    });
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::scalars::{leaves, scalar_text};
+use crate::redact::Secrets;
 use crate::value::{Map, Value};
 use crate::yaml;
 
@@ -24,8 +25,8 @@ pub(super) struct PostBuild {
     pub(super) always_substitutes: bool,
     pub(super) labels: Map,
     pub(super) annotations: Map,
-    /// The values that a chart got from Secrets, each with its name.
-    pub(super) secret_values: Vec<(String, String)>,
+    /// The values that a chart got from Secrets.
+    pub(super) secrets: Secrets,
 }
 
 impl PostBuild {
@@ -42,14 +43,14 @@ impl PostBuild {
     pub(super) fn add_secret_values(&mut self, target: Option<&str>, text: &str) {
         if let Some(target) = target {
             return self
-                .secret_values
-                .push((target.to_owned(), text.trim_matches(['\'', '"']).to_owned()));
+                .secrets
+                .add(target, target, text.trim_matches(['\'', '"']));
         }
         let values = yaml::read_value(text).unwrap_or_default();
         for (path, value) in leaves(&values) {
             if !matches!(value, Value::Bool(_)) {
-                self.secret_values
-                    .push((path.last_key().to_owned(), scalar_text(value)));
+                let key = path.last_key();
+                self.secrets.add(key, key, &scalar_text(value));
             }
         }
     }

@@ -44,7 +44,11 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
             None => rendered.input.manifests.push(manifest),
         }
     }
+    for manifest in &rendered.input.manifests {
+        rendered.secrets.add_object(manifest);
+    }
     if let Some(declaration) = unit.declaration() {
+        rendered.secrets.extend(&declaration.post_build.secrets);
         for manifest in &mut rendered.input.manifests {
             manifest.origin = manifest
                 .origin

@@ -1,10 +1,10 @@
 //! A unit's objects as they would be applied, and what was learnt on the way to them.
 
 use super::ledger::Omission;
-use super::secrets::Secrets;
 use crate::diagnostic::Diagnostic;
 use crate::input::Input;
 use crate::kube::Manifest;
+use crate::redact::Secrets;
 use crate::value::{FieldPath, Text};
 
 #[derive(Clone, Default)]

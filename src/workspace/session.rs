@@ -6,17 +6,18 @@ use std::path::Path;
 use super::build::Builder;
 use super::caveats;
 use super::compare::{Scope, Target, compare};
-use super::concealment::Concealment;
 use super::declared::Origins;
 use super::inputs::Files;
 use super::options::{Choices, Environment};
 use super::plans::{Contents, Plans};
+use super::redaction;
 use super::side::{Side, SideReader, Sides};
 use super::topology::drop_alternatives;
 use crate::diagnostic::{Code, Diagnostic, mark_inherited};
 use crate::input::{Input, read_reference};
 use crate::kube::{Key, Manifest};
 use crate::plan::{Live, Options, Plan, Request, plan, plan_from_base};
+use crate::redact::Redactor;
 use crate::settings::is_settings;
 
 /// What holds for a whole run.
@@ -131,13 +132,20 @@ impl Session<'_> {
             // A dump, given manifests and settings are planned even beside no unit.
             targets.push(Target::named(environment.name.clone()));
         }
+        let known = [sides.base.as_ref(), Some(&sides.head)].map(|side| {
+            let secrets = side
+                .map(|it| it.discovery.secrets.clone())
+                .unwrap_or_default();
+            plans.secrets.extend(&secrets);
+            secrets.redactor()
+        });
         for mut target in targets {
             target.sides[1].append(self.given.clone());
             if environment.is_everything() && target.name.is_none() {
                 target.sides.iter_mut().for_each(drop_alternatives);
             }
             let at_stake = std::mem::take(&mut target.at_stake);
-            match self.plan_target(target, &sides, live.take(), choices) {
+            match self.plan_target(target, &sides, &known, live.take(), choices) {
                 Ok((plan, contents)) => {
                     plans.all.push(plan);
                     plans.contents.push(contents);
@@ -169,8 +177,9 @@ impl Session<'_> {
 
     fn plan_target(
         &self,
-        target: Target,
+        mut target: Target,
         sides: &Sides,
+        [known_in_base, known]: &[Redactor; 2],
         live: Option<Live>,
         choices: &Choices,
     ) -> Result<(Plan, Contents), Vec<Diagnostic>> {
@@ -178,19 +187,22 @@ impl Session<'_> {
         let mut later = request(later, &target.elsewhere, &sides.head);
         (self.adjust)(&mut later.options);
         let settings = settings_files(&later);
-        let mut concealment = Concealment::default();
-        concealment.add_head(&sides.head.discovery.secrets, &later);
+        let secrets = redaction::secrets_in(&later, known);
+        let mut old_secrets = Vec::new();
         let planned = match &sides.base {
             Some(base) => {
                 let earlier = request(earlier, &target.elsewhere, base);
-                concealment.add_base(&base.discovery.secrets, &earlier);
+                old_secrets = redaction::secrets_in(&earlier, known_in_base);
                 plan_from_base(earlier, later)
             }
             None => plan(later, live),
         };
+        let redactor = Redactor::of_change(&secrets, &old_secrets);
         let mut plan = planned.map_err(|mut errors| {
             errors.retain(Diagnostic::is_error);
-            errors.iter_mut().for_each(|it| concealment.diagnostic(it));
+            errors
+                .iter_mut()
+                .for_each(|it| redaction::diagnostic(it, &redactor));
             errors
         })?;
         plan.environment = target.name;
@@ -198,12 +210,14 @@ impl Session<'_> {
         for hint in &target.hints {
             hint.improve(&mut plan.diagnostics);
         }
-        concealment.apply(&mut plan);
+        old_secrets.extend(redaction::live_secrets(&plan, &redactor));
+        let redactor = Redactor::of_change(&secrets, &old_secrets);
+        redaction::plan(&mut plan, &mut target.units, &redactor);
         let contents = Contents {
-            units: concealment.units(target.units),
+            units: target.units,
             settings,
             choices: choices.clone(),
-            concealment,
+            redactor,
         };
         Ok((plan, contents))
     }

@@ -68,7 +68,7 @@ pub(super) struct Declaration {
     /// The chart's version, if Flux deploys the chart only when that changes.
     pub awaited_version: Option<Value>,
     /// The same release with other values in place of those from Secrets, if it has any.
-    pub decoy: Option<HelmRecipe>,
+    pub canary: Option<HelmRecipe>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -134,7 +134,7 @@ impl Declaration {
             other_branch: None,
             has_plugin: false,
             awaited_version: None,
-            decoy: None,
+            canary: None,
         }
     }
 

@@ -21,6 +21,7 @@ mod pairing;
 mod places;
 mod random_edits;
 mod real_tools;
+mod redaction;
 mod slips;
 mod synced_snapshots;
 mod templates;

@@ -1,4 +1,4 @@
-//! Markdown gets posted, so it hides what looks like a credential. Each credential here has `sesame` or `4711` in it.
+//! A review hides what looks like a credential. Each credential here has `sesame` or `4711` in it.
 
 use super::kit::{annotated, edited, hello_with, markdown, text};
 use crate::common::{HELLO, Scratch, settings};
@@ -27,7 +27,8 @@ fn no_changed_field_and_no_new_object_shows_one() {
             assert_has(&comment, "DB_PASSWORD");
             assert_lacks(&comment, "sesame");
         }
-        assert_has(&text(&scratch), "sesame");
+        assert_lacks(&text(&scratch), "sesame");
+        assert_has(&scratch.knplan("diff --base main -o json").stdout, "sesame");
     }
 }
 

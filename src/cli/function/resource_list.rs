@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::kube::Manifest;
+use crate::redact::Redacted;
 use crate::source::Source;
 use crate::value::{FieldPath, Value, object, omit_empty};
 use crate::yaml::{self, Document, Origin};
@@ -65,7 +66,7 @@ impl ResourceList {
 
     /// The list without the items at some indices, with more items, and with results.
     pub fn with(&self, dropped: &BTreeSet<usize>, more: &[Value], found: &[Diagnostic]) -> String {
-        let results: Vec<Value> = found.iter().map(result).collect();
+        let results: Vec<Value> = Redacted::new(found.to_vec()).iter().map(result).collect();
         let mut text = String::new();
         // The items' own text goes through where it can. That keeps their comments, and the scalars that kustomize
         // and kubectl read differently, such as `yes`.

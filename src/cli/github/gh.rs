@@ -3,8 +3,8 @@
 use std::process::Command;
 
 use super::runner::variable;
-use crate::input::complaint;
 use crate::input::program::{self, Failure};
+use crate::redact;
 use crate::value::{Value, object};
 
 /// The variable in which `action.yml` passes the input `token`.
@@ -33,7 +33,7 @@ impl Server {
             Ok(printed) => printed,
             Err(Failure::NotInstalled) => return Err("gh is not installed".into()),
             Err(Failure::Said(said) | Failure::Machine(said)) => {
-                return Err(complaint::fit_to_show(&said, &[]));
+                return Err(redact::stderr(&said, &[]));
             }
         };
         let pages = serde_json::Deserializer::from_slice(&printed).into_iter();

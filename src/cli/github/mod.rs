@@ -13,6 +13,7 @@ use super::output::{Exit, Output};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::diff::{Outcome, Review, Verdict};
 use crate::input::{Checkout, program};
+use crate::redact::Redacted;
 use crate::report::{Detail, diagnostics, markdown, style, text};
 use crate::workspace::Comparison;
 use comment::Comment;
@@ -24,7 +25,7 @@ const LARGEST_SUMMARY: usize = 250_000;
 
 /// What the step has to report.
 struct Step {
-    outcome: Outcome,
+    outcome: Redacted<Outcome>,
     detail: Detail,
     /// Also true where anything may have changed, and None where an error leaves that open.
     has_changes: Option<bool>,
@@ -41,7 +42,10 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
     let checkout = Checkout::new(false);
     let step = review(&event, &checkout).unwrap_or_else(Step::failed);
 
-    output.print(&annotations(&step.outcome.diagnostics, &checkout))?;
+    let found = step
+        .outcome
+        .map(|it| named_from_the_root(&it.diagnostics, &checkout));
+    output.print(&diagnostics::github(&found))?;
     output.print(&runner::verbatim(&step.log(output.colour)))?;
     runner::append("GITHUB_STEP_SUMMARY", &step.markdown(LARGEST_SUMMARY))?;
     // A pull request from a fork has a token that cannot write, and that is no fault of the change.
@@ -49,7 +53,7 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
         let message = format!("cannot comment on the pull request: {why}");
         let warning = Diagnostic::warning(Code::Unwritable, message)
             .help("give the job `pull-requests: write`. The review is in the job's summary");
-        output.print(&diagnostics::github(&[warning]))?;
+        output.print(&diagnostics::github(&Redacted::new(vec![warning])))?;
     }
     // Later steps skip their work on `false`, which a run that has failed cannot vouch for.
     if let Some(has_changes) = step.has_changes {
@@ -61,7 +65,7 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
 impl Step {
     fn failed(errors: Vec<Diagnostic>) -> Self {
         Self {
-            outcome: Outcome::failed(errors),
+            outcome: Redacted::new(Outcome::failed(errors)),
             detail: Detail::default(),
             has_changes: None,
             exit: Exit::CannotRun,
@@ -70,7 +74,8 @@ impl Step {
 
     /// Every diagnostic with its place, since GitHub keeps few annotations and a comment has a limit.
     fn log(&self, colour: bool) -> String {
-        let mut log = diagnostics::text(&self.outcome.diagnostics, colour);
+        let found = self.outcome.map(|it| it.diagnostics.clone());
+        let mut log = diagnostics::text(&found, colour);
         if !matches!(self.outcome.verdict(), Verdict::Failed) {
             log += &style::render(&text::lines(&self.outcome, self.detail), colour);
         }
@@ -114,7 +119,7 @@ fn review(event: &Event, checkout: &Checkout) -> Result<Step, Vec<Diagnostic>> {
     super::leave_to_the_system(plans);
     Ok(Step {
         has_changes,
-        outcome,
+        outcome: Redacted::new(outcome),
         detail: flags.detail,
         exit,
     })
@@ -140,7 +145,7 @@ fn comment(event: &Event, step: &Step) -> Result<(), String> {
 }
 
 /// GitHub counts a file's path from the top of the repository, wherever the step runs.
-fn annotations(found: &[Diagnostic], checkout: &Checkout) -> String {
+fn named_from_the_root(found: &[Diagnostic], checkout: &Checkout) -> Vec<Diagnostic> {
     let mut moved = found.to_vec();
     if !checkout.working_folder().is_empty() {
         for diagnostic in &mut moved {
@@ -149,5 +154,5 @@ fn annotations(found: &[Diagnostic], checkout: &Checkout) -> String {
             }
         }
     }
-    diagnostics::github(&moved)
+    moved
 }

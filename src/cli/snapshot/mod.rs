@@ -13,6 +13,7 @@ use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::diff::Existing;
 use crate::input::{Checkout, path};
 use crate::plan::Plan;
+use crate::redact::Redacted;
 use crate::report::style::{ADDED, BOLD, CHANGED, Line, REMOVED};
 use crate::report::{Detail, count, text};
 use crate::workspace::{Comparison, Gap, Plans, check_not_synced};
@@ -221,6 +222,7 @@ fn differences(plans: &Plans, folder: &Folder) -> Vec<Line> {
         reviews.push(Existing::new(&folder.children(is_its)).review(plan, &[]));
     }
     // The summary counts Revisions, which a snapshot does not hold.
+    let reviews = Redacted::new(reviews);
     text::without_summary(&reviews, reviews.len() > 1, Detail::Fields)
 }
 

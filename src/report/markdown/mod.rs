@@ -11,6 +11,7 @@ use super::words::{count, preposition, some_of};
 use super::{diagnostics, overview, summary};
 use crate::diagnostic::{Fault, faults};
 use crate::diff::Outcome;
+use crate::redact::Redacted;
 use page::{Page, Part, clipped, size};
 
 /// GitHub's limit on a comment, in characters.
@@ -19,9 +20,8 @@ pub(crate) const DEFAULT_MAX_SIZE: usize = 65_536;
 const LONGEST_LINE: usize = 600;
 const MOST_NAMES: usize = 3;
 
-/// At most `max_size` characters. What does not fit is counted, and what looks like a credential is hidden.
-pub(crate) fn document(outcome: &Outcome, detail: Detail, max_size: usize) -> String {
-    let outcome = &outcome.without_credentials(detail == Detail::Full);
+/// At most `max_size` characters. What does not fit is counted.
+pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: usize) -> String {
     let touched = outcome.touched_diagnostics();
     let (errors, others): (Vec<Fault>, Vec<Fault>) = faults(&touched)
         .into_iter()

@@ -3,7 +3,8 @@
 use std::io;
 
 use crate::input::program::Failure;
-use crate::input::{Copy, Input, complaint};
+use crate::input::{Copy, Input};
+use crate::redact;
 use crate::source::Place;
 use crate::workspace::inputs::{Files, Inputs};
 
@@ -97,7 +98,7 @@ impl Wording<'_> {
                 place: None,
             },
             Failure::Machine(reason) => {
-                let reason = complaint::fit_to_show(&copy.with_real_paths(&reason), &self.private);
+                let reason = redact::stderr(&copy.with_real_paths(&reason), &self.private);
                 BuildFailure {
                     reason: format!("{}: {reason}", self.what),
                     help: format!(
@@ -109,7 +110,7 @@ impl Wording<'_> {
                 }
             }
             Failure::Said(said) => {
-                let said = complaint::fit_to_show(&copy.with_real_paths(&said), &self.private);
+                let said = redact::stderr(&copy.with_real_paths(&said), &self.private);
                 BuildFailure::new(
                     format!("{}: {said}", self.what),
                     format!("run `{}` to see all that it says", self.command),

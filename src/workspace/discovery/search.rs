@@ -8,12 +8,12 @@ use super::other_tools;
 use crate::diagnostic::Code;
 use crate::input::{Node, path};
 use crate::parallel;
+use crate::redact::Secrets;
 use crate::workspace::build::Builder;
 use crate::workspace::declared::{Origins, Unplanned};
 use crate::workspace::inputs::{Files, has_kustomization_name, is_searched_for, kustomization_in};
 use crate::workspace::ledger::{Ledger, Omission};
 use crate::workspace::options::Environment;
-use crate::workspace::secrets::Secrets;
 use crate::workspace::unit::Unit;
 use crate::workspace::unused;
 

@@ -4,6 +4,7 @@ use super::envsubst::{self, Substituted};
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Input, Strictness, is_for_serving};
 use crate::kube::Manifest;
+use crate::redact::{SHORTEST_PART, Secrets};
 use crate::source::Source;
 use crate::value::{FieldPath, object};
 use crate::workspace::build::rebuilt;
@@ -12,7 +13,7 @@ use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
 use crate::workspace::post_build::{Datum, PostBuild};
 use crate::workspace::rendered::{Hint, Rendered};
-use crate::workspace::scalars::leaves;
+use crate::workspace::scalars::{leaves, scalar_text};
 use crate::yaml;
 
 const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
@@ -30,9 +31,6 @@ impl PostBuild {
         let Some(mut manifest) = self.substitute(files, built, rendered) else {
             return;
         };
-        for (name, value) in &self.secret_values {
-            rendered.secrets.add(name, value);
-        }
         for (field, pairs) in [("labels", &self.labels), ("annotations", &self.annotations)] {
             for (key, value) in pairs.iter() {
                 manifest.body.entry("metadata").entry(field).set(key, value);
@@ -89,12 +87,12 @@ impl PostBuild {
             &built.namespace,
         );
         let Some(mut manifest) = input.manifests.pop() else {
-            // The parser's complaint would quote a variable's value.
+            // The parser's message would quote a variable's value.
             refuse("with their values in it, this is no longer YAML", rendered);
             return None;
         };
         manifest.origin = rebuilt(files, &built, &manifest);
-        self.note_secrets(&built, &manifest, rendered);
+        self.note_secrets(&built, &manifest, &substituted, &mut rendered.secrets);
         if !is_ours {
             return Some(manifest);
         }
@@ -141,26 +139,51 @@ impl PostBuild {
         fields
     }
 
-    fn note_secrets(&self, built: &Manifest, manifest: &Manifest, rendered: &mut Rendered) {
-        for (name, datum) in &self.variables {
-            let Datum::Secret(value) = datum else {
-                continue;
-            };
-            if !built.body.to_string().contains(name.as_str()) {
-                continue;
-            }
-            let value = value.replace('\n', "");
-            // It may be in a key, or go on into a chart's values, where no field of this object shows it.
-            rendered.secrets.add(name, &value);
-            for (path, substituted) in self.fields_with_variables(built) {
-                if substituted.used.contains(name) {
-                    rendered.secrets.add_field(manifest, &path, name, &value);
-                    if !is_for_serving(manifest) {
-                        rendered.secrets.add_words(name, &value, &substituted.text);
+    fn note_secrets(
+        &self,
+        built: &Manifest,
+        manifest: &Manifest,
+        whole: &Substituted,
+        secrets: &mut Secrets,
+    ) {
+        // One may be in a key, or go on into a chart's values, where no field of this object shows it.
+        for (name, value) in self.secret_variables(whole) {
+            secrets.add(name, name, &value);
+        }
+        for (path, substituted) in self.fields_with_variables(built) {
+            let field = path.follow(&manifest.body);
+            let text = scalar_text(field);
+            for (name, value) in self.secret_variables(&substituted) {
+                // An expression may have cut the value up or changed its case, and then the whole field is secret.
+                if value.len() < SHORTEST_PART
+                    || !text.contains(&value)
+                    || text.parse::<f64>().is_ok()
+                {
+                    secrets.add(name, path.last_key(), &text);
+                }
+                // A value that is JSON or YAML itself becomes a map or a list.
+                for (inner, leaf) in leaves(field).iter().filter(|(it, _)| !it.0.is_empty()) {
+                    secrets.add(name, inner.last_key(), &scalar_text(leaf));
+                }
+                // The text may go on into other objects, where a value that is joined to a word would pass for a part of it.
+                if !is_for_serving(manifest) {
+                    for word in words_around(&value, &substituted.text) {
+                        secrets.add(name, name, word);
                     }
                 }
             }
         }
+    }
+
+    /// The variables from Secrets that went into a text, with their values.
+    fn secret_variables<'a>(
+        &'a self,
+        text: &'a Substituted,
+    ) -> impl Iterator<Item = (&'a String, String)> {
+        let is_secret =
+            |name: &&String| matches!(self.variables.get(*name), Some(Datum::Secret(_)));
+        let names = text.used.iter().filter(is_secret);
+        names.filter_map(|name| Some((name, self.value_of(name)?)))
     }
 
     /// Explains the two ways in which a variable breaks a field: by having no value, and by changing its type.
@@ -244,6 +267,16 @@ impl PostBuild {
         rendered.omissions.push(omission);
         Some(manifest)
     }
+}
+
+/// Each occurrence of `value` in `text`, with the letters and digits that touch it.
+fn words_around<'a>(value: &'a str, text: &'a str) -> impl Iterator<Item = &'a str> {
+    let occurrences = text.match_indices(value).filter(|_| !value.is_empty());
+    occurrences.map(|(start, _)| {
+        let before = text[..start].trim_end_matches(char::is_alphanumeric);
+        let after = text[start + value.len()..].trim_start_matches(char::is_alphanumeric);
+        &text[before.len()..text.len() - after.len()]
+    })
 }
 
 fn stand_in(name: &str) -> String {

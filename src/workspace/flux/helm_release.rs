@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::decoy::{scrambled, scrambled_values};
+use super::canary::{scrambled, scrambled_values};
 use super::kustomization::add_patches;
 use super::objects::{DataReference, HelmChartSpec, HelmRelease, HelmReleaseSpec, WithSpec};
 use super::references;
@@ -27,7 +27,7 @@ const LONGEST_RELEASE_NAME: usize = 53;
 struct Gathered<'a> {
     recipe: HelmRecipe,
     /// Each values file and argument that comes from a Secret, with one that has other values.
-    decoys: Vec<(String, String)>,
+    canaries: Vec<(String, String)>,
     post_build: PostBuild,
     overrides: Vec<(Value, Origin)>,
     declared: &'a mut Declared,
@@ -90,7 +90,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
             object.body["spec"].clone(),
             object.origin.inner(&FieldPath::of(&["spec"])),
         )],
-        decoys: Vec::new(),
+        canaries: Vec::new(),
         declared,
         unknown: Vec::new(),
     };
@@ -112,7 +112,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         gathered.recipe.values.push(Values::Text(text));
     }
 
-    let decoy = gathered.decoy();
+    let canary = gathered.canary();
     let Gathered {
         recipe,
         post_build,
@@ -147,7 +147,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     unit.names_its_cluster = unit.environment.is_some();
     unit.source = UnitSource::GitOps(Box::new(Declaration {
         post_build,
-        decoy,
+        canary,
         other_branch: source.revision.other_branch.clone(),
         awaited_version: (!follows_commits)
             .then(|| Chart::read(files, &folder).metadata["version"].clone()),
@@ -158,18 +158,18 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
 }
 
 impl Gathered<'_> {
-    fn decoy(&self) -> Option<HelmRecipe> {
-        let mut decoy = self.recipe.clone();
-        let texts = decoy.values.iter_mut().filter_map(|values| match values {
+    fn canary(&self) -> Option<HelmRecipe> {
+        let mut canary = self.recipe.clone();
+        let texts = canary.values.iter_mut().filter_map(|values| match values {
             Values::Text(text) => Some(text),
             Values::File(_) => None,
         });
-        for text in texts.chain(&mut decoy.arguments) {
-            if let Some((_, other)) = self.decoys.iter().find(|(real, _)| real == text) {
+        for text in texts.chain(&mut canary.arguments) {
+            if let Some((_, other)) = self.canaries.iter().find(|(real, _)| real == text) {
                 text.clone_from(other);
             }
         }
-        (decoy != self.recipe).then_some(decoy)
+        (canary != self.recipe).then_some(canary)
     }
 
     /// Mirrors `ChartValuesFromReferences`.
@@ -185,7 +185,7 @@ impl Gathered<'_> {
             Some(Datum::Plain(text)) => text,
             Some(Datum::Secret(text)) => {
                 self.post_build.add_secret_values(target, text);
-                self.decoys.push(match target {
+                self.canaries.push(match target {
                     Some(target) => (
                         assignment(target, text, is_literal),
                         assignment(target, &scrambled(text), is_literal),

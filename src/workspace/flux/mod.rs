@@ -1,6 +1,6 @@
 //! Flux as a source of units.
 
-mod decoy;
+mod canary;
 mod envsubst;
 mod finishing;
 mod helm_release;
@@ -20,7 +20,7 @@ use crate::kube::Manifest;
 use crate::kube::tracking::{HELM_CONTROLLER, KUSTOMIZATION};
 use objects::KubeConfig;
 
-pub(super) use decoy::add_derived_secrets;
+pub(super) use canary::add_derived_secrets;
 pub use objects::{HelmRelease, Kustomization};
 
 pub(super) struct Flux;

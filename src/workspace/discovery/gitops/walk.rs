@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::unreadable;
 use crate::kube::Manifest;
+use crate::redact::Secrets;
 use crate::value::Value;
 use crate::workspace::declared::{Context, Declared, Destination, Paths, Unplanned, title};
 use crate::workspace::discovery::search::Search;
@@ -12,7 +13,6 @@ use crate::workspace::inputs::{has_kustomization_name, is_searched_for};
 use crate::workspace::memo::Memo;
 use crate::workspace::render::render;
 use crate::workspace::rendered::Rendered;
-use crate::workspace::secrets::Secrets;
 use crate::workspace::tools::{is_followed, tool_of};
 use crate::workspace::unit::{Unit, kind_and_name};
 

@@ -1,120 +1,54 @@
 //! Names that say that their value is a credential, such as `DB_PASSWORD`, `apiKey` and `--token`.
 
 /// These count at the end of a longer word too, as in `PGPASSWORD`.
-const ENDINGS: [&str; 10] = [
-    "pass",
-    "password",
-    "passwd",
-    "passphrase",
-    "secret",
-    "token",
-    "apikey",
-    "accesskey",
-    "privatekey",
-    "secretkey",
-];
+const ENDINGS: &str =
+    "pass password passwd passphrase secret token apikey accesskey privatekey secretkey";
 
-const WORDS: [&str; 14] = [
-    "auth",
-    "authorization",
-    "cookie",
-    "credential",
-    "credentials",
-    "creds",
-    "passwords",
-    "pat",
-    "pepper",
-    "pw",
-    "pwd",
-    "salt",
-    "sig",
-    "signature",
-];
+const WORDS: &str = "auth authorization cookie credential credentials creds passwords pat pepper pw pwd salt sig \
+    signature";
 
 /// With one of these at its end, a name is about a credential and does not hold it, as in `TOKEN_URL`.
-const ATTRIBUTES: [&str; 38] = [
-    "algorithm",
-    "audience",
-    "audiences",
-    "checksum",
-    "count",
-    "dir",
-    "domain",
-    "enabled",
-    "endpoint",
-    "expiry",
-    "file",
-    "hash",
-    "host",
-    "id",
-    "issuer",
-    "length",
-    "limit",
-    "method",
-    "mode",
-    "name",
-    "names",
-    "namespace",
-    "path",
-    "port",
-    "prefix",
-    "provider",
-    "ref",
-    "scope",
-    "seconds",
-    "timeout",
-    "ttl",
-    "type",
-    "uri",
-    "url",
-    "user",
-    "username",
-    "yaml",
-    "yml",
-];
+const ATTRIBUTES: &str = "algorithm audience audiences checksum count dir domain enabled endpoint expiry file hash \
+    host id issuer length limit method mode name names namespace path port prefix provider ref scope seconds timeout \
+    ttl type uri url user username yaml yml";
 
 /// What stands before a `key` that opens nothing.
-const PLAIN_KEYS: [&str; 12] = [
-    "cache",
-    "group",
-    "idempotency",
-    "label",
-    "object",
-    "partition",
-    "primary",
-    "public",
-    "routing",
-    "shard",
-    "sort",
-    "topology",
-];
+const PLAIN_KEYS: &str = "cache group idempotency label object partition primary public routing shard sort \
+    topology";
 
 /// What stands before a `secret` that is the name of a Secret, or its checksum.
-const NAMED_SECRETS: [&str; 5] = ["cert", "certs", "checksum", "pull", "tls"];
+const NAMED_SECRETS: &str = "cert certs checksum pull tls";
 
 pub(super) fn is_credential(name: &str) -> bool {
     let words = words(name);
-    if words
-        .last()
-        .is_none_or(|last| ATTRIBUTES.contains(&&**last))
-    {
-        return false;
-    }
+    words.last().is_some_and(|last| !has(ATTRIBUTES, last)) && names_one(&words)
+}
+
+/// Whether any part of a text may be such a name.
+pub(super) fn mentions_credential(text: &str) -> bool {
+    let words = words(text);
+    // The word before may be no part of the name, and `api` cancels nothing.
+    words
+        .into_iter()
+        .any(|word| names_one(&["api".into(), word]))
+}
+
+fn names_one(words: &[String]) -> bool {
     let mut previous = "";
-    for word in &words {
-        let says_so = match word.as_str() {
-            "key" | "keys" => !previous.is_empty() && !PLAIN_KEYS.contains(&previous),
-            "secret" | "secrets" => !NAMED_SECRETS.contains(&previous),
-            "tokens" => ["access", "api", "auth", "bearer"].contains(&previous),
+    words.iter().any(|word| {
+        let previous = std::mem::replace(&mut previous, word);
+        match word.as_str() {
+            "key" | "keys" => !previous.is_empty() && !has(PLAIN_KEYS, previous),
+            "secret" | "secrets" => !has(NAMED_SECRETS, previous),
+            "tokens" => has("access api auth bearer", previous),
             "bypass" | "compass" | "multipass" | "overpass" => false,
-            word => WORDS.contains(&word) || ENDINGS.iter().any(|end| word.ends_with(end)),
-        };
-        if says_so {
-            return true;
+            word => has(WORDS, word) || ENDINGS.split(' ').any(|end| word.ends_with(end)),
         }
-        previous = word;
-    }
-    false
+    })
+}
+
+fn has(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
 }
 
 /// Whether the argument before one says that it is a credential.

@@ -5,36 +5,11 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::names::is_credential;
+use super::names::{is_credential, mentions_credential};
 
 /// How the tokens of well-known services start.
-const TOKEN_PREFIXES: [&str; 25] = [
-    "AIza",
-    "AKIA",
-    "ASIA",
-    "GOCSPX-",
-    "SG.",
-    "dop_v1_",
-    "eyJ",
-    "gho_",
-    "ghp_",
-    "ghr_",
-    "ghs_",
-    "ghu_",
-    "github_pat_",
-    "glpat-",
-    "hf_",
-    "hvs.",
-    "npm_",
-    "pypi-",
-    "rk_live_",
-    "sk-",
-    "sk_live_",
-    "sk_test_",
-    "whsec_",
-    "xoxb-",
-    "xoxp-",
-];
+const TOKEN_PREFIXES: &str = "AIza AKIA ASIA GOCSPX- SG. dop_v1_ eyJ gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ glpat- \
+    hf_ hvs. npm_ pypi- rk_live_ sk- sk_live_ sk_test_ whsec_ xoxb- xoxp-";
 const SHORTEST_TOKEN: usize = 20;
 /// Among fewer letters and digits, chance cannot be told from a name.
 const SHORTEST_RANDOM_RUN: usize = 16;
@@ -44,29 +19,29 @@ const LONGEST_PLAIN_NUMBER: usize = 3;
 /// A value in quotes, which JSON inside a string escapes.
 const QUOTED: &str = r#"\\"(.*?)\\"|"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'"#;
 
-/// Forms whose first group is a credential.
-static FORMS: LazyLock<[Regex; 13]> = LazyLock::new(|| {
+/// Forms whose first group is a credential. Each is tried only on a text that has the part before it.
+static FORMS: LazyLock<[(&str, Regex); 13]> = LazyLock::new(|| {
     [
-        r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))",
+        ("PRIVATE KEY", r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))"),
         // What follows the colon is a password, unless it is a port and a path.
-        r#"://[^\s:/@"]*:((?:\d*[^\s\d/"][^\s"]*|\d+))@"#,
-        r#"://([^\s:/@"]{16,})@"#,
+        ("@", r#"://[^\s:/@"]*:((?:\d*[^\s\d/"][^\s"]*|\d+))@"#),
+        ("@", r#"://([^\s:/@"]{16,})@"#),
         // GitHub takes a token as the user, with any password.
-        r#"://([A-Za-z0-9]{20,}):[^\s/@"]*@"#,
+        ("@", r#"://([A-Za-z0-9]{20,}):[^\s/@"]*@"#),
         // An image, with a login before its registry.
-        r#"(?:^|[\s`"'])[\w.-]+:([^\s:/@]+)@[\w-]+\.[\w.:-]+/"#,
+        ("@", r#"(?:^|[\s`"'])[\w.-]+:([^\s:/@]+)@[\w-]+\.[\w.:-]+/"#),
         // Whoever has the address of a chat's webhook may post to it.
-        r#"(?:hooks\.slack\.com|webhook\.office\.com|discord\w*\.com/api/webhooks)/([^\s"'`]+)"#,
-        r"\blogin +\S+\s+password +(\S+)",
-        r":([^\s:]+)@tcp\(",
-        r":(?:thin|oci):[^\s/@]+/([^\s@]+)@",
-        r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,})",
+        ("hook", r#"(?:hooks\.slack\.com|webhook\.office\.com|discord\w*\.com/api/webhooks)/([^\s"'`]+)"#),
+        ("login", r"\blogin +\S+\s+password +(\S+)"),
+        ("@tcp", r":([^\s:]+)@tcp\("),
+        ("@", r":(?:thin|oci):[^\s/@]+/([^\s@]+)@"),
+        ("B", r"\b(?:Bearer|Basic) +([\w.~+/=-]{8,})"),
         // Flags that mean a password only to one program.
-        r#"\s(?:-u|--user)[ =]["']?[A-Za-z$][^\s:/"']*:([^\s/"'][^\s"']*)"#,
-        r#"\b(?:mysql|mariadb)\w* (?:[^\n;|&]*? )??-p["']?([^\s"']+)"#,
-        r#"\b(?:sshpass -p|redis-cli (?:[^\n;|&]*? )??-a) *["']?([^\s"']+)"#,
+        ("-u", r#"\s(?:-u|--user)[ =]["']?[A-Za-z$][^\s:/"']*:([^\s/"'][^\s"']*)"#),
+        ("-p", r#"\b(?:mysql|mariadb)\w* (?:[^\n;|&]*? )??-p["']?([^\s"']+)"#),
+        (" -", r#"\b(?:sshpass -p|redis-cli (?:[^\n;|&]*? )??-a) *["']?([^\s"']+)"#),
     ]
-    .map(regex)
+    .map(|(part, pattern)| (part, regex(pattern)))
 });
 
 /// A way to give a value a name. The value is only read after a credential's name, which keeps the search linear.
@@ -80,7 +55,7 @@ struct Naming {
 static NAMINGS: LazyLock<[Naming; 8]> = LazyLock::new(|| {
     let quote = r#"\\?["']?"#;
     let flag = format!(r#"(?:^|[\s\["'])(--?[\w-]+){quote},? +(?:\\\n\s*)?"#);
-    // A slip in `value` is one of the reasons for which a line is shown.
+    // A typo in `value` is one of the reasons for which a line is shown.
     let variable =
         format!(r"name{quote}: *{quote}([\w.-]+){quote}[,\s]+{quote}[Vv][aelu]{{3,5}}{quote}: *");
     let naming = |name: &str, unquoted: &str| Naming {
@@ -106,17 +81,34 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns are constant, and tested")
 }
 
-/// Where a text has credentials. The ranges are in order, and none touches another.
+/// Where a value has credentials. The ranges are in order, and none touches another.
 pub(super) fn find(text: &str) -> Vec<Range<usize>> {
+    find_unless(text, &|_, _| false)
+}
+
+/// The same for a message, where a colon also starts a reason, as in "cannot build apps/auth: no such file".
+pub(super) fn find_in_message(text: &str) -> Vec<Range<usize>> {
+    find_unless(text, &|name, value| {
+        let before = text[..name.start].trim_end_matches(' ');
+        before.ends_with(|c: char| c.is_alphanumeric() || c == '/')
+            && &text[name.end..value.start] == ": "
+            && text[value.clone()].contains(' ')
+    })
+}
+
+/// Given a credential's name and the text after it, whether that text is no value.
+type IsProse<'a> = &'a dyn Fn(&Range<usize>, &Range<usize>) -> bool;
+
+fn find_unless(text: &str, is_prose: IsProse) -> Vec<Range<usize>> {
     let mut found = tokens(text);
     // Most texts are names, and this spares them the patterns.
     if text.contains([':', '=', ' ', '<']) {
-        for form in &*FORMS {
+        for (_, form) in FORMS.iter().filter(|(part, _)| text.contains(part)) {
             let credentials = form.captures_iter(text).filter_map(|groups| groups.get(1));
             found.extend(credentials.map(|credential| credential.range()));
         }
-        for naming in &*NAMINGS {
-            found.extend(named(naming, text));
+        if mentions_credential(text) {
+            found.extend(NAMINGS.iter().flat_map(|it| named(it, text, is_prose)));
         }
     }
     found.retain(|range| !is_harmless(&text[range.clone()]));
@@ -133,7 +125,9 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
 
 /// Whether a value gives nothing away, whatever its name: a switch, a small number, or a reference to the real value.
 pub(super) fn is_harmless(value: &str) -> bool {
-    let switches = ["true", "false", "enabled", "disabled", "none", "null"];
+    let switches = "true false enabled disabled allowed none null";
+    // A pattern that stops at a space finds only the start of a mark.
+    let is_mark = ["(secret", "(old", "(hidden"].contains(&value);
     let is_reference = |(open, close): (&str, char)| {
         let inside = value
             .strip_prefix(open)
@@ -145,13 +139,15 @@ pub(super) fn is_harmless(value: &str) -> bool {
         ("${", '}'),
         ("(secret ", ')'),
         ("(old secret ", ')'),
+        ("(hidden", ')'),
     ];
-    switches.iter().any(|it| it.eq_ignore_ascii_case(value))
+    switches.split(' ').any(|it| it.eq_ignore_ascii_case(value))
+        || is_mark
         || (value.len() <= LONGEST_PLAIN_NUMBER && value.bytes().all(|it| it.is_ascii_digit()))
         || references.into_iter().any(is_reference)
 }
 
-fn named(naming: &Naming, text: &str) -> Vec<Range<usize>> {
+fn named(naming: &Naming, text: &str, is_prose: IsProse) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut start = 0;
     while let Some(groups) = naming.name.captures_at(text, start) {
@@ -164,8 +160,11 @@ fn named(naming: &Naming, text: &str) -> Vec<Range<usize>> {
             && let Some(ways) = naming.value.captures(&text[lead.end()..])
             && let Some(value) = ways.iter().skip(1).flatten().next()
         {
-            start = lead.end() + value.end();
-            found.push(lead.end() + value.start()..start);
+            let value = lead.end() + value.start()..lead.end() + value.end();
+            if !is_prose(&name.range(), &value) {
+                start = value.end;
+                found.push(value);
+            }
         }
     }
     found
@@ -197,7 +196,7 @@ fn is_token(word: &str) -> bool {
     if word.len() < SHORTEST_RANDOM_RUN {
         return false;
     }
-    let has_prefix = TOKEN_PREFIXES.iter().any(|it| word.starts_with(it));
+    let has_prefix = TOKEN_PREFIXES.split(' ').any(|it| word.starts_with(it));
     let mut runs = word.split(|c: char| !c.is_ascii_alphanumeric() && c != '+');
     if has_prefix && word.len() >= SHORTEST_TOKEN {
         // A name such as `sk-frontend-00001-deployment` has only short parts.
@@ -271,6 +270,20 @@ mod tests {
         ] {
             let found: Vec<&str> = find(text).into_iter().map(|it| &text[it]).collect();
             assert_eq!(found, [want], "{text}");
+        }
+    }
+
+    #[test]
+    fn a_message_keeps_the_reason_that_follows_a_name() {
+        for (text, want) in [
+            ("cannot build apps/auth: no such file", None),
+            ("failed to fetch anonymous token: unexpected status", None),
+            ("login to db failed: bad password: sesame", Some("sesame")),
+            ("cannot read `password: open sesame`", Some("open sesame")),
+            ("cannot build auth: cannot use token=sesame", Some("sesame")),
+        ] {
+            let found = super::find_in_message(text).pop().map(|it| &text[it]);
+            assert_eq!(found, want, "{text}");
         }
     }
 

@@ -1,17 +1,84 @@
-//! Credentials in the line that a diagnostic points at. This goes by the text, since the file may not parse.
+//! Credentials in a diagnostic and in the line that it points at. This goes by the text, since the file may not parse.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use memchr::memmem;
 
 use super::names::{is_credential, is_credential_argument};
-use super::text;
-use crate::diagnostic::nearest;
+use super::{MARK, Redact, patterns, replace_quoted};
+use crate::diagnostic::{Diagnostic, nearest};
 use crate::source::Place;
 
 /// How many lines above and below are searched for the name that a value goes by.
 const FARTHEST: usize = 100;
+/// So many characters in common make a quotation a part of a credential.
+const TELLING_LENGTH: usize = 6;
+
+impl Redact for Vec<Diagnostic> {
+    fn redact(&mut self) {
+        // By the address of their text, so that a large file is searched once.
+        let mut documents = BTreeMap::new();
+        for diagnostic in self {
+            let details = &mut **diagnostic;
+            let known = details.place.as_ref().map(credentials).unwrap_or_default();
+            for text in details.help.iter_mut().chain([&mut details.message]) {
+                *text = without(&known, text);
+            }
+            let Some(place) = &details.place else {
+                continue;
+            };
+            let (text, start) = place.in_text();
+            let secrets = documents.entry(text.as_ptr());
+            let secrets = secrets.or_insert_with(|| secret_documents(text));
+            let next = secrets.get(secrets.partition_point(|it| it.end < start));
+            if !known.is_empty() || next.is_some_and(|it| it.start <= start) {
+                details.place = Some(place.clone().unquoted());
+            }
+        }
+    }
+}
+
+/// The documents that have `kind: Secret` or `secretGenerator`, each with the `---` lines on both its sides.
+fn secret_documents(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut start = 0;
+    for end in memmem::find_iter(text.as_bytes(), "\n---").chain([text.len()]) {
+        let document = &text[start..end];
+        let is_kind = |(offset, _)| {
+            let before: &str = &document[..offset];
+            let before = before.trim_end_matches([' ', '\t', '\n', '"', '\'', ':', '\\']);
+            before.ends_with("kind")
+        };
+        if document.contains("secretGenerator") || document.match_indices("Secret").any(is_kind) {
+            let separator = text[end..].split('\n').nth(1).unwrap_or_default();
+            found.push(start + usize::from(start > 0)..end + 1 + separator.len());
+        }
+        start = end;
+    }
+    found
+}
+
+/// A message quotes a user's text, whole or in part, and perhaps escaped.
+fn without(credentials: &[&str], message: &str) -> String {
+    let mut message = replace_quoted(&super::message(message), |quoted| {
+        let tells_of = |credential: &&str| {
+            let mut pieces = quoted.as_bytes().windows(TELLING_LENGTH);
+            quoted.contains(credential)
+                || pieces.any(|piece| memmem::find(credential.as_bytes(), piece).is_some())
+        };
+        credentials.iter().any(tells_of).then_some(MARK)
+    });
+    for credential in credentials.iter().filter(|it| it.len() >= TELLING_LENGTH) {
+        message = message.replace(credential, MARK);
+    }
+    message
+}
 
 /// The credentials that a place's line has, as they are written.
-pub(super) fn find(place: &Place) -> Vec<&str> {
+fn credentials(place: &Place) -> Vec<&str> {
     let (above, line, below) = place.surroundings();
-    let found = text::find(line).into_iter();
+    let found = patterns::find(line).into_iter();
     let mut credentials: Vec<&str> = found.map(|range| &line[range]).collect();
 
     let above: Vec<Row> = rows(above.lines().rev());
@@ -23,7 +90,7 @@ pub(super) fn find(place: &Place) -> Vec<&str> {
         credentials.push(row.value());
     }
     credentials.extend(line.split('{').skip(1).filter_map(in_flow_item));
-    credentials.retain(|credential| !text::is_harmless(credential));
+    credentials.retain(|credential| !patterns::is_harmless(credential));
     credentials
 }
 
@@ -73,7 +140,7 @@ fn has_a_credential(row: &Row, above: &[Row], below: &[Row]) -> bool {
     let follows_flag = above.first().is_some_and(|it| {
         it.column == row.column && is_credential_argument(unquoted(it.text), unquoted(row.text))
     });
-    // A slip in the key is one of the reasons for which the line is shown.
+    // A typo in the key is one of the reasons for which the line is shown.
     let is_text = !row.value().is_empty() && !row.value().starts_with('{');
     let is_value = nearest(row.key(), ["value"]).is_some()
         || (is_text && nearest(row.key(), ["valueFrom"]).is_some());
@@ -134,4 +201,25 @@ fn in_flow_item(item: &str) -> Option<&str> {
 fn unquoted(text: &str) -> &str {
     let (text, _comment) = text.split_once(" #").unwrap_or((text, ""));
     text.trim().trim_end_matches(',').trim_matches(['"', '\''])
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::diagnostic::{Code, Diagnostic};
+    use crate::redact::Redacted;
+    use crate::source::Source;
+
+    #[test]
+    fn only_the_lines_of_a_secrets_document_are_not_quoted() {
+        let text = "a: 1\n---\ndata: x\nkind: \"Secret\"\n--- x\nname: mySecret\n---\nsecretGenerator: []\n";
+        let source = Source::new("in.yaml", text.into());
+        let at =
+            |line| Diagnostic::error(Code::Syntax, "").at(source.place(source.line_start(line)));
+        let redacted = Redacted::new(Vec::from_iter((1..=8).map(at)));
+        let places = redacted.iter().filter_map(|it| it.place.as_ref());
+        let quoted = places
+            .filter(|it| it.excerpt().is_some())
+            .map(|it| it.line());
+        assert_eq!(Vec::from_iter(quoted), [1, 6]);
+    }
 }

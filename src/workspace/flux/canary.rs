@@ -1,14 +1,14 @@
 //! Finding what a chart makes of a Secret's values. It may cut them up or hash them, so their text is no guide. The chart
-//! is built a second time with other values, and whatever then differs is as secret as they are.
+//! is built a second time with canary values, and whatever then differs is as secret as they are.
 
 use std::collections::BTreeSet;
 
 use crate::input::is_for_serving;
 use crate::kube::Manifest;
+use crate::redact::{Redactor, Secrets};
 use crate::value::{Text, Value};
 use crate::workspace::build::{Builder, Built};
 use crate::workspace::scalars::leaves;
-use crate::workspace::secrets::Secrets;
 use crate::workspace::unit::{Recipe, Unit};
 use crate::yaml;
 
@@ -43,18 +43,19 @@ pub(in crate::workspace) fn add_derived_secrets(
     builder: &Builder,
     secrets: &mut Secrets,
 ) {
-    let Some(recipe) = unit.declaration().and_then(|it| it.decoy.clone()) else {
+    let Some(recipe) = unit.declaration().and_then(|it| it.canary.clone()) else {
         return;
     };
-    let mut decoy = unit.clone();
-    decoy.recipe = Recipe::Helm(recipe);
-    let Ok(other) = builder.build(&decoy, !built.is_partial) else {
+    let mut canary = unit.clone();
+    canary.recipe = Recipe::Helm(recipe);
+    let Ok(other) = builder.build(&canary, !built.is_partial) else {
         return;
     };
     let mut public = BTreeSet::new();
     for manifest in &other.input.manifests {
         public.extend(strings_of(manifest));
     }
+    let known = Redactor::of(secrets.used.iter().cloned());
     let ours = built.input.manifests.iter().filter(|it| is_for_serving(it));
     for (manifest, twin) in ours.zip(other.input.manifests.iter().filter(|it| is_for_serving(it))) {
         for (path, value) in leaves(&manifest.body) {
@@ -63,20 +64,12 @@ pub(in crate::workspace) fn add_derived_secrets(
             };
             // A field that only one build has is one that a value has switched on.
             let differs = path.follow(&twin.body).exists() && !public.contains(text.as_str());
-            if differs && !has_them_unaltered(text, secrets, &public) {
-                secrets.add(NAME, text);
+            // One that has the secrets unaltered can be shown with a mark in the place of each.
+            if differs && !public.contains(known.replace(text, scrambled).as_str()) {
+                secrets.add(NAME, NAME, text);
             }
         }
     }
-}
-
-/// Such a field can be shown with a mark in each secret's place.
-fn has_them_unaltered(text: &str, secrets: &Secrets, public: &BTreeSet<&str>) -> bool {
-    let mut expected = text.to_owned();
-    for secret in &secrets.0 {
-        expected = expected.replace(&secret.text, &scrambled(&secret.text));
-    }
-    public.contains(expected.as_str())
 }
 
 fn strings_of(manifest: &Manifest) -> impl Iterator<Item = &str> {

@@ -1,0 +1,206 @@
+//! Replacing known secrets with their marks, in one pass over a text however many they are.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::secrets::Secret;
+use super::{replace_quoted, splice};
+use crate::diagnostic::Diagnostic;
+use crate::kube::LAST_APPLIED;
+use crate::value::{Map, Text, Value, go_json};
+
+/// A shorter value would be found inside other text by chance, so it is looked for only as a whole field.
+pub(crate) const SHORTEST_PART: usize = 4;
+/// From this length a text is no part of another word by chance.
+pub(super) const UNMISTAKABLE: usize = 12;
+/// So many bytes in common show that a quotation is a secret, cut short or escaped.
+const PIECE: usize = 8;
+/// A message quotes no more than the start of a value.
+const MOST_PIECES: usize = 32;
+
+pub(crate) struct Redactor {
+    /// Each has another text. Its position is its pattern's in `automaton`.
+    entries: Vec<Entry>,
+    by_text: FxHashMap<String, usize>,
+    by_piece: FxHashMap<Vec<u8>, usize>,
+    automaton: AhoCorasick,
+}
+
+struct Entry {
+    /// All that have this text.
+    secrets: Vec<Secret>,
+    mark: String,
+}
+
+impl Redactor {
+    pub fn of(secrets: impl IntoIterator<Item = Secret>) -> Self {
+        let labelled = secrets.into_iter().map(|it| (it, "secret"));
+        Self::new(labelled, |label| format!("({label})"))
+    }
+
+    /// Each text gets a mark of its own, so that a change still shows. One that only `old` has is called old.
+    pub fn of_change(current: &[Secret], old: &[Secret]) -> Self {
+        let current = current.iter().map(|it| (it.clone(), "secret"));
+        let old = old.iter().map(|it| (it.clone(), "old secret"));
+        let mut namesakes: FxHashMap<String, usize> = FxHashMap::default();
+        Self::new(current.chain(old), |label| {
+            let count = namesakes.entry(label.clone()).or_default();
+            *count += 1;
+            match count {
+                1 => format!("({label})"),
+                _ => format!("({label} {count})"),
+            }
+        })
+    }
+
+    fn new(
+        labelled: impl Iterator<Item = (Secret, &'static str)>,
+        mut mark: impl FnMut(String) -> String,
+    ) -> Self {
+        let mut entries: Vec<Entry> = Vec::new();
+        let mut by_text = FxHashMap::default();
+        let mut by_piece = FxHashMap::default();
+        for (secret, kind) in labelled.filter(|(it, _)| !it.text.is_empty()) {
+            let index = *by_text.entry(secret.text.clone()).or_insert(entries.len());
+            if index == entries.len() {
+                let mark = mark(format!("{kind} {}", secret.name));
+                let pieces = secret.text.as_bytes().windows(PIECE).step_by(PIECE / 2);
+                by_piece.extend(pieces.take(MOST_PIECES).map(|it| (it.to_vec(), index)));
+                let secrets = Vec::new();
+                entries.push(Entry { secrets, mark });
+            }
+            entries[index].secrets.push(secret);
+        }
+        Self {
+            automaton: automaton(entries.iter().map(|it| &it.secrets[0].text)),
+            entries,
+            by_text,
+            by_piece,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The secrets in a value, which is under `key`, in the order in which it has them.
+    pub fn found_in(&self, value: &Value, key: &str) -> Vec<Secret> {
+        let mut found = Vec::new();
+        self.rewrite(value, key, &mut found);
+        let mut seen = FxHashSet::default();
+        found.retain(|entry| seen.insert(&entry.secrets[0].text));
+        let secrets = found.into_iter().flat_map(|it| &it.secrets);
+        secrets.cloned().collect()
+    }
+
+    pub fn value(&self, value: &Value) -> Value {
+        self.rewrite(value, "", &mut Vec::new())
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        self.rewrite_text(text, &mut Vec::new())
+    }
+
+    /// The text with what `other` makes of each secret in its place.
+    pub fn replace(&self, text: &str, other: impl Fn(&str) -> String) -> String {
+        let found = self.find(text, SHORTEST_PART).into_iter();
+        splice(text, found.map(|(it, _)| (it.clone(), other(&text[it]))))
+    }
+
+    /// Rewrites the message and the help, where a value may be cut short or escaped. Secrets below `shortest` stay.
+    pub fn messages(&self, diagnostic: &mut Diagnostic, shortest: usize) {
+        let mark_of = |quoted: &str| {
+            let mut pieces = quoted.as_bytes().windows(PIECE);
+            let entry = &self.entries[*pieces.find_map(|it| self.by_piece.get(it))?];
+            quoted.contains(['…', '\\']).then_some(entry.mark.as_str())
+        };
+        let details = &mut **diagnostic;
+        for text in details.help.iter_mut().chain([&mut details.message]) {
+            let found = self.find(text, shortest).into_iter();
+            let marked = splice(text, found.map(|(range, it)| (range, &it.mark)));
+            *text = replace_quoted(&marked, mark_of);
+        }
+    }
+
+    fn find(&self, text: &str, shortest: usize) -> Vec<(Range<usize>, &Entry)> {
+        if let Some(&index) = self.by_text.get(text) {
+            return vec![(0..text.len(), &self.entries[index])];
+        }
+        let found = matches(&self.automaton, text, char::is_alphanumeric).into_iter();
+        let found = found.filter(|(range, _)| range.len() >= shortest);
+        found
+            .map(|(range, it)| (range, &self.entries[it]))
+            .collect()
+    }
+
+    fn rewrite_text<'a>(&'a self, text: &str, found: &mut Vec<&'a Entry>) -> String {
+        let here = self.find(text, SHORTEST_PART);
+        found.extend(here.iter().map(|(_, entry)| entry));
+        splice(text, here.into_iter().map(|(range, it)| (range, &it.mark)))
+    }
+
+    fn rewrite<'a>(&'a self, value: &Value, key: &str, found: &mut Vec<&'a Entry>) -> Value {
+        match value {
+            Value::Map(map) => {
+                let entry = |(key, inner): (&Text, &Value)| {
+                    // Knative's own keys are the same in every cluster.
+                    let shown = if key.contains('.') && !key.contains("knative.dev/") {
+                        self.rewrite_text(key, found).into()
+                    } else {
+                        key.clone()
+                    };
+                    (shown, self.rewrite(inner, key, found))
+                };
+                map.iter().map(entry).collect::<Map>().into()
+            }
+            Value::List(items) => items
+                .iter()
+                .map(|it| self.rewrite(it, key, found))
+                .collect(),
+            Value::Null => Value::Null,
+            Value::Str(_) if matches!(key, "apiVersion" | "kind") => value.clone(),
+            Value::Str(_) if key.ends_with("Generation") => value.clone(),
+            Value::Str(text) if key == LAST_APPLIED => match serde_json::from_str::<Value>(text) {
+                Ok(record) => (go_json(&self.rewrite(&record, "", found)) + "\n").into(),
+                Err(_) => self.rewrite_text(text, found).into(),
+            },
+            Value::Str(text) => self.rewrite_text(text, found).into(),
+            Value::Int(_) | Value::Float(_) | Value::Bool(_) => {
+                let is_its_key = |it: &Secret| key.to_lowercase().contains(&it.key.to_lowercase());
+                let entry = self.by_text.get(&value.to_string());
+                let entry = entry.map(|&index| &self.entries[index]);
+                let entry = entry.filter(|it| it.secrets.iter().any(is_its_key));
+                found.extend(entry);
+                entry.map_or_else(|| value.clone(), |it| (&it.mark).into())
+            }
+        }
+    }
+}
+
+pub(super) fn automaton(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) -> AhoCorasick {
+    // The other kinds take longer to build than these short texts take to search.
+    let kind = Some(AhoCorasickKind::NoncontiguousNFA);
+    let built = AhoCorasick::builder().kind(kind).build(patterns);
+    built.expect("the limit is two gigabytes of patterns")
+}
+
+/// Each match with its pattern, by start and the longest first. A short one that touches a word is a part of that word.
+pub(super) fn matches(
+    automaton: &AhoCorasick,
+    text: &str,
+    is_in_word: fn(char) -> bool,
+) -> Vec<(Range<usize>, usize)> {
+    let mut found = Vec::new();
+    for it in automaton.find_overlapping_iter(text) {
+        let touches_a_word =
+            text[..it.start()].ends_with(is_in_word) || text[it.end()..].starts_with(is_in_word);
+        if it.len() >= UNMISTAKABLE || !touches_a_word {
+            found.push((it.range(), it.pattern().as_usize()));
+        }
+    }
+    found.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
+    found
+}

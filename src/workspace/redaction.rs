@@ -1,0 +1,114 @@
+//! Taking the secrets out of a finished plan. This is done once, before any format sees the plan.
+
+use super::scalars::{leaves, scalar_text};
+use super::summary::UnitSummary;
+use crate::cluster::Cluster;
+use crate::diagnostic::Diagnostic;
+use crate::input::is_for_serving;
+use crate::kube::{Key, Object};
+use crate::plan::{Baseline, Plan, Request};
+use crate::redact::{Redactor, Secret};
+use crate::value::{FieldPath, Step, Value};
+
+/// Those of `known` that are in a side's Knative objects. Any other would only match there by chance.
+pub(super) fn secrets_in(side: &Request, known: &Redactor) -> Vec<Secret> {
+    if known.is_empty() {
+        return Vec::new();
+    }
+    let manifests = side.manifests.iter().chain(&side.config);
+    let bodies = manifests.filter(|it| is_for_serving(it)).map(|it| &it.body);
+    known.found_in(&bodies.collect(), "")
+}
+
+/// What a dump has in the fields where the manifests have a secret.
+pub(super) fn live_secrets(plan: &Plan, redactor: &Redactor) -> Vec<Secret> {
+    let mut found = Vec::new();
+    if plan.baseline != Baseline::Live || redactor.is_empty() {
+        return found;
+    }
+    for (key, manifest) in &plan.sources {
+        let Some(live) = plan.before.get(key) else {
+            continue;
+        };
+        for (path, value) in leaves(&manifest.body) {
+            let (key, earlier) = (
+                path.last_key(),
+                counterpart(&path, &manifest.body, &live.body),
+            );
+            if let Some(secret) = redactor.found_in(value, key).first()
+                && redactor.found_in(earlier, key).is_empty()
+            {
+                found.push(Secret::new(&secret.name, key, &scalar_text(earlier)));
+            }
+        }
+    }
+    found
+}
+
+pub(super) fn plan(plan: &mut Plan, units: &mut [UnitSummary], redactor: &Redactor) {
+    if redactor.is_empty() {
+        return;
+    }
+    let key = |it: &Key| {
+        let namespace = redactor.text(&it.namespace).into();
+        Key::new(it.kind, &namespace, redactor.text(&it.name))
+    };
+    let object = |it: &Object| Object::new(key(&it.key), redactor.value(&it.body));
+    let cluster = |it: &Cluster| it.objects().map(object).collect();
+    (plan.before, plan.after) = (cluster(&plan.before), cluster(&plan.after));
+    plan.roots = plan.roots.iter().map(key).collect();
+    for (source, mut manifest) in std::mem::take(&mut plan.sources) {
+        manifest.body = redactor.value(&manifest.body);
+        manifest.namespace = redactor.text(&manifest.namespace).into();
+        plan.sources.insert(key(&source), manifest);
+    }
+    for settings in plan.settings_before.iter_mut().chain([&mut plan.settings]) {
+        settings.config_maps.rewrite(|data| redactor.value(data));
+    }
+    for source in units.iter_mut().flat_map(|unit| &mut unit.sources) {
+        *source = key(source);
+    }
+}
+
+pub(super) fn diagnostic(diagnostic: &mut Diagnostic, redactor: &Redactor) {
+    if redactor.is_empty() {
+        return;
+    }
+    redactor.messages(diagnostic, 1);
+    if let Some(subject) = &mut diagnostic.subject {
+        subject.name = redactor.text(&subject.name).into();
+        subject.namespace = redactor.text(&subject.namespace).into();
+    }
+    if diagnostic
+        .field()
+        .is_some_and(|it| redactor.text(&it) != it)
+    {
+        diagnostic.path = None;
+        diagnostic.reported_as = None;
+    }
+    // Built text has the values filled in, perhaps in another form.
+    if let Some(place) = diagnostic.place.take_if(|it| it.build().is_some()) {
+        diagnostic.place = Some(place.unquoted());
+    }
+}
+
+/// The field of `other` that matches a field of `own`. Items of a list go by their names if they have any.
+fn counterpart<'a>(path: &FieldPath, mut own: &Value, mut other: &'a Value) -> &'a Value {
+    for step in &path.0 {
+        match step {
+            Step::Key(key) => {
+                own = &own[key.as_str()];
+                other = &other[key.as_str()];
+            }
+            Step::Index(index) => {
+                own = &own[*index];
+                let namesake = other
+                    .items()
+                    .iter()
+                    .find(|item| own["name"].exists() && item["name"] == own["name"]);
+                other = namesake.unwrap_or(&other[*index]);
+            }
+        }
+    }
+    other
+}

@@ -70,6 +70,14 @@ impl Run {
         }))
     }
 
+    /// The changed files that have one of these states.
+    #[track_caller]
+    pub fn files(&self, states: &[&str]) -> Vec<String> {
+        let files = self.list("files").into_iter();
+        let wanted = files.filter(|it| states.contains(&text(&it["state"])));
+        sorted(wanted.map(|it| text(&it["file"]).to_owned()))
+    }
+
     pub fn reasons(&self) -> String {
         let entries = self.list("unplanned").into_iter();
         sorted(entries.map(|entry| text(&entry["reason"]).to_owned())).join("\n")

@@ -16,6 +16,7 @@ mod flux_releases;
 mod flux_secrets;
 mod git_and_builders;
 mod helm;
+mod invariants;
 mod ledger;
 mod list;
 mod namespace_rules;

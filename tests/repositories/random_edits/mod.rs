@@ -12,6 +12,10 @@ fn write(repo: &Repo, model: &Model) {
     }
 }
 
+pub fn write_any(repo: &Repo, random: &mut Random) {
+    write(repo, &Model::random(random));
+}
+
 #[test]
 #[ignore = "needs kustomize and helm"]
 fn a_diff_lists_exactly_the_services_that_an_edit_changes() {

@@ -470,7 +470,12 @@ fn replace_is_refused_unless_it_is_forced() {
     assert!(!unchanged.has_errors() && !differs(&unchanged));
 
     let forcing = argo("spec: {syncPolicy: {syncOptions: [Replace=true, Force=true]}}");
-    assert!(is_recreated(&from_base(&base, &head, &forcing)));
+    assert!(from_base(&base, &head, &forcing).has_errors());
+    let forced = till(
+        "annotations: {argocd.argoproj.io/sync-options: Force=true}",
+        NEWER,
+    );
+    assert!(is_recreated(&from_base(&base, &forced, &replacing)));
 }
 
 #[test]

@@ -41,7 +41,8 @@ pub(super) const ASSUMED_SOURCE: Explanation = Explanation {
 pub(super) const PENDING_DELETION: Explanation = Explanation {
     summary: "Argo CD makes this deletion only after another step",
     reason: "\
-        An Application without automated sync deletes objects only in a sync with prune. A removed Application \
+        An Application without automated sync deletes objects only in a sync with prune, and so does one that \
+        is left with no objects and lacks `allowEmpty`. A removed Application \
         takes its objects along only if it is itself pruned, and has Argo CD's finalizer. Until then they keep \
         running.",
     example: Example {
@@ -84,10 +85,11 @@ pub(super) const NOT_PRUNED: Explanation = Explanation {
 };
 
 pub(super) const NOT_APPLIED: Explanation = Explanation {
-    summary: "Flux will not apply a changed manifest",
+    summary: "Flux or Argo CD will not apply a change to a manifest",
     reason: "\
         Its Kustomization or HelmRelease is suspended, or the object is marked `ssa: Ignore`, `ssa: \
-        IfNotPresent` or `reconcile: disabled`. The merge changes nothing in the cluster.",
+        IfNotPresent` or `reconcile: disabled`. Argo CD passes over a hook that is no part of a sync, such as \
+        `Skip`, and may pass over a field under `ignoreDifferences`. The cluster then does not get the change.",
     example: Example {
         committed: &[
             ("source.yaml", GIT_REPOSITORY),

@@ -158,9 +158,20 @@ impl Git {
         names.map(str::to_owned).collect()
     }
 
+    /// As they are configured, and as `insteadOf` rewrites them.
     pub(crate) fn remote_urls(&self) -> Vec<String> {
         let settings = self.settings(r"^remote\..*\.(push)?url$");
-        settings.into_iter().map(|(_, url)| url).collect()
+        let mut urls: Vec<String> = settings.into_iter().map(|(_, url)| url).collect();
+        let listed = self.answer(&["remote", "--verbose"]).unwrap_or_default();
+        let rewritten = listed.lines().filter_map(|it| it.split_whitespace().nth(1));
+        urls.extend(rewritten.map(str::to_owned));
+        urls
+    }
+
+    pub(crate) fn tags(&self) -> Vec<String> {
+        let names = self.answer(&["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"]);
+        let names = names.iter().flat_map(|names| names.lines());
+        names.map(str::to_owned).collect()
     }
 
     pub(super) fn is_partial_clone(&self) -> bool {

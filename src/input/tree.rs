@@ -282,6 +282,14 @@ impl Tree {
                 found.links,
             );
         }
+        (
+            listed.into_iter().map(Cow::Borrowed).collect(),
+            self.links_under(folder),
+        )
+    }
+
+    /// The files that git knows under a folder, and that may be links.
+    pub(crate) fn links_under(&self, folder: &str) -> BTreeSet<String> {
         let in_checkout = self
             .listing()
             .links
@@ -293,7 +301,7 @@ impl Tree {
                 links.insert(file.to_owned());
             }
         }
-        (listed.into_iter().map(Cow::Borrowed).collect(), links)
+        links
     }
 
     /// The files directly in a folder that git ignores or does not track.

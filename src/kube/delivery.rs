@@ -3,10 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Deserialize;
-
-use super::Object;
 use super::apply::ServerSide;
+use super::{IgnoredDifferences, Object};
 use crate::value::Value;
 
 #[derive(Clone, Debug)]
@@ -59,8 +57,8 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
     /// Why it leaves an object that has left the manifests. Completes a sentence that ends with "since".
     fn reason_to_keep(&self, object: &Value, fate: Fate) -> Option<String>;
 
-    /// What else must happen before it deletes anything, and the remedy.
-    fn pending_deletion(&self, _fate: Fate) -> Option<(String, &'static str)> {
+    /// What else must happen before it deletes anything, and the remedy. `is_emptied` if it has no manifest left.
+    fn pending_deletion(&self, _fate: Fate, _is_emptied: bool) -> Option<(String, &'static str)> {
         None
     }
 
@@ -77,9 +75,19 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
         false
     }
 
-    /// If it compares a manifest with the live object as plain JSON, the fields that it leaves out of that.
-    fn ignored_differences(&self) -> Option<&[IgnoredDifferences]> {
-        None
+    /// Whether it compares a manifest with the live object as plain JSON.
+    fn compares_as_json(&self, _manifest: &Object) -> bool {
+        false
+    }
+
+    /// The fields that it leaves out of its comparison.
+    fn ignored_differences(&self) -> &[IgnoredDifferences] {
+        &[]
+    }
+
+    /// Whether it also leaves those as they are when it applies.
+    fn respects_ignored_differences(&self) -> bool {
+        false
     }
 }
 
@@ -100,16 +108,4 @@ impl<'a> Strategy<'a> {
             drops_last_applied: false,
         })
     }
-}
-
-/// Mirrors Argo CD's `ResourceIgnoreDifferences`.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct IgnoredDifferences {
-    pub group: String,
-    pub kind: String,
-    pub name: String,
-    pub namespace: String,
-    pub json_pointers: Vec<String>,
-    pub jq_path_expressions: Vec<String>,
 }

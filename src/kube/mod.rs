@@ -6,6 +6,7 @@ pub mod defaults;
 mod delivery;
 pub mod duration;
 pub mod go;
+mod ignored_differences;
 pub mod image;
 mod kind;
 pub mod managed_fields;
@@ -20,7 +21,9 @@ pub(crate) mod tracking;
 pub(crate) mod unknown_fields;
 pub mod validation;
 
-pub use delivery::{Delivery, Deployer, Fate, IgnoredDifferences, Strategy};
+pub use delivery::{Delivery, Deployer, Fate, Strategy};
+pub use ignored_differences::IgnoredDifferences;
+pub(crate) use ignored_differences::IgnoredFields;
 pub use kind::Kind;
 pub use manifest::Manifest;
 pub use object::{Key, LAST_APPLIED, Object};

@@ -3,11 +3,9 @@
 //! For a custom resource, Argo CD cuts the live object down to the fields that the manifest has, and compares the two
 //! as plain JSON. A default that the webhook adds does no harm. A field that it drops or respells never matches.
 
-use globset::Glob;
-
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
-use crate::kube::{Delivery, IgnoredDifferences, Object};
-use crate::value::{FieldPath, Step, Text, Value};
+use crate::kube::{Delivery, IgnoredFields, Object};
+use crate::value::{FieldPath, Step, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "Knative drops or respells a field, so Argo CD never sees the object as synced",
@@ -63,9 +61,9 @@ pub(crate) fn check(
     delivery: &Delivery,
     diagnostics: &mut Diagnostics,
 ) {
-    let Some(rules) = delivery.owner.ignored_differences() else {
+    if !delivery.owner.compares_as_json(written) {
         return;
-    };
+    }
     let mut paths = Vec::new();
     find_mismatches(
         written.spec(),
@@ -76,9 +74,9 @@ pub(crate) fn check(
     if paths.is_empty() {
         return;
     }
-    let ignored = ignored_fields(rules, written);
+    let ignored = IgnoredFields::of(delivery.owner.ignored_differences(), written);
     for path in paths {
-        if !ignored.iter().any(|pattern| covers(pattern, &path)) {
+        if !ignored.cover(&path) {
             warn(
                 path.follow(written),
                 path.follow(stored),
@@ -139,105 +137,4 @@ fn warn(written: &Value, stored: &Value, path: FieldPath, diagnostics: &mut Diag
         format!("Knative {what_happens}, so Argo CD will show this object as OutOfSync for ever");
     let help = format!("{remedy}, or list it under the Application's `ignoreDifferences`");
     diagnostics.warning(Code::OutOfSync, path, message, help);
-}
-
-/// A step of the path to an ignored field.
-#[derive(Debug, PartialEq)]
-enum Pattern {
-    /// A key, or an index written out.
-    Named(Text),
-    /// Every item or every key.
-    Any,
-}
-
-/// The fields of an object that an Application's `ignoreDifferences` takes out of the comparison.
-fn ignored_fields(rules: &[IgnoredDifferences], object: &Object) -> Vec<Vec<Pattern>> {
-    let mut ignored = Vec::new();
-    for rule in rules.iter().filter(|rule| applies_to(rule, object)) {
-        ignored.extend(rule.json_pointers.iter().filter_map(|it| json_pointer(it)));
-        ignored.extend(rule.jq_path_expressions.iter().map(|it| jq_path(it)));
-    }
-    ignored
-}
-
-fn applies_to(rule: &IgnoredDifferences, object: &Object) -> bool {
-    let matches = |pattern: &str, text: &str| {
-        Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(text))
-    };
-    matches(&rule.group, object.key.kind.group())
-        && matches(&rule.kind, object.key.kind.name())
-        && (rule.name.is_empty() || rule.name == object.name().as_str())
-        && (rule.namespace.is_empty() || rule.namespace == object.namespace().as_str())
-}
-
-fn json_pointer(pointer: &str) -> Option<Vec<Pattern>> {
-    let token = |token: &str| Pattern::Named(token.replace("~1", "/").replace("~0", "~").into());
-    Some(pointer.strip_prefix('/')?.split('/').map(token).collect())
-}
-
-/// The path that a jq expression follows, as far as it is plain. A `select` is taken to match.
-///
-/// So the path may cover more than the expression does, which can lose a warning and never makes a false one.
-fn jq_path(expression: &str) -> Vec<Pattern> {
-    let mut path = Vec::new();
-    let mut rest = expression;
-    loop {
-        rest = rest.trim_start_matches(['.', '|', '?', ' ', '\n']);
-        if let Some(after) = after_select(rest) {
-            rest = after;
-        } else if let Some((step, after)) = jq_step(rest) {
-            path.push(step);
-            rest = after;
-        } else if rest.is_empty() {
-            return path;
-        } else {
-            // What follows may be another path, as after a comma, and that could lead anywhere.
-            return Vec::new();
-        }
-    }
-}
-
-/// One of `name`, `"name"`, `["name"]`, `[0]` and `[]`, with the text after it.
-fn jq_step(text: &str) -> Option<(Pattern, &str)> {
-    let (name, rest) = if let Some(inside) = text.strip_prefix('[') {
-        inside.split_once(']')?
-    } else if let Some(inside) = text.strip_prefix('"') {
-        inside.split_once('"')?
-    } else {
-        let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let (name, rest) = text.split_at(end.unwrap_or(text.len()));
-        if name.is_empty() {
-            return None;
-        }
-        (name, rest)
-    };
-    match name.trim().trim_matches('"') {
-        "" => Some((Pattern::Any, rest)),
-        name => Some((Pattern::Named(name.into()), rest)),
-    }
-}
-
-/// The text after a leading `select(…)`.
-fn after_select(text: &str) -> Option<&str> {
-    let inside = text.strip_prefix("select(")?;
-    let mut depth = 1;
-    for (offset, c) in inside.char_indices() {
-        match c {
-            '(' => depth += 1,
-            ')' if depth == 1 => return Some(&inside[offset + 1..]),
-            ')' => depth -= 1,
-            _ => {}
-        }
-    }
-    None
-}
-
-/// Whether a pattern leads to a field, or to one around it.
-fn covers(pattern: &[Pattern], path: &FieldPath) -> bool {
-    let matches = |(pattern, step): (&Pattern, &Step)| match (pattern, step) {
-        (Pattern::Any, _) => true,
-        (Pattern::Named(name), Step::Key(key)) => name == key,
-        (Pattern::Named(name), Step::Index(index)) => name.parse() == Ok(*index),
-    };
-    pattern.len() <= path.0.len() && pattern.iter().zip(&path.0).all(matches)
 }

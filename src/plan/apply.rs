@@ -9,7 +9,9 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::apply::{self, Applied, Method};
 use crate::kube::quantity::semantically_equal;
 use crate::kube::unknown_fields::REMOVE_IT;
-use crate::kube::{Delivery, Key, LAST_APPLIED, Manifest, Object, Strategy, decoder, tracking};
+use crate::kube::{
+    Delivery, IgnoredFields, Key, LAST_APPLIED, Manifest, Object, Strategy, decoder, tracking,
+};
 use crate::lint::{Linter, out_of_sync};
 use crate::settings::Settings;
 use crate::value::{FieldPath, Value};
@@ -70,6 +72,22 @@ impl Applier<'_> {
             tracking::copy_tracking(live, &mut written, delivery, is_dump);
         }
         let mut attempt = self.attempt(&written, live, delivery);
+
+        if let (Some(delivery), Some(live)) = (delivery, live)
+            && let ignored = IgnoredFields::of(delivery.owner.ignored_differences(), &written)
+            && let Some(held) = ignored.taken_from(live, &written)
+            && let held = self.attempt(&held, Some(live), Some(delivery))
+            && let Write::Store(object) | Write::Recreate(object) = &held.write
+            && changes_anything(&attempt.write, Some(object))
+        {
+            let is_held = ignored.is_exact && delivery.owner.respects_ignored_differences();
+            if is_held {
+                attempt = held;
+            }
+            attempt
+                .diagnostics
+                .push(delivery::ignored_note(key, delivery, is_held));
+        }
 
         // With nothing to compare with, the question is what a manifest makes, and not when.
         if self.baseline != Baseline::Nothing
@@ -201,7 +219,7 @@ impl Applier<'_> {
                 keys::CREATOR,
                 live.key
             );
-            let help = "remove the sync option. With `Force=true` beside it, Argo CD deletes the object and makes it again";
+            let help = "remove the sync option. With `Force=true` among the object's own sync options, Argo CD deletes the object and makes it again";
             let error = Diagnostic::error(Code::Immutable, message).help(help);
             return Admitted::new(live.clone(), vec![error]);
         }
@@ -279,7 +297,9 @@ fn as_written(key: &Key, manifest: &Manifest) -> Object {
 
 fn changes_anything(write: &Write, live: Option<&Object>) -> bool {
     match (write, live) {
-        (Write::Store(object), Some(live)) => !have_the_same_content(object, live),
+        (Write::Store(object) | Write::Recreate(object), Some(live)) => {
+            !have_the_same_content(object, live)
+        }
         _ => true,
     }
 }

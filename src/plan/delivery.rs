@@ -30,7 +30,7 @@ fn kubectl_strategy<'a>(live: Option<&'a Object>, method: &Method) -> Strategy<'
     Strategy::ClientSide
 }
 
-/// Why Flux does not apply a manifest.
+/// Why a tool does not apply a manifest.
 pub(super) enum Hold {
     Suspended,
     Marked(String),
@@ -60,7 +60,27 @@ impl Hold {
                 "remove the mark, or apply the manifest by hand",
             ),
         };
-        let message = format!("Flux will not apply the manifest of the {source}, since {reason}");
+        let message = format!("the manifest of the {source} will not be applied, since {reason}");
         Diagnostic::note(Code::NotApplied, message).help(help)
     }
+}
+
+/// For a manifest that changes a field under `ignoreDifferences`. `is_held` if the plan leaves that field as it is.
+pub(super) fn ignored_note(source: &Key, delivery: &Delivery, is_held: bool) -> Diagnostic {
+    let owner = &delivery.owner;
+    let (verb, help) = if is_held {
+        (
+            "covers",
+            "with `RespectIgnoreDifferences=true` the field keeps its live value. Narrow the rule, or set the field by hand",
+        )
+    } else {
+        (
+            "may cover",
+            "such a field starts no automated sync, and with `RespectIgnoreDifferences=true` no sync sets it",
+        )
+    };
+    let message = format!(
+        "the `ignoreDifferences` of the {owner} {verb} a field that the manifest of the {source} changes"
+    );
+    Diagnostic::note(Code::NotApplied, message).help(help)
 }

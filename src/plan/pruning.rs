@@ -1,6 +1,7 @@
 //! What becomes of an object that has left the manifests: it is deleted, or its GitOps tool leaves it in the cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::declared::key_of;
 use super::live::{Live, unowned_sources};
@@ -33,7 +34,7 @@ pub(super) fn pruned(
             diagnostics.push(kept_note(&source.key, &reason));
             continue;
         }
-        diagnostics.extend(delivery.and_then(pending_note));
+        diagnostics.extend(delivery.and_then(|it| pending_note(it, &request.manifests)));
         pruned.push(source.key.clone());
     }
     pruned
@@ -147,7 +148,12 @@ fn kept_note(key: &Key, reason: &str) -> Diagnostic {
 }
 
 /// What else must happen before the tool deletes anything. None if it does so on its own.
-fn pending_note(Delivery { owner, owner_fate }: &Delivery) -> Option<Diagnostic> {
+fn pending_note(
+    Delivery { owner, owner_fate }: &Delivery,
+    head: &[Manifest],
+) -> Option<Diagnostic> {
+    let mut deliveries = head.iter().filter_map(|it| it.delivery.as_deref());
+    let is_emptied = !deliveries.any(|it| Arc::ptr_eq(&it.owner, owner));
     let (message, help) = match owner_fate {
         Fate::Redirected => (
             format!(
@@ -155,7 +161,7 @@ fn pending_note(Delivery { owner, owner_fate }: &Delivery) -> Option<Diagnostic>
             ),
             "they keep running there until you delete them by hand",
         ),
-        Fate::Stays | Fate::Removed => owner.pending_deletion(*owner_fate)?,
+        Fate::Stays | Fate::Removed => owner.pending_deletion(*owner_fate, is_emptied)?,
     };
     Some(Diagnostic::note(Code::PendingDeletion, message).help(help))
 }

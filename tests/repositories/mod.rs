@@ -4,9 +4,12 @@ mod kit;
 
 mod applying;
 mod argo_applications;
+mod argo_clusters;
+mod argo_refusals;
 mod argo_sets;
 mod argo_sources;
 mod build_inputs;
+mod argo_syncs;
 mod checkouts;
 mod clusters;
 mod cost;

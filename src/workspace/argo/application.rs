@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::objects::{Application, ApplicationSource};
+use super::objects::Application;
 use super::source::{PIPE_IT, Source};
-use super::{directory, helm, kustomize, unplanned};
-use crate::api::codec::Decode;
+use super::{directory, helm, kustomize, overrides, refusal, unplanned};
 use crate::diagnostic::quote;
 use crate::input::{Node, path};
 use crate::kube::Manifest;
@@ -13,14 +12,11 @@ use crate::value::{FieldPath, Value, object};
 use crate::workspace::build::first_document;
 use crate::workspace::declared::unreadable::{check_keys, decode};
 use crate::workspace::declared::{
-    Context, Declared, Expanded, Paths, Revision, comparable, files_matching,
+    Context, Declared, Expanded, Metadata, Paths, Revision, comparable, files_matching,
 };
-use crate::workspace::inputs::{Files, kustomization_in};
+use crate::workspace::inputs::kustomization_in;
 use crate::workspace::unit::{Declaration, Recipe, Unit, UnitSource};
 use crate::yaml::Origin;
-
-/// An `.argocd-source` file cannot change these.
-const FIXED_FIELDS: [&str; 4] = ["repoURL", "path", "chart", "targetRevision"];
 
 pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
     let application: Arc<Application> = Arc::new(decode(object, context)?);
@@ -33,11 +29,20 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         check_keys(object, place, &["repoURL", "path"], context)?;
     }
     unplanned::check_filled_in(object, &application, context)?;
+    let Metadata {
+        name, namespace, ..
+    } = &application.metadata;
+    let instance = if super::is_own_namespace(namespace, context) {
+        name.clone()
+    } else {
+        format!("{namespace}_{name}")
+    };
 
     for (place, spec) in sources.into_iter().filter(|(_, it)| !it.is_only_a_ref()) {
         let source = Source {
             object,
             application: &application,
+            instance: &instance,
             written: place.follow(&object.body),
             spec,
             files: context.files,
@@ -63,7 +68,7 @@ fn locate(source: &Source, context: &Context, declared: &mut Declared) -> Expand
             "from another repository, {}",
             quote(&comparable(&spec.repo_url))
         )
-    } else if let Some(revision) = origins.revision(files, &spec.target_revision) {
+    } else if let Some(revision) = spec.revision(context) {
         return Ok(revision);
     } else {
         is_pinned_here = true;
@@ -116,28 +121,40 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
         .resolve("", written.folder.trim_start_matches('/'));
     let folder = resolved.path.as_str();
     let is_there = resolved.node == Some(Node::Folder) && !path::is_outside(folder);
-    let override_files = override_files(files, folder, object);
-    let overridden =
-        ApplicationSource::decode(&with_overrides(written.written, files, &override_files));
+    let override_files = overrides::files(files, folder, written.instance);
+    let overridden = overrides::apply(written.written, files, &override_files);
     let source = Source {
         spec: overridden.as_ref().unwrap_or(written.spec),
         files,
         folder,
         ..written
     };
-    let recipe = match &overridden {
+    let meant = (!is_there)
+        .then(|| refusal::similar_folder(files, folder))
+        .flatten();
+    let recipe = match (&overridden, refusal::escaping_link(files)) {
         _ if !is_there => Recipe::Impossible {
             reason: format!(
                 "the {application} deploys {}, and there is no such folder",
                 quote(&source.spec.path)
             ),
-            help: "correct `path`, or remove the Application too".into(),
+            help: match &meant {
+                Some(meant) => format!("did you mean {}?", quote(meant)),
+                None => "correct `path`, or remove the Application too".into(),
+            },
         },
-        Err(error) => Recipe::Impossible {
-            reason: format!("Argo CD cannot read the overrides of the {application}: {error}"),
-            help: format!("correct the field in {}", override_files.join(" or ")),
+        (_, Some(link)) => Recipe::Impossible {
+            reason: format!(
+                "Argo CD refuses the whole repository, since the link {} leads out of it",
+                files.way_to(&link)
+            ),
+            help: "remove the link, or make it relative and keep it inside".into(),
         },
-        Ok(_) => recipe(&source, context, declared),
+        (Err(error), _) => Recipe::Impossible {
+            reason: format!("Argo CD cannot read the overrides of the {application} in {error}"),
+            help: "correct the file, or remove it".into(),
+        },
+        (Ok(_), None) => recipe(&source, context, declared),
     };
     let namespace = source
         .destination_namespace()
@@ -148,9 +165,11 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
     }
     if !is_there {
         unit.inputs.missing.insert(folder.to_owned());
-    } else if matches!(unit.recipe, Recipe::Impossible { .. }) {
+    }
+    if matches!(unit.recipe, Recipe::Impossible { .. }) {
         // It has no inputs to show what is at stake.
-        unit.signs.defines_source = context.folder_mentions_knative(folder);
+        unit.signs.defines_source =
+            context.folder_mentions_knative(meant.as_deref().unwrap_or(folder));
         unit.signs.mentions_knative = unit.signs.defines_source;
         for file in unplanned::value_files(&source) {
             unit.inputs.add_file(files, "", &file);
@@ -162,6 +181,9 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
             .unplanned
             .push(unplanned::plugin(&source, &unit, context));
     }
+    declared
+        .unplanned
+        .extend(unplanned::unused_override(&source, &unit));
     if revision.is_pinned {
         declared.reserve_inputs(context.files, &unit);
     }
@@ -221,49 +243,6 @@ fn recipe(source: &Source, context: &Context, declared: &mut Declared) -> Recipe
             helm::recipe(source, &Default::default(), context)
         }
         _ => directory::recipe(source, &Default::default(), context, declared),
-    }
-}
-
-/// The files that the image updater writes, weakest first.
-fn override_files(files: &Files, folder: &str, application: &Manifest) -> Vec<String> {
-    let (namespace, name) = (&application.namespace, application.name());
-    // Outside Argo CD's own namespace, an Application goes by both. Only the file shows that this is such a one.
-    let mut own = format!(".argocd-source-{namespace}_{name}.yaml");
-    if namespace == "argocd" || !files.tree.is_file(folder, &own) {
-        own = format!(".argocd-source-{name}.yaml");
-    }
-    let names = [".argocd-source.yaml".to_owned(), own];
-    let present = names
-        .into_iter()
-        .filter(|name| files.tree.is_file(folder, name));
-    present.map(|name| path::join(folder, &name)).collect()
-}
-
-fn with_overrides(source: &Value, files: &Files, override_files: &[String]) -> Value {
-    let mut merged = source.clone();
-    for file in override_files {
-        let patch = files
-            .value(&files.tree.resolve("", file).path)
-            .unwrap_or_default();
-        for (key, value) in patch
-            .map()
-            .iter()
-            .filter(|(key, _)| !FIXED_FIELDS.contains(&key.as_str()))
-        {
-            merge_patch(&mut merged, key, value);
-        }
-    }
-    merged
-}
-
-/// RFC 7386, for one key.
-fn merge_patch(target: &mut Value, key: &str, patch: &Value) {
-    if !patch.is_map() {
-        return target.set(key, patch);
-    }
-    target.entry(key).map_mut();
-    for (inner_key, inner) in patch.map().iter() {
-        merge_patch(target.entry(key), inner_key, inner);
     }
 }
 

@@ -1,12 +1,12 @@
 //! A source that is a folder of manifests. Mirrors `findManifests`.
 
-use globset::{Glob, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use super::objects::Directory;
 use super::source::Source;
-use crate::diagnostic::quote;
 use crate::input::path;
 use crate::workspace::declared::{Context, Declared, Unplanned, jsonnet_imports};
+use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::Recipe;
 
@@ -18,19 +18,7 @@ pub(super) fn recipe(
     context: &Context,
     declared: &mut Declared,
 ) -> Recipe {
-    let (exclude, include) = match (glob(&options.exclude), glob(&options.include)) {
-        (Ok(exclude), Ok(include)) => (exclude, include),
-        (Err(pattern), _) | (_, Err(pattern)) => {
-            return Recipe::Impossible {
-                reason: format!(
-                    "the {} has the pattern {}, which is no glob",
-                    source.application,
-                    quote(pattern)
-                ),
-                help: "write one glob; for several, use `{a,b}`".into(),
-            };
-        }
-    };
+    let (exclude, include) = (glob(&options.exclude), glob(&options.include));
     let mut manifests = Vec::new();
     for file in source.files.tree.files_under(source.folder) {
         let way = path::way_between(source.folder, &file);
@@ -41,11 +29,11 @@ pub(super) fn recipe(
         if !is_reached || !(has_extension || options.disable_extension_filter) {
             continue;
         }
-        let is_filtered_out = exclude.as_ref().is_some_and(|it| it.is_match(&way))
-            || include.as_ref().is_some_and(|it| !it.is_match(&way));
+        let is_filtered_out =
+            exclude.is_match(&way) || !(options.include.is_empty() || include.is_match(&way));
         let signs = source.files.signs(&file);
-        let is_marked = (signs.defines_knative() || signs.declares_units)
-            && source.files.text(&file).contains(SKIP_MARK);
+        let is_marked =
+            (signs.defines_knative() || signs.declares_units) && is_skipped(source.files, &file);
         if is_filtered_out || is_marked {
             // The user has said that it is not deployed.
             declared.reserved.push(file.into_owned());
@@ -61,14 +49,29 @@ pub(super) fn recipe(
     Recipe::FoundFiles(manifests)
 }
 
-/// As in Argo CD, a `*` also matches `/`.
-fn glob(pattern: &str) -> Result<Option<GlobMatcher>, &str> {
+pub(super) fn is_skipped(files: &Files, file: &str) -> bool {
+    files.text(file).contains(SKIP_MARK)
+}
+
+/// Argo CD's globs know no folders: `*` and `**` both match any text. One that is malformed matches nothing.
+fn glob(pattern: &str) -> GlobSet {
     if pattern.is_empty() {
-        return Ok(None);
+        return GlobSet::empty();
     }
-    Glob::new(pattern)
-        .map(|glob| Some(glob.compile_matcher()))
-        .map_err(|_| pattern)
+    let mut pattern = pattern.to_owned();
+    while pattern.contains("**") {
+        pattern = pattern.replace("**", "*");
+    }
+    let unclosed = pattern
+        .matches('{')
+        .count()
+        .saturating_sub(pattern.matches('}').count());
+    pattern += &"}".repeat(unclosed);
+    let glob = GlobBuilder::new(&pattern)
+        .empty_alternates(true)
+        .backslash_escape(true)
+        .build();
+    glob.and_then(|it| GlobSet::new([it])).unwrap_or_default()
 }
 
 fn jsonnet(source: &Source, options: &Directory, file: &str, context: &Context) -> Unplanned {

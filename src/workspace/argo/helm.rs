@@ -43,15 +43,24 @@ fn helm_recipe(source: &Source, options: &Helm, context: &Context) -> Result<Hel
         listed.push(resolve(source, entry, context)?);
     }
     for (files, pattern) in &listed {
-        let mut matches = vec![pattern.clone()];
-        if pattern.contains(['*', '?', '[']) {
-            matches = files_matching(files, pattern);
+        let is_glob = pattern.contains(['*', '?', '[']);
+        let mut matches = if is_glob {
+            files_matching(files, pattern)
+        } else {
+            Vec::new()
+        };
+        if matches.is_empty() {
+            matches.push(pattern.clone());
+        } else {
             // A file that is also listed by name keeps its own place in the order.
             matches.retain(|file| listed.iter().all(|(_, named)| named != file));
         }
         for file in matches {
-            if files.tree.is_file("", &file) || !options.ignore_missing_value_files {
-                recipe.values.push(values(source, files, file));
+            let is_ignored = options.ignore_missing_value_files && !files.tree.is_file("", &file);
+            let values = values(source, files, file);
+            // A file that is listed twice counts where it is first.
+            if !is_ignored && !recipe.values.contains(&values) {
+                recipe.values.push(values);
             }
         }
     }
@@ -116,7 +125,7 @@ pub(super) fn tree_of(source: &ApplicationSource, way: &str, context: &Context) 
     if !origins.is_this_repository(files, &source.repo_url, fixed_folder(path::parent(way))) {
         return None;
     }
-    Some(origins.revision(files, &source.target_revision)?.files)
+    Some(source.revision(context)?.files)
 }
 
 /// A build copies from one tree, so a file that the chart's tree has otherwise is taken along as text.

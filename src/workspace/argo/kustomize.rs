@@ -24,16 +24,10 @@ pub(super) fn recipe(source: &Source, options: &Kustomize, context: &Context) ->
     // One that is missing or unreadable is left for kustomize to refuse.
     if let Some(original) = original.filter(Value::is_map) {
         let mut body = original.clone();
-        if let Err(key) = edit(&mut body, source, options) {
+        if let Err((what, help)) = edit(&mut body, source, options) {
             return Recipe::Impossible {
-                reason: format!(
-                    "the {} sets {}, which its kustomization has already",
-                    source.application,
-                    quote(&key)
-                ),
-                help:
-                    "set `forceCommonLabels` or `forceCommonAnnotations`, or remove one of the two"
-                        .into(),
+                reason: format!("the {} sets {what}", source.application),
+                help: help.into(),
             };
         }
         edited = (body != original).then_some(body);
@@ -46,8 +40,10 @@ pub(super) fn recipe(source: &Source, options: &Kustomize, context: &Context) ->
     })
 }
 
-/// The error is a label or an annotation that would be overwritten without force.
-fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), String> {
+/// What `kustomize edit` refuses to set, and the remedy.
+type Refusal = (String, &'static str);
+
+fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), Refusal> {
     for (key, value) in [
         ("namePrefix", &*options.name_prefix),
         ("nameSuffix", &*options.name_suffix),
@@ -72,14 +68,8 @@ fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), St
     }
 
     let labels = with_values(&options.common_labels, |it| source.with_variables(it));
-    if !options.label_without_selector {
-        add_pairs(body, "commonLabels", &labels, options.force_common_labels)?;
-    } else if !labels.is_empty() {
-        let in_templates = omit_empty(options.label_include_templates);
-        body.append(
-            "labels",
-            [object! { pairs: labels, includeTemplates: in_templates }],
-        );
+    if !labels.is_empty() {
+        add_labels(body, &labels, options)?;
     }
     let annotations = with_values(&options.common_annotations, |value| {
         if options.common_annotations_envsubst {
@@ -104,6 +94,34 @@ fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), St
         let is_ignored = is_missing && options.ignore_missing_components;
         if !is_ignored && !body["components"].items().contains(&component.into()) {
             body.append("components", [component.into()]);
+        }
+    }
+    Ok(())
+}
+
+fn add_labels(body: &mut Value, labels: &Map, options: &Kustomize) -> Result<(), Refusal> {
+    let (is_forced, in_templates) = (options.force_common_labels, options.label_include_templates);
+    if !options.label_without_selector {
+        if in_templates {
+            let what = "`labelIncludeTemplates` without `labelWithoutSelector`";
+            return Err((what.into(), "set both, or neither"));
+        }
+        return add_pairs(body, "commonLabels", labels, is_forced);
+    }
+    // A label joins an entry that has the same options, and by preference one that has its key.
+    let is_alike = |entry: &Value| {
+        !entry["includeSelectors"].is_true() && entry["includeTemplates"].is_true() == in_templates
+    };
+    for (key, value) in labels.iter() {
+        if !body["labels"].items().iter().any(is_alike) {
+            body.append(
+                "labels",
+                [object! { includeTemplates: omit_empty(in_templates) }],
+            );
+        }
+        let alike = body.each_mut("labels").iter_mut().filter(|it| is_alike(it));
+        if let Some(entry) = alike.min_by_key(|it| !it["pairs"].map().contains(key)) {
+            add_pairs(entry, "pairs", &Map::new().with(key, value), is_forced)?;
         }
     }
     Ok(())
@@ -146,10 +164,14 @@ fn replace_by_name(body: &mut Value, key: &str, entry: Value) {
     body.set(key, entries);
 }
 
-fn add_pairs(body: &mut Value, field: &str, pairs: &Map, is_forced: bool) -> Result<(), String> {
+fn add_pairs(body: &mut Value, field: &str, pairs: &Map, is_forced: bool) -> Result<(), Refusal> {
     for (key, value) in pairs.iter() {
         if !is_forced && body[field].map().contains(key) {
-            return Err(key.to_string());
+            let what = format!("{}, which its kustomization has already", quote(key));
+            return Err((
+                what,
+                "set `forceCommonLabels` or `forceCommonAnnotations`, or remove one of the two",
+            ));
         }
         body.entry(field).set(key, value);
     }

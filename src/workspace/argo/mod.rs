@@ -2,10 +2,15 @@
 
 mod application;
 mod application_set;
+mod clusters;
 mod directory;
 mod helm;
+mod hook;
 mod kustomize;
 mod objects;
+mod overrides;
+mod refusal;
+mod semver;
 mod set;
 mod source;
 mod sync;
@@ -20,6 +25,7 @@ use crate::kube::Manifest;
 use objects::{ApplicationDestination, IN_CLUSTER};
 
 pub use objects::Application;
+pub(super) use refusal::check_built;
 pub(super) use source::PIPE_IT;
 
 pub(super) struct ArgoCd;
@@ -30,6 +36,15 @@ fn is_of_argo(object: &Manifest) -> bool {
 
 fn is_a_set(object: &Manifest) -> bool {
     object.body["kind"].str() == "ApplicationSet"
+}
+
+/// Whether Argo CD is taken to run in a namespace: it is named for that, or has one of Argo CD's projects.
+fn is_own_namespace(namespace: &str, context: &Context) -> bool {
+    let is_in_it = |project: &Manifest| project.body["metadata"]["namespace"].str() == namespace;
+    // A chart that nobody installs gets the run's default.
+    ["", context.choices.namespace()].contains(&namespace)
+        || ["argo", "gitops"].iter().any(|it| namespace.contains(it))
+        || context.defined("AppProject").iter().any(is_in_it)
 }
 
 impl Tool for ArgoCd {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::semver;
 use crate::api::codec::RawMap;
 use crate::kube::IgnoredDifferences;
 use crate::value::FieldPath;
-use crate::workspace::declared::{Metadata, Scalar, comparable};
+use crate::workspace::declared::{Context, Metadata, Revision, Scalar, comparable};
 
 /// What Argo CD calls the cluster that it runs in.
 pub(super) const IN_CLUSTER: &str = "in-cluster";
@@ -50,6 +51,7 @@ pub(super) struct ApplicationSource {
     #[serde(rename = "repoURL")]
     pub repo_url: String,
     pub target_revision: Scalar,
+    pub tag_prefix: String,
     pub path: String,
     pub chart: String,
     /// The name by which other sources take values from it.
@@ -157,6 +159,7 @@ pub(super) struct SyncPolicy {
 pub(super) struct Automated {
     pub enabled: Option<bool>,
     pub prune: bool,
+    pub allow_empty: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -192,6 +195,20 @@ impl ApplicationSource {
     /// Whether it only offers its files to the other sources.
     pub fn is_only_a_ref(&self) -> bool {
         self.r#ref.is_some() && self.path.is_empty() && self.chart.is_empty()
+    }
+
+    /// For a source of this repository. None if the clone lacks the revision.
+    pub fn revision(&self, context: &Context) -> Option<Revision> {
+        let Context { files, origins, .. } = context;
+        let (prefix, mut name) = (&self.tag_prefix, &*self.target_revision);
+        if semver::is_range(name) {
+            let tags = origins
+                .tags()
+                .iter()
+                .filter_map(|it| it.strip_prefix(prefix));
+            name = semver::highest(name, tags).unwrap_or(name);
+        }
+        origins.revision(files, &format!("{prefix}{name}"))
     }
 
     /// The entries of `valueFiles` and `fileParameters`.

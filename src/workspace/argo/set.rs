@@ -4,13 +4,16 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use super::application_set::{self, Repository, Skipped, found_by};
+use super::clusters::{Clusters, SECRET_TYPE};
 use super::unplanned::paths_of;
+use crate::diagnostic::quote;
 use crate::input::{Node, path};
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Step, Value, object};
 use crate::workspace::declared::{
     Context, Declared, Paths, Unplanned, fixed_folder, starred, title,
 };
+use crate::workspace::options::Cluster;
 use crate::workspace::placeholder::{has_placeholder, placeholders};
 
 /// The parameter in which a git generator gives a folder, in both template syntaxes.
@@ -21,17 +24,27 @@ struct ThisRepository<'a> {
     /// A folder that the set's patterns lie in, as evidence in case no URL matches a remote.
     folder: String,
     read: RefCell<Vec<String>>,
+    clusters: Clusters,
 }
 
 pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared) {
     let generators = with_nested(set.body["spec"]["generators"].items());
     let first = generators.iter().flat_map(|it| git_patterns(it)).next();
+    let mut clusters = Clusters::default();
+    if generators.iter().any(is_for_clusters) {
+        let namespace = set.body["metadata"]["namespace"].str();
+        let is_argos = !namespace.is_empty() && super::is_own_namespace(namespace, context);
+        clusters = Clusters::find(context, is_argos.then_some(namespace));
+        declared.wanted.insert(SECRET_TYPE.to_owned());
+    }
     let repository = ThisRepository {
         context,
         folder: fixed_folder(first.map_or("", |(_, pattern)| pattern)).to_owned(),
-        read: RefCell::default(),
+        read: RefCell::new(clusters.read.clone()),
+        clusters,
     };
-    let expansion = application_set::expand(&set.body, &repository);
+    let mut expansion = application_set::expand(&set.body, &repository);
+    expansion.skipped.extend(unknown_clusters(set, &repository));
     declared.read = repository.read.take();
     let policy = set.body["spec"]["syncPolicy"]["applicationsSync"].str();
     let keeps_applications = matches!(policy, "create-only" | "create-update");
@@ -53,6 +66,34 @@ pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared)
     }
 }
 
+fn is_for_clusters(generator: &&Value) -> bool {
+    generator.map().contains("clusters")
+}
+
+/// For each generator that has run on only some of the clusters. Whoever lists clusters is taken to list the rest.
+fn unknown_clusters(set: &Manifest, repository: &ThisRepository) -> Vec<Skipped> {
+    let ThisRepository {
+        context, clusters, ..
+    } = repository;
+    let is_partial = !clusters.known.is_empty() && context.choices.clusters.is_empty();
+    let Some(file) = clusters.unreadable.first().filter(|_| is_partial) else {
+        return Vec::new();
+    };
+    let skipped = |(index, _)| Skipped {
+        path: FieldPath::of(&["spec", "generators"]).index(index),
+        reason: format!(
+            "its clusters generator lacks the cluster in {}, which is no plain Secret",
+            quote(&context.files.way_to(file))
+        ),
+        remedy: "list that cluster under `clusters` in knplan.yaml".to_owned(),
+    };
+    let entries = set.body["spec"]["generators"].items().chunks(1).enumerate();
+    entries
+        .filter(|(_, entry)| with_nested(entry).iter().any(is_for_clusters))
+        .map(skipped)
+        .collect()
+}
+
 /// The Applications that are not known may read any file that their template can name.
 fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> Unplanned {
     let context = repository.context;
@@ -63,8 +104,11 @@ fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> 
     let mut found = Vec::new();
     let mut folders = Vec::new();
     for generator in &generators {
-        if generator.map().contains("clusters") {
-            parameter_files.extend(cluster_files(context));
+        if is_for_clusters(generator) {
+            let Clusters {
+                read, unreadable, ..
+            } = &repository.clusters;
+            parameter_files.extend(read.iter().chain(unreadable).cloned());
         }
         let url = generator["git"]["repoURL"].str();
         for (is_file, pattern) in git_patterns(generator) {
@@ -172,21 +216,6 @@ fn git_patterns(generator: &Value) -> impl Iterator<Item = (bool, &str)> {
     })
 }
 
-/// The Secrets that register clusters with Argo CD, whose labels are a template's parameters.
-fn cluster_files(context: &Context) -> Vec<String> {
-    let files = context.files;
-    let registers_a_cluster = |file: &String| {
-        path::is_manifest(file)
-            && files.signs(file).holds_secret
-            && files.manifests(file).iter().any(|secret| {
-                secret.body["metadata"]["labels"]["argocd.argoproj.io/secret-type"].str()
-                    == "cluster"
-            })
-    };
-    let all = files.tree.files_under("").into_iter().map(String::from);
-    all.filter(registers_a_cluster).collect()
-}
-
 impl Repository for ThisRepository<'_> {
     fn is_this(&self, repo_url: &str, revision: &str) -> bool {
         let Context { origins, files, .. } = self.context;
@@ -221,5 +250,9 @@ impl Repository for ThisRepository<'_> {
         let mut read = self.read.borrow_mut();
         read.extend(resolved.links.iter().chain([&resolved.path]).cloned());
         (resolved.node == Some(Node::File)).then(|| self.context.files.text(&resolved.path))
+    }
+
+    fn clusters(&self) -> &[Cluster] {
+        &self.clusters.known
     }
 }

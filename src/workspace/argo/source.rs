@@ -18,6 +18,8 @@ const UNKNOWN_REVISION: &str = "0000000000000000000000000000000000000000";
 pub(super) struct Source<'a> {
     pub object: &'a Manifest,
     pub application: &'a Arc<Application>,
+    /// The Application's name, which outside Argo CD's own namespace is `NAMESPACE_NAME`.
+    pub instance: &'a str,
     /// As the Application has it.
     pub written: &'a Value,
     /// With the `.argocd-source` files laid over it.
@@ -61,7 +63,7 @@ impl Source<'_> {
             && target.bytes().all(|it| it.is_ascii_hexdigit());
         let revision = if is_commit { target } else { UNKNOWN_REVISION };
         match name.strip_prefix("ARGOCD_APP_").unwrap_or_default() {
-            "NAME" => &self.application.metadata.name,
+            "NAME" => self.instance,
             "NAMESPACE" => self.destination_namespace().unwrap_or_default(),
             "PROJECT_NAME" => &self.application.spec.project,
             "REVISION" => revision,

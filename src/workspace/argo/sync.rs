@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::hook::Hook;
 use super::objects::{Application, Automated};
 use crate::diagnostic::quote;
 use crate::kube::marks::{
@@ -26,15 +27,17 @@ impl Deployer for Application {
     }
 
     fn strategy(&self, manifest: &Object, live: Option<&Object>) -> Option<Strategy<'static>> {
-        let is_on = |name: &str| {
-            self.sync_option(name) == Some("true")
-                || own_sync_option(manifest, name) == Some("true")
-                || live.is_some_and(|live| own_sync_option(live, name) == Some("true"))
+        let has_own = |name: &str| {
+            let mut objects = live.into_iter().chain([manifest]);
+            objects.any(|it| own_sync_option(it, name) == Some("true"))
         };
+        let replaces = self.sync_option("Replace") == Some("true") || has_own("Replace");
         let option = "ServerSideApply";
         match own_sync_option(manifest, option).or(self.sync_option(option)) {
-            _ if is_on("Replace") && is_on("Force") => Some(Strategy::Recreate),
-            _ if is_on("Replace") => Some(Strategy::Replace),
+            _ if Hook::of(manifest).is_some_and(|it| it.is_recreated()) => Some(Strategy::Recreate),
+            // Argo CD does not read `Force` among the Application's options.
+            _ if replaces && has_own("Force") => Some(Strategy::Recreate),
+            _ if replaces => Some(Strategy::Replace),
             Some("true") => Some(Strategy::server_side(
                 MANAGER,
                 &[MANAGER, "kubectl-client-side-apply"],
@@ -44,8 +47,16 @@ impl Deployer for Application {
         }
     }
 
+    fn skipping_mark(&self, manifest: &Object, _: Option<&Object>, _: bool) -> Option<String> {
+        let hook = Hook::of(manifest).filter(|it| !it.is_applied())?;
+        Some(hook.to_string())
+    }
+
     fn reason_to_keep(&self, object: &Value, fate: Fate) -> Option<String> {
         if fate == Fate::Stays {
+            if let Some(hook) = Hook::of(object) {
+                return Some(format!("it is marked {hook}"));
+            }
             return self.kept_by_option(object, "Prune").or_else(|| {
                 let lacks_prune = !self.automated_sync()?.prune;
                 lacks_prune.then(|| format!("the automated sync of the {self} lacks `prune: true`"))
@@ -60,7 +71,11 @@ impl Deployer for Application {
         })
     }
 
-    fn pending_deletion(&self, fate: Fate) -> Option<(String, &'static str)> {
+    fn pending_deletion(&self, fate: Fate, is_emptied: bool) -> Option<(String, &'static str)> {
+        // Another source may have objects that no plan holds.
+        let sources = self.spec.all_sources();
+        let is_emptied =
+            is_emptied && sources.iter().filter(|it| !it.1.is_only_a_ref()).count() == 1;
         match fate {
             Fate::Removed if self.has_finalizer() => Some((
                 format!(
@@ -73,6 +88,12 @@ impl Deployer for Application {
                     "the {self} is removed, and its objects go with it only if it has the finalizer `{FINALIZER}`"
                 ),
                 "`argocd app delete` adds the finalizer. Without it, the objects keep running",
+            )),
+            _ if is_emptied && self.automated_sync().is_some_and(|it| !it.allow_empty) => Some((
+                format!(
+                    "the {self} is left with no objects, and its automated sync lacks `allowEmpty: true`"
+                ),
+                "set that, or run `argocd app sync --prune` after the merge",
             )),
             _ if self.automated_sync().is_some() => None,
             _ => Some((
@@ -95,10 +116,18 @@ impl Deployer for Application {
     }
 
     /// A server-side diff compares the live object with a dry run, which has passed through the webhook too.
-    fn ignored_differences(&self) -> Option<&[IgnoredDifferences]> {
+    fn compares_as_json(&self, manifest: &Object) -> bool {
         let options = self.metadata.annotations.get(COMPARE_OPTIONS);
         let server_side = options.and_then(|it| option_value(it.split(','), "ServerSideDiff"));
-        (server_side != Some("true")).then_some(&self.spec.ignore_differences)
+        server_side != Some("true") && Hook::of(manifest).is_none()
+    }
+
+    fn ignored_differences(&self) -> &[IgnoredDifferences] {
+        &self.spec.ignore_differences
+    }
+
+    fn respects_ignored_differences(&self) -> bool {
+        self.sync_option("RespectIgnoreDifferences") == Some("true")
     }
 }
 

@@ -6,15 +6,17 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::objects::Application;
+use super::overrides;
 use super::source::{PIPE_IT, Source};
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::Manifest;
 use crate::value::Value;
 use crate::workspace::declared::{
-    Context, Expanded, Paths, Unplanned, builds_with, fixed_folder, starred,
+    Context, Expanded, Metadata, Paths, Unplanned, builds_with, fixed_folder, starred,
 };
 use crate::workspace::inputs::variant_name;
+use crate::workspace::ledger::Omission;
 use crate::workspace::placeholder::{has_placeholder, placeholders};
 use crate::workspace::scalars::leaves;
 use crate::workspace::unit::Unit;
@@ -142,6 +144,39 @@ pub(super) fn value_files(source: &Source) -> Vec<String> {
         !is_its_own || path::parent(file) != source.folder
     });
     files
+}
+
+/// Where Argo CD runs is a guess, and so is which file overrides an Application. The other one must not change in silence.
+pub(super) fn unused_override(source: &Source, unit: &Unit) -> Option<Unplanned> {
+    let Metadata {
+        name, namespace, ..
+    } = &source.application.metadata;
+    let qualified = format!("{namespace}_{name}");
+    let (other, place) = if source.instance == name {
+        (&qualified, "in")
+    } else {
+        (name, "outside")
+    };
+    let file = overrides::file_for(source.folder, other);
+    if !source.files.tree.is_file("", &file) {
+        return None;
+    }
+    let reason = format!(
+        "the {} is taken to be {place} Argo CD's own namespace, and so does not read it",
+        source.application
+    );
+    let remedy = format!(
+        "rename it to {}. If Argo CD runs in {}, commit an AppProject in that namespace",
+        overrides::file_for("", source.instance),
+        quote(namespace)
+    );
+    Some(Unplanned {
+        omission: Omission::new(&file, reason, remedy).only_if_changed(),
+        evidence: None,
+        inputs: vec![file],
+        has_knative: unit.shows_knative(),
+        is_scaffold: false,
+    })
 }
 
 /// `unit` is the source's folder as it stands. Only the plugin knows what it reads beyond that.

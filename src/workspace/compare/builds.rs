@@ -8,6 +8,7 @@ use super::remotes::{self, Absence};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, is_for_serving, is_source};
 use crate::source::Place;
+use crate::workspace::argo;
 use crate::workspace::build::{BuildFailure, Builder, Built};
 use crate::workspace::flux::add_derived_secrets;
 use crate::workspace::inputs::{RemoteKind, variant_name};
@@ -90,7 +91,11 @@ impl<'a> Builds<'a> {
 
     fn outcomes(&self, pair: &Pair) -> [Outcome; 2] {
         let build = |may_fetch: bool| {
-            [&pair.base, &pair.head].map(|unit| Some(self.builder.build(unit.as_ref()?, may_fetch)))
+            [&pair.base, &pair.head].map(|unit| {
+                let unit = unit.as_ref()?;
+                let built = self.builder.build(unit, may_fetch);
+                Some(built.and_then(|it| argo::check_built(unit, &it).map(|()| it)))
+            })
         };
         let [base, head] = build(self.may_fetch(pair));
         if let Some(failure) = self.remote_failure(pair, &base, &head) {

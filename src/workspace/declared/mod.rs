@@ -59,6 +59,7 @@ pub(super) struct Context<'a> {
     /// The files that are searched, and their objects by kind, for what `cluster` lacks.
     pub searched: &'a BTreeSet<String>,
     pub by_kind: &'a Memo<String, Arc<Vec<Manifest>>>,
+    pub by_text: &'a Memo<String, Arc<Vec<String>>>,
 }
 
 /// What one object stands for.
@@ -69,7 +70,7 @@ pub(super) struct Declared {
     /// The objects that it generates, such as an ApplicationSet's Applications.
     pub objects: Vec<Manifest>,
     pub unplanned: Vec<Unplanned>,
-    /// The names of the ConfigMaps and Secrets that it refers to, and that the cluster is not known to have.
+    /// The names or labels of the ConfigMaps and Secrets that it refers to, and that the cluster is not known to have.
     pub wanted: BTreeSet<String>,
     /// Files that it has a use for, and that none of `units` reads from this tree.
     pub reserved: Vec<String>,
@@ -134,15 +135,25 @@ impl Context<'_> {
         is_alone.then_some(file)
     }
 
+    /// The searched files that have this text in them.
+    pub fn files_with(&self, text: &str) -> Arc<Vec<String>> {
+        self.by_text.get(text.to_owned(), || {
+            let files = self.files;
+            let found = parallel::map(&Vec::from_iter(self.searched), |file| {
+                files.text(file).contains(text).then(|| (*file).clone())
+            });
+            Arc::new(found.into_iter().flatten().collect())
+        })
+    }
+
     /// The objects of a kind that any searched file defines.
     pub fn defined(&self, kind: &str) -> Arc<Vec<Manifest>> {
         self.by_kind.get(kind.to_owned(), || {
             let files = self.files;
-            let found = parallel::map(&Vec::from_iter(self.searched), |file| {
-                let may_have_it = path::is_manifest(file) && files.text(file).contains(kind);
-                may_have_it.then(|| files.manifests(file))
-            });
-            let objects = found.iter().flatten().flat_map(|objects| objects.iter());
+            let mut paths = self.files_with(kind).to_vec();
+            paths.retain(|file| path::is_manifest(file));
+            let found = parallel::map(&paths, |file| files.manifests(file));
+            let objects = found.iter().flat_map(|objects| objects.iter());
             let of_kind = objects.filter(|object| object.body["kind"].str() == kind);
             Arc::new(of_kind.cloned().collect())
         })

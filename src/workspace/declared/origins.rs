@@ -23,6 +23,7 @@ pub(crate) struct Origins {
     listed: Vec<String>,
     /// Asked of git when the first source needs them.
     own_urls: OnceLock<BTreeSet<String>>,
+    tags: OnceLock<Vec<String>>,
     guess: Mutex<Guess>,
     pinned_names: Memo<String, bool>,
     pinned_trees: Memo<String, Option<Tree>>,
@@ -52,6 +53,7 @@ impl Origins {
             tree: tree.clone(),
             listed: listed.to_vec(),
             own_urls: OnceLock::new(),
+            tags: OnceLock::new(),
             guess: Mutex::default(),
             pinned_names: Memo::default(),
             pinned_trees: Memo::default(),
@@ -151,6 +153,12 @@ impl Origins {
             let is_branch = !is_tag && (has("refs/heads/") || has("refs/remotes/origin/"));
             is_tag || (!is_branch && (is_commit || is_version))
         })
+    }
+
+    pub(crate) fn tags(&self) -> &[String] {
+        let git = self.tree.checkout.git();
+        self.tags
+            .get_or_init(|| git.map(|it| it.tags()).unwrap_or_default())
     }
 
     fn own_urls(&self) -> &BTreeSet<String> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::cluster::Cluster;
 use super::digests::read_digests;
 use super::table::Table;
 use crate::controllers::LoadBalancer;
@@ -42,6 +43,8 @@ pub(crate) struct Choices {
     pub kustomize_args: Vec<String>,
     /// More URLs under which Argo CD and Flux know this repository.
     pub sources: Vec<String>,
+    /// Only the top of `knplan.yaml` has these.
+    pub clusters: Vec<Cluster>,
 }
 
 impl Choices {
@@ -66,6 +69,7 @@ impl Choices {
             exclude: table.list("exclude", parse_pattern),
             kustomize_args: table.list("kustomizeArgs", str::parse),
             sources: table.list("sources", str::parse),
+            clusters: Vec::new(),
         }
     }
 
@@ -93,6 +97,7 @@ impl Choices {
             exclude: [below.exclude, above.exclude].concat(),
             kustomize_args: [below.kustomize_args, above.kustomize_args].concat(),
             sources: [below.sources, above.sources].concat(),
+            clusters: [below.clusters, above.clusters].concat(),
         }
     }
 

@@ -1,10 +1,12 @@
 //! The options of a run, from flags, `knplan.yaml` or a function's configuration.
 
 mod choices;
+mod cluster;
 mod digests;
 mod project;
 mod table;
 
 pub(crate) use choices::{Choices, parse_cluster_domain, parse_namespace, parse_time};
+pub(crate) use cluster::Cluster;
 pub(crate) use project::{Environment, FILE_NAME, ListedChart, Project};
 pub(crate) use table::Table;

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::choices::Choices;
+use super::cluster::Cluster;
 use super::table::Table;
 use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
 use crate::input::{Tree, path};
@@ -142,8 +143,10 @@ impl Project {
                 );
             }
         }
+        let mut shared = Environment::read(table);
+        shared.choices.clusters = table.tables("clusters", Cluster::read);
         Self {
-            shared: Environment::read(table),
+            shared,
             environments,
         }
     }

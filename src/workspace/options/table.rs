@@ -1,5 +1,7 @@
 //! Reading a map of options from YAML, with a place and a remedy for each error.
 
+use std::collections::BTreeMap;
+
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::source::Place;
 use crate::value::{FieldPath, Value};
@@ -96,6 +98,29 @@ impl Table {
             }
         }
         all
+    }
+
+    /// A map with any keys, such as labels.
+    pub(super) fn strings(&mut self, key: &'static str) -> BTreeMap<String, String> {
+        let read = |inner: &mut Self| {
+            let map = std::mem::take(&mut inner.value);
+            let mut strings = BTreeMap::new();
+            for (name, value) in map.map().iter() {
+                let place = inner.origin.value(&FieldPath::of(&[name]));
+                let text = match value {
+                    Value::Str(text) => text,
+                    Value::Bool(_) | Value::Int(_) | Value::Float(_) => place.text(),
+                    other => {
+                        let message = format!("{} cannot take {}", quote(name), other.describe());
+                        inner.refuse(place, message, "write a string");
+                        continue;
+                    }
+                };
+                strings.insert(name.to_string(), text.to_owned());
+            }
+            strings
+        };
+        self.table(key, read).unwrap_or_default()
     }
 
     /// Reads the map under `key`, if there is one.

@@ -1,13 +1,15 @@
 //! An entry of `generators`, and which kind it is.
 
-use super::{Skipped, list_at};
+use super::parameters::{Data, Parameters, flatten};
+use super::render::Renderer;
+use super::{Skipped, list_at, strings_at};
 use crate::diagnostic::quote;
 use crate::value::{FieldPath, Value};
 
 /// In the order in which Argo CD runs those of one entry.
 const KINDS: [(&str, Kind); 9] = [
     ("list", Kind::List),
-    ("clusters", Kind::Needs("a cluster")),
+    ("clusters", Kind::Clusters),
     ("git", Kind::Git),
     ("scmProvider", Kind::Needs("the network")),
     ("clusterDecisionResource", Kind::Needs("a cluster")),
@@ -23,6 +25,7 @@ const DEEPEST_COMBINATION: usize = 1;
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
     List,
+    Clusters,
     Git,
     Matrix,
     Merge,
@@ -75,7 +78,7 @@ impl Generator {
             return Err(Skipped::new(
                 path.clone(),
                 reason,
-                "use `list`, `git`, `matrix` or `merge`",
+                "use `list`, `clusters`, `git`, `matrix` or `merge`",
             ));
         }
         Ok(found)
@@ -107,6 +110,33 @@ impl Generator {
             });
         }
         Ok(children)
+    }
+
+    /// Mirrors `appendTemplatedValues`. One value cannot refer to another.
+    pub(super) fn add_values(
+        &self,
+        set: &mut Parameters,
+        renderer: &Renderer,
+    ) -> Result<(), Skipped> {
+        let sources = strings_at(&self.spec, "values", &self.path)?;
+        if sources.is_empty() {
+            return Ok(());
+        }
+        let data = Data::from(set.clone());
+        let mut values = Parameters::new();
+        for (key, source) in sources {
+            let filled = renderer.string(source, &data);
+            let filled =
+                filled.map_err(|failure| failure.at(self.path.clone().key("values").key(key)))?;
+            values.insert(key.into(), filled.as_str().into());
+        }
+        let nested = Parameters::from([("values".into(), values.into())]);
+        set.extend(if renderer.is_go() {
+            nested
+        } else {
+            flatten(&nested)
+        });
+        Ok(())
     }
 
     /// `what` goes on from "its list generator".

@@ -7,7 +7,7 @@ use super::generator::Generator;
 use super::parameters::{Data, Parameters, flatten, normalize, read_yaml, to_parameters};
 use super::render::Renderer;
 use super::wildcard::{Dialect, Wildcard};
-use super::{MOST_APPLICATIONS, Repository, Skipped, list_at, string_at, strings_at};
+use super::{MOST_APPLICATIONS, Repository, Skipped, list_at, string_at};
 use crate::diagnostic::quote;
 use crate::value::Value;
 
@@ -207,25 +207,7 @@ impl<'a> Git<'a> {
         } else {
             add_flat_path(&mut set, prefix, folder, file_name);
         }
-        let sources = strings_at(&generator.spec, "values", &generator.path)?;
-        if sources.is_empty() {
-            return Ok(set);
-        }
-        // One value cannot refer to another.
-        let data = Data::from(set.clone());
-        let mut values = Parameters::new();
-        for (key, source) in sources {
-            let filled = self.renderer.string(source, &data);
-            let filled = filled
-                .map_err(|failure| failure.at(generator.path.clone().key("values").key(key)))?;
-            values.insert(key.into(), filled.as_str().into());
-        }
-        let nested = Parameters::from([("values".into(), values.into())]);
-        set.extend(if self.renderer.is_go() {
-            nested
-        } else {
-            flatten(&nested)
-        });
+        generator.add_values(&mut set, self.renderer)?;
         Ok(set)
     }
 }

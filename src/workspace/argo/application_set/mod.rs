@@ -5,6 +5,7 @@
 
 mod application;
 mod budget;
+mod clusters;
 mod failure;
 mod functions;
 mod generator;
@@ -24,6 +25,7 @@ use std::collections::BTreeSet;
 
 use crate::diagnostic::quote;
 use crate::value::{FieldPath, Text, Value};
+use crate::workspace::options::Cluster;
 use application::Template;
 use generator::Generator;
 use render::Renderer;
@@ -33,7 +35,7 @@ use wildcard::{Dialect, Wildcard};
 /// The most Applications that one generator may give.
 pub const MOST_APPLICATIONS: usize = 10_000;
 
-/// The tree that is being planned, as a git generator sees it.
+/// The tree that is being planned, as the generators see it.
 pub trait Repository {
     /// Whether a git generator reads this tree.
     fn is_this(&self, repo_url: &str, revision: &str) -> bool;
@@ -42,6 +44,8 @@ pub trait Repository {
     /// All of them, sorted, from the top, with `/`.
     fn files(&self) -> Vec<String>;
     fn read(&self, file: &str) -> Option<String>;
+    /// Those that it registers with Argo CD.
+    fn clusters(&self) -> &[Cluster];
 }
 
 /// Why some Applications are missing.

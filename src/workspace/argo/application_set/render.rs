@@ -108,7 +108,7 @@ impl Renderer {
         self.budget.spend(STEP).map_err(Failure::Limit)?;
         match value {
             Value::Str(text) if !text.contains("{{") => Ok(value.clone()),
-            Value::Str(text) if part == Part::Generator && is_in_git_values(path) => {
+            Value::Str(text) if part == Part::Generator && is_in_values(path) => {
                 match self.fill(text, parameters, true) {
                     Err(Failure::MissingKey(_) | Failure::NotAMap(_)) => Ok(value.clone()),
                     other => other.map(Value::Str),
@@ -168,7 +168,7 @@ impl Renderer {
     }
 }
 
-fn is_in_git_values(path: &FieldPath) -> bool {
+fn is_in_values(path: &FieldPath) -> bool {
     match path.0.as_slice() {
         [
             ..,
@@ -177,7 +177,7 @@ fn is_in_git_values(path: &FieldPath) -> bool {
             Step::Key(kind),
             Step::Key(field),
             Step::Key(_),
-        ] => list == "generators" && kind == "git" && field == "values",
+        ] => list == "generators" && (kind == "git" || kind == "clusters") && field == "values",
         _ => false,
     }
 }

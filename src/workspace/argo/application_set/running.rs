@@ -1,4 +1,4 @@
-//! Running generators: list, matrix and merge here, and git in its own file.
+//! Running generators: list, matrix and merge here, and the others in files of their own.
 
 use std::collections::BTreeMap;
 
@@ -9,12 +9,13 @@ use super::git::Git;
 use super::parameters::{self, Data, Parameters, read_yaml, show, to_parameters, to_value};
 use super::render::{Part, Renderer};
 use super::selector::Selector;
-use super::{MOST_APPLICATIONS, Repository, Skipped, list_at, string_at};
+use super::{MOST_APPLICATIONS, Repository, Skipped, clusters, list_at, string_at};
 use crate::diagnostic::quote;
 use crate::value::{FieldPath, Value};
 
 /// Runs the generators of one ApplicationSet.
 pub(super) struct Generators<'a> {
+    repository: &'a dyn Repository,
     git: Git<'a>,
     renderer: &'a Renderer,
 }
@@ -22,6 +23,7 @@ pub(super) struct Generators<'a> {
 impl<'a> Generators<'a> {
     pub(super) fn new(repository: &'a dyn Repository, renderer: &'a Renderer) -> Self {
         Self {
+            repository,
             git: Git::new(repository, renderer),
             renderer,
         }
@@ -32,6 +34,7 @@ impl<'a> Generators<'a> {
         let selector = Selector::read(&generator.selector, &generator.selector_path)?;
         let mut sets = match generator.kind {
             Kind::List => self.list(generator)?,
+            Kind::Clusters => clusters::run(generator, self.repository.clusters(), self.renderer)?,
             Kind::Git => self.git.run(generator)?,
             Kind::Matrix => self.matrix(generator)?,
             Kind::Merge => self.merge(generator)?,

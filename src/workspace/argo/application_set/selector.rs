@@ -51,6 +51,10 @@ impl<'a> Selector<'a> {
         Ok(Self(requirements))
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(super) fn matches(&self, parameters: &Parameters) -> bool {
         self.0.iter().all(|requirement| {
             let is_met = find(parameters, requirement.key).is_some_and(|found| {

@@ -38,6 +38,7 @@ pub(super) struct Walk {
 pub(super) struct Walker<'a> {
     search: &'a Search<'a>,
     by_kind: Memo<String, Arc<Vec<Manifest>>>,
+    by_text: Memo<String, Arc<Vec<String>>>,
     /// The files with a HelmRelease of a remote chart that has a sign of Knative, which their text does not show.
     knative_releases: BTreeSet<&'a str>,
     /// Without Knative in the repository, no program is run to look for more Applications.
@@ -57,6 +58,7 @@ impl<'a> Walker<'a> {
         let mut walker = Self {
             search,
             by_kind: Memo::default(),
+            by_text: Memo::default(),
             knative_releases: BTreeSet::new(),
             // A search of a part of the repository cannot tell what the rest holds.
             may_build: !search.is_searched(""),
@@ -171,7 +173,7 @@ impl<'a> Walker<'a> {
             let mut declared = self.expand(&object, cluster);
             let needs_values = |unit: &Unit| unit.may_hold_knative() || unit.signs.declares_units;
             let may_matter = declared.units.iter().any(needs_values)
-                || (declared.is_incomplete && self.may_build);
+                || ((declared.is_incomplete || !declared.objects.is_empty()) && self.may_build);
             if may_wait && !declared.wanted.is_empty() && may_matter {
                 waiting.names.append(&mut declared.wanted);
                 waiting.objects.push(object);
@@ -219,6 +221,7 @@ impl<'a> Walker<'a> {
             cluster,
             searched: &self.search.found.files,
             by_kind: &self.by_kind,
+            by_text: &self.by_text,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::{Arguments, Data, Function, Outcome, text};
 use crate::diagnostic::quote;
+use crate::workspace::argo::semver::is_in_range;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("default", 1, default).or_more().lookup(),
@@ -33,6 +34,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     .lookup(),
     Function::new("deepEqual", 2, |args| {
         Ok(Data::Bool(args.any(0) == args.any(1)))
+    }),
+    Function::new("semverCompare", 2, |args| {
+        is_in_range(args.str(0)?, args.str(1)?).map(Data::Bool)
     }),
     Function::new("deepCopy", 1, |args| Ok(args.any(0).clone())).lookup(),
 ];

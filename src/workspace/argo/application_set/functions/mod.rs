@@ -11,7 +11,6 @@ mod numbers;
 mod paths;
 mod patterns;
 mod printing;
-mod semver;
 mod strings;
 
 use gotmpl::TemplateError;
@@ -29,7 +28,6 @@ const TABLES: &[&[Function]] = &[
     paths::FUNCTIONS,
     patterns::FUNCTIONS,
     printing::FUNCTIONS,
-    semver::FUNCTIONS,
     strings::FUNCTIONS,
 ];
 

@@ -1,5 +1,6 @@
 //! Where a test names a function of Argo CD's, its expected values are that function's.
 
+mod clusters;
 mod generators;
 mod git;
 mod sprig;
@@ -16,6 +17,7 @@ const URL: &str = "https://git.example/shop.git";
 #[derive(Default)]
 struct Tree {
     files: Vec<(String, String)>,
+    clusters: Vec<Cluster>,
     listings: Cell<usize>,
 }
 
@@ -52,6 +54,10 @@ impl Repository for Tree {
     fn read(&self, file: &str) -> Option<String> {
         let (_, text) = self.files.iter().find(|(name, _)| name == file)?;
         Some(text.clone())
+    }
+
+    fn clusters(&self) -> &[Cluster] {
+        &self.clusters
     }
 }
 

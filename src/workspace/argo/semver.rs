@@ -1,11 +1,8 @@
-//! `semverCompare`, with the constraints of Masterminds/semver 3.
+//! Versions and ranges of them, as Masterminds/semver 3 reads them.
 
 use std::cmp::Ordering;
 
-use super::{Arguments, Data, Function, Outcome};
 use crate::diagnostic::quote;
-
-pub(super) const FUNCTIONS: &[Function] = &[Function::new("semverCompare", 2, compare)];
 
 /// Of two that start alike, the longer comes first.
 const OPERATORS: [&str; 11] = [">=", "=>", "<=", "=<", "!=", "~>", ">", "<", "=", "~", "^"];
@@ -17,14 +14,13 @@ struct Version<'a> {
     prerelease: Option<&'a str>,
 }
 
-fn compare(args: Arguments) -> Outcome {
-    let (constraint, written) = (args.str(0)?, args.str(1)?);
+pub(super) fn is_in_range(range: &str, written: &str) -> Result<bool, String> {
     let version = Version::parse(written, false)
         .ok_or_else(|| format!("{} is not a version", quote(written)))?;
     let mut is_met = false;
-    for alternative in constraint.split("||") {
-        let terms = terms(alternative)
-            .ok_or_else(|| format!("{} is not a constraint", quote(constraint)))?;
+    for alternative in range.split("||") {
+        let terms =
+            terms(alternative).ok_or_else(|| format!("{} is not a constraint", quote(range)))?;
         // A prerelease is only for a constraint that names one.
         let is_eligible = version.prerelease.is_none()
             || terms.iter().any(|(_, bound)| bound.prerelease.is_some());
@@ -33,7 +29,19 @@ fn compare(args: Arguments) -> Outcome {
                 .iter()
                 .all(|(operator, bound)| version.meets(operator, bound));
     }
-    Ok(Data::Bool(is_met))
+    Ok(is_met)
+}
+
+/// Mirrors `MaxVersion`.
+pub(super) fn highest<'a>(range: &str, tags: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let matches = tags.filter(|tag| is_in_range(range, tag) == Ok(true));
+    let versions = matches.filter_map(|tag| Some((Version::parse(tag, false)?, tag)));
+    Some(versions.max_by(|a, b| a.0.order(&b.0))?.1)
+}
+
+/// Whether a revision may stand for the highest of several tags. One version names its tag exactly.
+pub(super) fn is_range(revision: &str) -> bool {
+    Version::parse(revision, false).is_none() && is_in_range(revision, "0").is_ok()
 }
 
 fn terms(alternative: &str) -> Option<Vec<(&'static str, Version<'_>)>> {

@@ -1,0 +1,126 @@
+//! The clusters that a repository registers with Argo CD: by Secrets, and under `clusters` in `knplan.yaml`.
+//!
+//! Whatever is taken from a Secret here may be printed, so its credentials are never read.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use regex_lite::Regex;
+use sha2::{Digest, Sha256};
+
+use crate::kube::{LAST_APPLIED, Manifest};
+use crate::workspace::declared::Context;
+use crate::workspace::options::Cluster;
+use crate::workspace::placeholder::has_placeholder;
+
+pub(super) const SECRET_TYPE: &str = "argocd.argoproj.io/secret-type";
+pub(super) const REGISTER_THEM: &str =
+    "list them under `clusters` in knplan.yaml, or commit Argo CD's cluster Secrets";
+
+static CLUSTER_LABEL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)^[^#\n]*/secret-type["']?\s*[:=]\s*["']?cluster"#)
+        .expect("the pattern is valid")
+});
+
+#[derive(Default)]
+pub(super) struct Clusters {
+    /// Sorted by name.
+    pub known: Vec<Cluster>,
+    /// The files of the Secrets that were read.
+    pub read: Vec<String>,
+    /// The files that register a cluster in a form that cannot be read: sealed, encrypted, or a template.
+    pub unreadable: Vec<String>,
+}
+
+impl Clusters {
+    /// `namespace` is Argo CD's own, if that is known. It reads no Secret in another.
+    pub fn find(context: &Context, namespace: Option<&str>) -> Self {
+        let mut found = Self::default();
+        let mut by_name = BTreeMap::new();
+        let labelled = context.files_with(SECRET_TYPE);
+        let written: Vec<_> = labelled
+            .iter()
+            .map(|it| context.files.manifests(it))
+            .collect();
+        // A Secret as it is deployed comes first, since a build may have patched it.
+        for secret in context
+            .cluster
+            .iter()
+            .chain(written.iter().flat_map(|it| it.iter()))
+        {
+            let metadata = &secret.body["metadata"];
+            if secret.body["kind"].str() != "Secret"
+                || metadata["labels"][SECRET_TYPE].str() != "cluster"
+            {
+                continue;
+            }
+            let own = metadata["namespace"].str();
+            let is_elsewhere = !own.is_empty() && namespace.is_some_and(|it| it != own);
+            match read(secret) {
+                _ if is_elsewhere => {}
+                Some(cluster) => drop(by_name.entry(cluster.name.clone()).or_insert(cluster)),
+                None => {
+                    found.unreadable.push(context.file_of(secret));
+                    continue;
+                }
+            }
+            found.read.push(context.file_of(secret));
+        }
+        // An ApplicationSet may have the label in its selector.
+        let others = labelled.iter().filter(|file| {
+            !found.read.contains(file)
+                && !context.files.signs(file).declares_units
+                && CLUSTER_LABEL.is_match(&context.files.text(file))
+        });
+        found.unreadable.extend(others.cloned());
+        for listed in &context.choices.clusters {
+            by_name
+                .entry(listed.name.clone())
+                .or_insert_with(|| listed.clone());
+        }
+        found.known = by_name.into_values().collect();
+        found
+    }
+}
+
+/// None if another tool must first decrypt it or fill it in.
+fn read(secret: &Manifest) -> Option<Cluster> {
+    let body = &secret.body;
+    let data = |key: &str| match body["stringData"][key].scalar_text() {
+        Some(text) => Some(text.to_string()),
+        None => String::from_utf8(BASE64_STANDARD.decode(body["data"][key].str()).ok()?).ok(),
+    };
+    let strings = |field: &str| -> Option<BTreeMap<String, String>> {
+        // kubectl's record holds all of the Secret's data.
+        let entries = body["metadata"][field]
+            .map()
+            .without(|key| key == LAST_APPLIED);
+        let entries = entries.iter();
+        entries
+            .map(|(key, value)| Some((key.to_string(), value.scalar_text()?.into())))
+            .collect()
+    };
+    let cluster = Cluster {
+        name: data("name")?,
+        server: data("server")?,
+        project: stand_in(&data("project")?),
+        labels: strings("labels")?,
+        annotations: strings("annotations")?,
+    };
+    let mut texts = [&cluster.name, &cluster.server]
+        .into_iter()
+        .chain(cluster.labels.values());
+    let is_final = !body["sops"].exists() && !texts.any(|it| has_placeholder(it));
+    (is_final && !cluster.server.is_empty()).then_some(cluster)
+}
+
+/// A text that changes when the project does, and that may be printed.
+fn stand_in(project: &str) -> String {
+    if project.is_empty() {
+        return String::new();
+    }
+    let hash = Sha256::digest(project);
+    format!("project-{:02x}{:02x}", hash[0], hash[1])
+}

@@ -1,0 +1,80 @@
+//! An object that Argo CD or Helm has marked as a hook. Argo CD neither compares nor prunes one.
+
+use std::fmt;
+
+use crate::value::Value;
+
+const HOOK: &str = "argocd.argoproj.io/hook";
+const HELM_HOOK: &str = "helm.sh/hook";
+const ARGO_TYPES: [&str; 7] = [
+    "PreSync",
+    "Sync",
+    "PostSync",
+    "SyncFail",
+    "PreDelete",
+    "PostDelete",
+    "Skip",
+];
+/// The types that are applied in a sync that succeeds.
+const OF_A_SYNC: [&str; 7] = [
+    "PreSync",
+    "Sync",
+    "PostSync",
+    "pre-install",
+    "pre-upgrade",
+    "post-install",
+    "post-upgrade",
+];
+
+pub(super) struct Hook<'a> {
+    annotations: &'a Value,
+    key: &'static str,
+}
+
+impl<'a> Hook<'a> {
+    pub fn of(object: &'a Value) -> Option<Self> {
+        let annotations = &object["metadata"]["annotations"];
+        let is_argos = items(&annotations[HOOK]).any(|it| ARGO_TYPES.contains(&it));
+        let is_helms = annotations[HELM_HOOK]
+            .as_str()
+            .is_some_and(|it| it != "crd-install");
+        let key = if is_helms && !is_argos {
+            HELM_HOOK
+        } else {
+            HOOK
+        };
+        annotations[key]
+            .exists()
+            .then_some(Self { annotations, key })
+    }
+
+    pub fn is_applied(&self) -> bool {
+        items(&self.annotations[self.key]).any(|it| OF_A_SYNC.contains(&it))
+    }
+
+    /// Whether Argo CD deletes it before or after each run, so that it is never updated.
+    pub fn is_recreated(&self) -> bool {
+        let keys = [
+            "argocd.argoproj.io/hook-delete-policy",
+            "helm.sh/hook-delete-policy",
+        ];
+        let mut policies = keys
+            .iter()
+            .flat_map(|key| items(&self.annotations[*key]))
+            .peekable();
+        policies.peek().is_none() || policies.any(|it| !matches!(it, "HookFailed" | "hook-failed"))
+    }
+}
+
+impl fmt::Display for Hook<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "`{}: {}`", self.key, self.annotations[self.key].str())
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &str> {
+    list.str()
+        .split(',')
+        .map(str::trim)
+        .filter(|it| !it.is_empty())
+}

@@ -1,0 +1,91 @@
+//! A source as the repo server reads it: without its empty blocks, and with the `.argocd-source` files laid over it.
+
+use super::objects::ApplicationSource;
+use crate::api::codec::Decode;
+use crate::input::path;
+use crate::value::Value;
+use crate::workspace::inputs::Files;
+use crate::yaml;
+
+/// An `.argocd-source` file cannot change these.
+const FIXED_FIELDS: [&str; 4] = ["repoURL", "path", "chart", "targetRevision"];
+/// These only qualify other options of kustomize, so a block with nothing else is empty.
+const QUALIFIERS: [&str; 5] = [
+    "commonAnnotationsEnvsubst",
+    "forceCommonAnnotations",
+    "forceCommonLabels",
+    "labelIncludeTemplates",
+    "labelWithoutSelector",
+];
+
+/// The file that overrides the sources of one Application.
+pub(super) fn file_for(folder: &str, instance: &str) -> String {
+    path::join(folder, &format!(".argocd-source-{instance}.yaml"))
+}
+
+/// The files that the image updater writes, weakest first.
+pub(super) fn files(files: &Files, folder: &str, instance: &str) -> Vec<String> {
+    let mut found = vec![
+        path::join(folder, ".argocd-source.yaml"),
+        file_for(folder, instance),
+    ];
+    found.retain(|file| files.tree.is_file("", file));
+    found
+}
+
+/// Mirrors `NormalizeSource` and `mergeSourceParameters`. The error names the file that Argo CD refuses.
+pub(super) fn apply(
+    source: &Value,
+    files: &Files,
+    overrides: &[String],
+) -> Result<ApplicationSource, String> {
+    let mut merged = source.clone();
+    for block in ["directory", "helm", "kustomize"] {
+        if source[block]
+            .map()
+            .iter()
+            .all(|(key, value)| is_unset(key, value))
+        {
+            merged.remove(block);
+        }
+    }
+    let mut decoded = ApplicationSource::decode(&merged).map_err(|error| error.to_string())?;
+    for file in overrides {
+        let refusal = |why: String| format!("{}: {why}", files.way_to(file));
+        let patch =
+            yaml::read_value(&files.text(file)).map_err(|it| refusal(it.message.clone()))?;
+        if !patch.is_map() {
+            return Err(refusal(format!(
+                "it holds {} in place of a map",
+                patch.describe()
+            )));
+        }
+        for (key, value) in patch
+            .map()
+            .without(|key| FIXED_FIELDS.contains(&key))
+            .iter()
+        {
+            merge_patch(&mut merged, key, value);
+        }
+        decoded = ApplicationSource::decode(&merged).map_err(|it| refusal(it.to_string()))?;
+    }
+    Ok(decoded)
+}
+
+fn is_unset(option: &str, value: &Value) -> bool {
+    match option {
+        "jsonnet" => value.map().iter().all(|(_, it)| it.is_empty()),
+        _ => value.is_empty() || QUALIFIERS.contains(&option),
+    }
+}
+
+/// RFC 7386, for one key.
+fn merge_patch(target: &mut Value, key: &str, patch: &Value) {
+    if !patch.is_map() {
+        return target.set(key, patch);
+    }
+    target.entry(key).map_mut();
+    for (inner_key, inner) in patch.map().iter() {
+        merge_patch(target.entry(key), inner_key, inner);
+    }
+}

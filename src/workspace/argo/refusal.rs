@@ -1,0 +1,112 @@
+//! What makes Argo CD refuse a source that kubectl would apply. It then syncs nothing of the Application.
+
+use serde_json::Value as Json;
+
+use super::directory::is_skipped;
+use super::objects::Application;
+use crate::api::codec::Decode;
+use crate::diagnostic::{nearest, quote};
+use crate::input::{Node, is_for_serving, path};
+use crate::source::Place;
+use crate::value::FieldPath;
+use crate::workspace::build::{BuildFailure, Built};
+use crate::workspace::declared::title;
+use crate::workspace::inputs::Files;
+use crate::workspace::unit::{Recipe, Unit};
+use crate::yaml;
+
+/// Fails if a unit is an Application's, and Argo CD would not accept what it builds to.
+pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<(), BuildFailure> {
+    let declaration = unit
+        .declaration()
+        .filter(|it| super::is_of_argo(&it.object) && !it.has_plugin);
+    // An error in a Knative object's own file says more.
+    let has_errors = built.input.diagnostics.iter().any(|it| it.is_error());
+    let Some(object) = declaration.filter(|_| !has_errors).map(|it| &it.object) else {
+        return Ok(());
+    };
+    let refusal = |why: String, help: &str, place: Option<Place>| BuildFailure {
+        reason: format!("Argo CD cannot sync {}: {why}", title(object)),
+        help: help.to_owned(),
+        is_machines: false,
+        // The file may hold a Secret.
+        place: place.map(Place::unquoted),
+    };
+    if let Recipe::FoundFiles(found) = &unit.recipe {
+        for file in found {
+            if let Some((fault, place)) = unreadable(&unit.files, file)
+                && !is_skipped(&unit.files, file)
+            {
+                let why = format!("{} {fault}", unit.files.way_to(file));
+                let help =
+                    "correct or move the file, or list it in the source's `directory.exclude`";
+                return Err(refusal(why, help, place));
+            }
+        }
+    }
+    let mut ours = built.input.manifests.iter().filter(|it| is_for_serving(it));
+    if let Some(manifest) = ours.find(|it| it.body["metadata"]["namespace"].is_empty())
+        && Application::decode(&object.body)
+            .is_ok_and(|it| it.spec.destination.namespace.is_empty())
+    {
+        let why = format!(
+            "the {} {} has no namespace",
+            manifest.body["kind"].str(),
+            quote(manifest.name())
+        );
+        let help =
+            "set the Application's `destination.namespace`, or the object's `metadata.namespace`";
+        return Err(refusal(why, help, None));
+    }
+    Ok(())
+}
+
+/// Why a file of a directory source fails it, and where. Mirrors `getObjsFromYAMLOrJSON`.
+fn unreadable(files: &Files, file: &str) -> Option<(&'static str, Option<Place>)> {
+    const NO_KIND: &str = "has a document with no `kind`";
+    let source = files.tree.source(&files.tree.resolve("", file).path).ok()?;
+    let text = source.text();
+    if file.ends_with(".json") {
+        return match serde_json::from_str::<Json>(text) {
+            Ok(json) if json["kind"].is_string() => None,
+            Ok(Json::Object(_)) => Some((NO_KIND, Some(source.place(0)))),
+            _ => Some(("is not one JSON object", Some(source.place(0)))),
+        };
+    }
+    // YAML that does not start with an object and does not look like one, such as a values file, is passed over.
+    let looks_like_one = ["apiVersion:", "kind:", "metadata:"]
+        .iter()
+        .all(|it| text.contains(it));
+    let mut documents = yaml::read(&source).into_iter().enumerate();
+    let (position, fault) = documents.find_map(|(position, document)| {
+        let fault = match document {
+            Err(error) => ("is not valid YAML", error.place),
+            // Knative's own kinds are judged with the object.
+            Ok(it) if it.value["apiVersion"].str().contains("serving.knative.dev") => return None,
+            Ok(it) if !it.value.exists() || !it.value["kind"].str().is_empty() => return None,
+            Ok(it) => (NO_KIND, Some(it.origin.key(&FieldPath::default()))),
+        };
+        Some((position, fault))
+    })?;
+    (position > 0 || looks_like_one).then_some(fault)
+}
+
+/// A link anywhere in the repository that leads out of it. Mirrors `CheckOutOfBoundsSymlinks`.
+pub(super) fn escaping_link(files: &Files) -> Option<String> {
+    let mut links = files.tree.links_under("").into_iter();
+    links
+        .find(|link| matches!(files.tree.node(link), Some(Node::Link(it)) if path::is_outside(&it)))
+}
+
+/// The folder that a missing one is a misspelling of.
+pub(super) fn similar_folder(files: &Files, missing: &str) -> Option<String> {
+    let is_there = |folder: &&str| files.tree.node(folder) == Some(Node::Folder);
+    let above = path::ancestors(missing).find(is_there);
+    let under = files
+        .tree
+        .files_under(above.filter(|it| !path::is_outside(it))?);
+    let mut folders: Vec<&str> = under.iter().map(|file| path::parent(file)).collect();
+    folders.dedup();
+    folders.retain(|it| strsim::osa_distance(it, missing) <= 2 && is_there(it));
+    nearest(missing, folders).map(str::to_owned)
+}

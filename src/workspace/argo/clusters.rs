@@ -109,10 +109,10 @@ fn read(secret: &Manifest) -> Option<Cluster> {
         labels: strings("labels")?,
         annotations: strings("annotations")?,
     };
-    let mut texts = [&cluster.name, &cluster.server]
-        .into_iter()
-        .chain(cluster.labels.values());
-    let is_final = !body["sops"].exists() && !texts.any(|it| has_placeholder(it));
+    let is_final = !body["sops"].exists()
+        && !has_placeholder(&cluster.name)
+        && !has_placeholder(&cluster.server)
+        && !cluster.labels.values().any(|it| has_placeholder(it));
     (is_final && !cluster.server.is_empty()).then_some(cluster)
 }
 

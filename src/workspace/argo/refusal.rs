@@ -80,7 +80,7 @@ fn unreadable(files: &Files, file: &str) -> Option<(&'static str, Option<Place>)
     let mut documents = yaml::read(&source).into_iter().enumerate();
     let (position, fault) = documents.find_map(|(position, document)| {
         let fault = match document {
-            Err(error) => ("is not valid YAML", error.place),
+            Err(error) => ("is not valid YAML", error.place.clone()),
             // Knative's own kinds are judged with the object.
             Ok(it) if it.value["apiVersion"].str().contains("serving.knative.dev") => return None,
             Ok(it) if !it.value.exists() || !it.value["kind"].str().is_empty() => return None,

@@ -17,6 +17,7 @@ use super::functions::{self, Function};
 /// The functions that are added to a template. No template can spell these names.
 pub(super) const SPEND: &str = "<spend>";
 pub(super) const PRINT: &str = "<print>";
+pub(super) const INDEX_STRINGS: &str = "<index>";
 
 /// Go's own functions that are left to gotmpl. None makes a new string, list or map.
 const BUILT_IN: &[&str] = &[
@@ -197,6 +198,18 @@ impl Rewriter {
         is_only_read: bool,
     ) -> Result<Option<SmolStr>, Failure> {
         let function = SmolStr::new(function_of(command));
+        // Go has a cluster's labels and annotations as maps of strings, in which a missing entry is empty and not nil.
+        if let [
+            Expr::Identifier(_, name),
+            Expr::Field(_, fields) | Expr::Variable(_, _, fields),
+            _,
+        ] = &mut command.args[..]
+            && let [.., outer, inner] = &fields[..]
+            && (name == "index" && outer == "metadata")
+            && (inner == "labels" || inner == "annotations")
+        {
+            *name = INDEX_STRINGS.into();
+        }
         let mut changed = None;
         if CHANGE_A_MAP.contains(&function.as_str()) {
             match command.args.get(1) {

@@ -1,5 +1,6 @@
 //! Defaults, choices and types.
 
+use super::super::rewrite::INDEX_STRINGS;
 use super::{Arguments, Data, Function, Outcome, text};
 use crate::diagnostic::quote;
 use crate::workspace::argo::semver::is_in_range;
@@ -18,6 +19,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     })
     .or_more()
     .lookup(),
+    Function::new(INDEX_STRINGS, 2, index_strings).lookup(),
     Function::new("ternary", 3, ternary).lookup(),
     Function::new("fail", 1, |args| {
         Err(format!("it says {}", quote(args.str(0)?)))
@@ -49,6 +51,14 @@ fn default(args: Arguments) -> Outcome {
 fn coalesce(args: Arguments) -> Outcome {
     let first = args.values.iter().find(|value| value.is_truthy());
     Ok(first.cloned().unwrap_or(Data::Nil))
+}
+
+fn index_strings(args: Arguments) -> Outcome {
+    if *args.any(0) == Data::Nil {
+        return Err("the map is missing".to_owned());
+    }
+    let found = args.map(0)?.get(args.str(1)?);
+    Ok(found.cloned().unwrap_or_else(|| "".into()))
 }
 
 fn ternary(args: Arguments) -> Outcome {

@@ -53,3 +53,13 @@ fn in_a_matrix_its_selector_and_values_are_filled_in() {
     assert_eq!(flat[0]["values.own"].str(), "east");
     assert_eq!(flat[0]["metadata.labels.stage"].str(), "prod");
 }
+
+#[test]
+fn a_label_that_a_cluster_lacks_is_empty() {
+    let template = r#"={{index .metadata.labels "tier" | upper}}="#;
+    assert_eq!(
+        go(template, "{metadata: {labels: {a: b}}}"),
+        Ok("==".into())
+    );
+    assert!(go(template, "{name: in-cluster}").is_err());
+}

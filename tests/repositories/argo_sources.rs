@@ -157,7 +157,7 @@ fn the_values_of_a_remote_chart_do_not_change_in_silence() {
 #[test]
 fn a_source_of_two_types_is_named() {
     let repo = with_folder();
-    let owner = application("apps", "apps").set("spec.source.helm", json!({}));
+    let owner = application("apps", "apps").set("spec.source.helm.releaseName", "apps");
     repo.put(
         "argo/apps.yaml",
         owner.set("spec.source.directory.recurse", true),

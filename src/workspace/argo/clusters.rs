@@ -88,8 +88,8 @@ impl Clusters {
 /// None if another tool must first decrypt it or fill it in.
 fn read(secret: &Manifest) -> Option<Cluster> {
     let body = &secret.body;
-    let data = |key: &str| match body["stringData"][key].scalar_text() {
-        Some(text) => Some(text.to_string()),
+    let data = |key: &str| match body["stringData"].map().get(key) {
+        Some(text) => text.scalar_text().map(String::from),
         None => String::from_utf8(BASE64_STANDARD.decode(body["data"][key].str()).ok()?).ok(),
     };
     let strings = |field: &str| -> Option<BTreeMap<String, String>> {

@@ -211,7 +211,7 @@ fn what_is_skipped_is_named_and_hides_nothing_else() {
         faults(&expansion),
         [
             "spec.generators[0].pullRequest: its pullRequest generator needs the network",
-            "spec.generators[1].matrix.generators[1].clusters: its clusters generator needs a cluster",
+            "spec.generators[1].matrix.generators[1].clusters: its clusters generator needs to know the clusters",
             "spec.generators[2].git: its git generator reads `https://git.example/other` at `HEAD`, which is not the tree being planned",
             "spec.template.metadata.name: one of its templates reads the key `name`, which is missing",
             "spec.template.metadata.name: its template gives an Application with no name",

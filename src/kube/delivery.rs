@@ -54,6 +54,11 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
         None
     }
 
+    /// The mark by which a change to a manifest waits until something else starts a sync.
+    fn waiting_mark(&self, _manifest: &Object) -> Option<String> {
+        None
+    }
+
     /// Why it leaves an object that has left the manifests. Completes a sentence that ends with "since".
     fn reason_to_keep(&self, object: &Value, fate: Fate) -> Option<String>;
 

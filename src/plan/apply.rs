@@ -103,6 +103,11 @@ impl Applier<'_> {
             if would_change {
                 attempt.diagnostics.push(hold.note(key, delivery));
             }
+        } else if live.is_some()
+            && let Some(mark) = delivery.and_then(|it| it.owner.waiting_mark(&written))
+            && changes_anything(&attempt.write, live)
+        {
+            attempt.diagnostics.push(delivery::waiting_note(key, &mark));
         }
         attempt
     }

@@ -95,6 +95,43 @@ fn a_cluster_that_cannot_be_read_is_named_beside_those_that_can() {
 }
 
 #[test]
+fn a_set_that_matches_no_secret_is_named_when_its_clusters_change() {
+    let repo = fleet(json!({"clusters": {"selector": {"matchLabels": {"stage": "prod"}}}}));
+    repo.put("clusters/east.yaml", cluster("east", "prod"));
+    repo.commit();
+    repo.edit("clusters/east.yaml", "prod", "dev");
+    let run = repo.json(DIFF, 1);
+    assert!(
+        run.changes().contains(&"delete east/feed".into()),
+        "{}",
+        run.screen()
+    );
+    assert_has(&run.told("not-planned"), "matches none");
+    repo.commit();
+    assert_eq!(repo.json("knplan check", 0).problems(), NONE);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_generated_secret_registers_a_cluster() {
+    require("kustomize");
+    let repo = fleet(staged());
+    let server = format!("server=https://{}.invalid", "e".repeat(60));
+    let generator = json!({"name": "east", "literals": ["name=east", server]});
+    let labels = json!([{"pairs": {TYPE: "cluster", "stage": "prod"}}]);
+    repo.kustomization(
+        "clusters",
+        json!({"secretGenerator": [generator], "labels": labels}),
+    );
+    repo.put("argo/clusters.yaml", application("clusters", "clusters"));
+    assert_eq!(
+        repo.json("knplan render --all --env east", 0).services(),
+        ["east/feed:prod"]
+    );
+    assert_eq!(repo.json("knplan check", 0).problems(), NONE);
+}
+
+#[test]
 #[ignore = "needs kustomize"]
 fn a_secret_counts_as_another_application_deploys_it() {
     require("kustomize");

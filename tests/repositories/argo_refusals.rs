@@ -87,6 +87,25 @@ fn globs_know_no_folders() {
 }
 
 #[test]
+fn a_null_in_an_override_file_removes_no_option() {
+    let repo = deploying(application("web", "apps").set("spec.source.directory.recurse", true));
+    repo.put("apps/more/ads.yaml", service("ads", "v1"));
+    repo.put("apps/.argocd-source.yaml", "directory: {recurse: null}\n");
+    let run = repo.json("knplan render --all --env main", 0);
+    assert_eq!(run.services(), ["news/ads:v1", "news/feed:v1"]);
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn an_image_needs_something_to_set() {
+    require("kustomize");
+    let repo =
+        deploying(application("web", "apps").set("spec.source.kustomize.images", json!(["feed"])));
+    repo.kustomization("apps", json!({"resources": ["feed.yaml"]}));
+    assert_has(&repo.run("knplan list").screen(), "without a tag");
+}
+
+#[test]
 fn an_empty_block_chooses_no_tool() {
     let source = application("web", "apps")
         .set("spec.source.helm", json!({"valueFiles": []}))

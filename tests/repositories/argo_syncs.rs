@@ -38,6 +38,7 @@ fn a_hook_is_made_anew_and_never_pruned() {
         service("feed", "v1").annotated(HOOK, "PostSync"),
     );
     assert_eq!(repo.changed(), ["replace news/feed"]);
+    assert_has(&repo.json(DIFF, 1).told("not-applied"), "PostSync");
     repo.put("apps/feed.yaml", "");
     assert_has(
         &repo.run(&format!("{DIFF} -o json")).told("not-pruned"),

@@ -10,8 +10,10 @@ use base64::prelude::BASE64_STANDARD;
 use regex_lite::Regex;
 use sha2::{Digest, Sha256};
 
+use crate::input::path;
 use crate::kube::{LAST_APPLIED, Manifest};
 use crate::workspace::declared::Context;
+use crate::workspace::inputs::has_kustomization_name;
 use crate::workspace::options::Cluster;
 use crate::workspace::placeholder::has_placeholder;
 
@@ -68,9 +70,14 @@ impl Clusters {
             }
             found.read.push(context.file_of(secret));
         }
-        // An ApplicationSet may have the label in its selector.
+        // A kustomization may give the label to Secrets that were read, and an ApplicationSet may select by it.
         let others = labelled.iter().filter(|file| {
-            !found.read.contains(file)
+            let own = if has_kustomization_name(file) {
+                path::parent(file)
+            } else {
+                file
+            };
+            !found.read.iter().any(|it| path::is_within(it, own))
                 && !context.files.signs(file).declares_units
                 && CLUSTER_LABEL.is_match(&context.files.text(file))
         });
@@ -90,7 +97,11 @@ fn read(secret: &Manifest) -> Option<Cluster> {
     let body = &secret.body;
     let data = |key: &str| match body["stringData"].map().get(key) {
         Some(text) => text.scalar_text().map(String::from),
-        None => String::from_utf8(BASE64_STANDARD.decode(body["data"][key].str()).ok()?).ok(),
+        None => {
+            // kustomize breaks a long value into lines.
+            let encoded = body["data"][key].str().replace('\n', "");
+            String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()
+        }
     };
     let strings = |field: &str| -> Option<BTreeMap<String, String>> {
         // kubectl's record holds all of the Secret's data.

@@ -58,7 +58,8 @@ fn glob(pattern: &str) -> GlobSet {
     if pattern.is_empty() {
         return GlobSet::empty();
     }
-    let mut pattern = pattern.to_owned();
+    // Only `!` negates a class.
+    let mut pattern = pattern.replace("[^", "[");
     while pattern.contains("**") {
         pattern = pattern.replace("**", "*");
     }

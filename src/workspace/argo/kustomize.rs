@@ -54,7 +54,7 @@ fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), Re
         }
     }
     for image in &options.images {
-        set_image(body, &source.with_variables(image));
+        set_image(body, &source.with_variables(image))?;
     }
     for replicas in &options.replicas {
         // What is no number is left for kustomize to refuse.
@@ -128,7 +128,7 @@ fn add_labels(body: &mut Value, labels: &Map, options: &Kustomize) -> Result<(),
 }
 
 /// `argument` is `[NAME=]NEW_NAME[:TAG][@DIGEST]`. It replaces the kustomization's entry for that name whole.
-fn set_image(body: &mut Value, argument: &str) {
+fn set_image(body: &mut Value, argument: &str) -> Result<(), Refusal> {
     let (name, image) = argument
         .split_once('=')
         .map_or((None, argument), |(name, image)| (Some(name), image));
@@ -138,6 +138,13 @@ fn set_image(body: &mut Value, argument: &str) {
         Some((repository, tag)) if !tag.contains('/') => (repository, tag),
         _ => (image, ""),
     };
+    if name.is_none() && tag.is_empty() && digest.is_empty() {
+        let what = format!(
+            "the image {} without a tag, a digest or a new name",
+            quote(argument)
+        );
+        return Err((what, "write `NAME:TAG` or `NAME=NEW_NAME`"));
+    }
     let new_name = if name.is_some() { repository } else { "" };
     let name = name.unwrap_or(repository);
 
@@ -153,6 +160,7 @@ fn set_image(body: &mut Value, argument: &str) {
         }
     }
     replace_by_name(body, "images", entry);
+    Ok(())
 }
 
 /// kustomize writes such a list back sorted by name, and applies it in that order.
@@ -173,7 +181,12 @@ fn add_pairs(body: &mut Value, field: &str, pairs: &Map, is_forced: bool) -> Res
                 "set `forceCommonLabels` or `forceCommonAnnotations`, or remove one of the two",
             ));
         }
-        body.entry(field).set(key, value);
+        // kustomize takes off one pair of quotes.
+        let unquoted = value
+            .str()
+            .strip_prefix('"')
+            .and_then(|it| it.strip_suffix('"'));
+        body.entry(field).set(key, unquoted.unwrap_or(value.str()));
     }
     Ok(())
 }

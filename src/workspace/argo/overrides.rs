@@ -65,7 +65,7 @@ pub(super) fn apply(
             .without(|key| FIXED_FIELDS.contains(&key))
             .iter()
         {
-            merge_patch(&mut merged, key, value);
+            merge_patch(&mut merged, key, value, false);
         }
         decoded = ApplicationSource::decode(&merged).map_err(|it| refusal(it.to_string()))?;
     }
@@ -79,13 +79,15 @@ fn is_unset(option: &str, value: &Value) -> bool {
     }
 }
 
-/// RFC 7386, for one key.
-fn merge_patch(target: &mut Value, key: &str, patch: &Value) {
-    if !patch.is_map() {
-        return target.set(key, patch);
-    }
-    target.entry(key).map_mut();
-    for (inner_key, inner) in patch.map().iter() {
-        merge_patch(target.entry(key), inner_key, inner);
+/// RFC 7386, for one key. Argo CD decodes the result over the source, so a null removes something only within values.
+fn merge_patch(target: &mut Value, key: &str, patch: &Value, is_in_values: bool) {
+    if patch.is_map() {
+        let is_in_values = is_in_values || key == "valuesObject";
+        target.entry(key).map_mut();
+        for (inner_key, inner) in patch.map().iter() {
+            merge_patch(target.entry(key), inner_key, inner, is_in_values);
+        }
+    } else if patch.exists() || is_in_values {
+        target.set(key, patch);
     }
 }

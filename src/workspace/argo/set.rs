@@ -44,7 +44,22 @@ pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared)
         clusters,
     };
     let mut expansion = application_set::expand(&set.body, &repository);
-    expansion.skipped.extend(unknown_clusters(set, &repository));
+    // Whoever lists clusters is taken to list all that have no plain Secret.
+    if !repository.clusters.known.is_empty() && context.choices.clusters.is_empty() {
+        if let Some(file) = repository.clusters.unreadable.first() {
+            let file = quote(&context.files.way_to(file));
+            let what = format!("lacks the cluster in {file}, which is no plain Secret");
+            expansion.skipped.extend(missing_clusters(set, &what));
+        } else if expansion.applications.is_empty() && expansion.skipped.is_empty() {
+            // Its clusters may be registered from elsewhere. That is no news until something changes for them.
+            for skipped in missing_clusters(set, "matches none of the repository's cluster Secrets")
+            {
+                let mut unplanned = unplanned(set, &skipped, &repository);
+                unplanned.omission = unplanned.omission.only_if_changed();
+                declared.unplanned.push(unplanned);
+            }
+        }
+    }
     declared.read = repository.read.take();
     let policy = set.body["spec"]["syncPolicy"]["applicationsSync"].str();
     let keeps_applications = matches!(policy, "create-only" | "create-update");
@@ -70,22 +85,12 @@ fn is_for_clusters(generator: &&Value) -> bool {
     generator.map().contains("clusters")
 }
 
-/// For each generator that has run on only some of the clusters. Whoever lists clusters is taken to list the rest.
-fn unknown_clusters(set: &Manifest, repository: &ThisRepository) -> Vec<Skipped> {
-    let ThisRepository {
-        context, clusters, ..
-    } = repository;
-    let is_partial = !clusters.known.is_empty() && context.choices.clusters.is_empty();
-    let Some(file) = clusters.unreadable.first().filter(|_| is_partial) else {
-        return Vec::new();
-    };
+/// One for each entry of `generators` that has a clusters generator in it.
+fn missing_clusters(set: &Manifest, what: &str) -> Vec<Skipped> {
     let skipped = |(index, _)| Skipped {
         path: FieldPath::of(&["spec", "generators"]).index(index),
-        reason: format!(
-            "its clusters generator lacks the cluster in {}, which is no plain Secret",
-            quote(&context.files.way_to(file))
-        ),
-        remedy: "list that cluster under `clusters` in knplan.yaml".to_owned(),
+        reason: format!("its clusters generator {what}"),
+        remedy: "list the other clusters under `clusters` in knplan.yaml".to_owned(),
     };
     let entries = set.body["spec"]["generators"].items().chunks(1).enumerate();
     entries

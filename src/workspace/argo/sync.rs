@@ -52,6 +52,10 @@ impl Deployer for Application {
         Some(hook.to_string())
     }
 
+    fn waiting_mark(&self, manifest: &Object) -> Option<String> {
+        Hook::of(manifest).map(|hook| hook.to_string())
+    }
+
     fn reason_to_keep(&self, object: &Value, fate: Fate) -> Option<String> {
         if fate == Fate::Stays {
             if let Some(hook) = Hook::of(object) {

@@ -24,6 +24,7 @@ fn is_traced(manifest: &Manifest) -> bool {
         || manifest.body["kind"].str() == "ConfigMap"
         || manifest.body["imagePullSecrets"].exists()
         || api_version.starts_with("argoproj.io/")
+        || manifest.body["metadata"]["labels"]["argocd.argoproj.io/secret-type"].exists()
         || api_version.contains(".fluxcd.io/")
         || manifest.kind().is_some_and(Kind::is_rule)
 }

@@ -169,3 +169,19 @@ fn a_glob_of_values_files_must_match() {
     );
     assert_has(&repo.json("knplan check", 0).reasons(), "envs/*.yaml");
 }
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_component_whose_last_file_is_deleted_is_missing() {
+    require("kustomize");
+    let options = json!({"components": ["../part"], "ignoreMissingComponents": true});
+    let repo = deploying(application("web", "apps").set("spec.source.kustomize", options));
+    repo.kustomization("apps", json!({"resources": ["feed.yaml"]}));
+    repo.kustomization(
+        "part",
+        json!({"kind": "Component", "images": [retag("feed", "v2")]}),
+    );
+    repo.commit();
+    repo.sh("rm part/kustomization.yaml");
+    assert_eq!(repo.changed(), ["change news/feed"]);
+}

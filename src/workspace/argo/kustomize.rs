@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::objects::Kustomize;
 use super::source::Source;
 use crate::diagnostic::quote;
+use crate::input::path;
 use crate::value::{Map, Value, object, omit_empty};
 use crate::workspace::declared::{Context, Scalar};
 use crate::workspace::inputs::kustomization_in;
@@ -85,12 +86,14 @@ fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), Re
         body.append("patches", options.patches.iter().map(|it| it.0.clone()));
     }
     for component in &options.components {
-        let is_missing = source
-            .files
-            .tree
-            .resolve(source.folder, component)
-            .node
-            .is_none();
+        // git has no empty folders, and its index still has a file that was deleted.
+        let tree = &source.files.tree;
+        let folder = tree.resolve(source.folder, component).path;
+        let is_missing = path::is_outside(&folder)
+            || !tree
+                .files_under(&folder)
+                .iter()
+                .any(|it| tree.is_file("", it));
         let is_ignored = is_missing && options.ignore_missing_components;
         if !is_ignored && !body["components"].items().contains(&component.into()) {
             body.append("components", [component.into()]);

@@ -109,6 +109,7 @@ codes! {
     IncompleteDump = "incomplete-dump",
     NotPlanned = "not-planned",
     StaleChart = "stale-chart",
+    UnstableChart = "unstable-chart",
     OutOfSync = "out-of-sync",
     RenamedReference = "renamed-reference",
     ImpossibleRevision = "impossible-revision",

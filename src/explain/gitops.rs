@@ -148,3 +148,29 @@ pub(super) const STALE_CHART: Explanation = Explanation {
         Raise the chart's `version`, or set `reconcileStrategy: Revision` in the HelmRelease's \
         `spec.chart.spec`.",
 };
+
+pub(super) const UNSTABLE_CHART: Explanation = Explanation {
+    summary: "A chart gives a field another value at every build",
+    reason: "\
+        A template calls `now`, `randAlphaNum` or the like. In a Service's template, that makes a new Revision at \
+        every upgrade, and Argo CD never finds the Application in sync.\n\n\
+        knplan plans with a fixed stand-in for the time and for random text, so the field alone is neither a \
+        difference from the base nor a stale snapshot. A generated key, certificate or password hash has no stand-in.",
+    example: Example {
+        committed: &[],
+        files: &[
+            (
+                "app/Chart.yaml",
+                lines!["apiVersion: v2", "name: app", "version: 1.0.0"],
+            ),
+            (
+                "app/templates/service.yaml",
+                service!["        args: [{{ randAlpha 8 }}]"],
+            ),
+        ],
+        command: "knplan check",
+    },
+    remedy: "\
+        Derive the value from what should cause a rollout, as in `{{ toJson .Values.config | sha256sum }}`. If every \
+        upgrade is meant to make a Revision, allow this code.",
+};

@@ -89,6 +89,7 @@ pub fn explanation(code: Code) -> &'static Explanation {
         Code::PendingDeletion => &gitops::PENDING_DELETION,
         Code::NotPruned => &gitops::NOT_PRUNED,
         Code::NotApplied => &gitops::NOT_APPLIED,
+        Code::UnstableChart => &gitops::UNSTABLE_CHART,
         Code::StaleChart => &gitops::STALE_CHART,
 
         Code::UnknownAnnotation => &lint::unknown_annotation::EXPLANATION,

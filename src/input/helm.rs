@@ -8,6 +8,15 @@ use super::copy::Copy;
 use super::program::{self, Failure};
 use crate::kube::Kind;
 
+/// What a chart finds of Knative Serving in `.Capabilities.APIVersions`.
+pub(crate) fn knative_apis() -> impl Iterator<Item = String> {
+    let sources = Kind::ALL.iter().filter(|kind| kind.is_source());
+    sources.flat_map(|kind| {
+        let version = kind.api_version();
+        [version.to_owned(), format!("{version}/{}", kind.name())]
+    })
+}
+
 /// Fills in a chart, for a cluster that has Knative.
 pub(crate) fn template(
     copy: &Copy,
@@ -17,13 +26,7 @@ pub(crate) fn template(
 ) -> Result<Vec<u8>, Failure> {
     let mut helm = command(copy);
     helm.arg("template").args(arguments);
-    for kind in Kind::ALL.iter().filter(|kind| kind.is_source()) {
-        let version = kind.api_version();
-        helm.arg(format!(
-            "--api-versions={version},{version}/{}",
-            kind.name()
-        ));
-    }
+    helm.args(knative_apis().map(|api| format!("--api-versions={api}")));
     program::run(helm.arg("--").arg(release).arg(chart))
 }
 
@@ -36,6 +39,7 @@ pub(crate) fn fetch_dependencies(copy: &Copy, chart: &Path) -> Result<(), Failur
 
 fn command(copy: &Copy) -> Command {
     let mut helm = Command::new("helm");
-    helm.env("TMPDIR", copy.spare_folder());
+    // `date` prints local time, and a controller's is UTC.
+    helm.env("TMPDIR", copy.spare_folder()).env("TZ", "UTC");
     helm
 }

@@ -21,6 +21,7 @@ pub(crate) fn build(copy: &Copy, folder: &Path, arguments: &[String]) -> Result<
         command.arg(verb).arg(folder).args(arguments);
         command
             .env(BUILDING, "1")
+            .env("TZ", "UTC")
             .env("TMPDIR", copy.spare_folder());
         program::run(&mut command)
     };

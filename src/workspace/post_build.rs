@@ -23,6 +23,8 @@ pub(super) struct PostBuild {
     /// The ConfigMaps and Secrets of `substituteFrom` that no file has, each with whether it is optional.
     pub(super) absent_sources: Vec<(String, bool)>,
     pub(super) always_substitutes: bool,
+    /// Whether the tool has no namespace for the objects that name none.
+    pub(super) needs_namespaces: bool,
     pub(super) labels: Map,
     pub(super) annotations: Map,
     /// The values that a chart got from Secrets.

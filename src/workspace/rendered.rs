@@ -1,7 +1,7 @@
 //! A unit's objects as they would be applied, and what was learnt on the way to them.
 
 use super::ledger::Omission;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, quote};
 use crate::input::Input;
 use crate::kube::Manifest;
 use crate::redact::Secrets;
@@ -47,9 +47,11 @@ impl Hint {
 
     pub fn improve(&self, diagnostics: &mut [Diagnostic]) {
         for error in diagnostics.iter_mut().filter(|it| it.is_error()) {
-            let subject = error.subject.as_ref();
-            let is_about_it =
-                subject.is_some_and(|it| it.namespace == self.namespace && it.name == self.name);
+            let is_about_it = match &error.subject {
+                Some(it) => it.namespace == self.namespace && it.name == self.name,
+                // An error in the settings names its ConfigMap.
+                None => error.message.contains(&quote(&self.name)),
+            };
             if is_about_it && error.path.as_ref() == Some(&self.path) {
                 error.help = Some(self.help.clone());
             }

@@ -200,6 +200,7 @@ impl Session<'_> {
         let redactor = Redactor::of_change(&secrets, &old_secrets);
         let mut plan = planned.map_err(|mut errors| {
             errors.retain(Diagnostic::is_error);
+            target.hints.iter().for_each(|it| it.improve(&mut errors));
             errors
                 .iter_mut()
                 .for_each(|it| redaction::diagnostic(it, &redactor));

@@ -104,6 +104,8 @@ pub(super) struct HelmRecipe {
     pub values: Vec<Values>,
     /// Whether the chart's own `values.yaml` is left out.
     pub drops_default_values: bool,
+    /// Whether it follows an earlier release, and so has the revision 2.
+    pub is_upgrade: bool,
     /// Flags that take no file, such as `--set=a=b`.
     pub arguments: Vec<String>,
     /// For `--set-file`: a value's name, and where its text is.

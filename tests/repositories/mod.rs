@@ -14,6 +14,7 @@ mod checkouts;
 mod clusters;
 mod cost;
 mod coverage;
+mod flux_and_helm;
 mod flux_kustomizations;
 mod flux_releases;
 mod flux_secrets;

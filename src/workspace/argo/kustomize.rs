@@ -33,10 +33,20 @@ pub(super) fn recipe(source: &Source, options: &Kustomize, context: &Context) ->
         }
         edited = (body != original).then_some(body);
     }
+    let mut arguments = context.choices.kustomize_args.clone();
+    arguments.extend(
+        options
+            .api_versions
+            .iter()
+            .map(|it| format!("--helm-api-versions={it}")),
+    );
+    if !options.kube_version.is_empty() {
+        arguments.push(format!("--helm-kube-version={}", &*options.kube_version));
+    }
     Recipe::Kustomize(KustomizeRecipe {
         folder: source.folder.to_owned(),
         edited,
-        arguments: context.choices.kustomize_args.clone(),
+        arguments,
         guesses_restrictions: true,
     })
 }

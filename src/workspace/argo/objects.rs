@@ -105,6 +105,8 @@ pub(super) struct Kustomize {
     pub replicas: Vec<Replicas>,
     pub common_labels: BTreeMap<String, Scalar>,
     pub force_common_labels: bool,
+    pub api_versions: Vec<String>,
+    pub kube_version: Scalar,
     pub label_without_selector: bool,
     pub label_include_templates: bool,
     pub common_annotations: BTreeMap<String, Scalar>,

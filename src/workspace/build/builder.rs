@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::outcome::{BuildFailure, Built};
-use super::{helm, kustomize};
+use super::{helm, kustomize, unstable};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{SNAPSHOT_MARK, Strictness, Version, read_source};
 use crate::source::Source;
@@ -119,15 +119,15 @@ impl Builder {
             fetches,
         };
         let outcome = self.outcomes.get(key, || {
-            let built = match &unit.recipe {
-                Recipe::NamedFile(typed) => read_named(unit, typed),
-                Recipe::FoundFiles(found) => read_found(unit, found),
+            let built = unstable::build(unit, inputs, |recipe, seed| match recipe {
+                Recipe::NamedFile(typed) => Ok(read_named(unit, typed)),
+                Recipe::FoundFiles(found) => Ok(read_found(unit, found)),
                 Recipe::Kustomize(recipe) => {
-                    kustomize::build(&unit.files, recipe, inputs, fetches)?
+                    kustomize::build(&unit.files, recipe, inputs, fetches, seed)
                 }
-                Recipe::Helm(recipe) => helm::build(&unit.files, recipe, inputs, fetches)?,
-                Recipe::Impossible { reason, help } => return Err(BuildFailure::new(reason, help)),
-            };
+                Recipe::Helm(recipe) => helm::build(&unit.files, recipe, inputs, fetches, seed),
+                Recipe::Impossible { reason, help } => Err(BuildFailure::new(reason, help)),
+            })?;
             Ok(Arc::new(built))
         });
         outcome.inspect_err(|failure| {

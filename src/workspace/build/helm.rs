@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::outcome::{BuildFailure, Built, Wording, copy_of};
 use super::trace;
+use super::unstable::Seed;
 use crate::input::program::Failure;
 use crate::input::{Copy, Input, Strictness, helm, kustomize, path};
 use crate::source::{Place, Source};
@@ -22,6 +23,7 @@ pub(super) fn build(
     recipe: &HelmRecipe,
     inputs: &Inputs,
     fetches: bool,
+    seed: Seed,
 ) -> Result<Built, BuildFailure> {
     let name = files.way_to(&recipe.chart);
     let what = format!("Helm cannot fill in {name}");
@@ -41,6 +43,15 @@ pub(super) fn build(
     let copy = copy_of(files, inputs)?;
     if !recipe.is_packed(files) {
         place_dependencies(files, &copy, &recipe.chart, fetches)?;
+    }
+    seed.plant(&copy)?;
+    if recipe.is_upgrade && !recipe.is_packed(files) {
+        // Helm has no flag for the number. All templates share `.Release`, and the deepest runs first.
+        let file = format!("templates/{}revision.yaml", "z/".repeat(24));
+        copy.write(
+            &path::join(&recipe.chart, &file),
+            br#"{{- $_ := set .Release "Revision" 2 -}}"#,
+        )?;
     }
     let arguments = arguments(recipe, &copy)?;
     let command = command_line(files, recipe);
@@ -89,7 +100,7 @@ pub(super) fn build(
         input,
         has_remote_parts: fetches,
         is_partial: !fetches && !inputs.remotes.is_empty(),
-        dropped_patches: Vec::new(),
+        ..Built::default()
     })
 }
 
@@ -233,6 +244,7 @@ fn arguments(recipe: &HelmRecipe, copy: &Copy) -> io::Result<Vec<OsString>> {
         "--namespace".into(),
         (&recipe.namespace).into(),
     ];
+    arguments.extend(recipe.is_upgrade.then(|| "--is-upgrade".into()));
     for values in &recipe.values {
         arguments.extend(["--values".into(), location_of(values)?.into()]);
     }

@@ -4,9 +4,10 @@ use super::helm::place_dependencies;
 use super::local::LocalEdition;
 use super::outcome::{BuildFailure, Built, Wording, copy_of};
 use super::trace;
+use super::unstable::Seed;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::program::Failure;
-use crate::input::{Copy, Strictness, is_for_serving, is_source, kustomize, path};
+use crate::input::{Copy, Strictness, helm, is_for_serving, is_source, kustomize, path};
 use crate::kube::Manifest;
 use crate::source::{Place, Source};
 use crate::value::Value;
@@ -37,6 +38,7 @@ pub(super) fn build(
     recipe: &KustomizeRecipe,
     inputs: &Inputs,
     fetches: bool,
+    seed: Seed,
 ) -> Result<Built, BuildFailure> {
     let family = recipe.family(files);
     let name = files.way_to(&recipe.folder);
@@ -56,6 +58,7 @@ pub(super) fn build(
         }
         mark_stand_ins(files, inputs, member, &mut body);
         edition.leave_out_remotes(member, &mut body, &copy)?;
+        add_capabilities(&mut body, &recipe.arguments);
         inflates_charts |=
             !body["helmCharts"].is_empty() || !body["helmChartInflationGenerator"].is_empty();
         if body != member.body || (recipe.edited.is_some() && member.folder == recipe.folder) {
@@ -65,6 +68,7 @@ pub(super) fn build(
     for chart in &family.charts {
         place_dependencies(files, &copy, chart, fetches)?;
     }
+    seed.plant(&copy)?;
     built.has_remote_parts = fetches;
     built.dropped_patches = edition.dropped_patches;
     let is_left_out = |kind: RemoteKind| !fetches || kind == RemoteKind::Plugin;
@@ -108,6 +112,21 @@ pub(super) fn build(
         built.input.diagnostics.push(restrictions_note(&name));
     }
     Ok(built)
+}
+
+/// Tells each chart of Knative's APIs. kustomize passes over its flag for a chart that has a list, so that is added too.
+fn add_capabilities(body: &mut Value, arguments: &[String]) {
+    for chart in body
+        .each_mut("helmCharts")
+        .iter_mut()
+        .filter(|it| it.is_map())
+    {
+        let given = arguments
+            .iter()
+            .filter_map(|it| it.strip_prefix("--helm-api-versions="));
+        chart.append("apiVersions", given.map(Value::from));
+        chart.append("apiVersions", helm::knative_apis().map(Value::from));
+    }
 }
 
 pub(super) fn write_kustomization(copy: &Copy, file: &str, body: &Value) -> std::io::Result<()> {

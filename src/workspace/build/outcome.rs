@@ -1,6 +1,7 @@
 //! What a build gives.
 
 use std::io;
+use std::sync::Arc;
 
 use crate::input::program::Failure;
 use crate::input::{Copy, Input};
@@ -18,6 +19,8 @@ pub(crate) struct Built {
     pub is_partial: bool,
     /// The files of patches to Knative objects that went with those parts.
     pub dropped_patches: Vec<String>,
+    /// The same with other random values and at another time, if a chart asks for those.
+    pub second: Option<Arc<Built>>,
 }
 
 #[derive(Clone)]

@@ -9,8 +9,8 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, is_for_serving, is_source};
 use crate::source::Place;
 use crate::workspace::argo;
-use crate::workspace::build::{BuildFailure, Builder, Built};
-use crate::workspace::flux::add_derived_secrets;
+use crate::workspace::build::{BuildFailure, Builder, Built, comparable};
+use crate::workspace::flux::{add_derived_secrets, mark_upgrade};
 use crate::workspace::inputs::{RemoteKind, variant_name};
 use crate::workspace::ledger::Omission;
 use crate::workspace::render::{render, set_delivery};
@@ -69,6 +69,16 @@ impl<'a> Builds<'a> {
 
     /// Builds the pairs at these positions, side by side.
     pub fn run(&self, pairs: &mut [Pair], positions: &[usize]) {
+        for &position in positions {
+            if let Pair {
+                base: Some(base),
+                head: Some(head),
+                ..
+            } = &mut pairs[position]
+            {
+                mark_upgrade(base, head);
+            }
+        }
         let mut jobs = Vec::new();
         for pair in positions.iter().map(|position| &pairs[*position]) {
             let units = pair.units().take(if pair.is_changed { 2 } else { 1 });
@@ -77,7 +87,10 @@ impl<'a> Builds<'a> {
         self.builder.prepare(&jobs);
         for &position in positions {
             let pair = &mut pairs[position];
-            let [base, head] = self.outcomes(pair);
+            let [mut base, mut head] = self.outcomes(pair);
+            if let (Some(Ok(base)), Some(Ok(head))) = (&mut base, &mut head) {
+                comparable(base, head);
+            }
             pair.reads_more = !pair.is_changed && !are_alike(&base, &head);
             pair.is_changed |= pair.reads_more;
             pair.state = self.state(pair, base, head);

@@ -4,6 +4,7 @@
 //! reaches it. Without a base there is only the head, and the units that may hold Knative objects are built.
 
 mod builds;
+mod capabilities;
 mod effects;
 mod failures;
 mod reach;
@@ -106,6 +107,13 @@ pub(super) fn compare(
 
     let mut omissions: Vec<Omission> = failures::account(&pairs, changed, scope, &mut compared);
     omissions.extend(effects::omissions(&pairs, scope));
+    if scope.has_base {
+        omissions.extend(capabilities::check(
+            &pairs,
+            builder,
+            &mut compared.diagnostics,
+        ));
+    }
     omissions.extend(values::omissions(&pairs, sides, builder));
     compared
         .diagnostics

@@ -1,6 +1,7 @@
 //! What Flux does to each object after the build: it fills in variables, and then adds metadata.
 
 use super::envsubst::{self, Substituted};
+use super::refusals;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Input, Strictness, is_for_serving};
 use crate::kube::Manifest;
@@ -35,6 +36,12 @@ impl PostBuild {
             for (key, value) in pairs.iter() {
                 manifest.body.entry("metadata").entry(field).set(key, value);
             }
+        }
+        if self.needs_namespaces {
+            rendered
+                .input
+                .diagnostics
+                .extend(refusals::lacking_namespace(&manifest));
         }
         rendered.input.manifests.push(manifest);
     }
@@ -97,6 +104,7 @@ impl PostBuild {
             return Some(manifest);
         }
         self.note_fields(&built, &manifest, rendered);
+        refusals::explain_changed_example(&built, &manifest, rendered);
         self.account_for_unknowns(files, manifest, &substituted, rendered)
     }
 

@@ -7,8 +7,8 @@ use sha2::{Digest, Sha256};
 use super::canary::{scrambled, scrambled_values};
 use super::kustomization::add_patches;
 use super::objects::{DataReference, HelmChartSpec, HelmRelease, HelmReleaseSpec, WithSpec};
-use super::references;
 use super::source::{self, Request};
+use super::{references, refusals};
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::{Manifest, tracking};
@@ -140,6 +140,9 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     if source.revision.is_pinned {
         declared.reserve_inputs(context.files, &unit);
     }
+    if let Some(recipe) = refusals::outside_sparse_checkout(&unit, &source) {
+        unit.recipe = recipe;
+    }
     let follows_commits = chart.reconcile_strategy == "Revision";
     unit.id = format!("HelmRelease {}/{}", object.namespace, object.name());
     unit.name = object.name().to_owned();
@@ -155,6 +158,31 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     }));
     declared.units.push(unit);
     Ok(())
+}
+
+/// Flux upgrades a release whose chart or values change. Argo CD only ever fills a chart in as for a first installation.
+pub(in crate::workspace) fn mark_upgrade(base: &Unit, head: &mut Unit) {
+    let (Recipe::Helm(before), Recipe::Helm(after), UnitSource::GitOps(declaration)) =
+        (&base.recipe, &mut head.recipe, &mut head.source)
+    else {
+        return;
+    };
+    let Some(earlier) = base
+        .declaration()
+        .filter(|it| it.deployer.is_helm_release())
+    else {
+        return;
+    };
+    let is_same_release =
+        (&before.release, &before.namespace) == (&after.release, &after.namespace);
+    let is_changed = before != after
+        || !base.inputs.is_like(&head.inputs)
+        || earlier.post_build != declaration.post_build;
+    if declaration.deployer.is_helm_release() && is_same_release && is_changed {
+        for recipe in declaration.canary.iter_mut().chain([after]) {
+            recipe.is_upgrade = true;
+        }
+    }
 }
 
 impl Gathered<'_> {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::objects::{Edits, Kustomization, KustomizationSpec, PostBuildSpec, WithSpec};
-use super::references;
 use super::source::{Request, Source};
+use super::{references, refusals};
 use crate::diagnostic::quote;
 use crate::input::{Node, path};
 use crate::kube::{Manifest, tracking};
@@ -64,9 +64,6 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     if !is_there {
         unit.inputs.missing.insert(folder);
     }
-    if let Some(recipe) = ignored_input(&unit, &source) {
-        unit.recipe = recipe;
-    }
     let left_out = declared.reserved.iter().map(String::as_str);
     declared.read = source.ignore_files(unit.inputs.paths().chain(left_out));
     if source.revision.is_pinned {
@@ -88,6 +85,12 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         &mut overrides,
         &mut declared.wanted,
     );
+    post_build.needs_namespaces = true;
+    if let Some(recipe) =
+        refusals::of_kustomization(&unit, &source, &post_build).filter(|_| is_there)
+    {
+        unit.recipe = recipe;
+    }
     unit.id = format!("Kustomization {}/{}", object.namespace, object.name());
     unit.name = object.name().to_owned();
     unit.environment = cluster;
@@ -122,20 +125,6 @@ fn recipe(
         edited,
         arguments: vec![NO_RESTRICTIONS.into()],
         guesses_restrictions: false,
-    })
-}
-
-/// A kustomization may list a file that Flux has left out of the source, and then fails to build.
-fn ignored_input(unit: &Unit, source: &Source) -> Option<Recipe> {
-    let mut manifests = unit.inputs.paths().filter(|file| path::is_manifest(file));
-    let file = manifests.find(|file| source.is_told_to_ignore(file))?;
-    Some(Recipe::Impossible {
-        reason: format!(
-            "Flux cannot build {}: it needs {}, which `.sourceignore` or `spec.ignore` leaves out of the source",
-            unit.files.way_to(&unit.path),
-            unit.files.way_to(file)
-        ),
-        help: "let the file in, or take it out of the kustomization that lists it".into(),
     })
 }
 

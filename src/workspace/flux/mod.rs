@@ -9,6 +9,7 @@ mod kustomization;
 mod objects;
 mod reconcile;
 mod references;
+mod refusals;
 mod source;
 
 use super::declared::{Context, Declared, Destination, Expanded, Tool};
@@ -21,6 +22,7 @@ use crate::kube::tracking::{HELM_CONTROLLER, KUSTOMIZATION};
 use objects::KubeConfig;
 
 pub(super) use canary::add_derived_secrets;
+pub(super) use helm_release::mark_upgrade;
 pub use objects::{HelmRelease, Kustomization};
 
 pub(super) struct Flux;

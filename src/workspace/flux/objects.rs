@@ -111,6 +111,7 @@ pub(super) struct RepositorySpec {
     pub url: String,
     pub r#ref: GitReference,
     pub ignore: Option<String>,
+    pub sparse_checkout: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -26,6 +26,8 @@ pub(super) struct Source {
     pub revision: Revision,
     /// Its `spec.ignore`.
     ignore: Option<String>,
+    /// The only folders that it has, if there are any.
+    pub sparse_checkout: Vec<String>,
 }
 
 /// What a Kustomization or a HelmRelease asks of its source.
@@ -72,6 +74,9 @@ impl Request<'_> {
             return Ok(Source {
                 revision,
                 ignore: spec.ignore,
+                sparse_checkout: Vec::from_iter(
+                    spec.sparse_checkout.iter().map(|it| path::join("", it)),
+                ),
             });
         } else {
             is_pinned_here = true;
@@ -188,6 +193,15 @@ impl Request<'_> {
 }
 
 impl Source {
+    /// Whether a sparse checkout has a path. go-git goes by how the path starts, so `app` brings `apps` too.
+    pub fn checks_out(&self, file: &str) -> bool {
+        self.sparse_checkout.is_empty()
+            || self
+                .sparse_checkout
+                .iter()
+                .any(|it| file.starts_with(it.as_str()))
+    }
+
     /// Whether a rule of the user's leaves a file out. Most sources have none, so this is quick to ask of any file.
     pub fn is_told_to_ignore(&self, file: &str) -> bool {
         let tree = &self.revision.files.tree;
@@ -205,6 +219,9 @@ impl Source {
 
     /// Whether Flux leaves a file out of this source.
     pub fn ignores(&self, file: &str) -> bool {
+        if !self.checks_out(file) {
+            return true;
+        }
         let files = &self.revision.files;
         let mut rules = vec![("", self.ignore.clone().unwrap_or_default())];
         for folder in

@@ -1,0 +1,138 @@
+//! Changed charts that ask whether the cluster has another product's API. Nothing says, so the plan is without it.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+use super::values::knative_bodies;
+use crate::diagnostic::{Code, Diagnostic, all_of, quote};
+use crate::input::path;
+use crate::workspace::build::Builder;
+use crate::workspace::inputs::has_kustomization_name;
+use crate::workspace::ledger::Omission;
+use crate::workspace::topology::Pair;
+use crate::workspace::unit::{Recipe, Unit};
+
+const REMEDY: &str = "if the cluster has that, list it under `apiVersions` in the Application or the `helmCharts` entry, or pipe the output of `helm template --api-versions` to `knplan check -`";
+
+/// Builds each such chart with the APIs too. If its Knative objects depend on them, that is a note. If only those builds
+/// show the change, it is not planned.
+pub(super) fn check(
+    pairs: &[Pair],
+    builder: &Builder,
+    notes: &mut Vec<Diagnostic>,
+) -> Vec<Omission> {
+    let mut omissions = Vec::new();
+    for pair in pairs
+        .iter()
+        .filter(|it| it.is_changed && it.may_hold_knative())
+    {
+        let Some([_, rendered]) = pair.built() else {
+            continue;
+        };
+        let tested: BTreeSet<String> = pair.units().flat_map(tested_apis).collect();
+        let is_open = |api: &&String| pair.units().any(|unit| !declares(unit, api));
+        let open: Vec<String> = tested.iter().filter(is_open).map(|it| quote(it)).collect();
+        if open.is_empty() {
+            continue;
+        }
+        // None for a build that fails.
+        let objects = |apis: &BTreeSet<String>| {
+            [&pair.base, &pair.head].map(|unit| {
+                let Some(unit) = unit else {
+                    return Some(Vec::new());
+                };
+                let built = builder
+                    .build(&with_apis(unit, apis), !rendered.is_partial)
+                    .ok()?;
+                Some(Vec::from_iter(
+                    knative_bodies(&built.input.manifests).into_iter().cloned(),
+                ))
+            })
+        };
+        let (without, with) = (objects(&BTreeSet::new()), objects(&tested));
+        if without == with {
+            continue;
+        }
+        let unit = pair.unit();
+        let reason = format!(
+            "the Knative objects of {} depend on whether the cluster has {}, and are planned as if it had not",
+            unit.files.way_to(&unit.path),
+            all_of(&open)
+        );
+        if without[0] == without[1] && (with[0] != with[1] || with[1].is_none()) {
+            let omission = Omission::new(&unit.declared_in, reason, REMEDY);
+            let omission = omission
+                .going_by(String::new(), pair.inputs())
+                .changed(true);
+            omissions.push(
+                omission
+                    .in_environment(pair.environment.clone())
+                    .as_a_note(),
+            );
+        } else {
+            notes.push(Diagnostic::note(Code::AssumedSource, reason).help(REMEDY));
+        }
+    }
+    omissions
+}
+
+/// The arguments of `.Capabilities.APIVersions.Has`, but for Serving's own, which every build gets.
+fn tested_apis(unit: &Unit) -> Vec<String> {
+    static TEST: LazyLock<Regex> = LazyLock::new(|| {
+        let api = r#"["`]([\w-]+\.[\w.-]+/v\d[\w/]*)["`]"#;
+        Regex::new(api).expect("the pattern is valid")
+    });
+    let mut apis = Vec::new();
+    let paths = || unit.inputs.paths();
+    if paths().any(|it| path::file_name(it) == "Chart.yaml") {
+        for text in paths().map(|file| unit.files.text(file)) {
+            let lines = text
+                .lines()
+                .filter(|line| line.contains("APIVersions") || line.contains("apiVersions.has"));
+            apis.extend(
+                lines
+                    .flat_map(|line| TEST.captures_iter(line))
+                    .map(|it| it[1].to_owned()),
+            );
+        }
+    }
+    apis.retain(|api| !api.starts_with("serving.knative.dev/"));
+    apis
+}
+
+fn declares(unit: &Unit, api: &str) -> bool {
+    let arguments = match &unit.recipe {
+        Recipe::Helm(recipe) => &recipe.arguments[..],
+        Recipe::Kustomize(recipe) => &recipe.arguments,
+        _ => &[],
+    };
+    let lists_it = |file: &str| {
+        let body = unit.files.value(file).unwrap_or_default();
+        let mut listed = body["helmCharts"]
+            .items()
+            .iter()
+            .flat_map(|it| it["apiVersions"].items());
+        listed.any(|it| it.str() == api)
+    };
+    arguments
+        .iter()
+        .any(|it| it.split(['=', ',']).any(|word| word == api))
+        || unit
+            .inputs
+            .paths()
+            .filter(|it| has_kustomization_name(it))
+            .any(lists_it)
+}
+
+fn with_apis(unit: &Unit, apis: &BTreeSet<String>) -> Unit {
+    let mut unit = unit.clone();
+    let flags = |name: &'static str| apis.iter().map(move |api| format!("--{name}={api}"));
+    match &mut unit.recipe {
+        Recipe::Helm(recipe) => recipe.arguments.extend(flags("api-versions")),
+        Recipe::Kustomize(recipe) => recipe.arguments.extend(flags("helm-api-versions")),
+        _ => {}
+    }
+    unit
+}

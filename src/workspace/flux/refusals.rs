@@ -1,0 +1,125 @@
+//! What Flux refuses, although kustomize or Helm alone would build it.
+
+use super::source::Source;
+use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::input::{is_for_serving, path};
+use crate::kube::{Kind, Manifest};
+use crate::value::FieldPath;
+use crate::workspace::inputs::has_kustomization_name;
+use crate::workspace::post_build::PostBuild;
+use crate::workspace::rendered::{Hint, Rendered};
+use crate::workspace::unit::{Recipe, Unit};
+
+/// The recipe of a Kustomization that fails as a whole.
+pub(super) fn of_kustomization(
+    unit: &Unit,
+    source: &Source,
+    post_build: &PostBuild,
+) -> Option<Recipe> {
+    outside_sparse_checkout(unit, source)
+        .or_else(|| ignored_input(unit, source))
+        .or_else(|| inflated_chart(unit))
+        .or_else(|| bad_variable(unit, post_build))
+}
+
+fn impossible(unit: &Unit, why: String, help: &str) -> Recipe {
+    Recipe::Impossible {
+        reason: format!("Flux cannot build {}: {why}", unit.files.way_to(&unit.path)),
+        help: help.into(),
+    }
+}
+
+pub(super) fn outside_sparse_checkout(unit: &Unit, source: &Source) -> Option<Recipe> {
+    // The folder itself is there if anything in it is.
+    let has_folder = source
+        .sparse_checkout
+        .iter()
+        .any(|it| path::is_within(it, &unit.path));
+    let folder = (!has_folder).then_some(unit.path.as_str());
+    let absent = folder
+        .into_iter()
+        .chain(unit.inputs.paths())
+        .find(|it| !source.checks_out(it))?;
+    let why = format!(
+        "it needs {}, which the source's `sparseCheckout` leaves out",
+        unit.files.way_to(absent)
+    );
+    Some(impossible(
+        unit,
+        why,
+        "add its folder to `sparseCheckout` in the GitRepository",
+    ))
+}
+
+/// A kustomization may list a file that Flux has left out of the source.
+fn ignored_input(unit: &Unit, source: &Source) -> Option<Recipe> {
+    let mut manifests = unit.inputs.paths().filter(|file| path::is_manifest(file));
+    let file = manifests.find(|file| source.is_told_to_ignore(file))?;
+    let why = format!(
+        "it needs {}, which `.sourceignore` or `spec.ignore` leaves out of the source",
+        unit.files.way_to(file)
+    );
+    Some(impossible(
+        unit,
+        why,
+        "let the file in, or take it out of the kustomization that lists it",
+    ))
+}
+
+/// Flux has no `--enable-helm`.
+fn inflated_chart(unit: &Unit) -> Option<Recipe> {
+    let mut kustomizations = unit.inputs.paths().filter(|it| has_kustomization_name(it));
+    let file = kustomizations.find(|file| {
+        let body = unit.files.value(file).unwrap_or_default();
+        !body["helmCharts"].is_empty() || !body["helmChartInflationGenerator"].is_empty()
+    })?;
+    let why = format!(
+        "{} has `helmCharts`, and Flux's kustomize does not run Helm",
+        unit.files.way_to(file)
+    );
+    Some(impossible(unit, why, "deploy the chart with a HelmRelease"))
+}
+
+/// Flux checks every name, be it used or not.
+fn bad_variable(unit: &Unit, post_build: &PostBuild) -> Option<Recipe> {
+    let is_valid = |name: &str| {
+        name.starts_with(|it: char| !it.is_ascii_digit())
+            && name
+                .chars()
+                .all(|it| it.is_ascii_alphanumeric() || it == '_')
+    };
+    let name = post_build.variables.keys().find(|name| !is_valid(name))?;
+    let why = format!("{} cannot be the name of a variable", quote(name));
+    let help = "under `substitute`, and in the keys of what `substituteFrom` names, use only letters, digits and `_`, with no digit first";
+    Some(impossible(unit, why, help))
+}
+
+/// Unlike kubectl, the kustomize-controller has no default namespace.
+pub(super) fn lacking_namespace(manifest: &Manifest) -> Option<Diagnostic> {
+    let is_namespaced =
+        is_for_serving(manifest) && manifest.kind().is_some_and(Kind::is_namespaced);
+    if !is_namespaced || !manifest.body["metadata"]["namespace"].is_empty() {
+        return None;
+    }
+    let message = format!(
+        "{} has no namespace, so Flux applies nothing of its Kustomization",
+        manifest.title()
+    );
+    let warning = Diagnostic::warning(Code::MissingField, message)
+        .on(FieldPath::of(&["metadata"]))
+        .help("set `metadata.namespace`, `namespace` in a kustomization, or the Kustomization's `targetNamespace`");
+    Some(manifest.locate(warning))
+}
+
+/// The examples in Knative's own ConfigMaps have text such as `${REVISION_UID}`, and the webhook refuses a changed one.
+pub(super) fn explain_changed_example(
+    built: &Manifest,
+    filled: &Manifest,
+    rendered: &mut Rendered,
+) {
+    let field = FieldPath::of(&["data", "_example"]);
+    if field.follow(&built.body) != field.follow(&filled.body) {
+        let help = "Flux's substitution is the cause: it takes the `${…}` in the example for a variable. Annotate the ConfigMap with `kustomize.toolkit.fluxcd.io/substitute: disabled`, or remove `_example`";
+        rendered.hints.push(Hint::new(filled, field, help.into()));
+    }
+}

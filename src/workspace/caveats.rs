@@ -71,7 +71,8 @@ pub(super) fn renaming(earlier: &Environment) -> Option<Diagnostic> {
 pub(super) fn other_branches(tree: &Tree, head: &Discovery) -> Option<Diagnostic> {
     let units = head.units.iter().filter(|unit| unit.shows_knative());
     let mut branches: BTreeSet<&str> = units
-        .filter_map(|unit| unit.declaration()?.other_branch.as_deref())
+        .filter_map(|unit| unit.declaration())
+        .flat_map(|it| it.other_branches.iter().map(String::as_str))
         .collect();
     if !branches.is_empty()
         && let Some(default) = tree.checkout.git().and_then(|git| git.default_branch())

@@ -79,7 +79,13 @@ impl Session<'_> {
             // What only one side excludes must not seem to be added or deleted.
             let mut earlier = earlier.clone();
             earlier.choices.exclude.clone_from(&choices.exclude);
+            let had_match = reader.origins.has_match();
             let side = reader.base(files, &earlier)?;
+            if !had_match && reader.origins.has_match() && reader.origins.withdraw_a_fork() {
+                head.discovery = reader
+                    .head(&self.without_deleted_paths(environment))?
+                    .discovery;
+            }
             if side.options.digests != head.options.digests {
                 diagnostics.extend(choices.digests.as_deref().map(caveats::changed_digests));
             }

@@ -61,8 +61,12 @@ pub(super) struct Declaration {
     pub post_build: PostBuild,
     /// The file, applied by hand, from which the object was reached.
     pub root: String,
-    /// The branch that the source follows, if that is none of the usual default ones.
-    pub other_branch: Option<String>,
+    /// The kind and name of the object that deploys this one, of the one that deploys that, and so on.
+    pub ancestors: Vec<String>,
+    /// Whether what it deploys goes on to deploy something with a sign of Knative.
+    pub has_knative_descendants: bool,
+    /// The branches that its files come from, other than the usual default ones.
+    pub other_branches: BTreeSet<String>,
     /// Whether a plugin that knplan does not run has the last word.
     pub has_plugin: bool,
     /// The chart's version, if Flux deploys the chart only when that changes.
@@ -133,7 +137,9 @@ impl Declaration {
             overrides,
             post_build: PostBuild::default(),
             root: String::new(),
-            other_branch: None,
+            ancestors: Vec::new(),
+            has_knative_descendants: false,
+            other_branches: BTreeSet::new(),
             has_plugin: false,
             awaited_version: None,
             canary: None,
@@ -147,7 +153,9 @@ impl Declaration {
 
     /// Whether both say the same about what is deployed, and how.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.object.body["spec"] == other.object.body["spec"] && self.post_build == other.post_build
+        self.object.body["spec"] == other.object.body["spec"]
+            && self.post_build == other.post_build
+            && self.other_branches == other.other_branches
     }
 
     /// The kind and name of the object, and of the ApplicationSet that made it if one did.

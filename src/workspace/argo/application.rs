@@ -160,6 +160,8 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
         .destination_namespace()
         .unwrap_or(context.choices.namespace());
     let mut unit = Unit::new(files, recipe, folder, &context.file_of(object), namespace);
+    unit.inputs
+        .add_folder(files, "", written.folder.trim_start_matches('/'));
     for file in &override_files {
         unit.inputs.add_file(files, "", file);
     }
@@ -194,6 +196,11 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
         .filter_map(|it| first_document(files, it))
         .collect();
     overrides.push(edits(&source, context));
+    let referred = source
+        .spec
+        .value_files()
+        .filter_map(|it| application.spec.referred(it));
+    let branches = referred.filter_map(|(other, _)| other.revision(context)?.other_branch);
     let position = declared.units.len();
     unit.id = format!(
         "Application {}/{} {position}",
@@ -206,7 +213,7 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
     unit.source = UnitSource::GitOps(Box::new(Declaration {
         has_plugin,
         namespace: application.managed_namespace(object),
-        other_branch: revision.other_branch.clone(),
+        other_branches: branches.chain(revision.other_branch.clone()).collect(),
         ..Declaration::new(application.clone(), object, overrides)
     }));
     declared.units.push(unit);

@@ -94,12 +94,12 @@ pub(super) fn notes(pairs: &[Pair], omissions: &[Omission]) -> Vec<Diagnostic> {
 
 /// To resume Flux, or to follow another branch, deploys what neither side of the comparison has.
 fn unseen_commits(pair: &Pair) -> Option<Omission> {
-    let unit = pair
-        .head
-        .as_ref()
-        .filter(|_| pair.shows_knative() || pair.holds_knative())?;
+    let unit = pair.head.as_ref()?;
     let earlier = pair.base.as_ref()?.declaration()?;
     let declaration = unit.declaration()?;
+    if !(pair.shows_knative() || pair.holds_knative() || declaration.has_knative_descendants) {
+        return None;
+    }
     let name = title(&declaration.object);
     let switch = |verb: &str, branch: &str| {
         format!(
@@ -107,11 +107,12 @@ fn unseen_commits(pair: &Pair) -> Option<Omission> {
             quote(branch)
         )
     };
-    let reason = match (&earlier.other_branch, &declaration.other_branch) {
+    let (old, new) = (&earlier.other_branches, &declaration.other_branches);
+    let reason = match (old.difference(new).next(), new.difference(old).next()) {
         _ if earlier.is_suspended() && !declaration.is_suspended() => {
             format!("{name} is resumed, and applies all that has changed since it was suspended")
         }
-        (old, Some(new)) if old.as_ref() != Some(new) => switch("moves to", new),
+        (_, Some(new)) => switch("moves to", new),
         (Some(old), None) => switch("leaves", old),
         _ => return None,
     };

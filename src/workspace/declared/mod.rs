@@ -159,11 +159,9 @@ impl Context<'_> {
         })
     }
 
+    /// Whether its files do, or those that its Applications and Flux objects deploy.
     pub fn folder_mentions_knative(&self, folder: &str) -> bool {
-        let files = files_for(self.files, folder);
-        files
-            .iter()
-            .any(|file| self.files.signs(file).mentions_knative)
+        paths::lead_to_knative(self.files, files_for(self.files, folder))
     }
 }
 

@@ -97,6 +97,15 @@ impl Origins {
         true
     }
 
+    pub(crate) fn has_match(&self) -> bool {
+        self.guess().has_match
+    }
+
+    /// For when only the second side has a source that matches a remote. Returns whether the first was taken for a fork.
+    pub(crate) fn withdraw_a_fork(&self) -> bool {
+        !std::mem::take(&mut self.guess().assumed).is_empty()
+    }
+
     pub(crate) fn fork_note(&self) -> Option<Diagnostic> {
         let guess = self.guess();
         let urls: Vec<&str> = guess.assumed.iter().map(String::as_str).collect();
@@ -195,6 +204,15 @@ pub(crate) fn comparable(url: &str) -> String {
     let host = authority.rsplit('@').next().unwrap_or_default();
     let host = host.split(':').next().unwrap_or_default();
     let path = path.trim_matches('/').trim_end_matches(".git");
+    // Azure DevOps and Bitbucket Server spell one repository differently for ssh and for https.
+    let host = host.trim_start_matches("ssh.");
+    let prefix = ["v3/", "scm/"]
+        .into_iter()
+        .find_map(|it| path.strip_prefix(it));
+    let path = prefix
+        .filter(|it| it.contains('/'))
+        .unwrap_or(path)
+        .replace("/_git/", "/");
     format!("{host}/{path}").trim_end_matches('/').to_owned()
 }
 
@@ -209,6 +227,9 @@ mod tests {
             "https://bot:token@Git.Example/shop/Deploy.git/",
             "git@git.example:shop/deploy.git",
             "ssh://git@git.example:22/shop/deploy",
+            "git@ssh.git.example:v3/shop/deploy",
+            "https://git.example/shop/_git/deploy",
+            "https://git.example/scm/shop/deploy.git",
         ] {
             assert_eq!(comparable(url), "git.example/shop/deploy", "{url}");
         }

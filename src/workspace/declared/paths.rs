@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use globset::GlobBuilder;
 use regex_lite::Regex;
 
-use super::signs;
+use super::{files_for, signs};
 use crate::input::{is_knative_address, path};
 use crate::value::{Step, Value};
 use crate::workspace::inputs::{
@@ -14,6 +14,7 @@ use crate::workspace::inputs::{
 };
 use crate::workspace::placeholder::placeholders;
 use crate::workspace::scalars::leaves;
+use crate::workspace::tools::is_followed;
 
 /// Patterns, in which `*` stands for any text, slashes too.
 #[derive(Clone, Default)]
@@ -102,6 +103,7 @@ impl Paths {
         let mut has_knative = inputs.iter().any(|it| signs::in_values_file(files, it));
         let has_knative_values = has_knative;
         let mentions_knative = |file: &String| files.signs(file).mentions_knative;
+        let mut deployed = BTreeSet::new();
         for folder in &folders {
             let mut read = self.read_in(files, folder);
             for pattern in &self.components {
@@ -113,12 +115,17 @@ impl Paths {
             let is_about_knative = read
                 .iter()
                 .any(|it| !is_document(it) && mentions_knative(it));
-            has_knative |= is_about_knative || has_knative_manifests(files, folder);
+            has_knative |= is_about_knative;
+            let under = files.tree.files_under(folder).into_iter().map(String::from);
+            deployed.extend(under.chain(read.clone()).filter(|it| path::is_manifest(it)));
             if is_about_knative || has_knative_values || folders.len() == 1 {
                 inputs.extend(read);
             }
         }
-        (inputs, has_knative)
+        (
+            inputs,
+            has_knative || lead_to_knative(files, Vec::from_iter(deployed)),
+        )
     }
 
     /// The values files and the like, for a source in any of these folders.
@@ -178,10 +185,40 @@ impl Paths {
     }
 }
 
-fn has_knative_manifests(files: &Files, folder: &str) -> bool {
-    let under = files.tree.files_under(folder);
-    let mut manifests = under.iter().filter(|file| path::is_manifest(file));
-    manifests.any(|file| files.signs(file).mentions_knative)
+/// Whether one of these files mentions Knative, or declares a unit that does, however far down.
+pub(super) fn lead_to_knative(files: &Files, mut pending: Vec<String>) -> bool {
+    let mut seen = BTreeSet::new();
+    let mut entered: BTreeSet<String> = BTreeSet::new();
+    while let Some(file) = pending.pop() {
+        let signs = files.signs(&file);
+        if signs.mentions_knative {
+            return true;
+        }
+        if !(signs.declares_units || signs.defines_helm_release) || !seen.insert(file.clone()) {
+            continue;
+        }
+        let objects = files.manifests(&file);
+        let mut paths = Paths::default();
+        for object in objects.iter().filter(|it| is_followed(it)) {
+            if signs::in_spec(&object.body["spec"]) {
+                return true;
+            }
+            paths.extend(Paths::of(&object.body["spec"]));
+        }
+        if objects.is_empty() {
+            paths = Paths::of_text(&files.text(&file));
+        }
+        for pattern in paths.folders {
+            for folder in folders_matching(files, "", &pattern) {
+                if !path::ancestors(&folder).any(|it| entered.contains(it))
+                    && entered.insert(folder.clone())
+                {
+                    pending.extend(files_for(files, &folder));
+                }
+            }
+        }
+    }
+    false
 }
 
 /// A path with `*` for each placeholder. Argo CD's `$ref/` becomes `/`, and a Helm plugin's scheme goes.

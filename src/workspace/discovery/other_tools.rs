@@ -203,7 +203,7 @@ fn for_resource_set(search: &Search, file: &str) -> Option<Omission> {
     Some(Omission::new(file, reason, remedy))
 }
 
-/// A ConfigMap or a Secret that is applied by hand may be the one that a Kustomization takes its variables from.
+/// A ConfigMap or a Secret that is applied by hand may be the one that Flux takes variables or values from.
 fn for_absent_variables(search: &Search) -> Vec<Omission> {
     let mut wanted = BTreeSet::new();
     for unit in search.found.units.iter().filter(|it| it.may_hold_knative()) {
@@ -233,7 +233,7 @@ fn for_absent_variables(search: &Search) -> Vec<Omission> {
         let manifests = search.files.manifests(file);
         if let Some(source) = manifests.iter().map(title).find(|it| wanted.contains(it)) {
             let reason = format!(
-                "Flux may take variables from {source}, and nothing here says in which cluster"
+                "Flux may take variables or values from {source}, and nothing here says in which cluster"
             );
             let remedy =
                 "move it beside the Kustomization that uses it, or have a Kustomization deploy it";

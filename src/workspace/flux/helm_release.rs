@@ -127,6 +127,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         &context.file_of(object),
         namespace,
     );
+    unit.inputs.add_folder(files, "", written_path);
     for (what, evidence, inputs) in unknown {
         let reason =
             format!("the {helm_release} takes values from {what}, and is planned without them");
@@ -151,7 +152,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     unit.source = UnitSource::GitOps(Box::new(Declaration {
         post_build,
         canary,
-        other_branch: source.revision.other_branch.clone(),
+        other_branches: source.revision.other_branch.iter().cloned().collect(),
         awaited_version: (!follows_commits)
             .then(|| Chart::read(files, &folder).metadata["version"].clone()),
         ..Declaration::new(helm_release.clone(), object, overrides)
@@ -227,7 +228,10 @@ impl Gathered<'_> {
                 let files = referred.iter().flat_map(|it| it.files.clone()).collect();
                 return self.unknown.push((what, ciphertext.clone(), files));
             }
-            None if reference.optional => return,
+            None if reference.optional => {
+                let absent = referred.is_none().then_some((name, true));
+                return self.post_build.absent_sources.extend(absent);
+            }
             None => {
                 let what = format!("{name}, which no file here has with the key {}", quote(key));
                 return self

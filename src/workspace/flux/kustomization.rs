@@ -61,6 +61,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         .as_deref()
         .unwrap_or(context.choices.namespace());
     let mut unit = Unit::new(files, recipe, &folder, &context.file_of(object), namespace);
+    unit.inputs.add_folder(files, "", written_path);
     if !is_there {
         unit.inputs.missing.insert(folder);
     }
@@ -97,7 +98,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     unit.names_its_cluster = unit.environment.is_some();
     unit.source = UnitSource::GitOps(Box::new(Declaration {
         post_build,
-        other_branch: source.revision.other_branch.clone(),
+        other_branches: source.revision.other_branch.iter().cloned().collect(),
         ..Declaration::new(kustomization.clone(), object, overrides)
     }));
     declared.units.push(unit);

@@ -122,6 +122,15 @@ impl Assumption {
             Self::ConflictingOwners {
                 owners: [one, other],
                 object,
+            } if one == other => {
+                let message = format!(
+                    "{one} is defined twice, so each is taken to be for a cluster of its own"
+                );
+                object.locate(Diagnostic::note(Code::SplitEnvironment, message).help("to say which, keep what is applied by hand to each cluster in a folder of its own"))
+            }
+            Self::ConflictingOwners {
+                owners: [one, other],
+                object,
             } => {
                 let message = format!(
                     "{one} and {other} both deploy this to one cluster, so each is planned on its own"

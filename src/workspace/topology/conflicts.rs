@@ -13,29 +13,29 @@ use crate::workspace::declared::title;
 pub(crate) fn take_conflicting<'a>(
     pairs: &mut Vec<&'a Pair>,
 ) -> Vec<(&'a Pair, Option<Assumption>)> {
-    let mut owners: BTreeMap<(usize, Key), String> = BTreeMap::new();
+    let mut owners: BTreeMap<(usize, Key), &Manifest> = BTreeMap::new();
     let mut conflicting = Vec::new();
     pairs.retain(|pair| {
         let (Some(sides), Some(declaration)) = (pair.built(), pair.unit().declaration()) else {
             return true;
         };
-        let name = title(&declaration.object);
+        let own = &declaration.object;
         let mut sources = Vec::new();
         for (side, rendered) in sides.iter().enumerate() {
             let manifests = rendered.input.manifests.iter().filter(|it| is_source(it));
             sources.extend(manifests.filter_map(|it| Some(((side, it.key()?), it))));
         }
         // Of two sources of one Application the later wins, as in Argo CD.
-        let owner_of = |key| owners.get(key).filter(|owner| **owner != name);
+        let owner_of = |key| owners.get(key).filter(|owner| owner.body != own.body);
         let mut conflicts = sources
             .iter()
             .filter_map(|(key, it)| Some((key.0, *it, owner_of(key)?)));
         let Some((side, object, owner)) = conflicts.next_back() else {
-            owners.extend(sources.into_iter().map(|(key, _)| (key, name.clone())));
+            owners.extend(sources.into_iter().map(|(key, _)| (key, own)));
             return true;
         };
         let assumption = (side == 1).then(|| Assumption::ConflictingOwners {
-            owners: [name.clone(), owner.clone()],
+            owners: [title(own), title(owner)],
             object: object.clone(),
         });
         conflicting.push((*pair, assumption));

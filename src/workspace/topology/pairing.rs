@@ -114,15 +114,11 @@ fn is_used(unit: &Unit, side: &Discovery) -> bool {
         || (is_chart && side.used.contains(&path::join(&unit.path, "Chart.yaml")))
 }
 
-/// Whether the object that declared a unit is still there, and can no longer be followed.
+/// Whether the object that declared a unit, or one that deploys that, is still there and can no longer be followed.
 fn has_become_unknown(unit: &Unit, base: &Discovery, head: &Discovery) -> bool {
-    let lineage = unit
-        .declaration()
-        .map(|it| it.lineage())
-        .unwrap_or_default();
-    lineage
-        .iter()
-        .any(|name| head.incomplete.contains(name) && !base.incomplete.contains(name))
+    let declaration = unit.declaration().into_iter();
+    let mut names = declaration.flat_map(|it| [it.lineage(), it.ancestors.clone()].concat());
+    names.any(|name| head.incomplete.contains(&name) && !base.incomplete.contains(&name))
 }
 
 fn unknown_omission(unit: &Unit) -> Omission {

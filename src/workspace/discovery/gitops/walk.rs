@@ -1,6 +1,6 @@
 //! Following objects to their units, and building those that may declare more.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::unreadable;
@@ -14,7 +14,7 @@ use crate::workspace::memo::Memo;
 use crate::workspace::render::render;
 use crate::workspace::rendered::Rendered;
 use crate::workspace::tools::{is_followed, tool_of};
-use crate::workspace::unit::{Unit, kind_and_name};
+use crate::workspace::unit::{Unit, UnitSource, kind_and_name};
 
 /// A chart that makes an Application of itself with another name would go on for ever.
 const MOST_LEVELS: usize = 20;
@@ -32,7 +32,29 @@ pub(super) struct Walk {
     /// The kind and name of each object whose units are not all known.
     pub incomplete: Vec<String>,
     pub secrets: Secrets,
-    followed: BTreeSet<String>,
+    /// For each of `units`, the one that deploys its object.
+    parents: Vec<Option<usize>>,
+    followed: Followed,
+}
+
+/// An object, and where it is applied.
+struct Applied {
+    object: Manifest,
+    /// None for the cluster of the starts.
+    cluster: Option<String>,
+    /// The position of the unit that deploys it. A start has none.
+    parent: Option<usize>,
+}
+
+/// The objects that are known to be in each cluster.
+type Clusters = BTreeMap<Option<String>, Vec<Manifest>>;
+
+/// By cluster, kind, namespace and name.
+#[derive(Default)]
+struct Followed {
+    specs: BTreeMap<String, Vec<Value>>,
+    /// The same, with their files.
+    starts: BTreeSet<(String, String)>,
 }
 
 pub(super) struct Walker<'a> {
@@ -48,7 +70,7 @@ pub(super) struct Walker<'a> {
 /// The objects that wait for a ConfigMap or a Secret, and the names of those.
 #[derive(Default)]
 struct Waiting {
-    objects: Vec<Manifest>,
+    objects: Vec<Applied>,
     names: BTreeSet<String>,
 }
 
@@ -101,14 +123,20 @@ impl<'a> Walker<'a> {
     }
 
     /// `cluster` are the objects that are applied along with `starts`.
-    pub fn walk(&self, starts: Vec<Manifest>, mut cluster: Vec<Manifest>) -> Walk {
+    pub fn walk(&self, starts: Vec<Manifest>, cluster: Vec<Manifest>) -> Walk {
         let mut walk = Walk::default();
-        walk.followed.extend(starts.iter().map(identity));
-        let mut pending = starts;
+        let mut clusters = Clusters::from([(None, cluster)]);
+        let by_hand = |object| Applied {
+            object,
+            cluster: None,
+            parent: None,
+        };
+        let mut pending: Vec<Applied> = starts.into_iter().map(by_hand).collect();
+        pending.iter().for_each(|it| walk.followed.add_start(it));
         let mut built = BTreeSet::new();
         let mut may_wait = true;
         for _ in 0..MOST_LEVELS {
-            let waiting = self.expand_all(pending, &cluster, may_wait, &mut walk);
+            let waiting = self.expand_all(pending, &clusters, may_wait, &mut walk);
             let is_needed =
                 |unit: &Unit| self.may_declare_more(unit) || may_define_any(unit, &waiting.names);
             let mut next: Vec<usize> = (0..walk.units.len()).collect();
@@ -121,18 +149,24 @@ impl<'a> Walker<'a> {
                 built.insert(index);
                 let rendered = self.rendered(&walk.units[index], &mut walk.unplanned);
                 walk.secrets.extend(&rendered.secrets);
-                for object in rendered.input.manifests {
-                    if is_followed(&object) && walk.followed.insert(identity(&object)) {
-                        pending.push(object.clone());
-                    }
-                    cluster.push(object);
-                }
+                let cluster = &walk.units[index].environment;
+                let objects = rendered.input.manifests;
+                let children = objects
+                    .iter()
+                    .filter(|it| is_followed(it))
+                    .map(|it| Applied {
+                        object: it.clone(),
+                        cluster: cluster.clone(),
+                        parent: Some(index),
+                    });
+                pending.extend(children.filter(|it| walk.followed.is_new(it)));
+                clusters.entry(cluster.clone()).or_default().extend(objects);
             }
             if pending.is_empty() || walk.units.len() > MOST_UNITS {
                 break;
             }
         }
-        let unreached = pending.first().map(|object| self.beyond_the_limit(object));
+        let unreached = pending.first().map(|it| self.beyond_the_limit(&it.object));
         walk.unplanned
             .extend(unreached.map(|it| (Destination::Unknown, it)));
         walk
@@ -162,42 +196,48 @@ impl<'a> Walker<'a> {
 
     fn expand_all(
         &self,
-        mut objects: Vec<Manifest>,
-        cluster: &[Manifest],
+        mut objects: Vec<Applied>,
+        clusters: &Clusters,
         may_wait: bool,
         walk: &mut Walk,
     ) -> Waiting {
         let mut waiting = Waiting::default();
         objects.reverse();
-        while let Some(object) = objects.pop() {
-            let mut declared = self.expand(&object, cluster);
+        while let Some(applied) = objects.pop() {
+            let object = &applied.object;
+            let mut declared = self.expand(object, &clusters[&applied.cluster]);
             let needs_values = |unit: &Unit| unit.may_hold_knative() || unit.signs.declares_units;
             let may_matter = declared.units.iter().any(needs_values)
                 || ((declared.is_incomplete || !declared.objects.is_empty()) && self.may_build);
             if may_wait && !declared.wanted.is_empty() && may_matter {
                 waiting.names.append(&mut declared.wanted);
-                waiting.objects.push(object);
+                waiting.objects.push(applied);
                 continue;
             }
-            declared
-                .objects
-                .retain(|generated| walk.followed.insert(identity(generated)));
-            objects.extend(declared.objects.into_iter().rev());
-            declared
-                .units
-                .retain(|unit| !self.search.is_excluded(&unit.path, true));
-            walk.units.append(&mut declared.units);
+            let generated = declared.objects.into_iter().map(|object| Applied {
+                object,
+                cluster: applied.cluster.clone(),
+                ..applied
+            });
+            let generated: Vec<_> = generated.filter(|it| walk.followed.is_new(it)).collect();
+            objects.extend(generated.into_iter().rev());
+            for unit in declared.units {
+                if !self.search.is_excluded(&unit.path, true) {
+                    walk.add(unit, &applied);
+                }
+            }
             for unplanned in declared.unplanned {
-                let destination = tool_of(&object).map(|tool| tool.destination(&object));
-                walk.unplanned
-                    .push((destination.unwrap_or(Destination::Unknown), unplanned));
+                if unplanned.has_knative {
+                    walk.mark_ancestors(applied.parent);
+                }
+                walk.unplanned.push((applied.destination(), unplanned));
             }
             walk.read.append(&mut declared.read);
             for file in declared.reserved {
-                walk.reserved.push((self.file_of(&object), file));
+                walk.reserved.push((self.file_of(object), file));
             }
             if declared.is_incomplete {
-                walk.incomplete.push(kind_and_name(&object));
+                walk.incomplete.push(kind_and_name(object));
             }
         }
         waiting
@@ -241,11 +281,70 @@ impl<'a> Walker<'a> {
     }
 }
 
-/// An object that turns up again, as Flux's bootstrap Kustomization does in its own build, is not followed again.
-fn identity(object: &Manifest) -> String {
-    let destination = &object.body["spec"]["destination"];
-    let cluster = [destination["name"].str(), destination["server"].str()].concat();
-    format!("{} {} {cluster}", kind_and_name(object), object.namespace)
+impl Walk {
+    fn add(&mut self, mut unit: Unit, applied: &Applied) {
+        if unit.environment.is_none() && applied.cluster.is_some() {
+            unit.environment.clone_from(&applied.cluster);
+            unit.names_its_cluster = true;
+        }
+        let parent = applied.parent.and_then(|it| self.units[it].declaration());
+        if let (UnitSource::GitOps(declaration), Some(parent)) = (&mut unit.source, parent) {
+            declaration.ancestors = [parent.lineage(), parent.ancestors.clone()].concat();
+        }
+        if unit.shows_knative() {
+            self.mark_ancestors(applied.parent);
+        }
+        self.units.push(unit);
+        self.parents.push(applied.parent);
+    }
+
+    fn mark_ancestors(&mut self, parent: Option<usize>) {
+        for index in std::iter::successors(parent, |it| self.parents[*it]) {
+            if let UnitSource::GitOps(declaration) = &mut self.units[index].source {
+                declaration.has_knative_descendants = true;
+            }
+        }
+    }
+}
+
+impl Applied {
+    /// A tool's own cluster is the one that the object is applied to.
+    fn destination(&self) -> Destination {
+        match tool_of(&self.object).map(|tool| tool.destination(&self.object)) {
+            Some(Destination::Own) => Destination::of(self.cluster.clone()),
+            other => other.unwrap_or(Destination::Unknown),
+        }
+    }
+
+    fn identity(&self) -> String {
+        let cluster = match self.destination() {
+            Destination::Named(name) => Some(name),
+            _ => self.cluster.clone(),
+        };
+        let object = &self.object;
+        format!("{cluster:?} {} {}", kind_and_name(object), object.namespace)
+    }
+}
+
+impl Followed {
+    fn add_start(&mut self, start: &Applied) {
+        self.is_new(start);
+        let file = start.object.origin.file().to_owned();
+        self.starts.insert((start.identity(), file));
+    }
+
+    /// Takes note of an object. One with a known name and another `spec` is new: it may be for a cluster that nothing
+    /// names. But a start that deploys itself, as Flux's bootstrap Kustomization does, may patch itself on the way.
+    fn is_new(&mut self, applied: &Applied) -> bool {
+        let (identity, object) = (applied.identity(), &applied.object);
+        let is_a_start = self
+            .starts
+            .contains(&(identity.clone(), object.origin.file().to_owned()));
+        let specs = self.specs.entry(identity).or_default();
+        let is_new = !is_a_start && !specs.contains(&object.body["spec"]);
+        specs.extend(is_new.then(|| object.body["spec"].clone()));
+        is_new
+    }
 }
 
 /// Whether a unit may make a ConfigMap or a Secret with one of these names.

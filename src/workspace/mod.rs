@@ -33,10 +33,12 @@ mod run;
 mod scalars;
 mod session;
 mod side;
+mod stages;
 mod summary;
 mod synced;
 mod tools;
 mod topology;
+mod trial;
 mod unit;
 mod unused;
 

@@ -20,6 +20,7 @@ mod flux_releases;
 mod flux_secrets;
 mod git_and_builders;
 mod helm;
+mod hidden_edits;
 mod invariants;
 mod ledger;
 mod list;

@@ -178,7 +178,11 @@ fn variables_that_nothing_deploys() {
     repo.put("apps/feed.yaml", service("feed", "${TAG}"));
     let variables = config_map("vars", json!({"TAG": "v5"}));
     repo.put("by-hand/vars.yaml", variables.within("flux-system"));
-    assert_bump_is_named(&repo, "by-hand/vars.yaml", "may take variables from");
+    assert_bump_is_named(
+        &repo,
+        "by-hand/vars.yaml",
+        "may take variables or values from",
+    );
 }
 
 #[test]

@@ -186,6 +186,9 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
     declared
         .unplanned
         .extend(unplanned::unused_override(&source, &unit));
+    declared
+        .unplanned
+        .extend(unplanned::chart_of(&source, &unit));
     if revision.is_pinned {
         declared.reserve_inputs(context.files, &unit);
     }

@@ -5,7 +5,7 @@ use globset::{GlobBuilder, GlobSet};
 use super::objects::Directory;
 use super::source::Source;
 use crate::input::path;
-use crate::workspace::declared::{Context, Declared, Unplanned, jsonnet_imports};
+use crate::workspace::declared::{Context, Declared, Paths, Unplanned, jsonnet_imports};
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::Recipe;
@@ -90,6 +90,7 @@ fn jsonnet(source: &Source, options: &Directory, file: &str, context: &Context) 
             .iter()
             .any(|it| context.files.signs(it).mentions_knative),
         inputs,
+        paths: Paths::default(),
         is_scaffold: false,
     }
 }

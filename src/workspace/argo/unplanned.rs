@@ -13,13 +13,15 @@ use crate::input::path;
 use crate::kube::Manifest;
 use crate::value::Value;
 use crate::workspace::declared::{
-    Context, Expanded, Metadata, Paths, Unplanned, builds_with, fixed_folder, starred,
+    Context, Expanded, Metadata, Paths, Unplanned, builds_with, declare_knative, fixed_folder,
+    starred,
 };
 use crate::workspace::inputs::variant_name;
 use crate::workspace::ledger::Omission;
 use crate::workspace::placeholder::{has_placeholder, placeholders};
 use crate::workspace::scalars::leaves;
-use crate::workspace::unit::Unit;
+use crate::workspace::unit::{Recipe, Unit};
+use crate::yaml;
 
 /// Where a path shows that a template has put nothing in, as `values-.yaml` does.
 static GAP: LazyLock<Regex> = LazyLock::new(|| {
@@ -70,8 +72,14 @@ pub(super) fn check_filled_in(
         found.find(|it| !is_argos(it)).map(str::to_owned)
     };
     let fields = names.into_iter().chain(urls).map(String::as_str);
+    // Values often hold templates for the chart to fill in, but only in strings.
+    let inline = sources
+        .iter()
+        .filter_map(|(_, it)| Some(it.helm.as_ref()?.values.as_str()));
+    let unreadable = inline.filter(|it| has_placeholder(it) && yaml::read_value(it).is_err());
     if let Some(placeholder) = fields
         .chain(missing.iter().copied())
+        .chain(unreadable)
         .find_map(for_another_tool)
     {
         let paths = paths_of(&object.body["spec"], context);
@@ -146,6 +154,26 @@ pub(super) fn value_files(source: &Source) -> Vec<String> {
     files
 }
 
+/// For a source that cannot be built. The layout plans its chart in its place, and the failure names the rest.
+pub(super) fn chart_of(source: &Source, unit: &Unit) -> Option<Unplanned> {
+    let Recipe::Impossible { reason, help } = &unit.recipe else {
+        return None;
+    };
+    let unplanned = Unplanned {
+        omission: Omission::new(&unit.declared_in, reason, help).only_if_changed(),
+        evidence: None,
+        inputs: Vec::new(),
+        has_knative: unit.shows_knative(),
+        paths: Paths::default(),
+        is_scaffold: false,
+    };
+    source
+        .spec
+        .helm
+        .is_some()
+        .then(|| unplanned.with_unknown_values(source.folder))
+}
+
 /// Where Argo CD runs is a guess, and so is which file overrides an Application. The other one must not change in silence.
 pub(super) fn unused_override(source: &Source, unit: &Unit) -> Option<Unplanned> {
     let Metadata {
@@ -175,6 +203,7 @@ pub(super) fn unused_override(source: &Source, unit: &Unit) -> Option<Unplanned>
         evidence: None,
         inputs: vec![file],
         has_knative: unit.shows_knative(),
+        paths: Paths::default(),
         is_scaffold: false,
     })
 }
@@ -201,6 +230,9 @@ pub(super) fn plugin(source: &Source, unit: &Unit, context: &Context) -> Unplann
         paths.files.extend(named.map(|file| format!("/{file}")));
     }
     let mut unplanned = context.unplanned(source.object, options, &paths, reason, PIPE_IT);
+    if !options["env"].is_empty() || !options["parameters"].is_empty() {
+        unplanned = unplanned.with_unknown_values(source.folder);
+    }
     let files = context.files;
     let inputs = &mut unplanned.inputs;
     inputs.extend(
@@ -220,8 +252,9 @@ pub(super) fn plugin(source: &Source, unit: &Unit, context: &Context) -> Unplann
                 .value(file)
                 .is_some_and(|it| it["apiVersion"].exists())
     };
-    unplanned.has_knative |=
-        unit.shows_knative() || inputs.iter().any(|it| files.signs(it).defines_knative());
+    unplanned.has_knative |= unit.shows_knative()
+        || inputs.iter().any(|it| files.signs(it).defines_knative())
+        || declare_knative(files, unit.inputs.files.keys().cloned().collect());
     inputs.retain(|file| {
         let is_planned =
             builds_with(unit, file) || (unit.inputs.files.contains_key(file) && is_manifest(file));

@@ -11,18 +11,13 @@ use crate::source::Place;
 use crate::workspace::argo;
 use crate::workspace::build::{BuildFailure, Builder, Built, comparable};
 use crate::workspace::flux::{add_derived_secrets, mark_upgrade};
-use crate::workspace::inputs::{RemoteKind, variant_name};
+use crate::workspace::inputs::{RemoteKind, is_a_layer};
 use crate::workspace::ledger::Omission;
 use crate::workspace::render::{render, set_delivery};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::topology::{Failure, Pair, State};
 use crate::workspace::unit::{Recipe, Unit, Values};
 use crate::workspace::{foreign, makers};
-
-/// A `values-NAME.yaml` with one of these names is not meant to be enough for an installation.
-const LAYERS: [&str; 9] = [
-    "base", "common", "defaults", "example", "global", "sample", "secret", "secrets", "shared",
-];
 
 /// None if the side lacks the unit.
 type Outcome = Option<Result<Arc<Built>, BuildFailure>>;
@@ -250,7 +245,7 @@ fn account_for_unknown_base(
 /// A chart's defaults may leave the image or the name to whoever installs it. If the base had them, the change has
 /// broken it, and the cluster's verdict stands. Otherwise this takes the chart's objects out of both sides.
 fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Option<Omission> {
-    let is_a_layer = |values: &Values| matches!(values, Values::File(file) if variant_name(file).is_some_and(|it| LAYERS.contains(&it)));
+    let is_a_layer = |values: &Values| matches!(values, Values::File(file) if is_a_layer(file));
     let has_only_defaults =
         matches!(&unit.recipe, Recipe::Helm(it) if it.values.iter().all(is_a_layer));
     if !has_only_defaults || !unit.is_from_layout() {

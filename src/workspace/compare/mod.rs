@@ -11,6 +11,7 @@ mod reach;
 mod remotes;
 mod selection;
 mod target;
+mod trials;
 mod values;
 
 use std::collections::BTreeSet;
@@ -92,6 +93,7 @@ pub(super) fn compare(
         .extend(assumptions.iter().map(Assumption::diagnostic));
     compared.targets = target::assemble(&pairs, &environments, &sharing, scope);
 
+    let hidden = trials::omissions(&pairs, sides, scope, builder);
     let (pairs, others) = selection::relevant(pairs, &sharing);
     let changed = sides.changed_paths();
     for unit in others.iter().flat_map(Pair::units) {
@@ -114,6 +116,7 @@ pub(super) fn compare(
             &mut compared.diagnostics,
         ));
     }
+    omissions.extend(hidden);
     omissions.extend(values::omissions(&pairs, sides, builder));
     compared
         .diagnostics

@@ -40,7 +40,7 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
         let idle = installations
             .iter()
             .find(|it| it.is_changed)
-            .filter(|_| unit.is_from_layout() && installations.iter().all(has_no_effect));
+            .filter(|_| installations.iter().all(has_no_effect));
         for &file in unused.iter() {
             let is_changed = sides.changed_paths().contains(file);
             let inside = path::way_between(chart, file);

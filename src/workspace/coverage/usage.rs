@@ -35,6 +35,7 @@ impl Usage {
                 // A pinned source is read from another tree.
                 let is_its = |file: &&String| {
                     unit.inputs.files.get(*file) == Some(&side.files.tree.version(file))
+                        && (pair.is_changed || !side.discovery.held_back.contains(*file))
                 };
                 let own = unit
                     .inputs

@@ -1,6 +1,7 @@
 //! What Argo CD and Flux have in common as sources of units: an object declares units, perhaps of this repository.
 
 mod fields;
+mod inline_values;
 mod origins;
 mod paths;
 mod signs;
@@ -11,9 +12,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(super) use fields::{Metadata, Scalar};
+pub(super) use inline_values::{UNKNOWN, filled_in};
 pub(super) use origins::{Origins, Revision, comparable};
 pub(super) use paths::{
-    Paths, files_matching, fixed_folder, is_document, jsonnet_imports, starred,
+    Paths, declare_knative, files_matching, fixed_folder, is_document, jsonnet_imports,
+    lead_to_knative, starred,
 };
 pub(super) use unplanned::{Unplanned, builds_with};
 
@@ -161,7 +164,7 @@ impl Context<'_> {
 
     /// Whether its files do, or those that its Applications and Flux objects deploy.
     pub fn folder_mentions_knative(&self, folder: &str) -> bool {
-        paths::lead_to_knative(self.files, files_for(self.files, folder))
+        lead_to_knative(self.files, files_for(self.files, folder))
     }
 }
 

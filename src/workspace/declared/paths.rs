@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use globset::GlobBuilder;
 use regex_lite::Regex;
 
+use super::inline_values::InlineValues;
 use super::{files_for, signs};
 use crate::input::{is_knative_address, path};
 use crate::value::{Step, Value};
@@ -27,6 +28,8 @@ pub(in crate::workspace) struct Paths {
     pub components: Vec<String>,
     /// Whether any file in the folders may be read.
     pub has_plugin: bool,
+    /// What a chart gets beside `files`.
+    pub inline: InlineValues,
 }
 
 impl Paths {
@@ -43,6 +46,9 @@ impl Paths {
             }
             paths.has_plugin |= is_within(&["plugin"]) && !is_within(&["generators"]);
         }
+        // `leaves` starts with the last, and the last values file is the strongest.
+        paths.files.reverse();
+        paths.inline = InlineValues::of(spec);
         paths
     }
 
@@ -64,6 +70,7 @@ impl Paths {
                 }
             }
         }
+        paths.inline = InlineValues::of_text(text);
         paths
     }
 
@@ -86,6 +93,14 @@ impl Paths {
         self.files.extend(other.files);
         self.components.extend(other.components);
         self.has_plugin |= other.has_plugin;
+        self.inline.extend(other.inline);
+    }
+
+    pub fn matching_folders(&self, files: &Files) -> BTreeSet<String> {
+        let patterns = self.folders.iter();
+        patterns
+            .flat_map(|it| folders_matching(files, "", it))
+            .collect()
     }
 
     pub(super) fn name_knative(&self) -> bool {
@@ -94,11 +109,7 @@ impl Paths {
 
     /// The files that may be read, and whether there is a sign of Knative in them.
     pub fn inputs(&self, files: &Files) -> (Vec<String>, bool) {
-        let folders: BTreeSet<String> = self
-            .folders
-            .iter()
-            .flat_map(|pattern| folders_matching(files, "", pattern))
-            .collect();
+        let folders = self.matching_folders(files);
         let mut inputs = self.named_files(files, &folders);
         let mut has_knative = inputs.iter().any(|it| signs::in_values_file(files, it));
         let has_knative_values = has_knative;
@@ -130,30 +141,36 @@ impl Paths {
 
     /// The values files and the like, for a source in any of these folders.
     pub fn named_files(&self, files: &Files, folders: &BTreeSet<String>) -> Vec<String> {
-        let mut named = Vec::new();
-        for pattern in &self.files {
-            if pattern == "*" {
-                // It may be a path from the top, or one that leaves the folder.
-                let is_values = |file: &String| {
-                    path::has_extension(file, &["yaml", "yml"])
-                        && !file.starts_with('.')
-                        && files
-                            .value(file)
-                            .is_some_and(|it| !it["apiVersion"].exists())
-                };
-                named.extend(files_like(files, "*").into_iter().filter(is_values));
-            } else if pattern.starts_with('/') {
-                named.extend(files_like(files, &path::join("", pattern)));
-            } else {
-                for folder in folders {
-                    named.extend(files_like(files, &path::join(folder, pattern)));
-                }
-            }
-        }
-        named
+        let patterns = self.files.iter();
+        patterns
+            .flat_map(|it| Self::files_named(it, files, folders))
+            .collect()
     }
 
-    /// What a build of a folder reads. Plain manifests are not among them, since each is planned or named anyway.
+    /// For one of `files`.
+    pub fn files_named(pattern: &str, files: &Files, folders: &BTreeSet<String>) -> Vec<String> {
+        if pattern == "*" {
+            // It may be a path from the top, or one that leaves the folder.
+            let is_values = |file: &String| {
+                path::has_extension(file, &["yaml", "yml"])
+                    && !file.starts_with('.')
+                    && files
+                        .value(file)
+                        .is_some_and(|it| !it["apiVersion"].exists())
+            };
+            files_like(files, "*")
+                .into_iter()
+                .filter(is_values)
+                .collect()
+        } else if pattern.starts_with('/') {
+            files_like(files, &path::join("", pattern))
+        } else {
+            let each = folders.iter().map(|it| path::join(it, pattern));
+            each.flat_map(|it| files_like(files, &it)).collect()
+        }
+    }
+
+    /// What a build of a folder reads. Plain manifests are not among them, since each is planned, named or held back.
     fn read_in(&self, files: &Files, folder: &str) -> Vec<String> {
         let under = || files.tree.files_under(folder).into_iter().map(String::from);
         let mut read = Vec::new();
@@ -186,14 +203,16 @@ impl Paths {
 }
 
 /// Whether one of these files mentions Knative, or declares a unit that does, however far down.
-pub(super) fn lead_to_knative(files: &Files, mut pending: Vec<String>) -> bool {
+pub(in crate::workspace) fn lead_to_knative(files: &Files, all: Vec<String>) -> bool {
+    all.iter().any(|it| files.signs(it).mentions_knative) || declare_knative(files, all)
+}
+
+/// Whether the objects of Argo CD and Flux in these files deploy something with a sign of Knative, however far down.
+pub(in crate::workspace) fn declare_knative(files: &Files, mut pending: Vec<String>) -> bool {
     let mut seen = BTreeSet::new();
     let mut entered: BTreeSet<String> = BTreeSet::new();
     while let Some(file) = pending.pop() {
         let signs = files.signs(&file);
-        if signs.mentions_knative {
-            return true;
-        }
         if !(signs.declares_units || signs.defines_helm_release) || !seen.insert(file.clone()) {
             continue;
         }
@@ -213,7 +232,11 @@ pub(super) fn lead_to_knative(files: &Files, mut pending: Vec<String>) -> bool {
                 if !path::ancestors(&folder).any(|it| entered.contains(it))
                     && entered.insert(folder.clone())
                 {
-                    pending.extend(files_for(files, &folder));
+                    let deployed = files_for(files, &folder);
+                    if deployed.iter().any(|it| files.signs(it).shows_knative()) {
+                        return true;
+                    }
+                    pending.extend(deployed);
                 }
             }
         }

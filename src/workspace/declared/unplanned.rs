@@ -31,6 +31,8 @@ pub(in crate::workspace) struct Unplanned {
     pub evidence: Option<String>,
     pub inputs: Vec<String>,
     pub has_knative: bool,
+    /// What it deploys from this tree, and with which values.
+    pub paths: Paths,
     /// Whether it is a template file for no folder in particular. The Applications that are known may be made from it,
     /// so they are planned in its place too.
     pub is_scaffold: bool,
@@ -49,12 +51,20 @@ impl Unplanned {
             has_knative: has_knative || paths.name_knative(),
             is_scaffold: !path::is_manifest(file)
                 && paths.folders.iter().all(|it| it.contains('*')),
+            paths,
         }
     }
 
     pub fn of_template(files: &Files, file: &str) -> Self {
         let reason = "another tool must fill it in before it says what it deploys";
         Self::of_file(files, file, Omission::new(file, reason, FILL_IT_IN))
+    }
+
+    /// For a release of the chart in `folder`, if that is one, with values that cannot be read.
+    pub fn with_unknown_values(mut self, folder: &str) -> Self {
+        self.paths.folders.push(folder.to_owned());
+        self.paths.inline.is_partial = true;
+        self
     }
 
     pub fn at(self, place: Place) -> Self {
@@ -95,6 +105,7 @@ impl Context<'_> {
             evidence: Some(format!("{} {part}", title(object))),
             inputs,
             has_knative: has_knative || signs::in_spec(part),
+            paths: paths.clone(),
             is_scaffold: false,
         }
     }

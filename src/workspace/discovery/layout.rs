@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::search::{Finder, Search};
+use super::trials;
 use crate::input::{Signs, is_for_serving, path};
 use crate::kube::Manifest;
 use crate::workspace::inputs::{
@@ -17,9 +18,13 @@ pub(super) struct Layout;
 impl Finder for Layout {
     fn find_units(&self, search: &mut Search) {
         for unit in kustomizations(search) {
+            search.found.trials.extend(trials::of_overlay(&unit));
             search.add(unit);
         }
-        for unit in charts(search) {
+        let charts = charts(search);
+        let trials = trials::of_charts(search, &charts);
+        search.found.trials.extend(trials);
+        for unit in charts {
             search.add(unit);
         }
         // Other objects matter only beside Knative's, and a large repository has thousands of files of them.
@@ -159,17 +164,7 @@ pub(super) fn charts(search: &Search) -> Vec<Unit> {
         if chart.metadata["type"].str() == "library" {
             continue;
         }
-        let beside = search
-            .unclaimed
-            .range(path::join(&chart.folder, "values")..);
-        let variants: Vec<&String> = beside
-            .take_while(|it| it.starts_with(&path::join(&chart.folder, "values")))
-            .filter(|it| {
-                path::parent(it) == chart.folder
-                    && variant_name(it).is_some()
-                    && files.tree.is_file("", it)
-            })
-            .collect();
+        let variants = variants_of(search, &chart.folder);
         if variants.is_empty() {
             units.push(chart_unit(search, &chart, None));
         }
@@ -180,6 +175,20 @@ pub(super) fn charts(search: &Search) -> Vec<Unit> {
         );
     }
     units
+}
+
+/// The unclaimed files `values-NAME.yaml` beside a chart.
+pub(super) fn variants_of<'a>(search: &'a Search, chart: &str) -> Vec<&'a String> {
+    let start = path::join(chart, "values");
+    let beside = search.unclaimed.range(start.clone()..);
+    beside
+        .take_while(|it| it.starts_with(&start))
+        .filter(|it| {
+            path::parent(it) == chart
+                && variant_name(it).is_some()
+                && search.files.tree.is_file("", it)
+        })
+        .collect()
 }
 
 /// The unclaimed YAML and JSON files with the wanted signs that may be applied as they are.
@@ -226,11 +235,10 @@ fn plain_unit(search: &Search, file: &str) -> Unit {
     Unit::new(search.files, recipe, file, file, search.namespace())
 }
 
-fn chart_unit(search: &Search, chart: &Chart, values: Option<&String>) -> Unit {
-    let files = search.files;
+pub(super) fn chart_recipe(search: &Search, chart: &Chart, values: &[&String]) -> HelmRecipe {
     // The folder's name would make a move a change.
     let name = chart.metadata["name"].as_str().unwrap_or("release-name");
-    let recipe = Recipe::Helm(HelmRecipe {
+    HelmRecipe {
         chart: chart.folder.clone(),
         release: name.to_lowercase().replace('_', "-"),
         namespace: search.namespace().to_owned(),
@@ -239,7 +247,12 @@ fn chart_unit(search: &Search, chart: &Chart, values: Option<&String>) -> Unit {
             .map(|file| Values::File((*file).clone()))
             .collect(),
         ..HelmRecipe::default()
-    });
+    }
+}
+
+fn chart_unit(search: &Search, chart: &Chart, values: Option<&String>) -> Unit {
+    let files = search.files;
+    let recipe = Recipe::Helm(chart_recipe(search, chart, values.as_slice()));
     let declared_in = values
         .cloned()
         .unwrap_or_else(|| path::join(&chart.folder, "Chart.yaml"));

@@ -2,10 +2,12 @@
 //! next.
 
 mod gitops;
+mod helmfile;
 mod layout;
 mod named;
 mod other_tools;
 mod search;
+mod trials;
 
 pub(super) use search::Discovery;
 
@@ -28,6 +30,12 @@ pub(super) fn discover(
     }
     gitops::leave_out_unplanned(&mut search);
     let others = other_tools::omissions(&search);
+    for omission in &others {
+        for release in helmfile::releases(files, &omission.files[0]) {
+            let trials = trials::of_release(&search, &release, omission);
+            search.found.trials.extend(trials);
+        }
+    }
     search.found.ledger.leave_all_out(others);
     search.finish()
 }

@@ -110,6 +110,12 @@ fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
         .cloned()
         .collect();
     inputs.push(file.to_owned());
+    for release in super::helmfile::releases(search.files, file) {
+        let folders = release.matching_folders(search.files);
+        if release.folders.is_empty() || folders.iter().any(|it| charts.contains(it.as_str())) {
+            inputs.extend(release.named_files(search.files, &folders));
+        }
+    }
     let remedy = "pipe the output of `helmfile template` to `knplan check -`";
     Some(Omission::new(file, reason, remedy).with_inputs(inputs))
 }

@@ -14,6 +14,7 @@ use crate::workspace::declared::{Origins, Unplanned};
 use crate::workspace::inputs::{Files, has_kustomization_name, is_searched_for, kustomization_in};
 use crate::workspace::ledger::{Ledger, Omission};
 use crate::workspace::options::Environment;
+use crate::workspace::trial::Trial;
 use crate::workspace::unit::Unit;
 use crate::workspace::unused;
 
@@ -42,6 +43,7 @@ pub(super) struct Search<'a> {
 pub(crate) struct Discovery {
     pub(in crate::workspace) units: Vec<Unit>,
     pub(in crate::workspace) ledger: Ledger,
+    pub(in crate::workspace) trials: Vec<Trial>,
     /// The YAML, JSON and template files in the folders that are searched.
     pub files: BTreeSet<String>,
     /// The files that are a part of something else, and so no units of the layout themselves.

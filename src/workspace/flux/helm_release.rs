@@ -135,6 +135,9 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         let mut unplanned =
             context.unplanned(object, &evidence.into(), &Paths::default(), reason, remedy);
         unplanned.inputs = inputs;
+        if !source.revision.is_pinned {
+            unplanned = unplanned.with_unknown_values(&folder);
+        }
         unplanned.has_knative = unit.may_hold_knative();
         declared.unplanned.push(unplanned);
     }

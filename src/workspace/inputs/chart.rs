@@ -115,6 +115,14 @@ pub(crate) fn variant_name(file: &str) -> Option<&str> {
     (!variant.is_empty() && variant != "schema").then_some(variant)
 }
 
+/// Whether a `values-NAME.yaml` is not meant to be enough for an installation.
+pub(crate) fn is_a_layer(file: &str) -> bool {
+    let layers = [
+        "base", "common", "defaults", "example", "global", "sample", "secret", "secrets", "shared",
+    ];
+    variant_name(file).is_some_and(|it| layers.contains(&it))
+}
+
 /// Adds a chart with its dependencies. `folder` has no link in it.
 pub(crate) fn chart_inputs(files: &Files, folder: &str, inputs: &mut Inputs) {
     let mut pending = vec![folder.to_owned()];

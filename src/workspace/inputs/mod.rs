@@ -5,7 +5,7 @@ mod files;
 mod kustomization;
 mod set;
 
-pub(super) use chart::{Chart, DependencySource, chart_inputs, variant_name};
+pub(super) use chart::{Chart, DependencySource, chart_inputs, is_a_layer, variant_name};
 pub(super) use files::{Files, is_document, is_searched_for};
 pub(super) use kustomization::{
     Family, GENERATOR_KEYS, Member, Plugin, generator_files, has_kustomization_name,

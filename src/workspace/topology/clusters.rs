@@ -5,18 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::pair::Pair;
+use crate::workspace::stages::{are_different, stages_in};
 use crate::workspace::unit::Unit;
-
-/// The words for each stage of delivery.
-const STAGES: [&[&str]; 7] = [
-    &["dev", "develop", "development"],
-    &["test", "testing"],
-    &["qa"],
-    &["uat"],
-    &["sandbox"],
-    &["stage", "staging", "stg", "preprod"],
-    &["prod", "production", "prd"],
-];
 
 pub(super) struct Clusters<'a> {
     /// The units that hold Services, by their paths.
@@ -59,7 +49,7 @@ impl<'a> Clusters<'a> {
             return false;
         };
         units.iter().all(|services| {
-            are_of_different_stages(shared, services)
+            are_different(&stages_of(shared), &stages_of(services))
                 || self.names_another_cluster(shared, services)
         })
     }
@@ -91,22 +81,13 @@ impl<'a> Clusters<'a> {
     }
 }
 
-fn are_of_different_stages(one: &Unit, other: &Unit) -> bool {
-    let (one, other) = (stages_of(one), stages_of(other));
-    !one.is_empty() && !other.is_empty() && one.is_disjoint(&other)
-}
-
-/// Positions in `STAGES`. A chart has its stage in the name of its values file.
-fn stages_of(unit: &Unit) -> BTreeSet<usize> {
-    let mut stages = BTreeSet::new();
-    let names = [&unit.declared_in, &unit.path]
-        .into_iter()
-        .chain(&unit.environment);
-    for word in names.flat_map(|name| name.split(|it: char| !it.is_alphabetic())) {
-        let is_it = |known: &&str| known.eq_ignore_ascii_case(word);
-        stages.extend(STAGES.iter().position(|words| words.iter().any(is_it)));
-    }
-    stages
+/// A chart has its stage in the name of its values file.
+fn stages_of(unit: &Unit) -> BTreeSet<&'static str> {
+    let names = [&unit.declared_in, &unit.path].into_iter();
+    names
+        .chain(&unit.environment)
+        .flat_map(|it| stages_in(it))
+        .collect()
 }
 
 fn share_services(one: &Unit, other: &Unit) -> bool {

@@ -2,6 +2,7 @@
 
 mod homes;
 mod roots;
+mod unapplied;
 mod unfollowed;
 mod unreadable;
 mod walk;
@@ -9,6 +10,8 @@ mod walk;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::search::{Finder, Search};
+use super::trials;
+use crate::input::path;
 use crate::workspace::declared::builds_with;
 use crate::workspace::unit::UnitSource;
 
@@ -63,6 +66,8 @@ impl Finder for GitOps {
 
 /// Names what Argo CD and Flux deploy and no unit plans. It comes last, to see what the layout plans in its place.
 pub(super) fn leave_out_unplanned(search: &mut Search) {
+    let unapplied = unapplied::omissions(search);
+    search.found.ledger.leave_all_out(unapplied);
     let mut unplanned = std::mem::take(&mut search.unplanned);
     unplanned.extend(unfollowed::find(search));
     if unplanned.is_empty() {
@@ -75,7 +80,18 @@ pub(super) fn leave_out_unplanned(search: &mut Search) {
             *planned.entry(file).or_default() |= unit.is_from_layout();
         }
     }
-    for each in unplanned {
+    for mut each in unplanned {
+        if each.has_knative {
+            let trials = trials::of_release(search, &each.paths, &each.omission);
+            search.found.trials.extend(trials);
+        }
+        // What one Application leaves out of a folder, this may deploy.
+        if !each.is_scaffold && !search.found.held_back.is_empty() {
+            for folder in each.paths.matching_folders(search.files) {
+                let held_back = path::overlapping(&search.found.held_back, &folder);
+                each.inputs.extend(held_back.into_iter().map(String::from));
+            }
+        }
         let is_scaffold = each.is_scaffold;
         let is_planned = |file: &str| planned.get(file).is_some_and(|it| *it || is_scaffold);
         search

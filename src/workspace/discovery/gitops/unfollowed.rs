@@ -3,7 +3,7 @@
 use super::walk::{Walk, Walker};
 use crate::kube::Manifest;
 use crate::value::FieldPath;
-use crate::workspace::declared::{Unplanned, builds_with, title};
+use crate::workspace::declared::{Paths, Unplanned, builds_with, title};
 use crate::workspace::discovery::search::Search;
 use crate::workspace::ledger::Omission;
 use crate::workspace::tools::is_followed;
@@ -81,6 +81,7 @@ fn unfollowed(unit: &Unit, search: &Search) -> Option<Unplanned> {
         evidence: Some(format!("{} {}", unit.id, object.body["spec"])),
         inputs: inputs.map(str::to_owned).collect(),
         has_knative: true,
+        paths: Paths::default(),
         is_scaffold: false,
     })
 }

@@ -160,6 +160,16 @@ impl<'a> Walker<'a> {
                         parent: Some(index),
                     });
                 pending.extend(children.filter(|it| walk.followed.is_new(it)));
+                // A destination may be another name of Argo CD's own cluster, whose Secrets register the others.
+                if cluster.is_some() {
+                    let secrets = objects
+                        .iter()
+                        .filter(|it| it.body["kind"].str().ends_with("Secret"));
+                    clusters
+                        .entry(None)
+                        .or_default()
+                        .splice(..0, secrets.cloned());
+                }
                 clusters.entry(cluster.clone()).or_default().extend(objects);
             }
             if pending.is_empty() || walk.units.len() > MOST_UNITS {

@@ -1,0 +1,123 @@
+//! Building what may be deployed and is not planned, for the changed files that the plan shows nothing of.
+
+use std::collections::BTreeSet;
+
+use super::Scope;
+use super::values::knative_bodies;
+use crate::input::path;
+use crate::value::Value;
+use crate::workspace::build::Builder;
+use crate::workspace::declared::builds_with;
+use crate::workspace::inputs::Files;
+use crate::workspace::ledger::Omission;
+use crate::workspace::side::Sides;
+use crate::workspace::topology::Pair;
+use crate::workspace::trial::{Basis, Trial};
+use crate::workspace::unit::{Recipe, Unit, Values};
+
+pub(super) fn omissions(
+    pairs: &[Pair],
+    sides: &Sides,
+    scope: &Scope,
+    builder: &Builder,
+) -> Vec<Omission> {
+    let mut trials = Vec::from_iter(&sides.head.discovery.trials);
+    let Some(base) = &sides.base else {
+        return Vec::new();
+    };
+    // A values file that is deleted has a trial only at the base.
+    let is_deleted = |it: &&Trial| !sides.head.files.tree.is_file("", &it.omission.files[0]);
+    trials.extend(base.discovery.trials.iter().filter(is_deleted));
+    trials.retain(|it| {
+        scope
+            .only
+            .zip(it.omission.environment.as_deref())
+            .is_none_or(|(one, other)| one == other)
+    });
+    if trials.is_empty() {
+        return Vec::new();
+    }
+    let mut hidden = unreported(pairs, sides);
+    let mut omissions = Vec::new();
+    for trial in trials {
+        for recipe in &trial.recipes {
+            let units = [&base.files, &sides.head.files].map(|files| unit_of(trial, recipe, files));
+            let mut files = BTreeSet::new();
+            for unit in units.iter().filter(|it| it.shows_knative()) {
+                let read = unit.inputs.among(&hidden).into_iter();
+                let may_matter = |file: &&str| {
+                    trial.basis != Basis::UnknownValues || may_reach_knative(unit, file)
+                };
+                files.extend(read.filter(may_matter).map(String::from));
+            }
+            if !files.is_empty() && may_differ(&units, trial.basis, builder) {
+                hidden.retain(|file| !files.contains(file));
+                let omission = trial.omission.clone().only_if_changed();
+                omissions.push(omission.with_inputs(Vec::from_iter(files)));
+            }
+        }
+    }
+    omissions
+}
+
+/// The changed files that make no difference to any planned Knative object, and that nothing names as not planned.
+fn unreported(pairs: &[Pair], sides: &Sides) -> BTreeSet<String> {
+    let changed = sides.changed_paths();
+    let mut files = changed.clone();
+    for pair in pairs.iter().filter(|it| it.is_changed) {
+        if let Some([base, head]) = pair.built()
+            && knative_bodies(&base.input.manifests) != knative_bodies(&head.input.manifests)
+        {
+            for file in pair.units().flat_map(|it| it.inputs.among(changed)) {
+                files.remove(file);
+            }
+        }
+    }
+    let omissions = sides.all().flat_map(|side| side.discovery.ledger.iter());
+    for omission in omissions.filter(|it| it.is_about_knative()) {
+        files.retain(|file| !omission.has_input(file));
+    }
+    files
+}
+
+fn unit_of(trial: &Trial, recipe: &Recipe, files: &Files) -> Unit {
+    let mut recipe = recipe.clone();
+    if let Recipe::Helm(recipe) = &mut recipe {
+        let is_absent =
+            |it: &Values| matches!(it, Values::File(file) if !files.tree.is_file("", file));
+        recipe.values.retain(|it| !is_absent(it));
+    }
+    Unit::new(files, recipe, &trial.path, &trial.omission.files[0], "")
+}
+
+/// A template that spells out an object of another kind makes no Knative object, whatever the values.
+fn may_reach_knative(unit: &Unit, file: &str) -> bool {
+    let text = unit.files.text(file);
+    let is_a_fixed_kind = |line: &str| line.starts_with("apiVersion:") && !line.contains("{{");
+    let is_of_another_kind = text.lines().any(is_a_fixed_kind)
+        && !text.contains("define")
+        && file.contains("templates/");
+    builds_with(unit, file)
+        && path::file_name(file) != "NOTES.txt"
+        && (unit.files.signs(file).mentions_knative || !is_of_another_kind)
+}
+
+fn may_differ(units: &[Unit; 2], basis: Basis, builder: &Builder) -> bool {
+    if basis == Basis::UnknownValues {
+        return true;
+    }
+    builder.prepare(&units.each_ref().map(|it| (it, false)));
+    let [before, after] = units.each_ref().map(|unit| -> Option<Vec<Value>> {
+        let built = builder.build(unit, false).ok()?;
+        Some(
+            knative_bodies(&built.input.manifests)
+                .into_iter()
+                .cloned()
+                .collect(),
+        )
+    });
+    match (before, after) {
+        (Some(before), Some(after)) => before != after,
+        _ => basis == Basis::Declared,
+    }
+}

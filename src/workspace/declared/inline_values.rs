@@ -1,0 +1,105 @@
+//! The values that a release spells out, where it cannot be planned. A word stands in for each placeholder.
+
+use crate::value::Value;
+use crate::workspace::placeholder::placeholders;
+use crate::workspace::scalars::scalar_text;
+use crate::yaml;
+
+pub(in crate::workspace) const UNKNOWN: &str = "unknown";
+
+#[derive(Clone, Default)]
+pub(in crate::workspace) struct InlineValues {
+    /// YAML, weakest first.
+    pub texts: Vec<String>,
+    /// Helm's `--set`.
+    pub arguments: Vec<String>,
+    /// Whether it has more, which cannot be read.
+    pub is_partial: bool,
+}
+
+impl InlineValues {
+    /// Of the `spec` of an Application or a HelmRelease, or of a source.
+    pub fn of(spec: &Value) -> Self {
+        let mut inline = Self {
+            is_partial: !spec["valuesFrom"].is_empty(),
+            ..Self::default()
+        };
+        for options in [spec, &spec["helm"]] {
+            inline.add(&options["values"]);
+            inline.add(&options["valuesObject"]);
+            inline.set(&options["parameters"]);
+        }
+        let inner = [&spec["source"], &spec["template"]["spec"]].into_iter();
+        for part in inner
+            .chain(spec["sources"].items())
+            .filter(|it| it.is_map())
+        {
+            inline.extend(Self::of(part));
+        }
+        inline
+    }
+
+    /// Of objects that are not YAML until they are filled in.
+    pub fn of_text(text: &str) -> Self {
+        let mut inline = Self::default();
+        for document in text.split("\n---") {
+            match yaml::read_value(&filled_in(document)) {
+                Ok(object) => inline.extend(Self::of(&object["spec"])),
+                Err(_) => inline.is_partial |= document.contains("values"),
+            }
+        }
+        inline
+    }
+
+    /// A map, or one in a string.
+    pub fn add(&mut self, values: &Value) {
+        let values = match values.as_str() {
+            Some(text) => yaml::read_value(&filled_in(text))
+                .ok()
+                .filter(|it| it.exists() || text.is_empty()),
+            None => Some(values.replace_strings(&|text| Some(filled_in(text).into()))),
+        };
+        match values {
+            Some(values) if values.is_map() => {
+                let mut text = String::new();
+                yaml::write(&values, &mut text);
+                self.texts.push(text);
+            }
+            Some(Value::Null) => {}
+            _ => self.is_partial = true,
+        }
+    }
+
+    /// A list of `name` and `value`.
+    pub fn set(&mut self, parameters: &Value) {
+        for parameter in parameters.items() {
+            let assignment = format!(
+                "--set={}={}",
+                parameter["name"].str(),
+                scalar_text(&parameter["value"])
+            );
+            self.arguments.push(filled_in(&assignment));
+        }
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.texts.extend(other.texts);
+        self.arguments.extend(other.arguments);
+        self.is_partial |= other.is_partial;
+    }
+}
+
+/// In a text of several lines, a line with only a placeholder on it, such as `{{ end }}`, holds no value and goes.
+pub(in crate::workspace) fn filled_in(text: &str) -> String {
+    let mut filled = String::new();
+    for line in text.split_inclusive('\n') {
+        let mut own = line.to_owned();
+        for found in Vec::from_iter(placeholders(line)).into_iter().rev() {
+            own.replace_range(found, UNKNOWN);
+        }
+        if own == line || own.trim() != UNKNOWN || !text.contains('\n') {
+            filled.push_str(&own);
+        }
+    }
+    filled
+}

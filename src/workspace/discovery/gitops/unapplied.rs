@@ -1,0 +1,39 @@
+//! Objects of Argo CD and Flux that nothing is known to apply. They may be switched off, or applied by hand.
+
+use crate::input::path;
+use crate::workspace::declared::declare_knative;
+use crate::workspace::discovery::search::Search;
+use crate::workspace::ledger::Omission;
+
+/// One for each file whose objects would deploy something with a sign of Knative.
+pub(super) fn omissions(search: &Search) -> Vec<Omission> {
+    let files = search.files;
+    let mut omissions = Vec::new();
+    for file in search.found.files.iter().filter(|it| path::is_manifest(it)) {
+        let signs = files.signs(file);
+        // A file that shows Knative itself is named in any case.
+        if !(signs.declares_units || signs.defines_helm_release)
+            || signs.shows_knative()
+            || search.found.used.contains(file)
+        {
+            continue;
+        }
+        let reason = match (
+            files.manifests(file).is_empty(),
+            search.unclaimed.contains(file),
+        ) {
+            (false, true) => {
+                "it deploys Knative objects, and the kustomization above it does not list it"
+            }
+            (true, _) if files.value(file).is_some() => {
+                "it has an object of Argo CD or Flux among its values, which deploys Knative objects"
+            }
+            _ => continue,
+        };
+        if declare_knative(files, vec![file.clone()]) {
+            let remedy = "to have it followed, keep the object in a file of its own, and list that or move it out of the kustomization's folder";
+            omissions.push(Omission::new(file, reason, remedy).only_if_changed());
+        }
+    }
+    omissions
+}

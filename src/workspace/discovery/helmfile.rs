@@ -1,0 +1,46 @@
+//! The releases of a helmfile, as far as they can be read without running it.
+
+use crate::input::path;
+use crate::workspace::declared::{Paths, UNKNOWN, filled_in, starred};
+use crate::workspace::inputs::Files;
+use crate::yaml;
+
+/// The chart and the values of each. None for a file of another tool.
+pub(super) fn releases(files: &Files, file: &str) -> Vec<Paths> {
+    let mut releases = Vec::new();
+    if !file.contains("helmfile") {
+        return releases;
+    }
+    let pattern = |way: &str| path::join(path::parent(file), &way.replace(UNKNOWN, "*"));
+    for document in files.text(file).split("\n---") {
+        let Ok(body) = yaml::read_value(&filled_in(document)) else {
+            let mut paths = Paths::of_text(document);
+            paths.folders = paths.folders.iter().map(|it| pattern(it)).collect();
+            let words = starred(document).replace(['"', '\'', '[', ']', ','], " ");
+            let named = words.split_whitespace().filter(|it| it.contains(".y"));
+            paths.files = named.map(|it| format!("/{}", pattern(it))).collect();
+            paths.inline.is_partial = true;
+            releases.push(paths);
+            continue;
+        };
+        let templates = body["templates"].map().iter().map(|(_, it)| it);
+        for release in body["releases"].items().iter().chain(templates) {
+            let mut paths = Paths::default();
+            paths.folders.extend(release["chart"].as_str().map(pattern));
+            for values in release["values"]
+                .items()
+                .iter()
+                .chain(release["secrets"].items())
+            {
+                match values.as_str() {
+                    Some(way) => paths.files.push(format!("/{}", pattern(way))),
+                    None => paths.inline.add(values),
+                }
+            }
+            paths.inline.set(&release["set"]);
+            paths.inline.is_partial |= release["inherit"].exists();
+            releases.push(paths);
+        }
+    }
+    releases
+}

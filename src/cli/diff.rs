@@ -131,7 +131,11 @@ fn review(args: &Args) -> Reviewed {
 }
 
 fn review_against(args: &Args, path: &Path) -> Reviewed {
-    let mut reference = read_reference(path, &args.plan.namespace_in_project());
+    let mut reference = read_reference(
+        &args.plan.tree(Some(path)),
+        path,
+        &args.plan.namespace_in_project(),
+    );
     reference.diagnostics.retain(Diagnostic::is_error);
     if !reference.diagnostics.is_empty() {
         return Err(reference.diagnostics);

@@ -18,6 +18,7 @@ use std::process::ExitCode;
 
 use clap::{FromArgMatches, Parser, Subcommand};
 
+use crate::input::helm_guard;
 use crate::plan::Plan;
 use crate::workspace::Plans;
 use output::{Exit, Output};
@@ -82,6 +83,12 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(helm) = helm_guard::run_if_asked() {
+        return helm
+            .inspect_err(|reason| eprintln!("{reason}"))
+            .unwrap_or(1)
+            .into();
+    }
     let cli = Cli::from_arg_matches(&manual::command().get_matches())
         .unwrap_or_else(|error| error.exit());
     let mut output = Output::new(cli.color);

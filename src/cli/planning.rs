@@ -1,10 +1,11 @@
 //! The flags that every planning command takes, and the way from them to plans.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::controllers::LoadBalancer;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::input::{Checkout, Tree, Trust};
 use crate::plan::Options;
 use crate::settings::Release;
 use crate::workspace::{
@@ -97,6 +98,10 @@ pub(super) struct PlanArgs {
     /// In folders, read only the files that git tracks or has staged
     #[arg(long, help_heading = "Git")]
     pub tracked: bool,
+
+    /// Let the repository's files run programs, and read files outside it; KNPLAN_TRUST=1 does the same
+    #[arg(long, help_heading = "Git")]
+    pub trust: bool,
 }
 
 #[derive(clap::Args, Default)]
@@ -134,7 +139,7 @@ impl PlanArgs {
             paths: &self.paths,
             environment: self.env.as_deref(),
             flags: self.choices(),
-            is_tracked_only: self.tracked,
+            tree: self.tree(None),
             base: base.base.as_deref(),
             base_release: base.base_knative,
             comparison,
@@ -146,7 +151,25 @@ impl PlanArgs {
 
     /// The namespace of objects that name none, with `knplan.yaml` taken into account.
     pub fn namespace_in_project(&self) -> String {
-        default_namespace(&self.paths, self.env.as_deref(), &self.choices())
+        default_namespace(
+            &self.tree(None),
+            &self.paths,
+            self.env.as_deref(),
+            &self.choices(),
+        )
+    }
+
+    /// The checkout, with what these flags allow. `other` is one more path of the command line.
+    pub fn tree(&self, other: Option<&Path>) -> Tree {
+        let checkout = Checkout::new(self.tracked);
+        let variable = std::env::var("KNPLAN_TRUST").unwrap_or_default();
+        if self.trust || variable == "1" || variable.eq_ignore_ascii_case("true") {
+            return Tree::new(checkout.with_trust(Trust::GIVEN));
+        }
+        let typed = self.paths.iter().chain(&self.config);
+        let typed = typed.chain(&self.digests).chain(&self.live);
+        let typed: Vec<&Path> = typed.map(PathBuf::as_path).chain(other).collect();
+        Tree::new(checkout.with_trust(Trust::with_typed_paths(&checkout, &typed)))
     }
 
     fn choices(&self) -> Choices {

@@ -11,6 +11,7 @@ use super::files::{read_bytes, unreadable};
 use super::git::{FirstFailure, Git, GitError};
 use super::listing::Listing;
 use super::path;
+use super::trust::Trust;
 use crate::diagnostic::{Code, Diagnostic};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +24,7 @@ pub(crate) enum Node {
 
 pub(crate) struct Checkout {
     git: Option<Git>,
+    pub(crate) trust: Trust,
     /// The top of the work tree, or else the working directory.
     top: PathBuf,
     /// `top` from the root of the file system.
@@ -52,6 +54,7 @@ impl Checkout {
         let top_from_root = path::from_system(&top);
         let way_here = path::way_between(&top_from_root, &path::from_system(&here));
         Self {
+            trust: Trust::by_default(git.is_some()),
             git,
             top,
             top_from_root,
@@ -65,12 +68,21 @@ impl Checkout {
         }
     }
 
-    /// The same checkout with its untracked files listed. A failure in either is one of both.
-    pub(crate) fn with_untracked(&self) -> Self {
+    /// The same checkout under another trust. A failure in either is one of both.
+    pub(crate) fn with_trust(&self, trust: Trust) -> Self {
         Self {
+            trust,
             git: self.git.clone(),
             failure: self.failure.clone(),
-            ..Self::new(false)
+            ..Self::new(self.is_tracked_only)
+        }
+    }
+
+    /// The same with its untracked files listed.
+    pub(crate) fn with_untracked(&self) -> Self {
+        Self {
+            is_tracked_only: false,
+            ..self.with_trust(self.trust.clone())
         }
     }
 
@@ -147,8 +159,10 @@ impl Checkout {
         if !path::is_outside(&path) {
             return path;
         }
-        let from_root = path::join(&self.top_from_root, &path);
-        path::join("", &path::way_between(&self.top_from_root, &from_root))
+        // The root of the file system is its own parent.
+        let from_root = path::join(&self.top_from_root, &path) + "/";
+        let from_root = from_root.trim_start_matches("../");
+        path::join("", &path::way_between(&self.top_from_root, from_root))
     }
 
     pub(super) fn top_from_root(&self) -> &str {
@@ -188,6 +202,11 @@ impl Checkout {
             let (git, own_path) = in_submodule.unwrap_or((git, path));
             git.excludes(own_path)
         })
+    }
+
+    pub(super) fn tracks(&self, file: &str) -> bool {
+        let listing = self.listing();
+        listing.has(file) && !listing.untracked.iter().any(|it| it == file)
     }
 
     pub(super) fn listing(&self) -> &Listing {

@@ -7,6 +7,7 @@ use super::checkout::Node;
 use super::path;
 use super::scratch::{self, unless_interrupted};
 use super::tree::Tree;
+use super::trust::Trust;
 
 pub(crate) struct Copy<'a> {
     tree: &'a Tree,
@@ -22,7 +23,11 @@ impl<'a> Copy<'a> {
         paths: impl Iterator<Item = &'p str> + Clone,
     ) -> io::Result<Self> {
         let mut top = String::from("repository");
-        if paths.clone().any(path::is_outside) {
+        let leads_outside = |path: &str| match tree.node(path) {
+            Some(Node::Link(target)) => path::is_outside(&target) || path::is_outside(path),
+            _ => path::is_outside(path),
+        };
+        if paths.clone().any(leads_outside) {
             top = path::join(&top, tree.checkout.top_from_root());
         }
         let copy = Self {
@@ -44,6 +49,10 @@ impl<'a> Copy<'a> {
     /// For the temporary files of a program, and for other files that are not the repository's.
     pub(crate) fn spare_folder(&self) -> &Path {
         self.folder.location()
+    }
+
+    pub(crate) fn trust(&self) -> &Trust {
+        &self.tree.checkout.trust
     }
 
     /// Copies what the tree has at `from`.

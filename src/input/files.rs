@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::listing::Listing;
 use super::objects::{Input, Strictness};
 use super::path;
+use super::tree::Tree;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::source::Source;
 
@@ -14,11 +15,11 @@ use crate::source::Source;
 const LARGEST_FILE: u64 = 1 << 30;
 
 /// Objects that are only compared with: a file, a folder or `-`. Nothing is built, and snapshots are read too.
-pub(crate) fn read_reference(location: &Path, namespace: &str) -> Input {
+pub(crate) fn read_reference(tree: &Tree, location: &Path, namespace: &str) -> Input {
     let mut files = vec![location.to_owned()];
     let mut strictness = Strictness::Named;
     let mut input = Input::default();
-    if location.is_dir() {
+    if location.is_dir() && !tree.leads_outside("", &tree.checkout.path_of(location)) {
         files = manifests_in(location, &mut input.diagnostics);
         strictness = Strictness::Found;
     }
@@ -29,8 +30,7 @@ pub(crate) fn read_reference(location: &Path, namespace: &str) -> Input {
         input.diagnostics.push(error);
     }
     for file in files {
-        let name = file.strip_prefix(".").unwrap_or(&file).display();
-        match read_source(&file, &name.to_string()) {
+        match tree.named_source(&file) {
             Ok(source) => input.add(&source, strictness, namespace),
             Err(error) => input.diagnostics.push(error),
         }
@@ -50,7 +50,7 @@ fn manifests_in(folder: &Path, errors: &mut Vec<Diagnostic>) -> Vec<PathBuf> {
         .collect()
 }
 
-/// `-` is stdin.
+/// For a path that only the user can have given. `-` is stdin.
 pub(crate) fn read_source(location: &Path, name: &str) -> Result<Arc<Source>, Diagnostic> {
     if location != Path::new("-") {
         return decode(name, read_bytes(location));

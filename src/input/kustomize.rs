@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::copy::Copy;
+use super::helm_guard;
 use super::program::{self, Failure};
 
 /// Set for kustomize, and so for any `knplan fn` that it runs.
@@ -23,12 +24,27 @@ pub(crate) fn build(copy: &Copy, folder: &Path, arguments: &[String]) -> Result<
             .env(BUILDING, "1")
             .env("TZ", "UTC")
             .env("TMPDIR", copy.spare_folder());
+        if copy.trust().is_confined() {
+            refuse_file_urls(&mut command);
+            if arguments.iter().any(|it| it.starts_with("--enable-helm")) {
+                helm_guard::install(&mut command, copy.spare_folder())
+                    .map_err(|error| Failure::Machine(error.to_string()))?;
+            }
+        }
         program::run(&mut command)
     };
     match run("kustomize", "build") {
         Err(Failure::NotInstalled) => run("kubectl", "kustomize"),
         result => result,
     }
+}
+
+/// A remote base may name another. To forbid the protocol would also undo the user's own `insteadOf` to a local mirror.
+fn refuse_file_urls(kustomize: &mut Command) {
+    const VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
+    let own = std::env::var(VARIABLE).unwrap_or_default();
+    let all = format!("{own} 'url.untrusted://.insteadOf=file://'");
+    kustomize.env(VARIABLE, all.trim_start());
 }
 
 /// kustomize says how it failed to read each including folder as a file before it gets to the reason.

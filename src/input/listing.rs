@@ -34,14 +34,26 @@ impl Listing {
     }
 
     /// For a folder that git knows nothing about. `folder` is what it is called in the listing.
-    pub fn of_folder(location: &Path, folder: &str, mut on_error: impl FnMut(&io::Error)) -> Self {
+    pub fn of_folder(location: &Path, folder: &str, on_error: impl FnMut(&io::Error)) -> Self {
+        let mut walk = ignore::WalkBuilder::new(location);
+        walk.hidden(false).ignore(false).parents(false);
+        walk.filter_entry(|entry| entry.file_name() != ".git");
+        Self::of_walk(walk.build(), location, folder, on_error)
+    }
+
+    /// All that a program would find in a folder, whatever git ignores.
+    pub fn of_all_in(location: &Path) -> Self {
+        let mut walk = ignore::WalkBuilder::new(location);
+        Self::of_walk(walk.standard_filters(false).build(), location, "", |_| {})
+    }
+
+    fn of_walk(
+        walk: ignore::Walk,
+        location: &Path,
+        folder: &str,
+        mut on_error: impl FnMut(&io::Error),
+    ) -> Self {
         let mut listing = Self::default();
-        let walk = ignore::WalkBuilder::new(location)
-            .hidden(false)
-            .ignore(false)
-            .parents(false)
-            .filter_entry(|entry| entry.file_name() != ".git")
-            .build();
         for entry in walk {
             let entry = match entry {
                 Ok(entry) => entry,

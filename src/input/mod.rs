@@ -6,6 +6,7 @@ mod copy;
 mod files;
 mod git;
 pub(crate) mod helm;
+pub(crate) mod helm_guard;
 pub(crate) mod kustomize;
 mod listing;
 mod objects;
@@ -17,6 +18,7 @@ mod signs;
 #[cfg(all(test, unix))]
 mod tests;
 mod tree;
+mod trust;
 
 pub(crate) use checkout::{Checkout, Node};
 pub(crate) use copy::Copy;
@@ -28,6 +30,7 @@ pub(crate) use signs::{
     Signs, is_knative_address, is_mode_without_knative, namespaces_in, service_maker,
 };
 pub(crate) use tree::{Resolved, Tree, Version};
+pub(crate) use trust::{TRUST_REMEDY, Trust};
 
 /// How every file of a snapshot starts. Such a file is never input.
 pub(crate) const SNAPSHOT_MARK: &str = "# knplan snapshot v";

@@ -3,16 +3,17 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::checkout::{Checkout, Node};
-use super::files::decode;
+use super::files::{decode, read_source};
 use super::git::Git;
 use super::listing::Listing;
 use super::path;
 use super::revision::{Blob, Revision};
-use crate::diagnostic::Diagnostic;
+use super::trust::TRUST_REMEDY;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::source::Source;
 
 /// Linux gives up after as many.
@@ -36,7 +37,7 @@ pub(crate) enum Version {
 pub(crate) struct Resolved {
     /// It has no link in it.
     pub path: String,
-    /// A file, a folder, or None if nothing is there.
+    /// A file, a folder, or None if nothing is there that may be read.
     pub node: Option<Node>,
     /// The links on the way.
     pub links: Vec<String>,
@@ -72,6 +73,15 @@ impl Tree {
             checkout: Arc::clone(&self.checkout),
             revision: None,
         }
+    }
+
+    /// The tree in which to look for units under these paths. None if that is this one.
+    pub(crate) fn for_paths(&self, typed: &[PathBuf]) -> Option<Self> {
+        let trust = self.checkout.trust.for_paths(self, typed);
+        (trust != self.checkout.trust).then(|| Self {
+            checkout: Arc::new(self.checkout.with_trust(trust)),
+            revision: self.revision.clone(),
+        })
     }
 
     pub(crate) fn is_checkout(&self) -> bool {
@@ -215,18 +225,21 @@ impl Tree {
                     rest = format!("{target}{}", &rest[end..]);
                     start = 0;
                 }
-                node if end == rest.len() => return Resolved { path, node, links },
+                node if end == rest.len() => {
+                    let node = node.filter(|_| self.checkout.trust.may_read(&path));
+                    return Resolved { path, node, links };
+                }
                 _ => start = end + 1,
             }
         }
     }
 
-    /// The system follows a link of the checkout by itself. One that git has stored has to be followed here.
-    pub(crate) fn resolve_link<'a>(&self, file: &'a str) -> Cow<'a, str> {
-        match self.entry(file) {
-            Some((_, Some(blob))) if blob.is_link => self.resolve("", file).path.into(),
-            _ => file.into(),
-        }
+    /// Whether a way leads to where nothing may be read.
+    pub(crate) fn leads_outside(&self, folder: &str, way: &str) -> bool {
+        !self
+            .checkout
+            .trust
+            .may_read(&self.resolve(folder, way).path)
     }
 
     pub(crate) fn is_file(&self, folder: &str, way: &str) -> bool {
@@ -273,7 +286,7 @@ impl Tree {
         let is_known = !listed.is_empty()
             || !self.listing().under(folder).is_empty()
             || self.checkout.hides_untracked_files(folder);
-        if !is_known {
+        if !is_known && !self.leads_outside("", folder) {
             let found = Listing::of_folder(&self.checkout.location(folder), folder, |error| {
                 self.checkout.fail_unless_absent(folder, error)
             });
@@ -319,16 +332,48 @@ impl Tree {
         files
     }
 
+    /// Links are followed here, and never by the system, so that none leads to what may not be read.
     pub(crate) fn bytes(&self, file: &str) -> io::Result<Vec<u8>> {
-        match self.entry(file) {
-            Some((revision, Some(blob))) => revision.content(file, blob),
-            Some((_, None)) => Err(io::ErrorKind::NotFound.into()),
-            None => self.checkout.read(file),
+        let Resolved { path, node, .. } = self.resolve("", file);
+        match (node, self.entry(&path)) {
+            (Some(_), Some((revision, Some(blob)))) => revision.content(&path, blob),
+            (Some(_), None) => self.checkout.read(&path),
+            _ => Err(io::ErrorKind::NotFound.into()),
         }
     }
 
     pub(crate) fn source(&self, file: &str) -> Result<Arc<Source>, Diagnostic> {
-        decode(&self.name(file), self.bytes(file))
+        let name = self.name(file);
+        let bytes = self.bytes(file);
+        if bytes.is_err() {
+            self.check_inside(file, &name)?;
+        }
+        decode(&name, bytes)
+    }
+
+    /// A file, a pipe or stdin that a flag or `knplan.yaml` names, as it is now.
+    pub(crate) fn named_source(&self, typed: &Path) -> Result<Arc<Source>, Diagnostic> {
+        let name = typed
+            .strip_prefix(".")
+            .unwrap_or(typed)
+            .display()
+            .to_string();
+        // Unlike `path_of`, the system follows a link before the `..` after it.
+        let here = self.checkout.working_folder();
+        let start = match typed.has_root() {
+            true => "../".repeat(self.checkout.top_from_root().split('/').count()),
+            false => format!("./{here}/"),
+        };
+        self.check_inside(&(start + &path::from_system(typed)), &name)?;
+        read_source(typed, &name)
+    }
+
+    fn check_inside(&self, file: &str, name: &str) -> Result<(), Diagnostic> {
+        if self.leads_outside("", file) {
+            let message = format!("{name} is outside the repository, so it is not read");
+            return Err(Diagnostic::error(Code::Unreadable, message).help(TRUST_REMEDY));
+        }
+        Ok(())
     }
 
     #[cfg(unix)]

@@ -16,8 +16,10 @@ pub(super) fn outside_paths(
     tree: &Tree,
     environment: &Environment,
 ) -> Result<Vec<Diagnostic>, Diagnostic> {
-    let is_outside =
-        |typed: &&PathBuf| path::is_outside(&tree.resolve("", &tree.checkout.path_of(typed)).path);
+    let is_outside = |typed: &&PathBuf| {
+        let path = tree.resolve("", &tree.checkout.path_of(typed)).path;
+        path::is_outside(&path) && tree.checkout.trust.may_read(&path)
+    };
     let outside: Vec<_> = environment.paths.iter().filter(is_outside).collect();
     let mut notes = Vec::new();
     for path in &outside {
@@ -25,7 +27,7 @@ pub(super) fn outside_paths(
             "{} is outside this repository, so git has no earlier version",
             path.display()
         );
-        if outside.len() == environment.paths.len() && environment.helm.is_none() {
+        if outside.len() == environment.paths.len() && environment.has_only_paths() {
             let help =
                 "run knplan inside the repository that has it, or compare with --live or --against";
             return Err(Diagnostic::error(Code::Unreadable, message).help(help));

@@ -12,7 +12,7 @@ use super::plans::Plans;
 use super::session::Session;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Severity, one_of, quote};
-use crate::input::{Checkout, Input, Tree};
+use crate::input::{Checkout, Input, Tree, Trust};
 use crate::kube::{Key, LAST_APPLIED};
 use crate::plan::{Options, Plan};
 use crate::settings::Release;
@@ -23,7 +23,7 @@ pub(crate) struct Run<'a> {
     /// `--env`.
     pub environment: Option<&'a str>,
     pub flags: Choices,
-    pub is_tracked_only: bool,
+    pub tree: Tree,
     pub base: Option<&'a str>,
     pub base_release: Option<&'static Release>,
     pub comparison: Comparison,
@@ -51,7 +51,8 @@ pub(crate) fn plan_given(
     given: Input,
 ) -> Result<Plans, Vec<Diagnostic>> {
     let session = Session {
-        head: &Files::new(Tree::new(Checkout::new(false))),
+        // Whoever lets kustomize run this function lets it run any program.
+        head: &Files::new(Tree::new(Checkout::new(false).with_trust(Trust::GIVEN))),
         base: None,
         builder: &Builder::new(|_, _| {}),
         only: None,
@@ -70,11 +71,12 @@ pub(crate) fn plan_given(
 
 /// The namespace of the first environment that a run would plan. What is wrong with `knplan.yaml` is left for that run.
 pub(crate) fn default_namespace(
+    tree: &Tree,
     paths: &[PathBuf],
     environment: Option<&str>,
     flags: &Choices,
 ) -> String {
-    let project = Project::read(&Tree::new(Checkout::new(false)));
+    let project = Project::read(tree);
     let environments = project
         .ok()
         .flatten()
@@ -90,7 +92,7 @@ pub(crate) fn default_namespace(
 impl Run<'_> {
     /// One plan for each cluster. The error means that knplan could not run.
     pub(crate) fn plans(&self) -> Result<Plans, Vec<Diagnostic>> {
-        let head = Files::new(Tree::new(Checkout::new(self.is_tracked_only)));
+        let head = Files::new(self.tree.clone());
         let builder = Builder::new(self.progress);
         let plans = self.plans_of(&head, &builder);
         // After a failure of git or of the machine, nothing that was found can be trusted.
@@ -209,7 +211,7 @@ impl Run<'_> {
         environments: &[Environment],
     ) -> Result<Option<&str>, Diagnostic> {
         let checkout = &head.tree.checkout;
-        if self.is_tracked_only {
+        if checkout.hides_untracked_files("") {
             checkout.git_for("--tracked", "leave the flag out")?;
         }
         if environments.len() > 1

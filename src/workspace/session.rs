@@ -14,7 +14,7 @@ use super::redaction;
 use super::side::{Side, SideReader, Sides};
 use super::topology::drop_alternatives;
 use crate::diagnostic::{Code, Diagnostic, mark_inherited};
-use crate::input::{Input, read_reference};
+use crate::input::{Input, Tree, read_reference};
 use crate::kube::{Key, Manifest};
 use crate::plan::{Live, Options, Plan, Request, plan, plan_from_base};
 use crate::redact::Redactor;
@@ -95,7 +95,7 @@ impl Session<'_> {
             head.discovery.ledger.leave_all_out(unseen);
             base = Some(side);
         } else if let Some(dump) = &choices.live {
-            live = Some(read_live(dump, choices, &mut diagnostics));
+            live = Some(read_live(&self.head.tree, dump, choices, &mut diagnostics));
         }
         diagnostics.extend(reader.origins.fork_note());
         diagnostics.extend(caveats::other_branches(&self.head.tree, &head.discovery));
@@ -279,8 +279,13 @@ fn settings_files(request: &Request) -> BTreeSet<String> {
         .collect()
 }
 
-fn read_live(dump: &Path, choices: &Choices, diagnostics: &mut Vec<Diagnostic>) -> Live {
-    let dump = read_reference(dump, choices.namespace());
+fn read_live(
+    tree: &Tree,
+    dump: &Path,
+    choices: &Choices,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Live {
+    let dump = read_reference(tree, dump, choices.namespace());
     let matters = |it: &Diagnostic| it.is_error() || it.code == Code::EmptyInput;
     diagnostics.extend(dump.diagnostics.into_iter().filter(matters));
     Live::new(&dump.manifests)

@@ -12,7 +12,7 @@ use super::options::{Choices, Environment, FILE_NAME};
 use super::render::render;
 use super::unit::Unit;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Input, read_source};
+use crate::input::Input;
 use crate::plan::Options;
 use crate::settings::ConfigMaps;
 use crate::source::Source;
@@ -63,7 +63,7 @@ impl SideReader<'_> {
         let choices = &environment.choices;
         let mut digests = None;
         if let Some(file) = &choices.digests {
-            digests = Some(read_source(file, &file.display().to_string())?);
+            digests = Some(self.head.tree.named_source(file)?);
         }
         Ok(self.side(self.head, environment, choices.options(digests.as_ref())?))
     }

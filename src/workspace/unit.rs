@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::inputs::{
-    Family, Files, Inputs, Remote, chart_inputs, has_kustomization_name, runs_plugins,
-};
+use super::inputs::{Family, Files, Inputs, Remote, chart_inputs, has_kustomization_name};
+use super::options::{ListedCommand, is_flag};
 use super::post_build::PostBuild;
 use crate::input::{Node, Signs, is_knative_address, namespaces_in, path};
 use crate::kube::{Deployer, Manifest};
@@ -82,6 +81,7 @@ pub(super) enum Recipe {
     FoundFiles(Vec<String>),
     Kustomize(KustomizeRecipe),
     Helm(HelmRecipe),
+    Command(ListedCommand),
     /// The tool that deploys it would fail before it built anything.
     Impossible {
         reason: String,
@@ -185,8 +185,7 @@ impl Unit {
     ) -> Self {
         let inputs = recipe.inputs(files);
         let mut signs = Signs::default();
-        if let Recipe::NamedFile(_) = recipe {
-            // A pipe can be read only once, so it is not looked at beforehand.
+        if recipe.may_give_anything() {
             signs.mentions_knative = true;
             signs.defines_source = true;
         } else {
@@ -249,9 +248,7 @@ impl Unit {
     }
 
     pub fn may_hold_settings(&self) -> bool {
-        self.shows_settings()
-            || self.signs.may_be_settings
-            || matches!(self.recipe, Recipe::NamedFile(_))
+        self.shows_settings() || self.signs.may_be_settings || self.recipe.may_give_anything()
     }
 
     /// Whether it has a sign of Knative, so that it matters if it cannot be planned. A mention may be no more than a
@@ -291,7 +288,7 @@ impl Unit {
         let mut namespaces =
             BTreeSet::from_iter(self.declaration().map(|_| self.namespace.clone()));
         match &self.recipe {
-            Recipe::NamedFile(_) => return None,
+            Recipe::NamedFile(_) | Recipe::Command(_) => return None,
             Recipe::Kustomize(recipe) => {
                 let edited = recipe.edited.iter();
                 namespaces.extend(edited.flat_map(|it| namespaces_in(&it.to_string())));
@@ -326,10 +323,16 @@ impl Unit {
 }
 
 impl Recipe {
+    /// A pipe can be read only once, so it is not looked at beforehand. What a command prints, only a run can tell.
+    fn may_give_anything(&self) -> bool {
+        matches!(self, Self::NamedFile(_) | Self::Command(_))
+    }
+
     fn type_name(&self) -> &'static str {
         match self {
             Self::Kustomize(_) => "kustomization",
             Self::Helm(_) => "chart",
+            Self::Command(_) => "command",
             Self::NamedFile(_) | Self::FoundFiles(_) | Self::Impossible { .. } => "files",
         }
     }
@@ -338,7 +341,21 @@ impl Recipe {
         let mut inputs = Inputs::default();
         match self {
             Self::NamedFile(typed) => {
-                inputs.add_file(files, "", &files.tree.checkout.path_of(typed));
+                let file = files.tree.checkout.path_of(typed);
+                if files.tree.leads_outside("", &file) {
+                    inputs.outside.insert(file.clone());
+                }
+                inputs.add_file(files, "", &file);
+            }
+            Self::Command(listed) => {
+                for typed in &listed.inputs {
+                    let path = files.tree.checkout.path_of(typed);
+                    if let Some(folder) = inputs.add_folder(files, "", &path) {
+                        inputs.add_all_under(files, &folder, &|_| true);
+                    } else {
+                        inputs.need_file(files, "", &path);
+                    }
+                }
             }
             Self::FoundFiles(found) => {
                 for file in found {
@@ -354,8 +371,13 @@ impl Recipe {
 }
 
 impl KustomizeRecipe {
+    pub fn has_flag(&self, name: &str) -> bool {
+        self.arguments.iter().any(|it| is_flag(it, name))
+    }
+
     pub fn family(&self, files: &Files) -> Family {
-        let runs_plugins = runs_plugins(&self.arguments);
+        let runs_plugins =
+            files.tree.checkout.trust.runs_programs() && self.has_flag("--enable-alpha-plugins");
         Family::read(files, &self.folder, self.edited.as_ref(), runs_plugins)
     }
 }

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use super::outcome::{BuildFailure, Built};
-use super::{helm, kustomize, unstable};
+use super::{command, helm, kustomize, unstable};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{SNAPSHOT_MARK, Strictness, Version, read_source};
+use crate::input::{SNAPSHOT_MARK, Strictness, Version};
 use crate::source::Source;
 use crate::workspace::inputs::{Inputs, RemoteKind};
 use crate::workspace::memo::Memo;
@@ -64,7 +64,8 @@ impl Builder {
         };
         from(&unit.inputs).or_else(|failure| {
             // kustomize may read a file in a way that knplan does not know.
-            let may_lack_a_file = !failure.is_machines && unit.inputs.missing.is_empty();
+            let may_lack_a_file =
+                !failure.is_machines && !failure.needs_trust && unit.inputs.missing.is_empty();
             let whole = may_lack_a_file.then(|| unit.inputs.with_whole_folders(&unit.files));
             whole.flatten().map_or(Err(failure), |whole| from(&whole))
         })
@@ -105,6 +106,13 @@ impl Builder {
     }
 
     fn attempt(&self, unit: &Unit, inputs: &Inputs, fetches: bool) -> Outcome {
+        if let Some(path) = inputs.outside.first() {
+            let (name, path) = (&unit.name, unit.files.way_to(path));
+            return Err(BuildFailure::untrusted(match *name == path {
+                true => format!("{name} is outside the repository"),
+                false => format!("{name} needs {path}, which is outside the repository"),
+            }));
+        }
         if let Some(file) = inputs.untracked.first() {
             let file = unit.files.way_to(file);
             let reason = format!(
@@ -126,6 +134,7 @@ impl Builder {
                     kustomize::build(&unit.files, recipe, inputs, fetches, seed)
                 }
                 Recipe::Helm(recipe) => helm::build(&unit.files, recipe, inputs, fetches, seed),
+                Recipe::Command(listed) => command::build(&unit.files, listed, inputs),
                 Recipe::Impossible { reason, help } => Err(BuildFailure::new(reason, help)),
             })?;
             Ok(Arc::new(built))
@@ -146,8 +155,7 @@ fn read_named(unit: &Unit, typed: &Path) -> Built {
         .values()
         .all(|it| *it == Version::AsCheckedOut);
     let source = if is_as_checked_out {
-        let name = typed.strip_prefix(".").unwrap_or(typed);
-        read_source(typed, &name.display().to_string())
+        tree.named_source(typed)
     } else {
         tree.source(&tree.resolve("", &unit.path).path)
     };

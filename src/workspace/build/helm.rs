@@ -8,7 +8,7 @@ use super::outcome::{BuildFailure, Built, Wording, copy_of};
 use super::trace;
 use super::unstable::Seed;
 use crate::input::program::Failure;
-use crate::input::{Copy, Input, Strictness, helm, kustomize, path};
+use crate::input::{Copy, Input, Strictness, helm, helm_guard, kustomize, path};
 use crate::source::{Place, Source};
 use crate::value::{Value, object};
 use crate::workspace::inputs::{Chart, DependencySource, Files, Inputs, chart_inputs};
@@ -43,6 +43,10 @@ pub(super) fn build(
     let copy = copy_of(files, inputs)?;
     if !recipe.is_packed(files) {
         place_dependencies(files, &copy, &recipe.chart, fetches)?;
+    }
+    if copy.trust().is_confined() {
+        check_confined(recipe, &copy)
+            .map_err(|reason| BuildFailure::untrusted(format!("{name} is not built: {reason}")))?;
     }
     seed.plant(&copy)?;
     if recipe.is_upgrade && !recipe.is_packed(files) {
@@ -102,6 +106,18 @@ pub(super) fn build(
         is_partial: !fetches && !inputs.remotes.is_empty(),
         ..Built::default()
     })
+}
+
+fn check_confined(recipe: &HelmRecipe, copy: &Copy) -> Result<(), String> {
+    // `--set-file` takes a list of `NAME=PATH`.
+    if recipe
+        .value_files
+        .iter()
+        .any(|(name, _)| name.contains('='))
+    {
+        return Err("the name of a file parameter has a path in it".into());
+    }
+    helm_guard::check_chart(&copy.location(&recipe.chart), copy.spare_folder())
 }
 
 /// The first line of one of the chart's own templates that a complaint names, as in `NAME/templates/FILE:LINE`.
@@ -182,6 +198,12 @@ fn copy_chart(files: &Files, copy: &Copy, folder: &str, place: &str) -> io::Resu
 
 /// They are fetched for a chart that has no others, since Helm would also rebuild the local ones.
 fn fetch(copy: &Copy, place: &str, dependencies: Vec<Value>) -> Result<(), BuildFailure> {
+    if copy.trust().is_confined() {
+        let mut addresses = dependencies.iter().map(|it| it["repository"].str());
+        addresses
+            .try_for_each(helm_guard::check_address)
+            .map_err(BuildFailure::untrusted)?;
+    }
     let chart =
         object! { apiVersion: "v2", name: "remote", version: "0.0.0", dependencies: dependencies };
     let file = copy.write_spare(
@@ -229,10 +251,10 @@ fn arguments(recipe: &HelmRecipe, copy: &Copy) -> io::Result<Vec<OsString>> {
     let mut written = 0;
     let mut location_of = |values: &Values| -> io::Result<PathBuf> {
         written += 1;
-        // A file is copied too, since it may be the `values.yaml` that is emptied below.
+        // A file is copied too, since it may be the `values.yaml` that is emptied below, and Helm splits a path at a comma.
         let content = match values {
             Values::Text(text) => text.clone().into_bytes(),
-            Values::File(file) if recipe.drops_default_values => {
+            Values::File(file) if recipe.drops_default_values || file.contains([',', '"']) => {
                 std::fs::read(copy.location(file))?
             }
             Values::File(file) => return Ok(copy.location(file)),

@@ -5,33 +5,22 @@ use super::local::LocalEdition;
 use super::outcome::{BuildFailure, Built, Wording, copy_of};
 use super::trace;
 use super::unstable::Seed;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::program::Failure;
-use crate::input::{Copy, Strictness, helm, is_for_serving, is_source, kustomize, path};
+use crate::input::{Copy, Strictness, helm, helm_guard, is_for_serving, is_source, kustomize, path};
 use crate::kube::Manifest;
 use crate::source::{Place, Source};
 use crate::value::Value;
 use crate::workspace::inputs::{
-    Family, Files, GENERATOR_KEYS, Inputs, Member, Plugin, RemoteKind, generator_files,
+    Confinement, Family, Files, GENERATOR_KEYS, Inputs, Member, Plugin, RemoteKind, generator_files,
 };
+use crate::workspace::options::{is_flag, needs_trust};
 use crate::workspace::unit::KustomizeRecipe;
 use crate::yaml;
 
 pub(crate) const NO_RESTRICTIONS: &str = "--load-restrictor=LoadRestrictionsNone";
 const STAND_IN: &str = "knplan.dev/stand-in";
-/// What kustomize says, what that means, and the flags that allow it.
-const NEEDS_FLAGS: [(&str, &str, &str); 2] = [
-    (
-        "is not in or below",
-        "it reads a file outside its own folder",
-        "--load-restrictor, LoadRestrictionsNone",
-    ),
-    (
-        "external plugins disabled",
-        "it runs a function or a plugin",
-        "--enable-alpha-plugins, --enable-exec",
-    ),
-];
+const RESTRICTOR: &str = "--load-restrictor";
 
 pub(super) fn build(
     files: &Files,
@@ -42,6 +31,7 @@ pub(super) fn build(
 ) -> Result<Built, BuildFailure> {
     let family = recipe.family(files);
     let name = files.way_to(&recipe.folder);
+    let keeps_restrictions = check_confined(files, recipe, &name)?;
     let copy = copy_of(files, inputs)?;
     let mut built = Built::default();
     let mut inflates_charts = false;
@@ -75,19 +65,33 @@ pub(super) fn build(
     built.is_partial = family.inputs.remotes.iter().any(|it| is_left_out(it.kind));
 
     let mut arguments = recipe.arguments.clone();
+    if !files.tree.checkout.trust.runs_programs() {
+        if inflates_charts && recipe.has_flag("--helm-command") {
+            let reason =
+                format!("{name} is built with the --helm-command of knplan.yaml, which is not run");
+            return Err(BuildFailure::untrusted(reason));
+        }
+        arguments.retain(|it| !needs_trust(it));
+    } else if recipe.has_flag("--enable-alpha-plugins") && !recipe.has_flag("--enable-exec") {
+        built
+            .input
+            .diagnostics
+            .extend(skipped_function(files, &family));
+    }
     if inflates_charts {
         arguments.push("--enable-helm".into());
     }
-    let has_restrictor = arguments
-        .iter()
-        .any(|it| it.starts_with("--load-restrictor"));
-    let lifts_restrictions =
-        recipe.guesses_restrictions && family.reads_outside_its_folder && !has_restrictor;
+    let lifts_restrictions = recipe.guesses_restrictions
+        && family.reads_outside_its_folder
+        && !recipe.has_flag(RESTRICTOR);
     if lifts_restrictions {
         arguments.push(NO_RESTRICTIONS.into());
     }
+    if keeps_restrictions {
+        arguments.retain(|it| !is_flag(it, RESTRICTOR));
+    }
     let printed = kustomize::build(&copy, &copy.location(&recipe.folder), &arguments)
-        .map_err(|failure| explain(failure, files, &family, &name, &copy))?;
+        .map_err(|failure| explain(failure, files, &family, &name, &copy, keeps_restrictions))?;
 
     let text = String::from_utf8_lossy(&printed).into_owned();
     let source = Source::new(format!("kustomize build {name}"), text);
@@ -127,6 +131,33 @@ fn add_capabilities(body: &mut Value, arguments: &[String]) {
         chart.append("apiVersions", given.map(Value::from));
         chart.append("apiVersions", helm::knative_apis().map(Value::from));
     }
+}
+
+/// Fails if a path leads outside the repository. Returns whether one may, so that kustomize has to see to it.
+fn check_confined(
+    files: &Files,
+    recipe: &KustomizeRecipe,
+    name: &str,
+) -> Result<bool, BuildFailure> {
+    if !files.tree.checkout.trust.is_confined() {
+        return Ok(false);
+    }
+    let confinement = Confinement::of(files, &recipe.folder, recipe.edited.as_ref());
+    match confinement.breach {
+        None => Ok(confinement.has_unseen_paths),
+        Some((file, path)) => Err(BuildFailure::untrusted(format!(
+            "{name} is not built: {} names {}, which is absolute or outside the repository",
+            files.way_to(&file),
+            quote(&path)
+        ))),
+    }
+}
+
+fn skipped_function(files: &Files, family: &Family) -> Option<Diagnostic> {
+    let has_one = |it: &&Member| it.plugins.iter().any(|(.., it)| *it == Plugin::Exec);
+    let file = files.way_to(&family.members.iter().find(has_one)?.file);
+    let message = format!("without --enable-exec, kustomize skips the function that {file} lists");
+    Some(Diagnostic::warning(Code::Skipped, message).help("add the flag to `kustomizeArgs`"))
 }
 
 pub(super) fn write_kustomization(copy: &Copy, file: &str, body: &Value) -> std::io::Result<()> {
@@ -185,6 +216,7 @@ fn explain(
     family: &Family,
     name: &str,
     copy: &Copy,
+    keeps_restrictions: bool,
 ) -> BuildFailure {
     let what = format!("kustomize cannot build {name}");
     let mut wording = Wording {
@@ -212,11 +244,35 @@ fn explain(
         wording.if_missing = "it inflates a chart, and helm is not installed";
         return wording.explain(Failure::NotInstalled, copy);
     }
-    if let Some((_, reason, flags)) = NEEDS_FLAGS.iter().find(|(sign, ..)| said.contains(sign)) {
-        return BuildFailure::new(
-            format!("{}: {reason}", wording.what),
-            format!("if you build it that way, put `kustomizeArgs: [{flags}]` in knplan.yaml"),
+    if let Some(reason) = helm_guard::refusal_in(&said) {
+        return BuildFailure::untrusted(format!("{name} is not built: {reason}"));
+    }
+    let lacks_flags = |reason: &str, flags: &str, needs_trust: bool| {
+        let and_trust = if needs_trust {
+            ", and pass --trust"
+        } else {
+            ""
+        };
+        let help = format!(
+            "if you build it that way, put `kustomizeArgs: [{flags}]` in knplan.yaml{and_trust}"
         );
+        BuildFailure {
+            needs_trust,
+            ..BuildFailure::new(format!("{}: {reason}", wording.what), help)
+        }
+    };
+    if said.contains("is not in or below") {
+        let reason = "it reads a file outside its own folder";
+        return lacks_flags(
+            reason,
+            "--load-restrictor, LoadRestrictionsNone",
+            keeps_restrictions,
+        );
+    }
+    if said.contains("external plugins disabled") {
+        let needs_trust = !files.tree.checkout.trust.runs_programs();
+        let reason = "it runs a function or a plugin";
+        return lacks_flags(reason, "--enable-alpha-plugins, --enable-exec", needs_trust);
     }
     if let Some(source) = replicated_source(files, family, &said) {
         return BuildFailure::new(

@@ -1,6 +1,7 @@
 //! Building units: each in a copy of its inputs, side by side, and once however many sides or environments have it.
 
 mod builder;
+mod command;
 mod helm;
 mod kustomize;
 mod local;

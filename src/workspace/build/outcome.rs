@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use crate::input::program::Failure;
-use crate::input::{Copy, Input};
+use crate::input::{Copy, Input, TRUST_REMEDY};
 use crate::redact;
 use crate::source::Place;
 use crate::workspace::inputs::{Files, Inputs};
@@ -30,6 +30,8 @@ pub(crate) struct BuildFailure {
     pub help: String,
     /// A program is missing or was killed, or the disk is full. That says nothing about the unit.
     pub is_machines: bool,
+    /// It was not tried, or not in full. That says nothing about the unit either.
+    pub needs_trust: bool,
     /// The line at fault, if that is known.
     pub place: Option<Place>,
 }
@@ -40,7 +42,15 @@ impl BuildFailure {
             reason: reason.into(),
             help: help.into(),
             is_machines: false,
+            needs_trust: false,
             place: None,
+        }
+    }
+
+    pub(super) fn untrusted(reason: String) -> Self {
+        Self {
+            needs_trust: true,
+            ..Self::new(reason, TRUST_REMEDY)
         }
     }
 
@@ -98,6 +108,7 @@ impl Wording<'_> {
                 reason: format!("{}: {}", self.what, self.if_missing),
                 help: "install it, and put it on PATH".into(),
                 is_machines: true,
+                needs_trust: false,
                 place: None,
             },
             Failure::Machine(reason) => {
@@ -109,6 +120,7 @@ impl Wording<'_> {
                         self.command
                     ),
                     is_machines: true,
+                    needs_trust: false,
                     place: None,
                 }
             }

@@ -2,6 +2,7 @@
 //!
 //! | The unit | Is |
 //! |---|---|
+//! | needs `--trust` | not planned |
 //! | was asked for by name | an error |
 //! | built at the base | an error, unless it has no sign of Knative and knplan guessed at how it is built |
 //! | failed at the base too, is new or is removed | not planned |
@@ -11,7 +12,7 @@ use std::collections::BTreeSet;
 use super::remotes::{self, Absence};
 use super::{Compared, Scope};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Tree, Version, is_for_serving, path};
+use crate::input::{TRUST_REMEDY, Tree, Version, is_for_serving, path};
 use crate::source::Place;
 use crate::value::FieldPath;
 use crate::workspace::build::BuildFailure;
@@ -87,7 +88,7 @@ pub(super) fn account(
 }
 
 fn is_error(pair: &Pair, failure: &Failure, scope: &Scope, has_knative: bool) -> bool {
-    let Some(unit) = &pair.head else {
+    let Some(unit) = pair.head.as_ref().filter(|_| !failure.cause.needs_trust) else {
         return false;
     };
     let is_asked_for = unit.is_named()
@@ -133,13 +134,14 @@ fn not_planned(
         .iter()
         .flat_map(|it| &it.input.manifests)
         .any(is_for_serving);
-    let is_about_knative = pair.shows_knative() || had_knative || (has_knative && may_hide_knative);
+    let is_about_knative =
+        pair.shows_knative() || unit.is_named() || had_knative || (has_knative && may_hide_knative);
     let is_news = !scope.has_base || is_new || failure.earlier.is_some() || remotes::are_new(pair);
-    if !is_about_knative && !is_news {
+    if !is_about_knative && !is_news && !(cause.needs_trust && is_changed) {
         return None;
     }
     let mut remedy = cause.help.clone();
-    if unit.is_found_chart() {
+    if unit.is_found_chart() && !cause.needs_trust {
         remedy.push_str(". If it needs values, give them under `helm` in knplan.yaml");
     }
     let omission = Omission::new(&unit.declared_in, &cause.reason, remedy)
@@ -156,14 +158,19 @@ fn not_planned(
 
 /// That a unit lacks a file shows without a build.
 fn missing_file(unit: &Unit, scope: &Scope) -> Option<Omission> {
-    let missing = unit.files.way_to(unit.inputs.missing.first()?);
+    let missing = unit.inputs.missing.first()?;
+    let is_outside = !unit.files.tree.checkout.trust.may_read(missing);
+    let missing = unit.files.way_to(missing);
     let is_worth_naming = unit.shows_knative() || !(scope.has_base || unit.is_found_chart());
-    let reason = format!("{} cannot be built: there is no {missing}", unit.name);
-    let omission = Omission::new(
-        &unit.declared_in,
-        reason,
-        "add it, or correct the path to it",
-    );
+    let (lack, remedy) = match is_outside {
+        true => (format!("{missing} is outside the repository"), TRUST_REMEDY),
+        false => (
+            format!("there is no {missing}"),
+            "add it, or correct the path to it",
+        ),
+    };
+    let reason = format!("{} cannot be built: {lack}", unit.name);
+    let omission = Omission::new(&unit.declared_in, reason, remedy);
     is_worth_naming.then(|| omission.about_knative(unit.shows_knative()).changed(false))
 }
 

@@ -1,7 +1,7 @@
 //! Remote bases and charts: when they are fetched, and what is said of those that are left out.
 
 use crate::diagnostic::{Code, quote};
-use crate::input::{is_for_serving, path};
+use crate::input::{TRUST_REMEDY, is_for_serving, path};
 use crate::workspace::build::Built;
 use crate::workspace::inputs::{Remote, RemoteKind};
 use crate::workspace::ledger::Omission;
@@ -116,7 +116,7 @@ fn explain(remote: &Remote, absence: Absence) -> (String, &'static str) {
         RemoteKind::File => format!("the remote file {address}"),
         RemoteKind::Chart => format!("the remote chart {address}"),
         RemoteKind::Plugin => {
-            let remedy = "if you build it that way, put `kustomizeArgs: [--enable-alpha-plugins, --enable-exec]` in knplan.yaml";
+            let remedy = "if you build it that way, put `kustomizeArgs: [--enable-alpha-plugins, --enable-exec]` in knplan.yaml, and pass --trust";
             return (
                 format!("the generator {address} is a plugin, which is not run"),
                 remedy,
@@ -131,6 +131,10 @@ fn explain(remote: &Remote, absence: Absence) -> (String, &'static str) {
         Absence::NotTried => (
             format!("{what} was not fetched"),
             "name its folder as a PATH to have it fetched",
+        ),
+        Absence::Unreachable if remote.address.starts_with("file://") => (
+            format!("{what} is left out, since it is missing or outside the repository"),
+            TRUST_REMEDY,
         ),
         Absence::Unreachable => (
             format!("{what} is left out, since the build fails with its remote parts"),

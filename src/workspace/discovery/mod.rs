@@ -23,6 +23,9 @@ pub(super) fn discover(
     builder: &Builder,
     origins: &Origins,
 ) -> Discovery {
+    let elsewhere = files.tree.for_paths(&environment.paths);
+    let elsewhere = elsewhere.filter(|_| environment.has_only_paths());
+    let files = &elsewhere.map_or_else(|| files.clone(), |tree| files.in_tree(tree));
     let mut search = Search::new(files, environment, builder, origins);
     let finders: [&dyn Finder; 3] = [&named::Named, &gitops::GitOps, &layout::Layout];
     for finder in finders {

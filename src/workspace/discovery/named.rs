@@ -1,11 +1,11 @@
-//! The units that the user names: PATH arguments, and the `paths` and `helm` of `knplan.yaml`.
+//! The units that the user names: PATH arguments, and the `paths`, `helm` and `build` of `knplan.yaml`.
 
 use std::path::Path;
 
 use super::search::{Finder, Search};
 use crate::input::{Node, path};
 use crate::workspace::inputs::{has_kustomization_name, kustomization_in};
-use crate::workspace::options::ListedChart;
+use crate::workspace::options::{FILE_NAME, ListedChart, ListedCommand};
 use crate::workspace::unit::{HelmRecipe, KustomizeRecipe, Recipe, Unit, UnitSource, Values};
 
 pub(super) struct Named;
@@ -28,6 +28,8 @@ impl Finder for Named {
                 .as_ref()
                 .and_then(|chart| chart_unit(search, chart)),
         );
+        let command = environment.build.as_ref();
+        units.extend(command.and_then(|command| command_unit(search, command)));
         let mut ids = std::collections::BTreeSet::new();
         for mut unit in units.into_iter().filter(|unit| ids.insert(unit.id.clone())) {
             unit.source = UnitSource::User;
@@ -101,6 +103,17 @@ fn chart_unit(search: &Search, chart: &ListedChart) -> Option<Unit> {
         &declared_in,
         search.namespace(),
     ))
+}
+
+/// None for an earlier revision that has none of its inputs.
+fn command_unit(search: &Search, listed: &ListedCommand) -> Option<Unit> {
+    let checkout = &search.files.tree.checkout;
+    let here = checkout.working_folder();
+    let recipe = Recipe::Command(listed.clone());
+    let declared_in = path::join(here, FILE_NAME);
+    let mut unit = Unit::new(search.files, recipe, here, &declared_in, search.namespace());
+    unit.name = listed.line();
+    (search.files.tree.is_checkout() || !unit.inputs.files.is_empty()).then_some(unit)
 }
 
 /// In the checkout, what is named and missing is an error of its build. An earlier revision just lacks it, as it does

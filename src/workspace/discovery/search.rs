@@ -6,7 +6,7 @@ use ignore::gitignore::Gitignore;
 
 use super::other_tools;
 use crate::diagnostic::Code;
-use crate::input::{Node, path};
+use crate::input::{Node, TRUST_REMEDY, path};
 use crate::parallel;
 use crate::redact::Secrets;
 use crate::workspace::build::Builder;
@@ -116,7 +116,7 @@ impl<'a> Search<'a> {
     }
 
     /// The folders that links lead to go to `linked`.
-    fn files_in(&self, folder: &str, linked: &mut Vec<String>) -> Vec<String> {
+    fn files_in(&mut self, folder: &str, linked: &mut Vec<String>) -> Vec<String> {
         let tree = &self.files.tree;
         let (all, links) = tree.files_and_links_under(folder);
         let mut found = Vec::new();
@@ -141,6 +141,15 @@ impl<'a> Search<'a> {
                 Some(Node::Folder) if !is_above => linked.push(target.path),
                 Some(Node::File) if is_searched_for(&file) && !is_found_anyway() => {
                     found.push(file.into_owned())
+                }
+                None if tree.leads_outside("", &file)
+                    && (is_searched_for(&file)
+                        || tree.node(&target.path) == Some(Node::Folder)) =>
+                {
+                    let reason = "it is a link to outside the repository";
+                    let omission = Omission::new(&file, reason, TRUST_REMEDY);
+                    let omission = omission.about_knative(path::is_manifest(&file));
+                    self.found.ledger.leave_out(omission);
                 }
                 _ => {}
             }

@@ -187,6 +187,7 @@ fn add_own_files(files: &Files, chart: &Chart, inputs: &mut Inputs) -> Inputs {
     }
     let mut all = Inputs::default();
     all.add_all_under(files, folder, &is_wanted);
+    inputs.outside.append(&mut all.outside);
     all
 }
 

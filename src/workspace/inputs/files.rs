@@ -102,8 +102,7 @@ impl Files {
     /// Those of a packed chart are the signs of all that is in it.
     pub(crate) fn signs(&self, file: &str) -> Signs {
         self.known.signs.get(self.key(file), || {
-            let real = self.tree.resolve_link(file);
-            match self.tree.bytes(&real) {
+            match self.tree.bytes(file) {
                 Ok(packed) if file.ends_with(".tgz") => signs_of_archive(&packed),
                 Ok(bytes) => {
                     let text = as_text(bytes);
@@ -151,11 +150,7 @@ impl Files {
 
     /// For searching in. Empty if the file cannot be read.
     pub(crate) fn text(&self, file: &str) -> String {
-        as_text(
-            self.tree
-                .bytes(&self.tree.resolve_link(file))
-                .unwrap_or_default(),
-        )
+        as_text(self.tree.bytes(file).unwrap_or_default())
     }
 
     fn key(&self, file: &str) -> (String, Version) {

@@ -12,8 +12,8 @@ use crate::value::Value;
 use crate::yaml;
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];
-const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
+pub(super) const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];
+pub(super) const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
 const PATCH_KEYS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
 pub(crate) const GENERATOR_KEYS: [&str; 2] = ["configMapGenerator", "secretGenerator"];
 /// No file system has a longer path.
@@ -51,6 +51,8 @@ pub(crate) enum Plugin {
     KnplanValidator,
     Builtin,
     External,
+    /// A function that is a program of this machine, and no container.
+    Exec,
 }
 
 pub(crate) fn has_kustomization_name(file: &str) -> bool {
@@ -103,12 +105,6 @@ pub(crate) fn generator_files(generator: &Value) -> impl Iterator<Item = &str> {
         .filter_map(as_path)
         .filter(|it| !is_remote(it));
     local.map(|entry| entry.split_once('=').map_or(entry, |(_, way)| way))
-}
-
-pub(crate) fn runs_plugins(arguments: &[String]) -> bool {
-    arguments
-        .iter()
-        .any(|it| it.starts_with("--enable-alpha-plugins"))
 }
 
 impl Family {
@@ -263,9 +259,9 @@ impl Family {
                     .map(Plugin::of)
                     .max()
                     .unwrap_or(Plugin::Builtin);
-                if plugin == Plugin::External && runs_plugins {
+                if plugin >= Plugin::External && runs_plugins {
                     self.inputs.add_all_under(files, &member.folder, &|_| true);
-                } else if plugin == Plugin::External && key == "generators" {
+                } else if plugin >= Plugin::External && key == "generators" {
                     let kind = configs.first().map_or("", |config| config["kind"].str());
                     let mut remote = member.remote(RemoteKind::Plugin, kind, entry);
                     remote
@@ -357,6 +353,8 @@ impl Plugin {
             } else {
                 Self::Knplan
             }
+        } else if program.is_some() {
+            Self::Exec
         } else if config["apiVersion"].str() == "builtin" {
             Self::Builtin
         } else {
@@ -375,7 +373,7 @@ fn is_elsewhere(path: &str, folder: &str) -> bool {
     !path::is_within(path, folder) && !path::is_outside(path)
 }
 
-fn is_remote(entry: &str) -> bool {
+pub(super) fn is_remote(entry: &str) -> bool {
     let host = entry.split('/').next().unwrap_or_default();
     entry.contains("://")
         || entry.contains("?ref=")

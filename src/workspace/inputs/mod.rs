@@ -1,14 +1,16 @@
 //! Which files a build reads, worked out without running it.
 
 mod chart;
+mod confinement;
 mod files;
 mod kustomization;
 mod set;
 
 pub(super) use chart::{Chart, DependencySource, chart_inputs, is_a_layer, variant_name};
+pub(super) use confinement::Confinement;
 pub(super) use files::{Files, is_document, is_searched_for};
 pub(super) use kustomization::{
     Family, GENERATOR_KEYS, Member, Plugin, generator_files, has_kustomization_name,
-    included_folders, kustomization_in, names_a_file_elsewhere, runs_plugins,
+    included_folders, kustomization_in, names_a_file_elsewhere,
 };
 pub(super) use set::{Inputs, Remote, RemoteKind};

@@ -19,6 +19,8 @@ pub(crate) struct Inputs {
     pub missing: BTreeSet<String>,
     /// Those of `missing` that are on disk, and that `--tracked` hides.
     pub untracked: BTreeSet<String>,
+    /// What the build would read outside the repository, or the links that lead there.
+    pub outside: BTreeSet<String>,
     /// The files of generators that git ignores and the checkout lacks. The build gets empty ones.
     pub stand_ins: BTreeSet<String>,
     pub remotes: Vec<Remote>,
@@ -61,7 +63,11 @@ impl Inputs {
     /// Like `add_file`, for a file without which the build fails.
     pub(crate) fn need_file(&mut self, files: &Files, folder: &str, way: &str) -> Option<String> {
         let Some(file) = self.add_file(files, folder, way) else {
-            self.missing.insert(files.tree.resolve(folder, way).path);
+            let file = files.tree.resolve(folder, way);
+            if file.links.is_empty() && !files.tree.checkout.trust.may_read(&file.path) {
+                self.outside.insert(file.path.clone());
+            }
+            self.missing.insert(file.path);
             return None;
         };
         let checkout = &files.tree.checkout;
@@ -129,6 +135,8 @@ impl Inputs {
         for folder in &self.kustomization_folders {
             whole.add_all_under(files, folder, &|_| true);
         }
+        whole.files.retain(|file, _| !whole.outside.contains(file));
+        whole.outside.clear();
         (whole.files.len() > self.files.len()).then_some(whole)
     }
 
@@ -144,6 +152,12 @@ impl Inputs {
     fn add(&mut self, files: &Files, folder: &str, way: &str, wanted: &Node) -> Option<String> {
         let resolved = files.tree.resolve(folder, way);
         if resolved.node.as_ref() != Some(wanted) {
+            if let Some(link) = resolved.links.first()
+                && !files.tree.checkout.trust.may_read(&resolved.path)
+            {
+                self.outside.insert(link.clone());
+                self.files.insert(link.clone(), files.tree.version(link));
+            }
             return None;
         }
         for link in resolved.links {

@@ -8,6 +8,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::cluster::Cluster;
 use super::digests::read_digests;
+use super::kustomize_args;
 use super::table::Table;
 use crate::controllers::LoadBalancer;
 use crate::diagnostic::{Code, Diagnostic};
@@ -67,7 +68,7 @@ impl Choices {
             allow: table.list("allow", str::parse),
             ignore: table.list("ignore", parse_ignore),
             exclude: table.list("exclude", parse_pattern),
-            kustomize_args: table.list("kustomizeArgs", str::parse),
+            kustomize_args: read_kustomize_args(table),
             sources: table.list("sources", str::parse),
             clusters: Vec::new(),
         }
@@ -149,6 +150,13 @@ impl Choices {
         }
         builder.build().unwrap_or_else(|_| Gitignore::empty())
     }
+}
+
+fn read_kustomize_args(table: &mut Table) -> Vec<String> {
+    const KEY: &str = "kustomizeArgs";
+    let flags = kustomize_args::parse(table.list(KEY, str::parse));
+    let refuse = |(message, help)| table.refuse(table.place(KEY), message, help);
+    flags.map_err(refuse).unwrap_or_default()
 }
 
 pub(crate) fn parse_namespace(text: &str) -> Result<String, &'static str> {

@@ -3,10 +3,12 @@
 mod choices;
 mod cluster;
 mod digests;
+mod kustomize_args;
 mod project;
 mod table;
 
 pub(crate) use choices::{Choices, parse_cluster_domain, parse_namespace, parse_time};
 pub(crate) use cluster::Cluster;
-pub(crate) use project::{Environment, FILE_NAME, ListedChart, Project};
+pub(crate) use kustomize_args::{is_flag, needs_trust};
+pub(crate) use project::{Environment, FILE_NAME, ListedChart, ListedCommand, Project};
 pub(crate) use table::Table;

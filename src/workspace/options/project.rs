@@ -31,6 +31,7 @@ pub(crate) struct Environment {
     pub name: Option<String>,
     pub paths: Vec<PathBuf>,
     pub helm: Option<ListedChart>,
+    pub build: Option<ListedCommand>,
     pub choices: Choices,
     /// Whether to have no paths means to have no files: the change has deleted them all, or the caller has manifests.
     pub is_never_searched: bool,
@@ -43,6 +44,13 @@ pub(crate) struct ListedChart {
     pub path: PathBuf,
     pub release: String,
     pub values: Vec<PathBuf>,
+}
+
+/// A program that prints manifests, and all that it reads.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ListedCommand {
+    pub command: Vec<String>,
+    pub inputs: Vec<PathBuf>,
 }
 
 impl Project {
@@ -91,6 +99,7 @@ impl Project {
             if !paths.is_empty() {
                 environment.paths = paths.to_vec();
                 environment.helm = None;
+                environment.build = None;
             }
         }
         chosen
@@ -134,7 +143,7 @@ impl Project {
         let environments = table.tables("environments", |entry| {
             Environment::read_named(entry, &mut names)
         });
-        for key in ["paths", "helm"] {
+        for key in ["paths", "helm", "build"] {
             if table.has(key) && !environments.is_empty() {
                 table.refuse(
                     table.place(key),
@@ -160,7 +169,9 @@ impl Environment {
         let mut gone: Vec<&Self> = base.iter().filter(is_gone).collect();
         let mut pairs = Vec::new();
         for new in head {
-            let is_alike = |old: &&Self| old.paths == new.paths && old.helm == new.helm;
+            let is_alike = |old: &&Self| {
+                old.paths == new.paths && old.helm == new.helm && old.build == new.build
+            };
             let old = if let Some(namesake) = base.iter().find(|old| old.name == new.name) {
                 namesake.clone()
             } else if let Some(renamed) = gone.iter().position(is_alike) {
@@ -183,8 +194,12 @@ impl Environment {
     pub(crate) fn is_everything(&self) -> bool {
         self.name.is_none()
             && self.paths.is_empty()
-            && self.helm.is_none()
+            && self.has_only_paths()
             && !self.is_never_searched
+    }
+
+    pub(crate) fn has_only_paths(&self) -> bool {
+        self.helm.is_none() && self.build.is_none()
     }
 
     fn emptied(&self) -> Self {
@@ -218,11 +233,11 @@ impl Environment {
             let message = format!("there are two environments called {}", quote(name));
             table.refuse(table.place("name"), message, "rename one");
         }
-        if environment.paths.is_empty() && !table.has("helm") {
+        if environment.paths.is_empty() && environment.has_only_paths() {
             table.refuse(
                 table.place("paths"),
                 "this environment has nothing to plan",
-                "add `paths: [FOLDER]` or `helm: {chart: FOLDER}`",
+                "add `paths: [FOLDER]`, `helm: {chart: FOLDER}` or `build: {command: […], inputs: […]}`",
             );
         }
         environment
@@ -232,6 +247,7 @@ impl Environment {
         Self {
             paths: table.list("paths", str::parse),
             helm: table.table("helm", ListedChart::read),
+            build: table.table("build", ListedCommand::read),
             choices: Choices::read(table),
             ..Self::default()
         }
@@ -254,6 +270,37 @@ impl ListedChart {
             release: release.unwrap_or_else(|| DEFAULT_RELEASE.into()),
             values: table.list("values", str::parse),
         }
+    }
+}
+
+impl ListedCommand {
+    /// As messages call it.
+    pub(crate) fn line(&self) -> String {
+        let word = |it: &String| match it.contains(char::is_whitespace) {
+            true => format!("'{}'", it.split_whitespace().collect::<Vec<_>>().join(" ")),
+            false => it.clone(),
+        };
+        self.command.iter().map(word).collect::<Vec<_>>().join(" ")
+    }
+
+    fn read(table: &mut Table) -> Self {
+        let command: Vec<String> = table.list("command", str::parse);
+        let inputs = table.list("inputs", str::parse);
+        if command.is_empty() || (command.len() == 1 && command[0].contains(' ')) {
+            table.refuse(
+                table.place("command"),
+                "`build` needs a `command`, as a list of words",
+                "write it as in `command: [ytt, -f, config]`. For a pipe, start with `[sh, -c, …]`",
+            );
+        }
+        if inputs.is_empty() {
+            table.refuse(
+                table.place("inputs"),
+                "`build` has no `inputs`",
+                "list the files and folders that the command reads: it runs in a copy of them",
+            );
+        }
+        Self { command, inputs }
     }
 }
 

@@ -1,0 +1,72 @@
+//! Running the command that `knplan.yaml` gives under `build`.
+
+use std::process::Command;
+
+use super::outcome::{BuildFailure, Built, Wording, copy_of};
+use crate::input::program::{self, Failure};
+use crate::input::{Strictness, path};
+use crate::source::Source;
+use crate::workspace::inputs::{Files, Inputs};
+use crate::workspace::options::ListedCommand;
+
+pub(super) fn build(
+    files: &Files,
+    listed: &ListedCommand,
+    inputs: &Inputs,
+) -> Result<Built, BuildFailure> {
+    let checkout = &files.tree.checkout;
+    let line = listed.line();
+    if !checkout.trust.runs_programs() {
+        let reason = format!("knplan.yaml builds with `{line}`, which is not run");
+        return Err(BuildFailure::untrusted(reason));
+    }
+    let what = format!("`{line}` fails");
+    // The base may well be older than one of the inputs.
+    if let Some(missing) = inputs.missing.first().filter(|_| files.tree.is_checkout()) {
+        return Err(BuildFailure::new(
+            format!("{what}: there is no {}", files.way_to(missing)),
+            "add it, or take it out of `inputs` in knplan.yaml",
+        ));
+    }
+    let copy = copy_of(files, inputs)?;
+    let here = copy.location(checkout.working_folder());
+    std::fs::create_dir_all(&here)?;
+    let program = &listed.command[0];
+    let is_a_script = program.contains('/') && !program.starts_with('/');
+    if is_a_script && !here.join(program).is_file() {
+        return Err(BuildFailure::new(
+            format!("{what}: {program} is not among its inputs"),
+            "list it under `inputs` in knplan.yaml",
+        ));
+    }
+    let mut command = Command::new(if is_a_script {
+        here.join(program)
+    } else {
+        program.into()
+    });
+    command.args(&listed.command[1..]).current_dir(&here);
+    let printed = program::run(command.env("TMPDIR", copy.spare_folder())).map_err(|failure| {
+        let is_said = matches!(failure, Failure::Said(_));
+        // Nobody knows which of these the command makes a Secret of.
+        let data = inputs.paths().filter(|file| {
+            files.signs(file).holds_secret || path::file_name(file).contains("values")
+        });
+        let wording = Wording {
+            what,
+            if_missing: &format!("{program} is not installed"),
+            command: line.clone(),
+            private: data.map(|file| files.text(file)).collect(),
+        };
+        let mut failure = wording.explain(failure, &copy);
+        if is_said {
+            failure
+                .help
+                .push_str(". Here it sees only the files under `inputs`");
+        }
+        failure
+    })?;
+    let source = Source::new(line, String::from_utf8_lossy(&printed).into_owned());
+    let mut built = Built::default();
+    built.input.add(&source, Strictness::Named, "");
+    Ok(built)
+}

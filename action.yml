@@ -17,6 +17,9 @@ inputs:
   comment:
     description: Whether to keep one comment on the pull request up to date. It needs the permission to write to pull requests
     default: "false"
+  trust:
+    description: Whether the repository's files may run programs and read files outside it. Never set it for a fork's files
+    default: ""
   comment-key:
     description: Steps with different keys keep a comment each
     default: review
@@ -56,6 +59,7 @@ runs:
         KNPLAN_PATHS: ${{ inputs.paths }}
         KNPLAN_BASE: ${{ inputs.base }}
         KNPLAN_ARGS: ${{ inputs.args }}
+        KNPLAN_TRUST: ${{ inputs.trust || env.KNPLAN_TRUST }}
         KNPLAN_COMMENT: ${{ inputs.comment }}
         KNPLAN_COMMENT_KEY: ${{ inputs.comment-key }}
         GH_TOKEN: ${{ inputs.token }}

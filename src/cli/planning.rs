@@ -159,11 +159,15 @@ impl PlanArgs {
         )
     }
 
+    pub fn is_trusted(&self) -> bool {
+        let variable = std::env::var("KNPLAN_TRUST").unwrap_or_default();
+        self.trust || variable == "1" || variable.eq_ignore_ascii_case("true")
+    }
+
     /// The checkout, with what these flags allow. `other` is one more path of the command line.
     pub fn tree(&self, other: Option<&Path>) -> Tree {
         let checkout = Checkout::new(self.tracked);
-        let variable = std::env::var("KNPLAN_TRUST").unwrap_or_default();
-        if self.trust || variable == "1" || variable.eq_ignore_ascii_case("true") {
+        if self.is_trusted() {
             return Tree::new(checkout.with_trust(Trust::GIVEN));
         }
         let typed = self.paths.iter().chain(&self.config);

@@ -24,7 +24,8 @@ pub(super) const ASSUMED_SOURCE: Explanation = Explanation {
     reason: "\
         No git remote matches the URLs that Argo CD or Flux deploy from, as in a fork, so the sources whose path \
         exists here are taken to be this repository. A source that follows another branch is planned from the \
-        files here too. A kustomization that reads a file outside its folder is built without load restrictions.",
+        files here too. A kustomization that reads a file outside its folder is built without load restrictions. \
+        An empty file stands in for a generator's file that git ignores.",
     example: Example {
         committed: &[],
         files: &[

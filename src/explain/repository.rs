@@ -6,10 +6,10 @@ use crate::diagnostic::{Example, Explanation};
 const KUSTOMIZATION: &str = lines!["resources: [service.yaml]"];
 
 pub(super) const BUILD_FAILED: Explanation = Explanation {
-    summary: "A kustomization or a chart does not build",
+    summary: "A kustomization, a chart or a command does not build",
     reason: "\
-        A unit that was named, or that built at the base, does not build; or the change needs a kustomize or \
-        Helm that is not on PATH. Nobody can tell what it would deploy, so there is no plan.\n\n\
+        A unit that was named, or that built at the base, does not build; or a program that a build needs is \
+        missing, is killed or has no room. Nobody can tell what it would deploy, so there is no plan.\n\n\
         This is a warning if only the base fails.",
     example: Example {
         committed: &[],
@@ -24,9 +24,9 @@ pub(super) const BUILD_FAILED: Explanation = Explanation {
 pub(super) const NOT_PLANNED: Explanation = Explanation {
     summary: "Something about Knative is not planned",
     reason: "\
-        A search found a file that knplan cannot plan: a template that another tool must fill in, a file for \
-        Cloud Run, one that nothing applies, or a part of a unit that does not build. The verdict says nothing \
-        about it. With `--base`, a change to it counts as a difference.\n\n\
+        knplan cannot plan it: it is a template that another tool must fill in, a file for Cloud Run or KServe, \
+        one that nothing applies, or a part of a unit that does not build or needs `--trust`. The verdict says \
+        nothing about it. With `--base`, a change to it or to its inputs counts as a difference.\n\n\
         This is a note if what is left out shows no sign of Knative.",
     example: Example {
         committed: &[],
@@ -47,7 +47,8 @@ pub(super) const NOT_PLANNED: Explanation = Explanation {
         command: "knplan check",
     },
     remedy: "\
-        Fill in a template and pipe it to `knplan check -`, or list the file under `exclude` in `knplan.yaml`. \
+        In `knplan.yaml`, give the command that fills in a template under `build` and pass `--trust`, or list the \
+        file under `exclude`. \
         `knplan list` names each file with its reason.",
 };
 

@@ -9,8 +9,8 @@ use crate::kube::Manifest;
 use crate::plan::{Request, plan};
 use crate::value::Value;
 
-const PIPE_IT: &str =
-    "pipe the filled-in text to `knplan check -`, or list the file under `exclude` in knplan.yaml";
+/// The remedy for all that another tool makes manifests of.
+pub(super) const BUILD_IT: &str = "in knplan.yaml, give the command that fills it in under `build` and pass --trust, or list the file under `exclude`";
 /// How the placeholders of some tools start. Any other tool's are known by their brackets.
 const PLACEHOLDERS: [(&str, &str); 4] = [
     ("{{", "a template engine"),
@@ -25,7 +25,7 @@ const SHORTEST_PROJECT_NUMBER: usize = 9;
 pub(super) fn file_omission(files: &Files, file: &str, input: &Input) -> Option<Omission> {
     let text = files.text(file);
     if text.lines().any(has_ytt_directive) {
-        return Some(Omission::new(file, "ytt must fill it in first", PIPE_IT));
+        return Some(Omission::new(file, "ytt must fill it in first", BUILD_IT));
     }
     let errors: Vec<&Diagnostic> = input
         .diagnostics
@@ -68,14 +68,12 @@ pub(super) fn file_omission(files: &Files, file: &str, input: &Input) -> Option<
 
 /// For a file whose name says that it is a template.
 pub(super) fn template_omission(file: &str) -> Omission {
-    let reason = if file.ends_with(".gotmpl") {
-        "helmfile must fill it in first"
-    } else if path::has_extension(file, &["jsonnet", "libsonnet", "cue"]) {
+    let reason = if path::has_extension(file, &["jsonnet", "libsonnet", "cue"]) {
         "it is a program, which knplan does not run"
     } else {
         "a template engine must fill it in first"
     };
-    Omission::new(file, reason, PIPE_IT)
+    Omission::new(file, reason, BUILD_IT)
 }
 
 /// Why an object of `file` is not planned, if it is not.
@@ -93,7 +91,7 @@ pub(super) fn object_omission(files: &Files, file: &str, manifest: &Manifest) ->
     Some(Omission::new(
         file,
         format!("{tool} must fill it in first"),
-        PIPE_IT,
+        BUILD_IT,
     ))
 }
 

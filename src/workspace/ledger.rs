@@ -131,7 +131,7 @@ impl Omission {
         }
     }
 
-    pub fn as_a_note(self) -> Self {
+    pub fn never_a_warning(self) -> Self {
         Self {
             report: Report::AsANote,
             ..self

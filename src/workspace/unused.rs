@@ -66,9 +66,8 @@ pub(super) fn embedded_omission(sides: [&Files; 2], file: &str) -> Option<Omissi
         let has = |word: &str| memchr::memmem::find(&bytes, word.as_bytes()).is_some();
         // Objects with a UID are a dump of a cluster.
         let is_worth_reading = has("knative") && !has("  uid: ") && !has("\"uid\":");
-        is_worth_reading
-            .then(|| embedded_objects(&files.text(file)))
-            .unwrap_or_default()
+        let objects = is_worth_reading.then(|| embedded_objects(&files.text(file)));
+        objects.unwrap_or_default()
     });
     let reason = "it has a Knative object, and no build reads a file of this name";
     let remedy = format!("move the object to a YAML file of its own, {OR_EXCLUDE}");

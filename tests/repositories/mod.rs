@@ -35,5 +35,6 @@ mod sharing;
 mod slips;
 mod synced_snapshots;
 mod templates;
+mod trust;
 mod unplanned_inputs;
 mod unseen;

@@ -39,6 +39,14 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
         Some(file) => Event::read(Path::new(&file)),
         None => Event::default(),
     };
+    if variable("GITHUB_EVENT_NAME").as_deref() == Some("pull_request_target")
+        && inputs::flags().is_ok_and(|it| it.plan.is_trusted())
+    {
+        let message = "with `trust` under `pull_request_target`, a fork's files can run programs with this job's secrets";
+        let warning = Diagnostic::warning(Code::InvalidOptions, message)
+            .help("leave `trust` out, or run on `pull_request`");
+        output.print(&diagnostics::github(&Redacted::new(vec![warning])))?;
+    }
     let checkout = Checkout::new(false);
     let step = review(&event, &checkout).unwrap_or_else(Step::failed);
 

@@ -80,11 +80,10 @@ fn jsonnet(source: &Source, options: &Directory, file: &str, context: &Context) 
         "the {} runs it as Jsonnet, which knplan does not",
         source.application
     );
-    let remedy = "to check it, pipe the output of `jsonnet` to `knplan check -`";
     let arguments = options.jsonnet.as_ref().map(|it| it.0.to_string());
     let inputs = jsonnet_imports(context.files, file);
     Unplanned {
-        omission: Omission::new(file, reason, remedy),
+        omission: Omission::new(file, reason, BUILD_IT),
         evidence: Some(format!("{file} {}", arguments.unwrap_or_default())),
         has_knative: inputs
             .iter()

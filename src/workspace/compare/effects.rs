@@ -29,7 +29,7 @@ pub(super) fn omissions(pairs: &[Pair], scope: &Scope) -> Vec<Omission> {
         );
         let remedy = "switch them on in a `values-NAME.yaml` beside `Chart.yaml`, or under `helm` in knplan.yaml";
         // Many charts offer Knative as an option, so this is no cause for a warning.
-        omissions.push(Omission::new(template, reason, remedy).as_a_note());
+        omissions.push(Omission::new(template, reason, remedy).never_a_warning());
     }
     for pair in pairs.iter().filter(|pair| pair.is_changed) {
         omissions.extend(unseen_commits(pair));

@@ -8,6 +8,7 @@ use super::search::Search;
 use crate::input::path;
 use crate::workspace::argo;
 use crate::workspace::declared::title;
+use crate::workspace::foreign::BUILD_IT;
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::Unit;
@@ -84,11 +85,10 @@ fn for_ytt(search: &Search, file: &str) -> Option<Omission> {
     neighbours
         .any(|other| search.files.signs(other).defines_knative())
         .then(|| {
-            let remedy = "pipe the output of `ytt` to `knplan check -`";
             Omission::new(
                 file,
                 "ytt may fill in or patch Knative objects with it",
-                remedy,
+                BUILD_IT,
             )
         })
 }
@@ -116,8 +116,7 @@ fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
             inputs.extend(release.named_files(search.files, &folders));
         }
     }
-    let remedy = "pipe the output of `helmfile template` to `knplan check -`";
-    Some(Omission::new(file, reason, remedy).with_inputs(inputs))
+    Some(Omission::new(file, reason, BUILD_IT).with_inputs(inputs))
 }
 
 /// The values files that it names speak for themselves, so only those that it sets itself count.
@@ -132,8 +131,7 @@ fn for_skaffold(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
         "skaffold installs {} with values that knplan does not read",
         search.files.way_to(chart)
     );
-    let remedy = "pipe the output of `skaffold render` to `knplan check -`";
-    Some(Omission::new(file, reason, remedy))
+    Some(Omission::new(file, reason, BUILD_IT))
 }
 
 /// The first of these folders that has a unit with Knative in it, as messages call it.
@@ -168,9 +166,7 @@ fn for_fleet(search: &Search, file: &str) -> Option<Omission> {
     let chart = path::join(own, options["helm"]["chart"].str());
     let folder = knative_folder(search, [chart.as_str(), own])?;
     let reason = format!("Fleet deploys {folder} with options that knplan does not read");
-    let remedy =
-        "to check it, pipe the output of `helm template` with those values to `knplan check -`";
-    Some(Omission::new(file, reason, remedy))
+    Some(Omission::new(file, reason, BUILD_IT))
 }
 
 /// The image updater writes these for an Application that may be elsewhere, or made by a generator that is not run.

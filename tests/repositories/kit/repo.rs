@@ -144,7 +144,8 @@ impl Repo {
         self.json("knplan render --all", 0).services()
     }
 
-    /// Another repository with one base, and a tag for each of `tags` at which the image has it.
+    /// Another repository with one base, and a tag for each of `tags` at which the image has it. git takes its URL
+    /// to a folder beside this one.
     pub fn upstream(&self, name: &str, tags: &[&str]) -> String {
         self.base("../upstream", name);
         self.sh("git init -q -b main ../upstream");
@@ -154,6 +155,10 @@ impl Repo {
                 "cd ../upstream && git add -A && git commit -qm {tag} && git tag {tag}"
             ));
         }
-        format!("file://{}", self.0.path("upstream").display())
+        let url = "https://git.invalid/press/upstream.git";
+        let folder = self.0.path("upstream");
+        let key = format!("url.file://{}.insteadOf", folder.display());
+        self.sh(&format!("git config --global {key} {url}"));
+        url.into()
     }
 }

@@ -44,7 +44,7 @@ impl Trust {
             let anywhere = Tree::new(checkout.with_trust(Self::GIVEN));
             for typed in typed {
                 let found = anywhere.resolve("", &checkout.path_of(typed));
-                if path::is_outside(&found.path)
+                if !checkout.trust.may_read(&found.path)
                     && !found.links.iter().any(|link| checkout.tracks(link))
                 {
                     readable.push(found.path);
@@ -88,12 +88,11 @@ impl Trust {
 
     /// `path` has no link in it. git's own folder is no part of a branch, and CI keeps its token there.
     pub(crate) fn may_read(&self, path: &str) -> bool {
-        self.readable.as_ref().is_none_or(|readable| {
-            let holds_it = |top: &String| {
-                path::is_within(path, top) && !path::is_outside(path[top.len()..].trim_matches('/'))
-            };
-            readable.iter().any(holds_it)
-                && !path.split('/').any(|it| it.eq_ignore_ascii_case(".git"))
-        })
+        let holds_it = |top: &String| {
+            let is_barred = |part: &str| part == ".." || part.eq_ignore_ascii_case(".git");
+            path::is_within(path, top) && !path[top.len()..].split('/').any(is_barred)
+        };
+        let readable = self.readable.as_ref();
+        readable.is_none_or(|readable| readable.iter().any(holds_it))
     }
 }

@@ -185,7 +185,9 @@ impl Unit {
     ) -> Self {
         let inputs = recipe.inputs(files);
         let mut signs = Signs::default();
-        if recipe.may_give_anything() {
+        let is_there = |path: &String| files.tree.node(path).is_some();
+        if recipe.may_give_anything() || inputs.outside.iter().any(is_there) {
+            // Nobody has looked at it.
             signs.mentions_knative = true;
             signs.defines_source = true;
         } else {

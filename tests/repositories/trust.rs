@@ -437,15 +437,12 @@ fn a_remote_base_reaches_no_further_than_a_local_one() {
         .display()
         .to_string();
     let url = repo.upstream("mail", &["v1"]);
-    inflated(&repo, json!({"name": "chart"}), json!({}));
-    repo.edit(
-        "apps/feed/kustomization.yaml",
-        "- service.yaml",
-        &format!("- service.yaml\n- {url}"),
-    );
+    repo.chart("apps/feed/charts/chart", "cart");
+    let keys = json!({"resources": ["service.yaml", url], "helmCharts": [{"name": "chart"}]});
+    overlay(&repo, keys);
     for remote in [
         json!({"resources": [format!("file://{private}//base")]}),
-        json!({"helmCharts": [{"name": "chart"}], "helmGlobals": {"chartHome": private}}),
+        json!({"helmCharts": [{"name": "chart", "valuesFile": "service.yaml"}], "helmGlobals": {"chartHome": private}}),
     ] {
         repo.kustomization("../upstream", remote);
         repo.sh("cd ../upstream && git commit -qam more");
@@ -464,12 +461,9 @@ fn a_kustomization_cannot_have_helm_run_a_program() {
     let script = format!("touch {}", repo.path(TRACE).display());
     repo.stand_in("mark", &script);
     // Helm runs a plugin for a scheme that it does not know.
-    let plugin = "name: p\nversion: 1.0.0\ndownloaders: [{command: ../../../../../../../../../../../MARK, protocols: [odd]}]\n";
-    let mark = repo.path("../bin/mark").display().to_string();
-    repo.put(
-        "apps/feed/home/.data/plugins/p/plugin.yaml",
-        plugin.replace("MARK", &mark),
-    );
+    let plugin = "name: p\nversion: 1.0.0\ndownloaders: [{command: mark, protocols: [odd]}]\n";
+    repo.put("home/.data/plugins/p/plugin.yaml", plugin);
+    repo.sh("cp ../bin/mark home/.data/plugins/p");
     for (chart, globals) in [
         (
             json!({"name": "chart", "releaseName": "--post-renderer=mark"}),

@@ -6,6 +6,7 @@ use super::objects::Directory;
 use super::source::Source;
 use crate::input::path;
 use crate::workspace::declared::{Context, Declared, Paths, Unplanned, jsonnet_imports};
+use crate::workspace::foreign::BUILD_IT;
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::Recipe;

@@ -146,7 +146,7 @@ impl<'a> Search<'a> {
                     && (is_searched_for(&file)
                         || tree.node(&target.path) == Some(Node::Folder)) =>
                 {
-                    let reason = "it is a link to outside the repository";
+                    let reason = "it links to outside the repository, which needs --trust";
                     let omission = Omission::new(&file, reason, TRUST_REMEDY);
                     let omission = omission.about_knative(path::is_manifest(&file));
                     self.found.ledger.leave_out(omission);

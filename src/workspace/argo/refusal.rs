@@ -29,6 +29,7 @@ pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<()
         reason: format!("Argo CD cannot sync {}: {why}", title(object)),
         help: help.to_owned(),
         is_machines: false,
+        needs_trust: false,
         // The file may hold a Secret.
         place: place.map(Place::unquoted),
     };

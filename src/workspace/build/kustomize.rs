@@ -7,7 +7,9 @@ use super::trace;
 use super::unstable::Seed;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::program::Failure;
-use crate::input::{Copy, Strictness, helm, helm_guard, is_for_serving, is_source, kustomize, path};
+use crate::input::{
+    Copy, Strictness, helm, helm_guard, is_for_serving, is_source, kustomize, path,
+};
 use crate::kube::Manifest;
 use crate::source::{Place, Source};
 use crate::value::Value;

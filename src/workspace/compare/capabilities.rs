@@ -69,7 +69,7 @@ pub(super) fn check(
             omissions.push(
                 omission
                     .in_environment(pair.environment.clone())
-                    .as_a_note(),
+                    .never_a_warning(),
             );
         } else {
             notes.push(Diagnostic::note(Code::AssumedSource, reason).help(REMEDY));

@@ -163,11 +163,17 @@ impl Signs {
 /// Whether something remote is called after Knative. Eventing, the operator and the CRDs hold nothing that a plan is
 /// about.
 pub(crate) fn is_knative_address(address: &str) -> bool {
+    // `stocksvc` is a Service of any kind.
+    let starts_a_word =
+        |(start, _): (usize, &str)| !address[..start].ends_with(char::is_alphabetic);
+    let has_ksvc = address.match_indices("ksvc").any(starts_a_word)
+        || address.contains("Ksvc")
+        || address.contains("KSVC");
     let address = address.to_lowercase();
     let is_other_part = ["eventing", "operator", "crds"]
         .iter()
         .any(|it| address.contains(it));
-    (address.contains("knative") || address.contains("ksvc")) && !is_other_part
+    (address.contains("knative") || has_ksvc) && !is_other_part
 }
 
 /// The product whose controller makes Knative Services of this kind of object.
@@ -235,7 +241,8 @@ fn values_of<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = (usize, &'
     })
 }
 
-/// A reference, as in a Trigger, has an `apiVersion` too. Only an object has `metadata` beside it.
+/// A reference, as in a Trigger, has an `apiVersion` too. Only an object has `metadata` beside it, or in Jsonnet
+/// gets that from a mixin.
 fn has_serving_object(text: &str) -> bool {
     for (offset, value) in values_of(text, "apiVersion") {
         if !value.starts_with("serving.knative.dev/") {
@@ -246,12 +253,15 @@ fn has_serving_object(text: &str) -> bool {
         if before.trim_start().starts_with('#') {
             continue;
         }
-        if before.is_empty() || before == "\u{FEFF}" {
+        let (inside, after) = text[offset..].split_once('}').unwrap_or_default();
+        let has_mixin = !inside.contains("name") && after.trim_start().starts_with('+');
+        if before.is_empty() || before == "\u{FEFF}" || has_mixin {
             return true;
         }
         if before.contains('{') {
             // In flow style the object is on this line, which may be the whole file.
-            return text[line_start..].contains("metadata");
+            return text[line_start..].contains("metadata")
+                || (inside.contains("spec") && !inside.contains("name"));
         }
         let depth = before.len();
         let is_inside = |line: &&str| indent(line) >= depth || line.trim().is_empty();

@@ -164,6 +164,12 @@ pub(crate) fn of_check(
         Some(_) if coverage.files().is_none() => {
             lines.push("Found no Knative objects to check.".into());
         }
+        Some(_) if plans.iter().any(|plan| Review::of(plan, &[]).differs()) => {
+            lines.push(checked(plans, "no problems"));
+            lines.push(
+                "The change deletes objects or edits settings; `knplan diff` shows which.".into(),
+            );
+        }
         Some(full) => {
             lines.push("The change touches no Knative object.".into());
             lines.extend(unread_files(full, |name| inert(name).to_string()));

@@ -44,7 +44,7 @@ pub use features::{Feature, Features, Flag, SecureDefaults};
 pub(crate) use header::{misspelt_key, wrong_header};
 pub(crate) use idle::{ingress_not_chosen, ingress_not_installed};
 pub(crate) use names::all as config_map_names;
-pub use names::{COLLECTION, is_modelled};
+pub use names::{COLLECTION, is_modelled, is_only_servings};
 pub(crate) use network::{HttpProtocol, Network};
 pub(crate) use observability::{Logging, Observability};
 pub(crate) use queue_image::dropped_queue_image;

@@ -67,6 +67,11 @@ pub fn is_modelled(name: &str) -> bool {
     CENTRAL.contains(&name) || matches!(name, COLLECTION | TRACING)
 }
 
+/// The same, less the names that other products share.
+pub fn is_only_servings(name: &str) -> bool {
+    is_modelled(name) && !COMMON.contains(&name)
+}
+
 /// Whether Knative Serving itself, and not an ingress, reads the ConfigMap of this name.
 pub(super) fn is_servings(name: &str) -> bool {
     CENTRAL.contains(&name) || OTHERS.contains(&name)

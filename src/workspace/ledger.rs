@@ -38,6 +38,8 @@ enum Change {
     Inputs,
     /// That, or the other side has no omission with this text.
     InputsOr(String),
+    /// Only the latter, since its inputs hold more than bears on it.
+    Evidence(String),
     Known(bool),
 }
 
@@ -87,6 +89,14 @@ impl Omission {
             inputs,
             is_part: true,
             ..self
+        }
+    }
+
+    /// The same where an edit of `inputs` counts only if it changes `evidence`.
+    pub fn going_only_by(self, evidence: String, inputs: Vec<String>) -> Self {
+        Self {
+            change: Change::Evidence(evidence),
+            ..self.going_by(String::new(), inputs)
         }
     }
 
@@ -191,7 +201,7 @@ impl Omission {
 
     pub fn evidence(&self) -> Option<&str> {
         match &self.change {
-            Change::InputsOr(evidence) => Some(evidence),
+            Change::InputsOr(evidence) | Change::Evidence(evidence) => Some(evidence),
             _ => None,
         }
     }
@@ -201,8 +211,8 @@ impl Omission {
         others.iter().all(|other| other.change != self.change)
     }
 
-    /// `other_side` is the evidence of the other side's omissions.
-    pub fn is_changed(&self, changed: &BTreeSet<String>, other_side: &BTreeSet<&str>) -> bool {
+    /// `is_new` says whether the other side lacks its evidence.
+    pub fn is_changed(&self, changed: &BTreeSet<String>, is_new: bool) -> bool {
         let has_changed_input = || {
             self.inputs
                 .iter()
@@ -210,9 +220,8 @@ impl Omission {
         };
         match &self.change {
             Change::Inputs => has_changed_input(),
-            Change::InputsOr(evidence) => {
-                !other_side.contains(evidence.as_str()) || has_changed_input()
-            }
+            Change::InputsOr(_) => is_new || has_changed_input(),
+            Change::Evidence(_) => is_new,
             Change::Known(is_changed) => *is_changed,
         }
     }

@@ -1,9 +1,12 @@
 //! Objects of which another product's controller makes Knative Services. They are named, and not modelled.
 
+use super::declared::signs::{in_spec, in_values};
 use super::ledger::Omission;
 use super::tools::is_followed;
 use super::unit::Unit;
-use crate::input::{is_for_serving, is_mode_without_knative, path, service_maker};
+use crate::input::{
+    Signs, is_for_serving, is_knative_address, is_mode_without_knative, path, service_maker,
+};
 use crate::kube::Manifest;
 use crate::value::Value;
 
@@ -33,29 +36,45 @@ pub(super) fn object_omission(unit: &Unit, manifest: &Manifest) -> Option<Omissi
         format!("{product} makes a Knative Service of {title}, which knplan does not model")
     } else if !is_for_serving(manifest) && !is_followed(manifest) && holds_an_object(body) {
         format!("{title} has a Knative object inside it, which another controller would apply")
+    } else if installs_a_knative_chart(body) {
+        format!("another controller installs a chart for {title}, which knplan does not fetch")
     } else {
         return None;
     };
     // A build points at a file only for the objects that it plans.
     let origin = unit.files.tree.path_named(manifest.origin.file());
-    let mut candidates = unit
-        .inputs
-        .paths()
-        .filter(|it| *it == origin)
-        .chain(unit.inputs.paths());
-    let file = candidates.find(|it| unit.files.signs(it).shows_knative());
+    let has_it = |file: &&str| {
+        let text = unit.files.text(file);
+        text.contains(body["apiVersion"].str()) && text.contains(body["kind"].str())
+    };
+    let paths = unit.inputs.paths();
+    let file = paths
+        .clone()
+        .find(|it| *it == origin)
+        .or_else(|| paths.clone().find(has_it));
     let omission = Omission::new(file.unwrap_or(&unit.declared_in), reason, REMEDY);
-    let evidence = format!("{:?} {} {body}", unit.environment, manifest.namespace);
+    let evidence = format!("{} {body}", manifest.namespace);
     Some(omission.going_by(evidence, Vec::new()))
 }
 
+/// As k3s's HelmChart does, or a ResourceSet through its HelmReleases. Flux's own objects are followed.
+fn installs_a_knative_chart(body: &Value) -> bool {
+    let spec = &body["spec"];
+    !body["apiVersion"].str().contains("fluxcd.io")
+        && (is_knative_address(spec["chart"].str())
+            || in_values(&spec["valuesContent"])
+            || (body["kind"].str() == "ResourceSet" && in_spec(&spec["resources"])))
+}
+
 /// As a Crossplane Object, a Tekton TriggerTemplate or an OpenShift Template may. A mere reference has no `spec`.
+/// The object may also be YAML in a string.
 fn holds_an_object(value: &Value) -> bool {
     let is_knatives = |inner: &Value| {
         let is_serving = inner["apiVersion"]
             .str()
             .starts_with("serving.knative.dev/");
         (is_serving || inner["kind"].str() == "KnativeServing") && inner["spec"].exists()
+            || (inner.str().contains("knative") && Signs::of(inner.str()).defines_source)
     };
     let mut inner = value
         .items()

@@ -55,9 +55,6 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
                 .clone()
                 .overridden_by(&declaration.overrides);
         }
-        for omission in &mut rendered.omissions {
-            omission.environment.clone_from(&unit.environment);
-        }
         // It goes first, since a manifest of the same Namespace is applied over it.
         let namespace = declaration.namespace.clone();
         rendered.input.manifests.splice(..0, namespace);

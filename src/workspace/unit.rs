@@ -11,7 +11,7 @@ use crate::input::{Node, Signs, is_knative_address, namespaces_in, path};
 use crate::kube::{Deployer, Manifest};
 use crate::settings::SYSTEM_NAMESPACE;
 use crate::value::Value;
-use crate::yaml::{self, Origin};
+use crate::yaml::Origin;
 
 #[derive(Clone)]
 pub(super) struct Unit {
@@ -402,24 +402,6 @@ impl HelmRecipe {
                 inputs.need_file(files, "", file);
             }
         }
-        if !inputs.remotes.is_empty() {
-            let layers = self.layers(files);
-            for remote in &mut inputs.remotes {
-                remote.take_knative_values(&layers);
-            }
-        }
-    }
-
-    /// The chart's own values, and those that it is given.
-    fn layers(&self, files: &Files) -> Vec<Value> {
-        let mut layers = Vec::from_iter(files.value(&path::join(&self.chart, "values.yaml")));
-        for values in &self.values {
-            layers.extend(match values {
-                Values::File(file) => files.value(file),
-                Values::Text(text) => yaml::read_value(text).ok(),
-            });
-        }
-        layers
     }
 
     /// What it is given beside files: values, arguments and post-renderers.

@@ -57,8 +57,7 @@ pub(super) fn omission(files: &Files, file: &str) -> Omission {
 /// For a file of any other name, such as a script or Terraform's, if it spells out a Knative object that differs
 /// between the two sides. In prose and in tests that is only an example.
 pub(super) fn embedded_omission(sides: [&Files; 2], file: &str) -> Option<Omission> {
-    let is_test = |word: &str| matches!(word, "test" | "tests" | "testdata" | "spec");
-    if is_searched_for(file) || is_document(file) || file.split(['/', '.', '_']).any(is_test) {
+    if is_searched_for(file) || is_document(file) || is_a_test(file) {
         return None;
     }
     let [before, after] = sides.map(|files| {
@@ -66,12 +65,34 @@ pub(super) fn embedded_omission(sides: [&Files; 2], file: &str) -> Option<Omissi
         let has = |word: &str| memchr::memmem::find(&bytes, word.as_bytes()).is_some();
         // Objects with a UID are a dump of a cluster.
         let is_worth_reading = has("knative") && !has("  uid: ") && !has("\"uid\":");
-        let objects = is_worth_reading.then(|| embedded_objects(&files.text(file)));
-        objects.unwrap_or_default()
+        let text = is_worth_reading
+            .then(|| files.text(file))
+            .unwrap_or_default();
+        let objects = embedded_objects(&text);
+        // Any line of the file may set a variable.
+        let has_variable = |it: &String| {
+            ["$", "{{", "var.", "local."]
+                .iter()
+                .any(|mark| it.contains(mark))
+        };
+        if objects.iter().any(has_variable) {
+            vec![text]
+        } else {
+            objects
+        }
     });
     let reason = "it has a Knative object, and no build reads a file of this name";
     let remedy = format!("move the object to a YAML file of its own, {OR_EXCLUDE}");
     (before != after).then(|| Omission::new(file, reason, remedy))
+}
+
+/// `test` is also a usual name of an environment.
+fn is_a_test(file: &str) -> bool {
+    let words = Vec::from_iter(file.split(['/', '.', '_']));
+    let is_deployed =
+        |word: &&str| matches!(*word, "tf" | "env" | "envs" | "environments" | "clusters");
+    let is_test = |word: &&str| matches!(*word, "tests" | "testdata" | "spec");
+    words.iter().any(is_test) || (words.contains(&"test") && !words.iter().any(is_deployed))
 }
 
 /// The lines around each `apiVersion` that are keys beside it or are indented further, if those make a Knative object.
@@ -93,7 +114,8 @@ fn embedded_objects(text: &str) -> Vec<String> {
         }
         let belongs = |other: &&&str| {
             let has_key = other.contains(':') || other.contains(" = ");
-            indent(other) > indent(line) || (indent(other) == indent(line) && has_key)
+            let is_end = other.trim_start().starts_with(['}', ']']);
+            indent(other) > indent(line) || (indent(other) == indent(line) && (has_key || is_end))
         };
         let start = index - lines[end..index].iter().rev().take_while(belongs).count();
         end = index + 1 + lines[index + 1..].iter().take_while(belongs).count();

@@ -23,6 +23,7 @@ mod helm;
 mod hidden_edits;
 mod invariants;
 mod ledger;
+mod left_out;
 mod list;
 mod namespace_rules;
 mod other_products;

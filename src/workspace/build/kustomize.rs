@@ -62,7 +62,6 @@ pub(super) fn build(
     }
     seed.plant(&copy)?;
     built.has_remote_parts = fetches;
-    built.dropped_patches = edition.dropped_patches;
     let is_left_out = |kind: RemoteKind| !fetches || kind == RemoteKind::Plugin;
     built.is_partial = family.inputs.remotes.iter().any(|it| is_left_out(it.kind));
 

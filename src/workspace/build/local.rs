@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::input::{Copy, is_for_serving, path};
+use crate::input::{Copy, path};
 use crate::kube::{Kind, Manifest};
 use crate::source::Source;
 use crate::value::{Value, object};
@@ -30,8 +30,6 @@ pub(super) struct LocalEdition<'a> {
     left_out: Vec<&'a Remote>,
     /// The kind and name of each object that the members so far have.
     objects: Vec<(String, String)>,
-    /// The files of patches to Knative objects that are not there without the remote parts.
-    pub dropped_patches: Vec<String>,
 }
 
 impl<'a> LocalEdition<'a> {
@@ -56,7 +54,6 @@ impl<'a> LocalEdition<'a> {
             files,
             left_out,
             objects,
-            dropped_patches: Vec::new(),
         }
     }
 
@@ -143,10 +140,9 @@ impl<'a> LocalEdition<'a> {
             .or(entry["path"].as_str())
             .or(entry["patch"].as_str());
         let written = written.unwrap_or_default();
-        let mut file = member.file.clone();
         let mut text = written.to_owned();
         if !written.contains(':') {
-            file = self.files.tree.resolve(&member.folder, written).path;
+            let file = self.files.tree.resolve(&member.folder, written).path;
             text = self.files.text(&file);
         }
         let documents = yaml::read(&Source::new("", text)).into_iter().flatten();
@@ -166,8 +162,6 @@ impl<'a> LocalEdition<'a> {
             if is_config_map && !patch.body["$patch"].exists() {
                 self.objects.push(("ConfigMap".into(), patch.name().into()));
                 settings.push(patch);
-            } else if is_for_serving(&patch) {
-                self.dropped_patches.push(file.clone());
             }
         }
     }

@@ -17,8 +17,6 @@ pub(crate) struct Built {
     pub has_remote_parts: bool,
     /// Whether remote parts or plugins were left out.
     pub is_partial: bool,
-    /// The files of patches to Knative objects that went with those parts.
-    pub dropped_patches: Vec<String>,
     /// The same with other random values and at another time, if a chart asks for those.
     pub second: Option<Arc<Built>>,
 }

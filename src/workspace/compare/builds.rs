@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Scope;
+use super::failures::syntax_error;
 use super::remotes::{self, Absence};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, is_for_serving, is_source};
+use crate::kube::{Kind, Manifest};
+use crate::lint::is_neighbour;
 use crate::source::Place;
 use crate::workspace::argo;
 use crate::workspace::build::{BuildFailure, Builder, Built, comparable};
@@ -146,6 +149,7 @@ impl<'a> Builds<'a> {
             head.omissions
                 .extend(omission.map(|it| it.with_inputs(pair.inputs()).changed(is_changed)));
         }
+        account_for_broken_files(pair, &base, &mut head, self.has_services);
         account_for_unknown_base(pair, base_failure, &base, &mut head);
         forget_left_out(pair, &mut base, &head);
         if let Some(declaration) = pair.unit().declaration() {
@@ -239,6 +243,36 @@ fn account_for_unknown_base(
         let reason = format!("at the base it cannot be read: {}", error.message);
         head.omissions
             .push(Omission::new(&file, reason, remedy).only_if_changed());
+    }
+}
+
+/// A search passes over YAML that has no sign of Knative and does not parse. What such a file had at the base is not
+/// deleted: nobody knows what it has now.
+fn account_for_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, has_services: bool) {
+    let (Some(earlier), Some(unit)) = (&pair.base, &pair.head) else {
+        return;
+    };
+    if !unit.is_plain() || !pair.is_changed {
+        return;
+    }
+    let kept = BTreeSet::from_iter(head.input.manifests.iter().map(Manifest::identity));
+    let lost = base.input.manifests.iter();
+    let lost =
+        Vec::from_iter(lost.filter(|it| !kept.contains(&it.identity()) && !is_for_serving(it)));
+    for manifest in lost {
+        let file = earlier.files.tree.path_named(manifest.origin.file());
+        if !unit.inputs.files.contains_key(&file) || unit.files.signs(&file).defines_knative() {
+            continue;
+        }
+        if let Some(error) = syntax_error(&unit.files.tree, &file) {
+            let reason = format!("it can no longer be read: {}", error.message);
+            let remedy = "mend it, or list it under `exclude` in knplan.yaml";
+            let matters = is_neighbour(manifest) || manifest.kind().is_some_and(Kind::is_rule);
+            let mut omission =
+                Omission::new(&file, reason, remedy).about_knative(has_services && matters);
+            omission.place = error.place.clone().map(Place::unquoted);
+            head.leave_out(manifest, omission);
+        }
     }
 }
 

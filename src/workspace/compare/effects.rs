@@ -6,10 +6,12 @@ use super::Scope;
 use super::values::knative_bodies;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Version, is_for_serving, path};
+use crate::kube::Manifest;
+use crate::settings::{is_only_servings, may_be_settings, settings_among};
 use crate::value::FieldPath;
 use crate::workspace::build::first_document;
 use crate::workspace::declared::title;
-use crate::workspace::inputs::{RemoteKind, has_kustomization_name};
+use crate::workspace::inputs::has_kustomization_name;
 use crate::workspace::ledger::{Omission, some_of};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::scalars::scalar_text;
@@ -33,18 +35,10 @@ pub(super) fn omissions(pairs: &[Pair], scope: &Scope) -> Vec<Omission> {
     }
     for pair in pairs.iter().filter(|pair| pair.is_changed) {
         omissions.extend(unseen_commits(pair));
-        let (Some(earlier), Some(unit), Some([base, head])) =
-            (&pair.base, &pair.head, pair.built())
-        else {
-            continue;
-        };
-        for file in edited_files(earlier, unit) {
-            if head.is_partial && may_edit_a_remote_object(unit, file, base, head) {
-                let reason = "it may edit an object of a remote part that is left out";
-                let remedy = "run knplan where it can fetch that, and without --offline";
-                omissions.push(Omission::new(file, reason, remedy).sequel());
-            }
-        }
+        omissions.extend(behind_lookup(pair));
+    }
+    if scope.has_base && !scope.has_settings && pairs.iter().any(Pair::shows_knative) {
+        omissions.extend(misplaced_settings(pairs));
     }
     omissions
 }
@@ -65,15 +59,11 @@ pub(super) fn notes(pairs: &[Pair], omissions: &[Omission]) -> Vec<Diagnostic> {
         if knative_bodies(&base.input.manifests) != knative_bodies(&head.input.manifests) {
             notes.extend(stale_chart(earlier, unit, &edited));
         }
-        let is_unplanned = head
-            .omissions
-            .iter()
-            .any(|it| it.is_about_knative() && it.differs_from_all(&base.omissions));
+        let reached = head.omissions.iter();
+        let reached = Vec::from_iter(reached.filter(|it| it.differs_from_all(&base.omissions)));
         for file in edited {
-            if is_idle(unit, file, base, head)
-                && !is_unplanned
-                && !edits_a_remote_part(earlier, unit, file)
-            {
+            let is_unplanned = |it: &&Omission| it.is_about_knative() || it.has_input(file);
+            if is_idle(unit, file, base, head) && !reached.iter().any(is_unplanned) {
                 idle.insert(file, unit.files.way_to(file));
             } else {
                 effective.insert(file);
@@ -188,33 +178,60 @@ fn is_idle(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
     base.eq(head)
 }
 
-fn edits_a_remote_part(earlier: &Unit, unit: &Unit, file: &str) -> bool {
-    let mut own = unit
-        .inputs
-        .remotes
-        .iter()
-        .filter(|it| it.file == file || it.local_files.iter().any(|(it, _)| it == file));
-    own.any(|remote| !earlier.inputs.remotes.iter().any(|it| it.is_like(remote)))
+/// Offline, Helm's `lookup` finds nothing, so a template that waits for an object of the cluster gives none.
+fn behind_lookup(pair: &Pair) -> Option<Omission> {
+    let (unit, _) = (pair.head.as_ref()?, pair.base.as_ref().and(pair.built())?);
+    let files = &unit.files;
+    let is_silent = |file: &&str| {
+        let is_its =
+            |it: &Manifest| is_for_serving(it) && files.tree.path_named(it.origin.file()) == *file;
+        file.contains("templates/")
+            && files.signs(file).defines_knative()
+            && files.text(file).contains("lookup \"")
+            && !pair.objects().any(is_its)
+    };
+    let template = unit.inputs.paths().find(is_silent)?;
+    let reason = "it calls `lookup`, and gives no Knative object without a cluster";
+    let remedy = "pipe the output of `helm template --dry-run=server` to `knplan check -`";
+    let omission = Omission::new(template, reason, remedy);
+    Some(omission.with_inputs(pair.inputs()).changed(true))
 }
 
-/// A patch with a target, or an `images` entry, is silent when its object is missing.
-fn may_edit_a_remote_object(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
-    let has_own_knative = head.input.manifests.iter().any(is_for_serving);
-    let may_hold_knative = |kind: RemoteKind| {
-        kind == RemoteKind::Base || (!has_own_knative && kind != RemoteKind::Plugin)
+/// The changed ConfigMaps that have the name of Knative's settings, and are not in its namespace as far as is known.
+fn misplaced_settings(pairs: &[Pair]) -> Vec<Omission> {
+    let mut omissions = Vec::new();
+    let is_misplaced = |it: &&Manifest| {
+        let with_all = || settings_among(pairs.iter().flat_map(Pair::objects));
+        is_only_servings(it.name())
+            && may_be_settings(it)
+            && !is_for_serving(it)
+            && !with_all()
+                .iter()
+                .any(|other| other.identity() == it.identity())
     };
-    let is_resource = head
-        .input
-        .manifests
-        .iter()
-        .any(|it| unit.files.tree.path_named(it.origin.file()) == file);
-    unit.inputs
-        .remotes
-        .iter()
-        .any(|remote| may_hold_knative(remote.kind))
-        && unit.files.signs(file).mentions_knative
-        && !is_resource
-        && knative_bodies(&base.input.manifests) == knative_bodies(&head.input.manifests)
+    for pair in pairs.iter().filter(|pair| pair.is_changed) {
+        let Some([base, head]) = pair.built() else {
+            continue;
+        };
+        for (side, other) in [(head, base), (base, head)] {
+            for manifest in side.input.manifests.iter().filter(is_misplaced) {
+                let is_same = |it: &Manifest| {
+                    it.name() == manifest.name() && it.body["data"] == manifest.body["data"]
+                };
+                if other.input.manifests.iter().any(is_same) {
+                    continue;
+                }
+                let reason = format!(
+                    "{} is not in the namespace that Knative is known to run in",
+                    title(manifest)
+                );
+                let remedy = "give it Knative's namespace, or name its file with --config";
+                let omission = Omission::new(&pair.unit().declared_in, reason, remedy);
+                omissions.push(omission.with_inputs(pair.inputs()).changed(true));
+            }
+        }
+    }
+    omissions
 }
 
 /// By default Flux builds a chart again only when its version changes.

@@ -9,17 +9,20 @@
 
 use std::collections::BTreeSet;
 
+use super::remote_inputs::release_values;
 use super::remotes::{self, Absence};
 use super::{Compared, Scope};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{TRUST_REMEDY, Tree, Version, is_for_serving, path};
+use crate::input::{TRUST_REMEDY, Tree, Version, is_for_serving, is_knative_address, path};
 use crate::source::Place;
 use crate::value::FieldPath;
 use crate::workspace::build::BuildFailure;
+use crate::workspace::declared::signs::in_values;
+use crate::workspace::inputs::{is_document, variant_name};
 use crate::workspace::ledger::Omission;
 use crate::workspace::summary::Gap;
 use crate::workspace::topology::{Failure, Pair, State};
-use crate::workspace::unit::Unit;
+use crate::workspace::unit::{Recipe, Unit};
 use crate::yaml;
 
 /// Returns what is not planned. The errors and the gaps go to `compared`.
@@ -68,8 +71,12 @@ pub(super) fn account(
                     .missing
                     .iter()
                     .any(|it| !path::overlapping(changed, it).is_empty());
-                let is_changed = scope.has_base && (pair.is_changed || lacks_a_change);
+                let read =
+                    Vec::from_iter(pair.units().flat_map(|it| read_by_templates(it, changed)));
+                let is_changed =
+                    scope.has_base && (pair.is_changed || lacks_a_change || !read.is_empty());
                 not_planned(pair, failure, is_changed, is_error, scope, has_knative)
+                    .map(|it| it.with_inputs([pair.inputs(), read].concat()))
             }
         };
         let is_only_here =
@@ -122,8 +129,7 @@ fn not_planned(
             reason,
             "check in the cluster what it had deployed",
         );
-        return (pair.shows_knative() && !pair.is_taken_in)
-            .then(|| removed.with_inputs(pair.inputs()).changed(true));
+        return (pair.shows_knative() && !pair.is_taken_in).then(|| removed.changed(true));
     }
     let is_new = scope.has_base && pair.base.is_none();
     // What it lacks, or the Applications that it makes, may be anything.
@@ -134,10 +140,17 @@ fn not_planned(
         .iter()
         .flat_map(|it| &it.input.manifests)
         .any(is_for_serving);
-    let is_about_knative =
-        pair.shows_knative() || unit.is_named() || had_knative || (has_knative && may_hide_knative);
-    let is_news = !scope.has_base || is_new || failure.earlier.is_some() || remotes::are_new(pair);
-    if !is_about_knative && !is_news && !(cause.needs_trust && is_changed) {
+    let is_about_knative = pair.shows_knative()
+        || unit.is_named()
+        || pair.units().any(hints_at_knative)
+        || had_knative
+        || (has_knative && may_hide_knative);
+    let is_news = !scope.has_base
+        || is_new
+        || (is_changed && (cause.needs_trust || unit.declaration().is_some()))
+        || failure.earlier.is_some()
+        || remotes::are_new(pair);
+    if !is_about_knative && !is_news {
         return None;
     }
     let mut remedy = cause.help.clone();
@@ -147,13 +160,44 @@ fn not_planned(
     let omission = Omission::new(&unit.declared_in, &cause.reason, remedy)
         .also_allowed_as(Code::BuildFailed)
         .about_knative(is_about_knative)
-        .with_inputs(pair.inputs())
         .changed(is_changed);
     Some(match place_of(unit, cause) {
         _ if is_error => omission.unsaid(),
         Some(place) => omission.at(place),
         None => omission,
     })
+}
+
+/// With no output to go by, the sign of Knative may be in the name of a part that a unit lacks or cannot unpack, or in
+/// a chart's values or helpers.
+fn hints_at_knative(unit: &Unit) -> bool {
+    let missing = unit.inputs.missing.iter().map(String::as_str);
+    let archives = unit.inputs.paths().filter(|it| it.ends_with(".tgz"));
+    let is_named_for_it = |part: &str| is_knative_address(&path::way_between(&unit.path, part));
+    let is_its_helper = |file: &str| {
+        path::file_name(file).starts_with('_') && unit.files.signs(file).names_serving_api
+    };
+    let values = match &unit.recipe {
+        Recipe::Helm(recipe) => release_values(&unit.files, recipe),
+        _ => Vec::new(),
+    };
+    missing.chain(archives).any(is_named_for_it)
+        || remotes::any_shows_knative(unit)
+        || unit.inputs.paths().any(is_its_helper)
+        || values.iter().any(in_values)
+}
+
+/// The changed files of a chart's folder that its templates may read, though they do not name them.
+fn read_by_templates(unit: &Unit, changed: &BTreeSet<String>) -> Vec<String> {
+    let others = unit.inputs.chart_files.keys();
+    let may_be_read =
+        |it: &&String| changed.contains(*it) && !is_document(it) && variant_name(it).is_none();
+    let reads_files = |file: &str| unit.files.text(file).contains(".Files");
+    let found = others.filter(may_be_read);
+    found
+        .filter(|_| unit.inputs.paths().any(reads_files))
+        .cloned()
+        .collect()
 }
 
 /// That a unit lacks a file shows without a build.
@@ -200,11 +244,14 @@ fn unreadable_declaration(unit: &Unit) -> Option<Diagnostic> {
     {
         return None;
     }
-    let first_error = |tree: &Tree| match tree.source(file) {
+    syntax_error(&head, file).filter(|_| syntax_error(base, file).is_none())
+}
+
+pub(super) fn syntax_error(tree: &Tree, file: &str) -> Option<Diagnostic> {
+    match tree.source(file) {
         Ok(source) => yaml::read(&source).into_iter().find_map(Result::err),
         Err(error) => Some(error),
-    };
-    first_error(&head).filter(|_| first_error(base).is_none())
+    }
 }
 
 /// One mistake in a file that many units share is one error, which names their environments.

@@ -8,6 +8,7 @@ mod capabilities;
 mod effects;
 mod failures;
 mod reach;
+mod remote_inputs;
 mod remotes;
 mod selection;
 mod target;
@@ -122,15 +123,15 @@ pub(super) fn compare(
         .diagnostics
         .extend(effects::notes(&pairs, &omissions));
     sides.head.discovery.ledger.leave_all_out(omissions);
-    for rendered in pairs.iter().filter_map(Pair::built) {
+    for pair in &pairs {
         for (side, rendered) in [sides.base.as_mut(), Some(&mut sides.head)]
             .into_iter()
-            .zip(rendered)
+            .zip(pair.built().into_iter().flatten())
         {
             if let Some(side) = side {
-                side.discovery
-                    .ledger
-                    .leave_all_out(rendered.omissions.clone());
+                let own = rendered.omissions.iter().cloned();
+                let placed = own.map(|it| it.in_environment(pair.environment.clone()));
+                side.discovery.ledger.leave_all_out(placed);
                 side.discovery.secrets.extend(&rendered.secrets);
             }
         }

@@ -1,12 +1,16 @@
 //! Remote bases and charts: when they are fetched, and what is said of those that are left out.
 
+use std::collections::BTreeSet;
+
+use super::remote_inputs::{RemoteInputs, shows_knative};
 use crate::diagnostic::{Code, quote};
-use crate::input::{TRUST_REMEDY, is_for_serving, path};
+use crate::input::{Signs, TRUST_REMEDY, is_for_serving, is_knative_address, path};
+use crate::settings::SYSTEM_NAMESPACE;
 use crate::workspace::build::Built;
 use crate::workspace::inputs::{Remote, RemoteKind};
 use crate::workspace::ledger::Omission;
 use crate::workspace::topology::Pair;
-use crate::workspace::unit::Unit;
+use crate::workspace::unit::{Recipe, Unit};
 
 /// Why a remote part is not in a build.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,16 +21,16 @@ pub(super) enum Absence {
 }
 
 fn have_changed(pair: &Pair) -> bool {
-    let of = |unit: &Option<Unit>| {
-        unit.as_ref()
-            .map(|it| it.inputs.remotes.clone())
-            .unwrap_or_default()
+    let of = |unit: &Unit| {
+        let remotes = unit.inputs.remotes.iter();
+        BTreeSet::from_iter(remotes.map(|it| RemoteInputs::of(&unit.files, it).to_text()))
     };
-    let (base, head) = (of(&pair.base), of(&pair.head));
-    base.len() != head.len()
-        || head
-            .iter()
-            .any(|remote| !base.iter().any(|other| other.is_like(remote)))
+    let [base, head] = [&pair.base, &pair.head].map(|it| it.as_ref().map(of).unwrap_or_default());
+    base != head
+}
+
+pub(super) fn any_shows_knative(unit: &Unit) -> bool {
+    unit.inputs.remotes.iter().any(|it| shows_knative(unit, it))
 }
 
 /// Fetching is slow, so it takes a sign of Knative, or a remote part that may be what has changed. `has_sources` says
@@ -38,7 +42,8 @@ pub(super) fn are_worth_fetching(pair: &Pair, has_base: bool, has_sources: bool)
     let mut remotes = pair.unit().inputs.remotes.iter();
     let has_remote_base = remotes.any(|remote| remote.kind == RemoteKind::Base);
     if has_base {
-        return pair.is_changed && (has_remote_base || have_changed(pair));
+        return pair.is_changed
+            && (has_remote_base || have_changed(pair) || pair.units().any(any_shows_knative));
     }
     has_remote_base && !has_sources
 }
@@ -65,47 +70,59 @@ pub(super) fn may_hold_knative(unit: &Unit) -> bool {
     })
 }
 
-/// `built` is None for a unit that was not built at all.
+/// A part that may hold Knative objects is reached by all that the unit does to it. Any other is reached only by an edit
+/// of its own entry and files. `built` is None for a unit that was not built at all.
 pub(super) fn omissions(unit: &Unit, built: Option<&Built>, absence: Absence) -> Vec<Omission> {
-    let has_no_knative = built.is_some_and(|it| !it.input.manifests.iter().any(is_for_serving));
+    let objects = built.map_or(&[][..], |it| &it.input.manifests);
     let mut omissions = Vec::new();
     for remote in &unit.inputs.remotes {
         let is_plugin = remote.kind == RemoteKind::Plugin;
         if !is_plugin && built.is_some_and(|it| it.has_remote_parts) {
             continue;
         }
+        let mut inputs = RemoteInputs::with_edits(unit, remote, objects);
+        let has_no_knative = built.is_some() && !objects.iter().any(is_for_serving);
+        let is_expected =
+            inputs.has_knative_patch || (has_no_knative && expects_knative(unit, &inputs));
+        let has_sign =
+            shows_knative(unit, remote) || (is_expected && !is_plugin && !any_shows_knative(unit));
+        if !has_sign {
+            inputs = RemoteInputs::of(&unit.files, remote);
+        }
         let is_beside_it = |file: &str| {
             path::is_within(file, path::parent(&remote.file))
                 && unit.files.signs(file).defines_knative()
         };
-        let is_about_knative = remote.has_knative_address()
-            || !remote.knative_values.is_empty()
-            || remote.local_files.iter().any(|(file, _)| unit.files.signs(file).mentions_knative)
-            // The user, or a patch, expects Knative objects, and no local file has any.
-            || (has_no_knative && !is_plugin && (unit.is_named() || unit.shows_knative()))
-            || (is_plugin && unit.is_named())
-            || (!is_plugin && unit.inputs.paths().any(is_beside_it));
-        let versions: Vec<_> = remote
-            .local_files
-            .iter()
-            .map(|(_, version)| version)
-            .collect();
+        let is_about_knative = has_sign
+            || match remote.kind {
+                _ if is_a_component(unit, remote) => unit.shows_knative(),
+                // These have no values that could show a sign.
+                RemoteKind::Base | RemoteKind::File => unit.inputs.paths().any(is_beside_it),
+                RemoteKind::Plugin => unit.is_named(),
+                RemoteKind::Chart => false,
+            };
         let (reason, remedy) = explain(remote, absence);
-        let evidence = format!("{} {versions:?} {:?}", remote.entry, remote.knative_values);
         let omission = Omission::new(&remote.file, reason, remedy)
             .about_knative(is_about_knative)
-            .going_by(evidence, Vec::new());
+            .going_only_by(inputs.to_text(), inputs.files);
         omissions.push(omission.also_allowed_as(Code::BuildFailed));
     }
-    for file in built.iter().flat_map(|built| &built.dropped_patches) {
-        let reason = "it patches an object of a remote part that is left out";
-        omissions.push(Omission::new(
-            file,
-            reason,
-            "run knplan where it can fetch that, and without --offline",
-        ));
-    }
     omissions
+}
+
+/// A component edits the objects of the kustomization that lists it.
+fn is_a_component(unit: &Unit, remote: &Remote) -> bool {
+    let body = unit.files.value(&remote.file).unwrap_or_default();
+    body["components"].items().contains(&remote.entry)
+}
+
+/// Whether a unit is meant to have Knative objects. Templates that its values switch off do not say so.
+fn expects_knative(unit: &Unit, inputs: &RemoteInputs) -> bool {
+    let is_chart = matches!(unit.recipe, Recipe::Helm(_));
+    unit.is_named()
+        || unit.namespace == SYSTEM_NAMESPACE
+        || (is_chart && is_knative_address(path::file_name(&unit.path)))
+        || (!is_chart && Signs::of(&inputs.to_text()).names_serving_api)
 }
 
 fn explain(remote: &Remote, absence: Absence) -> (String, &'static str) {

@@ -9,9 +9,12 @@ use super::compare::Compared;
 use super::ledger::{Omission, Report};
 use super::options::Choices;
 use super::side::{Side, Sides};
+use super::topology::Pair;
+use super::unit::Unit;
 use super::unused;
 use crate::diagnostic::{Code, Diagnostic, Unplanned};
 use crate::diff::{Coverage, FileUsage};
+use crate::kube::{Kind, Manifest};
 use messages::Line;
 use usage::Usage;
 
@@ -61,6 +64,10 @@ impl Account {
         let changed = &usage.in_scope;
         let mut explained = BTreeSet::new();
         for (omission, is_changed) in omissions(base, head, &usage) {
+            let omission = match is_changed && upgrades_serving(&omission, head) {
+                true => omission.about_knative(true),
+                false => omission,
+            };
             let files = is_changed.then(|| causes(&omission, compared, changed));
             if omission.is_about_knative() {
                 explained.extend(files.iter().flatten().copied());
@@ -119,11 +126,28 @@ impl Account {
 }
 
 /// All of the head's, each with whether the change reaches it, and those of the base that the change removes.
-fn omissions(base: &Side, head: &Side, usage: &Usage) -> Vec<(Omission, bool)> {
+fn omissions<'a>(base: &'a Side, head: &'a Side, usage: &Usage) -> Vec<(Omission, bool)> {
     let [earlier, later] = [base, head].map(|side| &side.discovery.ledger);
-    let [base_evidence, head_evidence] =
-        [earlier, later].map(|it| BTreeSet::from_iter(it.iter().filter_map(Omission::evidence)));
-    let with_change = |it: &Omission| (it.clone(), it.is_changed(&usage.in_scope, &base_evidence));
+    let [in_base, in_head] = [base, head].map(environments);
+    // An environment that only one side has may have been renamed, so those count as one place.
+    let key = |it: &'a Omission| {
+        let place = it.environment.as_ref();
+        let place = place.filter(|name| in_base.contains(name) && in_head.contains(name));
+        (place, it.evidence())
+    };
+    // How many more of each the head has than the base.
+    let mut gains: BTreeMap<_, isize> = BTreeMap::new();
+    for (ledger, step) in [(earlier, -1), (later, 1)] {
+        for omission in ledger.iter() {
+            *gains.entry(key(omission)).or_default() += step;
+        }
+    }
+    let with_change = |it: &'a Omission| {
+        (
+            it.clone(),
+            it.is_changed(&usage.in_scope, gains[&key(it)] > 0),
+        )
+    };
     let mut all: Vec<(Omission, bool)> = later.iter().map(with_change).collect();
     let changed = all.iter().filter(|(_, is_changed)| *is_changed);
     let told: BTreeSet<_> = changed
@@ -132,7 +156,7 @@ fn omissions(base: &Side, head: &Side, usage: &Usage) -> Vec<(Omission, bool)> {
     // What the change removes was not planned either, so nobody has seen what goes with it.
     for omission in earlier
         .iter()
-        .filter(|it| it.is_changed(&usage.in_scope, &head_evidence))
+        .filter(|it| it.is_changed(&usage.in_scope, gains[&key(it)] < 0))
     {
         let is_planned_now = omission.evidence().is_none()
             && omission
@@ -150,8 +174,32 @@ fn omissions(base: &Side, head: &Side, usage: &Usage) -> Vec<(Omission, bool)> {
     all
 }
 
+/// The operator has no object that a plan is about. But a KnativeServing with no `version` runs the operator's own.
+fn upgrades_serving(omission: &Omission, head: &Side) -> bool {
+    let files = &head.files;
+    let names_it =
+        |text: &str| text.contains("knative-operator") || text.contains("knative/operator");
+    let is_unpinned = |it: &Manifest| {
+        it.kind() == Some(Kind::KnativeServing) && it.body["spec"]["version"].is_empty()
+    };
+    let has_unpinned = |file: &String| {
+        files.signs(file).defines_settings && files.manifests(file).iter().any(is_unpinned)
+    };
+    let text = || files.text(&omission.files[0]);
+    omission
+        .evidence()
+        .map_or_else(|| names_it(&text()), names_it)
+        && head.discovery.files.iter().any(has_unpinned)
+}
+
+fn environments(side: &Side) -> BTreeSet<&String> {
+    let of_units = side.discovery.units.iter().map(|it| &it.environment);
+    let of_omissions = side.discovery.ledger.iter().map(|it| &it.environment);
+    of_units.chain(of_omissions).flatten().collect()
+}
+
 /// The changed files through which the change reaches an omission. If it has none itself, as an Application that a
-/// chart makes has not, they are those of the unit that made it.
+/// chart makes has not, they are those of the unit that made it, or else of the units that declare others.
 fn causes<'a>(
     omission: &Omission,
     compared: &Compared,
@@ -161,19 +209,21 @@ fn causes<'a>(
     if !own.is_empty() {
         return own;
     }
-    let units = compared
-        .pairs
-        .iter()
-        .filter(|pair| pair.is_changed)
-        .flat_map(|pair| pair.units());
-    let makers = units.filter(|it| {
-        it.declared_in == omission.files[0] || it.inputs.files.contains_key(&omission.files[0])
-    });
-    let files = makers.flat_map(|unit| unit.inputs.files.keys().chain([&unit.declared_in]));
-    files
-        .filter_map(|file| changed.get(file))
-        .map(String::as_str)
-        .collect()
+    let changed_pairs = compared.pairs.iter().filter(|pair| pair.is_changed);
+    let inputs_of = |is_cause: &dyn Fn(&Unit) -> bool| {
+        let units = changed_pairs
+            .clone()
+            .flat_map(Pair::units)
+            .filter(|it| is_cause(it));
+        let files = units.flat_map(|unit| unit.inputs.files.keys().chain([&unit.declared_in]));
+        BTreeSet::from_iter(files.filter_map(|it| changed.get(it)).map(String::as_str))
+    };
+    let file = &omission.files[0];
+    let of_makers = inputs_of(&|it| it.declared_in == *file || it.inputs.files.contains_key(file));
+    if !of_makers.is_empty() {
+        return of_makers;
+    }
+    inputs_of(&|it| it.signs.declares_units)
 }
 
 /// The last resort: a changed file that has a sign of Knative on a side where no build used it.

@@ -45,6 +45,11 @@ impl Usage {
                     .filter(is_its);
                 needed.extend(own.clone().map(String::as_str));
                 used[index].extend(own.filter(|file| is_used(pair, unit, file)).cloned());
+                if let Some(declaration) = unit.declaration() {
+                    let declarers = [&unit.declared_in, &declaration.root].into_iter();
+                    let declarers = declarers.filter_map(|it| changed.get(it));
+                    used[index].extend(declarers.cloned());
+                }
                 if pair.reads_more && pair.built().is_some() {
                     used[index].extend(unit.inputs.among(changed).into_iter().map(String::from));
                 }
@@ -127,7 +132,7 @@ fn is_used(pair: &Pair, unit: &Unit, file: &str) -> bool {
         // The values of a remote chart that is left out go nowhere.
         let mut given_away = unit.inputs.remotes.iter().flat_map(|it| &it.local_files);
         let has_knative = pair.objects().any(is_for_serving) || pair.shows_knative();
-        return has_knative && given_away.all(|(it, _)| it != file);
+        return has_knative && given_away.all(|it| it != file);
     }
     match &unit.recipe {
         // A search takes in any YAML, and most of that is no manifest.

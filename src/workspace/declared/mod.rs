@@ -4,7 +4,7 @@ mod fields;
 mod inline_values;
 mod origins;
 mod paths;
-mod signs;
+pub(super) mod signs;
 mod unplanned;
 pub(super) mod unreadable;
 
@@ -15,8 +15,7 @@ pub(super) use fields::{Metadata, Scalar};
 pub(super) use inline_values::{UNKNOWN, filled_in};
 pub(super) use origins::{Origins, Revision, comparable};
 pub(super) use paths::{
-    Paths, declare_knative, files_matching, fixed_folder, is_document, jsonnet_imports,
-    lead_to_knative, starred,
+    Paths, declare_knative, files_matching, fixed_folder, jsonnet_imports, lead_to_knative, starred,
 };
 pub(super) use unplanned::{Unplanned, builds_with};
 

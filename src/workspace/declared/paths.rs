@@ -11,7 +11,7 @@ use super::{files_for, signs};
 use crate::input::{is_knative_address, path};
 use crate::value::{Step, Value};
 use crate::workspace::inputs::{
-    Family, Files, Inputs, chart_inputs, kustomization_in, variant_name,
+    Family, Files, Inputs, chart_inputs, is_document, kustomization_in, variant_name,
 };
 use crate::workspace::placeholder::placeholders;
 use crate::workspace::scalars::leaves;
@@ -351,11 +351,4 @@ pub(in crate::workspace) fn jsonnet_imports(files: &Files, program: &str) -> Vec
         }
     }
     found.into_iter().collect()
-}
-
-/// Whether a file is for people only.
-pub(in crate::workspace) fn is_document(file: &str) -> bool {
-    let stem = path::file_name(file).split('.').next().unwrap_or_default();
-    path::has_extension(file, &["md", "markdown", "rst", "adoc"])
-        || ["README", "LICENSE", "CHANGELOG", "OWNERS", "CODEOWNERS"].contains(&stem)
 }

@@ -16,7 +16,7 @@ const NAMING: [&str; 8] = [
 const MONITORING: [&str; 5] = ["dashboard", "scrape", "monitor", "alert", "rules"];
 
 /// For the `spec` of one of Argo CD's or Flux's objects, or a part of that.
-pub(super) fn in_spec(spec: &Value) -> bool {
+pub(in crate::workspace) fn in_spec(spec: &Value) -> bool {
     let [chart, path, repo_url, url] = ["chart", "path", "repoURL", "url"].map(|it| spec[it].str());
     // The repository `knative/docs` has no sign in its folder `eventing`.
     let address = format!("{repo_url} {url} {chart} {path}");
@@ -36,11 +36,11 @@ pub(super) fn in_spec(spec: &Value) -> bool {
         || spec.map().iter().any(has_sign)
 }
 
-pub(super) fn in_values_file(files: &Files, file: &str) -> bool {
+pub(in crate::workspace) fn in_values_file(files: &Files, file: &str) -> bool {
     files.signs(file).defines_knative() || files.value(file).is_some_and(|it| in_values(&it))
 }
 
-fn in_values(values: &Value) -> bool {
+pub(in crate::workspace) fn in_values(values: &Value) -> bool {
     match values {
         // Values and objects are often YAML in a string.
         Value::Str(text) if text.contains(':') => {
@@ -56,10 +56,11 @@ fn in_values(values: &Value) -> bool {
 }
 
 fn in_entry(key: &str, value: &Value) -> bool {
+    let is_named_for_it = is_knative_address(key);
     let key = key.to_lowercase();
     let has_any = |words: &[&str]| words.iter().any(|word| key.contains(word));
     // A key with a dot is an annotation, or else a file's name or a host.
-    if is_knative_address(&key) && key.contains(".knative.dev/") {
+    if is_named_for_it && key.contains(".knative.dev/") {
         return true;
     }
     if has_any(&MONITORING) {
@@ -67,18 +68,21 @@ fn in_entry(key: &str, value: &Value) -> bool {
     }
     let word = value.str().to_lowercase().replace(['-', '_'], "");
     let is_of_serving = value.str().starts_with("serving.knative.dev") || word == "knativeserving";
-    (is_knative_address(&key) && !key.contains('.'))
+    (is_named_for_it && !key.contains('.'))
         || (SWITCHES.contains(&word.as_str()) && !has_any(&NAMING))
         || (is_of_serving && matches!(key.as_str(), "apiversion" | "group" | "kind"))
         || in_values(value)
 }
 
-/// One of Helm's `--set`, whose name is a path of keys.
 fn in_parameter(parameter: &Value) -> bool {
-    let name = parameter["name"].str().replace("\\.", "\0");
-    let mut values = parameter["value"].clone();
-    for key in name.rsplit('.') {
+    in_values(&nested(parameter["name"].str(), &parameter["value"]))
+}
+
+/// The values that one of Helm's `--set` stands for, whose name is a path of keys.
+pub(in crate::workspace) fn nested(name: &str, value: &Value) -> Value {
+    let mut values = value.clone();
+    for key in name.replace("\\.", "\0").rsplit('.') {
         values = Value::Map(Map::new().with(&key.replace('\0', "."), values));
     }
-    in_values(&values)
+    values
 }

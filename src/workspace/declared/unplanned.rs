@@ -1,12 +1,12 @@
 //! What a tool deploys and knplan cannot plan, with every file that it may read.
 
-use super::{Context, Paths, is_document, signs, title};
+use super::{Context, Paths, signs, title};
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::Manifest;
 use crate::source::Place;
 use crate::value::{FieldPath, Value};
-use crate::workspace::inputs::Files;
+use crate::workspace::inputs::{Files, is_document};
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::{Recipe, Unit, Values};
 

@@ -5,9 +5,11 @@
 use std::collections::BTreeSet;
 
 use super::search::Search;
-use crate::input::path;
+use crate::diagnostic::quote;
+use crate::input::{is_knative_address, path};
+use crate::value::Value;
 use crate::workspace::argo;
-use crate::workspace::declared::title;
+use crate::workspace::declared::{jsonnet_imports, title};
 use crate::workspace::foreign::BUILD_IT;
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
@@ -23,7 +25,8 @@ pub(super) fn omissions(search: &Search) -> Vec<Omission> {
         omissions.extend(match path::file_name(file) {
             _ if signs.defines_knative() => None,
             _ if signs.is_for_ytt => for_ytt(search, file),
-            _ if file.contains("helmfile") => for_helmfile(search, file, &charts),
+            _ if file.contains("helmfile") => for_helmfile(search, file, &charts)
+                .or_else(|| for_remote_releases(search.files, file)),
             name if name.starts_with("skaffold") => for_skaffold(search, file, &charts),
             name if name.starts_with(".argocd-source") => for_argo_overrides(search, file),
             "fleet.yaml" => for_fleet(search, file),
@@ -71,7 +74,10 @@ pub(super) fn template_inputs(search: &Search, template: &str) -> Vec<String> {
         let imported = others().filter(|it| text.contains(path::file_name(it)) && names(&text, it));
         pending.extend(imported.filter(|it| inputs.insert(it) && !path::is_manifest(it)));
     }
-    inputs.into_iter().map(String::from).collect()
+    let programs = inputs.iter().filter(|it| is_jsonnet(it));
+    let mut all = BTreeSet::from_iter(programs.flat_map(|it| jsonnet_imports(files, it)));
+    all.extend(inputs.into_iter().map(String::from));
+    Vec::from_iter(all)
 }
 
 /// ytt's data values and overlays are kept with its templates, or in a folder beside theirs.
@@ -117,6 +123,33 @@ fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
         }
     }
     Some(Omission::new(file, reason, BUILD_IT).with_inputs(inputs))
+}
+
+/// helmfile's releases of charts that are named for Knative. If the file is a template, all of it counts.
+fn for_remote_releases(files: &Files, file: &str) -> Option<Omission> {
+    let text = files.text(file);
+    let mut charts = text.lines().filter_map(|line| line.split_once("chart:"));
+    let chart = charts
+        .find(|(before, it)| !before.contains('#') && is_knative_address(it))?
+        .1;
+    let reason = format!(
+        "helmfile installs the chart {}, which knplan does not fetch",
+        quote(chart.trim())
+    );
+    let remedy = "pipe the output of `helmfile template` to `knplan check -`";
+    let body = files.value(file).unwrap_or_default();
+    let releases = body["releases"].items().iter();
+    let releases: Value = releases
+        .filter(|it| is_knative_address(it["chart"].str()))
+        .collect();
+    let evidence = if releases.is_empty() {
+        text.clone()
+    } else {
+        releases.to_string()
+    };
+    let is_its = |it: &String| files.tree.is_file("", it) && evidence.contains(path::file_name(it));
+    let inputs = paths_in(files, file).into_iter().filter(is_its).collect();
+    Some(Omission::new(file, reason, remedy).going_by(evidence, inputs))
 }
 
 /// The values files that it names speak for themselves, so only those that it sets itself count.
@@ -202,7 +235,25 @@ fn for_resource_set(search: &Search, file: &str) -> Option<Omission> {
     let folder = knative_folder(search, folders.iter().map(String::as_str))?;
     let reason = format!("its ResourceSet deploys {folder} with inputs that knplan does not read");
     let remedy = "review it by hand; the folder is planned as it stands";
-    Some(Omission::new(file, reason, remedy))
+    let takes_inputs = manifests
+        .iter()
+        .any(|it| it.body["spec"]["inputsFrom"].exists());
+    let is_input = |it: &&String| {
+        *it == file
+            || (takes_inputs
+                && search
+                    .files
+                    .text(it)
+                    .contains("\nkind: ResourceSetInputProvider"))
+    };
+    let inputs = search
+        .found
+        .files
+        .iter()
+        .filter(is_input)
+        .cloned()
+        .collect();
+    Some(Omission::new(file, reason, remedy).with_inputs(inputs))
 }
 
 /// A ConfigMap or a Secret that is applied by hand may be the one that Flux takes variables or values from.

@@ -7,7 +7,7 @@ use crate::input::{Input, Strictness, is_for_serving};
 use crate::kube::Manifest;
 use crate::redact::{SHORTEST_PART, Secrets};
 use crate::source::Source;
-use crate::value::{FieldPath, object};
+use crate::value::{FieldPath, Value, object};
 use crate::workspace::build::rebuilt;
 use crate::workspace::foreign;
 use crate::workspace::inputs::Files;
@@ -238,13 +238,14 @@ impl PostBuild {
         let Some(first) = unknown.first() else {
             return Some(manifest);
         };
+        let sources = Value::from_iter(self.absent_sources.iter().map(|it| it.0.as_str()));
         let mut evidence = object! { name: manifest.name() };
         for name in &unknown {
-            let ciphertext = match self.variables.get(*name) {
-                Some(Datum::Encrypted(ciphertext)) => ciphertext.as_str(),
-                _ => "",
+            let origin = match self.variables.get(*name) {
+                Some(Datum::Encrypted(ciphertext)) => ciphertext.as_str().into(),
+                _ => sources.clone(),
             };
-            evidence.entry("variables").set(name, ciphertext);
+            evidence.entry("variables").set(name, origin);
         }
         let is_refused = foreign::refused_values(&manifest)
             .iter()

@@ -157,7 +157,6 @@ pub(crate) fn chart_inputs(files: &Files, folder: &str, inputs: &mut Inputs) {
                     address: address(&dependency.entry),
                     entry: dependency.entry.clone(),
                     local_files: Vec::new(),
-                    knative_values: Vec::new(),
                 }),
             }
         }

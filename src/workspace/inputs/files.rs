@@ -60,10 +60,11 @@ pub(crate) fn is_searched_for(file: &str) -> bool {
 
 /// Whether a file of this name is prose, in which a manifest is only an example.
 pub(crate) fn is_document(file: &str) -> bool {
+    let stem = path::file_name(file).split('.').next().unwrap_or_default();
     path::has_extension(
         file,
         &["md", "mdx", "markdown", "rst", "adoc", "html", "ipynb"],
-    )
+    ) || ["README", "LICENSE", "CHANGELOG", "OWNERS", "CODEOWNERS"].contains(&stem)
 }
 
 /// The `func` command deploys a Knative Service from this file. The Fn project has another of the same name.

@@ -12,9 +12,9 @@ use crate::value::Value;
 use crate::yaml;
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-pub(super) const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];
+pub(crate) const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];
 pub(super) const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
-const PATCH_KEYS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
+pub(crate) const PATCH_KEYS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
 pub(crate) const GENERATOR_KEYS: [&str; 2] = ["configMapGenerator", "secretGenerator"];
 /// No file system has a longer path.
 const LONGEST_PATH: usize = 4096;
@@ -253,6 +253,9 @@ impl Family {
                     documents.into_iter().flatten().map(|it| it.value).collect();
                 for config in &configs {
                     self.add_named_files(files, &member.folder, config);
+                    if config["kind"].str() == "HelmChartInflationGenerator" {
+                        self.add_chart(files, member, entry, config, &config["chartHome"]);
+                    }
                 }
                 let plugin = configs
                     .iter()
@@ -264,9 +267,10 @@ impl Family {
                 } else if plugin >= Plugin::External && key == "generators" {
                     let kind = configs.first().map_or("", |config| config["kind"].str());
                     let mut remote = member.remote(RemoteKind::Plugin, kind, entry);
-                    remote
-                        .local_files
-                        .extend(file.map(|it| (it.clone(), files.tree.version(&it))));
+                    remote.local_files.extend(file);
+                    for config in &configs {
+                        remote.local_files.extend(member.files_in(files, config));
+                    }
                     self.inputs.remotes.push(remote);
                 }
                 member.plugins.push((key, entry.clone(), plugin));
@@ -275,36 +279,41 @@ impl Family {
     }
 
     fn add_charts(&mut self, files: &Files, member: &Member) {
-        let home = member.body["helmGlobals"]["chartHome"]
-            .as_str()
-            .unwrap_or("charts");
+        let home = &member.body["helmGlobals"]["chartHome"];
         for entry in member.body["helmCharts"].items() {
-            let name = entry["name"].str();
-            let repository = entry["repo"].str();
-            // kustomize keeps a chart that it has pulled in a folder for its version.
-            let way = match entry["version"].as_str() {
-                Some(version) if !repository.is_empty() => {
-                    format!("{home}/{name}-{version}/{name}")
-                }
-                _ => format!("{home}/{name}"),
-            };
-            if let Some(chart) = self.inputs.add_folder(files, &member.folder, &way) {
-                chart_inputs(files, &chart, &mut self.inputs);
-                self.reads_outside_its_folder |= is_elsewhere(&chart, &member.folder);
-                self.charts.push(chart);
-            } else if repository.is_empty() {
-                self.inputs
-                    .need_file(files, &member.folder, &format!("{way}/Chart.yaml"));
-            } else {
-                let address = format!("{}/{name}", repository.trim_end_matches('/'));
-                let mut remote = member.remote(RemoteKind::Chart, &address, entry);
-                let mut values = Inputs::default();
-                for way in strings_in(entry) {
-                    values.add_file(files, &member.folder, way);
-                }
-                remote.local_files.extend(values.files);
-                self.inputs.remotes.push(remote);
-            }
+            self.add_chart(files, member, entry, entry, home);
+        }
+    }
+
+    /// `entry` is what the kustomization lists: `chart` itself, or the generator that has it.
+    fn add_chart(
+        &mut self,
+        files: &Files,
+        member: &Member,
+        entry: &Value,
+        chart: &Value,
+        home: &Value,
+    ) {
+        let home = home.as_str().unwrap_or("charts");
+        let name = chart["name"].str();
+        let repository = chart["repo"].str();
+        // kustomize keeps a chart that it has pulled in a folder for its version.
+        let way = match chart["version"].as_str() {
+            Some(version) if !repository.is_empty() => format!("{home}/{name}-{version}/{name}"),
+            _ => format!("{home}/{name}"),
+        };
+        if let Some(chart) = self.inputs.add_folder(files, &member.folder, &way) {
+            chart_inputs(files, &chart, &mut self.inputs);
+            self.reads_outside_its_folder |= is_elsewhere(&chart, &member.folder);
+            self.charts.push(chart);
+        } else if repository.is_empty() {
+            self.inputs
+                .need_file(files, &member.folder, &format!("{way}/Chart.yaml"));
+        } else {
+            let address = format!("{}/{name}", repository.trim_end_matches('/'));
+            let mut remote = member.remote(RemoteKind::Chart, &address, entry);
+            remote.local_files = member.files_in(files, &Value::from_iter([entry, chart]));
+            self.inputs.remotes.push(remote);
         }
     }
 
@@ -327,6 +336,12 @@ impl Family {
 }
 
 impl Member {
+    fn files_in(&self, files: &Files, value: &Value) -> Vec<String> {
+        let ways = strings_in(value).into_iter();
+        ways.filter_map(|way| Inputs::default().add_file(files, &self.folder, way))
+            .collect()
+    }
+
     fn remote(&self, kind: RemoteKind, address: &str, entry: &Value) -> Remote {
         Remote {
             kind,
@@ -334,7 +349,6 @@ impl Member {
             address: address.to_owned(),
             entry: entry.clone(),
             local_files: Vec::new(),
-            knative_values: Vec::new(),
         }
     }
 }

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::files::{Files, is_document};
+use super::kustomization::has_kustomization_name;
 use crate::input::{Node, Signs, Version, is_knative_address, path};
 use crate::value::Value;
 
@@ -37,11 +38,9 @@ pub(crate) struct Remote {
     /// The kustomization or `Chart.yaml` that names it.
     pub file: String,
     pub address: String,
-    /// All that decides what it yields: its entry in `file`, and the versions of the local files that it is given.
     pub entry: Value,
-    pub local_files: Vec<(String, Version)>,
-    /// The values that a chart gives this dependency, if they or its name speak of Knative.
-    pub knative_values: Vec<Value>,
+    /// The files that only this part reads, such as a chart's values.
+    pub local_files: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -179,30 +178,14 @@ impl Remote {
         is_knative_address(&self.address)
     }
 
-    /// `layers` are the values of the chart that depends on it. Those of a database or the like are nobody's concern.
-    pub(crate) fn take_knative_values(&mut self, layers: &[Value]) {
-        let key = self.entry["alias"].as_str();
-        let key = key.unwrap_or(self.entry["name"].str());
-        let own = layers.iter().map(|layer| &layer[key]);
-        let mentions_knative = |values: &Value| Signs::of(&values.to_string()).mentions_knative;
-        if self.has_knative_address() || own.clone().any(mentions_knative) {
-            let shared = layers.iter().map(|layer| &layer["global"]);
-            let given = own.chain(shared).filter(|values| values.exists());
-            self.knative_values = given.cloned().collect();
-        }
+    /// Whether a chart names it, and not a kustomization.
+    pub(crate) fn is_dependency(&self) -> bool {
+        !has_kustomization_name(&self.file)
     }
 
-    /// Whether both yield the same, wherever they are named.
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
-        let versions = |remote: &Self| -> Vec<Version> {
-            remote
-                .local_files
-                .iter()
-                .map(|(_, version)| version.clone())
-                .collect()
-        };
-        self.entry == other.entry
-            && self.knative_values == other.knative_values
-            && versions(self) == versions(other)
+    /// The key under which a chart keeps the values of this dependency.
+    pub(crate) fn values_key(&self) -> &str {
+        let alias = self.entry["alias"].as_str();
+        alias.unwrap_or(self.entry["name"].str())
     }
 }

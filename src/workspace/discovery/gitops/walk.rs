@@ -236,7 +236,10 @@ impl<'a> Walker<'a> {
                     walk.add(unit, &applied);
                 }
             }
-            for unplanned in declared.unplanned {
+            for mut unplanned in declared.unplanned {
+                if let Some(evidence) = &mut unplanned.evidence {
+                    evidence.push_str(&applied.object.body["spec"]["destination"].to_string());
+                }
                 if unplanned.has_knative {
                     walk.mark_ancestors(applied.parent);
                 }

@@ -1,0 +1,303 @@
+//! All that decides which objects a remote part gives its unit. If the part is left out of the builds, only a comparison
+//! of this can tell whether a change reaches it.
+
+use std::collections::BTreeSet;
+
+use crate::input::{Signs, is_knative_address, path};
+use crate::kube::Manifest;
+use crate::source::Source;
+use crate::value::Value;
+use crate::workspace::declared::Origins;
+use crate::workspace::declared::signs::{in_values, in_values_file, nested};
+use crate::workspace::inputs::{
+    Family, Files, Member, PATCH_KEYS, RESOURCE_KEYS, Remote, kustomization_in,
+};
+use crate::workspace::post_build::Datum;
+use crate::workspace::unit::{HelmRecipe, Recipe, Unit, Values};
+use crate::yaml;
+
+/// Installations of Knative are often patched in these, of which no plan is made.
+const UNPLANNED_KINDS: [&str; 3] = [
+    "Deployment",
+    "HorizontalPodAutoscaler",
+    "PodDisruptionBudget",
+];
+
+#[derive(Default)]
+pub(super) struct RemoteInputs {
+    /// It is only compared, and may hold secrets.
+    pub content: Vec<Value>,
+    /// Where that is written.
+    pub files: Vec<String>,
+    /// Whether a patch is for a Knative object that the unit itself lacks.
+    pub has_knative_patch: bool,
+}
+
+/// Whether its address, its name or its values show a sign of Knative.
+pub(super) fn shows_knative(unit: &Unit, remote: &Remote) -> bool {
+    let layers = value_layers(unit, remote);
+    let mut values = layers.iter().flat_map(|it| find(it, remote.values_key()));
+    let mut files = remote.local_files.iter();
+    remote.has_knative_address()
+        || is_knative_address(remote.values_key())
+        || in_values(&remote.entry["valuesInline"])
+        || values.any(in_values)
+        || files.any(|file| in_values_file(&unit.files, file))
+        || is_a_knative_folder_here(&unit.files, &remote.address)
+}
+
+/// A kustomization may pin a base of its own repository, as in `URL//base?ref=v1`.
+fn is_a_knative_folder_here(files: &Files, address: &str) -> bool {
+    let address = address.split('?').next().unwrap_or_default();
+    address.match_indices('/').any(|(end, _)| {
+        let (url, folder) = (&address[..end], address[end..].trim_start_matches('/'));
+        let family = || Family::read(files, folder, None, false);
+        kustomization_in(files, folder).is_some()
+            && family().inputs.signs(files).shows_knative()
+            && Origins::new(&files.tree, &[]).is_this_repository(files, url, folder)
+    })
+}
+
+impl RemoteInputs {
+    /// What is fetched, and the files that its entry names.
+    pub fn of(files: &Files, remote: &Remote) -> Self {
+        let mut inputs = Self::default();
+        inputs.content.push(remote.entry.clone());
+        inputs.files.push(remote.file.clone());
+        for file in &remote.local_files {
+            inputs.add_file(files, file);
+        }
+        if remote.is_dependency() {
+            // Where the entry gives a range of versions, the lock file picks one.
+            let lock = remote.file.trim_end_matches("yaml").to_owned() + "lock";
+            let locked = files.value(&lock).unwrap_or_default();
+            let entries = locked["dependencies"].items().iter();
+            let own = entries.filter(|it| it["name"] == remote.entry["name"]);
+            inputs.content.extend(own.map(|it| it["version"].clone()));
+            inputs.files.push(lock);
+        }
+        inputs
+    }
+
+    /// The same with all that the unit gives it or does to it. `built` are the unit's other objects.
+    pub fn with_edits(unit: &Unit, remote: &Remote, built: &[Manifest]) -> Self {
+        let mut inputs = Self::of(&unit.files, remote);
+        inputs.content.push(unit.namespace.as_str().into());
+        inputs.files.push(unit.declared_in.clone());
+        inputs.add_values(unit, remote);
+        match &unit.recipe {
+            Recipe::Kustomize(recipe) => {
+                let family = recipe.family(&unit.files);
+                inputs.add_kustomizations(&unit.files, &family, remote, built);
+            }
+            Recipe::Helm(recipe) => {
+                inputs.content.push(recipe.release.as_str().into());
+                inputs.content.extend(recipe.post_renderers.clone());
+                inputs.files.extend(value_files(recipe));
+            }
+            _ => {}
+        }
+        if let Some(post_build) = unit.declaration().map(|it| &it.post_build) {
+            let metadata = [&post_build.labels, &post_build.annotations];
+            let metadata = metadata.map(|it| Value::Map(it.clone()));
+            inputs.content.extend(metadata);
+            // Knative's own releases have no variables in them.
+            let is_release = remote.address.contains("/releases/download/");
+            let edits = inputs.to_text();
+            for (name, Datum::Plain(value) | Datum::Secret(value) | Datum::Encrypted(value)) in
+                &post_build.variables
+            {
+                if !is_release || edits.contains(name) {
+                    inputs.content.push(format!("{name}={value}").into());
+                }
+            }
+        }
+        inputs
+    }
+
+    pub fn to_text(&self) -> String {
+        Value::from_iter(&self.content).to_string()
+    }
+
+    fn add_file(&mut self, files: &Files, file: &str) {
+        self.content.push(files.text(file).into());
+        self.files.push(file.to_owned());
+    }
+
+    /// A dependency gets its own values and the global ones, and others may switch it off.
+    fn add_values(&mut self, unit: &Unit, remote: &Remote) {
+        let entry = &remote.entry;
+        let mut ways = vec![remote.values_key().to_owned(), "global".to_owned()];
+        ways.extend(
+            entry["condition"]
+                .str()
+                .split(',')
+                .map(|it| it.trim().into()),
+        );
+        let tags = entry["tags"].items().iter();
+        ways.extend(tags.map(|tag| format!("tags.{}", tag.str())));
+        for layer in value_layers(unit, remote) {
+            for way in &ways {
+                let found = find(&layer, way).into_iter();
+                self.content.extend(found.map(|it| nested(way, it)));
+            }
+        }
+        if remote.is_dependency() {
+            let defaults = path::join(path::parent(&remote.file), "values.yaml");
+            self.files.push(defaults);
+        }
+    }
+
+    fn add_kustomizations(
+        &mut self,
+        files: &Files,
+        family: &Family,
+        remote: &Remote,
+        built: &[Manifest],
+    ) {
+        let resources = Vec::from_iter(family.members.iter().flat_map(|it| &it.resources));
+        let written = Vec::from_iter(resources.iter().map(|file| files.manifests(file)));
+        let local: BTreeSet<(&str, &str)> = (written.iter().flat_map(|it| it.iter()))
+            .map(|it| (it.body["kind"].str(), it.name()))
+            .collect();
+        for member in editors(files, family, remote) {
+            let mut edits = member.body.clone();
+            for key in RESOURCE_KEYS.into_iter().chain(["apiVersion", "kind"]) {
+                edits.remove(key);
+            }
+            if !remote.is_dependency() {
+                edits.remove("helmCharts");
+            }
+            for key in PATCH_KEYS {
+                for patch in edits.remove(key).items() {
+                    self.add_patch(files, member, patch, &local, built);
+                }
+            }
+            // These copy fields from any object.
+            if edits["replacements"].exists() || edits["vars"].exists() {
+                resources.iter().for_each(|it| self.add_file(files, it));
+            }
+            let named = Family::read(files, &member.folder, Some(&edits), false).inputs;
+            for file in named.paths().filter(|it| *it != member.file) {
+                self.add_file(files, file);
+            }
+            self.files.push(member.file.clone());
+            self.content.extend((!edits.is_empty()).then_some(edits));
+        }
+    }
+
+    /// A patch counts unless all that it names is `local`, by kind and name.
+    fn add_patch(
+        &mut self,
+        files: &Files,
+        member: &Member,
+        entry: &Value,
+        local: &BTreeSet<(&str, &str)>,
+        built: &[Manifest],
+    ) {
+        let written = [entry, &entry["path"], &entry["patch"]];
+        let written = written.into_iter().find_map(Value::as_str);
+        let written = written.unwrap_or_default();
+        let file =
+            (!written.contains(':')).then(|| files.tree.resolve(&member.folder, written).path);
+        let text = file.as_ref().map_or(written.into(), |it| files.text(it));
+        let documents = yaml::read(&Source::new("", text)).into_iter().flatten();
+        let target = &entry["target"];
+        for patch in documents.map(|it| it.value) {
+            let (kind, name) = match target.exists() {
+                true => (target["kind"].str(), target["name"].str()),
+                false => (patch["kind"].str(), patch["metadata"]["name"].str()),
+            };
+            let fits = |it: &&Manifest| it.body["kind"].str() == kind;
+            // A patch of a remote ConfigMap of settings is built in its place, unless it has a target.
+            let is_built = built.iter().filter(fits).any(|it| it.name() == name);
+            let is_local = local.contains(&(kind, name)) || (is_built && !target.exists());
+            if is_local || UNPLANNED_KINDS.contains(&kind) {
+                continue;
+            }
+            let signs = Signs::of(&format!("{target} {patch}"));
+            self.has_knative_patch |= !name.is_empty()
+                && !is_built
+                && (signs.names_serving_api || (kind == "Service" && signs.mentions_knative));
+            self.content.extend([target.clone(), patch]);
+            self.files.extend(file.clone());
+        }
+    }
+}
+
+/// The kustomization that lists a remote part, those that include it, and the components.
+fn editors<'a>(files: &Files, family: &'a Family, remote: &Remote) -> Vec<&'a Member> {
+    let lists_it = |it: &&Member| {
+        it.file == remote.file || (remote.is_dependency() && it.body["helmCharts"].exists())
+    };
+    let members = || family.members.iter();
+    let mut pending = Vec::from_iter(members().filter(lists_it));
+    let mut folders = BTreeSet::new();
+    while let Some(inner) = pending.pop() {
+        if folders.insert(&inner.folder) {
+            pending.extend(members().filter(|outer| {
+                let mut entries = RESOURCE_KEYS.iter().flat_map(|it| outer.body[*it].items());
+                entries.any(|it| files.tree.resolve(&outer.folder, it.str()).path == inner.folder)
+            }));
+        }
+    }
+    let edits = |it: &&Member| folders.contains(&it.folder) || it.body["kind"].str() == "Component";
+    members().filter(edits).collect()
+}
+
+/// The values of the chart that depends on a remote one, and those that its release is given.
+fn value_layers(unit: &Unit, remote: &Remote) -> Vec<Value> {
+    if !remote.is_dependency() {
+        return Vec::new();
+    }
+    let defaults = path::join(path::parent(&remote.file), "values.yaml");
+    let mut layers = Vec::from_iter(unit.files.value(&defaults));
+    if let Recipe::Helm(recipe) = &unit.recipe {
+        layers.extend(release_values(&unit.files, recipe));
+    }
+    layers
+}
+
+/// Each values file, text and `--set` of a release, with its chart's defaults.
+pub(super) fn release_values(files: &Files, recipe: &HelmRecipe) -> Vec<Value> {
+    let mut layers = Vec::from_iter(files.value(&path::join(&recipe.chart, "values.yaml")));
+    layers.extend(recipe.values.iter().filter_map(|values| match values {
+        Values::File(file) => files.value(file),
+        Values::Text(text) => yaml::read_value(text).ok(),
+    }));
+    layers.extend(
+        recipe
+            .value_files
+            .iter()
+            .map(|(name, values)| match values {
+                Values::File(file) => nested(name, &files.text(file).into()),
+                Values::Text(text) => nested(name, &text.as_str().into()),
+            }),
+    );
+    for argument in &recipe.arguments {
+        let setting = argument.split_once('=').and_then(|it| it.1.split_once('='));
+        layers.extend(setting.map(|(name, value)| nested(name, &value.into())));
+    }
+    layers
+}
+
+fn value_files(recipe: &HelmRecipe) -> Vec<String> {
+    let all = recipe.value_files.iter().map(|(_, it)| it);
+    let given = all.chain(&recipe.values).filter_map(|values| match values {
+        Values::File(file) => Some(file.clone()),
+        Values::Text(_) => None,
+    });
+    given
+        .chain([path::join(&recipe.chart, "values.yaml")])
+        .collect()
+}
+
+/// The values at a dotted path, from any depth, since the chart that has the dependency may be a subchart.
+fn find<'a>(values: &'a Value, way: &str) -> Vec<&'a Value> {
+    let own = way.split('.').fold(values, |it, key| &it[key]);
+    if own.exists() {
+        return vec![own];
+    }
+    let inner = values.map().iter();
+    inner.flat_map(|(_, it)| find(it, way)).collect()
+}

@@ -193,8 +193,12 @@ pub(crate) fn is_mode_without_knative(mode: &str) -> bool {
 }
 
 fn makes_services(document: &str) -> bool {
-    let has_maker = values_of(document, "apiVersion").any(|(_, version)| {
-        values_of(document, "kind").any(|(_, kind)| service_maker(version, kind).is_some())
+    let values = |key| BTreeSet::from_iter(values_of(document, key).map(|(_, it)| it));
+    let kinds = values("kind");
+    let has_maker = values("apiVersion").iter().any(|version| {
+        kinds
+            .iter()
+            .any(|kind| service_maker(version, kind).is_some())
     });
     has_maker
         && document.contains("spec")
@@ -253,7 +257,9 @@ fn has_serving_object(text: &str) -> bool {
         if before.trim_start().starts_with('#') {
             continue;
         }
-        let (inside, after) = text[offset..].split_once('}').unwrap_or_default();
+        let rest = &text[offset..];
+        let end = rest[1..].find("apiVersion").map_or(rest.len(), |it| it + 1);
+        let (inside, after) = rest[..end].split_once('}').unwrap_or_default();
         let has_mixin = !inside.contains("name") && after.trim_start().starts_with('+');
         if before.is_empty() || before == "\u{FEFF}" || has_mixin {
             return true;

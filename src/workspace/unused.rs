@@ -1,5 +1,6 @@
 //! Files with a sign of Knative that no build uses, and the likeliest reason for each.
 
+use super::declared::signs::in_values_file;
 use super::inputs::{Files, is_document, is_searched_for, kustomization_in};
 use super::ledger::Omission;
 use super::{foreign, makers};
@@ -54,6 +55,17 @@ pub(super) fn omission(files: &Files, file: &str) -> Omission {
     foreign::template_omission(file)
 }
 
+/// For values outside any chart's folder. Those inside one are tried with that chart.
+pub(super) fn values_omission(files: &Files, file: &str) -> Option<Omission> {
+    let is_values = path::file_name(file).contains("values")
+        && path::has_extension(file, &["yaml", "yml"])
+        && !is_a_test(file)
+        && !path::ancestors(file).any(|it| files.tree.is_file(it, "Chart.yaml"));
+    let reason = "it has values for Knative, and no chart here is built with it";
+    let remedy = format!("list it under `helm` in knplan.yaml, {OR_EXCLUDE}");
+    (is_values && in_values_file(files, file)).then(|| Omission::new(file, reason, remedy))
+}
+
 /// For a file of any other name, such as a script or Terraform's, if it spells out a Knative object that differs
 /// between the two sides. In prose and in tests that is only an example.
 pub(super) fn embedded_omission(sides: [&Files; 2], file: &str) -> Option<Omission> {
@@ -69,13 +81,15 @@ pub(super) fn embedded_omission(sides: [&Files; 2], file: &str) -> Option<Omissi
             .then(|| files.text(file))
             .unwrap_or_default();
         let objects = embedded_objects(&text);
-        // Any line of the file may set a variable.
+        // Any line of the file may set a variable, and a template's control line cuts an object short.
         let has_variable = |it: &String| {
             ["$", "{{", "var.", "local."]
                 .iter()
                 .any(|mark| it.contains(mark))
         };
-        if objects.iter().any(has_variable) {
+        let is_control = |line: &str| ["<%", "{%", "{{"].iter().any(|it| line.starts_with(it));
+        if objects.iter().any(has_variable) || (!objects.is_empty() && text.lines().any(is_control))
+        {
             vec![text]
         } else {
             objects

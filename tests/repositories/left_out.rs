@@ -1,5 +1,6 @@
 //! Whether a change reaches what is left out of a plan. In each case the first `v5` of one file becomes `v6`.
 
+use super::flux_kustomizations::bootstrapped;
 use super::kit::*;
 
 /// The edited file comes first.
@@ -154,6 +155,7 @@ fn what_a_chart_gives_a_remote_knative_dependency_is_not_planned() {
             chart,
         ],
         &[("app/Chart.lock", lock), chart],
+        &[("app/envs/prod.yaml", "api: {tag: v5}"), chart],
         &[("argo.yaml", &argo.to_string()), chart],
     ]);
     let switched_off = format!("{{{{ if false }}}}\n{}{{{{ end }}}}", service("feed", "v1"));
@@ -214,6 +216,17 @@ fn a_value_that_another_environment_has_is_still_a_change() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
+fn a_remote_part_that_moves_to_another_kustomization_of_flux_is_the_same() {
+    require("kustomize");
+    let repo = bootstrapped(&flux("apps", "./app"));
+    repo.put(KUSTOMIZATION, BASE);
+    repo.commit();
+    repo.put("clusters/prod/apps.yaml", flux("site", "./app"));
+    repo.says(&format!("{DIFF} --offline"), 0);
+}
+
+#[test]
 fn a_sign_of_knative_counts_in_any_tools_file() {
     let terraform = "manifest = {\n  \"apiVersion\" = \"serving.knative.dev/v1\"
   \"metadata\" = {\n    name = \"a\"\n  }\n  spec = {\n    image = \"a:v5\"\n  }\n}\n";
@@ -230,6 +243,7 @@ fn a_sign_of_knative_counts_in_any_tools_file() {
     assert_not_planned(&[
         &[("envs/test/feed.tf", terraform)],
         &[("deploy.sh", &script)],
+        &[("prod/values.yaml", "{knative: {enabled: true}, tag: v5}")],
         &[(
             "helmfile.yaml",
             "releases:\n- {name: a, version: v5,\n   chart: acme/knative-service}",

@@ -24,6 +24,7 @@ use super::ledger::Omission;
 use super::side::Sides;
 use super::summary::Gap;
 use super::topology::{Assumption, Pair, Sharing, Topology, follow_moves};
+use super::unit::Unit;
 use crate::diagnostic::Diagnostic;
 use builds::Builds;
 
@@ -129,8 +130,13 @@ pub(super) fn compare(
             .zip(pair.built().into_iter().flatten())
         {
             if let Some(side) = side {
+                // A side may know a renamed environment by another name than the pair does.
+                let is_known = |it: &Unit| it.environment == pair.environment;
                 let own = rendered.omissions.iter().cloned();
-                let placed = own.map(|it| it.in_environment(pair.environment.clone()));
+                let placed = Vec::from_iter(own.map(|it| {
+                    let is_known = side.discovery.units.iter().any(is_known);
+                    it.in_environment(pair.environment.clone().filter(|_| is_known))
+                }));
                 side.discovery.ledger.leave_all_out(placed);
                 side.discovery.secrets.extend(&rendered.secrets);
             }

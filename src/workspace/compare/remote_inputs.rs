@@ -99,7 +99,9 @@ impl RemoteInputs {
         }
         if let Some(post_build) = unit.declaration().map(|it| &it.post_build) {
             let metadata = [&post_build.labels, &post_build.annotations];
-            let metadata = metadata.map(|it| Value::Map(it.clone()));
+            // The labels that name the owner change when a folder only moves to another Kustomization.
+            let names_owner = |key: &str| key.contains(".toolkit.fluxcd.io/name");
+            let metadata = metadata.map(|it| Value::Map(it.without(names_owner)));
             inputs.content.extend(metadata);
             // Knative's own releases have no variables in them.
             let is_release = remote.address.contains("/releases/download/");

@@ -5,6 +5,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::remotes::{self, Absence};
 use crate::input::{is_for_serving, path};
 use crate::kube::Manifest;
 use crate::value::Value;
@@ -48,7 +49,9 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
             let is_tried = is_changed || (idle.is_some() && !inside.starts_with("ci/"));
             if !is_tried
                 || named.contains(file)
-                || !sides.all().any(|it| may_be_values(&it.files, file, unit))
+                || !sides.all().any(|it| {
+                    may_be_values(&it.files, file, unit) || is_named_with(it, file, chart)
+                })
             {
                 continue;
             }
@@ -116,7 +119,22 @@ fn may_be_values(files: &Files, file: &str, unit: &Unit) -> bool {
     is_inside || values.map().keys().all(|key| defaults.map().contains(key))
 }
 
-/// The Knative objects of one side's chart with these values. None if it does not build.
+/// Whether skaffold's or Fleet's options name both a file and a chart.
+fn is_named_with(side: &Side, file: &str, chart: &str) -> bool {
+    let names_both = |options: &String| {
+        let name = path::file_name(options);
+        let names = |it: &str| {
+            side.files
+                .text(options)
+                .contains(&path::way_between(path::parent(options), it))
+        };
+        (name.starts_with("skaffold") || name == "fleet.yaml") && names(file) && names(chart)
+    };
+    side.discovery.files.iter().any(names_both) && side.files.manifests(file).is_empty()
+}
+
+/// The Knative objects of one side's chart with these values, and what its remote Knative parts are given. None if it
+/// does not build.
 fn built_with(files: &Files, unit: &Unit, file: &str, builder: &Builder) -> Option<Vec<Value>> {
     let Recipe::Helm(recipe) = &unit.recipe else {
         return None;
@@ -131,12 +149,11 @@ fn built_with(files: &Files, unit: &Unit, file: &str, builder: &Builder) -> Opti
     });
     let trial = Unit::new(files, recipe, &unit.path, file, &unit.namespace);
     let built = builder.build(&trial, false).ok()?;
-    Some(
-        knative_bodies(&built.input.manifests)
-            .into_iter()
-            .cloned()
-            .collect(),
-    )
+    let left_out = remotes::omissions(&trial, Some(&built), Absence::NotTried);
+    let left_out = left_out.iter().filter(|it| it.is_about_knative());
+    let given = left_out.filter_map(Omission::evidence).map(Value::from);
+    let objects = knative_bodies(&built.input.manifests).into_iter().cloned();
+    Some(objects.chain(given).collect())
 }
 
 pub(super) fn knative_bodies(manifests: &[Manifest]) -> Vec<&Value> {

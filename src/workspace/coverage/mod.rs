@@ -238,5 +238,12 @@ fn unused_with_a_sign(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<Om
         }
     }
     let is_used = usage.used.iter().any(|used| used.contains(file));
-    (!is_used).then(|| unused::embedded_omission([&base.files, &head.files], file))?
+    if is_used {
+        return None;
+    }
+    let sides = [&base.files, &head.files];
+    let of_values = sides
+        .iter()
+        .find_map(|it| unused::values_omission(it, file));
+    of_values.or_else(|| unused::embedded_omission(sides, file))
 }

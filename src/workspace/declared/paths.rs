@@ -273,6 +273,9 @@ pub(in crate::workspace) fn fixed_folder(pattern: &str) -> &str {
 
 /// The files that match a glob, as Argo CD reads one in `valueFiles`.
 pub(in crate::workspace) fn files_matching(files: &Files, glob: &str) -> Vec<String> {
+    if fixed_folder(glob) == glob {
+        return files_like(files, glob);
+    }
     matching(files, glob, true, |file| vec![file])
 }
 

@@ -5,9 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::search::Search;
-use crate::diagnostic::quote;
 use crate::input::{is_knative_address, path};
-use crate::value::Value;
 use crate::workspace::argo;
 use crate::workspace::declared::{jsonnet_imports, title};
 use crate::workspace::foreign::BUILD_IT;
@@ -26,7 +24,7 @@ pub(super) fn omissions(search: &Search) -> Vec<Omission> {
             _ if signs.defines_knative() => None,
             _ if signs.is_for_ytt => for_ytt(search, file),
             _ if file.contains("helmfile") => for_helmfile(search, file, &charts)
-                .or_else(|| for_remote_releases(search.files, file)),
+                .or_else(|| for_knative_releases(search.files, file)),
             name if name.starts_with("skaffold") => for_skaffold(search, file, &charts),
             name if name.starts_with(".argocd-source") => for_argo_overrides(search, file),
             "fleet.yaml" => for_fleet(search, file),
@@ -125,28 +123,26 @@ fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
     Some(Omission::new(file, reason, BUILD_IT).with_inputs(inputs))
 }
 
-/// helmfile's releases of charts that are named for Knative. If the file is a template, all of it counts.
-fn for_remote_releases(files: &Files, file: &str) -> Option<Omission> {
+/// helmfile's releases that are named for Knative. The file is often a template, so it is read as text.
+fn for_knative_releases(files: &Files, file: &str) -> Option<Omission> {
     let text = files.text(file);
-    let mut charts = text.lines().filter_map(|line| line.split_once("chart:"));
-    let chart = charts
-        .find(|(before, it)| !before.contains('#') && is_knative_address(it))?
-        .1;
-    let reason = format!(
-        "helmfile installs the chart {}, which knplan does not fetch",
-        quote(chart.trim())
-    );
-    let remedy = "pipe the output of `helmfile template` to `knplan check -`";
-    let body = files.value(file).unwrap_or_default();
-    let releases = body["releases"].items().iter();
-    let releases: Value = releases
-        .filter(|it| is_knative_address(it["chart"].str()))
-        .collect();
-    let evidence = if releases.is_empty() {
-        text.clone()
-    } else {
-        releases.to_string()
+    let (_, list) = text.split_once("releases:")?;
+    let (before, _) = list.split_once("- ")?;
+    let start = format!("\n{}- ", before.rsplit('\n').next()?);
+    let has_sign = |line: &str| {
+        let line = line.split('#').next().unwrap_or_default();
+        let mut values = ["chart:", "name:"]
+            .into_iter()
+            .filter_map(|key| line.split_once(key));
+        values.any(|(_, value)| is_knative_address(value))
     };
+    let evidence = String::from_iter(list.split(&start).filter(|it| it.lines().any(has_sign)));
+    if evidence.is_empty() {
+        return None;
+    }
+    let reason =
+        "helmfile installs a release that is named for Knative, which knplan does not build";
+    let remedy = "pipe the output of `helmfile template` to `knplan check -`";
     let is_its = |it: &String| files.tree.is_file("", it) && evidence.contains(path::file_name(it));
     let inputs = paths_in(files, file).into_iter().filter(is_its).collect();
     Some(Omission::new(file, reason, remedy).going_by(evidence, inputs))

@@ -17,7 +17,7 @@ use crate::input::{TRUST_REMEDY, Tree, Version, is_for_serving, is_knative_addre
 use crate::source::Place;
 use crate::value::FieldPath;
 use crate::workspace::build::BuildFailure;
-use crate::workspace::declared::signs::in_values;
+use crate::workspace::declared::signs::{in_spec, in_values};
 use crate::workspace::inputs::{is_document, variant_name};
 use crate::workspace::ledger::Omission;
 use crate::workspace::summary::Gap;
@@ -169,7 +169,7 @@ fn not_planned(
 }
 
 /// With no output to go by, the sign of Knative may be in the name of a part that a unit lacks or cannot unpack, or in
-/// a chart's values or helpers.
+/// a chart's values or helpers, or in the object that declares it.
 fn hints_at_knative(unit: &Unit) -> bool {
     let missing = unit.inputs.missing.iter().map(String::as_str);
     let archives = unit.inputs.paths().filter(|it| it.ends_with(".tgz"));
@@ -185,6 +185,9 @@ fn hints_at_knative(unit: &Unit) -> bool {
         || remotes::any_shows_knative(unit)
         || unit.inputs.paths().any(is_its_helper)
         || values.iter().any(in_values)
+        || unit
+            .declaration()
+            .is_some_and(|it| in_spec(&it.object.body["spec"]))
 }
 
 /// The changed files of a chart's folder that its templates may read, though they do not name them.

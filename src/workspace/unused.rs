@@ -76,10 +76,10 @@ pub(super) fn embedded_omission(sides: [&Files; 2], file: &str) -> Option<Omissi
         let bytes = files.tree.bytes(file).unwrap_or_default();
         let has = |word: &str| memchr::memmem::find(&bytes, word.as_bytes()).is_some();
         // Objects with a UID are a dump of a cluster.
-        let is_worth_reading = has("knative") && !has("  uid: ") && !has("\"uid\":");
-        let text = is_worth_reading
-            .then(|| files.text(file))
-            .unwrap_or_default();
+        if !has("knative") || has("  uid: ") || has("\"uid\":") {
+            return Vec::new();
+        }
+        let text = files.text(file);
         let objects = embedded_objects(&text);
         // Any line of the file may set a variable, and a template's control line cuts an object short.
         let has_variable = |it: &String| {

@@ -142,10 +142,9 @@ fn for_knative_releases(files: &Files, file: &str) -> Option<Omission> {
     }
     let reason =
         "helmfile installs a release that is named for Knative, which knplan does not build";
-    let remedy = "pipe the output of `helmfile template` to `knplan check -`";
     let is_its = |it: &String| files.tree.is_file("", it) && evidence.contains(path::file_name(it));
     let inputs = paths_in(files, file).into_iter().filter(is_its).collect();
-    Some(Omission::new(file, reason, remedy).going_by(evidence, inputs))
+    Some(Omission::new(file, reason, BUILD_IT).going_by(evidence, inputs))
 }
 
 /// The values files that it names speak for themselves, so only those that it sets itself count.

@@ -2,8 +2,9 @@
 
 use super::kit::*;
 
+type SetUp = fn(&Repo);
 /// Its name, the repository, and an edit: a file, a text in it, and what that becomes.
-type Row = (&'static str, fn(&Repo), [&'static str; 3]);
+type Row = (&'static str, SetUp, [&'static str; 3]);
 
 /// Each edit has to give `code`, and a report with `text` in it.
 fn assert_each(code: i32, text: &str, rows: &[Row]) {
@@ -126,7 +127,7 @@ fn one_name_may_be_in_several_clusters() {
             repo.put(&format!("hub/{name}.yaml"), parent);
         }
     }
-    let layouts: [(&str, fn(&Repo)); 3] = [
+    let layouts: [(&str, SetUp); 3] = [
         ("Flux's hub", flux_spokes),
         ("Argo CD's hub", |repo| {
             spokes(repo, |it| {

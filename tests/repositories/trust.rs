@@ -479,8 +479,8 @@ fn a_kustomization_cannot_have_helm_run_a_program() {
         assert!(!repo.path(TRACE).exists());
     }
     assert_has(
-        &repo.run("knplan render apps/feed --trust").screen(),
-        "other",
+        &repo.run("knplan list apps/feed --trust").screen(),
+        "odd://charts/other",
     );
     assert!(repo.path(TRACE).exists());
 }

@@ -278,23 +278,3 @@ fn options_of_other_deployers() {
         assert_bump_is_named(&repo, file, reason);
     }
 }
-
-#[test]
-#[ignore = "needs kustomize"]
-fn an_edit_to_a_deployer_that_no_kustomization_lists_is_named() {
-    require("kustomize");
-    for deployer in [
-        application("feed", "apps/feed"),
-        flux("feed", "./apps/feed"),
-    ] {
-        let repo = Repo::new();
-        repo.base("apps/feed", "feed");
-        repo.put("tools/namespace.yaml", object("v1", "Namespace", "tools"));
-        repo.kustomization("tools", json!({"resources": ["namespace.yaml"]}));
-        repo.put("tools/apps/feed.yaml", deployer);
-        repo.commit();
-        assert_has(&repo.says("knplan check", 0), "no problems");
-        repo.edit("tools/apps/feed.yaml", "prune: true", "prune: false");
-        assert_has(&repo.says(DIFF, 1), "it deploys apps/feed");
-    }
-}

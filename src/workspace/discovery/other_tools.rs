@@ -28,9 +28,7 @@ pub(super) fn omissions(search: &Search) -> Vec<Omission> {
             name if name.starts_with("skaffold") => for_skaffold(search, file, &charts),
             name if name.starts_with(".argocd-source") => for_argo_overrides(search, file),
             "fleet.yaml" => for_fleet(search, file),
-            _ if signs.declares_units => {
-                for_resource_set(search, file).or_else(|| for_unfollowed(search, file))
-            }
+            _ if signs.declares_units => for_resource_set(search, file),
             _ => None,
         });
     }
@@ -207,26 +205,6 @@ fn for_argo_overrides(search: &Search, file: &str) -> Option<Omission> {
     let folder = knative_folder(search, [path::parent(file)])?;
     let reason = format!("it overrides {folder} for an Application that is not known here");
     Some(Omission::new(file, reason, argo::PIPE_IT))
-}
-
-/// An Application or a Flux Kustomization that nothing here lists may be switched off, or may be applied by hand.
-fn for_unfollowed(search: &Search, file: &str) -> Option<Omission> {
-    if !search.unclaimed.contains(file) {
-        return None;
-    }
-    let text = search.files.text(file);
-    let values = text.split("path:").skip(1).filter_map(|rest| {
-        let value = rest.trim_start().trim_start_matches(['"', '\'']);
-        value.split(['\n', ' ', '"', '\'', ',', '{', '}']).next()
-    });
-    let folders = values
-        .filter(|it| !it.is_empty())
-        .map(|it| path::join("", it));
-    let folders = Vec::from_iter(folders);
-    let folder = knative_folder(search, folders.iter().map(String::as_str))?;
-    let reason = format!("it deploys {folder}, and nothing here applies it, so it is not followed");
-    let remedy = "list it in its kustomization or move it out of that folder, or list it under `exclude` in knplan.yaml";
-    Some(Omission::new(file, reason, remedy))
 }
 
 /// The Flux Operator makes Kustomizations and HelmReleases of a ResourceSet's templates.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::discovery::Discovery;
-use super::inputs::is_searched_for;
+use super::inputs::{has_kustomization_name, is_searched_for};
 use super::ledger::Omission;
 use super::options::Environment;
 use super::unit::Unit;
@@ -122,7 +122,12 @@ pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<Omission> {
     for (file, content) in
         base.changes_left_out(|file| is_searched_for(file) && head.searches(file))
     {
-        if Signs::of(&String::from_utf8_lossy(&content)).shows_knative() {
+        let signs = Signs::of(&String::from_utf8_lossy(&content));
+        // These decide what other files come to, and those may be left out too.
+        let is_part_of_a_build = has_kustomization_name(file)
+            || path::file_name(file).starts_with("values")
+            || signs.declares_units;
+        if signs.shows_knative() || is_part_of_a_build {
             let remedy = "add its folder with `git sparse-checkout add`";
             omissions.push(
                 Omission::new(file, "the sparse checkout leaves it out", remedy).changed(true),

@@ -167,3 +167,14 @@ fn a_failure_of_the_machine_stops_the_run_though_both_sides_fail_alike() {
         }
     }
 }
+
+#[test]
+fn an_application_is_planned_in_the_environment_that_it_deploys_to() {
+    let repo = Repo::new();
+    repo.put("apps/feed.yaml", service("feed", "v1"));
+    repo.put("app.yaml", application("feed", "apps"));
+    repo.commit();
+    repo.edit("app.yaml", "news", "shop");
+    let run = repo.json(&format!("{DIFF} --env main"), 1);
+    assert_eq!(run.files(&["planned"]), ["app.yaml"]);
+}

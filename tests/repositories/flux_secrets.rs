@@ -222,3 +222,20 @@ fn what_a_chart_makes_of_a_secret_is_not_printed() {
     assert_has(&rendered, "db://me:(secret key)@db");
     assert_has(&rendered, "press");
 }
+
+#[test]
+#[ignore = "needs kustomize and helm"]
+fn a_changed_ciphertext_is_seen_through_a_release() {
+    require("kustomize");
+    require("helm");
+    let release = helm_release("feed", "./chart").set("spec.values.tag", "${KEY}");
+    let repo = with_secret(
+        &release.set("spec.chart.spec.sourceRef.namespace", "flux-system"),
+        "ENC[old]",
+    );
+    repo.chart("chart", "feed");
+    repo.commit();
+    repo.says(DIFF, 0);
+    repo.edit(VARIABLES, "old", "new");
+    assert_has(&repo.says(DIFF, 1), "unknown-key-");
+}

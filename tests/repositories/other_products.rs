@@ -126,12 +126,17 @@ fn a_placeholder_in_any_brackets_makes_a_template() {
 fn what_jsonnet_imports_is_its_input_with_no_application_too() {
     for (file, want) in [
         ("lib/tag.libsonnet", "notPlanned"),
+        ("lib/tag.txt", "notPlanned"),
         ("lib/other.libsonnet", "unread"),
     ] {
         let repo = Repo::new();
         let main = "{apiVersion: 'serving.knative.dev/v1', kind: 'Service', metadata: {name: 'feed'},\n spec: import '../lib/tag.libsonnet'}\n";
         repo.put("apps/main.jsonnet", main);
-        repo.put("lib/tag.libsonnet", "{tag: 'v5'}\n");
+        repo.put(
+            "lib/tag.libsonnet",
+            "{one: 'v5', other: importstr 'tag.txt'}\n",
+        );
+        repo.put("lib/tag.txt", "v5");
         repo.put("lib/other.libsonnet", "{tag: 'v5'}\n");
         assert_eq!(state_after_a_bump(&repo, file), want, "{file}");
     }

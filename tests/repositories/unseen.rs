@@ -278,3 +278,34 @@ fn options_of_other_deployers() {
         assert_bump_is_named(&repo, file, reason);
     }
 }
+
+#[test]
+fn a_link_that_is_turned_to_another_service_is_named() {
+    for (old, new) in [("old", "new"), ("old/feed.yaml", "new/feed.yaml")] {
+        let repo = Repo::new();
+        repo.put("old/feed.yaml", service("feed", "v1"));
+        repo.put("new/feed.yaml", service("feed", "v2"));
+        repo.sh(&format!("ln -s {old} live.yaml"));
+        repo.commit();
+        repo.says(DIFF, 0);
+        repo.sh(&format!("ln -sfn {new} live.yaml"));
+        assert_has(&repo.says(DIFF, 1), "live.yaml");
+    }
+}
+
+#[test]
+fn a_changed_overlay_that_a_sparse_checkout_leaves_out_is_named() {
+    let repo = Repo::new();
+    repo.base("base", "feed");
+    let overlay = json!({"resources": ["../base"], "images": [retag("feed", "v2")]});
+    repo.kustomization("live", overlay);
+    repo.put("other/notes.yaml", "a: b\n");
+    repo.commit();
+    repo.edit("live/kustomization.yaml", "v2", "v3");
+    repo.commit();
+    repo.sh("git sparse-checkout set other");
+    assert_has(
+        &repo.says("knplan diff --base HEAD~1", 1),
+        "sparse checkout",
+    );
+}

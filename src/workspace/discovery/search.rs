@@ -37,6 +37,8 @@ pub(super) struct Search<'a> {
     /// What Argo CD or Flux deploys and knplan cannot plan.
     pub(super) unplanned: Vec<Unplanned>,
     excluded: Gitignore,
+    /// The links whose targets are found under their own names, each with its target.
+    inner_links: Vec<(String, String)>,
 }
 
 #[derive(Clone, Default)]
@@ -83,6 +85,7 @@ impl<'a> Search<'a> {
             kustomization_folders: BTreeSet::new(),
             found: Discovery::default(),
             unplanned: Vec::new(),
+            inner_links: Vec::new(),
             excluded: environment.choices.excluded(),
         }
     }
@@ -137,6 +140,10 @@ impl<'a> Search<'a> {
                     && is_searched_for(&target.path)
                     && self.files.signs(&target.path).defines_knative()
             };
+            if target.node.is_some() && !is_above && path::is_within(&target.path, folder) {
+                self.inner_links
+                    .push((file.to_string(), target.path.clone()));
+            }
             match target.node {
                 Some(Node::Folder) if !is_above => linked.push(target.path),
                 Some(Node::File) if is_searched_for(&file) && !is_found_anyway() => {
@@ -232,6 +239,15 @@ impl<'a> Search<'a> {
             .iter()
             .flat_map(|unit| unit.inputs.paths())
             .collect();
+        for (link, target) in &self.inner_links {
+            let is_its = |unit: &Unit| path::is_within(&unit.path, target) && unit.shows_knative();
+            if !inputs.contains(link.as_str()) && self.found.units.iter().any(is_its) {
+                let reason = "it is a link, and its target is planned in its own place";
+                let omission =
+                    Omission::new(link, reason, "to plan what it leads to, name it as a PATH");
+                self.found.ledger.leave_out(omission.only_if_changed());
+            }
+        }
         for file in inputs
             .into_iter()
             .filter(|file| path::is_manifest(file) && !file.contains("templates/"))

@@ -1,5 +1,7 @@
 //! What Flux does to each object after the build: it fills in variables, and then adds metadata.
 
+use sha2::{Digest, Sha256};
+
 use super::envsubst::{self, Substituted};
 use super::refusals;
 use crate::diagnostic::{Code, Diagnostic, quote};
@@ -80,7 +82,7 @@ impl PostBuild {
                 .diagnostics
                 .extend(is_ours.then(|| built.locate(error.help(help))));
         };
-        let substituted = match self.fill_in(&text) {
+        let substituted = match self.fill_in(&text, is_ours) {
             Ok(substituted) => substituted,
             Err(bad) => {
                 refuse(&bad.reason, rendered);
@@ -109,15 +111,24 @@ impl PostBuild {
     }
 
     /// A variable that only the cluster knows gets a stand-in, so that the rest of the object can be planned.
-    fn fill_in(&self, text: &str) -> Result<Substituted, envsubst::BadExpression> {
-        let known = envsubst::substitute(text, &|name| self.value_of(name))?;
+    ///
+    /// A Knative object is then named as not planned. Any other may pass the value on, as a HelmRelease does, so there
+    /// the stand-in changes with the ciphertext.
+    fn fill_in(&self, text: &str, is_ours: bool) -> Result<Substituted, envsubst::BadExpression> {
+        let value_of = |name: &str| match self.variables.get(name)? {
+            Datum::Encrypted(ciphertext) if !is_ours => {
+                let [a, b, c, ..]: [u8; 32] = Sha256::digest(ciphertext).into();
+                Some(format!("{}-{a:02x}{b:02x}{c:02x}", stand_in(name)))
+            }
+            _ => self.value_of(name),
+        };
+        let known = envsubst::substitute(text, &value_of)?;
         if self.absent_sources.is_empty() || known.unset.is_empty() {
             return Ok(known);
         }
         let is_unset = |name: &str| known.unset.iter().any(|it| it == name);
         envsubst::substitute(text, &|name| {
-            self.value_of(name)
-                .or_else(|| is_unset(name).then(|| stand_in(name)))
+            value_of(name).or_else(|| is_unset(name).then(|| stand_in(name)))
         })
     }
 
@@ -139,7 +150,7 @@ impl PostBuild {
         let mut fields = Vec::new();
         for (path, value) in leaves(&built.body) {
             if value.str().contains("${")
-                && let Ok(substituted) = self.fill_in(value.str())
+                && let Ok(substituted) = self.fill_in(value.str(), is_for_serving(built))
             {
                 fields.push((path, substituted));
             }

@@ -42,7 +42,7 @@ fn story(repo: &Repo) -> String {
 #[ignore = "needs kustomize and helm"]
 fn every_changed_path_has_one_state_and_the_exit_code_follows_the_real_builds() {
     use Layout::*;
-    for_each_seed(9, |random| {
+    for_each_seed(10, |random| {
         let repo = Repo::new();
         let layout = committed_site(&repo, &[Plain, Overlays, Chart, Argo], random);
         let base = Truth::of(&repo, layout).unwrap();

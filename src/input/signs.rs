@@ -19,6 +19,8 @@ const EVENTING_GROUPS: [&str; 4] = [
 pub(crate) struct Signs {
     /// It names Knative Serving in any way, be it only in a reference or a patch's target.
     pub mentions_knative: bool,
+    /// It has the word at all, as the values of a generic chart may.
+    pub has_the_word: bool,
     /// It names the API group or the kind of such an object, and not just the namespace `knative-serving`.
     pub names_serving_api: bool,
     /// It spells out a Service or another of Knative Serving's kinds.
@@ -91,6 +93,7 @@ impl Signs {
                 && (has("GitRepository") || has("HelmChart") || mentions_knative));
         Self {
             mentions_knative,
+            has_the_word: has("knative"),
             names_serving_api,
             defines_source,
             defines_settings,
@@ -139,6 +142,7 @@ impl Signs {
     pub(crate) fn and(self, other: Self) -> Self {
         Self {
             mentions_knative: self.mentions_knative || other.mentions_knative,
+            has_the_word: self.has_the_word || other.has_the_word,
             names_serving_api: self.names_serving_api || other.names_serving_api,
             defines_source: self.defines_source || other.defines_source,
             defines_settings: self.defines_settings || other.defines_settings,

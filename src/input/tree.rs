@@ -150,6 +150,11 @@ impl Tree {
             .any(|file| !untracked.contains(file) && self.version(file) != Version::AsCheckedOut)
     }
 
+    /// Whether a sparse checkout leaves out this file, or any in this folder.
+    pub(crate) fn is_left_out(&self, path: &str) -> bool {
+        !path::overlapping(&self.listing().left_out, path).is_empty()
+    }
+
     pub(crate) fn unread_submodules(&self) -> &[String] {
         self.revision
             .as_ref()

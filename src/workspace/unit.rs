@@ -186,7 +186,10 @@ impl Unit {
         let inputs = recipe.inputs(files);
         let mut signs = Signs::default();
         let is_there = |path: &String| files.tree.node(path).is_some();
-        if recipe.may_give_anything() || inputs.outside.iter().any(is_there) {
+        if recipe.may_give_anything()
+            || inputs.outside.iter().any(is_there)
+            || inputs.missing.iter().any(|it| files.tree.is_left_out(it))
+        {
             // Nobody has looked at it.
             signs.mentions_knative = true;
             signs.defines_source = true;

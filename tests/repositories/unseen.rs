@@ -294,7 +294,9 @@ fn a_link_that_is_turned_to_another_service_is_named() {
 }
 
 #[test]
+#[ignore = "needs kustomize"]
 fn a_changed_overlay_that_a_sparse_checkout_leaves_out_is_named() {
+    require("kustomize");
     let repo = Repo::new();
     repo.base("base", "feed");
     let overlay = json!({"resources": ["../base"], "images": [retag("feed", "v2")]});
@@ -303,9 +305,47 @@ fn a_changed_overlay_that_a_sparse_checkout_leaves_out_is_named() {
     repo.commit();
     repo.edit("live/kustomization.yaml", "v2", "v3");
     repo.commit();
+    repo.sh("git sparse-checkout set live");
+    assert_has(&repo.says("knplan diff --base HEAD~1", 1), "not planned");
     repo.sh("git sparse-checkout set other");
     assert_has(
         &repo.says("knplan diff --base HEAD~1", 1),
         "sparse checkout",
     );
+}
+
+#[test]
+fn a_move_between_two_environments_that_stay_is_a_promotion() {
+    let repo = Repo::new();
+    repo.put("dev/feed.yaml", service("feed", "v1"));
+    repo.put("dev/mail.yaml", service("mail", "v1"));
+    repo.put("live/mail.yaml", service("mail", "v1"));
+    repo.commit();
+    repo.sh("mv dev/feed.yaml live");
+    assert_has(&repo.says(DIFF, 1), "deleted");
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_release_gets_its_sign_of_knative_from_generated_values() {
+    require("kustomize");
+    let repo = Repo::new();
+    repo.put("cluster/sync.yaml", flux_sync("cluster"));
+    repo.put("cluster/apps.yaml", flux("apps", "./apps"));
+    let release = helm_release("feed", "generic")
+        .set("spec.chart.spec.sourceRef.kind", "HelmRepository")
+        .set(
+            "spec.valuesFrom",
+            json!([{"kind": "ConfigMap", "name": "feed"}]),
+        );
+    repo.put("apps/release.yaml", release);
+    repo.put("apps/feed.yaml", "knative: {enabled: true}\ntag: v1\n");
+    let generator = json!({"name": "feed", "namespace": "flux-system", "files": ["values.yaml=feed.yaml"], "options": {"disableNameSuffixHash": true}});
+    repo.kustomization(
+        "apps",
+        json!({"resources": ["release.yaml"], "configMapGenerator": [generator]}),
+    );
+    repo.commit();
+    repo.edit("apps/feed.yaml", "v1", "v2");
+    assert_has(&repo.says(DIFF, 1), "not planned");
 }

@@ -237,9 +237,10 @@ impl Gathered<'_> {
             }
             None => {
                 let what = format!("{name}, which no file here has with the key {}", quote(key));
+                let evidence = format!("{name} {key} {}", target.unwrap_or_default());
                 return self
                     .unknown
-                    .push((what, name, reference.namesakes(context)));
+                    .push((what, evidence, reference.namesakes(context)));
             }
         };
         match target {

@@ -171,6 +171,16 @@ fn candidates(pairs: &[Pair]) -> Vec<(usize, usize)> {
             }
         }
     }
+    // Between two environments that are both there before and after, a move is a promotion.
+    let staying = pairs.iter().filter(|it| it.head.is_some());
+    let staying: BTreeSet<_> = staying.map(|it| &it.environment).collect();
+    similarities.retain(|(from, to), similarity| {
+        let lasts = |position: &usize| {
+            let environment = &pairs[*position].environment;
+            environment.is_some() && known.contains(environment) && staying.contains(environment)
+        };
+        similarity.is_same_environment || !(lasts(from) && lasts(to))
+    });
     let mut ranked: Vec<_> = similarities.into_iter().collect();
     ranked.sort_by(|(_, one), (_, other)| {
         other.partial_cmp(one).unwrap_or(std::cmp::Ordering::Equal)

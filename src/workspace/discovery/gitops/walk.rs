@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::unreadable;
+use crate::input::Signs;
 use crate::kube::Manifest;
 use crate::redact::Secrets;
 use crate::value::Value;
@@ -85,9 +86,10 @@ impl<'a> Walker<'a> {
             // A search of a part of the repository cannot tell what the rest holds.
             may_build: !search.is_searched(""),
         };
+        let mut all = Signs::default();
         for file in &search.found.files {
             let signs = files.signs(file);
-            walker.may_build |= signs.mentions_knative;
+            all = all.and(signs);
             let has_knative = |object: &Manifest| {
                 let declared = walker.expand(object, &[]);
                 declared.unplanned.iter().any(|it| it.has_knative)
@@ -102,6 +104,8 @@ impl<'a> Walker<'a> {
         let is_packed_knative =
             |file: &str| file.ends_with(".tgz") && files.signs(file).mentions_knative;
         walker.may_build = walker.may_build
+            || all.mentions_knative
+            || may_have_knative_release(all)
             || !walker.knative_releases.is_empty()
             || files
                 .tree
@@ -118,8 +122,11 @@ impl<'a> Walker<'a> {
 
     pub fn may_declare_more(&self, unit: &Unit) -> bool {
         let mut releases = self.knative_releases.iter();
+        let may_give_a_sign = !unit.is_plain() && may_have_knative_release(unit.signs);
         (self.may_build || unit.is_plain())
-            && (unit.signs.declares_units || releases.any(|it| unit.inputs.files.contains_key(*it)))
+            && (unit.signs.declares_units
+                || may_give_a_sign
+                || releases.any(|it| unit.inputs.files.contains_key(*it)))
     }
 
     /// `cluster` are the objects that are applied along with `starts`.
@@ -292,6 +299,11 @@ impl<'a> Walker<'a> {
             ..context.unplanned(object, &Value::Null, &Paths::default(), reason, remedy)
         }
     }
+}
+
+/// A patch, or a generated ConfigMap of values, may give a release a sign of Knative that its own file lacks.
+fn may_have_knative_release(signs: Signs) -> bool {
+    signs.defines_helm_release && signs.has_the_word
 }
 
 impl Walk {

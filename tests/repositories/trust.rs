@@ -577,3 +577,21 @@ fn the_action_warns_of_trust_under_pull_request_target() {
     assert_lacks(&repo.sh(action), "secrets");
     assert_has(&repo.sh(&format!("KNPLAN_TRUST=true {action}")), "secrets");
 }
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_path_in_a_container_needs_no_trust() {
+    require("kustomize");
+    let repo = Repo::new();
+    let patch = service("feed", "v2").container("args", json!(["--config=/etc/feed", "../x"]));
+    overlay(
+        &repo,
+        json!({
+            "patchesStrategicMerge": [patch.to_string()],
+            "transformers": [builtin("PatchTransformer").set("patch", patch.to_string()).to_string()],
+            "commonAnnotations": {"path": "/metrics"},
+            "configMapGenerator": [{"name": "c", "literals": ["home=/root", "up=../../../.."]}],
+        }),
+    );
+    assert_has(&repo.sh("knplan render"), "--config=/etc/feed");
+}

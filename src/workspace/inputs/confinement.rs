@@ -14,7 +14,7 @@ use crate::source::Source;
 use crate::value::Value;
 use crate::yaml;
 
-const DATA_KEYS: [&str; 19] = [
+const DATA_KEYS: [&str; 22] = [
     "annotations",
     "commonAnnotations",
     "commonLabels",
@@ -30,9 +30,12 @@ const DATA_KEYS: [&str; 19] = [
     "options",
     "patch",
     "source",
+    "sourceValue",
     "target",
     "targets",
+    "value",
     "valuesInline",
+    "valuesLocal",
     "vars",
 ];
 
@@ -110,7 +113,9 @@ impl Confinement {
             .iter()
             .any(|it| is_key(key, it));
         // A generator's file may be given as `key=path`.
-        if text.split('=').chain([&*text]).any(leaves)
+        let after_key = text.split_once('=').filter(|_| is_key(key, "files"));
+        if leaves(&text)
+            || after_key.is_some_and(|(_, way)| leaves(way))
             || (is_a_name && text.split('/').any(|part| part == ".."))
         {
             self.breach = Some((file.to_owned(), value.str().to_owned()));

@@ -17,7 +17,7 @@ pub(crate) fn knative_apis() -> impl Iterator<Item = String> {
     })
 }
 
-/// Fills in a chart, for a cluster that has Knative.
+/// Fills in a chart.
 pub(crate) fn template(
     copy: &Copy,
     release: &str,
@@ -26,7 +26,6 @@ pub(crate) fn template(
 ) -> Result<Vec<u8>, Failure> {
     let mut helm = command(copy);
     helm.arg("template").args(arguments);
-    helm.args(knative_apis().map(|api| format!("--api-versions={api}")));
     program::run(helm.arg("--").arg(release).arg(chart))
 }
 

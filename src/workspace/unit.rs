@@ -110,6 +110,8 @@ pub(super) struct HelmRecipe {
     pub drops_default_values: bool,
     /// Whether it follows an earlier release, and so has the revision 2.
     pub is_upgrade: bool,
+    /// Whether `arguments` has all the cluster's API versions, so that Knative's are not added.
+    pub lists_all_apis: bool,
     /// Flags that take no file, such as `--set=a=b`.
     pub arguments: Vec<String>,
     /// For `--set-file`: a value's name, and where its text is.

@@ -185,3 +185,36 @@ fn a_component_whose_last_file_is_deleted_is_missing() {
     repo.sh("rm part/kustomization.yaml");
     assert_eq!(repo.changed(), ["change news/feed"]);
 }
+
+#[test]
+#[ignore = "needs helm"]
+fn api_versions_replace_the_clusters_and_an_unknown_ref_is_refused() {
+    require("helm");
+    let repo = Repo::new();
+    repo.chart("chart", "feed");
+    let test = r#"{{ if .Capabilities.APIVersions.Has "serving.knative.dev/v1" }}"#;
+    let template = repo.read("chart/templates/service.yaml");
+    repo.put(
+        "chart/templates/service.yaml",
+        format!("{test}\n{template}{{{{ end }}}}\n"),
+    );
+    let web = application("web", "chart");
+    repo.put("argo/web.yaml", &web);
+    repo.commit();
+
+    let apis = json!(["example.dev/v1"]);
+    repo.put(
+        "argo/web.yaml",
+        web.clone().set("spec.source.helm.apiVersions", apis),
+    );
+    assert_eq!(repo.changed(), ["delete news/feed"]);
+
+    let mut source = web.0["spec"]["source"].clone();
+    source["helm"] = json!({"valueFiles": ["$other/values.yaml"]});
+    repo.put(
+        "argo/web.yaml",
+        web.without("spec", "source")
+            .set("spec.sources", json!([source])),
+    );
+    assert_has(&repo.says(DIFF, 2), "`ref`");
+}

@@ -18,7 +18,10 @@ pub(super) fn recipe(source: &Source, options: &Helm, context: &Context) -> Reci
                 source.application,
                 quote(&file)
             ),
-            help: PIPE_IT.into(),
+            help: match file.starts_with('$') {
+                true => "see that a source of this repository has that `ref`".into(),
+                false => PIPE_IT.into(),
+            },
         },
     }
 }
@@ -35,6 +38,7 @@ fn helm_recipe(source: &Source, options: &Helm, context: &Context) -> Result<Hel
         chart: source.folder.to_owned(),
         release: release.to_owned(),
         namespace: namespace.unwrap_or(context.choices.namespace()).to_owned(),
+        lists_all_apis: !options.api_versions.is_empty(),
         ..HelmRecipe::default()
     };
 
@@ -109,6 +113,8 @@ fn resolve(source: &Source, entry: &str, context: &Context) -> Result<(Files, St
         files = tree_of(referred, rest, context).ok_or(entry)?;
         folder = "";
         way = rest;
+    } else if entry.starts_with('$') && !source.application.spec.sources.is_empty() {
+        return Err(entry.to_owned());
     } else if entry.starts_with('/') {
         folder = "";
     }

@@ -271,6 +271,9 @@ fn arguments(recipe: &HelmRecipe, copy: &Copy) -> io::Result<Vec<OsString>> {
         arguments.extend(["--values".into(), location_of(values)?.into()]);
     }
     arguments.extend(recipe.arguments.iter().map(OsString::from));
+    if !recipe.lists_all_apis {
+        arguments.extend(helm::knative_apis().map(|api| format!("--api-versions={api}").into()));
+    }
     for (name, values) in &recipe.value_files {
         let mut argument = OsString::from(format!("--set-file={name}="));
         argument.push(location_of(values)?);

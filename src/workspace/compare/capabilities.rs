@@ -14,7 +14,7 @@ use crate::workspace::ledger::Omission;
 use crate::workspace::topology::Pair;
 use crate::workspace::unit::{Recipe, Unit};
 
-const REMEDY: &str = "if the cluster has that, list it under `apiVersions` in the Application or the `helmCharts` entry, or pipe the output of `helm template --api-versions` to `knplan check -`";
+const REMEDY: &str = "if the cluster has that, list it beside Knative's under `apiVersions` in the Application or the `helmCharts` entry, or pipe the output of `helm template --api-versions` to `knplan check -`";
 
 /// Builds each such chart with the APIs too. If its Knative objects depend on them, that is a note. If only those builds
 /// show the change, it is not planned.

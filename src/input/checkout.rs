@@ -73,8 +73,15 @@ impl Checkout {
         Self {
             trust,
             git: self.git.clone(),
+            top: self.top.clone(),
+            top_from_root: self.top_from_root.clone(),
+            working_folder: self.working_folder.clone(),
+            is_tracked_only: self.is_tracked_only,
+            listing: OnceLock::new(),
+            nodes: Mutex::default(),
+            ignored: Mutex::default(),
             failure: self.failure.clone(),
-            ..Self::new(self.is_tracked_only)
+            empty_files: BTreeSet::new(),
         }
     }
 

@@ -26,12 +26,12 @@ pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<()
         return Ok(());
     };
     let refusal = |why: String, help: &str, place: Option<Place>| BuildFailure {
-        reason: format!("Argo CD cannot sync {}: {why}", title(object)),
-        help: help.to_owned(),
-        is_machines: false,
-        needs_trust: false,
         // The file may hold a Secret.
         place: place.map(Place::unquoted),
+        ..BuildFailure::new(
+            format!("Argo CD cannot sync {}: {why}", title(object)),
+            help,
+        )
     };
     if let Recipe::FoundFiles(found) = &unit.recipe {
         for file in found {

@@ -35,13 +35,20 @@ pub(crate) struct BuildFailure {
 }
 
 impl BuildFailure {
-    pub(super) fn new(reason: impl Into<String>, help: impl Into<String>) -> Self {
+    pub(in crate::workspace) fn new(reason: impl Into<String>, help: impl Into<String>) -> Self {
         Self {
             reason: reason.into(),
             help: help.into(),
             is_machines: false,
             needs_trust: false,
             place: None,
+        }
+    }
+
+    fn of_machine(reason: String, help: impl Into<String>) -> Self {
+        Self {
+            is_machines: true,
+            ..Self::new(reason, help)
         }
     }
 
@@ -63,10 +70,7 @@ impl From<io::Error> for BuildFailure {
     fn from(error: io::Error) -> Self {
         let reason = format!("files cannot be copied for a build: {error}");
         let help = "check that you may read them, and that the temporary folder (TMPDIR) has room";
-        Self {
-            is_machines: true,
-            ..Self::new(reason, help)
-        }
+        Self::of_machine(reason, help)
     }
 }
 
@@ -102,25 +106,17 @@ pub(super) struct Wording<'a> {
 impl Wording<'_> {
     pub fn explain(&self, failure: Failure, copy: &Copy) -> BuildFailure {
         match failure {
-            Failure::NotInstalled => BuildFailure {
-                reason: format!("{}: {}", self.what, self.if_missing),
-                help: "install it, and put it on PATH".into(),
-                is_machines: true,
-                needs_trust: false,
-                place: None,
-            },
+            Failure::NotInstalled => BuildFailure::of_machine(
+                format!("{}: {}", self.what, self.if_missing),
+                "install it, and put it on PATH",
+            ),
             Failure::Machine(reason) => {
                 let reason = redact::stderr(&copy.with_real_paths(&reason), &self.private);
-                BuildFailure {
-                    reason: format!("{}: {reason}", self.what),
-                    help: format!(
-                        "check that `{}` works on this machine, and that memory and the temporary folder (TMPDIR) have room",
-                        self.command
-                    ),
-                    is_machines: true,
-                    needs_trust: false,
-                    place: None,
-                }
+                let help = format!(
+                    "check that `{}` works on this machine, and that memory and the temporary folder (TMPDIR) have room",
+                    self.command
+                );
+                BuildFailure::of_machine(format!("{}: {reason}", self.what), help)
             }
             Failure::Said(said) => {
                 let said = redact::stderr(&copy.with_real_paths(&said), &self.private);

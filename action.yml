@@ -14,6 +14,9 @@ inputs:
   args:
     description: More flags, one on each line, such as `--env prod` or `--deny-warnings`
     default: ""
+  fail-on:
+    description: The risks that fail the step, with commas between them. They are public, delete, url-lost, traffic, restart and not-planned
+    default: ""
   comment:
     description: Whether to keep one comment on the pull request up to date. It needs the permission to write to pull requests
     default: "false"
@@ -37,6 +40,9 @@ outputs:
   changed:
     description: Whether anything in the cluster would change, as `true` or `false`. A run that fails leaves it empty in place of `false`
     value: ${{ steps.review.outputs.changed }}
+  risks:
+    description: The risks that the change has, with commas between them, whether or not they fail the step
+    value: ${{ steps.review.outputs.risks }}
 
 runs:
   using: composite
@@ -59,6 +65,7 @@ runs:
         KNPLAN_PATHS: ${{ inputs.paths }}
         KNPLAN_BASE: ${{ inputs.base }}
         KNPLAN_ARGS: ${{ inputs.args }}
+        KNPLAN_FAIL_ON: ${{ inputs.fail-on }}
         KNPLAN_TRUST: ${{ inputs.trust || env.KNPLAN_TRUST }}
         KNPLAN_COMMENT: ${{ inputs.comment }}
         KNPLAN_COMMENT_KEY: ${{ inputs.comment-key }}

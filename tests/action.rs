@@ -136,7 +136,7 @@ impl Job {
 fn the_review_goes_to_the_summary_and_shows_only_the_branchs_own_changes() {
     let job = Job::new();
     job.run(&[]).exits(0);
-    assert_eq!(job.runner.read("output"), "changed=false\n");
+    assert_eq!(job.runner.read("output"), "changed=false\nrisks=\n");
     job.commit(":v1", ":v2").run(&[]).exits(0);
     let summary = job.runner.read("summary");
     assert_eq!(
@@ -149,7 +149,7 @@ fn the_review_goes_to_the_summary_and_shows_only_the_branchs_own_changes() {
     assert_lacks(&summary, "other");
     assert_eq!(
         [job.runner.read("output"), job.runner.read("requests")],
-        ["changed=true\n", ""]
+        ["changed=true\nrisks=\n", ""]
     );
 }
 
@@ -168,6 +168,28 @@ fn an_error_fails_the_step_and_annotates_its_line_from_the_top_of_the_repository
 }
 
 #[test]
+fn risks_are_an_output_and_fail_the_step_if_they_are_chosen() {
+    let job = Job::new();
+    job.commit("name: hello", "name: goodbye");
+    job.run(&[("fail-on", "traffic")]).exits(0);
+    let output = "changed=true\nrisks=public,delete,url-lost\n";
+    assert_eq!(job.runner.read("output"), output);
+    for input in [
+        ("fail-on", "traffic, delete"),
+        ("fail-on", "traffic\ndelete\n"),
+        ("args", "--fail-on delete"),
+    ] {
+        let log = job.run(&[input]).exits(4).stdout;
+        assert_has(
+            &log,
+            "::error title=knplan gate::Blocked by the risk `delete`: shop/hello.",
+        );
+        assert_has(&job.runner.read("summary"), "Blocked by the risk `delete`");
+        assert_eq!(job.runner.read("output"), output);
+    }
+}
+
+#[test]
 fn inputs_are_flags_and_never_code() {
     let job = Job::new();
     job.commit(":v1", ":latest")
@@ -177,7 +199,7 @@ fn inputs_are_flags_and_never_code() {
         .exits(0);
     job.run(&[("args", "--deny-warnings\n--allow 'latest-tag'")])
         .exits(0);
-    for input in ["paths", "base", "args", "comment"] {
+    for input in ["paths", "base", "args", "comment", "fail-on"] {
         assert_has(
             &job.run(&[(input, "$(touch made)")]).exits(2).stdout,
             "touch",
@@ -271,7 +293,7 @@ fn a_default_branch_without_a_past_is_not_called_unchanged() {
     for (before, is_forced) in [(NO_COMMIT, false), (LOST_COMMIT, true)] {
         let log = job.push("main", before, is_forced).run(&[]).exits(0).stdout;
         assert_has(&log, "anything may have changed");
-        assert_eq!(job.runner.read("output"), "changed=true\n");
+        assert_eq!(job.runner.read("output"), "changed=true\nrisks=\n");
     }
 }
 
@@ -391,25 +413,19 @@ fn actionlint_passes_the_workflows_and_the_manuals_use_of_the_action() {
     require("actionlint");
     let read = |name: &str| std::fs::read_to_string(repository().join(name)).unwrap();
     let manual = read("docs/guide.md");
-    let example = manual
+    let examples = manual
         .split("```yaml\n")
-        .find(|block| block.contains("/knplan@"))
-        .unwrap();
-    let example = example.split("```").next().unwrap().lines();
-    let example = example.map(|line| match line.split_once("uses: ") {
-        Some((start, action)) if action.contains("/knplan@") => format!("{start}uses: ./"),
-        _ => line.into(),
-    });
+        .filter_map(|it| it.split("```").next());
+    let examples = examples.filter(|block| block.contains("/knplan@"));
+    let examples = Vec::from_iter(examples.map(|it| it.replace("OWNER/knplan@v0.1.0", "./")));
     let scratch = Scratch::with_commit(&[
         ("action.yml", &read("action.yml")),
         (
             ".github/workflows/release.yml",
             &read(".github/workflows/release.yml"),
         ),
-        (
-            ".github/workflows/review.yml",
-            &example.collect::<Vec<String>>().join("\n"),
-        ),
+        (".github/workflows/review.yml", &examples[0]),
+        (".github/workflows/gate.yml", &examples[1]),
     ]);
     run(&mut command(&scratch, "actionlint")).exits(0);
     scratch.edit(".github/workflows/review.yml", "comment:", "coment:");

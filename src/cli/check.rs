@@ -3,13 +3,12 @@
 use std::{fs, io};
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, PlanArgs};
-use crate::diagnostic::{Diagnostic, Group, Severity};
-use crate::diff::{Coverage, Review};
+use super::planning::{BaseArgs, GateArgs, PlanArgs};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::diff::{Coverage, Outcome, Review};
 use crate::input::{Checkout, path};
-use crate::plan::Baseline;
 use crate::redact::Redacted;
-use crate::report::{diagnostics, gitlab, json, sarif, summary};
+use crate::report::{diagnostics, gate, gitlab, json, sarif, summary};
 use crate::workspace::Comparison;
 
 #[derive(clap::Args)]
@@ -37,6 +36,9 @@ pub(super) struct Args {
     deny_warnings: bool,
 
     #[command(flatten)]
+    gate: GateArgs,
+
+    #[command(flatten)]
     plan: PlanArgs,
 
     #[command(flatten)]
@@ -56,56 +58,66 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    let plans = match args.plan.plans(&args.base, Comparison::Optional) {
+    let plans = match args
+        .plan
+        .gated_plans(&args.base, &args.gate, Comparison::Optional)
+    {
         Ok(plans) => plans,
         Err(errors) => {
-            print(args, &errors, None, output)?;
+            print(args, &Outcome::failed(errors), None, output)?;
             return Ok(Exit::CannotRun);
         }
     };
-    let diagnostics = plans.diagnostics_with(|plan| match plan.baseline {
-        Baseline::Nothing => Vec::new(),
-        // With something to compare with, there are also the warnings that only a change can cause.
-        Baseline::Live | Baseline::Predicted => Review::warnings_of(plan),
-    });
-    let coverage = plans.coverage();
-    // With --deny-warnings each of them fails the run, and a program wants them all.
-    let is_for_reading = matches!(args.output, Format::Text | Format::Github);
-    let (left_out, diagnostics): (Vec<_>, Vec<_>) = diagnostics
-        .into_iter()
-        .partition(|it| is_for_reading && !args.deny_warnings && is_old_advice(it));
-    let summary = summary::of_check(&plans.all, &diagnostics, &left_out, &coverage);
-    print(args, &diagnostics, Some((&coverage, &summary)), output)?;
+    let mut outcome = plans.outcome(&[], &Review::for_check);
+    outcome.diagnostics.extend(plans.unused_allow_notes());
+    // What the base has too is only counted. But a program wants all, and with --deny-warnings each fails the run.
+    let mut left_out = Vec::new();
+    if matches!(args.output, Format::Text | Format::Github) && !args.deny_warnings {
+        left_out.extend(outcome.untouched_diagnostics().cloned());
+        outcome.diagnostics = outcome.touched_diagnostics();
+    }
+    let summary = summary::of_check(
+        &plans.all,
+        &outcome.diagnostics,
+        &left_out,
+        &plans.coverage(),
+    );
+    print(
+        args,
+        &outcome,
+        Some(&(summary + &gate::text(&outcome))),
+        output,
+    )?;
 
     let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;
-    let exit = super::verdict(plans);
-    if args.deny_warnings && diagnostics.iter().any(is_warning) {
-        return Ok(Exit::Refused);
-    }
-    Ok(exit)
+    let is_denied = args.deny_warnings && outcome.diagnostics.iter().any(is_warning);
+    Ok(match super::verdict(plans) {
+        _ if is_denied => Exit::Refused,
+        Exit::Fine if outcome.blocking_risks().next().is_some() => Exit::Blocked,
+        exit => exit,
+    })
 }
 
-/// Whether the base has a diagnostic too, and the cluster would put up with what it is about.
-fn is_old_advice(diagnostic: &Diagnostic) -> bool {
-    diagnostic.is_inherited && matches!(diagnostic.code.group(), Group::Suspicious | Group::Assumed)
-}
-
-/// `result` has the summary. It is None if the run stopped before it had a plan.
+/// `summary` is None if the run stopped before it had a plan.
 fn print(
     args: &Args,
-    all: &[Diagnostic],
-    result: Option<(&Coverage, &str)>,
+    outcome: &Outcome,
+    summary: Option<&str>,
     output: &mut Output,
 ) -> io::Result<()> {
-    let (coverage, summary) = result.unzip();
+    let (all, coverage) = (&outcome.diagnostics, outcome.coverage.as_ref());
     let last_line = summary.unwrap_or_default();
-    let redacted = || Redacted::new(all.to_vec());
+    let redacted = || Redacted::new(all.clone());
     match args.output {
         Format::Text => output.print(&(diagnostics::text(&redacted(), output.colour) + last_line)),
-        Format::Json => json::write(&json::check(all, coverage), output),
+        Format::Json => {
+            output.remark(&gate::text(outcome));
+            json::write(&json::check(outcome), output)
+        }
         Format::Github => {
             let all = redacted().map(|all| named_from_the_root(all));
-            output.print(&(diagnostics::github(&all) + last_line))
+            let annotations = diagnostics::github(&all) + &diagnostics::github_gate(outcome);
+            output.print(&(annotations + &diagnostics::without_log_markers(last_line)))
         }
         Format::Sarif => {
             tell_the_log(all, summary, output);

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::output::{Exit, Output};
-use super::planning::{BaseArgs, DUMP_COMMAND, PlanArgs};
+use super::planning::{BaseArgs, DUMP_COMMAND, GateArgs, PlanArgs};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::diff::{Existing, Ignore, Outcome, Review};
 use crate::input::read_reference;
 use crate::plan::{Live, Options};
 use crate::redact::Redacted;
-use crate::report::{Detail, json, markdown, text, unified};
+use crate::report::{Detail, gate, json, markdown, text, unified};
 use crate::workspace::{Comparison, Plans};
 
 #[derive(clap::Args)]
@@ -18,6 +18,7 @@ use crate::workspace::{Comparison, Plans};
 Examples:
   knplan diff                                          What this branch changes
   knplan diff --base origin/main -o markdown           The same, for a pull request
+  knplan diff --fail-on public,delete                  Exit with 4 if it exposes or deletes a Service
   knplan diff apps --live cluster.yaml                 What applying apps/ would do
   knplan diff --base HEAD --base-knative 1.21          What an upgrade would do
 
@@ -55,8 +56,16 @@ pub(super) struct Args {
     exit_zero: bool,
 
     /// Compare with existing children: an earlier `render`, or a dump of a few kinds
-    #[arg(long, value_name = "PATH", help_heading = "Live state")]
+    #[arg(
+        long,
+        value_name = "PATH",
+        conflicts_with = "fail_on",
+        help_heading = "Live state"
+    )]
     against: Option<PathBuf>,
+
+    #[command(flatten)]
+    gate: GateArgs,
 
     #[command(flatten)]
     plan: PlanArgs,
@@ -92,6 +101,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     };
     if args.output != Format::Text {
         output.complain(&outcome.touched_diagnostics());
+        output.remark(&gate::text(&outcome));
     }
     let exit = Exit::from(outcome.verdict());
     match args.output {
@@ -125,8 +135,8 @@ fn review(args: &Args) -> Reviewed {
         return review_against(args, path);
     }
     let comparison = Comparison::LiveOrAuto("--base REF, --live FILE or --against PATH");
-    let plans = args.plan.plans(&args.base, comparison)?;
-    let outcome = plans.outcome(&args.ignore, Review::of);
+    let plans = args.plan.gated_plans(&args.base, &args.gate, comparison)?;
+    let outcome = plans.outcome(&args.ignore, &Review::of);
     Ok((plans, outcome))
 }
 
@@ -165,6 +175,8 @@ fn review_against(args: &Args, path: &Path) -> Reviewed {
     let plans = args
         .plan
         .plans_with(&args.base, Comparison::Children, &adjust)?;
-    let outcome = plans.outcome(&args.ignore, |plan, ignores| existing.review(plan, ignores));
+    let outcome = plans.outcome(&args.ignore, &|plan, ignores| {
+        existing.review(plan, ignores)
+    });
     Ok((plans, outcome))
 }

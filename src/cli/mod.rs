@@ -50,7 +50,8 @@ Examples:
   knplan render service.yaml             Every child object that it makes
 
 Exit codes:
-  0  fine, or no difference   1  differences   2  could not run   3  refused, or never ready";
+  0  fine, or no difference   1  differences   2  could not run   3  refused, or never ready
+  4  the change has a risk that --fail-on names";
 
 #[derive(Subcommand)]
 #[command(defer = true)]

@@ -17,6 +17,7 @@ pub(super) enum Exit {
     Differences = 1,
     CannotRun = 2,
     Refused = 3,
+    Blocked = 4,
 }
 
 impl From<Verdict<'_>> for Exit {
@@ -24,6 +25,7 @@ impl From<Verdict<'_>> for Exit {
         match verdict {
             Verdict::Failed => Self::CannotRun,
             Verdict::Refused { .. } => Self::Refused,
+            Verdict::Blocked => Self::Blocked,
             Verdict::Differs | Verdict::Incomplete => Self::Differences,
             Verdict::NoChanges(_) => Self::Fine,
         }

@@ -4,13 +4,14 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use crate::controllers::LoadBalancer;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::Diagnostic;
+use crate::diff::RiskKind;
 use crate::input::{Checkout, Tree, Trust};
 use crate::plan::Options;
 use crate::settings::Release;
 use crate::workspace::{
-    Choices, Comparison, Plans, Run, default_namespace, parse_cluster_domain, parse_namespace,
-    parse_time,
+    Allow, Choices, Comparison, Plans, Run, default_namespace, parse_cluster_domain,
+    parse_namespace, parse_time,
 };
 
 pub(super) const DUMP_COMMAND: &str = "\
@@ -89,7 +90,7 @@ pub(super) struct PlanArgs {
         value_delimiter = ',',
         help_heading = "Output"
     )]
-    pub allow: Vec<Code>,
+    pub allow: Vec<Allow>,
 
     /// Leave out remote bases and charts, so that nothing is fetched
     #[arg(long, help_heading = "Git")]
@@ -122,10 +123,35 @@ pub(super) struct BaseArgs {
     pub base_knative: Option<&'static Release>,
 }
 
+#[derive(clap::Args)]
+pub(super) struct GateArgs {
+    /// Exit with 4 if the change has one of these risks: public, delete, url-lost, traffic, restart, not-planned
+    #[arg(
+        long,
+        value_name = "RISK",
+        value_delimiter = ',',
+        help_heading = "Output"
+    )]
+    pub fail_on: Vec<RiskKind>,
+}
+
 impl PlanArgs {
     /// One plan for each cluster. The error means that knplan could not run.
     pub fn plans(&self, base: &BaseArgs, comparison: Comparison) -> Result<Plans, Vec<Diagnostic>> {
-        self.plans_with(base, comparison, &|_| {})
+        self.run(base, comparison).plans()
+    }
+
+    /// For a command that reports risks.
+    pub fn gated_plans(
+        &self,
+        base: &BaseArgs,
+        gate: &GateArgs,
+        comparison: Comparison,
+    ) -> Result<Plans, Vec<Diagnostic>> {
+        let mut run = self.run(base, comparison);
+        run.flags.fail_on.clone_from(&gate.fail_on);
+        run.reports_risks = true;
+        run.plans()
     }
 
     /// `adjust` has the last word on the options.
@@ -135,7 +161,12 @@ impl PlanArgs {
         comparison: Comparison,
         adjust: &dyn Fn(&mut Options),
     ) -> Result<Plans, Vec<Diagnostic>> {
-        let run = Run {
+        let run = self.run(base, comparison);
+        Run { adjust, ..run }.plans()
+    }
+
+    fn run<'a>(&'a self, base: &'a BaseArgs, comparison: Comparison) -> Run<'a> {
+        Run {
             paths: &self.paths,
             environment: self.env.as_deref(),
             flags: self.choices(),
@@ -143,10 +174,10 @@ impl PlanArgs {
             base: base.base.as_deref(),
             base_release: base.base_knative,
             comparison,
+            reports_risks: false,
             progress: show_progress,
-            adjust,
-        };
-        run.plans()
+            adjust: &|_| {},
+        }
     }
 
     /// The namespace of objects that name none, with `knplan.yaml` taken into account.

@@ -142,6 +142,7 @@ codes! {
     PendingDeletion = "pending-deletion",
     Skipped = "skipped",
     SplitEnvironment = "split-environment",
+    UnusedAllow = "unused-allow",
 }
 
 impl Code {
@@ -157,6 +158,26 @@ impl Code {
                 | AssumedGate
                 | UnknownAnnotation
                 | MisplacedAnnotation
+        )
+    }
+
+    /// Whether only a run with a base or live state can have it.
+    pub fn needs_comparison(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            AssumedDigest
+                | CollectedRevision
+                | CorruptRollout
+                | DeploymentDrift
+                | FrozenReapply
+                | IncompleteDump
+                | NoApplyRecord
+                | NotPruned
+                | PendingDeletion
+                | StalePods
+                | StillRolling
+                | AssumedNumber
         )
     }
 

@@ -78,12 +78,18 @@ impl Coverage {
         (self.changed_unplanned() == 0).then_some(FullCoverage(self))
     }
 
-    /// How many changed files are not planned. A change can also reach such a file without editing any, by an option.
     pub(crate) fn changed_unplanned(&self) -> usize {
-        match self.with_state(FileState::NotPlanned).count() {
-            0 => self.count_unplanned(counts_as_changed),
-            number => number,
+        self.changed_unplanned_files().len()
+    }
+
+    /// A change can also reach a file that is not planned without editing any, by an option.
+    pub(crate) fn changed_unplanned_files(&self) -> BTreeSet<&str> {
+        let edited: BTreeSet<&str> = self.with_state(FileState::NotPlanned).collect();
+        if !edited.is_empty() {
+            return edited;
         }
+        let reached = self.unplanned.iter().filter(|row| counts_as_changed(row));
+        reached.map(|row| row.file.as_str()).collect()
     }
 
     /// How many files with a sign of Knative are not planned, and are out of the change's reach.

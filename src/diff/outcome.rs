@@ -2,7 +2,9 @@
 
 use super::coverage::{Coverage, FullCoverage};
 use super::review::Review;
+use super::risk::Risk;
 use crate::diagnostic::{self, Code, Diagnostic};
+use crate::plan::Baseline;
 
 #[derive(Clone)]
 pub struct Outcome {
@@ -12,6 +14,8 @@ pub struct Outcome {
     pub has_several_environments: bool,
     /// None if the run stopped before it had one.
     pub(crate) coverage: Option<Coverage>,
+    /// Those of all the reviews, and of the files that are not planned.
+    pub(crate) risks: Vec<Risk>,
     /// Those of all the reviews and of the run itself, each once and in file order.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -25,6 +29,8 @@ pub(crate) enum Verdict<'a> {
     Refused {
         differs: bool,
     },
+    /// The change has a risk that `--fail-on` or `failOn` names.
+    Blocked,
     Differs,
     /// Nothing that is planned differs, but a changed file is not planned.
     Incomplete,
@@ -35,7 +41,9 @@ impl Verdict<'_> {
     /// None where an error leaves that open. A changed file that is not planned may change anything, so it counts.
     pub(crate) fn has_changes(self) -> Option<bool> {
         match self {
-            Self::Differs | Self::Incomplete | Self::Refused { differs: true } => Some(true),
+            Self::Blocked | Self::Differs | Self::Incomplete | Self::Refused { differs: true } => {
+                Some(true)
+            }
             Self::NoChanges(_) => Some(false),
             Self::Failed | Self::Refused { differs: false } => None,
         }
@@ -45,14 +53,23 @@ impl Verdict<'_> {
 impl Outcome {
     /// `diagnostics` are those that belong to no review.
     pub fn new(reviews: Vec<Review>, coverage: Coverage, mut diagnostics: Vec<Diagnostic>) -> Self {
+        let mut risks = Vec::new();
         for review in &reviews {
+            risks.extend_from_slice(&review.risks);
             diagnostics.extend_from_slice(&review.diagnostics);
         }
+        risks.extend(
+            coverage
+                .changed_unplanned_files()
+                .into_iter()
+                .map(Risk::not_planned),
+        );
         diagnostic::sort(&mut diagnostics);
         Self {
             has_several_environments: reviews.len() > 1,
             reviews,
             coverage: Some(coverage),
+            risks,
             diagnostics,
         }
     }
@@ -63,6 +80,7 @@ impl Outcome {
             reviews: Vec::new(),
             has_several_environments: false,
             coverage: None,
+            risks: Vec::new(),
             diagnostics: errors,
         }
     }
@@ -76,12 +94,29 @@ impl Outcome {
             let differs = differs || coverage.full().is_none();
             return Verdict::Refused { differs };
         }
+        if self.blocking_risks().next().is_some() {
+            return Verdict::Blocked;
+        }
         if differs {
             return Verdict::Differs;
         }
         coverage
             .full()
             .map_or(Verdict::Incomplete, Verdict::NoChanges)
+    }
+
+    pub(crate) fn blocking_risks(&self) -> impl Iterator<Item = &Risk> {
+        self.risks.iter().filter(|risk| risk.is_blocking)
+    }
+
+    /// Whether there is a base or live state, without which nothing is known of risks.
+    pub(crate) fn is_comparison(&self) -> bool {
+        let has_base = self.coverage.as_ref().is_none_or(|it| it.files().is_some());
+        has_base
+            || self
+                .reviews
+                .iter()
+                .any(|it| it.baseline != Baseline::Nothing)
     }
 
     /// The diagnostics that the change brings about, and every error, since that fails the run.

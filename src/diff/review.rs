@@ -3,6 +3,7 @@
 use super::change::Change;
 use super::consequence::NewRevision;
 use super::ignore::Ignore;
+use super::risk::{self, Risk};
 use super::section::Section;
 use super::settings::{self, SettingChange};
 use super::{sources, warnings};
@@ -17,6 +18,7 @@ pub struct Review {
     pub environment: Option<String>,
     pub(crate) sections: Vec<Section>,
     pub(crate) settings: Vec<SettingChange>,
+    pub(crate) risks: Vec<Risk>,
     pub diagnostics: Vec<Diagnostic>,
     pub baseline: Baseline,
 }
@@ -41,17 +43,35 @@ impl Review {
         Self {
             environment: plan.environment.clone(),
             settings: settings::compare(plan, &sections),
+            risks: risk::risks(plan, &sections),
             sections,
             diagnostics,
             baseline: plan.baseline,
         }
     }
 
-    /// The warnings of a plan, with those that only a comparison can find.
-    pub(crate) fn warnings_of(plan: &Plan) -> Vec<Diagnostic> {
-        let mut diagnostics = Self::of(plan, &[]).diagnostics;
-        diagnostics.retain(|diagnostic| diagnostic.severity == Severity::Warning);
-        diagnostics
+    /// What `check` reports: the diagnostics of the plan, and the warnings and risks that only a comparison can find.
+    pub(crate) fn for_check(plan: &Plan, ignores: &[Ignore]) -> Self {
+        let mut review = match plan.baseline {
+            Baseline::Nothing => Self::empty(plan),
+            Baseline::Live | Baseline::Predicted => Self::of(plan, ignores),
+        };
+        review
+            .diagnostics
+            .retain(|it| it.severity == Severity::Warning);
+        review.diagnostics.extend_from_slice(&plan.diagnostics);
+        review
+    }
+
+    fn empty(plan: &Plan) -> Self {
+        Self {
+            environment: plan.environment.clone(),
+            sections: Vec::new(),
+            settings: Vec::new(),
+            risks: Vec::new(),
+            diagnostics: Vec::new(),
+            baseline: plan.baseline,
+        }
     }
 
     /// A changed setting counts even if it reaches no object, since Knative reads its settings as it runs.

@@ -66,6 +66,29 @@ pub(super) const INVALID_OPTIONS: Explanation = Explanation {
         --help` the flags.",
 };
 
+pub(super) const UNUSED_ALLOW: Explanation = Explanation {
+    summary: "An entry of `allow` matches nothing",
+    reason: "\
+        The entry names an object that has no such warning. The warning was fixed, or the object was renamed or is \
+        misspelt. Left in place, the entry would hide the same fault if it came back.\n\n\
+        Only a `check` of the whole repository says this, with no path, `--env` or `--base`.",
+    example: Example {
+        committed: &[],
+        files: &[
+            ("service.yaml", SERVICE),
+            (
+                "knplan.yaml",
+                lines![
+                    "allow:",
+                    "- {code: latest-tag, object: default/hello, reason: rebuilt every night}"
+                ],
+            ),
+        ],
+        command: "knplan check",
+    },
+    remedy: "Remove the entry, or correct its `object` or `environment`.",
+};
+
 pub(super) const UNWRITABLE: Explanation = Explanation {
     summary: "A result cannot be written",
     reason: "\

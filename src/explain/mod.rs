@@ -22,6 +22,7 @@ pub fn explanation(code: Code) -> &'static Explanation {
         Code::Syntax => &input::SYNTAX,
         Code::Limit => &input::LIMIT,
         Code::InvalidOptions => &input::INVALID_OPTIONS,
+        Code::UnusedAllow => &input::UNUSED_ALLOW,
         Code::Unwritable => &input::UNWRITABLE,
         Code::DuplicateKey => &input::DUPLICATE_KEY,
         Code::DroppedDocument => &input::DROPPED_DOCUMENT,

@@ -178,5 +178,7 @@ fn read(
     let cluster_domain = named_domain.unwrap_or(DEFAULT_CLUSTER_DOMAIN).to_owned();
     let mut settings = Settings::read(config_maps, release, &cluster_domain, diagnostics);
     settings.features.assume_open = is_unknown_cluster && !options.default_settings;
+    settings.domains.is_assumed =
+        settings.config_maps.get("config-domain").is_none() && !options.default_settings;
     settings
 }

@@ -7,6 +7,7 @@ use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer,
 use super::style::inert;
 use super::words::{MOST_NAMES, count, some_of};
 use crate::diagnostic::{Diagnostic, Fault, Severity, Subject, faults, is_unseen, quote};
+use crate::diff::Outcome;
 use crate::redact::Redacted;
 use crate::source::Place;
 
@@ -203,6 +204,17 @@ pub(crate) fn github(diagnostics: &Redacted<Vec<Diagnostic>>) -> String {
         .iter()
         .map(workflow_command)
         .collect()
+}
+
+/// An annotation for each line that says why the gate fails.
+pub(crate) fn github_gate(outcome: &Outcome) -> String {
+    let level = if outcome.blocking_risks().next().is_some() {
+        "error"
+    } else {
+        "warning"
+    };
+    let command = |line| format!("::{level} title=knplan gate::{}\n", escape_message(line));
+    super::gate::text(outcome).lines().map(command).collect()
 }
 
 fn workflow_command(fault: &Fault) -> String {

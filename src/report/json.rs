@@ -10,7 +10,7 @@ use crate::api::rollout::Share;
 use crate::diagnostic::{Diagnostic, Subject, Unplanned};
 use crate::diff::{
     Cause, Change, Consequence, Coverage, FieldChange, FileState, Footprint, Occasion, Outcome,
-    SettingChange, Timeline, Url,
+    Risk, RiskKind, SettingChange, Timeline, Url,
 };
 use crate::source::Place;
 use crate::value::{Text, Value};
@@ -39,16 +39,51 @@ pub(crate) fn list(objects: impl Iterator<Item = Value>) -> List {
 
 #[derive(Serialize)]
 pub(crate) struct CheckReport<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    risks: Option<Vec<RiskJson<'a>>>,
     diagnostics: Vec<DiagnosticJson>,
     #[serde(flatten)]
     coverage: CoverageJson<'a>,
 }
 
-/// `coverage` is None if the run stopped.
-pub(crate) fn check<'a>(all: &[Diagnostic], coverage: Option<&'a Coverage>) -> CheckReport<'a> {
+pub(crate) fn check(outcome: &Outcome) -> CheckReport<'_> {
+    let risks = || outcome.risks.iter().map(RiskJson::from).collect();
+    let coverage = outcome.coverage.as_ref();
     CheckReport {
-        diagnostics: diagnostics(all),
+        risks: outcome.is_comparison().then(risks),
+        diagnostics: diagnostics(&outcome.diagnostics),
         coverage: coverage.map(CoverageJson::from).unwrap_or_default(),
+    }
+}
+
+#[derive(Serialize)]
+struct RiskJson<'a> {
+    risk: &'static str,
+    environment: Option<&'a str>,
+    #[serde(flatten)]
+    object: ObjectJson,
+    file: Option<&'a str>,
+    hosts: &'a [Text],
+    revisions: &'a [Text],
+    blocks: bool,
+}
+
+impl<'a> From<&'a Risk> for RiskJson<'a> {
+    fn from(risk: &'a Risk) -> Self {
+        let (hosts, revisions): (&[Text], &[Text]) = match risk.kind {
+            RiskKind::Restart => (&[], &risk.details),
+            _ => (&risk.details, &[]),
+        };
+        let object = risk.object.as_ref().map(|key| key.subject().into());
+        Self {
+            risk: risk.kind.name(),
+            environment: risk.environment.as_deref(),
+            object: object.unwrap_or_default(),
+            file: risk.file.as_deref(),
+            hosts,
+            revisions,
+            blocks: risk.is_blocking,
+        }
     }
 }
 
@@ -80,19 +115,16 @@ pub(crate) struct DiffReport<'a> {
     changes: Vec<InEnvironment<'a, ChangeJson<'a>>>,
     consequences: Vec<InEnvironment<'a, ConsequenceJson<'a>>>,
     settings: Vec<InEnvironment<'a, SettingJson<'a>>>,
-    diagnostics: Vec<DiagnosticJson>,
     #[serde(flatten)]
-    coverage: CoverageJson<'a>,
+    check: CheckReport<'a>,
 }
 
 pub(crate) fn diff(outcome: &Outcome) -> DiffReport<'_> {
-    let coverage = outcome.coverage.as_ref();
     let mut report = DiffReport {
         changes: Vec::new(),
         consequences: Vec::new(),
         settings: Vec::new(),
-        diagnostics: diagnostics(&outcome.diagnostics),
-        coverage: coverage.map(CoverageJson::from).unwrap_or_default(),
+        check: check(outcome),
     };
     for review in &outcome.reviews {
         let environment = review.environment.as_deref();

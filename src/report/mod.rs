@@ -7,6 +7,7 @@ mod detail;
 pub(crate) mod diagnostics;
 mod escape;
 pub(crate) mod explanation;
+pub(crate) mod gate;
 pub(crate) mod gitlab;
 pub(crate) mod json;
 mod layout;

@@ -22,7 +22,10 @@ pub(super) fn of_diff(outcome: &Outcome, label: &str) -> String {
         Verdict::Refused { .. } if differences.is_none() => {
             "Nothing differs that the cluster would accept."
         }
-        Verdict::Refused { .. } | Verdict::Differs => return sentences.join(" "),
+        Verdict::Blocked if sentences.is_empty() => "The change is blocked.",
+        Verdict::Refused { .. } | Verdict::Blocked | Verdict::Differs => {
+            return sentences.join(" ");
+        }
         Verdict::Incomplete => "Nothing differs in the rest.",
         Verdict::NoChanges(_) if outcome.endangers_services() => {
             "No Knative object changes, but a Service is at risk: read the warnings."

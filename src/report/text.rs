@@ -2,8 +2,8 @@
 
 use super::blocks::{Block, blocks};
 use super::detail::Detail;
-use super::style::{BOLD, DIM, Line};
-use super::{overview, summary};
+use super::style::{ALARM, BOLD, DIM, Line};
+use super::{gate, overview, summary};
 use crate::diff::{Outcome, Review};
 use crate::redact::Redacted;
 
@@ -29,6 +29,9 @@ pub(crate) fn ending(outcome: &Redacted<Outcome>) -> Vec<Line> {
     lines.extend(files.map(|it| Line::default().plain(it)));
     for footnote in summary::footnotes(outcome) {
         lines.push(Line::default().add(DIM, footnote));
+    }
+    for line in gate::lines(outcome, str::to_owned) {
+        lines.push(Line::default().add(ALARM, line));
     }
     lines
 }

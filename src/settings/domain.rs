@@ -14,6 +14,8 @@ pub struct Domains {
     pub wildcards: Vec<Text>,
     /// `svc.cluster.local`.
     pub local: Text,
+    /// Nothing says which domains the cluster has. Most have a public one, though Knative's default is to have none.
+    pub is_assumed: bool,
 }
 
 impl Domains {
@@ -62,6 +64,7 @@ impl Domains {
             selectors,
             wildcards,
             local,
+            is_assumed: false,
         }
     }
 
@@ -69,6 +72,7 @@ impl Domains {
     pub fn replace(&mut self, domains: &[(Text, Map)]) {
         self.selectors = Selectors::default();
         self.wildcards.clear();
+        self.is_assumed = false;
         for (domain, labels) in domains {
             self.selectors.add(domain.clone(), labels.clone());
             if labels.is_empty() {

@@ -16,6 +16,7 @@ mod declared;
 mod discovery;
 mod flux;
 mod foreign;
+mod gate;
 mod inputs;
 mod ledger;
 mod letter_case;
@@ -45,7 +46,7 @@ mod unused;
 pub use argo::Application;
 pub use flux::{HelmRelease, Kustomization};
 pub(crate) use options::{
-    Choices, Environment, Table, parse_cluster_domain, parse_namespace, parse_time,
+    Allow, Choices, Environment, Table, parse_cluster_domain, parse_namespace, parse_time,
 };
 pub(crate) use plans::{Contents, Plans};
 pub(crate) use run::{Comparison, Run, default_namespace, plan_given};

@@ -26,7 +26,7 @@ pub(super) fn notes(
                 .collect()
         }),
         ("allow", |it| {
-            it.choices.allow.iter().map(Code::to_string).collect()
+            it.choices.allow.iter().map(ToString::to_string).collect()
         }),
     ];
     let mut notes = Vec::new();

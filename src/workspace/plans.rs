@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use super::coverage::Account;
-use super::options::Choices;
+use super::gate;
+use super::options::{Allow, Choices};
 use super::redaction;
 use super::summary::{Gap, UnitSummary};
 use crate::diagnostic::{self, Diagnostic};
-use crate::diff::{Coverage, Ignore, Outcome, Review};
+use crate::diff::{Coverage, Ignore, Outcome, Review, RiskKind};
 use crate::plan::Plan;
 use crate::redact::{Redactor, SecretData, Secrets};
 
@@ -27,6 +28,14 @@ pub(crate) struct Plans {
     pub(super) errors: Vec<Diagnostic>,
     /// Those of every build, on both sides.
     pub(super) secrets: Secrets,
+    /// The risks that any environment fails on.
+    pub(super) fail_on: BTreeSet<RiskKind>,
+    /// Whether `knplan.yaml` names the environments.
+    pub(super) is_listed: bool,
+    /// The same change under the base's `knplan.yaml`, if it edits that.
+    pub(super) under_base_options: Option<Box<Self>>,
+    /// The entries of `allow`, if the run covers the whole repository and so can tell which are unused.
+    pub(super) allow: Vec<Allow>,
     secret_data: OnceLock<SecretData>,
 }
 
@@ -44,29 +53,28 @@ impl Plans {
         self.account.coverage()
     }
 
+    /// Those of the run and of each plan. Each comes once, and those that are allowed not.
     pub(crate) fn diagnostics(&self) -> Vec<Diagnostic> {
-        self.diagnostics_with(|_| Vec::new())
-    }
-
-    /// Those of the run, of each plan, and what `more` finds in each. Each comes once, and those that are allowed not.
-    pub(crate) fn diagnostics_with(
-        &self,
-        more: impl Fn(&Plan) -> Vec<Diagnostic>,
-    ) -> Vec<Diagnostic> {
         let mut all = self.own_diagnostics();
         for (plan, contents) in self.all.iter().zip(&self.contents) {
-            let found = [plan.diagnostics.clone(), more(plan)].concat();
-            all.extend(self.presented(found, plan, contents));
+            all.extend(self.presented(plan.diagnostics.clone(), plan, contents));
         }
         diagnostic::sort(&mut all);
         all
+    }
+
+    /// A note for each entry of `allow` that has silenced nothing so far.
+    pub(crate) fn unused_allow_notes(&self) -> Vec<Diagnostic> {
+        let mut notes: Vec<_> = self.allow.iter().filter_map(Allow::unused_note).collect();
+        diagnostic::sort(&mut notes);
+        notes
     }
 
     /// `review` is given `ignores` together with those of the plan's environment.
     pub(crate) fn outcome(
         &self,
         ignores: &[Ignore],
-        review: impl Fn(&Plan, &[Ignore]) -> Review,
+        review: &dyn Fn(&Plan, &[Ignore]) -> Review,
     ) -> Outcome {
         let mut reviews = Vec::new();
         for (plan, contents) in self.all.iter().zip(&self.contents) {
@@ -74,12 +82,27 @@ impl Plans {
             let ignores: Vec<Ignore> = listed.chain(ignores).cloned().collect();
             let mut review = review(plan, &ignores);
             review.diagnostics = self.presented(review.diagnostics, plan, contents);
+            for risk in &mut review.risks {
+                risk.is_blocking = contents.choices.fail_on.contains(&risk.kind);
+            }
             reviews.push(review);
         }
-        Outcome {
-            has_several_environments: self.has_several_environments,
-            ..Outcome::new(reviews, self.coverage(), self.own_diagnostics())
+        let mut outcome = Outcome::new(reviews, self.coverage(), self.own_diagnostics());
+        outcome.has_several_environments = self.has_several_environments;
+        // A file that is not planned may be for any environment.
+        for risk in outcome.risks.iter_mut().filter(|it| it.object.is_none()) {
+            risk.is_blocking = self.fail_on.contains(&risk.kind);
         }
+        if let Some(second) = &self.under_base_options {
+            let risks = second.outcome(ignores, review).risks;
+            gate::add_hidden(
+                &mut outcome.risks,
+                risks,
+                self.is_listed == second.is_listed,
+            );
+        }
+        outcome.risks.sort_by_key(|risk| risk.kind);
+        outcome
     }
 
     /// Fails, with the errors of every cluster, if any could not be planned.
@@ -114,7 +137,9 @@ impl Plans {
         plan: &Plan,
         contents: &Contents,
     ) -> Vec<Diagnostic> {
-        contents.choices.silence(&mut diagnostics);
+        contents
+            .choices
+            .silence(&mut diagnostics, plan.environment.as_deref());
         for diagnostic in &mut diagnostics {
             redaction::diagnostic(diagnostic, &contents.redactor);
             // One file may be fine in one environment and refused in another.

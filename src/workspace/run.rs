@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::base::{AUTO, Base};
 use super::build::{Builder, Progress};
 use super::inputs::Files;
-use super::narrowing;
 use super::options::{Choices, Environment, Project};
 use super::plans::Plans;
 use super::session::Session;
+use super::{gate, narrowing};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Severity, one_of, quote};
 use crate::input::{Checkout, Input, Tree, Trust};
@@ -27,6 +27,8 @@ pub(crate) struct Run<'a> {
     pub base: Option<&'a str>,
     pub base_release: Option<&'static Release>,
     pub comparison: Comparison,
+    /// Whether the command reports risks, for which an edit of `knplan.yaml` takes a second plan.
+    pub reports_risks: bool,
     pub progress: Progress,
     /// Has the last word on the options of each plan.
     pub adjust: &'a dyn Fn(&mut Options),
@@ -123,16 +125,57 @@ impl Run<'_> {
                 excuse_committed_errors(&mut plans, &this_commit);
             }
         }
-        plans.finish()
+        let mut plans = plans.finish()?;
+        if self.reports_risks {
+            self.plan_under_base_options(&mut plans, &base, head, &project, builder)?;
+        }
+        Ok(plans)
     }
 
-    fn against(
+    /// See [`gate`].
+    fn plan_under_base_options(
+        &self,
+        plans: &mut Plans,
+        base: &Base,
+        head: &Files,
+        project: &Project,
+        builder: &Builder,
+    ) -> Result<(), Vec<Diagnostic>> {
+        let base_project = Project::read(&base.tree).ok().flatten().unwrap_or_default();
+        if base_project.text() == project.text() {
+            return Ok(());
+        }
+        let (earlier, later) = (self.select(&base_project), self.select(project));
+        let mut pairs = Environment::pair(&earlier, &later);
+        pairs.retain(|(old, _)| !old.is_empty());
+        for (old, new) in &mut pairs {
+            let fail_on = new.choices.fail_on.clone();
+            *new = gate::with_base_options(old, new);
+            new.choices.fail_on.extend(fail_on);
+            new.choices.fail_on.extend(Project::fail_on(&head.tree));
+        }
+        let mut second = self
+            .plan_pairs(Some(base), head, &base_project, pairs, builder)
+            .0;
+        second.errors.retain(|it| !gate::is_about_options(it));
+        // With no gate there is nothing to open, and the note on the edit is enough.
+        if second.fail_on.is_empty() {
+            second.errors.clear();
+        }
+        second.errors.iter_mut().for_each(gate::explain);
+        plans.under_base_options = Some(Box::new(second.finish()?));
+        Ok(())
+    }
+
+    /// Plans each environment against itself at the base. Also returns the files that the head's units have.
+    fn plan_pairs(
         &self,
         base: Option<&Base>,
         head: &Files,
         project: &Project,
+        pairs: Vec<(Environment, Environment)>,
         builder: &Builder,
-    ) -> Result<Plans, Vec<Diagnostic>> {
+    ) -> (Plans, BTreeSet<String>) {
         let base_files = base.map(|base| head.in_tree(base.tree.clone()));
         let session = Session {
             head,
@@ -143,6 +186,31 @@ impl Run<'_> {
             given: Input::default(),
             adjust: self.adjust,
         };
+        let base_fail_on = base
+            .map(|it| Project::fail_on(&it.tree))
+            .unwrap_or_default();
+        let mut plans = Plans::default();
+        let mut planned = BTreeSet::new();
+        plans.has_several_environments = pairs.len() > 1;
+        plans.is_listed = !project.names().is_empty();
+        for (mut earlier, mut environment) in pairs {
+            earlier.choices.knative = self.base_release.or(earlier.choices.knative);
+            earlier.choices.previews_upgrade = self.base_release.is_some();
+            let fail_on = &mut environment.choices.fail_on;
+            fail_on.extend(earlier.choices.fail_on.iter().chain(&base_fail_on));
+            plans.fail_on.extend(fail_on.iter());
+            planned.append(&mut session.add(&mut plans, &earlier, &environment));
+        }
+        (plans, planned)
+    }
+
+    fn against(
+        &self,
+        base: Option<&Base>,
+        head: &Files,
+        project: &Project,
+        builder: &Builder,
+    ) -> Result<Plans, Vec<Diagnostic>> {
         let environments = self.select(project);
         let base_project = base.map(|base| Project::read(&base.tree).ok().flatten());
         // Where the base has no such list, or a broken one, it is read as the head is.
@@ -166,22 +234,16 @@ impl Run<'_> {
             ]);
         }
 
-        let mut plans = Plans::default();
-        let mut planned = BTreeSet::new();
         let pairs = Environment::pair(&earlier, &environments);
-        plans.has_several_environments = pairs.len() > 1;
-        for (mut earlier, environment) in pairs {
-            earlier.choices.knative = self.base_release.or(earlier.choices.knative);
-            earlier.choices.previews_upgrade = self.base_release.is_some();
-            planned.append(&mut session.add(&mut plans, &earlier, &environment));
+        let (mut plans, planned) = self.plan_pairs(base, head, project, pairs, builder);
+        if base.is_none() && self.paths.is_empty() && self.environment.is_none() {
+            let all = environments.iter().map(|it| &it.choices);
+            let reported = all.filter(|it| !it.allows(Code::UnusedAllow));
+            plans.allow = reported.flat_map(|it| it.allow.clone()).collect();
         }
         if let (Some(base), Some(base_project)) = (base, base_project) {
             let mut notes = base.notes.clone();
-            notes.retain(|note| {
-                environments
-                    .iter()
-                    .all(|it| !it.choices.allow.contains(&note.code))
-            });
+            notes.retain(|note| environments.iter().all(|it| !it.choices.allows(note.code)));
             plans.notes.append(&mut notes);
             if self.environment.is_none() {
                 let as_written = self.select(&base_project.unwrap_or_default());
@@ -243,8 +305,14 @@ impl Run<'_> {
         let lacking = environments
             .iter()
             .find(|it| revision.is_none() && it.choices.live.is_none());
+        let comparison = match self.comparison {
+            Comparison::Optional | Comparison::Children if !self.flags.fail_on.is_empty() => {
+                Comparison::Needed("--base REF or --live FILE: --fail-on is about a change")
+            }
+            comparison => comparison,
+        };
         if let (Comparison::Needed(flags) | Comparison::LiveOrAuto(flags), Some(lacking)) =
-            (self.comparison, lacking)
+            (comparison, lacking)
         {
             let message = match &lacking.name {
                 Some(name) if has_any_dump => format!(

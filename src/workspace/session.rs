@@ -165,7 +165,7 @@ impl Session<'_> {
 
         diagnostics.append(&mut compared.diagnostics);
         diagnostics.extend(plans.account.add(&sides, &compared, choices));
-        choices.silence(&mut diagnostics);
+        choices.silence(&mut diagnostics, environment.name.as_deref());
         plans
             .errors
             .extend(diagnostics.extract_if(.., |it| it.is_error()));

@@ -3,12 +3,12 @@
 use clap::Parser;
 
 use super::runner::variable;
-use crate::cli::planning::{BaseArgs, PlanArgs};
+use crate::cli::planning::{BaseArgs, GateArgs, PlanArgs};
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::diff::Ignore;
 use crate::report::Detail;
 
-/// The inputs `base`, `args` and `paths`, as one command line.
+/// The inputs `base`, `args`, `paths` and `fail-on`, as one command line.
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]
 pub(super) struct Flags {
@@ -20,6 +20,9 @@ pub(super) struct Flags {
 
     #[arg(long)]
     pub deny_warnings: bool,
+
+    #[command(flatten)]
+    pub gate: GateArgs,
 
     #[command(flatten)]
     pub plan: PlanArgs,
@@ -36,7 +39,18 @@ pub(super) fn flags() -> Result<Flags, Diagnostic> {
     words.extend(lines("KNPLAN_ARGS").into_iter().map(as_one_word));
     words.push("--".into());
     words.extend(lines("KNPLAN_PATHS"));
-    Flags::try_parse_from(words).map_err(|error| invalid_args(&error))
+    let mut flags = Flags::try_parse_from(words).map_err(|error| invalid_args(&error))?;
+    let risks = variable("KNPLAN_FAIL_ON").unwrap_or_default();
+    for risk in risks.replace(',', " ").split_whitespace() {
+        flags
+            .gate
+            .fail_on
+            .push(risk.parse().map_err(|help: String| {
+                let message = format!("{} is not valid for the input `fail-on`", quote(risk));
+                Diagnostic::error(Code::InvalidOptions, message).help(help)
+            })?);
+    }
+    Ok(flags)
 }
 
 pub(super) fn wants_comment() -> Result<bool, Diagnostic> {

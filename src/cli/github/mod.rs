@@ -54,6 +54,7 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
         .outcome
         .map(|it| named_from_the_root(&it.diagnostics, &checkout));
     output.print(&diagnostics::github(&found))?;
+    output.print(&diagnostics::github_gate(&step.outcome))?;
     output.print(&runner::verbatim(&step.log(output.colour)))?;
     runner::append("GITHUB_STEP_SUMMARY", &step.markdown(LARGEST_SUMMARY))?;
     // A pull request from a fork has a token that cannot write, and that is no fault of the change.
@@ -66,6 +67,11 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
     // Later steps skip their work on `false`, which a run that has failed cannot vouch for.
     if let Some(has_changes) = step.has_changes {
         runner::append("GITHUB_OUTPUT", &format!("changed={has_changes}\n"))?;
+    }
+    let mut risks = Vec::from_iter(step.outcome.risks.iter().map(|risk| risk.kind.name()));
+    risks.dedup();
+    if step.exit != Exit::CannotRun {
+        runner::append("GITHUB_OUTPUT", &format!("risks={}\n", risks.join(",")))?;
     }
     Ok(step.exit)
 }
@@ -107,8 +113,10 @@ fn review(event: &Event, checkout: &Checkout) -> Result<Step, Vec<Diagnostic>> {
         }
     }
     let comparison = Comparison::Needed("the input `base`, since this event has none");
-    let plans = flags.plan.plans(&flags.base, comparison)?;
-    let mut outcome = plans.outcome(&flags.ignore, Review::of);
+    let plans = flags
+        .plan
+        .gated_plans(&flags.base, &flags.gate, comparison)?;
+    let mut outcome = plans.outcome(&flags.ignore, &Review::of);
     if has_lost_base {
         outcome.diagnostics.push(lost_base_warning());
     }

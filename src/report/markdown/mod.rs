@@ -8,7 +8,7 @@ use super::detail::Detail;
 use super::escape::{code, fenced, html};
 use super::style::render;
 use super::words::{count, preposition, some_of};
-use super::{diagnostics, overview, summary};
+use super::{diagnostics, gate, overview, summary};
 use crate::diagnostic::{Fault, faults};
 use crate::diff::Outcome;
 use crate::redact::Redacted;
@@ -41,6 +41,9 @@ pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: us
     let title = summary::of_diff(outcome, "");
     let mut page = Page::new(max_size, &summary::footnotes(outcome));
     page.add_paragraph(&format!("### knplan: {title}"));
+    for line in gate::lines(outcome, code) {
+        page.add_paragraph(&format!("**{line}**"));
+    }
     if let Some(unread) = summary::unread(outcome, code) {
         page.add_paragraph(&unread);
     }

@@ -45,10 +45,7 @@ impl Account {
                     names: omission.files.iter().map(|file| name(file)).collect(),
                     is_changed: has_base.then_some(changed.is_some()),
                     changed_files: changed.into_iter().flatten().map(name).collect(),
-                    is_allowed: codes
-                        .iter()
-                        .flatten()
-                        .any(|code| choices.allow.contains(code)),
+                    is_allowed: codes.iter().flatten().any(|code| choices.allows(*code)),
                     omission,
                 });
             }

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::allow::Allow;
 use super::cluster::Cluster;
 use super::digests::read_digests;
 use super::kustomize_args;
 use super::table::Table;
 use crate::controllers::LoadBalancer;
 use crate::diagnostic::{Code, Diagnostic};
-use crate::diff::Ignore;
+use crate::diff::{Ignore, RiskKind};
 use crate::kube::apply::Method;
 use crate::kube::names::Form;
 use crate::plan::Options;
@@ -37,7 +38,8 @@ pub(crate) struct Choices {
     pub field_manager: Option<String>,
     pub now: Option<i64>,
     pub offline: Option<bool>,
-    pub allow: Vec<Code>,
+    pub allow: Vec<Allow>,
+    pub fail_on: Vec<RiskKind>,
     /// Each with the text that it was read from.
     pub ignore: Vec<(String, Ignore)>,
     pub exclude: Vec<String>,
@@ -65,7 +67,8 @@ impl Choices {
             field_manager: table.one("fieldManager", str::parse),
             now: table.one("now", parse_time),
             offline: table.one("offline", parse_switch),
-            allow: table.list("allow", str::parse),
+            allow: table.list_with_maps("allow", str::parse, Some(Allow::read)),
+            fail_on: table.list("failOn", parse_risks).concat(),
             ignore: table.list("ignore", parse_ignore),
             exclude: table.list("exclude", parse_pattern),
             kustomize_args: read_kustomize_args(table),
@@ -94,6 +97,7 @@ impl Choices {
             now: above.now.or(below.now),
             offline: above.offline.or(below.offline),
             allow: [below.allow, above.allow].concat(),
+            fail_on: [below.fail_on, above.fail_on].concat(),
             ignore: [below.ignore, above.ignore].concat(),
             exclude: [below.exclude, above.exclude].concat(),
             kustomize_args: [below.kustomize_args, above.kustomize_args].concat(),
@@ -110,8 +114,20 @@ impl Choices {
         self.offline == Some(true)
     }
 
-    pub(crate) fn silence(&self, diagnostics: &mut Vec<Diagnostic>) {
-        diagnostics.retain(|it| it.is_error() || !self.allow.contains(&it.code));
+    pub(crate) fn allows(&self, code: Code) -> bool {
+        self.allow.iter().any(|it| it.allows_everywhere(code))
+    }
+
+    /// Takes out the warnings and notes that are allowed in this environment.
+    pub(crate) fn silence(&self, diagnostics: &mut Vec<Diagnostic>, environment: Option<&str>) {
+        // Every entry is asked, so that none seems unused because an earlier one matches too.
+        let matches = |diagnostic: &Diagnostic| {
+            self.allow
+                .iter()
+                .filter(|it| it.allows(diagnostic, environment))
+                .count()
+        };
+        diagnostics.retain(|it| it.is_error() || matches(it) == 0);
     }
 
     /// Whether the same manifests give the same objects under both.
@@ -187,6 +203,11 @@ fn in_form(text: &str, form: Form) -> Result<String, &'static str> {
 
 fn parse_switch(text: &str) -> Result<bool, &'static str> {
     bool::from_str(text).map_err(|_| "write `true` or `false`")
+}
+
+/// People copy `public,delete` from the command line.
+fn parse_risks(text: &str) -> Result<Vec<RiskKind>, String> {
+    text.split(',').map(str::parse).collect()
 }
 
 fn parse_ignore(text: &str) -> Result<(String, Ignore), String> {

@@ -1,5 +1,6 @@
 //! The options of a run, from flags, `knplan.yaml` or a function's configuration.
 
+mod allow;
 mod choices;
 mod cluster;
 mod digests;
@@ -7,6 +8,7 @@ mod kustomize_args;
 mod project;
 mod table;
 
+pub(crate) use allow::Allow;
 pub(crate) use choices::{Choices, parse_cluster_domain, parse_namespace, parse_time};
 pub(crate) use cluster::Cluster;
 pub(crate) use kustomize_args::{is_flag, needs_trust};

@@ -4,12 +4,15 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::choices::Choices;
 use super::cluster::Cluster;
 use super::table::Table;
 use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
+use crate::diff::RiskKind;
 use crate::input::{Tree, path};
+use crate::source::Source;
 use crate::value::FieldPath;
 use crate::yaml::{self, Document};
 
@@ -23,6 +26,7 @@ pub(crate) struct Project {
     /// The keys at the top of the file.
     shared: Environment,
     environments: Vec<Environment>,
+    source: Option<Arc<Source>>,
 }
 
 /// What the user asks to have planned, and how. One that has a name is one cluster.
@@ -56,18 +60,37 @@ pub(crate) struct ListedCommand {
 impl Project {
     /// None if the working directory has no such file in this tree.
     pub(crate) fn read(tree: &Tree) -> Result<Option<Self>, Vec<Diagnostic>> {
+        let (project, errors) = Self::read_with_errors(tree).map_err(|error| vec![error])?;
+        if errors.is_empty() {
+            Ok(project)
+        } else {
+            Err(errors)
+        }
+    }
+
+    /// The `failOn` at the top of the file. It holds even if another key is not valid.
+    pub(crate) fn fail_on(tree: &Tree) -> Vec<RiskKind> {
+        let project = Self::read_with_errors(tree).ok().and_then(|it| it.0);
+        project.unwrap_or_default().shared.choices.fail_on
+    }
+
+    fn read_with_errors(tree: &Tree) -> Result<(Option<Self>, Vec<Diagnostic>), Diagnostic> {
         let folder = tree.checkout.working_folder();
         if tree.node(&path::join(folder, FILE_NAME)).is_none() {
-            return Ok(None);
+            return Ok((None, Vec::new()));
         }
-        let file = tree.resolve(folder, FILE_NAME).path;
-        let source = tree.source(&file).map_err(|error| vec![error])?;
-        let documents: Result<Vec<_>, _> = yaml::read(&source).into_iter().collect();
-        let documents = documents.map_err(|error| vec![error])?;
-        match documents.split_first() {
-            Some((document, others)) => Self::from_document(document, others).map(Some),
-            None => Ok(Some(Self::default())),
-        }
+        let source = tree.source(&tree.resolve(folder, FILE_NAME).path)?;
+        let documents: Vec<_> = yaml::read(&source).into_iter().collect::<Result<_, _>>()?;
+        let (mut project, errors) = match documents.split_first() {
+            Some((document, others)) => Self::from_document(document, others),
+            None => Default::default(),
+        };
+        project.source = Some(source);
+        Ok((Some(project), errors))
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        self.source.as_ref().map_or("", |it| it.text())
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {
@@ -105,11 +128,14 @@ impl Project {
         chosen
     }
 
-    fn from_document(document: &Document, others: &[Document]) -> Result<Self, Vec<Diagnostic>> {
+    fn from_document(document: &Document, others: &[Document]) -> (Self, Vec<Diagnostic>) {
         let mut table = Table::new(&document.value, document.origin.clone());
         // A later format may have keys that this release would only call unknown.
         if table.one("version", parse_version).is_none() && table.has("version") {
-            return Err(table.errors().into_iter().take(1).collect());
+            return (
+                Self::default(),
+                table.errors().into_iter().take(1).collect(),
+            );
         }
         let project = Self::from_table(&mut table);
         if let Some(second) = others.first() {
@@ -131,11 +157,8 @@ impl Project {
             }
             errors.push(error);
         }
-        if errors.is_empty() {
-            return Ok(project);
-        }
         diagnostic::sort(&mut errors);
-        Err(errors)
+        (project, errors)
     }
 
     fn from_table(table: &mut Table) -> Self {
@@ -157,6 +180,7 @@ impl Project {
         Self {
             shared,
             environments,
+            source: None,
         }
     }
 }
@@ -196,6 +220,21 @@ impl Environment {
             && self.paths.is_empty()
             && self.has_only_paths()
             && !self.is_never_searched
+    }
+
+    /// The files and folders that its manifests come from.
+    pub(crate) fn listed_paths(&self) -> Vec<&PathBuf> {
+        let chart = self
+            .helm
+            .iter()
+            .flat_map(|it| it.values.iter().chain([&it.path]));
+        let inputs = self.build.iter().flat_map(|it| &it.inputs);
+        self.paths.iter().chain(chart).chain(inputs).collect()
+    }
+
+    /// Whether it only stands in for an environment that the other side has.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.listed_paths().is_empty() && !self.is_everything()
     }
 
     pub(crate) fn has_only_paths(&self) -> bool {

@@ -75,6 +75,16 @@ impl Table {
         key: &'static str,
         parse: impl Fn(&str) -> Result<T, E>,
     ) -> Vec<T> {
+        self.list_with_maps(key, parse, None)
+    }
+
+    /// A list whose items are plain values, or maps if there is a `read` for them.
+    pub(super) fn list_with_maps<T, E: ToString>(
+        &mut self,
+        key: &'static str,
+        parse: impl Fn(&str) -> Result<T, E>,
+        read: Option<fn(&mut Self) -> Option<T>>,
+    ) -> Vec<T> {
         self.known.push(key);
         let paths = match &self.value[key] {
             Value::Null => Vec::new(),
@@ -88,6 +98,10 @@ impl Table {
         };
         let mut all = Vec::new();
         for path in paths {
+            if let Some(read) = read.filter(|_| path.follow(&self.value).is_map()) {
+                all.extend(self.inner(&path, read));
+                continue;
+            }
             let Some(text) = self.scalar(&path) else {
                 continue;
             };

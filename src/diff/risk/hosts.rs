@@ -1,0 +1,125 @@
+//! The hosts that a change exposes or takes away. They are compared over the whole cluster and without their scheme, so
+//! a host that moves to another object, or from http to https, is neither.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::api::keys::networking::{CLUSTER_LOCAL, VISIBILITY};
+use crate::cluster::Cluster;
+use crate::kube::{Key, Kind, Object};
+use crate::plan::Plan;
+use crate::value::Text;
+
+/// For each Service, Route or DomainMapping, the hosts that can be named.
+#[derive(Default)]
+pub(super) struct HostChanges<'a> {
+    pub exposed: BTreeMap<&'a Key, Vec<Text>>,
+    pub lost: BTreeMap<&'a Key, Vec<Text>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Visibility {
+    Public,
+    /// A cluster-local host that no label keeps private. It has a public twin if the cluster has a domain.
+    Unlabelled,
+    ClusterLocal,
+}
+
+type Hosts<'a> = BTreeMap<(Visibility, Text), &'a Key>;
+
+pub(super) fn changes(plan: &Plan) -> HostChanges<'_> {
+    let before = hosts(plan, &plan.before, &plan.after);
+    let after = hosts(plan, &plan.after, &plan.before);
+    let is_assumed = plan.settings.domains.is_assumed;
+    let was_assumed = plan.earlier_settings().domains.is_assumed;
+
+    let mut changes = HostChanges::default();
+    for (host, root) in after.iter().filter(|(it, _)| !before.contains_key(it)) {
+        match host {
+            (Visibility::Public, name) => {
+                changes.exposed.entry(root).or_default().push(name.clone())
+            }
+            (Visibility::Unlabelled, _) if is_assumed => {
+                _ = changes.exposed.entry(root).or_default()
+            }
+            _ => {}
+        }
+    }
+    for (host, root) in before.iter().filter(|(it, _)| !after.contains_key(it)) {
+        match host {
+            (Visibility::Unlabelled, _) if is_assumed && was_assumed => {
+                _ = changes.lost.entry(root).or_default()
+            }
+            (Visibility::Unlabelled, _) => {}
+            (_, name) => changes.lost.entry(root).or_default().push(name.clone()),
+        }
+    }
+
+    // A DomainMapping that is pointed at something private exposes it, under a host that was there before.
+    let is_public = |visibility| {
+        visibility == Visibility::Public || (was_assumed && visibility == Visibility::Unlabelled)
+    };
+    let were_public = before.iter().filter(|((it, _), _)| is_public(*it));
+    let were_public: BTreeSet<&Key> = were_public.map(|(_, root)| *root).collect();
+    for (host, root) in after.iter().filter(|(it, _)| it.0 == Visibility::Public) {
+        if let Some(earlier_root) = before.get(host)
+            && let Some(target) = target_of(&plan.after, root)
+            && target_of(&plan.before, earlier_root).as_ref() != Some(&target)
+            && !were_public.contains(&target)
+        {
+            changes
+                .exposed
+                .entry(root)
+                .or_default()
+                .push(host.1.clone());
+        }
+    }
+    changes
+}
+
+/// The hosts that answer in `cluster`. `other` is the other side of the plan.
+fn hosts<'a>(plan: &'a Plan, cluster: &Cluster, other: &Cluster) -> Hosts<'a> {
+    let mut hosts = Hosts::new();
+    for root in &plan.roots {
+        // A target that neither side has may well exist. One that only the other side has does not.
+        let lacks_target = target_of(cluster, root)
+            .is_some_and(|it| cluster.get(&it).is_none() && other.get(&it).is_some());
+        let Some(source) = cluster.get(root).filter(|_| !lacks_target) else {
+            continue;
+        };
+        let family = cluster.family(source).into_iter();
+        let ingresses = family.filter(|it| it.key.kind == Kind::Ingress);
+        for rule in ingresses.flat_map(|it| it.spec()["rules"].items()) {
+            // The hosts before the last are short forms of it.
+            let Some(host) = rule["hosts"].items().last().map(|it| it.text()) else {
+                continue;
+            };
+            if rule["visibility"].str() != "ClusterLocal" {
+                hosts.insert((Visibility::Public, host), root);
+                continue;
+            }
+            if !is_labelled_private(cluster, source, &host) {
+                hosts.insert((Visibility::Unlabelled, host.clone()), root);
+            }
+            hosts.insert((Visibility::ClusterLocal, host), root);
+        }
+    }
+    hosts
+}
+
+/// The label is on the Service or Route, or on the Kubernetes Service that has the name of a tag's host.
+fn is_labelled_private(cluster: &Cluster, source: &Object, host: &str) -> bool {
+    let name = host.split('.').next().unwrap_or_default();
+    let placeholder = cluster.get(&source.key.sibling(Kind::Service, name));
+    source.labels()[VISIBILITY].str() == CLUSTER_LOCAL
+        || placeholder.is_some_and(|it| !it.labels()[VISIBILITY].is_empty())
+}
+
+/// What a DomainMapping points at. Any kind that knplan does not know is reached through a Kubernetes Service.
+fn target_of(cluster: &Cluster, root: &Key) -> Option<Key> {
+    let mapping = cluster
+        .get(root)
+        .filter(|_| root.kind == Kind::DomainMapping)?;
+    let reference = &mapping.spec()["ref"];
+    let kind = Kind::find(reference["apiVersion"].str(), reference["kind"].str());
+    Some(root.sibling(kind.unwrap_or(Kind::Service), reference["name"].text()))
+}

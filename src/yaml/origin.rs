@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use super::overrides::Leaves;
 use super::provenance::Provenance;
 use super::spans::{Located, Node};
 use crate::source::{Place, Source};
@@ -20,6 +21,7 @@ struct DocumentText {
     source: Arc<Source>,
     range: Range<usize>,
     spans: OnceLock<Arc<Node>>,
+    leaves: OnceLock<Arc<Leaves>>,
 }
 
 impl Origin {
@@ -28,6 +30,7 @@ impl Origin {
             source: Arc::clone(source),
             range,
             spans: OnceLock::new(),
+            leaves: OnceLock::new(),
         });
         Self {
             document,
@@ -110,11 +113,21 @@ impl Origin {
         provenance.trace(place, &path, find, earlier)
     }
 
+    /// The scalars of `value`, which was read from here. Every field that is traced searches them, so they are kept.
+    pub(super) fn leaves(&self, value: &Value) -> Arc<Leaves> {
+        let read = || Arc::new(Leaves::of(value));
+        match self.document.leaves.get_or_init(read) {
+            kept if kept.root == *value => Arc::clone(kept),
+            _ => read(),
+        }
+    }
+
     fn locate(&self, path: &FieldPath) -> Located {
         let DocumentText {
             source,
             range,
             spans,
+            ..
         } = &*self.document;
         let root = spans.get_or_init(|| Node::of(&source.text()[range.clone()]));
         root.locate(self.within.0.iter().chain(&path.0))

@@ -2,6 +2,10 @@
 //!
 //! No builder says where a value came from, so this goes by the value itself and by the names around it.
 
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
 use super::{Origin, read_value};
 use crate::source::Place;
 use crate::value::{FieldPath, Step, Value};
@@ -18,10 +22,22 @@ const IDENTIFYING_KEYS: [&str; 8] = [
     "version",
 ];
 
+/// A word that more leaves have does not tell them apart, and to try them all for each field would be quadratic.
+const MOST_LEAVES_PER_WORD: usize = 100;
+
 /// Whether a leaf is asked for by name, and whether it ends the value. The greater fits better.
 type Score = (bool, bool);
 
+/// The scalars of one override, with an index.
+pub(super) struct Leaves {
+    pub root: Value,
+    all: Vec<Leaf>,
+    /// The positions in `all` of the leaves that have a word in their text or their keys.
+    by_word: FxHashMap<String, Vec<usize>>,
+}
+
 /// A scalar of an override.
+#[derive(Clone)]
 struct Leaf {
     /// Where it is. For one inside a string, such as an inline patch, where that string is.
     path: FieldPath,
@@ -50,7 +66,9 @@ pub(super) fn find(
 
     let mut best: Option<(Score, Leaf, &Origin)> = None;
     for (value, origin) in overrides {
-        for leaf in leaves_of(value) {
+        let texts = names.iter().map(String::as_str);
+        let leaves = origin.leaves(value);
+        for leaf in leaves.sharing_a_word(texts.chain([&wanted.text, written])) {
             let Some(score) = leaf.score(&wanted.text, &names, written) else {
                 continue;
             };
@@ -58,7 +76,7 @@ pub(super) fn find(
                 continue;
             }
             if best.as_ref().is_none_or(|(high, ..)| score > *high) {
-                best = Some((score, leaf, origin));
+                best = Some((score, leaf.clone(), origin));
             }
         }
     }
@@ -68,6 +86,35 @@ pub(super) fn find(
         return Some(leaf.narrow(place));
     }
     Some(place)
+}
+
+impl Leaves {
+    pub fn of(root: &Value) -> Self {
+        let all = leaves_of(root);
+        let mut by_word: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+        for (position, leaf) in all.iter().enumerate() {
+            for word in leaf
+                .keys
+                .iter()
+                .chain([&leaf.text])
+                .flat_map(|it| words(it))
+            {
+                let positions = by_word.entry(word.to_owned()).or_default();
+                if positions.len() < MOST_LEAVES_PER_WORD && positions.last() != Some(&position) {
+                    positions.push(position);
+                }
+            }
+        }
+        let root = root.clone();
+        Self { root, all, by_word }
+    }
+
+    /// In the order of `all`.
+    fn sharing_a_word<'a>(&self, texts: impl Iterator<Item = &'a str>) -> Vec<&Leaf> {
+        let found = texts.flat_map(words).filter_map(|it| self.by_word.get(it));
+        let positions = BTreeSet::from_iter(found.flatten().copied());
+        positions.into_iter().map(|it| &self.all[it]).collect()
+    }
 }
 
 impl Leaf {
@@ -184,6 +231,10 @@ fn name_beside(field: &FieldPath, root: &Value) -> Option<String> {
     let last_part = name.rsplit(['.', '/']).next()?;
     let last_part = last_part.rsplit("~1").next()?;
     (key == "value").then(|| last_part.to_owned())
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric())
 }
 
 fn has_word(text: &str, word: &str) -> bool {

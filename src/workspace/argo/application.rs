@@ -9,7 +9,6 @@ use crate::diagnostic::quote;
 use crate::input::{Node, path};
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value, object};
-use crate::workspace::build::first_document;
 use crate::workspace::declared::unreadable::{check_keys, decode};
 use crate::workspace::declared::{
     Context, Declared, Expanded, Metadata, Paths, Revision, comparable, files_matching,
@@ -196,7 +195,7 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
     let mut overrides: Vec<(Value, Origin)> = override_files
         .iter()
         .rev()
-        .filter_map(|it| first_document(files, it))
+        .filter_map(|it| files.first_document(it))
         .collect();
     overrides.push(edits(&source, context));
     let referred = source

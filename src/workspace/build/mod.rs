@@ -12,5 +12,5 @@ mod unstable;
 pub(super) use builder::{Builder, Progress};
 pub(super) use kustomize::NO_RESTRICTIONS;
 pub(super) use outcome::{BuildFailure, Built};
-pub(super) use trace::{first_document, rebuilt};
+pub(super) use trace::rebuilt;
 pub(super) use unstable::comparable;

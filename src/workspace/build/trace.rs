@@ -7,11 +7,10 @@ use std::sync::Arc;
 use crate::input::{is_for_serving, is_source, path};
 use crate::kube::{Kind, Manifest};
 use crate::lint::delivers_events;
-use crate::source::Source;
 use crate::value::Value;
 use crate::workspace::inputs::{Chart, DependencySource, Family, Files};
 use crate::workspace::unit::{HelmRecipe, Values};
-use crate::yaml::{self, Origin, Provenance};
+use crate::yaml::{Origin, Provenance};
 
 type Written = (Value, Origin);
 
@@ -48,17 +47,17 @@ pub(super) fn to_kustomization(files: &Files, family: &Family, manifests: &mut [
         {
             resources.extend(files.manifests(file).iter().map(|it| (file, it.clone())));
         }
-        overrides.extend(first_document(files, &member.file));
+        overrides.extend(files.first_document(&member.file));
         for file in &member.patches {
             let objects = files.manifests(file);
             patches.extend(objects.iter().cloned());
             // A JSON patch is no object, and a merge patch with a target need not have the name of its object.
-            overrides.extend(first_document(files, file));
+            overrides.extend(files.first_document(file));
         }
     }
     overrides.reverse();
     for chart in &family.charts {
-        overrides.extend(first_document(files, &path::join(chart, "values.yaml")));
+        overrides.extend(files.first_document(&path::join(chart, "values.yaml")));
     }
 
     for manifest in manifests.iter_mut().filter(|manifest| is_traced(manifest)) {
@@ -75,7 +74,7 @@ pub(super) fn to_kustomization(files: &Files, family: &Family, manifests: &mut [
             Some((file, _)) => file.as_str(),
             None => only_definition(files, family, manifest).unwrap_or(&top.file),
         };
-        let Ok(file) = files.tree.source(file) else {
+        let Some(file) = files.source(file) else {
             continue;
         };
         let original = original.map(|(_, written)| written);
@@ -119,7 +118,7 @@ impl<'a> Templates<'a> {
         let (charts, inside) = self.charts_on_the_way(template);
         let innermost = charts.last().unwrap_or(&self.recipe.chart);
         // A packed chart has no file of its own to point at.
-        let read = |way: &str| source_at(self.files, &path::join(innermost, way));
+        let read = |way: &str| self.files.source(&path::join(innermost, way));
         let Some(file) = read(inside).or_else(|| read("Chart.yaml")) else {
             return;
         };
@@ -128,10 +127,7 @@ impl<'a> Templates<'a> {
             .get_or_insert_with(|| values_files(self.files, self.recipe))
             .clone();
         for chart in &charts {
-            overrides.extend(first_document(
-                self.files,
-                &path::join(chart, "values.yaml"),
-            ));
+            overrides.extend(self.files.first_document(&path::join(chart, "values.yaml")));
         }
         for manifest in manifests.iter_mut().filter(|manifest| is_traced(manifest)) {
             let provenance = Provenance {
@@ -199,7 +195,7 @@ pub(super) fn through_post_renderers(
 /// The origin of an object that was made of another, which may itself have been built.
 pub(crate) fn rebuilt(files: &Files, before: &Manifest, after: &Manifest) -> Origin {
     let file = files.tree.path_named(before.origin.file());
-    let Some(file) = source_at(files, &file) else {
+    let Some(file) = files.source(&file) else {
         return after.origin.clone();
     };
     after.origin.clone().built_from(Provenance {
@@ -215,7 +211,7 @@ fn values_files(files: &Files, recipe: &HelmRecipe) -> Vec<Written> {
     let strongest_first = recipe.values.iter().rev();
     strongest_first
         .filter_map(|values| match values {
-            Values::File(file) => first_document(files, file),
+            Values::File(file) => files.first_document(file),
             Values::Text(_) => None,
         })
         .collect()
@@ -255,16 +251,4 @@ fn may_have_become(written: &Manifest, built: &Manifest) -> bool {
 
 fn as_written(manifest: &Manifest) -> Written {
     (manifest.body.clone(), manifest.origin.clone())
-}
-
-fn source_at(files: &Files, file: &str) -> Option<Arc<Source>> {
-    files.tree.source(&files.tree.resolve("", file).path).ok()
-}
-
-pub(crate) fn first_document(files: &Files, file: &str) -> Option<Written> {
-    let document = yaml::read(&source_at(files, file)?)
-        .into_iter()
-        .next()?
-        .ok()?;
-    Some((document.value, document.origin))
 }

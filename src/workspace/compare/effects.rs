@@ -9,7 +9,6 @@ use crate::input::{Version, is_for_serving, path};
 use crate::kube::Manifest;
 use crate::settings::{is_only_servings, may_be_settings, settings_among};
 use crate::value::FieldPath;
-use crate::workspace::build::first_document;
 use crate::workspace::declared::title;
 use crate::workspace::inputs::has_kustomization_name;
 use crate::workspace::ledger::{Omission, some_of};
@@ -256,7 +255,9 @@ fn stale_chart(earlier: &Unit, unit: &Unit, edited: &[&str]) -> Option<Diagnosti
     );
     let help = "raise `version`, or set `reconcileStrategy: Revision`. The plan shows what would happen then";
     let mut warning = Diagnostic::warning(Code::StaleChart, message).help(help);
-    warning.place = first_document(&unit.files, &file)
+    warning.place = unit
+        .files
+        .first_document(&file)
         .map(|(_, origin)| origin.value(&FieldPath::of(&["version"])));
     Some(warning)
 }

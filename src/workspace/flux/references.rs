@@ -11,7 +11,6 @@ use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value};
-use crate::workspace::build::first_document;
 use crate::workspace::declared::Context;
 use crate::workspace::inputs::{Files, has_kustomization_name};
 use crate::workspace::post_build::Datum;
@@ -116,7 +115,7 @@ fn generator_inputs(config_map: &Manifest, files: &Files) -> Vec<(Value, Origin)
                 // It may be `KEY=FILE`.
                 let way = entry.str().rsplit('=').next().unwrap_or_default();
                 let file = path::join(path::parent(&own_file), way);
-                inputs.extend(first_document(files, &file));
+                inputs.extend(files.first_document(&file));
             }
         }
     }

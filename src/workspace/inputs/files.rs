@@ -9,7 +9,7 @@ use crate::kube::Manifest;
 use crate::source::Source;
 use crate::value::Value;
 use crate::workspace::memo::Memo;
-use crate::yaml;
+use crate::yaml::{self, Origin};
 
 /// What other tools fill in to make manifests.
 const TEMPLATE_EXTENSIONS: [&str; 15] = [
@@ -42,6 +42,8 @@ pub(crate) struct Files {
 struct Knowledge {
     signs: Memo<(String, Version), Signs>,
     values: Memo<(String, Version), Option<Value>>,
+    sources: Memo<(String, Version), Option<Arc<Source>>>,
+    documents: Memo<(String, Version), Option<(Value, Origin)>>,
     manifests: Memo<(String, Version), Arc<Vec<Manifest>>>,
     namespaces: Memo<(String, Version), Arc<BTreeSet<String>>>,
 }
@@ -130,6 +132,22 @@ impl Files {
                 Some(document) => Some(document.ok()?.value),
                 None => Some(Value::EMPTY_MAP),
             }
+        })
+    }
+
+    /// Read once, since each of a file's objects keeps it for its messages. A link is followed.
+    pub(crate) fn source(&self, file: &str) -> Option<Arc<Source>> {
+        let file = self.tree.resolve("", file).path;
+        let read = || self.tree.source(&file).ok();
+        self.known.sources.get(self.key(&file), read)
+    }
+
+    /// The first document, with the places of its fields.
+    pub(crate) fn first_document(&self, file: &str) -> Option<(Value, Origin)> {
+        let file = self.tree.resolve("", file).path;
+        self.known.documents.get(self.key(&file), || {
+            let document = yaml::read(&self.source(&file)?).into_iter().next()?.ok()?;
+            Some((document.value, document.origin))
         })
     }
 

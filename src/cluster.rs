@@ -1,5 +1,6 @@
 //! The in-memory cluster: objects by key, and the indexes that spare controllers a scan of their namespace.
 
+use md5::{Digest, Md5};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::api::keys;
@@ -152,7 +153,8 @@ impl Cluster {
             &key.name,
             earlier,
         ];
-        let uid = uuid::Uuid::new_v3(&uuid::Uuid::NAMESPACE_URL, parts.join("/").as_bytes());
+        let hash = Md5::new_with_prefix(uuid::Uuid::NAMESPACE_URL).chain_update(parts.join("/"));
+        let uid = uuid::Builder::from_md5_bytes(hash.finalize().into()).into_uuid();
         let mut buffer = uuid::Uuid::encode_buffer();
         Text::from(uid.hyphenated().encode_lower(&mut buffer))
     }

@@ -115,6 +115,6 @@ fn least_recently_used_first<'a>(revisions: &[&'a Object], now: i64) -> Vec<Unus
 }
 
 fn nanoseconds(timestamp: &str) -> Option<i64> {
-    let time: jiff::Timestamp = timestamp.parse().ok()?;
+    let time: k8s_openapi::jiff::Timestamp = timestamp.parse().ok()?;
     time.as_nanosecond().try_into().ok()
 }

@@ -40,7 +40,7 @@ impl World<'_> {
     /// The same, as Kubernetes writes it.
     pub(super) fn timestamp(&self) -> String {
         let seconds = self.time_of_changes() / SECOND;
-        let now = jiff::Timestamp::from_second(seconds).unwrap_or_default();
+        let now = k8s_openapi::jiff::Timestamp::from_second(seconds).unwrap_or_default();
         now.to_string()
     }
 }

@@ -76,7 +76,7 @@ impl Live {
                 newest = newest.max(condition["lastTransitionTime"].str());
             }
         }
-        let timestamp: jiff::Timestamp = newest.parse().ok()?;
+        let timestamp: k8s_openapi::jiff::Timestamp = newest.parse().ok()?;
         timestamp.as_nanosecond().try_into().ok()
     }
 

@@ -5,7 +5,9 @@
 
 use std::io;
 use std::sync::{Arc, LazyLock};
+use std::time::UNIX_EPOCH;
 
+use k8s_openapi::jiff::Timestamp;
 use regex_lite::{Captures, Regex};
 
 use super::outcome::{BuildFailure, Built};
@@ -33,8 +35,11 @@ const MARKS: [&str; 3] = ["printf `%.[2]*[1]s`", "(toDate `", "(print `"];
 /// Text to put in the place of a function's name, which takes the same arguments. None if its result is always the same.
 /// It has no quotes, since it may be inside a YAML string that goes to `tpl`.
 fn replacement(function: &str, seed: Seed) -> Option<String> {
-    static NOW: LazyLock<String> =
-        LazyLock::new(|| jiff::Timestamp::now().strftime("%FT%TZ").to_string());
+    static NOW: LazyLock<String> = LazyLock::new(|| {
+        let elapsed = UNIX_EPOCH.elapsed().unwrap_or_default();
+        let now = Timestamp::from_second(elapsed.as_secs().cast_signed());
+        now.unwrap_or_default().to_string()
+    });
     let pick = |first, second| if seed == Seed::Second { second } else { first };
     let run_of = |letter| format!("{} (repeat 4096 `{letter}`)", MARKS[0]);
     Some(match function {

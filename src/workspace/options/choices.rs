@@ -186,7 +186,7 @@ pub(crate) fn parse_cluster_domain(text: &str) -> Result<String, &'static str> {
 /// To nanoseconds since 1970.
 pub(crate) fn parse_time(text: &str) -> Result<i64, &'static str> {
     const FORM: &str = "write a time such as 2026-01-31T12:00:00Z";
-    let time: jiff::Timestamp = text.parse().map_err(|_| FORM)?;
+    let time: k8s_openapi::jiff::Timestamp = text.parse().map_err(|_| FORM)?;
     match i64::try_from(time.as_nanosecond()) {
         Ok(nanoseconds) if nanoseconds > 0 => Ok(nanoseconds),
         _ => Err(FORM),

@@ -8,6 +8,8 @@ mod parallel;
 
 mod byte_set;
 
+mod hex;
+
 pub mod value;
 
 pub mod source;

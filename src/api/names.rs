@@ -2,6 +2,7 @@
 
 use md5::{Digest, Md5};
 
+use crate::hex::hex;
 use crate::value::Text;
 
 /// The Certificate, and its Secret, that the queue-proxies of a namespace share.
@@ -18,12 +19,7 @@ pub fn child(parent: &str, suffix: &str) -> Text {
     if parent.len() + suffix.len() <= LONGEST {
         return [parent, suffix].concat().into();
     }
-    let hash = |text: &str| {
-        Md5::digest(text)
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect::<String>()
-    };
+    let hash = |text: &str| hex(&Md5::digest(text));
     let first = |text: &str, length: usize| text.chars().take(length).collect::<String>();
     if suffix.len() < HEAD {
         let head = first(parent, HEAD - suffix.len());

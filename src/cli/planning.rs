@@ -159,7 +159,7 @@ impl PlanArgs {
         &self,
         base: &BaseArgs,
         comparison: Comparison,
-        adjust: &dyn Fn(&mut Options),
+        adjust: &(dyn Fn(&mut Options) + Sync),
     ) -> Result<Plans, Vec<Diagnostic>> {
         let run = self.run(base, comparison);
         Run { adjust, ..run }.plans()

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use super::git::{Git, stdout_of};
 use super::path;
-use super::scratch::locked;
+use crate::parallel::locked;
 
 /// No manifest, and no input to a build of one, is larger.
 const LARGEST_BLOB: u64 = 64 << 20;

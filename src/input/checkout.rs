@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -13,6 +13,7 @@ use super::listing::Listing;
 use super::path;
 use super::trust::Trust;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::parallel::locked;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Node {
@@ -189,7 +190,7 @@ impl Checkout {
         let Some(git) = &self.git else {
             return false;
         };
-        let mut known = self.ignored.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = locked(&self.ignored);
         *known.entry(path.to_owned()).or_insert_with(|| {
             let listing = self.listing();
             // git refuses to answer for a path outside the repository or beyond a link.
@@ -222,7 +223,7 @@ impl Checkout {
 
     /// What is at a path. A link is not followed.
     pub(super) fn node(&self, path: &str) -> Option<Node> {
-        let mut nodes = self.nodes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut nodes = locked(&self.nodes);
         if let Some(known) = nodes.get(path) {
             return known.clone();
         }

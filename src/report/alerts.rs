@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 use super::diagnostics::headline;
 use super::style::inert;
 use crate::diagnostic::{Diagnostic, Fault, quote};
+use crate::hex::hex;
 use crate::redact::Redacted;
 use crate::source::Place;
 use crate::value::Step;
@@ -101,6 +102,5 @@ fn identity(diagnostic: &Diagnostic, path: Option<&str>) -> Vec<String> {
 /// Faults with one identity are told apart by their order in the file.
 fn fingerprint(identity: &[String], occurrence: usize) -> String {
     let digest = Sha256::digest(format!("{}\0{occurrence}", identity.join("\0")));
-    let bytes = digest[..16].iter();
-    bytes.map(|byte| format!("{byte:02x}")).collect()
+    hex(&digest[..16])
 }

@@ -8,6 +8,7 @@ use super::header::meant_kind;
 use super::home::intended_namespace;
 use super::names::INGRESSES;
 use super::operator::Operator;
+use crate::hex::hex;
 use crate::kube::{Kind, Manifest};
 use crate::source::Place;
 use crate::value::{FieldPath, Map, Value, go_json};
@@ -119,7 +120,7 @@ impl OtherFields {
             // A patch may hold a Secret's data.
             _ if value["target"]["kind"].str() == Kind::Secret.name() => {
                 let digest = Md5::digest(go_json(value));
-                let text = format!("(hidden {:02x}{:02x})", digest[0], digest[1]);
+                let text = format!("(hidden {})", hex(&digest[..2]));
                 self.values.set(path, text);
             }
             Value::Map(map) => {

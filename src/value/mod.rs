@@ -8,6 +8,7 @@ mod field;
 mod json;
 mod map;
 
+use std::hash::{Hash, Hasher};
 use std::ops::Index;
 
 use ecow::EcoVec;
@@ -239,6 +240,23 @@ impl PartialEq for Value {
             }
             (Self::Map(a), Self::Map(b)) => a == b,
             _ => false,
+        }
+    }
+}
+
+/// JSON has no NaN, so every value equals itself.
+impl Eq for Value {}
+
+impl Hash for Value {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        match self {
+            // 0.0 and -0.0 are equal, and their bits are not.
+            Self::Null | Self::Float(_) => {}
+            Self::Bool(flag) => flag.hash(state),
+            Self::Int(number) => number.hash(state),
+            Self::Str(text) => text.hash(state),
+            Self::List(items) => items.hash(state),
+            Self::Map(map) => map.iter().for_each(|entry| entry.hash(state)),
         }
     }
 }

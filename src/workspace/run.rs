@@ -31,7 +31,7 @@ pub(crate) struct Run<'a> {
     pub reports_risks: bool,
     pub progress: Progress,
     /// Has the last word on the options of each plan.
-    pub adjust: &'a dyn Fn(&mut Options),
+    pub adjust: &'a (dyn Fn(&mut Options) + Sync),
 }
 
 /// What a command compares the manifests with when it has no `--base`.
@@ -67,7 +67,7 @@ pub(crate) fn plan_given(
         is_never_searched: true,
         ..environment.clone()
     };
-    session.add(&mut plans, &environment, &environment);
+    session.add(&mut plans, &[(environment.clone(), environment)]);
     plans.finish()
 }
 
@@ -173,7 +173,7 @@ impl Run<'_> {
         base: Option<&Base>,
         head: &Files,
         project: &Project,
-        pairs: Vec<(Environment, Environment)>,
+        mut pairs: Vec<(Environment, Environment)>,
         builder: &Builder,
     ) -> (Plans, BTreeSet<String>) {
         let base_files = base.map(|base| head.in_tree(base.tree.clone()));
@@ -190,17 +190,16 @@ impl Run<'_> {
             .map(|it| Project::fail_on(&it.tree))
             .unwrap_or_default();
         let mut plans = Plans::default();
-        let mut planned = BTreeSet::new();
         plans.has_several_environments = pairs.len() > 1;
         plans.is_listed = !project.names().is_empty();
-        for (mut earlier, mut environment) in pairs {
+        for (earlier, environment) in &mut pairs {
             earlier.choices.knative = self.base_release.or(earlier.choices.knative);
             earlier.choices.previews_upgrade = self.base_release.is_some();
             let fail_on = &mut environment.choices.fail_on;
             fail_on.extend(earlier.choices.fail_on.iter().chain(&base_fail_on));
             plans.fail_on.extend(fail_on.iter());
-            planned.append(&mut session.add(&mut plans, &earlier, &environment));
         }
+        let planned = session.add(&mut plans, &pairs);
         (plans, planned)
     }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::build::Builder;
 use super::caveats;
-use super::compare::{Scope, Target, compare};
+use super::compare::{Compared, Scope, Target, compare};
 use super::declared::Origins;
 use super::inputs::Files;
 use super::options::{Choices, Environment};
@@ -16,6 +16,7 @@ use super::topology::drop_alternatives;
 use crate::diagnostic::{Code, Diagnostic, mark_inherited};
 use crate::input::{Input, Tree, read_reference};
 use crate::kube::{Key, Manifest};
+use crate::parallel;
 use crate::plan::{Live, Options, Plan, Request, plan, plan_from_base};
 use crate::redact::Redactor;
 use crate::settings::is_settings;
@@ -32,7 +33,7 @@ pub(super) struct Session<'a> {
     /// Manifests that the caller has in hand.
     pub given: Input,
     /// Has the last word on the head's options.
-    pub adjust: &'a dyn Fn(&mut Options),
+    pub adjust: &'a (dyn Fn(&mut Options) + Sync),
 }
 
 /// An environment on both sides, read.
@@ -43,19 +44,39 @@ struct Read {
     diagnostics: Vec<Diagnostic>,
 }
 
+/// An environment, planned.
+struct Planned {
+    sides: Sides,
+    compared: Compared,
+    /// For each of its clusters.
+    plans: Vec<Result<(Plan, Contents), Vec<Diagnostic>>>,
+    diagnostics: Vec<Diagnostic>,
+}
+
 impl Session<'_> {
-    /// `earlier` is the environment at the base. Returns the files that the head's units have.
+    /// Each of `environments` is given as it is at the base, and then at the head. Returns the files that the head's units
+    /// have.
     pub fn add(
         &self,
         plans: &mut Plans,
-        earlier: &Environment,
-        environment: &Environment,
+        environments: &[(Environment, Environment)],
     ) -> BTreeSet<String> {
-        let read = self.read(earlier, environment);
-        let files = read.and_then(|read| self.plan(plans, read, earlier, environment));
+        let tasks = environments.iter().collect();
+        let results = parallel::map_tasks(tasks, &|(earlier, environment)| {
+            self.plan(self.read(earlier, environment)?, earlier, environment)
+        });
+        let mut files = BTreeSet::new();
+        for (result, (_, environment)) in results.into_iter().zip(environments) {
+            match result {
+                Ok(planned) => {
+                    let units = planned.sides.head.discovery.units.iter();
+                    files.extend(units.flat_map(|it| it.inputs.paths()).map(String::from));
+                    planned.add_to(plans, environment);
+                }
+                Err(error) => plans.errors.push(error),
+            }
+        }
         files
-            .map_err(|error| plans.errors.push(error))
-            .unwrap_or_default()
     }
 
     fn read(&self, earlier: &Environment, environment: &Environment) -> Result<Read, Diagnostic> {
@@ -108,15 +129,14 @@ impl Session<'_> {
 
     fn plan(
         &self,
-        plans: &mut Plans,
         read: Read,
         earlier: &Environment,
         environment: &Environment,
-    ) -> Result<BTreeSet<String>, Diagnostic> {
+    ) -> Result<Planned, Diagnostic> {
         let Read {
             mut sides,
             mut live,
-            mut diagnostics,
+            diagnostics,
         } = read;
         let choices = &environment.choices;
         let has_other_settings = sides
@@ -138,47 +158,33 @@ impl Session<'_> {
             // A dump, given manifests and settings are planned even beside no unit.
             targets.push(Target::named(environment.name.clone()));
         }
-        let known = [sides.base.as_ref(), Some(&sides.head)].map(|side| {
-            let secrets = side
-                .map(|it| it.discovery.secrets.clone())
-                .unwrap_or_default();
-            plans.secrets.extend(&secrets);
-            secrets.redactor()
+        let known = [sides.base.as_ref(), Some(&sides.head)].map(|side| match side {
+            Some(side) => side.discovery.secrets.redactor(),
+            None => Redactor::of([]),
         });
-        for mut target in targets {
+        let tasks = targets.into_iter().map(|it| (it, live.take())).collect();
+        let results = parallel::map_tasks(tasks, &|(mut target, live): (Target, _)| {
             target.sides[1].append(self.given.clone());
             if environment.is_everything() && target.name.is_none() {
                 target.sides.iter_mut().for_each(drop_alternatives);
             }
             let at_stake = std::mem::take(&mut target.at_stake);
-            match self.plan_target(target, &sides, &known, live.take(), choices) {
-                Ok((plan, contents)) => {
-                    plans.all.push(plan);
-                    plans.contents.push(contents);
-                }
-                Err(mut errors) => {
-                    plans.errors.append(&mut errors);
-                    sides.head.discovery.ledger.leave_all_out(at_stake);
-                }
+            let result = self.plan_target(target, &sides, &known, live, choices);
+            (result, at_stake)
+        });
+        let mut plans = Vec::new();
+        for (result, at_stake) in results {
+            if result.is_err() {
+                sides.head.discovery.ledger.leave_all_out(at_stake);
             }
+            plans.push(result);
         }
-
-        diagnostics.append(&mut compared.diagnostics);
-        diagnostics.extend(plans.account.add(&sides, &compared, choices));
-        choices.silence(&mut diagnostics, environment.name.as_deref());
-        plans
-            .errors
-            .extend(diagnostics.extract_if(.., |it| it.is_error()));
-        plans.notes.append(&mut diagnostics);
-        plans.gaps.append(&mut compared.gaps);
-        plans.has_several_environments |= compared.has_several_environments;
-        let inputs = sides
-            .head
-            .discovery
-            .units
-            .iter()
-            .flat_map(|it| it.inputs.paths());
-        Ok(inputs.map(String::from).collect())
+        Ok(Planned {
+            sides,
+            compared,
+            plans,
+            diagnostics,
+        })
     }
 
     fn plan_target(
@@ -244,6 +250,39 @@ impl Session<'_> {
         present.helm.take_if(|chart| is_deleted(&chart.path));
         present.is_never_searched = !environment.is_everything();
         present
+    }
+}
+
+impl Planned {
+    fn add_to(self, plans: &mut Plans, environment: &Environment) {
+        let choices = &environment.choices;
+        let Self {
+            sides,
+            mut compared,
+            plans: results,
+            mut diagnostics,
+        } = self;
+        for side in sides.all() {
+            plans.secrets.extend(&side.discovery.secrets);
+        }
+        for result in results {
+            match result {
+                Ok((plan, contents)) => {
+                    plans.all.push(plan);
+                    plans.contents.push(contents);
+                }
+                Err(mut errors) => plans.errors.append(&mut errors),
+            }
+        }
+        diagnostics.append(&mut compared.diagnostics);
+        diagnostics.extend(plans.account.add(&sides, &compared, choices));
+        choices.silence(&mut diagnostics, environment.name.as_deref());
+        plans
+            .errors
+            .extend(diagnostics.extract_if(.., |it| it.is_error()));
+        plans.notes.append(&mut diagnostics);
+        plans.gaps.append(&mut compared.gaps);
+        plans.has_several_environments |= compared.has_several_environments;
     }
 }
 

@@ -74,7 +74,7 @@ pub(super) struct Declaration {
     pub canary: Option<HelmRecipe>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Recipe {
     /// A file, a pipe or stdin, by the name that the user gave.
     NamedFile(PathBuf),
@@ -89,7 +89,7 @@ pub(super) enum Recipe {
     },
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct KustomizeRecipe {
     pub folder: String,
     /// Takes the place of the folder's own kustomization.
@@ -99,7 +99,7 @@ pub(super) struct KustomizeRecipe {
     pub guesses_restrictions: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct HelmRecipe {
     pub chart: String,
     pub release: String,
@@ -120,7 +120,7 @@ pub(super) struct HelmRecipe {
     pub post_renderers: Vec<Value>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Values {
     File(String),
     Text(String),

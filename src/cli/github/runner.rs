@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use sha2::{Digest, Sha256};
 
+use crate::hex::hex;
 use crate::report::diagnostics::without_log_markers;
 
 /// The runner sets an input that was not given to the empty string.
@@ -29,7 +30,6 @@ pub(super) fn append(name: &str, text: &str) -> io::Result<()> {
 pub(super) fn verbatim(lines: &str) -> String {
     let lines = without_log_markers(lines.trim_end());
     // The text must not hold the token that ends it, and no text can hold its own hash.
-    let hash = Sha256::digest(&lines);
-    let token: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
+    let token = hex(&Sha256::digest(&lines));
     format!("::stop-commands::{token}\n{lines}\n::{token}::\n")
 }

@@ -10,6 +10,7 @@ use base64::prelude::BASE64_STANDARD;
 use regex_lite::Regex;
 use sha2::{Digest, Sha256};
 
+use crate::hex::hex;
 use crate::input::path;
 use crate::kube::{LAST_APPLIED, Manifest};
 use crate::workspace::declared::Context;
@@ -132,6 +133,5 @@ fn stand_in(project: &str) -> String {
     if project.is_empty() {
         return String::new();
     }
-    let hash = Sha256::digest(project);
-    format!("project-{:02x}{:02x}", hash[0], hash[1])
+    format!("project-{}", hex(&Sha256::digest(project)[..2]))
 }

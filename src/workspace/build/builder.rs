@@ -9,6 +9,7 @@ use super::outcome::{BuildFailure, Built};
 use super::{command, helm, kustomize, unstable};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{SNAPSHOT_MARK, Strictness, Version};
+use crate::parallel;
 use crate::source::Source;
 use crate::workspace::inputs::{Inputs, RemoteKind};
 use crate::workspace::memo::Memo;
@@ -22,7 +23,7 @@ type Outcome = Result<Arc<Built>, BuildFailure>;
 /// All that decides what a build gives.
 #[derive(PartialEq, Eq, Hash)]
 struct Attempt {
-    recipe: String,
+    recipe: Recipe,
     inputs: [BTreeMap<String, Version>; 2],
     fetches: bool,
 }
@@ -82,27 +83,18 @@ impl Builder {
         if jobs.is_empty() {
             return;
         }
-        let started = AtomicUsize::new(0);
+        let count = jobs.len();
         let finished = AtomicUsize::new(0);
-        let work = || {
-            while let Some((unit, may_fetch)) = jobs.get(started.fetch_add(1, Ordering::Relaxed)) {
-                // The outcome is remembered, and whoever asks for it deals with a failure.
-                let _ = self.build(unit, *may_fetch);
-                let done = finished.fetch_add(1, Ordering::Relaxed) + 1;
-                if done < jobs.len() {
-                    (self.progress)(done, jobs.len());
-                }
+        (self.progress)(0, count);
+        parallel::map_tasks(jobs, &|(unit, may_fetch)| {
+            // The outcome is remembered, and whoever asks for it deals with a failure.
+            let _ = self.build(unit, *may_fetch);
+            let done = finished.fetch_add(1, Ordering::Relaxed) + 1;
+            if done < count {
+                (self.progress)(done, count);
             }
-        };
-        (self.progress)(0, jobs.len());
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        std::thread::scope(|scope| {
-            for _ in 1..cores.min(jobs.len()) {
-                scope.spawn(work);
-            }
-            work();
         });
-        (self.progress)(jobs.len(), jobs.len());
+        (self.progress)(count, count);
     }
 
     fn attempt(&self, unit: &Unit, inputs: &Inputs, fetches: bool) -> Outcome {
@@ -122,7 +114,7 @@ impl Builder {
             return Err(BuildFailure::new(reason, "add it with `git add`"));
         }
         let key = Attempt {
-            recipe: format!("{:?}", unit.recipe),
+            recipe: unit.recipe.clone(),
             inputs: [inputs.files.clone(), inputs.chart_files.clone()],
             fetches,
         };

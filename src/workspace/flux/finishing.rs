@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 use super::envsubst::{self, Substituted};
 use super::refusals;
 use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::hex::hex;
 use crate::input::{Input, Strictness, is_for_serving};
 use crate::kube::Manifest;
 use crate::redact::{SHORTEST_PART, Secrets};
@@ -117,8 +118,8 @@ impl PostBuild {
     fn fill_in(&self, text: &str, is_ours: bool) -> Result<Substituted, envsubst::BadExpression> {
         let value_of = |name: &str| match self.variables.get(name)? {
             Datum::Encrypted(ciphertext) if !is_ours => {
-                let [a, b, c, ..]: [u8; 32] = Sha256::digest(ciphertext).into();
-                Some(format!("{}-{a:02x}{b:02x}{c:02x}", stand_in(name)))
+                let hash = hex(&Sha256::digest(ciphertext)[..3]);
+                Some(format!("{}-{hash}", stand_in(name)))
             }
             _ => self.value_of(name),
         };

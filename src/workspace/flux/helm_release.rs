@@ -10,6 +10,7 @@ use super::objects::{DataReference, HelmChartSpec, HelmRelease, HelmReleaseSpec,
 use super::source::{self, Request};
 use super::{references, refusals};
 use crate::diagnostic::quote;
+use crate::hex::hex;
 use crate::input::path;
 use crate::kube::{Manifest, tracking};
 use crate::value::{FieldPath, Value, object, omit_empty};
@@ -292,9 +293,5 @@ fn release_name(own: &str, spec: &HelmReleaseSpec) -> String {
         return name;
     }
     let start: String = name.chars().take(40).collect();
-    let hash: String = Sha256::digest(&name)[..6]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
-    format!("{start}-{hash}")
+    format!("{start}-{}", hex(&Sha256::digest(&name)[..6]))
 }

@@ -51,7 +51,7 @@ pub(crate) struct ListedChart {
 }
 
 /// A program that prints manifests, and all that it reads.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ListedCommand {
     pub command: Vec<String>,
     pub inputs: Vec<PathBuf>,

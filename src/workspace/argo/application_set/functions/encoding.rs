@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256, Sha512};
 
 use super::super::parameters::{read_yaml, to_data, to_value};
 use super::{Arguments, Data, Function, Outcome, text};
+use crate::hex::hex;
 use crate::value::{Value, go_json};
 use crate::yaml;
 
@@ -26,8 +27,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("mustFromJson", 1, |args| from_json(args.str(0)?)),
     Function::new("b64enc", 1, |args| text(STANDARD.encode(args.str(0)?))),
     Function::new("b64dec", 1, from_base64),
-    Function::new("sha256sum", 1, |args| hex(&Sha256::digest(args.str(0)?))),
-    Function::new("sha512sum", 1, |args| hex(&Sha512::digest(args.str(0)?))),
+    Function::new("sha256sum", 1, |args| {
+        text(hex(&Sha256::digest(args.str(0)?)))
+    }),
+    Function::new("sha512sum", 1, |args| {
+        text(hex(&Sha512::digest(args.str(0)?)))
+    }),
     Function::new("adler32sum", 1, |args| {
         text(adler2::adler32_slice(args.str(0)?.as_bytes()).to_string())
     }),
@@ -74,13 +79,4 @@ fn from_base64(args: Arguments) -> Outcome {
         .decode(args.str(0)?.replace(['\r', '\n'], ""))
         .map_err(|_| "the text is not Base64")?;
     text(String::from_utf8(bytes).map_err(|_| "the decoded bytes are not UTF-8")?)
-}
-
-fn hex(bytes: &[u8]) -> Outcome {
-    text(
-        bytes
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect::<String>(),
-    )
 }

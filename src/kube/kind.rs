@@ -82,7 +82,7 @@ impl Kind {
     }
 
     /// A kind that decides which pods a namespace lets in.
-    pub fn is_rule(self) -> bool {
+    pub fn is_policy(self) -> bool {
         matches!(
             self,
             Self::Namespace | Self::LimitRange | Self::ResourceQuota | Self::ServiceAccount

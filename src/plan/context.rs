@@ -48,7 +48,7 @@ pub(super) fn add(
         );
         match cluster.get(&object.key) {
             // What others have set in the cluster stays, such as a Namespace's level of Pod Security.
-            Some(existing) if !is_data && object.key.kind.is_rule() => {
+            Some(existing) if !is_data && object.key.kind.is_policy() => {
                 cluster.put(apply::client_side(&object, Some(existing)).object);
             }
             Some(existing) if !is_data => {

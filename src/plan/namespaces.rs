@@ -51,7 +51,7 @@ impl Outcome<'_> {
 
         let namespaces: BTreeSet<&Text> = self.sources.keys().map(|key| &key.namespace).collect();
         for namespace in namespaces {
-            for (key, error) in self.namespaces.invalid_rules(namespace) {
+            for (key, error) in self.namespaces.invalid_policies(namespace) {
                 let warning = about(key, ignored_rule(key, error));
                 diagnostics.push(match written.get(key) {
                     Some(manifest) => manifest.locate(warning),
@@ -64,7 +64,7 @@ impl Outcome<'_> {
     fn written_rules(&self) -> WrittenRules<'_> {
         let mut rules = BTreeMap::new();
         for manifest in self.manifests {
-            if let Some(key) = manifest.key().filter(|key| key.kind.is_rule()) {
+            if let Some(key) = manifest.key().filter(|key| key.kind.is_policy()) {
                 rules.insert(key, manifest);
             }
         }
@@ -75,7 +75,7 @@ impl Outcome<'_> {
     fn sharers_by_setting(&self) -> BTreeMap<&str, String> {
         let mut by_setting: BTreeMap<&str, BTreeSet<&Key>> = BTreeMap::new();
         for (source, finding) in self.findings_by_source() {
-            if finding.effect == Effect::Assumed
+            if finding.effect == Effect::AssumedFixed
                 && let Some(setting) = &finding.violation.setting
             {
                 by_setting.entry(setting).or_default().insert(source);
@@ -115,10 +115,12 @@ impl Outcome<'_> {
         for (deployment, Finding { effect, violation }) in found {
             if let Some(deployment) = self.cluster.get(&deployment) {
                 let source = &self.cluster.root_of(deployment).key;
-                if violation.is_shortage && short.contains(&(source, &violation.rule)) {
+                if violation.is_shortage && short.contains(&(source, &violation.policy)) {
                     continue;
                 }
-                let violations = by_rule.entry((violation.rule.clone(), effect)).or_default();
+                let violations = by_rule
+                    .entry((violation.policy.clone(), effect))
+                    .or_default();
                 violations.push((source, violation));
             }
         }
@@ -130,7 +132,7 @@ impl Outcome<'_> {
         let mut short = BTreeSet::new();
         for (source, Finding { violation, .. }) in self.findings_by_source() {
             if violation.is_shortage {
-                short.insert((source, &violation.rule));
+                short.insert((source, &violation.policy));
             }
         }
         short
@@ -208,7 +210,7 @@ impl Outcome<'_> {
         written: &WrittenRules,
     ) -> Diagnostic {
         if let Some(manifest) = written.get(rule) {
-            warning.path = violations.first().map(|(_, it)| it.rule_field.clone());
+            warning.path = violations.first().map(|(_, it)| it.policy_field.clone());
             return manifest.locate(about(rule, warning));
         }
         let mut sources = violations.iter().map(|(source, _)| *source);
@@ -240,7 +242,7 @@ fn of_new_pods(
                 format!("the namespace would refuse the pods: {problem}"),
             )
         }
-        Effect::Assumed => {
+        Effect::AssumedFixed => {
             let setting = violation.setting.as_deref().unwrap_or_default();
             if let Some(sources) = sharers.get(setting) {
                 help += &format!("\nthe pods of {sources} depend on `{setting}`");
@@ -251,7 +253,7 @@ fn of_new_pods(
             );
             Diagnostic::warning(Code::AssumedGate, message)
         }
-        Effect::Dormant => {
+        Effect::NextPodRefused => {
             let message = format!(
                 "the Revision has no pod until a request comes, and the namespace would refuse that pod: {problem}"
             );
@@ -268,11 +270,11 @@ fn of_new_pods(
             Diagnostic::warning(Code::PodSecurity, message)
         }
     };
-    if let Some(manifest) = written.get(&violation.rule) {
-        let place = manifest.origin.value(&violation.rule_field);
+    if let Some(manifest) = written.get(&violation.policy) {
+        let place = manifest.origin.value(&violation.policy_field);
         help += &format!(
             "\nthe {} is at {}:{}",
-            violation.rule,
+            violation.policy,
             place.file(),
             place.line()
         );

@@ -1,4 +1,5 @@
-//! The claims that Kubernetes makes for each pod, one for each `ephemeral` volume. A pod whose claim is refused never runs.
+//! The PersistentVolumeClaims that Kubernetes creates for a pod, one for each `ephemeral` volume. A pod whose claim is
+//! refused never runs.
 
 use k8s_openapi::api::core::v1::{PodSpec, Volume};
 
@@ -10,7 +11,7 @@ pub(super) struct Claim {
     pub volume: String,
     pub storage_class: Option<String>,
     pub storage: Millis,
-    /// The place of `storage` in the Deployment.
+    /// The path of `storage` in the Deployment.
     pub path: FieldPath,
 }
 

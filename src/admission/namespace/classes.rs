@@ -1,4 +1,5 @@
-//! What RuntimeClasses and PriorityClasses add to a pod before a quota meets it. One that is not in the input adds nothing.
+//! What RuntimeClasses and PriorityClasses add to a pod before quotas are checked. A class that is not in the input
+//! adds nothing.
 
 use std::collections::BTreeMap;
 

@@ -1,20 +1,20 @@
-//! A Pod against the rules of its namespace, as in Kubernetes 1.34: ServiceAccounts, LimitRanges, Pod Security and
-//! ResourceQuotas. These are pure checks. What a quota has left at each moment is known to `controllers`.
+//! Checks a Pod against the policies of its namespace, as Kubernetes 1.34 does: ServiceAccounts, LimitRanges, Pod
+//! Security and ResourceQuotas. These are pure checks. `controllers::namespaces` tracks how much of each quota is left.
 
-mod account;
 mod claim;
 mod classes;
 mod limit_range;
 mod pod;
+mod pod_security;
+mod policies;
 mod quantities;
 mod quota;
-mod rules;
-mod security;
-mod size;
+mod resources;
+mod service_account;
 mod standard;
 mod violation;
 
 pub(crate) use pod::Pod;
-pub(crate) use quota::{Cap, Shortage, Usage};
-pub(crate) use rules::Rules;
+pub(crate) use policies::Policies;
+pub(crate) use quota::{HardLimit, Shortage, Usage};
 pub(crate) use violation::Violation;

@@ -1,12 +1,12 @@
-//! The pod that a Deployment asks for, with the defaults that it has when the rules judge it.
+//! The pod that a Deployment would create, with the defaults that it has when admission checks it.
 
 use k8s_openapi::api::core::v1::{Container, PodSpec};
 
 use super::claim::{Claim, claims};
 use super::classes::Classes;
-use super::limit_range::LimitRange;
+
 use super::quantities::{Millis, Quantities, millis, show};
-use super::size::{Role, Size};
+use super::resources::{ContainerResources, Role};
 use crate::api::codec::decode_field;
 use crate::api::keys::queue_proxy::List;
 use crate::api::revision::QUEUE_PROXY;
@@ -19,15 +19,20 @@ pub(crate) struct Pod {
     pub(super) spec: PodSpec,
     pub(super) annotations: Map,
     /// In the order of [`Pod::containers`].
-    pub(super) sizes: Vec<Size>,
+    pub(super) container_resources: Vec<ContainerResources>,
     pub(super) claims: Vec<Claim>,
-    /// What its RuntimeClass takes beside the containers.
+    /// The pod overhead of its RuntimeClass.
     overhead: Quantities,
 }
 
 impl Pod {
-    /// `owner` has a template, or is a Pod of a dump. None if it is damaged. Of two defaults, the first range's holds.
-    pub(super) fn of(owner: &Object, ranges: &[&LimitRange], classes: &Classes) -> Option<Self> {
+    /// `owner` is a workload with a pod template, or a Pod from a dump. None if its pod spec cannot be decoded.
+    /// `set_defaults` fills in the LimitRanges' defaults for one container.
+    pub(super) fn of(
+        owner: &Object,
+        classes: &Classes,
+        set_defaults: impl Fn(&mut ContainerResources),
+    ) -> Option<Self> {
         let template = match owner.key.kind {
             Kind::Pod => &owner.body,
             _ => &owner.spec()["template"],
@@ -42,48 +47,50 @@ impl Pod {
         }
         let annotations = template["metadata"]["annotations"].map().clone();
 
-        let mut sizes = Vec::new();
+        let mut container_resources = Vec::new();
         for (index, container) in spec.init_containers.iter().flatten().enumerate() {
             let path = spec_field("initContainers").index(index);
             let role = match container.restart_policy.as_deref() {
-                Some("Always") => Role::LastingInit,
+                Some("Always") => Role::NativeSidecar,
                 _ => Role::Init,
             };
-            sizes.push(Size::of(container, role, path));
+            container_resources.push(ContainerResources::of(container, role, path));
         }
         let mut serving = None;
         for (index, container) in spec.containers.iter().enumerate() {
             let path = spec_field("containers").index(index);
             if container.name == QUEUE_PROXY {
-                let mut size = Size::of(container, Role::QueueProxy, path);
-                size.trace_annotations(&annotations, serving.map(|position| &sizes[position]));
-                sizes.push(size);
+                let mut resources = ContainerResources::of(container, Role::QueueProxy, path);
+                resources.trace_annotations(
+                    &annotations,
+                    serving.map(|position| &container_resources[position]),
+                );
+                container_resources.push(resources);
             } else {
                 if container.ports.is_some() {
-                    serving = Some(sizes.len());
+                    serving = Some(container_resources.len());
                 }
-                sizes.push(Size::of(container, Role::Main, path));
+                container_resources.push(ContainerResources::of(container, Role::Main, path));
             }
         }
-        for size in &mut sizes {
-            size.request_limits();
-            for range in ranges {
-                range.fill_in(size);
-            }
+        for resources in &mut container_resources {
+            resources.default_requests_to_limits();
+            set_defaults(resources);
         }
         Some(Self {
             claims: claims(&spec),
             overhead: overhead(&spec, classes),
             spec,
             annotations,
-            sizes,
+            container_resources,
         })
     }
 
     /// The init containers, and then the others.
-    pub(super) fn containers(&self) -> impl Iterator<Item = (&Container, &Size)> {
+    pub(super) fn containers(&self) -> impl Iterator<Item = (&Container, &ContainerResources)> {
         let init = self.spec.init_containers.iter().flatten();
-        init.chain(&self.spec.containers).zip(&self.sizes)
+        init.chain(&self.spec.containers)
+            .zip(&self.container_resources)
     }
 
     /// Mirrors `PodRequests` and `PodLimits`. None if no container has such an amount.
@@ -92,24 +99,28 @@ impl Pod {
     }
 
     /// The part of the total that no setting of Knative's can change.
-    pub(super) fn firm_total(&self, list: List, resource: &str) -> Millis {
-        let is_firm = |size: &Size| size.setting(list, resource).is_none();
-        self.total_of(list, resource, is_firm).unwrap_or(0)
+    pub(super) fn certain_total(&self, list: List, resource: &str) -> Millis {
+        let is_certain =
+            |resources: &ContainerResources| resources.setting(list, resource).is_none();
+        self.total_of(list, resource, is_certain).unwrap_or(0)
     }
 
     /// A setting that changes the total: the queue-proxy's if there is one.
     pub(super) fn setting(&self, list: List, resource: &str) -> Option<String> {
-        let mut last_first = self.sizes.iter().rev();
-        last_first.find_map(|size| size.setting(list, resource))
+        let mut last_first = self.container_resources.iter().rev();
+        last_first.find_map(|resources| resources.setting(list, resource))
     }
 
     /// The user's container that has the most of a resource.
-    pub(super) fn largest(&self, list: List, resource: &str) -> Option<&Size> {
-        let of_user = self.sizes.iter().filter(|it| it.role != Role::QueueProxy);
-        of_user.max_by_key(|size| size.get(list, resource).map(|amount| &amount.quantity))
+    pub(super) fn largest(&self, list: List, resource: &str) -> Option<&ContainerResources> {
+        let of_user = self
+            .container_resources
+            .iter()
+            .filter(|it| it.role != Role::QueueProxy);
+        of_user.max_by_key(|resources| resources.get(list, resource).map(|amount| &amount.quantity))
     }
 
-    /// What a quota charges beside the total. A LimitRange does not count it.
+    /// The pod overhead, which a quota adds to the total. A LimitRange does not count it.
     pub(super) fn overhead(&self, list: List, resource: &str) -> Millis {
         let has_no_limit = list == List::Limits && self.total(list, resource).unwrap_or(0) == 0;
         match self.overhead.get(resource) {
@@ -118,41 +129,48 @@ impl Pod {
         }
     }
 
-    /// Whether it has `resources` of its own, which only a pod that is not Knative's can.
-    pub(super) fn is_sized_as_a_whole(&self) -> bool {
+    /// Whether it has pod-level `resources`, which Knative does not allow in its own pods.
+    pub(super) fn has_pod_level_resources(&self) -> bool {
         self.spec.resources.is_some()
     }
 
-    /// Who takes how much of a total, as in "200m for `app` and 25m for `queue-proxy`".
-    pub(super) fn shares(&self, list: List, resource: &str, overhead: Millis) -> String {
-        let running = self.total_of(list, resource, |size| size.role != Role::Init);
+    /// Each container's part of a total, as in "200m for `app` and 25m for `queue-proxy`".
+    pub(super) fn breakdown(&self, list: List, resource: &str, overhead: Millis) -> String {
+        let running = self.total_of(list, resource, |resources| resources.role != Role::Init);
         let is_largest_at_start = self.total(list, resource) > running;
-        let mut counted: Vec<&Size> = self.sizes.iter().collect();
+        let mut counted: Vec<&ContainerResources> = self.container_resources.iter().collect();
         if is_largest_at_start {
             counted = Vec::from_iter(self.largest(list, resource));
         } else {
-            counted.retain(|size| size.role != Role::Init);
+            counted.retain(|resources| resources.role != Role::Init);
         }
-        let mut shares = Vec::new();
-        for size in counted {
-            if let Some(amount) = size.get(list, resource) {
-                shares.push(format!("{} for {}", amount.quantity, quote(&size.name)));
+        let mut breakdown = Vec::new();
+        for resources in counted {
+            if let Some(amount) = resources.get(list, resource) {
+                breakdown.push(format!(
+                    "{} for {}",
+                    amount.quantity,
+                    quote(&resources.name)
+                ));
             }
         }
         if overhead > 0 {
-            shares.push(format!("{} for the RuntimeClass", show(overhead)));
+            breakdown.push(format!("{} for the RuntimeClass", show(overhead)));
         }
-        all_of(&shares)
+        all_of(&breakdown)
     }
 
     /// A line on how to change the queue-proxy's part of a total, to follow a remedy. Empty if it has none.
-    pub(super) fn sidecar_remark(&self, list: List, resource: &str) -> String {
-        let sidecar = self.sizes.iter().find(|size| size.role == Role::QueueProxy);
+    pub(super) fn queue_proxy_advice(&self, list: List, resource: &str) -> String {
+        let sidecar = self
+            .container_resources
+            .iter()
+            .find(|resources| resources.role == Role::QueueProxy);
         if let Some(sidecar) = sidecar
             && sidecar.get(list, resource).is_some()
-            && let Some(knob) = sidecar.knob(&[(list, resource)])
+            && let Some(what_to_set) = sidecar.what_to_set(&[(list, resource)])
         {
-            return format!("\nto size {}, set {knob}", sidecar.title());
+            return format!("\nto size {}, set {what_to_set}", sidecar.title());
         }
         String::new()
     }
@@ -161,38 +179,43 @@ impl Pod {
         &self,
         list: List,
         resource: &str,
-        is_counted: impl Fn(&Size) -> bool,
+        is_counted: impl Fn(&ContainerResources) -> bool,
     ) -> Option<Millis> {
-        if let Some(amount) = self.own_amount(list, resource) {
+        if let Some(amount) = self.pod_level_amount(list, resource) {
             return Some(amount);
         }
-        // Init containers run one at a time, each beside the lasting ones before it. The peak counts.
-        let mut lasting = None;
+        // Init containers run one at a time, each alongside the native sidecars that started before it. The peak
+        // counts.
+        let mut running_total = None;
         let mut peak = None;
-        for size in self.sizes.iter().filter(|size| is_counted(size)) {
-            let Some(amount) = size.get(list, resource) else {
+        for resources in self
+            .container_resources
+            .iter()
+            .filter(|resources| is_counted(resources))
+        {
+            let Some(amount) = resources.get(list, resource) else {
                 continue;
             };
-            let sum = Some(lasting.unwrap_or(0) + millis(&amount.quantity));
+            let sum = Some(running_total.unwrap_or(0) + millis(&amount.quantity));
             peak = peak.max(sum);
-            if size.role != Role::Init {
-                lasting = sum;
+            if resources.role != Role::Init {
+                running_total = sum;
             }
         }
-        peak.or_else(|| self.own_amount(List::Limits, resource))
+        peak.or_else(|| self.pod_level_amount(List::Limits, resource))
     }
 
-    fn own_amount(&self, list: List, resource: &str) -> Option<Millis> {
-        let resources = self.spec.resources.as_ref()?;
+    fn pod_level_amount(&self, list: List, resource: &str) -> Option<Millis> {
+        let pod_resources = self.spec.resources.as_ref()?;
         let amounts = match list {
-            List::Requests => resources.requests.as_ref()?,
-            List::Limits => resources.limits.as_ref()?,
+            List::Requests => pod_resources.requests.as_ref()?,
+            List::Limits => pod_resources.limits.as_ref()?,
         };
         Some(millis(&Quantity::parse(&amounts.get(resource)?.0)?))
     }
 }
 
-/// A Pod of a dump has it written in.
+/// A Pod from a dump already has `spec.overhead`.
 fn overhead(spec: &PodSpec, classes: &Classes) -> Quantities {
     let mut overhead = Quantities::new();
     for (resource, text) in spec.overhead.iter().flatten() {

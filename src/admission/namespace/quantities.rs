@@ -1,4 +1,4 @@
-//! Reading a rule's quantities, and adding quantities up.
+//! Reads the quantities of a LimitRange or a ResourceQuota, and adds quantities up.
 
 use std::collections::BTreeMap;
 
@@ -39,7 +39,7 @@ pub(super) fn read(list: Field, diagnostics: &mut Diagnostics) -> Quantities {
     let mut quantities = BTreeMap::new();
     for (resource, written) in list.entries() {
         match Quantity::of(&written) {
-            // A chart leaves one empty where it has no value for it.
+            // A Helm chart leaves the quantity empty when the value behind it is unset.
             None if !written.exists() => {}
             Some(quantity) if !quantity.is_negative() => {
                 quantities.insert(resource.to_owned(), quantity.rounded_to_millis());

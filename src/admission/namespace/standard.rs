@@ -31,7 +31,8 @@ pub(super) struct Standards {
 }
 
 impl Standards {
-    /// The API server refuses to write a label for which this adds an error. The result is for one that is there already.
+    /// The API server refuses to write a label for which this adds an error. The result is what applies if the
+    /// Namespace already has that label.
     pub fn read(namespace: &Object, diagnostics: &mut Diagnostics) -> Self {
         Standard::read(namespace, "audit", diagnostics);
         Self {
@@ -42,7 +43,7 @@ impl Standards {
 }
 
 impl Standard {
-    /// Whether a check that came with Kubernetes 1.`minor` holds.
+    /// Whether a check that was added in Kubernetes 1.`minor` applies.
     pub fn is_since(&self, minor: i64) -> bool {
         self.version.is_none_or(|version| version >= minor)
     }
@@ -62,7 +63,7 @@ impl Standard {
                 let message = format!("Pod Security has no level {}", quote(other));
                 let help = format!("use {}", one_of(&["privileged", "baseline", "restricted"]));
                 diagnostics.error(Code::InvalidValue, label, message, help);
-                // A label that cannot be read enforces the most, and warns of nothing.
+                // An invalid `enforce` label means `restricted`, and an invalid `warn` label is ignored.
                 if mode != "enforce" {
                     return None;
                 }

@@ -5,17 +5,18 @@ use crate::value::FieldPath;
 
 #[derive(Clone)]
 pub(crate) struct Violation {
-    /// The object that holds the rule.
-    pub rule: Key,
-    /// The rule's place in that object.
-    pub rule_field: FieldPath,
-    /// A clause that names the container, the rule and the values.
+    /// The ResourceQuota, LimitRange, Namespace or ServiceAccount that is violated.
+    pub policy: Key,
+    /// The violated field of that object.
+    pub policy_field: FieldPath,
+    /// A clause that names the container, the policy and the values.
     pub problem: String,
     pub remedy: String,
-    /// The field of the Deployment that comes from the user's line. None if the user wrote nothing that is to blame.
+    /// The field of the Deployment to trace back to the user's manifest. None if nothing that the user wrote is the
+    /// cause.
     pub path: Option<FieldPath>,
-    /// The setting of Knative's that would cure it.
+    /// The Knative setting that could fix it.
     pub setting: Option<String>,
-    /// Whether nothing is wrong but that a quota is full.
+    /// Whether the only problem is that a quota is full.
     pub is_shortage: bool,
 }

@@ -1,8 +1,9 @@
-//! The namespaces that have rules, as a plan goes on: which pods and objects they let in, and what their quotas have left.
+//! Tracks, during a plan, the namespaces that have policies (ResourceQuotas, LimitRanges, Pod Security labels,
+//! ServiceAccounts): which pods and objects they admit, and how much quota is left.
 //!
-//! A namespace without rules is not in here, and costs nothing.
+//! A namespace without policies is not tracked, and costs nothing.
 
-mod occupancy;
+mod quota_usage;
 mod running;
 mod scale;
 mod start;
@@ -12,13 +13,13 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::world::World;
-use crate::admission::namespace::{Rules, Violation};
+use crate::admission::namespace::{Policies, Violation};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Object};
 use crate::settings::Settings;
 use crate::value::Text;
-use occupancy::Occupancy;
+use quota_usage::QuotaUsage;
 pub(super) use start::Refusal;
 
 /// What a violation means for a Deployment.
@@ -26,13 +27,14 @@ pub(super) use start::Refusal;
 pub(crate) enum Effect {
     /// It does not get the pods that it wants.
     Refused,
-    /// As `Refused` on a stock cluster. The settings are unknown, and are taken to cure it.
-    Assumed,
-    /// It wants no pod now, and would not get one.
-    Dormant,
+    /// It would be `Refused` under Knative's default settings. The cluster's settings are unknown, and are assumed to
+    /// fix that.
+    AssumedFixed,
+    /// It needs no new pod now, and its next one would be refused.
+    NextPodRefused,
     /// It gets its pods only if the Revisions before it have none.
     RefusedIfServing,
-    /// Pod Security lets the pod in, and warns.
+    /// Pod Security admits the pod with a warning.
     Warned,
 }
 
@@ -42,10 +44,10 @@ pub(crate) struct Finding {
 }
 
 struct Namespace {
-    rules: Rules,
-    /// Those of the cluster that the plan starts from.
-    earlier_rules: Rules,
-    occupancy: Occupancy,
+    policies: Policies,
+    /// The policies before the plan.
+    earlier_policies: Policies,
+    quota_usage: QuotaUsage,
 }
 
 #[derive(Default)]
@@ -53,31 +55,31 @@ pub(crate) struct Namespaces {
     by_name: FxHashMap<Text, Namespace>,
     /// Whether the plan starts from a dump, which says how many pods there are.
     has_dump: bool,
-    /// For each Deployment that has asked for pods in this plan.
+    /// For each Deployment that has tried to create pods in this plan.
     findings: BTreeMap<Key, Vec<Finding>>,
-    /// The objects whose controllers could not create a child, each with that child.
+    /// Pairs of an owner and the child that a full quota kept its controller from creating.
     waiting: Vec<(Key, Key)>,
 }
 
 impl Namespaces {
-    /// `after` is `before` with the manifests that are not Knative's.
+    /// `after` is `before` with the manifests of other kinds than Knative's applied.
     pub fn find(before: &Cluster, after: &Cluster, world: &World) -> Self {
         let has_dump = !world.assume_absent_exist;
-        let mut earlier = Rules::find(before, before, has_dump);
-        let mut later = Rules::find(after, before, has_dump);
+        let mut earlier = Policies::find(before, before, has_dump);
+        let mut later = Policies::find(after, before, has_dump);
         let mut namespaces = Self {
             has_dump,
             ..Self::default()
         };
-        // A namespace that has lost its rules may now start the pods that it refused.
+        // A namespace whose policies were removed may now start the pods that it refused.
         for name in earlier.keys() {
             later.entry(name.clone()).or_default();
         }
-        for (name, rules) in later {
+        for (name, policies) in later {
             let namespace = Namespace {
-                occupancy: Occupancy::new(&rules.caps),
-                earlier_rules: earlier.remove(&name).unwrap_or_default(),
-                rules,
+                quota_usage: QuotaUsage::new(&policies.hard_limits),
+                earlier_policies: earlier.remove(&name).unwrap_or_default(),
+                policies,
             };
             namespaces.by_name.insert(name, namespace);
         }
@@ -91,15 +93,15 @@ impl Namespaces {
         self.by_name.is_empty()
     }
 
-    /// What was found of each Deployment that has asked for pods.
+    /// The violations of each Deployment that has tried to create pods.
     pub fn findings(&self) -> &BTreeMap<Key, Vec<Finding>> {
         &self.findings
     }
 
-    /// The rules that the API server would refuse, each with the reason.
-    pub fn invalid_rules(&self, namespace: &Text) -> &[(Key, Diagnostic)] {
+    /// The policy objects that the API server would refuse, each with the reason.
+    pub fn invalid_policies(&self, namespace: &Text) -> &[(Key, Diagnostic)] {
         match self.by_name.get(namespace) {
-            Some(namespace) => &namespace.rules.invalid,
+            Some(namespace) => &namespace.policies.invalid,
             None => &[],
         }
     }
@@ -107,10 +109,14 @@ impl Namespaces {
     /// An error if a quota has no room for a new object.
     pub fn refusal_of(&self, key: &Key) -> Option<Diagnostic> {
         let Namespace {
-            rules, occupancy, ..
+            policies,
+            quota_usage,
+            ..
         } = self.by_name.get(&key.namespace)?;
-        let (cap, used) = occupancy.full(&rules.caps, |cap| cap.counts(key.kind))?;
-        let violation = cap.refusal_of(&format!("the {key}"), used);
+        let (hard_limit, used) = quota_usage.first_full(&policies.hard_limits, |hard_limit| {
+            hard_limit.counts(key.kind)
+        })?;
+        let violation = hard_limit.refusal_of(&format!("the {key}"), used);
         Some(Diagnostic::error(Code::OverQuota, violation.problem).help(violation.remedy))
     }
 
@@ -132,16 +138,18 @@ impl Namespaces {
         unblocked
     }
 
-    /// `cluster` does not have the write yet.
+    /// Call this before `object` is written to `cluster`.
     pub(super) fn note_write(&mut self, object: &Object, cluster: &Cluster) {
         let Some(namespace) = self.by_name.get_mut(object.namespace()) else {
             return;
         };
         if cluster.get(&object.key).is_none() {
-            let caps = &namespace.rules.caps;
-            namespace.occupancy.count_object(caps, object.key.kind, 1);
+            let hard_limits = &namespace.policies.hard_limits;
+            namespace
+                .quota_usage
+                .count_object(hard_limits, object.key.kind, 1);
         } else if object.key.kind == Kind::PodAutoscaler {
-            namespace.occupancy.follow_reachability(object);
+            namespace.quota_usage.follow_reachability(object);
         }
     }
 
@@ -149,40 +157,45 @@ impl Namespaces {
         let Some(namespace) = self.by_name.get_mut(&key.namespace) else {
             return;
         };
-        let caps = &namespace.rules.caps;
-        namespace.occupancy.count_object(caps, key.kind, -1);
-        namespace.occupancy.release(caps, key);
+        let hard_limits = &namespace.policies.hard_limits;
+        namespace
+            .quota_usage
+            .count_object(hard_limits, key.kind, -1);
+        namespace.quota_usage.release(hard_limits, key);
         self.findings.remove(key);
     }
 
-    /// Works out what is in use before any source is applied.
+    /// Works out how much quota is used before any Knative object is applied.
     fn count(&mut self, before: &Cluster, after: &Cluster, settings: &Settings) {
         let mut added = Vec::new();
         for object in after.objects() {
             let Some(namespace) = self.by_name.get_mut(object.namespace()) else {
                 continue;
             };
-            // A dump seldom lists StatefulSets, so one may only seem to be new.
+            // A dump seldom includes StatefulSets, so one that seems new may already be counted in the quota's status.
             if self.has_dump && object.key.kind == Kind::StatefulSet {
                 continue;
             }
             if before.get(&object.key).is_some() {
-                namespace.take_in(object, after, settings, self.has_dump);
+                namespace.count_existing(object, after, settings, self.has_dump);
             } else {
                 added.push(object);
             }
         }
         for namespace in self.by_name.values_mut() {
-            let occupancy = &mut namespace.occupancy;
+            let quota_usage = &mut namespace.quota_usage;
             if self.has_dump {
-                // The quota's own count also has what the dump leaves out.
-                occupancy.trust_recorded(&namespace.rules.caps, &namespace.earlier_rules.caps);
+                // The quota's `status.used` also counts objects that the dump leaves out.
+                quota_usage.use_recorded_status(
+                    &namespace.policies.hard_limits,
+                    &namespace.earlier_policies.hard_limits,
+                );
             }
-            occupancy.used_before.clone_from(&occupancy.used);
+            quota_usage.used_before.clone_from(&quota_usage.used);
         }
         for object in added {
             if let Some(namespace) = self.by_name.get_mut(object.namespace()) {
-                namespace.take_in(object, after, settings, false);
+                namespace.count_existing(object, after, settings, false);
             }
         }
     }

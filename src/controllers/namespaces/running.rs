@@ -1,6 +1,7 @@
-//! The Revisions that a plan leaves running. A rule does not touch the pods that exist, but it meets their next one.
+//! Checks the Revisions that a plan leaves running. A new policy does not affect existing pods, but it applies to the
+//! next one that is created.
 
-use super::occupancy::{State, Tenant};
+use super::quota_usage::{State, Workload};
 use super::{Effect, Finding, Namespace, Namespaces};
 use crate::admission::namespace::{Pod, Shortage, Violation};
 use crate::cluster::Cluster;
@@ -8,9 +9,10 @@ use crate::kube::{Key, Object};
 use crate::settings::Settings;
 
 impl Namespaces {
-    /// What would meet the next pod of each Deployment that has traffic, and of which nothing else is said.
+    /// The violations of the next pod of each Deployment that has traffic and has no other finding.
     ///
-    /// Only what the plan brings about is listed, but for a dump's standing violations of the Deployments that are `asked_for`.
+    /// Lists only violations that the plan causes. For the Deployments that are `asked_for`, it also lists those that
+    /// already exist in the dump.
     pub fn next_pods(
         &self,
         cluster: &Cluster,
@@ -19,25 +21,30 @@ impl Namespaces {
     ) -> Vec<(Key, Finding)> {
         let mut found = Vec::new();
         for namespace in self.by_name.values() {
-            for (key, tenant) in &namespace.occupancy.tenants {
-                let is_running = matches!(tenant.state, State::Running | State::Woken);
-                if !is_running || !tenant.scale.is_reachable {
+            for (key, workload) in &namespace.quota_usage.workloads {
+                let is_running = matches!(workload.state, State::Running | State::Reactivated);
+                if !is_running || !workload.scale.is_reachable {
                     continue;
                 }
                 let Some(deployment) = cluster.get(key) else {
                     continue;
                 };
-                let of_request = self.findings.get(key);
-                let mut findings = match of_request {
+                let findings_at_start = self.findings.get(key);
+                let mut findings = match findings_at_start {
                     Some(findings) if !findings.is_empty() => continue,
                     Some(_) => Vec::new(),
                     None => {
-                        let lists_standing = self.has_dump && asked_for(deployment);
-                        namespace.next_pod(tenant, lists_standing, settings.features.assume_open)
+                        let lists_existing = self.has_dump && asked_for(deployment);
+                        namespace.next_pod(workload, lists_existing, settings.features.assume_open)
                     }
                 };
-                if findings.iter().all(|it| it.effect != Effect::Dormant) {
-                    findings.extend(namespace.crowded_out(tenant, of_request.is_some()));
+                if findings
+                    .iter()
+                    .all(|it| it.effect != Effect::NextPodRefused)
+                {
+                    findings.extend(
+                        namespace.scale_from_zero_shortage(workload, findings_at_start.is_some()),
+                    );
                 }
                 found.extend(findings.into_iter().map(|finding| (key.clone(), finding)));
             }
@@ -48,38 +55,46 @@ impl Namespaces {
 }
 
 impl Namespace {
-    fn next_pod(&self, tenant: &Tenant, lists_standing: bool, assumes_cure: bool) -> Vec<Finding> {
-        let deployment = &tenant.deployment;
-        let Some(pod) = self.rules.pod_of(deployment) else {
+    fn next_pod(
+        &self,
+        workload: &Workload,
+        lists_existing: bool,
+        assumes_settings_fix: bool,
+    ) -> Vec<Finding> {
+        let deployment = &workload.deployment;
+        let Some(pod) = self.policies.pod_of(deployment) else {
             return Vec::new();
         };
-        let mut violations = self.rules.violations(&pod);
-        let mut warnings = self.rules.warnings(&pod);
+        let mut violations = self.policies.violations(&pod);
+        let mut warnings = self.policies.warnings(&pod);
         if violations.is_empty() {
-            violations.extend(self.new_shortage(&pod, tenant));
+            violations.extend(self.new_shortage(&pod, workload));
         }
-        if tenant.is_dumped {
-            // The dump shows what the settings have made of this pod, so none is left to guess at.
+        if workload.is_dumped {
+            // The dumped pod already reflects the cluster's settings, so no unknown setting can fix it.
             for violation in violations.iter_mut().chain(&mut warnings) {
                 violation.setting = None;
             }
         }
         if !(violations.is_empty() && warnings.is_empty())
-            && let Some(earlier) = self.earlier_rules.pod_of(deployment)
+            && let Some(earlier) = self.earlier_policies.pod_of(deployment)
         {
-            let earlier_violations = self.earlier_rules.violations(&earlier);
+            let earlier_violations = self.earlier_policies.violations(&earlier);
             violations.retain(|violation| {
-                let is_certain = !assumes_cure || violation.setting.is_none();
-                let matters_now = lists_standing || tenant.state == State::Woken;
+                let is_certain = !assumes_settings_fix || violation.setting.is_none();
+                let matters_now = lists_existing || workload.state == State::Reactivated;
                 (is_certain && matters_now) || !is_among(violation, &earlier_violations)
             });
             let earlier_warnings =
-                [earlier_violations, self.earlier_rules.warnings(&earlier)].concat();
+                [earlier_violations, self.earlier_policies.warnings(&earlier)].concat();
             warnings.retain(|warning| !is_among(warning, &earlier_warnings));
         }
 
         let mut findings = Vec::new();
-        for (effect, violations) in [(Effect::Dormant, violations), (Effect::Warned, warnings)] {
+        for (effect, violations) in [
+            (Effect::NextPodRefused, violations),
+            (Effect::Warned, warnings),
+        ] {
             findings.extend(
                 violations
                     .into_iter()
@@ -89,45 +104,46 @@ impl Namespace {
         findings
     }
 
-    /// A quota that is full and stays as it is may be meant to be, so only one that the plan tightens counts, or one
-    /// that new defaults make the pod too large for.
-    fn new_shortage(&self, pod: &Pod, tenant: &Tenant) -> Option<Violation> {
-        for (index, cap) in self.rules.caps.iter().enumerate() {
-            let mut used = self.occupancy.used[index];
-            let each = cap.usage_of(pod);
-            let fitted = tenant
-                .each
+    /// A quota that is already full may be so on purpose. It is reported only if the plan lowers it, or if new
+    /// LimitRange defaults make the pod too large for it.
+    fn new_shortage(&self, pod: &Pod, workload: &Workload) -> Option<Violation> {
+        for (index, hard_limit) in self.policies.hard_limits.iter().enumerate() {
+            let mut used = self.quota_usage.used[index];
+            let each = hard_limit.usage_of(pod);
+            let fitted = workload
+                .per_pod
                 .get(index)
-                .is_some_and(|&earlier| cap.room(used, earlier, false) > 0);
+                .is_some_and(|&earlier| hard_limit.room(used, earlier, false) > 0);
             let mut pods = 1;
-            if tenant.state == State::Woken {
-                // Its least number of pods is counted already, though they have yet to be let in.
-                used.add(each, -tenant.pods);
-                pods = tenant.pods.max(1);
-            } else if !fitted && !cap.is_tighter_than(&self.earlier_rules.caps) {
+            if workload.state == State::Reactivated {
+                // Its minimum scale is already counted as used, though those pods have not been admitted yet.
+                used.add(each, -workload.pods);
+                pods = workload.pods.max(1);
+            } else if !fitted && !hard_limit.is_tighter_than(&self.earlier_policies.hard_limits) {
                 continue;
             }
-            if cap.room(used, each, false) < pods {
-                return Some(Shortage::new(cap, used, pods).violation(pod));
+            if hard_limit.room(used, each, false) < pods {
+                return Some(Shortage::new(hard_limit, used, pods).violation(pod));
             }
         }
         None
     }
 
     /// A Revision at zero needs room for a pod at its next request, and the plan may have given that room to others.
-    fn crowded_out(&self, tenant: &Tenant, is_new: bool) -> Option<Finding> {
-        if tenant.pods > 0 {
+    fn scale_from_zero_shortage(&self, workload: &Workload, is_new: bool) -> Option<Finding> {
+        if workload.pods > 0 {
             return None;
         }
-        for (index, &each) in tenant.each.iter().enumerate() {
-            let cap = &self.rules.caps[index];
-            let used = self.occupancy.used[index];
-            let had_room = is_new || cap.room(self.occupancy.used_before[index], each, false) > 0;
-            if had_room && cap.room(used, each, false) < 1 {
-                let pod = self.rules.pod_of(&tenant.deployment)?;
+        for (index, &each) in workload.per_pod.iter().enumerate() {
+            let hard_limit = &self.policies.hard_limits[index];
+            let used = self.quota_usage.used[index];
+            let had_room =
+                is_new || hard_limit.room(self.quota_usage.used_before[index], each, false) > 0;
+            if had_room && hard_limit.room(used, each, false) < 1 {
+                let pod = self.policies.pod_of(&workload.deployment)?;
                 return Some(Finding {
-                    effect: Effect::Dormant,
-                    violation: Shortage::new(cap, used, 1).violation(&pod),
+                    effect: Effect::NextPodRefused,
+                    violation: Shortage::new(hard_limit, used, 1).violation(&pod),
                 });
             }
         }

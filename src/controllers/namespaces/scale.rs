@@ -1,4 +1,4 @@
-//! How many pods a Revision has for certain. All others come and go with the load.
+//! The number of pods that a Revision always has. Any further pods depend on the load.
 
 use crate::api::autoscaling::UNREACHABLE;
 use crate::api::keys::autoscaling::{CLASS, HPA, INITIAL_SCALE, MIN_SCALE};
@@ -14,10 +14,10 @@ pub(super) struct Scale {
     pub is_reachable: bool,
     /// Whether it would be reachable if it had pods.
     pub is_routed: bool,
-    least_if_reachable: i64,
-    least_if_unreachable: i64,
-    most: i64,
-    /// The annotations that set the least and the first number of pods, if there are such.
+    min_if_reachable: i64,
+    min_if_unreachable: i64,
+    max: i64,
+    /// The keys of the annotations that set the minimum and the initial scale, if present.
     min_scale: Option<&'static str>,
     initial_scale: Option<&'static str>,
 }
@@ -32,35 +32,35 @@ impl Scale {
         let autoscaler = cluster.get(&owner.namesake(Kind::PodAutoscaler));
         let annotations = autoscaler.unwrap_or(revision).annotations();
 
-        let (least, most) = settings.autoscaler.bounds(annotations, true);
+        let (min, max) = settings.autoscaler.bounds(annotations, true);
         let keeps_one = CLASS.get(annotations) == Some(HPA) || !settings.autoscaler.scale_to_zero;
         Some(Self {
             is_reachable: autoscaler.is_none_or(is_reachable),
             is_routed: revision.labels()[ROUTING_STATE].str() != routing_state::RESERVE,
-            least_if_reachable: least.max(keeps_one.into()),
-            least_if_unreachable: keeps_one.into(),
-            most: if most > 0 { most } else { i64::MAX },
+            min_if_reachable: min.max(keeps_one.into()),
+            min_if_unreachable: keeps_one.into(),
+            max: if max > 0 { max } else { i64::MAX },
             min_scale: MIN_SCALE.find(annotations).map(|(key, _)| key),
             initial_scale: INITIAL_SCALE.find(annotations).map(|(key, _)| key),
         })
     }
 
-    pub fn least(&self) -> i64 {
+    pub fn min_pods(&self) -> i64 {
         if self.is_reachable {
-            self.least_if_reachable
+            self.min_if_reachable
         } else {
-            self.least_if_unreachable
+            self.min_if_unreachable
         }
     }
 
     /// Mirrors `activeThreshold`: how many pods a Revision needs to become ready.
-    pub fn first(&self, initial: i64) -> i64 {
-        initial.min(self.most).max(self.least_if_healthy())
+    pub fn pods_to_become_ready(&self, initial: i64) -> i64 {
+        initial.min(self.max).max(self.min_if_healthy())
     }
 
-    /// The annotation that asks for the first pods.
+    /// The annotation that decides how many pods the Revision starts with.
     pub fn field(&self, initial: i64) -> Option<FieldPath> {
-        let key = if initial > self.least_if_healthy() {
+        let key = if initial > self.min_if_healthy() {
             self.initial_scale?
         } else {
             self.min_scale?
@@ -68,12 +68,12 @@ impl Scale {
         Some(FieldPath::of(&["metadata", "annotations", key]))
     }
 
-    /// The minimum scale does not hold for a Revision that no Route names.
-    fn least_if_healthy(&self) -> i64 {
+    /// The minimum scale does not apply to a Revision that no Route refers to.
+    fn min_if_healthy(&self) -> i64 {
         if self.is_routed {
-            self.least_if_reachable
+            self.min_if_reachable
         } else {
-            self.least_if_unreachable
+            self.min_if_unreachable
         }
     }
 }

@@ -1,10 +1,10 @@
-//! A Deployment asks for pods: when it is new, when its template changes, and again after they were refused.
+//! Admits the pods of a Deployment: when it is new, when its template changes, and again after they were refused.
 
-use super::occupancy::{State, Tenant, usages};
+use super::quota_usage::{State, Workload, usages};
 use super::scale::{Scale, deployment_of};
 use super::{Effect, Finding, Namespace, Namespaces};
 use crate::admission::namespace::{Pod, Shortage, Usage, Violation};
-use crate::api::conditions::REPLICA_FAILURE;
+
 use crate::api::keys::{self, routing_state};
 use crate::cluster::{Cluster, Index};
 use crate::kube::validation::validate_pods;
@@ -13,25 +13,26 @@ use crate::settings::Settings;
 
 /// A Deployment does not get all its pods.
 pub(in crate::controllers) struct Refusal {
-    /// How many it has all the same.
+    /// How many pods it does have.
     pub running: i64,
     pub reason: String,
 }
 
-/// One Deployment's request.
+/// The pods that one Deployment tries to create.
 struct Request<'a> {
     deployment: &'a Object,
     cluster: &'a Cluster,
     pod: Pod,
     scale: Scale,
-    /// How many pods it needs beside those that it has.
+    /// How many pods it needs in addition to those that it has.
     more: i64,
-    /// Whether a violation that a setting would cure is taken to be cured.
-    assumes_cure: bool,
+    /// Whether the cluster's Knative settings are unknown. A violation that a setting can fix is then assumed to be
+    /// fixed.
+    assumes_settings_fix: bool,
 }
 
 impl Namespaces {
-    /// For a Deployment that was created or has a new spec. None if the namespace does not hold it back.
+    /// Admits the pods of a Deployment that was created or has a new spec. None if the namespace allows them all.
     pub(in crate::controllers) fn start(
         &mut self,
         deployment: &Object,
@@ -40,19 +41,21 @@ impl Namespaces {
     ) -> Option<Refusal> {
         let namespace = self.by_name.get_mut(deployment.namespace())?;
         let mut request = namespace.request(deployment, cluster, settings)?;
-        let (refusal, findings) = match namespace.occupancy.tenants.get(&deployment.key) {
+        let (refusal, findings) = match namespace.quota_usage.workloads.get(&deployment.key) {
             None => namespace.start_first(request, self.has_dump),
-            Some(tenant) => {
-                let is_running = matches!(tenant.state, State::Running | State::Woken);
-                // Without the settings, a dump's template only seems to change.
-                let is_guess = self.has_dump && request.assumes_cure;
-                let is_same = tenant.deployment.spec()["template"] == deployment.spec()["template"];
+            Some(workload) => {
+                let is_running = matches!(workload.state, State::Running | State::Reactivated);
+                // Without the cluster's settings, the planned template may differ from the dump's only because knplan
+                // used the defaults.
+                let is_guess = self.has_dump && request.assumes_settings_fix;
+                let is_same =
+                    workload.deployment.spec()["template"] == deployment.spec()["template"];
                 if !is_running || is_guess || is_same {
                     return None;
                 }
-                // A rolling update gets by with one pod to spare.
-                request.more = tenant.pods.min(1);
-                let running = tenant.pods;
+                // A rolling update needs room for one extra pod.
+                request.more = workload.pods.min(1);
+                let running = workload.pods;
                 namespace.restart(request, running)
             }
         };
@@ -60,13 +63,15 @@ impl Namespaces {
         refusal
     }
 
-    /// The Deployments that lack pods and are still wanted.
+    /// The Deployments whose pods were refused and whose Revision is still in use.
     pub(in crate::controllers) fn refused(&self, cluster: &Cluster) -> Vec<Key> {
         let mut keys = Vec::new();
         for namespace in self.by_name.values() {
-            for (key, tenant) in &namespace.occupancy.tenants {
-                if matches!(tenant.state, State::Refused | State::RefusedForUnknownCause)
-                    && cluster.get(key).is_some_and(|it| is_wanted(it, cluster))
+            for (key, workload) in &namespace.quota_usage.workloads {
+                if matches!(
+                    workload.state,
+                    State::Refused | State::RefusedForUnknownCause
+                ) && cluster.get(key).is_some_and(|it| is_in_use(it, cluster))
                 {
                     keys.push(key.clone());
                 }
@@ -76,8 +81,8 @@ impl Namespaces {
         keys
     }
 
-    /// Kubernetes keeps trying, so pods that were refused start once a rule is relaxed or others have made room.
-    /// Returns whether they do.
+    /// A ReplicaSet keeps retrying, so refused pods start once a policy is relaxed or other pods have freed quota.
+    /// Returns whether they start now.
     pub(in crate::controllers) fn retry(
         &mut self,
         deployment: &Object,
@@ -87,34 +92,35 @@ impl Namespaces {
         let Some(namespace) = self.by_name.get_mut(deployment.namespace()) else {
             return false;
         };
-        let Some(tenant) = namespace.occupancy.tenants.get(&deployment.key) else {
+        let Some(workload) = namespace.quota_usage.workloads.get(&deployment.key) else {
             return false;
         };
-        let running = tenant.pods;
-        let is_understood = tenant.state == State::Refused;
-        // Unknown settings cannot be taken to cure what the dump shows to fail.
-        let dumped =
-            (tenant.is_dumped && settings.features.assume_open).then(|| tenant.deployment.clone());
-        let judged = dumped.as_ref().unwrap_or(deployment);
-        let Some(mut request) = namespace.request(judged, cluster, settings) else {
+        let running = workload.pods;
+        let is_cause_known = workload.state == State::Refused;
+        // The dump shows that these pods fail under the cluster's real settings, so do not assume that those fix
+        // anything.
+        let dumped = (workload.is_dumped && settings.features.assume_open)
+            .then(|| workload.deployment.clone());
+        let checked = dumped.as_ref().unwrap_or(deployment);
+        let Some(mut request) = namespace.request(checked, cluster, settings) else {
             return false;
         };
-        request.assumes_cure &= dumped.is_none();
+        request.assumes_settings_fix &= dumped.is_none();
         request.more = (request.more - running).max(1);
-        let (_, findings) = namespace.judge(&request);
-        if reason(&findings).is_some() {
-            // What this plan found when the Deployment first asked tells the whole story, with the pods that it got.
+        let (_, findings) = namespace.admit(&request);
+        if refusal_reason(&findings).is_some() {
+            // Keep the findings of the first attempt, if this plan made one: they also count the pods that did start.
             self.findings
                 .entry(deployment.key.clone())
                 .or_insert(findings);
             return false;
         }
-        if !is_understood || validate_pods(deployment).has_errors() {
+        if !is_cause_known || validate_pods(deployment).has_errors() {
             return false;
         }
         request.scale.is_reachable = request.scale.is_routed;
-        let pods = request.scale.least();
-        namespace.house(request, State::Recovered, pods);
+        let pods = request.scale.min_pods();
+        namespace.charge(request, State::Recovered, pods);
         self.findings.insert(deployment.key.clone(), findings);
         true
     }
@@ -123,8 +129,8 @@ impl Namespaces {
         let Some(namespace) = self.by_name.get(&deployment.namespace) else {
             return false;
         };
-        let tenant = namespace.occupancy.tenants.get(deployment);
-        tenant.is_some_and(|tenant| tenant.state == State::Recovered)
+        let workload = namespace.quota_usage.workloads.get(deployment);
+        workload.is_some_and(|workload| workload.state == State::Recovered)
     }
 }
 
@@ -140,10 +146,10 @@ impl Namespace {
         Some(Request {
             deployment,
             cluster,
-            pod: self.rules.pod_of(deployment)?,
-            more: scale.first(deployment.spec()["replicas"].int()),
+            pod: self.policies.pod_of(deployment)?,
+            more: scale.pods_to_become_ready(deployment.spec()["replicas"].int()),
             scale,
-            assumes_cure: settings.features.assume_open,
+            assumes_settings_fix: settings.features.assume_open,
         })
     }
 
@@ -151,9 +157,9 @@ impl Namespace {
         if let Some((refusal, finding)) = self.refusal_of_replica_set(0) {
             return (Some(refusal), vec![finding]);
         }
-        let (admitted, mut findings) = self.judge(&request);
-        if let Some(reason) = reason(&findings) {
-            self.house(request, State::Refused, admitted);
+        let (admitted, mut findings) = self.admit(&request);
+        if let Some(reason) = refusal_reason(&findings) {
+            self.charge(request, State::Refused, admitted);
             let running = admitted;
             return (Some(Refusal { running, reason }), findings);
         }
@@ -161,9 +167,9 @@ impl Namespace {
         if !has_dump && findings.is_empty() {
             findings.extend(self.shortage_if_serving(&request));
         }
-        // Any further pods of the initial scale go again soon, and then make room for others.
-        let pods = request.scale.least();
-        self.house(request, State::Running, pods);
+        // Pods above the minimum scale are removed soon after the start, which frees their quota for others.
+        let pods = request.scale.min_pods();
+        self.charge(request, State::Running, pods);
         (None, findings)
     }
 
@@ -174,37 +180,39 @@ impl Namespace {
         if let Some((refusal, finding)) = self.refusal_of_replica_set(running) {
             return (Some(refusal), vec![finding]);
         }
-        let (_, findings) = self.judge(&request);
-        if let Some(reason) = reason(&findings) {
+        let (_, findings) = self.admit(&request);
+        if let Some(reason) = refusal_reason(&findings) {
             return (Some(Refusal { running, reason }), findings);
         }
-        self.house(request, State::Running, running);
+        self.charge(request, State::Running, running);
         (None, findings)
     }
 
-    fn house(&mut self, request: Request, state: State, pods: i64) {
-        let caps = &self.rules.caps;
-        let tenant = Tenant {
+    fn charge(&mut self, request: Request, state: State, pods: i64) {
+        let hard_limits = &self.policies.hard_limits;
+        let workload = Workload {
             state,
             scale: request.scale,
             deployment: request.deployment.clone(),
             is_dumped: false,
             pods,
-            each: usages(caps, &request.pod),
+            per_pod: usages(hard_limits, &request.pod),
         };
-        self.occupancy.house(caps, &request.deployment.key, tenant);
+        self.quota_usage
+            .charge(hard_limits, &request.deployment.key, workload);
     }
 
-    /// How many of the pods are let in, and what there is to say.
-    fn judge(&self, request: &Request) -> (i64, Vec<Finding>) {
-        let mut violations = self.rules.violations(&request.pod);
-        let is_cured = |violation: &Violation| request.assumes_cure && violation.setting.is_some();
+    /// Returns how many of the pods are admitted, and the violations.
+    fn admit(&self, request: &Request) -> (i64, Vec<Finding>) {
+        let mut violations = self.policies.violations(&request.pod);
+        let is_assumed_fixed =
+            |violation: &Violation| request.assumes_settings_fix && violation.setting.is_some();
         let mut admitted = 0;
-        if violations.iter().all(is_cured) {
-            let used = &self.occupancy.used;
-            // What the settings cannot change comes first, since it is a refusal and not a guess.
-            let mut shortage = self.shortage(request, used, request.assumes_cure);
-            if shortage.is_none() && request.assumes_cure {
+        if violations.iter().all(is_assumed_fixed) {
+            let used = &self.quota_usage.used;
+            // First count only the amounts that no setting can change: a shortage of those is certain.
+            let mut shortage = self.shortage(request, used, request.assumes_settings_fix);
+            if shortage.is_none() && request.assumes_settings_fix {
                 shortage = self.shortage(request, used, false);
             }
             admitted = shortage.as_ref().map_or(request.more, |(room, _)| *room);
@@ -213,77 +221,78 @@ impl Namespace {
 
         let mut findings = Vec::new();
         for violation in violations {
-            let effect = if is_cured(&violation) {
-                Effect::Assumed
+            let effect = if is_assumed_fixed(&violation) {
+                Effect::AssumedFixed
             } else if request.more == 0 {
-                Effect::Dormant
+                Effect::NextPodRefused
             } else {
                 Effect::Refused
             };
             findings.push(Finding { effect, violation });
         }
-        for violation in self.rules.warnings(&request.pod) {
+        for violation in self.policies.warnings(&request.pod) {
             let effect = Effect::Warned;
             findings.push(Finding { effect, violation });
         }
         (admitted, findings)
     }
 
-    /// The cap that has room for the fewest pods, if that is too few, and how many fit.
+    /// If the tightest hard limit has too little room: how many pods do fit, and the violation.
     fn shortage(
         &self,
         request: &Request,
         used: &[Usage],
-        only_firm: bool,
+        only_certain: bool,
     ) -> Option<(i64, Violation)> {
-        let caps = &self.rules.caps;
+        let hard_limits = &self.policies.hard_limits;
         let room = |index: usize| {
-            let cap = &caps[index];
-            cap.room(used[index], cap.usage_of(&request.pod), only_firm)
+            let hard_limit = &hard_limits[index];
+            hard_limit.room(used[index], hard_limit.usage_of(&request.pod), only_certain)
         };
-        let tightest = (0..caps.len()).min_by_key(|index| room(*index))?;
+        let tightest = (0..hard_limits.len()).min_by_key(|index| room(*index))?;
         let pods = request.more.max(1);
         if room(tightest) >= pods {
             return None;
         }
         let initial = request.deployment.spec()["replicas"].int();
-        let mut shortage = Shortage::new(&caps[tightest], used[tightest], pods);
+        let mut shortage = Shortage::new(&hard_limits[tightest], used[tightest], pods);
         shortage.scale_field = request.scale.field(initial);
-        for (revision, tenant) in self.predecessors(request) {
-            if tenant.pods > 0
-                && let Some(each) = tenant.each.get(tightest)
+        for (revision, workload) in self.predecessors(request) {
+            if workload.pods > 0
+                && let Some(each) = workload.per_pod.get(tightest)
             {
                 shortage.predecessors.push(revision.name.clone());
-                shortage.of_predecessors.add(*each, tenant.pods);
+                shortage.of_predecessors.add(*each, workload.pods);
             }
         }
         let mut violation = shortage.violation(&request.pod);
-        if only_firm {
+        if only_certain {
             violation.setting = None;
         }
         Some((room(tightest).max(0), violation))
     }
 
-    /// A Revision that may scale to zero still has a pod whenever it has traffic.
+    /// Checks the quota as if each earlier Revision that may be scaled to zero had one pod, as it does while it serves
+    /// requests.
     fn shortage_if_serving(&self, request: &Request) -> Option<Finding> {
         let mut idle = self.predecessors(request);
-        idle.retain(|(_, tenant)| tenant.pods == 0);
+        idle.retain(|(_, workload)| workload.pods == 0);
         if idle.is_empty() {
             return None;
         }
-        let mut used = self.occupancy.used.clone();
-        for (_, tenant) in idle {
-            for (used, each) in used.iter_mut().zip(&tenant.each) {
+        let mut used = self.quota_usage.used.clone();
+        for (_, workload) in idle {
+            for (used, each) in used.iter_mut().zip(&workload.per_pod) {
                 used.add(*each, 1);
             }
         }
-        let (_, violation) = self.shortage(request, &used, request.assumes_cure)?;
+        let (_, violation) = self.shortage(request, &used, request.assumes_settings_fix)?;
         let effect = Effect::RefusedIfServing;
         Some(Finding { effect, violation })
     }
 
     /// The other Revisions of the same Configuration that have traffic.
-    fn predecessors<'a>(&'a self, request: &Request<'a>) -> Vec<(&'a Key, &'a Tenant)> {
+    fn predecessors<'a>(&'a self, request: &Request<'a>) -> Vec<(&'a Key, &'a Workload)> {
         let deployment = request.deployment;
         let configuration = deployment.labels()[keys::CONFIGURATION].text();
         let cluster = request.cluster;
@@ -291,20 +300,22 @@ impl Namespace {
         for revision in cluster.keys(Index::Configuration, deployment.namespace(), &configuration) {
             let key = deployment_of(revision);
             if key != deployment.key
-                && let Some(tenant) = self.occupancy.tenants.get(&key)
-                && tenant.scale.is_reachable
+                && let Some(workload) = self.quota_usage.workloads.get(&key)
+                && workload.scale.is_reachable
             {
-                found.push((revision, tenant));
+                found.push((revision, workload));
             }
         }
         found
     }
 
-    /// Each template needs a ReplicaSet of its own, and the one before it goes only once that has its pods.
+    /// Each template needs a new ReplicaSet, and the old one is removed only after the new one has its pods.
     fn refusal_of_replica_set(&self, running: i64) -> Option<(Refusal, Finding)> {
-        let caps = &self.rules.caps;
-        let (cap, used) = self.occupancy.full(caps, |cap| cap.counts_replica_sets())?;
-        let violation = cap.refusal_of("the ReplicaSet that makes them", used);
+        let hard_limits = &self.policies.hard_limits;
+        let (hard_limit, used) = self
+            .quota_usage
+            .first_full(hard_limits, |hard_limit| hard_limit.counts_replica_sets())?;
+        let violation = hard_limit.refusal_of("the ReplicaSet that makes them", used);
         let reason = violation.problem.clone();
         let effect = Effect::Refused;
         Some((Refusal { running, reason }, Finding { effect, violation }))
@@ -312,18 +323,13 @@ impl Namespace {
 }
 
 /// The first reason for which pods are refused. None if they are not.
-fn reason(findings: &[Finding]) -> Option<String> {
+fn refusal_reason(findings: &[Finding]) -> Option<String> {
     let refusal = findings.iter().find(|it| it.effect == Effect::Refused)?;
     Some(refusal.violation.problem.clone())
 }
 
-pub(super) fn has_refused_pods(deployment: &Object) -> bool {
-    let mut conditions = deployment.status()["conditions"].items().iter();
-    conditions.any(|it| it["type"].str() == REPLICA_FAILURE && it["status"].str() == "True")
-}
-
-/// Whether a Route names the Deployment's Revision, or that is the newest of its Configuration.
-fn is_wanted(deployment: &Object, cluster: &Cluster) -> bool {
+/// Whether a Route refers to the Deployment's Revision, or that Revision is the newest of its Configuration.
+fn is_in_use(deployment: &Object, cluster: &Cluster) -> bool {
     let Some(revision) = cluster.controller_of(deployment) else {
         return false;
     };

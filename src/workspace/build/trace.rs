@@ -25,7 +25,7 @@ fn is_traced(manifest: &Manifest) -> bool {
         || api_version.starts_with("argoproj.io/")
         || manifest.body["metadata"]["labels"]["argocd.argoproj.io/secret-type"].exists()
         || api_version.contains(".fluxcd.io/")
-        || manifest.kind().is_some_and(Kind::is_rule)
+        || manifest.kind().is_some_and(Kind::is_policy)
 }
 
 pub(super) fn to_kustomization(files: &Files, family: &Family, manifests: &mut [Manifest]) {

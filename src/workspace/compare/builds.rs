@@ -267,7 +267,7 @@ fn account_for_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, h
         if let Some(error) = syntax_error(&unit.files.tree, &file) {
             let reason = format!("it can no longer be read: {}", error.message);
             let remedy = "mend it, or list it under `exclude` in knplan.yaml";
-            let matters = is_neighbour(manifest) || manifest.kind().is_some_and(Kind::is_rule);
+            let matters = is_neighbour(manifest) || manifest.kind().is_some_and(Kind::is_policy);
             let mut omission =
                 Omission::new(&file, reason, remedy).about_knative(has_services && matters);
             omission.place = error.place.clone().map(Place::unquoted);

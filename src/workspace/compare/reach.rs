@@ -69,7 +69,7 @@ pub(super) fn build_reached(
     // A policy meets the Services of a dump, though no unit has one.
     let has_policy = |pair: &Pair| {
         pair.objects()
-            .any(|it| it.kind().is_some_and(Kind::is_rule))
+            .any(|it| it.kind().is_some_and(Kind::is_policy))
     };
     let with_knative = reached
         .iter()

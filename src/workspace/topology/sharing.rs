@@ -220,7 +220,7 @@ fn group_of(manifest: &Manifest) -> Option<Group<'_>> {
         }
         _ if may_be_settings(manifest) => Some((Shared::Settings, "")),
         Some(Kind::Namespace) => Some((Shared::Policies, manifest.name())),
-        Some(kind) if kind.is_rule() => {
+        Some(kind) if kind.is_policy() => {
             names_its_namespace(manifest).then_some((Shared::Policies, &manifest.namespace))
         }
         Some(kind) if !kind.is_namespaced() => Some((Shared::ClusterObjects, manifest.name())),

@@ -1,4 +1,4 @@
-//! A pod against the bounds of a LimitRange. Mirrors `PodValidateLimitFunc`.
+//! Checks a pod against the bounds of a LimitRange. Mirrors `PodValidateLimitFunc`.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use super::{Item, LimitRange};
 use crate::admission::namespace::claim::Claim;
 use crate::admission::namespace::pod::Pod;
 use crate::admission::namespace::quantities::{Millis, ONE, millis, show};
-use crate::admission::namespace::size::{Origin, Size, noun};
+use crate::admission::namespace::resources::{ContainerResources, Origin, noun};
 use crate::admission::namespace::violation::Violation;
 use crate::api::keys::queue_proxy::List::{self, Limits, Requests};
 use crate::diagnostic::quote;
@@ -21,7 +21,7 @@ enum Bound {
     Ratio,
 }
 
-/// A bound that is not kept.
+/// A bound that is violated.
 struct Breach<'a> {
     bound: Bound,
     value: &'a Quantity,
@@ -32,10 +32,10 @@ struct Breach<'a> {
 
 pub(in crate::admission::namespace) fn violations(range: &LimitRange, pod: &Pod) -> Vec<Violation> {
     let mut violations = Vec::new();
-    for size in &pod.sizes {
-        let amount = |list, resource: &str| Some(millis(&size.get(list, resource)?.quantity));
+    for resources in &pod.container_resources {
+        let amount = |list, resource: &str| Some(millis(&resources.get(list, resource)?.quantity));
         for breach in breaches(&range.per_container, amount) {
-            violations.push(of_container(range, size, &breach));
+            violations.push(of_container(range, resources, &breach));
         }
     }
     for breach in breaches(&range.per_pod, |list, resource| pod.total(list, resource)) {
@@ -53,31 +53,36 @@ pub(in crate::admission::namespace) fn violations(range: &LimitRange, pod: &Pod)
     violations
 }
 
-/// The API server validates a pod once it has its defaults, and those may not fit its requests.
-pub(in crate::admission::namespace) fn unfit_defaults(
+/// The API server validates a pod after the LimitRange's defaults are filled in, and those may conflict with its
+/// requests.
+pub(in crate::admission::namespace) fn conflicting_defaults(
     range: &LimitRange,
-    size: &Size,
+    resources: &ContainerResources,
 ) -> Vec<Violation> {
     let own_default = Origin::Default(range.key.clone());
     let mut violations = Vec::new();
-    for (resource, request) in size.list(Requests) {
-        let limit = size.get(Limits, resource);
-        let has = format!("{} has {}", size.title(), size.describe(Requests, resource));
+    for (resource, request) in resources.list(Requests) {
+        let limit = resources.get(Limits, resource);
+        let has = format!(
+            "{} has {}",
+            resources.title(),
+            resources.describe(Requests, resource)
+        );
         if let Some(limit) = limit
             && limit.origin == own_default
             && request.quantity > limit.quantity
         {
             let wanted = format!("to {} or more", request.quantity);
             violations.push(Violation {
-                rule: range.key.clone(),
-                rule_field: range.per_container.field("default", resource),
+                policy: range.key.clone(),
+                policy_field: range.per_container.field("default", resource),
                 problem: format!(
                     "{has} and no limit, and the {} fills in a lower limit of {}",
                     range.key, limit.quantity
                 ),
-                remedy: remedy(size, Limits, resource, &wanted),
-                path: size.field(Requests, resource),
-                setting: size.setting(Limits, resource),
+                remedy: remedy(resources, Limits, resource, &wanted),
+                path: resources.field(Requests, resource),
+                setting: resources.setting(Limits, resource),
                 is_shortage: false,
             });
         } else if request.origin == own_default
@@ -85,8 +90,8 @@ pub(in crate::admission::namespace) fn unfit_defaults(
             && limit.is_none_or(|limit| limit.quantity != request.quantity)
         {
             violations.push(Violation {
-                rule: range.key.clone(),
-                rule_field: range.per_container.field("defaultRequest", resource),
+                policy: range.key.clone(),
+                policy_field: range.per_container.field("defaultRequest", resource),
                 problem: format!("{has}, and that resource needs a limit of the same amount"),
                 remedy: format!("give the LimitRange that `default` for {}", quote(resource)),
                 path: None,
@@ -150,33 +155,33 @@ fn check(
     }
 }
 
-fn of_container(range: &LimitRange, size: &Size, breach: &Breach) -> Violation {
+fn of_container(range: &LimitRange, resources: &ContainerResources, breach: &Breach) -> Violation {
     let resource = breach.resource;
     let has = match breach.list {
-        Some(list) => size.describe(list, resource),
+        Some(list) => resources.describe(list, resource),
         None => format!(
             "{} and {}",
-            size.describe(Requests, resource),
-            size.describe(Limits, resource)
+            resources.describe(Requests, resource),
+            resources.describe(Limits, resource)
         ),
     };
-    // A ratio is mended at the end that the user has left open, if there is one.
-    let is_limit_open = size.written_field(Limits, resource).is_none();
+    // To fix a ratio, suggest changing the limit if the user has not set it, and otherwise the request.
+    let is_limit_unset = resources.written_field(Limits, resource).is_none();
     let list = breach
         .list
-        .unwrap_or(if is_limit_open { Limits } else { Requests });
+        .unwrap_or(if is_limit_unset { Limits } else { Requests });
     Violation {
-        rule: range.key.clone(),
-        rule_field: breach.field(&range.per_container),
+        policy: range.key.clone(),
+        policy_field: breach.field(&range.per_container),
         problem: format!(
             "{} has {has}, and the {} {} for each container",
-            size.title(),
+            resources.title(),
             range.key,
             breach.demand()
         ),
-        remedy: remedy(size, list, resource, &breach.wanted(list)),
-        path: size.field(list, resource),
-        setting: size.setting(list, resource),
+        remedy: remedy(resources, list, resource, &breach.wanted(list)),
+        path: resources.field(list, resource),
+        setting: resources.setting(list, resource),
         is_shortage: false,
     }
 }
@@ -185,8 +190,12 @@ fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Violation {
     let resource = breach.resource;
     let describe = |list| match pod.total(list, resource) {
         Some(total) => {
-            let shares = pod.shares(list, resource, 0);
-            format!("{resource} {}s of {} ({shares})", noun(list), show(total))
+            let breakdown = pod.breakdown(list, resource, 0);
+            format!(
+                "{resource} {}s of {} ({breakdown})",
+                noun(list),
+                show(total)
+            )
         }
         None => format!("no {resource} {}", noun(list)),
     };
@@ -195,18 +204,18 @@ fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Violation {
         None => format!("{} and {}", describe(Requests), describe(Limits)),
     };
     let list = breach.list.unwrap_or(Limits);
-    let firm = pod
-        .firm_total(Requests, resource)
-        .max(pod.firm_total(Limits, resource));
-    let is_beyond_settings = breach.bound == Bound::Max && firm > millis(breach.value);
+    let certain = pod
+        .certain_total(Requests, resource)
+        .max(pod.certain_total(Limits, resource));
+    let is_beyond_settings = breach.bound == Bound::Max && certain > millis(breach.value);
     let setting = if is_beyond_settings {
         None
     } else {
         pod.setting(list, resource)
     };
     Violation {
-        rule: range.key.clone(),
-        rule_field: breach.field(&range.per_pod),
+        policy: range.key.clone(),
+        policy_field: breach.field(&range.per_pod),
         problem: format!(
             "the containers together have {has}, and the {} {} for each pod",
             range.key,
@@ -216,11 +225,11 @@ fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Violation {
             "bring the sum of their {resource} {}s {}, or change the LimitRange{}",
             noun(list),
             breach.wanted(list),
-            pod.sidecar_remark(list, resource)
+            pod.queue_proxy_advice(list, resource)
         ),
         path: pod
             .largest(list, resource)
-            .and_then(|size| size.field(list, resource)),
+            .and_then(|resources| resources.field(list, resource)),
         setting,
         is_shortage: false,
     }
@@ -228,8 +237,8 @@ fn of_pod(range: &LimitRange, pod: &Pod, breach: &Breach) -> Violation {
 
 fn of_claim(range: &LimitRange, claim: &Claim, breach: &Breach) -> Violation {
     Violation {
-        rule: range.key.clone(),
-        rule_field: breach.field(&range.per_claim),
+        policy: range.key.clone(),
+        policy_field: breach.field(&range.per_claim),
         problem: format!(
             "the volume {} claims {}, and the {} {} for each claim",
             quote(&claim.volume),
@@ -247,9 +256,9 @@ fn of_claim(range: &LimitRange, claim: &Claim, breach: &Breach) -> Violation {
     }
 }
 
-fn remedy(size: &Size, list: List, resource: &str, wanted: &str) -> String {
-    match size.knob(&[(list, resource)]) {
-        Some(knob) => format!("set {knob} {wanted}, or change the LimitRange"),
+fn remedy(resources: &ContainerResources, list: List, resource: &str, wanted: &str) -> String {
+    match resources.what_to_set(&[(list, resource)]) {
+        Some(what_to_set) => format!("set {what_to_set} {wanted}, or change the LimitRange"),
         None => "change the LimitRange: Knative cannot give its sidecar that resource".into(),
     }
 }
@@ -278,7 +287,7 @@ impl Breach<'_> {
         }
     }
 
-    /// What the LimitRange does, as a predicate.
+    /// Completes the sentence "the LimitRange …".
     fn demand(&self) -> String {
         let value = self.shown_value();
         match self.bound {

@@ -1,11 +1,11 @@
-//! A LimitRange as the API server stores it. `bounds` holds a pod to it.
+//! A LimitRange as the API server stores it. `bounds` checks a pod against it.
 
 mod bounds;
 
-pub(super) use bounds::{unfit_defaults, violations};
+pub(super) use bounds::{conflicting_defaults, violations};
 
 use super::quantities::{self, ONE, Quantities, millis};
-use super::size::{Origin, Size};
+use super::resources::{ContainerResources, Origin};
 use crate::api::keys::queue_proxy::List;
 use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::kube::validation::resources::{is_exclusive, validate_name};
@@ -32,7 +32,7 @@ pub(super) struct LimitRange {
 
 #[derive(Default)]
 struct Item {
-    /// Its place in the LimitRange.
+    /// Its path in the LimitRange.
     path: FieldPath,
     min: Quantities,
     max: Quantities,
@@ -72,14 +72,14 @@ impl LimitRange {
     }
 
     /// Mirrors `mergeContainerResources`.
-    pub fn fill_in(&self, size: &mut Size) {
+    pub fn fill_in(&self, resources: &mut ContainerResources) {
         for (list, defaults) in [
             (List::Limits, &self.per_container.default_limit),
             (List::Requests, &self.per_container.default_request),
         ] {
             for (resource, quantity) in defaults {
                 let origin = Origin::Default(self.key.clone());
-                size.set_if_absent(list, resource, quantity.clone(), origin);
+                resources.set_if_absent(list, resource, quantity.clone(), origin);
             }
         }
     }
@@ -144,11 +144,11 @@ impl Item {
             check_order(lower, upper, written, diagnostics);
         }
         for (resource, ratio) in &self.max_ratio {
-            let is_out_of_reach = match (self.min.get(resource), self.max.get(resource)) {
+            let exceeds_max_over_min = match (self.min.get(resource), self.max.get(resource)) {
                 (Some(min), Some(max)) => millis(ratio) * millis(min) > millis(max) * ONE,
                 _ => false,
             };
-            if millis(ratio) < ONE || is_out_of_reach {
+            if millis(ratio) < ONE || exceeds_max_over_min {
                 let field = written.at("maxLimitRequestRatio").at(resource);
                 let message = format!("the ratio for {} cannot be {ratio}", quote(resource));
                 let help = "use a number from 1 up to `max` divided by `min`";
@@ -176,8 +176,7 @@ impl Item {
             let limit = self.default_limit.get(resource);
             if is_exclusive(resource) && limit.is_some_and(|limit| limit != request) {
                 let message = format!("the defaults for {} differ", quote(resource));
-                let help =
-                    "it cannot be shared, so give it one amount in `default` and `defaultRequest`";
+                let help = "this resource cannot be overcommitted, so give it the same amount in `default` and `defaultRequest`";
                 let field = written.at("defaultRequest").at(resource);
                 diagnostics.error(Code::Conflict, field, message, help);
             }

@@ -9,7 +9,7 @@ use crate::kube::quantity::Quantity;
 use crate::kube::validation::resources::is_extended;
 use crate::value::Field;
 
-/// With [`COUNTS`], all that a quota may name without a domain, but for huge pages.
+/// These, [`COUNTS`] and huge pages are all the resources without a domain that a quota may name.
 const AMOUNTS: [&str; 10] = [
     "cpu",
     "memory",
@@ -139,7 +139,7 @@ fn fits(name: &str, scope: &Scope) -> bool {
     }
 }
 
-/// The name of a kind's collection, as in `deployments.apps`.
+/// A kind's resource name with its group, as in `deployments.apps`.
 fn resource_of(kind: Kind) -> String {
     let plural = match kind {
         Kind::Endpoints => "endpoints".into(),

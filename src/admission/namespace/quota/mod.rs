@@ -1,4 +1,4 @@
-//! The entries of a ResourceQuota, and what a pod takes of each.
+//! The hard limits of a ResourceQuota, and what a pod counts against each.
 
 mod measure;
 mod scope;
@@ -18,7 +18,7 @@ use measure::Measure;
 use scope::Scope;
 
 /// One entry of a quota's `hard`.
-pub(crate) struct Cap {
+pub(crate) struct HardLimit {
     pub quota: Key,
     name: String,
     hard: Millis,
@@ -28,12 +28,12 @@ pub(crate) struct Cap {
     recorded: Option<Millis>,
 }
 
-/// An amount of what a cap measures.
+/// An amount of the resource that a hard limit measures.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Usage {
     all: Millis,
     /// The part that no setting of Knative's can change.
-    firm: Millis,
+    certain: Millis,
 }
 
 impl Usage {
@@ -42,23 +42,23 @@ impl Usage {
     const fn exactly(amount: Millis) -> Self {
         Self {
             all: amount,
-            firm: amount,
+            certain: amount,
         }
     }
 
-    /// `count` may be negative. What a dump says is used may be less than what is taken away, so this stops at zero.
+    /// `count` may be negative. A dump's `status.used` may be less than what is subtracted, so this stops at zero.
     pub fn add(&mut self, each: Self, count: i64) {
         let add = |sum: Millis, each: Millis| sum.saturating_add(each.saturating_mul(count.into()));
         self.all = add(self.all, each.all).max(0);
-        self.firm = add(self.firm, each.firm).max(0);
+        self.certain = add(self.certain, each.certain).max(0);
     }
 }
 
-/// The caps that matter to Knative. The API server refuses the object if this adds an error.
-pub(super) fn read(object: &Object, diagnostics: &mut Diagnostics) -> Vec<Cap> {
+/// The hard limits that apply to what Knative creates. The API server refuses the object if this adds an error.
+pub(super) fn read(object: &Object, diagnostics: &mut Diagnostics) -> Vec<HardLimit> {
     let spec = spec_of(object, &["hard", "scopes", "scopeSelector"], diagnostics);
     let scopes = scope::read(spec, diagnostics);
-    let mut caps = Vec::new();
+    let mut hard_limits = Vec::new();
     for (name, hard) in quantities::read(spec.at("hard"), diagnostics) {
         let measure = Measure::named(&name);
         if let Some(field) = spec.at("hard").get(&name) {
@@ -68,7 +68,7 @@ pub(super) fn read(object: &Object, diagnostics: &mut Diagnostics) -> Vec<Cap> {
             continue;
         };
         let recorded = Quantity::of(&object.status()["used"][name.as_str()]);
-        caps.push(Cap {
+        hard_limits.push(HardLimit {
             quota: object.key.clone(),
             name,
             hard: millis(&hard),
@@ -77,10 +77,10 @@ pub(super) fn read(object: &Object, diagnostics: &mut Diagnostics) -> Vec<Cap> {
             recorded: recorded.as_ref().map(millis),
         });
     }
-    caps
+    hard_limits
 }
 
-impl Cap {
+impl HardLimit {
     /// What one pod takes.
     pub fn usage_of(&self, pod: &Pod) -> Usage {
         match &self.measure {
@@ -90,7 +90,7 @@ impl Cap {
                 let overhead = pod.overhead(*list, resource);
                 Usage {
                     all: pod.total(*list, resource).unwrap_or(0) + overhead,
-                    firm: pod.firm_total(*list, resource) + overhead,
+                    certain: pod.certain_total(*list, resource) + overhead,
                 }
             }
             Measure::Claims(_) => Usage::exactly(self.claims_of(pod).map(|_| ONE).sum()),
@@ -108,10 +108,11 @@ impl Cap {
         self.scopes.is_empty() && self.measure == Measure::ReplicaSets
     }
 
-    /// How many more fit that each take `each`. With `only_firm`, what a setting may shrink is taken to be nothing.
-    pub fn room(&self, used: Usage, each: Usage, only_firm: bool) -> i64 {
-        let (used, each) = if only_firm {
-            (used.firm, each.firm)
+    /// How many more pods or objects fit, if one takes `each`. With `only_certain`, amounts that a Knative setting
+    /// could lower count as zero.
+    pub fn room(&self, used: Usage, each: Usage, only_certain: bool) -> i64 {
+        let (used, each) = if only_certain {
+            (used.certain, each.certain)
         } else {
             (used.all, each.all)
         };
@@ -122,13 +123,13 @@ impl Cap {
         room.clamp(-1, i64::MAX.into()) as i64
     }
 
-    /// What a dump says is used of this, given the caps of that dump.
+    /// The `status.used` of the matching hard limit in a dump.
     pub fn recorded_usage(&self, in_dump: &[Self]) -> Option<Usage> {
         let mut alike = in_dump.iter().filter(|other| self.measures_like(other));
         alike.find_map(|other| other.recorded).map(Usage::exactly)
     }
 
-    /// Whether this allows less than the `earlier` caps did.
+    /// Whether this allows less than the `earlier` hard limits did.
     pub fn is_tighter_than(&self, earlier: &[Self]) -> bool {
         let mut alike = earlier.iter().filter(|other| self.measures_like(other));
         alike.all(|other| self.hard < other.hard)

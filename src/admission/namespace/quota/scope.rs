@@ -30,7 +30,7 @@ pub(super) enum Scope {
         is_negated: bool,
     },
     CrossNamespaceAffinity,
-    /// A scope for claims.
+    /// A scope that matches only PersistentVolumeClaims.
     NoPods,
 }
 
@@ -112,7 +112,7 @@ impl Scope {
     }
 }
 
-/// A pod with a queue-proxy is so only if that requests a cpu of zero.
+/// A pod with a queue-proxy is BestEffort only if the queue-proxy's cpu request is zero.
 fn is_best_effort(pod: &Pod) -> bool {
     for list in [List::Requests, List::Limits] {
         for resource in ["cpu", "memory"] {

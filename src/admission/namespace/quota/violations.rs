@@ -1,19 +1,20 @@
-//! The words for what a quota refuses: a container that leaves an amount open, and pods or objects that find it full.
+//! The messages for what a quota refuses: a container without a required request or limit, and pods or objects that
+//! exceed it.
 
 use super::measure::{Measure, is_required};
-use super::{Cap, Usage};
+use super::{HardLimit, Usage};
 use crate::admission::namespace::pod::Pod;
 use crate::admission::namespace::quantities::show;
-use crate::admission::namespace::size::{Size, noun};
+use crate::admission::namespace::resources::{ContainerResources, noun};
 use crate::admission::namespace::violation::Violation;
 use crate::api::keys::queue_proxy::List;
 use crate::diagnostic::{all_of, quote};
 use crate::kube::Kind;
 use crate::value::{FieldPath, Text};
 
-/// A cap that has no room for the pods that a Deployment wants.
+/// A hard limit that has no room for the pods that a Deployment wants.
 pub(crate) struct Shortage<'a> {
-    pub cap: &'a Cap,
+    pub hard_limit: &'a HardLimit,
     pub used: Usage,
     pub pods: i64,
     /// The annotation that asks for that many.
@@ -23,57 +24,64 @@ pub(crate) struct Shortage<'a> {
     pub of_predecessors: Usage,
 }
 
-/// Mirrors `podEvaluator.Constraints`. `caps` are those of one quota.
-pub(in crate::admission::namespace) fn unspecified(caps: &[Cap], pod: &Pod) -> Vec<Violation> {
-    if pod.is_sized_as_a_whole() {
+/// Mirrors `podEvaluator.Constraints`. `hard_limits` are those of one quota.
+pub(in crate::admission::namespace) fn unspecified(
+    hard_limits: &[HardLimit],
+    pod: &Pod,
+) -> Vec<Violation> {
+    if pod.has_pod_level_resources() {
         return Vec::new();
     }
     let mut violations = Vec::new();
-    for size in &pod.sizes {
-        let mut first_cap = None;
+    for resources in &pod.container_resources {
+        let mut first_limit = None;
         let mut missing = Vec::new();
-        for cap in caps {
-            if let Measure::Compute(list, resource) = &cap.measure
+        for hard_limit in hard_limits {
+            if let Measure::Compute(list, resource) = &hard_limit.measure
                 && is_required(resource)
-                && size.get(*list, resource).is_none()
-                && cap.covers(pod)
+                && resources.get(*list, resource).is_none()
+                && hard_limit.covers(pod)
                 && !missing.contains(&(*list, resource.as_str()))
             {
-                first_cap.get_or_insert(cap);
+                first_limit.get_or_insert(hard_limit);
                 missing.push((*list, resource.as_str()));
             }
         }
-        violations.extend(first_cap.map(|cap| lacks(size, &missing, cap)));
+        violations.extend(first_limit.map(|hard_limit| lacks(resources, &missing, hard_limit)));
     }
     violations
 }
 
-fn lacks(size: &Size, missing: &[(List, &str)], cap: &Cap) -> Violation {
+fn lacks(
+    resources: &ContainerResources,
+    missing: &[(List, &str)],
+    hard_limit: &HardLimit,
+) -> Violation {
     let mut amounts = Vec::new();
     for &(list, resource) in missing {
-        amounts.push(size.describe(list, resource));
+        amounts.push(resources.describe(list, resource));
     }
     let (list, resource) = missing[0];
     Violation {
-        rule: cap.quota.clone(),
-        rule_field: cap.field(),
+        policy: hard_limit.quota.clone(),
+        policy_field: hard_limit.field(),
         problem: format!(
             "{} has {}, which the {} requires of every container",
-            size.title(),
+            resources.title(),
             all_of(&amounts),
-            cap.quota
+            hard_limit.quota
         ),
         remedy: format!(
             "set {}, or give the namespace a LimitRange with defaults",
-            size.knob(missing).unwrap_or_default()
+            resources.what_to_set(missing).unwrap_or_default()
         ),
-        path: size.field(list, resource),
-        setting: size.setting(list, resource),
+        path: resources.field(list, resource),
+        setting: resources.setting(list, resource),
         is_shortage: false,
     }
 }
 
-impl Cap {
+impl HardLimit {
     /// `object` is what is not created, as in "the Deployment `a`".
     pub fn refusal_of(&self, object: &str, used: Usage) -> Violation {
         let advice = match self.measure {
@@ -86,8 +94,8 @@ impl Cap {
             _ => "Old Revisions count until they are collected; `config-gc` says when",
         };
         Violation {
-            rule: self.quota.clone(),
-            rule_field: self.field(),
+            policy: self.quota.clone(),
+            policy_field: self.field(),
             problem: format!(
                 "the {} has no room for {object}: {}",
                 self.quota,
@@ -117,9 +125,9 @@ impl Cap {
 }
 
 impl<'a> Shortage<'a> {
-    pub fn new(cap: &'a Cap, used: Usage, pods: i64) -> Self {
+    pub fn new(hard_limit: &'a HardLimit, used: Usage, pods: i64) -> Self {
         Self {
-            cap,
+            hard_limit,
             used,
             pods,
             scale_field: None,
@@ -129,8 +137,8 @@ impl<'a> Shortage<'a> {
     }
 
     pub fn violation(self, pod: &Pod) -> Violation {
-        let cap = self.cap;
-        let each = cap.usage_of(pod);
+        let hard_limit = self.hard_limit;
+        let each = hard_limit.usage_of(pod);
         let mut needed = self.used;
         needed.add(each, self.pods);
 
@@ -138,14 +146,14 @@ impl<'a> Shortage<'a> {
             1 => "one more pod".to_owned(),
             count => format!("{count} more pods"),
         };
-        let tally = cap.tally(self.used);
+        let tally = hard_limit.tally(self.used);
         let mut violation = Violation {
-            rule: cap.quota.clone(),
-            rule_field: cap.field(),
-            problem: format!("the {} has no room for {pods}: {tally}", cap.quota),
+            policy: hard_limit.quota.clone(),
+            policy_field: hard_limit.field(),
+            problem: format!("the {} has no room for {pods}: {tally}", hard_limit.quota),
             remedy: format!(
                 "raise {} in the quota to {} or more",
-                quote(&cap.name),
+                quote(&hard_limit.name),
                 show(needed.all)
             ),
             path: None,
@@ -156,29 +164,29 @@ impl<'a> Shortage<'a> {
             violation.remedy += ", or start with fewer pods";
             violation.path.clone_from(&self.scale_field);
         }
-        if let Measure::Compute(list, resource) = &cap.measure {
-            let shares = pod.shares(*list, resource, pod.overhead(*list, resource));
-            violation.problem += &format!(", and each pod takes {} ({shares})", show(each.all));
+        if let Measure::Compute(list, resource) = &hard_limit.measure {
+            let breakdown = pod.breakdown(*list, resource, pod.overhead(*list, resource));
+            violation.problem += &format!(", and each pod takes {} ({breakdown})", show(each.all));
             violation.remedy += &format!(", or lower the {resource} {}s", noun(*list));
-            violation.remedy += &pod.sidecar_remark(*list, resource);
+            violation.remedy += &pod.queue_proxy_advice(*list, resource);
             if violation.path.is_none() {
                 let largest = pod.largest(*list, resource);
-                violation.path = largest.and_then(|size| size.field(*list, resource));
+                violation.path = largest.and_then(|resources| resources.field(*list, resource));
             }
-            if needed.firm <= cap.hard {
+            if needed.certain <= hard_limit.hard {
                 violation.setting = pod.setting(*list, resource);
             }
-        } else if let Some(claim) = cap.claims_of(pod).next() {
+        } else if let Some(claim) = hard_limit.claims_of(pod).next() {
             let each = show(each.all);
             violation.problem += &format!(", and the `ephemeral` volumes of each pod take {each}");
             violation.path.get_or_insert_with(|| claim.path.clone());
         }
-        violation.remedy += &self.remark_on_predecessors();
+        violation.remedy += &self.predecessors_note();
         violation
     }
 
     /// A line to follow the remedy. Empty if they take nothing.
-    fn remark_on_predecessors(&self) -> String {
+    fn predecessors_note(&self) -> String {
         if self.of_predecessors.all == 0 {
             return String::new();
         }

@@ -1,4 +1,4 @@
-//! A pod against a Pod Security standard.
+//! Checks a pod against a Pod Security standard.
 //!
 //! Knative refuses some fields whatever its feature flags say, so their checks are left out: privileged containers,
 //! `procMount`, `seLinuxOptions`, `windowsOptions`, `appArmorProfile`, `sysctls`, `hostPort`, `lifecycle`, and the types
@@ -7,13 +7,13 @@
 use k8s_openapi::api::core::v1::{Container, Probe, SeccompProfile, SecurityContext};
 
 use super::pod::{Pod, spec_field};
-use super::size::Size;
+use super::resources::ContainerResources;
 use super::standard::{Level, Standard};
 use super::violation::Violation;
 use crate::diagnostic::{all_of, quote};
 use crate::value::FieldPath;
 
-/// The minor versions of Kubernetes with which checks came.
+/// The minor version of Kubernetes that added each check.
 mod since {
     pub const PRIVILEGE_ESCALATION: i64 = 8;
     /// Before, the profile was an annotation.
@@ -52,7 +52,7 @@ const DROP_ALL: &str = "capabilities: {drop: [ALL]}";
 const NON_ROOT: &str = "runAsNonRoot: true";
 const SECCOMP: &str = "seccompProfile: {type: RuntimeDefault}";
 
-/// One for each thing that the pod has and must not, and one for all that it lacks.
+/// One violation for each forbidden field, and one for all the required fields that are missing.
 pub(super) fn violations(standard: &Standard, pod: &Pod) -> Vec<Violation> {
     let mut check = Check {
         standard,
@@ -69,13 +69,13 @@ pub(super) fn violations(standard: &Standard, pod: &Pod) -> Vec<Violation> {
         };
         check.identity("the pod", &identity, &spec_field("securityContext"));
     }
-    for (container, size) in pod.containers() {
-        check.probes(container, size);
+    for (container, resources) in pod.containers() {
+        check.probes(container, resources);
         if let Some(context) = &container.security_context {
-            check.container_context(context, size);
+            check.container_context(context, resources);
         }
     }
-    check.hardening();
+    check.required_fields();
     check.violations
 }
 
@@ -137,12 +137,16 @@ impl Check<'_> {
             return false;
         }
         match key.strip_prefix(CONTAINER_SECCOMP_PREFIX) {
-            Some(name) => self.pod.sizes.iter().any(|size| size.name == name),
+            Some(name) => self
+                .pod
+                .container_resources
+                .iter()
+                .any(|resources| resources.name == name),
             None => key == POD_SECCOMP,
         }
     }
 
-    fn probes(&mut self, container: &Container, size: &Size) {
+    fn probes(&mut self, container: &Container, resources: &ContainerResources) {
         if !self.standard.is_since(since::PROBE_HOST) {
             return;
         }
@@ -152,9 +156,9 @@ impl Check<'_> {
             ("startupProbe", &container.startup_probe),
         ] {
             if let Some((handler, host)) = probe.as_ref().and_then(probed_host) {
-                let title = size.title();
+                let title = resources.title();
                 let what = format!("the `{field}` of {title} has the host {}", quote(host));
-                let path = size.path.clone().key(field).key(handler).key("host");
+                let path = resources.path.clone().key(field).key(handler).key("host");
                 self.forbid(
                     &what,
                     path,
@@ -164,9 +168,9 @@ impl Check<'_> {
         }
     }
 
-    fn container_context(&mut self, context: &SecurityContext, size: &Size) {
-        let title = size.title();
-        let path = size.path.clone().key("securityContext");
+    fn container_context(&mut self, context: &SecurityContext, resources: &ContainerResources) {
+        let title = resources.title();
+        let path = resources.path.clone().key("securityContext");
         let identity = Identity {
             run_as_non_root: context.run_as_non_root,
             run_as_user: context.run_as_user,
@@ -223,52 +227,53 @@ impl Check<'_> {
     }
 
     /// Containers that lack the same fields share one violation.
-    fn hardening(&mut self) {
-        let mut groups: Vec<(Lack, Vec<&Size>)> = Vec::new();
-        for (container, size) in self.pod.containers() {
-            let lack = self.lack_of(container);
-            if lack.fields.is_empty() {
+    fn required_fields(&mut self) {
+        let mut groups: Vec<(MissingFields, Vec<&ContainerResources>)> = Vec::new();
+        for (container, resources) in self.pod.containers() {
+            let missing = self.missing_fields(container);
+            if missing.fields.is_empty() {
                 continue;
             }
-            match groups.iter_mut().find(|(other, _)| *other == lack) {
-                Some((_, sizes)) => sizes.push(size),
-                None => groups.push((lack, vec![size])),
+            match groups.iter_mut().find(|(other, _)| *other == missing) {
+                Some((_, container_resources)) => container_resources.push(resources),
+                None => groups.push((missing, vec![resources])),
             }
         }
-        for (lack, sizes) in groups {
-            self.violations.push(lack.violation(&sizes, self.standard));
+        for (missing, container_resources) in groups {
+            self.violations
+                .push(missing.violation(&container_resources, self.standard));
         }
     }
 
-    /// A field with a forbidden value has a violation of its own, so it is not lacking too.
-    fn lack_of(&self, container: &Container) -> Lack {
+    /// A field with a forbidden value has its own violation, so it is not reported as missing too.
+    fn missing_fields(&self, container: &Container) -> MissingFields {
         let own = container.security_context.clone().unwrap_or_default();
         let of_pod = self.pod.spec.security_context.clone().unwrap_or_default();
-        let mut lack = Lack {
+        let mut missing = MissingFields {
             fields: Vec::new(),
-            is_cured_by_defaults: true,
+            is_fixed_by_secure_defaults: true,
         };
         if own.allow_privilege_escalation.is_none()
             && self.restricts_since(since::PRIVILEGE_ESCALATION)
         {
-            lack.fields.push(NO_ESCALATION);
+            missing.fields.push(NO_ESCALATION);
         }
         let dropped = own.capabilities.as_ref().and_then(|it| it.drop.as_ref());
         let drops_all = dropped.is_some_and(|names| names.iter().any(|name| name == "ALL"));
         if !drops_all && self.restricts_since(since::DROPPED_CAPABILITIES) {
-            lack.fields.push(DROP_ALL);
+            missing.fields.push(DROP_ALL);
             // The secure defaults leave alone a container that has any `capabilities`.
-            lack.is_cured_by_defaults = own.capabilities.is_none();
+            missing.is_fixed_by_secure_defaults = own.capabilities.is_none();
         }
         if own.run_as_non_root.or(of_pod.run_as_non_root).is_none() && self.restricts_since(0) {
-            lack.fields.push(NON_ROOT);
+            missing.fields.push(NON_ROOT);
         }
         if own.seccomp_profile.or(of_pod.seccomp_profile).is_none()
             && self.restricts_since(since::SECCOMP_FIELD)
         {
-            lack.fields.push(SECCOMP);
+            missing.fields.push(SECCOMP);
         }
-        lack
+        missing
     }
 
     fn restricts_since(&self, minor: i64) -> bool {
@@ -277,8 +282,8 @@ impl Check<'_> {
 
     fn forbid(&mut self, what: &str, path: FieldPath, remedy: &str) {
         self.violations.push(Violation {
-            rule: self.standard.namespace.clone(),
-            rule_field: self.standard.label.clone(),
+            policy: self.standard.namespace.clone(),
+            policy_field: self.standard.label.clone(),
             problem: format!("{what}, which {} forbids", self.standard),
             remedy: remedy.into(),
             path: Some(path),
@@ -290,28 +295,31 @@ impl Check<'_> {
 
 /// What a container's `securityContext` lacks.
 #[derive(PartialEq)]
-struct Lack {
+struct MissingFields {
     fields: Vec<&'static str>,
-    is_cured_by_defaults: bool,
+    is_fixed_by_secure_defaults: bool,
 }
 
-impl Lack {
-    fn violation(&self, containers: &[&Size], standard: &Standard) -> Violation {
-        let titles: Vec<String> = containers.iter().map(|size| size.title()).collect();
+impl MissingFields {
+    fn violation(&self, containers: &[&ContainerResources], standard: &Standard) -> Violation {
+        let titles: Vec<String> = containers
+            .iter()
+            .map(|resources| resources.title())
+            .collect();
         let fields: Vec<String> = self.fields.iter().map(|field| quote(field)).collect();
         let (verb, whose) = match containers {
             [_] => ("lacks", "the container's"),
             _ => ("lack", "each container's"),
         };
         let mut remedy = format!("add that to {whose} `securityContext`");
-        if self.is_cured_by_defaults {
+        if self.is_fixed_by_secure_defaults {
             remedy += &format!(
                 ", or set `{SECURE_DEFAULTS}: enabled` in `config-features`, which does so for every new Revision"
             );
         }
         Violation {
-            rule: standard.namespace.clone(),
-            rule_field: standard.label.clone(),
+            policy: standard.namespace.clone(),
+            policy_field: standard.label.clone(),
             problem: format!(
                 "{} {verb} {}, which {standard} requires",
                 all_of(&titles),
@@ -319,7 +327,9 @@ impl Lack {
             ),
             remedy,
             path: Some(containers[0].path.clone().key("securityContext")),
-            setting: self.is_cured_by_defaults.then(|| SECURE_DEFAULTS.into()),
+            setting: self
+                .is_fixed_by_secure_defaults
+                .then(|| SECURE_DEFAULTS.into()),
             is_shortage: false,
         }
     }

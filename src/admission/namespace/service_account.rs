@@ -15,10 +15,10 @@ const ENFORCE_MOUNTABLE_SECRETS: &str = "kubernetes.io/enforce-mountable-secrets
 
 /// The ServiceAccounts of one namespace.
 #[derive(Default)]
-pub(super) struct Accounts {
-    /// Each with the Secrets that it restricts its pods to, if it does.
+pub(super) struct ServiceAccounts {
+    /// For each ServiceAccount, the Secrets that its pods are limited to, if it enforces mountable Secrets.
     by_name: BTreeMap<Text, Option<Mountable>>,
-    /// Whether the namespace has no others.
+    /// Whether these are known to be all the ServiceAccounts of the namespace.
     is_complete: bool,
 }
 
@@ -27,10 +27,10 @@ struct Mountable {
     pull_secrets: BTreeSet<Text>,
 }
 
-impl Accounts {
+impl ServiceAccounts {
     /// `is_dumped` says that the account comes from a dump.
     pub fn add(&mut self, account: &Object, is_dumped: bool) {
-        // A listing of a namespace's accounts always has this one, and a choice of them by name or label has not.
+        // A full listing always includes `default`, and a selection by name or label does not.
         self.is_complete |= is_dumped && account.name() == DEFAULT;
         let names = |list: &Value| list.items().iter().map(|it| it["name"].text()).collect();
         let is_enforced = parse_bool(account.annotations()[ENFORCE_MOUNTABLE_SECRETS].str());
@@ -42,7 +42,7 @@ impl Accounts {
     }
 
     /// Whether any pod could be refused.
-    pub fn are_binding(&self) -> bool {
+    pub fn can_refuse_pods(&self) -> bool {
         self.is_complete || self.by_name.values().any(Option::is_some)
     }
 
@@ -70,8 +70,8 @@ impl Accounts {
             path: Some(spec_field("serviceAccountName")),
             setting: None,
             is_shortage: false,
-            rule: key,
-            rule_field: FieldPath::of(&["metadata", "name"]),
+            policy: key,
+            policy_field: FieldPath::of(&["metadata", "name"]),
         }
     }
 }
@@ -106,18 +106,18 @@ fn used_secrets(pod: &Pod) -> Vec<(&str, FieldPath)> {
             secrets.push((name.as_str(), path));
         }
     }
-    for (container, size) in pod.containers() {
+    for (container, resources) in pod.containers() {
         for (index, variable) in container.env.iter().flatten().enumerate() {
             if let Some(source) = &variable.value_from
                 && let Some(secret) = &source.secret_key_ref
             {
-                let path = size.path.clone().key("env").index(index);
+                let path = resources.path.clone().key("env").index(index);
                 secrets.push((secret.name.as_str(), path));
             }
         }
         for (index, source) in container.env_from.iter().flatten().enumerate() {
             if let Some(secret) = &source.secret_ref {
-                let path = size.path.clone().key("envFrom").index(index);
+                let path = resources.path.clone().key("envFrom").index(index);
                 secrets.push((secret.name.as_str(), path));
             }
         }
@@ -128,8 +128,8 @@ fn used_secrets(pod: &Pod) -> Vec<(&str, FieldPath)> {
 fn unlisted(secret: &str, path: FieldPath, account: &Key, list: &str) -> Violation {
     let secret = quote(secret);
     Violation {
-        rule: account.clone(),
-        rule_field: FieldPath::of(&["metadata", "annotations", ENFORCE_MOUNTABLE_SECRETS]),
+        policy: account.clone(),
+        policy_field: FieldPath::of(&["metadata", "annotations", ENFORCE_MOUNTABLE_SECRETS]),
         problem: format!(
             "the pod uses the Secret {secret}, and the {account} allows only those that it lists"
         ),

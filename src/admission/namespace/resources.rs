@@ -14,8 +14,8 @@ use crate::value::{FieldPath, Map};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     Init,
-    /// An init container that keeps running. Knative does not allow one, so only another workload has it.
-    LastingInit,
+    /// An init container with `restartPolicy: Always`. Knative does not allow one, so only other workloads have it.
+    NativeSidecar,
     /// One of the user's containers that run side by side.
     Main,
     QueueProxy,
@@ -39,42 +39,42 @@ pub(super) struct Amount {
     pub follows_limit: bool,
 }
 
-pub(super) struct Size {
+pub(super) struct ContainerResources {
     pub name: String,
     pub role: Role,
-    /// The container's place in the Deployment.
+    /// The container's path in the Deployment.
     pub path: FieldPath,
     requests: BTreeMap<String, Amount>,
     limits: BTreeMap<String, Amount>,
 }
 
-impl Size {
+impl ContainerResources {
     pub fn of(container: &Container, role: Role, path: FieldPath) -> Self {
-        let mut size = Self {
+        let mut resources = Self {
             name: container.name.clone(),
             role,
             path,
             requests: BTreeMap::new(),
             limits: BTreeMap::new(),
         };
-        let Some(resources) = &container.resources else {
-            return size;
+        let Some(requirements) = &container.resources else {
+            return resources;
         };
         for (list, written) in [
-            (List::Requests, &resources.requests),
-            (List::Limits, &resources.limits),
+            (List::Requests, &requirements.requests),
+            (List::Limits, &requirements.limits),
         ] {
             for (resource, text) in written.iter().flatten() {
                 let origin = match role {
                     Role::QueueProxy => Origin::Settings,
-                    _ => Origin::Written(size.own_field(list, resource)),
+                    _ => Origin::Written(resources.own_field(list, resource)),
                 };
                 if let Some(quantity) = Quantity::parse(&text.0) {
-                    size.set_if_absent(list, resource, quantity, origin);
+                    resources.set_if_absent(list, resource, quantity, origin);
                 }
             }
         }
-        size
+        resources
     }
 
     /// Traces the queue-proxy's amounts to the annotations that set them. `serving` is the container that gets requests.
@@ -95,7 +95,7 @@ impl Size {
     }
 
     /// Mirrors `SetDefaults_Pod`: a limit without a request is the request too.
-    pub fn request_limits(&mut self) {
+    pub fn default_requests_to_limits(&mut self) {
         for (resource, limit) in &self.limits {
             self.requests
                 .entry(resource.clone())
@@ -136,7 +136,7 @@ impl Size {
     pub fn title(&self) -> String {
         let name = quote(&self.name);
         match self.role {
-            Role::Init | Role::LastingInit => format!("the init container {name}"),
+            Role::Init | Role::NativeSidecar => format!("the init container {name}"),
             Role::Main => format!("the container {name}"),
             Role::QueueProxy => format!("Knative's sidecar {name}"),
         }
@@ -172,7 +172,7 @@ impl Size {
         }
     }
 
-    /// The setting of Knative's that decides an amount which the user has left open.
+    /// The Knative setting that decides an amount which the user has not set.
     pub fn setting(&self, list: List, resource: &str) -> Option<String> {
         if self.written_field(list, resource).is_some() {
             return None;
@@ -180,14 +180,14 @@ impl Size {
         // Knative has settings for just the resources that it has annotations for.
         annotation_for(list, resource)?;
         match self.role {
-            Role::Init | Role::LastingInit => None,
+            Role::Init | Role::NativeSidecar => None,
             Role::Main => Some(format!("revision-{resource}-{}", noun(list))),
             Role::QueueProxy => Some(format!("queue-sidecar-{resource}-{}", noun(list))),
         }
     }
 
     /// What to set to change some amounts, as the object of "set". None if nothing can.
-    pub fn knob(&self, amounts: &[(List, &str)]) -> Option<String> {
+    pub fn what_to_set(&self, amounts: &[(List, &str)]) -> Option<String> {
         if self.role != Role::QueueProxy {
             let mut fields = Vec::new();
             for &(list, resource) in amounts {
@@ -225,7 +225,7 @@ impl Size {
     }
 }
 
-/// What one entry of a list is called.
+/// "request" or "limit".
 pub(super) fn noun(list: List) -> &'static str {
     match list {
         List::Requests => "request",

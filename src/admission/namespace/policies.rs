@@ -1,13 +1,13 @@
-//! All the rules of a namespace.
+//! All the policies of a namespace: its ServiceAccounts, LimitRanges, Pod Security labels and ResourceQuotas.
 
 use std::collections::BTreeMap;
 
-use super::account::Accounts;
 use super::classes::Classes;
 use super::limit_range::{self, LimitRange};
 use super::pod::Pod;
-use super::quota::{self, Cap};
-use super::security;
+use super::pod_security;
+use super::quota::{self, HardLimit};
+use super::service_account::ServiceAccounts;
 use super::standard::Standards;
 use super::violation::Violation;
 use crate::cluster::Cluster;
@@ -15,28 +15,28 @@ use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::{Key, Kind, Object};
 use crate::value::Text;
 
-/// How many orders of its LimitRanges a pod is tried in.
-const MOST_ORDERS: usize = 8;
+/// The most orderings of a namespace's LimitRanges that a pod is checked with.
+const MAX_ORDERINGS: usize = 8;
 
 #[derive(Default)]
-pub(crate) struct Rules {
+pub(crate) struct Policies {
     namespace: Text,
     classes: Classes,
-    accounts: Accounts,
+    service_accounts: ServiceAccounts,
     limit_ranges: Vec<LimitRange>,
     standards: Standards,
-    /// Quota by quota.
-    pub caps: Vec<Cap>,
+    /// Those of one ResourceQuota are adjacent.
+    pub hard_limits: Vec<HardLimit>,
     /// The objects that the API server would refuse, each with the first reason. An earlier version stays in force.
     pub invalid: Vec<(Key, Diagnostic)>,
 }
 
-impl Rules {
+impl Policies {
     /// By namespace, for those that have any. `before` is the cluster that the manifests were applied to.
     pub fn find(cluster: &Cluster, before: &Cluster, is_dump: bool) -> BTreeMap<Text, Self> {
         let mut objects: Vec<&Object> = cluster
             .objects()
-            .filter(|it| it.key.kind.is_rule() || it.key.kind.is_class())
+            .filter(|it| it.key.kind.is_policy() || it.key.kind.is_class())
             .collect();
         objects.sort_by_key(|object| &object.key);
         let mut classes = Classes::default();
@@ -47,45 +47,46 @@ impl Rules {
                 continue;
             }
             let namespace = object.key.governed_namespace();
-            let rules = by_namespace.entry(namespace.clone()).or_default();
-            rules.apply(object, before.get(&object.key), is_dump);
+            let policies = by_namespace.entry(namespace.clone()).or_default();
+            policies.apply(object, before.get(&object.key), is_dump);
         }
-        by_namespace.retain(|_, rules| !rules.is_empty());
-        for (namespace, rules) in &mut by_namespace {
-            rules.namespace = namespace.clone();
-            rules.classes = classes.clone();
+        by_namespace.retain(|_, policies| !policies.is_empty());
+        for (namespace, policies) in &mut by_namespace {
+            policies.namespace = namespace.clone();
+            policies.classes = classes.clone();
         }
         by_namespace
     }
 
-    /// The pod of a workload, or a Pod of a dump, with this namespace's defaults. None if the object is damaged.
+    /// The pod of a workload, or a Pod from a dump, with this namespace's defaults. None if it cannot be decoded.
     ///
-    /// The API server meets several LimitRanges in a new order each time, and a ReplicaSet keeps trying. So an order in
-    /// which the pod fits them all is the one that counts.
+    /// The API server applies several LimitRanges in a different order each time, and a ReplicaSet keeps retrying. So
+    /// the pod starts if there is any order in which it satisfies them all.
     pub fn pod_of(&self, object: &Object) -> Option<Pod> {
         let mut ranges: Vec<&LimitRange> = self.limit_ranges.iter().collect();
-        let first = Pod::of(object, &ranges, &self.classes)?;
-        if ranges.len() < 2 || self.size_violations(&first).is_empty() {
+        let first = self.pod_with_defaults(object, &ranges)?;
+        if ranges.len() < 2 || self.limit_range_violations(&first).is_empty() {
             return Some(first);
         }
-        for _ in 1..ranges.len().min(MOST_ORDERS) {
+        for _ in 1..ranges.len().min(MAX_ORDERINGS) {
             ranges.rotate_left(1);
-            let other = Pod::of(object, &ranges, &self.classes)?;
-            if self.size_violations(&other).is_empty() {
+            let other = self.pod_with_defaults(object, &ranges)?;
+            if self.limit_range_violations(&other).is_empty() {
                 return Some(other);
             }
         }
         Some(first)
     }
 
-    /// Why a pod is refused however much room there is. The API server stops at the first, and this finds them all.
+    /// Why a pod is refused even if the quotas have room. The API server stops at the first violation, and this finds
+    /// them all.
     pub fn violations(&self, pod: &Pod) -> Vec<Violation> {
-        let mut violations = self.accounts.violations(pod, &self.namespace);
-        violations.extend(self.size_violations(pod));
+        let mut violations = self.service_accounts.violations(pod, &self.namespace);
+        violations.extend(self.limit_range_violations(pod));
         if let Some(standard) = &self.standards.enforced {
-            violations.extend(security::violations(standard, pod));
+            violations.extend(pod_security::violations(standard, pod));
         }
-        for of_one_quota in self.caps.chunk_by(|a, b| a.quota == b.quota) {
+        for of_one_quota in self.hard_limits.chunk_by(|a, b| a.quota == b.quota) {
             violations.extend(quota::unspecified(of_one_quota, pod));
         }
         violations
@@ -96,23 +97,32 @@ impl Rules {
         let Some(warned) = &self.standards.warned else {
             return Vec::new();
         };
-        let mut warnings = security::violations(warned, pod);
+        let mut warnings = pod_security::violations(warned, pod);
         if let Some(enforced) = &self.standards.enforced {
-            let refusals = security::violations(enforced, pod);
+            let refusals = pod_security::violations(enforced, pod);
             warnings.retain(|warning| !refusals.iter().any(|it| has_same_cause(it, warning)));
         }
         warnings
     }
 
-    fn size_violations(&self, pod: &Pod) -> Vec<Violation> {
+    /// If several LimitRanges have a default for the same resource, the first wins.
+    fn pod_with_defaults(&self, object: &Object, ranges: &[&LimitRange]) -> Option<Pod> {
+        Pod::of(object, &self.classes, |resources| {
+            for range in ranges {
+                range.fill_in(resources);
+            }
+        })
+    }
+
+    fn limit_range_violations(&self, pod: &Pod) -> Vec<Violation> {
         let mut violations = Vec::new();
         for range in &self.limit_ranges {
             violations.extend(limit_range::violations(range, pod));
-            for size in &pod.sizes {
-                let mut unfit = limit_range::unfit_defaults(range, size);
-                // A request above the maximum is above the default limit too, which is mostly that maximum.
-                unfit.retain(|it| !violations.iter().any(|other| has_same_cause(other, it)));
-                violations.extend(unfit);
+            for resources in &pod.container_resources {
+                let mut conflicts = limit_range::conflicting_defaults(range, resources);
+                // The default limit is usually the maximum, so a request above both is reported only once.
+                conflicts.retain(|it| !violations.iter().any(|other| has_same_cause(other, it)));
+                violations.extend(conflicts);
             }
         }
         violations
@@ -120,7 +130,8 @@ impl Rules {
 
     fn apply(&mut self, object: &Object, earlier: Option<&Object>, is_dump: bool) {
         if object.key.kind == Kind::ServiceAccount {
-            self.accounts.add(object, is_dump && earlier.is_some());
+            self.service_accounts
+                .add(object, is_dump && earlier.is_some());
             return;
         }
         let Some(error) = self.add(object, is_dump && earlier == Some(object)) else {
@@ -132,7 +143,7 @@ impl Rules {
         }
     }
 
-    /// Adds nothing if there is an error. `is_stored` says that a cluster has the object just so.
+    /// Adds nothing if there is an error. `is_stored` says that a real cluster has accepted exactly this object.
     fn add(&mut self, object: &Object, is_stored: bool) -> Option<Diagnostic> {
         let mut diagnostics = Diagnostics::default();
         match object.key.kind {
@@ -150,9 +161,9 @@ impl Rules {
                 }
             }
             _ => {
-                let caps = quota::read(object, &mut diagnostics);
+                let hard_limits = quota::read(object, &mut diagnostics);
                 if !diagnostics.has_errors() {
-                    self.caps.extend(caps);
+                    self.hard_limits.extend(hard_limits);
                 }
             }
         }
@@ -160,15 +171,15 @@ impl Rules {
     }
 
     fn is_empty(&self) -> bool {
-        !self.accounts.are_binding()
+        !self.service_accounts.can_refuse_pods()
             && self.limit_ranges.is_empty()
             && self.standards.enforced.is_none()
             && self.standards.warned.is_none()
-            && self.caps.is_empty()
+            && self.hard_limits.is_empty()
             && self.invalid.is_empty()
     }
 }
 
 fn has_same_cause(a: &Violation, b: &Violation) -> bool {
-    a.rule == b.rule && a.path.is_some() && a.path == b.path
+    a.policy == b.policy && a.path.is_some() && a.path == b.path
 }

@@ -1,8 +1,8 @@
-//! Which objects are brought to rest together.
+//! Which objects are reconciled together.
 //!
-//! A Route or a DomainMapping may name what any source makes, so in general all objects must go through a plan's history
-//! side by side. But most Services keep to themselves. Taking those one at a time gives the same result, and does all the
-//! work on a Service while its objects are in the processor's cache.
+//! A Route or a DomainMapping may refer to any Service's children, so in general all objects must be reconciled step by
+//! step together. But most Services neither refer to another nor are referred to. Reconciling those one at a time gives
+//! the same result, and does all the work on a Service while its objects are in the processor's cache.
 
 use rustc_hash::FxHashSet;
 
@@ -21,22 +21,22 @@ pub(super) enum Batch {
 
 /// The Services that something else may be waiting for.
 #[derive(Default)]
-pub(super) struct Ties {
-    /// The namespaces with a Route that is no Service's, and so may follow any Configuration.
+pub(super) struct CrossReferences {
+    /// The namespaces with a standalone Route, which may refer to any Configuration.
     namespaces: FxHashSet<Text>,
     /// The Services with the name that some DomainMapping points to.
     mapped: FxHashSet<Key>,
 }
 
-impl Ties {
+impl CrossReferences {
     pub fn find(store: &mut Store) -> Self {
-        let mut ties = Self::default();
+        let mut references = Self::default();
         let mut mappings = Vec::new();
         let cluster = store.cluster();
         for object in cluster.objects() {
             match object.key.kind {
                 Kind::Route if cluster.root_of(object).key.kind != Kind::KnativeService => {
-                    ties.namespaces.insert(object.namespace().clone());
+                    references.namespaces.insert(object.namespace().clone());
                 }
                 Kind::DomainMapping => mappings.push(object.key.clone()),
                 _ => {}
@@ -47,10 +47,12 @@ impl Ties {
             let id = store.id(&key);
             if let Some(mapping) = store.get::<DomainMappingSpec>(id) {
                 let name = mapping.spec.target.name.clone();
-                ties.mapped.insert(key.sibling(Kind::KnativeService, name));
+                references
+                    .mapped
+                    .insert(key.sibling(Kind::KnativeService, name));
             }
         }
-        ties
+        references
     }
 
     pub fn batch_of(&self, service: Id, store: &mut Store) -> Batch {
@@ -59,14 +61,14 @@ impl Ties {
             return Batch::Together;
         }
         match store.get::<ServiceSpec>(service) {
-            Some(found) if names_only_its_own(&found) => Batch::Alone(service),
+            Some(found) if routes_only_to_own_revisions(&found) => Batch::Alone(service),
             _ => Batch::Together,
         }
     }
 }
 
-/// Knative makes a Service's Revisions start with its name.
-fn names_only_its_own(service: &Service) -> bool {
+/// Knative requires the names of a Service's Revisions to start with the Service's name.
+fn routes_only_to_own_revisions(service: &Service) -> bool {
     let mut names = service.spec.traffic.iter().map(|it| &it.revision_name);
     names.all(|name| name.is_empty() || name.starts_with(service.name().as_str()))
 }

@@ -17,7 +17,7 @@ use crate::readiness::network::{awaiting_certificate, certificate_failed};
 use crate::settings::{Releases, Settings};
 use crate::value::{Map, Text};
 
-/// Every public rule of an Ingress then answers all its challenges, whatever their hosts.
+/// In these releases, every public rule of an Ingress serves all its ACME challenges, whatever their hosts.
 pub(super) const SHARES_CHALLENGES: Releases = Releases::before("1.21");
 
 pub(super) struct Request<'a> {

@@ -43,7 +43,8 @@ pub(super) fn reconcile(
     Ok(())
 }
 
-/// The Revision for the present template, if there is one. The error is for a name that another Revision has.
+/// The Revision for the current template, if there is one. It is an error if the template has a name that another
+/// Revision uses.
 pub(super) fn existing_revision(
     context: &mut Context,
     configuration: &Configuration,

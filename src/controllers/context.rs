@@ -1,4 +1,4 @@
-//! What one reconcile sees of the cluster, and what it has to say. `save` has the ways in which it writes.
+//! What one reconcile reads from the cluster, and what it reports. Its writes are in `save`.
 
 use std::rc::Rc;
 
@@ -13,8 +13,8 @@ use crate::kube::{Key, Kind, Object};
 use crate::settings::Settings;
 use crate::value::Text;
 
-/// Something to tell the user. Its path is within an object of the given kind: the one reconciled, or a child.
-pub(crate) struct Trouble {
+/// A diagnostic from a reconcile. Its path is within an object of the given kind: the one reconciled, or a child.
+pub(crate) struct ReconcileDiagnostic {
     pub kind: Kind,
     pub diagnostic: Diagnostic,
 }
@@ -37,18 +37,18 @@ pub(super) struct Effects {
     pub reads: Vec<Id>,
     pub writes: Vec<(Id, Write)>,
     /// These last until the task's next run.
-    pub troubles: Vec<Trouble>,
-    /// Notes on the plan as a whole, which later runs do not take back.
+    pub reconcile_diagnostics: Vec<ReconcileDiagnostic>,
+    /// Notes on the plan as a whole. These are kept when the task runs again.
     pub assumptions: Vec<Diagnostic>,
 }
 
 impl Effects {
     pub fn new() -> Self {
         Self {
-            // A Route's reconcile, the longest, reads about so many.
+            // About as many objects as a Route's reconcile reads, which is the longest.
             reads: Vec::with_capacity(16),
             writes: Vec::new(),
-            troubles: Vec::new(),
+            reconcile_diagnostics: Vec::new(),
             assumptions: Vec::new(),
         }
     }
@@ -62,7 +62,7 @@ pub(super) struct Context<'a, 'cluster> {
     /// The object that is being reconciled, and its UID.
     pub owner: Id,
     pub owner_uid: &'a str,
-    /// False while this is only a look for drift, which nothing in a real cluster would have set off.
+    /// False if this reconcile only looks for drift, and nothing would have triggered it in a real cluster.
     pub is_triggered: bool,
     pub effects: Effects,
 }
@@ -108,12 +108,13 @@ impl Context<'_, '_> {
         keys.iter().filter_map(|key| self.get_stored(key)).collect()
     }
 
-    /// For an object that is absent. What this plan has deleted is known to be gone.
-    pub fn is_taken_to_exist(&self, key: &Key) -> bool {
+    /// Whether an object that is not in the input is assumed to exist. One that this plan has deleted is known to be
+    /// gone.
+    pub fn is_assumed_to_exist(&self, key: &Key) -> bool {
         self.world.assume_absent_exist && !self.cluster().was_deleted(key)
     }
 
-    /// Watches a child, and returns whether it exists. If it is somebody else's, `condition` turns false.
+    /// Watches a child, and returns whether it exists. If it has another owner, or none, `condition` turns false.
     pub fn has_child(
         &mut self,
         key: &Key,
@@ -145,8 +146,9 @@ impl Context<'_, '_> {
         Err(self.fail(Diagnostic::error(Code::NotOwned, message).help(help)))
     }
 
-    /// Knative does not watch Images or a placeholder's Endpoints, and mends them only when it has other work to do.
-    pub fn mends_unwatched(&self) -> bool {
+    /// Knative does not watch Images or a placeholder's Endpoints, so it repairs them only when something else triggers
+    /// a reconcile.
+    pub fn repairs_unwatched(&self) -> bool {
         self.is_triggered || !self.effects.writes.is_empty()
     }
 
@@ -158,7 +160,9 @@ impl Context<'_, '_> {
 
     /// Reports something about a child of this kind.
     pub fn report_on(&mut self, kind: Kind, diagnostic: Diagnostic) {
-        self.effects.troubles.push(Trouble { kind, diagnostic });
+        self.effects
+            .reconcile_diagnostics
+            .push(ReconcileDiagnostic { kind, diagnostic });
     }
 
     pub fn fail(&mut self, diagnostic: Diagnostic) -> Halt {

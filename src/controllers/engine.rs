@@ -1,4 +1,4 @@
-//! Runs the controllers, and the rest of the cluster in between.
+//! Runs Knative's controllers, and simulates the rest of the cluster in between.
 //!
 //! Controllers run until none has anything to do. Then the first class of object that is waiting becomes ready, in the
 //! order certificates, pods, ingresses, and they run again. The order matters: a rollout starts only when the new
@@ -8,16 +8,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::batch::Ties;
-use super::context::{Context, Effects, Outcome, Trouble, Write};
+use super::batch::CrossReferences;
+use super::context::{Context, Effects, Outcome, ReconcileDiagnostic, Write};
 use super::namespaces::Namespaces;
 use super::save::next_generation;
-use super::schedule::{Controller, News, Schedule, Task};
+use super::schedule::{Change, Controller, Schedule, Task};
 use super::store::{Id, Store};
 use super::world::World;
 use super::{
-    autoscaler, configuration, domain_mapping, environment, labeler, revision, route,
-    serverless_service, service,
+    autoscaler, configuration, domain_mapping, labeler, revision, route, serverless_service,
+    service, simulation,
 };
 use crate::api::codec::Decode;
 use crate::api::conditions::{Condition, READY};
@@ -27,13 +27,14 @@ use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Object};
 
-/// A sound history takes under 20 for each Revision that it waits for. Two owners that fight over a child never stop.
+/// A healthy object is changed fewer than 20 times for each Revision that it waits for. Two owners that fight over a
+/// child never stop.
 const MOST_CHANGES_PER_OBJECT: u32 = 200;
 
-/// A plain Service has so many, itself included.
+/// How many objects a plain Knative Service has, itself included.
 const OBJECTS_PER_SERVICE: usize = 14;
 
-/// A controller. However far it gets, the status that it has worked out is kept.
+/// A controller's reconcile function. Its changes to the status are kept even if it stops early.
 type Reconcile<S> = fn(&mut Context, &Resource<S>, &mut Status<<S as Spec>::Status>) -> Outcome;
 
 /// What has happened to an object in this plan.
@@ -46,11 +47,11 @@ struct History {
     is_triggered: bool,
 }
 
-/// What is left to say once the cluster is quiet.
+/// The result, once no controller has anything left to do.
 pub(crate) struct Settled {
     /// From the last reconcile of each object.
-    pub troubles: Vec<(Key, Trouble)>,
-    /// What was taken for granted, and the damage that was found in the live state.
+    pub reconcile_diagnostics: Vec<(Key, ReconcileDiagnostic)>,
+    /// Notes on what was assumed, and errors for live objects that could not be decoded.
     pub assumptions: Vec<Diagnostic>,
     /// All that was created, changed or deleted, or the Knative Service that it belongs to. A new status does not count.
     pub written: Vec<Key>,
@@ -62,10 +63,10 @@ pub(crate) struct Engine<'a> {
     store: Store<'a>,
     schedule: Schedule,
     histories: FxHashMap<Id, History>,
-    /// What has been created or changed and is not ready yet, by its place in [`environment::WAITING_KINDS`].
+    /// What has been created or changed and is not ready yet, by its place in [`simulation::WAITING_KINDS`].
     waiting: [Vec<Id>; 3],
     /// From the last run of each task.
-    troubles: BTreeMap<Task, Vec<Trouble>>,
+    reconcile_diagnostics: BTreeMap<Task, Vec<ReconcileDiagnostic>>,
     assumptions: Vec<Diagnostic>,
 }
 
@@ -77,7 +78,7 @@ impl<'a> Engine<'a> {
             schedule: Schedule::default(),
             histories: FxHashMap::default(),
             waiting: Default::default(),
-            troubles: BTreeMap::new(),
+            reconcile_diagnostics: BTreeMap::new(),
             assumptions: Vec::new(),
         }
     }
@@ -90,25 +91,27 @@ impl<'a> Engine<'a> {
         &self.store.namespaces
     }
 
-    /// Lets what happened since the live state was taken reach these sources, before anything is applied to them.
-    pub fn catch_up<'k>(&mut self, sources: impl Iterator<Item = &'k Key>) {
-        for source in sources {
-            let family = self.family(source);
-            for member in &family {
+    /// Brings these Knative objects up to date before anything is applied to them: reconciles edits that their
+    /// controllers had not seen yet, takes the rollout steps that are due, and finishes pending deletions.
+    pub fn catch_up<'k>(&mut self, roots: impl Iterator<Item = &'k Key>) {
+        for root in roots {
+            let members = self.with_descendants(root);
+            for member in &members {
                 let id = self.store.id(&member.key);
                 if has_unseen_edit(member) {
-                    self.schedule.notify(&mut self.store, id, News::Spec, None);
+                    self.schedule
+                        .notify(&mut self.store, id, Change::Spec, None);
                 }
                 if member.key.kind == Kind::Ingress
-                    && environment::catch_up(&mut self.store, id, self.world)
+                    && simulation::catch_up(&mut self.store, id, self.world)
                     && let Some(owner) = member.controller_key()
                 {
                     let owner = self.store.id(&owner);
                     self.publish(owner, Write::Other, None);
                 }
             }
-            for member in &family {
-                if member.key != *source && is_terminating(member) {
+            for member in &members {
+                if member.key != *root && is_terminating(member) {
                     self.delete(&member.key);
                 }
             }
@@ -116,28 +119,28 @@ impl<'a> Engine<'a> {
         self.settle();
     }
 
-    /// Makes room for what so many new sources will make.
-    pub fn expect(&mut self, new_sources: usize) {
-        self.store.reserve(new_sources * OBJECTS_PER_SERVICE);
+    /// Reserves memory for this many new Knative objects and their children.
+    pub fn expect(&mut self, new_roots: usize) {
+        self.store.reserve(new_roots * OBJECTS_PER_SERVICE);
     }
 
-    /// Stores a source that has been admitted.
-    pub fn store(&mut self, mut source: Object) {
-        let old = self.store.cluster().get(&source.key);
-        let write = next_generation(&mut source, old, self.world);
-        if old != Some(&source) {
-            let id = self.store.put(source);
+    /// Stores a Knative object that has passed admission.
+    pub fn store(&mut self, mut root: Object) {
+        let old = self.store.cluster().get(&root.key);
+        let write = next_generation(&mut root, old, self.world);
+        if old != Some(&root) {
+            let id = self.store.put(root);
             self.publish(id, write, None);
         }
     }
 
-    /// Deletes a source with all that it owns, and runs the finalizers.
+    /// Deletes a Knative object with all that it owns, and runs the finalizers.
     pub fn delete(&mut self, key: &Key) {
         for gone in self.store.delete(key) {
             let id = self.store.id(&gone.key);
             let mut context = self.context(id, gone.uid().str(), true);
             match gone.key.kind {
-                // A finalizer that is refused has nobody left to tell.
+                // If the finalizer's write is refused, there is no object left to report it on.
                 Kind::Route => _ = labeler::finalize(&mut context, &gone.key),
                 Kind::DomainMapping => domain_mapping::finalize(&mut context, &gone.key),
                 _ => {}
@@ -148,9 +151,9 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// Queues a source and all that it owns, to find what is out of line.
-    pub fn inspect(&mut self, source: &Key) {
-        for member in self.family(source) {
+    /// Queues a Knative object and all that it owns, to find drift.
+    pub fn inspect(&mut self, root: &Key) {
+        for member in self.with_descendants(root) {
             let id = self.store.id(&member.key);
             self.schedule.inspect(&mut self.store, id);
         }
@@ -161,10 +164,11 @@ impl<'a> Engine<'a> {
         while self.retry_refused() {
             self.settle();
         }
-        let mut troubles = Vec::new();
-        for (task, of_task) in self.troubles {
+        let mut reconcile_diagnostics = Vec::new();
+        for (task, of_task) in self.reconcile_diagnostics {
             let key = self.store.key(task.object);
-            troubles.extend(of_task.into_iter().map(|trouble| (key.clone(), trouble)));
+            reconcile_diagnostics
+                .extend(of_task.into_iter().map(|reported| (key.clone(), reported)));
         }
         let mut written = BTreeSet::new();
         for (&id, history) in &self.histories {
@@ -174,42 +178,43 @@ impl<'a> Engine<'a> {
         }
         let written = written.into_iter().map(|id| self.store.key(id).clone());
         let written = written.collect();
-        self.assumptions.append(&mut self.store.damage);
+        self.assumptions.append(&mut self.store.decode_errors);
         Settled {
-            troubles,
+            reconcile_diagnostics,
             assumptions: self.assumptions,
             written,
             namespaces: self.store.namespaces,
         }
     }
 
-    /// Tries again what the namespaces have refused, now that all else has made room. Returns whether any got in.
+    /// Retries the pods and objects that namespaces refused, since quota may have been freed. Returns whether any was
+    /// admitted.
     fn retry_refused(&mut self) -> bool {
-        let mut has_news = false;
+        let mut has_changed = false;
         for key in self.store.namespaces.refused(self.store.cluster()) {
             let id = self.store.id(&key);
-            if environment::retry_pods(&mut self.store, id, self.world) {
+            if simulation::retry_pods(&mut self.store, id, self.world) {
                 self.schedule
-                    .notify(&mut self.store, id, News::Status, None);
-                has_news = true;
+                    .notify(&mut self.store, id, Change::Status, None);
+                has_changed = true;
             }
         }
         for key in self.store.namespaces.take_unblocked() {
             let id = self.store.id(&key);
             self.schedule.inspect(&mut self.store, id);
-            has_news = true;
+            has_changed = true;
         }
-        has_news
+        has_changed
     }
 
-    /// Runs until the cluster is quiet.
+    /// Runs until no controller has anything to do.
     fn settle(&mut self) {
-        let ties = Ties::find(&mut self.store);
-        while self.schedule.start_batch(&mut self.store, &ties) {
+        let references = CrossReferences::find(&mut self.store);
+        while self.schedule.start_batch(&mut self.store, &references) {
             self.settle_batch();
             self.store.flush();
         }
-        // A status may have changed without any controller to tell.
+        // Write out the statuses that changed without queueing any controller.
         self.store.flush();
     }
 
@@ -222,16 +227,16 @@ impl<'a> Engine<'a> {
                 break;
             };
             for id in std::mem::take(class) {
-                if environment::become_ready(&mut self.store, id, self.world) {
+                if simulation::become_ready(&mut self.store, id, self.world) {
                     self.schedule
-                        .notify(&mut self.store, id, News::Status, None);
+                        .notify(&mut self.store, id, Change::Status, None);
                 }
             }
         }
     }
 
     fn run(&mut self, task: Task) {
-        self.troubles.remove(&task);
+        self.reconcile_diagnostics.remove(&task);
         if self.history(task.object).changes > MOST_CHANGES_PER_OBJECT {
             self.give_up(task);
             return;
@@ -267,7 +272,7 @@ impl<'a> Engine<'a> {
             drop(object);
             self.store.set_status::<S>(id, status);
             self.schedule
-                .notify(&mut self.store, id, News::Status, Some(task));
+                .notify(&mut self.store, id, Change::Status, Some(task));
         }
     }
 
@@ -292,8 +297,9 @@ impl<'a> Engine<'a> {
 
         self.schedule.finish(task, &effects.reads, has_halted);
         self.assumptions.extend(effects.assumptions);
-        if !effects.troubles.is_empty() {
-            self.troubles.insert(task, effects.troubles);
+        if !effects.reconcile_diagnostics.is_empty() {
+            self.reconcile_diagnostics
+                .insert(task, effects.reconcile_diagnostics);
         }
         if !effects.writes.is_empty() {
             self.history(task.object).changes += 1;
@@ -302,8 +308,9 @@ impl<'a> Engine<'a> {
             if write == Write::Created {
                 self.schedule.adopt(written, task.object);
             }
-            // A reconcile goes on with what it has written, and need not see it again. But one that only looked for
-            // drift has passed over what Knative does not watch, and a Route takes a rollout's pace from its Ingress.
+            // A reconcile need not run again for its own writes, with two exceptions. One that only looked for drift
+            // has skipped the children that Knative does not watch. And a Route reads a rollout's step times back from
+            // its Ingress.
             let must_see_it = write != Write::Created
                 && (!is_triggered || self.store.key(written).kind == Kind::Ingress);
             let except = if must_see_it { None } else { Some(task) };
@@ -321,10 +328,10 @@ impl<'a> Engine<'a> {
         history.is_triggered = true;
         history.is_written = true;
         self.schedule
-            .notify(&mut self.store, written, News::Spec, except);
+            .notify(&mut self.store, written, Change::Spec, except);
 
         let kind = self.store.key(written).kind;
-        let class = environment::WAITING_KINDS
+        let class = simulation::WAITING_KINDS
             .iter()
             .position(|waiting| *waiting == kind);
         if write != Write::Other
@@ -337,12 +344,12 @@ impl<'a> Engine<'a> {
     fn give_up(&mut self, task: Task) {
         let key = self.store.key(task.object);
         let message = format!("the controllers never stop changing the children of {key}");
-        let trouble = Trouble {
+        let reported = ReconcileDiagnostic {
             kind: key.kind,
             diagnostic: Diagnostic::error(Code::NotReady, message)
                 .help("check that no two objects claim the same child"),
         };
-        self.troubles.insert(task, vec![trouble]);
+        self.reconcile_diagnostics.insert(task, vec![reported]);
     }
 
     fn context<'c>(&'c mut self, owner: Id, uid: &'c str, is_triggered: bool) -> Context<'c, 'a> {
@@ -361,11 +368,11 @@ impl<'a> Engine<'a> {
         self.histories.entry(id).or_default()
     }
 
-    /// A source and all that it owns.
-    fn family(&self, source: &Key) -> Vec<Object> {
+    /// A Knative object and all that it owns.
+    fn with_descendants(&self, root: &Key) -> Vec<Object> {
         let cluster = self.store.cluster();
-        match cluster.get(source) {
-            Some(source) => cluster.family(source).into_iter().cloned().collect(),
+        match cluster.get(root) {
+            Some(root) => cluster.family(root).into_iter().cloned().collect(),
             None => Vec::new(),
         }
     }

@@ -1,7 +1,7 @@
 //! What the Ingresses of Routes and of DomainMappings have in common.
 
 use super::context::{Context, Outcome};
-use super::environment::usual_gateway;
+use super::simulation::usual_gateway;
 use crate::api::Metadata;
 use crate::api::conditions::{Condition, Conditions, INGRESS_READY};
 use crate::api::keys::networking::{CERTIFICATE_CLASS, HTTP_PROTOCOL, INGRESS_CLASS};
@@ -18,7 +18,7 @@ pub(super) const NOT_CONFIGURED: Condition =
 const ENABLED: &str = "Enabled";
 const REDIRECTED: &str = "Redirected";
 
-/// The owner's annotations over `base`, without the second spellings of the class annotations.
+/// The owner's annotations on top of `base`, without the legacy spellings of the class annotations.
 pub(super) fn inherited_annotations(owner: &Metadata, base: Map) -> Map {
     let left_out = [LAST_APPLIED, INGRESS_CLASS.0[1], CERTIFICATE_CLASS.0[1]];
     base.union(&owner.annotations.without(|key| left_out.contains(&key)))
@@ -58,7 +58,7 @@ pub(super) fn http_option(
     Ok(Some(option.into()))
 }
 
-/// Knative does not ask who owns an Ingress of the right name.
+/// Knative does not check the owner of an existing Ingress with this name.
 pub(super) fn save(context: &mut Context, mut desired: Ingress) -> Outcome {
     let key = desired.key();
     let mut has_address = false;
@@ -70,7 +70,7 @@ pub(super) fn save(context: &mut Context, mut desired: Ingress) -> Outcome {
         if class(&existing) == class(&desired) {
             has_address = existing.status.has_address();
         } else {
-            // Another ingress takes over, and reports an address of its own.
+            // Another ingress controller takes over, and reports its own address.
             context.clear_status(&key);
         }
     }

@@ -32,8 +32,8 @@ pub(super) fn finalize(context: &mut Context, route: &Key) -> Outcome {
     release_others(context, route, &BTreeSet::new())
 }
 
-/// A target reaches its Revision and that one's Configuration. One that follows a Configuration also reaches the
-/// newest Revision, before that is ready.
+/// A target refers to its Revision and to that Revision's Configuration. A target with `latestRevision` also refers to
+/// the newest Revision, even before that is ready.
 fn add_reached(
     context: &mut Context,
     route: &Route,
@@ -66,7 +66,7 @@ fn add_reached(
     reached.insert(key);
 }
 
-/// Takes the Route's name off all that has it and is not among `reached`.
+/// Removes the Route from the `routes` annotation of every object that is not in `reached`.
 fn release_others(context: &mut Context, route: &Key, reached: &BTreeSet<Key>) -> Outcome {
     for revision in context.list_stored(Kind::Revision, Index::RoutedBy, &route.name) {
         let is_active = revision.labels()[keys::ROUTING_STATE].str() == routing_state::ACTIVE;

@@ -1,17 +1,16 @@
 //! Knative's controllers, run over the in-memory cluster.
 //!
-//! Each has two halves, as upstream: pure builders of the children that it wants, and a `reconcile` that brings the
-//! existing ones in line. `engine` runs them.
+//! Each has two halves, as upstream: pure builders of the children that it wants, and a `reconcile` that updates the
+//! existing ones to match. `engine` runs them.
 
 mod autoscaler;
 mod batch;
 mod certificate;
-pub(crate) mod collection;
 mod configuration;
 mod context;
 mod domain_mapping;
 mod engine;
-mod environment;
+pub(crate) mod gc;
 mod ingress;
 mod labeler;
 mod namespaces;
@@ -21,11 +20,12 @@ mod save;
 mod schedule;
 mod serverless_service;
 mod service;
+mod simulation;
 mod store;
 pub(crate) mod wildcard;
 mod world;
 
-pub(crate) use context::Trouble;
+pub(crate) use context::ReconcileDiagnostic;
 pub(crate) use engine::Engine;
 pub(crate) use namespaces::{Effect, Finding, Namespaces};
 pub(crate) use revision::{HASHES_DEPLOYMENTS, KEEPS_LIVENESS_PORT, POD_CHANGES};

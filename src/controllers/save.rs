@@ -1,4 +1,4 @@
-//! How a reconcile writes. What a builder wants is laid over the stored object, so that fields which knplan does not
+//! How a reconcile writes. The desired fields are merged into the stored object, so that fields which knplan does not
 //! know survive, and the result goes through admission.
 
 use super::context::{Context, Halt, Outcome, Write};
@@ -23,7 +23,7 @@ impl Context<'_, '_> {
         let diagnostics = admission::admit_child(&mut object, old, owner, self.settings);
         if diagnostics.has_errors() {
             for error in diagnostics.0.into_iter().filter(Diagnostic::is_error) {
-                self.report_on(object.key.kind, refusal(&object, error));
+                self.report_on(object.key.kind, child_refused(&object, error));
             }
             return Err(Halt);
         }
@@ -62,9 +62,9 @@ impl Context<'_, '_> {
         self.save(with_spec(object, &desired))
     }
 
-    /// Like `save_whole`, for a Configuration or a Route. It is compared with today's defaults filled in, so a default
-    /// that has moved is no reason for a new Revision.
-    pub fn save_source(&mut self, desired: Object) -> Outcome {
+    /// Like `save_whole`, for a Configuration or a Route. The stored one is compared with the current defaults filled
+    /// in, so a changed default alone creates no new Revision.
+    pub fn save_with_defaults(&mut self, desired: Object) -> Outcome {
         let Some(mut object) = self.cluster().get(&desired.key).cloned() else {
             return self.save(desired);
         };
@@ -101,9 +101,9 @@ impl Context<'_, '_> {
 
     /// Reads a stored spec for an update, which needs other fields of it than readiness does.
     pub fn decode_spec<S: Decode>(&mut self, object: &Object) -> Outcome<S> {
-        decode_field(object, "spec").map_err(|damage| {
-            let diagnostic = damage.diagnostic(object.key.subject(), object);
-            self.store.damage.push(diagnostic);
+        decode_field(object, "spec").map_err(|error| {
+            let diagnostic = error.diagnostic(object.key.subject(), object);
+            self.store.decode_errors.push(diagnostic);
             Halt
         })
     }
@@ -170,7 +170,7 @@ pub(super) fn next_generation(object: &mut Object, old: Option<&Object>, world: 
 }
 
 /// Rewords admission's error for a user who never wrote the child.
-fn refusal(child: &Object, mut error: Diagnostic) -> Diagnostic {
+fn child_refused(child: &Object, mut error: Diagnostic) -> Diagnostic {
     let mut place = "";
     if let Some(path) = &error.path
         && is_in_queue_proxy(child, path)

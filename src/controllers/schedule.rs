@@ -1,11 +1,11 @@
 //! Which controller runs next.
 //!
 //! A task runs again when its object changes, or one that it has read. A new spec travels down from a Service to its
-//! pods, and a new status travels up. Taking the tasks in those two orders lets each see all its news at once.
+//! pods, and a new status travels up. Running the tasks in those two orders lets each see all its changes at once.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::batch::{Batch, Ties};
+use super::batch::{Batch, CrossReferences};
 use super::store::{Id, Store};
 use crate::kube::Kind;
 
@@ -44,27 +44,27 @@ pub(super) struct Task {
 
 /// What has changed about an object, the more urgent first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum News {
+pub(super) enum Change {
     /// Its metadata or its spec, or that it exists.
     Spec,
     Status,
 }
 
 /// The controllers that run before any Route's, in order.
-const FIRST_WAVE: [(Controller, News); 10] = [
-    (Controller::Service, News::Spec),
-    (Controller::Configuration, News::Spec),
-    (Controller::Labeler, News::Spec),
-    (Controller::Revision, News::Spec),
-    (Controller::Autoscaler, News::Spec),
-    (Controller::ServerlessService, News::Spec),
-    (Controller::ServerlessService, News::Status),
-    (Controller::Autoscaler, News::Status),
-    (Controller::Revision, News::Status),
-    (Controller::Configuration, News::Status),
+const FIRST_WAVE: [(Controller, Change); 10] = [
+    (Controller::Service, Change::Spec),
+    (Controller::Configuration, Change::Spec),
+    (Controller::Labeler, Change::Spec),
+    (Controller::Revision, Change::Spec),
+    (Controller::Autoscaler, Change::Spec),
+    (Controller::ServerlessService, Change::Spec),
+    (Controller::ServerlessService, Change::Status),
+    (Controller::Autoscaler, Change::Status),
+    (Controller::Revision, Change::Status),
+    (Controller::Configuration, Change::Status),
 ];
 
-/// Routes and DomainMappings may name what any source makes, so they wait until the first wave is over for all.
+/// Routes and DomainMappings may refer to any Service's children, so they wait until the first wave is over for all.
 const SECOND_WAVE: [Controller; 4] = [
     Controller::Route,
     Controller::Labeler,
@@ -74,29 +74,29 @@ const SECOND_WAVE: [Controller; 4] = [
 
 /// The Knative Service that an object belongs to.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Family {
+enum RootService {
     Service(Id),
     None,
 }
 
-/// A task's place in its batch. Within a wave, one family's tasks run together.
+/// A task's position in its batch's queue. Within a wave, the tasks of one Knative Service run together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Turn {
+struct QueueEntry {
     is_second_wave: bool,
-    family: Family,
+    root_service: RootService,
     place_in_wave: Option<usize>,
     task: Task,
 }
 
-impl Turn {
-    fn new(task: Task, news: News, family: Family) -> Self {
+impl QueueEntry {
+    fn new(task: Task, change: Change, root_service: RootService) -> Self {
         let in_first = FIRST_WAVE
             .iter()
-            .position(|each| *each == (task.controller, news));
+            .position(|each| *each == (task.controller, change));
         let in_second = || SECOND_WAVE.iter().position(|each| *each == task.controller);
         Self {
             is_second_wave: in_first.is_none(),
-            family,
+            root_service,
             place_in_wave: in_first.or_else(in_second),
             task,
         }
@@ -107,18 +107,18 @@ impl Turn {
 #[derive(Default)]
 struct Watch {
     /// None until it has been looked up.
-    family: Option<Family>,
+    root_service: Option<RootService>,
     /// The tasks that have read it since it last changed.
     readers: Vec<Task>,
-    /// The news for which its own controller is in the queue, and for a Route the same of its labeler.
-    queued: Option<News>,
-    labeler_queued: Option<News>,
+    /// The change for which its own controller is queued, and the same for a Route's labeler.
+    queued: Option<Change>,
+    labeler_queued: Option<Change>,
     /// Its last reconcile stopped short, and may have children left to make.
     has_halted: bool,
 }
 
 impl Watch {
-    fn queued(&mut self, controller: Controller) -> &mut Option<News> {
+    fn queued(&mut self, controller: Controller) -> &mut Option<Change> {
         match controller {
             Controller::Labeler => &mut self.labeler_queued,
             _ => &mut self.queued,
@@ -129,31 +129,31 @@ impl Watch {
 #[derive(Default)]
 pub(super) struct Schedule {
     /// The tasks of the batch that is running.
-    queue: BTreeSet<Turn>,
+    queue: BTreeSet<QueueEntry>,
     /// None between batches.
     running: Option<Batch>,
     /// The tasks of other batches.
-    parked: BTreeMap<Family, Vec<Turn>>,
+    parked: BTreeMap<RootService, Vec<QueueEntry>>,
     /// Those of them that have been found to belong to [`Batch::Together`].
-    together: Vec<Turn>,
+    together: Vec<QueueEntry>,
     /// By [`Id`].
     watches: Vec<Watch>,
 }
 
 impl Schedule {
     /// Queues the tasks of the next batch. Returns false if none is left.
-    pub fn start_batch(&mut self, store: &mut Store, ties: &Ties) -> bool {
-        while let Some((family, turns)) = self.parked.pop_first() {
-            let batch = match family {
-                Family::Service(service) => ties.batch_of(service, store),
-                Family::None => Batch::Together,
+    pub fn start_batch(&mut self, store: &mut Store, references: &CrossReferences) -> bool {
+        while let Some((root_service, entries)) = self.parked.pop_first() {
+            let batch = match root_service {
+                RootService::Service(service) => references.batch_of(service, store),
+                RootService::None => Batch::Together,
             };
             if batch != Batch::Together {
                 self.running = Some(batch);
-                self.queue.extend(turns);
+                self.queue.extend(entries);
                 return true;
             }
-            self.together.extend(turns);
+            self.together.extend(entries);
         }
         if self.together.is_empty() {
             self.running = None;
@@ -164,11 +164,11 @@ impl Schedule {
         true
     }
 
-    /// None once the running batch is quiet.
+    /// None once the running batch has nothing left to do.
     pub fn next_task(&mut self) -> Option<Task> {
-        while let Some(turn) = self.queue.pop_first() {
-            let task = turn.task;
-            // A task that is no longer marked as queued has run already, in an earlier turn.
+        while let Some(entry) = self.queue.pop_first() {
+            let task = entry.task;
+            // A task that is no longer marked as queued has run already, from an earlier entry.
             if self
                 .watch(task.object)
                 .queued(task.controller)
@@ -195,22 +195,23 @@ impl Schedule {
     /// Queues an object's own controllers.
     pub fn inspect(&mut self, store: &mut Store, object: Id) {
         for &controller in Controller::of(store.key(object).kind) {
-            self.enqueue(store, Task { controller, object }, News::Spec);
+            self.enqueue(store, Task { controller, object }, Change::Spec);
         }
     }
 
-    /// Queues an object's own controllers and whoever has read it, but for a task that knows the news already.
-    pub fn notify(&mut self, store: &mut Store, object: Id, news: News, except: Option<Task>) {
+    /// Queues an object's own controllers and every task that has read it, `except` one that already knows of the
+    /// change.
+    pub fn notify(&mut self, store: &mut Store, object: Id, change: Change, except: Option<Task>) {
         for &controller in Controller::of(store.key(object).kind) {
             let task = Task { controller, object };
             if Some(task) != except {
-                self.enqueue(store, task, news);
+                self.enqueue(store, task, change);
             }
         }
         let mut readers = std::mem::take(&mut self.watch(object).readers);
         for &task in &readers {
             if Some(task) != except {
-                self.enqueue(store, task, news);
+                self.enqueue(store, task, change);
             }
         }
         readers.retain(|task| Some(*task) == except);
@@ -221,60 +222,62 @@ impl Schedule {
         &self.watch(object).readers
     }
 
-    /// Puts a new object in the family of the one whose controller made it.
-    pub fn adopt(&mut self, child: Id, maker: Id) {
-        self.watch(child).family = self.service_of(maker).map(Family::Service);
+    /// Records that a new object belongs to the same Knative Service as the object whose controller created it.
+    pub fn adopt(&mut self, child: Id, creator: Id) {
+        self.watch(child).root_service = self.service_of(creator).map(RootService::Service);
     }
 
     /// The Knative Service that an object is known to belong to.
     pub fn service_of(&self, object: Id) -> Option<Id> {
-        match self.watches.get(object.0)?.family? {
-            Family::Service(service) => Some(service),
-            Family::None => None,
+        match self.watches.get(object.0)?.root_service? {
+            RootService::Service(service) => Some(service),
+            RootService::None => None,
         }
     }
 
-    /// A task that is in the queue already keeps the earlier of its two turns.
-    fn enqueue(&mut self, store: &mut Store, task: Task, news: News) {
-        let family = self.family(store, task.object);
+    /// A task that is already queued keeps the earlier of its two positions.
+    fn enqueue(&mut self, store: &mut Store, task: Task, change: Change) {
+        let root_service = self.root_service(store, task.object);
         let watch = &mut self.watches[task.object.0];
-        let news = if watch.has_halted && task.controller == Controller::Service {
-            News::Spec
+        let change = if watch.has_halted && task.controller == Controller::Service {
+            Change::Spec
         } else {
-            news
+            change
         };
         let queued = watch.queued(task.controller);
-        if queued.is_some_and(|earlier| earlier <= news) {
+        if queued.is_some_and(|earlier| earlier <= change) {
             return;
         }
-        *queued = Some(news);
-        let turn = Turn::new(task, news, family);
+        *queued = Some(change);
+        let entry = QueueEntry::new(task, change, root_service);
         let is_in_running_batch = match self.running {
-            Some(Batch::Alone(service)) => family == Family::Service(service),
+            Some(Batch::Alone(service)) => root_service == RootService::Service(service),
             Some(Batch::Together) => true,
             None => false,
         };
         if is_in_running_batch {
-            self.queue.insert(turn);
+            self.queue.insert(entry);
         } else {
-            self.parked.entry(family).or_default().push(turn);
+            self.parked.entry(root_service).or_default().push(entry);
         }
     }
 
-    fn family(&mut self, store: &mut Store, object: Id) -> Family {
-        if let Some(family) = self.watch(object).family {
-            return family;
+    fn root_service(&mut self, store: &mut Store, object: Id) -> RootService {
+        if let Some(root_service) = self.watch(object).root_service {
+            return root_service;
         }
         let cluster = store.cluster();
         let root = cluster
             .get(store.key(object))
             .map(|stored| cluster.root_of(stored).key.clone());
-        let family = match root {
-            Some(root) if root.kind == Kind::KnativeService => Family::Service(store.id(&root)),
-            _ => Family::None,
+        let root_service = match root {
+            Some(root) if root.kind == Kind::KnativeService => {
+                RootService::Service(store.id(&root))
+            }
+            _ => RootService::None,
         };
-        self.watch(object).family = Some(family);
-        family
+        self.watch(object).root_service = Some(root_service);
+        root_service
     }
 
     fn watch(&mut self, object: Id) -> &mut Watch {

@@ -15,7 +15,7 @@ use crate::readiness::autoscaler::observe_backends;
 use crate::settings::{Release, Releases};
 use crate::value::Text;
 
-/// Whether the queue-proxy and the private Service list the port that drains requests. It listens there all the same.
+/// Whether the queue-proxy and the private Service list the port that drains requests. The queue-proxy listens on it in every release.
 pub(super) const LISTS_ADMIN_PORT: Releases = Releases::before("1.21");
 
 pub(super) fn reconcile(

@@ -1,4 +1,4 @@
-//! A Service makes a Configuration and a Route, and sums up their status.
+//! A Service makes a Configuration and a Route, and aggregates their status.
 
 use std::rc::Rc;
 
@@ -62,8 +62,8 @@ fn copy_addresses(route: &Route, status: &mut ServiceStatus) {
     status.traffic = route.status.traffic.clone();
 }
 
-/// A Service that an edit gets stuck no longer looks at its Route. But new settings come before the edit, so it has seen
-/// what they do to the Route's hosts.
+/// A Service whose Configuration cannot be updated stops reading its Route. But new settings are applied before that
+/// edit, so the Service has already seen their effect on the Route's hosts.
 fn follow_existing_route(context: &mut Context, service: &Service, status: &mut ServiceStatus) {
     let key = service.metadata.namesake(Kind::Route);
     if context.is_triggered
@@ -86,7 +86,7 @@ fn save_configuration(
         let existing = context.cluster().get(&key);
         let annotations = existing.map(|existing| existing.annotations().clone());
         let desired = configuration(service, &annotations.unwrap_or_default());
-        context.save_source(desired.encode())
+        context.save_with_defaults(desired.encode())
     })?;
     context.get(&key).ok_or(Halt)
 }
@@ -119,7 +119,7 @@ fn save_route(
     let key = service.metadata.namesake(Kind::Route);
     context.has_child(&key, conditions, ROUTES_READY)?;
     context.save_if_outdated(&key, (), |context, ()| {
-        context.save_source(route(service).encode())
+        context.save_with_defaults(route(service).encode())
     })?;
     context.get(&key).ok_or(Halt)
 }

@@ -1,7 +1,7 @@
 //! The cluster as the controllers see it: typed, and with a number for each key.
 //!
 //! An object is decoded once for each version of its metadata and spec. Its status changes far more often, so a new one
-//! stays in the struct until [`Store::flush`] lays it over the stored object.
+//! stays in the struct until [`Store::flush`] merges it into the stored object.
 
 use std::any::Any;
 use std::rc::Rc;
@@ -25,11 +25,11 @@ pub(super) struct Id(pub usize);
 
 /// A [`Resource`] of any kind.
 trait Decoded: Any {
-    fn lay_status_over(&self, stored: &mut Value, last: &mut LastConditions);
+    fn merge_status_into(&self, stored: &mut Value, last: &mut LastConditions);
 }
 
 impl<S: Spec> Decoded for Resource<S> {
-    fn lay_status_over(&self, stored: &mut Value, last: &mut LastConditions) {
+    fn merge_status_into(&self, stored: &mut Value, last: &mut LastConditions) {
         if stored.is_empty() {
             let conditions = last.encode(&self.status.conditions);
             *stored = self.status.encode_with(conditions);
@@ -58,7 +58,7 @@ impl LastConditions {
 }
 
 /// What a child was last built from.
-struct Origin {
+struct BuiltFrom {
     owner: Id,
     owner_version: u32,
     other_inputs: Box<dyn Any>,
@@ -71,14 +71,14 @@ struct Slot {
     decoded: Option<Rc<dyn Decoded>>,
     /// Whether `decoded` has a status that the cluster lacks.
     has_new_status: bool,
-    /// Whether this plan made the object, and so gave it today's defaults.
+    /// Whether this plan created the object, which then has the current defaults.
     is_new: bool,
-    /// Whether this version is known to lack none of today's defaults.
+    /// Whether this version is known to have all the current defaults.
     has_defaults: bool,
     /// The object that this version is known to be controlled by.
     controller: Option<Id>,
     /// None once anything else has written the object.
-    origin: Option<Origin>,
+    built_from: Option<BuiltFrom>,
 }
 
 pub(super) struct Store<'a> {
@@ -88,9 +88,9 @@ pub(super) struct Store<'a> {
     /// The slots that have got a `decoded` or an `origin` since the last flush.
     in_use: Vec<Id>,
     last_conditions: FxHashMap<Kind, LastConditions>,
-    /// One for each attempt to decode a damaged object. Any of them stops the run.
-    pub damage: Vec<Diagnostic>,
-    /// It is told of each write, to count what quotas have left.
+    /// One error for each object that could not be decoded. Any of them stops the run.
+    pub decode_errors: Vec<Diagnostic>,
+    /// Sees every write, to track quota usage.
     pub namespaces: Namespaces,
 }
 
@@ -102,7 +102,7 @@ impl<'a> Store<'a> {
             slots: Vec::new(),
             in_use: Vec::new(),
             last_conditions: FxHashMap::default(),
-            damage: Vec::new(),
+            decode_errors: Vec::new(),
             namespaces,
         }
     }
@@ -130,7 +130,7 @@ impl<'a> Store<'a> {
             is_new: false,
             has_defaults: false,
             controller: None,
-            origin: None,
+            built_from: None,
         });
         id
     }
@@ -139,7 +139,7 @@ impl<'a> Store<'a> {
         &self.slots[id.0].key
     }
 
-    /// None if the object is absent or damaged.
+    /// None if the object is absent or cannot be decoded.
     pub fn get<S: Spec + Decode>(&mut self, id: Id) -> Option<Rc<Resource<S>>> {
         if let Some(decoded) = self.slots[id.0].decoded.clone() {
             return Some(downcast(decoded));
@@ -152,16 +152,16 @@ impl<'a> Store<'a> {
                 self.in_use.push(id);
                 Some(resource)
             }
-            Err(damage) => {
-                let diagnostic = damage.diagnostic(object.key.subject(), object);
-                self.damage.push(diagnostic);
+            Err(error) => {
+                let diagnostic = error.diagnostic(object.key.subject(), object);
+                self.decode_errors.push(diagnostic);
                 None
             }
         }
     }
 
-    /// An object as its own controller sees it. That fills in today's defaults on a copy, so a default that has moved
-    /// reaches the children.
+    /// An object as its own controller sees it. The controller fills in the current defaults on a copy, so a changed
+    /// default reaches the children.
     pub fn get_with_defaults<S: Spec + Decode>(
         &mut self,
         id: Id,
@@ -229,24 +229,24 @@ impl<'a> Store<'a> {
         deleted
     }
 
-    /// Writes every new status to the cluster, and lets go of the structs. The next batch has other objects.
+    /// Writes every new status to the cluster, and frees the decoded structs, which the next batch does not need.
     pub fn flush(&mut self) {
         while let Some(id) = self.in_use.pop() {
             self.flush_one(id);
             let slot = &mut self.slots[id.0];
             slot.decoded = None;
-            slot.origin = None;
+            slot.built_from = None;
         }
     }
 
-    /// Makes room for so many more objects, since tables that grow leave their old memory behind.
+    /// Reserves memory up front, since a table that grows leaves its old allocation behind.
     pub fn reserve(&mut self, objects: usize) {
         self.cluster.reserve(objects);
         self.ids.reserve(objects);
         self.slots.reserve(objects);
     }
 
-    /// The object, if this plan made it, and so has admitted all of it under today's settings.
+    /// The object, if this plan created it. All of it has then passed admission under the current settings.
     pub fn if_new(&self, id: Id) -> Option<&Object> {
         let slot = &self.slots[id.0];
         if slot.is_new {
@@ -266,16 +266,19 @@ impl<'a> Store<'a> {
 
     /// Whether `child` is just as it was when it was built from this version of `owner` and the same other inputs.
     pub fn is_built_from<I: PartialEq + 'static>(&self, child: Id, owner: Id, inputs: &I) -> bool {
-        self.slots[child.0].origin.as_ref().is_some_and(|origin| {
-            origin.owner == owner
-                && origin.owner_version == self.slots[owner.0].version
-                && origin.other_inputs.downcast_ref() == Some(inputs)
-        })
+        self.slots[child.0]
+            .built_from
+            .as_ref()
+            .is_some_and(|built_from| {
+                built_from.owner == owner
+                    && built_from.owner_version == self.slots[owner.0].version
+                    && built_from.other_inputs.downcast_ref() == Some(inputs)
+            })
     }
 
     pub fn set_built_from(&mut self, child: Id, owner: Id, inputs: impl Any) {
         self.in_use.push(child);
-        self.slots[child.0].origin = Some(Origin {
+        self.slots[child.0].built_from = Some(BuiltFrom {
             owner,
             owner_version: self.slots[owner.0].version,
             other_inputs: Box::new(inputs),
@@ -289,7 +292,7 @@ impl<'a> Store<'a> {
             && let Some(stored) = self.cluster.status_mut(&slot.key)
         {
             let last = self.last_conditions.entry(slot.key.kind).or_default();
-            decoded.lay_status_over(stored, last);
+            decoded.merge_status_into(stored, last);
         }
         slot.has_new_status = false;
     }
@@ -301,7 +304,7 @@ impl<'a> Store<'a> {
         slot.has_new_status = false;
         slot.has_defaults = false;
         slot.controller = None;
-        slot.origin = None;
+        slot.built_from = None;
     }
 }
 

@@ -29,7 +29,7 @@ pub(crate) fn reconcile(cluster: &mut Cluster, name: &Text, world: &World) -> Op
         .filter_map(|key| cluster.get(key))
         .cloned()
         .collect();
-    // What a dump shows says more than the defaults of a ConfigMap that is not at hand.
+    // If the ConfigMap is not in the input, trust the Certificates in the dump rather than the default settings.
     let is_known = |map| world.assume_absent_exist || settings.config_maps.get(map).is_some();
 
     let Some(selector) = &settings.network.wildcard_namespaces else {

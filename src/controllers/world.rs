@@ -22,15 +22,16 @@ pub(crate) struct World<'a> {
     /// The digest that each image's tag stands for, where that is known.
     pub digests: FxHashMap<Text, Text>,
     pub load_balancer: Option<LoadBalancer>,
-    /// Without live state, something that is referred to and absent is taken to exist.
+    /// Without live state, an object that is referred to and is not in the input is assumed to exist.
     pub assume_absent_exist: bool,
     /// For Configurations that are known to have a history: the number of their first Revision in this plan.
     pub first_generations: FxHashMap<Key, i64>,
 }
 
 impl World<'_> {
-    /// When this plan's changes happen, in nanoseconds since 1970. A clock that stands at the newest time in a dump
-    /// would make them as old as what is there already, and old Revisions are collected in the order of their times.
+    /// When this plan's changes happen, in nanoseconds since 1970. If the clock is the newest time in a dump, this is a
+    /// second later. Otherwise the changes would be as old as existing objects, and garbage collection orders Revisions
+    /// by time.
     pub(super) fn time_of_changes(&self) -> i64 {
         let is_time_of_dump = !self.clock.runs && !self.assume_absent_exist;
         let delay = if is_time_of_dump { SECOND } else { 0 };

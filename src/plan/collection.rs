@@ -8,7 +8,7 @@ use super::result::Plan;
 use super::settings::Resolved;
 use crate::api::{keys, names};
 use crate::cluster::Cluster;
-use crate::controllers::{World, collection};
+use crate::controllers::{World, gc};
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::{Key, Kind, Object};
 use crate::settings::{COLLECTION, Collection};
@@ -40,13 +40,13 @@ impl Collector<'_> {
                 continue;
             }
             let configuration = source.namesake(Kind::Configuration);
-            let surplus = collection::surplus(&configuration, self.before, after, self.world);
-            if !surplus.goes_now {
-                overdue.extend(surplus.revisions);
+            let garbage = gc::find_garbage(&configuration, self.before, after, self.world);
+            if !garbage.is_deleted_now {
+                overdue.extend(garbage.revisions);
             } else if self.belies_the_defaults(&configuration) {
                 is_in_doubt = true;
             } else {
-                for revision in surplus.revisions {
+                for revision in garbage.revisions {
                     after.delete(&revision);
                     collected.insert(revision);
                 }
@@ -69,8 +69,8 @@ impl Collector<'_> {
         if self.world.settings.config_maps.get(COLLECTION).is_some() {
             return false;
         }
-        let surplus = collection::surplus(configuration, self.before, self.before, self.world);
-        !surplus.revisions.is_empty()
+        let garbage = gc::find_garbage(configuration, self.before, self.before, self.world);
+        !garbage.revisions.is_empty()
     }
 
     fn has_new_settings(&self) -> bool {

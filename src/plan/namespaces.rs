@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::admission::namespace::Violation;
 use crate::cluster::Cluster;
-use crate::controllers::{Effect, Finding, Namespaces, Trouble};
+use crate::controllers::{Effect, Finding, Namespaces, ReconcileDiagnostic};
 use crate::diagnostic::{Code, Diagnostic, all_of, quote};
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::settings::Settings;
@@ -28,8 +28,12 @@ pub(super) struct Outcome<'a> {
 type WrittenRules<'a> = BTreeMap<Key, &'a Manifest>;
 
 impl Outcome<'_> {
-    /// What is about one Deployment goes to `troubles`, to be traced to its manifest.
-    pub fn report(&self, troubles: &mut Vec<(Key, Trouble)>, diagnostics: &mut Vec<Diagnostic>) {
+    /// What is about one Deployment goes to `reconcile_diagnostics`, to be traced to its manifest.
+    pub fn report(
+        &self,
+        reconcile_diagnostics: &mut Vec<(Key, ReconcileDiagnostic)>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) {
         if self.namespaces.is_empty() {
             return;
         }
@@ -37,11 +41,11 @@ impl Outcome<'_> {
         let sharers = self.sharers_by_setting();
         for (deployment, findings) in self.namespaces.findings() {
             for finding in findings {
-                let trouble = Trouble {
+                let reported = ReconcileDiagnostic {
                     kind: Kind::Deployment,
                     diagnostic: of_new_pods(finding, &sharers, &written),
                 };
-                troubles.push((deployment.clone(), trouble));
+                reconcile_diagnostics.push((deployment.clone(), reported));
             }
         }
         for ((rule, effect), violations) in self.next_pods_by_rule() {

@@ -178,12 +178,12 @@ pub(super) fn run_under(
         manifests,
         sources: &sources,
     };
-    outcome.report(&mut settled.troubles, &mut diagnostics);
+    outcome.report(&mut settled.reconcile_diagnostics, &mut diagnostics);
     diagnostics.extend(verdict::judge(
         &after,
         &sources,
         &accepted,
-        settled.troubles,
+        settled.reconcile_diagnostics,
     ));
     let absent = neighbours::absent(&live.neighbours, manifests, baseline);
     let planned = Planned {

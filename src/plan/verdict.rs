@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::api::conditions::{Condition, ROLLOUT_IN_PROGRESS};
 use crate::api::keys;
 use crate::cluster::Cluster;
-use crate::controllers::Trouble;
+use crate::controllers::ReconcileDiagnostic;
 use crate::diagnostic::{Code, Diagnostic, Severity, quote};
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::value::{FieldPath, Step};
@@ -17,11 +17,14 @@ pub(super) fn judge(
     cluster: &Cluster,
     sources: &BTreeMap<Key, Manifest>,
     accepted: &BTreeSet<&Key>,
-    troubles: Vec<(Key, Trouble)>,
+    reconcile_diagnostics: Vec<(Key, ReconcileDiagnostic)>,
 ) -> Vec<Diagnostic> {
     let mut diagnostics = Vec::new();
     let mut explained = BTreeSet::new();
-    for (key, trouble) in troubles.into_iter().chain(host_conflicts(cluster)) {
+    for (key, reported) in reconcile_diagnostics
+        .into_iter()
+        .chain(host_conflicts(cluster))
+    {
         let Some(object) = cluster.get(&key) else {
             continue;
         };
@@ -31,11 +34,11 @@ pub(super) fn judge(
             .position(|owner| sources.contains_key(&owner.key))
         {
             Some(depth) if accepted.contains(&lineage[depth].key) => {
-                of_manifest(trouble, &lineage, depth, &sources[&lineage[depth].key])
+                of_manifest(reported, &lineage, depth, &sources[&lineage[depth].key])
             }
             // A manifest that was refused has its error already.
             Some(_) => None,
-            None => of_bystander(trouble, &lineage, cluster.root_of(object)),
+            None => of_bystander(reported, &lineage, cluster.root_of(object)),
         };
         if diagnostic.as_ref().is_some_and(Diagnostic::is_error) {
             explained.extend(lineage.iter().map(|owner| &owner.key));
@@ -53,9 +56,9 @@ pub(super) fn judge(
     diagnostics
 }
 
-/// `lineage` runs from the object that has the trouble up through its owners. The one at `depth` has the manifest.
+/// `lineage` runs from the object that the diagnostic is about up through its owners. The one at `depth` has the manifest.
 fn of_manifest(
-    trouble: Trouble,
+    reported: ReconcileDiagnostic,
     lineage: &[&Object],
     depth: usize,
     manifest: &Manifest,
@@ -64,22 +67,26 @@ fn of_manifest(
     if is_retired(lineage, source) {
         return None;
     }
-    let mut diagnostic = trouble.diagnostic;
+    let mut diagnostic = reported.diagnostic;
     // A source that has landed goes on serving, unless the cause is one that Knative does not even notice.
     let is_unnoticed = matches!(diagnostic.code, Code::HostConflict | Code::RolloutCrash);
     if diagnostic.is_error() && !is_unnoticed && has_landed(source) {
         diagnostic.severity = Severity::Warning;
     }
     if let Some(path) = diagnostic.path.take() {
-        diagnostic.path = in_source(path, trouble.kind, lineage, depth);
+        diagnostic.path = in_source(path, reported.kind, lineage, depth);
     }
     diagnostic.subject = Some(source.key.subject());
     Some(manifest.locate(diagnostic))
 }
 
 /// No manifest names this source, so an error in it is only a warning, and anything less is left out.
-fn of_bystander(trouble: Trouble, lineage: &[&Object], source: &Object) -> Option<Diagnostic> {
-    let mut diagnostic = trouble.diagnostic;
+fn of_bystander(
+    reported: ReconcileDiagnostic,
+    lineage: &[&Object],
+    source: &Object,
+) -> Option<Diagnostic> {
+    let mut diagnostic = reported.diagnostic;
     if !diagnostic.is_error() || is_retired(lineage, source) {
         return None;
     }
@@ -163,7 +170,7 @@ fn in_owner(path: FieldPath, kind: Kind) -> Option<FieldPath> {
 }
 
 /// Two Ingresses with one host. Knative makes both, and the gateway then serves only one.
-fn host_conflicts(cluster: &Cluster) -> Vec<(Key, Trouble)> {
+fn host_conflicts(cluster: &Cluster) -> Vec<(Key, ReconcileDiagnostic)> {
     let mut conflicts = Vec::new();
     for (host, mut claimants) in ingresses_by_host(cluster) {
         if claimants.len() < 2 {
@@ -183,11 +190,11 @@ fn host_conflicts(cluster: &Cluster) -> Vec<(Key, Trouble)> {
                 other.namespace
             );
             let help = "rename one, or use a `domain-template` that keeps them apart";
-            let trouble = Trouble {
+            let reported = ReconcileDiagnostic {
                 kind: Kind::Ingress,
                 diagnostic: Diagnostic::error(Code::HostConflict, message).help(help),
             };
-            conflicts.push((ingress.key.clone(), trouble));
+            conflicts.push((ingress.key.clone(), reported));
         }
     }
     conflicts

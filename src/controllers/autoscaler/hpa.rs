@@ -45,7 +45,7 @@ pub(super) fn save(
 fn hpa(autoscaler: &PodAutoscaler, settings: &Autoscaler) -> HorizontalPodAutoscaler {
     let annotations = &autoscaler.metadata.annotations;
     let is_reachable = autoscaler.spec.reachability != UNREACHABLE;
-    let (least, most) = settings.bounds(annotations, is_reachable);
+    let (min, max) = settings.bounds(annotations, is_reachable);
     let metric_name = autoscaling::METRIC.get(annotations).unwrap_or_default();
     let target = autoscaling::TARGET.float(annotations);
     let deployment = &autoscaler.spec.scale_target_ref;
@@ -57,9 +57,9 @@ fn hpa(autoscaler: &PodAutoscaler, settings: &Autoscaler) -> HorizontalPodAutosc
         },
         HorizontalPodAutoscalerSpec {
             behavior: autoscaling::WINDOW.duration(annotations).map(behavior),
-            max_replicas: if most == 0 { i32::MAX } else { most as i32 },
+            max_replicas: if max == 0 { i32::MAX } else { max as i32 },
             metrics: target.map(|target| vec![metric(metric_name, target)]),
-            min_replicas: (least > 0).then_some(least as i32),
+            min_replicas: (min > 0).then_some(min as i32),
             scale_target_ref: CrossVersionObjectReference {
                 api_version: Some(deployment.api_version.to_string()),
                 kind: deployment.kind.to_string(),

@@ -1,6 +1,6 @@
 //! A PodAutoscaler makes a ServerlessService, and either a Metric or a HorizontalPodAutoscaler.
 //!
-//! How many pods there are, and whether the activator stands before them, depends on the load and is left as it is.
+//! How many pods there are, and whether the activator is in their request path, depends on the load and is left as it is.
 
 mod hpa;
 mod metric;
@@ -45,7 +45,7 @@ pub(super) fn reconcile(
     if !has_had_pods {
         await_first_pods(context, autoscaler, &sks, conditions);
     } else if !autoscaler.is_observed() {
-        // A new spec has made `Ready` unknown. Marking a condition as it is sums them up again.
+        // A new spec has made `Ready` unknown. Marking any condition again recomputes it.
         conditions.mark(ACTIVE, autoscaler.status.conditions.get(ACTIVE));
     }
     status.metrics_service_name = sks.status.private_service_name.clone();

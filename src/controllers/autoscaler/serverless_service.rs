@@ -10,8 +10,8 @@ use crate::api::networking::{ServerlessService, ServerlessServiceSpec};
 use crate::controllers::context::{Context, Halt, Outcome};
 use crate::kube::Kind;
 
-/// The least number of activators that Knative's own autoscaler puts before a Revision.
-const LEAST_ACTIVATORS: i64 = 2;
+/// The minimum number of activators that Knative's own autoscaler puts in a Revision's request path.
+const MIN_ACTIVATORS: i64 = 2;
 
 /// Mirrors `ReconcileSKS`.
 pub(super) fn save(
@@ -23,7 +23,7 @@ pub(super) fn save(
     context.has_child(&key, conditions, ACTIVE)?;
     context.save_if_outdated(&key, (), |context, ()| {
         let mut desired = serverless_service(autoscaler);
-        // These two follow the load.
+        // These two fields depend on the load.
         if let Some(existing) = context.get::<ServerlessServiceSpec>(&key) {
             desired.spec.mode = existing.spec.mode.clone();
             desired.spec.num_activators = existing.spec.num_activators;
@@ -38,7 +38,7 @@ fn serverless_service(autoscaler: &PodAutoscaler) -> ServerlessService {
     let own = &autoscaler.metadata;
     let (mode, num_activators) = match CLASS.get(&own.annotations) {
         Some(HPA) => ("Serve", None),
-        _ => ("Proxy", Some(LEAST_ACTIVATORS)),
+        _ => ("Proxy", Some(MIN_ACTIVATORS)),
     };
     ServerlessService::new(
         Metadata {

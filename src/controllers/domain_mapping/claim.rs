@@ -28,7 +28,7 @@ pub(super) fn reconcile(
         None if context.settings.network.autocreate_domain_claims => {
             context.save(claim(mapping).encode())?;
         }
-        None if context.is_taken_to_exist(&key) => {
+        None if context.is_assumed_to_exist(&key) => {
             let message = format!(
                 "no ClusterDomainClaim for {host} is in the input, so the cluster is taken to have one"
             );
@@ -54,7 +54,7 @@ pub(super) fn reconcile(
     Ok(())
 }
 
-/// A claim that Knative made goes with its DomainMapping.
+/// A claim that Knative created is deleted with its DomainMapping.
 pub(in crate::controllers) fn finalize(context: &mut Context, mapping: &Key) {
     let key = mapping.namesake(Kind::ClusterDomainClaim);
     let claim = context.get::<ClusterDomainClaimSpec>(&key);

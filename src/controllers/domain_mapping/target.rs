@@ -13,11 +13,11 @@ enum Target {
     Addressable,
     /// It is absent from the input, or of a kind that knplan does not know.
     Assumed,
-    /// Its own trouble is the cause, and is reported there.
+    /// The target itself is not ready, and that is reported on the target.
     WithoutAddress,
 }
 
-/// Halts unless the target can be reached, by the Kubernetes Service of its name.
+/// Halts unless the target can be reached through the Kubernetes Service of the same name.
 pub(super) fn resolve(
     context: &mut Context,
     mapping: &DomainMapping,
@@ -65,7 +65,7 @@ fn find(context: &mut Context, mapping: &DomainMapping) -> Result<Target, Diagno
     match has_address(context, &key) {
         Some(true) => Ok(Target::Addressable),
         Some(false) => Ok(Target::WithoutAddress),
-        None if context.is_taken_to_exist(&key) => Ok(Target::Assumed),
+        None if context.is_assumed_to_exist(&key) => Ok(Target::Assumed),
         None => {
             let message = format!("there is no {} in `{}`", title(reference), key.namespace);
             Err(error(message, "add it, or correct the name"))

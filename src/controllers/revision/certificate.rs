@@ -26,7 +26,7 @@ pub(super) fn reconcile(context: &mut Context, revision: &Revision) -> Outcome {
     let owner = namespace_as_owner(context.cluster(), &revision.metadata.namespace);
     context.save_whole(certificate(revision, owner, context.settings).encode())?;
 
-    // A ready one is not watched: Revisions that ask for different classes would take turns for ever.
+    // A ready Certificate is not watched: two Revisions that ask for different classes would overwrite it for ever.
     let id = context.store.id(&key);
     let saved = context.store.get::<CertificateSpec>(id);
     if saved.is_some_and(|saved| saved.ready().is_true()) {

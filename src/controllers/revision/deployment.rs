@@ -39,7 +39,7 @@ pub(super) fn save(
     revision: &Revision,
     digests: &RevisionStatus,
 ) -> Outcome<Rc<Workload>> {
-    // The digests are resolved once, before the first Deployment is built, so they are no further input.
+    // The digests are resolved once, before the first Deployment is built, so they cannot make it outdated.
     context.save_if_outdated(key, (), |context, ()| {
         let desired = deployment(revision, digests, context.world);
         let mut desired = desired.map_err(|error| context.fail(error))?;
@@ -142,7 +142,7 @@ fn keep_live_parts(
     own.labels = with_foreign_keys(&own.labels, existing.labels());
     own.annotations = with_foreign_keys(&own.annotations, existing.annotations());
     if settings.release.is_in(HASHES_DEPLOYMENTS) {
-        // The hash cannot be worked out offline, so the stored one stands for it.
+        // The hash cannot be computed offline, so the stored one is kept.
         let hash = &existing.labels()[keys::DEPLOYMENT_HASH];
         own.labels.set(keys::DEPLOYMENT_HASH, hash);
     }

@@ -67,7 +67,7 @@ fn statuses(containers: &[Container], world: &World) -> Vec<ContainerStatus> {
     containers.iter().map(status).collect()
 }
 
-/// Empty in a registry whose tags are not resolved. A tag whose digest is not known stands in for it.
+/// Empty for a registry whose tags are not resolved. If a tag's digest is not known, the tag is used in its place.
 fn pinned(image: &str, world: &World) -> Text {
     let reference = match Reference::parse(image) {
         Ok(reference) if reference.digest.is_none() => reference,

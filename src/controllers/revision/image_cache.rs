@@ -1,4 +1,4 @@
-//! An Image asks the cluster to keep a container's image at hand.
+//! An Image asks the cluster to cache a container's image.
 
 use super::metadata;
 use crate::api::caching::{Image, ImageSpec};
@@ -9,13 +9,13 @@ use crate::kube::Kind;
 use crate::settings::Release;
 use crate::value::Text;
 
-/// One that exists is never looked at again. Mirrors `reconcileImageCache`.
+/// Knative never updates an existing Image. Mirrors `reconcileImageCache`.
 pub(super) fn create_missing(
     context: &mut Context,
     revision: &Revision,
     digests: &RevisionStatus,
 ) -> Outcome {
-    if !context.mends_unwatched() {
+    if !context.repairs_unwatched() {
         return Ok(());
     }
     let containers = digests.container_statuses.iter();

@@ -1,11 +1,11 @@
-//! The labels and annotations that a Revision hands down. Mirrors Knative's `revision/resources/meta.go`.
+//! The labels and annotations that a Revision's children inherit. Mirrors Knative's `revision/resources/meta.go`.
 
 use crate::api::keys::{self, autoscaling};
 use crate::api::serving::Revision;
 use crate::settings::{Release, Releases};
 use crate::value::Map;
 
-/// To edit one of them on a Revision then restarts its pods.
+/// In these releases, editing an autoscaling annotation on a Revision restarts its pods.
 pub(super) const PODS_HAVE_AUTOSCALING_ANNOTATIONS: Releases = Releases::before("1.21");
 
 pub(super) fn labels(revision: &Revision) -> Map {

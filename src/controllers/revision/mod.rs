@@ -46,7 +46,7 @@ pub(super) fn reconcile(
         status.conditions.mark(RESOURCES_AVAILABLE, DEPLOYING);
         status.conditions.mark(CONTAINER_HEALTHY, DEPLOYING);
     }
-    // What the pods showed cannot be worked out again without them.
+    // A failure in live state comes from real pods, which knplan cannot simulate, so it is kept.
     let stored = revision.ready();
     let stays_failed = had_deployment
         && stored.is_false()

@@ -6,7 +6,7 @@ use crate::controllers::serverless_service::LISTS_ADMIN_PORT;
 use crate::settings::Releases;
 use crate::settings::history::{OPEN_TELEMETRY, QUEUE_PROXY_TLS};
 
-/// Oldest first. Each says what is so from the release at which its [`Releases`] begin or end.
+/// Oldest first. Each text describes the change in the release at which its [`Releases`] begin or end.
 pub(crate) const POD_CHANGES: [(Releases, &str); 5] = [
     (NAMES_DEFAULT_CONTAINER, "pods name their default container"),
     (

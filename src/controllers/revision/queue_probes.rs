@@ -90,7 +90,7 @@ fn number(port: &IntOrString) -> Option<i32> {
     match port {
         IntOrString::Int(0) => None,
         IntOrString::Int(number) => Some(*number),
-        // Knative takes a number in quotes for a number, and then reads the field that a number would be in.
+        // Knative treats a quoted number as a number, but then reads `IntVal`, which is zero for a string.
         IntOrString::String(text) => match text.parse::<i32>() {
             Ok(0) | Err(_) => None,
             Ok(_) => Some(0),
@@ -127,7 +127,7 @@ fn probe_field(container: usize) -> FieldPath {
 }
 
 /// A probe as the queue-proxy runs it. Its JSON is compared as a string, so the fields here are in Go's order, where
-/// k8s-openapi's are in that of the alphabet.
+/// k8s-openapi's are in alphabetical order.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct LocalProbe<'a> {

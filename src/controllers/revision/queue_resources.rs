@@ -12,23 +12,23 @@ use crate::api::serving::Revision;
 use crate::kube::quantity::{Format, Quantity};
 use crate::settings::{Feature, Settings};
 
-/// A request or a limit that Knative has figures of its own for.
-struct Rule {
+/// Knative's built-in values for one request or limit of the queue-proxy.
+struct BuiltIn {
     list: List,
     resource: &'static str,
     /// Under `queueproxy.resource-defaults`.
     default: &'static str,
-    /// The bounds of a share of the user's container.
-    least: &'static str,
-    most: &'static str,
+    /// The bounds on an amount that is computed as a percentage of the user's container.
+    min: &'static str,
+    max: &'static str,
 }
 
 #[rustfmt::skip]
-const RULES: [Rule; 4] = [
-    Rule { list: List::Requests, resource: "cpu",    default: "25m",   least: "25m",   most: "100m" },
-    Rule { list: List::Limits,   resource: "cpu",    default: "1",     least: "40m",   most: "500m" },
-    Rule { list: List::Requests, resource: "memory", default: "400Mi", least: "50Mi",  most: "200Mi" },
-    Rule { list: List::Limits,   resource: "memory", default: "800Mi", least: "200Mi", most: "500Mi" },
+const BUILT_INS: [BuiltIn; 4] = [
+    BuiltIn { list: List::Requests, resource: "cpu",    default: "25m",   min: "25m",   max: "100m" },
+    BuiltIn { list: List::Limits,   resource: "cpu",    default: "1",     min: "40m",   max: "500m" },
+    BuiltIn { list: List::Requests, resource: "memory", default: "400Mi", min: "50Mi",  max: "200Mi" },
+    BuiltIn { list: List::Limits,   resource: "memory", default: "800Mi", min: "200Mi", max: "500Mi" },
 ];
 
 /// Later wins: the built-in defaults, the settings, a share of the user's container, an annotation of its own.
@@ -37,15 +37,16 @@ pub(super) fn resources(revision: &Revision, settings: &Settings) -> ResourceReq
     let configured = ResourceRequirements::decode(&settings.deployment.queue_resources);
     let mut resources = configured.unwrap_or_default();
     if settings.features.is_enabled(Feature::QueueResourceDefaults) {
-        for rule in &RULES {
-            let entry = amounts(&mut resources, rule.list).entry(rule.resource.into());
-            entry.or_insert(Amount(rule.default.into()));
+        for built_in in &BUILT_INS {
+            let entry = amounts(&mut resources, built_in.list).entry(built_in.resource.into());
+            entry.or_insert(Amount(built_in.default.into()));
         }
     }
     if let Some(percentage) = RESOURCE_PERCENTAGE.float(annotations) {
-        for rule in &RULES {
-            if let Some(share) = share(revision, rule, percentage) {
-                amounts(&mut resources, rule.list).insert(rule.resource.into(), quantity(share));
+        for built_in in &BUILT_INS {
+            if let Some(share) = share(revision, built_in, percentage) {
+                amounts(&mut resources, built_in.list)
+                    .insert(built_in.resource.into(), quantity(share));
             }
         }
     }
@@ -65,13 +66,13 @@ fn amounts(resources: &mut ResourceRequirements, list: List) -> &mut BTreeMap<St
 }
 
 /// None if the user's container has nothing to take a share of.
-fn share(revision: &Revision, rule: &Rule, percentage: f64) -> Option<Quantity> {
+fn share(revision: &Revision, built_in: &BuiltIn, percentage: f64) -> Option<Quantity> {
     let of_user = revision.spec.serving_container()?.resources.as_ref()?;
-    let amounts = match rule.list {
+    let amounts = match built_in.list {
         List::Requests => of_user.requests.as_ref()?,
         List::Limits => of_user.limits.as_ref()?,
     };
-    let whole = Quantity::parse(&amounts.get(rule.resource)?.0)?;
+    let whole = Quantity::parse(&amounts.get(built_in.resource)?.0)?;
     if whole.is_zero() {
         return None;
     }
@@ -82,5 +83,8 @@ fn share(revision: &Revision, rule: &Rule, percentage: f64) -> Option<Quantity> 
         millis as i64
     };
     let share = Quantity::from_millis(millis, Format::Binary);
-    Some(share.clamp(Quantity::parse(rule.least)?, Quantity::parse(rule.most)?))
+    Some(share.clamp(
+        Quantity::parse(built_in.min)?,
+        Quantity::parse(built_in.max)?,
+    ))
 }

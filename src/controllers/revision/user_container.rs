@@ -27,7 +27,7 @@ pub(super) fn complete_container(
 ) {
     if !pinned_image.is_empty() {
         container.image = Some(pinned_image.into());
-        // A tag only stands in for its digest here, and this is the default for a digest.
+        // A real cluster would have a digest here, and this is the default pull policy for a digest.
         if !pinned_image.contains('@') && container.image_pull_policy.is_none() {
             container.image_pull_policy = Some("IfNotPresent".into());
         }

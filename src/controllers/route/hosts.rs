@@ -23,7 +23,7 @@ pub(super) struct Hosts<'a> {
 }
 
 impl<'a> Hosts<'a> {
-    /// `placeholders` are the Route's Kubernetes Services, as far as they exist.
+    /// `placeholders` are those of the Route's Kubernetes Services that exist.
     pub fn new(route: &'a Route, placeholders: &[Object], settings: &'a Settings) -> Self {
         let domains = &settings.domains;
         Self {

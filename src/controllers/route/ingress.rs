@@ -20,7 +20,7 @@ use crate::diagnostic::Diagnostic;
 use crate::settings::{Feature, Releases, Settings};
 use crate::value::{Text, go_json};
 
-/// An annotation has the hosts of each tag.
+/// In these releases, an annotation of the Ingress lists the hosts of each tag.
 const LISTS_TAG_HOSTS: Releases = Releases::since("1.22");
 
 const TAG_HEADER: Text = Text::from_static_str("Knative-Serving-Tag");
@@ -175,7 +175,7 @@ impl Paths<'_> {
         let Some(configuration) = &target.follows else {
             return vec![target.share()];
         };
-        // Knative takes the first name that is not before the wanted one, without checking that it is the same.
+        // Knative takes the first name that sorts at or after the wanted one, without checking that they are equal.
         let mut rollouts = self.routing.rollout.for_tag(tag);
         match rollouts.find(|each| each.configuration_name >= *configuration) {
             Some(rollout) if rollout.is_running() => rollout.revisions.clone(),

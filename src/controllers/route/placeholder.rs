@@ -28,7 +28,8 @@ const HEADLESS: &str = "None";
 const CLUSTER_IP: &str = "ClusterIP";
 const EXTERNAL_NAME: &str = "ExternalName";
 
-/// Takes a name for each tag before the Ingress is made, and returns their keys. Mirrors `reconcilePlaceholderServices`.
+/// Reserves a Service name for each tag before the Ingress is created, and returns their keys. Mirrors
+/// `reconcilePlaceholderServices`.
 pub(super) fn create_missing(
     context: &mut Context,
     route: &Route,
@@ -42,11 +43,11 @@ pub(super) fn create_missing(
         let host = hosts.by_route_labels(tag);
         let host = host.map_err(|error| context.fail(error))?;
         let key = route.metadata.sibling(Kind::Service, name);
-        let earlier = context.effects.troubles.len();
-        if take_name(context, route, &key, &host, conditions).is_err() {
+        let earlier = context.effects.reconcile_diagnostics.len();
+        if reserve_name(context, route, &key, &host, conditions).is_err() {
             // The user never wrote the placeholder, but did write the tag that it is named after.
-            for trouble in context.effects.troubles.split_off(earlier) {
-                context.report(hosts.about(tag, trouble.diagnostic));
+            for reported in context.effects.reconcile_diagnostics.split_off(earlier) {
+                context.report(hosts.about(tag, reported.diagnostic));
             }
             return Err(Halt);
         }
@@ -55,7 +56,7 @@ pub(super) fn create_missing(
     Ok(placeholders)
 }
 
-/// Gives up the names of tags that are gone.
+/// Deletes the placeholders of tags that were removed.
 pub(super) fn delete_others(context: &mut Context, existing: &[Object], wanted: &[Key]) {
     let wanted: rustc_hash::FxHashSet<&Key> = wanted.iter().collect();
     for service in existing {
@@ -86,13 +87,13 @@ pub(super) fn point_at(
         let desired = KubernetesService::new(metadata(route, &key.name), spec);
         update(context, existing, desired)
     })?;
-    if context.mends_unwatched() {
+    if context.repairs_unwatched() {
         save_endpoints(context, route, key, address)?;
     }
     Ok(())
 }
 
-fn take_name(
+fn reserve_name(
     context: &mut Context,
     route: &Route,
     key: &Key,
@@ -233,7 +234,7 @@ fn endpoints(route: &Route, name: &Text, ip: &str) -> Endpoints {
     }
 }
 
-/// The Route's visibility is left out, so that the label on a placeholder can be its user's own.
+/// The Route's visibility label is not copied, so that users can set that label on a placeholder themselves.
 fn metadata(route: &Route, name: &Text) -> Metadata {
     let labels = route.metadata.labels.without(|key| key == VISIBILITY);
     Metadata {

@@ -1,4 +1,4 @@
-//! Gradual rollouts: the split that a Route asks for, held back by the one that its Ingress has.
+//! Gradual rollouts: moves from the split in a Route's Ingress towards the split that the Route asks for.
 
 use super::traffic::Traffic;
 use crate::api::conditions::{Conditions, INGRESS_READY};
@@ -47,7 +47,7 @@ fn duration_seconds(route: &Route, settings: &Settings) -> i64 {
     }
 }
 
-/// The rollout in an Ingress's annotation. Knative takes one that it cannot read for none.
+/// The rollout in an Ingress's annotation. Knative ignores one that it cannot parse.
 fn stored(context: &mut Context, route: &Route, ingress: &Ingress) -> Rollout {
     let why = match Rollout::parse(ingress.metadata.annotation(ROLLOUT)) {
         Ok(rollout) => return rollout,

@@ -73,7 +73,7 @@ pub(super) fn resolve(
 struct Lookup<'a, 'context, 'cluster> {
     context: &'a mut Context<'context, 'cluster>,
     route: &'a Route,
-    /// The target's place in the spec.
+    /// The target's index in `spec.traffic`.
     index: usize,
 }
 
@@ -124,7 +124,7 @@ impl Lookup<'_, '_, '_> {
 
     /// If the object is taken to exist, traffic goes to `assumed_revision`.
     fn absent(&mut self, key: Key, assumed_revision: Text) -> Result<Backend, Blocked> {
-        if self.context.is_taken_to_exist(&key) {
+        if self.context.is_assumed_to_exist(&key) {
             let message = format!(
                 "the input has no valid {key}, so the cluster is taken to have one that speaks HTTP/1"
             );

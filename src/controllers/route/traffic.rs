@@ -27,8 +27,8 @@ impl Target {
         }
     }
 
-    /// Whether the status lists the two as one.
-    fn is_twin_of(&self, other: &Self) -> bool {
+    /// Whether the status merges the two into one entry.
+    fn merges_with(&self, other: &Self) -> bool {
         self.tag.is_empty()
             && other.tag.is_empty()
             && self.revision == other.revision
@@ -55,8 +55,8 @@ impl Traffic {
     }
 
     pub fn add(&mut self, target: Target) {
-        match self.listed.iter_mut().find(|it| it.is_twin_of(&target)) {
-            Some(twin) => twin.percent = twin.percent.saturating_add(target.percent),
+        match self.listed.iter_mut().find(|it| it.merges_with(&target)) {
+            Some(existing) => existing.percent = existing.percent.saturating_add(target.percent),
             None => self.listed.push(target.clone()),
         }
         if !target.tag.is_empty() {
@@ -74,7 +74,7 @@ impl Traffic {
         }
     }
 
-    /// Where every rollout ends. Mirrors `BuildRollout`.
+    /// The final state of every rollout. Mirrors `BuildRollout`.
     pub fn rollout(&self) -> Rollout {
         let mut rollout = Rollout::default();
         for (tag, targets) in &self.by_tag {

@@ -1,5 +1,5 @@
-//! What a cluster has besides Knative: an issuer, kubelets, an ingress and a clock. All but the clock only report
-//! status, and only for what the plan creates or changes, so a failure in live state stays.
+//! Simulates what a cluster has besides Knative: a certificate issuer, kubelets, an ingress controller and a clock. All
+//! but the clock only report status, and only for what the plan creates or changes, so a failure in live state stays.
 
 use super::namespaces::Refusal;
 use super::store::{Id, Store};
@@ -41,7 +41,7 @@ pub(super) fn become_ready(store: &mut Store, id: Id, world: &World) -> bool {
                     refuse_pods(&refusal, status);
                     return;
                 }
-                // New settings do not mend a container that was failing.
+                // New settings do not fix a container that was failing.
                 if !stored.status().exists() && *status == Status::default() {
                     start_pods(&stored, &deployment.spec, status);
                 }
@@ -74,8 +74,8 @@ pub(super) fn retry_pods(store: &mut Store, id: Id, world: &World) -> bool {
     true
 }
 
-/// Gives a live Ingress the address that the user named, and the rollout steps that fell due. Returns whether that
-/// changed it.
+/// Gives a live Ingress the address from `--load-balancer`, and takes the rollout steps that are due. Returns whether
+/// that changed it.
 pub(super) fn catch_up(store: &mut Store, id: Id, world: &World) -> bool {
     let has_moved = move_address(store, id, world);
     let has_stepped = take_due_steps(store, id, world);

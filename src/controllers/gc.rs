@@ -1,6 +1,6 @@
 //! Knative deletes the old Revisions of a Configuration as `config-gc` says. Mirrors `collect` in `reconciler/gc`.
 //!
-//! Nothing waits for a Revision that no Route reaches, so this runs once, when the other controllers are quiet.
+//! Nothing waits for a Revision that no Route refers to, so this runs once, after the other controllers have finished.
 
 use super::world::World;
 use crate::api::keys::{self, routing_state};
@@ -8,8 +8,8 @@ use crate::cluster::{Cluster, Index};
 use crate::kube::{Key, Object};
 use crate::settings::Collection;
 
-/// A Revision that no Route reaches. Times are in nanoseconds since 1970.
-struct Unused<'a> {
+/// A Revision that no Route refers to. Times are in nanoseconds since 1970.
+struct NonActive<'a> {
     key: &'a Key,
     created: i64,
     last_used: i64,
@@ -17,50 +17,50 @@ struct Unused<'a> {
 
 /// The Revisions of a Configuration that `config-gc` does not keep.
 #[derive(Default)]
-pub(crate) struct Surplus {
+pub(crate) struct Garbage {
     pub revisions: Vec<Key>,
-    /// Whether they go with this plan. The collector looks only when the Configuration or a Revision changes, and at
-    /// the resync every ten hours. New settings do not wake it.
-    pub goes_now: bool,
+    /// Whether this plan triggers their deletion. The garbage collector runs only when the Configuration or a Revision
+    /// changes, and at the resync every ten hours. New settings do not trigger it.
+    pub is_deleted_now: bool,
 }
 
-pub(crate) fn surplus(key: &Key, before: &Cluster, after: &Cluster, world: &World) -> Surplus {
+pub(crate) fn find_garbage(key: &Key, before: &Cluster, after: &Cluster, world: &World) -> Garbage {
     let settings = &world.settings.collection;
     let keys = after.keys(Index::Configuration, &key.namespace, &key.name);
     if keys.len() <= settings.least {
-        return Surplus::default();
+        return Garbage::default();
     }
     let Some(configuration) = after.get(key) else {
-        return Surplus::default();
+        return Garbage::default();
     };
     let revisions: Vec<&Object> = keys.iter().filter_map(|key| after.get(key)).collect();
     let now = world.time_of_changes();
-    let unused = least_recently_used_first(&revisions, now);
+    let non_active = least_recently_used_first(&revisions, now);
     let newest = configuration.status()["latestCreatedRevisionName"].str();
     let ready_now = latest_ready(configuration);
     let ready_before = before.get(key).map_or(ready_now, latest_ready);
 
-    // Traffic settles long before a new pod is ready. Until then the earlier Revision is the one that is spared, and a
-    // new one that gets no traffic takes up a place among the unused.
-    let mut surplus: Vec<Key> = Vec::new();
+    // The collector runs before the new pod is ready, and again after. The first time it spares the previous ready
+    // Revision, and a new Revision without traffic counts as one of the non-active.
+    let mut garbage: Vec<Key> = Vec::new();
     for spared in [ready_before, ready_now] {
-        let is_candidate = |it: &&Unused| it.key.name != spared && !surplus.contains(it.key);
-        let mut candidates: Vec<&Unused> = unused.iter().filter(is_candidate).collect();
+        let is_candidate = |it: &&NonActive| it.key.name != spared && !garbage.contains(it.key);
+        let mut candidates: Vec<&NonActive> = non_active.iter().filter(is_candidate).collect();
         // If the newest is deleted, its Configuration makes it again.
         candidates.sort_by_key(|it| it.key.name == newest);
         let mut chosen = choose(&candidates, settings, now);
         chosen.retain(|key| key.name != newest && key.name != ready_now);
-        surplus.append(&mut chosen);
+        garbage.append(&mut chosen);
     }
-    surplus.sort();
+    garbage.sort();
 
     let is_changed = |object: &Object| {
         let earlier = before.get(&object.key);
         earlier.is_none_or(|earlier| earlier["metadata"] != object["metadata"])
     };
-    Surplus {
-        revisions: surplus,
-        goes_now: ready_before != ready_now
+    Garbage {
+        revisions: garbage,
+        is_deleted_now: ready_before != ready_now
             || is_changed(configuration)
             || revisions.into_iter().any(is_changed),
     }
@@ -70,8 +70,8 @@ fn latest_ready(configuration: &Object) -> &str {
     configuration.status()["latestReadyRevisionName"].str()
 }
 
-/// Those that are stale go until the minimum is left, and then the first until the maximum is.
-fn choose(candidates: &[&Unused], settings: &Collection, now: i64) -> Vec<Key> {
+/// Deletes stale Revisions down to the minimum, and then the least recently used down to the maximum.
+fn choose(candidates: &[&NonActive], settings: &Collection, now: i64) -> Vec<Key> {
     let spare = candidates.len().saturating_sub(settings.least);
     let mut chosen = Vec::new();
     let mut left = Vec::new();
@@ -91,9 +91,10 @@ fn choose(candidates: &[&Unused], settings: &Collection, now: i64) -> Vec<Key> {
     chosen
 }
 
-/// Times are whole seconds. Of two that a Route lets go together, the later generation was in use the longer.
-fn least_recently_used_first<'a>(revisions: &[&'a Object], now: i64) -> Vec<Unused<'a>> {
-    let mut unused = Vec::new();
+/// Times are whole seconds. Of two Revisions that leave a Route in the same second, the later generation counts as used
+/// more recently.
+fn least_recently_used_first<'a>(revisions: &[&'a Object], now: i64) -> Vec<NonActive<'a>> {
+    let mut non_active = Vec::new();
     for revision in revisions {
         let is_in_reserve = revision.labels()[keys::ROUTING_STATE].str() == routing_state::RESERVE;
         if !is_in_reserve || keys::is_kept_for_ever(revision.annotations()) {
@@ -103,15 +104,15 @@ fn least_recently_used_first<'a>(revisions: &[&'a Object], now: i64) -> Vec<Unus
         let last_used = nanoseconds(revision.annotations()[keys::ROUTING_STATE_MODIFIED].str());
         let last_used = last_used.or(created).unwrap_or(now);
         let generation = revision.labels()[keys::CONFIGURATION_GENERATION].str();
-        let entry = Unused {
+        let entry = NonActive {
             key: &revision.key,
             created: created.unwrap_or(last_used),
             last_used,
         };
-        unused.push((generation.parse::<i64>().ok(), entry));
+        non_active.push((generation.parse::<i64>().ok(), entry));
     }
-    unused.sort_by_key(|(generation, entry)| (entry.last_used, *generation));
-    unused.into_iter().map(|(_, entry)| entry).collect()
+    non_active.sort_by_key(|(generation, entry)| (entry.last_used, *generation));
+    non_active.into_iter().map(|(_, entry)| entry).collect()
 }
 
 fn nanoseconds(timestamp: &str) -> Option<i64> {

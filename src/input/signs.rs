@@ -6,7 +6,10 @@
 use std::collections::BTreeSet;
 
 use super::SNAPSHOT_MARK;
+use crate::kube::Kind;
 use crate::settings::config_map_names;
+use crate::source::Source;
+use crate::yaml;
 
 const EVENTING_GROUPS: [&str; 4] = [
     "eventing.knative.dev/",
@@ -56,12 +59,19 @@ pub(crate) struct Signs {
 
 impl Signs {
     pub(crate) fn of(text: &str) -> Self {
-        if text.starts_with(SNAPSHOT_MARK) {
+        let signs = Self::search(text);
+        // A snapshot holds one child. Its header on any other manifest must not hide that from a review.
+        let may_deploy = signs.defines_knative() || signs.declares_units || signs.makes_services;
+        if text.starts_with(SNAPSHOT_MARK) && (!may_deploy || has_only_children(text)) {
             return Self {
                 is_snapshot: true,
                 ..Self::default()
             };
         }
+        signs
+    }
+
+    fn search(text: &str) -> Self {
         let has = |word: &str| text.contains(word);
         let has_group = |group: &str| {
             has(group) && values_of(text, "apiVersion").any(|(_, value)| value.starts_with(group))
@@ -286,6 +296,14 @@ fn has_serving_object(text: &str) -> bool {
         }
     }
     false
+}
+
+fn has_only_children(text: &str) -> bool {
+    let is_child = |it: yaml::Document| {
+        Kind::find(it.value["apiVersion"].str(), it.value["kind"].str()).is_some_and(Kind::is_child)
+    };
+    let documents = yaml::read(&Source::new("", text.to_owned()));
+    documents.into_iter().all(|it| it.is_ok_and(is_child))
 }
 
 /// Kubernetes' own Service has no template, so this is a Knative Service whatever its `apiVersion` says.

@@ -111,7 +111,11 @@ impl Run<'_> {
             .base_revision(head, &project, &environments)
             .map_err(|error| vec![error])?;
         let Some(revision) = revision else {
-            return self.against(None, head, &project, builder)?.finish();
+            let mut plans = self.against(None, head, &project, builder)?.finish()?;
+            if let Some(base) = self.base_replaced_by_live(head) {
+                self.plan_under_base_options(&mut plans, &base, head, &project, builder)?;
+            }
+            return Ok(plans);
         };
 
         let base = Base::find(&head.tree, revision).map_err(|error| vec![error])?;
@@ -130,6 +134,22 @@ impl Run<'_> {
             self.plan_under_base_options(&mut plans, &base, head, &project, builder)?;
         }
         Ok(plans)
+    }
+
+    /// The base that a plain `diff` would compare with, if the change had not added `live` to `knplan.yaml`.
+    fn base_replaced_by_live(&self, head: &Files) -> Option<Base> {
+        let is_plain =
+            matches!(self.comparison, Comparison::LiveOrAuto(_)) && self.flags.live.is_none();
+        if !(self.reports_risks && is_plain) || self.paths.iter().any(|it| it == Path::new("-")) {
+            return None;
+        }
+        let base = Base::find(&head.tree, AUTO).ok()?;
+        let project = Project::read(&base.tree).ok().flatten().unwrap_or_default();
+        let had_live = self
+            .select(&project)
+            .iter()
+            .any(|it| it.choices.live.is_some());
+        (!had_live).then_some(base)
     }
 
     /// See [`gate`].

@@ -283,6 +283,37 @@ fn a_new_list_of_environments_does_not_hide_one_that_was_found() {
 }
 
 #[test]
+fn a_new_dump_does_not_take_the_place_of_the_base() {
+    let repo = exposing("failOn: [public]");
+    repo.sh("knplan render --all > dump.txt");
+    repo.put("knplan.yaml", "live: dump.txt");
+    repo.says("knplan diff", 4);
+    repo.commit();
+    repo.says("knplan diff", 0);
+}
+
+#[test]
+fn the_header_of_a_snapshot_hides_only_a_child() {
+    let repo = Repo::new();
+    // Tools such as kapp keep a copy of the manifest in an annotation, which reaches the children.
+    let copy = r#"{"apiVersion":"serving.knative.dev/v1","kind":"Service","metadata":{}}"#;
+    repo.put(
+        "other.yaml",
+        service("other", "v1").annotated("example.org/original", copy),
+    );
+    repo.commit();
+    repo.says("knplan snapshot", 1);
+    repo.says(DIFF, 0);
+    let child = repo.read("snapshots/default/other/ingress.yaml");
+    assert_has(&child, copy);
+    let (header, feed) = (child.lines().next().unwrap(), service("feed", "v1"));
+    for text in [format!("{header}\n{feed}"), format!("{child}---\n{feed}")] {
+        repo.put("feed.yaml", text);
+        repo.says(&format!("{DIFF} --fail-on public"), 4);
+    }
+}
+
+#[test]
 fn a_hidden_risk_is_named_even_with_no_gate() {
     let repo = exposing("");
     repo.put("knplan.yaml", "exclude: [prod]");

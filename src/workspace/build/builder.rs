@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::outcome::{BuildFailure, Built};
 use super::{command, helm, kustomize, unstable};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{SNAPSHOT_MARK, Strictness, Version};
+use crate::input::{SNAPSHOT_MARK, Signs, Strictness, Version};
 use crate::parallel;
 use crate::source::Source;
 use crate::workspace::inputs::{Inputs, RemoteKind};
@@ -183,5 +183,5 @@ fn read_found(unit: &Unit, found: &[String]) -> Built {
 }
 
 fn is_snapshot(source: &Source) -> bool {
-    source.text().starts_with(SNAPSHOT_MARK)
+    source.text().starts_with(SNAPSHOT_MARK) && Signs::of(source.text()).is_snapshot
 }

@@ -23,10 +23,22 @@ pub struct Source {
     line_starts: OnceLock<Vec<usize>>,
     chars_before_block: OnceLock<Vec<usize>>,
     hash: OnceLock<u64>,
+    /// For the output of a command: the file that the command starts from.
+    built_from: Option<Arc<Place>>,
 }
 
 impl Source {
-    pub fn new(name: impl Into<String>, mut text: String) -> Arc<Self> {
+    pub fn new(name: impl Into<String>, text: String) -> Arc<Self> {
+        Self::of(name.into(), text, None)
+    }
+
+    /// What `command` printed. Nobody can open that, so a place in it goes by `file`, with no line.
+    pub(crate) fn output(command: &str, file: &str, text: String) -> Arc<Self> {
+        let file = Self::new(file, String::new()).as_a_whole();
+        Self::of(command.into(), text, Some(Arc::new(file)))
+    }
+
+    fn of(name: String, mut text: String, built_from: Option<Arc<Place>>) -> Arc<Self> {
         if memchr::memchr(b'\r', text.as_bytes()).is_some() {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
@@ -36,11 +48,12 @@ impl Source {
             text.push('\n');
         }
         Arc::new(Self {
-            name: name.into(),
+            name,
             text,
             line_starts: OnceLock::new(),
             chars_before_block: OnceLock::new(),
             hash: OnceLock::new(),
+            built_from,
         })
     }
 
@@ -67,6 +80,19 @@ impl Source {
         &self.name
     }
 
+    /// Its name, unless that is a command's.
+    pub(crate) fn file(&self) -> &str {
+        self.built_from.as_ref().map_or(&self.name, |it| it.file())
+    }
+
+    /// The place of something that is in this file, at a line that is not known.
+    pub(crate) fn as_a_whole(self: &Arc<Self>) -> Place {
+        Place {
+            has_line: false,
+            ..self.place(0).unquoted()
+        }
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -82,7 +108,8 @@ impl Source {
             source: Arc::clone(self),
             span: start..end,
             quotable: true,
-            written: None,
+            has_line: true,
+            written: self.built_from.clone(),
             file: None,
         }
     }
@@ -162,6 +189,7 @@ pub struct Place {
     source: Arc<Source>,
     span: Range<usize>,
     quotable: bool,
+    has_line: bool,
     /// For text that a program built: the place that it was built from.
     written: Option<Arc<Place>>,
     /// Another name for the source.
@@ -216,6 +244,19 @@ impl Place {
     pub fn file(&self) -> &str {
         let place = self.as_written();
         place.file.as_deref().unwrap_or(place.source.name())
+    }
+
+    /// False if only the file is known. The line and the column are then 1, for the formats that need them.
+    pub(crate) fn has_line(&self) -> bool {
+        self.as_written().has_line
+    }
+
+    /// `FILE:LINE`, or only the file if the line is not known.
+    pub(crate) fn file_and_line(&self) -> String {
+        match self.has_line() {
+            true => format!("{}:{}", self.file(), self.line()),
+            false => self.file().to_owned(),
+        }
     }
 
     /// Counted from 1.
@@ -285,7 +326,11 @@ impl Place {
 
 impl fmt::Debug for Place {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.file(), self.line(), self.column())
+        f.write_str(&self.file_and_line())?;
+        if self.has_line() {
+            write!(f, ":{}", self.column())?;
+        }
+        Ok(())
     }
 }
 

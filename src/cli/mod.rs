@@ -1,6 +1,7 @@
 //! The command line: a file for each subcommand, and the only place that prints or exits.
 
 mod check;
+mod compare;
 mod diff;
 mod explain;
 mod function;
@@ -64,6 +65,8 @@ enum Command {
     Check(check::Args),
     /// List what is planned, environment by environment, and what is not
     List(list::Args),
+    /// Show how two environments differ, Service by Service
+    Compare(compare::Args),
     /// Show how traffic will move, step by step
     Rollout(rollout::Args),
     /// Tell from a dump of the cluster whether a change has landed, and if not, why
@@ -98,6 +101,7 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args, &mut output),
         Command::Check(args) => check::run(&args, &mut output),
         Command::List(args) => list::run(&args, &mut output),
+        Command::Compare(args) => compare::run(&args, &mut output),
         Command::Rollout(args) => rollout::run(&args, &mut output),
         Command::Status(args) => status::run(&args, &mut output),
         Command::Explain(args) => explain::run(&args, &mut output),

@@ -25,7 +25,7 @@ limitranges,resourcequotas,serviceaccounts > cluster.yaml
 And for --config:
   kubectl get -n knative-serving -o yaml configmaps > settings.yaml";
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(super) struct PlanArgs {
     /// Files, folders, kustomizations, or - for stdin [default: what knplan.yaml lists, else the current folder]
     #[arg(value_name = "PATH")]

@@ -26,7 +26,7 @@ pub(crate) mod wildcard;
 mod world;
 
 pub(crate) use context::ReconcileDiagnostic;
-pub(crate) use engine::Engine;
+pub(crate) use engine::{Engine, Settled};
 pub(crate) use namespaces::{Effect, Finding, Namespaces};
 pub(crate) use revision::{HASHES_DEPLOYMENTS, KEEPS_LIVENESS_PORT, POD_CHANGES};
 pub use world::LoadBalancer;

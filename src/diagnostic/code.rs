@@ -113,6 +113,7 @@ codes! {
     OutOfSync = "out-of-sync",
     RenamedReference = "renamed-reference",
     ImpossibleRevision = "impossible-revision",
+    MovedPin = "moved-pin",
     WrongAddress = "wrong-address",
     UnsharedVolume = "unshared-volume",
     UncertifiedHost = "uncertified-host",

@@ -5,7 +5,6 @@ use super::consequence::{Cause, NewRevision, Occasion};
 use super::fields::{self, FieldChange};
 use crate::kube::{Key, Kind};
 use crate::plan::Plan;
-use crate::value::Step;
 
 /// `revision` is the one of `changes` that adds it.
 pub(super) fn new_revision(
@@ -77,16 +76,13 @@ fn holders_of_template(root: &Key) -> Vec<Key> {
 }
 
 fn cause(plan: &Plan, root: &Key, field: &FieldChange) -> Cause {
-    let mut path = field.path.by_index();
-    // The index of an item that is gone now stands for another item.
-    if !field.after.exists() && matches!(path.0.last(), Some(Step::Index(_))) {
-        path.0.pop();
-    }
-    let manifest = plan.sources.get(root);
+    // No line has a value that is removed.
+    let manifest = plan.sources.get(root).filter(|_| field.after.exists());
+    let (path, earlier) = (field.path.by_index(), field.before.str());
     Cause {
         path: field.path.clone(),
         before: field.before.clone(),
         after: field.after.clone(),
-        place: manifest.map(|manifest| manifest.origin.changed_key(&path, field.before.str())),
+        place: manifest.and_then(|manifest| manifest.origin.changed_key(&path, earlier)),
     }
 }

@@ -9,6 +9,7 @@ mod change;
 mod comparable;
 mod consequence;
 mod coverage;
+mod environments;
 mod fields;
 mod footprint;
 mod ignore;
@@ -40,6 +41,7 @@ pub(crate) use consequence::{
 };
 pub use coverage::Coverage;
 pub(crate) use coverage::{FileState, FileUsage, FullCoverage};
+pub(crate) use environments::{Difference, Environment, EnvironmentDiff};
 pub(crate) use fields::{FieldChange, Relevance};
 pub(crate) use footprint::Footprint;
 pub use ignore::Ignore;

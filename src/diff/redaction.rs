@@ -50,7 +50,7 @@ impl Change {
     }
 }
 
-fn field(path: &mut DiffPath, before: &mut Value, after: &mut Value) {
+pub(super) fn field(path: &mut DiffPath, before: &mut Value, after: &mut Value) {
     let mut slot = Slot::default();
     let mut item = String::new();
     for segment in &mut path.0 {

@@ -47,14 +47,22 @@ pub(super) fn compare(plan: &Plan, sections: &[Section]) -> Vec<SettingChange> {
     let Some(before) = &plan.settings_before else {
         return Vec::new();
     };
-    let after = &plan.settings;
+    let mut changes = between(before, &plan.settings);
+    reach::trace(&mut changes, plan, sections);
+    changes
+}
+
+/// They do not say yet what they reach.
+pub(super) fn between(before: &Settings, after: &Settings) -> Vec<SettingChange> {
     let mut changes = Vec::from_iter(release(before, after));
     for (name, key) in before.config_maps.changed_keys(&after.config_maps) {
-        let written = after.config_maps.get(&name);
+        let [old, new] = [before, after].map(|it| it.config_maps.value(&name, &key));
+        let written = after.config_maps.get(&name).filter(|_| new.exists());
+        let path = FieldPath::of(&[&key]);
         changes.push(SettingChange {
-            before: before.config_maps.value(&name, &key),
-            after: after.config_maps.value(&name, &key),
-            place: written.map(|map| map.origin_of(&key).key(&FieldPath::of(&[&key]))),
+            place: written.and_then(|map| map.origin_of(&key).changed_key(&path, old.str())),
+            before: old,
+            after: new,
             is_modelled: is_modelled(&name) && key != Feature::DirectRouteTraffic.key(),
             reasons: Vec::new(),
             reach: None,
@@ -63,11 +71,15 @@ pub(super) fn compare(plan: &Plan, sections: &[Section]) -> Vec<SettingChange> {
         });
     }
     for (name, path) in before.config_maps.changed_other_fields(&after.config_maps) {
-        let written = after.config_maps.other_fields(&name);
+        let new = after.config_maps.other_value(&name, &path);
+        let written = after
+            .config_maps
+            .other_fields(&name)
+            .filter(|_| new.exists());
         changes.push(SettingChange {
             before: before.config_maps.other_value(&name, &path),
-            after: after.config_maps.other_value(&name, &path),
-            place: written.map(|fields| fields.place_of(&path)),
+            after: new,
+            place: written.map(|it| it.place_of(&path)).filter(Place::has_line),
             is_modelled: false,
             reasons: Vec::new(),
             reach: None,
@@ -75,7 +87,6 @@ pub(super) fn compare(plan: &Plan, sections: &[Section]) -> Vec<SettingChange> {
             key: path,
         });
     }
-    reach::trace(&mut changes, plan, sections);
     changes
 }
 
@@ -109,7 +120,8 @@ fn release(before: &Settings, after: &Settings) -> Option<SettingChange> {
             .config_maps
             .version
             .as_ref()
-            .map(|it| it.place.clone());
+            .map(|it| it.place.clone())
+            .filter(Place::has_line);
         change.is_modelled = false;
     } else if !old.is_of_series(new) {
         change.key = "release".into();

@@ -154,11 +154,50 @@ pub(super) const ASSUMED_DIGEST: Explanation = Explanation {
     remedy: "Give the digest of each tag with `--digests`, or compare with `--live`.",
 };
 
+pub(super) const MOVED_PIN: Explanation = Explanation {
+    summary: "In a Service's new place, its pin of the first Revision means another image",
+    reason: "\
+        Revisions stay behind when a Service moves to another namespace, name or cluster. The numbers start again, \
+        so the first Revision is made from the present template. After a rollback, that is the image that was \
+        rolled back. For a new Service that pins its first Revision beside the latest, this is a note.",
+    example: Example {
+        committed: &[(
+            "service.yaml",
+            service![
+                "  traffic:",
+                "  - {revisionName: hello-00001, percent: 100}"
+            ],
+        )],
+        files: &[(
+            "service.yaml",
+            "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+  namespace: retail
+spec:
+  template:
+    spec:
+      containers:
+      - image: registry.example/hello:v1
+  traffic:
+  - {revisionName: hello-00001, percent: 100}
+",
+        )],
+        command: "knplan check --base HEAD",
+    },
+    remedy: "\
+        Put the image that is to get the traffic in the template, and replace the pin with `latestRevision: true`.",
+};
+
 pub(super) const ASSUMED_NUMBER: Explanation = Explanation {
-    summary: "A pinned Revision is taken to be the one that the base's template made",
+    summary: "The number of a template's Revision is guessed from those that traffic pins",
     reason: "\
         Knative numbers Revisions as it makes them, and git does not record how far it has come. When a change \
-        pins traffic to a numbered Revision, knplan takes that for the one that runs now, and counts on from it.",
+        pins traffic to a numbered Revision, knplan takes that for the one that runs now, and counts on from it. \
+        With no base and no dump, it takes a pinned Revision for an earlier one, and gives the template the next \
+        number. If traffic names several Revisions and not the latest, the template is taken to be the last of them.",
     example: Example {
         committed: &[("service.yaml", SERVICE)],
         files: &[(

@@ -76,6 +76,7 @@ pub fn explanation(code: Code) -> &'static Explanation {
         Code::DeploymentDrift => &live::DEPLOYMENT_DRIFT,
         Code::IncompleteDump => &live::INCOMPLETE_DUMP,
         Code::AssumedDigest => &live::ASSUMED_DIGEST,
+        Code::MovedPin => &live::MOVED_PIN,
         Code::AssumedNumber => &live::ASSUMED_NUMBER,
 
         Code::BuildFailed => &repository::BUILD_FAILED,

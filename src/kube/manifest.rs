@@ -98,11 +98,13 @@ impl Manifest {
     pub fn locate(&self, mut diagnostic: Diagnostic) -> Diagnostic {
         if diagnostic.place.is_none() {
             let place = self.place_of(&diagnostic);
+            diagnostic.place = Some(place.clone());
             if diagnostic.help.as_deref() == Some(QUOTE_IT) {
                 let written: String = place.text().chars().take(LONGEST_QUOTED).collect();
                 diagnostic.help = Some(format!("{QUOTE_IT}: {written:?}"));
+                let path = diagnostic.path.clone().unwrap_or_default();
+                self.origin.blame_missing_quote(&path, &mut diagnostic);
             }
-            diagnostic.place = Some(place);
         }
         diagnostic.subject.get_or_insert_with(|| self.subject());
         diagnostic

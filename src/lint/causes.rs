@@ -2,14 +2,17 @@
 
 use super::known_keys::belongs_on_template;
 use super::kustomized::Kustomized;
-use super::patches::patches_of;
 use super::replaced_list;
 use crate::diagnostic::{Code, Diagnostic, quote};
-use crate::kube::Manifest;
+use crate::kube::{Manifest, Object};
 use crate::value::{FieldPath, Step, Text, Value};
 
-/// For what is found when a manifest is applied.
-pub(crate) fn name_the_cause(manifest: &Manifest, diagnostic: &mut Diagnostic) {
+/// For what is found when a manifest is applied over `live`.
+pub(crate) fn name_the_cause(
+    manifest: &Manifest,
+    live: Option<&Object>,
+    diagnostic: &mut Diagnostic,
+) {
     let Some(built) = Kustomized::of(manifest) else {
         return;
     };
@@ -59,7 +62,7 @@ pub(crate) fn name_the_cause(manifest: &Manifest, diagnostic: &mut Diagnostic) {
             blame_affixes(&built, "and not to the template's", diagnostic);
         }
         ["spec", "template", "metadata", "name"] if diagnostic.code == Code::Immutable => {
-            blame_images(&built, diagnostic);
+            blame_images(&built, live, diagnostic);
         }
         ["metadata", "name"] if diagnostic.code == Code::InvalidName => {
             blame_affixes(&built, "whatever its kind", diagnostic);
@@ -128,12 +131,13 @@ fn blame_target(built: &Kustomized, key: &str, diagnostic: &mut Diagnostic) {
     if !OF_KUBERNETES_SERVICE.contains(&key) {
         return;
     }
-    for patch in patches_of(built) {
+    for patch in built.provenance.own_patches() {
         if patch.target.exists() && patch.target["group"].is_empty() && patch.writes_to_spec(key) {
             diagnostic.message +=
                 ", from a kustomize patch whose `target` takes this for a Kubernetes Service";
             diagnostic.help = Some("narrow the `target` with a `name` or a `labelSelector`; `kind: Service` is Knative's too".into());
-            diagnostic.place = Some(patch.place(&FieldPath::of(&["spec", key])));
+            let field = FieldPath::of(&["spec", key]);
+            diagnostic.place = Some(patch.key(&field));
             return;
         }
     }
@@ -162,7 +166,7 @@ fn blame_created_field(built: &Kustomized, path: &FieldPath, diagnostic: &mut Di
         [.., "annotations" | "labels" | "nodeSelector", _] | [.., "env" | "httpHeaders", "value"]
     );
     let is_patched = || {
-        let mut patches = patches_of(built).into_iter();
+        let mut patches = built.provenance.own_patches();
         patches.any(|patch| {
             path.follow(&patch.body).exists() || patch.body.items().iter().any(adds_a_bare_value)
         })
@@ -248,12 +252,14 @@ fn blame_affixes(built: &Kustomized, reach: &str, diagnostic: &mut Diagnostic) {
     }
 }
 
-fn blame_images(built: &Kustomized, diagnostic: &mut Diagnostic) {
+fn blame_images(built: &Kustomized, live: Option<&Object>, diagnostic: &mut Diagnostic) {
     let images = |object: &Value| -> Vec<Text> {
         let containers = object["spec"]["template"]["spec"]["containers"].items();
         containers.iter().map(|it| it["image"].text()).collect()
     };
-    if images(built.original) != images(&built.provenance.built)
+    let applied = images(&built.provenance.built);
+    if images(built.original) != applied
+        && live.is_some_and(|live| images(&live.body) != applied)
         && built.setting("images", |_| true).is_some()
         && let Some(help) = &mut diagnostic.help
     {

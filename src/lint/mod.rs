@@ -10,7 +10,6 @@ mod idle_annotation;
 mod keda;
 mod known_keys;
 mod kustomized;
-mod patches;
 mod relations;
 mod surroundings;
 mod written;

@@ -1,7 +1,6 @@
 //! A merge patch that replaces a list, where in a Deployment it would be merged.
 
 use super::kustomized::Kustomized;
-use super::patches::patches_of;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, all_of, quote};
 use crate::kube::Manifest;
 use crate::source::Place;
@@ -86,8 +85,9 @@ pub(super) fn check(source: &Manifest) -> Vec<Diagnostic> {
 }
 
 fn check_list(built: &Kustomized, list: &str) -> Option<Diagnostic> {
-    let of_patches = built.provenance.patches.iter().map(|(patch, _)| patch);
-    let layers: Vec<&Value> = [built.original].into_iter().chain(of_patches).collect();
+    let of_patches = built.provenance.own_patches().map(|patch| &patch.body);
+    let mut layers: Vec<&Value> = of_patches.chain([built.original]).collect();
+    layers.reverse();
     let result = items(&built.provenance.built, list);
     let mut dropped = losses(&layers, list, result);
     if dropped.is_empty() || built.setting("openapi", |_| true).is_some() {
@@ -131,11 +131,11 @@ pub(super) fn merge_patch(built: &Kustomized, list: &str) -> Option<(Value, Plac
     let is_in_result = |(item, made): (&Value, &Value)| {
         item["name"] == made["name"] && item.map().keys().all(|key| made.map().contains(key))
     };
-    for patch in patches_of(built) {
+    for patch in built.provenance.own_patches() {
         let own = items(&patch.body, list);
         if (1..=result.len()).contains(&own.len()) && own.iter().zip(result).all(is_in_result) {
-            let place = patch.place(&path_of(list));
-            return Some((patch.body, place));
+            let place = patch.key(&path_of(list));
+            return Some((patch.body.clone(), place));
         }
     }
     None

@@ -276,12 +276,7 @@ fn of_new_pods(
     };
     if let Some(manifest) = written.get(&violation.policy) {
         let place = manifest.origin.value(&violation.policy_field);
-        help += &format!(
-            "\nthe {} is at {}:{}",
-            violation.policy,
-            place.file(),
-            place.line()
-        );
+        help += &format!("\nthe {} is at {}", violation.policy, place.file_and_line());
     }
     diagnostic.path = violation.path.clone();
     diagnostic.help(help)

@@ -1,6 +1,9 @@
 //! Git does not know how many Revisions a Configuration has had, but the names that its traffic pins are a clue.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
 
 use crate::api::names;
 use crate::diagnostic::{Code, Diagnostic};
@@ -9,11 +12,76 @@ use crate::value::FieldPath;
 
 /// A traffic target that names a Revision by its generated name.
 #[derive(Clone, Copy)]
-struct Pin<'a> {
-    generation: i64,
+pub(super) struct Pin<'a> {
+    pub generation: i64,
     manifest: &'a Manifest,
     /// Its position in `spec.traffic`.
     index: usize,
+}
+
+impl Pin<'_> {
+    pub fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
+        let target = FieldPath::of(&["spec", "traffic"]).index(self.index);
+        self.manifest
+            .locate(diagnostic.on(target.key("revisionName")))
+    }
+
+    /// Whether another target of the same list follows the latest Revision of `configuration`.
+    pub fn is_beside_latest_of(&self, configuration: &Key) -> bool {
+        let mut targets = self.manifest.body["spec"]["traffic"].items().iter();
+        targets.any(|target| {
+            let followed = target["configurationName"]
+                .as_str()
+                .unwrap_or(self.manifest.name());
+            target["revisionName"].is_empty() && followed == configuration.name.as_str()
+        })
+    }
+}
+
+/// With nothing to compare with, adds to `known` the number of the template's Revision wherever traffic pins another.
+///
+/// A pin is written to keep traffic from following the template, so the template's Revision comes after it. Only where
+/// traffic names several Revisions and not the latest is the template taken to be the last of them.
+pub(super) fn number_after_pins(
+    sources: &BTreeMap<Key, Manifest>,
+    known: &mut FxHashMap<Key, i64>,
+) -> Vec<Diagnostic> {
+    let mut notes = Vec::new();
+    for (key, pins) in pins(sources) {
+        let service = sources.get(&key.namesake(Kind::KnativeService));
+        let Some(owner) = service.or(sources.get(&key)) else {
+            continue;
+        };
+        let name = |generation| names::revision(&key.name, generation);
+        let (first, last) = (&pins[pins.len() - 1], &pins[0]);
+        // An export has its own numbers, and a template that has a name needs none.
+        if known.contains_key(&key)
+            || (service.is_none() && owner.body["metadata"]["uid"].exists())
+            || sources.contains_key(&key.sibling(Kind::Revision, name(first.generation)))
+            || !owner.body["spec"]["template"]["metadata"]["name"].is_empty()
+        {
+            continue;
+        }
+        let follows_latest = service.is_some_and(|it| it.body["spec"]["traffic"].is_empty())
+            || pins.iter().any(|it| it.is_beside_latest_of(&key));
+        let is_last = !follows_latest && first.generation < last.generation;
+        let generation = last.generation.saturating_add((!is_last).into());
+        // For a later pin, the note that its Revision is taken to exist says as much.
+        if first.generation == 1 || is_last {
+            let message = format!(
+                "`{}` is assumed to be an earlier Revision, and the template to make `{}`",
+                name(first.generation),
+                name(generation)
+            );
+            let help = format!(
+                "an earlier Revision's own objects are not shown. On a cluster that has none, the template makes `{}`; --live tells which it is",
+                name(1)
+            );
+            notes.push(first.locate(Diagnostic::note(Code::AssumedNumber, message).help(help)));
+        }
+        known.insert(key, generation);
+    }
+    notes
 }
 
 /// For each Configuration of the base, the number that its template's Revision is taken to have.
@@ -22,8 +90,8 @@ pub(super) fn generations(
     head: &BTreeMap<Key, Manifest>,
     notes: &mut Vec<Diagnostic>,
 ) -> Vec<(Key, i64)> {
-    let base_pins = highest_pins(base);
-    let head_pins = highest_pins(head);
+    let base_pins = pins(base);
+    let head_pins = pins(head);
     let mut generations = Vec::new();
     for (key, earlier) in base {
         if !matches!(key.kind, Kind::KnativeService | Kind::Configuration) {
@@ -32,10 +100,10 @@ pub(super) fn generations(
         let configuration = key.namesake(Kind::Configuration);
         let then = base_pins
             .get(&configuration)
-            .map_or(0, |pin| pin.generation);
+            .map_or(0, |pins| pins[0].generation);
         let now = head_pins
             .get(&configuration)
-            .map_or(0, |pin| pin.generation);
+            .map_or(0, |pins| pins[0].generation);
         let template = &earlier.body["spec"]["template"];
         let is_edited = head
             .get(key)
@@ -45,7 +113,7 @@ pub(super) fn generations(
         let starts_canary = now > then && is_edited;
         let ends_canary = then > 0 && now - 1 == then;
         let generation = if starts_canary || ends_canary {
-            notes.push(assumed_number(key, &head_pins[&configuration]));
+            notes.push(assumed_number(key, &head_pins[&configuration][0]));
             now
         } else {
             then.max(now).saturating_add(1)
@@ -59,34 +127,27 @@ fn assumed_number(source: &Key, pin: &Pin) -> Diagnostic {
     let revision = names::revision(&source.name, pin.generation);
     let message =
         format!("`{revision}` is assumed to be the Revision that the base's template made");
-    let field = FieldPath::of(&["spec", "traffic"])
-        .index(pin.index)
-        .key("revisionName");
-    let note = Diagnostic::note(Code::AssumedNumber, message)
-        .on(field)
-        .help("git cannot confirm that; --live can");
-    pin.manifest.locate(note)
+    let note = Diagnostic::note(Code::AssumedNumber, message);
+    pin.locate(note.help("git cannot confirm that; --live can"))
 }
 
-/// For each Configuration, the first pin of the highest number.
-fn highest_pins(sources: &BTreeMap<Key, Manifest>) -> BTreeMap<Key, Pin<'_>> {
-    let mut pins = BTreeMap::new();
+/// For each Configuration that has any, its pins, from the highest number down.
+pub(super) fn pins(sources: &BTreeMap<Key, Manifest>) -> BTreeMap<Key, Vec<Pin<'_>>> {
+    let mut pins: BTreeMap<Key, Vec<Pin>> = BTreeMap::new();
     for (key, manifest) in sources {
         for (index, target) in manifest.body["spec"]["traffic"].items().iter().enumerate() {
-            let Some((configuration, generation)) = parse_name(target["revisionName"].str(), key)
-            else {
-                continue;
-            };
-            let pin = Pin {
-                generation,
-                manifest,
-                index,
-            };
-            let highest = pins.entry(configuration).or_insert(pin);
-            if generation > highest.generation {
-                *highest = pin;
+            if let Some((configuration, generation)) = parse_name(target["revisionName"].str(), key)
+            {
+                pins.entry(configuration).or_default().push(Pin {
+                    generation,
+                    manifest,
+                    index,
+                });
             }
         }
+    }
+    for list in pins.values_mut() {
+        list.sort_by_key(|pin| Reverse(pin.generation));
     }
     pins
 }

@@ -1,23 +1,25 @@
 //! The steps of a plan, in order.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::apply::{Applier, Write};
+use super::apply::Applier;
 use super::collection::Collector;
+use super::declared::Declared;
 use super::live::{Live, unowned_sources};
 use super::namespaces::Outcome;
+use super::reconcile::{Reconciled, Reconciler};
 use super::request::{Baseline, Options, Request};
 use super::result::Plan;
 use super::settings::{self, Resolved};
 use super::sources::Sources;
 use super::stages::stages;
-use super::{context, declared, followers, neighbours, pruning, sources, verdict};
+use super::{context, declared, followers, neighbours, numbering, pruning, sources, verdict};
 use crate::api::names;
 use crate::api::rollout::Clock;
 use crate::cluster::{Cluster, Index};
-use crate::controllers::{Engine, Namespaces, World, wildcard};
+use crate::controllers::{World, wildcard};
 use crate::diagnostic::{self, Code, Diagnostic, Severity};
-use crate::kube::{Key, Kind, Manifest, Object};
+use crate::kube::{Key, Kind, Object};
 use crate::lint::{self, Linter, Planned};
 use crate::value::Text;
 
@@ -25,9 +27,26 @@ use crate::value::Text;
 pub fn plan(request: Request, live: Option<Live>) -> Result<Plan, Vec<Diagnostic>> {
     let plan = match live {
         Some(live) => run(request, live, Baseline::Live),
-        None => run(request, Live::default(), Baseline::Nothing),
+        None => without_live_state(request),
     };
     unless_stopped(plan)
+}
+
+/// Unlike an empty dump, no dump says nothing about the cluster, so the Revisions that traffic pins may be there.
+fn without_live_state(mut request: Request) -> Plan {
+    let sources = Declared::of(&request).sources();
+    let notes = numbering::number_after_pins(&sources, &mut request.options.first_generations);
+    let mut plan = run(request, Live::default(), Baseline::Nothing);
+    let noted: BTreeSet<_> = notes
+        .iter()
+        .map(|it| (it.subject.clone(), it.field()))
+        .collect();
+    plan.diagnostics.retain(|it| {
+        it.code != Code::AssumedReference || !noted.contains(&(it.subject.clone(), it.field()))
+    });
+    plan.diagnostics.extend(notes);
+    diagnostic::sort(&mut plan.diagnostics);
+    plan
 }
 
 /// The plan, or its diagnostics if one of them means that there is no plan.
@@ -105,34 +124,29 @@ pub(super) fn run_under(
         diagnostics.extend(wildcard::reconcile(&mut after, namespace, &world));
     }
 
-    let namespaces = Namespaces::find(&before, &after, &world);
-    let mut engine = Engine::new(&mut after, &world, namespaces);
-    let new_sources = sources.keys().filter(|key| before.get(key).is_none());
-    engine.expect(new_sources.count());
-    engine.catch_up(sources.keys());
-    let applier = Applier {
-        settings: &resolved.settings,
-        linter: Linter {
+    let reconciler = Reconciler {
+        applier: Applier {
             settings: &resolved.settings,
-            digests: &world.digests,
+            linter: Linter {
+                settings: &resolved.settings,
+                digests: &world.digests,
+            },
+            method: &options.apply,
+            baseline,
         },
-        method: &options.apply,
-        baseline,
+        world: &world,
+        before: &before,
+        pruned: &pruned,
+        bystanders: &bystanders,
     };
-    let accepted = apply_all(
-        &applier,
-        &sources,
-        &mut engine,
-        &mut set_aside,
-        &mut diagnostics,
-    );
-    for key in &pruned {
-        engine.delete(key);
-    }
-    for key in sources.keys().chain(&bystanders) {
-        engine.inspect(key);
-    }
-    let mut settled = engine.finish();
+    let Reconciled {
+        accepted,
+        set_aside: mut too_new,
+        mut settled,
+        diagnostics: of_admission,
+    } = reconciler.run(&sources, &mut after);
+    set_aside.append(&mut too_new);
+    diagnostics.extend(of_admission);
     if baseline != Baseline::Nothing {
         let clusters = [&mut before, &mut after];
         declared::add_unplanned(&live, &pruned, &set_aside, &resolved.settings, clusters);
@@ -216,46 +230,6 @@ pub(super) fn run_under(
         collected,
         diagnostics,
     }
-}
-
-/// Returns the sources that were applied, and that admission let through.
-fn apply_all<'a>(
-    applier: &Applier,
-    sources: &'a BTreeMap<Key, Manifest>,
-    engine: &mut Engine,
-    set_aside: &mut BTreeMap<Key, Manifest>,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> BTreeSet<&'a Key> {
-    let mut accepted = BTreeSet::new();
-    for (key, manifest) in sources {
-        let attempt = applier.apply(key, manifest, engine.cluster().get(key));
-        for mut diagnostic in attempt.diagnostics {
-            lint::name_the_cause(manifest, &mut diagnostic);
-            diagnostics.push(manifest.locate(diagnostic));
-        }
-        match attempt.write {
-            Write::Nothing => continue,
-            Write::SetAside => {
-                set_aside.insert(key.clone(), manifest.clone());
-                continue;
-            }
-            Write::Store(source) => {
-                if let Some(error) = engine.namespaces().refusal_of(key)
-                    && engine.cluster().get(key).is_none()
-                {
-                    diagnostics.push(manifest.locate(error));
-                    continue;
-                }
-                engine.store(source);
-            }
-            Write::Recreate(source) => {
-                engine.delete(key);
-                engine.store(source);
-            }
-        }
-        accepted.insert(key);
-    }
-    accepted
 }
 
 fn world<'a>(

@@ -62,9 +62,8 @@ pub(super) fn source_key(manifest: &Manifest) -> Option<Key> {
 fn duplicate(key: &Key, earlier: &Manifest) -> Diagnostic {
     let first = earlier.origin.value(&FieldPath::of(&["metadata", "name"]));
     let message = format!(
-        "the {key} is also defined at {}:{}, and only this one is planned",
-        first.file(),
-        first.line()
+        "the {key} is also defined at {}, and only this one is planned",
+        first.file_and_line()
     );
     Diagnostic::warning(Code::DuplicateObject, message)
         .help("remove one; if they are for different clusters, plan each on its own")

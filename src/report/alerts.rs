@@ -41,7 +41,7 @@ pub(super) fn alerts<'a>(
         *occurrence += 1;
         alerts.push(Alert {
             diagnostic,
-            place: if path.is_some() { place } else { None },
+            place: place.filter(|it| path.is_some() && it.has_line()),
             path: path.unwrap_or_else(|| ROOT.into()),
             fingerprint: fingerprint(&identity, *occurrence),
         });
@@ -57,7 +57,7 @@ impl Alert<'_> {
         if self.place.is_none()
             && let Some(place) = &diagnostic.place
         {
-            text += &format!("{}:{}: ", place.file(), place.line());
+            text += &format!("{}: ", place.file_and_line());
         }
         if let Some(subject) = &diagnostic.subject {
             let name = match subject.namespace.as_str() {

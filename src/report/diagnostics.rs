@@ -63,10 +63,14 @@ fn group<'a>(fault: &Fault<'a>) -> Group<'a> {
         .place
         .as_ref()
         .filter(|it| it.excerpt().is_some());
-    if let Some(build) = shown.and_then(Place::build).map(inert) {
-        lines.push(
-            format!("the text shown is from `{build}`, and the file may read otherwise").into(),
-        );
+    if let Some(place) = shown
+        && let Some(build) = place.build().map(inert)
+    {
+        let remark = match place.excerpt().filter(|_| !place.has_line()) {
+            Some((line, _)) => format!("`{build}` prints it as `{}`", inert(line.trim())),
+            None => format!("the text shown is from `{build}`, and the file may read otherwise"),
+        };
+        lines.push(remark.into());
     }
     if !lines.is_empty() {
         group = group.element(Level::HELP.message(lines.join("\n")));
@@ -77,6 +81,9 @@ fn group<'a>(fault: &Fault<'a>) -> Group<'a> {
 /// The place's line with the place marked, or only its position if the line cannot be shown.
 fn location(place: &Place) -> Element<'_> {
     let file = inert(place.file());
+    if !place.has_line() {
+        return Origin::path(file).into();
+    }
     let Some((line, covered)) = place.excerpt() else {
         return Origin::path(file)
             .line(place.line())
@@ -226,11 +233,10 @@ fn workflow_command(fault: &Fault) -> String {
     let mut properties = format!("title=knplan {}", diagnostic.code);
     if let Some(place) = &diagnostic.place {
         let file = escape_property(place.file());
-        properties = format!(
-            "file={file},line={},col={},{properties}",
-            place.line(),
-            place.column()
-        );
+        if place.has_line() {
+            properties = format!("line={},col={},{properties}", place.line(), place.column());
+        }
+        properties = format!("file={file},{properties}");
     }
     let mut message = headline(fault);
     if let Some(help) = &diagnostic.help {

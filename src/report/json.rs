@@ -206,10 +206,11 @@ struct PlaceJson {
 
 impl From<Option<&Place>> for PlaceJson {
     fn from(place: Option<&Place>) -> Self {
+        let with_line = place.filter(|place| place.has_line());
         Self {
             file: place.map(|place| place.file().to_owned()),
-            line: place.map(Place::line),
-            column: place.map(Place::column),
+            line: with_line.map(Place::line),
+            column: with_line.map(Place::column),
         }
     }
 }
@@ -281,7 +282,7 @@ impl<'a> From<&'a Change> for ChangeJson<'a> {
 }
 
 #[derive(Serialize)]
-struct FieldJson<'a> {
+pub(super) struct FieldJson<'a> {
     path: String,
     before: &'a Value,
     after: &'a Value,

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod blocks;
+pub(crate) mod comparison;
 mod consequences;
 mod detail;
 pub(crate) mod diagnostics;

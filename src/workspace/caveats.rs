@@ -37,6 +37,13 @@ pub(super) fn outside_paths(
     Ok(notes)
 }
 
+/// Fails for a path that does not exist. Its build would too, but `--env` builds only what is in its environment.
+pub(super) fn missing_paths(tree: &Tree, environment: &Environment) -> Result<(), Diagnostic> {
+    let is_missing = |typed: &&PathBuf| *typed != Path::new("-") && !typed.exists();
+    let mut missing = environment.paths.iter().filter(is_missing);
+    missing.try_for_each(|typed| tree.named_source(typed).map(drop))
+}
+
 /// Fails for a named folder in which a search has nothing to read on either side, since a pass would say nothing.
 pub(super) fn empty_folders(trees: &[&Tree], environment: &Environment) -> Result<(), Diagnostic> {
     for typed in &environment.paths {

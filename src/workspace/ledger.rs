@@ -29,6 +29,8 @@ pub(super) struct Omission {
     pub also_allowed_as: Option<Code>,
     /// The environment that it would have deployed to. None if it may be any.
     pub environment: Option<String>,
+    /// What to call it, if it is a chart or a base that is not in the repository.
+    pub remote: Option<String>,
 }
 
 /// How to tell whether the change reaches it.
@@ -72,6 +74,7 @@ impl Omission {
             place: None,
             also_allowed_as: None,
             environment: None,
+            remote: None,
         }
     }
 
@@ -174,6 +177,13 @@ impl Omission {
     pub fn in_environment(self, environment: Option<String>) -> Self {
         Self {
             environment,
+            ..self
+        }
+    }
+
+    pub fn of_remote(self, name: &str) -> Self {
+        Self {
+            remote: Some(name.to_owned()),
             ..self
         }
     }

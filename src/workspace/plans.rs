@@ -10,7 +10,7 @@ use super::redaction;
 use super::summary::{Gap, UnitSummary};
 use crate::diagnostic::{self, Diagnostic};
 use crate::diff::{Coverage, Ignore, Outcome, Review, RiskKind};
-use crate::plan::Plan;
+use crate::plan::{Plan, check_moved_pins};
 use crate::redact::{Redactor, SecretData, Secrets};
 
 #[derive(Default)]
@@ -46,6 +46,13 @@ pub(crate) struct Contents {
     pub settings: BTreeSet<String>,
     pub(super) choices: Choices,
     pub(super) redactor: Redactor,
+}
+
+impl Contents {
+    /// Whether a Knative object has a value that comes from a Secret.
+    pub(crate) fn has_secret_values(&self) -> bool {
+        !self.redactor.is_empty()
+    }
 }
 
 impl Plans {
@@ -108,6 +115,7 @@ impl Plans {
     /// Fails, with the errors of every cluster, if any could not be planned.
     pub(super) fn finish(mut self) -> Result<Self, Vec<Diagnostic>> {
         self.has_several_environments |= self.all.len() > 1;
+        check_moved_pins(&mut self.all);
         if self.errors.is_empty() {
             return Ok(self);
         }

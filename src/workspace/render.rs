@@ -8,6 +8,7 @@ use super::rendered::Rendered;
 use super::unit::{Declaration, Unit};
 use crate::input::is_for_serving;
 use crate::kube::{Delivery, Fate, Manifest};
+use crate::yaml::Patch;
 
 pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
     let mut rendered = Rendered {
@@ -49,11 +50,14 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
     }
     if let Some(declaration) = unit.declaration() {
         rendered.secrets.extend(&declaration.post_build.secrets);
+        let specs = declaration.overrides.iter();
+        let patches = specs.flat_map(|it| Patch::listed_in(it, &|_| Vec::new()));
+        let patches: Arc<[Patch]> = patches.collect();
         for manifest in &mut rendered.input.manifests {
             manifest.origin = manifest
                 .origin
                 .clone()
-                .overridden_by(&declaration.overrides);
+                .overridden_by(&declaration.overrides, &patches);
         }
         // It goes first, since a manifest of the same Namespace is applied over it.
         let namespace = declaration.namespace.clone();

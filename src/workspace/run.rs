@@ -248,8 +248,9 @@ impl Run<'_> {
                 "knplan.yaml has no environment {}",
                 quote(self.environment.unwrap_or_default())
             );
+            let help = format!("choose {}", one_of(&project.names()));
             return Err(vec![
-                Diagnostic::error(Code::InvalidOptions, message).help(how_to_choose(project)),
+                Diagnostic::error(Code::InvalidOptions, message).help(help),
             ]);
         }
 

@@ -92,7 +92,11 @@ impl Session<'_> {
             builder: self.builder,
             origins: &Origins::new(&self.head.tree, &choices.sources),
         };
-        let mut head = reader.head(&self.without_deleted_paths(environment))?;
+        let present = self.without_deleted_paths(environment);
+        if self.only.is_some() {
+            caveats::missing_paths(&self.head.tree, &present)?;
+        }
+        let mut head = reader.head(&present)?;
         diagnostics.append(&mut head.config.diagnostics);
         let mut base = None;
         let mut live = None;
@@ -103,9 +107,7 @@ impl Session<'_> {
             let had_match = reader.origins.has_match();
             let side = reader.base(files, &earlier)?;
             if !had_match && reader.origins.has_match() && reader.origins.withdraw_a_fork() {
-                head.discovery = reader
-                    .head(&self.without_deleted_paths(environment))?
-                    .discovery;
+                head.discovery = reader.head(&present)?.discovery;
             }
             if side.options.digests != head.options.digests {
                 diagnostics.extend(choices.digests.as_deref().map(caveats::changed_digests));
@@ -148,6 +150,7 @@ impl Session<'_> {
             is_one_cluster: self.is_one_cluster || environment.name.is_some() || live.is_some(),
             is_all_reached: has_other_settings || !earlier.choices.plans_like(choices),
             has_settings: !sides.head.config.manifests.is_empty(),
+            has_paths: !environment.paths.is_empty(),
             has_base: self.base.is_some(),
             has_dump: live.is_some(),
             is_offline: choices.is_offline(),

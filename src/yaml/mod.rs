@@ -7,13 +7,16 @@ mod list;
 mod origin;
 mod overrides;
 mod parse;
+mod patch;
 mod provenance;
 mod scalar;
 mod simple;
 mod spans;
+mod template;
 mod write;
 
 pub use documents::{Document, read, read_value};
 pub use origin::Origin;
+pub(crate) use patch::{PATCH_KEYS, Patch};
 pub use provenance::Provenance;
 pub use write::{flow_text, scalar_text, write};

@@ -4,8 +4,10 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::overrides::Leaves;
+use super::patch::Patch;
 use super::provenance::Provenance;
 use super::spans::{Located, Node};
+use crate::diagnostic::Diagnostic;
 use crate::source::{Place, Source};
 use crate::value::{FieldPath, Value};
 
@@ -15,6 +17,25 @@ pub struct Origin {
     document: Arc<DocumentText>,
     within: FieldPath,
     provenance: Option<Arc<Provenance>>,
+}
+
+/// What is asked for of a field.
+#[derive(Clone, Copy)]
+pub(super) enum Part<'a> {
+    Key,
+    /// Its value if that is a scalar, and else its key.
+    Value,
+    /// The edit that changed it from this text.
+    Change(&'a str),
+}
+
+impl<'a> Part<'a> {
+    pub fn earlier(self) -> &'a str {
+        match self {
+            Self::Change(earlier) => earlier,
+            Self::Key | Self::Value => "",
+        }
+    }
 }
 
 struct DocumentText {
@@ -47,15 +68,22 @@ impl Origin {
         }
     }
 
-    /// With more overrides, which are stronger than those that it has. Only a built object can have any.
-    pub fn overridden_by(self, overrides: &[(Value, Origin)]) -> Self {
+    /// With more overrides and patches, which are stronger than those that it has. Only a built object can have any.
+    pub(crate) fn overridden_by(
+        self,
+        overrides: &[(Value, Origin)],
+        patches: &Arc<[Patch]>,
+    ) -> Self {
         let Some(provenance) = &self.provenance else {
             return self;
         };
-        let provenance = Provenance {
-            overrides: [overrides, &provenance.overrides].concat(),
-            ..Provenance::clone(provenance)
-        };
+        let mut provenance = Provenance::clone(provenance);
+        provenance.overrides = [overrides, &provenance.overrides].concat();
+        provenance.patches.insert(0, Arc::clone(patches));
+        // What is built in two steps, as by Helm and a post-renderer, may get a value in either.
+        let original = provenance.original.take();
+        provenance.original =
+            original.map(|(value, it)| (value, it.overridden_by(overrides, patches)));
         self.built_from(provenance)
     }
 
@@ -75,42 +103,45 @@ impl Origin {
     pub fn file(&self) -> &str {
         match &self.provenance {
             Some(provenance) => provenance.file.name(),
-            None => self.document.source.name(),
+            None => self.document.source.file(),
         }
     }
 
     /// The key of a field. If the field is not written, the key of the nearest one around it.
     pub fn key(&self, path: &FieldPath) -> Place {
-        let span = self.locate(path).key;
-        self.traced(self.place(span), path, Self::key, "")
+        self.find(path, Part::Key)
     }
 
-    /// Like `key`, for a field whose text was `earlier`. Of the edits that make up the text, it finds the one that changed.
-    pub fn changed_key(&self, path: &FieldPath, earlier: &str) -> Place {
-        let span = self.locate(path).key;
-        self.traced(self.place(span), path, Self::key, earlier)
+    /// Like `key`, for a field whose text was `earlier`. Of the edits that make up the text, it finds the one that
+    /// changed. None if no line is known to have done that.
+    pub fn changed_key(&self, path: &FieldPath, earlier: &str) -> Option<Place> {
+        Some(self.find(path, Part::Change(earlier))).filter(Place::has_line)
     }
 
     /// The value of a field if it is a scalar, and else its key.
     pub fn value(&self, path: &FieldPath) -> Place {
-        let located = self.locate(path);
-        let span = located.scalar.unwrap_or(located.key);
-        self.traced(self.place(span), path, Self::value, "")
+        self.find(path, Part::Value)
     }
 
-    /// Follows a place in built text back to the file that it came from. `find` looks the field up in such a file.
-    fn traced(
-        &self,
-        place: Place,
-        path: &FieldPath,
-        find: fn(&Self, &FieldPath) -> Place,
-        earlier: &str,
-    ) -> Place {
-        let Some(provenance) = &self.provenance else {
-            return place;
-        };
-        let path = self.within.clone().join(&path.0);
-        provenance.trace(place, &path, find, earlier)
+    /// For a field that must be a string and is none. If a template printed it, quotes in the values would not help.
+    pub(crate) fn blame_missing_quote(&self, path: &FieldPath, diagnostic: &mut Diagnostic) {
+        let whole_path = self.within.clone().join(&path.0);
+        if let Some(provenance) = &self.provenance
+            && let Some(place) = provenance.missing_quote(&whole_path, &self.value(path))
+        {
+            let help = "add `| quote` where the template prints this value; Helm leaves out the quotes that it has in the values";
+            diagnostic.place = Some(place);
+            diagnostic.help = Some(help.into());
+        }
+    }
+
+    /// A place in built text is followed back to the file that it came from.
+    pub(super) fn find(&self, path: &FieldPath, part: Part) -> Place {
+        let place = self.place(self.locate(path).span(part));
+        match &self.provenance {
+            Some(provenance) => provenance.trace(place, &self.within.clone().join(&path.0), part),
+            None => place,
+        }
     }
 
     /// The scalars of `value`, which was read from here. Every field that is traced searches them, so they are kept.

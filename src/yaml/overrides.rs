@@ -6,19 +6,20 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::{Origin, read_value};
+use super::{Origin, PATCH_KEYS, read_value};
 use crate::source::Place;
 use crate::value::{FieldPath, Step, Value};
 
 /// These keys say what an edit is for, or where it is from. Their values turn up in objects by chance.
-const IDENTIFYING_KEYS: [&str; 8] = [
+const IDENTIFYING_KEYS: [&str; 9] = [
     "apiVersion",
     "chart",
     "group",
     "kind",
     "name",
-    "op",
     "path",
+    "project",
+    "targetRevision",
     "version",
 ];
 
@@ -39,10 +40,10 @@ pub(super) struct Leaves {
 /// A scalar of an override.
 #[derive(Clone)]
 struct Leaf {
-    /// Where it is. For one inside a string, such as an inline patch, where that string is.
+    /// Where it is. For one inside a string, such as Helm values, where that string is.
     path: FieldPath,
     is_inside_a_string: bool,
-    /// Its own key, and the name that it goes by if it is a parameter, a variable or a JSON patch's value.
+    /// Its own key, and the name that it goes by if it is a parameter or a variable.
     keys: Vec<String>,
     text: String,
 }
@@ -138,7 +139,9 @@ impl Leaf {
         if !is_named && ((is_common && !wanted.ends_with(&format!(":{text}"))) || is_identifying) {
             return None;
         }
-        if !is_named && has_word(written, text) {
+        // Any word may turn up in a sentence or a script.
+        let is_by_chance = wanted.replacen(text, "", 1).contains(char::is_whitespace);
+        if !is_named && (is_by_chance || has_word(written, text)) {
             return None;
         }
         Some((is_named, wanted.ends_with(text)))
@@ -180,7 +183,9 @@ fn leaves_of(root: &Value) -> Vec<Leaf> {
         let text = match path.follow(root) {
             Value::Null => continue,
             Value::Map(map) => {
-                let keys: Vec<_> = map.keys().collect();
+                // A patch says exactly what it writes, and need not be guessed at.
+                let keys = map.keys().filter(|key| !PATCH_KEYS.contains(&key.as_str()));
+                let keys: Vec<_> = keys.collect();
                 pending.extend(keys.iter().rev().map(|key| path.clone().key(key)));
                 continue;
             }
@@ -207,7 +212,7 @@ fn leaves_of(root: &Value) -> Vec<Leaf> {
     leaves
 }
 
-/// An inline patch, and Helm values in a ConfigMap or an Application, are YAML in a string.
+/// Helm values in a ConfigMap or an Application are YAML in a string.
 fn leaves_inside(text: &str, path: &FieldPath) -> Vec<Leaf> {
     let inner = match read_value(text) {
         Ok(inner @ (Value::Map(_) | Value::List(_))) if text.contains(':') => inner,
@@ -221,15 +226,14 @@ fn leaves_inside(text: &str, path: &FieldPath) -> Vec<Leaf> {
     leaves
 }
 
-/// For a field called `value`, the last part of the `name` or `path` beside it.
+/// For a field called `value`, the last part of the `name` beside it.
 fn name_beside(field: &FieldPath, root: &Value) -> Option<String> {
     let (Step::Key(key), around) = field.0.split_last()? else {
         return None;
     };
     let entry = FieldPath(around.to_vec()).follow(root);
-    let name = entry["name"].as_str().or(entry["path"].as_str())?;
+    let name = entry["name"].as_str()?;
     let last_part = name.rsplit(['.', '/']).next()?;
-    let last_part = last_part.rsplit("~1").next()?;
     (key == "value").then(|| last_part.to_owned())
 }
 
@@ -241,7 +245,7 @@ fn has_word(text: &str, word: &str) -> bool {
     word_in(text, word).is_some()
 }
 
-fn word_in(text: &str, word: &str) -> Option<usize> {
+pub(super) fn word_in(text: &str, word: &str) -> Option<usize> {
     if word.is_empty() {
         return None;
     }

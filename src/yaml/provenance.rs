@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use super::origin::Part;
+use super::patch::{Patch, same_field};
+use super::template::{Template, can_make};
 use super::{Origin, overrides};
 use crate::source::{Place, Source};
-use crate::value::{FieldPath, Step, Value};
+use crate::value::{FieldPath, Value};
 
 #[derive(Clone)]
 pub struct Provenance {
@@ -13,94 +16,105 @@ pub struct Provenance {
     pub file: Arc<Source>,
     /// The object as that file has it. A template has none.
     pub original: Option<(Value, Origin)>,
-    /// The patches that may have been merged into it, in order.
-    pub patches: Vec<(Value, Origin)>,
+    /// The patches of each kustomization that the object went through, strongest first. Not all are for this object.
+    pub(crate) patches: Vec<Arc<[Patch]>>,
     /// What else may have set a field, strongest first: values files, kustomizations, an Application.
     pub overrides: Vec<(Value, Origin)>,
 }
 
 impl Provenance {
+    /// Those that are for this object, strongest first.
+    pub(crate) fn own_patches(&self) -> impl Iterator<Item = &Patch> {
+        let original = self.original.as_ref().map_or(&self.built, |(it, _)| it);
+        let all = self.patches.iter().flat_map(|list| list.iter());
+        all.filter(|patch| patch.is_for(original, &self.built))
+    }
+
     /// Where the field is written with the value that it has in the end, or else the override that gave it that value.
-    /// If there is neither, the built text is shown under the original's line.
-    pub(super) fn trace(
-        &self,
-        built: Place,
-        path: &FieldPath,
-        find: fn(&Origin, &FieldPath) -> Place,
-        earlier: &str,
-    ) -> Place {
+    /// If there is neither, the built text is shown under the nearest line.
+    pub(super) fn trace(&self, built: Place, path: &FieldPath, part: Part) -> Place {
         // A field that is missing is put down to whoever wrote what is around it.
         let mut present = path.clone();
         while !present.follow(&self.built).exists() && present.0.pop().is_some() {}
-        // A patch repeats the name only to say what it is for.
-        let patches = self
-            .patches
-            .iter()
-            .rev()
-            .filter(|_| path.after(&["metadata", "name"]).is_none());
-        let mut written = patches.chain(&self.original);
-        if let Some((_, origin)) =
-            written.find(|(value, _)| present.follow(value) == present.follow(&self.built))
-        {
-            return find(origin, path);
+        let missing = &path.0[present.0.len()..];
+        let value = present.follow(&self.built);
+
+        // The strongest of those that give the field another value, which a later step has edited.
+        let mut earlier_step = None;
+        for patch in self.own_patches() {
+            if let Some(field) = patch.path_of(&present, &self.built) {
+                let written = field.follow(&patch.body);
+                if written == value {
+                    return patch.place(&field.join(missing), part);
+                }
+                if missing.is_empty() && written.scalar_text().is_some() {
+                    earlier_step.get_or_insert_with(|| (written, patch.place(&field, part)));
+                }
+            }
         }
-        let original = self.original.as_ref().map(|(_, origin)| find(origin, path));
-        let nearest = original.unwrap_or_else(|| self.line_in_template(&built, &present));
-        if present == *path {
-            let written = nearest.excerpt().map_or("", |(line, _)| line);
-            if let Some(place) =
-                overrides::find(&self.overrides, &self.built, path, written, earlier)
-            {
+        if let Some((original, origin)) = &self.original
+            && let Some(field) = same_field(&present.0, &self.built, original)
+        {
+            let written = field.follow(original);
+            let place = origin.find(&field.join(missing), part);
+            if written == value {
                 return place;
             }
+            earlier_step.get_or_insert((written, place));
+        }
+
+        let shown = line_of(&built);
+        let nearest = match (&earlier_step, &self.original) {
+            (Some((_, place)), _) => place.clone(),
+            (None, Some((_, origin))) => origin.find(path, part),
+            (None, None) => Template::new(&self.file).nearest(&self.built, &present, shown),
+        };
+        let (line, earlier) = (line_of(&nearest), part.earlier());
+        if missing.is_empty()
+            && let Some(place) = overrides::find(&self.overrides, &self.built, path, line, earlier)
+        {
+            return place;
+        }
+        let may_be_the_cause = match &earlier_step {
+            Some((written, _)) => has_a_part_in(written, value, earlier),
+            None => self.original.is_none() && can_make(line, shown, path.last_key()),
+        };
+        if matches!(part, Part::Change(_)) && !may_be_the_cause {
+            return self.file.as_a_whole();
         }
         built.standing_for(nearest)
     }
 
-    /// The only line that reads the same, else the only one with the field's key, else as far as the keys of the path
-    /// can be followed down the file.
-    fn line_in_template(&self, built: &Place, path: &FieldPath) -> Place {
-        let lines: Vec<&str> = self.file.text().lines().collect();
-        let shown = built.excerpt().map(|(line, _)| bare(line));
-        let index = only_line(&lines, |line| Some(bare(line)) == shown)
-            .or_else(|| only_line(&lines, |line| has_key(line, path.last_key())))
-            .or_else(|| follow_keys(&lines, path));
-        let Some(index) = index else {
-            return self.file.place(0);
-        };
-        let indent = lines[index].len() - bare(lines[index]).len();
-        self.file.place(self.file.line_start(index + 1) + indent)
-    }
-}
-
-/// A line without its indentation, and without the dash of a list's item.
-fn bare(line: &str) -> &str {
-    line.trim_start_matches([' ', '-'])
-}
-
-fn has_key(line: &str, key: &str) -> bool {
-    bare(line)
-        .strip_prefix(key)
-        .is_some_and(|rest| rest.starts_with(':'))
-}
-
-/// The index of the line that fits, if exactly one does.
-fn only_line(lines: &[&str], fits: impl Fn(&str) -> bool) -> Option<usize> {
-    let mut fitting = (0..lines.len()).filter(|&index| fits(lines[index]));
-    match (fitting.next(), fitting.next()) {
-        (Some(only), None) => Some(only),
-        _ => None,
-    }
-}
-
-/// Looks for each key of the path below the one before it, and gives the line of the last that is there.
-fn follow_keys(lines: &[&str], path: &FieldPath) -> Option<usize> {
-    let mut last = None;
-    for key in path.0.iter().filter_map(Step::as_key) {
-        let start = last.map_or(0, |index| index + 1);
-        if let Some(index) = (start..lines.len()).find(|&index| has_key(lines[index], key)) {
-            last = Some(index);
+    /// Where a template prints a field without quotes. `traced` is the place of its value.
+    pub(super) fn missing_quote(&self, path: &FieldPath, traced: &Place) -> Option<Place> {
+        if let Some((original, origin)) = &self.original {
+            let is_kept = path.follow(original) == path.follow(&self.built);
+            return origin
+                .provenance()
+                .filter(|_| is_kept)?
+                .missing_quote(path, traced);
         }
+        // The line may be in a named template, which is not looked for.
+        let has_lost_quotes =
+            traced.text().starts_with(['"', '\'']) && self.file.text().contains("{{");
+        let line = Template::new(&self.file).unquoted_action(&self.built, path);
+        line.or_else(|| has_lost_quotes.then(|| self.file.as_a_whole()))
     }
-    last
+}
+
+fn line_of(place: &Place) -> &str {
+    place.excerpt().map_or("", |(line, _)| line)
+}
+
+/// Whether `written` has to do with the change of a text from `earlier` to `value`: it has a variable, it is the name
+/// that a hash was added to, or it has one of the new words, as an image does whose registry is replaced.
+fn has_a_part_in(written: &Value, value: &Value, earlier: &str) -> bool {
+    let (Some(written), Some(value)) = (written.scalar_text(), value.scalar_text()) else {
+        return true;
+    };
+    let mut words = value.split(|it: char| !it.is_alphanumeric());
+    let has = |text: &str, word: &str| overrides::word_in(text, word).is_some();
+    written.contains('$')
+        || has(&value, &written)
+        || words.any(|word| has(&written, word) && !has(earlier, word))
 }

@@ -8,6 +8,7 @@ use libyaml_safer::{EventData, ScalarStyle};
 use rustc_hash::FxHashMap;
 
 use super::events::Events;
+use super::origin::Part;
 use super::{escapes, parse, scalar};
 use crate::value::{Step, Text};
 
@@ -32,6 +33,13 @@ pub(super) struct Located {
     pub key: Range<usize>,
     /// The value, if the field is written and is a scalar.
     pub scalar: Option<Range<usize>>,
+}
+
+impl Located {
+    pub fn span(self, part: Part) -> Range<usize> {
+        let value = self.scalar.filter(|_| matches!(part, Part::Value));
+        value.unwrap_or(self.key)
+    }
 }
 
 impl Node {

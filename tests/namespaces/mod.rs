@@ -9,3 +9,4 @@ mod changes;
 mod limit_ranges;
 mod pod_security;
 mod quotas;
+mod remedies;

@@ -331,3 +331,23 @@ fn check_does_not_call_a_changed_setting_untouched() {
     let repo = edited(&[("a.yaml", &domains.to_string())]);
     assert_has(&repo.says(CHECK, 0), "edits settings");
 }
+
+#[test]
+fn remote_charts_with_no_sign_of_knative_take_one_line() {
+    let repo = Repo::new();
+    let put = |version: &str| {
+        let charts = ["logs", "dns", "knative-serving"].map(|name| {
+            let source = json!({"repoURL": "https://charts.invalid", "chart": name, "targetRevision": version});
+            application(name, "").set("spec.source", source)
+        });
+        repo.put("tools.yaml", documents(&charts[..2]));
+        repo.put("serving.yaml", &charts[2]);
+    };
+    put("1.0.0");
+    repo.commit();
+    put("2.0.0");
+    let said = repo.says(DIFF, 1);
+    assert_has(&said, "warning[not-planned]");
+    assert_eq!(said.matches("note[not-planned]").count(), 1, "{said}");
+    assert_has(&said, "are not planned: `dns`, `logs` (in tools.yaml)\n");
+}

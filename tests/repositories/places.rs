@@ -184,3 +184,218 @@ fn a_change_is_traced_to_what_a_config_map_of_values_or_variables_is_generated_f
     generating(&repo, json!({"literals": ["TAG=old"]}), "feed.yaml");
     assert_traced_to(&repo, "apps/kustomization.yaml");
 }
+
+const SET_B: &str =
+    "- op: replace\n  path: /spec/template/spec/containers/0/env/1/value\n  value: old\n";
+const ADD_C: &str = "- op: add\n  path: /spec/template/spec/containers/0/env/-\n  value:\n    name: C\n    value: old\n";
+const MERGE: &str = "apiVersion: serving.knative.dev/v1\nkind: Service\nmetadata: {name: feed}\nspec:\n  template:\n    spec:\n      serviceAccountName: old\n";
+
+fn with_two_variables(name: &str) -> Manifest {
+    let variables = json!([{"name": "A", "value": "fresh"}, {"name": "B", "value": "b"}]);
+    service(name, "v1").container("env", variables)
+}
+
+/// An entry of `patches` for the Service `name`, with the patch as a literal block, indented by `margin`.
+fn inline(name: &str, patch: &str, margin: &str) -> String {
+    let lines = patch.lines().map(|line| format!("{margin}    {line}\n"));
+    format!(
+        "{margin}- target: {{name: {name}}}\n{margin}  patch: |\n{}",
+        String::from_iter(lines)
+    )
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_change_is_traced_to_its_own_patch_though_others_have_the_same_value() {
+    require("kustomize");
+    for patch in [SET_B, ADD_C, MERGE] {
+        for file in ["live/kustomization.yaml", "live/patch.yaml"] {
+            let repo = Repo::new();
+            repo.base("base", "feed");
+            repo.put(
+                "base/service.yaml",
+                documents(&["feed", "mail"].map(with_two_variables)),
+            );
+            let own = match file {
+                "live/patch.yaml" => "- {target: {name: feed}, path: patch.yaml}\n".into(),
+                _ => inline("feed", patch, ""),
+            };
+            let other = inline("mail", &patch.replace("old", "fresh"), "");
+            repo.put("live/patch.yaml", patch);
+            repo.put(
+                "live/kustomization.yaml",
+                format!("resources: [../base]\npatches:\n{own}{other}"),
+            );
+            assert_traced_to(&repo, file);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_patch_of_a_kustomization_beside_the_services_own_is_not_blamed() {
+    require("kustomize");
+    let repo = Repo::new();
+    for (name, value) in [("feed", "old"), ("mail", "fresh")] {
+        repo.put(
+            &format!("all/{name}/service.yaml"),
+            with_two_variables(name),
+        );
+        repo.put(
+            &format!("all/{name}/patch.yaml"),
+            SET_B.replace("old", value),
+        );
+        let patches = json!([{"target": {"kind": "Service"}, "path": "patch.yaml"}]);
+        repo.kustomization(
+            &format!("all/{name}"),
+            json!({"resources": ["service.yaml"], "patches": patches}),
+        );
+    }
+    repo.kustomization("all", json!({"resources": ["feed", "mail"]}));
+    assert_traced_to(&repo, "all/feed/patch.yaml");
+}
+
+#[test]
+#[ignore = "needs kustomize and helm"]
+fn a_change_is_traced_to_a_patch_of_argo_cd_or_flux() {
+    require("kustomize");
+    require("helm");
+    let patches = |patch: &str| json!([{"target": {"kind": "Service"}, "patch": patch}]);
+    for owner in [
+        application("apps", "base").set("spec.source.kustomize.patches", patches(MERGE)),
+        flux("apps", "base")
+            .set("spec.patches", patches(MERGE))
+            .set("spec.targetNamespace", "news"),
+        helm_release("web", "chart").set(
+            "spec.postRenderers",
+            json!([{"kustomize": {"patches": patches(MERGE)}}]),
+        ),
+    ] {
+        let repo = bootstrapped(&owner);
+        repo.base("base", "feed");
+        repo.chart("chart", "feed");
+        assert_traced_to(&repo, "clusters/prod/apps.yaml");
+    }
+}
+
+#[test]
+fn a_removed_value_or_setting_has_no_line() {
+    let repo = Repo::new();
+    let put = |service: Manifest, data| {
+        repo.put(
+            "all.yaml",
+            documents(&[service, settings("config-autoscaler", data)]),
+        )
+    };
+    put(
+        service("feed", "v1").env("A", "b"),
+        json!({"min-scale": "1", "max-scale": "4"}),
+    );
+    repo.commit();
+    put(service("feed", "v1"), json!({"min-scale": "1"}));
+    let run = repo.json(DIFF, 1);
+    assert_eq!(run.causes(), ["-:null"]);
+    assert!(run.list("settings")[0]["line"].is_null());
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn a_missing_quote_is_traced_to_the_template() {
+    require("helm");
+    let repo = Repo::new();
+    repo.empty_chart("chart", json!([]));
+    repo.put(
+        "chart/values.yaml",
+        "port: 80\nnotes: {size: '5'}\nenv: [{name: C, value: '1'}]\n",
+    );
+    let file = "chart/templates/service.yaml";
+    let template = "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: feed
+  annotations:
+    {{- range $key, $note := .Values.notes }}
+    {{ $key }}: {{ $note }}
+    {{- end }}
+spec:
+  template:
+    spec:
+      containers:
+      - image: registry.example/feed:v1
+        env:
+        - name: A
+          value: {{ .Values.port | quote }}
+        - name: B
+          value: {{ .Values.port }}
+        {{- range .Values.env }}
+        - name: {{ .name }}
+          value: {{ .value }}
+        {{- end }}
+";
+    repo.put(file, template);
+    let said = repo.says("knplan check", 3);
+    assert_eq!(said.matches("add `| quote`").count(), 3, "{said}");
+    for action in ["$note }}", ".port }}", ".value }}"] {
+        assert_has(&said, &repo.place_of(file, action));
+        repo.edit(file, action, &action.replace("}}", "| quote }}"));
+    }
+    repo.says("knplan check", 0);
+}
+
+#[test]
+fn a_place_in_what_a_command_prints_has_its_file_and_no_line() {
+    let repo = Repo::new();
+    repo.put("feed.txt", service("feed", "v1").refused());
+    repo.put(
+        "knplan.yaml",
+        "build: {command: [cat, feed.txt], inputs: [feed.txt]}\n",
+    );
+    let error = repo
+        .json("knplan check --trust", 3)
+        .list("diagnostics")
+        .remove(0);
+    assert_eq!(
+        (&error["file"], &error["line"]),
+        (&json!("knplan.yaml"), &json!(null))
+    );
+    for format in ["text", "github", "sarif", "gitlab"] {
+        let said = repo.says(&format!("knplan check --trust -o {format}"), 3);
+        assert_has(&said, "knplan.yaml");
+        assert_lacks(&said, "feed.txt:");
+    }
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn kustomizes_images_are_blamed_only_if_an_image_changes() {
+    require("kustomize");
+    let repo = Repo::new();
+    let named = service("feed", "v1").set("spec.template.metadata.name", "feed-b");
+    let retagged = |tag| json!({"resources": ["feed.yaml"], "images": [retag("feed", tag)]});
+    repo.put("app/feed.yaml", &named);
+    repo.kustomization("app", retagged("v2"));
+    repo.commit();
+    repo.put("app/feed.yaml", named.env("A", "b"));
+    assert_lacks(&repo.says(CHECK, 3), "`images`");
+    repo.kustomization("app", retagged("v3"));
+    assert_has(&repo.says(CHECK, 3), "`images`");
+}
+
+#[test]
+fn a_path_that_is_missing_or_too_narrow_is_not_called_a_missing_environment() {
+    let repo = Repo::new();
+    repo.put("apps/feed.yaml", service("feed", "v1"));
+    repo.put(
+        "argo.yaml",
+        application("apps", "apps").set("spec.destination.name", "prod"),
+    );
+    assert_has(
+        &repo.says("knplan render --env prod news/feed", 2),
+        "cannot read news/feed",
+    );
+    assert_has(
+        &repo.says("knplan render --env prod apps", 2),
+        "leave them out",
+    );
+}

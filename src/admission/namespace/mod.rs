@@ -16,5 +16,5 @@ mod violation;
 
 pub(crate) use pod::Pod;
 pub(crate) use policies::Policies;
-pub(crate) use quota::{HardLimit, Shortage, Usage};
+pub(crate) use quota::{HardLimit, Shortage, Usage, set_demand};
 pub(crate) use violation::Violation;

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::world::World;
-use crate::admission::namespace::{Policies, Violation};
+use crate::admission::namespace::{HardLimit, Policies, Violation, set_demand};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Object};
@@ -93,6 +93,42 @@ impl Namespaces {
         self.by_name.is_empty()
     }
 
+    pub fn has_quotas(&self) -> bool {
+        self.by_name
+            .values()
+            .any(|it| !it.policies.hard_limits.is_empty())
+    }
+
+    /// With room for everything, to measure how much a plan needs.
+    pub fn without_quotas(mut self) -> Self {
+        let limits = self
+            .by_name
+            .values_mut()
+            .flat_map(|it| &mut it.policies.hard_limits);
+        limits.for_each(HardLimit::make_unlimited);
+        self
+    }
+
+    /// `unlimited` are the same namespaces, after the same plan [`Self::without_quotas`].
+    pub fn with_demand_of(mut self, unlimited: &Self) -> Self {
+        for (name, namespace) in &mut self.by_name {
+            if let Some(other) = unlimited.by_name.get(name) {
+                set_demand(
+                    &mut namespace.policies.hard_limits,
+                    &other.quota_usage.demand,
+                );
+            }
+        }
+        self
+    }
+
+    pub fn lacks_room_for_pods(&self) -> bool {
+        let mut all = self.findings.values().flatten();
+        all.any(|it| {
+            it.violation.is_shortage && matches!(it.effect, Effect::Refused | Effect::AssumedFixed)
+        })
+    }
+
     /// The violations of each Deployment that has tried to create pods.
     pub fn findings(&self) -> &BTreeMap<Key, Vec<Finding>> {
         &self.findings
@@ -145,9 +181,9 @@ impl Namespaces {
         };
         if cluster.get(&object.key).is_none() {
             let hard_limits = &namespace.policies.hard_limits;
-            namespace
-                .quota_usage
-                .count_object(hard_limits, object.key.kind, 1);
+            let (usage, kind) = (&mut namespace.quota_usage, object.key.kind);
+            usage.record_demand_for_one(hard_limits, |limit| limit.counts(kind));
+            usage.count_object(hard_limits, kind, 1);
         } else if object.key.kind == Kind::PodAutoscaler {
             namespace.quota_usage.follow_reachability(object);
         }

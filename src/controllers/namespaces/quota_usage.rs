@@ -42,6 +42,8 @@ pub(super) struct QuotaUsage {
     pub used: Vec<Usage>,
     /// The same, when the plan began.
     pub used_before: Vec<Usage>,
+    /// The highest usage that a request for pods or for an object would have led to.
+    pub demand: Vec<Usage>,
     pub workloads: BTreeMap<Key, Workload>,
 }
 
@@ -50,12 +52,41 @@ impl QuotaUsage {
         Self {
             used: vec![Usage::default(); hard_limits.len()],
             used_before: Vec::new(),
+            demand: vec![Usage::default(); hard_limits.len()],
             workloads: BTreeMap::new(),
         }
     }
 
     pub fn count_object(&mut self, hard_limits: &[HardLimit], kind: Kind, count: i64) {
         self.count(hard_limits, |hard_limit| hard_limit.counts(kind), count);
+    }
+
+    /// Records a request for `count` more of something that counts `each` against a hard limit.
+    pub fn record_demand(
+        &mut self,
+        hard_limits: &[HardLimit],
+        each: impl Fn(&HardLimit) -> Usage,
+        count: i64,
+    ) {
+        for ((limit, demand), used) in hard_limits.iter().zip(&mut self.demand).zip(&self.used) {
+            demand.raise_to(*used, each(limit), count);
+        }
+    }
+
+    /// The same for one object, which the chosen hard limits count.
+    pub fn record_demand_for_one(
+        &mut self,
+        hard_limits: &[HardLimit],
+        is_chosen: impl Fn(&HardLimit) -> bool,
+    ) {
+        let each = |limit: &HardLimit| {
+            if is_chosen(limit) {
+                Usage::ONE
+            } else {
+                Usage::default()
+            }
+        };
+        self.record_demand(hard_limits, each, 1);
     }
 
     /// The first of the chosen hard limits that has no room for one more object.

@@ -3,7 +3,7 @@
 use super::quota_usage::{State, Workload, usages};
 use super::scale::{Scale, deployment_of};
 use super::{Effect, Finding, Namespace, Namespaces};
-use crate::admission::namespace::{Pod, Shortage, Usage, Violation};
+use crate::admission::namespace::{HardLimit, Pod, Shortage, Usage, Violation};
 
 use crate::api::keys::{self, routing_state};
 use crate::cluster::{Cluster, Index};
@@ -107,6 +107,7 @@ impl Namespaces {
         };
         request.assumes_settings_fix &= dumped.is_none();
         request.more = (request.more - running).max(1);
+        namespace.record_demand_for_pods(&request);
         let (_, findings) = namespace.admit(&request);
         if refusal_reason(&findings).is_some() {
             // Keep the findings of the first attempt, if this plan made one: they also count the pods that did start.
@@ -154,6 +155,7 @@ impl Namespace {
     }
 
     fn start_first(&mut self, request: Request, has_dump: bool) -> (Option<Refusal>, Vec<Finding>) {
+        self.record_demand_for_replica_set(&request);
         if let Some((refusal, finding)) = self.refusal_of_replica_set(0) {
             return (Some(refusal), vec![finding]);
         }
@@ -177,6 +179,7 @@ impl Namespace {
         if running == 0 && !request.scale.is_reachable {
             return (None, Vec::new());
         }
+        self.record_demand_for_replica_set(&request);
         if let Some((refusal, finding)) = self.refusal_of_replica_set(running) {
             return (Some(refusal), vec![finding]);
         }
@@ -186,6 +189,18 @@ impl Namespace {
         }
         self.charge(request, State::Running, running);
         (None, findings)
+    }
+
+    fn record_demand_for_replica_set(&mut self, request: &Request) {
+        self.quota_usage
+            .record_demand_for_one(&self.policies.hard_limits, HardLimit::counts_replica_sets);
+        self.record_demand_for_pods(request);
+    }
+
+    fn record_demand_for_pods(&mut self, request: &Request) {
+        let each = |limit: &HardLimit| limit.usage_of(&request.pod);
+        self.quota_usage
+            .record_demand(&self.policies.hard_limits, each, request.more);
     }
 
     fn charge(&mut self, request: Request, state: State, pods: i64) {

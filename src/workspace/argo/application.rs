@@ -104,6 +104,8 @@ fn locate(source: &Source, context: &Context, declared: &mut Declared) -> Expand
     if is_pinned_here {
         unplanned.has_knative = context.folder_mentions_knative(&spec.path);
         declared.reserve_folder(files, &spec.path);
+    } else {
+        unplanned.omission = unplanned.omission.of_remote(source.object.name());
     }
     Err(Box::new(unplanned))
 }

@@ -7,7 +7,7 @@ use crate::input::program::{self, Failure};
 use crate::input::{Strictness, path};
 use crate::source::Source;
 use crate::workspace::inputs::{Files, Inputs};
-use crate::workspace::options::ListedCommand;
+use crate::workspace::options::{FILE_NAME, ListedCommand};
 
 pub(super) fn build(
     files: &Files,
@@ -65,7 +65,10 @@ pub(super) fn build(
         }
         failure
     })?;
-    let source = Source::new(line, String::from_utf8_lossy(&printed).into_owned());
+    let file = files
+        .tree
+        .name(&path::join(checkout.working_folder(), FILE_NAME));
+    let source = Source::output(&line, &file, String::from_utf8_lossy(&printed).into_owned());
     let mut built = Built::default();
     built.input.add(&source, Strictness::Named, "");
     Ok(built)

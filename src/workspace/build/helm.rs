@@ -83,7 +83,12 @@ pub(super) fn build(
     for part in printed.split(SOURCE_COMMENT) {
         let (template, text) = part.split_once('\n').unwrap_or_default();
         let mut objects = Input::default();
-        objects.add(&Source::new(&command, text.into()), Strictness::Found, "");
+        let file = templates.file_of(template.trim());
+        objects.add(
+            &Source::output(&command, &file, text.into()),
+            Strictness::Found,
+            "",
+        );
         templates.trace(template.trim(), &mut objects.manifests);
         input.append(objects);
     }
@@ -97,7 +102,8 @@ pub(super) fn build(
         };
         let edited = post_render(&printed, &recipe.post_renderers, &copy, &wording)?;
         let rendered = std::mem::take(&mut input.manifests);
-        input.add(&Source::new(&command, edited), Strictness::Found, "");
+        let source = Source::output(&command, &templates.file_of(""), edited);
+        input.add(&source, Strictness::Found, "");
         trace::through_post_renderers(files, &rendered, &mut input.manifests);
     }
     Ok(Built {

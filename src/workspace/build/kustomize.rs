@@ -14,7 +14,8 @@ use crate::kube::Manifest;
 use crate::source::{Place, Source};
 use crate::value::Value;
 use crate::workspace::inputs::{
-    Confinement, Family, Files, GENERATOR_KEYS, Inputs, Member, Plugin, RemoteKind, generator_files,
+    Confinement, Family, Files, GENERATOR_KEYS, Inputs, Member, Plugin, RemoteKind,
+    generator_files, kustomization_in,
 };
 use crate::workspace::options::{is_flag, needs_trust};
 use crate::workspace::unit::KustomizeRecipe;
@@ -95,7 +96,10 @@ pub(super) fn build(
         .map_err(|failure| explain(failure, files, &family, &name, &copy, keeps_restrictions))?;
 
     let text = String::from_utf8_lossy(&printed).into_owned();
-    let source = Source::new(format!("kustomize build {name}"), text);
+    // Flux builds a folder that has no kustomization too.
+    let file =
+        kustomization_in(files, &recipe.folder).map_or(name.clone(), |it| files.tree.name(&it));
+    let source = Source::output(&format!("kustomize build {name}"), &file, text);
     if !source.text().trim().is_empty() {
         built.input.add(&source, Strictness::Named, "");
     }

@@ -2,15 +2,16 @@
 //!
 //! kustomize could say where each is from, but only in an annotation, which a replacement may copy into the object.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::input::{is_for_serving, is_source, path};
 use crate::kube::{Kind, Manifest};
 use crate::lint::delivers_events;
 use crate::value::Value;
-use crate::workspace::inputs::{Chart, DependencySource, Family, Files};
+use crate::workspace::inputs::{Chart, DependencySource, Family, Files, Member};
 use crate::workspace::unit::{HelmRecipe, Values};
-use crate::yaml::{Origin, Provenance};
+use crate::yaml::{self, Origin, Patch, Provenance};
 
 type Written = (Value, Origin);
 
@@ -37,59 +38,118 @@ pub(super) fn to_kustomization(files: &Files, family: &Family, manifests: &mut [
         return;
     };
     let mut resources = Vec::new();
-    let mut patches = Vec::new();
-    let mut overrides = Vec::new();
-    for member in &family.members {
-        for file in member
-            .resources
-            .iter()
-            .filter(|file| may_be_traced(files, file))
-        {
-            resources.extend(files.manifests(file).iter().map(|it| (file, it.clone())));
-        }
-        overrides.extend(files.first_document(&member.file));
-        for file in &member.patches {
-            let objects = files.manifests(file);
-            patches.extend(objects.iter().cloned());
-            // A JSON patch is no object, and a merge patch with a target need not have the name of its object.
-            overrides.extend(files.first_document(file));
+    for (position, member) in family.members.iter().enumerate() {
+        let listed = member.resources.iter();
+        for file in listed.filter(|file| may_be_traced(files, file)) {
+            let manifests = files.manifests(file);
+            resources.extend(manifests.iter().map(|it| (file, it.clone(), position)));
         }
     }
-    overrides.reverse();
-    for chart in &family.charts {
-        overrides.extend(files.first_document(&path::join(chart, "values.yaml")));
-    }
+    let layers = Layers::of(files, family);
+    let values = family
+        .charts
+        .iter()
+        .map(|chart| path::join(chart, "values.yaml"));
+    let values: Vec<Written> = values
+        .filter_map(|file| files.first_document(&file))
+        .collect();
 
     for manifest in manifests.iter_mut().filter(|manifest| is_traced(manifest)) {
         let original = resources
             .iter()
-            .filter(|(_, written)| may_have_become(written, manifest))
-            .max_by_key(|(_, written)| {
+            .filter(|(_, written, _)| may_have_become(written, manifest))
+            .max_by_key(|(_, written, _)| {
                 (
                     written.name().len(),
                     written.namespace == manifest.namespace,
                 )
             });
         let file = match original {
-            Some((file, _)) => file.as_str(),
+            Some((file, ..)) => file.as_str(),
             None => only_definition(files, family, manifest).unwrap_or(&top.file),
         };
         let Some(file) = files.source(file) else {
             continue;
         };
-        let original = original.map(|(_, written)| written);
-        let is_for_it = |patch: &&Manifest| {
-            may_have_become(patch, manifest)
-                && original.is_none_or(|it| patch.name().contains(it.name()))
-        };
+        let passed = layers.passed_from(original.map(|(.., position)| *position));
+        let kustomizations = passed.iter().filter_map(|it| it.kustomization.as_ref());
         let provenance = Provenance {
             built: manifest.body.clone(),
             file,
-            original: original.map(as_written),
-            patches: patches.iter().filter(is_for_it).map(as_written).collect(),
-            overrides: overrides.clone(),
+            original: original.map(|(_, written, _)| as_written(written)),
+            patches: passed.iter().map(|it| Arc::clone(&it.patches)).collect(),
+            overrides: kustomizations.chain(&values).cloned().collect(),
         };
         manifest.origin = manifest.origin.clone().built_from(provenance);
+    }
+}
+
+/// The kustomizations of a build, in the order of its members.
+struct Layers(Vec<Layer>);
+
+struct Layer {
+    kustomization: Option<Written>,
+    patches: Arc<[Patch]>,
+    /// The positions of those that list it, and of the components that it lists.
+    listed_by: Vec<usize>,
+    components: Vec<usize>,
+}
+
+impl Layers {
+    fn of(files: &Files, family: &Family) -> Self {
+        let members = &family.members;
+        let positions: BTreeMap<_, _> = members.iter().map(|it| &it.folder).zip(0..).collect();
+        let mut layers: Vec<Layer> = members.iter().map(|it| Layer::of(files, it)).collect();
+        for (position, member) in members.iter().enumerate() {
+            for &inner in member.included.iter().filter_map(|it| positions.get(it)) {
+                let inner: usize = inner;
+                layers[inner].listed_by.push(position);
+                if members[inner].body["kind"].str() == "Component" {
+                    layers[position].components.push(inner);
+                }
+            }
+        }
+        Self(layers)
+    }
+
+    /// Those that can edit a resource of the one at `start`, the last to do so first. With no `start`, all.
+    fn passed_from(&self, start: Option<usize>) -> Vec<&Layer> {
+        let Some(start) = start else {
+            return self.0.iter().rev().collect();
+        };
+        let mut passed = BTreeSet::new();
+        let mut pending = vec![(start, true)];
+        while let Some((position, goes_up)) = pending.pop() {
+            if passed.insert((position, goes_up)) {
+                let layer = &self.0[position];
+                pending.extend(layer.components.iter().map(|it| (*it, false)));
+                pending.extend(
+                    layer
+                        .listed_by
+                        .iter()
+                        .filter(|_| goes_up)
+                        .map(|it| (*it, true)),
+                );
+            }
+        }
+        let positions: BTreeSet<usize> = passed.into_iter().map(|(it, _)| it).collect();
+        positions.into_iter().rev().map(|it| &self.0[it]).collect()
+    }
+}
+
+impl Layer {
+    fn of(files: &Files, member: &Member) -> Self {
+        let kustomization = files.first_document(&member.file);
+        let read_file = |way: &str| documents(files, &path::join(&member.folder, way));
+        let listed = kustomization.iter();
+        Self {
+            patches: listed
+                .flat_map(|it| Patch::listed_in(it, &read_file))
+                .collect(),
+            kustomization,
+            listed_by: Vec::new(),
+            components: Vec::new(),
+        }
     }
 }
 
@@ -108,6 +168,17 @@ impl<'a> Templates<'a> {
             recipe,
             values: None,
         }
+    }
+
+    /// What messages call the file of a template. That is its chart's, if the chart is packed.
+    pub fn file_of(&self, template: &str) -> String {
+        let (charts, inside) = self.charts_on_the_way(template);
+        let chart = charts.last().unwrap_or(&self.recipe.chart);
+        let tree = &self.files.tree;
+        let way = [inside, "Chart.yaml"]
+            .into_iter()
+            .find(|it| tree.is_file(chart, it));
+        tree.name(&way.map_or(chart.clone(), |way| tree.resolve(chart, way).path))
     }
 
     /// `template` is as Helm names it: `CHART/charts/DEPENDENCY/templates/FILE`.
@@ -251,4 +322,10 @@ fn may_have_become(written: &Manifest, built: &Manifest) -> bool {
 
 fn as_written(manifest: &Manifest) -> Written {
     (manifest.body.clone(), manifest.origin.clone())
+}
+
+fn documents(files: &Files, file: &str) -> Vec<Written> {
+    let read = files.source(file).map(|source| yaml::read(&source));
+    let sound = read.into_iter().flatten().flatten();
+    sound.map(|it| (it.value, it.origin)).collect()
 }

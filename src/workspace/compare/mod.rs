@@ -37,6 +37,8 @@ pub(super) struct Scope<'a> {
     pub is_all_reached: bool,
     /// Whether settings were given, so that there is no need to guess at any.
     pub has_settings: bool,
+    /// Whether paths are named, so that the repository is not searched.
+    pub has_paths: bool,
     pub has_base: bool,
     /// Whether there is a dump, whose Services no unit need have.
     pub has_dump: bool,
@@ -73,7 +75,7 @@ pub(super) fn compare(
     sides.head.discovery.ledger.leave_all_out(omissions);
     let mut compared = Compared::default();
     if let Some(name) = scope.only {
-        compared.unchosen_files = selection::choose(name, &mut pairs, sides)?;
+        compared.unchosen_files = selection::choose(name, scope.has_paths, &mut pairs, sides)?;
     }
     if scope.is_one_cluster {
         selection::join(&mut pairs)?;

@@ -102,9 +102,12 @@ pub(super) fn omissions(unit: &Unit, built: Option<&Built>, absence: Absence) ->
                 RemoteKind::Chart => false,
             };
         let (reason, remedy) = explain(remote, absence);
-        let omission = Omission::new(&remote.file, reason, remedy)
+        let mut omission = Omission::new(&remote.file, reason, remedy)
             .about_knative(is_about_knative)
             .going_only_by(inputs.to_text(), inputs.files);
+        if !is_plugin {
+            omission = omission.of_remote(address(remote));
+        }
         omissions.push(omission.also_allowed_as(Code::BuildFailed));
     }
     omissions
@@ -125,9 +128,13 @@ fn expects_knative(unit: &Unit, inputs: &RemoteInputs) -> bool {
         || (!is_chart && Signs::of(&inputs.to_text()).names_serving_api)
 }
 
+/// Without the token that a URL may have in it.
+fn address(remote: &Remote) -> &str {
+    remote.address.rsplit('@').next().unwrap_or_default()
+}
+
 fn explain(remote: &Remote, absence: Absence) -> (String, &'static str) {
-    // A URL may have a token in it.
-    let address = quote(remote.address.rsplit('@').next().unwrap_or_default());
+    let address = quote(address(remote));
     let what = match remote.kind {
         RemoteKind::Base => format!("the remote base {address}"),
         RemoteKind::File => format!("the remote file {address}"),

@@ -11,11 +11,14 @@ use crate::workspace::side::Sides;
 use crate::workspace::topology::{Pair, Sharing};
 use crate::workspace::unit::Unit;
 
+const LIST_IT: &str = "list it under `environments` in knplan.yaml";
+
 /// `name` is an environment's. Failing that, it is a unit's folder or name, or the NAME of `values-NAME.yaml`.
 ///
 /// Drops what is not planned of the other environments, and returns its changed files.
 pub(super) fn choose(
     name: &str,
+    has_paths: bool,
     pairs: &mut [Pair],
     sides: &mut Sides,
 ) -> Result<BTreeSet<String>, Diagnostic> {
@@ -39,10 +42,7 @@ pub(super) fn choose(
     }
     let mut chosen = environments(pairs);
     if chosen.is_empty() && !is_environment {
-        let message = format!("there is no environment {}", quote(name));
-        return Err(
-            Diagnostic::error(Code::InvalidOptions, message).help(how_to_choose(pairs.iter()))
-        );
+        return Err(unknown(name, has_paths, pairs));
     }
     chosen.extend([None, Some(name.to_owned())]);
     let changed = sides.changed_paths().clone();
@@ -124,13 +124,35 @@ fn goes_by(unit: &Unit, name: &str) -> bool {
             || apart.as_deref() == Some(name))
 }
 
+/// `has_paths` says that only the paths that were named have been searched.
+fn unknown(name: &str, has_paths: bool, pairs: &[Pair]) -> Diagnostic {
+    let (name, known) = (quote(name), names(pairs.iter()));
+    let (message, mut help) = match has_paths {
+        true => (
+            format!("the paths that are named have nothing for the environment {name}"),
+            vec!["leave them out to search the whole repository".to_owned()],
+        ),
+        false => (format!("there is no environment {name}"), Vec::new()),
+    };
+    if !known.is_empty() {
+        help.push(format!("choose {}", one_of(&known)));
+    } else if !has_paths {
+        help.push(LIST_IT.into());
+    }
+    Diagnostic::error(Code::InvalidOptions, message).help(help.join(", or "))
+}
+
 fn how_to_choose<'a>(pairs: impl Iterator<Item = &'a Pair>) -> String {
+    match names(pairs).as_slice() {
+        [] => LIST_IT.into(),
+        names => format!("pass --env with {}", one_of(names)),
+    }
+}
+
+fn names<'a>(pairs: impl Iterator<Item = &'a Pair>) -> Vec<&'a str> {
     let with_knative = pairs.filter(|pair| pair.may_hold_knative());
     let names: BTreeSet<&str> = with_knative
         .filter_map(|it| it.environment.as_deref())
         .collect();
-    if names.is_empty() {
-        return "list it under `environments` in knplan.yaml".into();
-    }
-    format!("pass --env with {}", one_of(&Vec::from_iter(names)))
+    Vec::from_iter(names)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::report::count;
 use crate::workspace::ledger::{Omission, Report, some_of};
 
@@ -38,11 +38,13 @@ pub(super) fn diagnostics(lines: &[Line]) -> Vec<Diagnostic> {
 
     let mut by_reason: BTreeMap<&str, Vec<&Line>> = BTreeMap::new();
     let mut without_sign = BTreeSet::new();
+    let mut remote = Vec::new();
     for line in said() {
         let omission = &line.omission;
         match (omission.is_about_knative(), line.is_changed) {
             _ if omission.report == Report::IfAlone && explained.contains(&line.names) => {}
             (false, _) if warned_of.contains(&line.names) => {}
+            (false, Some(true)) if omission.remote.is_some() => remote.push(line),
             (true, None) | (_, Some(true)) => {
                 by_reason.entry(&omission.reason).or_default().push(line)
             }
@@ -51,6 +53,9 @@ pub(super) fn diagnostics(lines: &[Line]) -> Vec<Diagnostic> {
         }
     }
     let mut diagnostics: Vec<_> = by_reason.values().map(|it| with_one_reason(it)).collect();
+    if !remote.is_empty() {
+        diagnostics.push(of_remotes(&remote));
+    }
     if !without_sign.is_empty() {
         let files = count(without_sign.len(), "file");
         let message = format!(
@@ -59,6 +64,24 @@ pub(super) fn diagnostics(lines: &[Line]) -> Vec<Diagnostic> {
         diagnostics.push(Diagnostic::note(Code::NotPlanned, message));
     }
     diagnostics
+}
+
+/// Most of a cluster's charts have nothing to do with Knative, so together they take one line.
+fn of_remotes(lines: &[&Line]) -> Diagnostic {
+    let remotes = lines.iter().flat_map(|line| &line.omission.remote);
+    let remotes: BTreeSet<String> = remotes.map(|it| quote(it)).collect();
+    let mut note = with_one_reason(lines);
+    if remotes.len() > 1 {
+        let files: BTreeSet<&String> = lines.iter().flat_map(|line| &line.names).collect();
+        note.message = format!(
+            "{} remote charts or bases with no sign of Knative changed, and are not planned: {} (in {})",
+            remotes.len(),
+            some_of(&remotes),
+            some_of(&files)
+        );
+    }
+    (note.place, note.help) = (None, None);
+    note
 }
 
 fn with_one_reason(lines: &[&Line]) -> Diagnostic {

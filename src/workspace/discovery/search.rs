@@ -256,7 +256,8 @@ impl<'a> Search<'a> {
             if signs.defines_helm_release && !signs.declares_units {
                 let remedy = "to check it, pipe the output of `helm template` to `knplan check -`";
                 let omission =
-                    Omission::new(file, "its HelmRelease deploys a remote chart", remedy);
+                    Omission::new(file, "its HelmRelease deploys a remote chart", remedy)
+                        .of_remote(file);
                 self.found.ledger.leave_out(omission.about_knative(false));
             }
         }

@@ -92,7 +92,7 @@ impl PostBuild {
         };
         let mut input = Input::default();
         input.add(
-            &Source::new("flux build", substituted.text.clone()),
+            &Source::output("flux build", built.origin.file(), substituted.text.clone()),
             Strictness::Named,
             &built.namespace,
         );

@@ -94,6 +94,8 @@ impl Request<'_> {
             unplanned.has_knative = context.folder_mentions_knative(folder);
             unplanned.omission = unplanned.omission.remedy("run `git fetch --tags`");
             declared.reserve_folder(files, folder);
+        } else {
+            unplanned.omission = unplanned.omission.of_remote(self.object.name());
         }
         unplanned.has_knative |=
             is_artifact || (repository.is_none() && is_knative_address(&reference.name));

@@ -9,12 +9,12 @@ use super::set::{Inputs, Remote, RemoteKind};
 use crate::input::{Node, path};
 use crate::source::Source;
 use crate::value::Value;
-use crate::yaml;
+use crate::yaml::{self, PATCH_KEYS};
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 pub(crate) const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];
 pub(super) const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
-pub(crate) const PATCH_KEYS: [&str; 3] = ["patchesStrategicMerge", "patches", "patchesJson6902"];
+
 pub(crate) const GENERATOR_KEYS: [&str; 2] = ["configMapGenerator", "secretGenerator"];
 /// No file system has a longer path.
 const LONGEST_PATH: usize = 4096;
@@ -38,6 +38,8 @@ pub(crate) struct Member {
     pub body: Value,
     pub resources: Vec<String>,
     pub patches: Vec<String>,
+    /// The folders of the kustomizations and components that it lists.
+    pub included: Vec<String>,
     /// Each entry under `generators`, `transformers` or `validators`, with that key.
     pub plugins: Vec<(&'static str, Value, Plugin)>,
 }
@@ -144,6 +146,7 @@ impl Family {
                 file,
                 resources: Vec::new(),
                 patches: Vec::new(),
+                included: Vec::new(),
                 plugins: Vec::new(),
             };
             family.add_resources(files, &mut member, &mut pending);
@@ -169,6 +172,7 @@ impl Family {
             for entry in member.body[key].items() {
                 let Some(way) = as_path(entry) else { continue };
                 if let Some(folder) = self.inputs.add_folder(files, &member.folder, way) {
+                    member.included.push(folder.clone());
                     pending.push(folder);
                 } else if is_remote(way) && !files.tree.is_file(&member.folder, way) {
                     let is_file = path::is_manifest(way.split('?').next().unwrap_or(way));

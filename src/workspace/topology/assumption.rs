@@ -76,9 +76,9 @@ impl Assumption {
                 Diagnostic::note(Code::SplitEnvironment, message).help(LIST_THEM)
             }
             Self::SplitFiles { key, first, second } => {
-                let (file, line) = (first.file(), first.line());
+                let first = first.file_and_line();
                 let message = format!(
-                    "the {key} is also defined at {file}:{line}, so each file is planned as an environment of its own"
+                    "the {key} is also defined at {first}, so each file is planned as an environment of its own"
                 );
                 let help =
                     "remove one; if they are for different clusters, list those in knplan.yaml";

@@ -80,7 +80,7 @@ pub(in crate::admission::namespace) fn conflicting_defaults(
                     "{has} and no limit, and the {} fills in a lower limit of {}",
                     range.key, limit.quantity
                 ),
-                remedy: remedy(resources, Limits, resource, &wanted),
+                remedy: remedy(resources, &[Limits], resource, &wanted),
                 path: resources.field(Requests, resource),
                 setting: resources.setting(Limits, resource),
                 is_shortage: false,
@@ -170,6 +170,18 @@ fn of_container(range: &LimitRange, resources: &ContainerResources, breach: &Bre
     let list = breach
         .list
         .unwrap_or(if is_limit_unset { Limits } else { Requests });
+    // A request must not end up above its limit, so both may have to change.
+    let [request, limit] = [Requests, Limits].map(|list| resources.get(list, resource));
+    let changes_both = match list {
+        _ if breach.bound == Bound::Ratio => false,
+        Requests => limit.is_some_and(|it| it.quantity < *breach.value),
+        Limits => request.is_some_and(|it| !it.follows_limit && it.quantity > *breach.value),
+    };
+    let lists: &[List] = if changes_both {
+        &[Requests, Limits]
+    } else {
+        &[list]
+    };
     Violation {
         policy: range.key.clone(),
         policy_field: breach.field(&range.per_container),
@@ -179,7 +191,7 @@ fn of_container(range: &LimitRange, resources: &ContainerResources, breach: &Bre
             range.key,
             breach.demand()
         ),
-        remedy: remedy(resources, list, resource, &breach.wanted(list)),
+        remedy: remedy(resources, lists, resource, &breach.wanted(list)),
         path: resources.field(list, resource),
         setting: resources.setting(list, resource),
         is_shortage: false,
@@ -256,8 +268,9 @@ fn of_claim(range: &LimitRange, claim: &Claim, breach: &Breach) -> Violation {
     }
 }
 
-fn remedy(resources: &ContainerResources, list: List, resource: &str, wanted: &str) -> String {
-    match resources.what_to_set(&[(list, resource)]) {
+fn remedy(resources: &ContainerResources, lists: &[List], resource: &str, wanted: &str) -> String {
+    let amounts = Vec::from_iter(lists.iter().map(|list| (*list, resource)));
+    match resources.what_to_set(&amounts) {
         Some(what_to_set) => format!("set {what_to_set} {wanted}, or change the LimitRange"),
         None => "change the LimitRange: Knative cannot give its sidecar that resource".into(),
     }

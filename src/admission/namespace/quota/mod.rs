@@ -4,8 +4,8 @@ mod measure;
 mod scope;
 mod violations;
 
-pub(crate) use violations::Shortage;
 pub(super) use violations::unspecified;
+pub(crate) use violations::{Shortage, set_demand};
 
 use super::claim::Claim;
 use super::pod::Pod;
@@ -26,6 +26,10 @@ pub(crate) struct HardLimit {
     scopes: Vec<Scope>,
     /// Its `status.used`.
     recorded: Option<Millis>,
+    /// The most that the plan needs of it. Zero unless a quota has refused something.
+    demand: Millis,
+    /// The namespace's other hard limits that are too low, each with the amount that it needs.
+    others_to_raise: Vec<String>,
 }
 
 /// An amount of the resource that a hard limit measures.
@@ -43,6 +47,14 @@ impl Usage {
         Self {
             all: amount,
             certain: amount,
+        }
+    }
+
+    /// Raises this to `used` plus `count` times `each`, unless that adds nothing to `used`.
+    pub fn raise_to(&mut self, mut used: Self, each: Self, count: i64) {
+        if each.all > 0 && count > 0 {
+            used.add(each, count);
+            self.all = self.all.max(used.all);
         }
     }
 
@@ -75,12 +87,18 @@ pub(super) fn read(object: &Object, diagnostics: &mut Diagnostics) -> Vec<HardLi
             measure,
             scopes: scopes.clone(),
             recorded: recorded.as_ref().map(millis),
+            demand: 0,
+            others_to_raise: Vec::new(),
         });
     }
     hard_limits
 }
 
 impl HardLimit {
+    pub fn make_unlimited(&mut self) {
+        self.hard = Millis::MAX;
+    }
+
     /// What one pod takes.
     pub fn usage_of(&self, pod: &Pod) -> Usage {
         match &self.measure {

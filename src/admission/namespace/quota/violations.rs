@@ -4,12 +4,12 @@
 use super::measure::{Measure, is_required};
 use super::{HardLimit, Usage};
 use crate::admission::namespace::pod::Pod;
-use crate::admission::namespace::quantities::show;
+use crate::admission::namespace::quantities::{Millis, ONE, show};
 use crate::admission::namespace::resources::{ContainerResources, noun};
 use crate::admission::namespace::violation::Violation;
 use crate::api::keys::queue_proxy::List;
 use crate::diagnostic::{all_of, quote};
-use crate::kube::Kind;
+use crate::kube::{Key, Kind};
 use crate::value::{FieldPath, Text};
 
 /// A hard limit that has no room for the pods that a Deployment wants.
@@ -81,7 +81,40 @@ fn lacks(
     }
 }
 
+/// Gives each hard limit of a namespace the most that the plan needs of it. A remedy then names all that are too low.
+pub(crate) fn set_demand(limits: &mut [HardLimit], demand: &[Usage]) {
+    for (limit, demand) in limits.iter_mut().zip(demand) {
+        limit.demand = demand.all;
+    }
+    let too_low = (0..limits.len()).filter(|it| limits[*it].demand > limits[*it].hard);
+    let too_low: Vec<usize> = too_low.collect();
+    for own in 0..limits.len() {
+        let others = too_low.iter().filter(|it| **it != own);
+        let advice = others.map(|it| limits[*it].new_amount(0, &limits[own].quota));
+        limits[own].others_to_raise = advice.collect();
+    }
+}
+
 impl HardLimit {
+    /// The start of a remedy. `needed` is what the refused request alone would bring the usage to.
+    fn raise(&self, needed: Millis) -> String {
+        let own = [self.new_amount(needed, &self.quota)];
+        format!(
+            "raise {}",
+            all_of(&[&own, self.others_to_raise.as_slice()].concat())
+        )
+    }
+
+    /// `subject` is the quota that the message is about.
+    fn new_amount(&self, needed: Millis, subject: &Key) -> String {
+        let quota = match self.quota == *subject {
+            true => "quota".to_owned(),
+            false => self.quota.to_string(),
+        };
+        let amount = show(needed.max(self.demand));
+        format!("{} in the {quota} to {amount} or more", quote(&self.name))
+    }
+
     /// `object` is what is not created, as in "the Deployment `a`".
     pub fn refusal_of(&self, object: &str, used: Usage) -> Violation {
         let advice = match self.measure {
@@ -102,8 +135,8 @@ impl HardLimit {
                 self.tally(used)
             ),
             remedy: format!(
-                "raise {} in the quota, or delete what is no longer needed. {advice}",
-                quote(&self.name)
+                "{}, or delete what is no longer needed. {advice}",
+                self.raise(used.all + ONE)
             ),
             path: None,
             setting: None,
@@ -151,11 +184,7 @@ impl<'a> Shortage<'a> {
             policy: hard_limit.quota.clone(),
             policy_field: hard_limit.field(),
             problem: format!("the {} has no room for {pods}: {tally}", hard_limit.quota),
-            remedy: format!(
-                "raise {} in the quota to {} or more",
-                quote(&hard_limit.name),
-                show(needed.all)
-            ),
+            remedy: hard_limit.raise(needed.all),
             path: None,
             setting: None,
             is_shortage: true,

@@ -1,0 +1,141 @@
+//! `knplan compare`.
+
+use std::io;
+
+use super::output::{Exit, Output};
+use super::planning::{BaseArgs, PlanArgs};
+use crate::diagnostic::{self, Code, Diagnostic};
+use crate::diff::{Environment, EnvironmentDiff};
+use crate::redact::Redacted;
+use crate::report::{Detail, comparison, json};
+use crate::workspace::{Comparison, Contents, Plans};
+
+/// The flags of other commands that choose one cluster, or are about what it holds.
+const UNUSED_FLAGS: [&str; 6] = [
+    "env",
+    "live",
+    "prune",
+    "server_side",
+    "field_manager",
+    "now",
+];
+
+#[derive(clap::Args)]
+#[command(mut_args = refuse_if_unused, after_help = "\
+Examples:
+  knplan compare staging prod                What does production lack that staging has?
+  knplan compare prod-eu prod-us -o json
+
+Objects are paired by name, and by namespace where the name is not enough. It exits with 1 if the
+environments differ, or if a part of either is not planned.")]
+pub(super) struct Args {
+    /// An environment; `knplan list` has their names
+    #[arg(value_name = "A")]
+    first: String,
+
+    /// The environment to compare it with
+    #[arg(value_name = "B")]
+    second: String,
+
+    /// The output format
+    #[arg(
+        short,
+        long,
+        value_name = "FORMAT",
+        default_value = "text",
+        help_heading = "Output"
+    )]
+    output: Format,
+
+    /// How much to show, in text and Markdown
+    #[arg(
+        long,
+        value_name = "LEVEL",
+        default_value = "fields",
+        help_heading = "Output"
+    )]
+    detail: Detail,
+
+    /// Exit with 0 even if there are differences
+    #[arg(long, help_heading = "Output")]
+    exit_zero: bool,
+
+    #[command(flatten)]
+    plan: PlanArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Markdown,
+    Json,
+}
+
+fn refuse_if_unused(flag: clap::Arg) -> clap::Arg {
+    if UNUSED_FLAGS.contains(&flag.get_id().as_str()) {
+        return flag.hide(true).conflicts_with("first");
+    }
+    flag
+}
+
+pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
+    let names = [&args.first, &args.second];
+    let both = names.map(|name| {
+        let plan = PlanArgs {
+            env: Some(name.clone()),
+            ..args.plan.clone()
+        };
+        plan.plans(&BaseArgs::default(), Comparison::Optional)
+    });
+    let both = match both {
+        [Ok(first), Ok(second)] => [first, second],
+        failed => {
+            let mut errors = Vec::from_iter(failed.into_iter().filter_map(Result::err).flatten());
+            diagnostic::sort(&mut errors);
+            return output.cannot_run(&errors);
+        }
+    };
+    output.complain(&guesses(&both));
+    let diff = EnvironmentDiff::of([0, 1].map(|side| environment(names[side], &both[side])));
+    let is_same = !diff.differs() && !diff.is_incomplete();
+    match args.output {
+        Format::Text => output.print_lines(&comparison::text(&Redacted::new(diff), args.detail))?,
+        Format::Markdown => {
+            output.print(&comparison::markdown(&Redacted::new(diff), args.detail))?
+        }
+        Format::Json => json::write(&comparison::json(&diff), output)?,
+    }
+    both.into_iter().for_each(super::leave_to_the_system);
+    Ok(if is_same || args.exit_zero {
+        Exit::Fine
+    } else {
+        Exit::Differences
+    })
+}
+
+fn environment<'a>(name: &'a str, plans: &'a Plans) -> Environment<'a> {
+    let mut unplanned = plans.coverage().unplanned().to_vec();
+    unplanned.retain(|it| it.is_about_knative);
+    Environment {
+        name,
+        plans: &plans.all,
+        unplanned,
+        has_secret_values: plans.contents.iter().any(Contents::has_secret_values),
+    }
+}
+
+/// The verdict on the objects is for `check` to give. These say how the environments came about.
+fn guesses(both: &[Plans; 2]) -> Vec<Diagnostic> {
+    let mut all: Vec<Diagnostic> = both.iter().flat_map(Plans::diagnostics).collect();
+    all.retain(|it| {
+        matches!(
+            it.code,
+            Code::AssumedSettings
+                | Code::AssumedSource
+                | Code::DuplicateObject
+                | Code::SplitEnvironment
+        )
+    });
+    diagnostic::sort(&mut all);
+    all
+}

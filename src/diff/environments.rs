@@ -1,0 +1,207 @@
+//! How two environments differ: the Knative objects that only one has, the fields of the rest, and the settings.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::fields::{self, FieldChange};
+use super::redaction;
+use super::settings::{self, SettingChange};
+use crate::diagnostic::Unplanned;
+use crate::kube::{Key, Kind, Manifest, Object};
+use crate::plan::Plan;
+use crate::redact::{self, Redact, Slot};
+use crate::value::Value;
+
+/// One of the two environments.
+pub(crate) struct Environment<'a> {
+    pub name: &'a str,
+    /// More than one if its units cannot be applied together.
+    pub plans: &'a [Plan],
+    /// The files with a sign of Knative that its plans leave out.
+    pub unplanned: Vec<Unplanned>,
+    /// Whether a value comes from a Secret. The plans have a mark in its place.
+    pub has_secret_values: bool,
+}
+
+/// Each pair has the first environment's part, and then the second's.
+#[derive(Clone)]
+pub(crate) struct EnvironmentDiff {
+    pub names: [String; 2],
+    pub only: [Vec<Key>; 2],
+    pub different: Vec<Difference>,
+    pub same: usize,
+    pub settings: Vec<SettingChange>,
+    /// The objects that have an error.
+    pub refused: [BTreeSet<Key>; 2],
+    pub unplanned: [Vec<Unplanned>; 2],
+    pub has_secret_values: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Difference {
+    pub keys: [Key; 2],
+    pub fields: Vec<FieldChange>,
+}
+
+struct Source<'a> {
+    key: &'a Key,
+    manifest: &'a Manifest,
+    /// With its defaults. None if the cluster refuses it.
+    stored: Option<&'a Object>,
+    /// Its namespace without the words that stand for the environment: `shop` for `shop-prod`.
+    team: String,
+}
+
+impl EnvironmentDiff {
+    pub fn of(environments: [Environment; 2]) -> Self {
+        let both = environments.each_ref();
+        let settings = match both.map(main_plan) {
+            [Some(first), Some(second)] => settings::between(&first.settings, &second.settings),
+            _ => Vec::new(),
+        };
+        let mut diff = Self {
+            names: both.map(|it| it.name.to_owned()),
+            only: Default::default(),
+            different: Vec::new(),
+            same: 0,
+            settings,
+            refused: both.map(|it| it.plans.iter().flat_map(Plan::broken_sources).collect()),
+            unplanned: both.map(|it| it.unplanned.clone()),
+            has_secret_values: both.iter().any(|it| it.has_secret_values),
+        };
+        let mut by_name: BTreeMap<_, [Vec<Source>; 2]> = BTreeMap::new();
+        for (side, environment) in both.into_iter().enumerate() {
+            for source in sources(environment) {
+                let key = source.key;
+                let name = (key.kind != Kind::KnativeService, key.kind, &key.name);
+                by_name.entry(name).or_default()[side].push(source);
+            }
+        }
+        for mut namesakes in by_name.into_values() {
+            for [first, second] in take_pairs(&mut namesakes) {
+                diff.add_pair(&first, &second);
+            }
+            for (only, left) in diff.only.iter_mut().zip(namesakes) {
+                only.extend(left.iter().map(|it| it.key.clone()));
+            }
+        }
+        diff
+    }
+
+    pub fn differs(&self) -> bool {
+        self.only.iter().any(|it| !it.is_empty())
+            || !self.different.is_empty()
+            || !self.settings.is_empty()
+    }
+
+    /// Whether something that is not planned may hide a difference.
+    pub fn is_incomplete(&self) -> bool {
+        self.names[0] != self.names[1] && self.unplanned.iter().any(|it| !it.is_empty())
+    }
+
+    /// The manifests are compared, so that a different default shows once, as a setting, and not in every Service.
+    fn add_pair(&mut self, first: &Source, second: &Source) {
+        let [old, new] = [first, second].map(|it| without_namespace(it.key, &it.manifest.body));
+        let mut fields = fields::compare(&old, &new);
+        // It makes no difference whether a default is spelt out.
+        if let (Some(old), Some(new)) = (first.stored, second.stored) {
+            let [old, new] = [old, new].map(|it| without_namespace(&it.key, &it.body));
+            let stored = fields::compare(&old, &new);
+            let paths: BTreeSet<Vec<&str>> =
+                stored.iter().map(|it| it.path.keys().collect()).collect();
+            fields.retain(|field| {
+                let overlaps =
+                    |other: &Vec<&str>| field.path.keys().zip(other).all(|(a, b)| a == *b);
+                paths.iter().any(overlaps)
+            });
+        }
+        if fields.is_empty() {
+            self.same += 1;
+        } else {
+            let keys = [first.key.clone(), second.key.clone()];
+            self.different.push(Difference { keys, fields });
+        }
+    }
+}
+
+impl Redact for EnvironmentDiff {
+    fn redact(&mut self) {
+        for it in self.different.iter_mut().flat_map(|it| &mut it.fields) {
+            redaction::field(&mut it.path, &mut it.before, &mut it.after);
+        }
+        for it in &mut self.settings {
+            redact::change(&mut it.before, &mut it.after, Slot::of_setting(&it.key));
+        }
+        for it in self.unplanned.iter_mut().flatten() {
+            it.reason = redact::message(&it.reason);
+        }
+    }
+}
+
+fn main_plan<'a>(environment: &Environment<'a>) -> Option<&'a Plan> {
+    environment.plans.iter().max_by_key(|it| it.sources.len())
+}
+
+fn sources<'a>(environment: &Environment<'a>) -> Vec<Source<'a>> {
+    fn words(text: &str) -> BTreeSet<&str> {
+        text.split(|it: char| !it.is_alphanumeric()).collect()
+    }
+    let keys = environment.plans.iter().flat_map(|it| it.sources.keys());
+    let namespaces: BTreeSet<&str> = keys.map(|it| it.namespace.as_str()).collect();
+    let mut common = words(environment.name);
+    if namespaces.len() > 1 {
+        let in_all = namespaces.into_iter().map(words).reduce(|a, b| &a & &b);
+        common.extend(in_all.unwrap_or_default());
+    }
+    let mut sources = Vec::new();
+    for plan in environment.plans {
+        for (key, manifest) in &plan.sources {
+            let own = key.namespace.split('-').filter(|it| !common.contains(it));
+            sources.push(Source {
+                key,
+                manifest,
+                stored: plan.after.get(key),
+                team: Vec::from_iter(own).join("-"),
+            });
+        }
+    }
+    sources
+}
+
+/// Takes out of objects with one name those that belong together: by name alone, else by namespace, else by `team`.
+fn take_pairs<'a>(namesakes: &mut [Vec<Source<'a>>; 2]) -> Vec<[Source<'a>; 2]> {
+    let marks: [fn(&Source) -> String; 3] = [
+        |_| String::new(),
+        |it| it.key.namespace.to_string(),
+        |it| it.team.clone(),
+    ];
+    let mut pairs = Vec::new();
+    for (round, mark) in marks.into_iter().enumerate() {
+        let mut groups: BTreeMap<String, [Vec<Source>; 2]> = BTreeMap::new();
+        for (side, sources) in namesakes.iter_mut().enumerate() {
+            for source in sources.drain(..) {
+                groups.entry(mark(&source)).or_default()[side].push(source);
+            }
+        }
+        for [first, second] in groups.into_values() {
+            // One namespace has a name twice only in units that are planned apart. Those are paired in order.
+            if first.len() == second.len() && (first.len() == 1 || round == 1) {
+                pairs.extend(first.into_iter().zip(second).map(|(a, b)| [a, b]));
+            } else {
+                namesakes[0].extend(first);
+                namesakes[1].extend(second);
+            }
+        }
+    }
+    pairs
+}
+
+/// Environments in one cluster always differ in their namespaces.
+fn without_namespace(key: &Key, body: &Value) -> Object {
+    let mut body = body.clone();
+    body.entry("metadata").remove("namespace");
+    if body["spec"]["ref"]["namespace"].str() == key.namespace.as_str() {
+        body.entry("spec").entry("ref").remove("namespace");
+    }
+    let key = key.clone();
+    Object { key, body }
+}

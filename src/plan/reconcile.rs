@@ -1,0 +1,116 @@
+//! Applying the sources of a plan, and running the controllers until they are quiet.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::apply::{Applier, Write};
+use crate::cluster::Cluster;
+use crate::controllers::{Engine, Namespaces, Settled, World};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::kube::{Key, Manifest};
+use crate::lint;
+
+pub(super) struct Reconciler<'a> {
+    pub applier: Applier<'a>,
+    pub world: &'a World<'a>,
+    pub before: &'a Cluster,
+    pub pruned: &'a [Key],
+    /// The sources that no manifest names, and that new settings reach.
+    pub bystanders: &'a [Key],
+}
+
+type Sources = BTreeMap<Key, Manifest>;
+
+pub(super) struct Reconciled<'s> {
+    /// The sources that were applied, and that admission let through.
+    pub accepted: BTreeSet<&'s Key>,
+    pub set_aside: Sources,
+    pub settled: Settled,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Reconciler<'_> {
+    pub fn run<'s>(&self, sources: &'s Sources, cluster: &mut Cluster) -> Reconciled<'s> {
+        let namespaces = |cluster: &Cluster| Namespaces::find(self.before, cluster, self.world);
+        let found = namespaces(cluster);
+        let start = found.has_quotas().then(|| cluster.clone());
+        let reconciled = self.run_in(found, sources, cluster);
+        let Some(start) = start.filter(|_| reconciled.is_over_quota()) else {
+            return reconciled;
+        };
+        // What a quota refuses holds up all that follows, so only a run without quotas shows how much would be enough.
+        let unlimited = namespaces(&start).without_quotas();
+        let unlimited = self.run_in(unlimited, sources, &mut start.clone());
+        let advised = namespaces(&start).with_demand_of(&unlimited.settled.namespaces);
+        *cluster = start;
+        self.run_in(advised, sources, cluster)
+    }
+
+    fn run_in<'s>(
+        &self,
+        namespaces: Namespaces,
+        sources: &'s Sources,
+        cluster: &mut Cluster,
+    ) -> Reconciled<'s> {
+        let mut engine = Engine::new(cluster, self.world, namespaces);
+        let new_sources = sources.keys().filter(|key| self.before.get(key).is_none());
+        engine.expect(new_sources.count());
+        engine.catch_up(sources.keys());
+
+        let mut accepted = BTreeSet::new();
+        let mut set_aside = BTreeMap::new();
+        let mut diagnostics = Vec::new();
+        for (key, manifest) in sources {
+            let live = engine.cluster().get(key);
+            let attempt = self.applier.apply(key, manifest, live);
+            for mut diagnostic in attempt.diagnostics {
+                lint::name_the_cause(manifest, live, &mut diagnostic);
+                diagnostics.push(manifest.locate(diagnostic));
+            }
+            match attempt.write {
+                Write::Nothing => continue,
+                Write::SetAside => {
+                    set_aside.insert(key.clone(), manifest.clone());
+                    continue;
+                }
+                Write::Store(source) => {
+                    if let Some(error) = engine.namespaces().refusal_of(key)
+                        && engine.cluster().get(key).is_none()
+                    {
+                        diagnostics.push(manifest.locate(error));
+                        continue;
+                    }
+                    engine.store(source);
+                }
+                Write::Recreate(source) => {
+                    engine.delete(key);
+                    engine.store(source);
+                }
+            }
+            accepted.insert(key);
+        }
+        for key in self.pruned {
+            engine.delete(key);
+        }
+        for key in sources.keys().chain(self.bystanders) {
+            engine.inspect(key);
+        }
+        Reconciled {
+            accepted,
+            set_aside,
+            settled: engine.finish(),
+            diagnostics,
+        }
+    }
+}
+
+impl Reconciled<'_> {
+    fn is_over_quota(&self) -> bool {
+        let of_controllers = self
+            .settled
+            .reconcile_diagnostics
+            .iter()
+            .map(|(_, it)| &it.diagnostic);
+        let mut all = self.diagnostics.iter().chain(of_controllers);
+        self.settled.namespaces.lacks_room_for_pods() || all.any(|it| it.code == Code::OverQuota)
+    }
+}

@@ -18,6 +18,8 @@ pub mod diagnostic;
 
 pub mod yaml;
 
+mod go;
+
 pub mod kube;
 
 pub mod redact;

@@ -7,23 +7,10 @@ use std::collections::BTreeSet;
 use std::ops::Bound;
 use std::path::{Component, Path, PathBuf};
 
+pub(crate) use crate::go::path::join;
+
 /// A byte of a name that is not UTF-8 is kept as this private-use character plus the byte, so that it can be restored.
 const RAW_BYTES: u32 = 0xF700;
-
-/// Follows `way` from `folder` without looking at the file system.
-pub(crate) fn join(folder: &str, way: &str) -> String {
-    let mut parts: Vec<&str> = Vec::new();
-    for part in folder.split('/').chain(way.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => {
-                parts.pop();
-            }
-            _ => parts.push(part),
-        }
-    }
-    parts.join("/")
-}
 
 pub(crate) fn parent(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(parent, _)| parent)

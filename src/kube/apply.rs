@@ -54,7 +54,7 @@ pub(crate) fn client_side(manifest: &Object, live: Option<&Object>) -> Applied {
             &wanted,
             &NULL,
         );
-        merge(&mut object, &wanted);
+        object.merge_patch(&wanted);
     }
     record_last_applied(&mut object, &wanted);
     // Neither a create nor a merge patch passes a null on, so an unknown field that is null goes unnoticed.
@@ -93,7 +93,7 @@ pub(crate) fn server_side(manifest: &Object, live: Option<&Object>, how: &Server
         {
             object.set_metadata("annotations", Value::Null);
         }
-        merge(&mut object, &wanted);
+        object.merge_patch(&wanted);
     }
     if last_applied.is_some() && how.drops_last_applied {
         object.set_annotation(LAST_APPLIED, Value::Null);
@@ -203,18 +203,6 @@ fn remove_dropped(live: &mut Value, previous: &Value, wanted: &Value, others: &V
             live.remove(key);
         } else if before.is_map() && live[key].is_map() {
             remove_dropped(live.entry(key), before, &wanted[key], &others[key]);
-        }
-    }
-}
-
-/// Applies a JSON merge patch (RFC 7386) that is a map.
-fn merge(live: &mut Value, patch: &Value) {
-    let live = live.map_mut();
-    for (key, value) in patch.map().iter() {
-        if value.is_map() {
-            merge(live.entry(key), value);
-        } else {
-            live.set(key, value);
         }
     }
 }

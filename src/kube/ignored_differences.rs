@@ -1,9 +1,9 @@
 //! The fields that an Application's `ignoreDifferences` names.
 
-use globset::Glob;
 use serde::Deserialize;
 
 use super::Object;
+use crate::go::glob::gobwas;
 use crate::value::{FieldPath, Step, Text, Value};
 
 /// Mirrors Argo CD's `ResourceIgnoreDifferences`.
@@ -95,9 +95,7 @@ fn copy(pattern: &[Pattern], live: &Value, target: &mut Value) {
 }
 
 fn applies_to(rule: &IgnoredDifferences, object: &Object) -> bool {
-    let matches = |pattern: &str, text: &str| {
-        Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(text))
-    };
+    let matches = |pattern: &str, text: &str| pattern == text || gobwas(pattern).is_match(text);
     matches(&rule.group, object.key.kind.group())
         && matches(&rule.kind, object.key.kind.name())
         && (rule.name.is_empty() || rule.name == object.name().as_str())

@@ -31,7 +31,6 @@ mod refusal;
 mod release;
 mod selector;
 mod template;
-mod template_syntax;
 
 pub(crate) use autoscaler::Autoscaler;
 pub(crate) use collection::Collection;

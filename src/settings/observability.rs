@@ -7,7 +7,7 @@ use super::history::OPEN_CENSUS;
 use super::open_census::RequestMetrics;
 use super::reader::Reader;
 use super::release::Releases;
-use super::template_syntax::check_syntax;
+use crate::go::template::check_syntax;
 use crate::kube::duration::Duration;
 use crate::value::{Text, Value, go_json};
 

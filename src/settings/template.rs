@@ -1,18 +1,11 @@
 //! The Go templates that make host and container names.
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::sync::Arc;
-
 use super::reader::{Reader, plain_text};
-use super::template_syntax::{LONGEST_COMPLAINT, check_syntax};
 use crate::diagnostic::quote;
+use crate::go::template::PlainTemplate;
 use crate::value::{Text, Value, object};
 
-/// Far above any name, and low enough that a template that doubles its output stops at once.
-const LONGEST_OUTPUT: usize = 4096;
-const MOST_ITERATIONS: u64 = 10_000;
-/// With one of these, Go does not parse a text as the host of a URL.
+/// Go does not parse a text with one of these as the host of a URL.
 const NOT_IN_A_HOST: [char; 10] = ['/', '?', ' ', '\n', '{', '}', '|', '\\', '^', '`'];
 
 /// What a template may refer to.
@@ -24,7 +17,7 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// The values with which Knative tries a template out.
+    /// The sample values with which Knative validates a template.
     fn sample(self) -> Value {
         match self {
             Self::Domain => {
@@ -41,7 +34,7 @@ pub struct Template(Program);
 enum Program {
     /// Only text and `{{.Field}}`, as nearly all are: each text with the field that follows it.
     Simple(Vec<(String, String)>),
-    General(Box<gotmpl::Template>),
+    General(Box<PlainTemplate>),
 }
 
 impl Template {
@@ -59,7 +52,7 @@ impl Template {
             match Self::checked(source, scope) {
                 Ok(template) => return template,
                 Err(why) => {
-                    let problem = format!("is not a usable template: {why:.LONGEST_COMPLAINT$}");
+                    let problem = format!("is not a usable template: {why:.200}");
                     reader.invalid(key, &problem, &format!("the default is `{default}`"));
                 }
             }
@@ -79,23 +72,20 @@ impl Template {
     }
 
     pub fn render(&self, values: &Value) -> Result<Text, String> {
-        let mut out = Bounded(String::new());
-        match &self.0 {
+        let output = match &self.0 {
             Program::Simple(parts) => {
+                let mut output = String::new();
                 for (text, field) in parts {
-                    out.0.push_str(text);
-                    out.0.push_str(values[field.as_str()].str());
+                    output.push_str(text);
+                    output.push_str(values[field.as_str()].str());
                 }
+                output
             }
             Program::General(template) => {
-                let result = template.execute_fmt(&mut out, &to_template(values));
-                if out.0.len() > LONGEST_OUTPUT {
-                    return Err("its output has no end".into());
-                }
-                result.map_err(|error| error.to_string())?;
+                template.execute(values).map_err(|why| why.to_string())?
             }
-        }
-        Ok(out.0.into())
+        };
+        Ok(output.into())
     }
 
     fn checked(source: &str, scope: Scope) -> Result<Self, String> {
@@ -106,7 +96,9 @@ impl Template {
         }
         let template = Self(match split_simple(source) {
             Some(parts) => Program::Simple(parts),
-            None => Program::General(Box::new(compile(source)?)),
+            None => Program::General(Box::new(
+                PlainTemplate::parse(source).map_err(|why| why.to_string())?,
+            )),
         });
         let output = template.render(&sample)?;
         if matches!(scope, Scope::Domain) && !names_a_host(&output) {
@@ -138,30 +130,6 @@ fn names_a_host(output: &str) -> bool {
             .is_some_and(|inner| !inner.is_empty()),
         None => !host.is_empty() && !host.contains('%'),
     }
-}
-
-fn compile(source: &str) -> Result<gotmpl::Template, String> {
-    check_syntax(source)?;
-    // A call takes time even if it prints nothing, and each can make two more.
-    if source.matches("template").count() + source.matches("block").count() > 1 {
-        return Err("knplan follows at most one `template` or `block` call".into());
-    }
-    gotmpl::Template::new("name")
-        .max_range_iters(MOST_ITERATIONS)
-        .func("index", index)
-        .parse(source)
-        .map_err(|error| error.to_string())
-}
-
-/// Go's `index`. Its maps hold strings there, so a missing key gives an empty one.
-fn index(arguments: &[gotmpl::Value]) -> Result<gotmpl::Value, gotmpl::TemplateError> {
-    let [gotmpl::Value::Map(map), gotmpl::Value::String(key)] = arguments else {
-        return Err(gotmpl::TemplateError::Exec(
-            "`index` takes a map and a key".into(),
-        ));
-    };
-    let empty = gotmpl::Value::String("".into());
-    Ok(map.get(key).cloned().unwrap_or(empty))
 }
 
 /// None unless the template has only text and `{{.Field}}`, with fields that are strings.
@@ -210,29 +178,4 @@ fn words_of_code(source: &str) -> Vec<&str> {
         }
     }
     words
-}
-
-fn to_template(value: &Value) -> gotmpl::Value {
-    let Value::Map(map) = value else {
-        return gotmpl::Value::String(value.str().into());
-    };
-    let mut entries = BTreeMap::new();
-    for (key, inner) in map.iter() {
-        entries.insert(Arc::from(key.as_str()), to_template(inner));
-    }
-    gotmpl::Value::Map(Arc::new(entries))
-}
-
-/// Output that fails once it is too long, which stops the template.
-struct Bounded(String);
-
-impl fmt::Write for Bounded {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.push_str(text);
-        if self.0.len() > LONGEST_OUTPUT {
-            Err(fmt::Error)
-        } else {
-            Ok(())
-        }
-    }
 }

@@ -170,6 +170,18 @@ impl Value {
         self.map_mut().set(key, value);
     }
 
+    /// Applies a JSON merge patch (RFC 7386) that is a map.
+    pub(crate) fn merge_patch(&mut self, patch: &Self) {
+        let target = self.map_mut();
+        for (key, value) in patch.map().iter() {
+            if value.is_map() {
+                target.entry(key).merge_patch(value);
+            } else {
+                target.set(key, value);
+            }
+        }
+    }
+
     pub fn set_if_absent(&mut self, key: &str, value: impl Into<Self>) {
         if !self[key].exists() {
             self.set(key, value);

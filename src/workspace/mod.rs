@@ -19,7 +19,6 @@ mod foreign;
 mod gate;
 mod inputs;
 mod ledger;
-mod letter_case;
 mod makers;
 mod memo;
 mod narrowing;

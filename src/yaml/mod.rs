@@ -19,4 +19,5 @@ pub use documents::{Document, read, read_value};
 pub use origin::Origin;
 pub(crate) use patch::{PATCH_KEYS, Patch};
 pub use provenance::Provenance;
+pub(crate) use write::to_string;
 pub use write::{flow_text, scalar_text, write};

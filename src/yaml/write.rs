@@ -11,6 +11,13 @@ const LONGEST_SIMPLE_KEY: usize = 128;
 
 static NAME_BYTES: ByteSet = ByteSet::ALPHANUMERIC.and(b"-./_");
 
+/// A value as one document, without a separator.
+pub(crate) fn to_string(value: &Value) -> String {
+    let mut text = String::new();
+    write(value, &mut text);
+    text
+}
+
 /// Appends a value as one document, without a separator.
 pub fn write(value: &Value, out: &mut String) {
     match value {

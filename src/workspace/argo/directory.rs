@@ -1,9 +1,8 @@
 //! A source that is a folder of manifests. Mirrors `findManifests`.
 
-use globset::{GlobBuilder, GlobSet};
-
 use super::objects::Directory;
 use super::source::Source;
+use crate::go::glob::gobwas;
 use crate::input::path;
 use crate::workspace::declared::{Context, Declared, Paths, Unplanned, jsonnet_imports};
 use crate::workspace::foreign::BUILD_IT;
@@ -19,7 +18,7 @@ pub(super) fn recipe(
     context: &Context,
     declared: &mut Declared,
 ) -> Recipe {
-    let (exclude, include) = (glob(&options.exclude), glob(&options.include));
+    let (exclude, include) = (gobwas(&options.exclude), gobwas(&options.include));
     let mut manifests = Vec::new();
     for file in source.files.tree.files_under(source.folder) {
         let way = path::way_between(source.folder, &file);
@@ -52,28 +51,6 @@ pub(super) fn recipe(
 
 pub(super) fn is_skipped(files: &Files, file: &str) -> bool {
     files.text(file).contains(SKIP_MARK)
-}
-
-/// Argo CD's globs know no folders: `*` and `**` both match any text. One that is malformed matches nothing.
-fn glob(pattern: &str) -> GlobSet {
-    if pattern.is_empty() {
-        return GlobSet::empty();
-    }
-    // Only `!` negates a class.
-    let mut pattern = pattern.replace("[^", "[");
-    while pattern.contains("**") {
-        pattern = pattern.replace("**", "*");
-    }
-    let unclosed = pattern
-        .matches('{')
-        .count()
-        .saturating_sub(pattern.matches('}').count());
-    pattern += &"}".repeat(unclosed);
-    let glob = GlobBuilder::new(&pattern)
-        .empty_alternates(true)
-        .backslash_escape(true)
-        .build();
-    glob.and_then(|it| GlobSet::new([it])).unwrap_or_default()
 }
 
 fn jsonnet(source: &Source, options: &Directory, file: &str, context: &Context) -> Unplanned {

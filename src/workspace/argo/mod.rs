@@ -10,7 +10,6 @@ mod kustomize;
 mod objects;
 mod overrides;
 mod refusal;
-mod semver;
 mod set;
 mod source;
 mod sync;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::semver;
 use crate::api::codec::RawMap;
+use crate::go::semver;
 use crate::kube::IgnoredDifferences;
 use crate::value::FieldPath;
 use crate::workspace::declared::{Context, Metadata, Revision, Scalar, comparable};

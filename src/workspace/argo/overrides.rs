@@ -60,13 +60,8 @@ pub(super) fn apply(
                 patch.describe()
             )));
         }
-        for (key, value) in patch
-            .map()
-            .without(|key| FIXED_FIELDS.contains(&key))
-            .iter()
-        {
-            merge_patch(&mut merged, key, value, false);
-        }
+        let patch = patch.map().without(|key| FIXED_FIELDS.contains(&key));
+        merged.merge_patch(&without_nulls(&patch.into()));
         decoded = ApplicationSource::decode(&merged).map_err(|it| refusal(it.to_string()))?;
     }
     Ok(decoded)
@@ -79,15 +74,14 @@ fn is_unset(option: &str, value: &Value) -> bool {
     }
 }
 
-/// RFC 7386, for one key. Argo CD decodes the result over the source, so a null removes something only within values.
-fn merge_patch(target: &mut Value, key: &str, patch: &Value, is_in_values: bool) {
-    if patch.is_map() {
-        let is_in_values = is_in_values || key == "valuesObject";
-        target.entry(key).map_mut();
-        for (inner_key, inner) in patch.map().iter() {
-            merge_patch(target.entry(key), inner_key, inner, is_in_values);
+/// Argo CD decodes the patched JSON over the original source, so a null removes a field only inside `valuesObject`.
+fn without_nulls(patch: &Value) -> Value {
+    let mut kept = Value::EMPTY_MAP;
+    for (key, value) in patch.map().iter() {
+        match value {
+            Value::Map(_) if key != "valuesObject" => kept.set(key, without_nulls(value)),
+            _ => kept.set(key, value),
         }
-    } else if patch.exists() || is_in_values {
-        target.set(key, patch);
     }
+    kept
 }

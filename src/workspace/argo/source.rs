@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::objects::{Application, ApplicationSource};
+use crate::go::os;
 use crate::kube::Manifest;
 use crate::value::Value;
 use crate::workspace::inputs::Files;
@@ -34,27 +35,9 @@ impl Source<'_> {
         (!namespace.is_empty()).then_some(namespace)
     }
 
-    /// Fills in Argo CD's build variables, as Go's `os.Expand` does.
+    /// Replaces the variables of Argo CD's build environment, such as `$ARGOCD_APP_NAME`.
     pub fn with_variables(&self, text: &str) -> String {
-        let mut filled = String::new();
-        let mut rest = text;
-        while let Some((before, after)) = rest.split_once('$') {
-            filled.push_str(before);
-            let braced = after
-                .strip_prefix('{')
-                .and_then(|inner| inner.split_once('}'));
-            let is_of_a_name = |it: char| it.is_ascii_alphanumeric() || it == '_';
-            let bare = after.split_at(after.find(|it| !is_of_a_name(it)).unwrap_or(after.len()));
-            let (name, following) = braced.unwrap_or(bare);
-            rest = following;
-            if name.is_empty() {
-                filled.push('$');
-                rest = rest.strip_prefix('$').unwrap_or(rest);
-            } else {
-                filled.push_str(self.variable(name));
-            }
-        }
-        filled + rest
+        os::expand(text, |name| self.variable(name))
     }
 
     fn variable(&self, name: &str) -> &str {

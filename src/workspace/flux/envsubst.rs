@@ -4,19 +4,29 @@
 //! arguments are always evaluated, even a default that is not needed, so one pass both reads and evaluates.
 
 mod operator;
-mod pattern;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
 
 use crate::diagnostic::quote;
-use operator::{End, Extent, Operator, Place};
+use crate::go::unicode::{lower, upper};
+use operator::{change_first, replace, substring, trim};
 
 /// How many expressions may stand inside one another.
 const DEEPEST: usize = 64;
 /// The most bytes that variables may add to a text. The API server takes no object above 3 MiB.
 const MOST_ADDED: usize = 16 << 20;
+
+/// An operator comes before any that is a prefix of it.
+const OPERATORS: &[&str] = &[
+    ":=", ":-", ":?", ":+", "=", ":", "^^", ",,", "^,", ",^", "^", ",", "##", "#", "%%", "%", "//",
+    "/#", "/%", "/",
+];
+/// The operators that give a default. Unlike a shell, Flux counts `:?` and `:+` among them.
+const DEFAULTS: [&str; 5] = [":=", ":-", ":?", ":+", "="];
+/// Stands for the `#` of `${#NAME}`, which comes before the name.
+const LENGTH: &str = "length";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Substituted {
@@ -101,102 +111,89 @@ impl<'a> Reader<'a> {
         if name.is_empty() {
             return Err(self.expected("a variable's name"));
         }
+        let value = (self.lookup)(name);
+        let is_set = value.is_some();
         let operator = if is_length {
-            Operator::Length
+            LENGTH
         } else {
-            self.operator()?
+            self.take_any(OPERATORS)
         };
+        let result = self.apply(operator, value.unwrap_or_default())?;
         if !self.take("}") {
             return Err(self.expected("`}`"));
         }
-        let value = self.value_of(name, &operator);
-        let result = operator
-            .apply(value, MOST_ADDED - self.added)
-            .map_err(|reason| self.bad(reason))?;
+        if (is_set || !DEFAULTS.contains(&operator)) && self.listed.insert(name) {
+            let list = if is_set {
+                &mut self.used
+            } else {
+                &mut self.unset
+            };
+            list.push(name.to_owned());
+        }
+        self.check_room(result.len())?;
         self.added += result.len();
         self.open.pop();
         Ok(result)
     }
 
-    fn value_of(&mut self, name: &'a str, operator: &Operator) -> String {
-        let value = (self.lookup)(name);
-        let list = match (&value, operator) {
-            (Some(_), _) => &mut self.used,
-            (None, Operator::Default(_)) => return String::new(),
-            (None, _) => &mut self.unset,
-        };
-        if self.listed.insert(name) {
-            list.push(name.to_owned());
-        }
-        value.unwrap_or_default()
-    }
-
-    fn operator(&mut self) -> Result<Operator, BadExpression> {
-        // Of two signs that start alike, the longer comes first.
-        const SIGNS: &[&str] = &[
-            ":=", ":-", ":?", ":+", "=", ":", "^^", ",,", "^,", ",^", "^", ",", "##", "#", "%%",
-            "%", "//", "/#", "/%", "/",
-        ];
-        match self.take_any(SIGNS) {
-            // Unlike a shell, Flux reads `:?` and `:+` as defaults too.
-            ":=" | ":-" | ":?" | ":+" | "=" => self.default(),
-            ":" => self.substring(),
-            "^^" => Ok(Operator::Upper),
-            ",," => Ok(Operator::Lower),
-            "^" => Ok(Operator::UpperFirst),
-            "," => Ok(Operator::LowerFirst),
-            "##" => self.trim(End::Front, Extent::Longest),
-            "#" => self.trim(End::Front, Extent::Shortest),
-            "%%" => self.trim(End::Back, Extent::Longest),
-            "%" => self.trim(End::Back, Extent::Shortest),
-            "//" => self.replace(Place::Everywhere),
-            "/#" => self.replace(Place::At(End::Front)),
-            "/%" => self.replace(Place::At(End::Back)),
-            "/" => self.replace(Place::First),
-            "" if self.rest.starts_with('-') => {
-                Err(self.bad("Flux has no `-` operator, only `:-`"))
+    /// Reads the operator's arguments, and applies it to the variable's value.
+    fn apply(&mut self, operator: &str, value: String) -> Result<String, BadExpression> {
+        Ok(match operator {
+            LENGTH => value.len().to_string(),
+            "^^" => value.chars().map(upper).collect(),
+            ",," => value.chars().map(lower).collect(),
+            "^" => change_first(&value, upper),
+            "," => change_first(&value, lower),
+            ":" => {
+                let start = self.argument("a position", &[':', '}'], Escapes::Kept)?;
+                let mut length = None;
+                if !self.take_while(|c| c == ':').is_empty() {
+                    length = Some(self.argument("a length", &['}'], Escapes::Kept)?);
+                }
+                substring(&value, &start, length.as_deref())
+                    .map_err(|why| self.bad(why))?
+                    .to_owned()
             }
-            _ => Ok(Operator::Unchanged),
-        }
-    }
-
-    /// The only argument in which text and expressions may be mixed.
-    fn default(&mut self) -> Result<Operator, BadExpression> {
-        let mut default = String::new();
-        while !self.rest.is_empty() && !self.rest.starts_with('}') {
-            default += &self.argument("a default", &['}'], Escapes::Kept)?;
-        }
-        Ok(Operator::Default(default))
-    }
-
-    fn substring(&mut self) -> Result<Operator, BadExpression> {
-        let start = self.argument("a position", &[':', '}'], Escapes::Kept)?;
-        let mut length = None;
-        if !self.take_while(|c| c == ':').is_empty() {
-            length = Some(self.argument("a length", &['}'], Escapes::Kept)?);
-        }
-        Ok(Operator::Substring { start, length })
-    }
-
-    fn trim(&mut self, end: End, extent: Extent) -> Result<Operator, BadExpression> {
-        let pattern = self.argument("a pattern", &['}'], Escapes::Kept)?;
-        Ok(Operator::Trim {
-            end,
-            extent,
-            pattern,
+            "#" | "##" | "%" | "%%" => {
+                let pattern = self.argument("a pattern", &['}'], Escapes::Kept)?;
+                trim(&value, operator, &pattern).map_err(|why| self.bad(why))?
+            }
+            "/" | "//" | "/#" | "/%" => {
+                let old = self.argument("the text to replace", &['/'], Escapes::Read)?;
+                if self.take_while(|c| c == '/').is_empty() {
+                    return Err(self.expected("a second `/`"));
+                }
+                let mut new = None;
+                if !self.rest.starts_with('}') {
+                    new = Some(self.argument("`}`", &['}'], Escapes::Read)?);
+                }
+                if let ("//", Some(new)) = (operator, &new) {
+                    // This multiplies lengths, so the size is checked before the result is made.
+                    self.check_room(value.matches(&old).count().saturating_mul(new.len()))?;
+                }
+                replace(&value, operator, &old, new.as_deref()).unwrap_or(value)
+            }
+            "" if self.rest.starts_with('-') => {
+                return Err(self.bad("Flux has no `-` operator, only `:-`"));
+            }
+            _ if DEFAULTS.contains(&operator) => {
+                // This is the only argument in which text and expressions may be mixed.
+                let mut default = String::new();
+                while !self.rest.is_empty() && !self.rest.starts_with('}') {
+                    default += &self.argument("a default", &['}'], Escapes::Kept)?;
+                }
+                if value.is_empty() { default } else { value }
+            }
+            _ => value,
         })
     }
 
-    fn replace(&mut self, place: Place) -> Result<Operator, BadExpression> {
-        let old = self.argument("the text to replace", &['/'], Escapes::Read)?;
-        if self.take_while(|c| c == '/').is_empty() {
-            return Err(self.expected("a second `/`"));
+    fn check_room(&self, bytes: usize) -> Result<(), BadExpression> {
+        if bytes > MOST_ADDED - self.added {
+            let limit = MOST_ADDED >> 20;
+            return Err(self.bad(format!("variables add more than {limit} MiB to the text")));
         }
-        let mut new = None;
-        if !self.rest.starts_with('}') {
-            new = Some(self.argument("`}`", &['}'], Escapes::Read)?);
-        }
-        Ok(Operator::Replace { place, old, new })
+        Ok(())
     }
 
     /// One expression, or some text up to the next expression or one of `ends`.

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::Skipped;
 use super::generator::Generator;
-use super::parameters::{Data, Parameters, flatten, normalize};
+use super::parameters::{Data, Parameters};
 use super::render::Renderer;
 use super::selector::Selector;
+use crate::go::template::sanitize_name;
 use crate::workspace::argo::clusters::{REGISTER_THEM, SECRET_TYPE};
 use crate::workspace::argo::objects::IN_CLUSTER;
 use crate::workspace::options::Cluster;
@@ -37,7 +38,7 @@ pub(super) fn run(
         }
         let mut set = identity(&cluster.name, &cluster.server, &cluster.project);
         set.insert("metadata".into(), metadata.into());
-        sets.push(if renderer.is_go() { set } else { flatten(&set) });
+        sets.push(renderer.shape(set));
     }
     // Argo CD's own cluster needs no Secret, and then has no labels to select it by.
     if selector.is_empty() && clusters.iter().all(|it| it.server != OWN_SERVER) {
@@ -56,7 +57,7 @@ pub(super) fn run(
 fn identity(name: &str, server: &str, project: &str) -> Parameters {
     Parameters::from([
         ("name".into(), name.into()),
-        ("nameNormalized".into(), normalize(name).into()),
+        ("nameNormalized".into(), sanitize_name(name).into()),
         ("server".into(), server.into()),
         ("project".into(), project.into()),
     ])

@@ -1,6 +1,6 @@
 //! An entry of `generators`, and which kind it is.
 
-use super::parameters::{Data, Parameters, flatten};
+use super::parameters::{Data, Parameters};
 use super::render::Renderer;
 use super::{Skipped, list_at, strings_at};
 use crate::diagnostic::quote;
@@ -131,11 +131,7 @@ impl Generator {
             values.insert(key.into(), filled.as_str().into());
         }
         let nested = Parameters::from([("values".into(), values.into())]);
-        set.extend(if renderer.is_go() {
-            nested
-        } else {
-            flatten(&nested)
-        });
+        set.extend(renderer.shape(nested));
         Ok(())
     }
 

@@ -4,11 +4,13 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::generator::Generator;
-use super::parameters::{Data, Parameters, flatten, normalize, read_yaml, to_parameters};
+use super::parameters::{Data, Parameters};
 use super::render::Renderer;
-use super::wildcard::{Dialect, Wildcard};
 use super::{MOST_APPLICATIONS, Repository, Skipped, list_at, string_at};
 use crate::diagnostic::quote;
+use crate::go::glob::{Dialect, Glob};
+use crate::go::template::data::{read_yaml, to_data_map};
+use crate::go::template::sanitize_name;
 use crate::value::Value;
 
 /// In a matrix a generator runs once for each set of the other, so what is listed, matched and read is kept.
@@ -64,7 +66,7 @@ impl<'a> Git<'a> {
     }
 
     fn for_folders(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
-        let mut folders = self.select(generator, "directories", Dialect::Go)?;
+        let mut folders = self.select(generator, "directories", Dialect::PathMatch)?;
         // The order of a walk, in which `a/b` comes before `a-b`.
         folders.sort_by(|a, b| a.split('/').cmp(b.split('/')));
         let set_of = |folder: &String| self.complete(Parameters::new(), folder, None, generator);
@@ -73,7 +75,7 @@ impl<'a> Git<'a> {
 
     fn for_files(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
         let mut sets = Vec::new();
-        for file in self.select(generator, "files", Dialect::Git)? {
+        for file in self.select(generator, "files", Dialect::Pathspec)? {
             if !self.contents.contains_key(&file) {
                 let content = self.read(&file).map_err(|why| {
                     let what = format!("matches {}, which {why}", quote(&file));
@@ -113,7 +115,7 @@ impl<'a> Git<'a> {
                     "a string",
                 ));
             };
-            if dialect == Dialect::Git
+            if dialect == Dialect::Pathspec
                 && (pattern.is_empty()
                     || pattern.starts_with([':', '/'])
                     || pattern.starts_with("../"))
@@ -153,15 +155,15 @@ impl<'a> Git<'a> {
         let budget = self.renderer.budget();
         if !self.matches.contains_key(&key) {
             let all = match dialect {
-                Dialect::Go => self
+                Dialect::Pathspec => self.files.get_or_init(|| sorted(self.repository.files())),
+                _ => self
                     .folders
                     .get_or_init(|| visible(self.repository.folders())),
-                Dialect::Git => self.files.get_or_init(|| sorted(self.repository.files())),
             };
-            let wildcard = Wildcard::new(pattern, dialect);
-            let candidates = wildcard.candidates(all);
+            let glob = Glob::new(pattern, dialect);
+            let candidates = glob.candidates(all);
             budget.spend(candidates.len() * pattern.len())?;
-            let matching = candidates.iter().filter(|path| wildcard.matches(path));
+            let matching = candidates.iter().filter(|path| glob.matches(path));
             self.matches
                 .insert(key.clone(), matching.cloned().collect());
         }
@@ -183,12 +185,7 @@ impl<'a> Git<'a> {
             if map.exists() && !map.is_map() {
                 return Err(format!("holds {} in place of a map", map.describe()));
             }
-            let set = to_parameters(map);
-            sets.push(if self.renderer.is_go() {
-                set
-            } else {
-                flatten(&set)
-            });
+            sets.push(self.renderer.shape(to_data_map(map)));
         }
         Ok(sets)
     }
@@ -216,10 +213,10 @@ fn names(folder: &str, file_name: Option<&str>) -> Parameters {
     let basename = folder.rsplit('/').next().unwrap_or(folder);
     let mut names = Parameters::new();
     names.insert("basename".into(), basename.into());
-    names.insert("basenameNormalized".into(), normalize(basename).into());
+    names.insert("basenameNormalized".into(), sanitize_name(basename).into());
     if let Some(name) = file_name {
         names.insert("filename".into(), name.into());
-        names.insert("filenameNormalized".into(), normalize(name).into());
+        names.insert("filenameNormalized".into(), sanitize_name(name).into());
     }
     names
 }

@@ -4,33 +4,28 @@
 //! first fault and update nothing, this names the fault and goes on with the rest.
 
 mod application;
-mod budget;
 mod clusters;
 mod failure;
-mod functions;
 mod generator;
 mod git;
-mod go_template;
 mod parameters;
 mod patch;
 mod render;
-mod rewrite;
 mod running;
 mod selector;
 #[cfg(test)]
 mod tests;
-mod wildcard;
 
 use std::collections::BTreeSet;
 
 use crate::diagnostic::quote;
+use crate::go::glob::{Dialect, Glob};
 use crate::value::{FieldPath, Text, Value};
 use crate::workspace::options::Cluster;
 use application::Template;
 use generator::Generator;
 use render::Renderer;
 use running::Generators;
-use wildcard::{Dialect, Wildcard};
 
 /// The most Applications that one generator may give.
 pub const MOST_APPLICATIONS: usize = 10_000;
@@ -77,12 +72,12 @@ pub fn expand(set: &Value, repository: &dyn Repository) -> Expansion {
 /// The files, or else the folders, that a pattern of a git generator matches.
 pub fn found_by(pattern: &str, is_for_files: bool, repository: &dyn Repository) -> Vec<String> {
     let (mut found, dialect) = if is_for_files {
-        (repository.files(), Dialect::Git)
+        (repository.files(), Dialect::Pathspec)
     } else {
-        (repository.folders(), Dialect::Go)
+        (repository.folders(), Dialect::PathMatch)
     };
-    let wildcard = Wildcard::new(pattern, dialect);
-    found.retain(|path| wildcard.matches(path));
+    let glob = Glob::new(pattern, dialect);
+    found.retain(|path| glob.matches(path));
     found
 }
 

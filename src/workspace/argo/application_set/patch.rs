@@ -1,7 +1,7 @@
 //! A filled-in `templatePatch`, laid over an Application.
 
-use super::parameters::read_yaml;
 use crate::diagnostic::quote;
+use crate::go::template::data::read_yaml;
 use crate::value::{FieldPath, Value};
 
 /// The fields that say what is deployed where. An unquoted parameter in one of them easily reads as a number.
@@ -26,7 +26,8 @@ pub(super) fn apply(application: &mut Value, text: &str) -> Result<(), String> {
     check_values_object(application, &patch)?;
     keep_finalizers(application, &mut patch);
     let project = application["spec"]["project"].clone();
-    merge(application, &patch)?;
+    apply_directives(application, &mut patch)?;
+    application.merge_patch(&patch);
     application.entry("spec").set("project", project);
     Ok(())
 }
@@ -86,18 +87,12 @@ fn keep_finalizers(application: &Value, patch: &mut Value) {
     }
 }
 
-fn merge(target: &mut Value, patch: &Value) -> Result<(), String> {
-    if !patch.is_map() {
-        *target = patch.clone();
-        return Ok(());
-    }
-    match patch["$patch"].as_str() {
-        None if target.is_map() => {}
-        None | Some("replace") => *target = Value::EMPTY_MAP,
-        Some("delete") => {
-            *target = Value::EMPTY_MAP;
-            return Ok(());
-        }
+/// Carries out the directives of a strategic merge and removes them, which leaves a plain JSON merge patch.
+fn apply_directives(target: &mut Value, patch: &mut Value) -> Result<(), String> {
+    match patch.remove("$patch").as_str() {
+        None => {}
+        Some("replace") => *target = Value::EMPTY_MAP,
+        Some("delete") => (*target, *patch) = (Value::EMPTY_MAP, Value::EMPTY_MAP),
         Some(other) => {
             return Err(format!(
                 "has the unknown directive {}",
@@ -105,7 +100,7 @@ fn merge(target: &mut Value, patch: &Value) -> Result<(), String> {
             ));
         }
     }
-    for (key, item) in patch.map().iter().filter(|(key, _)| *key != "$patch") {
+    for (key, item) in patch.clone().map().iter() {
         let directives = [
             "$retainKeys",
             "$setElementOrder/",
@@ -120,9 +115,9 @@ fn merge(target: &mut Value, patch: &Value) -> Result<(), String> {
                 quote(key)
             ));
         }
-        let mut field = target.remove(key);
-        merge(&mut field, item)?;
-        target.set(key, field);
+        if item.is_map() {
+            apply_directives(target.entry(key), patch.entry(key))?;
+        }
     }
     Ok(())
 }

@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 
 use gotmpl::MissingKey;
 
-use super::budget::{Budget, STEP, check_size};
-use super::failure::Failure;
-use super::go_template::GoTemplate;
-use super::parameters::Data;
+use super::parameters::{Data, Parameters, flatten};
 use super::{Skipped, list_at};
 use crate::diagnostic::quote;
+use crate::go::template::budget::{Budget, STEP, check_size};
+use crate::go::template::{Failure, SprigTemplate};
 use crate::value::{FieldPath, Step, Text, Value};
 
 /// Mirrors `Render` in `applicationset/utils`, for one ApplicationSet.
@@ -19,7 +18,7 @@ pub(super) struct Renderer {
     missing_key_fails: bool,
     budget: Budget,
     /// By source, and by whether a missing key fails.
-    parsed: RefCell<BTreeMap<(Text, bool), Result<GoTemplate, Failure>>>,
+    parsed: RefCell<BTreeMap<(Text, bool), Result<SprigTemplate, Failure>>>,
 }
 
 /// What is being filled in.
@@ -73,6 +72,11 @@ impl Renderer {
 
     pub(super) fn is_go(&self) -> bool {
         self.is_go
+    }
+
+    /// Go templates take nested parameters as they are. The default syntax needs them flattened.
+    pub(super) fn shape(&self, nested: Parameters) -> Parameters {
+        if self.is_go { nested } else { flatten(&nested) }
     }
 
     pub(super) fn budget(&self) -> &Budget {
@@ -153,7 +157,7 @@ impl Renderer {
             let mut parsed = self.parsed.borrow_mut();
             let template = parsed
                 .entry((source.into(), missing_key_fails))
-                .or_insert_with(|| GoTemplate::parse(source, missing_key_fails, &self.budget));
+                .or_insert_with(|| SprigTemplate::parse(source, missing_key_fails, &self.budget));
             template
                 .as_ref()
                 .map_err(Failure::clone)?

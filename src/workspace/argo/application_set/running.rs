@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::budget::STEP;
-use super::failure::Failure;
 use super::generator::{Generator, Kind};
 use super::git::Git;
-use super::parameters::{self, Data, Parameters, read_yaml, show, to_parameters, to_value};
+use super::parameters::{Data, Parameters, show};
 use super::render::{Part, Renderer};
 use super::selector::Selector;
 use super::{MOST_APPLICATIONS, Repository, Skipped, clusters, list_at, string_at};
 use crate::diagnostic::quote;
+use crate::go::template::Failure;
+use crate::go::template::budget::STEP;
+use crate::go::template::data::{overwrite, read_yaml, to_data_map, to_value};
 use crate::value::{FieldPath, Value};
 
 /// Runs the generators of one ApplicationSet.
@@ -68,7 +69,7 @@ impl<'a> Generators<'a> {
                 return Err(Skipped::wrong_type(path, element, "a map"));
             }
             sets.push(if self.renderer.is_go() {
-                to_parameters(element)
+                to_data_map(element)
             } else {
                 flat_element(element, &path)?
             });
@@ -94,7 +95,7 @@ impl<'a> Generators<'a> {
                 )));
             }
             // Unlike `elements`, these are neither checked nor flattened in the default syntax.
-            sets.push(to_parameters(element));
+            sets.push(to_data_map(element));
         }
         Ok(sets)
     }
@@ -146,7 +147,7 @@ impl<'a> Generators<'a> {
     /// The error is a key on which the two disagree.
     fn combine(&self, first: &Parameters, mut second: Parameters) -> Result<Parameters, String> {
         if self.renderer.is_go() {
-            parameters::overwrite(&mut second, first);
+            overwrite(&mut second, first);
             return Ok(second);
         }
         let mut combined = Parameters::new();
@@ -168,12 +169,12 @@ impl<'a> Generators<'a> {
     /// The sets keep the order of the first generator, where Argo CD's is random.
     fn merge(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
         let children = generator.children()?;
-        let [base, overrides @ ..] = children.as_slice() else {
-            return Err(too_few_to_merge(generator));
+        let Some((base, overrides @ [_, ..])) = children.split_first() else {
+            return Err(generator.fault(
+                "has fewer than two generators",
+                "add a generator, or remove the merge",
+            ));
         };
-        if overrides.is_empty() {
-            return Err(too_few_to_merge(generator));
-        }
         let keys = list_at(&generator.spec, "mergeKeys", &generator.path)?;
         if keys.is_empty() {
             return Err(generator.fault(
@@ -190,7 +191,7 @@ impl<'a> Generators<'a> {
                     continue;
                 };
                 if self.renderer.is_go() {
-                    parameters::overwrite(&mut sets[position], &winners[winner]);
+                    overwrite(&mut sets[position], &winners[winner]);
                 } else {
                     sets[position].extend(winners[winner].clone());
                 }
@@ -198,13 +199,6 @@ impl<'a> Generators<'a> {
         }
         Ok(sets)
     }
-}
-
-fn too_few_to_merge(generator: &Generator) -> Skipped {
-    generator.fault(
-        "has fewer than two generators",
-        "add one, or take the merge away",
-    )
 }
 
 /// The position of each set, by its values for the keys. A key is looked up whole, even if it has dots.

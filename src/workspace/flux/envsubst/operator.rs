@@ -1,119 +1,22 @@
-//! What each operator makes of a variable's value.
+//! The operators that cut or edit a variable's value.
 
-use super::{MOST_ADDED, pattern};
-use crate::workspace::letter_case::{lower, upper};
+use crate::go::glob::{Dialect, Glob};
 
-pub(super) enum Operator {
-    Unchanged,
-    Length,
-    Default(String),
-    Upper,
-    Lower,
-    UpperFirst,
-    LowerFirst,
-    Substring {
-        start: String,
-        length: Option<String>,
-    },
-    Trim {
-        end: End,
-        extent: Extent,
-        pattern: String,
-    },
-    Replace {
-        place: Place,
-        old: String,
-        new: Option<String>,
-    },
-}
+/// Matching takes the pattern's length times the value's.
+const MAX_STEPS: usize = 50_000_000;
 
-#[derive(Clone, Copy)]
-pub(super) enum End {
-    Front,
-    Back,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Extent {
-    Shortest,
-    Longest,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Place {
-    First,
-    Everywhere,
-    At(End),
-}
-
-impl Operator {
-    /// Fails if the result would be longer than `room` bytes.
-    pub(super) fn apply(self, value: String, room: usize) -> Result<String, String> {
-        if self.least_length(&value) > room {
-            return Err(too_long());
-        }
-        let result = match self {
-            Self::Default(default) if value.is_empty() => default,
-            Self::Unchanged | Self::Default(_) => value,
-            Self::Length => value.len().to_string(),
-            Self::Upper => value.chars().map(upper).collect(),
-            Self::Lower => value.chars().map(lower).collect(),
-            Self::UpperFirst => change_first(&value, upper),
-            Self::LowerFirst => change_first(&value, lower),
-            Self::Substring { start, length } => {
-                substring(&value, &start, length.as_deref())?.to_owned()
-            }
-            Self::Trim {
-                end: End::Front,
-                extent,
-                pattern,
-            } => trim_front(&value, &pattern, extent)?.to_owned(),
-            // Flux reverses the pattern letter by letter, which breaks its classes and escapes.
-            Self::Trim {
-                end: End::Back,
-                extent,
-                pattern,
-            } => reversed(trim_front(&reversed(&value), &reversed(&pattern), extent)?),
-            Self::Replace { place, old, new } => replace(value, place, &old, new.as_deref()),
-        };
-        if result.len() > room {
-            return Err(too_long());
-        }
-        Ok(result)
-    }
-
-    /// Replacing everywhere multiplies lengths, so its result is measured before it is made.
-    fn least_length(&self, value: &str) -> usize {
-        match self {
-            Self::Replace {
-                place: Place::Everywhere,
-                old,
-                new: Some(new),
-            } => value.matches(old).count().saturating_mul(new.len()),
-            _ => 0,
-        }
-    }
-}
-
-fn too_long() -> String {
-    format!(
-        "variables add more than {} MiB to the text",
-        MOST_ADDED >> 20
-    )
-}
-
-fn change_first(value: &str, change: fn(char) -> char) -> String {
+pub(super) fn change_first(value: &str, change: fn(char) -> char) -> String {
     let mut letters = value.chars();
     let first = letters.next().map(change);
     first.into_iter().chain(letters).collect()
 }
 
-fn reversed(text: &str) -> String {
-    text.chars().rev().collect()
-}
-
 /// Positions count bytes. If one is not a number, the value is kept whole.
-fn substring<'a>(value: &'a str, start: &str, length: Option<&str>) -> Result<&'a str, String> {
+pub(super) fn substring<'a>(
+    value: &'a str,
+    start: &str,
+    length: Option<&str>,
+) -> Result<&'a str, String> {
     let (Ok(mut start), Ok(length)) = (
         start.parse::<i64>(),
         length.map(str::parse::<i64>).transpose(),
@@ -135,29 +38,37 @@ fn substring<'a>(value: &'a str, start: &str, length: Option<&str>) -> Result<&'
     }
 }
 
-fn trim_front<'a>(value: &'a str, pattern: &str, extent: Extent) -> Result<&'a str, String> {
-    let ends = pattern::matching_prefixes(pattern, value)?;
-    let end = match extent {
-        Extent::Shortest => ends.first(),
-        Extent::Longest => ends.last(),
+/// `#` removes the shortest matching prefix that is not empty, and `##` the longest. `%` and `%%` remove a suffix.
+pub(super) fn trim(value: &str, operator: &str, pattern: &str) -> Result<String, &'static str> {
+    if pattern.len().saturating_mul(value.len()) > MAX_STEPS {
+        return Err("the pattern and the value are too long to match");
+    }
+    // For a suffix Flux reverses the pattern character by character, which breaks its classes and escapes.
+    let oriented = |text: &str| -> String {
+        if operator.starts_with('%') {
+            text.chars().rev().collect()
+        } else {
+            text.to_owned()
+        }
     };
-    Ok(&value[end.copied().unwrap_or(0)..])
+    let value = oriented(value);
+    let ends = Glob::new(&oriented(pattern), Dialect::Envsubst).matching_prefixes(&value);
+    let mut ends = ends.into_iter().filter(|end| *end > 0);
+    let end = if operator.len() == 1 {
+        ends.next()
+    } else {
+        ends.next_back()
+    };
+    Ok(oriented(&value[end.unwrap_or(0)..]))
 }
 
-/// `old` is plain text here, where a shell would take a pattern.
-fn replace(value: String, place: Place, old: &str, new: Option<&str>) -> String {
-    match (place, new) {
-        (Place::First, _) => value.replacen(old, new.unwrap_or_default(), 1),
-        (Place::Everywhere, _) => value.replace(old, new.unwrap_or_default()),
-        // At an end, Flux removes nothing unless there is a replacement.
-        (Place::At(_), None) => value,
-        (Place::At(End::Front), Some(new)) => match value.strip_prefix(old) {
-            Some(rest) => format!("{new}{rest}"),
-            None => value,
-        },
-        (Place::At(End::Back), Some(new)) => match value.strip_suffix(old) {
-            Some(rest) => format!("{rest}{new}"),
-            None => value,
-        },
+/// `old` is plain text here, where a shell would take a pattern. None if the value stays as it is.
+pub(super) fn replace(value: &str, operator: &str, old: &str, new: Option<&str>) -> Option<String> {
+    match operator {
+        "/" => Some(value.replacen(old, new.unwrap_or_default(), 1)),
+        "//" => Some(value.replace(old, new.unwrap_or_default())),
+        // At the start or the end, Flux removes nothing unless there is a replacement.
+        "/#" => Some([new?, value.strip_prefix(old)?].concat()),
+        _ => Some([value.strip_suffix(old)?, new?].concat()),
     }
 }

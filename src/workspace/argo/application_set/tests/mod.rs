@@ -3,12 +3,12 @@
 mod clusters;
 mod generators;
 mod git;
-mod sprig;
 mod templates;
 
 use std::cell::Cell;
 
 use super::*;
+use crate::go::template::data;
 use crate::value::object;
 
 const URL: &str = "https://git.example/shop.git";
@@ -63,7 +63,7 @@ impl Repository for Tree {
 
 /// `URL` in the text stands for the tree's.
 fn yaml(text: &str) -> Value {
-    parameters::read_yaml(&text.replace(": URL", &format!(": '{URL}'"))).unwrap()
+    data::read_yaml(&text.replace(": URL", &format!(": '{URL}'"))).unwrap()
 }
 
 fn expand_spec(spec: Value, tree: &Tree) -> Expansion {
@@ -105,7 +105,7 @@ fn generate(syntax: Syntax, entry: &str, tree: &Tree) -> Result<Value, String> {
         .map_err(|skipped| skipped.reason)?;
     Ok(sets
         .into_iter()
-        .map(|set| parameters::to_value(&set.into()))
+        .map(|set| data::to_value(&set.into()))
         .collect())
 }
 

@@ -1,14 +1,14 @@
 //! The functions of a Go template: those of Sprig 3.3 that people use, and Argo CD's own.
 //!
-//! Those that give something new at each call (time, randomness, keys) are left out, since no plan could predict them.
+//! Functions whose result differs on each call (time, randomness, keys) are left out, since no plan could predict them.
 
+mod argo;
 mod arguments;
 mod dicts;
 mod encoding;
 mod lists;
 mod logic;
 mod numbers;
-mod paths;
 mod patterns;
 mod printing;
 mod strings;
@@ -16,22 +16,40 @@ mod strings;
 use gotmpl::TemplateError;
 
 use super::budget::Budget;
-use super::parameters::Data;
+use super::data::Data;
+use crate::go::path;
 use arguments::Arguments;
 
+pub(crate) use argo::sanitize_name;
+
+/// `index` for a map of strings, where a missing key gives an empty string. No template can spell this name.
+pub(super) const INDEX_STRINGS: &str = "<index>";
+
+const PATH_FUNCTIONS: &[Function] = &[
+    function("base", 1, |args| text(path::base(args.str(0)?))),
+    function("dir", 1, |args| text(path::dir(args.str(0)?))),
+    function("ext", 1, |args| text(path::ext(args.str(0)?))),
+    function("clean", 1, |args| text(path::clean(args.str(0)?))),
+    function("isAbs", 1, |args| {
+        Ok(Data::Bool(args.str(0)?.starts_with('/')))
+    }),
+];
+
 const TABLES: &[&[Function]] = &[
+    argo::FUNCTIONS,
     dicts::FUNCTIONS,
     encoding::FUNCTIONS,
     lists::FUNCTIONS,
     logic::FUNCTIONS,
     numbers::FUNCTIONS,
-    paths::FUNCTIONS,
+    PATH_FUNCTIONS,
     patterns::FUNCTIONS,
     printing::FUNCTIONS,
     strings::FUNCTIONS,
 ];
 
-/// Sprig's `mustX` differs from `X` in returning an error where that panics, and either fails a template.
+/// The functions that also have a `must` form. `mustX` returns an error where `X` panics, and either fails the
+/// template.
 const WITH_MUST: &[&str] = &[
     "append",
     "chunk",
@@ -65,9 +83,9 @@ type Outcome = Result<Data, String>;
 
 pub(super) struct Function {
     pub(super) name: &'static str,
-    fewest_arguments: usize,
-    most_arguments: usize,
-    /// It only chooses among what it is given, so a large argument costs nothing.
+    min_arguments: usize,
+    max_arguments: usize,
+    /// Whether it only picks from or tests its arguments, so that their size is not charged to the budget.
     is_lookup: bool,
     body: fn(Arguments) -> Outcome,
 }
@@ -90,19 +108,23 @@ pub(super) fn find(name: &str) -> Option<&'static Function> {
     })
 }
 
-impl Function {
-    const fn new(name: &'static str, arguments: usize, body: fn(Arguments) -> Outcome) -> Self {
-        Self {
-            name,
-            fewest_arguments: arguments,
-            most_arguments: arguments,
-            is_lookup: false,
-            body,
-        }
+const fn function(
+    name: &'static str,
+    arguments: usize,
+    body: fn(Arguments) -> Outcome,
+) -> Function {
+    Function {
+        name,
+        min_arguments: arguments,
+        max_arguments: arguments,
+        is_lookup: false,
+        body,
     }
+}
 
+impl Function {
     const fn or_more(mut self) -> Self {
-        self.most_arguments = usize::MAX;
+        self.max_arguments = usize::MAX;
         self
     }
 
@@ -117,10 +139,10 @@ impl Function {
     }
 
     fn run(&self, values: &[Data], budget: &Budget) -> Outcome {
-        if values.len() < self.fewest_arguments {
+        if values.len() < self.min_arguments {
             return Err("an argument is missing".to_owned());
         }
-        if values.len() > self.most_arguments {
+        if values.len() > self.max_arguments {
             return Err("there are too many arguments".to_owned());
         }
         let arguments = Arguments { values, budget };

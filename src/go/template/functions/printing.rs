@@ -1,23 +1,23 @@
 //! Go's own functions that make text. gotmpl has them, but without limits and with floats as Rust prints them.
 
-use super::super::budget::{STEP, check_size};
-use super::super::parameters::show;
-use super::{Arguments, Data, Function, Outcome, text};
+use super::{Arguments, Data, Function, Outcome, function, text};
+use crate::go::template::budget::{STEP, check_size};
+use crate::go::template::data::show;
 
 /// gotmpl pads to no more than this.
 const WIDEST: usize = u16::MAX as usize;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("print", 0, |args| text(print(args.values))).or_more(),
-    Function::new("println", 0, println).or_more(),
-    Function::new("printf", 1, printf).or_more(),
-    Function::new("html", 1, |args| {
+    function("print", 0, |args| text(print(args.values))).or_more(),
+    function("println", 0, println).or_more(),
+    function("printf", 1, printf).or_more(),
+    function("html", 1, |args| {
         text(gotmpl::html_escape(&printed(args.any(0))))
     }),
-    Function::new("js", 1, |args| {
+    function("js", 1, |args| {
         text(gotmpl::js_escape(&printed(args.any(0))))
     }),
-    Function::new("urlquery", 1, |args| {
+    function("urlquery", 1, |args| {
         text(gotmpl::url_encode(&printed(args.any(0))))
     }),
 ];

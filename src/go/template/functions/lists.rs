@@ -1,34 +1,34 @@
 //! Functions on lists. None changes the list that it is given.
 
-use super::super::budget::{STEP, check_size};
 use super::numbers::to_int;
-use super::{Arguments, Data, Function, Outcome, list};
+use super::{Arguments, Data, Function, Outcome, function, list};
+use crate::go::template::budget::{STEP, check_size};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("list", 0, |args| list(args.values.to_vec())).or_more(),
-    Function::new("tuple", 0, |args| list(args.values.to_vec())).or_more(),
-    Function::new("first", 1, |args| {
+    function("list", 0, |args| list(args.values.to_vec())).or_more(),
+    function("tuple", 0, |args| list(args.values.to_vec())).or_more(),
+    function("first", 1, |args| {
         Ok(args.list(0)?.first().cloned().unwrap_or(Data::Nil))
     })
     .lookup(),
-    Function::new("last", 1, |args| {
+    function("last", 1, |args| {
         Ok(args.list(0)?.last().cloned().unwrap_or(Data::Nil))
     })
     .lookup(),
-    Function::new("rest", 1, |args| {
+    function("rest", 1, |args| {
         list(args.list(0)?.iter().skip(1).cloned())
     }),
-    Function::new("initial", 1, initial),
-    Function::new("append", 2, append),
-    Function::new("push", 2, append),
-    Function::new("prepend", 2, |args| {
+    function("initial", 1, initial),
+    function("append", 2, append),
+    function("push", 2, append),
+    function("prepend", 2, |args| {
         list([&args.values[1..], args.list(0)?].concat())
     }),
-    Function::new("concat", 0, concat).or_more(),
-    Function::new("reverse", 1, |args| {
+    function("concat", 0, concat).or_more(),
+    function("reverse", 1, |args| {
         list(args.list(0)?.iter().rev().cloned())
     }),
-    Function::new("compact", 1, |args| {
+    function("compact", 1, |args| {
         list(
             args.list(0)?
                 .iter()
@@ -36,14 +36,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
                 .cloned(),
         )
     }),
-    Function::new("uniq", 1, uniq),
-    Function::new("without", 1, without).or_more(),
-    Function::new("has", 2, has),
-    Function::new("sortAlpha", 1, sort_alpha),
-    Function::new("slice", 1, slice).or_more(),
-    Function::new("chunk", 2, chunk),
-    Function::new("until", 1, until),
-    Function::new("untilStep", 3, |args| {
+    function("uniq", 1, uniq),
+    function("without", 1, without).or_more(),
+    function("has", 2, has),
+    function("sortAlpha", 1, sort_alpha),
+    function("slice", 1, slice).or_more(),
+    function("chunk", 2, chunk),
+    function("until", 1, until),
+    function("untilStep", 3, |args| {
         count(args.int(0)?, args.int(1)?, args.int(2)?)
     }),
 ];

@@ -1,7 +1,7 @@
-//! A letter's case as Go changes it, for Argo CD's templates and Flux's variables.
+//! Go's `unicode.ToUpper` and `unicode.ToLower`.
 
 /// Go maps one letter to one letter, so `ß` stays as it is.
-pub(super) fn upper(letter: char) -> char {
+pub(crate) fn upper(letter: char) -> char {
     let mut mapped = letter.to_uppercase();
     if mapped.len() == 1 {
         mapped.next().unwrap_or(letter)
@@ -10,6 +10,6 @@ pub(super) fn upper(letter: char) -> char {
     }
 }
 
-pub(super) fn lower(letter: char) -> char {
+pub(crate) fn lower(letter: char) -> char {
     letter.to_lowercase().next().unwrap_or(letter)
 }

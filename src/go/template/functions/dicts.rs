@@ -1,35 +1,35 @@
-//! Functions on maps. Those that change one in Go return a changed copy here, which `rewrite` stores.
+//! Functions on maps. Those that change a map in place in Go return a changed copy here, and `rewrite` assigns it back.
 
 use std::sync::Arc;
 
-use super::super::parameters::{Parameters, overwrite, show};
-use super::{Arguments, Data, Function, Outcome, list};
+use super::{Arguments, Data, Function, Outcome, function, list};
 use crate::diagnostic::quote;
+use crate::go::template::data::{DataMap, overwrite, show};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("dict", 0, dict).or_more(),
-    Function::new("get", 2, |args| {
+    function("dict", 0, dict).or_more(),
+    function("get", 2, |args| {
         Ok(args.map(0)?.get(args.str(1)?).cloned().unwrap_or("".into()))
     })
     .lookup(),
-    Function::new("hasKey", 2, |args| {
+    function("hasKey", 2, |args| {
         Ok(Data::Bool(args.map(0)?.contains_key(args.str(1)?)))
     })
     .lookup(),
-    Function::new("dig", 3, dig).or_more().lookup(),
-    Function::new("pluck", 1, pluck).or_more(),
-    Function::new("keys", 0, keys).or_more(),
-    Function::new("values", 1, |args| list(args.map(0)?.values().cloned())),
-    Function::new("pick", 1, pick).or_more(),
-    Function::new("omit", 1, omit).or_more(),
-    Function::new("set", 3, set),
-    Function::new("unset", 2, omit),
-    Function::new("merge", 1, |args| merge(args, fill_gaps)).or_more(),
-    Function::new("mergeOverwrite", 1, |args| merge(args, overwrite)).or_more(),
+    function("dig", 3, dig).or_more().lookup(),
+    function("pluck", 1, pluck).or_more(),
+    function("keys", 0, keys).or_more(),
+    function("values", 1, |args| list(args.map(0)?.values().cloned())),
+    function("pick", 1, pick).or_more(),
+    function("omit", 1, omit).or_more(),
+    function("set", 3, set),
+    function("unset", 2, omit),
+    function("merge", 1, |args| merge(args, fill_gaps)).or_more(),
+    function("mergeOverwrite", 1, |args| merge(args, overwrite)).or_more(),
 ];
 
 fn dict(args: Arguments) -> Outcome {
-    let mut map = Parameters::new();
+    let mut map = DataMap::new();
     for pair in args.values.chunks(2) {
         map.insert(
             show(&pair[0]).into(),
@@ -74,7 +74,7 @@ fn keys(args: Arguments) -> Outcome {
 }
 
 fn pick(args: Arguments) -> Outcome {
-    let mut picked = Parameters::new();
+    let mut picked = DataMap::new();
     for position in 1..args.values.len() {
         if let Some((key, value)) = args.map(0)?.get_key_value(args.str(position)?) {
             picked.insert(key.clone(), value.clone());
@@ -97,7 +97,7 @@ fn set(args: Arguments) -> Outcome {
     Ok(map.into())
 }
 
-fn merge(args: Arguments, add: fn(&mut Parameters, &Parameters)) -> Outcome {
+fn merge(args: Arguments, add: fn(&mut DataMap, &DataMap)) -> Outcome {
     let mut merged = args.map(0)?.clone();
     for position in 1..args.values.len() {
         add(&mut merged, args.map(position)?);
@@ -105,8 +105,8 @@ fn merge(args: Arguments, add: fn(&mut Parameters, &Parameters)) -> Outcome {
     Ok(merged.into())
 }
 
-/// Mirrors `mergo.Merge`, to which `false`, `0` and `""` are gaps too.
-fn fill_gaps(target: &mut Parameters, source: &Parameters) {
+/// Mirrors `mergo.Merge`, which treats `false`, `0` and `""` as unset too.
+fn fill_gaps(target: &mut DataMap, source: &DataMap) {
     for (key, new) in source {
         match (target.get_mut(key), new) {
             (_, Data::Nil) => {}

@@ -1,26 +1,26 @@
-//! Regular expressions. regex-lite reads Go's syntax, but for Unicode classes and `\Q…\E`.
+//! Regular expressions. regex-lite reads Go's syntax, except for Unicode classes and `\Q…\E`.
 
 use regex_lite::{Captures, Regex};
 
-use super::super::budget::check_size;
-use super::{Arguments, Data, Function, Outcome, list, text};
+use super::{Arguments, Data, Function, Outcome, function, list, text};
 use crate::diagnostic::quote;
+use crate::go::template::budget::check_size;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("regexMatch", 2, is_match),
-    Function::new("regexFind", 2, find),
-    Function::new("regexFindAll", 3, find_all),
-    Function::new("regexReplaceAll", 3, |args| replace(args, expand)),
-    Function::new("regexReplaceAllLiteral", 3, |args| {
+    function("regexMatch", 2, is_match),
+    function("regexFind", 2, find),
+    function("regexFindAll", 3, find_all),
+    function("regexReplaceAll", 3, |args| replace(args, expand)),
+    function("regexReplaceAllLiteral", 3, |args| {
         replace(args, |_, new| Ok(new.to_owned()))
     }),
-    Function::new("regexSplit", 3, split),
-    Function::new("regexQuoteMeta", 1, quote_meta),
+    function("regexSplit", 3, split),
+    function("regexQuoteMeta", 1, quote_meta),
 ];
 
 /// The first argument is the pattern, and the second the text.
 fn compile<'a>(args: Arguments<'a>) -> Result<(Regex, &'a str), String> {
-    /// About what compiling takes, beside a byte of output.
+    /// Roughly the cost of compiling a pattern, where a byte of output costs 1.
     const COMPILING: usize = 1024;
     let (pattern, haystack) = (args.str(0)?, args.str(1)?);
     args.budget
@@ -30,7 +30,7 @@ fn compile<'a>(args: Arguments<'a>) -> Result<(Regex, &'a str), String> {
     Ok((regex, haystack))
 }
 
-/// A negative limit is none.
+/// A negative number means no limit.
 fn limit(args: Arguments) -> Result<usize, String> {
     Ok(usize::try_from(args.int(2)?).unwrap_or(usize::MAX))
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use crate::diagnostic::quote;
 
-/// Of two that start alike, the longer comes first.
+/// An operator comes before any that is a prefix of it.
 const OPERATORS: [&str; 11] = [">=", "=>", "<=", "=<", "!=", "~>", ">", "<", "=", "~", "^"];
 
 struct Version<'a> {
@@ -14,14 +14,14 @@ struct Version<'a> {
     prerelease: Option<&'a str>,
 }
 
-pub(super) fn is_in_range(range: &str, written: &str) -> Result<bool, String> {
+pub(crate) fn is_in_range(range: &str, written: &str) -> Result<bool, String> {
     let version = Version::parse(written, false)
         .ok_or_else(|| format!("{} is not a version", quote(written)))?;
     let mut is_met = false;
     for alternative in range.split("||") {
         let terms =
             terms(alternative).ok_or_else(|| format!("{} is not a constraint", quote(range)))?;
-        // A prerelease is only for a constraint that names one.
+        // A prerelease satisfies only a constraint that names a prerelease.
         let is_eligible = version.prerelease.is_none()
             || terms.iter().any(|(_, bound)| bound.prerelease.is_some());
         is_met |= is_eligible
@@ -33,14 +33,14 @@ pub(super) fn is_in_range(range: &str, written: &str) -> Result<bool, String> {
 }
 
 /// Mirrors `MaxVersion`.
-pub(super) fn highest<'a>(range: &str, tags: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn highest<'a>(range: &str, tags: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let matches = tags.filter(|tag| is_in_range(range, tag) == Ok(true));
     let versions = matches.filter_map(|tag| Some((Version::parse(tag, false)?, tag)));
     Some(versions.max_by(|a, b| a.0.order(&b.0))?.1)
 }
 
-/// Whether a revision may stand for the highest of several tags. One version names its tag exactly.
-pub(super) fn is_range(revision: &str) -> bool {
+/// Whether a revision is a constraint, which selects the highest matching tag. A plain version is a tag's exact name.
+pub(crate) fn is_range(revision: &str) -> bool {
     Version::parse(revision, false).is_none() && is_in_range(revision, "0").is_ok()
 }
 

@@ -1,32 +1,26 @@
-//! One string as a Go template, with Sprig's functions and within the budget.
+//! A Go template with Sprig's functions, which runs within a budget.
 
-use std::fmt;
-
-use gotmpl::parse::{Node, Parser};
 use gotmpl::{MissingKey, Template, TemplateError};
 
-use super::budget::{Budget, LARGEST_VALUE, MOST_ITERATIONS, check_size};
+use super::budget::{Budget, LARGEST_VALUE, MOST_ITERATIONS, too_large};
+use super::data::{Data, show};
+use super::engine::{self, MAIN};
 use super::failure::Failure;
-use super::parameters::{Data, show};
 use super::rewrite::{self, Rewriter};
-
-/// The name of the string's own tree among those that it defines, as in Argo CD.
-const MAIN: &str = "base";
 
 /// gotmpl bounds the nesting of blocks, but its parser also takes stack for each `else if` and `else with`.
 const MOST_CHAINED: usize = 150;
 
-pub(super) struct GoTemplate(Template);
+pub(crate) struct SprigTemplate(Template);
 
-impl GoTemplate {
-    pub(super) fn parse(
+impl SprigTemplate {
+    pub(crate) fn parse(
         source: &str,
         missing_key_fails: bool,
         budget: &Budget,
     ) -> Result<Self, Failure> {
         check_chains(source)?;
-        let (mut main, definitions) = Parser::new(source, "{{", "}}")?.parse()?;
-        check_balance(source)?;
+        let (mut main, definitions) = engine::parse(source)?;
         let mut rewriter = Rewriter::default();
         rewriter.tree(&mut main)?;
         let mut template = Template::new(MAIN).max_range_iters(MOST_ITERATIONS as u64);
@@ -55,37 +49,21 @@ impl GoTemplate {
         Ok(Self(template))
     }
 
-    pub(super) fn execute(&self, parameters: &Data) -> Result<String, Failure> {
-        let mut output = Bounded(String::new());
-        let outcome = self.0.execute_template_fmt(&mut output, MAIN, parameters);
-        check_size(output.0.len()).map_err(Failure::Limit)?;
-        outcome?;
-        Ok(output.0)
+    pub(crate) fn execute(&self, parameters: &Data) -> Result<String, Failure> {
+        let output = engine::execute(&self.0, parameters, LARGEST_VALUE)?;
+        output.ok_or_else(|| Failure::Limit(too_large()))
     }
 }
 
 fn check_chains(source: &str) -> Result<(), Failure> {
-    let followers = source.split("else").skip(1).map(str::trim_start);
-    let chained = followers.filter(|rest| rest.starts_with("if") || rest.starts_with("with"));
+    let after_else = source.split("else").skip(1).map(str::trim_start);
+    let chained = after_else.filter(|rest| rest.starts_with("if") || rest.starts_with("with"));
     if chained.count() > MOST_CHAINED {
         return Err(Failure::Limit(format!(
             "it has more than {MOST_CHAINED} `else if`"
         )));
     }
     Ok(())
-}
-
-/// gotmpl closes at the end whatever is still open, where Go refuses it. An action that is added after the source ends
-/// up at the top of the tree only if nothing was open.
-fn check_balance(source: &str) -> Result<(), Failure> {
-    let probe = format!("{source} {{{{.}}}}");
-    let (tree, _) = Parser::new(&probe, "{{", "}}")?.parse()?;
-    match tree.nodes.last() {
-        Some(Node::Action(action)) if action.pos.offset >= source.len() => Ok(()),
-        _ => Err(Failure::Syntax(
-            "it has too few or too many `{{ end }}`".to_owned(),
-        )),
-    }
 }
 
 fn spend(arguments: &[Data], budget: &Budget) -> Result<Data, TemplateError> {
@@ -102,16 +80,4 @@ fn print(arguments: &[Data], budget: &Budget) -> Result<Data, TemplateError> {
         [value] => value.clone(),
         _ => Data::Nil,
     })
-}
-
-struct Bounded(String);
-
-impl fmt::Write for Bounded {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0.push_str(text);
-        if self.0.len() > LARGEST_VALUE {
-            return Err(fmt::Error);
-        }
-        Ok(())
-    }
 }

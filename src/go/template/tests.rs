@@ -1,6 +1,13 @@
 //! The expected values are what `helm template` 4.2 prints, which has the same Sprig as Argo CD.
 
-use super::go;
+use super::budget::Budget;
+use super::data::{read_yaml, to_data};
+use super::{Failure, SprigTemplate};
+
+fn go(template: &str, data: &str) -> Result<String, Failure> {
+    let data = to_data(&read_yaml(data).unwrap());
+    SprigTemplate::parse(template, false, &Budget::new())?.execute(&data)
+}
 
 const PARAMETERS: &str = "{name: Hello World, num: 3, big: 12345678, half: 2.5, flag: true, none: null, list: [b, a, b, 1], map: {a: 1, b: {c: x}}}";
 
@@ -135,10 +142,10 @@ fn what_fails_in_sprig_fails() {
         r#"{{ semverCompare "nonsense" "1.0.0" }}"#,
         r#"{{ semverCompare "1" "nonsense" }}"#,
     ] {
-        let reason = go(template, PARAMETERS).expect_err(template);
+        let failure = go(template, PARAMETERS).expect_err(template);
         assert!(
-            reason.starts_with("one of its templates fails"),
-            "{template}: {reason}"
+            matches!(failure, Failure::Other(_)),
+            "{template}: {failure}"
         );
     }
 }

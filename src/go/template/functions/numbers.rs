@@ -1,31 +1,31 @@
 //! Arithmetic and conversions. Sprig takes whatever is not a number as zero, and integers wrap around.
 
-use super::{Arguments, Data, Function, Outcome};
+use super::{Arguments, Data, Function, Outcome, function};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("int", 1, |args| Ok(Data::Int(to_int(args.any(0))))),
-    Function::new("int64", 1, |args| Ok(Data::Int(to_int(args.any(0))))),
-    Function::new("float64", 1, |args| Ok(Data::Float(to_float(args.any(0))))),
-    Function::new("atoi", 1, |args| {
+    function("int", 1, |args| Ok(Data::Int(to_int(args.any(0))))),
+    function("int64", 1, |args| Ok(Data::Int(to_int(args.any(0))))),
+    function("float64", 1, |args| Ok(Data::Float(to_float(args.any(0))))),
+    function("atoi", 1, |args| {
         Ok(Data::Int(args.str(0)?.parse().unwrap_or(0)))
     }),
-    Function::new("add", 0, |args| fold(args, i64::wrapping_add)).or_more(),
-    Function::new("add1", 1, |args| {
+    function("add", 0, |args| fold(args, i64::wrapping_add)).or_more(),
+    function("add1", 1, |args| {
         Ok(Data::Int(to_int(args.any(0)).wrapping_add(1)))
     }),
-    Function::new("sub", 2, |args| fold(args, i64::wrapping_sub)),
-    Function::new("mul", 1, |args| fold(args, i64::wrapping_mul)).or_more(),
-    Function::new("div", 2, |args| divide(args, i64::wrapping_div)),
-    Function::new("mod", 2, |args| divide(args, i64::wrapping_rem)),
-    Function::new("max", 1, |args| fold(args, i64::max)).or_more(),
-    Function::new("min", 1, |args| fold(args, i64::min)).or_more(),
-    Function::new("floor", 1, |args| {
+    function("sub", 2, |args| fold(args, i64::wrapping_sub)),
+    function("mul", 1, |args| fold(args, i64::wrapping_mul)).or_more(),
+    function("div", 2, |args| divide(args, i64::wrapping_div)),
+    function("mod", 2, |args| divide(args, i64::wrapping_rem)),
+    function("max", 1, |args| fold(args, i64::max)).or_more(),
+    function("min", 1, |args| fold(args, i64::min)).or_more(),
+    function("floor", 1, |args| {
         Ok(Data::Float(to_float(args.any(0)).floor()))
     }),
-    Function::new("ceil", 1, |args| {
+    function("ceil", 1, |args| {
         Ok(Data::Float(to_float(args.any(0)).ceil()))
     }),
-    Function::new("round", 2, round).or_more(),
+    function("round", 2, round).or_more(),
 ];
 
 pub(super) fn to_int(value: &Data) -> i64 {

@@ -1,64 +1,62 @@
 //! Functions on strings. As in Go, lengths and positions count bytes.
 
-use super::super::budget::check_size;
-use super::super::parameters::{Parameters, normalize, show};
 use super::arguments::shown;
-use super::{Arguments, Data, Function, Outcome, list, text};
-use crate::workspace::letter_case::{lower, upper};
+use super::{Arguments, Data, Function, Outcome, function, list, text};
+use crate::go::template::budget::check_size;
+use crate::go::template::data::{DataMap, show};
+use crate::go::unicode::{lower, upper};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("upper", 1, |args| {
+    function("upper", 1, |args| {
         text(args.str(0)?.chars().map(upper).collect::<String>())
     }),
-    Function::new("lower", 1, |args| {
+    function("lower", 1, |args| {
         text(args.str(0)?.chars().map(lower).collect::<String>())
     }),
-    Function::new("title", 1, |args| text(title(args.str(0)?))),
-    Function::new("snakecase", 1, |args| text(lower_words(args.str(0)?, '_'))),
-    Function::new("kebabcase", 1, |args| text(lower_words(args.str(0)?, '-'))),
-    Function::new("trim", 1, |args| text(args.str(0)?.trim())),
-    Function::new("trimAll", 2, trim_all),
-    Function::new("trimPrefix", 2, trim_prefix),
-    Function::new("trimSuffix", 2, trim_suffix),
-    Function::new("nospace", 1, |args| {
+    function("title", 1, |args| text(title(args.str(0)?))),
+    function("snakecase", 1, |args| text(lower_words(args.str(0)?, '_'))),
+    function("kebabcase", 1, |args| text(lower_words(args.str(0)?, '-'))),
+    function("trim", 1, |args| text(args.str(0)?.trim())),
+    function("trimAll", 2, trim_all),
+    function("trimPrefix", 2, trim_prefix),
+    function("trimSuffix", 2, trim_suffix),
+    function("nospace", 1, |args| {
         text(args.str(0)?.replace(char::is_whitespace, ""))
     }),
-    Function::new("contains", 2, |args| {
+    function("contains", 2, |args| {
         Ok(Data::Bool(args.str(1)?.contains(args.str(0)?)))
     }),
-    Function::new("hasPrefix", 2, |args| {
+    function("hasPrefix", 2, |args| {
         Ok(Data::Bool(args.str(1)?.starts_with(args.str(0)?)))
     }),
-    Function::new("hasSuffix", 2, |args| {
+    function("hasSuffix", 2, |args| {
         Ok(Data::Bool(args.str(1)?.ends_with(args.str(0)?)))
     }),
-    Function::new("replace", 3, |args| {
+    function("replace", 3, |args| {
         replace(args.str(2)?, args.str(0)?, args.str(1)?)
     }),
-    Function::new("repeat", 2, repeat),
-    Function::new("substr", 3, substr),
-    Function::new("trunc", 2, trunc),
-    Function::new("abbrev", 2, abbrev),
-    Function::new("indent", 2, |args| text(indent(args)?)),
-    Function::new("nindent", 2, |args| text(format!("\n{}", indent(args)?))),
-    Function::new("quote", 0, |args| text(join_shown(args, go_quote))).or_more(),
-    Function::new("squote", 0, |args| {
+    function("repeat", 2, repeat),
+    function("substr", 3, substr),
+    function("trunc", 2, trunc),
+    function("abbrev", 2, abbrev),
+    function("indent", 2, |args| text(indent(args)?)),
+    function("nindent", 2, |args| text(format!("\n{}", indent(args)?))),
+    function("quote", 0, |args| text(join_shown(args, go_quote))).or_more(),
+    function("squote", 0, |args| {
         text(join_shown(args, |word| format!("'{word}'")))
     })
     .or_more(),
-    Function::new("cat", 0, |args| text(join_shown(args, str::to_owned))).or_more(),
-    Function::new("toString", 1, |args| text(show(args.any(0)))),
-    Function::new("toStrings", 1, |args| list(args.strings(0))),
-    Function::new("join", 2, join),
-    Function::new("splitList", 2, |args| {
+    function("cat", 0, |args| text(join_shown(args, str::to_owned))).or_more(),
+    function("toString", 1, |args| text(show(args.any(0)))),
+    function("toStrings", 1, |args| list(args.strings(0))),
+    function("join", 2, join),
+    function("splitList", 2, |args| {
         list(split(args.str(1)?, args.str(0)?, usize::MAX))
     }),
-    Function::new("split", 2, |args| {
+    function("split", 2, |args| {
         numbered(split(args.str(1)?, args.str(0)?, usize::MAX))
     }),
-    Function::new("splitn", 3, splitn),
-    Function::new("normalize", 1, |args| text(normalize(args.str(0)?))),
-    Function::new("slugify", 1, slugify).or_more(),
+    function("splitn", 3, splitn),
 ];
 
 pub(super) fn title(words: &str) -> String {
@@ -198,32 +196,7 @@ fn numbered(parts: Vec<&str>) -> Outcome {
         .into_iter()
         .enumerate()
         .map(|(index, part)| (format!("_{index}").into(), part.into()));
-    Ok(entries.collect::<Parameters>().into())
-}
-
-/// Mirrors `SlugifyName`: `slugify [LENGTH [KEEP_WORDS_WHOLE]] NAME`.
-fn slugify(args: Arguments) -> Outcome {
-    const DEFAULT_LENGTH: usize = 50;
-    let last = args.values.len() - 1;
-    let longest = if last > 0 {
-        args.count(0)?
-    } else {
-        DEFAULT_LENGTH
-    };
-    let keeps_words_whole = last < 2 || args.bool(1)?;
-    let mut name = normalize(args.str(last)?);
-    if !keeps_words_whole {
-        name.truncate(longest);
-    }
-    let words: Vec<_> = name
-        .split(['-', '.'])
-        .filter(|word| !word.is_empty())
-        .collect();
-    let mut slug = words.join("-");
-    if longest > 0 && slug.len() > longest {
-        slug.truncate(slug[..=longest].rfind('-').unwrap_or(longest));
-    }
-    text(slug)
+    Ok(entries.collect::<DataMap>().into())
 }
 
 /// A word starts at a capital, as in `HTTPServer`, and at a number with a unit, as in `http2xx`.
@@ -264,7 +237,7 @@ fn lower_words(text: &str, separator: char) -> String {
 mod tests {
     /// The expected values are those of `helm template`, which has the same Sprig.
     #[test]
-    fn words_are_parted_as_sprig_parts_them() {
+    fn words_are_split_as_sprig_splits_them() {
         for (text, want) in [
             ("FirstName", "first_name"),
             ("HTTPServer", "http_server"),

@@ -1,46 +1,46 @@
 //! Defaults, choices and types.
 
-use super::super::rewrite::INDEX_STRINGS;
-use super::{Arguments, Data, Function, Outcome, text};
+use super::INDEX_STRINGS;
+use super::{Arguments, Data, Function, Outcome, function, text};
 use crate::diagnostic::quote;
-use crate::workspace::argo::semver::is_in_range;
+use crate::go::semver::is_in_range;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("default", 1, default).or_more().lookup(),
-    Function::new("empty", 1, |args| Ok(Data::Bool(!args.any(0).is_truthy()))).lookup(),
-    Function::new("coalesce", 0, coalesce).or_more().lookup(),
-    Function::new("all", 0, |args| {
+    function("default", 1, default).or_more().lookup(),
+    function("empty", 1, |args| Ok(Data::Bool(!args.any(0).is_truthy()))).lookup(),
+    function("coalesce", 0, coalesce).or_more().lookup(),
+    function("all", 0, |args| {
         Ok(Data::Bool(args.values.iter().all(Data::is_truthy)))
     })
     .or_more()
     .lookup(),
-    Function::new("any", 0, |args| {
+    function("any", 0, |args| {
         Ok(Data::Bool(args.values.iter().any(Data::is_truthy)))
     })
     .or_more()
     .lookup(),
-    Function::new(INDEX_STRINGS, 2, index_strings).lookup(),
-    Function::new("ternary", 3, ternary).lookup(),
-    Function::new("fail", 1, |args| {
+    function(INDEX_STRINGS, 2, index_strings).lookup(),
+    function("ternary", 3, ternary).lookup(),
+    function("fail", 1, |args| {
         Err(format!("it says {}", quote(args.str(0)?)))
     }),
-    Function::new("kindOf", 1, |args| text(kind(args.any(0)))).lookup(),
-    Function::new("kindIs", 2, |args| {
+    function("kindOf", 1, |args| text(kind(args.any(0)))).lookup(),
+    function("kindIs", 2, |args| {
         Ok(Data::Bool(args.str(0)? == kind(args.any(1))))
     })
     .lookup(),
-    Function::new("typeOf", 1, |args| text(go_type(args.any(0)))).lookup(),
-    Function::new("typeIs", 2, |args| {
+    function("typeOf", 1, |args| text(go_type(args.any(0)))).lookup(),
+    function("typeIs", 2, |args| {
         Ok(Data::Bool(args.str(0)? == go_type(args.any(1))))
     })
     .lookup(),
-    Function::new("deepEqual", 2, |args| {
+    function("deepEqual", 2, |args| {
         Ok(Data::Bool(args.any(0) == args.any(1)))
     }),
-    Function::new("semverCompare", 2, |args| {
+    function("semverCompare", 2, |args| {
         is_in_range(args.str(0)?, args.str(1)?).map(Data::Bool)
     }),
-    Function::new("deepCopy", 1, |args| Ok(args.any(0).clone())).lookup(),
+    function("deepCopy", 1, |args| Ok(args.any(0).clone())).lookup(),
 ];
 
 fn default(args: Arguments) -> Outcome {

@@ -1,9 +1,9 @@
 //! A function's arguments, with the types that Go demands of them.
 
-use super::super::budget::Budget;
-use super::super::parameters::{Data, Parameters, show, to_value};
+use crate::go::template::budget::Budget;
+use crate::go::template::data::{Data, DataMap, show, to_value};
 
-/// Their number has been checked against the function's.
+/// The caller has already checked that there are neither too few nor too many.
 #[derive(Clone, Copy)]
 pub(super) struct Arguments<'a> {
     pub(super) values: &'a [Data],
@@ -52,8 +52,8 @@ impl<'a> Arguments<'a> {
     }
 
     /// Go passes a missing value as a map with no entries.
-    pub(super) fn map(self, position: usize) -> Result<&'a Parameters, String> {
-        static EMPTY: Parameters = Parameters::new();
+    pub(super) fn map(self, position: usize) -> Result<&'a DataMap, String> {
+        static EMPTY: DataMap = DataMap::new();
         match self.any(position) {
             Data::Map(entries) => Ok(entries),
             Data::Nil => Ok(&EMPTY),

@@ -4,43 +4,42 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sha2::{Digest, Sha256, Sha512};
 
-use super::super::parameters::{read_yaml, to_data, to_value};
-use super::{Arguments, Data, Function, Outcome, text};
+use super::{Arguments, Data, Function, Outcome, function, text};
+use crate::go::template::data::{read_yaml, to_data, to_value};
 use crate::hex::hex;
 use crate::value::{Value, go_json};
 use crate::yaml;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("toYaml", 1, to_yaml),
-    Function::new("fromYaml", 1, |args| from_yaml(args, Value::EMPTY_MAP)),
-    Function::new("fromYamlArray", 1, |args| {
+    function("toYaml", 1, to_yaml),
+    function("fromYaml", 1, |args| from_yaml(args, Value::EMPTY_MAP)),
+    function("fromYamlArray", 1, |args| {
         from_yaml(args, Value::List([].into()))
     }),
-    Function::new("toJson", 1, |args| text(go_json(&to_value(args.any(0))))),
-    Function::new("toRawJson", 1, |args| {
+    function("toJson", 1, |args| text(go_json(&to_value(args.any(0))))),
+    function("toRawJson", 1, |args| {
         text(to_value(args.any(0)).to_string())
     }),
-    Function::new("toPrettyJson", 1, to_pretty_json),
-    Function::new("fromJson", 1, |args| {
+    function("toPrettyJson", 1, to_pretty_json),
+    function("fromJson", 1, |args| {
         Ok(from_json(args.str(0)?).unwrap_or(Data::Nil))
     }),
-    Function::new("mustFromJson", 1, |args| from_json(args.str(0)?)),
-    Function::new("b64enc", 1, |args| text(STANDARD.encode(args.str(0)?))),
-    Function::new("b64dec", 1, from_base64),
-    Function::new("sha256sum", 1, |args| {
+    function("mustFromJson", 1, |args| from_json(args.str(0)?)),
+    function("b64enc", 1, |args| text(STANDARD.encode(args.str(0)?))),
+    function("b64dec", 1, from_base64),
+    function("sha256sum", 1, |args| {
         text(hex(&Sha256::digest(args.str(0)?)))
     }),
-    Function::new("sha512sum", 1, |args| {
+    function("sha512sum", 1, |args| {
         text(hex(&Sha512::digest(args.str(0)?)))
     }),
-    Function::new("adler32sum", 1, |args| {
+    function("adler32sum", 1, |args| {
         text(adler2::adler32_slice(args.str(0)?.as_bytes()).to_string())
     }),
 ];
 
 fn to_yaml(args: Arguments) -> Outcome {
-    let mut yaml = String::new();
-    yaml::write(&to_value(args.any(0)), &mut yaml);
+    let yaml = yaml::to_string(&to_value(args.any(0)));
     text(yaml.strip_suffix('\n').unwrap_or(&yaml))
 }
 

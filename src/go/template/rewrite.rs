@@ -1,8 +1,8 @@
-//! Preparing a parsed Go template for gotmpl: finding its functions, making it pay for its steps, and following the
-//! functions that change a map.
+//! Prepares a parsed template for gotmpl: resolves its functions, adds calls that charge each step to the budget, and
+//! rewrites the functions that change a map in place.
 //!
-//! Go's maps are shared and gotmpl's are values, so `set $map "key" 1` becomes `$map = set $map "key" 1`. That is the
-//! same only while the variable is the map's one name, and a template in which it may not be is refused.
+//! Go's maps are references and gotmpl's are values, so `set $map "key" 1` becomes `$map = set $map "key" 1`. The two
+//! are equivalent only while no other variable refers to the map, so a template that may alias it is refused.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,12 +12,11 @@ use gotmpl::parse::{
 
 use super::budget::STEP;
 use super::failure::Failure;
-use super::functions::{self, Function};
+use super::functions::{self, Function, INDEX_STRINGS};
 
 /// The functions that are added to a template. No template can spell these names.
 pub(super) const SPEND: &str = "<spend>";
 pub(super) const PRINT: &str = "<print>";
-pub(super) const INDEX_STRINGS: &str = "<index>";
 
 /// Go's own functions that are left to gotmpl. None makes a new string, list or map.
 const BUILT_IN: &[&str] = &[
@@ -26,7 +25,7 @@ const BUILT_IN: &[&str] = &[
 /// They change their first argument, and return it.
 const CHANGE_A_MAP: &[&str] = &["set", "unset", "merge", "mergeOverwrite"];
 const MAKE_A_MAP: &[&str] = &["dict", "deepCopy", "fromYaml", "fromJson", "pick", "omit"];
-/// Their result is no other name for a map that they are given.
+/// Their result never aliases a map that they are given.
 const ONLY_READ: &[&str] = &[
     "hasKey",
     "get",
@@ -49,7 +48,7 @@ const ONLY_READ: &[&str] = &[
 #[derive(Default)]
 pub(super) struct Rewriter {
     called: BTreeMap<&'static str, &'static Function>,
-    /// The variables that are the only name of their map.
+    /// The variables whose map has no alias.
     owners: BTreeSet<SmolStr>,
     /// The loops around the current node, innermost last.
     loops: Vec<Loop>,
@@ -68,14 +67,14 @@ impl Rewriter {
         self.called.values().copied()
     }
 
-    /// A string's own tree, or one that it defines.
+    /// Takes the main template, or one that it defines.
     pub(super) fn tree(&mut self, tree: &mut ListNode) -> Result<(), Failure> {
         self.owners.clear();
-        self.paid_list(tree)
+        self.metered_list(tree)
     }
 
-    /// For a list that may be run many times.
-    fn paid_list(&mut self, list: &mut ListNode) -> Result<(), Failure> {
+    /// For a list that may run many times. Each run is charged to the budget.
+    fn metered_list(&mut self, list: &mut ListNode) -> Result<(), Failure> {
         let steps_before = self.steps;
         self.list(list)?;
         let work = (self.steps - steps_before + 1) * STEP;
@@ -132,7 +131,7 @@ impl Rewriter {
         body: fn(&mut Self, &mut ListNode) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         self.pipe(&mut branch.pipe)?;
-        // In the body, the dot or an enclosing map is another name for these.
+        // In the body, these are aliases of the dot or of a part of an enclosing map.
         for name in &branch.pipe.decl {
             self.owners.remove(name);
         }
@@ -143,10 +142,10 @@ impl Rewriter {
         Ok(())
     }
 
-    /// A map that gets another name late in one turn has it at the start of the next.
+    /// An alias that is made late in one iteration still exists at the start of the next.
     fn loop_body(&mut self, body: &mut ListNode) -> Result<(), Failure> {
         self.loops.push(Loop::default());
-        self.paid_list(body)?;
+        self.metered_list(body)?;
         for (variable, function) in self.loops.pop().unwrap_or_default().changed {
             self.note_change(&variable, &function)?;
         }
@@ -221,11 +220,11 @@ impl Rewriter {
                 _ => return Err(Failure::SharedMap(function.to_string())),
             }
         }
-        let keeps_no_name =
+        let makes_no_alias =
             ONLY_READ.contains(&function.as_str()) || function.is_empty() && is_only_read;
         for (position, argument) in command.args.iter_mut().enumerate() {
             let is_target = position == 1 && changed.is_some();
-            self.expression(argument, keeps_no_name || is_target)?;
+            self.expression(argument, makes_no_alias || is_target)?;
         }
         if let Some(variable) = &changed {
             self.note_change(variable, &function)?;
@@ -245,7 +244,7 @@ impl Rewriter {
         Ok(())
     }
 
-    fn expression(&mut self, expression: &mut Expr, keeps_no_name: bool) -> Result<(), Failure> {
+    fn expression(&mut self, expression: &mut Expr, makes_no_alias: bool) -> Result<(), Failure> {
         self.steps += 1;
         match expression {
             Expr::Identifier(_, name) if !BUILT_IN.contains(&name.as_str()) => {
@@ -255,7 +254,7 @@ impl Rewriter {
                 self.called.insert(function.name, function);
                 *name = function.name.into();
             }
-            Expr::Variable(_, name, fields) if fields.is_empty() && !keeps_no_name => {
+            Expr::Variable(_, name, fields) if fields.is_empty() && !makes_no_alias => {
                 self.owners.remove(name);
             }
             Expr::Pipe(_, pipe) => self.pipe(pipe)?,

@@ -94,9 +94,7 @@ impl Git {
     /// The local and the remote branches, by their full names.
     pub(crate) fn branches(&self) -> Vec<String> {
         let format = "--format=%(refname)";
-        let names = self.answer(&["for-each-ref", format, "refs/heads", "refs/remotes"]);
-        let names = names.iter().flat_map(|names| names.lines());
-        names.map(str::to_owned).collect()
+        self.lines(&["for-each-ref", format, "refs/heads", "refs/remotes"])
     }
 
     /// The commit at which HEAD left a branch. None if the clone lacks the branch or the history.
@@ -169,9 +167,7 @@ impl Git {
     }
 
     pub(crate) fn tags(&self) -> Vec<String> {
-        let names = self.answer(&["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"]);
-        let names = names.iter().flat_map(|names| names.lines());
-        names.map(str::to_owned).collect()
+        self.lines(&["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"])
     }
 
     pub(super) fn is_partial_clone(&self) -> bool {
@@ -257,6 +253,11 @@ impl Git {
         if !error.is_not_installed {
             self.failure.get_or_init(|| error.diagnostic());
         }
+    }
+
+    fn lines(&self, arguments: &[&str]) -> Vec<String> {
+        let printed = self.answer(arguments).unwrap_or_default();
+        printed.lines().map(str::to_owned).collect()
     }
 
     /// None if git says no, which it does with the exit code 1 and no error.

@@ -12,6 +12,7 @@ mod listing;
 mod objects;
 pub(crate) mod path;
 pub(crate) mod program;
+mod reference;
 mod revision;
 mod scratch;
 mod signs;
@@ -19,13 +20,15 @@ mod signs;
 mod tests;
 mod tree;
 mod trust;
+mod typed_paths;
 
 pub(crate) use checkout::{Checkout, Node};
 pub(crate) use copy::Copy;
-pub(crate) use files::{read_reference, read_source};
+pub(crate) use files::read_source;
 pub(crate) use git::{Git, USUAL_BRANCHES};
 pub use objects::{Input, Strictness};
 pub(crate) use objects::{has_template_action, is_for_serving, is_source};
+pub(crate) use reference::read_reference;
 pub(crate) use signs::{
     Signs, is_knative_address, is_mode_without_knative, namespaces_in, service_maker,
 };

@@ -148,6 +148,11 @@ impl Signs {
         self.defines_knative() || self.makes_services
     }
 
+    /// Whether it has an Application, an ApplicationSet, a Flux Kustomization or a HelmRelease of any chart.
+    pub(crate) fn has_gitops_objects(self) -> bool {
+        self.declares_units || self.defines_helm_release
+    }
+
     /// The signs of two texts together.
     pub(crate) fn and(self, other: Self) -> Self {
         Self {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::checkout::{Checkout, Node};
@@ -22,7 +22,7 @@ const MOST_LINKS: usize = 40;
 #[derive(Clone)]
 pub(crate) struct Tree {
     pub(crate) checkout: Arc<Checkout>,
-    revision: Option<Arc<Revision>>,
+    pub(super) revision: Option<Arc<Revision>>,
 }
 
 /// Two trees have the same content at a path if they have the same version of it.
@@ -41,6 +41,13 @@ pub(crate) struct Resolved {
     pub node: Option<Node>,
     /// The links on the way.
     pub links: Vec<String>,
+}
+
+impl Resolved {
+    /// Whether it is a folder of the repository.
+    pub(crate) fn is_folder_inside(&self) -> bool {
+        self.node == Some(Node::Folder) && !path::is_outside(&self.path)
+    }
 }
 
 impl Tree {
@@ -73,15 +80,6 @@ impl Tree {
             checkout: Arc::clone(&self.checkout),
             revision: None,
         }
-    }
-
-    /// The tree in which to look for units under these paths. None if that is this one.
-    pub(crate) fn for_paths(&self, typed: &[PathBuf]) -> Option<Self> {
-        let trust = self.checkout.trust.for_paths(self, typed);
-        (trust != self.checkout.trust).then(|| Self {
-            checkout: Arc::new(self.checkout.with_trust(trust)),
-            revision: self.revision.clone(),
-        })
     }
 
     pub(crate) fn is_checkout(&self) -> bool {
@@ -237,6 +235,11 @@ impl Tree {
                 _ => start = end + 1,
             }
         }
+    }
+
+    /// Resolves a path as the user typed it, which is absolute or relative to the working directory.
+    pub(crate) fn resolve_typed(&self, typed: &Path) -> Resolved {
+        self.resolve("", &self.checkout.path_of(typed))
     }
 
     /// Whether a way leads to where nothing may be read.

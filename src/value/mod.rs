@@ -128,6 +128,13 @@ impl Value {
         }
     }
 
+    /// The items of a list, or the values of a map.
+    pub(crate) fn children(&self) -> impl Iterator<Item = &Self> {
+        self.items()
+            .iter()
+            .chain(self.map().iter().map(|(_, value)| value))
+    }
+
     pub fn items_mut(&mut self) -> &mut [Self] {
         if let Self::List(items) = self {
             items.make_mut()

@@ -17,7 +17,7 @@ pub(super) fn outside_paths(
     environment: &Environment,
 ) -> Result<Vec<Diagnostic>, Diagnostic> {
     let is_outside = |typed: &&PathBuf| {
-        let path = tree.resolve("", &tree.checkout.path_of(typed)).path;
+        let path = tree.resolve_typed(typed).path;
         path::is_outside(&path) && tree.checkout.trust.may_read(&path)
     };
     let outside: Vec<_> = environment.paths.iter().filter(is_outside).collect();
@@ -47,9 +47,7 @@ pub(super) fn missing_paths(tree: &Tree, environment: &Environment) -> Result<()
 /// Fails for a named folder in which a search has nothing to read on either side, since a pass would say nothing.
 pub(super) fn empty_folders(trees: &[&Tree], environment: &Environment) -> Result<(), Diagnostic> {
     for typed in &environment.paths {
-        let folders = trees
-            .iter()
-            .map(|tree| (tree, tree.resolve("", &tree.checkout.path_of(typed))));
+        let folders = trees.iter().map(|tree| (tree, tree.resolve_typed(typed)));
         let mut present = folders.filter(|(_, it)| it.node.is_some()).peekable();
         let has_nothing = |(tree, folder): (&&Tree, Resolved)| {
             if folder.node != Some(Node::Folder) {

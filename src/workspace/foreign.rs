@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, has_template_action, is_for_serving, is_source, path};
 use crate::kube::Manifest;
 use crate::plan::{Request, plan};
-use crate::value::Value;
+use crate::value::{FieldPath, Value};
 
 /// The remedy for all that another tool makes manifests of.
 pub(super) const BUILD_IT: &str = "in knplan.yaml, give the command that fills it in under `build` and pass --trust, or list the file under `exclude`";
@@ -166,7 +166,8 @@ fn errors_of(manifest: &Manifest) -> Vec<Diagnostic> {
 /// The key or the value that an error objects to, if a placeholder in it could be the cause.
 fn refused_texts(error: &Diagnostic, manifest: &Manifest) -> Vec<String> {
     // Some of Knative's settings are Go templates themselves.
-    if error.code == Code::InvalidSettings && error.message.contains("template") {
+    let is_template = |path: &FieldPath| path.last_key().to_lowercase().ends_with("template");
+    if error.code == Code::InvalidSettings && error.path.as_ref().is_some_and(is_template) {
         return Vec::new();
     }
     // This is a directive of a merge patch, which kustomize has left in.

@@ -1,8 +1,8 @@
 //! Objects of which another product's controller makes Knative Services. They are named, and not modelled.
 
+use super::declared::is_followed;
 use super::declared::signs::{in_spec, in_values};
 use super::ledger::Omission;
-use super::tools::is_followed;
 use super::unit::Unit;
 use crate::input::{
     Signs, is_for_serving, is_knative_address, is_mode_without_knative, path, service_maker,
@@ -42,7 +42,7 @@ pub(super) fn object_omission(unit: &Unit, manifest: &Manifest) -> Option<Omissi
         return None;
     };
     // A build points at a file only for the objects that it plans.
-    let origin = unit.files.tree.path_named(manifest.origin.file());
+    let origin = unit.files.file_of(manifest);
     let has_it = |file: &&str| {
         let text = unit.files.text(file);
         text.contains(body["apiVersion"].str()) && text.contains(body["kind"].str())
@@ -76,9 +76,7 @@ fn holds_an_object(value: &Value) -> bool {
         (is_serving || inner["kind"].str() == "KnativeServing") && inner["spec"].exists()
             || (inner.str().contains("knative") && Signs::of(inner.str()).defines_source)
     };
-    let mut inner = value
-        .items()
-        .iter()
-        .chain(value.map().iter().map(|(_, it)| it));
-    inner.any(|it| is_knatives(it) || holds_an_object(it))
+    value
+        .children()
+        .any(|it| is_knatives(it) || holds_an_object(it))
 }

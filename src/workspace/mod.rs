@@ -36,7 +36,6 @@ mod side;
 mod stages;
 mod summary;
 mod synced;
-mod tools;
 mod topology;
 mod trial;
 mod unit;

@@ -7,7 +7,7 @@ use super::foreign;
 use super::rendered::Rendered;
 use super::unit::{Declaration, Unit};
 use crate::input::is_for_serving;
-use crate::kube::{Delivery, Fate, Manifest};
+use crate::kube::{Delivery, Fate};
 use crate::yaml::Patch;
 
 pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
@@ -23,13 +23,9 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
     let may_be_foreign = (unit.is_from_layout() && !unit.is_plain())
         || unit.declaration().is_some_and(|it| it.has_plugin);
     for written in &built.input.manifests {
-        let manifest = Manifest::new(
-            written.body.clone(),
-            written.origin.clone(),
-            &unit.namespace,
-        );
+        let manifest = unit.in_namespace(written);
         if may_be_foreign && is_for_serving(&manifest) {
-            let file = unit.files.tree.path_named(manifest.origin.file());
+            let file = unit.files.file_of(&manifest);
             if let Some(omission) = foreign::object_omission(&unit.files, &file, &manifest) {
                 let evidence = format!("{} {}", unit.id, manifest.body);
                 rendered.leave_out(&manifest, omission.going_by(evidence, Vec::new()).whole());
@@ -53,9 +49,9 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
         let specs = declaration.overrides.iter();
         let patches = specs.flat_map(|it| Patch::listed_in(it, &|_| Vec::new()));
         let patches: Arc<[Patch]> = patches.collect();
-        for manifest in &mut rendered.input.manifests {
-            manifest.origin = manifest
-                .origin
+        let origins = rendered.input.manifests.iter_mut().map(|it| &mut it.origin);
+        for origin in origins.chain(rendered.hints.iter_mut().map(|it| &mut it.origin)) {
+            *origin = origin
                 .clone()
                 .overridden_by(&declaration.overrides, &patches);
         }

@@ -1,11 +1,12 @@
 //! A unit's objects as they would be applied, and what was learnt on the way to them.
 
 use super::ledger::Omission;
-use crate::diagnostic::{Diagnostic, quote};
+use crate::diagnostic::Diagnostic;
 use crate::input::Input;
 use crate::kube::Manifest;
 use crate::redact::Secrets;
 use crate::value::{FieldPath, Text};
+use crate::yaml::Origin;
 
 #[derive(Clone, Default)]
 pub(super) struct Rendered {
@@ -24,6 +25,7 @@ pub(super) struct Rendered {
 pub(super) struct Hint {
     namespace: Text,
     name: String,
+    pub origin: Origin,
     path: FieldPath,
     help: String,
 }
@@ -40,6 +42,7 @@ impl Hint {
         Self {
             namespace: manifest.namespace.clone(),
             name: manifest.name().to_owned(),
+            origin: manifest.origin.clone(),
             path,
             help,
         }
@@ -49,8 +52,11 @@ impl Hint {
         for error in diagnostics.iter_mut().filter(|it| it.is_error()) {
             let is_about_it = match &error.subject {
                 Some(it) => it.namespace == self.namespace && it.name == self.name,
-                // An error in the settings names its ConfigMap.
-                None => error.message.contains(&quote(&self.name)),
+                // An error in the settings has no subject, but it points at the field in its ConfigMap.
+                None => error.place.as_ref().is_some_and(|place| {
+                    let own = self.origin.value(&self.path);
+                    (place.file(), place.line()) == (own.file(), own.line())
+                }),
             };
             if is_about_it && error.path.as_ref() == Some(&self.path) {
                 error.help = Some(self.help.clone());

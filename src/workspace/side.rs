@@ -140,10 +140,7 @@ impl SideReader<'_> {
     fn config_units(&self, files: &Files, typed: &Path, choices: &Choices) -> Vec<Unit> {
         let mut files = files;
         if !files.tree.is_checkout() {
-            let path = files
-                .tree
-                .resolve("", &files.tree.checkout.path_of(typed))
-                .path;
+            let path = files.tree.resolve_typed(typed).path;
             if !files.tree.is_listed(&path) && !self.head.tree.is_listed(&path) {
                 files = self.head;
             }
@@ -169,6 +166,6 @@ impl SideReader<'_> {
 }
 
 fn earlier_source(files: &Files, typed: &Path) -> Option<Arc<Source>> {
-    let file = files.tree.resolve("", &files.tree.checkout.path_of(typed));
+    let file = files.tree.resolve_typed(typed);
     files.tree.source(&file.path).ok()
 }

@@ -6,12 +6,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::build::Builder;
-use super::declared::{Origins, title};
+use super::declared::{Origins, Tool, title};
 use super::discovery::discover;
 use super::inputs::Files;
 use super::options::Environment;
 use super::plans::Plans;
-use super::tools::tool_of;
 use super::unit::{Recipe, Unit};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Checkout, Tree, path};
@@ -24,7 +23,7 @@ pub(crate) fn check_not_synced<'a>(
 ) -> Result<(), Diagnostic> {
     let real = Tree::new(Checkout::new(false));
     let checkout = &real.checkout;
-    let folder = real.resolve("", &checkout.path_of(folder)).path;
+    let folder = real.resolve_typed(folder).path;
     let snapshot: BTreeSet<String> = files.map(|file| path::join(&folder, file)).collect();
     let Some(contents) = plans.contents.first() else {
         return Ok(());
@@ -46,21 +45,25 @@ pub(crate) fn check_not_synced<'a>(
     for unit in &units {
         // What git ignores does not reach the tool.
         if let Some(declaration) = unit.declaration()
-            && let Some(tool) = tool_of(&declaration.object)
+            && let Some(tool) = Tool::of(&declaration.object)
             && let Some(file) = applied_files(unit)
                 .into_iter()
                 .find(|it| snapshot.contains(it))
             && !checkout.is_ignored(&file)
         {
-            let (tool, shield) = (tool.name(), tool.exclusions());
+            let (tool, exclusions) = match tool {
+                Tool::ArgoCd => ("Argo CD", "the source's `directory.exclude`"),
+                Tool::Flux => ("Flux", "`.sourceignore`"),
+            };
             let message = format!(
                 "{tool} would apply the snapshot, which would fight Knative's controllers: {} in {} syncs {}",
                 title(&declaration.object),
                 checkout.way_to(&unit.declared_in),
                 checkout.way_to(&file),
             );
-            let help =
-                format!("list the folder in {shield}, or choose one that is not synced with --dir");
+            let help = format!(
+                "list the folder in {exclusions}, or choose one that is not synced with --dir"
+            );
             return Err(Diagnostic::error(Code::Unwritable, message).help(help));
         }
     }

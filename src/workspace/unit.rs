@@ -221,6 +221,26 @@ impl Unit {
         }
     }
 
+    /// Makes it the unit of a GitOps object. `cluster` is None for the one that the tool runs in.
+    pub fn declare(&mut self, declaration: Declaration, cluster: Option<String>) {
+        let object = &declaration.object;
+        self.id = format!(
+            "{} {}/{}",
+            object.body["kind"].str(),
+            object.namespace,
+            object.name()
+        );
+        self.name = object.name().to_owned();
+        self.names_its_cluster = cluster.is_some();
+        self.environment = cluster;
+        self.source = UnitSource::GitOps(Box::new(declaration));
+    }
+
+    /// One of its built objects, in the unit's namespace unless it names another.
+    pub fn in_namespace(&self, built: &Manifest) -> Manifest {
+        Manifest::new(built.body.clone(), built.origin.clone(), &self.namespace)
+    }
+
     pub fn declaration(&self) -> Option<&Declaration> {
         match &self.source {
             UnitSource::GitOps(declaration) => Some(declaration),

@@ -22,7 +22,7 @@ pub(super) fn omission(files: &Files, file: &str) -> Omission {
     }
     for folder in path::ancestors(file) {
         let in_templates = path::is_within(file, &path::join(folder, "templates"));
-        if in_templates && files.tree.is_file(folder, "Chart.yaml") {
+        if in_templates && files.is_chart(folder) {
             let reason = format!("nothing installs the chart {}", files.way_to(folder));
             let remedy = format!("make it a dependency of another chart, {OR_EXCLUDE}");
             return Omission::new(file, reason, remedy);
@@ -60,7 +60,7 @@ pub(super) fn values_omission(files: &Files, file: &str) -> Option<Omission> {
     let is_values = path::file_name(file).contains("values")
         && path::has_extension(file, &["yaml", "yml"])
         && !is_a_test(file)
-        && !path::ancestors(file).any(|it| files.tree.is_file(it, "Chart.yaml"));
+        && !path::ancestors(file).any(|it| files.is_chart(it));
     let reason = "it has values for Knative, and no chart here is built with it";
     let remedy = format!("list it under `helm` in knplan.yaml, {OR_EXCLUDE}");
     (is_values && in_values_file(files, file)).then(|| Omission::new(file, reason, remedy))

@@ -6,15 +6,16 @@ use super::objects::Application;
 use super::source::{PIPE_IT, Source};
 use super::{directory, helm, kustomize, overrides, refusal, unplanned};
 use crate::diagnostic::quote;
-use crate::input::{Node, path};
+use crate::input::path;
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::declared::unreadable::{check_keys, decode};
 use crate::workspace::declared::{
     Context, Declared, Expanded, Metadata, Paths, Revision, comparable, files_matching,
+    located_spec,
 };
 use crate::workspace::inputs::kustomization_in;
-use crate::workspace::unit::{Declaration, Recipe, Unit, UnitSource};
+use crate::workspace::unit::{Declaration, Recipe, Unit};
 use crate::yaml::Origin;
 
 pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
@@ -121,7 +122,7 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
         .tree
         .resolve("", written.folder.trim_start_matches('/'));
     let folder = resolved.path.as_str();
-    let is_there = resolved.node == Some(Node::Folder) && !path::is_outside(folder);
+    let is_there = resolved.is_folder_inside();
     let override_files = overrides::files(files, folder, written.instance);
     let overridden = overrides::apply(written.written, files, &override_files);
     let source = Source {
@@ -160,7 +161,13 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
     let namespace = source
         .destination_namespace()
         .unwrap_or(context.choices.namespace());
-    let mut unit = Unit::new(files, recipe, folder, &context.file_of(object), namespace);
+    let mut unit = Unit::new(
+        files,
+        recipe,
+        folder,
+        &context.files.file_of(object),
+        namespace,
+    );
     unit.inputs
         .add_folder(files, "", written.folder.trim_start_matches('/'));
     for file in &override_files {
@@ -184,12 +191,8 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
             .unplanned
             .push(unplanned::plugin(&source, &unit, context));
     }
-    declared
-        .unplanned
-        .extend(unplanned::unused_override(&source, &unit));
-    declared
-        .unplanned
-        .extend(unplanned::chart_of(&source, &unit));
+    let others = [unplanned::unused_override, unplanned::chart_of].map(|find| find(&source, &unit));
+    declared.unplanned.extend(others.into_iter().flatten());
     if revision.is_pinned {
         declared.reserve_inputs(context.files, &unit);
     }
@@ -205,21 +208,15 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
         .value_files()
         .filter_map(|it| application.spec.referred(it));
     let branches = referred.filter_map(|(other, _)| other.revision(context)?.other_branch);
-    let position = declared.units.len();
-    unit.id = format!(
-        "Application {}/{} {position}",
-        object.namespace,
-        object.name()
-    );
-    unit.name = object.name().to_owned();
-    unit.environment = application.spec.destination.cluster();
-    unit.names_its_cluster = unit.environment.is_some();
-    unit.source = UnitSource::GitOps(Box::new(Declaration {
+    let declaration = Declaration {
         has_plugin,
         namespace: application.managed_namespace(object),
         other_branches: branches.chain(revision.other_branch.clone()).collect(),
         ..Declaration::new(application.clone(), object, overrides)
-    }));
+    };
+    unit.declare(declaration, application.spec.destination.cluster());
+    // An Application has a unit for each of its sources.
+    unit.id += &format!(" {}", declared.units.len());
     declared.units.push(unit);
 }
 
@@ -250,7 +247,7 @@ fn recipe(source: &Source, context: &Context, declared: &mut Declared) -> Recipe
         _ if kustomization_in(source.files, source.folder).is_some() => {
             kustomize::recipe(source, &Default::default(), context)
         }
-        _ if source.files.tree.is_file(source.folder, "Chart.yaml") => {
+        _ if source.files.is_chart(source.folder) => {
             helm::recipe(source, &Default::default(), context)
         }
         _ => directory::recipe(source, &Default::default(), context, declared),
@@ -261,13 +258,11 @@ fn recipe(source: &Source, context: &Context, declared: &mut Declared) -> Recipe
 fn edits(source: &Source, context: &Context) -> (Value, Origin) {
     let owner = source.application.metadata.owner("ApplicationSet");
     let is_owner = |it: &&Manifest| super::is_a_set(it) && Some(it.name()) == owner;
-    let written = context
-        .cluster
-        .iter()
-        .find(is_owner)
-        .unwrap_or(source.object);
-    (
-        written.body["spec"].clone(),
-        written.origin.inner(&FieldPath::of(&["spec"])),
+    located_spec(
+        context
+            .cluster
+            .iter()
+            .find(is_owner)
+            .unwrap_or(source.object),
     )
 }

@@ -65,11 +65,11 @@ impl Clusters {
                 _ if is_elsewhere => {}
                 Some(cluster) => drop(by_name.entry(cluster.name.clone()).or_insert(cluster)),
                 None => {
-                    found.unreadable.push(context.file_of(secret));
+                    found.unreadable.push(context.files.file_of(secret));
                     continue;
                 }
             }
-            found.read.push(context.file_of(secret));
+            found.read.push(context.files.file_of(secret));
         }
         // A kustomization may give the label to Secrets that were read, and an ApplicationSet may select by it.
         let others = labelled.iter().filter(|file| {

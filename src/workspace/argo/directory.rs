@@ -4,7 +4,7 @@ use super::objects::Directory;
 use super::source::Source;
 use crate::go::glob::gobwas;
 use crate::input::path;
-use crate::workspace::declared::{Context, Declared, Paths, Unplanned, jsonnet_imports};
+use crate::workspace::declared::{Context, Declared, Unplanned, jsonnet_imports};
 use crate::workspace::foreign::BUILD_IT;
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
@@ -60,14 +60,11 @@ fn jsonnet(source: &Source, options: &Directory, file: &str, context: &Context) 
     );
     let arguments = options.jsonnet.as_ref().map(|it| it.0.to_string());
     let inputs = jsonnet_imports(context.files, file);
+    let has_knative = inputs
+        .iter()
+        .any(|it| context.files.signs(it).mentions_knative);
     Unplanned {
-        omission: Omission::new(file, reason, BUILD_IT),
         evidence: Some(format!("{file} {}", arguments.unwrap_or_default())),
-        has_knative: inputs
-            .iter()
-            .any(|it| context.files.signs(it).mentions_knative),
-        inputs,
-        paths: Paths::default(),
-        is_scaffold: false,
+        ..Unplanned::new(Omission::new(file, reason, BUILD_IT), inputs, has_knative)
     }
 }

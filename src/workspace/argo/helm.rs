@@ -69,9 +69,7 @@ fn helm_recipe(source: &Source, options: &Helm, context: &Context) -> Result<Hel
         }
     }
     if let Some(values) = &options.values_object {
-        let mut text = String::new();
-        yaml::write(&values.0, &mut text);
-        recipe.values.push(Values::Text(text));
+        recipe.values.push(Values::Text(yaml::to_string(&values.0)));
     } else if !options.values.is_empty() {
         recipe.values.push(Values::Text(options.values.clone()));
     }

@@ -11,7 +11,7 @@ use crate::value::FieldPath;
 use crate::workspace::declared::{Context, Metadata, Revision, Scalar, comparable};
 
 /// What Argo CD calls the cluster that it runs in.
-pub(super) const IN_CLUSTER: &str = "in-cluster";
+pub(crate) const IN_CLUSTER: &str = "in-cluster";
 const OWN_SERVERS: [&str; 3] = [
     "kubernetes.default.svc",
     "kubernetes.default.svc.cluster.local",

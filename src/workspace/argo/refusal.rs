@@ -10,7 +10,7 @@ use crate::input::{Node, is_for_serving, path};
 use crate::source::Place;
 use crate::value::FieldPath;
 use crate::workspace::build::{BuildFailure, Built};
-use crate::workspace::declared::title;
+use crate::workspace::declared::{Tool, title};
 use crate::workspace::inputs::Files;
 use crate::workspace::unit::{Recipe, Unit};
 use crate::yaml;
@@ -19,7 +19,7 @@ use crate::yaml;
 pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<(), BuildFailure> {
     let declaration = unit
         .declaration()
-        .filter(|it| super::is_of_argo(&it.object) && !it.has_plugin);
+        .filter(|it| Tool::of(&it.object) == Some(Tool::ArgoCd) && !it.has_plugin);
     // An error in a Knative object's own file says more.
     let has_errors = built.input.diagnostics.iter().any(|it| it.is_error());
     let Some(object) = declaration.filter(|_| !has_errors).map(|it| &it.object) else {

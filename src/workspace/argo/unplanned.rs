@@ -91,7 +91,7 @@ pub(super) fn check_filled_in(
         .any(|(_, it)| it.path.is_empty() && it.chart.is_empty() && it.r#ref.is_none());
     let has_gap =
         metadata.name.is_empty() || has_no_path || missing.iter().any(|it| GAP.is_match(it));
-    if has_gap && !is_generated && context.file_of(object).contains("templates/") {
+    if has_gap && !is_generated && context.files.file_of(object).contains("templates/") {
         let mut paths = paths_of(&object.body["spec"], context);
         paths.folders.extend(has_no_path.then(|| "*".to_owned()));
         for pattern in paths.folders.iter_mut().chain(&mut paths.files) {
@@ -159,19 +159,10 @@ pub(super) fn chart_of(source: &Source, unit: &Unit) -> Option<Unplanned> {
     let Recipe::Impossible { reason, help } = &unit.recipe else {
         return None;
     };
-    let unplanned = Unplanned {
-        omission: Omission::new(&unit.declared_in, reason, help).only_if_changed(),
-        evidence: None,
-        inputs: Vec::new(),
-        has_knative: unit.shows_knative(),
-        paths: Paths::default(),
-        is_scaffold: false,
-    };
-    source
-        .spec
-        .helm
-        .is_some()
-        .then(|| unplanned.with_unknown_values(source.folder))
+    source.spec.helm.as_ref()?;
+    let omission = Omission::new(&unit.declared_in, reason, help).only_if_changed();
+    let unplanned = Unplanned::new(omission, Vec::new(), unit.shows_knative());
+    Some(unplanned.with_unknown_values(source.folder))
 }
 
 /// Where Argo CD runs is a guess, and so is which file overrides an Application. The other one must not change in silence.
@@ -198,14 +189,8 @@ pub(super) fn unused_override(source: &Source, unit: &Unit) -> Option<Unplanned>
         overrides::file_for("", source.instance),
         quote(namespace)
     );
-    Some(Unplanned {
-        omission: Omission::new(&file, reason, remedy).only_if_changed(),
-        evidence: None,
-        inputs: vec![file],
-        has_knative: unit.shows_knative(),
-        paths: Paths::default(),
-        is_scaffold: false,
-    })
+    let omission = Omission::new(&file, reason, remedy).only_if_changed();
+    Some(Unplanned::new(omission, vec![file], unit.shows_knative()))
 }
 
 /// `unit` is the source's folder as it stands. Only the plugin knows what it reads beyond that.

@@ -60,11 +60,7 @@ impl InlineValues {
             None => Some(values.replace_strings(&|text| Some(filled_in(text).into()))),
         };
         match values {
-            Some(values) if values.is_map() => {
-                let mut text = String::new();
-                yaml::write(&values, &mut text);
-                self.texts.push(text);
-            }
+            Some(values) if values.is_map() => self.texts.push(yaml::to_string(&values)),
             Some(Value::Null) => {}
             _ => self.is_partial = true,
         }

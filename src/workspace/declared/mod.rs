@@ -5,6 +5,7 @@ mod inline_values;
 mod origins;
 mod paths;
 pub(super) mod signs;
+mod tool;
 mod unplanned;
 pub(super) mod unreadable;
 
@@ -14,12 +15,14 @@ use std::sync::Arc;
 pub(super) use fields::{Metadata, Scalar};
 pub(super) use inline_values::{UNKNOWN, filled_in};
 pub(super) use origins::{Origins, Revision, comparable};
+use paths::files_for;
 pub(super) use paths::{
     Paths, declare_knative, files_matching, fixed_folder, jsonnet_imports, lead_to_knative, starred,
 };
+pub(super) use tool::{Tool, has_misspelt_kind, is_followed};
 pub(super) use unplanned::{Unplanned, builds_with};
 
-use super::inputs::{Family, Files, has_kustomization_name, is_searched_for};
+use super::inputs::Files;
 use super::memo::Memo;
 use super::options::Choices;
 use super::unit::Unit;
@@ -27,28 +30,8 @@ use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::Manifest;
 use crate::parallel;
-
-/// A GitOps tool, as discovery sees it. Each unit that it gives has a `Deployer`, which says how that is applied.
-pub(super) trait Tool {
-    fn name(&self) -> &'static str;
-
-    /// Where a user lists the files that it is not to apply.
-    fn exclusions(&self) -> &'static str;
-
-    fn deploys_from(&self, object: &Manifest) -> bool;
-
-    /// Whether an object has the group and the fields of one that it deploys from, whatever its kind.
-    fn resembles(&self, object: &Manifest) -> bool;
-
-    /// Adds what an object stands for. The error says why nothing of that is known.
-    fn expand(&self, object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded;
-
-    fn destination(&self, object: &Manifest) -> Destination;
-
-    /// What the cluster is called that it runs in. `root` is what somebody applies there, and `units` follow from that.
-    /// `has_twin` says whether another root defines the same Knative units.
-    fn own_cluster(&self, root: &Unit, units: &[Unit], has_twin: bool) -> String;
-}
+use crate::value::{FieldPath, Value};
+use crate::yaml::Origin;
 
 pub(super) type Expanded<T = ()> = Result<T, Box<Unplanned>>;
 
@@ -125,14 +108,9 @@ impl Declared {
 }
 
 impl Context<'_> {
-    /// The file in which somebody can edit an object.
-    pub fn file_of(&self, object: &Manifest) -> String {
-        self.files.tree.path_named(object.origin.file())
-    }
-
     /// The object's file, if that holds nothing else, so that any edit of it is one of the object.
     pub fn own_file_of(&self, object: &Manifest) -> Option<String> {
-        let file = self.file_of(object);
+        let file = self.files.file_of(object);
         let is_alone = matches!(&self.files.manifests(&file)[..], [only] if only.body["kind"] == object.body["kind"]);
         is_alone.then_some(file)
     }
@@ -167,25 +145,12 @@ impl Context<'_> {
     }
 }
 
-/// The YAML under a folder, and what its kustomization includes from elsewhere.
-fn files_for(files: &Files, folder: &str) -> Vec<String> {
-    let folder = files.tree.resolve("", folder.trim_start_matches('/')).path;
-    let own = files
-        .tree
-        .files_under(&folder)
-        .into_iter()
-        .map(String::from);
-    let mut all: Vec<String> = own.filter(|file| is_searched_for(file)).collect();
-    let kustomizations: Vec<String> = all
-        .iter()
-        .filter(|it| has_kustomization_name(it))
-        .cloned()
-        .collect();
-    for file in kustomizations {
-        let family = Family::read(files, path::parent(&file), None, false);
-        all.extend(family.inputs.files.into_keys());
-    }
-    all
+/// An object's `spec`, with the place where it is written.
+pub(super) fn located_spec(object: &Manifest) -> (Value, Origin) {
+    (
+        object.body["spec"].clone(),
+        object.origin.inner(&FieldPath::of(&["spec"])),
+    )
 }
 
 /// "the Application `shop`".

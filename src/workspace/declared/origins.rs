@@ -79,7 +79,7 @@ impl Origins {
             .iter()
             .any(|own| path::file_name(own) == path::file_name(&url));
         let is_evidence = !folder.path.is_empty() || is_namesake || self.own_urls().is_empty();
-        if folder.node == Some(Node::Folder) && is_evidence && !path::is_outside(&folder.path) {
+        if is_evidence && folder.is_folder_inside() {
             guess.candidates.insert(url.clone());
         }
         guess.assumed.contains(&url)

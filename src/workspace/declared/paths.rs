@@ -7,15 +7,16 @@ use globset::GlobBuilder;
 use regex_lite::Regex;
 
 use super::inline_values::InlineValues;
-use super::{files_for, signs};
+use super::signs;
+use super::tool::is_followed;
 use crate::input::{is_knative_address, path};
 use crate::value::{Step, Value};
 use crate::workspace::inputs::{
-    Family, Files, Inputs, chart_inputs, is_document, kustomization_in, variant_name,
+    Family, Files, Inputs, chart_inputs, has_kustomization_name, is_document, is_searched_for,
+    kustomization_in, variant_name,
 };
 use crate::workspace::placeholder::placeholders;
 use crate::workspace::scalars::leaves;
-use crate::workspace::tools::is_followed;
 
 /// Patterns, in which `*` stands for any text, slashes too.
 #[derive(Clone, Default)]
@@ -175,13 +176,8 @@ impl Paths {
         let under = || files.tree.files_under(folder).into_iter().map(String::from);
         let mut read = Vec::new();
         if kustomization_in(files, folder).is_some() {
-            read.extend(
-                Family::read(files, folder, None, false)
-                    .inputs
-                    .files
-                    .into_keys(),
-            );
-        } else if files.tree.is_file(folder, "Chart.yaml") {
+            read.extend(kustomization_inputs(files, folder));
+        } else if files.is_chart(folder) {
             let mut inputs = Inputs::default();
             chart_inputs(files, folder, &mut inputs);
             read.extend(
@@ -202,6 +198,24 @@ impl Paths {
     }
 }
 
+fn kustomization_inputs(files: &Files, folder: &str) -> impl Iterator<Item = String> + use<> {
+    let family = Family::read(files, folder, None, false);
+    family.inputs.files.into_keys()
+}
+
+/// The manifests and templates under a folder, and what its kustomizations include from elsewhere.
+pub(super) fn files_for(files: &Files, folder: &str) -> Vec<String> {
+    let folder = files.tree.resolve("", folder.trim_start_matches('/')).path;
+    let mut own = files.tree.files_under(&folder);
+    own.retain(|file| is_searched_for(file));
+    let kustomizations = own.iter().filter(|it| has_kustomization_name(it));
+    let included = kustomizations.flat_map(|it| kustomization_inputs(files, path::parent(it)));
+    own.iter()
+        .map(|it| it.to_string())
+        .chain(included)
+        .collect()
+}
+
 /// Whether one of these files mentions Knative, or declares a unit that does, however far down.
 pub(in crate::workspace) fn lead_to_knative(files: &Files, all: Vec<String>) -> bool {
     all.iter().any(|it| files.signs(it).mentions_knative) || declare_knative(files, all)
@@ -212,8 +226,7 @@ pub(in crate::workspace) fn declare_knative(files: &Files, mut pending: Vec<Stri
     let mut seen = BTreeSet::new();
     let mut entered: BTreeSet<String> = BTreeSet::new();
     while let Some(file) = pending.pop() {
-        let signs = files.signs(&file);
-        if !(signs.declares_units || signs.defines_helm_release) || !seen.insert(file.clone()) {
+        if !files.signs(&file).has_gitops_objects() || !seen.insert(file.clone()) {
             continue;
         }
         let objects = files.manifests(&file);

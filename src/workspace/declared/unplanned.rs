@@ -39,19 +39,27 @@ pub(in crate::workspace) struct Unplanned {
 }
 
 impl Unplanned {
+    pub fn new(omission: Omission, inputs: Vec<String>, has_knative: bool) -> Self {
+        Self {
+            omission,
+            evidence: None,
+            inputs,
+            has_knative,
+            paths: Paths::default(),
+            is_scaffold: false,
+        }
+    }
     /// For a whole file, which can be read only as text.
     pub fn of_file(files: &Files, file: &str, omission: Omission) -> Self {
         let paths = Paths::of_text(&files.text(file));
         let (mut inputs, has_knative) = paths.inputs(files);
         inputs.push(file.to_owned());
+        let has_knative = has_knative || paths.name_knative();
         Self {
-            omission,
-            evidence: None,
-            inputs,
-            has_knative: has_knative || paths.name_knative(),
             is_scaffold: !path::is_manifest(file)
                 && paths.folders.iter().all(|it| it.contains('*')),
             paths,
+            ..Self::new(omission, inputs, has_knative)
         }
     }
 
@@ -100,13 +108,11 @@ impl Context<'_> {
     ) -> Unplanned {
         let (inputs, has_knative) = paths.inputs(self.files);
         let place = object.origin.value(&FieldPath::of(&["metadata", "name"]));
+        let omission = Omission::new(&self.files.file_of(object), reason, remedy).at(place);
         Unplanned {
-            omission: Omission::new(&self.file_of(object), reason, remedy).at(place),
             evidence: Some(format!("{} {part}", title(object))),
-            inputs,
-            has_knative: has_knative || signs::in_spec(part),
             paths: paths.clone(),
-            is_scaffold: false,
+            ..Unplanned::new(omission, inputs, has_knative || signs::in_spec(part))
         }
     }
 

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::search::{Finder, Search};
+use super::chart::{chart_recipe, variants_of};
+use super::search::Search;
 use super::trials;
 use crate::input::{Signs, is_for_serving, path};
 use crate::kube::Manifest;
@@ -10,72 +11,60 @@ use crate::workspace::inputs::{
     Chart, Inputs, chart_inputs, has_kustomization_name, included_folders, kustomization_in,
     variant_name,
 };
-use crate::workspace::unit::{HelmRecipe, KustomizeRecipe, Recipe, Unit, Values};
+use crate::workspace::unit::{KustomizeRecipe, Recipe, Unit};
 use crate::workspace::{foreign, unused};
 
-pub(super) struct Layout;
-
-impl Finder for Layout {
-    fn find_units(&self, search: &mut Search) {
-        for unit in kustomizations(search) {
-            search.found.trials.extend(trials::of_overlay(&unit));
-            search.add(unit);
-        }
-        let charts = charts(search);
-        let trials = trials::of_charts(search, &charts);
-        search.found.trials.extend(trials);
-        for unit in charts {
-            search.add(unit);
-        }
-        // Other objects matter only beside Knative's, and a large repository has thousands of files of them.
-        let matters = |signs: Signs| {
-            signs.mentions_knative
-                || signs.makes_services
-                || signs.may_be_settings
-                || signs.defines_cluster_objects
-                || signs.has_eventing
-                || signs.names_config_map
-                || signs.defines_rules
-                || signs.declares_units
-                || signs.defines_helm_release
-        };
-        let mut plain = plain_files(search, matters);
-        let stands_apart =
-            search.environment.is_everything() && search.environment.choices.live.is_none();
-        if !stands_apart
-            || plain
-                .iter()
-                .map(|file| search.files.signs(file))
-                .any(|signs| signs.mentions_knative || signs.has_eventing)
+pub(super) fn add_units(search: &mut Search) {
+    for unit in kustomizations(search) {
+        search.found.trials.extend(trials::of_overlay(&unit));
+        search.add(unit);
+    }
+    let charts = charts(search);
+    let trials = trials::of_charts(search, &charts);
+    search.found.trials.extend(trials);
+    for unit in charts {
+        search.add(unit);
+    }
+    // Other objects matter only beside Knative's, and a large repository has thousands of files of them.
+    let matters = |signs: Signs| {
+        signs.mentions_knative
+            || signs.makes_services
+            || signs.may_be_settings
+            || signs.defines_cluster_objects
+            || signs.has_eventing
+            || signs.names_config_map
+            || signs.defines_rules
+            || signs.has_gitops_objects()
+    };
+    let mut plain = plain_files(search, matters);
+    let stands_apart =
+        search.environment.is_everything() && search.environment.choices.live.is_none();
+    if !stands_apart
+        || plain
+            .iter()
+            .map(|file| search.files.signs(file))
+            .any(|signs| signs.mentions_knative || signs.has_eventing)
+    {
+        plain = plain_files(search, |_| true);
+    }
+    for file in plain {
+        let recipe = Recipe::FoundFiles(vec![file.clone()]);
+        let mut unit = Unit::new(search.files, recipe, &file, &file, search.namespace());
+        let mut omission = None;
+        if unit.signs.makes_services && !unit.signs.defines_knative() {
+            omission = Some(unused::omission(search.files, &file));
+        } else if unit.may_hold_knative()
+            && let Ok(built) = search.builder.build(&unit, false)
         {
-            plain = plain_files(search, |_| true);
+            if unit.signs.defines_knative() {
+                omission = foreign::file_omission(search.files, &file, &built.input);
+            }
+            let objects = built.input.manifests.iter().map(|it| unit.in_namespace(it));
+            unit.objects = objects.filter(is_for_serving).collect();
         }
-        for file in plain {
-            let mut unit = plain_unit(search, &file);
-            let mut omission = None;
-            if unit.signs.makes_services && !unit.signs.defines_knative() {
-                omission = Some(unused::omission(search.files, &file));
-            } else if unit.may_hold_knative()
-                && let Ok(built) = search.builder.build(&unit, false)
-            {
-                if unit.signs.defines_knative() {
-                    omission = foreign::file_omission(search.files, &file, &built.input);
-                }
-                let placed = |it: &Manifest| {
-                    Manifest::new(it.body.clone(), it.origin.clone(), &unit.namespace)
-                };
-                unit.objects = built
-                    .input
-                    .manifests
-                    .iter()
-                    .map(placed)
-                    .filter(is_for_serving)
-                    .collect();
-            }
-            match omission {
-                Some(omission) => search.leave_out(&file, omission),
-                None => search.add(unit),
-            }
+        match omission {
+            Some(omission) => search.leave_out(&file, omission),
+            None => search.add(unit),
         }
     }
 }
@@ -96,7 +85,7 @@ pub(super) fn kustomizations(search: &Search) -> Vec<Unit> {
         let is_its_own = kustomization_in(files, folder).as_ref() == Some(file);
         if is_its_own
             && !is_component
-            && chart_with_template(search, file).is_none()
+            && search.files.chart_with_template(file).is_none()
             && files.tree.node(file).is_some()
         {
             found.insert(folder, file);
@@ -128,19 +117,15 @@ pub(super) fn kustomizations(search: &Search) -> Vec<Unit> {
         units.push(unit);
     }
     // One that only a component includes was taken for outermost before the component's user was read.
-    let mut users: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut users: BTreeMap<String, usize> =
+        units.iter().map(|it| (it.declared_in.clone(), 0)).collect();
     for file in units.iter().flat_map(|unit| unit.inputs.paths()) {
-        *users.entry(file).or_default() += 1;
+        if let Some(count) = users.get_mut(file) {
+            *count += 1;
+        }
     }
-    let is_outermost: Vec<bool> = units
-        .iter()
-        .map(|unit| users.get(unit.declared_in.as_str()) <= Some(&1))
-        .collect();
+    units.retain(|unit| users[&unit.declared_in] <= 1);
     units
-        .into_iter()
-        .zip(is_outermost)
-        .filter_map(|(unit, is_outermost)| is_outermost.then_some(unit))
-        .collect()
 }
 
 /// The unclaimed charts that no other depends on: once with each of their values files, or else with their defaults.
@@ -177,20 +162,6 @@ pub(super) fn charts(search: &Search) -> Vec<Unit> {
     units
 }
 
-/// The unclaimed files `values-NAME.yaml` beside a chart.
-pub(super) fn variants_of<'a>(search: &'a Search, chart: &str) -> Vec<&'a String> {
-    let start = path::join(chart, "values");
-    let beside = search.unclaimed.range(start.clone()..);
-    beside
-        .take_while(|it| it.starts_with(&start))
-        .filter(|it| {
-            path::parent(it) == chart
-                && variant_name(it).is_some()
-                && search.files.tree.is_file("", it)
-        })
-        .collect()
-}
-
 /// The unclaimed YAML and JSON files with the wanted signs that may be applied as they are.
 pub(super) fn plain_files(search: &Search, is_wanted: impl Fn(Signs) -> bool) -> Vec<String> {
     let mut plain = Vec::new();
@@ -208,7 +179,7 @@ pub(super) fn plain_files(search: &Search, is_wanted: impl Fn(Signs) -> bool) ->
             path::ancestors(file).find(|it| search.kustomization_folders.contains(*it));
         let is_applied =
             kustomization.is_none_or(|folder| is_applied_by_hand(search, file, folder));
-        if is_applied && chart_with_template(search, file).is_none() {
+        if is_applied && search.files.chart_with_template(file).is_none() {
             plain.push(file.clone());
         }
     }
@@ -228,26 +199,6 @@ fn is_applied_by_hand(search: &Search, file: &str, kustomization: &str) -> bool 
     };
     let is_apart = kustomization.is_empty() && !path::parent(file).is_empty();
     is_apart || search.files.manifests(file).iter().any(deploys_it)
-}
-
-fn plain_unit(search: &Search, file: &str) -> Unit {
-    let recipe = Recipe::FoundFiles(vec![file.to_owned()]);
-    Unit::new(search.files, recipe, file, file, search.namespace())
-}
-
-pub(super) fn chart_recipe(search: &Search, chart: &Chart, values: &[&String]) -> HelmRecipe {
-    // The folder's name would make a move a change.
-    let name = chart.metadata["name"].as_str().unwrap_or("release-name");
-    HelmRecipe {
-        chart: chart.folder.clone(),
-        release: name.to_lowercase().replace('_', "-"),
-        namespace: search.namespace().to_owned(),
-        values: values
-            .iter()
-            .map(|file| Values::File((*file).clone()))
-            .collect(),
-        ..HelmRecipe::default()
-    }
 }
 
 fn chart_unit(search: &Search, chart: &Chart, values: Option<&String>) -> Unit {
@@ -270,12 +221,4 @@ fn chart_unit(search: &Search, chart: &Chart, values: Option<&String>) -> Unit {
     unit.name = files.way_to(&path::join(&chart.folder, variant));
     unit.environment = Some(unit.name.clone());
     unit
-}
-
-/// The chart among whose templates a file is.
-fn chart_with_template<'a>(search: &Search, file: &'a str) -> Option<&'a str> {
-    let templates = path::ancestors(file).filter(|folder| path::file_name(folder) == "templates");
-    templates
-        .map(path::parent)
-        .find(|chart| search.files.tree.is_file(chart, "Chart.yaml"))
 }

@@ -1,6 +1,7 @@
 //! Finding the units of one side. Each source of units takes the files that it speaks for, and leaves the rest to the
 //! next.
 
+mod chart;
 mod gitops;
 mod helmfile;
 mod layout;
@@ -8,6 +9,7 @@ mod named;
 mod other_tools;
 mod search;
 mod trials;
+mod unclaimed;
 
 pub(super) use search::Discovery;
 
@@ -15,7 +17,7 @@ use super::build::Builder;
 use super::declared::Origins;
 use super::inputs::Files;
 use super::options::Environment;
-use search::{Finder, Search};
+use search::Search;
 
 pub(super) fn discover(
     files: &Files,
@@ -27,10 +29,9 @@ pub(super) fn discover(
     let elsewhere = elsewhere.filter(|_| environment.has_only_paths());
     let files = &elsewhere.map_or_else(|| files.clone(), |tree| files.in_tree(tree));
     let mut search = Search::new(files, environment, builder, origins);
-    let finders: [&dyn Finder; 3] = [&named::Named, &gitops::GitOps, &layout::Layout];
-    for finder in finders {
-        finder.find_units(&mut search);
-    }
+    named::add_units(&mut search);
+    gitops::add_units(&mut search);
+    layout::add_units(&mut search);
     gitops::leave_out_unplanned(&mut search);
     let others = other_tools::omissions(&search);
     for omission in &others {

@@ -2,46 +2,42 @@
 
 use std::path::Path;
 
-use super::search::{Finder, Search};
+use super::search::Search;
 use crate::input::{Node, path};
 use crate::workspace::inputs::{has_kustomization_name, kustomization_in};
 use crate::workspace::options::{FILE_NAME, ListedChart, ListedCommand};
 use crate::workspace::unit::{HelmRecipe, KustomizeRecipe, Recipe, Unit, UnitSource, Values};
 
-pub(super) struct Named;
-
-impl Finder for Named {
-    fn find_units(&self, search: &mut Search) {
-        let environment = search.environment;
-        if environment.is_everything() {
-            // Unlike a folder that is named, this is searched even if it has a kustomization of its own.
-            search.enter(search.files.tree.checkout.working_folder());
-            return;
-        }
-        let mut units = Vec::new();
-        for typed in &environment.paths {
-            units.extend(unit_at(search, typed));
-        }
-        units.extend(
-            environment
-                .helm
-                .as_ref()
-                .and_then(|chart| chart_unit(search, chart)),
-        );
-        let command = environment.build.as_ref();
-        units.extend(command.and_then(|command| command_unit(search, command)));
-        let mut ids = std::collections::BTreeSet::new();
-        for mut unit in units.into_iter().filter(|unit| ids.insert(unit.id.clone())) {
-            unit.source = UnitSource::User;
-            search.add(unit);
-        }
+pub(super) fn add_units(search: &mut Search) {
+    let environment = search.environment;
+    if environment.is_everything() {
+        // Unlike a folder that is named, this is searched even if it has a kustomization of its own.
+        search.enter(search.files.tree.checkout.working_folder());
+        return;
+    }
+    let mut units = Vec::new();
+    for typed in &environment.paths {
+        units.extend(unit_at(search, typed));
+    }
+    units.extend(
+        environment
+            .helm
+            .as_ref()
+            .and_then(|chart| chart_unit(search, chart)),
+    );
+    let command = environment.build.as_ref();
+    units.extend(command.and_then(|command| command_unit(search, command)));
+    let mut ids = std::collections::BTreeSet::new();
+    for mut unit in units.into_iter().filter(|unit| ids.insert(unit.id.clone())) {
+        unit.source = UnitSource::User;
+        search.add(unit);
     }
 }
 
 /// None for a folder that is to be searched, and for what an earlier revision lacks.
 fn unit_at(search: &mut Search, typed: &Path) -> Option<Unit> {
     let files = search.files;
-    let resolved = files.tree.resolve("", &files.tree.checkout.path_of(typed));
+    let resolved = files.tree.resolve_typed(typed);
     let is_stdin = typed == Path::new("-");
     if !is_stdin && !is_in_tree(search, &resolved.path) {
         return None;
@@ -80,7 +76,7 @@ fn unit_at(search: &mut Search, typed: &Path) -> Option<Unit> {
 fn chart_unit(search: &Search, chart: &ListedChart) -> Option<Unit> {
     let files = search.files;
     let checkout = &files.tree.checkout;
-    let folder = files.tree.resolve("", &checkout.path_of(&chart.path)).path;
+    let folder = files.tree.resolve_typed(&chart.path).path;
     if !is_in_tree(search, &folder) {
         return None;
     }

@@ -4,8 +4,6 @@ use std::collections::BTreeSet;
 
 use ignore::gitignore::Gitignore;
 
-use super::other_tools;
-use crate::diagnostic::Code;
 use crate::input::{Node, TRUST_REMEDY, path};
 use crate::parallel;
 use crate::redact::Secrets;
@@ -16,13 +14,6 @@ use crate::workspace::ledger::{Ledger, Omission};
 use crate::workspace::options::Environment;
 use crate::workspace::trial::Trial;
 use crate::workspace::unit::Unit;
-use crate::workspace::unused;
-
-/// A source of units.
-pub(super) trait Finder {
-    /// Adds the units that it knows of, which takes their inputs out of `Search::unclaimed`.
-    fn find_units(&self, search: &mut Search);
-}
 
 pub(super) struct Search<'a> {
     pub(super) files: &'a Files,
@@ -38,7 +29,7 @@ pub(super) struct Search<'a> {
     pub(super) unplanned: Vec<Unplanned>,
     excluded: Gitignore,
     /// The links whose targets are found under their own names, each with its target.
-    inner_links: Vec<(String, String)>,
+    pub(super) inner_links: Vec<(String, String)>,
 }
 
 #[derive(Clone, Default)]
@@ -205,63 +196,6 @@ impl<'a> Search<'a> {
     pub(super) fn leave_out(&mut self, file: &str, omission: Omission) {
         self.unclaimed.remove(file);
         self.found.ledger.leave_out(omission);
-    }
-
-    /// The environment of the kustomization that a file lies in, if only one has that.
-    fn environment_around(&self, file: &str) -> Option<String> {
-        let folder = path::ancestors(file).find(|it| self.kustomization_folders.contains(*it))?;
-        let users = self
-            .found
-            .units
-            .iter()
-            .filter(|it| it.inputs.kustomization_folders.contains(folder));
-        let mut environments = BTreeSet::from_iter(users.map(|it| it.environment.clone()));
-        environments
-            .pop_first()
-            .filter(|_| environments.is_empty() && path::is_manifest(file))?
-    }
-
-    /// Whatever is about Knative and still unclaimed goes into the ledger.
-    pub(super) fn finish(mut self) -> Discovery {
-        for file in &self.unclaimed {
-            if self.files.signs(file).shows_knative() {
-                let omission = unused::omission(self.files, file)
-                    .with_inputs(other_tools::template_inputs(&self, file))
-                    .in_environment(self.environment_around(file));
-                self.found
-                    .ledger
-                    .leave_out(omission.also_allowed_as(Code::Skipped));
-            }
-        }
-        let inputs: BTreeSet<&str> = self
-            .found
-            .units
-            .iter()
-            .flat_map(|unit| unit.inputs.paths())
-            .collect();
-        for (link, target) in &self.inner_links {
-            let is_its = |unit: &Unit| path::is_within(&unit.path, target) && unit.shows_knative();
-            if !inputs.contains(link.as_str()) && self.found.units.iter().any(is_its) {
-                let reason = "it is a link, and its target is planned in its own place";
-                let omission =
-                    Omission::new(link, reason, "to plan what it leads to, name it as a PATH");
-                self.found.ledger.leave_out(omission.only_if_changed());
-            }
-        }
-        for file in inputs
-            .into_iter()
-            .filter(|file| path::is_manifest(file) && !file.contains("templates/"))
-        {
-            let signs = self.files.signs(file);
-            if signs.defines_helm_release && !signs.declares_units {
-                let remedy = "to check it, pipe the output of `helm template` to `knplan check -`";
-                let omission =
-                    Omission::new(file, "its HelmRelease deploys a remote chart", remedy)
-                        .of_remote(file);
-                self.found.ledger.leave_out(omission.about_knative(false));
-            }
-        }
-        self.found
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::layout::{chart_recipe, variants_of};
+use super::chart::{chart_recipe, variants_of};
 use super::search::Search;
 use crate::input::path;
 use crate::workspace::declared::Paths;
@@ -20,7 +20,7 @@ pub(super) fn of_release(search: &Search, paths: &Paths, omission: &Omission) ->
     let files = search.files;
     let mut trials = Vec::new();
     let mut folders = paths.matching_folders(files);
-    folders.retain(|it| files.tree.is_file(it, "Chart.yaml"));
+    folders.retain(|it| files.is_chart(it));
     for folder in folders {
         let is_unknown = paths.inline.is_partial || paths.files.iter().any(|it| it == "*");
         let chart = chart_recipe(search, &Chart::read(files, &folder), &[]);
@@ -66,7 +66,7 @@ pub(super) fn of_charts(search: &Search, units: &[Unit]) -> Vec<Trial> {
         .iter()
         .filter(|it| variant_name(it).is_some());
     for folder in BTreeSet::from_iter(variants.map(|it| path::parent(it))) {
-        if search.files.tree.is_file(folder, "Chart.yaml") {
+        if search.files.is_chart(folder) {
             let mut all = search.found.units.iter().chain(units);
             let installer =
                 all.find(|it| it.path == folder && matches!(it.recipe, Recipe::Helm(_)));

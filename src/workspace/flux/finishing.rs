@@ -277,7 +277,7 @@ impl PostBuild {
                 quote(&stand_in(first))
             ));
         }
-        let file = files.tree.path_named(manifest.origin.file());
+        let file = files.file_of(&manifest);
         let remedy = "to check it with the real values, pipe the output of `flux build kustomization` to `knplan check -`";
         let omission =
             Omission::new(&file, reason, remedy).going_by(evidence.to_string(), Vec::new());

@@ -13,9 +13,9 @@ use crate::diagnostic::quote;
 use crate::hex::hex;
 use crate::input::path;
 use crate::kube::{Manifest, tracking};
-use crate::value::{FieldPath, Value, object, omit_empty};
+use crate::value::{Value, object, omit_empty};
 use crate::workspace::declared::unreadable::decode;
-use crate::workspace::declared::{Context, Declared, Expanded, Paths};
+use crate::workspace::declared::{Context, Declared, Expanded, Paths, located_spec};
 use crate::workspace::inputs::Chart;
 use crate::workspace::post_build::{Datum, PostBuild};
 use crate::workspace::unit::{Declaration, HelmRecipe, Recipe, Unit, UnitSource, Values};
@@ -87,10 +87,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
             ..HelmRecipe::default()
         },
         post_build: post_build.of_release(&release, namespace),
-        overrides: vec![(
-            object.body["spec"].clone(),
-            object.origin.inner(&FieldPath::of(&["spec"])),
-        )],
+        overrides: vec![located_spec(object)],
         canaries: Vec::new(),
         declared,
         unknown: Vec::new(),
@@ -108,8 +105,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         gathered.add_values_from(object, reference, context);
     }
     if let Some(values) = &spec.values {
-        let mut text = String::new();
-        yaml::write(&values.0, &mut text);
+        let text = yaml::to_string(&values.0);
         gathered.recipe.values.push(Values::Text(text));
     }
 
@@ -125,7 +121,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         files,
         Recipe::Helm(recipe),
         &folder,
-        &context.file_of(object),
+        &context.files.file_of(object),
         namespace,
     );
     unit.inputs.add_folder(files, "", written_path);
@@ -149,18 +145,15 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         unit.recipe = recipe;
     }
     let follows_commits = chart.reconcile_strategy == "Revision";
-    unit.id = format!("HelmRelease {}/{}", object.namespace, object.name());
-    unit.name = object.name().to_owned();
-    unit.environment = cluster;
-    unit.names_its_cluster = unit.environment.is_some();
-    unit.source = UnitSource::GitOps(Box::new(Declaration {
+    let declaration = Declaration {
         post_build,
         canary,
         other_branches: source.revision.other_branch.iter().cloned().collect(),
         awaited_version: (!follows_commits)
             .then(|| Chart::read(files, &folder).metadata["version"].clone()),
         ..Declaration::new(helm_release.clone(), object, overrides)
-    }));
+    };
+    unit.declare(declaration, cluster);
     declared.units.push(unit);
     Ok(())
 }

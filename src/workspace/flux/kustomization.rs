@@ -7,15 +7,15 @@ use super::objects::{Edits, Kustomization, KustomizationSpec, PostBuildSpec, Wit
 use super::source::{Request, Source};
 use super::{references, refusals};
 use crate::diagnostic::quote;
-use crate::input::{Node, path};
+use crate::input::path;
 use crate::kube::{Manifest, tracking};
 use crate::value::{FieldPath, Value, object, omit_empty};
 use crate::workspace::build::NO_RESTRICTIONS;
 use crate::workspace::declared::unreadable::{check_keys, decode};
-use crate::workspace::declared::{Context, Declared, Expanded};
+use crate::workspace::declared::{Context, Declared, Expanded, located_spec};
 use crate::workspace::inputs::{Files, kustomization_in};
 use crate::workspace::post_build::{Datum, PostBuild};
-use crate::workspace::unit::{Declaration, KustomizeRecipe, Recipe, Unit, UnitSource};
+use crate::workspace::unit::{Declaration, KustomizeRecipe, Recipe, Unit};
 use crate::yaml::Origin;
 
 const ESSENTIALS: [&str; 3] = ["path", "sourceRef", "targetNamespace"];
@@ -43,8 +43,8 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     let source = request.find(context, declared)?;
     let files = &source.revision.files;
     let resolved = files.tree.resolve("", written_path);
+    let is_there = resolved.is_folder_inside();
     let folder = resolved.path;
-    let is_there = resolved.node == Some(Node::Folder) && !path::is_outside(&folder);
     let recipe = if is_there {
         recipe(spec, &edits, &source, &folder, declared)
     } else {
@@ -60,7 +60,13 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         .target_namespace
         .as_deref()
         .unwrap_or(context.choices.namespace());
-    let mut unit = Unit::new(files, recipe, &folder, &context.file_of(object), namespace);
+    let mut unit = Unit::new(
+        files,
+        recipe,
+        &folder,
+        &context.files.file_of(object),
+        namespace,
+    );
     unit.inputs.add_folder(files, "", written_path);
     if !is_there {
         unit.inputs.missing.insert(folder);
@@ -71,10 +77,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         declared.reserve_inputs(context.files, &unit);
     }
 
-    let mut overrides = vec![(
-        object.body["spec"].clone(),
-        object.origin.inner(&FieldPath::of(&["spec"])),
-    )];
+    let mut overrides = vec![located_spec(object)];
     let mut post_build = spec
         .common_metadata
         .post_build(object, tracking::KUSTOMIZATION);
@@ -92,15 +95,12 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     {
         unit.recipe = recipe;
     }
-    unit.id = format!("Kustomization {}/{}", object.namespace, object.name());
-    unit.name = object.name().to_owned();
-    unit.environment = cluster;
-    unit.names_its_cluster = unit.environment.is_some();
-    unit.source = UnitSource::GitOps(Box::new(Declaration {
+    let declaration = Declaration {
         post_build,
         other_branches: source.revision.other_branch.iter().cloned().collect(),
         ..Declaration::new(kustomization.clone(), object, overrides)
-    }));
+    };
+    unit.declare(declaration, cluster);
     declared.units.push(unit);
     Ok(())
 }

@@ -39,7 +39,7 @@ impl DataReference {
     pub fn namesakes(&self, context: &Context) -> Vec<String> {
         let defined = context.defined(&self.kind);
         let namesakes = defined.iter().filter(|it| it.name() == self.name);
-        namesakes.map(|it| context.file_of(it)).collect()
+        namesakes.map(|it| context.files.file_of(it)).collect()
     }
 }
 

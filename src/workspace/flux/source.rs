@@ -282,9 +282,9 @@ pub(super) fn named(
         return Some(in_cluster.clone());
     }
     // Each cluster may have one of this name, and the nearest file is most likely this cluster's.
-    let own_file = context.file_of(object);
+    let own_file = context.files.file_of(object);
     let distance = |it: &&Manifest| {
-        path::way_between(path::parent(&own_file), &context.file_of(it))
+        path::way_between(path::parent(&own_file), &context.files.file_of(it))
             .matches("..")
             .count()
     };

@@ -48,6 +48,13 @@ struct Knowledge {
     namespaces: Memo<(String, Version), Arc<BTreeSet<String>>>,
 }
 
+pub(super) const KUSTOMIZATION_NAMES: [&str; 3] =
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+pub(crate) fn has_kustomization_name(file: &str) -> bool {
+    KUSTOMIZATION_NAMES.contains(&path::file_name(file))
+}
+
 /// Whether a search looks into a file of this name: YAML, JSON, or a template.
 pub(crate) fn is_searched_for(file: &str) -> bool {
     let Some(dot) = file.rfind(['.', '/']) else {
@@ -100,6 +107,23 @@ impl Files {
 
     pub(crate) fn way_to(&self, path: &str) -> String {
         self.tree.checkout.way_to(path)
+    }
+
+    /// The file in which an object is written, from the top of the repository.
+    pub(crate) fn file_of(&self, object: &Manifest) -> String {
+        self.tree.path_named(object.origin.file())
+    }
+
+    /// The folder of the chart that has this file among its templates.
+    pub(crate) fn chart_with_template<'a>(&self, file: &'a str) -> Option<&'a str> {
+        let templates = path::ancestors(file).filter(|it| path::file_name(it) == "templates");
+        templates
+            .map(path::parent)
+            .find(|chart| self.is_chart(chart))
+    }
+
+    pub(crate) fn is_chart(&self, folder: &str) -> bool {
+        self.tree.is_file(folder, "Chart.yaml")
     }
 
     /// Those of a packed chart are the signs of all that is in it.

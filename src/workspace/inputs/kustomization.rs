@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::chart::chart_inputs;
-use super::files::Files;
+use super::files::{Files, KUSTOMIZATION_NAMES};
 use super::set::{Inputs, Remote, RemoteKind};
 use crate::input::{Node, path};
 use crate::source::Source;
 use crate::value::Value;
 use crate::yaml::{self, PATCH_KEYS};
 
-const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 pub(crate) const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];
 pub(super) const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
 
@@ -57,13 +56,9 @@ pub(crate) enum Plugin {
     Exec,
 }
 
-pub(crate) fn has_kustomization_name(file: &str) -> bool {
-    FILE_NAMES.contains(&path::file_name(file))
-}
-
 /// The kustomization file of a folder, which may be a link.
 pub(crate) fn kustomization_in(files: &Files, folder: &str) -> Option<String> {
-    let name = FILE_NAMES
+    let name = KUSTOMIZATION_NAMES
         .into_iter()
         .find(|name| files.tree.is_file(folder, name))?;
     let file = path::join(folder, name);
@@ -126,7 +121,7 @@ impl Family {
             }
             let edited = edited.filter(|_| next == folder);
             let own_file = kustomization_in(files, &next);
-            let default_file = path::join(&next, FILE_NAMES[0]);
+            let default_file = path::join(&next, KUSTOMIZATION_NAMES[0]);
             if own_file.is_none() && edited.is_none() {
                 family.inputs.missing.insert(default_file);
                 continue;
@@ -134,7 +129,7 @@ impl Family {
             if let Some(file) = &own_file {
                 family.inputs.need_file(files, "", file);
                 // kustomize refuses a folder that has two.
-                for name in FILE_NAMES {
+                for name in KUSTOMIZATION_NAMES {
                     family.inputs.add_file(files, &next, name);
                 }
             }
@@ -153,7 +148,10 @@ impl Family {
             family.add_plugins(files, &mut member, &mut pending, runs_plugins);
             family.add_patches(files, &mut member);
             family.add_generator_files(files, &member);
-            family.add_charts(files, &member);
+            let chart_home = &member.body["helmGlobals"]["chartHome"];
+            for entry in member.body["helmCharts"].items() {
+                family.add_chart(files, &member, entry, entry, chart_home);
+            }
             family.add_named_files(files, &member.folder, &member.body);
             if !member.body.is_map() {
                 // Nobody can tell what it would list.
@@ -282,13 +280,6 @@ impl Family {
         }
     }
 
-    fn add_charts(&mut self, files: &Files, member: &Member) {
-        let home = &member.body["helmGlobals"]["chartHome"];
-        for entry in member.body["helmCharts"].items() {
-            self.add_chart(files, member, entry, entry, home);
-        }
-    }
-
     /// `entry` is what the kustomization lists: `chart` itself, or the generator that has it.
     fn add_chart(
         &mut self,
@@ -409,8 +400,7 @@ fn strings_in(value: &Value) -> Vec<&str> {
     let mut pending = vec![value];
     while let Some(value) = pending.pop() {
         strings.extend(as_path(value));
-        pending.extend(value.items());
-        pending.extend(value.map().iter().map(|(_, inner)| inner));
+        pending.extend(value.children());
     }
     strings
 }

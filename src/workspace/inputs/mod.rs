@@ -9,9 +9,9 @@ mod set;
 pub(super) use crate::yaml::PATCH_KEYS;
 pub(super) use chart::{Chart, DependencySource, chart_inputs, is_a_layer, variant_name};
 pub(super) use confinement::Confinement;
-pub(super) use files::{Files, is_document, is_searched_for};
+pub(super) use files::{Files, has_kustomization_name, is_document, is_searched_for};
 pub(super) use kustomization::{
-    Family, GENERATOR_KEYS, Member, Plugin, RESOURCE_KEYS, generator_files, has_kustomization_name,
-    included_folders, kustomization_in, names_a_file_elsewhere,
+    Family, GENERATOR_KEYS, Member, Plugin, RESOURCE_KEYS, generator_files, included_folders,
+    kustomization_in, names_a_file_elsewhere,
 };
 pub(super) use set::{Inputs, Remote, RemoteKind};

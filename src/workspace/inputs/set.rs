@@ -5,8 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::files::{Files, is_document};
-use super::kustomization::has_kustomization_name;
+use super::files::{Files, has_kustomization_name, is_document};
 use crate::input::{Node, Signs, Version, is_knative_address, path};
 use crate::value::Value;
 

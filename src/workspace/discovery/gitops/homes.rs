@@ -3,7 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::roots::Root;
-use crate::workspace::tools::TOOLS;
+use crate::input::path;
+use crate::workspace::argo::IN_CLUSTER;
+use crate::workspace::declared::Tool;
+use crate::workspace::inputs::variant_name;
+use crate::workspace::unit::Unit;
 
 pub(super) fn names(roots: &[Root]) -> Vec<String> {
     let mut definers: BTreeMap<&str, usize> = BTreeMap::new();
@@ -11,12 +15,21 @@ pub(super) fn names(roots: &[Root]) -> Vec<String> {
         *definers.entry(id).or_default() += 1;
     }
     let name = |root: &Root| {
-        let has_twin = knative_at_home(root).iter().any(|id| definers[id] > 1);
-        let mut tools = TOOLS.into_iter();
-        let tool = tools.find(|tool| root.starts.iter().any(|it| tool.deploys_from(&it.object)));
-        tool.map_or_else(String::new, |it| {
-            it.own_cluster(&root.seed, &root.walk.units, has_twin)
-        })
+        // If several roots define the same Application, or a chart makes Applications once for each of its values files, each
+        // of them is for a different Argo CD.
+        let is_one_of_several = knative_at_home(root).iter().any(|id| definers[id] > 1)
+            || variant_name(&root.seed.declared_in).is_some();
+        match root
+            .starts
+            .iter()
+            .filter_map(|it| Tool::of(&it.object))
+            .min()
+        {
+            Some(Tool::Flux) => flux_cluster(root),
+            Some(Tool::ArgoCd) if is_one_of_several => root.seed.name.clone(),
+            Some(Tool::ArgoCd) => IN_CLUSTER.to_owned(),
+            None => String::new(),
+        }
     };
     roots.iter().map(name).collect()
 }
@@ -26,4 +39,19 @@ fn knative_at_home(root: &Root) -> BTreeSet<&str> {
     let units = root.walk.units.iter();
     let at_home = units.filter(|unit| unit.environment.is_none() && unit.shows_knative());
     at_home.map(|unit| unit.id.as_str()).collect()
+}
+
+/// The root's folder, or the one that Flux's bootstrap Kustomization deploys. `flux bootstrap` keeps its own files in a
+/// subfolder of the cluster's.
+fn flux_cluster(root: &Root) -> String {
+    let deploys_the_root = |unit: &&Unit| {
+        let declaration = unit.declaration();
+        declaration.is_some_and(|it| it.object.body["kind"].str() == "Kustomization")
+            && unit.inputs.files.contains_key(&unit.declared_in)
+            && path::is_within(&root.seed.path, &unit.path)
+    };
+    let bootstrap = root.walk.units.iter().find(deploys_the_root);
+    root.seed
+        .files
+        .way_to(&bootstrap.unwrap_or(&root.seed).path)
 }

@@ -9,57 +9,53 @@ mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::search::{Finder, Search};
+use super::search::Search;
 use super::trials;
 use crate::input::path;
 use crate::workspace::declared::builds_with;
 use crate::workspace::unit::UnitSource;
 
-pub(super) struct GitOps;
-
-impl Finder for GitOps {
-    fn find_units(&self, search: &mut Search) {
-        let mut signs = search.unclaimed.iter().map(|file| search.files.signs(file));
-        let has_objects = signs.any(|it| it.declares_units || it.defines_helm_release);
-        // The environments of knplan.yaml say themselves what is applied to them.
-        if search.environment.name.is_some() || !has_objects {
-            return;
+pub(super) fn add_units(search: &mut Search) {
+    let mut signs = search.unclaimed.iter().map(|file| search.files.signs(file));
+    let has_objects = signs.any(|it| it.has_gitops_objects());
+    // The environments of knplan.yaml say themselves what is applied to them.
+    if search.environment.name.is_some() || !has_objects {
+        return;
+    }
+    search.unplanned = unreadable::find(search);
+    let mut roots = roots::find(search);
+    if search.origins.assume_a_fork() {
+        roots = roots::find(search);
+    }
+    let homes = homes::names(&roots);
+    let mut ids = BTreeSet::new();
+    for (root, home) in roots.into_iter().zip(homes) {
+        let root_files = root.files();
+        let walk = root.walk;
+        for (destination, mut unplanned) in walk.unplanned {
+            unplanned.omission.environment = destination.environment(&home);
+            search.unplanned.push(unplanned);
         }
-        search.unplanned = unreadable::find(search);
-        let mut roots = roots::find(search);
-        if search.origins.assume_a_fork() {
-            roots = roots::find(search);
+        search.found.read.extend(walk.read);
+        search.found.incomplete.extend(walk.incomplete);
+        search.found.secrets.extend(&walk.secrets);
+        for (_, file) in &walk.reserved {
+            search.reserve(file);
         }
-        let homes = homes::names(&roots);
-        let mut ids = BTreeSet::new();
-        for (root, home) in roots.into_iter().zip(homes) {
-            let root_files = root.files();
-            let walk = root.walk;
-            for (destination, mut unplanned) in walk.unplanned {
-                unplanned.omission.environment = destination.environment(&home);
-                search.unplanned.push(unplanned);
+        for mut unit in walk.units {
+            unit.environment.get_or_insert_with(|| home.clone());
+            while !ids.insert((unit.environment.clone(), unit.id.clone())) {
+                unit.id.push_str(" again");
             }
-            search.found.read.extend(walk.read);
-            search.found.incomplete.extend(walk.incomplete);
-            search.found.secrets.extend(&walk.secrets);
-            for (_, file) in &walk.reserved {
-                search.reserve(file);
+            if let UnitSource::GitOps(declaration) = &mut unit.source {
+                let is_a_start = root_files.contains(&unit.declared_in);
+                declaration.root = root_files
+                    .first()
+                    .filter(|_| !is_a_start)
+                    .unwrap_or(&unit.declared_in)
+                    .clone();
             }
-            for mut unit in walk.units {
-                unit.environment.get_or_insert_with(|| home.clone());
-                while !ids.insert((unit.environment.clone(), unit.id.clone())) {
-                    unit.id.push_str(" again");
-                }
-                if let UnitSource::GitOps(declaration) = &mut unit.source {
-                    let is_a_start = root_files.contains(&unit.declared_in);
-                    declaration.root = root_files
-                        .first()
-                        .filter(|_| !is_a_start)
-                        .unwrap_or(&unit.declared_in)
-                        .clone();
-                }
-                search.add(unit);
-            }
+            search.add(unit);
         }
     }
 }

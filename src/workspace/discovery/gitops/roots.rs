@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::walk::{Walk, Walker};
 use crate::input::{Signs, path};
 use crate::kube::Manifest;
+use crate::workspace::declared::is_followed;
 use crate::workspace::discovery::layout;
 use crate::workspace::discovery::search::Search;
 use crate::workspace::inputs::{has_kustomization_name, names_a_file_elsewhere};
-use crate::workspace::tools::is_followed;
 use crate::workspace::unit::{Recipe, Unit, kind_and_name};
 
 /// A unit of the layout that holds objects of Argo CD or Flux, and all that follows from those.
@@ -40,7 +40,7 @@ impl Root {
         let objects = walker.rendered(&seed, &mut walk.unplanned).input.manifests;
         let start = |object: &Manifest| Start {
             object: object.clone(),
-            file: walker.file_of(object),
+            file: walker.search.files.file_of(object),
         };
         let mut root = Self {
             starts: objects
@@ -124,9 +124,7 @@ fn may_have_built_roots(search: &Search, walker: &Walker) -> bool {
 /// `listed` are the files that are a part of a kustomization or a chart.
 fn plain_seeds(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec<Unit> {
     let files = search.files;
-    let mut declaring = layout::plain_files(search, |signs| {
-        signs.declares_units || signs.defines_helm_release
-    });
+    let mut declaring = layout::plain_files(search, Signs::has_gitops_objects);
     declaring.retain(|file| walker.declares_units(file) && !listed.contains(file.as_str()));
     let mut by_folder: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for file in &declaring {

@@ -12,9 +12,7 @@ pub(super) fn omissions(search: &Search) -> Vec<Omission> {
     for file in search.found.files.iter().filter(|it| path::is_manifest(it)) {
         let signs = files.signs(file);
         // A file that shows Knative itself is named in any case.
-        if !(signs.declares_units || signs.defines_helm_release)
-            || signs.shows_knative()
-            || search.found.used.contains(file)
+        if !signs.has_gitops_objects() || signs.shows_knative() || search.found.used.contains(file)
         {
             continue;
         }

@@ -1,12 +1,10 @@
 //! The objects of Argo CD and Flux in what the user has named. That is planned as it is, without what they deploy.
 
 use super::walk::{Walk, Walker};
-use crate::kube::Manifest;
 use crate::value::FieldPath;
-use crate::workspace::declared::{Paths, Unplanned, builds_with, title};
+use crate::workspace::declared::{Unplanned, builds_with, is_followed, title};
 use crate::workspace::discovery::search::Search;
 use crate::workspace::ledger::Omission;
-use crate::workspace::tools::is_followed;
 use crate::workspace::unit::{Recipe, Unit};
 
 /// One for each unit with a sign of Knative that they would deploy.
@@ -17,13 +15,11 @@ pub(super) fn find(search: &mut Search) -> Vec<Unplanned> {
     for unit in found.iter().filter(is_named) {
         // A named file has no signs, since it may be a pipe. The builder remembers what it has read.
         let is_unread = matches!(unit.recipe, Recipe::NamedFile(_));
-        if (is_unread || unit.signs.declares_units || unit.signs.defines_helm_release)
+        if (is_unread || unit.signs.has_gitops_objects())
             && let Ok(built) = search.builder.build(unit, false)
             && built.input.manifests.iter().any(is_followed)
         {
-            let placed =
-                |it: &Manifest| Manifest::new(it.body.clone(), it.origin.clone(), &unit.namespace);
-            objects.extend(built.input.manifests.iter().map(placed));
+            objects.extend(built.input.manifests.iter().map(|it| unit.in_namespace(it)));
         }
     }
     if objects.is_empty() {
@@ -76,12 +72,9 @@ fn unfollowed(unit: &Unit, search: &Search) -> Option<Unplanned> {
     let is_planned = |file: &&str| search.found.units.iter().any(|it| builds_with(it, file));
     let inputs = unit.inputs.paths().filter(|file| !is_planned(file));
     let name = object.origin.value(&FieldPath::of(&["metadata", "name"]));
+    let omission = Omission::new(&unit.declared_in, reason, remedy).at(name);
     Some(Unplanned {
-        omission: Omission::new(&unit.declared_in, reason, remedy).at(name),
         evidence: Some(format!("{} {}", unit.id, object.body["spec"])),
-        inputs: inputs.map(str::to_owned).collect(),
-        has_knative: true,
-        paths: Paths::default(),
-        is_scaffold: false,
+        ..Unplanned::new(omission, inputs.map(str::to_owned).collect(), true)
     })
 }

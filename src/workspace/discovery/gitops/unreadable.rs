@@ -2,23 +2,18 @@
 
 use crate::diagnostic::quote;
 use crate::input::{has_template_action, path};
-use crate::kube::Manifest;
 use crate::value::FieldPath;
-use crate::workspace::declared::Unplanned;
+use crate::workspace::declared::{Unplanned, has_misspelt_kind};
 use crate::workspace::discovery::search::Search;
 use crate::workspace::inputs::{Files, is_searched_for};
 use crate::workspace::ledger::Omission;
-use crate::workspace::tools::{TOOLS, is_followed};
 use crate::workspace::unit::Unit;
 use crate::yaml;
 
 pub(super) fn find(search: &Search) -> Vec<Unplanned> {
     let files = search.files;
     // Helm fills these in.
-    let is_of_a_chart = |file: &str| {
-        let mut folders = path::ancestors(file).filter(|it| path::file_name(it) == "templates");
-        folders.any(|it| files.tree.is_file(path::parent(it), "Chart.yaml"))
-    };
+    let is_of_a_chart = |file: &str| files.chart_with_template(file).is_some();
     let mut found = Vec::new();
     for file in search
         .unclaimed
@@ -53,10 +48,8 @@ pub(super) fn find(search: &Search) -> Vec<Unplanned> {
 }
 
 fn unknown_kind(files: &Files, file: &str) -> Option<Omission> {
-    let is_misspelt =
-        |it: &&Manifest| !is_followed(it) && TOOLS.iter().any(|tool| tool.resembles(it));
     let objects = files.manifests(file);
-    let object = objects.iter().find(is_misspelt)?;
+    let object = objects.iter().find(|it| has_misspelt_kind(it))?;
     let kind = quote(object.body["kind"].str());
     let reason = format!("what it deploys is not known: Argo CD and Flux have no kind {kind}");
     let remedy = "write `Application`, `Kustomization` or `HelmRelease`";

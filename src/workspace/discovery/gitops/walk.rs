@@ -7,15 +7,17 @@ use super::unreadable;
 use crate::input::Signs;
 use crate::kube::Manifest;
 use crate::redact::Secrets;
-use crate::value::Value;
-use crate::workspace::declared::{Context, Declared, Destination, Paths, Unplanned, title};
+use crate::value::{Text, Value};
+use crate::workspace::declared::{
+    Context, Declared, Destination, Paths, Tool, Unplanned, is_followed, title,
+};
 use crate::workspace::discovery::search::Search;
 use crate::workspace::inputs::{has_kustomization_name, is_searched_for};
 use crate::workspace::memo::Memo;
 use crate::workspace::render::render;
 use crate::workspace::rendered::Rendered;
-use crate::workspace::tools::{is_followed, tool_of};
 use crate::workspace::unit::{Unit, UnitSource, kind_and_name};
+use crate::workspace::{argo, flux};
 
 /// A chart that makes an Application of itself with another name would go on for ever.
 const MOST_LEVELS: usize = 20;
@@ -50,16 +52,19 @@ struct Applied {
 /// The objects that are known to be in each cluster.
 type Clusters = BTreeMap<Option<String>, Vec<Manifest>>;
 
-/// By cluster, kind, namespace and name.
+/// An object's destination cluster, its kind and name, and its namespace.
+type Identity = (Option<String>, String, Text);
+
+/// The objects that a walk has already met.
 #[derive(Default)]
 struct Followed {
-    specs: BTreeMap<String, Vec<Value>>,
-    /// The same, with their files.
-    starts: BTreeSet<(String, String)>,
+    specs: BTreeMap<Identity, Vec<Value>>,
+    /// The entry points, each with its file.
+    starts: BTreeSet<(Identity, String)>,
 }
 
 pub(super) struct Walker<'a> {
-    search: &'a Search<'a>,
+    pub search: &'a Search<'a>,
     by_kind: Memo<String, Arc<Vec<Manifest>>>,
     by_text: Memo<String, Arc<Vec<String>>>,
     /// The files with a HelmRelease of a remote chart that has a sign of Knative, which their text does not show.
@@ -207,10 +212,6 @@ impl<'a> Walker<'a> {
         }
     }
 
-    pub fn file_of(&self, object: &Manifest) -> String {
-        self.search.files.tree.path_named(object.origin.file())
-    }
-
     fn expand_all(
         &self,
         mut objects: Vec<Applied>,
@@ -254,7 +255,8 @@ impl<'a> Walker<'a> {
             }
             walk.read.append(&mut declared.read);
             for file in declared.reserved {
-                walk.reserved.push((self.file_of(object), file));
+                walk.reserved
+                    .push((self.search.files.file_of(object), file));
             }
             if declared.is_incomplete {
                 walk.incomplete.push(kind_and_name(object));
@@ -265,9 +267,12 @@ impl<'a> Walker<'a> {
 
     fn expand(&self, object: &Manifest, cluster: &[Manifest]) -> Declared {
         let mut declared = Declared::default();
-        if let Some(tool) = tool_of(object)
-            && let Err(unplanned) = tool.expand(object, &self.context(cluster), &mut declared)
-        {
+        let expand = match Tool::of(object) {
+            Some(Tool::ArgoCd) => argo::expand,
+            Some(Tool::Flux) => flux::expand,
+            None => return declared,
+        };
+        if let Err(unplanned) = expand(object, &self.context(cluster), &mut declared) {
             declared.add_unknown(*unplanned);
         }
         declared
@@ -294,7 +299,7 @@ impl<'a> Walker<'a> {
         let context = self.context(&[]);
         Unplanned {
             evidence: None,
-            inputs: vec![self.file_of(object)],
+            inputs: vec![self.search.files.file_of(object)],
             has_knative: true,
             ..context.unplanned(object, &Value::Null, &Paths::default(), reason, remedy)
         }
@@ -335,19 +340,24 @@ impl Walk {
 impl Applied {
     /// A tool's own cluster is the one that the object is applied to.
     fn destination(&self) -> Destination {
-        match tool_of(&self.object).map(|tool| tool.destination(&self.object)) {
-            Some(Destination::Own) => Destination::of(self.cluster.clone()),
-            other => other.unwrap_or(Destination::Unknown),
+        let destination = match Tool::of(&self.object) {
+            Some(Tool::ArgoCd) => argo::destination(&self.object),
+            Some(Tool::Flux) => flux::destination(&self.object),
+            None => Destination::Unknown,
+        };
+        match destination {
+            Destination::Own => Destination::of(self.cluster.clone()),
+            other => other,
         }
     }
 
-    fn identity(&self) -> String {
+    fn identity(&self) -> Identity {
         let cluster = match self.destination() {
             Destination::Named(name) => Some(name),
             _ => self.cluster.clone(),
         };
         let object = &self.object;
-        format!("{cluster:?} {} {}", kind_and_name(object), object.namespace)
+        (cluster, kind_and_name(object), object.namespace.clone())
     }
 }
 

@@ -1,0 +1,60 @@
+//! How the paths that the user types on the command line widen or narrow what may be read.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::checkout::Checkout;
+use super::path;
+use super::tree::Tree;
+use super::trust::Trust;
+
+impl Trust {
+    /// A path on the command line is the user's own, unless a link that git tracks decides where it leads.
+    pub(crate) fn with_typed_paths(checkout: &Checkout, typed: &[&Path]) -> Self {
+        let mut trust = checkout.trust.clone();
+        if let Some(readable) = &mut trust.readable {
+            let anywhere = Tree::new(checkout.with_trust(Self::GIVEN));
+            for typed in typed {
+                let found = anywhere.resolve_typed(typed);
+                if !checkout.trust.may_read(&found.path)
+                    && !found.links.iter().any(|link| checkout.tracks(link))
+                {
+                    readable.push(found.path);
+                }
+            }
+        }
+        trust
+    }
+
+    /// What holds for units that are all outside this repository: they are confined to their own, if they are in one.
+    fn for_paths(&self, tree: &Tree, typed: &[PathBuf]) -> Self {
+        let checkout = &tree.checkout;
+        let paths = Vec::from_iter(typed.iter().map(|it| tree.resolve_typed(it).path));
+        let is_the_users =
+            |it: &String| self.may_read(it) && (checkout.git().is_none() || path::is_outside(it));
+        if self.is_given || paths.is_empty() || !paths.iter().all(is_the_users) {
+            return self.clone();
+        }
+        let top_of = |path: &String| {
+            let location = checkout.location(path).canonicalize().ok()?;
+            let top = location.ancestors().find(|it| it.join(".git").exists())?;
+            Some(checkout.path_of(top))
+        };
+        let tops: Vec<String> = paths.iter().filter_map(top_of).collect();
+        Self {
+            readable: (!tops.is_empty()).then(|| [tops, paths].concat()),
+            ..self.clone()
+        }
+    }
+}
+
+impl Tree {
+    /// The tree in which to look for units under these paths. None if that is this one.
+    pub(crate) fn for_paths(&self, typed: &[PathBuf]) -> Option<Self> {
+        let trust = self.checkout.trust.for_paths(self, typed);
+        (trust != self.checkout.trust).then(|| Self {
+            checkout: Arc::new(self.checkout.with_trust(trust)),
+            revision: self.revision.clone(),
+        })
+    }
+}

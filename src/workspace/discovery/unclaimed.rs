@@ -1,0 +1,70 @@
+//! The last step of a search: reporting the files about Knative that no unit uses.
+
+use std::collections::BTreeSet;
+
+use super::other_tools;
+use super::search::{Discovery, Search};
+use crate::diagnostic::Code;
+use crate::input::path;
+use crate::workspace::ledger::Omission;
+use crate::workspace::unit::Unit;
+use crate::workspace::unused;
+
+impl Search<'_> {
+    /// The environment of the kustomization that a file lies in, if only one has that.
+    fn environment_around(&self, file: &str) -> Option<String> {
+        let folder = path::ancestors(file).find(|it| self.kustomization_folders.contains(*it))?;
+        let users = self
+            .found
+            .units
+            .iter()
+            .filter(|it| it.inputs.kustomization_folders.contains(folder));
+        let mut environments = BTreeSet::from_iter(users.map(|it| it.environment.clone()));
+        environments
+            .pop_first()
+            .filter(|_| environments.is_empty() && path::is_manifest(file))?
+    }
+
+    /// Whatever is about Knative and still unclaimed goes into the ledger.
+    pub(super) fn finish(mut self) -> Discovery {
+        for file in &self.unclaimed {
+            if self.files.signs(file).shows_knative() {
+                let omission = unused::omission(self.files, file)
+                    .with_inputs(other_tools::template_inputs(&self, file))
+                    .in_environment(self.environment_around(file));
+                self.found
+                    .ledger
+                    .leave_out(omission.also_allowed_as(Code::Skipped));
+            }
+        }
+        let inputs: BTreeSet<&str> = self
+            .found
+            .units
+            .iter()
+            .flat_map(|unit| unit.inputs.paths())
+            .collect();
+        for (link, target) in &self.inner_links {
+            let is_its = |unit: &Unit| path::is_within(&unit.path, target) && unit.shows_knative();
+            if !inputs.contains(link.as_str()) && self.found.units.iter().any(is_its) {
+                let reason = "it is a link, and its target is planned in its own place";
+                let omission =
+                    Omission::new(link, reason, "to plan what it leads to, name it as a PATH");
+                self.found.ledger.leave_out(omission.only_if_changed());
+            }
+        }
+        for file in inputs
+            .into_iter()
+            .filter(|file| path::is_manifest(file) && !file.contains("templates/"))
+        {
+            let signs = self.files.signs(file);
+            if signs.defines_helm_release && !signs.declares_units {
+                let remedy = "to check it, pipe the output of `helm template` to `knplan check -`";
+                let omission =
+                    Omission::new(file, "its HelmRelease deploys a remote chart", remedy)
+                        .of_remote(file);
+                self.found.ledger.leave_out(omission.about_knative(false));
+            }
+        }
+        self.found
+    }
+}

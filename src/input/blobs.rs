@@ -23,7 +23,8 @@ pub(super) struct Blobs {
 struct Batch {
     process: Child,
     replies: BufReader<ChildStdout>,
-    /// The name of no object. git's reply to it marks the end of a file, whose size it gives only as before the filters.
+    /// A name that no git object has. It is requested after each file, and git's "missing" reply marks the end of that
+    /// file. The size that git reports cannot be used, since it is the size before filters.
     end_mark: String,
 }
 
@@ -56,7 +57,7 @@ impl Blobs {
                 result => return result,
             }
         }
-        // A process of its own takes any name, and says why it fails.
+        // A separate process accepts any file name, and says why it fails.
         let output = self
             .filtering_command()
             .arg("--path")

@@ -19,7 +19,7 @@ use crate::parallel::locked;
 pub(crate) enum Node {
     File,
     Folder,
-    /// With its target, as a path from the top.
+    /// A symlink, with its target as a path from the top of the repository.
     Link(String),
 }
 
@@ -28,7 +28,7 @@ pub(crate) struct Checkout {
     pub(crate) trust: Trust,
     /// The top of the work tree, or else the working directory.
     top: PathBuf,
-    /// `top` from the root of the file system.
+    /// `top` as a path from the root of the file system.
     top_from_root: String,
     working_folder: String,
     is_tracked_only: bool,
@@ -69,7 +69,7 @@ impl Checkout {
         }
     }
 
-    /// The same checkout under another trust. A failure in either is one of both.
+    /// The same checkout with another `Trust`. The two share their `failure`.
     pub(crate) fn with_trust(&self, trust: Trust) -> Self {
         Self {
             trust,
@@ -108,7 +108,8 @@ impl Checkout {
         }
     }
 
-    /// The first failure of git or of the disk. Whoever asked got "no" or "absent", so no result can be trusted.
+    /// The first failure of git or of the disk. The caller that hit it was told "no" or "absent", so no result of the
+    /// run can be trusted.
     pub(crate) fn failure(&self) -> Option<&Diagnostic> {
         self.failure.get()
     }
@@ -134,12 +135,12 @@ impl Checkout {
         &self.working_folder
     }
 
-    /// The way from the working directory to a path. It is what environments are named by.
+    /// A path made relative to the working directory. Messages show this form, and environments are named by it.
     pub(crate) fn way_to(&self, path: &str) -> String {
         path::readable(&path::way_between(&self.working_folder, path))
     }
 
-    /// The path from the top of what a user typed.
+    /// Turns a path that the user typed into one from the top of the repository.
     pub(crate) fn path_of(&self, typed: &Path) -> String {
         self.path_from(&self.working_folder, typed)
     }
@@ -152,7 +153,7 @@ impl Checkout {
         self.back_inside(path::join(folder, &parts))
     }
 
-    /// Moves a path by one part of a way.
+    /// Appends one component to a path, and resolves `.` and `..`.
     pub(super) fn step(&self, path: &mut String, part: &str) {
         if matches!(part, "" | "." | "..") || path.is_empty() || path::is_outside(path) {
             *path = self.back_inside(path::join(path, part));
@@ -162,7 +163,7 @@ impl Checkout {
         }
     }
 
-    /// A way that leaves the repository may come back into it.
+    /// A path that leaves the repository may come back into it, as `../repo/a` does.
     fn back_inside(&self, path: String) -> String {
         if !path::is_outside(&path) {
             return path;
@@ -265,7 +266,7 @@ impl Checkout {
         }
     }
 
-    /// A pipe or a device is nothing, since reading it might never end.
+    /// A pipe or a device counts as absent, since reading it might never end.
     fn look_at(&self, path: &str) -> Option<Node> {
         let location = self.location(path);
         let fail = |error: &io::Error| self.fail_unless_absent(path, error);

@@ -79,7 +79,7 @@ impl<'a> Copy<'a> {
         Ok(location)
     }
 
-    /// A program's complaint with the paths that the user knows.
+    /// A program's error output, with the paths of the copy replaced by those that the user knows.
     pub(crate) fn with_real_paths(&self, said: &str) -> String {
         let here = self.location(self.tree.checkout.working_folder());
         let top = self.tree.checkout.way_to("");

@@ -1,4 +1,4 @@
-//! Files and stdin, by the names that the system has for them.
+//! Reading files and stdin, by their paths in the file system.
 
 use std::io::{self, Read};
 use std::path::Path;

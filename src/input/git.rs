@@ -1,7 +1,7 @@
 //! Running the user's git on one repository.
 //!
-//! A question that git fails to answer gets None or nothing here, as if the answer were no. The failure is remembered,
-//! and ends the run: see `Checkout::failure`.
+//! If git fails, a query returns None or an empty list, as if the answer were no. The failure is recorded, and ends the
+//! run: see `Checkout::failure`.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use super::path;
 use crate::diagnostic::{Code, Diagnostic};
 
-/// The first with `rev-parse --is-shallow-repository`. All else that is used here is older.
+/// The first version with `rev-parse --is-shallow-repository`. Everything else that is used here is older.
 const OLDEST_GIT: &str = "2.15";
 /// What git exits with when it does not know a flag.
 const BAD_USAGE: i32 = 129;
@@ -33,7 +33,7 @@ pub(crate) struct Git {
 #[derive(Clone)]
 pub(super) struct GitError {
     pub reason: String,
-    /// None if git's message suggests none.
+    /// None if git's message suggests no remedy.
     pub remedy: Option<String>,
     pub is_not_installed: bool,
 }
@@ -97,7 +97,7 @@ impl Git {
         self.lines(&["for-each-ref", format, "refs/heads", "refs/remotes"])
     }
 
-    /// The commit at which HEAD left a branch. None if the clone lacks the branch or the history.
+    /// The merge base of a branch and HEAD. None if the clone lacks the branch or the history.
     pub(crate) fn fork_point(&self, branch: &str) -> Option<String> {
         self.answer(&["merge-base", &self.commit(branch)?, &self.commit("HEAD")?])
     }
@@ -156,7 +156,7 @@ impl Git {
         names.map(str::to_owned).collect()
     }
 
-    /// As they are configured, and as `insteadOf` rewrites them.
+    /// The URLs of the remotes, both as they are configured and as `insteadOf` rewrites them.
     pub(crate) fn remote_urls(&self) -> Vec<String> {
         let settings = self.settings(r"^remote\..*\.(push)?url$");
         let mut urls: Vec<String> = settings.into_iter().map(|(_, url)| url).collect();
@@ -224,7 +224,7 @@ impl Git {
         Ok(path::from_bytes(&ids).lines().map(str::to_owned).collect())
     }
 
-    /// For a command that has no answer "no". The caller reports a failure.
+    /// For a command whose exit code 1 is a failure too. The caller reports a failure.
     pub(super) fn output(&self, arguments: &[&str]) -> Result<Vec<u8>, GitError> {
         stdout_of(self.command(arguments).output()?)
     }
@@ -240,7 +240,7 @@ impl Git {
             .env("GIT_LFS_SKIP_SMUDGE", "1")
             // This stops a git that does not know GIT_NO_LAZY_FETCH.
             .env("GIT_ALLOW_PROTOCOL", "none")
-            // An error is known by its first word.
+            // Errors are recognized by `fatal:` and `error:`, so they must be in English.
             .env("LANGUAGE", "en")
             .current_dir(&self.top)
             .args(arguments)
@@ -260,7 +260,7 @@ impl Git {
         printed.lines().map(str::to_owned).collect()
     }
 
-    /// None if git says no, which it does with the exit code 1 and no error.
+    /// What git prints. None if it answers no, which it does with exit code 1 and no error message.
     fn answer(&self, arguments: &[&str]) -> Option<String> {
         let printed = match self.command(arguments).output() {
             Ok(output)

@@ -17,7 +17,7 @@ pub(crate) fn knative_apis() -> impl Iterator<Item = String> {
     })
 }
 
-/// Fills in a chart.
+/// Runs `helm template`.
 pub(crate) fn template(
     copy: &Copy,
     release: &str,

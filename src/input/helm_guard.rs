@@ -1,7 +1,8 @@
 //! Keeping Helm inside the copy that it builds in.
 //!
-//! kustomize hands Helm whatever a kustomization says, also one that it has only just fetched: paths, flags in the place
-//! of names, and a folder of Helm plugins. So it is told to run knplan as its Helm, which checks the call and passes it on.
+//! kustomize passes Helm whatever a kustomization says, even a remote one that it has just fetched: paths, flags in
+//! place of names, and a folder of Helm plugins. So kustomize is told to run knplan as its Helm command, and knplan
+//! checks each call before it passes it on.
 
 use std::ffi::OsString;
 use std::io::{self, Read};
@@ -15,7 +16,7 @@ use super::path;
 
 /// Holds the folder of the copy, and tells knplan that kustomize has started it as Helm.
 const GUARDED_FOLDER: &str = "KNPLAN_HELM_FOLDER";
-/// Stands around the reason for a refusal, so that it can be found in all that kustomize says.
+/// Is printed before and after the reason for a refusal, so that the reason can be found in kustomize's error output.
 const REFUSAL: &str = "[knplan]";
 const SCHEMA: &str = "values.schema.json";
 const SWITCHES: [&str; 11] = [
@@ -53,7 +54,7 @@ pub(super) fn install(kustomize: &mut Command, copy: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Why the guard has refused a call, if that is what kustomize complains of.
+/// Why the guard refused a call, if kustomize's error output says that it did.
 pub(crate) fn refusal_in(said: &str) -> Option<&str> {
     said.split(REFUSAL).nth(1).map(str::trim)
 }
@@ -171,7 +172,7 @@ fn check_file(name: &str, content: &mut dyn Read, depth: usize) -> Result<(), St
     Ok(())
 }
 
-/// Helm takes a relative reference from the root of the file system, unless an `$id` around it names a server.
+/// Helm resolves a relative `$ref` from the root of the file system, unless an enclosing `$id` is an HTTP URL.
 fn refers_to_a_file(schema: &Value, is_on_a_server: bool) -> bool {
     let is_url = |text: &str| text.starts_with("http://") || text.starts_with("https://");
     let id = schema["$id"].as_str().filter(|id| id.contains(':'));

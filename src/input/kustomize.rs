@@ -39,7 +39,8 @@ pub(crate) fn build(copy: &Copy, folder: &Path, arguments: &[String]) -> Result<
     }
 }
 
-/// A remote base may name another. To forbid the protocol would also undo the user's own `insteadOf` to a local mirror.
+/// A remote base may name a `file://` base in turn. Forbidding the protocol would also break the user's own `insteadOf`
+/// to a local mirror, so such URLs are rewritten to one that fails.
 fn refuse_file_urls(kustomize: &mut Command) {
     const VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
     let own = std::env::var(VARIABLE).unwrap_or_default();
@@ -47,7 +48,8 @@ fn refuse_file_urls(kustomize: &mut Command) {
     kustomize.env(VARIABLE, all.trim_start());
 }
 
-/// kustomize says how it failed to read each including folder as a file before it gets to the reason.
+/// The real cause in kustomize's error. Before that, it says for each enclosing folder that it could not read it as a
+/// file.
 pub(crate) fn innermost_reason(said: &str) -> &str {
     let after = |marker: &str| Some(said.rsplit_once(marker)?.1.split_once("': ")?.1);
     let markers = [

@@ -58,7 +58,7 @@ impl Listing {
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) => {
-                    // git too passes over a folder that it may not read.
+                    // git also skips a folder that it may not read.
                     let error = error
                         .io_error()
                         .filter(|it| it.kind() != io::ErrorKind::PermissionDenied);

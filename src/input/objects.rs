@@ -1,4 +1,5 @@
-//! A source's documents to manifests: lists are unpacked, and what is not a Kubernetes object is sorted out.
+//! Turns a file's YAML documents into manifests. Lists are unpacked, and documents that are not Kubernetes objects are
+//! dropped.
 
 use std::cell::LazyCell;
 use std::sync::Arc;
@@ -100,7 +101,7 @@ impl Input {
     }
 }
 
-/// Whether this is meant for Knative Serving: a source or settings, be they misspelt.
+/// Whether this is meant for Knative Serving: one of the kinds that users write, or settings, even if misspelt.
 pub(crate) fn is_for_serving(manifest: &Manifest) -> bool {
     is_source(manifest) || is_settings(manifest)
 }
@@ -108,7 +109,7 @@ pub(crate) fn is_for_serving(manifest: &Manifest) -> bool {
 pub(crate) fn is_source(manifest: &Manifest) -> bool {
     let api_version = manifest.body["apiVersion"].str();
     let group = api_version.split('/').next().unwrap_or_default();
-    // `eventing.knative.dev` is as near as a slip would be, so the kind has to fit too.
+    // `eventing.knative.dev` is close enough to pass for a typo, so the kind has to match too.
     let is_source_kind =
         |kind: &Kind| kind.is_source() && kind.name() == manifest.body["kind"].str();
     let spec = &manifest.body["spec"];
@@ -148,7 +149,7 @@ fn false_indentation(value: &Value, origin: &Origin) -> Option<Diagnostic> {
 }
 
 fn not_an_object(value: &Value) -> Diagnostic {
-    // kubectl writes a list's `kind` after its items, so a dump that is cut between two is still sound YAML.
+    // kubectl writes a list's `kind` after its items, so a dump that is cut off between two items is still valid YAML.
     let (message, help) = if value.map().contains("items") {
         (
             "this list has no `kind`, so it was probably cut short",
@@ -174,7 +175,7 @@ pub(crate) fn has_template_action(line: &str) -> bool {
         .is_some_and(|(before, _)| !before.contains(['"', '\'', '#']))
 }
 
-/// Names the cause of a syntax error, where the text shows that it is not a slip of YAML.
+/// Adds the likely cause of a syntax error, where the text shows that it is more than a typo in the YAML.
 fn explain(error: Diagnostic, source: &Source, is_template: bool) -> Diagnostic {
     let Some(place) = &error.place else {
         return error;

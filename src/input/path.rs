@@ -1,7 +1,7 @@
 //! Paths in a repository, as text.
 //!
-//! A path counts from the top of the repository and has `/` between its parts on every system. The top itself is the
-//! empty path, and what lies outside starts with `..`.
+//! A path is relative to the top of the repository, and has `/` between its parts on every system. The top itself is
+//! the empty path, and a path outside the repository starts with `..`.
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
@@ -55,7 +55,7 @@ pub(crate) fn is_within(path: &str, folder: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// Those of `paths` that are `path`, lie in it, or hold it as a submodule holds its files.
+/// Those of `paths` that equal `path`, are inside it, or contain it, as a submodule contains its files.
 pub(crate) fn overlapping<'a>(paths: &'a BTreeSet<String>, path: &str) -> Vec<&'a str> {
     let from_there = paths.range::<str, _>((Bound::Included(path), Bound::Unbounded));
     let inside = from_there
@@ -65,7 +65,7 @@ pub(crate) fn overlapping<'a>(paths: &'a BTreeSet<String>, path: &str) -> Vec<&'
     inside.chain(around).map(String::as_str).collect()
 }
 
-/// The way from a folder to a path, which is `.` if they are the same.
+/// `path` relative to `folder`, which is `.` if they are the same.
 pub(crate) fn way_between(folder: &str, path: &str) -> String {
     let from: Vec<&str> = folder.split('/').filter(|part| !part.is_empty()).collect();
     let to: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();

@@ -18,9 +18,10 @@ const LONGEST_AFTER_EXIT: Duration = Duration::from_secs(5);
 
 pub(crate) enum Failure {
     NotInstalled,
-    /// What the program said, on one line.
+    /// The program's error output, on one line.
     Said(String),
-    /// The fault is the machine's, and says nothing about the program's input. The reason is on one line.
+    /// The machine is at fault, as with a full disk, so this says nothing about the program's input. The reason is on
+    /// one line.
     Machine(String),
 }
 
@@ -49,7 +50,7 @@ pub(crate) fn withhold(variable: &'static str) {
 
 /// What the program printed, if it succeeded.
 pub(crate) fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
-    // git sets these for a hook. They would turn a clone that the program makes onto the user's own repository.
+    // git sets these for a hook. They would make a `git clone` by the program act on the user's own repository.
     for variable in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"] {
         command.env_remove(variable);
     }
@@ -97,7 +98,7 @@ fn is_aside(line: &str) -> bool {
         .any(|start| line.starts_with(start))
 }
 
-/// Like `Command::output`, within the limits. Passing one is an error of the kind `Other`.
+/// Like `Command::output`, with limits on time and size. Exceeding one is an error of the kind `Other`.
 fn output_of(command: &mut Command, longest: Duration) -> io::Result<Output> {
     command
         .stdin(Stdio::null())

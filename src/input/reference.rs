@@ -9,7 +9,7 @@ use super::path;
 use super::tree::Tree;
 use crate::diagnostic::{Code, Diagnostic};
 
-/// Objects that are only compared with: a file, a folder or `-`. Nothing is built, and snapshots are read too.
+/// `location` is a file, a folder or `-`. Nothing is built, and snapshot files are read too.
 pub(crate) fn read_reference(tree: &Tree, location: &Path, namespace: &str) -> Input {
     let mut files = vec![location.to_owned()];
     let mut strictness = Strictness::Named;

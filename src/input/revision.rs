@@ -19,11 +19,11 @@ const ABSENT_MODE: &[u8] = b"000000";
 const EXECUTABLE_MODE: &[u8] = b"100755";
 
 pub(super) struct Revision {
-    /// As the user calls it.
+    /// The revision as the user wrote it.
     pub name: String,
     /// All of `entries` and `left_out`, and the submodules that have moved.
     pub changed_paths: BTreeSet<String>,
-    /// The paths that differ from the checkout. None stands for one that the revision lacks.
+    /// The paths that differ from the checkout. The value is None if the revision does not have the file.
     pub entries: BTreeMap<String, Option<Blob>>,
     /// Changed files that a sparse checkout leaves out, each with the versions that it has had.
     pub left_out: Vec<(String, Vec<Blob>)>,
@@ -39,7 +39,8 @@ pub(super) struct Blob {
     store: Arc<Blobs>,
     /// The path in its own repository, which differs for a submodule's.
     own_path: String,
-    /// True after a change of mode alone, and for a file that only left the index.
+    /// Whether the content is the same as on disk. It is if only the mode has changed, or the file was only removed
+    /// from the index.
     equals_checkout: OnceLock<bool>,
 }
 
@@ -305,7 +306,7 @@ fn differences(printed: &[u8]) -> Vec<Difference<'_>> {
     while let (Some([b':', details @ ..]), Some(name)) = (fields.next(), fields.next()) {
         let words: Vec<&[u8]> = details.split(|byte| *byte == b' ').collect();
         let own_path = path::from_bytes(name);
-        // A made-up commit could name a path that leads out of the repository.
+        // A crafted commit could name a path that leads out of the repository.
         let is_plain = !own_path.split('/').any(|part| matches!(part, "" | ".."));
         if is_plain && let [old_mode, new_mode, old_id, new_id, _] = words[..] {
             differences.push(Difference {

@@ -39,7 +39,7 @@ pub(crate) struct Resolved {
     pub path: String,
     /// A file, a folder, or None if nothing is there that may be read.
     pub node: Option<Node>,
-    /// The links on the way.
+    /// The symlinks that were followed.
     pub links: Vec<String>,
 }
 
@@ -91,7 +91,7 @@ impl Tree {
         self.checkout.failure()
     }
 
-    /// What messages call a file. One that is not as in the checkout has the revision before it, as in `main:a.yaml`.
+    /// A file's name in messages. If it differs from the checkout, the revision comes first, as in `main:a.yaml`.
     pub(crate) fn name(&self, file: &str) -> String {
         let way = self.checkout.way_to(file);
         match &self.revision {
@@ -102,7 +102,7 @@ impl Tree {
         }
     }
 
-    /// The path of the file that messages call `name`.
+    /// The inverse of `name`.
     pub(crate) fn path_named(&self, name: &str) -> String {
         let revision = self.revision.as_ref();
         let unlabelled = revision.and_then(|it| name.strip_prefix(&it.name)?.strip_prefix(':'));
@@ -202,7 +202,7 @@ impl Tree {
         self.checkout.node(path)
     }
 
-    /// Follows a way from a folder that has no link in its own path.
+    /// Resolves a relative path, and follows its symlinks. `folder` must have no symlink in it.
     pub(crate) fn resolve(&self, folder: &str, way: &str) -> Resolved {
         let mut path = folder.to_owned();
         let mut rest = way.to_owned();
@@ -242,7 +242,7 @@ impl Tree {
         self.resolve("", &self.checkout.path_of(typed))
     }
 
-    /// Whether a way leads to where nothing may be read.
+    /// Whether a path resolves to a place that may not be read.
     pub(crate) fn leads_outside(&self, folder: &str, way: &str) -> bool {
         !self
             .checkout
@@ -269,7 +269,7 @@ impl Tree {
         self.files_and_links_under(folder).0
     }
 
-    /// `files_under`, and those of them that may be links. Unlike `node`, this costs no look at each file.
+    /// `files_under`, and those of them that may be symlinks. Unlike `node`, this needs no system call for each file.
     pub(crate) fn files_and_links_under(
         &self,
         folder: &str,

@@ -10,7 +10,7 @@ pub(crate) const TRUST_REMEDY: &str =
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct Trust {
-    /// Whether the user has said so.
+    /// Whether the user has passed `--trust`.
     pub(super) is_given: bool,
     pub(super) runs_programs: bool,
     /// The files and folders that may be read. None if anything may.
@@ -41,7 +41,8 @@ impl Trust {
         self.readable.is_some()
     }
 
-    /// `path` has no link in it. git's own folder is no part of a branch, and CI keeps its token there.
+    /// `path` must have no symlink in it. `.git` is never readable: it is not part of a branch, and CI keeps its token
+    /// there.
     pub(crate) fn may_read(&self, path: &str) -> bool {
         let holds_it = |top: &String| {
             let is_barred = |part: &str| part == ".." || part.eq_ignore_ascii_case(".git");

@@ -9,7 +9,8 @@ use super::tree::Tree;
 use super::trust::Trust;
 
 impl Trust {
-    /// A path on the command line is the user's own, unless a link that git tracks decides where it leads.
+    /// Allows reading the paths on the command line, since the user chose them. That does not hold if a symlink that
+    /// git tracks decides where one leads.
     pub(crate) fn with_typed_paths(checkout: &Checkout, typed: &[&Path]) -> Self {
         let mut trust = checkout.trust.clone();
         if let Some(readable) = &mut trust.readable {
@@ -26,7 +27,8 @@ impl Trust {
         trust
     }
 
-    /// What holds for units that are all outside this repository: they are confined to their own, if they are in one.
+    /// The trust for paths that are all outside this repository. If they are in other git repositories, reading is
+    /// confined to those.
     fn for_paths(&self, tree: &Tree, typed: &[PathBuf]) -> Self {
         let checkout = &tree.checkout;
         let paths = Vec::from_iter(typed.iter().map(|it| tree.resolve_typed(it).path));

@@ -1,9 +1,9 @@
-//! From what `--base` says to the tree of that side.
+//! Resolves `--base` to a tree.
 
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Git, Tree, USUAL_BRANCHES};
 
-/// Stands for the commit at which HEAD left the remote's default branch, or else for HEAD.
+/// The merge base of HEAD and the remote's default branch, or else HEAD.
 pub(super) const AUTO: &str = "auto";
 const HEADS: &str = "refs/heads/";
 const REMOTES: &str = "refs/remotes/";
@@ -11,14 +11,14 @@ const FETCH_HISTORY: &str = "run `git fetch --unshallow`, or check out with `fet
 
 pub(super) struct Base {
     pub tree: Tree,
-    /// What may make the comparison mislead.
+    /// Warnings that the comparison may mislead.
     pub notes: Vec<Diagnostic>,
     /// Whether this is `auto`, and there are commits between it and HEAD.
     pub is_behind_head: bool,
 }
 
 impl Base {
-    /// `BRANCH...` and `BRANCH...HEAD` stand for the commit at which HEAD left the branch.
+    /// `BRANCH...` and `BRANCH...HEAD` mean the merge base of the branch and HEAD.
     pub fn find(head: &Tree, revision: &str) -> Result<Self, Diagnostic> {
         let git = head
             .checkout
@@ -70,7 +70,7 @@ impl Base {
     }
 }
 
-/// As in `origin/develop`.
+/// The remote branch, such as `origin/develop`, if there is exactly one.
 fn only_remote_branch(git: &Git) -> Option<String> {
     let branches = git.branches();
     let mut remote = branches.iter().filter_map(|it| it.strip_prefix(REMOTES));
@@ -84,7 +84,8 @@ fn is_checked_out(git: &Git, remote_branch: &str) -> bool {
     git.current_branch() == Some(format!("{HEADS}{name}"))
 }
 
-/// None if HEAD has no commit, or there is no other branch that it could have left.
+/// Warns that the base fell back to HEAD. None if HEAD has no commit, or there is no other branch that it could have
+/// started from.
 ///
 /// Each message names the flag, since Markdown shows no help for a warning.
 fn why_head_is_a_guess(git: &Git, default_branch: Option<&str>) -> Option<Diagnostic> {
@@ -138,7 +139,7 @@ fn unknown_revision(git: &Git, revision: &str) -> Diagnostic {
     .help(help)
 }
 
-/// What others have done on a branch since HEAD left it would seem to be undone.
+/// Commits that the base has and HEAD lacks would show as if the change reverted them.
 fn ahead_note(revision: &str) -> Diagnostic {
     let message = format!(
         "{} has changes that HEAD lacks, and they show here as if they were undone",

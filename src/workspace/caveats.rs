@@ -1,4 +1,4 @@
-//! Where a plan, or a comparison with a base, is not what a reader would take it for.
+//! Notes and errors for the cases in which a plan or a comparison covers less than a reader would assume.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,8 @@ use super::unit::Unit;
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::input::{Node, Resolved, Signs, Tree, path};
 
-/// Notes on paths that git has no earlier version of. Fails if that is all of them.
+/// Notes for the named paths that are outside the repository, so that git has no earlier version. Fails if all of them
+/// are.
 pub(super) fn outside_paths(
     tree: &Tree,
     environment: &Environment,
@@ -44,7 +45,7 @@ pub(super) fn missing_paths(tree: &Tree, environment: &Environment) -> Result<()
     missing.try_for_each(|typed| tree.named_source(typed).map(drop))
 }
 
-/// Fails for a named folder in which a search has nothing to read on either side, since a pass would say nothing.
+/// Fails for a named folder that has no manifest on either side, since passing it would prove nothing.
 pub(super) fn empty_folders(trees: &[&Tree], environment: &Environment) -> Result<(), Diagnostic> {
     for typed in &environment.paths {
         let folders = trees.iter().map(|tree| (tree, tree.resolve_typed(typed)));
@@ -74,7 +75,8 @@ pub(super) fn renaming(earlier: &Environment) -> Option<Diagnostic> {
     Some(Diagnostic::note(Code::AssumedRename, message).help(help))
 }
 
-/// Nobody can tell from a checkout which branch a change will be merged into.
+/// Notes the sources that track a branch other than the default one. A checkout does not say which branch a change will
+/// be merged into.
 pub(super) fn other_branches(tree: &Tree, head: &Discovery) -> Option<Diagnostic> {
     let units = head.units.iter().filter(|unit| unit.shows_knative());
     let mut branches: BTreeSet<&str> = units
@@ -128,7 +130,7 @@ pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<Omission> {
         base.changes_left_out(|file| is_searched_for(file) && head.searches(file))
     {
         let signs = Signs::of(&String::from_utf8_lossy(&content));
-        // These decide what other files come to, and those may be left out too.
+        // These files affect how others are built, and those others may be outside the sparse checkout too.
         let is_part_of_a_build = has_kustomization_name(file)
             || path::file_name(file).starts_with("values")
             || signs.declares_units;

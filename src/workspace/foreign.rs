@@ -1,4 +1,5 @@
-//! Files that look like Knative's, and that no cluster is meant to get as they are: templates, and those for Cloud Run.
+//! Files that look like Knative manifests, but are not meant for a cluster as they are: templates, and Cloud Run
+//! services.
 
 use super::inputs::Files;
 use super::ledger::Omission;
@@ -9,7 +10,7 @@ use crate::kube::Manifest;
 use crate::plan::{Request, plan};
 use crate::value::{FieldPath, Value};
 
-/// The remedy for all that another tool makes manifests of.
+/// The remedy for any file from which another tool makes manifests.
 pub(super) const BUILD_IT: &str = "in knplan.yaml, give the command that fills it in under `build` and pass --trust, or list the file under `exclude`";
 /// How the placeholders of some tools start. Any other tool's are known by their brackets.
 const PLACEHOLDERS: [(&str, &str); 4] = [
@@ -95,8 +96,8 @@ pub(super) fn object_omission(files: &Files, file: &str, manifest: &Manifest) ->
     ))
 }
 
-/// What has to fill in a placeholder that the cluster would refuse. One that it accepts, as `${PORT}` in a shell
-/// command, may be meant as it is.
+/// The tool that must fill in a placeholder, if the cluster would refuse the object with it. A placeholder that the
+/// cluster accepts, such as `${PORT}` in a shell command, may be meant literally.
 pub(super) fn filled_in_by(manifest: &Manifest) -> Option<&'static str> {
     let tool_of = |text: &str| {
         let known = PLACEHOLDERS.iter().find(|(start, _)| text.contains(start));
@@ -104,7 +105,7 @@ pub(super) fn filled_in_by(manifest: &Manifest) -> Option<&'static str> {
             .map(|(_, tool)| *tool)
             .or(has_placeholder(text).then_some("another tool"))
     };
-    // A verdict costs a plan, and few objects have a placeholder at all.
+    // Finding the errors takes a whole plan, and few objects have a placeholder at all.
     if !has_text(&manifest.body, &|text| tool_of(text).is_some()) {
         return None;
     }
@@ -124,7 +125,7 @@ fn has_text(value: &Value, test: &dyn Fn(&str) -> bool) -> bool {
             .any(|(key, inner)| test(key) || has_text(inner, test))
 }
 
-/// The texts for which a cluster would refuse this object, or it would not become ready.
+/// The keys and values because of which a cluster would refuse this object, or it would not become ready.
 pub(super) fn refused_values(manifest: &Manifest) -> Vec<String> {
     let errors = errors_of(manifest);
     errors
@@ -148,7 +149,7 @@ pub(super) fn is_unfilled(manifest: &Manifest) -> bool {
     is_source(manifest) && errors_of(manifest).iter().any(is_about_a_gap)
 }
 
-/// The verdict on an object that is applied on its own to a cluster with unknown settings.
+/// The errors that an object gets if it is applied alone to a cluster with unknown settings.
 fn errors_of(manifest: &Manifest) -> Vec<Diagnostic> {
     let mut manifest = manifest.clone();
     if manifest.namespace.is_empty() {
@@ -224,7 +225,8 @@ fn has_cloud_run_marks(service: &Value) -> bool {
     namespace.len() >= SHORTEST_PROJECT_NUMBER && namespace.bytes().all(|it| it.is_ascii_digit())
 }
 
-/// By a `skaffold.yaml` in the file's folder or the next, or by one further up that names the way to the file.
+/// Whether a `skaffold.yaml` with a `cloudrun` deployer covers the file: one in its folder or the parent, or one
+/// further up that names its folder.
 fn is_deployed_to_cloud_run(files: &Files, file: &str) -> bool {
     for (distance, folder) in path::ancestors(file).enumerate() {
         if !files.tree.is_file(folder, "skaffold.yaml") {

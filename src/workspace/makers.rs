@@ -1,4 +1,4 @@
-//! Objects of which another product's controller makes Knative Services. They are named, and not modelled.
+//! Objects from which another product's controller creates Knative Services. They are reported as not planned.
 
 use super::declared::is_followed;
 use super::declared::signs::{in_spec, in_values};
@@ -41,7 +41,7 @@ pub(super) fn object_omission(unit: &Unit, manifest: &Manifest) -> Option<Omissi
     } else {
         return None;
     };
-    // A build points at a file only for the objects that it plans.
+    // A built object is traced back to its file only if it is planned, so this one's file may have to be searched for.
     let origin = unit.files.file_of(manifest);
     let has_it = |file: &&str| {
         let text = unit.files.text(file);
@@ -57,7 +57,8 @@ pub(super) fn object_omission(unit: &Unit, manifest: &Manifest) -> Option<Omissi
     Some(omission.going_by(evidence, Vec::new()))
 }
 
-/// As k3s's HelmChart does, or a ResourceSet through its HelmReleases. Flux's own objects are followed.
+/// Whether an object installs a Knative chart, as k3s's HelmChart may, or a ResourceSet through its HelmReleases.
+/// Flux's own objects are handled elsewhere.
 fn installs_a_knative_chart(body: &Value) -> bool {
     let spec = &body["spec"];
     !body["apiVersion"].str().contains("fluxcd.io")
@@ -66,8 +67,8 @@ fn installs_a_knative_chart(body: &Value) -> bool {
             || (body["kind"].str() == "ResourceSet" && in_spec(&spec["resources"])))
 }
 
-/// As a Crossplane Object, a Tekton TriggerTemplate or an OpenShift Template may. A mere reference has no `spec`.
-/// The object may also be YAML in a string.
+/// Whether a Knative object is nested in a value, as it may be in a Crossplane Object, a Tekton TriggerTemplate or an
+/// OpenShift Template. It may be YAML in a string. A mere reference has no `spec`, and does not count.
 fn holds_an_object(value: &Value) -> bool {
     let is_knatives = |inner: &Value| {
         let is_serving = inner["apiVersion"]

@@ -1,5 +1,5 @@
-//! A change must not hide itself. Where it edits `knplan.yaml` so that less is looked at or shown, that is said, and
-//! `allow` cannot silence it.
+//! Notes for an edit of `knplan.yaml` that makes knplan look at less or show less. A change must not be able to hide
+//! itself, so `allow` cannot silence them.
 
 use std::collections::BTreeSet;
 
@@ -70,7 +70,7 @@ fn note(message: String) -> Diagnostic {
         .help("to see what that hides, make the edit a change of its own")
 }
 
-/// The files about Knative that a search of the base would find, and that the head leaves to nobody.
+/// The files about Knative that the base's `knplan.yaml` covers, and the head's does not.
 fn hidden_files(
     base: &[Environment],
     head: &[Environment],

@@ -1,4 +1,4 @@
-//! The marks that another tool replaces with a value, such as `${TAG}` or `<image>`.
+//! Placeholders that another tool replaces with a value, such as `${TAG}` or `<image>`.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -29,12 +29,12 @@ static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&FORMS.join("|")).expect("the forms are valid"));
 
 pub(super) fn has_placeholder(text: &str) -> bool {
-    // Every string of every Service is asked, and most have none of these.
+    // This runs on every string of every Service, and most have none of these characters.
     let may_have_one = text.contains(['$', '{', '<', '[', '(', '%', '@']) || text.contains("__");
     may_have_one && placeholders(text).next().is_some()
 }
 
-/// Where they are in `text`. One with a bracket too many, as in `{{x}`, is a typo and no placeholder.
+/// The placeholders in `text`. One with an unbalanced bracket, as in `{{x}`, is a typo and does not count.
 pub(super) fn placeholders(text: &str) -> impl Iterator<Item = Range<usize>> {
     let is_typo = |found: &Range<usize>| {
         BRACKETS.iter().any(|&(open, close)| {

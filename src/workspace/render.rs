@@ -1,4 +1,4 @@
-//! From what a build gave to what the unit's tool would apply.
+//! Turns a build's output into the objects that the unit's tool would apply.
 
 use std::sync::Arc;
 
@@ -19,7 +19,8 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
         .input
         .diagnostics
         .clone_from(&built.input.diagnostics);
-    // Nobody has said that these are applied as they are. Plain files were looked at when they were found.
+    // Nothing says that these are applied as they are, so they may be templates. Plain files were checked for that when
+    // they were found.
     let may_be_foreign = (unit.is_from_layout() && !unit.is_plain())
         || unit.declaration().is_some_and(|it| it.has_plugin);
     for written in &built.input.manifests {
@@ -63,7 +64,7 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
     rendered
 }
 
-/// Says on each object which GitOps object applies and prunes it.
+/// Records on each object which GitOps object applies and prunes it.
 pub(super) fn set_delivery(rendered: &mut Rendered, declaration: &Declaration, owner_fate: Fate) {
     let delivery = Arc::new(Delivery {
         owner: Arc::clone(&declaration.deployer),

@@ -1,4 +1,4 @@
-//! A unit's objects as they would be applied, and what was learnt on the way to them.
+//! A unit's objects as they would be applied, with what was noticed while rendering them.
 
 use super::ledger::Omission;
 use crate::diagnostic::Diagnostic;
@@ -25,6 +25,8 @@ pub(super) struct Rendered {
 pub(super) struct Hint {
     namespace: Text,
     name: String,
+    /// How many lines the field's value takes.
+    lines: usize,
     pub origin: Origin,
     path: FieldPath,
     help: String,
@@ -43,6 +45,7 @@ impl Hint {
             namespace: manifest.namespace.clone(),
             name: manifest.name().to_owned(),
             origin: manifest.origin.clone(),
+            lines: path.follow(&manifest.body).str().lines().count(),
             path,
             help,
         }
@@ -52,10 +55,11 @@ impl Hint {
         for error in diagnostics.iter_mut().filter(|it| it.is_error()) {
             let is_about_it = match &error.subject {
                 Some(it) => it.namespace == self.namespace && it.name == self.name,
-                // An error in the settings has no subject, but it points at the field in its ConfigMap.
+                // An error in the settings has no subject, but it points into the field of its ConfigMap.
                 None => error.place.as_ref().is_some_and(|place| {
                     let own = self.origin.value(&self.path);
-                    (place.file(), place.line()) == (own.file(), own.line())
+                    place.file() == own.file()
+                        && (own.line()..=own.line() + self.lines).contains(&place.line())
                 }),
             };
             if is_about_it && error.path.as_ref() == Some(&self.path) {

@@ -7,7 +7,7 @@ pub(super) fn scalar_text(value: &Value) -> String {
     value.scalar_text().unwrap_or_default().into()
 }
 
-/// Every scalar in a value, with the way to it.
+/// Every scalar in a value with its path, from the last to the first.
 pub(super) fn leaves(root: &Value) -> Vec<(FieldPath, &Value)> {
     let mut leaves = Vec::new();
     let mut pending = vec![(FieldPath::default(), root)];

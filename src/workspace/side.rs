@@ -1,4 +1,4 @@
-//! An environment as one tree has it: its units, its settings and its options.
+//! An environment at the base or at the head: its units, its settings and its options.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -136,7 +136,7 @@ impl SideReader<'_> {
         input
     }
 
-    /// Settings are asked for by name, so those that git does not have hold for both sides.
+    /// The user names these files explicitly, so one that git does not track is used for both sides.
     fn config_units(&self, files: &Files, typed: &Path, choices: &Choices) -> Vec<Unit> {
         let mut files = files;
         if !files.tree.is_checkout() {

@@ -1,10 +1,10 @@
-//! The stages of delivery that the name of a folder or a file speaks of.
+//! The stages, such as staging or production, that the name of a folder or a file mentions.
 
 use std::collections::BTreeSet;
 
 pub(super) const PRODUCTION: &str = "prod";
 
-/// The words for each stage. It goes by the first.
+/// The words for each stage. The first is its canonical name.
 const STAGES: [&[&str]; 7] = [
     &["dev", "develop", "development"],
     &["test", "testing"],

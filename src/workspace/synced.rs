@@ -1,6 +1,7 @@
-//! Whether Argo CD or Flux would apply files that are not written yet.
+//! Checks that neither Argo CD nor Flux would apply a snapshot, before it is written.
 //!
-//! The repository is searched as if the files were there, so the tools' own rules decide, those of generators too.
+//! The repository is searched as if the files already existed. So the tools' own rules decide, including an
+//! ApplicationSet's generators.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -32,7 +33,7 @@ pub(crate) fn check_not_synced<'a>(
         return Ok(());
     }
 
-    // The tools do not know which paths or environments this run was asked for.
+    // Search everything, whichever paths or environments this run is limited to.
     let is_in_subfolder = !checkout.working_folder().is_empty();
     let everything = Environment {
         paths: Vec::from_iter(is_in_subfolder.then(|| PathBuf::from(checkout.way_to("")))),
@@ -43,7 +44,7 @@ pub(crate) fn check_not_synced<'a>(
     let origins = Origins::new(&files.tree, &everything.choices.sources);
     let units = discover(&files, &everything, &Builder::new(|_, _| {}), &origins).units;
     for unit in &units {
-        // What git ignores does not reach the tool.
+        // The tool never sees a file that git ignores.
         if let Some(declaration) = unit.declaration()
             && let Some(tool) = Tool::of(&declaration.object)
             && let Some(file) = applied_files(unit)

@@ -15,7 +15,7 @@ use crate::yaml::Origin;
 
 #[derive(Clone)]
 pub(super) struct Unit {
-    /// No other unit of its environment has the same, and its other side does.
+    /// Unique within its environment, and the same at the base and at the head.
     pub id: String,
     pub name: String,
     pub source: UnitSource,
@@ -23,22 +23,24 @@ pub(super) struct Unit {
     pub path: String,
     /// The file that makes it a unit: a kustomization, a `Chart.yaml`, a values file, an Application.
     pub declared_in: String,
-    /// None for the plain files, and for all that the user has named.
+    /// None for plain files, and for everything that the user has named.
     pub environment: Option<String>,
     /// Whether `environment` is a cluster's own name, and not a folder's or a guess.
     pub names_its_cluster: bool,
-    /// For objects that name none.
+    /// The default namespace for its objects.
     pub namespace: String,
     pub recipe: Recipe,
-    /// The tree that it is built from, which for a pinned source is neither side's.
+    /// The tree that it is built from. For a source that is pinned to a tag or a commit, that is neither the base nor
+    /// the head.
     pub files: Files,
     pub inputs: Inputs,
     pub signs: Signs,
-    /// The Knative objects of a plain file that a search found. They tell which files are for different clusters.
+    /// The Knative objects of a plain file that a search found. Two files with the same object must be for different
+    /// clusters.
     pub objects: Arc<[Manifest]>,
 }
 
-/// Who says that this is a unit.
+/// What makes this a unit.
 #[derive(Clone)]
 pub(super) enum UnitSource {
     /// A PATH, or `knplan.yaml`.
@@ -51,22 +53,23 @@ pub(super) enum UnitSource {
 #[derive(Clone)]
 pub(super) struct Declaration {
     pub deployer: Arc<dyn Deployer>,
-    /// The same, as it is written.
+    /// The same object, as it is written.
     pub object: Manifest,
     /// The Namespace that the tool makes for it, if that has labels.
     pub namespace: Option<Manifest>,
-    /// What edits the build from outside, strongest first, for finding the line of a field.
+    /// The values that override the build from outside, highest precedence first. They are searched for the line that
+    /// sets a field.
     pub overrides: Vec<(Value, Origin)>,
     pub post_build: PostBuild,
-    /// The file, applied by hand, from which the object was reached.
+    /// The file that is applied by hand, and that deploys this object directly or through others.
     pub root: String,
     /// The kind and name of the object that deploys this one, of the one that deploys that, and so on.
     pub ancestors: Vec<String>,
-    /// Whether what it deploys goes on to deploy something with a sign of Knative.
+    /// Whether it deploys GitOps objects that in turn deploy something related to Knative.
     pub has_knative_descendants: bool,
     /// The branches that its files come from, other than the usual default ones.
     pub other_branches: BTreeSet<String>,
-    /// Whether a plugin that knplan does not run has the last word.
+    /// Whether the real output comes from a plugin, which knplan does not run.
     pub has_plugin: bool,
     /// The chart's version, if Flux deploys the chart only when that changes.
     pub awaited_version: Option<Value>,
@@ -95,7 +98,7 @@ pub(super) struct KustomizeRecipe {
     /// Takes the place of the folder's own kustomization.
     pub edited: Option<Value>,
     pub arguments: Vec<String>,
-    /// Whether nobody has said how it is built, so that it gets the flag that its files need.
+    /// Whether its load restrictions are unknown, so that they are lifted if its files need that.
     pub guesses_restrictions: bool,
 }
 
@@ -104,11 +107,11 @@ pub(super) struct HelmRecipe {
     pub chart: String,
     pub release: String,
     pub namespace: String,
-    /// Weakest first.
+    /// A later one overrides an earlier one.
     pub values: Vec<Values>,
     /// Whether the chart's own `values.yaml` is left out.
     pub drops_default_values: bool,
-    /// Whether it follows an earlier release, and so has the revision 2.
+    /// Whether it upgrades an earlier release, so that `.Release.Revision` is 2.
     pub is_upgrade: bool,
     /// Whether `arguments` has all the cluster's API versions, so that Knative's are not added.
     pub lists_all_apis: bool,
@@ -177,7 +180,7 @@ pub(super) fn kind_and_name(object: &Manifest) -> String {
 }
 
 impl Unit {
-    /// A unit of the layout, in the environment of the plain files. Other sources change what differs.
+    /// A unit of the layout, in the same environment as the plain files. The caller changes whatever differs.
     pub fn new(
         files: &Files,
         recipe: Recipe,
@@ -192,7 +195,7 @@ impl Unit {
             || inputs.outside.iter().any(is_there)
             || inputs.missing.iter().any(|it| files.tree.is_left_out(it))
         {
-            // Nobody has looked at it.
+            // Its content cannot be scanned, so assume that it has Knative objects.
             signs.mentions_knative = true;
             signs.defines_source = true;
         } else {
@@ -256,7 +259,7 @@ impl Unit {
         matches!(self.source, UnitSource::Layout)
     }
 
-    /// Whether it is read, and needs no program.
+    /// Whether it is only read, and needs neither kustomize nor Helm.
     pub fn is_plain(&self) -> bool {
         matches!(self.recipe, Recipe::NamedFile(_) | Recipe::FoundFiles(_))
     }
@@ -278,8 +281,8 @@ impl Unit {
         self.shows_settings() || self.signs.may_be_settings || self.recipe.may_give_anything()
     }
 
-    /// Whether it has a sign of Knative, so that it matters if it cannot be planned. A mention may be no more than a
-    /// rule of a Role.
+    /// Whether it seems to have Knative objects or settings, so that it matters if it cannot be planned. This is
+    /// stricter than a mention, which may be just a rule in a Role.
     pub fn shows_knative(&self) -> bool {
         let is_kustomization_about_it =
             |file: &str| has_kustomization_name(file) && self.files.signs(file).names_serving_api;
@@ -328,7 +331,8 @@ impl Unit {
         for file in self.inputs.paths() {
             namespaces.extend(self.files.namespaces(file).iter().cloned());
         }
-        // Most charts compute a namespace, and to build them all for the sake of their ConfigMaps would be slow.
+        // Most charts compute a namespace. That counts as "any" only for a chart that matters to Knative, since
+        // building all the others just for their ConfigMaps would be slow.
         let matters =
             self.may_hold_knative() || self.signs.defines_rules || self.signs.has_eventing;
         let is_computed = |name: &String| name.contains("${") || (matters && name.contains("{{"));
@@ -429,7 +433,7 @@ impl HelmRecipe {
         }
     }
 
-    /// What it is given beside files: values, arguments and post-renderers.
+    /// Its inputs other than files: inline values, arguments and post-renderers.
     fn texts(&self) -> impl Iterator<Item = String> {
         let values = self.values.iter().filter_map(|values| match values {
             Values::Text(text) => Some(text.clone()),

@@ -1,4 +1,4 @@
-//! Files with a sign of Knative that no build uses, and the likeliest reason for each.
+//! Files about Knative that no build uses, and the likeliest reason for each.
 
 use super::declared::signs::in_values_file;
 use super::inputs::{Files, is_document, is_searched_for, kustomization_in};
@@ -55,7 +55,7 @@ pub(super) fn omission(files: &Files, file: &str) -> Omission {
     foreign::template_omission(file)
 }
 
-/// For values outside any chart's folder. Those inside one are tried with that chart.
+/// For a values file outside any chart's folder. One inside a chart's folder is checked by building that chart with it.
 pub(super) fn values_omission(files: &Files, file: &str) -> Option<Omission> {
     let is_values = path::file_name(file).contains("values")
         && path::has_extension(file, &["yaml", "yml"])
@@ -66,8 +66,8 @@ pub(super) fn values_omission(files: &Files, file: &str) -> Option<Omission> {
     (is_values && in_values_file(files, file)).then(|| Omission::new(file, reason, remedy))
 }
 
-/// For a file of any other name, such as a script or Terraform's, if it spells out a Knative object that differs
-/// between the two sides. In prose and in tests that is only an example.
+/// For any other file, such as a script or Terraform, that contains a Knative object which differs between the base and
+/// the head. In documentation and tests, such an object is only an example.
 pub(super) fn embedded_omission(sides: [&Files; 2], file: &str) -> Option<Omission> {
     if is_searched_for(file) || is_document(file) || is_a_test(file) {
         return None;
@@ -109,7 +109,8 @@ fn is_a_test(file: &str) -> bool {
     words.iter().any(is_test) || (words.contains(&"test") && !words.iter().any(is_deployed))
 }
 
-/// The lines around each `apiVersion` that are keys beside it or are indented further, if those make a Knative object.
+/// The Knative objects in a text. An object is an `apiVersion` line, with the keys at the same indentation around it
+/// and the lines indented under those.
 fn embedded_objects(text: &str) -> Vec<String> {
     let lines: Vec<&str> = text
         .lines()

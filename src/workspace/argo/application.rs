@@ -1,4 +1,4 @@
-//! From an Application to a unit for each of its sources.
+//! Turns an Application into units, one for each of its sources.
 
 use std::sync::Arc;
 
@@ -56,7 +56,8 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     Ok(())
 }
 
-/// The error says what the source is, if it cannot be had here.
+/// The revision of this repository that a source reads. The error describes a source that is remote or not in this
+/// clone.
 fn locate(source: &Source, context: &Context, declared: &mut Declared) -> Expanded<Revision> {
     let Context { files, origins, .. } = context;
     let spec = source.spec;
@@ -78,7 +79,8 @@ fn locate(source: &Source, context: &Context, declared: &mut Declared) -> Expand
         )
     };
 
-    // The values that it takes from elsewhere count by their revision, and those from here by their files too.
+    // Values files from other sources affect it too. A remote one is tracked by its revision, and a local one also by
+    // its content.
     let mut referred = Vec::new();
     let mut paths = Paths::default();
     for entry in spec.value_files() {
@@ -177,7 +179,7 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
         unit.inputs.missing.insert(folder.to_owned());
     }
     if matches!(unit.recipe, Recipe::Impossible { .. }) {
-        // It has no inputs to show what is at stake.
+        // A recipe that fails has no inputs, so the folder must tell whether Knative objects are affected.
         unit.signs.defines_source =
             context.folder_mentions_knative(meant.as_deref().unwrap_or(folder));
         unit.signs.mentions_knative = unit.signs.defines_source;
@@ -239,7 +241,7 @@ fn recipe(source: &Source, context: &Context, declared: &mut Declared) -> Recipe
             help: "Argo CD takes only one; remove the other".into(),
         };
     }
-    // What a plugin makes of a folder is unknown. Most start from what kustomize or Helm would make of it.
+    // What a plugin does with a folder is unknown, but most start from the output of kustomize or Helm.
     match (&spec.kustomize, &spec.helm, &spec.directory) {
         (Some(options), ..) => kustomize::recipe(source, options, context),
         (_, Some(options), _) => helm::recipe(source, options, context),
@@ -254,7 +256,8 @@ fn recipe(source: &Source, context: &Context, declared: &mut Declared) -> Recipe
     }
 }
 
-/// Where the Application's own edits are written. For a generated one that is anywhere in its ApplicationSet.
+/// The `spec` in which the Application's overrides are written. For a generated Application, that is its
+/// ApplicationSet's.
 fn edits(source: &Source, context: &Context) -> (Value, Origin) {
     let owner = source.application.metadata.owner("ApplicationSet");
     let is_owner = |it: &&Manifest| super::is_a_set(it) && Some(it.name()) == owner;

@@ -1,6 +1,6 @@
 //! The clusters that a repository registers with Argo CD: by Secrets, and under `clusters` in `knplan.yaml`.
 //!
-//! Whatever is taken from a Secret here may be printed, so its credentials are never read.
+//! Anything read from a Secret here may end up in the output, so its credentials are never read.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -38,7 +38,7 @@ pub(super) struct Clusters {
 }
 
 impl Clusters {
-    /// `namespace` is Argo CD's own, if that is known. It reads no Secret in another.
+    /// `namespace` is the one that Argo CD runs in, if that is known. It ignores the Secrets of any other.
     pub fn find(context: &Context, namespace: Option<&str>) -> Self {
         let mut found = Self::default();
         let mut by_name = BTreeMap::new();
@@ -47,7 +47,7 @@ impl Clusters {
             .iter()
             .map(|it| context.files.manifests(it))
             .collect();
-        // A Secret as it is deployed comes first, since a build may have patched it.
+        // The deployed form of a Secret wins over the one in its file, since a build may have patched it.
         for secret in context
             .cluster
             .iter()
@@ -71,7 +71,8 @@ impl Clusters {
             }
             found.read.push(context.files.file_of(secret));
         }
-        // A kustomization may give the label to Secrets that were read, and an ApplicationSet may select by it.
+        // The label also appears, harmlessly, in a kustomization that adds it to Secrets that were read, and in an
+        // ApplicationSet's selector.
         let others = labelled.iter().filter(|file| {
             let own = if has_kustomization_name(file) {
                 path::parent(file)
@@ -105,7 +106,7 @@ fn read(secret: &Manifest) -> Option<Cluster> {
         }
     };
     let strings = |field: &str| -> Option<BTreeMap<String, String>> {
-        // kubectl's record holds all of the Secret's data.
+        // The last-applied annotation holds all of the Secret's data.
         let entries = body["metadata"][field]
             .map()
             .without(|key| key == LAST_APPLIED);
@@ -128,7 +129,7 @@ fn read(secret: &Manifest) -> Option<Cluster> {
     (is_final && !cluster.server.is_empty()).then_some(cluster)
 }
 
-/// A text that changes when the project does, and that may be printed.
+/// A short hash of the project, which changes with it and is safe to print.
 fn stand_in(project: &str) -> String {
     if project.is_empty() {
         return String::new();

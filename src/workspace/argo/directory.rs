@@ -35,7 +35,7 @@ pub(super) fn recipe(
         let is_marked =
             (signs.defines_knative() || signs.declares_units) && is_skipped(source.files, &file);
         if is_filtered_out || is_marked {
-            // The user has said that it is not deployed.
+            // The user has excluded it, so it must not be planned as a plain file either.
             declared.reserved.push(file.into_owned());
         } else if way.ends_with(".jsonnet") {
             declared

@@ -30,7 +30,7 @@ fn non_empty(text: &str) -> Option<&str> {
     (!text.is_empty()).then_some(text)
 }
 
-/// The error is a values file that cannot be had here.
+/// The error is the name of a values file that is not in this repository.
 fn helm_recipe(source: &Source, options: &Helm, context: &Context) -> Result<HelmRecipe, String> {
     let namespace = non_empty(&options.namespace).or(source.destination_namespace());
     let release = non_empty(&options.release_name).unwrap_or(source.object.name());
@@ -62,7 +62,7 @@ fn helm_recipe(source: &Source, options: &Helm, context: &Context) -> Result<Hel
         for file in matches {
             let is_ignored = options.ignore_missing_value_files && !files.tree.is_file("", &file);
             let values = values(source, files, file);
-            // A file that is listed twice counts where it is first.
+            // A file that is listed twice counts only at its first position.
             if !is_ignored && !recipe.values.contains(&values) {
                 recipe.values.push(values);
             }
@@ -102,7 +102,7 @@ fn helm_recipe(source: &Source, options: &Helm, context: &Context) -> Result<Hel
     Ok(recipe)
 }
 
-/// The tree and the path that an entry of `valueFiles` or `fileParameters` stands for.
+/// The tree and the path that an entry of `valueFiles` or `fileParameters` refers to.
 fn resolve(source: &Source, entry: &str, context: &Context) -> Result<(Files, String), String> {
     let mut files = source.files.clone();
     let mut folder = source.folder;
@@ -123,7 +123,7 @@ fn resolve(source: &Source, entry: &str, context: &Context) -> Result<(Files, St
     Ok((files, file))
 }
 
-/// None unless the source that `way` is in is this repository.
+/// The tree of a `$ref` source, in which `way` is looked up. None unless that source is this repository.
 pub(super) fn tree_of(source: &ApplicationSource, way: &str, context: &Context) -> Option<Files> {
     let Context { files, origins, .. } = context;
     if !origins.is_this_repository(files, &source.repo_url, fixed_folder(path::parent(way))) {
@@ -132,7 +132,8 @@ pub(super) fn tree_of(source: &ApplicationSource, way: &str, context: &Context) 
     Some(source.revision(context)?.files)
 }
 
-/// A build copies from one tree, so a file that the chart's tree has otherwise is taken along as text.
+/// A build copies its files from one tree, the chart's. A values file from another revision is passed as text if it
+/// differs there.
 fn values(source: &Source, files: &Files, file: String) -> Values {
     let real = files.tree.resolve("", &file).path;
     if files.tree.version(&real) == source.files.tree.version(&real)

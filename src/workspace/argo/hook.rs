@@ -15,7 +15,7 @@ const ARGO_TYPES: [&str; 7] = [
     "PostDelete",
     "Skip",
 ];
-/// The types that are applied in a sync that succeeds.
+/// The hook types that run in a successful sync.
 const OF_A_SYNC: [&str; 7] = [
     "PreSync",
     "Sync",

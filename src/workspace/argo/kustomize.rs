@@ -1,4 +1,5 @@
-//! A source that is a kustomization. Argo CD runs `kustomize edit` on it, and these are the edits that that makes.
+//! A source that is a kustomization. Argo CD runs `kustomize edit` on it before the build, and this makes the same
+//! edits.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use crate::workspace::declared::{Context, Scalar};
 use crate::workspace::inputs::kustomization_in;
 use crate::workspace::unit::{KustomizeRecipe, Recipe};
 
-/// In an image, this keeps what the kustomization has for that part.
+/// In an image override, this keeps the kustomization's own name, tag or digest.
 const KEEP: &str = "*";
 
 pub(super) fn recipe(source: &Source, options: &Kustomize, context: &Context) -> Recipe {
@@ -68,7 +69,7 @@ fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), Re
         set_image(body, &source.with_variables(image))?;
     }
     for replicas in &options.replicas {
-        // What is no number is left for kustomize to refuse.
+        // A count that is not a number is left for kustomize to refuse.
         let count = replicas.count.parse::<i64>();
         let count = count.map_or_else(|_| Value::from(&*replicas.count), Value::from);
         replace_by_name(
@@ -96,7 +97,7 @@ fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), Re
         body.append("patches", options.patches.iter().map(|it| it.0.clone()));
     }
     for component in &options.components {
-        // git has no empty folders, and its index still has a file that was deleted.
+        // git has no empty folders, and its index still lists a deleted file, so look for a file that exists.
         let tree = &source.files.tree;
         let folder = tree.resolve(source.folder, component).path;
         let is_missing = path::is_outside(&folder)
@@ -121,7 +122,7 @@ fn add_labels(body: &mut Value, labels: &Map, options: &Kustomize) -> Result<(),
         }
         return add_pairs(body, "commonLabels", labels, is_forced);
     }
-    // A label joins an entry that has the same options, and by preference one that has its key.
+    // A label is added to an entry of `labels` with the same options, preferably one that already has its key.
     let is_alike = |entry: &Value| {
         !entry["includeSelectors"].is_true() && entry["includeTemplates"].is_true() == in_templates
     };

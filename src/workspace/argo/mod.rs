@@ -1,4 +1,4 @@
-//! Argo CD as a source of units.
+//! Finds the units that Argo CD's Applications and ApplicationSets deploy.
 
 mod application;
 mod application_set;
@@ -30,10 +30,10 @@ fn is_a_set(object: &Manifest) -> bool {
     object.body["kind"].str() == "ApplicationSet"
 }
 
-/// Whether Argo CD is taken to run in a namespace: it is named for that, or has one of Argo CD's projects.
+/// Whether Argo CD is assumed to run in a namespace: its name suggests so, or it has an AppProject.
 fn is_own_namespace(namespace: &str, context: &Context) -> bool {
     let is_in_it = |project: &Manifest| project.body["metadata"]["namespace"].str() == namespace;
-    // A chart that nobody installs gets the run's default.
+    // The objects of a chart that nothing installs get the run's default namespace.
     ["", context.choices.namespace()].contains(&namespace)
         || ["argo", "gitops"].iter().any(|it| namespace.contains(it))
         || context.defined("AppProject").iter().any(is_in_it)

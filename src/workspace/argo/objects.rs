@@ -38,7 +38,7 @@ pub(super) struct Spec {
     pub ignore_differences: Vec<IgnoredDifferences>,
 }
 
-/// It renders `dry_source`, and Argo CD deploys the result.
+/// The source hydrator renders `dry_source`, and Argo CD deploys the result.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct SourceHydrator {
@@ -171,7 +171,7 @@ pub(super) struct ManagedNamespaceMetadata {
 }
 
 impl Spec {
-    /// The sources that count, each with its place in the Application.
+    /// The sources that Argo CD uses, each with its field path in the Application.
     pub fn all_sources(&self) -> Vec<(FieldPath, &ApplicationSource)> {
         if !self.sources.is_empty() {
             let place = |index| FieldPath::of(&["spec", "sources"]).index(index);
@@ -194,7 +194,7 @@ impl Spec {
 }
 
 impl ApplicationSource {
-    /// Whether it only offers its files to the other sources.
+    /// Whether it deploys nothing itself, and only provides values files to the other sources.
     pub fn is_only_a_ref(&self) -> bool {
         self.r#ref.is_some() && self.path.is_empty() && self.chart.is_empty()
     }

@@ -1,4 +1,4 @@
-//! A source as the repo server reads it: without its empty blocks, and with the `.argocd-source` files laid over it.
+//! A source as Argo CD's repo server sees it: empty blocks are dropped, and the `.argocd-source` files are merged in.
 
 use super::objects::ApplicationSource;
 use crate::api::codec::Decode;
@@ -23,7 +23,7 @@ pub(super) fn file_for(folder: &str, instance: &str) -> String {
     path::join(folder, &format!(".argocd-source-{instance}.yaml"))
 }
 
-/// The files that the image updater writes, weakest first.
+/// The override files that exist, in the order in which they apply. Argo CD Image Updater writes them.
 pub(super) fn files(files: &Files, folder: &str, instance: &str) -> Vec<String> {
     let mut found = vec![
         path::join(folder, ".argocd-source.yaml"),

@@ -1,4 +1,4 @@
-//! What makes Argo CD refuse a source that kubectl would apply. It then syncs nothing of the Application.
+//! The checks by which Argo CD refuses a source that kubectl would apply. It then syncs nothing of the Application.
 
 use serde_json::Value as Json;
 
@@ -15,12 +15,12 @@ use crate::workspace::inputs::Files;
 use crate::workspace::unit::{Recipe, Unit};
 use crate::yaml;
 
-/// Fails if a unit is an Application's, and Argo CD would not accept what it builds to.
+/// Fails if the unit belongs to an Application, and Argo CD would not accept its built objects.
 pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<(), BuildFailure> {
     let declaration = unit
         .declaration()
         .filter(|it| Tool::of(&it.object) == Some(Tool::ArgoCd) && !it.has_plugin);
-    // An error in a Knative object's own file says more.
+    // An error in a Knative object's own file is more useful, so that is reported instead.
     let has_errors = built.input.diagnostics.iter().any(|it| it.is_error());
     let Some(object) = declaration.filter(|_| !has_errors).map(|it| &it.object) else {
         return Ok(());
@@ -62,7 +62,7 @@ pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<()
     Ok(())
 }
 
-/// Why a file of a directory source fails it, and where. Mirrors `getObjsFromYAMLOrJSON`.
+/// Why a file makes a directory source fail, and where in the file. Mirrors `getObjsFromYAMLOrJSON`.
 fn unreadable(files: &Files, file: &str) -> Option<(&'static str, Option<Place>)> {
     const NO_KIND: &str = "has a document with no `kind`";
     let source = files.tree.source(&files.tree.resolve("", file).path).ok()?;
@@ -74,7 +74,7 @@ fn unreadable(files: &Files, file: &str) -> Option<(&'static str, Option<Place>)
             _ => Some(("is not one JSON object", Some(source.place(0)))),
         };
     }
-    // YAML that does not start with an object and does not look like one, such as a values file, is passed over.
+    // Argo CD skips YAML that neither starts with an object nor looks like one, such as a values file.
     let looks_like_one = ["apiVersion:", "kind:", "metadata:"]
         .iter()
         .all(|it| text.contains(it));
@@ -82,7 +82,7 @@ fn unreadable(files: &Files, file: &str) -> Option<(&'static str, Option<Place>)
     let (position, fault) = documents.find_map(|(position, document)| {
         let fault = match document {
             Err(error) => ("is not valid YAML", error.place.clone()),
-            // Knative's own kinds are judged with the object.
+            // A Knative object with no `kind` gets its own error later.
             Ok(it) if it.value["apiVersion"].str().contains("serving.knative.dev") => return None,
             Ok(it) if !it.value.exists() || !it.value["kind"].str().is_empty() => return None,
             Ok(it) => (NO_KIND, Some(it.origin.key(&FieldPath::default()))),
@@ -92,14 +92,14 @@ fn unreadable(files: &Files, file: &str) -> Option<(&'static str, Option<Place>)
     (position > 0 || looks_like_one).then_some(fault)
 }
 
-/// A link anywhere in the repository that leads out of it. Mirrors `CheckOutOfBoundsSymlinks`.
+/// A symlink, anywhere in the repository, that points outside it. Mirrors `CheckOutOfBoundsSymlinks`.
 pub(super) fn escaping_link(files: &Files) -> Option<String> {
     let mut links = files.tree.links_under("").into_iter();
     links
         .find(|link| matches!(files.tree.node(link), Some(Node::Link(it)) if path::is_outside(&it)))
 }
 
-/// The folder that a missing one is a misspelling of.
+/// An existing folder whose path is nearly that of a missing one.
 pub(super) fn similar_folder(files: &Files, missing: &str) -> Option<String> {
     let is_there = |folder: &&str| files.tree.node(folder) == Some(Node::Folder);
     let above = path::ancestors(missing).find(is_there);

@@ -21,7 +21,8 @@ const FOLDER_PARAMETERS: [&str; 2] = [".path.path", "path"];
 
 struct ThisRepository<'a> {
     context: &'a Context<'a>,
-    /// A folder that the set's patterns lie in, as evidence in case no URL matches a remote.
+    /// A folder that contains the git generators' patterns. If no URL matches a remote, its existence suggests that
+    /// this is the repository.
     folder: String,
     read: RefCell<Vec<String>>,
     clusters: Clusters,
@@ -44,14 +45,14 @@ pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared)
         clusters,
     };
     let mut expansion = application_set::expand(&set.body, &repository);
-    // Whoever lists clusters is taken to list all that have no plain Secret.
+    // If knplan.yaml lists clusters, it is assumed to list all that have no readable Secret.
     if !repository.clusters.known.is_empty() && context.choices.clusters.is_empty() {
         if let Some(file) = repository.clusters.unreadable.first() {
             let file = quote(&context.files.way_to(file));
             let what = format!("lacks the cluster in {file}, which is no plain Secret");
             expansion.skipped.extend(missing_clusters(set, &what));
         } else if expansion.applications.is_empty() && expansion.skipped.is_empty() {
-            // Its clusters may be registered from elsewhere. That is no news until something changes for them.
+            // Its clusters may be registered outside this repository. That is reported only once a change affects them.
             for skipped in missing_clusters(set, "matches none of the repository's cluster Secrets")
             {
                 let mut unplanned = unplanned(set, &skipped, &repository);
@@ -99,7 +100,8 @@ fn missing_clusters(set: &Manifest, what: &str) -> Vec<Skipped> {
         .collect()
 }
 
-/// The Applications that are not known may read any file that their template can name.
+/// Describes the Applications that could not be generated. Their inputs are all the files that the template could refer
+/// to.
 fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> Unplanned {
     let context = repository.context;
     let spec = &set.body["spec"];
@@ -137,7 +139,7 @@ fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> 
         }
     }
 
-    // A generator's own template is laid over the set's, and may have only a part of a source.
+    // A generator's own template is merged over the ApplicationSet's, so it may have only a part of a source.
     let own_templates = generators.iter().flat_map(|it| it.map().iter());
     let own_templates: Vec<&Value> = own_templates
         .map(|(_, it)| &it["template"]["spec"])
@@ -173,7 +175,8 @@ fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> 
     unplanned.at(set.origin.key(&skipped.path))
 }
 
-/// A template for each pattern of the git generators, with that in place of the folder that they give.
+/// One copy of the template for each of the git generators' patterns, with the pattern in place of the `path`
+/// parameter.
 fn with_each_folder(template: &Value, patterns: &[String]) -> Vec<Value> {
     let with = |pattern: &String| {
         template.replace_strings(&|text| {
@@ -190,11 +193,11 @@ fn with_each_folder(template: &Value, patterns: &[String]) -> Vec<Value> {
     patterns.iter().map(with).collect()
 }
 
-/// What makes the parameters of the Applications that a fault at this path keeps unknown.
+/// The entries of `generators` whose Applications are missing because of an error at this path.
 fn generators_behind<'a>(fault: &FieldPath, set: &'a Manifest) -> &'a [Value] {
     let all = &set.body["spec"]["generators"];
     match fault.after(&["spec", "generators"]) {
-        // The generators that it is combined with are not followed either.
+        // An error inside a matrix or a merge loses the whole entry.
         Some([Step::Index(index), ..]) => std::slice::from_ref(&all[*index]),
         _ => all.items(),
     }
@@ -233,7 +236,7 @@ impl Repository for ThisRepository<'_> {
         let mut folders = BTreeSet::new();
         let mut last = "";
         for file in &files {
-            // The index still has a file that was deleted, and that must not keep its folder.
+            // git's index still lists a deleted file, which must not keep its folder alive.
             if path::parent(file) != last && tree.node(file).is_some() {
                 last = path::parent(file);
                 folders.extend(path::ancestors(file).filter(|folder| !folder.is_empty()));

@@ -12,7 +12,7 @@ use crate::workspace::inputs::Files;
 pub(crate) const PIPE_IT: &str =
     "to check it, pipe the output of `argocd app manifests` to `knplan check -`";
 
-/// Stands for the commit, which changes with every commit and is not known before it is made.
+/// Used in place of the commit id, which differs for every commit and is not known until the commit is made.
 const UNKNOWN_REVISION: &str = "0000000000000000000000000000000000000000";
 
 #[derive(Clone, Copy)]
@@ -21,9 +21,9 @@ pub(super) struct Source<'a> {
     pub application: &'a Arc<Application>,
     /// The Application's name, which outside Argo CD's own namespace is `NAMESPACE_NAME`.
     pub instance: &'a str,
-    /// As the Application has it.
+    /// The source as it is written in the Application.
     pub written: &'a Value,
-    /// With the `.argocd-source` files laid over it.
+    /// The source with the `.argocd-source` files merged in.
     pub spec: &'a ApplicationSource,
     pub files: &'a Files,
     pub folder: &'a str,

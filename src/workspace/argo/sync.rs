@@ -68,7 +68,7 @@ impl Deployer for Application {
         }
         let kept = self.kept_by_option(object, "Delete");
         kept.or_else(|| kept_by_helm(object)).or_else(|| {
-            // An ApplicationSet gives its Applications the finalizer, unless it is to keep what they deployed.
+            // An ApplicationSet adds the finalizer to its Applications, unless it has `preserveResourcesOnDeletion`.
             let set = quote(self.metadata.owner("ApplicationSet")?);
             (!self.has_finalizer())
                 .then(|| format!("the `syncPolicy` of the ApplicationSet {set} preserves it"))
@@ -76,7 +76,7 @@ impl Deployer for Application {
     }
 
     fn pending_deletion(&self, fate: Fate, is_emptied: bool) -> Option<(String, &'static str)> {
-        // Another source may have objects that no plan holds.
+        // With several sources, another may still have objects that knplan does not see.
         let sources = self.spec.all_sources();
         let is_emptied =
             is_emptied && sources.iter().filter(|it| !it.1.is_only_a_ref()).count() == 1;
@@ -113,7 +113,7 @@ impl Deployer for Application {
         tracking::argo_instance(live).is_some_and(|instance| self.sets_instance(instance))
     }
 
-    /// An Application outside Argo CD's own namespace goes by `NAMESPACE_NAME`.
+    /// The instance name of an Application outside Argo CD's own namespace is `NAMESPACE_NAME`.
     fn sets_instance(&self, instance: &str) -> bool {
         let (namespace, name) = (&self.metadata.namespace, &self.metadata.name);
         instance == name || instance == format!("{namespace}_{name}")
@@ -136,7 +136,7 @@ impl Deployer for Application {
 }
 
 impl Application {
-    /// The Namespace that Argo CD makes, if that has labels, which may set a level of Pod Security.
+    /// The Namespace that Argo CD creates, if it gets labels. They may set a Pod Security level.
     pub(super) fn managed_namespace(&self, written: &Manifest) -> Option<Manifest> {
         let labels = &self
             .spec

@@ -1,4 +1,4 @@
-//! What an Application may read, where knplan cannot build it as Argo CD would.
+//! The Applications that knplan cannot build as Argo CD would, and the files that they may read.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -23,7 +23,7 @@ use crate::workspace::scalars::leaves;
 use crate::workspace::unit::{Recipe, Unit};
 use crate::yaml;
 
-/// Where a path shows that a template has put nothing in, as `values-.yaml` does.
+/// Matches where a Helm template has put an empty value into a path, as in `values-.yaml`.
 static GAP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(^|[-_/]|\w\.)(\.ya?ml$)|([-_/])(/)|(-)$").expect("the pattern is valid")
 });
@@ -37,7 +37,7 @@ pub(super) fn check_filled_in(
     let Application { metadata, spec } = application;
     let sources = spec.all_sources();
     let tree = &context.files.tree;
-    // A path that exists is meant as it is, such as `__tests__`.
+    // A path that exists is meant literally, even if it looks like a placeholder, as `__tests__` does.
     let mut missing = Vec::new();
     for (_, source) in sources.iter().filter(|(_, it)| !it.is_only_a_ref()) {
         let value_files = source.value_files().filter(|it| !it.contains("://"));
@@ -63,7 +63,8 @@ pub(super) fn check_filled_in(
     let urls = sources.iter().map(|(_, source)| &source.repo_url);
     let is_generated = metadata.owner("ApplicationSet").is_some();
     let for_another_tool = |field: &str| {
-        // What an ApplicationSet has left unfilled, nothing else will fill.
+        // Argo CD's own variables do not count. Nor does a `{{` that an ApplicationSet has left, since no tool runs
+        // after it.
         let is_argos = |it: &&str| it.contains("ARGOCD_") || (is_generated && it.starts_with("{{"));
         let is_a_ref = field.starts_with('$') && starred(field).starts_with('/');
         let mut found = placeholders(field)
@@ -72,7 +73,8 @@ pub(super) fn check_filled_in(
         found.find(|it| !is_argos(it)).map(str::to_owned)
     };
     let fields = names.into_iter().chain(urls).map(String::as_str);
-    // Values often hold templates for the chart to fill in, but only in strings.
+    // Inline values often hold templates for the chart to render. Those are inside strings, so the values are still
+    // valid YAML.
     let inline = sources
         .iter()
         .filter_map(|(_, it)| Some(it.helm.as_ref()?.values.as_str()));
@@ -140,7 +142,8 @@ pub(super) fn paths_of(spec: &Value, context: &Context) -> Paths {
     paths
 }
 
-/// The values files of a source that cannot be built, other than those that the layout plans its chart with.
+/// The values files of a source that cannot be built. The chart's own are left out, since the chart is still planned
+/// with those.
 pub(super) fn value_files(source: &Source) -> Vec<String> {
     let paths = Paths {
         files: source.spec.value_files().map(|it| starred(it)).collect(),
@@ -154,7 +157,8 @@ pub(super) fn value_files(source: &Source) -> Vec<String> {
     files
 }
 
-/// For a source that cannot be built. The layout plans its chart in its place, and the failure names the rest.
+/// For a Helm source that cannot be built. Its chart is planned with its own values instead, so a change to the chart
+/// may have effects that the plan does not show.
 pub(super) fn chart_of(source: &Source, unit: &Unit) -> Option<Unplanned> {
     let Recipe::Impossible { reason, help } = &unit.recipe else {
         return None;
@@ -165,7 +169,8 @@ pub(super) fn chart_of(source: &Source, unit: &Unit) -> Option<Unplanned> {
     Some(unplanned.with_unknown_values(source.folder))
 }
 
-/// Where Argo CD runs is a guess, and so is which file overrides an Application. The other one must not change in silence.
+/// Which `.argocd-source-*.yaml` applies depends on the namespace that Argo CD runs in, and that is a guess. So a
+/// change to the file that was not chosen is reported as not planned.
 pub(super) fn unused_override(source: &Source, unit: &Unit) -> Option<Unplanned> {
     let Metadata {
         name, namespace, ..
@@ -193,7 +198,8 @@ pub(super) fn unused_override(source: &Source, unit: &Unit) -> Option<Unplanned>
     Some(Unplanned::new(omission, vec![file], unit.shows_knative()))
 }
 
-/// `unit` is the source's folder as it stands. Only the plugin knows what it reads beyond that.
+/// For a source with a config management plugin. `unit` is its folder, built without the plugin. What else the plugin
+/// reads is not known.
 pub(super) fn plugin(source: &Source, unit: &Unit, context: &Context) -> Unplanned {
     let plugin = match source.spec.plugin.as_ref().and_then(|it| it.name.as_ref()) {
         Some(name) => format!("the plugin {}", quote(name)),
@@ -227,7 +233,7 @@ pub(super) fn plugin(source: &Source, unit: &Unit, context: &Context) -> Unplann
             .into_iter()
             .map(String::from),
     );
-    // A manifest that a kustomization does not list is named on its own account.
+    // A manifest that the kustomization does not list is reported separately.
     let is_unlisted = |file: &str| {
         !unit.is_plain() && path::is_manifest(file) && files.signs(file).defines_knative()
     };

@@ -1,4 +1,4 @@
-//! The values that a release spells out, where it cannot be planned. A word stands in for each placeholder.
+//! The inline Helm values of a release that cannot be planned. Each placeholder in them is replaced with a fixed word.
 
 use crate::value::Value;
 use crate::workspace::placeholder::placeholders;
@@ -9,16 +9,16 @@ pub(in crate::workspace) const UNKNOWN: &str = "unknown";
 
 #[derive(Clone, Default)]
 pub(in crate::workspace) struct InlineValues {
-    /// YAML, weakest first.
+    /// YAML documents. A later one overrides an earlier one.
     pub texts: Vec<String>,
     /// Helm's `--set`.
     pub arguments: Vec<String>,
-    /// Whether it has more, which cannot be read.
+    /// Whether the release has other values too, which cannot be read.
     pub is_partial: bool,
 }
 
 impl InlineValues {
-    /// Of the `spec` of an Application or a HelmRelease, or of a source.
+    /// Reads the `spec` of an Application or a HelmRelease, or one source of an Application.
     pub fn of(spec: &Value) -> Self {
         let mut inline = Self {
             is_partial: !spec["valuesFrom"].is_empty(),
@@ -39,7 +39,7 @@ impl InlineValues {
         inline
     }
 
-    /// Of objects that are not YAML until they are filled in.
+    /// Reads a template, which is not valid YAML until it is filled in.
     pub fn of_text(text: &str) -> Self {
         let mut inline = Self::default();
         for document in text.split("\n---") {
@@ -51,7 +51,7 @@ impl InlineValues {
         inline
     }
 
-    /// A map, or one in a string.
+    /// Adds a map of values, or a string of YAML that holds one.
     pub fn add(&mut self, values: &Value) {
         let values = match values.as_str() {
             Some(text) => yaml::read_value(&filled_in(text))
@@ -66,7 +66,7 @@ impl InlineValues {
         }
     }
 
-    /// A list of `name` and `value`.
+    /// Adds a list of parameters, each with a `name` and a `value`.
     pub fn set(&mut self, parameters: &Value) {
         for parameter in parameters.items() {
             let assignment = format!(
@@ -85,7 +85,8 @@ impl InlineValues {
     }
 }
 
-/// In a text of several lines, a line with only a placeholder on it, such as `{{ end }}`, holds no value and goes.
+/// Replaces each placeholder with `UNKNOWN`. In a text of several lines, a line with nothing but a placeholder, such as
+/// `{{ end }}`, is dropped.
 pub(in crate::workspace) fn filled_in(text: &str) -> String {
     let mut filled = String::new();
     for line in text.split_inclusive('\n') {

@@ -1,4 +1,4 @@
-//! What Argo CD and Flux have in common as sources of units: an object declares units, perhaps of this repository.
+//! The code that Argo CD and Flux share: what a GitOps object deploys, and what to report where that cannot be planned.
 
 mod fields;
 mod inline_values;
@@ -41,25 +41,27 @@ pub(super) struct Context<'a> {
     pub origins: &'a Origins,
     /// The objects that are known to be in the tool's own cluster.
     pub cluster: &'a [Manifest],
-    /// The files that are searched, and their objects by kind, for what `cluster` lacks.
+    /// All searched files, and caches of what they hold. They are the fallback for an object that `cluster` lacks.
     pub searched: &'a BTreeSet<String>,
     pub by_kind: &'a Memo<String, Arc<Vec<Manifest>>>,
     pub by_text: &'a Memo<String, Arc<Vec<String>>>,
 }
 
-/// What one object stands for.
+/// What one GitOps object deploys.
 #[derive(Default)]
 pub(super) struct Declared {
-    /// One whose environment is None is for the tool's own cluster.
+    /// A unit whose environment is None goes to the cluster that the tool runs in.
     pub units: Vec<Unit>,
     /// The objects that it generates, such as an ApplicationSet's Applications.
     pub objects: Vec<Manifest>,
     pub unplanned: Vec<Unplanned>,
-    /// The names or labels of the ConfigMaps and Secrets that it refers to, and that the cluster is not known to have.
+    /// The names or labels of the ConfigMaps and Secrets that it refers to, and that have not been found in the cluster
+    /// yet.
     pub wanted: BTreeSet<String>,
-    /// Files that it has a use for, and that none of `units` reads from this tree.
+    /// Files that belong to it although no unit reads them from this tree, such as those that it excludes. They must
+    /// not be planned as plain files.
     pub reserved: Vec<String>,
-    /// Whether it has units that cannot be known, so that one which seems to be gone may not be.
+    /// Whether some of its units are unknown. A unit that only the base has may then still exist.
     pub is_incomplete: bool,
     /// The files that the tool read to decide what it deploys.
     pub read: Vec<String>,
@@ -90,13 +92,13 @@ impl Destination {
 }
 
 impl Declared {
-    /// In the place of units that cannot be known.
+    /// Records that some of its units are unknown, and why.
     pub fn add_unknown(&mut self, unplanned: Unplanned) {
         self.unplanned.push(unplanned);
         self.is_incomplete = true;
     }
 
-    /// A pinned source does not follow the tree that is planned, and its files there are still nobody else's.
+    /// A source that is pinned to a tag or a commit is not built from this tree. Its files here still belong to it.
     pub fn reserve_inputs(&mut self, files: &Files, pinned: &Unit) {
         self.reserved.extend(pinned.inputs.files.keys().cloned());
         self.reserve_folder(files, &pinned.path);
@@ -108,7 +110,7 @@ impl Declared {
 }
 
 impl Context<'_> {
-    /// The object's file, if that holds nothing else, so that any edit of it is one of the object.
+    /// The object's file, if it holds no other object, so that any edit of the file is an edit of the object.
     pub fn own_file_of(&self, object: &Manifest) -> Option<String> {
         let file = self.files.file_of(object);
         let is_alone = matches!(&self.files.manifests(&file)[..], [only] if only.body["kind"] == object.body["kind"]);
@@ -139,7 +141,7 @@ impl Context<'_> {
         })
     }
 
-    /// Whether its files do, or those that its Applications and Flux objects deploy.
+    /// Whether the folder's files mention Knative, or the files that its GitOps objects deploy do.
     pub fn folder_mentions_knative(&self, folder: &str) -> bool {
         lead_to_knative(self.files, files_for(self.files, folder))
     }

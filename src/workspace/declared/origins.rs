@@ -1,4 +1,4 @@
-//! Whether a source is this repository, and which of its revisions.
+//! Decides whether a source's URL is this repository, and which revision of it the source reads.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -17,11 +17,11 @@ const USUAL_REVISIONS: [&str; 6] = [
     "refs/heads/master",
 ];
 
-/// Both sides share one, so that they make the same guess.
+/// The base and the head share one, so that they make the same guess about a fork.
 pub(crate) struct Origins {
     tree: Tree,
     listed: Vec<String>,
-    /// Asked of git when the first source needs them.
+    /// The URLs of the remotes and of `listed`. git is asked when a source first needs them.
     own_urls: OnceLock<BTreeSet<String>>,
     tags: OnceLock<Vec<String>>,
     guess: Mutex<Guess>,
@@ -40,7 +40,7 @@ struct Guess {
 /// The tree that a source is read from.
 pub(crate) struct Revision {
     pub files: Files,
-    /// Whether it is a tag or a commit, and so does not follow the side that is planned.
+    /// Whether it is a tag or a commit, and so is the same tree for the base and the head.
     pub is_pinned: bool,
     /// The branch that it follows, if that is none of the usual default ones.
     pub other_branch: Option<String>,
@@ -60,7 +60,8 @@ impl Origins {
         }
     }
 
-    /// `folder` is the source's path in its repository, which is evidence in case no URL matches.
+    /// `folder` is the source's path. If no URL matches a remote, the fact that it exists here suggests that this is a
+    /// fork.
     pub(crate) fn is_this_repository(&self, files: &Files, url: &str, folder: &str) -> bool {
         let url = comparable(url);
         if url.is_empty() {
@@ -85,8 +86,8 @@ impl Origins {
         guess.assumed.contains(&url)
     }
 
-    /// If no source so far has matched a remote, as in a fork, takes those whose path exists here for this repository.
-    /// Returns whether that adds any, in which case the sources have to be looked at again.
+    /// If no source has matched a remote, this clone may be a fork. Then assumes that each URL whose path exists here
+    /// is this repository. Returns whether that adds a URL, in which case discovery has to run again.
     pub(crate) fn assume_a_fork(&self) -> bool {
         let mut guess = self.guess();
         if guess.has_match || guess.candidates.is_subset(&guess.assumed) {
@@ -101,7 +102,8 @@ impl Origins {
         self.guess().has_match
     }
 
-    /// For when only the second side has a source that matches a remote. Returns whether the first was taken for a fork.
+    /// Drops that assumption, for when the side that is searched second has a source that matches a remote. Returns
+    /// whether it had been made.
     pub(crate) fn withdraw_a_fork(&self) -> bool {
         !std::mem::take(&mut self.guess().assumed).is_empty()
     }
@@ -122,7 +124,8 @@ impl Origins {
         )
     }
 
-    /// A source on any branch follows the side that is planned. None if it is pinned to what this clone lacks.
+    /// A source that tracks any branch reads the tree that is being planned. None if it is pinned to a revision that
+    /// this clone lacks.
     pub(crate) fn revision(&self, files: &Files, name: &str) -> Option<Revision> {
         if !self.is_pinned(name) {
             let branch = name.trim_start_matches("refs/heads/");
@@ -135,7 +138,7 @@ impl Origins {
         let tree = self.pinned_trees.get(name.to_owned(), || {
             let git = self.tree.checkout.git()?;
             let commit = git.commit(name)?;
-            // The tree keeps an error as its failure, which ends the run.
+            // An error is not lost: the tree records it, and it ends the run.
             self.tree.at(git, name, Some(&commit)).ok()
         })?;
         Some(Revision {

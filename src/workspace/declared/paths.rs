@@ -1,4 +1,4 @@
-//! The files that an object may read, where its paths have placeholders or its folder cannot be built.
+//! The files that a GitOps object may read, for when its paths have placeholders or its folder cannot be built.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -23,18 +23,19 @@ use crate::workspace::scalars::leaves;
 pub(in crate::workspace) struct Paths {
     /// What is deployed, from the top of the repository.
     pub folders: Vec<String>,
-    /// Values files and the like: from each of `folders`, or from the top after a `/`.
+    /// Values files and similar. One that starts with `/` is relative to the top of the repository, and any other to
+    /// each of `folders`.
     pub files: Vec<String>,
-    /// From each of `folders`.
+    /// kustomize components, relative to each of `folders`.
     pub components: Vec<String>,
-    /// Whether any file in the folders may be read.
+    /// Whether a plugin runs, which may read any file in the folders.
     pub has_plugin: bool,
-    /// What a chart gets beside `files`.
+    /// The Helm values that are not in `files`.
     pub inline: InlineValues,
 }
 
 impl Paths {
-    /// Those anywhere in an object or a part of one, whatever its shape.
+    /// Collects the paths from anywhere in an object or a part of one. It need not fit any schema.
     pub fn of(spec: &Value) -> Self {
         let mut paths = Self::default();
         for (field, value) in leaves(spec) {
@@ -47,13 +48,14 @@ impl Paths {
             }
             paths.has_plugin |= is_within(&["plugin"]) && !is_within(&["generators"]);
         }
-        // `leaves` starts with the last, and the last values file is the strongest.
+        // `leaves` runs backwards, and the order of values files matters.
         paths.files.reverse();
         paths.inline = InlineValues::of(spec);
         paths
     }
 
-    /// Those in a text that is not YAML until it is filled in. Each word belongs to the last key before it.
+    /// Collects the paths from a template that is not valid YAML. Each word is taken for a value of the last key before
+    /// it.
     pub fn of_text(text: &str) -> Self {
         let mut paths = Self::default();
         let mut key = String::new();
@@ -81,7 +83,7 @@ impl Paths {
             "valueFiles" => self.files.push(pattern.to_owned()),
             "valuesFiles" | "valuesFile" => self.files.push(format!("/{pattern}")),
             "components" => self.components.push(pattern.to_owned()),
-            // The key may be the one with a typo.
+            // The key `path` may itself be misspelt.
             _ if key == "chart" || strsim::osa_distance(&key.to_lowercase(), "path") <= 1 => {
                 self.folders.push(pattern.to_owned());
             }
@@ -108,7 +110,7 @@ impl Paths {
         self.folders.iter().any(|it| is_knative_address(it))
     }
 
-    /// The files that may be read, and whether there is a sign of Knative in them.
+    /// The files that may be read, and whether any of them is related to Knative.
     pub fn inputs(&self, files: &Files) -> (Vec<String>, bool) {
         let folders = self.matching_folders(files);
         let mut inputs = self.named_files(files, &folders);
@@ -123,7 +125,7 @@ impl Paths {
                     read.extend(self.read_in(files, &component));
                 }
             }
-            // A pattern may also match a database's chart, and an edit of that is nothing to Knative.
+            // A pattern may also match, say, a database's chart. An edit there does not affect Knative.
             let is_about_knative = read
                 .iter()
                 .any(|it| !is_document(it) && mentions_knative(it));
@@ -148,10 +150,10 @@ impl Paths {
             .collect()
     }
 
-    /// For one of `files`.
+    /// The files that one entry of `files` matches.
     pub fn files_named(pattern: &str, files: &Files, folders: &BTreeSet<String>) -> Vec<String> {
         if pattern == "*" {
-            // It may be a path from the top, or one that leaves the folder.
+            // The whole path is a placeholder, so any values file in the repository may be meant.
             let is_values = |file: &String| {
                 path::has_extension(file, &["yaml", "yml"])
                     && !file.starts_with('.')
@@ -171,7 +173,8 @@ impl Paths {
         }
     }
 
-    /// What a build of a folder reads. Plain manifests are not among them, since each is planned, named or held back.
+    /// The files that a build of a folder reads. Plain manifests are left out, since each is planned or reported on its
+    /// own.
     fn read_in(&self, files: &Files, folder: &str) -> Vec<String> {
         let under = || files.tree.files_under(folder).into_iter().map(String::from);
         let mut read = Vec::new();
@@ -216,12 +219,14 @@ pub(super) fn files_for(files: &Files, folder: &str) -> Vec<String> {
         .collect()
 }
 
-/// Whether one of these files mentions Knative, or declares a unit that does, however far down.
+/// Whether one of these files mentions Knative, or has a GitOps object that deploys Knative objects, directly or
+/// through others.
 pub(in crate::workspace) fn lead_to_knative(files: &Files, all: Vec<String>) -> bool {
     all.iter().any(|it| files.signs(it).mentions_knative) || declare_knative(files, all)
 }
 
-/// Whether the objects of Argo CD and Flux in these files deploy something with a sign of Knative, however far down.
+/// Whether the GitOps objects in these files deploy something related to Knative, directly or through other GitOps
+/// objects.
 pub(in crate::workspace) fn declare_knative(files: &Files, mut pending: Vec<String>) -> bool {
     let mut seen = BTreeSet::new();
     let mut entered: BTreeSet<String> = BTreeSet::new();
@@ -257,7 +262,8 @@ pub(in crate::workspace) fn declare_knative(files: &Files, mut pending: Vec<Stri
     false
 }
 
-/// A path with `*` for each placeholder. Argo CD's `$ref/` becomes `/`, and a Helm plugin's scheme goes.
+/// Turns a path into a pattern, with `*` for each placeholder. Argo CD's `$ref/` becomes `/`, and the scheme of
+/// helm-secrets is dropped.
 pub(in crate::workspace) fn starred(text: &str) -> String {
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(^|[\s"'\[])(?:secrets[\w+-]*://(?:\S*\?)?)?(?:\$[a-z][\w-]*(/))?"#)
@@ -276,7 +282,7 @@ pub(in crate::workspace) fn starred(text: &str) -> String {
     pattern + &text[end..]
 }
 
-/// The part of a pattern or a template that is a folder as it stands.
+/// The leading folders of a pattern or a template, up to the first wildcard or placeholder.
 pub(in crate::workspace) fn fixed_folder(pattern: &str) -> &str {
     match pattern.find(['*', '?', '[', '{']) {
         Some(end) => path::parent(&pattern[..end]),
@@ -312,7 +318,7 @@ fn folders_matching(files: &Files, from: &str, pattern: &str) -> Vec<String> {
     Vec::from_iter(Inputs::default().add_folder(files, "", &pattern))
 }
 
-/// Of the `candidates` that each file gives, those that match.
+/// The paths that match a pattern. `candidates` gives the paths to try for each file: itself, or its parent folders.
 fn matching(
     files: &Files,
     pattern: &str,
@@ -332,7 +338,7 @@ fn matching(
     for file in &all {
         let mut matches = candidates(file);
         matches.retain(|it| !found.contains(it) && matcher.is_match(it));
-        // The index still has a file that was deleted.
+        // git's index still lists a deleted file.
         if !matches.is_empty() && files.tree.is_file("", file) {
             found.extend(matches);
         }
@@ -340,7 +346,8 @@ fn matching(
     found.into_iter().map(str::to_owned).collect()
 }
 
-/// A Jsonnet program and all that it may import. An import is a literal, and any folder may be a library's.
+/// A Jsonnet program and all that it may import. An import's path is always a literal, but any folder may be on the
+/// library path.
 pub(in crate::workspace) fn jsonnet_imports(files: &Files, program: &str) -> Vec<String> {
     static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"\bimport(?:str|bin)?\s*\(?\s*@?["']([^"']+)["']"#)

@@ -1,4 +1,5 @@
-//! Whether something that cannot be built shows a sign of Knative. A word inside some other value is none.
+//! Guesses whether something that cannot be built deploys Knative objects. The word "knative" inside an unrelated value
+//! does not count.
 
 use crate::input::{Signs, is_knative_address};
 use crate::settings::SYSTEM_NAMESPACE;
@@ -6,19 +7,20 @@ use crate::value::{Map, Text, Value};
 use crate::workspace::inputs::Files;
 use crate::yaml;
 
-/// What a value is that makes a chart deploy a Knative Service, as in `kind: knative`.
+/// The values that switch a chart to a Knative Service, as in `kind: knative`.
 const SWITCHES: [&str; 3] = ["knative", "knativeservice", "ksvc"];
-/// A key with one of these in it gives something a name, and switches nothing on.
+/// A key that contains one of these only names something, and switches nothing on.
 const NAMING: [&str; 8] = [
     "name", "folder", "title", "label", "tag", "job", "regex", "team",
 ];
-/// What is under a key with one of these in it watches Knative, and deploys none of it.
+/// The values under a key that contains one of these monitor Knative, and do not deploy it.
 const MONITORING: [&str; 5] = ["dashboard", "scrape", "monitor", "alert", "rules"];
 
-/// For the `spec` of one of Argo CD's or Flux's objects, or a part of that.
+/// Looks at the `spec` of a GitOps object, or at a part of one.
 pub(in crate::workspace) fn in_spec(spec: &Value) -> bool {
     let [chart, path, repo_url, url] = ["chart", "path", "repoURL", "url"].map(|it| spec[it].str());
-    // The repository `knative/docs` has no sign in its folder `eventing`.
+    // The fields are also judged together, so that the folder `eventing` of the repository `knative/docs` does not
+    // count.
     let address = format!("{repo_url} {url} {chart} {path}");
     let has_sign = |(key, value): (&Text, &Value)| match key.as_str() {
         "namespace" | "targetNamespace" => value.str() == SYSTEM_NAMESPACE,
@@ -78,7 +80,7 @@ fn in_parameter(parameter: &Value) -> bool {
     in_values(&nested(parameter["name"].str(), &parameter["value"]))
 }
 
-/// The values that one of Helm's `--set` stands for, whose name is a path of keys.
+/// The nested values that Helm makes of `--set a.b.c=value`.
 pub(in crate::workspace) fn nested(name: &str, value: &Value) -> Value {
     let mut values = value.clone();
     for key in name.replace("\\.", "\0").rsplit('.') {

@@ -11,7 +11,7 @@ use crate::workspace::ledger::Omission;
 use crate::workspace::unit::{Recipe, Unit, Values};
 
 pub(super) const FILL_IT_IN: &str = "commit the filled-in file to have it followed, or list this one under `exclude` in knplan.yaml";
-/// What Helm reads of any chart. A template may ask for other files.
+/// The files and folders that Helm reads in every chart. A template may read others too.
 const CHART_PARTS: [&str; 9] = [
     ".helmignore",
     "Chart.lock",
@@ -24,17 +24,19 @@ const CHART_PARTS: [&str; 9] = [
     "values.yaml",
 ];
 
-/// An omission that waits for the end of the search, which shows what is planned in its place.
+/// Something that cannot be planned. It becomes an `Omission` at the end of the search, once it is known which of its
+/// files are planned in some other way.
 pub(in crate::workspace) struct Unplanned {
     pub omission: Omission,
-    /// All that decides what it would yield, other than `inputs`. None if it is a whole file, and among those.
+    /// A text that, with `inputs`, changes whenever the deployed objects may. None if this is a whole file, which is
+    /// then among `inputs`.
     pub evidence: Option<String>,
     pub inputs: Vec<String>,
     pub has_knative: bool,
     /// What it deploys from this tree, and with which values.
     pub paths: Paths,
-    /// Whether it is a template file for no folder in particular. The Applications that are known may be made from it,
-    /// so they are planned in its place too.
+    /// Whether it is a template file that names no fixed folder. The known Applications may have been generated from
+    /// it, so the files that they build count as planned.
     pub is_scaffold: bool,
 }
 
@@ -68,7 +70,7 @@ impl Unplanned {
         Self::of_file(files, file, Omission::new(file, reason, FILL_IT_IN))
     }
 
-    /// For a release of the chart in `folder`, if that is one, with values that cannot be read.
+    /// Marks it as a release of the chart in `folder`, if there is one, with values that cannot be read.
     pub fn with_unknown_values(mut self, folder: &str) -> Self {
         self.paths.folders.push(folder.to_owned());
         self.paths.inline.is_partial = true;
@@ -82,7 +84,7 @@ impl Unplanned {
         }
     }
 
-    /// Its inputs are all but documents, and the files that `is_planned` in its place.
+    /// Documentation, and the files that are planned in some other way, are dropped from its inputs.
     pub fn into_omission(mut self, is_planned: impl Fn(&str) -> bool) -> Omission {
         self.inputs.sort();
         self.inputs.dedup();
@@ -97,7 +99,8 @@ impl Unplanned {
 }
 
 impl Context<'_> {
-    /// For a part of `object` that cannot be planned. `part` and the files at `paths` decide what it would yield.
+    /// For a part of `object` that cannot be planned. What it deploys depends only on `part` and on the files at
+    /// `paths`.
     pub fn unplanned(
         &self,
         object: &Manifest,
@@ -116,7 +119,8 @@ impl Context<'_> {
         }
     }
 
-    /// For an object with a placeholder that another tool must fill in. It leaves its folder to the layout.
+    /// For an object with a placeholder that another tool must fill in. Its folder is still planned, as if no GitOps
+    /// object deployed it.
     pub fn templated(&self, object: &Manifest, placeholder: &str, paths: &Paths) -> Box<Unplanned> {
         let reason = format!(
             "another tool must first fill in {} in {}",
@@ -127,7 +131,8 @@ impl Context<'_> {
     }
 }
 
-/// Whether a unit's build is sure to read a file. Its inputs are more than that: a chart's are its whole folder.
+/// Whether a unit's build certainly reads a file. Its inputs are an over-estimate, and may include a chart's whole
+/// folder.
 pub(in crate::workspace) fn builds_with(unit: &Unit, file: &str) -> bool {
     if !unit.inputs.files.contains_key(file) {
         return false;

@@ -1,5 +1,5 @@
-//! An object of Argo CD's or Flux's that does not say what it deploys, or where: it has a typo or a field of the wrong
-//! type. The tool refuses it and leaves the cluster as it is, so what it deployed before is not deleted.
+//! A GitOps object with a typo or a field of the wrong type, so that it does not say what it deploys, or where. The
+//! tool refuses such an object and leaves the cluster as it is, so what it deployed before is not deleted.
 
 use super::unplanned::FILL_IT_IN;
 use super::{Context, Expanded, Paths, Unplanned, title};
@@ -13,7 +13,8 @@ pub(in crate::workspace) fn decode<T: Decode>(object: &Manifest, context: &Conte
     T::decode(&object.body).map_err(|error| {
         let found = error.path.follow(&object.body);
         let key = error.path.last_key();
-        // The decoder gives only the place, so the type is the one that it would accept there.
+        // The decoder's error has the field but not the expected type. That is found by trying a value of each type
+        // there.
         let fits = |other: Value| {
             let mut body = object.body.clone();
             replace(&mut body, &error.path, other);
@@ -51,7 +52,8 @@ fn replace(mut value: &mut Value, path: &FieldPath, other: Value) {
     *value = other;
 }
 
-/// Fails if the map at `path` has a misspelling of one of `keys`, without which the object means something else.
+/// Fails if the map at `path` has a misspelling of one of `keys`. Ignoring such a field would change what the object
+/// deploys.
 pub(in crate::workspace) fn check_keys(
     object: &Manifest,
     path: &FieldPath,

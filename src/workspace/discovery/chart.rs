@@ -1,4 +1,4 @@
-//! Installing a chart that no user and no GitOps object has said anything about.
+//! How a chart is built if neither the user nor a GitOps object says how to install it.
 
 use super::search::Search;
 use crate::input::path;
@@ -20,7 +20,7 @@ pub(super) fn variants_of<'a>(search: &'a Search, chart: &str) -> Vec<&'a String
 }
 
 pub(super) fn chart_recipe(search: &Search, chart: &Chart, values: &[&String]) -> HelmRecipe {
-    // The folder's name would make a move a change.
+    // The release is named after the chart and not its folder, so that moving the folder changes nothing.
     let name = chart.metadata["name"].as_str().unwrap_or("release-name");
     HelmRecipe {
         chart: chart.folder.clone(),

@@ -5,7 +5,7 @@ use crate::workspace::declared::{Paths, UNKNOWN, filled_in, starred};
 use crate::workspace::inputs::Files;
 use crate::yaml;
 
-/// The chart and the values of each. None for a file of another tool.
+/// The chart and the values of each release. Empty if the file is not a helmfile.
 pub(super) fn releases(files: &Files, file: &str) -> Vec<Paths> {
     let mut releases = Vec::new();
     if !file.contains("helmfile") {

@@ -1,4 +1,5 @@
-//! The units that the layout of a repository shows: outermost kustomizations, charts, and plain files.
+//! The units that nothing declares, found from the *layout* of the repository alone: top-level kustomizations, charts,
+//! and plain files.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,7 +26,8 @@ pub(super) fn add_units(search: &mut Search) {
     for unit in charts {
         search.add(unit);
     }
-    // Other objects matter only beside Knative's, and a large repository has thousands of files of them.
+    // Other objects matter only if there are Knative objects too, and a large repository has thousands of files of
+    // them.
     let matters = |signs: Signs| {
         signs.mentions_knative
             || signs.makes_services
@@ -116,7 +118,8 @@ pub(super) fn kustomizations(search: &Search) -> Vec<Unit> {
         covered.extend(unit.inputs.files.keys().cloned());
         units.push(unit);
     }
-    // One that only a component includes was taken for outermost before the component's user was read.
+    // A kustomization that only a component includes looked top-level above, because components were skipped. It shows
+    // now as an input of another unit.
     let mut users: BTreeMap<String, usize> =
         units.iter().map(|it| (it.declared_in.clone(), 0)).collect();
     for file in units.iter().flat_map(|unit| unit.inputs.paths()) {
@@ -162,7 +165,7 @@ pub(super) fn charts(search: &Search) -> Vec<Unit> {
     units
 }
 
-/// The unclaimed YAML and JSON files with the wanted signs that may be applied as they are.
+/// The unclaimed YAML and JSON files that pass `is_wanted`, and that may be applied as they are.
 pub(super) fn plain_files(search: &Search, is_wanted: impl Fn(Signs) -> bool) -> Vec<String> {
     let mut plain = Vec::new();
     for file in search
@@ -174,7 +177,7 @@ pub(super) fn plain_files(search: &Search, is_wanted: impl Fn(Signs) -> bool) ->
         if !is_wanted(signs) {
             continue;
         }
-        // A file that a kustomization above it does not list is never applied, and may be a patch that is out of use.
+        // A file under a kustomization that does not list it is never applied. It may be an unused patch.
         let kustomization =
             path::ancestors(file).find(|it| search.kustomization_folders.contains(*it));
         let is_applied =
@@ -186,8 +189,9 @@ pub(super) fn plain_files(search: &Search, is_wanted: impl Fn(Signs) -> bool) ->
     plain
 }
 
-/// An Application that a kustomization does not list may be one that is switched off. But one that deploys this very
-/// kustomization is applied by hand, and so is what a subfolder holds when the kustomization is the repository's own.
+/// An Application that the kustomization above it does not list may just be switched off. It is assumed to be applied
+/// by hand if it deploys that same kustomization, or if it is in a subfolder and the kustomization is at the top of the
+/// repository.
 fn is_applied_by_hand(search: &Search, file: &str, kustomization: &str) -> bool {
     let signs = search.files.signs(file);
     if !signs.declares_units || signs.defines_knative() {

@@ -1,5 +1,9 @@
-//! Finding the units of one side. Each source of units takes the files that it speaks for, and leaves the rest to the
-//! next.
+//! Finds the units of the base or of the head, in three steps. Each step claims the files that its units read, and
+//! leaves the other files to the next:
+//!
+//! 1. `named`: what the command line and `knplan.yaml` name.
+//! 2. `gitops`: what Argo CD and Flux deploy.
+//! 3. `layout`: the remaining kustomizations, charts and plain files.
 
 mod chart;
 mod gitops;

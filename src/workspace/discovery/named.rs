@@ -11,7 +11,8 @@ use crate::workspace::unit::{HelmRecipe, KustomizeRecipe, Recipe, Unit, UnitSour
 pub(super) fn add_units(search: &mut Search) {
     let environment = search.environment;
     if environment.is_everything() {
-        // Unlike a folder that is named, this is searched even if it has a kustomization of its own.
+        // The working directory is searched even if it has a kustomization. A folder that the user names would be built
+        // instead.
         search.enter(search.files.tree.checkout.working_folder());
         return;
     }
@@ -34,7 +35,7 @@ pub(super) fn add_units(search: &mut Search) {
     }
 }
 
-/// None for a folder that is to be searched, and for what an earlier revision lacks.
+/// None for a folder that is searched instead, and for a path that the base does not have.
 fn unit_at(search: &mut Search, typed: &Path) -> Option<Unit> {
     let files = search.files;
     let resolved = files.tree.resolve_typed(typed);
@@ -112,8 +113,9 @@ fn command_unit(search: &Search, listed: &ListedCommand) -> Option<Unit> {
     (search.files.tree.is_checkout() || !unit.inputs.files.is_empty()).then_some(unit)
 }
 
-/// In the checkout, what is named and missing is an error of its build. An earlier revision just lacks it, as it does
-/// what git ignores. What is outside the repository is the same on both sides.
+/// Whether a named path gives a unit in this tree. In the checkout it always does, so that a missing path is a build
+/// error. The base has no unit for a path that it lacks or that git ignores. A path outside the repository is the same
+/// on both sides.
 fn is_in_tree(search: &Search, path: &str) -> bool {
     let tree = &search.files.tree;
     tree.is_checkout() || path::is_outside(path) || tree.is_listed(path)

@@ -1,6 +1,6 @@
-//! Files that have no Knative object themselves, and that a tool which knplan does not run may use to make one.
+//! Files with no Knative object of their own, from which a tool that knplan does not run may make one.
 //!
-//! They are no news while they stay as they are. When one changes, nobody can say that nothing has.
+//! They are reported only when they change, because knplan then cannot claim that the change has no effect.
 
 use std::collections::BTreeSet;
 
@@ -97,7 +97,7 @@ fn for_ytt(search: &Search, file: &str) -> Option<Omission> {
         })
 }
 
-/// Its inputs are the files that it names.
+/// A helmfile that installs one of `charts`. Its inputs are the files that it names.
 fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<Omission> {
     let tree = &search.files.tree;
     let paths = paths_in(search.files, file);
@@ -123,7 +123,8 @@ fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
     Some(Omission::new(file, reason, BUILD_IT).with_inputs(inputs))
 }
 
-/// helmfile's releases that are named for Knative. The file is often a template, so it is read as text.
+/// The releases of a helmfile that have Knative in their name or chart. The file is often a template, so it is read as
+/// text.
 fn for_knative_releases(files: &Files, file: &str) -> Option<Omission> {
     let text = files.text(file);
     let (_, list) = text.split_once("releases:")?;
@@ -147,7 +148,7 @@ fn for_knative_releases(files: &Files, file: &str) -> Option<Omission> {
     Some(Omission::new(file, reason, BUILD_IT).going_by(evidence, inputs))
 }
 
-/// The values files that it names speak for themselves, so only those that it sets itself count.
+/// Only the values that skaffold sets inline count here. A change to a values file is noticed in any case.
 fn for_skaffold(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<Omission> {
     let text = search.files.text(file);
     if !text.contains("setValue") && !text.contains("overrides:") {
@@ -162,7 +163,7 @@ fn for_skaffold(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
     Some(Omission::new(file, reason, BUILD_IT))
 }
 
-/// The first of these folders that has a unit with Knative in it, as messages call it.
+/// The display path of the first of these folders that has a unit with Knative objects.
 fn knative_folder<'a>(
     search: &Search,
     folders: impl IntoIterator<Item = &'a str>,
@@ -197,7 +198,8 @@ fn for_fleet(search: &Search, file: &str) -> Option<Omission> {
     Some(Omission::new(file, reason, BUILD_IT))
 }
 
-/// The image updater writes these for an Application that may be elsewhere, or made by a generator that is not run.
+/// Argo CD Image Updater writes these files. Their Application may be in another repository, or come from a generator
+/// that knplan cannot run.
 fn for_argo_overrides(search: &Search, file: &str) -> Option<Omission> {
     if search.found.used.contains(file) {
         return None;
@@ -291,7 +293,7 @@ fn for_absent_variables(search: &Search) -> Vec<Omission> {
     omissions
 }
 
-/// Each word of a file, taken for a path from its folder.
+/// Each word of a file, read as a path relative to the file's folder.
 fn paths_in(files: &Files, file: &str) -> BTreeSet<String> {
     let text = files.text(file);
     let words = text.split(|it: char| {

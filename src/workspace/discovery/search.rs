@@ -1,4 +1,4 @@
-//! A search in progress: the files that nobody has spoken for, and the units and omissions so far.
+//! The state of a search: the files that are still unclaimed, and the units and omissions found so far.
 
 use std::collections::BTreeSet;
 
@@ -20,15 +20,15 @@ pub(super) struct Search<'a> {
     pub(super) environment: &'a Environment,
     pub(super) builder: &'a Builder,
     pub(super) origins: &'a Origins,
-    /// The files that were found, and that no unit has and no omission names.
+    /// The files that were found, and that are neither an input of a unit nor reported as not planned.
     pub(super) unclaimed: BTreeSet<String>,
-    /// The searched folders that have a kustomization, be it claimed or not.
+    /// The searched folders that have a kustomization, whether or not it is claimed.
     pub(super) kustomization_folders: BTreeSet<String>,
     pub(super) found: Discovery,
     /// What Argo CD or Flux deploys and knplan cannot plan.
     pub(super) unplanned: Vec<Unplanned>,
     excluded: Gitignore,
-    /// The links whose targets are found under their own names, each with its target.
+    /// The symlinks whose targets are in the searched folders too, each with its target.
     pub(super) inner_links: Vec<(String, String)>,
 }
 
@@ -39,7 +39,7 @@ pub(crate) struct Discovery {
     pub(in crate::workspace) trials: Vec<Trial>,
     /// The YAML, JSON and template files in the folders that are searched.
     pub files: BTreeSet<String>,
-    /// The files that are a part of something else, and so no units of the layout themselves.
+    /// The files that belong to another unit, and so are not planned on their own.
     pub used: BTreeSet<String>,
     /// The kind and name of each GitOps object whose units are not all known.
     pub incomplete: BTreeSet<String>,
@@ -85,7 +85,7 @@ impl<'a> Search<'a> {
         self.environment.choices.namespace()
     }
 
-    /// Takes in the files of a folder. A link to somewhere else is followed, once.
+    /// Adds the files of a folder to the search. A symlink to another folder is followed, once.
     pub(super) fn enter(&mut self, folder: &str) {
         let mut found = Vec::new();
         let mut pending = vec![folder.to_owned()];
@@ -97,7 +97,7 @@ impl<'a> Search<'a> {
         }
         let signs = parallel::map(&found, |file| self.files.signs(file));
         for (file, signs) in found.into_iter().zip(signs) {
-            // The index still has a file that was deleted and not staged.
+            // git's index still lists a file whose deletion is not staged.
             if signs.is_absent || !self.unclaimed.insert(file.clone()) {
                 continue;
             }
@@ -109,7 +109,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The folders that links lead to go to `linked`.
+    /// The folders that symlinks point to are added to `linked`.
     fn files_in(&mut self, folder: &str, linked: &mut Vec<String>) -> Vec<String> {
         let tree = &self.files.tree;
         let (all, links) = tree.files_and_links_under(folder);
@@ -125,7 +125,8 @@ impl<'a> Search<'a> {
             }
             let target = tree.resolve("", &file);
             let is_above = path::is_within(folder, &target.path) || target.path.ends_with("..");
-            // A kustomization or a chart is known by the link's name, and a manifest is read once.
+            // A link to a kustomization or a chart file matters under its own name. A link to a manifest would only
+            // read that a second time.
             let is_found_anyway = || {
                 path::is_within(&target.path, folder)
                     && is_searched_for(&target.path)
@@ -184,7 +185,7 @@ impl<'a> Search<'a> {
         self.found.units.push(unit);
     }
 
-    /// Takes a file that no unit of this tree reads, and that must not be planned on its own either.
+    /// Claims a file that no unit of this tree reads, and that must not be planned on its own either.
     pub(super) fn reserve(&mut self, file: &str) {
         self.unclaimed.remove(file);
         self.found.used.insert(file.to_owned());
@@ -199,7 +200,7 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Whether this file makes its folder a unit of the layout.
+/// Whether a file of this name makes its folder a kustomization or a chart.
 fn is_top_file(file: &str) -> bool {
     let name = path::file_name(file);
     name.to_lowercase().starts_with("kustomization")

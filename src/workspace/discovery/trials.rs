@@ -1,4 +1,5 @@
-//! What may be deployed from the files of the units, and is no unit itself.
+//! Other deployments that may exist, besides the units: a chart with other values, or an overlay that is also a base.
+//! They are not planned, but they are built to find out whether a change affects them.
 
 use std::collections::BTreeSet;
 
@@ -58,7 +59,7 @@ pub(super) fn of_release(search: &Search, paths: &Paths, omission: &Omission) ->
     trials
 }
 
-/// Other ways to install the charts than `units`, which the layout plans.
+/// Other combinations of values with which the charts may be installed. `units` are the combinations that are planned.
 pub(super) fn of_charts(search: &Search, units: &[Unit]) -> Vec<Trial> {
     let mut trials = Vec::new();
     let variants = search
@@ -118,7 +119,7 @@ fn other_values(search: &Search, folder: &str, is_planned: bool) -> Vec<Trial> {
     trials
 }
 
-/// An overlay for one stage may build on that of another, which is then deployed too.
+/// An overlay for one stage may use another stage's overlay as its base. That one is probably deployed too.
 pub(super) fn of_overlay(unit: &Unit) -> Vec<Trial> {
     let Recipe::Kustomize(recipe) = &unit.recipe else {
         return Vec::new();

@@ -11,7 +11,7 @@ use crate::workspace::unit::Unit;
 use crate::workspace::unused;
 
 impl Search<'_> {
-    /// The environment of the kustomization that a file lies in, if only one has that.
+    /// The environment that builds the kustomization around a file, if there is exactly one.
     fn environment_around(&self, file: &str) -> Option<String> {
         let folder = path::ancestors(file).find(|it| self.kustomization_folders.contains(*it))?;
         let users = self
@@ -25,7 +25,7 @@ impl Search<'_> {
             .filter(|_| environments.is_empty() && path::is_manifest(file))?
     }
 
-    /// Whatever is about Knative and still unclaimed goes into the ledger.
+    /// Reports each file about Knative that is still unclaimed as not planned.
     pub(super) fn finish(mut self) -> Discovery {
         for file in &self.unclaimed {
             if self.files.signs(file).shows_knative() {

@@ -13,9 +13,9 @@ use crate::diagnostic::quote;
 use crate::go::unicode::{lower, upper};
 use operator::{change_first, replace, substring, trim};
 
-/// How many expressions may stand inside one another.
+/// How deeply expressions may be nested.
 const DEEPEST: usize = 64;
-/// The most bytes that variables may add to a text. The API server takes no object above 3 MiB.
+/// The limit on the bytes that variables may add to a text. The API server takes no object above 3 MiB.
 const MOST_ADDED: usize = 16 << 20;
 
 /// An operator comes before any that is a prefix of it.

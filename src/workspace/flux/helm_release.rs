@@ -1,4 +1,4 @@
-//! From a HelmRelease whose chart is in this repository to its unit.
+//! Turns a HelmRelease whose chart is in this repository into a unit.
 
 use std::sync::Arc;
 
@@ -21,18 +21,19 @@ use crate::workspace::post_build::{Datum, PostBuild};
 use crate::workspace::unit::{Declaration, HelmRecipe, Recipe, Unit, UnitSource, Values};
 use crate::yaml::{self, Origin};
 
-/// Helm allows a release's name no more characters.
+/// Helm's limit on the length of a release name.
 const LONGEST_RELEASE_NAME: usize = 53;
 
-/// What `valuesFrom` adds to.
+/// The parts of a release that each entry of `valuesFrom` adds to.
 struct Gathered<'a> {
     recipe: HelmRecipe,
-    /// Each values file and argument that comes from a Secret, with one that has other values.
+    /// Each values file and `--set` argument that comes from a Secret, with its canary: the same with scrambled values.
     canaries: Vec<(String, String)>,
     post_build: PostBuild,
     overrides: Vec<(Value, Origin)>,
     declared: &'a mut Declared,
-    /// The sources whose values are not known, each with the text and the files that tell whether it has changed.
+    /// The entries whose values cannot be read. Each has a description, and a text and files that change if the values
+    /// do.
     unknown: Vec<(String, String, Vec<String>)>,
 }
 
@@ -158,7 +159,8 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     Ok(())
 }
 
-/// Flux upgrades a release whose chart or values change. Argo CD only ever fills a chart in as for a first installation.
+/// Marks a changed release as an upgrade, which a chart sees in `.Release.IsUpgrade`. This is only for Flux: Argo CD
+/// always renders a chart as a first install.
 pub(in crate::workspace) fn mark_upgrade(base: &Unit, head: &mut Unit) {
     let (Recipe::Helm(before), Recipe::Helm(after), UnitSource::GitOps(declaration)) =
         (&base.recipe, &mut head.recipe, &mut head.source)

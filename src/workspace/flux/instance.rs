@@ -6,7 +6,7 @@ use crate::value::object;
 use crate::workspace::declared::unreadable::decode;
 use crate::workspace::declared::{Context, Declared, Expanded};
 
-/// The operator makes a source and a Kustomization of `sync`, and calls both after its own namespace by default.
+/// From `spec.sync` the operator creates a source and a Kustomization. By default both are named after its namespace.
 pub(super) fn expand(instance: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
     let sync = decode::<WithSpec<FluxInstanceSpec>>(instance, context)?
         .spec

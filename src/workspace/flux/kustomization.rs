@@ -1,4 +1,4 @@
-//! From a Flux Kustomization to its unit. Mirrors `GenerateManifest` in fluxcd/pkg.
+//! Turns a Flux Kustomization into a unit. Mirrors `GenerateManifest` in fluxcd/pkg.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -129,7 +129,8 @@ fn recipe(
     })
 }
 
-/// What Flux lists for a folder that has no kustomization: its YAML files, and the subfolders that have one.
+/// The `resources` that Flux generates for a folder with no kustomization: its YAML files, and the subfolders that have
+/// one.
 fn resources_under(source: &Source, folder: &str, declared: &mut Declared) -> Vec<String> {
     let files = &source.revision.files;
     let mut resources = BTreeSet::new();
@@ -148,7 +149,7 @@ fn resources_under(source: &Source, folder: &str, declared: &mut Declared) -> Ve
         {
             resources.insert(path::way_between(folder, subfolder));
         } else if source.ignores(&file) {
-            // The user has said that it is not deployed.
+            // The user has excluded it, so it must not be planned as a plain file either.
             declared.reserved.push(file.into_owned());
         } else {
             resources.insert(path::way_between(folder, &file));

@@ -1,4 +1,4 @@
-//! Flux as a source of units.
+//! Finds the units that Flux's Kustomizations and HelmReleases deploy.
 
 mod canary;
 mod envsubst;

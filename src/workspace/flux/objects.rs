@@ -104,7 +104,7 @@ pub(super) struct HelmChartSpec {
     pub ignore_missing_values_files: bool,
 }
 
-/// Of a GitRepository. An OCIRepository and a HelmRepository have the same `url`.
+/// The `spec` of a GitRepository. An OCIRepository and a HelmRepository have the same `url`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct RepositorySpec {
@@ -174,7 +174,7 @@ pub(super) struct CommonMetadata {
 }
 
 impl GitReference {
-    /// As git names it. Flux takes the first field that is set.
+    /// The revision as git names it. Flux takes the first of these fields that is set.
     pub fn revision(&self) -> String {
         let fields = [
             ("", &self.commit),
@@ -197,7 +197,8 @@ impl KubeConfig {
 }
 
 impl CommonMetadata {
-    /// Adds this to each object, with the labels that name `owner` under `prefix`.
+    /// A post-build step that adds this metadata to each object, with Flux's `PREFIX/name` and `PREFIX/namespace`
+    /// labels for `owner`.
     pub fn post_build(&self, owner: &Manifest, prefix: &str) -> PostBuild {
         let pairs =
             |given: &Option<RawMap>| given.as_ref().map_or(Map::new(), |it| it.0.map().clone());

@@ -50,7 +50,8 @@ impl Deployer for Kustomization {
         live: Option<&Object>,
         is_dump: bool,
     ) -> Option<String> {
-        // A predicted object has no mark that told Flux not to apply it.
+        // Only a real dump can have such an annotation that was set by hand. An object that knplan predicted for the
+        // base does not count.
         let is_set = |mark: &FluxMark| is_marked(*mark, manifest, live.filter(|_| is_dump));
         let mark = [FluxMark::IGNORE, FluxMark::NO_RECONCILE]
             .into_iter()

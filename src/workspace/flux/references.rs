@@ -35,7 +35,8 @@ impl DataReference {
         format!("the {} {}", self.kind, quote(&self.name))
     }
 
-    /// The files that define an object of its kind and name, for when none is known to be in the cluster.
+    /// The files that define an object of this kind and name. They are the fallback when none is known to be deployed
+    /// to the cluster.
     pub fn namesakes(&self, context: &Context) -> Vec<String> {
         let defined = context.defined(&self.kind);
         let namesakes = defined.iter().filter(|it| it.name() == self.name);
@@ -87,7 +88,7 @@ pub(super) fn find(
 }
 
 impl Referred {
-    /// What tells whether the data has changed. A Secret's is hashed.
+    /// Values that change if the data does. A Secret's data is hashed.
     pub fn evidence(&self) -> impl Iterator<Item = Value> {
         self.data.iter().map(|(key, datum)| match datum {
             Datum::Plain(text) | Datum::Encrypted(text) => [key, text].into(),
@@ -96,7 +97,8 @@ impl Referred {
     }
 }
 
-/// The literals and the YAML files that a `configMapGenerator` has made a ConfigMap of, the outermost overlay's first.
+/// The literals and YAML files from which a `configMapGenerator` made a ConfigMap. Those of the outermost overlay come
+/// first.
 fn generator_inputs(config_map: &Manifest, files: &Files) -> Vec<(Value, Origin)> {
     let mut inputs = Vec::new();
     let Some(provenance) = config_map.origin.provenance() else {

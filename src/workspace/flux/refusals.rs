@@ -10,7 +10,7 @@ use crate::workspace::post_build::PostBuild;
 use crate::workspace::rendered::{Hint, Rendered};
 use crate::workspace::unit::{Recipe, Unit};
 
-/// The recipe of a Kustomization that fails as a whole.
+/// A failing recipe, if Flux would refuse the whole Kustomization.
 pub(super) fn of_kustomization(
     unit: &Unit,
     source: &Source,
@@ -30,7 +30,7 @@ fn impossible(unit: &Unit, why: String, help: &str) -> Recipe {
 }
 
 pub(super) fn outside_sparse_checkout(unit: &Unit, source: &Source) -> Option<Recipe> {
-    // The folder itself is there if anything in it is.
+    // A sparse checkout has the folder if it has anything inside it.
     let has_folder = source
         .sparse_checkout
         .iter()
@@ -80,7 +80,7 @@ fn inflated_chart(unit: &Unit) -> Option<Recipe> {
     Some(impossible(unit, why, "deploy the chart with a HelmRelease"))
 }
 
-/// Flux checks every name, be it used or not.
+/// Flux validates the name of every variable, even an unused one.
 fn bad_variable(unit: &Unit, post_build: &PostBuild) -> Option<Recipe> {
     let is_valid = |name: &str| {
         name.starts_with(|it: char| !it.is_ascii_digit())

@@ -26,7 +26,7 @@ pub(super) struct Source {
     pub revision: Revision,
     /// Its `spec.ignore`.
     ignore: Option<String>,
-    /// The only folders that it has, if there are any.
+    /// If this is not empty, only these folders are checked out.
     pub sparse_checkout: Vec<String>,
 }
 
@@ -36,14 +36,14 @@ pub(super) struct Request<'a> {
     pub reference: &'a SourceReference,
     /// The folder, or the name of a remote chart.
     pub path: &'a str,
-    /// The HelmChart that stands between the two.
+    /// The HelmChart that a `chartRef` names, which in turn names the source.
     pub helm_chart: Option<&'a Manifest>,
     /// Its `substituteFrom` or `valuesFrom`.
     pub data: &'a [DataReference],
 }
 
 impl Request<'_> {
-    /// The error says what the source is, if it cannot be had here.
+    /// The error describes a source that is remote or not in this clone.
     pub fn find(&self, context: &Context, declared: &mut Declared) -> Expanded<Source> {
         let Context { files, origins, .. } = context;
         let (reference, folder) = (self.reference, self.path.trim_start_matches('/'));
@@ -113,12 +113,12 @@ impl Request<'_> {
             &self.object.namespace,
             &self.reference.name,
         ];
-        // A path that exists is meant as it is, such as `__tests__`.
+        // A path that exists is meant literally, even if it looks like a placeholder, as `__tests__` does.
         let ways = others.chain([self.path]);
         let missing = ways
             .filter(|it| has_placeholder(it) && context.files.tree.resolve("", it).node.is_none());
         for field in names.into_iter().chain(missing) {
-            // What comes from a Helm repository is not planned in any case.
+            // Only a GitRepository can be planned, so a placeholder matters for no other source.
             if let Some(found) = placeholders(field)
                 .next()
                 .filter(|_| self.reference.kind == "GitRepository")
@@ -167,7 +167,7 @@ impl Request<'_> {
         }
         let spec_of = |it: Option<&Manifest>| it.map_or(Value::Null, |it| it.body["spec"].clone());
         let (spec, source) = (&object.body["spec"], spec_of(repository));
-        // A release with no `targetNamespace` is installed in its own.
+        // A release with no `targetNamespace` is installed in the HelmRelease's own namespace.
         let is_installed_here =
             object.body["kind"].str() == "HelmRelease" && !spec["targetNamespace"].exists();
         let part = object! {
@@ -195,7 +195,7 @@ impl Request<'_> {
 }
 
 impl Source {
-    /// Whether a sparse checkout has a path. go-git goes by how the path starts, so `app` brings `apps` too.
+    /// Whether a sparse checkout has a path. go-git compares string prefixes, so `app` also checks out `apps`.
     pub fn checks_out(&self, file: &str) -> bool {
         self.sparse_checkout.is_empty()
             || self
@@ -204,14 +204,15 @@ impl Source {
                 .any(|it| file.starts_with(it.as_str()))
     }
 
-    /// Whether a rule of the user's leaves a file out. Most sources have none, so this is quick to ask of any file.
+    /// Whether `spec.ignore` or a `.sourceignore` applies, and the file is left out. Most sources have neither, so this
+    /// is cheap.
     pub fn is_told_to_ignore(&self, file: &str) -> bool {
         let tree = &self.revision.files.tree;
         let has_rules = |folder: &str| tree.is_file(folder, ".sourceignore");
         (self.ignore.is_some() || path::ancestors(file).any(has_rules)) && self.ignores(file)
     }
 
-    /// The `.sourceignore` files that have a say about any of these files.
+    /// The `.sourceignore` files that may apply to any of these files.
     pub fn ignore_files<'a>(&self, files: impl Iterator<Item = &'a str>) -> Vec<String> {
         let folders: BTreeSet<&str> = files.flat_map(path::ancestors).collect();
         let candidates = folders.iter().map(|it| path::join(it, ".sourceignore"));
@@ -244,8 +245,8 @@ impl Source {
     }
 }
 
-/// The last pattern that matches the file or a folder around it decides. Unlike in git, a later one for a folder wins over
-/// an earlier one for the file.
+/// Whether the patterns ignore a file, or None if none matches. The last one that matches the file or a parent folder
+/// decides. Unlike in git, a later pattern for a folder wins over an earlier one for the file.
 fn verdict(patterns: &str, file: &str) -> Option<bool> {
     let matcher = matcher(patterns);
     let folders = path::ancestors(file).filter(|folder| !folder.is_empty());
@@ -260,7 +261,7 @@ fn verdict(patterns: &str, file: &str) -> Option<bool> {
 fn matcher(patterns: &str) -> Gitignore {
     let mut builder = GitignoreBuilder::new("");
     for line in patterns.lines() {
-        // Like git, Flux passes over a line that is no pattern.
+        // Like git, Flux skips a line that is not a valid pattern.
         let _ = builder.add_line(None, line);
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())
@@ -292,7 +293,8 @@ pub(super) fn named(
     defined.iter().filter(is_it).min_by_key(distance).cloned()
 }
 
-/// A repository may push itself as an artifact. Its own Knative files at the same path are a sign of that.
+/// A repository may publish itself as an OCI artifact or to a bucket. That is assumed if it has Knative files at the
+/// same path.
 fn is_artifact_of_this(reference: &SourceReference, folder: &str, context: &Context) -> bool {
     let folder = path::join("", folder);
     if folder.is_empty() {
@@ -312,7 +314,8 @@ fn is_artifact_of_this(reference: &SourceReference, folder: &str, context: &Cont
     }
 }
 
-/// For a GitRepository that was made by hand or by `flux bootstrap`, and is in no file.
+/// Guesses whether a GitRepository that no file defines is this repository. It may have been created by hand or by
+/// `flux bootstrap`.
 fn is_likely_here(reference: &SourceReference, folder: &str, files: &Files) -> bool {
     let resolved = files.tree.resolve("", folder.trim_start_matches('/'));
     reference.name == "flux-system"

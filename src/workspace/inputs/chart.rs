@@ -1,4 +1,4 @@
-//! What a Helm chart is made of.
+//! The files and dependencies of a Helm chart.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -35,9 +35,9 @@ pub(crate) struct Dependency {
 pub(crate) enum DependencySource {
     /// It is in the chart's `charts` folder, where Helm looks.
     Committed,
-    /// An archive there that git does not have, from a `helm dependency build`.
+    /// An archive in `charts` that git does not track, left by `helm dependency build`.
     Downloaded(String),
-    /// The way to another folder of the repository.
+    /// A `file://` path, relative to the chart.
     Local(String),
     Remote,
 }
@@ -115,7 +115,7 @@ pub(crate) fn variant_name(file: &str) -> Option<&str> {
     (!variant.is_empty() && variant != "schema").then_some(variant)
 }
 
-/// Whether a `values-NAME.yaml` is not meant to be enough for an installation.
+/// Whether a `values-NAME.yaml` is by its name only a part of an installation's values, or an example.
 pub(crate) fn is_a_layer(file: &str) -> bool {
     let layers = [
         "base", "common", "defaults", "example", "global", "sample", "secret", "secrets", "shared",
@@ -190,8 +190,8 @@ fn add_own_files(files: &Files, chart: &Chart, inputs: &mut Inputs) -> Inputs {
     all
 }
 
-/// Helm gets them all. One that a template or a value names beside `.Files` is also known to be used, so a manifest
-/// among those is not planned a second time.
+/// Adds the rest of each chart's folder, all of which Helm gets. A file that is named in a template or a values file
+/// that uses `.Files` counts as used, so that a manifest among them is not also planned on its own.
 fn add_other_files(files: &Files, charts: Vec<(String, Inputs)>, inputs: &mut Inputs) {
     let readers = LazyCell::new(|| {
         let texts = inputs.paths().map(|file| files.text(file));
@@ -217,7 +217,7 @@ fn add_other_files(files: &Files, charts: Vec<(String, Inputs)>, inputs: &mut In
     inputs.chart_files.extend(others);
 }
 
-/// What is committed wins, as it does in a cluster. A stale download must not hide a change to a local chart.
+/// A committed copy wins, as it does for Argo CD and Flux. A stale download must not hide a change to a local chart.
 fn dependency_source(files: &Files, folder: &str, entry: &Value) -> DependencySource {
     let name = entry["name"].str();
     let repository = entry["repository"].str();

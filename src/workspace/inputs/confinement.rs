@@ -1,8 +1,8 @@
 //! Whether a kustomization names a path outside the repository.
 //!
-//! kustomize runs in a copy whose links all stay inside it, so only a path that is absolute, or has too many `..`, gets
-//! out. `Family` reads what people write. This reads what kustomize accepts, such as a key in other letter case, and takes
-//! every string for a path unless its key is known to hold data.
+//! kustomize runs in a copy whose symlinks all stay inside it, so only a path that is absolute or has too many `..` can
+//! escape. `Family` reads only the usual spellings. This check must cover everything that kustomize accepts, such as
+//! keys in another letter case, so it treats every string as a path unless its key is known to hold data.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -85,7 +85,7 @@ impl Confinement {
         found
     }
 
-    /// Only kustomize's own plugins run, and they take their paths from the folder that uses them.
+    /// Only kustomize's built-in plugins run. Their paths are relative to the kustomization that uses them.
     fn check_plugins(&mut self, files: &Files, folder: &str, file: &str, text: String) {
         for document in yaml::read(&Source::new("", text)) {
             match document {

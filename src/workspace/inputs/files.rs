@@ -1,4 +1,4 @@
-//! A tree, and what has been learnt about its files. The two sides of a comparison share what they have in common.
+//! A tree, with caches of its scanned and parsed files. The base and the head share the entries of unchanged files.
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
@@ -11,7 +11,7 @@ use crate::value::Value;
 use crate::workspace::memo::Memo;
 use crate::yaml::{self, Origin};
 
-/// What other tools fill in to make manifests.
+/// The extensions of the templates from which other tools make manifests.
 const TEMPLATE_EXTENSIONS: [&str; 15] = [
     "gotmpl",
     "tpl",
@@ -97,7 +97,7 @@ impl Files {
         }
     }
 
-    /// The same, but that `--tracked` hides nothing of a checkout.
+    /// The same files, including the untracked ones that `--tracked` would hide.
     pub(crate) fn with_untracked(&self) -> Self {
         if !self.tree.is_checkout() || !self.tree.checkout.hides_untracked_files("") {
             return self.clone();
@@ -126,7 +126,7 @@ impl Files {
         self.tree.is_file(folder, "Chart.yaml")
     }
 
-    /// Those of a packed chart are the signs of all that is in it.
+    /// For a packed chart, this covers every file in the archive.
     pub(crate) fn signs(&self, file: &str) -> Signs {
         self.known.signs.get(self.key(file), || {
             match self.tree.bytes(file) {
@@ -139,7 +139,8 @@ impl Files {
                 }
                 Err(error) => Signs {
                     is_absent: error.kind() == io::ErrorKind::NotFound,
-                    // What cannot be read may be anything, and reading it again gives the error.
+                    // An unreadable file may hold anything. Treating it as a Knative file makes a build read it, and
+                    // report the error.
                     defines_source: error.kind() == io::ErrorKind::PermissionDenied,
                     mentions_knative: error.kind() == io::ErrorKind::PermissionDenied,
                     ..Signs::default()
@@ -191,7 +192,7 @@ impl Files {
         self.known.namespaces.get(self.key(file), read)
     }
 
-    /// For searching in. Empty if the file cannot be read.
+    /// The text, for searching. Empty if the file cannot be read.
     pub(crate) fn text(&self, file: &str) -> String {
         as_text(self.tree.bytes(file).unwrap_or_default())
     }
@@ -201,7 +202,7 @@ impl Files {
     }
 }
 
-/// A file that is not sound text still shows what it was meant to say.
+/// Decodes leniently, so that a file with invalid UTF-8 can still be searched.
 fn as_text(bytes: Vec<u8>) -> String {
     match Source::decode("", bytes.clone()) {
         Ok(source) => source.text().to_owned(),

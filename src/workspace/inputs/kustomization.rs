@@ -1,4 +1,4 @@
-//! What a kustomization refers to. Only kustomize can say what it builds.
+//! The files that a kustomization refers to. This does not build it: only kustomize does that.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -43,16 +43,16 @@ pub(crate) struct Member {
     pub plugins: Vec<(&'static str, Value, Plugin)>,
 }
 
-/// In the order of how much they ask of a build.
+/// Ordered by how much each needs from a build: the later ones run programs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Plugin {
-    /// `knplan fn`, whose work is done here anyway.
+    /// `knplan fn`, which need not run, since knplan plans the output in any case.
     Knplan,
     /// The same with `role: validator`, which prints nothing.
     KnplanValidator,
     Builtin,
     External,
-    /// A function that is a program of this machine, and no container.
+    /// An exec function: a local program, as opposed to a container.
     Exec,
 }
 
@@ -154,7 +154,7 @@ impl Family {
             }
             family.add_named_files(files, &member.folder, &member.body);
             if !member.body.is_map() {
-                // Nobody can tell what it would list.
+                // It cannot be read, so it may list any manifest in its folder.
                 family
                     .inputs
                     .add_all_under(files, &member.folder, &path::is_manifest);
@@ -231,7 +231,7 @@ impl Family {
                 if let Some(folder) =
                     way.and_then(|way| self.inputs.add_folder(files, &member.folder, way))
                 {
-                    // The configurations that it builds name their files from the folder that uses them.
+                    // The paths in its plugin configurations are relative to the kustomization that uses them.
                     for file in files.tree.files_under(&folder) {
                         for config in files.manifests(&file).iter() {
                             self.add_named_files(files, &member.folder, &config.body);

@@ -1,7 +1,7 @@
 //! The inputs of one build.
 //!
-//! `files` are those that it is known to use, and they decide a file's state. Whether it is built again goes by more:
-//! the whole folder of each chart and of each kustomization.
+//! `files` are the ones that the build is known to use, and only they count as planned. A rebuild is triggered by more:
+//! by a change anywhere in the folder of one of its charts or kustomizations.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,12 +21,14 @@ pub(crate) struct Inputs {
     pub untracked: BTreeSet<String>,
     /// What the build would read outside the repository, or the links that lead there.
     pub outside: BTreeSet<String>,
-    /// The files of generators that git ignores and the checkout lacks. The build gets empty ones.
+    /// Files of a `secretGenerator` or `configMapGenerator` that git ignores and the checkout lacks. The build gets
+    /// empty files instead.
     pub stand_ins: BTreeSet<String>,
     pub remotes: Vec<Remote>,
     /// The rest of its charts' folders. Helm loads these too, and any template may read them.
     pub chart_files: BTreeMap<String, Version>,
-    /// kustomize fails if it lacks a file, so the rest of these folders is copied only for a second try.
+    /// The folders of its kustomizations. Their other files are copied only for a second try, since kustomize fails if
+    /// it lacks one.
     pub kustomization_folders: BTreeSet<String>,
 }
 
@@ -53,7 +55,7 @@ pub(crate) enum RemoteKind {
 }
 
 impl Inputs {
-    /// Adds the file at `way` from `folder`, and returns its own path. None if it is no file.
+    /// Adds the file at the path `way` from `folder`, and returns its real path. None if there is no file.
     pub(crate) fn add_file(&mut self, files: &Files, folder: &str, way: &str) -> Option<String> {
         self.add(files, folder, way, &Node::File)
     }
@@ -79,7 +81,7 @@ impl Inputs {
         Some(file)
     }
 
-    /// Adds the way to a folder, and none of its files.
+    /// Adds a folder and the symlinks that lead to it, but none of its files.
     pub(crate) fn add_folder(&mut self, files: &Files, folder: &str, way: &str) -> Option<String> {
         self.add(files, folder, way, &Node::Folder)
     }

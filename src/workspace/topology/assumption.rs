@@ -1,4 +1,4 @@
-//! A guess about what is deployed where, and the words for it. Each says how to settle it.
+//! A guess about what is deployed where, and its diagnostic, which says how to replace the guess with a fact.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::workspace::ledger::some_of;
 
 const LIST_THEM: &str = "to say what is applied where, list the environments in knplan.yaml";
 
-/// What a unit with no Services may hold for those of other units.
+/// What a unit with no Services may provide to the Services of other units.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Shared {
     Settings,
@@ -24,7 +24,7 @@ pub(crate) enum Assumption {
         key: Key,
         files: BTreeSet<String>,
     },
-    /// Two files of one folder do, which is more likely a mistake than two clusters.
+    /// Two files in one folder define one object, which is more likely a mistake than two clusters.
     SplitFiles {
         key: Key,
         first: Place,

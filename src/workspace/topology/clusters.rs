@@ -1,6 +1,6 @@
-//! What folder names say about which parts of a layout are for different clusters.
+//! Guesses from folder names which units are for different clusters.
 //!
-//! Settings and policies are shared with Services in other folders. Those of another cluster must not be.
+//! Settings and policies apply to Services in other folders too, but not if they are meant for another cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -43,7 +43,7 @@ impl<'a> Clusters<'a> {
         self.by_environment.contains_key(environment)
     }
 
-    /// Whether `shared` is for another cluster than all the Services of `environment` are.
+    /// Whether `shared` is for a different cluster from every unit with Services in `environment`.
     pub fn is_foreign(&self, shared: &Unit, environment: &Option<String>) -> bool {
         let Some(units) = self.by_environment.get(environment) else {
             return false;
@@ -56,8 +56,8 @@ impl<'a> Clusters<'a> {
 
     /// Whether the path of `shared` names another cluster, which has a folder just like that of `services`.
     ///
-    /// `clusters/eu/infra` lies with `clusters/eu/apps`, and so is not for `clusters/us/apps`. `policy/eu` is for
-    /// `overlays/eu` and not for `overlays/us`, if those two are built from the same Services.
+    /// `clusters/eu/infra` is beside `clusters/eu/apps`, so it is not for `clusters/us/apps`. `policy/eu` is for
+    /// `overlays/eu` and not for `overlays/us`, if those two overlays are built from the same Services.
     fn names_another_cluster(&self, shared: &Unit, services: &Unit) -> bool {
         let shared_parts: Vec<&str> = shared.path.split('/').collect();
         let own_parts: Vec<&str> = services.path.split('/').collect();

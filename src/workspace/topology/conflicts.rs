@@ -8,8 +8,9 @@ use crate::input::{Input, is_source, path};
 use crate::kube::{Key, Kind, Manifest};
 use crate::workspace::declared::title;
 
-/// Two Applications that deploy one object would fight over it, and in a plan the later would hide the other's change.
-/// So each pair that would is taken out, to be planned on its own. There is nothing to say if only the base conflicts.
+/// Two Applications that deploy the same object would fight over it, and in one plan the second would hide a change to
+/// the first. So each conflicting pair is taken out, to be planned on its own. A conflict that only the base has is not
+/// reported.
 pub(crate) fn take_conflicting<'a>(
     pairs: &mut Vec<&'a Pair>,
 ) -> Vec<(&'a Pair, Option<Assumption>)> {
@@ -44,8 +45,8 @@ pub(crate) fn take_conflicting<'a>(
     conflicting
 }
 
-/// A repository may offer an application both as a Knative Service and, in another folder, as a plain one. When nobody
-/// has said what is applied together, the two are not taken to collide.
+/// A repository may have an app both as a Knative Service and, in another folder, as a Kubernetes Service of the same
+/// name. Unless the user has said that they are applied together, they are assumed to be alternatives.
 pub(crate) fn drop_alternatives(input: &mut Input) {
     if input
         .manifests

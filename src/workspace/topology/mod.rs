@@ -1,7 +1,8 @@
-//! Which cluster each unit is for, what it shares with others, and what is the same on both sides.
+//! Decides which cluster each unit is for, what it shares with other units, and which unit of the base it corresponds
+//! to.
 //!
-//! Where nobody has said, this guesses, and returns each guess as an [`Assumption`]. A guess on either side holds for
-//! both, so that it never shows as a change. Nothing here runs a program or writes anything.
+//! Where the repository does not say, this guesses, and returns each guess as an [`Assumption`]. A guess for the base
+//! or the head is applied to both, so that it never shows as a change. Nothing here runs a program or writes anything.
 
 mod assumption;
 mod clusters;
@@ -23,10 +24,10 @@ use super::ledger::Omission;
 
 #[derive(Default)]
 pub(super) struct Topology {
-    /// In the order of the head's units, which is the order of applying them.
+    /// In the order of the head's units, which is the order in which they are applied.
     pub pairs: Vec<Pair>,
     pub assumptions: Vec<Assumption>,
-    /// For the units of the base that can no longer be followed at the head.
+    /// For the units of the base whose GitOps object can no longer be read at the head.
     pub omissions: Vec<Omission>,
 }
 

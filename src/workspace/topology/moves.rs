@@ -1,5 +1,4 @@
-//! An object that leaves a unit which is gone, and turns up in one that is new, was moved. Its cluster sees no
-//! difference.
+//! An object that was in a removed unit and is now in a new unit has only moved. Its cluster sees no difference.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +10,7 @@ use crate::kube::{Key, Manifest};
 use crate::lint::is_neighbour;
 use crate::workspace::rendered::Rendered;
 
-/// How well a new unit follows one that is gone. The greater fits better.
+/// How closely a new unit resembles a removed one. Greater is closer.
 #[derive(PartialEq, PartialOrd)]
 struct Similarity {
     is_same_environment: bool,
@@ -20,7 +19,8 @@ struct Similarity {
     of_paths: f64,
 }
 
-/// Puts what was moved into the base of the pair that it went to. The changed pairs have to be built.
+/// Adds each moved object to the base of the pair that it moved to, so that it is compared with itself. The changed
+/// pairs must be built first.
 pub(crate) fn follow_moves(pairs: &mut [Pair]) -> Vec<Assumption> {
     let mut renamed = BTreeSet::new();
     let mut taken: BTreeSet<(Option<String>, Key)> = BTreeSet::new();
@@ -81,8 +81,8 @@ fn base_of(pair: &mut Pair) -> Option<&mut Rendered> {
     }
 }
 
-/// The layout makes an environment of a kustomization that has only Secrets and the like, and yet it is applied with
-/// some Services. What moves there from beside those is not deleted.
+/// A kustomization with only Secrets and the like counts as an environment of its own, although it is really applied
+/// with some Services. An object that moves there from beside those Services is not deleted.
 fn forget_moved_neighbours(pairs: &mut [Pair]) {
     let mut arrivals = Vec::new();
     for (position, pair) in pairs.iter().enumerate() {
@@ -132,14 +132,14 @@ fn neighbours_only_in<'a>(
     manifests.filter(move |it| is_neighbour(it) && !others.contains(&it.identity()))
 }
 
-/// Each unit that is gone with each new one that has an object of it, by position, the likeliest first.
+/// The positions of each removed unit and each new unit that have an object in common, the likeliest move first.
 fn candidates(pairs: &[Pair]) -> Vec<(usize, usize)> {
     let known: BTreeSet<_> = pairs
         .iter()
         .filter(|it| it.base.is_some())
         .map(|it| &it.environment)
         .collect();
-    // A destination that Argo CD or Flux already had gains the object, wherever that was before.
+    // If the base already had this destination cluster, the object is new to that cluster, wherever it came from.
     let is_new = |pair: &Pair| {
         pair.base.is_none()
             && (pair.unit().declaration().is_none() || !known.contains(&pair.environment))
@@ -171,7 +171,8 @@ fn candidates(pairs: &[Pair]) -> Vec<(usize, usize)> {
             }
         }
     }
-    // Between two environments that are both there before and after, a move is a promotion.
+    // A move between two environments that both exist before and after is a promotion, and shows as a deletion and an
+    // addition.
     let staying = pairs.iter().filter(|it| it.head.is_some());
     let staying: BTreeSet<_> = staying.map(|it| &it.environment).collect();
     similarities.retain(|(from, to), similarity| {

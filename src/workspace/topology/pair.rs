@@ -1,4 +1,4 @@
-//! A unit of the head with itself at the base, and what their builds gave.
+//! One unit as it is at the base and at the head, and the result of building both.
 
 use std::sync::Arc;
 
@@ -13,15 +13,15 @@ pub(crate) struct Pair {
     /// There is at least one of the two.
     pub base: Option<Unit>,
     pub head: Option<Unit>,
-    /// Whether a known input differs, or a build has shown that the output does. True if there is no base.
+    /// Whether a known input differs, or a build has shown that the output does. Always true without a base.
     pub is_changed: bool,
-    /// Whether only the output showed that, so that a build has read more than its known inputs.
+    /// Whether the output differs although no known input does, so that the build must have read other files.
     pub reads_more: bool,
-    /// False if `--env` asks for another.
+    /// False if `--env` selects another environment.
     pub is_chosen: bool,
-    /// Whether only the base has it because, at the head, it is a part of another unit. It is then not deleted.
+    /// Whether the head lacks it only because it has become a part of another unit. Its objects are then not deleted.
     pub is_taken_in: bool,
-    /// Of the object that declares it, if one does.
+    /// What happens to its GitOps object, if it has one.
     pub fate: Fate,
     pub state: State,
 }
@@ -30,14 +30,14 @@ pub(crate) enum State {
     Unbuilt,
     /// The base's objects and the head's. A side that lacks the unit has none.
     Built(Box<[Rendered; 2]>),
-    /// It is left out of both sides, or all that it holds would seem to be deleted.
+    /// The unit is left out of both sides. Otherwise all its objects would seem to be deleted.
     Failed(Box<Failure>),
 }
 
 pub(crate) struct Failure {
-    /// The head's, or the base's if only that has the unit.
+    /// The head's build error, or the base's if only the base has the unit.
     pub cause: BuildFailure,
-    /// What the base built to, if it did.
+    /// The base's output, if its build succeeded.
     pub earlier: Option<Arc<Built>>,
 }
 
@@ -62,7 +62,7 @@ impl Pair {
         }
     }
 
-    /// The head's, if there is one.
+    /// The head's unit, or else the base's.
     pub fn unit(&self) -> &Unit {
         self.units().next().expect("a pair has a unit")
     }
@@ -86,7 +86,7 @@ impl Pair {
         }
     }
 
-    /// Those of both sides, if it is built.
+    /// The objects of both sides. Empty until it is built.
     pub fn objects(&self) -> impl Iterator<Item = &Manifest> {
         let sides = self.built().into_iter().flatten();
         sides.flat_map(|side| &side.input.manifests)

@@ -1,4 +1,5 @@
-//! Each unit of the head with itself at the base. They are paired by what is deployed where, not by a folder's name.
+//! Pairs each unit of the head with the same unit at the base. They are matched by what is deployed where, and not by a
+//! folder's name.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +17,8 @@ impl Topology {
     pub(super) fn pair(&mut self, units: [Vec<Unit>; 2], base: &Discovery, head: &Discovery) {
         let [base_roots, head_roots] = units.each_ref().map(|units| roots(units));
         let [mut base_units, mut head_units] = units;
-        // An Application that another has dropped is not one that somebody now applies by hand.
+        // An Application that its parent no longer lists looks like a new root, but nobody has started to apply it by
+        // hand.
         head_units.retain(|unit| !is_of_a_used_root(unit, base, &base_roots));
         self.assumptions
             .extend(follow_renamed_environments(&mut base_units, &head_units));
@@ -30,7 +32,7 @@ impl Topology {
                 .push(Pair::new(unpaired.remove(&identity(&unit)), Some(unit)));
         }
 
-        // The files of a kustomization that is deleted are left to be applied as they are.
+        // When a kustomization is deleted, its files are assumed to be applied as they are.
         let is_deleted = |unit: &&Unit| {
             let is_kustomization = matches!(unit.recipe, Recipe::Kustomize(_));
             unit.is_from_layout() && is_kustomization && !head.files.contains(&unit.declared_in)
@@ -56,7 +58,7 @@ impl Topology {
                 .values()
                 .any(|it| *it != Version::AsCheckedOut);
             if unit.is_plain() && left_out.contains(unit.path.as_str()) && is_edited {
-                // It has become a template, and is named as a change that is not planned.
+                // It has become a template, and is reported as a change that is not planned.
                 continue;
             }
             if has_become_unknown(&unit, base, head) {
@@ -85,7 +87,7 @@ impl Topology {
     }
 }
 
-/// Whether a pair is what a unit of the base has become, by getting another destination.
+/// Whether a new unit is the same GitOps object as a unit of the base, with another destination.
 fn deploys_elsewhere(earlier: &Unit, pair: &Pair) -> bool {
     let (None, Some(unit)) = (&pair.base, &pair.head) else {
         return false;
@@ -101,7 +103,7 @@ fn roots(units: &[Unit]) -> BTreeSet<String> {
     declarations.map(|it| it.root.clone()).collect()
 }
 
-/// Whether a unit is reached from a file that, on the other side, is only a part of something else.
+/// Whether a unit's root file is no root on the other side, because something else deploys it there.
 fn is_of_a_used_root(unit: &Unit, other_side: &Discovery, its_roots: &BTreeSet<String>) -> bool {
     let root = unit.declaration().map(|it| &it.root);
     root.is_some_and(|root| other_side.used.contains(root) && !its_roots.contains(root))
@@ -114,7 +116,7 @@ fn is_used(unit: &Unit, side: &Discovery) -> bool {
         || (is_chart && side.used.contains(&path::join(&unit.path, "Chart.yaml")))
 }
 
-/// Whether the object that declared a unit, or one that deploys that, is still there and can no longer be followed.
+/// Whether a unit's GitOps object, or one that deploys that object, still exists at the head but can no longer be read.
 fn has_become_unknown(unit: &Unit, base: &Discovery, head: &Discovery) -> bool {
     let declaration = unit.declaration().into_iter();
     let mut names = declaration.flat_map(|it| [it.lineage(), it.ancestors.clone()].concat());
@@ -140,7 +142,7 @@ fn unknown_omission(unit: &Unit) -> Omission {
     .changed(true)
 }
 
-/// An environment that is called after a folder keeps its units when that folder moves.
+/// An environment that is named after a folder is still the same environment when that folder is moved.
 fn follow_renamed_environments(base: &mut [Unit], head: &[Unit]) -> Vec<Assumption> {
     let mut assumptions = Vec::new();
     let guessed = |units: &[Unit]| {

@@ -11,7 +11,7 @@ use crate::workspace::unit::Unit;
 
 type Definitions<'a> = Vec<(&'a Unit, &'a Manifest)>;
 
-/// `sides` are the base's units and the head's. Only a split that the change has a part in is worth a word.
+/// `sides` are the base's units and the head's. A split is reported only if the change touches one of its files.
 pub(super) fn split_plain_files(sides: &mut [Vec<Unit>; 2]) -> Vec<Assumption> {
     let earlier: BTreeMap<&str, &Unit> = sides[0].iter().map(|it| (it.id.as_str(), it)).collect();
     let is_changed = |unit: &Unit| {
@@ -30,7 +30,7 @@ pub(super) fn split_plain_files(sides: &mut [Vec<Unit>; 2]) -> Vec<Assumption> {
                     .filter_map(|file| root_that_parts(file, &files)),
             );
             if side == 1 && definitions.iter().any(|(unit, _)| is_changed(unit)) {
-                // One will do for all that the same files have in common.
+                // One diagnostic is enough for all the objects that the same files have in common.
                 let entry = assumptions.entry(files.join("\n"));
                 entry.or_insert_with(|| assumption(key, &definitions));
             }
@@ -71,8 +71,8 @@ fn duplicates(units: &[Unit]) -> BTreeMap<Key, Definitions<'_>> {
     definitions
 }
 
-/// The outermost folder around `file` that holds none of the others, or the file itself if it has one beside it.
-/// None if the others are all deeper down, so that it can stay where it is.
+/// The outermost folder around `file` that holds none of the other files, or `file` itself if another is in the same
+/// folder. None if the others are all in subfolders, so that it can stay in its environment.
 fn root_that_parts(file: &str, clashing: &[&str]) -> Option<String> {
     let others = || clashing.iter().filter(|other| **other != file);
     let own_folders = path::ancestors(file)

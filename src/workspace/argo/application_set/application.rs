@@ -1,4 +1,4 @@
-//! From the template and one set of parameters to an Application.
+//! Renders the template with one set of parameters, which gives an Application.
 
 use super::generator::Generator;
 use super::parameters::{Data, Parameters};
@@ -76,7 +76,8 @@ impl<'a> Template<'a> {
         Ok(application)
     }
 
-    /// Leads a path within the merged template to the template that has the field.
+    /// Turns an error's path in the merged template into a path in the ApplicationSet: in its own template, or in the
+    /// generator's.
     fn place(&self, mut skipped: Skipped) -> Skipped {
         let template = if skipped
             .path
@@ -92,7 +93,7 @@ impl<'a> Template<'a> {
     }
 }
 
-/// Mirrors `mergo.Merge` on an Application's fields: an empty one counts as not given, and lists do not merge.
+/// Mirrors `mergo.Merge` on an Application's fields: an empty field counts as unset, and lists are not merged.
 fn fill_gaps(own: &mut Value, base: &Value) {
     if own.is_map() && base.is_map() {
         for (key, item) in base.map().iter() {

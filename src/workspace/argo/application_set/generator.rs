@@ -19,7 +19,7 @@ const KINDS: [(&str, Kind); 9] = [
     ("plugin", Kind::Needs("the network")),
 ];
 
-/// A matrix or a merge may hold another, and that one no more.
+/// Argo CD allows a matrix or a merge inside another, but no deeper.
 const DEEPEST_COMBINATION: usize = 1;
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ pub(super) enum Kind {
 #[derive(Clone)]
 pub(super) struct Generator {
     pub(super) kind: Kind,
-    /// What stands under the kind's key.
+    /// The generator's own fields, under the key that names its kind.
     pub(super) spec: Value,
     pub(super) path: FieldPath,
     pub(super) selector: Value,
@@ -45,7 +45,7 @@ pub(super) struct Generator {
 }
 
 impl Generator {
-    /// Mirrors `GetRelevantGenerators`. Only an entry at the top may have several.
+    /// Mirrors `GetRelevantGenerators`. Only a top-level entry may have more than one generator.
     pub(super) fn all_in(entry: &Value, path: &FieldPath) -> Result<Vec<Self>, Skipped> {
         let mut found = Vec::new();
         for (name, kind) in KINDS {
@@ -135,7 +135,7 @@ impl Generator {
         Ok(())
     }
 
-    /// `what` goes on from "its list generator".
+    /// `what` completes the sentence "its list generator …".
     pub(super) fn fault(&self, what: &str, remedy: &str) -> Skipped {
         Skipped::new(
             self.path.clone(),

@@ -13,7 +13,8 @@ use crate::go::template::data::{read_yaml, to_data_map};
 use crate::go::template::sanitize_name;
 use crate::value::Value;
 
-/// In a matrix a generator runs once for each set of the other, so what is listed, matched and read is kept.
+/// In a matrix this runs once for each set of parameters from the other generator, so listings, matches and files are
+/// cached.
 pub(super) struct Git<'a> {
     repository: &'a dyn Repository,
     renderer: &'a Renderer,
@@ -67,7 +68,7 @@ impl<'a> Git<'a> {
 
     fn for_folders(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
         let mut folders = self.select(generator, "directories", Dialect::PathMatch)?;
-        // The order of a walk, in which `a/b` comes before `a-b`.
+        // The order of a directory walk, in which `a/b` comes before `a-b`.
         folders.sort_by(|a, b| a.split('/').cmp(b.split('/')));
         let set_of = |folder: &String| self.complete(Parameters::new(), folder, None, generator);
         folders.iter().map(set_of).collect()
@@ -253,14 +254,14 @@ fn add_flat_path(set: &mut Parameters, prefix: &str, folder: &str, file_name: Op
     set.insert(path.into(), folder.into());
 }
 
-/// Argo CD lists neither the top nor anything in a hidden folder.
+/// Argo CD lists neither the top folder nor anything in a hidden folder.
 fn visible(mut folders: Vec<String>) -> Vec<String> {
     folders
         .retain(|folder| !folder.is_empty() && !folder.starts_with('.') && !folder.contains("/."));
     sorted(folders)
 }
 
-/// The search for a prefix needs the order of bytes, which that of paths is not.
+/// `Glob::candidates` needs byte order, which is not the order of a directory walk.
 fn sorted(mut paths: Vec<String>) -> Vec<String> {
     paths.sort();
     paths

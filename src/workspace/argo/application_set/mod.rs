@@ -1,7 +1,7 @@
-//! From an ApplicationSet to its Applications.
+//! Generates the Applications of an ApplicationSet.
 //!
-//! Each generator gives sets of parameters, and each set fills in the template once. Where Argo CD would stop at the
-//! first fault and update nothing, this names the fault and goes on with the rest.
+//! Each generator produces sets of parameters, and the template is rendered once for each set. Argo CD stops at the
+//! first error and updates nothing. This records the error, and goes on with the rest.
 
 mod application;
 mod clusters;
@@ -27,26 +27,26 @@ use generator::Generator;
 use render::Renderer;
 use running::Generators;
 
-/// The most Applications that one generator may give.
+/// The limit on the Applications from one generator.
 pub const MOST_APPLICATIONS: usize = 10_000;
 
 /// The tree that is being planned, as the generators see it.
 pub trait Repository {
     /// Whether a git generator reads this tree.
     fn is_this(&self, repo_url: &str, revision: &str) -> bool;
-    /// All of them, sorted, from the top, with `/`.
+    /// Sorted, and relative to the top of the repository.
     fn folders(&self) -> Vec<String>;
-    /// All of them, sorted, from the top, with `/`.
+    /// Sorted, and relative to the top of the repository.
     fn files(&self) -> Vec<String>;
     fn read(&self, file: &str) -> Option<String>;
-    /// Those that it registers with Argo CD.
+    /// The clusters that it registers with Argo CD.
     fn clusters(&self) -> &[Cluster];
 }
 
 /// Why some Applications are missing.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Skipped {
-    /// Of the generator or the template's field, within the ApplicationSet.
+    /// The path of the generator or of the template's field, within the ApplicationSet.
     pub path: FieldPath,
     /// A clause about the ApplicationSet, such as "its pullRequest generator needs the network".
     pub reason: String,
@@ -85,7 +85,7 @@ pub fn found_by(pattern: &str, is_for_files: bool, repository: &dyn Repository) 
 struct Collected {
     expansion: Expansion,
     names: BTreeSet<Text>,
-    /// One fault in a template comes up again for each set of parameters.
+    /// An error in the template recurs for each set of parameters, and is reported once.
     reported: BTreeSet<Skipped>,
 }
 
@@ -192,7 +192,7 @@ impl Skipped {
     }
 }
 
-/// The items of a list that may be left out.
+/// The items of an optional list.
 fn list_at<'a>(parent: &'a Value, key: &str, path: &FieldPath) -> Result<&'a [Value], Skipped> {
     match &parent[key] {
         list @ (Value::Null | Value::List(_)) => Ok(list.items()),
@@ -200,7 +200,7 @@ fn list_at<'a>(parent: &'a Value, key: &str, path: &FieldPath) -> Result<&'a [Va
     }
 }
 
-/// A string that may be left out.
+/// An optional string.
 fn string_at<'a>(parent: &'a Value, key: &str, path: &FieldPath) -> Result<&'a str, Skipped> {
     match &parent[key] {
         text @ (Value::Null | Value::Str(_)) => Ok(text.str()),
@@ -212,7 +212,7 @@ fn string_at<'a>(parent: &'a Value, key: &str, path: &FieldPath) -> Result<&'a s
     }
 }
 
-/// The entries of a map of strings that may be left out.
+/// The entries of an optional map of strings.
 fn strings_at<'a>(
     parent: &'a Value,
     key: &str,

@@ -1,4 +1,4 @@
-//! A filled-in `templatePatch`, laid over an Application.
+//! Applies a rendered `templatePatch` to an Application.
 
 use crate::diagnostic::quote;
 use crate::go::template::data::read_yaml;
@@ -16,7 +16,7 @@ const STRING_FIELDS: &[&[&str]] = &[
     &["spec", "source", "targetRevision"],
 ];
 
-/// Mirrors `applyTemplatePatch`. The error goes on from "its templatePatch".
+/// Mirrors `applyTemplatePatch`. The error completes the sentence "its templatePatch …".
 pub(super) fn apply(application: &mut Value, text: &str) -> Result<(), String> {
     let mut patch = read_yaml(text).map_err(|why| format!("does not give YAML: {why}"))?;
     if !patch.exists() {
@@ -77,7 +77,7 @@ fn check_values_object(application: &Value, patch: &Value) -> Result<(), String>
     Ok(())
 }
 
-/// Finalizers are the one list of a template that a patch adds to.
+/// `finalizers` is the only list that a patch adds to. It replaces any other.
 fn keep_finalizers(application: &Value, patch: &mut Value) {
     let added = patch["metadata"]["finalizers"].clone();
     if let Value::List(added) = added {

@@ -1,4 +1,4 @@
-//! Filling in a value string by string, in either of the two syntaxes.
+//! Renders each string of a template, with Go templates or with Argo CD's default `{{key}}` syntax.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -25,7 +25,7 @@ pub(super) struct Renderer {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Part {
     Template,
-    /// A matrix's second generator, whose `values` may also name parameters that it has yet to make.
+    /// The second generator of a matrix. Its `values` may also refer to parameters that it has not produced yet.
     Generator,
 }
 
@@ -96,7 +96,7 @@ impl Renderer {
         part: Part,
         path: &FieldPath,
     ) -> Result<Value, Skipped> {
-        // After a failure this is left at the string that failed.
+        // After a failure, this is the path of the string that failed.
         let mut path = path.clone();
         self.walk(value, parameters, part, &mut path)
             .map_err(|failure| failure.at(path))

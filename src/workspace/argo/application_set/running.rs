@@ -1,4 +1,4 @@
-//! Running generators: list, matrix and merge here, and the others in files of their own.
+//! Runs generators. The list, matrix and merge generators are here, and the others have their own files.
 
 use std::collections::BTreeMap;
 
@@ -166,7 +166,7 @@ impl<'a> Generators<'a> {
         Ok(combined)
     }
 
-    /// The sets keep the order of the first generator, where Argo CD's is random.
+    /// The sets keep the order of the first generator. Argo CD's order is random.
     fn merge(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
         let children = generator.children()?;
         let Some((base, overrides @ [_, ..])) = children.split_first() else {

@@ -1,4 +1,4 @@
-//! What the cluster is called that each root's tool runs in.
+//! Names the cluster that Argo CD or Flux runs in, for each root.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -34,7 +34,7 @@ pub(super) fn names(roots: &[Root]) -> Vec<String> {
     roots.iter().map(name).collect()
 }
 
-/// The units that bring Knative objects to the tool's own cluster.
+/// The units that deploy Knative objects to the cluster that the tool runs in.
 fn knative_at_home(root: &Root) -> BTreeSet<&str> {
     let units = root.walk.units.iter();
     let at_home = units.filter(|unit| unit.environment.is_none() && unit.shows_knative());

@@ -1,4 +1,5 @@
-//! The units that Argo CD's and Flux's objects declare, from those that somebody applies by hand to all that follows.
+//! Finds what Argo CD and Flux deploy. It starts at the GitOps objects that somebody applies by hand, and follows those
+//! that they deploy in turn.
 
 mod homes;
 mod roots;
@@ -18,7 +19,7 @@ use crate::workspace::unit::UnitSource;
 pub(super) fn add_units(search: &mut Search) {
     let mut signs = search.unclaimed.iter().map(|file| search.files.signs(file));
     let has_objects = signs.any(|it| it.has_gitops_objects());
-    // The environments of knplan.yaml say themselves what is applied to them.
+    // An environment of knplan.yaml already says what is applied to it.
     if search.environment.name.is_some() || !has_objects {
         return;
     }
@@ -60,7 +61,8 @@ pub(super) fn add_units(search: &mut Search) {
     }
 }
 
-/// Names what Argo CD and Flux deploy and no unit plans. It comes last, to see what the layout plans in its place.
+/// Reports what Argo CD and Flux deploy and no unit plans. This runs last, since the layout may plan some of the same
+/// files.
 pub(super) fn leave_out_unplanned(search: &mut Search) {
     let unapplied = unapplied::omissions(search);
     search.found.ledger.leave_all_out(unapplied);
@@ -69,7 +71,7 @@ pub(super) fn leave_out_unplanned(search: &mut Search) {
     if unplanned.is_empty() {
         return;
     }
-    // Each file that is built with, and whether the layout does that.
+    // Each file that a build reads, and whether that build is a unit of the layout.
     let mut planned: BTreeMap<&str, bool> = BTreeMap::new();
     for unit in search.found.units.iter().filter(|it| !it.is_plain()) {
         for file in unit.inputs.paths().filter(|file| builds_with(unit, file)) {
@@ -81,7 +83,7 @@ pub(super) fn leave_out_unplanned(search: &mut Search) {
             let trials = trials::of_release(search, &each.paths, &each.omission);
             search.found.trials.extend(trials);
         }
-        // What one Application leaves out of a folder, this may deploy.
+        // This may deploy the files that another Application excludes from the same folder.
         if !each.is_scaffold && !search.found.held_back.is_empty() {
             for folder in each.paths.matching_folders(search.files) {
                 let held_back = path::overlapping(&search.found.held_back, &folder);

@@ -1,4 +1,4 @@
-//! Finding the objects that somebody applies by hand: those that no other object deploys.
+//! Finds the GitOps objects that somebody applies by hand, such as an app of apps: those that no other object deploys.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,12 +11,12 @@ use crate::workspace::discovery::search::Search;
 use crate::workspace::inputs::{has_kustomization_name, names_a_file_elsewhere};
 use crate::workspace::unit::{Recipe, Unit, kind_and_name};
 
-/// A unit of the layout that holds objects of Argo CD or Flux, and all that follows from those.
+/// A folder, kustomization or chart that is applied by hand, and everything that its GitOps objects deploy.
 pub(super) struct Root {
     pub seed: Unit,
-    /// All that the seed holds.
+    /// All the objects of `seed`.
     objects: Vec<Manifest>,
-    /// Those of `objects` at which the walk starts.
+    /// The GitOps objects among them, at which the walk starts.
     pub starts: Vec<Start>,
     pub walk: Walk,
 }
@@ -27,7 +27,8 @@ pub(super) struct Start {
 }
 
 impl Root {
-    /// What somebody would apply. Several overlays may be made of one file, so a built seed goes by its own top file.
+    /// The files that somebody would apply. Several overlays may share a manifest, so a kustomization or a chart is
+    /// identified by its own file.
     pub fn files(&self) -> Vec<String> {
         if self.seed.is_plain() {
             return self.starts.iter().map(|start| start.file.clone()).collect();
@@ -63,14 +64,15 @@ impl Root {
         self.walk = walker.walk(starts.collect(), self.objects.clone());
     }
 
-    /// The files that its walk has a use for, deployed or not.
+    /// The files that its GitOps objects deploy or exclude.
     fn used_files(&self) -> impl Iterator<Item = &str> {
         let inputs = self.walk.units.iter().flat_map(|unit| unit.inputs.paths());
         inputs.chain(self.walk.reserved.iter().map(|(_, file)| file.as_str()))
     }
 }
 
-/// Plain files come first, since they cost no build, and often show that a kustomization or a chart is no root.
+/// Plain files come first. They need no build, and they often deploy the kustomizations and charts, which then need not
+/// be built as roots.
 pub(super) fn find(search: &Search) -> Vec<Root> {
     let walker = Walker::new(search);
     let mut kustomizations = Vec::new();
@@ -108,8 +110,8 @@ pub(super) fn find(search: &Search) -> Vec<Root> {
     roots
 }
 
-/// Whether a file that declares units may be a part of a kustomization or a chart. One that is, is nearly always in
-/// its folder; but a kustomization without restrictions can also name a file elsewhere.
+/// Whether a file with GitOps objects may belong to a kustomization or a chart. Nearly always it is then inside that
+/// folder, but with `LoadRestrictionsNone` a kustomization can also list a file elsewhere.
 fn may_have_built_roots(search: &Search, walker: &Walker) -> bool {
     let is_built = |folder: &str| {
         search.kustomization_folders.contains(folder) || path::file_name(folder) == "templates"
@@ -120,8 +122,8 @@ fn may_have_built_roots(search: &Search, walker: &Walker) -> bool {
     })
 }
 
-/// A seed for each folder with plain files that declare units. The files beside them may hold their variables.
-/// `listed` are the files that are a part of a kustomization or a chart.
+/// A unit for each folder that has plain files with GitOps objects. It includes the files beside them that may hold
+/// their variables or sources. `listed` are the files that belong to a kustomization or a chart.
 fn plain_seeds(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec<Unit> {
     let files = search.files;
     let mut declaring = layout::plain_files(search, Signs::has_gitops_objects);
@@ -163,15 +165,14 @@ fn plain_seeds(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec
     seeds
 }
 
-/// An object that another's unit deploys is followed from there, since that may patch it and says where it goes. One
-/// that another leaves out of its folder is not followed at all. Flux's bootstrap Kustomization deploys itself, and
-/// stays.
+/// Drops the entry points that another GitOps object deploys or excludes. A deployed one is followed from its parent
+/// instead, which may patch it and decides its cluster. Flux's bootstrap Kustomization deploys itself, and is kept.
 fn drop_deployed_starts(roots: &mut [Root], walker: &Walker) {
     let starts = roots.iter().flat_map(|root| &root.starts);
     let start_files: BTreeSet<String> = starts.map(|start| start.file.clone()).collect();
-    // For each of those files, the files of the starts that have a use for it.
+    // For each of those files, the files of the entry points that deploy or exclude it.
     let mut users: BTreeMap<&String, BTreeSet<String>> = BTreeMap::new();
-    // For each start, by its file and name, those of the files that it deploys.
+    // For each entry point, by its file and name, which of those files it deploys.
     let mut deployed: BTreeMap<(String, String), BTreeSet<String>> = BTreeMap::new();
     for root in roots.iter() {
         for unit in root
@@ -222,7 +223,7 @@ fn drop_deployed_starts(roots: &mut [Root], walker: &Walker) {
     }
 }
 
-/// Some roots turn out to be deployed only further down another's walk.
+/// Drops the roots that another root deploys through more than one level of objects.
 fn drop_deployed_roots(roots: &mut Vec<Root>) {
     roots.retain(|root| !root.starts.is_empty() || !root.walk.unplanned.is_empty());
     let mut users: BTreeMap<String, BTreeSet<usize>> = roots

@@ -5,13 +5,13 @@ use crate::workspace::declared::declare_knative;
 use crate::workspace::discovery::search::Search;
 use crate::workspace::ledger::Omission;
 
-/// One for each file whose objects would deploy something with a sign of Knative.
+/// One for each file whose objects would deploy something related to Knative.
 pub(super) fn omissions(search: &Search) -> Vec<Omission> {
     let files = search.files;
     let mut omissions = Vec::new();
     for file in search.found.files.iter().filter(|it| path::is_manifest(it)) {
         let signs = files.signs(file);
-        // A file that shows Knative itself is named in any case.
+        // A file that has Knative objects itself is reported in any case.
         if !signs.has_gitops_objects() || signs.shows_knative() || search.found.used.contains(file)
         {
             continue;

@@ -1,4 +1,5 @@
-//! The objects of Argo CD and Flux in what the user has named. That is planned as it is, without what they deploy.
+//! GitOps objects in the paths that the user has named. Those paths are planned as they are, so what the objects deploy
+//! is reported as not planned.
 
 use super::walk::{Walk, Walker};
 use crate::value::FieldPath;
@@ -7,13 +8,14 @@ use crate::workspace::discovery::search::Search;
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::{Recipe, Unit};
 
-/// One for each unit with a sign of Knative that they would deploy.
+/// One for each unit related to Knative that they would deploy.
 pub(super) fn find(search: &mut Search) -> Vec<Unplanned> {
     let found = &search.found.units;
     let is_named = |unit: &&Unit| unit.is_named() || search.environment.name.is_some();
     let mut objects = Vec::new();
     for unit in found.iter().filter(is_named) {
-        // A named file has no signs, since it may be a pipe. The builder remembers what it has read.
+        // A named file is not scanned beforehand, since it may be a pipe. The builder caches what it reads, so it is
+        // safe to build here.
         let is_unread = matches!(unit.recipe, Recipe::NamedFile(_));
         if (is_unread || unit.signs.has_gitops_objects())
             && let Ok(built) = search.builder.build(unit, false)
@@ -47,7 +49,7 @@ pub(super) fn find(search: &mut Search) -> Vec<Unplanned> {
             .environment
             .clone_from(&search.environment.name);
     }
-    // A variable from a Secret may be in a name.
+    // A name in these reports may contain a variable from a Secret, which has to be redacted.
     search.found.secrets.extend(&walked.secrets);
     unplanned
 }

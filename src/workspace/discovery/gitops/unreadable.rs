@@ -56,7 +56,7 @@ fn unknown_kind(files: &Files, file: &str) -> Option<Omission> {
     Some(Omission::new(file, reason, remedy).at(object.origin.value(&FieldPath::of(&["kind"]))))
 }
 
-/// For a unit that declares more units, and that cannot be built. The failure itself is reported with the build's.
+/// For a unit with GitOps objects that cannot be built. The build error itself is reported elsewhere.
 pub(super) fn of_failed(unit: &Unit) -> Vec<Unplanned> {
     let declaring = unit
         .inputs
@@ -78,7 +78,7 @@ pub(super) fn of_failed(unit: &Unit) -> Vec<Unplanned> {
             .retain(|it| !unit.inputs.files.contains_key(it));
         unplanned
     };
-    // With no other inputs, it adds nothing to the failure.
+    // One whose inputs are all the unit's own would only repeat the build error.
     declaring
         .map(unplanned)
         .filter(|it| it.has_knative && !it.inputs.is_empty())

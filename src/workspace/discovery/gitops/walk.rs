@@ -1,4 +1,4 @@
-//! Following objects to their units, and building those that may declare more.
+//! Expands GitOps objects into units, and builds each unit that may hold more GitOps objects, level by level.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -23,19 +23,19 @@ use crate::workspace::{argo, flux};
 const MOST_LEVELS: usize = 20;
 const MOST_UNITS: usize = 20_000;
 
-/// All that follows from some objects.
+/// Everything that some GitOps objects deploy, directly or through others.
 #[derive(Default)]
 pub(super) struct Walk {
     pub units: Vec<Unit>,
     pub unplanned: Vec<(Destination, Unplanned)>,
     /// The files that a tool read to decide what it deploys.
     pub read: Vec<String>,
-    /// The file of an object, and a file that this object has a use for and does not deploy.
+    /// Pairs of a GitOps object's file, and a file that belongs to that object and that it does not deploy.
     pub reserved: Vec<(String, String)>,
     /// The kind and name of each object whose units are not all known.
     pub incomplete: Vec<String>,
     pub secrets: Secrets,
-    /// For each of `units`, the one that deploys its object.
+    /// For each of `units`, the position of the unit that deploys its GitOps object.
     parents: Vec<Option<usize>>,
     followed: Followed,
 }
@@ -43,9 +43,9 @@ pub(super) struct Walk {
 /// An object, and where it is applied.
 struct Applied {
     object: Manifest,
-    /// None for the cluster of the starts.
+    /// None for the cluster that the entry points are applied to.
     cluster: Option<String>,
-    /// The position of the unit that deploys it. A start has none.
+    /// The position of the unit that deploys it. An entry point has none.
     parent: Option<usize>,
 }
 
@@ -67,13 +67,15 @@ pub(super) struct Walker<'a> {
     pub search: &'a Search<'a>,
     by_kind: Memo<String, Arc<Vec<Manifest>>>,
     by_text: Memo<String, Arc<Vec<String>>>,
-    /// The files with a HelmRelease of a remote chart that has a sign of Knative, which their text does not show.
+    /// The files with a HelmRelease of a remote chart that is related to Knative, where a scan of the text alone does
+    /// not show that.
     knative_releases: BTreeSet<&'a str>,
-    /// Without Knative in the repository, no program is run to look for more Applications.
+    /// Whether kustomize and Helm are run to find more GitOps objects. They are not if the repository has nothing about
+    /// Knative.
     pub may_build: bool,
 }
 
-/// The objects that wait for a ConfigMap or a Secret, and the names of those.
+/// The objects that refer to a ConfigMap or a Secret which a later build may produce, and the names of those.
 #[derive(Default)]
 struct Waiting {
     objects: Vec<Applied>,
@@ -154,7 +156,7 @@ impl<'a> Walker<'a> {
             let mut next: Vec<usize> = (0..walk.units.len()).collect();
             next.retain(|index| !built.contains(index) && is_needed(&walk.units[*index]));
             self.prepare(next.iter().map(|index| &walk.units[*index]));
-            // With nothing more to build, what is still wanted will not turn up.
+            // Once nothing is left to build, a missing ConfigMap or Secret will not turn up.
             may_wait = !next.is_empty();
             pending = waiting.objects;
             for index in next {
@@ -172,7 +174,8 @@ impl<'a> Walker<'a> {
                         parent: Some(index),
                     });
                 pending.extend(children.filter(|it| walk.followed.is_new(it)));
-                // A destination may be another name of Argo CD's own cluster, whose Secrets register the others.
+                // A named destination may be an alias of Argo CD's own cluster, so its Secrets may register other
+                // clusters.
                 if cluster.is_some() {
                     let secrets = objects
                         .iter()
@@ -199,8 +202,8 @@ impl<'a> Walker<'a> {
         self.search.builder.prepare(&jobs);
     }
 
-    /// A failure is not lost here: the unit is built again when the sides are compared, and reported then. What its
-    /// objects may deploy goes to `unplanned`.
+    /// A build error is not lost here: it is reported when the unit is built again for the comparison. What the unit's
+    /// GitOps objects may deploy is added to `unplanned`.
     pub fn rendered(&self, unit: &Unit, unplanned: &mut Vec<(Destination, Unplanned)>) -> Rendered {
         match self.search.builder.build(unit, false) {
             Ok(built) => render(unit, &built),
@@ -306,7 +309,7 @@ impl<'a> Walker<'a> {
     }
 }
 
-/// A patch, or a generated ConfigMap of values, may give a release a sign of Knative that its own file lacks.
+/// A patch or a generated ConfigMap of values may make a release about Knative, although its own file is not.
 fn may_have_knative_release(signs: Signs) -> bool {
     signs.defines_helm_release && signs.has_the_word
 }
@@ -338,7 +341,7 @@ impl Walk {
 }
 
 impl Applied {
-    /// A tool's own cluster is the one that the object is applied to.
+    /// An object with no destination of its own deploys to the cluster that it is applied to.
     fn destination(&self) -> Destination {
         let destination = match Tool::of(&self.object) {
             Some(Tool::ArgoCd) => argo::destination(&self.object),
@@ -368,8 +371,9 @@ impl Followed {
         self.starts.insert((start.identity(), file));
     }
 
-    /// Takes note of an object. One with a known name and another `spec` is new: it may be for a cluster that nothing
-    /// names. But a start that deploys itself, as Flux's bootstrap Kustomization does, may patch itself on the way.
+    /// Records an object, and returns whether it has to be followed. A known name with a different `spec` counts as
+    /// new, since it may be for another, unnamed cluster. An entry point never does: Flux's bootstrap Kustomization
+    /// deploys itself, and may patch itself as it does.
     fn is_new(&mut self, applied: &Applied) -> bool {
         let (identity, object) = (applied.identity(), &applied.object);
         let is_a_start = self

@@ -269,7 +269,7 @@ fn the_only_settings_hold_for_every_kustomization() {
     let found = scratch.knplan("render").exits(0);
     assert_has(
         &found.stderr,
-        "the settings in platform are taken to hold for all",
+        "the settings in platform are assumed to apply to all",
     );
     assert_has(&found.stdout, "dev-hello.shop.shop.example");
     assert_has(

@@ -59,7 +59,7 @@ pub(super) fn empty_folders(trees: &[&Tree], environment: &Environment) -> Resul
         };
         if typed != Path::new("-") && present.peek().is_some() && present.all(has_nothing) {
             let message = format!("{} has no YAML or JSON file to read", typed.display());
-            let help = "in a folder, knplan reads the files that end in .yaml, .yml or .json and that git does not ignore. Name any other file itself";
+            let help = "in a folder, knplan reads the files that end in .yaml, .yml or .json and that git does not ignore. To read any other file, pass its own path";
             return Err(Diagnostic::error(Code::Unreadable, message).help(help));
         }
     }
@@ -93,7 +93,7 @@ pub(super) fn other_branches(tree: &Tree, head: &Discovery) -> Option<Diagnostic
     }
     let names = one_of(&Vec::from_iter(branches));
     let message = format!("sources that follow the branch {names} are planned from the files here");
-    let help = "they get a change when it reaches that branch";
+    let help = "they deploy a change only once it is merged into that branch";
     Some(Diagnostic::note(Code::AssumedSource, message).help(help))
 }
 
@@ -117,7 +117,7 @@ pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<Omission> {
         };
         let is_needed = head.units.iter().any(needs_it);
         if is_needed || head.searches(submodule) {
-            let reason = "the submodule is not checked out with both its commits, so nobody can tell what it holds";
+            let reason = "the submodule is not checked out with both its commits, so knplan cannot tell what changed in it";
             let remedy = "run `git submodule update --init`, and `git fetch` inside it";
             omissions.push(
                 Omission::new(submodule, reason, remedy)

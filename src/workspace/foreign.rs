@@ -61,7 +61,7 @@ pub(super) fn file_omission(files: &Files, file: &str, input: &Input) -> Option<
         return Some(Omission::new(
             file,
             "its Knative object is inside something else, where kubectl would not see it",
-            "make the object a document of its own. If another tool takes it out, list the file under `exclude` in knplan.yaml",
+            "make the object a document of its own. If another tool extracts it, list the file under `exclude` in knplan.yaml",
         ));
     }
     ours.find_map(|manifest| object_omission(files, file, manifest))
@@ -85,7 +85,7 @@ pub(super) fn object_omission(files: &Files, file: &str, manifest: &Manifest) ->
         return Some(Omission::new(
             file,
             "it is for Cloud Run, which has rules of its own",
-            "name the file to get Knative's verdict, or list it under `exclude` in knplan.yaml",
+            "pass the file to `knplan check` to check it against Knative's rules, or list it under `exclude` in knplan.yaml",
         ));
     }
     let tool = filled_in_by(manifest)?;

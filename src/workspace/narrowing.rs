@@ -49,7 +49,7 @@ pub(super) fn notes(
         }
         if !added.is_empty() {
             let entries = some_of(&added);
-            notes.push(note(format!("this change adds {entries} to `{key}` in {FILE_NAME}, and that holds for this plan already")));
+            notes.push(note(format!("this change adds {entries} to `{key}` in {FILE_NAME}, and this plan already uses the new value")));
             is_narrower |= key == "exclude";
         }
     }
@@ -67,7 +67,7 @@ pub(super) fn notes(
 
 fn note(message: String) -> Diagnostic {
     Diagnostic::note(Code::Skipped, message)
-        .help("to see what that hides, make the edit a change of its own")
+        .help("to see what that hides, edit knplan.yaml in a separate change")
 }
 
 /// The files about Knative that the base's `knplan.yaml` covers, and the head's does not.

@@ -126,7 +126,7 @@ impl SideReader<'_> {
             && input.diagnostics.is_empty()
             && !ConfigMaps::given(&input.manifests).has_any_modelled()
         {
-            let message = "--config holds no settings that reach an object";
+            let message = "--config holds no settings that affect any object";
             let help =
                 "it takes Knative's `config-*` ConfigMaps, or a KnativeServing with `spec.config`";
             input

@@ -43,13 +43,13 @@ pub(super) fn omission(files: &Files, file: &str) -> Omission {
                 );
             }
             let remedy = format!(
-                "add it to `resources`, name the file to check it on its own, {OR_EXCLUDE}"
+                "add it to `resources`, pass the file to `knplan check` to check it alone, {OR_EXCLUDE}"
             );
             return Omission::new(file, format!("{name} does not list it"), remedy);
         }
     }
     if path::is_manifest(file) {
-        let remedy = format!("name the file to check it on its own, {OR_EXCLUDE}");
+        let remedy = format!("pass the file to `knplan check` to check it alone, {OR_EXCLUDE}");
         return Omission::new(file, "nothing here deploys it", remedy);
     }
     foreign::template_omission(file)

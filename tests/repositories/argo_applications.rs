@@ -387,7 +387,7 @@ fn a_child_that_its_root_no_longer_reaches_is_gone() {
 fn an_application_with_a_slip_is_named_without_a_base() {
     let sound = application("apps", "apps").to_string();
     for (text, cause) in [
-        (format!("{sound}\n\t: ["), "mend its YAML"),
+        (format!("{sound}\n\t: ["), "fix its YAML"),
         (sound.replace("Application", "APPLICATION"), "no kind"),
     ] {
         let repo = Repo::new();

@@ -62,7 +62,7 @@ fn harms(repo: &Repo, folder: &str, good: &Manifest, bad: &Manifest) -> (bool, S
 fn a_folder_without_services_shares_with_all_but_another_clusters() {
     for (good, bad, noun) in shared() {
         for (folder, is_shared, note) in [
-            ("platform", true, "are taken to hold for all Services"),
+            ("platform", true, "are assumed to apply to all Services"),
             (
                 "platform/dev",
                 false,

@@ -240,7 +240,7 @@ fn values_that_a_plugin_reads() {
         (
             "helm.valueFiles",
             json!(["secrets://../prod.yaml"]),
-            "no plain file",
+            "not a file in this repository",
         ),
         ("plugin.env", arguments, "uses a plugin"),
     ] {

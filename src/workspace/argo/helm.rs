@@ -14,12 +14,12 @@ pub(super) fn recipe(source: &Source, options: &Helm, context: &Context) -> Reci
         Ok(recipe) => Recipe::Helm(recipe),
         Err(file) => Recipe::Impossible {
             reason: format!(
-                "the {} takes values from {}, which is no plain file of this repository",
+                "the {} takes values from {}, which is not a file in this repository",
                 source.application,
                 quote(&file)
             ),
             help: match file.starts_with('$') {
-                true => "see that a source of this repository has that `ref`".into(),
+                true => "make sure that a source in this repository has that `ref`".into(),
                 false => PIPE_IT.into(),
             },
         },

@@ -85,7 +85,7 @@ impl Deployer for Application {
                 format!(
                     "the {self} is removed, and its finalizer deletes its objects once it is deleted itself"
                 ),
-                "see that whatever applies the Application also prunes it",
+                "make sure that whatever applies the Application also prunes it",
             )),
             Fate::Removed => Some((
                 format!(

@@ -210,7 +210,7 @@ pub(super) fn plugin(source: &Source, unit: &Unit, context: &Context) -> Unplann
         None => source.application.to_string(),
     };
     let reason = format!(
-        "the {user} uses {plugin}, which knplan does not run; the files are planned as they stand"
+        "the {user} uses {plugin}, which knplan does not run; the files are planned as they are, without it"
     );
     let options = &source.written["plugin"];
     // Its variables and parameters often hold arguments, such as `-f ../values.yaml`.

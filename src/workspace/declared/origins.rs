@@ -120,7 +120,7 @@ impl Origins {
         );
         Some(
             Diagnostic::note(Code::AssumedSource, message)
-                .help("to say so, list the URL under `sources` in knplan.yaml"),
+                .help("to confirm that, list the URL under `sources` in knplan.yaml"),
         )
     }
 

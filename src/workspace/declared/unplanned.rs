@@ -10,7 +10,7 @@ use crate::workspace::inputs::{Files, is_document};
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::{Recipe, Unit, Values};
 
-pub(super) const FILL_IT_IN: &str = "commit the filled-in file to have it followed, or list this one under `exclude` in knplan.yaml";
+pub(super) const FILL_IT_IN: &str = "commit the filled-in file so that knplan can plan what it deploys, or list this one under `exclude` in knplan.yaml";
 /// The files and folders that Helm reads in every chart. A template may read others too.
 const CHART_PARTS: [&str; 9] = [
     ".helmignore",

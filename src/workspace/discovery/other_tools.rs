@@ -231,7 +231,7 @@ fn for_resource_set(search: &Search, file: &str) -> Option<Omission> {
     }
     let folder = knative_folder(search, folders.iter().map(String::as_str))?;
     let reason = format!("its ResourceSet deploys {folder} with inputs that knplan does not read");
-    let remedy = "review it by hand; the folder is planned as it stands";
+    let remedy = "review it by hand; the folder is planned without those inputs";
     let takes_inputs = manifests
         .iter()
         .any(|it| it.body["spec"]["inputsFrom"].exists());

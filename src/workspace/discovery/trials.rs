@@ -137,7 +137,7 @@ pub(super) fn of_overlay(unit: &Unit) -> Vec<Trial> {
             omission: Omission::new(
                 &file,
                 reason,
-                "to have it planned, list the environments in knplan.yaml",
+                "to plan it too, list the environments in knplan.yaml",
             ),
             path: folder.clone(),
             recipes: vec![Recipe::Kustomize(recipe)],

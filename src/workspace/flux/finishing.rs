@@ -76,7 +76,7 @@ impl PostBuild {
                 format!("Flux cannot fill in the variables here: {reason}"),
             );
             let help = format!(
-                "write `$${{` for a `${{` that is no variable, or annotate the object with `{SUBSTITUTE}: disabled`"
+                "write `$${{` for a `${{` that is not a variable, or annotate the object with `{SUBSTITUTE}: disabled`"
             );
             rendered
                 .input
@@ -98,7 +98,7 @@ impl PostBuild {
         );
         let Some(mut manifest) = input.manifests.pop() else {
             // The parser's message would quote a variable's value.
-            refuse("with their values in it, this is no longer YAML", rendered);
+            refuse("with their values filled in, this is not valid YAML", rendered);
             return None;
         };
         manifest.origin = rebuilt(files, &built, &manifest);

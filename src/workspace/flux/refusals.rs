@@ -62,7 +62,7 @@ fn ignored_input(unit: &Unit, source: &Source) -> Option<Recipe> {
     Some(impossible(
         unit,
         why,
-        "let the file in, or take it out of the kustomization that lists it",
+        "stop ignoring the file, or remove it from the kustomization that lists it",
     ))
 }
 

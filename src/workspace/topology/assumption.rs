@@ -87,13 +87,13 @@ impl Assumption {
             Self::Renamed { from, to } => {
                 let (from, to) = (quote(from), quote(to));
                 let message = format!("the environment {to} is taken to be {from}, renamed");
-                let help = "they deploy the same objects. If it is another cluster, remove the one and add the other in separate changes";
+                let help = "they deploy the same objects. If it is another cluster, remove the old one and add the new one in separate changes";
                 Diagnostic::note(Code::AssumedRename, message).help(help)
             }
             Self::NoLongerDeployed(units) => {
                 let units = some_of(units);
                 let message = format!("nothing deploys {units} any more, so that is not planned");
-                let help = "remove it; once this change is merged, a search takes it for an environment of its own";
+                let help = "remove it; otherwise knplan will plan it as a separate environment once this change is merged";
                 Diagnostic::note(Code::Skipped, message).help(help)
             }
             Self::Applies(what, place) => {
@@ -104,7 +104,7 @@ impl Assumption {
                 };
                 let noun = what.noun();
                 shared(format!(
-                    "the {noun} in {place} are taken to hold for all {services}, unless a folder's name says otherwise"
+                    "the {noun} in {place} are assumed to apply to all {services}, unless a folder's name says otherwise"
                 ))
             }
             Self::ForAnotherCluster(what, places) => {
@@ -126,7 +126,7 @@ impl Assumption {
                 let message = format!(
                     "{one} is defined twice, so each is taken to be for a cluster of its own"
                 );
-                object.locate(Diagnostic::note(Code::SplitEnvironment, message).help("to say which, keep what is applied by hand to each cluster in a folder of its own"))
+                object.locate(Diagnostic::note(Code::SplitEnvironment, message).help("to tell the clusters apart, keep the files that are applied by hand in one folder for each cluster"))
             }
             Self::ConflictingOwners {
                 owners: [one, other],
@@ -144,7 +144,7 @@ impl Assumption {
                 namesake,
             } => {
                 let message = format!("the {key} in {file} is taken to be for another cluster");
-                let help = "applied together, they would need the same name. Name both paths to plan them as one";
+                let help = "in one cluster their names would collide. To plan them together, pass both paths";
                 namesake.locate(Diagnostic::note(Code::Skipped, message).help(help))
             }
         }

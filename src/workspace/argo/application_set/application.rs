@@ -64,7 +64,7 @@ impl<'a> Template<'a> {
                 Skipped::new(
                     path,
                     format!("its templatePatch {why}"),
-                    "correct what the patch gives",
+                    "correct the patch",
                 )
             })?;
         }

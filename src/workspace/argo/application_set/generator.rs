@@ -70,7 +70,7 @@ impl Generator {
                 .find(|(key, spec)| *key != "selector" && spec.exists())
             {
                 Some((key, _)) => format!(
-                    "its generator {} is of no kind that knplan knows",
+                    "its generator {} is of a kind that knplan does not know",
                     quote(key)
                 ),
                 None => "one of its generators is empty".to_owned(),
@@ -101,7 +101,7 @@ impl Generator {
                 return Err(Skipped::new(
                     path,
                     "it nests two generators in one entry",
-                    "give each an entry of its own",
+                    "put each generator in its own list entry",
                 ));
             };
             children.push(Self {

@@ -138,7 +138,7 @@ impl Collected {
             self.skip(Skipped::new(
                 FieldPath::of(&["spec", "template", "metadata", "name"]),
                 "its template gives an Application with no name",
-                "set `metadata.name` to something that is never empty",
+                "set `metadata.name` to something that is not empty for any set of parameters",
             ));
         } else if self.names.insert(name.clone()) {
             self.expansion.applications.push(application);
@@ -187,7 +187,7 @@ impl Skipped {
         Self::new(
             path.clone(),
             format!("one of its generators gives more than {MOST_APPLICATIONS} Applications"),
-            "narrow the generator, or split it into several",
+            "make the generator match less, or split it into several",
         )
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn omissions(search: &Search) -> Vec<Omission> {
             _ => continue,
         };
         if declare_knative(files, vec![file.clone()]) {
-            let remedy = "to have it followed, keep the object in a file of its own, and list that or move it out of the kustomization's folder";
+            let remedy = "for knplan to plan what it deploys, put the object in a file of its own, and list that file in the kustomization or move it out of the kustomization's folder";
             omissions.push(Omission::new(file, reason, remedy).only_if_changed());
         }
     }

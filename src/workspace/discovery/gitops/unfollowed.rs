@@ -59,11 +59,11 @@ fn unfollowed(unit: &Unit, search: &Search) -> Option<Unplanned> {
     let (place, remedy) = match search.environment.name {
         Some(_) => (
             "an environment of knplan.yaml",
-            "list what it deploys under `paths` in its place, or remove `environments` to have it followed",
+            "list what it deploys under `paths` instead, or remove `environments` so that knplan finds that itself",
         ),
         None => (
             "a named file or kustomization",
-            "name a folder around it that has no kustomization, or run knplan with no PATH",
+            "pass a parent folder that has no kustomization, or run knplan with no PATH",
         ),
     };
     let reason = format!(

@@ -34,7 +34,7 @@ pub(super) fn find(search: &Search) -> Vec<Unplanned> {
             error.as_ref().and_then(|it| Some((it, it.place.clone()?)))
         {
             let reason = format!("what it deploys is not known: {}", error.message);
-            let remedy = "mend its YAML; name the file to `knplan check` for the details";
+            let remedy = "fix its YAML; `knplan check FILE` shows the details";
             found.push(Unplanned::of_file(
                 files,
                 file,
@@ -70,7 +70,7 @@ pub(super) fn of_failed(unit: &Unit) -> Vec<Unplanned> {
         let omission = Omission::new(
             file,
             reason,
-            "correct what fails the build; `knplan list` says what that is",
+            "fix the build error, which `knplan list` shows",
         );
         let mut unplanned = Unplanned::of_file(&unit.files, file, omission);
         unplanned

@@ -295,10 +295,10 @@ impl<'a> Walker<'a> {
 
     fn beyond_the_limit(&self, object: &Manifest) -> Unplanned {
         let reason = format!(
-            "{} lies beyond {MOST_LEVELS} levels of nesting or {MOST_UNITS} units",
+            "{} is past knplan's limit of {MOST_LEVELS} levels of nesting or {MOST_UNITS} units",
             title(object)
         );
-        let remedy = "check that no chart makes ever new Applications of itself";
+        let remedy = "check that no chart creates an Application of itself under a new name each time";
         let context = self.context(&[]);
         Unplanned {
             evidence: None,

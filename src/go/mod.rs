@@ -6,6 +6,5 @@ pub(crate) mod glob;
 pub(crate) mod os;
 pub(crate) mod path;
 pub(crate) mod semver;
-pub(crate) mod strconv;
 pub(crate) mod template;
 pub(crate) mod unicode;

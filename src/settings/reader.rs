@@ -5,8 +5,8 @@ use super::config_maps::ConfigMaps;
 use super::history::releases_reading;
 use super::release::{Release, Releases};
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
-use crate::go::strconv;
 use crate::kube::duration::Duration;
+use crate::kube::go;
 use crate::kube::quantity::Quantity;
 use crate::value::{FieldPath, Map, NULL, Text, Value};
 use crate::yaml;
@@ -243,8 +243,8 @@ impl<'a> Reader<'a> {
 
     pub fn flag(&mut self, keys: &[&'static str]) -> Option<bool> {
         let wanted = "\"true\" or \"false\"";
-        self.check_older_spellings(keys, wanted, |text| strconv::parse_bool(text).is_some());
-        self.parsed(keys, wanted, strconv::parse_bool)
+        self.check_older_spellings(keys, wanted, |text| go::parse_bool(text).is_some());
+        self.parsed(keys, wanted, go::parse_bool)
     }
 
     pub fn integer(&mut self, keys: &[&'static str], least: i64) -> Option<i64> {
@@ -263,7 +263,7 @@ impl<'a> Reader<'a> {
         wanted: &str,
         fits: impl Fn(f64) -> bool,
     ) -> Option<f64> {
-        let parse = |text| strconv::parse_float(text).filter(|number| fits(*number));
+        let parse = |text| go::parse_float(text).filter(|number| fits(*number));
         self.parsed(&[key], wanted, parse)
     }
 

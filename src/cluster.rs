@@ -7,7 +7,7 @@ use crate::api::keys;
 use crate::kube::{Key, Kind, Object};
 use crate::value::{Text, Value};
 
-/// Knative's longest chain, from a Service to a Revision's Endpoints, has six links. Damaged input may have a cycle.
+/// Knative's longest chain, from a Service to a Revision's Endpoints, has six links. Invalid input may have a cycle.
 const LONGEST_OWNER_CHAIN: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -103,7 +103,7 @@ impl Cluster {
         self.indexes.reserve(objects);
     }
 
-    /// Stores an object as it is, but that one without a UID gets one. Returns the one that it replaces.
+    /// Stores an object, giving it a UID if it has none. Returns the object that it replaces.
     pub(crate) fn put(&mut self, mut object: Object) -> Option<Object> {
         if object.uid().is_empty() {
             object.set_metadata("uid", self.new_uid(&object.key));

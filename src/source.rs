@@ -8,8 +8,8 @@ use std::sync::{Arc, OnceLock};
 /// A longer line is a whole document in JSON or in flow style, and no help to look at.
 const LONGEST_EXCERPT: usize = 400;
 
-/// How many bytes above and below a line may say what it is.
-const SURROUNDINGS: usize = 8192;
+/// How many bytes above and below a line are searched to tell whether it holds a credential.
+const CONTEXT_BYTES: usize = 8192;
 
 /// How many bytes share one entry of `Source::chars_before_block`.
 const BLOCK: usize = 512;
@@ -305,7 +305,7 @@ impl Place {
     }
 
     /// The text above this place's line, the line, and the text below. Each is cut to the part near the place.
-    pub fn surroundings(&self) -> (&str, &str, &str) {
+    pub fn context_lines(&self) -> (&str, &str, &str) {
         let source = &self.source;
         let start = source.line_start(self.own_line());
         let end = source.line_start(self.own_line() + 1) - 1;
@@ -313,8 +313,8 @@ impl Place {
         let to = source.boundary(self.span.start + LONGEST_EXCERPT);
         let text = source.text();
         let line = &text[from.max(start)..to.min(end)];
-        let top = source.boundary(start.saturating_sub(SURROUNDINGS));
-        let bottom = source.boundary(end + SURROUNDINGS);
+        let top = source.boundary(start.saturating_sub(CONTEXT_BYTES));
+        let bottom = source.boundary(end + CONTEXT_BYTES);
         (&text[top..start], line, &text[end..bottom])
     }
 

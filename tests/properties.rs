@@ -1,7 +1,7 @@
 //! What must hold for any input. The seed is fixed, so every run tries the same cases.
 
 use knplan::api::keys::networking::ROLLOUT;
-use knplan::api::rollout::{Clock, ConfigurationRollout, Pace, Rollout, Share};
+use knplan::api::rollout::{Clock, ConfigurationRollout, Rollout, Share, StepParams};
 use knplan::diff::{Outcome, Review, timelines};
 use knplan::input::{Input, Strictness};
 use knplan::kube::{Kind, Manifest};
@@ -146,7 +146,7 @@ fn any_rollout() -> impl Strategy<Value = Rollout> {
         percent,
     });
     let pace = [number(), number(), number(), number()].prop_map(
-        |[start_time, next_step_time, step_duration, step_size]| Pace {
+        |[start_time, next_step_time, step_duration, step_size]| StepParams {
             start_time,
             next_step_time,
             step_duration,

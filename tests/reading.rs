@@ -89,7 +89,7 @@ fn unreadable_input_gets_its_line_its_column_and_a_remedy() {
 }
 
 #[test]
-fn a_fault_in_json_or_behind_an_alias_has_its_own_place() {
+fn an_error_in_json_or_behind_an_alias_has_its_own_location() {
     let json = "{\"apiVersion\": \"serving.knative.dev/v1\", \"kind\": \"Route\",\n\t\"metadata\": {\"annotations\": {\"a\": \"\\ud83c\\udf0d\"}, \"name\": \"Bad\"}}";
     assert!(render(json).exits(3).stderr.contains("<stdin>:2:61"));
     let aliased = HELLO

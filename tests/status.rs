@@ -437,7 +437,7 @@ fn a_route_needs_its_targets_its_ingress_and_its_certificates() {
 }
 
 #[test]
-fn an_earlier_failure_does_not_fail_the_change_that_mends_it() {
+fn an_earlier_failure_does_not_fail_the_change_that_fixes_it() {
     let break_first =
         |dump: Dump| dump.set("Deployment", "shop-00001", "status/conditions", timed_out());
     // The old Revision still has all the traffic, so Knative fails the Route.
@@ -617,7 +617,7 @@ fn diff_warns_of_a_live_deployment_that_is_still_rolling_out() {
 }
 
 #[test]
-fn a_damaged_object_is_an_error_and_not_a_zero() {
+fn an_object_that_cannot_be_decoded_is_an_error_and_not_a_zero() {
     let dump = Dump::of("healthy").set("Deployment", "shop", "status/readyReplicas", json!("1"));
     let stderr = dump.run("").exits(2).stderr;
     assert!(

@@ -209,7 +209,7 @@ fn a_silent_stream_does_not_hold_up_the_deadline() {
         .finish()
         .exits(1);
     assert!(
-        run.stderr.contains("has not given one whole object"),
+        run.stderr.contains("has not sent a complete object"),
         "{}",
         run.stderr
     );
@@ -264,6 +264,6 @@ fn nothing_has_landed_while_a_pipe_holds_what_cannot_be_judged() {
             .finish()
             .exits(0)
             .stderr
-            .contains("<stdin> has not given one whole object")
+            .contains("<stdin> has not sent a complete object")
     );
 }

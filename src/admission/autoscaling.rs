@@ -150,17 +150,17 @@ fn scale_bounds(annotations: Field, settings: &Autoscaler, diagnostics: &mut Dia
 /// An annotation's field and its number. None if it is absent, or is bad and has been reported.
 fn pod_count<'a>(
     annotation: Annotation,
-    least: i32,
+    min: i32,
     annotations: Field<'a>,
     diagnostics: &mut Diagnostics,
 ) -> Option<(Field<'a>, i64)> {
     let field = annotation.field(annotations)?;
     match field.str().parse::<i32>() {
-        Ok(count) if count >= least => Some((field, count.into())),
+        Ok(count) if count >= min => Some((field, count.into())),
         _ => {
             refuse(
                 field,
-                format!("use a whole number, {least} or more"),
+                format!("use a whole number, {min} or more"),
                 diagnostics,
             );
             None
@@ -189,14 +189,14 @@ fn initial_scale(annotations: Field, settings: &Settings, diagnostics: &mut Diag
 }
 
 fn numbers(annotations: Field, diagnostics: &mut Diagnostics) {
-    for (annotation, least, most, wanted) in NUMBERS {
+    for (annotation, min, max, wanted) in NUMBERS {
         let Some(field) = annotation.field(annotations) else {
             continue;
         };
         let fits = |number: f64| {
             let is_unlimited = annotation.key() == BURST_CAPACITY.key() && number == -1.0;
             // Knative only asks whether a number is outside its range, which NaN never is.
-            number.is_nan() || (least..=most).contains(&number) || is_unlimited
+            number.is_nan() || (min..=max).contains(&number) || is_unlimited
         };
         if !parse_float(field.str()).is_some_and(fits) {
             refuse(field, format!("use {wanted}"), diagnostics);

@@ -20,7 +20,7 @@ pub(crate) enum Moment<'a> {
     Create,
     /// With the object as it was.
     Update(&'a Object),
-    /// A controller fills in today's defaults on its own copy, so a default that moves reaches existing children.
+    /// A controller fills in the current defaults on its own copy, so a changed default reaches existing children.
     Reconcile,
 }
 
@@ -54,7 +54,7 @@ pub(crate) fn set_defaults(object: &mut Object, moment: Moment, settings: &Setti
     }
 }
 
-/// A template that keeps its own name stands for a Revision that exists, so it gets no defaults.
+/// A template whose name is unchanged refers to an existing Revision, so it gets no defaults.
 fn keeps_its_name(object: &Object, moment: Moment) -> bool {
     let name = |object: &Object| object.spec()["template"]["metadata"]["name"].text();
     matches!(moment, Moment::Update(old) if !name(object).is_empty() && name(old) == name(object))

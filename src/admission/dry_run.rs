@@ -10,23 +10,24 @@ use crate::value::{FieldPath, Value, object};
 
 /// Mirrors `validateRevisionTemplate`. The object has passed all other rules.
 pub(super) fn validate(
-    source: &Object,
+    knative_object: &Object,
     old: Option<&Object>,
     settings: &Settings,
     diagnostics: &mut Diagnostics,
 ) {
-    let template = &source.spec()["template"];
+    let template = &knative_object.spec()["template"];
     let is_unchanged = old.is_some_and(|old| old.spec()["template"] == *template);
-    if !is_wanted(source, settings) || is_unchanged {
+    if !is_wanted(knative_object, settings) || is_unchanged {
         return;
     }
-    // A Deployment has its pod where a Service has, so the paths of the diagnostics hold for the manifest.
+    // The pod template has the same path in a Deployment as in a Service, so the diagnostics' paths are right for the
+    // manifest.
     let spec = object! {
         progressDeadlineSeconds: 1,
         replicas: 1,
         template: { spec: pod(&template["spec"]) },
     };
-    let key = source.key.namesake(Kind::Deployment);
+    let key = knative_object.key.namesake(Kind::Deployment);
     let mut deployment = Object::new(key, object! { spec: spec });
     kube::defaults::apply(&mut deployment);
     let mut refusals = kube::validation::validate_pods(&deployment);
@@ -38,13 +39,13 @@ pub(super) fn validate(
     }
 }
 
-fn is_wanted(source: &Object, settings: &Settings) -> bool {
-    let has_own_template = match source.key.kind {
+fn is_wanted(knative_object: &Object, settings: &Settings) -> bool {
+    let has_own_template = match knative_object.key.kind {
         Kind::KnativeService => true,
-        Kind::Configuration => source.labels()[keys::SERVICE].is_empty(),
+        Kind::Configuration => knative_object.labels()[keys::SERVICE].is_empty(),
         _ => false,
     };
-    let mode = keys::POD_DRY_RUN.get(source.annotations());
+    let mode = keys::POD_DRY_RUN.get(knative_object.annotations());
     match settings.features.pod_dry_run {
         Flag::Enabled => has_own_template,
         Flag::Allowed => has_own_template && matches!(mode, Some("enabled" | "strict")),

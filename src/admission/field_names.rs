@@ -1,9 +1,9 @@
-//! How a cluster names the field that it refuses, where that is not its true place in the manifest.
+//! The field path that a real cluster reports in an error, where that differs from the field's path in the manifest.
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::{FieldPath, Step};
 
-/// The lists whose entries the webhook's own rules number.
+/// The lists for which the webhook's own errors include the index.
 const NUMBERED_LISTS: [&str; 4] = ["containers", "initContainers", "volumes", "traffic"];
 
 /// Names the field of a diagnostic from decoding a manifest.

@@ -15,7 +15,7 @@ pub(super) fn pass(
     if !exists(feature.releases(), field, what, settings, diagnostics) {
         return false;
     }
-    if settings.features.flag(feature) >= least_flag(feature) {
+    if settings.features.flag(feature) >= required_flag(feature) {
         return true;
     }
     let key = feature.key();
@@ -27,7 +27,7 @@ pub(super) fn pass(
         return true;
     }
     let place = settings.config_maps.where_to_write("config-features");
-    // Flags come to be on by default, and do not go back.
+    // A newer release may have turned the flag on by default. Releases never turn one off again.
     let release = settings.release;
     let is_set = settings.config_maps.value("config-features", key).exists();
     if release.is_newer_than_known() && !is_set {
@@ -48,7 +48,8 @@ pub(super) fn pass(
     false
 }
 
-/// For a number above the stock limit `key`. Returns whether the cluster's limit is unknown, and is taken to allow it.
+/// For a number above the default of the limit `key`. Returns true, with a warning, if the cluster's limit is unknown
+/// and is assumed to allow it.
 pub(super) fn assume_raised(
     key: &str,
     limit: i64,
@@ -95,8 +96,8 @@ pub(super) fn exists(
     false
 }
 
-/// Knative asks of some flags that they are not `disabled`, and of others that they are `enabled`.
-fn least_flag(feature: Feature) -> Flag {
+/// For some flags Knative only checks that they are not `disabled`. Others must be `enabled`.
+fn required_flag(feature: Feature) -> Flag {
     use Feature::*;
     match feature {
         Affinity

@@ -1,6 +1,7 @@
-//! What a new child has from an owner that has just been admitted. It would pass again, so it is not checked again.
+//! What a new child inherits from an owner that has just been admitted. That is known to be valid, so it is not checked
+//! again.
 
-use super::sources::pod_spec;
+use super::serving::pod_spec;
 use crate::kube::Object;
 use crate::value::{Field, Map};
 

@@ -1,11 +1,12 @@
-//! What happens to an object on its way into the cluster: defaults, then validation, by Knative's webhook for its own
-//! kinds and by the API server for all. Users' manifests and the controllers' children take the same way in.
+//! Admission: defaulting and then validation, by Knative's webhook for its own kinds and by the API server for all.
+//! Users' manifests and the controllers' children go through the same steps.
 
 mod annotations;
 mod autoscaling;
 mod container;
 mod defaults;
 mod dry_run;
+mod extra_dash;
 mod field_names;
 mod gates;
 mod inherited;
@@ -15,8 +16,7 @@ mod pod;
 mod probe;
 mod role;
 mod security;
-mod sources;
-mod stray_dash;
+mod serving;
 mod traffic;
 mod update;
 mod volume;
@@ -28,7 +28,7 @@ pub(crate) use update::records_users;
 use self::inherited::Inherited;
 use crate::api::schema::{shape_of, status_shape_of};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::kube::mending::mended;
+use crate::kube::recovery::corrected;
 use crate::kube::validation::{validate_child_metadata, validate_metadata};
 use crate::kube::{self, Key, Kind, Object, decoder};
 use crate::settings::Settings;
@@ -46,43 +46,53 @@ pub(crate) fn admit_manifest(
     for diagnostic in &mut diagnostics.0 {
         field_names::rename_as_decoder(diagnostic);
     }
-    let mut of_rules = admit(object, old, &Inherited::default(), settings).0;
-    of_rules.retain(|later| !diagnostics.0.iter().any(|first| follows_from(later, first)));
-    if diagnostics.has_errors() && of_rules.iter().any(Diagnostic::is_error) {
-        let remaining = if_mended(&object.key, &written, old, settings).0;
+    let mut validation_errors = admit(object, old, &Inherited::default(), settings).0;
+    validation_errors.retain(|later| !diagnostics.0.iter().any(|first| follows_from(later, first)));
+    if diagnostics.has_errors() && validation_errors.iter().any(Diagnostic::is_error) {
+        let remaining = admit_corrected(&object.key, &written, old, settings).0;
         let remains = |error: &Diagnostic| {
             let mut remaining = remaining.iter();
             remaining.any(|other| other.path == error.path && other.message == error.message)
         };
-        of_rules.retain(|later| !later.is_error() || remains(later));
+        validation_errors.retain(|later| !later.is_error() || remains(later));
     } else if !diagnostics.has_errors() {
         let is_accepted =
-            |guess: &Value| !if_mended(&object.key, guess, old, settings).has_errors();
-        stray_dash::blame(&written, &mut of_rules, is_accepted);
+            |guess: &Value| !admit_corrected(&object.key, guess, old, settings).has_errors();
+        extra_dash::diagnose(&written, &mut validation_errors, is_accepted);
     }
-    diagnostics.0.extend(of_rules);
+    diagnostics.0.extend(validation_errors);
     diagnostics
 }
 
-/// What the rules would say without the slips that the decoder has reported. All other errors follow from those.
-fn if_mended(key: &Key, written: &Value, old: Option<&Object>, settings: &Settings) -> Diagnostics {
+/// The validation errors that remain once the typos that the decoder reported are corrected. All other errors are
+/// consequences of those typos.
+fn admit_corrected(
+    key: &Key,
+    written: &Value,
+    old: Option<&Object>,
+    settings: &Settings,
+) -> Diagnostics {
     let shape = shape_of(key.kind);
-    let mut mended = Object {
+    let mut corrected = Object {
         key: key.clone(),
-        body: decoder::decode(&mended(written, shape), shape, &mut Diagnostics::default()),
+        body: decoder::decode(
+            &corrected(written, shape),
+            shape,
+            &mut Diagnostics::default(),
+        ),
     };
-    admit(&mut mended, old, &Inherited::default(), settings)
+    admit(&mut corrected, old, &Inherited::default(), settings)
 }
 
 /// A field that could not be decoded was dropped. To say that it is missing, or has changed, would mislead.
-fn follows_from(later: &Diagnostic, of_decoder: &Diagnostic) -> bool {
-    if !of_decoder.is_error() {
+fn follows_from(later: &Diagnostic, decode_error: &Diagnostic) -> bool {
+    if !decode_error.is_error() {
         return false;
     }
     if later.code == Code::Immutable {
         return true;
     }
-    let (Some(dropped), Some(path)) = (&of_decoder.path, &later.path) else {
+    let (Some(dropped), Some(path)) = (&decode_error.path, &later.path) else {
         return false;
     };
     let is_parent = dropped
@@ -91,7 +101,7 @@ fn follows_from(later: &Diagnostic, of_decoder: &Diagnostic) -> bool {
         .is_some_and(|(_, parent)| parent == path.0);
     let is_sum = path.last_key() == "traffic"
         && dropped.last_key() == "percent"
-        && of_decoder.code == Code::WrongType
+        && decode_error.code == Code::WrongType
         && dropped.0.len() == path.0.len() + 2;
     path.0.starts_with(&dropped.0) || (is_parent && later.code == Code::MissingField) || is_sum
 }
@@ -142,10 +152,10 @@ fn admit(
     }
     match object.key.kind {
         kind if kind.is_source() => {
-            sources::validate(kind, root, settings, &mut diagnostics);
+            serving::validate(kind, root, settings, &mut diagnostics);
             // A Revision's spec cannot change, and an update that leaves it alone is not asked about it.
             let is_frozen = kind == Kind::Revision && old.is_some();
-            if let Some(pod_spec) = sources::pod_spec(kind, root)
+            if let Some(pod_spec) = serving::pod_spec(kind, root)
                 && !is_frozen
                 && !inherited.has_pod_spec
             {

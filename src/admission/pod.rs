@@ -81,24 +81,24 @@ fn timeout(field: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
 
 pub(super) fn concurrency(field: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
     let requests = field.int();
-    let least = if settings.defaults.allow_zero_concurrency {
+    let min = if settings.defaults.allow_zero_concurrency {
         0
     } else {
         1
     };
-    let most = settings.defaults.max_container_concurrency;
-    if (least..=most).contains(&requests) {
+    let max = settings.defaults.max_container_concurrency;
+    if (min..=max).contains(&requests) {
         return;
     }
     let key = match requests {
         0 => "allow-container-concurrency-zero",
         _ => "container-concurrency-max-limit",
     };
-    if gates::assume_raised(key, most, field, settings, diagnostics) {
+    if gates::assume_raised(key, max, field, settings, diagnostics) {
         return;
     }
     let message = format!("`containerConcurrency` cannot be {requests}");
-    let help = format!("use {least} to {most}; see `{key}` in `config-defaults`");
+    let help = format!("use {min} to {max}; see `{key}` in `config-defaults`");
     diagnostics.error(Code::InvalidValue, field, message, help);
 }
 
@@ -124,8 +124,8 @@ fn containers(spec: Field, settings: &Settings, diagnostics: &mut Diagnostics) {
         // Knative compares this name only with those of running containers. Two init containers with one name get
         // past it, and stop at the Deployment.
         let name = init.at("name");
-        if let Some(twin) = running.at_each("name").find(|other| **other == *name) {
-            unique([twin, name].into_iter(), "container name", diagnostics);
+        if let Some(duplicate) = running.at_each("name").find(|other| **other == *name) {
+            unique([duplicate, name].into_iter(), "container name", diagnostics);
         }
         container::validate(init, Role::Init, spec, settings, diagnostics);
     }

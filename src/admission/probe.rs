@@ -28,7 +28,7 @@ pub(super) fn validate(
     }
     let gate = Feature::MultiContainerProbing;
     if role == Role::Sidecar && !settings.features.is_enabled(gate) {
-        // Behind a closed gate an empty probe goes unnoticed.
+        // While the flag is off, Knative does not notice an empty probe.
         if probe.is_empty() {
             return;
         }

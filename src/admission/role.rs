@@ -1,4 +1,4 @@
-//! What a container is to its Revision.
+//! The role of a container in a Revision.
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {

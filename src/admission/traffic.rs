@@ -73,7 +73,7 @@ fn target(target: Field, kind: Kind, diagnostics: &mut Diagnostics) {
         diagnostics.error(
             Code::UnsupportedField,
             url,
-            "a target's `url` is something that Knative reports",
+            "a target's `url` is set only by Knative, in the status",
             "remove it; to get a URL for this target, give it a `tag`",
         );
     }

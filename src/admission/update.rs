@@ -158,8 +158,8 @@ fn first_change(differences: &[Difference]) -> String {
     format!("{verb} {}", quote(&first.path.to_string()))
 }
 
-/// An apply replaces lists whole, and the defaults inside them with it. Knative does not put those back here, so if
-/// that is all that differs, the remedy lists them.
+/// An apply replaces a whole list, including the defaults that were filled in inside it, and Knative does not fill them
+/// in again here. If those defaults are the only difference, the help lists them.
 fn remedy(for_a_real_change: &str, differences: &[Difference]) -> String {
     const MOST_LINES: usize = 12;
     let mut remedy = for_a_real_change.to_owned();

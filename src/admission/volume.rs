@@ -35,20 +35,20 @@ pub(super) fn validate_all(spec: Field, settings: &Settings, diagnostics: &mut D
     let mounted = mounted_names(spec);
     let renamed = LazyCell::new(|| renamed_volume(volumes, &mounted));
     // A mount whose name is misspelt or missing has an error of its own, as has a pod without containers.
-    let is_meant = |volume: &str| {
-        let mut stray = mounted
+    let has_mistyped_mount = |volume: &str| {
+        let mut mistyped = mounted
             .iter()
             .filter(|name| nearest(name, [volume]).is_some() || name.is_empty());
         let is_declared = |name: &str| volumes.at_each("name").any(|it| it.str() == name);
         spec["containers"].is_empty()
             || *renamed == Some(volume)
-            || stray.any(|name| !is_declared(name))
+            || mistyped.any(|name| !is_declared(name))
     };
     unique(volumes.at_each("name"), "volume name", diagnostics);
     for volume in volumes.each() {
         let name = volume.at("name");
         Form::Label.check(name, "volume name", diagnostics);
-        if !name.is_empty() && !mounted.contains(name.str()) && !is_meant(name.str()) {
+        if !name.is_empty() && !mounted.contains(name.str()) && !has_mistyped_mount(name.str()) {
             let message = format!("no container mounts the volume {}", quote(name.str()));
             diagnostics.error(
                 Code::InvalidValue,

@@ -1,4 +1,4 @@
-//! Conditions, and how Knative sums them up in `Ready`.
+//! Conditions, and how Knative aggregates them into `Ready`.
 
 use ecow::EcoVec;
 use serde::{Deserialize, Serialize};
@@ -115,7 +115,7 @@ impl<'a> Condition<'a> {
     }
 }
 
-/// A condition as it is stored. Its times and its severity last only until it says something else.
+/// A condition as it is stored. Its time and its severity are dropped when the condition changes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Entry {
@@ -155,20 +155,20 @@ impl Entry {
 #[serde(transparent)]
 pub(crate) struct Conditions {
     entries: EcoVec<Entry>,
-    /// The conditions that `Ready` sums up.
+    /// The conditions that `Ready` depends on.
     #[serde(skip)]
     dependents: &'static [&'static str],
 }
 
 impl Conditions {
-    pub(super) fn summing(dependents: &'static [&'static str]) -> Self {
+    pub(super) fn with_dependents(dependents: &'static [&'static str]) -> Self {
         Self {
             entries: EcoVec::new(),
             dependents,
         }
     }
 
-    pub(super) fn sum_up(&mut self, dependents: &'static [&'static str]) {
+    pub(super) fn set_dependents(&mut self, dependents: &'static [&'static str]) {
         self.dependents = dependents;
     }
 
@@ -194,7 +194,7 @@ impl Conditions {
             .map(|entry| (entry.r#type.as_str(), entry.condition()))
     }
 
-    /// Sets a condition, and `Ready` to the worst of those that it sums up.
+    /// Sets a condition, and sets `Ready` to the worst of the conditions that it depends on.
     pub fn mark(&mut self, name: &'static str, condition: Condition) {
         let is_ready_already = condition == Condition::TRUE
             && self.get(name) == Condition::TRUE
@@ -219,7 +219,7 @@ impl Conditions {
         }
     }
 
-    /// Of two that are as bad, one with a reason counts, and then the one that was just set.
+    /// Of two conditions with the same status, prefers one with a reason, and then the one that was just set.
     fn worst<'a>(&'a self, just_set: Condition<'a>) -> Condition<'a> {
         let rank = |condition: Condition| (condition.truth, condition.reason.is_empty());
         let mut worst = just_set;

@@ -143,17 +143,17 @@ pub mod autoscaling {
         "autoscaling.knative.dev/panicThresholdPercentage",
     ]);
 
-    /// Whether a class is somebody's own autoscaler: it has a domain, and is no slip for one of Knative's.
+    /// Whether a class names a custom autoscaler: it has a domain, and is not a typo of one of Knative's classes.
     pub fn is_own_class(class: &str) -> bool {
         let Some((but_last_label, _)) = class.rsplit_once('.') else {
             return false;
         };
-        let is_slip = |known: &str| {
+        let is_typo = |known: &str| {
             known.starts_with(class)
                 || known.strip_suffix(".dev") == Some(but_last_label)
                 || strsim::osa_distance(class, known) <= 2
         };
-        !class.ends_with(".knative.dev") && ![KPA, HPA].into_iter().any(is_slip)
+        !class.ends_with(".knative.dev") && ![KPA, HPA].into_iter().any(is_typo)
     }
 
     pub const ALL: [Annotation; 15] = [
@@ -259,7 +259,7 @@ pub mod networking {
     pub const ALL: [Annotation; 4] = [INGRESS_CLASS, CERTIFICATE_CLASS, HTTP_PROTOCOL, DISABLE_TLS];
 }
 
-/// Whether a Revision's annotations put it beyond the reach of `config-gc`.
+/// Whether a Revision's annotations exempt it from garbage collection.
 pub fn is_kept_for_ever(annotations: &Map) -> bool {
     let value = NO_GC.get(annotations);
     value.is_some_and(|value| value.eq_ignore_ascii_case("true"))

@@ -58,12 +58,12 @@ impl Endpoints {
     pub fn encode(&self) -> Object {
         let key = self.metadata.namesake(Kind::Endpoints);
         let mut endpoints = Object::new(key, object! { metadata: self.metadata.encode() });
-        self.lay_over(&mut endpoints);
+        self.copy_addresses_to(&mut endpoints);
         endpoints
     }
 
     /// Gives the stored object these addresses.
-    pub fn lay_over(&self, stored: &mut Object) {
+    pub fn copy_addresses_to(&self, stored: &mut Object) {
         stored.set("subsets", self.subsets.encode());
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::codec::{Damage, Decode};
+use super::codec::{Decode, DecodeError};
 use crate::kube::{Key, Kind};
 use crate::value::{Map, Step, Text, Value, object, omit_empty};
 
@@ -78,13 +78,13 @@ impl Metadata {
             name: omit_empty(&self.name),
             namespace: omit_empty(&self.namespace),
             ownerReferences: owners,
-            // These are left out, but the map gets room for them.
+            // These nulls are left out, but reserve space in the map for the values that are added later.
             generation: Value::Null,
             uid: Value::Null,
         }
     }
 
-    fn decode_field(&mut self, field: &str, value: &Value) -> Result<(), Damage> {
+    fn decode_field(&mut self, field: &str, value: &Value) -> Result<(), DecodeError> {
         match field {
             "name" => self.name = text(value)?,
             "namespace" => self.namespace = text(value)?,
@@ -102,13 +102,13 @@ impl Metadata {
 }
 
 impl Decode for Metadata {
-    fn decode(value: &Value) -> Result<Self, Damage> {
+    fn decode(value: &Value) -> Result<Self, DecodeError> {
         let mut metadata = Self::default();
         for (field, value) in map(value)?.iter() {
             if value.exists() {
                 metadata
                     .decode_field(field, value)
-                    .map_err(|damage| damage.within(Step::Key(field.clone())))?;
+                    .map_err(|error| error.within(Step::Key(field.clone())))?;
             }
         }
         Ok(metadata)
@@ -129,31 +129,31 @@ impl Owner {
     }
 }
 
-fn text(value: &Value) -> Result<Text, Damage> {
+fn text(value: &Value) -> Result<Text, DecodeError> {
     match value {
         Value::Str(text) => Ok(text.clone()),
-        _ => Err(Damage::default()),
+        _ => Err(DecodeError::default()),
     }
 }
 
-fn map(value: &Value) -> Result<&Map, Damage> {
+fn map(value: &Value) -> Result<&Map, DecodeError> {
     match value {
         Value::Map(_) | Value::Null => Ok(value.map()),
-        _ => Err(Damage::default()),
+        _ => Err(DecodeError::default()),
     }
 }
 
-fn string_map(value: &Value) -> Result<Map, Damage> {
+fn string_map(value: &Value) -> Result<Map, DecodeError> {
     let map = map(value)?;
     for (key, value) in map.iter() {
         if !matches!(value, Value::Str(_) | Value::Null) {
-            return Err(Damage::default().within(Step::Key(key.clone())));
+            return Err(DecodeError::default().within(Step::Key(key.clone())));
         }
     }
     Ok(map.clone())
 }
 
-fn controller(references: &Value) -> Result<Option<Owner>, Damage> {
+fn controller(references: &Value) -> Result<Option<Owner>, DecodeError> {
     let references = Vec::<OwnerReference>::decode(references)?;
     let Some(reference) = references.into_iter().find(|each| each.controller) else {
         return Ok(None);

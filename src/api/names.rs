@@ -9,7 +9,7 @@ use crate::value::Text;
 pub const SERVING_CERTS: &str = "serving-certs";
 
 pub const LONGEST: usize = 63;
-/// The longest name of a Configuration that its Revisions have in full.
+/// The longest Configuration name that is not shortened in the names of its Revisions.
 pub const LONGEST_KEPT: usize = LONGEST - "-00001".len();
 /// What is left of a name beside a hash of 32 hex digits.
 const HEAD: usize = LONGEST - 32;

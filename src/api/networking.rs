@@ -185,7 +185,7 @@ pub(crate) type ServerlessService = Resource<ServerlessServiceSpec>;
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct ServerlessServiceSpec {
-    /// `Proxy` while the activator stands before the pods, and else `Serve`.
+    /// `Proxy` while the activator is in the request path, and else `Serve`.
     pub mode: Option<Text>,
     pub num_activators: Option<i64>,
     pub object_ref: ScaleTarget,

@@ -1,18 +1,18 @@
 //! A typed object.
 
-use super::codec::{Damage, Decode, Encode, decode_field};
+use super::codec::{Decode, DecodeError, Encode, decode_field};
 use super::conditions::{Condition, Conditions, READY};
 use super::metadata::{Metadata, Owner};
 use super::status::Status;
 use crate::kube::{Key, Kind, Object};
 use crate::value::{Text, Value, object};
 
-/// The spec of a kind, by which the kind is known.
+/// The spec type of a kind. It also identifies the kind.
 pub(crate) trait Spec: Clone + 'static {
     /// The fields that only this kind's status has.
     type Status: Clone + Default + PartialEq + Decode + Encode;
 
-    /// The conditions that `Ready` sums up.
+    /// The conditions that `Ready` depends on.
     const DEPENDENTS: &'static [&'static str] = &[];
 }
 
@@ -62,20 +62,20 @@ impl<S: Spec> Resource<S> {
         controller.is_some_and(|controller| controller.uid == owner.metadata.uid)
     }
 
-    /// No conditions yet, for a verdict that owes nothing to the stored ones.
+    /// An empty set of this kind's conditions, for computing them without regard to the stored ones.
     pub fn blank_conditions(&self) -> Conditions {
-        Conditions::summing(S::DEPENDENTS)
+        Conditions::with_dependents(S::DEPENDENTS)
     }
 }
 
 impl<S: Spec + Decode> Resource<S> {
-    pub fn decode(object: &Value) -> Result<Self, Damage> {
+    pub fn decode(object: &Value) -> Result<Self, DecodeError> {
         let mut resource = Self {
             metadata: decode_field(object, "metadata")?,
             spec: decode_field(object, "spec")?,
             status: decode_field(object, "status")?,
         };
-        resource.status.conditions.sum_up(S::DEPENDENTS);
+        resource.status.conditions.set_dependents(S::DEPENDENTS);
         Ok(resource)
     }
 }

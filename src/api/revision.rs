@@ -65,7 +65,7 @@ impl Protocol {
     }
 }
 
-/// A Revision's spec as admission has it, which may still be refused.
+/// A Revision's spec before validation, so any field may be missing or wrong.
 #[derive(Clone, Copy)]
 pub struct WrittenSpec<'a>(pub &'a Value);
 

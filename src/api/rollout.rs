@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::codec::is_zero;
 use crate::value::{Text, go_json};
 
 const NANOS_PER_SECOND: f64 = 1e9;
@@ -25,7 +26,7 @@ pub struct ConfigurationRollout {
     /// Oldest first. The last is the one being rolled out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub revisions: Vec<Share>,
-    pub step_params: Pace,
+    pub step_params: StepParams,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,7 +39,7 @@ pub struct Share {
 /// Times and durations are in nanoseconds. Zero stands for not set.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Pace {
+pub struct StepParams {
     #[serde(rename = "starttime", skip_serializing_if = "is_zero")]
     pub start_time: i64,
     #[serde(skip_serializing_if = "is_zero")]
@@ -49,16 +50,12 @@ pub struct Pace {
     pub step_size: i64,
 }
 
-fn is_zero(number: &i64) -> bool {
-    *number == 0
-}
-
-/// The time, and whether it may take a step that is due.
+/// The current time, and whether rollout steps that are due should be taken.
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
     /// Nanoseconds since 1970.
     pub now: i64,
-    /// False when nobody said what time it is.
+    /// False if the user did not give a time with `--now`.
     pub runs: bool,
 }
 
@@ -122,23 +119,24 @@ impl Rollout {
             .sort_by(|a, b| (&a.tag, &a.configuration_name).cmp(&(&b.tag, &b.configuration_name)));
     }
 
-    /// Sets the pace of the rollouts that have none yet, from how long the Ingress took over their first step.
+    /// Sets the step size and step duration of the rollouts that have none yet, from how long the Ingress took to
+    /// become ready after their first step.
     pub fn observe_ready(&mut self, now: i64, duration_seconds: f64) {
         for each in &mut self.configurations {
-            let pace = &mut each.step_params;
-            if pace.step_duration != 0 || pace.start_time <= 0 {
+            let params = &mut each.step_params;
+            if params.step_duration != 0 || params.start_time <= 0 {
                 continue;
             }
-            let first_step = (now.wrapping_sub(pace.start_time) as f64 / NANOS_PER_SECOND)
+            let first_step = (now.wrapping_sub(params.start_time) as f64 / NANOS_PER_SECOND)
                 .ceil()
                 .max(1.0);
             let seconds_left = (duration_seconds - first_step).max(1.0);
             let percent_left = each.percent.wrapping_sub(1) as f64;
             let steps = (seconds_left / first_step).max(1.0).min(percent_left);
             let step_duration = seconds_left / steps * NANOS_PER_SECOND;
-            pace.step_size = go_int((percent_left / steps).round());
-            pace.step_duration = go_int(step_duration);
-            pace.next_step_time = go_int(now as f64 + step_duration);
+            params.step_size = go_int((percent_left / steps).round());
+            params.step_duration = go_int(step_duration);
+            params.next_step_time = go_int(now as f64 + step_duration);
         }
     }
 
@@ -192,7 +190,7 @@ impl ConfigurationRollout {
         self.revisions.len() > 1
     }
 
-    /// The steps still to come, each with its time. None before the pace is set.
+    /// The remaining steps, each with its time. Empty until the step size is set.
     pub fn future(&self) -> impl Iterator<Item = (i64, Self)> + use<> {
         let next = |(_, now): &(i64, Self)| {
             let (mut next, time) = (now.clone(), now.step_params.next_step_time);
@@ -223,8 +221,8 @@ impl ConfigurationRollout {
             });
         };
         if newest.revision_name != goal.revision_name {
-            if let Some(giver) = old.revisions.iter_mut().rfind(|share| share.percent > 0) {
-                giver.percent -= 1;
+            if let Some(donor) = old.revisions.iter_mut().rfind(|share| share.percent > 0) {
+                donor.percent -= 1;
             }
             self.revisions = old
                 .revisions
@@ -245,7 +243,8 @@ impl ConfigurationRollout {
         Ok(self)
     }
 
-    /// Mirrors `adjustPercentage`: the newest Revision takes a gain, and the oldest ones bear a loss.
+    /// Mirrors `adjustPercentage`: an increase goes to the newest Revision, and a decrease is taken from the oldest
+    /// ones.
     fn resize(&mut self, percent: i64) {
         let mut loss = self.percent.saturating_sub(percent);
         if let Some(newest) = self.revisions.last_mut().filter(|_| loss < 0) {
@@ -272,12 +271,12 @@ impl ConfigurationRollout {
             return;
         };
         let mut wanted = self.step_params.step_size;
-        while let Some(giver) = self.revisions.last_mut().filter(|_| wanted > 0) {
-            if giver.percent > wanted {
-                giver.percent -= wanted;
+        while let Some(donor) = self.revisions.last_mut().filter(|_| wanted > 0) {
+            if donor.percent > wanted {
+                donor.percent -= wanted;
                 break;
             }
-            wanted = wanted.saturating_sub(giver.percent);
+            wanted = wanted.saturating_sub(donor.percent);
             self.revisions.pop();
         }
         newest.percent = newest
@@ -287,7 +286,7 @@ impl ConfigurationRollout {
         self.revisions.push(newest);
         self.step_params.next_step_time = now.wrapping_add(self.step_params.step_duration);
         if !self.is_running() {
-            self.step_params = Pace::default();
+            self.step_params = StepParams::default();
         }
     }
 }

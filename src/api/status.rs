@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Serialize};
 
-use super::codec::{Damage, Decode, Encode};
+use super::codec::{Decode, DecodeError, Encode};
 use super::conditions::Conditions;
 use crate::value::{Value, omit_empty};
 
@@ -29,7 +29,7 @@ struct Common {
 }
 
 impl<Fields: Decode> Decode for Status<Fields> {
-    fn decode(value: &Value) -> Result<Self, Damage> {
+    fn decode(value: &Value) -> Result<Self, DecodeError> {
         let common = Common::decode(value)?;
         Ok(Self {
             observed_generation: common.observed_generation,

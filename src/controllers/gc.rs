@@ -6,7 +6,7 @@ use super::world::World;
 use crate::api::keys::{self, routing_state};
 use crate::cluster::{Cluster, Index};
 use crate::kube::{Key, Object};
-use crate::settings::Collection;
+use crate::settings::GcSettings;
 
 /// A Revision that no Route refers to. Times are in nanoseconds since 1970.
 struct NonActive<'a> {
@@ -25,9 +25,9 @@ pub(crate) struct Garbage {
 }
 
 pub(crate) fn find_garbage(key: &Key, before: &Cluster, after: &Cluster, world: &World) -> Garbage {
-    let settings = &world.settings.collection;
+    let settings = &world.settings.gc;
     let keys = after.keys(Index::Configuration, &key.namespace, &key.name);
-    if keys.len() <= settings.least {
+    if keys.len() <= settings.min {
         return Garbage::default();
     }
     let Some(configuration) = after.get(key) else {
@@ -71,8 +71,8 @@ fn latest_ready(configuration: &Object) -> &str {
 }
 
 /// Deletes stale Revisions down to the minimum, and then the least recently used down to the maximum.
-fn choose(candidates: &[&NonActive], settings: &Collection, now: i64) -> Vec<Key> {
-    let spare = candidates.len().saturating_sub(settings.least);
+fn choose(candidates: &[&NonActive], settings: &GcSettings, now: i64) -> Vec<Key> {
+    let spare = candidates.len().saturating_sub(settings.min);
     let mut chosen = Vec::new();
     let mut left = Vec::new();
     for revision in candidates {
@@ -86,7 +86,7 @@ fn choose(candidates: &[&NonActive], settings: &Collection, now: i64) -> Vec<Key
     }
     let excess = left
         .len()
-        .saturating_sub(settings.most.unwrap_or(usize::MAX));
+        .saturating_sub(settings.max.unwrap_or(usize::MAX));
     chosen.extend(left.into_iter().take(excess).cloned());
     chosen
 }

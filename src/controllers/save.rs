@@ -4,7 +4,7 @@
 use super::context::{Context, Halt, Outcome, Write};
 use super::world::World;
 use crate::admission::{self, Moment, set_defaults};
-use crate::api::codec::{Decode, Encode, decode_field, lay_over};
+use crate::api::codec::{Decode, Encode, decode_field, merge_changes};
 use crate::api::keys::queue_proxy::{RESOURCE_PERCENTAGE, RESOURCES};
 use crate::api::revision::QUEUE_PROXY;
 use crate::diagnostic::{Code, Diagnostic};
@@ -94,7 +94,7 @@ impl Context<'_, '_> {
         let mut after = before.clone();
         edit(&mut after);
         if after != before {
-            lay_over(object.entry("spec"), &before, &after);
+            merge_changes(object.entry("spec"), &before, &after);
         }
         self.save(object)
     }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::namespaces::Namespaces;
 use crate::admission::{Moment, set_defaults};
-use crate::api::codec::{Decode, Encode, lay_over};
+use crate::api::codec::{Decode, Encode, merge_changes};
 use crate::api::conditions::Conditions;
 use crate::api::{Resource, Spec, Status};
 use crate::cluster::Cluster;
@@ -35,7 +35,7 @@ impl<S: Spec> Decoded for Resource<S> {
             *stored = self.status.encode_with(conditions);
         } else {
             let before = Status::decode(stored).unwrap_or_default();
-            lay_over(stored, &before, &self.status);
+            merge_changes(stored, &before, &self.status);
         }
     }
 }

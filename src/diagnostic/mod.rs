@@ -56,6 +56,15 @@ pub struct Unplanned {
     pub is_about_knative: bool,
 }
 
+/// What the decoder found out about a field, for the code that completes or softens its diagnostic later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FieldProblem {
+    /// A number or a boolean where a string is wanted. The help gets the value as it is written in the file.
+    NeedsQuotes,
+    /// An unknown field that is neither a typo of a known one nor at the wrong level.
+    UnlikeAnyKnown,
+}
+
 /// Boxed, so that a `Result` with one stays small.
 #[derive(Clone, Debug)]
 pub struct Diagnostic(Box<Details>);
@@ -71,6 +80,7 @@ pub struct Details {
     pub path: Option<FieldPath>,
     /// The cluster's name for that field, where it is not the true path.
     pub reported_as: Option<FieldPath>,
+    pub(crate) field_problem: Option<FieldProblem>,
     pub place: Option<Place>,
     /// Where this is about whole files and no line of them, the first.
     pub file: Option<String>,
@@ -95,6 +105,7 @@ impl Diagnostic {
             subject: None,
             path: None,
             reported_as: None,
+            field_problem: None,
             place: None,
             file: None,
             environments: Vec::new(),
@@ -200,6 +211,23 @@ impl Diagnostics {
         help: impl Into<String>,
     ) {
         self.add(Severity::Warning, code, field, message, help);
+    }
+
+    /// Like [`Self::error`], with a [`FieldProblem`].
+    pub(crate) fn field_error(
+        &mut self,
+        problem: Option<FieldProblem>,
+        code: Code,
+        field: impl Into<FieldPath>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
+        let position = self.0.len();
+        self.error(code, field, message, help);
+        // It may only have been counted.
+        if let Some(added) = self.0.get_mut(position) {
+            added.field_problem = problem;
+        }
     }
 
     /// Gives the latest diagnostic the name that the cluster has for its field.

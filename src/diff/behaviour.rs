@@ -7,7 +7,7 @@ use crate::api::keys::{self, Annotation, autoscaling};
 use crate::kube::duration::Duration;
 use crate::kube::{Key, Kind, Object};
 use crate::plan::Plan;
-use crate::settings::COLLECTION;
+use crate::settings::CONFIG_GC;
 use crate::value::Value;
 
 pub(super) struct Behaviour {
@@ -45,10 +45,10 @@ impl Behaviour {
             ("config-network", "rollout-duration" | "rolloutDuration") => {
                 ("0", Audience::All, Some(keys::ROLLOUT_DURATION))
             }
-            (COLLECTION, "min-non-active-revisions") => ("20", Audience::All, None),
-            (COLLECTION, "max-non-active-revisions") => ("1000", Audience::All, None),
-            (COLLECTION, "retain-since-create-time") => ("48h", Audience::All, None),
-            (COLLECTION, "retain-since-last-active-time") => ("15h", Audience::All, None),
+            (CONFIG_GC, "min-non-active-revisions") => ("20", Audience::All, None),
+            (CONFIG_GC, "max-non-active-revisions") => ("1000", Audience::All, None),
+            (CONFIG_GC, "retain-since-create-time") => ("48h", Audience::All, None),
+            (CONFIG_GC, "retain-since-last-active-time") => ("15h", Audience::All, None),
             _ => return None,
         };
         Some(Self {

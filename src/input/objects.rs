@@ -120,7 +120,9 @@ pub(crate) fn is_source(manifest: &Manifest) -> bool {
                 _ => group.contains('.') && nearest(group, [GROUP]).is_some(),
             }
     };
-    (group == GROUP && !is_settings(manifest)) || is_misspelt() || manifest.is_stray_service()
+    (group == GROUP && !is_settings(manifest))
+        || is_misspelt()
+        || manifest.is_service_with_wrong_api_version()
 }
 
 fn may_be_knatives(manifest: &Manifest) -> bool {

@@ -4,7 +4,7 @@ use super::managed_fields::{self, Ownership};
 use super::object::{LAST_APPLIED, Object};
 use crate::value::{NULL, Value, go_json};
 
-/// The API server sets these. An export has them, and applying it does not bring them along.
+/// The API server sets these. An exported manifest has them, and an apply ignores them.
 const SERVER_SET: [&str; 8] = [
     "creationTimestamp",
     "deletionGracePeriodSeconds",
@@ -27,7 +27,7 @@ pub struct Method {
 /// A server-side apply.
 pub struct ServerSide<'a> {
     pub manager: &'a str,
-    /// The beginnings of the names of the managers whose fields this one makes its own.
+    /// Name prefixes of the field managers whose fields this one takes over.
     pub taken_over: &'static [&'static str],
     /// Whether the record of a client-side apply is removed. Otherwise it is kept up to date.
     pub drops_last_applied: bool,
@@ -36,7 +36,7 @@ pub struct ServerSide<'a> {
 pub(crate) struct Applied {
     /// What reaches admission.
     pub object: Object,
-    /// Whether the live object said what the last apply had set. If not, no field was seen to be removed.
+    /// Whether the live object records what the last apply set. Without that, removed fields cannot be detected.
     pub had_record: bool,
     /// Whether the manifest is the one that was last applied. None if the live object does not say.
     pub is_repeat: Option<bool>,

@@ -1,17 +1,17 @@
-//! Decoding a manifest against the shape of its kind.
+//! Decodes a manifest against the schema of its kind.
 //!
 //! A cluster does this twice: the API server checks fields against the CRD's schema, and the webhook reads the object
 //! into Go types and writes it back. The result here is what is left after both: zero values dropped, quantities
-//! respelt, and the schema's defaults filled in.
+//! in canonical form, and the schema's defaults filled in.
 
 use super::names::placeholder_help;
 use super::quantity::Quantity;
 use super::schema::{Member, Presence, Shape, has_member};
 use super::unknown_fields::{self, Parent};
-use crate::diagnostic::{Code, Diagnostics, all_of, quote};
+use crate::diagnostic::{Code, Diagnostics, FieldProblem, all_of, quote};
 use crate::value::{FieldPath, Map, Step, Text, Value};
 
-/// A field that cannot be decoded is reported, and then mended or dropped, so that later rules can still run.
+/// A field that cannot be decoded is reported, and then corrected or dropped, so that validation can still run.
 pub fn decode(value: &Value, shape: &Shape, diagnostics: &mut Diagnostics) -> Value {
     Decoder {
         diagnostics,
@@ -142,14 +142,15 @@ impl Decoder<'_> {
         if exact.is_some() || !self.open {
             return exact;
         }
-        // Where only Go reads a field, its case does not matter.
+        // In a part that the CRD does not describe, only Go's decoder reads the fields, and that ignores case.
         members
             .iter()
             .find(|member| member.name.eq_ignore_ascii_case(key))
     }
 
     fn unsupported(&mut self, key: &str, value: &Value, help: &str) {
-        // Where only Go reads a field, it cannot tell a zero value from an absent one.
+        // In a part that the CRD does not describe, only Go reads the fields, and it cannot tell a zero value from an
+        // absent one.
         if self.open && value.is_empty() && !value.is_map() {
             return;
         }
@@ -160,18 +161,21 @@ impl Decoder<'_> {
     }
 
     fn unknown(&mut self, keys: &[&str], members: &'static [Member]) {
-        for slip in unknown_fields::slips(keys, members, &self.parents, &self.path) {
-            let field = self.here().key(slip.keys[0]);
-            let names: Vec<String> = slip.keys.iter().map(|key| quote(key)).collect();
+        for typo in unknown_fields::typos(keys, members, &self.parents, &self.path) {
+            let field = self.here().key(typo.keys[0]);
+            let names: Vec<String> = typo.keys.iter().map(|key| quote(key)).collect();
             let noun = if names.len() == 1 { "field" } else { "fields" };
             let what = format!("unknown {noun} {}", all_of(&names));
             if self.open {
-                let message = format!("the cluster drops the {what} without a word");
+                let message = format!("the cluster silently drops the {what}");
                 self.diagnostics
-                    .warning(Code::IgnoredField, field, message, slip.help());
+                    .warning(Code::IgnoredField, field, message, typo.help());
             } else {
+                let problem = typo
+                    .is_unlike_any_known()
+                    .then_some(FieldProblem::UnlikeAnyKnown);
                 self.diagnostics
-                    .error(Code::UnknownField, field, what, slip.help());
+                    .field_error(problem, Code::UnknownField, field, what, typo.help());
             }
         }
     }
@@ -181,7 +185,9 @@ impl Decoder<'_> {
         let path = self.here();
         let message = mismatch_message(&path, value, shape);
         let help = mismatch_help(value, shape);
-        self.diagnostics.error(Code::WrongType, path, message, help);
+        let problem = needs_quotes(value, shape).then_some(FieldProblem::NeedsQuotes);
+        self.diagnostics
+            .field_error(problem, Code::WrongType, path, message, help);
         match (shape, value) {
             (Shape::Struct(_), _) => Value::EMPTY_MAP,
             (Shape::Str, Value::Bool(_) | Value::Int(_) | Value::Float(_)) => {
@@ -195,6 +201,13 @@ impl Decoder<'_> {
     fn here(&self) -> FieldPath {
         FieldPath(self.path.clone())
     }
+}
+
+fn needs_quotes(value: &Value, shape: &Shape) -> bool {
+    matches!(
+        (shape, value),
+        (Shape::Str, Value::Bool(_) | Value::Int(_) | Value::Float(_))
+    )
 }
 
 fn is_fraction(value: &Value) -> bool {
@@ -267,7 +280,7 @@ fn without_unit(text: &str) -> &str {
     text.trim_end_matches(['%', 's'])
 }
 
-/// A remedy that is completed with the text as it was written, once its place is known.
+/// The help for a [`FieldProblem::NeedsQuotes`].
 pub const QUOTE_IT: &str = "put it in quotes";
 
 pub fn quantity_help(text: &str) -> String {

@@ -79,7 +79,7 @@ fn container(container: &mut Value) {
     tcp_ports(container);
     resources(container.entry("resources"));
     for variable in container.each_mut("env") {
-        // Asking first spares a copy of each variable that has a plain value.
+        // Checking first avoids copying each variable that has a plain value.
         if variable["valueFrom"].exists() {
             field_reference(variable.entry("valueFrom"));
         }

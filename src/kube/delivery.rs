@@ -1,4 +1,4 @@
-//! The GitOps object that puts a manifest into the cluster.
+//! The GitOps object (an Argo CD Application, or a Flux Kustomization or HelmRelease) that applies a manifest.
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use crate::value::Value;
 pub struct Delivery {
     /// For a manifest of the base, this is the object as the head has it, since that one does the pruning.
     pub owner: Arc<dyn Deployer>,
-    /// Unless it stays, `owner` is the object as the base has it.
+    /// If the change removes or redirects the owner, `owner` is the object as it is in the base.
     pub owner_fate: Fate,
 }
 
@@ -44,7 +44,7 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
         false
     }
 
-    /// The label or annotation for which it does not apply a manifest. `is_dump` is false if `live` was predicted.
+    /// The label or annotation that makes it skip a manifest, if any. `is_dump` is false if `live` was predicted.
     fn skipping_mark(
         &self,
         _manifest: &Object,
@@ -54,12 +54,13 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
         None
     }
 
-    /// The mark by which a change to a manifest waits until something else starts a sync.
+    /// The annotation, if any, that keeps a change to this manifest from starting a sync.
     fn waiting_mark(&self, _manifest: &Object) -> Option<String> {
         None
     }
 
-    /// Why it leaves an object that has left the manifests. Completes a sentence that ends with "since".
+    /// Why it does not prune an object that was removed from the manifests. Completes a sentence that ends with
+    /// "since".
     fn reason_to_keep(&self, object: &Value, fate: Fate) -> Option<String>;
 
     /// What else must happen before it deletes anything, and the remedy. `is_emptied` if it has no manifest left.
@@ -67,7 +68,7 @@ pub trait Deployer: fmt::Debug + fmt::Display + Send + Sync {
         None
     }
 
-    /// Whether a live object's tracking says that this applied it.
+    /// Whether a live object's tracking labels or annotations say that this applied it.
     fn tracks(&self, live: &Object) -> bool;
 
     /// Whether it may have given the label `app.kubernetes.io/instance` this value.

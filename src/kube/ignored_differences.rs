@@ -68,7 +68,7 @@ impl IgnoredFields {
     }
 }
 
-/// Gives `target` what `live` has at the end of the pattern, be that nothing.
+/// Copies the fields that match the pattern from `live` to `target`, and removes those that `live` lacks.
 fn copy(pattern: &[Pattern], live: &Value, target: &mut Value) {
     let Some((step, rest)) = pattern.split_first() else {
         return target.clone_from(live);
@@ -107,7 +107,7 @@ fn json_pointer(pointer: &str) -> Option<Vec<Pattern>> {
     Some(pointer.strip_prefix('/')?.split('/').map(token).collect())
 }
 
-/// The path that a jq expression follows, as far as it is plain. A `select` is taken to match.
+/// The path of a simple jq expression. A `select` is assumed to match. Empty if the expression is not understood.
 fn jq_path(expression: &str) -> Vec<Pattern> {
     let mut path = Vec::new();
     let mut rest = expression;

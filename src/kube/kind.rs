@@ -71,17 +71,17 @@ impl Kind {
         group_of(self.api_version())
     }
 
-    /// One of the five kinds that users write.
+    /// One of the five Knative Serving kinds that users write.
     pub fn is_source(self) -> bool {
         self <= Self::DomainMapping
     }
 
-    /// A kind that Knative's controllers make for a source.
+    /// A kind that only Knative's controllers create.
     pub fn is_child(self) -> bool {
         (Self::Deployment..=Self::Certificate).contains(&self)
     }
 
-    /// A kind that decides which pods a namespace lets in.
+    /// A kind that decides which pods a namespace admits.
     pub fn is_policy(self) -> bool {
         matches!(
             self,
@@ -89,7 +89,7 @@ impl Kind {
         )
     }
 
-    /// A kind that adds to pods in every namespace.
+    /// PriorityClass and RuntimeClass, which are cluster-wide and add fields to pods.
     pub fn is_class(self) -> bool {
         matches!(self, Self::PriorityClass | Self::RuntimeClass)
     }

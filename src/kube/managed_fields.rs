@@ -15,7 +15,7 @@ pub(super) struct Ownership {
     pub others: Value,
 }
 
-/// `taken_over` are the beginnings of the names of the managers whose fields `manager` makes its own.
+/// `taken_over` lists name prefixes of the field managers whose fields `manager` takes over.
 pub(super) fn ownership(live: &Object, manager: &str, taken_over: &[&str]) -> Ownership {
     let mut ownership = Ownership::default();
     for entry in entries(live) {
@@ -73,7 +73,7 @@ pub(crate) fn main_applier(live: &Object) -> Option<&str> {
     if spec.is_empty() {
         return None;
     }
-    // With a record of both kinds of apply, it is the one that has the containers.
+    // If the object was applied both client-side and server-side, the method that owns the containers counts.
     let has_containers = live.spec()["template"].exists() || live.spec()["containers"].exists();
     let owns_containers =
         spec["f:template"]["f:spec"]["f:containers"].exists() || spec["f:containers"].exists();

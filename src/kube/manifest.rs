@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::decoder::QUOTE_IT;
 use super::kind::group_of;
 use super::{Delivery, Key, Kind, Object};
-use crate::diagnostic::{Diagnostic, Subject, quote};
+use crate::diagnostic::{Diagnostic, FieldProblem, Subject, quote};
 use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 use crate::yaml::Origin;
@@ -53,18 +53,21 @@ impl Manifest {
         format!("the {kind} {}", quote(self.name()))
     }
 
-    /// Whether this has the kind and the spec of a Knative Service, under an `apiVersion` that has no such thing.
-    /// Another vendor's Service is in a group of its own, with a domain in its name.
-    pub fn is_stray_service(&self) -> bool {
-        let api_version = self.body["apiVersion"].str();
-        let group = api_version.split('/').next().unwrap_or_default();
-        let is_vendors =
-            group.contains('.') && !group.contains("knative") && !group.ends_with("k8s.io");
+    /// Whether this looks like a Knative Service with the wrong `apiVersion`. Another vendor's `Service` does not
+    /// count.
+    pub fn is_service_with_wrong_api_version(&self) -> bool {
         let spec = &self.body["spec"];
         self.body["kind"].str() == "Service"
             && (spec["template"].exists() || spec["traffic"].exists())
-            && !is_vendors
+            && !self.has_third_party_group()
             && self.kind() != Some(Kind::KnativeService)
+    }
+
+    /// Whether the API group has a domain that is neither Knative's nor Kubernetes'.
+    pub(crate) fn has_third_party_group(&self) -> bool {
+        let api_version = self.body["apiVersion"].str();
+        let group = api_version.split('/').next().unwrap_or_default();
+        group.contains('.') && !group.contains("knative") && !group.ends_with("k8s.io")
     }
 
     pub fn key(&self) -> Option<Key> {
@@ -75,7 +78,7 @@ impl Manifest {
         ))
     }
 
-    /// Tells objects apart as [`Self::key`] does, in kinds that knplan does not know too.
+    /// Identifies an object as [`Self::key`] does, but also for kinds that knplan does not know.
     pub fn identity(&self) -> [&str; 4] {
         [
             self.group(),
@@ -94,12 +97,13 @@ impl Manifest {
         Some(Object::new(self.key()?, self.body.clone()))
     }
 
-    /// Gives a diagnostic this object as its subject and the line of its field as its place, unless it has them.
+    /// Sets a diagnostic's subject to this object and its location to the line of its field, unless they are already
+    /// set.
     pub fn locate(&self, mut diagnostic: Diagnostic) -> Diagnostic {
         if diagnostic.place.is_none() {
             let place = self.place_of(&diagnostic);
             diagnostic.place = Some(place.clone());
-            if diagnostic.help.as_deref() == Some(QUOTE_IT) {
+            if diagnostic.field_problem == Some(FieldProblem::NeedsQuotes) {
                 let written: String = place.text().chars().take(LONGEST_QUOTED).collect();
                 diagnostic.help = Some(format!("{QUOTE_IT}: {written:?}"));
                 let path = diagnostic.path.clone().unwrap_or_default();

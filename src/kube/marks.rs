@@ -50,7 +50,7 @@ pub(crate) fn kept_by_helm(object: &Value) -> Option<String> {
     is_kept.then(|| format!("it is marked `{RESOURCE_POLICY}: keep`"))
 }
 
-/// One of the marks by which an object tells Flux's kustomize-controller how to treat it.
+/// A label or annotation that tells Flux's kustomize-controller how to treat an object.
 #[derive(Clone, Copy)]
 pub(crate) struct FluxMark {
     key: &'static str,
@@ -69,7 +69,7 @@ impl FluxMark {
         Self { key, value }
     }
 
-    /// Flux takes a mark as a label or as an annotation, and its value in any case.
+    /// Flux accepts it as a label or as an annotation, and ignores the case of its value.
     pub fn is_on(self, object: &Value) -> bool {
         let is_in = |field: &str| {
             object["metadata"][field][self.key]

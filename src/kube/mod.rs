@@ -12,13 +12,13 @@ mod kind;
 pub mod managed_fields;
 mod manifest;
 pub(crate) mod marks;
-pub(crate) mod mending;
 pub mod names;
 mod object;
 pub mod quantity;
+pub(crate) mod recovery;
 pub mod schema;
 pub(crate) mod tracking;
-pub(crate) mod unknown_fields;
+mod unknown_fields;
 pub mod validation;
 
 pub use delivery::{Delivery, Deployer, Fate, Strategy};

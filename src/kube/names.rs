@@ -1,4 +1,4 @@
-//! The forms that Kubernetes demands of names, and what to tell someone who breaks one.
+//! The formats that Kubernetes requires of names, with the help for a name that is invalid.
 
 use crate::byte_set::ByteSet;
 use crate::diagnostic::{Code, Diagnostics, quote};
@@ -104,7 +104,7 @@ impl Form {
         let length = text.len();
         let message = if length > longest {
             format!(
-                "the {what} {} has {length} characters, and {longest} is the most",
+                "the {what} {} has {length} characters, and the limit is {longest}",
                 quote(text)
             )
         } else {
@@ -127,7 +127,7 @@ impl Form {
 
 /// The remedy for a value that was meant to be replaced before it reaches a cluster.
 pub fn placeholder_help(text: &str) -> Option<&'static str> {
-    let is_shouted =
+    let is_upper_case =
         |word: &str| word.len() > 3 && word.bytes().all(|b| b.is_ascii_uppercase() || b == b'_');
     if text.contains("{{") {
         Some("this is a template; fill it in first, as in `helm template . | knplan check -`")
@@ -135,7 +135,7 @@ pub fn placeholder_help(text: &str) -> Option<&'static str> {
         Some("this is a placeholder; fill it in first, as in `envsubst < FILE | knplan check -`")
     } else if text.contains(['{', '<'])
         || (text.starts_with('%') && text.ends_with('%'))
-        || text.split(['/', ':']).any(is_shouted)
+        || text.split(['/', ':']).any(is_upper_case)
     {
         Some(
             "this looks like a placeholder; replace it, or pipe the file through what fills it in: `… | knplan check -`",

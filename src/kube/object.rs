@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::Kind;
 use crate::diagnostic::Subject;
-use crate::value::{Map, Text, Value, object, omit_empty};
+use crate::value::{Map, Text, Value, omit_empty};
 
 /// The annotation in which a client-side apply keeps the manifest that it sent.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -41,7 +41,7 @@ impl Key {
         self.sibling(kind, self.name.clone())
     }
 
-    /// The namespace that the object is in, or that it is.
+    /// The object's namespace. For a Namespace, its own name.
     pub fn governed_namespace(&self) -> &Text {
         match self.kind {
             Kind::Namespace => &self.name,
@@ -95,42 +95,6 @@ impl Object {
             metadata.set("namespace", namespace);
         }
         Self { key, body }
-    }
-
-    /// A new object that this one controls, in its namespace.
-    pub fn child(
-        &self,
-        kind: Kind,
-        name: impl Into<Text>,
-        labels: Map,
-        annotations: Map,
-        spec: Value,
-    ) -> Self {
-        let key = self.key.sibling(kind, name);
-        let body = object! {
-            apiVersion: Text::from_static_str(kind.api_version()),
-            kind: Text::from_static_str(kind.name()),
-            metadata: {
-                annotations: omit_empty(annotations),
-                labels: omit_empty(labels),
-                name: &key.name,
-                namespace: &key.namespace,
-                ownerReferences: [self.as_controller()],
-            },
-            spec: spec,
-        };
-        Self { key, body }
-    }
-
-    pub fn as_controller(&self) -> Value {
-        object! {
-            apiVersion: Text::from_static_str(self.key.kind.api_version()),
-            blockOwnerDeletion: true,
-            controller: true,
-            kind: Text::from_static_str(self.key.kind.name()),
-            name: &self.key.name,
-            uid: self.uid(),
-        }
     }
 
     pub fn name(&self) -> &Text {

@@ -27,7 +27,7 @@ pub struct Quantity {
     digits: Vec<u8>,
     exponent: i64,
     format: Format,
-    /// The text as written, where Go takes it to be canonical already. That is a guess: `+1` and `1.500` stay.
+    /// The original text, if Go assumes it is already canonical. Go's test is approximate: it keeps `+1` and `1.500`.
     spelling: Option<Text>,
 }
 
@@ -125,7 +125,7 @@ impl Quantity {
         if self.negative { -magnitude } else { magnitude }
     }
 
-    /// What a Pod's defaulting leaves of it.
+    /// Rounded up to thousandths, as the defaulting of a Pod does.
     pub fn rounded_to_millis(mut self) -> Self {
         if self.exponent < MILLI {
             self.round_up(MILLI);

@@ -1,4 +1,4 @@
-//! The shape of a kind: its fields, their types, and which of them Go keeps when they are empty.
+//! The schema of a kind: its fields, their types, and which of them Go keeps when they are empty.
 
 #[derive(Clone, Copy)]
 pub enum Shape {
@@ -11,7 +11,7 @@ pub enum Shape {
     List(&'static Shape),
     Map(&'static Shape),
     Struct(&'static [Member]),
-    /// The CRD does not describe this part, so an unknown field in it is dropped without a word.
+    /// The CRD does not describe this part, so an unknown field in it is silently dropped.
     Open(&'static Shape),
     Any,
 }

@@ -1,6 +1,6 @@
-//! The labels and annotations by which Argo CD, Flux and Helm know their own objects.
+//! The labels and annotations that Argo CD, Flux and Helm use to track the objects that they manage.
 //!
-//! The tools write these on their way to the cluster, so a manifest says nothing about them.
+//! The tools add these when they apply an object, so a manifest says nothing about them.
 
 use super::delivery::Delivery;
 use super::managed_fields;
@@ -14,7 +14,7 @@ const HELM_RELEASE: &str = "meta.helm.sh/release-name";
 pub(crate) const KUSTOMIZATION: &str = "kustomize.toolkit.fluxcd.io";
 pub(crate) const HELM_CONTROLLER: &str = "helm.toolkit.fluxcd.io";
 
-/// Whether a label or an annotation is a tool's, whichever object has it.
+/// Whether a label or an annotation is one that a tool uses for tracking.
 pub(crate) fn is_tracking(key: &str, value: &Value) -> bool {
     match key.split_once('/') {
         Some(("argocd.argoproj.io", name)) => {
@@ -30,7 +30,8 @@ pub(crate) fn without_tracking(entries: &Map) -> Map {
     entries.without(|key| is_tracking(key, &entries[key]))
 }
 
-/// Gives a manifest the tracking of the live object in place of its own, so that applying it leaves that as it is.
+/// Replaces a manifest's tracking labels and annotations with the live object's, so that applying it does not change
+/// them.
 ///
 /// `is_dump` is false if the live object was predicted from a manifest, and so has no label that a tool has added.
 pub(crate) fn copy_tracking(
@@ -82,7 +83,8 @@ fn has_instance_from_argo(live: &Object, manifest: &Object, delivery: Option<&De
     if !managers.is_empty() {
         return managers.iter().any(|manager| manager.starts_with("argocd"));
     }
-    // Nothing says who wrote it. Kubernetes recommends it as one of a set, so on its own it is taken to be Argo CD's.
+    // Nothing says who wrote it. Kubernetes recommends it together with `app.kubernetes.io/name`, so without that label
+    // it is assumed to be Argo CD's.
     !is_written && !live.labels().contains("app.kubernetes.io/name")
 }
 

@@ -1,4 +1,4 @@
-//! Where a field that a struct does not have was meant to stand, or what it was meant to be called.
+//! Guesses what an unknown field was meant to be: a known field that is misspelt, or one that is indented wrongly.
 
 use super::schema::{Member, has_member, supported_names};
 use crate::diagnostic::{nearest, one_of};
@@ -12,14 +12,11 @@ pub(super) struct Parent {
     pub depth: usize,
 }
 
-/// Unknown fields that one edit mends.
-pub(super) struct Slip<'a> {
+/// One or more unknown fields that a single edit fixes.
+pub(super) struct Typo<'a> {
     pub keys: Vec<&'a str>,
     remedy: Remedy,
 }
-
-/// How the remedy starts for a field that resembles no known one.
-pub(crate) const REMOVE_IT: &str = "remove it; the fields here are";
 
 #[derive(PartialEq)]
 enum Remedy {
@@ -33,32 +30,36 @@ enum Remedy {
 }
 
 /// `keys` are the unknown fields of the struct at `path`.
-pub(super) fn slips<'a>(
+pub(super) fn typos<'a>(
     keys: &[&'a str],
     members: &'static [Member],
     parents: &[Parent],
     path: &[Step],
-) -> Vec<Slip<'a>> {
-    let holders = common_holders(keys, members);
-    let mut slips: Vec<Slip> = Vec::new();
+) -> Vec<Typo<'a>> {
+    let new_parents = likely_parents(keys, members);
+    let mut typos: Vec<Typo> = Vec::new();
     // Only fields that the schema has elsewhere can move, so this stays short.
-    let mut moves: Vec<Slip> = Vec::new();
+    let mut moves: Vec<Typo> = Vec::new();
     for &key in keys {
-        let remedy = remedy(key, members, &holders, parents, path);
+        let remedy = remedy(key, members, &new_parents, parents, path);
         let keys = vec![key];
         if matches!(remedy, Remedy::Rename(_) | Remedy::Remove(_)) {
-            slips.push(Slip { keys, remedy });
-        } else if let Some(alike) = moves.iter_mut().find(|it| it.remedy == remedy) {
-            alike.keys.push(key);
+            typos.push(Typo { keys, remedy });
+        } else if let Some(same_move) = moves.iter_mut().find(|it| it.remedy == remedy) {
+            same_move.keys.push(key);
         } else {
-            moves.push(Slip { keys, remedy });
+            moves.push(Typo { keys, remedy });
         }
     }
-    slips.append(&mut moves);
-    slips
+    typos.append(&mut moves);
+    typos
 }
 
-impl Slip<'_> {
+impl Typo<'_> {
+    pub fn is_unlike_any_known(&self) -> bool {
+        matches!(self.remedy, Remedy::Remove(_))
+    }
+
     pub fn help(&self) -> String {
         let (it_belongs, it) = match self.keys.len() {
             1 => ("it belongs", "it"),
@@ -70,12 +71,12 @@ impl Slip<'_> {
                 format!("{it_belongs} at the top level; indent {it} less")
             }
             Remedy::MoveOut(path) => format!("{it_belongs} in `{path}`; indent {it} less"),
-            Remedy::MoveIn(holders) => {
-                let holders: Vec<&str> = holders.iter().map(String::as_str).collect();
-                format!("{it_belongs} further in, under {}", one_of(&holders))
+            Remedy::MoveIn(new_parents) => {
+                let new_parents: Vec<&str> = new_parents.iter().map(String::as_str).collect();
+                format!("{it_belongs} further in, under {}", one_of(&new_parents))
             }
             Remedy::Remove(known) => {
-                format!("{REMOVE_IT} {}", known.join(", "))
+                format!("remove it; the fields here are {}", known.join(", "))
             }
         }
     }
@@ -84,21 +85,21 @@ impl Slip<'_> {
 fn remedy(
     key: &str,
     members: &'static [Member],
-    holders: &[&Member],
+    new_parents: &[&Member],
     parents: &[Parent],
     path: &[Step],
 ) -> Remedy {
     if let Some(near) = nearest(key, supported_names(members)) {
         return Remedy::Rename(near);
     }
-    let holding = holders.iter().filter(|it| holds(it, key));
-    let holding: Vec<String> = holding.map(|it| it.name.into()).collect();
-    if !holding.is_empty() {
-        return Remedy::MoveIn(holding);
+    let matching = new_parents.iter().filter(|it| has_field(it, key));
+    let matching: Vec<String> = matching.map(|it| it.name.into()).collect();
+    if !matching.is_empty() {
+        return Remedy::MoveIn(matching);
     }
     let below = place_below(key, members);
     if let Some(parent) = parents.iter().rfind(|it| has_member(it.members, key)) {
-        // A `spec` inside the `spec` cannot be that one again.
+        // If the outer struct already has this key, as with a `spec` inside the `spec`, prefer a place further in.
         let is_taken = below.is_some() && parent.written.contains(key);
         if !is_taken {
             return Remedy::MoveOut(FieldPath(path[..parent.depth].to_vec()));
@@ -113,28 +114,31 @@ fn remedy(
     }
 }
 
-fn holds(member: &Member, key: &str) -> bool {
+fn has_field(member: &Member, key: &str) -> bool {
     has_member(member.shape.members(), key)
 }
 
 /// The members that have the most of these keys as their own fields, if that is two or more.
-fn common_holders(keys: &[&str], members: &'static [Member]) -> Vec<&'static Member> {
-    let held = |member: &Member| keys.iter().filter(|key| holds(member, key)).count();
-    let most = members.iter().map(held).max().unwrap_or(0);
+fn likely_parents(keys: &[&str], members: &'static [Member]) -> Vec<&'static Member> {
+    let count_fields = |member: &Member| keys.iter().filter(|key| has_field(member, key)).count();
+    let most = members.iter().map(count_fields).max().unwrap_or(0);
     if most < 2 {
         return Vec::new();
     }
-    members.iter().filter(|it| held(it) == most).collect()
+    members
+        .iter()
+        .filter(|it| count_fields(it) == most)
+        .collect()
 }
 
 /// The field, one or two levels further in, that has a member of this name.
 fn place_below(key: &str, members: &[Member]) -> Option<String> {
     for member in members {
-        if holds(member, key) {
+        if has_field(member, key) {
             return Some(member.name.into());
         }
         let mut inner = member.shape.members().iter();
-        if let Some(next) = inner.find(|next| holds(next, key)) {
+        if let Some(next) = inner.find(|next| has_field(next, key)) {
             return Some(format!("{}.{}", member.name, next.name));
         }
     }

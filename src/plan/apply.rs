@@ -5,10 +5,10 @@ use super::request::Baseline;
 use crate::admission::{Moment, admit_manifest, decode_status, records_users, set_defaults};
 use crate::api::keys;
 use crate::api::schema::shape_of;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, FieldProblem};
 use crate::kube::apply::{self, Applied, Method};
 use crate::kube::quantity::semantically_equal;
-use crate::kube::unknown_fields::REMOVE_IT;
+
 use crate::kube::{
     Delivery, IgnoredFields, Key, LAST_APPLIED, Manifest, Object, Strategy, decoder, tracking,
 };
@@ -138,7 +138,7 @@ impl Applier<'_> {
         let is_set_aside = release.is_newer_than_known() && errors.all(may_be_a_new_field);
         if is_refused && is_set_aside {
             for error in diagnostics.0.iter_mut().filter(|it| it.is_error()) {
-                release.doubt(error);
+                release.downgrade_to_warning(error);
                 error.help = Some("knplan makes no children for this object, and changes to its manifest still show".into());
             }
             return Attempt {
@@ -333,9 +333,8 @@ fn has_fields_of(ours: &Value, theirs: &Value) -> bool {
 
 /// A field that is near a known one, or that belongs at another level, is a typo in any release.
 fn may_be_a_new_field(error: &Diagnostic) -> bool {
-    let help = error.help.as_deref().unwrap_or_default();
     error.code == Code::UnsupportedField
-        || (error.code == Code::UnknownField && help.starts_with(REMOVE_IT))
+        || error.field_problem == Some(FieldProblem::UnlikeAnyKnown)
 }
 
 fn has_error_on(diagnostics: &[Diagnostic], path: Option<&FieldPath>) -> bool {

@@ -11,7 +11,7 @@ use crate::cluster::Cluster;
 use crate::controllers::{World, gc};
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::{Key, Kind, Object};
-use crate::settings::{COLLECTION, Collection};
+use crate::settings::{CONFIG_GC, GcSettings};
 use crate::value::{FieldPath, Text};
 
 pub(super) struct Collector<'a> {
@@ -66,7 +66,7 @@ impl Collector<'_> {
 
     /// Whether `config-gc` is not at hand, and the dump has Revisions that its defaults would have deleted.
     fn belies_the_defaults(&self, configuration: &Key) -> bool {
-        if self.world.settings.config_maps.get(COLLECTION).is_some() {
+        if self.world.settings.config_maps.get(CONFIG_GC).is_some() {
             return false;
         }
         let garbage = gc::find_garbage(configuration, self.before, self.before, self.world);
@@ -75,21 +75,21 @@ impl Collector<'_> {
 
     fn has_new_settings(&self) -> bool {
         let earlier = self.resolved.earlier.as_ref();
-        earlier.is_some_and(|earlier| earlier.collection != self.resolved.settings.collection)
+        earlier.is_some_and(|earlier| earlier.gc != self.resolved.settings.gc)
     }
 }
 
 fn unknown_settings_note() -> Diagnostic {
     let message = format!(
-        "the dump has more old Revisions than the default `{COLLECTION}` keeps, so none is shown as collected"
+        "the dump has more old Revisions than the default `{CONFIG_GC}` keeps, so none is shown as collected"
     );
-    let help = format!("pass the cluster's `{COLLECTION}` with --config");
+    let help = format!("pass the cluster's `{CONFIG_GC}` with --config");
     Diagnostic::note(Code::AssumedSettings, message).help(help)
 }
 
 fn unknown_history_note() -> Diagnostic {
     let message = format!(
-        "git does not show which old Revisions the cluster has, and so which the new `{COLLECTION}` deletes"
+        "git does not show which old Revisions the cluster has, and so which the new `{CONFIG_GC}` deletes"
     );
     Diagnostic::note(Code::CollectedRevision, message).help("a plan with --live names them")
 }
@@ -101,7 +101,7 @@ fn overdue_note(overdue: &BTreeSet<Key>) -> Option<Diagnostic> {
         more => format!(" and {more} more"),
     };
     let message = format!(
-        "the new `{COLLECTION}` does not keep the {first} in {}{others}; each goes within ten hours, or when its Configuration next changes",
+        "the new `{CONFIG_GC}` does not keep the {first} in {}{others}; each goes within ten hours, or when its Configuration next changes",
         quote(&first.namespace)
     );
     let help = format!(
@@ -129,7 +129,7 @@ pub(super) fn rollbacks(plan: &Plan) -> Vec<Diagnostic> {
             let Some(newer) = newer_unused(&revision, key, pinned, &plan.before) else {
                 continue;
             };
-            if let Some(found) = judge(&revision.name, newer, &plan.earlier_settings().collection) {
+            if let Some(found) = judge(&revision.name, newer, &plan.earlier_settings().gc) {
                 let field = FieldPath::of(&["spec", "traffic"])
                     .index(index)
                     .key("revisionName");
@@ -204,12 +204,12 @@ fn configuration_of<'a>(revision: &Key, source: &Key, cluster: &'a Cluster) -> O
     cluster.get(&source.sibling(Kind::Configuration, name))
 }
 
-fn judge(revision: &Text, newer: usize, settings: &Collection) -> Option<Diagnostic> {
+fn judge(revision: &Text, newer: usize, settings: &GcSettings) -> Option<Diagnostic> {
     let revision = quote(revision);
     let kept = if settings.is_stale(0, 0) {
-        Some(settings.least)
+        Some(settings.min)
     } else {
-        settings.most
+        settings.max
     };
     let help = "see that it exists, with --live or `kubectl get revisions`; if not, put its template back in place of the pin";
     if let Some(kept) = kept
@@ -221,13 +221,13 @@ fn judge(revision: &Text, newer: usize, settings: &Collection) -> Option<Diagnos
             _ => format!("only the last {kept} unused Revisions"),
         };
         let message = format!(
-            "{revision} has probably been deleted, since `{COLLECTION}` keeps {which}; the Route would then not become ready"
+            "{revision} has probably been deleted, since `{CONFIG_GC}` keeps {which}; the Route would then not become ready"
         );
         return Some(Diagnostic::warning(Code::CollectedRevision, message).help(help));
     }
-    if settings.goes_by_age() && newer >= settings.least {
+    if settings.has_age_limit() && newer >= settings.min {
         let message =
-            format!("{revision} is taken to exist, though `{COLLECTION}` keeps it only for a time");
+            format!("{revision} is taken to exist, though `{CONFIG_GC}` keeps it only for a time");
         return Some(Diagnostic::note(Code::AssumedReference, message).help(help));
     }
     None

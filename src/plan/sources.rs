@@ -108,7 +108,7 @@ fn unknown_version(manifest: &Manifest, kind: Kind, version: &str) -> Option<Dia
         help = format!("add `apiVersion: {served}`");
     } else if nearest(group_of(version), [GROUP]).is_some()
         || (version == "v1" && has_knative_spec)
-        || manifest.is_stray_service()
+        || manifest.is_service_with_wrong_api_version()
     {
         message = format!(
             "there is no Knative {name} in the API version {}",

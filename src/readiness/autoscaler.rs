@@ -1,4 +1,5 @@
-//! The conditions of a PodAutoscaler and of its ServerlessService, up to the first pods. All after that follows the load.
+//! The conditions of a PodAutoscaler and of its ServerlessService until the first pods are ready. After that they
+//! depend on the load.
 
 use crate::api::conditions::{
     ACTIVE, Condition, Conditions, READY, REPLICA_FAILURE, SCALE_TARGET_INITIALIZED, SKS_READY,
@@ -6,7 +7,7 @@ use crate::api::conditions::{
 use crate::api::kubernetes::Workload;
 use crate::api::networking::ServerlessService;
 
-/// Whether a Deployment has come to rest without any pod, as with an initial scale of zero.
+/// Whether a Deployment has finished starting without any pod, as with an initial scale of zero.
 pub(crate) fn starts_empty(deployment: &Workload) -> bool {
     deployment.spec.replicas.unwrap_or(0) == 0 && deployment.is_observed()
 }

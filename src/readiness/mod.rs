@@ -1,7 +1,7 @@
 //! Pure rules that work out an object's conditions from the objects underneath it.
 //!
-//! The controllers apply them to a planned cluster, and `status` to a dump. Where the two have different things to
-//! tell a user, the rule decides the truth and the reason, and the caller brings the message.
+//! The controllers apply them to a planned cluster, and `status` to a dump. Where the two need different messages, the
+//! rule decides the condition's status and reason, and the caller supplies the message.
 
 pub(crate) mod autoscaler;
 pub(crate) mod configuration;

@@ -32,7 +32,8 @@ pub(crate) fn observe_scheduling(conditions: &mut Conditions, pod: &Pod) {
     }
 }
 
-/// Mirrors the end of `reconcileDeployment`: the first of the user's containers that has something to say decides.
+/// Mirrors the end of `reconcileDeployment`: the first of the user's containers that has exited, or is still waiting at
+/// the deadline, decides.
 pub(crate) fn observe_containers(conditions: &mut Conditions, pod: &Pod, has_timed_out: bool) {
     for container in &pod.status.container_statuses {
         if container.name == QUEUE_PROXY {
@@ -49,8 +50,8 @@ pub(crate) fn observe_containers(conditions: &mut Conditions, pod: &Pod, has_tim
     }
 }
 
-/// What holds the Pod up, where Knative does not call it a failure, or not yet. Init containers are among those.
-pub(crate) fn holdup(pod: &Pod) -> Option<String> {
+/// Why the Pod is not ready, including reasons that Knative does not treat as failures, such as init containers.
+pub(crate) fn why_not_ready(pod: &Pod) -> Option<String> {
     if let Some(failure) = unscheduled(pod) {
         return Some(failure.message);
     }
@@ -73,7 +74,7 @@ pub(crate) fn crashed_container(pod: &Pod) -> Option<&ContainerStatus> {
 }
 
 /// Whether a Pod will never run again. One that is only terminating may still be serving.
-pub(crate) fn is_spent(pod: &Pod) -> bool {
+pub(crate) fn has_terminated(pod: &Pod) -> bool {
     const LOST: [&str; 4] = ["Evicted", "NodeAffinity", "NodeLost", "Preempting"];
     let status = &pod.status;
     let ready = status.conditions.get(READY);
@@ -111,7 +112,7 @@ fn last_exit(container: &ContainerStatus) -> Option<Failure> {
     };
     let message = match exit.message.as_deref().unwrap_or_default() {
         "" if code == 0 => format!("{what}, but it must keep running and listen on $PORT"),
-        last_words => because(what, last_words),
+        exit_message => because(what, exit_message),
     };
     Some(Failure {
         reason: format!("ExitCode{code}"),

@@ -36,7 +36,7 @@ pub(crate) fn observe_deployment(
     observe_ready_pods(conditions, deployment, release);
 }
 
-/// A pod that is ready outweighs what any other says of the containers.
+/// One ready pod makes the containers healthy, whatever the other pods report.
 pub(crate) fn observe_ready_pods(
     conditions: &mut Conditions,
     deployment: &Workload,

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::pod::is_spent;
+use super::pod::has_terminated;
 use super::revision::DEADLINE_EXCEEDED;
 use super::words::{because, pods};
 use crate::api::conditions::PROGRESSING;
@@ -94,12 +94,12 @@ pub(crate) fn progress(kind: WorkloadKind, workload: &Workload) -> Progress {
 
 /// A Deployment that has rolled out must also have just as many Pods as it wants.
 pub(crate) fn pod_progress(deployment: &Workload, its_pods: &[&Pod]) -> Progress {
-    let found = its_pods.iter().filter(|pod| !is_spent(pod)).count() as i64;
+    let found = its_pods.iter().filter(|pod| !has_terminated(pod)).count() as i64;
     let wanted = deployment.spec.wanted_replicas();
     let tally = format!("it has {} and wants {wanted}", pods(found));
     match found.cmp(&wanted) {
         Ordering::Greater => {
-            let message = format!("old pods have yet to go: {tally}");
+            let message = format!("old pods still exist: {tally}");
             Progress::new(Cause::OldPodsRemain, message)
         }
         Ordering::Less => Progress::new(Cause::PodsMissing, tally),

@@ -10,10 +10,10 @@ use super::{MARK, Redact, patterns, replace_quoted};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::source::Place;
 
-/// How many lines above and below are searched for the name that a value goes by.
-const FARTHEST: usize = 100;
-/// So many characters in common make a quotation a part of a credential.
-const TELLING_LENGTH: usize = 6;
+/// How many lines above and below a value are searched for its name.
+const MAX_CONTEXT_LINES: usize = 100;
+/// Quoted text that shares this many characters with a credential counts as a part of it.
+const MIN_SHARED_LENGTH: usize = 6;
 
 impl Redact for Vec<Diagnostic> {
     fn redact(&mut self) {
@@ -62,14 +62,17 @@ fn secret_documents(text: &str) -> Vec<Range<usize>> {
 /// A message quotes a user's text, whole or in part, and perhaps escaped.
 fn without(credentials: &[&str], message: &str) -> String {
     let mut message = replace_quoted(&super::message(message), |quoted| {
-        let tells_of = |credential: &&str| {
-            let mut pieces = quoted.as_bytes().windows(TELLING_LENGTH);
+        let reveals = |credential: &&str| {
+            let mut pieces = quoted.as_bytes().windows(MIN_SHARED_LENGTH);
             quoted.contains(credential)
                 || pieces.any(|piece| memmem::find(credential.as_bytes(), piece).is_some())
         };
-        credentials.iter().any(tells_of).then_some(MARK)
+        credentials.iter().any(reveals).then_some(MARK)
     });
-    for credential in credentials.iter().filter(|it| it.len() >= TELLING_LENGTH) {
+    for credential in credentials
+        .iter()
+        .filter(|it| it.len() >= MIN_SHARED_LENGTH)
+    {
         message = message.replace(credential, MARK);
     }
     message
@@ -77,7 +80,7 @@ fn without(credentials: &[&str], message: &str) -> String {
 
 /// The credentials that a place's line has, as they are written.
 fn credentials(place: &Place) -> Vec<&str> {
-    let (above, line, below) = place.surroundings();
+    let (above, line, below) = place.context_lines();
     let found = patterns::find(line).into_iter();
     let mut credentials: Vec<&str> = found.map(|range| &line[range]).collect();
 
@@ -130,7 +133,7 @@ impl<'a> Row<'a> {
 }
 
 fn rows<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<Row<'a>> {
-    let rows = lines.take(FARTHEST).map(Row::of);
+    let rows = lines.take(MAX_CONTEXT_LINES).map(Row::of);
     rows.filter(|row| !row.text.is_empty() && !row.text.starts_with('#'))
         .collect()
 }
@@ -184,9 +187,9 @@ fn name_beside<'a>(row: &Row, above: &[Row<'a>], below: &[Row<'a>]) -> Option<&'
         .iter()
         .take_while(|other| !other.starts_item && !is_bracket(other));
     let name = rest.find(|other| other.key() == "name");
-    // A dash too many parts a value from its name.
-    let stranded = above.first().filter(|other| other.key() == "name");
-    name.or(stranded).map(Row::value)
+    // An extra dash may have separated the value from its name.
+    let separated = above.first().filter(|other| other.key() == "name");
+    name.or(separated).map(Row::value)
 }
 
 /// The `value` of an item in flow style, if a `name` after it says that it is a credential.

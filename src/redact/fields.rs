@@ -8,7 +8,7 @@ use super::names::{is_credential, is_credential_argument};
 use super::{MARK, patterns, splice};
 use crate::value::{Map, Text, Value};
 
-/// For a credential that another takes the place of, so that the change still shows.
+/// For a credential that is replaced by another, so that the change still shows.
 const OLD_MARK: &str = "(hidden old value)";
 
 /// The maps whose keys a user chooses. Any other key is Kubernetes' own, and its value is at most a Secret's name.

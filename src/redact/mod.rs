@@ -5,7 +5,7 @@
 //! - A **credential** is a guess, from a value's name or form. Data formats keep it. A format for people takes its input
 //!   as [`Redacted`].
 //!
-//! Both go before anything is laid out, since a value that is cut short or wrapped cannot be found again.
+//! Both are removed before the output is laid out, since a value that is truncated or wrapped cannot be found again.
 
 mod excerpt;
 mod fields;
@@ -18,8 +18,8 @@ mod stderr;
 use std::ops::Range;
 
 pub(crate) use fields::{Slot, change};
-pub(crate) use redactor::{Redactor, SHORTEST_PART};
-pub(crate) use secrets::{Secret, SecretData, Secrets};
+pub(crate) use redactor::{Redactor, SHORTEST_PART, Secret};
+pub(crate) use secrets::{SecretData, Secrets};
 pub(crate) use stderr::stderr;
 
 const MARK: &str = "(hidden value)";

@@ -12,11 +12,11 @@ const ATTRIBUTES: &str = "algorithm audience audiences checksum count dir domain
     host id issuer length limit method mode name names namespace path port prefix provider ref scope seconds timeout \
     ttl type uri url user username yaml yml";
 
-/// What stands before a `key` that opens nothing.
+/// Words after which `key` does not mean a credential, as in `CACHE_KEY`.
 const PLAIN_KEYS: &str = "cache group idempotency label object partition primary public routing shard sort \
     topology";
 
-/// What stands before a `secret` that is the name of a Secret, or its checksum.
+/// Words after which `secret` means the name or the checksum of a Secret, as in `TLS_SECRET`.
 const NAMED_SECRETS: &str = "cert certs checksum pull tls";
 
 pub(super) fn is_credential(name: &str) -> bool {
@@ -27,7 +27,7 @@ pub(super) fn is_credential(name: &str) -> bool {
 /// Whether any part of a text may be such a name.
 pub(super) fn mentions_credential(text: &str) -> bool {
     let words = words(text);
-    // The word before may be no part of the name, and `api` cancels nothing.
+    // The previous word may not belong to the name, so test each word after `api`, which never makes it harmless.
     words
         .into_iter()
         .any(|word| names_one(&["api".into(), word]))

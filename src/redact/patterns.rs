@@ -11,7 +11,7 @@ use super::names::{is_credential, mentions_credential};
 const TOKEN_PREFIXES: &str = "AIza AKIA ASIA GOCSPX- SG. dop_v1_ eyJ gho_ ghp_ ghr_ ghs_ ghu_ github_pat_ glpat- \
     hf_ hvs. npm_ pypi- rk_live_ sk- sk_live_ sk_test_ whsec_ xoxb- xoxp-";
 const SHORTEST_TOKEN: usize = 20;
-/// Among fewer letters and digits, chance cannot be told from a name.
+/// A shorter run of letters and digits cannot be recognised as random.
 const SHORTEST_RANDOM_RUN: usize = 16;
 /// A number of this many digits is a count or a switch.
 const LONGEST_PLAIN_NUMBER: usize = 3;
@@ -19,7 +19,7 @@ const LONGEST_PLAIN_NUMBER: usize = 3;
 /// A value in quotes, which JSON inside a string escapes.
 const QUOTED: &str = r#"\\"(.*?)\\"|"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'"#;
 
-/// Forms whose first group is a credential. Each is tried only on a text that has the part before it.
+/// Patterns whose first group is a credential. Each is tried only on a text that contains the string listed before it.
 static FORMS: LazyLock<[(&str, Regex); 13]> = LazyLock::new(|| {
     [
         ("PRIVATE KEY", r"(?s)(-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END [A-Z ]*-----|$))"),
@@ -44,11 +44,12 @@ static FORMS: LazyLock<[(&str, Regex); 13]> = LazyLock::new(|| {
     .map(|(part, pattern)| (part, regex(pattern)))
 });
 
-/// A way to give a value a name. The value is only read after a credential's name, which keeps the search linear.
+/// A syntax that pairs a name with a value. The value is only read after a credential's name, which keeps the search
+/// linear.
 struct Naming {
     /// All up to the value. Its group is the name.
     name: Regex,
-    /// Its groups are the ways to write the value.
+    /// It has one group for each style of quoting.
     value: Regex,
 }
 
@@ -157,8 +158,8 @@ fn named(naming: &Naming, text: &str, is_prose: IsProse) -> Vec<Range<usize>> {
         // What ends one name may be what starts the next.
         start = name.end();
         if is_credential(name.as_str())
-            && let Some(ways) = naming.value.captures(&text[lead.end()..])
-            && let Some(value) = ways.iter().skip(1).flatten().next()
+            && let Some(groups_of_value) = naming.value.captures(&text[lead.end()..])
+            && let Some(value) = groups_of_value.iter().skip(1).flatten().next()
         {
             let value = lead.end() + value.start()..lead.end() + value.end();
             if !is_prose(&name.range(), &value) {

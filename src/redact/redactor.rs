@@ -1,4 +1,4 @@
-//! Replacing known secrets with their marks, in one pass over a text however many they are.
+//! Replaces known secrets with placeholders, in one pass over a text however many there are.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -6,7 +6,6 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::secrets::Secret;
 use super::{replace_quoted, splice};
 use crate::diagnostic::Diagnostic;
 use crate::kube::LAST_APPLIED;
@@ -14,15 +13,24 @@ use crate::value::{Map, Text, Value, go_json};
 
 /// A shorter value would be found inside other text by chance, so it is looked for only as a whole field.
 pub(crate) const SHORTEST_PART: usize = 4;
-/// From this length a text is no part of another word by chance.
+/// A match of at least this length is no coincidence, even inside a longer word.
 pub(super) const UNMISTAKABLE: usize = 12;
-/// So many bytes in common show that a quotation is a secret, cut short or escaped.
+/// Quoted text that shares this many bytes with a secret is that secret, truncated or escaped.
 const PIECE: usize = 8;
 /// A message quotes no more than the start of a value.
 const MOST_PIECES: usize = 32;
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Secret {
+    /// The name of the variable, the chart's value or the Secret's key.
+    pub name: String,
+    pub text: String,
+    /// A number with this text counts as the secret only under this key.
+    pub key: String,
+}
+
 pub(crate) struct Redactor {
-    /// Each has another text. Its position is its pattern's in `automaton`.
+    /// One for each distinct text. Its index is that of its pattern in `automaton`.
     entries: Vec<Entry>,
     by_text: FxHashMap<String, usize>,
     by_piece: FxHashMap<Vec<u8>, usize>,
@@ -41,13 +49,14 @@ impl Redactor {
         Self::new(labelled, |label| format!("({label})"))
     }
 
-    /// Each text gets a mark of its own, so that a change still shows. One that only `old` has is called old.
+    /// Each distinct text gets its own placeholder, so that a change still shows. A text that only `old` has is
+    /// labelled as old.
     pub fn of_change(current: &[Secret], old: &[Secret]) -> Self {
         let current = current.iter().map(|it| (it.clone(), "secret"));
         let old = old.iter().map(|it| (it.clone(), "old secret"));
-        let mut namesakes: FxHashMap<String, usize> = FxHashMap::default();
+        let mut label_counts: FxHashMap<String, usize> = FxHashMap::default();
         Self::new(current.chain(old), |label| {
-            let count = namesakes.entry(label.clone()).or_default();
+            let count = label_counts.entry(label.clone()).or_default();
             *count += 1;
             match count {
                 1 => format!("({label})"),

@@ -1,4 +1,4 @@
-//! The secrets that builds took in or gave.
+//! The secret values that builds used or produced.
 
 use std::collections::BTreeSet;
 
@@ -8,22 +8,13 @@ use rustc_hash::FxHashSet;
 
 use super::names::is_credential;
 use super::patterns::{self, is_harmless};
-use super::redactor::{Redactor, SHORTEST_PART, UNMISTAKABLE};
+use super::redactor::{Redactor, SHORTEST_PART, Secret, UNMISTAKABLE};
 use super::stderr::values_in;
 use crate::diagnostic::Diagnostic;
 use crate::kube::Manifest;
 
 /// A longer value of a Secret is a file, which fits in no message and no excerpt.
 const LONGEST_VALUE: usize = 8192;
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Secret {
-    /// Of the variable, the chart's value or the Secret's key.
-    pub name: String,
-    pub text: String,
-    /// The key under which a number with this text is the secret. Under any other it is just a number.
-    pub key: String,
-}
 
 impl Secret {
     pub fn new(name: &str, key: &str, text: &str) -> Self {
@@ -61,7 +52,7 @@ impl Secrets {
         self.used.insert(Secret::new(name, key, text));
     }
 
-    /// Takes on the data of an object, if it is a Secret.
+    /// Adds the data of an object, if it is a Secret.
     pub fn add_object(&mut self, manifest: &Manifest) {
         if manifest.body["kind"].str() != "Secret" {
             return;
@@ -78,7 +69,8 @@ impl Secrets {
                 if is_harmless(&text) || data.contains(&text) || text == manifest.name() {
                     continue;
                 }
-                // A chart or a replacement may copy a value. Only so long a password is in no other object by chance.
+                // A chart or a kustomize replacement may copy a value into other objects. Look for it there only if it
+                // is too long to match by chance.
                 if is_credential(key) && (UNMISTAKABLE..LONGEST_VALUE).contains(&text.len()) {
                     self.add(key, key, &text);
                 }
@@ -102,33 +94,34 @@ impl Secrets {
 pub(crate) struct SecretData {
     /// For the values that a message would not have by chance.
     redactor: Redactor,
-    /// Those of all values, since a template may join several into one.
+    /// The words of all values, since a template may join several values into one.
     words: FxHashSet<String>,
 }
 
 impl SecretData {
     pub fn of(secrets: &Secrets) -> Self {
-        let mut telling = Vec::new();
+        let mut distinctive = Vec::new();
         for secret in &secrets.stored {
             let Secret { name, key, text } = secret;
             let is_plain = text.len() < 2 * SHORTEST_PART
                 || !text.contains(|c: char| c.is_ascii_digit() || c.is_uppercase());
             if text.len() >= SHORTEST_PART && (is_credential(key) || !is_plain) {
-                telling.push(secret.clone());
+                distinctive.push(secret.clone());
             }
             let parts = patterns::find(text).into_iter();
-            telling.extend(parts.map(|part| Secret::new(name, key, &text[part])));
+            distinctive.extend(parts.map(|part| Secret::new(name, key, &text[part])));
         }
-        telling.retain(|secret| secret.text.len() < LONGEST_VALUE);
+        distinctive.retain(|secret| secret.text.len() < LONGEST_VALUE);
         let words = secrets.stored.iter().flat_map(|it| words(&it.text));
         Self {
-            redactor: Redactor::of(telling.iter().flat_map(Secret::forms)),
+            redactor: Redactor::of(distinctive.iter().flat_map(Secret::forms)),
             words: words.map(String::from).collect(),
         }
     }
 
     pub fn diagnostic(&self, diagnostic: &mut Diagnostic) {
-        // One that is about no object names folders and programs, and `postgres` is a common password.
+        // A diagnostic that is about no object names folders and programs, which may equal a short password such as
+        // `postgres`.
         let shortest = match diagnostic.subject {
             Some(_) => SHORTEST_PART,
             None => UNMISTAKABLE,

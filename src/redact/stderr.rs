@@ -8,8 +8,8 @@ use super::splice;
 
 /// Enough for any reason. A program may echo a whole file after it.
 const LONGEST: usize = 600;
-/// With one of these words it may hold a whole Secret, also in a form that no file has.
-const SIGNS_OF_A_SECRET: [&str; 4] = ["Secret", "stringData", "/data/", "loading KV pairs"];
+/// A message with one of these words may quote a whole Secret, even in an encoding that no file has.
+const SECRET_HINTS: [&str; 4] = ["Secret", "stringData", "/data/", "loading KV pairs"];
 /// The keys whose values say what an object is, and are no secret.
 const PUBLIC_KEYS: [&str; 5] = ["apiVersion", "kind", "name", "namespace", "type"];
 /// A shorter value would be found in ordinary words.
@@ -17,14 +17,14 @@ const SHORTEST_VALUE: usize = 3;
 /// The YAML parser quotes only so many characters of a long value, and then three dots.
 const QUOTED_START: usize = 7;
 
-/// `private` are the texts of the files whose values must stay out. They need not be sound YAML.
-pub(crate) fn stderr(said: &str, private: &[String]) -> String {
-    let may_quote_a_secret = SIGNS_OF_A_SECRET.iter().any(|sign| said.contains(sign));
-    if may_quote_a_secret && !said.ends_with("no such file or directory") {
+/// `private` are the texts of the files whose values must stay out. They need not be valid YAML.
+pub(crate) fn stderr(message: &str, private: &[String]) -> String {
+    let may_quote_a_secret = SECRET_HINTS.iter().any(|hint| message.contains(hint));
+    if may_quote_a_secret && !message.ends_with("no such file or directory") {
         return "its message is not shown, since it may quote a Secret".into();
     }
-    let said = said.trim_start_matches("Error: ");
-    let said = said.trim_start_matches("error: ");
+    let message = message.trim_start_matches("Error: ");
+    let message = message.trim_start_matches("error: ");
     let mut marks = BTreeMap::new();
     for value in private.iter().flat_map(|text| values_in(text)) {
         // The parser ends an alias at the first character that a name cannot have.
@@ -38,8 +38,8 @@ pub(crate) fn stderr(said: &str, private: &[String]) -> String {
     let (patterns, marks): (Vec<_>, Vec<_>) = marks.into_iter().unzip();
     // A value is not hidden where it is only a part of a word or of a path.
     let is_in_word = |c: char| c.is_alphanumeric() || c == '/';
-    let found = matches(&automaton(patterns), said, is_in_word).into_iter();
-    let shown = splice(said, found.map(|(range, index)| (range, marks[index])));
+    let found = matches(&automaton(patterns), message, is_in_word).into_iter();
+    let shown = splice(message, found.map(|(range, index)| (range, marks[index])));
     match shown.char_indices().nth(LONGEST) {
         Some((end, _)) => format!("{}…", &shown[..end]),
         None => shown,
@@ -83,7 +83,7 @@ mod tests {
 
     #[test]
     fn values_are_hidden_in_every_form_that_the_builders_quote() {
-        for (private, said, want) in [
+        for (private, message, want) in [
             (
                 "p: *hunter2",
                 "yaml: unknown anchor 'hunter2' referenced",
@@ -110,7 +110,7 @@ mod tests {
                 "error at (cart/templates/a.yaml:3): set it",
             ),
         ] {
-            assert_eq!(stderr(said, &[private.into()]), want);
+            assert_eq!(stderr(message, &[private.into()]), want);
         }
     }
 }

@@ -8,7 +8,7 @@ use super::style::{ADDED, BOLD, CHANGED, DIM, LABEL, Line, PLAIN, REMOVED};
 use super::words::{count, span};
 use crate::api::conditions::READY;
 use crate::redact;
-use crate::status::{DumpKind, Id, Progress, State, Survey, Verdict};
+use crate::status::{ClusterStatus, DumpKind, Id, Progress, State, Verdict};
 
 const MOST_CAUSES: usize = 10;
 /// Beyond this many trees, one that has landed gets a single line; and beyond the second number, none.
@@ -19,9 +19,9 @@ const LONGEST_MESSAGE: usize = 400;
 const WIDEST_COLUMN: usize = 60;
 const BAR_WIDTH: i64 = 20;
 
-pub(crate) fn lines(survey: &Survey) -> Vec<Line> {
-    let forest = Forest::of(survey);
-    let mut lines = causes(survey);
+pub(crate) fn lines(cluster_status: &ClusterStatus) -> Vec<Line> {
+    let forest = Forest::of(cluster_status);
+    let mut lines = causes(cluster_status);
     let is_long = forest.roots.len() > MOST_IN_FULL;
     // Trees of one row share a block, so that they line up.
     let mut single_rows = Vec::new();
@@ -44,15 +44,15 @@ pub(crate) fn lines(survey: &Survey) -> Vec<Line> {
         lines.push(Line::default().add(DIM, format!("… and {more} more; `-o json` has all")));
         lines.push(Line::default());
     }
-    let answer = forest.answer(survey.state());
+    let answer = forest.answer(cluster_status.state());
     lines.push(Line::default().add(BOLD, format!("{answer}.")));
     lines
 }
 
 /// What a terminal shows during a wait.
-pub(crate) fn progress(survey: &Survey) -> String {
-    let answer = Forest::of(survey).answer(survey.state());
-    match survey.causes().first() {
+pub(crate) fn progress(cluster_status: &ClusterStatus) -> String {
+    let answer = Forest::of(cluster_status).answer(cluster_status.state());
+    match cluster_status.causes().first() {
         Some(cause) => format!(
             "{answer}. {} {}: {}",
             cause.id.kind.name(),
@@ -63,8 +63,8 @@ pub(crate) fn progress(survey: &Survey) -> String {
     }
 }
 
-fn causes(survey: &Survey) -> Vec<Line> {
-    let causes = survey.causes();
+fn causes(cluster_status: &ClusterStatus) -> Vec<Line> {
+    let causes = cluster_status.causes();
     let mut lines = Vec::new();
     for cause in causes.iter().take(MOST_CAUSES) {
         let word = match cause.state {
@@ -118,17 +118,17 @@ struct Forest<'a> {
 }
 
 impl<'a> Forest<'a> {
-    fn of(survey: &'a Survey) -> Self {
+    fn of(cluster_status: &'a ClusterStatus) -> Self {
         let mut forest = Self {
             roots: Vec::new(),
             children: BTreeMap::new(),
         };
-        for verdict in survey.verdicts.values() {
+        for verdict in cluster_status.verdicts.values() {
             if let Some(parent) = &verdict.parent {
                 forest.children.entry(parent).or_default().push(verdict);
             }
         }
-        let roots = survey
+        let roots = cluster_status
             .verdicts
             .values()
             .filter(|verdict| verdict.parent.is_none());
@@ -188,7 +188,7 @@ impl<'a> Forest<'a> {
         for &child in self.children(parent) {
             // A Revision's row has the count of pods, so its Deployment is news only while it holds things up.
             let is_news = if is_revision(parent) {
-                child.is_open()
+                child.is_blocking()
             } else {
                 child.counts || !child.traffic.is_empty()
             };
@@ -305,7 +305,7 @@ fn standing(verdict: &Verdict) -> Line {
 /// The rollouts, and the details unless they are among the causes already.
 fn further_lines(verdict: &Verdict) -> Vec<Line> {
     let mut lines: Vec<Line> = verdict.rollouts.iter().map(bar).collect();
-    let is_among_causes = verdict.is_open() && verdict.is_cause;
+    let is_among_causes = verdict.is_blocking() && verdict.is_root_cause;
     if verdict.counts && !is_among_causes {
         for detail in &verdict.details {
             lines.push(Line::default().add(DIM, brief(detail)));

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::json::{self, DiagnosticJson, ObjectJson};
 use crate::diagnostic::Diagnostic;
-use crate::status::{CONFIG_CURRENT, Progress, ScaleUp, Survey, Traffic, Verdict};
+use crate::status::{CONFIG_CURRENT, ClusterStatus, Progress, ScaleUp, Traffic, Verdict};
 use crate::value::Text;
 
 #[derive(Serialize)]
@@ -14,10 +14,17 @@ pub(crate) struct StatusReport<'a> {
     diagnostics: Vec<DiagnosticJson>,
 }
 
-pub(crate) fn survey<'a>(survey: &'a Survey, diagnostics: &[Diagnostic]) -> StatusReport<'a> {
+pub(crate) fn cluster_status<'a>(
+    cluster_status: &'a ClusterStatus,
+    diagnostics: &[Diagnostic],
+) -> StatusReport<'a> {
     StatusReport {
-        state: survey.state().name(),
-        objects: survey.verdicts.values().map(VerdictJson::from).collect(),
+        state: cluster_status.state().name(),
+        objects: cluster_status
+            .verdicts
+            .values()
+            .map(VerdictJson::from)
+            .collect(),
         diagnostics: json::diagnostics(diagnostics),
     }
 }

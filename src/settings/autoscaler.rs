@@ -28,7 +28,7 @@ impl Autoscaler {
         let allow_zero_initial_scale = reader.flag(&["allow-zero-initial-scale"]).unwrap_or(false);
         if initial.value == 0 && !allow_zero_initial_scale {
             let help = "also set `allow-zero-initial-scale: \"true\"`";
-            reader.invalid(initial.key, "cannot be 0", help);
+            reader.conflict(initial.key, "allow-zero-initial-scale", "cannot be 0", help);
         }
         if max.value > 0 {
             reader.require_order(min, max);
@@ -37,14 +37,14 @@ impl Autoscaler {
             reader.require_order(max, limit);
             if max.value == 0 {
                 let help = "set `max-scale`, which is otherwise unlimited";
-                reader.invalid(limit.key, "needs a `max-scale` beside it", help);
+                reader.conflict(limit.key, max.key, "needs a `max-scale` beside it", help);
             }
         }
         check_unused_keys(reader);
 
         let class = reader.text(&["pod-autoscaler-class"]);
         let scale_to_zero = reader.flag(&["enable-scale-to-zero"]).unwrap_or(true);
-        check_waits_for_zero(reader, scale_to_zero);
+        check_scale_to_zero_periods(reader, scale_to_zero);
         let burst_capacity = reader.float(
             "target-burst-capacity",
             "0 or more, or -1 for no limit",
@@ -78,18 +78,18 @@ impl Autoscaler {
         self.min_scale != other.min_scale || self.scale_to_zero != other.scale_to_zero
     }
 
-    /// Mirrors `ScaleBounds`: the least and the most pods of a Revision. One that no Route reaches has no minimum.
+    /// Mirrors `ScaleBounds`: the minimum and maximum scale of a Revision. An unreachable one has no minimum.
     pub fn bounds(&self, annotations: &Map, reachable: bool) -> (i64, i64) {
         let annotated = |annotation: Annotation| {
             let count: i32 = annotation.get(annotations)?.parse().ok()?;
             Some(i64::from(count))
         };
-        let most = annotated(autoscaling::MAX_SCALE).unwrap_or(self.max_scale);
+        let max = annotated(autoscaling::MAX_SCALE).unwrap_or(self.max_scale);
         if !reachable {
-            return (0, most);
+            return (0, max);
         }
-        let least = annotated(autoscaling::MIN_SCALE).unwrap_or(self.min_scale);
-        (least, most)
+        let min = annotated(autoscaling::MIN_SCALE).unwrap_or(self.min_scale);
+        (min, max)
     }
 }
 
@@ -100,7 +100,7 @@ fn pod_count(reader: &mut Reader, key: &'static str, default: i64) -> Number {
     Number { key, value }
 }
 
-/// These reach no object, but a bad value makes Knative refuse the whole ConfigMap.
+/// These keys affect no object, but a bad value makes Knative refuse the whole ConfigMap.
 fn check_unused_keys(reader: &mut Reader) {
     reader.float("max-scale-up-rate", "a number above 1", |rate| rate > 1.0);
     reader.float("max-scale-down-rate", "a number above 1", |rate| rate > 1.0);
@@ -136,10 +136,10 @@ fn check_unused_keys(reader: &mut Reader) {
     );
 }
 
-/// The two periods that the last pod is kept for. They reach no object either.
-fn check_waits_for_zero(reader: &mut Reader, scale_to_zero: bool) {
+/// The two periods for which the last pod is kept before scaling to zero. They affect no object either.
+fn check_scale_to_zero_periods(reader: &mut Reader, scale_to_zero: bool) {
     // The key, a good value, the least in nanoseconds, and the default in seconds.
-    for (key, wanted, least, default) in [
+    for (key, wanted, min, default) in [
         (
             "scale-to-zero-grace-period",
             "a duration above zero, such as `30s`",
@@ -153,7 +153,7 @@ fn check_waits_for_zero(reader: &mut Reader, scale_to_zero: bool) {
             0,
         ),
     ] {
-        let period = reader.duration(&[key], wanted, |period| period.nanos >= least);
+        let period = reader.duration(&[key], wanted, |period| period.nanos >= min);
         if !scale_to_zero && period.is_some_and(|period| period.seconds() != default) {
             let help = "remove it, or turn scale to zero on";
             reader.ignored(key, "is overruled by `enable-scale-to-zero`", help);

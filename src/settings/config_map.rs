@@ -23,7 +23,7 @@ pub struct ConfigMap {
     pub(super) example_checksum: Option<Text>,
     /// kubectl's record of the last apply. Empty if there is none.
     pub(super) last_applied: Text,
-    /// The keys that lose against what the operator installs.
+    /// The keys that the operator overwrites with its own values.
     pub(super) overwritten: Vec<&'static str>,
 }
 

@@ -7,12 +7,12 @@ use super::evidence::{
     Evidence, SYSTEM_NAMESPACE, VERSION_LABEL, is_operators_deployment, version_field,
 };
 use super::header::{kind_of, meant_kind};
-use super::home;
-use super::names::{CENTRAL, NETWORK, PREFIX, is_modelled, is_servings, without_prefix};
+use super::names::{CENTRAL, NETWORK, PREFIX, is_modelled, is_read_by_serving, without_prefix};
 use super::openshift;
 use super::operator::Operator;
 use super::other_fields::OtherFields;
 use super::release::Release;
+use super::system_namespace;
 use crate::diagnostic::quote;
 use crate::kube::{Kind, Manifest};
 use crate::source::Place;
@@ -20,8 +20,8 @@ use crate::value::{FieldPath, Map, Text, Value};
 
 const OPERATOR: &str = "KnativeServing";
 
-/// Whether a manifest holds settings of Knative Serving, be they modelled or not, or names its release.
-/// Its `apiVersion` or `kind` may be misspelt.
+/// Whether a manifest holds settings of Knative Serving, whether knplan models them or not, or names its release. Its
+/// `apiVersion` or `kind` may be misspelt.
 pub fn is_settings(manifest: &Manifest) -> bool {
     if meant_kind(manifest).is_some() {
         return true;
@@ -41,7 +41,8 @@ pub fn is_settings(manifest: &Manifest) -> bool {
 pub fn may_be_settings(manifest: &Manifest) -> bool {
     let counts_beside_operator = match manifest.kind() {
         Some(Kind::ConfigMap) => {
-            is_servings(manifest.name()) && !home::is_another_products(manifest)
+            is_read_by_serving(manifest.name())
+                && !system_namespace::belongs_to_another_product(manifest)
         }
         Some(Kind::Deployment) => is_operators_deployment(&manifest.body),
         Some(_) => false,
@@ -53,11 +54,11 @@ pub fn may_be_settings(manifest: &Manifest) -> bool {
 /// The settings among the manifests of one cluster.
 pub fn settings_among<'a>(manifests: impl Iterator<Item = &'a Manifest>) -> Vec<Manifest> {
     let mut found: Vec<&Manifest> = manifests.filter(|it| may_be_settings(it)).collect();
-    let home = home::installed_in(&found);
-    found.retain(|manifest| match (&home, manifest.kind()) {
+    let namespace = system_namespace::installed_in(&found);
+    found.retain(|manifest| match (&namespace, manifest.kind()) {
         _ if is_settings(manifest) => true,
-        (Some(home), Some(Kind::ConfigMap)) => manifest.namespace == *home,
-        (home, _) => home.is_some(),
+        (Some(namespace), Some(Kind::ConfigMap)) => manifest.namespace == *namespace,
+        (namespace, _) => namespace.is_some(),
     });
     found.into_iter().cloned().collect()
 }
@@ -101,7 +102,7 @@ impl FoundVersion {
         })
     }
 
-    /// Among labels of one kind that disagree, the older ones have been left behind.
+    /// If labels on objects of the same kind disagree, the older version is a leftover from before an upgrade.
     fn outranks(&self, other: &Self) -> bool {
         if self.evidence != other.evidence || self.evidence == Evidence::Operator {
             return self.evidence >= other.evidence;
@@ -138,15 +139,15 @@ pub struct ConfigMaps {
     /// The ConfigMaps before the operator writes into them.
     pub(super) plain: BTreeMap<Text, ConfigMap>,
     pub(super) operator: Option<Operator>,
-    /// The `config-*` ConfigMaps of other namespaces, which may be anybody's.
-    pub(super) strays: Vec<Manifest>,
+    /// The `config-*` ConfigMaps of other namespaces, which may belong to other software.
+    pub(super) in_other_namespaces: Vec<Manifest>,
     /// By the name of the ConfigMap, or the title of the KnativeServing.
     others: BTreeMap<Text, OtherFields>,
     /// None unless something shows where Knative is installed.
     namespace: Option<Text>,
     /// The best evidence of the release.
     pub version: Option<FoundVersion>,
-    /// The series of the operator itself.
+    /// The minor release of the operator itself.
     operators_version: Option<FoundVersion>,
 }
 
@@ -157,7 +158,7 @@ impl ConfigMaps {
         Self::find(manifests, Input::Manifests, namespace)
     }
 
-    /// The settings in what the user has given as such.
+    /// The settings that are passed with `--config`.
     pub fn given(config: &[Manifest]) -> Self {
         Self::find(config, Input::Config, None)
     }
@@ -179,7 +180,7 @@ impl ConfigMaps {
             }
         }
         let mut found = Self {
-            namespace: home::installed_in(&installers).or(namespace),
+            namespace: system_namespace::installed_in(&installers).or(namespace),
             ..Self::default()
         };
         found.add_config_maps(config_maps, input);
@@ -210,7 +211,7 @@ impl ConfigMaps {
         found
     }
 
-    /// While the operator refuses the version in a spec, the status has the one that runs.
+    /// If the operator refuses the version in the spec, the status has the version that is running.
     fn prefer_installed_version(&mut self) {
         if let (Some(operator), Some(found)) = (&self.operator, &mut self.version) {
             let installed = operator.manifest.body["status"]["version"].text();
@@ -224,20 +225,20 @@ impl ConfigMaps {
         let (own, others): (Vec<&Manifest>, Vec<&Manifest>) = manifests
             .into_iter()
             .partition(|manifest| manifest.namespace == self.namespace());
-        let mut stand_in = None;
+        let mut likely_namespace = None;
         if input == Input::Config && own.is_empty() && self.namespace.is_none() {
-            stand_in = home::likeliest(&others);
+            likely_namespace = system_namespace::likeliest(&others);
         }
         for manifest in others {
-            if input == Input::Dump || home::is_another_products(manifest) {
+            if input == Input::Dump || system_namespace::belongs_to_another_product(manifest) {
                 continue;
             }
-            let may_be_own = !home::has_certain_namespace(manifest)
-                || stand_in.as_ref() == Some(&manifest.namespace);
+            let may_be_own = !system_namespace::has_certain_namespace(manifest)
+                || likely_namespace.as_ref() == Some(&manifest.namespace);
             if input == Input::Config && may_be_own && is_modelled(manifest.name()) {
                 self.add_config_map(manifest, input);
             } else {
-                self.strays.push(manifest.clone());
+                self.in_other_namespaces.push(manifest.clone());
             }
         }
         for manifest in own {
@@ -299,8 +300,8 @@ impl ConfigMaps {
         for (name, map) in &existing.plain {
             let kept = match (&self.operator, &existing.operator) {
                 _ if map.is_authored => map.clone(),
-                (Some(new), Some(old)) => old.withdrawn_from(name, map, new),
-                // Nothing says which of its keys an earlier KnativeServing has set, so all are taken to be.
+                (Some(new), Some(old)) => old.without_own_keys(name, map, new),
+                // It is unknown which of its keys an earlier KnativeServing set, so all are assumed to come from one.
                 (Some(new), None) if new.sections.contains_key(name) => continue,
                 _ => map.clone(),
             };
@@ -309,7 +310,7 @@ impl ConfigMaps {
         if let (Some(new), Some(old)) = (&mut self.operator, &existing.operator) {
             new.is_openshift |= old.is_openshift;
             if old.is_in_dump {
-                // A ConfigMap whose section is removed is known to be empty, which is more than not being known.
+                // A ConfigMap whose section is removed is known to be empty, which differs from being unknown.
                 for (name, section) in &old.sections {
                     let entry = self.plain.entry(name.clone());
                     entry.or_insert_with(|| section.with_data(Map::new()));
@@ -318,13 +319,14 @@ impl ConfigMaps {
                 new.fill_from(old);
             }
         }
-        self.strays.extend_from_slice(&existing.strays);
-        let is_open = self.operator.as_ref().is_some_and(Operator::is_stock)
+        self.in_other_namespaces
+            .extend_from_slice(&existing.in_other_namespaces);
+        let leaves_version_to_operator = self.operator.as_ref().is_some_and(Operator::is_stock)
             && self.evidence() != Some(Evidence::Operator);
         let mut merged = self.or(existing);
         // Without a version in the spec, the operator goes to its own, whatever is installed.
         if let (Some(own), Some(found)) = (&merged.operators_version, &merged.version)
-            && is_open
+            && leaves_version_to_operator
             && series_between(&own.text, &found.text) > 0
         {
             merged.version = Some(own.clone());
@@ -333,8 +335,8 @@ impl ConfigMaps {
         merged
     }
 
-    /// Puts back what the operator had installed `before`, since it refuses this KnativeServing.
-    /// The two still differ as they are written.
+    /// Restores what the operator had installed `before`, since it refuses this KnativeServing. The difference between
+    /// the two manifests is still reported.
     pub fn keep_installation(&mut self, before: &mut Self) {
         let (Some(old), Some(new)) = (&before.operator, &self.operator) else {
             return;
@@ -456,12 +458,12 @@ impl ConfigMaps {
         self.others.get(name)
     }
 
-    /// Like [`Self::value`], for what is no key of a ConfigMap.
+    /// Like [`Self::value`], for [`OtherFields`].
     pub(crate) fn other_value(&self, name: &str, path: &str) -> Value {
         self.others.get(name).map(|it| &it.values[path]).into()
     }
 
-    /// Like [`Self::changed_keys`], for what is no key of a ConfigMap.
+    /// Like [`Self::changed_keys`], for [`OtherFields`].
     pub(crate) fn changed_other_fields(&self, other: &Self) -> BTreeSet<(Text, Text)> {
         let mut changed = BTreeSet::new();
         for (name, fields) in self.others.iter().chain(&other.others) {
@@ -478,7 +480,8 @@ impl ConfigMaps {
         self.version.as_ref().map(|found| found.evidence)
     }
 
-    /// Whether the version is written differently in the same place. To pin the operator's, or to stop, counts too.
+    /// Whether the same field names a different version. Adding or removing a KnativeServing's `spec.version` counts
+    /// too.
     pub fn has_another_version_than(&self, other: &Self) -> bool {
         match (&self.version, &other.version) {
             (Some(ours), Some(theirs)) if ours.evidence == theirs.evidence => {

@@ -94,8 +94,8 @@ fn seconds(reader: &mut Reader, key: &'static str, default: i64) -> Number {
     number(reader, key, i64::MIN, default)
 }
 
-fn number(reader: &mut Reader, key: &'static str, least: i64, default: i64) -> Number {
-    let value = reader.integer(&[key], least).unwrap_or(default);
+fn number(reader: &mut Reader, key: &'static str, min: i64, default: i64) -> Number {
+    let value = reader.integer(&[key], min).unwrap_or(default);
     Number { key, value }
 }
 

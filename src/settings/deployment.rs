@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::operator::{LEGACY_QUEUE_IMAGE, QUEUE_IMAGE};
+use super::names::{LEGACY_QUEUE_IMAGE, QUEUE_IMAGE};
 use super::reader::{Reader, yaml_map};
 use super::selector::Selectors;
 use crate::diagnostic::{one_of, quote};
@@ -79,7 +79,7 @@ impl Deployment {
                 queue_resources.entry(list).set(resource, amount);
             }
         }
-        // This reaches no object, but a bad value makes Knative refuse the whole ConfigMap.
+        // This key affects no object, but a bad value makes Knative refuse the whole ConfigMap.
         reader.duration(
             &["digest-resolution-timeout", "digestResolutionTimeout"],
             "a duration above zero, such as `10s`",

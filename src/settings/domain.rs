@@ -38,19 +38,19 @@ impl Domains {
                 local_labels = Some(entry.labels);
                 continue;
             }
-            if let Some(rival) = selectors.asking_for(&entry.labels)
+            if let Some(conflicting) = selectors.asking_for(&entry.labels)
                 && !entry.is_misread
             {
                 let problem = format!(
                     "is for the same Routes as {}, which comes first in the alphabet and gets them all",
-                    quote(rival)
+                    quote(conflicting)
                 );
                 let help = "give each domain a `selector` of its own; a DomainMapping gives a Service a second host";
                 reader.misread(domain, &problem, help);
             }
             selectors.add(domain.clone(), entry.labels);
         }
-        // Unless another domain is for everything, the local one is, whatever selector it was given.
+        // If no other domain matches all Routes, the cluster-local one does, whatever selector it was given.
         if !selectors.has_catch_all() {
             local_labels = Some(Map::new());
             if !wildcards.contains(&local) {
@@ -121,8 +121,8 @@ impl Entry {
             written = Default::default();
         }
         let of_type = field(&written, "type");
-        let has_sound_type = !of_type.exists() || of_type.scalar_text().is_some();
-        let (Some(labels), true) = (Selectors::labels_of(&written), has_sound_type) else {
+        let has_valid_type = !of_type.exists() || of_type.scalar_text().is_some();
+        let (Some(labels), true) = (Selectors::labels_of(&written), has_valid_type) else {
             let help = "use \"\", or `selector:` with a map of labels below it";
             reader.invalid(domain, "is neither empty nor a selector", help);
             return None;

@@ -2,11 +2,11 @@
 
 use super::release::Release;
 use crate::api::revision::{QUEUE_PROXY, ports};
-use crate::kube::Kind;
+use crate::kube::{Kind, Manifest};
 use crate::value::{FieldPath, Value};
 
 pub const SYSTEM_NAMESPACE: &str = "knative-serving";
-pub(super) const PRODUCT: &str = "knative-serving";
+const PRODUCT: &str = "knative-serving";
 pub(super) const NAME_LABEL: &str = "app.kubernetes.io/name";
 const OPERATOR: &str = "knative-operator";
 pub(super) const VERSION_LABEL: &str = "app.kubernetes.io/version";
@@ -56,6 +56,10 @@ pub(super) fn is_own_deployment(deployment: &Value) -> bool {
     let metadata = &deployment["metadata"];
     OWN_DEPLOYMENTS.contains(&metadata["name"].str())
         && metadata["labels"][NAME_LABEL].str() == PRODUCT
+}
+
+pub(super) fn has_serving_label(manifest: &Manifest) -> bool {
+    manifest.body["metadata"]["labels"][NAME_LABEL].str() == PRODUCT
 }
 
 pub(super) fn is_operators_deployment(deployment: &Value) -> bool {

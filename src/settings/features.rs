@@ -97,7 +97,7 @@ const SECURE_DEFAULTS_WORDS: [(&str, SecureDefaults); 3] = [
 /// Before, `secure-pod-defaults` was a flag like any other, and did something only if it was `enabled`.
 const HAS_ALLOW_ROOT_BOUNDED: Releases = Releases::since("1.20");
 
-/// Each flag that only widens what another allows, with that one.
+/// Pairs of a flag and the flag without which it has no effect.
 const PREREQUISITES: [(Feature, Feature); 2] = [
     (
         Feature::PersistentVolumeWrite,
@@ -112,7 +112,7 @@ pub struct Features {
     pub secure_pod_defaults: SecureDefaults,
     /// `Allowed` leaves it to an annotation.
     pub pod_dry_run: Flag,
-    /// Nothing is known of the cluster, so a field behind a gate is planned as allowed, with a warning.
+    /// The cluster's settings are unknown, so a field that needs a feature flag is planned as allowed, with a warning.
     pub assume_open: bool,
 }
 

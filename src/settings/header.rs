@@ -1,9 +1,10 @@
 //! Settings whose `apiVersion` or `kind` is wrong.
 //!
-//! They get an error, and are read as if the header were right, so that one typo causes no other error and no deletion.
+//! They get an error, and are then read as if both were right, so that one typo causes no further errors and no
+//! deletion.
 
-use super::evidence::SYSTEM_NAMESPACE;
-use super::home::is_labelled_as_servings;
+use super::evidence::{SYSTEM_NAMESPACE, has_serving_label};
+
 use super::names::PREFIX;
 use super::release::Release;
 use crate::diagnostic::{Code, Diagnostic, Severity, nearest, quote};
@@ -21,13 +22,13 @@ pub(super) fn kind_of(manifest: &Manifest) -> Option<Kind> {
     meant_kind(manifest).or_else(|| manifest.kind())
 }
 
-/// The key that settings with a wrong header are meant to have. None for any other manifest.
+/// The key that settings with a wrong `apiVersion` or `kind` were meant to have. None for any other manifest.
 pub(crate) fn misspelt_key(manifest: &Manifest) -> Option<Key> {
     let kind = meant_kind(manifest)?;
     Some(Key::new(kind, &manifest.namespace, manifest.name()))
 }
 
-/// What to say of a wrong header. `release` is None if nothing names it.
+/// The diagnostic for a wrong `apiVersion` or `kind`. `release` is None if it is unknown.
 pub(crate) fn wrong_header(manifest: &Manifest, release: Option<&Release>) -> Option<Diagnostic> {
     let kind = meant_kind(manifest)?;
     let (field, right) = if manifest.body["kind"].str() == kind.name() {
@@ -56,14 +57,12 @@ pub(crate) fn wrong_header(manifest: &Manifest, release: Option<&Release>) -> Op
     Some(manifest.locate(diagnostic))
 }
 
-/// None if the header is right, or is that of some other API.
+/// None if `apiVersion` and `kind` are right, or belong to some other API.
 pub(super) fn meant_kind(manifest: &Manifest) -> Option<Kind> {
     let body = &manifest.body;
     let (api_version, kind) = (body["apiVersion"].str(), body["kind"].str());
     let group = api_version.split('/').next().unwrap_or_default();
-    // Another vendor's kind is in a group of its own, with a domain in its name.
-    let is_vendors =
-        || group.contains('.') && !group.contains("knative") && !group.ends_with("k8s.io");
+
     let resembles = |meant: Kind| {
         kind.len().abs_diff(meant.name().len()) <= MOST_EDITS
             && strsim::osa_distance(&kind.to_lowercase(), &meant.name().to_lowercase())
@@ -72,15 +71,18 @@ pub(super) fn meant_kind(manifest: &Manifest) -> Option<Kind> {
     let is_operators_group = || nearest(group, [Kind::KnativeServing.group()]).is_some();
 
     let is_named_as_settings = manifest.name().starts_with(PREFIX)
-        && (manifest.namespace == SYSTEM_NAMESPACE || is_labelled_as_servings(manifest));
+        && (manifest.namespace == SYSTEM_NAMESPACE || has_serving_label(manifest));
     let is_config_map = is_named_as_settings
         && (resembles(Kind::ConfigMap) || (kind.is_empty() && body["data"].exists()))
-        && !is_vendors();
+        && !manifest.has_third_party_group();
     let is_operator = match kind {
         "" => manifest.name().contains("serving") && is_operators_group(),
-        // As near as a typo, and more likely a Service.
+        // This is close enough to be a typo of `KnativeServing`, but more likely means a Knative Service.
         "KnativeService" => is_operators_group(),
-        _ => resembles(Kind::KnativeServing) && (!is_vendors() || is_operators_group()),
+        _ => {
+            resembles(Kind::KnativeServing)
+                && (!manifest.has_third_party_group() || is_operators_group())
+        }
     };
     let meant = match (is_config_map, is_operator) {
         (true, _) => Kind::ConfigMap,

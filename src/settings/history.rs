@@ -15,7 +15,7 @@ pub const ALWAYS_SCHEDULABLE: Releases = Releases::since("1.21");
 
 /// The ConfigMap, the key, and the releases that read it.
 #[rustfmt::skip]
-const ARRIVED: [(&str, &str, Releases); 22] = [
+const ADDED: [(&str, &str, Releases); 22] = [
     (FEATURES, "kubernetes.podspec-volumes-hostpath", Releases::since("1.17")),
     (FEATURES, "kubernetes.podspec-volumes-csi", Releases::since("1.18")),
     (FEATURES, "kubernetes.podspec-volumes-mount-propagation", Releases::since("1.18")),
@@ -69,9 +69,9 @@ enum Successor {
 
 /// The releases that read a key. All of them, for a key that is in neither table.
 pub(super) fn releases_reading(config_map: &str, key: &str) -> Releases {
-    let arrived = ARRIVED.into_iter();
+    let added = ADDED.into_iter();
     let retired = RETIRED.map(|(name, key, releases, _)| (name, key, releases));
-    let mut rows = arrived.chain(retired);
+    let mut rows = added.chain(retired);
     match rows.find(|row| (row.0, row.1) == (config_map, key)) {
         Some((_, _, releases)) => releases,
         None => Releases::ALL,

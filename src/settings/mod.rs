@@ -1,7 +1,6 @@
 //! The `config-*` ConfigMaps, read as Knative reads them, and what differs between its releases.
 
 mod autoscaler;
-mod collection;
 mod config_map;
 mod config_maps;
 mod control_plane;
@@ -11,9 +10,9 @@ mod domain;
 mod evidence;
 mod features;
 mod gateway;
+mod gc;
 mod header;
 pub(crate) mod history;
-mod home;
 mod idle;
 mod label_selector;
 mod names;
@@ -30,20 +29,21 @@ mod reader;
 mod refusal;
 mod release;
 mod selector;
+mod system_namespace;
 mod template;
 
 pub(crate) use autoscaler::Autoscaler;
-pub(crate) use collection::Collection;
 pub use config_maps::{ConfigMaps, FoundVersion, is_settings, may_be_settings, settings_among};
 pub(crate) use defaults::Defaults;
 pub(crate) use deployment::Deployment;
 pub(crate) use domain::Domains;
 pub use evidence::{Evidence, SYSTEM_NAMESPACE, release_of_deployment, version_field};
 pub use features::{Feature, Features, Flag, SecureDefaults};
+pub(crate) use gc::GcSettings;
 pub(crate) use header::{misspelt_key, wrong_header};
 pub(crate) use idle::{ingress_not_chosen, ingress_not_installed};
 pub(crate) use names::all as config_map_names;
-pub use names::{COLLECTION, is_modelled, is_only_servings};
+pub use names::{CONFIG_GC, is_modelled, is_only_servings};
 pub(crate) use network::{HttpProtocol, Network};
 pub(crate) use observability::{Logging, Observability};
 pub(crate) use queue_image::dropped_queue_image;
@@ -72,7 +72,7 @@ pub struct Settings {
     pub observability: Observability,
     pub logging: Logging,
     pub tracing: Tracing,
-    pub collection: Collection,
+    pub gc: GcSettings,
     pub gateways: Gateways,
     /// What all of the above was read from.
     pub config_maps: ConfigMaps,
@@ -112,7 +112,7 @@ impl Settings {
             observability: readers.run("config-observability", Observability::read),
             logging: readers.run("config-logging", Logging::read),
             tracing,
-            collection: readers.run(COLLECTION, Collection::read),
+            gc: readers.run(CONFIG_GC, GcSettings::read),
             gateways: Gateways::of(&config_maps, cluster_domain),
             release,
             is_release_assumed: false,

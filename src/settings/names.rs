@@ -3,7 +3,7 @@
 pub(super) const PREFIX: &str = "config-";
 
 pub(super) const AUTOSCALER: &str = "config-autoscaler";
-pub const COLLECTION: &str = "config-gc";
+pub const CONFIG_GC: &str = "config-gc";
 pub(super) const DEPLOYMENT: &str = "config-deployment";
 pub(super) const DOMAIN: &str = "config-domain";
 pub(super) const FEATURES: &str = "config-features";
@@ -14,7 +14,11 @@ pub(super) const TRACING: &str = "config-tracing";
 pub(super) const CERT_MANAGER: &str = "config-certmanager";
 pub(super) const LEADER_ELECTION: &str = "config-leader-election";
 
-/// The ConfigMaps that every plan depends on. One of them shows that a cluster's settings are at hand.
+/// The key of `config-deployment` that names the queue-proxy's image, and its older spelling.
+pub(super) const QUEUE_IMAGE: &str = "queue-sidecar-image";
+pub(super) const LEGACY_QUEUE_IMAGE: &str = "queueSidecarImage";
+
+/// The ConfigMaps that every plan depends on. If the input has any of them, the cluster's settings count as known.
 pub(super) const CENTRAL: [&str; 8] = [
     AUTOSCALER,
     "config-defaults",
@@ -27,7 +31,7 @@ pub(super) const CENTRAL: [&str; 8] = [
 ];
 
 /// The rest of what a release of Knative Serving installs.
-const OTHERS: [&str; 4] = [COLLECTION, TRACING, CERT_MANAGER, LEADER_ELECTION];
+const OTHERS: [&str; 4] = [CONFIG_GC, TRACING, CERT_MANAGER, LEADER_ELECTION];
 
 /// Eventing, Tekton and whatever else is built on Knative's libraries have ConfigMaps of these names, with the same keys.
 pub(super) const COMMON: [&str; 4] = [LOGGING, OBSERVABILITY, TRACING, LEADER_ELECTION];
@@ -64,7 +68,7 @@ pub(super) const INGRESSES: [KnownIngress; 4] = [ISTIO, KOURIER, CONTOUR, GATEWA
 
 /// Whether knplan predicts what the ConfigMap of this name does. Of any other, it only sees which keys change.
 pub fn is_modelled(name: &str) -> bool {
-    CENTRAL.contains(&name) || matches!(name, COLLECTION | TRACING)
+    CENTRAL.contains(&name) || matches!(name, CONFIG_GC | TRACING)
 }
 
 /// The same, less the names that other products share.
@@ -73,7 +77,7 @@ pub fn is_only_servings(name: &str) -> bool {
 }
 
 /// Whether Knative Serving itself, and not an ingress, reads the ConfigMap of this name.
-pub(super) fn is_servings(name: &str) -> bool {
+pub(super) fn is_read_by_serving(name: &str) -> bool {
     CENTRAL.contains(&name) || OTHERS.contains(&name)
 }
 

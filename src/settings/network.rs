@@ -108,24 +108,24 @@ impl Network {
     }
 }
 
-/// These reach no object, but a bad value makes Knative refuse the whole ConfigMap.
+/// These keys affect no object, but a bad value makes Knative refuse the whole ConfigMap.
 fn check_unused_keys(reader: &mut Reader) {
     reader.flag(&["enable-mesh-pod-addressability"]);
     reader.accept(&["mesh-compatibility-mode"]);
 }
 
-/// Knative takes any class, and then waits for a controller that serves it.
+/// Knative takes any class, and then waits for a controller that handles it.
 fn ingress_class(reader: &mut Reader) -> Option<Text> {
     let (key, text) = reader.find(&INGRESS_CLASS)?;
     let class = plain_text(text, reader.release);
-    let is_slip_for = |known: &str| {
+    let is_typo_of = |known: &str| {
         let short = known.split('.').next().unwrap_or_default();
         class != known
             && (class.eq_ignore_ascii_case(short) || strsim::osa_distance(class, known) <= 2)
     };
-    if let Some(meant) = INGRESSES.iter().find(|it| is_slip_for(it.class)) {
+    if let Some(meant) = INGRESSES.iter().find(|it| is_typo_of(it.class)) {
         let problem = format!(
-            "is {}, which none of Knative's ingresses answers to",
+            "is {}, which is not the class of any Knative ingress",
             quote(class)
         );
         reader.misread(key, &problem, &format!("did you mean `{}`?", meant.class));

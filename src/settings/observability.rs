@@ -98,7 +98,7 @@ impl Observability {
             );
         }
         if !settings.logs_requests {
-            settings.check_idle_request_log(reader);
+            settings.check_ineffective_request_log(reader);
         }
         if reader.release.is_in(OPEN_CENSUS) {
             reader.accept(&[
@@ -116,7 +116,7 @@ impl Observability {
     }
 
     /// The queue-proxy looks at these two keys only while it logs requests.
-    fn check_idle_request_log(&self, reader: &mut Reader) {
+    fn check_ineffective_request_log(&self, reader: &mut Reader) {
         let problem = "does nothing while the request log is off";
         let help = "also set `logging.enable-request-log: \"true\"`";
         let template = &self.request_log_template;
@@ -202,7 +202,7 @@ fn exporter(
         "none" | "stdout" if !endpoint.is_empty() => {
             let problem = format!("cannot be set while the protocol is `{protocol}`");
             let help = format!("remove it, or change `{protocol_key}`");
-            reader.invalid(endpoint_key, &problem, &help);
+            reader.conflict(endpoint_key, protocol_key, &problem, &help);
         }
         _ => {}
     }

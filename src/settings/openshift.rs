@@ -1,4 +1,4 @@
-//! The signs that OpenShift Serverless's operator, and not Knative's own, runs a KnativeServing.
+//! Detects that OpenShift Serverless's operator, and not Knative's own, manages a KnativeServing.
 
 use crate::kube::Manifest;
 

@@ -1,4 +1,4 @@
-//! A KnativeServing, as far as what the operator makes of it reaches a Service's children.
+//! The parts of a KnativeServing (the Knative Operator's resource) that affect a Service's children.
 //!
 //! The operator installs a release's own manifests into the KnativeServing's namespace, after writing each section of
 //! `spec.config` into the ConfigMap of that name. `spec.registry` reaches the images of Knative's own pods, and not the
@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 
 use super::config_map::ConfigMap;
 use super::names::{
-    CONTOUR, DEPLOYMENT, FEATURES, ISTIO, KOURIER, KnownIngress, PREFIX, without_prefix,
+    CONTOUR, DEPLOYMENT, FEATURES, ISTIO, KOURIER, KnownIngress, LEGACY_QUEUE_IMAGE, PREFIX,
+    QUEUE_IMAGE, without_prefix,
 };
 use super::release::QUEUE_PROXY_REPOSITORY;
 use super::{openshift, patches};
@@ -16,10 +17,8 @@ use crate::diagnostic::Diagnostic;
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Map, Text, Value};
 
-pub(super) const QUEUE_IMAGE: &str = "queue-sidecar-image";
-pub(super) const LEGACY_QUEUE_IMAGE: &str = "queueSidecarImage";
 pub(super) const MOUNT_POD_INFO: &str = "queueproxy.mount-podinfo";
-/// Of Security Guard 0.6, which every operator from 1.16 on bundles.
+/// The queue-proxy image of Security Guard 0.6, which every operator from 1.16 on bundles.
 const GUARD_IMAGE: &str = "gcr.io/knative-releases/knative.dev/security-guard/cmd/queue@sha256:540ca11af12029b95df7e7caf59a2657aad2643061a653caba0dd39cf8bcdf57";
 
 #[derive(Clone)]
@@ -124,7 +123,7 @@ impl Operator {
     /// The cluster's domain, if the controller is told it.
     pub fn cluster_domain(&self) -> Option<&str> {
         let spec = self.spec();
-        // Each override is laid over those before it.
+        // A later override wins.
         let workloads = [&spec["deployments"], &spec["workloads"]];
         let workloads = workloads.into_iter().flat_map(Value::items);
         let variable = workloads
@@ -177,7 +176,7 @@ impl Operator {
     }
 
     /// A live ConfigMap without what this KnativeServing has put there, now that `successor` takes its place.
-    pub fn withdrawn_from(&self, name: &str, live: &ConfigMap, successor: &Self) -> ConfigMap {
+    pub fn without_own_keys(&self, name: &str, live: &ConfigMap, successor: &Self) -> ConfigMap {
         let is_upgrade = self.spec()["version"] != successor.spec()["version"];
         // The release's own ConfigMap has this key, so an edit by hand does not last.
         let is_edited = successor.is_stock()

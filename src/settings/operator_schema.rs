@@ -2,9 +2,9 @@
 
 use super::names::{self, without_prefix};
 use super::release::{Release, Releases};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, one_of, quote};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, FieldProblem, one_of, quote};
 use crate::kube::Manifest;
-use crate::kube::decoder::decode;
+use crate::kube::decoder::{QUOTE_IT, decode};
 use crate::kube::schema::Shape::{
     self, Any, Bool, Int32, Int64, IntOrStr, List, Map, Quantity, Str, Struct,
 };
@@ -141,7 +141,8 @@ pub(super) fn check(manifest: &Manifest, own: Option<&Release>) -> Vec<Diagnosti
     for field in select(spec, quantities) {
         if matches!(field.value(), Value::Float(_)) {
             let message = "a quantity with a fraction must be a string here";
-            found.error(Code::WrongType, field, message, "put it in quotes");
+            let problem = Some(FieldProblem::NeedsQuotes);
+            found.field_error(problem, Code::WrongType, field, message, QUOTE_IT);
         }
     }
     if own.is_some_and(|it| !it.is_named_in(HAS_PATCHES)) && spec.at("patches").exists() {

@@ -1,13 +1,13 @@
 //! What the settings declare besides the keys of ConfigMaps. knplan predicts nothing from it, and shows when it changes.
 //!
-//! That is the KnativeServing itself, with what it installs, and whatever is too malformed to be read as a key.
+//! These are the other fields of the KnativeServing, and whatever is too malformed to be read as a key of a ConfigMap.
 
 use md5::{Digest, Md5};
 
 use super::header::meant_kind;
-use super::home::intended_namespace;
 use super::names::INGRESSES;
 use super::operator::Operator;
+use super::system_namespace::intended_namespace;
 use crate::hex::hex;
 use crate::kube::{Kind, Manifest};
 use crate::source::Place;
@@ -25,7 +25,8 @@ const TUNING: [&str; 7] = [
     "workloads",
 ];
 
-/// Goes before the path of a value that is no string. Quoting it changes no key, and gets the whole object applied.
+/// A prefix for the path of a value that is not a string. Quoting such a value changes no setting, but it lets the
+/// whole object be applied, so it has to show as a change.
 const WRONG_TYPE: &str = "wrong type of ";
 
 const COMMON_FIELDS: [&str; 5] = ["apiVersion", "kind", "metadata", "status", "immutable"];
@@ -44,7 +45,7 @@ impl OtherFields {
         fields
     }
 
-    /// `is_read` is false for a KnativeServing whose place a later one takes, so that its `config` counts here.
+    /// `is_read` is false for a KnativeServing that a later one replaces. Its `config` is then listed here too.
     pub(super) fn of_operator(operator: &Operator, is_read: bool) -> Self {
         let manifest = &operator.manifest;
         let mut fields = Self::outside("spec", manifest);

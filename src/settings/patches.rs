@@ -2,8 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::names::{DEPLOYMENT, PREFIX};
-use super::operator::QUEUE_IMAGE;
+use super::names::{DEPLOYMENT, PREFIX, QUEUE_IMAGE};
 use crate::value::{Map, Value};
 use crate::yaml;
 

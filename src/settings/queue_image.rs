@@ -1,16 +1,16 @@
 //! A change that takes the queue-proxy's image out of `config-deployment`, which `NewConfigFromMap` refuses.
 //!
-//! A ConfigMap that merely lacks the key may be a patch, so the evidence is that the same one had it before.
+//! A ConfigMap that merely lacks the key may be a patch, so this warns only if the same ConfigMap had the key before.
 
 use super::config_map::ConfigMap;
 use super::config_maps::ConfigMaps;
-use super::names::DEPLOYMENT;
-use super::operator::{LEGACY_QUEUE_IMAGE, QUEUE_IMAGE};
+use super::names::{DEPLOYMENT, LEGACY_QUEUE_IMAGE, QUEUE_IMAGE};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::{FieldPath, Map};
 use crate::yaml;
 
-/// `earlier` is of a base or a dump. `given` is of `--config`, which describes the cluster and is not applied to it.
+/// `earlier` comes from the base or a dump. `given` comes from `--config`, which describes the cluster and is not
+/// applied to it.
 pub(crate) fn dropped_queue_image(
     earlier: &ConfigMaps,
     written: &ConfigMaps,

@@ -53,10 +53,10 @@ pub(super) struct Reader<'a> {
     known_keys: Vec<&'static str>,
     /// The keys that count as absent.
     left_out: Vec<Text>,
-    /// The keys that this reading has found fault with.
+    /// The keys for which this pass has found an error.
     refused: Vec<Text>,
     /// The keys whose values could not be read, so that their defaults stand in for them.
-    unread: Vec<&'static str>,
+    unparsed: Vec<&'static str>,
 }
 
 /// The name of each ConfigMap, with the keys that Knative reads there.
@@ -73,8 +73,8 @@ pub(super) struct Readers<'a> {
 impl Readers<'_> {
     /// Runs `read` on the ConfigMap of this name.
     ///
-    /// A cluster never runs under values that Knative refuses, such as a timeout above the limit for timeouts. So it is
-    /// read again without them, until what is left holds together.
+    /// A cluster never runs with values that Knative refuses, such as a timeout above the maximum timeout. So the
+    /// ConfigMap is read again without them, until the remaining values are valid together.
     pub fn run<T>(&mut self, name: &'static str, read: impl Fn(&mut Reader) -> T) -> T {
         let map = self.config_maps.get(name);
         let overwritten = map.iter().flat_map(|map| &map.overwritten);
@@ -86,10 +86,10 @@ impl Readers<'_> {
             known_keys: Vec::new(),
             left_out: overwritten.map(|key| Text::from(*key)).collect(),
             refused: Vec::new(),
-            unread: Vec::new(),
+            unparsed: Vec::new(),
         };
         reader.check_types();
-        // What was meant by a value of the wrong type is clear enough.
+        // A value of the wrong type is still used, since it is clear what was meant.
         reader.refused.clear();
         let mut settings = read(&mut reader);
         self.diagnostics.append(&mut reader.diagnostics);
@@ -153,7 +153,7 @@ impl<'a> Reader<'a> {
         self.known_keys.extend(keys);
     }
 
-    /// Knative parses an older spelling too, before the newer one takes its place.
+    /// Knative also parses a key's older spelling, even when the newer one overrides it.
     fn check_older_spellings(
         &mut self,
         keys: &[&'static str],
@@ -225,7 +225,7 @@ impl<'a> Reader<'a> {
         if parsed.is_none() && !self.has_wrong_type(key) {
             let problem = format!("cannot be {}", quote(text));
             self.invalid(key, &problem, &format!("use {wanted}"));
-            self.unread.push(key);
+            self.unparsed.push(key);
         }
         parsed
     }
@@ -247,13 +247,13 @@ impl<'a> Reader<'a> {
         self.parsed(keys, wanted, go::parse_bool)
     }
 
-    pub fn integer(&mut self, keys: &[&'static str], least: i64) -> Option<i64> {
-        let wanted = match least {
+    pub fn integer(&mut self, keys: &[&'static str], min: i64) -> Option<i64> {
+        let wanted = match min {
             i64::MIN => "a whole number".into(),
-            _ => format!("a whole number, {least} or more"),
+            _ => format!("a whole number, {min} or more"),
         };
         self.check_older_spellings(keys, &wanted, |text| text.parse::<i64>().is_ok());
-        let parse = |text: &str| text.parse().ok().filter(|number| *number >= least);
+        let parse = |text: &str| text.parse().ok().filter(|number| *number >= min);
         self.parsed(keys, &wanted, parse)
     }
 
@@ -291,7 +291,7 @@ impl<'a> Reader<'a> {
         choices: &[&'static str],
     ) -> Option<&'static str> {
         let parse = |text| choices.iter().copied().find(|choice| *choice == text);
-        self.among_words(|reader| reader.parsed_text(keys, &one_of(choices), parse))
+        self.lenient_if_release_unknown(|reader| reader.parsed_text(keys, &one_of(choices), parse))
     }
 
     /// One of a few words, in any case. An empty value stands for the default.
@@ -303,16 +303,17 @@ impl<'a> Reader<'a> {
                 .copied()
                 .find(|mode| mode.eq_ignore_ascii_case(text)),
         };
-        self.among_words(|reader| reader.parsed(keys, &one_of(modes), parse))
+        self.lenient_if_release_unknown(|reader| reader.parsed(keys, &one_of(modes), parse))
     }
 
-    /// The words that a setting takes differ between releases, so under an unknown one, a word that is refused is a warning.
-    fn among_words<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+    /// The allowed values differ between releases, so with a release that knplan does not know, an unknown value is
+    /// only a warning.
+    fn lenient_if_release_unknown<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
         let first = self.diagnostics.len();
         let word = read(self);
         for diagnostic in &mut self.diagnostics[first..] {
             if diagnostic.is_error() && !self.release.is_known() {
-                self.release.doubt(diagnostic);
+                self.release.downgrade_to_warning(diagnostic);
             }
         }
         word
@@ -325,6 +326,16 @@ impl<'a> Reader<'a> {
             key,
             Diagnostic::error(Code::InvalidSettings, message).help(help),
         );
+    }
+
+    /// Like `invalid`, for a value that is wrong only together with that of `other`.
+    pub fn conflict(&mut self, key: &str, other: &'static str, problem: &str, help: &str) {
+        if self.unparsed.contains(&other) {
+            // `other` has its own error, and the conflict is only with the default that replaced it.
+            self.refused.push(key.into());
+        } else {
+            self.invalid(key, problem, help);
+        }
     }
 
     /// Reports it if `lower` is above `upper`, on whichever of the two is written.
@@ -346,6 +357,11 @@ impl<'a> Reader<'a> {
                 (upper.key, help)
             }
         };
+        if self.unparsed.contains(&lower.key) || self.unparsed.contains(&upper.key) {
+            // As in `conflict`.
+            self.refused.push(key.into());
+            return;
+        }
         self.report(
             key,
             Diagnostic::error(Code::InvalidSettings, message).help(help),
@@ -372,23 +388,9 @@ impl<'a> Reader<'a> {
         if diagnostic.is_error() {
             self.refused.push(key.into());
         }
-        if let Some(map) = self.map
-            && !self.rests_on_unread(&diagnostic)
-        {
+        if let Some(map) = self.map {
             self.diagnostics.push(at_key(diagnostic, map, key));
         }
-    }
-
-    /// A rule about two keys names both. If one of them could not be read, the rule has only judged its default.
-    fn rests_on_unread(&self, diagnostic: &Diagnostic) -> bool {
-        let help = diagnostic.help.as_deref().unwrap_or_default();
-        let is_named = |key: &&str| {
-            let forms = [format!("`{key}`"), format!("`{key}:")];
-            forms
-                .iter()
-                .any(|form| diagnostic.message.contains(form) || help.contains(form))
-        };
-        diagnostic.is_error() && self.unread.iter().any(is_named)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Why the operator stops before it installs anything of a KnativeServing that the cluster has taken.
+//! Why the operator refuses to install a KnativeServing that the API server has accepted.
 
 use super::config_maps::ConfigMaps;
 use super::evidence::Evidence;
@@ -7,7 +7,7 @@ use super::operator::Operator;
 use super::release::Release;
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 
-/// An operator bundles its own series of Knative, and this many before it.
+/// An operator bundles its own minor release of Knative, and this many before it.
 const EARLIER_SERIES: i64 = 3;
 
 struct Refusal {

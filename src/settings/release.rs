@@ -7,7 +7,7 @@ use std::fmt;
 
 use crate::diagnostic::{Diagnostic, Severity};
 
-/// The newest patch of each series that knplan knows, oldest first. Those up to [`ASSUMED`] were recorded.
+/// The newest patch of each series (minor release) that knplan knows, oldest first. Those up to [`ASSUMED`] were recorded.
 const KNOWN: [&str; 9] = [
     "1.16.3", "1.17.2", "1.18.2", "1.19.9", "1.20.3", "1.21.3", "1.22.1", "1.23.0", "1.24.0",
 ];
@@ -226,8 +226,8 @@ impl Release {
         !self.is_known() && self.version > NEWEST
     }
 
-    /// Makes a warning of an error that may hold only for the release that this one is planned as.
-    pub(crate) fn doubt(&self, error: &mut Diagnostic) {
+    /// Turns an error into a warning, since it is only known to apply to the nearest release that knplan knows.
+    pub(crate) fn downgrade_to_warning(&self, error: &mut Diagnostic) {
         error.severity = Severity::Warning;
         error.message += &format!(" in Knative {}; {} may differ", self.name, self.written);
     }

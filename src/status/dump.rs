@@ -1,4 +1,4 @@
-//! What `kubectl get` printed, decoded and indexed for the questions that a verdict asks.
+//! The output of `kubectl get`, decoded and indexed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use super::fission::{FunctionSpec, labels::FUNCTION_NAME};
 use super::gardener::ManagedResourceSpec;
 use super::id::{DumpKind, Id};
 use crate::api::autoscaling::PodAutoscalerSpec;
-use crate::api::codec::{Damage, Decode, decode_field};
+use crate::api::codec::{Decode, DecodeError, decode_field};
 use crate::api::kubernetes::{Pod, UnreadPodSpec, Workload, WorkloadSpec};
 use crate::api::networking::{CertificateSpec, IngressSpec};
 use crate::api::serving::{
@@ -45,7 +45,7 @@ impl<S: Spec + Decode> Table<S> {
         self.0.iter()
     }
 
-    fn add(&mut self, id: &Id, object: &Value) -> Result<(), Damage> {
+    fn add(&mut self, id: &Id, object: &Value) -> Result<(), DecodeError> {
         let mut resource = Resource::<S>::decode(object)?;
         resource.metadata.namespace = id.namespace.clone();
         self.0.insert(id.clone(), resource);
@@ -77,11 +77,11 @@ pub(crate) struct Dump {
     pods_by_label: FxHashMap<(Text, Text, Text), Vec<Id>>,
     api_versions: FxHashMap<Id, Text>,
     /// Each kind with the namespaces that have one of it.
-    held: BTreeSet<(DumpKind, Text)>,
+    kinds_present: BTreeSet<(DumpKind, Text)>,
 }
 
 impl Dump {
-    /// Of two objects with one name, the later counts. Fails with an error for each object that is damaged.
+    /// Of two objects with one name, the later counts. Fails with an error for each object that cannot be decoded.
     pub fn new(objects: impl IntoIterator<Item = Value>) -> Result<Self, Vec<Diagnostic>> {
         let mut by_id = BTreeMap::new();
         for object in objects {
@@ -93,11 +93,11 @@ impl Dump {
         let mut errors = Vec::new();
         for (id, object) in by_id {
             let api_version = object["apiVersion"].text();
-            if let Err(damage) = dump.decode(&id, &object) {
-                errors.push(damage.diagnostic(id.subject(api_version), &object));
+            if let Err(error) = dump.decode(&id, &object) {
+                errors.push(error.diagnostic(id.subject(api_version), &object));
                 continue;
             }
-            dump.held.insert((id.kind, id.namespace.clone()));
+            dump.kinds_present.insert((id.kind, id.namespace.clone()));
             match id.key() {
                 Some(key) if key.kind == Kind::Pod => dump.index_pod(&id),
                 Some(key) => _ = dump.cluster.put(Object::new(key, object)),
@@ -116,13 +116,14 @@ impl Dump {
         self.api_versions.get(id).cloned().unwrap_or_default()
     }
 
-    /// A dump does not say what was asked for. A kind is taken to be complete in a namespace that has one of it.
-    pub(super) fn holds(&self, kind: Kind, namespace: &Text) -> bool {
+    /// A dump does not say which kinds were requested. If it has one object of a kind in a namespace, it is assumed to
+    /// have them all.
+    pub(super) fn has_kind(&self, kind: Kind, namespace: &Text) -> bool {
         let entry = (DumpKind::Planned(kind), namespace.clone());
-        self.held.contains(&entry)
+        self.kinds_present.contains(&entry)
     }
 
-    pub(super) fn holds_pods(&self) -> bool {
+    pub(super) fn has_pods(&self) -> bool {
         !self.pods_by_label.is_empty()
     }
 
@@ -161,7 +162,7 @@ impl Dump {
         self.pods_by_label.get(&entry).map_or(&[], Vec::as_slice)
     }
 
-    fn decode(&mut self, id: &Id, object: &Value) -> Result<(), Damage> {
+    fn decode(&mut self, id: &Id, object: &Value) -> Result<(), DecodeError> {
         let kind = match id.kind {
             DumpKind::ManagedResource => return self.managed_resources.add(id, object),
             DumpKind::Function => return self.functions.add(id, object),
@@ -189,7 +190,7 @@ impl Dump {
         }
     }
 
-    fn decode_deployment(&mut self, id: &Id, object: &Value) -> Result<(), Damage> {
+    fn decode_deployment(&mut self, id: &Id, object: &Value) -> Result<(), DecodeError> {
         self.workloads.add(id, object)?;
         let deployment = self.workloads.by_id(id);
         if deployment.is_some_and(|it| it.metadata.labels.contains(FUNCTION_NAME)) {

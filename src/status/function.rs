@@ -21,7 +21,7 @@ const SUM_VARIABLE: &str = "RESOURCE_VERSION_COUNT";
 type Deployment<'a> = (&'a Id, &'a Workload);
 
 /// Each Function's verdict, and the Deployment that it rests on.
-pub(super) fn judge_all(dump: &Dump) -> Vec<(Verdict, Option<&Id>)> {
+pub(super) fn evaluate_all(dump: &Dump) -> Vec<(Verdict, Option<&Id>)> {
     let mut by_function: FxHashMap<(&str, &str), Vec<Deployment>> = FxHashMap::default();
     for (id, workload) in dump.workloads.iter() {
         let metadata = &workload.metadata;
@@ -37,13 +37,13 @@ pub(super) fn judge_all(dump: &Dump) -> Vec<(Verdict, Option<&Id>)> {
     for (id, function) in dump.functions.iter() {
         let candidates = by_function.get(&(id.namespace.as_str(), id.name.as_str()));
         let deployment = candidates.and_then(|candidates| own_deployment(function, candidates));
-        let verdict = judge(dump, id, function, deployment);
+        let verdict = evaluate(dump, id, function, deployment);
         verdicts.push((verdict, deployment.map(|(id, _)| id)));
     }
     verdicts
 }
 
-/// Passes over one that an earlier Function of the same name left behind, and prefers one of the present executor.
+/// Skips a Deployment that an earlier Function of the same name left behind, and prefers one of the current executor.
 fn own_deployment<'a>(
     function: &Function,
     candidates: &[Deployment<'a>],
@@ -66,12 +66,12 @@ fn own_deployment<'a>(
     own.min_by_key(distance)
 }
 
-fn judge(dump: &Dump, id: &Id, function: &Function, deployment: Option<Deployment>) -> Verdict {
+fn evaluate(dump: &Dump, id: &Id, function: &Function, deployment: Option<Deployment>) -> Verdict {
     let mut verdict = Verdict::new(dump, id.clone());
     let strategy = function.spec.strategy();
     let sum = VersionSum::of(dump, function, &id.namespace);
     verdict.resource_version_sum = Some(sum.total);
-    verdict.patience = strategy.specialization_timeout;
+    verdict.deadline_seconds = strategy.specialization_timeout;
     let wanted = strategy.min_scale.max(1);
     match deployment {
         Some((deployment_id, deployment)) => {
@@ -110,17 +110,17 @@ fn conclude(verdict: &mut Verdict) {
 }
 
 fn mark_absent(verdict: &mut Verdict, dump: &Dump, wanted: i64) {
-    let message = if dump.holds(Kind::Deployment, &verdict.id.namespace) {
+    let message = if dump.has_kind(Kind::Deployment, &verdict.id.namespace) {
         let wanted = pods(wanted);
         format!("no Deployment in the dump has its labels; Fission makes one with {wanted}")
     } else {
-        verdict.lack(Kind::Deployment)
+        verdict.note_missing(Kind::Deployment)
     };
     verdict.mark(AVAILABLE, Condition::unknown(NOT_IN_DUMP, &message));
     verdict.mark(CONFIG_CURRENT, Condition::unknown(NOT_IN_DUMP, &message));
 }
 
-/// Fission's gate. Counts from before the latest change to the Deployment say nothing about that change.
+/// Fission's readiness check. Counts from before the latest change to the Deployment say nothing about that change.
 fn is_available(deployment: &Workload, wanted: i64) -> bool {
     generation_lag(deployment).is_none() && deployment.status.available_replicas >= wanted
 }
@@ -171,7 +171,7 @@ fn mark_config_current(
         }
         Some(recorded)
             if recorded == total.to_string()
-                || is_sum_from_there(dump, function, deployment, recorded) =>
+                || is_sum_of_deployment_namespace(dump, function, deployment, recorded) =>
         {
             let message = "its Secrets and ConfigMaps are current";
             let current = Condition::met("VersionCountMatches", message);
@@ -181,8 +181,14 @@ fn mark_config_current(
     }
 }
 
-/// Where an install runs Functions in another namespace, the container executor refreshes with the sum from there.
-fn is_sum_from_there(dump: &Dump, function: &Function, deployment: &Id, recorded: &str) -> bool {
+/// If Fission runs Functions in another namespace, the container executor computes the sum from that namespace when it
+/// refreshes a Deployment.
+fn is_sum_of_deployment_namespace(
+    dump: &Dump,
+    function: &Function,
+    deployment: &Id,
+    recorded: &str,
+) -> bool {
     if function.spec.strategy().executor_type != CONTAINER_EXECUTOR {
         return false;
     }
@@ -192,11 +198,14 @@ fn is_sum_from_there(dump: &Dump, function: &Function, deployment: &Id, recorded
 
 /// A sum that differs proves the Deployment stale only if the dump has every kind that goes into it.
 fn mark_other_sum(verdict: &mut Verdict, dump: &Dump, recorded: &str, sum: &VersionSum) {
-    let mut undumped: Vec<Kind> = sum.absent.iter().map(|key| key.kind).collect();
-    undumped.dedup();
-    undumped.retain(|kind| !dump.holds(*kind, &verdict.id.namespace));
-    if !undumped.is_empty() {
-        let lacking: Vec<String> = undumped.iter().map(|kind| verdict.lack(*kind)).collect();
+    let mut missing_kinds: Vec<Kind> = sum.absent.iter().map(|key| key.kind).collect();
+    missing_kinds.dedup();
+    missing_kinds.retain(|kind| !dump.has_kind(*kind, &verdict.id.namespace));
+    if !missing_kinds.is_empty() {
+        let lacking: Vec<String> = missing_kinds
+            .iter()
+            .map(|kind| verdict.note_missing(*kind))
+            .collect();
         let lacking = lacking.join(", and ");
         let message = format!("{SUM_VARIABLE} cannot be checked: {lacking}");
         verdict.mark(CONFIG_CURRENT, Condition::unknown(NOT_IN_DUMP, &message));

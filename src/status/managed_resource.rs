@@ -17,10 +17,11 @@ const IGNORE: &str = "resources.gardener.cloud/ignore";
 const RESOURCES_APPLIED: &str = "ResourcesApplied";
 const RESOURCES_PROGRESSING: &str = "ResourcesProgressing";
 
-/// Where Gardener writes no condition, there is none. It is `Skipped` if Gardener would not look again either.
-pub(super) fn judge(dump: &Dump, id: &Id, managed: &ManagedResource, class: &str) -> Verdict {
+/// If Gardener would write no condition, the verdict has none. It is `Skipped` if Gardener would not requeue the object
+/// either.
+pub(super) fn evaluate(dump: &Dump, id: &Id, managed: &ManagedResource, class: &str) -> Verdict {
     let mut verdict = Verdict::new(dump, id.clone());
-    if let Some(why) = why_left_alone(managed, class) {
+    if let Some(why) = skip_reason(managed, class) {
         verdict.conclude(State::Skipped, format!("not checked, as {why}"));
         return verdict;
     }
@@ -36,9 +37,11 @@ pub(super) fn judge(dump: &Dump, id: &Id, managed: &ManagedResource, class: &str
     let mut first_rolling = None;
     for workload in workloads(managed) {
         let Some(object) = dump.workloads.by_id(&workload) else {
-            let detail = format!("the {workload} is not in the dump, and is passed over");
+            let detail = format!("the {workload} is not in the dump, and is skipped");
             verdict.details.push(detail);
-            verdict.lacks.push((workload.kind, workload.namespace));
+            verdict
+                .missing_kinds
+                .push((workload.kind, workload.namespace));
             continue;
         };
         let progress = progress(dump, &workload, object);
@@ -80,7 +83,7 @@ fn conclude_rolling(verdict: &mut Verdict, workload: &Id, why: &str) {
     let message = because(&summary, why);
     verdict.mark(RESOURCES_PROGRESSING, Condition::met(&reason, &message));
     verdict.conclude(State::Pending, summary);
-    verdict.is_cause = false;
+    verdict.is_root_cause = false;
 }
 
 fn conclude_rolled_out(verdict: &mut Verdict, managed: &ManagedResource) {
@@ -97,7 +100,7 @@ fn conclude_rolled_out(verdict: &mut Verdict, managed: &ManagedResource) {
     }
 }
 
-fn why_left_alone(managed: &ManagedResource, class: &str) -> Option<String> {
+fn skip_reason(managed: &ManagedResource, class: &str) -> Option<String> {
     let own_class = or_default(&managed.spec.class);
     if managed.metadata.annotation(IGNORE) == "true" {
         Some(format!("it has `{IGNORE}`"))
@@ -130,7 +133,7 @@ mod tests {
             let dump = Dump::new(row["objects"].items().to_vec()).unwrap();
             let id = Id::of(&row["managedResource"]).unwrap();
             let managed = ManagedResource::decode(&row["managedResource"]).unwrap();
-            let verdict = judge(&dump, &id, &managed, DEFAULT_CLASS);
+            let verdict = evaluate(&dump, &id, &managed, DEFAULT_CLASS);
             let is_checked = verdict.state != State::Skipped;
             assert_eq!(is_checked, row["requeue"].is_true(), "{id}");
         }

@@ -1,5 +1,7 @@
-//! Is it ready, and is it still rolling out: a verdict on each object of a dump, by the rules in `readiness`.
+//! Works out for each object of a dump whether it is ready and whether it is still rolling out, by the rules in
+//! `readiness`.
 
+mod cluster_status;
 mod dump;
 mod fission;
 mod function;
@@ -7,16 +9,15 @@ mod gardener;
 mod id;
 mod managed_resource;
 mod serving;
-mod survey;
 #[cfg(test)]
 mod tables;
 mod verdict;
 mod version_sum;
 mod workload;
 
+pub(crate) use cluster_status::{ClusterStatus, StatusOptions};
 pub(crate) use dump::Dump;
 pub(crate) use function::CONFIG_CURRENT;
 pub(crate) use id::{DumpKind, Id};
 pub(crate) use managed_resource::DEFAULT_CLASS;
-pub(crate) use survey::{Criteria, Survey};
 pub(crate) use verdict::{Progress, ScaleUp, State, Traffic, Verdict};

@@ -38,7 +38,7 @@ pub(crate) struct Progress {
     pub tag: Text,
     pub percent: i64,
     pub goal: i64,
-    /// None until the Route has set the pace.
+    /// None until the Route has set the step times.
     pub left: Option<Remainder>,
 }
 
@@ -71,13 +71,13 @@ pub(crate) struct Verdict {
     pub state: State,
     /// False where the state has no bearing on the answer, as for a Revision that has been replaced.
     pub counts: bool,
-    /// Whether the trouble starts here, and not in an object below.
-    pub is_cause: bool,
+    /// Whether this object is the root cause, and not an object below it.
+    pub is_root_cause: bool,
     /// The object that it is shown under.
     pub parent: Option<Id>,
     /// One line on how things stand.
     pub summary: String,
-    /// What else helps to understand or mend it.
+    /// What else helps to understand or fix it.
     pub details: Vec<String>,
     pub traffic: Vec<Traffic>,
     pub rollouts: Vec<Progress>,
@@ -85,9 +85,9 @@ pub(crate) struct Verdict {
     pub scale_up: Option<ScaleUp>,
     pub conditions: Conditions,
     /// The kinds, each with a namespace, that the dump would need for a full answer.
-    pub(super) lacks: Vec<(DumpKind, Text)>,
-    /// How many seconds the object allows itself.
-    pub(super) patience: i64,
+    pub(super) missing_kinds: Vec<(DumpKind, Text)>,
+    /// How long the object may take to become ready, by its own settings.
+    pub(super) deadline_seconds: i64,
     /// Its controller has not seen its spec, so all below it describes an earlier one.
     pub(super) is_outdated: bool,
 }
@@ -99,7 +99,7 @@ impl Verdict {
             id,
             state: State::Pending,
             counts: true,
-            is_cause: true,
+            is_root_cause: true,
             parent: None,
             summary: String::new(),
             details: Vec::new(),
@@ -108,14 +108,14 @@ impl Verdict {
             resource_version_sum: None,
             scale_up: None,
             conditions: Conditions::default(),
-            lacks: Vec::new(),
-            patience: 0,
+            missing_kinds: Vec::new(),
+            deadline_seconds: 0,
             is_outdated: false,
         }
     }
 
-    /// Whether it stands between the user and an exit code of 0.
-    pub fn is_open(&self) -> bool {
+    /// Whether it prevents an exit code of 0.
+    pub fn is_blocking(&self) -> bool {
         self.counts && self.state < State::Landed
     }
 
@@ -147,18 +147,18 @@ impl Verdict {
     }
 
     /// Notes that the dump has none of a kind in this object's namespace, and returns that in words.
-    pub(super) fn lack(&mut self, kind: Kind) -> String {
+    pub(super) fn note_missing(&mut self, kind: Kind) -> String {
         let namespace = &self.id.namespace;
-        self.lacks
+        self.missing_kinds
             .push((DumpKind::Planned(kind), namespace.clone()));
         format!("the dump has no {} in {}", kind.title(), quote(namespace))
     }
 
     /// Notes which of these kinds the dump would lack next, so that one more `kubectl get` is enough.
-    pub(super) fn lack_if_absent(&mut self, dump: &Dump, kinds: &[Kind]) {
+    pub(super) fn note_if_missing(&mut self, dump: &Dump, kinds: &[Kind]) {
         for &kind in kinds {
-            if !dump.holds(kind, &self.id.namespace) {
-                self.lack(kind);
+            if !dump.has_kind(kind, &self.id.namespace) {
+                self.note_missing(kind);
             }
         }
     }

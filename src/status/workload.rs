@@ -9,7 +9,7 @@ use crate::kube::Kind;
 use crate::readiness::words::because;
 use crate::readiness::workload::{self, Cause, Progress, WorkloadKind};
 
-pub(super) fn judge(dump: &Dump, id: &Id, workload: &Workload) -> Verdict {
+pub(super) fn evaluate(dump: &Dump, id: &Id, workload: &Workload) -> Verdict {
     let mut verdict = Verdict::new(dump, id.clone());
     let Progress { cause, message } = progress(dump, id, workload);
     let progressing = if cause.is_rolling() {
@@ -24,9 +24,9 @@ pub(super) fn judge(dump: &Dump, id: &Id, workload: &Workload) -> Verdict {
         _ => State::Pending,
     };
     verdict.conclude(state, message);
-    verdict.patience = workload.spec.progress_deadline_seconds;
+    verdict.deadline_seconds = workload.spec.progress_deadline_seconds;
     if cause == Cause::PodsMissing {
-        verdict.lack_if_absent(dump, &[Kind::Pod]);
+        verdict.note_if_missing(dump, &[Kind::Pod]);
     }
     if cause.is_rolling() {
         verdict.details = obstacles(workload, cause);
@@ -38,7 +38,7 @@ pub(super) fn judge(dump: &Dump, id: &Id, workload: &Workload) -> Verdict {
 pub(super) fn progress(dump: &Dump, id: &Id, workload: &Workload) -> Progress {
     let kind = id.kind.as_workload().unwrap_or(WorkloadKind::Deployment);
     let alone = workload::progress(kind, workload);
-    if alone.cause == Cause::RolledOut && kind == WorkloadKind::Deployment && dump.holds_pods() {
+    if alone.cause == Cause::RolledOut && kind == WorkloadKind::Deployment && dump.has_pods() {
         workload::pod_progress(workload, &dump.pods_of(workload))
     } else {
         alone
@@ -50,7 +50,7 @@ fn obstacles(workload: &Workload, cause: Cause) -> Vec<String> {
     let mut obstacles = Vec::new();
     let refusal = workload.status.conditions.get(REPLICA_FAILURE);
     if refusal.is_true() {
-        obstacles.push(because("its pods cannot be made", refusal.message));
+        obstacles.push(because("its pods cannot be created", refusal.message));
     }
     if workload.spec.paused {
         obstacles.push("it is paused; `kubectl rollout resume` lets it go on".into());

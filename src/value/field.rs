@@ -11,7 +11,7 @@ pub enum Step {
     Index(usize),
 }
 
-/// The way from an object to one of its fields. Prints as Knative writes it: `spec.containers[0].image`.
+/// The path from an object to one of its fields. Prints as Knative writes it: `spec.containers[0].image`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FieldPath(pub Vec<Step>);
 
@@ -90,13 +90,14 @@ impl fmt::Display for FieldPath {
 pub struct Field<'a> {
     root: &'a Value,
     value: &'a Value,
-    /// The innermost value on the way here that exists, and the absent keys that follow it.
+    /// The innermost value on the path here that exists, and the absent keys that follow it.
     anchor: &'a Value,
     absent: [Option<&'a str>; 3],
 }
 
 impl<'a> Field<'a> {
-    /// The value must share nothing with itself, which holds for whatever has been decoded against a schema.
+    /// Paths are found by address, so no two fields of the value may share their contents. That holds for anything
+    /// decoded against a schema.
     pub fn root(root: &'a Value) -> Self {
         Self {
             root,

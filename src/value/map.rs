@@ -174,7 +174,8 @@ impl Map {
     }
 }
 
-/// A text's length takes no branch to find, unlike its bytes. Against a constant, the rest needs no call.
+/// Reading a `Text`'s length needs no branch, unlike reading its bytes. If `key` is a constant, the comparison is
+/// inlined.
 #[inline(always)]
 fn is_same(name: &Text, key: &str) -> bool {
     name.len() == key.len() && name.as_str() == key

@@ -1,4 +1,4 @@
-//! A source to its documents. kubectl cuts a stream at its `---` lines before any YAML parser sees it.
+//! Splits a file into its documents. kubectl cuts a stream at its `---` lines before any YAML parser sees it.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -35,7 +35,7 @@ impl Document {
     }
 }
 
-/// The documents of a source that are not empty. One that cannot be read does not hide those after it.
+/// The non-empty documents of a file. An error in one does not hide those after it.
 pub fn read(source: &Arc<Source>) -> Vec<Result<Document, Diagnostic>> {
     if !source.text().trim_start().starts_with('{') {
         return read_yaml(source);

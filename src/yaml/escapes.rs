@@ -28,7 +28,7 @@ pub(super) fn adapt(text: &str) -> Adapted<'_> {
     }
     // Only the scanner knows what is in double quotes. It gets past `^'`, which elsewhere is plain text, as `\'` is.
     let masked = replace_backslashes(text, "^");
-    let (strings, is_sound) = double_quoted(&masked);
+    let (strings, reached_end) = double_quoted(&masked);
 
     let mut adapted = String::with_capacity(text.len());
     let mut escaped_slash = None;
@@ -40,8 +40,8 @@ pub(super) fn adapt(text: &str) -> Adapted<'_> {
         adapted.push_str(&replace_backslashes(string, ""));
         adapted.extend(std::iter::repeat_n(' ', span.end - adapted.len()));
     }
-    // The parser must get as far as the fault that stopped the scanner.
-    let rest = if is_sound { text } else { &masked };
+    // The parser must get as far as the error that stopped the scanner.
+    let rest = if reached_end { text } else { &masked };
     adapted.push_str(&rest[adapted.len()..]);
     Adapted {
         text: Cow::Owned(adapted),

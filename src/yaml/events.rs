@@ -9,7 +9,7 @@ use libyaml_safer::{Encoding, EventData, Parser};
 
 use crate::diagnostic::{Code, Diagnostic};
 
-/// An error with its offset in the text that was being read. Only the caller knows that text's source.
+/// An error with its offset in the text that was being read. Only the caller knows which file that is.
 pub(super) struct ErrorAt {
     pub offset: usize,
     pub diagnostic: Diagnostic,

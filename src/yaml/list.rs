@@ -153,11 +153,11 @@ mod tests {
     }
 
     #[test]
-    fn json_is_cut_only_if_it_is_one_sound_list() {
+    fn json_is_cut_only_if_it_is_one_valid_list() {
         let list = read_value(&long_list("", "kind: List\n")).unwrap();
         let text = serde_json::to_string_pretty(&list).unwrap();
         assert!(read_json(&text) == Some(list));
-        for (case, damaged) in [
+        for (case, invalid) in [
             ("cut short", text[..text.len() - 20].to_owned()),
             ("two lists", format!("{text}\n{text}")),
             ("a bad item", text.replacen("\"p7\"", "p7", 1)),
@@ -166,7 +166,7 @@ mod tests {
                 format!("{}}}", text.replacen("\"v1\",", "{", 1)),
             ),
         ] {
-            assert!(read_json(&damaged).is_none(), "{case}");
+            assert!(read_json(&invalid).is_none(), "{case}");
         }
     }
 }

@@ -11,9 +11,9 @@ use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::value::{Text, Value};
 
 /// Knative's deepest field is 14 levels down, and CRDs that describe it about 30.
-const DEEPEST: usize = 128;
+const MAX_DEPTH: usize = 128;
 /// How much aliases may add to a document, in bytes of JSON. The API server takes no more than 3 MiB in all.
-const MOST_ALIASED: usize = 16 << 20;
+const MAX_ALIASED_BYTES: usize = 16 << 20;
 /// About what a value takes in JSON beside its text.
 const VALUE_OVERHEAD: usize = 8;
 
@@ -156,8 +156,8 @@ impl Builder<'_> {
 
     fn descend(&mut self, depth: usize, offset: usize) -> Result<(), ErrorAt> {
         self.reached = self.reached.max(depth);
-        if depth > DEEPEST {
-            let message = format!("values are nested more than {DEEPEST} levels deep");
+        if depth > MAX_DEPTH {
+            let message = format!("values are nested more than {MAX_DEPTH} levels deep");
             return Err(ErrorAt::new(
                 offset,
                 Code::Limit,
@@ -178,10 +178,10 @@ impl Builder<'_> {
         let height = anchored.height;
         self.size += anchored.size;
         self.aliased += anchored.size;
-        if self.aliased > MOST_ALIASED {
+        if self.aliased > MAX_ALIASED_BYTES {
             let message = format!(
                 "aliases expand this document by more than {} MiB",
-                MOST_ALIASED >> 20
+                MAX_ALIASED_BYTES >> 20
             );
             return Err(ErrorAt::new(
                 offset,
@@ -314,8 +314,8 @@ mod tests {
 
     use super::*;
 
-    /// Returns whether the short cut took the text.
-    fn assert_short_cut_agrees(text: &str) -> bool {
+    /// Returns whether the fast path took the text.
+    fn assert_fast_path_agrees(text: &str) -> bool {
         let Some(quick) = simple::parse(text, 0) else {
             return false;
         };
@@ -330,7 +330,7 @@ mod tests {
         true
     }
 
-    /// A few lines, mostly sound, with the characters that YAML gives a meaning to in all places.
+    /// A few lines, mostly valid, with the characters that YAML gives a meaning to in all places.
     fn any_document() -> impl Strategy<Value = String> {
         let key = prop_oneof![8 => "[a-z]{2}", 1 => "[ay1:#<?., \"{-]{1,3}"];
         let word = "[a1 :#,'\"|>?&*!\\[\\]{}.~\\\\-]{0,4}";
@@ -355,24 +355,24 @@ mod tests {
     }
 
     #[test]
-    fn the_short_cut_reads_what_libyaml_reads() {
+    fn the_fast_path_reads_what_libyaml_reads() {
         let mut runner = TestRunner::deterministic();
         let documents = any_document();
         let mut taken = 0;
         for _ in 0..30_000 {
             let text = documents.new_tree(&mut runner).unwrap().current();
-            taken += usize::from(assert_short_cut_agrees(&text));
+            taken += usize::from(assert_fast_path_agrees(&text));
         }
-        assert!(taken > 3000, "the short cut took only {taken}");
+        assert!(taken > 3000, "the fast path took only {taken}");
     }
 
     #[test]
-    fn the_short_cut_takes_a_usual_manifest() {
+    fn the_fast_path_takes_a_usual_manifest() {
         let text = "---\n# A comment\nkind: Service\nspec:\n  containers:\n  - image: a.io/b@sha256:0  # pinned\n    args: [-v, \"1\"]\n    env:\n      - {name: A, value: '{\"b\": 1}'}\n      - name: C\n        value: |\n          one\n            # two\n\n  empty:\n";
         assert!(
-            !assert_short_cut_agrees(text),
+            !assert_fast_path_agrees(text),
             "a blank line after a literal"
         );
-        assert!(assert_short_cut_agrees(&text.replace("\n\n", "\n")));
+        assert!(assert_fast_path_agrees(&text.replace("\n\n", "\n")));
     }
 }

@@ -1,14 +1,14 @@
-//! A short cut for the YAML that most manifests are: ASCII, in blocks, with each value on its line.
+//! A fast path for the YAML that most manifests are: ASCII, in block style, with each value on one line.
 //!
 //! libyaml takes several times as long over these, and was a fifth of the time for a fleet. This reader has no errors of
 //! its own. At the first thing that is not plainly of that form it gives up, and libyaml reads the document instead. A
-//! test holds the two to the same values.
+//! test checks that both give the same values.
 
 use super::scalar::resolve_plain;
 use crate::value::{Text, Value};
 
 /// Well below the limit that the full parser reports.
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 /// YAML looks no further than 1,024 characters for the colon after a key.
 const LONGEST_KEY: usize = 512;
 /// A plain scalar that starts with one of these is something else, or may be.
@@ -72,7 +72,7 @@ impl Reader<'_> {
     /// The map or the list that starts here.
     fn block(&mut self, depth: usize) -> Option<Value> {
         let column = self.column?;
-        if depth > DEEPEST {
+        if depth > MAX_DEPTH {
             None
         } else if self.line.starts_with("- ") {
             self.list(column, depth)
@@ -175,7 +175,7 @@ impl Reader<'_> {
 
 /// A quoted scalar, or a map or list in brackets, and what follows it on its line.
 fn flow(text: &str, depth: usize) -> Option<(Value, &str)> {
-    if depth > DEEPEST {
+    if depth > MAX_DEPTH {
         return None;
     }
     let (first, rest) = text.split_at_checked(1)?;

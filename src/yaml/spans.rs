@@ -122,7 +122,7 @@ impl Builder<'_> {
             ..Node::default()
         };
         let anchor = match event {
-            // An error in an aliased value is mended where the value is written.
+            // An error in an aliased value has to be fixed where the value is written.
             EventData::Alias { anchor } => return self.anchors.get(&anchor).cloned(),
             EventData::Scalar { anchor, .. } => {
                 node.is_scalar = true;

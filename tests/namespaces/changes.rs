@@ -1,4 +1,4 @@
-//! Rules and settings that change under Services that run.
+//! Policies and settings that change while Services are running.
 
 use super::kit::*;
 use crate::common::{Scratch, knplan_in, repository, settings};
@@ -6,7 +6,7 @@ use crate::common::{Scratch, knplan_in, repository, settings};
 const AT_LEAST_100M: &str = "{type: Container, min: {cpu: 100m}}";
 
 #[test]
-fn a_tightened_rule_is_one_warning_that_names_the_services() {
+fn a_tightened_policy_is_one_warning_that_names_the_services() {
     let large = "queue.sidecar.serving.knative.dev/cpu-resource-request: 100m";
     let services = with_min_scale("a", 1)
         + &with_min_scale("b", 0)
@@ -40,14 +40,14 @@ fn a_review_that_endangers_a_service_does_not_say_no_changes() {
 }
 
 #[test]
-fn a_rule_that_stays_as_it_is_has_nothing_to_say_of_services_that_do() {
+fn an_unchanged_policy_reports_nothing_about_unchanged_services() {
     let base = quota("hard: {pods: 1}") + &namespace("warn=restricted") + &with_min_scale("a", 1);
     let head = base.replace("{name: a}", "{name: a, labels: {team: pay}}");
     check_change(&base, &head).finds("labelled", &[]);
 }
 
 #[test]
-fn a_tightened_rule_reaches_the_services_that_only_a_dump_has() {
+fn a_tightened_policy_is_checked_against_services_that_only_a_dump_has() {
     let run = check_live(&with_min_scale("a", 1), "", &limit_range(AT_LEAST_100M));
     run.finds("dump", &["warning[cannot-scale] | the Service `a`"]);
 }
@@ -62,7 +62,7 @@ fn a_manifest_without_labels_leaves_those_of_the_live_namespace() {
 }
 
 #[test]
-fn refused_pods_start_once_the_rule_or_the_setting_is_mended() {
+fn refused_pods_start_once_the_policy_or_the_setting_is_fixed() {
     let app = with_min_scale("a", 1);
     let broken = limit_range(AT_LEAST_100M) + &app;
     let sized = settings("config-deployment", "queue-sidecar-cpu-request: 100m");
@@ -76,7 +76,7 @@ fn refused_pods_start_once_the_rule_or_the_setting_is_mended() {
 }
 
 #[test]
-fn a_refusal_that_the_base_has_too_is_not_the_changes_doing() {
+fn a_refusal_that_the_base_has_too_is_not_blamed_on_the_change() {
     for rule in [limit_range(AT_LEAST_100M), quota("hard: {pods: 2}")] {
         let base = rule + &with_min_scale("a", 3);
         let head = base.clone() + "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: notes}\n";
@@ -99,7 +99,7 @@ fn a_setting_that_restarts_pods_has_them_admitted_again() {
 }
 
 #[test]
-fn a_rule_stays_as_it_was_if_its_new_version_is_refused() {
+fn a_policy_stays_as_it_was_if_its_new_version_is_refused() {
     let base = quota("hard: {pods: 3}") + &with_min_scale("a", 2);
     let head = base.replace("pods: 3", "pod: 9").replace(":v1,", ":v2,");
     let wanted = [
@@ -145,7 +145,7 @@ fn without_settings_a_running_pod_is_as_large_as_the_dump_says() {
 }
 
 #[test]
-fn unknown_settings_do_not_cure_what_a_dump_shows_to_be_refused() {
+fn unknown_settings_do_not_fix_what_a_dump_shows_to_be_refused() {
     let case = repository().join("fixtures/recorded/policy-ranges-06");
     let run = knplan_in(
         &case,

@@ -70,7 +70,7 @@ fn the_annotation_that_sizes_the_queue_proxy_gets_the_blame_whatever_the_setting
 }
 
 #[test]
-fn without_settings_only_what_no_setting_cures_is_an_error() {
+fn without_settings_only_what_no_setting_fixes_is_an_error() {
     let range = limit_range("{type: Container, min: {cpu: 100m}}");
     let two = range.clone() + &with_container("") + &with_min_scale("other", 1);
     check(&two, "").finds(
@@ -101,14 +101,14 @@ fn of_two_ranges_with_defaults_either_may_come_first() {
 }
 
 #[test]
-fn a_rule_of_another_namespace_does_not_hold() {
+fn a_policy_of_another_namespace_does_not_apply() {
     let range = limit_range("{type: Container, min: {cpu: 1}}");
     let elsewhere = range.replace("name: sizes", "name: sizes, namespace: other");
     check(&(elsewhere + &with_container("")), OPEN).finds("elsewhere", &[]);
 }
 
 #[test]
-fn a_rule_that_the_cluster_would_refuse_is_named_and_left_out() {
+fn a_policy_that_the_cluster_would_refuse_is_named_and_left_out() {
     #[rustfmt::skip]
     let table = [
         (limit_range("{type: Container, min: {cpu: lots}}"), "spec.limits[0].min.cpu | not a quantity"),

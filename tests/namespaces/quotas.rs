@@ -129,7 +129,7 @@ fn an_update_needs_room_beside_the_old_revision() {
 }
 
 #[test]
-fn what_one_service_gives_up_is_there_for_another() {
+fn quota_that_one_service_frees_is_available_to_another() {
     let five = quota("hard: {pods: 5}");
     let base = five.clone() + &with_min_scale("z", 4);
     let shrunk = five.clone() + &with_min_scale("a", 4) + &with_min_scale("z", 0);

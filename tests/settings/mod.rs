@@ -3,7 +3,7 @@
 mod kit;
 
 mod changes;
-mod collection;
+mod gc;
 mod idle;
 mod operator;
 mod operator_refusals;

@@ -55,7 +55,7 @@ fn a_config_map_is_refused_as_knative_refuses_it() {
 }
 
 #[test]
-fn a_change_that_mends_bad_settings_shows_only_the_setting() {
+fn a_change_that_fixes_bad_settings_shows_only_the_setting() {
     for (section, bad, good, key) in [
         (
             "gc",

@@ -41,7 +41,7 @@ pub(crate) fn is_zero<T: Default + PartialEq>(field: &T) -> bool {
 
 /// Writes into `stored` the fields in which `after` differs from `before`. All others stay as they are, and so do
 /// those that the struct does not know.
-pub(crate) fn lay_over<T: Encode>(stored: &mut Value, before: &T, after: &T) {
+pub(crate) fn merge_changes<T: Encode>(stored: &mut Value, before: &T, after: &T) {
     let before = before.encode();
     let after = after.encode();
     for field in before.map().keys().chain(after.map().keys()) {
@@ -74,9 +74,9 @@ macro_rules! unsupported {
 impl Serializer for Encoder {
     type Ok = Value;
     type Error = Error;
-    type SerializeSeq = OpenList;
-    type SerializeMap = OpenMap;
-    type SerializeStruct = OpenMap;
+    type SerializeSeq = ListBuilder;
+    type SerializeMap = MapBuilder;
+    type SerializeStruct = MapBuilder;
     type SerializeTuple = Impossible<Value, Error>;
     type SerializeTupleStruct = Impossible<Value, Error>;
     type SerializeTupleVariant = Impossible<Value, Error>;
@@ -137,17 +137,17 @@ impl Serializer for Encoder {
         Ok(Text::from_static_str(variant).into())
     }
 
-    fn serialize_seq(self, length: Option<usize>) -> Result<OpenList, Error> {
-        Ok(OpenList(Vec::with_capacity(length.unwrap_or(0))))
+    fn serialize_seq(self, length: Option<usize>) -> Result<ListBuilder, Error> {
+        Ok(ListBuilder(Vec::with_capacity(length.unwrap_or(0))))
     }
 
-    fn serialize_map(self, length: Option<usize>) -> Result<OpenMap, Error> {
+    fn serialize_map(self, length: Option<usize>) -> Result<MapBuilder, Error> {
         self.serialize_struct("", length.unwrap_or(0))
     }
 
-    fn serialize_struct(self, name: &'static str, length: usize) -> Result<OpenMap, Error> {
+    fn serialize_struct(self, name: &'static str, length: usize) -> Result<MapBuilder, Error> {
         let entries = Vec::with_capacity(length);
-        Ok(OpenMap { entries, name })
+        Ok(MapBuilder { entries, name })
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
@@ -172,16 +172,16 @@ impl Serializer for Encoder {
     }
 }
 
-struct OpenList(Vec<Value>);
+struct ListBuilder(Vec<Value>);
 
 /// A map or a struct that is being written.
-struct OpenMap {
+struct MapBuilder {
     entries: Vec<(Text, Value)>,
     /// The type's name, if it is a struct.
     name: &'static str,
 }
 
-impl SerializeSeq for OpenList {
+impl SerializeSeq for ListBuilder {
     type Ok = Value;
     type Error = Error;
 
@@ -196,7 +196,7 @@ impl SerializeSeq for OpenList {
     }
 }
 
-impl SerializeMap for OpenMap {
+impl SerializeMap for MapBuilder {
     type Ok = Value;
     type Error = Error;
 
@@ -219,7 +219,7 @@ impl SerializeMap for OpenMap {
     }
 }
 
-impl SerializeStruct for OpenMap {
+impl SerializeStruct for MapBuilder {
     type Ok = Value;
     type Error = Error;
 

@@ -1,9 +1,9 @@
-//! Between untyped values and structs.
+//! Converts between untyped values and structs.
 
-mod damage;
 mod decoder;
 mod encoder;
+mod error;
 
-pub(crate) use damage::Damage;
 pub(crate) use decoder::{Decode, RawMap, decode_field};
-pub(crate) use encoder::{Encode, is_zero, lay_over};
+pub(crate) use encoder::{Encode, is_zero, merge_changes};
+pub(crate) use error::DecodeError;

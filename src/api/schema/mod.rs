@@ -12,7 +12,7 @@ use crate::kube::Kind;
 use crate::kube::schema::Shape::{self, Any, Bool, Int64, List, Map, Open, Str, Struct};
 use crate::kube::schema::{Member, always, field, optional, unsupported};
 
-/// The shape of a source kind.
+/// The schema of a Knative kind that users write.
 pub fn shape_of(kind: Kind) -> &'static Shape {
     macro_rules! with_spec {
         ($spec:expr) => {

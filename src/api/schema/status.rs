@@ -1,4 +1,4 @@
-//! The status of each source kind. An apply never stores it, but an export that has one is still checked against this.
+//! The status of each Knative kind that users write. An apply never stores it, but an export that has one is still checked against this.
 
 use super::{STRING_MAP, TRAFFIC};
 use crate::kube::Kind;

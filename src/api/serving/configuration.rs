@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::api::codec::{Damage, Decode, Encode, decode_field};
+use crate::api::codec::{Decode, DecodeError, Encode, decode_field};
 use crate::api::metadata::Metadata;
 use crate::api::resource::{Planned, Resource, Spec};
 use crate::kube::quantity::semantically_equal;
@@ -32,7 +32,7 @@ impl Planned for ConfigurationSpec {
 }
 
 impl Decode for ConfigurationSpec {
-    fn decode(spec: &Value) -> Result<Self, Damage> {
+    fn decode(spec: &Value) -> Result<Self, DecodeError> {
         let template = decode_field(spec, "template")?;
         Ok(Self { template })
     }
@@ -44,8 +44,8 @@ impl Encode for ConfigurationSpec {
     }
 }
 
-/// A template goes from a Service to a Configuration to a Revision, and nothing on the way looks into its spec. So it
-/// is handed on as it was written, and the three share one copy.
+/// A template is copied from a Service to a Configuration to a Revision, and no controller reads its spec in between.
+/// So it is kept untyped, and the three share one copy.
 #[derive(Clone)]
 pub(crate) struct RevisionTemplate {
     pub metadata: Metadata,
@@ -79,7 +79,7 @@ impl RevisionTemplate {
 }
 
 impl Decode for RevisionTemplate {
-    fn decode(template: &Value) -> Result<Self, Damage> {
+    fn decode(template: &Value) -> Result<Self, DecodeError> {
         Ok(Self {
             metadata: decode_field(template, "metadata")?,
             written: template.clone(),

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::{Container, ContainerPort, PodSpec};
 use serde::{Deserialize, Serialize};
 
-use crate::api::codec::{Damage, Decode, decode_field};
+use crate::api::codec::{Decode, DecodeError, decode_field};
 use crate::api::conditions::{CONTAINER_HEALTHY, RESOURCES_AVAILABLE};
 use crate::api::keys;
 use crate::api::resource::{Planned, Resource, Spec};
@@ -88,7 +88,7 @@ fn first_port(container: &Container) -> Option<&ContainerPort> {
 }
 
 impl Decode for RevisionSpec {
-    fn decode(spec: &Value) -> Result<Self, Damage> {
+    fn decode(spec: &Value) -> Result<Self, DecodeError> {
         Ok(Self {
             pod: PodSpec::decode(spec)?,
             container_concurrency: decode_field(spec, "containerConcurrency")?,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::configuration::RevisionTemplate;
 use super::route::{Address, TrafficTarget};
-use crate::api::codec::{Damage, Decode, decode_field};
+use crate::api::codec::{Decode, DecodeError, decode_field};
 use crate::api::conditions::{CONFIGURATIONS_READY, ROUTES_READY};
 use crate::api::resource::{Planned, Resource, Spec};
 use crate::kube::Kind;
@@ -40,7 +40,7 @@ impl Planned for ServiceSpec {
 }
 
 impl Decode for ServiceSpec {
-    fn decode(spec: &Value) -> Result<Self, Damage> {
+    fn decode(spec: &Value) -> Result<Self, DecodeError> {
         Ok(Self {
             template: decode_field(spec, "template")?,
             traffic: decode_field(spec, "traffic")?,

@@ -14,8 +14,8 @@ use crate::diagnostic::Diagnostic;
 use crate::kube::duration;
 use crate::report::{json, status, status_json};
 use crate::settings::Release;
-use crate::status::{Criteria, DEFAULT_CLASS, Dump, State, Survey};
-use wait::Surveyed;
+use crate::status::{ClusterStatus, DEFAULT_CLASS, Dump, State, StatusOptions};
+use wait::Evaluation;
 
 const HELP: &str = "\
 Examples:
@@ -72,36 +72,42 @@ fn timeout(text: &str) -> Result<Duration, &'static str> {
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     let files = without_repeats(&args.files);
-    let criteria = Criteria {
+    let options = StatusOptions {
         class: &args.class,
         release: args.knative,
     };
-    let surveyed = if args.wait {
-        wait::until_decided(&files, criteria, args.timeout)
+    let evaluated = if args.wait {
+        wait::until_decided(&files, options, args.timeout)
     } else {
-        survey_once(&files, criteria)
+        evaluate_once(&files, options)
     };
-    let Surveyed { survey, mut notes } = match surveyed {
-        Ok(surveyed) => surveyed,
+    let Evaluation {
+        cluster_status,
+        mut notes,
+    } = match evaluated {
+        Ok(evaluated) => evaluated,
         Err(errors) => return output.cannot_run(&errors),
     };
-    notes.extend(survey.gaps());
+    notes.extend(cluster_status.missing_kind_warnings());
     output.complain(&notes);
     match args.output.format {
-        Format::Text => output.print_lines(&status::lines(&survey))?,
-        Format::Json => json::write(&status_json::survey(&survey, &notes), output)?,
+        Format::Text => output.print_lines(&status::lines(&cluster_status))?,
+        Format::Json => json::write(
+            &status_json::cluster_status(&cluster_status, &notes),
+            output,
+        )?,
     }
-    Ok(match survey.state() {
+    Ok(match cluster_status.state() {
         State::Failed => Exit::Refused,
         State::Pending if !args.exit_zero => Exit::Differences,
         State::Pending | State::Landed | State::Skipped => Exit::Fine,
     })
 }
 
-fn survey_once(files: &[PathBuf], criteria: Criteria) -> Result<Surveyed, Vec<Diagnostic>> {
+fn evaluate_once(files: &[PathBuf], options: StatusOptions) -> Result<Evaluation, Vec<Diagnostic>> {
     let dump = Dump::new(objects::read_files(files)?)?;
-    Ok(Surveyed {
-        survey: Survey::of(&dump, criteria),
+    Ok(Evaluation {
+        cluster_status: ClusterStatus::of(&dump, options),
         notes: Vec::new(),
     })
 }

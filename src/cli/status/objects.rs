@@ -40,7 +40,7 @@ pub(super) fn read_text(source: &Arc<Source>) -> Objects {
     }
     let mut input = Input::default();
     input.add(source, Strictness::Named, "default");
-    // An event has no `kind`, so a saved watch is first seen as a error.
+    // An event has no `kind`, so a saved watch is first seen as an error.
     bodies(input).or_else(|errors| replay(source).unwrap_or(Err(errors)))
 }
 
@@ -62,7 +62,7 @@ fn bodies(mut input: Input) -> Objects {
     }
 }
 
-/// None if the source has no watch events.
+/// None if the file has no watch events.
 fn replay(source: &Arc<Source>) -> Option<Objects> {
     if !source.text().contains("object") {
         return None;
@@ -100,7 +100,7 @@ impl Watched {
         self.objects.values().map(|(object, _)| object.clone())
     }
 
-    /// `origin` names the stream in a error.
+    /// `origin` names the stream in an error.
     pub fn take(&mut self, document: &Value, origin: &str) -> Result<(), Diagnostic> {
         let (object, event) = if is_event(document) {
             (&document["object"], document["type"].str())
@@ -138,7 +138,8 @@ impl Watched {
         Ok(())
     }
 
-    /// A list that shares an object with an earlier one is a newer answer to the same question, so what it lacks is gone.
+    /// A list that shares an object with an earlier list is a newer result of the same query, so the objects that it
+    /// lacks were deleted.
     pub fn take_list(&mut self, items: &[Value]) {
         self.lists += 1;
         let mut replaced = BTreeSet::new();

@@ -36,7 +36,7 @@ pub(super) fn poll<T>(
             ControlFlow::Break(answer) => return Some(answer),
             ControlFlow::Continue(timeout) => timeout,
         };
-        // A slow look that began in time saw the past, so it is not the last.
+        // A slow call that began before the deadline may have seen old data, so make one more.
         if began >= timeout {
             return None;
         }

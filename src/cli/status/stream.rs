@@ -25,26 +25,26 @@ pub(super) fn is_stream(path: &Path) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct News {
+pub(super) struct StreamState {
     pub watched: Watched,
     /// When the latest whole document came.
-    pub heard: Option<Instant>,
+    pub last_received: Option<Instant>,
     /// Whether any bytes have come.
     has_begun: bool,
     pub end: Option<Result<(), Vec<Diagnostic>>>,
 }
 
-impl News {
-    /// It has sent something that cannot be judged yet, and that may be a failure.
+impl StreamState {
+    /// It has sent something that cannot be parsed yet, and that may be a failure.
     pub fn is_unread(&self) -> bool {
-        self.has_begun && self.heard.is_none()
+        self.has_begun && self.last_received.is_none()
     }
 }
 
 #[derive(Clone)]
 pub(super) struct Stream {
     pub name: String,
-    news: Arc<Mutex<News>>,
+    stream_state: Arc<Mutex<StreamState>>,
 }
 
 impl Stream {
@@ -56,18 +56,20 @@ impl Stream {
         };
         let stream = Self {
             name,
-            news: Arc::default(),
+            stream_state: Arc::default(),
         };
         let reader = stream.clone();
         std::thread::spawn(move || {
             let end = reader.read(&path);
-            reader.news().end = Some(end);
+            reader.stream_state().end = Some(end);
         });
         stream
     }
 
-    pub fn news(&self) -> MutexGuard<'_, News> {
-        self.news.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn stream_state(&self) -> MutexGuard<'_, StreamState> {
+        self.stream_state
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn read(&self, path: &Path) -> Result<(), Vec<Diagnostic>> {
@@ -79,7 +81,7 @@ impl Stream {
         };
         let mut input = BufReader::with_capacity(1 << 16, opened);
         let first = input.fill_buf().map_err(unreadable)?.first().copied();
-        self.news().has_begun = true;
+        self.stream_state().has_begun = true;
         if first.is_some_and(|byte| byte != b'{' && !byte.is_ascii_whitespace()) {
             return self.read_to_end(input);
         }
@@ -93,11 +95,12 @@ impl Stream {
                 serde_json::Deserializer::from_reader((&mut input).take(LARGEST_DOCUMENT));
             let document =
                 Value::deserialize(&mut json).map_err(|error| vec![self.invalid(&error)])?;
-            let mut news = self.news();
-            news.watched
+            let mut stream_state = self.stream_state();
+            stream_state
+                .watched
                 .take(&document, &self.name)
                 .map_err(|error| vec![error])?;
-            news.heard = Some(Instant::now());
+            stream_state.last_received = Some(Instant::now());
         }
         if is_first {
             Err(vec![empty(&self.name)])
@@ -122,9 +125,9 @@ impl Stream {
         let not_text =
             |place| vec![Diagnostic::error(Code::Syntax, "this is not UTF-8 text").at(place)];
         let objects = read_text(&Source::decode(&self.name, bytes).map_err(not_text)?)?;
-        let mut news = self.news();
-        news.watched.take_list(&objects);
-        news.heard = Some(Instant::now());
+        let mut stream_state = self.stream_state();
+        stream_state.watched.take_list(&objects);
+        stream_state.last_received = Some(Instant::now());
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! `status --wait`: surveys files and streams over and over, until there is an answer or the time is up.
+//! `status --wait`: evaluates files and streams repeatedly, until there is an answer or the time is up.
 
 use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -12,30 +12,31 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::duration;
 use crate::report::status;
 use crate::report::style::inert;
-use crate::status::{Criteria, Dump, State, Survey};
+use crate::status::{ClusterStatus, Dump, State, StatusOptions};
 
-/// A watch starts with what exists, one object at a time, and does not say when that is over. A lull is the sign.
-const LULL: Duration = Duration::from_millis(250);
-/// A stream that has had no lull for this long is a busy one, and one that has said nothing has nothing to list.
+/// A watch first lists the existing objects one at a time, and does not say when it has finished. A pause of this
+/// length is taken as the end.
+const QUIET_PERIOD: Duration = Duration::from_millis(250);
+/// Stop waiting for that pause after this long: the stream is either busy or has nothing to list.
 const LONGEST_LISTING: Duration = Duration::from_secs(5);
 
 const WATCH_MUST_BE_JSON: &str = "a watch must be JSON, as from `kubectl get --watch -o json`";
 
-pub(super) struct Surveyed {
-    pub survey: Survey,
-    /// On how it was made, such as that the time ran out.
+pub(super) struct Evaluation {
+    pub cluster_status: ClusterStatus,
+    /// Notes on how the wait ended, such as that the time ran out.
     pub notes: Vec<Diagnostic>,
 }
 
 pub(super) fn until_decided(
     paths: &[PathBuf],
-    criteria: Criteria,
+    options: StatusOptions,
     timeout: Option<Duration>,
-) -> Result<Surveyed, Vec<Diagnostic>> {
+) -> Result<Evaluation, Vec<Diagnostic>> {
     let (streams, files): (Vec<_>, Vec<_>) =
         paths.iter().cloned().partition(|path| is_stream(path));
     let start = Instant::now();
-    // To look at a stream costs nothing until it has news.
+    // Checking a stream costs nothing unless it has new objects.
     let longest_pause = if files.is_empty() {
         FIRST_PAUSE
     } else {
@@ -44,12 +45,12 @@ pub(super) fn until_decided(
     let mut wait = Wait {
         files,
         streams: streams.into_iter().map(Stream::follow).collect(),
-        criteria,
+        options,
         start,
         timeout,
-        patience: Duration::ZERO,
-        survey: Survey::of(&Dump::default(), criteria),
-        surveyed: None,
+        longest_deadline: Duration::ZERO,
+        cluster_status: ClusterStatus::of(&Dump::default(), options),
+        evaluated: None,
         errors: Vec::new(),
         progress: ProgressLine::new(),
     };
@@ -84,15 +85,15 @@ enum Ending {
 struct Wait<'a> {
     files: Vec<PathBuf>,
     streams: Vec<Stream>,
-    criteria: Criteria<'a>,
+    options: StatusOptions<'a>,
     start: Instant,
     timeout: Option<Duration>,
-    /// The longest that any survey has asked for.
-    patience: Duration,
-    /// From the latest look at which all could be read, and when that began.
-    survey: Survey,
-    surveyed: Option<Instant>,
-    /// Why the latest look gave no survey.
+    /// The longest deadline that any object has had so far.
+    longest_deadline: Duration,
+    /// The result of the latest poll at which everything could be read, and when that poll began.
+    cluster_status: ClusterStatus,
+    evaluated: Option<Instant>,
+    /// Why the latest poll gave no result.
     errors: Vec<Diagnostic>,
     progress: ProgressLine,
 }
@@ -102,27 +103,29 @@ impl Wait<'_> {
         let now = Instant::now();
         let mut have_ended = true;
         let mut are_listed = true;
-        let mut have_news = false;
+        let mut has_updates = false;
         for stream in &self.streams {
-            let news = stream.news();
-            if let Some(Err(errors)) = &news.end {
+            let stream_state = stream.stream_state();
+            if let Some(Err(errors)) = &stream_state.end {
                 return Break(Ending::Error(errors.clone()));
             }
-            have_ended &= news.end.is_some();
-            are_listed &=
-                news.end.is_some() || news.heard.is_some_and(|heard| heard.elapsed() >= LULL);
-            have_news |= news.heard >= self.surveyed;
+            have_ended &= stream_state.end.is_some();
+            are_listed &= stream_state.end.is_some()
+                || stream_state
+                    .last_received
+                    .is_some_and(|last_received| last_received.elapsed() >= QUIET_PERIOD);
+            has_updates |= stream_state.last_received >= self.evaluated;
         }
         let is_last = now - self.start >= self.timeout();
         let is_whole = are_listed || is_last || now - self.start >= LONGEST_LISTING;
-        if is_whole && (have_news || !self.files.is_empty()) {
-            let earlier = self.survey.state();
+        if is_whole && (has_updates || !self.files.is_empty()) {
+            let earlier = self.cluster_status.state();
             let stamps = self.stamps();
             self.refresh(now)?;
-            let state = self.survey.state();
+            let state = self.cluster_status.state();
             if self.errors.is_empty()
                 && state != State::Pending
-                && (state == earlier || is_last || self.files_are_at_rest(&stamps))
+                && (state == earlier || is_last || self.files_are_unchanged(&stamps))
             {
                 return Break(Ending::Decided);
             }
@@ -135,12 +138,15 @@ impl Wait<'_> {
     }
 
     fn refresh(&mut self, now: Instant) -> ControlFlow<Ending> {
-        let is_partial = self.streams.iter().any(|stream| stream.news().is_unread());
+        let is_partial = self
+            .streams
+            .iter()
+            .any(|stream| stream.stream_state().is_unread());
         match self.read() {
             Ok(dump) => {
-                self.survey = Survey::of(&dump, self.criteria);
-                self.survey.is_partial = is_partial;
-                self.surveyed = Some(now);
+                self.cluster_status = ClusterStatus::of(&dump, self.options);
+                self.cluster_status.is_partial = is_partial;
+                self.evaluated = Some(now);
                 self.errors.clear();
             }
             // This is what a file looks like while it is being written.
@@ -149,14 +155,14 @@ impl Wait<'_> {
             }
             Err(errors) => return Break(Ending::Error(errors)),
         }
-        self.patience = self.timeout();
+        self.longest_deadline = self.timeout();
         Continue(())
     }
 
     fn read(&self) -> Result<Dump, Vec<Diagnostic>> {
         let mut found = objects::read_files(&self.files)?;
         for stream in &self.streams {
-            found.extend(stream.news().watched.objects());
+            found.extend(stream.stream_state().watched.objects());
         }
         Dump::new(found)
     }
@@ -165,8 +171,8 @@ impl Wait<'_> {
         self.files.iter().map(|file| Stamp::of(file)).collect()
     }
 
-    /// The first part of a file of several documents may be sound YAML, so one that still grows must not decide.
-    fn files_are_at_rest(&self, before: &[Option<Stamp>]) -> bool {
+    /// The first part of a file of several documents may be valid YAML, so one that still grows must not decide.
+    fn files_are_unchanged(&self, before: &[Option<Stamp>]) -> bool {
         if !self.files.is_empty() {
             std::thread::sleep(FIRST_PAUSE);
         }
@@ -174,35 +180,36 @@ impl Wait<'_> {
     }
 
     fn timeout(&self) -> Duration {
-        let asked_for = || Duration::from_secs(self.survey.patience().unsigned_abs());
+        let asked_for =
+            || Duration::from_secs(self.cluster_status.deadline_seconds().unsigned_abs());
         self.timeout
-            .unwrap_or_else(|| self.patience.max(asked_for()))
+            .unwrap_or_else(|| self.longest_deadline.max(asked_for()))
     }
 
     fn show_progress(&mut self) {
         if self.progress.is_due() {
             let state = match self.errors.first() {
                 Some(error) => format!("Trying again: {}", error.message),
-                None if self.surveyed.is_none() => "Reading".into(),
-                None => status::progress(&self.survey),
+                None if self.evaluated.is_none() => "Reading".into(),
+                None => status::progress(&self.cluster_status),
             };
             let elapsed = Duration::from_secs(self.start.elapsed().as_secs());
             self.progress.show(&format!(
                 "[{} of {}] {state}",
-                in_words(elapsed),
-                in_words(self.timeout())
+                as_go_duration(elapsed),
+                as_go_duration(self.timeout())
             ));
         }
     }
 
     /// `ending` is None if the time ran out.
-    fn conclude(self, ending: Option<Ending>) -> Result<Surveyed, Vec<Diagnostic>> {
+    fn conclude(self, ending: Option<Ending>) -> Result<Evaluation, Vec<Diagnostic>> {
         let note = match ending {
             Some(Ending::Error(errors)) => return Err(errors),
-            None if self.surveyed.is_none() && !self.errors.is_empty() => return Err(self.errors),
+            None if self.evaluated.is_none() && !self.errors.is_empty() => return Err(self.errors),
             None => Some(self.time_is_up()),
-            Some(Ending::Decided) => self.unheard_stream().map(|stream| {
-                let message = format!("{} has not given one whole object", stream.name);
+            Some(Ending::Decided) => self.silent_stream().map(|stream| {
+                let message = format!("{} has not sent a complete object", stream.name);
                 Diagnostic::note(Code::IncompleteDump, message).help(WATCH_MUST_BE_JSON)
             }),
             Some(Ending::StreamsEnded) => Some(
@@ -210,22 +217,22 @@ impl Wait<'_> {
                     .help("to follow the cluster, use `kubectl get --watch -o json`"),
             ),
         };
-        Ok(Surveyed {
-            survey: self.survey,
+        Ok(Evaluation {
+            cluster_status: self.cluster_status,
             notes: Vec::from_iter(note),
         })
     }
 
     fn time_is_up(&self) -> Diagnostic {
-        let mut message = format!("the time is up after {}", in_words(self.timeout()));
+        let mut message = format!("the time is up after {}", as_go_duration(self.timeout()));
         let help = if let Some(error) = self.errors.first() {
             message += &format!(
-                ", and this report is from an earlier look: {}",
+                ", and this report is from an earlier read: {}",
                 error.message
             );
             "write each dump to another file, and then move that into place"
-        } else if self.unheard_stream().is_some() {
-            message += ", and a stream has not given one whole object";
+        } else if self.silent_stream().is_some() {
+            message += ", and a stream has not sent a complete object";
             WATCH_MUST_BE_JSON
         } else {
             "allow more with --timeout, and check that something keeps the dump up to date"
@@ -233,13 +240,13 @@ impl Wait<'_> {
         Diagnostic::note(Code::NotReady, message).help(help)
     }
 
-    fn unheard_stream(&self) -> Option<&Stream> {
+    fn silent_stream(&self) -> Option<&Stream> {
         let mut streams = self.streams.iter();
-        streams.find(|stream| stream.news().heard.is_none())
+        streams.find(|stream| stream.stream_state().last_received.is_none())
     }
 }
 
-fn in_words(length: Duration) -> duration::Duration {
+fn as_go_duration(length: Duration) -> duration::Duration {
     duration::Duration {
         nanos: length.as_nanos().try_into().unwrap_or(i64::MAX),
     }
@@ -263,7 +270,10 @@ impl ProgressLine {
     }
 
     fn is_due(&self) -> bool {
-        self.is_terminal && self.shown.is_none_or(|shown| shown.elapsed() >= LULL)
+        self.is_terminal
+            && self
+                .shown
+                .is_none_or(|shown| shown.elapsed() >= QUIET_PERIOD)
     }
 
     fn show(&mut self, text: &str) {

@@ -161,7 +161,7 @@ fn save_endpoints(
     let Some(mut existing) = context.get_stored(&key) else {
         return context.save(desired.encode());
     };
-    desired.lay_over(&mut existing);
+    desired.copy_addresses_to(&mut existing);
     context.save(existing)
 }
 

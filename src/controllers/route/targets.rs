@@ -10,7 +10,7 @@ use crate::controllers::context::{Context, Halt, Outcome};
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::{Key, Kind};
 use crate::readiness::route::{Obstacle, is_foreign};
-use crate::settings::COLLECTION;
+use crate::settings::CONFIG_GC;
 use crate::value::{FieldPath, Text};
 
 /// A Revision that can take traffic.
@@ -156,7 +156,7 @@ impl Lookup<'_, '_, '_> {
                 .any(|it| generation(&it.name) > Some(wanted))
         {
             return format!(
-                "there are later ones, so `{COLLECTION}` has probably not kept it; to roll back, put its template back"
+                "there are later ones, so `{CONFIG_GC}` has probably not kept it; to roll back, put its template back"
             );
         }
         let names = revisions.iter().map(|revision| revision.name.as_str());

@@ -6,7 +6,7 @@ use crate::kube::LAST_APPLIED;
 use crate::kube::names::Form;
 use crate::value::{Field, Map};
 
-const MOST_ANNOTATION_BYTES: usize = 256 << 10;
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 /// Mirrors `ValidateObjectMeta`, but for the name, whose form depends on the kind.
 pub fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
@@ -32,7 +32,8 @@ pub fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
     }
 }
 
-/// For a new child of an object that has passed. Its namespace and its one owner come from that, as may some labels.
+/// For a new child of an object that is valid. Its namespace, its owner reference and any inherited labels need no
+/// second check.
 pub fn validate_child_metadata(metadata: Field, owner_labels: &Map, diagnostics: &mut Diagnostics) {
     new_labels(metadata.at("labels"), owner_labels, diagnostics);
     annotations(metadata.at("annotations"), diagnostics);
@@ -44,12 +45,12 @@ pub(super) fn labels(labels: Field, diagnostics: &mut Diagnostics) {
     }
 }
 
-fn new_labels(labels: Field, sound: &Map, diagnostics: &mut Diagnostics) {
-    if labels.map() == sound {
+fn new_labels(labels: Field, known_valid: &Map, diagnostics: &mut Diagnostics) {
+    if labels.map() == known_valid {
         return;
     }
     for (key, value) in labels.entries() {
-        if sound.get(key) != Some(&value) {
+        if known_valid.get(key) != Some(&value) {
             label(key, value, diagnostics);
         }
     }
@@ -69,16 +70,16 @@ pub(super) fn annotations(annotations: Field, diagnostics: &mut Diagnostics) {
             Form::Qualified.check_text(key, value, "annotation key", diagnostics);
         }
     }
-    if size > MOST_ANNOTATION_BYTES {
-        let help = if size - annotations[LAST_APPLIED].str().len() <= MOST_ANNOTATION_BYTES {
+    if size > MAX_ANNOTATION_BYTES {
+        let help = if size - annotations[LAST_APPLIED].str().len() <= MAX_ANNOTATION_BYTES {
             "kubectl copies the whole manifest into an annotation; make it smaller, or apply it with --server-side"
         } else {
             "move the large values to a ConfigMap"
         };
         let message = format!(
-            "the annotations take {} KiB, and {} KiB is the most",
+            "the annotations take {} KiB, and the limit is {} KiB",
             size.div_ceil(1024),
-            MOST_ANNOTATION_BYTES >> 10
+            MAX_ANNOTATION_BYTES >> 10
         );
         diagnostics.error(Code::TooLarge, annotations, message, help);
     }

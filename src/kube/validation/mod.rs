@@ -57,10 +57,10 @@ fn deployment(spec: Field, diagnostics: &mut Diagnostics) {
 }
 
 fn autoscaler(spec: Field, diagnostics: &mut Diagnostics) {
-    let least = spec["minReplicas"].int();
-    let most = spec["maxReplicas"].int();
-    if most < least {
-        let message = format!("the maximum scale, {most}, is below the minimum, {least}");
+    let min = spec["minReplicas"].int();
+    let max = spec["maxReplicas"].int();
+    if max < min {
+        let message = format!("the maximum scale, {max}, is below the minimum, {min}");
         let help = "set the annotations `autoscaling.knative.dev/min-scale` and `max-scale`; `config-autoscaler` supplies the one that is missing";
         diagnostics.error(Code::InvalidValue, spec.at("maxReplicas"), message, help);
     }
@@ -89,7 +89,7 @@ fn autoscaler_metric(metric: Field, diagnostics: &mut Diagnostics) {
     }
 }
 
-/// Knative copies a source's annotations to its Kubernetes Services, none of which is a load balancer.
+/// Knative copies a Knative Service's annotations to its Kubernetes Services, none of which is a load balancer.
 fn service_annotations(annotations: Field, diagnostics: &mut Diagnostics) {
     const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
     const MODE: &str = "service.kubernetes.io/topology-mode";

@@ -115,7 +115,7 @@ fn dns(pod: Field, diagnostics: &mut Diagnostics) {
     }
 }
 
-/// Unlike other domains, one to search may have underscores, and a dot at its end.
+/// Unlike other domains, a search domain may have underscores and a trailing dot.
 fn is_search_domain(text: &str) -> bool {
     let mut labels = Vec::new();
     for label in text.strip_suffix('.').unwrap_or(text).split('.') {

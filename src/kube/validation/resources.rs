@@ -20,7 +20,7 @@ pub(super) fn validate(resources: Field, diagnostics: &mut Diagnostics) {
         let limit = Quantity::of(&limits[name]);
         if is_exclusive(name) && asked != limit {
             let message = format!(
-                "{} cannot be shared, so its limit must equal its request",
+                "{} cannot be overcommitted, so its limit must equal its request",
                 quote(name)
             );
             diagnostics.error(

@@ -48,8 +48,8 @@ pub fn in_range(field: Field, range: RangeInclusive<i64>, diagnostics: &mut Diag
     }
 }
 
-pub fn at_least(field: Field, least: i64, diagnostics: &mut Diagnostics) {
-    in_range(field, least..=i64::MAX, diagnostics);
+pub fn at_least(field: Field, min: i64, diagnostics: &mut Diagnostics) {
+    in_range(field, min..=i64::MAX, diagnostics);
 }
 
 /// An absent field passes.
@@ -96,7 +96,7 @@ pub fn spec_of<'a>(object: &'a Value, known: &[&str], diagnostics: &mut Diagnost
     let root = Field::root(object);
     let spec = root.at("spec");
     if !spec.exists() {
-        // It may be misspelt, or its fields may stand beside it.
+        // `spec` may be misspelt, or its fields may be at the top level.
         known_fields(
             root,
             &["apiVersion", "kind", "metadata", "spec", "status"],

@@ -125,7 +125,7 @@ fn refuse_selected_key(key: Field, diagnostics: &mut Diagnostics) {
 fn label_keys(holder: Field, diagnostics: &mut Diagnostics) {
     let matching = holder.at("matchLabelKeys");
     for key in matching.each() {
-        // One use may be the API server's own, so a template is allowed that much.
+        // The API server may have added the key to the selector itself, so a template may have it there once.
         if uses_in_selector(holder, key) > 1 {
             refuse_selected_key(key, diagnostics);
         }

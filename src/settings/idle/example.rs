@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::settings::config_map::{ConfigMap, EXAMPLE, EXAMPLE_CHECKSUM};
-use crate::settings::names::{DOMAIN, is_servings};
+use crate::settings::names::{DOMAIN, is_read_by_serving};
 use crate::source::Place;
 use crate::value::{FieldPath, Text};
 use crate::yaml;
@@ -69,7 +69,7 @@ pub(super) fn check(
         return;
     };
     let recorded = map.example_checksum.as_ref();
-    if !is_servings(name) || recorded.is_some_and(|sum| *sum == checksum(example)) {
+    if !is_read_by_serving(name) || recorded.is_some_and(|sum| *sum == checksum(example)) {
         return;
     }
     let edited = edited_keys(name, example, map, known);

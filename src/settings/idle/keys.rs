@@ -7,7 +7,7 @@ use crate::diagnostic::{Diagnostic, nearest};
 use crate::settings::config_map::{ConfigMap, EXAMPLE};
 use crate::settings::history::releases_reading;
 use crate::settings::names::{
-    self, AUTOSCALER, COLLECTION, DEPLOYMENT, DOMAIN, FEATURES, INGRESSES, NETWORK, OBSERVABILITY,
+    self, AUTOSCALER, CONFIG_GC, DEPLOYMENT, DOMAIN, FEATURES, INGRESSES, NETWORK, OBSERVABILITY,
 };
 use crate::settings::reader::{KnownKeys, at_key, ignored};
 use crate::settings::release::Release;
@@ -18,10 +18,10 @@ use crate::settings::release::Release;
 const LONG_GONE: [(&str, &str, Option<&str>); 10] = [
     (AUTOSCALER, "enable-graceful-scaledown", None),
     (AUTOSCALER, "panic-window", Some("panic-window-percentage")),
-    (COLLECTION, "stale-revision-create-delay", Some("retain-since-create-time")),
-    (COLLECTION, "stale-revision-lastpinned-debounce", None),
-    (COLLECTION, "stale-revision-minimum-generations", Some("min-non-active-revisions")),
-    (COLLECTION, "stale-revision-timeout", Some("retain-since-last-active-time")),
+    (CONFIG_GC, "stale-revision-create-delay", Some("retain-since-create-time")),
+    (CONFIG_GC, "stale-revision-lastpinned-debounce", None),
+    (CONFIG_GC, "stale-revision-minimum-generations", Some("min-non-active-revisions")),
+    (CONFIG_GC, "stale-revision-timeout", Some("retain-since-last-active-time")),
     (DEPLOYMENT, "concurrency-state-endpoint", None),
     (FEATURES, "responsive-revision-gc", None),
     (NETWORK, "clusteringress.class", Some("ingress-class")),
@@ -72,14 +72,14 @@ fn judge(name: &str, key: &str, known: &KnownKeys, release: &Release) -> Option<
     if let Some(warning) = long_gone(name, key, release).or_else(|| annotation(name, key)) {
         return Some(warning);
     }
-    if let Some(home) = home_of(key, known) {
+    if let Some(system_namespace) = home_of(key, known) {
         // An ingress has keys of its own for tracing, with the same names.
         let is_of_ingress = INGRESSES.iter().any(|it| it.config_map == name);
-        if is_of_ingress && home == OBSERVABILITY {
+        if is_of_ingress && system_namespace == OBSERVABILITY {
             return None;
         }
-        let problem = format!("is a setting of `{home}`");
-        return Some(ignored(name, key, &problem).help(format!("move it to `{home}`")));
+        let problem = format!("is a setting of `{system_namespace}`");
+        return Some(ignored(name, key, &problem).help(format!("move it to `{system_namespace}`")));
     }
     let meant = nearest(key, own.iter().copied()).or_else(|| with_prefix(key, own))?;
     Some(ignored(name, key, "is not a setting").help(format!("did you mean `{meant}`?")))

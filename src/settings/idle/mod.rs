@@ -29,7 +29,7 @@ pub(super) fn check(
             example::check(name, map, keys_of(name, known), diagnostics);
         }
     }
-    for manifest in &settings.strays {
+    for manifest in &settings.in_other_namespaces {
         diagnostics.extend(strays::misplaced(manifest, settings.namespace(), known));
     }
     if let Some(operator) = &settings.operator {

@@ -6,10 +6,11 @@ use crate::api::revision::QUEUE_PROXY;
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::settings::config_map::EXAMPLE;
 use crate::settings::names::{
-    self, DEPLOYMENT, FEATURES, INGRESSES, KOURIER, NETWORK, PREFIX, without_prefix,
+    self, DEPLOYMENT, FEATURES, INGRESSES, KOURIER, LEGACY_QUEUE_IMAGE, NETWORK, PREFIX,
+    QUEUE_IMAGE, without_prefix,
 };
 use crate::settings::network::INGRESS_CLASS;
-use crate::settings::operator::{LEGACY_QUEUE_IMAGE, MOUNT_POD_INFO, Operator, QUEUE_IMAGE};
+use crate::settings::operator::{MOUNT_POD_INFO, Operator};
 use crate::settings::reader::at_key;
 use crate::settings::release::QUEUE_PROXY_REPOSITORY;
 use crate::settings::{ConfigMaps, Release, Releases, Settings};
@@ -93,7 +94,7 @@ fn idle_section(operator: &Operator, key: &str) -> Option<Diagnostic> {
         );
         return Some(warn(message).help("merge the two"));
     }
-    if names::is_servings(&name) {
+    if names::is_read_by_serving(&name) {
         let message =
             format!("`{EXAMPLE}` in `{name}` is only text, and the webhook refuses a change to it");
         let help = format!("write the settings directly under {}", quote(key));

@@ -4,9 +4,10 @@ use super::{home_of, keys_of};
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::Manifest;
 use crate::settings::config_map::ConfigMap;
-use crate::settings::home::{has_certain_namespace, is_labelled_as_servings};
+use crate::settings::evidence::has_serving_label;
 use crate::settings::names::{self, COMMON, DOMAIN, PREFIX, without_prefix};
 use crate::settings::reader::KnownKeys;
+use crate::settings::system_namespace::has_certain_namespace;
 use crate::value::FieldPath;
 
 /// For a ConfigMap in Knative's namespace.
@@ -19,7 +20,9 @@ pub(super) fn misnamed(name: &str, map: &ConfigMap, known: &KnownKeys) -> Option
         Some(short) => format!("{PREFIX}{short}"),
         None => {
             let mut homes = map.data.keys().filter_map(|key| home_of(key, known));
-            homes.find(|home| !COMMON.contains(home))?.to_owned()
+            homes
+                .find(|system_namespace| !COMMON.contains(system_namespace))?
+                .to_owned()
         }
     };
     let message = format!("Knative reads no ConfigMap called {}", quote(name));
@@ -32,7 +35,11 @@ pub(super) fn misnamed(name: &str, map: &ConfigMap, known: &KnownKeys) -> Option
 }
 
 /// For a `config-*` ConfigMap outside `home`, the namespace that Knative runs in.
-pub(super) fn misplaced(manifest: &Manifest, home: &str, known: &KnownKeys) -> Option<Diagnostic> {
+pub(super) fn misplaced(
+    manifest: &Manifest,
+    system_namespace: &str,
+    known: &KnownKeys,
+) -> Option<Diagnostic> {
     if !is_meant_for_serving(manifest, known) {
         return None;
     }
@@ -42,12 +49,12 @@ pub(super) fn misplaced(manifest: &Manifest, home: &str, known: &KnownKeys) -> O
     } else {
         format!("names no namespace, and so goes to {namespace}")
     };
-    let home = quote(home);
+    let system_namespace = quote(system_namespace);
     let message = format!(
-        "{} {place}, and Knative reads its settings only in {home}",
+        "{} {place}, and Knative reads its settings only in {system_namespace}",
         quote(manifest.name())
     );
-    let help = format!("put it in {home}; a setting holds for the whole cluster");
+    let help = format!("put it in {system_namespace}; a setting holds for the whole cluster");
     let warning = Diagnostic::warning(Code::IgnoredSetting, message)
         .on(FieldPath::of(&["metadata", "namespace"]))
         .help(help);
@@ -58,9 +65,9 @@ pub(super) fn misplaced(manifest: &Manifest, home: &str, known: &KnownKeys) -> O
 fn is_meant_for_serving(manifest: &Manifest, known: &KnownKeys) -> bool {
     let name = manifest.name();
     let keys = keys_of(name, known);
-    let is_shared = COMMON.contains(&name) && !is_labelled_as_servings(manifest);
+    let is_shared = COMMON.contains(&name) && !has_serving_label(manifest);
     for (key, value) in manifest.body["data"].map().iter() {
-        let is_servings = if name == DOMAIN {
+        let is_read_by_serving = if name == DOMAIN {
             key.contains('.') && (value.is_empty() || value.str().contains("selector"))
         } else if is_shared {
             keys.contains(&key.as_str())
@@ -68,7 +75,7 @@ fn is_meant_for_serving(manifest: &Manifest, known: &KnownKeys) -> bool {
         } else {
             keys.contains(&key.as_str())
         };
-        if is_servings {
+        if is_read_by_serving {
             return true;
         }
     }

@@ -1,7 +1,8 @@
 //! The verdict on a Configuration.
 
-use super::evidence::{
-    Verdicts, begin, foreign, mark_absent, mark_not_owned_as, state_of, stored_failure, unseen,
+use super::common::{
+    Verdicts, begin, foreign, generation_not_observed, mark_absent, mark_not_owned_as, state_of,
+    stored_failure,
 };
 use crate::api::conditions::{Condition, READY};
 use crate::api::names;
@@ -14,12 +15,12 @@ use crate::readiness::words::because;
 use crate::status::dump::Dump;
 use crate::status::verdict::{State, Verdict};
 
-pub(super) fn judge(dump: &Dump, configuration: &Configuration, verdicts: &Verdicts) -> Verdict {
+pub(super) fn evaluate(dump: &Dump, configuration: &Configuration, verdicts: &Verdicts) -> Verdict {
     let mut verdict = begin(dump, configuration, &[READY]);
     let key = newest(dump, configuration);
     if !configuration.is_observed() {
         verdict.is_outdated = true;
-        let message = unseen(configuration);
+        let message = generation_not_observed(configuration);
         verdict.mark(READY, Condition::unknown(OUT_OF_DATE, &message));
     } else if let Some(taken) = foreign(dump, &configuration.key(), &key) {
         mark_not_owned_as(REVISION_FAILED, taken, READY, &mut verdict);
@@ -74,7 +75,7 @@ fn refusal(configuration: &Configuration) -> Option<Condition<'_>> {
 }
 
 fn follow(revision: &Key, of_revision: &Verdict, verdict: &mut Verdict) {
-    verdict.is_cause = false;
+    verdict.is_root_cause = false;
     let say = |state: &str| because(format!("the {revision} {state}"), &of_revision.summary);
     match of_revision.state {
         State::Failed => {

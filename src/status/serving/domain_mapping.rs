@@ -1,6 +1,6 @@
 //! The verdict on a DomainMapping.
 
-use super::evidence::{begin, stored_failure, unseen};
+use super::common::{begin, generation_not_observed, stored_failure};
 use super::network::{observe_certificates, observe_ingress};
 use crate::api::conditions::{
     CERTIFICATE_PROVISIONED, Condition, DOMAIN_CLAIMED, INGRESS_READY, REFERENCE_RESOLVED,
@@ -10,16 +10,16 @@ use crate::readiness::service::OUT_OF_DATE;
 use crate::status::dump::Dump;
 use crate::status::verdict::{State, Verdict};
 
-pub(super) fn judge(dump: &Dump, mapping: &DomainMapping) -> Verdict {
+pub(super) fn evaluate(dump: &Dump, mapping: &DomainMapping) -> Verdict {
     let mut verdict = begin(dump, mapping, &[INGRESS_READY, CERTIFICATE_PROVISIONED]);
-    // A claim is not namespaced and a target may be of any kind, so for those two the controller's word is taken.
+    // A claim is not namespaced and a target may be of any kind, so for those two the stored conditions are trusted.
     for name in [DOMAIN_CLAIMED, REFERENCE_RESOLVED] {
         let condition = stored_failure(mapping, name).unwrap_or(Condition::TRUE);
         verdict.mark(name, condition);
     }
     let url = mapping.status.url.as_deref();
     if !mapping.is_observed() {
-        let message = unseen(mapping);
+        let message = generation_not_observed(mapping);
         verdict.mark(INGRESS_READY, Condition::unknown(OUT_OF_DATE, &message));
     } else if !verdict.ready().is_false() {
         observe_certificates(dump, mapping, url, &mut verdict);

@@ -1,6 +1,6 @@
 //! Whether the Ingress and the Certificates of a Route or a DomainMapping work.
 
-use super::evidence::{mark_absent, stored_failure};
+use super::common::{mark_absent, stored_failure};
 use crate::api::conditions::{CERTIFICATE_PROVISIONED, Condition, INGRESS_READY, NOT_OWNED};
 use crate::api::keys::networking::CERTIFICATE_TYPE;
 use crate::api::networking::{Certificate, Ingress, certificate_type};
@@ -15,14 +15,14 @@ pub(super) fn ingress_key(owner: &Metadata) -> Key {
     owner.sibling(Kind::Ingress, names::child(&owner.name, ""))
 }
 
-/// Marks `IngressReady`, and returns the Ingress if traffic is up to it.
+/// Sets `IngressReady`. Returns the Ingress, unless it is missing or a placeholder Service has another owner.
 pub(super) fn observe_ingress<'a, S: Planned>(
     dump: &'a Dump,
     owner: &Resource<S>,
     verdict: &mut Verdict,
 ) -> Option<&'a Ingress> {
-    // Without the placeholders, only the owner knows that one's name is taken.
-    if !dump.holds(Kind::Service, &owner.metadata.namespace)
+    // If the dump has no Kubernetes Services, only the owner's status shows that a placeholder's name is taken.
+    if !dump.has_kind(Kind::Service, &owner.metadata.namespace)
         && let Some(stored) = stored_failure(owner, INGRESS_READY)
         && stored.reason == NOT_OWNED
     {

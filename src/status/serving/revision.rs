@@ -1,6 +1,6 @@
 //! The verdict on a Revision, in the order in which its controller looks: digests, Deployment, Pod, PodAutoscaler.
 
-use super::evidence::{begin, has_child, stored_failure};
+use super::common::{begin, has_child, stored_failure};
 use super::settings::KnownSettings;
 use crate::api::conditions::{ACTIVE, CONTAINER_HEALTHY, Condition, READY, RESOURCES_AVAILABLE};
 use crate::api::kubernetes::{Pod, Workload};
@@ -20,21 +20,21 @@ use crate::status::verdict::{NOT_IN_DUMP, State, Verdict};
 
 const RESOLVING_DIGESTS: &str = "ResolvingDigests";
 
-pub(super) fn judge(dump: &Dump, revision: &Revision, settings: &KnownSettings) -> Verdict {
+pub(super) fn evaluate(dump: &Dump, revision: &Revision, settings: &KnownSettings) -> Verdict {
     let mut verdict = begin(dump, revision, &[]);
     verdict.mark(CONTAINER_HEALTHY, DEPLOYING);
     if let Some(deadline) = keys::PROGRESS_DEADLINE.duration(&revision.metadata.annotations) {
-        verdict.patience = deadline.seconds();
+        verdict.deadline_seconds = deadline.seconds();
     }
     let Some(deployment) = find_deployment(dump, revision, &mut verdict) else {
         verdict.conclude_from_ready();
         return verdict;
     };
     let deadline = deployment.spec.progress_deadline_seconds;
-    verdict.patience = verdict.patience.max(deadline);
+    verdict.deadline_seconds = verdict.deadline_seconds.max(deadline);
     observe_deployment(&mut verdict.conditions, deployment, settings.release);
 
-    let first_pod = pod_to_blame(dump, deployment);
+    let first_pod = pod_to_inspect(dump, deployment);
     if let Some(first_pod) = first_pod {
         observe_pod(&mut verdict, first_pod, deployment, settings);
     }
@@ -80,8 +80,8 @@ fn find_deployment<'a>(
     if has_child(dump, &revision.key(), &key, RESOURCES_AVAILABLE, verdict) {
         return deployment;
     }
-    if !dump.holds(Kind::Deployment, &key.namespace) {
-        verdict.lack_if_absent(dump, &[Kind::PodAutoscaler, Kind::Pod]);
+    if !dump.has_kind(Kind::Deployment, &key.namespace) {
+        verdict.note_if_missing(dump, &[Kind::PodAutoscaler, Kind::Pod]);
     }
     None
 }
@@ -109,8 +109,8 @@ fn has_none_available(deployment: &Workload) -> bool {
     deployment.spec.wanted_replicas() > 0 && deployment.status.available_replicas == 0
 }
 
-/// Knative looks at a Pod only while none is available. It takes the first, since all should fare alike.
-fn pod_to_blame<'a>(dump: &'a Dump, deployment: &Workload) -> Option<&'a Pod> {
+/// Knative looks at a Pod only while none is available. It takes the first, since all should behave alike.
+fn pod_to_inspect<'a>(dump: &'a Dump, deployment: &Workload) -> Option<&'a Pod> {
     if !has_none_available(deployment) {
         return None;
     }
@@ -129,10 +129,10 @@ fn observe_pod(verdict: &mut Verdict, pod: &Pod, deployment: &Workload, settings
 /// Pods that the dump lacks may be crashing.
 fn note_unseen_pods(dump: &Dump, deployment: &Workload, verdict: &mut Verdict) {
     let status = &deployment.status;
-    let has_unseen_pods = status.replicas > 0 && !dump.holds(Kind::Pod, &verdict.id.namespace);
+    let has_unseen_pods = status.replicas > 0 && !dump.has_kind(Kind::Pod, &verdict.id.namespace);
     if has_unseen_pods && has_none_available(deployment) && status.ready_replicas <= 0 {
-        let lack = verdict.lack(Kind::Pod);
-        let message = format!("none of its pods is available, and {lack} to tell why");
+        let missing = verdict.note_missing(Kind::Pod);
+        let message = format!("none of its pods is available, and {missing} to tell why");
         verdict.mark(CONTAINER_HEALTHY, Condition::unknown(NOT_IN_DUMP, &message));
     }
 }
@@ -142,7 +142,7 @@ fn explain_wait(verdict: &mut Verdict, deployment: &Workload, first_pod: Option<
     if has_failed(&verdict.conditions) || verdict.ready() != DEPLOYING {
         return;
     }
-    let why = first_pod.and_then(pod::holdup).unwrap_or_else(|| {
+    let why = first_pod.and_then(pod::why_not_ready).unwrap_or_else(|| {
         format!(
             "{} of {} ready; its autoscaler has not reached the initial scale yet",
             deployment.status.ready_replicas,
@@ -176,8 +176,8 @@ fn explain_deadline(
     if deadline_seconds > 0 {
         what += &format!(" of {}", Duration::from_secs(deadline_seconds));
     }
-    let holdup = first_pod.and_then(pod::holdup).unwrap_or_default();
-    verdict.summary = because(what, &holdup);
+    let why_not_ready = first_pod.and_then(pod::why_not_ready).unwrap_or_default();
+    verdict.summary = because(what, &why_not_ready);
     // Knative scales a failed Revision to zero, and the evidence goes with the pods.
     if first_pod.is_none()
         && let Some(earlier) = stored_failure(revision, CONTAINER_HEALTHY)

@@ -1,7 +1,8 @@
 //! A Route has landed when each target has a ready Revision, and its Ingress sends the traffic there.
 
-use super::evidence::{
-    Verdicts, begin, foreign, mark_absent, mark_not_owned, state_of, stored_failure, unseen,
+use super::common::{
+    Verdicts, begin, foreign, generation_not_observed, mark_absent, mark_not_owned, state_of,
+    stored_failure,
 };
 use super::network::{observe_certificates, observe_ingress};
 use super::{configuration, traffic};
@@ -25,7 +26,7 @@ struct Blocked {
     key: Key,
     /// None if the dump lacks the object, and nothing shows that the cluster will go on lacking it.
     obstacle: Option<Obstacle>,
-    /// The target follows a Configuration, whose next Revision is on its way.
+    /// The target follows a Configuration, whose next Revision is still starting.
     is_being_replaced: bool,
 }
 
@@ -49,13 +50,18 @@ impl Blocked {
     }
 }
 
-pub(super) fn judge(dump: &Dump, route: &Route, verdicts: &Verdicts, release: &Release) -> Verdict {
+pub(super) fn evaluate(
+    dump: &Dump,
+    route: &Route,
+    verdicts: &Verdicts,
+    release: &Release,
+) -> Verdict {
     let undecided = [ALL_TRAFFIC_ASSIGNED, CERTIFICATE_PROVISIONED];
     let mut verdict = begin(dump, route, &undecided);
     let not_configured = Condition::unknown(INGRESS_NOT_CONFIGURED, "");
     verdict.mark(INGRESS_READY, not_configured);
     if let Some(duration) = keys::ROLLOUT_DURATION.duration(&route.metadata.annotations) {
-        verdict.patience = duration.seconds();
+        verdict.deadline_seconds = duration.seconds();
     }
     // A host name that cannot be made depends on settings that the dump does not have.
     if let Some(stored) = stored_failure(route, ALL_TRAFFIC_ASSIGNED)
@@ -65,10 +71,10 @@ pub(super) fn judge(dump: &Dump, route: &Route, verdicts: &Verdicts, release: &R
         verdict.conclude_from_ready();
         return verdict;
     }
-    match receivers(dump, route, verdicts, release) {
-        Ok(receivers) => {
+    match target_revisions(dump, route, verdicts, release) {
+        Ok(target_revisions) => {
             verdict.mark(ALL_TRAFFIC_ASSIGNED, Condition::TRUE);
-            observe_network(dump, route, &receivers, &mut verdict);
+            observe_network(dump, route, &target_revisions, &mut verdict);
             verdict.conclude_from_ready();
         }
         Err(blocked) => {
@@ -86,13 +92,13 @@ pub(super) fn judge(dump: &Dump, route: &Route, verdicts: &Verdicts, release: &R
 }
 
 /// The Revisions that must be reachable in the end.
-fn receivers(
+fn target_revisions(
     dump: &Dump,
     route: &Route,
     verdicts: &Verdicts,
     release: &Release,
 ) -> Result<Vec<Key>, Blocked> {
-    let mut receivers = Vec::new();
+    let mut target_revisions = Vec::new();
     let mut reported: Option<Blocked> = None;
     for target in &route.spec.traffic {
         let found = if target.revision_name.is_empty() {
@@ -102,7 +108,7 @@ fn receivers(
         };
         let is_reachable = target.percent.unwrap_or(0) > 0 || !target.tag.is_empty();
         match found {
-            Ok(revision) if is_reachable => receivers.push(revision),
+            Ok(revision) if is_reachable => target_revisions.push(revision),
             Err(blocked) if reported.is_none() || blocked.replaces_earlier() => {
                 reported = Some(blocked);
             }
@@ -111,7 +117,7 @@ fn receivers(
     }
     match reported {
         Some(blocked) => Err(blocked),
-        None => Ok(receivers),
+        None => Ok(target_revisions),
     }
 }
 
@@ -158,35 +164,36 @@ fn latest(
     }
 }
 
-/// Knative fails a Route for a target that is absent even for a moment. Here that takes some sign that it will last.
+/// Knative fails a Route whose target is missing even for a moment. knplan reports a failure only if the dump shows
+/// that the target will stay missing.
 fn absent(dump: &Dump, route: &Route, key: Key) -> Blocked {
     let is_served = route.status.traffic.iter().any(|served| match key.kind {
         Kind::Configuration => served.follows_latest(),
         _ => served.revision_name == key.name,
     });
-    let is_evident = route.is_observed() && dump.holds(key.kind, &key.namespace) && !is_served;
+    let is_evident = route.is_observed() && dump.has_kind(key.kind, &key.namespace) && !is_served;
     let is_confirmed = stored_failure(route, ALL_TRAFFIC_ASSIGNED)
         .is_some_and(|stored| stored.message.contains("not found"));
-    if (is_evident || is_confirmed) && !is_about_to_be_made(dump, route, &key) {
+    if (is_evident || is_confirmed) && !is_about_to_be_created(dump, route, &key) {
         Blocked::new(key, Some(Obstacle::Missing))
     } else {
         Blocked::new(key, None)
     }
 }
 
-fn is_about_to_be_made(dump: &Dump, route: &Route, key: &Key) -> bool {
+fn is_about_to_be_created(dump: &Dump, route: &Route, key: &Key) -> bool {
     if key.kind == Kind::Configuration {
         let service = key.namesake(Kind::KnativeService);
         return dump.services.get(&service).is_some();
     }
-    // A Revision's name starts with that of its Configuration, unless the Configuration is the Route's namesake.
+    // A Revision's name starts with that of its Configuration, unless the Configuration has the Route's name.
     let dashes = key.name.match_indices('-').take(MOST_DASHES);
     let mut names: Vec<&str> = dashes.map(|(at, _)| &key.name[..at]).collect();
     names.push(route.name());
     names.into_iter().any(|name| {
-        let maker = key.sibling(Kind::Configuration, name);
-        let maker = dump.configurations.get(&maker);
-        maker.is_some_and(|maker| configuration::newest(dump, maker) == *key)
+        let configuration_key = key.sibling(Kind::Configuration, name);
+        let owner = dump.configurations.get(&configuration_key);
+        owner.is_some_and(|owner| configuration::newest(dump, owner) == *key)
     })
 }
 
@@ -194,8 +201,8 @@ fn mark_blocked(dump: &Dump, blocked: &Blocked, verdict: &mut Verdict) {
     let key = &blocked.key;
     let Some(obstacle) = blocked.obstacle else {
         mark_absent(dump, key, ALL_TRAFFIC_ASSIGNED, verdict);
-        if !verdict.lacks.is_empty() {
-            verdict.lack_if_absent(dump, &[Kind::Ingress]);
+        if !verdict.missing_kinds.is_empty() {
+            verdict.note_if_missing(dump, &[Kind::Ingress]);
         }
         return;
     };
@@ -206,28 +213,30 @@ fn mark_blocked(dump: &Dump, blocked: &Blocked, verdict: &mut Verdict) {
         Obstacle::Missing => format!("its traffic names the {key}, which does not exist"),
     };
     verdict.mark(ALL_TRAFFIC_ASSIGNED, obstacle.condition(key, &message));
-    verdict.is_cause = matches!(obstacle, Obstacle::Foreign | Obstacle::Missing);
+    verdict.is_root_cause = matches!(obstacle, Obstacle::Foreign | Obstacle::Missing);
     if obstacle == Obstacle::Missing {
         let remedy = "correct the name; even a target with no traffic must exist";
         verdict.details.push(remedy.into());
     }
 }
 
-fn observe_network(dump: &Dump, route: &Route, receivers: &[Key], verdict: &mut Verdict) {
+fn observe_network(dump: &Dump, route: &Route, target_revisions: &[Key], verdict: &mut Verdict) {
     if let Some(taken) = foreign_placeholder(dump, route) {
         mark_not_owned(taken, INGRESS_READY, verdict);
         return;
     }
     observe_certificates(dump, route, route.status.url.as_deref(), verdict);
     if !route.is_observed() {
-        mark_not_configured(verdict, &unseen(route));
+        mark_not_configured(verdict, &generation_not_observed(route));
         return;
     }
     let Some(ingress) = observe_ingress(dump, route, verdict) else {
         return;
     };
     verdict.rollouts = traffic::rollouts(ingress);
-    verdict.patience = verdict.patience.max(traffic::rollout_seconds(ingress));
+    verdict.deadline_seconds = verdict
+        .deadline_seconds
+        .max(traffic::rollout_seconds(ingress));
     if let Some(first) = verdict.rollouts.first() {
         let message = format!(
             "traffic is moving to `{}`: {}% of {}%",
@@ -239,7 +248,7 @@ fn observe_network(dump: &Dump, route: &Route, receivers: &[Key], verdict: &mut 
     }
     let is_unreached = |revision: &&Key| !traffic::reaches(ingress, &revision.name);
     if verdict.conditions.get(INGRESS_READY).is_true()
-        && let Some(revision) = receivers.iter().find(is_unreached)
+        && let Some(revision) = target_revisions.iter().find(is_unreached)
     {
         let message = format!("its Ingress does not reach the {revision} yet");
         mark_not_configured(verdict, &message);

@@ -1,6 +1,6 @@
-//! The verdict on a Service sums up those on its Configuration and its Route.
+//! The verdict on a Service combines those on its Configuration and its Route.
 
-use super::evidence::{Verdicts, begin, has_child, unseen};
+use super::common::{Verdicts, begin, generation_not_observed, has_child};
 use crate::api::conditions::{CONFIGURATIONS_READY, Condition, ROUTES_READY};
 use crate::api::serving::Service;
 use crate::kube::Kind;
@@ -17,10 +17,10 @@ const BELOW: [Kind; 5] = [
     Kind::Pod,
 ];
 
-pub(super) fn judge(dump: &Dump, service: &Service, verdicts: &Verdicts) -> Verdict {
+pub(super) fn evaluate(dump: &Dump, service: &Service, verdicts: &Verdicts) -> Verdict {
     let mut verdict = begin(dump, service, &[CONFIGURATIONS_READY, ROUTES_READY]);
     if !service.is_observed() {
-        let message = unseen(service);
+        let message = generation_not_observed(service);
         for name in [CONFIGURATIONS_READY, ROUTES_READY] {
             verdict.mark(name, Condition::unknown(OUT_OF_DATE, &message));
         }
@@ -30,8 +30,8 @@ pub(super) fn judge(dump: &Dump, service: &Service, verdicts: &Verdicts) -> Verd
     }
 
     let worst_part = observe_parts(dump, service, verdicts, &mut verdict);
-    if !verdict.lacks.is_empty() {
-        verdict.lack_if_absent(dump, &BELOW);
+    if !verdict.missing_kinds.is_empty() {
+        verdict.note_if_missing(dump, &BELOW);
     }
     let Some(worst_part) = worst_part else {
         verdict.conclude_from_ready();
@@ -48,7 +48,7 @@ pub(super) fn judge(dump: &Dump, service: &Service, verdicts: &Verdicts) -> Verd
     } else {
         verdict.conclude_from_ready();
         verdict.state = worst_part;
-        verdict.is_cause = false;
+        verdict.is_root_cause = false;
     }
     verdict
 }

@@ -95,7 +95,7 @@ fn progress(rollout: &ConfigurationRollout) -> Option<Progress> {
     })
 }
 
-/// In nanoseconds. None before the rollout has its pace.
+/// In nanoseconds. None until the rollout's step times are set.
 fn length(rollout: &ConfigurationRollout) -> Option<i64> {
     let start = rollout.step_params.start_time;
     if start <= 0 {

@@ -146,7 +146,7 @@ fn check(
         Bound::Ratio => match (request.unwrap_or(0), limit.unwrap_or(0)) {
             (0, _) => Err(Some(Requests)),
             (_, 0) => Err(Some(Limits)),
-            // In floating point, as Kubernetes has it, so that a ratio right at the bound is judged alike.
+            // In floating point, as in Kubernetes, so that a ratio right at the bound gets the same result.
             (request, limit) if limit as f64 / request as f64 * ONE as f64 > value as f64 => {
                 Err(None)
             }

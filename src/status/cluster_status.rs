@@ -1,4 +1,4 @@
-//! The verdicts on all that a dump holds, and the one answer that they add up to.
+//! The verdicts on all the objects of a dump, and the overall result.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,33 +11,33 @@ use crate::kube::Kind;
 use crate::settings::Release;
 use crate::value::Text;
 
-/// Fission's least `SpecializationTimeout`.
-const LEAST_PATIENCE: i64 = 120;
-/// Beyond this many namespaces with gaps, one command for all of them is more use.
-const MOST_NAMESPACES: usize = 3;
+/// The shortest default timeout, in seconds. It is Fission's minimum `SpecializationTimeout`.
+const MIN_TIMEOUT_SECONDS: i64 = 120;
+/// If objects are missing from more namespaces than this, the help suggests one command for all of them.
+const MAX_NAMESPACES: usize = 3;
 
-/// What the user says about a dump.
+/// The flags that affect the verdicts.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Criteria<'a> {
-    /// That of the ManagedResources to check.
+pub(crate) struct StatusOptions<'a> {
+    /// The class of the ManagedResources to check.
     pub class: &'a str,
     /// By default the one that the dump shows.
     pub release: Option<&'static Release>,
 }
 
-pub(crate) struct Survey {
+pub(crate) struct ClusterStatus {
     pub verdicts: BTreeMap<Id, Verdict>,
-    /// Some of the input could not be judged.
+    /// Some of the input could not be evaluated.
     pub is_partial: bool,
 }
 
-impl Survey {
-    pub fn of(dump: &Dump, criteria: Criteria) -> Self {
-        let mut verdicts = serving::judge_all(dump, criteria.release);
+impl ClusterStatus {
+    pub fn of(dump: &Dump, options: StatusOptions) -> Self {
+        let mut verdicts = serving::evaluate_all(dump, options.release);
         // What each workload is shown under.
         let mut parents: BTreeMap<Id, Id> = BTreeMap::new();
         for (id, managed) in dump.managed_resources.iter() {
-            let verdict = managed_resource::judge(dump, id, managed, criteria.class);
+            let verdict = managed_resource::evaluate(dump, id, managed, options.class);
             if verdict.state != State::Skipped {
                 for workload in managed_resource::workloads(managed) {
                     parents.insert(workload, id.clone());
@@ -45,14 +45,14 @@ impl Survey {
             }
             verdicts.insert(id.clone(), verdict);
         }
-        for (verdict, deployment) in function::judge_all(dump) {
+        for (verdict, deployment) in function::evaluate_all(dump) {
             if let Some(deployment) = deployment {
                 parents.insert(deployment.clone(), verdict.id.clone());
             }
             verdicts.insert(verdict.id.clone(), verdict);
         }
         for (id, object) in dump.workloads.iter() {
-            let mut verdict = workload::judge(dump, id, object);
+            let mut verdict = workload::evaluate(dump, id, object);
             verdict.parent = parents.remove(id);
             if let Some(revision) = revision_of(dump, id).and_then(|it| verdicts.get(&it)) {
                 verdict.parent = Some(revision.id.clone());
@@ -67,65 +67,70 @@ impl Survey {
         }
     }
 
-    /// A dump with nothing to judge has not shown that anything has landed.
+    /// A dump with nothing to evaluate has not shown that anything has landed.
     pub fn state(&self) -> State {
-        match self.open().map(|verdict| verdict.state).min() {
+        match self.blocking().map(|verdict| verdict.state).min() {
             Some(worst) => worst,
             None if self.verdicts.is_empty() || self.is_partial => State::Pending,
             None => State::Landed,
         }
     }
 
-    /// Where the trouble starts: failures first.
+    /// The objects that are the root cause of not being ready, failures first.
     pub fn causes(&self) -> Vec<&Verdict> {
-        let mut causes: Vec<_> = self.open().filter(|verdict| verdict.is_cause).collect();
+        let mut causes: Vec<_> = self
+            .blocking()
+            .filter(|verdict| verdict.is_root_cause)
+            .collect();
         causes.sort_by_key(|verdict| verdict.state);
         causes
     }
 
-    /// The longest time that an object allows itself, in seconds.
-    pub fn patience(&self) -> i64 {
+    /// The longest deadline of any object, in seconds.
+    pub fn deadline_seconds(&self) -> i64 {
         self.verdicts
             .values()
             .filter(|verdict| verdict.counts && verdict.state != State::Skipped)
-            .map(|verdict| verdict.patience)
-            .fold(LEAST_PATIENCE, i64::max)
+            .map(|verdict| verdict.deadline_seconds)
+            .fold(MIN_TIMEOUT_SECONDS, i64::max)
     }
 
-    /// What the dump lacks, with the command that gets it.
-    pub fn gaps(&self) -> Vec<Diagnostic> {
+    /// Warnings about the kinds that the dump lacks, each with the command that gets them.
+    pub fn missing_kind_warnings(&self) -> Vec<Diagnostic> {
         if self.verdicts.is_empty() {
             let message =
-                "the dump has no Knative object, workload, ManagedResource or Function to judge";
+                "the dump has no Knative object, workload, ManagedResource or Function to check";
             let help =
                 "check the namespace and the kinds; `knplan status --help` has the kubectl command";
             return vec![Diagnostic::warning(Code::IncompleteDump, message).help(help)];
         }
         let mut by_namespace: BTreeMap<&Text, BTreeSet<DumpKind>> = BTreeMap::new();
         for verdict in self.verdicts.values().filter(|verdict| verdict.counts) {
-            for (kind, namespace) in &verdict.lacks {
+            for (kind, namespace) in &verdict.missing_kinds {
                 by_namespace.entry(namespace).or_default().insert(*kind);
             }
         }
-        if by_namespace.len() > MOST_NAMESPACES {
+        if by_namespace.len() > MAX_NAMESPACES {
             let place = format!("{} namespaces", by_namespace.len());
             let kinds = by_namespace.into_values().flatten().collect();
-            return vec![gap(&kinds, &place, "-A")];
+            return vec![missing_kinds_warning(&kinds, &place, "-A")];
         }
-        let mut gaps = Vec::new();
+        let mut missing_kind_warnings = Vec::new();
         for (namespace, kinds) in by_namespace {
             let scope = if !namespace.is_empty() && is_plain(namespace) {
                 format!("-n {namespace}")
             } else {
                 "-A".into()
             };
-            gaps.push(gap(&kinds, &quote(namespace), &scope));
+            missing_kind_warnings.push(missing_kinds_warning(&kinds, &quote(namespace), &scope));
         }
-        gaps
+        missing_kind_warnings
     }
 
-    fn open(&self) -> impl Iterator<Item = &Verdict> {
-        self.verdicts.values().filter(|verdict| verdict.is_open())
+    fn blocking(&self) -> impl Iterator<Item = &Verdict> {
+        self.verdicts
+            .values()
+            .filter(|verdict| verdict.is_blocking())
     }
 }
 
@@ -135,11 +140,11 @@ fn revision_of(dump: &Dump, workload: &Id) -> Option<Id> {
     (owner.kind == Kind::Revision).then(|| owner.into())
 }
 
-fn gap(kinds: &BTreeSet<DumpKind>, place: &str, scope: &str) -> Diagnostic {
+fn missing_kinds_warning(kinds: &BTreeSet<DumpKind>, place: &str, scope: &str) -> Diagnostic {
     let names: Vec<&str> = kinds.iter().map(|kind| kind.name()).collect();
     let for_kubectl: Vec<String> = kinds.iter().map(|kind| kind.kubectl_name()).collect();
     let message = format!(
-        "the dump lacks objects in {place} that a verdict needs: {}",
+        "the dump lacks objects in {place} that readiness depends on: {}",
         names.join(", ")
     );
     let help = format!(
@@ -155,7 +160,7 @@ mod tests {
     use crate::value::{Map, Value, object};
 
     #[test]
-    fn patience_is_the_longest_that_an_object_asks_for_and_at_least_two_minutes() {
+    fn the_timeout_is_the_longest_deadline_and_at_least_two_minutes() {
         let function = |seconds: i64| {
             let strategy = object! { ExecutorType: "container", SpecializationTimeout: seconds };
             object! { apiVersion: "fission.io/v1", kind: "Function", spec: { InvokeStrategy: { ExecutionStrategy: strategy } } }
@@ -176,7 +181,7 @@ mod tests {
         for (objects, want) in rows {
             let dump = Dump::new(objects.clone()).unwrap();
             assert_eq!(
-                Survey::of(&dump, Criteria::default()).patience(),
+                ClusterStatus::of(&dump, StatusOptions::default()).deadline_seconds(),
                 want,
                 "{objects:?}"
             );

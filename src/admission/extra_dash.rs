@@ -1,19 +1,19 @@
-//! A dash too many parts one item of a list into two, and each then lacks what the other has.
+//! An extra `- ` splits one list item into two, and each half then lacks the other's required fields.
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::value::{FieldPath, Step, Value};
 
 /// Each guess admits the object once more.
-const MOST_GUESSES: usize = 8;
+const MAX_GUESSES: usize = 8;
 
-/// If the object is accepted with two neighbouring items as one, its errors become one error that says so.
-pub(super) fn blame(
+/// If the object is valid once two adjacent list items are joined, replaces its errors with one that says so.
+pub(super) fn diagnose(
     written: &Value,
     diagnostics: &mut Vec<Diagnostic>,
     is_accepted: impl Fn(&Value) -> bool,
 ) {
     let guesses = guesses(written, diagnostics);
-    let mut guesses = guesses.into_iter().take(MOST_GUESSES);
+    let mut guesses = guesses.into_iter().take(MAX_GUESSES);
     let Some(guess) = guesses.find(|it| is_accepted(&joined(written, &it.list.0, it.second)))
     else {
         return;
@@ -37,7 +37,7 @@ struct Guess {
     /// The position of the error that led to it.
     error: usize,
     list: FieldPath,
-    /// The item that has the stray dash.
+    /// The item that has the extra dash.
     second: usize,
     is_error_in_second: bool,
 }
@@ -61,7 +61,7 @@ fn guesses(written: &Value, diagnostics: &[Diagnostic]) -> Vec<Guess> {
         let list = FieldPath(path.0[..depth].to_vec());
         let items = list.follow(written);
         for second in [index, index + 1] {
-            if second > 0 && complement(&items[second - 1], &items[second]) {
+            if second > 0 && have_disjoint_keys(&items[second - 1], &items[second]) {
                 guesses.push(Guess {
                     error: position,
                     list: list.clone(),
@@ -74,23 +74,23 @@ fn guesses(written: &Value, diagnostics: &[Diagnostic]) -> Vec<Guess> {
     guesses
 }
 
-fn complement(first: &Value, second: &Value) -> bool {
+fn have_disjoint_keys(first: &Value, second: &Value) -> bool {
     let (first, second) = (first.map(), second.map());
     !first.is_empty() && !second.is_empty() && first.keys().all(|key| !second.contains(key))
 }
 
 /// The value with the item `second` of a list joined to the one before it.
-fn joined(value: &Value, way_to_list: &[Step], second: usize) -> Value {
+fn joined(value: &Value, path_to_list: &[Step], second: usize) -> Value {
     let mut items = value.items().to_vec();
-    match way_to_list.split_first() {
+    match path_to_list.split_first() {
         Some((Step::Key(key), rest)) => {
             let inner = joined(&value[key.as_str()], rest, second);
             return value.map().clone().with(key, inner).into();
         }
         Some((Step::Index(index), rest)) => items[*index] = joined(&items[*index], rest, second),
         None => {
-            let stray = items.remove(second);
-            items[second - 1] = items[second - 1].map().union(stray.map()).into();
+            let extra = items.remove(second);
+            items[second - 1] = items[second - 1].map().union(extra.map()).into();
         }
     }
     items.into()

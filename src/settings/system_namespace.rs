@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::evidence::{NAME_LABEL, PRODUCT, SYSTEM_NAMESPACE, is_own_deployment};
+use super::evidence::{NAME_LABEL, SYSTEM_NAMESPACE, has_serving_label, is_own_deployment};
 use super::header::kind_of;
 use super::names::{COMMON, FEATURES, is_modelled};
 use super::release::{Release, Releases};
@@ -11,7 +11,7 @@ use crate::value::Text;
 
 const PART_OF_LABEL: &str = "app.kubernetes.io/part-of";
 /// Products that share Knative's libraries, and with them the names of ConfigMaps.
-const RELATIVES: [&str; 2] = ["eventing", "tekton"];
+const RELATED_PRODUCTS: [&str; 2] = ["eventing", "tekton"];
 
 /// The namespace of the KnativeServing, or else of Knative's own Deployments.
 pub(super) fn installed_in(manifests: &[&Manifest]) -> Option<Text> {
@@ -38,7 +38,8 @@ fn has_canonical_namespace(knative_serving: &Manifest) -> bool {
     spec["clusterProfileRef"].exists() && release.is_ok_and(|it| it.is_in(Releases::since("1.24")))
 }
 
-/// Whoever applies a part of Knative by hand names its namespace then, and not the one that the Services default to.
+/// A manifest of Knative's own that has no namespace is assumed to be applied to `knative-serving`, and not to the
+/// Services' default namespace.
 pub(super) fn intended_namespace(manifest: &Manifest) -> Text {
     if has_certain_namespace(manifest) {
         manifest.namespace.clone()
@@ -51,15 +52,15 @@ pub(super) fn has_certain_namespace(manifest: &Manifest) -> bool {
     !manifest.body["metadata"]["namespace"].is_empty() || manifest.delivery.is_some()
 }
 
-/// For ConfigMaps that were given as settings, though none is in Knative's namespace: the one that looks most like it.
+/// For ConfigMaps from `--config` of which none is in `knative-serving`: the namespace that is most likely Knative's.
 pub(super) fn likeliest(config_maps: &[&Manifest]) -> Option<Text> {
     let mut scores: BTreeMap<&Text, (usize, usize)> = BTreeMap::new();
     for manifest in config_maps {
         let name = manifest.name();
-        if is_modelled(name) && !is_another_products(manifest) {
+        if is_modelled(name) && !belongs_to_another_product(manifest) {
             let is_shared = COMMON.contains(&name) || matches!(name, FEATURES | "config-defaults");
             let (only_servings, all) = scores.entry(&manifest.namespace).or_default();
-            *only_servings += usize::from(!is_shared || is_labelled_as_servings(manifest));
+            *only_servings += usize::from(!is_shared || has_serving_label(manifest));
             *all += 1;
         }
     }
@@ -67,17 +68,14 @@ pub(super) fn likeliest(config_maps: &[&Manifest]) -> Option<Text> {
     Some(namespace.clone())
 }
 
-pub(super) fn is_labelled_as_servings(manifest: &Manifest) -> bool {
-    manifest.body["metadata"]["labels"][NAME_LABEL].str() == PRODUCT
-}
-
-pub(super) fn is_another_products(manifest: &Manifest) -> bool {
+pub(super) fn belongs_to_another_product(manifest: &Manifest) -> bool {
     let labels = &manifest.body["metadata"]["labels"];
-    let signs = [
+    let hints = [
         manifest.namespace.as_str(),
         labels[NAME_LABEL].str(),
         labels[PART_OF_LABEL].str(),
     ];
-    let names_a_relative = |sign: &&str| RELATIVES.iter().any(|name| sign.contains(name));
-    !is_labelled_as_servings(manifest) && signs.iter().any(names_a_relative)
+    let names_related_product =
+        |hint: &&str| RELATED_PRODUCTS.iter().any(|name| hint.contains(name));
+    !has_serving_label(manifest) && hints.iter().any(names_related_product)
 }

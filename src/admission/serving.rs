@@ -1,4 +1,4 @@
-//! The rules of each kind that users write. Mirrors the `Validate` methods of Knative's API types.
+//! Validates the Knative Serving kinds that users write. Mirrors the `Validate` methods of Knative's API types.
 
 use super::{annotations, autoscaling, traffic};
 use crate::api::keys;
@@ -132,8 +132,8 @@ fn revision_name(name: Field, parent: &str, diagnostics: &mut Diagnostics) {
     let prefix = format!("{parent}-");
     if Form::LetterFirstLabel.fits(name.str()) && !name.str().starts_with(&prefix) {
         let message = format!("a Revision's name must start with {}", quote(&prefix));
-        let mended = quote(&(prefix + name.str()));
-        let help = format!("write {mended}, or remove the name to have one generated");
+        let corrected = quote(&(prefix + name.str()));
+        let help = format!("write {corrected}, or remove the name to have one generated");
         diagnostics.error(Code::InvalidName, name, message, help);
     }
 }

@@ -1,4 +1,5 @@
-//! What the verdicts on Knative's kinds share: how one starts, and what it says of a child that it cannot use.
+//! Helpers for the verdicts on Knative's kinds: creating one, and reporting a child that is missing or has another
+//! owner.
 
 use std::collections::BTreeMap;
 
@@ -88,12 +89,12 @@ pub(super) fn mark_not_owned_as(
     ));
 }
 
-/// Undecided, unless the condition has failed already.
+/// Sets the condition to unknown, unless it has already failed.
 pub(super) fn mark_absent(dump: &Dump, key: &Key, condition: &'static str, verdict: &mut Verdict) {
-    let (reason, message) = if dump.holds(key.kind, &key.namespace) {
+    let (reason, message) = if dump.has_kind(key.kind, &key.namespace) {
         ("Deploying", format!("the {key} is not there yet"))
     } else {
-        (NOT_IN_DUMP, verdict.lack(key.kind))
+        (NOT_IN_DUMP, verdict.note_missing(key.kind))
     };
     if !verdict.conditions.get(condition).is_false() {
         verdict.mark(condition, Condition::unknown(reason, &message));
@@ -110,7 +111,7 @@ pub(super) fn stored_failure<'a, S: Planned>(
 }
 
 /// The message for an object whose status describes an older spec.
-pub(super) fn unseen<S: Planned>(object: &Resource<S>) -> String {
+pub(super) fn generation_not_observed<S: Planned>(object: &Resource<S>) -> String {
     format!(
         "Knative has not seen generation {} of the {} yet",
         object.metadata.generation,

@@ -1,18 +1,18 @@
-//! The error of decoding.
+//! The error for an object that cannot be decoded.
 
 use std::fmt;
 
 use crate::diagnostic::{Code, Diagnostic, Subject, quote};
 use crate::value::{FieldPath, Step, Value};
 
-/// A field that does not have its type. Admission keeps these out of manifests, so it comes from a dump.
+/// A field of the wrong type. Admission rejects such manifests, so this only happens with a dump.
 #[derive(Debug, Default)]
-pub(crate) struct Damage {
+pub(crate) struct DecodeError {
     pub path: FieldPath,
 }
 
-impl Damage {
-    /// The same damage, seen from one level further out.
+impl DecodeError {
+    /// The same error, with its path starting one level further out.
     pub fn within(mut self, step: Step) -> Self {
         self.path.0.insert(0, step);
         self
@@ -39,16 +39,16 @@ impl Damage {
     }
 }
 
-impl fmt::Display for Damage {
+impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "`{}` has the wrong type", self.path)
     }
 }
 
-impl std::error::Error for Damage {}
+impl std::error::Error for DecodeError {}
 
-/// serde's wording names Rust's types, so only the place is kept.
-impl serde::de::Error for Damage {
+/// serde's wording names Rust's types, so only the path is kept.
+impl serde::de::Error for DecodeError {
     fn custom<T: fmt::Display>(_: T) -> Self {
         Self::default()
     }

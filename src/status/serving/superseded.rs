@@ -1,16 +1,16 @@
-//! A failure that a newer spec has left behind must not fail the change that mends it.
+//! The failure of a superseded object must not fail the change that fixes it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::common::Verdicts;
 use super::configuration::newest;
-use super::evidence::Verdicts;
 use crate::api::keys::{self, routing_state};
 use crate::api::serving::{Revision, TrafficTarget};
 use crate::kube::{Key, Kind};
 use crate::status::dump::Dump;
 
-/// Takes the verdicts on what belongs to an earlier spec out of the answer.
-pub(super) fn discount_the_past(dump: &Dump, verdicts: &mut Verdicts) {
+/// Excludes the objects that belong to an earlier spec from the overall result.
+pub(super) fn exclude_superseded(dump: &Dump, verdicts: &mut Verdicts) {
     let pinned = pinned(dump, verdicts);
     let mut past = superseded(dump);
     for key in verdicts.keys().filter_map(|id| id.key()) {
@@ -58,23 +58,26 @@ fn pinned(dump: &Dump, verdicts: &Verdicts) -> FxHashSet<Key> {
 
 /// The Revisions of earlier templates. Where the dump lacks the Configuration, those that have a newer sibling.
 fn superseded(dump: &Dump) -> FxHashSet<Key> {
-    let mut families: FxHashMap<Key, Vec<&Revision>> = FxHashMap::default();
+    let mut by_configuration: FxHashMap<Key, Vec<&Revision>> = FxHashMap::default();
     for (_, revision) in dump.revisions.iter() {
         if let Some(name) = revision.metadata.labels[keys::CONFIGURATION].as_str() {
             let configuration = revision.metadata.sibling(Kind::Configuration, name);
-            families.entry(configuration).or_default().push(revision);
+            by_configuration
+                .entry(configuration)
+                .or_default()
+                .push(revision);
         }
     }
     let mut older = FxHashSet::default();
-    for (key, family) in families {
+    for (key, revisions) in by_configuration {
         let current = match dump.configurations.get(&key) {
             Some(configuration) => Some(newest(dump, configuration)),
-            None => family
+            None => revisions
                 .iter()
                 .max_by_key(|revision| revision.configuration_generation().unwrap_or(0))
                 .map(|revision| revision.key()),
         };
-        for revision in family {
+        for revision in revisions {
             if Some(revision.key()) != current && !may_be_pinned(dump, revision) {
                 older.insert(revision.key());
             }
@@ -86,7 +89,7 @@ fn superseded(dump: &Dump) -> FxHashSet<Key> {
 /// Without the Routes, only the label tells that an older Revision is still wanted.
 fn may_be_pinned(dump: &Dump, revision: &Revision) -> bool {
     let namespace = &revision.metadata.namespace;
-    !dump.holds(Kind::Route, namespace)
-        && !dump.holds(Kind::KnativeService, namespace)
+    !dump.has_kind(Kind::Route, namespace)
+        && !dump.has_kind(Kind::KnativeService, namespace)
         && revision.metadata.label(keys::ROUTING_STATE) == routing_state::ACTIVE
 }

@@ -1,44 +1,45 @@
-//! `config-gc`, which says how many of a Configuration's unused Revisions are kept, and for how long.
+//! `config-gc`: garbage collection. It says how many of a Configuration's non-active Revisions are kept, and for how
+//! long.
 
 use super::reader::{Number, Reader};
 use crate::kube::duration::Duration;
 
-const LEAST: &str = "min-non-active-revisions";
-const MOST: &str = "max-non-active-revisions";
+const MIN_KEY: &str = "min-non-active-revisions";
+const MAX_KEY: &str = "max-non-active-revisions";
 const SINCE_CREATION: &str = "retain-since-create-time";
 const SINCE_LAST_USE: &str = "retain-since-last-active-time";
 
-const DEFAULT_LEAST: i64 = 20;
-const DEFAULT_MOST: i64 = 1000;
+const DEFAULT_MIN: i64 = 20;
+const DEFAULT_MAX: i64 = 1000;
 const DEFAULT_SINCE_CREATION: Duration = Duration::from_secs(48 * 3600);
 const DEFAULT_SINCE_LAST_USE: Duration = Duration::from_secs(15 * 3600);
 
 /// A bound that is None is `disabled`.
 #[derive(PartialEq)]
-pub struct Collection {
+pub struct GcSettings {
     /// How many are kept however old they are.
-    pub least: usize,
+    pub min: usize,
     /// How many are kept however new they are.
-    pub most: Option<usize>,
+    pub max: Option<usize>,
     since_creation: Option<Duration>,
     since_last_use: Option<Duration>,
 }
 
-impl Collection {
+impl GcSettings {
     /// Mirrors `NewConfigFromConfigMapFunc`.
     pub(super) fn read(reader: &mut Reader) -> Self {
-        let least = reader.integer(&[LEAST], 0).unwrap_or(DEFAULT_LEAST);
-        let most = bound(reader, MOST, "a whole number", DEFAULT_MOST, unsigned);
-        if let Some(most) = most {
+        let min = reader.integer(&[MIN_KEY], 0).unwrap_or(DEFAULT_MIN);
+        let max = bound(reader, MAX_KEY, "a whole number", DEFAULT_MAX, unsigned);
+        if let Some(max) = max {
             let number = |key, value| Number { key, value };
-            reader.require_order(number(LEAST, least), number(MOST, most));
+            reader.require_order(number(MIN_KEY, min), number(MAX_KEY, max));
         }
         let mut retention = |key, default| {
             let parse = |text: &str| Duration::parse(text).filter(|period| period.nanos >= 0);
             let period = bound(reader, key, "a duration, such as `48h`", default, parse);
             let is_own = period.is_some_and(|period| period != default && period.nanos > 0);
-            if is_own && most == Some(least) {
-                let problem = format!("does nothing while `{MOST}` equals `{LEAST}`");
+            if is_own && max == Some(min) {
+                let problem = format!("does nothing while `{MAX_KEY}` equals `{MIN_KEY}`");
                 let help =
                     "raise the maximum; age decides only about the Revisions between the two";
                 reader.misread(key, &problem, help);
@@ -47,8 +48,8 @@ impl Collection {
         };
         let count = |number: i64| usize::try_from(number).unwrap_or(usize::MAX);
         Self {
-            least: count(least),
-            most: most.map(count),
+            min: count(min),
+            max: max.map(count),
             since_creation: retention(SINCE_CREATION, DEFAULT_SINCE_CREATION),
             since_last_use: retention(SINCE_LAST_USE, DEFAULT_SINCE_LAST_USE),
         }
@@ -57,12 +58,12 @@ impl Collection {
     /// Whether a Revision is too old to be kept, given both its ages in nanoseconds. Mirrors `isRevisionStale`.
     pub fn is_stale(&self, since_creation: i64, since_last_use: i64) -> bool {
         let is_over = |period: Option<Duration>, age| period.is_none_or(|it| age >= it.nanos);
-        self.goes_by_age()
+        self.has_age_limit()
             && is_over(self.since_creation, since_creation)
             && is_over(self.since_last_use, since_last_use)
     }
 
-    pub fn goes_by_age(&self) -> bool {
+    pub fn has_age_limit(&self) -> bool {
         self.since_creation.is_some() || self.since_last_use.is_some()
     }
 }

@@ -41,7 +41,7 @@ const NUMBERS: [(Annotation, f64, f64, &str); 5] = [
     ),
 ];
 
-/// The class of a Revision with these annotations. If the cluster's default is unknown, it is taken to fit the metric.
+/// The class of a Revision with these annotations. If the cluster's default is unknown, it is assumed to fit the metric.
 pub(crate) fn class_of<'a>(annotations: &'a Map, settings: &'a Settings) -> &'a str {
     if let Some(own) = CLASS.get(annotations) {
         return own;

@@ -161,11 +161,11 @@ fn first_change(differences: &[Difference]) -> String {
 /// An apply replaces a whole list, including the defaults that were filled in inside it, and Knative does not fill them
 /// in again here. If those defaults are the only difference, the help lists them.
 fn remedy(for_a_real_change: &str, differences: &[Difference]) -> String {
-    const MOST_LINES: usize = 12;
+    const MAX_LINES: usize = 12;
     let mut remedy = for_a_real_change.to_owned();
     if differences.iter().all(Difference::is_dropped) {
         remedy += ". To leave it as it is, spell out what the cluster holds:";
-        for dropped in differences.iter().take(MOST_LINES) {
+        for dropped in differences.iter().take(MAX_LINES) {
             remedy += &format!("\n  {}: {}", dropped.path, dropped.before);
         }
     }

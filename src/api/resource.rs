@@ -43,7 +43,7 @@ impl<S: Spec> Resource<S> {
         &self.metadata.name
     }
 
-    /// Whether the status describes the present spec.
+    /// Whether the status describes the current spec.
     pub fn is_observed(&self) -> bool {
         self.status.observed_generation.unwrap_or(0) == self.metadata.generation
     }

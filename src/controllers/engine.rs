@@ -29,7 +29,7 @@ use crate::kube::{Key, Kind, Object};
 
 /// A healthy object is changed fewer than 20 times for each Revision that it waits for. Two owners that fight over a
 /// child never stop.
-const MOST_CHANGES_PER_OBJECT: u32 = 200;
+const MAX_CHANGES_PER_OBJECT: u32 = 200;
 
 /// How many objects a plain Knative Service has, itself included.
 const OBJECTS_PER_SERVICE: usize = 14;
@@ -237,7 +237,7 @@ impl<'a> Engine<'a> {
 
     fn run(&mut self, task: Task) {
         self.reconcile_diagnostics.remove(&task);
-        if self.history(task.object).changes > MOST_CHANGES_PER_OBJECT {
+        if self.history(task.object).changes > MAX_CHANGES_PER_OBJECT {
             self.give_up(task);
             return;
         }

@@ -118,7 +118,7 @@ fn take_due_steps(store: &mut Store, id: Id, world: &World) -> bool {
     true
 }
 
-/// Lets `report` change an object's status, and notes that its present spec has been seen.
+/// Lets `report` change an object's status, and notes that its current spec has been seen.
 fn observe<S: Spec + Decode>(
     store: &mut Store,
     id: Id,

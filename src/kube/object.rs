@@ -189,7 +189,7 @@ impl Object {
             .is_some_and(|controller| controller["uid"] == *owner.uid())
     }
 
-    /// Whether the status describes the present spec.
+    /// Whether the status describes the current spec.
     pub fn is_observed(&self) -> bool {
         self.status()["observedGeneration"].int() == self.generation()
     }

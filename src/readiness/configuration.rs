@@ -1,10 +1,10 @@
-//! A Configuration is as ready as the Revision of its present template, and remembers the latest that was ready.
+//! A Configuration is as ready as the Revision of its current template, and remembers the latest that was ready.
 
 use crate::api::serving::{Configuration, Revision};
 
 pub(crate) const REVISION_FAILED: &str = "RevisionFailed";
 
-/// Whether a Revision was made for the Configuration's present template.
+/// Whether a Revision was made for the Configuration's current template.
 pub(crate) fn is_current(revision: &Revision, configuration: &Configuration) -> bool {
     revision.configuration_generation() == Some(configuration.metadata.generation)
 }

@@ -9,7 +9,7 @@ pub(crate) const TLS_NOT_ENABLED: Condition = Condition::met("TLSNotEnabled", ""
 /// While plain HTTP is allowed, a Certificate that is not ready does not hold anything up.
 pub(crate) const HTTP_DOWNGRADE: Condition = Condition::met("HTTPDowngrade", "");
 
-/// The owner's `IngressReady`. None while the Ingress has not reported on its present spec.
+/// The owner's `IngressReady`. None while the Ingress has not reported on its current spec.
 ///
 /// Mirrors `PropagateIngressStatus`.
 pub(crate) fn ingress_ready(ingress: &Ingress) -> Option<Condition<'_>> {

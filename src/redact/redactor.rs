@@ -18,7 +18,7 @@ pub(super) const UNMISTAKABLE: usize = 12;
 /// Quoted text that shares this many bytes with a secret is that secret, truncated or escaped.
 const PIECE: usize = 8;
 /// A message quotes no more than the start of a value.
-const MOST_PIECES: usize = 32;
+const MAX_PIECES: usize = 32;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Secret {
@@ -77,7 +77,7 @@ impl Redactor {
             if index == entries.len() {
                 let mark = mark(format!("{kind} {}", secret.name));
                 let pieces = secret.text.as_bytes().windows(PIECE).step_by(PIECE / 2);
-                by_piece.extend(pieces.take(MOST_PIECES).map(|it| (it.to_vec(), index)));
+                by_piece.extend(pieces.take(MAX_PIECES).map(|it| (it.to_vec(), index)));
                 let secrets = Vec::new();
                 entries.push(Entry { secrets, mark });
             }

@@ -2,7 +2,7 @@
 
 use super::reader::{Reader, yaml_map};
 
-const MOST_BUCKETS: u32 = 10;
+const MAX_BUCKETS: u32 = 10;
 
 /// `config-leader-election`.
 pub(super) fn check_leader_election(reader: &mut Reader) {
@@ -16,7 +16,7 @@ pub(super) fn check_leader_election(reader: &mut Reader) {
     let parse = |text: &str| {
         text.parse()
             .ok()
-            .filter(|count| (1..=MOST_BUCKETS).contains(count))
+            .filter(|count| (1..=MAX_BUCKETS).contains(count))
     };
     reader.parsed(&["buckets"], "a whole number from 1 to 10", parse);
 }

@@ -12,7 +12,7 @@ use crate::kube::{Key, Kind, Manifest};
 use crate::value::FieldPath;
 
 /// `KnativeEventing` is four edits from `KnativeServing`.
-const MOST_EDITS: usize = 2;
+const MAX_EDITS: usize = 2;
 
 /// The operator's first API, which has the same schema.
 const OLD_OPERATOR_API: &str = "operator.knative.dev/v1alpha1";
@@ -64,9 +64,8 @@ pub(super) fn meant_kind(manifest: &Manifest) -> Option<Kind> {
     let group = api_version.split('/').next().unwrap_or_default();
 
     let resembles = |meant: Kind| {
-        kind.len().abs_diff(meant.name().len()) <= MOST_EDITS
-            && strsim::osa_distance(&kind.to_lowercase(), &meant.name().to_lowercase())
-                <= MOST_EDITS
+        kind.len().abs_diff(meant.name().len()) <= MAX_EDITS
+            && strsim::osa_distance(&kind.to_lowercase(), &meant.name().to_lowercase()) <= MAX_EDITS
     };
     let is_operators_group = || nearest(group, [Kind::KnativeServing.group()]).is_some();
 

@@ -1,4 +1,4 @@
-//! A Fission Function: whether its Deployment can serve, and whether that has the present Secrets and ConfigMaps.
+//! A Fission Function: whether its Deployment can serve, and whether that has the current Secrets and ConfigMaps.
 
 use k8s_openapi::api::core::v1::Container;
 use rustc_hash::FxHashMap;

@@ -14,7 +14,7 @@ const LEAVES_COMMANDS_TO_KUBELET: Releases = Releases::since("1.18");
 
 const LOCALHOST: &str = "127.0.0.1";
 
-/// Whether `multi-container-probing` is on, or is taken to be since this Revision needs it.
+/// Whether `multi-container-probing` is on, or is assumed to be since this Revision needs it.
 pub(super) fn probes_sidecars(spec: &RevisionSpec, settings: &Settings) -> bool {
     let features = &settings.features;
     let needs_it = || spec.sidecars().any(|(_, sidecar)| has_probe(sidecar));

@@ -122,7 +122,7 @@ impl Lookup<'_, '_, '_> {
         Err(not_ready(&configuration, "has no Revision that is ready"))
     }
 
-    /// If the object is taken to exist, traffic goes to `assumed_revision`.
+    /// If the object is assumed to exist, traffic goes to `assumed_revision`.
     fn absent(&mut self, key: Key, assumed_revision: Text) -> Result<Backend, Blocked> {
         if self.context.is_assumed_to_exist(&key) {
             let message = format!(

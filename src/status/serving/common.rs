@@ -101,7 +101,7 @@ pub(super) fn mark_absent(dump: &Dump, key: &Key, condition: &'static str, verdi
     }
 }
 
-/// A failure that the controller stored for the present spec.
+/// A failure that the controller stored for the current spec.
 pub(super) fn stored_failure<'a, S: Planned>(
     object: &'a Resource<S>,
     condition: &str,

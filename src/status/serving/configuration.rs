@@ -35,7 +35,7 @@ pub(super) fn evaluate(dump: &Dump, configuration: &Configuration, verdicts: &Ve
     verdict
 }
 
-/// The Revision that the present template has or will have.
+/// The Revision that the current template has or will have.
 pub(super) fn newest(dump: &Dump, configuration: &Configuration) -> Key {
     let own = &configuration.metadata;
     if let Some(name) = configuration.spec.template.own_name() {

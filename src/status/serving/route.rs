@@ -19,7 +19,7 @@ use crate::status::dump::Dump;
 use crate::status::verdict::{State, Verdict};
 
 /// No name that Kubernetes accepts for a Revision has more dashes.
-const MOST_DASHES: usize = 63;
+const MAX_DASHES: usize = 63;
 
 /// A target that cannot get traffic.
 struct Blocked {
@@ -187,7 +187,7 @@ fn is_about_to_be_created(dump: &Dump, route: &Route, key: &Key) -> bool {
         return dump.services.get(&service).is_some();
     }
     // A Revision's name starts with that of its Configuration, unless the Configuration has the Route's name.
-    let dashes = key.name.match_indices('-').take(MOST_DASHES);
+    let dashes = key.name.match_indices('-').take(MAX_DASHES);
     let mut names: Vec<&str> = dashes.map(|(at, _)| &key.name[..at]).collect();
     names.push(route.name());
     names.into_iter().any(|name| {

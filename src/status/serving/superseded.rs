@@ -37,7 +37,7 @@ fn is_of_an_older_spec(dump: &Dump, key: &Key, verdicts: &Verdicts) -> bool {
         .any(|verdict| verdict.is_outdated)
 }
 
-/// The Revisions that a present spec names.
+/// The Revisions that a current spec names.
 fn pinned(dump: &Dump, verdicts: &Verdicts) -> FxHashSet<Key> {
     let mut pinned = FxHashSet::default();
     let mut add = |router: Key, traffic: &[TrafficTarget]| {

@@ -49,7 +49,9 @@ pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared)
     if !repository.clusters.known.is_empty() && context.choices.clusters.is_empty() {
         if let Some(file) = repository.clusters.unreadable.first() {
             let file = quote(&context.files.way_to(file));
-            let what = format!("lacks the cluster in {file}, which is not an unencrypted, filled-in Secret");
+            let what = format!(
+                "lacks the cluster in {file}, which is not an unencrypted, filled-in Secret"
+            );
             expansion.skipped.extend(missing_clusters(set, &what));
         } else if expansion.applications.is_empty() && expansion.skipped.is_empty() {
             // Its clusters may be registered outside this repository. That is reported only once a change affects them.

@@ -47,8 +47,11 @@ impl Search<'_> {
             let is_its = |unit: &Unit| path::is_within(&unit.path, target) && unit.shows_knative();
             if !inputs.contains(link.as_str()) && self.found.units.iter().any(is_its) {
                 let reason = "it is a symlink, and its target is planned only under its real path";
-                let omission =
-                    Omission::new(link, reason, "to plan it under this path, pass it to knplan as a PATH");
+                let omission = Omission::new(
+                    link,
+                    reason,
+                    "to plan it under this path, pass it to knplan as a PATH",
+                );
                 self.found.ledger.leave_out(omission.only_if_changed());
             }
         }

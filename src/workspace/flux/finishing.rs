@@ -98,7 +98,10 @@ impl PostBuild {
         );
         let Some(mut manifest) = input.manifests.pop() else {
             // The parser's message would quote a variable's value.
-            refuse("with their values filled in, this is not valid YAML", rendered);
+            refuse(
+                "with their values filled in, this is not valid YAML",
+                rendered,
+            );
             return None;
         };
         manifest.origin = rebuilt(files, &built, &manifest);

@@ -298,7 +298,8 @@ impl<'a> Walker<'a> {
             "{} is past knplan's limit of {MOST_LEVELS} levels of nesting or {MOST_UNITS} units",
             title(object)
         );
-        let remedy = "check that no chart creates an Application of itself under a new name each time";
+        let remedy =
+            "check that no chart creates an Application of itself under a new name each time";
         let context = self.context(&[]);
         Unplanned {
             evidence: None,

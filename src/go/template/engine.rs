@@ -10,9 +10,12 @@ use super::failure::Failure;
 
 /// The name of the main template, as opposed to those that it defines. Argo CD uses the same.
 pub(super) const MAIN: &str = "base";
+/// gotmpl limits the nesting of blocks, but its parser also recurses for each `else if` and `else with`.
+const MOST_CHAINED: usize = 150;
 
 /// The main tree, and those of each `define`.
 pub(super) fn parse(source: &str) -> Result<(ListNode, Vec<DefineNode>), Failure> {
+    check_chains(source)?;
     let trees = Parser::new(source, "{{", "}}")?.parse()?;
     // gotmpl accepts a block that is never closed, where Go does not. An action that is appended to the source lands at
     // the top level of the tree only if every block was closed.
@@ -56,4 +59,15 @@ impl fmt::Write for Bounded {
         }
         Ok(())
     }
+}
+
+fn check_chains(source: &str) -> Result<(), Failure> {
+    let after_else = source.split("else").skip(1).map(str::trim_start);
+    let chained = after_else.filter(|rest| rest.starts_with("if") || rest.starts_with("with"));
+    if chained.count() > MOST_CHAINED {
+        return Err(Failure::Limit(format!(
+            "it has more than {MOST_CHAINED} `else if`"
+        )));
+    }
+    Ok(())
 }

@@ -8,9 +8,6 @@ use super::engine::{self, MAIN};
 use super::failure::Failure;
 use super::rewrite::{self, Rewriter};
 
-/// gotmpl bounds the nesting of blocks, but its parser also takes stack for each `else if` and `else with`.
-const MOST_CHAINED: usize = 150;
-
 pub(crate) struct SprigTemplate(Template);
 
 impl SprigTemplate {
@@ -19,7 +16,6 @@ impl SprigTemplate {
         missing_key_fails: bool,
         budget: &Budget,
     ) -> Result<Self, Failure> {
-        check_chains(source)?;
         let (mut main, definitions) = engine::parse(source)?;
         let mut rewriter = Rewriter::default();
         rewriter.tree(&mut main)?;
@@ -53,17 +49,6 @@ impl SprigTemplate {
         let output = engine::execute(&self.0, parameters, LARGEST_VALUE)?;
         output.ok_or_else(|| Failure::Limit(too_large()))
     }
-}
-
-fn check_chains(source: &str) -> Result<(), Failure> {
-    let after_else = source.split("else").skip(1).map(str::trim_start);
-    let chained = after_else.filter(|rest| rest.starts_with("if") || rest.starts_with("with"));
-    if chained.count() > MOST_CHAINED {
-        return Err(Failure::Limit(format!(
-            "it has more than {MOST_CHAINED} `else if`"
-        )));
-    }
-    Ok(())
 }
 
 fn spend(arguments: &[Data], budget: &Budget) -> Result<Data, TemplateError> {

@@ -2,7 +2,7 @@
 
 use super::budget::Budget;
 use super::data::{read_yaml, to_data};
-use super::{Failure, SprigTemplate};
+use super::{Failure, PlainTemplate, SprigTemplate};
 
 fn go(template: &str, data: &str) -> Result<String, Failure> {
     let data = to_data(&read_yaml(data).unwrap());
@@ -185,4 +185,15 @@ fn versions_meet_constraints_as_in_sprig() {
         let parameters = format!("{{constraint: '{constraint}', versions: {versions}}}");
         assert_eq!(go(each, &parameters).as_deref(), Ok(want), "{constraint}");
     }
+}
+
+#[test]
+fn a_long_chain_of_else_if_does_not_overflow_the_stack() {
+    let chain = "{{else if .Name}}a".repeat(20_000);
+    let source = format!("{{{{if .Name}}}}a{chain}{{{{end}}}}");
+    assert!(matches!(
+        PlainTemplate::parse(&source),
+        Err(Failure::Limit(_))
+    ));
+    assert!(matches!(go(&source, "{}"), Err(Failure::Limit(_))));
 }

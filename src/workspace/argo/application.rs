@@ -147,17 +147,17 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
                 None => "correct `path`, or remove the Application too".into(),
             },
         },
-        (_, Some(link)) => Recipe::Impossible {
-            reason: format!(
+        (_, Some(link)) => Recipe::impossible(
+            format!(
                 "Argo CD refuses the whole repository, since the link {} leads out of it",
                 files.way_to(&link)
             ),
-            help: "remove the link, or make it relative and keep it inside".into(),
-        },
-        (Err(error), _) => Recipe::Impossible {
-            reason: format!("Argo CD cannot read the overrides of the {application} in {error}"),
-            help: "correct the file, or remove it".into(),
-        },
+            "remove the link, or make it relative and keep it inside",
+        ),
+        (Err(error), _) => Recipe::impossible(
+            format!("Argo CD cannot read the overrides of the {application} in {error}"),
+            "correct the file, or remove it",
+        ),
         (Ok(_), None) => recipe(&source, context, declared),
     };
     let namespace = source
@@ -232,14 +232,9 @@ fn recipe(source: &Source, context: &Context, declared: &mut Declared) -> Recipe
     ];
     let given: Vec<&str> = types.into_iter().flatten().collect();
     if given.len() > 1 {
-        return Recipe::Impossible {
-            reason: format!(
-                "a source of the {} has both `{}`",
-                source.application,
-                given.join("` and `")
-            ),
-            help: "Argo CD takes only one; remove the other".into(),
-        };
+        let (application, both) = (source.application, given.join("` and `"));
+        let reason = format!("a source of the {application} has both `{both}`");
+        return Recipe::impossible(reason, "Argo CD takes only one; remove the other");
     }
     // What a plugin does with a folder is unknown, but most start from the output of kustomize or Helm.
     match (&spec.kustomize, &spec.helm, &spec.directory) {

@@ -27,10 +27,7 @@ pub(super) fn recipe(source: &Source, options: &Kustomize, context: &Context) ->
     if let Some(original) = original.filter(Value::is_map) {
         let mut body = original.clone();
         if let Err((what, help)) = edit(&mut body, source, options) {
-            return Recipe::Impossible {
-                reason: format!("the {} sets {what}", source.application),
-                help: help.into(),
-            };
+            return Recipe::impossible(format!("the {} sets {what}", source.application), help);
         }
         edited = (body != original).then_some(body);
     }

@@ -51,7 +51,7 @@ pub(super) fn add_units(search: &mut Search) {
     }
     for file in plain {
         let recipe = Recipe::FoundFiles(vec![file.clone()]);
-        let mut unit = Unit::new(search.files, recipe, &file, &file, search.namespace());
+        let mut unit = search.unit(recipe, &file, &file);
         let mut omission = None;
         if unit.signs.makes_services && !unit.signs.defines_knative() {
             omission = Some(unused::omission(search.files, &file));
@@ -113,7 +113,7 @@ pub(super) fn kustomizations(search: &Search) -> Vec<Unit> {
             arguments: search.environment.choices.kustomize_args.clone(),
             guesses_restrictions: true,
         });
-        let mut unit = Unit::new(files, recipe, folder, file, search.namespace());
+        let mut unit = search.unit(recipe, folder, file);
         unit.environment = Some(files.way_to(folder));
         covered.extend(unit.inputs.files.keys().cloned());
         units.push(unit);
@@ -211,13 +211,7 @@ fn chart_unit(search: &Search, chart: &Chart, values: Option<&String>) -> Unit {
     let declared_in = values
         .cloned()
         .unwrap_or_else(|| path::join(&chart.folder, "Chart.yaml"));
-    let mut unit = Unit::new(
-        files,
-        recipe,
-        &chart.folder,
-        &declared_in,
-        search.namespace(),
-    );
+    let mut unit = search.unit(recipe, &chart.folder, &declared_in);
     let variant = values
         .and_then(|file| variant_name(file))
         .unwrap_or_default();

@@ -58,20 +58,14 @@ fn unit_at(search: &mut Search, typed: &Path) -> Option<Unit> {
             arguments: search.environment.choices.kustomize_args.clone(),
             ..KustomizeRecipe::default()
         });
-        return Some(Unit::new(files, recipe, folder, &file, search.namespace()));
+        return Some(search.unit(recipe, folder, &file));
     }
     if folder == Some(&resolved.path) {
         search.enter(&resolved.path);
         return None;
     }
     let recipe = Recipe::NamedFile(typed.to_owned());
-    Some(Unit::new(
-        files,
-        recipe,
-        &resolved.path,
-        &resolved.path,
-        search.namespace(),
-    ))
+    Some(search.unit(recipe, &resolved.path, &resolved.path))
 }
 
 fn chart_unit(search: &Search, chart: &ListedChart) -> Option<Unit> {
@@ -93,13 +87,7 @@ fn chart_unit(search: &Search, chart: &ListedChart) -> Option<Unit> {
         ..HelmRecipe::default()
     });
     let declared_in = path::join(&folder, "Chart.yaml");
-    Some(Unit::new(
-        files,
-        recipe,
-        &folder,
-        &declared_in,
-        search.namespace(),
-    ))
+    Some(search.unit(recipe, &folder, &declared_in))
 }
 
 /// None for an earlier revision that has none of its inputs.
@@ -108,7 +96,7 @@ fn command_unit(search: &Search, listed: &ListedCommand) -> Option<Unit> {
     let here = checkout.working_folder();
     let recipe = Recipe::Command(listed.clone());
     let declared_in = path::join(here, FILE_NAME);
-    let mut unit = Unit::new(search.files, recipe, here, &declared_in, search.namespace());
+    let mut unit = search.unit(recipe, here, &declared_in);
     unit.name = listed.line();
     (search.files.tree.is_checkout() || !unit.inputs.files.is_empty()).then_some(unit)
 }

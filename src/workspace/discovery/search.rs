@@ -13,7 +13,7 @@ use crate::workspace::inputs::{Files, has_kustomization_name, is_searched_for, k
 use crate::workspace::ledger::{Ledger, Omission};
 use crate::workspace::options::Environment;
 use crate::workspace::trial::Trial;
-use crate::workspace::unit::Unit;
+use crate::workspace::unit::{Recipe, Unit};
 
 pub(super) struct Search<'a> {
     pub(super) files: &'a Files,
@@ -154,6 +154,11 @@ impl<'a> Search<'a> {
             }
         }
         found
+    }
+
+    /// A unit of this tree, in the run's default namespace.
+    pub(super) fn unit(&self, recipe: Recipe, path: &str, declared_in: &str) -> Unit {
+        Unit::new(self.files, recipe, path, declared_in, self.namespace())
     }
 
     pub(super) fn is_searched(&self, path: &str) -> bool {

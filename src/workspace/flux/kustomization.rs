@@ -48,13 +48,9 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     let recipe = if is_there {
         recipe(spec, &edits, &source, &folder, declared)
     } else {
-        Recipe::Impossible {
-            reason: format!(
-                "the {kustomization} deploys {}, and there is no such folder",
-                quote(written_path)
-            ),
-            help: "correct `path`, or remove the Kustomization too".into(),
-        }
+        let path = quote(written_path);
+        let reason = format!("the {kustomization} deploys {path}, and there is no such folder");
+        Recipe::impossible(reason, "correct `path`, or remove the Kustomization too")
     };
     let namespace = spec
         .target_namespace

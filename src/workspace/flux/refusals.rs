@@ -22,11 +22,9 @@ pub(super) fn of_kustomization(
         .or_else(|| bad_variable(unit, post_build))
 }
 
-fn impossible(unit: &Unit, why: String, help: &str) -> Recipe {
-    Recipe::Impossible {
-        reason: format!("Flux cannot build {}: {why}", unit.files.way_to(&unit.path)),
-        help: help.into(),
-    }
+fn impossible(unit: &Unit, why: String, help: &str) -> Option<Recipe> {
+    let reason = format!("Flux cannot build {}: {why}", unit.files.way_to(&unit.path));
+    Some(Recipe::impossible(reason, help))
 }
 
 pub(super) fn outside_sparse_checkout(unit: &Unit, source: &Source) -> Option<Recipe> {
@@ -44,11 +42,11 @@ pub(super) fn outside_sparse_checkout(unit: &Unit, source: &Source) -> Option<Re
         "it needs {}, which the source's `sparseCheckout` leaves out",
         unit.files.way_to(absent)
     );
-    Some(impossible(
+    impossible(
         unit,
         why,
         "add its folder to `sparseCheckout` in the GitRepository",
-    ))
+    )
 }
 
 /// A kustomization may list a file that Flux has left out of the source.
@@ -59,11 +57,8 @@ fn ignored_input(unit: &Unit, source: &Source) -> Option<Recipe> {
         "it needs {}, which `.sourceignore` or `spec.ignore` leaves out of the source",
         unit.files.way_to(file)
     );
-    Some(impossible(
-        unit,
-        why,
-        "stop ignoring the file, or remove it from the kustomization that lists it",
-    ))
+    let help = "stop ignoring the file, or remove it from the kustomization that lists it";
+    impossible(unit, why, help)
 }
 
 /// Flux has no `--enable-helm`.
@@ -77,7 +72,7 @@ fn inflated_chart(unit: &Unit) -> Option<Recipe> {
         "{} has `helmCharts`, and Flux's kustomize does not run Helm",
         unit.files.way_to(file)
     );
-    Some(impossible(unit, why, "deploy the chart with a HelmRelease"))
+    impossible(unit, why, "deploy the chart with a HelmRelease")
 }
 
 /// Flux validates the name of every variable, even an unused one.
@@ -91,7 +86,7 @@ fn bad_variable(unit: &Unit, post_build: &PostBuild) -> Option<Recipe> {
     let name = post_build.variables.keys().find(|name| !is_valid(name))?;
     let why = format!("{} cannot be the name of a variable", quote(name));
     let help = "under `substitute`, and in the keys of what `substituteFrom` names, use only letters, digits and `_`, with no digit first";
-    Some(impossible(unit, why, help))
+    impossible(unit, why, help)
 }
 
 /// Unlike kubectl, the kustomize-controller has no default namespace.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::chart::chart_inputs;
 use super::files::{Files, KUSTOMIZATION_NAMES};
+use super::plugin::Plugin;
 use super::set::{Inputs, Remote, RemoteKind};
 use crate::input::{Node, path};
 use crate::source::Source;
@@ -41,19 +42,6 @@ pub(crate) struct Member {
     pub included: Vec<String>,
     /// Each entry under `generators`, `transformers` or `validators`, with that key.
     pub plugins: Vec<(&'static str, Value, Plugin)>,
-}
-
-/// Ordered by how much each needs from a build: the later ones run programs.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Plugin {
-    /// `knplan fn`, which need not run, since knplan plans the output in any case.
-    Knplan,
-    /// The same with `role: validator`, which prints nothing.
-    KnplanValidator,
-    Builtin,
-    External,
-    /// An exec function: a local program, as opposed to a container.
-    Exec,
 }
 
 /// The kustomization file of a folder, which may be a link.
@@ -344,30 +332,6 @@ impl Member {
             address: address.to_owned(),
             entry: entry.clone(),
             local_files: Vec::new(),
-        }
-    }
-}
-
-impl Plugin {
-    fn of(config: &Value) -> Self {
-        let function = config["metadata"]["annotations"]["config.kubernetes.io/function"].str();
-        let function = yaml::read_value(function).unwrap_or_default();
-        let program = Path::new(function["exec"]["path"].str()).file_stem();
-        if program.is_some_and(|it| it == "knplan") {
-            let mut roles = ["spec", "data"]
-                .into_iter()
-                .map(|it| config[it]["role"].str());
-            if roles.any(|role| role == "validator") {
-                Self::KnplanValidator
-            } else {
-                Self::Knplan
-            }
-        } else if program.is_some() {
-            Self::Exec
-        } else if config["apiVersion"].str() == "builtin" {
-            Self::Builtin
-        } else {
-            Self::External
         }
     }
 }

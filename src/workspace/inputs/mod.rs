@@ -4,6 +4,7 @@ mod chart;
 mod confinement;
 mod files;
 mod kustomization;
+mod plugin;
 mod set;
 
 pub(super) use crate::yaml::PATCH_KEYS;
@@ -11,7 +12,8 @@ pub(super) use chart::{Chart, DependencySource, chart_inputs, is_a_layer, varian
 pub(super) use confinement::Confinement;
 pub(super) use files::{Files, has_kustomization_name, is_document, is_searched_for};
 pub(super) use kustomization::{
-    Family, GENERATOR_KEYS, Member, Plugin, RESOURCE_KEYS, generator_files, included_folders,
+    Family, GENERATOR_KEYS, Member, RESOURCE_KEYS, generator_files, included_folders,
     kustomization_in, names_a_file_elsewhere,
 };
+pub(super) use plugin::Plugin;
 pub(super) use set::{Inputs, Remote, RemoteKind};

@@ -2,7 +2,7 @@
 
 use super::parameters::{Data, Parameters};
 use super::render::Renderer;
-use super::{Skipped, list_at, strings_at};
+use super::{Skipped, items_at, strings_at};
 use crate::diagnostic::quote;
 use crate::value::{FieldPath, Value};
 
@@ -92,11 +92,7 @@ impl Generator {
             ));
         }
         let mut children = Vec::new();
-        for (index, entry) in list_at(&self.spec, "generators", &self.path)?
-            .iter()
-            .enumerate()
-        {
-            let path = self.path.clone().key("generators").index(index);
+        for (path, entry) in items_at(&self.spec, "generators", &self.path)? {
             let Ok([child]) = <[Self; 1]>::try_from(Self::all_in(entry, &path)?) else {
                 return Err(Skipped::new(
                     path,

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::generator::Generator;
 use super::parameters::{Data, Parameters};
 use super::render::Renderer;
-use super::{MOST_APPLICATIONS, Repository, Skipped, list_at, string_at};
+use super::{MOST_APPLICATIONS, Repository, Skipped, bool_at, items_at, list_at, string_at};
 use crate::diagnostic::quote;
 use crate::go::glob::{Dialect, Glob};
 use crate::go::template::data::{read_yaml, to_data_map};
@@ -107,8 +107,7 @@ impl<'a> Git<'a> {
     ) -> Result<Vec<String>, Skipped> {
         let mut included = BTreeSet::new();
         let mut excluded = BTreeSet::new();
-        for (index, entry) in generator.spec[key].items().iter().enumerate() {
-            let path = generator.path.clone().key(key).index(index);
+        for (path, entry) in items_at(&generator.spec, key, &generator.path)? {
             let Some(pattern) = entry["path"].as_str() else {
                 return Err(Skipped::wrong_type(
                     path.key("path"),
@@ -131,10 +130,11 @@ impl<'a> Git<'a> {
                     "write it from the repository's top, as in `apps/*.yaml`",
                 ));
             }
-            let list = match &entry["exclude"] {
-                Value::Bool(true) => &mut excluded,
-                Value::Bool(false) | Value::Null => &mut included,
-                other => return Err(Skipped::wrong_type(path.key("exclude"), other, "a boolean")),
+            let is_exclusion = bool_at(entry, "exclude", &path)?;
+            let list = if is_exclusion {
+                &mut excluded
+            } else {
+                &mut included
             };
             let matching = self.matching(pattern, dialect).map_err(|why| {
                 generator.fault(

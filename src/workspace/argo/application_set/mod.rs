@@ -172,14 +172,12 @@ impl Skipped {
 
     fn wrong_type(path: FieldPath, found: &Value, wanted: &str) -> Self {
         let field = quote(path.last_key());
-        let reason = if found.exists() {
-            format!(
-                "it has {} in {field}, where Argo CD takes {wanted}",
-                found.describe()
-            )
+        let found = if found.exists() {
+            found.describe()
         } else {
-            format!("it has nothing in {field}, where Argo CD takes {wanted}")
+            "nothing"
         };
+        let reason = format!("it has {found} in {field}, where Argo CD takes {wanted}");
         Self::new(path, reason, format!("write {wanted} there"))
     }
 
@@ -197,6 +195,28 @@ fn list_at<'a>(parent: &'a Value, key: &str, path: &FieldPath) -> Result<&'a [Va
     match &parent[key] {
         list @ (Value::Null | Value::List(_)) => Ok(list.items()),
         other => Err(Skipped::wrong_type(path.clone().key(key), other, "a list")),
+    }
+}
+
+/// The items of an optional list, each with its own path.
+fn items_at<'a>(
+    parent: &'a Value,
+    key: &str,
+    path: &FieldPath,
+) -> Result<Vec<(FieldPath, &'a Value)>, Skipped> {
+    let paths = (0..).map(|index| path.clone().key(key).index(index));
+    Ok(paths.zip(list_at(parent, key, path)?).collect())
+}
+
+/// An optional boolean.
+fn bool_at(parent: &Value, key: &str, path: &FieldPath) -> Result<bool, Skipped> {
+    match &parent[key] {
+        flag @ (Value::Null | Value::Bool(_)) => Ok(flag.is_true()),
+        other => Err(Skipped::wrong_type(
+            path.clone().key(key),
+            other,
+            "a boolean",
+        )),
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use gotmpl::MissingKey;
 
 use super::parameters::{Data, Parameters, flatten};
-use super::{Skipped, list_at};
+use super::{Skipped, bool_at, items_at};
 use crate::diagnostic::quote;
 use crate::go::template::budget::{Budget, STEP, check_size};
 use crate::go::template::{Failure, SprigTemplate};
@@ -32,27 +32,15 @@ pub(super) enum Part {
 impl Renderer {
     pub(super) fn new(spec: &Value) -> Result<Self, Skipped> {
         let path = FieldPath::of(&["spec"]);
-        let is_go = match &spec["goTemplate"] {
-            flag @ (Value::Null | Value::Bool(_)) => flag.is_true(),
-            other => {
-                return Err(Skipped::wrong_type(
-                    path.key("goTemplate"),
-                    other,
-                    "a boolean",
-                ));
-            }
-        };
+        let is_go = bool_at(spec, "goTemplate", &path)?;
         let mut missing_key_fails = false;
-        for (index, option) in list_at(spec, "goTemplateOptions", &path)?
-            .iter()
-            .enumerate()
-        {
+        for (path, option) in items_at(spec, "goTemplateOptions", &path)? {
             match option.str().strip_prefix("missingkey=").map(str::parse) {
                 Some(Ok(choice)) => missing_key_fails = MissingKey::Error == choice,
                 _ if !is_go => {}
                 _ => {
                     return Err(Skipped::new(
-                        path.key("goTemplateOptions").index(index),
+                        path,
                         format!(
                             "its template option {} is not one of Go's",
                             quote(option.str())

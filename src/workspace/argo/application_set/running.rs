@@ -7,7 +7,7 @@ use super::git::Git;
 use super::parameters::{Data, Parameters, show};
 use super::render::{Part, Renderer};
 use super::selector::Selector;
-use super::{MOST_APPLICATIONS, Repository, Skipped, clusters, list_at, string_at};
+use super::{MOST_APPLICATIONS, Repository, Skipped, clusters, items_at, list_at, string_at};
 use crate::diagnostic::quote;
 use crate::go::template::Failure;
 use crate::go::template::budget::STEP;
@@ -60,11 +60,7 @@ impl<'a> Generators<'a> {
 
     fn list(&self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
         let mut sets = Vec::new();
-        for (index, element) in list_at(&generator.spec, "elements", &generator.path)?
-            .iter()
-            .enumerate()
-        {
-            let path = generator.path.clone().key("elements").index(index);
+        for (path, element) in items_at(&generator.spec, "elements", &generator.path)? {
             if !element.is_map() {
                 return Err(Skipped::wrong_type(path, element, "a map"));
             }

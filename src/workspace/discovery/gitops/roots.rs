@@ -154,13 +154,7 @@ fn plain_seeds(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec
     let mut seeds = Vec::new();
     for (folder, members) in by_folder {
         let first = members[0].clone();
-        seeds.push(Unit::new(
-            files,
-            Recipe::FoundFiles(members),
-            folder,
-            &first,
-            search.namespace(),
-        ));
+        seeds.push(search.unit(Recipe::FoundFiles(members), folder, &first));
     }
     seeds
 }

@@ -1,17 +1,19 @@
 //! A unit: what is built and applied in one piece.
 
+mod recipe;
+
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::inputs::{Family, Files, Inputs, Remote, chart_inputs, has_kustomization_name};
-use super::options::{ListedCommand, is_flag};
+use super::inputs::{Files, Inputs, Remote, has_kustomization_name};
 use super::post_build::PostBuild;
-use crate::input::{Node, Signs, is_knative_address, namespaces_in, path};
+use crate::input::{Signs, is_knative_address, namespaces_in, path};
 use crate::kube::{Deployer, Manifest};
 use crate::settings::SYSTEM_NAMESPACE;
 use crate::value::Value;
 use crate::yaml::Origin;
+
+pub(super) use recipe::{HelmRecipe, KustomizeRecipe, Recipe, Values};
 
 #[derive(Clone)]
 pub(super) struct Unit {
@@ -75,58 +77,6 @@ pub(super) struct Declaration {
     pub awaited_version: Option<Value>,
     /// The same release with other values in place of those from Secrets, if it has any.
     pub canary: Option<HelmRecipe>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Recipe {
-    /// A file, a pipe or stdin, by the name that the user gave.
-    NamedFile(PathBuf),
-    FoundFiles(Vec<String>),
-    Kustomize(KustomizeRecipe),
-    Helm(HelmRecipe),
-    Command(ListedCommand),
-    /// The tool that deploys it would fail before it built anything.
-    Impossible {
-        reason: String,
-        help: String,
-    },
-}
-
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct KustomizeRecipe {
-    pub folder: String,
-    /// Takes the place of the folder's own kustomization.
-    pub edited: Option<Value>,
-    pub arguments: Vec<String>,
-    /// Whether its load restrictions are unknown, so that they are lifted if its files need that.
-    pub guesses_restrictions: bool,
-}
-
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct HelmRecipe {
-    pub chart: String,
-    pub release: String,
-    pub namespace: String,
-    /// A later one overrides an earlier one.
-    pub values: Vec<Values>,
-    /// Whether the chart's own `values.yaml` is left out.
-    pub drops_default_values: bool,
-    /// Whether it upgrades an earlier release, so that `.Release.Revision` is 2.
-    pub is_upgrade: bool,
-    /// Whether `arguments` has all the cluster's API versions, so that Knative's are not added.
-    pub lists_all_apis: bool,
-    /// Flags that take no file, such as `--set=a=b`.
-    pub arguments: Vec<String>,
-    /// For `--set-file`: a value's name, and where its text is.
-    pub value_files: Vec<(String, Values)>,
-    /// Kustomizations that edit the output, in order.
-    pub post_renderers: Vec<Value>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Values {
-    File(String),
-    Text(String),
 }
 
 impl Declaration {
@@ -350,98 +300,5 @@ impl Unit {
             && self.recipe == other.recipe
             && self.inputs.is_like(&other.inputs)
             && self.namespace == other.namespace
-    }
-}
-
-impl Recipe {
-    /// A pipe can be read only once, so it is not looked at beforehand. What a command prints, only a run can tell.
-    fn may_give_anything(&self) -> bool {
-        matches!(self, Self::NamedFile(_) | Self::Command(_))
-    }
-
-    fn type_name(&self) -> &'static str {
-        match self {
-            Self::Kustomize(_) => "kustomization",
-            Self::Helm(_) => "chart",
-            Self::Command(_) => "command",
-            Self::NamedFile(_) | Self::FoundFiles(_) | Self::Impossible { .. } => "files",
-        }
-    }
-
-    fn inputs(&self, files: &Files) -> Inputs {
-        let mut inputs = Inputs::default();
-        match self {
-            Self::NamedFile(typed) => {
-                let file = files.tree.checkout.path_of(typed);
-                if files.tree.leads_outside("", &file) {
-                    inputs.outside.insert(file.clone());
-                }
-                inputs.add_file(files, "", &file);
-            }
-            Self::Command(listed) => {
-                for typed in &listed.inputs {
-                    let path = files.tree.checkout.path_of(typed);
-                    if let Some(folder) = inputs.add_folder(files, "", &path) {
-                        inputs.add_all_under(files, &folder, &|_| true);
-                    } else {
-                        inputs.need_file(files, "", &path);
-                    }
-                }
-            }
-            Self::FoundFiles(found) => {
-                for file in found {
-                    inputs.add_file(files, "", file);
-                }
-            }
-            Self::Kustomize(recipe) => return recipe.family(files).inputs,
-            Self::Helm(recipe) => recipe.add_inputs(files, &mut inputs),
-            Self::Impossible { .. } => {}
-        }
-        inputs
-    }
-}
-
-impl KustomizeRecipe {
-    pub fn has_flag(&self, name: &str) -> bool {
-        self.arguments.iter().any(|it| is_flag(it, name))
-    }
-
-    pub fn family(&self, files: &Files) -> Family {
-        let runs_plugins =
-            files.tree.checkout.trust.runs_programs() && self.has_flag("--enable-alpha-plugins");
-        Family::read(files, &self.folder, self.edited.as_ref(), runs_plugins)
-    }
-}
-
-impl HelmRecipe {
-    pub fn is_packed(&self, files: &Files) -> bool {
-        path::has_extension(&self.chart, &["tgz", "gz"])
-            && files.tree.node(&self.chart) == Some(Node::File)
-    }
-
-    fn add_inputs(&self, files: &Files, inputs: &mut Inputs) {
-        if self.is_packed(files) {
-            inputs.add_file(files, "", &self.chart);
-        } else {
-            chart_inputs(files, &self.chart, inputs);
-        }
-        let value_files = self.value_files.iter().map(|(_, values)| values);
-        for values in self.values.iter().chain(value_files) {
-            if let Values::File(file) = values {
-                inputs.need_file(files, "", file);
-            }
-        }
-    }
-
-    /// Its inputs other than files: inline values, arguments and post-renderers.
-    fn texts(&self) -> impl Iterator<Item = String> {
-        let values = self.values.iter().filter_map(|values| match values {
-            Values::Text(text) => Some(text.clone()),
-            Values::File(_) => None,
-        });
-        let arguments = self.arguments.iter().map(|it| it.replace('=', ": "));
-        values
-            .chain(arguments)
-            .chain(self.post_renderers.iter().map(Value::to_string))
     }
 }

@@ -80,13 +80,7 @@ fn refuse_if_unused(flag: clap::Arg) -> clap::Arg {
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     let names = [&args.first, &args.second];
-    let both = names.map(|name| {
-        let plan = PlanArgs {
-            env: Some(name.clone()),
-            ..args.plan.clone()
-        };
-        plan.plans(&BaseArgs::default(), Comparison::Optional)
-    });
+    let both = names.map(|name| plans_of(name, &args.plan));
     let both = match both {
         [Ok(first), Ok(second)] => [first, second],
         failed => {
@@ -110,6 +104,29 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Exit::Fine
     } else {
         Exit::Differences
+    })
+}
+
+/// `prod` also stands for `overlays/prod`, if no other environment's name ends so.
+fn plans_of(name: &str, flags: &PlanArgs) -> Result<Plans, Vec<Diagnostic>> {
+    let plans = |env: Option<&str>| {
+        let flags = PlanArgs {
+            env: env.map(String::from),
+            ..flags.clone()
+        };
+        flags.plans(&BaseArgs::default(), Comparison::Optional)
+    };
+    plans(Some(name)).or_else(|errors| {
+        let is_unknown = errors.iter().all(|it| it.code == Code::InvalidOptions);
+        let all = is_unknown
+            .then(|| plans(None).ok())
+            .flatten()
+            .unwrap_or_default();
+        let names = all.all.iter().filter_map(|it| it.environment.as_deref());
+        match Vec::from_iter(names.filter(|it| it.ends_with(&format!("/{name}"))))[..] {
+            [only] => plans(Some(only)),
+            _ => Err(errors),
+        }
     })
 }
 

@@ -5,6 +5,7 @@ use super::consequence::{Cause, NewRevision, Occasion};
 use super::fields::{self, FieldChange};
 use crate::kube::{Key, Kind};
 use crate::plan::Plan;
+use crate::value::Value;
 
 /// `revision` is the one of `changes` that adds it.
 pub(super) fn new_revision(
@@ -78,11 +79,15 @@ fn holders_of_template(root: &Key) -> Vec<Key> {
 fn cause(plan: &Plan, root: &Key, field: &FieldChange) -> Cause {
     // No line has a value that is removed.
     let manifest = plan.sources.get(root).filter(|_| field.after.exists());
-    let (path, earlier) = (field.path.by_index(), field.before.str());
+    let path = field.path.by_index();
+    let earlier = match &field.before {
+        Value::List(_) => field.before.to_string(),
+        other => other.str().to_owned(),
+    };
     Cause {
         path: field.path.clone(),
         before: field.before.clone(),
         after: field.after.clone(),
-        place: manifest.and_then(|manifest| manifest.origin.changed_key(&path, earlier)),
+        place: manifest.and_then(|manifest| manifest.origin.changed_key(&path, &earlier)),
     }
 }

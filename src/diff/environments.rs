@@ -42,13 +42,16 @@ pub(crate) struct Difference {
     pub fields: Vec<FieldChange>,
 }
 
+type Both<'a> = [Vec<Source<'a>>; 2];
+
 struct Source<'a> {
     key: &'a Key,
     manifest: &'a Manifest,
     /// With its defaults. None if the cluster refuses it.
     stored: Option<&'a Object>,
-    /// Its namespace without the words that stand for the environment: `shop` for `shop-prod`.
-    team: String,
+    /// Its namespace and its name without the words that stand for the environment: `shop` for `shop-prod`.
+    short_namespace: String,
+    short_name: String,
 }
 
 impl EnvironmentDiff {
@@ -68,22 +71,20 @@ impl EnvironmentDiff {
             unplanned: both.map(|it| it.unplanned.clone()),
             has_secret_values: both.iter().any(|it| it.has_secret_values),
         };
-        let mut by_name: BTreeMap<_, [Vec<Source>; 2]> = BTreeMap::new();
-        for (side, environment) in both.into_iter().enumerate() {
-            for source in sources(environment) {
-                let key = source.key;
-                let name = (key.kind != Kind::KnativeService, key.kind, &key.name);
-                by_name.entry(name).or_default()[side].push(source);
+        let mut left = both.map(sources);
+        // A `namePrefix` may put the environment in every name. The names then show as a field that differs.
+        let names: [fn(&Source) -> String; 2] =
+            [|it| it.key.name.to_string(), |it| it.short_name.clone()];
+        for name in names {
+            let of = |it: &Source| (it.key.kind != Kind::KnativeService, it.key.kind, name(it));
+            for mut namesakes in take_groups(&mut left, of) {
+                for [first, second] in take_pairs(&mut namesakes) {
+                    diff.add_pair(&first, &second);
+                }
+                put_back(&mut left, namesakes);
             }
         }
-        for mut namesakes in by_name.into_values() {
-            for [first, second] in take_pairs(&mut namesakes) {
-                diff.add_pair(&first, &second);
-            }
-            for (only, left) in diff.only.iter_mut().zip(namesakes) {
-                only.extend(left.iter().map(|it| it.key.clone()));
-            }
-        }
+        diff.only = left.map(|side| side.iter().map(|it| it.key.clone()).collect());
         diff
     }
 
@@ -145,9 +146,13 @@ fn sources<'a>(environment: &Environment<'a>) -> Vec<Source<'a>> {
     fn words(text: &str) -> BTreeSet<&str> {
         text.split(|it: char| !it.is_alphanumeric()).collect()
     }
+    let without = |name: &str, words: &BTreeSet<&str>| {
+        Vec::from_iter(name.split(['-', '.']).filter(|it| !words.contains(it))).join("-")
+    };
     let keys = environment.plans.iter().flat_map(|it| it.sources.keys());
     let namespaces: BTreeSet<&str> = keys.map(|it| it.namespace.as_str()).collect();
-    let mut common = words(environment.name);
+    let of_environment = words(environment.name);
+    let mut common = of_environment.clone();
     if namespaces.len() > 1 {
         let in_all = namespaces.into_iter().map(words).reduce(|a, b| &a & &b);
         common.extend(in_all.unwrap_or_default());
@@ -155,44 +160,53 @@ fn sources<'a>(environment: &Environment<'a>) -> Vec<Source<'a>> {
     let mut sources = Vec::new();
     for plan in environment.plans {
         for (key, manifest) in &plan.sources {
-            let own = key.namespace.split('-').filter(|it| !common.contains(it));
             sources.push(Source {
                 key,
                 manifest,
                 stored: plan.after.get(key),
-                team: Vec::from_iter(own).join("-"),
+                short_namespace: without(&key.namespace, &common),
+                short_name: without(&key.name, &of_environment),
             });
         }
     }
     sources
 }
 
-/// Takes out of objects with one name those that belong together: by name alone, else by namespace, else by `team`.
-fn take_pairs<'a>(namesakes: &mut [Vec<Source<'a>>; 2]) -> Vec<[Source<'a>; 2]> {
+/// Takes out of objects with one name those that belong together: by the name alone, or else by their namespaces.
+fn take_pairs<'a>(namesakes: &mut Both<'a>) -> Vec<[Source<'a>; 2]> {
     let marks: [fn(&Source) -> String; 3] = [
         |_| String::new(),
         |it| it.key.namespace.to_string(),
-        |it| it.team.clone(),
+        |it| it.short_namespace.clone(),
     ];
     let mut pairs = Vec::new();
-    for (round, mark) in marks.into_iter().enumerate() {
-        let mut groups: BTreeMap<String, [Vec<Source>; 2]> = BTreeMap::new();
-        for (side, sources) in namesakes.iter_mut().enumerate() {
-            for source in sources.drain(..) {
-                groups.entry(mark(&source)).or_default()[side].push(source);
-            }
-        }
-        for [first, second] in groups.into_values() {
+    for mark in marks {
+        for [first, second] in take_groups(namesakes, mark) {
             // One namespace has a name twice only in units that are planned apart. Those are paired in order.
-            if first.len() == second.len() && (first.len() == 1 || round == 1) {
+            let is_one_object = |side: &[Source]| side.iter().all(|it| it.key == side[0].key);
+            if first.len() == second.len() && is_one_object(&first) && is_one_object(&second) {
                 pairs.extend(first.into_iter().zip(second).map(|(a, b)| [a, b]));
             } else {
-                namesakes[0].extend(first);
-                namesakes[1].extend(second);
+                put_back(namesakes, [first, second]);
             }
         }
     }
     pairs
+}
+
+fn take_groups<'a, K: Ord>(both: &mut Both<'a>, key: impl Fn(&Source) -> K) -> Vec<Both<'a>> {
+    let mut groups: BTreeMap<K, Both> = BTreeMap::new();
+    for (side, sources) in both.iter_mut().enumerate() {
+        for source in sources.drain(..) {
+            groups.entry(key(&source)).or_default()[side].push(source);
+        }
+    }
+    groups.into_values().collect()
+}
+
+fn put_back<'a>(both: &mut Both<'a>, [first, second]: Both<'a>) {
+    both[0].extend(first);
+    both[1].extend(second);
 }
 
 /// Environments in one cluster always differ in their namespaces.

@@ -159,7 +159,7 @@ pub(super) const MOVED_PIN: Explanation = Explanation {
     reason: "\
         Revisions stay behind when a Service moves to another namespace, name or cluster. The numbers start again, \
         so the first Revision is made from the present template. After a rollback, that is the image that was \
-        rolled back. For a new Service that pins its first Revision beside the latest, this is a note.",
+        rolled back. For a new Service that is not known to have moved, this is a note.",
     example: Example {
         committed: &[(
             "service.yaml",

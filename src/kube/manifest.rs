@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::decoder::QUOTE_IT;
 use super::kind::group_of;
 use super::{Delivery, Key, Kind, Object};
-use crate::diagnostic::{Diagnostic, FieldProblem, Subject, quote};
+use crate::diagnostic::{Code, Diagnostic, FieldProblem, Subject, quote};
 use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 use crate::yaml::Origin;
@@ -103,11 +103,17 @@ impl Manifest {
         if diagnostic.place.is_none() {
             let place = self.place_of(&diagnostic);
             diagnostic.place = Some(place.clone());
-            if diagnostic.field_problem == Some(FieldProblem::NeedsQuotes) {
+            let lacks_quotes = diagnostic.field_problem == Some(FieldProblem::NeedsQuotes);
+            if lacks_quotes {
                 let written: String = place.text().chars().take(LONGEST_QUOTED).collect();
                 diagnostic.help = Some(format!("{QUOTE_IT}: {written:?}"));
+            }
+            if diagnostic.code == Code::WrongType {
                 let path = diagnostic.path.clone().unwrap_or_default();
-                self.origin.blame_missing_quote(&path, &mut diagnostic);
+                let text = path.follow(&self.body).str();
+                if lacks_quotes || text.parse::<i32>().is_ok() || text.parse::<bool>().is_ok() {
+                    self.origin.blame_template(&path, &mut diagnostic);
+                }
             }
         }
         diagnostic.subject.get_or_insert_with(|| self.subject());

@@ -35,7 +35,7 @@ pub(crate) fn check_moved_pins(plans: &mut [Plan]) {
                 && let Some(added) = plan.after.get(&key)
             {
                 let earlier = earlier.get_or_insert_with(|| by_name_and_image(plans));
-                found.extend(check(pin, added, plan, earlier).map(|it| (position, it)));
+                found.push((position, check(pin, added, plan, earlier)));
             }
         }
     }
@@ -49,14 +49,14 @@ fn check(
     added: &Object,
     plan: &Plan,
     earlier: &BTreeMap<&str, Vec<Earlier>>,
-) -> Option<Diagnostic> {
+) -> Diagnostic {
     let revision = quote(&names::revision(added.name(), 1));
     let is_beside_latest = pin.is_beside_latest_of(&added.key);
     // A canary may start in the change that moves the Service.
     let starts_canary =
         |it: &Earlier| it.is_deleted && is_beside_latest && image(it.configuration) != image(added);
     let mut namesakes = earlier.get(added.name().as_str()).into_iter().flatten();
-    let mut with_its_image = earlier.get(image(added)).into_iter().flatten();
+    let mut with_its_image = earlier.get(repository(added)).into_iter().flatten();
     let before = namesakes
         .find(|it| it.is_pinned || starts_canary(it))
         .or_else(|| with_its_image.find(|it| it.is_pinned && it.is_deleted));
@@ -76,20 +76,19 @@ fn check(
             let help = "Revisions do not move with their Service. Put the image that is to get this traffic in the template, and replace the pin with `latestRevision: true`";
             Diagnostic::warning(Code::MovedPin, message).help(help)
         }
-        None if is_beside_latest => {
+        None => {
             let message = format!(
-                "{revision} is made by this change, so it and the latest Revision are the same, and run {}",
+                "{revision} is made by this change, so it is the latest Revision, and runs {}",
                 quote(image(added))
             );
-            let help = "if the cluster has an earlier Revision of that name, check with --live";
+            let help = "Revisions do not move with their Service. If the cluster has an earlier one of that name here, check with --live";
             Diagnostic::note(Code::MovedPin, message).help(help)
         }
-        None => return None,
     };
-    Some(pin.locate(diagnostic))
+    pin.locate(diagnostic)
 }
 
-/// Each is listed under its name, and under its image in case it is renamed. Those that are deleted come first.
+/// Each is listed under its name, and under its image's repository in case it is renamed. Those that are deleted come first.
 fn by_name_and_image(plans: &[Plan]) -> BTreeMap<&str, Vec<Earlier<'_>>> {
     let mut all: BTreeMap<&str, Vec<Earlier>> = BTreeMap::new();
     for plan in plans {
@@ -105,7 +104,7 @@ fn by_name_and_image(plans: &[Plan]) -> BTreeMap<&str, Vec<Earlier<'_>>> {
             let key = &configuration.key;
             let first = key.sibling(Kind::Revision, names::revision(&key.name, 1));
             let (is_deleted, is_pinned) = (plan.after.get(key).is_none(), pinned.contains(&first));
-            for word in [key.name.as_str(), image(configuration)] {
+            for word in [key.name.as_str(), repository(configuration)] {
                 if is_deleted || is_pinned {
                     all.entry(word).or_default().push(Earlier {
                         environment: plan.environment.as_deref(),
@@ -128,4 +127,12 @@ fn image(configuration: &Object) -> &str {
     let containers = &configuration.spec()["template"]["spec"]["containers"];
     let serving = containers.items().iter().find(|it| it["ports"].exists());
     serving.unwrap_or(&containers[0])["image"].str()
+}
+
+/// The image without its tag and digest.
+fn repository(configuration: &Object) -> &str {
+    let image = image(configuration);
+    let last_part = image.rfind('/').unwrap_or(0);
+    let end = image[last_part..].find([':', '@']);
+    end.map_or(image, |end| &image[..last_part + end])
 }

@@ -117,9 +117,11 @@ impl<'a> Reader<'a> {
             if self.has_wrong_type(key) {
                 let problem = format!("must be a string, but kubectl reads {}", value.describe());
                 self.invalid(key, &problem, "put the value in quotes");
-                if let (Some(map), Some(error)) = (self.map, self.diagnostics.last_mut()) {
+                if let (Some(map), Some(error)) = (self.map, self.diagnostics.last_mut())
+                    && value.scalar_text().is_some()
+                {
                     let origin = map.origin_of(key);
-                    origin.blame_missing_quote(&FieldPath::of(&[key]), error);
+                    origin.blame_template(&FieldPath::of(&[key]), error);
                 }
             }
             if !key

@@ -123,13 +123,21 @@ impl Origin {
         self.find(path, Part::Value)
     }
 
-    /// For a field that must be a string and is none. If a template printed it, quotes in the values would not help.
-    pub(crate) fn blame_missing_quote(&self, path: &FieldPath, diagnostic: &mut Diagnostic) {
+    /// For a string where a number is wanted, or the reverse. If a template printed it, to add or remove quotes in the
+    /// values would not help, so this points `diagnostic` at the template.
+    pub(crate) fn blame_template(&self, path: &FieldPath, diagnostic: &mut Diagnostic) {
         let whole_path = self.within.clone().join(&path.0);
         if let Some(provenance) = &self.provenance
-            && let Some(place) = provenance.missing_quote(&whole_path, &self.value(path))
+            && let Some(place) = provenance.wrong_quoting(&whole_path, &self.value(path))
         {
-            let help = "add `| quote` where the template prints this value; Helm leaves out the quotes that it has in the values";
+            let help = match whole_path.follow(&provenance.built) {
+                Value::Str(_) => {
+                    "remove `| quote`, or the quotes, where the template prints this value"
+                }
+                _ => {
+                    "add `| quote` where the template prints this value; Helm leaves out the quotes that it has in the values"
+                }
+            };
             diagnostic.place = Some(place);
             diagnostic.help = Some(help.into());
         }

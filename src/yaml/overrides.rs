@@ -202,6 +202,8 @@ fn leaves_of(root: &Value) -> Vec<Leaf> {
         }
         let mut keys = vec![path.last_key().to_owned()];
         keys.extend(name_beside(&path, root));
+        // A generator's literal is `KEY=VALUE`.
+        keys.extend(text.split_once('=').map(|(key, _)| key.to_owned()));
         leaves.push(Leaf {
             path,
             is_inside_a_string: false,

@@ -82,12 +82,15 @@ impl Patch {
     /// kustomize knows an object by each name and namespace that it has had.
     pub(super) fn is_for(&self, original: &Value, built: &Value) -> bool {
         let target = &self.target;
+        // A prefix or a suffix may have been added before the patch, and another after it.
+        let has_had_name = |name: &str| {
+            name.contains(original["metadata"]["name"].str())
+                && built["metadata"]["name"].str().contains(name)
+        };
         if !target.exists() {
-            let name = self.body["metadata"]["name"].str();
             return self.body["kind"] == built["kind"]
                 && self.body["apiVersion"] == built["apiVersion"]
-                && name.contains(original["metadata"]["name"].str())
-                && built["metadata"]["name"].str().contains(name);
+                && has_had_name(self.body["metadata"]["name"].str());
         }
         let (group, _) = built["apiVersion"]
             .str()
@@ -102,7 +105,7 @@ impl Patch {
         let has_all = |selector: &str, key: &str| {
             has_entries(target[selector].str(), &built["metadata"][key])
         };
-        has_had("name")
+        (has_had("name") || has_had_name(target["name"].str()))
             && has_had("namespace")
             && selects(&target["group"], group)
             && selects(&target["kind"], built["kind"].str())
@@ -149,7 +152,8 @@ impl Patch {
             return string.part(start + span.start..start + span.end);
         }
         let value = path.follow(&self.body).scalar_text().unwrap_or_default();
-        match word_in(text, &value) {
+        let is_the_only = |start: &usize| word_in(&text[start + value.len()..], &value).is_none();
+        match word_in(text, &value).filter(is_the_only) {
             Some(start) => string.part(start..start + value.len()),
             None => string,
         }

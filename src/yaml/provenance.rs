@@ -39,6 +39,11 @@ impl Provenance {
         let missing = &path.0[present.0.len()..];
         let value = present.follow(&self.built);
 
+        if let Part::Change(earlier) = part
+            && let Some(place) = self.patched_item(path, earlier)
+        {
+            return place;
+        }
         // The strongest of those that give the field another value, which a later step has edited.
         let mut earlier_step = None;
         for patch in self.own_patches() {
@@ -67,7 +72,7 @@ impl Provenance {
         let nearest = match (&earlier_step, &self.original) {
             (Some((_, place)), _) => place.clone(),
             (None, Some((_, origin))) => origin.find(path, part),
-            (None, None) => Template::new(&self.file).nearest(&self.built, &present, shown),
+            (None, None) => Template::new(&self.file, &self.built).nearest(&present, shown),
         };
         let (line, earlier) = (line_of(&nearest), part.earlier());
         if missing.is_empty()
@@ -85,19 +90,35 @@ impl Provenance {
         built.standing_for(nearest)
     }
 
-    /// Where a template prints a field without quotes. `traced` is the place of its value.
-    pub(super) fn missing_quote(&self, path: &FieldPath, traced: &Place) -> Option<Place> {
+    /// A list such as `args` changes as a whole, and a patch may have added just the item that is new.
+    fn patched_item(&self, list: &FieldPath, earlier: &str) -> Option<Place> {
+        let mut items = list.follow(&self.built).items().iter();
+        let new = items.position(|item| !earlier.contains(&item.to_string()))?;
+        let item = list.clone().index(new);
+        self.own_patches().find_map(|patch| {
+            let path = patch.path_of(&item, &self.built)?;
+            (path.follow(&patch.body) == item.follow(&self.built)).then(|| patch.key(&path))
+        })
+    }
+
+    /// Where a template gives a field the wrong type, by the quotes that it adds or leaves out. `traced` is the place
+    /// of its value.
+    pub(super) fn wrong_quoting(&self, path: &FieldPath, traced: &Place) -> Option<Place> {
+        let value = path.follow(&self.built);
         if let Some((original, origin)) = &self.original {
-            let is_kept = path.follow(original) == path.follow(&self.built);
-            return origin
+            let earlier = origin
                 .provenance()
-                .filter(|_| is_kept)?
-                .missing_quote(path, traced);
+                .filter(|_| path.follow(original) == value)?;
+            return earlier.wrong_quoting(path, traced);
+        }
+        let template = Template::new(&self.file, &self.built);
+        if value.as_str().is_some() {
+            return template.quoted_action(path);
         }
         // The line may be in a named template, which is not looked for.
         let has_lost_quotes =
             traced.text().starts_with(['"', '\'']) && self.file.text().contains("{{");
-        let line = Template::new(&self.file).unquoted_action(&self.built, path);
+        let line = template.unquoted_action(path);
         line.or_else(|| has_lost_quotes.then(|| self.file.as_a_whole()))
     }
 }
@@ -109,9 +130,8 @@ fn line_of(place: &Place) -> &str {
 /// Whether `written` has to do with the change of a text from `earlier` to `value`: it has a variable, it is the name
 /// that a hash was added to, or it has one of the new words, as an image does whose registry is replaced.
 fn has_a_part_in(written: &Value, value: &Value, earlier: &str) -> bool {
-    let (Some(written), Some(value)) = (written.scalar_text(), value.scalar_text()) else {
-        return true;
-    };
+    let [written, value] =
+        [written, value].map(|it| it.scalar_text().unwrap_or_else(|| it.to_string().into()));
     let mut words = value.split(|it: char| !it.is_alphanumeric());
     let has = |text: &str, word: &str| overrides::word_in(text, word).is_some();
     written.contains('$')

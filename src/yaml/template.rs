@@ -8,25 +8,34 @@ use crate::value::{FieldPath, Step, Value};
 pub(super) struct Template<'a> {
     file: &'a Arc<Source>,
     lines: Vec<&'a str>,
+    /// The object that it became.
+    built: &'a Value,
 }
 
 impl<'a> Template<'a> {
-    pub fn new(file: &'a Arc<Source>) -> Self {
-        let lines = file.text().lines().collect();
-        Self { file, lines }
+    /// `file` may also be a kustomization or a `Chart.yaml`, where the object's own file is not at hand. The keys in
+    /// those are not the object's, so none of their lines is taken for it.
+    pub fn new(file: &'a Arc<Source>, built: &'a Value) -> Self {
+        let mut lines: Vec<&str> = file.text().lines().collect();
+        let has_its_kind =
+            |line: &&str| line.starts_with("kind:") && line.contains(built["kind"].str());
+        if !file.text().contains("{{") && !lines.iter().any(has_its_kind) {
+            lines.clear();
+        }
+        Self { file, lines, built }
     }
 
-    /// The line that made `path` of `built`, or else the nearest one around it. `shown` is the line that it became.
-    pub fn nearest(&self, built: &Value, path: &FieldPath, shown: &str) -> Place {
-        match self.index_of(built, path, shown) {
+    /// The line that made `path`, or else the nearest one around it. `shown` is the line that it became.
+    pub fn nearest(&self, path: &FieldPath, shown: &str) -> Place {
+        match self.index_of(path, shown) {
             Some(index) => self.place(index),
             None => self.file.as_a_whole(),
         }
     }
 
-    /// The line that prints `path` of `built` with no quotes around it, as `{{ .Values.port }}` does.
-    pub fn unquoted_action(&self, built: &Value, path: &FieldPath) -> Option<Place> {
-        let nearest = self.index_of(built, path, "")?;
+    /// The line that prints `path` with no quotes around it, as `{{ .Values.port }}` does.
+    pub fn unquoted_action(&self, path: &FieldPath) -> Option<Place> {
+        let nearest = self.index_of(path, "")?;
         let is_unquoted = |line: &str| {
             let value = line.split_once(": ").map_or("", |(_, value)| value.trim());
             value.starts_with("{{") && !value.contains("quote") && !value.contains("toYaml")
@@ -44,13 +53,21 @@ impl<'a> Template<'a> {
         Some(self.place(found))
     }
 
+    /// The line that prints `path` in quotes.
+    pub fn quoted_action(&self, path: &FieldPath) -> Option<Place> {
+        let index = self.index_of(path, "")?;
+        let line = self.lines[index];
+        let is_quoted = line.contains("quote") || line.contains("\"{{") || line.contains("'{{");
+        (has_key(line, path.last_key()) && is_quoted).then(|| self.place(index))
+    }
+
     /// The only line that reads the same, else the one below the name of its item, else the only one with the field's
     /// key, else as far as the keys of the path can be followed down the file.
-    fn index_of(&self, built: &Value, path: &FieldPath, shown: &str) -> Option<usize> {
+    fn index_of(&self, path: &FieldPath, shown: &str) -> Option<usize> {
         let key = path.last_key();
         let below_its_name = || {
             let (_, around) = path.0.split_last()?;
-            let name = FieldPath(around.to_vec()).follow(built)["name"].as_str()?;
+            let name = FieldPath(around.to_vec()).follow(self.built)["name"].as_str()?;
             // An item whose name is not written out comes from a `range`.
             let in_a_range = || {
                 let is_followed = |index: &usize| {

@@ -99,3 +99,16 @@ fn an_unknown_environment_is_an_error_that_names_the_known_ones() {
         "choose `staging` or `prod`",
     );
 }
+
+#[test]
+#[ignore = "needs kustomize"]
+fn overlays_go_by_their_last_names_and_their_prefixes_do_not_keep_services_apart() {
+    require("kustomize");
+    let repo = Repo::new();
+    repo.base("base", "feed");
+    for name in ["staging", "prod"] {
+        let overlay = json!({"resources": ["../../base"], "namePrefix": format!("{name}-")});
+        repo.kustomization(&format!("overlays/{name}"), overlay);
+    }
+    assert_has(&repo.says(COMPARE, 1), "name  staging-feed → prod-feed");
+}

@@ -188,11 +188,15 @@ fn a_change_is_traced_to_what_a_config_map_of_values_or_variables_is_generated_f
 const SET_B: &str =
     "- op: replace\n  path: /spec/template/spec/containers/0/env/1/value\n  value: old\n";
 const ADD_C: &str = "- op: add\n  path: /spec/template/spec/containers/0/env/-\n  value:\n    name: C\n    value: old\n";
+const ADD_ARGUMENT: &str =
+    "- op: add\n  path: /spec/template/spec/containers/0/args/-\n  value: old\n";
 const MERGE: &str = "apiVersion: serving.knative.dev/v1\nkind: Service\nmetadata: {name: feed}\nspec:\n  template:\n    spec:\n      serviceAccountName: old\n";
 
 fn with_two_variables(name: &str) -> Manifest {
     let variables = json!([{"name": "A", "value": "fresh"}, {"name": "B", "value": "b"}]);
-    service(name, "v1").container("env", variables)
+    service(name, "v1")
+        .container("env", variables)
+        .container("args", ["serve"])
 }
 
 /// An entry of `patches` for the Service `name`, with the patch as a literal block, indented by `margin`.
@@ -208,7 +212,7 @@ fn inline(name: &str, patch: &str, margin: &str) -> String {
 #[ignore = "needs kustomize"]
 fn a_change_is_traced_to_its_own_patch_though_others_have_the_same_value() {
     require("kustomize");
-    for patch in [SET_B, ADD_C, MERGE] {
+    for patch in [SET_B, ADD_C, ADD_ARGUMENT, MERGE] {
         for file in ["live/kustomization.yaml", "live/patch.yaml"] {
             let repo = Repo::new();
             repo.base("base", "feed");
@@ -341,6 +345,12 @@ spec:
         repo.edit(file, action, &action.replace("}}", "| quote }}"));
     }
     repo.says("knplan check", 0);
+
+    let ports = "        ports:\n        - containerPort: {{ .Values.port | quote }}\n";
+    repo.put(file, repo.read(file) + ports);
+    let said = repo.says("knplan check", 3);
+    assert_has(&said, &repo.place_of(file, "containerPort"));
+    assert_has(&said, "remove `| quote`");
 }
 
 #[test]
@@ -398,4 +408,27 @@ fn a_path_that_is_missing_or_too_narrow_is_not_called_a_missing_environment() {
         &repo.says("knplan render --env prod apps", 2),
         "leave them out",
     );
+}
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_setting_is_traced_to_a_patch_or_a_generators_literal() {
+    require("kustomize");
+    for edit in [
+        "patches:\n- target: {kind: ConfigMap}\n  patch: |\n    - op: add\n      path: /data/max-scale\n      value: '77'\n",
+        "configMapGenerator:\n- name: config-autoscaler\n  namespace: knative-serving\n  behavior: merge\n  literals:\n  - max-scale=77\n",
+    ] {
+        let repo = Repo::new();
+        repo.base("base", "feed");
+        let autoscaler = settings("config-autoscaler", json!({"max-scale": "5"}));
+        repo.put(
+            "base/service.yaml",
+            documents(&[service("feed", "v1"), autoscaler]),
+        );
+        let file = "live/kustomization.yaml";
+        repo.put(file, format!("resources: [../base]\n{edit}"));
+        repo.commit();
+        repo.edit(file, "77", "88");
+        assert_has(&repo.says(DIFF, 1), &repo.place_of(file, "88"));
+    }
 }

@@ -74,11 +74,13 @@ fn of_remotes(lines: &[&Line]) -> Diagnostic {
     if remotes.len() > 1 {
         let files: BTreeSet<&String> = lines.iter().flat_map(|line| &line.names).collect();
         note.message = format!(
-            "{} remote charts or bases with no sign of Knative changed, and are not planned: {} (in {})",
+            "{} remote charts or bases with no sign of Knative changed, and are not planned: {}",
             remotes.len(),
-            some_of(&remotes),
-            some_of(&files)
+            some_of(&remotes)
         );
+        if files.len() == 1 {
+            note.message += &format!(" (in {})", some_of(&files));
+        }
     }
     (note.place, note.help) = (None, None);
     note

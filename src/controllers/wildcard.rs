@@ -13,12 +13,10 @@ use crate::api::networking::{Certificate, CertificateSpec};
 use crate::api::{Metadata, Owner};
 use crate::cluster::{Cluster, Index};
 use crate::diagnostic::{Code, Diagnostic};
+use crate::kube::label_selector::NAMESPACE_NAME;
 use crate::kube::{Key, Kind, Object};
 use crate::settings::Settings;
 use crate::value::{Map, Text};
-
-/// The API server gives every namespace this label.
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// Returns a note if the namespace's labels had to be assumed.
 pub(crate) fn reconcile(cluster: &mut Cluster, name: &Text, world: &World) -> Option<Diagnostic> {
@@ -45,9 +43,9 @@ pub(crate) fn reconcile(cluster: &mut Cluster, name: &Text, world: &World) -> Op
         .get(&Key::new(Kind::Namespace, name, name.clone()))
         .cloned();
     let labels = namespace.as_ref().map(|it| it.labels().clone());
-    let mut is_selected = selector.matches(&labels.unwrap_or_default().with(NAME_LABEL, name));
+    let mut is_selected = selector.matches(&labels.unwrap_or_default().with(NAMESPACE_NAME, name));
     let mut note = None;
-    if namespace.is_none() && !selector.looks_only_at(NAME_LABEL) {
+    if namespace.is_none() && !selector.looks_only_at(NAMESPACE_NAME) {
         if !world.assume_absent_exist && existing.iter().any(Object::belongs_to_namespace) {
             is_selected = true;
         } else {

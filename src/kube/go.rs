@@ -1,4 +1,13 @@
-//! Go's `strconv`, which reads the numbers and flags in annotations and settings.
+//! Go's `strconv`, which reads the numbers and flags in annotations and settings, and how its JSON finds a field.
+
+use crate::value::{NULL, Value};
+
+/// Go's JSON takes a field's name in any case. Knative reads the YAML inside a setting through it.
+pub(crate) fn field<'a>(map: &'a Value, name: &str) -> &'a Value {
+    let entries = map.map().iter();
+    let matching = entries.filter(|(key, _)| key.eq_ignore_ascii_case(name));
+    matching.last().map_or(&NULL, |(_, value)| value)
+}
 
 pub fn parse_bool(text: &str) -> Option<bool> {
     match text {

@@ -9,6 +9,7 @@ pub mod go;
 mod ignored_differences;
 pub mod image;
 mod kind;
+pub(crate) mod label_selector;
 pub mod managed_fields;
 mod manifest;
 pub(crate) mod marks;

@@ -1,7 +1,8 @@
 //! `config-domain`.
 
 use super::config_map::EXAMPLE;
-use super::reader::{Reader, field};
+use super::reader::Reader;
+use crate::kube::go::field;
 use super::selector::Selectors;
 use crate::api::keys::networking::{CLUSTER_LOCAL, VISIBILITY};
 use crate::diagnostic::quote;

@@ -14,7 +14,6 @@ mod gc;
 mod header;
 pub(crate) mod history;
 mod idle;
-mod label_selector;
 mod names;
 mod network;
 mod observability;

@@ -1,10 +1,10 @@
 //! `config-network`.
 
-use super::label_selector::LabelSelector;
 use super::names::{INGRESSES, ISTIO};
 use super::reader::{Reader, plain_text, yaml_map};
 use super::template::{Scope, Template};
 use crate::diagnostic::quote;
+use crate::kube::label_selector::LabelSelector;
 use crate::value::{Text, object};
 
 pub(super) const INGRESS_CLASS: [&str; 2] = ["ingress-class", "ingress.class"];

@@ -20,13 +20,6 @@ pub(super) fn yaml_map(text: &str) -> Option<Value> {
     (value.is_map() || !value.exists()).then_some(value)
 }
 
-/// A field of YAML inside a setting. Knative reads those through Go's JSON, which takes a name in any case.
-pub(super) fn field<'a>(map: &'a Value, name: &str) -> &'a Value {
-    let entries = map.map().iter();
-    let matching = entries.filter(|(key, _)| key.eq_ignore_ascii_case(name));
-    matching.last().map_or(&NULL, |(_, value)| value)
-}
-
 pub(super) fn plain_text<'a>(written: &'a str, release: &Release) -> &'a str {
     if release.is_in(TRIMS_TEXT) {
         written.trim()

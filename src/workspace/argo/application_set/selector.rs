@@ -3,52 +3,42 @@
 use super::parameters::{Data, Parameters, show};
 use super::{Skipped, list_at, string_at, strings_at};
 use crate::diagnostic::quote;
+use crate::kube::label_selector::{Label, LabelSelector, Requirement};
 use crate::value::{FieldPath, Value};
 
-pub(super) struct Selector<'a>(Vec<Requirement<'a>>);
+pub(super) struct Selector(LabelSelector);
 
-struct Requirement<'a> {
-    key: &'a str,
-    /// With none, it is enough that the key is there.
-    values: Vec<&'a str>,
-    is_negated: bool,
-}
-
-impl<'a> Selector<'a> {
+impl Selector {
     /// Mirrors `LabelSelectorAsSelector` in `applicationset/utils`.
-    pub(super) fn read(selector: &'a Value, path: &FieldPath) -> Result<Self, Skipped> {
+    pub(super) fn read(selector: &Value, path: &FieldPath) -> Result<Self, Skipped> {
         if selector.exists() && !selector.is_map() {
             return Err(Skipped::wrong_type(path.clone(), selector, "a map"));
         }
         let mut requirements = Vec::new();
         for (key, value) in strings_at(selector, "matchLabels", path)? {
-            requirements.push(Requirement {
-                key,
-                values: vec![value],
-                is_negated: false,
-            });
+            requirements.push(Requirement::equal(key, value));
         }
         for (index, expression) in list_at(selector, "matchExpressions", path)?
             .iter()
             .enumerate()
         {
             let path = path.clone().key("matchExpressions").index(index);
-            requirements.push(Requirement::read(expression, &path)?);
+            requirements.push(requirement(expression, &path)?);
         }
         if let Some(bad) = requirements
             .iter()
-            .find(|requirement| !is_label_key(requirement.key))
+            .find(|requirement| !is_label_key(&requirement.key))
         {
             return Err(Skipped::new(
                 path.clone(),
                 format!(
                     "its selector has the key {}, which Argo CD refuses",
-                    quote(bad.key)
+                    quote(&bad.key)
                 ),
                 "select by a parameter whose name could be a label's",
             ));
         }
-        Ok(Self(requirements))
+        Ok(Self(LabelSelector(requirements)))
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -56,49 +46,34 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn matches(&self, parameters: &Parameters) -> bool {
-        self.0.iter().all(|requirement| {
-            let is_met = find(parameters, requirement.key).is_some_and(|found| {
-                requirement.values.is_empty() || requirement.values.contains(&found.as_str())
-            });
-            is_met != requirement.is_negated
-        })
+        let label = |key: &str| find(parameters, key).map_or(Label::Absent, |it| Label::Is(it.into()));
+        self.0.evaluate(label) == Some(true)
     }
 }
 
-impl<'a> Requirement<'a> {
-    fn read(expression: &'a Value, path: &FieldPath) -> Result<Self, Skipped> {
-        let mut values = Vec::new();
-        for (index, value) in list_at(expression, "values", path)?.iter().enumerate() {
-            let Some(text) = value.as_str() else {
-                return Err(Skipped::wrong_type(
-                    path.clone().key("values").index(index),
-                    value,
-                    "a string",
-                ));
-            };
-            values.push(text);
-        }
-        let operator = string_at(expression, "operator", path)?;
-        let is_negated = match (operator, values.is_empty()) {
-            ("In", false) | ("Exists", true) => false,
-            ("NotIn", false) | ("DoesNotExist", true) => true,
-            _ => {
-                return Err(Skipped::new(
-                    path.clone(),
-                    format!(
-                        "its selector has an expression with {} that Argo CD refuses",
-                        quote(operator)
-                    ),
-                    "use `In` or `NotIn` with values, or `Exists` or `DoesNotExist` without",
-                ));
-            }
+fn requirement(expression: &Value, path: &FieldPath) -> Result<Requirement, Skipped> {
+    let mut values = Vec::new();
+    for (index, value) in list_at(expression, "values", path)?.iter().enumerate() {
+        let Some(text) = value.as_str() else {
+            let path = path.clone().key("values").index(index);
+            return Err(Skipped::wrong_type(path, value, "a string"));
         };
-        Ok(Self {
-            key: string_at(expression, "key", path)?,
-            values,
-            is_negated,
-        })
+        values.push(text.into());
     }
+    let requirement = Requirement {
+        operator: string_at(expression, "operator", path)?.into(),
+        key: string_at(expression, "key", path)?.into(),
+        values,
+    };
+    if requirement.operator_fault().is_some() {
+        let operator = quote(&requirement.operator);
+        return Err(Skipped::new(
+            path.clone(),
+            format!("its selector has an expression with {operator} that Argo CD refuses"),
+            "use `In` or `NotIn` with values, or `Exists` or `DoesNotExist` without",
+        ));
+    }
+    Ok(requirement)
 }
 
 /// What the flattened parameters would have under `key`. They may hold whole files, so they are not flattened.

@@ -124,6 +124,10 @@ codes! {
     IgnoredScaling = "ignored-scaling",
     UnresolvableImage = "unresolvable-image",
     PublicMapping = "public-mapping",
+    BlockedConnection = "blocked-connection",
+    DeniedRequest = "denied-request",
+    UnusableIssuer = "unusable-issuer",
+    LostHost = "lost-host",
 
     [Assumed]
     AssumedSettings = "assumed-settings",
@@ -144,6 +148,7 @@ codes! {
     Skipped = "skipped",
     SplitEnvironment = "split-environment",
     UnusedAllow = "unused-allow",
+    UnevaluatedPolicy = "unevaluated-policy",
 }
 
 impl Code {

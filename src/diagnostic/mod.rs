@@ -12,8 +12,8 @@ pub use explanation::{Example, Explanation};
 pub(crate) use fault::{Fault, faults};
 pub(crate) use inherited::mark_inherited;
 pub(crate) use unseen::{is_unseen, visible};
-pub(crate) use words::without_names;
 pub use words::{all_of, nearest, one_of, quote};
+pub(crate) use words::{some_of, without_names};
 
 use crate::source::Place;
 use crate::value::{FieldPath, Text};

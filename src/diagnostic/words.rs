@@ -40,6 +40,16 @@ pub fn all_of(phrases: &[String]) -> String {
     }
 }
 
+/// "a, b, c and 4 more".
+pub(crate) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let shown: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
+    let mut text = shown.join(", ");
+    if names.len() > most {
+        text += &format!(" and {} more", names.len() - most);
+    }
+    text
+}
+
 /// The candidate that `word` is most likely a misspelling of. Case and punctuation do not count.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = letters(word);

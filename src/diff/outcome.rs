@@ -3,7 +3,7 @@
 use super::coverage::{Coverage, FullCoverage};
 use super::review::Review;
 use super::risk::Risk;
-use crate::diagnostic::{self, Code, Diagnostic};
+use crate::diagnostic::{self, Code, Diagnostic, Severity};
 use crate::plan::Baseline;
 
 #[derive(Clone)]
@@ -132,8 +132,17 @@ impl Outcome {
 
     /// Whether the change takes away what a Service needs, which it can do without changing any of its objects.
     pub fn endangers_services(&self) -> bool {
-        let is_danger =
-            |it: &Diagnostic| matches!(it.code, Code::CannotScale | Code::MissingReference);
+        let is_danger = |it: &Diagnostic| {
+            it.severity == Severity::Warning
+                && matches!(
+                    it.code,
+                    Code::CannotScale
+                        | Code::MissingReference
+                        | Code::BlockedConnection
+                        | Code::DeniedRequest
+                        | Code::UnusableIssuer
+                )
+        };
         self.diagnostics
             .iter()
             .any(|it| is_touched(it) && is_danger(it))

@@ -115,5 +115,10 @@ pub fn explanation(code: Code) -> &'static Explanation {
         Code::IgnoredScaling => &lint::ignored_scaling::EXPLANATION,
         Code::UnresolvableImage => &lint::unresolvable_image::EXPLANATION,
         Code::PublicMapping => &lint::public_mapping::EXPLANATION,
+        Code::BlockedConnection => &lint::blocked_connection::EXPLANATION,
+        Code::DeniedRequest => &lint::denied_request::EXPLANATION,
+        Code::UnusableIssuer => &lint::unusable_issuer::EXPLANATION,
+        Code::LostHost => &lint::lost_host::EXPLANATION,
+        Code::UnevaluatedPolicy => &lint::unevaluated_policy::EXPLANATION,
     }
 }

@@ -39,8 +39,11 @@ pub(crate) struct Signs {
     pub makes_services: bool,
     /// It has an object that is in no namespace and bears on Services, such as a ClusterDomainClaim.
     pub defines_cluster_objects: bool,
-    /// It has a LimitRange, a ResourceQuota or a label of Pod Security.
+    /// It has a LimitRange, a ResourceQuota, a traffic policy, or a Namespace's label for Pod Security or for Istio.
     pub defines_rules: bool,
+    /// It has a NetworkPolicy of any product, or one of Istio's security policies.
+    pub defines_traffic_policy: bool,
+    pub defines_issuer: bool,
     /// It has an object of Argo CD's or Flux's that may deploy something of this repository.
     pub declares_units: bool,
     pub defines_helm_release: bool,
@@ -101,6 +104,24 @@ impl Signs {
             || (has_kind("FluxInstance") && has("GitRepository"))
             || (defines_helm_release
                 && (has("GitRepository") || has("HelmChart") || mentions_knative));
+        let defines_traffic_policy = has_group("security.istio.io/")
+            || (has("NetworkPolicy")
+                && values_of(text, "kind").any(|(_, it)| it.ends_with("NetworkPolicy")));
+        // A Certificate's `issuerRef` has a kind too, but never at the start of a line.
+        let starts_line = |offset: usize| offset == 0 || text[..offset].ends_with('\n');
+        let defines_issuer = has_group("cert-manager.io/")
+            && values_of(text, "kind")
+                .any(|(offset, it)| it.ends_with("Issuer") && starts_line(offset));
+        let defines_admission_policy = (has("AdmissionPolicy")
+            && has_group("admissionregistration.k8s.io/"))
+            || [
+                "kyverno.io/",
+                "policies.kyverno.io/",
+                "constraints.gatekeeper.sh/",
+                "mutations.gatekeeper.sh/",
+            ]
+            .into_iter()
+            .any(has_group);
         Self {
             mentions_knative,
             has_the_word: has("knative"),
@@ -121,12 +142,21 @@ impl Signs {
                 "PriorityClass",
                 "RuntimeClass",
                 "PersistentVolume",
+                "AdminNetworkPolicy",
+                "CiliumClusterwideNetworkPolicy",
+                "GlobalNetworkPolicy",
             ]
             .into_iter()
-            .any(has_kind),
+            .any(has_kind)
+                || defines_issuer
+                || defines_admission_policy,
             defines_rules: has_kind("LimitRange")
                 || has_kind("ResourceQuota")
-                || has("pod-security.kubernetes.io/"),
+                || has("pod-security.kubernetes.io/")
+                || defines_traffic_policy
+                || ((has("istio-injection") || has("istio.io/rev")) && has_kind("Namespace")),
+            defines_traffic_policy,
+            defines_issuer,
             declares_units,
             defines_helm_release,
             defines_git_repository: has("GitRepository") && has_group("source.toolkit.fluxcd.io/"),
@@ -164,6 +194,8 @@ impl Signs {
             defines_config_map: self.defines_config_map || other.defines_config_map,
             names_config_map: self.names_config_map || other.names_config_map,
             defines_rules: self.defines_rules || other.defines_rules,
+            defines_traffic_policy: self.defines_traffic_policy || other.defines_traffic_policy,
+            defines_issuer: self.defines_issuer || other.defines_issuer,
             declares_units: self.declares_units || other.declares_units,
             defines_helm_release: self.defines_helm_release || other.defines_helm_release,
             defines_git_repository: self.defines_git_repository || other.defines_git_repository,

@@ -25,7 +25,9 @@ pub(crate) enum Label {
 
 impl Label {
     pub fn of(labels: &Map, key: &str) -> Self {
-        labels[key].as_str().map_or(Self::Absent, |it| Self::Is(it.into()))
+        labels[key]
+            .as_str()
+            .map_or(Self::Absent, |it| Self::Is(it.into()))
     }
 }
 

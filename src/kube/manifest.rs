@@ -47,6 +47,11 @@ impl Manifest {
         self.body["metadata"]["name"].str()
     }
 
+    /// If not, it goes to whichever namespace `kubectl apply` is given.
+    pub(crate) fn has_certain_namespace(&self) -> bool {
+        !self.body["metadata"]["namespace"].is_empty() || self.delivery.is_some()
+    }
+
     /// For a message, as in "the Trigger `orders`". The kind need not be one that knplan knows.
     pub fn title(&self) -> String {
         let kind = self.body["kind"].str().escape_default();

@@ -4,6 +4,7 @@ use super::surroundings::{
     Listed, Purpose, Reference, Surroundings, made_keys, may_be_made_elsewhere, references_of,
 };
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, nearest, one_of, quote};
+use crate::kube::names::{Form, placeholder_help};
 use crate::kube::{Key, Kind, Manifest};
 use crate::value::{Field, Value};
 
@@ -12,11 +13,12 @@ pub(crate) const EXPLANATION: Explanation = Explanation {
     reason: "A Route waits for the Revision or Configuration that it names, and a DomainMapping for its target and for a \
         claim on its domain. A mount of a volume that is not declared is refused at once. Those are \
         errors.\n\nAnything else that is absent from the input may be in the cluster, so it takes evidence, and is a \
-        warning: the change deletes the object, a name is one letter off, the name is only in another namespace, or \
-        the object lacks the key. That goes for what pods use, also those of an older Revision in `traffic`, for a \
+        warning: the change deletes the object, a name is one letter off or is one that no object can have, the name \
+        is only in another namespace, or the object lacks the key. That goes for what pods use, also those of an older Revision in `traffic`, for a \
         DomainMapping's TLS Secret, and for the Services that events are delivered to. An ExternalSecret, a \
         SealedSecret or a Certificate counts as its Secret, under the name that it gives it, and the first two with \
-        their keys if they list them all. A Flux variable without a value is a warning too.",
+        their keys if they list them all. A Flux variable without a value is a warning too, and so is deleting \
+        the Broker or the Channel that a Service gets its events from.",
     example: Example {
         committed: &[],
         files: &[(
@@ -66,6 +68,9 @@ pub(super) fn check_absent(
     if surroundings.was_there(&reference.target) {
         return Some(deleted(reference, surroundings));
     }
+    if let Some(warning) = impossible_name(reference) {
+        return Some(warning);
+    }
     let warning = of_its_maker(reference, surroundings)
         .or_else(|| misspelt(reference, surroundings))
         .or_else(|| of_another_kind(reference, surroundings))
@@ -111,6 +116,26 @@ fn deleted(reference: &Reference, surroundings: &Surroundings) -> Diagnostic {
     };
     let message = format!("this change deletes {what}, and {}", reference.effect());
     warning(reference.field, message, help)
+}
+
+/// Nothing checks the name in most references, so `NAMESPACE/NAME` is accepted, and finds nothing.
+fn impossible_name(reference: &Reference) -> Option<Diagnostic> {
+    let Key { kind, name, .. } = &reference.target;
+    let is_placeholder = placeholder_help(name).is_some() || name.contains('%');
+    if reference.field.str() != name || Form::Subdomain.fits(name) || is_placeholder {
+        return None;
+    }
+    let message = format!(
+        "no {} can have the name {}, so {}",
+        kind.title(),
+        quote(name),
+        reference.effect()
+    );
+    let help = match name.contains('/') {
+        true => "write the name alone, and put the two objects in one namespace",
+        false => Form::Subdomain.rule(),
+    };
+    Some(warning(reference.field, message, help))
 }
 
 /// The name of an ExternalSecret or the like, in place of that of its Secret.
@@ -213,8 +238,8 @@ fn in_another_namespace(reference: &Reference, surroundings: &Surroundings) -> O
     // What names no namespace goes to whichever `kubectl apply` is given.
     let all_are_placed = namesakes
         .iter()
-        .all(|namesake| has_sure_namespace(namesake.manifest()));
-    if reference.is_doubtful || !all_are_placed || !has_sure_namespace(reference.manifest) {
+        .all(|namesake| namesake.manifest().has_certain_namespace());
+    if reference.is_doubtful || !all_are_placed || !reference.manifest.has_certain_namespace() {
         return None;
     }
     let message = format!(
@@ -232,10 +257,6 @@ fn in_another_namespace(reference: &Reference, surroundings: &Surroundings) -> O
         reference.effect()
     );
     Some(warning(reference.field, message, help))
-}
-
-fn has_sure_namespace(manifest: &Manifest) -> bool {
-    manifest.delivery.is_some() || !manifest.body["metadata"]["namespace"].is_empty()
 }
 
 /// An address stands for a Service of either kind.

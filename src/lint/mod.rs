@@ -1,10 +1,11 @@
 //! Legal manifests that do not do what was meant. A plain, correct manifest gets no diagnostic.
 //!
 //! Each rule has a file that is named after its code, with its explanation at the top, and a fixture in `fixtures/lint`.
-//! `app_label`, `direct_route_traffic` and `idle_annotation` add to the code that their first line names.
+//! `app_label`, `deleted_broker`, `direct_route_traffic` and `idle_annotation` add to the code that their first line names.
 
 mod app_label;
 mod causes;
+mod deleted_broker;
 mod direct_route_traffic;
 mod idle_annotation;
 mod keda;
@@ -12,13 +13,17 @@ mod known_keys;
 mod kustomized;
 mod relations;
 mod surroundings;
+mod traffic;
 mod written;
 
 pub(crate) mod assumed_autoscaler;
+pub(crate) mod blocked_connection;
+pub(crate) mod denied_request;
 pub(crate) mod ignored_scaling;
 pub(crate) mod impossible_revision;
 pub(crate) mod latest_tag;
 pub(crate) mod lone_revision;
+pub(crate) mod lost_host;
 pub(crate) mod misplaced_annotation;
 pub(crate) mod missing_reference;
 pub(crate) mod out_of_sync;
@@ -30,16 +35,23 @@ pub(crate) mod short_timeout;
 pub(crate) mod slow_start;
 pub(crate) mod suspicious_quantity;
 pub(crate) mod uncertified_host;
+pub(crate) mod unevaluated_policy;
 pub(crate) mod unexpanded_variable;
 pub(crate) mod unhashed_reference;
 pub(crate) mod unknown_annotation;
 pub(crate) mod unresolvable_image;
 pub(crate) mod unshared_volume;
+pub(crate) mod unusable_issuer;
 pub(crate) mod wrong_address;
 
 pub(crate) use causes::name_the_cause;
+pub(crate) use deleted_broker::{is_broker_or_channel, is_subscriber};
 pub(crate) use relations::check_relations;
+pub use surroundings::Unseen;
 pub(crate) use surroundings::{Planned, delivered_namespaces, delivers_events, is_neighbour};
+pub(crate) use traffic::{is_infrastructure, is_traffic_policy};
+pub(crate) use unevaluated_policy::is_admission_policy;
+pub(crate) use unusable_issuer::is_issuer;
 
 use rustc_hash::FxHashMap;
 

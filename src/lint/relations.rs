@@ -7,8 +7,10 @@ use super::surroundings::{
 };
 use super::written::revision_in;
 use super::{
-    app_label, causes, impossible_revision, missing_reference, renamed_reference, replaced_list,
-    uncertified_host, unexpanded_variable, unhashed_reference, unshared_volume, wrong_address,
+    app_label, blocked_connection, causes, deleted_broker, denied_request, impossible_revision,
+    lost_host, missing_reference, renamed_reference, replaced_list, uncertified_host,
+    unevaluated_policy, unexpanded_variable, unhashed_reference, unshared_volume, unusable_issuer,
+    wrong_address,
 };
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Manifest};
@@ -40,6 +42,12 @@ pub(crate) fn check_relations(planned: &Planned, diagnostics: &mut Vec<Diagnosti
             }
         }
     }
+    warnings.extend(blocked_connection::check(planned));
+    warnings.extend(denied_request::check(planned));
+    warnings.extend(unusable_issuer::check(planned));
+    warnings.extend(lost_host::check(&surroundings));
+    warnings.extend(deleted_broker::check(&surroundings));
+    warnings.extend(unevaluated_policy::check(planned));
     for diagnostic in diagnostics.iter_mut() {
         explain_mapping(planned, diagnostic);
     }

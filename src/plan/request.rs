@@ -6,6 +6,7 @@ use crate::controllers::LoadBalancer;
 use crate::diagnostic::Diagnostic;
 use crate::kube::apply::Method;
 use crate::kube::{Key, Manifest};
+use crate::lint::Unseen;
 use crate::settings::Release;
 use crate::value::Text;
 
@@ -38,6 +39,7 @@ pub struct Request {
     /// Objects that a guess of knplan's has put in another environment, and that may be in this cluster too.
     /// They are not planned, and a reference to one of them is not reported as missing.
     pub elsewhere: Vec<Manifest>,
+    pub unseen: Unseen,
     pub options: Options,
     /// The diagnostics from reading the input.
     pub diagnostics: Vec<Diagnostic>,

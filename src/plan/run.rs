@@ -203,6 +203,7 @@ pub(super) fn run_under(
     let planned = Planned {
         manifests,
         elsewhere: &request.elsewhere,
+        unseen: &request.unseen,
         sources: &sources,
         staying: absent.staying,
         deleted: absent.deleted,

@@ -28,7 +28,7 @@ pub(super) fn of_diff(outcome: &Outcome, label: &str) -> String {
         }
         Verdict::Incomplete => "Nothing differs in the rest.",
         Verdict::NoChanges(_) if outcome.endangers_services() => {
-            "No Knative object changes, but a Service is at risk: read the warnings."
+            "No Knative Serving object changes, but a Service is at risk: read the warnings."
         }
         Verdict::NoChanges(_) => "No changes.",
     };
@@ -174,7 +174,7 @@ pub(crate) fn of_check(
             );
         }
         Some(full) => {
-            lines.push("The change touches no Knative object.".into());
+            lines.push("The change touches no Knative Serving object.".into());
             lines.extend(unread_files(full, |name| inert(name).to_string()));
         }
     }

@@ -47,15 +47,7 @@ pub(super) fn counted<'a>(sources: impl IntoIterator<Item = &'a Key>) -> String 
     )
 }
 
-/// "a, b, c and 4 more".
-pub(crate) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
-    let shown: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
-    let mut text = shown.join(", ");
-    if names.len() > most {
-        text += &format!(" and {} more", names.len() - most);
-    }
-    text
-}
+pub(crate) use crate::diagnostic::some_of;
 
 /// What goes before the name of an environment. Argo CD calls its own cluster `in-cluster`.
 pub(super) fn preposition(environment: &str) -> &'static str {

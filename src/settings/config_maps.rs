@@ -233,7 +233,7 @@ impl ConfigMaps {
             if input == Input::Dump || system_namespace::belongs_to_another_product(manifest) {
                 continue;
             }
-            let may_be_own = !system_namespace::has_certain_namespace(manifest)
+            let may_be_own = !manifest.has_certain_namespace()
                 || likely_namespace.as_ref() == Some(&manifest.namespace);
             if input == Input::Config && may_be_own && is_modelled(manifest.name()) {
                 self.add_config_map(manifest, input);
@@ -407,7 +407,11 @@ impl ConfigMaps {
     /// Whether OpenShift Serverless chooses the value of a setting in `config-network` that has these spellings.
     pub(super) fn is_left_to_openshift(&self, keys: &[&str]) -> bool {
         let is_set = |key: &&str| self.value(NETWORK, key).exists();
-        self.operator.as_ref().is_some_and(|it| it.is_openshift) && !keys.iter().any(is_set)
+        self.is_openshift() && !keys.iter().any(is_set)
+    }
+
+    pub(crate) fn is_openshift(&self) -> bool {
+        self.operator.as_ref().is_some_and(|it| it.is_openshift)
     }
 
     /// Where a user writes the settings of the ConfigMap of this name, for a remedy.

@@ -1,6 +1,11 @@
 //! The ConfigMaps that reach no child, and that the webhook checks all the same.
 
 use super::reader::{Reader, yaml_map};
+use crate::diagnostic::quote;
+use crate::kube::go::field;
+use crate::kube::names::{Form, placeholder_help};
+use crate::source::Place;
+use crate::value::Text;
 
 const MAX_BUCKETS: u32 = 10;
 
@@ -21,13 +26,66 @@ pub(super) fn check_leader_election(reader: &mut Reader) {
     reader.parsed(&["buckets"], "a whole number from 1 to 10", parse);
 }
 
+/// What Knative takes where `config-certmanager` names no issuer.
+pub(crate) const SELF_SIGNED_ISSUER: &str = "knative-selfsigned-issuer";
+
+/// One of cert-manager's own issuers, as `config-certmanager` names it.
+pub(crate) struct IssuerRef {
+    pub key: &'static str,
+    pub kind: Text,
+    pub name: Text,
+    pub place: Place,
+}
+
 /// `config-certmanager`.
-pub(super) fn check_issuers(reader: &mut Reader) {
-    for key in [
+pub(super) fn issuers(reader: &mut Reader) -> [Option<IssuerRef>; 3] {
+    [
         "issuerRef",
         "clusterLocalIssuerRef",
         "systemInternalIssuerRef",
-    ] {
-        reader.parsed(&[key], "YAML with the issuer's `kind` and `name`", yaml_map);
+    ]
+    .map(|key| issuer(reader, key))
+}
+
+fn issuer(reader: &mut Reader, key: &'static str) -> Option<IssuerRef> {
+    let written = reader.parsed(&[key], "YAML with the issuer's `kind` and `name`", yaml_map)?;
+    let [group, kind, name] =
+        ["group", "kind", "name"].map(|it| field(&written, it).scalar_text().unwrap_or_default());
+    let kind = if kind.is_empty() {
+        "ClusterIssuer".into()
+    } else {
+        kind
+    };
+    if written.is_empty()
+        || placeholder_help(&name).is_some()
+        || !matches!(group.as_str(), "" | "cert-manager.io")
+    {
+        return None;
     }
+    let (problem, help) = if name.is_empty() {
+        (
+            format!("has no `name`, so Knative takes `{SELF_SIGNED_ISSUER}`"),
+            "write `kind` and `name` directly under the key",
+        )
+    } else if !Form::Subdomain.fits(&name) {
+        (
+            format!("names {}, which no issuer can be called", quote(&name)),
+            "write the issuer's name alone",
+        )
+    } else if !matches!(kind.as_str(), "Issuer" | "ClusterIssuer") {
+        (
+            format!("has the kind {}, which cert-manager lacks", quote(&kind)),
+            "write `ClusterIssuer` or `Issuer`, or add the `group` of an external issuer",
+        )
+    } else {
+        let place = reader.place_of(key)?;
+        return Some(IssuerRef {
+            key,
+            kind,
+            name,
+            place,
+        });
+    };
+    reader.misread(key, &problem, help);
+    None
 }

@@ -2,10 +2,10 @@
 
 use super::config_map::EXAMPLE;
 use super::reader::Reader;
-use crate::kube::go::field;
 use super::selector::Selectors;
 use crate::api::keys::networking::{CLUSTER_LOCAL, VISIBILITY};
 use crate::diagnostic::quote;
+use crate::kube::go::field;
 use crate::value::{Map, Text};
 use crate::yaml;
 

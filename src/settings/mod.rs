@@ -14,6 +14,7 @@ mod gc;
 mod header;
 pub(crate) mod history;
 mod idle;
+mod ingresses;
 mod names;
 mod network;
 mod observability;
@@ -33,6 +34,7 @@ mod template;
 
 pub(crate) use autoscaler::Autoscaler;
 pub use config_maps::{ConfigMaps, FoundVersion, is_settings, may_be_settings, settings_among};
+pub(crate) use control_plane::{IssuerRef, SELF_SIGNED_ISSUER};
 pub(crate) use defaults::Defaults;
 pub(crate) use deployment::Deployment;
 pub(crate) use domain::Domains;
@@ -73,6 +75,8 @@ pub struct Settings {
     pub tracing: Tracing,
     pub gc: GcSettings,
     pub gateways: Gateways,
+    /// For external hosts, for cluster-local ones and for Knative's own traffic.
+    pub(crate) issuers: [Option<IssuerRef>; 3],
     /// What all of the above was read from.
     pub config_maps: ConfigMaps,
     /// Whether the ingress class or the domains come from a dump instead.
@@ -100,7 +104,6 @@ impl Settings {
             Tracing::default()
         };
         readers.run(names::LEADER_ELECTION, control_plane::check_leader_election);
-        readers.run(names::CERT_MANAGER, control_plane::check_issuers);
         let mut settings = Self {
             features: readers.run("config-features", Features::read),
             defaults: readers.run("config-defaults", Defaults::read),
@@ -112,6 +115,7 @@ impl Settings {
             logging: readers.run("config-logging", Logging::read),
             tracing,
             gc: readers.run(CONFIG_GC, GcSettings::read),
+            issuers: readers.run(names::CERT_MANAGER, control_plane::issuers),
             gateways: Gateways::of(&config_maps, cluster_domain),
             release,
             is_release_assumed: false,
@@ -119,6 +123,10 @@ impl Settings {
             config_maps: ConfigMaps::default(),
             is_inferred: false,
         };
+        readers.run(names::ISTIO.config_map, ingresses::check_istio);
+        readers.run(names::KOURIER.config_map, ingresses::check_kourier);
+        readers.run(names::CONTOUR.config_map, ingresses::check_contour);
+        readers.run(names::GATEWAY_API.config_map, ingresses::check_gateway_api);
         if config_maps.is_left_to_openshift(&network::AUTOCREATE_CLAIMS) {
             settings.network.autocreate_domain_claims = true;
         }

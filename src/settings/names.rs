@@ -59,7 +59,7 @@ pub(super) const CONTOUR: KnownIngress = KnownIngress {
     class: "contour.ingress.networking.knative.dev",
     config_map: "config-contour",
 };
-const GATEWAY_API: KnownIngress = KnownIngress {
+pub(super) const GATEWAY_API: KnownIngress = KnownIngress {
     field: "gateway-api",
     class: "gateway-api.ingress.networking.knative.dev",
     config_map: "config-gateway",

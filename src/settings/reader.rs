@@ -8,6 +8,7 @@ use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::kube::duration::Duration;
 use crate::kube::go;
 use crate::kube::quantity::Quantity;
+use crate::source::Place;
 use crate::value::{FieldPath, Map, NULL, Text, Value};
 use crate::yaml;
 
@@ -178,6 +179,10 @@ impl<'a> Reader<'a> {
     /// Whether a value is no string. That has been reported, and needs no second error.
     pub fn has_wrong_type(&self, key: &str) -> bool {
         !matches!(self.written()[key], Value::Str(_) | Value::Null)
+    }
+
+    pub fn place_of(&self, key: &str) -> Option<Place> {
+        Some(self.map?.origin_of(key).key(&FieldPath::of(&[key])))
     }
 
     pub fn data(&self) -> &'a Map {

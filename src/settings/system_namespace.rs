@@ -41,15 +41,11 @@ fn has_canonical_namespace(knative_serving: &Manifest) -> bool {
 /// A manifest of Knative's own that has no namespace is assumed to be applied to `knative-serving`, and not to the
 /// Services' default namespace.
 pub(super) fn intended_namespace(manifest: &Manifest) -> Text {
-    if has_certain_namespace(manifest) {
+    if manifest.has_certain_namespace() {
         manifest.namespace.clone()
     } else {
         SYSTEM_NAMESPACE.into()
     }
-}
-
-pub(super) fn has_certain_namespace(manifest: &Manifest) -> bool {
-    !manifest.body["metadata"]["namespace"].is_empty() || manifest.delivery.is_some()
 }
 
 /// For ConfigMaps from `--config` of which none is in `knative-serving`: the namespace that is most likely Knative's.

@@ -15,7 +15,7 @@ use super::side::{Side, SideReader, Sides};
 use super::topology::drop_alternatives;
 use crate::diagnostic::{Code, Diagnostic, mark_inherited};
 use crate::input::{Input, Tree, read_reference};
-use crate::kube::{Key, Manifest};
+use crate::kube::Key;
 use crate::parallel;
 use crate::plan::{Live, Options, Plan, Request, plan, plan_from_base};
 use crate::redact::Redactor;
@@ -198,15 +198,15 @@ impl Session<'_> {
         live: Option<Live>,
         choices: &Choices,
     ) -> Result<(Plan, Contents), Vec<Diagnostic>> {
-        let [earlier, later] = target.sides;
-        let mut later = request(later, &target.elsewhere, &sides.head);
+        let [earlier, later] = std::mem::take(&mut target.sides);
+        let mut later = request(later, &target, &sides.head);
         (self.adjust)(&mut later.options);
         let settings = settings_files(&later);
         let secrets = redaction::secrets_in(&later, known);
         let mut old_secrets = Vec::new();
         let planned = match &sides.base {
             Some(base) => {
-                let earlier = request(earlier, &target.elsewhere, base);
+                let earlier = request(earlier, &target, base);
                 old_secrets = redaction::secrets_in(&earlier, known_in_base);
                 plan_from_base(earlier, later)
             }
@@ -289,11 +289,12 @@ impl Planned {
     }
 }
 
-fn request(input: Input, elsewhere: &[Manifest], side: &Side) -> Request {
+fn request(input: Input, target: &Target, side: &Side) -> Request {
     Request {
         manifests: input.manifests,
         config: side.config.manifests.clone(),
-        elsewhere: elsewhere.to_vec(),
+        elsewhere: target.elsewhere.clone(),
+        unseen: target.unseen.clone(),
         options: side.options.clone(),
         diagnostics: input.diagnostics,
     }

@@ -1,10 +1,11 @@
 //! Each rule of `src/lint`: a fixture in, and a snapshot out.
 //!
 //! A fixture is a file or a folder in `fixtures/lint`, named after the rule's code. Each Knative object in it shows one
-//! fault, but for those whose names start with `quiet`, which are near misses.
+//! fault, but for those whose names start with `quiet`, which are near misses. `CODE.base.yaml` is committed first.
 
 mod kit;
 mod kustomize;
+mod reachability;
 mod references;
 mod settings;
 
@@ -13,8 +14,12 @@ use crate::tools::require;
 
 /// Checks a fixture, which must give its own code, and no warning or error with another.
 fn check_fixture(code: &str) {
-    let scratch = Scratch::new();
     let fixture = format!("fixtures/lint/{code}");
+    let (scratch, check) =
+        match std::fs::read_to_string(repository().join(format!("{fixture}.base.yaml"))) {
+            Ok(text) => (Scratch::with_commit(&[("in.yaml", &text)]), kit::BASE),
+            Err(_) => (Scratch::new(), "check"),
+        };
     match std::fs::read(repository().join(format!("{fixture}.yaml"))) {
         Ok(text) => scratch.write("in.yaml", text),
         Err(_) => scratch.copy(&fixture),
@@ -22,14 +27,14 @@ fn check_fixture(code: &str) {
     if scratch.path("kustomization.yaml").exists() {
         require("kustomize");
     }
-    let report = scratch.knplan("check -o json").json();
+    let report = scratch.knplan(&format!("{check} -o json")).json();
     let mut lines = Vec::new();
     for found in report["diagnostics"].as_array().unwrap() {
         if found["severity"] == "note" && found["code"] != code {
             continue;
         }
         let text = |key: &str| found[key].as_str().unwrap();
-        let name = text("name");
+        let name = found["name"].as_str().unwrap_or("the settings");
         assert_eq!(text("code"), code, "{found}");
         assert!(!name.starts_with("quiet"), "{found}");
         lines.push(format!(
@@ -60,10 +65,13 @@ macro_rules! rules {
 
 rules! {
     assumed_autoscaler,
+    blocked_connection,
+    denied_request,
     ignored_scaling,
     impossible_revision,
     latest_tag,
     lone_revision,
+    lost_host,
     misplaced_annotation,
     missing_reference,
     out_of_sync,
@@ -79,10 +87,12 @@ rules! {
     uncertified_host,
     #[ignore = "needs kustomize"]
     unexpanded_variable,
+    unevaluated_policy,
     unhashed_reference,
     unknown_annotation,
     unresolvable_image,
     unshared_volume,
+    unusable_issuer,
     wrong_address,
 }
 

@@ -15,20 +15,34 @@ pub(super) use makers::{made_keys, may_be_made_elsewhere};
 pub(super) use references::{Purpose, Reference, references_of, references_of_pinned};
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
-use super::app_label;
+use super::{app_label, is_issuer, is_traffic_policy};
 use crate::cluster::Cluster;
 use crate::kube::{Key, Kind, Manifest};
 use crate::settings::Settings;
+
+/// What the repository may deploy to a cluster beside the manifests, in a unit that was not built or not shared.
+#[derive(Clone, Default)]
+pub struct Unseen {
+    /// The namespaces that may have more NetworkPolicies or AuthorizationPolicies.
+    pub policies: BTreeSet<String>,
+    pub issuers: bool,
+}
+
+impl Unseen {
+    /// Stands for every namespace.
+    pub(crate) const ANY: &str = "*";
+}
 
 /// What a plan was made of, and what came of it.
 pub(crate) struct Planned<'a> {
     pub manifests: &'a [Manifest],
     /// What may be in the cluster too, although knplan's guess is that it belongs to another.
     pub elsewhere: &'a [Manifest],
+    pub unseen: &'a Unseen,
     pub sources: &'a BTreeMap<Key, Manifest>,
     /// The neighbours that stay in the cluster, although the manifests lack them.
     pub staying: Vec<&'a Manifest>,
@@ -63,6 +77,8 @@ pub(crate) fn is_neighbour(manifest: &Manifest) -> bool {
             delivers_events(manifest)
                 || makers::is_maker(manifest)
                 || is_volume(manifest)
+                || is_issuer(manifest)
+                || is_traffic_policy(manifest)
                 || app_label::app_selected_by(manifest).is_some()
         }
     }

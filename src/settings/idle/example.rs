@@ -2,23 +2,24 @@
 
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::settings::config_map::{ConfigMap, EXAMPLE, EXAMPLE_CHECKSUM};
-use crate::settings::names::{DOMAIN, is_read_by_serving};
+use crate::settings::ingresses::is_istio_gateway;
+use crate::settings::names::{self, DOMAIN, is_read_by_serving};
 use crate::source::Place;
-use crate::value::{FieldPath, Text};
+use crate::value::{FieldPath, Text, Value};
 use crate::yaml;
 
 /// The values that the examples of Knative 1.0 to 1.23 show, each with its keys. Switches that they show off are left out.
 #[rustfmt::skip]
-const SHOWN: [(&str, &[&str]); 43] = [
-    ("true", &["enable-scale-to-zero", "allow-container-concurrency-zero"]),
+const SHOWN: [(&str, &[&str]); 50] = [
+    ("true", &["enable-scale-to-zero", "allow-container-concurrency-zero", "enable-service-access-logging"]),
     ("enabled", &["multi-container", "kubernetes.podspec-volumes-emptydir", "http-protocol", "runtime-profiling"]),
     ("disabled", &["kubernetes.podspec-volumes-emptydir"]),
     ("allowed", &["kubernetes.podspec-dryrun"]),
     ("auto", &["mesh-compatibility-mode"]),
     ("http", &["default-external-scheme"]),
     ("info", &["loglevel.queueproxy"]),
-    ("0", &["min-scale", "max-scale", "max-scale-limit", "container-concurrency", "revision-idle-timeout-seconds", "rollout-duration"]),
-    ("0s", &["scale-down-delay", "scale-to-zero-pod-retention-period"]),
+    ("0", &["min-scale", "max-scale", "max-scale-limit", "container-concurrency", "revision-idle-timeout-seconds", "rollout-duration", "trusted-hops-count"]),
+    ("0s", &["scale-down-delay", "scale-to-zero-pod-retention-period", "stream-idle-timeout"]),
     ("1", &["initial-scale"]),
     ("2.0", &["max-scale-down-rate"]),
     ("10.0", &["panic-window-percentage"]),
@@ -53,6 +54,30 @@ const SHOWN: [(&str, &[&str]); 43] = [
     ("cert-manager.certificate.networking.knative.dev", &["certificate-class"]),
     ("{{.Name}}.{{.Namespace}}.{{.Domain}}", &["domain-template"]),
     ("{{.Tag}}-{{.Name}}", &["tag-template"]),
+    ("300s", &["stream-idle-timeout"]),
+    ("2000", &["extauthz-timeout"]),
+    ("8192", &["extauthz-max-request-body-bytes"]),
+    ("grpc", &["extauthz-protocol"]),
+    ("infinity", &["timeout-policy-idle", "timeout-policy-response"]),
+    ("some-namespace/some-secret", &["default-tls-secret"]),
+    ("", &["certs-secret-name", "certs-secret-namespace", "cipher-suites", "cluster-cert-secret", "extauthz-host", "service-access-log-template"]),
+];
+
+/// The settings whose value is YAML that names an issuer or a gateway.
+#[rustfmt::skip]
+const NAMING_KEYS: [&str; 6] = [
+    "issuerRef", "clusterLocalIssuerRef", "systemInternalIssuerRef", "external-gateways", "local-gateways", "visibility",
+];
+
+/// The names that the examples show in those, and in the older keys of `config-istio`.
+#[rustfmt::skip]
+const SHOWN_NAMES: [&str; 21] = [
+    "letsencrypt-issuer", "your-company-issuer", "knative-selfsigned-issuer", "knative-internal-encryption-issuer",
+    "knative-ingress-gateway", "knative-local-gateway", "cluster-local-gateway", "mesh", "knative-serving",
+    "istio-ingressgateway.istio-system.svc.cluster.local", "knative-local-gateway.istio-system.svc.cluster.local",
+    "cluster-local-gateway.istio-system.svc.cluster.local", "istio-system/knative-gateway",
+    "istio-system/knative-local-gateway", "istio-system/istio-ingressgateway", "contour-external/envoy",
+    "contour-internal/envoy", "projectcontour/envoy-external", "projectcontour/envoy-internal", "istio-system/knative-locla-gateway", "",
 ];
 
 /// The domains that the example of `config-domain` shows.
@@ -68,18 +93,22 @@ pub(super) fn check(
     let Some(example) = map.data[EXAMPLE].as_str() else {
         return;
     };
-    let recorded = map.example_checksum.as_ref();
-    if !is_read_by_serving(name) || recorded.is_some_and(|sum| *sum == checksum(example)) {
+    let recorded = map.example_checksum.as_ref().filter(|_| is_read_by_serving(name));
+    if names::all().all(|it| it != name) || recorded.is_some_and(|sum| *sum == checksum(example)) {
         return;
     }
     let edited = edited_keys(name, example, map, known);
     if recorded.is_some() {
-        diagnostics.push(refusal(name, map, edited.first()));
+        diagnostics.push(refusal(name, map, edited.first().map(|(key, _)| key)));
         return;
     }
-    for key in &edited {
+    for (key, named) in &edited {
+        let named = named
+            .as_ref()
+            .map(|it| format!(" to {}", quote(it)))
+            .unwrap_or_default();
         let message = format!(
-            "{} is set inside `{EXAMPLE}` in `{name}`, which is only text, so Knative ignores it",
+            "{} is set{named} inside `{EXAMPLE}` in `{name}`, which is only text, so Knative ignores it",
             quote(key)
         );
         let warning = Diagnostic::warning(Code::IgnoredSetting, message)
@@ -111,20 +140,50 @@ fn checksum(example: &str) -> String {
 }
 
 /// The settings to which the example gives a value that no release shows, and that are not also set where they count.
-fn edited_keys(name: &str, example: &str, map: &ConfigMap, known: &[&str]) -> Vec<Text> {
+///
+/// Each comes with the issuer or gateway that it names, if it is about one.
+fn edited_keys(
+    name: &str,
+    example: &str,
+    map: &ConfigMap,
+    known: &[&str],
+) -> Vec<(Text, Option<Text>)> {
     let mut edited = Vec::new();
     for (key, value) in yaml::read_value(example).unwrap_or_default().map().iter() {
+        let text = value.scalar_text().unwrap_or_default();
+        let is_known = known.contains(&key.as_str());
+        let mut named = None;
         let is_edited = if name == DOMAIN {
             key.contains('.') && !SHOWN_DOMAINS.contains(&key.as_str())
+        } else if is_istio_gateway(key) {
+            let mut names = [key.rsplit('.').next().unwrap_or_default(), &text].into_iter();
+            named = names.rfind(|it| !SHOWN_NAMES.contains(it)).map(Text::from);
+            named.is_some()
+        } else if is_known && NAMING_KEYS.contains(&key.as_str()) {
+            named =
+                own_name(&yaml::read_value(&text).unwrap_or_default()).or_else(|| own_name(value));
+            named.is_some()
         } else {
-            let text = value.scalar_text().unwrap_or_default();
-            known.contains(&key.as_str()) && is_own_value(key, &text)
+            is_known && is_own_value(key, &text)
         };
         if is_edited && !map.data.contains(key) {
-            edited.push(key.clone());
+            edited.push((key.clone(), named));
         }
     }
     edited
+}
+
+fn own_name(value: &Value) -> Option<Text> {
+    let mut names = ["gateway", "name", "service", "namespace"]
+        .into_iter()
+        .map(|it| value[it].text());
+    let mut inner = value
+        .items()
+        .iter()
+        .chain(value.map().iter().map(|(_, it)| it));
+    names
+        .find(|it| !SHOWN_NAMES.contains(&it.as_str()))
+        .or_else(|| inner.find_map(own_name))
 }
 
 fn is_own_value(key: &str, value: &str) -> bool {

@@ -15,7 +15,7 @@ use crate::settings::release::Release;
 /// Keys that Knative dropped before the oldest release that knplan knows, and that old guides still show. Each comes
 /// after its ConfigMap and before its successor.
 #[rustfmt::skip]
-const LONG_GONE: [(&str, &str, Option<&str>); 10] = [
+const LONG_GONE: [(&str, &str, Option<&str>); 11] = [
     (AUTOSCALER, "enable-graceful-scaledown", None),
     (AUTOSCALER, "panic-window", Some("panic-window-percentage")),
     (CONFIG_GC, "stale-revision-create-delay", Some("retain-since-create-time")),
@@ -24,6 +24,7 @@ const LONG_GONE: [(&str, &str, Option<&str>); 10] = [
     (CONFIG_GC, "stale-revision-timeout", Some("retain-since-last-active-time")),
     (DEPLOYMENT, "concurrency-state-endpoint", None),
     (FEATURES, "responsive-revision-gc", None),
+    ("config-gateway", "visibility", Some("external-gateways")),
     (NETWORK, "clusteringress.class", Some("ingress-class")),
     (NETWORK, "istio.sidecar.includeOutboundIPRanges", None),
 ];
@@ -72,14 +73,16 @@ fn judge(name: &str, key: &str, known: &KnownKeys, release: &Release) -> Option<
     if let Some(warning) = long_gone(name, key, release).or_else(|| annotation(name, key)) {
         return Some(warning);
     }
-    if let Some(system_namespace) = home_of(key, known) {
-        // An ingress has keys of its own for tracing, with the same names.
-        let is_of_ingress = INGRESSES.iter().any(|it| it.config_map == name);
-        if is_of_ingress && system_namespace == OBSERVABILITY {
+    if let Some(home) = home_of(key, known) {
+        // An ingress has keys of its own for tracing, with names like Serving's.
+        let is_of_ingress = |name| INGRESSES.iter().any(|it| it.config_map == name);
+        if (is_of_ingress(name) && home == OBSERVABILITY)
+            || (is_of_ingress(home) && name == OBSERVABILITY)
+        {
             return None;
         }
-        let problem = format!("is a setting of `{system_namespace}`");
-        return Some(ignored(name, key, &problem).help(format!("move it to `{system_namespace}`")));
+        let problem = format!("is a setting of `{home}`");
+        return Some(ignored(name, key, &problem).help(format!("move it to `{home}`")));
     }
     let meant = nearest(key, own.iter().copied()).or_else(|| with_prefix(key, own))?;
     Some(ignored(name, key, "is not a setting").help(format!("did you mean `{meant}`?")))

@@ -94,13 +94,16 @@ fn idle_section(operator: &Operator, key: &str) -> Option<Diagnostic> {
         );
         return Some(warn(message).help("merge the two"));
     }
-    if names::is_read_by_serving(&name) {
-        let message =
-            format!("`{EXAMPLE}` in `{name}` is only text, and the webhook refuses a change to it");
+    if config[key][EXAMPLE].exists() && names::all().any(|it| it == name) {
+        let effect = match names::is_read_by_serving(&name) {
+            true => "and the webhook refuses a change to it",
+            false => "so the ingress ignores it",
+        };
         let help = format!("write the settings directly under {}", quote(key));
-        return config[key][EXAMPLE]
-            .exists()
-            .then(|| warn(message).help(help));
+        return Some(warn(format!("`{EXAMPLE}` in `{name}` is only text, {effect}")).help(help));
+    }
+    if names::is_read_by_serving(&name) {
+        return None;
     }
     if let Some(ingress) = INGRESSES.iter().find(|it| it.config_map == name) {
         if operator.enables(ingress) || !operator.is_stock() || config[key].is_empty() {

@@ -5,9 +5,9 @@ use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::Manifest;
 use crate::settings::config_map::ConfigMap;
 use crate::settings::evidence::has_serving_label;
-use crate::settings::names::{self, COMMON, DOMAIN, PREFIX, without_prefix};
+use crate::settings::ingresses::is_istio_gateway;
+use crate::settings::names::{self, COMMON, DOMAIN, ISTIO, PREFIX, without_prefix};
 use crate::settings::reader::KnownKeys;
-use crate::settings::system_namespace::has_certain_namespace;
 use crate::value::FieldPath;
 
 /// For a ConfigMap in Knative's namespace.
@@ -35,16 +35,13 @@ pub(super) fn misnamed(name: &str, map: &ConfigMap, known: &KnownKeys) -> Option
 }
 
 /// For a `config-*` ConfigMap outside `home`, the namespace that Knative runs in.
-pub(super) fn misplaced(
-    manifest: &Manifest,
-    system_namespace: &str,
-    known: &KnownKeys,
-) -> Option<Diagnostic> {
-    if !is_meant_for_serving(manifest, known) {
+pub(super) fn misplaced(manifest: &Manifest, system_namespace: &str, known: &KnownKeys) -> Option<Diagnostic> {
+    // OpenShift Serverless runs Kourier's controller in a namespace of its own.
+    if !is_meant_for_serving(manifest, known) || manifest.namespace == format!("{system_namespace}-ingress") {
         return None;
     }
     let namespace = quote(&manifest.namespace);
-    let place = if has_certain_namespace(manifest) {
+    let place = if manifest.has_certain_namespace() {
         format!("is in {namespace}")
     } else {
         format!("names no namespace, and so goes to {namespace}")
@@ -73,7 +70,7 @@ fn is_meant_for_serving(manifest: &Manifest, known: &KnownKeys) -> bool {
             keys.contains(&key.as_str())
                 && (key.starts_with("logging.") || key.ends_with("queueproxy"))
         } else {
-            keys.contains(&key.as_str())
+            keys.contains(&key.as_str()) || (name == ISTIO.config_map && is_istio_gateway(key))
         };
         if is_read_by_serving {
             return true;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::input::{is_for_serving, is_source, path};
 use crate::kube::{Kind, Manifest};
-use crate::lint::delivers_events;
+use crate::lint::{delivers_events, is_admission_policy, is_traffic_policy};
 use crate::value::Value;
 use crate::workspace::inputs::{Chart, DependencySource, Family, Files, Member};
 use crate::workspace::unit::{HelmRecipe, Values};
@@ -21,6 +21,8 @@ fn is_traced(manifest: &Manifest) -> bool {
     let api_version = manifest.body["apiVersion"].str();
     is_for_serving(manifest)
         || delivers_events(manifest)
+        || is_traffic_policy(manifest)
+        || is_admission_policy(manifest)
         || manifest.body["kind"].str() == "ConfigMap"
         || manifest.body["imagePullSecrets"].exists()
         || api_version.starts_with("argoproj.io/")
@@ -295,6 +297,7 @@ fn may_be_traced(files: &Files, file: &str) -> bool {
         || signs.declares_units
         || signs.defines_config_map
         || signs.defines_rules
+        || signs.defines_cluster_objects
 }
 
 /// For an object whose name no file has, because a chart or a patch made it: the only file that defines its like.

@@ -4,6 +4,7 @@
 //! reaches it. Without a base there is only the head, and the units that may hold Knative objects are built.
 
 mod builds;
+mod callers;
 mod capabilities;
 mod effects;
 mod failures;

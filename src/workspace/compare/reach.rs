@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Scope;
 use super::builds::Builds;
+use super::callers;
 use crate::input::is_source;
 use crate::kube::{Kind, Manifest};
-use crate::lint::delivered_namespaces;
+use crate::lint::{
+    delivered_namespaces, is_broker_or_channel, is_infrastructure, is_traffic_policy,
+};
 use crate::settings::may_be_settings;
 use crate::workspace::rendered::Rendered;
-use crate::workspace::topology::{Pair, Sharing, State};
+use crate::workspace::topology::{Pair, Sharing, State, is_cluster_object};
 use crate::workspace::unit::Unit;
 
 /// A part of one cluster.
@@ -77,20 +80,48 @@ pub(super) fn build_reached(
         .filter(|it| it.holds_knative() || (scope.has_dump && has_policy(it)));
     let planned: BTreeSet<_> = with_knative.map(|pair| pair.environment.clone()).collect();
 
+    let mut callers = BTreeMap::new();
+    for name in planned.iter().filter(|_| scope.has_base) {
+        callers.insert(
+            name,
+            callers::among(pairs, &members[name], sharing.candidates(name)),
+        );
+    }
+    builds.run(pairs, &unbuilt(pairs, callers.values().flatten().copied()));
+
     // A unit that is built for one namespace may have Services in another.
     loop {
         let mut context = Vec::new();
         for name in &planned {
-            let services = members[name]
-                .iter()
-                .flat_map(|it| pairs[*it].objects())
-                .filter(|it| is_source(it));
+            let objects = || members[name].iter().flat_map(|it| pairs[*it].objects());
+            // Policies add up, so one of a namespace needs the others.
+            let services = objects().filter(|it| is_source(it) || is_traffic_policy(it));
+            // The workload that reads a caller's ConfigMap may be in another unit.
+            let of_callers = callers
+                .get(name)
+                .into_iter()
+                .flatten()
+                .flat_map(|it| pairs[*it].objects());
+            let services =
+                services.chain(of_callers.filter(|it| it.kind() == Some(Kind::ConfigMap)));
+            let has_traffic_policy = objects().any(is_traffic_policy);
             let reach = Reach {
                 is_everything: false,
                 namespaces: services.map(|it| it.namespace.to_string()).collect(),
             };
-            let is_for_all =
-                |unit: &Unit| unit.may_hold_settings() || unit.signs.defines_cluster_objects;
+            let is_in_infrastructure = |unit: &Unit| {
+                (has_traffic_policy || unit.signs.defines_traffic_policy)
+                    && unit
+                        .namespaces()
+                        .into_iter()
+                        .flatten()
+                        .any(|it| is_infrastructure(&it))
+            };
+            let is_for_all = |unit: &Unit| {
+                unit.may_hold_settings()
+                    || unit.signs.defines_cluster_objects
+                    || is_in_infrastructure(unit)
+            };
             let is_needed =
                 |it: &usize| pairs[*it].units().any(is_for_all) || reach.includes(&pairs[*it]);
             context.extend(
@@ -122,9 +153,12 @@ impl Reach {
             let others = other.input.manifests.iter();
             let others: BTreeMap<_, _> = others.map(|it| (it.identity(), &it.body)).collect();
             for manifest in &side.input.manifests {
-                if others.get(&manifest.identity()) != Some(&&manifest.body) {
+                let other = others.get(&manifest.identity());
+                if other != Some(&&manifest.body) {
                     self.add(manifest);
                 }
+                // A Trigger may deliver to any namespace.
+                self.is_everything |= other.is_none() && is_broker_or_channel(manifest);
             }
         }
     }
@@ -138,8 +172,12 @@ impl Reach {
             }
             _ => self.namespaces.extend([manifest.namespace.to_string()]),
         }
+        let is_on_every_path = match manifest.kind() {
+            Some(Kind::Namespace) => is_infrastructure(manifest.name()),
+            _ => is_traffic_policy(manifest) && is_infrastructure(&manifest.namespace),
+        };
         self.is_everything |=
-            may_be_settings(manifest) || manifest.body["kind"].str() == "PersistentVolume";
+            may_be_settings(manifest) || is_cluster_object(manifest) || is_on_every_path;
         self.namespaces.extend(delivered_namespaces(manifest));
     }
 

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Scope;
 use crate::input::{Input, is_source, path};
 use crate::kube::{Key, Manifest};
+use crate::lint::Unseen;
 use crate::settings::settings_among;
 use crate::workspace::ledger::Omission;
 use crate::workspace::rendered::Hint;
 use crate::workspace::summary::UnitSummary;
-use crate::workspace::topology::{Assumption, Pair, Sharing, take_conflicting};
+use crate::workspace::topology::{Assumption, Pair, PolicyHolders, Sharing, take_conflicting};
 
 /// One cluster, ready to be planned.
 #[derive(Default)]
@@ -19,6 +20,7 @@ pub(crate) struct Target {
     pub sides: [Input; 2],
     /// The objects that only a split of plain files has put in other environments.
     pub elsewhere: Vec<Manifest>,
+    pub unseen: Unseen,
     /// The objects of the units that `--env` does not ask for. They are planned, and not shown.
     pub unchosen: BTreeSet<Key>,
     pub(in crate::workspace) hints: Vec<Hint>,
@@ -43,6 +45,7 @@ pub(super) fn assemble(
             .or_default()
             .push(pair);
     }
+    let holders = PolicyHolders::new(pairs);
     let mut targets = Vec::new();
     let mut shown_elsewhere = BTreeSet::new();
     for (name, mut own) in by_environment {
@@ -53,6 +56,7 @@ pub(super) fn assemble(
             take_conflicting(&mut own)
         };
         let mut target = Target::of(name.clone(), &own, &taken.manifests);
+        target.unseen = holders.unseen_by(name, &own, &taken.from, &target.sides[1].manifests);
         let head = &mut target.sides[1].diagnostics;
         head.extend(taken.assumptions.iter().map(Assumption::diagnostic));
         // What cannot be read may be this environment's settings.

@@ -13,9 +13,11 @@ const LIST_THEM: &str = "to say what is applied where, list the environments in 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Shared {
     Settings,
-    /// A Namespace, a LimitRange, a ResourceQuota or a ServiceAccount.
+    /// A Namespace, a LimitRange, a ResourceQuota, a ServiceAccount or a traffic policy.
     Policies,
     ClusterObjects,
+    /// A Broker, a Channel, a Trigger or a Subscription.
+    Events,
 }
 
 pub(crate) enum Assumption {
@@ -59,6 +61,7 @@ impl Shared {
             Self::Settings => "settings",
             Self::Policies => "namespace policies",
             Self::ClusterObjects => "cluster-scoped objects",
+            Self::Events => "Eventing objects",
         }
     }
 }
@@ -99,7 +102,7 @@ impl Assumption {
             Self::Applies(what, place) => {
                 let services = match what {
                     Shared::Settings => "Services that have none of their own",
-                    Shared::Policies => "Services in their namespaces",
+                    Shared::Policies | Shared::Events => "Services in their namespaces",
                     Shared::ClusterObjects => "Services",
                 };
                 let noun = what.noun();

@@ -12,12 +12,14 @@ mod pair;
 mod pairing;
 mod sharing;
 mod split;
+mod unseen;
 
 pub(super) use assumption::Assumption;
 pub(super) use conflicts::{drop_alternatives, take_conflicting};
 pub(super) use moves::follow_moves;
 pub(super) use pair::{Failure, Pair, State};
-pub(super) use sharing::Sharing;
+pub(super) use sharing::{Sharing, is_cluster_object};
+pub(super) use unseen::PolicyHolders;
 
 use super::discovery::Discovery;
 use super::ledger::Omission;

@@ -1,5 +1,5 @@
-//! Settings, a namespace's policies and cluster-scoped objects are often kept apart from the Services. That makes them
-//! another environment, and yet they hold for those Services. All three are shared by the same rules:
+//! Settings, a namespace's policies, Brokers and cluster-scoped objects are often kept apart from the Services. That makes
+//! them another environment, and yet they hold for those Services. All are shared by the same rules:
 //!
 //! - They come from a unit that has no Services, in an environment that has none, or from plain files further up.
 //! - They never cross between two clusters that Argo CD or Flux tells apart, or that the folders' names do.
@@ -12,6 +12,10 @@ use super::clusters::Clusters;
 use super::pair::Pair;
 use crate::input::{is_source, path};
 use crate::kube::{Kind, Manifest};
+use crate::lint::{
+    is_admission_policy, is_broker_or_channel, is_infrastructure, is_issuer, is_subscriber,
+    is_traffic_policy,
+};
 use crate::settings::{is_settings, may_be_settings, settings_among};
 use crate::workspace::unit::Unit;
 
@@ -39,7 +43,7 @@ pub(crate) struct Taken {
     pub assumptions: Vec<Assumption>,
 }
 
-/// Objects that are taken together or not at all: the settings, one namespace's policies, or one other object.
+/// Objects that are taken together or not at all: the settings, one namespace's policies or Brokers, or one other object.
 type Group<'a> = (Shared, &'a str);
 
 impl Sharing {
@@ -55,7 +59,12 @@ impl Sharing {
             let Some(offer) = sharing.offer_of(pair) else {
                 continue;
             };
-            let governed = named_namespaces(pair.units());
+            // A policy for Knative's own pods, or for the ingress's, holds for every Service.
+            let is_for_all = |names: &BTreeSet<String>| {
+                pair.units().any(|it| it.signs.defines_traffic_policy)
+                    && names.iter().any(|it| is_infrastructure(it))
+            };
+            let governed = named_namespaces(pair.units()).filter(|it| !is_for_all(it));
             for (environment, units) in clusters.environments() {
                 let own = namespaces.entry(environment);
                 let own = own.or_insert_with(|| named_namespaces(units.iter().copied()));
@@ -65,7 +74,7 @@ impl Sharing {
                     && units.iter().any(|unit| unit.declaration().is_some());
                 if !stands_apart(pair, environment, &clusters)
                     || are_declared
-                    || (offer == Shared::Policies && is_disjoint)
+                    || (matches!(offer, Shared::Policies | Shared::Events) && is_disjoint)
                 {
                     continue;
                 }
@@ -103,13 +112,23 @@ impl Sharing {
             return taken;
         };
         let objects = || own.iter().flat_map(|pair| pair.objects());
-        let services = objects().filter(|it| is_source(it) && names_its_namespace(it));
+        let services = objects().filter(|it| is_source(it) && it.has_certain_namespace());
         let namespaces: BTreeSet<&str> = services.map(|it| it.namespace.as_str()).collect();
         let has_settings =
             objects().any(|it| is_settings(it) && it.kind() != Some(Kind::Deployment));
+        let offered = candidates
+            .accepted
+            .iter()
+            .flat_map(|it| pairs[*it].objects());
+        let all = Vec::from_iter(offered.chain(objects()));
+        let has_traffic_policy = all.iter().any(|it| is_traffic_policy(it));
+        let needs_issuers = !self.shares_settings || all.iter().any(|it| names_issuers(it));
         let is_wanted = |(shared, name): Group| match shared {
             Shared::Settings => self.shares_settings && !(has_settings && name.is_empty()),
-            Shared::Policies => namespaces.contains(name),
+            Shared::Policies => {
+                namespaces.contains(name) || (has_traffic_policy && is_infrastructure(name))
+            }
+            Shared::Events => namespaces.contains(name),
             Shared::ClusterObjects => true,
         };
 
@@ -128,6 +147,7 @@ impl Sharing {
             let settings = settings_among(offered.iter().map(|(_, it)| *it).chain(objects()));
             let settings: BTreeSet<_> = settings.iter().map(Manifest::identity).collect();
             offered.retain(|(_, it)| !may_be_settings(it) || settings.contains(&it.identity()));
+            offered.retain(|(_, it)| needs_issuers || !is_issuer(it));
             for (position, manifest) in offered {
                 if let Some(group) = group_of(manifest).filter(|group| is_wanted(*group)) {
                     groups.entry(group).or_default()[side].push((position, manifest));
@@ -194,8 +214,10 @@ impl Sharing {
             None
         } else if signs.defines_cluster_objects || has(Shared::ClusterObjects) {
             Some(Shared::ClusterObjects)
+        } else if signs.defines_rules || has(Shared::Policies) {
+            Some(Shared::Policies)
         } else {
-            (signs.defines_rules || has(Shared::Policies)).then_some(Shared::Policies)
+            signs.has_eventing.then_some(Shared::Events)
         }
     }
 }
@@ -213,6 +235,11 @@ fn stands_apart(pair: &Pair, from: &Option<String>, clusters: &Clusters) -> bool
 }
 
 fn group_of(manifest: &Manifest) -> Option<Group<'_>> {
+    let in_namespace = |shared| {
+        manifest
+            .has_certain_namespace()
+            .then_some((shared, manifest.namespace.as_str()))
+    };
     match manifest.kind() {
         // A Deployment only tells the release, so it fits any settings.
         Some(Kind::Deployment) if may_be_settings(manifest) => {
@@ -220,18 +247,30 @@ fn group_of(manifest: &Manifest) -> Option<Group<'_>> {
         }
         _ if may_be_settings(manifest) => Some((Shared::Settings, "")),
         Some(Kind::Namespace) => Some((Shared::Policies, manifest.name())),
-        Some(kind) if kind.is_policy() => {
-            names_its_namespace(manifest).then_some((Shared::Policies, &manifest.namespace))
-        }
+        Some(kind) if kind.is_policy() => in_namespace(Shared::Policies),
         Some(kind) if !kind.is_namespaced() => Some((Shared::ClusterObjects, manifest.name())),
-        _ => (manifest.body["kind"].str() == "PersistentVolume")
-            .then(|| (Shared::ClusterObjects, manifest.name())),
+        None if is_cluster_object(manifest) => Some((Shared::ClusterObjects, manifest.name())),
+        None if is_traffic_policy(manifest) => in_namespace(Shared::Policies),
+        None if is_broker_or_channel(manifest) || is_subscriber(manifest) => {
+            in_namespace(Shared::Events)
+        }
+        _ => None,
     }
 }
 
-/// An object that names none may be applied to any.
-fn names_its_namespace(manifest: &Manifest) -> bool {
-    !manifest.body["metadata"]["namespace"].is_empty() || manifest.delivery.is_some()
+fn names_issuers(manifest: &Manifest) -> bool {
+    let mut sections = manifest.body["spec"]["config"].map().keys();
+    manifest.name() == "config-certmanager" || sections.any(|it| it.ends_with("certmanager"))
+}
+
+/// For the kinds that a plan does not store. An Issuer counts, since the settings may name one of any namespace.
+pub(crate) fn is_cluster_object(manifest: &Manifest) -> bool {
+    let kind = manifest.body["kind"].str();
+    let is_for_one_namespace = matches!(kind, "NetworkPolicy" | "CiliumNetworkPolicy");
+    kind == "PersistentVolume"
+        || (kind.ends_with("NetworkPolicy") && !is_for_one_namespace)
+        || is_issuer(manifest)
+        || is_admission_policy(manifest)
 }
 
 /// None if that may be any.

@@ -46,7 +46,8 @@ impl Selector {
     }
 
     pub(super) fn matches(&self, parameters: &Parameters) -> bool {
-        let label = |key: &str| find(parameters, key).map_or(Label::Absent, |it| Label::Is(it.into()));
+        let label =
+            |key: &str| find(parameters, key).map_or(Label::Absent, |it| Label::Is(it.into()));
         self.0.evaluate(label) == Some(true)
     }
 }

@@ -1,0 +1,352 @@
+//! NetworkPolicies that cut a connection which Knative needs.
+
+use rustc_hash::FxHashSet;
+
+use super::lost_host::hosts_used_by;
+use super::surroundings::Planned;
+use super::traffic::{
+    Findings, Pods, Policies, RequestPath, Served, is_traffic_policy, valid_selector,
+};
+use crate::api::revision::ports;
+use crate::diagnostic::{Code, Diagnostic, Example, Explanation, all_of, quote};
+use crate::kube::names::Form;
+use crate::kube::{Key, Kind, Manifest};
+use crate::value::Value;
+
+pub(crate) const EXPLANATION: Explanation = Explanation {
+    summary: "NetworkPolicies cut a connection that Knative needs",
+    reason: "Every request reaches a Revision from the activator or the ingress, even a request from the pod next to it. \
+        It arrives at the queue-proxy, on port 8012, on 8013 for HTTP/2 and on 8112 with `system-internal-tls`, and \
+        never on the container's own port. The autoscaler scrapes port 9090. Probes come from the node, so the Service \
+        can be Ready all the same.\n\nknplan adds up the policies of each namespace, for ingress and for egress. It also \
+        checks the way to the ingress, from there to the activator and on to the autoscaler, and from the API server to \
+        the webhook. A rule that depends on an IP range or on unknown labels is taken to admit the connection. Where \
+        Cilium, Calico or the like have policies too, nothing is said. Where the repository may have more policies for \
+        the namespace than the plan has, this is a note.",
+    example: Example {
+        committed: &[],
+        files: &[(
+            "app.yaml",
+            "\
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata:
+  name: hello
+spec:
+  template:
+    spec:
+      containers:
+      - image: registry.example/hello:v1
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: same-namespace
+spec:
+  podSelector: {}
+  ingress:
+  - from:
+    - podSelector: {}
+",
+        )],
+        command: "knplan check",
+    },
+    remedy: "Admit Knative's namespace and the ingress's, with a `namespaceSelector` on `kubernetes.io/metadata.name`. If \
+        the rule lists ports, list the queue-proxy's.",
+};
+
+/// Istio's ambient mode and Linkerd carry a connection to any port through one of these.
+const TUNNEL_PORTS: [i64; 2] = [15008, 4143];
+const NO_REQUESTS: &str = "requests get no answer";
+
+#[derive(Clone, Copy)]
+struct Connection<'a> {
+    from: &'a Pods,
+    to: &'a Pods,
+    /// None if it is not known.
+    port: Option<i64>,
+    /// What comes of it if it is cut. Completes "so …".
+    effect: &'static str,
+}
+
+struct Checker<'a> {
+    policies: Policies<'a>,
+    /// The namespaces in which another product has policies too.
+    undecided: FxHashSet<&'a str>,
+    findings: Findings<'a>,
+}
+
+pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
+    let all = planned
+        .objects()
+        .filter(|it| is_traffic_policy(it) && it.group() != "security.istio.io");
+    let (own, others): (Vec<_>, Vec<_>) = all.partition(|it| it.group() == "networking.k8s.io");
+    let is_cluster_wide = |it: &&Manifest| {
+        !matches!(
+            it.body["kind"].str(),
+            "NetworkPolicy" | "CiliumNetworkPolicy"
+        )
+    };
+    // Kyverno and Capsule make policies for other namespaces, and a chart that is not rendered may from its values.
+    let generates = |it: &Manifest| {
+        let spec = &it.body["spec"];
+        let has_templates = matches!(
+            it.body["kind"].str(),
+            "Tenant" | "HelmRelease" | "Application" | "ApplicationSet"
+        );
+        spec["rules"]
+            .items()
+            .iter()
+            .any(|rule| rule["generate"]["kind"].str().ends_with("NetworkPolicy"))
+            || (has_templates && spec.to_string().contains("policyTypes"))
+    };
+    if own.is_empty() || others.iter().any(is_cluster_wide) || planned.objects().any(generates) {
+        return Vec::new();
+    }
+    let mut checker = Checker {
+        policies: Policies::of(own.iter().copied(), "podSelector"),
+        undecided: others.iter().map(|it| it.namespace.as_str()).collect(),
+        findings: Findings::default(),
+    };
+    let path = RequestPath::new(planned, &own);
+    let (activator, autoscaler, ingress) = (path.activator(), path.autoscaler(), path.ingress());
+    let has_tls = planned.settings.network.system_internal_tls;
+    let ingresses = planned
+        .after
+        .objects()
+        .filter(|it| it.key.kind == Kind::Ingress);
+    let rules = ingresses.flat_map(|it| it.spec()["rules"].items());
+    let local_rules = rules.filter(|it| it["visibility"].str() == "ClusterLocal");
+    let local_hosts: FxHashSet<&str> = local_rules
+        .flat_map(|it| it["hosts"].items())
+        .map(Value::str)
+        .collect();
+    for revision in path.served() {
+        let Served { pods, port, .. } = &revision;
+        let is_proxied = revision.gets_requests_from_activator;
+        let needs = [
+            (is_proxied, &activator, *port, NO_REQUESTS),
+            (
+                is_proxied && has_tls,
+                &activator,
+                ports::QUEUE_HTTPS.into(),
+                NO_REQUESTS,
+            ),
+            (
+                revision.gets_requests_from_ingress,
+                &ingress,
+                *port,
+                "requests fail whenever the activator is not in their path",
+            ),
+            (
+                revision.is_scraped,
+                &autoscaler,
+                ports::AUTOSCALER_METRICS.1.into(),
+                "the autoscaler cannot measure their load",
+            ),
+        ];
+        let needed = needs.into_iter().filter(|(is_needed, ..)| *is_needed);
+        let connections = Vec::from_iter(needed.map(|(_, from, port, effect)| Connection {
+            from,
+            to: pods,
+            port: Some(port),
+            effect,
+        }));
+        let service = Some(&revision.source.key);
+        checker.check(&connections, service);
+
+        // A sidecar takes a request past the ingress.
+        let calls =
+            || hosts_used_by(&revision.template["spec"]).any(|host| local_hosts.contains(host));
+        if pods.have_sidecar(&revision.template["metadata"]["annotations"]) != Some(true) && calls()
+        {
+            let effect = "their calls to other Knative Services fail";
+            checker.check_side(
+                &[Connection {
+                    from: pods,
+                    to: &ingress,
+                    port: None,
+                    effect,
+                }],
+                true,
+                service,
+            );
+        }
+    }
+    // OpenShift's operator makes policies of its own for Knative's namespaces.
+    if !planned.settings.config_maps.is_openshift() {
+        let webhook = path.component("the webhook", "webhook", &[("https-webhook", 8443)]);
+        let (api_server, clients) = (Pods::outside("the API server"), Pods::outside("clients"));
+        let activators_port = if has_tls {
+            ports::QUEUE_HTTPS.into()
+        } else {
+            8012
+        };
+        for (from, to, port, effect) in [
+            (&clients, &ingress, None, NO_REQUESTS),
+            (&ingress, &activator, Some(activators_port), NO_REQUESTS),
+            (
+                &activator,
+                &autoscaler,
+                Some(8080),
+                "the activator never becomes ready",
+            ),
+            (
+                &api_server,
+                &webhook,
+                Some(8443),
+                "an API server on another node cannot admit Knative's objects",
+            ),
+        ] {
+            checker.check(
+                &[Connection {
+                    from,
+                    to,
+                    port,
+                    effect,
+                }],
+                None,
+            );
+        }
+    }
+    checker
+        .findings
+        .diagnostics(Code::BlockedConnection, planned)
+}
+
+impl Checker<'_> {
+    /// All the connections go to the same pods.
+    fn check(&mut self, connections: &[Connection], service: Option<&Key>) {
+        self.check_side(connections, false, service);
+        for connection in connections {
+            self.check_side(&[*connection], true, service);
+        }
+    }
+
+    /// Checks the policies of the pods that all the connections come from, or else of those that they go to.
+    fn check_side(&mut self, connections: &[Connection], is_egress: bool, service: Option<&Key>) {
+        let (rules, peers) = if is_egress {
+            ("egress", "to")
+        } else {
+            ("ingress", "from")
+        };
+        let Some(own) = connections.first().map(|it| it.ends(is_egress).0) else {
+            return;
+        };
+        let Some((namespace, _)) = own
+            .namespace()
+            .filter(|(it, _)| !self.undecided.contains(it.as_str()))
+        else {
+            return;
+        };
+        let mut policies = self.policies.selecting(namespace, &own.labels);
+        policies.retain(|(it, _)| governs(&it.manifest.body["spec"], is_egress));
+        let is_admitted = |connection: &&Connection| {
+            let mut all = policies
+                .iter()
+                .flat_map(|(it, _)| it.manifest.body["spec"][rules].items());
+            let peer = connection.ends(is_egress).1;
+            all.any(|rule| {
+                is_empty_or_any(&rule[peers], |it| may_be_peer(it, namespace, peer))
+                    && is_empty_or_any(&rule["ports"], |it| may_be_port(it, connection))
+            })
+        };
+        let cut = Vec::from_iter(connections.iter().filter(|it| !is_admitted(it)));
+        let Some(first) = cut.first() else {
+            return;
+        };
+        let sure = policies.iter().filter(|(_, is_sure)| *is_sure);
+        let mut isolating = Vec::from_iter(sure.map(|(it, _)| it.manifest));
+        // One that has rules is likelier to be at fault than a default of "deny".
+        isolating.sort_by_key(|it| (it.body["spec"][rules].is_empty(), it.name()));
+
+        let described = cut.iter().map(|it| {
+            let port = it.port.map(|port| format!(" on port {port}"));
+            it.ends(is_egress).1.title.clone() + &port.unwrap_or_default()
+        });
+        let (own, others, effect) = (&own.title, all_of(&Vec::from_iter(described)), first.effect);
+        let rest = match is_egress {
+            true => format!("no rule lets {own} reach {others}, so {effect}"),
+            false => format!("no rule opens {own} to {others}, so {effect}"),
+        };
+        let mut namespaces = Vec::new();
+        for (name, _) in cut.iter().flat_map(|it| &it.ends(is_egress).1.namespaces) {
+            if !name.is_empty() && !namespaces.contains(&quote(name)) {
+                namespaces.push(quote(name));
+            }
+        }
+        let mut help = match namespaces.is_empty() {
+            true => format!("add an `{rules}` rule for that"),
+            false => format!(
+                "add an `{rules}` rule whose `namespaceSelector` matches {}",
+                all_of(&namespaces)
+            ),
+        };
+        match (service, first.port) {
+            (Some(_), Some(_)) => {
+                help += "; these are the queue-proxy's ports, and nothing connects to the container's own"
+            }
+            (Some(_), None) => help += "; a call to a Knative Service goes through the ingress",
+            _ => {}
+        }
+        self.findings.add(&isolating, &rest, help, service);
+    }
+}
+
+impl<'a> Connection<'a> {
+    /// The pods whose policies are asked, and their peer.
+    fn ends(&self, is_egress: bool) -> (&'a Pods, &'a Pods) {
+        if is_egress {
+            (self.from, self.to)
+        } else {
+            (self.to, self.from)
+        }
+    }
+}
+
+/// Mirrors `SetDefaults_NetworkPolicy`.
+fn governs(spec: &Value, is_egress: bool) -> bool {
+    let wanted = if is_egress { "Egress" } else { "Ingress" };
+    match spec["policyTypes"].items() {
+        [] => !is_egress || !spec["egress"].is_empty(),
+        types => types.iter().any(|it| it.str() == wanted),
+    }
+}
+
+fn is_empty_or_any(list: &Value, test: impl Fn(&Value) -> bool) -> bool {
+    list.items().is_empty() || list.items().iter().any(test)
+}
+
+/// `namespace` is the policy's.
+fn may_be_peer(peer: &Value, namespace: &str, pods: &Pods) -> bool {
+    let selectors = ["namespaceSelector", "podSelector"].map(|it| valid_selector(&peer[it]));
+    let [Some(of_namespaces), Some(of_pods)] = selectors else {
+        return true;
+    };
+    let is_in_namespace = if peer["namespaceSelector"].exists() {
+        let mut namespaces = pods.namespaces.iter();
+        pods.namespaces.is_empty()
+            || namespaces.any(|(_, it)| it.meet(&of_namespaces) != Some(false))
+    } else if pods.namespaces.is_empty() {
+        // The operator installs Kourier beside the activator.
+        namespace.contains("knative")
+    } else {
+        pods.namespaces.iter().any(|(name, _)| name == namespace)
+    };
+    peer["ipBlock"].exists() || (is_in_namespace && pods.labels.meet(&of_pods) != Some(false))
+}
+
+fn may_be_port(entry: &Value, connection: &Connection) -> bool {
+    let is_it = |port: i64| match &entry["port"] {
+        // A number in quotes is refused, or else it is a placeholder.
+        Value::Str(name) => {
+            !Form::PortName.fits(name) || connection.to.ports.contains(&(name.clone(), port))
+        }
+        Value::Null => true,
+        first => {
+            let range = first.int()..=entry["endPort"].as_int().unwrap_or(first.int());
+            range.contains(&port) || TUNNEL_PORTS.contains(&first.int())
+        }
+    };
+    !matches!(entry["protocol"].str(), "UDP" | "SCTP") && connection.port.is_none_or(is_it)
+}

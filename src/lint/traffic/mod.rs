@@ -1,0 +1,177 @@
+//! What the rules about NetworkPolicies and about Istio's policies share: the pods, the policies that select them, and
+//! one warning for all the Services that a policy cuts off in the same way.
+
+mod pods;
+
+pub(super) use pods::{Labels, Pods, RequestPath, Served};
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::surroundings::{Planned, Unseen};
+use crate::diagnostic::{Code, Diagnostic, Severity, all_of, quote, some_of};
+use crate::kube::label_selector::{Label, LabelSelector};
+use crate::kube::{Key, Manifest};
+use crate::value::{Text, Value};
+
+/// Stands for the Services in a message, until all of them are known. `quote` lets no user's text hold it.
+const SERVICES: &str = "\0";
+const MOST_NAMES: usize = 3;
+
+/// Whether an object decides which connections or requests a pod gets. knplan evaluates only Kubernetes' and Istio's.
+pub(crate) fn is_traffic_policy(manifest: &Manifest) -> bool {
+    let kind = manifest.body["kind"].str();
+    kind.ends_with("NetworkPolicy")
+        || (manifest.group() == "security.istio.io"
+            && matches!(kind, "AuthorizationPolicy" | "PeerAuthentication"))
+}
+
+/// Whether a namespace's name suggests that Knative or an ingress runs in it.
+pub(crate) fn is_infrastructure(namespace: &str) -> bool {
+    let words = [
+        "knative", "istio", "kourier", "contour", "envoy", "gateway", "ingress", "edge",
+    ];
+    namespace.split('-').any(|word| words.contains(&word))
+}
+
+pub(super) struct Policy<'a> {
+    pub manifest: &'a Manifest,
+    pub selector: LabelSelector,
+}
+
+/// The policies of one kind, by namespace. Each namespace lists them by a label and a value that they ask for, or under
+/// two empty strings, so that a pod is not compared with the policy of every other Service.
+#[derive(Default)]
+pub(super) struct Policies<'a>(FxHashMap<&'a str, BTreeMap<Text, BTreeMap<Text, Vec<Policy<'a>>>>>);
+
+impl<'a> Policies<'a> {
+    /// `selector` is the field of the spec that selects pods.
+    pub fn of(manifests: impl Iterator<Item = &'a Manifest>, selector: &str) -> Self {
+        // Of two with one name, the later is applied over the earlier.
+        let applied: BTreeMap<_, _> = manifests.map(|it| (it.identity(), it)).collect();
+        let mut policies = Self::default();
+        for manifest in applied.into_values() {
+            let Some(selector) = valid_selector(&manifest.body["spec"][selector]) else {
+                continue;
+            };
+            let mut requirements = selector.0.iter();
+            let exact = requirements.rfind(|it| it.operator == "In" && it.values.len() == 1);
+            let (key, value) = exact
+                .map(|it| (it.key.clone(), it.values[0].clone()))
+                .unwrap_or_default();
+            let by_key = policies.0.entry(&manifest.namespace).or_default();
+            let alike = by_key.entry(key).or_default().entry(value).or_default();
+            alike.push(Policy { manifest, selector });
+        }
+        policies
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Those of a namespace that may select pods with these labels, each with whether it is sure to.
+    pub fn selecting(&self, namespace: &str, labels: &Labels) -> Vec<(&Policy<'a>, bool)> {
+        let mut candidates = Vec::new();
+        for (key, by_value) in self.0.get(namespace).into_iter().flatten() {
+            match labels.get(key) {
+                Label::Is(value) => candidates.extend(by_value.get(&value)),
+                Label::Absent if !key.is_empty() => {}
+                _ => candidates.extend(by_value.values()),
+            }
+        }
+        let judged = candidates
+            .into_iter()
+            .flatten()
+            .map(|it| (it, labels.meet(&it.selector)));
+        let possible = judged.filter(|(_, selects)| *selects != Some(false));
+        possible
+            .map(|(it, selects)| (it, selects.is_some()))
+            .collect()
+    }
+}
+
+/// None if the API server refuses it.
+pub(super) fn valid_selector(written: &Value) -> Option<LabelSelector> {
+    LabelSelector::decode(written).filter(|it| it.fault().is_none())
+}
+
+/// Warnings that differ only in their Service are one warning.
+#[derive(Default)]
+pub(super) struct Findings<'a>(BTreeMap<Wording, (&'a Manifest, BTreeSet<String>)>);
+
+/// The namespaces of the policy and of the Services, the message and the remedy.
+type Wording = ([Text; 2], String, String);
+
+impl<'a> Findings<'a> {
+    /// The warning is placed in the first of `policies`, and `rest` follows their names.
+    pub fn add(
+        &mut self,
+        policies: &[&'a Manifest],
+        rest: &str,
+        help: String,
+        service: Option<&Key>,
+    ) {
+        let Some(first) = policies.first() else {
+            return;
+        };
+        let subject = match policies {
+            [only] => only.title(),
+            all => {
+                let kinds = first.body["kind"].str().replace("Policy", "Policies");
+                format!(
+                    "the {kinds} {}",
+                    list(all.iter().map(|it| quote(it.name())))
+                )
+            }
+        };
+        let namespaces = [
+            &first.namespace,
+            service.map_or(&first.namespace, |it| &it.namespace),
+        ];
+        let wording = (
+            namespaces.map(Text::clone),
+            format!("under {subject}, {rest}"),
+            help,
+        );
+        let (_, services) = self.0.entry(wording).or_insert((first, BTreeSet::new()));
+        services.extend(service.map(|it| quote(&it.name)));
+    }
+
+    pub fn diagnostics(self, code: Code, planned: &Planned) -> Vec<Diagnostic> {
+        // A policy that names no namespace may be applied to any.
+        let unplaced = planned
+            .objects()
+            .filter(|it| is_traffic_policy(it) && !it.has_certain_namespace());
+        let unplaced: BTreeSet<&Text> = unplaced.map(|it| &it.namespace).collect();
+        let may_have_more = |namespace: &Text| {
+            let unseen = &planned.unseen.policies;
+            unseen.contains(namespace.as_str())
+                || unseen.contains(Unseen::ANY)
+                || unplaced.iter().any(|it| *it != namespace)
+        };
+        let mut diagnostics = Vec::new();
+        for ((namespaces, message, mut help), (policy, services)) in self.0 {
+            let mut services = list(services.into_iter());
+            if namespaces[0] != namespaces[1] {
+                services += &format!(" in {}", quote(&namespaces[1]));
+            }
+            let mut severity = Severity::Warning;
+            if namespaces.iter().any(may_have_more) {
+                severity = Severity::Note;
+                help += ". This is only a note, since the repository may have more policies for the namespace";
+            }
+            let diagnostic = Diagnostic::new(severity, code, message.replace(SERVICES, &services));
+            diagnostics.push(policy.locate(diagnostic.help(help)));
+        }
+        diagnostics
+    }
+}
+
+fn list(names: impl Iterator<Item = String>) -> String {
+    match Vec::from_iter(names) {
+        many if many.len() > MOST_NAMES => some_of(&many, MOST_NAMES),
+        few => all_of(&few),
+    }
+}

@@ -1,0 +1,104 @@
+//! The policies and issuers that a cluster may have, and that its plan lacks. One of them could undo a warning.
+
+use std::collections::BTreeSet;
+
+use super::clusters::Clusters;
+use super::pair::{Pair, State};
+use crate::input::is_source;
+use crate::kube::Manifest;
+use crate::lint::{Unseen, is_issuer, is_traffic_policy};
+use crate::workspace::inputs::Remote;
+use crate::workspace::unit::Unit;
+
+/// The units that may hold policies or issuers.
+pub(crate) struct PolicyHolders<'a> {
+    /// Each with its position, and the namespaces that it names.
+    holders: Vec<(usize, &'a Pair, BTreeSet<String>)>,
+    clusters: Clusters<'a>,
+}
+
+impl<'a> PolicyHolders<'a> {
+    pub fn new(pairs: &'a [Pair]) -> Self {
+        let mut holders = Vec::new();
+        for (position, pair) in pairs.iter().enumerate() {
+            if let Some(unit) = &pair.head
+                && (unit.signs.defines_traffic_policy || unit.signs.defines_issuer)
+            {
+                let any = || BTreeSet::from([Unseen::ANY.to_owned()]);
+                holders.push((position, pair, unit.namespaces().unwrap_or_else(any)));
+            }
+        }
+        Self {
+            holders,
+            clusters: Clusters::new(pairs),
+        }
+    }
+
+    /// `own` are the environment's pairs, `shared` those that it takes objects from, and `manifests` all that it has.
+    pub fn unseen_by(
+        &self,
+        environment: &Option<String>,
+        own: &[&Pair],
+        shared: &BTreeSet<usize>,
+        manifests: &[Manifest],
+    ) -> Unseen {
+        let mut unseen = Unseen::default();
+        let has_policies = manifests.iter().any(is_traffic_policy);
+        let policies = manifests
+            .iter()
+            .filter(|it| has_policies && (is_traffic_policy(it) || is_source(it)));
+        let governed: BTreeSet<&str> = policies.map(|it| it.namespace.as_str()).collect();
+        let has_issuers = manifests.iter().any(is_issuer);
+        if governed.is_empty() && !has_issuers {
+            return unseen;
+        }
+        // Knative's own releases have neither.
+        let is_partial = |pair: &&&Pair| {
+            pair.built().is_some_and(|[_, head]| head.is_partial)
+                && !pair
+                    .unit()
+                    .inputs
+                    .remotes
+                    .iter()
+                    .all(Remote::has_knative_address)
+        };
+        for pair in own.iter().filter(is_partial) {
+            let policies = pair.objects().filter(|it| is_traffic_policy(it));
+            unseen
+                .policies
+                .extend(policies.map(|it| it.namespace.to_string()));
+        }
+        let is_declared = own.iter().any(|it| it.unit().declaration().is_some());
+        let files: BTreeSet<&str> = own.iter().flat_map(|it| it.unit().inputs.paths()).collect();
+        for (position, pair, namespaces) in &self.holders {
+            let unit = pair.unit();
+            let may_govern = unit.signs.defines_traffic_policy
+                && namespaces
+                    .iter()
+                    .any(|it| it == Unseen::ANY || governed.contains(it.as_str()));
+            let may_issue = unit.signs.defines_issuer && has_issuers;
+            // Another overlay of the same Services is for another cluster.
+            let is_variant = |unit: &Unit| {
+                unit.inputs
+                    .paths()
+                    .any(|it| files.contains(it) && unit.files.signs(it).defines_source)
+            };
+            let is_missed = || match pair.environment == *environment {
+                true => matches!(pair.state, State::Failed(_)),
+                false => {
+                    !shared.contains(position)
+                        && !(is_declared && unit.declaration().is_some())
+                        && !is_variant(unit)
+                        && !self.clusters.is_foreign(unit, environment)
+                }
+            };
+            if (may_govern || may_issue) && is_missed() {
+                unseen.issuers |= may_issue;
+                unseen
+                    .policies
+                    .extend(namespaces.iter().filter(|_| may_govern).cloned());
+            }
+        }
+        unseen
+    }
+}

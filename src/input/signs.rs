@@ -305,7 +305,10 @@ fn has_serving_object(text: &str) -> bool {
         }
         let line_start = text[..offset].rfind('\n').map_or(0, |end| end + 1);
         let before = text[line_start..offset].trim_end_matches(['"', '\'']);
-        if before.trim_start().starts_with('#') {
+        let is_reference = before
+            .trim_end_matches(['{', ' ', '"', ':'])
+            .ends_with("ref");
+        if is_reference || before.trim_start().starts_with('#') {
             continue;
         }
         let rest = &text[offset..];

@@ -264,7 +264,7 @@ fn unfit(
     })
 }
 
-/// Mirrors the selectors in cert-manager's `acmeorders`.
+/// Mirrors cert-manager's `solverpicker`, in which every part of a selector must match.
 fn selects(selector: &Value, host: &str, labels: &Map) -> bool {
     let has = |list: &str, fits: &dyn Fn(&str) -> bool| {
         let mut all = selector[list]

@@ -3,6 +3,7 @@
 use super::config_map::ConfigMap;
 use super::config_maps::ConfigMaps;
 use super::history::releases_reading;
+use super::names::is_read_by_serving;
 use super::release::{Release, Releases};
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::kube::duration::Duration;
@@ -82,7 +83,11 @@ impl Readers<'_> {
             refused: Vec::new(),
             unparsed: Vec::new(),
         };
-        reader.check_types();
+        // The check of the KnativeServing's schema reports the types in an ingress's section.
+        let operator = self.config_maps.operator.as_ref();
+        if is_read_by_serving(name) || !operator.is_some_and(|it| it.sections.contains_key(name)) {
+            reader.check_types();
+        }
         // A value of the wrong type is still used, since it is clear what was meant.
         reader.refused.clear();
         let mut settings = read(&mut reader);

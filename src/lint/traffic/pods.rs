@@ -13,6 +13,13 @@ use crate::value::{Map, Text, Value};
 
 const KOURIER_GATEWAY: &str = "3scale-kourier-gateway";
 
+/// Parts of the labels that installers and platforms put on a Namespace, whatever its manifest says.
+#[rustfmt::skip]
+const ADDED_TO_NAMESPACES: [&str; 9] = [
+    "app.kubernetes.io/", "network.openshift.io/", "knative.openshift.io/part-of", "maistra.io/", "cattle.io/",
+    "fluxcd.io/", "hnc.x-k8s.io/", "clastix.io/", "kubernetes.azure.com/",
+];
+
 #[derive(Clone)]
 pub(in crate::lint) struct Labels {
     known: Map,
@@ -96,7 +103,7 @@ impl<'a> RequestPath<'a> {
         Self { planned, named }
     }
 
-    /// A Namespace in the input has just its own labels, but for those with a prefix, which controllers add.
+    /// A Namespace in the input has just its own labels, and those that controllers add.
     fn namespace(&self, name: &str) -> (Text, Labels) {
         let name = Text::from(name);
         let written = self
@@ -106,7 +113,7 @@ impl<'a> RequestPath<'a> {
         let known = written.map(|it| it.labels().clone()).unwrap_or_default();
         let mut labels = Labels::open(known.with(NAMESPACE_NAME, &name));
         if written.is_some() {
-            labels.may_have = |key| key.contains('/');
+            labels.may_have = |key| ADDED_TO_NAMESPACES.iter().any(|it| key.contains(it));
         }
         (name, labels)
     }
@@ -129,7 +136,11 @@ impl<'a> RequestPath<'a> {
         Pods {
             title: title.into(),
             namespaces,
-            labels: Labels::open(Map::new().with("app", app)),
+            labels: Labels::open(
+                Map::new()
+                    .with("app", app)
+                    .with("app.kubernetes.io/component", app),
+            ),
             ports: ports
                 .iter()
                 .map(|(name, port)| (Text::from(*name), *port))

@@ -54,6 +54,14 @@ impl<'a> Clusters<'a> {
         })
     }
 
+    /// Whether `unit` is named for a stage, such as `prod`, and all the Services of `environment` for another.
+    pub fn is_of_another_stage(&self, unit: &Unit, environment: &Option<String>) -> bool {
+        let differs = |other: &&Unit| are_different(&stages_of(unit), &stages_of(other));
+        self.by_environment
+            .get(environment)
+            .is_some_and(|units| units.iter().all(differs))
+    }
+
     /// Whether the path of `shared` names another cluster, which has a folder just like that of `services`.
     ///
     /// `clusters/eu/infra` is beside `clusters/eu/apps`, so it is not for `clusters/us/apps`. `policy/eu` is for

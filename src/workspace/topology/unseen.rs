@@ -8,7 +8,6 @@ use crate::input::is_source;
 use crate::kube::Manifest;
 use crate::lint::{Unseen, is_issuer, is_traffic_policy};
 use crate::workspace::inputs::Remote;
-use crate::workspace::unit::Unit;
 
 /// The units that may hold policies or issuers.
 pub(crate) struct PolicyHolders<'a> {
@@ -69,7 +68,13 @@ impl<'a> PolicyHolders<'a> {
                 .extend(policies.map(|it| it.namespace.to_string()));
         }
         let is_declared = own.iter().any(|it| it.unit().declaration().is_some());
-        let files: BTreeSet<&str> = own.iter().flat_map(|it| it.unit().inputs.paths()).collect();
+        let names: BTreeSet<&str> = manifests
+            .iter()
+            .filter(|it| is_source(it))
+            .map(Manifest::name)
+            .collect();
+        let own_files: BTreeSet<&str> =
+            own.iter().flat_map(|it| it.unit().inputs.paths()).collect();
         for (position, pair, namespaces) in &self.holders {
             let unit = pair.unit();
             let may_govern = unit.signs.defines_traffic_policy
@@ -77,19 +82,27 @@ impl<'a> PolicyHolders<'a> {
                     .iter()
                     .any(|it| it == Unseen::ANY || governed.contains(it.as_str()));
             let may_issue = unit.signs.defines_issuer && has_issuers;
-            // Another overlay of the same Services is for another cluster.
-            let is_variant = |unit: &Unit| {
-                unit.inputs
+            // A unit with other Services may be for the same cluster, and one with the same Services is not.
+            let is_for_another_cluster = || {
+                if !pair.may_hold_services() {
+                    return self.clusters.is_foreign(unit, environment);
+                }
+                let mut files = unit
+                    .inputs
                     .paths()
-                    .any(|it| files.contains(it) && unit.files.signs(it).defines_source)
+                    .filter(|it| unit.files.signs(it).defines_source);
+                let is_ours = |it: &Manifest| is_source(it) && names.contains(it.name());
+                self.clusters.is_of_another_stage(unit, environment)
+                    || files.any(|it| {
+                        own_files.contains(it) || unit.files.manifests(it).iter().any(is_ours)
+                    })
             };
             let is_missed = || match pair.environment == *environment {
                 true => matches!(pair.state, State::Failed(_)),
                 false => {
                     !shared.contains(position)
                         && !(is_declared && unit.declaration().is_some())
-                        && !is_variant(unit)
-                        && !self.clusters.is_foreign(unit, environment)
+                        && !is_for_another_cluster()
                 }
             };
             if (may_govern || may_issue) && is_missed() {

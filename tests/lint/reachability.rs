@@ -195,3 +195,16 @@ fn a_secret_of_another_namespace_cannot_be_named() {
     scratch.write("all.yaml", HELLO.to_owned() + &mapping);
     says_only(&scratch, "check", &["no Secret can have the name"]);
 }
+
+#[test]
+fn a_change_to_only_eventing_is_named() {
+    let scratch = Scratch::with_commit(&[("hello.yaml", HELLO), ("broker.yaml", BROKER)]);
+    scratch.git("rm -q broker.yaml");
+    let report = scratch.knplan("diff --base HEAD -o json").exits(0).json();
+    assert!(
+        report["diagnostics"]
+            .to_string()
+            .contains("touches the Broker `default`"),
+        "{report}"
+    );
+}

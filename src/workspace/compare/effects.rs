@@ -7,6 +7,7 @@ use super::values::knative_bodies;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Version, is_for_serving, path};
 use crate::kube::Manifest;
+use crate::lint::{delivers_events, is_issuer, is_traffic_policy};
 use crate::settings::{is_only_servings, may_be_settings, settings_among};
 use crate::value::FieldPath;
 use crate::workspace::declared::title;
@@ -79,6 +80,39 @@ pub(super) fn notes(pairs: &[Pair], omissions: &[Omission]) -> Vec<Diagnostic> {
         notes.push(Diagnostic::note(Code::NoEffect, message).help(help));
     }
     notes
+}
+
+/// Names the objects of Knative Eventing that the change touches, since no plan shows them.
+pub(super) fn eventing_note(pairs: &[Pair]) -> Option<Diagnostic> {
+    let changed = pairs.iter().filter(|it| it.is_changed && it.is_chosen);
+    let [base, head] = [0, 1].map(|side| {
+        let mut objects = BTreeMap::new();
+        for pair in changed.clone() {
+            let manifests = pair
+                .built()
+                .into_iter()
+                .flat_map(|it| &it[side].input.manifests);
+            objects.extend(
+                manifests
+                    .filter(|it| is_eventing(it))
+                    .map(|it| ((&pair.environment, it.identity()), it)),
+            );
+        }
+        objects
+    });
+    let differs = |key| base.get(key).map(|it| &it.body) != head.get(key).map(|it| &it.body);
+    let touched = base.iter().chain(&head).filter(|(key, _)| differs(*key));
+    let titles = BTreeSet::from_iter(touched.map(|(_, it)| it.title()));
+    let message = format!(
+        "knplan does not plan Knative Eventing, and the change touches {}",
+        some_of(&titles)
+    );
+    let help = "review that yourself; only what it means for a Service is checked";
+    (!titles.is_empty()).then(|| Diagnostic::note(Code::Skipped, message).help(help))
+}
+
+fn is_eventing(manifest: &Manifest) -> bool {
+    delivers_events(manifest) && manifest.group().ends_with(".knative.dev")
 }
 
 /// To resume Flux, or to follow another branch, deploys what neither side of the comparison has.
@@ -171,7 +205,16 @@ fn is_idle(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
     let is_inner_kustomization = has_kustomization_name(file) && path::parent(file) != unit.path;
     // A Service inside a HelmRelease's values takes effect in another unit.
     if (signs.defines_knative() && !signs.declares_units) || is_inner_kustomization {
-        return knative_bodies(&base.input.manifests) == knative_bodies(&head.input.manifests);
+        let [then, now] = [base, head].map(|side| {
+            let manifests = side.input.manifests.iter();
+            let related =
+                manifests.filter(|it| is_eventing(it) || is_traffic_policy(it) || is_issuer(it));
+            (
+                knative_bodies(&side.input.manifests),
+                Vec::from_iter(related.map(|it| &it.body)),
+            )
+        });
+        return then == now;
     }
     let [base, head] = [base, head].map(|side| side.input.manifests.iter().map(|it| &it.body));
     base.eq(head)

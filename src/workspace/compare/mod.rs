@@ -115,6 +115,7 @@ pub(super) fn compare(
     let mut omissions: Vec<Omission> = failures::account(&pairs, changed, scope, &mut compared);
     omissions.extend(effects::omissions(&pairs, scope));
     if scope.has_base {
+        compared.diagnostics.extend(effects::eventing_note(&pairs));
         omissions.extend(capabilities::check(
             &pairs,
             builder,

@@ -93,7 +93,10 @@ pub(super) fn check(
     let Some(example) = map.data[EXAMPLE].as_str() else {
         return;
     };
-    let recorded = map.example_checksum.as_ref().filter(|_| is_read_by_serving(name));
+    let recorded = map
+        .example_checksum
+        .as_ref()
+        .filter(|_| is_read_by_serving(name));
     if names::all().all(|it| it != name) || recorded.is_some_and(|sum| *sum == checksum(example)) {
         return;
     }

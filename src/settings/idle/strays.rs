@@ -35,9 +35,15 @@ pub(super) fn misnamed(name: &str, map: &ConfigMap, known: &KnownKeys) -> Option
 }
 
 /// For a `config-*` ConfigMap outside `home`, the namespace that Knative runs in.
-pub(super) fn misplaced(manifest: &Manifest, system_namespace: &str, known: &KnownKeys) -> Option<Diagnostic> {
+pub(super) fn misplaced(
+    manifest: &Manifest,
+    system_namespace: &str,
+    known: &KnownKeys,
+) -> Option<Diagnostic> {
     // OpenShift Serverless runs Kourier's controller in a namespace of its own.
-    if !is_meant_for_serving(manifest, known) || manifest.namespace == format!("{system_namespace}-ingress") {
+    if !is_meant_for_serving(manifest, known)
+        || manifest.namespace == format!("{system_namespace}-ingress")
+    {
         return None;
     }
     let namespace = quote(&manifest.namespace);

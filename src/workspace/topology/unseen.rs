@@ -100,9 +100,9 @@ impl<'a> PolicyHolders<'a> {
             let is_missed = || match pair.environment == *environment {
                 true => matches!(pair.state, State::Failed(_)),
                 false => {
-                    !shared.contains(position)
-                        && !(is_declared && unit.declaration().is_some())
-                        && !is_for_another_cluster()
+                    // Argo CD and Flux say which cluster each of their units is for.
+                    let are_declared = is_declared && unit.declaration().is_some();
+                    !(shared.contains(position) || are_declared || is_for_another_cluster())
                 }
             };
             if (may_govern || may_issue) && is_missed() {

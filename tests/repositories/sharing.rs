@@ -81,7 +81,7 @@ fn a_folder_without_services_shares_with_all_but_another_clusters() {
 fn of_two_folders_that_differ_the_nearer_wins_or_else_neither() {
     for (good, bad, noun) in shared() {
         for (folder, is_shared, note) in [
-            ("site/platform", true, "site/platform are taken to hold"),
+            ("site/platform", true, "site/platform are assumed to"),
             ("platform", false, "differ, so Services in other folders"),
         ] {
             let repo = with_feed("site/apps");

@@ -22,6 +22,7 @@ COLOURS: dict[str, str] = {
 }
 STYLES: dict[str, str] = {"1": "font-weight:bold", "2": "fill:#8b949e"} | {c: f"fill:{v}" for c, v in COLOURS.items()}
 ESCAPE: re.Pattern[str] = re.compile(r"\x1b\[(\d+)m")
+WIDTH: int = 112
 COLUMN: float = 8.43
 ROW: int = 19
 MARGIN: int = 18
@@ -49,10 +50,21 @@ def spans(line: str) -> str:
     return "".join(drawn)
 
 
+def wrapped(line: str) -> list[str]:
+    """A long line goes on in the next, as in a terminal, so that the picture stays legible."""
+    rows = [""]
+    for word in line.split(" "):
+        if len(ESCAPE.sub("", rows[-1] + word)) > WIDTH:
+            rows.append("")
+        rows[-1] += word + " "
+    return [row.rstrip() for row in rows]
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     lines = [f"\x1b[2m$ \x1b[0mknplan {COMMAND}", *review(Path(sys.argv[1]).resolve()).splitlines()]
+    lines = [row for line in lines for row in wrapped(line)]
     width = round(max(len(ESCAPE.sub("", line)) for line in lines) * COLUMN) + 2 * MARGIN
     height = len(lines) * ROW + 2 * MARGIN
     print(f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">')

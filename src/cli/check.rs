@@ -109,7 +109,9 @@ fn print(
     let last_line = summary.unwrap_or_default();
     let redacted = || Redacted::new(all.clone());
     match args.output {
-        Format::Text => output.print(&(diagnostics::text(&redacted(), output.colour) + last_line)),
+        Format::Text => output.print(
+            &(diagnostics::text(&redacted(), diagnostics::Form::Usual, output.colour) + last_line),
+        ),
         Format::Json => {
             output.remark(&gate::text(outcome));
             json::write(&json::check(outcome), output)

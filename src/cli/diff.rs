@@ -10,6 +10,7 @@ use crate::diff::{Existing, Ignore, Outcome, Review};
 use crate::input::read_reference;
 use crate::plan::{Live, Options};
 use crate::redact::Redacted;
+use crate::report::diagnostics::Form;
 use crate::report::{Detail, gate, json, markdown, text, unified};
 use crate::workspace::{Comparison, Plans};
 
@@ -117,14 +118,16 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     })
 }
 
-/// What happens comes first: the errors, and then the changes. Warnings follow, where they bury nothing.
+/// What happens comes first: the headline, the errors, and then the changes. Warnings follow, where they bury nothing.
 fn print_text(outcome: &Redacted<Outcome>, detail: Detail, output: &mut Output) -> io::Result<()> {
     let touched = outcome.touched_diagnostics();
     let (errors, others): (Vec<_>, Vec<_>) = touched.into_iter().partition(Diagnostic::is_error);
+    output.print_lines(&text::opening(outcome))?;
+    output.flush()?;
     output.complain(&errors);
     output.print_lines(&text::changes(outcome, detail))?;
     output.flush()?;
-    output.complain(&others);
+    output.complain_in(Form::Brief, &others);
     output.print_lines(&text::ending(outcome))
 }
 

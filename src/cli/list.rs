@@ -213,7 +213,7 @@ fn unplanned_lines(rows: &[&Unplanned]) -> Vec<Line> {
         let file = Line::indented(2).plain(&of_one_file[0].file);
         match of_one_file {
             [only] => lines.push(file.add(DIM, format!("  {}", redact::message(&only.reason)))),
-            [first, others @ ..] if !first.is_about_knative => {
+            [first, others @ ..] if !first.is_about_knative && others.len() > 1 => {
                 let more = count(others.len(), "more part");
                 lines.push(file.add(
                     DIM,

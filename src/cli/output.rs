@@ -8,7 +8,7 @@ use clap::ColorChoice;
 use crate::diagnostic::Diagnostic;
 use crate::diff::Verdict;
 use crate::redact::Redacted;
-use crate::report::diagnostics;
+use crate::report::diagnostics::{self, Form};
 use crate::report::style::{self, Line};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,8 +84,12 @@ impl Output {
 
     /// To stderr. If that fails there is nobody left to tell.
     pub fn complain(&self, found: &[Diagnostic]) {
+        self.complain_in(Form::Usual, found);
+    }
+
+    pub fn complain_in(&self, form: Form, found: &[Diagnostic]) {
         let found = Redacted::new(found.to_vec());
-        self.remark(&diagnostics::text(&found, self.colour_on_stderr));
+        self.remark(&diagnostics::text(&found, form, self.colour_on_stderr));
     }
 
     /// To stderr too.

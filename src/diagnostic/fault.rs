@@ -11,6 +11,8 @@ pub(crate) struct Fault<'a> {
     pub first: &'a Diagnostic,
     pub subjects: Vec<&'a Subject>,
     pub environments: Vec<&'a str>,
+    /// The same fault on lines of other objects. Only `across_objects` fills this.
+    pub elsewhere: Vec<Self>,
 }
 
 impl<'a> Fault<'a> {
@@ -19,14 +21,15 @@ impl<'a> Fault<'a> {
             first: diagnostic,
             subjects: Vec::new(),
             environments: Vec::new(),
+            elsewhere: Vec::new(),
         };
         fault.add(diagnostic);
         fault
     }
 
-    /// One, and those that were only counted.
+    /// One for each line that has it, and those that were only counted.
     pub fn number(&self) -> usize {
-        1 + self.first.unshown
+        1 + self.first.unshown + self.elsewhere.iter().map(Self::number).sum::<usize>()
     }
 
     fn add(&mut self, diagnostic: &'a Diagnostic) {
@@ -67,4 +70,35 @@ pub(crate) fn faults<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) 
         }
     }
     faults
+}
+
+/// Joins the faults that have the same message and remedy in different objects, for a person to read once.
+pub(crate) fn across_objects(faults: Vec<Fault>) -> Vec<Fault> {
+    let mut groups: BTreeMap<_, Vec<(usize, Fault)>> = BTreeMap::new();
+    for (position, fault) in faults.into_iter().enumerate() {
+        let diagnostic = fault.first;
+        let subject = diagnostic.subject.as_ref().filter(|_| fault.number() == 1);
+        let wording = subject.map(|subject| {
+            let general = |text| without_names(text, &subject.namespace, &subject.name);
+            let rule = (diagnostic.severity, diagnostic.code, &subject.kind);
+            let help = diagnostic.help.as_deref().map(general);
+            (rule, general(&diagnostic.message), help)
+        });
+        let group = groups.entry(wording.ok_or(position)).or_default();
+        group.push((position, fault));
+    }
+    let mut joined = Vec::new();
+    for mut group in groups.into_values() {
+        // Several lines of one object stay apart.
+        let first = group[0].1.first;
+        if group
+            .iter()
+            .any(|(_, it)| it.first.subject != first.subject)
+        {
+            group[0].1.elsewhere = Vec::from_iter(group.drain(1..).map(|(_, fault)| fault));
+        }
+        joined.extend(group);
+    }
+    joined.sort_by_key(|(position, _)| *position);
+    joined.into_iter().map(|(_, fault)| fault).collect()
 }

@@ -9,11 +9,11 @@ mod words;
 
 pub use code::{Code, Group};
 pub use explanation::{Example, Explanation};
-pub(crate) use fault::{Fault, faults};
+pub(crate) use fault::{Fault, across_objects, faults};
 pub(crate) use inherited::mark_inherited;
 pub(crate) use unseen::{is_unseen, visible};
 pub use words::{all_of, nearest, one_of, quote};
-pub(crate) use words::{some_of, without_names};
+pub(crate) use words::{number_to_list, some_of, without_names};
 
 use crate::source::Place;
 use crate::value::{FieldPath, Text};

@@ -42,12 +42,18 @@ pub fn all_of(phrases: &[String]) -> String {
 
 /// "a, b, c and 4 more".
 pub(crate) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
+    let most = number_to_list(names.len(), most);
     let shown: Vec<&str> = names.iter().take(most).map(AsRef::as_ref).collect();
     let mut text = shown.join(", ");
     if names.len() > most {
         text += &format!(" and {} more", names.len() - most);
     }
     text
+}
+
+/// How many of `total` things to list, where there is room for `most`. "And 1 more" would take the room of the one.
+pub(crate) fn number_to_list(total: usize, most: usize) -> usize {
+    if total > most + 1 { most } else { total }
 }
 
 /// The candidate that `word` is most likely a misspelling of. Case and punctuation do not count.

@@ -95,7 +95,7 @@ impl Existing {
                 consequences: Vec::new(),
                 changes,
             };
-            relevance::mark_told(&mut section);
+            relevance::mark_repeats(&mut section);
             sections.push(section);
         }
         sections.sort_by_key(|section| {

@@ -3,6 +3,7 @@
 use super::change::{Action, Change};
 use super::consequence::{Cause, NewRevision, Occasion};
 use super::fields::{self, FieldChange};
+use super::traffic;
 use crate::kube::{Key, Kind};
 use crate::plan::Plan;
 use crate::value::Value;
@@ -33,6 +34,7 @@ pub(super) fn new_revision(
         predecessor: revision.predecessor().map(|key| key.name.clone()),
         occasion,
         causes,
+        pinned: traffic::pinned(plan, root, revision),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use json_patch::Patch;
 
-use super::fields::{self, FieldChange};
+use super::fields::{self, FieldChange, Relevance};
 use super::patch;
 use crate::kube::{Key, Object};
 
@@ -90,7 +90,13 @@ impl Change {
         }
     }
 
-    /// Whether the news is that the object comes or goes, rather than what its fields or a consequence say.
+    /// The changed fields that nothing else in the section tells of.
+    pub fn primary_fields(&self) -> impl Iterator<Item = &FieldChange> {
+        let fields = self.fields.iter();
+        fields.filter(|field| field.relevance == Relevance::Primary)
+    }
+
+    /// Whether the object as a whole comes or goes, and neither its fields nor a consequence say so.
     pub fn is_whole(&self) -> bool {
         self.action != Action::Change && self.predecessor().is_none() && !self.is_collected
     }

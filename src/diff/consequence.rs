@@ -1,5 +1,7 @@
 //! What a change means to someone who runs the Service.
 
+use std::collections::BTreeMap;
+
 use super::footprint::Footprint;
 use super::path::DiffPath;
 use crate::api::rollout::Share;
@@ -21,17 +23,6 @@ pub(crate) enum Consequence {
     MinPods(MinPods),
 }
 
-impl Consequence {
-    /// Whether something that only the cluster could reach can now be reached from outside.
-    pub fn becomes_public(&self) -> bool {
-        match self {
-            Self::Url(url) => url.becomes_public(),
-            Self::Target(target) => target.becomes_public,
-            _ => false,
-        }
-    }
-}
-
 #[derive(Clone)]
 pub(crate) struct NewRevision {
     pub name: Text,
@@ -39,10 +30,12 @@ pub(crate) struct NewRevision {
     pub occasion: Occasion,
     /// Empty unless the occasion is the template.
     pub causes: Vec<Cause>,
+    /// If it gets no traffic, the split that stays, which is empty where another source's Route decides it.
+    pub pinned: Option<Vec<Share>>,
 }
 
 /// Why Knative makes a Revision.
-#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Occasion {
     /// The template changes.
@@ -65,6 +58,12 @@ pub(crate) struct Cause {
     pub place: Option<Place>,
 }
 
+impl Cause {
+    pub fn is_image(&self) -> bool {
+        self.path.last_key() == "image"
+    }
+}
+
 /// Requests for one host are split in another way.
 #[derive(Clone)]
 pub(crate) struct Traffic {
@@ -75,6 +74,16 @@ pub(crate) struct Traffic {
     pub rollout: Option<Pace>,
     /// The Revisions that start to get requests, and are only taken to exist.
     pub unknown: Vec<Text>,
+}
+
+impl Traffic {
+    /// The new share of the Revision that gains the most.
+    pub fn largest_gain(&self) -> Option<&Share> {
+        let before =
+            BTreeMap::from_iter(self.before.iter().map(|it| (&it.revision_name, it.percent)));
+        let gain = |it: &&Share| it.percent - before.get(&it.revision_name).unwrap_or(&0);
+        self.after.iter().max_by_key(gain)
+    }
 }
 
 /// How a gradual rollout gets to its split.
@@ -97,6 +106,12 @@ pub(crate) struct Url {
 }
 
 impl Url {
+    pub fn host(&self) -> &str {
+        self.url
+            .split_once("://")
+            .map_or(&self.url, |(_, host)| host)
+    }
+
     pub fn is_new_and_public(&self) -> bool {
         self.is_gained && self.is_public
     }
@@ -116,7 +131,7 @@ pub(crate) struct Target {
 }
 
 /// The pods that keep running even without traffic.
-#[derive(Clone)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct MinPods {
     pub before: Footprint,
     pub after: Footprint,
@@ -124,4 +139,21 @@ pub(crate) struct MinPods {
     pub during_rollout: Option<Footprint>,
     /// The Revisions that get traffic on either side, and are only taken to exist.
     pub uncounted: Vec<Text>,
+}
+
+impl MinPods {
+    pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut sum = Self::default();
+        let mut peak = Footprint::default();
+        for part in parts {
+            sum.before += part.before;
+            sum.after += part.after;
+            peak += part.during_rollout.unwrap_or(part.after);
+            sum.uncounted.extend_from_slice(&part.uncounted);
+        }
+        sum.during_rollout = (peak != sum.after).then_some(peak);
+        sum.uncounted.sort();
+        sum.uncounted.dedup();
+        sum
+    }
 }

@@ -47,7 +47,7 @@ pub(crate) struct FieldChange {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Relevance {
     /// Nothing else in its section says this.
-    News,
+    Primary,
     /// A cause or an earlier object of its section has the same change.
     Repeat,
     /// A consequence says it already, as a shift of traffic does for an Ingress's splits.
@@ -81,7 +81,7 @@ impl FieldChange {
 
     /// Whether this says something that the consequences do not.
     pub fn is_notable(&self) -> bool {
-        matches!(self.relevance, Relevance::News | Relevance::Repeat)
+        matches!(self.relevance, Relevance::Primary | Relevance::Repeat)
     }
 }
 
@@ -247,7 +247,7 @@ impl Walk {
             path: self.path.clone(),
             before: before.clone(),
             after: after.clone(),
-            relevance: Relevance::News,
+            relevance: Relevance::Primary,
         });
     }
 }

@@ -31,6 +31,15 @@ impl Footprint {
         }
     }
 
+    /// What this has beyond `before`, which may be negative.
+    pub fn minus(self, before: Self) -> Self {
+        Self {
+            pods: self.pods.saturating_sub(before.pods),
+            cpu_millis: self.cpu_millis.saturating_sub(before.cpu_millis),
+            memory_bytes: self.memory_bytes.saturating_sub(before.memory_bytes),
+        }
+    }
+
     pub fn cpu(&self) -> Quantity {
         Quantity::from_millis(self.cpu_millis, Format::Decimal)
     }

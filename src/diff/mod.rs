@@ -4,16 +4,18 @@
 
 mod against;
 mod behaviour;
+mod blocks;
 mod causes;
 mod change;
 mod comparable;
 mod consequence;
 mod coverage;
 mod environments;
+mod events;
 mod fields;
 mod footprint;
+mod grouping;
 mod ignore;
-mod likeness;
 mod outcome;
 mod patch;
 mod path;
@@ -34,24 +36,25 @@ mod upgrade;
 mod warnings;
 
 pub(crate) use against::Existing;
+pub(crate) use blocks::{Block, blocks};
 pub(crate) use change::{Action, Change};
 pub(crate) use comparable::as_manifest;
-pub(crate) use consequence::{
-    Cause, Consequence, MinPods, NewRevision, Occasion, Target, Traffic, Url,
-};
+pub(crate) use consequence::{Cause, Consequence, MinPods, NewRevision, Occasion, Traffic, Url};
 pub use coverage::Coverage;
 pub(crate) use coverage::{FileState, FileUsage, FullCoverage};
 pub(crate) use environments::{Difference, Environment, EnvironmentDiff};
-pub(crate) use fields::{FieldChange, Relevance};
+pub(crate) use events::{Affected, Event, main_events};
+pub(crate) use fields::FieldChange;
 pub(crate) use footprint::Footprint;
+pub(crate) use grouping::Member;
 pub use ignore::Ignore;
-pub(crate) use likeness::{Sighting, alike_sections, alike_settings, joint_settings, signature};
 pub use outcome::Outcome;
 pub(crate) use outcome::Verdict;
 pub(crate) use path::{DiffPath, Segment};
+pub(crate) use pods::Total;
 pub(crate) use reach::Reach;
 pub use review::Review;
 pub(crate) use risk::{Risk, RiskKind};
-pub(crate) use section::{Gist, Section};
+pub(crate) use section::Section;
 pub(crate) use settings::SettingChange;
 pub use timeline::{Timeline, timelines};

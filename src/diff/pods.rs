@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::change::{Action, Change};
 use super::consequence::MinPods;
 use super::footprint::Footprint;
+use super::section::Section;
 use super::timeline::running_rollouts;
 use super::traffic::final_revisions;
 use crate::api::keys::autoscaling;
@@ -52,22 +53,43 @@ fn keeps_a_pod(autoscaler: &Object, settings: &Settings) -> bool {
     is_hpa || !settings.autoscaler.scale_to_zero
 }
 
+/// The minimum of all that is planned in an environment. With a base, that is only what the change reaches.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Total {
+    /// How many Services and Configurations it covers.
+    pub services: usize,
+    pub minimum: MinPods,
+}
+
+/// None unless the minimum of a source changes for good.
+pub(super) fn total(plan: &Plan, sections: &[Section]) -> Option<Total> {
+    let mut changed = sections.iter().filter_map(Section::min_pods);
+    changed.find(|pods| pods.before != pods.after)?;
+    let has_template =
+        |root: &&Key| matches!(root.kind, Kind::KnativeService | Kind::Configuration);
+    let each = Vec::from_iter(plan.roots.iter().map(|root| measure(plan, root)));
+    Some(Total {
+        services: plan.roots.iter().filter(has_template).count(),
+        minimum: MinPods::sum(&each),
+    })
+}
+
 /// None if the minimum stays as it is.
 pub(super) fn minimum(plan: &Plan, root: &Key) -> Option<MinPods> {
+    Some(measure(plan, root)).filter(|it| it.before != it.after || it.during_rollout.is_some())
+}
+
+fn measure(plan: &Plan, root: &Key) -> MinPods {
     let none = BTreeSet::new();
     let draining = draining(&plan.after, root);
-    let before = footprint(&plan.before, root, plan.earlier_settings(), &none);
     let during = footprint(&plan.after, root, &plan.settings, &none);
     let after = footprint(&plan.after, root, &plan.settings, &draining);
-    if before == after && during == after {
-        return None;
-    }
-    Some(MinPods {
-        before,
+    MinPods {
+        before: footprint(&plan.before, root, plan.earlier_settings(), &none),
         after,
         during_rollout: (during != after).then_some(during),
         uncounted: unknown_revisions(plan, root),
-    })
+    }
 }
 
 /// The pinned Revisions that are only taken to exist.

@@ -39,8 +39,8 @@ pub(super) fn mark_incidental(changes: &mut [Change], succession: Option<&Succes
     }
 }
 
-/// Marks the fields that a consequence explains, or that a cause or an earlier object has too. The rest are news.
-pub(super) fn mark_told(section: &mut Section) {
+/// Marks the fields that a consequence explains, or that a cause or an earlier object has too. The rest are primary.
+pub(super) fn mark_repeats(section: &mut Section) {
     let mut changes = std::mem::take(&mut section.changes);
     let mut seen = FxHashSet::default();
     for cause in section.causes() {
@@ -56,7 +56,7 @@ pub(super) fn mark_told(section: &mut Section) {
             } else if completes_a_cause(section, field) {
                 Relevance::Repeat
             } else if seen.insert(identity(&field.path, &field.before, &field.after)) {
-                Relevance::News
+                Relevance::Primary
             } else {
                 Relevance::Repeat
             };
@@ -81,7 +81,7 @@ fn completes_a_cause(section: &Section, field: &FieldChange) -> bool {
 fn is_explained(section: &Section, change: &Change, field: &FieldChange) -> bool {
     let path = &field.path;
     let has_causes = section.causes().next().is_some();
-    let moves_traffic = section.moves_traffic();
+    let moves_traffic = section.shifts().next().is_some();
     let moves_urls = section.urls().next().is_some();
     match change.key.kind {
         // A Service's Configuration, Route and Revision only repeat it.

@@ -3,6 +3,7 @@
 use super::change::Change;
 use super::consequence::NewRevision;
 use super::ignore::Ignore;
+use super::pods::{self, Total};
 use super::risk::{self, Risk};
 use super::section::Section;
 use super::settings::{self, SettingChange};
@@ -19,6 +20,8 @@ pub struct Review {
     pub(crate) sections: Vec<Section>,
     pub(crate) settings: Vec<SettingChange>,
     pub(crate) risks: Vec<Risk>,
+    /// None if no minimum of pods changes.
+    pub(crate) total: Option<Total>,
     pub diagnostics: Vec<Diagnostic>,
     pub baseline: Baseline,
 }
@@ -44,6 +47,7 @@ impl Review {
             environment: plan.environment.clone(),
             settings: settings::compare(plan, &sections),
             risks: risk::risks(plan, &sections),
+            total: pods::total(plan, &sections),
             sections,
             diagnostics,
             baseline: plan.baseline,
@@ -65,6 +69,7 @@ impl Review {
 
     fn empty(plan: &Plan) -> Self {
         Self {
+            total: None,
             environment: plan.environment.clone(),
             sections: Vec::new(),
             settings: Vec::new(),
@@ -87,16 +92,10 @@ impl Review {
         self.sections.iter().flat_map(Section::new_revisions)
     }
 
-    /// Whether the changed settings alone explain a section, whose source nobody edited.
-    pub(crate) fn is_due_to_settings(&self, section: &Section) -> bool {
-        !section.is_edited && self.settings.iter().any(|setting| setting.is_modelled)
-    }
-
     /// Whether a new Revision's number counts on from one that only the cluster knows.
-    pub(crate) fn guesses_numbers(&self) -> bool {
-        let follows_generated =
-            |revision: &NewRevision| revision.predecessor.as_deref().is_some_and(is_generated);
-        self.baseline == Baseline::Predicted && self.new_revisions().any(follows_generated)
+    pub(crate) fn guesses_number(&self, revision: &NewRevision) -> bool {
+        self.baseline == Baseline::Predicted
+            && revision.predecessor.as_deref().is_some_and(is_generated)
     }
 }
 

@@ -1,9 +1,11 @@
 //! All that happens under one source.
 
+use std::collections::BTreeMap;
+
 use super::change::{Action, Change};
-use super::consequence::{Cause, Consequence, MinPods, NewRevision, Url};
-use super::fields::{FieldChange, Relevance};
-use crate::kube::Key;
+use super::consequence::{Cause, Consequence, MinPods, NewRevision, Traffic, Url};
+use super::fields::FieldChange;
+use crate::kube::{Key, Kind};
 use crate::value::Text;
 
 #[derive(Clone)]
@@ -19,40 +21,14 @@ pub(crate) struct Section {
     pub changes: Vec<Change>,
 }
 
-/// The one thing to say of a section. The gravest comes first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Gist {
-    Deleted,
-    BecomesPublic,
-    Added,
-    NewRevision,
-    Restart,
-    Traffic,
-    Other,
-}
-
 impl Section {
-    pub fn gist(&self) -> Gist {
-        if self.action == Some(Action::Delete) {
-            Gist::Deleted
-        } else if self.becomes_public() {
-            Gist::BecomesPublic
-        } else if self.action == Some(Action::Add) {
-            Gist::Added
-        } else if self.new_revisions().next().is_some() {
-            Gist::NewRevision
-        } else if !self.restarted().is_empty() {
-            Gist::Restart
-        } else if self.moves_traffic() {
-            Gist::Traffic
-        } else {
-            Gist::Other
-        }
-    }
-
-    pub(super) fn moves_traffic(&self) -> bool {
-        let is_traffic = |consequence| matches!(consequence, &Consequence::Traffic(_));
-        self.consequences.iter().any(is_traffic)
+    pub fn shifts(&self) -> impl Iterator<Item = &Traffic> {
+        self.consequences
+            .iter()
+            .filter_map(|consequence| match consequence {
+                Consequence::Traffic(shift) => Some(shift),
+                _ => None,
+            })
     }
 
     pub fn new_revisions(&self) -> impl Iterator<Item = &NewRevision> {
@@ -96,38 +72,53 @@ impl Section {
         &[]
     }
 
-    pub fn becomes_public(&self) -> bool {
-        self.consequences.iter().any(Consequence::becomes_public)
+    /// The URLs whose scheme changes, each as it was and as it will be.
+    pub fn scheme_changes(&self) -> Vec<(&Url, &Url)> {
+        let lost = self.urls().filter(|url| !url.is_gained);
+        let by_host = BTreeMap::from_iter(lost.map(|url| (url.host(), url)));
+        let gained = self.urls().filter(|url| url.is_gained);
+        let pairs = gained.filter_map(|new| Some((*by_host.get(new.host())?, new)));
+        pairs
+            .filter(|(old, new)| old.is_public == new.is_public)
+            .collect()
     }
 
-    /// Whether a reviewer must not miss this: something is deleted, or can be reached from outside in a new way.
-    pub fn is_grave(&self) -> bool {
-        self.action == Some(Action::Delete)
-            || self.becomes_public()
-            || self.urls().any(Url::is_new_and_public)
-    }
-
-    /// The changed fields that nothing else in the section tells of.
-    pub fn news(&self) -> impl Iterator<Item = &FieldChange> {
-        let fields = self.changes.iter().flat_map(|change| &change.fields);
-        fields.filter(|field| field.relevance == Relevance::News)
-    }
-
-    /// Those of the news that are in the source itself.
-    pub fn edited_fields(&self) -> impl Iterator<Item = &FieldChange> {
-        let own = self
+    /// The images of a source that is new.
+    pub fn first_images(&self) -> Vec<&str> {
+        let is_first = |change: &&Change| {
+            change.key.kind == Kind::Revision && self.action == Some(Action::Add)
+        };
+        let revisions = self
             .changes
             .iter()
-            .filter(|change| change.key == self.source);
-        let fields = own.flat_map(|change| &change.fields);
-        fields.filter(|field| field.relevance == Relevance::News)
+            .filter(is_first)
+            .flat_map(|it| &it.after);
+        let containers = revisions.flat_map(|revision| revision.spec()["containers"].items());
+        containers.map(|it| it["image"].str()).collect()
     }
 
-    /// Whether the consequences and the source's own fields say all, and the other objects would only repeat them.
-    pub fn has_only_edits(&self) -> bool {
-        !self.is_unexplained()
-            && self.news().count() == self.edited_fields().count()
-            && !self.changes.iter().any(Change::is_whole)
+    /// The changed fields of the source itself that no consequence tells of.
+    pub fn edited_fields(&self) -> impl Iterator<Item = &FieldChange> {
+        let own = self.changes.iter().filter(|it| it.key == self.source);
+        own.flat_map(Change::primary_fields)
+    }
+
+    /// The changes to objects that say something beyond the consequences and the source's own fields.
+    pub fn notable_children(&self) -> impl Iterator<Item = &Change> {
+        let comes_or_goes = matches!(self.action, Some(Action::Add | Action::Delete));
+        self.changes.iter().filter(move |change| {
+            let has_fields = change.key != self.source && change.primary_fields().next().is_some();
+            !comes_or_goes && (has_fields || (change.is_whole() && !self.implies(change)))
+        })
+    }
+
+    /// Each tag has a Kubernetes Service, and each container an Image.
+    fn implies(&self, child: &Change) -> bool {
+        match child.key.kind {
+            Kind::Service | Kind::Endpoints => self.is_edited && self.urls().next().is_some(),
+            Kind::Image => self.causes().next().is_some(),
+            _ => false,
+        }
     }
 
     /// Whether objects change, and neither a consequence nor a notable field says why. Every field then matters.

@@ -37,6 +37,11 @@ impl SettingChange {
         self.reach.as_ref().is_some_and(|it| it.sources.is_empty())
     }
 
+    /// Whether only its spelling changes, or its default is spelt out.
+    pub fn stays(&self) -> bool {
+        self.is_idle() && self.reach.as_ref().is_some_and(|it| it.stays)
+    }
+
     pub(super) fn is_of(&self, stage: &Stage) -> bool {
         let is_it = |(name, key): &(Text, Text)| self.config_map == *name && self.key == *key;
         stage.keys.iter().any(is_it) || (stage.keys.is_empty() && self.is_release())

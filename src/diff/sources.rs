@@ -44,7 +44,7 @@ pub(super) fn compare(plan: &Plan, root: &Key, ignores: &[Ignore]) -> Option<Sec
         consequences: consequences(plan, root, &changes),
         changes,
     };
-    relevance::mark_told(&mut section);
+    relevance::mark_repeats(&mut section);
     Some(section)
 }
 

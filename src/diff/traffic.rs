@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::change::Change;
 use super::consequence::{Pace, Target, Traffic, Url};
 use super::timeline::{running_rollouts, seconds_until};
+use crate::api::keys;
 use crate::api::rollout::{Clock, ConfigurationRollout, Share};
-use crate::kube::{Kind, Object};
+use crate::kube::{Key, Kind, Object};
 use crate::plan::Plan;
 use crate::settings::Settings;
 use crate::value::{Text, Value};
@@ -52,6 +53,21 @@ pub(super) fn shifts(plan: &Plan, change: &Change) -> Vec<Traffic> {
         });
     }
     shifts
+}
+
+/// None if a new Revision gets some of its source's traffic, or nothing routes to the source. Else the split that stays.
+pub(super) fn pinned(plan: &Plan, root: &Key, revision: &Change) -> Option<Vec<Share>> {
+    if root.kind != Kind::KnativeService {
+        let is_routed = |key: &Key| {
+            let revision = plan.after.get(key);
+            revision.is_some_and(|it| it.labels()[keys::ROUTING_STATE].str() == "active")
+        };
+        return (is_routed(revision.predecessor()?) && !is_routed(&revision.key)).then(Vec::new);
+    }
+    let ingress = plan.after.get(&root.namesake(Kind::Ingress))?;
+    let shares = final_splits(ingress).remove("")?.shares;
+    let is_new = |share: &Share| share.revision_name == revision.key.name;
+    (!shares.iter().any(is_new)).then_some(shares)
 }
 
 /// The Revisions that an Ingress still sends requests to once every rollout has ended.

@@ -25,7 +25,15 @@ pub(super) fn warnings(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
         }
         diagnostics.extend(deployment_drift(plan, sections));
     }
-    if plan.settings.config_maps.is_empty() && !sections.is_empty() {
+    // What is only deleted was planned with the settings that the base had.
+    let settings = match sections.iter().all(|it| it.action == Some(Action::Delete)) {
+        true => plan.earlier_settings(),
+        false => &plan.settings,
+    };
+    if settings.config_maps.is_empty()
+        && plan.settings.config_maps.is_empty()
+        && !sections.is_empty()
+    {
         diagnostics.push(assumed_settings(plan));
     }
     diagnostics

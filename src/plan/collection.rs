@@ -96,9 +96,10 @@ fn unknown_history_note() -> Diagnostic {
 
 fn overdue_note(overdue: &BTreeSet<Key>) -> Option<Diagnostic> {
     let first = overdue.first()?;
-    let others = match overdue.len() - 1 {
-        0 => String::new(),
-        more => format!(" and {more} more"),
+    let others = match Vec::from_iter(overdue)[1..] {
+        [] => String::new(),
+        [second] => format!(" and the {second} in {}", quote(&second.namespace)),
+        ref more => format!(" and {} more", more.len()),
     };
     let message = format!(
         "the new `{CONFIG_GC}` does not keep the {first} in {}{others}; each goes within ten hours, or when its Configuration next changes",

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::admission::namespace::Violation;
 use crate::cluster::Cluster;
 use crate::controllers::{Effect, Finding, Namespaces, ReconcileDiagnostic};
-use crate::diagnostic::{Code, Diagnostic, all_of, quote};
+use crate::diagnostic::{Code, Diagnostic, all_of, number_to_list, quote};
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::settings::Settings;
 use crate::value::Text;
@@ -180,7 +180,8 @@ impl Outcome<'_> {
             message += &format!(": {}", only.problem);
             help = format!("{}\n{help}", only.remedy);
         } else {
-            for (violation, concerned) in reasons.iter().take(MOST_REASONS) {
+            let most = number_to_list(reasons.len(), MOST_REASONS);
+            for (violation, concerned) in reasons.iter().take(most) {
                 let concerned = named(concerned.iter().copied());
                 help += "\n";
                 if concerned != sources {
@@ -188,8 +189,8 @@ impl Outcome<'_> {
                 }
                 help += &format!("{}; {}", violation.problem, violation.remedy);
             }
-            if reasons.len() > MOST_REASONS {
-                help += &format!("\nand {} more reasons", reasons.len() - MOST_REASONS);
+            if reasons.len() > most {
+                help += &format!("\nand {} more reasons", reasons.len() - most);
             }
         }
         let mut settings = BTreeSet::new();
@@ -306,10 +307,11 @@ fn named<'a>(sources: impl Iterator<Item = &'a Key>) -> String {
     }
     let mut groups = Vec::new();
     for (kind, names) in by_kind {
-        let shown = names.iter().take(MOST_SOURCES);
+        let most = number_to_list(names.len(), MOST_SOURCES);
+        let shown = names.iter().take(most);
         let mut words: Vec<String> = shown.map(|name| quote(name)).collect();
-        if names.len() > MOST_SOURCES {
-            words.push(format!("{} more", names.len() - MOST_SOURCES));
+        if names.len() > most {
+            words.push(format!("{} more", names.len() - most));
         }
         let plural = if names.len() > 1 { "s" } else { "" };
         groups.push(format!("the {}{plural} {}", kind.title(), all_of(&words)));

@@ -1,150 +1,267 @@
-//! The line of text for each consequence.
+//! What follows from a change, in the same words for text and Markdown. A group shows what follows for each member.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::detail::Detail;
-use super::style::{ADDED, ALARM, BOLD, CHANGED, DIM, LABEL, Line, REMOVED};
-use super::table::{Row, table};
-use super::words::{shares, span};
-use crate::diff::{Cause, Consequence, MinPods, NewRevision, Occasion, Target, Traffic, Url};
-use crate::source::Place;
+use super::style::{ALARM, BOLD, CHANGED, DIM, LABEL, Line, REMOVED};
+use super::table::cut_to;
+use super::words::{MOST_NAMES, distinct_titles, shares, span};
+use super::{cost, placeholders, urls};
+use crate::diff::{Action, Block, Consequence, Member, NewRevision, Occasion, RiskKind, Traffic};
+use crate::kube::Key;
+use crate::redact;
 
 const LABEL_WIDTH: usize = 13;
+/// More lines of one kind are shown by their form.
+pub(super) const MOST_IN_FULL: usize = 6;
+const MOST_FORMS: usize = 30;
 
-pub(super) fn lines(consequence: &Consequence, detail: Detail) -> Vec<Line> {
-    let line = match consequence {
-        Consequence::NewRevision(revision) => return new_revision(revision, detail),
-        Consequence::NoNewRevision => Line::indented(2).add(LABEL, "no new revision"),
-        Consequence::Restart(revisions) => {
-            labelled("restart").add(CHANGED, format!("the pods of {}", revisions.join(", ")))
-        }
-        Consequence::Collected(revisions) => labelled("collected")
-            .add(REMOVED, revisions.join(", "))
-            .add(DIM, "  (deleted under config-gc)"),
-        Consequence::Traffic(shift) => traffic(shift),
-        Consequence::Url(change) => url(change),
-        Consequence::Target(change) => target(change),
-        Consequence::MinPods(pods) => min_pods(pods),
-    };
-    vec![line]
-}
+/// A label, such as "traffic", and what it says.
+pub(super) type Effect = (&'static str, Line);
 
 pub(super) fn labelled(label: &str) -> Line {
     Line::indented(2).add(LABEL, label).pad_to(LABEL_WIDTH)
 }
 
-fn new_revision(revision: &NewRevision, detail: Detail) -> Vec<Line> {
-    let mut heading = Line::indented(2)
-        .add(LABEL, "new revision ")
-        .add(BOLD, &revision.name);
-    if let Some(reason) = reason(revision.occasion) {
-        heading = heading.plain(format!(", because {reason}"));
-    } else if !revision.causes.is_empty() {
-        heading = heading.plain(", because");
+/// Whether an edit makes a Revision. Its name is left out where it is a guess that nothing else refers to.
+pub(super) fn revision(block: &Block) -> Option<Line> {
+    let first = &block.members[0];
+    let Some(new) = first.section.new_revisions().next() else {
+        let mut all = first.section.consequences.iter();
+        let is_edited = all.any(|it| matches!(it, Consequence::NoNewRevision));
+        return is_edited.then(|| Line::default().emphasize(LABEL, "no new revision"));
+    };
+    let reason = match new.occasion {
+        Occasion::Created => return None,
+        Occasion::Template => "",
+        Occasion::Recreated => ", because its owner is deleted and made again",
+        Occasion::Missing => ", because the cluster has none of the current template",
+    };
+    let mut line = Line::default().emphasize(LABEL, "new revision");
+    let mut all = block
+        .members
+        .iter()
+        .flat_map(|it| it.section.new_revisions());
+    if unnamed_revision(first).is_none() && all.all(|other| other.name == new.name) {
+        line = line.say(" ").add(BOLD, &new.name);
+        if first.review.guesses_number(new) {
+            line = line.emphasize(DIM, " (the number is a guess)");
+        }
     }
-    let rows = revision.causes.iter().map(cause_row).collect();
-    let mut lines = vec![heading];
-    lines.extend(table(rows, 4, detail));
+    Some(line.say(reason))
+}
+
+/// Without a dump, only the cluster knows the next number. It matters only if the split is edited too.
+fn unnamed_revision<'a>(member: &Member<'a>) -> Option<&'a NewRevision> {
+    let new = member.section.new_revisions().next()?;
+    let is_guess = member.review.guesses_number(new);
+    (is_guess && member.risk(RiskKind::Traffic).is_none()).then_some(new)
+}
+
+/// Whether the line on traffic says all that `revision` does.
+pub(super) fn traffic_tells_of_revision(member: &Member) -> bool {
+    let has_causes = unnamed_revision(member).is_some_and(|new| !new.causes.is_empty());
+    has_causes && !traffic(member).is_empty()
+}
+
+/// All but the new Revision.
+pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
+    let members = &block.members;
+    let mut effects = merged(members, "image", detail, |member| {
+        let images = member.section.first_images().into_iter();
+        let line = |image| Line::default().add(BOLD, redact::message(image));
+        images.map(line).collect()
+    });
+    effects.extend(merged(members, "traffic", detail, traffic));
+    effects.extend(urls::effects(members, detail));
+    for label in ["target", "restart", "collected"] {
+        effects.extend(merged(members, label, detail, |member| {
+            let all = member.section.consequences.iter().filter_map(other_effect);
+            all.filter(|it| it.0 == label).map(|it| it.1).collect()
+        }));
+    }
+    effects.extend(cost::effect(block));
+    effects
+}
+
+fn other_effect(consequence: &Consequence) -> Option<Effect> {
+    let mut line = Line::default();
+    Some(match consequence {
+        Consequence::Restart(revisions) => {
+            let line = line.emphasize(CHANGED, "the pods of ");
+            ("restart", line.names(CHANGED, revisions, revisions.len()))
+        }
+        Consequence::Collected(revisions) => {
+            let line = line.names(REMOVED, revisions, revisions.len());
+            (
+                "collected",
+                line.emphasize(DIM, "  (deleted under config-gc)"),
+            )
+        }
+        Consequence::Target(target) => {
+            if let Some(before) = &target.before {
+                line = line.plain(before).say(" → ");
+            }
+            line = line.add(BOLD, &target.after);
+            if target.becomes_public {
+                line = alarm(line, "becomes public", ": it is cluster-local");
+            }
+            ("target", line)
+        }
+        _ => return None,
+    })
+}
+
+/// Adds a remark in brackets, which starts with words that must not be missed.
+pub(super) fn alarm(line: Line, start: &str, rest: &str) -> Line {
+    let line = line.say("  (").emphasize(ALARM, start);
+    line.say(format!("{rest})"))
+}
+
+pub(super) fn traffic(member: &Member) -> Vec<Line> {
+    let section = member.section;
+    let mut lines = Vec::new();
+    if let Some(pinned) = section.new_revisions().find_map(|new| new.pinned.as_ref()) {
+        let line = Line::default().emphasize(ALARM, "none to the new revision");
+        lines.push(
+            match pinned.is_empty() || section.shifts().any(|it| it.host.is_empty()) {
+                true => line,
+                false => line.say(": it stays with ").plain(shares(pinned)),
+            },
+        );
+    }
+    // A tag with the same split as its Route adds nothing, and a first Revision has all traffic as a matter of course.
+    let own = section.shifts().find(|shift| shift.host.is_empty());
+    for shift in section.shifts() {
+        let repeats = !shift.host.is_empty() && own.is_some_and(|own| own.after == shift.after);
+        let is_first = section.action == Some(Action::Add) && shift.after.len() == 1;
+        if !repeats && !(is_first && section.new_revisions().next().is_some()) {
+            lines.push(split(shift, unnamed_revision(member)));
+        }
+    }
     lines
 }
 
-/// None if the changed fields or the heading say it.
-pub(super) fn reason(occasion: Occasion) -> Option<&'static str> {
-    match occasion {
-        Occasion::Template | Occasion::Created => None,
-        Occasion::Recreated => Some("its owner is deleted and made again"),
-        Occasion::Missing => Some("the cluster has none of the current template"),
+fn split(shift: &Traffic, unnamed: Option<&NewRevision>) -> Line {
+    let mut line = Line::default();
+    if !shift.host.is_empty() {
+        line = line.add(DIM, &shift.host).emphasize(DIM, ": ");
     }
-}
-
-fn cause_row(cause: &Cause) -> Row<'_> {
-    // A kustomization may have changed the value, and then the file's line reads as it did.
-    let is_built = cause.place.as_ref().and_then(Place::build).is_some();
-    let label = Line::default().plain(cause.path.short().to_string());
-    Row {
-        place: cause.place.as_ref(),
-        is_built,
-        ..Row::new(label, &cause.before, &cause.after)
-    }
-}
-
-fn traffic(traffic: &Traffic) -> Line {
-    let mut line = labelled("traffic");
-    if !traffic.host.is_empty() {
-        line = line.add(DIM, format!("{}: ", traffic.host));
-    }
-    if !traffic.before.is_empty() {
-        line = line.plain(shares(&traffic.before)).plain(" → ");
-    }
-    line = line.add(BOLD, shares(&traffic.after));
-    if let Some(pace) = &traffic.rollout {
-        line = line.plain(",");
-        if traffic.before.is_empty() {
-            line = line.plain(format!(" from {}", pace.from));
+    let new = unnamed.and_then(|new| shift.after.iter().find(|it| it.revision_name == new.name));
+    if let Some(share) = new {
+        line = line.emphasize(BOLD, format!("{}% to the new revision", share.percent));
+    } else {
+        if !shift.before.is_empty() {
+            line = line.plain(shares(&shift.before)).say(" → ");
         }
-        let duration = span(pace.seconds);
-        line = line.plain(format!(
-            " in steps of {}% over {duration}",
-            pace.step_percent
-        ));
+        line = line.add(BOLD, shares(&shift.after));
     }
-    if !traffic.unknown.is_empty() {
-        let unknown = traffic.unknown.join(", ");
-        line = line.add(CHANGED, format!("  (what {unknown} runs is unknown)"));
+    if let Some(pace) = &shift.rollout {
+        line = line.say(",");
+        if shift.before.is_empty() && new.is_none() {
+            line = line.say(" from ").plain(&pace.from);
+        }
+        let (step, duration) = (pace.step_percent, span(pace.seconds));
+        line = line.say(format!(" in steps of {step}% over {duration}"));
+    }
+    if !shift.unknown.is_empty() {
+        line = line.emphasize(CHANGED, "  (what ");
+        line = line.names(CHANGED, &shift.unknown, MOST_NAMES);
+        line = line.emphasize(CHANGED, " runs is unknown)");
     }
     line
 }
 
-pub(super) fn url(url: &Url) -> Line {
-    let line = if url.is_gained {
-        labelled("url").add(ADDED, format!("+ {}", url.url))
-    } else {
-        labelled("url").add(REMOVED, format!("- {}", url.url))
-    };
-    if url.becomes_public() {
-        line.add(ALARM, "  (becomes public: it was cluster-local)")
-    } else if url.is_new_and_public() {
-        line.add(ALARM, "  (public)")
-    } else if url.is_public {
+/// The lines of all members, each once.
+pub(super) fn merged(
+    members: &[Member],
+    label: &'static str,
+    detail: Detail,
+    describe: impl Fn(&Member) -> Vec<Line>,
+) -> Vec<Effect> {
+    merged_beyond(MOST_IN_FULL, members, label, detail, describe)
+}
+
+/// Of more than `most` lines, those that differ only in their source's name come once, with NAME in its place.
+pub(super) fn merged_beyond(
+    most: usize,
+    members: &[Member],
+    label: &'static str,
+    detail: Detail,
+    describe: impl Fn(&Member) -> Vec<Line>,
+) -> Vec<Effect> {
+    let mut each = Vec::new();
+    for member in members {
+        each.extend(describe(member).into_iter().map(|line| (member, line)));
+    }
+    let mut groups = distinct(&each, false);
+    let is_by_form = groups.len() > most;
+    if is_by_form {
+        groups = distinct(&each, true);
+    }
+    let all = Holders::of(members);
+    let mut lines = Vec::new();
+    for (line, holders) in groups {
+        lines.push(Holders::of(holders).added_to(line, &all, is_by_form));
+    }
+    if detail < Detail::Full {
+        cut_to(&mut lines, MOST_FORMS, 0);
+    }
+    lines.into_iter().map(|line| (label, line)).collect()
+}
+
+/// Each line once, with the members that have it.
+fn distinct<'a>(lines: &[(&'a Member, Line)], by_form: bool) -> Vec<(Line, Vec<&'a Member<'a>>)> {
+    let mut distinct: Vec<(Line, Vec<&Member>)> = Vec::new();
+    let mut indexes = BTreeMap::new();
+    for (member, line) in lines {
+        let mut form = line.clone();
+        if by_form {
+            form = form.rewritten(|it| placeholders::in_text(it, &member.section.source));
+        }
+        let index = *indexes.entry(form.text()).or_insert(distinct.len());
+        let Some((first, holders)) = distinct.get_mut(index) else {
+            distinct.push((line.clone(), vec![member]));
+            continue;
+        };
+        if first.text() != line.text() {
+            *first = form;
+        }
+        holders.push(member);
+    }
+    distinct
+}
+
+/// The sources and environments that a line holds for.
+struct Holders<'a> {
+    sources: BTreeSet<&'a Key>,
+    environments: BTreeSet<&'a str>,
+}
+
+impl<'a> Holders<'a> {
+    fn of(members: impl IntoIterator<Item = &'a Member<'a>>) -> Self {
+        let members = Vec::from_iter(members);
+        Self {
+            sources: members.iter().map(|it| &it.section.source).collect(),
+            environments: members.iter().filter_map(|it| it.environment()).collect(),
+        }
+    }
+
+    /// Names them after the line, unless they are all of the group's, or the line has their names.
+    fn added_to(self, mut line: Line, all: &Self, is_by_form: bool) -> Line {
+        let text = line.text();
+        let has = |name: &str| text.contains(name.rsplit('/').next().unwrap_or(name));
+        let number = self.sources.len();
+        if is_by_form && number > 1 && (number > MOST_NAMES || number == all.sources.len()) {
+            line = line.emphasize(DIM, format!("  ×{number}"));
+        } else if number < all.sources.len() && !self.sources.iter().all(|it| has(&it.name)) {
+            let titles = distinct_titles(self.sources);
+            line = line.say("  for ").names(DIM, &titles, MOST_NAMES);
+        }
+        let names = Vec::from_iter(self.environments);
+        if names.len() < all.environments.len() && !names.iter().all(|it| has(it)) {
+            line = line.say("  in ").names(DIM, &names, MOST_NAMES);
+        }
         line
-    } else {
-        line.add(DIM, "  (cluster-local)")
     }
-}
-
-fn target(target: &Target) -> Line {
-    let mut line = labelled("target");
-    if let Some(before) = &target.before {
-        line = line.plain(format!("{before} → "));
-    }
-    line = line.add(BOLD, &target.after);
-    if target.becomes_public {
-        line = line.add(ALARM, "  (becomes public: it is cluster-local)");
-    }
-    line
-}
-
-pub(super) fn min_pods(pods: &MinPods) -> Line {
-    let MinPods { before, after, .. } = pods;
-    let mut line = labelled("min pods").plain(format!("{} → {}", before.pods, after.pods));
-    if let Some(during) = pods.during_rollout {
-        line = line.plain(format!(", and {} during the rollout", during.pods));
-    }
-    if !pods.uncounted.is_empty() {
-        line = line.plain(format!(", not counting {}", pods.uncounted.join(", ")));
-    }
-
-    let mut held = Vec::new();
-    for (resource, old, new) in [
-        ("cpu", before.cpu(), after.cpu()),
-        ("memory", before.memory(), after.memory()),
-    ] {
-        if old != new {
-            held.push(format!("{resource} {old} → {new}"));
-        } else if !new.is_zero() {
-            held.push(format!("{resource} {new}"));
-        }
-    }
-    if !held.is_empty() {
-        line = line.add(DIM, format!("  ({})", held.join(", ")));
-    }
-    line
 }

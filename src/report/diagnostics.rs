@@ -5,31 +5,46 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
 use super::style::inert;
-use super::words::{MOST_NAMES, count, some_of};
-use crate::diagnostic::{Diagnostic, Fault, Severity, Subject, faults, is_unseen, quote};
+use super::words::{MOST_NAMES, count, some_of, wrapped};
+use crate::diagnostic::{
+    Diagnostic, Fault, Severity, Subject, across_objects, faults, is_unseen, number_to_list, quote,
+};
 use crate::diff::Outcome;
 use crate::redact::Redacted;
 use crate::source::Place;
 
 /// The longest namespace and the longest name that a cluster takes, with a slash between them.
 const LONGEST_TITLE: usize = 63 + 1 + 253;
+/// How many other lines with the same fault are listed.
+const MOST_PLACES: usize = 40;
 
-pub(crate) fn text(diagnostics: &Redacted<Vec<Diagnostic>>, colour: bool) -> String {
-    let mut text = String::new();
-    for fault in faults(diagnostics.iter()) {
-        text += &in_full(&fault, colour);
-        text += "\n\n";
-    }
-    text
+/// How much is printed of each diagnostic.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    /// Beside a review: an object's name takes the place of the excerpt.
+    Brief,
+    /// A fault that many objects have comes once, with a list.
+    Usual,
+    /// Every line at fault has its own excerpt.
+    Log,
 }
 
-pub(super) fn in_full(fault: &Fault, colour: bool) -> String {
+pub(crate) fn text(diagnostics: &Redacted<Vec<Diagnostic>>, form: Form, colour: bool) -> String {
+    let mut faults = faults(diagnostics.iter());
+    if form != Form::Log {
+        faults = across_objects(faults);
+    }
+    let paragraph = |fault| rendered(fault, form, colour) + "\n\n";
+    faults.iter().map(paragraph).collect()
+}
+
+pub(super) fn rendered(fault: &Fault, form: Form, colour: bool) -> String {
     let renderer = if colour {
         Renderer::styled()
     } else {
         Renderer::plain()
     };
-    let text = renderer.render(&[group(fault)]);
+    let text = renderer.render(&[group(fault, form)]);
     if fault.first.place.is_some() {
         return text;
     }
@@ -41,7 +56,7 @@ pub(super) fn in_full(fault: &Fault, colour: bool) -> String {
     lines.join("\n")
 }
 
-fn group<'a>(fault: &Fault<'a>) -> Group<'a> {
+fn group<'a>(fault: &Fault<'a>, form: Form) -> Group<'a> {
     let diagnostic = fault.first;
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
@@ -50,11 +65,20 @@ fn group<'a>(fault: &Fault<'a>) -> Group<'a> {
     };
     let title = level.primary_title(inert(&diagnostic.message));
     let mut group = Group::with_title(title.id(diagnostic.code.name()));
+    let mut context = context(fault);
+    let is_brief = form == Form::Brief && context.is_some();
     if let Some(place) = &diagnostic.place {
-        group = group.element(location(place));
+        group = group.element(match context.take_if(|_| is_brief) {
+            Some(it) => Origin::path(inert(&format!("{place:?}, {it}")).into_owned()).into(),
+            None => location(place),
+        });
     }
-    if let Some(context) = context(fault) {
+    if let Some(context) = context {
         group = group.element(Level::NOTE.message(inert(&context).into_owned()));
+    }
+    if !fault.elsewhere.is_empty() {
+        let list = wrapped("also in ", &elsewhere(fault, MOST_PLACES));
+        group = group.element(Level::NOTE.message(list.join("\n")));
     }
     let help = diagnostic.help.iter().flat_map(|help| help.lines());
     let mut lines: Vec<_> = help.map(inert).collect();
@@ -62,7 +86,7 @@ fn group<'a>(fault: &Fault<'a>) -> Group<'a> {
     let shown = diagnostic
         .place
         .as_ref()
-        .filter(|it| it.excerpt().is_some());
+        .filter(|it| it.excerpt().is_some() && !is_brief);
     if let Some(place) = shown
         && let Some(build) = place.build().map(inert)
     {
@@ -128,6 +152,30 @@ fn context(fault: &Fault) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 
+/// "`shop/cart` (cart.yaml:8)", for each other line that has the fault.
+fn elsewhere(fault: &Fault, most: usize) -> Vec<String> {
+    let total = fault.elsewhere.len();
+    let (listed, rest) = fault.elsewhere.split_at(number_to_list(total, most));
+    let mut entries = Vec::new();
+    for other in listed {
+        let names = Vec::from_iter(other.subjects.iter().map(|it| format!("`{}`", title(it))));
+        let place = other.first.place.as_ref();
+        let mut details = Vec::from_iter(place.map(Place::file_and_line));
+        if other.environments != fault.environments {
+            details.extend(environments(&other.environments));
+        }
+        let mut entry = some_of(&names, MOST_NAMES);
+        if !details.is_empty() {
+            entry += &format!(" ({})", details.join(", "));
+        }
+        entries.push(inert(&entry).into_owned());
+    }
+    if !rest.is_empty() {
+        entries.push(format!("and {} more, which `-o json` lists", rest.len()));
+    }
+    entries
+}
+
 fn objects(subjects: &[&Subject]) -> Option<String> {
     let first = subjects.first()?;
     let kind = match first.kind.as_str() {
@@ -183,6 +231,9 @@ pub(super) fn one_line(fault: &Fault) -> String {
     let mut line = format!("{severity}[{}]: {}", diagnostic.code, headline(fault));
     if let Some(place) = &diagnostic.place {
         line = format!("{place:?}: {line}");
+    }
+    if !fault.elsewhere.is_empty() {
+        line += &format!("; also in {}", elsewhere(fault, 2 * MOST_NAMES).join(", "));
     }
     inert(&line).into_owned()
 }

@@ -1,7 +1,7 @@
 //! Users' text in Markdown. It goes only inside code spans and fences that it cannot close, so that it cannot mention
 //! anybody or add markup.
 
-use super::style::inert;
+use crate::diagnostic::visible;
 
 pub(super) fn fenced(text: &str, language: &str) -> String {
     let fence = backticks_beyond(text, 3);
@@ -10,7 +10,7 @@ pub(super) fn fenced(text: &str, language: &str) -> String {
 
 pub(super) fn code(text: &str) -> String {
     // A bar would end a table's cell even inside code, so a character that looks like one stands in for it.
-    let text = inert(text).replace('|', "∣");
+    let text = visible(text).replace('|', "∣");
     let quote = backticks_beyond(&text, 1);
     let space = if text.contains(['`', '\\']) { " " } else { "" };
     format!("{quote}{space}{text}{space}{quote}")
@@ -19,7 +19,7 @@ pub(super) fn code(text: &str) -> String {
 /// For text inside an HTML element.
 pub(super) fn html(text: &str) -> String {
     let mut escaped = String::new();
-    for c in inert(text).chars() {
+    for c in visible(text).chars() {
         if matches!(c, '<' | '>' | '&' | '`' | '\\') {
             escaped += &format!("&#{};", u32::from(c));
         } else {

@@ -1,110 +1,171 @@
-//! One source's part of a review, as lines: its consequences, and then the objects that change.
+//! A block as lines of text: what it is about, the edits, what follows from them, and the objects that say more.
 
-use super::consequences;
+use std::collections::BTreeSet;
+
+use super::consequences::{self, labelled};
 use super::detail::Detail;
-use super::style::{ADDED, BOLD, CHANGED, DIM, Line, REMOVED};
-use super::table::{MOST_ROWS, Row, table};
+use super::style::{ADDED, BOLD, CHANGED, DIM, Line, PLAIN, REMOVED, render, words};
+use super::table::{MOST_ROWS, Row, cut_to, table};
 use super::values::as_text;
-use super::words::{inventory, title, totals};
-use crate::diff::{Action, Change, DiffPath, FieldChange, Relevance, Section};
+use super::words::{MOST_NAMES, counted, distinct_titles, in_environments, title, totals, wrapped};
+use super::{placeholders, settings};
+use crate::diff::{Action, Block, Cause, Change, DiffPath, FieldChange, Section};
+use crate::source::Place;
 
-const MOST_CONSEQUENCE_LINES: usize = 3 * MOST_ROWS;
 const MOST_OBJECT_LINES: usize = 6 * MOST_ROWS;
+const MOST_BESIDE_CAUSES: usize = 10;
+/// More sources are listed below the heading.
+const MOST_IN_HEADING: usize = 3;
 
-pub(super) fn heading(section: &Section) -> Line {
-    let mut line = Line::default().add(BOLD, title(&section.source));
-    match section.action {
-        Some(Action::Add) => line = line.add(ADDED, "  new"),
-        Some(Action::Delete) => line = line.add(REMOVED, "  deleted"),
-        _ => {}
+pub(super) fn lines(block: &Block, detail: Detail) -> Vec<Line> {
+    let mut lines = heading(block);
+    if block.is_settings() {
+        lines.extend(settings::lines(block, detail));
+        return lines;
     }
-    if let Some(file) = &section.file {
-        line = line.add(DIM, format!("  {file}"));
+    let section = block.first();
+    let start = lines.len();
+    let mut causes = edits(section);
+    let fields = causes.split_off(section.causes().count());
+    if detail == Detail::Fields {
+        lines.extend(table(fields, 2, detail));
     }
-    line
-}
-
-/// All but the heading.
-pub(super) fn body(section: &Section, detail: Detail) -> Vec<Line> {
-    let mut lines = Vec::new();
-    for consequence in &section.consequences {
-        lines.extend(consequences::lines(consequence, detail));
+    if let Some(revision) = consequences::revision(block) {
+        let because = if causes.is_empty() { "" } else { ", because" };
+        lines.push(Line::indented(2).join(revision).plain(because));
+        lines.extend(table(causes, 4, detail));
     }
-    if detail < Detail::Full {
-        cut_to(&mut lines, MOST_CONSEQUENCE_LINES);
+    for (label, text) in consequences::effects(block, detail) {
+        lines.push(labelled(label).join(text));
     }
-    if detail == Detail::Fields && section.news().next().is_none() && !section.is_unexplained() {
-        lines.extend(repetitions(section));
-    }
-    let objects = match detail {
-        Detail::Summary if lines.is_empty() => {
+    lines.extend(match detail {
+        Detail::Summary if lines.len() == start => {
             vec![Line::indented(2).plain(totals(&section.changes))]
         }
         Detail::Summary => Vec::new(),
-        Detail::Fields => objects_in_brief(section),
+        Detail::Fields => children(section),
         Detail::Full => objects_in_full(section),
-    };
-    if !lines.is_empty() && !objects.is_empty() {
-        lines.push(Line::default());
-    }
-    lines.extend(objects);
+    });
+    lines.extend(shown_for(block).map(|remark| Line::indented(2).join(remark)));
     lines
 }
 
-/// The children that only take over what the causes say.
-fn repetitions(section: &Section) -> Option<Line> {
-    let repeats = |change: &&Change| change.fields.iter().any(FieldChange::is_notable);
-    let kinds = inventory(section.changes.iter().filter(repeats));
-    let line = consequences::labelled("children").add(DIM, format!("the same in {kinds}"));
-    (!kinds.is_empty()).then_some(line)
+fn heading(block: &Block) -> Vec<Line> {
+    let mut first = Line::default().add(BOLD, "Settings");
+    let mut below = Vec::new();
+    if !block.is_settings() {
+        let titles = titles(block);
+        first = Line::default().names(BOLD, &titles, MOST_IN_HEADING);
+        if titles.len() > MOST_IN_HEADING {
+            let sources = block.members.iter().map(|it| &it.section.source);
+            first = Line::default().add(BOLD, counted(sources));
+            let lines = wrapped("", &titles).into_iter();
+            below = match block.has_risk() {
+                true => lines.map(|it| Line::indented(2).plain(it)).collect(),
+                false => vec![Line::indented(2).names(PLAIN, &titles, MOST_NAMES)],
+            };
+        }
+        match block.first().action {
+            Some(Action::Add) => first = first.add(ADDED, "  new"),
+            Some(Action::Delete) => first = first.add(REMOVED, "  deleted"),
+            _ => {}
+        }
+        let files = BTreeSet::from_iter(block.members.iter().map(|it| &it.section.file));
+        if let [Some(file)] = Vec::from_iter(files)[..] {
+            first = first.add(DIM, format!("  {file}"));
+        }
+    }
+    if let Some(environments) = environments(block) {
+        first = first.plain("  ").join(environments);
+    }
+    [vec![first], below].concat()
 }
 
-fn cut_to(lines: &mut Vec<Line>, most: usize) {
-    if lines.len() > most {
-        let notice = format!("… {} more lines; see --detail full", lines.len() - most);
-        lines.truncate(most);
-        lines.push(Line::indented(2).add(DIM, notice));
+pub(super) fn titles(block: &Block) -> Vec<String> {
+    distinct_titles(block.members.iter().map(|it| &it.section.source))
+}
+
+/// Every source and environment that has a risk is named.
+pub(super) fn most_names(block: &Block) -> usize {
+    match block.has_risk() {
+        true => block.members.len(),
+        false => MOST_NAMES,
     }
 }
 
-fn objects_in_brief(section: &Section) -> Vec<Line> {
-    if let Some(action @ (Action::Add | Action::Delete)) = section.action {
-        let alike = section
-            .changes
-            .iter()
-            .filter(|change| change.action == action);
-        return vec![marked(action, inventory(alike))];
+pub(super) fn environments(block: &Block) -> Option<Line> {
+    match &block.environments[..] {
+        [] => None,
+        // The top of the review names them.
+        all if block.is_everywhere || all.len() == 1 => Some(in_environments(all, 2)),
+        some => Some(words("in ").names(BOLD, some, most_names(block))),
     }
-    let mut lines = if section.is_unexplained() {
-        objects_in_full(section)
-    } else {
-        news(section)
+}
+
+/// A group's fields are shown for its first member. None if they read the same for all, names apart.
+pub(super) fn shown_for(block: &Block) -> Option<Line> {
+    let wording = |section: &Section| {
+        let row = |row: &Row| {
+            table(
+                vec![Row::new(row.label.clone(), row.before, row.after)],
+                0,
+                Detail::Fields,
+            )
+        };
+        let lines = Vec::from_iter(edits(section).iter().flat_map(row).chain(children(section)));
+        let text = placeholders::in_text(&render(&lines, false), &section.source);
+        String::from_iter(text.split_whitespace())
     };
-    cut_to(&mut lines, MOST_OBJECT_LINES);
-    lines
+    block.members.get(1)?;
+    let shown = wording(block.first());
+    let mut others = block.members[1..].iter();
+    others.find(|other| wording(other.section) != shown)?;
+    let mut line = words("the fields are those of ").plain(title(&block.first().source));
+    if let Some(environment) = block.members[0].environment() {
+        line = line.say(" in ").plain(environment);
+    }
+    Some(line.say("; see --detail full for the others"))
 }
 
-/// Each changed field once, under the first object that has it.
-fn news(section: &Section) -> Vec<Line> {
+/// The causes of a new Revision, and the other fields of the source that change.
+pub(super) fn edits(section: &Section) -> Vec<Row<'_>> {
+    let fields = section.edited_fields().map(|it| row(&it.path.short(), it));
+    // A long list is cut, and the image is what a reviewer looks for first.
+    let (images, others): (Vec<_>, Vec<_>) = section.causes().partition(|it| it.is_image());
+    let causes = images.into_iter().chain(others);
+    causes.map(cause_row).chain(fields).collect()
+}
+
+fn cause_row(cause: &Cause) -> Row<'_> {
+    // A kustomization may have changed the value, and then the file's line reads as it did.
+    let is_built = cause.place.as_ref().and_then(Place::build).is_some();
+    let label = Line::default().plain(cause.path.short().to_string());
+    Row {
+        place: cause.place.as_ref(),
+        is_built,
+        ..Row::new(label, &cause.before, &cause.after)
+    }
+}
+
+/// What the edits and the consequences do not say. Each changed field comes once, under the first object that has it.
+pub(super) fn children(section: &Section) -> Vec<Line> {
     let mut lines = Vec::new();
-    let mut repeating = Vec::new();
-    for change in &section.changes {
-        let mut rows = Vec::new();
-        for field in &change.fields {
-            if field.relevance == Relevance::News {
-                rows.push(row(&field.path.short(), field));
-            }
-        }
-        if change.is_whole() || !rows.is_empty() {
-            lines.push(object_line(change));
-            lines.extend(table(rows, 6, Detail::Fields));
-        } else if change.fields.iter().any(FieldChange::is_notable) {
-            repeating.push(change);
-        }
+    if section.is_unexplained() {
+        lines = objects_in_full(section);
     }
-    if !repeating.is_empty() && section.news().next().is_some() {
-        lines.push(Line::indented(4).add(DIM, format!("and likewise {}", inventory(repeating))));
+    for change in section.notable_children() {
+        lines.push(object_line(change));
+        let rows = change
+            .primary_fields()
+            .map(|field| row(&field.path.short(), field));
+        lines.extend(table(rows.collect(), 6, Detail::Fields));
     }
+    // Beside the causes of a Revision, these mostly follow from them.
+    let most = match section.causes().next() {
+        Some(_) => MOST_BESIDE_CAUSES,
+        None => MOST_OBJECT_LINES,
+    };
+    cut_to(&mut lines, most, 2);
     lines
 }
 

@@ -1,20 +1,20 @@
 //! Results as text for people, Markdown for pull requests, and JSON for programs. Nothing here prints.
 
 mod alerts;
-mod blocks;
 pub(crate) mod comparison;
 mod consequences;
+mod cost;
 mod detail;
 pub(crate) mod diagnostics;
 mod escape;
 pub(crate) mod explanation;
 pub(crate) mod gate;
 pub(crate) mod gitlab;
+mod headline;
 pub(crate) mod json;
 mod layout;
 pub(crate) mod markdown;
 pub mod objects;
-mod overview;
 mod placeholders;
 mod reach;
 pub mod rollout;
@@ -27,6 +27,7 @@ pub(crate) mod summary;
 mod table;
 pub mod text;
 pub(crate) mod unified;
+mod urls;
 mod values;
 mod words;
 

@@ -7,6 +7,7 @@ use anstyle::Style;
 use super::style::{ADDED, BOLD, CHANGED, DIM, LABEL, Line, PLAIN, REMOVED};
 use super::words::{count, span};
 use crate::api::conditions::READY;
+use crate::diagnostic::number_to_list;
 use crate::redact;
 use crate::status::{ClusterStatus, DumpKind, Id, Progress, State, Verdict};
 
@@ -25,7 +26,8 @@ pub(crate) fn lines(cluster_status: &ClusterStatus) -> Vec<Line> {
     let is_long = forest.roots.len() > MOST_IN_FULL;
     // Trees of one row share a block, so that they line up.
     let mut single_rows = Vec::new();
-    for (state, root) in forest.roots.iter().take(MOST_LISTED) {
+    let most = number_to_list(forest.roots.len(), MOST_LISTED);
+    for (state, root) in forest.roots.iter().take(most) {
         let mut rows = Vec::new();
         forest.add_rows(root, "", "", &mut rows);
         if is_long && *state >= State::Landed {
@@ -39,8 +41,8 @@ pub(crate) fn lines(cluster_status: &ClusterStatus) -> Vec<Line> {
         }
     }
     add_block(single_rows, &mut lines);
-    if forest.roots.len() > MOST_LISTED {
-        let more = forest.roots.len() - MOST_LISTED;
+    if forest.roots.len() > most {
+        let more = forest.roots.len() - most;
         lines.push(Line::default().add(DIM, format!("… and {more} more; `-o json` has all")));
         lines.push(Line::default());
     }
@@ -66,7 +68,8 @@ pub(crate) fn progress(cluster_status: &ClusterStatus) -> String {
 fn causes(cluster_status: &ClusterStatus) -> Vec<Line> {
     let causes = cluster_status.causes();
     let mut lines = Vec::new();
-    for cause in causes.iter().take(MOST_CAUSES) {
+    let most = number_to_list(causes.len(), MOST_CAUSES);
+    for cause in causes.iter().take(most) {
         let word = match cause.state {
             State::Failed => "Failed",
             _ => "Waiting",
@@ -80,8 +83,8 @@ fn causes(cluster_status: &ClusterStatus) -> Vec<Line> {
             lines.push(Line::indented(2).add(DIM, brief(detail)));
         }
     }
-    if causes.len() > MOST_CAUSES {
-        let more = causes.len() - MOST_CAUSES;
+    if causes.len() > most {
+        let more = causes.len() - most;
         lines.push(Line::default().add(DIM, format!("… and {more} more")));
     }
     if !causes.is_empty() {

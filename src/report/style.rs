@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::diagnostic::visible;
+use super::escape::code;
+use crate::diagnostic::{number_to_list, visible};
 
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -27,7 +28,13 @@ pub struct Line(Vec<Span>);
 struct Span {
     style: Style,
     text: String,
-    is_place: bool,
+    /// Whether these are knplan's own words. Any others may hold what a user wrote.
+    is_own: bool,
+}
+
+/// A line that starts with knplan's own words.
+pub(super) fn words(own: impl AsRef<str>) -> Line {
+    Line::default().say(own)
 }
 
 impl Line {
@@ -35,23 +42,65 @@ impl Line {
         Self::default().plain(" ".repeat(columns))
     }
 
-    pub fn add(mut self, style: Style, text: impl AsRef<str>) -> Self {
+    fn push(mut self, style: Style, text: &str, is_own: bool) -> Self {
+        let text = inert(text).into_owned();
         self.0.push(Span {
             style,
-            text: inert(text.as_ref()).into_owned(),
-            is_place: false,
+            text,
+            is_own,
         });
         self
     }
 
-    /// Adds a file or a line's number.
-    pub fn place(mut self, text: impl AsRef<str>) -> Self {
-        self.0.push(Span {
-            style: DIM,
-            text: inert(text.as_ref()).into_owned(),
-            is_place: true,
-        });
+    pub fn add(self, style: Style, text: impl AsRef<str>) -> Self {
+        self.push(style, text.as_ref(), false)
+    }
+
+    /// Adds words that hold nothing of a user's, since Markdown takes them as they are.
+    pub fn say(self, words: impl AsRef<str>) -> Self {
+        self.emphasize(PLAIN, words)
+    }
+
+    /// The same in a style.
+    pub fn emphasize(self, style: Style, words: impl AsRef<str>) -> Self {
+        self.push(style, words.as_ref(), true)
+    }
+
+    /// Adds "a, b, c and 4 more".
+    pub fn names(mut self, style: Style, names: &[impl AsRef<str>], most: usize) -> Self {
+        let (listed, rest) = names.split_at(number_to_list(names.len(), most));
+        for (position, name) in listed.iter().enumerate() {
+            if position > 0 {
+                self = self.say(", ");
+            }
+            self = self.add(style, name);
+        }
+        match rest.len() {
+            0 => self,
+            more => self.say(format!(" and {more} more")),
+        }
+    }
+
+    /// The line with all but knplan's own words rewritten.
+    pub fn rewritten(mut self, rewrite: impl Fn(&str) -> String) -> Self {
+        for span in self.0.iter_mut().filter(|it| !it.is_own) {
+            span.text = rewrite(&span.text);
+        }
         self
+    }
+
+    /// All but knplan's own words is code.
+    pub fn markdown(&self) -> String {
+        let mut markdown = String::new();
+        for run in self.0.chunk_by(|a, b| !a.is_own && !b.is_own) {
+            let text: String = run.iter().map(|span| span.text.as_str()).collect();
+            markdown += &match &run[0] {
+                span if span.is_own && span.style == ALARM => format!("**{text}**"),
+                span if span.is_own || text.trim().is_empty() => text.replace("  ", " "),
+                _ => code(&text),
+            };
+        }
+        markdown
     }
 
     pub fn plain(self, text: impl AsRef<str>) -> Self {
@@ -75,11 +124,6 @@ impl Line {
     pub fn text(&self) -> String {
         let text: String = self.0.iter().map(|span| span.text.as_str()).collect();
         text.trim_end().to_owned()
-    }
-
-    pub fn text_without_places(&self) -> String {
-        let spans = self.0.iter().filter(|span| !span.is_place);
-        spans.map(|span| span.text.as_str()).collect()
     }
 }
 

@@ -9,14 +9,14 @@ use crate::diagnostic::{Diagnostic, Fault, Severity, all_of, faults};
 use crate::diff::{Coverage, FileState, FullCoverage, Outcome, Review, Verdict};
 use crate::plan::{Baseline, Plan};
 
-const GUESSED_NUMBERS: &str = "Revision numbers are a guess, since only the cluster knows them.";
 const MOST_NAMES: usize = 3;
 
-/// The summary of `diff`. `label` introduces what would change, if anything would.
-pub(super) fn of_diff(outcome: &Outcome, label: &str) -> String {
-    let differences = differences(&outcome.reviews).map(|it| format!("{label}{it}."));
+/// The last line of `diff`, which counts objects.
+pub(super) fn of_diff(outcome: &Outcome) -> String {
+    let differences = differences(&outcome.reviews).map(|it| format!("Plan: {it}."));
     let mut sentences = Vec::from_iter(differences.clone());
-    sentences.extend(changed_unplanned(outcome));
+    // Where something differs, the first line of the review has said this.
+    sentences.extend(changed_unplanned(outcome).filter(|_| differences.is_none()));
     let rest = match outcome.verdict() {
         Verdict::Failed => "could not plan.",
         Verdict::Refused { .. } if differences.is_none() => {
@@ -69,19 +69,13 @@ fn unread_files(coverage: FullCoverage, show: fn(&str) -> String) -> Option<Stri
 }
 
 /// What to keep in mind when reading the summary of `diff`.
-pub(super) fn footnotes(outcome: &Outcome) -> Vec<String> {
-    let mut footnotes = Vec::new();
-    let rest: Vec<String> = left_out(outcome.untouched_diagnostics(), "see `knplan check`")
-        .into_iter()
-        .chain(outcome.coverage.as_ref().and_then(unchanged_unplanned))
-        .collect();
-    if !rest.is_empty() {
-        footnotes.push(rest.join(" "));
-    }
-    if outcome.reviews.iter().any(Review::guesses_numbers) {
-        footnotes.push(GUESSED_NUMBERS.into());
-    }
-    footnotes
+pub(super) fn footnote(outcome: &Outcome) -> Option<String> {
+    let mut sentences = Vec::from_iter(left_out(
+        outcome.untouched_diagnostics(),
+        "see `knplan check`",
+    ));
+    sentences.extend(outcome.coverage.as_ref().and_then(unchanged_unplanned));
+    (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
 /// The line that counts the diagnostics which the base has too. `remedy` says how to see them.
@@ -109,7 +103,7 @@ fn unchanged_unplanned(coverage: &Coverage) -> Option<String> {
     let number = coverage.unchanged_unplanned();
     let noun = match coverage.full() {
         Some(_) => "file",
-        None => "more file",
+        None => "unchanged file",
     };
     let verb = if number == 1 { "is" } else { "are" };
     let files = count(number, noun);

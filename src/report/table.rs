@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::detail::Detail;
 use super::style::{DIM, Line};
-use super::values::show;
+use super::values::{Shown, show};
+use crate::diagnostic::number_to_list;
 use crate::source::Place;
 use crate::value::Value;
 
@@ -21,8 +22,8 @@ pub(super) struct Row<'a> {
     pub label: Line,
     pub before: &'a Value,
     pub after: &'a Value,
-    /// Lines of the caller's own, which go below the value.
-    pub remarks: Vec<Line>,
+    /// It goes below the value.
+    pub remark: Option<Line>,
 }
 
 impl<'a> Row<'a> {
@@ -33,8 +34,12 @@ impl<'a> Row<'a> {
             label,
             before,
             after,
-            remarks: Vec::new(),
+            remark: None,
         }
+    }
+
+    pub fn shown(&self, detail: Detail) -> Shown {
+        show(&self.label.text(), self.before, self.after, detail)
     }
 
     fn file(&self) -> Option<&'a str> {
@@ -47,11 +52,14 @@ impl<'a> Row<'a> {
         if let Some(place) = self.place {
             let built = if self.is_built { ", as built" } else { "" };
             let position = format!(":{}{built}", place.line());
-            line = line.place(if is_below_file {
-                format!("  {position:<4}  ")
-            } else {
-                format!("{}{position}  ", place.file())
-            });
+            line = line.add(
+                DIM,
+                if is_below_file {
+                    format!("  {position:<4}  ")
+                } else {
+                    format!("{}{position}  ", place.file())
+                },
+            );
         }
         line.join(self.label.clone())
     }
@@ -61,7 +69,7 @@ impl<'a> Row<'a> {
 pub(super) fn table(mut rows: Vec<Row>, indent: usize, detail: Detail) -> Vec<Line> {
     let total = rows.len();
     if detail < Detail::Full {
-        rows.truncate(MOST_ROWS);
+        rows.truncate(number_to_list(total, MOST_ROWS));
     }
     let cut = total - rows.len();
     let is_by_file = repeats_a_long_file(&rows);
@@ -79,13 +87,12 @@ pub(super) fn table(mut rows: Vec<Row>, indent: usize, detail: Detail) -> Vec<Li
     let mut lines = Vec::new();
     for of_file in rows.chunk_by(|a, b| a.file() == b.file()) {
         if is_by_file && let Some(file) = of_file[0].file() {
-            lines.push(Line::indented(indent).place(file));
+            lines.push(Line::indented(indent).add(DIM, file));
         }
         for row in of_file {
-            let is_image = row.label.text().ends_with("image");
-            let shown = show(row.before, row.after, is_image, detail);
+            let shown = row.shown(detail);
             lines.push(label(row).pad_to(column).plain("  ").join(shown.beside));
-            for line in shown.below.into_iter().chain(row.remarks.clone()) {
+            for line in shown.below.into_iter().chain(row.remark.clone()) {
                 lines.push(Line::indented(below).join(line));
             }
         }
@@ -94,6 +101,32 @@ pub(super) fn table(mut rows: Vec<Row>, indent: usize, detail: Detail) -> Vec<Li
         lines.push(Line::indented(below).add(DIM, format!("… {cut} more; see --detail full")));
     }
     lines
+}
+
+/// Cells in columns. A column that is empty throughout takes no room.
+pub(super) fn columns<const N: usize>(rows: Vec<[Line; N]>, indent: usize) -> Vec<Line> {
+    let widest = |column: usize| rows.iter().map(|row| row[column].width()).max();
+    let widths: [usize; N] = std::array::from_fn(|column| widest(column).unwrap_or(0));
+    let line = |row: [Line; N]| {
+        let (mut line, mut start) = (Line::default(), indent);
+        for (cell, width) in row.into_iter().zip(widths).filter(|(_, width)| *width > 0) {
+            if cell.width() > 0 {
+                line = line.pad_to(start).join(cell);
+            }
+            start += width + 2;
+        }
+        line
+    };
+    rows.into_iter().map(line).collect()
+}
+
+/// Cuts a list to about `most` lines, and counts the rest.
+pub(super) fn cut_to(lines: &mut Vec<Line>, most: usize, indent: usize) {
+    let rest = lines.split_off(number_to_list(lines.len(), most)).len();
+    if rest > 0 {
+        let notice = format!("… {rest} more; see --detail full");
+        lines.push(Line::indented(indent).emphasize(DIM, notice));
+    }
 }
 
 fn repeats_a_long_file(rows: &[Row]) -> bool {

@@ -84,17 +84,17 @@ fn unchanged_files_that_are_not_planned_are_only_counted() {
         as_text(&outcome),
         "2 changed files are not planned. Nothing differs in the rest.\n\
          Not planned: ytt/0.yaml, ytt/1.yaml.\n\
-         1 more file is not planned; `knplan list` says why.\n"
+         1 unchanged file is not planned; `knplan list` says why.\n"
     );
 }
 
 #[test]
 fn no_changes_names_three_unread_files_with_yaml_first() {
-    let files = ["A.md", "deploy.sh", "envs/@all.yaml", "main.go"];
+    let files = ["A.md", "B.md", "deploy.sh", "envs/@all.yaml", "main.go"];
     let outcome = Outcome::new(Vec::new(), coverage(&[], &files), Vec::new());
     assert_eq!(
         as_text(&outcome),
-        "No changes.\nChanged, and used by no build: envs/@all.yaml, deploy.sh, main.go and 1 more.\n"
+        "No changes.\nChanged, and used by no build: envs/@all.yaml, deploy.sh, main.go and 2 more.\n"
     );
     assert!(as_markdown(&outcome).contains("`envs/@all.yaml`, `deploy.sh`"));
 }

@@ -1,35 +1,48 @@
 //! A review for the terminal.
 
-use super::blocks::{Block, blocks};
 use super::detail::Detail;
 use super::style::{ALARM, BOLD, DIM, Line};
-use super::{gate, overview, summary};
-use crate::diff::{Outcome, Review};
+use super::table::{columns, cut_to};
+use super::words::span;
+use super::{cost, gate, headline, layout, summary};
+use crate::diff::{Block, Outcome, Review, blocks};
 use crate::redact::Redacted;
 
+/// From this many on, routine changes are listed with a line for each edit.
+const FEWEST_LISTED: usize = 3;
+const MOST_LISTED: usize = 30;
+const MOST_EDITS: usize = 4;
+
 pub fn lines(outcome: &Redacted<Outcome>, detail: Detail) -> Vec<Line> {
-    [changes(outcome, detail), ending(outcome)].concat()
+    [opening(outcome), changes(outcome, detail), ending(outcome)].concat()
+}
+
+/// Empty if nothing differs, and else it ends with a blank line.
+pub(crate) fn opening(outcome: &Redacted<Outcome>) -> Vec<Line> {
+    spaced([headline::lines(outcome)])
 }
 
 /// Empty if nothing differs, and else it ends with a blank line.
 pub(crate) fn changes(outcome: &Redacted<Outcome>, detail: Detail) -> Vec<Line> {
-    let blocks = blocks(&outcome.reviews, outcome.has_several_environments, detail);
-    let mut lines = Vec::new();
-    if let Some(sentence) = overview::sentence(outcome, &blocks, str::to_owned) {
-        lines.extend([Line::default().plain(sentence), Line::default()]);
+    let mut paragraphs = paragraphs(&outcome.blocks(detail < Detail::Full), detail);
+    let mut totals = cost::totals(outcome);
+    if !totals.is_empty() {
+        let head = std::array::from_fn(|column| {
+            let is_used = totals.iter().any(|row| row[column].width() > 0);
+            Line::default().add(DIM, if is_used { cost::HEAD[column] } else { "" })
+        });
+        totals.insert(0, head);
+        paragraphs.push(columns(totals, 0));
     }
-    lines.extend(spaced(blocks));
-    lines
+    spaced(paragraphs)
 }
 
-/// The summary and its footnotes.
+/// The summary and its footnote.
 pub(crate) fn ending(outcome: &Redacted<Outcome>) -> Vec<Line> {
-    let mut lines = vec![Line::default().add(BOLD, summary::of_diff(outcome, "Plan: "))];
+    let mut lines = vec![Line::default().add(BOLD, summary::of_diff(outcome))];
     let files = summary::unread(outcome, str::to_owned).or(summary::only_unplanned(outcome));
     lines.extend(files.map(|it| Line::default().plain(it)));
-    for footnote in summary::footnotes(outcome) {
-        lines.push(Line::default().add(DIM, footnote));
-    }
+    lines.extend(summary::footnote(outcome).map(|it| Line::default().add(DIM, it)));
     for line in gate::lines(outcome, str::to_owned) {
         lines.push(Line::default().add(ALARM, line));
     }
@@ -37,19 +50,56 @@ pub(crate) fn ending(outcome: &Redacted<Outcome>) -> Vec<Line> {
 }
 
 /// Empty if nothing differs, and else it ends with a blank line.
-pub(crate) fn without_summary(
-    reviews: &Redacted<Vec<Review>>,
-    names_environments: bool,
-    detail: Detail,
-) -> Vec<Line> {
-    spaced(blocks(reviews, names_environments, detail))
+pub(crate) fn without_summary(reviews: &Redacted<Vec<Review>>, detail: Detail) -> Vec<Line> {
+    let mut blocks = blocks(reviews, &[], true);
+    if reviews.len() == 1 {
+        blocks.iter_mut().for_each(|it| it.environments.clear());
+    }
+    spaced(paragraphs(&blocks, detail))
 }
 
-fn spaced(blocks: Vec<Block>) -> Vec<Line> {
-    let mut lines = Vec::new();
-    for block in blocks {
-        lines.extend(block.lines);
-        lines.push(Line::default());
+fn spaced(paragraphs: impl IntoIterator<Item = Vec<Line>>) -> Vec<Line> {
+    let ended = |lines: Vec<Line>| lines.into_iter().chain([Line::default()]);
+    let paragraphs = paragraphs.into_iter().filter(|it| !it.is_empty());
+    paragraphs.flat_map(ended).collect()
+}
+
+fn paragraphs(blocks: &[Block], detail: Detail) -> Vec<Vec<Line>> {
+    let is_short = |block: &&Block| {
+        let edits = block.is_routine().then(|| layout::edits(block.first()));
+        let mut values = edits.iter().flatten().map(|it| it.shown(detail));
+        values.all(|it| it.below.is_empty()) && edits.is_some_and(|it| it.len() <= MOST_EDITS)
+    };
+    let (routine, others): (Vec<&Block>, Vec<&Block>) = blocks.iter().partition(is_short);
+    if detail == Detail::Full || routine.len() < FEWEST_LISTED {
+        return blocks.iter().map(|it| layout::lines(it, detail)).collect();
     }
-    lines
+    let paragraphs = others.iter().map(|it| layout::lines(it, detail));
+    paragraphs.chain([list(&routine)]).collect()
+}
+
+fn list(blocks: &[&Block]) -> Vec<Line> {
+    let mut rows = Vec::new();
+    for block in blocks {
+        let mut titles = Line::default().names(BOLD, &layout::titles(block), 2);
+        let mut remarks = Vec::from_iter(layout::environments(block).map(|it| it.text()));
+        remarks.extend(block.min_pods().as_ref().and_then(cost::difference));
+        let shifts = block.members.iter().flat_map(|it| it.section.shifts());
+        let seconds = shifts.flat_map(|it| &it.rollout).map(|it| it.seconds);
+        remarks.extend(seconds.max().map(|it| format!("over {}", span(it))));
+        for row in layout::edits(block.first()) {
+            let place = row.place.map(|it| it.file_and_line());
+            rows.push([
+                std::mem::take(&mut titles),
+                row.label.clone(),
+                row.shown(Detail::Fields).beside,
+                Line::default().plain(std::mem::take(&mut remarks).join("; ")),
+                Line::default().add(DIM, place.unwrap_or_default()),
+            ]);
+        }
+    }
+    let mut lines = columns(rows, 2);
+    cut_to(&mut lines, MOST_LISTED, 2);
+    let heading = Line::default().add(BOLD, "New revisions that get all the traffic");
+    [vec![heading], lines].concat()
 }

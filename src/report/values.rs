@@ -14,6 +14,8 @@ use crate::yaml;
 pub(super) const DIFF_TIME_LIMIT: Duration = Duration::from_secs(1);
 /// A value of up to this many characters, on one line, can be read at a glance.
 const LONGEST_SHORT_VALUE: usize = 60;
+/// One that is added or removed has no other beside it.
+const LONGEST_LONE_VALUE: usize = 90;
 /// How much unchanged text is kept around a change, in characters or in lines.
 const CONTEXT_CHARS: usize = 40;
 const CONTEXT_LINES: usize = 2;
@@ -37,11 +39,13 @@ impl From<Line> for Shown {
     }
 }
 
-pub(super) fn show(before: &Value, after: &Value, is_image: bool, detail: Detail) -> Shown {
+/// `label` is the field's path.
+pub(super) fn show(label: &str, before: &Value, after: &Value, detail: Detail) -> Shown {
+    let is_image = label.ends_with("image");
     let mut shown = if !after.exists() {
-        removed(before, detail)
+        removed(&without_name(label, before), detail)
     } else if !before.exists() {
-        added(after, detail)
+        added(&without_name(label, after), detail)
     } else {
         changed(before, after, is_image, detail)
     };
@@ -50,6 +54,20 @@ pub(super) fn show(before: &Value, after: &Value, is_image: bool, detail: Detail
         shown.below.push(dim(&format!("… {cut} more lines")));
     }
     shown
+}
+
+/// An item of a list without the name that its path has, so that a variable is only its value.
+fn without_name(label: &str, item: &Value) -> Value {
+    let name = item["name"].as_str();
+    if !name.is_some_and(|name| label.ends_with(&format!("[{name}]"))) || item.map().len() == 1 {
+        return item.clone();
+    }
+    if item.map().len() == 2 && item["value"].exists() {
+        return item["value"].clone();
+    }
+    let mut rest = item.clone();
+    rest.map_mut().remove("name");
+    rest
 }
 
 fn removed(before: &Value, detail: Detail) -> Shown {
@@ -173,7 +191,7 @@ fn words(text: &str) -> Vec<&str> {
 }
 
 fn short_text(value: &Value) -> Option<String> {
-    on_one_line(value).filter(|text| is_short(text))
+    on_one_line(value).filter(|text| text.chars().count() <= LONGEST_LONE_VALUE)
 }
 
 /// One line that ends in a line break is written in quotes, since the break is easily overlooked.

@@ -1,13 +1,17 @@
 //! Phrases that several formats share.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::style::{BOLD, Line, words};
 use crate::api::rollout::Share;
-use crate::diff::{Action, Change, Section};
+use crate::diagnostic::all_of;
+use crate::diff::{Action, Change};
 use crate::kube::duration::Duration;
 use crate::kube::{Key, Kind};
 
 pub(super) const MOST_NAMES: usize = 5;
+/// Where a list of names goes on in the next line.
+const WIDTH: usize = 110;
 
 /// "1 Service", "2 Services".
 pub(crate) fn count(number: usize, noun: &str) -> String {
@@ -24,12 +28,6 @@ pub(super) fn title(source: &Key) -> String {
     }
 }
 
-/// The titles of the first few sources, and how many more there are.
-pub(super) fn titles(sections: &[&Section]) -> String {
-    let sources = sections.iter().map(|section| &section.source);
-    some_of(&distinct_titles(sources), MOST_NAMES)
-}
-
 /// A source that several environments have comes once.
 pub(super) fn distinct_titles<'a>(sources: impl IntoIterator<Item = &'a Key>) -> Vec<String> {
     let mut seen = BTreeSet::new();
@@ -37,24 +35,42 @@ pub(super) fn distinct_titles<'a>(sources: impl IntoIterator<Item = &'a Key>) ->
     distinct.map(title).collect()
 }
 
-/// "3 Services", or "3 sources" if some are of other kinds. One that several environments have counts once.
+/// "3 Services and 1 DomainMapping". One that several environments have counts once.
 pub(super) fn counted<'a>(sources: impl IntoIterator<Item = &'a Key>) -> String {
-    let distinct = BTreeSet::from_iter(sources);
-    let are_services = distinct.iter().all(|key| key.kind == Kind::KnativeService);
-    count(
-        distinct.len(),
-        if are_services { "Service" } else { "source" },
-    )
+    let mut by_kind: BTreeMap<Kind, BTreeSet<&Key>> = BTreeMap::new();
+    for source in sources {
+        by_kind.entry(source.kind).or_default().insert(source);
+    }
+    let phrase = |(kind, keys): (Kind, BTreeSet<_>)| count(keys.len(), kind.title());
+    all_of(&Vec::from_iter(by_kind.into_iter().map(phrase)))
 }
 
 pub(crate) use crate::diagnostic::some_of;
 
-/// What goes before the name of an environment. Argo CD calls its own cluster `in-cluster`.
-pub(super) fn preposition(environment: &str) -> &'static str {
-    if environment.starts_with("in-") {
-        "in the environment"
-    } else {
-        "in"
+/// The entries after `lead`, with commas, on as many lines as they need.
+pub(super) fn wrapped(lead: &str, entries: &[impl AsRef<str>]) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut line = lead.to_owned();
+    for (position, entry) in entries.iter().map(AsRef::as_ref).enumerate() {
+        if position > 0 && line.len() + entry.len() > WIDTH {
+            lines.push(std::mem::take(&mut line) + ",");
+        } else if position > 0 {
+            line += ", ";
+        }
+        line += entry;
+    }
+    lines.push(line);
+    lines
+}
+
+/// "in dev, prod", or "in 6 environments" beyond `most`.
+pub(super) fn in_environments(names: &[&str], most: usize) -> Line {
+    match names {
+        [] => Line::default(),
+        // Argo CD calls its own cluster `in-cluster`.
+        [only] if only.starts_with("in-") => words("in the environment ").add(BOLD, only),
+        _ if names.len() <= most => words("in ").names(BOLD, names, most),
+        _ => words(format!("in {} environments", names.len())),
     }
 }
 
@@ -67,22 +83,6 @@ pub(super) fn totals<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Strin
         if number > 0 || action != Action::Replace {
             parts.push(format!("{number} to {}", action.name()));
         }
-    }
-    parts.join(", ")
-}
-
-/// "Deployment, 2 Images".
-pub(super) fn inventory<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
-    let mut kinds: Vec<Kind> = changes.into_iter().map(|change| change.key.kind).collect();
-    kinds.sort();
-    let mut parts = Vec::new();
-    for same in kinds.chunk_by(|a, b| a == b) {
-        parts.push(match (same.len(), same[0]) {
-            (1, kind) => kind.title().to_owned(),
-            (number, Kind::Endpoints) => format!("{number} Endpoints"),
-            (number, Kind::Ingress) => format!("{number} Ingresses"),
-            (number, kind) => count(number, kind.title()),
-        });
     }
     parts.join(", ")
 }

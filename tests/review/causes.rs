@@ -25,7 +25,7 @@ fn an_edit_that_seems_to_mean_nothing_is_a_cause() {
         ),
     ] {
         let shown = text(&edited(before, &after));
-        assert_has(&shown, "new revision hello-00002, because\n");
+        assert_has(&shown, "new revision, because\n");
         assert_has(&shown, want);
     }
 }

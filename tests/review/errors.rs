@@ -221,8 +221,8 @@ fn the_errors_beyond_a_hundred_in_one_object_are_counted() {
 
 #[test]
 fn a_comment_fits_whatever_the_errors_and_counts_the_rest() {
-    let annotation = format!("autoscaling.knative.dev/window: {}", "é`".repeat(150));
-    let services = (0..300).map(|n| annotated(&format!("app{n}"), &annotation));
+    let annotation = |n| format!("autoscaling.knative.dev/window: x{n}{}", "é`".repeat(150));
+    let services = (0..300).map(|n| annotated(&format!("app{n}"), &annotation(n)));
     let scratch = edited(HELLO, &String::from_iter(services));
     for most in [65_536, 3000] {
         let comment = markdown(&scratch, &format!("--max-size {most}"));

@@ -3,6 +3,8 @@
 mod causes;
 mod credentials;
 mod errors;
+mod fleet;
+mod groups;
 mod kit;
 mod reach;
 mod repeats;
@@ -331,7 +333,7 @@ fn markdown_is_cut_to_size_and_keeps_the_errors_first() {
     });
     repo.write("fleet.yaml", edited)
         .write("broken.yaml", HELLO.replace("image:", "imgae:"));
-    for (flag, most) in [("", 65_536), ("--max-size 2000", 2000)] {
+    for (flag, most) in [("--max-size 20000", 20_000), ("--max-size 2000", 2000)] {
         let comment = repo
             .knplan(&format!("diff --base main -o markdown {flag}"))
             .exits(3)

@@ -23,16 +23,13 @@ fn one_change_in_many_environments_is_shown_once_and_another_apart() {
         scratch.edit(&format!("r{n:02}/in.yaml"), ":v1", tag);
     }
     let shown = text(&scratch);
-    assert_eq!(shown.matches("v1 → v2").count(), 1, "{shown}");
-    assert_has(
-        &shown,
-        "in 11 environments: r00, r01, r02, r04, r05 and 6 more",
-    );
+    assert_eq!(shown.matches("image  v1 → v2").count(), 1, "{shown}");
+    assert_has(&shown, "in r00, r01, r02, r04, r05 and 6 more");
     assert_has(&shown, "r03/in.yaml  in r03");
 
     let comment = markdown(&scratch, "");
     assert_eq!(comment.matches("v1 → v2").count(), 1, "{comment}");
-    assert_has(&comment, "in 11 environments");
+    assert_has(&comment, "`r05` and 6 more");
 }
 
 #[test]
@@ -41,23 +38,17 @@ fn one_edit_of_several_services_is_shown_once() {
     let pair = annotated("cart", "") + &annotated("till", "");
     let shown = bumped(&pair);
     assert!(
-        shown.starts_with("This makes a new revision of shop/cart and shop/till.\n"),
+        shown
+            .starts_with("2 Services change: shop/cart and shop/till get a new image (v1 → v2).\n"),
         "{shown}"
     );
-    assert_has(&shown, "the same in 1 more: shop/till");
+    assert_eq!(shown.matches("new revision,").count(), 1, "{shown}");
 
-    let rolling = annotated("web", "autoscaling.knative.dev/min-scale: '2'").replace(
+    let rolling = annotated("web", "").replace(
         "  namespace",
         "  annotations: {serving.knative.dev/rollout-duration: 60s}\n  namespace",
     );
-    assert_lacks(
-        &bumped(&(annotated("cart", "") + &rolling)),
-        "the same in 1 more",
-    );
-    assert_has(
-        &bumped(&(pair + &rolling)),
-        "shown for shop/cart; the others differ in details",
-    );
+    assert_has(&bumped(&(pair + &rolling)), "  for shop/web");
 }
 
 #[test]

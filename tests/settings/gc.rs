@@ -104,7 +104,7 @@ fn new_settings_alone_delete_nothing_yet_and_name_what_will_go() {
     assert!(collected(&run).is_empty());
     let notes = said(&run, "collected-revision").concat();
     assert!(
-        notes.contains("hello-00001") && notes.contains("1 more"),
+        notes.contains("hello-00001") && notes.contains("hello-00002"),
         "{notes}"
     );
 }

@@ -89,7 +89,7 @@ impl Step {
     /// Every diagnostic with its place, since GitHub keeps few annotations and a comment has a limit.
     fn log(&self, colour: bool) -> String {
         let found = self.outcome.map(|it| it.diagnostics.clone());
-        let mut log = diagnostics::text(&found, colour);
+        let mut log = diagnostics::text(&found, diagnostics::Form::Log, colour);
         if !matches!(self.outcome.verdict(), Verdict::Failed) {
             log += &style::render(&text::lines(&self.outcome, self.detail), colour);
         }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, PlanArgs};
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic, Severity, number_to_list};
 use crate::diff::Existing;
 use crate::input::{Checkout, path};
 use crate::plan::Plan;
@@ -223,12 +223,13 @@ fn differences(plans: &Plans, folder: &Folder) -> Vec<Line> {
     }
     // The summary counts Revisions, which a snapshot does not hold.
     let reviews = Redacted::new(reviews);
-    text::without_summary(&reviews, reviews.len() > 1, Detail::Fields)
+    text::without_summary(&reviews, Detail::Fields)
 }
 
 fn listing(args: &Args, edits: &[Edit]) -> Vec<Line> {
     let mut lines = Vec::new();
-    for edit in edits.iter().take(MOST_FILES_SHOWN) {
+    let most = number_to_list(edits.len(), MOST_FILES_SHOWN);
+    for edit in edits.iter().take(most) {
         let (style, mark) = match edit {
             Edit::Add(..) => (ADDED, "+ "),
             Edit::Change(..) => (CHANGED, "~ "),
@@ -241,8 +242,8 @@ fn listing(args: &Args, edits: &[Edit]) -> Vec<Line> {
                 .plain(file.display().to_string()),
         );
     }
-    if edits.len() > MOST_FILES_SHOWN {
-        let others = edits.len() - MOST_FILES_SHOWN;
+    if edits.len() > most {
+        let others = edits.len() - most;
         lines.push(Line::indented(2).plain(format!("and {others} more")));
     }
     lines

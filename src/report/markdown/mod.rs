@@ -1,16 +1,15 @@
-//! A review as a pull request comment: errors, a table of consequences, and the details folded.
+//! A review as a pull request comment: errors, a table of consequences, the cost, and what the table has no room for.
 
 mod page;
 mod table;
 
-use super::blocks::{Block, blocks};
 use super::detail::Detail;
 use super::escape::{code, fenced, html};
-use super::style::render;
-use super::words::{count, preposition, some_of};
-use super::{diagnostics, gate, overview, summary};
-use crate::diagnostic::{Fault, faults};
-use crate::diff::Outcome;
+use super::style::{Line, render};
+use super::words::{count, some_of};
+use super::{cost, diagnostics, gate, headline, layout, summary};
+use crate::diagnostic::{Fault, across_objects, faults, number_to_list};
+use crate::diff::{Block, Outcome};
 use crate::redact::Redacted;
 use page::{Page, Part, clipped, size};
 
@@ -19,28 +18,32 @@ pub(crate) const DEFAULT_MAX_SIZE: usize = 65_536;
 /// Where room is short, one diagnostic must not take that of many.
 const LONGEST_LINE: usize = 600;
 const MOST_NAMES: usize = 3;
+const HEAD: [&str; 3] = ["", "Change", "Effect"];
+/// Further rows are folded, unless they have a risk.
+const MOST_ROWS: usize = 15;
 
 /// At most `max_size` characters. What does not fit is counted.
 pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: usize) -> String {
     let touched = outcome.touched_diagnostics();
-    let (errors, others): (Vec<Fault>, Vec<Fault>) = faults(&touched)
+    let (errors, others): (Vec<Fault>, Vec<Fault>) = across_objects(faults(&touched))
         .into_iter()
         .partition(|fault| fault.first.is_error());
-    let mut blocks = blocks(&outcome.reviews, outcome.has_several_environments, detail);
-    // The gravest come first, since what is cut is cut from the end.
-    blocks.sort_by_key(|block| !block.sections.iter().any(|section| section.is_grave()));
-
+    let blocks = outcome.blocks(detail < Detail::Full);
+    let cells = Vec::from_iter(blocks.iter().map(|block| table::cells(block, detail)));
+    let totals = cost::totals(outcome).into_iter();
+    let totals = Vec::from_iter(totals.map(|row| row.each_ref().map(Line::markdown)));
     let remarks: Vec<Part> = others.iter().map(remark).collect();
-    let mut details = Vec::new();
-    for block in &blocks {
-        if detail == Detail::Full || (detail == Detail::Fields && !table::says_all_of(block)) {
-            details.push(folded(block).into());
-        }
-    }
+    let details = Vec::from_iter(blocks.iter().filter_map(|block| folded(block, detail)));
 
-    let title = summary::of_diff(outcome, "");
-    let mut page = Page::new(max_size, &summary::footnotes(outcome));
-    page.add_paragraph(&format!("### knplan: {title}"));
+    let mut footer = Vec::from_iter(summary::footnote(outcome));
+    let mut opening = Vec::from_iter(headline::lines(outcome).iter().map(Line::markdown));
+    match opening.is_empty() {
+        true => opening.push(summary::of_diff(outcome)),
+        false => footer.insert(0, summary::of_diff(outcome)),
+    }
+    opening[0].insert_str(0, "### knplan: ");
+    let mut page = Page::new(max_size, footer);
+    opening.iter().for_each(|it| page.add_paragraph(it));
     for line in gate::lines(outcome, code) {
         page.add_paragraph(&format!("**{line}**"));
     }
@@ -57,13 +60,12 @@ pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: us
         };
         add_errors(&mut page, &errors, reserved);
     }
-    // One row of the table is as short as the sentence.
-    if blocks.len() > 1
-        && let Some(sentence) = overview::sentence(outcome, &blocks, code)
-    {
-        page.add_paragraph(&sentence);
-    }
-    page.add_list(&table::rows(&blocks), "table row", page.room() / 4);
+    let weighty = blocks.iter().filter(|it| it.has_risk() || it.is_settings());
+    let most = number_to_list(cells.len(), MOST_ROWS.max(weighty.count()));
+    let [rows, rest] = [&cells[..most], &cells[most..]].map(|it| table::rows(HEAD, it));
+    page.add_list(&rows, "table row", page.room() / 4);
+    page.add_list(&table::rows(cost::HEAD, &totals), "total", page.room() / 4);
+    page.add_folded(&rest, "table row", page.room() / 4);
     page.add_list(&remarks, "remark", page.room() / 4);
     page.add_list(&details, "detail section", 0);
     page.finish()
@@ -73,18 +75,12 @@ pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: us
 fn error_heading(errors: &[Fault]) -> String {
     let number = count(errors.iter().map(Fault::number).sum(), "error");
     let mut names = Vec::new();
-    for error in errors {
-        for subject in &error.subjects {
-            names.push(diagnostics::title(subject));
-        }
-        if error.subjects.is_empty() {
-            names.extend(
-                error
-                    .first
-                    .place
-                    .as_ref()
-                    .map(|place| place.file().to_owned()),
-            );
+    let others = errors.iter().flat_map(|error| &error.elsewhere);
+    for error in errors.iter().chain(others) {
+        names.extend(error.subjects.iter().map(|it| diagnostics::title(it)));
+        let place = error.first.place.as_ref();
+        if let Some(place) = place.filter(|_| error.subjects.is_empty()) {
+            names.push(place.file().to_owned());
         }
     }
     names.sort();
@@ -100,7 +96,7 @@ fn error_heading(errors: &[Fault]) -> String {
 fn add_errors(page: &mut Page, errors: &[Fault], reserved: usize) {
     let in_full: Vec<String> = errors
         .iter()
-        .map(|error| diagnostics::in_full(error, false))
+        .map(|error| diagnostics::rendered(error, diagnostics::Form::Usual, false))
         .collect();
     let fence = fenced(&in_full.join("\n\n"), "text");
     if size(&fence) + 2 * reserved < page.room() {
@@ -119,20 +115,23 @@ fn remark(fault: &Fault) -> Part {
     }
 }
 
-fn folded(block: &Block) -> String {
-    let mut name = table::name(block);
-    match block.environments.as_slice() {
-        [] => {}
-        [only] => name += &format!(" {} {only}", preposition(only)),
-        all => name += &format!(" in {}", count(all.len(), "environment")),
-    }
-    let text = render(&block.lines, false);
-    let lines: Vec<String> = text.lines().map(as_diff_line).collect();
+/// None if the block's row says all that is to be shown.
+fn folded(block: &Block, detail: Detail) -> Option<Part> {
+    let lines = match detail {
+        Detail::Summary => Vec::new(),
+        Detail::Fields => table::overflow(block),
+        Detail::Full => layout::lines(block, detail),
+    };
+    lines.first()?;
+    let mut name = match block.is_settings() {
+        true => "Settings".into(),
+        false => some_of(&layout::titles(block), 1),
+    };
+    name.extend(layout::environments(block).map(|it| format!(" {}", it.text())));
+    let lines: Vec<String> = render(&lines, false).lines().map(as_diff_line).collect();
     let fence = fenced(&lines.join("\n"), "diff");
-    format!(
-        "<details><summary><code>{}</code></summary>\n\n{fence}\n</details>\n",
-        html(&name)
-    )
+    let summary = format!("<summary>More on <code>{}</code></summary>", html(&name));
+    Some(format!("<details>{summary}\n\n{fence}\n</details>\n").into())
 }
 
 /// GitHub colours a line by its first character, so its mark moves there.

@@ -1,5 +1,7 @@
 //! Markdown that grows until its room is used up, and then counts what it leaves out.
 
+use std::collections::BTreeMap;
+
 use crate::report::words::count;
 
 /// Kept free for the line that says what was cut.
@@ -25,18 +27,18 @@ pub(super) struct Page {
     /// How many characters are taken, by the text and by what will end it.
     taken: usize,
     footnotes: Vec<String>,
-    /// What did not fit, as in "3 table rows".
-    cut: Vec<String>,
+    /// How many of each kind of part did not fit.
+    cut: BTreeMap<&'static str, usize>,
 }
 
 impl Page {
-    pub fn new(max_size: usize, footnotes: &[String]) -> Self {
+    pub fn new(max_size: usize, footnotes: Vec<String>) -> Self {
         Self {
             text: String::new(),
             max_size,
             taken: ROOM_FOR_NOTICE + size(&footnotes.join(" ")),
-            footnotes: footnotes.to_vec(),
-            cut: Vec::new(),
+            footnotes,
+            cut: BTreeMap::new(),
         }
     }
 
@@ -53,7 +55,7 @@ impl Page {
     }
 
     /// Adds parts from the start of a list, as long as `reserved` characters stay free.
-    pub fn add_list(&mut self, parts: &[Part], noun: &str, reserved: usize) {
+    pub fn add_list(&mut self, parts: &[Part], noun: &'static str, reserved: usize) {
         let mut kept = 0;
         // A line break ends the list.
         while kept < parts.len() && size(&parts[kept].text) + reserved < self.room() {
@@ -63,22 +65,45 @@ impl Page {
         if kept > 0 {
             self.push("\n");
         }
-        let left_out = parts[kept..].iter().map(|part| part.number).sum();
+        let left_out: usize = parts[kept..].iter().map(|part| part.number).sum();
         if left_out > 0 {
-            self.cut.push(count(left_out, noun));
+            *self.cut.entry(noun).or_default() += left_out;
+        }
+    }
+
+    /// The rest of a list, folded, unless its start was cut.
+    pub fn add_folded(&mut self, parts: &[Part], noun: &'static str, reserved: usize) {
+        let number = count(parts.len(), &format!("more {noun}"));
+        let (start, end) = (
+            format!("<details><summary>{number}</summary>\n\n"),
+            "</details>\n\n",
+        );
+        let frame = size(&start) + size(end);
+        match parts.first().filter(|_| !self.cut.contains_key(noun)) {
+            Some(first) if size(&first.text) + frame + reserved < self.room() => {
+                self.push(&start);
+                self.add_list(parts, noun, reserved + size(end));
+                self.push(end);
+            }
+            _ => self.add_list(parts, noun, self.room()),
         }
     }
 
     pub fn finish(mut self) -> String {
         if !self.cut.is_empty() {
-            let cut = self.cut.join(", ");
+            let counts = self.cut.iter().map(|(noun, number)| count(*number, noun));
+            let cut = Vec::from_iter(counts).join(", ");
             let notice = format!("Cut to fit: {cut} not shown. Run `knplan diff` to see all.");
             self.footnotes.insert(0, notice);
         }
         if !self.footnotes.is_empty() {
             self.text += &format!("_{}_", self.footnotes.join(" "));
         }
-        // This cuts only if there is no room for anything but the title and the notice, and those hold no user's text.
+        // Only the title and the notice are added without room. Users' text must not be cut out of its backticks.
+        if size(self.text.trim_end()) >= self.max_size {
+            self.text
+                .truncate(self.text.find('`').unwrap_or(self.text.len()));
+        }
         match self.max_size {
             0 | 1 => String::new(),
             most => clipped(self.text.trim_end(), most - 1) + "\n",

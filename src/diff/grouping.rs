@@ -1,6 +1,6 @@
 //! The same change in several environments, which a reviewer needs to read once.
 //!
-//! Two sections are alike if the edit is the same and does the same kind of thing. The environments may differ in all
+//! Two sections are grouped if the edit is the same and does the same kind of thing. The environments may differ in all
 //! that the edit does not touch: the namespace, the domain, the registry, the number of pods.
 
 use std::collections::BTreeMap;
@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use super::consequence::Consequence;
 use super::fields::FieldChange;
 use super::review::Review;
+use super::risk::{Risk, RiskKind};
 use super::section::Section;
 use super::settings::SettingChange;
 use crate::diagnostic::without_names;
@@ -16,41 +17,72 @@ use crate::kube::Key;
 /// What ends a word of a value. Dots and dashes do not, so that a version or a host stays whole.
 const WORD_ENDS: [char; 8] = ['/', ':', ',', '"', ' ', '=', '\\', '@'];
 
-/// A section, and the review of the environment that has it.
-#[derive(Clone, Copy)]
-pub(crate) struct Sighting<'a> {
+/// A section as one of a group, with its environment's review and its own risks.
+#[derive(Clone)]
+pub(crate) struct Member<'a> {
     pub review: &'a Review,
     pub section: &'a Section,
+    pub risks: Vec<&'a Risk>,
 }
 
-/// The sections that changed settings do not explain, in groups. No group has an environment twice.
-pub(crate) fn alike_sections(reviews: &[Review]) -> Vec<Vec<Sighting<'_>>> {
-    let mut sightings = Vec::new();
-    for review in reviews {
-        for section in &review.sections {
-            if !review.is_due_to_settings(section) {
-                sightings.push(Sighting { review, section });
+impl<'a> Member<'a> {
+    /// One for each section.
+    pub fn all(reviews: &'a [Review], risks: &'a [Risk]) -> Vec<Self> {
+        let mut by_object: BTreeMap<_, Vec<&Risk>> = BTreeMap::new();
+        for risk in risks {
+            let key = (&risk.environment, risk.object.as_ref());
+            by_object.entry(key).or_default().push(risk);
+        }
+        let mut members = Vec::new();
+        for review in reviews {
+            for section in &review.sections {
+                let risks = by_object.get(&(&review.environment, Some(&section.source)));
+                members.push(Self {
+                    review,
+                    section,
+                    risks: risks.cloned().unwrap_or_default(),
+                });
             }
         }
-    }
-    if reviews.len() == 1 {
-        return sightings.into_iter().map(|alone| vec![alone]).collect();
+        members
     }
 
-    let everyone = (0..sightings.len()).collect();
-    let by_name = grouped(&sightings, everyone, |section| Some(&section.source.name));
+    pub fn risk(&self, kind: RiskKind) -> Option<&'a Risk> {
+        self.risks.iter().copied().find(|risk| risk.kind == kind)
+    }
+
+    pub fn environment(&self) -> Option<&'a str> {
+        self.review.environment.as_deref()
+    }
+
+    /// Whether nobody edited the source, and changed settings explain what happens to it.
+    pub fn is_due_to_settings(&self) -> bool {
+        !self.section.is_edited && self.review.settings.iter().any(|it| it.is_modelled)
+    }
+}
+
+/// Groups the members that are one source with one change. No group has an environment twice.
+pub(super) fn group_sections<'a>(members: &[Member<'a>]) -> Vec<Vec<Member<'a>>> {
+    if members
+        .windows(2)
+        .all(|pair| pair[0].environment() == pair[1].environment())
+    {
+        return members.iter().map(|alone| vec![alone.clone()]).collect();
+    }
+    let everyone = (0..members.len()).collect();
+    let by_name = grouped(members, everyone, |section| Some(&section.source.name));
     // An overlay may give the source another name, and then only its file tells that it is the same.
     let (mut groups, alone): (Vec<_>, Vec<_>) = by_name.into_iter().partition(|it| it.len() > 1);
-    groups.extend(grouped(&sightings, alone.concat(), |section| {
+    groups.extend(grouped(members, alone.concat(), |section| {
         section.file.as_deref()
     }));
     groups.sort();
-    let members = |group: Vec<usize>| group.iter().map(|&index| sightings[index]).collect();
-    groups.into_iter().map(members).collect()
+    let group = |indexes: Vec<usize>| indexes.iter().map(|&it| members[it].clone()).collect();
+    groups.into_iter().map(group).collect()
 }
 
 /// The reviews in which settings change, in groups that have the same changes.
-pub(crate) fn alike_settings(reviews: &[Review]) -> Vec<Vec<&Review>> {
+pub(super) fn group_settings(reviews: &[Review]) -> Vec<Vec<&Review>> {
     let mut groups: Vec<Vec<&Review>> = Vec::new();
     for review in reviews.iter().filter(|review| !review.settings.is_empty()) {
         match groups
@@ -65,7 +97,7 @@ pub(crate) fn alike_settings(reviews: &[Review]) -> Vec<Vec<&Review>> {
 }
 
 /// The settings of such a group, each with what it reaches in any of its environments.
-pub(crate) fn joint_settings(group: &[&Review]) -> Vec<SettingChange> {
+pub(super) fn joint_settings(group: &[&Review]) -> Vec<SettingChange> {
     let mut settings = group[0].settings.clone();
     for review in &group[1..] {
         for (joint, own) in settings.iter_mut().zip(&review.settings) {
@@ -87,40 +119,43 @@ fn change_settings_alike(one: &Review, other: &Review) -> bool {
         })
 }
 
-/// Groups the sightings at `indexes` that are alike, and have the same `mark`.
+/// Groups the members at `indexes` that have the same signature and the same `name`.
 fn grouped(
-    sightings: &[Sighting],
+    members: &[Member],
     mut indexes: Vec<usize>,
-    mark: fn(&Section) -> Option<&str>,
+    name: fn(&Section) -> Option<&str>,
 ) -> Vec<Vec<usize>> {
     indexes.sort_unstable();
     let mut occurrences = BTreeMap::new();
     let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for index in indexes {
-        let Sighting { review, section } = sightings[index];
-        let likeness = (mark(section), signature(section));
-        // An environment's second source of this likeness goes with the second of the others.
+        let member = &members[index];
+        let key = (name(member.section), signature(member));
+        // An environment's second source with this key goes with the second of the others.
         let occurrence = occurrences
-            .entry((&review.environment, likeness.clone()))
+            .entry((member.environment(), key.clone()))
             .or_insert(0);
         *occurrence += 1;
-        groups
-            .entry((likeness, *occurrence))
-            .or_default()
-            .push(index);
+        groups.entry((key, *occurrence)).or_default().push(index);
     }
     groups.into_values().collect()
 }
 
-/// What is the same in two sections that are alike.
-pub(crate) fn signature(section: &Section) -> Vec<String> {
+/// What the members of a group have in common.
+pub(super) fn signature(member: &Member) -> Vec<String> {
+    let section = member.section;
     let source = &section.source;
     let mut parts = vec![format!("{:?} {:?}", source.kind, section.action)];
+    parts.extend(member.risks.iter().map(|risk| risk.kind.name().to_owned()));
+    let is_unexplained = section.is_unexplained();
     for change in &section.changes {
+        if section.action.is_none() && change.is_whole() {
+            parts.push(format!("{:?} {:?}", change.key.kind, change.action));
+        }
         for field in &change.fields {
             let is_the_edit = match section.action {
                 Some(_) => change.key == *source,
-                None => field.is_notable(),
+                None => field.is_notable() || is_unexplained,
             };
             if is_the_edit {
                 parts.push(edit(field, source));
@@ -148,28 +183,15 @@ fn edit(field: &FieldChange, source: &Key) -> String {
     without_names(&text, &source.namespace, &source.name)
 }
 
-/// As much of a consequence as has to be the same. None if it need not even occur in all.
+/// As much of a consequence as has to be the same. A group lists the URLs of all its members, and sums their pods.
 fn kind_of(consequence: &Consequence) -> Option<String> {
-    Some(match consequence {
-        Consequence::NewRevision(_) => "new revision".into(),
-        Consequence::NoNewRevision => return None,
-        Consequence::Restart(_) => "restart".into(),
-        Consequence::Collected(_) => return None,
+    match consequence {
+        Consequence::NewRevision(new) => Some(format!("new revision {:?}", new.occasion)),
+        Consequence::Restart(_) => Some("restart".into()),
         Consequence::Traffic(shift) if shift.host.is_empty() => {
             let percents: Vec<i64> = shift.after.iter().map(|share| share.percent).collect();
-            format!("traffic {percents:?}")
+            Some(format!("traffic {percents:?}"))
         }
-        Consequence::Traffic(_) => return None,
-        Consequence::Url(url) => {
-            format!(
-                "url {} {} {}",
-                url.is_gained,
-                url.is_public,
-                url.becomes_public()
-            )
-        }
-        Consequence::Target(target) => format!("target {}", target.becomes_public),
-        Consequence::MinPods(pods) if pods.before.pods == pods.after.pods => return None,
-        Consequence::MinPods(pods) => format!("pods {} {}", pods.before.pods, pods.after.pods),
-    })
+        _ => None,
+    }
 }

@@ -1,0 +1,169 @@
+//! A review as blocks, in which the same change stands once, whatever sources and environments have it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::change::Action;
+use super::consequence::{Consequence, MinPods, Occasion};
+use super::grouping::{Member, group_sections, group_settings, joint_settings, signature};
+use super::outcome::Outcome;
+use super::review::Review;
+use super::risk::Risk;
+use super::section::Section;
+use super::settings::SettingChange;
+
+/// Fewer sources that are new or deleted are shown each on their own.
+const SMALLEST_GROUP: usize = 3;
+
+/// One source, several with the same change, or changed settings.
+#[derive(Default)]
+pub(crate) struct Block<'a> {
+    /// For settings, the sections that they alone explain.
+    pub members: Vec<Member<'a>>,
+    pub settings: Vec<SettingChange>,
+    /// For settings, the other sections of their environments.
+    pub edited: Vec<Member<'a>>,
+    /// Empty if there is no need to name them.
+    pub environments: Vec<&'a str>,
+    /// Whether these are all in which something changes.
+    pub is_everywhere: bool,
+    /// Whether no other block changes a minimum of pods, so that the totals of the environments are this one's doing.
+    pub has_all_cost: bool,
+}
+
+impl Outcome {
+    /// The environments in which something differs. Empty if there is no need to name them.
+    pub(crate) fn changed_environments(&self) -> Vec<&str> {
+        let changed = self.reviews.iter().filter(|it| it.differs());
+        let names = changed.filter_map(|review| review.environment.as_deref());
+        names.filter(|_| self.has_several_environments).collect()
+    }
+
+    /// If all blocks have the same environments, they leave it to the top of the review to name them.
+    pub(crate) fn blocks(&self, is_grouped: bool) -> Vec<Block<'_>> {
+        let mut blocks = blocks(&self.reviews, &self.risks, is_grouped);
+        let changed = self.changed_environments().len();
+        for block in &mut blocks {
+            block.is_everywhere = block.environments.len() >= changed;
+        }
+        if blocks.iter().all(|block| block.is_everywhere) {
+            blocks.iter_mut().for_each(|it| it.environments.clear());
+        }
+        blocks
+    }
+}
+
+/// Those with a risk come first, then settings, and then those with a cost, since a long review is cut from its end.
+pub(crate) fn blocks<'a>(
+    reviews: &'a [Review],
+    risks: &'a [Risk],
+    is_grouped: bool,
+) -> Vec<Block<'a>> {
+    let mut members = Member::all(reviews, risks);
+    let groups = group_settings(reviews);
+    let mut blocks = Vec::from_iter(groups.iter().map(|it| of_settings(it, &members)));
+    if !is_grouped {
+        blocks.extend(members.into_iter().map(|alone| of_members(vec![alone])));
+    } else {
+        members.retain(|member| !member.is_due_to_settings());
+        blocks.extend(merged(group_sections(&members).into_iter().map(of_members)));
+    }
+    let with_cost = blocks.iter().filter(|it| it.min_pods().is_some()).count();
+    for block in &mut blocks {
+        block.has_all_cost = with_cost == 1;
+    }
+    blocks.sort_by_cached_key(|it| (!it.has_risk(), !it.is_settings(), it.min_pods().is_none()));
+    blocks
+}
+
+fn of_settings<'a>(reviews: &[&'a Review], all: &[Member<'a>]) -> Block<'a> {
+    let names = BTreeSet::from_iter(reviews.iter().map(|it| it.environment.as_deref()));
+    let own = all.iter().filter(|it| names.contains(&it.environment()));
+    let (members, edited) = own.cloned().partition(Member::is_due_to_settings);
+    Block {
+        members,
+        edited,
+        settings: joint_settings(reviews),
+        environments: names.into_iter().flatten().collect(),
+        ..Block::default()
+    }
+}
+
+fn of_members(members: Vec<Member>) -> Block {
+    Block {
+        environments: members.iter().filter_map(Member::environment).collect(),
+        members,
+        ..Block::default()
+    }
+}
+
+/// Joins the blocks of different sources that have the same change. A group takes the place of its first block.
+fn merged<'a>(blocks: impl Iterator<Item = Block<'a>>) -> Vec<Block<'a>> {
+    let mut groups: BTreeMap<_, Vec<(usize, Block)>> = BTreeMap::new();
+    for (position, block) in blocks.enumerate() {
+        let key = match block.first().action {
+            Some(action @ (Action::Add | Action::Delete)) => {
+                vec![format!("{action:?} {:?}", block.first().source.kind)]
+            }
+            _ => signature(&block.members[0]),
+        };
+        let group = groups.entry((block.environments.clone(), key));
+        group.or_default().push((position, block));
+    }
+    let mut merged = Vec::new();
+    for mut group in groups.into_values() {
+        if group.len() >= SMALLEST_GROUP || group[0].1.first().action == Some(Action::Change) {
+            for (_, other) in group.split_off(1) {
+                group[0].1.members.extend(other.members);
+            }
+        }
+        merged.extend(group);
+    }
+    merged.sort_by_key(|(position, _)| *position);
+    merged.into_iter().map(|(_, block)| block).collect()
+}
+
+impl<'a> Block<'a> {
+    pub fn is_settings(&self) -> bool {
+        !self.settings.is_empty()
+    }
+
+    /// The section whose edits are shown for all. A block of settings may have none.
+    pub fn first(&self) -> &'a Section {
+        self.members[0].section
+    }
+
+    pub fn has_risk(&self) -> bool {
+        self.members.iter().any(|member| !member.risks.is_empty())
+    }
+
+    /// The sum over its members. None if no minimum changes.
+    pub fn min_pods(&self) -> Option<MinPods> {
+        let mut each = self
+            .members
+            .iter()
+            .filter_map(|it| it.section.min_pods())
+            .peekable();
+        each.peek().is_some().then(|| MinPods::sum(each))
+    }
+
+    /// Whether edits of the template make a Revision that gets all the traffic, and nothing else follows.
+    pub fn is_routine(&self) -> bool {
+        let is_usual = |consequence: &Consequence| match consequence {
+            Consequence::NewRevision(new) => {
+                new.occasion == Occasion::Template && new.pinned.is_none()
+            }
+            Consequence::Traffic(shift) => shift.after.len() == 1,
+            Consequence::MinPods(pods) => pods.uncounted.is_empty(),
+            _ => false,
+        };
+        let is_routine = |Member { section, risks, .. }: &Member| {
+            risks.is_empty()
+                && section.consequences.iter().all(is_usual)
+                && section.causes().next().is_some()
+                && section.shifts().next().is_some()
+                && section.edited_fields().next().is_none()
+                && section.notable_children().next().is_none()
+        };
+        !self.is_settings() && self.members.iter().all(is_routine)
+    }
+}

@@ -1,0 +1,104 @@
+//! What happens to the sources of a change, in the few terms that the first line of a review has room for.
+
+use std::collections::BTreeMap;
+
+use super::change::Action;
+use super::outcome::Outcome;
+use super::risk::RiskKind;
+use super::section::Section;
+use crate::kube::Key;
+
+/// In the order in which they are told.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Event {
+    Deleted,
+    BecomesPublic,
+    NewAndPublic,
+    GainsPublicUrl,
+    LosesUrl,
+    ShiftsTraffic,
+    Restarts,
+    New,
+    GetsNoTraffic,
+    NewImage,
+    NewRevision,
+    GainsHttps,
+    LosesHttps,
+    Updated,
+}
+
+impl Event {
+    pub fn is_risk(self) -> bool {
+        self <= Self::Restarts
+    }
+
+    fn of_risk(risk: RiskKind, section: Option<&Section>) -> Option<Self> {
+        let urls = section.into_iter().flat_map(Section::urls);
+        let mut public = urls.filter(|url| url.is_new_and_public());
+        Some(match (risk, section.and_then(|it| it.action)) {
+            (RiskKind::Public, Some(Action::Add)) => Self::NewAndPublic,
+            (RiskKind::Public, _) if public.any(|url| !url.was_private) => Self::GainsPublicUrl,
+            (RiskKind::Public, _) => Self::BecomesPublic,
+            (RiskKind::Delete, _) => Self::Deleted,
+            (RiskKind::UrlLost, Some(Action::Delete)) | (RiskKind::NotPlanned, _) => return None,
+            (RiskKind::UrlLost, _) => Self::LosesUrl,
+            (RiskKind::Traffic, _) => Self::ShiftsTraffic,
+            (RiskKind::Restart, _) => Self::Restarts,
+        })
+    }
+
+    fn of_section(section: &Section) -> Option<Self> {
+        let schemes = section.scheme_changes();
+        Some(match (section.new_revisions().next(), schemes.first()) {
+            _ if section.action == Some(Action::Add) => Self::New,
+            (Some(new), _) if new.pinned.is_some() => Self::GetsNoTraffic,
+            (Some(_), _) if section.causes().any(|it| it.is_image()) => Self::NewImage,
+            (Some(_), _) => Self::NewRevision,
+            (None, Some((_, new))) if new.url.starts_with("https:") => Self::GainsHttps,
+            (None, Some(_)) => Self::LosesHttps,
+            _ if section.action == Some(Action::Change) && section.is_edited => Self::Updated,
+            _ => return None,
+        })
+    }
+}
+
+/// A source that an event happens to.
+pub(crate) struct Affected<'a> {
+    pub source: &'a Key,
+    pub environment: Option<&'a str>,
+    /// None for a risk whose fields are all ignored, or that changes none of the source's objects.
+    pub section: Option<&'a Section>,
+}
+
+/// The risks, or the other events if there is no risk.
+pub(crate) fn main_events(outcome: &Outcome) -> BTreeMap<Event, Vec<Affected<'_>>> {
+    let mut events: BTreeMap<Event, Vec<Affected>> = BTreeMap::new();
+    let mut add = |event: Option<Event>, (environment, source), section| {
+        if let Some(event) = event {
+            let affected = Affected {
+                source,
+                environment,
+                section,
+            };
+            events.entry(event).or_default().push(affected);
+        }
+    };
+    let mut sections = BTreeMap::new();
+    for review in &outcome.reviews {
+        for section in &review.sections {
+            let key = (review.environment.as_deref(), &section.source);
+            sections.insert(key, section);
+            add(Event::of_section(section), key, Some(section));
+        }
+    }
+    for risk in &outcome.risks {
+        let Some(source) = &risk.object else { continue };
+        let key = (risk.environment.as_deref(), source);
+        let section = sections.get(&key).copied();
+        add(Event::of_risk(risk.kind, section), key, section);
+    }
+    if events.keys().any(|event| event.is_risk()) {
+        events.retain(|event, _| event.is_risk());
+    }
+    events
+}

@@ -1,0 +1,163 @@
+//! The first line of a review: how many Services change and where, the risks, and the cost.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::detail::Detail;
+use super::style::{ALARM, BOLD, Line, PLAIN, words};
+use super::summary::changed_unplanned;
+use super::values::show;
+use super::words::{count, counted, distinct_titles, in_environments};
+use super::{cost, settings};
+use crate::diagnostic::{Fault, faults};
+use crate::diff::{Affected, Event, MinPods, Outcome, Reach, Review, Section, main_events};
+
+/// More sources or environments are counted.
+const MOST_NAMES: usize = 2;
+const MOST_ENVIRONMENTS: usize = 12;
+
+/// The first line, and below it the environments that it only counts. Empty if nothing that is planned differs.
+pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
+    if !outcome.reviews.iter().any(Review::differs) {
+        return Vec::new();
+    }
+    let sections = Vec::from_iter(outcome.reviews.iter().flat_map(|it| &it.sections));
+    let environments = outcome.changed_environments();
+    let mut line = Line::default();
+    let errors = faults(outcome.diagnostics.iter().filter(|it| it.is_error()));
+    if !errors.is_empty() {
+        let number = errors.iter().map(Fault::number).sum();
+        line = line.emphasize(ALARM, count(number, "error")).say(". ");
+    }
+    let (subject, sources) = subject(outcome, &sections, &environments);
+    line = line.join(subject);
+    let events = main_events(outcome);
+    line = match events.keys().next() {
+        Some(first) if !first.is_risk() => line.say(": "),
+        Some(_) if events.len() == 1 => line.say(". ").emphasize(ALARM, "Risk:").say(" "),
+        Some(_) => line.say(". ").emphasize(ALARM, "Risks:").say(" "),
+        None => line,
+    };
+    line = line.join(clauses(&events, sources, environments.len()));
+    line = line.say(".");
+    let pods = MinPods::sum(sections.iter().filter_map(|it| it.min_pods()));
+    let cost = cost::difference(&pods).map(|it| format!("Minimum in total: {it}."));
+    for sentence in cost.into_iter().chain(changed_unplanned(outcome)) {
+        line = line.say(format!(" {sentence}"));
+    }
+    let mut lines = vec![line];
+    if environments.len() > MOST_NAMES {
+        lines.push(words("Environments: ").names(PLAIN, &environments, MOST_ENVIRONMENTS));
+    }
+    lines
+}
+
+/// "3 Services change in prod, with config-network external-domain-tls", and the number of those sources.
+fn subject(outcome: &Outcome, sections: &[&Section], environments: &[&str]) -> (Line, usize) {
+    let mut all = Reach::default();
+    let mut settings = BTreeMap::new();
+    for setting in outcome.reviews.iter().flat_map(|it| &it.settings) {
+        settings.insert((&setting.config_map, &setting.key), setting);
+        setting.reach.iter().for_each(|reach| all.add(reach));
+    }
+    let edited = sections.iter().map(|it| it.source.clone());
+    all.sources.extend(edited);
+    let sources = settings::named(&all);
+    let (what, number) = match sources.len() {
+        0 => (count(settings.len(), "setting"), settings.len()),
+        number => (counted(sources.iter().copied()), number),
+    };
+    let verb = if number == 1 { "changes" } else { "change" };
+    let mut line = Line::default().emphasize(BOLD, format!("{what} {verb}"));
+    if !environments.is_empty() {
+        let place = in_environments(environments, MOST_NAMES);
+        line = line.say(" ").join(place);
+    }
+    let lead = if sources.is_empty() { ": " } else { ", with " };
+    let settings = Vec::from_iter(settings.into_values());
+    line = match (settings.iter().find(|it| it.is_release()), &settings[..]) {
+        (Some(release), _) => {
+            let releases = show("", &release.before, &release.after, Detail::Fields);
+            line.say(lead).say("Knative ").join(releases.beside)
+        }
+        (None, [only]) => line.say(lead).join(settings::row(only).label),
+        (None, all) if all.is_empty() || sources.is_empty() => line,
+        (None, all) => line.say(lead).say(count(all.len(), "setting")),
+    };
+    (line, sources.len())
+}
+
+/// "shop/cart loses a URL and shifts traffic; 3 Services restart". The numbers are those of the whole review.
+fn clauses(events: &BTreeMap<Event, Vec<Affected>>, sources: usize, environments: usize) -> Line {
+    let mut line = Line::default();
+    let mut previous = Vec::new();
+    for (&event, affected) in events {
+        let keys = affected.iter().map(|it| it.source);
+        let titles = distinct_titles(keys.clone());
+        if !previous.is_empty() {
+            line = line.say(if previous == titles { " and" } else { "; " });
+        }
+        line = match &titles[..] {
+            same if same == previous => line,
+            [only] => line.add(BOLD, only),
+            [first, second] => line.add(BOLD, first).say(" and ").add(BOLD, second),
+            all if all.len() == sources => line.say(format!("all {sources}")),
+            _ => line.say(counted(keys)),
+        };
+        let (one, several, rest) = verb(event);
+        let verb = if titles.len() == 1 { one } else { several };
+        line = line.say(format!(" {verb}{rest}"));
+        let mut each = affected.iter().map(|it| particulars(event, it.section?));
+        if let Some(Some(first)) = each.next()
+            && each.all(|other| other.is_some_and(|it| it.text() == first.text()))
+        {
+            line = line.say(" (").join(first).say(")");
+        }
+        let names = BTreeSet::from_iter(affected.iter().filter_map(|it| it.environment));
+        if (1..environments).contains(&names.len()) {
+            let place = in_environments(&Vec::from_iter(names), MOST_NAMES);
+            line = line.say(" ").join(place);
+        }
+        previous = titles;
+    }
+    line
+}
+
+/// For one source and for several, and what follows it.
+fn verb(event: Event) -> (&'static str, &'static str, &'static str) {
+    match event {
+        Event::Deleted => ("is", "are", " deleted"),
+        Event::BecomesPublic => ("becomes", "become", " public"),
+        Event::NewAndPublic => ("is", "are", " new and public"),
+        Event::GainsPublicUrl => ("gains", "gain", " a public URL"),
+        Event::LosesUrl => ("loses", "lose", " a URL"),
+        Event::ShiftsTraffic => ("shifts", "shift", " traffic"),
+        Event::Restarts => ("restarts", "restart", ""),
+        Event::New => ("is", "are", " new"),
+        Event::GetsNoTraffic => ("gets", "get", " a new revision with no traffic"),
+        Event::NewImage => ("gets", "get", " a new image"),
+        Event::NewRevision => ("gets", "get", " a new revision"),
+        Event::GainsHttps => ("moves", "move", " from http to https"),
+        Event::LosesHttps => ("moves", "move", " from https to http"),
+        Event::Updated => ("is", "are", " updated with no new revision"),
+    }
+}
+
+/// A few words that say more, such as "v1 → v2".
+fn particulars(event: Event, section: &Section) -> Option<Line> {
+    if event == Event::ShiftsTraffic {
+        let shift = section.shifts().find(|it| it.host.is_empty())?;
+        let share = shift.largest_gain()?;
+        let line = words(format!("{}% to ", share.percent));
+        let mut new = section.new_revisions();
+        return Some(match new.any(|it| it.name == share.revision_name) {
+            true => line.say("a new revision"),
+            false => line.plain(&share.revision_name),
+        });
+    }
+    let images = Vec::from_iter(section.causes().filter(|it| it.is_image()));
+    let (Event::NewImage | Event::GetsNoTraffic, [image]) = (event, &images[..]) else {
+        return None;
+    };
+    let shown = show("image", &image.before, &image.after, Detail::Fields);
+    shown.below.is_empty().then_some(shown.beside)
+}

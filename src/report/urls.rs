@@ -1,0 +1,70 @@
+//! The URLs that a group's members gain and lose. Many are shown by their form, so that each domain is still seen.
+
+use std::collections::BTreeSet;
+
+use super::consequences::{Effect, MOST_IN_FULL, alarm, merged, merged_beyond};
+use super::detail::Detail;
+use super::style::{ADDED, ALARM, DIM, Line, REMOVED};
+use crate::diff::{Consequence, Member, RiskKind, Url};
+
+const MOST_NEW_AND_PUBLIC: usize = 20;
+
+pub(super) fn effects(members: &[Member], detail: Detail) -> Vec<Effect> {
+    let those = |is_wanted: fn(&Url) -> bool, most: usize| {
+        merged_beyond(most, members, "url", detail, |member| {
+            let changes = member.section.scheme_changes();
+            let hosts = BTreeSet::from_iter(changes.iter().map(|(_, new)| new.host()));
+            let urls = member.section.urls().filter(|it| is_wanted(it));
+            let urls = urls.filter(|it| !hosts.contains(it.host()));
+            urls.map(line).collect()
+        })
+    };
+    let effects = [
+        those(|url| !url.is_gained, MOST_IN_FULL),
+        those(Url::is_new_and_public, MOST_NEW_AND_PUBLIC),
+        those(|url| url.is_gained && !url.is_public, MOST_IN_FULL / 2),
+        merged(members, "url", detail, scheme_changes),
+        merged(members, "exposure", detail, exposure),
+    ];
+    effects.concat()
+}
+
+fn line(url: &Url) -> Line {
+    let (style, mark) = match url.is_gained {
+        true => (ADDED, "+ "),
+        false => (REMOVED, "- "),
+    };
+    let line = Line::default().emphasize(style, mark).add(style, &url.url);
+    if url.becomes_public() {
+        alarm(line, "becomes public", ": it was cluster-local")
+    } else if url.is_new_and_public() {
+        alarm(line, "public", "")
+    } else if url.is_public {
+        line
+    } else {
+        line.emphasize(DIM, "  (cluster-local)")
+    }
+}
+
+fn scheme_changes(member: &Member) -> Vec<Line> {
+    let line = |(old, new): (&Url, &Url)| {
+        let old = Line::default().add(REMOVED, &old.url);
+        old.say(" → ").add(ADDED, &new.url)
+    };
+    Vec::from_iter(member.section.scheme_changes().into_iter().map(line))
+}
+
+/// A source may become public with no URL to show for it, as where the domain is unknown.
+fn exposure(member: &Member) -> Vec<Line> {
+    let shows_it = |consequence: &Consequence| match consequence {
+        Consequence::Url(url) => url.is_new_and_public(),
+        other => matches!(other, Consequence::Target(it) if it.becomes_public),
+    };
+    let is_shown = member.section.consequences.iter().any(shows_it);
+    let line = Line::default().emphasize(ALARM, "public");
+    let risk = member.risk(RiskKind::Public).filter(|_| !is_shown);
+    Vec::from_iter(risk.map(|risk| match risk.details.len() {
+        0 => line.say(" if the cluster has a domain, since it is not labelled cluster-local"),
+        hosts => line.say(" at ").names(ADDED, &risk.details, hosts),
+    }))
+}

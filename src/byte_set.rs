@@ -4,7 +4,7 @@
 pub struct ByteSet([bool; 256]);
 
 impl ByteSet {
-    const EMPTY: Self = Self([false; 256]);
+    pub const EMPTY: Self = Self([false; 256]);
     pub const LOWER_ALPHANUMERIC: Self = Self::EMPTY.and(b"abcdefghijklmnopqrstuvwxyz0123456789");
     pub const ALPHANUMERIC: Self = Self::LOWER_ALPHANUMERIC.and(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 
@@ -16,9 +16,18 @@ impl ByteSet {
         self
     }
 
-    /// The answer is nearly always yes, and without an early exit the loop is unrolled.
+    pub fn has(&self, byte: u8) -> bool {
+        self.0[usize::from(byte)]
+    }
+
+    /// The answer is nearly always yes, so this takes four bytes at a time, with no branch between them.
+    #[inline]
     pub fn has_all(&self, bytes: &[u8]) -> bool {
-        let bytes = bytes.iter();
-        bytes.fold(true, |all, &byte| all & self.0[usize::from(byte)])
+        let has_four =
+            |&[a, b, c, d]: &[u8; 4]| self.has(a) & self.has(b) & self.has(c) & self.has(d);
+        match bytes.last_chunk() {
+            Some(last) => bytes.as_chunks().0.iter().all(has_four) && has_four(last),
+            None => bytes.iter().all(|&byte| self.has(byte)),
+        }
     }
 }

@@ -5,6 +5,8 @@
 
 use std::collections::BTreeSet;
 
+use memchr::memmem;
+
 use super::SNAPSHOT_MARK;
 use crate::kube::Kind;
 use crate::settings::config_map_names;
@@ -75,7 +77,7 @@ impl Signs {
     }
 
     fn search(text: &str) -> Self {
-        let has = |word: &str| text.contains(word);
+        let has = |word: &str| memmem::find(text.as_bytes(), word.as_bytes()).is_some();
         let has_group = |group: &str| {
             has(group) && values_of(text, "apiVersion").any(|(_, value)| value.starts_with(group))
         };
@@ -135,7 +137,13 @@ impl Signs {
                 || has("serverless-operator")
                 || (has("app.kubernetes.io/version")
                     && (has("knative-serving") || has("knative-operator"))),
-            makes_services: (has("serving.k") || has("camel.apache.org/"))
+            makes_services: [
+                "serving.kserve.io",
+                "serving.kubeflow.org",
+                "camel.apache.org/",
+            ]
+            .into_iter()
+            .any(has)
                 && text.split("\n---").any(makes_services),
             defines_cluster_objects: [
                 "ClusterDomainClaim",
@@ -289,7 +297,7 @@ pub(crate) fn namespaces_in(text: &str) -> BTreeSet<String> {
 fn values_of<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
     let is_padding = |it: char| it.is_whitespace() || matches!(it, '"' | '\'');
     let ends_word = move |it: char| is_padding(it) || matches!(it, ',' | '}');
-    text.match_indices(key).filter_map(move |(offset, _)| {
+    memmem::find_iter(text.as_bytes(), key).filter_map(move |offset| {
         let after_key = text[offset + key.len()..].trim_start_matches(['"', '\'', ' ']);
         let value = after_key.strip_prefix(':')?.trim_start_matches(is_padding);
         Some((offset, value.split(ends_word).next()?))

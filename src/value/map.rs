@@ -187,6 +187,7 @@ fn place_of(key: &str, entries: &[(Text, Value)]) -> usize {
 }
 
 /// Most keys differ in their first letter, which spares a call.
+#[inline]
 fn is_before(a: &str, b: &str) -> bool {
     match (a.as_bytes().first(), b.as_bytes().first()) {
         (Some(first), Some(other)) if first != other => first < other,
@@ -224,6 +225,6 @@ impl Index<&str> for Map {
     type Output = Value;
 
     fn index(&self, key: &str) -> &Value {
-        self.get(key).unwrap_or(&NULL)
+        self.position(key).map_or(&NULL, |at| &self.0[at].1)
     }
 }

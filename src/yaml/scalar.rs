@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use crate::byte_set::ByteSet;
 use crate::value::Value;
 
 const STANDARD_TAG: &str = "tag:yaml.org,2002:";
@@ -36,7 +37,9 @@ pub(super) fn resolve(text: &str, plain: bool, tag: Option<&str>) -> Result<Valu
 
 /// The value of an unquoted word, unless it is a string.
 pub(super) fn resolve_plain(text: &str) -> Option<Value> {
+    static FIRST_BYTES: ByteSet = ByteSet::EMPTY.and(b"~nNyYtToOfF0123456789+-.");
     match text {
+        _ if text.bytes().next().is_some_and(|it| !FIRST_BYTES.has(it)) => None,
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
             Some(Value::Bool(true))
@@ -64,6 +67,10 @@ fn underscores_join_digits(text: &str) -> bool {
 }
 
 fn number(text: &str) -> Option<Value> {
+    // A quantity or a duration, such as `100m`, is the usual text that starts like a number.
+    if !text.ends_with(|last: char| last.is_ascii_hexdigit() || last == '.') {
+        return None;
+    }
     if let Some(whole) = integer(text) {
         return Some(i64::try_from(whole).map_or(Value::Float(whole as f64), Value::Int));
     }

@@ -117,13 +117,17 @@ fn write_leaf(value: &Value, indent: usize, out: &mut String) {
 }
 
 fn pad(indent: usize, out: &mut String) {
-    for _ in 0..indent / 2 {
-        out.push_str("  ");
+    // Spaces of a fixed length are copied without a call.
+    const SPACES: &str = "                ";
+    let end = out.len() + indent;
+    while out.len() < end {
+        out.push_str(SPACES);
     }
+    out.truncate(end);
 }
 
 fn suits_a_block(text: &str) -> bool {
-    text.contains('\n')
+    memchr::memchr(b'\n', text.as_bytes()).is_some()
         && !text.starts_with([' ', '\n'])
         && text.split('\n').all(|line| {
             !line.ends_with(' ') && !is_ci_command(line) && line.chars().all(is_printable)

@@ -19,7 +19,7 @@ impl<T: DeserializeOwned> Decode for T {
 
 /// Decodes one field of a map. A struct that is absent has all its zero values.
 pub(crate) fn decode_field<T: Decode>(parent: &Value, field: &str) -> Result<T, DecodeError> {
-    T::decode(&parent[field]).map_err(|error| error.within(Step::Key(field.into())))
+    T::decode(&parent[field]).map_err(|error| error.under(field))
 }
 
 /// A map that is passed on as it is written, nulls too: in a chart's values or a patch, a null deletes a key.
@@ -156,6 +156,6 @@ impl<'de, 'a, I: Iterator<Item = (&'a Text, &'a Value)>> MapAccess<'de> for Entr
     ) -> Result<V::Value, DecodeError> {
         let (key, value) = self.current.ok_or_else(DecodeError::default)?;
         seed.deserialize(Decoder(value))
-            .map_err(|error| error.within(Step::Key(key.clone())))
+            .map_err(|error| error.under(key))
     }
 }

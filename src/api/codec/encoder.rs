@@ -181,6 +181,18 @@ struct MapBuilder {
     name: &'static str,
 }
 
+impl MapBuilder {
+    /// Apart from `serialize_field`, which is compiled once for each type of field.
+    #[inline(never)]
+    fn add_field(&mut self, field: &'static str, value: Value) {
+        let is_empty_name =
+            field == "name" && value.is_empty() && OMIT_EMPTY_NAME.contains(&self.name);
+        if value.exists() && !is_empty_name {
+            self.entries.push((Text::from_static_str(field), value));
+        }
+    }
+}
+
 impl SerializeSeq for ListBuilder {
     type Ok = Value;
     type Error = Error;
@@ -228,12 +240,7 @@ impl SerializeStruct for MapBuilder {
         field: &'static str,
         value: &T,
     ) -> Result<(), Error> {
-        let value = value.serialize(Encoder)?;
-        let is_empty_name =
-            value.is_empty() && field == "name" && OMIT_EMPTY_NAME.contains(&self.name);
-        if value.exists() && !is_empty_name {
-            self.entries.push((Text::from_static_str(field), value));
-        }
+        self.add_field(field, value.serialize(Encoder)?);
         Ok(())
     }
 

@@ -13,9 +13,15 @@ pub(crate) struct DecodeError {
 
 impl DecodeError {
     /// The same error, with its path starting one level further out.
+    #[cold]
     pub fn within(mut self, step: Step) -> Self {
         self.path.0.insert(0, step);
         self
+    }
+
+    #[cold]
+    pub fn under(self, key: &str) -> Self {
+        self.within(Step::Key(key.into()))
     }
 
     /// `object` is the one whose decoding failed.

@@ -13,7 +13,7 @@
 - id: knplan-snapshot
   name: knplan snapshot
   description: Keep the committed snapshot of Knative's children up to date
-  entry: knplan snapshot --tracked
+  entry: knplan snapshot --tracked --base HEAD
   language: rust
   always_run: true
   pass_filenames: false
@@ -33,7 +33,7 @@
 - id: knplan-snapshot-system
   name: knplan snapshot
   description: The same as knplan-snapshot, with the knplan that is on PATH
-  entry: knplan snapshot --tracked
+  entry: knplan snapshot --tracked --base HEAD
   language: system
   always_run: true
   pass_filenames: false

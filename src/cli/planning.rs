@@ -10,7 +10,7 @@ use crate::input::{Checkout, Tree, Trust};
 use crate::plan::Options;
 use crate::settings::Release;
 use crate::workspace::{
-    Allow, Choices, Comparison, Plans, Run, default_namespace, parse_cluster_domain,
+    Allow, Choices, Comparison, Plans, Run, Since, default_namespace, parse_cluster_domain,
     parse_namespace, parse_time,
 };
 
@@ -165,6 +165,14 @@ impl PlanArgs {
         Run { adjust, ..run }.plans()
     }
 
+    /// Only for what has changed in `tree`.
+    pub fn plans_since(&self, tree: Tree, since: &Since) -> Result<Plans, Vec<Diagnostic>> {
+        let no_base = BaseArgs::default();
+        let run = self.run(&no_base, Comparison::Optional);
+        let since = Some(since);
+        Run { tree, since, ..run }.plans()
+    }
+
     fn run<'a>(&'a self, base: &'a BaseArgs, comparison: Comparison) -> Run<'a> {
         Run {
             paths: &self.paths,
@@ -173,6 +181,7 @@ impl PlanArgs {
             tree: self.tree(None),
             base: base.base.as_deref(),
             base_release: base.base_knative,
+            since: None,
             comparison,
             reports_risks: false,
             progress: show_progress,

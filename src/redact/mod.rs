@@ -18,7 +18,7 @@ mod stderr;
 use std::ops::Range;
 
 pub(crate) use fields::{Slot, change};
-pub(crate) use redactor::{Redactor, SHORTEST_PART, Secret};
+pub(crate) use redactor::{Redactor, SHORTEST_PART, Secret, has_secret_mark};
 pub(crate) use secrets::{SecretData, Secrets};
 pub(crate) use stderr::stderr;
 

@@ -189,6 +189,11 @@ impl Redactor {
     }
 }
 
+/// Whether a text may have the mark of a secret, as in `(secret password)`.
+pub(crate) fn has_secret_mark(text: &str) -> bool {
+    text.contains("(secret ")
+}
+
 pub(super) fn automaton(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) -> AhoCorasick {
     // The other kinds take longer to build than these short texts take to search.
     let kind = Some(AhoCorasickKind::NoncontiguousNFA);

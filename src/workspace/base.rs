@@ -9,7 +9,7 @@ const HEADS: &str = "refs/heads/";
 const REMOTES: &str = "refs/remotes/";
 const FETCH_HISTORY: &str = "run `git fetch --unshallow`, or check out with `fetch-depth: 0` on GitHub or `GIT_DEPTH: 0` on GitLab";
 
-pub(super) struct Base {
+pub(crate) struct Base {
     pub tree: Tree,
     /// Warnings that the comparison may mislead.
     pub notes: Vec<Diagnostic>,

@@ -42,6 +42,8 @@ mod unit;
 mod unused;
 
 pub use argo::Application;
+pub(crate) use base::Base;
+pub(crate) use compare::{Reach, Since};
 pub use flux::{HelmRelease, Kustomization};
 pub(crate) use options::{
     Allow, Choices, Environment, Table, parse_cluster_domain, parse_namespace, parse_time,

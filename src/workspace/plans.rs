@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use super::compare::Reach;
 use super::coverage::Account;
 use super::gate;
 use super::options::{Allow, Choices};
@@ -21,6 +22,10 @@ pub(crate) struct Plans {
     /// Whether the repository has more environments than one, so that each has to be named.
     pub has_several_environments: bool,
     pub gaps: Vec<Gap>,
+    /// For a run that plans only what has changed, what that is in each environment.
+    pub reached: Vec<(Option<String>, Reach)>,
+    /// Whether such a run has searched the whole repository, and found no object of Argo CD's or Flux's.
+    pub(super) has_no_gitops: bool,
     /// The diagnostics that belong to no plan.
     pub(super) notes: Vec<Diagnostic>,
     pub(super) account: Account,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::base::{AUTO, Base};
 use super::build::{Builder, Progress};
+use super::compare::Since;
 use super::inputs::Files;
 use super::options::{Choices, Environment, Project};
 use super::plans::Plans;
@@ -26,6 +27,8 @@ pub(crate) struct Run<'a> {
     pub tree: Tree,
     pub base: Option<&'a str>,
     pub base_release: Option<&'static Release>,
+    /// Without a base: only what has changed since this is planned.
+    pub since: Option<&'a Since<'a>>,
     pub comparison: Comparison,
     /// Whether the command reports risks, for which an edit of `knplan.yaml` takes a second plan.
     pub reports_risks: bool,
@@ -56,6 +59,7 @@ pub(crate) fn plan_given(
         // Whoever lets kustomize run this function lets it run any program.
         head: &Files::new(Tree::new(Checkout::new(false).with_trust(Trust::GIVEN))),
         base: None,
+        since: None,
         builder: &Builder::new(|_, _| {}),
         only: None,
         is_one_cluster: true,
@@ -200,6 +204,7 @@ impl Run<'_> {
         let session = Session {
             head,
             base: base_files.as_ref(),
+            since: self.since,
             builder,
             only: self.environment.filter(|_| project.names().is_empty()),
             is_one_cluster: self.comparison == Comparison::Children,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::build::Builder;
 use super::caveats;
-use super::compare::{Compared, Scope, Target, compare};
+use super::compare::{Compared, Earlier, Scope, Since, Target, compare};
 use super::declared::Origins;
 use super::inputs::Files;
 use super::options::{Choices, Environment};
@@ -25,6 +25,8 @@ use crate::settings::is_settings;
 pub(super) struct Session<'a> {
     pub head: &'a Files,
     pub base: Option<&'a Files>,
+    /// Without a base: only what has changed since this is planned.
+    pub since: Option<&'a Since<'a>>,
     pub builder: &'a Builder,
     /// The only one of the environments that are found to be planned.
     pub only: Option<&'a str>,
@@ -145,7 +147,10 @@ impl Session<'_> {
             .base
             .as_ref()
             .is_some_and(|it| !it.has_settings_like(&sides.head));
+        let read_earlier = |since| Earlier::read(since, &sides.head, environment, self.builder);
+        let at_commit = self.since.map(read_earlier);
         let scope = Scope {
+            earlier: at_commit.as_ref(),
             only: self.only,
             is_one_cluster: self.is_one_cluster || environment.name.is_some() || live.is_some(),
             is_all_reached: has_other_settings || !earlier.choices.plans_like(choices),
@@ -285,6 +290,12 @@ impl Planned {
             .extend(diagnostics.extract_if(.., |it| it.is_error()));
         plans.notes.append(&mut diagnostics);
         plans.gaps.append(&mut compared.gaps);
+        plans.reached.append(&mut compared.reached);
+        let (files, found) = (&sides.head.files, &sides.head.discovery);
+        plans.has_no_gitops |= !plans.reached.is_empty()
+            && found.searches("")
+            && choices.exclude.is_empty()
+            && !found.files.iter().any(|it| files.signs(it).declares_units);
         plans.has_several_environments |= compared.has_several_environments;
     }
 }

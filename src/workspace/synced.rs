@@ -22,6 +22,9 @@ pub(crate) fn check_not_synced<'a>(
     folder: &Path,
     files: impl Iterator<Item = &'a String>,
 ) -> Result<(), Diagnostic> {
+    if plans.has_no_gitops {
+        return Ok(());
+    }
     let real = Tree::new(Checkout::new(false));
     let checkout = &real.checkout;
     let folder = real.resolve_typed(folder).path;

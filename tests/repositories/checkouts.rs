@@ -259,7 +259,7 @@ fn an_edit_that_git_is_told_to_overlook_is_no_change() {
 #[test]
 fn the_snapshot_hook_refuses_a_retried_commit_until_its_files_are_added() {
     let repo = Repo::new();
-    repo.stand_in("pre-commit", "exec knplan snapshot --tracked");
+    repo.stand_in("pre-commit", "exec knplan snapshot --tracked --base HEAD");
     repo.put("feed.yaml", service("feed", "v1"));
     repo.sh("cp ../bin/pre-commit .git/hooks/ && git add -A");
     repo.says("git commit -qm first", 1);

@@ -6,7 +6,7 @@ use super::kit::*;
 use crate::tools::find;
 
 /// Five overlays, `a` to `e`, each with a base and a namespace of its own.
-fn with_overlays() -> Repo {
+pub(super) fn with_overlays() -> Repo {
     let repo = Repo::new();
     for name in ["a", "b", "c", "d", "e"] {
         repo.base(&format!("bases/{name}"), &format!("app-{name}"));
@@ -16,8 +16,12 @@ fn with_overlays() -> Repo {
     repo
 }
 
-/// The name of the Service that each run of kustomize built for a diff.
 fn builds(repo: &Repo, code: i32) -> Vec<String> {
+    builds_of(repo, DIFF, code)
+}
+
+/// The name of the Service that each run of kustomize built for a command.
+pub(super) fn builds_of(repo: &Repo, command: &str, code: i32) -> Vec<String> {
     let real = find("kustomize").unwrap();
     let script = format!(
         "out=$('{}' \"$@\") || exit\necho \"$out\"\necho \"$out\" | sed -n 's/^  name: app-//p' >> '{}'",
@@ -26,7 +30,7 @@ fn builds(repo: &Repo, code: i32) -> Vec<String> {
     );
     repo.stand_in("kustomize", &script);
     repo.put("../builds", "");
-    repo.says(DIFF, code);
+    repo.says(command, code);
     repo.sh("sort ../builds")
         .lines()
         .map(str::to_owned)

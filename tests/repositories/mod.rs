@@ -30,6 +30,7 @@ mod list;
 mod namespace_rules;
 mod other_products;
 mod pairing;
+mod partial_snapshots;
 mod pins;
 mod places;
 mod random_edits;

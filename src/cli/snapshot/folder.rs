@@ -124,6 +124,12 @@ impl Folder {
         self.own.retain(|path, _| is_kept(path));
     }
 
+    /// The path and the text of each of knplan's files.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        let own = self.own.iter();
+        own.map(|(path, source)| (path.as_str(), source.text()))
+    }
+
     /// The children that were saved at the chosen paths.
     pub fn children(&self, is_chosen: impl Fn(&str) -> bool) -> Vec<Manifest> {
         let chosen = self.own.iter().filter(|(path, _)| is_chosen(path));

@@ -67,6 +67,12 @@ pub(super) fn prefix(environment: Option<&str>) -> String {
         .collect()
 }
 
+/// The [`prefix`] of the environment that a file is for.
+pub(super) fn prefix_of(path: &str) -> &str {
+    let slash = path.rmatch_indices('/').nth(DEPTH - 1);
+    slash.map_or("", |(at, _)| &path[..=at])
+}
+
 /// Whether a file is one of this environment's, and not of one whose folder lies inside its own.
 pub(super) fn belongs_to(path: &str, environment: Option<&str>) -> bool {
     path.strip_prefix(&prefix(environment))

@@ -3,7 +3,9 @@
 mod folder;
 mod header;
 mod layout;
+mod partial;
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -29,6 +31,7 @@ const MOST_FILES_SHOWN: usize = 40;
 Examples:
   knplan snapshot                  Bring snapshots/ up to date; exits with 1 if it had to
   knplan snapshot --check          Show what is out of date, and write nothing
+  knplan snapshot --base HEAD      Only what the uncommitted changes reach
   knplan snapshot --env prod       Only snapshots/prod/
 
 A folder that Argo CD or Flux would apply is refused, since it would fight Knative's controllers.")]
@@ -47,6 +50,15 @@ pub(super) struct Args {
 
     #[command(flatten)]
     plan: PlanArgs,
+
+    /// Plan only what has changed since this git revision, at which the snapshot was up to date
+    #[arg(
+        long,
+        value_name = "REF",
+        overrides_with = "base",
+        help_heading = "Git"
+    )]
+    base: Option<String>,
 }
 
 impl Args {
@@ -63,8 +75,8 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         let help = "remove the link, or name the folder that it leads to with --dir";
         return output.cannot_run(&[Diagnostic::error(Code::Unwritable, message).help(help)]);
     }
-    let plans = match args.plan.plans(&BaseArgs::default(), Comparison::Optional) {
-        Ok(plans) => plans,
+    let (plans, part) = match plan(args) {
+        Ok(planned) => planned,
         Err(errors) => return output.cannot_run(&errors),
     };
     let mut diagnostics = plans.diagnostics();
@@ -85,22 +97,61 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         )?;
         return Ok(Exit::Refused);
     }
-    match Folder::read(args.folder()) {
-        Ok(folder) => update(args, &plans, folder, output),
+    let wanted: Files = plans.all.iter().flat_map(layout::files).collect();
+    let part = part.map_or_else(|| Part::whole(args, &plans, &wanted), Ok);
+    match part {
+        Ok(part) => update(args, &plans, &wanted, &part, output),
         Err(error) => output.cannot_run(&[error]),
     }
 }
 
-fn update(args: &Args, plans: &Plans, mut folder: Folder, output: &mut Output) -> io::Result<Exit> {
-    let wanted: Files = plans.all.iter().flat_map(layout::files).collect();
-    if let Err(error) = check_not_synced(plans, args.folder(), wanted.keys()) {
+/// With a part of the folder, if the plans are only for that.
+fn plan(args: &Args) -> Result<(Plans, Option<Part>), Vec<Diagnostic>> {
+    if let Some(revision) = &args.base
+        && let Some((plans, part)) = partial::plan(args, revision)?
+    {
+        return Ok((plans, Some(part)));
+    }
+    let plans = args
+        .plan
+        .plans(&BaseArgs::default(), Comparison::Optional)?;
+    Ok((plans, None))
+}
+
+/// What a run answers for.
+struct Part {
+    folder: Folder,
+    /// The files that `folder` leaves out, since the change does not reach them.
+    unreached: BTreeSet<String>,
+}
+
+impl Part {
+    fn whole(args: &Args, plans: &Plans, wanted: &Files) -> Result<Self, Diagnostic> {
+        Ok(Self::of(Folder::read(args.folder())?, args, plans, wanted))
+    }
+
+    fn of(mut folder: Folder, args: &Args, plans: &Plans, wanted: &Files) -> Self {
+        folder.reclaim(wanted);
+        if let Some(name) = &args.plan.env {
+            folder.keep_only(|path| is_answered_for(path, name, plans));
+        }
+        let unreached = BTreeSet::new();
+        Self { folder, unreached }
+    }
+}
+
+fn update(
+    args: &Args,
+    plans: &Plans,
+    wanted: &Files,
+    part: &Part,
+    output: &mut Output,
+) -> io::Result<Exit> {
+    let Part { folder, unreached } = part;
+    if let Err(error) = check_not_synced(plans, args.folder(), wanted.keys().chain(unreached)) {
         return output.cannot_run(&[error]);
     }
-    folder.reclaim(&wanted);
-    if let Some(name) = &args.plan.env {
-        folder.keep_only(|path| is_answered_for(path, name, plans));
-    }
-    let mut edits = folder.edits(&wanted);
+    let mut edits = folder.edits(wanted);
     if let Some(error) = lost_to_a_gap(&edits, &plans.gaps) {
         return output.cannot_run(&[error]);
     }
@@ -109,12 +160,12 @@ fn update(args: &Args, plans: &Plans, mut folder: Folder, output: &mut Output) -
     let place = args.folder().display();
     let edited = count(edits.len(), "file");
     let summary = if edits.is_empty() {
-        let unstaged = match unstaged_files(args, &wanted) {
+        let unstaged = match unstaged_files(args, wanted) {
             Ok(unstaged) => unstaged,
             Err(error) => return output.cannot_run(&[error]),
         };
         if unstaged == 0 {
-            return up_to_date(args, &wanted, output);
+            return up_to_date(args, wanted, unreached, output);
         }
         let files = count(unstaged, "file");
         format!(
@@ -126,7 +177,7 @@ fn update(args: &Args, plans: &Plans, mut folder: Folder, output: &mut Output) -
         }
         format!("Updated {edited} in {place}. Review and `git add` the folder.")
     } else if args.folder().exists() {
-        output.print_lines(&differences(plans, &folder))?;
+        output.print_lines(&differences(plans, folder))?;
         format!("The snapshot in {place} is out of date in {edited}. Run `knplan snapshot`.")
     } else {
         format!("There is no snapshot in {place}. Run `knplan snapshot`.")
@@ -139,8 +190,18 @@ fn update(args: &Args, plans: &Plans, mut folder: Folder, output: &mut Output) -
     Ok(Exit::Differences)
 }
 
-fn up_to_date(args: &Args, wanted: &Files, output: &mut Output) -> io::Result<Exit> {
+fn up_to_date(
+    args: &Args,
+    wanted: &Files,
+    unreached: &BTreeSet<String>,
+    output: &mut Output,
+) -> io::Result<Exit> {
     let summary = match wanted.len() {
+        files if !unreached.is_empty() => format!(
+            "The snapshot in {} is up to date with this change, which reaches {files} of its {}.",
+            args.folder().display(),
+            count(files + unreached.len(), "file")
+        ),
         0 => "Found no Knative objects to snapshot.".into(),
         files => format!(
             "The snapshot in {} is up to date: {}.",

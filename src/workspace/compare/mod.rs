@@ -12,12 +12,16 @@ mod reach;
 mod remote_inputs;
 mod remotes;
 mod selection;
+mod since;
 mod target;
 mod trials;
 mod values;
 
 use std::collections::BTreeSet;
 
+pub(crate) use reach::Reach;
+pub(super) use since::Earlier;
+pub(crate) use since::Since;
 pub(super) use target::Target;
 
 use super::build::Builder;
@@ -44,6 +48,14 @@ pub(super) struct Scope<'a> {
     /// Whether there is a dump, whose Services no unit need have.
     pub has_dump: bool,
     pub is_offline: bool,
+    /// Without a base: only what has changed since this is planned.
+    pub earlier: Option<&'a Earlier<'a>>,
+}
+
+impl Scope<'_> {
+    fn shares_settings(&self) -> bool {
+        !self.has_settings && !self.is_one_cluster
+    }
 }
 
 #[derive(Default)]
@@ -59,6 +71,8 @@ pub(super) struct Compared {
     pub diagnostics: Vec<Diagnostic>,
     /// The units whose objects are not all known.
     pub gaps: Vec<Gap>,
+    /// With `Scope::earlier`, what is planned of each environment.
+    pub reached: Vec<(Option<String>, Reach)>,
 }
 
 /// Adds to each side what is not planned of it, and the secrets that its builds took in.
@@ -83,9 +97,12 @@ pub(super) fn compare(
     }
 
     let builds = Builds::new(builder, scope, &pairs);
+    if let Some(earlier) = scope.earlier {
+        compared.reached = earlier.choose(&mut pairs, scope, &builds);
+    }
     builds.run_changed(&mut pairs, sides.changed_paths());
     assumptions.extend(follow_moves(&mut pairs));
-    let sharing = Sharing::of(&pairs, !scope.has_settings && !scope.is_one_cluster);
+    let sharing = Sharing::of(&pairs, scope.shares_settings());
     let environments = reach::build_reached(&mut pairs, &sharing, scope, &builds);
     assumptions.extend(
         sharing

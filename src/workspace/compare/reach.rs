@@ -17,9 +17,9 @@ use crate::workspace::unit::Unit;
 
 /// A part of one cluster.
 #[derive(Default)]
-struct Reach {
-    is_everything: bool,
-    namespaces: BTreeSet<String>,
+pub(crate) struct Reach {
+    pub is_everything: bool,
+    pub(super) namespaces: BTreeSet<String>,
 }
 
 /// Builds the Knative units that the changed objects reach, and then what those are planned with: the settings, and all
@@ -63,7 +63,9 @@ pub(super) fn build_reached(
         }
         let is_reached = |pair: &Pair| {
             (pair.is_changed && pair.built().is_some())
-                || (pair.may_hold_knative() && reach.includes(pair))
+                || (pair.may_hold_knative()
+                    && reach.includes(pair)
+                    && (pair.is_chosen || scope.earlier.is_none()))
         };
         reached.extend(own.iter().filter(|it| is_reached(&pairs[**it])));
     }
@@ -145,6 +147,30 @@ fn unbuilt(pairs: &[Pair], positions: impl Iterator<Item = usize>) -> Vec<usize>
 }
 
 impl Reach {
+    pub(super) fn everything() -> Self {
+        Self {
+            is_everything: true,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn has(&self, namespace: &str) -> bool {
+        self.is_everything || self.namespaces.contains(namespace)
+    }
+
+    /// Adds all that a unit holds, or may hold if it is not built.
+    pub(super) fn add_unit(&mut self, pair: &Pair) {
+        if pair.built().is_some() {
+            return pair.objects().for_each(|it| self.add(it));
+        }
+        let unit = pair.unit();
+        match unit.namespaces() {
+            Some(namespaces) => self.namespaces.extend(namespaces),
+            None => self.is_everything = true,
+        }
+        self.is_everything |= unit.may_hold_settings() || unit.signs.defines_cluster_objects;
+    }
+
     fn add_differences(&mut self, [base, head]: &[Rendered; 2]) {
         if self.is_everything {
             return;
@@ -181,7 +207,7 @@ impl Reach {
         self.namespaces.extend(delivered_namespaces(manifest));
     }
 
-    fn includes(&self, pair: &Pair) -> bool {
+    pub(super) fn includes(&self, pair: &Pair) -> bool {
         let is_in_any = |unit: &Unit| {
             unit.namespaces()
                 .is_none_or(|own| !own.is_disjoint(&self.namespaces))

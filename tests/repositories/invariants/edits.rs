@@ -16,7 +16,7 @@ const ALIKE: [&[&str]; 6] = [
 pub fn edit_any_file(repo: &Repo, random: &mut Random) {
     let listed = repo.sh("git ls-tree -r --name-only HEAD");
     let mut files: Vec<&str> = listed.lines().collect();
-    files.retain(|file| repo.path(file).exists());
+    files.retain(|file| repo.path(file).exists() && !file.starts_with("snapshots/"));
     // YAML would crowd out the other files, and Applications the other YAML.
     match random.below(4) {
         0 => {}

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::kit::*;
 use super::random_edits;
 use crate::common::Run;
-use edits::edit_any_file;
+pub(super) use edits::edit_any_file;
 use site::Layout;
 use truth::Truth;
 
@@ -25,6 +25,11 @@ fn committed_site(repo: &Repo, layouts: &[Layout], random: &mut Random) -> Layou
     site::write(repo, layout, random);
     repo.commit();
     layout
+}
+
+pub(super) fn commit_any_site(repo: &Repo, random: &mut Random) {
+    use Layout::*;
+    committed_site(repo, &[Plain, Overlays, Chart, Argo, Argo], random);
 }
 
 fn undo(repo: &Repo) {

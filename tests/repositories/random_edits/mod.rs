@@ -16,6 +16,21 @@ pub fn write_any(repo: &Repo, random: &mut Random) {
     write(repo, &Model::random(random));
 }
 
+/// Writes a random repository, calls `between`, and then makes a random edit or undoes one. Returns what that is.
+pub fn write_and_edit(repo: &Repo, random: &mut Random, between: impl Fn()) -> String {
+    let model = Model::random(random);
+    let mut models = [model.clone(), model];
+    let edit = models[1].edit(random);
+    models.rotate_left(random.below(2));
+    write(repo, &models[0]);
+    between();
+    for (name, _) in layouts::files(&models[0]) {
+        std::fs::remove_file(repo.path(&name)).ok();
+    }
+    write(repo, &models[1]);
+    format!("{edit}: {models:?}")
+}
+
 #[test]
 #[ignore = "needs kustomize and helm"]
 fn a_diff_lists_exactly_the_services_that_an_edit_changes() {

@@ -1,0 +1,96 @@
+//! `snapshot --base`: planning only the part of the folder that a change reaches.
+//!
+//! The result must be that of a full run. Wherever that is in doubt, the caller makes one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::folder::Folder;
+use super::layout::{self, Files};
+use super::{Args, Part};
+use crate::diagnostic::Diagnostic;
+use crate::input::{Tree, path};
+use crate::redact::has_secret_mark;
+use crate::workspace::{Base, Plans, Reach, Since};
+
+/// The plans of what has changed since a revision, and their part of the folder. None if it takes a full run.
+pub(super) fn plan(args: &Args, revision: &str) -> Result<Option<(Plans, Part)>, Vec<Diagnostic>> {
+    let head = args.plan.tree(None);
+    let base = Base::find(&head, revision).map_err(|error| vec![error])?;
+    let commit = &base.tree;
+    let place = head.resolve("", &head.checkout.path_of(args.folder())).path;
+    // A pipe could not be read again for a full run.
+    let mut typed = args.plan.paths.iter().chain(&args.plan.config);
+    let has_pipe = typed.any(|it| !it.is_file() && !it.is_dir());
+    // With no change at all, as for `pre-commit run --all-files` in CI, the question is whether the folder is fresh.
+    if has_pipe || commit.changed_paths().is_empty() || !commit.is_listed(&place) {
+        return Ok(None);
+    }
+    let Ok(folder) = Folder::read(args.folder()) else {
+        return Ok(None);
+    };
+    let edited = edited_namespaces(commit, &place, &folder);
+    let since = Since {
+        commit,
+        edited: &|environment| edited.get(&layout::prefix(environment)).cloned(),
+    };
+    let plans = args.plan.plans_since(head, &since)?;
+    let wanted: Files = plans.all.iter().flat_map(layout::files).collect();
+    let mut part = Part::of(folder, args, &plans, &wanted);
+    let Some(unreached) = unreached(&plans, &wanted, &part.folder) else {
+        return Ok(None);
+    };
+    part.folder.keep_only(|path| !unreached.contains(path));
+    Ok(Some((plans, Part { unreached, ..part })))
+}
+
+/// For the prefix of each environment that has files, the namespaces in which any differs from the commit's.
+///
+/// Such a file may have been written for an edit that has since been undone.
+fn edited_namespaces(
+    commit: &Tree,
+    place: &str,
+    folder: &Folder,
+) -> BTreeMap<String, BTreeSet<String>> {
+    let mut edited: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+    let mut add = |file: &str, is_edited: bool| {
+        let namespaces = edited.entry(layout::prefix_of(file).into()).or_default();
+        namespaces.extend(is_edited.then(|| layout::namespace_of(file).into()));
+    };
+    for (file, _) in folder.files() {
+        add(file, !commit.is_listed(&path::join(place, file)));
+    }
+    for file in path::overlapping(commit.changed_paths(), place) {
+        add(&path::way_between(place, file), true);
+    }
+    edited
+}
+
+/// The files that stay as they are. None if the plans are not enough to tell.
+fn unreached(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet<String>> {
+    let mut environments: BTreeMap<String, &Reach> = BTreeMap::new();
+    for (name, reach) in &plans.reached {
+        let namesake = environments.insert(layout::prefix(name.as_deref()), reach);
+        namesake.is_none().then_some(())?;
+    }
+    // An unknown environment is one of an older layout, or one that only a full run's conflicts make. The mark of a
+    // secret depends on the Secrets of every unit.
+    let is_in_doubt = |(file, text): (&String, &String)| {
+        !environments.contains_key(layout::prefix_of(file)) || has_secret_mark(text)
+    };
+    if wanted.iter().any(is_in_doubt) {
+        return None;
+    }
+    let sources = BTreeSet::from_iter(wanted.keys().map(|it| path::parent(it)));
+    let mut unreached = BTreeSet::new();
+    for (file, text) in folder.files() {
+        let reach = environments.get(layout::prefix_of(file))?;
+        let is_planned = sources.contains(path::parent(file));
+        if !is_planned && !reach.has(layout::namespace_of(file)) {
+            unreached.insert(file.to_owned());
+        } else if has_secret_mark(text) || !(is_planned || reach.is_everything) {
+            // What seems to be deleted may be from a unit whose namespace does not show in its text.
+            return None;
+        }
+    }
+    Some(unreached)
+}

@@ -1,0 +1,168 @@
+//! Planning only what has changed since a commit whose results were saved, as in a snapshot.
+//!
+//! A diff pairs the sides as a cluster would see the change, and follows renames and moves. This does not: each side has
+//! the environments that a run on it alone would find, so that the results are those of such a run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::builds::Builds;
+use super::reach::Reach;
+use super::{Scope, selection};
+use crate::input::{Tree, path};
+use crate::workspace::build::Builder;
+use crate::workspace::declared::Origins;
+use crate::workspace::discovery::{Discovery, discover};
+use crate::workspace::options::Environment;
+use crate::workspace::side::Side;
+use crate::workspace::topology::{Pair, Sharing, Topology};
+
+type Name = Option<String>;
+
+pub(crate) struct Since<'a> {
+    pub commit: &'a Tree,
+    /// The namespaces of an environment whose saved results have been edited. None if it has no saved results.
+    pub edited: &'a (dyn Fn(Option<&str>) -> Option<BTreeSet<String>> + Sync),
+}
+
+/// One of the environments that the user asks for, at that commit.
+pub(in crate::workspace) struct Earlier<'a> {
+    since: &'a Since<'a>,
+    /// None if every object may have changed.
+    discovery: Option<Discovery>,
+}
+
+/// The units of one side.
+struct Units<'a> {
+    pairs: &'a [Pair],
+    changed: &'a [bool],
+    sharing: Sharing,
+}
+
+impl<'a> Earlier<'a> {
+    pub fn read(
+        since: &'a Since,
+        head: &Side,
+        environment: &Environment,
+        builder: &Builder,
+    ) -> Self {
+        let (commit, choices) = (since.commit, &environment.choices);
+        let path_of = |typed: &std::path::PathBuf| commit.checkout.path_of(typed);
+        let config = choices.config.iter().map(path_of);
+        let mut options = config.chain(head.option_files.iter().cloned());
+        let has_changed = |path: String| {
+            !path::overlapping(commit.changed_paths(), &path).is_empty()
+                || (head.files.tree.node(&path).is_some() && !commit.is_listed(&path))
+        };
+        let mut paths = environment.paths.iter().map(path_of);
+        let is_comparable = choices.live.is_none()
+            && paths.all(|it| commit.is_listed(&it))
+            && !options.any(has_changed);
+        let discovery = is_comparable.then(|| {
+            let origins = Origins::new(&head.files.tree, &choices.sources);
+            let files = head.files.in_tree(commit.clone());
+            discover(&files, environment, builder, &origins)
+        });
+        Self { since, discovery }
+    }
+
+    /// Leaves only the reached units chosen. Returns what is reached of each environment that either side has.
+    pub(super) fn choose(
+        &self,
+        pairs: &mut [Pair],
+        scope: &Scope,
+        builds: &Builds,
+    ) -> Vec<(Name, Reach)> {
+        let Some(mut base) = self.pairs(scope) else {
+            let names = BTreeSet::from_iter(pairs.iter().map(|it| it.environment.clone()));
+            return Vec::from_iter(names.into_iter().map(|it| (it, Reach::everything())));
+        };
+        let asked_for: Vec<bool> = pairs.iter().map(|it| it.is_chosen).collect();
+        let changed = [self.changed(&base, pairs), self.changed(pairs, &base)];
+        for (side, changed) in [&mut base, &mut *pairs].into_iter().zip(&changed) {
+            side.iter_mut()
+                .zip(changed)
+                .for_each(|(pair, is_changed)| pair.is_chosen = *is_changed);
+            builds.run_changed(side, &BTreeSet::new());
+        }
+        let sides = [(&*base, &changed[0]), (&*pairs, &changed[1])].map(|(pairs, changed)| Units {
+            pairs,
+            changed,
+            sharing: Sharing::of(pairs, scope.shares_settings()),
+        });
+        let mut reached = self.reached(&sides);
+
+        let mut in_part = BTreeSet::new();
+        for (pair, is_asked_for) in pairs.iter_mut().zip(asked_for) {
+            let is_reached = pair.is_chosen || reached[&pair.environment].includes(pair);
+            pair.is_chosen = is_asked_for && is_reached;
+            if !is_reached {
+                in_part.insert(pair.environment.clone());
+            }
+        }
+        for (name, reach) in &mut reached {
+            reach.is_everything |= !reach.namespaces.is_empty() && !in_part.contains(name);
+        }
+        Vec::from_iter(reached)
+    }
+
+    fn pairs(&self, scope: &Scope) -> Option<Vec<Pair>> {
+        let mut pairs = Topology::of(None, self.discovery.as_ref()?, scope.is_one_cluster).pairs;
+        if scope.is_one_cluster {
+            selection::join(&mut pairs).ok()?;
+        }
+        Some(pairs)
+    }
+
+    /// For each unit of a side, whether it may differ from the other side's.
+    fn changed(&self, side: &[Pair], other: &[Pair]) -> Vec<bool> {
+        let commit = self.since.commit;
+        let mut others = BTreeMap::new();
+        others.extend(other.iter().map(|it| (identity(it), it.unit())));
+        let is_changed = |pair: &Pair| {
+            let unit = pair.unit();
+            let other = others.get(&identity(pair));
+            !other.is_some_and(|it| it.is_like(unit) && it.name == unit.name)
+                || !unit.inputs.among(commit.changed_paths()).is_empty()
+                // git cannot tell whether a file that it ignores has changed.
+                || unit.inputs.paths().any(|it| !unit.files.tree.is_listed(it))
+        };
+        side.iter().map(is_changed).collect()
+    }
+
+    fn reached(&self, sides: &[Units; 2]) -> BTreeMap<Name, Reach> {
+        let mut reached: BTreeMap<Name, Reach> = BTreeMap::new();
+        let mut with_services = BTreeSet::new();
+        for side in sides {
+            for (pair, is_changed) in side.pairs.iter().zip(side.changed) {
+                let reach = reached.entry(pair.environment.clone()).or_default();
+                if *is_changed {
+                    reach.add_unit(pair);
+                }
+                if pair.may_hold_services() {
+                    with_services.insert(&pair.environment);
+                }
+            }
+        }
+        for (name, reach) in &mut reached {
+            match (self.since.edited)(name.as_deref()) {
+                Some(namespaces) => reach.namespaces.extend(namespaces),
+                None => reach.is_everything |= with_services.contains(name),
+            }
+            let [before, after] = sides.each_ref().map(|side| {
+                let shared = side.sharing.candidates(name).iter();
+                for &position in shared.clone().filter(|it| side.changed[**it]) {
+                    reach.add_unit(&side.pairs[position]);
+                }
+                Vec::from_iter(shared.map(|it| identity(&side.pairs[*it])))
+            });
+            // Which of several shared units an environment takes depends on all its own.
+            let is_choosing = after.len() > 1 && !reach.namespaces.is_empty();
+            reach.is_everything |= before != after || is_choosing;
+        }
+        reached
+    }
+}
+
+fn identity(pair: &Pair) -> (&Name, &str) {
+    (&pair.environment, &pair.unit().id)
+}

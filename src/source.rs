@@ -23,6 +23,8 @@ pub struct Source {
     line_starts: OnceLock<Vec<usize>>,
     chars_before_block: OnceLock<Vec<usize>>,
     hash: OnceLock<u64>,
+    /// The index of each line, in the order of the texts that `lines_starting_with` compares.
+    sorted_lines: OnceLock<Vec<usize>>,
     /// For the output of a command: the file that the command starts from.
     built_from: Option<Arc<Place>>,
 }
@@ -53,6 +55,7 @@ impl Source {
             line_starts: OnceLock::new(),
             chars_before_block: OnceLock::new(),
             hash: OnceLock::new(),
+            sorted_lines: OnceLock::new(),
             built_from,
         })
     }
@@ -120,6 +123,27 @@ impl Source {
             .get(line.saturating_sub(1))
             .copied()
             .unwrap_or(self.text.len())
+    }
+
+    /// The line with this index, counted from 0. Empty after the last.
+    pub(crate) fn line(&self, index: usize) -> &str {
+        self.text[self.line_start(index + 1)..self.line_start(index + 2)].trim_end_matches('\n')
+    }
+
+    pub(crate) fn line_count(&self) -> usize {
+        self.line_starts().len() - 1
+    }
+
+    /// The indexes of the lines that have `start` after their indentation and list dashes, in the order of their texts.
+    pub(crate) fn lines_starting_with(&self, start: &str) -> &[usize] {
+        let text = |index: &usize| self.line(*index).trim_start_matches([' ', '-']);
+        let sorted = self.sorted_lines.get_or_init(|| {
+            let mut indexes = Vec::from_iter(0..self.line_count());
+            indexes.sort_by_key(text);
+            indexes
+        });
+        let rest = &sorted[sorted.partition_point(|it| text(it) < start)..];
+        &rest[..rest.partition_point(|it| text(it).starts_with(start))]
     }
 
     fn line_starts(&self) -> &[usize] {

@@ -7,22 +7,13 @@ use crate::value::{FieldPath, Step, Value};
 
 pub(super) struct Template<'a> {
     file: &'a Arc<Source>,
-    lines: Vec<&'a str>,
     /// The object that it became.
     built: &'a Value,
 }
 
 impl<'a> Template<'a> {
-    /// `file` may also be a kustomization or a `Chart.yaml`, where the object's own file is not at hand. The keys in
-    /// those are not the object's, so none of their lines is taken for it.
     pub fn new(file: &'a Arc<Source>, built: &'a Value) -> Self {
-        let mut lines: Vec<&str> = file.text().lines().collect();
-        let has_its_kind =
-            |line: &&str| line.starts_with("kind:") && line.contains(built["kind"].str());
-        if !file.text().contains("{{") && !lines.iter().any(has_its_kind) {
-            lines.clear();
-        }
-        Self { file, lines, built }
+        Self { file, built }
     }
 
     /// The line that made `path`, or else the nearest one around it. `shown` is the line that it became.
@@ -40,23 +31,24 @@ impl<'a> Template<'a> {
             let value = line.split_once(": ").map_or("", |(_, value)| value.trim());
             value.starts_with("{{") && !value.contains("quote") && !value.contains("toYaml")
         };
-        if has_key(self.lines[nearest], path.last_key()) {
-            return is_unquoted(self.lines[nearest]).then(|| self.place(nearest));
+        if has_key(self.line(nearest), path.last_key()) {
+            return is_unquoted(self.line(nearest)).then(|| self.place(nearest));
         }
         // In a `range` over a map, the key is an action too.
-        let depth = indent(self.lines[nearest]);
+        let depth = indent(self.line(nearest));
         let is_inside =
             |line: &str| indent(line) > depth || !bare(line).contains(':') || is_action(line);
-        let below = (nearest + 1..self.lines.len()).take_while(|it| is_inside(self.lines[*it]));
-        let mut entries = below.filter(|it| is_action(self.lines[*it]));
-        let found = entries.find(|it| is_unquoted(self.lines[*it]))?;
+        let below =
+            (nearest + 1..self.file.line_count()).take_while(|it| is_inside(self.line(*it)));
+        let mut entries = below.filter(|it| is_action(self.line(*it)));
+        let found = entries.find(|it| is_unquoted(self.line(*it)))?;
         Some(self.place(found))
     }
 
     /// The line that prints `path` in quotes.
     pub fn quoted_action(&self, path: &FieldPath) -> Option<Place> {
         let index = self.index_of(path, "")?;
-        let line = self.lines[index];
+        let line = self.line(index);
         let is_quoted = line.contains("quote") || line.contains("\"{{") || line.contains("'{{");
         (has_key(line, path.last_key()) && is_quoted).then(|| self.place(index))
     }
@@ -64,48 +56,68 @@ impl<'a> Template<'a> {
     /// The only line that reads the same, else the one below the name of its item, else the only one with the field's
     /// key, else as far as the keys of the path can be followed down the file.
     fn index_of(&self, path: &FieldPath, shown: &str) -> Option<usize> {
+        if !self.can_make_the_object() {
+            return None;
+        }
         let key = path.last_key();
         let below_its_name = || {
             let (_, around) = path.0.split_last()?;
             let name = FieldPath(around.to_vec()).follow(self.built)["name"].as_str()?;
             // An item whose name is not written out comes from a `range`.
             let in_a_range = || {
-                let is_followed = |index: &usize| {
-                    let has_action = bare(self.lines[index - 1]).starts_with("name: {{");
-                    has_action && has_key(self.lines[*index], key)
-                };
-                only((1..self.lines.len()).filter(is_followed))
+                let names = self.file.lines_starting_with("name: {{").iter();
+                only(
+                    names
+                        .map(|it| it + 1)
+                        .filter(|it| has_key(self.line(*it), key)),
+                )
             };
-            let is_its_name = |it: &str| it.trim_matches(['"', '\'']) == name;
-            let written =
-                self.only_line(|line| bare(line).strip_prefix("name: ").is_some_and(is_its_name));
+            let forms = ["", "\"", "'"].map(|quote| format!("name: {quote}{name}{quote}"));
+            let written = only(forms.iter().flat_map(|it| self.lines_like(it)));
             let next = written.map(|it| it + 1).or_else(in_a_range)?;
-            has_key(self.lines.get(next)?, key).then_some(next)
+            has_key(self.line(next), key).then_some(next)
         };
-        self.only_line(|line| !shown.is_empty() && bare(line) == bare(shown))
+        only(self.lines_like(bare(shown)).filter(|_| !shown.is_empty()))
             .or_else(below_its_name)
-            .or_else(|| self.only_line(|line| has_key(line, key)))
+            .or_else(|| only(self.lines_with_key(key)))
             .or_else(|| self.follow_keys(path))
     }
 
-    fn only_line(&self, fits: impl Fn(&str) -> bool) -> Option<usize> {
-        only((0..self.lines.len()).filter(|&index| fits(self.lines[index])))
+    /// `file` may also be a kustomization or a `Chart.yaml`, where the object's own file is not at hand. The keys in
+    /// those are not the object's, so none of their lines is taken for it.
+    fn can_make_the_object(&self) -> bool {
+        let has_its_kind =
+            |line: &str| line.starts_with("kind:") && line.contains(self.built["kind"].str());
+        let mut kinds = self.lines_with_key("kind").map(|it| self.line(it));
+        self.file.text().contains("{{") || kinds.any(has_its_kind)
+    }
+
+    fn line(&self, index: usize) -> &'a str {
+        self.file.line(index)
+    }
+
+    fn lines_like(&self, text: &str) -> impl Iterator<Item = usize> {
+        let lines = self.file.lines_starting_with(text).iter().copied();
+        lines.take_while(move |it| bare(self.line(*it)) == text)
+    }
+
+    fn lines_with_key(&self, key: &str) -> impl Iterator<Item = usize> {
+        let lines = self.file.lines_starting_with(&format!("{key}:"));
+        lines.iter().copied()
     }
 
     /// Looks for each key of the path below the one before it, and gives the line of the last that is there.
     fn follow_keys(&self, path: &FieldPath) -> Option<usize> {
         let mut last = None;
         for key in path.0.iter().filter_map(Step::as_key) {
-            let mut below = last.map_or(0, |index| index + 1)..self.lines.len();
-            last = below
-                .find(|&index| has_key(self.lines[index], key))
-                .or(last);
+            let below = self.lines_with_key(key).filter(|it| Some(*it) > last);
+            last = below.min().or(last);
         }
         last
     }
 
     fn place(&self, index: usize) -> Place {
-        let (start, line) = (self.file.line_start(index + 1), self.lines[index]);
+        let (start, line) = (self.file.line_start(index + 1), self.line(index));
         self.file.span(start + indent(line)..start + line.len())
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use super::values::knative_bodies;
+use super::variants;
 use crate::diagnostic::{Code, Diagnostic, all_of, quote};
 use crate::input::path;
 use crate::workspace::build::Builder;
@@ -37,19 +37,10 @@ pub(super) fn check(
         if open.is_empty() {
             continue;
         }
-        // None for a build that fails.
         let objects = |apis: &BTreeSet<String>| {
-            [&pair.base, &pair.head].map(|unit| {
-                let Some(unit) = unit else {
-                    return Some(Vec::new());
-                };
-                let built = builder
-                    .build(&with_apis(unit, apis), !rendered.is_partial)
-                    .ok()?;
-                Some(Vec::from_iter(
-                    knative_bodies(&built.input.manifests).into_iter().cloned(),
-                ))
-            })
+            let units = [&pair.base, &pair.head].map(|it| Some(with_apis(it.as_ref()?, apis)));
+            let sides = units.each_ref().map(Option::as_ref);
+            variants::build(builder, sides, !rendered.is_partial, variants::objects)
         };
         let (without, with) = (objects(&BTreeSet::new()), objects(&tested));
         if without == with {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Scope;
-use super::values::knative_bodies;
+use super::variants::differ_in_knative;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Version, is_for_serving, path};
 use crate::kube::Manifest;
@@ -56,7 +56,7 @@ pub(super) fn notes(pairs: &[Pair], omissions: &[Omission]) -> Vec<Diagnostic> {
             continue;
         };
         let edited = edited_files(earlier, unit);
-        if knative_bodies(&base.input.manifests) != knative_bodies(&head.input.manifests) {
+        if differ_in_knative(base, head) {
             notes.extend(stale_chart(earlier, unit, &edited));
         }
         let reached = head.omissions.iter();
@@ -209,12 +209,9 @@ fn is_idle(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
             let manifests = side.input.manifests.iter();
             let related =
                 manifests.filter(|it| is_eventing(it) || is_traffic_policy(it) || is_issuer(it));
-            (
-                knative_bodies(&side.input.manifests),
-                Vec::from_iter(related.map(|it| &it.body)),
-            )
+            Vec::from_iter(related.map(|it| &it.body))
         });
-        return then == now;
+        return then == now && !differ_in_knative(base, head);
     }
     let [base, head] = [base, head].map(|side| side.input.manifests.iter().map(|it| &it.body));
     base.eq(head)

@@ -16,6 +16,7 @@ mod since;
 mod target;
 mod trials;
 mod values;
+mod variants;
 
 use std::collections::BTreeSet;
 

@@ -3,17 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::Scope;
-use super::values::knative_bodies;
+use super::variants;
 use crate::input::path;
-use crate::value::Value;
 use crate::workspace::build::Builder;
 use crate::workspace::declared::builds_with;
-use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
 use crate::workspace::side::Sides;
 use crate::workspace::topology::Pair;
 use crate::workspace::trial::{Basis, Trial};
-use crate::workspace::unit::{Recipe, Unit, Values};
+use crate::workspace::unit::Unit;
 
 pub(super) fn omissions(
     pairs: &[Pair],
@@ -41,7 +39,10 @@ pub(super) fn omissions(
     let mut omissions = Vec::new();
     for trial in trials {
         for recipe in &trial.recipes {
-            let units = [&base.files, &sides.head.files].map(|files| unit_of(trial, recipe, files));
+            let units = [&base.files, &sides.head.files].map(|files| {
+                let recipe = variants::for_side(recipe, files);
+                Unit::new(files, recipe, &trial.path, &trial.omission.files[0], "")
+            });
             let mut files = BTreeSet::new();
             for unit in units.iter().filter(|it| it.shows_knative()) {
                 let read = unit.inputs.among(&hidden).into_iter();
@@ -66,7 +67,7 @@ fn unreported(pairs: &[Pair], sides: &Sides) -> BTreeSet<String> {
     let mut files = changed.clone();
     for pair in pairs.iter().filter(|it| it.is_changed) {
         if let Some([base, head]) = pair.built()
-            && knative_bodies(&base.input.manifests) != knative_bodies(&head.input.manifests)
+            && variants::differ_in_knative(base, head)
         {
             for file in pair.units().flat_map(|it| it.inputs.among(changed)) {
                 files.remove(file);
@@ -78,16 +79,6 @@ fn unreported(pairs: &[Pair], sides: &Sides) -> BTreeSet<String> {
         files.retain(|file| !omission.has_input(file));
     }
     files
-}
-
-fn unit_of(trial: &Trial, recipe: &Recipe, files: &Files) -> Unit {
-    let mut recipe = recipe.clone();
-    if let Recipe::Helm(recipe) = &mut recipe {
-        let is_absent =
-            |it: &Values| matches!(it, Values::File(file) if !files.tree.is_file("", file));
-        recipe.values.retain(|it| !is_absent(it));
-    }
-    Unit::new(files, recipe, &trial.path, &trial.omission.files[0], "")
 }
 
 /// A template that spells out an object of another kind makes no Knative object, whatever the values.
@@ -106,18 +97,13 @@ fn may_differ(units: &[Unit; 2], basis: Basis, builder: &Builder) -> bool {
     if basis == Basis::UnknownValues {
         return true;
     }
-    builder.prepare(&units.each_ref().map(|it| (it, false)));
-    let [before, after] = units.each_ref().map(|unit| -> Option<Vec<Value>> {
-        let built = builder.build(unit, false).ok()?;
-        Some(
-            knative_bodies(&built.input.manifests)
-                .into_iter()
-                .cloned()
-                .collect(),
-        )
-    });
-    match (before, after) {
-        (Some(before), Some(after)) => before != after,
+    match variants::build(
+        builder,
+        units.each_ref().map(Some),
+        false,
+        variants::objects,
+    ) {
+        [Some(before), Some(after)] => before != after,
         _ => basis == Basis::Declared,
     }
 }

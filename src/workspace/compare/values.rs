@@ -5,10 +5,8 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::remotes::{self, Absence};
-use crate::input::{is_for_serving, path};
-use crate::kube::Manifest;
-use crate::value::Value;
+use super::variants::{self, differ_in_knative};
+use crate::input::path;
 use crate::workspace::build::Builder;
 use crate::workspace::inputs::{Files, variant_name};
 use crate::workspace::ledger::Omission;
@@ -33,10 +31,12 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
     let mut named = BTreeSet::new();
     for (chart, installations) in charts {
         let unit = installations[0].unit();
+        let Recipe::Helm(recipe) = &unit.recipe else {
+            continue;
+        };
         let has_no_effect = |pair: &&Pair| {
-            pair.built().is_some_and(|[base, head]| {
-                knative_bodies(&base.input.manifests) == knative_bodies(&head.input.manifests)
-            })
+            pair.built()
+                .is_some_and(|[base, head]| !differ_in_knative(base, head))
         };
         let idle = installations
             .iter()
@@ -61,8 +61,17 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
             {
                 continue;
             }
+            let recipe = Recipe::Helm(HelmRecipe {
+                values: vec![Values::File(file.to_owned())],
+                ..recipe.clone()
+            });
+            let units = [&base.files, &sides.head.files].map(|files| {
+                let recipe = variants::for_side(&recipe, files);
+                Unit::new(files, recipe, chart, file, &unit.namespace)
+            });
+            let units = units.each_ref().map(Some);
             let [before, after] =
-                [base, &sides.head].map(|it| built_with(&it.files, unit, file, builder));
+                variants::build(builder, units, false, variants::objects_and_remotes);
             let is_unknown =
                 before.is_none() && is_changed && path::is_within(file, path::parent(chart));
             if before != after || is_unknown {
@@ -131,32 +140,4 @@ fn is_named_with(side: &Side, file: &str, chart: &str) -> bool {
         (name.starts_with("skaffold") || name == "fleet.yaml") && names(file) && names(chart)
     };
     side.discovery.files.iter().any(names_both) && side.files.manifests(file).is_empty()
-}
-
-/// The Knative objects of one side's chart with these values, and what its remote Knative parts are given. None if it
-/// does not build.
-fn built_with(files: &Files, unit: &Unit, file: &str, builder: &Builder) -> Option<Vec<Value>> {
-    let Recipe::Helm(recipe) = &unit.recipe else {
-        return None;
-    };
-    let values = files
-        .tree
-        .is_file("", file)
-        .then(|| Values::File(file.to_owned()));
-    let recipe = Recipe::Helm(HelmRecipe {
-        values: Vec::from_iter(values),
-        ..recipe.clone()
-    });
-    let trial = Unit::new(files, recipe, &unit.path, file, &unit.namespace);
-    let built = builder.build(&trial, false).ok()?;
-    let left_out = remotes::omissions(&trial, Some(&built), Absence::NotTried);
-    let left_out = left_out.iter().filter(|it| it.is_about_knative());
-    let given = left_out.filter_map(Omission::evidence).map(Value::from);
-    let objects = knative_bodies(&built.input.manifests).into_iter().cloned();
-    Some(objects.chain(given).collect())
-}
-
-pub(super) fn knative_bodies(manifests: &[Manifest]) -> Vec<&Value> {
-    let ours = manifests.iter().filter(|it| is_for_serving(it));
-    ours.map(|it| &it.body).collect()
 }

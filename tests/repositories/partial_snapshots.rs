@@ -7,6 +7,7 @@ use super::random_edits::write_and_edit;
 
 const FULL: &str = "knplan snapshot --offline";
 const PARTIAL: &str = "knplan snapshot --offline --base HEAD";
+const LISTED: &str = "environments:\n- {name: dev, paths: [dev]}\n- {name: prod, paths: [prod]}\n";
 
 fn commit_with_snapshot(repo: &Repo) {
     repo.sh(&format!("{FULL} --exit-zero"));
@@ -95,7 +96,6 @@ fn of_a_cluster_only_the_namespace_is_built() {
 
 #[test]
 fn settings_options_and_environments_may_change() {
-    let listed = "environments:\n  dev: {paths: [dev]}\n  prod: {paths: [prod]}\n";
     let domain = |name: &str| settings("config-domain", json!({name: ""})).to_string();
     for (case, before, after) in [
         (
@@ -115,10 +115,10 @@ fn settings_options_and_environments_may_change() {
         ),
         (
             "a rename",
-            ("knplan.yaml", listed.into()),
-            Some(listed.replace("dev:", "test:")),
+            ("knplan.yaml", LISTED.into()),
+            Some(LISTED.replace("name: dev", "name: test")),
         ),
-        ("no list", ("knplan.yaml", listed.into()), None),
+        ("no list", ("knplan.yaml", LISTED.into()), None),
         (
             "a Service",
             ("dev/more.yaml", service("more", "v1").to_string()),
@@ -143,10 +143,7 @@ fn settings_options_and_environments_may_change() {
 #[test]
 fn with_no_change_a_stale_snapshot_is_found() {
     let repo = Repo::new();
-    repo.put(
-        "knplan.yaml",
-        "environments:\n  dev: {paths: [dev]}\n  prod: {paths: [prod]}\n",
-    );
+    repo.put("knplan.yaml", LISTED);
     for stage in ["dev", "prod"] {
         repo.put(&format!("{stage}/feed.yaml"), service("feed", "v1"));
     }

@@ -49,6 +49,7 @@ impl Map {
     }
 
     /// Unlike indexing, this tells an explicit null from an absent key.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.position(key).map(|at| &self.0[at].1)
     }

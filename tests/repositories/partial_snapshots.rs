@@ -118,7 +118,11 @@ fn settings_options_and_environments_may_change() {
             ("knplan.yaml", LISTED.into()),
             Some(LISTED.replace("name: dev", "name: test")),
         ),
-        ("no list", ("knplan.yaml", LISTED.into()), None),
+        (
+            "no list",
+            ("knplan.yaml", LISTED.replace("name: dev", "name: test")),
+            None,
+        ),
         (
             "a Service",
             ("dev/more.yaml", service("more", "v1").to_string()),

@@ -135,7 +135,8 @@ pub(super) fn traffic(member: &Member) -> Vec<Line> {
     for shift in section.shifts() {
         let repeats = !shift.host.is_empty() && own.is_some_and(|own| own.after == shift.after);
         let is_first = section.action == Some(Action::Add) && shift.after.len() == 1;
-        if !repeats && !(is_first && section.new_revisions().next().is_some()) {
+        let has_all = is_first && section.new_revisions().next().is_some();
+        if !repeats && !has_all {
             lines.push(split(shift, unnamed_revision(member)));
         }
     }

@@ -2,10 +2,10 @@
 
 use crate::api::keys::{self, Annotation, autoscaling, networking, queue_proxy};
 use crate::diagnostic::{Code, Diagnostics, nearest, quote};
+use crate::go::strconv::parse_float;
 use crate::kube::Kind;
 use crate::kube::decoder::quantity_help;
 use crate::kube::duration::Duration;
-use crate::kube::go::parse_float;
 use crate::kube::quantity::Quantity;
 use crate::settings::{Releases, Settings};
 use crate::value::Field;

@@ -5,8 +5,8 @@ use super::gates;
 use crate::api::keys::Annotation;
 use crate::api::keys::autoscaling::*;
 use crate::diagnostic::{Code, Diagnostics};
+use crate::go::strconv::parse_float;
 use crate::kube::duration::Duration;
-use crate::kube::go::parse_float;
 use crate::settings::{Autoscaler, Settings};
 use crate::value::{Field, Map};
 

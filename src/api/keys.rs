@@ -1,7 +1,7 @@
 //! The labels and annotations that Knative reads and writes.
 
+use crate::go::strconv::parse_float;
 use crate::kube::duration::Duration;
-use crate::kube::go::parse_float;
 use crate::value::{Field, Map};
 
 /// An annotation that users set. Some have several spellings; the first that is present wins.

@@ -11,7 +11,7 @@ use crate::api::networking::{
 };
 use crate::api::{Metadata, Owner, Planned, Resource};
 use crate::cluster::Cluster;
-use crate::kube::go::parse_bool;
+use crate::go::strconv::parse_bool;
 use crate::kube::{Key, Kind};
 use crate::readiness::network::{awaiting_certificate, certificate_failed};
 use crate::settings::{Releases, Settings};

@@ -3,8 +3,10 @@
 //! Each keeps the quirks of its original, because users' manifests depend on them.
 
 pub(crate) mod glob;
+pub(crate) mod json;
 pub(crate) mod os;
 pub(crate) mod path;
 pub(crate) mod semver;
+pub(crate) mod strconv;
 pub(crate) mod template;
 pub(crate) mod unicode;

@@ -10,7 +10,7 @@ use super::path;
 use crate::parallel::locked;
 
 /// No manifest, and no input to a build of one, is larger.
-const LARGEST_BLOB: u64 = 64 << 20;
+const MAX_BLOB_BYTES: u64 = 64 << 20;
 
 /// The error of a read has the kind `FileTooLarge` for a blob beyond the limit.
 pub(super) struct Blobs {
@@ -129,11 +129,11 @@ impl Batch {
             return Err(io::Error::other("the clone does not have its content"));
         };
         let too_large = || io::Error::new(io::ErrorKind::FileTooLarge, "it is larger than 64 MiB");
-        if size > LARGEST_BLOB {
+        if size > MAX_BLOB_BYTES {
             return Err(too_large());
         }
         let end = format!("\n{} missing\n", self.end_mark);
-        let mut replies = (&mut self.replies).take(LARGEST_BLOB + end.len() as u64);
+        let mut replies = (&mut self.replies).take(MAX_BLOB_BYTES + end.len() as u64);
         let mut content = Vec::new();
         while !content.ends_with(end.as_bytes()) {
             if replies.read_until(b'\n', &mut content)? == 0 {

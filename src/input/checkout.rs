@@ -53,13 +53,13 @@ impl Checkout {
         let git = Git::around(&here, &failure);
         let top = git.as_ref().map_or(&here, |git| &git.top).clone();
         let top_from_root = path::from_system(&top);
-        let way_here = path::way_between(&top_from_root, &path::from_system(&here));
+        let relative_here = path::relative_from(&top_from_root, &path::from_system(&here));
         Self {
             trust: Trust::by_default(git.is_some()),
             git,
             top,
             top_from_root,
-            working_folder: path::join("", &way_here),
+            working_folder: path::join("", &relative_here),
             is_tracked_only,
             listing: OnceLock::new(),
             nodes: Mutex::default(),
@@ -137,7 +137,7 @@ impl Checkout {
 
     /// A path made relative to the working directory. Messages show this form, and environments are named by it.
     pub(crate) fn way_to(&self, path: &str) -> String {
-        path::readable(&path::way_between(&self.working_folder, path))
+        path::readable(&path::relative_from(&self.working_folder, path))
     }
 
     /// Turns a path that the user typed into one from the top of the repository.
@@ -145,10 +145,10 @@ impl Checkout {
         self.path_from(&self.working_folder, typed)
     }
 
-    pub(super) fn path_from(&self, folder: &str, way: &Path) -> String {
-        let parts = path::from_system(way);
-        if way.has_root() {
-            return path::join("", &path::way_between(&self.top_from_root, &parts));
+    pub(super) fn path_from(&self, folder: &str, relative: &Path) -> String {
+        let parts = path::from_system(relative);
+        if relative.has_root() {
+            return path::join("", &path::relative_from(&self.top_from_root, &parts));
         }
         self.back_inside(path::join(folder, &parts))
     }
@@ -171,7 +171,7 @@ impl Checkout {
         // The root of the file system is its own parent.
         let from_root = path::join(&self.top_from_root, &path) + "/";
         let from_root = from_root.trim_start_matches("../");
-        path::join("", &path::way_between(&self.top_from_root, from_root))
+        path::join("", &path::relative_from(&self.top_from_root, from_root))
     }
 
     pub(super) fn top_from_root(&self) -> &str {

@@ -47,7 +47,7 @@ impl<'a> Copy<'a> {
     }
 
     /// For the temporary files of a program, and for other files that are not the repository's.
-    pub(crate) fn spare_folder(&self) -> &Path {
+    pub(crate) fn temp_folder(&self) -> &Path {
         self.folder.location()
     }
 
@@ -73,20 +73,21 @@ impl<'a> Copy<'a> {
     }
 
     /// Writes a file that is not the repository's, and returns where it is.
-    pub(crate) fn write_spare(&self, name: &str, content: &[u8]) -> io::Result<PathBuf> {
-        let location = self.spare_folder().join(name);
+    pub(crate) fn write_temp(&self, name: &str, content: &[u8]) -> io::Result<PathBuf> {
+        let location = self.temp_folder().join(name);
         write(&location, content)?;
         Ok(location)
     }
 
     /// A program's error output, with the paths of the copy replaced by those that the user knows.
-    pub(crate) fn with_real_paths(&self, said: &str) -> String {
+    pub(crate) fn with_real_paths(&self, stderr: &str) -> String {
         let here = self.location(self.tree.checkout.working_folder());
         let top = self.tree.checkout.way_to("");
-        said.replace(&format!("{}/", here.display()), "")
+        stderr
+            .replace(&format!("{}/", here.display()), "")
             .replace(&here.display().to_string(), ".")
             .replace(&self.location("").display().to_string(), &top)
-            .replace(&format!("{}/", self.spare_folder().display()), "")
+            .replace(&format!("{}/", self.temp_folder().display()), "")
     }
 
     /// A kustomization may run a script of the repository.

@@ -8,7 +8,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::source::Source;
 
 /// A dump of 10,000 Services takes about 350 MB.
-const LARGEST_FILE: u64 = 1 << 30;
+const MAX_FILE_BYTES: u64 = 1 << 30;
 
 /// For a path that only the user can have given. `-` is stdin.
 pub(crate) fn read_source(location: &Path, name: &str) -> Result<Arc<Source>, Diagnostic> {
@@ -16,15 +16,15 @@ pub(crate) fn read_source(location: &Path, name: &str) -> Result<Arc<Source>, Di
         return decode(name, read_bytes(location));
     }
     let mut bytes = Vec::new();
-    let read = io::stdin().take(LARGEST_FILE + 1).read_to_end(&mut bytes);
+    let read = io::stdin().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes);
     decode("<stdin>", read.map(|_| bytes))
 }
 
 pub(super) fn read_bytes(location: &Path) -> io::Result<Vec<u8>> {
     let file = std::fs::File::open(location)?;
-    let size = file.metadata()?.len().min(LARGEST_FILE);
+    let size = file.metadata()?.len().min(MAX_FILE_BYTES);
     let mut bytes = Vec::with_capacity(size as usize + 1);
-    file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
+    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -38,7 +38,7 @@ pub(super) fn unreadable(name: &str, error: &io::Error) -> Diagnostic {
 
 pub(super) fn decode(name: &str, bytes: io::Result<Vec<u8>>) -> Result<Arc<Source>, Diagnostic> {
     let bytes = bytes.map_err(|error| unreadable(name, &error))?;
-    if bytes.len() as u64 > LARGEST_FILE {
+    if bytes.len() as u64 > MAX_FILE_BYTES {
         let message = format!("{name} is larger than 1 GiB");
         return Err(Diagnostic::error(Code::Limit, message).help("split it by namespace"));
     }

@@ -26,7 +26,7 @@ pub(crate) struct Git {
     /// The top of the work tree.
     pub(super) top: PathBuf,
     /// The variables that git sets for a hook, and that would mislead it here.
-    misleading: &'static [&'static str],
+    unset_variables: &'static [&'static str],
     pub(super) failure: FirstFailure,
 }
 
@@ -43,7 +43,7 @@ impl Git {
     pub(super) fn around(folder: &Path, failure: &FirstFailure) -> Option<Self> {
         let here = Self {
             top: folder.to_owned(),
-            misleading: &[],
+            unset_variables: &[],
             failure: Arc::clone(failure),
         };
         // A hook in a linked worktree gets GIT_DIR alone, and git then takes any working directory for the top.
@@ -52,12 +52,12 @@ impl Git {
         {
             return Some(Self {
                 top: top.to_owned(),
-                misleading: &["GIT_DIR"],
+                unset_variables: &["GIT_DIR"],
                 ..here
             });
         }
         std::env::var_os("GIT_DIR")?;
-        let top = PathBuf::from(here.answer(&["rev-parse", "--show-toplevel"])?);
+        let top = PathBuf::from(here.query(&["rev-parse", "--show-toplevel"])?);
         Some(Self { top, ..here })
     }
 
@@ -66,7 +66,7 @@ impl Git {
         let top = self.top.join(folder);
         top.join(".git").exists().then(|| Self {
             top,
-            misleading: &["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"],
+            unset_variables: &["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"],
             failure: Arc::clone(&self.failure),
         })
     }
@@ -77,18 +77,18 @@ impl Git {
             return None;
         }
         let commit = format!("{revision}^{{commit}}");
-        self.answer(&["rev-parse", "--verify", "--quiet", &commit])
+        self.query(&["rev-parse", "--verify", "--quiet", &commit])
     }
 
     /// Whether HEAD is a branch that has no commit yet, as opposed to one whose commit is lost.
     pub(crate) fn is_before_first_commit(&self) -> bool {
-        let id = self.answer(&["rev-parse", "--verify", "--quiet", "HEAD"]);
+        let id = self.query(&["rev-parse", "--verify", "--quiet", "HEAD"]);
         id.is_none() && self.current_branch().is_some()
     }
 
     /// As in `refs/heads/main`. None if HEAD is detached.
     pub(crate) fn current_branch(&self) -> Option<String> {
-        self.answer(&["symbolic-ref", "--quiet", "HEAD"])
+        self.query(&["symbolic-ref", "--quiet", "HEAD"])
     }
 
     /// The local and the remote branches, by their full names.
@@ -98,34 +98,34 @@ impl Git {
     }
 
     /// The merge base of a branch and HEAD. None if the clone lacks the branch or the history.
-    pub(crate) fn fork_point(&self, branch: &str) -> Option<String> {
-        self.answer(&["merge-base", &self.commit(branch)?, &self.commit("HEAD")?])
+    pub(crate) fn merge_base(&self, branch: &str) -> Option<String> {
+        self.query(&["merge-base", &self.commit(branch)?, &self.commit("HEAD")?])
     }
 
     pub(crate) fn is_shallow(&self) -> bool {
-        self.answer(&["rev-parse", "--is-shallow-repository"])
-            .is_some_and(|answer| answer == "true")
+        self.query(&["rev-parse", "--is-shallow-repository"])
+            .is_some_and(|query| query == "true")
     }
 
     /// Whether a commit has changes to YAML or JSON files that HEAD lacks.
     pub(crate) fn is_ahead_of_head(&self, commit: &str) -> bool {
-        let Some(fork) = self.fork_point(commit).filter(|fork| fork != commit) else {
+        let Some(fork) = self.merge_base(commit).filter(|fork| fork != commit) else {
             return false;
         };
         let mut arguments = vec!["diff-tree", "-r", "--name-only", &fork, commit];
         arguments.extend(["--", "*.yaml", "*.yml", "*.json"]);
-        self.answer(&arguments)
+        self.query(&arguments)
             .is_some_and(|names| !names.is_empty())
     }
 
     /// The default branch of the remote, as in `origin/main`. Of several remotes, `origin` comes first.
     pub(crate) fn default_branch(&self) -> Option<String> {
-        let remotes = self.answer(&["remote"])?;
+        let remotes = self.query(&["remote"])?;
         let mut remotes: Vec<&str> = remotes.lines().filter(|name| *name != "origin").collect();
         remotes.insert(0, "origin");
         for remote in remotes {
             let head = format!("refs/remotes/{remote}/HEAD");
-            let mut branches = Vec::from_iter(self.answer(&["symbolic-ref", "--quiet", &head]));
+            let mut branches = Vec::from_iter(self.query(&["symbolic-ref", "--quiet", &head]));
             branches.extend(USUAL_BRANCHES.map(|branch| format!("refs/remotes/{remote}/{branch}")));
             for branch in branches {
                 if let Some(name) = branch.strip_prefix("refs/remotes/")
@@ -144,7 +144,7 @@ impl Git {
             return Vec::new();
         }
         let pattern = format!(":(literal)./{folder}");
-        let names = self.answer(&[
+        let names = self.query(&[
             "ls-files",
             "-z",
             "--others",
@@ -160,7 +160,7 @@ impl Git {
     pub(crate) fn remote_urls(&self) -> Vec<String> {
         let settings = self.settings(r"^remote\..*\.(push)?url$");
         let mut urls: Vec<String> = settings.into_iter().map(|(_, url)| url).collect();
-        let listed = self.answer(&["remote", "--verbose"]).unwrap_or_default();
+        let listed = self.query(&["remote", "--verbose"]).unwrap_or_default();
         let rewritten = listed.lines().filter_map(|it| it.split_whitespace().nth(1));
         urls.extend(rewritten.map(str::to_owned));
         urls
@@ -177,7 +177,7 @@ impl Git {
 
     /// The keys of git's configuration that match a regular expression, each with its value.
     pub(super) fn settings(&self, keys: &str) -> Vec<(String, String)> {
-        let printed = self.answer(&["config", "-z", "--get-regexp", keys]);
+        let printed = self.query(&["config", "-z", "--get-regexp", keys]);
         let settings = printed.iter().flat_map(|printed| printed.split('\0'));
         let settings = settings.filter_map(|setting| setting.split_once('\n'));
         settings
@@ -190,7 +190,7 @@ impl Git {
         let path = format!("./{path}");
         !path.contains('\0')
             && self
-                .answer(&["check-ignore", "--quiet", "--no-index", &path])
+                .query(&["check-ignore", "--quiet", "--no-index", &path])
                 .is_some()
     }
 
@@ -231,7 +231,7 @@ impl Git {
 
     pub(super) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new("git");
-        for variable in self.misleading {
+        for variable in self.unset_variables {
             command.env_remove(variable);
         }
         command
@@ -256,12 +256,12 @@ impl Git {
     }
 
     fn lines(&self, arguments: &[&str]) -> Vec<String> {
-        let printed = self.answer(arguments).unwrap_or_default();
+        let printed = self.query(arguments).unwrap_or_default();
         printed.lines().map(str::to_owned).collect()
     }
 
     /// What git prints. None if it answers no, which it does with exit code 1 and no error message.
-    fn answer(&self, arguments: &[&str]) -> Option<String> {
+    fn query(&self, arguments: &[&str]) -> Option<String> {
         let printed = match self.command(arguments).output() {
             Ok(output)
                 if output.status.code() == Some(1)

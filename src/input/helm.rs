@@ -39,6 +39,6 @@ pub(crate) fn fetch_dependencies(copy: &Copy, chart: &Path) -> Result<(), Failur
 fn command(copy: &Copy) -> Command {
     let mut helm = Command::new("helm");
     // `date` prints local time, and a controller's is UTC.
-    helm.env("TMPDIR", copy.spare_folder()).env("TZ", "UTC");
+    helm.env("TMPDIR", copy.temp_folder()).env("TZ", "UTC");
     helm
 }

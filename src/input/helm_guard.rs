@@ -42,8 +42,8 @@ const FLAGS_WITH_TEXT: [&str; 6] = [
 ];
 const FLAGS_WITH_PATH: [&str; 3] = ["-f", "--values", "--untardir"];
 /// An archive may unpack to any size, or to itself.
-const MOST_UNPACKED: u64 = 128 << 20;
-const DEEPEST_ARCHIVE: usize = 8;
+const MAX_UNPACKED_BYTES: u64 = 128 << 20;
+const MAX_ARCHIVE_DEPTH: usize = 8;
 
 /// Has kustomize run Helm through the guard.
 pub(super) fn install(kustomize: &mut Command, copy: &Path) -> io::Result<()> {
@@ -55,8 +55,8 @@ pub(super) fn install(kustomize: &mut Command, copy: &Path) -> io::Result<()> {
 }
 
 /// Why the guard refused a call, if kustomize's error output says that it did.
-pub(crate) fn refusal_in(said: &str) -> Option<&str> {
-    said.split(REFUSAL).nth(1).map(str::trim)
+pub(crate) fn refusal_in(stderr: &str) -> Option<&str> {
+    stderr.split(REFUSAL).nth(1).map(str::trim)
 }
 
 /// Helm's exit code, or the reason why it did not run. None unless kustomize has started this process as its Helm.
@@ -82,7 +82,7 @@ pub(crate) fn run_if_asked() -> Option<Result<u8, String>> {
 
 fn check_call(arguments: &[OsString], copy: &Path) -> Result<(), String> {
     let mut words = arguments.iter().map(|it| it.to_string_lossy());
-    let fills_in = words.next().is_some_and(|verb| verb == "template");
+    let is_template_command = words.next().is_some_and(|verb| verb == "template");
     while let Some(word) = words.next() {
         if FLAGS_WITH_PATH.contains(&&*word) {
             // Helm takes a comma for the end of a path.
@@ -92,7 +92,7 @@ fn check_call(arguments: &[OsString], copy: &Path) -> Result<(), String> {
             check_address(&words.next().unwrap_or_default())?;
         } else if word.starts_with('-') && !SWITCHES.contains(&&*word) {
             return Err("it gives Helm a flag in the place of a name".into());
-        } else if fills_in && Path::new(&*word).is_absolute() {
+        } else if is_template_command && Path::new(&*word).is_absolute() {
             check_chart(Path::new(&*word), copy)?;
         } else {
             check_address(&word)?;
@@ -149,8 +149,8 @@ fn is_archive(name: &str) -> bool {
 
 /// What cannot be unpacked or parsed is left for Helm to refuse.
 fn check_file(name: &str, content: &mut dyn Read, depth: usize) -> Result<(), String> {
-    if is_archive(name) && depth < DEEPEST_ARCHIVE {
-        let unpacked = flate2::read::GzDecoder::new(content).take(MOST_UNPACKED);
+    if is_archive(name) && depth < MAX_ARCHIVE_DEPTH {
+        let unpacked = flate2::read::GzDecoder::new(content).take(MAX_UNPACKED_BYTES);
         let mut archive = tar::Archive::new(unpacked);
         for mut entry in archive
             .entries()

@@ -23,12 +23,12 @@ pub(crate) fn build(copy: &Copy, folder: &Path, arguments: &[String]) -> Result<
         command
             .env(BUILDING, "1")
             .env("TZ", "UTC")
-            .env("TMPDIR", copy.spare_folder());
+            .env("TMPDIR", copy.temp_folder());
         if copy.trust().is_confined() {
             refuse_file_urls(&mut command);
             if arguments.iter().any(|it| it.starts_with("--enable-helm")) {
-                helm_guard::install(&mut command, copy.spare_folder())
-                    .map_err(|error| Failure::Machine(error.to_string()))?;
+                helm_guard::install(&mut command, copy.temp_folder())
+                    .map_err(|error| Failure::System(error.to_string()))?;
             }
         }
         program::run(&mut command)
@@ -50,15 +50,15 @@ fn refuse_file_urls(kustomize: &mut Command) {
 
 /// The real cause in kustomize's error. Before that, it says for each enclosing folder that it could not read it as a
 /// file.
-pub(crate) fn innermost_reason(said: &str) -> &str {
-    let after = |marker: &str| Some(said.rsplit_once(marker)?.1.split_once("': ")?.1);
+pub(crate) fn innermost_reason(stderr: &str) -> &str {
+    let after = |marker: &str| Some(stderr.rsplit_once(marker)?.1.split_once("': ")?.1);
     let markers = [
         "recursed accumulation of path '",
         "recursed merging from path '",
         "couldn't make target for path '",
     ];
     let reasons = markers.into_iter().filter_map(after);
-    let reason = reasons.min_by_key(|reason| reason.len()).unwrap_or(said);
+    let reason = reasons.min_by_key(|reason| reason.len()).unwrap_or(stderr);
     reason
         .trim_start_matches("Error: ")
         .trim_start_matches("accumulating resources: ")

@@ -63,12 +63,12 @@ impl Input {
             }
             let first = self.manifests.len();
             self.unpack(document.value, document.origin, strictness, namespace);
-            let is_ours = self.manifests[first..].iter().any(may_be_knatives);
+            let is_knative = self.manifests[first..].iter().any(may_be_knatives);
             for warning in document.warnings {
                 // A dropped document, or an object that a missing `---` merged into the next, may have been anything.
                 let hides_an_object = warning.code == Code::DroppedDocument
                     || (warning.code == Code::DuplicateKey && is_about_a_header(&warning));
-                if is_ours || (hides_an_object && errors_count()) {
+                if is_knative || (hides_an_object && errors_count()) {
                     self.diagnostics.push(warning);
                 }
             }

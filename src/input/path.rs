@@ -66,16 +66,16 @@ pub(crate) fn overlapping<'a>(paths: &'a BTreeSet<String>, path: &str) -> Vec<&'
 }
 
 /// `path` relative to `folder`, which is `.` if they are the same.
-pub(crate) fn way_between(folder: &str, path: &str) -> String {
+pub(crate) fn relative_from(folder: &str, path: &str) -> String {
     let from: Vec<&str> = folder.split('/').filter(|part| !part.is_empty()).collect();
     let to: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
     let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
-    let mut way = vec![".."; from.len() - shared];
-    way.extend(&to[shared..]);
-    if way.is_empty() {
+    let mut relative = vec![".."; from.len() - shared];
+    relative.extend(&to[shared..]);
+    if relative.is_empty() {
         return ".".into();
     }
-    way.join("/")
+    relative.join("/")
 }
 
 pub(super) fn from_bytes(bytes: &[u8]) -> String {
@@ -136,21 +136,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_way_leads_from_the_folder_to_the_path() {
-        for (folder, path, way) in [
+    fn a_relative_path_leads_from_the_folder_to_the_path() {
+        for (folder, path, relative) in [
             ("", "a/b", "a/b"),
             ("a", "a", "."),
             ("a/b", "a/c/d", "../c/d"),
             ("a", "", ".."),
             ("a", "../x", "../../x"),
         ] {
-            assert_eq!(way_between(folder, path), way);
-            assert_eq!(join(folder, way), path);
+            assert_eq!(relative_from(folder, path), relative);
+            assert_eq!(join(folder, relative), path);
         }
     }
 
     #[test]
-    fn a_folder_does_not_hold_its_namesakes() {
+    fn a_folder_does_not_hold_another_with_the_same_prefix() {
         assert!(is_within("apps/a", "apps"));
         assert!(!is_within("apps2/a", "apps"));
         assert!(!is_within("../a", ""));

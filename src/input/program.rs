@@ -9,20 +9,20 @@ use std::time::{Duration, Instant};
 use super::scratch::Program;
 
 /// The largest bundles of CRDs and operators print some tens of MiB.
-const MOST_STDOUT_MIB: u64 = 256;
-const MOST_STDERR_MIB: u64 = 16;
+const MAX_STDOUT_MIB: u64 = 256;
+const MAX_STDERR_MIB: u64 = 16;
 /// A build that fetches remote bases or charts over a slow line takes a minute or two.
-const LONGEST_RUN: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 /// How long a program's children may keep its pipes open after it has ended, as a wrapper's `tee` does.
-const LONGEST_AFTER_EXIT: Duration = Duration::from_secs(5);
+const TIMEOUT_AFTER_EXIT: Duration = Duration::from_secs(5);
 
 pub(crate) enum Failure {
     NotInstalled,
     /// The program's error output, on one line.
-    Said(String),
+    Stderr(String),
     /// The machine is at fault, as with a full disk, so this says nothing about the program's input. The reason is on
     /// one line.
-    Machine(String),
+    System(String),
 }
 
 /// How the system, Go and Windows say that the disk is full, memory is out, or no more files or threads can be had.
@@ -60,39 +60,39 @@ pub(crate) fn run(command: &mut Command) -> Result<Vec<u8>, Failure> {
         command.env_remove(withheld);
     }
     command.env("GIT_TERMINAL_PROMPT", "0");
-    let output = match output_of(command, LONGEST_RUN) {
+    let output = match output_of(command, TIMEOUT) {
         Ok(output) => output,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(Failure::NotInstalled),
         Err(error) if error.kind() == io::ErrorKind::Other => {
-            return Err(Failure::Machine(error.to_string()));
+            return Err(Failure::System(error.to_string()));
         }
-        Err(error) => return Err(Failure::Machine(format!("it cannot be run: {error}"))),
+        Err(error) => return Err(Failure::System(format!("it cannot be run: {error}"))),
     };
     if output.status.success() {
         return Ok(output.stdout);
     }
-    let said = String::from_utf8_lossy(&output.stderr);
-    let words: Vec<&str> = said
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let words: Vec<&str> = stderr
         .lines()
-        .filter(|line| !is_aside(line))
+        .filter(|line| !is_log_noise(line))
         .flat_map(str::split_whitespace)
         .collect();
-    let said = words.join(" ");
+    let stderr = words.join(" ");
     let status = output.status;
     // A shell exits with 126 or 127 if it cannot start a program, and with 128 and more if a signal ended it.
     let was_stopped = status.code().is_none_or(|code| !(0..126).contains(&code));
-    let lower_case = said.to_lowercase();
-    Err(match (was_stopped, said.is_empty()) {
-        (true, true) => Failure::Machine(format!("it ended with {status}")),
-        (true, false) => Failure::Machine(format!("it ended with {status}: {said}")),
-        (false, true) => Failure::Said(status.to_string()),
-        _ if EXHAUSTION.iter().any(|it| lower_case.contains(it)) => Failure::Machine(said),
-        _ => Failure::Said(said),
+    let lower_case = stderr.to_lowercase();
+    Err(match (was_stopped, stderr.is_empty()) {
+        (true, true) => Failure::System(format!("it ended with {status}")),
+        (true, false) => Failure::System(format!("it ended with {status}: {stderr}")),
+        (false, true) => Failure::Stderr(status.to_string()),
+        _ if EXHAUSTION.iter().any(|it| lower_case.contains(it)) => Failure::System(stderr),
+        _ => Failure::Stderr(stderr),
     })
 }
 
 /// kustomize and Helm print warnings and hints around the reason.
-fn is_aside(line: &str) -> bool {
+fn is_log_noise(line: &str) -> bool {
     ["# Warning", "level=WARN", "level=INFO", "Use --debug"]
         .iter()
         .any(|start| line.starts_with(start))
@@ -109,8 +109,8 @@ fn output_of(command: &mut Command, longest: Duration) -> io::Result<Output> {
     // Both pipes are read at once, or a program that fills one would wait for ever.
     let (sender, closed_pipes) = mpsc::channel();
     let (stdout, stderr) = program.take_pipes();
-    read_in_background(0, stdout, MOST_STDOUT_MIB, sender.clone())?;
-    read_in_background(1, stderr, MOST_STDERR_MIB, sender.clone())?;
+    read_in_background(0, stdout, MAX_STDOUT_MIB, sender.clone())?;
+    read_in_background(1, stderr, MAX_STDERR_MIB, sender.clone())?;
 
     let mut printed = [None, None];
     let mut ended = None;
@@ -123,7 +123,7 @@ fn output_of(command: &mut Command, longest: Duration) -> io::Result<Output> {
                     stderr,
                 });
             }
-            if ended.get_or_insert_with(Instant::now).elapsed() > LONGEST_AFTER_EXIT {
+            if ended.get_or_insert_with(Instant::now).elapsed() > TIMEOUT_AFTER_EXIT {
                 return Err(io::Error::other(
                     "it ended, and left a process that keeps its output open",
                 ));
@@ -147,16 +147,16 @@ fn output_of(command: &mut Command, longest: Duration) -> io::Result<Output> {
 fn read_in_background(
     number: usize,
     pipe: Option<impl Read + Send + 'static>,
-    most_mib: u64,
+    max_mib: u64,
     sender: Sender<(usize, io::Result<Vec<u8>>)>,
 ) -> io::Result<()> {
     let mut pipe = pipe.ok_or(io::ErrorKind::BrokenPipe)?;
     let mut read = move || {
         let mut bytes = Vec::new();
-        (&mut pipe).take(most_mib << 20).read_to_end(&mut bytes)?;
+        (&mut pipe).take(max_mib << 20).read_to_end(&mut bytes)?;
         if pipe.read(&mut [0])? > 0 {
             return Err(io::Error::other(format!(
-                "it was stopped after it printed {most_mib} MiB"
+                "it was stopped after it printed {max_mib} MiB"
             )));
         }
         Ok(bytes)
@@ -180,8 +180,8 @@ mod tests {
     }
 
     #[test]
-    fn a_failure_is_the_machines_or_the_inputs() {
-        for (script, is_the_machines) in [
+    fn a_system_failure_is_told_from_bad_input() {
+        for (script, is_system_failure) in [
             ("echo 'Error: no such resource' >&2; exit 1", false),
             ("kill -KILL $$", true),
             ("exit 127", true),
@@ -194,8 +194,8 @@ mod tests {
         ] {
             let failure = run(Command::new("sh").args(["-c", script])).err().unwrap();
             assert_eq!(
-                matches!(failure, Failure::Machine(_)),
-                is_the_machines,
+                matches!(failure, Failure::System(_)),
+                is_system_failure,
                 "{script}"
             );
         }

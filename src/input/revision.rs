@@ -97,11 +97,11 @@ impl Revision {
     /// Whether a path is one of `entries`, or a folder that holds one.
     pub fn touches(&self, path: &str) -> bool {
         let from_there = (Bound::Included(path), Bound::Unbounded);
-        let namesakes = self
+        let same_named = self
             .entries
             .range::<str, _>(from_there)
             .map(|(file, _)| file);
-        namesakes
+        same_named
             .take_while(|file| file.starts_with(path))
             .any(|file| path::is_within(file, path))
     }

@@ -1,6 +1,7 @@
-//! What the text of a file says about its content. A template does not parse, and most files are not worth parsing.
+//! Hints about a file's content, from a quick scan of its text. A template cannot be parsed, and most files are not
+//! worth parsing.
 //!
-//! These are hints. They may have an unchanged unit built, or a changed file named as not planned. They never keep a
+//! A hint may cause an unchanged unit to be built, or a changed file to be reported as not planned. It never keeps a
 //! changed unit from being built.
 
 use std::collections::BTreeSet;
@@ -22,24 +23,25 @@ const EVENTING_GROUPS: [&str; 4] = [
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Signs {
-    /// It names Knative Serving in any way, be it only in a reference or a patch's target.
+    /// It mentions Knative Serving anywhere, even if only in a reference or a patch's target.
     pub mentions_knative: bool,
-    /// It has the word at all, as the values of a generic chart may.
+    /// It contains the word "knative" anywhere, as the values of a generic chart may.
     pub has_the_word: bool,
     /// It names the API group or the kind of such an object, and not just the namespace `knative-serving`.
     pub names_serving_api: bool,
-    /// It spells out a Service or another of Knative Serving's kinds.
+    /// It defines a Service or another of Knative Serving's kinds.
     pub defines_source: bool,
-    /// It spells out a KnativeServing, or a `config-*` ConfigMap in `knative-serving`.
+    /// It defines a KnativeServing, or a `config-*` ConfigMap in `knative-serving`.
     pub defines_settings: bool,
     pub defines_config_map: bool,
     /// It has the name of a `config-*` ConfigMap, whose namespace may be set elsewhere.
     pub names_config_map: bool,
-    /// It has a word that settings have, or that tells the release as the operator's Deployment does.
+    /// It has a name that Knative's settings use, or something that shows the Knative version, such as the operator's
+    /// Deployment.
     pub may_be_settings: bool,
     /// It has an object of which another product's controller makes Knative Services.
     pub makes_services: bool,
-    /// It has an object that is in no namespace and bears on Services, such as a ClusterDomainClaim.
+    /// It has a cluster-scoped object that affects Services, such as a ClusterDomainClaim.
     pub defines_cluster_objects: bool,
     /// It has a LimitRange, a ResourceQuota, a traffic policy, or a Namespace's label for Pod Security or for Istio.
     pub defines_rules: bool,
@@ -176,7 +178,7 @@ impl Signs {
         }
     }
 
-    /// Whether it spells out something that a plan is about.
+    /// Whether it defines a Knative Serving object or settings.
     pub(crate) fn defines_knative(self) -> bool {
         self.defines_source || self.defines_settings
     }
@@ -219,8 +221,8 @@ impl Signs {
     }
 }
 
-/// Whether something remote is called after Knative. Eventing, the operator and the CRDs hold nothing that a plan is
-/// about.
+/// Whether the name of a chart, a path or a URL suggests Knative Serving. Eventing, the operator and the CRDs do not
+/// count, since they have nothing that knplan plans.
 pub(crate) fn is_knative_address(address: &str) -> bool {
     // `stocksvc` is a Service of any kind.
     let starts_a_word =
@@ -236,7 +238,7 @@ pub(crate) fn is_knative_address(address: &str) -> bool {
 }
 
 /// The product whose controller makes Knative Services of this kind of object.
-pub(crate) fn service_maker(api_version: &str, kind: &str) -> Option<&'static str> {
+pub(crate) fn service_creator(api_version: &str, kind: &str) -> Option<&'static str> {
     match (api_version.split('/').next()?, kind) {
         ("serving.kserve.io" | "serving.kubeflow.org", "InferenceService" | "InferenceGraph") => {
             Some("KServe")
@@ -254,12 +256,12 @@ pub(crate) fn is_mode_without_knative(mode: &str) -> bool {
 fn makes_services(document: &str) -> bool {
     let values = |key| BTreeSet::from_iter(values_of(document, key).map(|(_, it)| it));
     let kinds = values("kind");
-    let has_maker = values("apiVersion").iter().any(|version| {
+    let has_creator = values("apiVersion").iter().any(|version| {
         kinds
             .iter()
-            .any(|kind| service_maker(version, kind).is_some())
+            .any(|kind| service_creator(version, kind).is_some())
     });
-    has_maker
+    has_creator
         && document.contains("spec")
         && !values_of(document, "deploymentMode").any(|(_, mode)| is_mode_without_knative(mode))
 }

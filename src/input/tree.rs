@@ -17,7 +17,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::source::Source;
 
 /// Linux gives up after as many.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 #[derive(Clone)]
 pub(crate) struct Tree {
@@ -93,17 +93,17 @@ impl Tree {
 
     /// A file's name in messages. If it differs from the checkout, the revision comes first, as in `main:a.yaml`.
     pub(crate) fn name(&self, file: &str) -> String {
-        let way = self.checkout.way_to(file);
+        let relative = self.checkout.way_to(file);
         match &self.revision {
             Some(revision) if self.version(file) != Version::AsCheckedOut => {
-                format!("{}:{way}", revision.name)
+                format!("{}:{relative}", revision.name)
             }
-            _ => way,
+            _ => relative,
         }
     }
 
     /// The inverse of `name`.
-    pub(crate) fn path_named(&self, name: &str) -> String {
+    pub(crate) fn path_from_name(&self, name: &str) -> String {
         let revision = self.revision.as_ref();
         let unlabelled = revision.and_then(|it| name.strip_prefix(&it.name)?.strip_prefix(':'));
         self.checkout.path_of(Path::new(unlabelled.unwrap_or(name)))
@@ -203,12 +203,12 @@ impl Tree {
     }
 
     /// Resolves a relative path, and follows its symlinks. `folder` must have no symlink in it.
-    pub(crate) fn resolve(&self, folder: &str, way: &str) -> Resolved {
+    pub(crate) fn resolve(&self, folder: &str, relative: &str) -> Resolved {
         let mut path = folder.to_owned();
-        let mut rest = way.to_owned();
-        if Path::new(way).has_root() {
+        let mut rest = relative.to_owned();
+        if Path::new(relative).has_root() {
             path.clear();
-            rest = self.checkout.path_of(Path::new(way));
+            rest = self.checkout.path_of(Path::new(relative));
         }
         let mut links = Vec::new();
         let mut start = 0;
@@ -216,7 +216,7 @@ impl Tree {
             let end = rest[start..].find('/').map_or(rest.len(), |it| start + it);
             self.checkout.step(&mut path, &rest[start..end]);
             match self.node(&path) {
-                Some(Node::Link(_)) if links.len() == MOST_LINKS => {
+                Some(Node::Link(_)) if links.len() == MAX_LINKS => {
                     return Resolved {
                         path,
                         node: None,
@@ -243,15 +243,15 @@ impl Tree {
     }
 
     /// Whether a path resolves to a place that may not be read.
-    pub(crate) fn leads_outside(&self, folder: &str, way: &str) -> bool {
+    pub(crate) fn leads_outside(&self, folder: &str, relative: &str) -> bool {
         !self
             .checkout
             .trust
-            .may_read(&self.resolve(folder, way).path)
+            .may_read(&self.resolve(folder, relative).path)
     }
 
-    pub(crate) fn is_file(&self, folder: &str, way: &str) -> bool {
-        self.resolve(folder, way).node == Some(Node::File)
+    pub(crate) fn is_file(&self, folder: &str, relative: &str) -> bool {
+        self.resolve(folder, relative).node == Some(Node::File)
     }
 
     /// Whether git has this file, or any in this folder, in this tree.

@@ -32,9 +32,9 @@ impl Trust {
     fn for_paths(&self, tree: &Tree, typed: &[PathBuf]) -> Self {
         let checkout = &tree.checkout;
         let paths = Vec::from_iter(typed.iter().map(|it| tree.resolve_typed(it).path));
-        let is_the_users =
+        let is_chosen_by_user =
             |it: &String| self.may_read(it) && (checkout.git().is_none() || path::is_outside(it));
-        if self.is_given || paths.is_empty() || !paths.iter().all(is_the_users) {
+        if self.is_given || paths.is_empty() || !paths.iter().all(is_chosen_by_user) {
             return self.clone();
         }
         let top_of = |path: &String| {

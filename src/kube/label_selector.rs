@@ -1,8 +1,8 @@
 //! Kubernetes' label selector.
 
-use super::go::field;
 use super::names::Form;
 use crate::diagnostic::quote;
+use crate::go::json::field;
 use crate::value::{Map, Text, Value};
 
 /// The API server gives every namespace this label.

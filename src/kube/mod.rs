@@ -5,7 +5,6 @@ pub mod decoder;
 pub mod defaults;
 mod delivery;
 pub mod duration;
-pub mod go;
 mod ignored_differences;
 pub mod image;
 mod kind;

@@ -8,7 +8,7 @@ use crate::api::keys::autoscaling::{
     MIN_SCALE, PANIC_THRESHOLD, PANIC_WINDOW, POD_RETENTION, SCALE_DOWN_DELAY, TARGET, UTILIZATION,
 };
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, Severity, quote};
-use crate::kube::go::parse_float;
+use crate::go::strconv::parse_float;
 use crate::kube::quantity::Quantity;
 use crate::value::Field;
 

@@ -2,7 +2,7 @@
 
 use super::reader::{Reader, yaml_map};
 use crate::diagnostic::quote;
-use crate::kube::go::field;
+use crate::go::json::field;
 use crate::kube::names::{Form, placeholder_help};
 use crate::source::Place;
 use crate::value::Text;

@@ -5,7 +5,7 @@ use super::reader::Reader;
 use super::selector::Selectors;
 use crate::api::keys::networking::{CLUSTER_LOCAL, VISIBILITY};
 use crate::diagnostic::quote;
-use crate::kube::go::field;
+use crate::go::json::field;
 use crate::value::{Map, Text};
 use crate::yaml;
 

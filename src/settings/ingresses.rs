@@ -3,8 +3,9 @@
 
 use super::reader::Reader;
 use crate::diagnostic::quote;
+use crate::go::json::field;
+use crate::go::strconv;
 use crate::kube::duration::Duration;
-use crate::kube::go::{self, field};
 use crate::kube::names::Form;
 use crate::value::Value;
 use crate::yaml;
@@ -119,7 +120,7 @@ pub(super) fn check_kourier(reader: &mut Reader) {
         "disable-envoy-server-header",
     ] {
         check(reader, key, "\"true\" or \"false\"", |it| {
-            go::parse_bool(it).is_some()
+            strconv::parse_bool(it).is_some()
         });
     }
     check(

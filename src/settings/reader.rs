@@ -6,8 +6,8 @@ use super::history::releases_reading;
 use super::names::is_read_by_serving;
 use super::release::{Release, Releases};
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
+use crate::go::strconv;
 use crate::kube::duration::Duration;
-use crate::kube::go;
 use crate::kube::quantity::Quantity;
 use crate::source::Place;
 use crate::value::{FieldPath, Map, NULL, Text, Value};
@@ -248,8 +248,8 @@ impl<'a> Reader<'a> {
 
     pub fn flag(&mut self, keys: &[&'static str]) -> Option<bool> {
         let wanted = "\"true\" or \"false\"";
-        self.check_older_spellings(keys, wanted, |text| go::parse_bool(text).is_some());
-        self.parsed(keys, wanted, go::parse_bool)
+        self.check_older_spellings(keys, wanted, |text| strconv::parse_bool(text).is_some());
+        self.parsed(keys, wanted, strconv::parse_bool)
     }
 
     pub fn integer(&mut self, keys: &[&'static str], min: i64) -> Option<i64> {
@@ -268,7 +268,7 @@ impl<'a> Reader<'a> {
         wanted: &str,
         fits: impl Fn(f64) -> bool,
     ) -> Option<f64> {
-        let parse = |text| go::parse_float(text).filter(|number| fits(*number));
+        let parse = |text| strconv::parse_float(text).filter(|number| fits(*number));
         self.parsed(&[key], wanted, parse)
     }
 

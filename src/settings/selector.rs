@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::kube::go::field;
+use crate::go::json::field;
 use crate::value::{Map, Text, Value};
 
 /// Names, each with the labels that an object must have to get it.

@@ -30,7 +30,7 @@ impl Base {
             .strip_suffix("...HEAD")
             .or(revision.strip_suffix("..."));
         let commit = match branch {
-            Some(branch) => git.fork_point(branch),
+            Some(branch) => git.merge_base(branch),
             None => git.commit(revision),
         };
         // Before the first commit HEAD names a branch that has no files, and a hook must be able to compare with it.
@@ -51,7 +51,7 @@ impl Base {
         let branch = default.clone().or_else(|| only_remote_branch(git));
         let fork = branch
             .as_ref()
-            .and_then(|branch| git.fork_point(&format!("{REMOTES}{branch}")));
+            .and_then(|branch| git.merge_base(&format!("{REMOTES}{branch}")));
         let (Some(branch), Some(fork)) = (&branch, &fork) else {
             let mut base = Self::find(head, "HEAD")?;
             base.notes

@@ -8,7 +8,7 @@ use super::coverage::Account;
 use super::gate;
 use super::options::{Allow, Choices};
 use super::redaction;
-use super::summary::{Gap, UnitSummary};
+use super::summary::{IncompleteUnit, UnitSummary};
 use crate::diagnostic::{self, Diagnostic};
 use crate::diff::{Coverage, Ignore, Outcome, Review, RiskKind};
 use crate::plan::{Plan, check_moved_pins};
@@ -21,7 +21,7 @@ pub(crate) struct Plans {
     pub contents: Vec<Contents>,
     /// Whether the repository has more environments than one, so that each has to be named.
     pub has_several_environments: bool,
-    pub gaps: Vec<Gap>,
+    pub gaps: Vec<IncompleteUnit>,
     /// For a run that plans only what has changed, what that is in each environment.
     pub reached: Vec<(Option<String>, Reach)>,
     /// Whether such a run has searched the whole repository, and found no object of Argo CD's or Flux's.

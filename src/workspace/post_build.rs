@@ -9,7 +9,7 @@ use crate::yaml;
 
 /// A value of a ConfigMap or a Secret.
 #[derive(Clone, PartialEq)]
-pub(super) enum Datum {
+pub(super) enum DataValue {
     Plain(String),
     Secret(String),
     /// Only the cluster can read it. This is the ciphertext, which tells whether it has changed.
@@ -19,7 +19,7 @@ pub(super) enum Datum {
 /// The default does nothing.
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct PostBuild {
-    pub(super) variables: BTreeMap<String, Datum>,
+    pub(super) variables: BTreeMap<String, DataValue>,
     /// The ConfigMaps and Secrets of `substituteFrom` that no file has, each with whether it is optional.
     pub(super) absent_sources: Vec<(String, bool)>,
     pub(super) always_substitutes: bool,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::build::Built;
-use super::foreign;
 use super::rendered::Rendered;
+use super::undeployable;
 use super::unit::{Declaration, Unit};
 use crate::input::is_for_serving;
 use crate::kube::{Delivery, Fate};
@@ -21,24 +21,22 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
         .clone_from(&built.input.diagnostics);
     // Nothing says that these are applied as they are, so they may be templates. Plain files were checked for that when
     // they were found.
-    let may_be_foreign = (unit.is_from_layout() && !unit.is_plain())
+    let may_be_template = (unit.is_from_layout() && !unit.is_plain())
         || unit.declaration().is_some_and(|it| it.has_plugin);
     for written in &built.input.manifests {
         let manifest = unit.in_namespace(written);
-        if may_be_foreign && is_for_serving(&manifest) {
+        if may_be_template && is_for_serving(&manifest) {
             let file = unit.files.file_of(&manifest);
-            if let Some(omission) = foreign::object_omission(&unit.files, &file, &manifest) {
+            if let Some(omission) = undeployable::object_omission(&unit.files, &file, &manifest) {
                 let evidence = format!("{} {}", unit.id, manifest.body);
                 rendered.leave_out(&manifest, omission.going_by(evidence, Vec::new()).whole());
                 continue;
             }
         }
         match unit.declaration() {
-            Some(declaration) => {
-                declaration
-                    .post_build
-                    .finish(&unit.files, manifest, &mut rendered)
-            }
+            Some(declaration) => declaration
+                .post_build
+                .apply(&unit.files, manifest, &mut rendered),
             None => rendered.input.manifests.push(manifest),
         }
     }

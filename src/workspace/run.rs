@@ -10,7 +10,7 @@ use super::inputs::Files;
 use super::options::{Choices, Environment, Project};
 use super::plans::Plans;
 use super::session::Session;
-use super::{gate, narrowing};
+use super::{gate, reduced_scope};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Severity, one_of, quote};
 use crate::input::{Checkout, Input, Tree, Trust};
@@ -272,9 +272,12 @@ impl Run<'_> {
             plans.notes.append(&mut notes);
             if self.environment.is_none() {
                 let as_written = self.select(&base_project.unwrap_or_default());
-                plans
-                    .notes
-                    .extend(narrowing::notes(&as_written, &environments, head, &planned));
+                plans.notes.extend(reduced_scope::notes(
+                    &as_written,
+                    &environments,
+                    head,
+                    &planned,
+                ));
             }
         }
         Ok(plans)

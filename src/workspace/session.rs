@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::build::Builder;
-use super::caveats;
 use super::compare::{Compared, Earlier, Scope, Since, Target, compare};
-use super::declared::Origins;
+use super::declared::RepoResolver;
 use super::inputs::Files;
 use super::options::{Choices, Environment};
 use super::plans::{Contents, Plans};
 use super::redaction;
+use super::scope_checks;
 use super::side::{Side, SideReader, Sides};
 use super::topology::drop_alternatives;
 use crate::diagnostic::{Code, Diagnostic, mark_inherited};
@@ -84,19 +84,19 @@ impl Session<'_> {
     fn read(&self, earlier: &Environment, environment: &Environment) -> Result<Read, Diagnostic> {
         let choices = &environment.choices;
         let trees = Vec::from_iter(self.base.into_iter().chain([self.head]).map(|it| &it.tree));
-        caveats::empty_folders(&trees, environment)?;
+        scope_checks::empty_folders(&trees, environment)?;
         let mut diagnostics = Vec::new();
         if self.base.is_some() {
-            diagnostics = caveats::outside_paths(&self.head.tree, environment)?;
+            diagnostics = scope_checks::outside_paths(&self.head.tree, environment)?;
         }
         let reader = SideReader {
             head: self.head,
             builder: self.builder,
-            origins: &Origins::new(&self.head.tree, &choices.sources),
+            resolver: &RepoResolver::new(&self.head.tree, &choices.sources),
         };
         let present = self.without_deleted_paths(environment);
         if self.only.is_some() {
-            caveats::missing_paths(&self.head.tree, &present)?;
+            scope_checks::missing_paths(&self.head.tree, &present)?;
         }
         let mut head = reader.head(&present)?;
         diagnostics.append(&mut head.config.diagnostics);
@@ -106,24 +106,32 @@ impl Session<'_> {
             // What only one side excludes must not seem to be added or deleted.
             let mut earlier = earlier.clone();
             earlier.choices.exclude.clone_from(&choices.exclude);
-            let had_match = reader.origins.has_match();
+            let had_match = reader.resolver.has_match();
             let side = reader.base(files, &earlier)?;
-            if !had_match && reader.origins.has_match() && reader.origins.withdraw_a_fork() {
+            if !had_match && reader.resolver.has_match() && reader.resolver.drop_fork_assumption() {
                 head.discovery = reader.head(&present)?.discovery;
             }
             if side.options.digests != head.options.digests {
-                diagnostics.extend(choices.digests.as_deref().map(caveats::changed_digests));
+                diagnostics.extend(
+                    choices
+                        .digests
+                        .as_deref()
+                        .map(scope_checks::changed_digests),
+                );
             }
             mark_inherited(&mut diagnostics, &side.config.diagnostics);
-            diagnostics.extend(caveats::renaming(&earlier));
-            let unseen = caveats::unseen_changes(&files.tree, &head.discovery);
+            diagnostics.extend(scope_checks::renaming(&earlier));
+            let unseen = scope_checks::unseen_changes(&files.tree, &head.discovery);
             head.discovery.ledger.leave_all_out(unseen);
             base = Some(side);
         } else if let Some(dump) = &choices.live {
             live = Some(read_live(&self.head.tree, dump, choices, &mut diagnostics));
         }
-        diagnostics.extend(reader.origins.fork_note());
-        diagnostics.extend(caveats::other_branches(&self.head.tree, &head.discovery));
+        diagnostics.extend(reader.resolver.fork_note());
+        diagnostics.extend(scope_checks::other_branches(
+            &self.head.tree,
+            &head.discovery,
+        ));
         Ok(Read {
             sides: Sides { base, head },
             live,
@@ -146,7 +154,7 @@ impl Session<'_> {
         let has_other_settings = sides
             .base
             .as_ref()
-            .is_some_and(|it| !it.has_settings_like(&sides.head));
+            .is_some_and(|it| !it.has_same_settings(&sides.head));
         let read_earlier = |since| Earlier::read(since, &sides.head, environment, self.builder);
         let at_commit = self.since.map(read_earlier);
         let scope = Scope {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::build::Builder;
-use super::declared::Origins;
+use super::declared::RepoResolver;
 use super::discovery::{Discovery, discover};
 use super::inputs::Files;
 use super::options::{Choices, Environment, FILE_NAME};
@@ -36,7 +36,7 @@ pub(super) struct Side {
 pub(super) struct SideReader<'a> {
     pub head: &'a Files,
     pub builder: &'a Builder,
-    pub origins: &'a Origins,
+    pub resolver: &'a RepoResolver,
 }
 
 impl Sides {
@@ -52,7 +52,7 @@ impl Sides {
 }
 
 impl Side {
-    pub fn has_settings_like(&self, other: &Self) -> bool {
+    pub fn has_same_settings(&self, other: &Self) -> bool {
         let own = self.config.manifests.iter().map(|manifest| &manifest.body);
         own.eq(other.config.manifests.iter().map(|manifest| &manifest.body))
     }
@@ -103,7 +103,7 @@ impl SideReader<'_> {
         );
         Side {
             files: files.clone(),
-            discovery: discover(files, environment, self.builder, self.origins),
+            discovery: discover(files, environment, self.builder, self.resolver),
             config: self.config(&config, choices),
             options,
             option_files,
@@ -155,7 +155,7 @@ impl SideReader<'_> {
             &files.with_untracked(),
             &environment,
             self.builder,
-            self.origins,
+            self.resolver,
         )
         .units;
         units.retain(|unit| {

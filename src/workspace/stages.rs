@@ -18,8 +18,8 @@ const STAGES: [&[&str]; 7] = [
 pub(super) fn stages_in(name: &str) -> BTreeSet<&'static str> {
     let words = name.split(|it: char| !it.is_alphabetic());
     let stage_of = |word: &str| {
-        let is_it = |known: &&str| known.eq_ignore_ascii_case(word);
-        STAGES.into_iter().find(|words| words.iter().any(is_it))
+        let is_match = |known: &&str| known.eq_ignore_ascii_case(word);
+        STAGES.into_iter().find(|words| words.iter().any(is_match))
     };
     words.filter_map(stage_of).map(|words| words[0]).collect()
 }

@@ -17,7 +17,7 @@ pub(crate) struct UnitSummary {
 }
 
 /// A unit whose objects are not all known, because it cannot be built in full.
-pub(crate) struct Gap {
+pub(crate) struct IncompleteUnit {
     pub name: String,
     pub path: String,
     pub environment: Option<String>,
@@ -42,9 +42,9 @@ impl UnitSummary {
     }
 }
 
-impl Gap {
+impl IncompleteUnit {
     pub(super) fn of(unit: &Unit) -> Self {
-        let shares_its_environment = unit.declaration().is_some() || unit.names_its_cluster;
+        let shares_its_environment = unit.declaration().is_some() || unit.has_explicit_cluster;
         Self {
             name: unit.name.clone(),
             path: unit.files.way_to(&unit.path),

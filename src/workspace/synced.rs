@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::build::Builder;
-use super::declared::{Origins, Tool, title};
+use super::declared::{RepoResolver, Tool, title};
 use super::discovery::discover;
 use super::inputs::Files;
 use super::options::Environment;
@@ -44,8 +44,8 @@ pub(crate) fn check_not_synced<'a>(
         ..Environment::default()
     };
     let files = Files::new(Tree::new(checkout.with_empty_files(snapshot.clone())));
-    let origins = Origins::new(&files.tree, &everything.choices.sources);
-    let units = discover(&files, &everything, &Builder::new(|_, _| {}), &origins).units;
+    let resolver = RepoResolver::new(&files.tree, &everything.choices.sources);
+    let units = discover(&files, &everything, &Builder::new(|_, _| {}), &resolver).units;
     for unit in &units {
         // The tool never sees a file that git ignores.
         if let Some(declaration) = unit.declaration()

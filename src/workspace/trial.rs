@@ -7,7 +7,7 @@ use super::ledger::Omission;
 use super::unit::Recipe;
 
 #[derive(Clone)]
-pub(super) struct Trial {
+pub(super) struct PossibleDeployment {
     /// What is said if the change may alter it.
     pub omission: Omission,
     /// The folder of its chart or kustomization.

@@ -1,16 +1,16 @@
 //! Files about Knative that no build uses, and the likeliest reason for each.
 
 use super::declared::signs::in_values_file;
-use super::inputs::{Files, is_document, is_searched_for, kustomization_in};
+use super::inputs::{Files, is_documentation, is_manifest_or_template, kustomization_in};
 use super::ledger::Omission;
-use super::{foreign, makers};
+use super::{other_controllers, undeployable};
 use crate::input::{Node, Signs, path};
 
 const OR_EXCLUDE: &str = "or list it under `exclude` in knplan.yaml";
 
 /// A link is left out, since a search reads its target.
-pub(super) fn is_manifest_with_a_sign(files: &Files, file: &str) -> bool {
-    is_searched_for(file)
+pub(super) fn is_knative_manifest(files: &Files, file: &str) -> bool {
+    is_manifest_or_template(file)
         && files.tree.node(file) == Some(Node::File)
         && files.signs(file).shows_knative()
 }
@@ -18,7 +18,7 @@ pub(super) fn is_manifest_with_a_sign(files: &Files, file: &str) -> bool {
 pub(super) fn omission(files: &Files, file: &str) -> Omission {
     let signs = files.signs(file);
     if !signs.defines_knative() {
-        return makers::file_omission(file, &files.text(file));
+        return other_controllers::file_omission(file, &files.text(file));
     }
     for folder in path::ancestors(file) {
         let in_templates = path::is_within(file, &path::join(folder, "templates"));
@@ -52,7 +52,7 @@ pub(super) fn omission(files: &Files, file: &str) -> Omission {
         let remedy = format!("pass the file to `knplan check` to check it alone, {OR_EXCLUDE}");
         return Omission::new(file, "nothing here deploys it", remedy);
     }
-    foreign::template_omission(file)
+    undeployable::template_omission(file)
 }
 
 /// For a values file outside any chart's folder. One inside a chart's folder is checked by building that chart with it.
@@ -69,7 +69,7 @@ pub(super) fn values_omission(files: &Files, file: &str) -> Option<Omission> {
 /// For any other file, such as a script or Terraform, that contains a Knative object which differs between the base and
 /// the head. In documentation and tests, such an object is only an example.
 pub(super) fn embedded_omission(sides: [&Files; 2], file: &str) -> Option<Omission> {
-    if is_searched_for(file) || is_document(file) || is_a_test(file) {
+    if is_manifest_or_template(file) || is_documentation(file) || is_a_test(file) {
         return None;
     }
     let [before, after] = sides.map(|files| {

@@ -55,7 +55,7 @@ fn directory_options_choose_the_files() {
 }
 
 #[test]
-fn a_file_that_the_directory_leaves_out_does_not_change_in_silence() {
+fn a_file_that_the_directory_leaves_out_does_not_change_unreported() {
     let repo = with_folder();
     repo.put("apps/sub/mail.yaml", service("mail", "v1"));
     repo.put("argo/apps.yaml", application("apps", "apps"));
@@ -101,7 +101,7 @@ fn a_placeholder_that_argo_cd_would_apply_is_refused() {
 
 #[test]
 #[ignore = "needs helm"]
-fn of_several_sources_the_last_wins_and_one_lends_its_values() {
+fn of_several_sources_the_last_wins_and_one_provides_the_values() {
     require("helm");
     let repo = with_folder();
     repo.chart("chart", "mail");
@@ -242,7 +242,7 @@ fn applications_that_deploy_each_other_end() {
 
 #[test]
 #[ignore = "needs helm"]
-fn a_chart_that_makes_ever_new_applications_ends_with_a_word() {
+fn a_chart_that_makes_endless_applications_stops_with_a_warning() {
     require("helm");
     let repo = with_chart(json!({}));
     repo.put(
@@ -365,7 +365,7 @@ fn a_changed_application_is_not_passed_over_from_its_own_folder() {
 }
 
 #[test]
-fn a_child_that_its_root_no_longer_reaches_is_gone() {
+fn a_child_that_its_root_no_longer_deploys_is_gone() {
     let repo = with_folder();
     repo.put("next/feed.yaml", service("feed", "v2"));
     repo.put("blue/feed.yaml", application("feed", "apps"));
@@ -384,7 +384,7 @@ fn a_child_that_its_root_no_longer_reaches_is_gone() {
 }
 
 #[test]
-fn an_application_with_a_slip_is_named_without_a_base() {
+fn an_application_with_a_typo_is_named_without_a_base() {
     let sound = application("apps", "apps").to_string();
     for (text, cause) in [
         (format!("{sound}\n\t: ["), "fix its YAML"),

@@ -72,7 +72,7 @@ fn a_cluster_of_knplan_yaml_needs_a_server_and_plain_labels() {
 }
 
 #[test]
-fn with_no_cluster_known_the_remedy_names_both_ways() {
+fn with_no_cluster_known_the_remedy_gives_both_options() {
     let told = fleet(staged()).json("knplan check", 0).told("not-planned");
     assert_has(&told, "`clusters` in knplan.yaml");
     assert_has(&told, "cluster Secrets");

@@ -250,7 +250,7 @@ fn a_generators_output_has_a_stated_limit() {
 
 #[test]
 #[ignore = "needs helm"]
-fn the_values_of_applications_that_are_not_known_do_not_change_in_silence() {
+fn the_values_of_applications_that_are_not_known_do_not_change_unreported() {
     require("helm");
     let files = json!(["../zones/{{name}}.yaml"]);
     let template = application("{{name}}", "chart").set("spec.source.helm.valueFiles", files);
@@ -283,7 +283,7 @@ fn what_a_set_preserves_is_not_deleted() {
 }
 
 #[test]
-fn the_files_of_a_matrix_that_needs_a_cluster_do_not_change_in_silence() {
+fn the_files_of_a_matrix_that_needs_a_cluster_do_not_change_unreported() {
     let files = git("files", json!([{"path": "zones/*.json"}]));
     let matrix = json!({"matrix": {"generators": [{"clusters": {}}, files]}});
     let repo = with_set(set(matrix, "{{city}}"));

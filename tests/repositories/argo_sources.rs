@@ -135,7 +135,7 @@ fn a_change_to_a_source_that_is_not_here_is_named_and_deletes_nothing() {
 }
 
 #[test]
-fn the_values_of_a_remote_chart_do_not_change_in_silence() {
+fn the_values_of_a_remote_chart_do_not_change_unreported() {
     let repo = with_folder();
     let sources = json!([
         {"repoURL": "https://charts.invalid", "chart": "web", "targetRevision": "1.0.0",

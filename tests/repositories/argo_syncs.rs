@@ -32,7 +32,7 @@ fn a_hook_that_is_no_part_of_a_sync_is_not_applied() {
 }
 
 #[test]
-fn a_hook_is_made_anew_and_never_pruned() {
+fn a_hook_is_recreated_and_never_pruned() {
     let repo = retagged(
         application("web", "apps"),
         service("feed", "v1").annotated(HOOK, "PostSync"),

@@ -58,7 +58,7 @@ fn without_a_remote_branch_the_base_is_head_and_before_a_commit_all_is_new() {
 }
 
 #[test]
-fn a_fault_of_the_branch_fails_ci_and_not_the_next_commit() {
+fn an_error_on_the_branch_fails_ci_and_not_the_next_commit() {
     let repo = cloned("");
     let hook = "cd ../clone && git add -A && knplan check --tracked --base auto";
     repo.put("../clone/deploy/mail.yaml", service("mail", "v1").refused());
@@ -165,7 +165,7 @@ fn an_overlay_follows_its_base_in_a_submodule() {
 
 #[test]
 #[ignore = "needs kustomize and helm"]
-fn a_change_behind_a_link_reaches_the_unit_that_uses_the_link() {
+fn a_change_behind_a_link_affects_the_unit_that_uses_the_link() {
     require("kustomize");
     require("helm");
     let repo = Repo::new();

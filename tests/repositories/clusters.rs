@@ -1,4 +1,5 @@
-//! What stands apart from the Services is lent to those of its own cluster, as far as the folders' names tell.
+//! Settings and policies in folders of their own apply only to the Services of the same cluster, as far as folder names
+//! tell.
 
 use serde_json::json;
 
@@ -38,15 +39,15 @@ fn refused(repo: &Repo, code: i32) -> Vec<String> {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn what_lies_with_one_cluster_or_names_its_stage_is_for_no_other() {
+fn what_is_beside_one_cluster_or_names_its_stage_is_for_no_other() {
     require("kustomize");
-    for (lender, own, other) in [
+    for (provider, own, other) in [
         ("clusters/eu/infra", "clusters/eu/apps", "clusters/us/apps"),
         ("policy/production", "apps/prod", "apps/dev"),
     ] {
         for obstacle in obstacles() {
             let repo = Repo::new();
-            put(&repo, lender, &obstacle);
+            put(&repo, provider, &obstacle);
             put(&repo, own, &feed());
             put(&repo, other, &feed());
             assert_eq!(refused(&repo, 3), [format!("{own}/object.yaml")]);
@@ -56,7 +57,7 @@ fn what_lies_with_one_cluster_or_names_its_stage_is_for_no_other() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn what_is_named_after_one_overlay_is_not_for_its_twin() {
+fn what_is_named_after_one_overlay_is_not_for_another() {
     require("kustomize");
     let repo = Repo::new();
     put(&repo, "base", &feed());

@@ -152,7 +152,7 @@ fn later_variables_win_and_those_written_in_place_win_over_all() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_variable_in_a_generated_config_map_reaches_the_service() {
+fn a_variable_in_a_generated_config_map_affects_the_service() {
     require("kustomize");
     let repo = with_variables(json!({"substituteFrom": [{"kind": "ConfigMap", "name": "vars"}]}));
     let generator = json!({
@@ -281,7 +281,7 @@ fn a_file_outside_the_kustomizations_folder_may_be_loaded() {
 }
 
 #[test]
-fn an_artifact_whose_path_has_services_here_does_not_change_in_silence() {
+fn an_artifact_whose_path_has_services_here_does_not_change_unreported() {
     let owner = flux("apps", "./apps")
         .set("spec.sourceRef.kind", "OCIRepository")
         .set("spec.targetNamespace", "news");

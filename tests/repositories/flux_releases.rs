@@ -210,7 +210,7 @@ fn values_follow_the_hashed_name_of_a_generated_config_map() {
 
 #[test]
 #[ignore = "needs kustomize and helm"]
-fn a_release_that_refers_to_a_helm_chart_object_does_not_change_in_silence() {
+fn a_release_that_refers_to_a_helm_chart_object_does_not_change_unreported() {
     require("kustomize");
     require("helm");
     let chart = object("source.toolkit.fluxcd.io/v1", "HelmChart", "web")
@@ -243,7 +243,7 @@ fn a_post_renderer_of_a_beta_release_has_its_patch_as_yaml() {
 
 #[test]
 #[ignore = "needs kustomize and helm"]
-fn a_change_to_a_service_in_a_releases_values_is_not_called_idle() {
+fn a_change_to_a_service_in_a_releases_values_is_not_called_harmless() {
     require("kustomize");
     require("helm");
     let values = json!({"object": service("feed", "v1").0});

@@ -1,4 +1,4 @@
-//! Edits that a parent, a namesake or a plan with other values could hide.
+//! Edits that could be hidden by a parent object, an object of the same name, or a plan with other values.
 
 use super::kit::*;
 

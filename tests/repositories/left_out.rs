@@ -1,4 +1,4 @@
-//! Whether a change reaches what is left out of a plan. In each case the first `v5` of one file becomes `v6`.
+//! Whether a change affects something that is not planned. In each case the first `v5` of one file becomes `v6`.
 
 use super::flux_kustomizations::bootstrapped;
 use super::kit::*;
@@ -114,8 +114,8 @@ fn a_remote_parts_sign_may_be_in_how_it_is_listed() {
             (KUSTOMIZATION, "generators: [g.yaml]"),
         ],
     ]);
-    let namesake = "resources: ['https://git.invalid/redis//base?ref=v5']";
-    assert_quiet(&[&[(KUSTOMIZATION, namesake), feed, base]]);
+    let unrelated = "resources: ['https://git.invalid/redis//base?ref=v5']";
+    assert_quiet(&[&[(KUSTOMIZATION, unrelated), feed, base]]);
 }
 
 #[test]

@@ -157,7 +157,7 @@ fn a_copy_in_a_second_folder_is_one_addition_and_the_split_is_noted() {
 }
 
 #[test]
-fn shared_settings_reach_a_service_in_each_of_its_folders() {
+fn shared_settings_apply_to_a_service_in_each_of_its_folders() {
     let repo = Repo::new();
     repo.put("dev/feed.yaml", service("feed", "v1"));
     repo.put("prod/feed.yaml", service("feed", "v1"));

@@ -1,4 +1,5 @@
-//! Settings, policies and cluster-scoped objects that are kept apart from the Services all reach them by the same rules.
+//! Settings, policies and cluster-scoped objects that are kept apart from the Services all apply to them by the same
+//! rules.
 
 use super::kit::*;
 

@@ -15,7 +15,7 @@ fn assert_refused(repo: &Repo, line: &str, tool: &str) {
 }
 
 #[test]
-fn argo_cds_options_decide_whether_it_reaches_the_folder() {
+fn argo_cds_options_decide_whether_it_syncs_the_folder() {
     for (directory, is_applied) in [
         (json!({}), false),
         (json!({"recurse": true}), true),

@@ -49,7 +49,7 @@ fn a_template_of_another_tool_is_named_and_not_refused() {
 }
 
 #[test]
-fn a_placeholder_that_the_cluster_takes_hides_no_fault() {
+fn a_placeholder_that_the_cluster_takes_hides_no_error() {
     let notes = json!({"example.com/summary": "{{ $labels.pod }} is ${STATE}"});
     let feed = service("feed", "v1")
         .container("args", json!(["--listen=${HOST}:$(PORT)"]))
@@ -120,7 +120,7 @@ fn a_template_that_is_named_gets_the_clusters_verdict() {
 }
 
 #[test]
-fn a_slip_in_the_header_is_never_passed_in_silence() {
+fn a_typo_in_the_header_is_never_passed_silently() {
     let mut silent = Vec::new();
     for (from, to) in [
         ("serving.knative.dev/v1", "serving.knative.dev"),

@@ -285,7 +285,7 @@ fn a_templated_application_does_not_hide_its_chart() {
 
 #[test]
 fn a_field_of_the_wrong_type_is_named_with_its_place() {
-    for (field, value, fault) in [
+    for (field, value, problem) in [
         (
             "spec.source.directory.recurse",
             json!("yes"),
@@ -309,7 +309,7 @@ fn a_field_of_the_wrong_type_is_named_with_its_place() {
         repo.put("app.yaml", application("feed", "apps").set(field, value));
         let run = repo.json(DIFF, 1);
         assert_eq!(run.changes(), NONE);
-        assert_has(&run.told("not-planned"), fault);
+        assert_has(&run.told("not-planned"), problem);
         let key = format!("{}:", field.rsplit('.').next().unwrap());
         assert_has(
             &repo.says(DIFF, 1),
@@ -340,7 +340,7 @@ fn a_named_application_is_not_followed_and_says_so() {
 
 #[test]
 #[ignore = "needs helm"]
-fn a_scaffold_for_applications_leaves_their_charts_to_them() {
+fn a_generic_template_for_applications_leaves_their_charts_to_them() {
     require("helm");
     let repo = Repo::new();
     repo.chart("apps/feed", "feed");

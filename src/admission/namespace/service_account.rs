@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::pod::{Pod, spec_field};
 use super::violation::Violation;
 use crate::diagnostic::{nearest, quote};
-use crate::kube::go::parse_bool;
+use crate::go::strconv::parse_bool;
 use crate::kube::{Key, Kind, Object};
 use crate::value::{FieldPath, Text, Value};
 

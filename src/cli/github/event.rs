@@ -27,7 +27,7 @@ impl Event {
         let target = &self.0["pull_request"]["base"];
         // The event's own commit is the target's tip at some moment, and may have others' changes or lack some.
         if let (Some(git), Some(branch)) = (git, target["ref"].as_str())
-            && let Some(commit) = git.fork_point(&format!("origin/{branch}"))
+            && let Some(commit) = git.merge_base(&format!("origin/{branch}"))
         {
             return Some(commit);
         }

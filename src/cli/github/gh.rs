@@ -32,7 +32,7 @@ impl Server {
         let printed = match program::run(self.gh().arg("api").args(arguments)) {
             Ok(printed) => printed,
             Err(Failure::NotInstalled) => return Err("gh is not installed".into()),
-            Err(Failure::Said(said) | Failure::Machine(said)) => {
+            Err(Failure::Stderr(said) | Failure::System(said)) => {
                 return Err(redact::stderr(&said, &[]));
             }
         };

@@ -18,7 +18,7 @@ use crate::plan::Plan;
 use crate::redact::Redacted;
 use crate::report::style::{ADDED, BOLD, CHANGED, Line, REMOVED};
 use crate::report::{Detail, count, text};
-use crate::workspace::{Comparison, Gap, Plans, check_not_synced};
+use crate::workspace::{Comparison, IncompleteUnit, Plans, check_not_synced};
 use folder::{Edit, Folder};
 use layout::Files;
 
@@ -233,10 +233,10 @@ fn is_answered_for(path: &str, chosen: &str, plans: &Plans) -> bool {
 }
 
 /// A file that seems to be stale may be for an object of a unit that could not be built.
-fn lost_to_a_gap(edits: &[Edit], gaps: &[Gap]) -> Option<Diagnostic> {
+fn lost_to_a_gap(edits: &[Edit], gaps: &[IncompleteUnit]) -> Option<Diagnostic> {
     for edit in edits {
         let Edit::Remove(path) = edit else { continue };
-        let may_be_its = |gap: &&Gap| {
+        let may_be_its = |gap: &&IncompleteUnit| {
             let is_in_older_layout = path.starts_with(&layout::prefix(Some(&gap.path)));
             (layout::belongs_to(path, gap.environment.as_deref()) || is_in_older_layout)
                 && gap
@@ -267,7 +267,7 @@ fn unstaged_files(args: &Args, wanted: &Files) -> Result<usize, Diagnostic> {
         .git()
         .map(|git| git.untracked_under(&folder))
         .unwrap_or_default();
-    let is_ours = |file: &&String| wanted.contains_key(&path::way_between(&folder, file));
+    let is_ours = |file: &&String| wanted.contains_key(&path::relative_from(&folder, file));
     match checkout.failure() {
         Some(failure) => Err(failure.clone()),
         None => Ok(untracked.iter().filter(is_ours).count()),

@@ -60,7 +60,7 @@ fn edited_namespaces(
         add(file, !commit.is_listed(&path::join(place, file)));
     }
     for file in path::overlapping(commit.changed_paths(), place) {
-        add(&path::way_between(place, file), true);
+        add(&path::relative_from(place, file), true);
     }
     edited
 }

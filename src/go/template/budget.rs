@@ -6,15 +6,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::data::Data;
 
 /// The size limit in bytes for a rendered string, and for any value that a function returns.
-pub(crate) const LARGEST_VALUE: usize = 4 << 20;
+pub(crate) const MAX_VALUE_BYTES: usize = 4 << 20;
 /// The limit on iterations of `range` in one template.
-pub(crate) const MOST_ITERATIONS: usize = 100_000;
+pub(crate) const MAX_ITERATIONS: usize = 100_000;
 /// The work that one generator and its Applications may do. A unit is about what it costs to handle one byte.
-const MOST_WORK: usize = 256 << 20;
+const MAX_WORK: usize = 256 << 20;
 /// The cost of one step of a template, and of one item of a list or a map.
 pub(crate) const STEP: usize = 32;
 /// The same limit as in the YAML reader.
-const DEEPEST: usize = 128;
+const MAX_DEPTH: usize = 128;
 
 /// The work that is left. Clones share it, since a template's functions must own what they use.
 #[derive(Clone)]
@@ -22,11 +22,11 @@ pub(crate) struct Budget(Arc<AtomicUsize>);
 
 impl Budget {
     pub(crate) fn new() -> Self {
-        Self(Arc::new(AtomicUsize::new(MOST_WORK)))
+        Self(Arc::new(AtomicUsize::new(MAX_WORK)))
     }
 
     pub(crate) fn refill(&self) {
-        self.0.store(MOST_WORK, Ordering::Relaxed);
+        self.0.store(MAX_WORK, Ordering::Relaxed);
     }
 
     pub(crate) fn is_spent(&self) -> bool {
@@ -42,7 +42,7 @@ impl Budget {
         Ok(())
     }
 
-    /// Charges for reading or making `values`, which together must fit in `LARGEST_VALUE`.
+    /// Charges for reading or making `values`, which together must fit in `MAX_VALUE_BYTES`.
     pub(crate) fn spend_on(&self, values: &[Data]) -> Result<(), String> {
         let mut size = 0;
         let measured = values
@@ -54,20 +54,23 @@ impl Budget {
 }
 
 pub(crate) fn check_size(bytes: usize) -> Result<(), String> {
-    if bytes > LARGEST_VALUE {
+    if bytes > MAX_VALUE_BYTES {
         return Err(too_large());
     }
     Ok(())
 }
 
 pub(super) fn too_large() -> String {
-    format!("it makes a value of more than {} MiB", LARGEST_VALUE >> 20)
+    format!(
+        "it makes a value of more than {} MiB",
+        MAX_VALUE_BYTES >> 20
+    )
 }
 
 /// Stops at the limit. A value that holds another twice at each level is small in memory, but exponential to walk.
 fn measure(value: &Data, depth: usize, size: &mut usize) -> Result<(), String> {
-    if depth > DEEPEST {
-        return Err(format!("it nests values more than {DEEPEST} deep"));
+    if depth > MAX_DEPTH {
+        return Err(format!("it nests values more than {MAX_DEPTH} deep"));
     }
     *size += STEP;
     match value {

@@ -11,7 +11,7 @@ use super::failure::Failure;
 /// The name of the main template, as opposed to those that it defines. Argo CD uses the same.
 pub(super) const MAIN: &str = "base";
 /// gotmpl limits the nesting of blocks, but its parser also recurses for each `else if` and `else with`.
-const MOST_CHAINED: usize = 150;
+const MAX_ELSE_IFS: usize = 150;
 
 /// The main tree, and those of each `define`.
 pub(super) fn parse(source: &str) -> Result<(ListNode, Vec<DefineNode>), Failure> {
@@ -64,9 +64,9 @@ impl fmt::Write for Bounded {
 fn check_chains(source: &str) -> Result<(), Failure> {
     let after_else = source.split("else").skip(1).map(str::trim_start);
     let chained = after_else.filter(|rest| rest.starts_with("if") || rest.starts_with("with"));
-    if chained.count() > MOST_CHAINED {
+    if chained.count() > MAX_ELSE_IFS {
         return Err(Failure::Limit(format!(
-            "it has more than {MOST_CHAINED} `else if`"
+            "it has more than {MAX_ELSE_IFS} `else if`"
         )));
     }
     Ok(())

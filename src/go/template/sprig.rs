@@ -2,7 +2,7 @@
 
 use gotmpl::{MissingKey, Template, TemplateError};
 
-use super::budget::{Budget, LARGEST_VALUE, MOST_ITERATIONS, too_large};
+use super::budget::{Budget, MAX_ITERATIONS, MAX_VALUE_BYTES, too_large};
 use super::data::{Data, show};
 use super::engine::{self, MAIN};
 use super::failure::Failure;
@@ -19,7 +19,7 @@ impl SprigTemplate {
         let (mut main, definitions) = engine::parse(source)?;
         let mut rewriter = Rewriter::default();
         rewriter.tree(&mut main)?;
-        let mut template = Template::new(MAIN).max_range_iters(MOST_ITERATIONS as u64);
+        let mut template = Template::new(MAIN).max_range_iters(MAX_ITERATIONS as u64);
         if missing_key_fails {
             template = template.missing_key(MissingKey::Error);
         }
@@ -46,7 +46,7 @@ impl SprigTemplate {
     }
 
     pub(crate) fn execute(&self, parameters: &Data) -> Result<String, Failure> {
-        let output = engine::execute(&self.0, parameters, LARGEST_VALUE)?;
+        let output = engine::execute(&self.0, parameters, MAX_VALUE_BYTES)?;
         output.ok_or_else(|| Failure::Limit(too_large()))
     }
 }

@@ -1,6 +1,6 @@
 //! What a dump shows of Knative's settings, as far as readiness depends on them.
 
-use crate::kube::go::parse_bool;
+use crate::go::strconv::parse_bool;
 use crate::kube::{Key, Kind, Object};
 use crate::settings::history::ALWAYS_SCHEDULABLE;
 use crate::settings::{Release, SYSTEM_NAMESPACE, release_of_deployment, version_field};

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use super::objects::Application;
-use super::source::{PIPE_IT, Source};
-use super::{directory, helm, kustomize, overrides, refusal, unplanned};
+use super::source::{PIPE_REMEDY, Source};
+use super::{directory, helm, kustomize, overrides, unplanned, validation};
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::declared::unreadable::{check_keys, decode};
 use crate::workspace::declared::{
-    Context, Declared, Expanded, Metadata, Paths, Revision, comparable, files_matching,
-    located_spec,
+    Context, Declared, Expanded, Metadata, PathPatterns, Revision, files_matching, located_spec,
+    normalize_url,
 };
 use crate::workspace::inputs::kustomization_in;
 use crate::workspace::unit::{Declaration, Recipe, Unit};
@@ -59,15 +59,17 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
 /// The revision of this repository that a source reads. The error describes a source that is remote or not in this
 /// clone.
 fn locate(source: &Source, context: &Context, declared: &mut Declared) -> Expanded<Revision> {
-    let Context { files, origins, .. } = context;
+    let Context {
+        files, resolver, ..
+    } = context;
     let spec = source.spec;
     let mut is_pinned_here = false;
     let what = if !spec.chart.is_empty() {
         format!("the remote chart {}", quote(&spec.chart))
-    } else if !origins.is_this_repository(files, &spec.repo_url, &spec.path) {
+    } else if !resolver.is_this_repository(files, &spec.repo_url, &spec.path) {
         format!(
             "from another repository, {}",
-            quote(&comparable(&spec.repo_url))
+            quote(&normalize_url(&spec.repo_url))
         )
     } else if let Some(revision) = spec.revision(context) {
         return Ok(revision);
@@ -81,32 +83,32 @@ fn locate(source: &Source, context: &Context, declared: &mut Declared) -> Expand
 
     // Values files from other sources affect it too. A remote one is tracked by its revision, and a local one also by
     // its content.
-    let mut referred = Vec::new();
-    let mut paths = Paths::default();
+    let mut referenced = Vec::new();
+    let mut paths = PathPatterns::default();
     for entry in spec.value_files() {
-        if let Some((other, way)) = source.application.spec.referred(entry) {
-            referred.push(format!("{} {}", other.repo_url, &*other.target_revision));
-            let way = source.with_variables(way);
-            if helm::tree_of(other, &way, context).is_some() {
-                let glob = path::join("", &way);
+        if let Some((other, relative)) = source.application.spec.split_ref(entry) {
+            referenced.push(format!("{} {}", other.repo_url, &*other.target_revision));
+            let relative = source.with_variables(relative);
+            if helm::tree_of(other, &relative, context).is_some() {
+                let glob = path::join("", &relative);
                 let matches = files_matching(files, &glob).into_iter();
                 paths.files.extend(matches.map(|file| format!("/{file}")));
             }
         }
     }
     let destination = &source.object.body["spec"]["destination"];
-    let part = object! { source: source.written, destination: destination, referred: referred };
+    let part = object! { source: source.written, destination: destination, referenced: referenced };
     let reason = format!("the {} deploys {what}", source.application);
     let remedy = if is_pinned_here {
         "run `git fetch --tags`"
     } else {
-        PIPE_IT
+        PIPE_REMEDY
     };
     let mut unplanned = context.unplanned(source.object, &part, &paths, reason, remedy);
-    declared.reserved.extend(unplanned.inputs.iter().cloned());
+    declared.claimed.extend(unplanned.inputs.iter().cloned());
     if is_pinned_here {
         unplanned.has_knative = context.folder_mentions_knative(&spec.path);
-        declared.reserve_folder(files, &spec.path);
+        declared.claim_folder(files, &spec.path);
     } else {
         unplanned.omission = unplanned.omission.of_remote(source.object.name());
     }
@@ -134,9 +136,9 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
         ..written
     };
     let meant = (!is_there)
-        .then(|| refusal::similar_folder(files, folder))
+        .then(|| validation::similar_folder(files, folder))
         .flatten();
-    let recipe = match (&overridden, refusal::escaping_link(files)) {
+    let recipe = match (&overridden, validation::escaping_link(files)) {
         _ if !is_there => Recipe::Impossible {
             reason: format!(
                 "the {application} deploys {}, and there is no such folder",
@@ -193,10 +195,11 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
             .unplanned
             .push(unplanned::plugin(&source, &unit, context));
     }
-    let others = [unplanned::unused_override, unplanned::chart_of].map(|find| find(&source, &unit));
+    let others = [unplanned::other_override_file, unplanned::of_failed_chart]
+        .map(|find| find(&source, &unit));
     declared.unplanned.extend(others.into_iter().flatten());
     if revision.is_pinned {
-        declared.reserve_inputs(context.files, &unit);
+        declared.claim_inputs(context.files, &unit);
     }
 
     let mut overrides: Vec<(Value, Origin)> = override_files
@@ -205,11 +208,11 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
         .filter_map(|it| files.first_document(it))
         .collect();
     overrides.push(edits(&source, context));
-    let referred = source
+    let referenced = source
         .spec
         .value_files()
-        .filter_map(|it| application.spec.referred(it));
-    let branches = referred.filter_map(|(other, _)| other.revision(context)?.other_branch);
+        .filter_map(|it| application.spec.split_ref(it));
+    let branches = referenced.filter_map(|(other, _)| other.revision(context)?.other_branch);
     let declaration = Declaration {
         has_plugin,
         namespace: application.managed_namespace(object),

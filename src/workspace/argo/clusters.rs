@@ -19,7 +19,7 @@ use crate::workspace::options::Cluster;
 use crate::workspace::placeholder::has_placeholder;
 
 pub(super) const SECRET_TYPE: &str = "argocd.argoproj.io/secret-type";
-pub(super) const REGISTER_THEM: &str =
+pub(super) const REGISTER_CLUSTERS_REMEDY: &str =
     "list them under `clusters` in knplan.yaml, or commit Argo CD's cluster Secrets";
 
 static CLUSTER_LABEL: LazyLock<Regex> = LazyLock::new(|| {

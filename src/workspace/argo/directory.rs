@@ -5,9 +5,9 @@ use super::source::Source;
 use crate::go::glob::gobwas;
 use crate::input::path;
 use crate::workspace::declared::{Context, Declared, Unplanned, jsonnet_imports};
-use crate::workspace::foreign::BUILD_IT;
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
+use crate::workspace::undeployable::BUILD_REMEDY;
 use crate::workspace::unit::Recipe;
 
 const SKIP_MARK: &str = "+argocd:skip-file-rendering";
@@ -21,27 +21,27 @@ pub(super) fn recipe(
     let (exclude, include) = (gobwas(&options.exclude), gobwas(&options.include));
     let mut manifests = Vec::new();
     for file in source.files.tree.files_under(source.folder) {
-        let way = path::way_between(source.folder, &file);
-        let is_reached = options.recurse || !way.contains('/');
+        let relative = path::relative_from(source.folder, &file);
+        let is_reached = options.recurse || !relative.contains('/');
         let has_extension = [".yaml", ".yml", ".json", ".jsonnet"]
             .iter()
-            .any(|it| way.ends_with(it));
+            .any(|it| relative.ends_with(it));
         if !is_reached || !(has_extension || options.disable_extension_filter) {
             continue;
         }
-        let is_filtered_out =
-            exclude.is_match(&way) || !(options.include.is_empty() || include.is_match(&way));
+        let is_filtered_out = exclude.is_match(&relative)
+            || !(options.include.is_empty() || include.is_match(&relative));
         let signs = source.files.signs(&file);
         let is_marked =
             (signs.defines_knative() || signs.declares_units) && is_skipped(source.files, &file);
         if is_filtered_out || is_marked {
             // The user has excluded it, so it must not be planned as a plain file either.
-            declared.reserved.push(file.into_owned());
-        } else if way.ends_with(".jsonnet") {
+            declared.claimed.push(file.into_owned());
+        } else if relative.ends_with(".jsonnet") {
             declared
                 .unplanned
                 .push(jsonnet(source, options, &file, context));
-            declared.reserved.push(file.into_owned());
+            declared.claimed.push(file.into_owned());
         } else if source.files.tree.is_file("", &file) {
             manifests.push(file.into_owned());
         }
@@ -65,6 +65,10 @@ fn jsonnet(source: &Source, options: &Directory, file: &str, context: &Context) 
         .any(|it| context.files.signs(it).mentions_knative);
     Unplanned {
         evidence: Some(format!("{file} {}", arguments.unwrap_or_default())),
-        ..Unplanned::new(Omission::new(file, reason, BUILD_IT), inputs, has_knative)
+        ..Unplanned::new(
+            Omission::new(file, reason, BUILD_REMEDY),
+            inputs,
+            has_knative,
+        )
     }
 }

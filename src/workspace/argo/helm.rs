@@ -1,7 +1,7 @@
 //! A source that is a chart of this repository. Mirrors `helmTemplate`.
 
 use super::objects::{ApplicationSource, Helm};
-use super::source::{PIPE_IT, Source};
+use super::source::{PIPE_REMEDY, Source};
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::workspace::declared::{Context, files_matching, fixed_folder};
@@ -20,7 +20,7 @@ pub(super) fn recipe(source: &Source, options: &Helm, context: &Context) -> Reci
             ),
             help: match file.starts_with('$') {
                 true => "make sure that a source in this repository has that `ref`".into(),
-                false => PIPE_IT.into(),
+                false => PIPE_REMEDY.into(),
             },
         },
     }
@@ -106,27 +106,37 @@ fn helm_recipe(source: &Source, options: &Helm, context: &Context) -> Result<Hel
 fn resolve(source: &Source, entry: &str, context: &Context) -> Result<(Files, String), String> {
     let mut files = source.files.clone();
     let mut folder = source.folder;
-    let mut way = entry;
-    if let Some((referred, rest)) = source.application.spec.referred(entry) {
-        files = tree_of(referred, rest, context).ok_or(entry)?;
+    let mut relative = entry;
+    if let Some((referenced, rest)) = source.application.spec.split_ref(entry) {
+        files = tree_of(referenced, rest, context).ok_or(entry)?;
         folder = "";
-        way = rest;
+        relative = rest;
     } else if entry.starts_with('$') && !source.application.spec.sources.is_empty() {
         return Err(entry.to_owned());
     } else if entry.starts_with('/') {
         folder = "";
     }
-    let file = path::join(folder, &source.with_variables(way));
+    let file = path::join(folder, &source.with_variables(relative));
     if entry.contains("://") || path::is_outside(&file) {
         return Err(entry.rsplit('@').next().unwrap_or(entry).to_owned());
     }
     Ok((files, file))
 }
 
-/// The tree of a `$ref` source, in which `way` is looked up. None unless that source is this repository.
-pub(super) fn tree_of(source: &ApplicationSource, way: &str, context: &Context) -> Option<Files> {
-    let Context { files, origins, .. } = context;
-    if !origins.is_this_repository(files, &source.repo_url, fixed_folder(path::parent(way))) {
+/// The tree of a `$ref` source, in which `relative` is looked up. None unless that source is this repository.
+pub(super) fn tree_of(
+    source: &ApplicationSource,
+    relative: &str,
+    context: &Context,
+) -> Option<Files> {
+    let Context {
+        files, resolver, ..
+    } = context;
+    if !resolver.is_this_repository(
+        files,
+        &source.repo_url,
+        fixed_folder(path::parent(relative)),
+    ) {
         return None;
     }
     Some(source.revision(context)?.files)

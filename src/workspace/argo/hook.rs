@@ -16,7 +16,7 @@ const ARGO_TYPES: [&str; 7] = [
     "Skip",
 ];
 /// The hook types that run in a successful sync.
-const OF_A_SYNC: [&str; 7] = [
+const SYNC_TYPES: [&str; 7] = [
     "PreSync",
     "Sync",
     "PostSync",
@@ -34,11 +34,11 @@ pub(super) struct Hook<'a> {
 impl<'a> Hook<'a> {
     pub fn of(object: &'a Value) -> Option<Self> {
         let annotations = &object["metadata"]["annotations"];
-        let is_argos = items(&annotations[HOOK]).any(|it| ARGO_TYPES.contains(&it));
-        let is_helms = annotations[HELM_HOOK]
+        let is_from_argo_cd = items(&annotations[HOOK]).any(|it| ARGO_TYPES.contains(&it));
+        let is_from_helm = annotations[HELM_HOOK]
             .as_str()
             .is_some_and(|it| it != "crd-install");
-        let key = if is_helms && !is_argos {
+        let key = if is_from_helm && !is_from_argo_cd {
             HELM_HOOK
         } else {
             HOOK
@@ -49,7 +49,7 @@ impl<'a> Hook<'a> {
     }
 
     pub fn is_applied(&self) -> bool {
-        items(&self.annotations[self.key]).any(|it| OF_A_SYNC.contains(&it))
+        items(&self.annotations[self.key]).any(|it| SYNC_TYPES.contains(&it))
     }
 
     /// Whether Argo CD deletes it before or after each run, so that it is never updated.

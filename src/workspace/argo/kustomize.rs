@@ -50,9 +50,9 @@ pub(super) fn recipe(source: &Source, options: &Kustomize, context: &Context) ->
 }
 
 /// What `kustomize edit` refuses to set, and the remedy.
-type Refusal = (String, &'static str);
+type EditError = (String, &'static str);
 
-fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), Refusal> {
+fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), EditError> {
     for (key, value) in [
         ("namePrefix", &*options.name_prefix),
         ("nameSuffix", &*options.name_suffix),
@@ -110,7 +110,7 @@ fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), Re
     Ok(())
 }
 
-fn add_labels(body: &mut Value, labels: &Map, options: &Kustomize) -> Result<(), Refusal> {
+fn add_labels(body: &mut Value, labels: &Map, options: &Kustomize) -> Result<(), EditError> {
     let (is_forced, in_templates) = (options.force_common_labels, options.label_include_templates);
     if !options.label_without_selector {
         if in_templates {
@@ -139,7 +139,7 @@ fn add_labels(body: &mut Value, labels: &Map, options: &Kustomize) -> Result<(),
 }
 
 /// `argument` is `[NAME=]NEW_NAME[:TAG][@DIGEST]`. It replaces the kustomization's entry for that name whole.
-fn set_image(body: &mut Value, argument: &str) -> Result<(), Refusal> {
+fn set_image(body: &mut Value, argument: &str) -> Result<(), EditError> {
     let (name, image) = argument
         .split_once('=')
         .map_or((None, argument), |(name, image)| (Some(name), image));
@@ -183,7 +183,7 @@ fn replace_by_name(body: &mut Value, key: &str, entry: Value) {
     body.set(key, entries);
 }
 
-fn add_pairs(body: &mut Value, field: &str, pairs: &Map, is_forced: bool) -> Result<(), Refusal> {
+fn add_pairs(body: &mut Value, field: &str, pairs: &Map, is_forced: bool) -> Result<(), EditError> {
     for (key, value) in pairs.iter() {
         if !is_forced && body[field].map().contains(key) {
             let what = format!("{}, which its kustomization has already", quote(key));

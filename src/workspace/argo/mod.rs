@@ -9,11 +9,11 @@ mod hook;
 mod kustomize;
 mod objects;
 mod overrides;
-mod refusal;
 mod set;
 mod source;
 mod sync;
 mod unplanned;
+mod validation;
 
 use super::declared::{Context, Declared, Destination, Expanded};
 use super::placeholder::has_placeholder;
@@ -23,8 +23,8 @@ use objects::ApplicationDestination;
 
 pub use objects::Application;
 pub(super) use objects::IN_CLUSTER;
-pub(super) use refusal::check_built;
-pub(super) use source::PIPE_IT;
+pub(super) use source::PIPE_REMEDY;
+pub(super) use validation::check_built;
 
 fn is_a_set(object: &Manifest) -> bool {
     object.body["kind"].str() == "ApplicationSet"

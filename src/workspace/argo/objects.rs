@@ -8,7 +8,7 @@ use crate::api::codec::RawMap;
 use crate::go::semver;
 use crate::kube::IgnoredDifferences;
 use crate::value::FieldPath;
-use crate::workspace::declared::{Context, Metadata, Revision, Scalar, comparable};
+use crate::workspace::declared::{Context, Metadata, Revision, Scalar, normalize_url};
 
 /// What Argo CD calls the cluster that it runs in.
 pub(crate) const IN_CLUSTER: &str = "in-cluster";
@@ -186,10 +186,13 @@ impl Spec {
     }
 
     /// For `$REF/path`, the source that it refers to and the path.
-    pub fn referred<'a>(&self, entry: &'a str) -> Option<(&ApplicationSource, &'a str)> {
-        let (name, way) = entry.strip_prefix('$')?.split_once('/')?;
+    pub fn split_ref<'a>(&self, entry: &'a str) -> Option<(&ApplicationSource, &'a str)> {
+        let (name, relative) = entry.strip_prefix('$')?.split_once('/')?;
         let mut sources = self.sources.iter();
-        Some((sources.find(|it| it.r#ref.as_deref() == Some(name))?, way))
+        Some((
+            sources.find(|it| it.r#ref.as_deref() == Some(name))?,
+            relative,
+        ))
     }
 }
 
@@ -201,16 +204,18 @@ impl ApplicationSource {
 
     /// For a source of this repository. None if the clone lacks the revision.
     pub fn revision(&self, context: &Context) -> Option<Revision> {
-        let Context { files, origins, .. } = context;
+        let Context {
+            files, resolver, ..
+        } = context;
         let (prefix, mut name) = (&self.tag_prefix, &*self.target_revision);
         if semver::is_range(name) {
-            let tags = origins
+            let tags = resolver
                 .tags()
                 .iter()
                 .filter_map(|it| it.strip_prefix(prefix));
             name = semver::highest(name, tags).unwrap_or(name);
         }
-        origins.revision(files, &format!("{prefix}{name}"))
+        resolver.revision(files, &format!("{prefix}{name}"))
     }
 
     /// The entries of `valueFiles` and `fileParameters`.
@@ -226,7 +231,7 @@ impl ApplicationDestination {
     /// None for the cluster that Argo CD runs in.
     pub fn cluster(&self) -> Option<String> {
         let name = match self.name.as_str() {
-            "" => comparable(&self.server),
+            "" => normalize_url(&self.server),
             name => name.to_owned(),
         };
         let is_own = name.is_empty() || name == IN_CLUSTER || OWN_SERVERS.contains(&name.as_str());

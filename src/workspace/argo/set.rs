@@ -11,7 +11,7 @@ use crate::input::{Node, path};
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Step, Value, object};
 use crate::workspace::declared::{
-    Context, Declared, Paths, Unplanned, fixed_folder, starred, title,
+    Context, Declared, PathPatterns, Unplanned, fixed_folder, title, to_glob,
 };
 use crate::workspace::options::Cluster;
 use crate::workspace::placeholder::{has_placeholder, placeholders};
@@ -34,9 +34,9 @@ pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared)
     let mut clusters = Clusters::default();
     if generators.iter().any(is_for_clusters) {
         let namespace = set.body["metadata"]["namespace"].str();
-        let is_argos = !namespace.is_empty() && super::is_own_namespace(namespace, context);
-        clusters = Clusters::find(context, is_argos.then_some(namespace));
-        declared.wanted.insert(SECRET_TYPE.to_owned());
+        let is_from_argo_cd = !namespace.is_empty() && super::is_own_namespace(namespace, context);
+        clusters = Clusters::find(context, is_from_argo_cd.then_some(namespace));
+        declared.missing_references.insert(SECRET_TYPE.to_owned());
     }
     let repository = ThisRepository {
         context,
@@ -107,8 +107,8 @@ fn missing_clusters(set: &Manifest, what: &str) -> Vec<Skipped> {
 fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> Unplanned {
     let context = repository.context;
     let spec = &set.body["spec"];
-    let behind = generators_behind(&skipped.path, set);
-    let generators = with_nested(behind);
+    let affected = affected_generators(&skipped.path, set);
+    let generators = with_nested(affected);
     let mut parameter_files = Vec::new();
     let mut found = Vec::new();
     let mut folders = Vec::new();
@@ -121,7 +121,7 @@ fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> 
         }
         let url = generator["git"]["repoURL"].str();
         for (is_file, pattern) in git_patterns(generator) {
-            let pattern = starred(pattern);
+            let pattern = to_glob(pattern);
             folders.push(
                 if is_file {
                     path::parent(&pattern)
@@ -146,21 +146,21 @@ fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> 
     let own_templates: Vec<&Value> = own_templates
         .map(|(_, it)| &it["template"]["spec"])
         .collect();
-    let mut paths = Paths::default();
+    let mut paths = PathPatterns::default();
     for template in with_each_folder(&spec["template"]["spec"], &folders) {
         paths.extend(paths_of(&template, context));
     }
     for template in own_templates.into_iter().filter(|it| it.exists()) {
         with_each_folder(template, &folders)
             .iter()
-            .for_each(|it| paths.extend(Paths::of(it)));
+            .for_each(|it| paths.extend(PathPatterns::of(it)));
     }
     for patch in with_each_folder(&spec["templatePatch"], &folders) {
-        paths.extend(Paths::of_text(patch.str()));
+        paths.extend(PathPatterns::of_text(patch.str()));
     }
 
     let part = object! {
-        generators: behind.to_vec(),
+        generators: affected.to_vec(),
         template: &spec["template"],
         patch: &spec["templatePatch"],
         found: found,
@@ -196,9 +196,9 @@ fn with_each_folder(template: &Value, patterns: &[String]) -> Vec<Value> {
 }
 
 /// The entries of `generators` whose Applications are missing because of an error at this path.
-fn generators_behind<'a>(fault: &FieldPath, set: &'a Manifest) -> &'a [Value] {
+fn affected_generators<'a>(problem: &FieldPath, set: &'a Manifest) -> &'a [Value] {
     let all = &set.body["spec"]["generators"];
-    match fault.after(&["spec", "generators"]) {
+    match problem.after(&["spec", "generators"]) {
         // An error inside a matrix or a merge loses the whole entry.
         Some([Step::Index(index), ..]) => std::slice::from_ref(&all[*index]),
         _ => all.items(),
@@ -228,8 +228,10 @@ fn git_patterns(generator: &Value) -> impl Iterator<Item = (bool, &str)> {
 
 impl Repository for ThisRepository<'_> {
     fn is_this(&self, repo_url: &str, revision: &str) -> bool {
-        let Context { origins, files, .. } = self.context;
-        origins.is_this_repository(files, repo_url, &self.folder) && !origins.is_pinned(revision)
+        let Context {
+            resolver, files, ..
+        } = self.context;
+        resolver.is_this_repository(files, repo_url, &self.folder) && !resolver.is_pinned(revision)
     }
 
     fn folders(&self) -> Vec<String> {

@@ -9,7 +9,7 @@ use crate::value::Value;
 use crate::workspace::inputs::Files;
 
 /// The remedy for a source that cannot be planned here.
-pub(crate) const PIPE_IT: &str =
+pub(crate) const PIPE_REMEDY: &str =
     "to check it, pipe the output of `argocd app manifests` to `knplan check -`";
 
 /// Used in place of the commit id, which differs for every commit and is not known until the commit is made.

@@ -7,14 +7,14 @@ use regex_lite::Regex;
 
 use super::objects::Application;
 use super::overrides;
-use super::source::{PIPE_IT, Source};
+use super::source::{PIPE_REMEDY, Source};
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::Manifest;
 use crate::value::Value;
 use crate::workspace::declared::{
-    Context, Expanded, Metadata, Paths, Unplanned, builds_with, declare_knative, fixed_folder,
-    starred,
+    Context, Expanded, Metadata, PathPatterns, Unplanned, deploy_knative, fixed_folder, is_read_by,
+    to_glob,
 };
 use crate::workspace::inputs::variant_name;
 use crate::workspace::ledger::Omission;
@@ -24,7 +24,7 @@ use crate::workspace::unit::{Recipe, Unit};
 use crate::yaml;
 
 /// Matches where a Helm template has put an empty value into a path, as in `values-.yaml`.
-static GAP: LazyLock<Regex> = LazyLock::new(|| {
+static EMPTY_SEGMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(^|[-_/]|\w\.)(\.ya?ml$)|([-_/])(/)|(-)$").expect("the pattern is valid")
 });
 
@@ -41,13 +41,13 @@ pub(super) fn check_filled_in(
     let mut missing = Vec::new();
     for (_, source) in sources.iter().filter(|(_, it)| !it.is_only_a_ref()) {
         let value_files = source.value_files().filter(|it| !it.contains("://"));
-        let ways = value_files.map(|file| (source.path.as_str(), file));
-        for (folder, way) in ways.chain([("", &source.path)]) {
-            let (folder, way) = spec
-                .referred(way)
-                .map_or((folder, way.as_str()), |it| ("", it.1));
-            if tree.resolve(folder, way).node.is_none() {
-                missing.push(way);
+        let relative_paths = value_files.map(|file| (source.path.as_str(), file));
+        for (folder, relative) in relative_paths.chain([("", &source.path)]) {
+            let (folder, relative) = spec
+                .split_ref(relative)
+                .map_or((folder, relative.as_str()), |it| ("", it.1));
+            if tree.resolve(folder, relative).node.is_none() {
+                missing.push(relative);
             }
         }
     }
@@ -65,12 +65,13 @@ pub(super) fn check_filled_in(
     let for_another_tool = |field: &str| {
         // Argo CD's own variables do not count. Nor does a `{{` that an ApplicationSet has left, since no tool runs
         // after it.
-        let is_argos = |it: &&str| it.contains("ARGOCD_") || (is_generated && it.starts_with("{{"));
-        let is_a_ref = field.starts_with('$') && starred(field).starts_with('/');
+        let is_from_argo_cd =
+            |it: &&str| it.contains("ARGOCD_") || (is_generated && it.starts_with("{{"));
+        let is_a_ref = field.starts_with('$') && to_glob(field).starts_with('/');
         let mut found = placeholders(field)
             .skip(is_a_ref.into())
             .map(|found| &field[found]);
-        found.find(|it| !is_argos(it)).map(str::to_owned)
+        found.find(|it| !is_from_argo_cd(it)).map(str::to_owned)
     };
     let fields = names.into_iter().chain(urls).map(String::as_str);
     // Inline values often hold templates for the chart to render. Those are inside strings, so the values are still
@@ -91,13 +92,16 @@ pub(super) fn check_filled_in(
     let has_no_path = sources
         .iter()
         .any(|(_, it)| it.path.is_empty() && it.chart.is_empty() && it.r#ref.is_none());
-    let has_gap =
-        metadata.name.is_empty() || has_no_path || missing.iter().any(|it| GAP.is_match(it));
-    if has_gap && !is_generated && context.files.file_of(object).contains("templates/") {
+    let has_empty_value = metadata.name.is_empty()
+        || has_no_path
+        || missing.iter().any(|it| EMPTY_SEGMENT.is_match(it));
+    if has_empty_value && !is_generated && context.files.file_of(object).contains("templates/") {
         let mut paths = paths_of(&object.body["spec"], context);
         paths.folders.extend(has_no_path.then(|| "*".to_owned()));
         for pattern in paths.folders.iter_mut().chain(&mut paths.files) {
-            *pattern = GAP.replace_all(pattern, "$1$3$5*$2$4").into_owned();
+            *pattern = EMPTY_SEGMENT
+                .replace_all(pattern, "$1$3$5*$2$4")
+                .into_owned();
         }
         let reason =
             format!("the values of its chart leave a path or a name empty in the {application}");
@@ -114,23 +118,23 @@ pub(super) fn check_filled_in(
 }
 
 /// The paths of this repository in the `spec` of an Application or of a template, in which any field may be a placeholder.
-pub(super) fn paths_of(spec: &Value, context: &Context) -> Paths {
+pub(super) fn paths_of(spec: &Value, context: &Context) -> PathPatterns {
     let may_be_here = |source: &Value| {
-        let (url, folder) = (source["repoURL"].str(), starred(source["path"].str()));
-        let origins = context.origins;
+        let (url, folder) = (source["repoURL"].str(), to_glob(source["path"].str()));
+        let resolver = context.resolver;
         source.is_map()
             && source["chart"].is_empty()
             && (has_placeholder(url)
-                || origins.is_this_repository(context.files, url, fixed_folder(&folder)))
+                || resolver.is_this_repository(context.files, url, fixed_folder(&folder)))
     };
     let single = [&spec["source"], &spec["sourceHydrator"]["drySource"]];
     let sources = spec["sources"].items().iter().chain(single);
     let has_local_ref = sources
         .clone()
         .any(|it| it["ref"].exists() && may_be_here(it));
-    let mut paths = Paths::default();
+    let mut paths = PathPatterns::default();
     for source in sources {
-        let mut own = Paths::of(source);
+        let mut own = PathPatterns::of(source);
         own.has_plugin |= source["plugin"].exists();
         if !may_be_here(source) {
             own.folders.clear();
@@ -145,9 +149,9 @@ pub(super) fn paths_of(spec: &Value, context: &Context) -> Paths {
 /// The values files of a source that cannot be built. The chart's own are left out, since the chart is still planned
 /// with those.
 pub(super) fn value_files(source: &Source) -> Vec<String> {
-    let paths = Paths {
-        files: source.spec.value_files().map(|it| starred(it)).collect(),
-        ..Paths::default()
+    let paths = PathPatterns {
+        files: source.spec.value_files().map(|it| to_glob(it)).collect(),
+        ..PathPatterns::default()
     };
     let mut files = paths.named_files(source.files, &BTreeSet::from([source.folder.to_owned()]));
     files.retain(|file| {
@@ -159,7 +163,7 @@ pub(super) fn value_files(source: &Source) -> Vec<String> {
 
 /// For a Helm source that cannot be built. Its chart is planned with its own values instead, so a change to the chart
 /// may have effects that the plan does not show.
-pub(super) fn chart_of(source: &Source, unit: &Unit) -> Option<Unplanned> {
+pub(super) fn of_failed_chart(source: &Source, unit: &Unit) -> Option<Unplanned> {
     let Recipe::Impossible { reason, help } = &unit.recipe else {
         return None;
     };
@@ -171,7 +175,7 @@ pub(super) fn chart_of(source: &Source, unit: &Unit) -> Option<Unplanned> {
 
 /// Which `.argocd-source-*.yaml` applies depends on the namespace that Argo CD runs in, and that is a guess. So a
 /// change to the file that was not chosen is reported as not planned.
-pub(super) fn unused_override(source: &Source, unit: &Unit) -> Option<Unplanned> {
+pub(super) fn other_override_file(source: &Source, unit: &Unit) -> Option<Unplanned> {
     let Metadata {
         name, namespace, ..
     } = &source.application.metadata;
@@ -214,13 +218,13 @@ pub(super) fn plugin(source: &Source, unit: &Unit, context: &Context) -> Unplann
     );
     let options = &source.written["plugin"];
     // Its variables and parameters often hold arguments, such as `-f ../values.yaml`.
-    let mut paths = Paths::default();
+    let mut paths = PathPatterns::default();
     for (_, argument) in leaves(options) {
         let words = argument.str().split([' ', '\n', '=', ',']);
-        let named = words.map(|word| path::join(source.folder, &starred(word)));
+        let named = words.map(|word| path::join(source.folder, &to_glob(word)));
         paths.files.extend(named.map(|file| format!("/{file}")));
     }
-    let mut unplanned = context.unplanned(source.object, options, &paths, reason, PIPE_IT);
+    let mut unplanned = context.unplanned(source.object, options, &paths, reason, PIPE_REMEDY);
     if !options["env"].is_empty() || !options["parameters"].is_empty() {
         unplanned = unplanned.with_unknown_values(source.folder);
     }
@@ -245,10 +249,10 @@ pub(super) fn plugin(source: &Source, unit: &Unit, context: &Context) -> Unplann
     };
     unplanned.has_knative |= unit.shows_knative()
         || inputs.iter().any(|it| files.signs(it).defines_knative())
-        || declare_knative(files, unit.inputs.files.keys().cloned().collect());
+        || deploy_knative(files, unit.inputs.files.keys().cloned().collect());
     inputs.retain(|file| {
         let is_planned =
-            builds_with(unit, file) || (unit.inputs.files.contains_key(file) && is_manifest(file));
+            is_read_by(unit, file) || (unit.inputs.files.contains_key(file) && is_manifest(file));
         !(is_planned || (path::is_within(file, source.folder) && is_unlisted(file)))
     });
     unplanned

@@ -45,8 +45,8 @@ pub(super) fn build(
         program.into()
     });
     command.args(&listed.command[1..]).current_dir(&here);
-    let printed = program::run(command.env("TMPDIR", copy.spare_folder())).map_err(|failure| {
-        let is_said = matches!(failure, Failure::Said(_));
+    let printed = program::run(command.env("TMPDIR", copy.temp_folder())).map_err(|failure| {
+        let is_said = matches!(failure, Failure::Stderr(_));
         // Nobody knows which of these the command makes a Secret of.
         let data = inputs.paths().filter(|file| {
             files.signs(file).holds_secret || path::file_name(file).contains("values")

@@ -123,7 +123,7 @@ fn check_confined(recipe: &HelmRecipe, copy: &Copy) -> Result<(), String> {
     {
         return Err("the name of a file parameter has a path in it".into());
     }
-    helm_guard::check_chart(&copy.location(&recipe.chart), copy.spare_folder())
+    helm_guard::check_chart(&copy.location(&recipe.chart), copy.temp_folder())
 }
 
 /// The first line of one of the chart's own templates that a complaint names, as in `NAME/templates/FILE:LINE`.
@@ -158,7 +158,7 @@ pub(super) fn place_dependencies(
         parents.push(folder.clone());
         let chart = Chart::read(files, &folder);
         for subchart in chart.subcharts(files) {
-            let inner_place = path::join(&place, &path::way_between(&folder, &subchart));
+            let inner_place = path::join(&place, &path::relative_from(&folder, &subchart));
             pending.push((
                 files.tree.resolve("", &subchart).path,
                 inner_place,
@@ -197,7 +197,7 @@ fn copy_chart(files: &Files, copy: &Copy, folder: &str, place: &str) -> io::Resu
     chart_inputs(files, folder, &mut inputs);
     inputs.files.append(&mut inputs.chart_files);
     for file in inputs.paths().filter(|file| path::is_within(file, folder)) {
-        copy.add(file, &path::join(place, &path::way_between(folder, file)))?;
+        copy.add(file, &path::join(place, &path::relative_from(folder, file)))?;
     }
     Ok(())
 }
@@ -212,14 +212,14 @@ fn fetch(copy: &Copy, place: &str, dependencies: Vec<Value>) -> Result<(), Build
     }
     let chart =
         object! { apiVersion: "v2", name: "remote", version: "0.0.0", dependencies: dependencies };
-    let file = copy.write_spare(
+    let file = copy.write_temp(
         &format!("remote/{}/Chart.yaml", place.replace("..", "up")),
         as_text(&chart).as_bytes(),
     )?;
     let folder = file.with_file_name("");
     if let Err(failure) = helm::fetch_dependencies(copy, &folder) {
         return Err(BuildFailure {
-            is_machines: matches!(failure, Failure::Machine(_)),
+            is_machines: matches!(failure, Failure::System(_)),
             ..BuildFailure::new(
                 "a dependency cannot be fetched",
                 "try `helm dependency update`",
@@ -265,7 +265,7 @@ fn arguments(recipe: &HelmRecipe, copy: &Copy) -> io::Result<Vec<OsString>> {
             }
             Values::File(file) => return Ok(copy.location(file)),
         };
-        copy.write_spare(&format!("values-{written}.yaml"), &content)
+        copy.write_temp(&format!("values-{written}.yaml"), &content)
     };
     let mut arguments: Vec<OsString> = vec![
         "--skip-tests".into(),
@@ -301,8 +301,8 @@ fn post_render(
     for edits in post_renderers {
         let mut kustomization = edits.clone();
         kustomization.set("resources", ["rendered.yaml"]);
-        copy.write_spare("post-render/rendered.yaml", text.as_bytes())?;
-        let file = copy.write_spare(
+        copy.write_temp("post-render/rendered.yaml", text.as_bytes())?;
+        let file = copy.write_temp(
             "post-render/kustomization.yaml",
             as_text(&kustomization).as_bytes(),
         )?;

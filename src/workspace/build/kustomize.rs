@@ -14,7 +14,7 @@ use crate::kube::Manifest;
 use crate::source::{Place, Source};
 use crate::value::Value;
 use crate::workspace::inputs::{
-    Confinement, Family, Files, GENERATOR_KEYS, Inputs, Member, Plugin, RemoteKind,
+    Confinement, Files, GENERATOR_KEYS, Inputs, KustomizeGraph, Member, Plugin, RemoteKind,
     generator_files, kustomization_in,
 };
 use crate::workspace::options::{is_flag, needs_trust};
@@ -32,14 +32,14 @@ pub(super) fn build(
     fetches: bool,
     seed: Seed,
 ) -> Result<Built, BuildFailure> {
-    let family = recipe.family(files);
+    let graph = recipe.graph(files);
     let name = files.way_to(&recipe.folder);
     let keeps_restrictions = check_confined(files, recipe, &name)?;
     let copy = copy_of(files, inputs)?;
     let mut built = Built::default();
     let mut inflates_charts = false;
-    let mut edition = LocalEdition::new(files, &family, fetches);
-    for member in &family.members {
+    let mut edition = LocalEdition::new(files, &graph, fetches);
+    for member in &graph.members {
         let mut body = member.body.clone();
         for (key, entry, plugin) in &member.plugins {
             if (*plugin, *key) == (Plugin::KnplanValidator, "transformers") {
@@ -58,13 +58,13 @@ pub(super) fn build(
             write_kustomization(&copy, &member.file, &body)?;
         }
     }
-    for chart in &family.charts {
+    for chart in &graph.charts {
         place_dependencies(files, &copy, chart, fetches)?;
     }
     seed.plant(&copy)?;
     built.has_remote_parts = fetches;
     let is_left_out = |kind: RemoteKind| !fetches || kind == RemoteKind::Plugin;
-    built.is_partial = family.inputs.remotes.iter().any(|it| is_left_out(it.kind));
+    built.is_partial = graph.inputs.remotes.iter().any(|it| is_left_out(it.kind));
 
     let mut arguments = recipe.arguments.clone();
     if !files.tree.checkout.trust.runs_programs() {
@@ -78,13 +78,13 @@ pub(super) fn build(
         built
             .input
             .diagnostics
-            .extend(skipped_function(files, &family));
+            .extend(skipped_function(files, &graph));
     }
     if inflates_charts {
         arguments.push("--enable-helm".into());
     }
     let lifts_restrictions = recipe.guesses_restrictions
-        && family.reads_outside_its_folder
+        && graph.reads_outside_its_folder
         && !recipe.has_flag(RESTRICTOR);
     if lifts_restrictions {
         arguments.push(NO_RESTRICTIONS.into());
@@ -93,7 +93,7 @@ pub(super) fn build(
         arguments.retain(|it| !is_flag(it, RESTRICTOR));
     }
     let printed = kustomize::build(&copy, &copy.location(&recipe.folder), &arguments)
-        .map_err(|failure| explain(failure, files, &family, &name, &copy, keeps_restrictions))?;
+        .map_err(|failure| explain(failure, files, &graph, &name, &copy, keeps_restrictions))?;
 
     let text = String::from_utf8_lossy(&printed).into_owned();
     // Flux builds a folder that has no kustomization too.
@@ -116,7 +116,7 @@ pub(super) fn build(
             .map(|file| stand_in_note(&files.way_to(file)));
         built.input.diagnostics.extend(notes);
     }
-    trace::to_kustomization(files, &family, &mut built.input.manifests);
+    trace::to_kustomization(files, &graph, &mut built.input.manifests);
     if lifts_restrictions && built.input.manifests.iter().any(is_for_serving) {
         built.input.diagnostics.push(restrictions_note(&name));
     }
@@ -148,7 +148,7 @@ fn check_confined(
         return Ok(false);
     }
     let confinement = Confinement::of(files, &recipe.folder, recipe.edited.as_ref());
-    match confinement.breach {
+    match confinement.escaping_path {
         None => Ok(confinement.has_unseen_paths),
         Some((file, path)) => Err(BuildFailure::untrusted(format!(
             "{name} is not built: {} names {}, which is absolute or outside the repository",
@@ -158,9 +158,9 @@ fn check_confined(
     }
 }
 
-fn skipped_function(files: &Files, family: &Family) -> Option<Diagnostic> {
+fn skipped_function(files: &Files, graph: &KustomizeGraph) -> Option<Diagnostic> {
     let has_one = |it: &&Member| it.plugins.iter().any(|(.., it)| *it == Plugin::Exec);
-    let file = files.way_to(&family.members.iter().find(has_one)?.file);
+    let file = files.way_to(&graph.members.iter().find(has_one)?.file);
     let message = format!("without --enable-exec, kustomize skips the function that {file} lists");
     Some(Diagnostic::warning(Code::Skipped, message).help("add the flag to `kustomizeArgs`"))
 }
@@ -218,7 +218,7 @@ fn restrictions_note(name: &str) -> Diagnostic {
 fn explain(
     failure: Failure,
     files: &Files,
-    family: &Family,
+    graph: &KustomizeGraph,
     name: &str,
     copy: &Copy,
     keeps_restrictions: bool,
@@ -228,17 +228,17 @@ fn explain(
         what,
         if_missing: "neither kustomize nor kubectl is installed",
         command: format!("kustomize build {name}"),
-        private: private_texts(files, family),
+        private: private_texts(files, graph),
     };
-    let top = family.members.last();
+    let top = graph.members.last();
     if top.is_some_and(|it| files.tree.node(&it.file).is_none()) {
         // Only Flux makes up a kustomization for a folder that has none.
         wording.command = format!("flux build kustomization NAME --path {name} --dry-run");
     }
-    let Failure::Said(said) = failure else {
+    let Failure::Stderr(said) = failure else {
         return wording.explain(failure, copy);
     };
-    if let Some(missing) = family.inputs.missing.first() {
+    if let Some(missing) = graph.inputs.missing.first() {
         let reason = format!("{}: there is no {}", wording.what, files.way_to(missing));
         return BuildFailure::new(
             reason,
@@ -279,7 +279,7 @@ fn explain(
         let reason = "it runs a function or a plugin";
         return lacks_flags(reason, "--enable-alpha-plugins, --enable-exec", needs_trust);
     }
-    if let Some(source) = replicated_source(files, family, &said) {
+    if let Some(source) = replicated_source(files, graph, &said) {
         return BuildFailure::new(
             format!(
                 "{}: `replicas` cannot scale {}, which is Knative's",
@@ -289,17 +289,17 @@ fn explain(
             "remove the entry, and patch `autoscaling.knative.dev/min-scale` and `max-scale` into the template's annotations",
         );
     }
-    if let Some(failure) = malformed_file(files, family, &said) {
+    if let Some(failure) = malformed_file(files, graph, &said) {
         return failure;
     }
     let reason = kustomize::innermost_reason(&said).to_owned();
-    wording.explain(Failure::Said(reason), copy)
+    wording.explain(Failure::Stderr(reason), copy)
 }
 
 /// kustomize names neither the folder of a file that is no YAML, nor the right line. One that may have a Secret is not
 /// quoted.
-fn malformed_file(files: &Files, family: &Family, said: &str) -> Option<BuildFailure> {
-    for file in family.members.iter().flat_map(|member| &member.resources) {
+fn malformed_file(files: &Files, graph: &KustomizeGraph, said: &str) -> Option<BuildFailure> {
+    for file in graph.members.iter().flat_map(|member| &member.resources) {
         if !said.contains("MalformedYAMLError") || !said.contains(path::file_name(file)) {
             continue;
         }
@@ -323,10 +323,10 @@ fn malformed_file(files: &Files, family: &Family, said: &str) -> Option<BuildFai
 }
 
 /// The Knative object that an entry of `replicas` names, if that is what kustomize complains of.
-fn replicated_source(files: &Files, family: &Family, said: &str) -> Option<Manifest> {
+fn replicated_source(files: &Files, graph: &KustomizeGraph, said: &str) -> Option<Manifest> {
     let (before, _) = said.split_once(" does not match a config with the following GVK")?;
     let name = before.rsplit(' ').next()?;
-    for file in family.members.iter().flat_map(|member| &member.resources) {
+    for file in graph.members.iter().flat_map(|member| &member.resources) {
         let manifests = files.manifests(file);
         if let Some(source) = manifests
             .iter()
@@ -339,17 +339,17 @@ fn replicated_source(files: &Files, family: &Family, said: &str) -> Option<Manif
 }
 
 /// Secrets, what a generator makes Secrets of, and the values of charts.
-fn private_texts(files: &Files, family: &Family) -> Vec<String> {
+fn private_texts(files: &Files, graph: &KustomizeGraph) -> Vec<String> {
     let mut texts = Vec::new();
-    for member in &family.members {
+    for member in &graph.members {
         for key in ["secretGenerator", "helmCharts"] {
             let mut text = String::new();
             yaml::write(&member.body[key], &mut text);
             texts.push(text);
         }
     }
-    for file in family.inputs.paths() {
-        let is_sound_kustomization = family
+    for file in graph.inputs.paths() {
+        let is_sound_kustomization = graph
             .members
             .iter()
             .any(|it| it.file == file && it.body.is_map());

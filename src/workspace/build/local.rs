@@ -6,7 +6,7 @@ use crate::input::{Copy, path};
 use crate::kube::{Kind, Manifest};
 use crate::source::Source;
 use crate::value::{Value, object};
-use crate::workspace::inputs::{Family, Files, Member, Remote, RemoteKind};
+use crate::workspace::inputs::{Files, KustomizeGraph, Member, Remote, RemoteKind};
 use crate::yaml;
 
 const LIST_KEYS: [&str; 7] = [
@@ -34,14 +34,14 @@ pub(super) struct LocalEdition<'a> {
 
 impl<'a> LocalEdition<'a> {
     /// With `fetches`, only the plugins that may not run are left out.
-    pub fn new(files: &'a Files, family: &'a Family, fetches: bool) -> Self {
-        let remotes = family.inputs.remotes.iter();
+    pub fn new(files: &'a Files, graph: &'a KustomizeGraph, fetches: bool) -> Self {
+        let remotes = graph.inputs.remotes.iter();
         let left_out: Vec<_> = remotes
             .filter(|it| !fetches || it.kind == RemoteKind::Plugin)
             .collect();
         let mut objects = Vec::new();
         if !left_out.is_empty() {
-            for file in family.members.iter().flat_map(|member| &member.resources) {
+            for file in graph.members.iter().flat_map(|member| &member.resources) {
                 let manifests = files.manifests(file);
                 objects.extend(
                     manifests

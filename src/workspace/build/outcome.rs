@@ -110,7 +110,7 @@ impl Wording<'_> {
                 format!("{}: {}", self.what, self.if_missing),
                 "install it, and put it on PATH",
             ),
-            Failure::Machine(reason) => {
+            Failure::System(reason) => {
                 let reason = redact::stderr(&copy.with_real_paths(&reason), &self.private);
                 let help = format!(
                     "check that `{}` works on this machine, and that memory and the temporary folder (TMPDIR) have room",
@@ -118,7 +118,7 @@ impl Wording<'_> {
                 );
                 BuildFailure::of_machine(format!("{}: {reason}", self.what), help)
             }
-            Failure::Said(said) => {
+            Failure::Stderr(said) => {
                 let said = redact::stderr(&copy.with_real_paths(&said), &self.private);
                 BuildFailure::new(
                     format!("{}: {said}", self.what),

@@ -9,7 +9,7 @@ use crate::input::{is_for_serving, is_source, path};
 use crate::kube::{Kind, Manifest};
 use crate::lint::{delivers_events, is_admission_policy, is_traffic_policy};
 use crate::value::Value;
-use crate::workspace::inputs::{Chart, DependencySource, Family, Files, Member};
+use crate::workspace::inputs::{Chart, DependencySource, Files, KustomizeGraph, Member};
 use crate::workspace::unit::{HelmRecipe, Values};
 use crate::yaml::{self, Origin, Patch, Provenance};
 
@@ -31,8 +31,8 @@ fn is_traced(manifest: &Manifest) -> bool {
         || manifest.kind().is_some_and(Kind::is_policy)
 }
 
-pub(super) fn to_kustomization(files: &Files, family: &Family, manifests: &mut [Manifest]) {
-    let Some(top) = family
+pub(super) fn to_kustomization(files: &Files, graph: &KustomizeGraph, manifests: &mut [Manifest]) {
+    let Some(top) = graph
         .members
         .last()
         .filter(|_| manifests.iter().any(is_traced))
@@ -40,15 +40,15 @@ pub(super) fn to_kustomization(files: &Files, family: &Family, manifests: &mut [
         return;
     };
     let mut resources = Vec::new();
-    for (position, member) in family.members.iter().enumerate() {
+    for (position, member) in graph.members.iter().enumerate() {
         let listed = member.resources.iter();
         for file in listed.filter(|file| may_be_traced(files, file)) {
             let manifests = files.manifests(file);
             resources.extend(manifests.iter().map(|it| (file, it.clone(), position)));
         }
     }
-    let layers = Layers::of(files, family);
-    let values = family
+    let layers = Layers::of(files, graph);
+    let values = graph
         .charts
         .iter()
         .map(|chart| path::join(chart, "values.yaml"));
@@ -68,7 +68,7 @@ pub(super) fn to_kustomization(files: &Files, family: &Family, manifests: &mut [
             });
         let file = match original {
             Some((file, ..)) => file.as_str(),
-            None => only_definition(files, family, manifest).unwrap_or(&top.file),
+            None => only_definition(files, graph, manifest).unwrap_or(&top.file),
         };
         let Some(file) = files.source(file) else {
             continue;
@@ -98,8 +98,8 @@ struct Layer {
 }
 
 impl Layers {
-    fn of(files: &Files, family: &Family) -> Self {
-        let members = &family.members;
+    fn of(files: &Files, graph: &KustomizeGraph) -> Self {
+        let members = &graph.members;
         let positions: BTreeMap<_, _> = members.iter().map(|it| &it.folder).zip(0..).collect();
         let mut layers: Vec<Layer> = members.iter().map(|it| Layer::of(files, it)).collect();
         for (position, member) in members.iter().enumerate() {
@@ -267,7 +267,7 @@ pub(super) fn through_post_renderers(
 
 /// The origin of an object that was made of another, which may itself have been built.
 pub(crate) fn rebuilt(files: &Files, before: &Manifest, after: &Manifest) -> Origin {
-    let file = files.tree.path_named(before.origin.file());
+    let file = files.tree.path_from_name(before.origin.file());
     let Some(file) = files.source(&file) else {
         return after.origin.clone();
     };
@@ -301,14 +301,18 @@ fn may_be_traced(files: &Files, file: &str) -> bool {
 }
 
 /// For an object whose name no file has, because a chart or a patch made it: the only file that defines its like.
-fn only_definition<'a>(files: &Files, family: &'a Family, manifest: &Manifest) -> Option<&'a str> {
+fn only_definition<'a>(
+    files: &Files,
+    graph: &'a KustomizeGraph,
+    manifest: &Manifest,
+) -> Option<&'a str> {
     let is_edit = |file: &str| {
-        family
+        graph
             .members
             .iter()
             .any(|it| it.file == file || it.patches.iter().any(|patch| patch == file))
     };
-    let mut definitions = family
+    let mut definitions = graph
         .inputs
         .paths()
         .filter(|file| files.signs(file).defines_source && !is_edit(file));

@@ -14,13 +14,13 @@ use crate::source::Place;
 use crate::workspace::argo;
 use crate::workspace::build::{BuildFailure, Builder, Built, comparable};
 use crate::workspace::flux::{add_derived_secrets, mark_upgrade};
-use crate::workspace::inputs::{RemoteKind, is_a_layer};
+use crate::workspace::inputs::{RemoteKind, is_partial_values_file};
 use crate::workspace::ledger::Omission;
 use crate::workspace::render::{render, set_delivery};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::topology::{Failure, Pair, State};
 use crate::workspace::unit::{Recipe, Unit, Values};
-use crate::workspace::{foreign, makers};
+use crate::workspace::{other_controllers, undeployable};
 
 /// None if the side lacks the unit.
 type Outcome = Option<Result<Arc<Built>, BuildFailure>>;
@@ -54,7 +54,7 @@ impl<'a> Builds<'a> {
             pair.is_chosen
                 && (unit.may_hold_knative()
                     || unit.is_named()
-                    || (self.scope.has_dump && unit.signs.defines_rules && !unit.is_found_chart())
+                    || (self.scope.has_dump && unit.signs.defines_rules && !unit.is_undeclared_chart())
                     || (has_knative && unit.signs.declares_units)
                     // Only fetching tells what a remote base holds.
                     || self.may_fetch(pair))
@@ -89,8 +89,8 @@ impl<'a> Builds<'a> {
             if let (Some(Ok(base)), Some(Ok(head))) = (&mut base, &mut head) {
                 comparable(base, head);
             }
-            pair.reads_more = !pair.is_changed && !are_alike(&base, &head);
-            pair.is_changed |= pair.reads_more;
+            pair.has_unknown_inputs = !pair.is_changed && !are_alike(&base, &head);
+            pair.is_changed |= pair.has_unknown_inputs;
             pair.state = self.state(pair, base, head);
         }
     }
@@ -175,7 +175,7 @@ impl<'a> Builds<'a> {
             .input
             .manifests
             .iter()
-            .filter_map(|it| makers::object_omission(unit, it));
+            .filter_map(|it| other_controllers::object_omission(unit, it));
         rendered.omissions.extend(made);
         add_derived_secrets(unit, &built, self.builder, &mut rendered.secrets);
         rendered
@@ -235,7 +235,7 @@ fn account_for_unknown_base(
         .iter()
         .filter(|it| it.is_error() && !gains_objects)
     {
-        let named = |place: &Place| unit.files.tree.path_named(place.file());
+        let named = |place: &Place| unit.files.tree.path_from_name(place.file());
         let file = error
             .place
             .as_ref()
@@ -260,7 +260,7 @@ fn account_for_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, h
     let lost =
         Vec::from_iter(lost.filter(|it| !kept.contains(&it.identity()) && !is_for_serving(it)));
     for manifest in lost {
-        let file = earlier.files.tree.path_named(manifest.origin.file());
+        let file = earlier.files.tree.path_from_name(manifest.origin.file());
         if !unit.inputs.files.contains_key(&file) || unit.files.signs(&file).defines_knative() {
             continue;
         }
@@ -279,9 +279,10 @@ fn account_for_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, h
 /// A chart's defaults may leave the image or the name to whoever installs it. If the base had them, the change has
 /// broken it, and the cluster's verdict stands. Otherwise this takes the chart's objects out of both sides.
 fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Option<Omission> {
-    let is_a_layer = |values: &Values| matches!(values, Values::File(file) if is_a_layer(file));
+    let is_partial_values_file =
+        |values: &Values| matches!(values, Values::File(file) if is_partial_values_file(file));
     let has_only_defaults =
-        matches!(&unit.recipe, Recipe::Helm(it) if it.values.iter().all(is_a_layer));
+        matches!(&unit.recipe, Recipe::Helm(it) if it.values.iter().all(is_partial_values_file));
     if !has_only_defaults || !unit.is_from_layout() {
         return None;
     }
@@ -289,15 +290,15 @@ fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Opti
         .input
         .manifests
         .iter()
-        .find(|it| foreign::is_unfilled(it))?;
-    let file = unit.files.tree.path_named(unfilled.origin.file());
+        .find(|it| undeployable::is_unfilled(it))?;
+    let file = unit.files.tree.path_from_name(unfilled.origin.file());
     let mut earlier = base
         .input
         .manifests
         .iter()
         .filter(|it| is_source(it))
         .peekable();
-    if earlier.peek().is_some() && !earlier.any(foreign::is_unfilled) {
+    if earlier.peek().is_some() && !earlier.any(undeployable::is_unfilled) {
         return None;
     }
     base.input = Input::default();
@@ -317,9 +318,9 @@ fn forget_left_out(pair: &Pair, base: &mut Rendered, head: &Rendered) {
         return;
     };
     for unknown in &head.left_out {
-        let its_file = head_unit.files.tree.path_named(unknown.origin.file());
+        let its_file = head_unit.files.tree.path_from_name(unknown.origin.file());
         base.input.manifests.retain(|earlier| {
-            let file = base_unit.files.tree.path_named(earlier.origin.file());
+            let file = base_unit.files.tree.path_from_name(earlier.origin.file());
             let may_be_it = earlier.key() == unknown.key() || file == its_file;
             !may_be_it
                 || head

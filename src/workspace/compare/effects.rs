@@ -157,7 +157,7 @@ fn unseen_commits(pair: &Pair) -> Option<Omission> {
 fn switched_off_templates(pairs: &[Pair]) -> Vec<(&Unit, &str)> {
     let mut charts: BTreeMap<&str, (&Unit, bool)> = BTreeMap::new();
     for pair in pairs {
-        let Some(unit) = pair.head.as_ref().filter(|it| it.is_found_chart()) else {
+        let Some(unit) = pair.head.as_ref().filter(|it| it.is_undeclared_chart()) else {
             continue;
         };
         let is_empty = |side: &Rendered| {
@@ -222,8 +222,9 @@ fn behind_lookup(pair: &Pair) -> Option<Omission> {
     let (unit, _) = (pair.head.as_ref()?, pair.base.as_ref().and(pair.built())?);
     let files = &unit.files;
     let is_silent = |file: &&str| {
-        let is_its =
-            |it: &Manifest| is_for_serving(it) && files.tree.path_named(it.origin.file()) == *file;
+        let is_its = |it: &Manifest| {
+            is_for_serving(it) && files.tree.path_from_name(it.origin.file()) == *file
+        };
         file.contains("templates/")
             && files.signs(file).defines_knative()
             && files.text(file).contains("lookup \"")

@@ -18,9 +18,9 @@ use crate::source::Place;
 use crate::value::FieldPath;
 use crate::workspace::build::BuildFailure;
 use crate::workspace::declared::signs::{in_spec, in_values};
-use crate::workspace::inputs::{is_document, variant_name};
+use crate::workspace::inputs::{is_documentation, variant_name};
 use crate::workspace::ledger::Omission;
-use crate::workspace::summary::Gap;
+use crate::workspace::summary::IncompleteUnit;
 use crate::workspace::topology::{Failure, Pair, State};
 use crate::workspace::unit::{Recipe, Unit};
 use crate::yaml;
@@ -48,7 +48,7 @@ pub(super) fn account(
         let lacks_objects = pair.built().is_some_and(|[_, head]| head.is_partial)
             && remotes::may_hold_knative(unit);
         if pair.head.is_some() && (lacks_objects || !is_sound(&pair)) {
-            compared.gaps.push(Gap::of(unit));
+            compared.gaps.push(IncompleteUnit::of(unit));
         }
         compared.diagnostics.extend(
             pair.head
@@ -103,7 +103,7 @@ fn is_error(pair: &Pair, failure: &Failure, scope: &Scope, has_knative: bool) ->
     let is_broken_by_change = failure.earlier.as_ref().is_some_and(|earlier| {
         // It may only lack a new remote part that cannot be had here.
         let is_certain = !remotes::are_new(pair) || !unit.inputs.missing.is_empty();
-        let is_guessed = unit.is_found_chart() || earlier.is_partial;
+        let is_guessed = unit.is_undeclared_chart() || earlier.is_partial;
         let matters = pair.shows_knative()
             || earlier.input.manifests.iter().any(is_for_serving)
             || (has_knative && (unit.signs.declares_units || !is_guessed));
@@ -129,12 +129,13 @@ fn not_planned(
             reason,
             "check in the cluster what it had deployed",
         );
-        return (pair.shows_knative() && !pair.is_taken_in).then(|| removed.changed(true));
+        return (pair.shows_knative() && !pair.is_absorbed).then(|| removed.changed(true));
     }
     let is_new = scope.has_base && pair.base.is_none();
     // What it lacks, or the Applications that it makes, may be anything.
-    let may_hide_knative = (is_new && !unit.inputs.missing.is_empty() && !unit.is_found_chart())
-        || (is_changed && unit.signs.declares_units);
+    let may_hide_knative =
+        (is_new && !unit.inputs.missing.is_empty() && !unit.is_undeclared_chart())
+            || (is_changed && unit.signs.declares_units);
     let had_knative = failure
         .earlier
         .iter()
@@ -154,7 +155,7 @@ fn not_planned(
         return None;
     }
     let mut remedy = cause.help.clone();
-    if unit.is_found_chart() && !cause.needs_trust {
+    if unit.is_undeclared_chart() && !cause.needs_trust {
         remedy.push_str(". If it needs values, give them under `helm` in knplan.yaml");
     }
     let omission = Omission::new(&unit.declared_in, &cause.reason, remedy)
@@ -173,7 +174,7 @@ fn not_planned(
 fn hints_at_knative(unit: &Unit) -> bool {
     let missing = unit.inputs.missing.iter().map(String::as_str);
     let archives = unit.inputs.paths().filter(|it| it.ends_with(".tgz"));
-    let is_named_for_it = |part: &str| is_knative_address(&path::way_between(&unit.path, part));
+    let is_named_for_it = |part: &str| is_knative_address(&path::relative_from(&unit.path, part));
     let is_its_helper = |file: &str| {
         path::file_name(file).starts_with('_') && unit.files.signs(file).names_serving_api
     };
@@ -194,7 +195,7 @@ fn hints_at_knative(unit: &Unit) -> bool {
 fn read_by_templates(unit: &Unit, changed: &BTreeSet<String>) -> Vec<String> {
     let others = unit.inputs.chart_files.keys();
     let may_be_read =
-        |it: &&String| changed.contains(*it) && !is_document(it) && variant_name(it).is_none();
+        |it: &&String| changed.contains(*it) && !is_documentation(it) && variant_name(it).is_none();
     let reads_files = |file: &str| unit.files.text(file).contains(".Files");
     let found = others.filter(may_be_read);
     found
@@ -208,7 +209,7 @@ fn missing_file(unit: &Unit, scope: &Scope) -> Option<Omission> {
     let missing = unit.inputs.missing.first()?;
     let is_outside = !unit.files.tree.checkout.trust.may_read(missing);
     let missing = unit.files.way_to(missing);
-    let is_worth_naming = unit.shows_knative() || !(scope.has_base || unit.is_found_chart());
+    let is_worth_naming = unit.shows_knative() || !(scope.has_base || unit.is_undeclared_chart());
     let (lack, remedy) = match is_outside {
         true => (format!("{missing} is outside the repository"), TRUST_REMEDY),
         false => (
@@ -223,7 +224,7 @@ fn missing_file(unit: &Unit, scope: &Scope) -> Option<Omission> {
 
 /// So does that it has remote parts.
 fn unfetched(unit: &Unit, scope: &Scope) -> Vec<Omission> {
-    if scope.has_base || unit.is_found_chart() || !unit.inputs.missing.is_empty() {
+    if scope.has_base || unit.is_undeclared_chart() || !unit.inputs.missing.is_empty() {
         return Vec::new();
     }
     let absence = if scope.is_offline {

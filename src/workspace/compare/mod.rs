@@ -28,7 +28,7 @@ pub(super) use target::Target;
 use super::build::Builder;
 use super::ledger::Omission;
 use super::side::Sides;
-use super::summary::Gap;
+use super::summary::IncompleteUnit;
 use super::topology::{Assumption, Pair, Sharing, Topology, follow_moves};
 use super::unit::Unit;
 use crate::diagnostic::Diagnostic;
@@ -71,7 +71,7 @@ pub(super) struct Compared {
     /// An error among them stops the run.
     pub diagnostics: Vec<Diagnostic>,
     /// The units whose objects are not all known.
-    pub gaps: Vec<Gap>,
+    pub gaps: Vec<IncompleteUnit>,
     /// With `Scope::earlier`, what is planned of each environment.
     pub reached: Vec<(Option<String>, Reach)>,
 }

@@ -7,12 +7,12 @@ use crate::input::{Signs, is_knative_address, path};
 use crate::kube::Manifest;
 use crate::source::Source;
 use crate::value::Value;
-use crate::workspace::declared::Origins;
+use crate::workspace::declared::RepoResolver;
 use crate::workspace::declared::signs::{in_values, in_values_file, nested};
 use crate::workspace::inputs::{
-    Family, Files, Member, PATCH_KEYS, RESOURCE_KEYS, Remote, kustomization_in,
+    Files, KustomizeGraph, Member, PATCH_KEYS, RESOURCE_KEYS, Remote, kustomization_in,
 };
-use crate::workspace::post_build::Datum;
+use crate::workspace::post_build::DataValue;
 use crate::workspace::unit::{HelmRecipe, Recipe, Unit, Values};
 use crate::yaml;
 
@@ -51,10 +51,10 @@ fn is_a_knative_folder_here(files: &Files, address: &str) -> bool {
     let address = address.split('?').next().unwrap_or_default();
     address.match_indices('/').any(|(end, _)| {
         let (url, folder) = (&address[..end], address[end..].trim_start_matches('/'));
-        let family = || Family::read(files, folder, None, false);
+        let graph = || KustomizeGraph::read(files, folder, None, false);
         kustomization_in(files, folder).is_some()
-            && family().inputs.signs(files).shows_knative()
-            && Origins::new(&files.tree, &[]).is_this_repository(files, url, folder)
+            && graph().inputs.signs(files).shows_knative()
+            && RepoResolver::new(&files.tree, &[]).is_this_repository(files, url, folder)
     })
 }
 
@@ -87,8 +87,8 @@ impl RemoteInputs {
         inputs.add_values(unit, remote);
         match &unit.recipe {
             Recipe::Kustomize(recipe) => {
-                let family = recipe.family(&unit.files);
-                inputs.add_kustomizations(&unit.files, &family, remote, built);
+                let graph = recipe.graph(&unit.files);
+                inputs.add_kustomizations(&unit.files, &graph, remote, built);
             }
             Recipe::Helm(recipe) => {
                 inputs.content.push(recipe.release.as_str().into());
@@ -106,8 +106,10 @@ impl RemoteInputs {
             // Knative's own releases have no variables in them.
             let is_release = remote.address.contains("/releases/download/");
             let edits = inputs.to_text();
-            for (name, Datum::Plain(value) | Datum::Secret(value) | Datum::Encrypted(value)) in
-                &post_build.variables
+            for (
+                name,
+                DataValue::Plain(value) | DataValue::Secret(value) | DataValue::Encrypted(value),
+            ) in &post_build.variables
             {
                 if !is_release || edits.contains(name) {
                     inputs.content.push(format!("{name}={value}").into());
@@ -153,16 +155,16 @@ impl RemoteInputs {
     fn add_kustomizations(
         &mut self,
         files: &Files,
-        family: &Family,
+        graph: &KustomizeGraph,
         remote: &Remote,
         built: &[Manifest],
     ) {
-        let resources = Vec::from_iter(family.members.iter().flat_map(|it| &it.resources));
+        let resources = Vec::from_iter(graph.members.iter().flat_map(|it| &it.resources));
         let written = Vec::from_iter(resources.iter().map(|file| files.manifests(file)));
         let local: BTreeSet<(&str, &str)> = (written.iter().flat_map(|it| it.iter()))
             .map(|it| (it.body["kind"].str(), it.name()))
             .collect();
-        for member in editors(files, family, remote) {
+        for member in editors(files, graph, remote) {
             let mut edits = member.body.clone();
             for key in RESOURCE_KEYS.into_iter().chain(["apiVersion", "kind"]) {
                 edits.remove(key);
@@ -179,7 +181,7 @@ impl RemoteInputs {
             if edits["replacements"].exists() || edits["vars"].exists() {
                 resources.iter().for_each(|it| self.add_file(files, it));
             }
-            let named = Family::read(files, &member.folder, Some(&edits), false).inputs;
+            let named = KustomizeGraph::read(files, &member.folder, Some(&edits), false).inputs;
             for file in named.paths().filter(|it| *it != member.file) {
                 self.add_file(files, file);
             }
@@ -228,11 +230,11 @@ impl RemoteInputs {
 }
 
 /// The kustomization that lists a remote part, those that include it, and the components.
-fn editors<'a>(files: &Files, family: &'a Family, remote: &Remote) -> Vec<&'a Member> {
+fn editors<'a>(files: &Files, graph: &'a KustomizeGraph, remote: &Remote) -> Vec<&'a Member> {
     let lists_it = |it: &&Member| {
         it.file == remote.file || (remote.is_dependency() && it.body["helmCharts"].exists())
     };
-    let members = || family.members.iter();
+    let members = || graph.members.iter();
     let mut pending = Vec::from_iter(members().filter(lists_it));
     let mut folders = BTreeSet::new();
     while let Some(inner) = pending.pop() {

@@ -99,7 +99,7 @@ pub(super) fn join(pairs: &mut Vec<Pair>) -> Result<(), Diagnostic> {
         .iter_mut()
         .filter(|pair| chosen.contains(&pair.environment))
     {
-        if !(pair.unit().names_its_cluster && pair.unit().declaration().is_none()) {
+        if !(pair.unit().has_explicit_cluster && pair.unit().declaration().is_none()) {
             pair.environment = None;
         }
     }

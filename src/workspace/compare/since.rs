@@ -10,7 +10,7 @@ use super::reach::Reach;
 use super::{Scope, selection};
 use crate::input::{Tree, path};
 use crate::workspace::build::Builder;
-use crate::workspace::declared::Origins;
+use crate::workspace::declared::RepoResolver;
 use crate::workspace::discovery::{Discovery, discover};
 use crate::workspace::options::Environment;
 use crate::workspace::side::Side;
@@ -58,9 +58,9 @@ impl<'a> Earlier<'a> {
             && paths.all(|it| commit.is_listed(&it))
             && !options.any(has_changed);
         let discovery = is_comparable.then(|| {
-            let origins = Origins::new(&head.files.tree, &choices.sources);
+            let resolver = RepoResolver::new(&head.files.tree, &choices.sources);
             let files = head.files.in_tree(commit.clone());
-            discover(&files, environment, builder, &origins)
+            discover(&files, environment, builder, &resolver)
         });
         Self { since, discovery }
     }
@@ -121,7 +121,7 @@ impl<'a> Earlier<'a> {
         let is_changed = |pair: &Pair| {
             let unit = pair.unit();
             let other = others.get(&identity(pair));
-            !other.is_some_and(|it| it.is_like(unit) && it.name == unit.name)
+            !other.is_some_and(|it| it.is_same_as(unit) && it.name == unit.name)
                 || !unit.inputs.among(commit.changed_paths()).is_empty()
                 // git cannot tell whether a file that it ignores has changed.
                 || unit.inputs.paths().any(|it| !unit.files.tree.is_listed(it))

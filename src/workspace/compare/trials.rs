@@ -6,11 +6,11 @@ use super::Scope;
 use super::variants;
 use crate::input::path;
 use crate::workspace::build::Builder;
-use crate::workspace::declared::builds_with;
+use crate::workspace::declared::is_read_by;
 use crate::workspace::ledger::Omission;
 use crate::workspace::side::Sides;
 use crate::workspace::topology::Pair;
-use crate::workspace::trial::{Basis, Trial};
+use crate::workspace::trial::{Basis, PossibleDeployment};
 use crate::workspace::unit::Unit;
 
 pub(super) fn omissions(
@@ -19,13 +19,19 @@ pub(super) fn omissions(
     scope: &Scope,
     builder: &Builder,
 ) -> Vec<Omission> {
-    let mut trials = Vec::from_iter(&sides.head.discovery.trials);
+    let mut trials = Vec::from_iter(&sides.head.discovery.possible_deployments);
     let Some(base) = &sides.base else {
         return Vec::new();
     };
     // A values file that is deleted has a trial only at the base.
-    let is_deleted = |it: &&Trial| !sides.head.files.tree.is_file("", &it.omission.files[0]);
-    trials.extend(base.discovery.trials.iter().filter(is_deleted));
+    let is_deleted =
+        |it: &&PossibleDeployment| !sides.head.files.tree.is_file("", &it.omission.files[0]);
+    trials.extend(
+        base.discovery
+            .possible_deployments
+            .iter()
+            .filter(is_deleted),
+    );
     trials.retain(|it| {
         scope
             .only
@@ -88,7 +94,7 @@ fn may_reach_knative(unit: &Unit, file: &str) -> bool {
     let is_of_another_kind = text.lines().any(is_a_fixed_kind)
         && !text.contains("define")
         && file.contains("templates/");
-    builds_with(unit, file)
+    is_read_by(unit, file)
         && path::file_name(file) != "NOTES.txt"
         && (unit.files.signs(file).mentions_knative || !is_of_another_kind)
 }

@@ -44,7 +44,7 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
             .filter(|_| installations.iter().all(has_no_effect));
         for &file in unused.iter() {
             let is_changed = sides.changed_paths().contains(file);
-            let inside = path::way_between(chart, file);
+            let inside = path::relative_from(chart, file);
             // The files under `ci/` are for Helm's chart-testing tool.
             let is_tried = is_changed || (idle.is_some() && !inside.starts_with("ci/"));
             if !is_tried
@@ -135,7 +135,7 @@ fn is_named_with(side: &Side, file: &str, chart: &str) -> bool {
         let names = |it: &str| {
             side.files
                 .text(options)
-                .contains(&path::way_between(path::parent(options), it))
+                .contains(&path::relative_from(path::parent(options), it))
         };
         (name.starts_with("skaffold") || name == "fleet.yaml") && names(file) && names(chart)
     };

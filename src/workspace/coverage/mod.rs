@@ -230,7 +230,7 @@ fn unused_with_a_sign(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<Om
         return None;
     }
     for (side, used) in [(head, &usage.used[1]), (base, &usage.used[0])] {
-        if !used.contains(file) && unused::is_manifest_with_a_sign(&side.files, file) {
+        if !used.contains(file) && unused::is_knative_manifest(&side.files, file) {
             return Some(unused::omission(&side.files, file));
         }
     }

@@ -6,7 +6,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{is_for_serving, path};
 use crate::value::Value;
 use crate::workspace::compare::Compared;
-use crate::workspace::inputs::is_searched_for;
+use crate::workspace::inputs::is_manifest_or_template;
 use crate::workspace::ledger::some_of;
 use crate::workspace::options::Choices;
 use crate::workspace::side::{Side, Sides};
@@ -18,7 +18,7 @@ pub(super) struct Usage {
     /// At the base and at the head.
     pub used: [BTreeSet<String>; 2],
     /// Those that Argo CD or Flux is told not to deploy from this tree.
-    held_back: BTreeSet<String>,
+    excluded_by_tool: BTreeSet<String>,
 }
 
 impl Usage {
@@ -35,7 +35,7 @@ impl Usage {
                 // A pinned source is read from another tree.
                 let is_its = |file: &&String| {
                     unit.inputs.files.get(*file) == Some(&side.files.tree.version(file))
-                        && (pair.is_changed || !side.discovery.held_back.contains(*file))
+                        && (pair.is_changed || !side.discovery.excluded_by_tool.contains(*file))
                 };
                 let own = unit
                     .inputs
@@ -50,7 +50,7 @@ impl Usage {
                     let declarers = declarers.filter_map(|it| changed.get(it));
                     used[index].extend(declarers.cloned());
                 }
-                if pair.reads_more && pair.built().is_some() {
+                if pair.has_unknown_inputs && pair.built().is_some() {
                     used[index].extend(unit.inputs.among(changed).into_iter().map(String::from));
                 }
             }
@@ -73,7 +73,7 @@ impl Usage {
             .collect();
         let mut usage = Self {
             in_scope: BTreeSet::new(),
-            held_back: BTreeSet::new(),
+            excluded_by_tool: BTreeSet::new(),
             used,
         };
         for file in changed {
@@ -93,9 +93,9 @@ impl Usage {
                 && !is_used
                 && sides
                     .all()
-                    .any(|side| side.discovery.held_back.contains(file))
+                    .any(|side| side.discovery.excluded_by_tool.contains(file))
             {
-                usage.held_back.insert(file.clone());
+                usage.excluded_by_tool.insert(file.clone());
             } else {
                 usage.in_scope.insert(file.clone());
             }
@@ -110,7 +110,7 @@ impl Usage {
 
     pub fn held_back_note(&self, head: &Side) -> Option<Diagnostic> {
         let names: BTreeSet<String> = self
-            .held_back
+            .excluded_by_tool
             .iter()
             .map(|it| head.files.way_to(it))
             .collect();
@@ -147,7 +147,7 @@ fn is_used(pair: &Pair, unit: &Unit, file: &str) -> bool {
 
 fn is_snapshot(sides: &Sides, file: &str) -> bool {
     let mut signs = sides.all().map(|side| side.files.signs(file));
-    is_searched_for(file)
+    is_manifest_or_template(file)
         && signs.all(|it| it.is_snapshot || it.is_absent)
         && sides.all().any(|side| side.files.signs(file).is_snapshot)
 }

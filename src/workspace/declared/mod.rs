@@ -2,8 +2,8 @@
 
 mod fields;
 mod inline_values;
-mod origins;
 mod paths;
+mod resolver;
 pub(super) mod signs;
 mod tool;
 mod unplanned;
@@ -14,13 +14,14 @@ use std::sync::Arc;
 
 pub(super) use fields::{Metadata, Scalar};
 pub(super) use inline_values::{UNKNOWN, filled_in};
-pub(super) use origins::{Origins, Revision, comparable};
-use paths::files_for;
+use paths::files_deployed_from;
 pub(super) use paths::{
-    Paths, declare_knative, files_matching, fixed_folder, jsonnet_imports, lead_to_knative, starred,
+    PathPatterns, deploy_knative, files_matching, fixed_folder, jsonnet_imports,
+    mention_or_deploy_knative, to_glob,
 };
-pub(super) use tool::{Tool, has_misspelt_kind, is_followed};
-pub(super) use unplanned::{Unplanned, builds_with};
+pub(super) use resolver::{RepoResolver, Revision, normalize_url};
+pub(super) use tool::{Tool, has_misspelt_kind, is_gitops_object};
+pub(super) use unplanned::{Unplanned, is_read_by};
 
 use super::inputs::Files;
 use super::memo::Memo;
@@ -38,7 +39,7 @@ pub(super) type Expanded<T = ()> = Result<T, Box<Unplanned>>;
 pub(super) struct Context<'a> {
     pub files: &'a Files,
     pub choices: &'a Choices,
-    pub origins: &'a Origins,
+    pub resolver: &'a RepoResolver,
     /// The objects that are known to be in the tool's own cluster.
     pub cluster: &'a [Manifest],
     /// All searched files, and caches of what they hold. They are the fallback for an object that `cluster` lacks.
@@ -57,10 +58,10 @@ pub(super) struct Declared {
     pub unplanned: Vec<Unplanned>,
     /// The names or labels of the ConfigMaps and Secrets that it refers to, and that have not been found in the cluster
     /// yet.
-    pub wanted: BTreeSet<String>,
+    pub missing_references: BTreeSet<String>,
     /// Files that belong to it although no unit reads them from this tree, such as those that it excludes. They must
     /// not be planned as plain files.
-    pub reserved: Vec<String>,
+    pub claimed: Vec<String>,
     /// Whether some of its units are unknown. A unit that only the base has may then still exist.
     pub is_incomplete: bool,
     /// The files that the tool read to decide what it deploys.
@@ -99,13 +100,13 @@ impl Declared {
     }
 
     /// A source that is pinned to a tag or a commit is not built from this tree. Its files here still belong to it.
-    pub fn reserve_inputs(&mut self, files: &Files, pinned: &Unit) {
-        self.reserved.extend(pinned.inputs.files.keys().cloned());
-        self.reserve_folder(files, &pinned.path);
+    pub fn claim_inputs(&mut self, files: &Files, pinned: &Unit) {
+        self.claimed.extend(pinned.inputs.files.keys().cloned());
+        self.claim_folder(files, &pinned.path);
     }
 
-    pub fn reserve_folder(&mut self, files: &Files, folder: &str) {
-        self.reserved.extend(files_for(files, folder));
+    pub fn claim_folder(&mut self, files: &Files, folder: &str) {
+        self.claimed.extend(files_deployed_from(files, folder));
     }
 }
 
@@ -143,7 +144,7 @@ impl Context<'_> {
 
     /// Whether the folder's files mention Knative, or the files that its GitOps objects deploy do.
     pub fn folder_mentions_knative(&self, folder: &str) -> bool {
-        lead_to_knative(self.files, files_for(self.files, folder))
+        mention_or_deploy_knative(self.files, files_deployed_from(self.files, folder))
     }
 }
 

@@ -8,19 +8,19 @@ use regex_lite::Regex;
 
 use super::inline_values::InlineValues;
 use super::signs;
-use super::tool::is_followed;
+use super::tool::is_gitops_object;
 use crate::input::{is_knative_address, path};
 use crate::value::{Step, Value};
 use crate::workspace::inputs::{
-    Family, Files, Inputs, chart_inputs, has_kustomization_name, is_document, is_searched_for,
-    kustomization_in, variant_name,
+    Files, Inputs, KustomizeGraph, chart_inputs, has_kustomization_name, is_documentation,
+    is_manifest_or_template, kustomization_in, variant_name,
 };
 use crate::workspace::placeholder::placeholders;
 use crate::workspace::scalars::leaves;
 
 /// Patterns, in which `*` stands for any text, slashes too.
 #[derive(Clone, Default)]
-pub(in crate::workspace) struct Paths {
+pub(in crate::workspace) struct PathPatterns {
     /// What is deployed, from the top of the repository.
     pub folders: Vec<String>,
     /// Values files and similar. One that starts with `/` is relative to the top of the repository, and any other to
@@ -34,7 +34,7 @@ pub(in crate::workspace) struct Paths {
     pub inline: InlineValues,
 }
 
-impl Paths {
+impl PathPatterns {
     /// Collects the paths from anywhere in an object or a part of one. It need not fit any schema.
     pub fn of(spec: &Value) -> Self {
         let mut paths = Self::default();
@@ -42,9 +42,9 @@ impl Paths {
             let keys: Vec<&str> = field.0.iter().filter_map(Step::as_key).collect();
             let is_within = |outer: &[&str]| keys.iter().rev().skip(1).any(|it| outer.contains(it));
             if is_within(&["fileParameters"]) && keys.ends_with(&["path"]) {
-                paths.add("valueFiles", &starred(value.str()));
+                paths.add("valueFiles", &to_glob(value.str()));
             } else if !is_within(&["values", "valuesObject", "patches", "postRenderers", "git"]) {
-                paths.add(keys.last().unwrap_or(&""), &starred(value.str()));
+                paths.add(keys.last().unwrap_or(&""), &to_glob(value.str()));
             }
             paths.has_plugin |= is_within(&["plugin"]) && !is_within(&["generators"]);
         }
@@ -61,7 +61,7 @@ impl Paths {
         let mut key = String::new();
         for line in text
             .lines()
-            .map(|line| starred(line).replace(['"', '\''], ""))
+            .map(|line| to_glob(line).replace(['"', '\''], ""))
         {
             let line = line.split('#').next().unwrap_or_default();
             let words = line.split(|it: char| it.is_whitespace() || "[]{},".contains(it));
@@ -106,7 +106,7 @@ impl Paths {
             .collect()
     }
 
-    pub(super) fn name_knative(&self) -> bool {
+    pub(super) fn have_knative_name(&self) -> bool {
         self.folders.iter().any(|it| is_knative_address(it))
     }
 
@@ -128,7 +128,7 @@ impl Paths {
             // A pattern may also match, say, a database's chart. An edit there does not affect Knative.
             let is_about_knative = read
                 .iter()
-                .any(|it| !is_document(it) && mentions_knative(it));
+                .any(|it| !is_documentation(it) && mentions_knative(it));
             has_knative |= is_about_knative;
             let under = files.tree.files_under(folder).into_iter().map(String::from);
             deployed.extend(under.chain(read.clone()).filter(|it| path::is_manifest(it)));
@@ -138,7 +138,7 @@ impl Paths {
         }
         (
             inputs,
-            has_knative || lead_to_knative(files, Vec::from_iter(deployed)),
+            has_knative || mention_or_deploy_knative(files, Vec::from_iter(deployed)),
         )
     }
 
@@ -202,15 +202,15 @@ impl Paths {
 }
 
 fn kustomization_inputs(files: &Files, folder: &str) -> impl Iterator<Item = String> + use<> {
-    let family = Family::read(files, folder, None, false);
-    family.inputs.files.into_keys()
+    let graph = KustomizeGraph::read(files, folder, None, false);
+    graph.inputs.files.into_keys()
 }
 
 /// The manifests and templates under a folder, and what its kustomizations include from elsewhere.
-pub(super) fn files_for(files: &Files, folder: &str) -> Vec<String> {
+pub(super) fn files_deployed_from(files: &Files, folder: &str) -> Vec<String> {
     let folder = files.tree.resolve("", folder.trim_start_matches('/')).path;
     let mut own = files.tree.files_under(&folder);
-    own.retain(|file| is_searched_for(file));
+    own.retain(|file| is_manifest_or_template(file));
     let kustomizations = own.iter().filter(|it| has_kustomization_name(it));
     let included = kustomizations.flat_map(|it| kustomization_inputs(files, path::parent(it)));
     own.iter()
@@ -221,13 +221,13 @@ pub(super) fn files_for(files: &Files, folder: &str) -> Vec<String> {
 
 /// Whether one of these files mentions Knative, or has a GitOps object that deploys Knative objects, directly or
 /// through others.
-pub(in crate::workspace) fn lead_to_knative(files: &Files, all: Vec<String>) -> bool {
-    all.iter().any(|it| files.signs(it).mentions_knative) || declare_knative(files, all)
+pub(in crate::workspace) fn mention_or_deploy_knative(files: &Files, all: Vec<String>) -> bool {
+    all.iter().any(|it| files.signs(it).mentions_knative) || deploy_knative(files, all)
 }
 
 /// Whether the GitOps objects in these files deploy something related to Knative, directly or through other GitOps
 /// objects.
-pub(in crate::workspace) fn declare_knative(files: &Files, mut pending: Vec<String>) -> bool {
+pub(in crate::workspace) fn deploy_knative(files: &Files, mut pending: Vec<String>) -> bool {
     let mut seen = BTreeSet::new();
     let mut entered: BTreeSet<String> = BTreeSet::new();
     while let Some(file) = pending.pop() {
@@ -235,22 +235,22 @@ pub(in crate::workspace) fn declare_knative(files: &Files, mut pending: Vec<Stri
             continue;
         }
         let objects = files.manifests(&file);
-        let mut paths = Paths::default();
-        for object in objects.iter().filter(|it| is_followed(it)) {
+        let mut paths = PathPatterns::default();
+        for object in objects.iter().filter(|it| is_gitops_object(it)) {
             if signs::in_spec(&object.body["spec"]) {
                 return true;
             }
-            paths.extend(Paths::of(&object.body["spec"]));
+            paths.extend(PathPatterns::of(&object.body["spec"]));
         }
         if objects.is_empty() {
-            paths = Paths::of_text(&files.text(&file));
+            paths = PathPatterns::of_text(&files.text(&file));
         }
         for pattern in paths.folders {
             for folder in folders_matching(files, "", &pattern) {
                 if !path::ancestors(&folder).any(|it| entered.contains(it))
                     && entered.insert(folder.clone())
                 {
-                    let deployed = files_for(files, &folder);
+                    let deployed = files_deployed_from(files, &folder);
                     if deployed.iter().any(|it| files.signs(it).shows_knative()) {
                         return true;
                     }
@@ -264,7 +264,7 @@ pub(in crate::workspace) fn declare_knative(files: &Files, mut pending: Vec<Stri
 
 /// Turns a path into a pattern, with `*` for each placeholder. Argo CD's `$ref/` becomes `/`, and the scheme of
 /// helm-secrets is dropped.
-pub(in crate::workspace) fn starred(text: &str) -> String {
+pub(in crate::workspace) fn to_glob(text: &str) -> String {
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(^|[\s"'\[])(?:secrets[\w+-]*://(?:\S*\?)?)?(?:\$[a-z][\w-]*(/))?"#)
             .expect("the pattern is valid")

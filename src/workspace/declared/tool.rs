@@ -25,7 +25,7 @@ impl Tool {
     }
 }
 
-pub(crate) fn is_followed(object: &Manifest) -> bool {
+pub(crate) fn is_gitops_object(object: &Manifest) -> bool {
     Tool::of(object).is_some()
 }
 
@@ -38,7 +38,7 @@ pub(crate) fn has_misspelt_kind(object: &Manifest) -> bool {
         HELM_CONTROLLER => "chart",
         _ => return false,
     };
-    object.body["spec"][key_field].exists() && !is_followed(object)
+    object.body["spec"][key_field].exists() && !is_gitops_object(object)
 }
 
 fn group(object: &Manifest) -> &str {

@@ -1,16 +1,16 @@
 //! What a tool deploys and knplan cannot plan, with every file that it may read.
 
-use super::{Context, Paths, signs, title};
+use super::{Context, PathPatterns, signs, title};
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::Manifest;
 use crate::source::Place;
 use crate::value::{FieldPath, Value};
-use crate::workspace::inputs::{Files, is_document};
+use crate::workspace::inputs::{Files, is_documentation};
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::{Recipe, Unit, Values};
 
-pub(super) const FILL_IT_IN: &str = "commit the filled-in file so that knplan can plan what it deploys, or list this one under `exclude` in knplan.yaml";
+pub(super) const FILL_IN_REMEDY: &str = "commit the filled-in file so that knplan can plan what it deploys, or list this one under `exclude` in knplan.yaml";
 /// The files and folders that Helm reads in every chart. A template may read others too.
 const CHART_PARTS: [&str; 9] = [
     ".helmignore",
@@ -34,10 +34,10 @@ pub(in crate::workspace) struct Unplanned {
     pub inputs: Vec<String>,
     pub has_knative: bool,
     /// What it deploys from this tree, and with which values.
-    pub paths: Paths,
+    pub paths: PathPatterns,
     /// Whether it is a template file that names no fixed folder. The known Applications may have been generated from
     /// it, so the files that they build count as planned.
-    pub is_scaffold: bool,
+    pub is_generic_template: bool,
 }
 
 impl Unplanned {
@@ -47,18 +47,18 @@ impl Unplanned {
             evidence: None,
             inputs,
             has_knative,
-            paths: Paths::default(),
-            is_scaffold: false,
+            paths: PathPatterns::default(),
+            is_generic_template: false,
         }
     }
     /// For a whole file, which can be read only as text.
     pub fn of_file(files: &Files, file: &str, omission: Omission) -> Self {
-        let paths = Paths::of_text(&files.text(file));
+        let paths = PathPatterns::of_text(&files.text(file));
         let (mut inputs, has_knative) = paths.inputs(files);
         inputs.push(file.to_owned());
-        let has_knative = has_knative || paths.name_knative();
+        let has_knative = has_knative || paths.have_knative_name();
         Self {
-            is_scaffold: !path::is_manifest(file)
+            is_generic_template: !path::is_manifest(file)
                 && paths.folders.iter().all(|it| it.contains('*')),
             paths,
             ..Self::new(omission, inputs, has_knative)
@@ -67,7 +67,7 @@ impl Unplanned {
 
     pub fn of_template(files: &Files, file: &str) -> Self {
         let reason = "another tool must fill it in before it says what it deploys";
-        Self::of_file(files, file, Omission::new(file, reason, FILL_IT_IN))
+        Self::of_file(files, file, Omission::new(file, reason, FILL_IN_REMEDY))
     }
 
     /// Marks it as a release of the chart in `folder`, if there is one, with values that cannot be read.
@@ -89,7 +89,7 @@ impl Unplanned {
         self.inputs.sort();
         self.inputs.dedup();
         self.inputs
-            .retain(|file| !is_document(file) && !is_planned(file));
+            .retain(|file| !is_documentation(file) && !is_planned(file));
         let omission = self.omission.about_knative(self.has_knative);
         match self.evidence {
             Some(evidence) => omission.going_by(evidence, self.inputs),
@@ -105,7 +105,7 @@ impl Context<'_> {
         &self,
         object: &Manifest,
         part: &Value,
-        paths: &Paths,
+        paths: &PathPatterns,
         reason: String,
         remedy: &str,
     ) -> Unplanned {
@@ -121,27 +121,32 @@ impl Context<'_> {
 
     /// For an object with a placeholder that another tool must fill in. Its folder is still planned, as if no GitOps
     /// object deployed it.
-    pub fn templated(&self, object: &Manifest, placeholder: &str, paths: &Paths) -> Box<Unplanned> {
+    pub fn templated(
+        &self,
+        object: &Manifest,
+        placeholder: &str,
+        paths: &PathPatterns,
+    ) -> Box<Unplanned> {
         let reason = format!(
             "another tool must first fill in {} in {}",
             quote(placeholder),
             title(object)
         );
-        Box::new(self.unplanned(object, &object.body["spec"], paths, reason, FILL_IT_IN))
+        Box::new(self.unplanned(object, &object.body["spec"], paths, reason, FILL_IN_REMEDY))
     }
 }
 
 /// Whether a unit's build certainly reads a file. Its inputs are an over-estimate, and may include a chart's whole
 /// folder.
-pub(in crate::workspace) fn builds_with(unit: &Unit, file: &str) -> bool {
+pub(in crate::workspace) fn is_read_by(unit: &Unit, file: &str) -> bool {
     if !unit.inputs.files.contains_key(file) {
         return false;
     }
     let Recipe::Helm(recipe) = &unit.recipe else {
         return !unit.is_plain() || unit.files.signs(file).defines_knative();
     };
-    let way = path::way_between(&recipe.chart, file);
-    let first = way.split('/').next().unwrap_or_default();
+    let relative = path::relative_from(&recipe.chart, file);
+    let first = relative.split('/').next().unwrap_or_default();
     first == ".."
         || CHART_PARTS.contains(&first)
         || recipe.values.contains(&Values::File(file.to_owned()))

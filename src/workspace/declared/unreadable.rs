@@ -1,8 +1,8 @@
 //! A GitOps object with a typo or a field of the wrong type, so that it does not say what it deploys, or where. The
 //! tool refuses such an object and leaves the cluster as it is, so what it deployed before is not deleted.
 
-use super::unplanned::FILL_IT_IN;
-use super::{Context, Expanded, Paths, Unplanned, title};
+use super::unplanned::FILL_IN_REMEDY;
+use super::{Context, Expanded, PathPatterns, Unplanned, title};
 use crate::api::codec::Decode;
 use crate::diagnostic::quote;
 use crate::kube::Manifest;
@@ -31,14 +31,14 @@ pub(in crate::workspace) fn decode<T: Decode>(object: &Manifest, context: &Conte
         .into_iter()
         .find(|example| fits(example.clone()));
         let wanted = wanted.as_ref().map_or("something else", Value::describe);
-        let fault = format!("`{key}` must be {wanted}, and is {}", found.describe());
+        let problem = format!("`{key}` must be {wanted}, and is {}", found.describe());
         let remedy = match (wanted, found) {
             ("a map", Value::List(_)) => "remove the `- ` before its fields".to_owned(),
             ("a list", Value::Map(_)) => "put `- ` before its first field".to_owned(),
-            _ if has_placeholder(&found.to_string()) => FILL_IT_IN.to_owned(),
+            _ if has_placeholder(&found.to_string()) => FILL_IN_REMEDY.to_owned(),
             _ => format!("write {wanted} there"),
         };
-        refused(object, &error.path, &fault, &remedy, context)
+        refused(object, &error.path, &problem, &remedy, context)
     })
 }
 
@@ -66,10 +66,10 @@ pub(in crate::workspace) fn check_keys(
             known.eq_ignore_ascii_case(key) || strsim::osa_distance(known, key) == 1
         };
         if let Some(meant) = keys.iter().find(is_meant).filter(|it| !map[**it].exists()) {
-            let fault = format!("it has the unknown field {}", quote(key));
+            let problem = format!("it has the unknown field {}", quote(key));
             let remedy = format!("did you mean `{meant}`?");
             let path = path.clone().key(key);
-            return Err(refused(object, &path, &fault, &remedy, context));
+            return Err(refused(object, &path, &problem, &remedy, context));
         }
     }
     Ok(())
@@ -78,12 +78,12 @@ pub(in crate::workspace) fn check_keys(
 fn refused(
     object: &Manifest,
     field: &FieldPath,
-    fault: &str,
+    problem: &str,
     remedy: &str,
     context: &Context,
 ) -> Box<Unplanned> {
     let spec = &object.body["spec"];
-    let reason = format!("what {} deploys is not known: {fault}", title(object));
-    let unplanned = context.unplanned(object, spec, &Paths::of(spec), reason, remedy);
+    let reason = format!("what {} deploys is not known: {problem}", title(object));
+    let unplanned = context.unplanned(object, spec, &PathPatterns::of(spec), reason, remedy);
     Box::new(unplanned.at(object.origin.key(field)))
 }

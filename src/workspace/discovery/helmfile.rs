@@ -1,22 +1,22 @@
 //! The releases of a helmfile, as far as they can be read without running it.
 
 use crate::input::path;
-use crate::workspace::declared::{Paths, UNKNOWN, filled_in, starred};
+use crate::workspace::declared::{PathPatterns, UNKNOWN, filled_in, to_glob};
 use crate::workspace::inputs::Files;
 use crate::yaml;
 
 /// The chart and the values of each release. Empty if the file is not a helmfile.
-pub(super) fn releases(files: &Files, file: &str) -> Vec<Paths> {
+pub(super) fn releases(files: &Files, file: &str) -> Vec<PathPatterns> {
     let mut releases = Vec::new();
     if !file.contains("helmfile") {
         return releases;
     }
-    let pattern = |way: &str| path::join(path::parent(file), &way.replace(UNKNOWN, "*"));
+    let pattern = |relative: &str| path::join(path::parent(file), &relative.replace(UNKNOWN, "*"));
     for document in files.text(file).split("\n---") {
         let Ok(body) = yaml::read_value(&filled_in(document)) else {
-            let mut paths = Paths::of_text(document);
+            let mut paths = PathPatterns::of_text(document);
             paths.folders = paths.folders.iter().map(|it| pattern(it)).collect();
-            let words = starred(document).replace(['"', '\'', '[', ']', ','], " ");
+            let words = to_glob(document).replace(['"', '\'', '[', ']', ','], " ");
             let named = words.split_whitespace().filter(|it| it.contains(".y"));
             paths.files = named.map(|it| format!("/{}", pattern(it))).collect();
             paths.inline.is_partial = true;
@@ -25,7 +25,7 @@ pub(super) fn releases(files: &Files, file: &str) -> Vec<Paths> {
         };
         let templates = body["templates"].map().iter().map(|(_, it)| it);
         for release in body["releases"].items().iter().chain(templates) {
-            let mut paths = Paths::default();
+            let mut paths = PathPatterns::default();
             paths.folders.extend(release["chart"].as_str().map(pattern));
             for values in release["values"]
                 .items()
@@ -33,7 +33,7 @@ pub(super) fn releases(files: &Files, file: &str) -> Vec<Paths> {
                 .chain(release["secrets"].items())
             {
                 match values.as_str() {
-                    Some(way) => paths.files.push(format!("/{}", pattern(way))),
+                    Some(relative) => paths.files.push(format!("/{}", pattern(relative))),
                     None => paths.inline.add(values),
                 }
             }

@@ -4,8 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::chart::{chart_recipe, variants_of};
+use super::possible;
 use super::search::Search;
-use super::trials;
 use crate::input::{Signs, is_for_serving, path};
 use crate::kube::Manifest;
 use crate::workspace::inputs::{
@@ -13,16 +13,19 @@ use crate::workspace::inputs::{
     variant_name,
 };
 use crate::workspace::unit::{KustomizeRecipe, Recipe, Unit};
-use crate::workspace::{foreign, unused};
+use crate::workspace::{undeployable, unused};
 
 pub(super) fn add_units(search: &mut Search) {
     for unit in kustomizations(search) {
-        search.found.trials.extend(trials::of_overlay(&unit));
+        search
+            .found
+            .possible_deployments
+            .extend(possible::of_overlay(&unit));
         search.add(unit);
     }
     let charts = charts(search);
-    let trials = trials::of_charts(search, &charts);
-    search.found.trials.extend(trials);
+    let deployments = possible::of_charts(search, &charts);
+    search.found.possible_deployments.extend(deployments);
     for unit in charts {
         search.add(unit);
     }
@@ -59,7 +62,7 @@ pub(super) fn add_units(search: &mut Search) {
             && let Ok(built) = search.builder.build(&unit, false)
         {
             if unit.signs.defines_knative() {
-                omission = foreign::file_omission(search.files, &file, &built.input);
+                omission = undeployable::file_omission(search.files, &file, &built.input);
             }
             let objects = built.input.manifests.iter().map(|it| unit.in_namespace(it));
             unit.objects = objects.filter(is_for_serving).collect();
@@ -198,8 +201,8 @@ fn is_applied_by_hand(search: &Search, file: &str, kustomization: &str) -> bool 
         return false;
     }
     let deploys_it = |object: &Manifest| {
-        let way = object.body["spec"]["source"]["path"].as_str();
-        way.is_some_and(|way| path::join("", way) == kustomization)
+        let relative = object.body["spec"]["source"]["path"].as_str();
+        relative.is_some_and(|relative| path::join("", relative) == kustomization)
     };
     let is_apart = kustomization.is_empty() && !path::parent(file).is_empty();
     is_apart || search.files.manifests(file).iter().any(deploys_it)

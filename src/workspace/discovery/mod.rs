@@ -11,14 +11,14 @@ mod helmfile;
 mod layout;
 mod named;
 mod other_tools;
+mod possible;
 mod search;
-mod trials;
 mod unclaimed;
 
 pub(super) use search::Discovery;
 
 use super::build::Builder;
-use super::declared::Origins;
+use super::declared::RepoResolver;
 use super::inputs::Files;
 use super::options::Environment;
 use search::Search;
@@ -27,12 +27,12 @@ pub(super) fn discover(
     files: &Files,
     environment: &Environment,
     builder: &Builder,
-    origins: &Origins,
+    resolver: &RepoResolver,
 ) -> Discovery {
     let elsewhere = files.tree.for_paths(&environment.paths);
     let elsewhere = elsewhere.filter(|_| environment.has_only_paths());
     let files = &elsewhere.map_or_else(|| files.clone(), |tree| files.in_tree(tree));
-    let mut search = Search::new(files, environment, builder, origins);
+    let mut search = Search::new(files, environment, builder, resolver);
     named::add_units(&mut search);
     gitops::add_units(&mut search);
     layout::add_units(&mut search);
@@ -40,8 +40,8 @@ pub(super) fn discover(
     let others = other_tools::omissions(&search);
     for omission in &others {
         for release in helmfile::releases(files, &omission.files[0]) {
-            let trials = trials::of_release(&search, &release, omission);
-            search.found.trials.extend(trials);
+            let deployments = possible::of_release(&search, &release, omission);
+            search.found.possible_deployments.extend(deployments);
         }
     }
     search.found.ledger.leave_all_out(others);

@@ -8,14 +8,14 @@ use super::search::Search;
 use crate::input::{is_knative_address, path};
 use crate::workspace::argo;
 use crate::workspace::declared::{jsonnet_imports, title};
-use crate::workspace::foreign::BUILD_IT;
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
+use crate::workspace::undeployable::BUILD_REMEDY;
 use crate::workspace::unit::Unit;
 
 pub(super) fn omissions(search: &Search) -> Vec<Omission> {
     let units = search.found.units.iter();
-    let charts = units.filter(|unit| unit.is_found_chart() && unit.shows_knative());
+    let charts = units.filter(|unit| unit.is_undeclared_chart() && unit.shows_knative());
     let charts: BTreeSet<&str> = charts.map(|unit| unit.path.as_str()).collect();
     let mut omissions = Vec::new();
     for file in &search.found.files {
@@ -92,7 +92,7 @@ fn for_ytt(search: &Search, file: &str) -> Option<Omission> {
             Omission::new(
                 file,
                 "ytt may fill in or patch Knative objects with it",
-                BUILD_IT,
+                BUILD_REMEDY,
             )
         })
 }
@@ -120,7 +120,7 @@ fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
             inputs.extend(release.named_files(search.files, &folders));
         }
     }
-    Some(Omission::new(file, reason, BUILD_IT).with_inputs(inputs))
+    Some(Omission::new(file, reason, BUILD_REMEDY).with_inputs(inputs))
 }
 
 /// The releases of a helmfile that have Knative in their name or chart. The file is often a template, so it is read as
@@ -143,9 +143,10 @@ fn for_knative_releases(files: &Files, file: &str) -> Option<Omission> {
     }
     let reason =
         "helmfile installs a release that is named for Knative, which knplan does not build";
-    let is_its = |it: &String| files.tree.is_file("", it) && evidence.contains(path::file_name(it));
-    let inputs = paths_in(files, file).into_iter().filter(is_its).collect();
-    Some(Omission::new(file, reason, BUILD_IT).going_by(evidence, inputs))
+    let is_match =
+        |it: &String| files.tree.is_file("", it) && evidence.contains(path::file_name(it));
+    let inputs = paths_in(files, file).into_iter().filter(is_match).collect();
+    Some(Omission::new(file, reason, BUILD_REMEDY).going_by(evidence, inputs))
 }
 
 /// Only the values that skaffold sets inline count here. A change to a values file is noticed in any case.
@@ -160,7 +161,7 @@ fn for_skaffold(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
         "skaffold installs {} with values that knplan does not read",
         search.files.way_to(chart)
     );
-    Some(Omission::new(file, reason, BUILD_IT))
+    Some(Omission::new(file, reason, BUILD_REMEDY))
 }
 
 /// The display path of the first of these folders that has a unit with Knative objects.
@@ -195,7 +196,7 @@ fn for_fleet(search: &Search, file: &str) -> Option<Omission> {
     let chart = path::join(own, options["helm"]["chart"].str());
     let folder = knative_folder(search, [chart.as_str(), own])?;
     let reason = format!("Fleet deploys {folder} with options that knplan does not read");
-    Some(Omission::new(file, reason, BUILD_IT))
+    Some(Omission::new(file, reason, BUILD_REMEDY))
 }
 
 /// Argo CD Image Updater writes these files. Their Application may be in another repository, or come from a generator
@@ -206,7 +207,7 @@ fn for_argo_overrides(search: &Search, file: &str) -> Option<Omission> {
     }
     let folder = knative_folder(search, [path::parent(file)])?;
     let reason = format!("it overrides {folder} for an Application that is not known here");
-    Some(Omission::new(file, reason, argo::PIPE_IT))
+    Some(Omission::new(file, reason, argo::PIPE_REMEDY))
 }
 
 /// The Flux Operator makes Kustomizations and HelmReleases of a ResourceSet's templates.
@@ -219,13 +220,13 @@ fn for_resource_set(search: &Search, file: &str) -> Option<Omission> {
     {
         for resource in set.body["spec"]["resources"].items() {
             let spec = &resource["spec"];
-            let way = spec["path"]
+            let relative = spec["path"]
                 .as_str()
                 .or(spec["chart"]["spec"]["chart"].as_str());
             // `<<` starts a template's action.
-            folders.extend(way.map(|way| match way.split_once("<<") {
+            folders.extend(relative.map(|relative| match relative.split_once("<<") {
                 Some((fixed, _)) => path::join("", path::parent(fixed)),
-                None => path::join("", way),
+                None => path::join("", relative),
             }));
         }
     }

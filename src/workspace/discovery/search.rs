@@ -8,18 +8,20 @@ use crate::input::{Node, TRUST_REMEDY, path};
 use crate::parallel;
 use crate::redact::Secrets;
 use crate::workspace::build::Builder;
-use crate::workspace::declared::{Origins, Unplanned};
-use crate::workspace::inputs::{Files, has_kustomization_name, is_searched_for, kustomization_in};
+use crate::workspace::declared::{RepoResolver, Unplanned};
+use crate::workspace::inputs::{
+    Files, has_kustomization_name, is_manifest_or_template, kustomization_in,
+};
 use crate::workspace::ledger::{Ledger, Omission};
 use crate::workspace::options::Environment;
-use crate::workspace::trial::Trial;
+use crate::workspace::trial::PossibleDeployment;
 use crate::workspace::unit::{Recipe, Unit};
 
 pub(super) struct Search<'a> {
     pub(super) files: &'a Files,
     pub(super) environment: &'a Environment,
     pub(super) builder: &'a Builder,
-    pub(super) origins: &'a Origins,
+    pub(super) resolver: &'a RepoResolver,
     /// The files that were found, and that are neither an input of a unit nor reported as not planned.
     pub(super) unclaimed: BTreeSet<String>,
     /// The searched folders that have a kustomization, whether or not it is claimed.
@@ -36,7 +38,7 @@ pub(super) struct Search<'a> {
 pub(crate) struct Discovery {
     pub(in crate::workspace) units: Vec<Unit>,
     pub(in crate::workspace) ledger: Ledger,
-    pub(in crate::workspace) trials: Vec<Trial>,
+    pub(in crate::workspace) possible_deployments: Vec<PossibleDeployment>,
     /// The YAML, JSON and template files in the folders that are searched.
     pub files: BTreeSet<String>,
     /// The files that belong to another unit, and so are not planned on their own.
@@ -44,7 +46,7 @@ pub(crate) struct Discovery {
     /// The kind and name of each GitOps object whose units are not all known.
     pub incomplete: BTreeSet<String>,
     /// The files about Knative that Argo CD or Flux is told not to deploy from this tree.
-    pub held_back: BTreeSet<String>,
+    pub excluded_by_tool: BTreeSet<String>,
     /// The files that a tool read to decide what it deploys, such as those of an ApplicationSet's git generator.
     pub read: BTreeSet<String>,
     pub(in crate::workspace) secrets: Secrets,
@@ -65,13 +67,13 @@ impl<'a> Search<'a> {
         files: &'a Files,
         environment: &'a Environment,
         builder: &'a Builder,
-        origins: &'a Origins,
+        resolver: &'a RepoResolver,
     ) -> Self {
         Self {
             files,
             environment,
             builder,
-            origins,
+            resolver,
             unclaimed: BTreeSet::new(),
             kustomization_folders: BTreeSet::new(),
             found: Discovery::default(),
@@ -116,7 +118,7 @@ impl<'a> Search<'a> {
         let mut found = Vec::new();
         for file in all {
             let is_link = links.contains(file.as_ref());
-            if !(is_link || is_searched_for(&file)) || self.is_excluded(&file, false) {
+            if !(is_link || is_manifest_or_template(&file)) || self.is_excluded(&file, false) {
                 continue;
             }
             if !is_link {
@@ -129,7 +131,7 @@ impl<'a> Search<'a> {
             // read that a second time.
             let is_found_anyway = || {
                 path::is_within(&target.path, folder)
-                    && is_searched_for(&target.path)
+                    && is_manifest_or_template(&target.path)
                     && self.files.signs(&target.path).defines_knative()
             };
             if target.node.is_some() && !is_above && path::is_within(&target.path, folder) {
@@ -138,11 +140,11 @@ impl<'a> Search<'a> {
             }
             match target.node {
                 Some(Node::Folder) if !is_above => linked.push(target.path),
-                Some(Node::File) if is_searched_for(&file) && !is_found_anyway() => {
+                Some(Node::File) if is_manifest_or_template(&file) && !is_found_anyway() => {
                     found.push(file.into_owned())
                 }
                 None if tree.leads_outside("", &file)
-                    && (is_searched_for(&file)
+                    && (is_manifest_or_template(&file)
                         || tree.node(&target.path) == Some(Node::Folder)) =>
                 {
                     let reason = "it links to outside the repository, which needs --trust";
@@ -185,17 +187,17 @@ impl<'a> Search<'a> {
         // In an environment of knplan.yaml, all that is found is applied to one cluster.
         if self.environment.name.is_some() {
             unit.environment.clone_from(&self.environment.name);
-            unit.names_its_cluster = true;
+            unit.has_explicit_cluster = true;
         }
         self.found.units.push(unit);
     }
 
     /// Claims a file that no unit of this tree reads, and that must not be planned on its own either.
-    pub(super) fn reserve(&mut self, file: &str) {
+    pub(super) fn claim(&mut self, file: &str) {
         self.unclaimed.remove(file);
         self.found.used.insert(file.to_owned());
         if self.files.signs(file).mentions_knative || is_top_file(file) {
-            self.found.held_back.insert(file.to_owned());
+            self.found.excluded_by_tool.insert(file.to_owned());
         }
     }
 

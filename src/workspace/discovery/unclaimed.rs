@@ -44,8 +44,9 @@ impl Search<'_> {
             .flat_map(|unit| unit.inputs.paths())
             .collect();
         for (link, target) in &self.inner_links {
-            let is_its = |unit: &Unit| path::is_within(&unit.path, target) && unit.shows_knative();
-            if !inputs.contains(link.as_str()) && self.found.units.iter().any(is_its) {
+            let is_match =
+                |unit: &Unit| path::is_within(&unit.path, target) && unit.shows_knative();
+            if !inputs.contains(link.as_str()) && self.found.units.iter().any(is_match) {
                 let reason = "it is a symlink, and its target is planned only under its real path";
                 let omission = Omission::new(
                     link,

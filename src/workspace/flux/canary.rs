@@ -1,5 +1,6 @@
-//! Finding what a chart makes of a Secret's values. It may cut them up or hash them, so their text is no guide. The chart
-//! is built a second time with canary values, and whatever then differs is as secret as they are.
+//! Finds the fields that a chart derives from a Secret's values. It may cut them up or hash them, so searching for
+//! their text is not enough. The chart is built a second time with scrambled *canary* values, and every field that
+//! differs is secret.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +13,7 @@ use crate::workspace::scalars::leaves;
 use crate::workspace::unit::{Recipe, Unit};
 use crate::yaml;
 
-/// Nothing tells which of the values went into a field.
+/// The name under which such a field is redacted, since it is not known which value went into it.
 const NAME: &str = "values";
 
 /// Each letter and digit becomes the next, so that the text keeps its shape and a chart still accepts it.
@@ -31,9 +32,7 @@ pub(super) fn scrambled(text: &str) -> String {
 pub(super) fn scrambled_values(text: &str) -> String {
     let values = yaml::read_value(text).unwrap_or_default();
     let others = values.replace_strings(&|text| Some(Text::from(scrambled(text))));
-    let mut written = String::new();
-    yaml::write(&others, &mut written);
-    written
+    yaml::to_string(&others)
 }
 
 /// Adds the fields of `built` that were made from `secrets`, and that do not hold one of them as it is.
@@ -56,15 +55,18 @@ pub(in crate::workspace) fn add_derived_secrets(
         public.extend(strings_of(manifest));
     }
     let known = Redactor::of(secrets.used.iter().cloned());
-    let ours = built.input.manifests.iter().filter(|it| is_for_serving(it));
-    for (manifest, twin) in ours.zip(other.input.manifests.iter().filter(|it| is_for_serving(it))) {
+    let knative_objects = built.input.manifests.iter().filter(|it| is_for_serving(it));
+    for (manifest, canary_manifest) in
+        knative_objects.zip(other.input.manifests.iter().filter(|it| is_for_serving(it)))
+    {
         for (path, value) in leaves(&manifest.body) {
             let Value::Str(text) = value else {
                 continue;
             };
             // A field that only one build has is one that a value has switched on.
-            let differs = path.follow(&twin.body).exists() && !public.contains(text.as_str());
-            // One that has the secrets unaltered can be shown with a mark in the place of each.
+            let differs =
+                path.follow(&canary_manifest.body).exists() && !public.contains(text.as_str());
+            // A field that contains the secrets unaltered can be shown with just those redacted.
             if differs && !public.contains(known.replace(text, scrambled).as_str()) {
                 secrets.add(NAME, NAME, text);
             }

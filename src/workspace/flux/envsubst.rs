@@ -14,9 +14,9 @@ use crate::go::unicode::{lower, upper};
 use operator::{change_first, replace, substring, trim};
 
 /// How deeply expressions may be nested.
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 /// The limit on the bytes that variables may add to a text. The API server takes no object above 3 MiB.
-const MOST_ADDED: usize = 16 << 20;
+const MAX_ADDED_BYTES: usize = 16 << 20;
 
 /// An operator comes before any that is a prefix of it.
 const OPERATORS: &[&str] = &[
@@ -102,8 +102,8 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn expression(&mut self) -> Result<String, BadExpression> {
         self.open.push(self.text.len() - self.rest.len());
-        if self.open.len() > DEEPEST {
-            return Err(self.bad(format!("expressions are nested more than {DEEPEST} deep")));
+        if self.open.len() > MAX_DEPTH {
+            return Err(self.bad(format!("expressions are nested more than {MAX_DEPTH} deep")));
         }
         self.take("${");
         let is_length = self.take("#");
@@ -189,8 +189,8 @@ impl<'a> Reader<'a> {
     }
 
     fn check_room(&self, bytes: usize) -> Result<(), BadExpression> {
-        if bytes > MOST_ADDED - self.added {
-            let limit = MOST_ADDED >> 20;
+        if bytes > MAX_ADDED_BYTES - self.added {
+            let limit = MAX_ADDED_BYTES >> 20;
             return Err(self.bad(format!("variables add more than {limit} MiB to the text")));
         }
         Ok(())

@@ -7,25 +7,25 @@ use sha2::{Digest, Sha256};
 use super::canary::{scrambled, scrambled_values};
 use super::kustomization::add_patches;
 use super::objects::{DataReference, HelmChartSpec, HelmRelease, HelmReleaseSpec, WithSpec};
-use super::source::{self, Request};
-use super::{references, refusals};
+use super::source::{self, SourceRequest};
+use super::{references, validation};
 use crate::diagnostic::quote;
 use crate::hex::hex;
 use crate::input::path;
 use crate::kube::{Manifest, tracking};
 use crate::value::{Value, object, omit_empty};
 use crate::workspace::declared::unreadable::decode;
-use crate::workspace::declared::{Context, Declared, Expanded, Paths, located_spec};
+use crate::workspace::declared::{Context, Declared, Expanded, PathPatterns, located_spec};
 use crate::workspace::inputs::Chart;
-use crate::workspace::post_build::{Datum, PostBuild};
+use crate::workspace::post_build::{DataValue, PostBuild};
 use crate::workspace::unit::{Declaration, HelmRecipe, Recipe, Unit, UnitSource, Values};
 use crate::yaml::{self, Origin};
 
 /// Helm's limit on the length of a release name.
-const LONGEST_RELEASE_NAME: usize = 53;
+const MAX_RELEASE_NAME_LENGTH: usize = 53;
 
 /// The parts of a release that each entry of `valuesFrom` adds to.
-struct Gathered<'a> {
+struct ReleaseParts<'a> {
     recipe: HelmRecipe,
     /// Each values file and `--set` argument that comes from a Secret, with its canary: the same with scrambled values.
     canaries: Vec<(String, String)>,
@@ -43,17 +43,17 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     let chart_ref = spec.chart_ref.as_ref();
     let to_helm_chart = chart_ref.filter(|it| it.kind == "HelmChart");
     let helm_chart = to_helm_chart.and_then(|it| source::named(object, it, context));
-    let mut referred: Option<HelmChartSpec> = None;
+    let mut referenced: Option<HelmChartSpec> = None;
     if let Some(helm_chart) = &helm_chart {
-        let chart = referred.insert(decode::<WithSpec<_>>(helm_chart, context)?.spec);
+        let chart = referenced.insert(decode::<WithSpec<_>>(helm_chart, context)?.spec);
         chart.source_ref.namespace = chart_ref.and_then(|it| it.namespace.clone());
     }
-    let chart = referred.as_ref().unwrap_or(&spec.chart.spec);
+    let chart = referenced.as_ref().unwrap_or(&spec.chart.spec);
     let written_path = chart.chart.trim_start_matches('/');
-    let request = Request {
+    let request = SourceRequest {
         object,
         reference: chart_ref
-            .filter(|_| referred.is_none())
+            .filter(|_| referenced.is_none())
             .unwrap_or(&chart.source_ref),
         path: written_path,
         helm_chart: helm_chart.as_ref(),
@@ -79,7 +79,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     let post_build = spec
         .common_metadata
         .post_build(object, tracking::HELM_CONTROLLER);
-    let mut gathered = Gathered {
+    let mut parts = ReleaseParts {
         recipe: HelmRecipe {
             chart: folder.clone(),
             release: release.clone(),
@@ -94,30 +94,27 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         unknown: Vec::new(),
     };
     for file in values_files {
-        gathered.recipe.drops_default_values = true;
+        parts.recipe.drops_default_values = true;
         if files.tree.is_file("", file) || !chart.ignore_missing_values_files {
-            gathered
-                .recipe
-                .values
-                .push(Values::File(path::join("", file)));
+            parts.recipe.values.push(Values::File(path::join("", file)));
         }
     }
     for reference in &spec.values_from {
-        gathered.add_values_from(object, reference, context);
+        parts.add_values_from(object, reference, context);
     }
     if let Some(values) = &spec.values {
         let text = yaml::to_string(&values.0);
-        gathered.recipe.values.push(Values::Text(text));
+        parts.recipe.values.push(Values::Text(text));
     }
 
-    let canary = gathered.canary();
-    let Gathered {
+    let canary = parts.canary();
+    let ReleaseParts {
         recipe,
         post_build,
         overrides,
         unknown,
         ..
-    } = gathered;
+    } = parts;
     let mut unit = Unit::new(
         files,
         Recipe::Helm(recipe),
@@ -130,8 +127,13 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         let reason =
             format!("the {helm_release} takes values from {what}, and is planned without them");
         let remedy = "check that they set nothing of a Knative object, then silence this with `allow: [not-planned]`";
-        let mut unplanned =
-            context.unplanned(object, &evidence.into(), &Paths::default(), reason, remedy);
+        let mut unplanned = context.unplanned(
+            object,
+            &evidence.into(),
+            &PathPatterns::default(),
+            reason,
+            remedy,
+        );
         unplanned.inputs = inputs;
         if !source.revision.is_pinned {
             unplanned = unplanned.with_unknown_values(&folder);
@@ -140,9 +142,9 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         declared.unplanned.push(unplanned);
     }
     if source.revision.is_pinned {
-        declared.reserve_inputs(context.files, &unit);
+        declared.claim_inputs(context.files, &unit);
     }
-    if let Some(recipe) = refusals::outside_sparse_checkout(&unit, &source) {
+    if let Some(recipe) = validation::outside_sparse_checkout(&unit, &source) {
         unit.recipe = recipe;
     }
     let follows_commits = chart.reconcile_strategy == "Revision";
@@ -176,7 +178,7 @@ pub(in crate::workspace) fn mark_upgrade(base: &Unit, head: &mut Unit) {
     let is_same_release =
         (&before.release, &before.namespace) == (&after.release, &after.namespace);
     let is_changed = before != after
-        || !base.inputs.is_like(&head.inputs)
+        || !base.inputs.is_same_as(&head.inputs)
         || earlier.post_build != declaration.post_build;
     if declaration.deployer.is_helm_release() && is_same_release && is_changed {
         for recipe in declaration.canary.iter_mut().chain([after]) {
@@ -185,7 +187,7 @@ pub(in crate::workspace) fn mark_upgrade(base: &Unit, head: &mut Unit) {
     }
 }
 
-impl Gathered<'_> {
+impl ReleaseParts<'_> {
     fn canary(&self) -> Option<HelmRecipe> {
         let mut canary = self.recipe.clone();
         let texts = canary.values.iter_mut().filter_map(|values| match values {
@@ -205,13 +207,15 @@ impl Gathered<'_> {
         let name = reference.title();
         let key = reference.values_key.as_deref().unwrap_or("values.yaml");
         let (target, is_literal) = (reference.target_path.as_deref(), reference.literal);
-        let referred = references::find(object, reference, context);
-        if referred.is_none() {
-            self.declared.wanted.insert(reference.name.clone());
+        let referenced = references::find(object, reference, context);
+        if referenced.is_none() {
+            self.declared
+                .missing_references
+                .insert(reference.name.clone());
         }
-        let text = match referred.as_ref().and_then(|it| it.data.get(key)) {
-            Some(Datum::Plain(text)) => text,
-            Some(Datum::Secret(text)) => {
+        let text = match referenced.as_ref().and_then(|it| it.data.get(key)) {
+            Some(DataValue::Plain(text)) => text,
+            Some(DataValue::Secret(text)) => {
                 self.post_build.add_secret_values(target, text);
                 self.canaries.push(match target {
                     Some(target) => (
@@ -222,13 +226,13 @@ impl Gathered<'_> {
                 });
                 text
             }
-            Some(Datum::Encrypted(ciphertext)) => {
+            Some(DataValue::Encrypted(ciphertext)) => {
                 let what = format!("{name}, which is encrypted");
-                let files = referred.iter().flat_map(|it| it.files.clone()).collect();
+                let files = referenced.iter().flat_map(|it| it.files.clone()).collect();
                 return self.unknown.push((what, ciphertext.clone(), files));
             }
             None if reference.optional => {
-                let absent = referred.is_none().then_some((name, true));
+                let absent = referenced.is_none().then_some((name, true));
                 return self.post_build.absent_sources.extend(absent);
             }
             None => {
@@ -236,7 +240,7 @@ impl Gathered<'_> {
                 let evidence = format!("{name} {key} {}", target.unwrap_or_default());
                 return self
                     .unknown
-                    .push((what, evidence, reference.namesakes(context)));
+                    .push((what, evidence, reference.candidate_files(context)));
             }
         };
         match target {
@@ -246,7 +250,7 @@ impl Gathered<'_> {
                 .push(assignment(target, text, is_literal)),
             None => self.recipe.values.push(Values::Text(text.clone())),
         }
-        let written = referred.into_iter().flat_map(|it| it.written);
+        let written = referenced.into_iter().flat_map(|it| it.written);
         self.overrides.splice(1..1, written);
     }
 }
@@ -284,7 +288,7 @@ fn release_name(own: &str, spec: &HelmReleaseSpec) -> String {
         ("", target) => format!("{target}-{own}"),
         (given, _) => given.to_owned(),
     };
-    if name.len() <= LONGEST_RELEASE_NAME {
+    if name.len() <= MAX_RELEASE_NAME_LENGTH {
         return name;
     }
     let start: String = name.chars().take(40).collect();

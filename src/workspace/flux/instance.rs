@@ -11,8 +11,10 @@ pub(super) fn expand(instance: &Manifest, context: &Context, declared: &mut Decl
     let sync = decode::<WithSpec<FluxInstanceSpec>>(instance, context)?
         .spec
         .sync;
-    let Context { files, origins, .. } = context;
-    if sync.kind != "GitRepository" || !origins.is_this_repository(files, &sync.url, &sync.path) {
+    let Context {
+        files, resolver, ..
+    } = context;
+    if sync.kind != "GitRepository" || !resolver.is_this_repository(files, &sync.url, &sync.path) {
         return Ok(());
     }
     let name = sync.name.as_deref().unwrap_or(&instance.namespace);

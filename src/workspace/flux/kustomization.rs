@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::objects::{Edits, Kustomization, KustomizationSpec, PostBuildSpec, WithSpec};
-use super::source::{Request, Source};
-use super::{references, refusals};
+use super::source::{Source, SourceRequest};
+use super::{references, validation};
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::{Manifest, tracking};
@@ -14,7 +14,7 @@ use crate::workspace::build::NO_RESTRICTIONS;
 use crate::workspace::declared::unreadable::{check_keys, decode};
 use crate::workspace::declared::{Context, Declared, Expanded, located_spec};
 use crate::workspace::inputs::{Files, kustomization_in};
-use crate::workspace::post_build::{Datum, PostBuild};
+use crate::workspace::post_build::{DataValue, PostBuild};
 use crate::workspace::unit::{Declaration, KustomizeRecipe, Recipe, Unit};
 use crate::yaml::Origin;
 
@@ -26,7 +26,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     check_keys(object, &FieldPath::of(&["spec"]), &ESSENTIALS, context)?;
     let spec = &kustomization.spec;
     let written_path = spec.path.trim_start_matches('/');
-    let request = Request {
+    let request = SourceRequest {
         object,
         reference: &spec.source_ref,
         path: written_path,
@@ -67,10 +67,10 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     if !is_there {
         unit.inputs.missing.insert(folder);
     }
-    let left_out = declared.reserved.iter().map(String::as_str);
+    let left_out = declared.claimed.iter().map(String::as_str);
     declared.read = source.ignore_files(unit.inputs.paths().chain(left_out));
     if source.revision.is_pinned {
-        declared.reserve_inputs(context.files, &unit);
+        declared.claim_inputs(context.files, &unit);
     }
 
     let mut overrides = vec![located_spec(object)];
@@ -83,11 +83,11 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
         context,
         &mut post_build,
         &mut overrides,
-        &mut declared.wanted,
+        &mut declared.missing_references,
     );
     post_build.needs_namespaces = true;
     if let Some(recipe) =
-        refusals::of_kustomization(&unit, &source, &post_build).filter(|_| is_there)
+        validation::of_kustomization(&unit, &source, &post_build).filter(|_| is_there)
     {
         unit.recipe = recipe;
     }
@@ -143,17 +143,17 @@ fn resources_under(source: &Source, folder: &str, declared: &mut Declared) -> Ve
         if let Some(subfolder) =
             outermost.filter(|it| !source.ignores(&path::join(it, "kustomization.yaml")))
         {
-            resources.insert(path::way_between(folder, subfolder));
+            resources.insert(path::relative_from(folder, subfolder));
         } else if source.ignores(&file) {
             // The user has excluded it, so it must not be planned as a plain file either.
-            declared.reserved.push(file.into_owned());
+            declared.claimed.push(file.into_owned());
         } else {
-            resources.insert(path::way_between(folder, &file));
+            resources.insert(path::relative_from(folder, &file));
         }
     }
     resources
         .into_iter()
-        .map(|way| format!("./{way}"))
+        .map(|relative| format!("./{relative}"))
         .collect()
 }
 
@@ -224,23 +224,23 @@ fn add_variables(
     context: &Context,
     post_build: &mut PostBuild,
     overrides: &mut Vec<(Value, Origin)>,
-    wanted: &mut BTreeSet<String>,
+    missing_references: &mut BTreeSet<String>,
 ) {
     post_build.always_substitutes = options.substitute_strategy == "Always";
     for reference in &options.substitute_from {
-        let Some(referred) = references::find(object, reference, context) else {
-            wanted.insert(reference.name.clone());
+        let Some(referenced) = references::find(object, reference, context) else {
+            missing_references.insert(reference.name.clone());
             post_build
                 .absent_sources
                 .push((reference.title(), reference.optional));
             continue;
         };
-        post_build.variables.extend(referred.data);
-        overrides.splice(1..1, referred.written);
+        post_build.variables.extend(referenced.data);
+        overrides.splice(1..1, referenced.written);
     }
     for (name, value) in &options.substitute {
         post_build
             .variables
-            .insert(name.clone(), Datum::Plain(value.to_string()));
+            .insert(name.clone(), DataValue::Plain(value.to_string()));
     }
 }

@@ -2,15 +2,15 @@
 
 mod canary;
 mod envsubst;
-mod finishing;
 mod helm_release;
 mod instance;
 mod kustomization;
 mod objects;
+mod post_build_step;
 mod reconcile;
 mod references;
-mod refusals;
 mod source;
+mod validation;
 
 use super::declared::{Context, Declared, Destination, Expanded};
 use super::placeholder::has_placeholder;

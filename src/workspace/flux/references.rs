@@ -13,7 +13,7 @@ use crate::kube::Manifest;
 use crate::value::{FieldPath, Value};
 use crate::workspace::declared::Context;
 use crate::workspace::inputs::{Files, has_kustomization_name};
-use crate::workspace::post_build::Datum;
+use crate::workspace::post_build::DataValue;
 use crate::workspace::scalars::scalar_text;
 use crate::yaml::Origin;
 
@@ -21,8 +21,8 @@ use crate::yaml::Origin;
 const SOPS_MARK: &str = "ENC[";
 const GENERATORS: &str = "configMapGenerator";
 
-pub(super) struct Referred {
-    pub data: BTreeMap<String, Datum>,
+pub(super) struct ReferencedData {
+    pub data: BTreeMap<String, DataValue>,
     /// The files that hold nothing but its data.
     pub files: Vec<String>,
     /// Where a ConfigMap's data is written.
@@ -37,10 +37,10 @@ impl DataReference {
 
     /// The files that define an object of this kind and name. They are the fallback when none is known to be deployed
     /// to the cluster.
-    pub fn namesakes(&self, context: &Context) -> Vec<String> {
+    pub fn candidate_files(&self, context: &Context) -> Vec<String> {
         let defined = context.defined(&self.kind);
-        let namesakes = defined.iter().filter(|it| it.name() == self.name);
-        namesakes.map(|it| context.files.file_of(it)).collect()
+        let same_named = defined.iter().filter(|it| it.name() == self.name);
+        same_named.map(|it| context.files.file_of(it)).collect()
     }
 }
 
@@ -48,18 +48,21 @@ pub(super) fn find(
     object: &Manifest,
     reference: &DataReference,
     context: &Context,
-) -> Option<Referred> {
-    let is_it = |it: &&Manifest| it.name() == reference.name && it.namespace == object.namespace;
-    let mut namesakes = context.cluster.iter().rev().filter(is_it);
+) -> Option<ReferencedData> {
+    let is_match = |it: &&Manifest| it.name() == reference.name && it.namespace == object.namespace;
+    let mut same_named = context.cluster.iter().rev().filter(is_match);
     let is_secret = reference.kind == "Secret";
-    let found = namesakes.find(|it| {
+    let found = same_named.find(|it| {
         let kind = it.body["kind"].str();
         kind == reference.kind || (is_secret && kind == "SealedSecret")
     })?;
 
     let mut data = BTreeMap::new();
     for (key, ciphertext) in found.body["spec"]["encryptedData"].map().iter() {
-        data.insert(key.to_string(), Datum::Encrypted(scalar_text(ciphertext)));
+        data.insert(
+            key.to_string(),
+            DataValue::Encrypted(scalar_text(ciphertext)),
+        );
     }
     for field in ["data", "stringData"] {
         for (key, value) in found.body[field].map().iter() {
@@ -75,24 +78,24 @@ pub(super) fn find(
         written = generator_inputs(found, context.files);
         let inputs = written
             .iter()
-            .map(|(_, it)| context.files.tree.path_named(it.file()));
+            .map(|(_, it)| context.files.tree.path_from_name(it.file()));
         files.extend(inputs.filter(|file| !has_kustomization_name(file)));
         let origin = found.origin.inner(&FieldPath::of(&["data"]));
         written.push((found.body["data"].clone(), origin));
     }
-    Some(Referred {
+    Some(ReferencedData {
         data,
         files,
         written,
     })
 }
 
-impl Referred {
+impl ReferencedData {
     /// Values that change if the data does. A Secret's data is hashed.
     pub fn evidence(&self) -> impl Iterator<Item = Value> {
         self.data.iter().map(|(key, datum)| match datum {
-            Datum::Plain(text) | Datum::Encrypted(text) => [key, text].into(),
-            Datum::Secret(text) => [key, &BASE64_STANDARD.encode(Sha256::digest(text))].into(),
+            DataValue::Plain(text) | DataValue::Encrypted(text) => [key, text].into(),
+            DataValue::Secret(text) => [key, &BASE64_STANDARD.encode(Sha256::digest(text))].into(),
         })
     }
 }
@@ -105,7 +108,7 @@ fn generator_inputs(config_map: &Manifest, files: &Files) -> Vec<(Value, Origin)
         return inputs;
     };
     for (kustomization, origin) in &provenance.overrides {
-        let own_file = files.tree.path_named(origin.file());
+        let own_file = files.tree.path_from_name(origin.file());
         for (index, generator) in kustomization[GENERATORS].items().iter().enumerate() {
             // A prefix or a hash may have been added to the name.
             if !config_map.name().contains(generator["name"].str()) {
@@ -115,8 +118,8 @@ fn generator_inputs(config_map: &Manifest, files: &Files) -> Vec<(Value, Origin)
             inputs.push((generator["literals"].clone(), origin.inner(&literals)));
             for entry in generator["files"].items() {
                 // It may be `KEY=FILE`.
-                let way = entry.str().rsplit('=').next().unwrap_or_default();
-                let file = path::join(path::parent(&own_file), way);
+                let relative = entry.str().rsplit('=').next().unwrap_or_default();
+                let file = path::join(path::parent(&own_file), relative);
                 inputs.extend(files.first_document(&file));
             }
         }
@@ -124,22 +127,22 @@ fn generator_inputs(config_map: &Manifest, files: &Files) -> Vec<(Value, Origin)
     inputs
 }
 
-fn datum(text: String, is_secret: bool, is_under_data: bool) -> Datum {
+fn datum(text: String, is_secret: bool, is_under_data: bool) -> DataValue {
     if text.starts_with(SOPS_MARK) {
-        return Datum::Encrypted(text);
+        return DataValue::Encrypted(text);
     }
     if !is_secret {
-        return Datum::Plain(text);
+        return DataValue::Plain(text);
     }
     if !is_under_data {
-        return Datum::Secret(text);
+        return DataValue::Secret(text);
     }
     let decoded = BASE64_STANDARD
         .decode(text.replace('\n', ""))
         .map(String::from_utf8);
     match decoded {
         // A `secretGenerator` encodes what SOPS has encrypted.
-        Ok(Ok(plain)) if !plain.contains(SOPS_MARK) => Datum::Secret(plain),
-        _ => Datum::Encrypted(text),
+        Ok(Ok(plain)) if !plain.contains(SOPS_MARK) => DataValue::Secret(plain),
+        _ => DataValue::Encrypted(text),
     }
 }

@@ -12,7 +12,7 @@ use crate::kube::Manifest;
 use crate::value::{Value, object};
 use crate::workspace::declared::unreadable::decode;
 use crate::workspace::declared::{
-    Context, Declared, Expanded, Paths, Revision, Unplanned, comparable, title,
+    Context, Declared, Expanded, PathPatterns, Revision, Unplanned, normalize_url, title,
 };
 use crate::workspace::inputs::Files;
 use crate::workspace::placeholder::{has_placeholder, placeholders};
@@ -31,7 +31,7 @@ pub(super) struct Source {
 }
 
 /// What a Kustomization or a HelmRelease asks of its source.
-pub(super) struct Request<'a> {
+pub(super) struct SourceRequest<'a> {
     pub object: &'a Manifest,
     pub reference: &'a SourceReference,
     /// The folder, or the name of a remote chart.
@@ -42,10 +42,12 @@ pub(super) struct Request<'a> {
     pub data: &'a [DataReference],
 }
 
-impl Request<'_> {
+impl SourceRequest<'_> {
     /// The error describes a source that is remote or not in this clone.
     pub fn find(&self, context: &Context, declared: &mut Declared) -> Expanded<Source> {
-        let Context { files, origins, .. } = context;
+        let Context {
+            files, resolver, ..
+        } = context;
         let (reference, folder) = (self.reference, self.path.trim_start_matches('/'));
         let repository = named(self.object, reference, context);
         let spec: RepositorySpec = match &repository {
@@ -63,14 +65,17 @@ impl Request<'_> {
         let mut is_pinned_here = false;
         let what = if reference.kind != "GitRepository" {
             format!("from the {} {}", reference.kind, quote(&reference.name))
-        } else if repository.is_some() && !origins.is_this_repository(files, &spec.url, folder) {
-            format!("from another repository, {}", quote(&comparable(&spec.url)))
+        } else if repository.is_some() && !resolver.is_this_repository(files, &spec.url, folder) {
+            format!(
+                "from another repository, {}",
+                quote(&normalize_url(&spec.url))
+            )
         } else if repository.is_none() && !is_likely_here(reference, folder, files) {
             format!(
                 "from the GitRepository {}, which no file here defines",
                 quote(&reference.name)
             )
-        } else if let Some(revision) = origins.revision(files, &revision) {
+        } else if let Some(revision) = resolver.revision(files, &revision) {
             return Ok(Source {
                 revision,
                 ignore: spec.ignore,
@@ -86,14 +91,14 @@ impl Request<'_> {
             )
         };
 
-        let is_artifact = is_artifact_of_this(reference, folder, context);
+        let is_artifact = is_published_from_here(reference, folder, context);
         let may_be_here = is_artifact || has_placeholder(&spec.url);
         let mut unplanned =
             self.unplanned(&what, repository.as_ref(), may_be_here, context, declared);
         if is_pinned_here {
             unplanned.has_knative = context.folder_mentions_knative(folder);
             unplanned.omission = unplanned.omission.remedy("run `git fetch --tags`");
-            declared.reserve_folder(files, folder);
+            declared.claim_folder(files, folder);
         } else {
             unplanned.omission = unplanned.omission.of_remote(self.object.name());
         }
@@ -114,8 +119,8 @@ impl Request<'_> {
             &self.reference.name,
         ];
         // A path that exists is meant literally, even if it looks like a placeholder, as `__tests__` does.
-        let ways = others.chain([self.path]);
-        let missing = ways
+        let relative_paths = others.chain([self.path]);
+        let missing = relative_paths
             .filter(|it| has_placeholder(it) && context.files.tree.resolve("", it).node.is_none());
         for field in names.into_iter().chain(missing) {
             // Only a GitRepository can be planned, so a placeholder matters for no other source.
@@ -125,9 +130,9 @@ impl Request<'_> {
             {
                 let mut unplanned = context.templated(self.object, &field[found], &self.paths());
                 for reference in self.data {
-                    let referred = references::find(self.object, reference, context);
-                    let files =
-                        referred.map_or_else(|| reference.namesakes(context), |it| it.files);
+                    let referenced = references::find(self.object, reference, context);
+                    let files = referenced
+                        .map_or_else(|| reference.candidate_files(context), |it| it.files);
                     unplanned.inputs.extend(files);
                 }
                 return Err(unplanned);
@@ -136,10 +141,10 @@ impl Request<'_> {
         Ok(())
     }
 
-    fn paths(&self) -> Paths {
-        let mut paths = Paths::of(&self.object.body["spec"]);
+    fn paths(&self) -> PathPatterns {
+        let mut paths = PathPatterns::of(&self.object.body["spec"]);
         if let Some(helm_chart) = self.helm_chart {
-            paths.extend(Paths::of(&helm_chart.body["spec"]));
+            paths.extend(PathPatterns::of(&helm_chart.body["spec"]));
         }
         paths
     }
@@ -157,12 +162,12 @@ impl Request<'_> {
         let mut inputs: Vec<String> = sources.filter_map(|it| context.own_file_of(it)).collect();
         let mut values = Vec::new();
         for reference in self.data {
-            if let Some(referred) = references::find(object, reference, context) {
-                values.extend(referred.evidence());
-                inputs.extend(referred.files);
+            if let Some(referenced) = references::find(object, reference, context) {
+                values.extend(referenced.evidence());
+                inputs.extend(referenced.files);
             } else {
-                declared.wanted.insert(reference.name.clone());
-                inputs.extend(reference.namesakes(context));
+                declared.missing_references.insert(reference.name.clone());
+                inputs.extend(reference.candidate_files(context));
             }
         }
         let spec_of = |it: Option<&Manifest>| it.map_or(Value::Null, |it| it.body["spec"].clone());
@@ -183,7 +188,7 @@ impl Request<'_> {
         let paths = if may_be_here {
             self.paths()
         } else {
-            Paths::default()
+            PathPatterns::default()
         };
         let reason = format!("{} deploys {what}", title(object));
         let remedy =
@@ -206,7 +211,7 @@ impl Source {
 
     /// Whether `spec.ignore` or a `.sourceignore` applies, and the file is left out. Most sources have neither, so this
     /// is cheap.
-    pub fn is_told_to_ignore(&self, file: &str) -> bool {
+    pub fn is_ignored_by_user(&self, file: &str) -> bool {
         let tree = &self.revision.files.tree;
         let has_rules = |folder: &str| tree.is_file(folder, ".sourceignore");
         (self.ignore.is_some() || path::ancestors(file).any(has_rules)) && self.ignores(file)
@@ -237,7 +242,7 @@ impl Source {
         }
         // The strongest rules come first.
         for (folder, patterns) in rules.iter().filter(|(_, patterns)| !patterns.is_empty()) {
-            if let Some(is_ignored) = verdict(patterns, &path::way_between(folder, file)) {
+            if let Some(is_ignored) = last_match(patterns, &path::relative_from(folder, file)) {
                 return is_ignored;
             }
         }
@@ -247,7 +252,7 @@ impl Source {
 
 /// Whether the patterns ignore a file, or None if none matches. The last one that matches the file or a parent folder
 /// decides. Unlike in git, a later pattern for a folder wins over an earlier one for the file.
-fn verdict(patterns: &str, file: &str) -> Option<bool> {
+fn last_match(patterns: &str, file: &str) -> Option<bool> {
     let matcher = matcher(patterns);
     let folders = path::ancestors(file).filter(|folder| !folder.is_empty());
     let mut matches = vec![matcher.matched(file, false)];
@@ -274,28 +279,32 @@ pub(super) fn named(
     context: &Context,
 ) -> Option<Manifest> {
     let namespace = reference.namespace.as_deref().unwrap_or(&object.namespace);
-    let is_it = |it: &&Manifest| {
+    let is_match = |it: &&Manifest| {
         it.body["kind"].str() == reference.kind
             && it.name() == reference.name
             && (it.namespace == namespace || it.namespace.is_empty())
     };
-    if let Some(in_cluster) = context.cluster.iter().find(is_it) {
+    if let Some(in_cluster) = context.cluster.iter().find(is_match) {
         return Some(in_cluster.clone());
     }
     // Each cluster may have one of this name, and the nearest file is most likely this cluster's.
     let own_file = context.files.file_of(object);
     let distance = |it: &&Manifest| {
-        path::way_between(path::parent(&own_file), &context.files.file_of(it))
+        path::relative_from(path::parent(&own_file), &context.files.file_of(it))
             .matches("..")
             .count()
     };
     let defined = context.defined(&reference.kind);
-    defined.iter().filter(is_it).min_by_key(distance).cloned()
+    defined
+        .iter()
+        .filter(is_match)
+        .min_by_key(distance)
+        .cloned()
 }
 
 /// A repository may publish itself as an OCI artifact or to a bucket. That is assumed if it has Knative files at the
 /// same path.
-fn is_artifact_of_this(reference: &SourceReference, folder: &str, context: &Context) -> bool {
+fn is_published_from_here(reference: &SourceReference, folder: &str, context: &Context) -> bool {
     let folder = path::join("", folder);
     if folder.is_empty() {
         return false;

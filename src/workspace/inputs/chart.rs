@@ -73,7 +73,7 @@ impl Chart {
         let real = files.tree.resolve("", &charts).path;
         let mut subcharts = BTreeSet::new();
         for file in files.tree.files_under(&real) {
-            let inside = path::way_between(&real, &file);
+            let inside = path::relative_from(&real, &file);
             let name = inside.split('/').next().unwrap_or_default();
             let subchart = path::join(&charts, name);
             let is_chart = files.tree.is_file(&real, &format!("{name}/Chart.yaml"));
@@ -116,7 +116,7 @@ pub(crate) fn variant_name(file: &str) -> Option<&str> {
 }
 
 /// Whether a `values-NAME.yaml` is by its name only a part of an installation's values, or an example.
-pub(crate) fn is_a_layer(file: &str) -> bool {
+pub(crate) fn is_partial_values_file(file: &str) -> bool {
     let layers = [
         "base", "common", "defaults", "example", "global", "sample", "secret", "secrets", "shared",
     ];
@@ -143,12 +143,12 @@ pub(crate) fn chart_inputs(files: &Files, folder: &str, inputs: &mut Inputs) {
                 DependencySource::Downloaded(archive) => {
                     inputs.add_file(files, "", archive);
                 }
-                DependencySource::Local(way) => {
+                DependencySource::Local(relative) => {
                     if inputs
-                        .need_file(files, &folder, &format!("{way}/Chart.yaml"))
+                        .need_file(files, &folder, &format!("{relative}/Chart.yaml"))
                         .is_some()
                     {
-                        pending.extend(inputs.add_folder(files, &folder, way));
+                        pending.extend(inputs.add_folder(files, &folder, relative));
                     }
                 }
                 DependencySource::Remote => inputs.remotes.push(Remote {
@@ -204,7 +204,7 @@ fn add_other_files(files: &Files, charts: Vec<(String, Inputs)>, inputs: &mut In
             if inputs.files.contains_key(&file) {
                 continue;
             }
-            let inside = path::way_between(&folder, &file);
+            let inside = path::relative_from(&folder, &file);
             let start = inside.split_inclusive('/').next().unwrap_or_default();
             if readers.contains(&format!("\"{start}")) {
                 named.push((file, version));
@@ -224,8 +224,8 @@ fn dependency_source(files: &Files, folder: &str, entry: &Value) -> DependencySo
     if repository.is_empty() || has_committed_copy(files, folder, name) {
         return DependencySource::Committed;
     }
-    if let Some(way) = repository.strip_prefix("file://") {
-        return DependencySource::Local(way.to_owned());
+    if let Some(relative) = repository.strip_prefix("file://") {
+        return DependencySource::Local(relative.to_owned());
     }
     let charts = path::join(folder, "charts");
     if files.tree.is_file(&charts, &format!("{name}/Chart.yaml")) {

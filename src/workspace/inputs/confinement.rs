@@ -1,7 +1,7 @@
 //! Whether a kustomization names a path outside the repository.
 //!
 //! kustomize runs in a copy whose symlinks all stay inside it, so only a path that is absolute or has too many `..` can
-//! escape. `Family` reads only the usual spellings. This check must cover everything that kustomize accepts, such as
+//! escape. `KustomizeGraph` reads only the usual spellings. This check must cover everything that kustomize accepts, such as
 //! keys in another letter case, so it treats every string as a path unless its key is known to hold data.
 
 use std::collections::BTreeSet;
@@ -42,7 +42,7 @@ const DATA_KEYS: [&str; 22] = [
 #[derive(Default)]
 pub(crate) struct Confinement {
     /// A file, and the path in it that leads outside.
-    pub breach: Option<(String, String)>,
+    pub escaping_path: Option<(String, String)>,
     /// Whether some paths are known only during the build, so that kustomize's own restrictions must stay on.
     pub has_unseen_paths: bool,
 }
@@ -99,14 +99,14 @@ impl Confinement {
     }
 
     fn check(&mut self, files: &Files, folder: &str, file: &str, key: &str, value: &Value) {
-        if DATA_KEYS.contains(&key) || self.breach.is_some() {
+        if DATA_KEYS.contains(&key) || self.escaping_path.is_some() {
             return;
         }
         let text = value.str().replace('\\', "/");
-        let leaves = |way: &str| {
-            let is_absolute = Path::new(way).has_root() || way.get(1..3) == Some(":/");
-            let path = path::join(folder, way);
-            is_absolute || (way.contains("..") && !files.tree.checkout.trust.may_read(&path))
+        let leaves = |relative: &str| {
+            let is_absolute = Path::new(relative).has_root() || relative.get(1..3) == Some(":/");
+            let path = path::join(folder, relative);
+            is_absolute || (relative.contains("..") && !files.tree.checkout.trust.may_read(&path))
         };
         // kustomize makes the names of temporary files and of downloads from these.
         let is_a_name = ["name", "version", "chartName"]
@@ -115,10 +115,10 @@ impl Confinement {
         // A generator's file may be given as `key=path`.
         let after_key = text.split_once('=').filter(|_| is_key(key, "files"));
         if leaves(&text)
-            || after_key.is_some_and(|(_, way)| leaves(way))
+            || after_key.is_some_and(|(_, relative)| leaves(relative))
             || (is_a_name && text.split('/').any(|part| part == ".."))
         {
-            self.breach = Some((file.to_owned(), value.str().to_owned()));
+            self.escaping_path = Some((file.to_owned(), value.str().to_owned()));
         }
         for item in value.items() {
             self.check(files, folder, file, key, item);

@@ -30,16 +30,16 @@ const TEMPLATE_EXTENSIONS: [&str; 15] = [
     "cue",
 ];
 /// An archive may unpack to any size. No chart's templates are larger.
-const MOST_UNPACKED: u64 = 64 << 20;
+const MAX_UNPACKED_BYTES: u64 = 64 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Files {
     pub tree: Tree,
-    known: Arc<Knowledge>,
+    known: Arc<Caches>,
 }
 
 #[derive(Default)]
-struct Knowledge {
+struct Caches {
     signs: Memo<(String, Version), Signs>,
     values: Memo<(String, Version), Option<Value>>,
     sources: Memo<(String, Version), Option<Arc<Source>>>,
@@ -56,7 +56,7 @@ pub(crate) fn has_kustomization_name(file: &str) -> bool {
 }
 
 /// Whether a search looks into a file of this name: YAML, JSON, or a template.
-pub(crate) fn is_searched_for(file: &str) -> bool {
+pub(crate) fn is_manifest_or_template(file: &str) -> bool {
     let Some(dot) = file.rfind(['.', '/']) else {
         return file == "Kustomization";
     };
@@ -68,7 +68,7 @@ pub(crate) fn is_searched_for(file: &str) -> bool {
 }
 
 /// Whether a file of this name is prose, in which a manifest is only an example.
-pub(crate) fn is_document(file: &str) -> bool {
+pub(crate) fn is_documentation(file: &str) -> bool {
     let stem = path::file_name(file).split('.').next().unwrap_or_default();
     path::has_extension(
         file,
@@ -111,7 +111,7 @@ impl Files {
 
     /// The file in which an object is written, from the top of the repository.
     pub(crate) fn file_of(&self, object: &Manifest) -> String {
-        self.tree.path_named(object.origin.file())
+        self.tree.path_from_name(object.origin.file())
     }
 
     /// The folder of the chart that has this file among its templates.
@@ -212,7 +212,7 @@ fn as_text(bytes: Vec<u8>) -> String {
 
 fn signs_of_archive(packed: &[u8]) -> Signs {
     let mut signs = Signs::default();
-    let unpacked = flate2::read::GzDecoder::new(packed).take(MOST_UNPACKED);
+    let unpacked = flate2::read::GzDecoder::new(packed).take(MAX_UNPACKED_BYTES);
     let mut archive = tar::Archive::new(unpacked);
     let Ok(entries) = archive.entries() else {
         return signs;
@@ -221,7 +221,7 @@ fn signs_of_archive(packed: &[u8]) -> Signs {
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let mut text = String::new();
         // `helm package` unpacks the charts inside a chart, so there is no archive in this one.
-        if is_searched_for(&name) && entry.read_to_string(&mut text).is_ok() {
+        if is_manifest_or_template(&name) && entry.read_to_string(&mut text).is_ok() {
             signs = signs.and(Signs::of(&text));
         }
     }

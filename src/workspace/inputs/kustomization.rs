@@ -17,11 +17,11 @@ pub(super) const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "valida
 
 pub(crate) const GENERATOR_KEYS: [&str; 2] = ["configMapGenerator", "secretGenerator"];
 /// No file system has a longer path.
-const LONGEST_PATH: usize = 4096;
+const MAX_PATH_BYTES: usize = 4096;
 
 /// A kustomization with all that it includes.
 #[derive(Default)]
-pub(crate) struct Family {
+pub(crate) struct KustomizeGraph {
     /// Each comes after all that it includes, which is the order in which their patches apply.
     pub members: Vec<Member>,
     pub inputs: Inputs,
@@ -89,10 +89,14 @@ pub(crate) fn generator_files(generator: &Value) -> impl Iterator<Item = &str> {
         .chain([&generator["env"]])
         .filter_map(as_path)
         .filter(|it| !is_remote(it));
-    local.map(|entry| entry.split_once('=').map_or(entry, |(_, way)| way))
+    local.map(|entry| {
+        entry
+            .split_once('=')
+            .map_or(entry, |(_, relative)| relative)
+    })
 }
 
-impl Family {
+impl KustomizeGraph {
     /// `edited` takes the place of the folder's own kustomization, which it need not have.
     pub(crate) fn read(
         files: &Files,
@@ -100,7 +104,7 @@ impl Family {
         edited: Option<&Value>,
         runs_plugins: bool,
     ) -> Self {
-        let mut family = Self::default();
+        let mut graph = Self::default();
         let mut seen = BTreeSet::new();
         let mut pending = vec![folder.to_owned()];
         while let Some(next) = pending.pop() {
@@ -111,18 +115,18 @@ impl Family {
             let own_file = kustomization_in(files, &next);
             let default_file = path::join(&next, KUSTOMIZATION_NAMES[0]);
             if own_file.is_none() && edited.is_none() {
-                family.inputs.missing.insert(default_file);
+                graph.inputs.missing.insert(default_file);
                 continue;
             }
             if let Some(file) = &own_file {
-                family.inputs.need_file(files, "", file);
+                graph.inputs.need_file(files, "", file);
                 // kustomize refuses a folder that has two.
                 for name in KUSTOMIZATION_NAMES {
-                    family.inputs.add_file(files, &next, name);
+                    graph.inputs.add_file(files, &next, name);
                 }
             }
             let file = own_file.unwrap_or(default_file);
-            family.inputs.kustomization_folders.insert(next.clone());
+            graph.inputs.kustomization_folders.insert(next.clone());
             let mut member = Member {
                 body: edited.cloned().unwrap_or_else(|| body_of(files, &file)),
                 folder: next,
@@ -132,46 +136,50 @@ impl Family {
                 included: Vec::new(),
                 plugins: Vec::new(),
             };
-            family.add_resources(files, &mut member, &mut pending);
-            family.add_plugins(files, &mut member, &mut pending, runs_plugins);
-            family.add_patches(files, &mut member);
-            family.add_generator_files(files, &member);
+            graph.add_resources(files, &mut member, &mut pending);
+            graph.add_plugins(files, &mut member, &mut pending, runs_plugins);
+            graph.add_patches(files, &mut member);
+            graph.add_generator_files(files, &member);
             let chart_home = &member.body["helmGlobals"]["chartHome"];
             for entry in member.body["helmCharts"].items() {
-                family.add_chart(files, &member, entry, entry, chart_home);
+                graph.add_chart(files, &member, entry, entry, chart_home);
             }
-            family.add_named_files(files, &member.folder, &member.body);
+            graph.add_named_files(files, &member.folder, &member.body);
             if !member.body.is_map() {
                 // It cannot be read, so it may list any manifest in its folder.
-                family
+                graph
                     .inputs
                     .add_all_under(files, &member.folder, &path::is_manifest);
             }
-            family.members.push(member);
+            graph.members.push(member);
         }
-        family.members.reverse();
-        family
+        graph.members.reverse();
+        graph
     }
 
     fn add_resources(&mut self, files: &Files, member: &mut Member, pending: &mut Vec<String>) {
         for key in RESOURCE_KEYS {
             for entry in member.body[key].items() {
-                let Some(way) = as_path(entry) else { continue };
-                if let Some(folder) = self.inputs.add_folder(files, &member.folder, way) {
+                let Some(relative) = as_path(entry) else {
+                    continue;
+                };
+                if let Some(folder) = self.inputs.add_folder(files, &member.folder, relative) {
                     member.included.push(folder.clone());
                     pending.push(folder);
-                } else if is_remote(way) && !files.tree.is_file(&member.folder, way) {
-                    let is_file = path::is_manifest(way.split('?').next().unwrap_or(way));
+                } else if is_remote(relative) && !files.tree.is_file(&member.folder, relative) {
+                    let is_file = path::is_manifest(relative.split('?').next().unwrap_or(relative));
                     let kind = if is_file {
                         RemoteKind::File
                     } else {
                         RemoteKind::Base
                     };
-                    self.inputs.remotes.push(member.remote(kind, way, entry));
+                    self.inputs
+                        .remotes
+                        .push(member.remote(kind, relative, entry));
                 } else {
                     member
                         .resources
-                        .extend(self.inputs.need_file(files, &member.folder, way));
+                        .extend(self.inputs.need_file(files, &member.folder, relative));
                 }
             }
         }
@@ -180,12 +188,12 @@ impl Family {
     fn add_patches(&mut self, files: &Files, member: &mut Member) {
         for key in PATCH_KEYS {
             for entry in member.body[key].items() {
-                let way = as_path(entry).or_else(|| as_path(&entry["path"]));
+                let relative = as_path(entry).or_else(|| as_path(&entry["path"]));
                 // `patchesStrategicMerge` also takes the patch itself.
-                if let Some(way) = way.filter(|way| !way.contains(": ")) {
+                if let Some(relative) = relative.filter(|relative| !relative.contains(": ")) {
                     member
                         .patches
-                        .extend(self.inputs.need_file(files, &member.folder, way));
+                        .extend(self.inputs.need_file(files, &member.folder, relative));
                 }
             }
         }
@@ -194,12 +202,12 @@ impl Family {
     fn add_generator_files(&mut self, files: &Files, member: &Member) {
         for key in GENERATOR_KEYS {
             for generator in member.body[key].items() {
-                for way in generator_files(generator) {
-                    let file = files.tree.resolve(&member.folder, way);
+                for relative in generator_files(generator) {
+                    let file = files.tree.resolve(&member.folder, relative);
                     if file.node.is_none() && files.tree.checkout.is_ignored(&file.path) {
                         self.inputs.stand_ins.insert(file.path);
                     } else {
-                        self.inputs.need_file(files, &member.folder, way);
+                        self.inputs.need_file(files, &member.folder, relative);
                     }
                 }
             }
@@ -215,9 +223,9 @@ impl Family {
     ) {
         for key in PLUGIN_KEYS {
             for entry in member.body[key].items() {
-                let way = as_path(entry).filter(|way| !way.contains(": "));
-                if let Some(folder) =
-                    way.and_then(|way| self.inputs.add_folder(files, &member.folder, way))
+                let relative = as_path(entry).filter(|relative| !relative.contains(": "));
+                if let Some(folder) = relative
+                    .and_then(|relative| self.inputs.add_folder(files, &member.folder, relative))
                 {
                     // The paths in its plugin configurations are relative to the kustomization that uses them.
                     for file in files.tree.files_under(&folder) {
@@ -228,13 +236,14 @@ impl Family {
                     pending.push(folder);
                     continue;
                 }
-                if let Some(way) = way.filter(|way| is_remote(way)) {
+                if let Some(relative) = relative.filter(|relative| is_remote(relative)) {
                     self.inputs
                         .remotes
-                        .push(member.remote(RemoteKind::File, way, entry));
+                        .push(member.remote(RemoteKind::File, relative, entry));
                     continue;
                 }
-                let file = way.and_then(|way| self.inputs.need_file(files, &member.folder, way));
+                let file = relative
+                    .and_then(|relative| self.inputs.need_file(files, &member.folder, relative));
                 let text = file
                     .as_ref()
                     .map_or_else(|| entry.str().to_owned(), |file| files.text(file));
@@ -275,23 +284,25 @@ impl Family {
         member: &Member,
         entry: &Value,
         chart: &Value,
-        home: &Value,
+        chart_home: &Value,
     ) {
-        let home = home.as_str().unwrap_or("charts");
+        let chart_home = chart_home.as_str().unwrap_or("charts");
         let name = chart["name"].str();
         let repository = chart["repo"].str();
         // kustomize keeps a chart that it has pulled in a folder for its version.
-        let way = match chart["version"].as_str() {
-            Some(version) if !repository.is_empty() => format!("{home}/{name}-{version}/{name}"),
-            _ => format!("{home}/{name}"),
+        let relative = match chart["version"].as_str() {
+            Some(version) if !repository.is_empty() => {
+                format!("{chart_home}/{name}-{version}/{name}")
+            }
+            _ => format!("{chart_home}/{name}"),
         };
-        if let Some(chart) = self.inputs.add_folder(files, &member.folder, &way) {
+        if let Some(chart) = self.inputs.add_folder(files, &member.folder, &relative) {
             chart_inputs(files, &chart, &mut self.inputs);
             self.reads_outside_its_folder |= is_elsewhere(&chart, &member.folder);
             self.charts.push(chart);
         } else if repository.is_empty() {
             self.inputs
-                .need_file(files, &member.folder, &format!("{way}/Chart.yaml"));
+                .need_file(files, &member.folder, &format!("{relative}/Chart.yaml"));
         } else {
             let address = format!("{}/{name}", repository.trim_end_matches('/'));
             let mut remote = member.remote(RemoteKind::Chart, &address, entry);
@@ -304,13 +315,13 @@ impl Family {
     fn add_named_files(&mut self, files: &Files, folder: &str, value: &Value) {
         for text in strings_in(value) {
             // A generator's file may be given as `key=path`.
-            let after_key = text.split_once('=').map(|(_, way)| way);
-            for way in [text].into_iter().chain(after_key) {
+            let after_key = text.split_once('=').map(|(_, relative)| relative);
+            for relative in [text].into_iter().chain(after_key) {
                 // A value such as `/etc/hosts` is a path in a container.
-                if Path::new(way).has_root() {
+                if Path::new(relative).has_root() {
                     continue;
                 }
-                if let Some(file) = self.inputs.add_file(files, folder, way) {
+                if let Some(file) = self.inputs.add_file(files, folder, relative) {
                     self.reads_outside_its_folder |= is_elsewhere(&file, folder);
                 }
             }
@@ -320,8 +331,9 @@ impl Family {
 
 impl Member {
     fn files_in(&self, files: &Files, value: &Value) -> Vec<String> {
-        let ways = strings_in(value).into_iter();
-        ways.filter_map(|way| Inputs::default().add_file(files, &self.folder, way))
+        let relative_paths = strings_in(value).into_iter();
+        relative_paths
+            .filter_map(|relative| Inputs::default().add_file(files, &self.folder, relative))
             .collect()
     }
 
@@ -356,7 +368,7 @@ pub(super) fn is_remote(entry: &str) -> bool {
 
 fn as_path(value: &Value) -> Option<&str> {
     let text = value.as_str()?;
-    (!text.is_empty() && text.len() <= LONGEST_PATH && !text.contains('\n')).then_some(text)
+    (!text.is_empty() && text.len() <= MAX_PATH_BYTES && !text.contains('\n')).then_some(text)
 }
 
 fn strings_in(value: &Value) -> Vec<&str> {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::files::{Files, has_kustomization_name, is_document};
+use super::files::{Files, has_kustomization_name, is_documentation};
 use crate::input::{Node, Signs, Version, is_knative_address, path};
 use crate::value::Value;
 
@@ -55,15 +55,25 @@ pub(crate) enum RemoteKind {
 }
 
 impl Inputs {
-    /// Adds the file at the path `way` from `folder`, and returns its real path. None if there is no file.
-    pub(crate) fn add_file(&mut self, files: &Files, folder: &str, way: &str) -> Option<String> {
-        self.add(files, folder, way, &Node::File)
+    /// Adds the file at the path `relative` from `folder`, and returns its real path. None if there is no file.
+    pub(crate) fn add_file(
+        &mut self,
+        files: &Files,
+        folder: &str,
+        relative: &str,
+    ) -> Option<String> {
+        self.add(files, folder, relative, &Node::File)
     }
 
     /// Like `add_file`, for a file without which the build fails.
-    pub(crate) fn need_file(&mut self, files: &Files, folder: &str, way: &str) -> Option<String> {
-        let Some(file) = self.add_file(files, folder, way) else {
-            let file = files.tree.resolve(folder, way);
+    pub(crate) fn need_file(
+        &mut self,
+        files: &Files,
+        folder: &str,
+        relative: &str,
+    ) -> Option<String> {
+        let Some(file) = self.add_file(files, folder, relative) else {
+            let file = files.tree.resolve(folder, relative);
             if file.links.is_empty() && !files.tree.checkout.trust.may_read(&file.path) {
                 self.outside.insert(file.path.clone());
             }
@@ -82,8 +92,13 @@ impl Inputs {
     }
 
     /// Adds a folder and the symlinks that lead to it, but none of its files.
-    pub(crate) fn add_folder(&mut self, files: &Files, folder: &str, way: &str) -> Option<String> {
-        self.add(files, folder, way, &Node::Folder)
+    pub(crate) fn add_folder(
+        &mut self,
+        files: &Files,
+        folder: &str,
+        relative: &str,
+    ) -> Option<String> {
+        self.add(files, folder, relative, &Node::Folder)
     }
 
     /// Adds the wanted files under a folder, also those behind links.
@@ -112,7 +127,7 @@ impl Inputs {
     }
 
     /// Whether the files that both are known to use are the same.
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         self.files == other.files && self.missing == other.missing && self.remotes == other.remotes
     }
 
@@ -142,15 +157,21 @@ impl Inputs {
 
     pub(crate) fn signs(&self, files: &Files) -> Signs {
         let mut signs = Signs::default();
-        for file in self.paths().filter(|file| !is_document(file)) {
+        for file in self.paths().filter(|file| !is_documentation(file)) {
             signs = signs.and(files.signs(file));
         }
         signs.mentions_knative |= self.remotes.iter().any(Remote::has_knative_address);
         signs
     }
 
-    fn add(&mut self, files: &Files, folder: &str, way: &str, wanted: &Node) -> Option<String> {
-        let resolved = files.tree.resolve(folder, way);
+    fn add(
+        &mut self,
+        files: &Files,
+        folder: &str,
+        relative: &str,
+        wanted: &Node,
+    ) -> Option<String> {
+        let resolved = files.tree.resolve(folder, relative);
         if resolved.node.as_ref() != Some(wanted) {
             if let Some(link) = resolved.links.first()
                 && !files.tree.checkout.trust.may_read(&resolved.path)

@@ -7,7 +7,7 @@ use crate::kube::{Key, Manifest};
 use crate::source::Place;
 use crate::workspace::ledger::some_of;
 
-const LIST_THEM: &str = "to say what is applied where, list the environments in knplan.yaml";
+const LIST_REMEDY: &str = "to say what is applied where, list the environments in knplan.yaml";
 
 /// What a unit with no Services may provide to the Services of other units.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +51,7 @@ pub(crate) enum Assumption {
     Alternative {
         key: Key,
         file: String,
-        namesake: Manifest,
+        same_name: Manifest,
     },
 }
 
@@ -69,14 +69,14 @@ impl Shared {
 impl Assumption {
     pub(crate) fn diagnostic(&self) -> Diagnostic {
         let shared =
-            |message: String| Diagnostic::note(Code::AssumedSettings, message).help(LIST_THEM);
+            |message: String| Diagnostic::note(Code::AssumedSettings, message).help(LIST_REMEDY);
         match self {
             Self::SplitFolders { key, files } => {
                 let files = some_of(files);
                 let message = format!(
                     "{files} each define the {key}, so their folders are planned as different environments"
                 );
-                Diagnostic::note(Code::SplitEnvironment, message).help(LIST_THEM)
+                Diagnostic::note(Code::SplitEnvironment, message).help(LIST_REMEDY)
             }
             Self::SplitFiles { key, first, second } => {
                 let first = first.file_and_line();
@@ -144,11 +144,11 @@ impl Assumption {
             Self::Alternative {
                 key,
                 file,
-                namesake,
+                same_name,
             } => {
                 let message = format!("the {key} in {file} is taken to be for another cluster");
                 let help = "in one cluster their names would collide. To plan them together, pass both paths";
-                namesake.locate(Diagnostic::note(Code::Skipped, message).help(help))
+                same_name.locate(Diagnostic::note(Code::Skipped, message).help(help))
             }
         }
     }

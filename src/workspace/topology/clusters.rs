@@ -44,7 +44,7 @@ impl<'a> Clusters<'a> {
     }
 
     /// Whether `shared` is for a different cluster from every unit with Services in `environment`.
-    pub fn is_foreign(&self, shared: &Unit, environment: &Option<String>) -> bool {
+    pub fn is_for_other_cluster(&self, shared: &Unit, environment: &Option<String>) -> bool {
         let Some(units) = self.by_environment.get(environment) else {
             return false;
         };

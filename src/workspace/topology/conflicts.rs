@@ -68,15 +68,15 @@ pub(crate) fn drop_alternatives(input: &mut Input) {
     };
     let mut noted = BTreeSet::new();
     input.manifests.retain(|plain| {
-        let Some((key, namesakes)) = plain.key().and_then(|key| routes.get_key_value(&key)) else {
+        let Some((key, same_named)) = plain.key().and_then(|key| routes.get_key_value(&key)) else {
             return true;
         };
-        let is_beside = namesakes.iter().any(|it| folder(it) == folder(plain));
+        let is_beside = same_named.iter().any(|it| folder(it) == folder(plain));
         if !is_beside && noted.insert(key) {
             let assumption = Assumption::Alternative {
                 key: key.clone(),
                 file: plain.origin.file().to_owned(),
-                namesake: namesakes[0].clone(),
+                same_name: same_named[0].clone(),
             };
             input.diagnostics.push(assumption.diagnostic());
         }

@@ -56,13 +56,13 @@ pub(crate) fn follow_moves(pairs: &mut [Pair]) -> Vec<Assumption> {
         if let Some(destination) = base_of(&mut pairs[to]) {
             destination.input.manifests.append(&mut moved);
         }
-        if !pairs[from].is_taken_in {
+        if !pairs[from].is_absorbed {
             renamed.extend(pairs[from].environment.clone().zip(environment));
         }
     }
     for base in pairs
         .iter_mut()
-        .filter(|it| it.is_taken_in)
+        .filter(|it| it.is_absorbed)
         .filter_map(base_of)
     {
         *base = Rendered::default();
@@ -104,12 +104,12 @@ fn forget_moved_neighbours(pairs: &mut [Pair]) {
             continue;
         };
         for gone in neighbours_only_in(base, head) {
-            let is_it = |(to, arrival): &(usize, Manifest)| {
+            let is_match = |(to, arrival): &(usize, Manifest)| {
                 arrival.identity() == gone.identity()
                     && pairs[*to].environment != pair.environment
-                    && !clusters.is_foreign(pairs[*to].unit(), &pair.environment)
+                    && !clusters.is_for_other_cluster(pairs[*to].unit(), &pair.environment)
             };
-            if arrivals.iter().any(is_it) {
+            if arrivals.iter().any(is_match) {
                 moved.push((position, gone.clone()));
             }
         }
@@ -194,8 +194,10 @@ type Objects<'a> = BTreeMap<Key, &'a Manifest>;
 /// The Knative objects of the base, and those of the head.
 fn objects(pair: &Pair) -> (Objects<'_>, Objects<'_>) {
     fn by_key(manifests: &[Manifest]) -> Objects<'_> {
-        let ours = manifests.iter().filter(|it| is_for_serving(it));
-        ours.filter_map(|it| Some((it.key()?, it))).collect()
+        let knative_objects = manifests.iter().filter(|it| is_for_serving(it));
+        knative_objects
+            .filter_map(|it| Some((it.key()?, it)))
+            .collect()
     }
     let sides = pair
         .built()

@@ -16,11 +16,11 @@ pub(crate) struct Pair {
     /// Whether a known input differs, or a build has shown that the output does. Always true without a base.
     pub is_changed: bool,
     /// Whether the output differs although no known input does, so that the build must have read other files.
-    pub reads_more: bool,
+    pub has_unknown_inputs: bool,
     /// False if `--env` selects another environment.
     pub is_chosen: bool,
     /// Whether the head lacks it only because it has become a part of another unit. Its objects are then not deleted.
-    pub is_taken_in: bool,
+    pub is_absorbed: bool,
     /// What happens to its GitOps object, if it has one.
     pub fate: Fate,
     pub state: State,
@@ -44,7 +44,7 @@ pub(crate) struct Failure {
 impl Pair {
     pub(super) fn new(base: Option<Unit>, head: Option<Unit>) -> Self {
         let unit = head.as_ref().or(base.as_ref());
-        let is_same = matches!((&base, &head), (Some(base), Some(head)) if base.is_like(head));
+        let is_same = matches!((&base, &head), (Some(base), Some(head)) if base.is_same_as(head));
         Self {
             environment: unit.and_then(|unit| unit.environment.clone()),
             fate: if head.is_some() {
@@ -55,9 +55,9 @@ impl Pair {
             base,
             head,
             is_changed: !is_same,
-            reads_more: false,
+            has_unknown_inputs: false,
             is_chosen: true,
-            is_taken_in: false,
+            is_absorbed: false,
             state: State::Unbuilt,
         }
     }

@@ -67,12 +67,12 @@ impl Topology {
                     .extend(unit.may_hold_knative().then(|| unknown_omission(&unit)));
                 continue;
             }
-            let is_taken_in =
-                (unit.is_from_layout() && !unit.names_its_cluster && is_used(&unit, head))
+            let is_absorbed =
+                (unit.is_from_layout() && !unit.has_explicit_cluster && is_used(&unit, head))
                     || is_of_a_used_root(&unit, head, &head_roots);
             let is_redirected = self.pairs.iter().any(|pair| deploys_elsewhere(&unit, pair));
             self.pairs.push(Pair {
-                is_taken_in,
+                is_absorbed,
                 fate: if is_redirected {
                     Fate::Redirected
                 } else {
@@ -94,7 +94,7 @@ fn deploys_elsewhere(earlier: &Unit, pair: &Pair) -> bool {
     };
     let root = |unit: &Unit| unit.declaration().map(|it| it.root.clone());
     unit.id == earlier.id
-        && (unit.names_its_cluster || earlier.names_its_cluster)
+        && (unit.has_explicit_cluster || earlier.has_explicit_cluster)
         && root(unit).is_some_and(|it| Some(it) == root(earlier))
 }
 
@@ -149,7 +149,7 @@ fn follow_renamed_environments(base: &mut [Unit], head: &[Unit]) -> Vec<Assumpti
         let mut ids: BTreeMap<Option<String>, BTreeSet<(String, String)>> = BTreeMap::new();
         for unit in units
             .iter()
-            .filter(|it| it.declaration().is_some() && !it.names_its_cluster)
+            .filter(|it| it.declaration().is_some() && !it.has_explicit_cluster)
         {
             ids.entry(unit.environment.clone())
                 .or_default()

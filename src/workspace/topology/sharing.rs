@@ -1,9 +1,10 @@
-//! Settings, a namespace's policies, Brokers and cluster-scoped objects are often kept apart from the Services. That makes
-//! them another environment, and yet they hold for those Services. All are shared by the same rules:
+//! Settings, a namespace's policies, Brokers and cluster-scoped objects are often kept apart from the Services. They
+//! then form another environment, but they still apply to those Services. All are shared by the same rules:
 //!
 //! - They come from a unit that has no Services, in an environment that has none, or from plain files further up.
-//! - They never cross between two clusters that Argo CD or Flux tells apart, or that the folders' names do.
-//! - An environment's own win. Of several others the nearest wins, and if that leaves two that differ, neither does.
+//! - They are never shared between clusters that Argo CD, Flux or the folder names tell apart.
+//! - An environment's own objects win. Among the others the one in the nearest folder wins, and if two that differ are
+//!   equally near, neither applies.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -59,7 +60,7 @@ impl Sharing {
             let Some(offer) = sharing.offer_of(pair) else {
                 continue;
             };
-            // A policy for Knative's own pods, or for the ingress's, holds for every Service.
+            // A policy for Knative's own pods, or for the ingress's, affects every Service.
             let is_for_all = |names: &BTreeSet<String>| {
                 pair.units().any(|it| it.signs.defines_traffic_policy)
                     && names.iter().any(|it| is_infrastructure(it))
@@ -79,7 +80,7 @@ impl Sharing {
                     continue;
                 }
                 let candidates = sharing.candidates.entry(environment.clone()).or_default();
-                if clusters.is_foreign(pair.unit(), environment) {
+                if clusters.is_for_other_cluster(pair.unit(), environment) {
                     candidates.rejected.push((position, offer));
                 } else {
                     candidates.accepted.push(position);
@@ -96,7 +97,7 @@ impl Sharing {
             .map_or(&[], |it| &it.accepted)
     }
 
-    /// Says which changed units the folders' names keep from every environment that they might be for.
+    /// Reports the changed units that apply to no environment, because folder names put them in another cluster.
     pub fn changes_withheld(&self, pairs: &[Pair]) -> Vec<Assumption> {
         let all = self.candidates.values();
         let accepted: BTreeSet<usize> = all.clone().flat_map(|it| it.accepted.clone()).collect();
@@ -189,7 +190,7 @@ impl Sharing {
         taken
     }
 
-    /// What a pair may hold for others. Of several kinds, the one that reaches furthest.
+    /// What a pair may provide to other environments. Of several kinds, the one with the widest effect.
     fn offer_of(&self, pair: &Pair) -> Option<Shared> {
         if pair.may_hold_services() && !pair.unit().is_named() {
             return None;
@@ -209,7 +210,7 @@ impl Sharing {
             && (pair.units().any(Unit::may_hold_settings) || has(Shared::Settings))
         {
             Some(Shared::Settings)
-        } else if pair.unit().is_found_chart() {
+        } else if pair.unit().is_undeclared_chart() {
             // Nothing says that it is installed, or in which namespace.
             None
         } else if signs.defines_cluster_objects || has(Shared::ClusterObjects) {
@@ -222,7 +223,8 @@ impl Sharing {
     }
 }
 
-/// What stands with the Services of one folder is that folder's own.
+/// Whether a pair may be shared with the environment `from`. What is kept with one environment's Services applies only
+/// to those.
 fn stands_apart(pair: &Pair, from: &Option<String>, clusters: &Clusters) -> bool {
     let is_above = match (&pair.environment, from) {
         (None, _) => true,

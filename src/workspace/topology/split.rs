@@ -17,7 +17,7 @@ pub(super) fn split_plain_files(sides: &mut [Vec<Unit>; 2]) -> Vec<Assumption> {
     let is_changed = |unit: &Unit| {
         earlier
             .get(unit.id.as_str())
-            .is_none_or(|it| !it.is_like(unit))
+            .is_none_or(|it| !it.is_same_as(unit))
     };
     let mut roots = BTreeSet::new();
     let mut assumptions = BTreeMap::new();

@@ -85,16 +85,16 @@ impl<'a> PolicyHolders<'a> {
             // A unit with other Services may be for the same cluster, and one with the same Services is not.
             let is_for_another_cluster = || {
                 if !pair.may_hold_services() {
-                    return self.clusters.is_foreign(unit, environment);
+                    return self.clusters.is_for_other_cluster(unit, environment);
                 }
                 let mut files = unit
                     .inputs
                     .paths()
                     .filter(|it| unit.files.signs(it).defines_source);
-                let is_ours = |it: &Manifest| is_source(it) && names.contains(it.name());
+                let is_knative = |it: &Manifest| is_source(it) && names.contains(it.name());
                 self.clusters.is_of_another_stage(unit, environment)
                     || files.any(|it| {
-                        own_files.contains(it) || unit.files.manifests(it).iter().any(is_ours)
+                        own_files.contains(it) || unit.files.manifests(it).iter().any(is_knative)
                     })
             };
             let is_missed = || match pair.environment == *environment {

@@ -28,7 +28,7 @@ pub(super) struct Unit {
     /// None for plain files, and for everything that the user has named.
     pub environment: Option<String>,
     /// Whether `environment` is a cluster's own name, and not a folder's or a guess.
-    pub names_its_cluster: bool,
+    pub has_explicit_cluster: bool,
     /// The default namespace for its objects.
     pub namespace: String,
     pub recipe: Recipe,
@@ -107,7 +107,7 @@ impl Declaration {
     }
 
     /// Whether both say the same about what is deployed, and how.
-    pub fn is_like(&self, other: &Self) -> bool {
+    pub fn is_same_as(&self, other: &Self) -> bool {
         self.object.body["spec"] == other.object.body["spec"]
             && self.post_build == other.post_build
             && self.other_branches == other.other_branches
@@ -141,7 +141,7 @@ impl Unit {
         let inputs = recipe.inputs(files);
         let mut signs = Signs::default();
         let is_there = |path: &String| files.tree.node(path).is_some();
-        if recipe.may_give_anything()
+        if recipe.has_unknown_content()
             || inputs.outside.iter().any(is_there)
             || inputs.missing.iter().any(|it| files.tree.is_left_out(it))
         {
@@ -164,7 +164,7 @@ impl Unit {
             path: path.to_owned(),
             declared_in: declared_in.to_owned(),
             environment: None,
-            names_its_cluster: false,
+            has_explicit_cluster: false,
             namespace: namespace.to_owned(),
             recipe,
             files: files.clone(),
@@ -184,7 +184,7 @@ impl Unit {
             object.name()
         );
         self.name = object.name().to_owned();
-        self.names_its_cluster = cluster.is_some();
+        self.has_explicit_cluster = cluster.is_some();
         self.environment = cluster;
         self.source = UnitSource::GitOps(Box::new(declaration));
     }
@@ -228,7 +228,7 @@ impl Unit {
     }
 
     pub fn may_hold_settings(&self) -> bool {
-        self.shows_settings() || self.signs.may_be_settings || self.recipe.may_give_anything()
+        self.shows_settings() || self.signs.may_be_settings || self.recipe.has_unknown_content()
     }
 
     /// Whether it seems to have Knative objects or settings, so that it matters if it cannot be planned. This is
@@ -252,7 +252,7 @@ impl Unit {
     }
 
     /// Whether it is a chart that no user and no tool installs, so that its values and its namespace are a guess.
-    pub fn is_found_chart(&self) -> bool {
+    pub fn is_undeclared_chart(&self) -> bool {
         self.is_from_layout() && matches!(self.recipe, Recipe::Helm(_))
     }
 
@@ -291,14 +291,14 @@ impl Unit {
     }
 
     /// Whether both sides deploy in the same way, from the same known inputs.
-    pub fn is_like(&self, other: &Self) -> bool {
+    pub fn is_same_as(&self, other: &Self) -> bool {
         let is_declared_alike = match (self.declaration(), other.declaration()) {
-            (Some(one), Some(other)) => one.is_like(other),
+            (Some(one), Some(other)) => one.is_same_as(other),
             (one, other) => one.is_none() && other.is_none(),
         };
         is_declared_alike
             && self.recipe == other.recipe
-            && self.inputs.is_like(&other.inputs)
+            && self.inputs.is_same_as(&other.inputs)
             && self.namespace == other.namespace
     }
 }

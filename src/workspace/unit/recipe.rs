@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::input::{Node, path};
 use crate::value::Value;
-use crate::workspace::inputs::{Family, Files, Inputs, chart_inputs};
+use crate::workspace::inputs::{Files, Inputs, KustomizeGraph, chart_inputs};
 use crate::workspace::options::{ListedCommand, is_flag};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -65,7 +65,7 @@ impl Recipe {
         Self::Impossible { reason, help }
     }
     /// A pipe can be read only once, so it is not looked at beforehand. What a command prints, only a run can tell.
-    pub(super) fn may_give_anything(&self) -> bool {
+    pub(super) fn has_unknown_content(&self) -> bool {
         matches!(self, Self::NamedFile(_) | Self::Command(_))
     }
 
@@ -103,7 +103,7 @@ impl Recipe {
                     inputs.add_file(files, "", file);
                 }
             }
-            Self::Kustomize(recipe) => return recipe.family(files).inputs,
+            Self::Kustomize(recipe) => return recipe.graph(files).inputs,
             Self::Helm(recipe) => recipe.add_inputs(files, &mut inputs),
             Self::Impossible { .. } => {}
         }
@@ -116,10 +116,10 @@ impl KustomizeRecipe {
         self.arguments.iter().any(|it| is_flag(it, name))
     }
 
-    pub fn family(&self, files: &Files) -> Family {
+    pub fn graph(&self, files: &Files) -> KustomizeGraph {
         let runs_plugins =
             files.tree.checkout.trust.runs_programs() && self.has_flag("--enable-alpha-plugins");
-        Family::read(files, &self.folder, self.edited.as_ref(), runs_plugins)
+        KustomizeGraph::read(files, &self.folder, self.edited.as_ref(), runs_plugins)
     }
 }
 

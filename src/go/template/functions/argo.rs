@@ -9,13 +9,13 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 /// Mirrors `SanitizeName`.
 pub(crate) fn sanitize_name(name: &str) -> String {
-    const LONGEST_NAME: usize = 253;
+    const MAX_NAME_LENGTH: usize = 253;
     let is_refused = |letter: char| !matches!(letter, 'a'..='z' | '0'..='9' | '.');
     let lower = name
         .chars()
         .filter_map(|letter| letter.to_lowercase().next());
     let name = lower
-        .take(LONGEST_NAME)
+        .take(MAX_NAME_LENGTH)
         .collect::<String>()
         .replace(is_refused, "-");
     name.trim_matches(['-', '.']).to_owned()

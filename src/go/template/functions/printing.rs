@@ -5,7 +5,7 @@ use crate::go::template::budget::{STEP, check_size};
 use crate::go::template::data::show;
 
 /// gotmpl pads to no more than this.
-const WIDEST: usize = u16::MAX as usize;
+const MAX_WIDTH: usize = u16::MAX as usize;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("print", 0, |args| text(print(args.values))).or_more(),
@@ -93,7 +93,7 @@ fn prepare(format: &str, operands: &mut [Data]) -> Result<String, String> {
         };
         next += after_index.matches('*').count();
         if options.contains('*') || options.matches(char::is_numeric).count() > 3 {
-            size += WIDEST;
+            size += MAX_WIDTH;
         }
         let mut directive = format!("%{options}{verb}");
         if let Some(operand) = operands.get_mut(next) {

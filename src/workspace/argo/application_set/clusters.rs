@@ -8,7 +8,7 @@ use super::parameters::{Data, Parameters};
 use super::render::Renderer;
 use super::selector::Selector;
 use crate::go::template::sanitize_name;
-use crate::workspace::argo::clusters::{REGISTER_THEM, SECRET_TYPE};
+use crate::workspace::argo::clusters::{REGISTER_CLUSTERS_REMEDY, SECRET_TYPE};
 use crate::workspace::argo::objects::IN_CLUSTER;
 use crate::workspace::options::Cluster;
 
@@ -21,7 +21,7 @@ pub(super) fn run(
     renderer: &Renderer,
 ) -> Result<Vec<Parameters>, Skipped> {
     if clusters.is_empty() {
-        return Err(generator.fault("needs to know the clusters", REGISTER_THEM));
+        return Err(generator.error("needs to know the clusters", REGISTER_CLUSTERS_REMEDY));
     }
     let path = generator.path.clone().key("selector");
     let selector = Selector::read(&generator.spec["selector"], &path)?;

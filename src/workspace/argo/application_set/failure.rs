@@ -3,7 +3,7 @@
 use super::Skipped;
 use crate::diagnostic::quote;
 use crate::go::template::Failure;
-use crate::go::template::budget::MOST_ITERATIONS;
+use crate::go::template::budget::MAX_ITERATIONS;
 use crate::value::FieldPath;
 
 impl Failure {
@@ -34,7 +34,7 @@ impl Failure {
                 "give the key in every set of parameters, or read it with `dig` or `index`",
             ),
             Self::TooManyIterations => {
-                return Self::Limit(format!("it loops more than {MOST_ITERATIONS} times")).at(path);
+                return Self::Limit(format!("it loops more than {MAX_ITERATIONS} times")).at(path);
             }
             Self::Limit(why) => (
                 format!("one of its templates was stopped: {why}"),

@@ -20,7 +20,7 @@ const KINDS: [(&str, Kind); 9] = [
 ];
 
 /// Argo CD allows a matrix or a merge inside another, but no deeper.
-const DEEPEST_COMBINATION: usize = 1;
+const MAX_NESTING: usize = 1;
 
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
@@ -85,8 +85,8 @@ impl Generator {
     }
 
     pub(super) fn children(&self) -> Result<Vec<Self>, Skipped> {
-        if self.depth > DEEPEST_COMBINATION {
-            return Err(self.fault(
+        if self.depth > MAX_NESTING {
+            return Err(self.error(
                 "is nested deeper than Argo CD allows",
                 "nest matrix and merge generators only once",
             ));
@@ -132,7 +132,7 @@ impl Generator {
     }
 
     /// `what` completes the sentence "its list generator …".
-    pub(super) fn fault(&self, what: &str, remedy: &str) -> Skipped {
+    pub(super) fn error(&self, what: &str, remedy: &str) -> Skipped {
         Skipped::new(
             self.path.clone(),
             format!("its {} generator {what}", self.path.last_key()),

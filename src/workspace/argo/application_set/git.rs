@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::generator::Generator;
 use super::parameters::{Data, Parameters};
 use super::render::Renderer;
-use super::{MOST_APPLICATIONS, Repository, Skipped, bool_at, items_at, list_at, string_at};
+use super::{MAX_APPLICATIONS, Repository, Skipped, bool_at, items_at, list_at, string_at};
 use crate::diagnostic::quote;
 use crate::go::glob::{Dialect, Glob};
 use crate::go::template::data::{read_yaml, to_data_map};
@@ -52,7 +52,7 @@ impl<'a> Git<'a> {
                 quote(&url),
                 quote(revision)
             );
-            return Err(generator.fault(
+            return Err(generator.error(
                 &what,
                 "plan its Applications in a checkout of that repository and revision",
             ));
@@ -62,7 +62,7 @@ impl<'a> Git<'a> {
         } else if !list_at(&generator.spec, "files", &generator.path)?.is_empty() {
             self.for_files(generator)
         } else {
-            Err(generator.fault("has neither `directories` nor `files`", "add one of them"))
+            Err(generator.error("has neither `directories` nor `files`", "add one of them"))
         }
     }
 
@@ -80,7 +80,7 @@ impl<'a> Git<'a> {
             if !self.contents.contains_key(&file) {
                 let content = self.read(&file).map_err(|why| {
                     let what = format!("matches {}, which {why}", quote(&file));
-                    generator.fault(
+                    generator.error(
                         &what,
                         "make the file a map or a list of maps, or exclude it",
                     )
@@ -89,7 +89,7 @@ impl<'a> Git<'a> {
             }
             let (folder, name) = file.rsplit_once('/').unwrap_or((".", &file));
             for content in &self.contents[&file] {
-                if sets.len() == MOST_APPLICATIONS {
+                if sets.len() == MAX_APPLICATIONS {
                     return Err(Skipped::too_many(&generator.path));
                 }
                 sets.push(self.complete(content.clone(), folder, Some(name), generator)?);
@@ -137,7 +137,7 @@ impl<'a> Git<'a> {
                 &mut included
             };
             let matching = self.matching(pattern, dialect).map_err(|why| {
-                generator.fault(
+                generator.error(
                     &format!("was stopped: {why}"),
                     "start its patterns with the name of a folder",
                 )
@@ -145,7 +145,7 @@ impl<'a> Git<'a> {
             list.extend(matching.iter().cloned());
         }
         let selected: Vec<_> = included.difference(&excluded).cloned().collect();
-        if selected.len() > MOST_APPLICATIONS {
+        if selected.len() > MAX_APPLICATIONS {
             return Err(Skipped::too_many(&generator.path));
         }
         Ok(selected)

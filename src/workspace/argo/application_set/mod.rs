@@ -11,7 +11,7 @@ mod git;
 mod parameters;
 mod patch;
 mod render;
-mod running;
+mod runner;
 mod selector;
 #[cfg(test)]
 mod tests;
@@ -25,10 +25,10 @@ use crate::workspace::options::Cluster;
 use application::Template;
 use generator::Generator;
 use render::Renderer;
-use running::Generators;
+use runner::Generators;
 
 /// The limit on the Applications from one generator.
-pub const MOST_APPLICATIONS: usize = 10_000;
+pub const MAX_APPLICATIONS: usize = 10_000;
 
 /// The tree that is being planned, as the generators see it.
 pub trait Repository {
@@ -184,7 +184,7 @@ impl Skipped {
     fn too_many(path: &FieldPath) -> Self {
         Self::new(
             path.clone(),
-            format!("one of its generators gives more than {MOST_APPLICATIONS} Applications"),
+            format!("one of its generators gives more than {MAX_APPLICATIONS} Applications"),
             "make the generator match less, or split it into several",
         )
     }

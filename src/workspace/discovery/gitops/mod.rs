@@ -1,19 +1,19 @@
 //! Finds what Argo CD and Flux deploy. It starts at the GitOps objects that somebody applies by hand, and follows those
 //! that they deploy in turn.
 
-mod homes;
+mod cluster_names;
+mod in_named_paths;
 mod roots;
 mod unapplied;
-mod unfollowed;
 mod unreadable;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::possible;
 use super::search::Search;
-use super::trials;
 use crate::input::path;
-use crate::workspace::declared::builds_with;
+use crate::workspace::declared::is_read_by;
 use crate::workspace::unit::UnitSource;
 
 pub(super) fn add_units(search: &mut Search) {
@@ -25,34 +25,34 @@ pub(super) fn add_units(search: &mut Search) {
     }
     search.unplanned = unreadable::find(search);
     let mut roots = roots::find(search);
-    if search.origins.assume_a_fork() {
+    if search.resolver.assume_fork() {
         roots = roots::find(search);
     }
-    let homes = homes::names(&roots);
+    let own_clusters = cluster_names::names(&roots);
     let mut ids = BTreeSet::new();
-    for (root, home) in roots.into_iter().zip(homes) {
+    for (root, own_cluster) in roots.into_iter().zip(own_clusters) {
         let root_files = root.files();
         let walk = root.walk;
         for (destination, mut unplanned) in walk.unplanned {
-            unplanned.omission.environment = destination.environment(&home);
+            unplanned.omission.environment = destination.environment(&own_cluster);
             search.unplanned.push(unplanned);
         }
         search.found.read.extend(walk.read);
         search.found.incomplete.extend(walk.incomplete);
         search.found.secrets.extend(&walk.secrets);
-        for (_, file) in &walk.reserved {
-            search.reserve(file);
+        for (_, file) in &walk.claimed {
+            search.claim(file);
         }
         for mut unit in walk.units {
-            unit.environment.get_or_insert_with(|| home.clone());
+            unit.environment.get_or_insert_with(|| own_cluster.clone());
             while !ids.insert((unit.environment.clone(), unit.id.clone())) {
                 unit.id.push_str(" again");
             }
             if let UnitSource::GitOps(declaration) = &mut unit.source {
-                let is_a_start = root_files.contains(&unit.declared_in);
+                let is_entry_point = root_files.contains(&unit.declared_in);
                 declaration.root = root_files
                     .first()
-                    .filter(|_| !is_a_start)
+                    .filter(|_| !is_entry_point)
                     .unwrap_or(&unit.declared_in)
                     .clone();
             }
@@ -67,31 +67,36 @@ pub(super) fn leave_out_unplanned(search: &mut Search) {
     let unapplied = unapplied::omissions(search);
     search.found.ledger.leave_all_out(unapplied);
     let mut unplanned = std::mem::take(&mut search.unplanned);
-    unplanned.extend(unfollowed::find(search));
+    unplanned.extend(in_named_paths::find(search));
     if unplanned.is_empty() {
         return;
     }
     // Each file that a build reads, and whether that build is a unit of the layout.
     let mut planned: BTreeMap<&str, bool> = BTreeMap::new();
     for unit in search.found.units.iter().filter(|it| !it.is_plain()) {
-        for file in unit.inputs.paths().filter(|file| builds_with(unit, file)) {
+        for file in unit.inputs.paths().filter(|file| is_read_by(unit, file)) {
             *planned.entry(file).or_default() |= unit.is_from_layout();
         }
     }
     for mut each in unplanned {
         if each.has_knative {
-            let trials = trials::of_release(search, &each.paths, &each.omission);
-            search.found.trials.extend(trials);
+            let deployments = possible::of_release(search, &each.paths, &each.omission);
+            search.found.possible_deployments.extend(deployments);
         }
         // This may deploy the files that another Application excludes from the same folder.
-        if !each.is_scaffold && !search.found.held_back.is_empty() {
+        if !each.is_generic_template && !search.found.excluded_by_tool.is_empty() {
             for folder in each.paths.matching_folders(search.files) {
-                let held_back = path::overlapping(&search.found.held_back, &folder);
-                each.inputs.extend(held_back.into_iter().map(String::from));
+                let excluded_by_tool = path::overlapping(&search.found.excluded_by_tool, &folder);
+                each.inputs
+                    .extend(excluded_by_tool.into_iter().map(String::from));
             }
         }
-        let is_scaffold = each.is_scaffold;
-        let is_planned = |file: &str| planned.get(file).is_some_and(|it| *it || is_scaffold);
+        let is_generic_template = each.is_generic_template;
+        let is_planned = |file: &str| {
+            planned
+                .get(file)
+                .is_some_and(|it| *it || is_generic_template)
+        };
         search
             .found
             .ledger

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::walk::{Walk, Walker};
 use crate::input::{Signs, path};
 use crate::kube::Manifest;
-use crate::workspace::declared::is_followed;
+use crate::workspace::declared::is_gitops_object;
 use crate::workspace::discovery::layout;
 use crate::workspace::discovery::search::Search;
 use crate::workspace::inputs::{has_kustomization_name, names_a_file_elsewhere};
@@ -13,15 +13,15 @@ use crate::workspace::unit::{Recipe, Unit, kind_and_name};
 
 /// A folder, kustomization or chart that is applied by hand, and everything that its GitOps objects deploy.
 pub(super) struct Root {
-    pub seed: Unit,
-    /// All the objects of `seed`.
+    pub unit: Unit,
+    /// All the objects of `unit`.
     objects: Vec<Manifest>,
     /// The GitOps objects among them, at which the walk starts.
-    pub starts: Vec<Start>,
+    pub entry_points: Vec<EntryPoint>,
     pub walk: Walk,
 }
 
-pub(super) struct Start {
+pub(super) struct EntryPoint {
     pub object: Manifest,
     file: String,
 }
@@ -30,44 +30,48 @@ impl Root {
     /// The files that somebody would apply. Several overlays may share a manifest, so a kustomization or a chart is
     /// identified by its own file.
     pub fn files(&self) -> Vec<String> {
-        if self.seed.is_plain() {
-            return self.starts.iter().map(|start| start.file.clone()).collect();
+        if self.unit.is_plain() {
+            return self
+                .entry_points
+                .iter()
+                .map(|entry| entry.file.clone())
+                .collect();
         }
-        vec![self.seed.declared_in.clone()]
+        vec![self.unit.declared_in.clone()]
     }
 
-    fn new(seed: Unit, walker: &Walker) -> Self {
+    fn new(unit: Unit, walker: &Walker) -> Self {
         let mut walk = Walk::default();
-        let objects = walker.rendered(&seed, &mut walk.unplanned).input.manifests;
-        let start = |object: &Manifest| Start {
+        let objects = walker.rendered(&unit, &mut walk.unplanned).input.manifests;
+        let entry = |object: &Manifest| EntryPoint {
             object: object.clone(),
             file: walker.search.files.file_of(object),
         };
         let mut root = Self {
-            starts: objects
+            entry_points: objects
                 .iter()
-                .filter(|it| is_followed(it))
-                .map(start)
+                .filter(|it| is_gitops_object(it))
+                .map(entry)
                 .collect(),
-            seed,
+            unit,
             objects,
             walk,
         };
-        if !root.starts.is_empty() {
+        if !root.entry_points.is_empty() {
             root.follow(walker);
         }
         root
     }
 
     fn follow(&mut self, walker: &Walker) {
-        let starts = self.starts.iter().map(|start| start.object.clone());
-        self.walk = walker.walk(starts.collect(), self.objects.clone());
+        let entry_points = self.entry_points.iter().map(|entry| entry.object.clone());
+        self.walk = walker.walk(entry_points.collect(), self.objects.clone());
     }
 
     /// The files that its GitOps objects deploy or exclude.
     fn used_files(&self) -> impl Iterator<Item = &str> {
         let inputs = self.walk.units.iter().flat_map(|unit| unit.inputs.paths());
-        inputs.chain(self.walk.reserved.iter().map(|(_, file)| file.as_str()))
+        inputs.chain(self.walk.claimed.iter().map(|(_, file)| file.as_str()))
     }
 }
 
@@ -85,27 +89,27 @@ pub(super) fn find(search: &Search) -> Vec<Root> {
         .iter()
         .chain(&charts)
         .flat_map(|unit| unit.inputs.paths());
-    let plain = plain_seeds(search, &walker, &listed.collect());
+    let plain = plain_roots(search, &walker, &listed.collect());
 
     let mut roots: Vec<Root> = plain
         .into_iter()
-        .map(|seed| Root::new(seed, &walker))
+        .map(|unit| Root::new(unit, &walker))
         .collect();
-    for mut seeds in [kustomizations, charts] {
-        seeds.retain(|seed| walker.may_declare_more(seed));
-        if !seeds.is_empty() {
+    for mut units in [kustomizations, charts] {
+        units.retain(|unit| walker.may_declare_more(unit));
+        if !units.is_empty() {
             let used: BTreeSet<&str> = roots.iter().flat_map(Root::used_files).collect();
             // A chart's templates may be used while one of its values files is not.
-            let is_used = |seed: &Unit| {
-                used.contains(seed.declared_in.as_str())
-                    || used.contains(path::join(&seed.path, "Chart.yaml").as_str())
+            let is_used = |unit: &Unit| {
+                used.contains(unit.declared_in.as_str())
+                    || used.contains(path::join(&unit.path, "Chart.yaml").as_str())
             };
-            seeds.retain(|seed| !is_used(seed));
+            units.retain(|unit| !is_used(unit));
         }
-        walker.prepare(seeds.iter());
-        roots.extend(seeds.into_iter().map(|seed| Root::new(seed, &walker)));
+        walker.prepare(units.iter());
+        roots.extend(units.into_iter().map(|unit| Root::new(unit, &walker)));
     }
-    drop_deployed_starts(&mut roots, &walker);
+    drop_deployed_entry_points(&mut roots, &walker);
     drop_deployed_roots(&mut roots);
     roots
 }
@@ -124,7 +128,7 @@ fn may_have_built_roots(search: &Search, walker: &Walker) -> bool {
 
 /// A unit for each folder that has plain files with GitOps objects. It includes the files beside them that may hold
 /// their variables or sources. `listed` are the files that belong to a kustomization or a chart.
-fn plain_seeds(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec<Unit> {
+fn plain_roots(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec<Unit> {
     let files = search.files;
     let mut declaring = layout::plain_files(search, Signs::has_gitops_objects);
     declaring.retain(|file| walker.declares_units(file) && !listed.contains(file.as_str()));
@@ -151,19 +155,19 @@ fn plain_seeds(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec
             members.push(file.clone());
         }
     }
-    let mut seeds = Vec::new();
+    let mut units = Vec::new();
     for (folder, members) in by_folder {
         let first = members[0].clone();
-        seeds.push(search.unit(Recipe::FoundFiles(members), folder, &first));
+        units.push(search.unit(Recipe::FoundFiles(members), folder, &first));
     }
-    seeds
+    units
 }
 
 /// Drops the entry points that another GitOps object deploys or excludes. A deployed one is followed from its parent
 /// instead, which may patch it and decides its cluster. Flux's bootstrap Kustomization deploys itself, and is kept.
-fn drop_deployed_starts(roots: &mut [Root], walker: &Walker) {
-    let starts = roots.iter().flat_map(|root| &root.starts);
-    let start_files: BTreeSet<String> = starts.map(|start| start.file.clone()).collect();
+fn drop_deployed_entry_points(roots: &mut [Root], walker: &Walker) {
+    let entry_points = roots.iter().flat_map(|root| &root.entry_points);
+    let entry_files: BTreeSet<String> = entry_points.map(|entry| entry.file.clone()).collect();
     // For each of those files, the files of the entry points that deploy or exclude it.
     let mut users: BTreeMap<&String, BTreeSet<String>> = BTreeMap::new();
     // For each entry point, by its file and name, which of those files it deploys.
@@ -173,53 +177,48 @@ fn drop_deployed_starts(roots: &mut [Root], walker: &Walker) {
             .walk
             .units
             .iter()
-            .filter(|unit| start_files.contains(&unit.declared_in))
+            .filter(|unit| entry_files.contains(&unit.declared_in))
         {
             let lineage = unit
                 .declaration()
                 .map(|it| it.lineage())
                 .unwrap_or_default();
-            for file in unit.inputs.paths().filter_map(|file| start_files.get(file)) {
+            for file in unit.inputs.paths().filter_map(|file| entry_files.get(file)) {
                 users
                     .entry(file)
                     .or_default()
                     .insert(unit.declared_in.clone());
                 for name in &lineage {
-                    let start = (unit.declared_in.clone(), name.clone());
-                    deployed.entry(start).or_default().insert(file.clone());
+                    let entry = (unit.declared_in.clone(), name.clone());
+                    deployed.entry(entry).or_default().insert(file.clone());
                 }
             }
         }
-        for (user, file) in root
-            .walk
-            .reserved
-            .iter()
-            .filter(|(user, file)| user != file)
-        {
-            if let Some(file) = start_files.get(file) {
+        for (user, file) in root.walk.claimed.iter().filter(|(user, file)| user != file) {
+            if let Some(file) = entry_files.get(file) {
                 users.entry(file).or_default().insert(user.clone());
             }
         }
     }
-    let stays = |start: &Start| {
-        let Some(users) = users.get(&start.file) else {
+    let stays = |entry: &EntryPoint| {
+        let Some(users) = users.get(&entry.file) else {
             return true;
         };
-        let own = deployed.get(&(start.file.clone(), kind_and_name(&start.object)));
+        let own = deployed.get(&(entry.file.clone(), kind_and_name(&entry.object)));
         own.is_some_and(|own| users.is_subset(own))
     };
     for root in roots
         .iter_mut()
-        .filter(|root| !root.starts.iter().all(stays))
+        .filter(|root| !root.entry_points.iter().all(stays))
     {
-        root.starts.retain(stays);
+        root.entry_points.retain(stays);
         root.follow(walker);
     }
 }
 
 /// Drops the roots that another root deploys through more than one level of objects.
 fn drop_deployed_roots(roots: &mut Vec<Root>) {
-    roots.retain(|root| !root.starts.is_empty() || !root.walk.unplanned.is_empty());
+    roots.retain(|root| !root.entry_points.is_empty() || !root.walk.unplanned.is_empty());
     let mut users: BTreeMap<String, BTreeSet<usize>> = roots
         .iter()
         .flat_map(Root::files)

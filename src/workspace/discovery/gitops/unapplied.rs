@@ -1,7 +1,7 @@
 //! Objects of Argo CD and Flux that nothing is known to apply. They may be switched off, or applied by hand.
 
 use crate::input::path;
-use crate::workspace::declared::declare_knative;
+use crate::workspace::declared::deploy_knative;
 use crate::workspace::discovery::search::Search;
 use crate::workspace::ledger::Omission;
 
@@ -28,7 +28,7 @@ pub(super) fn omissions(search: &Search) -> Vec<Omission> {
             }
             _ => continue,
         };
-        if declare_knative(files, vec![file.clone()]) {
+        if deploy_knative(files, vec![file.clone()]) {
             let remedy = "for knplan to plan what it deploys, put the object in a file of its own, and list that file in the kustomization or move it out of the kustomization's folder";
             omissions.push(Omission::new(file, reason, remedy).only_if_changed());
         }

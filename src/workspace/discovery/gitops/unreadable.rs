@@ -5,7 +5,7 @@ use crate::input::{has_template_action, path};
 use crate::value::FieldPath;
 use crate::workspace::declared::{Unplanned, has_misspelt_kind};
 use crate::workspace::discovery::search::Search;
-use crate::workspace::inputs::{Files, is_searched_for};
+use crate::workspace::inputs::{Files, is_manifest_or_template};
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::Unit;
 use crate::yaml;
@@ -61,7 +61,7 @@ pub(super) fn of_failed(unit: &Unit) -> Vec<Unplanned> {
     let declaring = unit
         .inputs
         .paths()
-        .filter(|it| is_searched_for(it) && unit.files.signs(it).declares_units);
+        .filter(|it| is_manifest_or_template(it) && unit.files.signs(it).declares_units);
     let unplanned = |file: &str| {
         let reason = format!(
             "what it deploys is not known, since {} cannot be built",

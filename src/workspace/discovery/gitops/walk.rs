@@ -9,10 +9,10 @@ use crate::kube::Manifest;
 use crate::redact::Secrets;
 use crate::value::{Text, Value};
 use crate::workspace::declared::{
-    Context, Declared, Destination, Paths, Tool, Unplanned, is_followed, title,
+    Context, Declared, Destination, PathPatterns, Tool, Unplanned, is_gitops_object, title,
 };
 use crate::workspace::discovery::search::Search;
-use crate::workspace::inputs::{has_kustomization_name, is_searched_for};
+use crate::workspace::inputs::{has_kustomization_name, is_manifest_or_template};
 use crate::workspace::memo::Memo;
 use crate::workspace::render::render;
 use crate::workspace::rendered::Rendered;
@@ -20,8 +20,8 @@ use crate::workspace::unit::{Unit, UnitSource, kind_and_name};
 use crate::workspace::{argo, flux};
 
 /// A chart that makes an Application of itself with another name would go on for ever.
-const MOST_LEVELS: usize = 20;
-const MOST_UNITS: usize = 20_000;
+const MAX_LEVELS: usize = 20;
+const MAX_UNITS: usize = 20_000;
 
 /// Everything that some GitOps objects deploy, directly or through others.
 #[derive(Default)]
@@ -31,13 +31,13 @@ pub(super) struct Walk {
     /// The files that a tool read to decide what it deploys.
     pub read: Vec<String>,
     /// Pairs of a GitOps object's file, and a file that belongs to that object and that it does not deploy.
-    pub reserved: Vec<(String, String)>,
+    pub claimed: Vec<(String, String)>,
     /// The kind and name of each object whose units are not all known.
     pub incomplete: Vec<String>,
     pub secrets: Secrets,
     /// For each of `units`, the position of the unit that deploys its GitOps object.
     parents: Vec<Option<usize>>,
-    followed: Followed,
+    visited: Visited,
 }
 
 /// An object, and where it is applied.
@@ -57,10 +57,10 @@ type Identity = (Option<String>, String, Text);
 
 /// The objects that a walk has already met.
 #[derive(Default)]
-struct Followed {
+struct Visited {
     specs: BTreeMap<Identity, Vec<Value>>,
     /// The entry points, each with its file.
-    starts: BTreeSet<(Identity, String)>,
+    entry_points: BTreeSet<(Identity, String)>,
 }
 
 pub(super) struct Walker<'a> {
@@ -129,15 +129,15 @@ impl<'a> Walker<'a> {
 
     pub fn may_declare_more(&self, unit: &Unit) -> bool {
         let mut releases = self.knative_releases.iter();
-        let may_give_a_sign = !unit.is_plain() && may_have_knative_release(unit.signs);
+        let may_be_knative = !unit.is_plain() && may_have_knative_release(unit.signs);
         (self.may_build || unit.is_plain())
             && (unit.signs.declares_units
-                || may_give_a_sign
+                || may_be_knative
                 || releases.any(|it| unit.inputs.files.contains_key(*it)))
     }
 
-    /// `cluster` are the objects that are applied along with `starts`.
-    pub fn walk(&self, starts: Vec<Manifest>, cluster: Vec<Manifest>) -> Walk {
+    /// `cluster` are the objects that are applied along with `entry_points`.
+    pub fn walk(&self, entry_points: Vec<Manifest>, cluster: Vec<Manifest>) -> Walk {
         let mut walk = Walk::default();
         let mut clusters = Clusters::from([(None, cluster)]);
         let by_hand = |object| Applied {
@@ -145,11 +145,13 @@ impl<'a> Walker<'a> {
             cluster: None,
             parent: None,
         };
-        let mut pending: Vec<Applied> = starts.into_iter().map(by_hand).collect();
-        pending.iter().for_each(|it| walk.followed.add_start(it));
+        let mut pending: Vec<Applied> = entry_points.into_iter().map(by_hand).collect();
+        pending
+            .iter()
+            .for_each(|it| walk.visited.add_entry_point(it));
         let mut built = BTreeSet::new();
         let mut may_wait = true;
-        for _ in 0..MOST_LEVELS {
+        for _ in 0..MAX_LEVELS {
             let waiting = self.expand_all(pending, &clusters, may_wait, &mut walk);
             let is_needed =
                 |unit: &Unit| self.may_declare_more(unit) || may_define_any(unit, &waiting.names);
@@ -167,13 +169,13 @@ impl<'a> Walker<'a> {
                 let objects = rendered.input.manifests;
                 let children = objects
                     .iter()
-                    .filter(|it| is_followed(it))
+                    .filter(|it| is_gitops_object(it))
                     .map(|it| Applied {
                         object: it.clone(),
                         cluster: cluster.clone(),
                         parent: Some(index),
                     });
-                pending.extend(children.filter(|it| walk.followed.is_new(it)));
+                pending.extend(children.filter(|it| walk.visited.is_new(it)));
                 // A named destination may be an alias of Argo CD's own cluster, so its Secrets may register other
                 // clusters.
                 if cluster.is_some() {
@@ -187,13 +189,13 @@ impl<'a> Walker<'a> {
                 }
                 clusters.entry(cluster.clone()).or_default().extend(objects);
             }
-            if pending.is_empty() || walk.units.len() > MOST_UNITS {
+            if pending.is_empty() || walk.units.len() > MAX_UNITS {
                 break;
             }
         }
-        let unreached = pending.first().map(|it| self.beyond_the_limit(&it.object));
+        let first_skipped = pending.first().map(|it| self.over_the_limit(&it.object));
         walk.unplanned
-            .extend(unreached.map(|it| (Destination::Unknown, it)));
+            .extend(first_skipped.map(|it| (Destination::Unknown, it)));
         walk
     }
 
@@ -230,8 +232,8 @@ impl<'a> Walker<'a> {
             let needs_values = |unit: &Unit| unit.may_hold_knative() || unit.signs.declares_units;
             let may_matter = declared.units.iter().any(needs_values)
                 || ((declared.is_incomplete || !declared.objects.is_empty()) && self.may_build);
-            if may_wait && !declared.wanted.is_empty() && may_matter {
-                waiting.names.append(&mut declared.wanted);
+            if may_wait && !declared.missing_references.is_empty() && may_matter {
+                waiting.names.append(&mut declared.missing_references);
                 waiting.objects.push(applied);
                 continue;
             }
@@ -240,7 +242,7 @@ impl<'a> Walker<'a> {
                 cluster: applied.cluster.clone(),
                 ..applied
             });
-            let generated: Vec<_> = generated.filter(|it| walk.followed.is_new(it)).collect();
+            let generated: Vec<_> = generated.filter(|it| walk.visited.is_new(it)).collect();
             objects.extend(generated.into_iter().rev());
             for unit in declared.units {
                 if !self.search.is_excluded(&unit.path, true) {
@@ -257,9 +259,8 @@ impl<'a> Walker<'a> {
                 walk.unplanned.push((applied.destination(), unplanned));
             }
             walk.read.append(&mut declared.read);
-            for file in declared.reserved {
-                walk.reserved
-                    .push((self.search.files.file_of(object), file));
+            for file in declared.claimed {
+                walk.claimed.push((self.search.files.file_of(object), file));
             }
             if declared.is_incomplete {
                 walk.incomplete.push(kind_and_name(object));
@@ -285,7 +286,7 @@ impl<'a> Walker<'a> {
         Context {
             files: self.search.files,
             choices: &self.search.environment.choices,
-            origins: self.search.origins,
+            resolver: self.search.resolver,
             cluster,
             searched: &self.search.found.files,
             by_kind: &self.by_kind,
@@ -293,9 +294,9 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn beyond_the_limit(&self, object: &Manifest) -> Unplanned {
+    fn over_the_limit(&self, object: &Manifest) -> Unplanned {
         let reason = format!(
-            "{} is past knplan's limit of {MOST_LEVELS} levels of nesting or {MOST_UNITS} units",
+            "{} is past knplan's limit of {MAX_LEVELS} levels of nesting or {MAX_UNITS} units",
             title(object)
         );
         let remedy =
@@ -305,7 +306,13 @@ impl<'a> Walker<'a> {
             evidence: None,
             inputs: vec![self.search.files.file_of(object)],
             has_knative: true,
-            ..context.unplanned(object, &Value::Null, &Paths::default(), reason, remedy)
+            ..context.unplanned(
+                object,
+                &Value::Null,
+                &PathPatterns::default(),
+                reason,
+                remedy,
+            )
         }
     }
 }
@@ -319,7 +326,7 @@ impl Walk {
     fn add(&mut self, mut unit: Unit, applied: &Applied) {
         if unit.environment.is_none() && applied.cluster.is_some() {
             unit.environment.clone_from(&applied.cluster);
-            unit.names_its_cluster = true;
+            unit.has_explicit_cluster = true;
         }
         let parent = applied.parent.and_then(|it| self.units[it].declaration());
         if let (UnitSource::GitOps(declaration), Some(parent)) = (&mut unit.source, parent) {
@@ -365,11 +372,11 @@ impl Applied {
     }
 }
 
-impl Followed {
-    fn add_start(&mut self, start: &Applied) {
-        self.is_new(start);
-        let file = start.object.origin.file().to_owned();
-        self.starts.insert((start.identity(), file));
+impl Visited {
+    fn add_entry_point(&mut self, entry: &Applied) {
+        self.is_new(entry);
+        let file = entry.object.origin.file().to_owned();
+        self.entry_points.insert((entry.identity(), file));
     }
 
     /// Records an object, and returns whether it has to be followed. A known name with a different `spec` counts as
@@ -377,11 +384,11 @@ impl Followed {
     /// deploys itself, and may patch itself as it does.
     fn is_new(&mut self, applied: &Applied) -> bool {
         let (identity, object) = (applied.identity(), &applied.object);
-        let is_a_start = self
-            .starts
+        let is_entry_point = self
+            .entry_points
             .contains(&(identity.clone(), object.origin.file().to_owned()));
         let specs = self.specs.entry(identity).or_default();
-        let is_new = !is_a_start && !specs.contains(&object.body["spec"]);
+        let is_new = !is_entry_point && !specs.contains(&object.body["spec"]);
         specs.extend(is_new.then(|| object.body["spec"].clone()));
         is_new
     }
@@ -392,7 +399,11 @@ fn may_define_any(unit: &Unit, names: &BTreeSet<String>) -> bool {
     if names.is_empty() {
         return false;
     }
-    for file in unit.inputs.paths().filter(|file| is_searched_for(file)) {
+    for file in unit
+        .inputs
+        .paths()
+        .filter(|file| is_manifest_or_template(file))
+    {
         let signs = unit.files.signs(file);
         if signs.defines_config_map || signs.holds_secret || has_kustomization_name(file) {
             let text = unit.files.text(file);

@@ -185,7 +185,7 @@ fn variables_are_listed_once_and_in_order() {
 }
 
 #[test]
-fn a_fault_points_at_the_innermost_expression() {
+fn an_error_points_at_the_innermost_expression() {
     let bad = run("$$ ${N} ${NO:-${A.b}}").unwrap_err();
     assert_eq!(bad.offset, 14);
     assert_eq!(bad.reason, "the expression needs `}` before `.`");

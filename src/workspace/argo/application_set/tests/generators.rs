@@ -208,7 +208,7 @@ fn what_is_skipped_is_named_and_hides_nothing_else() {
     let expansion = expand_spec(spec, &tree);
     assert_eq!(names(&expansion), ["a", "d"]);
     assert_eq!(
-        faults(&expansion),
+        errors(&expansion),
         [
             "spec.generators[0].pullRequest: its pullRequest generator needs the network",
             "spec.generators[1].matrix.generators[1].clusters: its clusters generator needs to know the clusters",
@@ -240,9 +240,9 @@ fn a_generator_gives_no_more_than_the_limit() {
             &Tree::default(),
         )
     };
-    assert_eq!(grid(100).applications.len(), MOST_APPLICATIONS);
+    assert_eq!(grid(100).applications.len(), MAX_APPLICATIONS);
     assert_eq!(
-        faults(&grid(101)),
+        errors(&grid(101)),
         ["spec.generators[0].matrix: one of its generators gives more than 10000 Applications"]
     );
 }

@@ -80,7 +80,7 @@ fn names(expansion: &Expansion) -> Vec<&str> {
         .collect()
 }
 
-fn faults(expansion: &Expansion) -> Vec<String> {
+fn errors(expansion: &Expansion) -> Vec<String> {
     expansion
         .skipped
         .iter()

@@ -314,7 +314,7 @@ fn a_patch_is_a_strategic_merge_that_spares_the_project() {
         ),
     ] {
         let expansion = patched(patch);
-        assert_eq!(faults(&expansion), [""; 0], "{patch}");
+        assert_eq!(errors(&expansion), [""; 0], "{patch}");
         let path = FieldPath::of(&field.split('.').collect::<Vec<_>>());
         assert_eq!(
             path.follow(&expansion.applications[0]),
@@ -339,10 +339,10 @@ fn a_patch_that_argo_cd_refuses_gives_no_application() {
         ),
     ] {
         let expansion = patched(patch);
-        let fault = &faults(&expansion)[0];
+        let problem = &errors(&expansion)[0];
         assert!(
-            fault.starts_with("spec.templatePatch: ") && fault.contains(want),
-            "{fault}"
+            problem.starts_with("spec.templatePatch: ") && problem.contains(want),
+            "{problem}"
         );
         assert!(expansion.applications.is_empty(), "{patch}");
     }

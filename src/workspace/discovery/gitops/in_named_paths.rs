@@ -3,7 +3,7 @@
 
 use super::walk::{Walk, Walker};
 use crate::value::FieldPath;
-use crate::workspace::declared::{Unplanned, builds_with, is_followed, title};
+use crate::workspace::declared::{Unplanned, is_gitops_object, is_read_by, title};
 use crate::workspace::discovery::search::Search;
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::{Recipe, Unit};
@@ -19,7 +19,7 @@ pub(super) fn find(search: &mut Search) -> Vec<Unplanned> {
         let is_unread = matches!(unit.recipe, Recipe::NamedFile(_));
         if (is_unread || unit.signs.has_gitops_objects())
             && let Ok(built) = search.builder.build(unit, false)
-            && built.input.manifests.iter().any(is_followed)
+            && built.input.manifests.iter().any(is_gitops_object)
         {
             objects.extend(built.input.manifests.iter().map(|it| unit.in_namespace(it)));
         }
@@ -29,11 +29,11 @@ pub(super) fn find(search: &mut Search) -> Vec<Unplanned> {
     }
     let walker = Walker::new(search);
     let walk = || -> Walk {
-        let starts = objects.iter().filter(|it| is_followed(it)).cloned();
-        walker.walk(starts.collect(), objects.clone())
+        let entry_points = objects.iter().filter(|it| is_gitops_object(it)).cloned();
+        walker.walk(entry_points.collect(), objects.clone())
     };
     let mut walked = walk();
-    if search.origins.assume_a_fork() {
+    if search.resolver.assume_fork() {
         walked = walk();
     }
 
@@ -71,7 +71,7 @@ fn unfollowed(unit: &Unit, search: &Search) -> Option<Unplanned> {
         title(object),
         unit.files.way_to(&unit.path)
     );
-    let is_planned = |file: &&str| search.found.units.iter().any(|it| builds_with(it, file));
+    let is_planned = |file: &&str| search.found.units.iter().any(|it| is_read_by(it, file));
     let inputs = unit.inputs.paths().filter(|file| !is_planned(file));
     let name = object.origin.value(&FieldPath::of(&["metadata", "name"]));
     let omission = Omission::new(&unit.declared_in, reason, remedy).at(name);

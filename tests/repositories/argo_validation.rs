@@ -10,7 +10,7 @@ fn deploying(application: Manifest) -> Repo {
 }
 
 #[test]
-fn a_stray_file_fails_a_directory_only_if_it_may_be_a_manifest() {
+fn an_unrelated_file_fails_a_directory_only_if_it_may_be_a_manifest() {
     let config_map = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n";
     for (file, text, is_refused) in [
         ("apps/a.yaml", format!("{config_map} data: [\n"), true),

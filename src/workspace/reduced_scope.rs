@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::inputs::{Files, is_searched_for};
+use super::inputs::{Files, is_manifest_or_template};
 use super::ledger::some_of;
 use super::options::{Environment, FILE_NAME};
 use crate::diagnostic::{Code, Diagnostic, quote};
@@ -35,11 +35,11 @@ pub(super) fn notes(
     for (key, list) in lists {
         let mut added = BTreeSet::new();
         for environment in head {
-            let namesake = base
+            let same_name = base
                 .iter()
                 .find(|it| it.name == environment.name)
                 .or(base.first());
-            let before = namesake.map(list).unwrap_or_default();
+            let before = same_name.map(list).unwrap_or_default();
             added.extend(
                 list(environment)
                     .into_iter()
@@ -91,8 +91,9 @@ fn hidden_files(
                 .iter()
                 .any(|it| it.matched_path_or_any_parents(&name, false).is_ignore())
         };
-        let is_left =
-            is_searched_for(&file) && !planned.contains(file.as_ref()) && !is_excluded(&before);
+        let is_left = is_manifest_or_template(&file)
+            && !planned.contains(file.as_ref())
+            && !is_excluded(&before);
         if is_left
             && (is_excluded(&after) || (searched_all && !searches_all))
             && files.signs(&file).defines_knative()

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::discovery::Discovery;
-use super::inputs::{has_kustomization_name, is_searched_for};
+use super::inputs::{has_kustomization_name, is_manifest_or_template};
 use super::ledger::Omission;
 use super::options::Environment;
 use super::unit::Unit;
@@ -55,7 +55,7 @@ pub(super) fn empty_folders(trees: &[&Tree], environment: &Environment) -> Resul
                 return false;
             }
             let (files, links) = tree.files_and_links_under(&folder.path);
-            links.is_empty() && !files.iter().any(|file| is_searched_for(file))
+            links.is_empty() && !files.iter().any(|file| is_manifest_or_template(file))
         };
         if typed != Path::new("-") && present.peek().is_some() && present.all(has_nothing) {
             let message = format!("{} has no YAML or JSON file to read", typed.display());
@@ -127,7 +127,7 @@ pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<Omission> {
         }
     }
     for (file, content) in
-        base.changes_left_out(|file| is_searched_for(file) && head.searches(file))
+        base.changes_left_out(|file| is_manifest_or_template(file) && head.searches(file))
     {
         let signs = Signs::of(&String::from_utf8_lossy(&content));
         // These files affect how others are built, and those others may be outside the sparse checkout too.

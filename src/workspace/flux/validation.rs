@@ -52,7 +52,7 @@ pub(super) fn outside_sparse_checkout(unit: &Unit, source: &Source) -> Option<Re
 /// A kustomization may list a file that Flux has left out of the source.
 fn ignored_input(unit: &Unit, source: &Source) -> Option<Recipe> {
     let mut manifests = unit.inputs.paths().filter(|file| path::is_manifest(file));
-    let file = manifests.find(|file| source.is_told_to_ignore(file))?;
+    let file = manifests.find(|file| source.is_ignored_by_user(file))?;
     let why = format!(
         "it needs {}, which `.sourceignore` or `spec.ignore` leaves out of the source",
         unit.files.way_to(file)

@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use super::envsubst::{self, Substituted};
-use super::refusals;
+use super::validation;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::hex::hex;
 use crate::input::{Input, Strictness, is_for_serving};
@@ -12,21 +12,21 @@ use crate::redact::{SHORTEST_PART, Secrets};
 use crate::source::Source;
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::build::rebuilt;
-use crate::workspace::foreign;
 use crate::workspace::inputs::Files;
 use crate::workspace::ledger::Omission;
-use crate::workspace::post_build::{Datum, PostBuild};
+use crate::workspace::post_build::{DataValue, PostBuild};
 use crate::workspace::rendered::{Hint, Rendered};
 use crate::workspace::scalars::{leaves, scalar_text};
+use crate::workspace::undeployable;
 use crate::yaml;
 
 const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
-/// How the text starts that stands in for a value which is not known. It fits wherever a name does.
+/// The prefix of the stand-in for a variable whose value is unknown. A stand-in is valid wherever a name is.
 const STAND_IN: &str = "unknown-";
 
 impl PostBuild {
-    /// Puts the finished object into `rendered`, or else the reason why it is not there.
-    pub(in crate::workspace) fn finish(
+    /// Adds the resulting object to `rendered`, or else the reason why it cannot be planned.
+    pub(in crate::workspace) fn apply(
         &self,
         files: &Files,
         built: Manifest,
@@ -44,7 +44,7 @@ impl PostBuild {
             rendered
                 .input
                 .diagnostics
-                .extend(refusals::lacking_namespace(&manifest));
+                .extend(validation::lacking_namespace(&manifest));
         }
         rendered.input.manifests.push(manifest);
     }
@@ -69,7 +69,7 @@ impl PostBuild {
         if !text.contains('$') {
             return Some(built);
         }
-        let is_ours = is_for_serving(&built);
+        let is_knative = is_for_serving(&built);
         let refuse = |reason: &str, rendered: &mut Rendered| {
             let error = Diagnostic::error(
                 Code::Syntax,
@@ -81,9 +81,9 @@ impl PostBuild {
             rendered
                 .input
                 .diagnostics
-                .extend(is_ours.then(|| built.locate(error.help(help))));
+                .extend(is_knative.then(|| built.locate(error.help(help))));
         };
-        let substituted = match self.fill_in(&text, is_ours) {
+        let substituted = match self.fill_in(&text, is_knative) {
             Ok(substituted) => substituted,
             Err(bad) => {
                 refuse(&bad.reason, rendered);
@@ -106,21 +106,25 @@ impl PostBuild {
         };
         manifest.origin = rebuilt(files, &built, &manifest);
         self.note_secrets(&built, &manifest, &substituted, &mut rendered.secrets);
-        if !is_ours {
+        if !is_knative {
             return Some(manifest);
         }
         self.note_fields(&built, &manifest, rendered);
-        refusals::explain_changed_example(&built, &manifest, rendered);
-        self.account_for_unknowns(files, manifest, &substituted, rendered)
+        validation::explain_changed_example(&built, &manifest, rendered);
+        self.report_unknown_variables(files, manifest, &substituted, rendered)
     }
 
     /// A variable that only the cluster knows gets a stand-in, so that the rest of the object can be planned.
     ///
-    /// A Knative object is then named as not planned. Any other may pass the value on, as a HelmRelease does, so there
-    /// the stand-in changes with the ciphertext.
-    fn fill_in(&self, text: &str, is_ours: bool) -> Result<Substituted, envsubst::BadExpression> {
+    /// A Knative object is then reported as not planned. Any other object may pass the value on, as a HelmRelease does,
+    /// so there the stand-in has a hash of the ciphertext, and changes with it.
+    fn fill_in(
+        &self,
+        text: &str,
+        is_knative: bool,
+    ) -> Result<Substituted, envsubst::BadExpression> {
         let value_of = |name: &str| match self.variables.get(name)? {
-            Datum::Encrypted(ciphertext) if !is_ours => {
+            DataValue::Encrypted(ciphertext) if !is_knative => {
                 let hash = hex(&Sha256::digest(ciphertext)[..3]);
                 Some(format!("{}-{hash}", stand_in(name)))
             }
@@ -138,8 +142,8 @@ impl PostBuild {
 
     fn value_of(&self, name: &str) -> Option<String> {
         match self.variables.get(name)? {
-            Datum::Plain(value) | Datum::Secret(value) => Some(value.replace('\n', "")),
-            Datum::Encrypted(_) => Some(stand_in(name)),
+            DataValue::Plain(value) | DataValue::Secret(value) => Some(value.replace('\n', "")),
+            DataValue::Encrypted(_) => Some(stand_in(name)),
         }
     }
 
@@ -169,7 +173,7 @@ impl PostBuild {
         whole: &Substituted,
         secrets: &mut Secrets,
     ) {
-        // One may be in a key, or go on into a chart's values, where no field of this object shows it.
+        // A secret may be in a key, or be passed on in a chart's values, where no field of this object shows it.
         for (name, value) in self.secret_variables(whole) {
             secrets.add(name, name, &value);
         }
@@ -188,7 +192,8 @@ impl PostBuild {
                 for (inner, leaf) in leaves(field).iter().filter(|(it, _)| !it.0.is_empty()) {
                     secrets.add(name, inner.last_key(), &scalar_text(leaf));
                 }
-                // The text may go on into other objects, where a value that is joined to a word would pass for a part of it.
+                // The text may be passed on to other objects. Redaction matches whole words, so a word that contains
+                // the secret is recorded too.
                 if !is_for_serving(manifest) {
                     for word in words_around(&value, &substituted.text) {
                         secrets.add(name, name, word);
@@ -204,7 +209,7 @@ impl PostBuild {
         text: &'a Substituted,
     ) -> impl Iterator<Item = (&'a String, String)> {
         let is_secret =
-            |name: &&String| matches!(self.variables.get(*name), Some(Datum::Secret(_)));
+            |name: &&String| matches!(self.variables.get(*name), Some(DataValue::Secret(_)));
         let names = text.used.iter().filter(is_secret);
         names.filter_map(|name| Some((name, self.value_of(name)?)))
     }
@@ -235,8 +240,9 @@ impl PostBuild {
         }
     }
 
-    /// An object with a stand-in is named in the ledger. It is planned too, unless the stand-in would have it refused.
-    fn account_for_unknowns(
+    /// Reports an object that has a stand-in as not planned. It is still planned too, unless the cluster would refuse
+    /// the stand-in.
+    fn report_unknown_variables(
         &self,
         files: &Files,
         manifest: Manifest,
@@ -246,7 +252,7 @@ impl PostBuild {
         let is_unknown = |name: &&String| {
             !matches!(
                 self.variables.get(*name),
-                Some(Datum::Plain(_) | Datum::Secret(_))
+                Some(DataValue::Plain(_) | DataValue::Secret(_))
             )
         };
         let unknown: Vec<&String> = substituted.used.iter().filter(is_unknown).collect();
@@ -257,12 +263,12 @@ impl PostBuild {
         let mut evidence = object! { name: manifest.name() };
         for name in &unknown {
             let origin = match self.variables.get(*name) {
-                Some(Datum::Encrypted(ciphertext)) => ciphertext.as_str().into(),
+                Some(DataValue::Encrypted(ciphertext)) => ciphertext.as_str().into(),
                 _ => sources.clone(),
             };
             evidence.entry("variables").set(name, origin);
         }
-        let is_refused = foreign::refused_values(&manifest)
+        let is_refused = undeployable::refused_values(&manifest)
             .iter()
             .any(|value| value.contains(STAND_IN));
         let why = match self.absent_sources.first() {

@@ -6,20 +6,24 @@ use std::collections::BTreeSet;
 use super::chart::{chart_recipe, variants_of};
 use super::search::Search;
 use crate::input::path;
-use crate::workspace::declared::Paths;
-use crate::workspace::inputs::{Chart, is_a_layer, kustomization_in, variant_name};
+use crate::workspace::declared::PathPatterns;
+use crate::workspace::inputs::{Chart, is_partial_values_file, kustomization_in, variant_name};
 use crate::workspace::ledger::Omission;
 use crate::workspace::stages::{PRODUCTION, are_different, stages_in};
-use crate::workspace::trial::{Basis, Trial};
+use crate::workspace::trial::{Basis, PossibleDeployment};
 use crate::workspace::unit::{HelmRecipe, Recipe, Unit, Values};
 
-const LIST_IT: &str =
+const LIST_REMEDY: &str =
     "to say what is installed with which values, list the environments in knplan.yaml";
 
 /// One for each chart that a release which cannot be planned may install.
-pub(super) fn of_release(search: &Search, paths: &Paths, omission: &Omission) -> Vec<Trial> {
+pub(super) fn of_release(
+    search: &Search,
+    paths: &PathPatterns,
+    omission: &Omission,
+) -> Vec<PossibleDeployment> {
     let files = search.files;
-    let mut trials = Vec::new();
+    let mut deployments = Vec::new();
     let mut folders = paths.matching_folders(files);
     folders.retain(|it| files.is_chart(it));
     for folder in folders {
@@ -28,7 +32,7 @@ pub(super) fn of_release(search: &Search, paths: &Paths, omission: &Omission) ->
         let within = BTreeSet::from([folder.clone()]);
         let patterns = paths.files.iter().filter(|_| !is_unknown);
         let mut layers: Vec<_> = patterns
-            .map(|it| Paths::files_named(it, files, &within))
+            .map(|it| PathPatterns::files_named(it, files, &within))
             .collect();
         layers.retain(|it| !it.is_empty());
         // Which files go together is not known. Each is tried at least once.
@@ -43,7 +47,7 @@ pub(super) fn of_release(search: &Search, paths: &Paths, omission: &Omission) ->
                 ..chart.clone()
             })
         };
-        trials.push(Trial {
+        deployments.push(PossibleDeployment {
             omission: omission.clone(),
             recipes: (0..layers.iter().map(Vec::len).max().unwrap_or(1))
                 .map(recipe)
@@ -56,12 +60,12 @@ pub(super) fn of_release(search: &Search, paths: &Paths, omission: &Omission) ->
             },
         });
     }
-    trials
+    deployments
 }
 
 /// Other combinations of values with which the charts may be installed. `units` are the combinations that are planned.
-pub(super) fn of_charts(search: &Search, units: &[Unit]) -> Vec<Trial> {
-    let mut trials = Vec::new();
+pub(super) fn of_charts(search: &Search, units: &[Unit]) -> Vec<PossibleDeployment> {
+    let mut deployments = Vec::new();
     let variants = search
         .unclaimed
         .iter()
@@ -72,22 +76,22 @@ pub(super) fn of_charts(search: &Search, units: &[Unit]) -> Vec<Trial> {
             let installer =
                 all.find(|it| it.path == folder && matches!(it.recipe, Recipe::Helm(_)));
             if installer.is_none_or(Unit::is_from_layout) {
-                trials.extend(other_values(search, folder, installer.is_some()));
+                deployments.extend(other_values(search, folder, installer.is_some()));
             }
         }
     }
-    trials
+    deployments
 }
 
 /// A chart with files `values-NAME.yaml` is planned once with each, unless it is only a dependency of another.
-fn other_values(search: &Search, folder: &str, is_planned: bool) -> Vec<Trial> {
+fn other_values(search: &Search, folder: &str, is_planned: bool) -> Vec<PossibleDeployment> {
     let chart = Chart::read(search.files, folder);
     let name = search.files.way_to(folder);
-    let trial = |file: &str, values: &[&String], how: &str| Trial {
+    let deployment = |file: &str, values: &[&String], how: &str| PossibleDeployment {
         omission: Omission::new(
             file,
             format!("the chart {name} may be installed {how}"),
-            LIST_IT,
+            LIST_REMEDY,
         ),
         path: folder.to_owned(),
         recipes: vec![Recipe::Helm(chart_recipe(search, &chart, values))],
@@ -95,16 +99,16 @@ fn other_values(search: &Search, folder: &str, is_planned: bool) -> Vec<Trial> {
     };
     let (mut layers, own): (Vec<_>, Vec<_>) = variants_of(search, folder)
         .into_iter()
-        .partition(|it| is_a_layer(it));
+        .partition(|it| is_partial_values_file(it));
     layers.retain(|it| !matches!(variant_name(it), Some("example" | "sample")));
     let how = if is_planned {
         "with several values files at once"
     } else {
         "on its own, with this file"
     };
-    let mut trials = Vec::new();
+    let mut deployments = Vec::new();
     for file in own.iter().filter(|_| !is_planned || !layers.is_empty()) {
-        trials.push(trial(file, &[&layers[..], &[*file]].concat(), how));
+        deployments.push(deployment(file, &[&layers[..], &[*file]].concat(), how));
     }
     let is_before_production = |file: &&String| {
         are_different(
@@ -114,18 +118,18 @@ fn other_values(search: &Search, folder: &str, is_planned: bool) -> Vec<Trial> {
     };
     if is_planned && layers.is_empty() && own.iter().all(is_before_production) {
         let how = "with its defaults alone, since no values file is for production";
-        trials.push(trial(&path::join(folder, "Chart.yaml"), &[], how));
+        deployments.push(deployment(&path::join(folder, "Chart.yaml"), &[], how));
     }
-    trials
+    deployments
 }
 
 /// An overlay for one stage may use another stage's overlay as its base. That one is probably deployed too.
-pub(super) fn of_overlay(unit: &Unit) -> Vec<Trial> {
+pub(super) fn of_overlay(unit: &Unit) -> Vec<PossibleDeployment> {
     let Recipe::Kustomize(recipe) = &unit.recipe else {
         return Vec::new();
     };
     let own = stages_in(&unit.path);
-    let trial = |folder: &String| {
+    let deployment = |folder: &String| {
         let file = kustomization_in(&unit.files, folder)?;
         let reason = format!(
             "it may be deployed itself, and is planned only as a part of {}",
@@ -133,7 +137,7 @@ pub(super) fn of_overlay(unit: &Unit) -> Vec<Trial> {
         );
         let mut recipe = recipe.clone();
         recipe.folder.clone_from(folder);
-        Some(Trial {
+        Some(PossibleDeployment {
             omission: Omission::new(
                 &file,
                 reason,
@@ -146,5 +150,5 @@ pub(super) fn of_overlay(unit: &Unit) -> Vec<Trial> {
     };
     let folders = unit.inputs.kustomization_folders.iter();
     let others = folders.filter(|it| are_different(&own, &stages_in(path::file_name(it))));
-    others.filter_map(trial).collect()
+    others.filter_map(deployment).collect()
 }

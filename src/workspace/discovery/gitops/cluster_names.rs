@@ -11,22 +11,22 @@ use crate::workspace::unit::Unit;
 
 pub(super) fn names(roots: &[Root]) -> Vec<String> {
     let mut definers: BTreeMap<&str, usize> = BTreeMap::new();
-    for id in roots.iter().flat_map(knative_at_home) {
+    for id in roots.iter().flat_map(local_knative_units) {
         *definers.entry(id).or_default() += 1;
     }
     let name = |root: &Root| {
         // If several roots define the same Application, or a chart makes Applications once for each of its values files, each
         // of them is for a different Argo CD.
-        let is_one_of_several = knative_at_home(root).iter().any(|id| definers[id] > 1)
-            || variant_name(&root.seed.declared_in).is_some();
+        let is_one_of_several = local_knative_units(root).iter().any(|id| definers[id] > 1)
+            || variant_name(&root.unit.declared_in).is_some();
         match root
-            .starts
+            .entry_points
             .iter()
             .filter_map(|it| Tool::of(&it.object))
             .min()
         {
             Some(Tool::Flux) => flux_cluster(root),
-            Some(Tool::ArgoCd) if is_one_of_several => root.seed.name.clone(),
+            Some(Tool::ArgoCd) if is_one_of_several => root.unit.name.clone(),
             Some(Tool::ArgoCd) => IN_CLUSTER.to_owned(),
             None => String::new(),
         }
@@ -35,10 +35,10 @@ pub(super) fn names(roots: &[Root]) -> Vec<String> {
 }
 
 /// The units that deploy Knative objects to the cluster that the tool runs in.
-fn knative_at_home(root: &Root) -> BTreeSet<&str> {
+fn local_knative_units(root: &Root) -> BTreeSet<&str> {
     let units = root.walk.units.iter();
-    let at_home = units.filter(|unit| unit.environment.is_none() && unit.shows_knative());
-    at_home.map(|unit| unit.id.as_str()).collect()
+    let local = units.filter(|unit| unit.environment.is_none() && unit.shows_knative());
+    local.map(|unit| unit.id.as_str()).collect()
 }
 
 /// The root's folder, or the one that Flux's bootstrap Kustomization deploys. `flux bootstrap` keeps its own files in a
@@ -48,10 +48,10 @@ fn flux_cluster(root: &Root) -> String {
         let declaration = unit.declaration();
         declaration.is_some_and(|it| it.object.body["kind"].str() == "Kustomization")
             && unit.inputs.files.contains_key(&unit.declared_in)
-            && path::is_within(&root.seed.path, &unit.path)
+            && path::is_within(&root.unit.path, &unit.path)
     };
     let bootstrap = root.walk.units.iter().find(deploys_the_root);
-    root.seed
+    root.unit
         .files
-        .way_to(&bootstrap.unwrap_or(&root.seed).path)
+        .way_to(&bootstrap.unwrap_or(&root.unit).path)
 }

@@ -7,7 +7,7 @@ use super::git::Git;
 use super::parameters::{Data, Parameters, show};
 use super::render::{Part, Renderer};
 use super::selector::Selector;
-use super::{MOST_APPLICATIONS, Repository, Skipped, clusters, items_at, list_at, string_at};
+use super::{MAX_APPLICATIONS, Repository, Skipped, clusters, items_at, list_at, string_at};
 use crate::diagnostic::quote;
 use crate::go::template::Failure;
 use crate::go::template::budget::STEP;
@@ -41,21 +41,21 @@ impl<'a> Generators<'a> {
             Kind::Merge => self.merge(generator)?,
             Kind::Needs(what) => {
                 let remedy = "to plan its Applications, write their parameters in a list generator";
-                return Err(generator.fault(&format!("needs {what}"), remedy));
+                return Err(generator.error(&format!("needs {what}"), remedy));
             }
         };
-        if sets.len() > MOST_APPLICATIONS {
+        if sets.len() > MAX_APPLICATIONS {
             return Err(Skipped::too_many(&generator.path));
         }
-        self.pay_for(&sets, generator)?;
+        self.charge_for(&sets, generator)?;
         sets.retain(|set| selector.matches(set));
         Ok(sets)
     }
 
-    fn pay_for(&self, sets: &[Parameters], generator: &Generator) -> Result<(), Skipped> {
+    fn charge_for(&self, sets: &[Parameters], generator: &Generator) -> Result<(), Skipped> {
         let entries: usize = sets.iter().map(|set| set.len() + 1).sum();
-        let paid = self.renderer.budget().spend(entries * STEP);
-        paid.map_err(|why| Failure::Limit(why).at(generator.path.clone()))
+        let charged = self.renderer.budget().spend(entries * STEP);
+        charged.map_err(|why| Failure::Limit(why).at(generator.path.clone()))
     }
 
     fn list(&self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
@@ -98,7 +98,7 @@ impl<'a> Generators<'a> {
 
     fn matrix(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
         let Ok([first, second]) = <[Generator; 2]>::try_from(generator.children()?) else {
-            return Err(generator.fault(
+            return Err(generator.error(
                 "does not have exactly two generators",
                 "give it two; for three, nest a matrix",
             ));
@@ -109,15 +109,15 @@ impl<'a> Generators<'a> {
             for inner in self.run(&filled)? {
                 let combined = self.combine(&outer, inner).map_err(|key| {
                     let what = format!("gets two different values for {}", quote(&key));
-                    generator.fault(
+                    generator.error(
                         &what,
                         "rename one, or set `pathParamPrefix` on a git generator",
                     )
                 })?;
-                self.pay_for(std::slice::from_ref(&combined), generator)?;
+                self.charge_for(std::slice::from_ref(&combined), generator)?;
                 sets.push(combined);
             }
-            if sets.len() > MOST_APPLICATIONS {
+            if sets.len() > MAX_APPLICATIONS {
                 return Err(Skipped::too_many(&generator.path));
             }
         }
@@ -166,14 +166,14 @@ impl<'a> Generators<'a> {
     fn merge(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
         let children = generator.children()?;
         let Some((base, overrides @ [_, ..])) = children.split_first() else {
-            return Err(generator.fault(
+            return Err(generator.error(
                 "has fewer than two generators",
                 "add a generator, or remove the merge",
             ));
         };
         let keys = list_at(&generator.spec, "mergeKeys", &generator.path)?;
         if keys.is_empty() {
-            return Err(generator.fault(
+            return Err(generator.error(
                 "has no `mergeKeys`",
                 "list the parameters by which sets are paired",
             ));
@@ -181,15 +181,15 @@ impl<'a> Generators<'a> {
         let mut sets = self.run(base)?;
         let positions = by_merge_keys(&sets, keys, base)?;
         for child in overrides {
-            let winners = self.run(child)?;
-            for (identity, winner) in by_merge_keys(&winners, keys, child)? {
+            let overriding = self.run(child)?;
+            for (identity, overriding_position) in by_merge_keys(&overriding, keys, child)? {
                 let Some(&position) = positions.get(&identity) else {
                     continue;
                 };
                 if self.renderer.is_go() {
-                    overwrite(&mut sets[position], &winners[winner]);
+                    overwrite(&mut sets[position], &overriding[overriding_position]);
                 } else {
-                    sets[position].extend(winners[winner].clone());
+                    sets[position].extend(overriding[overriding_position].clone());
                 }
             }
         }
@@ -209,7 +209,7 @@ fn by_merge_keys(
         let identity = values.collect::<Value>().to_string();
         if positions.insert(identity.clone(), position).is_some() {
             let what = format!("gives the merge keys the values {} twice", quote(&identity));
-            return Err(source.fault(&what, "choose `mergeKeys` that tell all its sets apart"));
+            return Err(source.error(&what, "choose `mergeKeys` that tell all its sets apart"));
         }
     }
     Ok(positions)

@@ -18,19 +18,19 @@ const USUAL_REVISIONS: [&str; 6] = [
 ];
 
 /// The base and the head share one, so that they make the same guess about a fork.
-pub(crate) struct Origins {
+pub(crate) struct RepoResolver {
     tree: Tree,
     listed: Vec<String>,
     /// The URLs of the remotes and of `listed`. git is asked when a source first needs them.
     own_urls: OnceLock<BTreeSet<String>>,
     tags: OnceLock<Vec<String>>,
-    guess: Mutex<Guess>,
+    guess: Mutex<ForkGuess>,
     pinned_names: Memo<String, bool>,
     pinned_trees: Memo<String, Option<Tree>>,
 }
 
 #[derive(Default)]
-struct Guess {
+struct ForkGuess {
     has_match: bool,
     /// The URLs of sources that match no remote, and whose path exists here.
     candidates: BTreeSet<String>,
@@ -46,7 +46,7 @@ pub(crate) struct Revision {
     pub other_branch: Option<String>,
 }
 
-impl Origins {
+impl RepoResolver {
     /// `listed` are the URLs that `knplan.yaml` gives.
     pub(crate) fn new(tree: &Tree, listed: &[String]) -> Self {
         Self {
@@ -63,7 +63,7 @@ impl Origins {
     /// `folder` is the source's path. If no URL matches a remote, the fact that it exists here suggests that this is a
     /// fork.
     pub(crate) fn is_this_repository(&self, files: &Files, url: &str, folder: &str) -> bool {
-        let url = comparable(url);
+        let url = normalize_url(url);
         if url.is_empty() {
             // A chart of Applications often gets the URL only when it is installed.
             return files.tree.resolve("", folder).node == Some(Node::Folder);
@@ -75,11 +75,11 @@ impl Origins {
         }
         let folder = files.tree.resolve("", folder.trim_start_matches('/'));
         // Every repository has a top folder, so that is evidence only if a remote has the same name, as a fork's does.
-        let is_namesake = self
+        let has_same_name = self
             .own_urls()
             .iter()
             .any(|own| path::file_name(own) == path::file_name(&url));
-        let is_evidence = !folder.path.is_empty() || is_namesake || self.own_urls().is_empty();
+        let is_evidence = !folder.path.is_empty() || has_same_name || self.own_urls().is_empty();
         if is_evidence && folder.is_folder_inside() {
             guess.candidates.insert(url.clone());
         }
@@ -88,7 +88,7 @@ impl Origins {
 
     /// If no source has matched a remote, this clone may be a fork. Then assumes that each URL whose path exists here
     /// is this repository. Returns whether that adds a URL, in which case discovery has to run again.
-    pub(crate) fn assume_a_fork(&self) -> bool {
+    pub(crate) fn assume_fork(&self) -> bool {
         let mut guess = self.guess();
         if guess.has_match || guess.candidates.is_subset(&guess.assumed) {
             return false;
@@ -104,7 +104,7 @@ impl Origins {
 
     /// Drops that assumption, for when the side that is searched second has a source that matches a remote. Returns
     /// whether it had been made.
-    pub(crate) fn withdraw_a_fork(&self) -> bool {
+    pub(crate) fn drop_fork_assumption(&self) -> bool {
         !std::mem::take(&mut self.guess().assumed).is_empty()
     }
 
@@ -184,18 +184,18 @@ impl Origins {
             remotes
                 .iter()
                 .chain(&self.listed)
-                .map(|url| comparable(url))
+                .map(|url| normalize_url(url))
                 .collect()
         })
     }
 
-    fn guess(&self) -> MutexGuard<'_, Guess> {
+    fn guess(&self) -> MutexGuard<'_, ForkGuess> {
         self.guess.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// `HOST/PATH` in lower case, without scheme, user, port and `.git`. It holds no password, so it may be shown.
-pub(crate) fn comparable(url: &str) -> String {
+pub(crate) fn normalize_url(url: &str) -> String {
     let url = url.trim().to_lowercase();
     let (has_scheme, address) = match url.split_once("://") {
         Some((_, address)) => (true, address),
@@ -221,7 +221,7 @@ pub(crate) fn comparable(url: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::comparable;
+    use super::normalize_url;
 
     #[test]
     fn every_spelling_of_a_url_is_the_same() {
@@ -234,7 +234,7 @@ mod tests {
             "https://git.example/shop/_git/deploy",
             "https://git.example/scm/shop/deploy.git",
         ] {
-            assert_eq!(comparable(url), "git.example/shop/deploy", "{url}");
+            assert_eq!(normalize_url(url), "git.example/shop/deploy", "{url}");
         }
     }
 }

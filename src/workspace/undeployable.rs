@@ -11,7 +11,7 @@ use crate::plan::{Request, plan};
 use crate::value::{FieldPath, Value};
 
 /// The remedy for any file from which another tool makes manifests.
-pub(super) const BUILD_IT: &str = "in knplan.yaml, give the command that fills it in under `build` and pass --trust, or list the file under `exclude`";
+pub(super) const BUILD_REMEDY: &str = "in knplan.yaml, give the command that fills it in under `build` and pass --trust, or list the file under `exclude`";
 /// How the placeholders of some tools start. Any other tool's are known by their brackets.
 const PLACEHOLDERS: [(&str, &str); 4] = [
     ("{{", "a template engine"),
@@ -20,13 +20,17 @@ const PLACEHOLDERS: [(&str, &str); 4] = [
     ("<path:", "Argo CD's Vault plugin"),
 ];
 /// Google numbers its projects with about twelve digits.
-const SHORTEST_PROJECT_NUMBER: usize = 9;
+const MIN_PROJECT_NUMBER_LENGTH: usize = 9;
 
 /// Why a file that a search found is not planned, if it is not. `input` is what reading it gave.
 pub(super) fn file_omission(files: &Files, file: &str, input: &Input) -> Option<Omission> {
     let text = files.text(file);
     if text.lines().any(has_ytt_directive) {
-        return Some(Omission::new(file, "ytt must fill it in first", BUILD_IT));
+        return Some(Omission::new(
+            file,
+            "ytt must fill it in first",
+            BUILD_REMEDY,
+        ));
     }
     let errors: Vec<&Diagnostic> = input
         .diagnostics
@@ -52,19 +56,22 @@ pub(super) fn file_omission(files: &Files, file: &str, input: &Input) -> Option<
     if !errors.is_empty() && (text.lines().any(is_action) || errors.iter().any(is_at_a_variable)) {
         return Some(template_omission(file));
     }
-    let mut ours = input
+    let mut knative_objects = input
         .manifests
         .iter()
         .filter(|manifest| is_for_serving(manifest))
         .peekable();
-    if ours.peek().is_none() && input.diagnostics.is_empty() && !files.signs(file).declares_units {
+    if knative_objects.peek().is_none()
+        && input.diagnostics.is_empty()
+        && !files.signs(file).declares_units
+    {
         return Some(Omission::new(
             file,
             "its Knative object is inside something else, where kubectl would not see it",
             "make the object a document of its own. If another tool extracts it, list the file under `exclude` in knplan.yaml",
         ));
     }
-    ours.find_map(|manifest| object_omission(files, file, manifest))
+    knative_objects.find_map(|manifest| object_omission(files, file, manifest))
 }
 
 /// For a file whose name says that it is a template.
@@ -74,7 +81,7 @@ pub(super) fn template_omission(file: &str) -> Omission {
     } else {
         "a template engine must fill it in first"
     };
-    Omission::new(file, reason, BUILD_IT)
+    Omission::new(file, reason, BUILD_REMEDY)
 }
 
 /// Why an object of `file` is not planned, if it is not.
@@ -92,7 +99,7 @@ pub(super) fn object_omission(files: &Files, file: &str, manifest: &Manifest) ->
     Some(Omission::new(
         file,
         format!("{tool} must fill it in first"),
-        BUILD_IT,
+        BUILD_REMEDY,
     ))
 }
 
@@ -222,7 +229,7 @@ fn has_cloud_run_marks(service: &Value) -> bool {
         Value::Int(number) => number.to_string(),
         other => other.str().to_owned(),
     };
-    namespace.len() >= SHORTEST_PROJECT_NUMBER && namespace.bytes().all(|it| it.is_ascii_digit())
+    namespace.len() >= MIN_PROJECT_NUMBER_LENGTH && namespace.bytes().all(|it| it.is_ascii_digit())
 }
 
 /// Whether a `skaffold.yaml` with a `cloudrun` deployer covers the file: one in its folder or the parent, or one
@@ -238,7 +245,7 @@ fn is_deployed_to_cloud_run(files: &Files, file: &str) -> bool {
             .any(|line| !line.trim_start().starts_with('#') && line.contains("cloudrun:"));
         let is_near = distance == 0 || (distance == 1 && !folder.is_empty());
         return has_deployer
-            && (is_near || text.contains(&path::way_between(folder, path::parent(file))));
+            && (is_near || text.contains(&path::relative_from(folder, path::parent(file))));
     }
     false
 }

@@ -35,18 +35,18 @@ pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<()
     };
     if let Recipe::FoundFiles(found) = &unit.recipe {
         for file in found {
-            if let Some((fault, place)) = unreadable(&unit.files, file)
+            if let Some((problem, place)) = unreadable(&unit.files, file)
                 && !is_skipped(&unit.files, file)
             {
-                let why = format!("{} {fault}", unit.files.way_to(file));
+                let why = format!("{} {problem}", unit.files.way_to(file));
                 let help =
                     "correct or move the file, or list it in the source's `directory.exclude`";
                 return Err(refusal(why, help, place));
             }
         }
     }
-    let mut ours = built.input.manifests.iter().filter(|it| is_for_serving(it));
-    if let Some(manifest) = ours.find(|it| it.body["metadata"]["namespace"].is_empty())
+    let mut knative_objects = built.input.manifests.iter().filter(|it| is_for_serving(it));
+    if let Some(manifest) = knative_objects.find(|it| it.body["metadata"]["namespace"].is_empty())
         && Application::decode(&object.body)
             .is_ok_and(|it| it.spec.destination.namespace.is_empty())
     {
@@ -79,17 +79,17 @@ fn unreadable(files: &Files, file: &str) -> Option<(&'static str, Option<Place>)
         .iter()
         .all(|it| text.contains(it));
     let mut documents = yaml::read(&source).into_iter().enumerate();
-    let (position, fault) = documents.find_map(|(position, document)| {
-        let fault = match document {
+    let (position, problem) = documents.find_map(|(position, document)| {
+        let problem = match document {
             Err(error) => ("is not valid YAML", error.place.clone()),
             // A Knative object with no `kind` gets its own error later.
             Ok(it) if it.value["apiVersion"].str().contains("serving.knative.dev") => return None,
             Ok(it) if !it.value.exists() || !it.value["kind"].str().is_empty() => return None,
             Ok(it) => (NO_KIND, Some(it.origin.key(&FieldPath::default()))),
         };
-        Some((position, fault))
+        Some((position, problem))
     })?;
-    (position > 0 || looks_like_one).then_some(fault)
+    (position > 0 || looks_like_one).then_some(problem)
 }
 
 /// A symlink, anywhere in the repository, that points outside it. Mirrors `CheckOutOfBoundsSymlinks`.

@@ -1,11 +1,11 @@
 //! Objects from which another product's controller creates Knative Services. They are reported as not planned.
 
-use super::declared::is_followed;
+use super::declared::is_gitops_object;
 use super::declared::signs::{in_spec, in_values};
 use super::ledger::Omission;
 use super::unit::Unit;
 use crate::input::{
-    Signs, is_for_serving, is_knative_address, is_mode_without_knative, path, service_maker,
+    Signs, is_for_serving, is_knative_address, is_mode_without_knative, path, service_creator,
 };
 use crate::kube::Manifest;
 use crate::value::Value;
@@ -27,14 +27,15 @@ pub(super) fn file_omission(file: &str, text: &str) -> Omission {
 pub(super) fn object_omission(unit: &Unit, manifest: &Manifest) -> Option<Omission> {
     let body = &manifest.body;
     let title = manifest.title();
-    let reason = if let Some(product) = service_maker(body["apiVersion"].str(), body["kind"].str())
+    let reason = if let Some(product) =
+        service_creator(body["apiVersion"].str(), body["kind"].str())
     {
         let mode = body["metadata"]["annotations"]["serving.kserve.io/deploymentMode"].str();
         if is_mode_without_knative(mode) {
             return None;
         }
         format!("{product} makes a Knative Service of {title}, which knplan does not model")
-    } else if !is_for_serving(manifest) && !is_followed(manifest) && holds_an_object(body) {
+    } else if !is_for_serving(manifest) && !is_gitops_object(manifest) && holds_an_object(body) {
         format!("{title} has a Knative object inside it, which another controller would apply")
     } else if installs_a_knative_chart(body) {
         format!("another controller installs a chart for {title}, which knplan does not fetch")

@@ -1,11 +1,11 @@
-//! One slip in a repository is told once, where it is, and is no deletion.
+//! One typo in a repository is reported once, where it is, and does not show as a deletion.
 
 use super::flux_kustomizations::bootstrapped;
 use super::kit::*;
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_slip_in_a_base_is_one_error_that_names_its_overlays() {
+fn a_typo_in_a_base_is_one_error_that_names_its_overlays() {
     require("kustomize");
     let repo = Repo::new();
     repo.base("base", "feed");
@@ -31,7 +31,7 @@ fn a_slip_in_a_base_is_one_error_that_names_its_overlays() {
 
 #[test]
 #[ignore = "needs helm"]
-fn a_slip_in_a_template_is_one_error_at_its_line() {
+fn a_typo_in_a_template_is_one_error_at_its_line() {
     require("helm");
     let repo = Repo::new();
     repo.chart("chart", "feed");
@@ -49,7 +49,7 @@ fn a_slip_in_a_template_is_one_error_at_its_line() {
 }
 
 #[test]
-fn a_slip_in_what_an_application_deploys_deletes_nothing() {
+fn a_typo_in_what_an_application_deploys_deletes_nothing() {
     for (right, wrong, remedy) in [
         ("source:", "sorce:", "`source`?"),
         ("source:", "sources:", "must be a list"),
@@ -70,7 +70,7 @@ fn a_slip_in_what_an_application_deploys_deletes_nothing() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_slip_in_what_flux_deploys_deletes_nothing() {
+fn a_typo_in_what_flux_deploys_deletes_nothing() {
     require("kustomize");
     let repo = bootstrapped(&flux("apps", "./apps"));
     repo.put("apps/feed.yaml", service("feed", "v1"));

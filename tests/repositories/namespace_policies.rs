@@ -1,4 +1,4 @@
-//! The rules of a namespace reach its Services, wherever the repository keeps them.
+//! A namespace's policies apply to its Services, wherever the repository keeps them.
 
 use serde_json::json;
 
@@ -86,7 +86,7 @@ fn in_files_or_a_kustomization_apart_from_that_of_the_service() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn rules_that_differ_between_overlays_are_not_guessed_at() {
+fn policies_that_differ_between_overlays_are_not_guessed_at() {
     require("kustomize");
     let repo = Repo::new();
     repo.put("apps/feed.yaml", feed("v1"));
@@ -101,7 +101,7 @@ fn rules_that_differ_between_overlays_are_not_guessed_at() {
 }
 
 #[test]
-fn rules_above_folders_that_are_split_hold_for_each() {
+fn policies_above_folders_that_are_split_hold_for_each() {
     let repo = Repo::new();
     repo.put("eu/feed.yaml", feed("v1"));
     repo.put("us/feed.yaml", feed("v2"));

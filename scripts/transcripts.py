@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run the commands in the `console` blocks of the README and the guide, and compare their output with the page's."""
+"""Run the commands in the `console` blocks of the README and the manual, and compare their output with the page's."""
 
 import argparse
 import difflib
@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 TOP: Path = Path(__file__).resolve().parent.parent
-PAGES: list[str] = ["README.md", "docs/guide.md"]
+PAGES: list[str] = ["README.md", "docs/guide.md", "docs/helm.md", "docs/argo-cd.md", "docs/flux.md"]
 BLOCK: re.Pattern[str] = re.compile(r"(?ms)^```console\n(.*?)^```$")
 END_OF_OUTPUT: str = "\x1e"
 

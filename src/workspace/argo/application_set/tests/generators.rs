@@ -182,7 +182,7 @@ fn a_generator_that_argo_cd_refuses_says_why() {
             "{list: {}, selector: {matchLabels: {'path[0]': a}}}".to_owned(),
             "the key `path[0]`",
         ),
-        ("lists: {}".to_owned(), "`lists` is of no kind"),
+        ("lists: {}".to_owned(), "`lists` is of a kind that"),
     ] {
         let reason = generate(Flat, &entry, &Tree::default()).expect_err(&entry);
         assert!(reason.contains(want), "{entry}: {reason}");

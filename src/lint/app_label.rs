@@ -1,8 +1,8 @@
-//! A selector that takes a Service's pods to have its name as their label `app`. Its code is `rewritten-name`.
+//! `rewritten-name`: a selector that assumes that a Service's pods have its name as their `app` label.
 //!
 //! `makeLabels` sets that label to the Revision's name, unless the template has it.
 
-use super::surroundings::Surroundings;
+use super::related::RelatedObjects;
 use crate::api::keys;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::{Key, Kind, Manifest};
@@ -11,12 +11,8 @@ use crate::value::{Field, Value};
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
-/// The spread constraints and the affinities of a source's own pods.
-pub(super) fn check_own(
-    key: &Key,
-    source: &Manifest,
-    surroundings: &Surroundings,
-) -> Vec<Diagnostic> {
+/// Checks the spread constraints and affinities in a Knative object's own template.
+pub(super) fn check_own(key: &Key, source: &Manifest, related: &RelatedObjects) -> Vec<Diagnostic> {
     let spec = Field::root(&source.body)
         .at("spec")
         .at("template")
@@ -33,7 +29,7 @@ pub(super) fn check_own(
         if !looks_elsewhere(&term)
             && let Some(app) = selected_app(term.at("labelSelector"))
             && app.str() == key.name
-            && misses(key, source, surroundings)
+            && misses(key, source, related)
         {
             warnings.push(warning("this selects", key).on(app));
         }
@@ -41,16 +37,14 @@ pub(super) fn check_own(
     warnings
 }
 
-/// For an object that selects pods. The warning is placed in the source that it misses, which a builder has traced.
-pub(super) fn check_neighbour(
-    manifest: &Manifest,
-    surroundings: &Surroundings,
-) -> Option<Diagnostic> {
+/// Checks a PodDisruptionBudget, a PodMonitor or a NetworkPolicy. The warning points at the Service whose pods it
+/// misses, because knplan knows the file and line of a Service even after a build.
+pub(super) fn check_selector(manifest: &Manifest, related: &RelatedObjects) -> Option<Diagnostic> {
     let app = app_selected_by(manifest)?;
     for kind in [Kind::KnativeService, Kind::Configuration] {
         let key = Key::new(kind, &manifest.namespace, app.str());
-        if let Some(source) = surroundings.planned.sources.get(&key)
-            && misses(&key, source, surroundings)
+        if let Some(source) = related.planned.sources.get(&key)
+            && misses(&key, source, related)
         {
             let name = Field::root(&source.body).at("metadata").at("name");
             let subject = format!("{} selects", manifest.title());
@@ -60,7 +54,7 @@ pub(super) fn check_neighbour(
     None
 }
 
-/// The `app` of the pods in its own namespace that an object applies to.
+/// The value of `app` that an object selects among the pods of its own namespace.
 pub(super) fn app_selected_by(manifest: &Manifest) -> Option<Field<'_>> {
     let field = match manifest.body["kind"].str() {
         "PodDisruptionBudget" | "PodMonitor" => "selector",
@@ -74,32 +68,11 @@ pub(super) fn app_selected_by(manifest: &Manifest) -> Option<Field<'_>> {
     selected_app(spec.get(field)?)
 }
 
-/// The values of `app` among the labels that a manifest may give to pods.
-pub(super) fn apps_of(manifest: &Manifest) -> Vec<&str> {
-    let mut apps = Vec::new();
-    if manifest.body["kind"].str() == "Pod" {
-        collect_apps(&manifest.body, &mut apps);
-    } else {
-        collect_apps(&manifest.body["spec"], &mut apps);
-    }
-    apps
-}
-
-/// Each kind of workload has its pods' labels at a depth of its own.
-fn collect_apps<'a>(value: &'a Value, apps: &mut Vec<&'a str>) {
-    for labels in ["labels", "podLabels"] {
-        apps.extend(value[labels][keys::APP].as_str());
-    }
-    for (_, inner) in value.map().iter() {
-        collect_apps(inner, apps);
-    }
-}
-
 fn looks_elsewhere(term: &Value) -> bool {
     !term["namespaces"].is_empty() || term["namespaceSelector"].exists()
 }
 
-/// The one value that a selector asks of `app`.
+/// The value that a selector requires of `app`, if it allows exactly one.
 fn selected_app(selector: Field<'_>) -> Option<Field<'_>> {
     if let Some(app) = selector.at("matchLabels").get(keys::APP) {
         return Some(app);
@@ -115,10 +88,10 @@ fn selected_app(selector: Field<'_>) -> Option<Field<'_>> {
     }
 }
 
-/// Another workload may have the label, and be the one that is meant.
-fn misses(key: &Key, source: &Manifest, surroundings: &Surroundings) -> bool {
+/// Whether `app: NAME` selects no pod. Another workload may have that label, and be the intended target.
+fn misses(key: &Key, source: &Manifest, related: &RelatedObjects) -> bool {
     let labels = &source.body["spec"]["template"]["metadata"]["labels"];
-    !labels[keys::APP].exists() && !surroundings.has_app(&key.namespace, &key.name)
+    !labels[keys::APP].exists() && !related.has_app(&key.namespace, &key.name)
 }
 
 fn warning(subject: &str, key: &Key) -> Diagnostic {

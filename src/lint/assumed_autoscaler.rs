@@ -5,10 +5,10 @@ use crate::api::keys::autoscaling::{CLASS, is_own_class};
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, Severity, quote};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "An autoscaler of your own is taken to be installed",
-    reason: "Knative's autoscalers leave alone a Revision whose class is not theirs. knplan takes it that the cluster has \
-        a controller for the class, which makes the ServerlessService. What else it makes is not in the plan. \
-        Without such a controller, the Revision never becomes ready.",
+    summary: "A custom autoscaler is assumed to be installed",
+    reason: "Knative's autoscalers ignore a Revision of another class. knplan assumes that the cluster has a \
+        controller for that class, and that this controller creates the ServerlessService. Anything else that it \
+        creates is not in the plan. Without such a controller, the Revision never becomes ready.",
     example: Example {
         committed: &[],
         files: &[(
@@ -30,7 +30,7 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "See that the autoscaler is installed, and then allow this code.",
+    remedy: "Make sure that the autoscaler is installed, and then allow this code.",
 };
 
 pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
@@ -38,10 +38,10 @@ pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
         && is_own_class(class.str())
     {
         let message = format!(
-            "the cluster is taken to have an autoscaler of the class {}",
+            "the cluster is assumed to have an autoscaler of the class {}",
             quote(class.str())
         );
-        let help = "knplan cannot predict what it makes. Without it, the Revision waits for ever";
+        let help = "knplan cannot predict what that autoscaler creates. Without it, the Revision never becomes ready";
         diagnostics.add(
             Severity::Note,
             Code::AssumedAutoscaler,

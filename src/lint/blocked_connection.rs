@@ -1,9 +1,9 @@
-//! NetworkPolicies that cut a connection which Knative needs.
+//! NetworkPolicies that block a connection which Knative needs.
 
 use rustc_hash::FxHashSet;
 
 use super::lost_host::hosts_used_by;
-use super::surroundings::Planned;
+use super::related::Planned;
 use super::traffic::{
     Findings, Pods, Policies, RequestPath, Served, is_traffic_policy, valid_selector,
 };
@@ -14,15 +14,16 @@ use crate::kube::{Key, Kind, Manifest};
 use crate::value::Value;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "NetworkPolicies cut a connection that Knative needs",
-    reason: "Every request reaches a Revision from the activator or the ingress, even a request from the pod next to it. \
-        It arrives at the queue-proxy, on port 8012, on 8013 for HTTP/2 and on 8112 with `system-internal-tls`, and \
-        never on the container's own port. The autoscaler scrapes port 9090. Probes come from the node, so the Service \
-        can be Ready all the same.\n\nknplan adds up the policies of each namespace, for ingress and for egress. It also \
-        checks the way to the ingress, from there to the activator and on to the autoscaler, and from the API server to \
-        the webhook. A rule that depends on an IP range or on unknown labels is taken to admit the connection. Where \
-        Cilium, Calico or the like have policies too, nothing is said. Where the repository may have more policies for \
-        the namespace than the plan has, this is a note.",
+    summary: "NetworkPolicies block a connection that Knative needs",
+    reason: "Every request comes to a Revision from the activator or the ingress, even a request from a pod in the \
+        same namespace. It arrives at the queue-proxy, never at the container's own port: on port 8012, on 8013 for \
+        HTTP/2, or on 8112 with `system-internal-tls`. The autoscaler scrapes port 9090. Probes come from the node, so \
+        the Service can be Ready while requests are blocked.\n\nknplan combines the ingress and egress policies of \
+        each namespace. It also checks the connections from clients to the ingress, from the ingress to the activator, \
+        from the activator to the autoscaler, and from the API server to the webhook. A rule that depends on an IP \
+        range or on unknown labels is assumed to allow the connection. The check is skipped where Cilium, Calico or a \
+        similar product has policies too. If the repository may have policies for the namespace that are not in the \
+        plan, this is only a note.",
     example: Example {
         committed: &[],
         files: &[(
@@ -51,8 +52,8 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "Admit Knative's namespace and the ingress's, with a `namespaceSelector` on `kubernetes.io/metadata.name`. If \
-        the rule lists ports, list the queue-proxy's.",
+    remedy: "Allow traffic from the namespaces of Knative and of the ingress, with a `namespaceSelector` on \
+        `kubernetes.io/metadata.name`. If the rule lists ports, list the queue-proxy's ports.",
 };
 
 /// Istio's ambient mode and Linkerd carry a connection to any port through one of these.
@@ -65,7 +66,7 @@ struct Connection<'a> {
     to: &'a Pods,
     /// None if it is not known.
     port: Option<i64>,
-    /// What comes of it if it is cut. Completes "so …".
+    /// The consequence if the connection is blocked. Completes "so …".
     effect: &'static str,
 }
 
@@ -87,7 +88,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
             "NetworkPolicy" | "CiliumNetworkPolicy"
         )
     };
-    // Kyverno and Capsule make policies for other namespaces, and a chart that is not rendered may from its values.
+    // Kyverno and Capsule generate policies for other namespaces. So may the values of a chart that is not rendered.
     let generates = |it: &Manifest| {
         let spec = &it.body["spec"];
         let has_templates = matches!(
@@ -155,7 +156,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
         let service = Some(&revision.source.key);
         checker.check(&connections, service);
 
-        // A sidecar takes a request past the ingress.
+        // With an Istio sidecar, a request bypasses the ingress.
         let calls =
             || hosts_used_by(&revision.template["spec"]).any(|host| local_hosts.contains(host));
         if pods.have_sidecar(&revision.template["metadata"]["annotations"]) != Some(true) && calls()
@@ -223,7 +224,8 @@ impl Checker<'_> {
         }
     }
 
-    /// Checks the policies of the pods that all the connections come from, or else of those that they go to.
+    /// Checks the egress policies of the connections' common origin, or the ingress policies of their common
+    /// destination.
     fn check_side(&mut self, connections: &[Connection], is_egress: bool, service: Option<&Key>) {
         let (rules, peers) = if is_egress {
             ("egress", "to")
@@ -255,9 +257,9 @@ impl Checker<'_> {
         let Some(first) = cut.first() else {
             return;
         };
-        let sure = policies.iter().filter(|(_, is_sure)| *is_sure);
-        let mut isolating = Vec::from_iter(sure.map(|(it, _)| it.manifest));
-        // One that has rules is likelier to be at fault than a default of "deny".
+        let certain = policies.iter().filter(|(_, is_certain)| *is_certain);
+        let mut isolating = Vec::from_iter(certain.map(|(it, _)| it.manifest));
+        // A policy with rules is more likely to be the cause than a default-deny policy.
         isolating.sort_by_key(|it| (it.body["spec"][rules].is_empty(), it.name()));
 
         let described = cut.iter().map(|it| {
@@ -276,7 +278,7 @@ impl Checker<'_> {
             }
         }
         let mut help = match namespaces.is_empty() {
-            true => format!("add an `{rules}` rule for that"),
+            true => format!("add an `{rules}` rule for that connection"),
             false => format!(
                 "add an `{rules}` rule whose `namespaceSelector` matches {}",
                 all_of(&namespaces)
@@ -294,7 +296,7 @@ impl Checker<'_> {
 }
 
 impl<'a> Connection<'a> {
-    /// The pods whose policies are asked, and their peer.
+    /// The pods whose policies are checked, and the pods at the other end.
     fn ends(&self, is_egress: bool) -> (&'a Pods, &'a Pods) {
         if is_egress {
             (self.from, self.to)
@@ -338,7 +340,7 @@ fn may_be_peer(peer: &Value, namespace: &str, pods: &Pods) -> bool {
 
 fn may_be_port(entry: &Value, connection: &Connection) -> bool {
     let is_it = |port: i64| match &entry["port"] {
-        // A number in quotes is refused, or else it is a placeholder.
+        // A string that is not a valid port name is either rejected by the API server or is a placeholder.
         Value::Str(name) => {
             !Form::PortName.fits(name) || connection.to.ports.contains(&(name.clone(), port))
         }

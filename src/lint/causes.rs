@@ -1,4 +1,4 @@
-//! Naming kustomize as the cause of a diagnostic, where the manifest alone shows nothing wrong.
+//! Explains diagnostics that kustomize causes, where the original manifest looks correct.
 
 use super::known_keys::belongs_on_template;
 use super::kustomized::Kustomized;
@@ -7,7 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::{Manifest, Object};
 use crate::value::{FieldPath, Step, Text, Value};
 
-/// For what is found when a manifest is applied over `live`.
+/// Adds kustomize's part to a diagnostic that came from applying `manifest` over `live`.
 pub(crate) fn name_the_cause(
     manifest: &Manifest,
     live: Option<&Object>,
@@ -109,13 +109,13 @@ fn blame_labels(built: &Kustomized, diagnostic: &mut Diagnostic) {
         return blame_target(built, "selector", diagnostic);
     };
     diagnostic.message = format!(
-        "with {cause}, kustomize takes this for a Kubernetes Service, and adds `spec.selector`, which Knative refuses"
+        "with {cause}, kustomize treats this as a Kubernetes Service, and adds `spec.selector`, which Knative refuses"
     );
     diagnostic.help = Some(help.into());
     diagnostic.place = Some(place);
 }
 
-/// A patch for `kind: Service` reaches Kubernetes' and Knative's alike.
+/// A patch that targets `kind: Service` applies to Knative Services as well as Kubernetes Services.
 fn blame_target(built: &Kustomized, key: &str, diagnostic: &mut Diagnostic) {
     const OF_KUBERNETES_SERVICE: [&str; 9] = [
         "clusterIP",
@@ -134,8 +134,8 @@ fn blame_target(built: &Kustomized, key: &str, diagnostic: &mut Diagnostic) {
     for patch in built.provenance.own_patches() {
         if patch.target.exists() && patch.target["group"].is_empty() && patch.writes_to_spec(key) {
             diagnostic.message +=
-                ", from a kustomize patch whose `target` takes this for a Kubernetes Service";
-            diagnostic.help = Some("narrow the `target` with a `name` or a `labelSelector`; `kind: Service` is Knative's too".into());
+                ", from a kustomize patch whose `target` treats this as a Kubernetes Service";
+            diagnostic.help = Some("narrow the `target` with a `name` or a `labelSelector`; `kind: Service` also matches Knative Services".into());
             let field = FieldPath::of(&["spec", key]);
             diagnostic.place = Some(patch.key(&field));
             return;
@@ -184,12 +184,12 @@ fn blame_created_field(built: &Kustomized, path: &FieldPath, diagnostic: &mut Di
     {
         diagnostic.message +=
             ", since kustomize's `replacements` drops the quotes in a field that it creates";
-        diagnostic.help = Some("write the field in the manifest, with a placeholder in quotes; a value that replaces one stays a string".into());
+        diagnostic.help = Some("write the field in the manifest, with a placeholder in quotes; a value that replaces a string stays a string".into());
         diagnostic.place = Some(place);
     }
 }
 
-/// One that is in a file of its own is not at hand.
+/// A replacement in a separate file is not read here, so it is assumed to create the field.
 fn may_create(replacement: &Value, key: &str) -> bool {
     let ends_in_key = |path: &Value| path.str().trim_end_matches(']').ends_with(key);
     let mut targets = replacement["targets"].items().iter();
@@ -226,7 +226,7 @@ fn blame_annotations(built: &Kustomized, key: &str, diagnostic: &mut Diagnostic)
     }
 }
 
-/// A template's name that is right in its own file must stay so for the other overlays.
+/// If the template's name is valid in the base, other overlays depend on it, so the remedy is a patch.
 fn rename_template(built: &Kustomized, diagnostic: &mut Diagnostic) {
     let name = |object: &Value| object["spec"]["template"]["metadata"]["name"].text();
     let written = name(built.original);
@@ -234,19 +234,19 @@ fn rename_template(built: &Kustomized, diagnostic: &mut Diagnostic) {
         && written == name(&built.provenance.built)
         && let Some(ending) = written.strip_prefix(&format!("{}-", built.original_name()))
     {
-        let mended = format!("{}-{ending}", affixes.around(built.original_name()));
+        let corrected = format!("{}-{ending}", affixes.around(built.original_name()));
         diagnostic.help = Some(format!(
             "patch the name to {} in the kustomization, or remove it to have one generated",
-            quote(&mended)
+            quote(&corrected)
         ));
     }
 }
 
-fn blame_affixes(built: &Kustomized, reach: &str, diagnostic: &mut Diagnostic) {
+fn blame_affixes(built: &Kustomized, detail: &str, diagnostic: &mut Diagnostic) {
     if let (Some(affixes), Some(help)) = (built.affixes(), &mut diagnostic.help) {
         let name = quote(built.original_name());
         *help += &format!(
-            "\n{} adds to the object's name, {name}, {reach}",
+            "\n{} adds to the object's name, {name}, {detail}",
             affixes.cause()
         );
     }

@@ -1,9 +1,8 @@
-//! A Broker or a Channel that the change deletes, and that a Service gets its events from. Its code is
-//! `missing-reference`.
+//! `missing-reference`: the change deletes a Broker or a Channel that a Service gets its events from.
 
 use rustc_hash::FxHashSet;
 
-use super::surroundings::{Purpose, Surroundings, references_of};
+use super::related::{Purpose, RelatedObjects, references_of};
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::{Kind, Manifest};
 use crate::value::{Field, Step};
@@ -19,8 +18,8 @@ pub(crate) fn is_subscriber(manifest: &Manifest) -> bool {
         && manifest.group().ends_with(".knative.dev")
 }
 
-pub(super) fn check(surroundings: &Surroundings) -> Vec<Diagnostic> {
-    let planned = surroundings.planned;
+pub(super) fn check(related: &RelatedObjects) -> Vec<Diagnostic> {
+    let planned = related.planned;
     let deleted = planned.deleted.iter().filter(|it| is_broker_or_channel(it));
     let deleted: FxHashSet<_> = deleted
         .map(|it| (it.body["kind"].str(), it.namespace.as_str(), it.name()))
@@ -51,13 +50,13 @@ pub(super) fn check(surroundings: &Surroundings) -> Vec<Diagnostic> {
         if is_injected || !deleted.contains(&(kind, namespace, name)) {
             continue;
         }
-        for reference in references_of(manifest, surroundings) {
+        for reference in references_of(manifest, related) {
             let is_the_subscriber =
                 reference.field.path().0.get(1).and_then(Step::as_key) == Some("subscriber");
             let target = &reference.target;
-            let is_knatives =
-                target.kind != Kind::Service || surroundings.has(&target.namesake(Kind::Route));
-            if reference.purpose == Purpose::Events && is_the_subscriber && is_knatives {
+            let is_knative_service =
+                target.kind != Kind::Service || related.has(&target.namesake(Kind::Route));
+            if reference.purpose == Purpose::Events && is_the_subscriber && is_knative_service {
                 let message = format!(
                     "this change deletes the {} {}, so the Service {} gets no more events from {}",
                     kind.escape_default(),
@@ -66,7 +65,7 @@ pub(super) fn check(surroundings: &Surroundings) -> Vec<Diagnostic> {
                     manifest.title()
                 );
                 let warning = Diagnostic::warning(Code::MissingReference, message)
-                    .help("keep it, or change or remove this too");
+                    .help("keep it, or change or remove this reference too");
                 warnings.push(manifest.locate(warning.on(field)));
             }
         }

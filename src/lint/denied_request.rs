@@ -1,6 +1,6 @@
 //! Istio's policies that refuse the activator's probes or the autoscaler's scrapes.
 
-use super::surroundings::Planned;
+use super::related::Planned;
 use super::traffic::{Findings, Pods, Policies, RequestPath, Served};
 use crate::api::revision::ports;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, all_of, quote};
@@ -11,12 +11,13 @@ use crate::yaml;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "Istio refuses the activator's probes or the autoscaler's scrapes",
-    reason: "The activator sends a request to a pod only once `GET /healthz` has succeeded there, and the autoscaler reads \
-        `/metrics` on port 9090. Neither has a token, and both come from Knative's namespace. A sidecar refuses them if \
-        a `DENY` policy matches, or if there are `ALLOW` policies and none matches. The policies of the mesh's root \
-        namespace count too. With `STRICT` mutual TLS it also refuses them if Knative's own pods have no sidecar.\n\n\
-        This is checked where a label or an annotation shows that the pods get a sidecar. `CUSTOM` policies and ambient \
-        mode are not evaluated. Where the repository may have more policies than the plan has, this is a note.",
+    reason: "The activator sends requests to a pod only after `GET /healthz` has succeeded there, and the \
+        autoscaler reads `/metrics` on port 9090. Both requests come from Knative's namespace, without a token. An \
+        Istio sidecar denies them if a `DENY` policy matches, or if there are `ALLOW` policies and none matches. \
+        Policies in the mesh's root namespace apply too. With `STRICT` mutual TLS, the sidecar also denies them if \
+        Knative's own pods have no sidecar.\n\nknplan checks this where a label or an annotation shows that the pods \
+        get a sidecar. It does not evaluate `CUSTOM` policies or ambient mode. If the repository may have policies \
+        that are not in the plan, this is only a note.",
     example: Example {
         committed: &[],
         files: &[(
@@ -52,7 +53,7 @@ spec:
         TLS, label Knative's namespace `istio-injection: enabled`.",
 };
 
-/// A request of Knative's own to a queue-proxy.
+/// A request from the activator or the autoscaler to a queue-proxy.
 #[derive(Clone, Copy)]
 struct Request<'a> {
     title: &'static str,
@@ -81,7 +82,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
     }
     let path = RequestPath::new(planned, &[]);
     let root = root_namespace(planned);
-    let home = planned.settings.config_maps.namespace();
+    let system_namespace = planned.settings.config_maps.namespace();
     let has_sidecars = knative_has_sidecars(planned, &path.activator());
     let mut findings = Findings::default();
     for revision in path.served() {
@@ -89,7 +90,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
         if revision.pods.have_sidecar(annotations) != Some(true) {
             continue;
         }
-        let mut requests = requests(&revision, home);
+        let mut requests = requests(&revision, system_namespace);
         requests.retain(|it| is_intercepted(it.port, annotations));
         let mut report =
             |policies: &[&'a Manifest], verb: &str, refused: &[&Request], help: String| {
@@ -106,7 +107,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
             };
         let paths =
             |refused: &[&Request]| all_of(&Vec::from_iter(refused.iter().map(|it| quote(it.path))));
-        // Where it is unknown whether Knative's pods have sidecars, a request must be refused both with and without.
+        // If it is unknown whether Knative's pods have sidecars, report only a request that is denied in both cases.
         let refused_by = |refuses: &dyn Fn(&Request) -> bool| {
             let is_refused = |it: &&Request| {
                 (has_sidecars == Some(false) || refuses(it))
@@ -124,7 +125,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
             let selecting = namespaces
                 .into_iter()
                 .flat_map(|it| policies.selecting(it, &revision.pods.labels));
-            Vec::from_iter(selecting.map(|(it, is_sure)| (it.manifest, is_sure)))
+            Vec::from_iter(selecting.map(|(it, is_certain)| (it.manifest, is_certain)))
         };
 
         let policies = applying(&authorizations);
@@ -134,7 +135,7 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
         let rules = |policy: &'a Manifest| policy.body["spec"]["rules"].items().iter();
         for (policy, _) in policies
             .iter()
-            .filter(|(it, is_sure)| *is_sure && has_action(it, "DENY"))
+            .filter(|(it, is_certain)| *is_certain && has_action(it, "DENY"))
         {
             let refused =
                 refused_by(&|request| rules(policy).any(|rule| request.meets(rule) == Some(true)));
@@ -149,25 +150,29 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
             let mut all = allowing.clone().flat_map(|(it, _)| rules(it));
             all.all(|rule| request.meets(rule) == Some(false))
         });
-        let sure = Vec::from_iter(allowing.filter(|(_, is_sure)| *is_sure).map(|(it, _)| *it));
+        let certain = Vec::from_iter(
+            allowing
+                .filter(|(_, is_certain)| *is_certain)
+                .map(|(it, _)| *it),
+        );
         let mut help = format!(
             "add a rule that allows {} under `to.operation.paths`",
             paths(&refused)
         );
         if has_sidecars == Some(false) {
             help += &format!(
-                "; the pods in {} have no sidecar, so no rule can know them by their namespace",
-                quote(home)
+                "; the pods in {} have no sidecar, so no rule can identify them by their namespace",
+                quote(system_namespace)
             );
         }
-        report(&sure, "do not allow", &refused, help);
+        report(&certain, "do not allow", &refused, help);
 
         if has_sidecars == Some(false)
             && let Some(strict) = strict_policy(applying(&authentications), &root)
         {
             let help = format!(
                 "Knative's pods need sidecars too: label the Namespace {} `istio-injection: enabled`",
-                quote(home)
+                quote(system_namespace)
             );
             let verb = "require mutual TLS, and refuse";
             report(&[strict], verb, &Vec::from_iter(&requests), help);
@@ -176,20 +181,20 @@ pub(super) fn check<'a>(planned: &'a Planned<'a>) -> Vec<Diagnostic> {
     findings.diagnostics(Code::DeniedRequest, planned)
 }
 
-fn requests<'a>(revision: &Served, home: &'a str) -> Vec<Request<'a>> {
+fn requests<'a>(revision: &Served, system_namespace: &'a str) -> Vec<Request<'a>> {
     let probe = Request {
         title: "the activator's probes",
         effect: "requests time out in the activator",
         path: "/healthz",
         port: revision.port,
-        identity: Some((home, "activator")),
+        identity: Some((system_namespace, "activator")),
     };
     let scrape = Request {
         title: "the autoscaler's scrapes",
         effect: "the autoscaler cannot measure their load",
         path: "/metrics",
         port: ports::AUTOSCALER_METRICS.1.into(),
-        identity: Some((home, "controller")),
+        identity: Some((system_namespace, "controller")),
     };
     let all = [
         (revision.gets_requests_from_activator, probe),
@@ -240,7 +245,7 @@ fn strict_policy<'a>(mut policies: Vec<(&'a Manifest, bool)>, root: &str) -> Opt
     policies.retain(|(it, _)| it.namespace != root || spec(it)["selector"].is_empty());
     if policies
         .iter()
-        .any(|(it, is_sure)| !is_sure || spec(it)["portLevelMtls"].exists())
+        .any(|(it, is_certain)| !is_certain || spec(it)["portLevelMtls"].exists())
     {
         return None;
     }
@@ -259,7 +264,7 @@ fn strict_policy<'a>(mut policies: Vec<(&'a Manifest, bool)>, root: &str) -> Opt
 }
 
 impl Request<'_> {
-    /// None if that depends on something unknown, such as an IP address.
+    /// Whether the request matches a rule. None if that depends on something unknown, such as an IP address.
     fn meets(&self, rule: &Value) -> Option<bool> {
         let has_fields =
             |fields: &Value| {
@@ -340,7 +345,7 @@ impl Request<'_> {
             "serviceaccounts" => {
                 of_sender(&|namespace, account| pattern == format!("{namespace}/{account}"))
             }
-            // The trust domain is taken to be the one in the pattern.
+            // The trust domain is assumed to be the one in the pattern.
             "principals" | "source.principal" => of_sender(&|namespace, account| {
                 let domain = pattern.split(['/', '*']).next().filter(|it| !it.is_empty());
                 fits(

@@ -1,4 +1,5 @@
-//! `unknown-release`: a DomainMapping under the flag that Knative 1.24 added, of which there is no recording.
+//! `unknown-release`: a DomainMapping with the feature flag that Knative 1.24 added. No recording of a real cluster
+//! covers that flag.
 
 use crate::diagnostic::{Code, Diagnostics};
 use crate::settings::{Feature, Settings};
@@ -11,7 +12,7 @@ pub(super) fn check(settings: &Settings, diagnostics: &mut Diagnostics) {
             "with `{}` on, the Ingress of this DomainMapping is not predicted",
             flag.key()
         );
-        let help = "Knative copies the paths of the target's own Ingress into it; the plan shows it as it is without the flag";
+        let help = "Knative copies the paths of the target's own Ingress into this Ingress; the plan shows it as if the flag were off";
         diagnostics.warning(
             Code::UnknownRelease,
             FieldPath::of(&["spec", "ref"]),

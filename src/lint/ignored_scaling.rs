@@ -14,12 +14,13 @@ use crate::value::Field;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "The autoscaler ignores this annotation, or something else overrules it",
-    reason: "Knative checks the value of each autoscaling annotation, and not whether it has any effect. An HPA reads \
-        only `metric`, `target`, `window` and the scale bounds. It never goes to zero, and without a `target` it \
-        drops the metric and aims at 80% of the CPU. A `target` is a percentage of the CPU request, or MiB of memory, \
-        and cannot be met above the limit. Knative's own autoscaler caps `target` at `containerConcurrency`, and keeps \
-        to `min-scale` and `max-scale`, except that a new Revision starts with a higher `initial-scale`. As a note, an \
-        HPA measures the CPU against a request that is not written.",
+    reason: "Knative validates the value of each autoscaling annotation, but not whether it has any effect.\n\nAn \
+        HPA reads only `metric`, `target`, `window` and the scale bounds, and never scales to zero. Without a \
+        `target`, it ignores the metric and aims at 80% CPU. Its `target` is a percentage of the CPU request, or MiB \
+        of memory, so a target above the container's limit is never met. If an HPA measures CPU and a container has no \
+        CPU request, knplan gives a note.\n\nKnative's own autoscaler caps `target` at `containerConcurrency`. It \
+        stays between `min-scale` and `max-scale`, except that a new Revision starts with `initial-scale` pods even if \
+        that is higher.",
     example: Example {
         committed: &[],
         files: &[(
@@ -42,10 +43,10 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "Remove the annotation, or change the one that overrules it, as the message says.",
+    remedy: "Remove the annotation, or change the setting that overrules it, as the message says.",
 };
 
-/// What only Knative's own autoscaler reads, with what comes nearest in an HPA.
+/// The annotations that only the KPA reads, each with the closest annotation that an HPA reads.
 const NOT_FOR_HPA: [(Annotation, Option<Annotation>); 8] = [
     (UTILIZATION, Some(TARGET)),
     (SCALE_DOWN_DELAY, Some(autoscaling::WINDOW)),
@@ -69,7 +70,7 @@ pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
     match template.autoscaler_class() {
         HPA => {
             rule.check_hpa_annotations();
-            // KEDA takes other metrics, and has its own defaults and units for a target.
+            // KEDA supports other metrics, and has its own defaults and units for a target.
             if !keda::is_configured_in(template.annotations.map()) {
                 rule.check_hpa_minimum();
                 rule.check_hpa_metric();
@@ -117,7 +118,7 @@ impl<'source> Rule<'_, 'source> {
             let message = format!("an HPA ignores {}", quote(field.path().last_key()));
             let help = match instead {
                 Some(instead) => format!(
-                    "remove it; the nearest that an HPA reads is `{}`",
+                    "remove it; the closest annotation that an HPA reads is `{}`",
                     instead.key()
                 ),
                 None => format!("remove it, or use the class `{KPA}`"),
@@ -198,7 +199,7 @@ impl<'source> Rule<'_, 'source> {
             let Some(limit) = Quantity::of(&resources["limits"]["cpu"]) else {
                 return;
             };
-            // Kubernetes takes the limit for a request that is not written.
+            // Kubernetes defaults a missing request to the limit.
             let request = Quantity::of(&resources["requests"]["cpu"]);
             requests += request.map_or(limit.millis(), |it| it.millis()) as f64;
             limits += limit.millis() as f64;
@@ -318,7 +319,7 @@ impl<'source> Rule<'_, 'source> {
         }
     }
 
-    /// What is about scaling to zero, in a Revision that never does.
+    /// Checks for scale-to-zero annotations on a Revision that never scales to zero.
     fn check_zero(&mut self) {
         let (least, _) = self.bounds();
         let cause = if least > 0 {

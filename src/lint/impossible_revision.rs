@@ -1,6 +1,6 @@
-//! Traffic for a Revision that nothing can have made.
+//! Traffic for a Revision that cannot exist.
 
-use super::surroundings::{Surroundings, is_slip};
+use super::related::{RelatedObjects, is_typo};
 use crate::api::names;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
 use crate::kube::{Key, Kind};
@@ -8,10 +8,11 @@ use crate::readiness::route::CHECKS_OWNERSHIP;
 use crate::value::{Field, Text};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "Traffic goes to a Revision that nothing can have made",
-    reason: "Git does not know which Revisions a cluster has, but it shows which names are possible. A Revision's name \
-        starts with that of its Service or Configuration, and a generated one ends in five digits. A Route waits for \
-        every Revision that it names, even one with no traffic, and takes no change until then.",
+    summary: "Traffic goes to a Revision that cannot exist",
+    reason: "Git does not show which Revisions a cluster has, but it shows which names are possible. A Revision's \
+        name starts with the name of its Service or Configuration, and a generated name ends in five digits. A Route \
+        waits for every Revision that it names, even one that gets no traffic, and applies no change until they are \
+        all ready.",
     example: Example {
         committed: &[],
         files: &[(
@@ -33,20 +34,21 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "Correct the name. `kubectl get revisions` lists those that there are, and `--live` checks against a dump.",
+    remedy: "Correct the name. `kubectl get revisions` lists the existing Revisions, and `--live` checks against a \
+        dump of the cluster.",
 };
 
 /// Why a name cannot be right, and what to do.
-type Objection = (String, String);
+type Problem = (String, String);
 
 /// `pin` names a Revision that is not in the plan.
-pub(super) fn check(source: &Key, pin: Field, surroundings: &Surroundings) -> Option<Diagnostic> {
+pub(super) fn check(source: &Key, pin: Field, related: &RelatedObjects) -> Option<Diagnostic> {
     let name = pin.str();
-    let (reason, help) = not_its_own(source, name, surroundings)
-        .or_else(|| of_deleted_owner(source, name, surroundings))
-        .or_else(|| misnumbered(source, name, surroundings))
-        .or_else(|| misspelt(source, name, surroundings))
-        .or_else(|| without_history(source, name, surroundings))?;
+    let (reason, help) = of_another_service(source, name, related)
+        .or_else(|| of_deleted_owner(source, name, related))
+        .or_else(|| misnumbered(source, name, related))
+        .or_else(|| misspelt(source, name, related))
+        .or_else(|| without_history(source, name, related))?;
     let message = format!(
         "the Route would wait for ever for the Revision {}: {reason}",
         quote(name)
@@ -58,8 +60,8 @@ pub(super) fn check(source: &Key, pin: Field, surroundings: &Surroundings) -> Op
     )
 }
 
-fn not_its_own(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Objection> {
-    let release = surroundings.planned.settings.release;
+fn of_another_service(source: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
+    let release = related.planned.settings.release;
     if source.kind != Kind::KnativeService
         || !release.is_in(CHECKS_OWNERSHIP)
         || may_belong_to(name, &source.name)
@@ -67,16 +69,14 @@ fn not_its_own(source: &Key, name: &str, surroundings: &Surroundings) -> Option<
         return None;
     }
     let reason = format!(
-        "a Service routes only to its own, whose names start with `{}-`",
+        "a Service routes only to its own Revisions, whose names start with `{}-`",
         source.name
     );
     let help = match generated(name) {
         _ if name == "latest" => "write `latestRevision: true` instead".into(),
-        Some((_, generation)) => suggest(
-            &source.namesake(Kind::Configuration),
-            generation,
-            surroundings,
-        ),
+        Some((_, generation)) => {
+            suggest(&source.namesake(Kind::Configuration), generation, related)
+        }
         None => {
             "correct the name; only a Route that is written by hand can reach any Revision".into()
         }
@@ -84,13 +84,13 @@ fn not_its_own(source: &Key, name: &str, surroundings: &Surroundings) -> Option<
     Some((reason, help))
 }
 
-/// Revisions go with their Configuration.
-fn of_deleted_owner(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Objection> {
-    let planned = surroundings.planned;
+/// Deleting a Configuration deletes its Revisions.
+fn of_deleted_owner(source: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
+    let planned = related.planned;
     let mut deleted = None;
     for (end, _) in name.match_indices('-') {
         let owner = source.sibling(Kind::Configuration, &name[..end]);
-        if surroundings.has(&owner) || surroundings.may_have(&owner) {
+        if related.has(&owner) || related.may_have(&owner) {
             return None;
         }
         deleted = planned.before.get(&owner).or(deleted);
@@ -103,43 +103,38 @@ fn of_deleted_owner(source: &Key, name: &str, surroundings: &Surroundings) -> Op
     ))
 }
 
-/// As in `till-0002`.
-fn misnumbered(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Objection> {
+/// A number with the wrong count of digits, as in `till-0002`.
+fn misnumbered(source: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
     let (owner, number) = name.rsplit_once('-')?;
     let generation: i64 = number.parse().ok()?;
     let configuration = source.sibling(Kind::Configuration, owner);
-    let own_name = template_name(&configuration, surroundings)?;
+    let own_name = template_name(&configuration, related)?;
     let meant = names::revision(owner, generation.max(1));
     if !number.starts_with('0') || meant == name || !own_name.is_empty() {
         return None;
     }
-    let reason = "Knative numbers them with five digits, from 00001".into();
-    Some((
-        reason,
-        suggest(&configuration, generation.max(1), surroundings),
-    ))
+    let reason = "Knative numbers Revisions with five digits, from 00001".into();
+    Some((reason, suggest(&configuration, generation.max(1), related)))
 }
 
-/// One letter off a Configuration's name, or off the name that a template gives its Revision.
-fn misspelt(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Objection> {
-    let inventory = surroundings.inventory(Kind::Configuration);
+/// A typo in a Configuration's name, or in the name that a template gives its Revision.
+fn misspelt(source: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
+    let inventory = related.inventory(Kind::Configuration);
     if let Some((owner, generation)) = generated(name) {
         let owner = source.sibling(Kind::Configuration, owner);
-        if surroundings.has(&owner) || surroundings.may_have(&owner) {
+        if related.has(&owner) || related.may_have(&owner) {
             return None;
         }
         let near = inventory.near(&owner)?;
         let reason = format!("the input has no {owner} to make it");
         let meant = source.sibling(Kind::Configuration, near.clone());
-        return Some((reason, suggest(&meant, generation, surroundings)));
+        return Some((reason, suggest(&meant, generation, related)));
     }
-    for owner in inventory.names_beside(&source.namesake(Kind::Configuration)) {
+    for owner in inventory.names_in_namespace_of(&source.namesake(Kind::Configuration)) {
         if name.starts_with(owner.as_str())
-            && let Some(own_name) = template_name(
-                &source.sibling(Kind::Configuration, owner.clone()),
-                surroundings,
-            )
-            && is_slip(name, &own_name)
+            && let Some(own_name) =
+                template_name(&source.sibling(Kind::Configuration, owner.clone()), related)
+            && is_typo(name, &own_name)
         {
             return Some(("no template has that name".into(), did_you_mean(&own_name)));
         }
@@ -148,8 +143,8 @@ fn misspelt(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Obj
 }
 
 /// A Service that the change adds has only the Revision of its template.
-fn without_history(source: &Key, name: &str, surroundings: &Surroundings) -> Option<Objection> {
-    let planned = surroundings.planned;
+fn without_history(source: &Key, name: &str, related: &RelatedObjects) -> Option<Problem> {
+    let planned = related.planned;
     let is_added = planned.has_base && planned.before.get(source).is_none();
     if source.kind != Kind::KnativeService || !is_added || !may_belong_to(name, &source.name) {
         return None;
@@ -159,7 +154,7 @@ fn without_history(source: &Key, name: &str, surroundings: &Surroundings) -> Opt
         "this change adds the Service, which starts with only {}",
         quote(first)
     );
-    let help = "name that one, or write `latestRevision: true`. If the cluster has the Service already, check with --live";
+    let help = "name that Revision, or write `latestRevision: true`. If the cluster has the Service already, check with --live";
     Some((reason, help.into()))
 }
 
@@ -177,17 +172,17 @@ fn generated(name: &str) -> Option<(&str, i64)> {
 }
 
 /// Empty if Knative generates the names. None if the input has no such Configuration.
-fn template_name(configuration: &Key, surroundings: &Surroundings) -> Option<Text> {
-    let listed = surroundings
+fn template_name(configuration: &Key, related: &RelatedObjects) -> Option<Text> {
+    let presence = related
         .inventory(Kind::Configuration)
         .get(configuration)
         .last()?;
-    Some(listed.manifest().body["spec"]["template"]["metadata"]["name"].text())
+    Some(presence.manifest().body["spec"]["template"]["metadata"]["name"].text())
 }
 
 /// The remedy that names a Configuration's Revision of this number, unless the Configuration is too new to have it.
-fn suggest(configuration: &Key, generation: i64, surroundings: &Surroundings) -> String {
-    let planned = surroundings.planned;
+fn suggest(configuration: &Key, generation: i64, related: &RelatedObjects) -> String {
+    let planned = related.planned;
     let meant = names::revision(&configuration.name, generation);
     if planned.has_base
         && planned.before.get(configuration).is_none()
@@ -196,7 +191,7 @@ fn suggest(configuration: &Key, generation: i64, surroundings: &Surroundings) ->
         && first != meant
     {
         return format!(
-            "this change adds {}, which starts with only {}. Name that one, or write `latestRevision: true`",
+            "this change adds {}, which starts with only {}. Name that Revision, or write `latestRevision: true`",
             quote(&configuration.name),
             quote(first)
         );

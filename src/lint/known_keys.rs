@@ -11,7 +11,7 @@ use crate::value::Field;
 
 /// Where a key has an effect.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Home {
+pub(super) enum Location {
     RevisionAnnotations,
     RouteAnnotations,
     RouteLabels,
@@ -24,12 +24,12 @@ pub(super) struct Entry<'a> {
     pub key: &'a str,
     pub field: Field<'a>,
     /// Where it is written.
-    pub here: Home,
-    /// Where Knative reads it. None if it is none of Knative's.
-    pub home: Option<Home>,
+    pub written_in: Location,
+    /// Where Knative reads it. None if it is not one of Knative's keys.
+    pub read_in: Option<Location>,
 }
 
-/// Knative writes these itself, so an export has them.
+/// Knative sets these itself, so they appear in objects that were exported from a cluster.
 const BOOKKEEPING: [&str; 12] = [
     keys::CREATOR,
     keys::LAST_MODIFIER,
@@ -45,7 +45,7 @@ const BOOKKEEPING: [&str; 12] = [
     keys::CONFIGURATION_GENERATION,
 ];
 
-/// How the keys start that other tools look for on a pod, mostly to give it a sidecar.
+/// The prefixes of keys that other tools read on a pod, mostly to inject a sidecar.
 const READ_ON_PODS: [&str; 14] = [
     "azure.workload.identity/use",
     "cluster-autoscaler.kubernetes.io/safe-to-evict",
@@ -63,17 +63,17 @@ const READ_ON_PODS: [&str; 14] = [
     "vault.hashicorp.com/agent-",
 ];
 
-/// Every spelling of every key that users set for Knative, with its home.
-static KNOWN: LazyLock<Vec<(&str, Home)>> = LazyLock::new(|| {
+/// Every spelling of every key that users set for Knative, with the location where Knative reads it.
+static KNOWN: LazyLock<Vec<(&str, Location)>> = LazyLock::new(|| {
     let mut known = Vec::new();
-    for (annotation, home) in annotations() {
-        known.extend(annotation.0.iter().map(|&key| (key, home)));
+    for (annotation, read_in) in annotations() {
+        known.extend(annotation.0.iter().map(|&key| (key, read_in)));
     }
-    known.push((networking::VISIBILITY, Home::RouteLabels));
+    known.push((networking::VISIBILITY, Location::RouteLabels));
     known
 });
 
-fn annotations() -> Vec<(Annotation, Home)> {
+fn annotations() -> Vec<(Annotation, Location)> {
     let mut of_revision = autoscaling::ALL.to_vec();
     of_revision.extend(queue_proxy::RESOURCES.map(|(annotation, ..)| annotation));
     of_revision.extend([
@@ -90,43 +90,48 @@ fn annotations() -> Vec<(Annotation, Home)> {
     all.extend(
         of_revision
             .into_iter()
-            .map(|it| (it, Home::RevisionAnnotations)),
+            .map(|it| (it, Location::RevisionAnnotations)),
     );
-    all.extend(of_route.into_iter().map(|it| (it, Home::RouteAnnotations)));
+    all.extend(
+        of_route
+            .into_iter()
+            .map(|it| (it, Location::RouteAnnotations)),
+    );
     all
 }
 
-/// The labels and annotations of a source and of its template, but for those that are right anywhere.
+/// The labels and annotations of an object and its template, except those that are valid anywhere.
 pub(super) fn entries<'a>(source: &Written<'a>) -> Vec<Entry<'a>> {
     let own = source.root.at("metadata");
     let template = source.root.at("spec").at("template").at("metadata");
     let (annotations, labels) = match source.key.kind {
-        Kind::Revision => (Home::RevisionAnnotations, Home::Nowhere),
-        Kind::Configuration => (Home::Nowhere, Home::Nowhere),
-        _ => (Home::RouteAnnotations, Home::RouteLabels),
+        Kind::Revision => (Location::RevisionAnnotations, Location::Nowhere),
+        Kind::Configuration => (Location::Nowhere, Location::Nowhere),
+        _ => (Location::RouteAnnotations, Location::RouteLabels),
     };
     let places = [
         (own.at("annotations"), annotations),
         (own.at("labels"), labels),
-        (template.at("annotations"), Home::RevisionAnnotations),
-        (template.at("labels"), Home::Nowhere),
+        (template.at("annotations"), Location::RevisionAnnotations),
+        (template.at("labels"), Location::Nowhere),
     ];
     let mut entries = Vec::new();
-    for (map, here) in places {
+    for (map, written_in) in places {
         for (key, field) in map.entries() {
-            // A Revision's certificate class is that of the queue-proxy's Certificate, so that key has two homes.
+            // On a Revision, the certificate class applies to the queue-proxy's Certificate, so the key is valid in
+            // both places.
             let is_read_anywhere = source.settings.network.system_internal_tls
                 && networking::CERTIFICATE_CLASS.0.contains(&key);
             if is_read_anywhere || BOOKKEEPING.contains(&key) {
                 continue;
             }
             let known = KNOWN.iter().find(|(known, _)| *known == key);
-            let home = known.map(|(_, home)| *home);
+            let read_in = known.map(|(_, read_in)| *read_in);
             entries.push(Entry {
                 key,
                 field,
-                here,
-                home,
+                written_in,
+                read_in,
             });
         }
     }
@@ -134,14 +139,15 @@ pub(super) fn entries<'a>(source: &Written<'a>) -> Vec<Entry<'a>> {
 }
 
 /// The same key, under any of its spellings, in the place where Knative reads it.
-pub(super) fn at_home<'a>(source: &Written<'a>, key: &str) -> Option<Field<'a>> {
+pub(super) fn in_right_location<'a>(source: &Written<'a>, key: &str) -> Option<Field<'a>> {
     let annotation = annotations()
         .into_iter()
         .find(|(it, _)| it.0.contains(&key));
     let is_same =
         |other: &str| other == key || annotation.is_some_and(|(it, _)| it.0.contains(&other));
     let mut entries = entries(source).into_iter();
-    let entry = entries.find(|entry| entry.home == Some(entry.here) && is_same(entry.key))?;
+    let entry =
+        entries.find(|entry| entry.read_in == Some(entry.written_in) && is_same(entry.key))?;
     Some(entry.field)
 }
 
@@ -154,7 +160,7 @@ pub(super) fn belongs_on_template(key: &str) -> bool {
         || is_read_on_pods(key)
         || KNOWN
             .iter()
-            .any(|(known, home)| *known == key && *home == Home::RevisionAnnotations)
+            .any(|(known, read_in)| *known == key && *read_in == Location::RevisionAnnotations)
 }
 
 /// A key's prefix, which may be empty, and its name.
@@ -171,8 +177,8 @@ pub(super) fn feature_flag(name: &str) -> Option<&'static str> {
     flags.find(|flag| flag.ends_with(name))
 }
 
-/// The known key whose name, whatever its prefix, is most like this one.
-pub(super) fn nearest_known(name: &str) -> Option<(&'static str, Home)> {
+/// The known key with the most similar name, ignoring the prefix.
+pub(super) fn nearest_known(name: &str) -> Option<(&'static str, Location)> {
     let near = nearest(name, KNOWN.iter().map(|(key, _)| split_key(key).1))?;
     KNOWN
         .iter()
@@ -180,16 +186,16 @@ pub(super) fn nearest_known(name: &str) -> Option<(&'static str, Home)> {
         .find(|(key, _)| split_key(key).1 == near)
 }
 
-pub(super) fn describe(home: Home, kind: Kind) -> &'static str {
+pub(super) fn describe(read_in: Location, kind: Kind) -> &'static str {
     let has_route = matches!(
         kind,
         Kind::KnativeService | Kind::Route | Kind::DomainMapping
     );
-    match (home, kind) {
-        (Home::RouteAnnotations, _) if has_route => "the top-level `metadata.annotations`",
-        (Home::RouteAnnotations, _) => "the Route's `metadata.annotations`",
-        (Home::RouteLabels, _) if has_route => "the top-level `metadata.labels`",
-        (Home::RouteLabels, _) => "the Route's `metadata.labels`",
+    match (read_in, kind) {
+        (Location::RouteAnnotations, _) if has_route => "the top-level `metadata.annotations`",
+        (Location::RouteAnnotations, _) => "the Route's `metadata.annotations`",
+        (Location::RouteLabels, _) if has_route => "the top-level `metadata.labels`",
+        (Location::RouteLabels, _) => "the Route's `metadata.labels`",
         (_, Kind::Revision) => "`metadata.annotations`",
         (_, Kind::KnativeService | Kind::Configuration) => "`spec.template.metadata.annotations`",
         _ => "`spec.template.metadata.annotations` of the Service or Configuration",

@@ -5,8 +5,8 @@ use crate::source::Place;
 use crate::value::{FieldPath, Value};
 use crate::yaml::Provenance;
 
-/// Where a kustomization's fields are: in one itself, in Flux's Kustomization, and in Argo CD's Application.
-const HOMES: [&[&str]; 3] = [&[], &["spec"], &["spec", "source", "kustomize"]];
+/// The path to kustomize's fields in a kustomization file, a Flux Kustomization and an Argo CD Application.
+const KUSTOMIZATION_PATHS: [&[&str]; 3] = [&[], &["spec"], &["spec", "source", "kustomize"]];
 
 /// An object that kustomize built from a manifest in the repository.
 pub(super) struct Kustomized<'a> {
@@ -55,8 +55,8 @@ impl<'a> Kustomized<'a> {
     /// Where one of the kustomizations has this field, with a value that `fits`.
     pub fn setting(&self, key: &str, fits: impl Fn(&Value) -> bool) -> Option<Place> {
         for (document, origin) in &self.provenance.overrides {
-            for home in HOMES {
-                let path = FieldPath::of(home).key(key);
+            for root in KUSTOMIZATION_PATHS {
+                let path = FieldPath::of(root).key(key);
                 let value = path.follow(document);
                 if !value.is_empty() && fits(value) {
                     return Some(origin.key(&path));

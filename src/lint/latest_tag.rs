@@ -7,8 +7,9 @@ use crate::value::Field;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "Pushing the tag again will not make a new Revision",
-    reason: "Knative resolves a tag to a digest once, when it makes the Revision, and every pod of that Revision runs \
-        that digest. Applying the same manifest after a new push changes nothing, whatever `imagePullPolicy` says.",
+    reason: "Knative resolves a tag to a digest once, when it creates the Revision, and every pod of that Revision \
+        runs that digest. Applying the same manifest after a new push changes nothing, whatever `imagePullPolicy` \
+        says.",
     example: Example {
         committed: &[],
         files: &[(

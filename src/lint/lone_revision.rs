@@ -6,9 +6,10 @@ use crate::diagnostic::{Code, Diagnostics, Example, Explanation};
 use crate::kube::Kind;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "The default autoscaler never makes a Revision without a Configuration ready",
-    reason: "The cluster accepts a Revision that is written by hand, and starts its pods. But Knative's autoscaler needs \
-        the name of the Configuration to collect its metrics, so it gives up, and no Route can use the Revision.",
+    summary: "A Revision without a Configuration never becomes ready under the default autoscaler",
+    reason: "The cluster accepts a Revision that is written by hand, and starts its pods. But Knative's autoscaler \
+        needs the name of the Configuration to collect metrics. Without it, the Revision never becomes ready, and no \
+        Route can use it.",
     example: Example {
         committed: &[],
         files: &[(

@@ -1,10 +1,10 @@
-//! A workload that still has a host which the change takes away.
+//! A workload that still refers to a host which the change removes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::surroundings::{Planned, Surroundings};
+use super::related::{Planned, RelatedObjects};
 use crate::api::revision::references;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
@@ -46,11 +46,12 @@ spec:
 }
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "A workload still has a host that the change takes away",
-    reason: "A host goes when its Service or DomainMapping is deleted, renamed or moved, when a tag is removed, when the \
-        Service becomes private, and when the domain changes. Nothing tells its callers. knplan looks for it in the \
-        variables, the command and the arguments of each workload in the environment, and in the ConfigMaps that those \
-        read. It does not look into Secrets, and cannot tell whether the workload really calls the host.",
+    summary: "A workload still refers to a host that the change removes",
+    reason: "A host disappears when its Service or DomainMapping is deleted, renamed or moved, when a tag is \
+        removed, when the Service becomes private, or when the domain changes. Nothing notifies its callers. knplan \
+        looks for the host in the environment variables, command and arguments of each workload in the environment, \
+        and in the ConfigMaps that those workloads read. It does not look into Secrets, and cannot tell whether the \
+        workload really calls the host.",
     example: Example {
         committed: example!("cart"),
         files: example!("basket"),
@@ -69,9 +70,9 @@ const ROUTES: [&str; 6] = [
     "HTTPProxy",
 ];
 
-pub(super) fn check(surroundings: &Surroundings) -> Vec<Diagnostic> {
-    let planned = surroundings.planned;
-    let lost = lost_hosts(surroundings);
+pub(super) fn check(related: &RelatedObjects) -> Vec<Diagnostic> {
+    let planned = related.planned;
+    let lost = lost_hosts(related);
     let mut warnings = Vec::new();
     if lost.is_empty() {
         return warnings;
@@ -86,7 +87,7 @@ pub(super) fn check(surroundings: &Surroundings) -> Vec<Diagnostic> {
             });
         BTreeSet::from_iter(full.filter_map(|host| lost.get_key_value(host.as_str())))
     };
-    let config_maps = surroundings.inventory(Kind::ConfigMap);
+    let config_maps = related.inventory(Kind::ConfigMap);
     let mut scanned = FxHashMap::default();
     for workload in planned
         .manifests
@@ -96,19 +97,19 @@ pub(super) fn check(surroundings: &Surroundings) -> Vec<Diagnostic> {
         let Some(pod) = pod_spec(Field::root(&workload.body).at("spec")) else {
             continue;
         };
-        let mut told = BTreeSet::new();
+        let mut reported = BTreeSet::new();
         let mut warn = |(host, source): (&&str, &&Key),
                         what: &str,
                         holder: &Manifest,
                         text: Field| {
-            if told.insert(host.to_string()) {
+            if reported.insert(host.to_string()) {
                 let message = format!(
                     "this change takes the host {} away from the {source}, and {} still has it in {what}",
                     quote(host),
                     workload.title()
                 );
                 let warning = Diagnostic::warning(Code::LostHost, message)
-                    .help("change that too, or keep the host");
+                    .help("update that value too, or keep the host");
                 let mut warning = holder.locate(warning.on(text));
                 // The line may have a password beside the host.
                 warning.place = warning.place.take().map(|it| it.unquoted());
@@ -149,9 +150,9 @@ pub(super) fn check(surroundings: &Surroundings) -> Vec<Diagnostic> {
     warnings
 }
 
-/// Each with the source that it belonged to.
-fn lost_hosts<'a>(surroundings: &Surroundings<'a>) -> FxHashMap<&'a str, &'a Key> {
-    let Planned { before, after, .. } = *surroundings.planned;
+/// The hosts that the change removes, each with the Knative object that served it.
+fn lost_hosts<'a>(related: &RelatedObjects<'a>) -> FxHashMap<&'a str, &'a Key> {
+    let Planned { before, after, .. } = *related.planned;
     let mut lost = BTreeMap::from_iter(served_hosts(before));
     if lost.is_empty() {
         return FxHashMap::default();
@@ -165,13 +166,13 @@ fn lost_hosts<'a>(surroundings: &Surroundings<'a>) -> FxHashMap<&'a str, &'a Key
             .sibling(Kind::Service, labels.next().unwrap_or_default());
         let is_local =
             labels.next() == Some(&service.namespace) && labels.next().is_none_or(|it| it == "svc");
-        let is_replaced = is_local && surroundings.has(&service);
-        !kept.contains(host) && !is_replaced && !surroundings.may_have(&before.root_of(ingress).key)
+        let is_replaced = is_local && related.has(&service);
+        !kept.contains(host) && !is_replaced && !related.may_have(&before.root_of(ingress).key)
     });
     let is_route = |it: &&Manifest| {
         !lost.is_empty() && ROUTES.contains(&it.body["kind"].str()) && it.kind().is_none()
     };
-    for route in Vec::from_iter(surroundings.planned.objects().filter(is_route)) {
+    for route in Vec::from_iter(related.planned.objects().filter(is_route)) {
         let spec = &route.body["spec"];
         let rules = spec["rules"].items().iter().map(|it| &it["host"]);
         let matches = spec["routes"].items().iter().map(|it| &it["match"]);
@@ -204,7 +205,7 @@ fn served_hosts(cluster: &Cluster) -> impl Iterator<Item = (&str, &Object)> {
     })
 }
 
-/// Each kind of workload has its pod at a depth of its own.
+/// Finds the pod spec, which each kind of workload nests at a different depth.
 fn pod_spec(spec: Field<'_>) -> Option<Field<'_>> {
     if spec["containers"].exists() {
         return Some(spec);
@@ -215,7 +216,7 @@ fn pod_spec(spec: Field<'_>) -> Option<Field<'_>> {
         .find_map(pod_spec)
 }
 
-/// The variables and arguments of a pod's containers, each after what a message calls it.
+/// The variables and arguments of a pod's containers, each with its description for a message.
 fn texts_of(pod: Field<'_>) -> impl Iterator<Item = (String, Field<'_>)> {
     let containers = pod
         .at("containers")

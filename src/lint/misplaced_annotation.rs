@@ -1,6 +1,8 @@
 //! One of Knative's keys, in a place where nothing reads it.
 
-use super::known_keys::{Entry, Home, at_home, describe, feature_flag, is_read_on_pods, split_key};
+use super::known_keys::{
+    Entry, Location, describe, feature_flag, in_right_location, is_read_on_pods, split_key,
+};
 use super::written::Written;
 use crate::api::keys;
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
@@ -8,12 +10,12 @@ use crate::kube::Kind;
 use crate::settings::history::POD_DRY_RUN;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "One of Knative's keys is at a level, or among labels or annotations, where it has no effect",
-    reason: "A Service has two sets of labels and annotations. Those at the top go to its Route, and those of \
-        `spec.template` to each Revision. Knative reads each key in one of the four places, and ignores it in the \
-        others. What Istio, Linkerd, Dapr and the like look for on a pod must be in the template too. Feature flags \
-        are read only from `config-features`. A selector of `config-domain` looks only at the labels at the top. A \
-        copy of a key that is also in its place, with the same value, gets no warning.",
+    summary: "A Knative label or annotation is in a place where it has no effect",
+    reason: "A Service has two sets of labels and annotations. The top-level set goes to its Route, and the set in \
+        `spec.template` goes to each Revision. Knative reads each key in one of these four places, and ignores it in \
+        the others. Keys that Istio, Linkerd, Dapr and similar tools read on a pod must be in the template too. \
+        Feature flags are read only from `config-features`. A selector in `config-domain` matches only top-level \
+        labels. There is no warning if the key is also in the right place with the same value.",
     example: Example {
         committed: &[],
         files: &[(
@@ -43,17 +45,24 @@ pub(super) fn check(source: &Written, entry: &Entry, diagnostics: &mut Diagnosti
         check_dry_run(source, entry, diagnostics);
         return;
     }
-    match entry.home {
-        Some(home) if home != entry.here => check_known_key(source, entry, home, diagnostics),
+    match entry.read_in {
+        Some(read_in) if read_in != entry.written_in => {
+            check_known_key(source, entry, read_in, diagnostics)
+        }
         Some(_) => {}
         None if is_read_on_pods(entry.key) => check_pod_key(source, entry, diagnostics),
         None => check_feature_flag(entry, diagnostics),
     }
 }
 
-fn check_known_key(source: &Written, entry: &Entry, home: Home, diagnostics: &mut Diagnostics) {
-    let place = describe(home, source.key.kind);
-    let help = match at_home(source, entry.key) {
+fn check_known_key(
+    source: &Written,
+    entry: &Entry,
+    read_in: Location,
+    diagnostics: &mut Diagnostics,
+) {
+    let place = describe(read_in, source.key.kind);
+    let help = match in_right_location(source, entry.key) {
         Some(read) if *read == *entry.field => return,
         Some(read) => format!(
             "remove it; Knative reads the {} in {place}",
@@ -69,7 +78,7 @@ fn check_known_key(source: &Written, entry: &Entry, home: Home, diagnostics: &mu
 pub(super) fn check_domain_labels(source: &Written, diagnostics: &mut Diagnostics) {
     let settings = source.settings;
     let has_route = matches!(source.key.kind, Kind::KnativeService | Kind::Route);
-    // Selectors that are inferred from a dump are only stand-ins.
+    // Selectors that are inferred from a dump are only placeholders.
     if !has_route
         || !settings.domains.has_selectors()
         || settings.config_maps.get("config-domain").is_none()
@@ -103,11 +112,12 @@ pub(super) fn check_domain_labels(source: &Written, diagnostics: &mut Diagnostic
     }
 }
 
-/// Unlike any other, this annotation belongs on a Service or a Configuration, and only in old releases.
+/// This is the only annotation that belongs on the Service or Configuration itself, and only old releases read it.
 fn check_dry_run(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
-    let is_at_home = matches!(source.key.kind, Kind::KnativeService | Kind::Configuration)
-        && source.root["metadata"]["annotations"][entry.key] == *entry.field;
-    if source.settings.release.is_in(POD_DRY_RUN) && !is_at_home {
+    let is_in_right_location =
+        matches!(source.key.kind, Kind::KnativeService | Kind::Configuration)
+            && source.root["metadata"]["annotations"][entry.key] == *entry.field;
+    if source.settings.release.is_in(POD_DRY_RUN) && !is_in_right_location {
         let message = format!("`{}` has no effect here", entry.key);
         let help =
             "move it to the top-level `metadata.annotations` of the Service or Configuration";

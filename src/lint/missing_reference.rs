@@ -1,7 +1,8 @@
-//! A reference to something that, on the evidence, is not there.
+//! A reference to an object that the input shows to be missing.
 
-use super::surroundings::{
-    Listed, Purpose, Reference, Surroundings, made_keys, may_be_made_elsewhere, references_of,
+use super::related::{
+    Presence, Purpose, Reference, RelatedObjects, may_be_made_elsewhere, produced_keys,
+    references_of,
 };
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, nearest, one_of, quote};
 use crate::kube::names::{Form, placeholder_help};
@@ -9,16 +10,16 @@ use crate::kube::{Key, Kind, Manifest};
 use crate::value::{Field, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "Something that the object refers to is not there",
-    reason: "A Route waits for the Revision or Configuration that it names, and a DomainMapping for its target and for a \
-        claim on its domain. A mount of a volume that is not declared is refused at once. Those are \
-        errors.\n\nAnything else that is absent from the input may be in the cluster, so it takes evidence, and is a \
-        warning: the change deletes the object, a name is one letter off or is one that no object can have, the name \
-        is only in another namespace, or the object lacks the key. That goes for what pods use, also those of an older Revision in `traffic`, for a \
-        DomainMapping's TLS Secret, and for the Services that events are delivered to. An ExternalSecret, a \
-        SealedSecret or a Certificate counts as its Secret, under the name that it gives it, and the first two with \
-        their keys if they list them all. A Flux variable without a value is a warning too, and so is deleting \
-        the Broker or the Channel that a Service gets its events from.",
+    summary: "The object refers to something that is missing",
+    reason: "A Route waits for the Revision or Configuration that it names. A DomainMapping waits for its target \
+        and for a claim on its domain. A mount of an undeclared volume is rejected at once. These cases are \
+        errors.\n\nAny other object that is not in the input may still be in the cluster. So knplan warns only if it \
+        has evidence: the change deletes the object, the name looks like a typo or is not a valid name, the object \
+        exists only in another namespace, or it lacks the key. knplan checks what pods use (including the pods of an \
+        older Revision in `traffic`), a DomainMapping's TLS Secret, and the Services that events are delivered \
+        to.\n\nAn ExternalSecret, a SealedSecret or a Certificate counts as the Secret that it creates. The keys of an \
+        ExternalSecret or a SealedSecret are checked if it lists them all. knplan also warns of a Flux variable \
+        without a value, and of deleting the Broker or Channel that a Service gets its events from.",
     example: Example {
         committed: &[],
         files: &[(
@@ -40,8 +41,9 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "Correct the name, or add what is missing to the same namespace. Mark it `optional: true` if the pod can do \
-        without. If the cluster has it, see that the dump for `--live` does too.",
+    remedy: "Correct the name, or add the missing object to the same namespace. Mark the reference `optional: \
+        true` if the pod can run without it. If the cluster has the object, make sure that the dump for `--live` \
+        includes it.",
 };
 
 const PULL_SECRET_TYPES: [&str; 2] = ["kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg"];
@@ -58,49 +60,46 @@ const FILLED_IN_BY: [&str; 4] = [
 const MOST_KEYS: usize = 8;
 
 /// For a reference whose target is not in the input.
-pub(super) fn check_absent(
-    reference: &Reference,
-    surroundings: &Surroundings,
-) -> Option<Diagnostic> {
+pub(super) fn check_absent(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     if reference.is_optional {
         return None;
     }
-    if surroundings.was_there(&reference.target) {
-        return Some(deleted(reference, surroundings));
+    if related.was_there(&reference.target) {
+        return Some(deleted(reference, related));
     }
     if let Some(warning) = impossible_name(reference) {
         return Some(warning);
     }
-    let warning = of_its_maker(reference, surroundings)
-        .or_else(|| misspelt(reference, surroundings))
-        .or_else(|| of_another_kind(reference, surroundings))
-        .or_else(|| in_another_namespace(reference, surroundings))?;
+    let warning = names_the_producer(reference, related)
+        .or_else(|| misspelt(reference, related))
+        .or_else(|| of_another_kind(reference, related))
+        .or_else(|| in_another_namespace(reference, related))?;
     let is_service = matches!(
         reference.purpose,
         Purpose::Requests | Purpose::Events | Purpose::Binding
     );
-    if !is_service && may_be_made_elsewhere(&reference.target, surroundings) {
+    if !is_service && may_be_made_elsewhere(&reference.target, related) {
         return None;
     }
     Some(warning)
 }
 
-/// An older Revision has run, so only what the change takes away is evidence against it.
-pub(super) fn check_pinned(reference: &Reference, surroundings: &Surroundings) -> Vec<Diagnostic> {
-    if surroundings.has(&reference.target) {
-        return check_contents(reference, surroundings);
+/// An older Revision has already run, so its references are reported only if the change breaks them.
+pub(super) fn check_pinned(reference: &Reference, related: &RelatedObjects) -> Vec<Diagnostic> {
+    if related.has(&reference.target) {
+        return check_contents(reference, related);
     }
     let target = &reference.target;
-    if reference.is_optional || !surroundings.was_there(target) || surroundings.may_have(target) {
+    if reference.is_optional || !related.was_there(target) || related.may_have(target) {
         return Vec::new();
     }
-    vec![deleted(reference, surroundings)]
+    vec![deleted(reference, related)]
 }
 
-fn deleted(reference: &Reference, surroundings: &Surroundings) -> Diagnostic {
+fn deleted(reference: &Reference, related: &RelatedObjects) -> Diagnostic {
     let Reference { target, .. } = reference;
-    let planned = surroundings.planned;
-    // Nobody wrote the Kubernetes Service behind an address.
+    let planned = related.planned;
+    // Name the Knative object that the user wrote, and not the Kubernetes Service that Knative created for it.
     let written = match planned.before.get(target) {
         Some(object) => &planned.before.root_of(object).key,
         None => target,
@@ -110,9 +109,9 @@ fn deleted(reference: &Reference, surroundings: &Surroundings) -> Diagnostic {
         None => format!("the {written}"),
     };
     let help = match reference.purpose {
-        Purpose::Events | Purpose::Binding => "keep it, or change or remove this too",
+        Purpose::Events | Purpose::Binding => "keep it, or change or remove this reference too",
         Purpose::PinnedPod => "keep it for as long as the Revision is in `traffic`",
-        _ => "keep it, or see that something else puts it in the cluster",
+        _ => "keep it, or make sure that something else puts it in the cluster",
     };
     let message = format!("this change deletes {what}, and {}", reference.effect());
     warning(reference.field, message, help)
@@ -138,15 +137,15 @@ fn impossible_name(reference: &Reference) -> Option<Diagnostic> {
     Some(warning(reference.field, message, help))
 }
 
-/// The name of an ExternalSecret or the like, in place of that of its Secret.
-fn of_its_maker(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+/// The reference names an ExternalSecret or a similar resource, instead of the Secret that it creates.
+fn names_the_producer(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     let target = &reference.target;
-    let (maker, name) = surroundings.inventory(target.kind).maker_called(target)?;
-    // A maker is often named after its application, and so is a Secret that is kept out of git.
+    let (producer, name) = related.inventory(target.kind).producer_named(target)?;
+    // Both an ExternalSecret and an unrelated Secret that is kept out of git are often named after the application.
     let made = target.sibling(target.kind, name.clone());
-    let uses = references_of(reference.manifest, surroundings);
-    let is_certificate = maker.body["kind"].str() == "Certificate";
-    let fits = match made_keys(maker) {
+    let uses = references_of(reference.manifest, related);
+    let is_certificate = producer.body["kind"].str() == "Certificate";
+    let fits = match produced_keys(producer) {
         Some(keys) => reference.keys.iter().all(|key| keys.contains(&key.str())),
         None => !is_certificate || reference.purpose == Purpose::TlsSecret,
     };
@@ -154,24 +153,24 @@ fn of_its_maker(reference: &Reference, surroundings: &Surroundings) -> Option<Di
         return None;
     }
     let message = format!(
-        "the input has no {target}: {} makes one called {}",
-        maker.title(),
+        "the input has no {target}: {} creates a Secret called {}",
+        producer.title(),
         quote(name)
     );
     let help = format!(
-        "write that name. Unless something else makes this one, {}",
+        "write that name. Unless something else creates this Secret, {}",
         reference.effect()
     );
     Some(warning(reference.field, message, help))
 }
 
-fn misspelt(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+fn misspelt(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     let target = &reference.target;
-    let near = surroundings.inventory(target.kind).near(target)?;
-    if is_meant_apart(
+    let near = related.inventory(target.kind).near(target)?;
+    if is_intentionally_different(
         reference,
         &target.sibling(target.kind, near.clone()),
-        surroundings,
+        related,
     ) {
         return None;
     }
@@ -187,9 +186,10 @@ fn misspelt(reference: &Reference, surroundings: &Surroundings) -> Option<Diagno
     Some(warning(reference.field, message, help))
 }
 
-/// Whether the manifest uses the `near` object too, for something that this reference would only repeat or could not read.
-fn is_meant_apart(reference: &Reference, near: &Key, surroundings: &Surroundings) -> bool {
-    let mut uses = references_of(reference.manifest, surroundings);
+/// Whether the similar name is probably not a typo: the manifest already uses the `near` object, and pointing this
+/// reference at it would be redundant or would find none of the keys.
+fn is_intentionally_different(reference: &Reference, near: &Key, related: &RelatedObjects) -> bool {
+    let mut uses = references_of(reference.manifest, related);
     uses.retain(|other| other.target == *near);
     if uses.is_empty() || reference.purpose != Purpose::Pod {
         return false;
@@ -197,7 +197,7 @@ fn is_meant_apart(reference: &Reference, near: &Key, surroundings: &Surroundings
     if reference.keys.is_empty() {
         return uses.iter().any(|other| other.keys.is_empty());
     }
-    let Some(manifest) = surroundings.inventory(near.kind).manifest(near) else {
+    let Some(manifest) = related.inventory(near.kind).manifest(near) else {
         return false;
     };
     let present = keys_of(&manifest.body);
@@ -207,8 +207,8 @@ fn is_meant_apart(reference: &Reference, near: &Key, surroundings: &Surroundings
         .any(|key| present.contains(&key.str()))
 }
 
-/// A Secret for a ConfigMap, or a plain Service for a Knative one.
-fn of_another_kind(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+/// The input has a Secret where a ConfigMap is named, or a Kubernetes Service where a Knative Service is.
+fn of_another_kind(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     let target = &reference.target;
     // An application often has both a ConfigMap and a Secret of its name, and only the ConfigMap is in git.
     let (other, help) = match target.kind {
@@ -216,9 +216,7 @@ fn of_another_kind(reference: &Reference, surroundings: &Surroundings) -> Option
         Kind::KnativeService => (Kind::Service, "write `apiVersion: v1`"),
         _ => return None,
     };
-    surroundings
-        .inventory(other)
-        .manifest(&target.namesake(other))?;
+    related.inventory(other).manifest(&target.namesake(other))?;
     let message = format!(
         "the input has no {}, but it has a {} of that name",
         described(reference),
@@ -231,15 +229,18 @@ fn of_another_kind(reference: &Reference, surroundings: &Surroundings) -> Option
     Some(warning(reference.field, message, help))
 }
 
-fn in_another_namespace(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+fn in_another_namespace(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     let target = &reference.target;
-    let namesakes = surroundings.inventory(target.kind).namesakes(target);
-    let other = namesakes.first()?.manifest();
-    // What names no namespace goes to whichever `kubectl apply` is given.
-    let all_are_placed = namesakes
+    let same_name = related.inventory(target.kind).in_any_namespace(target);
+    let other = same_name.first()?.manifest();
+    // An object without a namespace goes to the namespace that `kubectl apply` is given.
+    let all_have_namespaces = same_name
         .iter()
-        .all(|namesake| namesake.manifest().has_certain_namespace());
-    if reference.is_doubtful || !all_are_placed || !reference.manifest.has_certain_namespace() {
+        .all(|it| it.manifest().has_certain_namespace());
+    if reference.may_be_external
+        || !all_have_namespaces
+        || !reference.manifest.has_certain_namespace()
+    {
         return None;
     }
     let message = format!(
@@ -259,7 +260,7 @@ fn in_another_namespace(reference: &Reference, surroundings: &Surroundings) -> O
     Some(warning(reference.field, message, help))
 }
 
-/// An address stands for a Service of either kind.
+/// A URL may point at a Kubernetes Service or a Knative Service.
 fn described(reference: &Reference) -> String {
     let target = &reference.target;
     match target.kind {
@@ -270,22 +271,19 @@ fn described(reference: &Reference) -> String {
 }
 
 /// For a reference whose target is in the input.
-pub(super) fn check_contents(
-    reference: &Reference,
-    surroundings: &Surroundings,
-) -> Vec<Diagnostic> {
+pub(super) fn check_contents(reference: &Reference, related: &RelatedObjects) -> Vec<Diagnostic> {
     let target = &reference.target;
     if reference.is_optional || !matches!(target.kind, Kind::ConfigMap | Kind::Secret) {
         return Vec::new();
     }
-    let inventory = surroundings.inventory(target.kind);
-    if let [Listed::MadeFor(maker)] = inventory.get(target) {
-        return check_made(reference, maker);
+    let inventory = related.inventory(target.kind);
+    if let [Presence::CreatedFor(producer)] = inventory.get(target) {
+        return check_made(reference, producer);
     }
     let is_also_made = inventory
         .get(target)
         .iter()
-        .any(|listed| matches!(listed, Listed::MadeFor(_)));
+        .any(|presence| matches!(presence, Presence::CreatedFor(_)));
     let Some(manifest) = inventory.manifest(target).filter(|_| !is_also_made) else {
         return Vec::new();
     };
@@ -293,13 +291,13 @@ pub(super) fn check_contents(
         return Vec::from_iter(wrong_type(reference, &manifest.body));
     }
     let mut present = keys_of(&manifest.body);
-    let earlier = surroundings.planned.before.get(target);
-    // One that has always been empty is there to be filled.
+    let earlier = related.planned.before.get(target);
+    // An object that has always been empty is probably filled in by something else.
     let is_placeholder = present.is_empty() && earlier.is_none_or(|it| keys_of(it).is_empty());
     if is_placeholder || is_filled_in(&manifest.body) {
         return Vec::new();
     }
-    if surroundings.planned.has_dump
+    if related.planned.has_dump
         && let Some(live) = earlier
     {
         // An apply leaves the keys that others have added.
@@ -308,11 +306,12 @@ pub(super) fn check_contents(
     check_keys(reference, &format!("the {target}"), present)
 }
 
-fn check_made(reference: &Reference, maker: &Manifest) -> Vec<Diagnostic> {
-    let is_added_to = is_filled_in(&maker.body) || is_filled_in(&maker.body["spec"]["template"]);
-    match made_keys(maker) {
+fn check_made(reference: &Reference, producer: &Manifest) -> Vec<Diagnostic> {
+    let is_added_to =
+        is_filled_in(&producer.body) || is_filled_in(&producer.body["spec"]["template"]);
+    match produced_keys(producer) {
         Some(keys) if !is_added_to && reference.purpose != Purpose::PullSecret => {
-            check_keys(reference, &maker.title(), keys)
+            check_keys(reference, &producer.title(), keys)
         }
         _ => Vec::new(),
     }

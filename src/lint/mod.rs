@@ -1,18 +1,18 @@
-//! Legal manifests that do not do what was meant. A plain, correct manifest gets no diagnostic.
+//! Warnings about valid manifests that do not do what their author meant. A correct manifest gets no diagnostic.
 //!
 //! Each rule has a file that is named after its code, with its explanation at the top, and a fixture in `fixtures/lint`.
-//! `app_label`, `deleted_broker`, `direct_route_traffic` and `idle_annotation` add to the code that their first line names.
+//! `app_label`, `deleted_broker`, `direct_route_traffic` and `ineffective_annotation` add to the code that their first line names.
 
 mod app_label;
 mod causes;
 mod deleted_broker;
 mod direct_route_traffic;
-mod idle_annotation;
+mod ineffective_annotation;
 mod keda;
 mod known_keys;
 mod kustomized;
+mod related;
 mod relations;
-mod surroundings;
 mod traffic;
 mod written;
 
@@ -46,9 +46,9 @@ pub(crate) mod wrong_address;
 
 pub(crate) use causes::name_the_cause;
 pub(crate) use deleted_broker::{is_broker_or_channel, is_subscriber};
+pub use related::Unseen;
+pub(crate) use related::{Planned, delivered_namespaces, delivers_events};
 pub(crate) use relations::check_relations;
-pub use surroundings::Unseen;
-pub(crate) use surroundings::{Planned, delivered_namespaces, delivers_events, is_neighbour};
 pub(crate) use traffic::{is_infrastructure, is_traffic_policy};
 pub(crate) use unevaluated_policy::is_admission_policy;
 pub(crate) use unusable_issuer::is_issuer;
@@ -57,12 +57,12 @@ use rustc_hash::FxHashMap;
 
 use crate::api::keys::{self, networking};
 use crate::diagnostic::Diagnostics;
-use crate::kube::{Kind, Object};
+use crate::kube::{Kind, Manifest, Object};
 use crate::settings::Settings;
 use crate::value::Text;
 use written::Written;
 
-/// The rules that need one source alone.
+/// The lints that look at one Knative object at a time.
 pub(crate) struct Linter<'a> {
     pub settings: &'a Settings,
     /// The digest of each tag that is known.
@@ -80,7 +80,7 @@ impl Linter<'_> {
         if !is_child {
             check_keys(&written, diagnostics);
             misplaced_annotation::check_domain_labels(&written, diagnostics);
-            idle_annotation::check_ingress_class(&written, diagnostics);
+            ineffective_annotation::check_ingress_class(&written, diagnostics);
         }
         if source.key.kind == Kind::DomainMapping {
             direct_route_traffic::check(self.settings, diagnostics);
@@ -94,7 +94,7 @@ impl Linter<'_> {
             return;
         }
         assumed_autoscaler::check(&template, diagnostics);
-        idle_annotation::check(&template, diagnostics);
+        ineffective_annotation::check(&template, diagnostics);
         ignored_scaling::check(&template, diagnostics);
         latest_tag::check(&template, diagnostics);
         lone_revision::check(&template, diagnostics);
@@ -103,6 +103,16 @@ impl Linter<'_> {
         slow_start::check(&template, diagnostics);
         unresolvable_image::check(&template, self.digests, diagnostics);
     }
+}
+
+/// Whether an object is not one of Knative Serving's, but can affect one: a Secret, a Trigger or a NetworkPolicy, say.
+pub(crate) fn is_related_object(manifest: &Manifest) -> bool {
+    related::is_for_pods(manifest)
+        || (manifest.kind().is_none()
+            && (delivers_events(manifest)
+                || is_issuer(manifest)
+                || is_traffic_policy(manifest)
+                || app_label::app_selected_by(manifest).is_some()))
 }
 
 fn check_keys(source: &Written, diagnostics: &mut Diagnostics) {

@@ -1,14 +1,14 @@
 //! Fields that Argo CD would show as OutOfSync for ever.
 //!
-//! For a custom resource, Argo CD cuts the live object down to the fields that the manifest has, and compares the two
-//! as plain JSON. A default that the webhook adds does no harm. A field that it drops or respells never matches.
+//! For a custom resource, Argo CD reduces the live object to the fields of the manifest, and compares the two as plain
+//! JSON. A default that the webhook adds is harmless. A field that the webhook drops or normalizes never matches.
 
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
 use crate::kube::{Delivery, IgnoredFields, Object};
 use crate::value::{FieldPath, Step, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "Knative drops or respells a field, so Argo CD never sees the object as synced",
+    summary: "Knative drops or normalizes a field, so Argo CD never sees the object as synced",
     reason: "Argo CD compares each field of the manifest with the live object, as plain JSON. Knative's webhook drops \
         empty fields such as `value: \"\"`, and stores `cpu: 0.5` as `500m`. Those never match, so the Application \
         stays OutOfSync.",
@@ -54,7 +54,7 @@ spec:
     remedy: "Write the field as Knative stores it, or list it under the Application's `ignoreDifferences`.",
 };
 
-/// `stored` is what the cluster makes of `written`.
+/// `stored` is `written` after admission.
 pub(crate) fn check(
     written: &Object,
     stored: &Object,

@@ -6,9 +6,9 @@ use crate::diagnostic::{Code, Diagnostics, Example, Explanation, quote};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "A DomainMapping is public, whatever its visibility label says",
-    reason: "Knative reads `networking.knative.dev/visibility` on a Service or a Route. A DomainMapping's host always \
-        goes to the external gateway, and so opens its target to the outside, even a target that is `cluster-local` \
-        itself.",
+    reason: "Knative reads `networking.knative.dev/visibility` only on a Service or a Route. A DomainMapping's \
+        host is always served by the external gateway, so it exposes its target even if the target is \
+        `cluster-local`.",
     example: Example {
         committed: &[],
         files: &[(
@@ -39,6 +39,6 @@ pub(super) fn check(mapping: &Written, entry: &Entry, diagnostics: &mut Diagnost
         "Knative ignores the visibility of a DomainMapping, so {} is public",
         quote(&mapping.key.name)
     );
-    let help = "remove it; to stay private, do without the mapping, and use the Service's cluster-local address";
+    let help = "remove the label; to stay private, remove the DomainMapping and use the Service's cluster-local address";
     diagnostics.warning(Code::PublicMapping, entry.field, message, help);
 }

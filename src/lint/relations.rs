@@ -2,8 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::surroundings::{
-    Planned, Purpose, Reference, Surroundings, delivers_events, references_of, references_of_pinned,
+use super::related::{
+    Planned, Purpose, Reference, RelatedObjects, delivers_events, references_of,
+    references_of_pinned,
 };
 use super::written::revision_in;
 use super::{
@@ -18,26 +19,26 @@ use crate::value::Field;
 
 /// Adds to the diagnostics of a plan whose controllers have run.
 pub(crate) fn check_relations(planned: &Planned, diagnostics: &mut Vec<Diagnostic>) {
-    let surroundings = Surroundings::new(planned);
+    let related = RelatedObjects::new(planned);
     let mut warnings = Vec::new();
     for (key, source) in planned.sources {
-        let found = check_source(key, source, &surroundings);
+        let found = check_source(key, source, &related);
         warnings.extend(found.into_iter().map(|warning| source.locate(warning)));
     }
-    for account in accounts_in_use(&surroundings) {
-        let found = check_references(account, &surroundings);
+    for account in accounts_in_use(&related) {
+        let found = check_references(account, &related);
         warnings.extend(found.into_iter().map(|warning| account.locate(warning)));
     }
     for manifest in planned.manifests {
-        let found = check_other(manifest, &surroundings);
+        let found = check_other(manifest, &related);
         warnings.extend(found.into_iter().map(|warning| manifest.locate(warning)));
-        warnings.extend(app_label::check_neighbour(manifest, &surroundings));
+        warnings.extend(app_label::check_selector(manifest, &related));
     }
-    // What this change does not apply can be broken only by a deletion.
+    // An object that this change does not apply can be broken only by a deletion.
     for manifest in planned.staying.iter().filter(|it| delivers_events(it)) {
-        for reference in references_of(manifest, &surroundings) {
-            if surroundings.was_there(&reference.target) {
-                let found = check_reference(&reference, &surroundings);
+        for reference in references_of(manifest, &related) {
+            if related.was_there(&reference.target) {
+                let found = check_reference(&reference, &related);
                 warnings.extend(found.into_iter().map(|warning| manifest.locate(warning)));
             }
         }
@@ -45,8 +46,8 @@ pub(crate) fn check_relations(planned: &Planned, diagnostics: &mut Vec<Diagnosti
     warnings.extend(blocked_connection::check(planned));
     warnings.extend(denied_request::check(planned));
     warnings.extend(unusable_issuer::check(planned));
-    warnings.extend(lost_host::check(&surroundings));
-    warnings.extend(deleted_broker::check(&surroundings));
+    warnings.extend(lost_host::check(&related));
+    warnings.extend(deleted_broker::check(&related));
     warnings.extend(unevaluated_policy::check(planned));
     for diagnostic in diagnostics.iter_mut() {
         explain_mapping(planned, diagnostic);
@@ -54,15 +55,15 @@ pub(crate) fn check_relations(planned: &Planned, diagnostics: &mut Vec<Diagnosti
     merge(warnings, diagnostics);
 }
 
-/// The ServiceAccounts of the input that have pull secrets, and that a source's pods run as.
-fn accounts_in_use<'a>(surroundings: &Surroundings<'a>) -> Vec<&'a Manifest> {
+/// The ServiceAccounts of the input that have pull secrets, and that the pods of a Knative object run as.
+fn accounts_in_use<'a>(related: &RelatedObjects<'a>) -> Vec<&'a Manifest> {
     let mut accounts = Vec::new();
-    if !surroundings.knows_any_data() {
+    if !related.knows_any_data() {
         return accounts;
     }
-    let inventory = surroundings.inventory(Kind::ServiceAccount);
+    let inventory = related.inventory(Kind::ServiceAccount);
     let mut seen = FxHashSet::default();
-    for (key, source) in surroundings.planned.sources {
+    for (key, source) in related.planned.sources {
         let Some(revision) = revision_in(key.kind, Field::root(&source.body)) else {
             continue;
         };
@@ -104,10 +105,10 @@ fn is_claimed_elsewhere(mapping: &Key, planned: &Planned) -> bool {
     claim.is_some_and(|claim| claim.spec()["namespace"].str() != mapping.namespace)
 }
 
-fn check_source(key: &Key, source: &Manifest, surroundings: &Surroundings) -> Vec<Diagnostic> {
-    let planned = surroundings.planned;
-    let mut warnings = check_references(source, surroundings);
-    warnings.extend(app_label::check_own(key, source, surroundings));
+fn check_source(key: &Key, source: &Manifest, related: &RelatedObjects) -> Vec<Diagnostic> {
+    let planned = related.planned;
+    let mut warnings = check_references(source, related);
+    warnings.extend(app_label::check_own(key, source, related));
     warnings.extend(replaced_list::check(source));
     warnings.extend(unexpanded_variable::check(source));
     warnings.extend(uncertified_host::check(
@@ -120,20 +121,20 @@ fn check_source(key: &Key, source: &Manifest, surroundings: &Surroundings) -> Ve
     }
     let traffic = Field::root(&source.body).at("spec").at("traffic");
     for pin in traffic.at_each("revisionName") {
-        warnings.extend(check_pin(key, source, pin, surroundings));
+        warnings.extend(check_pin(key, source, pin, related));
     }
     warnings
 }
 
-/// Nothing for a source.
-fn check_other(manifest: &Manifest, surroundings: &Surroundings) -> Vec<Diagnostic> {
+/// Checks ConfigMaps and the objects of Knative Eventing.
+fn check_other(manifest: &Manifest, related: &RelatedObjects) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     if manifest.body["kind"].str() == Kind::ConfigMap.name() {
-        let settings = surroundings.planned.settings;
+        let settings = related.planned.settings;
         warnings.extend(renamed_reference::check_settings(manifest, settings));
     } else if delivers_events(manifest) {
-        warnings.extend(wrong_address::check(manifest, surroundings));
-        warnings.extend(check_references(manifest, surroundings));
+        warnings.extend(wrong_address::check(manifest, related));
+        warnings.extend(check_references(manifest, related));
     }
     warnings
 }
@@ -142,52 +143,50 @@ fn check_pin(
     key: &Key,
     source: &Manifest,
     pin: Field,
-    surroundings: &Surroundings,
+    related: &RelatedObjects,
 ) -> Vec<Diagnostic> {
-    let planned = surroundings.planned;
+    let planned = related.planned;
     let Some(revision) = planned.after.get(&key.sibling(Kind::Revision, pin.str())) else {
         if planned.has_dump || pin.str().is_empty() {
             return Vec::new();
         }
-        let renamed = renamed_reference::check_pin(source, pin, surroundings);
-        return Vec::from_iter(
-            renamed.or_else(|| impossible_revision::check(key, pin, surroundings)),
-        );
+        let renamed = renamed_reference::check_pin(source, pin, related);
+        return Vec::from_iter(renamed.or_else(|| impossible_revision::check(key, pin, related)));
     };
     // An older Revision goes on using what its template named, which no manifest may show any more.
     let mut warnings = Vec::new();
-    for reference in references_of_pinned(source, revision, surroundings) {
-        warnings.extend(missing_reference::check_pinned(&reference, surroundings));
+    for reference in references_of_pinned(source, revision, related) {
+        warnings.extend(missing_reference::check_pinned(&reference, related));
     }
     let at_pin = warnings.into_iter().map(|warning| warning.on(pin));
     at_pin.collect()
 }
 
-fn check_references(manifest: &Manifest, surroundings: &Surroundings) -> Vec<Diagnostic> {
+fn check_references(manifest: &Manifest, related: &RelatedObjects) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
-    for reference in references_of(manifest, surroundings) {
-        warnings.extend(check_reference(&reference, surroundings));
+    for reference in references_of(manifest, related) {
+        warnings.extend(check_reference(&reference, related));
     }
     warnings
 }
 
-fn check_reference(reference: &Reference, surroundings: &Surroundings) -> Vec<Diagnostic> {
-    if !surroundings.has(&reference.target) {
-        if surroundings.may_have(&reference.target) {
+fn check_reference(reference: &Reference, related: &RelatedObjects) -> Vec<Diagnostic> {
+    if !related.has(&reference.target) {
+        if related.may_have(&reference.target) {
             return Vec::new();
         }
-        // A cause says more than the absence does.
-        let warning = unhashed_reference::check(reference, surroundings)
-            .or_else(|| renamed_reference::check(reference, surroundings))
-            .or_else(|| missing_reference::check_absent(reference, surroundings));
+        // Prefer a diagnostic that explains why the target is missing.
+        let warning = unhashed_reference::check(reference, related)
+            .or_else(|| renamed_reference::check(reference, related))
+            .or_else(|| missing_reference::check_absent(reference, related));
         return Vec::from_iter(warning);
     }
-    let mut warnings = missing_reference::check_contents(reference, surroundings);
+    let mut warnings = missing_reference::check_contents(reference, related);
     if reference.target.kind == Kind::PersistentVolumeClaim {
-        warnings.extend(unshared_volume::check(reference, surroundings));
+        warnings.extend(unshared_volume::check(reference, related));
     }
     if reference.purpose == Purpose::TlsSecret {
-        warnings.extend(uncertified_host::check_own(reference, surroundings));
+        warnings.extend(uncertified_host::check_own(reference, related));
     }
     warnings
 }
@@ -214,11 +213,11 @@ fn merge(warnings: Vec<Diagnostic>, diagnostics: &mut Vec<Diagnostic>) {
             diagnostics.push(warning);
             continue;
         };
-        let rival = &mut diagnostics[index];
-        if rival.code == Code::AssumedReference {
-            *rival = warning;
+        let existing = &mut diagnostics[index];
+        if existing.code == Code::AssumedReference {
+            *existing = warning;
         } else if warning.code == Code::RenamedReference {
-            rival.help = Some(format!(
+            existing.help = Some(format!(
                 "{}\n{}",
                 warning.message,
                 warning.help.as_deref().unwrap_or_default()

@@ -1,18 +1,19 @@
-//! A reference that kustomize leaves behind when it renames or moves its target.
+//! A reference that kustomize does not update when it renames the target or changes its namespace.
 
 use super::kustomized::Kustomized;
-use super::surroundings::{Reference, Surroundings};
+use super::related::{Reference, RelatedObjects};
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
 use crate::kube::{Key, Kind, Manifest};
 use crate::settings::{Settings, is_modelled, is_settings};
 use crate::value::{Field, FieldPath, Text};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "kustomize renames or moves an object, and not the reference to it",
-    reason: "`namePrefix`, `nameSuffix` and `namespace` change every object, and the references that kustomize knows. In \
-        Knative's kinds it knows only `secretKeyRef`. So a ConfigMap, a ServiceAccount, a claim, a Revision in \
-        `traffic`, and the target of a DomainMapping or a Trigger keep their old names. A DomainMapping's name is \
-        its host, which `nameSuffix` breaks, and Knative finds its `config-*` ConfigMaps only under their own names.",
+    summary: "kustomize renames or moves an object, but does not update the reference to it",
+    reason: "`namePrefix`, `nameSuffix` and `namespace` change every object, but only those references that \
+        kustomize knows about. In Knative's kinds it knows only `secretKeyRef`. So references to a ConfigMap, a \
+        ServiceAccount, a PersistentVolumeClaim, a Revision in `traffic`, or the target of a DomainMapping or a \
+        Trigger keep the old name. A DomainMapping's name is its host, which `nameSuffix` breaks. Knative also does \
+        not find its `config-*` ConfigMaps if they are renamed.",
     example: Example {
         committed: &[],
         files: &[
@@ -57,14 +58,14 @@ const TEACH_IT: &str =
     "teach kustomize this field with a `nameReference` under `configurations`, or";
 
 /// For a reference whose target is not in the input.
-pub(super) fn check(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
-    renamed(reference, surroundings).or_else(|| moved(reference, surroundings))
+pub(super) fn check(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
+    renamed(reference, related).or_else(|| moved(reference, related))
 }
 
-fn renamed(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+fn renamed(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     let target = &reference.target;
-    let (name, cause) =
-        renamed_alike(reference, surroundings).or_else(|| renamed_apart(target, surroundings))?;
+    let (name, cause) = renamed_with_referrer(reference, related)
+        .or_else(|| renamed_separately(target, related))?;
     let message = format!(
         "{cause} renames {} to {}, and not this reference, so {}",
         quote(&target.name),
@@ -79,13 +80,13 @@ fn renamed(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnos
 }
 
 /// The target's name, if it got the same affixes as the object that refers to it.
-fn renamed_alike(
+fn renamed_with_referrer(
     reference: &Reference,
-    surroundings: &Surroundings,
+    related: &RelatedObjects,
 ) -> Option<(Text, &'static str)> {
     let affixes = Kustomized::of(reference.manifest)?.affixes()?;
     let target = &reference.target;
-    let inventory = surroundings.inventory(target.kind);
+    let inventory = related.inventory(target.kind);
     let renamed = target.sibling(target.kind, affixes.around(&target.name));
     if inventory.get(&renamed).is_empty() {
         return Some((inventory.hashed(&renamed)?.clone(), affixes.cause()));
@@ -93,15 +94,15 @@ fn renamed_alike(
     Some((renamed.name, affixes.cause()))
 }
 
-/// The same, if the target is renamed by a kustomization that the reference is not in.
-fn renamed_apart(target: &Key, surroundings: &Surroundings) -> Option<(Text, &'static str)> {
-    let inventory = surroundings.inventory(target.kind);
-    for name in inventory.names_beside(target) {
+/// The target's new name, if it is renamed by a kustomization that does not include the referring object.
+fn renamed_separately(target: &Key, related: &RelatedObjects) -> Option<(Text, &'static str)> {
+    let inventory = related.inventory(target.kind);
+    for name in inventory.names_in_namespace_of(target) {
         if name.contains(target.name.as_str())
-            && let Some(listed) = inventory
+            && let Some(presence) = inventory
                 .get(&target.sibling(target.kind, name.clone()))
                 .first()
-            && let Some(built) = Kustomized::of(listed.manifest())
+            && let Some(built) = Kustomized::of(presence.manifest())
             && built.original_name() == target.name
             && let Some(affixes) = built.affixes()
         {
@@ -112,19 +113,21 @@ fn renamed_apart(target: &Key, surroundings: &Surroundings) -> Option<(Text, &'s
 }
 
 /// A reference that names the namespace which its target had before the build.
-fn moved(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+fn moved(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     let Reference {
         manifest, target, ..
     } = reference;
     // Admission refuses a DomainMapping that points into another namespace.
-    if target.namespace == manifest.namespace || reference.is_doubtful || manifest.kind().is_some()
+    if target.namespace == manifest.namespace
+        || reference.may_be_external
+        || manifest.kind().is_some()
     {
         return None;
     }
     Kustomized::of(manifest)?.setting("namespace", |namespace| {
         namespace.str() == manifest.namespace
     })?;
-    if !surroundings.has(&Key::new(
+    if !related.has(&Key::new(
         target.kind,
         &manifest.namespace,
         target.name.clone(),
@@ -149,7 +152,7 @@ fn moved(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnosti
 pub(super) fn check_pin(
     source: &Manifest,
     pin: Field,
-    surroundings: &Surroundings,
+    related: &RelatedObjects,
 ) -> Option<Diagnostic> {
     let built = Kustomized::of(source)?;
     let affixes = built.affixes()?;
@@ -164,7 +167,7 @@ pub(super) fn check_pin(
     let rest = pin.str().strip_prefix(owner)?.strip_prefix('-')?;
     let renamed = affixes.around(owner);
     let has_configuration =
-        |name: &str| surroundings.has(&Key::new(Kind::Configuration, &source.namespace, name));
+        |name: &str| related.has(&Key::new(Kind::Configuration, &source.namespace, name));
     if has_configuration(owner) || !has_configuration(&renamed) {
         return None;
     }
@@ -181,16 +184,17 @@ pub(super) fn check_pin(
     Some(warning(pin, message, help))
 }
 
-/// A prefix mostly makes another host in the same domain, which may be meant. A suffix changes the top-level domain.
+/// A prefix usually gives another host in the same domain, which may be intended. A suffix changes the top-level
+/// domain.
 pub(super) fn check_host(mapping: &Manifest) -> Option<Diagnostic> {
     let built = Kustomized::of(mapping)?;
     let affixes = built.affixes()?;
     let host = built.original_name();
     let is_bare_domain = host.matches('.').count() == 1;
-    let spoils_start =
+    let breaks_start =
         is_bare_domain && !affixes.prefix.is_empty() && !affixes.prefix.ends_with('.');
-    let spoils_end = !affixes.suffix.is_empty() && !affixes.suffix.contains('.');
-    if !spoils_start && !spoils_end {
+    let breaks_end = !affixes.suffix.is_empty() && !affixes.suffix.contains('.');
+    if !breaks_start && !breaks_end {
         return None;
     }
     let message = format!(

@@ -7,10 +7,10 @@ use crate::source::Place;
 use crate::value::{FieldPath, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "A kustomize patch replaces a whole list, and drops what the base has in it",
-    reason: "kustomize merges a Deployment's containers, variables and volumes by name. It has no schema for Knative's \
-        kinds, so there a patch replaces the whole list. All that the patch does not repeat is gone: other \
-        variables, resources, probes, and sidecars.",
+    summary: "A kustomize patch replaces a whole list, and drops the items of the base",
+    reason: "kustomize merges a Deployment's containers, environment variables and volumes by name. It has no \
+        schema for Knative's kinds, so there a patch replaces the whole list. Everything that the patch does not \
+        repeat is lost: other variables, resources, probes and sidecars.",
     example: Example {
         committed: &[],
         files: &[
@@ -93,7 +93,7 @@ fn check_list(built: &Kustomized, list: &str) -> Option<Diagnostic> {
     if dropped.is_empty() || built.setting("openapi", |_| true).is_some() {
         return None;
     }
-    // A JSON patch may have removed something too, and that is meant.
+    // Something that a JSON patch removes is removed on purpose.
     let (patch, place) = merge_patch(built, list)?;
     let not_in_patch = losses(&layers, list, items(&patch, list));
     dropped.retain(|loss| not_in_patch.contains(loss));
@@ -125,7 +125,7 @@ fn items<'a>(object: &'a Value, list: &str) -> &'a [Value] {
     object["spec"]["template"]["spec"][list].items()
 }
 
-/// The strongest merge patch whose list is the one in the result, and where it has that list.
+/// The last merge patch whose list ended up in the result, and the position of that list in the patch.
 pub(super) fn merge_patch(built: &Kustomized, list: &str) -> Option<(Value, Place)> {
     let result = items(&built.provenance.built, list);
     let is_in_result = |(item, made): (&Value, &Value)| {
@@ -141,7 +141,7 @@ pub(super) fn merge_patch(built: &Kustomized, list: &str) -> Option<(Value, Plac
     None
 }
 
-/// In words, what any of `layers` has in a list, and `later` lacks.
+/// Describes each item or field that any of `layers` has in `list`, and that `later` lacks.
 fn losses(layers: &[&Value], list: &str, later: &[Value]) -> Vec<String> {
     let mut losses = Vec::new();
     for layer in layers {
@@ -179,7 +179,7 @@ fn losses_of(item: &Value, list: &str, count: usize, later: &[Value]) -> Vec<Str
     }
     for (inner, name) in INNER_LISTS {
         let kept = counterpart[inner].items();
-        // An empty list is meant, and an absent one has been named.
+        // An empty list is intentional, and a missing list was reported above.
         if kept.is_empty() {
             continue;
         }

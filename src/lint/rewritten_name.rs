@@ -11,13 +11,14 @@ use crate::value::Field;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "The manifest relies on a port or a name that Knative changes in the pod",
-    reason: "A port's name only chooses the protocol: in the pod, it is always `user-port`. Knative corrects the \
-        readiness and liveness probes, and not the startup probe. The kubelet then finds no such port, and the \
-        container never counts as started. That is an error. Knative also points a liveness probe at the serving \
-        port, whichever it names, gives a name to each container that has none, and ignores a template's \
-        `generateName`. It sets the label `app` to the Revision's name unless the template has it, so a spread \
-        constraint, an affinity, a PodDisruptionBudget, a NetworkPolicy or a PodMonitor that selects the Service's \
-        name misses the pods. Those are warnings. A note says that a long name is shortened in those of the Revisions.",
+    reason: "A port's name only selects the protocol: in the pod, the port is always named `user-port`. Knative \
+        updates the readiness and liveness probes to match, but not the startup probe. The kubelet then finds no such \
+        port, and the container never counts as started. This case is an error.\n\nThe other cases are warnings. \
+        Knative points a liveness probe at the serving port, whichever port the probe names. It names each container \
+        that has no name, and ignores a template's `generateName`. It sets the label `app` to the Revision's name \
+        unless the template sets that label. So a spread constraint, an affinity, a PodDisruptionBudget, a \
+        NetworkPolicy or a PodMonitor that selects `app: SERVICE` matches none of the pods.\n\nknplan gives a note if \
+        a name is so long that Knative shortens it in the names of the Revisions.",
     example: Example {
         committed: &[],
         files: &[(
@@ -86,7 +87,7 @@ fn check_length(template: &Template, diagnostics: &mut Diagnostics) {
     if is_shortened && !has_own_name && source.key.kind != Kind::Revision {
         let first = names::revision(name, 1);
         let message = format!(
-            "Knative shortens this name around a hash in those of its Revisions, as in `{first}`"
+            "Knative shortens this name and adds a hash when it names the Revisions, as in `{first}`"
         );
         let help = format!(
             "use that form in `revisionName`, or a name of at most {} characters",

@@ -1,4 +1,4 @@
-//! A timeout that another one cuts short.
+//! A timeout that never takes effect, because another timeout is shorter.
 
 use super::written::Template;
 use crate::diagnostic::{Code, Diagnostics, Example, Explanation};
@@ -6,10 +6,11 @@ use crate::kube::duration::Duration;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "A request ends before the timeout that the manifest gives it",
-    reason: "Three timers run for each request, and the first to end gives a 504: `timeoutSeconds` for the whole of it, \
-        `responseStartTimeoutSeconds` until its first byte, and `idleTimeoutSeconds` between bytes. Those that are \
-        not written come from `config-defaults`. On a stock cluster the first byte is due in 300 seconds, however \
-        high `timeoutSeconds` is. Kourier and Contour may be given timers of their own.",
+    reason: "Three timers run for each request, and the first to expire gives a 504: `timeoutSeconds` for the \
+        whole request, `responseStartTimeoutSeconds` until the first byte of the response, and `idleTimeoutSeconds` \
+        between bytes. A timeout that the manifest does not set comes from `config-defaults`. On a stock cluster the \
+        first byte is due within 300 seconds, however high `timeoutSeconds` is. Kourier and Contour can be configured \
+        with timeouts of their own.",
     example: Example {
         committed: &[],
         files: &[(
@@ -29,7 +30,8 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "Write the other timeout too. If the short one is what you want, writing it out says so.",
+    remedy: "Set the other timeout too. If you want the shorter timeout, set it explicitly to silence the \
+        warning.",
 };
 
 const WHOLE: &str = "timeoutSeconds";
@@ -72,7 +74,7 @@ fn check_defaults(template: &Template, diagnostics: &mut Diagnostics) {
                 "{}a request that {until} for {seconds} seconds is ended then, and not after {whole}",
                 template.source.on_a_stock_cluster()
             );
-            let help = format!("add `{field}: {whole}`; {}", whence(field));
+            let help = format!("add `{field}: {whole}`; {}", default_hint(field));
             diagnostics.warning(Code::ShortTimeout, template.spec.at(WHOLE), message, help);
         }
     }
@@ -116,7 +118,7 @@ fn check_not_above(
         if shorter == IDLE && template.spec[WHOLE].exists() {
             return;
         }
-        help = format!("{help}; {}", whence(shorter));
+        help = format!("{help}; {}", default_hint(shorter));
         place = template.source.on_a_stock_cluster();
     }
     let message = format!(
@@ -125,7 +127,7 @@ fn check_not_above(
     diagnostics.warning(Code::ShortTimeout, template.spec.at(longer), message, help);
 }
 
-fn whence(field: &str) -> String {
+fn default_hint(field: &str) -> String {
     let setting = match field {
         RESPONSE_START => "revision-response-start-timeout-seconds",
         IDLE => "revision-idle-timeout-seconds",

@@ -8,10 +8,10 @@ use crate::value::Field;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "A probe takes longer than Knative waits for the pod",
-    reason: "Knative fails a Revision whose first pods are not ready within the progress deadline, which is ten minutes \
-        on a stock cluster. It does not look at the probes. A longer delay can never be met, and a startup probe \
-        that allows more time does not get it. Likewise, a request that wakes a Revision from zero waits no longer \
-        than its shortest timeout.",
+    reason: "Knative fails a Revision whose first pods are not ready within the progress deadline, which is ten \
+        minutes on a stock cluster. The deadline does not depend on the probes. So a probe with a longer initial delay \
+        never passes in time, and a startup probe that allows more time is cut short. Also, a request that wakes a \
+        Revision from zero waits no longer than its shortest timeout.",
     example: Example {
         committed: &[],
         files: &[(
@@ -35,8 +35,8 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "Set the annotation `serving.knative.dev/progress-deadline` on the template, above the probe's time and that \
-        of pulling the image, or shorten the probe.",
+    remedy: "Shorten the probe, or set the annotation `serving.knative.dev/progress-deadline` on the template. \
+        Allow for both the probe and the image pull.",
 };
 
 /// Kubernetes' defaults for a probe.
@@ -87,7 +87,7 @@ pub(super) fn check(template: &Template, diagnostics: &mut Diagnostics) {
 fn deadline(template: &Template) -> i64 {
     let own = keys::PROGRESS_DEADLINE.duration(template.annotations.map());
     let of_cluster = template.source.settings.deployment.progress_deadline;
-    // Zero is refused, and needs no warning too.
+    // Admission rejects zero, so it needs no warning here.
     match own.unwrap_or(of_cluster).seconds() {
         ..=0 => i64::MAX,
         seconds => seconds,

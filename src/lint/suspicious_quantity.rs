@@ -8,8 +8,8 @@ use crate::value::Field;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "A unit is probably wrong: `memory: 512m` is half a byte",
-    reason: "In a quantity, `m` means a thousandth and no suffix means one. The cluster accepts `memory: 512m` and `cpu: \
-        5000`, and the pod then cannot start, or fits on no node.",
+    reason: "In a quantity, `m` means a thousandth, and a number without a suffix means whole bytes or CPUs. The \
+        cluster accepts `memory: 512m` and `cpu: 5000`, but the pod then cannot start, or fits on no node.",
     example: Example {
         committed: &[],
         files: &[(

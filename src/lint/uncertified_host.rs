@@ -1,6 +1,6 @@
-//! A host that its certificate cannot hold.
+//! A host that no certificate will cover.
 
-use super::surroundings::{Listed, Reference, Surroundings};
+use super::related::{Presence, Reference, RelatedObjects};
 use crate::api::keys::{self, networking::CERTIFICATE_CLASS};
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, one_of, quote};
@@ -9,11 +9,12 @@ use crate::settings::{HttpProtocol, Settings};
 use crate::value::{FieldPath, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "No certificate will hold this host",
-    reason: "Knative asks cert-manager for a certificate whose common name is the host, and gives that at most 63 \
-        characters. For a Route it falls back to `k.` and the domain, so a domain of more than 61 gets none. A \
-        DomainMapping has no other name, and with a longer host it is an error, `child-refused`. A Certificate of \
-        your own must list the host too, and a wildcard stands for one label only.",
+    summary: "No certificate will cover this host",
+    reason: "Knative asks cert-manager for a certificate whose common name is the host, and limits that name to 63 \
+        characters. For a Route with a longer host it uses `k.` followed by the domain, so a domain of more than 61 \
+        characters gets no certificate. A DomainMapping has no such fallback, and a longer host is the error \
+        `child-refused`. If you bring your own Certificate, it must list the host, and a wildcard matches only one DNS \
+        label.",
     example: Example {
         committed: &[],
         files: &[(
@@ -49,7 +50,7 @@ const LONGEST_COMMON_NAME: usize = 63;
 /// Goes before the domain, in place of a Route's host that is too long.
 const FALLBACK_PREFIX: &str = "k.";
 
-/// The first of a source's Certificates that cannot be issued. Mirrors `MakeCertManagerCertificate`.
+/// The first of a Route's Certificates that cannot be issued. Mirrors `MakeCertManagerCertificate`.
 pub(super) fn check(source: &Key, cluster: &Cluster, settings: &Settings) -> Option<Diagnostic> {
     if !settings.network.external_domain_tls {
         return None;
@@ -68,7 +69,7 @@ pub(super) fn check(source: &Key, cluster: &Cluster, settings: &Settings) -> Opt
         _ => "is never served",
     };
     let message = format!(
-        "the host {} has {} characters, and a certificate's common name at most {LONGEST_COMMON_NAME}, so it gets none, and {effect}",
+        "the host {} has {} characters, and a certificate's common name at most {LONGEST_COMMON_NAME}, so it gets no certificate, and {effect}",
         quote(host),
         host.len()
     );
@@ -105,9 +106,9 @@ fn has_no_common_name(child: &Object) -> bool {
 }
 
 /// For a DomainMapping's TLS Secret that is in the input.
-pub(super) fn check_own(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
-    let [Listed::MadeFor(certificate)] =
-        surroundings.inventory(Kind::Secret).get(&reference.target)
+pub(super) fn check_own(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
+    let [Presence::CreatedFor(certificate)] =
+        related.inventory(Kind::Secret).get(&reference.target)
     else {
         return None;
     };
@@ -126,7 +127,7 @@ pub(super) fn check_own(reference: &Reference, surroundings: &Surroundings) -> O
         one_of(&names),
         quote(host)
     );
-    let help = "add the host to its `dnsNames`; a wildcard stands for one label only";
+    let help = "add the host to its `dnsNames`; a wildcard matches only one DNS label";
     Some(
         Diagnostic::warning(Code::UncertifiedHost, message)
             .on(reference.field)

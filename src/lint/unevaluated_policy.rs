@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::surroundings::Planned;
+use super::related::Planned;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, some_of};
 use crate::kube::Manifest;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "The input has admission policies that knplan does not evaluate",
-    reason: "A ValidatingAdmissionPolicy, or a policy of Kyverno's or Gatekeeper's, may refuse or change a Service, or \
-        the Deployment that Knative makes for it, with its queue-proxy. knplan plans as if there were none. It names \
-        those that may be about such objects.",
+    reason: "A ValidatingAdmissionPolicy, a Kyverno policy or a Gatekeeper constraint may reject or change a \
+        Service, or the Deployment that Knative creates for it, including the queue-proxy. knplan plans as if there \
+        were no such policies, and lists those that may apply.",
     example: Example {
         committed: &[],
         files: &[(
@@ -40,7 +40,7 @@ metadata:
 
 const MOST_NAMES: usize = 5;
 
-/// A policy that has none of these words is about other objects than Knative's and their children.
+/// A policy that mentions none of these words does not apply to Knative objects or their children.
 const SUBJECTS: [&str; 7] = [
     "pod",
     "deployment",

@@ -8,9 +8,10 @@ use crate::value::{Field, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "Nothing fills in this `$(NAME)`",
-    reason: "Kubernetes expands `$(NAME)` in a variable's value from the variables before it. Knative adds `PORT`, \
-        `K_SERVICE`, `K_CONFIGURATION` and `K_REVISION` after all of yours, so only `command` and `args` can use \
-        them. kustomize fills in its `vars` in a Deployment's containers, and not in those of Knative's kinds.",
+    reason: "Kubernetes expands `$(NAME)` in an environment variable only from the variables listed before it. \
+        Knative adds `PORT`, `K_SERVICE`, `K_CONFIGURATION` and `K_REVISION` after all of yours, so only `command` and \
+        `args` can use them. kustomize substitutes its `vars` in a Deployment's containers, but not in Knative's \
+        kinds.",
     example: Example {
         committed: &[],
         files: &[(
@@ -48,20 +49,21 @@ pub(super) fn check(source: &Manifest) -> Vec<Diagnostic> {
         let words = container.at("command").each();
         for word in words.chain(container.at("args").each()) {
             for name in placeholders(word.str()) {
-                warnings.extend(check_kustomizes(source, &container, word, name));
+                warnings.extend(check_kustomize_var(source, &container, word, name));
             }
         }
         for value in container.at("env").at_each("value") {
             for name in placeholders(value.str()) {
-                let warning = check_kustomizes(source, &container, value, name);
-                warnings.extend(warning.or_else(|| check_knatives(&container, value, name)));
+                let warning = check_kustomize_var(source, &container, value, name);
+                warnings
+                    .extend(warning.or_else(|| check_knative_variable(&container, value, name)));
             }
         }
     }
     warnings
 }
 
-/// The names in each `$(NAME)`. A doubled `$` keeps one as text on purpose.
+/// The name in each `$(NAME)`. `$$(NAME)` is an escape, and is skipped.
 fn placeholders(text: &str) -> impl Iterator<Item = &str> {
     text.match_indices('$').filter_map(|(start, _)| {
         let (name, _) = text[start..].strip_prefix("$(")?.split_once(')')?;
@@ -69,7 +71,7 @@ fn placeholders(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn check_knatives(container: &Value, value: Field, name: &str) -> Option<Diagnostic> {
+fn check_knative_variable(container: &Value, value: Field, name: &str) -> Option<Diagnostic> {
     if !ADDED_LAST.contains(&name) || defines(container, name) {
         return None;
     }
@@ -80,7 +82,7 @@ fn check_knatives(container: &Value, value: Field, name: &str) -> Option<Diagnos
     Some(warning(value, message, help))
 }
 
-fn check_kustomizes(
+fn check_kustomize_var(
     source: &Manifest,
     container: &Value,
     field: Field,
@@ -91,7 +93,7 @@ fn check_kustomizes(
         return None;
     }
     let message = format!(
-        "kustomize's `vars` do not reach Knative's kinds, so {} is not filled in",
+        "kustomize's `vars` do not apply to Knative's kinds, so {} is not filled in",
         quote(&format!("$({name})"))
     );
     let help = "use `replacements`, or teach kustomize this field with a `varReference` under `configurations`";

@@ -1,16 +1,16 @@
 //! A reference to a generated ConfigMap or Secret, without the hash that kustomize adds to its name.
 
 use super::kustomized::Kustomized;
-use super::surroundings::{Inventory, Reference, Surroundings};
+use super::related::{Inventory, Reference, RelatedObjects};
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, quote};
 use crate::kube::Kind;
 use crate::value::Value;
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "The pod refers to `name`, and the input has only kustomize's `name-HASH`",
-    reason: "kustomize adds a hash to the name of each ConfigMap and Secret that it generates, and rewrites the \
-        references in Kubernetes' own kinds. It knows few of those in Knative's kinds, so they keep the old name, \
-        and the pod cannot start.",
+    reason: "kustomize adds a hash to the name of each ConfigMap and Secret that it generates, and updates the \
+        references in Kubernetes' own kinds. It knows few of the reference fields in Knative's kinds, so those fields \
+        keep the old name, and the pod cannot start.",
     example: Example {
         committed: &[],
         files: &[(
@@ -42,11 +42,11 @@ spec:
 };
 
 /// For a reference whose target is not in the input.
-pub(super) fn check(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+pub(super) fn check(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     let target = &reference.target;
-    let inventory = surroundings.inventory(target.kind);
+    let inventory = related.inventory(target.kind);
     let Some(hashed) = inventory.hashed(target) else {
-        return check_unplaced(reference, inventory);
+        return check_without_namespace(reference, inventory);
     };
     let message = format!("the input has no {target}, only {}", quote(hashed));
     let help = "teach kustomize this field with a `nameReference` under `configurations`, or set `disableNameSuffixHash: true`";
@@ -58,10 +58,10 @@ pub(super) fn check(reference: &Reference, surroundings: &Surroundings) -> Optio
 }
 
 /// kustomize rewrites no reference from an object with a namespace to one without, even in the fields that it knows.
-fn check_unplaced(reference: &Reference, inventory: &Inventory) -> Option<Diagnostic> {
+fn check_without_namespace(reference: &Reference, inventory: &Inventory) -> Option<Diagnostic> {
     let target = &reference.target;
     let hashed = inventory.hashed_without_namespace(target)?;
-    // One that another build generates is for somebody else.
+    // An object that another build generates is not meant for this reference.
     let generates = |list: &Value| {
         list.items()
             .iter()

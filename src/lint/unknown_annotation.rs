@@ -1,7 +1,7 @@
 //! A label or an annotation that looks like one of Knative's, and is not.
 
 use super::keda;
-use super::known_keys::{Entry, Home, describe, feature_flag, nearest_known, split_key};
+use super::known_keys::{Entry, Location, describe, feature_flag, nearest_known, split_key};
 use super::written::{Written, revision_in};
 use crate::admission::autoscaler_class;
 use crate::api::keys::{self, autoscaling, networking};
@@ -10,10 +10,10 @@ use crate::settings::history::{POD_DRY_RUN, SERVER_DRY_RUN};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "A key looks like one of Knative's, and is not",
-    reason: "Labels and annotations are free text, so the cluster accepts nearly any key. One that is misspelt, or that \
-        the release no longer reads, is stored and has no effect: the default goes on applying. Some are named \
-        after a field or after a setting of the whole cluster. The annotations of the KEDA autoscaler extension count \
-        as known under the HPA class.",
+    reason: "Labels and annotations are free text, so the cluster accepts nearly any key. A key that is misspelt, \
+        or that the release no longer reads, is stored but has no effect: the default still applies. Another common \
+        mistake is to write a spec field or a cluster-wide setting as an annotation. The annotations of the KEDA \
+        autoscaler extension are accepted under the HPA class.",
     example: Example {
         committed: &[],
         files: &[(
@@ -46,7 +46,7 @@ const OWN_PREFIXES: [&str; 5] = [
     "features.knative.dev",
 ];
 
-/// Fields and settings that get written as annotations, each with the way to ask for the same.
+/// Fields and settings that people mistake for annotations, each with what to write instead.
 #[rustfmt::skip]
 const NOT_ANNOTATIONS: [(&[&str], &str); 12] = [
     (&["container-concurrency"], "set the field `containerConcurrency`, beside `containers`"),
@@ -68,9 +68,9 @@ pub(super) fn check(source: &Written, entry: &Entry, diagnostics: &mut Diagnosti
         check_dry_run(source, entry, diagnostics);
     } else if keda::reads(entry.key) {
         check_keda(source, entry, diagnostics);
-    } else if entry.home.is_none() {
+    } else if entry.read_in.is_none() {
         check_spelling(source, entry, diagnostics);
-    } else if entry.key == networking::VISIBILITY && entry.here == Home::RouteLabels {
+    } else if entry.key == networking::VISIBILITY && entry.written_in == Location::RouteLabels {
         check_visibility(entry, diagnostics);
     }
 }
@@ -96,13 +96,13 @@ fn check_keda(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics) {
         let annotations = revision["metadata"]["annotations"].map();
         autoscaler_class(annotations, source.settings) == autoscaling::HPA
     });
-    if is_for_hpa && entry.here == Home::RevisionAnnotations {
+    if is_for_hpa && entry.written_in == Location::RevisionAnnotations {
         return;
     }
     let message = format!("Knative Serving does not read {}", quote(entry.key));
     let help = format!(
         "the KEDA extension does, in {}, under the class `{}`",
-        describe(Home::RevisionAnnotations, source.key.kind),
+        describe(Location::RevisionAnnotations, source.key.kind),
         autoscaling::HPA
     );
     diagnostics.warning(Code::UnknownAnnotation, entry.field, message, help);
@@ -127,12 +127,14 @@ fn check_spelling(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics
     if !is_own && nearest(prefix, OWN_PREFIXES).is_none() {
         return;
     }
-    let help = match (way_to_ask_for(name), nearest_known(name)) {
-        (Some(way), _) => way.into(),
-        (_, Some((meant, home))) if home == entry.here => format!("did you mean `{meant}`?"),
-        (_, Some((meant, home))) => format!(
+    let help = match (alternative_to(name), nearest_known(name)) {
+        (Some(alternative), _) => alternative.into(),
+        (_, Some((meant, read_in))) if read_in == entry.written_in => {
+            format!("did you mean `{meant}`?")
+        }
+        (_, Some((meant, read_in))) => format!(
             "did you mean `{meant}`, in {}?",
-            describe(home, source.key.kind)
+            describe(read_in, source.key.kind)
         ),
         _ if is_own => "remove it, unless another controller reads it".into(),
         _ => return,
@@ -142,10 +144,10 @@ fn check_spelling(source: &Written, entry: &Entry, diagnostics: &mut Diagnostics
 }
 
 /// The name may have dashes or capitals between its words.
-fn way_to_ask_for(name: &str) -> Option<&'static str> {
+fn alternative_to(name: &str) -> Option<&'static str> {
     let letters = name.replace('-', "");
     let is_same = |other: &&str| other.replace('-', "").eq_ignore_ascii_case(&letters);
     let mut rows = NOT_ANNOTATIONS.into_iter();
-    let (_, way) = rows.find(|(names, _)| names.iter().any(is_same))?;
-    Some(way)
+    let (_, alternative) = rows.find(|(names, _)| names.iter().any(is_same))?;
+    Some(alternative)
 }

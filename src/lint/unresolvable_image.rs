@@ -11,10 +11,10 @@ use crate::value::{Field, Text};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "Knative's controller cannot look up the digest of this tag",
-    reason: "Before it makes a pod, Knative's controller asks the registry for the digest of each tag. It does so from \
-        its own pod, whatever `imagePullPolicy` says. So it reaches neither a registry on the node's `localhost` nor \
-        an image that was only loaded into the node, and the Revision fails with `ContainerMissing`. The node \
-        fails likewise if it must always pull an image that was only loaded into it.",
+    reason: "Before it creates a pod, Knative's controller asks the registry for the digest of each tag. It does \
+        so from its own pod, whatever `imagePullPolicy` says. So it cannot find a registry on the node's `localhost`, \
+        or an image that was only loaded into the node, and the Revision fails with `ContainerMissing`. An image that \
+        was only loaded into the node also fails if the pull policy is `Always`.",
     example: Example {
         committed: &[],
         files: &[(
@@ -81,7 +81,7 @@ fn check_tag(
         quote(registry)
     );
     let host = host_of(registry);
-    let trouble = if settings.deployment.unresolved_registries.contains(host) {
+    let problem = if settings.deployment.unresolved_registries.contains(host) {
         help = format!("write {} there", quote(registry));
         format!("since {} in `{SETTING}` lacks the port", quote(host))
     } else if is_loopback(registry) {
@@ -91,7 +91,7 @@ fn check_tag(
     } else if image.str().starts_with("localhost/") {
         help =
             format!("tag the image under `dev.local/`, which a stock cluster lists in `{SETTING}`");
-        "and takes `localhost` without a port for a user of Docker Hub".to_owned()
+        "and reads `localhost` without a port as a Docker Hub user".to_owned()
     } else if container["imagePullPolicy"].str() == "Never" {
         if registry == DOCKER_HUB {
             help = format!(
@@ -106,7 +106,7 @@ fn check_tag(
         return;
     };
     let message = format!(
-        "{}Knative's controller looks this tag up from its own pod, {trouble}",
+        "{}Knative's controller looks this tag up from its own pod, {problem}",
         template.source.on_a_stock_cluster()
     );
     diagnostics.warning(Code::UnresolvableImage, image, message, help);

@@ -1,6 +1,6 @@
 //! A claim that the pods of two Revisions cannot mount at once.
 
-use super::surroundings::{Reference, Surroundings};
+use super::related::{Reference, RelatedObjects};
 use super::written::revision_in;
 use crate::api::keys;
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation};
@@ -9,9 +9,9 @@ use crate::value::{Field, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
     summary: "Two Revisions cannot mount this claim at once",
-    reason: "Knative keeps the old Revision running until the new one is ready, even with `max-scale: 1`. A \
-        `ReadWriteOnce` volume attaches to one node, so a new pod that lands on another waits for the old one, which \
-        waits for it. With `ReadWriteOncePod`, that happens on every update.",
+    reason: "Knative keeps the old Revision running until the new Revision is ready, even with `max-scale: 1`. A \
+        `ReadWriteOnce` volume attaches to one node. If the new pod is scheduled to another node, it waits for the old \
+        pod to release the volume, and the rollout deadlocks. With `ReadWriteOncePod`, this happens on every update.",
     example: Example {
         committed: &[],
         files: &[(
@@ -46,17 +46,17 @@ spec:
         )],
         command: "knplan check",
     },
-    remedy: "Use a `ReadWriteMany` or `ReadOnlyMany` claim. A `ReadWriteOnce` one works if all pods are kept on one node, \
-        by their own affinity or by that of the PersistentVolume.",
+    remedy: "Use a `ReadWriteMany` or `ReadOnlyMany` claim. `ReadWriteOnce` works if all pods are kept on one \
+        node, by their own affinity or by the PersistentVolume's.",
 };
 
-/// A storage class with one of these in its name is a node's own disk, and draws every pod to that node.
+/// A storage class with one of these in its name is a node's own disk, so every pod is scheduled to that node.
 const ON_ONE_NODE: [&str; 3] = ["local", "hostpath", "lvm"];
 
 /// For a reference to a claim that is in the input.
-pub(super) fn check(reference: &Reference, surroundings: &Surroundings) -> Option<Diagnostic> {
+pub(super) fn check(reference: &Reference, related: &RelatedObjects) -> Option<Diagnostic> {
     let target = &reference.target;
-    let claim = &surroundings
+    let claim = &related
         .inventory(Kind::PersistentVolumeClaim)
         .manifest(target)?
         .body["spec"];
@@ -75,7 +75,7 @@ pub(super) fn check(reference: &Reference, surroundings: &Surroundings) -> Optio
     } else if has("ReadWriteOnce")
         && !is_shared
         && !is_on_one_node(claim, reference.manifest)
-        && !has_harmless_volume(target, claim, surroundings)
+        && !has_harmless_volume(target, claim, related)
     {
         (
             "ReadWriteOnce",
@@ -120,12 +120,12 @@ fn is_on_one_node(claim: &Value, source: &Manifest) -> bool {
         || expressions.any(names_one_node)
 }
 
-/// Whether the input has the PersistentVolumes that the claim may be bound to, and none can hold a pod up.
-fn has_harmless_volume(key: &Key, claim: &Value, surroundings: &Surroundings) -> bool {
+/// Whether the input has the PersistentVolumes that the claim may be bound to, and none of them can block a pod.
+fn has_harmless_volume(key: &Key, claim: &Value, related: &RelatedObjects) -> bool {
     let class = &claim["storageClassName"];
     let mut named = Vec::new();
     let mut of_its_class = Vec::new();
-    for volume in surroundings.volumes() {
+    for volume in related.volumes() {
         let spec = &volume.body["spec"];
         let reserved_for = &spec["claimRef"];
         let is_reserved = reserved_for["name"].str() == key.name
@@ -144,7 +144,8 @@ fn has_harmless_volume(key: &Key, claim: &Value, surroundings: &Surroundings) ->
     !candidates.is_empty() && candidates.into_iter().all(is_harmless)
 }
 
-/// It draws every pod to one node, or it is not attached to a node at all, so that nothing enforces its mode.
+/// Whether a volume pins every pod to one node, or is never attached to a node, so that its access mode is not
+/// enforced.
 fn is_harmless(volume: &Value) -> bool {
     let is_pinned = match volume["nodeAffinity"]["required"]["nodeSelectorTerms"].items() {
         [term] => term["matchExpressions"].items().iter().any(names_one_node),

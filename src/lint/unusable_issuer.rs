@@ -1,8 +1,8 @@
-//! An issuer in `config-certmanager` that is not there, or that cannot give what Knative asks of it.
+//! An issuer in `config-certmanager` that is missing, or that cannot issue the certificates that Knative requests.
 
 use std::collections::BTreeMap;
 
-use super::surroundings::Planned;
+use super::related::Planned;
 use crate::api::keys::networking::{CERTIFICATE_CLASS, CERTIFICATE_TYPE};
 use crate::api::networking::certificate_type::{CLUSTER_LOCAL, EXTERNAL, SYSTEM_INTERNAL};
 use crate::diagnostic::{Code, Diagnostic, Example, Explanation, nearest, one_of, quote};
@@ -11,13 +11,13 @@ use crate::settings::{IssuerRef, SELF_SIGNED_ISSUER};
 use crate::value::{Map, Value};
 
 pub(crate) const EXPLANATION: Explanation = Explanation {
-    summary: "The issuer that the settings name gives no certificate",
-    reason: "Knative hands each certificate to the issuer that `config-certmanager` names, and nothing checks that name. \
-        An issuer that is absent from the input may be in the cluster, so this takes evidence: the change deletes it, or \
-        the input has it under another name, as another kind or in another namespace. An `Issuer` serves only its own \
-        namespace.\n\nAn ACME issuer needs a solver whose selector fits the host, and for a wildcard that must be \
-        `dns01`. A public one cannot verify the names inside a cluster, which `clusterLocalIssuerRef` and \
-        `systemInternalIssuerRef` are for.",
+    summary: "The configured issuer cannot issue Knative's certificates",
+    reason: "Knative requests each certificate from the issuer that `config-certmanager` names, and nothing \
+        validates that name. An issuer that is not in the input may still be in the cluster, so knplan warns only if \
+        it has evidence: the change deletes the issuer, or the input has it under another name, as another kind or in \
+        another namespace. An `Issuer` serves only its own namespace.\n\nAn ACME issuer needs a solver whose selector \
+        matches the host, and a wildcard needs a `dns01` solver. A public ACME server cannot verify cluster-internal \
+        names, so it does not work for `clusterLocalIssuerRef` or `systemInternalIssuerRef`.",
     example: Example {
         committed: &[],
         files: &[(
@@ -103,7 +103,7 @@ pub(super) fn check(planned: &Planned) -> Vec<Diagnostic> {
             };
             match issuers.iter().rfind(|it| is_it(it)) {
                 Some(issuer) if is_on => {
-                    unfit(&issuer.body["spec"]["acme"], purpose, certificates, planned)
+                    cannot_issue(&issuer.body["spec"]["acme"], purpose, certificates, planned)
                 }
                 Some(_) => None,
                 None if planned.deleted.iter().any(|it| is_issuer(it) && is_it(it)) => Some((
@@ -173,7 +173,7 @@ fn absent(
             ),
         });
     }
-    // An issuer that another key names, or a private CA of another name, has a job of its own.
+    // An issuer that another key names, or a private CA of another name, has another purpose.
     let is_named = |other: &str| {
         planned
             .settings
@@ -199,13 +199,13 @@ fn absent(
             .take(3),
     );
     let help = format!(
-        "the input has {}; name that, unless something else makes this one",
+        "the input has {}; name that issuer, unless something else creates the missing one",
         one_of(&others)
     );
     (!others.is_empty()).then(|| ("is not in the input".into(), help))
 }
 
-fn unfit(
+fn cannot_issue(
     acme: &Value,
     purpose: &str,
     certificates: &[&Object],

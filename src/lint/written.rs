@@ -1,4 +1,4 @@
-//! What the rules about one source look at. It is as it was written, so any field may have any type.
+//! The input of the lints for one Knative object. It has not been validated, so any field may have any type.
 
 use crate::admission::autoscaler_class;
 use crate::kube::{Key, Kind, Object};
@@ -30,7 +30,7 @@ impl<'a> Written<'a> {
         }
     }
 
-    /// None if the source makes no pods.
+    /// None if the object has no pods.
     pub fn template(self, admitted: &'a Value) -> Option<Template<'a>> {
         let revision = revision_in(self.key.kind, self.root)?;
         let admitted = revision_in(self.key.kind, Field::root(admitted))?;
@@ -42,7 +42,7 @@ impl<'a> Written<'a> {
         })
     }
 
-    /// Starts a claim that rests on a default, if the cluster's settings are not known.
+    /// The start of a message that assumes a default, if the cluster's settings are unknown.
     pub fn on_a_stock_cluster(self) -> &'static str {
         if self.settings.features.assume_open {
             "on a stock cluster, "
@@ -57,14 +57,14 @@ impl<'a> Template<'a> {
         autoscaler_class(self.annotations.map(), self.source.settings)
     }
 
-    /// With the init containers.
+    /// The containers and the init containers.
     pub fn containers(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
         let running = self.spec.at("containers").each();
         running.chain(self.spec.at("initContainers").each())
     }
 }
 
-/// The part of a source that describes a Revision.
+/// The part of a Knative object that describes a Revision.
 pub(super) fn revision_in(kind: Kind, source: Field<'_>) -> Option<Field<'_>> {
     match kind {
         Kind::Revision => Some(source),

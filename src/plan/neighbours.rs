@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::pruning;
 use super::request::Baseline;
 use crate::kube::Manifest;
-use crate::lint::is_neighbour;
+use crate::lint::is_related_object;
 
 /// The neighbours of a dump or of a base that the manifests lack.
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub(super) struct Absent<'a> {
 pub(super) fn among(manifests: &[Manifest]) -> Vec<Manifest> {
     manifests
         .iter()
-        .filter(|it| is_neighbour(it))
+        .filter(|it| is_related_object(it))
         .cloned()
         .collect()
 }

@@ -13,7 +13,7 @@ mod gateway;
 mod gc;
 mod header;
 pub(crate) mod history;
-mod idle;
+mod ineffective;
 mod ingresses;
 mod names;
 mod network;
@@ -42,7 +42,7 @@ pub use evidence::{Evidence, SYSTEM_NAMESPACE, release_of_deployment, version_fi
 pub use features::{Feature, Features, Flag, SecureDefaults};
 pub(crate) use gc::GcSettings;
 pub(crate) use header::{misspelt_key, wrong_header};
-pub(crate) use idle::{ingress_not_chosen, ingress_not_installed};
+pub(crate) use ineffective::{ingress_not_chosen, ingress_not_installed};
 pub(crate) use names::all as config_map_names;
 pub use names::{CONFIG_GC, is_modelled, is_only_servings};
 pub(crate) use network::{HttpProtocol, Network};
@@ -141,7 +141,7 @@ impl Settings {
                 readers.diagnostics.push(found);
             }
         }
-        idle::check(
+        ineffective::check(
             &config_maps,
             &readers.known_keys,
             release,

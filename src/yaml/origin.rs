@@ -6,36 +6,17 @@ use std::sync::{Arc, OnceLock};
 use super::overrides::Leaves;
 use super::patch::Patch;
 use super::provenance::Provenance;
-use super::spans::{Located, Node};
+use super::spans::{Located, Node, Part};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Place, Source};
 use crate::value::{FieldPath, Value};
 
-/// It finds the place of any field inside the value.
+/// Finds the file and line of any field inside a value.
 #[derive(Clone)]
 pub struct Origin {
     document: Arc<DocumentText>,
     within: FieldPath,
     provenance: Option<Arc<Provenance>>,
-}
-
-/// What is asked for of a field.
-#[derive(Clone, Copy)]
-pub(super) enum Part<'a> {
-    Key,
-    /// Its value if that is a scalar, and else its key.
-    Value,
-    /// The edit that changed it from this text.
-    Change(&'a str),
-}
-
-impl<'a> Part<'a> {
-    pub fn earlier(self) -> &'a str {
-        match self {
-            Self::Change(earlier) => earlier,
-            Self::Key | Self::Value => "",
-        }
-    }
 }
 
 struct DocumentText {
@@ -60,7 +41,8 @@ impl Origin {
         }
     }
 
-    /// For an object that a program built, so that its places are those of the files that it was built from.
+    /// Marks an object as the output of kustomize or Helm, so that its positions point into the files that it was built
+    /// from.
     pub fn built_from(self, provenance: Provenance) -> Self {
         Self {
             provenance: Some(Arc::new(provenance)),
@@ -68,7 +50,8 @@ impl Origin {
         }
     }
 
-    /// With more overrides and patches, which are stronger than those that it has. Only a built object can have any.
+    /// Adds overrides and patches that take precedence over the existing ones. Does nothing unless the object was
+    /// built.
     pub(crate) fn overridden_by(
         self,
         overrides: &[(Value, Origin)],
@@ -80,7 +63,7 @@ impl Origin {
         let mut provenance = Provenance::clone(provenance);
         provenance.overrides = [overrides, &provenance.overrides].concat();
         provenance.patches.insert(0, Arc::clone(patches));
-        // What is built in two steps, as by Helm and a post-renderer, may get a value in either.
+        // An object that is built in two steps, as by Helm and a post-renderer, may get a value in either step.
         let original = provenance.original.take();
         provenance.original =
             original.map(|(value, it)| (value, it.overridden_by(overrides, patches)));
@@ -112,8 +95,8 @@ impl Origin {
         self.find(path, Part::Key)
     }
 
-    /// Like `key`, for a field whose text was `earlier`. Of the edits that make up the text, it finds the one that
-    /// changed. None if no line is known to have done that.
+    /// Like `key`, for a field whose value used to be `earlier`. If several files contribute to the value, this finds
+    /// the line that changed. None if that line is unknown.
     pub fn changed_key(&self, path: &FieldPath, earlier: &str) -> Option<Place> {
         Some(self.find(path, Part::Change(earlier))).filter(Place::has_line)
     }
@@ -123,8 +106,8 @@ impl Origin {
         self.find(path, Part::Value)
     }
 
-    /// For a string where a number is wanted, or the reverse. If a template printed it, to add or remove quotes in the
-    /// values would not help, so this points `diagnostic` at the template.
+    /// Points a type error at the Helm template that printed the value, since changing the quotes in the values file
+    /// would not help.
     pub(crate) fn blame_template(&self, path: &FieldPath, diagnostic: &mut Diagnostic) {
         let whole_path = self.within.clone().join(&path.0);
         if let Some(provenance) = &self.provenance
@@ -143,7 +126,7 @@ impl Origin {
         }
     }
 
-    /// A place in built text is followed back to the file that it came from.
+    /// For a built object, follows the position in the output back to the input file.
     pub(super) fn find(&self, path: &FieldPath, part: Part) -> Place {
         let place = self.place(self.locate(path).span(part));
         match &self.provenance {

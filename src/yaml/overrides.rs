@@ -1,6 +1,6 @@
-//! Finding a built value among the things that edit a build: a values file, a kustomization, an Application.
+//! Finds which values file, kustomization or Application gave a built field its value.
 //!
-//! No builder says where a value came from, so this goes by the value itself and by the names around it.
+//! Neither kustomize nor Helm reports where a value came from, so this matches on the value itself and on nearby keys.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use super::{Origin, PATCH_KEYS, read_value};
 use crate::source::Place;
 use crate::value::{FieldPath, Step, Value};
 
-/// These keys say what an edit is for, or where it is from. Their values turn up in objects by chance.
+/// These keys identify the target or the origin of an edit. If their values appear in an object, that is a coincidence.
 const IDENTIFYING_KEYS: [&str; 9] = [
     "apiVersion",
     "chart",
@@ -23,10 +23,10 @@ const IDENTIFYING_KEYS: [&str; 9] = [
     "version",
 ];
 
-/// A word that more leaves have does not tell them apart, and to try them all for each field would be quadratic.
+/// A word in more leaves than this does not distinguish them, and trying them all for each field would be quadratic.
 const MOST_LEAVES_PER_WORD: usize = 100;
 
-/// Whether a leaf is asked for by name, and whether it ends the value. The greater fits better.
+/// Whether the leaf is referred to by name, and whether it is the end of the value. A higher score is a better match.
 type Score = (bool, bool);
 
 /// The scalars of one override, with an index.
@@ -40,7 +40,7 @@ pub(super) struct Leaves {
 /// A scalar of an override.
 #[derive(Clone)]
 struct Leaf {
-    /// Where it is. For one inside a string, such as Helm values, where that string is.
+    /// Its path. For a leaf inside a string, such as inline Helm values, the path of that string.
     path: FieldPath,
     is_inside_a_string: bool,
     /// Its own key, and the name that it goes by if it is a parameter or a variable.
@@ -48,9 +48,8 @@ struct Leaf {
     text: String,
 }
 
-/// The place in `overrides`, which are strongest first, that gave `field` of `built` its value.
-/// `written` is the line that the field has in the original or the template. `earlier` is the text that the value
-/// replaces, if any.
+/// The place in `overrides`, which are in order of precedence, that gave `field` of `built` its value. `written` is the
+/// line that the field has in the original or the template. `earlier` is the text that the value replaces, if any.
 pub(super) fn find(
     overrides: &[(Value, Origin)],
     built: &Value,
@@ -119,8 +118,8 @@ impl Leaves {
 }
 
 impl Leaf {
-    /// None if it cannot have made `wanted`. One that the field or the template asks for by name comes first, and then
-    /// one that ends the value, as an image's tag does.
+    /// None if this leaf cannot have produced `wanted`. A leaf that the field or the template refers to by name ranks
+    /// first, and then a leaf that ends the value, as an image's tag does.
     fn score(&self, wanted: &str, names: &[String], written: &str) -> Option<Score> {
         // An image is overridden as `old=new`.
         let text = self.text.rsplit('=').next().filter(|it| !it.is_empty())?;
@@ -140,8 +139,8 @@ impl Leaf {
             return None;
         }
         // Any word may turn up in a sentence or a script.
-        let is_by_chance = wanted.replacen(text, "", 1).contains(char::is_whitespace);
-        if !is_named && (is_by_chance || has_word(written, text)) {
+        let is_coincidence = wanted.replacen(text, "", 1).contains(char::is_whitespace);
+        if !is_named && (is_coincidence || has_word(written, text)) {
             return None;
         }
         Some((is_named, wanted.ends_with(text)))

@@ -2,9 +2,8 @@
 
 use regex_lite::Regex;
 
-use super::origin::Part;
 use super::overrides::word_in;
-use super::spans::Node;
+use super::spans::{Node, Part};
 use super::{Origin, read_value};
 use crate::source::Place;
 use crate::value::{FieldPath, Step, Value};
@@ -79,24 +78,25 @@ impl Patch {
         patches
     }
 
-    /// kustomize knows an object by each name and namespace that it has had.
+    /// Whether the patch targets this object. kustomize matches any name or namespace that the object has had during
+    /// the build.
     pub(super) fn is_for(&self, original: &Value, built: &Value) -> bool {
         let target = &self.target;
         // A prefix or a suffix may have been added before the patch, and another after it.
-        let has_had_name = |name: &str| {
+        let matches_name = |name: &str| {
             name.contains(original["metadata"]["name"].str())
                 && built["metadata"]["name"].str().contains(name)
         };
         if !target.exists() {
             return self.body["kind"] == built["kind"]
                 && self.body["apiVersion"] == built["apiVersion"]
-                && has_had_name(self.body["metadata"]["name"].str());
+                && matches_name(self.body["metadata"]["name"].str());
         }
         let (group, _) = built["apiVersion"]
             .str()
             .split_once('/')
             .unwrap_or_default();
-        let has_had = |key: &str| {
+        let matches = |key: &str| {
             let values = [original, built].map(|it| it["metadata"][key].str());
             values
                 .iter()
@@ -105,15 +105,15 @@ impl Patch {
         let has_all = |selector: &str, key: &str| {
             has_entries(target[selector].str(), &built["metadata"][key])
         };
-        (has_had("name") || has_had_name(target["name"].str()))
-            && has_had("namespace")
+        (matches("name") || matches_name(target["name"].str()))
+            && matches("namespace")
             && selects(&target["group"], group)
             && selects(&target["kind"], built["kind"].str())
             && has_all("labelSelector", "labels")
             && has_all("annotationSelector", "annotations")
     }
 
-    /// Where in its body it gives a value to `field` of `built`, whether or not that value has lasted.
+    /// The path in the patch that sets `field` of `built`, even if a later step overwrites the value.
     pub(super) fn path_of(&self, field: &FieldPath, built: &Value) -> Option<FieldPath> {
         if self.body.is_map() {
             // A merge patch repeats these only to say what it is for.
@@ -169,7 +169,7 @@ impl Patch {
     }
 }
 
-/// The path in `other` of the field that `steps` lead to in `built`. An item of a list goes by its name if it has one.
+/// The path in `other` of the field that `steps` lead to in `built`. List items are matched by name if they have one.
 pub(super) fn same_field(
     steps: &[Step],
     mut built: &Value,
@@ -231,7 +231,7 @@ fn selects(pattern: &Value, text: &str) -> bool {
         && Regex::new(&format!("^(?:{pattern})$")).is_ok_and(|whole| whole.is_match(text))
 }
 
-/// Only `key=value` is looked at. Any other term of the selector is taken to hold.
+/// Only `key=value` is looked at. Any other term of the selector is assumed to match.
 fn has_entries(selector: &str, entries: &Value) -> bool {
     let mut terms = selector.split(',').filter_map(|term| term.split_once('='));
     terms.all(|(key, value)| {

@@ -1,9 +1,9 @@
-//! From a field of an object that kustomize or Helm built, back to the line that somebody can edit.
+//! Traces a field of an object that kustomize or Helm built back to the line that the user can edit.
 
 use std::sync::Arc;
 
-use super::origin::Part;
 use super::patch::{Patch, same_field};
+use super::spans::Part;
 use super::template::{Template, can_make};
 use super::{Origin, overrides};
 use crate::source::{Place, Source};
@@ -14,26 +14,28 @@ pub struct Provenance {
     pub built: Value,
     /// The file that the builder names as the object's origin.
     pub file: Arc<Source>,
-    /// The object as that file has it. A template has none.
+    /// The object as written in that file. None if the file is a template.
     pub original: Option<(Value, Origin)>,
-    /// The patches of each kustomization that the object went through, strongest first. Not all are for this object.
+    /// The patches of each kustomization that the object went through, highest precedence first. Some may target other
+    /// objects.
     pub(crate) patches: Vec<Arc<[Patch]>>,
-    /// What else may have set a field, strongest first: values files, kustomizations, an Application.
+    /// Other documents that may have set a field, highest precedence first: values files, kustomizations, an
+    /// Application.
     pub overrides: Vec<(Value, Origin)>,
 }
 
 impl Provenance {
-    /// Those that are for this object, strongest first.
+    /// The patches that target this object, highest precedence first.
     pub(crate) fn own_patches(&self) -> impl Iterator<Item = &Patch> {
         let original = self.original.as_ref().map_or(&self.built, |(it, _)| it);
         let all = self.patches.iter().flat_map(|list| list.iter());
         all.filter(|patch| patch.is_for(original, &self.built))
     }
 
-    /// Where the field is written with the value that it has in the end, or else the override that gave it that value.
-    /// If there is neither, the built text is shown under the nearest line.
+    /// The line that gives the field its final value: in a patch, in the original manifest or in an override. If there
+    /// is none, the built text is shown with the position of the nearest line.
     pub(super) fn trace(&self, built: Place, path: &FieldPath, part: Part) -> Place {
-        // A field that is missing is put down to whoever wrote what is around it.
+        // A missing field is attributed to the file that wrote its parent.
         let mut present = path.clone();
         while !present.follow(&self.built).exists() && present.0.pop().is_some() {}
         let missing = &path.0[present.0.len()..];
@@ -44,7 +46,7 @@ impl Provenance {
         {
             return place;
         }
-        // The strongest of those that give the field another value, which a later step has edited.
+        // The last step that set the field to a different value, which a later step then changed.
         let mut earlier_step = None;
         for patch in self.own_patches() {
             if let Some(field) = patch.path_of(&present, &self.built) {
@@ -81,7 +83,7 @@ impl Provenance {
             return place;
         }
         let may_be_the_cause = match &earlier_step {
-            Some((written, _)) => has_a_part_in(written, value, earlier),
+            Some((written, _)) => contributes_to(written, value, earlier),
             None => self.original.is_none() && can_make(line, shown, path.last_key()),
         };
         if matches!(part, Part::Change(_)) && !may_be_the_cause {
@@ -127,9 +129,10 @@ fn line_of(place: &Place) -> &str {
     place.excerpt().map_or("", |(line, _)| line)
 }
 
-/// Whether `written` has to do with the change of a text from `earlier` to `value`: it has a variable, it is the name
-/// that a hash was added to, or it has one of the new words, as an image does whose registry is replaced.
-fn has_a_part_in(written: &Value, value: &Value, earlier: &str) -> bool {
+/// Whether `written` may explain why a value changed from `earlier` to `value`. It may if it has a variable, if it is
+/// part of the new value (a name before its hash), or if it has one of the new words (an image whose registry is then
+/// replaced).
+fn contributes_to(written: &Value, value: &Value, earlier: &str) -> bool {
     let [written, value] =
         [written, value].map(|it| it.scalar_text().unwrap_or_else(|| it.to_string().into()));
     let mut words = value.split(|it: char| !it.is_alphanumeric());

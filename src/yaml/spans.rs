@@ -8,9 +8,27 @@ use libyaml_safer::{EventData, ScalarStyle};
 use rustc_hash::FxHashMap;
 
 use super::events::Events;
-use super::origin::Part;
 use super::{escapes, parse, scalar};
 use crate::value::{Step, Text};
+
+/// The part of a field to point at.
+#[derive(Clone, Copy)]
+pub(super) enum Part<'a> {
+    Key,
+    /// Its value if that is a scalar, and else its key.
+    Value,
+    /// The edit that changed it from this text.
+    Change(&'a str),
+}
+
+impl<'a> Part<'a> {
+    pub fn earlier(self) -> &'a str {
+        match self {
+            Self::Change(earlier) => earlier,
+            Self::Key | Self::Value => "",
+        }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Node {

@@ -191,7 +191,7 @@ fn a_replacement_that_creates_a_field_drops_its_quotes() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_volume_that_a_patch_drops_is_no_slip() {
+fn a_volume_that_a_patch_drops_is_not_a_typo() {
     require("kustomize");
     let scratch = Scratch::new();
     let volume = "        volumeMounts: [{name: v, mountPath: /v}]\n      volumes: [{name: v, emptyDir: {}}]\n";

@@ -34,7 +34,7 @@ fn removing_a_tag_warns_at_what_delivers_to_it() {
 }
 
 #[test]
-fn a_change_to_only_a_trigger_reaches_its_service() {
+fn a_change_to_only_a_trigger_affects_its_service() {
     let scratch = Scratch::with_commit(&[("hello.yaml", HELLO)]);
     for (namespace, subscriber) in [("shop", TO_HELLO), ("events", "uri: http://hello.shop.svc")] {
         scratch.write(
@@ -46,7 +46,7 @@ fn a_change_to_only_a_trigger_reaches_its_service() {
 }
 
 #[test]
-fn a_change_to_only_a_secret_reaches_the_pods_that_read_it() {
+fn a_change_to_only_a_secret_affects_the_pods_that_read_it() {
     let scratch = Scratch::with_commit(&[
         ("hello.yaml", &format!("{HELLO}{READS_LOGIN}")),
         ("login.yaml", LOGIN),
@@ -142,7 +142,7 @@ fn deleting_a_service_warns_at_a_route_that_pins_its_revision() {
 }
 
 #[test]
-fn a_name_beside_one_that_is_nearly_it_is_a_slip_only_if_the_other_would_do() {
+fn a_name_is_a_typo_only_if_the_similar_object_would_work() {
     let by_key = |name: &str, key: &str| {
         format!("{{name: {name}, valueFrom: {{secretKeyRef: {{name: {name}, key: {key}}}}}}}")
     };

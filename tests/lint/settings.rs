@@ -71,7 +71,7 @@ fn what_a_setting_would_cure_is_an_error_only_under_known_settings() {
 }
 
 #[test]
-fn a_slip_in_the_class_is_no_autoscaler_of_ones_own() {
+fn a_typo_in_the_class_is_not_a_custom_autoscaler() {
     for class in [
         "''",
         "hpa",
@@ -109,7 +109,7 @@ fn the_clusters_initial_scale_outranks_a_maximum() {
 }
 
 #[test]
-fn pod_info_is_idle_only_behind_a_gate_that_is_known_to_be_closed() {
+fn pod_info_is_ignored_only_if_its_flag_is_known_to_be_disabled() {
     let scratch = Scratch::new();
     scratch.write(
         "in.yaml",

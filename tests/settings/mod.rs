@@ -4,7 +4,7 @@ mod kit;
 
 mod changes;
 mod gc;
-mod idle;
+mod ineffective;
 mod operator;
 mod operator_refusals;
 mod refusals;

@@ -1,5 +1,5 @@
-//! What the rules about NetworkPolicies and about Istio's policies share: the pods, the policies that select them, and
-//! one warning for all the Services that a policy cuts off in the same way.
+//! Shared by the lints for NetworkPolicies and Istio's policies: the pods, the policies that select them, and one
+//! warning for all the Services that a policy blocks in the same way.
 
 mod pods;
 
@@ -9,13 +9,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::surroundings::{Planned, Unseen};
+use super::related::{Planned, Unseen};
 use crate::diagnostic::{Code, Diagnostic, Severity, all_of, quote, some_of};
 use crate::kube::label_selector::{Label, LabelSelector};
 use crate::kube::{Key, Manifest};
 use crate::value::{Text, Value};
 
-/// Stands for the Services in a message, until all of them are known. `quote` lets no user's text hold it.
+/// A placeholder for the Services in a message, until all are known. `quote` escapes it in users' text.
 const SERVICES: &str = "\0";
 const MOST_NAMES: usize = 3;
 
@@ -40,15 +40,15 @@ pub(super) struct Policy<'a> {
     pub selector: LabelSelector,
 }
 
-/// The policies of one kind, by namespace. Each namespace lists them by a label and a value that they ask for, or under
-/// two empty strings, so that a pod is not compared with the policy of every other Service.
+/// The policies of one kind, by namespace, and then by one label and value that the selector requires (empty strings if
+/// there is none). The index avoids comparing each pod with the policy of every other Service.
 #[derive(Default)]
 pub(super) struct Policies<'a>(FxHashMap<&'a str, BTreeMap<Text, BTreeMap<Text, Vec<Policy<'a>>>>>);
 
 impl<'a> Policies<'a> {
     /// `selector` is the field of the spec that selects pods.
     pub fn of(manifests: impl Iterator<Item = &'a Manifest>, selector: &str) -> Self {
-        // Of two with one name, the later is applied over the earlier.
+        // Of two policies with the same name, the later overwrites the earlier.
         let applied: BTreeMap<_, _> = manifests.map(|it| (it.identity(), it)).collect();
         let mut policies = Self::default();
         for manifest in applied.into_values() {
@@ -71,7 +71,7 @@ impl<'a> Policies<'a> {
         self.0.is_empty()
     }
 
-    /// Those of a namespace that may select pods with these labels, each with whether it is sure to.
+    /// The policies of a namespace that may select pods with these labels, each with whether it certainly does.
     pub fn selecting(&self, namespace: &str, labels: &Labels) -> Vec<(&Policy<'a>, bool)> {
         let mut candidates = Vec::new();
         for (key, by_value) in self.0.get(namespace).into_iter().flatten() {
@@ -81,11 +81,11 @@ impl<'a> Policies<'a> {
                 _ => candidates.extend(by_value.values()),
             }
         }
-        let judged = candidates
+        let evaluated = candidates
             .into_iter()
             .flatten()
             .map(|it| (it, labels.meet(&it.selector)));
-        let possible = judged.filter(|(_, selects)| *selects != Some(false));
+        let possible = evaluated.filter(|(_, selects)| *selects != Some(false));
         possible
             .map(|(it, selects)| (it, selects.is_some()))
             .collect()
@@ -105,7 +105,7 @@ pub(super) struct Findings<'a>(BTreeMap<Wording, (&'a Manifest, BTreeSet<String>
 type Wording = ([Text; 2], String, String);
 
 impl<'a> Findings<'a> {
-    /// The warning is placed in the first of `policies`, and `rest` follows their names.
+    /// The warning points at the first of `policies`. In the message, `rest` follows their names.
     pub fn add(
         &mut self,
         policies: &[&'a Manifest],
@@ -141,15 +141,16 @@ impl<'a> Findings<'a> {
 
     pub fn diagnostics(self, code: Code, planned: &Planned) -> Vec<Diagnostic> {
         // A policy that names no namespace may be applied to any.
-        let unplaced = planned
+        let without_namespace = planned
             .objects()
             .filter(|it| is_traffic_policy(it) && !it.has_certain_namespace());
-        let unplaced: BTreeSet<&Text> = unplaced.map(|it| &it.namespace).collect();
+        let without_namespace: BTreeSet<&Text> =
+            without_namespace.map(|it| &it.namespace).collect();
         let may_have_more = |namespace: &Text| {
             let unseen = &planned.unseen.policies;
             unseen.contains(namespace.as_str())
                 || unseen.contains(Unseen::ANY)
-                || unplaced.iter().any(|it| *it != namespace)
+                || without_namespace.iter().any(|it| *it != namespace)
         };
         let mut diagnostics = Vec::new();
         for ((namespaces, message, mut help), (policy, services)) in self.0 {

@@ -8,7 +8,7 @@ use crate::api::names;
 use crate::api::revision::{Protocol, QUEUE_PROXY};
 use crate::kube::label_selector::{Label, LabelSelector, NAMESPACE_NAME};
 use crate::kube::{Key, Kind, Manifest, Object};
-use crate::lint::surroundings::Planned;
+use crate::lint::related::Planned;
 use crate::value::{Map, Text, Value};
 
 const KOURIER_GATEWAY: &str = "3scale-kourier-gateway";
@@ -126,7 +126,7 @@ impl<'a> RequestPath<'a> {
             && !settings.has_operator()
             && !self.named.contains(settings.namespace())
         {
-            // Nothing shows where Knative runs, so a policy may know better.
+            // The input does not show Knative's namespace, so also consider the namespaces that the policies name.
             let likely = self
                 .named
                 .iter()
@@ -220,22 +220,25 @@ impl<'a> RequestPath<'a> {
             .find(|it| it["name"].str() == QUEUE_PROXY)?;
         let ports = containers.iter().flat_map(|it| it["ports"].items());
 
-        let notes = autoscaler.annotations();
+        let annotations = autoscaler.annotations();
         let defaults = &settings.autoscaler;
         let burst = autoscaling::BURST_CAPACITY
-            .float(notes)
+            .float(annotations)
             .unwrap_or(defaults.target_burst_capacity);
         let least = autoscaling::MIN_SCALE
-            .float(notes)
+            .float(annotations)
             .unwrap_or(defaults.min_scale as f64);
         let most = autoscaling::MAX_SCALE
-            .float(notes)
+            .float(annotations)
             .unwrap_or(defaults.max_scale as f64);
         let each = match autoscaler.spec()["containerConcurrency"].int() {
-            0 => autoscaling::TARGET.float(notes).unwrap_or(100.0),
+            0 => autoscaling::TARGET.float(annotations).unwrap_or(100.0),
             limit => limit as f64,
         };
-        let is_kpa = autoscaling::CLASS.get(notes).unwrap_or(&defaults.class) == autoscaling::KPA;
+        let is_kpa = autoscaling::CLASS
+            .get(annotations)
+            .unwrap_or(&defaults.class)
+            == autoscaling::KPA;
         // The activator stays in the path until the pods have room for a burst.
         let keeps_activator = is_kpa && (burst < 0.0 || (most > 0.0 && most * each < burst));
         let source = after.root_of(autoscaler);
@@ -273,7 +276,7 @@ impl<'a> RequestPath<'a> {
 }
 
 impl Pods {
-    /// Something that is in none of the namespaces of a plan.
+    /// A peer outside the planned namespaces, such as the API server.
     pub fn outside(title: &str) -> Self {
         Self {
             title: title.into(),
@@ -299,10 +302,10 @@ impl Pods {
         const REVISION: &str = "istio.io/rev";
         let (_, namespace) = self.namespace()?;
         let label = self.labels.value(INJECT);
-        let wish = label.or(annotations[INJECT].as_str());
+        let requested = label.or(annotations[INJECT].as_str());
         let injection = namespace.get("istio-injection");
         match injection {
-            _ if wish == Some("false") => Some(false),
+            _ if requested == Some("false") => Some(false),
             Label::Is(value) => Some(value == "enabled"),
             _ if label == Some("true") => Some(true),
             _ if namespace
@@ -313,7 +316,7 @@ impl Pods {
                 Some(true)
             }
             // The annotation alone injects nothing, but it shows what the namespace is meant to do.
-            Label::Unknown => (wish == Some("true")).then_some(true),
+            Label::Unknown => (requested == Some("true")).then_some(true),
             Label::Absent => Some(false),
         }
     }

@@ -9,7 +9,7 @@ use super::remotes::{self, Absence};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, is_for_serving, is_source};
 use crate::kube::{Kind, Manifest};
-use crate::lint::is_neighbour;
+use crate::lint::is_related_object;
 use crate::source::Place;
 use crate::workspace::argo;
 use crate::workspace::build::{BuildFailure, Builder, Built, comparable};
@@ -267,7 +267,8 @@ fn account_for_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, h
         if let Some(error) = syntax_error(&unit.files.tree, &file) {
             let reason = format!("it can no longer be read: {}", error.message);
             let remedy = "mend it, or list it under `exclude` in knplan.yaml";
-            let matters = is_neighbour(manifest) || manifest.kind().is_some_and(Kind::is_policy);
+            let matters =
+                is_related_object(manifest) || manifest.kind().is_some_and(Kind::is_policy);
             let mut omission =
                 Omission::new(&file, reason, remedy).about_knative(has_services && matters);
             omission.place = error.place.clone().map(Place::unquoted);

@@ -7,7 +7,7 @@ use super::clusters::Clusters;
 use super::pair::{Pair, State};
 use crate::input::is_for_serving;
 use crate::kube::{Key, Manifest};
-use crate::lint::is_neighbour;
+use crate::lint::is_related_object;
 use crate::workspace::rendered::Rendered;
 
 /// How closely a new unit resembles a removed one. Greater is closer.
@@ -129,7 +129,7 @@ fn neighbours_only_in<'a>(
     let others = other.input.manifests.iter();
     let others: BTreeSet<_> = others.map(Manifest::identity).collect();
     let manifests = side.input.manifests.iter();
-    manifests.filter(move |it| is_neighbour(it) && !others.contains(&it.identity()))
+    manifests.filter(move |it| is_related_object(it) && !others.contains(&it.identity()))
 }
 
 /// The positions of each removed unit and each new unit that have an object in common, the likeliest move first.

@@ -1,11 +1,13 @@
-//! The Secrets and ConfigMaps that other controllers make, so that no manifest has them.
+//! Custom resources, such as an ExternalSecret, whose controllers create Secrets or ConfigMaps that no manifest
+//! declares.
 
-use super::Surroundings;
+use super::RelatedObjects;
 use crate::kube::{Key, Kind, Manifest};
 use crate::value::{Text, Value};
 
-/// Kinds that make one Secret, each with the field of its spec that names it. Without that, it has their own name.
-const SECRET_MAKERS: [(&str, &[&str]); 10] = [
+/// Kinds that create one Secret, each with the field of its spec that names the Secret. By default the Secret has the
+/// resource's name.
+const SECRET_PRODUCERS: [(&str, &[&str]); 10] = [
     ("Certificate", &["secretName"]),
     ("DopplerSecret", &["managedSecret", "name"]),
     ("ExternalSecret", &["target", "name"]),
@@ -18,7 +20,7 @@ const SECRET_MAKERS: [(&str, &[&str]); 10] = [
     ("VaultStaticSecret", &["destination", "name"]),
 ];
 
-/// What the annotations of the tools that copy an object to other namespaces have in their keys.
+/// Substrings of the annotation keys of tools that copy an object to other namespaces.
 const COPYING_TOOLS: [&str; 4] = [
     "reflector.",
     "replicator.",
@@ -29,7 +31,7 @@ const COPYING_TOOLS: [&str; 4] = [
 /// Groups whose objects refer to Secrets and ConfigMaps, and make none for others.
 const MAKE_NOTHING: [&str; 4] = ["knative.dev", "k8s.io", "argoproj.io", "fluxcd.io"];
 
-pub(super) fn is_maker(manifest: &Manifest) -> bool {
+pub(super) fn is_producer(manifest: &Manifest) -> bool {
     !products(manifest).is_empty()
 }
 
@@ -55,7 +57,10 @@ pub(super) fn products(manifest: &Manifest) -> Vec<(Kind, Text)> {
         }
         _ => {}
     }
-    let Some((_, path)) = SECRET_MAKERS.iter().find(|(maker, _)| *maker == kind) else {
+    let Some((_, path)) = SECRET_PRODUCERS
+        .iter()
+        .find(|(producer, _)| *producer == kind)
+    else {
         return Vec::new();
     };
     let named = path.iter().fold(spec, |value, key| &value[*key]);
@@ -63,12 +68,12 @@ pub(super) fn products(manifest: &Manifest) -> Vec<(Kind, Text)> {
     vec![(Kind::Secret, name)]
 }
 
-/// All the keys of the Secret that a maker makes. None if its manifest does not show them all.
-pub(in crate::lint) fn made_keys(maker: &Manifest) -> Option<Vec<&str>> {
-    let spec = &maker.body["spec"];
+/// All the keys of the Secret that `producer` creates. None if its manifest does not show them all.
+pub(in crate::lint) fn produced_keys(producer: &Manifest) -> Option<Vec<&str>> {
+    let spec = &producer.body["spec"];
     let mut keys = Vec::new();
-    match maker.body["kind"].str() {
-        "SealedSecret" if !spec["data"].exists() && !patches_its_secret(&maker.body) => {
+    match producer.body["kind"].str() {
+        "SealedSecret" if !spec["data"].exists() && !patches_its_secret(&producer.body) => {
             for map in [&spec["encryptedData"], &spec["template"]["data"]] {
                 keys.extend(map.map().keys().map(Text::as_str));
             }
@@ -107,32 +112,36 @@ pub(super) fn is_in_every_namespace(key: &Key) -> bool {
 
 /// Whether a controller that knplan does not know may make this object, or copy it from another namespace.
 ///
-/// This reads the whole input, so it is asked only when there is evidence against the object.
-pub(in crate::lint) fn may_be_made_elsewhere(key: &Key, surroundings: &Surroundings) -> bool {
-    let mut namesakes = surroundings.inventory(key.kind).namesakes(key).into_iter();
-    if namesakes.any(|namesake| asks_for_copies(&namesake.manifest().body)) {
+/// This scans the whole input, so call it only when the object appears to be missing.
+pub(in crate::lint) fn may_be_made_elsewhere(key: &Key, related: &RelatedObjects) -> bool {
+    let mut same_name = related
+        .inventory(key.kind)
+        .in_any_namespace(key)
+        .into_iter();
+    if same_name.any(|it| asks_for_copies(&it.manifest().body)) {
         return true;
     }
-    surroundings
+    related
         .planned
         .objects()
         .any(|manifest| may_make(manifest, key))
 }
 
-/// The annotation may be in the template of an object that makes the one to be copied.
+/// The annotation may be nested, in the template of a resource that creates the object.
 fn asks_for_copies(value: &Value) -> bool {
     value.map().iter().any(|(key, inner)| {
         COPYING_TOOLS.iter().any(|tool| key.contains(tool)) || asks_for_copies(inner)
     })
 }
 
-/// An operator's objects mostly have the name of its resource, with or without a suffix, or one that its spec gives.
+/// An operator usually names an object after the custom resource, with or without a suffix, or as the resource's spec
+/// says.
 fn may_make(manifest: &Manifest, key: &Key) -> bool {
     let group = manifest.group();
     let is_custom = group.contains('.') && !MAKE_NOTHING.iter().any(|known| group.ends_with(known));
-    let is_in_reach = manifest.namespace == key.namespace || is_cluster_wide(manifest);
-    // What a well-known maker makes is in the inventory.
-    if !is_custom || !is_in_reach || is_maker(manifest) {
+    let is_in_scope = manifest.namespace == key.namespace || is_cluster_wide(manifest);
+    // What a well-known resource creates is already in the inventory.
+    if !is_custom || !is_in_scope || is_producer(manifest) {
         return false;
     }
     let has_its_name = match key.name.strip_prefix(manifest.name()) {

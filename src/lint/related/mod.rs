@@ -1,17 +1,17 @@
-//! The other objects of an environment, and the references between them and its sources.
+//! The other objects of an environment, and the references between them and its Knative objects.
 //!
-//! What is absent from the input is unknown, not missing. So this keeps what may serve as evidence: the names that are
-//! there, and those that the change takes away.
+//! An object that is not in the input may still be in the cluster. So this keeps the evidence that one is really
+//! missing: the names that the input has, and the names that the change deletes.
 
 mod deliveries;
 mod inventory;
-mod makers;
+mod producers;
 mod references;
 
 pub(super) use deliveries::{Destination, destinations};
 pub(crate) use deliveries::{delivered_namespaces, delivers_events};
-pub(super) use inventory::{Inventory, Listed};
-pub(super) use makers::{made_keys, may_be_made_elsewhere};
+pub(super) use inventory::{Inventory, Presence};
+pub(super) use producers::{may_be_made_elsewhere, produced_keys};
 pub(super) use references::{Purpose, Reference, references_of, references_of_pinned};
 
 use std::cell::OnceCell;
@@ -19,12 +19,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
-use super::{app_label, is_issuer, is_traffic_policy};
+use crate::api::keys;
 use crate::cluster::Cluster;
 use crate::kube::{Key, Kind, Manifest};
 use crate::settings::Settings;
+use crate::value::Value;
 
-/// What the repository may deploy to a cluster beside the manifests, in a unit that was not built or not shared.
+/// What the repository may also deploy to this cluster, from a unit that was not built or is in another environment.
 #[derive(Clone, Default)]
 pub struct Unseen {
     /// The namespaces that may have more NetworkPolicies or AuthorizationPolicies.
@@ -37,16 +38,16 @@ impl Unseen {
     pub(crate) const ANY: &str = "*";
 }
 
-/// What a plan was made of, and what came of it.
+/// The input and the result of a plan.
 pub(crate) struct Planned<'a> {
     pub manifests: &'a [Manifest],
-    /// What may be in the cluster too, although knplan's guess is that it belongs to another.
+    /// Objects that knplan guesses are for another cluster, but that may be in this one.
     pub elsewhere: &'a [Manifest],
     pub unseen: &'a Unseen,
     pub sources: &'a BTreeMap<Key, Manifest>,
-    /// The neighbours that stay in the cluster, although the manifests lack them.
+    /// Related objects that stay in the cluster, although they are not among the manifests.
     pub staying: Vec<&'a Manifest>,
-    /// The neighbours that the change deletes.
+    /// Related objects that the change deletes.
     pub deleted: Vec<&'a Manifest>,
     pub before: &'a Cluster,
     pub after: &'a Cluster,
@@ -57,7 +58,7 @@ pub(crate) struct Planned<'a> {
     pub has_base: bool,
 }
 
-pub(super) struct Surroundings<'a> {
+pub(super) struct RelatedObjects<'a> {
     pub planned: &'a Planned<'a>,
     /// What pods use: ConfigMaps, Secrets, ServiceAccounts and claims.
     data: Inventory<'a>,
@@ -69,18 +70,32 @@ pub(super) struct Surroundings<'a> {
     apps: OnceCell<FxHashSet<(&'a str, &'a str)>>,
 }
 
-/// Whether an object is no source, and may bear on one all the same.
-pub(crate) fn is_neighbour(manifest: &Manifest) -> bool {
+/// Whether pods may use this object, or a Secret that a controller creates for it.
+pub(super) fn is_for_pods(manifest: &Manifest) -> bool {
     match manifest.kind() {
         Some(kind) => is_data(kind),
-        None => {
-            delivers_events(manifest)
-                || makers::is_maker(manifest)
-                || is_volume(manifest)
-                || is_issuer(manifest)
-                || is_traffic_policy(manifest)
-                || app_label::app_selected_by(manifest).is_some()
-        }
+        None => producers::is_producer(manifest) || is_volume(manifest),
+    }
+}
+
+/// The values of `app` among the labels that a manifest may give to pods.
+fn apps_of(manifest: &Manifest) -> Vec<&str> {
+    let mut apps = Vec::new();
+    if manifest.body["kind"].str() == "Pod" {
+        collect_apps(&manifest.body, &mut apps);
+    } else {
+        collect_apps(&manifest.body["spec"], &mut apps);
+    }
+    apps
+}
+
+/// Each kind of workload nests its pods' labels at a different depth.
+fn collect_apps<'a>(value: &'a Value, apps: &mut Vec<&'a str>) {
+    for labels in ["labels", "podLabels"] {
+        apps.extend(value[labels][keys::APP].as_str());
+    }
+    for (_, inner) in value.map().iter() {
+        collect_apps(inner, apps);
     }
 }
 
@@ -95,7 +110,7 @@ fn is_data(kind: Kind) -> bool {
     )
 }
 
-impl<'a> Surroundings<'a> {
+impl<'a> RelatedObjects<'a> {
     pub fn new(planned: &'a Planned<'a>) -> Self {
         Self {
             planned,
@@ -108,12 +123,12 @@ impl<'a> Surroundings<'a> {
         }
     }
 
-    /// If not, there is no evidence about anything that a pod uses.
+    /// Whether the input has or deletes any object that pods can use. If not, their references cannot be checked.
     pub fn knows_any_data(&self) -> bool {
         !self.data.is_empty() || !self.deleted_data.is_empty()
     }
 
-    /// The one that lists objects of this kind.
+    /// The inventory that lists objects of this kind.
     pub fn inventory(&self, kind: Kind) -> &Inventory<'a> {
         if is_data(kind) {
             return &self.data;
@@ -133,7 +148,7 @@ impl<'a> Surroundings<'a> {
         let apps = self.apps.get_or_init(|| {
             let mut apps = FxHashSet::default();
             for manifest in self.planned.objects() {
-                for app in app_label::apps_of(manifest) {
+                for app in apps_of(manifest) {
                     apps.insert((manifest.namespace.as_str(), app));
                 }
             }
@@ -145,11 +160,11 @@ impl<'a> Surroundings<'a> {
     /// Whether the object is in the cluster after the change, or something in the input is meant to make it.
     pub fn has(&self, key: &Key) -> bool {
         self.planned.after.get(key).is_some()
-            || makers::is_in_every_namespace(key)
+            || producers::is_in_every_namespace(key)
             || !self.inventory(key.kind).get(key).is_empty()
     }
 
-    /// Whether the object is among those that only a guess keeps out of this cluster.
+    /// Whether the object is in the repository, and only a guess assigns it to another cluster.
     pub fn may_have(&self, key: &Key) -> bool {
         let manifests = self.planned.elsewhere;
         let inventories = self.elsewhere.get_or_init(|| {
@@ -161,24 +176,24 @@ impl<'a> Surroundings<'a> {
         inventories.iter().any(|it| !it.get(key).is_empty())
     }
 
-    /// For an object that is not there after the change.
+    /// Whether an object that is missing after the change existed before it.
     pub fn was_there(&self, key: &Key) -> bool {
         self.planned.before.get(key).is_some() || !self.deleted_data.get(key).is_empty()
     }
 }
 
 impl<'a> Planned<'a> {
-    /// The manifests, and what stays beside them.
+    /// The manifests, and the related objects that stay in the cluster.
     pub(super) fn objects(&self) -> impl Iterator<Item = &'a Manifest> {
         self.manifests.iter().chain(self.staying.iter().copied())
     }
 }
 
-/// Whether one name is likely to be the other with a slip of one letter.
+/// Whether `written` is probably a one-letter typo of `meant`.
 ///
 /// Names that differ in a digit or in a word of one letter, such as `db-1` and `db-2`, belong to a series. Most
 /// words of three letters are one letter from another, as `api` is from `app`.
-pub(super) fn is_slip(written: &str, meant: &str) -> bool {
+pub(super) fn is_typo(written: &str, meant: &str) -> bool {
     const SHORTEST: usize = 4;
     const LONGEST: usize = 253;
     let is_comparable =
@@ -198,10 +213,10 @@ pub(super) fn is_slip(written: &str, meant: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::is_slip;
+    use super::is_typo;
 
     #[test]
-    fn a_slip_is_told_from_the_next_of_a_series() {
+    fn a_typo_is_not_the_next_name_of_a_series() {
         for (written, meant, is_one) in [
             ("mail-logn", "mail-login", true),
             ("tlil", "till", true),
@@ -217,7 +232,7 @@ mod tests {
             ("app-config", "api-config", false),
             ("db-ulr", "db-url", true),
         ] {
-            assert_eq!(is_slip(written, meant), is_one, "{written} for {meant}");
+            assert_eq!(is_typo(written, meant), is_one, "{written} for {meant}");
         }
     }
 }

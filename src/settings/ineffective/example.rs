@@ -1,4 +1,4 @@
-//! Edits inside `_example`, the text in each of Knative's ConfigMaps that looks like its settings and only describes them.
+//! Edits inside `_example`, the key in each of Knative's ConfigMaps that looks like settings but is only documentation.
 
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::settings::config_map::{ConfigMap, EXAMPLE, EXAMPLE_CHECKSUM};
@@ -8,7 +8,8 @@ use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 use crate::yaml;
 
-/// The values that the examples of Knative 1.0 to 1.23 show, each with its keys. Switches that they show off are left out.
+/// The values that the examples of Knative 1.0 to 1.23 show, each with its keys. Flags that the examples show as off
+/// are not listed.
 #[rustfmt::skip]
 const SHOWN: [(&str, &[&str]); 50] = [
     ("true", &["enable-scale-to-zero", "allow-container-concurrency-zero", "enable-service-access-logging"]),
@@ -69,7 +70,7 @@ const NAMING_KEYS: [&str; 6] = [
     "issuerRef", "clusterLocalIssuerRef", "systemInternalIssuerRef", "external-gateways", "local-gateways", "visibility",
 ];
 
-/// The names that the examples show in those, and in the older keys of `config-istio`.
+/// The names that the examples show under `NAMING_KEYS`, and under the older keys of `config-istio`.
 #[rustfmt::skip]
 const SHOWN_NAMES: [&str; 21] = [
     "letsencrypt-issuer", "your-company-issuer", "knative-selfsigned-issuer", "knative-internal-encryption-issuer",
@@ -142,7 +143,7 @@ fn checksum(example: &str) -> String {
     format!("{:08x}", crc.sum())
 }
 
-/// The settings to which the example gives a value that no release shows, and that are not also set where they count.
+/// The keys in `_example` that have a value which no release's example shows, and that are not also set under `data`.
 ///
 /// Each comes with the issuer or gateway that it names, if it is about one.
 fn edited_keys(

@@ -1,8 +1,8 @@
-//! A key that is misspelt, that belongs in another ConfigMap or on a Revision, or that is of another release.
+//! A key that is misspelt, belongs in another ConfigMap or on a Revision, or is read only by another release.
 //!
-//! Any other unknown key is left in peace, since a vendor or a newer release may read it.
+//! Any other unknown key is accepted, since a vendor or a newer release may read it.
 
-use super::{home_of, keys_of};
+use super::{config_map_of, keys_of};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::settings::config_map::{ConfigMap, EXAMPLE};
 use crate::settings::history::releases_reading;
@@ -12,10 +12,10 @@ use crate::settings::names::{
 use crate::settings::reader::{KnownKeys, at_key, ignored};
 use crate::settings::release::Release;
 
-/// Keys that Knative dropped before the oldest release that knplan knows, and that old guides still show. Each comes
-/// after its ConfigMap and before its successor.
+/// Keys that Knative dropped before the oldest release that knplan knows, and that old guides still show. Each row has
+/// the ConfigMap, the key and its replacement.
 #[rustfmt::skip]
-const LONG_GONE: [(&str, &str, Option<&str>); 11] = [
+const REMOVED_KEYS: [(&str, &str, Option<&str>); 11] = [
     (AUTOSCALER, "enable-graceful-scaledown", None),
     (AUTOSCALER, "panic-window", Some("panic-window-percentage")),
     (CONFIG_GC, "stale-revision-create-delay", Some("retain-since-create-time")),
@@ -53,14 +53,14 @@ pub(super) fn check(
     }
     for key in map.data.keys() {
         if key != EXAMPLE
-            && let Some(warning) = judge(name, key, known, release)
+            && let Some(warning) = check_key(name, key, known, release)
         {
             diagnostics.push(at_key(warning, map, key));
         }
     }
 }
 
-fn judge(name: &str, key: &str, known: &KnownKeys, release: &Release) -> Option<Diagnostic> {
+fn check_key(name: &str, key: &str, known: &KnownKeys, release: &Release) -> Option<Diagnostic> {
     let releases = releases_reading(name, key);
     if let Some(first) = releases.first_after(release) {
         let problem = format!("came with {first}, and this is {}", release.name);
@@ -70,26 +70,28 @@ fn judge(name: &str, key: &str, known: &KnownKeys, release: &Release) -> Option<
     if !release.is_in(releases) || own.contains(&key) {
         return None;
     }
-    if let Some(warning) = long_gone(name, key, release).or_else(|| annotation(name, key)) {
+    if let Some(warning) = removed_key(name, key, release).or_else(|| annotation(name, key)) {
         return Some(warning);
     }
-    if let Some(home) = home_of(key, known) {
+    if let Some(owner) = config_map_of(key, known) {
         // An ingress has keys of its own for tracing, with names like Serving's.
         let is_of_ingress = |name| INGRESSES.iter().any(|it| it.config_map == name);
-        if (is_of_ingress(name) && home == OBSERVABILITY)
-            || (is_of_ingress(home) && name == OBSERVABILITY)
+        if (is_of_ingress(name) && owner == OBSERVABILITY)
+            || (is_of_ingress(owner) && name == OBSERVABILITY)
         {
             return None;
         }
-        let problem = format!("is a setting of `{home}`");
-        return Some(ignored(name, key, &problem).help(format!("move it to `{home}`")));
+        let problem = format!("is a setting of `{owner}`");
+        return Some(ignored(name, key, &problem).help(format!("move it to `{owner}`")));
     }
     let meant = nearest(key, own.iter().copied()).or_else(|| with_prefix(key, own))?;
     Some(ignored(name, key, "is not a setting").help(format!("did you mean `{meant}`?")))
 }
 
-fn long_gone(name: &str, key: &str, release: &Release) -> Option<Diagnostic> {
-    let (_, _, successor) = LONG_GONE.iter().find(|row| (row.0, row.1) == (name, key))?;
+fn removed_key(name: &str, key: &str, release: &Release) -> Option<Diagnostic> {
+    let (_, _, successor) = REMOVED_KEYS
+        .iter()
+        .find(|row| (row.0, row.1) == (name, key))?;
     if !release.is_known() {
         return None;
     }

@@ -62,11 +62,11 @@ fn a_config_map_that_does_nothing_is_flagged() {
             "{max-non-active-revisions: '20', retain-since-create-time: 1h}",
         ),
     ];
-    assert_flagged("settings_idle_config_maps", &cases);
+    assert_flagged("settings_ineffective_config_maps", &cases);
 }
 
 #[test]
-fn what_a_knative_serving_asks_for_in_vain_is_flagged() {
+fn an_ineffective_field_of_a_knative_serving_is_flagged() {
     let mut cases = Vec::from(
         [
             "{config: {domain: {example.com: null}}}",
@@ -85,11 +85,11 @@ fn what_a_knative_serving_asks_for_in_vain_is_flagged() {
     let section = operator("{config: {autoscaler: {min-scale: '1'}}}");
     let config_map = settings("config-autoscaler", "min-scale: '2'");
     cases.push(format!("{section}---\n{config_map}"));
-    assert_flagged("settings_idle_operator", &cases);
+    assert_flagged("settings_ineffective_operator", &cases);
 }
 
 #[test]
-fn what_works_or_is_somebody_elses_is_left_in_peace() {
+fn a_setting_that_works_or_is_for_another_program_is_not_flagged() {
     for documents in [
         settings("config-autoscaler", "_example: \"min-scale: '0'\""),
         settings(

@@ -1,4 +1,4 @@
-//! What a KnativeServing asks for in vain, and what its operator undoes.
+//! Fields of a KnativeServing that have no effect, and settings that the operator overwrites.
 
 use std::ops::RangeInclusive;
 
@@ -30,7 +30,7 @@ pub(super) fn check(
 ) {
     for (name, section) in operator.spec()["config"].map().iter() {
         if section.exists() {
-            warnings.extend(idle_section(operator, name));
+            warnings.extend(ignored_section(operator, name));
         }
         for (key, _) in section.map().iter().filter(|(_, value)| !value.exists()) {
             let message = format!("the cluster drops {}, since it has no value", quote(key));
@@ -80,8 +80,8 @@ fn bad_node_port(operator: &Operator) -> Option<Diagnostic> {
     Some(warning.help("give each a node port of its own, from 30000 to 32767"))
 }
 
-/// The operator writes a section only into a ConfigMap that it installs, and makes none for it.
-fn idle_section(operator: &Operator, key: &str) -> Option<Diagnostic> {
+/// The operator writes a section only into a ConfigMap that it installs, and never creates a ConfigMap for a section.
+fn ignored_section(operator: &Operator, key: &str) -> Option<Diagnostic> {
     let config = &operator.spec()["config"];
     let warn = |message| warning(operator, &["spec", "config", key], message);
     let short = without_prefix(key);
@@ -192,7 +192,7 @@ fn registry_for_queue_proxy(operator: &Operator) -> Option<Diagnostic> {
     };
     if let Some(key) = registry["override"].map().keys().find(names_queue_proxy) {
         let field = ["spec", "registry", "override", key];
-        let message = "this override reaches Knative's own workloads, and not the queue-proxy in a Service's pods";
+        let message = "this override applies to Knative's own workloads, and not to the queue-proxy in a Service's pods";
         return Some(warning(operator, &field, message.into()));
     }
     let default = registry["default"].str();
@@ -200,7 +200,7 @@ fn registry_for_queue_proxy(operator: &Operator) -> Option<Diagnostic> {
         return None;
     }
     let message = format!(
-        "`registry.default` does not reach the queue-proxy, so every Service's pods still pull it from {RELEASES_REGISTRY}"
+        "`registry.default` does not apply to the queue-proxy, so every Service's pods still pull it from {RELEASES_REGISTRY}"
     );
     Some(warning(operator, &["spec", "registry", "default"], message))
 }
@@ -220,7 +220,7 @@ fn overruled_by_security_guard(operator: &Operator) -> Option<Diagnostic> {
     Some(warning(operator, &field, message).help("remove the key"))
 }
 
-/// The warning for a KnativeServing that enables other ingresses than the one that Routes get, or forgets to enable it.
+/// Warns if the KnativeServing does not enable the ingress that `ingress-class` selects.
 pub(crate) fn ingress_not_chosen(settings: &Settings) -> Option<Diagnostic> {
     let operator = settings.config_maps.operator.as_ref()?;
     if settings.config_maps.is_left_to_openshift(&INGRESS_CLASS) {
@@ -228,7 +228,7 @@ pub(crate) fn ingress_not_chosen(settings: &Settings) -> Option<Diagnostic> {
     }
     let class = &settings.network.ingress_class;
     let chosen = INGRESSES.iter().find(|it| it.class == class)?;
-    // Without `spec.ingress`, the one that is chosen may well be installed in another way.
+    // Without `spec.ingress`, the selected ingress may be installed in another way.
     if !operator.spec()["ingress"].exists() || operator.enables(chosen) || !operator.is_stock() {
         return None;
     }

@@ -1,4 +1,4 @@
-//! An annotation that is in its place, and that the settings leave without effect. Its code is `ignored-setting`.
+//! `ignored-setting`: an annotation that is in the right place, but has no effect under the cluster's settings.
 
 use super::written::{Template, Written};
 use crate::api::keys::networking::INGRESS_CLASS;
@@ -45,15 +45,15 @@ fn check_pod_info(template: &Template, diagnostics: &mut Diagnostics) {
             gate.key()
         );
         let help = format!(
-            "set that to `allowed` in {}",
+            "set that flag to `allowed` in {}",
             settings.config_maps.where_to_write("config-features")
         );
         diagnostics.warning(Code::IgnoredSetting, field, message, help);
     }
 }
 
-/// `createQueueResources` takes its share from the Revision, which has what `config-defaults` adds, and not what a
-/// LimitRange adds to the Pod.
+/// `createQueueResources` takes the percentage from the Revision's resources. Those include the defaults of
+/// `config-defaults`, but not the defaults that a LimitRange adds to the Pod.
 fn check_resource_percentage(template: &Template, diagnostics: &mut Diagnostics) {
     let Some(field) = queue_proxy::RESOURCE_PERCENTAGE.field(template.annotations) else {
         return;
@@ -72,7 +72,7 @@ fn check_resource_percentage(template: &Template, diagnostics: &mut Diagnostics)
             "{}the serving container has no CPU or memory to take a percentage of, so Knative ignores this annotation",
             template.source.on_a_stock_cluster()
         );
-        let help = "give the container `resources`. Those of `config-defaults` count, and those of a LimitRange do not";
+        let help = "give the container `resources`. Defaults from `config-defaults` count, and defaults from a LimitRange do not";
         diagnostics.warning(Code::IgnoredSetting, field, message, help);
     }
 }

@@ -1,6 +1,6 @@
 //! Where Knative Eventing's objects send events: subscribers, sinks, replies, steps, branches and dead letter sinks.
 //!
-//! All have one form, a `ref` or a `uri`. So they are found by that, in kinds that knplan has never heard of too.
+//! Each is a `ref` or a `uri`. They are recognized by that shape, so this works for kinds that knplan does not know.
 
 use crate::kube::Manifest;
 use crate::settings::DEFAULT_CLUSTER_DOMAIN;
@@ -16,7 +16,7 @@ const NOT_EVENTING: [&str; 3] = [
 pub(in crate::lint) enum Destination<'a> {
     /// It has a `kind` and a `name`.
     Reference(Field<'a>),
-    /// The same, for the workload that a SinkBinding gives its sink to.
+    /// A reference to the workload that a SinkBinding injects its sink into.
     Subject(Field<'a>),
     Uri(ClusterUri<'a>),
     /// A `uri` such as `http://till`, and its host.
@@ -29,7 +29,7 @@ pub(in crate::lint) struct ClusterUri<'a> {
     pub name: &'a str,
     pub namespace: &'a str,
     pub port: Option<&'a str>,
-    /// Without `.svc`, it may as well be a host on the internet.
+    /// The host has no `.svc`, so it may be a host on the internet.
     pub is_short: bool,
 }
 

@@ -1,11 +1,12 @@
 //! Settings that have no effect where they are written.
 //!
-//! Knative takes each of these without a word. What one key of a ConfigMap does to another is left to its reader.
+//! Knative accepts all of these silently. Conflicts between the keys of one ConfigMap are checked by the code that
+//! parses that ConfigMap.
 
 mod example;
 mod keys;
 mod operator;
-mod strays;
+mod unread_config_maps;
 
 pub(crate) use operator::{ingress_not_chosen, ingress_not_installed};
 
@@ -25,12 +26,16 @@ pub(super) fn check(
     }
     for (name, map) in &settings.plain {
         if map.is_authored {
-            diagnostics.extend(strays::misnamed(name, map, known));
+            diagnostics.extend(unread_config_maps::misnamed(name, map, known));
             example::check(name, map, keys_of(name, known), diagnostics);
         }
     }
     for manifest in &settings.in_other_namespaces {
-        diagnostics.extend(strays::misplaced(manifest, settings.namespace(), known));
+        diagnostics.extend(unread_config_maps::misplaced(
+            manifest,
+            settings.namespace(),
+            known,
+        ));
     }
     if let Some(operator) = &settings.operator {
         operator::check(operator, settings, release, diagnostics);
@@ -44,7 +49,7 @@ fn keys_of<'a>(name: &str, known: &'a KnownKeys) -> &'a [&'static str] {
 }
 
 /// The ConfigMap in which Knative reads a key.
-fn home_of(key: &str, known: &KnownKeys) -> Option<&'static str> {
+fn config_map_of(key: &str, known: &KnownKeys) -> Option<&'static str> {
     // A bare word such as `debug` could be anybody's.
     if key.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return None;

@@ -1,34 +1,35 @@
-//! The names that the input has, indexed for finding one that is nearly right.
+//! An index of the objects in the input, for finding a name that is nearly right.
 
 use rustc_hash::FxHashMap;
 
-use super::{is_data, is_slip, makers};
+use super::{is_data, is_typo, producers};
 use crate::kube::{Key, Kind, Manifest};
 use crate::value::Text;
 
 const HASH_LENGTH: usize = 10;
 
-/// Why an object is taken to exist.
+/// Why an object is assumed to exist.
 #[derive(Clone, Copy)]
-pub(in crate::lint) enum Listed<'a> {
-    Itself(&'a Manifest),
-    /// A controller makes it for this manifest.
-    MadeFor(&'a Manifest),
+pub(in crate::lint) enum Presence<'a> {
+    Declared(&'a Manifest),
+    /// A controller creates it for this manifest.
+    CreatedFor(&'a Manifest),
 }
 
 #[derive(Default)]
 pub(in crate::lint) struct Inventory<'a> {
-    by_key: FxHashMap<Key, Vec<Listed<'a>>>,
+    by_key: FxHashMap<Key, Vec<Presence<'a>>>,
     /// The names of each kind in each namespace. These lists are in the order of the input.
     names: FxHashMap<(Kind, Text), Vec<Text>>,
     /// The namespaces that have each kind and name.
     namespaces: FxHashMap<(Kind, Text), Vec<Text>>,
-    /// The full name of each that kustomize has generated, under its name without the hash.
+    /// The full name of each object that kustomize generated, keyed by the name without the hash.
     hashed: FxHashMap<Key, Text>,
-    /// The same, for those whose manifest names no namespace.
-    unplaced: FxHashMap<(Kind, Text), Text>,
-    /// Each maker of just one object, with that object's name, under the key that it would have with the maker's.
-    makers: FxHashMap<Key, (&'a Manifest, Text)>,
+    /// Like `hashed`, for the objects whose manifest has no namespace.
+    without_namespace: FxHashMap<(Kind, Text), Text>,
+    /// Each resource that creates exactly one object, with that object's name. The key has the created object's kind
+    /// and the resource's own name.
+    producers: FxHashMap<Key, (&'a Manifest, Text)>,
 }
 
 impl<'a> Inventory<'a> {
@@ -37,17 +38,17 @@ impl<'a> Inventory<'a> {
         for manifest in manifests {
             match manifest.kind() {
                 Some(kind) if is_data(kind) => {
-                    inventory.add(kind, manifest.name(), Listed::Itself(manifest))
+                    inventory.add(kind, manifest.name(), Presence::Declared(manifest))
                 }
                 Some(_) => {}
                 None => {
-                    let products = makers::products(manifest);
+                    let products = producers::products(manifest);
                     if let [(kind, name)] = products.as_slice() {
                         let key = Key::new(*kind, &manifest.namespace, manifest.name());
-                        inventory.makers.insert(key, (manifest, name.clone()));
+                        inventory.producers.insert(key, (manifest, name.clone()));
                     }
                     for (kind, name) in products {
-                        inventory.add(kind, &name, Listed::MadeFor(manifest));
+                        inventory.add(kind, &name, Presence::CreatedFor(manifest));
                     }
                 }
             }
@@ -68,18 +69,18 @@ impl<'a> Inventory<'a> {
                 Kind::Configuration | Kind::DomainMapping | Kind::Service => &[],
                 _ => continue,
             };
-            inventory.add(kind, manifest.name(), Listed::Itself(manifest));
+            inventory.add(kind, manifest.name(), Presence::Declared(manifest));
             for &child in children {
-                inventory.add(child, manifest.name(), Listed::MadeFor(manifest));
+                inventory.add(child, manifest.name(), Presence::CreatedFor(manifest));
             }
         }
         inventory
     }
 
-    fn add(&mut self, kind: Kind, name: &str, listed: Listed<'a>) {
-        let key = Key::new(kind, &listed.manifest().namespace, name);
+    fn add(&mut self, kind: Kind, name: &str, presence: Presence<'a>) {
+        let key = Key::new(kind, &presence.manifest().namespace, name);
         let all = self.by_key.entry(key.clone()).or_default();
-        all.push(listed);
+        all.push(presence);
         if all.len() > 1 {
             return;
         }
@@ -89,8 +90,9 @@ impl<'a> Inventory<'a> {
         {
             self.hashed
                 .insert(key.sibling(kind, stem), key.name.clone());
-            if listed.manifest().body["metadata"]["namespace"].is_empty() {
-                self.unplaced.insert((kind, stem.into()), key.name.clone());
+            if presence.manifest().body["metadata"]["namespace"].is_empty() {
+                self.without_namespace
+                    .insert((kind, stem.into()), key.name.clone());
             }
         }
         let names = self.names.entry((kind, key.namespace.clone())).or_default();
@@ -103,47 +105,50 @@ impl<'a> Inventory<'a> {
         self.by_key.is_empty()
     }
 
-    pub fn get(&self, key: &Key) -> &[Listed<'a>] {
+    pub fn get(&self, key: &Key) -> &[Presence<'a>] {
         self.by_key.get(key).map_or(&[], Vec::as_slice)
     }
 
     /// The object's own manifest. Of several, the last is the one that is applied.
     pub fn manifest(&self, key: &Key) -> Option<&'a Manifest> {
-        self.get(key).iter().rev().find_map(|listed| match listed {
-            Listed::Itself(manifest) => Some(*manifest),
-            Listed::MadeFor(_) => None,
-        })
+        self.get(key)
+            .iter()
+            .rev()
+            .find_map(|presence| match presence {
+                Presence::Declared(manifest) => Some(*manifest),
+                Presence::CreatedFor(_) => None,
+            })
     }
 
     /// The names of this kind in this namespace.
-    pub fn names_beside(&self, key: &Key) -> &[Text] {
+    pub fn names_in_namespace_of(&self, key: &Key) -> &[Text] {
         let names = self.names.get(&(key.kind, key.namespace.clone()));
         names.map_or(&[], Vec::as_slice)
     }
 
     /// A name in the same namespace that is one letter off.
     pub fn near(&self, key: &Key) -> Option<&Text> {
-        let mut names = self.names_beside(key).iter();
-        names.find(|name| is_slip(&key.name, name))
+        let mut names = self.names_in_namespace_of(key).iter();
+        names.find(|name| is_typo(&key.name, name))
     }
 
     /// The objects of this kind and name in any namespace.
-    pub fn namesakes(&self, key: &Key) -> Vec<Listed<'a>> {
-        let mut namesakes = Vec::new();
+    pub fn in_any_namespace(&self, key: &Key) -> Vec<Presence<'a>> {
+        let mut same_name = Vec::new();
         for namespace in self
             .namespaces
             .get(&(key.kind, key.name.clone()))
             .into_iter()
             .flatten()
         {
-            namesakes.extend(self.get(&Key::new(key.kind, namespace, key.name.clone())));
+            same_name.extend(self.get(&Key::new(key.kind, namespace, key.name.clone())));
         }
-        namesakes
+        same_name
     }
 
-    /// A maker that has this name itself, and the name of what it makes.
-    pub fn maker_called(&self, key: &Key) -> Option<&(&'a Manifest, Text)> {
-        self.makers.get(key)
+    /// The resource, such as an ExternalSecret, that has this name itself, and the name of the object that it creates.
+    pub fn producer_named(&self, key: &Key) -> Option<&(&'a Manifest, Text)> {
+        self.producers.get(key)
     }
 
     /// The same name with one of kustomize's hashes.
@@ -152,14 +157,14 @@ impl<'a> Inventory<'a> {
     }
 
     pub fn hashed_without_namespace(&self, key: &Key) -> Option<&Text> {
-        self.unplaced.get(&(key.kind, key.name.clone()))
+        self.without_namespace.get(&(key.kind, key.name.clone()))
     }
 }
 
-impl<'a> Listed<'a> {
+impl<'a> Presence<'a> {
     pub fn manifest(self) -> &'a Manifest {
         match self {
-            Self::Itself(manifest) | Self::MadeFor(manifest) => manifest,
+            Self::Declared(manifest) | Self::CreatedFor(manifest) => manifest,
         }
     }
 }

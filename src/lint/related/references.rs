@@ -1,7 +1,7 @@
 //! The objects that a manifest names.
 
 use super::deliveries::{Destination, destinations};
-use super::{Surroundings, delivers_events};
+use super::{RelatedObjects, delivers_events};
 use crate::api::revision;
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::lint::written::revision_in;
@@ -33,13 +33,13 @@ pub(in crate::lint) struct Reference<'a> {
     /// The same, for those that a `subPath` mounts as one file.
     pub mounted_keys: Vec<Field<'a>>,
     pub is_optional: bool,
-    /// It may not be about the cluster at all.
-    pub is_doubtful: bool,
+    /// The target may be a host outside the cluster.
+    pub may_be_external: bool,
 }
 
 pub(in crate::lint) fn references_of<'a>(
     manifest: &'a Manifest,
-    surroundings: &Surroundings,
+    related: &RelatedObjects,
 ) -> Vec<Reference<'a>> {
     let mut found = Found {
         manifest,
@@ -62,33 +62,34 @@ pub(in crate::lint) fn references_of<'a>(
             }
         }
         Some(Kind::ServiceAccount) => found.add_pull_secrets(root),
-        Some(kind) if kind.is_source() && surroundings.knows_any_data() => {
+        Some(kind) if kind.is_source() && related.knows_any_data() => {
             if let Some(revision) = revision_in(kind, root) {
                 found.add_of_pod(revision.at("spec"));
             }
         }
         None if delivers_events(manifest) => {
-            found.add_destinations(&surroundings.planned.settings.cluster_domain);
+            found.add_destinations(&related.planned.settings.cluster_domain);
         }
         _ => {}
     }
     found.references
 }
 
-/// What the pods of a Revision in `source`'s traffic need. Empty if a manifest shows that as it is.
+/// What the pods of an older Revision in `source`'s traffic need. Empty for the latest Revision, whose template is
+/// checked directly.
 pub(in crate::lint) fn references_of_pinned<'a>(
     source: &'a Manifest,
     revision: &'a Object,
-    surroundings: &Surroundings,
+    related: &RelatedObjects,
 ) -> Vec<Reference<'a>> {
-    let planned = surroundings.planned;
+    let planned = related.planned;
     let owner = revision.controller_key();
     let is_older = owner
         .and_then(|owner| planned.after.get(&owner))
         .is_some_and(|configuration| {
             configuration.status()["latestCreatedRevisionName"].str() != revision.name()
         });
-    if !is_older || !surroundings.knows_any_data() {
+    if !is_older || !related.knows_any_data() {
         return Vec::new();
     }
     let mut found = Found {
@@ -173,7 +174,7 @@ impl<'a> Found<'a> {
                 Destination::Uri(uri) => {
                     if let Some(reference) = self.add(Kind::Service, uri.field, Purpose::Events) {
                         reference.target = Key::new(Kind::Service, &uri.namespace.into(), uri.name);
-                        reference.is_doubtful = uri.is_short;
+                        reference.may_be_external = uri.is_short;
                     }
                 }
             }
@@ -208,14 +209,14 @@ impl<'a> Found<'a> {
             keys: Vec::new(),
             mounted_keys: Vec::new(),
             is_optional: false,
-            is_doubtful: false,
+            may_be_external: false,
         });
         self.references.last_mut()
     }
 }
 
 impl Reference<'_> {
-    /// What comes of it if the target is not there. Completes "and …" or "so …".
+    /// The consequence if the target is missing. Completes "and …" or "so …".
     pub fn effect(&self) -> String {
         match self.purpose {
             Purpose::Pod if self.is_optional => "the pods start without it".into(),

@@ -1,6 +1,6 @@
 //! A whole ConfigMap that Knative does not read, because of its name or its namespace.
 
-use super::{home_of, keys_of};
+use super::{config_map_of, keys_of};
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::Manifest;
 use crate::settings::config_map::ConfigMap;
@@ -19,22 +19,20 @@ pub(super) fn misnamed(name: &str, map: &ConfigMap, known: &KnownKeys) -> Option
     let meant = match near {
         Some(short) => format!("{PREFIX}{short}"),
         None => {
-            let mut homes = map.data.keys().filter_map(|key| home_of(key, known));
-            homes
-                .find(|system_namespace| !COMMON.contains(system_namespace))?
-                .to_owned()
+            let mut owners = map.data.keys().filter_map(|key| config_map_of(key, known));
+            owners.find(|it| !COMMON.contains(it))?.to_owned()
         }
     };
     let message = format!("Knative reads no ConfigMap called {}", quote(name));
     let warning = Diagnostic::warning(Code::IgnoredSetting, message)
         .at(map.origin.key(&FieldPath::default()))
         .help(format!(
-            "name it `{meant}`, exactly; a generated one must have no hash"
+            "name it `{meant}`, exactly; a generated ConfigMap must have no hash"
         ));
     Some(warning)
 }
 
-/// For a `config-*` ConfigMap outside `home`, the namespace that Knative runs in.
+/// For a `config-*` ConfigMap outside the namespace that Knative runs in.
 pub(super) fn misplaced(
     manifest: &Manifest,
     system_namespace: &str,
@@ -57,14 +55,14 @@ pub(super) fn misplaced(
         "{} {place}, and Knative reads its settings only in {system_namespace}",
         quote(manifest.name())
     );
-    let help = format!("put it in {system_namespace}; a setting holds for the whole cluster");
+    let help = format!("put it in {system_namespace}; a setting applies to the whole cluster");
     let warning = Diagnostic::warning(Code::IgnoredSetting, message)
         .on(FieldPath::of(&["metadata", "namespace"]))
         .help(help);
     Some(manifest.locate(warning))
 }
 
-/// A name proves nothing, so it must also have a key that only Knative Serving reads there.
+/// Other programs use the same names, so the ConfigMap must also have a key that only Knative Serving reads.
 fn is_meant_for_serving(manifest: &Manifest, known: &KnownKeys) -> bool {
     let name = manifest.name();
     let keys = keys_of(name, known);

@@ -86,7 +86,7 @@ fn metric(annotations: Field, settings: &Settings, diagnostics: &mut Diagnostics
             metric.str(),
             CLASS.key()
         );
-        gates::assume_set(metric, message, diagnostics);
+        gates::assume_set("pod-autoscaler-class", metric, message, diagnostics);
     }
     let help = match (class, metric.str()) {
         (KPA, "concurrency" | "rps") => return,
@@ -177,7 +177,7 @@ fn initial_scale(annotations: Field, settings: &Settings, diagnostics: &mut Diag
         Ok(0) if settings.autoscaler.allow_zero_initial_scale => return,
         Ok(0) if settings.features.assume_open => {
             let message = "a stock cluster refuses an initial scale of 0, since it lacks `allow-zero-initial-scale`";
-            gates::assume_set(field, message, diagnostics);
+            gates::assume_set("allow-zero-initial-scale", field, message, diagnostics);
             return;
         }
         Ok(0) => {

@@ -23,7 +23,7 @@ pub(super) fn pass(
         let message =
             format!("{what} needs the feature flag `{key}`, which is off on a stock cluster");
         let help = "knplan takes it to be on. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
-        diagnostics.warning(Code::AssumedGate, field, message, help);
+        diagnostics.assumed_gate(key, field, message, help);
         return true;
     }
     let place = settings.config_maps.where_to_write("config-features");
@@ -39,7 +39,7 @@ pub(super) fn pass(
             "knplan takes it to be on in {}. To be sure, set `{key}: enabled` in {place}",
             release.written
         );
-        diagnostics.warning(Code::AssumedGate, field, message, help);
+        diagnostics.assumed_gate(key, field, message, help);
         return true;
     }
     let message = format!("{what} needs the feature flag `{key}`, which is not enabled");
@@ -66,14 +66,19 @@ pub(super) fn assume_raised(
         name.last_key()
     );
     let help = "knplan takes it to be raised. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
-    diagnostics.warning(Code::AssumedGate, field, message, help);
+    diagnostics.assumed_gate(key, field, message, help);
     true
 }
 
-/// For a value that needs a setting, where the cluster's are unknown. `message` ends with the setting's name.
-pub(super) fn assume_set(field: Field, message: impl Into<String>, diagnostics: &mut Diagnostics) {
+/// For a value that needs the setting `key`, where the cluster's settings are unknown.
+pub(super) fn assume_set(
+    key: &str,
+    field: Field,
+    message: impl Into<String>,
+    diagnostics: &mut Diagnostics,
+) {
     let help = "knplan takes it to be set. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
-    diagnostics.warning(Code::AssumedGate, field, message, help);
+    diagnostics.assumed_gate(key, field, message, help);
 }
 
 /// Reports `what`, which stands at `field`, if it came with a later release. Returns whether this one has it.

@@ -4,7 +4,7 @@ use std::{fs, io};
 
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, GateArgs, PlanArgs};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::diff::{Coverage, Outcome, Review};
 use crate::input::{Checkout, path};
 use crate::redact::Redacted;
@@ -89,8 +89,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         output,
     )?;
 
-    let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;
-    let is_denied = args.deny_warnings && outcome.diagnostics.iter().any(is_warning);
+    let is_denied = args.deny_warnings && outcome.has_warnings();
     Ok(match super::verdict(plans) {
         _ if is_denied => Exit::Refused,
         Exit::Fine if outcome.blocking_risks().next().is_some() => Exit::Blocked,
@@ -113,47 +112,34 @@ fn print(
             &(diagnostics::text(&redacted(), diagnostics::Form::Usual, output.colour) + last_line),
         ),
         Format::Json => {
-            output.remark(&gate::text(outcome));
+            output.eprint(&gate::text(outcome));
             json::write(&json::check(outcome), output)
         }
         Format::Github => {
-            let all = redacted().map(|all| named_from_the_root(all));
+            let all = redacted().map(|all| diagnostics::with_paths(all, path_in_repository()));
             let annotations = diagnostics::github(&all) + &diagnostics::github_gate(outcome);
             output.print(&(annotations + &diagnostics::without_log_markers(last_line)))
         }
         Format::Sarif => {
-            tell_the_log(all, summary, output);
+            log_summary(all, summary, output);
             let unplanned = coverage.map(Coverage::unplanned).unwrap_or_default();
             let all = redacted();
             let log = sarif::log(&all, unplanned, summary.is_some(), &path_in_repository());
             json::write(&log, output)
         }
         Format::Gitlab => {
-            tell_the_log(all, summary, output);
+            log_summary(all, summary, output);
             json::write(&gitlab::report(&redacted(), &path_in_repository()), output)
         }
     }
 }
 
 /// A report for a code host goes to a file, and the job's log should still say how the run ended.
-fn tell_the_log(all: &[Diagnostic], summary: Option<&str>, output: &Output) {
+fn log_summary(all: &[Diagnostic], summary: Option<&str>, output: &Output) {
     match summary {
-        Some(summary) => output.remark(summary),
-        None => output.complain(all),
+        Some(summary) => output.eprint(summary),
+        None => output.eprint_diagnostics(all),
     }
-}
-
-fn named_from_the_root(all: &[Diagnostic]) -> Vec<Diagnostic> {
-    let path_of = path_in_repository();
-    let mut renamed = all.to_vec();
-    for diagnostic in &mut renamed {
-        if let Some(place) = &mut diagnostic.place
-            && let Some(path) = path_of(place.file())
-        {
-            *place = place.in_file(&path);
-        }
-    }
-    renamed
 }
 
 /// Diagnostics name a file from the working directory. A code host wants it from the root, and follows no link.

@@ -89,7 +89,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
             return output.cannot_run(&errors);
         }
     };
-    output.complain(&guesses(&both));
+    output.eprint_diagnostics(&assumptions(&both));
     let diff = EnvironmentDiff::of([0, 1].map(|side| environment(names[side], &both[side])));
     let is_same = !diff.differs() && !diff.is_incomplete();
     match args.output {
@@ -99,7 +99,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         }
         Format::Json => json::write(&comparison::json(&diff), output)?,
     }
-    both.into_iter().for_each(super::leave_to_the_system);
+    both.into_iter().for_each(super::leak);
     Ok(if is_same || args.exit_zero {
         Exit::Fine
     } else {
@@ -142,7 +142,7 @@ fn environment<'a>(name: &'a str, plans: &'a Plans) -> Environment<'a> {
 }
 
 /// The verdict on the objects is for `check` to give. These say how the environments came about.
-fn guesses(both: &[Plans; 2]) -> Vec<Diagnostic> {
+fn assumptions(both: &[Plans; 2]) -> Vec<Diagnostic> {
     let mut all: Vec<Diagnostic> = both.iter().flat_map(Plans::diagnostics).collect();
     all.retain(|it| {
         matches!(

@@ -101,8 +101,8 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         }
     };
     if args.output != Format::Text {
-        output.complain(&outcome.touched_diagnostics());
-        output.remark(&gate::text(&outcome));
+        output.eprint_diagnostics(&outcome.touched_diagnostics());
+        output.eprint(&gate::text(&outcome));
     }
     let exit = Exit::from(outcome.verdict());
     match args.output {
@@ -111,7 +111,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Format::Json => json::write(&json::diff(&outcome), output)?,
         Format::Unified => output.print_lines(&unified::lines(&Redacted::new(outcome)))?,
     }
-    super::leave_to_the_system(plans);
+    super::leak(plans);
     Ok(match exit {
         Exit::Differences if args.exit_zero => Exit::Fine,
         exit => exit,
@@ -124,10 +124,10 @@ fn print_text(outcome: &Redacted<Outcome>, detail: Detail, output: &mut Output) 
     let (errors, others): (Vec<_>, Vec<_>) = touched.into_iter().partition(Diagnostic::is_error);
     output.print_lines(&text::opening(outcome))?;
     output.flush()?;
-    output.complain(&errors);
+    output.eprint_diagnostics(&errors);
     output.print_lines(&text::changes(outcome, detail))?;
     output.flush()?;
-    output.complain_in(Form::Brief, &others);
+    output.eprint_diagnostics_as(Form::Brief, &others);
     output.print_lines(&text::ending(outcome))
 }
 

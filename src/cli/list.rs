@@ -70,8 +70,8 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Err(errors) => return output.cannot_run(&errors),
     };
     // The verdict on the objects is for `check` to give. These notes say how the list came about.
-    let mut guesses = plans.diagnostics();
-    guesses.retain(|it| {
+    let mut assumptions = plans.diagnostics();
+    assumptions.retain(|it| {
         matches!(
             it.code,
             Code::AssumedSettings
@@ -80,7 +80,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
                 | Code::SplitEnvironment
         )
     });
-    output.complain(&guesses);
+    output.eprint_diagnostics(&assumptions);
     let unplanned = plans.coverage().unplanned().to_vec();
     match args.output.format {
         Format::Text => output.print_lines(&lines(&plans, &unplanned))?,

@@ -60,11 +60,11 @@ pub(super) fn man(args: &ManArgs, output: &mut Output) -> io::Result<Exit> {
     match std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder)) {
         Ok(()) => Ok(Exit::Fine),
         Err(error) => {
-            let fault = Diagnostic::error(
+            let error = Diagnostic::error(
                 Code::Unwritable,
                 format!("cannot write to {}: {error}", folder.display()),
             );
-            output.cannot_run(&[fault.help("choose a folder that you may write to")])
+            output.cannot_run(&[error.help("choose a folder that you may write to")])
         }
     }
 }

@@ -117,7 +117,7 @@ pub fn main() -> ExitCode {
 /// The exit code of a command that shows no difference.
 fn verdict(plans: Plans) -> Exit {
     let has_errors = plans.all.iter().any(Plan::has_errors);
-    leave_to_the_system(plans);
+    leak(plans);
     if has_errors {
         Exit::Refused
     } else {
@@ -126,6 +126,6 @@ fn verdict(plans: Plans) -> Exit {
 }
 
 /// The process is about to end, and to free the plans object by object would only delay that.
-fn leave_to_the_system(plans: Plans) {
+fn leak(plans: Plans) {
     plans.all.leak();
 }

@@ -83,22 +83,22 @@ impl Output {
     }
 
     /// To stderr. If that fails there is nobody left to tell.
-    pub fn complain(&self, found: &[Diagnostic]) {
-        self.complain_in(Form::Usual, found);
+    pub fn eprint_diagnostics(&self, found: &[Diagnostic]) {
+        self.eprint_diagnostics_as(Form::Usual, found);
     }
 
-    pub fn complain_in(&self, form: Form, found: &[Diagnostic]) {
+    pub fn eprint_diagnostics_as(&self, form: Form, found: &[Diagnostic]) {
         let found = Redacted::new(found.to_vec());
-        self.remark(&diagnostics::text(&found, form, self.colour_on_stderr));
+        self.eprint(&diagnostics::text(&found, form, self.colour_on_stderr));
     }
 
     /// To stderr too.
-    pub fn remark(&self, text: &str) {
+    pub fn eprint(&self, text: &str) {
         let _ = io::stderr().write_all(text.as_bytes());
     }
 
     pub fn cannot_run(&self, found: &[Diagnostic]) -> io::Result<Exit> {
-        self.complain(found);
+        self.eprint_diagnostics(found);
         Ok(Exit::CannotRun)
     }
 

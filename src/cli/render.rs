@@ -4,8 +4,8 @@ use std::io;
 
 use super::output::{Exit, Output};
 use super::planning::{BaseArgs, PlanArgs};
+use crate::diagnostic::escape_invisible;
 use crate::plan::Plan;
-use crate::report::style::inert;
 use crate::report::{json, objects};
 use crate::value::Value;
 use crate::workspace::Comparison;
@@ -46,9 +46,9 @@ enum Format {
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     let plans = match args.plan.plans(&BaseArgs::default(), Comparison::Optional) {
         Ok(plans) => plans,
-        Err(faults) => return output.cannot_run(&faults),
+        Err(errors) => return output.cannot_run(&errors),
     };
-    output.complain(&plans.diagnostics());
+    output.eprint_diagnostics(&plans.diagnostics());
     match args.output {
         Format::Yaml => {
             let filled = plans
@@ -58,7 +58,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
             for (position, plan) in filled.enumerate() {
                 output.print(if position == 0 { "" } else { "---\n" })?;
                 if let Some(name) = plan.environment.as_ref().filter(|_| plans.all.len() > 1) {
-                    output.print(&format!("# Environment {}\n", inert(name)))?;
+                    output.print(&format!("# Environment {}\n", escape_invisible(name)))?;
                 }
                 objects::write_yaml(shown(plan, args.all), output)?;
             }

@@ -30,9 +30,9 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Comparison::LiveOrAuto("--base REF or --live FILE"),
     ) {
         Ok(plans) => plans,
-        Err(faults) => return output.cannot_run(&faults),
+        Err(errors) => return output.cannot_run(&errors),
     };
-    output.complain(&plans.diagnostics());
+    output.eprint_diagnostics(&plans.diagnostics());
     let timelines: Vec<_> = plans.all.iter().flat_map(timelines).collect();
     match args.output.format {
         Format::Text => output.print_lines(&rollout::lines(&timelines))?,

@@ -2,16 +2,16 @@
 
 mod code;
 mod explanation;
-mod fault;
+mod grouping;
 mod inherited;
-mod unseen;
+mod invisible;
 mod words;
 
 pub use code::{Code, Group};
 pub use explanation::{Example, Explanation};
-pub(crate) use fault::{Fault, across_objects, faults};
+pub(crate) use grouping::{DiagnosticGroup, group_by_line, merge_across_objects};
 pub(crate) use inherited::mark_inherited;
-pub(crate) use unseen::{is_unseen, visible};
+pub(crate) use invisible::{escape_invisible, is_invisible};
 pub use words::{all_of, nearest, one_of, quote};
 pub(crate) use words::{number_to_list, some_of, without_names};
 
@@ -81,6 +81,8 @@ pub struct Details {
     /// The cluster's name for that field, where it is not the true path.
     pub reported_as: Option<FieldPath>,
     pub(crate) field_problem: Option<FieldProblem>,
+    /// For `assumed-gate`, the key of the setting that is assumed. A plan warns once for each key.
+    pub(crate) assumed_setting: Option<Text>,
     pub place: Option<Place>,
     /// Where this is about whole files and no line of them, the first.
     pub file: Option<String>,
@@ -91,7 +93,7 @@ pub struct Details {
     /// Whether the base has this too, so that it is not the doing of the change.
     pub is_inherited: bool,
     /// Whether it would be an error, if the base did not have it too.
-    pub is_softened: bool,
+    pub is_downgraded: bool,
 }
 
 impl Diagnostic {
@@ -106,12 +108,13 @@ impl Diagnostic {
             path: None,
             reported_as: None,
             field_problem: None,
+            assumed_setting: None,
             place: None,
             file: None,
             environments: Vec::new(),
             unshown: 0,
             is_inherited: false,
-            is_softened: false,
+            is_downgraded: false,
         }))
     }
 
@@ -139,6 +142,11 @@ impl Diagnostic {
 
     pub fn at(mut self, place: Place) -> Self {
         self.0.place = Some(place);
+        self
+    }
+
+    pub(crate) fn assuming(mut self, setting: &str) -> Self {
+        self.0.assumed_setting = Some(setting.into());
         self
     }
 
@@ -227,6 +235,21 @@ impl Diagnostics {
         // It may only have been counted.
         if let Some(added) = self.0.get_mut(position) {
             added.field_problem = problem;
+        }
+    }
+
+    /// Adds an `assumed-gate` warning: `field` needs `setting`, and the cluster is assumed to have it.
+    pub(crate) fn assumed_gate(
+        &mut self,
+        setting: &str,
+        field: impl Into<FieldPath>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
+        let position = self.0.len();
+        self.warning(Code::AssumedGate, field, message, help);
+        if let Some(added) = self.0.get_mut(position) {
+            added.assumed_setting = Some(setting.into());
         }
     }
 

@@ -1,24 +1,16 @@
 //! The pieces that messages are made of.
 
-use super::unseen::is_unseen;
+use super::invisible::escape_invisible;
 
 /// How many characters of a user's text a message repeats, or a search for a near word looks at.
 const LONGEST: usize = 100;
 
 /// A user's text for use in a message: in backticks, on one line, and never long.
 pub fn quote(text: &str) -> String {
-    let mut quoted = String::from("`");
-    for c in text.chars().take(LONGEST) {
-        if is_unseen(c) {
-            quoted.extend(c.escape_default());
-        } else {
-            quoted.push(c);
-        }
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("`{}…`", escape_invisible(&text[..end])),
+        None => format!("`{}`", escape_invisible(text)),
     }
-    if text.chars().nth(LONGEST).is_some() {
-        quoted.push('…');
-    }
-    quoted + "`"
 }
 
 /// `a`, `b` or `c`.

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::Action;
-use super::consequence::{Consequence, MinPods, Occasion};
-use super::grouping::{Member, group_sections, group_settings, joint_settings, signature};
+use super::consequence::{Consequence, MinPods, Trigger};
+use super::grouping::{
+    Member, SignaturePart, group_sections, group_settings, joint_settings, signature,
+};
 use super::outcome::Outcome;
 use super::review::Review;
 use super::risk::Risk;
@@ -102,7 +104,7 @@ fn merged<'a>(blocks: impl Iterator<Item = Block<'a>>) -> Vec<Block<'a>> {
     for (position, block) in blocks.enumerate() {
         let key = match block.first().action {
             Some(action @ (Action::Add | Action::Delete)) => {
-                vec![format!("{action:?} {:?}", block.first().source.kind)]
+                vec![SignaturePart::Root(block.first().source.kind, Some(action))]
             }
             _ => signature(&block.members[0]),
         };
@@ -150,7 +152,7 @@ impl<'a> Block<'a> {
     pub fn is_routine(&self) -> bool {
         let is_usual = |consequence: &Consequence| match consequence {
             Consequence::NewRevision(new) => {
-                new.occasion == Occasion::Template && new.pinned.is_none()
+                new.trigger == Trigger::Template && new.pinned.is_none()
             }
             Consequence::Traffic(shift) => shift.after.len() == 1,
             Consequence::MinPods(pods) => pods.uncounted.is_empty(),

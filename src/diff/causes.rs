@@ -1,7 +1,7 @@
 //! Why a source gets a new Revision.
 
 use super::change::{Action, Change};
-use super::consequence::{Cause, NewRevision, Occasion};
+use super::consequence::{Cause, NewRevision, Trigger};
 use super::fields::{self, FieldChange};
 use super::traffic;
 use crate::kube::{Key, Kind};
@@ -20,19 +20,19 @@ pub(super) fn new_revision(
         causes.push(cause(plan, root, field));
     }
     let mut sources = changes.iter().filter(|change| change.key.kind.is_source());
-    let occasion = if !causes.is_empty() {
-        Occasion::Template
+    let trigger = if !causes.is_empty() {
+        Trigger::Template
     } else if plan.before.get(root).is_none() {
-        Occasion::Created
+        Trigger::Created
     } else if sources.any(|change| change.action == Action::Replace) {
-        Occasion::Recreated
+        Trigger::Recreated
     } else {
-        Occasion::Missing
+        Trigger::Missing
     };
     NewRevision {
         name: revision.key.name.clone(),
         predecessor: revision.predecessor().map(|key| key.name.clone()),
-        occasion,
+        trigger,
         causes,
         pinned: traffic::pinned(plan, root, revision),
     }
@@ -40,7 +40,7 @@ pub(super) fn new_revision(
 
 /// The changes to the template that the newest Revision was made from.
 pub(super) fn template_changes<'a>(root: &Key, changes: &'a [Change]) -> Vec<&'a FieldChange> {
-    for key in holders_of_template(root) {
+    for key in template_objects(root) {
         let own = changes.iter().filter(|change| change.key == key);
         let fields = own.flat_map(|change| &change.fields);
         let in_template: Vec<_> = fields.filter(|field| field.path.is_in_template()).collect();
@@ -56,7 +56,7 @@ pub(super) fn add_literal_changes(plan: &Plan, root: &Key, changes: &mut Vec<Cha
     if !template_changes(root, changes).is_empty() {
         return;
     }
-    for key in holders_of_template(root) {
+    for key in template_objects(root) {
         let (Some(before), Some(after)) = (plan.before.get(&key), plan.after.get(&key)) else {
             continue;
         };
@@ -72,7 +72,7 @@ pub(super) fn add_literal_changes(plan: &Plan, root: &Key, changes: &mut Vec<Cha
 }
 
 /// A default that has moved, or an edit by hand that is undone, reaches the Configuration and not its Service.
-fn holders_of_template(root: &Key) -> Vec<Key> {
+fn template_objects(root: &Key) -> Vec<Key> {
     let mut holders = vec![root.clone(), root.namesake(Kind::Configuration)];
     holders.dedup();
     holders

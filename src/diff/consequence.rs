@@ -27,7 +27,7 @@ pub(crate) enum Consequence {
 pub(crate) struct NewRevision {
     pub name: Text,
     pub predecessor: Option<Text>,
-    pub occasion: Occasion,
+    pub trigger: Trigger,
     /// Empty unless the occasion is the template.
     pub causes: Vec<Cause>,
     /// If it gets no traffic, the split that stays, which is empty where another source's Route decides it.
@@ -35,9 +35,9 @@ pub(crate) struct NewRevision {
 }
 
 /// Why Knative makes a Revision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) enum Occasion {
+pub(crate) enum Trigger {
     /// The template changes.
     Template,
     /// Its source is new.

@@ -88,8 +88,8 @@ impl Coverage {
         if !edited.is_empty() {
             return edited;
         }
-        let reached = self.unplanned.iter().filter(|row| counts_as_changed(row));
-        reached.map(|row| row.file.as_str()).collect()
+        let affected = self.unplanned.iter().filter(|row| counts_as_changed(row));
+        affected.map(|row| row.file.as_str()).collect()
     }
 
     /// How many files with a sign of Knative are not planned, and are out of the change's reach.

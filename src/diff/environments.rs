@@ -77,11 +77,11 @@ impl EnvironmentDiff {
             [|it| it.key.name.to_string(), |it| it.short_name.clone()];
         for name in names {
             let of = |it: &Source| (it.key.kind != Kind::KnativeService, it.key.kind, name(it));
-            for mut namesakes in take_groups(&mut left, of) {
-                for [first, second] in take_pairs(&mut namesakes) {
+            for mut same_name in take_groups(&mut left, of) {
+                for [first, second] in take_pairs(&mut same_name) {
                     diff.add_pair(&first, &second);
                 }
-                put_back(&mut left, namesakes);
+                put_back(&mut left, same_name);
             }
         }
         diff.only = left.map(|side| side.iter().map(|it| it.key.clone()).collect());
@@ -173,7 +173,7 @@ fn sources<'a>(environment: &Environment<'a>) -> Vec<Source<'a>> {
 }
 
 /// Takes out of objects with one name those that belong together: by the name alone, or else by their namespaces.
-fn take_pairs<'a>(namesakes: &mut Both<'a>) -> Vec<[Source<'a>; 2]> {
+fn take_pairs<'a>(same_name: &mut Both<'a>) -> Vec<[Source<'a>; 2]> {
     let marks: [fn(&Source) -> String; 3] = [
         |_| String::new(),
         |it| it.key.namespace.to_string(),
@@ -181,13 +181,13 @@ fn take_pairs<'a>(namesakes: &mut Both<'a>) -> Vec<[Source<'a>; 2]> {
     ];
     let mut pairs = Vec::new();
     for mark in marks {
-        for [first, second] in take_groups(namesakes, mark) {
+        for [first, second] in take_groups(same_name, mark) {
             // One namespace has a name twice only in units that are planned apart. Those are paired in order.
             let is_one_object = |side: &[Source]| side.iter().all(|it| it.key == side[0].key);
             if first.len() == second.len() && is_one_object(&first) && is_one_object(&second) {
                 pairs.extend(first.into_iter().zip(second).map(|(a, b)| [a, b]));
             } else {
-                put_back(namesakes, [first, second]);
+                put_back(same_name, [first, second]);
             }
         }
     }

@@ -5,14 +5,15 @@
 
 use std::collections::BTreeMap;
 
-use super::consequence::Consequence;
+use super::change::Action;
+use super::consequence::{Consequence, Trigger};
 use super::fields::FieldChange;
 use super::review::Review;
 use super::risk::{Risk, RiskKind};
 use super::section::Section;
 use super::settings::SettingChange;
 use crate::diagnostic::without_names;
-use crate::kube::Key;
+use crate::kube::{Key, Kind};
 
 /// What ends a word of a value. Dots and dashes do not, so that a version or a host stays whole.
 const WORD_ENDS: [char; 8] = ['/', ':', ',', '"', ' ', '=', '\\', '@'];
@@ -101,9 +102,9 @@ pub(super) fn joint_settings(group: &[&Review]) -> Vec<SettingChange> {
     let mut settings = group[0].settings.clone();
     for review in &group[1..] {
         for (joint, own) in settings.iter_mut().zip(&review.settings) {
-            match (&mut joint.reach, &own.reach) {
+            match (&mut joint.impact, &own.impact) {
                 (Some(joint), Some(own)) => joint.add(own),
-                _ => joint.reach = None,
+                _ => joint.impact = None,
             }
         }
     }
@@ -141,16 +142,35 @@ fn grouped(
     groups.into_values().collect()
 }
 
+/// One thing that the members of a group must have in common.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum SignaturePart {
+    Root(Kind, Option<Action>),
+    Child(Kind, Action),
+    Risk(RiskKind),
+    /// The path of a field, the words removed from its value, and the words added.
+    Edit([String; 3]),
+    NewRevision(Trigger),
+    Restart,
+    /// The percentages of the new split.
+    Traffic(Vec<i64>),
+}
+
 /// What the members of a group have in common.
-pub(super) fn signature(member: &Member) -> Vec<String> {
+pub(super) fn signature(member: &Member) -> Vec<SignaturePart> {
     let section = member.section;
     let source = &section.source;
-    let mut parts = vec![format!("{:?} {:?}", source.kind, section.action)];
-    parts.extend(member.risks.iter().map(|risk| risk.kind.name().to_owned()));
+    let mut parts = vec![SignaturePart::Root(source.kind, section.action)];
+    parts.extend(
+        member
+            .risks
+            .iter()
+            .map(|risk| SignaturePart::Risk(risk.kind)),
+    );
     let is_unexplained = section.is_unexplained();
     for change in &section.changes {
         if section.action.is_none() && change.is_whole() {
-            parts.push(format!("{:?} {:?}", change.key.kind, change.action));
+            parts.push(SignaturePart::Child(change.key.kind, change.action));
         }
         for field in &change.fields {
             let is_the_edit = match section.action {
@@ -169,7 +189,7 @@ pub(super) fn signature(member: &Member) -> Vec<String> {
 }
 
 /// The path of a field, and the words of its value that go and that come.
-fn edit(field: &FieldChange, source: &Key) -> String {
+fn edit(field: &FieldChange, source: &Key) -> SignaturePart {
     let (before, after) = (field.before.to_string(), field.after.to_string());
     let mut old = &before.split_inclusive(WORD_ENDS).collect::<Vec<_>>()[..];
     let mut new = &after.split_inclusive(WORD_ENDS).collect::<Vec<_>>()[..];
@@ -179,18 +199,18 @@ fn edit(field: &FieldChange, source: &Key) -> String {
     while !old.is_empty() && old.last() == new.last() {
         (old, new) = (&old[..old.len() - 1], &new[..new.len() - 1]);
     }
-    let text = format!("{} {:?} {:?}", field.path, old.concat(), new.concat());
-    without_names(&text, &source.namespace, &source.name)
+    let texts = [field.path.to_string(), old.concat(), new.concat()];
+    SignaturePart::Edit(texts.map(|it| without_names(&it, &source.namespace, &source.name)))
 }
 
 /// As much of a consequence as has to be the same. A group lists the URLs of all its members, and sums their pods.
-fn kind_of(consequence: &Consequence) -> Option<String> {
+fn kind_of(consequence: &Consequence) -> Option<SignaturePart> {
     match consequence {
-        Consequence::NewRevision(new) => Some(format!("new revision {:?}", new.occasion)),
-        Consequence::Restart(_) => Some("restart".into()),
+        Consequence::NewRevision(new) => Some(SignaturePart::NewRevision(new.trigger)),
+        Consequence::Restart(_) => Some(SignaturePart::Restart),
         Consequence::Traffic(shift) if shift.host.is_empty() => {
             let percents: Vec<i64> = shift.after.iter().map(|share| share.percent).collect();
-            Some(format!("traffic {percents:?}"))
+            Some(SignaturePart::Traffic(percents))
         }
         _ => None,
     }

@@ -105,6 +105,11 @@ impl Outcome {
             .map_or(Verdict::Incomplete, Verdict::NoChanges)
     }
 
+    pub(crate) fn has_warnings(&self) -> bool {
+        let mut all = self.diagnostics.iter();
+        all.any(|it| it.severity == Severity::Warning)
+    }
+
     pub(crate) fn blocking_risks(&self) -> impl Iterator<Item = &Risk> {
         self.risks.iter().filter(|risk| risk.is_blocking)
     }

@@ -1,6 +1,7 @@
 //! The settings that a plan changes.
 
-use super::reach::{self, Reach};
+use super::impact::Impact;
+use super::runtime_settings::RuntimeSetting;
 use super::section::Section;
 use super::upgrade::{Reason, reasons};
 use crate::plan::{Plan, Stage};
@@ -24,7 +25,7 @@ pub(crate) struct SettingChange {
     /// For a change of release.
     pub reasons: Vec<Reason>,
     /// None if it is not modelled, or is one of too many to tell apart.
-    pub reach: Option<Reach>,
+    pub impact: Option<Impact>,
 }
 
 impl SettingChange {
@@ -33,16 +34,16 @@ impl SettingChange {
     }
 
     /// Whether it is known to reach nothing.
-    pub fn is_idle(&self) -> bool {
-        self.reach.as_ref().is_some_and(|it| it.sources.is_empty())
+    pub fn has_no_effect(&self) -> bool {
+        self.impact.as_ref().is_some_and(|it| it.sources.is_empty())
     }
 
     /// Whether only its spelling changes, or its default is spelt out.
-    pub fn stays(&self) -> bool {
-        self.is_idle() && self.reach.as_ref().is_some_and(|it| it.stays)
+    pub fn is_equivalent(&self) -> bool {
+        self.has_no_effect() && self.impact.as_ref().is_some_and(|it| it.is_equivalent)
     }
 
-    pub(super) fn is_of(&self, stage: &Stage) -> bool {
+    fn is_of(&self, stage: &Stage) -> bool {
         let is_it = |(name, key): &(Text, Text)| self.config_map == *name && self.key == *key;
         stage.keys.iter().any(is_it) || (stage.keys.is_empty() && self.is_release())
     }
@@ -53,7 +54,7 @@ pub(super) fn compare(plan: &Plan, sections: &[Section]) -> Vec<SettingChange> {
         return Vec::new();
     };
     let mut changes = between(before, &plan.settings);
-    reach::trace(&mut changes, plan, sections);
+    add_impacts(&mut changes, plan, sections);
     changes
 }
 
@@ -70,7 +71,7 @@ pub(super) fn between(before: &Settings, after: &Settings) -> Vec<SettingChange>
             after: new,
             is_modelled: is_modelled(&name) && key != Feature::DirectRouteTraffic.key(),
             reasons: Vec::new(),
-            reach: None,
+            impact: None,
             config_map: name,
             key,
         });
@@ -87,7 +88,7 @@ pub(super) fn between(before: &Settings, after: &Settings) -> Vec<SettingChange>
             place: written.map(|it| it.place_of(&path)).filter(Place::has_line),
             is_modelled: false,
             reasons: Vec::new(),
-            reach: None,
+            impact: None,
             config_map: name,
             key: path,
         });
@@ -109,7 +110,7 @@ fn release(before: &Settings, after: &Settings) -> Option<SettingChange> {
         place: None,
         is_modelled: true,
         reasons: reasons(old, new),
-        reach: None,
+        impact: None,
     };
     if old == new {
         // An option has chosen the release for both sides, or only one side names it.
@@ -137,4 +138,39 @@ fn release(before: &Settings, after: &Settings) -> Option<SettingChange> {
         }
     }
     Some(change)
+}
+
+/// Fills in the reach of each setting for which it can be told.
+fn add_impacts(settings: &mut [SettingChange], plan: &Plan, sections: &[Section]) {
+    let mut modelled = settings.iter().filter(|it| it.is_modelled);
+    let is_alone =
+        modelled.clone().count() == 1 || modelled.all(|it| it.config_map == "config-domain");
+    let is_attributable = is_alone || sections.is_empty();
+    let broken = plan.broken_sources();
+    for setting in settings.iter_mut().filter(|it| it.is_modelled) {
+        let stage = plan.stages.iter().find(|stage| setting.is_of(stage));
+        let mut impact = match stage {
+            Some(stage) => Some(Impact::of_stage(stage, sections)),
+            None => is_attributable.then(|| Impact::of_unedited(sections)),
+        };
+        // A source that is refused keeps its objects as they are.
+        if let Some(impact) = &mut impact {
+            match stage {
+                Some(stage) => impact.sources.extend(&stage.broken & &broken),
+                None if is_alone => impact.sources.extend(&plan.unedited & &broken),
+                None => {}
+            }
+        }
+        if let Some(runtime) = RuntimeSetting::of(&setting.config_map, &setting.key) {
+            let impact = impact.get_or_insert_default();
+            impact.is_read_at_runtime = true;
+            impact.is_equivalent = runtime.is_equivalent(&setting.before, &setting.after);
+            if !impact.is_equivalent {
+                let mut usage = runtime.usage(plan);
+                impact.sources.append(&mut usage.affected);
+                impact.overriding = &usage.overriding - &impact.sources;
+            }
+        }
+        setting.impact = impact;
+    }
 }

@@ -166,9 +166,9 @@ pub(super) fn urls(plan: &Plan, change: &Change) -> Vec<Url> {
         let differing: Vec<&Address> = ours.difference(theirs).collect();
         // A cluster-local URL that comes or goes with its public twin is not worth a line.
         let public = differing.iter().filter(|address| address.is_public).count();
-        let are_twins = public * 2 == differing.len();
+        let are_paired = public * 2 == differing.len();
         for address in differing.into_iter().rev() {
-            if address.is_public || !are_twins {
+            if address.is_public || !are_paired {
                 urls.push(Url {
                     url: address.url.clone(),
                     is_gained,

@@ -101,11 +101,11 @@ fn is_running_revision(plan: &Plan, object: &Object) -> bool {
     object.key.kind == Kind::Revision
         && plan.before.get(&object.key).is_some()
         && pods::is_reachable(&plan.after, &object.key)
-        && !is_on_its_way_out(plan, object)
+        && !is_draining(plan, object)
 }
 
 /// Whether all that still reaches a Revision is a rollout that is moving traffic away from it.
-fn is_on_its_way_out(plan: &Plan, revision: &Object) -> bool {
+fn is_draining(plan: &Plan, revision: &Object) -> bool {
     let mut staying = BTreeSet::new();
     for route in keys::routes(revision.annotations()) {
         if let Some(ingress) = plan.after.get(&revision.key.sibling(Kind::Ingress, route)) {

@@ -1,6 +1,6 @@
 //! One manifest on its way into the cluster: what is sent, and what admission makes of it.
 
-use super::delivery::{self, Hold};
+use super::delivery::{self, SkipReason};
 use super::request::Baseline;
 use crate::admission::{Moment, admit_manifest, decode_status, records_users, set_defaults};
 use crate::api::keys;
@@ -26,7 +26,7 @@ pub(super) enum Write {
     /// The manifest is refused, or is not applied.
     Nothing,
     /// It has fields that only a release newer than those that knplan knows may accept.
-    SetAside,
+    Unmodelled,
     Store(Object),
     /// The live object is deleted, and this one is created.
     Recreate(Object),
@@ -75,33 +75,33 @@ impl Applier<'_> {
 
         if let (Some(delivery), Some(live)) = (delivery, live)
             && let ignored = IgnoredFields::of(delivery.owner.ignored_differences(), &written)
-            && let Some(held) = ignored.taken_from(live, &written)
-            && let held = self.attempt(&held, Some(live), Some(delivery))
-            && let Write::Store(object) | Write::Recreate(object) = &held.write
+            && let Some(respected) = ignored.taken_from(live, &written)
+            && let respected = self.attempt(&respected, Some(live), Some(delivery))
+            && let Write::Store(object) | Write::Recreate(object) = &respected.write
             && changes_anything(&attempt.write, Some(object))
         {
-            let is_held = ignored.is_exact && delivery.owner.respects_ignored_differences();
-            if is_held {
-                attempt = held;
+            let is_respected = ignored.is_exact && delivery.owner.respects_ignored_differences();
+            if is_respected {
+                attempt = respected;
             }
             attempt
                 .diagnostics
-                .push(delivery::ignored_note(key, delivery, is_held));
+                .push(delivery::ignored_note(key, delivery, is_respected));
         }
 
         // With nothing to compare with, the question is what a manifest makes, and not when.
         if self.baseline != Baseline::Nothing
             && let Some(delivery) = delivery
-            && let Some(hold) = Hold::find(delivery, &written, live, is_dump)
+            && let Some(skip) = SkipReason::find(delivery, &written, live, is_dump)
         {
             let would_change = changes_anything(&attempt.write, live);
             attempt.write = Write::Nothing;
             // A suspension ends, and the cluster's verdict is then as it is now.
-            if !matches!(hold, Hold::Suspended) {
+            if !matches!(skip, SkipReason::Suspended) {
                 attempt.diagnostics.clear();
             }
             if would_change {
-                attempt.diagnostics.push(hold.note(key, delivery));
+                attempt.diagnostics.push(skip.note(key, delivery));
             }
         } else if live.is_some()
             && let Some(mark) = delivery.and_then(|it| it.owner.waiting_mark(&written))
@@ -135,14 +135,14 @@ impl Applier<'_> {
         let is_refused = diagnostics.has_errors();
         let release = self.settings.release;
         let mut errors = diagnostics.0.iter().filter(|it| it.is_error());
-        let is_set_aside = release.is_newer_than_known() && errors.all(may_be_a_new_field);
-        if is_refused && is_set_aside {
+        let is_unmodelled = release.is_newer_than_known() && errors.all(may_be_a_new_field);
+        if is_refused && is_unmodelled {
             for error in diagnostics.0.iter_mut().filter(|it| it.is_error()) {
                 release.downgrade_to_warning(error);
                 error.help = Some("knplan makes no children for this object, and changes to its manifest still show".into());
             }
             return Attempt {
-                write: Write::SetAside,
+                write: Write::Unmodelled,
                 diagnostics: diagnostics.0,
             };
         }
@@ -202,7 +202,7 @@ impl Applier<'_> {
                     if admitted.diagnostics.0.iter().any(triggers_force) {
                         return recreate();
                     }
-                    explain_idle_force(&mut admitted.diagnostics.0);
+                    explain_ineffective_force(&mut admitted.diagnostics.0);
                 }
                 admitted
             }
@@ -356,7 +356,7 @@ fn triggers_force(diagnostic: &Diagnostic) -> bool {
     diagnostic.code == Code::Immutable && !is_about_the_spec(diagnostic)
 }
 
-fn explain_idle_force(diagnostics: &mut [Diagnostic]) {
+fn explain_ineffective_force(diagnostics: &mut [Diagnostic]) {
     for diagnostic in diagnostics {
         if diagnostic.code == Code::Immutable
             && let Some(help) = &mut diagnostic.help

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::declared::{self, Declared};
-use super::followers::source_of;
-use super::live::Live;
+use super::live::{Live, related_objects};
 use super::request::{Baseline, Request};
-use super::result::Plan;
+use super::result::{Plan, subject_key};
 use super::run::{run, unless_stopped};
-use super::{collection, neighbours, numbering, pruning, release};
+use super::{garbage_collection, numbering, pruning, release};
 use crate::cluster::Cluster;
 use crate::diagnostic::{self, Code, Diagnostic, Severity, Subject, quote};
 use crate::kube::{Key, Kind, Manifest};
+use crate::source::Place;
 
 /// Nothing that is wrong with `base` stops this.
 pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<Diagnostic>> {
@@ -23,11 +23,11 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     let [base_sources, head_sources] = [&base, &head].map(|side| Declared::of(side).sources());
     let generations = numbering::generations(&base_sources, &head_sources, &mut head.diagnostics);
     base.options.first_generations.extend(generations);
-    let kept = pruning::kept_context(&base.manifests, &head.manifests, &mut head.diagnostics);
+    let kept = pruning::kept_non_knative(&base.manifests, &head.manifests, &mut head.diagnostics);
     head.manifests.splice(..0, kept);
     release::align(&mut base, &mut head);
 
-    let neighbours = neighbours::among(&base.manifests);
+    let related = related_objects(&base.manifests);
     let earlier = run(base, Live::default(), Baseline::Nothing);
     let live = Live {
         unplanned: declared::unplanned(&base_sources, &earlier.after, &earlier.settings),
@@ -35,7 +35,7 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
         config_maps: earlier.settings.config_maps,
         release: Some(earlier.settings.release),
         manifests: base_sources,
-        neighbours,
+        related,
     };
     let refused = live.unplanned.keys();
     let refused: Vec<_> = refused
@@ -47,18 +47,19 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
     base_errors.retain(Diagnostic::is_error);
 
     plan.unedited = unedited;
-    let notes = mended_notes(&plan, &refused, &base_errors);
-    plan.diagnostics.extend(collection::rollbacks(&plan));
-    soften_inherited_errors(&mut plan.diagnostics, &base_errors, &edited);
+    let notes = unplanned_base_notes(&plan, &refused, &base_errors);
+    plan.diagnostics
+        .extend(garbage_collection::rollbacks(&plan));
+    downgrade_inherited_errors(&mut plan.diagnostics, &base_errors, &edited);
     for diagnostic in &mut plan.diagnostics {
         // Only a comparison numbers the Revisions, so the base has no such note.
         if diagnostic.code == Code::AssumedNumber {
             diagnostic.is_inherited =
-                source_of(diagnostic).is_some_and(|key| plan.unedited.contains(&key));
+                subject_key(diagnostic).is_some_and(|key| plan.unedited.contains(&key));
         }
         // A claim that cannot be shared does no harm until a second Revision starts.
         if diagnostic.code == Code::UnsharedVolume
-            && source_of(diagnostic)
+            && subject_key(diagnostic)
                 .is_some_and(|key| gets_a_revision(&key, &plan.before, &plan.after))
         {
             diagnostic.is_inherited = false;
@@ -79,7 +80,7 @@ fn gets_a_revision(source: &Key, before: &Cluster, after: &Cluster) -> bool {
 }
 
 /// An error that the base has too, in a source that the change leaves alone, is not the change's doing.
-fn soften_inherited_errors(
+fn downgrade_inherited_errors(
     diagnostics: &mut [Diagnostic],
     base_errors: &[Diagnostic],
     edited: &BTreeSet<Subject>,
@@ -91,14 +92,14 @@ fn soften_inherited_errors(
         if diagnostic.is_error() && !is_edited && inherited.contains(&identity(diagnostic)) {
             diagnostic.severity = Severity::Warning;
             diagnostic.is_inherited = true;
-            diagnostic.is_softened = true;
+            diagnostic.is_downgraded = true;
             diagnostic.message += " (the base has this error too)";
         }
     }
 }
 
 /// Says why something that the cluster may already have shows as new. `refused` are the base's unplanned sources.
-fn mended_notes(
+fn unplanned_base_notes(
     plan: &Plan,
     refused: &[(Key, Manifest)],
     base_errors: &[Diagnostic],
@@ -135,16 +136,15 @@ fn mended_notes(
 }
 
 /// What makes two diagnostics the same, though lines and files may have moved.
-fn identity(diagnostic: &Diagnostic) -> (Code, String, String) {
-    let about = match (&diagnostic.subject, &diagnostic.place) {
-        (Some(subject), _) => format!("{subject:?}"),
-        (None, Some(place)) => place.fingerprint(),
-        (None, None) => String::new(),
-    };
-    // What a quota has left moves with every other Service under it.
-    let message = match diagnostic.code {
-        Code::OverQuota => String::new(),
-        _ => diagnostic.message.clone(),
-    };
-    (diagnostic.code, message, about)
+fn identity(diagnostic: &Diagnostic) -> (Code, Option<&str>, Option<&Subject>, Option<String>) {
+    let subject = diagnostic.subject.as_ref();
+    let place = diagnostic.place.as_ref().filter(|_| subject.is_none());
+    // This message gives the remaining quota, which changes with every other Service in the namespace.
+    let message = (diagnostic.code != Code::OverQuota).then_some(diagnostic.message.as_str());
+    (
+        diagnostic.code,
+        message,
+        subject,
+        place.map(Place::fingerprint),
+    )
 }

@@ -108,15 +108,15 @@ pub(super) fn unplanned(
 
 /// Puts the sources that could not be planned into the clusters, for the comparison. The controllers must not see them.
 ///
-/// `set_aside` are those of the manifests that have no error. One that has an error is not applied, and changes nothing.
+/// `unmodelled` are those of the manifests that have no error. One that has an error is not applied, and changes nothing.
 pub(super) fn add_unplanned(
     live: &Live,
     pruned: &[Key],
-    set_aside: &BTreeMap<Key, Manifest>,
+    unmodelled: &BTreeMap<Key, Manifest>,
     settings: &Settings,
     [before, after]: [&mut Cluster; 2],
 ) {
-    for (key, manifest) in set_aside {
+    for (key, manifest) in unmodelled {
         let object = as_written(key, manifest, settings);
         after.put(in_place_of(after.get(key), object));
     }

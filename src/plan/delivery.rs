@@ -31,12 +31,12 @@ fn kubectl_strategy<'a>(live: Option<&'a Object>, method: &Method) -> Strategy<'
 }
 
 /// Why a tool does not apply a manifest.
-pub(super) enum Hold {
+pub(super) enum SkipReason {
     Suspended,
     Marked(String),
 }
 
-impl Hold {
+impl SkipReason {
     /// `is_dump` is false if the live object was predicted.
     pub fn find(
         delivery: &Delivery,
@@ -65,10 +65,10 @@ impl Hold {
     }
 }
 
-/// For a manifest that changes a field under `ignoreDifferences`. `is_held` if the plan leaves that field as it is.
-pub(super) fn ignored_note(source: &Key, delivery: &Delivery, is_held: bool) -> Diagnostic {
+/// For a manifest that changes a field under `ignoreDifferences`. `is_respected` if the plan leaves that field as it is.
+pub(super) fn ignored_note(source: &Key, delivery: &Delivery, is_respected: bool) -> Diagnostic {
     let owner = &delivery.owner;
-    let (verb, help) = if is_held {
+    let (verb, help) = if is_respected {
         (
             "covers",
             "with `RespectIgnoreDifferences=true` the field keeps its live value. Narrow the rule, or set the field by hand",

@@ -7,12 +7,12 @@ use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
 use rustc_hash::FxHashMap;
 
-use super::neighbours;
 use crate::api::keys::{self, networking::ROLLOUT};
 use crate::api::revision::QUEUE_PROXY;
 use crate::api::rollout::Rollout;
 use crate::cluster::Cluster;
 use crate::kube::{Key, Kind, Manifest, Object};
+use crate::lint::is_related_object;
 use crate::settings::{ConfigMaps, Release};
 use crate::value::{Map, Text, Value, object};
 
@@ -30,7 +30,7 @@ pub struct Live {
     /// Those of them that could not be planned, and so are not in `cluster`.
     pub(super) unplanned: BTreeMap<Key, Object>,
     /// What sources refer to, and what refers to them.
-    pub(super) neighbours: Vec<Manifest>,
+    pub(super) related: Vec<Manifest>,
 }
 
 impl Live {
@@ -41,7 +41,7 @@ impl Live {
             release: None,
             manifests: BTreeMap::new(),
             unplanned: BTreeMap::new(),
-            neighbours: neighbours::among(dump),
+            related: related_objects(dump),
         }
     }
 
@@ -177,4 +177,12 @@ pub(super) fn unowned_sources(cluster: &Cluster) -> Vec<Key> {
     }
     keys.sort();
     keys
+}
+
+pub(super) fn related_objects(manifests: &[Manifest]) -> Vec<Manifest> {
+    manifests
+        .iter()
+        .filter(|it| is_related_object(it))
+        .cloned()
+        .collect()
 }

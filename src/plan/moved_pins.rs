@@ -1,9 +1,9 @@
 //! Revisions do not move with their Service. In its new place the numbers start again, so a pin of the first Revision
 //! means the present template there, whatever it meant before.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::numbering::{Pin, pins};
+use super::numbering::{Pin, pinned_revisions, pins};
 use super::request::Baseline;
 use super::result::Plan;
 use crate::api::names;
@@ -55,9 +55,9 @@ fn check(
     // A canary may start in the change that moves the Service.
     let starts_canary =
         |it: &Earlier| it.is_deleted && is_beside_latest && image(it.configuration) != image(added);
-    let mut namesakes = earlier.get(added.name().as_str()).into_iter().flatten();
+    let mut with_its_name = earlier.get(added.name().as_str()).into_iter().flatten();
     let mut with_its_image = earlier.get(repository(added)).into_iter().flatten();
-    let before = namesakes
+    let before = with_its_name
         .find(|it| it.is_pinned || starts_canary(it))
         .or_else(|| with_its_image.find(|it| it.is_pinned && it.is_deleted));
     let diagnostic = match before {
@@ -92,15 +92,9 @@ fn check(
 fn by_name_and_image(plans: &[Plan]) -> BTreeMap<&str, Vec<Earlier<'_>>> {
     let mut all: BTreeMap<&str, Vec<Earlier>> = BTreeMap::new();
     for plan in plans {
-        let of_kind = |kind| plan.before.objects().filter(move |it| it.key.kind == kind);
-        let mut pinned = BTreeSet::new();
-        for route in of_kind(Kind::Route) {
-            let targets = route.spec()["traffic"].items().iter();
-            pinned.extend(
-                targets.map(|it| route.key.sibling(Kind::Revision, it["revisionName"].text())),
-            );
-        }
-        for configuration in of_kind(Kind::Configuration) {
+        let pinned = pinned_revisions(&plan.before);
+        let objects = plan.before.objects();
+        for configuration in objects.filter(|it| it.key.kind == Kind::Configuration) {
             let key = &configuration.key;
             let first = key.sibling(Kind::Revision, names::revision(&key.name, 1));
             let (is_deleted, is_pinned) = (plan.after.get(key).is_none(), pinned.contains(&first));

@@ -16,7 +16,7 @@ const MOST_SOURCES: usize = 20;
 const MOST_REASONS: usize = 5;
 
 /// A plan whose controllers have run.
-pub(super) struct Outcome<'a> {
+pub(super) struct PolicyReport<'a> {
     pub namespaces: &'a Namespaces,
     pub cluster: &'a Cluster,
     pub settings: &'a Settings,
@@ -25,9 +25,9 @@ pub(super) struct Outcome<'a> {
 }
 
 /// The manifest of each rule. Of two with one key the later wins.
-type WrittenRules<'a> = BTreeMap<Key, &'a Manifest>;
+type PolicyManifests<'a> = BTreeMap<Key, &'a Manifest>;
 
-impl Outcome<'_> {
+impl PolicyReport<'_> {
     /// What is about one Deployment goes to `reconcile_diagnostics`, to be traced to its manifest.
     pub fn report(
         &self,
@@ -37,26 +37,26 @@ impl Outcome<'_> {
         if self.namespaces.is_empty() {
             return;
         }
-        let written = LazyCell::new(|| self.written_rules());
-        let sharers = self.sharers_by_setting();
+        let written = LazyCell::new(|| self.policy_manifests());
+        let dependents = self.dependents_by_setting();
         for (deployment, findings) in self.namespaces.findings() {
             for finding in findings {
                 let reported = ReconcileDiagnostic {
                     kind: Kind::Deployment,
-                    diagnostic: of_new_pods(finding, &sharers, &written),
+                    diagnostic: new_pod_diagnostic(finding, &dependents, &written),
                 };
                 reconcile_diagnostics.push((deployment.clone(), reported));
             }
         }
-        for ((rule, effect), violations) in self.next_pods_by_rule() {
-            let warning = self.of_running(&rule, effect, &violations);
-            diagnostics.push(self.place(warning, &rule, &violations, &written));
+        for ((policy, effect), violations) in self.scale_up_violations() {
+            let warning = self.scale_up_warning(&policy, effect, &violations);
+            diagnostics.push(self.place(warning, &policy, &violations, &written));
         }
 
         let namespaces: BTreeSet<&Text> = self.sources.keys().map(|key| &key.namespace).collect();
         for namespace in namespaces {
             for (key, error) in self.namespaces.invalid_policies(namespace) {
-                let warning = about(key, ignored_rule(key, error));
+                let warning = about(key, ignored_policy(key, error));
                 diagnostics.push(match written.get(key) {
                     Some(manifest) => manifest.locate(warning),
                     None => warning,
@@ -65,18 +65,18 @@ impl Outcome<'_> {
         }
     }
 
-    fn written_rules(&self) -> WrittenRules<'_> {
-        let mut rules = BTreeMap::new();
+    fn policy_manifests(&self) -> PolicyManifests<'_> {
+        let mut policies = BTreeMap::new();
         for manifest in self.manifests {
             if let Some(key) = manifest.key().filter(|key| key.kind.is_policy()) {
-                rules.insert(key, manifest);
+                policies.insert(key, manifest);
             }
         }
-        rules
+        policies
     }
 
     /// A run has one warning for each setting that it takes on trust. So that names the sources, if there are several.
-    fn sharers_by_setting(&self) -> BTreeMap<&str, String> {
+    fn dependents_by_setting(&self) -> BTreeMap<&str, String> {
         let mut by_setting: BTreeMap<&str, BTreeSet<&Key>> = BTreeMap::new();
         for (source, finding) in self.findings_by_source() {
             if finding.effect == Effect::AssumedFixed
@@ -85,13 +85,13 @@ impl Outcome<'_> {
                 by_setting.entry(setting).or_default().insert(source);
             }
         }
-        let mut sharers = BTreeMap::new();
+        let mut dependents = BTreeMap::new();
         for (setting, sources) in by_setting {
             if sources.len() > 1 {
-                sharers.insert(setting, named(sources.into_iter()));
+                dependents.insert(setting, named(sources.into_iter()));
             }
         }
-        sharers
+        dependents
     }
 
     fn findings_by_source(&self) -> Vec<(&Key, &Finding)> {
@@ -106,46 +106,46 @@ impl Outcome<'_> {
     }
 
     /// For each rule, the sources whose next pod it meets, each with its violations.
-    fn next_pods_by_rule(&self) -> BTreeMap<(Key, Effect), Vec<(&Key, Violation)>> {
+    fn scale_up_violations(&self) -> BTreeMap<(Key, Effect), Vec<(&Key, Violation)>> {
         let has_manifest = |deployment: &Object| {
             let mut lineage = self.cluster.lineage(deployment);
             lineage.any(|owner| self.sources.contains_key(&owner.key))
         };
-        let short = self.short_of_room();
-        let mut by_rule: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let over_quota = self.over_quota();
+        let mut by_policy: BTreeMap<_, Vec<_>> = BTreeMap::new();
         let found = self
             .namespaces
             .next_pods(self.cluster, self.settings, has_manifest);
         for (deployment, Finding { effect, violation }) in found {
             if let Some(deployment) = self.cluster.get(&deployment) {
                 let source = &self.cluster.root_of(deployment).key;
-                if violation.is_shortage && short.contains(&(source, &violation.policy)) {
+                if violation.is_shortage && over_quota.contains(&(source, &violation.policy)) {
                     continue;
                 }
-                let violations = by_rule
+                let violations = by_policy
                     .entry((violation.policy.clone(), effect))
                     .or_default();
                 violations.push((source, violation));
             }
         }
-        by_rule
+        by_policy
     }
 
     /// The sources whose new pods find a quota full, each with that quota. Their running pods need no word of it too.
-    fn short_of_room(&self) -> BTreeSet<(&Key, &Key)> {
-        let mut short = BTreeSet::new();
+    fn over_quota(&self) -> BTreeSet<(&Key, &Key)> {
+        let mut over_quota = BTreeSet::new();
         for (source, Finding { violation, .. }) in self.findings_by_source() {
             if violation.is_shortage {
-                short.insert((source, &violation.policy));
+                over_quota.insert((source, &violation.policy));
             }
         }
-        short
+        over_quota
     }
 
     /// One warning for a rule, however many sources it meets.
-    fn of_running(
+    fn scale_up_warning(
         &self,
-        rule: &Key,
+        policy: &Key,
         effect: Effect,
         violations: &[(&Key, Violation)],
     ) -> Diagnostic {
@@ -163,29 +163,29 @@ impl Outcome<'_> {
         let (code, mut message, mut help) = match effect {
             Effect::Warned => (
                 Code::PodSecurity,
-                format!("the {rule} would warn of each new pod of {sources}"),
+                format!("the {policy} would warn of each new pod of {sources}"),
                 String::from("the pods start, until the namespace enforces that level"),
             ),
             _ => (
                 Code::CannotScale,
-                format!("under the {rule}, {sources} could not start another pod"),
+                format!("under the {policy}, {sources} could not start another pod"),
                 String::from("the pods that run are left alone, but none is added or replaced"),
             ),
         };
         if let [(only, _)] = reasons.as_slice() {
             // A level of Pod Security is the only rule whose problem does not name its object.
-            if rule.kind != Kind::Namespace {
+            if policy.kind != Kind::Namespace {
                 message = format!("{sources} could not start another pod");
             }
             message += &format!(": {}", only.problem);
             help = format!("{}\n{help}", only.remedy);
         } else {
             let most = number_to_list(reasons.len(), MOST_REASONS);
-            for (violation, concerned) in reasons.iter().take(most) {
-                let concerned = named(concerned.iter().copied());
+            for (violation, affected) in reasons.iter().take(most) {
+                let affected = named(affected.iter().copied());
                 help += "\n";
-                if concerned != sources {
-                    help += &format!("in {concerned}, ");
+                if affected != sources {
+                    help += &format!("in {affected}, ");
                 }
                 help += &format!("{}; {}", violation.problem, violation.remedy);
             }
@@ -210,27 +210,27 @@ impl Outcome<'_> {
     fn place(
         &self,
         mut warning: Diagnostic,
-        rule: &Key,
+        policy: &Key,
         violations: &[(&Key, Violation)],
-        written: &WrittenRules,
+        written: &PolicyManifests,
     ) -> Diagnostic {
-        if let Some(manifest) = written.get(rule) {
+        if let Some(manifest) = written.get(policy) {
             warning.path = violations.first().map(|(_, it)| it.policy_field.clone());
-            return manifest.locate(about(rule, warning));
+            return manifest.locate(about(policy, warning));
         }
         let mut sources = violations.iter().map(|(source, _)| *source);
         match sources.find_map(|source| self.sources.get(source)) {
             Some(manifest) => manifest.locate(warning),
-            None => about(rule, warning),
+            None => about(policy, warning),
         }
     }
 }
 
 /// The message leaves out the Revision's name, so that Services with the same violation have the same message.
-fn of_new_pods(
+fn new_pod_diagnostic(
     finding: &Finding,
-    sharers: &BTreeMap<&str, String>,
-    written: &WrittenRules,
+    dependents: &BTreeMap<&str, String>,
+    written: &PolicyManifests,
 ) -> Diagnostic {
     let Finding { effect, violation } = finding;
     let problem = &violation.problem;
@@ -249,14 +249,14 @@ fn of_new_pods(
         }
         Effect::AssumedFixed => {
             let setting = violation.setting.as_deref().unwrap_or_default();
-            if let Some(sources) = sharers.get(setting) {
+            if let Some(sources) = dependents.get(setting) {
                 help += &format!("\nthe pods of {sources} depend on `{setting}`");
             }
             help += "\nknplan takes the pods to start. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
             let message = format!(
                 "on a stock cluster the namespace would refuse the pods: {problem}. Yours may set `{setting}`"
             );
-            Diagnostic::warning(Code::AssumedGate, message)
+            Diagnostic::warning(Code::AssumedGate, message).assuming(setting)
         }
         Effect::NextPodRefused => {
             let message = format!(
@@ -283,7 +283,7 @@ fn of_new_pods(
     diagnostic.help(help)
 }
 
-fn ignored_rule(key: &Key, error: &Diagnostic) -> Diagnostic {
+fn ignored_policy(key: &Key, error: &Diagnostic) -> Diagnostic {
     let message = format!(
         "the cluster would refuse the {key}, so pods are not checked against this version of it: {}",
         error.message

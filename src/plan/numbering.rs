@@ -1,11 +1,12 @@
 //! Git does not know how many Revisions a Configuration has had, but the names that its traffic pins are a clue.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
 use crate::api::names;
+use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Manifest};
 use crate::value::FieldPath;
@@ -162,4 +163,19 @@ fn parse_name(revision: &str, source: &Key) -> Option<(Key, i64)> {
         }
     }
     None
+}
+
+/// The Revisions that the Routes of a cluster name in `spec.traffic`.
+pub(super) fn pinned_revisions(cluster: &Cluster) -> BTreeSet<Key> {
+    let mut pinned = BTreeSet::new();
+    for route in cluster.objects().filter(|it| it.key.kind == Kind::Route) {
+        for target in route.spec()["traffic"].items() {
+            pinned.insert(
+                route
+                    .key
+                    .sibling(Kind::Revision, target["revisionName"].text()),
+            );
+        }
+    }
+    pinned
 }

@@ -41,7 +41,7 @@ pub(super) fn pruned(
 }
 
 /// The manifests of the base that the head lacks, that are no sources, and that stay in the cluster all the same.
-pub(super) fn kept_context(
+pub(super) fn kept_non_knative(
     base: &[Manifest],
     head: &[Manifest],
     diagnostics: &mut Vec<Diagnostic>,

@@ -15,7 +15,7 @@ pub(super) struct Reconciler<'a> {
     pub before: &'a Cluster,
     pub pruned: &'a [Key],
     /// The sources that no manifest names, and that new settings reach.
-    pub bystanders: &'a [Key],
+    pub live_only: &'a [Key],
 }
 
 type Sources = BTreeMap<Key, Manifest>;
@@ -23,7 +23,7 @@ type Sources = BTreeMap<Key, Manifest>;
 pub(super) struct Reconciled<'s> {
     /// The sources that were applied, and that admission let through.
     pub accepted: BTreeSet<&'s Key>,
-    pub set_aside: Sources,
+    pub unmodelled: Sources,
     pub settled: Settled,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -57,7 +57,7 @@ impl Reconciler<'_> {
         engine.catch_up(sources.keys());
 
         let mut accepted = BTreeSet::new();
-        let mut set_aside = BTreeMap::new();
+        let mut unmodelled = BTreeMap::new();
         let mut diagnostics = Vec::new();
         for (key, manifest) in sources {
             let live = engine.cluster().get(key);
@@ -68,8 +68,8 @@ impl Reconciler<'_> {
             }
             match attempt.write {
                 Write::Nothing => continue,
-                Write::SetAside => {
-                    set_aside.insert(key.clone(), manifest.clone());
+                Write::Unmodelled => {
+                    unmodelled.insert(key.clone(), manifest.clone());
                     continue;
                 }
                 Write::Store(source) => {
@@ -91,12 +91,12 @@ impl Reconciler<'_> {
         for key in self.pruned {
             engine.delete(key);
         }
-        for key in sources.keys().chain(self.bystanders) {
+        for key in sources.keys().chain(self.live_only) {
             engine.inspect(key);
         }
         Reconciled {
             accepted,
-            set_aside,
+            unmodelled,
             settled: engine.finish(),
             diagnostics,
         }

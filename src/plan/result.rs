@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::followers::source_of;
 use super::request::Baseline;
-use super::stages::Stage;
 use crate::api::rollout::Clock;
 use crate::cluster::Cluster;
 use crate::diagnostic::Diagnostic;
-use crate::kube::{Key, Manifest, Object};
+use crate::kube::{Key, Kind, Manifest, Object};
 use crate::settings::Settings;
+use crate::value::Text;
 
 pub struct Plan {
     /// The name under which `knplan.yaml` lists this cluster.
@@ -67,10 +66,29 @@ impl Plan {
     /// The sources that have an error.
     pub fn broken_sources(&self) -> BTreeSet<Key> {
         let errors = self.diagnostics.iter().filter(|it| it.is_error());
-        errors.filter_map(source_of).collect()
+        errors.filter_map(subject_key).collect()
     }
 
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(Diagnostic::is_error)
     }
+}
+
+/// What one setting adds to those before it.
+pub struct Stage {
+    /// Each ConfigMap and key. Empty for the release.
+    pub keys: Vec<(Text, Text)>,
+    /// The objects that come, go or differ.
+    pub changed: BTreeSet<Key>,
+    /// The Deployments among them whose pods differ.
+    pub restarted: BTreeSet<Key>,
+    /// The sources that have an error only with this setting.
+    pub broken: BTreeSet<Key>,
+}
+
+/// The key of the object that a diagnostic is about.
+pub(super) fn subject_key(diagnostic: &Diagnostic) -> Option<Key> {
+    let subject = diagnostic.subject.as_ref()?;
+    let kind = Kind::find(&subject.api_version, &subject.kind)?;
+    Some(Key::new(kind, &subject.namespace, subject.name.clone()))
 }

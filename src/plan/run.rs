@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::apply::Applier;
-use super::collection::Collector;
 use super::declared::Declared;
+use super::garbage_collection::GarbageCollector;
 use super::live::{Live, unowned_sources};
-use super::namespaces::Outcome;
+use super::namespaces::PolicyReport;
 use super::reconcile::{Reconciled, Reconciler};
 use super::request::{Baseline, Options, Request};
 use super::result::Plan;
 use super::settings::{self, Resolved};
 use super::sources::Sources;
 use super::stages::stages;
-use super::{context, declared, followers, neighbours, numbering, pruning, sources, verdict};
+use super::{
+    cascading_errors, declared, non_knative, numbering, pruning, related, sources, verdict,
+};
 use crate::api::names;
 use crate::api::rollout::Clock;
 use crate::cluster::{Cluster, Index};
@@ -51,7 +53,7 @@ fn without_live_state(mut request: Request) -> Plan {
 
 /// The plan, or its diagnostics if one of them means that there is no plan.
 pub(super) fn unless_stopped(mut plan: Plan) -> Result<Plan, Vec<Diagnostic>> {
-    followers::drop_errors(&mut plan);
+    cascading_errors::drop_errors(&mut plan);
     let stops = |diagnostic: &Diagnostic| diagnostic.is_error() && diagnostic.code.stops_the_run();
     if !plan.diagnostics.iter().any(stops) {
         return Ok(plan);
@@ -83,13 +85,14 @@ pub(super) fn run(mut request: Request, live: Live, baseline: Baseline) -> Plan 
             }
         }
     }
+    let plan_under = |settings| run_under(settings, &request, live.clone(), baseline, Vec::new());
     Plan {
-        stages: stages(&request, &live, baseline, &resolved),
+        stages: stages(&request, &live, baseline, &resolved, plan_under),
         ..run_under(resolved, &request, live, baseline, diagnostics)
     }
 }
 
-pub(super) fn run_under(
+fn run_under(
     resolved: Resolved,
     request: &Request,
     mut live: Live,
@@ -102,24 +105,24 @@ pub(super) fn run_under(
     let world = world(&resolved, &live, baseline, options);
     let Sources {
         planned: sources,
-        mut set_aside,
+        mut unmodelled,
     } = sources::collect(manifests, resolved.settings.release, &mut diagnostics);
     let pruned = pruning::pruned(request, &sources, &live, baseline, &mut diagnostics);
 
     let mut before = std::mem::take(&mut live.cluster);
     let mut after = before.clone();
     if baseline == Baseline::Predicted {
-        context::clear(&mut after);
+        non_knative::clear(&mut after);
     }
-    context::add(&mut after, manifests, &mut diagnostics);
+    non_knative::add(&mut after, manifests, &mut diagnostics);
 
     // New settings also reach the sources that no manifest names.
-    let bystanders = if resolved.may_have_changed {
+    let live_only = if resolved.may_have_changed {
         unowned_sources(&before)
     } else {
         Vec::new()
     };
-    let in_use = namespaces_of(sources.keys().chain(&bystanders));
+    let in_use = namespaces_of(sources.keys().chain(&live_only));
     for namespace in &in_use {
         diagnostics.extend(wildcard::reconcile(&mut after, namespace, &world));
     }
@@ -137,40 +140,40 @@ pub(super) fn run_under(
         world: &world,
         before: &before,
         pruned: &pruned,
-        bystanders: &bystanders,
+        live_only: &live_only,
     };
     let Reconciled {
         accepted,
-        set_aside: mut too_new,
+        unmodelled: mut too_new,
         mut settled,
         diagnostics: of_admission,
     } = reconciler.run(&sources, &mut after);
-    set_aside.append(&mut too_new);
+    unmodelled.append(&mut too_new);
     diagnostics.extend(of_admission);
     if baseline != Baseline::Nothing {
         let clusters = [&mut before, &mut after];
-        declared::add_unplanned(&live, &pruned, &set_aside, &resolved.settings, clusters);
+        declared::add_unplanned(&live, &pruned, &unmodelled, &resolved.settings, clusters);
     }
 
     let mut touched: Vec<&Key> = sources
         .keys()
-        .chain(set_aside.keys())
+        .chain(unmodelled.keys())
         .chain(&pruned)
         .chain(&settled.written)
         .collect();
-    if resolved.moves_the_minimum() {
-        touched.extend(&bystanders);
+    if resolved.changes_min_scale() {
+        touched.extend(&live_only);
     }
     let mut roots = roots(&touched, &before, &after);
     roots.extend(wildcard_certificates(&in_use, &before, &after));
 
-    let collector = Collector {
+    let collector = GarbageCollector {
         before: &before,
         world: &world,
         resolved: &resolved,
         baseline,
     };
-    let candidates = roots.iter().chain(&bystanders);
+    let candidates = roots.iter().chain(&live_only);
     let collected = collector.collect(candidates, &mut after, &mut diagnostics);
     for revision in &collected {
         roots.extend(topmost_source(revision, &before));
@@ -185,21 +188,21 @@ pub(super) fn run_under(
             &after,
         ));
     }
-    let outcome = Outcome {
+    let policies = PolicyReport {
         namespaces: &settled.namespaces,
         cluster: &after,
         settings: &resolved.settings,
         manifests,
         sources: &sources,
     };
-    outcome.report(&mut settled.reconcile_diagnostics, &mut diagnostics);
-    diagnostics.extend(verdict::judge(
+    policies.report(&mut settled.reconcile_diagnostics, &mut diagnostics);
+    diagnostics.extend(verdict::diagnose(
         &after,
         &sources,
         &accepted,
         settled.reconcile_diagnostics,
     ));
-    let absent = neighbours::absent(&live.neighbours, manifests, baseline);
+    let absent = related::absent(&live.related, manifests, baseline);
     let planned = Planned {
         manifests,
         elsewhere: &request.elsewhere,
@@ -247,7 +250,7 @@ fn world<'a>(
     let mut queue_proxy_image = settings.deployment.queue_image.clone();
     if queue_proxy_image.is_none()
         && baseline == Baseline::Live
-        && !resolved.moves_the_queue_proxy()
+        && !resolved.changes_queue_proxy_image()
     {
         queue_proxy_image = live.queue_proxy_image();
     }
@@ -326,8 +329,7 @@ fn topmost_source(key: &Key, cluster: &Cluster) -> Option<Key> {
 fn keep_one_warning_per_gate(diagnostics: &mut Vec<Diagnostic>) {
     let mut gates = BTreeSet::new();
     diagnostics.retain(|diagnostic| {
-        // The gate is the last name that the message quotes.
-        let gate = diagnostic.message.rsplit('`').nth(1);
-        diagnostic.code != Code::AssumedGate || gates.insert(gate.map(str::to_owned))
+        let setting = diagnostic.assumed_setting.clone();
+        setting.is_none_or(|setting| gates.insert(setting))
     });
 }

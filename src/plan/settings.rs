@@ -28,7 +28,7 @@ impl Resolved {
     }
 
     /// Whether the image in the live pods is no longer the queue-proxy's.
-    pub fn moves_the_queue_proxy(&self) -> bool {
+    pub fn changes_queue_proxy_image(&self) -> bool {
         let earlier = self.earlier.as_ref();
         let image = earlier.and_then(|it| it.deployment.queue_image.as_ref());
         let is_reset = self.settings.config_maps.has_operator()
@@ -37,7 +37,7 @@ impl Resolved {
     }
 
     /// Whether the least number of pods changes for the Revisions that do not set their own.
-    pub fn moves_the_minimum(&self) -> bool {
+    pub fn changes_min_scale(&self) -> bool {
         let Some(earlier) = &self.earlier else {
             return false;
         };

@@ -15,7 +15,7 @@ const GROUP: &str = "serving.knative.dev";
 pub(super) struct Sources {
     pub planned: BTreeMap<Key, Manifest>,
     /// Those that the cluster's release may accept, and that knplan cannot plan. Each has a warning.
-    pub set_aside: BTreeMap<Key, Manifest>,
+    pub unmodelled: BTreeMap<Key, Manifest>,
 }
 
 /// Of two manifests with one key the later wins, as with kubectl.
@@ -33,7 +33,7 @@ pub(super) fn collect(
         if retired_api::is_served(&manifest, release) {
             if let Some(warning) = retired_api::other_schema(&manifest) {
                 diagnostics.push(manifest.locate(warning));
-                sources.set_aside.insert(key, manifest);
+                sources.unmodelled.insert(key, manifest);
                 continue;
             }
             manifest.body.set("apiVersion", key.kind.api_version());

@@ -7,27 +7,14 @@ use std::collections::BTreeSet;
 
 use super::live::Live;
 use super::request::{Baseline, Request};
-use super::result::Plan;
-use super::run::run_under;
+use super::result::{Plan, Stage};
 use super::settings::{Resolved, variant};
-use crate::kube::{Key, Kind};
+use crate::kube::Kind;
 use crate::settings::{Settings, is_modelled};
 use crate::value::Text;
 
 /// The most objects that all stages together may plan. Ten settings in a cluster of 1,000 Services come close.
 const MOST_OBJECTS: usize = 200_000;
-
-/// What one setting adds to those before it.
-pub struct Stage {
-    /// Each ConfigMap and key. Empty for the release.
-    pub keys: Vec<(Text, Text)>,
-    /// The objects that come, go or differ.
-    pub changed: BTreeSet<Key>,
-    /// The Deployments among them whose pods differ.
-    pub restarted: BTreeSet<Key>,
-    /// The sources that have an error only with this setting.
-    pub broken: BTreeSet<Key>,
-}
 
 /// Empty if there is nothing to tell apart, or if that would take too long.
 pub(super) fn stages(
@@ -35,6 +22,7 @@ pub(super) fn stages(
     live: &Live,
     baseline: Baseline,
     resolved: &Resolved,
+    plan_under: impl Fn(Resolved) -> Plan,
 ) -> Vec<Stage> {
     let (Some(earlier), later) = (&resolved.earlier, &resolved.settings) else {
         return Vec::new();
@@ -45,7 +33,7 @@ pub(super) fn stages(
     }
     let plan = |config_maps: &_, release| {
         let resolved = variant(earlier, config_maps, release, request, live, baseline);
-        run_under(resolved, request, live.clone(), baseline, Vec::new())
+        plan_under(resolved)
     };
 
     let mut config_maps = earlier.config_maps.clone();

@@ -13,7 +13,7 @@ use crate::kube::{Key, Kind, Manifest, Object};
 use crate::value::{FieldPath, Step};
 
 /// `accepted` are the sources that admission let through.
-pub(super) fn judge(
+pub(super) fn diagnose(
     cluster: &Cluster,
     sources: &BTreeMap<Key, Manifest>,
     accepted: &BTreeSet<&Key>,
@@ -34,11 +34,11 @@ pub(super) fn judge(
             .position(|owner| sources.contains_key(&owner.key))
         {
             Some(depth) if accepted.contains(&lineage[depth].key) => {
-                of_manifest(reported, &lineage, depth, &sources[&lineage[depth].key])
+                for_manifest(reported, &lineage, depth, &sources[&lineage[depth].key])
             }
             // A manifest that was refused has its error already.
             Some(_) => None,
-            None => of_bystander(reported, &lineage, cluster.root_of(object)),
+            None => for_live_only(reported, &lineage, cluster.root_of(object)),
         };
         if diagnostic.as_ref().is_some_and(Diagnostic::is_error) {
             explained.extend(lineage.iter().map(|owner| &owner.key));
@@ -48,7 +48,7 @@ pub(super) fn judge(
     for &key in accepted {
         if !explained.contains(key)
             && let Some(source) = cluster.get(key)
-            && !has_landed(source)
+            && !is_ready_or_rolling_out(source)
         {
             diagnostics.push(sources[key].locate(not_ready(source)));
         }
@@ -57,20 +57,20 @@ pub(super) fn judge(
 }
 
 /// `lineage` runs from the object that the diagnostic is about up through its owners. The one at `depth` has the manifest.
-fn of_manifest(
+fn for_manifest(
     reported: ReconcileDiagnostic,
     lineage: &[&Object],
     depth: usize,
     manifest: &Manifest,
 ) -> Option<Diagnostic> {
     let source = lineage[depth];
-    if is_retired(lineage, source) {
+    if is_in_unused_revision(lineage, source) {
         return None;
     }
     let mut diagnostic = reported.diagnostic;
     // A source that has landed goes on serving, unless the cause is one that Knative does not even notice.
     let is_unnoticed = matches!(diagnostic.code, Code::HostConflict | Code::RolloutCrash);
-    if diagnostic.is_error() && !is_unnoticed && has_landed(source) {
+    if diagnostic.is_error() && !is_unnoticed && is_ready_or_rolling_out(source) {
         diagnostic.severity = Severity::Warning;
     }
     if let Some(path) = diagnostic.path.take() {
@@ -81,13 +81,13 @@ fn of_manifest(
 }
 
 /// No manifest names this source, so an error in it is only a warning, and anything less is left out.
-fn of_bystander(
+fn for_live_only(
     reported: ReconcileDiagnostic,
     lineage: &[&Object],
     source: &Object,
 ) -> Option<Diagnostic> {
     let mut diagnostic = reported.diagnostic;
-    if !diagnostic.is_error() || is_retired(lineage, source) {
+    if !diagnostic.is_error() || is_in_unused_revision(lineage, source) {
         return None;
     }
     diagnostic.severity = Severity::Warning;
@@ -97,7 +97,7 @@ fn of_bystander(
 }
 
 /// Whether an object belongs to an old Revision that no Route uses any more.
-fn is_retired(lineage: &[&Object], source: &Object) -> bool {
+fn is_in_unused_revision(lineage: &[&Object], source: &Object) -> bool {
     let is_in_reserve = |object: &Object| object.labels()[keys::ROUTING_STATE].str() == "reserve";
     lineage
         .iter()
@@ -136,7 +136,7 @@ fn not_ready(source: &Object) -> Diagnostic {
     Diagnostic::error(Code::NotReady, message).help(help)
 }
 
-fn has_landed(source: &Object) -> bool {
+fn is_ready_or_rolling_out(source: &Object) -> bool {
     let ready = Condition::ready(source);
     ready.is_true() || ready.reason == ROLLOUT_IN_PROGRESS
 }
@@ -178,12 +178,12 @@ fn host_conflicts(cluster: &Cluster) -> Vec<(Key, ReconcileDiagnostic)> {
         }
         claimants.sort_by_key(|ingress| &ingress.key);
         for (position, ingress) in claimants.iter().enumerate() {
-            let rival = if position == 0 {
+            let conflicting = if position == 0 {
                 claimants[1]
             } else {
                 claimants[0]
             };
-            let other = &cluster.root_of(rival).key;
+            let other = &cluster.root_of(conflicting).key;
             let message = format!(
                 "the host {} is also that of the {other} in `{}`, and only one of them can have it",
                 quote(host),

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use sha2::{Digest, Sha256};
 
-use super::diagnostics::headline;
-use super::style::inert;
-use crate::diagnostic::{Diagnostic, Fault, quote};
+use super::diagnostics::{headline, title};
+use crate::diagnostic::{Diagnostic, DiagnosticGroup, escape_invisible, quote};
 use crate::hex::hex;
 use crate::redact::Redacted;
 use crate::source::Place;
@@ -60,20 +59,16 @@ impl Alert<'_> {
             text += &format!("{}: ", place.file_and_line());
         }
         if let Some(subject) = &diagnostic.subject {
-            let name = match subject.namespace.as_str() {
-                "" => subject.name.to_string(),
-                namespace => format!("{namespace}/{}", subject.name),
-            };
-            text += &format!("{} {}: ", subject.kind, quote(&name));
+            text += &format!("{} {}: ", subject.kind, quote(&title(subject)));
         }
-        let mut fault = Fault::of(diagnostic);
+        let mut group = DiagnosticGroup::of(diagnostic);
         // The object is named above, where a list of alerts shows it.
-        fault.subjects.clear();
-        text += &headline(&fault);
+        group.subjects.clear();
+        text += &headline(&group);
         if let Some(help) = &diagnostic.help {
             text += &format!(". Help: {}", help.replace('\n', "; "));
         }
-        inert(&text).into_owned()
+        escape_invisible(&text).into_owned()
     }
 }
 

@@ -90,8 +90,8 @@ fn body(diff: &EnvironmentDiff, detail: Detail) -> Vec<Line> {
     for side in [0, 1] {
         let mut heading = bold(format!("Only in {}", diff.names[side]));
         if !diff.unplanned[1 - side].is_empty() {
-            let remark = format!("  or in what is not planned of {}", diff.names[1 - side]);
-            heading = heading.add(DIM, remark);
+            let note = format!("  or in what is not planned of {}", diff.names[1 - side]);
+            heading = heading.add(DIM, note);
         }
         add(heading, diff.only[side].iter().map(item).collect());
     }
@@ -118,8 +118,8 @@ fn body(diff: &EnvironmentDiff, detail: Detail) -> Vec<Line> {
         add(bold(format!("Not planned in {name}")), rows.collect());
     }
     if diff.has_secret_values {
-        let remark = Line::default().add(DIM, "Values that come from Secrets are not compared.");
-        lines.extend([Line::default(), remark]);
+        let note = Line::default().add(DIM, "Values that come from Secrets are not compared.");
+        lines.extend([Line::default(), note]);
     }
     lines
 }

@@ -1,27 +1,12 @@
 //! What follows from a change, in the same words for text and Markdown. A group shows what follows for each member.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::detail::Detail;
+use super::effect::{Effect, alarm, merged};
 use super::style::{ALARM, BOLD, CHANGED, DIM, LABEL, Line, REMOVED};
-use super::table::cut_to;
-use super::words::{MOST_NAMES, distinct_titles, shares, span};
-use super::{cost, placeholders, urls};
-use crate::diff::{Action, Block, Consequence, Member, NewRevision, Occasion, RiskKind, Traffic};
-use crate::kube::Key;
+use super::words::{MOST_NAMES, shares, span};
+use super::{cost, urls};
+use crate::diff::{Action, Block, Consequence, Member, NewRevision, RiskKind, Traffic, Trigger};
 use crate::redact;
-
-const LABEL_WIDTH: usize = 13;
-/// More lines of one kind are shown by their form.
-pub(super) const MOST_IN_FULL: usize = 6;
-const MOST_FORMS: usize = 30;
-
-/// A label, such as "traffic", and what it says.
-pub(super) type Effect = (&'static str, Line);
-
-pub(super) fn labelled(label: &str) -> Line {
-    Line::indented(2).add(LABEL, label).pad_to(LABEL_WIDTH)
-}
 
 /// Whether an edit makes a Revision. Its name is left out where it is a guess that nothing else refers to.
 pub(super) fn revision(block: &Block) -> Option<Line> {
@@ -31,11 +16,11 @@ pub(super) fn revision(block: &Block) -> Option<Line> {
         let is_edited = all.any(|it| matches!(it, Consequence::NoNewRevision));
         return is_edited.then(|| Line::default().emphasize(LABEL, "no new revision"));
     };
-    let reason = match new.occasion {
-        Occasion::Created => return None,
-        Occasion::Template => "",
-        Occasion::Recreated => ", because its owner is deleted and made again",
-        Occasion::Missing => ", because the cluster has none of the current template",
+    let reason = match new.trigger {
+        Trigger::Created => return None,
+        Trigger::Template => "",
+        Trigger::Recreated => ", because its owner is deleted and made again",
+        Trigger::Missing => ", because the cluster has none of the current template",
     };
     let mut line = Line::default().emphasize(LABEL, "new revision");
     let mut all = block
@@ -59,7 +44,7 @@ fn unnamed_revision<'a>(member: &Member<'a>) -> Option<&'a NewRevision> {
 }
 
 /// Whether the line on traffic says all that `revision` does.
-pub(super) fn traffic_tells_of_revision(member: &Member) -> bool {
+pub(super) fn traffic_line_covers_revision(member: &Member) -> bool {
     let has_causes = unnamed_revision(member).is_some_and(|new| !new.causes.is_empty());
     has_causes && !traffic(member).is_empty()
 }
@@ -110,12 +95,6 @@ fn other_effect(consequence: &Consequence) -> Option<Effect> {
         }
         _ => return None,
     })
-}
-
-/// Adds a remark in brackets, which starts with words that must not be missed.
-pub(super) fn alarm(line: Line, start: &str, rest: &str) -> Line {
-    let line = line.say("  (").emphasize(ALARM, start);
-    line.say(format!("{rest})"))
 }
 
 pub(super) fn traffic(member: &Member) -> Vec<Line> {
@@ -171,98 +150,4 @@ fn split(shift: &Traffic, unnamed: Option<&NewRevision>) -> Line {
         line = line.emphasize(CHANGED, " runs is unknown)");
     }
     line
-}
-
-/// The lines of all members, each once.
-pub(super) fn merged(
-    members: &[Member],
-    label: &'static str,
-    detail: Detail,
-    describe: impl Fn(&Member) -> Vec<Line>,
-) -> Vec<Effect> {
-    merged_beyond(MOST_IN_FULL, members, label, detail, describe)
-}
-
-/// Of more than `most` lines, those that differ only in their source's name come once, with NAME in its place.
-pub(super) fn merged_beyond(
-    most: usize,
-    members: &[Member],
-    label: &'static str,
-    detail: Detail,
-    describe: impl Fn(&Member) -> Vec<Line>,
-) -> Vec<Effect> {
-    let mut each = Vec::new();
-    for member in members {
-        each.extend(describe(member).into_iter().map(|line| (member, line)));
-    }
-    let mut groups = distinct(&each, false);
-    let is_by_form = groups.len() > most;
-    if is_by_form {
-        groups = distinct(&each, true);
-    }
-    let all = Holders::of(members);
-    let mut lines = Vec::new();
-    for (line, holders) in groups {
-        lines.push(Holders::of(holders).added_to(line, &all, is_by_form));
-    }
-    if detail < Detail::Full {
-        cut_to(&mut lines, MOST_FORMS, 0);
-    }
-    lines.into_iter().map(|line| (label, line)).collect()
-}
-
-/// Each line once, with the members that have it.
-fn distinct<'a>(lines: &[(&'a Member, Line)], by_form: bool) -> Vec<(Line, Vec<&'a Member<'a>>)> {
-    let mut distinct: Vec<(Line, Vec<&Member>)> = Vec::new();
-    let mut indexes = BTreeMap::new();
-    for (member, line) in lines {
-        let mut form = line.clone();
-        if by_form {
-            form = form.rewritten(|it| placeholders::in_text(it, &member.section.source));
-        }
-        let index = *indexes.entry(form.text()).or_insert(distinct.len());
-        let Some((first, holders)) = distinct.get_mut(index) else {
-            distinct.push((line.clone(), vec![member]));
-            continue;
-        };
-        if first.text() != line.text() {
-            *first = form;
-        }
-        holders.push(member);
-    }
-    distinct
-}
-
-/// The sources and environments that a line holds for.
-struct Holders<'a> {
-    sources: BTreeSet<&'a Key>,
-    environments: BTreeSet<&'a str>,
-}
-
-impl<'a> Holders<'a> {
-    fn of(members: impl IntoIterator<Item = &'a Member<'a>>) -> Self {
-        let members = Vec::from_iter(members);
-        Self {
-            sources: members.iter().map(|it| &it.section.source).collect(),
-            environments: members.iter().filter_map(|it| it.environment()).collect(),
-        }
-    }
-
-    /// Names them after the line, unless they are all of the group's, or the line has their names.
-    fn added_to(self, mut line: Line, all: &Self, is_by_form: bool) -> Line {
-        let text = line.text();
-        let has = |name: &str| text.contains(name.rsplit('/').next().unwrap_or(name));
-        let number = self.sources.len();
-        if is_by_form && number > 1 && (number > MOST_NAMES || number == all.sources.len()) {
-            line = line.emphasize(DIM, format!("  ×{number}"));
-        } else if number < all.sources.len() && !self.sources.iter().all(|it| has(&it.name)) {
-            let titles = distinct_titles(self.sources);
-            line = line.say("  for ").names(DIM, &titles, MOST_NAMES);
-        }
-        let names = Vec::from_iter(self.environments);
-        if names.len() < all.environments.len() && !names.iter().all(|it| has(it)) {
-            line = line.say("  in ").names(DIM, &names, MOST_NAMES);
-        }
-        line
-    }
 }

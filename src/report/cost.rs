@@ -1,6 +1,6 @@
 //! The pods that keep running without traffic, and the CPU and memory that they request.
 
-use super::consequences::Effect;
+use super::effect::Effect;
 use super::style::{BOLD, DIM, Line, PLAIN, words};
 use crate::diff::{Block, MinPods, Outcome, Total};
 

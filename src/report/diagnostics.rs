@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::style::inert;
-use super::words::{MOST_NAMES, count, some_of, wrapped};
+use super::words::{MOST_NAMES, count, wrapped};
 use crate::diagnostic::{
-    Diagnostic, Fault, Severity, Subject, across_objects, faults, is_unseen, number_to_list, quote,
+    Diagnostic, DiagnosticGroup, Severity, Subject, escape_invisible, group_by_line, is_invisible,
+    merge_across_objects, number_to_list, quote, some_of,
 };
 use crate::diff::Outcome;
 use crate::redact::Redacted;
@@ -30,22 +30,22 @@ pub(crate) enum Form {
 }
 
 pub(crate) fn text(diagnostics: &Redacted<Vec<Diagnostic>>, form: Form, colour: bool) -> String {
-    let mut faults = faults(diagnostics.iter());
+    let mut groups = group_by_line(diagnostics.iter());
     if form != Form::Log {
-        faults = across_objects(faults);
+        groups = merge_across_objects(groups);
     }
-    let paragraph = |fault| rendered(fault, form, colour) + "\n\n";
-    faults.iter().map(paragraph).collect()
+    let paragraph = |group| rendered(group, form, colour) + "\n\n";
+    groups.iter().map(paragraph).collect()
 }
 
-pub(super) fn rendered(fault: &Fault, form: Form, colour: bool) -> String {
+pub(super) fn rendered(group: &DiagnosticGroup, form: Form, colour: bool) -> String {
     let renderer = if colour {
         Renderer::styled()
     } else {
         Renderer::plain()
     };
-    let text = renderer.render(&[group(fault, form)]);
-    if fault.first.place.is_some() {
+    let text = renderer.render(&[to_snippets(group, form)]);
+    if group.first.place.is_some() {
         return text;
     }
     // With no excerpt, the second line would be an empty margin.
@@ -56,55 +56,59 @@ pub(super) fn rendered(fault: &Fault, form: Form, colour: bool) -> String {
     lines.join("\n")
 }
 
-fn group<'a>(fault: &Fault<'a>, form: Form) -> Group<'a> {
-    let diagnostic = fault.first;
+fn to_snippets<'a>(group: &DiagnosticGroup<'a>, form: Form) -> Group<'a> {
+    let diagnostic = group.first;
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let title = level.primary_title(inert(&diagnostic.message));
-    let mut group = Group::with_title(title.id(diagnostic.code.name()));
-    let mut context = context(fault);
+    let title = level.primary_title(escape_invisible(&diagnostic.message));
+    let mut rendering = Group::with_title(title.id(diagnostic.code.name()));
+    let mut context = context(group);
     let is_brief = form == Form::Brief && context.is_some();
     if let Some(place) = &diagnostic.place {
-        group = group.element(match context.take_if(|_| is_brief) {
-            Some(it) => Origin::path(inert(&format!("{place:?}, {it}")).into_owned()).into(),
+        rendering = rendering.element(match context.take_if(|_| is_brief) {
+            Some(it) => {
+                Origin::path(escape_invisible(&format!("{place:?}, {it}")).into_owned()).into()
+            }
             None => location(place),
         });
     }
     if let Some(context) = context {
-        group = group.element(Level::NOTE.message(inert(&context).into_owned()));
+        rendering = rendering.element(Level::NOTE.message(escape_invisible(&context).into_owned()));
     }
-    if !fault.elsewhere.is_empty() {
-        let list = wrapped("also in ", &elsewhere(fault, MOST_PLACES));
-        group = group.element(Level::NOTE.message(list.join("\n")));
+    if !group.elsewhere.is_empty() {
+        let list = wrapped("also in ", &elsewhere(group, MOST_PLACES));
+        rendering = rendering.element(Level::NOTE.message(list.join("\n")));
     }
     let help = diagnostic.help.iter().flat_map(|help| help.lines());
-    let mut lines: Vec<_> = help.map(inert).collect();
+    let mut lines: Vec<_> = help.map(escape_invisible).collect();
     // Without this, a reader would look in the file for a line that is not there.
     let shown = diagnostic
         .place
         .as_ref()
         .filter(|it| it.excerpt().is_some() && !is_brief);
     if let Some(place) = shown
-        && let Some(build) = place.build().map(inert)
+        && let Some(build) = place.build().map(escape_invisible)
     {
-        let remark = match place.excerpt().filter(|_| !place.has_line()) {
-            Some((line, _)) => format!("`{build}` prints it as `{}`", inert(line.trim())),
+        let note = match place.excerpt().filter(|_| !place.has_line()) {
+            Some((line, _)) => {
+                format!("`{build}` prints it as `{}`", escape_invisible(line.trim()))
+            }
             None => format!("the text shown is from `{build}`, and the file may read otherwise"),
         };
-        lines.push(remark.into());
+        lines.push(note.into());
     }
     if !lines.is_empty() {
-        group = group.element(Level::HELP.message(lines.join("\n")));
+        rendering = rendering.element(Level::HELP.message(lines.join("\n")));
     }
-    group
+    rendering
 }
 
 /// The place's line with the place marked, or only its position if the line cannot be shown.
 fn location(place: &Place) -> Element<'_> {
-    let file = inert(place.file());
+    let file = escape_invisible(place.file());
     if !place.has_line() {
         return Origin::path(file).into();
     }
@@ -127,10 +131,11 @@ fn visible_excerpt(line: &str, covered: Range<usize>) -> (String, Range<usize>) 
     // JSON may be indented with tabs, and those are no news unless they are the fault.
     let tabs = line.len() - line.trim_start_matches('\t').len();
     let (indentation, _) = line.split_at(tabs.min(covered.start));
-    let up_to = |end: usize| indentation.to_owned() + &inert(&line[indentation.len()..end]);
+    let up_to =
+        |end: usize| indentation.to_owned() + &escape_invisible(&line[indentation.len()..end]);
     let mut end = covered.end;
     if covered.is_empty()
-        && let Some(next) = line[end..].chars().next().filter(|&c| is_unseen(c))
+        && let Some(next) = line[end..].chars().next().filter(|&c| is_invisible(c))
     {
         end += next.len_utf8();
     }
@@ -141,34 +146,34 @@ fn visible_excerpt(line: &str, covered: Range<usize>) -> (String, Range<usize>) 
 }
 
 /// "in the Service `shop/till`, in the environment `prod`".
-fn context(fault: &Fault) -> Option<String> {
+fn context(group: &DiagnosticGroup) -> Option<String> {
     let mut parts = Vec::new();
-    parts.extend(objects(&fault.subjects));
-    parts.extend(environments(&fault.environments));
-    if fault.first.unshown > 0 {
-        let kind = format!("more such {}", fault.first.severity.name());
-        parts.push(format!("with {}", count(fault.first.unshown, &kind)));
+    parts.extend(objects(&group.subjects));
+    parts.extend(environments(&group.environments));
+    if group.first.unshown > 0 {
+        let kind = format!("more such {}", group.first.severity.name());
+        parts.push(format!("with {}", count(group.first.unshown, &kind)));
     }
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 
 /// "`shop/cart` (cart.yaml:8)", for each other line that has the fault.
-fn elsewhere(fault: &Fault, most: usize) -> Vec<String> {
-    let total = fault.elsewhere.len();
-    let (listed, rest) = fault.elsewhere.split_at(number_to_list(total, most));
+fn elsewhere(group: &DiagnosticGroup, most: usize) -> Vec<String> {
+    let total = group.elsewhere.len();
+    let (listed, rest) = group.elsewhere.split_at(number_to_list(total, most));
     let mut entries = Vec::new();
     for other in listed {
         let names = Vec::from_iter(other.subjects.iter().map(|it| format!("`{}`", title(it))));
         let place = other.first.place.as_ref();
         let mut details = Vec::from_iter(place.map(Place::file_and_line));
-        if other.environments != fault.environments {
+        if other.environments != group.environments {
             details.extend(environments(&other.environments));
         }
         let mut entry = some_of(&names, MOST_NAMES);
         if !details.is_empty() {
             entry += &format!(" ({})", details.join(", "));
         }
-        entries.push(inert(&entry).into_owned());
+        entries.push(escape_invisible(&entry).into_owned());
     }
     if !rest.is_empty() {
         entries.push(format!("and {} more, which `-o json` lists", rest.len()));
@@ -217,39 +222,42 @@ fn environments(names: &[&str]) -> Option<String> {
     }
 }
 
-pub(super) fn headline(fault: &Fault) -> String {
-    match context(fault) {
-        Some(context) => format!("{} ({context})", fault.first.message),
-        None => fault.first.message.clone(),
+pub(super) fn headline(group: &DiagnosticGroup) -> String {
+    match context(group) {
+        Some(context) => format!("{} ({context})", group.first.message),
+        None => group.first.message.clone(),
     }
 }
 
 /// `file:line:column: error[code]: message`.
-pub(super) fn one_line(fault: &Fault) -> String {
-    let diagnostic = fault.first;
+pub(super) fn one_line(group: &DiagnosticGroup) -> String {
+    let diagnostic = group.first;
     let severity = diagnostic.severity.name();
-    let mut line = format!("{severity}[{}]: {}", diagnostic.code, headline(fault));
+    let mut line = format!("{severity}[{}]: {}", diagnostic.code, headline(group));
     if let Some(place) = &diagnostic.place {
         line = format!("{place:?}: {line}");
     }
-    if !fault.elsewhere.is_empty() {
-        line += &format!("; also in {}", elsewhere(fault, 2 * MOST_NAMES).join(", "));
+    if !group.elsewhere.is_empty() {
+        line += &format!("; also in {}", elsewhere(group, 2 * MOST_NAMES).join(", "));
     }
-    inert(&line).into_owned()
+    escape_invisible(&line).into_owned()
 }
 
 /// "2 errors", "1 warning": one phrase for each of the two that there is.
 pub(super) fn tally(diagnostics: &[Diagnostic]) -> Vec<String> {
-    tally_of(&faults(diagnostics), &[Severity::Error, Severity::Warning])
+    tally_of(
+        &group_by_line(diagnostics),
+        &[Severity::Error, Severity::Warning],
+    )
 }
 
-pub(super) fn tally_of(faults: &[Fault], severities: &[Severity]) -> Vec<String> {
+pub(super) fn tally_of(groups: &[DiagnosticGroup], severities: &[Severity]) -> Vec<String> {
     let mut phrases = Vec::new();
     for &severity in severities {
-        let matching = faults
+        let matching = groups
             .iter()
-            .filter(|fault| fault.first.severity == severity);
-        let number = matching.map(Fault::number).sum();
+            .filter(|group| group.first.severity == severity);
+        let number = matching.map(DiagnosticGroup::number).sum();
         if number > 0 {
             phrases.push(count(number, severity.name()));
         }
@@ -258,7 +266,7 @@ pub(super) fn tally_of(faults: &[Fault], severities: &[Severity]) -> Vec<String>
 }
 
 pub(crate) fn github(diagnostics: &Redacted<Vec<Diagnostic>>) -> String {
-    faults(diagnostics.iter())
+    group_by_line(diagnostics.iter())
         .iter()
         .map(workflow_command)
         .collect()
@@ -275,8 +283,8 @@ pub(crate) fn github_gate(outcome: &Outcome) -> String {
     super::gate::text(outcome).lines().map(command).collect()
 }
 
-fn workflow_command(fault: &Fault) -> String {
-    let diagnostic = fault.first;
+fn workflow_command(group: &DiagnosticGroup) -> String {
+    let diagnostic = group.first;
     let level = match diagnostic.severity {
         Severity::Note => "notice",
         severity => severity.name(),
@@ -289,7 +297,7 @@ fn workflow_command(fault: &Fault) -> String {
         }
         properties = format!("file={file},{properties}");
     }
-    let mut message = headline(fault);
+    let mut message = headline(group);
     if let Some(help) = &diagnostic.help {
         message += &format!("\nhelp: {help}");
     }
@@ -299,7 +307,7 @@ fn workflow_command(fault: &Fault) -> String {
 fn escape_message(text: &str) -> String {
     let lines: Vec<String> = text
         .lines()
-        .map(|line| inert(line).replace('%', "%25"))
+        .map(|line| escape_invisible(line).replace('%', "%25"))
         .collect();
     without_log_markers(&lines.join("%0A"))
 }
@@ -310,7 +318,23 @@ pub(crate) fn without_log_markers(text: &str) -> String {
 }
 
 fn escape_property(text: &str) -> String {
-    escape_message(&inert(text))
+    escape_message(&escape_invisible(text))
         .replace(':', "%3A")
         .replace(',', "%2C")
+}
+
+/// The diagnostics with each file name replaced by the path that `path_of` returns for it, if any.
+pub(crate) fn with_paths(
+    all: &[Diagnostic],
+    path_of: impl Fn(&str) -> Option<String>,
+) -> Vec<Diagnostic> {
+    let mut renamed = all.to_vec();
+    for diagnostic in &mut renamed {
+        if let Some(place) = &mut diagnostic.place
+            && let Some(path) = path_of(place.file())
+        {
+            *place = place.in_file(&path);
+        }
+    }
+    renamed
 }

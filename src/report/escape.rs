@@ -1,7 +1,7 @@
 //! Users' text in Markdown. It goes only inside code spans and fences that it cannot close, so that it cannot mention
 //! anybody or add markup.
 
-use crate::diagnostic::visible;
+use crate::diagnostic::escape_invisible;
 
 pub(super) fn fenced(text: &str, language: &str) -> String {
     let fence = backticks_beyond(text, 3);
@@ -10,7 +10,7 @@ pub(super) fn fenced(text: &str, language: &str) -> String {
 
 pub(super) fn code(text: &str) -> String {
     // A bar would end a table's cell even inside code, so a character that looks like one stands in for it.
-    let text = visible(text).replace('|', "∣");
+    let text = escape_invisible(text).replace('|', "∣");
     let quote = backticks_beyond(&text, 1);
     let space = if text.contains(['`', '\\']) { " " } else { "" };
     format!("{quote}{space}{text}{space}{quote}")
@@ -19,7 +19,7 @@ pub(super) fn code(text: &str) -> String {
 /// For text inside an HTML element.
 pub(super) fn html(text: &str) -> String {
     let mut escaped = String::new();
-    for c in visible(text).chars() {
+    for c in escape_invisible(text).chars() {
         if matches!(c, '<' | '>' | '&' | '`' | '\\') {
             escaped += &format!("&#{};", u32::from(c));
         } else {

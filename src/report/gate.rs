@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::style::inert;
-use super::words::{some_of, title};
+use super::words::title;
+use crate::diagnostic::{escape_invisible, some_of};
 use crate::diff::{Outcome, Risk, RiskKind};
 
 const MOST_NAMES: usize = 3;
@@ -31,7 +31,7 @@ pub(crate) fn lines(outcome: &Outcome, show: fn(&str) -> String) -> Vec<String> 
 
 /// The same for a terminal or a log.
 pub(crate) fn text(outcome: &Outcome) -> String {
-    let lines = lines(outcome, |name| inert(name).into_owned());
+    let lines = lines(outcome, |name| escape_invisible(name).into_owned());
     lines.into_iter().map(|line| line + "\n").collect()
 }
 

@@ -8,8 +8,8 @@ use super::summary::changed_unplanned;
 use super::values::show;
 use super::words::{count, counted, distinct_titles, in_environments};
 use super::{cost, settings};
-use crate::diagnostic::{Fault, faults};
-use crate::diff::{Affected, Event, MinPods, Outcome, Reach, Review, Section, main_events};
+use crate::diagnostic::{DiagnosticGroup, group_by_line};
+use crate::diff::{Affected, Event, Impact, MinPods, Outcome, Review, Section, main_events};
 
 /// More sources or environments are counted.
 const MOST_NAMES: usize = 2;
@@ -23,9 +23,9 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
     let sections = Vec::from_iter(outcome.reviews.iter().flat_map(|it| &it.sections));
     let environments = outcome.changed_environments();
     let mut line = Line::default();
-    let errors = faults(outcome.diagnostics.iter().filter(|it| it.is_error()));
+    let errors = group_by_line(outcome.diagnostics.iter().filter(|it| it.is_error()));
     if !errors.is_empty() {
-        let number = errors.iter().map(Fault::number).sum();
+        let number = errors.iter().map(DiagnosticGroup::number).sum();
         line = line.emphasize(ALARM, count(number, "error")).say(". ");
     }
     let (subject, sources) = subject(outcome, &sections, &environments);
@@ -53,11 +53,11 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
 
 /// "3 Services change in prod, with config-network external-domain-tls", and the number of those sources.
 fn subject(outcome: &Outcome, sections: &[&Section], environments: &[&str]) -> (Line, usize) {
-    let mut all = Reach::default();
+    let mut all = Impact::default();
     let mut settings = BTreeMap::new();
     for setting in outcome.reviews.iter().flat_map(|it| &it.settings) {
         settings.insert((&setting.config_map, &setting.key), setting);
-        setting.reach.iter().for_each(|reach| all.add(reach));
+        setting.impact.iter().for_each(|impact| all.add(impact));
     }
     let edited = sections.iter().map(|it| it.source.clone());
     all.sources.extend(edited);
@@ -106,7 +106,7 @@ fn clauses(events: &BTreeMap<Event, Vec<Affected>>, sources: usize, environments
         let (one, several, rest) = verb(event);
         let verb = if titles.len() == 1 { one } else { several };
         line = line.say(format!(" {verb}{rest}"));
-        let mut each = affected.iter().map(|it| particulars(event, it.section?));
+        let mut each = affected.iter().map(|it| details(event, it.section?));
         if let Some(Some(first)) = each.next()
             && each.all(|other| other.is_some_and(|it| it.text() == first.text()))
         {
@@ -143,7 +143,7 @@ fn verb(event: Event) -> (&'static str, &'static str, &'static str) {
 }
 
 /// A few words that say more, such as "v1 → v2".
-fn particulars(event: Event, section: &Section) -> Option<Line> {
+fn details(event: Event, section: &Section) -> Option<Line> {
     if event == Event::ShiftsTraffic {
         let shift = section.shifts().find(|it| it.host.is_empty())?;
         let share = shift.largest_gain()?;

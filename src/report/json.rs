@@ -9,8 +9,8 @@ use serde::Serialize;
 use crate::api::rollout::Share;
 use crate::diagnostic::{Diagnostic, Subject, Unplanned};
 use crate::diff::{
-    Cause, Change, Consequence, Coverage, FieldChange, FileState, Footprint, Occasion, Outcome,
-    Risk, RiskKind, SettingChange, Timeline, Url,
+    Cause, Change, Consequence, Coverage, FieldChange, FileState, Footprint, Outcome, Risk,
+    RiskKind, SettingChange, Timeline, Trigger, Url,
 };
 use crate::source::Place;
 use crate::value::{Text, Value};
@@ -316,7 +316,8 @@ enum Effect<'a> {
     NewRevision {
         revision: &'a Text,
         predecessor: Option<&'a Text>,
-        occasion: Occasion,
+        #[serde(rename = "occasion")]
+        trigger: Trigger,
         causes: Vec<CauseJson<'a>>,
     },
     NoNewRevision,
@@ -355,7 +356,7 @@ impl<'a> From<&'a Consequence> for Effect<'a> {
             Consequence::NewRevision(revision) => Self::NewRevision {
                 revision: &revision.name,
                 predecessor: revision.predecessor.as_ref(),
-                occasion: revision.occasion,
+                trigger: revision.trigger,
                 causes: revision.causes.iter().map(CauseJson::from).collect(),
             },
             Consequence::NoNewRevision => Self::NoNewRevision,
@@ -475,8 +476,8 @@ impl<'a> From<&'a SettingChange> for SettingJson<'a> {
             key: &setting.key,
             before: &setting.before,
             after: &setting.after,
-            reaches: setting.reach.as_ref().map(|reach| {
-                reach
+            reaches: setting.impact.as_ref().map(|impact| {
+                impact
                     .sources
                     .iter()
                     .map(|key| key.subject().into())

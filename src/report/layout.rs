@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::consequences::{self, labelled};
+use super::consequences;
 use super::detail::Detail;
+use super::effect::labelled;
 use super::style::{ADDED, BOLD, CHANGED, DIM, Line, PLAIN, REMOVED, render, words};
 use super::table::{MOST_ROWS, Row, cut_to, table};
 use super::values::as_text;
@@ -46,7 +47,7 @@ pub(super) fn lines(block: &Block, detail: Detail) -> Vec<Line> {
         Detail::Fields => children(section),
         Detail::Full => objects_in_full(section),
     });
-    lines.extend(shown_for(block).map(|remark| Line::indented(2).join(remark)));
+    lines.extend(shown_for(block).map(|note| Line::indented(2).join(note)));
     lines
 }
 

@@ -6,17 +6,18 @@ mod consequences;
 mod cost;
 mod detail;
 pub(crate) mod diagnostics;
+mod effect;
 mod escape;
 pub(crate) mod explanation;
 pub(crate) mod gate;
 pub(crate) mod gitlab;
 mod headline;
+mod impact;
 pub(crate) mod json;
 mod layout;
 pub(crate) mod markdown;
 pub mod objects;
 mod placeholders;
-mod reach;
 pub mod rollout;
 pub(crate) mod sarif;
 mod settings;
@@ -32,7 +33,7 @@ mod values;
 mod words;
 
 pub use detail::Detail;
-pub(crate) use words::{count, some_of};
+pub(crate) use words::count;
 
 #[cfg(test)]
 mod tests;

@@ -23,7 +23,7 @@ pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
             Line::default().add(DIM, why),
         ];
     }
-    let groups: Vec<&[Timeline]> = timelines.chunk_by(are_twins).collect();
+    let groups: Vec<&[Timeline]> = timelines.chunk_by(have_same_steps).collect();
     let mut lines = Vec::new();
     for (position, group) in groups.iter().enumerate().take(MOST_LISTED) {
         lines.push(heading(group));
@@ -46,7 +46,7 @@ pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
 }
 
 /// A tag that follows the same Revisions as its Route adds nothing to look at.
-fn are_twins(a: &Timeline, b: &Timeline) -> bool {
+fn have_same_steps(a: &Timeline, b: &Timeline) -> bool {
     a.environment == b.environment
         && a.route == b.route
         && a.configuration == b.configuration

@@ -10,8 +10,7 @@ use serde::Serialize;
 
 use super::alerts::{Alert, PathInRepository, alerts};
 use super::explanation::markdown;
-use super::style::inert;
-use crate::diagnostic::{Code, Diagnostic, Group, Severity, Unplanned};
+use crate::diagnostic::{Code, Diagnostic, Group, Severity, Unplanned, escape_invisible};
 use crate::explain::explanation;
 use crate::redact::{self, Redacted};
 use crate::source::Place;
@@ -291,7 +290,7 @@ fn not_planned(row: &Unplanned, path_of: PathInRepository) -> Notification {
             id: Code::NotPlanned.name(),
         },
         level: severity.name(),
-        message: Message::new(&inert(&text)),
+        message: Message::new(&escape_invisible(&text)),
         locations: Vec::from_iter(path.map(|path| location(&path, None))),
     }
 }

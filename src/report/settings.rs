@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::consequences::labelled;
 use super::detail::Detail;
-use super::reach;
+use super::effect::labelled;
+use super::impact;
 use super::style::{CHANGED, DIM, Line, words};
 use super::table::{Row, cut_to, table};
 use super::words::{MOST_NAMES, counted, distinct_titles};
-use crate::diff::{Block, Member, Reach, SettingChange};
+use crate::diff::{Block, Impact, Member, SettingChange};
 use crate::kube::Key;
 
 /// How many lines a group of settings gets whose value in effect stays.
@@ -16,19 +16,19 @@ const MOST_UNCHANGED: usize = 3;
 
 pub(super) fn lines(block: &Block, detail: Detail) -> Vec<Line> {
     let mut lines = Vec::new();
-    for (settings, reach) in groups(block) {
+    for (settings, impact) in groups(block) {
         let mut rows = table(settings.iter().map(|it| row(it)).collect(), 2, detail);
-        if settings[0].stays() && detail < Detail::Full {
+        if settings[0].is_equivalent() && detail < Detail::Full {
             cut_to(&mut rows, MOST_UNCHANGED, 2);
         }
         lines.extend(rows);
-        lines.push(Line::indented(4).join(reach));
+        lines.push(Line::indented(4).join(impact));
     }
-    for (label, text) in reach::effects(block, detail) {
+    for (label, text) in impact::effects(block, detail) {
         lines.push(labelled(label).join(text));
     }
     if detail > Detail::Summary {
-        lines.extend(reach::children(&block.members));
+        lines.extend(impact::children(&block.members));
     }
     lines
 }
@@ -45,10 +45,15 @@ pub(super) fn row(setting: &SettingChange) -> Row<'_> {
 pub(super) fn groups<'a>(block: &'a Block) -> Vec<(Vec<&'a SettingChange>, Line)> {
     let mut groups: BTreeMap<_, (Vec<&SettingChange>, Line)> = BTreeMap::new();
     for setting in &block.settings {
-        let line = what_it_reaches(setting, block);
+        let line = describe_impact(setting, block);
         // A new release acts on the cluster even if it changes no object.
-        let is_idle = setting.is_idle() && !setting.is_release();
-        let key = (setting.stays(), is_idle, !setting.is_modelled, line.text());
+        let has_no_effect = setting.has_no_effect() && !setting.is_release();
+        let key = (
+            setting.is_equivalent(),
+            has_no_effect,
+            !setting.is_modelled,
+            line.text(),
+        );
         let (settings, _) = groups.entry(key).or_insert((Vec::new(), line));
         settings.push(setting);
     }
@@ -64,33 +69,33 @@ pub(super) fn groups<'a>(block: &'a Block) -> Vec<(Vec<&'a SettingChange>, Line)
     groups.into_values().map(with_verb).collect()
 }
 
-fn what_it_reaches(setting: &SettingChange, block: &Block) -> Line {
-    let Some(reach) = &setting.reach else {
+fn describe_impact(setting: &SettingChange, block: &Block) -> Line {
+    let Some(impact) = &setting.impact else {
         if !setting.is_modelled && setting.is_release() {
             return words(", since both sides are planned as one release");
         } else if !setting.is_modelled {
             return Line::default();
         }
-        let mut all = Reach::default();
+        let mut all = Impact::default();
         let sources = block.members.iter().map(|it| it.section.source.clone());
         all.sources.extend(sources);
         return extent(&all, &block.edited).say(", together with the others");
     };
     if block.settings.len() == 1 {
-        return extent(reach, &block.edited);
+        return extent(impact, &block.edited);
     }
-    let line = extent(reach, &[]);
-    match reach.restarted.len() {
-        0 if reach.sources.is_empty() && !reach.is_behaviour => line.say(" by itself"),
+    let line = extent(impact, &[]);
+    match impact.restarted.len() {
+        0 if impact.sources.is_empty() && !impact.is_read_at_runtime => line.say(" by itself"),
         0 => line,
-        all if all == named(reach).len() => line.emphasize(CHANGED, ", whose pods restart"),
+        all if all == named(impact).len() => line.emphasize(CHANGED, ", whose pods restart"),
         some => line.emphasize(CHANGED, format!(", of which {some} restart")),
     }
 }
 
 /// What a setting reaches. A Certificate that a namespace shares is named only where no source is.
-pub(super) fn named(reach: &Reach) -> Vec<&Key> {
-    let mut sources: Vec<&Key> = reach.sources.iter().collect();
+pub(super) fn named(impact: &Impact) -> Vec<&Key> {
+    let mut sources: Vec<&Key> = impact.sources.iter().collect();
     if sources.iter().any(|key| key.kind.is_source()) {
         sources.retain(|key| key.kind.is_source());
     }
@@ -99,28 +104,28 @@ pub(super) fn named(reach: &Reach) -> Vec<&Key> {
 }
 
 /// "2 Services: shop/cart, shop/till".
-fn extent(reach: &Reach, edited: &[Member]) -> Line {
-    let may_reach_edited = !reach.is_behaviour && !edited.is_empty();
-    if reach.sources.is_empty() {
-        return words(if reach.stays {
+fn extent(impact: &Impact, edited: &[Member]) -> Line {
+    let may_affect_edited = !impact.is_read_at_runtime && !edited.is_empty();
+    if impact.sources.is_empty() {
+        return words(if impact.is_equivalent {
             "nothing, since the value in effect stays the same"
-        } else if !reach.exempt.is_empty() {
+        } else if !impact.overriding.is_empty() {
             "no Service, since each sets its own"
-        } else if reach.is_behaviour {
+        } else if impact.is_read_at_runtime {
             "no Service"
-        } else if may_reach_edited {
+        } else if may_affect_edited {
             "nothing but what is edited too"
         } else {
             "no object"
         });
     }
-    let titles = distinct_titles(named(reach));
-    let line = words(format!("{}: ", counted(named(reach)))).names(DIM, &titles, MOST_NAMES);
-    if may_reach_edited {
+    let titles = distinct_titles(named(impact));
+    let line = words(format!("{}: ", counted(named(impact)))).names(DIM, &titles, MOST_NAMES);
+    if may_affect_edited {
         let others = counted(edited.iter().map(|it| &it.section.source));
         return line.say(format!(", besides {others} edited"));
     }
-    match reach.exempt.len() {
+    match impact.overriding.len() {
         0 => line,
         1 => line.say("; another sets its own"),
         others => line.say(format!("; {others} others set their own")),

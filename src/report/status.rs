@@ -160,7 +160,7 @@ impl<'a> Forest<'a> {
     fn add_rows(&self, verdict: &Verdict, branch: &str, trunk: &str, rows: &mut Vec<Row>) {
         rows.push(Row {
             tree: Line::default().add(DIM, branch).join(heading(verdict)),
-            text: standing(verdict),
+            text: state_text(verdict),
         });
         for text in further_lines(verdict) {
             let tree = Line::default().add(DIM, trunk);
@@ -190,12 +190,12 @@ impl<'a> Forest<'a> {
         let mut hidden_revisions = 0;
         for &child in self.children(parent) {
             // A Revision's row has the count of pods, so its Deployment is news only while it holds things up.
-            let is_news = if is_revision(parent) {
+            let is_shown = if is_revision(parent) {
                 child.is_blocking()
             } else {
                 child.counts || !child.traffic.is_empty()
             };
-            if is_news {
+            if is_shown {
                 shown.push(child);
             } else if is_revision(child) {
                 hidden_revisions += 1;
@@ -278,7 +278,7 @@ fn heading(verdict: &Verdict) -> Line {
 }
 
 /// What follows an object's name: its traffic, and how it stands.
-fn standing(verdict: &Verdict) -> Line {
+fn state_text(verdict: &Verdict) -> Line {
     let mut line = Line::default();
     let parent_name = verdict.parent.as_ref().map(|parent| &parent.name);
     for traffic in &verdict.traffic {

@@ -1,11 +1,9 @@
 //! Lines of styled text. Whatever goes into one is made inert: it cannot move the cursor, or start a line of its own.
 
-use std::borrow::Cow;
-
 use anstyle::{AnsiColor, Style};
 
 use super::escape::code;
-use crate::diagnostic::{number_to_list, visible};
+use crate::diagnostic::{escape_invisible, number_to_list};
 
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -15,11 +13,6 @@ pub(crate) const REMOVED: Style = AnsiColor::Red.on_default();
 pub(crate) const CHANGED: Style = AnsiColor::Yellow.on_default();
 pub(crate) const LABEL: Style = AnsiColor::Cyan.on_default();
 pub(crate) const ALARM: Style = AnsiColor::Magenta.on_default().bold();
-
-/// The text with nothing that acts on a terminal, or hides in it.
-pub(crate) fn inert(text: &str) -> Cow<'_, str> {
-    visible(text)
-}
 
 #[derive(Clone, Default)]
 pub struct Line(Vec<Span>);
@@ -43,7 +36,7 @@ impl Line {
     }
 
     fn push(mut self, style: Style, text: &str, is_own: bool) -> Self {
-        let text = inert(text).into_owned();
+        let text = escape_invisible(text).into_owned();
         self.0.push(Span {
             style,
             text,

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::diagnostics::{tally, tally_of};
-use super::style::inert;
-use super::words::{count, some_of, totals};
-use crate::diagnostic::{Diagnostic, Fault, Severity, all_of, faults};
+use super::words::{count, totals};
+use crate::diagnostic::{
+    Diagnostic, DiagnosticGroup, Severity, all_of, escape_invisible, group_by_line, some_of,
+};
 use crate::diff::{Coverage, FileState, FullCoverage, Outcome, Review, Verdict};
 use crate::plan::{Baseline, Plan};
 
@@ -83,12 +84,15 @@ pub(crate) fn left_out<'a>(
     diagnostics: impl IntoIterator<Item = &'a Diagnostic>,
     remedy: &str,
 ) -> Option<String> {
-    let (errors, advice): (Vec<_>, Vec<_>) = faults(diagnostics)
+    let (errors, advice): (Vec<_>, Vec<_>) = group_by_line(diagnostics)
         .into_iter()
-        .partition(|fault| fault.first.is_softened);
+        .partition(|group| group.first.is_downgraded);
     let mut numbers = tally_of(&advice, &[Severity::Warning, Severity::Note]);
     if !errors.is_empty() {
-        numbers.insert(0, count(errors.iter().map(Fault::number).sum(), "error"));
+        numbers.insert(
+            0,
+            count(errors.iter().map(DiagnosticGroup::number).sum(), "error"),
+        );
     }
     if numbers.is_empty() {
         return None;
@@ -169,7 +173,9 @@ pub(crate) fn of_check(
         }
         Some(full) => {
             lines.push("The change touches no Knative Serving object.".into());
-            lines.extend(unread_files(full, |name| inert(name).to_string()));
+            lines.extend(unread_files(full, |name| {
+                escape_invisible(name).to_string()
+            }));
         }
     }
     lines.extend(counted);

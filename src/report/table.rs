@@ -23,7 +23,7 @@ pub(super) struct Row<'a> {
     pub before: &'a Value,
     pub after: &'a Value,
     /// It goes below the value.
-    pub remark: Option<Line>,
+    pub note: Option<Line>,
 }
 
 impl<'a> Row<'a> {
@@ -34,7 +34,7 @@ impl<'a> Row<'a> {
             label,
             before,
             after,
-            remark: None,
+            note: None,
         }
     }
 
@@ -92,7 +92,7 @@ pub(super) fn table(mut rows: Vec<Row>, indent: usize, detail: Detail) -> Vec<Li
         for row in of_file {
             let shown = row.shown(detail);
             lines.push(label(row).pad_to(column).plain("  ").join(shown.beside));
-            for line in shown.below.into_iter().chain(row.remark.clone()) {
+            for line in shown.below.into_iter().chain(row.note.clone()) {
                 lines.push(Line::indented(below).join(line));
             }
         }

@@ -82,18 +82,18 @@ fn list(blocks: &[&Block]) -> Vec<Line> {
     let mut rows = Vec::new();
     for block in blocks {
         let mut titles = Line::default().names(BOLD, &layout::titles(block), 2);
-        let mut remarks = Vec::from_iter(layout::environments(block).map(|it| it.text()));
-        remarks.extend(block.min_pods().as_ref().and_then(cost::difference));
+        let mut notes = Vec::from_iter(layout::environments(block).map(|it| it.text()));
+        notes.extend(block.min_pods().as_ref().and_then(cost::difference));
         let shifts = block.members.iter().flat_map(|it| it.section.shifts());
         let seconds = shifts.flat_map(|it| &it.rollout).map(|it| it.seconds);
-        remarks.extend(seconds.max().map(|it| format!("over {}", span(it))));
+        notes.extend(seconds.max().map(|it| format!("over {}", span(it))));
         for row in layout::edits(block.first()) {
             let place = row.place.map(|it| it.file_and_line());
             rows.push([
                 std::mem::take(&mut titles),
                 row.label.clone(),
                 row.shown(Detail::Fields).beside,
-                Line::default().plain(std::mem::take(&mut remarks).join("; ")),
+                Line::default().plain(std::mem::take(&mut notes).join("; ")),
                 Line::default().add(DIM, place.unwrap_or_default()),
             ]);
         }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::consequences::{Effect, MOST_IN_FULL, alarm, merged, merged_beyond};
 use super::detail::Detail;
+use super::effect::{Effect, MOST_IN_FULL, alarm, merged, merged_beyond};
 use super::style::{ADDED, ALARM, DIM, Line, REMOVED};
 use crate::diff::{Consequence, Member, RiskKind, Url};
 

@@ -45,8 +45,6 @@ pub(super) fn counted<'a>(sources: impl IntoIterator<Item = &'a Key>) -> String 
     all_of(&Vec::from_iter(by_kind.into_iter().map(phrase)))
 }
 
-pub(crate) use crate::diagnostic::some_of;
-
 /// The entries after `lead`, with commas, on as many lines as they need.
 pub(super) fn wrapped(lead: &str, entries: &[impl AsRef<str>]) -> Vec<String> {
     let mut lines = Vec::new();

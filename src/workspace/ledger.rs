@@ -269,5 +269,5 @@ impl Ledger {
 
 /// "a, b, c and 4 more".
 pub(super) fn some_of(names: &BTreeSet<impl AsRef<str>>) -> String {
-    crate::report::some_of(&Vec::from_iter(names), MOST_NAMES)
+    crate::diagnostic::some_of(&Vec::from_iter(names), MOST_NAMES)
 }

@@ -5,8 +5,8 @@ mod credentials;
 mod errors;
 mod fleet;
 mod groups;
+mod impact;
 mod kit;
-mod reach;
 mod repeats;
 
 use serde_json::{Value as Json, json};

@@ -38,9 +38,9 @@ impl Config {
                     quote(kind),
                     quote(version)
                 );
-                let fault = Diagnostic::error(Code::InvalidOptions, message)
+                let error = Diagnostic::error(Code::InvalidOptions, message)
                     .at(origin.key(&FieldPath::of(&["kind"])));
-                return Err(vec![fault.help(format!(
+                return Err(vec![error.help(format!(
                     "use `apiVersion: {API_VERSION}` and `kind: {KIND}`, or a ConfigMap"
                 ))]);
             }
@@ -80,26 +80,26 @@ impl Config {
                 "name a file instead of `-`",
             );
         }
-        for stray in config
+        for unknown in config
             .map()
             .keys()
             .filter(|it| !["apiVersion", "kind", "metadata", key].contains(&it.as_str()))
         {
-            let place = origin.key(&FieldPath::of(&[stray]));
+            let place = origin.key(&FieldPath::of(&[unknown]));
             table.refuse(
                 place,
-                format!("unknown key {}", quote(stray)),
+                format!("unknown key {}", quote(unknown)),
                 format!("the options go under `{key}`"),
             );
         }
-        let faults = table.errors();
-        if faults.is_empty() {
+        let errors = table.errors();
+        if errors.is_empty() {
             Ok(Self {
                 role: role.unwrap_or_default(),
                 environment,
             })
         } else {
-            Err(faults)
+            Err(errors)
         }
     }
 }

@@ -42,7 +42,7 @@ pub struct Outcome {
 
 /// The error means that the function could not run.
 pub fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
-    let list = ResourceList::read(source).map_err(|fault| vec![fault])?;
+    let list = ResourceList::read(source).map_err(|error| vec![error])?;
     let Config { role, environment } = Config::read(&list)?;
     // The knplan that runs this build plans its output, with the files' own lines. A generator might also call itself.
     if is_inside_a_build() {

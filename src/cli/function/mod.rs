@@ -40,12 +40,12 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
         read_source(Path::new("-"), "")
     };
     match source
-        .map_err(|fault| vec![fault])
+        .map_err(|error| vec![error])
         .and_then(|source| evaluate(&source))
     {
         Ok(outcome) => {
             // kustomize discards the list's `results`, and heeds only stderr and the exit code.
-            output.complain(&outcome.diagnostics);
+            output.eprint_diagnostics(&outcome.diagnostics);
             output.print(&outcome.text)?;
             Ok(if outcome.diagnostics.iter().any(Diagnostic::is_error) {
                 Exit::Refused
@@ -53,6 +53,6 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
                 Exit::Fine
             })
         }
-        Err(faults) => output.cannot_run(&faults),
+        Err(errors) => output.cannot_run(&errors),
     }
 }

@@ -37,7 +37,7 @@ impl Comment {
     }
 
     /// A review that says nothing starts no comment, but does replace one that has become untrue.
-    pub fn publish(&self, text: &str, is_news: bool) -> Result<(), String> {
+    pub fn publish(&self, text: &str, has_changes: bool) -> Result<(), String> {
         let issues = format!("repos/{}/issues", self.repository);
         let thread = format!("{issues}/{}/comments", self.pull_request);
         let body = format!("{}\n{text}", self.marker);
@@ -47,7 +47,7 @@ impl Comment {
                 let endpoint = format!("{issues}/comments/{}", earlier["id"].int());
                 self.server.send("PATCH", &endpoint, body)
             }
-            None if is_news => self.server.send("POST", &thread, body),
+            None if has_changes => self.server.send("POST", &thread, body),
             None => Ok(()),
         }
     }

@@ -10,7 +10,7 @@ use std::io;
 use std::path::Path;
 
 use super::output::{Exit, Output};
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::diff::{Outcome, Review, Verdict};
 use crate::input::{Checkout, program};
 use crate::redact::Redacted;
@@ -50,9 +50,12 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
     let checkout = Checkout::new(false);
     let step = review(&event, &checkout).unwrap_or_else(Step::failed);
 
+    // GitHub expects paths relative to the repository root, wherever the step runs.
+    let is_in_subfolder = !checkout.working_folder().is_empty();
+    let path_of = |file: &str| is_in_subfolder.then(|| checkout.path_of(Path::new(file)));
     let found = step
         .outcome
-        .map(|it| named_from_the_root(&it.diagnostics, &checkout));
+        .map(|it| diagnostics::with_paths(&it.diagnostics, path_of));
     output.print(&diagnostics::github(&found))?;
     output.print(&diagnostics::github_gate(&step.outcome))?;
     output.print(&runner::verbatim(&step.log(output.colour)))?;
@@ -120,8 +123,8 @@ fn review(event: &Event, checkout: &Checkout) -> Result<Step, Vec<Diagnostic>> {
     if has_lost_base {
         outcome.diagnostics.push(lost_base_warning());
     }
-    let is_warning = |diagnostic: &Diagnostic| diagnostic.severity == Severity::Warning;
-    let is_denied = flags.deny_warnings && outcome.diagnostics.iter().any(is_warning);
+
+    let is_denied = flags.deny_warnings && outcome.has_warnings();
     let exit = match Exit::from(outcome.verdict()) {
         _ if is_denied => Exit::Refused,
         Exit::Differences => Exit::Fine,
@@ -132,7 +135,7 @@ fn review(event: &Event, checkout: &Checkout) -> Result<Step, Vec<Diagnostic>> {
         Some(false) if is_denied => None,
         known => known,
     };
-    super::leave_to_the_system(plans);
+    super::leak(plans);
     Ok(Step {
         has_changes,
         outcome: Redacted::new(outcome),
@@ -158,17 +161,4 @@ fn comment(event: &Event, step: &Step) -> Result<(), String> {
     let comment = Comment::new(&repository, number, &key);
     let text = step.markdown(markdown::DEFAULT_MAX_SIZE.saturating_sub(comment.overhead()));
     comment.publish(&text, step.has_changes != Some(false))
-}
-
-/// GitHub counts a file's path from the top of the repository, wherever the step runs.
-fn named_from_the_root(found: &[Diagnostic], checkout: &Checkout) -> Vec<Diagnostic> {
-    let mut moved = found.to_vec();
-    if !checkout.working_folder().is_empty() {
-        for diagnostic in &mut moved {
-            if let Some(place) = &mut diagnostic.place {
-                *place = place.in_file(&checkout.path_of(Path::new(place.file())));
-            }
-        }
-    }
-    moved
 }

@@ -13,8 +13,8 @@ use crate::kube::Manifest;
 use crate::source::Source;
 
 /// A file is written under this name and some random letters, and then renamed.
-const DRAFT_PREFIX: &str = ".knplan-";
-const DRAFT_LETTERS: usize = 6;
+const TEMPORARY_PREFIX: &str = ".knplan-";
+const TEMPORARY_LETTERS: usize = 6;
 
 pub struct Folder {
     path: PathBuf,
@@ -23,7 +23,7 @@ pub struct Folder {
     /// The other YAML files, some of which may be knplan's with their first line pushed down.
     others: BTreeMap<String, Arc<Source>>,
     /// The files that an interrupted run had not yet renamed.
-    pub drafts: Vec<String>,
+    pub temporary_files: Vec<String>,
 }
 
 pub enum Edit<'a> {
@@ -47,7 +47,7 @@ impl Folder {
             path: path.to_owned(),
             own: BTreeMap::new(),
             others: BTreeMap::new(),
-            drafts: Vec::new(),
+            temporary_files: Vec::new(),
         };
         if !path.exists() {
             return Ok(folder);
@@ -70,9 +70,9 @@ impl Folder {
             })?;
             let file = entry.path();
             let inside = path::from_system(file.strip_prefix(path).unwrap_or(file));
-            let is_draft = has_name_of_a_draft(&inside);
+            let is_temporary = has_temporary_name(&inside);
             let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
-            if !is_file || !(is_draft || inside.ends_with(".yaml")) {
+            if !is_file || !(is_temporary || inside.ends_with(".yaml")) {
                 continue;
             }
             let source = match read_source(file, &file.display().to_string()) {
@@ -81,10 +81,10 @@ impl Folder {
                 // knplan writes only text.
                 Err(_) => continue,
             };
-            if !is_draft {
+            if !is_temporary {
                 folder.add(inside, source)?;
             } else if source.text().trim().is_empty() || source.text().starts_with(SNAPSHOT_MARK) {
-                folder.drafts.push(inside);
+                folder.temporary_files.push(inside);
             }
         }
         Ok(folder)
@@ -170,12 +170,12 @@ impl Folder {
                 Edit::Remove(_) => self.remove(&file),
             };
             done.map_err(|error| {
-                let fault = Diagnostic::error(
+                let error = Diagnostic::error(
                     Code::Unwritable,
                     format!("cannot write {}: {error}", file.display()),
                 );
                 vec![
-                    fault.help(
+                    error.help(
                         "check the folder's permissions and the free space, and run it again",
                     ),
                 ]
@@ -221,11 +221,11 @@ impl Folder {
     }
 }
 
-fn has_name_of_a_draft(path: &str) -> bool {
-    let letters = path::file_name(path).strip_prefix(DRAFT_PREFIX);
+fn has_temporary_name(path: &str) -> bool {
+    let letters = path::file_name(path).strip_prefix(TEMPORARY_PREFIX);
     path.split('/').count() >= DEPTH
         && letters.is_some_and(|it| {
-            it.len() == DRAFT_LETTERS && it.bytes().all(|byte| byte.is_ascii_alphanumeric())
+            it.len() == TEMPORARY_LETTERS && it.bytes().all(|byte| byte.is_ascii_alphanumeric())
         })
 }
 
@@ -242,10 +242,12 @@ fn write_atomically(file: &Path, text: &str) -> io::Result<()> {
     // A temporary file is private by default. This leaves it to the umask, as for any other.
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    builder.prefix(DRAFT_PREFIX).rand_bytes(DRAFT_LETTERS);
-    let mut draft = builder.tempfile_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    draft
+    builder
+        .prefix(TEMPORARY_PREFIX)
+        .rand_bytes(TEMPORARY_LETTERS);
+    let mut temporary = builder.tempfile_in(folder)?;
+    temporary.write_all(text.as_bytes())?;
+    temporary
         .persist(file)
         .map(drop)
         .map_err(|failure| failure.error)

@@ -89,7 +89,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         empty.severity = Severity::Error;
         return output.cannot_run(&diagnostics);
     }
-    output.complain(&diagnostics);
+    output.eprint_diagnostics(&diagnostics);
     if plans.all.iter().any(Plan::has_errors) {
         conclude(
             "The snapshot is left as it is, since the plan has errors.",
@@ -122,7 +122,7 @@ fn plan(args: &Args) -> Result<(Plans, Option<Part>), Vec<Diagnostic>> {
 struct Part {
     folder: Folder,
     /// The files that `folder` leaves out, since the change does not reach them.
-    unreached: BTreeSet<String>,
+    unaffected: BTreeSet<String>,
 }
 
 impl Part {
@@ -133,10 +133,10 @@ impl Part {
     fn of(mut folder: Folder, args: &Args, plans: &Plans, wanted: &Files) -> Self {
         folder.reclaim(wanted);
         if let Some(name) = &args.plan.env {
-            folder.keep_only(|path| is_answered_for(path, name, plans));
+            folder.keep_only(|path| is_in_scope(path, name, plans));
         }
-        let unreached = BTreeSet::new();
-        Self { folder, unreached }
+        let unaffected = BTreeSet::new();
+        Self { folder, unaffected }
     }
 }
 
@@ -147,15 +147,20 @@ fn update(
     part: &Part,
     output: &mut Output,
 ) -> io::Result<Exit> {
-    let Part { folder, unreached } = part;
-    if let Err(error) = check_not_synced(plans, args.folder(), wanted.keys().chain(unreached)) {
+    let Part { folder, unaffected } = part;
+    if let Err(error) = check_not_synced(plans, args.folder(), wanted.keys().chain(unaffected)) {
         return output.cannot_run(&[error]);
     }
     let mut edits = folder.edits(wanted);
-    if let Some(error) = lost_to_a_gap(&edits, &plans.gaps) {
+    if let Some(error) = unbuilt_unit_error(&edits, &plans.gaps) {
         return output.cannot_run(&[error]);
     }
-    edits.extend(folder.drafts.iter().map(|draft| Edit::Remove(draft)));
+    edits.extend(
+        folder
+            .temporary_files
+            .iter()
+            .map(|temporary| Edit::Remove(temporary)),
+    );
 
     let place = args.folder().display();
     let edited = count(edits.len(), "file");
@@ -165,7 +170,7 @@ fn update(
             Err(error) => return output.cannot_run(&[error]),
         };
         if unstaged == 0 {
-            return up_to_date(args, wanted, unreached, output);
+            return up_to_date(args, wanted, unaffected, output);
         }
         let files = count(unstaged, "file");
         format!(
@@ -193,14 +198,14 @@ fn update(
 fn up_to_date(
     args: &Args,
     wanted: &Files,
-    unreached: &BTreeSet<String>,
+    unaffected: &BTreeSet<String>,
     output: &mut Output,
 ) -> io::Result<Exit> {
     let summary = match wanted.len() {
-        files if !unreached.is_empty() => format!(
+        files if !unaffected.is_empty() => format!(
             "The snapshot in {} is up to date with this change, which reaches {files} of its {}.",
             args.folder().display(),
-            count(files + unreached.len(), "file")
+            count(files + unaffected.len(), "file")
         ),
         0 => "Found no Knative objects to snapshot.".into(),
         files => format!(
@@ -220,7 +225,7 @@ fn conclude(summary: &str, output: &mut Output) -> io::Result<()> {
 /// With `--env`, a run answers for the files of that name, and for those of the sources that it plans.
 ///
 /// An older layout has those under the path of their unit.
-fn is_answered_for(path: &str, chosen: &str, plans: &Plans) -> bool {
+fn is_in_scope(path: &str, chosen: &str, plans: &Plans) -> bool {
     let chosen = chosen.trim_start_matches("./").trim_end_matches('/');
     let is_of_a_source = |plan: &Plan| {
         let mut roots = plan.roots.iter();
@@ -233,7 +238,7 @@ fn is_answered_for(path: &str, chosen: &str, plans: &Plans) -> bool {
 }
 
 /// A file that seems to be stale may be for an object of a unit that could not be built.
-fn lost_to_a_gap(edits: &[Edit], gaps: &[IncompleteUnit]) -> Option<Diagnostic> {
+fn unbuilt_unit_error(edits: &[Edit], gaps: &[IncompleteUnit]) -> Option<Diagnostic> {
     for edit in edits {
         let Edit::Remove(path) = edit else { continue };
         let may_be_its = |gap: &&IncompleteUnit| {

@@ -36,11 +36,11 @@ pub(super) fn plan(args: &Args, revision: &str) -> Result<Option<(Plans, Part)>,
     let plans = args.plan.plans_since(head, &since)?;
     let wanted: Files = plans.all.iter().flat_map(layout::files).collect();
     let mut part = Part::of(folder, args, &plans, &wanted);
-    let Some(unreached) = unreached(&plans, &wanted, &part.folder) else {
+    let Some(unaffected) = unaffected(&plans, &wanted, &part.folder) else {
         return Ok(None);
     };
-    part.folder.keep_only(|path| !unreached.contains(path));
-    Ok(Some((plans, Part { unreached, ..part })))
+    part.folder.keep_only(|path| !unaffected.contains(path));
+    Ok(Some((plans, Part { unaffected, ..part })))
 }
 
 /// For the prefix of each environment that has files, the namespaces in which any differs from the commit's.
@@ -66,31 +66,31 @@ fn edited_namespaces(
 }
 
 /// The files that stay as they are. None if the plans are not enough to tell.
-fn unreached(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet<String>> {
+fn unaffected(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet<String>> {
     let mut environments: BTreeMap<String, &Reach> = BTreeMap::new();
     for (name, reach) in &plans.reached {
-        let namesake = environments.insert(layout::prefix(name.as_deref()), reach);
-        namesake.is_none().then_some(())?;
+        let duplicate = environments.insert(layout::prefix(name.as_deref()), reach);
+        duplicate.is_none().then_some(())?;
     }
     // An unknown environment is one of an older layout, or one that only a full run's conflicts make. The mark of a
     // secret depends on the Secrets of every unit.
-    let is_in_doubt = |(file, text): (&String, &String)| {
+    let needs_full_run = |(file, text): (&String, &String)| {
         !environments.contains_key(layout::prefix_of(file)) || has_secret_mark(text)
     };
-    if wanted.iter().any(is_in_doubt) {
+    if wanted.iter().any(needs_full_run) {
         return None;
     }
     let sources = BTreeSet::from_iter(wanted.keys().map(|it| path::parent(it)));
-    let mut unreached = BTreeSet::new();
+    let mut unaffected = BTreeSet::new();
     for (file, text) in folder.files() {
         let reach = environments.get(layout::prefix_of(file))?;
         let is_planned = sources.contains(path::parent(file));
         if !is_planned && !reach.has(layout::namespace_of(file)) {
-            unreached.insert(file.to_owned());
+            unaffected.insert(file.to_owned());
         } else if has_secret_mark(text) || !(is_planned || reach.is_everything) {
             // What seems to be deleted may be from a unit whose namespace does not show in its text.
             return None;
         }
     }
-    Some(unreached)
+    Some(unaffected)
 }

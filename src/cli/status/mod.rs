@@ -89,7 +89,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Err(errors) => return output.cannot_run(&errors),
     };
     notes.extend(cluster_status.missing_kind_warnings());
-    output.complain(&notes);
+    output.eprint_diagnostics(&notes);
     match args.output.format {
         Format::Text => output.print_lines(&status::lines(&cluster_status))?,
         Format::Json => json::write(

@@ -8,10 +8,9 @@ use std::time::{Duration, Instant, SystemTime};
 use super::objects;
 use super::schedule::{FIRST_PAUSE, LONGEST_PAUSE, poll};
 use super::stream::{Stream, is_stream};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, escape_invisible};
 use crate::kube::duration;
 use crate::report::status;
-use crate::report::style::inert;
 use crate::status::{ClusterStatus, Dump, State, StatusOptions};
 
 /// A watch first lists the existing objects one at a time, and does not say when it has finished. A pause of this
@@ -278,8 +277,9 @@ impl ProgressLine {
 
     fn show(&mut self, text: &str) {
         // Wrapping is off meanwhile, since only the last row of a wrapped line could be erased.
-        let _ = io::stderr()
-            .write_all(format!("{}\x1b[?7l{}\x1b[?7h", Self::ERASE, inert(text)).as_bytes());
+        let _ = io::stderr().write_all(
+            format!("{}\x1b[?7l{}\x1b[?7h", Self::ERASE, escape_invisible(text)).as_bytes(),
+        );
         self.shown = Some(Instant::now());
     }
 

@@ -40,7 +40,9 @@ pub(super) fn reconcile(
                 "the dump has no ClusterDomainClaim for {host}, and a stock cluster makes none without `autocreate-cluster-domain-claims`"
             );
             context.report(
-                Diagnostic::warning(Code::AssumedGate, message).help(how_to_claim(mapping)),
+                Diagnostic::warning(Code::AssumedGate, message)
+                    .assuming("autocreate-cluster-domain-claims")
+                    .help(how_to_claim(mapping)),
             );
         }
         None => {

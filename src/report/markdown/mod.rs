@@ -6,9 +6,11 @@ mod table;
 use super::detail::Detail;
 use super::escape::{code, fenced, html};
 use super::style::{Line, render};
-use super::words::{count, some_of};
+use super::words::count;
 use super::{cost, diagnostics, gate, headline, layout, summary};
-use crate::diagnostic::{Fault, across_objects, faults, number_to_list};
+use crate::diagnostic::{
+    DiagnosticGroup, group_by_line, merge_across_objects, number_to_list, some_of,
+};
 use crate::diff::{Block, Outcome};
 use crate::redact::Redacted;
 use page::{Page, Part, clipped, size};
@@ -25,14 +27,15 @@ const MOST_ROWS: usize = 15;
 /// At most `max_size` characters. What does not fit is counted.
 pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: usize) -> String {
     let touched = outcome.touched_diagnostics();
-    let (errors, others): (Vec<Fault>, Vec<Fault>) = across_objects(faults(&touched))
-        .into_iter()
-        .partition(|fault| fault.first.is_error());
+    let (errors, others): (Vec<DiagnosticGroup>, Vec<DiagnosticGroup>) =
+        merge_across_objects(group_by_line(&touched))
+            .into_iter()
+            .partition(|group| group.first.is_error());
     let blocks = outcome.blocks(detail < Detail::Full);
     let cells = Vec::from_iter(blocks.iter().map(|block| table::cells(block, detail)));
     let totals = cost::totals(outcome).into_iter();
     let totals = Vec::from_iter(totals.map(|row| row.each_ref().map(Line::markdown)));
-    let remarks: Vec<Part> = others.iter().map(remark).collect();
+    let notes: Vec<Part> = others.iter().map(list_item).collect();
     let details = Vec::from_iter(blocks.iter().filter_map(|block| folded(block, detail)));
 
     let mut footer = Vec::from_iter(summary::footnote(outcome));
@@ -60,20 +63,20 @@ pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: us
         };
         add_errors(&mut page, &errors, reserved);
     }
-    let weighty = blocks.iter().filter(|it| it.has_risk() || it.is_settings());
-    let most = number_to_list(cells.len(), MOST_ROWS.max(weighty.count()));
+    let important = blocks.iter().filter(|it| it.has_risk() || it.is_settings());
+    let most = number_to_list(cells.len(), MOST_ROWS.max(important.count()));
     let [rows, rest] = [&cells[..most], &cells[most..]].map(|it| table::rows(HEAD, it));
     page.add_list(&rows, "table row", page.room() / 4);
     page.add_list(&table::rows(cost::HEAD, &totals), "total", page.room() / 4);
     page.add_folded(&rest, "table row", page.room() / 4);
-    page.add_list(&remarks, "remark", page.room() / 4);
+    page.add_list(&notes, "remark", page.room() / 4);
     page.add_list(&details, "detail section", 0);
     page.finish()
 }
 
 /// "**2 errors** in `shop/cart`, `shop/till`".
-fn error_heading(errors: &[Fault]) -> String {
-    let number = count(errors.iter().map(Fault::number).sum(), "error");
+fn error_heading(errors: &[DiagnosticGroup]) -> String {
+    let number = count(errors.iter().map(DiagnosticGroup::number).sum(), "error");
     let mut names = Vec::new();
     let others = errors.iter().flat_map(|error| &error.elsewhere);
     for error in errors.iter().chain(others) {
@@ -93,7 +96,7 @@ fn error_heading(errors: &[Fault]) -> String {
 }
 
 /// The errors with their excerpts if all fit so, and else a line for each.
-fn add_errors(page: &mut Page, errors: &[Fault], reserved: usize) {
+fn add_errors(page: &mut Page, errors: &[DiagnosticGroup], reserved: usize) {
     let in_full: Vec<String> = errors
         .iter()
         .map(|error| diagnostics::rendered(error, diagnostics::Form::Usual, false))
@@ -102,16 +105,16 @@ fn add_errors(page: &mut Page, errors: &[Fault], reserved: usize) {
     if size(&fence) + 2 * reserved < page.room() {
         page.add_paragraph(fence.trim_end());
     } else {
-        let lines: Vec<Part> = errors.iter().map(remark).collect();
+        let lines: Vec<Part> = errors.iter().map(list_item).collect();
         page.add_list(&lines, "error", reserved);
     }
 }
 
-fn remark(fault: &Fault) -> Part {
-    let line = clipped(&diagnostics::one_line(fault), LONGEST_LINE);
+fn list_item(group: &DiagnosticGroup) -> Part {
+    let line = clipped(&diagnostics::one_line(group), LONGEST_LINE);
     Part {
         text: format!("- {}\n", code(&line)),
-        number: fault.number(),
+        number: group.number(),
     }
 }
 

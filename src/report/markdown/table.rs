@@ -3,13 +3,14 @@
 use super::page::{Part, clipped};
 use crate::diagnostic::number_to_list;
 use crate::diff::{Action, Block};
-use crate::report::consequences::{self, Effect};
+use crate::report::consequences;
 use crate::report::detail::Detail;
+use crate::report::effect::Effect;
 use crate::report::escape::code;
 use crate::report::style::{ALARM, Line, PLAIN, words};
 use crate::report::table::{Row, table};
 use crate::report::values::differing_words;
-use crate::report::{layout, reach, settings};
+use crate::report::{impact, layout, settings};
 
 const MOST_EDITS: usize = 6;
 const LONGEST_LABEL: usize = 200;
@@ -43,11 +44,11 @@ pub(super) fn cells(block: &Block, detail: Detail) -> [String; 3] {
     }
     let mut effects = Vec::new();
     if block.is_settings() {
-        effects.extend(reach::effects(block, detail).iter().map(effect));
+        effects.extend(impact::effects(block, detail).iter().map(effect));
     } else {
         changes.extend(layout::shown_for(block).map(|it| it.markdown()));
         // The line on traffic tells of a Revision that has no name.
-        if !consequences::traffic_tells_of_revision(&block.members[0]) {
+        if !consequences::traffic_line_covers_revision(&block.members[0]) {
             effects.extend(consequences::revision(block).map(|it| it.markdown()));
         }
         for entry in consequences::effects(block, detail) {
@@ -72,10 +73,10 @@ pub(super) fn overflow(block: &Block) -> Vec<Line> {
     let mut rows = edits(block);
     let rest = rows.split_off(number_to_list(rows.len(), MOST_EDITS));
     rows.retain(|row| in_brief(row).is_none());
-    rows.iter_mut().for_each(|row| row.remark = None);
+    rows.iter_mut().for_each(|row| row.note = None);
     rows.extend(rest);
     let children = match block.is_settings() {
-        true => reach::children(&block.members),
+        true => impact::children(&block.members),
         false => layout::children(block.first()),
     };
     [table(rows, 2, Detail::Fields), children].concat()
@@ -100,10 +101,10 @@ fn subject(block: &Block) -> String {
 /// What some settings reach follows the last of them.
 fn edits<'a>(block: &'a Block) -> Vec<Row<'a>> {
     let mut rows = Vec::new();
-    for (settings, reach) in settings::groups(block) {
+    for (settings, impact) in settings::groups(block) {
         rows.extend(settings.into_iter().map(settings::row));
         if let Some(last) = rows.last_mut() {
-            last.remark = Some(reach);
+            last.note = Some(impact);
         }
     }
     if !block.is_settings() {
@@ -125,9 +126,6 @@ fn in_brief(row: &Row) -> Option<String> {
 fn edit(row: &Row) -> String {
     let label = code(&clipped(&row.label.text(), LONGEST_LABEL));
     let change = in_brief(row).unwrap_or_else(|| row.shown(Detail::Fields).beside.text());
-    let remark = row
-        .remark
-        .as_ref()
-        .map(|it| format!("<br>{}", it.markdown()));
-    format!("{label} {}{}", code(&change), remark.unwrap_or_default())
+    let note = row.note.as_ref().map(|it| format!("<br>{}", it.markdown()));
+    format!("{label} {}{}", code(&change), note.unwrap_or_default())
 }

@@ -3,12 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::consequences::{self, Effect};
+use super::consequences;
 use super::detail::Detail;
+use super::effect::{Effect, merged};
 use super::style::{CHANGED, DIM, Line, words};
 use super::table::{Row, cut_to, table};
-use super::words::{counted, some_of};
+use super::words::counted;
 use super::{cost, placeholders, urls};
+use crate::diagnostic::some_of;
 use crate::diff::{Block, FieldChange, Member, RiskKind, Section, SettingChange};
 use crate::kube::{Key, Kind};
 
@@ -17,7 +19,8 @@ const MOST_VARIABLES: usize = 2;
 
 pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
     let mut effects = Vec::new();
-    let is_scaling = |it: &SettingChange| it.config_map == "config-autoscaler" && !it.is_idle();
+    let is_scaling =
+        |it: &SettingChange| it.config_map == "config-autoscaler" && !it.has_no_effect();
     if block.settings.iter().any(is_scaling) {
         let text = "the autoscaler takes up its new settings at once";
         effects.push(("scaling", words(text)));
@@ -48,7 +51,7 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
         Some(_) => consequences::traffic(member),
         None => Vec::new(),
     };
-    effects.extend(consequences::merged(members, "traffic", detail, shifts));
+    effects.extend(merged(members, "traffic", detail, shifts));
     effects.extend(urls::effects(members, detail));
     effects.extend(cost::effect(block));
     effects

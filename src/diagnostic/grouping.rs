@@ -6,25 +6,25 @@ use std::collections::BTreeMap;
 use super::{Diagnostic, Subject, marked_text, position, without_names};
 
 /// Diagnostics that say the same of the same line.
-pub(crate) struct Fault<'a> {
+pub(crate) struct DiagnosticGroup<'a> {
     /// It speaks for the others.
     pub first: &'a Diagnostic,
     pub subjects: Vec<&'a Subject>,
     pub environments: Vec<&'a str>,
-    /// The same fault on lines of other objects. Only `across_objects` fills this.
+    /// The same fault on lines of other objects. Only `merge_across_objects` fills this.
     pub elsewhere: Vec<Self>,
 }
 
-impl<'a> Fault<'a> {
+impl<'a> DiagnosticGroup<'a> {
     pub fn of(diagnostic: &'a Diagnostic) -> Self {
-        let mut fault = Self {
+        let mut group = Self {
             first: diagnostic,
             subjects: Vec::new(),
             environments: Vec::new(),
             elsewhere: Vec::new(),
         };
-        fault.add(diagnostic);
-        fault
+        group.add(diagnostic);
+        group
     }
 
     /// One for each line that has it, and those that were only counted.
@@ -47,58 +47,60 @@ impl<'a> Fault<'a> {
 }
 
 /// In the order of their first diagnostics.
-pub(crate) fn faults<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) -> Vec<Fault<'a>> {
-    let mut faults: Vec<Fault> = Vec::new();
+pub(crate) fn group_by_line<'a>(
+    diagnostics: impl IntoIterator<Item = &'a Diagnostic>,
+) -> Vec<DiagnosticGroup<'a>> {
+    let mut groups: Vec<DiagnosticGroup> = Vec::new();
     let mut indexes = BTreeMap::new();
     for diagnostic in diagnostics {
         let (Some(subject), Some(position)) = (&diagnostic.subject, position(diagnostic)) else {
-            faults.push(Fault::of(diagnostic));
+            groups.push(DiagnosticGroup::of(diagnostic));
             continue;
         };
         let general = |text| without_names(text, &subject.namespace, &subject.name);
-        let likeness = (
+        let key = (
             position,
             diagnostic.severity,
             diagnostic.code,
             general(&diagnostic.message),
             marked_text(diagnostic).map(general),
         );
-        let index = *indexes.entry(likeness).or_insert(faults.len());
-        match faults.get_mut(index) {
-            Some(fault) => fault.add(diagnostic),
-            None => faults.push(Fault::of(diagnostic)),
+        let index = *indexes.entry(key).or_insert(groups.len());
+        match groups.get_mut(index) {
+            Some(group) => group.add(diagnostic),
+            None => groups.push(DiagnosticGroup::of(diagnostic)),
         }
     }
-    faults
+    groups
 }
 
 /// Joins the faults that have the same message and remedy in different objects, for a person to read once.
-pub(crate) fn across_objects(faults: Vec<Fault>) -> Vec<Fault> {
-    let mut groups: BTreeMap<_, Vec<(usize, Fault)>> = BTreeMap::new();
-    for (position, fault) in faults.into_iter().enumerate() {
-        let diagnostic = fault.first;
-        let subject = diagnostic.subject.as_ref().filter(|_| fault.number() == 1);
+pub(crate) fn merge_across_objects(groups: Vec<DiagnosticGroup>) -> Vec<DiagnosticGroup> {
+    let mut buckets: BTreeMap<_, Vec<(usize, DiagnosticGroup)>> = BTreeMap::new();
+    for (position, group) in groups.into_iter().enumerate() {
+        let diagnostic = group.first;
+        let subject = diagnostic.subject.as_ref().filter(|_| group.number() == 1);
         let wording = subject.map(|subject| {
             let general = |text| without_names(text, &subject.namespace, &subject.name);
             let rule = (diagnostic.severity, diagnostic.code, &subject.kind);
             let help = diagnostic.help.as_deref().map(general);
             (rule, general(&diagnostic.message), help)
         });
-        let group = groups.entry(wording.ok_or(position)).or_default();
-        group.push((position, fault));
+        let bucket = buckets.entry(wording.ok_or(position)).or_default();
+        bucket.push((position, group));
     }
     let mut joined = Vec::new();
-    for mut group in groups.into_values() {
+    for mut bucket in buckets.into_values() {
         // Several lines of one object stay apart.
-        let first = group[0].1.first;
-        if group
+        let first = bucket[0].1.first;
+        if bucket
             .iter()
             .any(|(_, it)| it.first.subject != first.subject)
         {
-            group[0].1.elsewhere = Vec::from_iter(group.drain(1..).map(|(_, fault)| fault));
+            bucket[0].1.elsewhere = Vec::from_iter(bucket.drain(1..).map(|(_, group)| group));
         }
-        joined.extend(group);
+        joined.extend(bucket);
     }
     joined.sort_by_key(|(position, _)| *position);
-    joined.into_iter().map(|(_, fault)| fault).collect()
+    joined.into_iter().map(|(_, group)| group).collect()
 }

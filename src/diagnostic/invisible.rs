@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// Control characters, every space but the plain one, and Unicode's default ignorable code points.
-pub(crate) fn is_unseen(c: char) -> bool {
+pub(crate) fn is_invisible(c: char) -> bool {
     if c.is_ascii() {
         return c.is_ascii_control();
     }
@@ -33,13 +33,13 @@ pub(crate) fn is_unseen(c: char) -> bool {
 }
 
 /// The text with those characters written as escapes, such as `\n` and `\u{a0}`.
-pub(crate) fn visible(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_unseen) {
+pub(crate) fn escape_invisible(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_invisible) {
         return text.into();
     }
     let mut escaped = String::new();
     for c in text.chars() {
-        if is_unseen(c) {
+        if is_invisible(c) {
             escaped.extend(c.escape_default());
         } else {
             escaped.push(c);

@@ -10,16 +10,16 @@ use crate::plan::Plan;
 use crate::settings::CONFIG_GC;
 use crate::value::Value;
 
-pub(super) struct Behaviour {
+pub(super) struct RuntimeSetting {
     default: &'static str,
-    audience: Audience,
+    scope: Scope,
     /// What a Service sets to have a value of its own.
-    own: Option<Annotation>,
+    annotation: Option<Annotation>,
 }
 
 /// The Revisions that a setting is read for. Mirrors `MakeDecider` and `ResolveMetricTarget`.
 #[derive(Clone, Copy)]
-enum Audience {
+enum Scope {
     All,
     /// Those that Knative's own autoscaler scales.
     Kpa,
@@ -33,33 +33,33 @@ enum Audience {
 
 /// The sources that a setting holds for, and those that set a value of their own.
 #[derive(Default)]
-pub(super) struct Holders {
-    pub reached: BTreeSet<Key>,
-    pub exempt: BTreeSet<Key>,
+pub(super) struct Usage {
+    pub affected: BTreeSet<Key>,
+    pub overriding: BTreeSet<Key>,
 }
 
-impl Behaviour {
+impl RuntimeSetting {
     pub fn of(config_map: &str, key: &str) -> Option<Self> {
-        let (default, audience, own) = match (config_map, key) {
+        let (default, scope, annotation) = match (config_map, key) {
             ("config-autoscaler", key) => of_autoscaler(key)?,
             ("config-network", "rollout-duration" | "rolloutDuration") => {
-                ("0", Audience::All, Some(keys::ROLLOUT_DURATION))
+                ("0", Scope::All, Some(keys::ROLLOUT_DURATION))
             }
-            (CONFIG_GC, "min-non-active-revisions") => ("20", Audience::All, None),
-            (CONFIG_GC, "max-non-active-revisions") => ("1000", Audience::All, None),
-            (CONFIG_GC, "retain-since-create-time") => ("48h", Audience::All, None),
-            (CONFIG_GC, "retain-since-last-active-time") => ("15h", Audience::All, None),
+            (CONFIG_GC, "min-non-active-revisions") => ("20", Scope::All, None),
+            (CONFIG_GC, "max-non-active-revisions") => ("1000", Scope::All, None),
+            (CONFIG_GC, "retain-since-create-time") => ("48h", Scope::All, None),
+            (CONFIG_GC, "retain-since-last-active-time") => ("15h", Scope::All, None),
             _ => return None,
         };
         Some(Self {
             default,
-            audience,
-            own,
+            scope,
+            annotation,
         })
     }
 
     /// Whether the value in effect stays, as when a default is spelt out or `60s` becomes `1m`.
-    pub fn stays(&self, before: &Value, after: &Value) -> bool {
+    pub fn is_equivalent(&self, before: &Value, after: &Value) -> bool {
         let [old, new] = [before, after].map(|value| value.as_str().unwrap_or(self.default));
         let number = |text: &str| text.parse::<f64>().ok();
         old.eq_ignore_ascii_case(new)
@@ -68,36 +68,36 @@ impl Behaviour {
     }
 
     /// A source is reached if one of the Revisions that it has in use is.
-    pub fn holders(&self, plan: &Plan) -> Holders {
+    pub fn usage(&self, plan: &Plan) -> Usage {
         let cluster = &plan.after;
-        let mut holders = Holders::default();
+        let mut usage = Usage::default();
         for revision in cluster.objects().filter(|it| it.key.kind == Kind::Revision) {
             let autoscaler = cluster.get(&revision.key.namesake(Kind::PodAutoscaler));
-            let is_in_audience = autoscaler.is_some_and(|it| self.audience.has(it, plan));
-            if !is_in_audience || !is_reachable(cluster, &revision.key) {
+            let is_in_scope = autoscaler.is_some_and(|it| self.scope.has(it, plan));
+            if !is_in_scope || !is_reachable(cluster, &revision.key) {
                 continue;
             }
             let source = cluster.root_of(revision);
             let sets_it = |object: &Object| {
-                self.own
-                    .is_some_and(|own| own.get(object.annotations()).is_some())
+                self.annotation
+                    .is_some_and(|annotation| annotation.get(object.annotations()).is_some())
             };
             if sets_it(revision) || sets_it(source) {
-                holders.exempt.insert(source.key.clone());
+                usage.overriding.insert(source.key.clone());
             } else {
-                holders.reached.insert(source.key.clone());
+                usage.affected.insert(source.key.clone());
             }
         }
-        holders
-            .exempt
-            .retain(|source| !holders.reached.contains(source));
-        holders
+        usage
+            .overriding
+            .retain(|source| !usage.affected.contains(source));
+        usage
     }
 }
 
 /// The defaults are those of `defaultConfig`.
-fn of_autoscaler(key: &str) -> Option<(&'static str, Audience, Option<Annotation>)> {
-    use Audience::{All, Idle, Kpa, Metric, Unlimited};
+fn of_autoscaler(key: &str) -> Option<(&'static str, Scope, Option<Annotation>)> {
+    use Scope::{All, Idle, Kpa, Metric, Unlimited};
     use autoscaling::*;
     Some(match key {
         "min-scale" => ("0", All, Some(MIN_SCALE)),
@@ -124,7 +124,7 @@ fn of_autoscaler(key: &str) -> Option<(&'static str, Audience, Option<Annotation
     })
 }
 
-impl Audience {
+impl Scope {
     fn has(self, autoscaler: &Object, plan: &Plan) -> bool {
         let annotations = autoscaler.annotations();
         let metric = autoscaling::METRIC

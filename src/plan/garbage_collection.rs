@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
+use super::numbering::pinned_revisions;
 use super::request::Baseline;
 use super::result::Plan;
 use super::settings::Resolved;
@@ -14,14 +15,14 @@ use crate::kube::{Key, Kind, Object};
 use crate::settings::{CONFIG_GC, GcSettings};
 use crate::value::{FieldPath, Text};
 
-pub(super) struct Collector<'a> {
+pub(super) struct GarbageCollector<'a> {
     pub before: &'a Cluster,
     pub world: &'a World<'a>,
     pub resolved: &'a Resolved,
     pub baseline: Baseline,
 }
 
-impl Collector<'_> {
+impl GarbageCollector<'_> {
     /// Deletes the Revisions that Knative would, of the Configurations that `sources` are or own. Returns them.
     pub fn collect<'a>(
         &self,
@@ -34,7 +35,7 @@ impl Collector<'_> {
             return collected;
         }
         let mut overdue = BTreeSet::new();
-        let mut is_in_doubt = false;
+        let mut has_unknown_settings = false;
         for source in sources {
             if !matches!(source.kind, Kind::KnativeService | Kind::Configuration) {
                 continue;
@@ -43,8 +44,8 @@ impl Collector<'_> {
             let garbage = gc::find_garbage(&configuration, self.before, after, self.world);
             if !garbage.is_deleted_now {
                 overdue.extend(garbage.revisions);
-            } else if self.belies_the_defaults(&configuration) {
-                is_in_doubt = true;
+            } else if self.contradicts_defaults(&configuration) {
+                has_unknown_settings = true;
             } else {
                 for revision in garbage.revisions {
                     after.delete(&revision);
@@ -52,7 +53,7 @@ impl Collector<'_> {
                 }
             }
         }
-        if is_in_doubt {
+        if has_unknown_settings {
             diagnostics.push(unknown_settings_note());
         }
         if self.has_new_settings() {
@@ -65,7 +66,7 @@ impl Collector<'_> {
     }
 
     /// Whether `config-gc` is not at hand, and the dump has Revisions that its defaults would have deleted.
-    fn belies_the_defaults(&self, configuration: &Key) -> bool {
+    fn contradicts_defaults(&self, configuration: &Key) -> bool {
         if self.world.settings.config_maps.get(CONFIG_GC).is_some() {
             return false;
         }
@@ -130,7 +131,9 @@ pub(super) fn rollbacks(plan: &Plan) -> Vec<Diagnostic> {
             let Some(newer) = newer_unused(&revision, key, pinned, &plan.before) else {
                 continue;
             };
-            if let Some(found) = judge(&revision.name, newer, &plan.earlier_settings().gc) {
+            if let Some(found) =
+                rollback_diagnostic(&revision.name, newer, &plan.earlier_settings().gc)
+            {
                 let field = FieldPath::of(&["spec", "traffic"])
                     .index(index)
                     .key("revisionName");
@@ -139,20 +142,6 @@ pub(super) fn rollbacks(plan: &Plan) -> Vec<Diagnostic> {
         }
     }
     diagnostics
-}
-
-fn pinned_revisions(cluster: &Cluster) -> BTreeSet<Key> {
-    let mut pinned = BTreeSet::new();
-    for route in cluster.objects().filter(|it| it.key.kind == Kind::Route) {
-        for target in route.spec()["traffic"].items() {
-            pinned.insert(
-                route
-                    .key
-                    .sibling(Kind::Revision, target["revisionName"].text()),
-            );
-        }
-    }
-    pinned
 }
 
 /// How many unused Revisions have certainly come after this one. None if nothing shows that it was ever let go.
@@ -205,7 +194,7 @@ fn configuration_of<'a>(revision: &Key, source: &Key, cluster: &'a Cluster) -> O
     cluster.get(&source.sibling(Kind::Configuration, name))
 }
 
-fn judge(revision: &Text, newer: usize, settings: &GcSettings) -> Option<Diagnostic> {
+fn rollback_diagnostic(revision: &Text, newer: usize, settings: &GcSettings) -> Option<Diagnostic> {
     let revision = quote(revision);
     let kept = if settings.is_stale(0, 0) {
         Some(settings.min)

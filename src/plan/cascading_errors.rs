@@ -1,7 +1,7 @@
 //! One slip is one error. What only waits for a source that has an error gets none of its own.
 
-use super::result::Plan;
-use crate::diagnostic::{Code, Diagnostic};
+use super::result::{Plan, subject_key};
+use crate::diagnostic::Code;
 use crate::kube::{Key, Kind};
 
 /// Drops the errors of the Routes and DomainMappings whose targets have one.
@@ -14,7 +14,7 @@ pub(super) fn drop_errors(plan: &mut Plan) {
     diagnostics.retain(|diagnostic| {
         let is_about_waiting = matches!(diagnostic.code, Code::NotReady | Code::MissingReference);
         let follows = |source: Key| targets(plan, &source).iter().any(|it| failed.contains(it));
-        !(diagnostic.is_error() && is_about_waiting && source_of(diagnostic).is_some_and(follows))
+        !(diagnostic.is_error() && is_about_waiting && subject_key(diagnostic).is_some_and(follows))
     });
     plan.diagnostics = diagnostics;
 }
@@ -48,10 +48,4 @@ fn targets(plan: &Plan, source: &Key) -> Vec<Key> {
         .map(topmost)
         .filter(|it| it != source)
         .collect()
-}
-
-pub(super) fn source_of(diagnostic: &Diagnostic) -> Option<Key> {
-    let subject = diagnostic.subject.as_ref()?;
-    let kind = Kind::find(&subject.api_version, &subject.kind)?;
-    Some(Key::new(kind, &subject.namespace, subject.name.clone()))
 }

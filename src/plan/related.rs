@@ -5,21 +5,12 @@ use std::collections::BTreeSet;
 use super::pruning;
 use super::request::Baseline;
 use crate::kube::Manifest;
-use crate::lint::is_related_object;
 
 /// The neighbours of a dump or of a base that the manifests lack.
 #[derive(Default)]
 pub(super) struct Absent<'a> {
     pub staying: Vec<&'a Manifest>,
     pub deleted: Vec<&'a Manifest>,
-}
-
-pub(super) fn among(manifests: &[Manifest]) -> Vec<Manifest> {
-    manifests
-        .iter()
-        .filter(|it| is_related_object(it))
-        .cloned()
-        .collect()
 }
 
 pub(super) fn absent<'a>(

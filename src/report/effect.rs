@@ -1,0 +1,125 @@
+//! The labelled lines that say what a change does, and how those of a group's members are merged.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::detail::Detail;
+use super::placeholders;
+use super::style::{ALARM, DIM, LABEL, Line};
+use super::table::cut_to;
+use super::words::{MOST_NAMES, distinct_titles};
+use crate::diff::Member;
+use crate::kube::Key;
+
+const LABEL_WIDTH: usize = 13;
+
+/// More lines of one kind are shown by their form.
+pub(super) const MOST_IN_FULL: usize = 6;
+
+const MOST_FORMS: usize = 30;
+
+/// A label, such as "traffic", and what it says.
+pub(super) type Effect = (&'static str, Line);
+
+pub(super) fn labelled(label: &str) -> Line {
+    Line::indented(2).add(LABEL, label).pad_to(LABEL_WIDTH)
+}
+
+/// Adds a remark in brackets, which starts with words that must not be missed.
+pub(super) fn alarm(line: Line, start: &str, rest: &str) -> Line {
+    let line = line.say("  (").emphasize(ALARM, start);
+    line.say(format!("{rest})"))
+}
+
+/// The lines of all members, each once.
+pub(super) fn merged(
+    members: &[Member],
+    label: &'static str,
+    detail: Detail,
+    describe: impl Fn(&Member) -> Vec<Line>,
+) -> Vec<Effect> {
+    merged_beyond(MOST_IN_FULL, members, label, detail, describe)
+}
+
+/// Of more than `most` lines, those that differ only in their source's name come once, with NAME in its place.
+pub(super) fn merged_beyond(
+    most: usize,
+    members: &[Member],
+    label: &'static str,
+    detail: Detail,
+    describe: impl Fn(&Member) -> Vec<Line>,
+) -> Vec<Effect> {
+    let mut each = Vec::new();
+    for member in members {
+        each.extend(describe(member).into_iter().map(|line| (member, line)));
+    }
+    let mut groups = distinct(&each, false);
+    let is_by_form = groups.len() > most;
+    if is_by_form {
+        groups = distinct(&each, true);
+    }
+    let all = Scope::of(members);
+    let mut lines = Vec::new();
+    for (line, members) in groups {
+        lines.push(Scope::of(members).added_to(line, &all, is_by_form));
+    }
+    if detail < Detail::Full {
+        cut_to(&mut lines, MOST_FORMS, 0);
+    }
+    lines.into_iter().map(|line| (label, line)).collect()
+}
+
+/// Each line once, with the members that have it.
+fn distinct<'a>(lines: &[(&'a Member, Line)], by_form: bool) -> Vec<(Line, Vec<&'a Member<'a>>)> {
+    let mut distinct: Vec<(Line, Vec<&Member>)> = Vec::new();
+    let mut indexes = BTreeMap::new();
+    for (member, line) in lines {
+        let mut form = line.clone();
+        if by_form {
+            form = form.rewritten(|it| placeholders::in_text(it, &member.section.source));
+        }
+        let index = *indexes.entry(form.text()).or_insert(distinct.len());
+        let Some((first, members)) = distinct.get_mut(index) else {
+            distinct.push((line.clone(), vec![member]));
+            continue;
+        };
+        if first.text() != line.text() {
+            *first = form;
+        }
+        members.push(member);
+    }
+    distinct
+}
+
+/// The sources and environments that a line holds for.
+struct Scope<'a> {
+    sources: BTreeSet<&'a Key>,
+    environments: BTreeSet<&'a str>,
+}
+
+impl<'a> Scope<'a> {
+    fn of(members: impl IntoIterator<Item = &'a Member<'a>>) -> Self {
+        let members = Vec::from_iter(members);
+        Self {
+            sources: members.iter().map(|it| &it.section.source).collect(),
+            environments: members.iter().filter_map(|it| it.environment()).collect(),
+        }
+    }
+
+    /// Names them after the line, unless they are all of the group's, or the line has their names.
+    fn added_to(self, mut line: Line, all: &Self, is_by_form: bool) -> Line {
+        let text = line.text();
+        let has = |name: &str| text.contains(name.rsplit('/').next().unwrap_or(name));
+        let number = self.sources.len();
+        if is_by_form && number > 1 && (number > MOST_NAMES || number == all.sources.len()) {
+            line = line.emphasize(DIM, format!("  ×{number}"));
+        } else if number < all.sources.len() && !self.sources.iter().all(|it| has(&it.name)) {
+            let titles = distinct_titles(self.sources);
+            line = line.say("  for ").names(DIM, &titles, MOST_NAMES);
+        }
+        let names = Vec::from_iter(self.environments);
+        if names.len() < all.environments.len() && !names.iter().all(|it| has(it)) {
+            line = line.say("  in ").names(DIM, &names, MOST_NAMES);
+        }
+        line
+    }
+}

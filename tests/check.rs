@@ -62,7 +62,7 @@ spec:
 ";
 
 #[test]
-fn every_fault_is_reported_in_file_order_with_its_fix() {
+fn every_error_is_reported_in_file_order_with_its_fix() {
     let scratch = with_manifest(MANY_FAULTS);
     for format in ["text", "github"] {
         snapshot(
@@ -119,7 +119,7 @@ fn what_passes_the_webhook_and_fails_later_points_at_the_manifest() {
 }
 
 #[test]
-fn without_live_state_what_is_absent_is_taken_to_exist() {
+fn without_live_state_a_missing_object_is_assumed_to_exist() {
     let scratch = with_manifest(&format!(
         "{HELLO}  traffic:\n  - percent: 100\n    revisionName: hello-00007\n"
     ));

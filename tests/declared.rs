@@ -104,11 +104,11 @@ fn a_route_without_its_group_exists() {
 }
 
 #[test]
-fn mending_a_refused_service_changes_it() {
+fn fixing_a_refused_service_changes_it() {
     for (from, to) in &FAULTS[..6] {
-        let mended = diff(&cart(), &TILL.replace(from, to), TILL).exits(1);
-        assert_eq!(column(&mended, "changes", "action")[0], "change", "{to}");
-        assert!(mended.screen().contains("children show as new"), "{to}");
+        let fixed = diff(&cart(), &TILL.replace(from, to), TILL).exits(1);
+        assert_eq!(column(&fixed, "changes", "action")[0], "change", "{to}");
+        assert!(fixed.screen().contains("children show as new"), "{to}");
     }
 }
 
@@ -123,7 +123,7 @@ fn a_refused_service_is_pruned_like_any_other() {
 }
 
 #[test]
-fn an_old_typo_does_not_hide_the_deletion_of_a_namesake() {
+fn an_old_typo_does_not_hide_the_deletion_of_an_object_with_the_same_name() {
     let route =
         "apiVersion: serving.knative.dev/v1\nkind: Rout\nmetadata: {name: till, namespace: shop}\n";
     let run = diff(route, TILL, "").exits(1);
@@ -235,7 +235,7 @@ fn an_api_version_is_accepted_up_to_the_release_that_dropped_it() {
 }
 
 #[test]
-fn a_source_that_only_the_pinned_release_may_accept_is_compared_as_written() {
+fn an_object_that_only_the_pinned_release_may_accept_is_compared_as_written() {
     let old = "apiVersion: serving.knative.dev/v1alpha1\nkind: Service\nmetadata: {name: till}\n\
                spec: {runLatest: {configuration: {image: \"till:v1\"}}}\n";
     let new = TILL.replace(

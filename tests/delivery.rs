@@ -378,7 +378,7 @@ fn flux_takes_over_what_kubectl_has_set_unless_asked_to_merge() {
 }
 
 #[test]
-fn a_controller_that_applies_only_the_traffic_is_not_taken_for_the_applier() {
+fn a_controller_that_applies_only_the_traffic_is_not_the_main_field_manager() {
     let split_by_a_controller = |object: &mut Object| {
         if object.key.kind == Kind::KnativeService {
             let entry =

@@ -202,7 +202,7 @@ fn function(input: &str) -> Run {
 }
 
 #[test]
-fn the_orchestrators_annotations_stay_on_the_item_and_reach_no_child() {
+fn the_orchestrators_annotations_stay_on_the_item_and_are_not_copied_to_children() {
     let annotations = "  annotations: {config.kubernetes.io/path: a.yaml, internal.config.kubernetes.io/id: '1', team: ours}";
     let item = HELLO.replace(
         "spec:\n  template",

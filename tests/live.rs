@@ -69,7 +69,7 @@ fn the_readme_shows_what_the_examples_print() {
 }
 
 #[test]
-fn only_named_sources_are_reported_and_only_prune_deletes() {
+fn only_objects_with_a_manifest_are_reported_and_only_prune_deletes() {
     let scratch = applied(
         &[
             HELLO,
@@ -336,7 +336,7 @@ fn a_failure_in_live_state_stays() {
 }
 
 #[test]
-fn settings_in_the_manifests_reach_sources_that_are_not() {
+fn changed_settings_affect_live_objects_without_a_manifest() {
     let scratch = applied(HELLO, "");
     scratch.write("in.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: config-deployment, namespace: knative-serving}\ndata: {progress-deadline: 60s}\n");
     assert_eq!(

@@ -34,7 +34,7 @@ fn says(shop: &Scratch, command: &str, exit: i32, words: &str) {
 }
 
 #[test]
-fn what_the_change_deletes_is_not_taken_to_exist() {
+fn what_the_change_deletes_is_not_assumed_to_exist() {
     let shop = shop();
     shop.git("rm checkout.yaml");
     says(
@@ -46,7 +46,7 @@ fn what_the_change_deletes_is_not_taken_to_exist() {
 }
 
 #[test]
-fn a_source_that_would_go_with_its_old_owner_is_an_error() {
+fn an_object_that_would_be_deleted_with_its_old_owner_is_an_error() {
     let shop = shop();
     edit(&shop, "inventory.yaml", |text| {
         text.replace("kind: Service", "kind: Configuration")
@@ -109,7 +109,7 @@ fn deleting_a_config_map_that_pods_need_gets_a_warning() {
 }
 
 #[test]
-fn a_slip_in_the_api_version_deletes_nothing_and_its_mending_is_explained() {
+fn a_typo_in_the_api_version_deletes_nothing_and_its_fix_is_explained() {
     let shop = shop();
     edit(&shop, "inventory.yaml", |text| {
         text.replacen("apiVersion: serving.knative.dev/v1\n", "", 1)

@@ -153,7 +153,7 @@ fn somebody_elses_file_in_the_way_stops_all_writing() {
 
 #[cfg(unix)]
 #[test]
-fn nothing_is_written_through_a_link() {
+fn nothing_is_written_through_a_symlink() {
     let scratch = Scratch::new();
     scratch
         .write("hello.yaml", HELLO)
@@ -169,11 +169,11 @@ fn nothing_is_written_through_a_link() {
 
 #[cfg(unix)]
 #[test]
-fn the_folder_may_be_a_link_only_if_the_user_names_it() {
+fn the_folder_may_be_a_symlink_only_if_the_user_names_it() {
     let (scratch, outside) = (Scratch::new(), Scratch::new());
     scratch.write("hello.yaml", HELLO);
     std::os::unix::fs::symlink(outside.path(""), scratch.path("snapshots")).unwrap();
-    assert_has(&scratch.knplan("snapshot").exits(2).stderr, "is a link");
+    assert_has(&scratch.knplan("snapshot").exits(2).stderr, "is a symlink");
     assert!(!outside.path("shop").exists());
     scratch.knplan("snapshot --dir snapshots").exits(1);
     scratch.write("hello.yaml", "").knplan("snapshot").exits(2);
@@ -217,7 +217,7 @@ fn drafts_are_cleared_and_files_of_a_like_name_are_not() {
 }
 
 #[test]
-fn a_damaged_file_is_mended_and_line_endings_are_no_damage() {
+fn a_damaged_file_is_rewritten_and_line_endings_are_ignored() {
     let scratch = saved(HELLO);
     let text = scratch.read(DEPLOYMENT);
     for damaged in [

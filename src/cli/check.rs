@@ -16,7 +16,7 @@ use crate::workspace::Comparison;
 Examples:
   knplan check                               Everything under this folder
   knplan check apps --config settings.yaml   With your cluster's feature flags and limits
-  knplan check --base auto                   What this branch touches, with the rules for updates
+  knplan check --base auto                   What this branch touches, checked as an update
   knplan check --env prod                    One environment
   knplan check -o sarif > knplan.sarif       For GitHub's code scanning
   helm template . | knplan check -")]
@@ -70,7 +70,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     };
     let mut outcome = plans.outcome(&[], &Review::for_check);
     outcome.diagnostics.extend(plans.unused_allow_notes());
-    // What the base has too is only counted. But a program wants all, and with --deny-warnings each fails the run.
+    // Diagnostics that the base has too are only counted, except in machine-readable formats and with --deny-warnings.
     let mut left_out = Vec::new();
     if matches!(args.output, Format::Text | Format::Github) && !args.deny_warnings {
         left_out.extend(outcome.untouched_diagnostics().cloned());
@@ -134,7 +134,7 @@ fn print(
     }
 }
 
-/// A report for a code host goes to a file, and the job's log should still say how the run ended.
+/// A SARIF or GitLab report goes to a file, and the job's log should still show the result.
 fn log_summary(all: &[Diagnostic], summary: Option<&str>, output: &Output) {
     match summary {
         Some(summary) => output.eprint(summary),
@@ -142,7 +142,8 @@ fn log_summary(all: &[Diagnostic], summary: Option<&str>, output: &Output) {
     }
 }
 
-/// Diagnostics name a file from the working directory. A code host wants it from the root, and follows no link.
+/// Diagnostics have paths relative to the working directory. GitHub and GitLab need them relative to the repository
+/// root, with symlinks resolved.
 fn path_in_repository() -> impl Fn(&str) -> Option<String> {
     let checkout = Checkout::new(false);
     move |name| {

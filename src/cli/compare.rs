@@ -10,7 +10,7 @@ use crate::redact::Redacted;
 use crate::report::{Detail, comparison, json};
 use crate::workspace::{Comparison, Contents, Plans};
 
-/// The flags of other commands that choose one cluster, or are about what it holds.
+/// Shared flags that make no sense here, since they select one cluster or describe its live state.
 const UNUSED_FLAGS: [&str; 6] = [
     "env",
     "live",
@@ -107,7 +107,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     })
 }
 
-/// `prod` also stands for `overlays/prod`, if no other environment's name ends so.
+/// `prod` also matches `overlays/prod`, if no other environment's name ends that way.
 fn plans_of(name: &str, flags: &PlanArgs) -> Result<Plans, Vec<Diagnostic>> {
     let plans = |env: Option<&str>| {
         let flags = PlanArgs {
@@ -141,7 +141,8 @@ fn environment<'a>(name: &'a str, plans: &'a Plans) -> Environment<'a> {
     }
 }
 
-/// The verdict on the objects is for `check` to give. These say how the environments came about.
+/// `check` reports problems in the objects. `compare` shows only the diagnostics that explain how it found the
+/// environments.
 fn assumptions(both: &[Plans; 2]) -> Vec<Diagnostic> {
     let mut all: Vec<Diagnostic> = both.iter().flat_map(Plans::diagnostics).collect();
     all.retain(|it| {

@@ -48,7 +48,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "FIELD", help_heading = "Output")]
     ignore: Vec<Ignore>,
 
-    /// The most characters of Markdown
+    /// The maximum size of Markdown output, in characters
     #[arg(long, value_name = "N", default_value_t = markdown::DEFAULT_MAX_SIZE, help_heading = "Output")]
     max_size: usize,
 
@@ -118,7 +118,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     })
 }
 
-/// What happens comes first: the headline, the errors, and then the changes. Warnings follow, where they bury nothing.
+/// Prints the headline, the errors and the changes. Warnings come after them, so that they do not bury the changes.
 fn print_text(outcome: &Redacted<Outcome>, detail: Detail, output: &mut Output) -> io::Result<()> {
     let touched = outcome.touched_diagnostics();
     let (errors, others): (Vec<_>, Vec<_>) = touched.into_iter().partition(Diagnostic::is_error);
@@ -156,7 +156,7 @@ fn review_against(args: &Args, path: &Path) -> Reviewed {
     let existing = Existing::new(&reference.manifests);
     if existing.is_empty() {
         let message = format!(
-            "{} holds nothing that Knative made, so there is nothing to compare with",
+            "{} contains no objects that Knative made, so there is nothing to compare with",
             path.display()
         );
         let help = "--against takes children, such as the output of `knplan render`";

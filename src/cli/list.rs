@@ -69,7 +69,8 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Ok(plans) => plans,
         Err(errors) => return output.cannot_run(&errors),
     };
-    // The verdict on the objects is for `check` to give. These notes say how the list came about.
+    // `check` reports problems in the objects. `list` shows only the diagnostics that explain how it found the
+    // environments.
     let mut assumptions = plans.diagnostics();
     assumptions.retain(|it| {
         matches!(

@@ -44,7 +44,7 @@ struct Cli {
 
 const EXAMPLES: &str = "\
 Examples:
-  knplan check                           Would the cluster accept all that is in this folder?
+  knplan check                           Would the cluster accept everything in this folder?
   knplan diff                            What does this branch change?
   knplan list                            What is planned here, and what is not?
   knplan diff apps --live cluster.yaml   What would applying this do?
@@ -61,7 +61,7 @@ enum Command {
     Render(render::Args),
     /// Show what applying the manifests would change
     Diff(diff::Args),
-    /// Give the cluster's verdict on the manifests, with the line and the fix
+    /// Check whether the cluster would accept the manifests, and show where and how to fix them
     Check(check::Args),
     /// List what is planned, environment by environment, and what is not
     List(list::Args),
@@ -69,11 +69,11 @@ enum Command {
     Compare(compare::Args),
     /// Show how traffic will move, step by step
     Rollout(rollout::Args),
-    /// Tell from a dump of the cluster whether a change has landed, and if not, why
+    /// Tell from a dump of the cluster whether a change has rolled out, and if not, why
     Status(status::Args),
-    /// Give the reason for a diagnostic's code, an example and the remedy
+    /// Explain a diagnostic code, with an example and the remedy
     Explain(explain::Args),
-    /// Keep a folder of the children, to commit beside the manifests
+    /// Write the child objects to a folder, to commit beside the manifests
     Snapshot(snapshot::Args),
     /// Run as a KRM function, for kustomize
     Fn(function::Args),
@@ -125,7 +125,7 @@ fn verdict(plans: Plans) -> Exit {
     }
 }
 
-/// The process is about to end, and to free the plans object by object would only delay that.
+/// The process is about to exit, and freeing the plans object by object would only delay that.
 fn leak(plans: Plans) {
     plans.all.leak();
 }

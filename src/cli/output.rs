@@ -52,7 +52,8 @@ pub(super) enum Format {
     Json,
 }
 
-/// Results go to stdout through this. A reader that has gone, as `head` does, is no error and changes no exit code.
+/// Results go to stdout through this. A closed pipe, as after `| head`, is not an error and does not change the exit
+/// code.
 pub(super) struct Output {
     stdout: BufWriter<StdoutLock<'static>>,
     is_closed: bool,
@@ -82,7 +83,7 @@ impl Output {
         self.print(&style::render(lines, self.colour))
     }
 
-    /// To stderr. If that fails there is nobody left to tell.
+    /// Prints to stderr. A failure to write is ignored, since there is nowhere to report it.
     pub fn eprint_diagnostics(&self, found: &[Diagnostic]) {
         self.eprint_diagnostics_as(Form::Usual, found);
     }
@@ -92,7 +93,7 @@ impl Output {
         self.eprint(&diagnostics::text(&found, form, self.colour_on_stderr));
     }
 
-    /// To stderr too.
+    /// Prints to stderr, ignoring a failure to write.
     pub fn eprint(&self, text: &str) {
         let _ = io::stderr().write_all(text.as_bytes());
     }

@@ -1,4 +1,4 @@
-//! The flags that every planning command takes, and the way from them to plans.
+//! The flags that every planning command takes, and how they become plans.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -35,7 +35,7 @@ pub(super) struct PlanArgs {
     #[arg(long, value_name = "NAME", help_heading = "Cluster")]
     pub env: Option<String>,
 
-    /// The namespace of objects that name none [default: default]
+    /// The namespace for objects that have none [default: default]
     #[arg(short, long, value_parser = parse_namespace, help_heading = "Cluster")]
     pub namespace: Option<String>,
 
@@ -59,15 +59,15 @@ pub(super) struct PlanArgs {
     #[arg(long, value_name = "SPEC", help_heading = "Cluster")]
     pub load_balancer: Option<LoadBalancer>,
 
-    /// A YAML map from each image to the sha256:… that its tag stands for
+    /// A YAML map from each image to the sha256:… digest that its tag resolves to
     #[arg(long, value_name = "FILE", help_heading = "Cluster")]
     pub digests: Option<PathBuf>,
 
-    /// What the cluster holds: the output of `kubectl get -o yaml`, or of `render --all`
+    /// The cluster's current objects: the output of `kubectl get -o yaml`, or of `render --all`
     #[arg(long, value_name = "FILE", help_heading = "Live state")]
     pub live: Option<PathBuf>,
 
-    /// Delete the live sources that the manifests lack, in the namespaces that they name
+    /// Delete the live Knative objects that have no manifest, in the namespaces that the manifests use
     #[arg(long, help_heading = "Live state")]
     pub prune: bool,
 
@@ -75,7 +75,7 @@ pub(super) struct PlanArgs {
     #[arg(long, help_heading = "Live state")]
     pub server_side: bool,
 
-    /// Whose fields a server-side apply replaces [default: the only manager that applied]
+    /// The field manager for a server-side apply [default: the only manager that has applied the object]
     #[arg(long, value_name = "NAME", help_heading = "Live state")]
     pub field_manager: Option<String>,
 
@@ -107,8 +107,8 @@ pub(super) struct PlanArgs {
 
 #[derive(clap::Args, Default)]
 pub(super) struct BaseArgs {
-    /// Compare with the same paths at this git revision; `main...` is where HEAD left main, and `auto` where it left
-    /// the default branch
+    /// Compare with the same paths at this git revision; `main...` is the merge base with main, and `auto` the merge
+    /// base with the default branch
     #[arg(
         long,
         value_name = "REF",
@@ -118,7 +118,7 @@ pub(super) struct BaseArgs {
     )]
     pub base: Option<String>,
 
-    /// The Knative release of that side, to preview an upgrade
+    /// The Knative release of the base, to preview an upgrade
     #[arg(long, value_name = "RELEASE", value_parser = Release::find, requires = "base", help_heading = "Git")]
     pub base_knative: Option<&'static Release>,
 }
@@ -154,7 +154,7 @@ impl PlanArgs {
         run.plans()
     }
 
-    /// `adjust` has the last word on the options.
+    /// `adjust` can override the options.
     pub fn plans_with(
         &self,
         base: &BaseArgs,
@@ -237,7 +237,7 @@ impl PlanArgs {
     }
 }
 
-/// One line on a terminal, which is written over, and is gone when the builds are done.
+/// Shows one line on a terminal, which is updated in place and cleared when the builds are done.
 fn show_progress(done: usize, all: usize) {
     const CLEAR_LINE: &str = "\r\x1b[K";
     let mut stderr = io::stderr();

@@ -15,9 +15,9 @@ use crate::workspace::Comparison;
 Examples:
   knplan render service.yaml
   kustomize build overlays/prod | knplan render - --config settings.yaml
-  knplan render apps --all > before.yaml      A stand-in for --live
+  knplan render apps --all > before.yaml      A file to use with --live
 
-The children are a preview. Do not apply them: they would fight Knative's controllers.")]
+The children are a preview. Do not apply them: they would conflict with Knative's own.")]
 pub(super) struct Args {
     /// The output format
     #[arg(
@@ -29,7 +29,7 @@ pub(super) struct Args {
     )]
     output: Format,
 
-    /// Also print the Knative sources, and every UID and status, so that the output is valid as --live
+    /// Also print the Knative objects themselves, and every UID and status, so that the output is valid as --live
     #[arg(long, help_heading = "Output")]
     all: bool,
 

@@ -16,7 +16,7 @@ pub enum Group {
     NeverReady,
     /// Legal, and probably not what was meant.
     Suspicious,
-    /// What knplan could not know, and took for granted.
+    /// Something that knplan could not know, and assumed.
     Assumed,
 }
 
@@ -152,7 +152,7 @@ codes! {
 }
 
 impl Code {
-    /// Whether what is wrong is that a field is there at all, and not its value.
+    /// Whether the problem is the presence of a field, and not its value.
     pub fn is_about_a_key(self) -> bool {
         use Code::*;
         matches!(
@@ -167,7 +167,7 @@ impl Code {
         )
     }
 
-    /// Whether only a run with a base or live state can have it.
+    /// Whether this code can occur only with a base or live state.
     pub fn needs_comparison(self) -> bool {
         use Code::*;
         matches!(

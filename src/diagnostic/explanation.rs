@@ -10,7 +10,7 @@ pub struct Explanation {
     pub remedy: &'static str,
 }
 
-/// A repository and a command that give the code. A test runs each.
+/// A repository and a command that produce the code. A test runs each example.
 pub struct Example {
     /// The path and text of each file that is committed first. Empty if the example needs no history.
     pub committed: &'static [(&'static str, &'static str)],

@@ -1,17 +1,17 @@
-//! One fault for each slip. A line that is built into many objects, as a base is for each overlay, gets a diagnostic in
-//! each of them, and a reader needs to see it once.
+//! Groups diagnostics, so that one mistake is shown once. A line of a kustomize base, for example, gets a diagnostic in
+//! every overlay that includes it.
 
 use std::collections::BTreeMap;
 
 use super::{Diagnostic, Subject, marked_text, position, without_names};
 
-/// Diagnostics that say the same of the same line.
+/// Diagnostics with the same message about the same line.
 pub(crate) struct DiagnosticGroup<'a> {
-    /// It speaks for the others.
+    /// The diagnostic that is shown for the whole group.
     pub first: &'a Diagnostic,
     pub subjects: Vec<&'a Subject>,
     pub environments: Vec<&'a str>,
-    /// The same fault on lines of other objects. Only `merge_across_objects` fills this.
+    /// The same problem on lines of other objects. Only `merge_across_objects` fills this.
     pub elsewhere: Vec<Self>,
 }
 
@@ -27,7 +27,7 @@ impl<'a> DiagnosticGroup<'a> {
         group
     }
 
-    /// One for each line that has it, and those that were only counted.
+    /// The number of problems: one for each line, plus the diagnostics that were only counted.
     pub fn number(&self) -> usize {
         1 + self.first.unshown + self.elsewhere.iter().map(Self::number).sum::<usize>()
     }
@@ -74,7 +74,7 @@ pub(crate) fn group_by_line<'a>(
     groups
 }
 
-/// Joins the faults that have the same message and remedy in different objects, for a person to read once.
+/// Merges the groups that have the same message and remedy in different objects.
 pub(crate) fn merge_across_objects(groups: Vec<DiagnosticGroup>) -> Vec<DiagnosticGroup> {
     let mut buckets: BTreeMap<_, Vec<(usize, DiagnosticGroup)>> = BTreeMap::new();
     for (position, group) in groups.into_iter().enumerate() {

@@ -1,4 +1,4 @@
-//! Which diagnostics the base has too, so that a review can keep to those that the change brings about.
+//! Finds the diagnostics that the base has too, so that a review can show only those that the change introduces.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ struct Identity {
     code: Code,
     message: String,
     subject: Option<Subject>,
-    /// Whoever edits the line has touched what is said of it.
+    /// The text of the line. If a change edits the line, its diagnostics count as new.
     line: String,
     unshown: usize,
 }
@@ -32,7 +32,7 @@ impl Identity {
     }
 }
 
-/// Marks the diagnostics that `base` has too. Of several that are alike, as many as the base has.
+/// Marks the diagnostics that `base` has too. Each diagnostic of the base matches at most once.
 pub(crate) fn mark_inherited(diagnostics: &mut [Diagnostic], base: &[Diagnostic]) {
     if base.is_empty() {
         return;
@@ -42,7 +42,7 @@ pub(crate) fn mark_inherited(diagnostics: &mut [Diagnostic], base: &[Diagnostic]
         let alike = earlier.entry(Identity::of(diagnostic)).or_default();
         alike.push(diagnostic);
     }
-    // A field moves when an item is put before it in a list, so those that stayed choose first.
+    // Inserting a list item changes the paths of later items, so diagnostics with an unchanged path are matched first.
     for may_have_moved in [false, true] {
         for diagnostic in diagnostics.iter_mut().filter(|it| !it.is_inherited) {
             let Some(alike) = earlier.get_mut(&Identity::of(diagnostic)) else {
@@ -57,7 +57,7 @@ pub(crate) fn mark_inherited(diagnostics: &mut [Diagnostic], base: &[Diagnostic]
     }
 }
 
-/// The message without the numbers of Revisions and of lines, which move although the fault stays.
+/// The message without Revision numbers and line numbers, which can change while the problem stays the same.
 fn without_counters(diagnostic: &Diagnostic) -> String {
     let mut message = String::new();
     let bytes = diagnostic.message.as_bytes();

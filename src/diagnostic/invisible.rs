@@ -32,7 +32,8 @@ pub(crate) fn is_invisible(c: char) -> bool {
         )
 }
 
-/// The text with those characters written as escapes, such as `\n` and `\u{a0}`.
+/// The text with invisible characters written as escapes, such as `\n` and `\u{a0}`, so that it cannot control a
+/// terminal.
 pub(crate) fn escape_invisible(text: &str) -> Cow<'_, str> {
     if !text.contains(is_invisible) {
         return text.into();

@@ -1,4 +1,4 @@
-//! A diagnostic: how bad, which rule, what, where, and what to do. Diagnostics are data; `report` prints them.
+//! A diagnostic: severity, code, message, location and remedy. Diagnostics are data; `report` prints them.
 
 mod code;
 mod explanation;
@@ -51,12 +51,12 @@ pub struct Unplanned {
     pub reason: String,
     /// Whether it differs from the base. False if there is no base.
     pub changed: bool,
-    /// If not, it is only something that could not be looked at, and it makes no warning and no difference.
+    /// Whether the file seems to involve Knative. If not, it causes no warning and does not count as a difference.
     #[serde(rename = "knative")]
     pub is_about_knative: bool,
 }
 
-/// What the decoder found out about a field, for the code that completes or softens its diagnostic later.
+/// What the decoder found out about a field, for code that later adds help to the diagnostic or makes it a warning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FieldProblem {
     /// A number or a boolean where a string is wanted. The help gets the value as it is written in the file.
@@ -78,21 +78,21 @@ pub struct Details {
     pub subject: Option<Subject>,
     /// The field that this is about. A manifest turns this into a `place`.
     pub path: Option<FieldPath>,
-    /// The cluster's name for that field, where it is not the true path.
+    /// The path that the cluster reports for that field, if it differs from the real path.
     pub reported_as: Option<FieldPath>,
     pub(crate) field_problem: Option<FieldProblem>,
     /// For `assumed-gate`, the key of the setting that is assumed. A plan warns once for each key.
     pub(crate) assumed_setting: Option<Text>,
     pub place: Option<Place>,
-    /// Where this is about whole files and no line of them, the first.
+    /// For a diagnostic about whole files and no particular line, the first of the files.
     pub file: Option<String>,
-    /// Where a run plans several, those in which this was found.
+    /// The environments in which this was found, if the run plans several.
     pub environments: Vec<String>,
-    /// How many more with this code its object has, which were only counted.
+    /// How many more diagnostics with this code the object has. Those are counted and not stored.
     pub unshown: usize,
-    /// Whether the base has this too, so that it is not the doing of the change.
+    /// Whether the base has this too, so that the change did not cause it.
     pub is_inherited: bool,
-    /// Whether it would be an error, if the base did not have it too.
+    /// Whether this is an error that became a warning because the base has it too.
     pub is_downgraded: bool,
 }
 
@@ -176,7 +176,7 @@ impl std::ops::DerefMut for Diagnostic {
     }
 }
 
-/// Beyond this many with one code in one object, further diagnostics tell the reader nothing, and are only counted.
+/// An object keeps at most this many diagnostics with the same code. The rest are only counted.
 const MOST_PER_OBJECT: usize = 100;
 
 /// What the rules found in one object.
@@ -232,7 +232,7 @@ impl Diagnostics {
     ) {
         let position = self.0.len();
         self.error(code, field, message, help);
-        // It may only have been counted.
+        // Nothing is added once `MOST_PER_OBJECT` is exceeded.
         if let Some(added) = self.0.get_mut(position) {
             added.field_problem = problem;
         }
@@ -253,9 +253,9 @@ impl Diagnostics {
         }
     }
 
-    /// Gives the latest diagnostic the name that the cluster has for its field.
+    /// Sets `reported_as` on the diagnostic that was added last.
     pub fn reported_as(&mut self, field: impl Into<FieldPath>) {
-        // The one that this is meant for may only have been counted.
+        // If `MOST_PER_OBJECT` was exceeded, the last diagnostic may not be the intended one.
         if self.0.iter().all(|diagnostic| diagnostic.unshown == 0)
             && let Some(latest) = self.0.last_mut()
         {
@@ -297,7 +297,7 @@ fn position(diagnostic: &Diagnostic) -> Option<(String, usize, usize)> {
     Some((place.file().to_owned(), place.line(), place.column()))
 }
 
-/// One line of a template may be built into many, and only their text tells them apart.
+/// One line of a template may produce many lines of output, which only their text tells apart.
 fn marked_text(diagnostic: &Diagnostic) -> Option<&str> {
     diagnostic.place.as_ref().map(Place::text)
 }

@@ -2,7 +2,7 @@
 
 use super::invisible::escape_invisible;
 
-/// How many characters of a user's text a message repeats, or a search for a near word looks at.
+/// The most characters of a user's text that a message quotes, or that `nearest` compares.
 const LONGEST: usize = 100;
 
 /// A user's text for use in a message: in backticks, on one line, and never long.
@@ -43,7 +43,8 @@ pub(crate) fn some_of(names: &[impl AsRef<str>], most: usize) -> String {
     text
 }
 
-/// How many of `total` things to list, where there is room for `most`. "And 1 more" would take the room of the one.
+/// How many of `total` items to list, where there is room for `most`. One extra item is listed, since "and 1 more" is
+/// no shorter.
 pub(crate) fn number_to_list(total: usize, most: usize) -> usize {
     if total > most + 1 { most } else { total }
 }
@@ -80,7 +81,8 @@ fn letters(text: &str) -> String {
     letters
 }
 
-/// A text without the name and the namespace of its object, so that like texts about different objects read the same.
+/// Replaces an object's name and namespace with placeholders, so that similar texts about different objects compare
+/// equal.
 pub(crate) fn without_names(text: &str, namespace: &str, name: &str) -> String {
     let text = replace_word(text, &format!("{name}.{namespace}"), "NAME.NAMESPACE");
     let text = replace_word(&text, name, "NAME");

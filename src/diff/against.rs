@@ -1,4 +1,4 @@
-//! `--against`: a plain comparison with existing children, blind to UIDs and to generated Revision numbers.
+//! `--against`: a direct comparison with existing children, ignoring UIDs and generated Revision numbers.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -53,7 +53,7 @@ impl Existing {
         self.0.is_empty()
     }
 
-    /// The number of each Configuration's newest Revision. Planned with these, the names come out the same.
+    /// The number of each Configuration's newest Revision. Planning with these numbers gives the same names.
     pub fn generations(&self) -> FxHashMap<Key, i64> {
         let mut newest: FxHashMap<Key, i64> = FxHashMap::default();
         for child in &self.0 {
@@ -237,7 +237,7 @@ fn with_uids(child: &Object, uids: &FxHashMap<Text, Text>) -> Object {
     Object { key, body }
 }
 
-/// The source that a child was made for, or the child itself if nothing says.
+/// The Knative object that a child was made for, or the child itself if no label or owner names one.
 fn source_of(child: &Object) -> Key {
     for (label, kind) in SOURCE_LABELS {
         if let Some(name) = child.labels()[label].as_str() {
@@ -255,7 +255,7 @@ fn is_owner_uid(field: &FieldChange) -> bool {
     field.path.has_key("ownerReferences") && (field.path.has_key("uid") || !field.before.exists())
 }
 
-/// A tag against a digest in the same repository may well be the same image.
+/// A tag and a digest of the same repository may be the same image.
 fn is_unresolved_tag(field: &FieldChange) -> bool {
     if field.path.last_key() != "image" {
         return false;
@@ -271,9 +271,9 @@ fn is_unresolved_tag(field: &FieldChange) -> bool {
 
 fn assumed_digest(image: &str) -> Diagnostic {
     let message = format!(
-        "{} is taken to be the digest that is deployed",
+        "{} is assumed to resolve to the digest that is deployed",
         quote(image)
     );
     Diagnostic::note(Code::AssumedDigest, message)
-        .help("pass --digests, or compare with --live, to see whether it is")
+        .help("pass --digests, or compare with --live, to check")
 }

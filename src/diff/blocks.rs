@@ -1,4 +1,4 @@
-//! A review as blocks, in which the same change stands once, whatever sources and environments have it.
+//! A review as blocks. Each distinct change is one block, however many objects and environments have it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,22 +13,22 @@ use super::risk::Risk;
 use super::section::Section;
 use super::settings::SettingChange;
 
-/// Fewer sources that are new or deleted are shown each on their own.
+/// New or deleted objects are grouped only if there are at least this many.
 const SMALLEST_GROUP: usize = 3;
 
-/// One source, several with the same change, or changed settings.
+/// One Knative object, several with the same change, or changed settings.
 #[derive(Default)]
 pub(crate) struct Block<'a> {
-    /// For settings, the sections that they alone explain.
+    /// For a block of settings, the sections that only the settings change.
     pub members: Vec<Member<'a>>,
     pub settings: Vec<SettingChange>,
-    /// For settings, the other sections of their environments.
+    /// For a block of settings, the other sections of the same environments.
     pub edited: Vec<Member<'a>>,
     /// Empty if there is no need to name them.
     pub environments: Vec<&'a str>,
-    /// Whether these are all in which something changes.
+    /// Whether `environments` has every environment in which something changes.
     pub is_everywhere: bool,
-    /// Whether no other block changes a minimum of pods, so that the totals of the environments are this one's doing.
+    /// Whether no other block changes the minimum pods, so that this block accounts for all the change in the totals.
     pub has_all_cost: bool,
 }
 
@@ -40,7 +40,7 @@ impl Outcome {
         names.filter(|_| self.has_several_environments).collect()
     }
 
-    /// If all blocks have the same environments, they leave it to the top of the review to name them.
+    /// If all blocks have the same environments, only the headline names them.
     pub(crate) fn blocks(&self, is_grouped: bool) -> Vec<Block<'_>> {
         let mut blocks = blocks(&self.reviews, &self.risks, is_grouped);
         let changed = self.changed_environments().len();
@@ -54,7 +54,7 @@ impl Outcome {
     }
 }
 
-/// Those with a risk come first, then settings, and then those with a cost, since a long review is cut from its end.
+/// Blocks with a risk come first, then settings, then blocks with a cost, since a long review is truncated at the end.
 pub(crate) fn blocks<'a>(
     reviews: &'a [Review],
     risks: &'a [Risk],
@@ -98,7 +98,7 @@ fn of_members(members: Vec<Member>) -> Block {
     }
 }
 
-/// Joins the blocks of different sources that have the same change. A group takes the place of its first block.
+/// Joins the blocks of different Knative objects that have the same change. A group takes the place of its first block.
 fn merged<'a>(blocks: impl Iterator<Item = Block<'a>>) -> Vec<Block<'a>> {
     let mut groups: BTreeMap<_, Vec<(usize, Block)>> = BTreeMap::new();
     for (position, block) in blocks.enumerate() {
@@ -148,7 +148,7 @@ impl<'a> Block<'a> {
         each.peek().is_some().then(|| MinPods::sum(each))
     }
 
-    /// Whether edits of the template make a Revision that gets all the traffic, and nothing else follows.
+    /// Whether the only effect is a new Revision, caused by an edit of the template, that gets all the traffic.
     pub fn is_routine(&self) -> bool {
         let is_usual = |consequence: &Consequence| match consequence {
             Consequence::NewRevision(new) => {

@@ -1,4 +1,4 @@
-//! Why a source gets a new Revision.
+//! Why a Knative object gets a new Revision.
 
 use super::change::{Action, Change};
 use super::consequence::{Cause, NewRevision, Trigger};
@@ -8,7 +8,7 @@ use crate::kube::{Key, Kind};
 use crate::plan::Plan;
 use crate::value::Value;
 
-/// `revision` is the one of `changes` that adds it.
+/// `revision` is the element of `changes` that adds the Revision.
 pub(super) fn new_revision(
     plan: &Plan,
     root: &Key,
@@ -51,7 +51,8 @@ pub(super) fn template_changes<'a>(root: &Key, changes: &'a [Change]) -> Vec<&'a
     Vec::new()
 }
 
-/// Knative also makes a Revision for some edits that mean nothing. Where there is no other cause, those are changes too.
+/// Knative also creates a Revision for some edits that have no effect, such as adding `{}`. If there is no other cause,
+/// this adds those edits to `changes`.
 pub(super) fn add_literal_changes(plan: &Plan, root: &Key, changes: &mut Vec<Change>) {
     if !template_changes(root, changes).is_empty() {
         return;
@@ -71,7 +72,7 @@ pub(super) fn add_literal_changes(plan: &Plan, root: &Key, changes: &mut Vec<Cha
     }
 }
 
-/// A default that has moved, or an edit by hand that is undone, reaches the Configuration and not its Service.
+/// A changed default, or a reverted manual edit, changes the Configuration's template and not the Service's.
 fn template_objects(root: &Key) -> Vec<Key> {
     let mut holders = vec![root.clone(), root.namesake(Kind::Configuration)];
     holders.dedup();
@@ -79,7 +80,7 @@ fn template_objects(root: &Key) -> Vec<Key> {
 }
 
 fn cause(plan: &Plan, root: &Key, field: &FieldChange) -> Cause {
-    // No line has a value that is removed.
+    // A removed value has no line.
     let manifest = plan.sources.get(root).filter(|_| field.after.exists());
     let path = field.path.by_index();
     let earlier = match &field.before {

@@ -30,11 +30,11 @@ impl Action {
 pub(crate) struct Change {
     pub action: Action,
     pub key: Key,
-    /// What was there. For an added object, its predecessor if it has one.
+    /// The object before the change. For an added object, its predecessor if it has one.
     pub before: Option<Object>,
     pub after: Option<Object>,
     pub fields: Vec<FieldChange>,
-    /// It goes because `config-gc` deletes an old Revision, which a consequence says.
+    /// Whether it is deleted by garbage collection of an old Revision, which `Consequence::Collected` reports.
     pub is_collected: bool,
 }
 
@@ -90,13 +90,13 @@ impl Change {
         }
     }
 
-    /// The changed fields that nothing else in the section tells of.
+    /// The changed fields that nothing else in the section explains.
     pub fn primary_fields(&self) -> impl Iterator<Item = &FieldChange> {
         let fields = self.fields.iter();
         fields.filter(|field| field.relevance == Relevance::Primary)
     }
 
-    /// Whether the object as a whole comes or goes, and neither its fields nor a consequence say so.
+    /// Whether the whole object is added, replaced or deleted, and no predecessor or consequence explains that.
     pub fn is_whole(&self) -> bool {
         self.action != Action::Change && self.predecessor().is_none() && !self.is_collected
     }

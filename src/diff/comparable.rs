@@ -1,4 +1,4 @@
-//! The part of an object that a plan can vouch for.
+//! The part of an object that a plan can predict.
 
 use crate::api::keys::{self, networking};
 use crate::kube::tracking::without_tracking;
@@ -45,7 +45,7 @@ pub(crate) fn comparable(object: &Object) -> Value {
         metadata.set(field, without_tracking(metadata[field].map()));
     }
     remove_unknowable_keys(metadata);
-    // In a source's template they are what the user wrote, and a change to one makes a new Revision.
+    // In a Knative object's template the user wrote these keys, and changing one creates a new Revision.
     if !object.key.kind.is_source()
         && let Some(spec) = body.get_mut("spec")
         && let Some(template) = spec.get_mut("template")

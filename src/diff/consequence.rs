@@ -28,9 +28,10 @@ pub(crate) struct NewRevision {
     pub name: Text,
     pub predecessor: Option<Text>,
     pub trigger: Trigger,
-    /// Empty unless the occasion is the template.
+    /// Empty unless the trigger is `Template`.
     pub causes: Vec<Cause>,
-    /// If it gets no traffic, the split that stays, which is empty where another source's Route decides it.
+    /// Set if the new Revision gets no traffic: the split that stays in place. Empty if a separate Route decides the
+    /// split.
     pub pinned: Option<Vec<Share>>,
 }
 
@@ -40,11 +41,11 @@ pub(crate) struct NewRevision {
 pub(crate) enum Trigger {
     /// The template changes.
     Template,
-    /// Its source is new.
+    /// Its Service or Configuration is new.
     Created,
-    /// Its source is deleted and made again.
+    /// Its Service or Configuration is deleted and recreated.
     Recreated,
-    /// The cluster has no Revision of the template as it stands.
+    /// The cluster has no Revision for the current template.
     Missing,
 }
 
@@ -64,7 +65,7 @@ impl Cause {
     }
 }
 
-/// Requests for one host are split in another way.
+/// The traffic split of one host changes.
 #[derive(Clone)]
 pub(crate) struct Traffic {
     /// The first part of a tag's host name. It is empty for the Route's own host.
@@ -72,7 +73,7 @@ pub(crate) struct Traffic {
     pub before: Vec<Share>,
     pub after: Vec<Share>,
     pub rollout: Option<Pace>,
-    /// The Revisions that start to get requests, and are only taken to exist.
+    /// The Revisions that start to get requests, and are only assumed to exist.
     pub unknown: Vec<Text>,
 }
 
@@ -86,7 +87,7 @@ impl Traffic {
     }
 }
 
-/// How a gradual rollout gets to its split.
+/// The speed of a gradual rollout.
 #[derive(Clone)]
 pub(crate) struct Pace {
     /// The Revision that it starts from.
@@ -101,7 +102,7 @@ pub(crate) struct Url {
     pub url: String,
     pub is_gained: bool,
     pub is_public: bool,
-    /// Whether its source had URLs, and none of them was public.
+    /// Whether the object had URLs before, and none of them was public.
     pub was_private: bool,
 }
 
@@ -121,7 +122,7 @@ impl Url {
     }
 }
 
-/// A DomainMapping sends its host to something else. Each side is a kind and a name.
+/// A DomainMapping's target changes. Each side is a kind and a name.
 #[derive(Clone)]
 pub(crate) struct Target {
     pub before: Option<String>,
@@ -137,7 +138,7 @@ pub(crate) struct MinPods {
     pub after: Footprint,
     /// None if it equals `after`.
     pub during_rollout: Option<Footprint>,
-    /// The Revisions that get traffic on either side, and are only taken to exist.
+    /// The Revisions that get traffic on either side, and are only assumed to exist.
     pub uncounted: Vec<Text>,
 }
 

@@ -11,7 +11,7 @@ use crate::diagnostic::Unplanned;
 pub(crate) enum FileState {
     /// The user excluded it, or named other paths or another environment.
     Excluded,
-    /// Something with a sign of Knative uses it and could not be planned, or it has such a sign and no build used it.
+    /// The file seems to involve Knative and no build used it, or a Knative unit that uses it could not be planned.
     NotPlanned,
     /// A build used it, and the results were compared.
     Planned,
@@ -38,7 +38,7 @@ pub struct Coverage {
     unplanned: Vec<Unplanned>,
 }
 
-/// The proof that the change reaches nothing that is not planned. Only [`Coverage::full`] makes one.
+/// Proof that everything the change affects was planned. Only [`Coverage::full`] creates it.
 #[derive(Clone, Copy)]
 pub(crate) struct FullCoverage<'a>(&'a Coverage);
 
@@ -82,7 +82,7 @@ impl Coverage {
         self.changed_unplanned_files().len()
     }
 
-    /// A change can also reach a file that is not planned without editing any, by an option.
+    /// A changed option can affect an unplanned file even though no such file is edited.
     pub(crate) fn changed_unplanned_files(&self) -> BTreeSet<&str> {
         let edited: BTreeSet<&str> = self.with_state(FileState::NotPlanned).collect();
         if !edited.is_empty() {
@@ -92,7 +92,7 @@ impl Coverage {
         affected.map(|row| row.file.as_str()).collect()
     }
 
-    /// How many files with a sign of Knative are not planned, and are out of the change's reach.
+    /// How many Knative files are not planned, and are not affected by the change.
     pub(crate) fn unchanged_unplanned(&self) -> usize {
         self.count_unplanned(|row| row.is_about_knative) - self.count_unplanned(counts_as_changed)
     }
@@ -110,7 +110,7 @@ impl Coverage {
 }
 
 impl<'a> FullCoverage<'a> {
-    /// YAML comes first, since a script is likelier to deploy with that than with a README.
+    /// YAML comes first, since a script is more likely to deploy a YAML file than a README.
     pub(crate) fn unread(self) -> Vec<&'a str> {
         let mut files: Vec<&str> = self.0.with_state(FileState::Unread).collect();
         files.sort_by_key(|file| {

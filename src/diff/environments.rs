@@ -16,9 +16,9 @@ pub(crate) struct Environment<'a> {
     pub name: &'a str,
     /// More than one if its units cannot be applied together.
     pub plans: &'a [Plan],
-    /// The files with a sign of Knative that its plans leave out.
+    /// The files that seem to involve Knative, and are not planned.
     pub unplanned: Vec<Unplanned>,
-    /// Whether a value comes from a Secret. The plans have a mark in its place.
+    /// Whether a value comes from a Secret. The plans have a placeholder for it.
     pub has_secret_values: bool,
 }
 
@@ -49,7 +49,7 @@ struct Source<'a> {
     manifest: &'a Manifest,
     /// With its defaults. None if the cluster refuses it.
     stored: Option<&'a Object>,
-    /// Its namespace and its name without the words that stand for the environment: `shop` for `shop-prod`.
+    /// The namespace and the name without the environment's name: `shop` for `shop-prod`.
     short_namespace: String,
     short_name: String,
 }
@@ -172,7 +172,7 @@ fn sources<'a>(environment: &Environment<'a>) -> Vec<Source<'a>> {
     sources
 }
 
-/// Takes out of objects with one name those that belong together: by the name alone, or else by their namespaces.
+/// Removes and returns the pairs among objects with the same name. If the name is ambiguous, the namespace decides.
 fn take_pairs<'a>(same_name: &mut Both<'a>) -> Vec<[Source<'a>; 2]> {
     let marks: [fn(&Source) -> String; 3] = [
         |_| String::new(),
@@ -182,7 +182,8 @@ fn take_pairs<'a>(same_name: &mut Both<'a>) -> Vec<[Source<'a>; 2]> {
     let mut pairs = Vec::new();
     for mark in marks {
         for [first, second] in take_groups(same_name, mark) {
-            // One namespace has a name twice only in units that are planned apart. Those are paired in order.
+            // A name occurs twice in one namespace only in units that are planned separately. Those are paired in
+            // order.
             let is_one_object = |side: &[Source]| side.iter().all(|it| it.key == side[0].key);
             if first.len() == second.len() && is_one_object(&first) && is_one_object(&second) {
                 pairs.extend(first.into_iter().zip(second).map(|(a, b)| [a, b]));

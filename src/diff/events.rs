@@ -1,4 +1,4 @@
-//! What happens to the sources of a change, in the few terms that the first line of a review has room for.
+//! The short summaries of a change that the first line of a review shows.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use super::risk::RiskKind;
 use super::section::Section;
 use crate::kube::Key;
 
-/// In the order in which they are told.
+/// In the order in which they are printed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Event {
     Deleted,
@@ -62,11 +62,11 @@ impl Event {
     }
 }
 
-/// A source that an event happens to.
+/// A Knative object that an event applies to.
 pub(crate) struct Affected<'a> {
     pub source: &'a Key,
     pub environment: Option<&'a str>,
-    /// None for a risk whose fields are all ignored, or that changes none of the source's objects.
+    /// None for a risk whose fields are all ignored, or that comes with no changed object.
     pub section: Option<&'a Section>,
 }
 

@@ -1,4 +1,4 @@
-//! Comparing two objects by what they mean.
+//! A semantic comparison of two objects.
 //!
 //! Lists are matched by their Kubernetes key, quantities by value, absent equals empty, and the JSON inside Knative's
 //! own strings is compared as data.
@@ -46,11 +46,11 @@ pub(crate) struct FieldChange {
 /// How much a changed field tells a reviewer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Relevance {
-    /// Nothing else in its section says this.
+    /// Nothing else in the section shows this change.
     Primary,
     /// A cause or an earlier object of its section has the same change.
     Repeat,
-    /// A consequence says it already, as a shift of traffic does for an Ingress's splits.
+    /// A consequence already shows it, as a traffic shift does for an Ingress's splits.
     Explained,
     /// It only follows from something else, such as a new name.
     Incidental,
@@ -94,7 +94,8 @@ pub(super) fn compare(before: &Object, after: &Object) -> Vec<FieldChange> {
     walk.changes
 }
 
-/// The changes to a template, among them those that mean the same, such as `1Gi` for `1073741824` and `{}` for nothing.
+/// The changes to a template, including those with no effect, such as `1Gi` for `1073741824`, or `{}` for an absent
+/// field.
 pub(super) fn compare_templates(before: &Object, after: &Object) -> Vec<FieldChange> {
     let mut walk = Walk {
         is_literal: true,
@@ -257,7 +258,7 @@ fn is_nothing(value: &Value) -> bool {
     matches!(value, Value::Null | Value::List(_) | Value::Map(_)) && value.is_empty()
 }
 
-/// What each item of a list is known by. None unless every item has a name of its own.
+/// The key of each item of a list. None unless every item has a unique one.
 pub(super) fn item_names(list: &str, items: &[Value]) -> Option<Vec<Text>> {
     let mut names = Vec::with_capacity(items.len());
     for item in items {
@@ -283,7 +284,7 @@ fn item_name(list: &str, item: &Value) -> Option<Text> {
     (!name.str().is_empty()).then(|| name.text())
 }
 
-/// An Ingress's path goes by the tag that its header asks for.
+/// An Ingress's path is identified by the tag that its header matches.
 fn ingress_path_name(path: &Value) -> Text {
     match path["headers"].map().iter().next() {
         Some((_, matcher)) => matcher["exact"].text(),
@@ -291,7 +292,7 @@ fn ingress_path_name(path: &Value) -> Text {
     }
 }
 
-/// An entry of the rollout annotation goes by its Configuration and its tag.
+/// An entry of the rollout annotation is identified by its Configuration and its tag.
 fn rollout_name(rollout: &Value) -> Text {
     let name = [rollout["configurationName"].str(), rollout["tag"].str()].join("/");
     name.trim_end_matches('/').into()

@@ -1,4 +1,4 @@
-//! A number of pods, and the CPU and memory that they hold.
+//! A number of pods, and the CPU and memory that they request.
 
 use std::ops::AddAssign;
 
@@ -31,7 +31,7 @@ impl Footprint {
         }
     }
 
-    /// What this has beyond `before`, which may be negative.
+    /// The difference from `before`, which may be negative.
     pub fn minus(self, before: Self) -> Self {
         Self {
             pods: self.pods.saturating_sub(before.pods),
@@ -62,7 +62,7 @@ impl AddAssign for Footprint {
     }
 }
 
-/// Kubernetes takes a limit without a request to be the request too.
+/// If a container has a limit and no request, Kubernetes uses the limit as the request.
 fn requested_millis(container: &Value, resource: &str) -> i64 {
     let resources = &container["resources"];
     let request = Quantity::of(&resources["requests"][resource]);

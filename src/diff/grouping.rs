@@ -1,7 +1,7 @@
 //! The same change in several environments, which a reviewer needs to read once.
 //!
-//! Two sections are grouped if the edit is the same and does the same kind of thing. The environments may differ in all
-//! that the edit does not touch: the namespace, the domain, the registry, the number of pods.
+//! Two sections are grouped if the edit is the same and has the same kind of effect. The environments may differ in
+//! anything that the edit does not touch: the namespace, the domain, the registry, the number of pods.
 
 use std::collections::BTreeMap;
 
@@ -56,13 +56,13 @@ impl<'a> Member<'a> {
         self.review.environment.as_deref()
     }
 
-    /// Whether nobody edited the source, and changed settings explain what happens to it.
+    /// Whether the object's manifest is unchanged, so that changed settings must be the cause.
     pub fn is_due_to_settings(&self) -> bool {
         !self.section.is_edited && self.review.settings.iter().any(|it| it.is_modelled)
     }
 }
 
-/// Groups the members that are one source with one change. No group has an environment twice.
+/// Groups the members that are the same object with the same change. No group has an environment twice.
 pub(super) fn group_sections<'a>(members: &[Member<'a>]) -> Vec<Vec<Member<'a>>> {
     if members
         .windows(2)
@@ -72,7 +72,7 @@ pub(super) fn group_sections<'a>(members: &[Member<'a>]) -> Vec<Vec<Member<'a>>>
     }
     let everyone = (0..members.len()).collect();
     let by_name = grouped(members, everyone, |section| Some(&section.source.name));
-    // An overlay may give the source another name, and then only its file tells that it is the same.
+    // An overlay may rename the object, and then only its file shows that it is the same.
     let (mut groups, alone): (Vec<_>, Vec<_>) = by_name.into_iter().partition(|it| it.len() > 1);
     groups.extend(grouped(members, alone.concat(), |section| {
         section.file.as_deref()
@@ -97,7 +97,7 @@ pub(super) fn group_settings(reviews: &[Review]) -> Vec<Vec<&Review>> {
     groups
 }
 
-/// The settings of such a group, each with what it reaches in any of its environments.
+/// The settings of one such group, each with the objects that it affects in any of the environments.
 pub(super) fn joint_settings(group: &[&Review]) -> Vec<SettingChange> {
     let mut settings = group[0].settings.clone();
     for review in &group[1..] {
@@ -132,7 +132,8 @@ fn grouped(
     for index in indexes {
         let member = &members[index];
         let key = (name(member.section), signature(member));
-        // An environment's second source with this key goes with the second of the others.
+        // If an environment has several objects with this key, its nth is grouped with the nth of the other
+        // environments.
         let occurrence = occurrences
             .entry((member.environment(), key.clone()))
             .or_insert(0);
@@ -188,7 +189,7 @@ pub(super) fn signature(member: &Member) -> Vec<SignaturePart> {
     parts
 }
 
-/// The path of a field, and the words of its value that go and that come.
+/// The path of a field, and the words that are removed from its value and added to it.
 fn edit(field: &FieldChange, source: &Key) -> SignaturePart {
     let (before, after) = (field.before.to_string(), field.after.to_string());
     let mut old = &before.split_inclusive(WORD_ENDS).collect::<Vec<_>>()[..];
@@ -203,7 +204,8 @@ fn edit(field: &FieldChange, source: &Key) -> SignaturePart {
     SignaturePart::Edit(texts.map(|it| without_names(&it, &source.namespace, &source.name)))
 }
 
-/// As much of a consequence as has to be the same. A group lists the URLs of all its members, and sums their pods.
+/// The part of a consequence that must be equal within a group. URLs and pod counts may differ: a group lists or sums
+/// them.
 fn kind_of(consequence: &Consequence) -> Option<SignaturePart> {
     match consequence {
         Consequence::NewRevision(new) => Some(SignaturePart::NewRevision(new.trigger)),

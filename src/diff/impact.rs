@@ -1,4 +1,5 @@
-//! The sources that one changed setting reaches, by their objects or by what Knative does with them as it runs.
+//! The Knative objects that one changed setting affects: their children change, or Knative treats them differently at
+//! runtime.
 
 use std::collections::BTreeSet;
 
@@ -9,18 +10,18 @@ use crate::plan::Stage;
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Impact {
     pub sources: BTreeSet<Key>,
-    /// Those of them whose pods it restarts.
+    /// The affected objects whose pods restart.
     pub restarted: BTreeSet<Key>,
-    /// Those that set a value of their own.
+    /// The objects that override the setting with an annotation.
     pub overriding: BTreeSet<Key>,
-    /// Whether Knative reads the setting as it runs, so that it is known to reach an edited source too.
+    /// Whether Knative reads the setting at runtime. Its effect is then known for edited objects too.
     pub is_read_at_runtime: bool,
-    /// Whether only its spelling changes, or its default is spelt out.
+    /// Whether the effective value is unchanged: it is only written differently, or the default is written out.
     pub is_equivalent: bool,
 }
 
 impl Impact {
-    /// Adds what the same setting reaches in another environment.
+    /// Adds the impact of the same setting in another environment.
     pub fn add(&mut self, other: &Self) {
         self.sources.extend(other.sources.iter().cloned());
         self.restarted.extend(other.restarted.iter().cloned());

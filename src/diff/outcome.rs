@@ -1,4 +1,4 @@
-//! What a whole run has to say about a change: in every environment, and of each changed file.
+//! The result of a whole run: the review of every environment, and the state of every changed file.
 
 use super::coverage::{Coverage, FullCoverage};
 use super::review::Review;
@@ -10,13 +10,13 @@ use crate::plan::Baseline;
 pub struct Outcome {
     /// One for each environment that was planned.
     pub reviews: Vec<Review>,
-    /// Whether there are more environments than one, planned or not, so that each has to be named.
+    /// Whether there are several environments, planned or not, so that output has to name them.
     pub has_several_environments: bool,
-    /// None if the run stopped before it had one.
+    /// None if the run stopped with an error.
     pub(crate) coverage: Option<Coverage>,
-    /// Those of all the reviews, and of the files that are not planned.
+    /// The risks of all the reviews, and of the files that are not planned.
     pub(crate) risks: Vec<Risk>,
-    /// Those of all the reviews and of the run itself, each once and in file order.
+    /// The diagnostics of all the reviews and of the run itself, without duplicates and in file order.
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -25,7 +25,7 @@ pub struct Outcome {
 pub(crate) enum Verdict<'a> {
     /// knplan could not run.
     Failed,
-    /// The cluster would refuse something. What it would accept may differ too.
+    /// The cluster would refuse something. `differs` says whether there are other changes too.
     Refused {
         differs: bool,
     },
@@ -38,7 +38,8 @@ pub(crate) enum Verdict<'a> {
 }
 
 impl Verdict<'_> {
-    /// None where an error leaves that open. A changed file that is not planned may change anything, so it counts.
+    /// None if an error makes it unknown. A changed file that is not planned may change anything, so it counts as a
+    /// change.
     pub(crate) fn has_changes(self) -> Option<bool> {
         match self {
             Self::Blocked | Self::Differs | Self::Incomplete | Self::Refused { differs: true } => {
@@ -124,18 +125,18 @@ impl Outcome {
                 .any(|it| it.baseline != Baseline::Nothing)
     }
 
-    /// The diagnostics that the change brings about, and every error, since that fails the run.
+    /// The diagnostics that the change introduces, and every error, since an error fails the run.
     pub fn touched_diagnostics(&self) -> Vec<Diagnostic> {
         let touched = self.diagnostics.iter().filter(|it| is_touched(it));
         touched.cloned().collect()
     }
 
-    /// The others, which a review only counts.
+    /// The warnings and notes that the base has too, which a review only counts.
     pub fn untouched_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics.iter().filter(|it| !is_touched(it))
     }
 
-    /// Whether the change takes away what a Service needs, which it can do without changing any of its objects.
+    /// Whether the change removes something that a Service needs. That can happen without changing any Knative object.
     pub fn endangers_services(&self) -> bool {
         let is_danger = |it: &Diagnostic| {
             it.severity == Severity::Warning

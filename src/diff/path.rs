@@ -1,4 +1,4 @@
-//! The path to a changed field. An item of a list goes by its name where it has one, since its index may move.
+//! The path to a changed field. A list item is identified by its name if it has one, since its index may change.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! The pods that a source keeps running even without traffic, and those that restart.
+//! The pods that keep running even without traffic, and the pods that restart.
 
 use std::collections::BTreeSet;
 
@@ -47,13 +47,13 @@ fn may_have_pods(plan: &Plan, revision: &Key) -> bool {
         || autoscaler.is_some_and(|it| keeps_a_pod(it, &plan.settings))
 }
 
-/// Without scale to zero, even a Revision that no Route reaches keeps one pod, until it is collected.
+/// Without scale to zero, even an unreachable Revision keeps one pod, until it is garbage-collected.
 fn keeps_a_pod(autoscaler: &Object, settings: &Settings) -> bool {
     let is_hpa = autoscaling::CLASS.get(autoscaler.annotations()) == Some(autoscaling::HPA);
     is_hpa || !settings.autoscaler.scale_to_zero
 }
 
-/// The minimum of all that is planned in an environment. With a base, that is only what the change reaches.
+/// The minimum pods of everything planned in an environment. With a base, only what the change affects is planned.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Total {
     /// How many Services and Configurations it covers.
@@ -61,7 +61,7 @@ pub(crate) struct Total {
     pub minimum: MinPods,
 }
 
-/// None unless the minimum of a source changes for good.
+/// None unless some object's minimum changes permanently, and not only during a rollout.
 pub(super) fn total(plan: &Plan, sections: &[Section]) -> Option<Total> {
     let mut changed = sections.iter().filter_map(Section::min_pods);
     changed.find(|pods| pods.before != pods.after)?;
@@ -92,7 +92,7 @@ fn measure(plan: &Plan, root: &Key) -> MinPods {
     }
 }
 
-/// The pinned Revisions that are only taken to exist.
+/// The pinned Revisions that are only assumed to exist.
 fn unknown_revisions(plan: &Plan, root: &Key) -> Vec<Text> {
     let mut unknown = BTreeSet::new();
     for cluster in [&plan.before, &plan.after] {
@@ -109,7 +109,7 @@ fn unknown_revisions(plan: &Plan, root: &Key) -> Vec<Text> {
     unknown.into_iter().collect()
 }
 
-/// The Revisions that lose their last request when the running rollouts end.
+/// The Revisions that get no more traffic once the running rollouts end.
 fn draining(cluster: &Cluster, root: &Key) -> BTreeSet<Text> {
     let mut draining = BTreeSet::new();
     let Some(ingress) = cluster.get(&root.namesake(Kind::Ingress)) else {

@@ -1,4 +1,4 @@
-//! The parts of an outcome in which a credential may stand.
+//! Redacts the parts of an outcome that may contain a credential.
 
 use super::change::Change;
 use super::comparable::comparable;
@@ -61,7 +61,7 @@ pub(super) fn field(path: &mut DiffPath, before: &mut Value, after: &mut Value) 
                 name: Some(name), ..
             } => {
                 item = name.to_string();
-                // A typo such as `name: PASSWORD=…` puts one in the name of an item.
+                // A typo such as `name: PASSWORD=…` puts a credential in the name of a list item.
                 *name = redact::message(name).into();
             }
         }

@@ -11,7 +11,7 @@ use crate::api::keys::{self, networking};
 use crate::kube::Kind;
 use crate::value::Value;
 
-/// Marks the fields that follow from a new name, or from traffic that has come or gone.
+/// Marks the fields that change only because of a new name, or because traffic starts or stops.
 pub(super) fn mark_incidental(changes: &mut [Change], succession: Option<&Succession>) {
     let mut fields = changes.iter().flat_map(|change| &change.fields);
     let traffic_moves =
@@ -66,13 +66,13 @@ pub(super) fn mark_repeats(section: &mut Section) {
     section.changes = changes;
 }
 
-/// What is the same in a field that objects hand down to each other, be it in a template or not.
+/// Identifies a change to a field that owners copy to their children, inside a template or not.
 fn identity(path: &DiffPath, before: &Value, after: &Value) -> [String; 3] {
     let path = path.short().to_string().replace("template.", "");
     [path, before.to_string(), after.to_string()]
 }
 
-/// A container that the template gains comes to the pod with what Knative adds to each, which is not worth reading.
+/// A container that is added to the template also appears in the pod, with Knative's usual additions. That is a repeat.
 fn completes_a_cause(section: &Section, field: &FieldChange) -> bool {
     let is_whole = !field.before.exists() || !field.after.exists();
     is_whole && section.causes().any(|cause| cause.path == field.path)

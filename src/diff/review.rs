@@ -79,7 +79,7 @@ impl Review {
         }
     }
 
-    /// A changed setting counts even if it reaches no object, since Knative reads its settings as it runs.
+    /// A changed setting counts even if it changes no object, since Knative reads its settings at runtime.
     pub fn differs(&self) -> bool {
         !self.sections.is_empty() || !self.settings.is_empty()
     }
@@ -92,7 +92,7 @@ impl Review {
         self.sections.iter().flat_map(Section::new_revisions)
     }
 
-    /// Whether a new Revision's number counts on from one that only the cluster knows.
+    /// Whether a new Revision's number is a guess, because only the cluster knows the number of its predecessor.
     pub(crate) fn guesses_number(&self, revision: &NewRevision) -> bool {
         self.baseline == Baseline::Predicted
             && revision.predecessor.as_deref().is_some_and(is_generated)

@@ -1,4 +1,4 @@
-//! The settings that Knative reads as it runs, so that they change what a Service does and need not change any object.
+//! The settings that Knative reads at runtime. They change a Service's behaviour, often without changing any object.
 
 use std::collections::BTreeSet;
 
@@ -13,25 +13,25 @@ use crate::value::Value;
 pub(super) struct RuntimeSetting {
     default: &'static str,
     scope: Scope,
-    /// What a Service sets to have a value of its own.
+    /// The annotation that overrides the setting.
     annotation: Option<Annotation>,
 }
 
-/// The Revisions that a setting is read for. Mirrors `MakeDecider` and `ResolveMetricTarget`.
+/// The Revisions that a setting applies to. Mirrors `MakeDecider` and `ResolveMetricTarget`.
 #[derive(Clone, Copy)]
 enum Scope {
     All,
     /// Those that Knative's own autoscaler scales.
     Kpa,
-    /// Of those, the ones that it scales by this metric.
+    /// Those that the KPA scales by this metric.
     Metric(&'static str),
-    /// Those that it scales by concurrency, and that have no `containerConcurrency`.
+    /// Those that the KPA scales by concurrency, and that have no `containerConcurrency`.
     Unlimited,
-    /// Those that it may scale to zero.
+    /// Those that the KPA may scale to zero.
     Idle,
 }
 
-/// The sources that a setting holds for, and those that set a value of their own.
+/// The Knative objects that a setting applies to, and those that override it.
 #[derive(Default)]
 pub(super) struct Usage {
     pub affected: BTreeSet<Key>,
@@ -58,7 +58,7 @@ impl RuntimeSetting {
         })
     }
 
-    /// Whether the value in effect stays, as when a default is spelt out or `60s` becomes `1m`.
+    /// Whether the effective value is unchanged, as when a default is written out or `60s` becomes `1m`.
     pub fn is_equivalent(&self, before: &Value, after: &Value) -> bool {
         let [old, new] = [before, after].map(|value| value.as_str().unwrap_or(self.default));
         let number = |text: &str| text.parse::<f64>().ok();
@@ -67,7 +67,7 @@ impl RuntimeSetting {
             || Duration::parse(old).is_some_and(|old| Some(old) == Duration::parse(new))
     }
 
-    /// A source is reached if one of the Revisions that it has in use is.
+    /// An object is affected if the setting applies to one of its reachable Revisions.
     pub fn usage(&self, plan: &Plan) -> Usage {
         let cluster = &plan.after;
         let mut usage = Usage::default();

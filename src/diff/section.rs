@@ -1,4 +1,4 @@
-//! All that happens under one source.
+//! All the changes to one Knative object and its children.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ pub(crate) struct Section {
     pub source: Key,
     /// The file of its manifest.
     pub file: Option<String>,
-    /// What the manifests do to the source itself. None if only its children change.
+    /// What the manifests do to the Knative object itself. None if only its children change.
     pub action: Option<Action>,
     /// Whether its manifest differs from the one that was last applied.
     pub is_edited: bool,
@@ -83,7 +83,7 @@ impl Section {
             .collect()
     }
 
-    /// The images of a source that is new.
+    /// The images of a Knative object that is new.
     pub fn first_images(&self) -> Vec<&str> {
         let is_first = |change: &&Change| {
             change.key.kind == Kind::Revision && self.action == Some(Action::Add)
@@ -97,13 +97,13 @@ impl Section {
         containers.map(|it| it["image"].str()).collect()
     }
 
-    /// The changed fields of the source itself that no consequence tells of.
+    /// The changed fields of the Knative object itself that no consequence already explains.
     pub fn edited_fields(&self) -> impl Iterator<Item = &FieldChange> {
         let own = self.changes.iter().filter(|it| it.key == self.source);
         own.flat_map(Change::primary_fields)
     }
 
-    /// The changes to objects that say something beyond the consequences and the source's own fields.
+    /// The changes to children that add information beyond the consequences and the owner's own fields.
     pub fn notable_children(&self) -> impl Iterator<Item = &Change> {
         let comes_or_goes = matches!(self.action, Some(Action::Add | Action::Delete));
         self.changes.iter().filter(move |change| {
@@ -112,7 +112,8 @@ impl Section {
         })
     }
 
-    /// Each tag has a Kubernetes Service, and each container an Image.
+    /// Whether a consequence implies this child: each traffic tag has a Kubernetes Service, and each container an
+    /// Image.
     fn implies(&self, child: &Change) -> bool {
         match child.key.kind {
             Kind::Service | Kind::Endpoints => self.is_edited && self.urls().next().is_some(),
@@ -121,7 +122,7 @@ impl Section {
         }
     }
 
-    /// Whether objects change, and neither a consequence nor a notable field says why. Every field then matters.
+    /// Whether objects change, and neither a consequence nor a notable field explains why. All fields are then shown.
     pub fn is_unexplained(&self) -> bool {
         let says_nothing = |consequence| matches!(consequence, &Consequence::NoNewRevision);
         let is_notable = |change: &Change| {

@@ -9,10 +9,11 @@ use crate::settings::{Feature, Settings, is_modelled};
 use crate::source::Place;
 use crate::value::{FieldPath, Text, Value};
 
-/// What stands for the ConfigMap in a change of release.
+/// The placeholder for the ConfigMap's name in a change of release.
 const RELEASE: &str = "Knative";
 
-/// A key of a `config-*` ConfigMap, another field of that or of the KnativeServing, or the release.
+/// A changed key of a `config-*` ConfigMap, another changed field of that ConfigMap or of the KnativeServing, or a
+/// change of release.
 #[derive(Clone)]
 pub(crate) struct SettingChange {
     pub config_map: Text,
@@ -24,7 +25,7 @@ pub(crate) struct SettingChange {
     pub is_modelled: bool,
     /// For a change of release.
     pub reasons: Vec<Reason>,
-    /// None if it is not modelled, or is one of too many to tell apart.
+    /// None if the setting is not modelled, or if too many settings change to tell their effects apart.
     pub impact: Option<Impact>,
 }
 
@@ -33,12 +34,12 @@ impl SettingChange {
         self.config_map == RELEASE
     }
 
-    /// Whether it is known to reach nothing.
+    /// Whether the setting is known to affect nothing.
     pub fn has_no_effect(&self) -> bool {
         self.impact.as_ref().is_some_and(|it| it.sources.is_empty())
     }
 
-    /// Whether only its spelling changes, or its default is spelt out.
+    /// Whether the effective value is unchanged: it is only written differently, or the default is written out.
     pub fn is_equivalent(&self) -> bool {
         self.has_no_effect() && self.impact.as_ref().is_some_and(|it| it.is_equivalent)
     }
@@ -58,7 +59,7 @@ pub(super) fn compare(plan: &Plan, sections: &[Section]) -> Vec<SettingChange> {
     changes
 }
 
-/// They do not say yet what they reach.
+/// The changes, with `impact` not yet set.
 pub(super) fn between(before: &Settings, after: &Settings) -> Vec<SettingChange> {
     let mut changes = Vec::from_iter(release(before, after));
     for (name, key) in before.config_maps.changed_keys(&after.config_maps) {
@@ -131,7 +132,7 @@ fn release(before: &Settings, after: &Settings) -> Option<SettingChange> {
         change.is_modelled = false;
     } else if !old.is_of_series(new) {
         change.key = "release".into();
-        // A release that is not known is not called by the name of the one that it is planned as.
+        // An unknown release is shown as it was written, and not as the release that it is planned as.
         if old.is_known() && new.is_known() {
             change.before = old.name.into();
             change.after = new.name.into();
@@ -140,7 +141,7 @@ fn release(before: &Settings, after: &Settings) -> Option<SettingChange> {
     Some(change)
 }
 
-/// Fills in the reach of each setting for which it can be told.
+/// Sets the impact of each setting, where that can be worked out.
 fn add_impacts(settings: &mut [SettingChange], plan: &Plan, sections: &[Section]) {
     let mut modelled = settings.iter().filter(|it| it.is_modelled);
     let is_alone =
@@ -153,7 +154,7 @@ fn add_impacts(settings: &mut [SettingChange], plan: &Plan, sections: &[Section]
             Some(stage) => Some(Impact::of_stage(stage, sections)),
             None => is_attributable.then(|| Impact::of_unedited(sections)),
         };
-        // A source that is refused keeps its objects as they are.
+        // A refused object keeps its children unchanged, so no section shows that it is affected.
         if let Some(impact) = &mut impact {
             match stage {
                 Some(stage) => impact.sources.extend(&stage.broken & &broken),

@@ -1,4 +1,4 @@
-//! Comparing one source, with all that it owns, before and after a plan.
+//! Compares one Knative object and its children, before and after a plan.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ use crate::cluster::Cluster;
 use crate::kube::{Key, Kind, LAST_APPLIED, Object};
 use crate::plan::Plan;
 
-/// None if nothing happens under the source.
+/// None if neither the object nor its children change.
 pub(super) fn compare(plan: &Plan, root: &Key, ignores: &[Ignore]) -> Option<Section> {
     let succession = Succession::find(plan, root);
     let mut changes = changes(plan, root, succession.as_ref());
@@ -75,7 +75,7 @@ fn changes(plan: &Plan, root: &Key, succession: Option<&Succession>) -> Vec<Chan
     changes
 }
 
-/// The autoscaler reads its settings as it runs, so they can add pods and change no object.
+/// The autoscaler reads its settings at runtime, so they can add pods without changing any object.
 fn rescaled(plan: &Plan, root: &Key) -> Option<Section> {
     let earlier = &plan.settings_before.as_ref()?.autoscaler;
     if !earlier.has_another_minimum_than(&plan.settings.autoscaler) {
@@ -107,7 +107,7 @@ fn hide_new_revision(changes: &mut Vec<Change>) {
     });
 }
 
-/// A source may change without its manifest doing so, when an apply picks up a default that has moved.
+/// An object can change while its manifest does not, when an apply picks up a changed default.
 fn is_edited(plan: &Plan, root: &Key) -> bool {
     if !root.kind.is_source() || plan.unedited.contains(root) {
         return false;

@@ -1,4 +1,4 @@
-//! A change that lands on a Deployment in mid-rollout.
+//! The warning for a change to a Deployment that is still rolling out.
 
 use crate::api::kubernetes::Workload;
 use crate::cluster::Cluster;
@@ -7,13 +7,13 @@ use crate::kube::{Kind, Object};
 use crate::readiness::words::because;
 use crate::readiness::workload::{WorkloadKind, progress};
 
-/// The warning for a live object that a change would touch or succeed, if that is a Deployment in mid-rollout.
+/// Warns if `object`, which the change updates or replaces, is a Deployment in the middle of a rollout.
 pub(super) fn still_rolling(live: &Cluster, object: &Object) -> Option<Diagnostic> {
-    // An export with its status cut out says nothing either way.
+    // An export without a status does not show whether it is rolling out.
     if object.key.kind != Kind::Deployment || !object.status().exists() {
         return None;
     }
-    // The plan has stopped already at a damaged Deployment, unless it is only being deleted.
+    // A malformed Deployment has already stopped the plan, unless it is only being deleted.
     let deployment = Workload::decode(object).ok()?;
     let progress = progress(WorkloadKind::Deployment, &deployment);
     if !progress.cause.is_rolling() {
@@ -21,7 +21,7 @@ pub(super) fn still_rolling(live: &Cluster, object: &Object) -> Option<Diagnosti
     }
     let name = quote(&format!("{}/{}", object.namespace(), object.name()));
     let what = format!("the live Deployment {name} is still rolling out");
-    let help = "unless this change is the fix, let it finish first; `knplan status` on the dump says what it waits for";
+    let help = "unless this change is the fix, let the rollout finish first; `knplan status` on the dump says what it waits for";
     let mut warning =
         Diagnostic::warning(Code::StillRolling, because(what, &progress.message)).help(help);
     warning.subject = Some(live.root_of(object).key.subject());

@@ -13,7 +13,7 @@ use crate::value::Text;
 
 pub(super) struct Succession<'a> {
     predecessors: BTreeMap<Key, &'a Object>,
-    /// Each old name and UID with its new one. The longest come first, since one name may hold another.
+    /// Each old name and UID with its new one. The longest come first, since one name may contain another.
     renames: Vec<(Text, Text)>,
 }
 
@@ -74,7 +74,7 @@ fn newest_revision<'a>(cluster: &'a Cluster, root: &Key) -> Option<&'a Object> {
     cluster.get(&root.sibling(Kind::Revision, name))
 }
 
-/// What a child is to its Revision: its kind, and what tells it from the others of that kind.
+/// A child's role in its Revision: its kind, and what distinguishes it from other children of that kind.
 fn role(child: &Object, revision: &Object) -> (Kind, Text) {
     let detail = match child.key.kind {
         Kind::Image => cached_container(child, revision).unwrap_or_default(),

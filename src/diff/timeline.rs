@@ -57,7 +57,7 @@ pub(super) fn running_rollouts(ingress: &Object) -> Vec<ConfigurationRollout> {
 pub(super) fn seconds_until(time: i64, rollout: &ConfigurationRollout, clock: Clock) -> i64 {
     let seconds = time.saturating_sub(clock.now) as f64 / NANOS_PER_SECOND;
     let seconds = seconds.round().max(0.0) as i64;
-    // In a plan the Ingress is ready at once. Knative counts a second for that, out of the whole duration.
+    // In a plan the Ingress is ready at once. Knative counts that as one second of the rollout's duration.
     let starts_now = rollout.step_params.start_time == clock.now;
     seconds + i64::from(starts_now)
 }

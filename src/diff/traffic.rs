@@ -55,7 +55,7 @@ pub(super) fn shifts(plan: &Plan, change: &Change) -> Vec<Traffic> {
     shifts
 }
 
-/// None if a new Revision gets some of its source's traffic, or nothing routes to the source. Else the split that stays.
+/// The split that stays in place, if a new Revision gets no traffic. None if it gets some, or if there is no Route.
 pub(super) fn pinned(plan: &Plan, root: &Key, revision: &Change) -> Option<Vec<Share>> {
     if root.kind != Kind::KnativeService {
         let is_routed = |key: &Key| {
@@ -86,7 +86,7 @@ fn pace(rollout: &ConfigurationRollout, clock: Clock) -> Option<Pace> {
     })
 }
 
-/// The split of each tag's host, and under the empty name that of the Route's own.
+/// The split of each tag's host. The Route's main host has the empty name.
 fn splits(ingress: &Object) -> BTreeMap<Text, Vec<Share>> {
     let mut splits = BTreeMap::new();
     // Every target has a cluster-local rule, whether or not it has a public one.
@@ -96,7 +96,7 @@ fn splits(ingress: &Object) -> BTreeMap<Text, Vec<Share>> {
             host = "";
         }
         let mut shares = Vec::new();
-        // The paths before the last are those that a header chooses.
+        // The earlier paths are those for tag-header routing.
         if let Some(path) = rule["http"]["paths"].items().last() {
             for split in path["splits"].items() {
                 shares.push(Share {
@@ -119,7 +119,7 @@ fn final_splits(ingress: &Object) -> BTreeMap<Text, FinalSplit> {
             if rollout.tag.is_empty() != host.is_empty() {
                 continue;
             }
-            // A rollout's Revisions stand together in the split, and the last of them ends up with the whole share.
+            // A rollout's Revisions are adjacent in the split, and the last of them ends up with the whole share.
             let count = rollout.revisions.len();
             if let Some(start) = shares
                 .windows(count)
@@ -164,7 +164,7 @@ pub(super) fn urls(plan: &Plan, change: &Change) -> Vec<Url> {
     let mut urls = Vec::new();
     for (ours, theirs, is_gained) in [(&before, &after, false), (&after, &before, true)] {
         let differing: Vec<&Address> = ours.difference(theirs).collect();
-        // A cluster-local URL that comes or goes with its public twin is not worth a line.
+        // Omit a cluster-local URL that is added or removed together with its public counterpart.
         let public = differing.iter().filter(|address| address.is_public).count();
         let are_paired = public * 2 == differing.len();
         for address in differing.into_iter().rev() {

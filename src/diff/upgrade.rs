@@ -8,7 +8,7 @@ use crate::settings::Release;
 pub(crate) struct Reason {
     pub release: String,
     pub text: &'static str,
-    /// The change of release goes back to before it.
+    /// Whether this is a downgrade, which undoes the change.
     pub is_undone: bool,
 }
 

@@ -25,7 +25,7 @@ pub(super) fn warnings(plan: &Plan, sections: &[Section]) -> Vec<Diagnostic> {
         }
         diagnostics.extend(deployment_drift(plan, sections));
     }
-    // What is only deleted was planned with the settings that the base had.
+    // If the change only deletes objects, those were planned with the base's settings.
     let settings = match sections.iter().all(|it| it.action == Some(Action::Delete)) {
         true => plan.earlier_settings(),
         false => &plan.settings,
@@ -49,8 +49,9 @@ fn deployment_drift(plan: &Plan, sections: &[Section]) -> Option<Diagnostic> {
     if !changes.any(is_rewritten) {
         return None;
     }
-    let message = "a live Deployment differs from the one that Knative would make. If the cause is an edit by hand, Knative leaves it until its own changes";
-    let help = "knplan cannot tell that from a change of settings, and shows the difference";
+    let message = "a live Deployment differs from the one that Knative would make. If the cause is an edit by hand, Knative keeps the edit until its desired Deployment changes";
+    let help =
+        "knplan cannot tell a manual edit from a change of settings, and shows the difference";
     Some(Diagnostic::note(Code::DeploymentDrift, message).help(help))
 }
 
@@ -67,7 +68,7 @@ fn assumed_settings(plan: &Plan) -> Diagnostic {
         message += ", with the ingress class and the domain that the dump shows";
     }
     if plan.baseline == Baseline::Live {
-        help += "; without them, a change to the queue-proxy, to TLS or to the form of a host may be no change at all";
+        help += "; without them, a change to the queue-proxy, to TLS or to the form of a host may not be a real change";
     }
     Diagnostic::note(Code::AssumedSettings, message).help(help)
 }
@@ -104,7 +105,7 @@ fn is_running_revision(plan: &Plan, object: &Object) -> bool {
         && !is_draining(plan, object)
 }
 
-/// Whether all that still reaches a Revision is a rollout that is moving traffic away from it.
+/// Whether a Revision's only traffic comes from a rollout that is moving traffic away from it.
 fn is_draining(plan: &Plan, revision: &Object) -> bool {
     let mut staying = BTreeSet::new();
     for route in keys::routes(revision.annotations()) {

@@ -7,9 +7,9 @@ pub(super) const UNKNOWN_API: Explanation = Explanation {
     summary: "Knative does not serve this kind or API version",
     reason: "\
         The API server has no such resource, so the apply fails. Services, Configurations, Routes and Revisions \
-        are in `serving.knative.dev/v1`, and DomainMappings in `serving.knative.dev/v1beta1`. Settings are \
-        a `ConfigMap` in `v1`, or a `KnativeServing` in `operator.knative.dev/v1beta1`. An earlier version is no \
-        error if the release that is named served it.",
+        are in `serving.knative.dev/v1`, and DomainMappings in `serving.knative.dev/v1beta1`. Settings are a \
+        `ConfigMap` in `v1`, or a `KnativeServing` in `operator.knative.dev/v1beta1`. An earlier API version is \
+        not an error if you name a Knative release that served it.",
     example: Example {
         committed: &[],
         files: &[(
@@ -32,19 +32,20 @@ pub(super) const UNKNOWN_FIELD: Explanation = Explanation {
     summary: "The schema has no such field",
     reason: "\
         The cluster refuses an object with a field that it does not know. The field is misspelt, is indented to \
-        the wrong level, or comes with a later release of Knative than the one that is planned for.",
+        the wrong level, or comes with a later release of Knative than the release that knplan is checking \
+        against.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", service!["      timeoutSecond: 60"])],
         command: "knplan check",
     },
-    remedy: "Correct its name or move it. If the cluster runs a later release, say so with `--knative`.",
+    remedy: "Correct the field's name or move it. If the cluster runs a later release, say so with `--knative`.",
 };
 
 pub(super) const UNSUPPORTED_FIELD: Explanation = Explanation {
     summary: "Kubernetes has the field, and Knative does not allow it here",
     reason: "\
-        A Revision takes only a part of what a Pod does, and no feature flag opens the rest. Some fields and \
+        A Revision supports only some of a Pod's fields, and no feature flag enables this field. Some fields and \
         annotations are allowed in one place and refused in another. Manifests that began as a Deployment often \
         have such a field.",
     example: Example {
@@ -53,15 +54,16 @@ pub(super) const UNSUPPORTED_FIELD: Explanation = Explanation {
         command: "knplan check",
     },
     remedy: "\
-        Remove the field, or move it to where the message says. A workload that needs it has to be a Deployment.",
+        Remove the field, or move it to where the message says. A workload that needs the field has to be a \
+        Deployment.",
 };
 
 pub(super) const WRONG_TYPE: Explanation = Explanation {
     summary: "A value has the wrong type",
     reason: "\
-        The cluster does not convert between strings, numbers, booleans, lists and maps. kubectl reads an \
-        unquoted `8080` as a number and `yes`, `no`, `on` and `off` as booleans, and the values of variables, \
-        labels and annotations must be strings.",
+        The cluster does not convert between strings, numbers, booleans, lists and maps. kubectl reads an unquoted \
+        `8080` as a number and `yes`, `no`, `on` and `off` as booleans, and the values of variables, labels and \
+        annotations must be strings.",
     example: Example {
         committed: &[],
         files: &[(
@@ -76,8 +78,8 @@ pub(super) const WRONG_TYPE: Explanation = Explanation {
 pub(super) const MISSING_FIELD: Explanation = Explanation {
     summary: "A required field is absent or empty",
     reason: "\
-        The cluster has no default for this field, and refuses the object without it. A template that fills in \
-        an empty value has the same effect.",
+        The cluster has no default for this field, and refuses the object without it. A template that fills in an \
+        empty value has the same effect.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", service!["        env: [{value: debug}]"])],
@@ -89,9 +91,9 @@ pub(super) const MISSING_FIELD: Explanation = Explanation {
 pub(super) const INVALID_VALUE: Explanation = Explanation {
     summary: "A value is malformed or out of range",
     reason: "\
-        The value has the right type, and breaks a rule of Knative's or of Kubernetes': a number out of bounds, \
-        a word that is not among the choices, a malformed duration or image, or shares of traffic that do not \
-        add up to 100.",
+        The value has the right type, and breaks a rule of Knative's or of Kubernetes': a number out of bounds, a \
+        word that is not among the choices, a malformed duration or image, or shares of traffic that do not add up \
+        to 100.",
     example: Example {
         committed: &[],
         files: &[(
@@ -101,8 +103,8 @@ pub(super) const INVALID_VALUE: Explanation = Explanation {
         command: "knplan check",
     },
     remedy: "\
-        Use a value of the form that the message gives. Some bounds are settings, so pass the cluster's with \
-        `--config`.",
+        Use a value of the form that the message gives. Some bounds are settings, so pass the cluster's settings \
+        with `--config`.",
 };
 
 pub(super) const INVALID_NAME: Explanation = Explanation {
@@ -129,14 +131,14 @@ pub(super) const INVALID_NAME: Explanation = Explanation {
         )],
         command: "knplan check",
     },
-    remedy: "Rename it. The message gives the rule for this kind of name.",
+    remedy: "Change the name. The message gives the rule for this kind of name.",
 };
 
 pub(super) const CONFLICT: Explanation = Explanation {
     summary: "Two fields exclude or contradict each other",
     reason: "\
-        Each field is valid alone, and the cluster refuses them together: a probe with two handlers, a \
-        `min-scale` above the `max-scale`, or a target that both names a Revision and follows the latest.",
+        Each field is valid alone, and the cluster refuses them together: a probe with two handlers, a `min-scale` \
+        above the `max-scale`, or a target that both names a Revision and follows the latest.",
     example: Example {
         committed: &[],
         files: &[(
@@ -149,15 +151,15 @@ pub(super) const CONFLICT: Explanation = Explanation {
         command: "knplan check",
     },
     remedy: "\
-        Remove one of them, or make them agree. After a kustomize patch, one may come from the base: set it to \
-        `null` in the patch.",
+        Remove one of the fields, or make them agree. After a kustomize patch, one field may come from the base: \
+        set it to `null` in the patch.",
 };
 
 pub(super) const DUPLICATE: Explanation = Explanation {
     summary: "A name, a tag, a port or a path is used twice",
     reason: "\
         The items of some lists are told apart by one field: containers and volumes by name, traffic targets by \
-        tag, and mounts by path. The cluster refuses two that share it.",
+        tag, and mounts by path. The cluster refuses two items with the same value in that field.",
     example: Example {
         committed: &[],
         files: &[(
@@ -174,7 +176,7 @@ pub(super) const DUPLICATE: Explanation = Explanation {
 };
 
 pub(super) const RESERVED: Explanation = Explanation {
-    summary: "Knative or Kubernetes keeps this for itself",
+    summary: "The name, port or path is reserved by Knative or Kubernetes",
     reason: "\
         Knative sets variables such as `K_SERVICE` in each container, and adds a container named `queue-proxy` \
         that listens on ports such as 8012. It refuses a manifest that uses those, a mount at `/` or `/dev`, a \
@@ -194,7 +196,7 @@ pub(super) const FEATURE_GATE: Explanation = Explanation {
     summary: "The field needs a feature flag that is off",
     reason: "\
         Knative allows many fields of a Pod only if a flag in the ConfigMap `config-features` is on. In the \
-        settings that knplan was given, it is not.",
+        settings that knplan was given, the flag is off.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", service!["      nodeSelector: {disk: ssd}"])],
@@ -206,11 +208,11 @@ pub(super) const FEATURE_GATE: Explanation = Explanation {
 };
 
 pub(super) const IMMUTABLE: Explanation = Explanation {
-    summary: "An update changes what may not change",
+    summary: "An update changes an immutable field",
     reason: "\
-        A Revision never changes once it is made, so a template that keeps its own name may not change either. \
-        Nor may the annotation that records an object's creator, which Argo CD's `Replace=true` removes. knplan \
-        sees an update only with `--base` or `--live`.",
+        A Revision never changes once it is made, so a template with a `metadata.name` may not change unless that \
+        name changes too. Nor may the annotation that records an object's creator, which Argo CD's `Replace=true` \
+        removes. knplan sees an update only with `--base` or `--live`.",
     example: Example {
         committed: &[("service.yaml", service!["    metadata: {name: hello-blue}"])],
         files: &[(
@@ -231,7 +233,7 @@ pub(super) const TOO_LARGE: Explanation = Explanation {
     summary: "The object is larger than a cluster stores",
     reason: "\
         An object may take 1.5 MiB, and its annotations 256 KiB together. `kubectl apply` copies the whole \
-        manifest into an annotation, so for it the smaller limit holds for all of the manifest.",
+        manifest into an annotation, so the smaller limit then applies to the whole manifest.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", SERVICE)],
@@ -244,7 +246,7 @@ pub(super) const TOO_LARGE: Explanation = Explanation {
 };
 
 pub(super) const IGNORED_FIELD: Explanation = Explanation {
-    summary: "The cluster drops this field without a word",
+    summary: "The cluster silently drops this field",
     reason: "\
         In some parts of an object, the cluster removes a field that it does not know, and accepts the rest. The \
         apply succeeds, and the field has no effect.",
@@ -259,14 +261,14 @@ pub(super) const IGNORED_FIELD: Explanation = Explanation {
         )],
         command: "knplan check",
     },
-    remedy: "Correct its name or its indentation, or remove it.",
+    remedy: "Correct the field's name or its indentation, or remove it.",
 };
 
 pub(super) const CLOUD_RUN: Explanation = Explanation {
     summary: "A refused file looks like one for Cloud Run",
     reason: "\
-        Cloud Run shares Knative's API, and has rules of its own. knplan gives the verdict of Knative Serving, \
-        so the errors in this file may not hold where it is deployed.",
+        Cloud Run shares Knative's API, and has rules of its own. knplan gives the verdict of Knative Serving, so \
+        the errors in this file may not apply where it is deployed.",
     example: Example {
         committed: &[],
         files: &[(
@@ -280,6 +282,5 @@ pub(super) const CLOUD_RUN: Explanation = Explanation {
         command: "knplan check service.yaml",
     },
     remedy: "\
-        If the file is only for Cloud Run, do not name it as a PATH, or list it under `exclude` in \
-        `knplan.yaml`.",
+        If the file is only for Cloud Run, do not name it as a PATH, or list it under `exclude` in `knplan.yaml`.",
 };

@@ -20,12 +20,13 @@ const GIT_REPOSITORY: &str = lines![
 ];
 
 pub(super) const ASSUMED_SOURCE: Explanation = Explanation {
-    summary: "It is guessed where a source comes from, or how it is built",
+    summary: "knplan guessed which repository Argo CD or Flux deploys, or how it is built",
     reason: "\
-        No git remote matches the URLs that Argo CD or Flux deploy from, as in a fork, so the sources whose path \
-        exists here are taken to be this repository. A source that follows another branch is planned from the \
-        files here too. A kustomization that reads a file outside its folder is built without load restrictions. \
-        An empty file stands in for a generator's file that git ignores.",
+        knplan made one of these guesses. If no git remote matches the URL that Argo CD or Flux deploys from, as \
+        in a fork, the URL is assumed to be this repository when its path exists here. An Application or \
+        GitRepository that follows another branch is planned from the files here. A kustomization that reads a \
+        file outside its folder is built without load restrictions. If a generator reads a missing file that git \
+        ignores, an empty file is used as a placeholder.",
     example: Example {
         committed: &[],
         files: &[
@@ -42,10 +43,9 @@ pub(super) const ASSUMED_SOURCE: Explanation = Explanation {
 pub(super) const PENDING_DELETION: Explanation = Explanation {
     summary: "Argo CD makes this deletion only after another step",
     reason: "\
-        An Application without automated sync deletes objects only in a sync with prune, and so does one that \
-        is left with no objects and lacks `allowEmpty`. A removed Application \
-        takes its objects along only if it is itself pruned, and has Argo CD's finalizer. Until then they keep \
-        running.",
+        If an Application has no automated sync, or would be left empty and lacks `allowEmpty`, it deletes objects \
+        only in a manual sync with prune. The objects of a removed Application are deleted only if the Application \
+        is itself pruned, and has Argo CD's finalizer. Until then the objects keep running.",
     example: Example {
         committed: &[
             ("application.yaml", APPLICATION),
@@ -58,11 +58,11 @@ pub(super) const PENDING_DELETION: Explanation = Explanation {
 };
 
 pub(super) const NOT_PRUNED: Explanation = Explanation {
-    summary: "An object leaves the manifests, and stays in the cluster",
+    summary: "An object is removed from the manifests but stays in the cluster",
     reason: "\
-        Argo CD's automated sync and Flux delete only with `prune: true`, and they and Helm spare an object that \
-        is marked to be kept. It goes on serving, with no manifest behind it, so knplan does not show it as \
-        deleted.",
+        Argo CD's automated sync and Flux delete objects only with `prune: true`. Argo CD, Flux and Helm also keep \
+        an object whose annotation tells them to. The object keeps serving without a manifest, so knplan does not \
+        show it as deleted.",
     example: Example {
         committed: &[
             (
@@ -82,15 +82,15 @@ pub(super) const NOT_PRUNED: Explanation = Explanation {
         files: &[],
         command: lines!["rm app/service.yaml", "knplan check --base HEAD"],
     },
-    remedy: "If it should go, delete it by hand, or turn pruning on before you remove the manifest.",
+    remedy: "To remove the object, delete it by hand, or turn pruning on before you remove the manifest.",
 };
 
 pub(super) const NOT_APPLIED: Explanation = Explanation {
     summary: "Flux or Argo CD will not apply a change to a manifest",
     reason: "\
-        Its Kustomization or HelmRelease is suspended, or the object is marked `ssa: Ignore`, `ssa: \
-        IfNotPresent` or `reconcile: disabled`. Argo CD passes over a hook that is no part of a sync, such as \
-        `Skip`, and may pass over a field under `ignoreDifferences`. The cluster then does not get the change.",
+        The manifest's Kustomization or HelmRelease is suspended, or the object is marked `ssa: Ignore`, `ssa: \
+        IfNotPresent` or `reconcile: disabled`. Argo CD skips a hook that is not part of a sync, such as `Skip`, \
+        and may skip a field under `ignoreDifferences`. The cluster then does not get the change.",
     example: Example {
         committed: &[
             ("source.yaml", GIT_REPOSITORY),
@@ -111,14 +111,15 @@ pub(super) const NOT_APPLIED: Explanation = Explanation {
         files: &[("app/service.yaml", service!["        args: [--verbose]"])],
         command: "knplan check --base HEAD",
     },
-    remedy: "Remove `spec.suspend` or the mark, or apply the manifest by hand.",
+    remedy: "Remove `spec.suspend` or that annotation or label, or apply the manifest by hand.",
 };
 
 pub(super) const STALE_CHART: Explanation = Explanation {
     summary: "A chart changes and its version does not",
     reason: "\
         By default, Flux builds a chart from git again only when the `version` in its `Chart.yaml` changes. The \
-        merge deploys nothing, and the edit goes out with some later one. The plan shows what would happen then.",
+        merge deploys nothing, and the edit is deployed with the next new version. The plan shows what would \
+        happen then.",
     example: Example {
         committed: &[
             ("source.yaml", GIT_REPOSITORY),
@@ -146,17 +147,17 @@ pub(super) const STALE_CHART: Explanation = Explanation {
         command: "knplan check --base HEAD",
     },
     remedy: "\
-        Raise the chart's `version`, or set `reconcileStrategy: Revision` in the HelmRelease's \
-        `spec.chart.spec`.",
+        Raise the chart's `version`, or set `reconcileStrategy: Revision` in the HelmRelease's `spec.chart.spec`.",
 };
 
 pub(super) const UNSTABLE_CHART: Explanation = Explanation {
-    summary: "A chart gives a field another value at every build",
+    summary: "A chart gives a field a different value at every build",
     reason: "\
         A template calls `now`, `randAlphaNum` or the like. In a Service's template, that makes a new Revision at \
         every upgrade, and Argo CD never finds the Application in sync.\n\n\
-        knplan plans with a fixed stand-in for the time and for random text, so the field alone is neither a \
-        difference from the base nor a stale snapshot. A generated key, certificate or password hash has no stand-in.",
+        knplan plans with a fixed placeholder for the time and for random text, so such a field does not show as a \
+        difference from the base, and does not make a snapshot stale. A generated key, certificate or password \
+        hash has no placeholder.",
     example: Example {
         committed: &[],
         files: &[
@@ -172,6 +173,6 @@ pub(super) const UNSTABLE_CHART: Explanation = Explanation {
         command: "knplan check",
     },
     remedy: "\
-        Derive the value from what should cause a rollout, as in `{{ toJson .Values.config | sha256sum }}`. If every \
-        upgrade is meant to make a Revision, allow this code.",
+        Derive the value from what should cause a rollout, as in `{{ toJson .Values.config | sha256sum }}`. If \
+        every upgrade is meant to make a Revision, allow this code.",
 };

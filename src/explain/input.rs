@@ -6,41 +6,41 @@ use crate::diagnostic::{Example, Explanation};
 pub(super) const UNREADABLE: Explanation = Explanation {
     summary: "A file, a folder or a git revision cannot be read",
     reason: "\
-        A path or a git revision is missing, a file cannot be opened, or it is not text in UTF-8 or UTF-16. An \
-        object of a dump that has a field of the wrong type is unreadable too. A plan made without it could be \
-        wrong, so there is none.",
+        A path or a git revision is missing, a file cannot be opened, or it is not text in UTF-8 or UTF-16. This \
+        error is also given for an object in a dump that has a field of the wrong type. A plan without that input \
+        could be wrong, so knplan stops.",
     example: Example {
         committed: &[],
         files: &[],
         command: "knplan check missing.yaml",
     },
     remedy: "\
-        Check the path and its permissions. In CI, fetch enough history to have the base. Make a damaged dump \
-        again.",
+        Check the path and its permissions. In CI, fetch enough history to have the base. If a dump is damaged, \
+        create it again.",
 };
 
 pub(super) const SYNTAX: Explanation = Explanation {
     summary: "The text is not YAML or JSON, or is not a Kubernetes object",
     reason: "\
-        knplan reads YAML as kubectl does, and kubectl would stop here too. A Helm template that is named before \
-        it is filled in is such a text. A broken file that a search finds is an error only if it shows a sign of \
-        Knative.",
+        knplan reads YAML as kubectl does, and kubectl would stop here too. A common cause is passing a Helm \
+        template that has not been rendered. A broken file that knplan finds by searching a folder is an error \
+        only if the file seems to involve Knative.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", service!["        args: [--verbose"])],
         command: "knplan check",
     },
     remedy: "\
-        Mend the line that is shown, or the one above it. Fill in a template first, as in `helm template . | \
-        knplan check -`.",
+        Fix the line that is shown, or the one above it. Render a template first, as in `helm template . | knplan \
+        check -`.",
 };
 
 pub(super) const LIMIT: Explanation = Explanation {
     summary: "The input is beyond one of knplan's limits",
     reason: "\
-        There are limits on the size of a file and of a line, on nesting, and on what aliases expand to. They \
-        keep a run from using up the machine, and lie far above what a cluster stores. docs/commands.md lists \
-        them.",
+        There are limits on the size of a file and of a line, on nesting, and on what aliases expand to. They keep \
+        a run from using up the machine, and are far above the size of any object that a cluster stores. \
+        docs/commands.md lists them.",
     example: Example {
         committed: &[],
         files: &[],
@@ -48,14 +48,14 @@ pub(super) const LIMIT: Explanation = Explanation {
     },
     remedy: "\
         Look for unclosed brackets or nested aliases. Split a very large dump by namespace, and list a file that \
-        is no manifest under `exclude` in `knplan.yaml`.",
+        is not a manifest under `exclude` in `knplan.yaml`.",
 };
 
 pub(super) const INVALID_OPTIONS: Explanation = Explanation {
     summary: "A flag, `knplan.yaml` or the function's configuration is wrong",
     reason: "\
-        An option is unknown, has a wrong value, or does not fit the repository, such as `--env` with a name \
-        that no environment has. knplan stops rather than plan something other than what was asked for.",
+        An option is unknown, has a wrong value, or does not fit the repository, such as `--env` with a name that \
+        no environment has. knplan stops rather than plan something other than what was asked for.",
     example: Example {
         committed: &[],
         files: &[("knplan.yaml", lines!["namespaces: shop"])],
@@ -69,9 +69,9 @@ pub(super) const INVALID_OPTIONS: Explanation = Explanation {
 pub(super) const UNUSED_ALLOW: Explanation = Explanation {
     summary: "An entry of `allow` matches nothing",
     reason: "\
-        The entry names an object that has no such warning. The warning was fixed, or the object was renamed or is \
-        misspelt. Left in place, the entry would hide the same fault if it came back.\n\n\
-        Only a `check` of the whole repository says this, with no path, `--env` or `--base`.",
+        The entry names an object that has no such warning. Either the problem was fixed, or the object's name has \
+        changed or is misspelt. If the entry stays, it would hide the same problem if it came back.\n\n\
+        This is reported only by a `check` of the whole repository, with no path, `--env` or `--base`.",
     example: Example {
         committed: &[],
         files: &[
@@ -107,8 +107,8 @@ pub(super) const UNWRITABLE: Explanation = Explanation {
 pub(super) const DUPLICATE_KEY: Explanation = Explanation {
     summary: "A map has a key twice",
     reason: "\
-        kubectl keeps only the later value, so all that is under the earlier key is lost. A missing `---` \
-        between two objects has this effect, and so does a `<<` below a key that it also sets.",
+        kubectl keeps only the later value, so everything under the earlier key is lost. A missing `---` between \
+        two objects has this effect, and so does a `<<` below a key that it also sets.",
     example: Example {
         committed: &[],
         files: &[(
@@ -126,8 +126,8 @@ pub(super) const DUPLICATE_KEY: Explanation = Explanation {
 pub(super) const DROPPED_DOCUMENT: Explanation = Explanation {
     summary: "kubectl drops what follows `...`",
     reason: "\
-        A line of three dots ends a YAML document. kubectl splits a file only at `---`, so it never applies what \
-        stands between the dots and the next `---`.",
+        A line of three dots ends a YAML document. kubectl splits a file only at `---`, so it never applies \
+        anything between the dots and the next `---`.",
     example: Example {
         committed: &[],
         files: &[(
@@ -145,10 +145,10 @@ pub(super) const DROPPED_DOCUMENT: Explanation = Explanation {
 };
 
 pub(super) const EMPTY_INPUT: Explanation = Explanation {
-    summary: "A file that was named, or stdin, holds nothing",
+    summary: "Stdin, or a file that was named, is empty",
     reason: "\
-        That usually means that the command which writes it has failed, and a check of nothing would pass. \
-        `snapshot` stops if there is no other input, rather than empty its folder.",
+        This usually means that the command which writes the input has failed, and checking empty input would \
+        pass. `snapshot` stops if there is no other input, rather than empty its folder.",
     example: Example {
         committed: &[],
         files: &[],
@@ -156,21 +156,21 @@ pub(super) const EMPTY_INPUT: Explanation = Explanation {
     },
     remedy: "\
         Run that command by itself, and read its error. In a script, `set -o pipefail` keeps a pipe from hiding \
-        it.",
+        the failure.",
 };
 
 pub(super) const DUPLICATE_OBJECT: Explanation = Explanation {
     summary: "One object is defined twice",
     reason: "\
-        In what is applied together, the later definition replaces the earlier, and only that one is planned. \
-        Two files that a search finds in one folder, and two Applications, are planned apart, each as if the \
-        other were not there.",
+        If both definitions are applied together, the later replaces the earlier, and only the later is planned. \
+        If they are in two files that knplan finds in one folder, or in two Applications, each is planned \
+        separately, as if the other did not exist.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", SERVICE)],
         command: lines!["cp service.yaml copy.yaml", "knplan check"],
     },
     remedy: "\
-        Remove or rename one. If they are for different clusters, list those under `environments` in \
-        `knplan.yaml`.",
+        Remove or rename one definition. If they are for different clusters, list the clusters under \
+        `environments` in `knplan.yaml`.",
 };

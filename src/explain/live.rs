@@ -7,8 +7,8 @@ pub(super) const FROZEN_REAPPLY: Explanation = Explanation {
     summary: "An unchanged manifest would be refused if it were applied again",
     reason: "\
         Knative fills in defaults inside a Revision's lists, and a second `kubectl apply` drops them. For a \
-        Revision, or a template with a name of its own, that is a change to what may not change. knplan plans as \
-        if the manifest were skipped.",
+        Revision, or a template with a name of its own, that is a change to an immutable field. knplan plans as if \
+        the manifest were skipped.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", service!["    metadata: {name: hello-blue}"])],
@@ -18,16 +18,16 @@ pub(super) const FROZEN_REAPPLY: Explanation = Explanation {
         ],
     },
     remedy: "\
-        Spell out each container's `name`, `readinessProbe` and `resources` as the cluster has them, or remove \
-        the template's name.",
+        Spell out each container's `name`, `readinessProbe` and `resources` as the cluster has them, or remove the \
+        template's name.",
 };
 
 pub(super) const NO_APPLY_RECORD: Explanation = Explanation {
     summary: "The live object has no record of its last apply",
     reason: "\
-        An apply removes the fields that the last one set and this one lacks. It learns those from the \
-        annotation `kubectl.kubernetes.io/last-applied-configuration`, or from `managedFields`. With neither, a \
-        field that was removed from the manifest is planned to stay.",
+        An apply removes the fields that the previous apply set and the manifest now lacks. It finds those fields \
+        in the annotation `kubectl.kubernetes.io/last-applied-configuration`, or in `managedFields`. If the object \
+        has neither, the plan keeps a field that was removed from the manifest.",
     example: Example {
         committed: &[],
         files: &[
@@ -86,8 +86,8 @@ pub(super) const STALE_PODS: Explanation = Explanation {
 pub(super) const STILL_ROLLING: Explanation = Explanation {
     summary: "A Deployment that the change touches has not finished rolling out",
     reason: "\
-        The dump shows that the last change has not landed. One more on top of it makes it hard to tell which of \
-        the two has failed.",
+        The dump shows that the previous change is still rolling out. A second change on top of it makes it hard \
+        to tell which of the two has failed.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", SERVICE)],
@@ -104,9 +104,9 @@ pub(super) const STILL_ROLLING: Explanation = Explanation {
 pub(super) const DEPLOYMENT_DRIFT: Explanation = Explanation {
     summary: "A live Deployment differs from the one that Knative would make",
     reason: "\
-        The cause is an edit by hand, or settings that differ from knplan's. Since 1.22, Knative leaves an edit \
-        in place until the Deployment that it wants changes. knplan cannot tell the two causes apart, and shows \
-        the difference as a change.",
+        The cause is a manual edit, or cluster settings that differ from those that knplan was given. Since 1.22, \
+        Knative keeps a manual edit until its desired Deployment changes. knplan cannot tell the two causes apart, \
+        and shows the difference as a change.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", SERVICE)],
@@ -116,15 +116,15 @@ pub(super) const DEPLOYMENT_DRIFT: Explanation = Explanation {
         ],
     },
     remedy: "\
-        Pass the cluster's settings with `--config`. If the difference stays, move the edit into the manifest, \
-        or undo it.",
+        Pass the cluster's settings with `--config`. If the difference stays, move the edit into the manifest, or \
+        undo it.",
 };
 
 pub(super) const INCOMPLETE_DUMP: Explanation = Explanation {
-    summary: "The dump lacks objects that a verdict needs",
+    summary: "The dump lacks objects that `status` needs",
     reason: "\
         `status` follows a Service down through its children to find why it is not ready. Where the dump lacks a \
-        kind, the search ends early. A dump with nothing to judge gets this warning too.",
+        kind, the search ends early. A dump with no objects that `status` can check gets this warning too.",
     example: Example {
         committed: &[],
         files: &[(
@@ -139,10 +139,10 @@ pub(super) const INCOMPLETE_DUMP: Explanation = Explanation {
 };
 
 pub(super) const ASSUMED_DIGEST: Explanation = Explanation {
-    summary: "A tag is taken to stand for the digest that is deployed",
+    summary: "A tag is assumed to resolve to the digest that is deployed",
     reason: "\
-        Knative resolves an image's tag to a digest, which knplan cannot do offline. With `--against`, a tag and \
-        a deployed digest of the same repository count as the same image, so a new image can go unseen.",
+        Knative resolves an image's tag to a digest, which knplan cannot do offline. With `--against`, a tag and a \
+        deployed digest of the same repository count as the same image, so a new image can be missed.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", SERVICE)],
@@ -155,11 +155,11 @@ pub(super) const ASSUMED_DIGEST: Explanation = Explanation {
 };
 
 pub(super) const MOVED_PIN: Explanation = Explanation {
-    summary: "In a Service's new place, its pin of the first Revision means another image",
+    summary: "A moved Service pins its first Revision, which now runs a different image",
     reason: "\
         Revisions stay behind when a Service moves to another namespace, name or cluster. The numbers start again, \
-        so the first Revision is made from the present template. After a rollback, that is the image that was \
-        rolled back. For a new Service that is not known to have moved, this is a note.",
+        so the first Revision is made from the current template. If the pin was a rollback, the traffic then goes \
+        to the image that was rolled back. For a new Service that is not known to have moved, this is a note.",
     example: Example {
         committed: &[(
             "service.yaml",
@@ -194,10 +194,11 @@ spec:
 pub(super) const ASSUMED_NUMBER: Explanation = Explanation {
     summary: "The number of a template's Revision is guessed from those that traffic pins",
     reason: "\
-        Knative numbers Revisions as it makes them, and git does not record how far it has come. When a change \
-        pins traffic to a numbered Revision, knplan takes that for the one that runs now, and counts on from it. \
-        With no base and no dump, it takes a pinned Revision for an earlier one, and gives the template the next \
-        number. If traffic names several Revisions and not the latest, the template is taken to be the last of them.",
+        Knative numbers Revisions as it makes them, and git does not record the current number. When a change pins \
+        traffic to a numbered Revision, knplan assumes that this Revision is the current one, and continues from \
+        its number. With no base and no dump, knplan assumes that a pinned Revision is older than the template, \
+        and gives the template the next number. If traffic names several Revisions and not the latest, the \
+        template is assumed to be the last of them.",
     example: Example {
         committed: &[("service.yaml", SERVICE)],
         files: &[(

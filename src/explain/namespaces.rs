@@ -1,4 +1,4 @@
-//! Codes for what the rules of a namespace do to a Revision's pods and objects.
+//! Codes for what a namespace's policies do to a Revision's pods and objects.
 
 use super::files::{SERVICE, lines, service};
 use crate::diagnostic::{Example, Explanation};
@@ -23,28 +23,29 @@ const ROOM_FOR_ONE_REVISION: &str = lines![
 pub(super) const POD_REFUSED: Explanation = Explanation {
     summary: "The namespace would refuse the Revision's pods",
     reason: "\
-        Knative accepts the Service and Kubernetes the Deployment. Only the Pod meets the rules of the namespace: \
-        its LimitRanges, its level of Pod Security, what its ResourceQuotas require of every container, and its \
-        ServiceAccounts. They also hold for the queue-proxy, which Knative adds to each pod, and which on a stock \
-        cluster requests 25m of CPU and has no limits. The new Revision fails, and an earlier one keeps the traffic.",
+        Knative accepts the Service and Kubernetes accepts the Deployment. Only the Pod is checked against the \
+        namespace's policies: its LimitRanges, its Pod Security level, the requests and limits that its \
+        ResourceQuotas require, and its ServiceAccounts. The policies also apply to the queue-proxy, which Knative \
+        adds to each pod, and which on a stock cluster requests 25m of CPU and has no limits. The new Revision \
+        fails, and the previous Revision keeps the traffic.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", SERVICE), ("sizes.yaml", AT_LEAST_100M)],
         command: "knplan check --default-settings",
     },
     remedy: "\
-        Mend the container that is named, or relax the rule. The queue-proxy is sized by the `queue-sidecar-*` keys \
-        of `config-deployment`, or for one Service by the template's `queue.sidecar.serving.knative.dev/*` \
-        annotations. `secure-pod-defaults: enabled` in `config-features` gives new Revisions what the level \
-        `restricted` requires.",
+        Fix the container that is named, or relax the policy. The queue-proxy is sized by the `queue-sidecar-*` \
+        keys of `config-deployment`, or for one Service by the template's `queue.sidecar.serving.knative.dev/*` \
+        annotations. `secure-pod-defaults: enabled` in `config-features` gives new Revisions the fields that the \
+        level `restricted` requires.",
 };
 
 pub(super) const OVER_QUOTA: Explanation = Explanation {
     summary: "A ResourceQuota has no room for the pods or for an object",
     reason: "\
-        A new Revision is ready only once it has its minimum of pods, and the one before it keeps its own until \
-        then. So an update needs room for both. Each Revision also adds a Deployment, a ReplicaSet and two \
-        Kubernetes Services, which stay until it is collected.",
+        A new Revision is ready only once it has its minimum number of pods, and the previous Revision keeps its \
+        pods until then. So an update needs room for both. Each Revision also adds a Deployment, a ReplicaSet and \
+        two Kubernetes Services, which stay until the Revision is garbage-collected.",
     example: Example {
         committed: &[
             ("service.yaml", SERVICE),
@@ -54,31 +55,32 @@ pub(super) const OVER_QUOTA: Explanation = Explanation {
         command: "knplan check --base HEAD",
     },
     remedy: "\
-        Raise the quota, or ask for fewer or smaller pods. If old Revisions fill it, delete them, or have \
+        Raise the quota, or ask for fewer or smaller pods. If old Revisions use up the quota, delete them, or have \
         `config-gc` collect them sooner.",
 };
 
 pub(super) const CANNOT_SCALE: Explanation = Explanation {
     summary: "A Revision is ready, and could not start another pod",
     reason: "\
-        A rule that is tightened leaves running pods alone. It refuses the next one: when the load rises, when a \
-        node is drained, or at the first request after the Revision has scaled to zero. A Revision with an \
-        initial scale of zero is ready without ever having had a pod. And an update that fits a quota only while \
-        the old Revision is idle fails if that has traffic. A Revision at zero cannot wake if other pods fill the quota.",
+        A stricter policy does not affect running pods, but refuses the next pod: when the load rises, when a node \
+        is drained, or at the first request after the Revision has scaled to zero. This warning also covers three \
+        other cases. A Revision with an initial scale of zero is ready before any of its pods has been checked. An \
+        update may fit a quota only while the old Revision has no pods. And a Revision cannot scale up from zero \
+        if other pods use up the quota.",
     example: Example {
         committed: &[("service.yaml", SERVICE)],
         files: &[("sizes.yaml", AT_LEAST_100M)],
         command: "knplan check --base HEAD --default-settings",
     },
-    remedy: "Mend the Services that are named in the same change or before it, or relax the rule.",
+    remedy: "Fix the Services that the message names, in the same change or earlier, or relax the policy.",
 };
 
 pub(super) const POD_SECURITY: Explanation = Explanation {
-    summary: "A pod breaks the level of Pod Security that its namespace warns of",
+    summary: "A pod violates the Pod Security level that its namespace warns about",
     reason: "\
-        The label `pod-security.kubernetes.io/warn` lets the pod in. Kubernetes sends the warning to whoever \
-        creates the Deployment, and that is Knative's controller, so `kubectl apply` shows nothing. The pods are \
-        refused once the namespace enforces that level.",
+        The label `pod-security.kubernetes.io/warn` does not block the pod. Kubernetes sends the warning to \
+        whoever creates the Deployment, and that is Knative's controller, so `kubectl apply` shows nothing. The \
+        pods are refused once the namespace enforces that level.",
     example: Example {
         committed: &[],
         files: &[
@@ -104,8 +106,8 @@ pub(super) const POD_SECURITY: Explanation = Explanation {
 pub(super) const IGNORED_RULE: Explanation = Explanation {
     summary: "A LimitRange, a ResourceQuota or a Namespace is itself invalid",
     reason: "\
-        The API server would refuse the object, so knplan plans the namespace's pods without it, or under the \
-        version that the base or the dump has. Once it is mended, it may refuse them.",
+        The API server would refuse the object, so knplan plans the namespace's pods without this policy, or with \
+        the version of it that the base or the dump has. Once the policy is fixed, it may refuse the pods.",
     example: Example {
         committed: &[],
         files: &[
@@ -123,5 +125,5 @@ pub(super) const IGNORED_RULE: Explanation = Explanation {
         ],
         command: "knplan check",
     },
-    remedy: "Mend the field that is shown.",
+    remedy: "Fix the field that is shown.",
 };

@@ -31,15 +31,16 @@ pub(super) const CHILD_REFUSED: Explanation = Explanation {
         command: "knplan check",
     },
     remedy: "\
-        Mend the field that is shown. If the manifest does not have it, it comes from a default in the settings.",
+        Fix the field that is shown. If the manifest does not have that field, the value comes from a default in \
+        the settings.",
 };
 
 pub(super) const INVALID_HOST: Explanation = Explanation {
     summary: "A host that Knative makes is not a DNS name",
     reason: "\
-        A Route's hosts are made from its name, namespace, tags and domain, by the templates in \
-        `config-network`. Each part between dots may have 63 characters. A tag and a name that are valid alone \
-        can be too long together.",
+        A Route's hosts are made from its name, namespace, tags and domain, by the templates in `config-network`. \
+        Each part between dots may have 63 characters. A tag and a name that are valid alone can be too long \
+        together.",
     example: Example {
         committed: &[],
         files: &[(
@@ -54,14 +55,14 @@ pub(super) const INVALID_HOST: Explanation = Explanation {
         command: "knplan check",
     },
     remedy: "\
-        Shorten the tag or the name. If a template or the domain is at fault, correct `config-network` or \
+        Shorten the tag or the name. If a template or the domain is the cause, correct `config-network` or \
         `config-domain`.",
 };
 
 pub(super) const HOST_CONFLICT: Explanation = Explanation {
-    summary: "Two objects ask for one host",
+    summary: "Two objects use the same host",
     reason: "\
-        Only one of them can get the requests for it, and Knative may call both Ready all the same. A \
+        Only one of them can get the requests for that host, although Knative may report both as Ready. A \
         `domain-template` without the namespace has this effect, as does a DomainMapping for a Service's own host.",
     example: Example {
         committed: &[],
@@ -94,11 +95,11 @@ pub(super) const HOST_CONFLICT: Explanation = Explanation {
 };
 
 pub(super) const NOT_OWNED: Explanation = Explanation {
-    summary: "A name that Knative needs is taken by another's object",
+    summary: "A name that Knative needs is taken by an object that it does not own",
     reason: "\
-        Knative makes children under fixed names, and never takes over an object that it does not own. A \
-        Kubernetes Service that is left from the time when the app was a Deployment is the usual cause. A \
-        Service also may not send traffic to another Service's Revision.\n\n\
+        Knative makes children under fixed names, and never takes over an object that it does not own. The usual \
+        cause is a Kubernetes Service left over from when the app was a Deployment. A Service also may not send \
+        traffic to another Service's Revision.\n\n\
         This is a warning if a manifest takes the name of a child that exists already.",
     example: Example {
         committed: &[],
@@ -120,8 +121,8 @@ pub(super) const NOT_OWNED: Explanation = Explanation {
 pub(super) const ROLLOUT_CRASH: Explanation = Explanation {
     summary: "This change, during this rollout, crashes Knative's controller",
     reason: "\
-        When a Configuration's share of the traffic is cut in the middle of a gradual rollout, Knative takes the \
-        cut from the oldest Revisions. If that leaves one with nothing, the controller panics while it \
+        When a Configuration's share of the traffic is reduced in the middle of a gradual rollout, Knative takes \
+        the traffic from the oldest Revisions. If that leaves a Revision with 0%, the controller panics while it \
         reconciles the Route.",
     example: Example {
         committed: &[],
@@ -140,8 +141,8 @@ pub(super) const ROLLOUT_CRASH: Explanation = Explanation {
 pub(super) const CORRUPT_ROLLOUT: Explanation = Explanation {
     summary: "Knative ignores the Ingress's record of a rollout",
     reason: "\
-        Knative keeps the state of a gradual rollout in an annotation of the Ingress. It takes one that is \
-        malformed or inconsistent for none, and moves all traffic to the new Revision at once.",
+        Knative keeps the state of a gradual rollout in an annotation of the Ingress. If the annotation is \
+        malformed or inconsistent, Knative ignores it, and moves all traffic to the new Revision at once.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", GRADUAL)],
@@ -151,15 +152,15 @@ pub(super) const CORRUPT_ROLLOUT: Explanation = Explanation {
         ],
     },
     remedy: "\
-        Knative writes the annotation afresh. If this change must roll out gradually, wait for that, and find \
-        what edits the Ingress.",
+        Knative rewrites the annotation. If this change must roll out gradually, wait until it has done so, and \
+        find out what edits the Ingress.",
 };
 
 pub(super) const NOT_READY: Explanation = Explanation {
     summary: "The object would not become Ready, for another reason",
     reason: "\
-        The message says what it waits for: traffic goes to a Revision that has failed, no autoscaler has the \
-        class that it names, or an HPA would have to start from zero.\n\n\
+        The message says what the object is waiting for: traffic goes to a Revision that has failed, no autoscaler \
+        has the class that the object names, or an HPA would have to start from zero.\n\n\
         As a note, this says that `status --wait` ran out of time or of input.",
     example: Example {
         committed: &[],
@@ -181,14 +182,16 @@ pub(super) const NOT_READY: Explanation = Explanation {
         command: "knplan check",
     },
     remedy: "\
-        Mend what it waits for. If that is already failing in the cluster, `knplan status` on a dump says why.",
+        Fix the cause that the message gives. If the object is already failing in the cluster, `knplan status` on \
+        a dump says why.",
 };
 
 pub(super) const ASSUMED_REFERENCE: Explanation = Explanation {
-    summary: "Something that is referred to, and is not in the input, is taken to exist",
+    summary: "A referenced object is not in the input, and is assumed to exist",
     reason: "\
-        Manifests often name what only the cluster has: an earlier Revision, the target of a DomainMapping, or a \
-        claim on a domain. Without `--live`, knplan cannot tell that from a slip, and plans as if it were there.",
+        Manifests often refer to objects that exist only in the cluster: an earlier Revision, the target of a \
+        DomainMapping, or a ClusterDomainClaim. Without `--live`, knplan cannot tell such a reference from a typo, \
+        and plans as if the object existed.",
     example: Example {
         committed: &[],
         files: &[(
@@ -197,5 +200,5 @@ pub(super) const ASSUMED_REFERENCE: Explanation = Explanation {
         )],
         command: "knplan check",
     },
-    remedy: "Pass a dump of the cluster with `--live` to check it, or add the object to the input.",
+    remedy: "Pass a dump of the cluster with `--live` to check the reference, or add the object to the input.",
 };

@@ -6,8 +6,8 @@ use crate::diagnostic::{Example, Explanation};
 pub(super) const INVALID_SETTINGS: Explanation = Explanation {
     summary: "Knative would refuse a key of a `config-*` ConfigMap",
     reason: "\
-        Knative checks its ConfigMaps, and refuses one with a value that it cannot read or that is out of range. \
-        Every child depends on the settings, so knplan makes no plan from such a one.",
+        Knative checks its ConfigMaps, and refuses a ConfigMap with a value that it cannot read or that is out of \
+        range. Every child depends on the settings, so knplan stops.",
     example: Example {
         committed: &[],
         files: &[
@@ -25,15 +25,16 @@ pub(super) const INVALID_SETTINGS: Explanation = Explanation {
 pub(super) const IGNORED_SETTING: Explanation = Explanation {
     summary: "Knative ignores this setting",
     reason: "\
-        Knative passes over a key that it does not know, and over some values, without a word, and the default \
-        stays in force. The key is misspelt, is in the wrong ConfigMap or inside `_example`, belongs to another \
-        release, or is overruled by another key. Or the ConfigMap has the wrong name or namespace.\n\n\
-        The operator overwrites each key that its KnativeServing sets. Its `registry` does not reach the \
-        queue-proxy, and enabling an ingress does not make it the one that Routes use. A `config-deployment` that loses its \
-        `queue-sidecar-image` is refused whole, unless it is only a patch. The operator applies none of a \
-        KnativeServing whose version it cannot go to, or whose options for Kourier contradict each other.\n\n\
-        An annotation gets this warning if the settings leave it without effect: `queueproxy-podinfo` under a closed \
-        gate, a `resource-percentage` of no resources, or an `ingress-class` that the operator does not install.",
+        Knative silently ignores unknown keys and some values, and uses the default. The key is misspelt, is in \
+        the wrong ConfigMap or inside `_example`, belongs to another release, or is overridden by another key. Or \
+        the ConfigMap has the wrong name or namespace.\n\n\
+        The operator overwrites each key that its KnativeServing sets. Its `registry` does not affect the \
+        queue-proxy, and enabling an ingress does not make Routes use it. A `config-deployment` that loses its \
+        `queue-sidecar-image` is refused entirely, unless it is only a patch. The operator ignores a whole \
+        KnativeServing whose version it cannot move to, or whose options for Kourier contradict each other.\n\n\
+        An annotation gets this warning if the settings leave it without effect: `queueproxy-podinfo` with its \
+        feature flag off, a `resource-percentage` for a container without resources, or an `ingress-class` that \
+        the operator does not install.",
     example: Example {
         committed: &[],
         files: &[
@@ -45,7 +46,7 @@ pub(super) const IGNORED_SETTING: Explanation = Explanation {
         ],
         command: "knplan check",
     },
-    remedy: "Correct it or remove it. If the cluster runs another release, say so with `--knative`.",
+    remedy: "Correct or remove the setting. If the cluster runs another release, say so with `--knative`.",
 };
 
 const KEEP_NONE: &str = settings!(
@@ -56,10 +57,10 @@ const KEEP_NONE: &str = settings!(
 pub(super) const COLLECTED_REVISION: Explanation = Explanation {
     summary: "`config-gc` does not keep this Revision",
     reason: "\
-        Knative deletes the Revisions that no Route reaches, by their number and their age. A rollback to one \
-        that has gone is accepted, and the Route then stops taking changes until the pin is removed.\n\n\
-        As a note, this says what a new `config-gc` deletes. The collector does not wake for new settings, so \
-        the Revisions go at their Configuration's next change, or within ten hours.",
+        Knative deletes the Revisions that no Route refers to, according to their count and age. A rollback to a \
+        deleted Revision is accepted, but the Route then stops updating until that `revisionName` is removed.\n\n\
+        As a note, this says what a new `config-gc` deletes. New settings do not trigger garbage collection, so \
+        the Revisions are deleted at their Configuration's next change, or within ten hours.",
     example: Example {
         committed: &[
             ("settings.yaml", KEEP_NONE),
@@ -81,16 +82,16 @@ pub(super) const COLLECTED_REVISION: Explanation = Explanation {
         command: "knplan check --base HEAD",
     },
     remedy: "\
-        Roll back by putting the earlier template back. To keep a Revision for a rollback, leave it in `traffic` \
-        with 0 percent, or give it the annotation `serving.knative.dev/no-gc: \"true\"`.",
+        Roll back by restoring the earlier template. To keep a Revision for a rollback, leave it in `traffic` with \
+        0 percent, or give it the annotation `serving.knative.dev/no-gc: \"true\"`.",
 };
 
 pub(super) const UNKNOWN_RELEASE: Explanation = Explanation {
     summary: "knplan does not know this release of Knative",
     reason: "\
-        The release is older or newer than those that knplan was compared with, and is planned as the nearest of \
-        them. What differs between the two is not predicted. An object with a field that only the named release \
-        may have gets no children, and is compared as it is written.\n\n\
+        The release is older or newer than those that knplan was tested against, and is planned as the nearest of \
+        them. What differs between the two is not predicted. An object with a field that may exist only in your \
+        release gets no children, and is compared as it is written.\n\n\
         A DomainMapping gets this warning under `domainmapping-direct-route-traffic`, which came with 1.24.",
     example: Example {
         committed: &[],
@@ -116,9 +117,9 @@ pub(super) const UNKNOWN_RELEASE: Explanation = Explanation {
 pub(super) const ASSUMED_GATE: Explanation = Explanation {
     summary: "A manifest needs a feature flag or a setting that a stock cluster lacks",
     reason: "\
-        knplan found no settings, and takes it that the cluster allows what the manifests use. If it does not, \
-        the apply is refused. So too for a pod that its namespace lets in only with a setting, such as the size of \
-        the queue-proxy: without that, no pod starts.",
+        knplan found no settings, and assumes that the cluster allows what the manifests use. If it does not, the \
+        apply is refused. The same applies to a pod that its namespace admits only with a certain setting, such as \
+        the size of the queue-proxy: without that setting, no pod starts.",
     example: Example {
         committed: &[],
         files: &[("service.yaml", service!["      nodeSelector: {disk: ssd}"])],
@@ -133,10 +134,11 @@ pub(super) const ASSUMED_SETTINGS: Explanation = Explanation {
     summary: "The cluster's settings are guessed",
     reason: "\
         Hosts, the queue-proxy and many defaults come from the `config-*` ConfigMaps. With none in the input, \
-        knplan uses the release's defaults, and the ingress class and the domain that a dump shows. If it finds \
-        just one set, it uses that for the environments that have none.\n\n\
-        Without `config-gc`, no Revision is shown as collected if the dump has more than the defaults keep. \
-        Without its Namespace, a namespace is taken to have no label that asks for wildcard Certificates.",
+        knplan uses the release's defaults, and the ingress class and the domain that a dump shows. If the \
+        repository has just one set of these ConfigMaps, knplan uses that set for the environments that have none.\n\n\
+        Without `config-gc`, no Revision is shown as garbage-collected if the dump has more than the defaults \
+        keep. If the input lacks a Namespace object, the namespace is assumed to have no label that asks for \
+        wildcard Certificates.",
     example: Example {
         committed: &[("service.yaml", SERVICE)],
         files: &[("service.yaml", service!["        args: [--verbose]"])],
@@ -150,8 +152,9 @@ pub(super) const ASSUMED_SETTINGS: Explanation = Explanation {
 pub(super) const ASSUMED_GATEWAY: Explanation = Explanation {
     summary: "The address of the ingress is not known",
     reason: "\
-        A Route's Kubernetes Services point at the gateway of the ingress. knplan knows the usual address for \
-        the common ingress classes. For another, it uses Istio's, so those Services may differ in the cluster.",
+        A Route's Kubernetes Services point at the gateway of the ingress. knplan knows the usual address for the \
+        common ingress classes. For any other class it uses Istio's address, so those Services may differ in the \
+        cluster.",
     example: Example {
         committed: &[],
         files: &[

@@ -1,4 +1,4 @@
-//! One manifest on its way into the cluster: what is sent, and what admission makes of it.
+//! Applies one manifest: builds the request that kubectl or the GitOps tool would send, and runs admission on it.
 
 use super::delivery::{self, SkipReason};
 use super::request::Baseline;
@@ -25,7 +25,7 @@ const CLOUD_RUN_PREFIXES: [&str; 2] = ["run.googleapis.com/", "cloud.googleapis.
 pub(super) enum Write {
     /// The manifest is refused, or is not applied.
     Nothing,
-    /// It has fields that only a release newer than those that knplan knows may accept.
+    /// The manifest has fields that may be valid in a release newer than those that knplan models.
     Unmodelled,
     Store(Object),
     /// The live object is deleted, and this one is created.
@@ -34,11 +34,11 @@ pub(super) enum Write {
 
 pub(super) struct Attempt {
     pub write: Write,
-    /// These have no place yet.
+    /// Not yet located in a file.
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// An object as admission leaves it. It is refused if there is an error among the diagnostics.
+/// An object after admission. It is refused if there is an error among the diagnostics.
 struct Admitted {
     object: Object,
     diagnostics: Diagnostics,
@@ -55,7 +55,7 @@ impl Admitted {
     }
 }
 
-/// What every manifest of a plan is applied under.
+/// The settings and options that all manifests of a plan are applied with.
 pub(super) struct Applier<'a> {
     pub settings: &'a Settings,
     pub linter: Linter<'a>,
@@ -89,14 +89,14 @@ impl Applier<'_> {
                 .push(delivery::ignored_note(key, delivery, is_respected));
         }
 
-        // With nothing to compare with, the question is what a manifest makes, and not when.
+        // Without a base or a dump, show what the manifest creates even if its tool would skip it for now.
         if self.baseline != Baseline::Nothing
             && let Some(delivery) = delivery
             && let Some(skip) = SkipReason::find(delivery, &written, live, is_dump)
         {
             let would_change = changes_anything(&attempt.write, live);
             attempt.write = Write::Nothing;
-            // A suspension ends, and the cluster's verdict is then as it is now.
+            // A suspension is temporary, and the same diagnostics will apply when it ends.
             if !matches!(skip, SkipReason::Suspended) {
                 attempt.diagnostics.clear();
             }
@@ -217,7 +217,7 @@ impl Applier<'_> {
     }
 
     fn replace(&self, written: &Object, live: &Object) -> Admitted {
-        // A predicted object names no creator, but in a cluster it has one.
+        // A predicted object has no creator annotation, but a real one does.
         if records_users(live) && !written.annotations().contains(keys::CREATOR) {
             let message = format!(
                 "with `Replace=true`, Argo CD would remove `{}` from the {}, and Knative refuses that",
@@ -246,7 +246,8 @@ impl Applier<'_> {
                 return Admitted::new(live.clone(), vec![frozen_reapply(&live.key, &refusal)]);
             }
             if is_about_the_spec(&refusal) {
-                // The defaults that were dropped break other rules too. Only what a new name would not mend is told.
+                // The dropped defaults break other rules too. Report only the errors that a new template name would not
+                // fix.
                 diagnostics = admit_manifest(&mut applied.object.clone(), None, self.settings).0;
                 diagnostics.push(refusal);
             }
@@ -257,7 +258,8 @@ impl Applier<'_> {
         Admitted::new(object, diagnostics)
     }
 
-    /// Whether the manifest is the one that made the live object. Without a record, the two are compared.
+    /// Whether this manifest was the last one applied. If there is no record of that, it is compared with the live
+    /// object.
     fn is_repeat(&self, applied: &Applied, live: &Object) -> bool {
         if let Some(is_repeat) = applied.is_repeat {
             return is_repeat;
@@ -317,7 +319,7 @@ fn have_the_same_content(a: &Object, b: &Object) -> bool {
         && annotations(a) == annotations(b)
 }
 
-/// Whether `ours` has every field that a user may have set in `theirs`, whatever its value.
+/// Whether `ours` has every field that a user may have set in `theirs`. Values are not compared.
 fn has_fields_of(ours: &Value, theirs: &Value) -> bool {
     for (key, value) in theirs.map().iter() {
         let key = key.as_str();
@@ -331,7 +333,7 @@ fn has_fields_of(ours: &Value, theirs: &Value) -> bool {
     true
 }
 
-/// A field that is near a known one, or that belongs at another level, is a typo in any release.
+/// A field that resembles a known one, or that belongs at another level, is a typo in any release.
 fn may_be_a_new_field(error: &Diagnostic) -> bool {
     error.code == Code::UnsupportedField
         || error.field_problem == Some(FieldProblem::UnlikeAnyKnown)
@@ -351,7 +353,7 @@ fn is_about_the_spec(diagnostic: &Diagnostic) -> bool {
         .is_some_and(|path| path.after(&["spec"]).is_some())
 }
 
-/// Flux looks for the words "is immutable" in a webhook's refusal. Knative has those for its annotations only.
+/// Flux looks for the words "is immutable" in a webhook's refusal. Knative uses them only for its annotations.
 fn triggers_force(diagnostic: &Diagnostic) -> bool {
     diagnostic.code == Code::Immutable && !is_about_the_spec(diagnostic)
 }
@@ -361,14 +363,14 @@ fn explain_ineffective_force(diagnostics: &mut [Diagnostic]) {
         if diagnostic.code == Code::Immutable
             && let Some(help) = &mut diagnostic.help
         {
-            *help += "\nFlux's `force` does not help: it does not recognise this refusal as one of an immutable field";
+            *help += "\nFlux's `force` does not help: it does not recognise this refusal as being about an immutable field";
         }
     }
 }
 
 fn frozen_reapply(key: &Key, refusal: &Diagnostic) -> Diagnostic {
     let message = format!(
-        "the {key} has not changed, yet Knative would refuse it if it were applied again; knplan takes it to be skipped"
+        "the {key} has not changed, yet Knative would refuse it if it were applied again; knplan assumes that it is skipped"
     );
     let help = match &refusal.help {
         Some(help) if !is_about_the_spec(refusal) => help,
@@ -389,7 +391,8 @@ fn no_apply_record(key: &Key) -> Diagnostic {
         .help("if it was applied server-side, make the dump with --show-managed-fields")
 }
 
-/// An export says who it was in its cluster. With that, its children come out as they were there.
+/// Keeps the UID, generation and digests of an exported object, so that its children come out as they were in its
+/// cluster.
 fn keep_identity(object: &mut Object, written: &Object) {
     if written.uid().str().is_empty() {
         return;

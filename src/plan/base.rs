@@ -1,4 +1,5 @@
-//! Planning against earlier manifests. Their own plan, on an empty cluster, stands in for live state.
+//! Planning against a git base. The base's manifests are planned on an empty cluster, and the result serves as live
+//! state.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +14,7 @@ use crate::diagnostic::{self, Code, Diagnostic, Severity, Subject, quote};
 use crate::kube::{Key, Kind, Manifest};
 use crate::source::Place;
 
-/// Nothing that is wrong with `base` stops this.
+/// Errors in `base` never stop the plan.
 pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<Diagnostic>> {
     let (then, now) = (Declared::of(&base), Declared::of(&head));
     let (unedited, edited) = (now.unedited(&then), now.edited(&then));
@@ -57,7 +58,7 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
             diagnostic.is_inherited =
                 subject_key(diagnostic).is_some_and(|key| plan.unedited.contains(&key));
         }
-        // A claim that cannot be shared does no harm until a second Revision starts.
+        // A PersistentVolumeClaim that cannot be shared does no harm until a second Revision starts.
         if diagnostic.code == Code::UnsharedVolume
             && subject_key(diagnostic)
                 .is_some_and(|key| gets_a_revision(&key, &plan.before, &plan.after))
@@ -65,7 +66,7 @@ pub fn plan_from_base(mut base: Request, mut head: Request) -> Result<Plan, Vec<
             diagnostic.is_inherited = false;
         }
     }
-    // Whether a pipeline applies an unchanged file again, and how, is not something that a commit decides.
+    // A commit does not decide whether a pipeline applies an unchanged file again, or how.
     let is_about_reapplying = |code| matches!(code, Code::FrozenReapply | Code::NoApplyRecord);
     plan.diagnostics
         .retain(|diagnostic| !is_about_reapplying(diagnostic.code));
@@ -79,7 +80,7 @@ fn gets_a_revision(source: &Key, before: &Cluster, after: &Cluster) -> bool {
     members.any(|it| it.key.kind == Kind::Revision && before.get(&it.key).is_none())
 }
 
-/// An error that the base has too, in a source that the change leaves alone, is not the change's doing.
+/// Turns an error into a warning if the base has it too, and the change does not edit its object.
 fn downgrade_inherited_errors(
     diagnostics: &mut [Diagnostic],
     base_errors: &[Diagnostic],
@@ -98,7 +99,8 @@ fn downgrade_inherited_errors(
     }
 }
 
-/// Says why something that the cluster may already have shows as new. `refused` are the base's unplanned sources.
+/// Explains why objects that the cluster may already have show as new. `refused` are the base's objects that could not
+/// be planned.
 fn unplanned_base_notes(
     plan: &Plan,
     refused: &[(Key, Manifest)],
@@ -113,7 +115,7 @@ fn unplanned_base_notes(
             ));
         }
     }
-    // An error about no object is one that kept a document from being read.
+    // An error without a subject means that a document could not be read.
     let is_new = |key| plan.before.get(key).is_none() && plan.after.get(key).is_some();
     if !base_errors.is_empty() && plan.sources.keys().any(is_new) {
         let remaining: BTreeSet<_> = plan.diagnostics.iter().map(identity).collect();
@@ -124,7 +126,7 @@ fn unplanned_base_notes(
                 && let Some(place) = &error.place
             {
                 messages.push(format!(
-                    "the base has an error in {}, so what it held there shows as new",
+                    "the base has an error in {}, so everything in that file shows as new",
                     quote(place.file())
                 ));
             }

@@ -1,10 +1,10 @@
-//! One slip is one error. What only waits for a source that has an error gets none of its own.
+//! Cascading errors. An object that is only waiting for a failed object gets no error of its own.
 
 use super::result::{Plan, subject_key};
 use crate::diagnostic::Code;
 use crate::kube::{Key, Kind};
 
-/// Drops the errors of the Routes and DomainMappings whose targets have one.
+/// Drops the errors of the Routes and DomainMappings whose targets already have an error.
 pub(super) fn drop_errors(plan: &mut Plan) {
     let failed = plan.broken_sources();
     if failed.len() < 2 {
@@ -19,7 +19,7 @@ pub(super) fn drop_errors(plan: &mut Plan) {
     plan.diagnostics = diagnostics;
 }
 
-/// The sources that must be ready before this one can be.
+/// The Knative objects that must be ready before `source` can be.
 fn targets(plan: &Plan, source: &Key) -> Vec<Key> {
     let Some(object) = plan.after.get(source) else {
         return Vec::new();

@@ -1,7 +1,7 @@
 //! What the manifests declare, whether or not Knative would accept it.
 //!
-//! An earlier release, or other settings, may have accepted what is refused today. So a source of the base exists even
-//! if it could not be planned. It is then compared as it is written, without children.
+//! An earlier release, or other settings, may have accepted a manifest that is refused today. So an object of the base
+//! is assumed to exist even if it cannot be planned. It is then compared as written, without children.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,7 +20,8 @@ pub(super) fn key_of(manifest: &Manifest) -> Option<Key> {
     meant.or_else(|| manifest.key())
 }
 
-/// The manifests of the sources, and of the settings whose header is wrong. A key may have several, in their order.
+/// The manifests of Knative objects, and of settings with a wrong `apiVersion` or `kind`. A key that is defined more
+/// than once has all its manifests, in order.
 pub(super) struct Declared(BTreeMap<Key, Vec<Manifest>>);
 
 impl Declared {
@@ -57,14 +58,14 @@ impl Declared {
         ours == theirs
     }
 
-    /// The sources that the change leaves alone.
+    /// The Knative objects whose manifests the change does not edit.
     pub fn unedited(&self, base: &Self) -> BTreeSet<Key> {
         let sources = self.0.keys().filter(|key| key.kind.is_source());
         let unedited = sources.filter(|key| self.agrees_on(key, base));
         unedited.cloned().collect()
     }
 
-    /// What the change adds or edits, under each name that a diagnostic may have for it.
+    /// The objects that the change adds or edits, under every subject that a diagnostic may use for them.
     pub fn edited(&self, base: &Self) -> BTreeSet<Subject> {
         let mut subjects = BTreeSet::new();
         for (key, copies) in &self.0 {
@@ -76,8 +77,8 @@ impl Declared {
         subjects
     }
 
-    /// Only the last of several manifests for one source is planned. If a change is to an earlier one alone, this
-    /// makes that one the last, since it is applied too.
+    /// Only the last of several manifests for one object is planned. If a change edits only an earlier copy, this moves
+    /// that copy to the end, so that the edit shows.
     pub fn put_edited_copies_last(&self, other: &Self, manifests: &mut Vec<Manifest>) {
         let is_hidden_edit = |manifest: &mut Manifest| {
             source_key(manifest)
@@ -87,7 +88,7 @@ impl Declared {
         manifests.extend(hidden);
     }
 
-    /// The last manifest of each source.
+    /// The last manifest of each Knative object.
     pub fn sources(&self) -> BTreeMap<Key, Manifest> {
         let sources = self.0.iter().filter(|(key, _)| key.kind.is_source());
         let last = sources.filter_map(|(key, copies)| Some((key.clone(), copies.last()?.clone())));
@@ -95,7 +96,7 @@ impl Declared {
     }
 }
 
-/// The sources that a plan of them has left out of its cluster.
+/// The objects in `sources` that could not be planned, and so are missing from `cluster`.
 pub(super) fn unplanned(
     sources: &BTreeMap<Key, Manifest>,
     cluster: &Cluster,
@@ -106,9 +107,10 @@ pub(super) fn unplanned(
     objects.collect()
 }
 
-/// Puts the sources that could not be planned into the clusters, for the comparison. The controllers must not see them.
+/// Adds the objects that could not be planned to both clusters, so that they are compared. Call this after the
+/// controllers have run.
 ///
-/// `unmodelled` are those of the manifests that have no error. One that has an error is not applied, and changes nothing.
+/// `unmodelled` has only manifests without errors. A manifest with an error is not applied, and changes nothing.
 pub(super) fn add_unplanned(
     live: &Live,
     pruned: &[Key],
@@ -130,7 +132,7 @@ pub(super) fn add_unplanned(
     }
 }
 
-/// With the defaults, so that it differs from a source that was admitted only where the manifests do.
+/// Sets the defaults, so that the result differs from an admitted object only where the manifests differ.
 fn as_written(key: &Key, manifest: &Manifest, settings: &Settings) -> Object {
     let mut object = Object::new(key.clone(), manifest.body.clone());
     for field in ["apiVersion", "kind"] {
@@ -142,7 +144,7 @@ fn as_written(key: &Key, manifest: &Manifest, settings: &Settings) -> Object {
     object
 }
 
-/// It keeps the children of the object that it takes the place of.
+/// Takes over the UID and status of `existing`, so that the children keep their owner.
 fn in_place_of(existing: Option<&Object>, mut object: Object) -> Object {
     if let Some(existing) = existing {
         object.set_metadata("uid", existing.uid());

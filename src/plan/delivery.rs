@@ -37,7 +37,7 @@ pub(super) enum SkipReason {
 }
 
 impl SkipReason {
-    /// `is_dump` is false if the live object was predicted.
+    /// `is_dump` is false if `live` was predicted from the base's manifests.
     pub fn find(
         delivery: &Delivery,
         manifest: &Object,
@@ -53,7 +53,7 @@ impl SkipReason {
         let (reason, help) = match self {
             Self::Suspended => (
                 format!("the {} is suspended", delivery.owner),
-                "it takes effect once `spec.suspend` is removed",
+                "the change takes effect once `spec.suspend` is removed",
             ),
             Self::Marked(mark) => (
                 format!("it is marked {mark}"),
@@ -65,7 +65,8 @@ impl SkipReason {
     }
 }
 
-/// For a manifest that changes a field under `ignoreDifferences`. `is_respected` if the plan leaves that field as it is.
+/// For a manifest that changes a field under `ignoreDifferences`. `is_respected` is true if the field keeps its live
+/// value.
 pub(super) fn ignored_note(source: &Key, delivery: &Delivery, is_respected: bool) -> Diagnostic {
     let owner = &delivery.owner;
     let (verb, help) = if is_respected {
@@ -76,7 +77,7 @@ pub(super) fn ignored_note(source: &Key, delivery: &Delivery, is_respected: bool
     } else {
         (
             "may cover",
-            "such a field starts no automated sync, and with `RespectIgnoreDifferences=true` no sync sets it",
+            "a change to such a field starts no automated sync, and with `RespectIgnoreDifferences=true` no sync sets it",
         )
     };
     let message = format!(

@@ -1,4 +1,4 @@
-//! What `config-gc` means for a plan: the old Revisions that go with it, and rollbacks to those that have gone.
+//! Garbage collection of Revisions under `config-gc`: which ones a change deletes, and rollbacks to deleted ones.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -23,7 +23,7 @@ pub(super) struct GarbageCollector<'a> {
 }
 
 impl GarbageCollector<'_> {
-    /// Deletes the Revisions that Knative would, of the Configurations that `sources` are or own. Returns them.
+    /// Deletes and returns the Revisions that Knative would collect from the Services and Configurations in `sources`.
     pub fn collect<'a>(
         &self,
         sources: impl Iterator<Item = &'a Key>,
@@ -65,7 +65,7 @@ impl GarbageCollector<'_> {
         collected
     }
 
-    /// Whether `config-gc` is not at hand, and the dump has Revisions that its defaults would have deleted.
+    /// Whether `config-gc` was not given, and the dump has Revisions that the default settings would have deleted.
     fn contradicts_defaults(&self, configuration: &Key) -> bool {
         if self.world.settings.config_maps.get(CONFIG_GC).is_some() {
             return false;
@@ -82,7 +82,7 @@ impl GarbageCollector<'_> {
 
 fn unknown_settings_note() -> Diagnostic {
     let message = format!(
-        "the dump has more old Revisions than the default `{CONFIG_GC}` keeps, so none is shown as collected"
+        "the dump has more old Revisions than the default `{CONFIG_GC}` keeps, so none is shown as garbage-collected"
     );
     let help = format!("pass the cluster's `{CONFIG_GC}` with --config");
     Diagnostic::note(Code::AssumedSettings, message).help(help)
@@ -90,7 +90,7 @@ fn unknown_settings_note() -> Diagnostic {
 
 fn unknown_history_note() -> Diagnostic {
     let message = format!(
-        "git does not show which old Revisions the cluster has, and so which the new `{CONFIG_GC}` deletes"
+        "git does not show which old Revisions the cluster has, so knplan cannot tell which the new `{CONFIG_GC}` deletes"
     );
     Diagnostic::note(Code::CollectedRevision, message).help("a plan with --live names them")
 }
@@ -103,7 +103,7 @@ fn overdue_note(overdue: &BTreeSet<Key>) -> Option<Diagnostic> {
         ref more => format!(" and {} more", more.len()),
     };
     let message = format!(
-        "the new `{CONFIG_GC}` does not keep the {first} in {}{others}; each goes within ten hours, or when its Configuration next changes",
+        "the new `{CONFIG_GC}` does not keep the {first} in {}{others}; each is deleted within ten hours, or when its Configuration next changes",
         quote(&first.namespace)
     );
     let help = format!(
@@ -113,8 +113,8 @@ fn overdue_note(overdue: &BTreeSet<Key>) -> Option<Diagnostic> {
     Some(Diagnostic::note(Code::CollectedRevision, message).help(help))
 }
 
-/// For a plan from earlier manifests, which takes every older Revision to exist: what is to be said of each target that
-/// starts to name one that the cluster does not keep.
+/// Warns of traffic targets that newly name a Revision which has probably been garbage-collected. Only for a plan
+/// against a git base, which assumes that all older Revisions exist.
 pub(super) fn rollbacks(plan: &Plan) -> Vec<Diagnostic> {
     let pinned = OnceCell::new();
     let mut diagnostics = Vec::new();
@@ -144,7 +144,7 @@ pub(super) fn rollbacks(plan: &Plan) -> Vec<Diagnostic> {
     diagnostics
 }
 
-/// How many unused Revisions have certainly come after this one. None if nothing shows that it was ever let go.
+/// The least number of unused Revisions that are newer than `revision`. None if nothing shows that it was ever unused.
 fn newer_unused(
     revision: &Key,
     source: &Key,
@@ -168,7 +168,7 @@ fn newer_unused(
     {
         pinned_generations.extend(names::generation_of(&other.name, configuration.name()));
     }
-    // A pin that moves up is a promotion, to what is most likely the latest.
+    // Pinning a higher number is a promotion, most likely to the latest Revision.
     let is_promotion = pinned_generations
         .iter()
         .max()
@@ -201,7 +201,7 @@ fn rollback_diagnostic(revision: &Text, newer: usize, settings: &GcSettings) -> 
     } else {
         settings.max
     };
-    let help = "see that it exists, with --live or `kubectl get revisions`; if not, put its template back in place of the pin";
+    let help = "check that the Revision exists, with --live or `kubectl get revisions`; if not, restore its template and remove the pin";
     if let Some(kept) = kept
         && newer >= kept
     {
@@ -216,8 +216,9 @@ fn rollback_diagnostic(revision: &Text, newer: usize, settings: &GcSettings) -> 
         return Some(Diagnostic::warning(Code::CollectedRevision, message).help(help));
     }
     if settings.has_age_limit() && newer >= settings.min {
-        let message =
-            format!("{revision} is taken to exist, though `{CONFIG_GC}` keeps it only for a time");
+        let message = format!(
+            "{revision} is assumed to exist, though `{CONFIG_GC}` keeps it only for a limited time"
+        );
         return Some(Diagnostic::note(Code::AssumedReference, message).help(help));
     }
     None

@@ -1,4 +1,4 @@
-//! Settings that a dump gives away, though it lacks the ConfigMaps that hold them.
+//! Infers settings from the objects in a dump, when the dump lacks the ConfigMaps.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -44,7 +44,7 @@ fn ingress_class(live: &Live) -> Option<Text> {
     most_common(classes.iter()).cloned()
 }
 
-/// The most common domain, for everything, and each other one for the Services that have it.
+/// The most common domain as the default, and each other domain with a selector for the Services that have it.
 fn domains(live: &Live, local: &Text) -> Option<Vec<(Text, Map)>> {
     let mut routes = Vec::new();
     for route in live.of_kind(Kind::Route) {
@@ -55,7 +55,7 @@ fn domains(live: &Live, local: &Text) -> Option<Vec<(Text, Map)>> {
     let usual = most_common(routes.iter().map(|(_, domain)| domain))?;
     let mut domains = vec![(usual.clone(), Map::new())];
     for (route, domain) in &routes {
-        // Some selector has given this Route its domain. Which labels it asks for is unknown, so all stand in for them.
+        // A selector gave this Route its domain. The selector is unknown, so all the Route's labels are used.
         if domain != usual && route.labels().contains(keys::SERVICE) {
             domains.push((domain.clone(), route.labels().clone()));
         }
@@ -63,7 +63,7 @@ fn domains(live: &Live, local: &Text) -> Option<Vec<(Text, Map)>> {
     Some(domains)
 }
 
-/// None if a Route is private by its own choice, or its host is not of the usual form `NAME.NAMESPACE.DOMAIN`.
+/// None if a Route is labelled cluster-local, or its host is not of the usual form `NAME.NAMESPACE.DOMAIN`.
 fn domain_of(route: &Object, local: &Text) -> Option<Text> {
     if route.labels()[networking::VISIBILITY].str() == networking::CLUSTER_LOCAL {
         return None;
@@ -79,7 +79,7 @@ fn domain_of(route: &Object, local: &Text) -> Option<Text> {
     Some(host.strip_prefix(&prefix)?.into())
 }
 
-/// Among equals, the first in the alphabet.
+/// A tie goes to the first in alphabetical order.
 fn most_common<'a>(texts: impl Iterator<Item = &'a Text>) -> Option<&'a Text> {
     let mut counts: BTreeMap<&Text, usize> = BTreeMap::new();
     for text in texts {

@@ -16,20 +16,20 @@ use crate::lint::is_related_object;
 use crate::settings::{ConfigMaps, Release};
 use crate::value::{Map, Text, Value, object};
 
-/// The time of a cluster that shows none: 2000-01-01, in nanoseconds since 1970.
+/// The time to use if the cluster has no timestamps: 2000-01-01, in nanoseconds since 1970.
 const EARLIEST_TIME: i64 = 946_684_800_000_000_000;
 
 #[derive(Clone, Default)]
 pub struct Live {
     pub(super) cluster: Cluster,
     pub(super) config_maps: ConfigMaps,
-    /// Known only of a predicted cluster.
+    /// Set only if the cluster was predicted from a base.
     pub(super) release: Option<&'static Release>,
-    /// The manifests of the sources. Known only of a predicted cluster.
+    /// The manifests of the Knative objects. Set only if the cluster was predicted from a base.
     pub(super) manifests: BTreeMap<Key, Manifest>,
-    /// Those of them that could not be planned, and so are not in `cluster`.
+    /// The objects in `manifests` that could not be planned, and so are not in `cluster`.
     pub(super) unplanned: BTreeMap<Key, Object>,
-    /// What sources refer to, and what refers to them.
+    /// The objects that Knative objects refer to, or that refer to them.
     pub(super) related: Vec<Manifest>,
 }
 
@@ -92,7 +92,7 @@ impl Live {
         None
     }
 
-    /// What each tag stood for when a Revision last resolved it.
+    /// The digest that each image tag was last resolved to.
     pub fn digests(&self) -> FxHashMap<Text, Text> {
         let mut digests = FxHashMap::default();
         for revision in self.oldest_first(Kind::Revision) {
@@ -120,7 +120,7 @@ impl Live {
             .filter(move |object| object.key.kind == kind)
     }
 
-    /// Objects of one age are sorted by key, so that the order is the same on every run.
+    /// Objects of the same age are sorted by key, so that the order is the same on every run.
     pub(super) fn oldest_first(&self, kind: Kind) -> Vec<&Object> {
         let mut objects: Vec<&Object> = self.of_kind(kind).collect();
         objects.sort_by_cached_key(|object| {
@@ -150,7 +150,7 @@ pub(super) fn stored(manifest: &Manifest) -> Option<Object> {
     Some(object)
 }
 
-/// A Secret is kept only as far as it takes to see that it has changed.
+/// Only hashes of a Secret's values are kept, which is enough to see that it has changed.
 fn fingerprints(secret: &Object) -> Map {
     let fingerprint =
         |encoded: &str| Value::from(format!("{:x?}", Md5::digest(encoded).as_slice()));
@@ -167,7 +167,7 @@ fn fingerprints(secret: &Object) -> Map {
     entries.into_iter().collect()
 }
 
-/// The sources that no other object in the cluster controls. Sorted.
+/// The Knative objects that no other object in the cluster controls. Sorted.
 pub(super) fn unowned_sources(cluster: &Cluster) -> Vec<Key> {
     let mut keys = Vec::new();
     for object in cluster.objects() {

@@ -1,5 +1,5 @@
-//! Revisions do not move with their Service. In its new place the numbers start again, so a pin of the first Revision
-//! means the present template there, whatever it meant before.
+//! Revisions do not move with their Service. In a new namespace or cluster the numbers start again, so traffic that is
+//! pinned to Revision 1 goes to the current template, whatever that Revision ran before.
 
 use std::collections::BTreeMap;
 
@@ -70,7 +70,7 @@ fn check(
                 place += &format!(" in {}", quote(name));
             }
             let message = format!(
-                "{revision} is made anew here, and runs the template's image, {}. It is not the Revision that {place} had",
+                "{revision} is created from scratch here, and runs the template's image, {}. It is not the Revision that {place} had",
                 quote(image(added))
             );
             let help = "Revisions do not move with their Service. Put the image that is to get this traffic in the template, and replace the pin with `latestRevision: true`";
@@ -81,14 +81,14 @@ fn check(
                 "{revision} is made by this change, so it is the latest Revision, and runs {}",
                 quote(image(added))
             );
-            let help = "Revisions do not move with their Service. If the cluster has an earlier one of that name here, check with --live";
+            let help = "Revisions do not move with their Service. If this namespace may already have a Revision of that name, check with --live";
             Diagnostic::note(Code::MovedPin, message).help(help)
         }
     };
     pin.locate(diagnostic)
 }
 
-/// Each is listed under its name, and under its image's repository in case it is renamed. Those that are deleted come first.
+/// The base's Configurations, by name and, to detect a rename, by image repository. Deleted ones come first.
 fn by_name_and_image(plans: &[Plan]) -> BTreeMap<&str, Vec<Earlier<'_>>> {
     let mut all: BTreeMap<&str, Vec<Earlier>> = BTreeMap::new();
     for plan in plans {
@@ -116,7 +116,7 @@ fn by_name_and_image(plans: &[Plan]) -> BTreeMap<&str, Vec<Earlier<'_>>> {
     all
 }
 
-/// That of the container that gets the requests.
+/// The image of the container that serves requests.
 fn image(configuration: &Object) -> &str {
     let containers = &configuration.spec()["template"]["spec"]["containers"];
     let serving = containers.items().iter().find(|it| it["ports"].exists());

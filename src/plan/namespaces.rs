@@ -1,4 +1,4 @@
-//! What the rules of the namespaces mean for the sources, in words.
+//! Diagnostics for namespace policies: LimitRanges, ResourceQuotas and Pod Security.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,11 +11,11 @@ use crate::kube::{Key, Kind, Manifest, Object};
 use crate::settings::Settings;
 use crate::value::Text;
 
-/// How many sources a warning names, and how many reasons it gives.
+/// How many Knative objects a warning names, and how many reasons it gives.
 const MOST_SOURCES: usize = 20;
 const MOST_REASONS: usize = 5;
 
-/// A plan whose controllers have run.
+/// What the diagnostics are made from, once the controllers have run.
 pub(super) struct PolicyReport<'a> {
     pub namespaces: &'a Namespaces,
     pub cluster: &'a Cluster,
@@ -24,11 +24,11 @@ pub(super) struct PolicyReport<'a> {
     pub sources: &'a BTreeMap<Key, Manifest>,
 }
 
-/// The manifest of each rule. Of two with one key the later wins.
+/// The manifest of each policy. If two have the same key, the later one wins.
 type PolicyManifests<'a> = BTreeMap<Key, &'a Manifest>;
 
 impl PolicyReport<'_> {
-    /// What is about one Deployment goes to `reconcile_diagnostics`, to be traced to its manifest.
+    /// Findings about one Deployment go to `reconcile_diagnostics`, which are later traced to a line of the manifest.
     pub fn report(
         &self,
         reconcile_diagnostics: &mut Vec<(Key, ReconcileDiagnostic)>,
@@ -75,7 +75,8 @@ impl PolicyReport<'_> {
         policies
     }
 
-    /// A run has one warning for each setting that it takes on trust. So that names the sources, if there are several.
+    /// For each assumed setting that several objects depend on, their names. The setting gets only one warning, which
+    /// lists them.
     fn dependents_by_setting(&self) -> BTreeMap<&str, String> {
         let mut by_setting: BTreeMap<&str, BTreeSet<&Key>> = BTreeMap::new();
         for (source, finding) in self.findings_by_source() {
@@ -105,7 +106,7 @@ impl PolicyReport<'_> {
         found
     }
 
-    /// For each rule, the sources whose next pod it meets, each with its violations.
+    /// For each policy, the Knative objects whose next pod would violate it, with the violations.
     fn scale_up_violations(&self) -> BTreeMap<(Key, Effect), Vec<(&Key, Violation)>> {
         let has_manifest = |deployment: &Object| {
             let mut lineage = self.cluster.lineage(deployment);
@@ -131,7 +132,8 @@ impl PolicyReport<'_> {
         by_policy
     }
 
-    /// The sources whose new pods find a quota full, each with that quota. Their running pods need no word of it too.
+    /// The Knative objects whose new pods exceed a quota, each with that quota. They need no second warning about
+    /// scaling up.
     fn over_quota(&self) -> BTreeSet<(&Key, &Key)> {
         let mut over_quota = BTreeSet::new();
         for (source, Finding { violation, .. }) in self.findings_by_source() {
@@ -142,7 +144,7 @@ impl PolicyReport<'_> {
         over_quota
     }
 
-    /// One warning for a rule, however many sources it meets.
+    /// One warning for a policy, however many objects violate it.
     fn scale_up_warning(
         &self,
         policy: &Key,
@@ -169,11 +171,11 @@ impl PolicyReport<'_> {
             _ => (
                 Code::CannotScale,
                 format!("under the {policy}, {sources} could not start another pod"),
-                String::from("the pods that run are left alone, but none is added or replaced"),
+                String::from("running pods are not affected, but no pod can be added or replaced"),
             ),
         };
         if let [(only, _)] = reasons.as_slice() {
-            // A level of Pod Security is the only rule whose problem does not name its object.
+            // Every `problem` names its policy object, except for Pod Security.
             if policy.kind != Kind::Namespace {
                 message = format!("{sources} could not start another pod");
             }
@@ -206,7 +208,7 @@ impl PolicyReport<'_> {
         Diagnostic::warning(code, message).help(help)
     }
 
-    /// At the rule if that has a manifest, and else at the first source that has one.
+    /// Places the warning at the policy's manifest, or else at the first affected object that has a manifest.
     fn place(
         &self,
         mut warning: Diagnostic,
@@ -252,7 +254,7 @@ fn new_pod_diagnostic(
             if let Some(sources) = dependents.get(setting) {
                 help += &format!("\nthe pods of {sources} depend on `{setting}`");
             }
-            help += "\nknplan takes the pods to start. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
+            help += "\nknplan assumes that the pods start. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
             let message = format!(
                 "on a stock cluster the namespace would refuse the pods: {problem}. Yours may set `{setting}`"
             );
@@ -266,12 +268,12 @@ fn new_pod_diagnostic(
         }
         Effect::RefusedIfServing => {
             let message = format!(
-                "the new Revision starts only if the old one is idle. While that has a pod, {problem}"
+                "the new Revision starts only if the old one is idle. While the old Revision has a pod, {problem}"
             );
             Diagnostic::warning(Code::CannotScale, message)
         }
         Effect::Warned => {
-            let message = format!("the namespace would let the pods in, and warn: {problem}");
+            let message = format!("the namespace would admit the pods with a warning: {problem}");
             Diagnostic::warning(Code::PodSecurity, message)
         }
     };

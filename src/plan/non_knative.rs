@@ -1,12 +1,12 @@
-//! The manifests that are not Knative's: the ConfigMaps that pods read, the Services that hold names, the claims, and
-//! the rules of namespaces.
+//! The non-Knative manifests that affect a plan: ConfigMaps and Secrets, Kubernetes Services that take up a name,
+//! claims, and namespace policies.
 
 use super::live::stored;
 use crate::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Key, Kind, Manifest, apply};
 
-/// Deletes those that earlier manifests have put into a predicted cluster.
+/// Deletes the non-Knative objects that the base's manifests put into a predicted cluster.
 pub(super) fn clear(cluster: &mut Cluster) {
     let mut keys = Vec::new();
     for object in cluster.objects() {
@@ -31,7 +31,7 @@ pub(super) fn add(
         let Some(object) = stored(manifest) else {
             continue;
         };
-        // What has an owner comes from a dump or an earlier render, and nobody applies it.
+        // A manifest with an owner comes from a dump or an earlier render, and nobody applies it.
         if !object.owners().is_empty() {
             continue;
         }
@@ -47,7 +47,7 @@ pub(super) fn add(
                 | Kind::RuntimeClass
         );
         match cluster.get(&object.key) {
-            // What others have set in the cluster stays, such as a Namespace's level of Pod Security.
+            // Keep the fields that others have set in the cluster, such as a Namespace's Pod Security level.
             Some(existing) if !is_data && object.key.kind.is_policy() => {
                 cluster.put(apply::client_side(&object, Some(existing)).object);
             }
@@ -66,7 +66,7 @@ pub(super) fn add(
 
 fn name_is_taken(child: &Key, source: &Key) -> Diagnostic {
     let message = format!(
-        "Knative has made the {child} for the {source}, and will fight this manifest over it"
+        "Knative has made the {child} for the {source}, and will keep overwriting what this manifest sets"
     );
     Diagnostic::warning(Code::NotOwned, message).help("choose another name")
 }

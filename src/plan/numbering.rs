@@ -1,4 +1,5 @@
-//! Git does not know how many Revisions a Configuration has had, but the names that its traffic pins are a clue.
+//! Guesses Revision numbers. Git does not record how many Revisions a Configuration has had, but the names that its
+//! traffic pins are a clue.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,10 +40,12 @@ impl Pin<'_> {
     }
 }
 
-/// With nothing to compare with, adds to `known` the number of the template's Revision wherever traffic pins another.
+/// For a plan with no base and no dump. Where traffic pins a Revision, adds the number of the template's Revision to
+/// `known`.
 ///
-/// A pin is written to keep traffic from following the template, so the template's Revision comes after it. Only where
-/// traffic names several Revisions and not the latest is the template taken to be the last of them.
+/// People pin a Revision to keep traffic away from a newer template, so the template gets the next number. The
+/// exception is traffic that names several Revisions and not the latest: the template is then assumed to be the highest
+/// of them.
 pub(super) fn number_after_pins(
     sources: &BTreeMap<Key, Manifest>,
     known: &mut FxHashMap<Key, i64>,
@@ -55,7 +58,7 @@ pub(super) fn number_after_pins(
         };
         let name = |generation| names::revision(&key.name, generation);
         let (first, last) = (&pins[pins.len() - 1], &pins[0]);
-        // An export has its own numbers, and a template that has a name needs none.
+        // An exported object has its own generation, and a named template needs no number.
         if known.contains_key(&key)
             || (service.is_none() && owner.body["metadata"]["uid"].exists())
             || sources.contains_key(&key.sibling(Kind::Revision, name(first.generation)))
@@ -67,7 +70,7 @@ pub(super) fn number_after_pins(
             || pins.iter().any(|it| it.is_beside_latest_of(&key));
         let is_last = !follows_latest && first.generation < last.generation;
         let generation = last.generation.saturating_add((!is_last).into());
-        // For a later pin, the note that its Revision is taken to exist says as much.
+        // For a higher number, the `assumed-reference` note already says this.
         if first.generation == 1 || is_last {
             let message = format!(
                 "`{}` is assumed to be an earlier Revision, and the template to make `{}`",
@@ -85,7 +88,7 @@ pub(super) fn number_after_pins(
     notes
 }
 
-/// For each Configuration of the base, the number that its template's Revision is taken to have.
+/// For each Configuration of the base, the number that its template's Revision is assumed to have.
 pub(super) fn generations(
     base: &BTreeMap<Key, Manifest>,
     head: &BTreeMap<Key, Manifest>,
@@ -110,7 +113,7 @@ pub(super) fn generations(
             .get(key)
             .is_some_and(|later| later.body["spec"]["template"] != *template);
 
-        // A canary holds on to what was the latest. The end of one pins the Revision that came after.
+        // Starting a canary pins the Revision that was the latest. Ending one pins the Revision after it.
         let starts_canary = now > then && is_edited;
         let ends_canary = then > 0 && now - 1 == then;
         let generation = if starts_canary || ends_canary {
@@ -153,9 +156,9 @@ pub(super) fn pins(sources: &BTreeMap<Key, Manifest>) -> BTreeMap<Key, Vec<Pin<'
     pins
 }
 
-/// The Configuration and the number in a Revision's generated name, as `source` mentions it.
+/// The Configuration and the number in a generated Revision name that `source` refers to.
 fn parse_name(revision: &str, source: &Key) -> Option<(Key, i64)> {
-    // A long name is shortened around a hash, and then only a Service's own can be recognised.
+    // A long name is shortened with a hash, and can then be recognised only by the Service that owns it.
     let stem = revision.rsplit_once('-').map_or("", |(stem, _)| stem);
     for owner in [source.name.as_str(), stem] {
         if let Some(generation) = names::generation_of(revision, owner) {

@@ -1,4 +1,4 @@
-//! What becomes of an object that has left the manifests: it is deleted, or its GitOps tool leaves it in the cluster.
+//! Whether an object that was removed from the manifests is deleted, or is left in the cluster by its GitOps tool.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use crate::kube::{Delivery, Fate, Key, Manifest, Object, marks};
 use crate::settings::is_settings;
 use crate::value::Value;
 
-/// The live sources that the plan deletes. Each that stays although the manifests lack it gets a note.
+/// The live Knative objects that the plan deletes. Adds a note for each removed object that is not deleted.
 pub(super) fn pruned(
     request: &Request,
     sources: &BTreeMap<Key, Manifest>,
@@ -40,7 +40,7 @@ pub(super) fn pruned(
     pruned
 }
 
-/// The manifests of the base that the head lacks, that are no sources, and that stay in the cluster all the same.
+/// The non-Knative manifests that the change removes, and that stay in the cluster anyway.
 pub(super) fn kept_non_knative(
     base: &[Manifest],
     head: &[Manifest],
@@ -63,12 +63,12 @@ pub(super) fn kept_non_knative(
     kept
 }
 
-/// Whether an object stays in the cluster when its manifest goes.
+/// Whether an object stays in the cluster when its manifest is removed.
 pub(super) fn is_kept(manifest: &Manifest) -> bool {
     reason_to_keep(&manifest.body, manifest.delivery.as_deref()).is_some()
 }
 
-/// The live sources without an owner that the manifests lack.
+/// The live Knative objects that have no owner and no manifest.
 fn removed_sources<'a>(
     request: &Request,
     sources: &BTreeMap<Key, Manifest>,
@@ -76,7 +76,7 @@ fn removed_sources<'a>(
     baseline: Baseline,
 ) -> Vec<&'a Object> {
     let mut declared = BTreeSet::new();
-    // A new typo in `kind` is an error, and no wish to delete, whichever kind was meant.
+    // A new typo in `kind` is reported as an error. It must not also delete the live object of that name.
     let mut misspelt = BTreeSet::new();
     for manifest in &request.manifests {
         let Some(key) = source_key(manifest) else {
@@ -98,7 +98,7 @@ fn removed_sources<'a>(
         {
             continue;
         }
-        // A dump also holds what other people and other controllers have applied.
+        // A dump also contains objects that other people and other controllers applied.
         let is_ours = baseline == Baseline::Predicted
             || (namespaces.contains(&key.namespace) && !has_outside_owner(source, &live.cluster));
         if is_ours {
@@ -108,14 +108,14 @@ fn removed_sources<'a>(
     removed
 }
 
-/// An owner that the source itself owns, as in damaged input, does not count.
+/// Ignores an owner that the object itself owns, which happens only in damaged input.
 fn has_outside_owner(source: &Object, live: &Cluster) -> bool {
     let family = live.family(source);
     let is_outside = |owner: &Value| family.iter().all(|member| *member.uid() != owner["uid"]);
     source.owners().iter().any(is_outside)
 }
 
-/// Of the owners that deliver `manifests`, the one that a live object's tracking names.
+/// The Application, Kustomization or release that deploys `manifests`, and that the live object's tracking labels name.
 fn tracked_delivery<'a>(live: &Object, manifests: &'a [Manifest]) -> Option<&'a Delivery> {
     let mut deliveries = manifests
         .iter()
@@ -123,9 +123,9 @@ fn tracked_delivery<'a>(live: &Object, manifests: &'a [Manifest]) -> Option<&'a 
     deliveries.find(|delivery| delivery.owner.tracks(live))
 }
 
-/// Completes a sentence that ends with "since". None if the object is deleted.
+/// Why the object is kept, worded to follow "since". None if it is deleted.
 ///
-/// A tool heeds only its own marks. Where the tool is not known, those of any count.
+/// Each tool respects only its own annotations. If the tool is unknown, those of any tool count.
 fn reason_to_keep(object: &Value, delivery: Option<&Delivery>) -> Option<String> {
     let Some(Delivery { owner, owner_fate }) = delivery else {
         return marks::kept_by_any_tool(object);
@@ -139,15 +139,15 @@ fn reason_to_keep(object: &Value, delivery: Option<&Delivery>) -> Option<String>
 fn kept_note(key: &Key, reason: &str) -> Diagnostic {
     let namespace = quote(&key.namespace);
     let message = format!(
-        "the {key} in {namespace} leaves the manifests and stays in the cluster, since {reason}"
+        "the {key} in {namespace} is removed from the manifests but stays in the cluster, since {reason}"
     );
     let mut note =
-        Diagnostic::note(Code::NotPruned, message).help("if it should go, delete it by hand");
+        Diagnostic::note(Code::NotPruned, message).help("to remove the object, delete it by hand");
     note.subject = Some(key.subject());
     note
 }
 
-/// What else must happen before the tool deletes anything. None if it does so on its own.
+/// A note on the step that is needed before the tool deletes anything. None if it deletes automatically.
 fn pending_note(
     Delivery { owner, owner_fate }: &Delivery,
     head: &[Manifest],
@@ -157,7 +157,7 @@ fn pending_note(
     let (message, help) = match owner_fate {
         Fate::Redirected => (
             format!(
-                "the {owner} moves to another cluster, and nothing deletes its objects in the one that it leaves"
+                "the {owner} moves to another cluster, and nothing deletes its objects in the old cluster"
             ),
             "they keep running there until you delete them by hand",
         ),

@@ -1,4 +1,4 @@
-//! Applying the sources of a plan, and running the controllers until they are quiet.
+//! Applies the Knative objects of a plan, and runs the controllers until nothing changes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,14 +14,14 @@ pub(super) struct Reconciler<'a> {
     pub world: &'a World<'a>,
     pub before: &'a Cluster,
     pub pruned: &'a [Key],
-    /// The sources that no manifest names, and that new settings reach.
+    /// The live objects that have no manifest, and that changed settings may affect.
     pub live_only: &'a [Key],
 }
 
 type Sources = BTreeMap<Key, Manifest>;
 
 pub(super) struct Reconciled<'s> {
-    /// The sources that were applied, and that admission let through.
+    /// The objects that were applied and passed admission.
     pub accepted: BTreeSet<&'s Key>,
     pub unmodelled: Sources,
     pub settled: Settled,
@@ -37,7 +37,7 @@ impl Reconciler<'_> {
         let Some(start) = start.filter(|_| reconciled.is_over_quota()) else {
             return reconciled;
         };
-        // What a quota refuses holds up all that follows, so only a run without quotas shows how much would be enough.
+        // A refused object blocks everything after it, so only a run without quotas shows how much quota is needed.
         let unlimited = namespaces(&start).without_quotas();
         let unlimited = self.run_in(unlimited, sources, &mut start.clone());
         let advised = namespaces(&start).with_demand_of(&unlimited.settled.namespaces);

@@ -1,4 +1,5 @@
-//! What becomes of the objects that are no sources, and that the rules about references need.
+//! Related objects: those that Knative objects refer to, or that refer to them. The lint rules need to know which stay
+//! in the cluster.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +7,7 @@ use super::pruning;
 use super::request::Baseline;
 use crate::kube::Manifest;
 
-/// The neighbours of a dump or of a base that the manifests lack.
+/// The related objects that are in the dump or the base, and not in the manifests.
 #[derive(Default)]
 pub(super) struct Absent<'a> {
     pub staying: Vec<&'a Manifest>,

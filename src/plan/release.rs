@@ -1,6 +1,7 @@
 //! Which release a plan runs under, and which the cluster had before.
 //!
-//! A release that nothing names is assumed. It is never one end of an upgrade, since that upgrade would be made up.
+//! If nothing names a release, one is assumed. An assumed release never counts as one end of an upgrade, since that
+//! would show an upgrade that nobody asked for.
 
 use super::live::Live;
 use super::request::Request;
@@ -35,14 +36,14 @@ pub(super) fn named(
     }
 }
 
-/// The release that the newest Deployment in a dump looks like, or else the newest that was recorded.
+/// The release that the dump's newest Deployment resembles, or else the newest release that knplan models.
 pub(super) fn assumed(live: &Live) -> &'static Release {
     let mut newest_first = live.oldest_first(Kind::Deployment).into_iter().rev();
     let resembled = newest_first.find_map(|deployment| release_of_deployment(deployment));
     resembled.unwrap_or_else(Release::assumed)
 }
 
-/// The release before the change. None if it is not known to be another than the one after.
+/// The release before the change. None unless it is known.
 pub(super) fn earlier(
     live: &Live,
     settings: &ConfigMaps,
@@ -51,7 +52,8 @@ pub(super) fn earlier(
     if live.release.is_some() {
         return live.release;
     }
-    // An option overrules the label of a ConfigMap, which may be stale, but not what a dump shows to be running.
+    // `--knative` overrides a ConfigMap's version label, which may be stale, but not the release that a dump shows
+    // running.
     let is_running = live.config_maps.evidence() > Some(Evidence::ConfigMapLabel);
     if by_option.is_some() && !is_running {
         return None;
@@ -59,11 +61,11 @@ pub(super) fn earlier(
     Release::find(&settings.version.as_ref()?.text).ok()
 }
 
-/// Where only one side of a diff names its release, plans the other under the same.
+/// If only one side of a diff names its release, uses that release for both.
 pub(super) fn align(base: &mut Request, head: &mut Request) {
     match (of_request(base), of_request(head)) {
         (None, Some(release)) => base.options.release = Some(release),
-        // To ask for a preview of an upgrade is to name its other end too: the one that is assumed.
+        // `--base-knative` alone previews an upgrade to the default release.
         (Some(_), None) if base.options.previews_upgrade => {
             head.options.release = Some(Release::assumed());
         }
@@ -94,7 +96,7 @@ fn of_request(request: &Request) -> Option<&'static Release> {
     named(request.options.release, &settings, &mut Vec::new())
 }
 
-/// An option that names only a series leaves the patch to the settings.
+/// If the option gives only a minor version, such as 1.22, the patch version comes from the settings.
 fn with_patch_of(given: &'static Release, settings: &ConfigMaps) -> &'static Release {
     let found = settings.version.as_ref();
     match found.map(|found| Release::find(&found.text)) {

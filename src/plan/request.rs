@@ -14,7 +14,7 @@ use crate::value::Text;
 pub struct Options {
     /// By default the one that the settings name.
     pub release: Option<&'static Release>,
-    /// `release` was given for the base of a diff alone.
+    /// Whether `release` was given only for the base of a diff.
     pub previews_upgrade: bool,
     pub cluster_domain: Option<String>,
     pub apply: Method,
@@ -36,8 +36,8 @@ pub struct Request {
     pub manifests: Vec<Manifest>,
     /// Where settings are looked for, after the manifests.
     pub config: Vec<Manifest>,
-    /// Objects that a guess of knplan's has put in another environment, and that may be in this cluster too.
-    /// They are not planned, and a reference to one of them is not reported as missing.
+    /// Objects that knplan assigned to another environment by a guess, and that may be in this cluster too. They are
+    /// not planned, and a reference to one of them is not reported as missing.
     pub elsewhere: Vec<Manifest>,
     pub unseen: Unseen,
     pub options: Options,
@@ -49,7 +49,7 @@ pub struct Request {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Baseline {
     Nothing,
-    /// A dump, which is taken to be complete.
+    /// A dump, which is assumed to be complete.
     Live,
     /// A plan of earlier manifests.
     Predicted,

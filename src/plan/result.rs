@@ -24,9 +24,9 @@ pub struct Plan {
     pub clock: Clock,
     /// The Knative objects in the manifests.
     pub sources: BTreeMap<Key, Manifest>,
-    /// The sources whose manifests equal those of the base. Empty without a base.
+    /// The Knative objects whose manifests equal those of the base. Empty without a base.
     pub unedited: BTreeSet<Key>,
-    /// The objects without an owner that are reported, each with all that it owns.
+    /// The top-level objects to report, each together with its descendants.
     pub roots: BTreeSet<Key>,
     /// The old Revisions that `config-gc` has deleted.
     pub collected: BTreeSet<Key>,
@@ -34,7 +34,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The sources and children under a root, in the cluster before or after. Sorted by key.
+    /// A root and its descendants in `cluster`, sorted by key.
     pub fn members<'a>(cluster: &'a Cluster, root: &Key) -> Vec<&'a Object> {
         let Some(root) = cluster.get(root) else {
             return Vec::new();
@@ -45,7 +45,7 @@ impl Plan {
         family
     }
 
-    /// What the cluster would hold, root by root.
+    /// The planned objects, root by root.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
         let roots = self.ordered_roots().into_iter();
         roots.flat_map(|root| Self::members(&self.after, root))
@@ -58,12 +58,12 @@ impl Plan {
         roots
     }
 
-    /// The settings that the cluster had before, which are mostly those that it keeps.
+    /// The cluster's settings before the change. Usually they are the same as `settings`.
     pub fn earlier_settings(&self) -> &Settings {
         self.settings_before.as_ref().unwrap_or(&self.settings)
     }
 
-    /// The sources that have an error.
+    /// The Knative objects that have an error.
     pub fn broken_sources(&self) -> BTreeSet<Key> {
         let errors = self.diagnostics.iter().filter(|it| it.is_error());
         errors.filter_map(subject_key).collect()
@@ -74,15 +74,15 @@ impl Plan {
     }
 }
 
-/// What one setting adds to those before it.
+/// The effect of one changed setting, on top of the earlier stages.
 pub struct Stage {
     /// Each ConfigMap and key. Empty for the release.
     pub keys: Vec<(Text, Text)>,
-    /// The objects that come, go or differ.
+    /// The objects that are added, deleted or changed.
     pub changed: BTreeSet<Key>,
     /// The Deployments among them whose pods differ.
     pub restarted: BTreeSet<Key>,
-    /// The sources that have an error only with this setting.
+    /// The Knative objects that have an error only with this setting.
     pub broken: BTreeSet<Key>,
 }
 

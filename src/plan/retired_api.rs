@@ -1,4 +1,4 @@
-//! The API versions that only releases older than those that knplan knows have served.
+//! Old API versions, which were removed before the oldest release that knplan models.
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::kube::{Kind, Manifest};
@@ -21,7 +21,7 @@ const DROPPED_FIELDS: [&[&str]; 9] = [
     &["spec", "template", "spec", "container"],
 ];
 
-/// Whether a source is in one of these versions, and the release that was named serves it.
+/// Whether a manifest uses one of these versions, and the user named a release that still serves it.
 pub(super) fn is_served(manifest: &Manifest, release: &Release) -> bool {
     let releases = match (manifest.kind(), manifest.body["apiVersion"].str()) {
         (Some(Kind::DomainMapping), V1ALPHA1) => Releases::before("1.12"),
@@ -32,7 +32,7 @@ pub(super) fn is_served(manifest: &Manifest, release: &Release) -> bool {
     release.is_named_in(releases)
 }
 
-/// The warning for a source that cannot be planned as the version that replaced its own.
+/// The warning for a manifest that has a field which v1 lacks, and so cannot be planned as v1.
 pub(super) fn other_schema(manifest: &Manifest) -> Option<Diagnostic> {
     let traffic = manifest.body["spec"]["traffic"].items().iter().enumerate();
     let tags =

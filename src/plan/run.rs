@@ -34,7 +34,7 @@ pub fn plan(request: Request, live: Option<Live>) -> Result<Plan, Vec<Diagnostic
     unless_stopped(plan)
 }
 
-/// Unlike an empty dump, no dump says nothing about the cluster, so the Revisions that traffic pins may be there.
+/// Without a dump nothing is known about the cluster, so Revisions that traffic pins are assumed to exist.
 fn without_live_state(mut request: Request) -> Plan {
     let sources = Declared::of(&request).sources();
     let notes = numbering::number_after_pins(&sources, &mut request.options.first_generations);
@@ -59,13 +59,13 @@ pub(super) fn unless_stopped(mut plan: Plan) -> Result<Plan, Vec<Diagnostic>> {
         return Ok(plan);
     }
     let mut diagnostics = plan.diagnostics;
-    // A verdict under settings that are not the cluster's would mislead.
+    // If the settings are invalid, the other diagnostics were made under the wrong settings and would mislead.
     let is_bad_setting =
         |diagnostic: &Diagnostic| stops(diagnostic) && diagnostic.code == Code::InvalidSettings;
     if diagnostics.iter().any(is_bad_setting) {
         diagnostics.retain(stops);
     }
-    // What seems to be gone may be in the file that cannot be read.
+    // An object that seems to be missing may be in the file that cannot be read.
     diagnostics.retain(|it| it.code != Code::MissingReference || is_about_a_mount(it));
     Err(diagnostics)
 }
@@ -116,7 +116,7 @@ fn run_under(
     }
     non_knative::add(&mut after, manifests, &mut diagnostics);
 
-    // New settings also reach the sources that no manifest names.
+    // Changed settings also affect the live objects that have no manifest.
     let live_only = if resolved.may_have_changed {
         unowned_sources(&before)
     } else {
@@ -268,13 +268,13 @@ fn world<'a>(
     }
 }
 
-/// The topmost source of each touched object, and the Certificates that their namespaces share.
+/// The top-level Knative object above each changed object, and the Certificates that their namespaces share.
 fn roots(touched: &[&Key], before: &Cluster, after: &Cluster) -> BTreeSet<Key> {
     let mut roots = BTreeSet::new();
     for key in touched {
         roots.extend(topmost_source(key, after).or_else(|| topmost_source(key, before)));
     }
-    // The queue-proxy's Certificate belongs to no source, so it is a root of its own.
+    // No Knative object owns the queue-proxy's Certificate, so it is a root itself.
     let namespaces: BTreeSet<Text> = roots.iter().map(|root| root.namespace.clone()).collect();
     for namespace in &namespaces {
         let certificate = Key::new(Kind::Certificate, namespace, names::SERVING_CERTS);
@@ -298,7 +298,7 @@ fn namespaces_of<'a>(keys: impl Iterator<Item = &'a Key>) -> BTreeSet<Text> {
     namespaces
 }
 
-/// Those that belong to one of the namespaces. Like the queue-proxy's, each is a root of its own.
+/// The wildcard Certificates of these namespaces. No Knative object owns them, so each is a root.
 fn wildcard_certificates(
     namespaces: &BTreeSet<Text>,
     before: &Cluster,

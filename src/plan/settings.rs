@@ -13,10 +13,10 @@ use crate::settings::{
 
 pub(super) struct Resolved {
     pub settings: Settings,
-    /// None unless they are known to differ.
+    /// The settings before the change. None unless they are known to differ.
     pub earlier: Option<Settings>,
-    /// Whether the sources that no manifest names may change. That is so too if the manifests have a ConfigMap of
-    /// which the cluster's is not known.
+    /// Whether live objects without a manifest may change. Also true if the manifests have a settings ConfigMap whose
+    /// live version is unknown.
     pub may_have_changed: bool,
 }
 
@@ -27,7 +27,7 @@ impl Resolved {
             .is_some_and(|earlier| earlier.release != self.settings.release)
     }
 
-    /// Whether the image in the live pods is no longer the queue-proxy's.
+    /// Whether the queue-proxy's image changes, so that the image in the live pods must not be reused.
     pub fn changes_queue_proxy_image(&self) -> bool {
         let earlier = self.earlier.as_ref();
         let image = earlier.and_then(|it| it.deployment.queue_image.as_ref());
@@ -36,7 +36,7 @@ impl Resolved {
         self.is_upgrade() || is_reset
     }
 
-    /// Whether the least number of pods changes for the Revisions that do not set their own.
+    /// Whether the minimum scale changes for the Revisions that do not set their own.
     pub fn changes_min_scale(&self) -> bool {
         let Some(earlier) = &self.earlier else {
             return false;
@@ -47,7 +47,7 @@ impl Resolved {
     }
 }
 
-/// Each ConfigMap comes from the first that has it of the manifests, `--config` and the live state.
+/// Each ConfigMap is looked up in the manifests, then in `--config`, then in the live state.
 pub(super) fn resolve(
     request: &Request,
     live: &Live,
@@ -63,7 +63,7 @@ pub(super) fn resolve(
     diagnostics.extend(dropped_queue_image(&live.config_maps, &written, &given));
     let known_before = live.config_maps.clone().or(&given);
     let (mut before, mut now) = match baseline {
-        // Earlier manifests are complete, so a ConfigMap that only they have was deleted.
+        // The base's manifests are complete, so a ConfigMap that only the base has was deleted.
         Baseline::Predicted => (live.config_maps.clone(), written.applied_to(&given)),
         Baseline::Live | Baseline::Nothing => {
             let mut before = known_before.clone().or(&written);
@@ -78,7 +78,7 @@ pub(super) fn resolve(
     let mut by_option = options.release;
     if let Some(warning) = refusal(&before, &now) {
         diagnostics.push(warning);
-        // After a KnativeServing that it also refuses, nothing says what the operator has installed.
+        // If the operator refuses the earlier KnativeServing too, the installed version is unknown.
         if now.has_the_knative_serving_of(&before) && refusal(&before, &before).is_none() {
             now.keep_installation(&mut before);
             by_option = by_option.and(live.release).or(by_option);
@@ -135,7 +135,7 @@ pub(super) fn resolve(
     }
 }
 
-/// Other settings than the request's own, for a cluster that had `earlier`.
+/// The settings for one stage: `config_maps` and `release`, applied to a cluster that had `earlier`.
 pub(super) fn variant(
     earlier: &Settings,
     config_maps: &ConfigMaps,

@@ -14,11 +14,11 @@ const GROUP: &str = "serving.knative.dev";
 #[derive(Default)]
 pub(super) struct Sources {
     pub planned: BTreeMap<Key, Manifest>,
-    /// Those that the cluster's release may accept, and that knplan cannot plan. Each has a warning.
+    /// Objects that the cluster's release may accept, but that knplan cannot model. Each gets a warning.
     pub unmodelled: BTreeMap<Key, Manifest>,
 }
 
-/// Of two manifests with one key the later wins, as with kubectl.
+/// If two manifests have the same key, the later one wins, as with kubectl.
 pub(super) fn collect(
     manifests: &[Manifest],
     release: &Release,
@@ -48,7 +48,7 @@ pub(super) fn collect(
     sources
 }
 
-/// The key of the source that a manifest is meant to be, even if its `apiVersion` or `kind` is wrong.
+/// The key of the Knative object that a manifest is meant to be, even if its `apiVersion` or `kind` is wrong.
 pub(super) fn source_key(manifest: &Manifest) -> Option<Key> {
     if unknown_api(manifest).is_none() {
         return manifest.key().filter(|key| key.kind.is_source());
@@ -85,12 +85,12 @@ fn source_kinds() -> impl Iterator<Item = Kind> {
     Kind::ALL.iter().copied().filter(|kind| kind.is_source())
 }
 
-/// Unlike Kubernetes, this takes a lone word for a group, since it is the version that was left out.
+/// Unlike Kubernetes, treats a value without a slash as a group: the likely mistake is a forgotten version.
 fn group_of(api_version: &str) -> &str {
     api_version.split('/').next().unwrap_or_default()
 }
 
-/// None if the manifest is some other API's, which has a kind of the same name.
+/// None if the manifest belongs to another API that has a kind of the same name.
 fn unknown_version(manifest: &Manifest, kind: Kind, version: &str) -> Option<Diagnostic> {
     let name = kind.name();
     let served = kind.api_version();
@@ -137,7 +137,7 @@ fn unknown_kind(name: &str) -> Diagnostic {
         .help(help)
 }
 
-/// An error if a source was applied onto another's child, and went when that other was pruned.
+/// An error if a manifest was applied over another object's child, and pruning that owner then deleted it.
 pub(super) fn deleted_with_owner(
     manifest: &Manifest,
     key: &Key,
@@ -149,7 +149,7 @@ pub(super) fn deleted_with_owner(
     }
     let owner = &before.root_of(before.get(key)?).key;
     let message = format!(
-        "the {key} exists and belongs to the {owner}, so the cluster deletes it along with that"
+        "the {key} exists and belongs to the {owner}, so the cluster deletes it along with that owner"
     );
     let help = format!(
         "delete the {} first, with `kubectl delete --cascade=orphan` to keep it serving; or choose another name",

@@ -1,7 +1,7 @@
-//! Where several settings change at once, which of them changes which object.
+//! Works out which setting changes which object, when several settings change at once.
 //!
-//! The same manifests are planned under the old settings, and again after each setting in turn. What two settings do
-//! only together is put down to the later one.
+//! The same manifests are planned under the old settings, and again after applying each changed setting in turn. An
+//! effect that needs two settings is attributed to the later one.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ use crate::value::Text;
 /// The most objects that all stages together may plan. Ten settings in a cluster of 1,000 Services come close.
 const MOST_OBJECTS: usize = 200_000;
 
-/// Empty if there is nothing to tell apart, or if that would take too long.
+/// Empty if fewer than two settings change, or if planning every stage would take too long.
 pub(super) fn stages(
     request: &Request,
     live: &Live,
@@ -50,8 +50,8 @@ pub(super) fn stages(
     stages
 }
 
-/// The release comes first, since it decides which keys are read. Keys that go come last, so that one which is only
-/// spelt in another way is never absent.
+/// The release comes first, since it decides which keys are read. Removed keys come last, so that a key that is only
+/// renamed is never missing in between.
 fn steps(earlier: &Settings, later: &Settings) -> Vec<Vec<(Text, Text)>> {
     let mut keys = earlier.config_maps.changed_keys(&later.config_maps);
     keys.retain(|(name, _)| is_modelled(name));
@@ -60,7 +60,7 @@ fn steps(earlier: &Settings, later: &Settings) -> Vec<Vec<(Text, Text)>> {
     if earlier.release != later.release {
         steps.push(Vec::new());
     }
-    // The keys of `config-domain` are one choice among domains, and none of them means anything alone.
+    // The keys of `config-domain` together choose a domain, so they are applied as one step.
     let domains: Vec<_> = keys
         .extract_if(.., |(name, _)| name == "config-domain")
         .collect();

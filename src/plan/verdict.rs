@@ -1,4 +1,5 @@
-//! After the controllers have run: which sources did not become Ready, and which line of the manifest is to blame.
+//! After the controllers have run: which Knative objects did not become Ready, and which line of the manifest is to
+//! blame.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +13,7 @@ use crate::diagnostic::{Code, Diagnostic, Severity, quote};
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::value::{FieldPath, Step};
 
-/// `accepted` are the sources that admission let through.
+/// `accepted` are the objects that passed admission.
 pub(super) fn diagnose(
     cluster: &Cluster,
     sources: &BTreeMap<Key, Manifest>,
@@ -56,7 +57,8 @@ pub(super) fn diagnose(
     diagnostics
 }
 
-/// `lineage` runs from the object that the diagnostic is about up through its owners. The one at `depth` has the manifest.
+/// `lineage` is the object that the diagnostic is about, followed by its owners. `manifest` is that of
+/// `lineage[depth]`.
 fn for_manifest(
     reported: ReconcileDiagnostic,
     lineage: &[&Object],
@@ -68,7 +70,7 @@ fn for_manifest(
         return None;
     }
     let mut diagnostic = reported.diagnostic;
-    // A source that has landed goes on serving, unless the cause is one that Knative does not even notice.
+    // A Ready object keeps serving, so its error is only a warning, unless Knative does not notice the problem.
     let is_unnoticed = matches!(diagnostic.code, Code::HostConflict | Code::RolloutCrash);
     if diagnostic.is_error() && !is_unnoticed && is_ready_or_rolling_out(source) {
         diagnostic.severity = Severity::Warning;
@@ -80,7 +82,7 @@ fn for_manifest(
     Some(manifest.locate(diagnostic))
 }
 
-/// No manifest names this source, so an error in it is only a warning, and anything less is left out.
+/// For an object that exists only in the cluster: errors become warnings, and other diagnostics are dropped.
 fn for_live_only(
     reported: ReconcileDiagnostic,
     lineage: &[&Object],
@@ -104,7 +106,8 @@ fn is_in_unused_revision(lineage: &[&Object], source: &Object) -> bool {
         .any(|object| is_in_reserve(object) && !is_newest(object, source))
 }
 
-/// Follows a path within an object of `kind` up to the source at `depth`. None if the manifest has no such field.
+/// Maps a field of a child of `kind` to the field of `lineage[depth]` that it comes from. None if there is no such
+/// field.
 fn in_source(
     mut path: FieldPath,
     kind: Kind,
@@ -132,7 +135,7 @@ fn not_ready(source: &Object) -> Diagnostic {
         .next()
         .unwrap_or("it waits for its newest Revision");
     let message = format!("the {} would not become ready: {why}", source.key);
-    let help = "mend what it waits for. If that is already failing in the cluster, `knplan status` on the dump says why";
+    let help = "fix the object that it is waiting for. If that object is already failing in the cluster, `knplan status` on the dump says why";
     Diagnostic::error(Code::NotReady, message).help(help)
 }
 
@@ -141,13 +144,13 @@ fn is_ready_or_rolling_out(source: &Object) -> bool {
     ready.is_true() || ready.reason == ROLLOUT_IN_PROGRESS
 }
 
-/// Whether a Revision is the one that the source's template describes.
+/// Whether a Revision is the one that the Knative object's template describes.
 fn is_newest(revision: &Object, source: &Object) -> bool {
     revision.key == source.key
         || source.status()["latestCreatedRevisionName"].str() == revision.name()
 }
 
-/// The field of its owner that a field of an object of this kind comes from.
+/// Maps a field of an object of this kind to the field of its owner that it comes from.
 fn in_owner(path: FieldPath, kind: Kind) -> Option<FieldPath> {
     let annotations = FieldPath::of(&["metadata", "annotations"]);
     let is_inherited =
@@ -169,7 +172,7 @@ fn in_owner(path: FieldPath, kind: Kind) -> Option<FieldPath> {
     }
 }
 
-/// Two Ingresses with one host. Knative makes both, and the gateway then serves only one.
+/// Finds Ingresses that share a host. Knative creates both, and the gateway then serves only one.
 fn host_conflicts(cluster: &Cluster) -> Vec<(Key, ReconcileDiagnostic)> {
     let mut conflicts = Vec::new();
     for (host, mut claimants) in ingresses_by_host(cluster) {

@@ -1,4 +1,5 @@
-//! Diagnostics as a code host keeps them: each at a file of the repository, with an identity that outlasts an edit.
+//! Diagnostics as GitHub and GitLab store them: each has a path in the repository, and a fingerprint that survives
+//! edits.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +21,7 @@ const ROOT: &str = ".";
 pub(super) struct Alert<'a> {
     pub diagnostic: &'a Diagnostic,
     pub path: String,
-    /// None if the alert is about all that is at `path`.
+    /// None if the alert is about the whole file or folder.
     pub place: Option<&'a Place>,
     pub fingerprint: String,
 }
@@ -72,14 +73,14 @@ impl Alert<'_> {
     }
 }
 
-/// What stays the same while a fault is there. A line's number and a list's index change with edits around it, and a
-/// message may hold either, so the marked text stands in for all three.
+/// Identifies a problem for as long as it exists. Line numbers and list indexes change with nearby edits, and a message
+/// may contain either, so the marked text is used instead of all three.
 fn identity(diagnostic: &Diagnostic, path: Option<&str>) -> Vec<String> {
     let mut parts = vec![diagnostic.code.to_string()];
     match &diagnostic.place {
         Some(place) => {
             parts.push(path.unwrap_or(place.file()).into());
-            // There is no excerpt of what may be a Secret or a credential, so not even a hash of one is published.
+            // A line that may contain a credential has no excerpt, so not even its hash is published.
             let marked = place.excerpt().map(|(line, covered)| &line[covered]);
             parts.push(marked.unwrap_or_default().into());
         }
@@ -94,7 +95,7 @@ fn identity(diagnostic: &Diagnostic, path: Option<&str>) -> Vec<String> {
     parts
 }
 
-/// Faults with one identity are told apart by their order in the file.
+/// Alerts with the same identity are told apart by their order in the file.
 fn fingerprint(identity: &[String], occurrence: usize) -> String {
     let digest = Sha256::digest(format!("{}\0{occurrence}", identity.join("\0")));
     hex(&digest[..16])

@@ -29,7 +29,7 @@ pub(crate) fn markdown(diff: &Redacted<EnvironmentDiff>, detail: Detail) -> Stri
     text
 }
 
-/// `show` makes a name fit for the format.
+/// `show` formats a name.
 fn headline(diff: &EnvironmentDiff, show: fn(&str) -> String) -> String {
     let names = diff.names.each_ref().map(|it| show(it));
     let mut parts = Vec::new();
@@ -64,7 +64,7 @@ fn headline(diff: &EnvironmentDiff, show: fn(&str) -> String) -> String {
         (false, same) => parts.push(format!("{same} the same")),
     }
     let rest = if diff.is_incomplete() {
-        " Not all is planned."
+        " Some files are not planned."
     } else {
         ""
     };

@@ -1,4 +1,4 @@
-//! What follows from a change, in the same words for text and Markdown. A group shows what follows for each member.
+//! The effects of a change, worded once for both text and Markdown. A group shows the effects on each member.
 
 use super::detail::Detail;
 use super::effect::{Effect, alarm, merged};
@@ -8,7 +8,7 @@ use super::{cost, urls};
 use crate::diff::{Action, Block, Consequence, Member, NewRevision, RiskKind, Traffic, Trigger};
 use crate::redact;
 
-/// Whether an edit makes a Revision. Its name is left out where it is a guess that nothing else refers to.
+/// The line that says whether there is a new Revision. A guessed name is left out unless another line refers to it.
 pub(super) fn revision(block: &Block) -> Option<Line> {
     let first = &block.members[0];
     let Some(new) = first.section.new_revisions().next() else {
@@ -36,20 +36,21 @@ pub(super) fn revision(block: &Block) -> Option<Line> {
     Some(line.say(reason))
 }
 
-/// Without a dump, only the cluster knows the next number. It matters only if the split is edited too.
+/// The new Revision, if its name is left out. Without a dump the number is a guess, which matters only if the split is
+/// edited too.
 fn unnamed_revision<'a>(member: &Member<'a>) -> Option<&'a NewRevision> {
     let new = member.section.new_revisions().next()?;
     let is_guess = member.review.guesses_number(new);
     (is_guess && member.risk(RiskKind::Traffic).is_none()).then_some(new)
 }
 
-/// Whether the line on traffic says all that `revision` does.
+/// Whether the traffic line makes the line from `revision` redundant.
 pub(super) fn traffic_line_covers_revision(member: &Member) -> bool {
     let has_causes = unnamed_revision(member).is_some_and(|new| !new.causes.is_empty());
     has_causes && !traffic(member).is_empty()
 }
 
-/// All but the new Revision.
+/// Every effect except the new Revision.
 pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
     let members = &block.members;
     let mut effects = merged(members, "image", detail, |member| {
@@ -109,7 +110,8 @@ pub(super) fn traffic(member: &Member) -> Vec<Line> {
             },
         );
     }
-    // A tag with the same split as its Route adds nothing, and a first Revision has all traffic as a matter of course.
+    // Skip a tag with the same split as its Route, and the first Revision of a new Service, which always gets all the
+    // traffic.
     let own = section.shifts().find(|shift| shift.host.is_empty());
     for shift in section.shifts() {
         let repeats = !shift.host.is_empty() && own.is_some_and(|own| own.after == shift.after);

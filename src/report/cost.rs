@@ -4,8 +4,7 @@ use super::effect::Effect;
 use super::style::{BOLD, DIM, Line, PLAIN, words};
 use crate::diff::{Block, MinPods, Outcome, Total};
 
-/// The head of the totals. With a base, the units that a change does not reach are not built, so a total says how many
-/// Services it covers.
+/// The header of the totals. With a base, unaffected units are not built, so a total says how many Services it covers.
 pub(super) const HEAD: [&str; 6] = [
     "Minimum in",
     "Services planned",
@@ -15,7 +14,7 @@ pub(super) const HEAD: [&str; 6] = [
     "",
 ];
 
-/// The sum over a block's members. None if the totals of the environments say it better.
+/// The sum over a block's members. None if the totals of the environments already show it.
 pub(super) fn effect(block: &Block) -> Option<Effect> {
     let sum = block.min_pods()?;
     let is_group = block.members.len() > 1;
@@ -59,7 +58,7 @@ fn uncounted(pods: &MinPods) -> Option<Line> {
     Some(words("not counting ").names(PLAIN, &pods.uncounted, 2))
 }
 
-/// "+2 pods, +450m CPU". None if nothing changes for good, or if the pods of a pinned Revision are unknown.
+/// "+2 pods, +450m CPU". None if nothing changes permanently, or if the pods of a pinned Revision are unknown.
 pub(super) fn difference(sum: &MinPods) -> Option<String> {
     let change = sum.after.minus(sum.before);
     let is_one = change.pods.unsigned_abs() == 1;
@@ -77,8 +76,8 @@ pub(super) fn difference(sum: &MinPods) -> Option<String> {
     (!parts.is_empty() && sum.uncounted.is_empty()).then(|| parts.join(", "))
 }
 
-/// A row for each environment whose minimum changes, or for several with the same figures. None where the one source
-/// that changes is all that is planned.
+/// A row for each environment whose minimum changes. Environments with equal figures share a row. Empty if the totals
+/// would only repeat the figures of the one changed object.
 pub(super) fn totals(outcome: &Outcome) -> Vec<[Line; 6]> {
     let mut groups: Vec<(&Total, Vec<&str>)> = Vec::new();
     for review in &outcome.reviews {

@@ -15,7 +15,7 @@ use crate::source::Place;
 
 /// The longest namespace and the longest name that a cluster takes, with a slash between them.
 const LONGEST_TITLE: usize = 63 + 1 + 253;
-/// How many other lines with the same fault are listed.
+/// How many other lines with the same problem are listed.
 const MOST_PLACES: usize = 40;
 
 /// How much is printed of each diagnostic.
@@ -23,9 +23,9 @@ const MOST_PLACES: usize = 40;
 pub(crate) enum Form {
     /// Beside a review: an object's name takes the place of the excerpt.
     Brief,
-    /// A fault that many objects have comes once, with a list.
+    /// A problem that many objects have is shown once, with a list of them.
     Usual,
-    /// Every line at fault has its own excerpt.
+    /// Every line with a problem has its own excerpt.
     Log,
 }
 
@@ -96,7 +96,7 @@ fn to_snippets<'a>(group: &DiagnosticGroup<'a>, form: Form) -> Group<'a> {
             Some((line, _)) => {
                 format!("`{build}` prints it as `{}`", escape_invisible(line.trim()))
             }
-            None => format!("the text shown is from `{build}`, and the file may read otherwise"),
+            None => format!("the text shown is from `{build}`, and may differ from the file"),
         };
         lines.push(note.into());
     }
@@ -128,7 +128,7 @@ fn location(place: &Place) -> Element<'_> {
 
 /// The line with escapes for what cannot be seen, and where the covered part is then.
 fn visible_excerpt(line: &str, covered: Range<usize>) -> (String, Range<usize>) {
-    // JSON may be indented with tabs, and those are no news unless they are the fault.
+    // JSON may be indented with tabs. Do not escape those, unless the diagnostic is about them.
     let tabs = line.len() - line.trim_start_matches('\t').len();
     let (indentation, _) = line.split_at(tabs.min(covered.start));
     let up_to =
@@ -157,7 +157,7 @@ fn context(group: &DiagnosticGroup) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 
-/// "`shop/cart` (cart.yaml:8)", for each other line that has the fault.
+/// "`shop/cart` (cart.yaml:8)", for each other line that has the problem.
 fn elsewhere(group: &DiagnosticGroup, most: usize) -> Vec<String> {
     let total = group.elsewhere.len();
     let (listed, rest) = group.elsewhere.split_at(number_to_list(total, most));
@@ -243,7 +243,7 @@ pub(super) fn one_line(group: &DiagnosticGroup) -> String {
     escape_invisible(&line).into_owned()
 }
 
-/// "2 errors", "1 warning": one phrase for each of the two that there is.
+/// "2 errors", "1 warning". A count of zero is left out.
 pub(super) fn tally(diagnostics: &[Diagnostic]) -> Vec<String> {
     tally_of(
         &group_by_line(diagnostics),
@@ -312,7 +312,7 @@ fn escape_message(text: &str) -> String {
     without_log_markers(&lines.join("%0A"))
 }
 
-/// GitHub's runner and its log viewer take `##[` for the start of a command, even in the middle of a line.
+/// GitHub's runner and its log viewer treat `##[` as the start of a command, even in the middle of a line.
 pub(crate) fn without_log_markers(text: &str) -> String {
     text.replace("##[", "##\\[")
 }

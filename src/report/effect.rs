@@ -12,10 +12,10 @@ use crate::kube::Key;
 
 const LABEL_WIDTH: usize = 13;
 
-/// More lines of one kind are shown by their form.
+/// With more lines of one kind than this, similar lines are merged.
 pub(super) const MOST_IN_FULL: usize = 6;
 
-const MOST_FORMS: usize = 30;
+const MOST_PATTERNS: usize = 30;
 
 /// A label, such as "traffic", and what it says.
 pub(super) type Effect = (&'static str, Line);
@@ -24,7 +24,7 @@ pub(super) fn labelled(label: &str) -> Line {
     Line::indented(2).add(LABEL, label).pad_to(LABEL_WIDTH)
 }
 
-/// Adds a remark in brackets, which starts with words that must not be missed.
+/// Adds a note in parentheses, with `start` highlighted.
 pub(super) fn alarm(line: Line, start: &str, rest: &str) -> Line {
     let line = line.say("  (").emphasize(ALARM, start);
     line.say(format!("{rest})"))
@@ -40,7 +40,8 @@ pub(super) fn merged(
     merged_beyond(MOST_IN_FULL, members, label, detail, describe)
 }
 
-/// Of more than `most` lines, those that differ only in their source's name come once, with NAME in its place.
+/// If there are more than `most` lines, those that differ only in the object's name are merged, with NAME as a
+/// placeholder.
 pub(super) fn merged_beyond(
     most: usize,
     members: &[Member],
@@ -53,44 +54,47 @@ pub(super) fn merged_beyond(
         each.extend(describe(member).into_iter().map(|line| (member, line)));
     }
     let mut groups = distinct(&each, false);
-    let is_by_form = groups.len() > most;
-    if is_by_form {
+    let is_by_pattern = groups.len() > most;
+    if is_by_pattern {
         groups = distinct(&each, true);
     }
     let all = Scope::of(members);
     let mut lines = Vec::new();
     for (line, members) in groups {
-        lines.push(Scope::of(members).added_to(line, &all, is_by_form));
+        lines.push(Scope::of(members).added_to(line, &all, is_by_pattern));
     }
     if detail < Detail::Full {
-        cut_to(&mut lines, MOST_FORMS, 0);
+        cut_to(&mut lines, MOST_PATTERNS, 0);
     }
     lines.into_iter().map(|line| (label, line)).collect()
 }
 
 /// Each line once, with the members that have it.
-fn distinct<'a>(lines: &[(&'a Member, Line)], by_form: bool) -> Vec<(Line, Vec<&'a Member<'a>>)> {
+fn distinct<'a>(
+    lines: &[(&'a Member, Line)],
+    by_pattern: bool,
+) -> Vec<(Line, Vec<&'a Member<'a>>)> {
     let mut distinct: Vec<(Line, Vec<&Member>)> = Vec::new();
     let mut indexes = BTreeMap::new();
     for (member, line) in lines {
-        let mut form = line.clone();
-        if by_form {
-            form = form.rewritten(|it| placeholders::in_text(it, &member.section.source));
+        let mut pattern = line.clone();
+        if by_pattern {
+            pattern = pattern.rewritten(|it| placeholders::in_text(it, &member.section.source));
         }
-        let index = *indexes.entry(form.text()).or_insert(distinct.len());
+        let index = *indexes.entry(pattern.text()).or_insert(distinct.len());
         let Some((first, members)) = distinct.get_mut(index) else {
             distinct.push((line.clone(), vec![member]));
             continue;
         };
         if first.text() != line.text() {
-            *first = form;
+            *first = pattern;
         }
         members.push(member);
     }
     distinct
 }
 
-/// The sources and environments that a line holds for.
+/// The objects and environments that a line applies to.
 struct Scope<'a> {
     sources: BTreeSet<&'a Key>,
     environments: BTreeSet<&'a str>,
@@ -105,12 +109,12 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Names them after the line, unless they are all of the group's, or the line has their names.
-    fn added_to(self, mut line: Line, all: &Self, is_by_form: bool) -> Line {
+    /// Appends their names to the line, unless the line applies to the whole group or already names them.
+    fn added_to(self, mut line: Line, all: &Self, is_by_pattern: bool) -> Line {
         let text = line.text();
         let has = |name: &str| text.contains(name.rsplit('/').next().unwrap_or(name));
         let number = self.sources.len();
-        if is_by_form && number > 1 && (number > MOST_NAMES || number == all.sources.len()) {
+        if is_by_pattern && number > 1 && (number > MOST_NAMES || number == all.sources.len()) {
             line = line.emphasize(DIM, format!("  ×{number}"));
         } else if number < all.sources.len() && !self.sources.iter().all(|it| has(&it.name)) {
             let titles = distinct_titles(self.sources);

@@ -9,7 +9,7 @@ pub(super) fn fenced(text: &str, language: &str) -> String {
 }
 
 pub(super) fn code(text: &str) -> String {
-    // A bar would end a table's cell even inside code, so a character that looks like one stands in for it.
+    // A `|` would end a table cell even inside code, so it is replaced with a similar character.
     let text = escape_invisible(text).replace('|', "∣");
     let quote = backticks_beyond(&text, 1);
     let space = if text.contains(['`', '\\']) { " " } else { "" };

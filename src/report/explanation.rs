@@ -27,7 +27,7 @@ fn title(group: Group) -> &'static str {
         Group::Refused => "The cluster refuses the object (exit 3)",
         Group::NeverReady => "The object is accepted, and never becomes Ready (exit 3)",
         Group::Suspicious => "Legal, and probably not what was meant (warning)",
-        Group::Assumed => "What knplan could not know, or takes for granted (note)",
+        Group::Assumed => "What knplan could not know, and assumed (note)",
     }
 }
 

@@ -8,7 +8,8 @@ use crate::diff::{Outcome, Risk, RiskKind};
 
 const MOST_NAMES: usize = 3;
 
-/// One for each kind of risk that blocks the change, or that the rest of the review cannot show. `show` writes a name.
+/// A line for each kind of risk that blocks the change, or that the rest of the review cannot show. `show` formats a
+/// name.
 pub(crate) fn lines(outcome: &Outcome, show: fn(&str) -> String) -> Vec<String> {
     let mut groups: BTreeMap<(bool, RiskKind, bool), Vec<&Risk>> = BTreeMap::new();
     for risk in &outcome.risks {

@@ -11,11 +11,11 @@ use super::{cost, settings};
 use crate::diagnostic::{DiagnosticGroup, group_by_line};
 use crate::diff::{Affected, Event, Impact, MinPods, Outcome, Review, Section, main_events};
 
-/// More sources or environments are counted.
+/// With more objects or environments than this, only their number is shown.
 const MOST_NAMES: usize = 2;
 const MOST_ENVIRONMENTS: usize = 12;
 
-/// The first line, and below it the environments that it only counts. Empty if nothing that is planned differs.
+/// The headline, and a line of environment names if the headline only counts them. Empty if nothing planned differs.
 pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
     if !outcome.reviews.iter().any(Review::differs) {
         return Vec::new();
@@ -51,7 +51,7 @@ pub(super) fn lines(outcome: &Outcome) -> Vec<Line> {
     lines
 }
 
-/// "3 Services change in prod, with config-network external-domain-tls", and the number of those sources.
+/// "3 Services change in prod, with config-network external-domain-tls", and the number of those Knative objects.
 fn subject(outcome: &Outcome, sections: &[&Section], environments: &[&str]) -> (Line, usize) {
     let mut all = Impact::default();
     let mut settings = BTreeMap::new();
@@ -86,7 +86,8 @@ fn subject(outcome: &Outcome, sections: &[&Section], environments: &[&str]) -> (
     (line, sources.len())
 }
 
-/// "shop/cart loses a URL and shifts traffic; 3 Services restart". The numbers are those of the whole review.
+/// "shop/cart loses a URL and shifts traffic; 3 Services restart". `sources` and `environments` are the review's
+/// totals.
 fn clauses(events: &BTreeMap<Event, Vec<Affected>>, sources: usize, environments: usize) -> Line {
     let mut line = Line::default();
     let mut previous = Vec::new();
@@ -122,7 +123,7 @@ fn clauses(events: &BTreeMap<Event, Vec<Affected>>, sources: usize, environments
     line
 }
 
-/// For one source and for several, and what follows it.
+/// The singular verb, the plural verb, and the rest of the phrase.
 fn verb(event: Event) -> (&'static str, &'static str, &'static str) {
     match event {
         Event::Deleted => ("is", "are", " deleted"),

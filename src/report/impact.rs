@@ -1,4 +1,4 @@
-//! What changed settings do to the sources that nobody edited: each effect once, with how many it reaches.
+//! What changed settings do to unedited objects: each effect once, with the number of objects affected.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,7 +22,7 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
     let is_scaling =
         |it: &SettingChange| it.config_map == "config-autoscaler" && !it.has_no_effect();
     if block.settings.iter().any(is_scaling) {
-        let text = "the autoscaler takes up its new settings at once";
+        let text = "the autoscaler applies its new settings at once";
         effects.push(("scaling", words(text)));
     }
     let members = &block.members[..];
@@ -30,7 +30,7 @@ pub(super) fn effects(block: &Block, detail: Detail) -> Vec<Effect> {
         return effects;
     }
     let changed = |text: String| Line::default().emphasize(CHANGED, text);
-    // An edit never restarts pods in place, so a restart in an edited source is the settings' doing too.
+    // An edit never restarts pods in place, so the settings also cause any restart in an edited object.
     let all = [members, &block.edited].concat();
     let restarted = counted_if(&all, |it| !it.restarted().is_empty());
     let restart = restarted.map(|sources| changed(format!("the pods of {sources}")));
@@ -62,14 +62,14 @@ fn counted_if(members: &[Member], is_wanted: fn(&Section) -> bool) -> Option<Str
     Some(counted(sections.map(|it| &it.section.source))).filter(|it| !it.is_empty())
 }
 
-/// One field of one kind of child in many sources, or children of one kind that come or go.
+/// One changed field of one kind of child, across many owners; or the added or deleted children of one kind.
 #[derive(Default)]
 struct Group<'a> {
     sources: BTreeSet<&'a Key>,
     fields: Vec<(&'a Key, &'a FieldChange)>,
 }
 
-/// What happens to the children. Values differ between sources more often than fields do, so each field comes once.
+/// The changes to children, grouped by field, since values differ between owners more often than fields do.
 pub(super) fn children(members: &[Member]) -> Vec<Line> {
     let mut by_field: BTreeMap<(Kind, String), Group> = BTreeMap::new();
     for Member { section, .. } in members {
@@ -97,7 +97,7 @@ pub(super) fn children(members: &[Member]) -> Vec<Line> {
     for ((kind, what), group) in &groups {
         let label = times(group.sources.len()).plain(format!("{} {what}", kind.title()));
         let shown = field_lines(label, &group.fields);
-        // A long value is worth its lines only while there are few fields.
+        // Long values get several lines only if there are few fields.
         let most_lines = match groups.len() {
             ..=3 => 7,
             4..=6 if shown.len() <= 3 => 3,

@@ -1,4 +1,4 @@
-//! A block as lines of text: what it is about, the edits, what follows from them, and the objects that say more.
+//! A block as lines of text: the heading, the edits, their effects, and the changes to children.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ use crate::source::Place;
 
 const MOST_OBJECT_LINES: usize = 6 * MOST_ROWS;
 const MOST_BESIDE_CAUSES: usize = 10;
-/// More sources are listed below the heading.
+/// With more objects than this, their names are listed below the heading.
 const MOST_IN_HEADING: usize = 3;
 
 pub(super) fn lines(block: &Block, detail: Detail) -> Vec<Line> {
@@ -86,7 +86,7 @@ pub(super) fn titles(block: &Block) -> Vec<String> {
     distinct_titles(block.members.iter().map(|it| &it.section.source))
 }
 
-/// Every source and environment that has a risk is named.
+/// Every Knative object and environment that has a risk is named.
 pub(super) fn most_names(block: &Block) -> usize {
     match block.has_risk() {
         true => block.members.len(),
@@ -103,7 +103,8 @@ pub(super) fn environments(block: &Block) -> Option<Line> {
     }
 }
 
-/// A group's fields are shown for its first member. None if they read the same for all, names apart.
+/// The note that a group's fields are those of its first member. None if all members have the same fields, apart from
+/// names.
 pub(super) fn shown_for(block: &Block) -> Option<Line> {
     let wording = |section: &Section| {
         let row = |row: &Row| {
@@ -128,7 +129,7 @@ pub(super) fn shown_for(block: &Block) -> Option<Line> {
     Some(line.say("; see --detail full for the others"))
 }
 
-/// The causes of a new Revision, and the other fields of the source that change.
+/// The causes of a new Revision, and the other fields of the Knative object that change.
 pub(super) fn edits(section: &Section) -> Vec<Row<'_>> {
     let fields = section.edited_fields().map(|it| row(&it.path.short(), it));
     // A long list is cut, and the image is what a reviewer looks for first.
@@ -138,7 +139,7 @@ pub(super) fn edits(section: &Section) -> Vec<Row<'_>> {
 }
 
 fn cause_row(cause: &Cause) -> Row<'_> {
-    // A kustomization may have changed the value, and then the file's line reads as it did.
+    // A kustomization may have changed the value, in which case the line in the file is unchanged.
     let is_built = cause.place.as_ref().and_then(Place::build).is_some();
     let label = Line::default().plain(cause.path.short().to_string());
     Row {
@@ -148,7 +149,8 @@ fn cause_row(cause: &Cause) -> Row<'_> {
     }
 }
 
-/// What the edits and the consequences do not say. Each changed field comes once, under the first object that has it.
+/// The changes to children that the edits and effects do not explain. Each field is shown once, under the first object
+/// that has it.
 pub(super) fn children(section: &Section) -> Vec<Line> {
     let mut lines = Vec::new();
     if section.is_unexplained() {
@@ -161,7 +163,7 @@ pub(super) fn children(section: &Section) -> Vec<Line> {
             .map(|field| row(&field.path.short(), field));
         lines.extend(table(rows.collect(), 6, Detail::Fields));
     }
-    // Beside the causes of a Revision, these mostly follow from them.
+    // If there is a new Revision, these changes mostly follow from its causes, so fewer are shown.
     let most = match section.causes().next() {
         Some(_) => MOST_BESIDE_CAUSES,
         None => MOST_OBJECT_LINES,

@@ -1,4 +1,4 @@
-//! Text with a source's own names taken out, so that like effects on different sources read the same.
+//! Replaces an object's own names with placeholders, so that similar effects on different objects compare equal.
 
 use crate::api::revision::QUEUE_PROXY;
 use crate::diagnostic::without_names;
@@ -24,7 +24,7 @@ pub(super) fn in_value(value: &Value, source: &Key) -> Value {
     value.replace_strings(&|text| Some(in_text(text, source).into()))
 }
 
-/// The short path, without the names of users' containers and hosts either.
+/// The short path, with `*` for the names of containers and hosts.
 pub(super) fn in_path(path: &DiffPath, source: &Key) -> String {
     let mut path = path.short();
     let mut is_in_varying_list = false;

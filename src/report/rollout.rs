@@ -45,7 +45,7 @@ pub fn lines(timelines: &[Timeline]) -> Vec<Line> {
     lines
 }
 
-/// A tag that follows the same Revisions as its Route adds nothing to look at.
+/// A tag whose rollout is the same as its Route's is shown together with the Route.
 fn have_same_steps(a: &Timeline, b: &Timeline) -> bool {
     a.environment == b.environment
         && a.route == b.route

@@ -1,7 +1,7 @@
 //! SARIF 2.1.0, as GitHub's code scanning takes it.
 //!
-//! A *result* becomes an alert. A *notification* is about the run: why it stopped, what it took for granted, and what
-//! it did not plan.
+//! A *result* becomes an alert. A *notification* is about the run: why it stopped, what it assumed, and what it did not
+//! plan.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ use crate::source::Place;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 
-/// All but the separator of a path and the unreserved characters of RFC 3986.
+/// Everything except the path separator and the unreserved characters of RFC 3986.
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
     .remove(b'-')
@@ -25,7 +25,7 @@ const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 
-/// GitHub requires a region, even of what is about a whole file.
+/// GitHub requires a region, even for a result about a whole file.
 const FIRST_LINE: Region = Region {
     start_line: 1,
     start_column: 1,
@@ -118,7 +118,8 @@ struct SarifResult<'a> {
     properties: Properties<'a>,
 }
 
-/// GitHub's own key, `primaryLocationLineHash`, is left to its upload step, which warns of any value but its own.
+/// GitHub's own key, `primaryLocationLineHash`, is left for its upload step to set, since that step warns about any
+/// other value.
 #[derive(Serialize)]
 struct Fingerprints {
     #[serde(rename = "knplan/v1")]
@@ -275,7 +276,8 @@ fn notification(alert: &Alert) -> Notification {
     }
 }
 
-/// The warning names only the first few files, and with a base only those that changed. These name them all.
+/// The `not-planned` warning names only a few files, and with a base only changed ones. The notifications name them
+/// all.
 fn not_planned(row: &Unplanned, path_of: PathInRepository) -> Notification {
     let path = path_of(&row.file);
     let name = path.as_ref().unwrap_or(&row.file);
@@ -317,7 +319,7 @@ fn region(place: &Place) -> Region {
 
 /// How many characters of its line a place covers. None if that is not known.
 fn width(place: &Place) -> Option<usize> {
-    // The excerpt is then of the built text, where the value may be written in another way.
+    // For built output, the excerpt is not the file's own text, so its width may differ.
     if place.build().is_some() {
         return None;
     }

@@ -1,4 +1,4 @@
-//! Changed settings, each with the sources that it reaches.
+//! Changed settings, each with the Knative objects that it affects.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use super::words::{MOST_NAMES, counted, distinct_titles};
 use crate::diff::{Block, Impact, Member, SettingChange};
 use crate::kube::Key;
 
-/// How many lines a group of settings gets whose value in effect stays.
+/// The most lines for settings whose effective value is unchanged.
 const MOST_UNCHANGED: usize = 3;
 
 pub(super) fn lines(block: &Block, detail: Detail) -> Vec<Line> {
@@ -41,7 +41,8 @@ pub(super) fn row(setting: &SettingChange) -> Row<'_> {
     }
 }
 
-/// The settings that reach the same, with the line that says what. Those that do something come first.
+/// Groups the settings that have the same impact, each group with a line that describes it. Those with an effect come
+/// first.
 pub(super) fn groups<'a>(block: &'a Block) -> Vec<(Vec<&'a SettingChange>, Line)> {
     let mut groups: BTreeMap<_, (Vec<&SettingChange>, Line)> = BTreeMap::new();
     for setting in &block.settings {
@@ -59,8 +60,8 @@ pub(super) fn groups<'a>(block: &'a Block) -> Vec<(Vec<&'a SettingChange>, Line)
     }
     let with_verb = |(settings, line): (Vec<&'a SettingChange>, Line)| {
         let verb = match (settings[0].is_modelled, settings.len()) {
-            (true, 1) => "reaches ".into(),
-            (true, number) => format!("each of these {number} reaches "),
+            (true, 1) => "affects ".into(),
+            (true, number) => format!("each of these {number} settings affects "),
             (false, 1) => "knplan does not predict what this does".into(),
             (false, number) => format!("knplan does not predict what these {number} do"),
         };
@@ -79,21 +80,22 @@ fn describe_impact(setting: &SettingChange, block: &Block) -> Line {
         let mut all = Impact::default();
         let sources = block.members.iter().map(|it| it.section.source.clone());
         all.sources.extend(sources);
-        return extent(&all, &block.edited).say(", together with the others");
+        return extent(&all, &block.edited).say(", together with the other settings");
     };
     if block.settings.len() == 1 {
         return extent(impact, &block.edited);
     }
     let line = extent(impact, &[]);
     match impact.restarted.len() {
-        0 if impact.sources.is_empty() && !impact.is_read_at_runtime => line.say(" by itself"),
+        0 if impact.sources.is_empty() && !impact.is_read_at_runtime => line.say(" on its own"),
         0 => line,
         all if all == named(impact).len() => line.emphasize(CHANGED, ", whose pods restart"),
         some => line.emphasize(CHANGED, format!(", of which {some} restart")),
     }
 }
 
-/// What a setting reaches. A Certificate that a namespace shares is named only where no source is.
+/// The objects that a setting affects. A namespace's shared Certificate is listed only if no Knative object is
+/// affected.
 pub(super) fn named(impact: &Impact) -> Vec<&Key> {
     let mut sources: Vec<&Key> = impact.sources.iter().collect();
     if sources.iter().any(|key| key.kind.is_source()) {
@@ -108,13 +110,13 @@ fn extent(impact: &Impact, edited: &[Member]) -> Line {
     let may_affect_edited = !impact.is_read_at_runtime && !edited.is_empty();
     if impact.sources.is_empty() {
         return words(if impact.is_equivalent {
-            "nothing, since the value in effect stays the same"
+            "nothing, since the effective value is unchanged"
         } else if !impact.overriding.is_empty() {
-            "no Service, since each sets its own"
+            "no Service, since each sets its own value"
         } else if impact.is_read_at_runtime {
             "no Service"
         } else if may_affect_edited {
-            "nothing but what is edited too"
+            "only objects that are also edited"
         } else {
             "no object"
         });
@@ -127,7 +129,7 @@ fn extent(impact: &Impact, edited: &[Member]) -> Line {
     }
     match impact.overriding.len() {
         0 => line,
-        1 => line.say("; another sets its own"),
-        others => line.say(format!("; {others} others set their own")),
+        1 => line.say("; 1 other sets its own value"),
+        others => line.say(format!("; {others} others set their own value")),
     }
 }

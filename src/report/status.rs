@@ -1,4 +1,4 @@
-//! A survey for people: the root causes first, then a tree for each object that has no owner, then the answer.
+//! The text output of `status`: the root causes, then a tree for each object that has no owner, then the summary.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use crate::redact;
 use crate::status::{ClusterStatus, DumpKind, Id, Progress, State, Verdict};
 
 const MOST_CAUSES: usize = 10;
-/// Beyond this many trees, one that has landed gets a single line; and beyond the second number, none.
+/// With more trees than this, each finished tree gets one line. Trees beyond `MOST_LISTED` are only counted.
 const MOST_IN_FULL: usize = 10;
 const MOST_LISTED: usize = 50;
 /// A container may leave a message of 4 KB.
@@ -189,7 +189,7 @@ impl<'a> Forest<'a> {
         let mut shown = Vec::new();
         let mut hidden_revisions = 0;
         for &child in self.children(parent) {
-            // A Revision's row has the count of pods, so its Deployment is news only while it holds things up.
+            // A Revision's row has the pod count, so its Deployment is shown only while it blocks the Revision.
             let is_shown = if is_revision(parent) {
                 child.is_blocking()
             } else {
@@ -277,7 +277,7 @@ fn heading(verdict: &Verdict) -> Line {
     }
 }
 
-/// What follows an object's name: its traffic, and how it stands.
+/// What follows an object's name: its traffic and its state.
 fn state_text(verdict: &Verdict) -> Line {
     let mut line = Line::default();
     let parent_name = verdict.parent.as_ref().map(|parent| &parent.name);
@@ -292,7 +292,7 @@ fn state_text(verdict: &Verdict) -> Line {
         }
         line = line.add(LABEL, share).plain("  ");
     }
-    // The whole story of a Knative object is told once, among the causes.
+    // A Knative object's full message is shown once, among the root causes.
     line = match verdict.conditions.find(READY) {
         Some(ready) if verdict.state < State::Landed => {
             line.add(colour(verdict.state), brief(ready.reason))
@@ -340,9 +340,9 @@ fn bar(rollout: &Progress) -> Line {
         ))
 }
 
-/// Every text of the cluster's goes through here.
+/// Redacts and shortens a message. All text from the cluster goes through here.
 fn brief(text: &str) -> String {
-    // A credential that the cut goes through is known only by what follows it.
+    // Redact before shortening, since a credential that is cut in half may not be recognised.
     let text = redact::message(&String::from_iter(text.chars().take(10 * LONGEST_MESSAGE)));
     match text.char_indices().nth(LONGEST_MESSAGE) {
         Some((cut, _)) => format!("{}…", &text[..cut]),

@@ -1,4 +1,4 @@
-//! Lines of styled text. Whatever goes into one is made inert: it cannot move the cursor, or start a line of its own.
+//! Lines of styled text. Control characters are escaped, so no text can move the cursor or start a new line.
 
 use anstyle::{AnsiColor, Style};
 
@@ -21,7 +21,7 @@ pub struct Line(Vec<Span>);
 struct Span {
     style: Style,
     text: String,
-    /// Whether these are knplan's own words. Any others may hold what a user wrote.
+    /// Whether knplan wrote this text. Any other text may contain user input.
     is_own: bool,
 }
 
@@ -49,12 +49,12 @@ impl Line {
         self.push(style, text.as_ref(), false)
     }
 
-    /// Adds words that hold nothing of a user's, since Markdown takes them as they are.
+    /// Adds text that must contain no user input, since Markdown output does not escape it.
     pub fn say(self, words: impl AsRef<str>) -> Self {
         self.emphasize(PLAIN, words)
     }
 
-    /// The same in a style.
+    /// Like `say`, with a style.
     pub fn emphasize(self, style: Style, words: impl AsRef<str>) -> Self {
         self.push(style, words.as_ref(), true)
     }
@@ -74,7 +74,7 @@ impl Line {
         }
     }
 
-    /// The line with all but knplan's own words rewritten.
+    /// Applies `rewrite` to the spans that may contain user input.
     pub fn rewritten(mut self, rewrite: impl Fn(&str) -> String) -> Self {
         for span in self.0.iter_mut().filter(|it| !it.is_own) {
             span.text = rewrite(&span.text);
@@ -82,7 +82,7 @@ impl Line {
         self
     }
 
-    /// All but knplan's own words is code.
+    /// User input goes in code spans.
     pub fn markdown(&self) -> String {
         let mut markdown = String::new();
         for run in self.0.chunk_by(|a, b| !a.is_own && !b.is_own) {

@@ -1,4 +1,4 @@
-//! The one line that sums a run up. "No changes" and "no problems" each take a `FullCoverage`.
+//! The summary line of a run. "No changes" and "no problems" each require a `FullCoverage`.
 
 use std::collections::BTreeSet;
 
@@ -46,7 +46,8 @@ pub(super) fn changed_unplanned(outcome: &Outcome) -> Option<String> {
     }
 }
 
-/// The line that follows "No changes", since nobody can know what a script does with a file. `show` writes a name.
+/// Lists the changed files that no build used, after "No changes": a script may still deploy them. `show` formats a
+/// name.
 pub(super) fn unread(outcome: &Outcome, show: fn(&str) -> String) -> Option<String> {
     match outcome.verdict() {
         Verdict::NoChanges(coverage) => unread_files(coverage, show),
@@ -54,7 +55,7 @@ pub(super) fn unread(outcome: &Outcome, show: fn(&str) -> String) -> Option<Stri
     }
 }
 
-/// Where they are all that there is to say, the standard output must name them too.
+/// Names the unplanned files if they are the only finding, since stdout would otherwise not mention them.
 pub(super) fn only_unplanned(outcome: &Outcome) -> Option<String> {
     let Verdict::Incomplete = outcome.verdict() else {
         return None;

@@ -12,7 +12,7 @@ use crate::value::Value;
 pub(super) const MOST_ROWS: usize = 25;
 /// A longer label does not push the column out.
 const WIDEST_LABEL: usize = 84;
-/// A longer name of a file is not repeated on each of its rows.
+/// A longer file name becomes a heading, and is not repeated on each row.
 const LONGEST_REPEATED_FILE: usize = 32;
 
 pub(super) struct Row<'a> {
@@ -22,7 +22,7 @@ pub(super) struct Row<'a> {
     pub label: Line,
     pub before: &'a Value,
     pub after: &'a Value,
-    /// It goes below the value.
+    /// Shown below the value.
     pub note: Option<Line>,
 }
 
@@ -46,7 +46,7 @@ impl<'a> Row<'a> {
         self.place.map(Place::file)
     }
 
-    /// The label after its place, of which only the line is needed below the name of the file.
+    /// The label, preceded by its file and line. Below a file heading, only the line number is shown.
     fn placed_label(&self, indent: usize, is_below_file: bool) -> Line {
         let mut line = Line::indented(indent);
         if let Some(place) = self.place {

@@ -1,4 +1,4 @@
-//! How each format owns up to the files that are not planned.
+//! How each format reports the files that are not planned.
 
 use serde_json::json;
 

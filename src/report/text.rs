@@ -8,7 +8,7 @@ use super::{cost, gate, headline, layout, summary};
 use crate::diff::{Block, Outcome, Review, blocks};
 use crate::redact::Redacted;
 
-/// From this many on, routine changes are listed with a line for each edit.
+/// With at least this many routine changes, they are shown as a compact list.
 const FEWEST_LISTED: usize = 3;
 const MOST_LISTED: usize = 30;
 const MOST_EDITS: usize = 4;

@@ -19,7 +19,7 @@ struct File {
 
 pub(crate) fn lines(outcome: &Redacted<Outcome>) -> Vec<Line> {
     let mut text = String::new();
-    // Tools that read diffs pass over what comes before the first file.
+    // Tools that read diffs skip everything before the first file.
     if let Some(unplanned) = summary::changed_unplanned(outcome) {
         text += &format!("# {unplanned}\n");
     }

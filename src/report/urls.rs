@@ -1,4 +1,4 @@
-//! The URLs that a group's members gain and lose. Many are shown by their form, so that each domain is still seen.
+//! The URLs that a group's members gain and lose. Many URLs are merged by pattern, so that every domain is still shown.
 
 use std::collections::BTreeSet;
 
@@ -54,7 +54,7 @@ fn scheme_changes(member: &Member) -> Vec<Line> {
     Vec::from_iter(member.section.scheme_changes().into_iter().map(line))
 }
 
-/// A source may become public with no URL to show for it, as where the domain is unknown.
+/// An object may become public without a URL to show, for example if the domain is unknown.
 fn exposure(member: &Member) -> Vec<Line> {
     let shows_it = |consequence: &Consequence| match consequence {
         Consequence::Url(url) => url.is_new_and_public(),

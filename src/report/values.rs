@@ -10,11 +10,11 @@ use crate::kube::image::Reference;
 use crate::value::Value;
 use crate::yaml;
 
-/// After this, a diff of huge values settles for one that is not the shortest.
+/// After this time, a diff of huge values gives up on finding the shortest result.
 pub(super) const DIFF_TIME_LIMIT: Duration = Duration::from_secs(1);
 /// A value of up to this many characters, on one line, can be read at a glance.
 const LONGEST_SHORT_VALUE: usize = 60;
-/// One that is added or removed has no other beside it.
+/// An added or removed value may be longer, since it is shown alone.
 const LONGEST_LONE_VALUE: usize = 90;
 /// How much unchanged text is kept around a change, in characters or in lines.
 const CONTEXT_CHARS: usize = 40;
@@ -56,7 +56,7 @@ pub(super) fn show(label: &str, before: &Value, after: &Value, detail: Detail) -
     shown
 }
 
-/// An item of a list without the name that its path has, so that a variable is only its value.
+/// A list item without its `name`, which the path already shows. An environment variable becomes just its value.
 fn without_name(label: &str, item: &Value) -> Value {
     let name = item["name"].as_str();
     if !name.is_some_and(|name| label.ends_with(&format!("[{name}]"))) || item.map().len() == 1 {
@@ -159,7 +159,7 @@ pub(super) fn differing_words(old: &str, new: &str) -> Option<String> {
     let (old_words, new_words) = (words(old), words(new));
     let is_same = |(a, b): &(&&str, &&str)| a == b;
     let same_start = old_words.iter().zip(&new_words).take_while(is_same).count();
-    // One word that stays says where the change is.
+    // Keep one unchanged word as context.
     let start = same_start.saturating_sub(1);
     let from_the_end = old_words[same_start..].iter().rev();
     let pairs = from_the_end.zip(new_words[same_start..].iter().rev());
@@ -177,7 +177,7 @@ pub(super) fn differing_words(old: &str, new: &str) -> Option<String> {
     ))
 }
 
-/// Each with the character that ends it. A word that is too long to be shown whole comes in pieces.
+/// Splits text into words, each with its trailing separator. A very long word is split into pieces.
 fn words(text: &str) -> Vec<&str> {
     let mut words = Vec::new();
     for mut word in text.split_inclusive(|c: char| !c.is_alphanumeric()) {

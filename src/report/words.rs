@@ -10,7 +10,7 @@ use crate::kube::duration::Duration;
 use crate::kube::{Key, Kind};
 
 pub(super) const MOST_NAMES: usize = 5;
-/// Where a list of names goes on in the next line.
+/// The column at which a list of names wraps.
 const WIDTH: usize = 110;
 
 /// "1 Service", "2 Services".
@@ -28,14 +28,14 @@ pub(super) fn title(source: &Key) -> String {
     }
 }
 
-/// A source that several environments have comes once.
+/// An object that is in several environments is listed once.
 pub(super) fn distinct_titles<'a>(sources: impl IntoIterator<Item = &'a Key>) -> Vec<String> {
     let mut seen = BTreeSet::new();
     let distinct = sources.into_iter().filter(|source| seen.insert(*source));
     distinct.map(title).collect()
 }
 
-/// "3 Services and 1 DomainMapping". One that several environments have counts once.
+/// "3 Services and 1 DomainMapping". An object that is in several environments counts once.
 pub(super) fn counted<'a>(sources: impl IntoIterator<Item = &'a Key>) -> String {
     let mut by_kind: BTreeMap<Kind, BTreeSet<&Key>> = BTreeMap::new();
     for source in sources {

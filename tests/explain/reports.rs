@@ -128,7 +128,7 @@ fn columns_count_code_points() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_fault_in_a_build_is_at_the_line_that_was_written() {
+fn an_error_in_a_build_is_at_the_line_that_was_written() {
     require("kustomize");
     let scratch = Scratch::with_commit(&[
         ("base/kustomization.yaml", "resources: [in.yaml]\n"),
@@ -186,7 +186,7 @@ fn a_run_that_stops_is_not_reported_as_clean() {
 }
 
 #[test]
-fn a_fingerprint_survives_edits_around_its_fault() {
+fn a_fingerprint_survives_nearby_edits() {
     let text = format!("{HELLO}        env:\n        - {{name: A, value: yes}}\n");
     // The warning about the second definition has the first one's line in its message.
     let twice = HELLO.replace("hello", "twice");
@@ -210,7 +210,7 @@ fn a_fingerprint_survives_edits_around_its_fault() {
 }
 
 #[test]
-fn like_faults_have_fingerprints_of_their_own() {
+fn identical_errors_have_different_fingerprints() {
     let text = format!("{HELLO}        env: [{{name: A, value: yes}}, {{name: B, value: yes}}]\n");
     let other = text.replace("name: hello", "name: other");
     let scratch = Scratch::with_commit(&[("in.yaml", &format!("{text}---\n{other}"))]);

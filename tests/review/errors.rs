@@ -43,7 +43,7 @@ fn errors(text: &str) -> Vec<String> {
 }
 
 #[test]
-fn one_slip_is_one_error() {
+fn one_typo_is_one_error() {
     let manifests = format!("{SERVICE}{MAPPING}");
     assert_eq!(errors(&manifests), [""; 0]);
     for (right, wrong, want) in [
@@ -179,7 +179,7 @@ fn a_setting_that_cannot_be_read_breaks_no_rule_about_another() {
 }
 
 #[test]
-fn a_slip_hides_no_other_fault() {
+fn a_typo_hides_no_other_error() {
     let text = SERVICE
         .replace("image:", "imgae:")
         .replace("percent: 100", "percent: 90");

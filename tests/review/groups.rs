@@ -70,7 +70,7 @@ fn every_deleted_service_is_named() {
 }
 
 #[test]
-fn one_fault_in_many_services_is_one_diagnostic_for_people_and_many_for_programs() {
+fn one_problem_in_many_services_is_one_diagnostic_in_text_and_many_in_json() {
     let scratch = edited(
         HELLO,
         &services(8, "autoscaling.knative.dev/min-scale: many"),

@@ -34,12 +34,12 @@ fn shop(changes: &[(&str, &str)]) -> Scratch {
 }
 
 /// Each key, with the names of the Services that it reaches.
-fn reaches(scratch: &Scratch) -> Vec<String> {
+fn affected_by_setting(scratch: &Scratch) -> Vec<String> {
     let report = scratch.knplan("diff --base main -o json").exits(1).json();
     let line = |setting: &Value| {
-        let reached = setting["reaches"].as_array().unwrap().iter();
+        let affected = setting["reaches"].as_array().unwrap().iter();
         let mut words = vec![setting["key"].as_str().unwrap()];
-        words.extend(reached.map(|object| object["name"].as_str().unwrap()));
+        words.extend(affected.map(|object| object["name"].as_str().unwrap()));
         words.join(" ")
     };
     report["settings"]
@@ -51,7 +51,7 @@ fn reaches(scratch: &Scratch) -> Vec<String> {
 }
 
 #[test]
-fn a_setting_reaches_the_services_that_knative_reads_it_for() {
+fn a_setting_affects_the_services_that_it_applies_to() {
     let autoscaler = "config-autoscaler";
     for (name, key, value, want) in [
         (autoscaler, "max-scale", "5", "heavy plain rated serial"),
@@ -102,7 +102,10 @@ fn a_setting_reaches_the_services_that_knative_reads_it_for() {
         ),
     ] {
         let scratch = shop(&[(name, &format!("{key}: '{value}'"))]);
-        assert_eq!(reaches(&scratch), [format!("{key} {want}").trim_end()]);
+        assert_eq!(
+            affected_by_setting(&scratch),
+            [format!("{key} {want}").trim_end()]
+        );
     }
 }
 
@@ -142,13 +145,13 @@ fn a_key_that_is_only_spelt_in_another_way_is_not_blamed_for_another() {
     scratch.commit();
     scratch.edit("settings.yaml", "domainTemplate", "domain-template");
     scratch.edit("domain.yaml", "example.com", "example.org");
-    let found = reaches(&scratch);
+    let found = affected_by_setting(&scratch);
     assert_eq!(found[2..], ["domain-template", "domainTemplate"]);
     assert_has(&found[..2].join(" "), "capped heavy plain rated serial");
 }
 
 #[test]
-fn a_setting_reaches_the_services_that_are_refused_under_it() {
+fn a_setting_affects_the_services_that_are_refused_under_it() {
     let limit = ("config-defaults", "container-concurrency-max-limit: '10'");
     let other = ("config-features", "kubernetes.podspec-affinity: enabled");
     for changes in [&[limit][..], &[limit, other]] {

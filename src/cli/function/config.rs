@@ -15,7 +15,7 @@ pub(super) enum Role {
     Transformer,
     /// kustomize gives it no resources, so it reads `paths`.
     Generator,
-    /// Prints nothing, since kustomize takes any output for a change.
+    /// Prints nothing, since kustomize treats any output from a validator as a change.
     Validator,
 }
 

@@ -18,8 +18,8 @@ use crate::workspace::plan_given;
 use crate::yaml;
 
 const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
-/// What kustomize and kpt put on an item for their own use. Knative would copy these to the children, and kustomize
-/// would then take each child for the object that it came from.
+/// Annotations that kustomize and kpt add for their own use. Knative would copy these to the children, and kustomize
+/// would then mistake each child for its owner.
 const ORCHESTRATOR_PREFIXES: [&str; 5] = [
     "internal.config.kubernetes.io/",
     "alpha.config.kubernetes.io/",
@@ -44,7 +44,8 @@ pub struct Outcome {
 pub fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
     let list = ResourceList::read(source).map_err(|error| vec![error])?;
     let Config { role, environment } = Config::read(&list)?;
-    // The knplan that runs this build plans its output, with the files' own lines. A generator might also call itself.
+    // An outer knplan is running this build and will plan its output, with the original line numbers. This also keeps a
+    // generator from calling itself.
     if is_inside_a_build() {
         let text = if role == Role::Validator {
             String::new()
@@ -89,7 +90,7 @@ pub fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
         .flat_map(Plan::objects)
         .filter(|it| it.key.kind.is_child())
         .collect();
-    // When a base and its overlay both run this, the base's children are out of date, and hold the names.
+    // If a base and its overlay both run this function, the base's children are out of date and must be replaced.
     let planned: BTreeSet<_> = children.iter().map(|child| &child.key).collect();
     let is_replaced = |item: &Manifest| {
         is_made_by_knative(item) && item.key().is_some_and(|it| planned.contains(&it))
@@ -118,7 +119,7 @@ fn input(list: &ResourceList, namespace: &str) -> Input {
         if !is_for_serving(&item) {
             input.manifests.push(item);
         } else if !(is_local && is_source(&item)) {
-            // Nobody sees the list, so a line of it would tell them nothing. The object's name does.
+            // Users never see the ResourceList, so diagnostics give the object's name in place of a file name.
             let mut text = String::new();
             yaml::write(&item.body, &mut text);
             input.add(

@@ -32,7 +32,7 @@ Examples:
 pub(super) struct Args {}
 
 pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
-    // Somebody who types this is told what it is for, and not kept waiting.
+    // If stdin is a terminal, fail with an explanation and do not wait for input.
     let is_typed = io::stdin().is_terminal();
     let source = if is_typed {
         Ok(Source::new("<stdin>", String::new()))

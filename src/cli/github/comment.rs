@@ -31,12 +31,12 @@ impl Comment {
         }
     }
 
-    /// The characters that it takes beside the text.
+    /// How many characters the marker adds to the text.
     pub fn overhead(&self) -> usize {
         self.marker.len() + 1
     }
 
-    /// A review that says nothing starts no comment, but does replace one that has become untrue.
+    /// A review without changes creates no comment, but does update an existing one.
     pub fn publish(&self, text: &str, has_changes: bool) -> Result<(), String> {
         let issues = format!("repos/{}/issues", self.repository);
         let thread = format!("{issues}/{}/comments", self.pull_request);
@@ -68,7 +68,7 @@ impl Comment {
         Ok(None)
     }
 
-    /// None for a workflow's own token, which is a bot's and may not ask who it is.
+    /// None for a workflow's own token, which belongs to a bot and may not call `/user`.
     fn own_login(&self) -> Option<String> {
         let pages = self.server.api(&["user"]).ok()?;
         Some(pages.first()?["login"].str().to_owned())

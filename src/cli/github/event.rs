@@ -9,7 +9,7 @@ use crate::value::Value;
 pub(super) struct Event(Value);
 
 impl Event {
-    /// An event that cannot be read is one that says nothing.
+    /// An event that cannot be read is treated as empty.
     pub fn read(file: &Path) -> Self {
         let Ok(source) = read_source(file, "") else {
             return Self::default();
@@ -25,7 +25,8 @@ impl Event {
     pub fn base(&self, checkout: &Checkout) -> Option<String> {
         let git = checkout.git();
         let target = &self.0["pull_request"]["base"];
-        // The event's own commit is the target's tip at some moment, and may have others' changes or lack some.
+        // The commit in the event is the target branch's tip at some moment, which may be ahead of or behind the merge
+        // base.
         if let (Some(git), Some(branch)) = (git, target["ref"].as_str())
             && let Some(commit) = git.merge_base(&format!("origin/{branch}"))
         {
@@ -40,7 +41,8 @@ impl Event {
         }
     }
 
-    /// Whether a push made or rewrote the default branch itself, so that falling back to that branch compares nothing.
+    /// Whether a push created or force-pushed the default branch itself, so that there is no earlier commit to compare
+    /// with.
     pub fn has_lost_its_base(&self, checkout: &Checkout) -> bool {
         let is_push = self.0["before"].as_str().is_some();
         is_push && self.is_for_default_branch() && self.tip_before_push(checkout.git()).is_none()
@@ -52,8 +54,8 @@ impl Event {
         let git = git?;
         let is_at_hand = git.commit(before).is_some();
         let is_usable = if self.0["forced"].is_true() {
-            // Beside a rebased branch's old tip, others' changes would seem to be its own. The default branch has no
-            // better base.
+            // Compared with a rebased branch's old tip, other people's changes would seem to be the branch's own. Only
+            // the default branch has no better base.
             is_at_hand && self.is_for_default_branch()
         } else {
             // A shallow clone gets the error that says how to deepen it.

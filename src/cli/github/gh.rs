@@ -42,7 +42,7 @@ impl Server {
             .map_err(|error| format!("gh gave no JSON: {error}"))
     }
 
-    /// The body goes through a file, since an argument may be too short for it.
+    /// The body is passed in a file, since it may be too long for a command-line argument.
     pub fn send(&self, method: &str, endpoint: &str, body: String) -> Result<(), String> {
         let request = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
         let json =
@@ -53,7 +53,7 @@ impl Server {
         Ok(())
     }
 
-    /// Left to itself, gh takes `GH_TOKEN` to github.com, whichever server has issued it.
+    /// By default gh sends `GH_TOKEN` to github.com, whichever server issued it.
     fn gh(&self) -> Command {
         let mut gh = Command::new("gh");
         gh.env("GH_HOST", &self.host);

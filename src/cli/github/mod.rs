@@ -27,7 +27,7 @@ const LARGEST_SUMMARY: usize = 250_000;
 struct Step {
     outcome: Redacted<Outcome>,
     detail: Detail,
-    /// Also true where anything may have changed, and None where an error leaves that open.
+    /// Also true if anything may have changed. None if an error makes it unknown.
     has_changes: Option<bool>,
     exit: Exit,
 }
@@ -60,14 +60,14 @@ pub(super) fn run(output: &mut Output) -> io::Result<Exit> {
     output.print(&diagnostics::github_gate(&step.outcome))?;
     output.print(&runner::verbatim(&step.log(output.colour)))?;
     runner::append("GITHUB_STEP_SUMMARY", &step.markdown(LARGEST_SUMMARY))?;
-    // A pull request from a fork has a token that cannot write, and that is no fault of the change.
+    // A pull request from a fork has a read-only token, which must not fail the step.
     if let Err(why) = comment(&event, &step) {
         let message = format!("cannot comment on the pull request: {why}");
         let warning = Diagnostic::warning(Code::Unwritable, message)
             .help("give the job `pull-requests: write`. The review is in the job's summary");
         output.print(&diagnostics::github(&Redacted::new(vec![warning])))?;
     }
-    // Later steps skip their work on `false`, which a run that has failed cannot vouch for.
+    // Later steps skip their work on `false`, so a failed run must not write it.
     if let Some(has_changes) = step.has_changes {
         runner::append("GITHUB_OUTPUT", &format!("changed={has_changes}\n"))?;
     }

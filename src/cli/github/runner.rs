@@ -26,10 +26,10 @@ pub(super) fn append(name: &str, text: &str) -> io::Result<()> {
         .write_all(text.as_bytes())
 }
 
-/// Lines for the log, between the two commands that keep the runner from obeying any that they hold.
+/// Wraps log lines in `stop-commands`, so that the runner does not run any workflow command in them.
 pub(super) fn verbatim(lines: &str) -> String {
     let lines = without_log_markers(lines.trim_end());
-    // The text must not hold the token that ends it, and no text can hold its own hash.
+    // The text must not contain the end token, and no text can contain its own hash.
     let token = hex(&Sha256::digest(&lines));
     format!("::stop-commands::{token}\n{lines}\n::{token}::\n")
 }

@@ -1,4 +1,4 @@
-//! The snapshot as it is on disk, and bringing it up to date without touching anybody else's files.
+//! Reads and updates the snapshot folder, without touching files that knplan did not write.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -20,7 +20,7 @@ pub struct Folder {
     path: PathBuf,
     /// The files that knplan wrote, by their path in the folder.
     own: BTreeMap<String, Arc<Source>>,
-    /// The other YAML files, some of which may be knplan's with their first line pushed down.
+    /// The other YAML files. Some may be knplan's, with lines inserted above the header.
     others: BTreeMap<String, Arc<Source>>,
     /// The files that an interrupted run had not yet renamed.
     pub temporary_files: Vec<String>,
@@ -41,7 +41,7 @@ impl Edit<'_> {
 }
 
 impl Folder {
-    /// A folder that is missing is empty. Links are not followed.
+    /// A missing folder counts as empty. Symlinks are not followed.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let mut folder = Self {
             path: path.to_owned(),
@@ -105,7 +105,7 @@ impl Folder {
         Ok(())
     }
 
-    /// Takes back the wanted files whose first line a merge conflict or a formatter's `---` has pushed down.
+    /// Counts a wanted file as knplan's again if only a conflict marker or a formatter's `---` is above its header.
     pub fn reclaim(&mut self, wanted: &Files) {
         let is_added = |line: &str| matches!(line, "" | "---") || line.starts_with("<<<<<<<");
         for (path, source) in std::mem::take(&mut self.others) {
@@ -119,7 +119,7 @@ impl Folder {
         }
     }
 
-    /// Leaves out the other files, so that they stay as they are.
+    /// Forgets the files that `is_kept` rejects, so that they are neither changed nor removed.
     pub fn keep_only(&mut self, is_kept: impl Fn(&str) -> bool) {
         self.own.retain(|path, _| is_kept(path));
     }
@@ -136,7 +136,8 @@ impl Folder {
         chosen.flat_map(|(_, source)| manifests(source)).collect()
     }
 
-    /// What would make the folder hold `wanted`, by path. The line endings that git gave a file are no difference.
+    /// The edits that turn the folder into `wanted`, sorted by path. Line endings that git converted do not count as a
+    /// difference.
     pub fn edits<'a>(&'a self, wanted: &'a Files) -> Vec<Edit<'a>> {
         let writes = wanted
             .iter()

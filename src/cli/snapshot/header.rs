@@ -1,7 +1,7 @@
 //! The first lines of a snapshot's file.
 //!
-//! The format is for keeps, and `docs/snapshots.md` describes it. A file is knplan's if its first line says so and
-//! names the file's own place in the folder. There is no index, which two branches would both have to change.
+//! The format is stable, and `docs/snapshots.md` describes it. A file is knplan's if its first line says so and gives
+//! the file's own path in the folder. There is no index file, since that would cause merge conflicts.
 
 use crate::input::SNAPSHOT_MARK;
 

@@ -1,6 +1,6 @@
 //! Which file each child goes to: `[ENVIRONMENT/]NAMESPACE/SOURCE/CHILD.yaml`.
 //!
-//! A Revision's children are named for what they are to it, so that no file moves when the Revision's name changes.
+//! A Revision's children are named after their role, so that no file is renamed when the Revision's name changes.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ pub type Files = BTreeMap<String, String>;
 
 /// File systems allow 255 bytes, and a domain name may take nearly all of them.
 const LONGEST_NAME: usize = 150;
-/// The namespace, the source and the child.
+/// The namespace, the Knative object and the child.
 pub(super) const DEPTH: usize = 3;
 
 /// The files of one plan.
@@ -47,7 +47,7 @@ pub(super) fn files(plan: &Plan) -> Files {
     files
 }
 
-/// What the paths of a source's files start with.
+/// What the paths of a Knative object's files start with.
 pub(super) fn root_folder(environment: Option<&str>, root: &Key) -> String {
     let namespace = part(&root.namespace);
     format!("{}{namespace}/{}/", prefix(environment), source(root))
@@ -58,7 +58,7 @@ pub(super) fn namespace_of(path: &str) -> &str {
     path.rsplit('/').nth(DEPTH - 1).unwrap_or_default()
 }
 
-/// What the paths of an environment's files start with. The name of a kustomization that was found is its folder.
+/// The path prefix of an environment's files. An environment that was discovered is named after its folder.
 pub(super) fn prefix(environment: Option<&str>) -> String {
     environment
         .into_iter()
@@ -73,7 +73,7 @@ pub(super) fn prefix_of(path: &str) -> &str {
     slash.map_or("", |(at, _)| &path[..=at])
 }
 
-/// Whether a file is one of this environment's, and not of one whose folder lies inside its own.
+/// Whether a file belongs to this environment, and not to another whose folder is nested inside it.
 pub(super) fn belongs_to(path: &str, environment: Option<&str>) -> bool {
     path.strip_prefix(&prefix(environment))
         .is_some_and(|rest| rest.split('/').count() == DEPTH)
@@ -100,7 +100,7 @@ fn role(child: &Object, revision: &Object) -> String {
                 .find(|name| names::image_cache(revision.name(), name) == *child.name());
             cached.unwrap_or(child.name()).to_owned()
         }
-        // No name of a Route's placeholder has a dot, so these cannot be taken for one.
+        // The name of a Route's placeholder Service never has a dot, so these file names cannot clash with one.
         Kind::Service | Kind::Endpoints => format!(
             "revision.{}",
             child.labels()[SERVICE_TYPE].str().to_lowercase()

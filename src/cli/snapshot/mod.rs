@@ -23,7 +23,7 @@ use folder::{Edit, Folder};
 use layout::Files;
 
 const DEFAULT_FOLDER: &str = "snapshots";
-/// More than this many are for `git status` to list.
+/// Further files are only counted. `git status` lists them.
 const MOST_FILES_SHOWN: usize = 40;
 
 #[derive(clap::Args)]
@@ -31,10 +31,10 @@ const MOST_FILES_SHOWN: usize = 40;
 Examples:
   knplan snapshot                  Bring snapshots/ up to date; exits with 1 if it had to
   knplan snapshot --check          Show what is out of date, and write nothing
-  knplan snapshot --base HEAD      Only what the uncommitted changes reach
+  knplan snapshot --base HEAD      Only what the uncommitted changes affect
   knplan snapshot --env prod       Only snapshots/prod/
 
-A folder that Argo CD or Flux would apply is refused, since it would fight Knative's controllers.")]
+A folder that Argo CD or Flux would apply is refused: its objects would conflict with Knative's own.")]
 pub(super) struct Args {
     /// The folder of the snapshot [default: snapshots]
     #[arg(long, value_name = "FOLDER", help_heading = "Output")]
@@ -68,11 +68,11 @@ impl Args {
 }
 
 pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
-    // A branch can commit a link to anywhere. A folder that the user names is the user's own.
+    // A branch can commit a symlink to anywhere. A folder that the user names with `--dir` is trusted.
     if args.dir.is_none() && args.folder().is_symlink() {
         let message =
-            format!("{DEFAULT_FOLDER} is a link, and knplan writes nothing through a link");
-        let help = "remove the link, or name the folder that it leads to with --dir";
+            format!("{DEFAULT_FOLDER} is a symlink, and knplan does not write through symlinks");
+        let help = "remove the symlink, or name its target with --dir";
         return output.cannot_run(&[Diagnostic::error(Code::Unwritable, message).help(help)]);
     }
     let (plans, part) = match plan(args) {
@@ -80,7 +80,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         Err(errors) => return output.cannot_run(&errors),
     };
     let mut diagnostics = plans.diagnostics();
-    // What a failed `kustomize build |` leaves must not pass for a repository with no Services.
+    // The empty output of a failed `kustomize build |` must not be mistaken for a repository with no Services.
     if plans.all.iter().all(|plan| plan.sources.is_empty())
         && let Some(empty) = diagnostics
             .iter_mut()
@@ -105,7 +105,7 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
     }
 }
 
-/// With a part of the folder, if the plans are only for that.
+/// Also returns the part of the folder to update, if only that part was planned.
 fn plan(args: &Args) -> Result<(Plans, Option<Part>), Vec<Diagnostic>> {
     if let Some(revision) = &args.base
         && let Some((plans, part)) = partial::plan(args, revision)?
@@ -118,10 +118,10 @@ fn plan(args: &Args) -> Result<(Plans, Option<Part>), Vec<Diagnostic>> {
     Ok((plans, None))
 }
 
-/// What a run answers for.
+/// The part of the folder that a run is responsible for.
 struct Part {
     folder: Folder,
-    /// The files that `folder` leaves out, since the change does not reach them.
+    /// The files that `folder` leaves out, since the change does not affect them.
     unaffected: BTreeSet<String>,
 }
 
@@ -203,7 +203,7 @@ fn up_to_date(
 ) -> io::Result<Exit> {
     let summary = match wanted.len() {
         files if !unaffected.is_empty() => format!(
-            "The snapshot in {} is up to date with this change, which reaches {files} of its {}.",
+            "The snapshot in {} is up to date with this change, which affects {files} of its {}.",
             args.folder().display(),
             count(files + unaffected.len(), "file")
         ),
@@ -222,9 +222,9 @@ fn conclude(summary: &str, output: &mut Output) -> io::Result<()> {
     output.print_lines(&[Line::default().add(BOLD, summary)])
 }
 
-/// With `--env`, a run answers for the files of that name, and for those of the sources that it plans.
+/// With `--env`, a run is responsible for that environment's files, and for those of the objects that it plans.
 ///
-/// An older layout has those under the path of their unit.
+/// An older layout keeps those files under the path of their unit.
 fn is_in_scope(path: &str, chosen: &str, plans: &Plans) -> bool {
     let chosen = chosen.trim_start_matches("./").trim_end_matches('/');
     let is_of_a_source = |plan: &Plan| {
@@ -251,17 +251,17 @@ fn unbuilt_unit_error(edits: &[Edit], gaps: &[IncompleteUnit]) -> Option<Diagnos
         };
         if let Some(gap) = gaps.iter().find(may_be_its) {
             let message = format!(
-                "{} cannot be built in full, so nobody can tell whether {path} is still right",
+                "{} cannot be built in full, so knplan cannot tell whether {path} is still right",
                 gap.name
             );
-            let help = "mend the build; `knplan list` says what is wrong. If the object is gone, remove its files by hand";
+            let help = "fix the build; `knplan list` says what is wrong. If the object is gone, remove its files by hand";
             return Some(Diagnostic::error(Code::BuildFailed, message).help(help));
         }
     }
     None
 }
 
-/// A hook that has written new files must not pass the next try until they are a part of the commit.
+/// After the hook writes new files, it must keep failing until they are staged.
 fn unstaged_files(args: &Args, wanted: &Files) -> Result<usize, Diagnostic> {
     if !args.plan.tracked {
         return Ok(0);
@@ -279,7 +279,7 @@ fn unstaged_files(args: &Args, wanted: &Files) -> Result<usize, Diagnostic> {
     }
 }
 
-/// Nothing if the files differ only in form, or only whole kinds are added.
+/// Empty if the files differ only in formatting, or if only new kinds of children are added.
 fn differences(plans: &Plans, folder: &Folder) -> Vec<Line> {
     let mut reviews = Vec::new();
     for plan in &plans.all {

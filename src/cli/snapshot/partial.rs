@@ -1,6 +1,6 @@
-//! `snapshot --base`: planning only the part of the folder that a change reaches.
+//! `snapshot --base`: planning only the part of the folder that a change affects.
 //!
-//! The result must be that of a full run. Wherever that is in doubt, the caller makes one.
+//! The result must equal that of a full run. Whenever that is uncertain, the caller does a full run instead.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use crate::input::{Tree, path};
 use crate::redact::has_secret_mark;
 use crate::workspace::{Base, Plans, Reach, Since};
 
-/// The plans of what has changed since a revision, and their part of the folder. None if it takes a full run.
+/// The plans of what has changed since a revision, and their part of the folder. None if a full run is needed.
 pub(super) fn plan(args: &Args, revision: &str) -> Result<Option<(Plans, Part)>, Vec<Diagnostic>> {
     let head = args.plan.tree(None);
     let base = Base::find(&head, revision).map_err(|error| vec![error])?;
@@ -21,7 +21,7 @@ pub(super) fn plan(args: &Args, revision: &str) -> Result<Option<(Plans, Part)>,
     // A pipe could not be read again for a full run.
     let mut typed = args.plan.paths.iter().chain(&args.plan.config);
     let has_pipe = typed.any(|it| !it.is_file() && !it.is_dir());
-    // With no change at all, as for `pre-commit run --all-files` in CI, the question is whether the folder is fresh.
+    // With no change at all, as for `pre-commit run --all-files` in CI, the user wants the whole folder checked.
     if has_pipe || commit.changed_paths().is_empty() || !commit.is_listed(&place) {
         return Ok(None);
     }
@@ -43,7 +43,7 @@ pub(super) fn plan(args: &Args, revision: &str) -> Result<Option<(Plans, Part)>,
     Ok(Some((plans, Part { unaffected, ..part })))
 }
 
-/// For the prefix of each environment that has files, the namespaces in which any differs from the commit's.
+/// For each environment's path prefix, the namespaces that have a snapshot file which differs from the commit.
 ///
 /// Such a file may have been written for an edit that has since been undone.
 fn edited_namespaces(
@@ -72,8 +72,8 @@ fn unaffected(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet
         let duplicate = environments.insert(layout::prefix(name.as_deref()), reach);
         duplicate.is_none().then_some(())?;
     }
-    // An unknown environment is one of an older layout, or one that only a full run's conflicts make. The mark of a
-    // secret depends on the Secrets of every unit.
+    // An unknown environment comes from an older layout, or from conflicts that only a full run finds. The placeholder
+    // for a secret value depends on the Secrets of every unit.
     let needs_full_run = |(file, text): (&String, &String)| {
         !environments.contains_key(layout::prefix_of(file)) || has_secret_mark(text)
     };

@@ -19,7 +19,8 @@ pub(super) struct HostChanges<'a> {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Visibility {
     Public,
-    /// A cluster-local host that no label keeps private. It has a public twin if the cluster has a domain.
+    /// The cluster-local host of an object without the `cluster-local` label. The object is also public if the cluster
+    /// has a domain.
     Unlabelled,
     ClusterLocal,
 }
@@ -54,7 +55,7 @@ pub(super) fn changes(plan: &Plan) -> HostChanges<'_> {
         }
     }
 
-    // A DomainMapping that is pointed at something private exposes it, under a host that was there before.
+    // Pointing an existing DomainMapping at a private target exposes that target, although the host is not new.
     let is_public = |visibility| {
         visibility == Visibility::Public || (was_assumed && visibility == Visibility::Unlabelled)
     };
@@ -80,7 +81,8 @@ pub(super) fn changes(plan: &Plan) -> HostChanges<'_> {
 fn hosts<'a>(plan: &'a Plan, cluster: &Cluster, other: &Cluster) -> Hosts<'a> {
     let mut hosts = Hosts::new();
     for root in &plan.roots {
-        // A target that neither side has may well exist. One that only the other side has does not.
+        // A target that is on neither side may still exist in the cluster. A target that is only on the other side does
+        // not.
         let lacks_target = target_of(cluster, root)
             .is_some_and(|it| cluster.get(&it).is_none() && other.get(&it).is_some());
         let Some(source) = cluster.get(root).filter(|_| !lacks_target) else {

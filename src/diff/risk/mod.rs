@@ -1,4 +1,4 @@
-//! The kinds of change that a team can have CI stop. Each is decided here, once, for every command and format.
+//! The risks that `--fail-on` can block. Each is decided here, once, for every command and format.
 //!
 //! They are read from the plan and not from the fields that a review shows, so that `--ignore Ingress:*` does not hide a
 //! new public host. Only `restart` is about fields, and follows `--ignore`.
@@ -80,7 +80,7 @@ pub(crate) struct Risk {
     pub details: Vec<Text>,
     /// Whether `--fail-on` or `failOn` names it.
     pub is_blocking: bool,
-    /// Whether it shows only under the base's `knplan.yaml`, which the change edits.
+    /// Whether it is found only with the base's `knplan.yaml`, so that the change's edit of that file would hide it.
     pub is_hidden_by_options: bool,
 }
 
@@ -98,7 +98,7 @@ impl Risk {
     }
 }
 
-/// None has a meaning unless the plan starts from a base or from live state.
+/// Empty unless the plan starts from a base or from live state.
 pub(super) fn risks(plan: &Plan, sections: &[Section]) -> Vec<Risk> {
     let mut risks = Vec::new();
     if plan.baseline == Baseline::Nothing {
@@ -139,7 +139,7 @@ pub(super) fn risks(plan: &Plan, sections: &[Section]) -> Vec<Risk> {
     risks
 }
 
-/// One that is deleted and made again counts too, since its Revisions go.
+/// An object that is deleted and recreated counts too, since it loses its Revisions.
 fn is_deleted(plan: &Plan, root: &Key) -> bool {
     use Kind::{Configuration, DomainMapping, KnativeService, Route};
     let Some(before) = plan.before.get(root) else {

@@ -19,7 +19,7 @@ pub(super) fn moves_traffic(plan: &Plan, root: &Key) -> bool {
     };
     let before = splits(old, &plan.before);
     let if_left_alone = splits(old, &plan.after);
-    // A tag that comes or goes is a host that does, and moves no request.
+    // Adding or removing a tag only adds or removes a host, and moves no traffic.
     splits(new, &plan.after).iter().any(|(tag, split)| {
         before.get(tag).is_some_and(|it| it != split) && if_left_alone.get(tag) != Some(split)
     })
@@ -45,7 +45,7 @@ fn splits<'a>(route: &'a Object, cluster: &'a Cluster) -> Splits<'a> {
     splits
 }
 
-/// A Configuration that the plan lacks stands for its own latest Revision.
+/// If the plan lacks the Configuration, its name is a placeholder for its latest Revision.
 fn latest<'a>(route: &Object, configuration: &'a str, cluster: &'a Cluster) -> &'a str {
     let found = cluster.get(&route.key.sibling(Kind::Configuration, configuration));
     let latest = found.and_then(|it| it.status()["latestReadyRevisionName"].as_str());

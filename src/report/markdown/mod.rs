@@ -17,7 +17,7 @@ use page::{Page, Part, clipped, size};
 
 /// GitHub's limit on a comment, in characters.
 pub(crate) const DEFAULT_MAX_SIZE: usize = 65_536;
-/// Where room is short, one diagnostic must not take that of many.
+/// Limits one diagnostic, so that it cannot crowd out the others.
 const LONGEST_LINE: usize = 600;
 const MOST_NAMES: usize = 3;
 const HEAD: [&str; 3] = ["", "Change", "Effect"];
@@ -69,7 +69,7 @@ pub(crate) fn document(outcome: &Redacted<Outcome>, detail: Detail, max_size: us
     page.add_list(&rows, "table row", page.room() / 4);
     page.add_list(&table::rows(cost::HEAD, &totals), "total", page.room() / 4);
     page.add_folded(&rest, "table row", page.room() / 4);
-    page.add_list(&notes, "remark", page.room() / 4);
+    page.add_list(&notes, "diagnostic", page.room() / 4);
     page.add_list(&details, "detail section", 0);
     page.finish()
 }
@@ -95,7 +95,7 @@ fn error_heading(errors: &[DiagnosticGroup]) -> String {
     format!("**{number}** in {}", some_of(&names, MOST_NAMES))
 }
 
-/// The errors with their excerpts if all fit so, and else a line for each.
+/// Adds the errors with their excerpts if all of them fit, and otherwise one line for each.
 fn add_errors(page: &mut Page, errors: &[DiagnosticGroup], reserved: usize) {
     let in_full: Vec<String> = errors
         .iter()
@@ -137,7 +137,7 @@ fn folded(block: &Block, detail: Detail) -> Option<Part> {
     Some(format!("<details>{summary}\n\n{fence}\n</details>\n").into())
 }
 
-/// GitHub colours a line by its first character, so its mark moves there.
+/// GitHub colours a line by its first character, so the `+`, `-` or `~` moves to the start.
 fn as_diff_line(line: &str) -> String {
     let text = line.trim_start();
     let indent = &line[..line.len() - text.len()];

@@ -1,4 +1,4 @@
-//! Markdown that grows until its room is used up, and then counts what it leaves out.
+//! A Markdown document with a size limit. It counts the parts that do not fit.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ impl From<String> for Part {
 pub(super) struct Page {
     text: String,
     max_size: usize,
-    /// How many characters are taken, by the text and by what will end it.
+    /// The characters used so far, including those reserved for the footer.
     taken: usize,
     footnotes: Vec<String>,
     /// How many of each kind of part did not fit.
@@ -71,7 +71,7 @@ impl Page {
         }
     }
 
-    /// The rest of a list, folded, unless its start was cut.
+    /// Adds the rest of a list in a collapsed section. If the start of the list was cut, the rest is only counted.
     pub fn add_folded(&mut self, parts: &[Part], noun: &'static str, reserved: usize) {
         let number = count(parts.len(), &format!("more {noun}"));
         let (start, end) = (
@@ -99,7 +99,8 @@ impl Page {
         if !self.footnotes.is_empty() {
             self.text += &format!("_{}_", self.footnotes.join(" "));
         }
-        // Only the title and the notice are added without room. Users' text must not be cut out of its backticks.
+        // Only the title and the notice can exceed the limit. Cut before any user text, so that no backtick is left
+        // open.
         if size(self.text.trim_end()) >= self.max_size {
             self.text
                 .truncate(self.text.find('`').unwrap_or(self.text.len()));

@@ -34,7 +34,7 @@ pub(super) fn rows<const N: usize>(head: [&str; N], cells: &[[String; N]]) -> Ve
     rows
 }
 
-/// What it is about, what changes, and what follows.
+/// The three cells of a row: the objects, the edits, and the effects.
 pub(super) fn cells(block: &Block, detail: Detail) -> [String; 3] {
     let edits = edits(block);
     let (listed, rest) = edits.split_at(number_to_list(edits.len(), MOST_EDITS));
@@ -47,7 +47,7 @@ pub(super) fn cells(block: &Block, detail: Detail) -> [String; 3] {
         effects.extend(impact::effects(block, detail).iter().map(effect));
     } else {
         changes.extend(layout::shown_for(block).map(|it| it.markdown()));
-        // The line on traffic tells of a Revision that has no name.
+        // If the Revision's name is not shown, the traffic line already mentions the Revision.
         if !consequences::traffic_line_covers_revision(&block.members[0]) {
             effects.extend(consequences::revision(block).map(|it| it.markdown()));
         }
@@ -98,7 +98,7 @@ fn subject(block: &Block) -> String {
     line.markdown()
 }
 
-/// What some settings reach follows the last of them.
+/// Each group of settings has its impact below its last row.
 fn edits<'a>(block: &'a Block) -> Vec<Row<'a>> {
     let mut rows = Vec::new();
     for (settings, impact) in settings::groups(block) {
@@ -114,7 +114,7 @@ fn edits<'a>(block: &'a Block) -> Vec<Row<'a>> {
     rows
 }
 
-/// None if a cell cannot hold all that differs.
+/// None if the difference does not fit in a table cell.
 fn in_brief(row: &Row) -> Option<String> {
     let shown = row.shown(Detail::Fields);
     if shown.below.is_empty() {

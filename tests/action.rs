@@ -219,7 +219,11 @@ fn inputs_are_flags_and_never_code() {
 fn one_comment_is_kept_up_to_date() {
     let (job, comment) = (Job::new(), [("comment", "true")]);
     job.run(&comment).exits(0);
-    assert_eq!(job.runner.read("requests"), "", "no news starts no comment");
+    assert_eq!(
+        job.runner.read("requests"),
+        "",
+        "a review without changes creates no comment"
+    );
     job.commit(":v1", ":v2").run(&comment).exits(0);
     assert_eq!(
         job.runner.read("requests"),

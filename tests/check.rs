@@ -33,7 +33,7 @@ fn a_plain_service_gets_no_finding() {
     );
 }
 
-const MANY_FAULTS: &str = "\
+const MANY_ERRORS: &str = "\
 apiVersion: serving.knative.dev/v1
 kind: Service
 metadata:
@@ -63,10 +63,10 @@ spec:
 
 #[test]
 fn every_error_is_reported_in_file_order_with_its_fix() {
-    let scratch = with_manifest(MANY_FAULTS);
+    let scratch = with_manifest(MANY_ERRORS);
     for format in ["text", "github"] {
         snapshot(
-            &format!("check_faults_{format}"),
+            &format!("check_errors_{format}"),
             &scratch
                 .knplan(&format!("check in.yaml --default-settings -o {format}"))
                 .exits(3)
@@ -74,7 +74,7 @@ fn every_error_is_reported_in_file_order_with_its_fix() {
         );
     }
     snapshot(
-        "check_faults_json",
+        "check_errors_json",
         &with_manifest(&HELLO.replace("hello:v1", "Hello:v1"))
             .knplan("check -o json")
             .exits(3)
@@ -211,7 +211,7 @@ fn legal_mistakes_are_warnings_that_can_be_allowed_or_denied() {
             .stderr
             .contains("did you mean `latest-tag`?")
     );
-    with_manifest(MANY_FAULTS)
+    with_manifest(MANY_ERRORS)
         .knplan("check in.yaml --allow unknown-field")
         .exits(3);
 }

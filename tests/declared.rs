@@ -1,4 +1,4 @@
-//! What the base declares exists, even if Knative would refuse it, and a guess at the release causes no error.
+//! An object that the base declares exists even if Knative would refuse it, and an assumed release causes no error.
 
 use knplan::diagnostic::Code;
 use knplan::kube::Manifest;
@@ -37,7 +37,7 @@ data: {revision-timeout-seconds: \"100\"}
 ";
 
 /// Each is an edit of `TILL` that Knative refuses.
-const FAULTS: [(&str, &str); 7] = [
+const REFUSED_EDITS: [(&str, &str); 7] = [
     ("dev/v1", "dev/v1alpha1"),
     ("serving.knative", "servng.knative"),
     ("serving.knative.dev/v1", "v1"),
@@ -82,7 +82,7 @@ fn column(run: &Run, list: &str, field: &str) -> Vec<String> {
 
 #[test]
 fn a_refused_service_of_the_base_exists() {
-    for (from, to) in FAULTS {
+    for (from, to) in REFUSED_EDITS {
         let refused = TILL.replace(from, to);
         let deleted = diff(&cart(), &refused, "").exits(1);
         assert_eq!(column(&deleted, "changes", "action"), ["delete"], "{to}");
@@ -105,7 +105,7 @@ fn a_route_without_its_group_exists() {
 
 #[test]
 fn fixing_a_refused_service_changes_it() {
-    for (from, to) in &FAULTS[..6] {
+    for (from, to) in &REFUSED_EDITS[..6] {
         let fixed = diff(&cart(), &TILL.replace(from, to), TILL).exits(1);
         assert_eq!(column(&fixed, "changes", "action")[0], "change", "{to}");
         assert!(fixed.screen().contains("children show as new"), "{to}");

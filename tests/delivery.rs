@@ -72,7 +72,7 @@ fn from_base(base: &str, head: &str, delivery: &Option<Delivery>) -> Plan {
     plan_from_base(request(base, delivery), request(head, delivery)).unwrap()
 }
 
-/// The cluster after `text` is applied, as `kubectl get` would show it once `edit` has been at each object.
+/// The cluster after `text` is applied, as `kubectl get` would show it, with `edit` applied to each object.
 fn dump_with(text: &str, delivery: &Option<Delivery>, edit: impl Fn(&mut Object)) -> Live {
     let mut documents = String::new();
     for object in plan(request(text, delivery), None).unwrap().objects() {
@@ -196,7 +196,7 @@ fn what_is_pruned_is_deleted_with_a_note_of_what_that_takes() {
             None,
         ),
         ("", helm(""), None),
-        // One tool does not read another's mark.
+        // One tool ignores another tool's annotation.
         (ARGO_KEEPS, flux("prune: true"), None),
         (HELM_KEEPS, argo(PRUNING), None),
         ("", argo("spec: {}"), Some("a sync with prune")),

@@ -21,11 +21,11 @@ mod kustomize;
 mod lint;
 mod live;
 mod namespaces;
-mod neighbours;
 mod project;
 mod properties;
 mod reading;
 mod recorded;
+mod related_objects;
 mod released;
 mod releases;
 #[cfg(unix)]

@@ -260,7 +260,7 @@ fn a_plan_with_errors_writes_nothing() {
 #[test]
 fn a_snapshot_is_never_input_and_can_be_compared_with() {
     let scratch = saved(HELLO);
-    // As context, the saved Kubernetes Service would hold the name that this Route needs.
+    // If it were read as input, the saved Kubernetes Service would take the name that this Route needs.
     scratch.edit(
         "snapshots/shop/hello/service.yaml",
         "controller: true",

@@ -217,7 +217,7 @@ fn identical_errors_have_different_fingerprints() {
     let all = fingerprints(&scratch);
     assert_eq!(BTreeSet::from_iter(&all).len(), 4);
 
-    // To mend one object does not hand its fingerprints to the next.
+    // Fixing one object does not pass its fingerprints on to the next.
     scratch.write("in.yaml", format!("{HELLO}---\n{other}"));
     assert_eq!(fingerprints(&scratch), all[2..]);
 }

@@ -1,4 +1,4 @@
-//! One slip is one error, which names its object. All are shown or counted.
+//! One typo gives one error, which names its object. Every error is shown or counted.
 
 use super::kit::{MAPPING, annotated, edited, hello_with, markdown};
 use crate::common::{HELLO, Scratch, settings};
@@ -184,7 +184,7 @@ fn a_typo_hides_no_other_error() {
         .replace("image:", "imgae:")
         .replace("percent: 100", "percent: 90");
     assert_eq!(errors(&text).len(), 2);
-    // No slip explains the missing image here.
+    // No typo explains the missing image here.
     assert_eq!(errors(&SERVICE.replace("image:", "colour:")).len(), 2);
 }
 

@@ -1,4 +1,4 @@
-//! A group shows what is at stake in each of its members.
+//! A group shows the risks and effects of each of its members.
 
 use super::kit::{annotated, edited, markdown, text};
 use crate::common::{HELLO, Scratch, settings};

@@ -1,4 +1,4 @@
-//! Each changed setting names the Services that it reaches.
+//! Each changed setting names the Services that it affects.
 
 use serde_json::Value;
 
@@ -33,7 +33,7 @@ fn shop(changes: &[(&str, &str)]) -> Scratch {
     scratch
 }
 
-/// Each key, with the names of the Services that it reaches.
+/// Each key, with the names of the Services that it affects.
 fn affected_by_setting(scratch: &Scratch) -> Vec<String> {
     let report = scratch.knplan("diff --base main -o json").exits(1).json();
     let line = |setting: &Value| {

@@ -1,4 +1,4 @@
-//! What these tests are written with.
+//! Helpers for the review tests.
 
 use crate::common::{HELLO, Scratch};
 

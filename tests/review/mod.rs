@@ -245,7 +245,7 @@ fn ignored_fields_are_hidden_and_not_counted() {
     }
     shop.knplan("diff --base main --ignore Deploymnet:spec")
         .exits(2);
-    // With its only cause ignored, a new Revision is too.
+    // If the only cause of a new Revision is ignored, the Revision is hidden too.
     shop_with("image-bump")
         .knplan("diff --base main --ignore *.image")
         .exits(0);
@@ -291,7 +291,7 @@ fn one_key_across_200_services_is_shown_once() {
             .exits(1)
             .screen();
         assert!(screen.lines().count() <= 40, "{screen}");
-        snapshot(&format!("review_reach_{name}"), &screen);
+        snapshot(&format!("review_impact_{name}"), &screen);
         repo.git("checkout -q .");
     }
 }
@@ -300,7 +300,7 @@ fn one_key_across_200_services_is_shown_once() {
 fn an_upgrade_and_an_edit_of_many_services_are_each_shown_once() {
     let repo = Scratch::with_commit(&[("fleet.yaml", &fleet(30))]);
     snapshot(
-        "review_reach_upgrade",
+        "review_impact_upgrade",
         &repo
             .knplan("diff --base main --base-knative 1.21")
             .exits(1)
@@ -433,7 +433,7 @@ fn errors_in_the_base_block_neither_their_fix_nor_another_change() {
             .screen(),
     );
     repo.knplan("check --base main").exits(0);
-    // Whoever edits a broken source answers for it.
+    // A change that edits a broken Service gets its error, even though the base has it too.
     repo.edit("broken.yaml", ":v1", ":v2")
         .knplan("check --base main")
         .exits(3);

@@ -1,4 +1,4 @@
-//! Which file each child goes to: `[ENVIRONMENT/]NAMESPACE/SOURCE/CHILD.yaml`.
+//! Which file each child goes to: `[ENVIRONMENT/]NAMESPACE/OWNER/CHILD.yaml`.
 //!
 //! A Revision's children are named after their role, so that no file is renamed when the Revision's name changes.
 

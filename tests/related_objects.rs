@@ -1,4 +1,4 @@
-//! Changes whose harm is to something that they do not touch.
+//! Changes that break an object which they do not edit.
 
 use crate::common::Scratch;
 

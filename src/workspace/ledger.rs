@@ -16,7 +16,8 @@ pub(super) struct Omission {
     /// A whole clause, such as "it is for Cloud Run".
     pub reason: String,
     pub remedy: String,
-    /// Whether there is a sign of Knative in it. If not, it is named, and makes no warning and no difference.
+    /// Whether it shows a sign of Knative. If not, it is listed, but causes no warning and does not count as a
+    /// difference.
     is_about_knative: bool,
     /// The files and folders that it would have been built from.
     inputs: Vec<String>,
@@ -33,15 +34,16 @@ pub(super) struct Omission {
     pub remote: Option<String>,
 }
 
-/// How to tell whether the change reaches it.
+/// How to tell whether the change affects an omission.
 #[derive(Clone, PartialEq)]
 enum Change {
     /// One of its inputs has changed.
     Inputs,
-    /// That, or the other side has no omission with this text.
+    /// One of its inputs has changed, or the other side has no omission with this fingerprint.
     InputsOr(String),
-    /// Only the latter, since its inputs hold more than bears on it.
-    Evidence(String),
+    /// The other side has no omission with this fingerprint. Its inputs also hold unrelated content, so they do not
+    /// count.
+    Fingerprint(String),
     Known(bool),
 }
 
@@ -51,16 +53,16 @@ pub(super) enum Report {
     Always,
     /// Always, and never as a warning.
     AsANote,
-    /// It is no news while it stays as it is, and is not listed either.
+    /// It is reported and listed only if the change affects it.
     IfChanged,
-    /// Only if no other omission of the same files has one, since it follows from that.
+    /// Only if no other omission of the same files is reported, since this one follows from the other.
     IfAlone,
-    /// An error has told of it.
+    /// An error already reports it.
     Never,
 }
 
 impl Omission {
-    /// Of a file that is about Knative, and that has changed if the file has.
+    /// An omission of a whole file that has a sign of Knative. It counts as changed if the file has changed.
     pub fn new(file: &str, reason: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self {
             files: vec![file.to_owned()],
@@ -78,87 +80,71 @@ impl Omission {
         }
     }
 
-    pub fn about_knative(self, is_about_knative: bool) -> Self {
-        Self {
-            is_about_knative,
-            ..self
-        }
+    pub fn about_knative(mut self, is_about_knative: bool) -> Self {
+        self.is_about_knative = is_about_knative;
+        self
     }
 
-    /// For one object among others in its file. It has changed if `evidence` or one of `inputs` has.
-    pub fn going_by(self, evidence: String, inputs: Vec<String>) -> Self {
+    /// For one object among others in its file. It counts as changed if `fingerprint` or one of `inputs` has changed.
+    pub fn with_fingerprint(self, fingerprint: String, inputs: Vec<String>) -> Self {
         Self {
-            change: Change::InputsOr(evidence),
+            change: Change::InputsOr(fingerprint),
             inputs,
             is_part: true,
             ..self
         }
     }
 
-    /// The same where an edit of `inputs` counts only if it changes `evidence`.
-    pub fn going_only_by(self, evidence: String, inputs: Vec<String>) -> Self {
+    /// Like `with_fingerprint`, but an edit of `inputs` counts only if it changes `fingerprint`.
+    pub fn with_only_fingerprint(self, fingerprint: String, inputs: Vec<String>) -> Self {
         Self {
-            change: Change::Evidence(evidence),
-            ..self.going_by(String::new(), inputs)
+            change: Change::Fingerprint(fingerprint),
+            ..self.with_fingerprint(String::new(), inputs)
         }
     }
 
-    /// Undoes what `going_by` says about the rest of the file.
-    pub fn whole(self) -> Self {
-        Self {
-            is_part: false,
-            ..self
-        }
+    /// Marks the whole file as not planned, after `with_fingerprint`.
+    pub fn whole(mut self) -> Self {
+        self.is_part = false;
+        self
     }
 
-    pub fn remedy(self, remedy: &str) -> Self {
-        Self {
-            remedy: remedy.to_owned(),
-            ..self
-        }
+    pub fn remedy(mut self, remedy: &str) -> Self {
+        self.remedy = remedy.to_owned();
+        self
     }
 
     pub fn with_inputs(self, inputs: Vec<String>) -> Self {
         Self { inputs, ..self }
     }
 
-    /// For where both sides have been compared already.
-    pub fn changed(self, is_changed: bool) -> Self {
-        Self {
-            change: Change::Known(is_changed),
-            ..self
-        }
+    /// For callers that have already compared the two sides.
+    pub fn changed(mut self, is_changed: bool) -> Self {
+        self.change = Change::Known(is_changed);
+        self
     }
 
-    pub fn only_if_changed(self) -> Self {
-        Self {
-            report: Report::IfChanged,
-            ..self
-        }
+    pub fn only_if_changed(mut self) -> Self {
+        self.report = Report::IfChanged;
+        self
     }
 
-    pub fn sequel(self) -> Self {
-        Self {
-            report: Report::IfAlone,
-            ..self
-        }
+    pub fn as_consequence(mut self) -> Self {
+        self.report = Report::IfAlone;
+        self
     }
 
-    pub fn never_a_warning(self) -> Self {
-        Self {
-            report: Report::AsANote,
-            ..self
-        }
+    pub fn never_a_warning(mut self) -> Self {
+        self.report = Report::AsANote;
+        self
     }
 
-    pub fn unsaid(self) -> Self {
-        Self {
-            report: Report::Never,
-            ..self
-        }
+    pub fn already_reported(mut self) -> Self {
+        self.report = Report::Never;
+        self
     }
 
-    /// These files are listed in the place of the one that it was made with, unless there are none.
+    /// Lists these files instead of the original one, unless `files` is empty.
     pub fn listed_as(self, files: Vec<String>) -> Self {
         if files.is_empty() {
             self
@@ -167,32 +153,24 @@ impl Omission {
         }
     }
 
-    pub fn at(self, place: Place) -> Self {
-        Self {
-            place: Some(place.unquoted()),
-            ..self
-        }
+    pub fn at(mut self, place: Place) -> Self {
+        self.place = Some(place.unquoted());
+        self
     }
 
-    pub fn in_environment(self, environment: Option<String>) -> Self {
-        Self {
-            environment,
-            ..self
-        }
+    pub fn in_environment(mut self, environment: Option<String>) -> Self {
+        self.environment = environment;
+        self
     }
 
-    pub fn of_remote(self, name: &str) -> Self {
-        Self {
-            remote: Some(name.to_owned()),
-            ..self
-        }
+    pub fn of_remote(mut self, name: &str) -> Self {
+        self.remote = Some(name.to_owned());
+        self
     }
 
-    pub fn also_allowed_as(self, code: Code) -> Self {
-        Self {
-            also_allowed_as: Some(code),
-            ..self
-        }
+    pub fn also_allowed_as(mut self, code: Code) -> Self {
+        self.also_allowed_as = Some(code);
+        self
     }
 
     pub fn is_about_knative(&self) -> bool {
@@ -203,25 +181,25 @@ impl Omission {
         self.inputs.iter().any(|input| path::is_within(file, input))
     }
 
-    /// Those of the `changed` paths that are its own files or its inputs.
+    /// The `changed` paths that are among its files or inputs.
     pub fn among<'a>(&self, changed: &'a BTreeSet<String>) -> BTreeSet<&'a str> {
         let all = self.files.iter().chain(&self.inputs);
         all.flat_map(|it| path::overlapping(changed, it)).collect()
     }
 
-    pub fn evidence(&self) -> Option<&str> {
+    pub fn fingerprint(&self) -> Option<&str> {
         match &self.change {
-            Change::InputsOr(evidence) | Change::Evidence(evidence) => Some(evidence),
+            Change::InputsOr(fingerprint) | Change::Fingerprint(fingerprint) => Some(fingerprint),
             _ => None,
         }
     }
 
-    /// Whether none of `others` stands for the same.
+    /// Whether none of `others` describes the same thing.
     pub fn differs_from_all(&self, others: &[Self]) -> bool {
         others.iter().all(|other| other.change != self.change)
     }
 
-    /// `is_new` says whether the other side lacks its evidence.
+    /// `is_new` says whether the other side lacks its fingerprint.
     pub fn is_changed(&self, changed: &BTreeSet<String>, is_new: bool) -> bool {
         let has_changed_input = || {
             self.inputs
@@ -231,7 +209,7 @@ impl Omission {
         match &self.change {
             Change::Inputs => has_changed_input(),
             Change::InputsOr(_) => is_new || has_changed_input(),
-            Change::Evidence(_) => is_new,
+            Change::Fingerprint(_) => is_new,
             Change::Known(is_changed) => *is_changed,
         }
     }
@@ -242,11 +220,11 @@ impl Omission {
 pub(super) struct Ledger(Vec<Omission>);
 
 impl Ledger {
-    pub fn leave_out(&mut self, omission: Omission) {
+    pub fn record(&mut self, omission: Omission) {
         self.0.push(omission);
     }
 
-    pub fn leave_all_out(&mut self, omissions: impl IntoIterator<Item = Omission>) {
+    pub fn record_all(&mut self, omissions: impl IntoIterator<Item = Omission>) {
         self.0.extend(omissions);
     }
 
@@ -258,7 +236,7 @@ impl Ledger {
         self.0.extract_if(.., |it| is_taken(it)).collect()
     }
 
-    /// The files that are left out whole.
+    /// The files of which nothing is planned.
     pub fn files(&self) -> BTreeSet<&str> {
         let whole = self
             .iter()

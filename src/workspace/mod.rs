@@ -43,7 +43,7 @@ mod unused;
 
 pub use argo::Application;
 pub(crate) use base::Base;
-pub(crate) use compare::{Reach, Since};
+pub(crate) use compare::{AffectedPart, Since};
 pub use flux::{HelmRelease, Kustomization};
 pub(crate) use options::{
     Allow, Choices, Environment, Table, parse_cluster_domain, parse_namespace, parse_time,

@@ -55,7 +55,7 @@ pub(super) fn object_omission(unit: &Unit, manifest: &Manifest) -> Option<Omissi
         .or_else(|| paths.clone().find(has_it));
     let omission = Omission::new(file.unwrap_or(&unit.declared_in), reason, REMEDY);
     let evidence = format!("{} {body}", manifest.namespace);
-    Some(omission.going_by(evidence, Vec::new()))
+    Some(omission.with_fingerprint(evidence, Vec::new()))
 }
 
 /// Whether an object installs a Knative chart, as k3s's HelmChart may, or a ResourceSet through its HelmReleases.

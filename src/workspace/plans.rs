@@ -1,16 +1,15 @@
-//! The plans of one run, one for each cluster, and what the run has to say beside them.
+//! The plans of one run, one for each cluster, and the diagnostics of the run itself.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use super::compare::Reach;
+use super::compare::AffectedPart;
 use super::coverage::Account;
-use super::gate;
 use super::options::{Allow, Choices};
 use super::redaction;
 use super::summary::{IncompleteUnit, UnitSummary};
 use crate::diagnostic::{self, Diagnostic};
-use crate::diff::{Coverage, Ignore, Outcome, Review, RiskKind};
+use crate::diff::{Coverage, Ignore, Outcome, Review, Risk, RiskKind};
 use crate::plan::{Plan, check_moved_pins};
 use crate::redact::{Redactor, SecretData, Secrets};
 
@@ -22,8 +21,8 @@ pub(crate) struct Plans {
     /// Whether the repository has more environments than one, so that each has to be named.
     pub has_several_environments: bool,
     pub gaps: Vec<IncompleteUnit>,
-    /// For a run that plans only what has changed, what that is in each environment.
-    pub reached: Vec<(Option<String>, Reach)>,
+    /// For a run that plans only what has changed, the affected part of each environment.
+    pub affected: Vec<(Option<String>, AffectedPart)>,
     /// Whether such a run has searched the whole repository, and found no object of Argo CD's or Flux's.
     pub(super) has_no_gitops: bool,
     /// The diagnostics that belong to no plan.
@@ -31,7 +30,7 @@ pub(crate) struct Plans {
     pub(super) account: Account,
     /// What stops the run.
     pub(super) errors: Vec<Diagnostic>,
-    /// Those of every build, on both sides.
+    /// The secrets of every build, on both sides.
     pub(super) secrets: Secrets,
     /// The risks that any environment fails on.
     pub(super) fail_on: BTreeSet<RiskKind>,
@@ -65,7 +64,7 @@ impl Plans {
         self.account.coverage()
     }
 
-    /// Those of the run and of each plan. Each comes once, and those that are allowed not.
+    /// The diagnostics of the run and of each plan, without duplicates and without those that are allowed.
     pub(crate) fn diagnostics(&self) -> Vec<Diagnostic> {
         let mut all = self.own_diagnostics();
         for (plan, contents) in self.all.iter().zip(&self.contents) {
@@ -107,7 +106,7 @@ impl Plans {
         }
         if let Some(second) = &self.under_base_options {
             let risks = second.outcome(ignores, review).risks;
-            gate::add_hidden(
+            add_hidden_risks(
                 &mut outcome.risks,
                 risks,
                 self.is_listed == second.is_listed,
@@ -161,5 +160,29 @@ impl Plans {
             }
         }
         self.without_secret_data(diagnostics)
+    }
+}
+
+/// Adds the risks of the second plan. `names_agree` is false if only one of the two files names its environments.
+fn add_hidden_risks(risks: &mut Vec<Risk>, second: Vec<Risk>, names_agree: bool) {
+    let identity = |risk: &Risk| (risk.kind, risk.object.clone(), risk.file.clone());
+    let mut known: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (index, risk) in risks.iter().enumerate() {
+        known.entry(identity(risk)).or_default().push(index);
+    }
+    for mut risk in second {
+        let mut is_shown = false;
+        for &index in known.get(&identity(&risk)).into_iter().flatten() {
+            let shown = &mut risks[index];
+            let is_unnamed = shown.environment.is_none() || risk.environment.is_none();
+            if !names_agree || is_unnamed || shown.environment == risk.environment {
+                shown.is_blocking |= risk.is_blocking;
+                is_shown = true;
+            }
+        }
+        if !is_shown {
+            risk.is_hidden_by_options = true;
+            risks.push(risk);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Taking the secrets out of a finished plan. This is done once, before any format sees the plan.
+//! Redacts the secrets in a finished plan. This is done once, before any output format sees the plan.
 
 use super::scalars::{leaves, scalar_text};
 use super::summary::UnitSummary;
@@ -10,7 +10,7 @@ use crate::plan::{Baseline, Plan, Request};
 use crate::redact::{Redactor, Secret};
 use crate::value::{FieldPath, Step, Value};
 
-/// Those of `known` that are in a side's Knative objects. Any other would only match there by chance.
+/// The secrets of `known` that appear in a side's Knative objects. Any other secret would match only by coincidence.
 pub(super) fn secrets_in(side: &Request, known: &Redactor) -> Vec<Secret> {
     if known.is_empty() {
         return Vec::new();
@@ -92,7 +92,7 @@ pub(super) fn diagnostic(diagnostic: &mut Diagnostic, redactor: &Redactor) {
     }
 }
 
-/// The field of `other` that matches a field of `own`. Items of a list go by their names if they have any.
+/// The field of `other` that matches a field of `own`. Items of a list are matched by name if they have one.
 fn counterpart<'a>(path: &FieldPath, mut own: &Value, mut other: &'a Value) -> &'a Value {
     for step in &path.0 {
         match step {

@@ -29,7 +29,10 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
             let file = unit.files.file_of(&manifest);
             if let Some(omission) = undeployable::object_omission(&unit.files, &file, &manifest) {
                 let evidence = format!("{} {}", unit.id, manifest.body);
-                rendered.leave_out(&manifest, omission.going_by(evidence, Vec::new()).whole());
+                rendered.leave_out(
+                    &manifest,
+                    omission.with_fingerprint(evidence, Vec::new()).whole(),
+                );
                 continue;
             }
         }

@@ -33,6 +33,10 @@ pub(super) struct Hint {
 }
 
 impl Rendered {
+    pub fn objects(&self) -> std::slice::Iter<'_, Manifest> {
+        self.input.manifests.iter()
+    }
+
     pub fn leave_out(&mut self, manifest: &Manifest, omission: Omission) {
         self.left_out.push(manifest.clone());
         self.omissions.push(omission);

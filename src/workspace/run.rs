@@ -11,13 +11,10 @@ use super::options::{Choices, Environment, Project};
 use super::plans::Plans;
 use super::session::Session;
 use super::{gate, reduced_scope};
-use crate::cluster::Cluster;
-use crate::diagnostic::{Code, Diagnostic, Severity, one_of, quote};
+use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::input::{Checkout, Input, Tree, Trust};
-use crate::kube::{Key, LAST_APPLIED};
-use crate::plan::{Options, Plan};
+use crate::plan::Options;
 use crate::settings::Release;
-use crate::value::Value;
 
 pub(crate) struct Run<'a> {
     pub paths: &'a [PathBuf],
@@ -33,7 +30,7 @@ pub(crate) struct Run<'a> {
     /// Whether the command reports risks, for which an edit of `knplan.yaml` takes a second plan.
     pub reports_risks: bool,
     pub progress: Progress,
-    /// Has the last word on the options of each plan.
+    /// Applied last to the options of each plan.
     pub adjust: &'a (dyn Fn(&mut Options) + Sync),
 }
 
@@ -42,7 +39,7 @@ pub(crate) struct Run<'a> {
 pub(crate) enum Comparison {
     /// Live state, if there is any.
     Optional,
-    /// Live state, or else `--base auto`. This names the flags that would do where there is neither.
+    /// Live state, or else `--base auto`. The text names the flags to suggest if there is neither.
     LiveOrAuto(&'static str),
     /// Live state, without which the command makes no sense.
     Needed(&'static str),
@@ -50,7 +47,7 @@ pub(crate) enum Comparison {
     Children,
 }
 
-/// Plans manifests that the caller has in hand as one cluster, together with any that `environment` lists.
+/// Plans the caller's manifests as one cluster, together with any that `environment` lists.
 pub(crate) fn plan_given(
     environment: &Environment,
     given: Input,
@@ -75,19 +72,15 @@ pub(crate) fn plan_given(
     plans.finish()
 }
 
-/// The namespace of the first environment that a run would plan. What is wrong with `knplan.yaml` is left for that run.
+/// The namespace of the first environment that a run would plan. Errors in `knplan.yaml` are left for that run to
+/// report.
 pub(crate) fn default_namespace(
     tree: &Tree,
     paths: &[PathBuf],
     environment: Option<&str>,
     flags: &Choices,
 ) -> String {
-    let project = Project::read(tree);
-    let environments = project
-        .ok()
-        .flatten()
-        .unwrap_or_default()
-        .select(paths, environment, flags);
+    let environments = Project::read_or_default(tree).select(paths, environment, flags);
     environments
         .first()
         .map_or(flags, |it| &it.choices)
@@ -102,7 +95,7 @@ impl Run<'_> {
         let builder = Builder::new(self.progress);
         let plans = self.plans_of(&head, &builder);
         // After a failure of git or of the machine, nothing that was found can be trusted.
-        match head.tree.failure().cloned().or(builder.machine_failure()) {
+        match head.tree.failure().cloned().or(builder.system_failure()) {
             Some(failure) => Err(vec![failure]),
             None => plans,
         }
@@ -114,10 +107,21 @@ impl Run<'_> {
         let revision = self
             .base_revision(head, &project, &environments)
             .map_err(|error| vec![error])?;
+        let select = |project: &Project| self.select(project);
+        let under_base_options = |base: &Base| {
+            gate::plan_under_base_options(base, &head.tree, &project, &select, |project, pairs| {
+                self.plan_pairs(Some(base), head, project, pairs, builder).0
+            })
+        };
         let Some(revision) = revision else {
             let mut plans = self.against(None, head, &project, builder)?.finish()?;
-            if let Some(base) = self.base_replaced_by_live(head) {
-                self.plan_under_base_options(&mut plans, &base, head, &project, builder)?;
+            if self.reports_risks
+                && matches!(self.comparison, Comparison::LiveOrAuto(_))
+                && self.flags.live.is_none()
+                && self.paths.iter().all(|it| it != Path::new("-"))
+                && let Some(base) = gate::base_replaced_by_live(&head.tree, &select)
+            {
+                plans.under_base_options = under_base_options(&base)?;
             }
             return Ok(plans);
         };
@@ -130,65 +134,14 @@ impl Run<'_> {
             let last_commit = Base::find(&head.tree, "HEAD").map_err(|error| vec![error])?;
             if last_commit.tree.differs_in_tracked_files() {
                 let this_commit = self.against(Some(&last_commit), head, &project, builder)?;
-                excuse_committed_errors(&mut plans, &this_commit);
+                gate::downgrade_committed_errors(&mut plans, &this_commit);
             }
         }
         let mut plans = plans.finish()?;
         if self.reports_risks {
-            self.plan_under_base_options(&mut plans, &base, head, &project, builder)?;
+            plans.under_base_options = under_base_options(&base)?;
         }
         Ok(plans)
-    }
-
-    /// The base that a plain `diff` would compare with, if the change had not added `live` to `knplan.yaml`.
-    fn base_replaced_by_live(&self, head: &Files) -> Option<Base> {
-        let is_plain =
-            matches!(self.comparison, Comparison::LiveOrAuto(_)) && self.flags.live.is_none();
-        if !(self.reports_risks && is_plain) || self.paths.iter().any(|it| it == Path::new("-")) {
-            return None;
-        }
-        let base = Base::find(&head.tree, AUTO).ok()?;
-        let project = Project::read(&base.tree).ok().flatten().unwrap_or_default();
-        let had_live = self
-            .select(&project)
-            .iter()
-            .any(|it| it.choices.live.is_some());
-        (!had_live).then_some(base)
-    }
-
-    /// See [`gate`].
-    fn plan_under_base_options(
-        &self,
-        plans: &mut Plans,
-        base: &Base,
-        head: &Files,
-        project: &Project,
-        builder: &Builder,
-    ) -> Result<(), Vec<Diagnostic>> {
-        let base_project = Project::read(&base.tree).ok().flatten().unwrap_or_default();
-        if base_project.text() == project.text() {
-            return Ok(());
-        }
-        let (earlier, later) = (self.select(&base_project), self.select(project));
-        let mut pairs = Environment::pair(&earlier, &later);
-        pairs.retain(|(old, _)| !old.is_empty());
-        for (old, new) in &mut pairs {
-            let fail_on = new.choices.fail_on.clone();
-            *new = gate::with_base_options(old, new);
-            new.choices.fail_on.extend(fail_on);
-            new.choices.fail_on.extend(Project::fail_on(&head.tree));
-        }
-        let mut second = self
-            .plan_pairs(Some(base), head, &base_project, pairs, builder)
-            .0;
-        second.errors.retain(|it| !gate::is_about_options(it));
-        // With no gate there is nothing to open, and the note on the edit is enough.
-        if second.fail_on.is_empty() {
-            second.errors.clear();
-        }
-        second.errors.iter_mut().for_each(gate::explain);
-        plans.under_base_options = Some(Box::new(second.finish()?));
-        Ok(())
     }
 
     /// Plans each environment against itself at the base. Also returns the files that the head's units have.
@@ -361,52 +314,6 @@ impl Run<'_> {
         Err(Diagnostic::error(Code::Unreadable, refusal)
             .help("name a file or a folder instead of `-`"))
     }
-}
-
-/// While a commit is being made, it is stopped only for what it does itself. `this_commit` is the same run with HEAD as
-/// its base. An error that an earlier commit of the branch brought, in an object that this one leaves alone, is a
-/// warning.
-fn excuse_committed_errors(plans: &mut Plans, this_commit: &Plans) {
-    let excuse = |error: &mut Diagnostic| {
-        error.severity = Severity::Warning;
-        error.message.push_str(" (HEAD has this error too)");
-    };
-    if this_commit.errors.is_empty() {
-        for mut error in std::mem::take(&mut plans.errors) {
-            excuse(&mut error);
-            plans.notes.push(error);
-        }
-    }
-    for plan in &mut plans.all {
-        let own = this_commit
-            .all
-            .iter()
-            .find(|it| it.environment == plan.environment);
-        for error in plan.diagnostics.iter_mut().filter(|it| it.is_error()) {
-            if !own.is_some_and(|own| is_to_blame(own, error)) {
-                excuse(error);
-            }
-        }
-    }
-}
-
-/// Whether a commit's own plan has the error too, or edits the object that it is about.
-fn is_to_blame(commit: &Plan, error: &Diagnostic) -> bool {
-    let is_the_same =
-        |it: &Diagnostic| it.is_error() && it.code == error.code && it.subject == error.subject;
-    if commit.diagnostics.iter().any(is_the_same) {
-        return true;
-    }
-    let mut keys = commit.sources.keys();
-    keys.any(|key| {
-        Some(key.subject()) == error.subject
-            && last_applied(&commit.before, key) != last_applied(&commit.after, key)
-    })
-}
-
-fn last_applied<'a>(cluster: &'a Cluster, key: &Key) -> Option<&'a Value> {
-    let object = cluster.get(key)?;
-    Some(&object.annotations()[LAST_APPLIED])
 }
 
 fn how_to_choose(project: &Project) -> String {

@@ -21,20 +21,20 @@ use crate::plan::{Live, Options, Plan, Request, plan, plan_from_base};
 use crate::redact::Redactor;
 use crate::settings::is_settings;
 
-/// What holds for a whole run.
+/// What is shared by a whole run.
 pub(super) struct Session<'a> {
     pub head: &'a Files,
     pub base: Option<&'a Files>,
     /// Without a base: only what has changed since this is planned.
     pub since: Option<&'a Since<'a>>,
     pub builder: &'a Builder,
-    /// The only one of the environments that are found to be planned.
+    /// `--env`, if it selects one of the discovered environments.
     pub only: Option<&'a str>,
-    /// Whether all that is found goes to one cluster, since it is compared with one.
+    /// Whether everything is planned as one cluster, because it is compared with one cluster.
     pub is_one_cluster: bool,
-    /// Manifests that the caller has in hand.
+    /// Manifests that the caller supplies.
     pub given: Input,
-    /// Has the last word on the head's options.
+    /// Applied last to the head's options.
     pub adjust: &'a (dyn Fn(&mut Options) + Sync),
 }
 
@@ -42,7 +42,7 @@ pub(super) struct Session<'a> {
 struct Read {
     sides: Sides,
     live: Option<Live>,
-    /// What reading them has to say.
+    /// The diagnostics from reading them.
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -122,7 +122,7 @@ impl Session<'_> {
             mark_inherited(&mut diagnostics, &side.config.diagnostics);
             diagnostics.extend(scope_checks::renaming(&earlier));
             let unseen = scope_checks::unseen_changes(&files.tree, &head.discovery);
-            head.discovery.ledger.leave_all_out(unseen);
+            head.discovery.ledger.record_all(unseen);
             base = Some(side);
         } else if let Some(dump) = &choices.live {
             live = Some(read_live(&self.head.tree, dump, choices, &mut diagnostics));
@@ -161,7 +161,7 @@ impl Session<'_> {
             earlier: at_commit.as_ref(),
             only: self.only,
             is_one_cluster: self.is_one_cluster || environment.name.is_some() || live.is_some(),
-            is_all_reached: has_other_settings || !earlier.choices.plans_like(choices),
+            affects_everything: has_other_settings || !earlier.choices.plans_like(choices),
             has_settings: !sides.head.config.manifests.is_empty(),
             has_paths: !environment.paths.is_empty(),
             has_base: self.base.is_some(),
@@ -170,8 +170,8 @@ impl Session<'_> {
         };
         let mut compared = compare(&mut sides, &scope, self.builder)?;
         let mut targets = std::mem::take(&mut compared.targets);
-        if targets.is_empty() && (self.base.is_none() || scope.is_all_reached) {
-            // A dump, given manifests and settings are planned even beside no unit.
+        if targets.is_empty() && (self.base.is_none() || scope.affects_everything) {
+            // A dump, the caller's manifests and settings are planned even if there is no unit.
             targets.push(Target::named(environment.name.clone()));
         }
         let known = [sides.base.as_ref(), Some(&sides.head)].map(|side| match side {
@@ -184,14 +184,14 @@ impl Session<'_> {
             if environment.is_everything() && target.name.is_none() {
                 target.sides.iter_mut().for_each(drop_alternatives);
             }
-            let at_stake = std::mem::take(&mut target.at_stake);
+            let unplanned_on_error = std::mem::take(&mut target.unplanned_on_error);
             let result = self.plan_target(target, &sides, &known, live, choices);
-            (result, at_stake)
+            (result, unplanned_on_error)
         });
         let mut plans = Vec::new();
-        for (result, at_stake) in results {
+        for (result, unplanned_on_error) in results {
             if result.is_err() {
-                sides.head.discovery.ledger.leave_all_out(at_stake);
+                sides.head.discovery.ledger.record_all(unplanned_on_error);
             }
             plans.push(result);
         }
@@ -298,9 +298,9 @@ impl Planned {
             .extend(diagnostics.extract_if(.., |it| it.is_error()));
         plans.notes.append(&mut diagnostics);
         plans.gaps.append(&mut compared.gaps);
-        plans.reached.append(&mut compared.reached);
+        plans.affected.append(&mut compared.affected);
         let (files, found) = (&sides.head.files, &sides.head.discovery);
-        plans.has_no_gitops |= !plans.reached.is_empty()
+        plans.has_no_gitops |= !plans.affected.is_empty()
             && found.searches("")
             && choices.exclude.is_empty()
             && !found.files.iter().any(|it| files.signs(it).declares_units);
@@ -319,7 +319,7 @@ fn request(input: Input, target: &Target, side: &Side) -> Request {
     }
 }
 
-/// Takes out of the result the objects that were planned only as evidence.
+/// Removes from the result the objects that were planned only as context for the selected ones.
 fn hide(plan: &mut Plan, keys: &BTreeSet<Key>) {
     let subjects: BTreeSet<_> = keys.iter().map(Key::subject).collect();
     plan.roots.retain(|key| !keys.contains(key));

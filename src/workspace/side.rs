@@ -8,6 +8,7 @@ use super::build::Builder;
 use super::declared::RepoResolver;
 use super::discovery::{Discovery, discover};
 use super::inputs::Files;
+use super::ledger::Omission;
 use super::options::{Choices, Environment, FILE_NAME};
 use super::render::render;
 use super::unit::Unit;
@@ -52,6 +53,10 @@ impl Sides {
 }
 
 impl Side {
+    pub fn omissions(&self) -> impl Iterator<Item = &Omission> {
+        self.discovery.ledger.iter()
+    }
+
     pub fn has_same_settings(&self, other: &Self) -> bool {
         let own = self.config.manifests.iter().map(|manifest| &manifest.body);
         own.eq(other.config.manifests.iter().map(|manifest| &manifest.body))
@@ -68,7 +73,7 @@ impl SideReader<'_> {
         Ok(self.side(self.head, environment, choices.options(digests.as_ref())?))
     }
 
-    /// Nothing that is wrong with the base stops a run.
+    /// An error at the base never stops a run.
     pub fn base(&self, files: &Files, environment: &Environment) -> Result<Side, Diagnostic> {
         let choices = &environment.choices;
         let digests = choices
@@ -115,10 +120,7 @@ impl SideReader<'_> {
         for unit in units {
             match self.builder.build(unit, !choices.is_offline()) {
                 Ok(built) => input.append(render(unit, &built).input),
-                Err(failure) => {
-                    let error = Diagnostic::error(Code::BuildFailed, failure.reason);
-                    input.diagnostics.push(error.help(failure.help));
-                }
+                Err(failure) => input.diagnostics.push(failure.error()),
             }
         }
         let is_given = !choices.config.is_empty();

@@ -287,7 +287,7 @@ fn overridden(earlier: &Entry, later: &Entry) -> Option<(Range<usize>, Diagnosti
             warning.help("move the `<<` to the top of the map"),
         ));
     };
-    let message = format!("{key} is set twice in this map, and kubectl keeps only the later value");
+    let message = format!("{key} is set twice in this map, so only the later value counts");
     let warning = Diagnostic::warning(Code::DuplicateKey, message);
     Some((later_span, warning.help("merge the two, or remove one")))
 }

@@ -101,7 +101,7 @@ fn a_second_kustomization_file_breaks_the_build() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_generators_file_that_git_ignores_gets_a_stand_in() {
+fn a_generators_file_that_git_ignores_gets_a_placeholder() {
     require("kustomize");
     for (generator, key) in [("secretGenerator", "files"), ("configMapGenerator", "envs")] {
         let repo = Repo::new();

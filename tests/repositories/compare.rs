@@ -82,7 +82,7 @@ fn services_of_one_name_are_paired_by_namespace() {
 }
 
 #[test]
-fn what_is_not_planned_is_named_and_is_not_taken_to_be_the_same() {
+fn what_is_not_planned_is_named_and_is_not_assumed_to_be_the_same() {
     let repo = environments(&[service("feed", "v1")], &[service("feed", "v1")]);
     repo.put("prod/mail.yaml", service("mail", "${TAG}"));
     assert_has(

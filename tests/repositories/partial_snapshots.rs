@@ -1,4 +1,4 @@
-//! `snapshot --base` builds only what a change reaches, and writes what a full run would.
+//! `snapshot --base` builds only what a change affects, and writes what a full run would.
 
 use super::cost::{builds_of, with_overlays};
 use super::invariants::{commit_any_site, edit_any_file};
@@ -62,7 +62,7 @@ fn any_edit_of_any_file_gives_the_files_of_a_full_run() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn only_what_a_change_reaches_is_built() {
+fn only_what_a_change_affects_is_built() {
     require("kustomize");
     let repo = with_overlays();
     commit_with_snapshot(&repo);

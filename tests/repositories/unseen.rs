@@ -99,7 +99,7 @@ fn the_values_of_a_remote_chart() {
     repo.put("feed/values.yaml", "tag: v1\n");
     repo.commit();
     repo.put("feed/values.yaml", "tag: v2\n");
-    assert_named(&repo, "the change reaches app.yaml");
+    assert_named(&repo, "the change affects app.yaml");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::{Args, Part};
 use crate::diagnostic::Diagnostic;
 use crate::input::{Tree, path};
 use crate::redact::has_secret_mark;
-use crate::workspace::{Base, Plans, Reach, Since};
+use crate::workspace::{Base, Plans, AffectedPart, Since};
 
 /// The plans of what has changed since a revision, and their part of the folder. None if a full run is needed.
 pub(super) fn plan(args: &Args, revision: &str) -> Result<Option<(Plans, Part)>, Vec<Diagnostic>> {
@@ -67,9 +67,9 @@ fn edited_namespaces(
 
 /// The files that stay as they are. None if the plans are not enough to tell.
 fn unaffected(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet<String>> {
-    let mut environments: BTreeMap<String, &Reach> = BTreeMap::new();
-    for (name, reach) in &plans.reached {
-        let duplicate = environments.insert(layout::prefix(name.as_deref()), reach);
+    let mut environments: BTreeMap<String, &AffectedPart> = BTreeMap::new();
+    for (name, part) in &plans.affected {
+        let duplicate = environments.insert(layout::prefix(name.as_deref()), part);
         duplicate.is_none().then_some(())?;
     }
     // An unknown environment comes from an older layout, or from conflicts that only a full run finds. The placeholder
@@ -83,11 +83,11 @@ fn unaffected(plans: &Plans, wanted: &Files, folder: &Folder) -> Option<BTreeSet
     let sources = BTreeSet::from_iter(wanted.keys().map(|it| path::parent(it)));
     let mut unaffected = BTreeSet::new();
     for (file, text) in folder.files() {
-        let reach = environments.get(layout::prefix_of(file))?;
+        let part = environments.get(layout::prefix_of(file))?;
         let is_planned = sources.contains(path::parent(file));
-        if !is_planned && !reach.has(layout::namespace_of(file)) {
+        if !is_planned && !part.has(layout::namespace_of(file)) {
             unaffected.insert(file.to_owned());
-        } else if has_secret_mark(text) || !(is_planned || reach.is_everything) {
+        } else if has_secret_mark(text) || !(is_planned || part.is_everything) {
             // What seems to be deleted may be from a unit whose namespace does not show in its text.
             return None;
         }

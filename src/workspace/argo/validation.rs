@@ -28,8 +28,9 @@ pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<()
     let refusal = |why: String, help: &str, place: Option<Place>| BuildFailure {
         // The file may hold a Secret.
         place: place.map(Place::unquoted),
-        ..BuildFailure::new(
-            format!("Argo CD cannot sync {}: {why}", title(object)),
+        ..BuildFailure::of(
+            &format!("Argo CD cannot sync {}", title(object)),
+            &why,
             help,
         )
     };

@@ -1,4 +1,4 @@
-//! Running builds, and remembering what they gave.
+//! Runs builds, and caches their results.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,22 +15,22 @@ use crate::workspace::inputs::{Inputs, RemoteKind};
 use crate::workspace::memo::Memo;
 use crate::workspace::unit::{Recipe, Unit};
 
-/// Is told how many builds of a batch are done, and how many it has.
+/// A callback for the number of finished builds and the total.
 pub(crate) type Progress = fn(usize, usize);
 
 type Outcome = Result<Arc<Built>, BuildFailure>;
 
-/// All that decides what a build gives.
+/// The cache key: everything that determines the output of a build.
 #[derive(PartialEq, Eq, Hash)]
-struct Attempt {
+struct BuildKey {
     recipe: Recipe,
     inputs: [BTreeMap<String, Version>; 2],
     fetches: bool,
 }
 
 pub(crate) struct Builder {
-    outcomes: Memo<Attempt, Outcome>,
-    machine_failure: OnceLock<BuildFailure>,
+    outcomes: Memo<BuildKey, Outcome>,
+    system_failure: OnceLock<BuildFailure>,
     progress: Progress,
 }
 
@@ -38,18 +38,18 @@ impl Builder {
     pub(crate) fn new(progress: Progress) -> Self {
         Self {
             outcomes: Memo::default(),
-            machine_failure: OnceLock::new(),
+            system_failure: OnceLock::new(),
             progress,
         }
     }
 
-    /// The first build that failed through no fault of the repository's. Nothing that a run found can be trusted then.
-    pub(crate) fn machine_failure(&self) -> Option<Diagnostic> {
-        let failure = self.machine_failure.get()?;
-        Some(Diagnostic::error(Code::BuildFailed, &failure.reason).help(&failure.help))
+    /// The first failure that is caused by this machine and not by the repository. After one, no result of the run can
+    /// be trusted.
+    pub(crate) fn system_failure(&self) -> Option<Diagnostic> {
+        self.system_failure.get().map(BuildFailure::error)
     }
 
-    /// If it may fetch and that fails, or if it may not, the unit is built without its remote parts.
+    /// Builds a unit. Its remote parts are skipped if `may_fetch` is false, or if the build fails with them.
     pub(in crate::workspace) fn build(&self, unit: &Unit, may_fetch: bool) -> Outcome {
         let from = |inputs: &Inputs| {
             if may_fetch
@@ -66,18 +66,18 @@ impl Builder {
         from(&unit.inputs).or_else(|failure| {
             // kustomize may read a file in a way that knplan does not know.
             let may_lack_a_file =
-                !failure.is_machines && !failure.needs_trust && unit.inputs.missing.is_empty();
+                !failure.is_system_error && !failure.needs_trust && unit.inputs.missing.is_empty();
             let whole = may_lack_a_file.then(|| unit.inputs.with_whole_folders(&unit.files));
             whole.flatten().map_or(Err(failure), |whole| from(&whole))
         })
     }
 
-    /// With its remote parts, or not at all.
+    /// Builds a unit with its remote parts, and with no fallback.
     pub(in crate::workspace) fn build_whole(&self, unit: &Unit) -> Outcome {
         self.attempt(unit, &unit.inputs, true)
     }
 
-    /// Runs the builds side by side, so that `build` then finds them done.
+    /// Runs the builds in parallel, so that `build` then finds them in the cache.
     pub(in crate::workspace) fn prepare(&self, jobs: &[(&Unit, bool)]) {
         let jobs: Vec<_> = jobs.iter().filter(|(unit, _)| !unit.is_plain()).collect();
         if jobs.is_empty() {
@@ -87,7 +87,7 @@ impl Builder {
         let finished = AtomicUsize::new(0);
         (self.progress)(0, count);
         parallel::map_tasks(jobs, &|(unit, may_fetch)| {
-            // The outcome is remembered, and whoever asks for it deals with a failure.
+            // The result is cached, and a later call of `build` handles any failure.
             let _ = self.build(unit, *may_fetch);
             let done = finished.fetch_add(1, Ordering::Relaxed) + 1;
             if done < count {
@@ -106,14 +106,11 @@ impl Builder {
             }));
         }
         if let Some(file) = inputs.untracked.first() {
-            let file = unit.files.way_to(file);
-            let reason = format!(
-                "{} cannot be built from the commit: git does not track {file}",
-                unit.name
-            );
-            return Err(BuildFailure::new(reason, "add it with `git add`"));
+            let what = format!("{} cannot be built from the commit", unit.name);
+            let cause = format!("git does not track {}", unit.files.way_to(file));
+            return Err(BuildFailure::of(&what, &cause, "add it with `git add`"));
         }
-        let key = Attempt {
+        let key = BuildKey {
             recipe: unit.recipe.clone(),
             inputs: [inputs.files.clone(), inputs.chart_files.clone()],
             fetches,
@@ -127,13 +124,16 @@ impl Builder {
                 }
                 Recipe::Helm(recipe) => helm::build(&unit.files, recipe, inputs, fetches, seed),
                 Recipe::Command(listed) => command::build(&unit.files, listed, inputs),
-                Recipe::Impossible { reason, help } => Err(BuildFailure::new(reason, help)),
+                Recipe::Impossible { reason, help } => Err(match reason.split_once(": ") {
+                    Some((what, cause)) => BuildFailure::of(what, cause, help),
+                    None => BuildFailure::new(reason, help),
+                }),
             })?;
             Ok(Arc::new(built))
         });
         outcome.inspect_err(|failure| {
-            if failure.is_machines {
-                self.machine_failure.get_or_init(|| failure.clone());
+            if failure.is_system_error {
+                self.system_failure.get_or_init(|| failure.clone());
             }
         })
     }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use super::outcome::{BuildFailure, Built, Wording, copy_of};
+use super::outcome::{BuildFailure, Built, FailureText, copy_of};
 use crate::input::program::{self, Failure};
 use crate::input::{Strictness, path};
 use crate::source::Source;
@@ -23,8 +23,9 @@ pub(super) fn build(
     let what = format!("`{line}` fails");
     // The base may well be older than one of the inputs.
     if let Some(missing) = inputs.missing.first().filter(|_| files.tree.is_checkout()) {
-        return Err(BuildFailure::new(
-            format!("{what}: there is no {}", files.way_to(missing)),
+        return Err(BuildFailure::of(
+            &what,
+            &format!("there is no {}", files.way_to(missing)),
             "add it, or take it out of `inputs` in knplan.yaml",
         ));
     }
@@ -34,8 +35,9 @@ pub(super) fn build(
     let program = &listed.command[0];
     let is_a_script = program.contains('/') && !program.starts_with('/');
     if is_a_script && !here.join(program).is_file() {
-        return Err(BuildFailure::new(
-            format!("{what}: {program} is not among its inputs"),
+        return Err(BuildFailure::of(
+            &what,
+            &format!("{program} is not among its inputs"),
             "list it under `inputs` in knplan.yaml",
         ));
     }
@@ -46,22 +48,22 @@ pub(super) fn build(
     });
     command.args(&listed.command[1..]).current_dir(&here);
     let printed = program::run(command.env("TMPDIR", copy.temp_folder())).map_err(|failure| {
-        let is_said = matches!(failure, Failure::Stderr(_));
-        // Nobody knows which of these the command makes a Secret of.
+        let has_stderr = matches!(failure, Failure::Stderr(_));
+        // The command may turn any of these files into a Secret.
         let data = inputs.paths().filter(|file| {
             files.signs(file).holds_secret || path::file_name(file).contains("values")
         });
-        let wording = Wording {
+        let failure_text = FailureText {
             what,
             if_missing: &format!("{program} is not installed"),
             command: line.clone(),
             private: data.map(|file| files.text(file)).collect(),
         };
-        let mut failure = wording.explain(failure, &copy);
-        if is_said {
+        let mut failure = failure_text.explain(failure, &copy);
+        if has_stderr {
             failure
                 .help
-                .push_str(". Here it sees only the files under `inputs`");
+                .push_str(". knplan runs it with only the files under `inputs`");
         }
         failure
     })?;

@@ -1,10 +1,10 @@
-//! Filling in a chart.
+//! Renders a Helm chart.
 
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
-use super::outcome::{BuildFailure, Built, Wording, copy_of};
+use super::outcome::{BuildFailure, Built, FailureText, copy_of};
 use super::trace;
 use super::unstable::Seed;
 use crate::input::program::Failure;
@@ -27,16 +27,17 @@ pub(super) fn build(
 ) -> Result<Built, BuildFailure> {
     let name = files.way_to(&recipe.chart);
     let what = format!("Helm cannot fill in {name}");
-    // Helm would take a path that does not exist for the name of something to download.
+    // Helm would treat a path that does not exist as the name of a chart to download.
     if let Some(missing) = inputs.missing.first() {
         let absent = if files.tree.node(&recipe.chart).is_none() {
             &recipe.chart
         } else {
             missing
         };
-        let reason = format!("{what}: there is no {}", files.way_to(absent));
-        return Err(BuildFailure::new(
-            reason,
+        let cause = format!("there is no {}", files.way_to(absent));
+        return Err(BuildFailure::of(
+            &what,
+            &cause,
             "correct the path, or add the file",
         ));
     }
@@ -48,9 +49,10 @@ pub(super) fn build(
         check_confined(recipe, &copy)
             .map_err(|reason| BuildFailure::untrusted(format!("{name} is not built: {reason}")))?;
     }
-    seed.plant(&copy)?;
+    seed.apply_to_copy(&copy)?;
     if recipe.is_upgrade && !recipe.is_packed(files) {
-        // Helm has no flag for the number. All templates share `.Release`, and the deepest runs first.
+        // Helm has no flag for `.Release.Revision`, so a template sets it. All templates share `.Release`, and the
+        // deepest runs first.
         let file = format!("templates/{}revision.yaml", "z/".repeat(24));
         copy.write(
             &path::join(&recipe.chart, &file),
@@ -59,7 +61,7 @@ pub(super) fn build(
     }
     let arguments = arguments(recipe, &copy)?;
     let command = command_line(files, recipe);
-    let wording = || Wording {
+    let failure_text = || FailureText {
         what: what.clone(),
         if_missing: "helm is not installed",
         command: command.clone(),
@@ -72,8 +74,8 @@ pub(super) fn build(
         &arguments,
     )
     .map_err(|failure| {
-        let mut failure = wording().explain(failure, &copy);
-        failure.place = line_in_template(files, &recipe.chart, &failure.reason);
+        let mut failure = failure_text().explain(failure, &copy);
+        failure.place = line_in_template(files, &recipe.chart, &failure.cause);
         failure
     })?;
     let printed = String::from_utf8_lossy(&printed);
@@ -95,12 +97,12 @@ pub(super) fn build(
     if !recipe.post_renderers.is_empty() {
         let what = format!("the post-renderers of {name} fail");
         let if_missing = "neither kustomize nor kubectl is installed";
-        let wording = Wording {
+        let failure_text = FailureText {
             what,
             if_missing,
-            ..wording()
+            ..failure_text()
         };
-        let edited = post_render(&printed, &recipe.post_renderers, &copy, &wording)?;
+        let edited = post_render(&printed, &recipe.post_renderers, &copy, &failure_text)?;
         let rendered = std::mem::take(&mut input.manifests);
         let source = Source::output(&command, &templates.file_of(""), edited);
         input.add(&source, Strictness::Found, "");
@@ -126,9 +128,9 @@ fn check_confined(recipe: &HelmRecipe, copy: &Copy) -> Result<(), String> {
     helm_guard::check_chart(&copy.location(&recipe.chart), copy.temp_folder())
 }
 
-/// The first line of one of the chart's own templates that a complaint names, as in `NAME/templates/FILE:LINE`.
-fn line_in_template(files: &Files, chart: &str, complaint: &str) -> Option<Place> {
-    let (before, after) = complaint.split_once("/templates/")?;
+/// The first position in the chart's own templates that Helm's error names, as in `NAME/templates/FILE:LINE`.
+fn line_in_template(files: &Files, chart: &str, stderr: &str) -> Option<Place> {
+    let (before, after) = stderr.split_once("/templates/")?;
     let is_of_a_subchart = before.rsplit([' ', '(']).next()?.contains('/');
     let (name, position) = after.split_once(':').filter(|_| !is_of_a_subchart)?;
     let line: usize = position.split([':', ')', ' ']).next()?.parse().ok()?;
@@ -138,7 +140,8 @@ fn line_in_template(files: &Files, chart: &str, complaint: &str) -> Option<Place
     is_there.then(|| source.place(source.line_start(line)).unquoted())
 }
 
-/// Does in the copy what `helm dependency build` would. Without `fetches`, remote dependencies are struck out.
+/// Does in the copy what `helm dependency build` would. Without `fetches`, remote dependencies are removed from the
+/// chart.
 pub(super) fn place_dependencies(
     files: &Files,
     copy: &Copy,
@@ -152,7 +155,7 @@ pub(super) fn place_dependencies(
             let reason = format!("the chart {} depends on itself", files.way_to(&folder));
             return Err(BuildFailure::new(
                 reason,
-                "break the circle of `file://` dependencies",
+                "break the cycle of `file://` dependencies",
             ));
         }
         parents.push(folder.clone());
@@ -172,8 +175,8 @@ pub(super) fn place_dependencies(
             match &dependency.source {
                 DependencySource::Remote => remote.push(dependency.entry.clone()),
                 // A chart may be listed twice, under two aliases.
-                DependencySource::Local(way) if !copy.location(&inner_place).exists() => {
-                    let inner = files.tree.resolve(&folder, way).path;
+                DependencySource::Local(relative) if !copy.location(&inner_place).exists() => {
+                    let inner = files.tree.resolve(&folder, relative).path;
                     copy_chart(files, copy, &inner, &inner_place)?;
                     pending.push((inner, inner_place, parents.clone()));
                 }
@@ -186,7 +189,7 @@ pub(super) fn place_dependencies(
         if fetches {
             fetch(copy, &place, remote)?;
         } else {
-            strike_out(files, copy, &chart, &place, &remote)?;
+            remove_remote_dependencies(files, copy, &chart, &place, &remote)?;
         }
     }
     Ok(())
@@ -202,7 +205,8 @@ fn copy_chart(files: &Files, copy: &Copy, folder: &str, place: &str) -> io::Resu
     Ok(())
 }
 
-/// They are fetched for a chart that has no others, since Helm would also rebuild the local ones.
+/// Fetches remote dependencies through a temporary chart that lists only them, since Helm would also rebuild the local
+/// ones.
 fn fetch(copy: &Copy, place: &str, dependencies: Vec<Value>) -> Result<(), BuildFailure> {
     if copy.trust().is_confined() {
         let mut addresses = dependencies.iter().map(|it| it["repository"].str());
@@ -214,12 +218,12 @@ fn fetch(copy: &Copy, place: &str, dependencies: Vec<Value>) -> Result<(), Build
         object! { apiVersion: "v2", name: "remote", version: "0.0.0", dependencies: dependencies };
     let file = copy.write_temp(
         &format!("remote/{}/Chart.yaml", place.replace("..", "up")),
-        as_text(&chart).as_bytes(),
+        yaml::to_string(&chart).as_bytes(),
     )?;
     let folder = file.with_file_name("");
     if let Err(failure) = helm::fetch_dependencies(copy, &folder) {
         return Err(BuildFailure {
-            is_machines: matches!(failure, Failure::System(_)),
+            is_system_error: matches!(failure, Failure::System(_)),
             ..BuildFailure::new(
                 "a dependency cannot be fetched",
                 "try `helm dependency update`",
@@ -237,7 +241,7 @@ fn fetch(copy: &Copy, place: &str, dependencies: Vec<Value>) -> Result<(), Build
     Ok(())
 }
 
-fn strike_out(
+fn remove_remote_dependencies(
     files: &Files,
     copy: &Copy,
     chart: &Chart,
@@ -250,7 +254,10 @@ fn strike_out(
     let kept: Value = entries.filter(|entry| !remote.contains(entry)).collect();
     listing.set("dependencies", kept);
     let name = path::file_name(&chart.dependency_file);
-    copy.write(&path::join(place, name), as_text(&listing).as_bytes())
+    copy.write(
+        &path::join(place, name),
+        yaml::to_string(&listing).as_bytes(),
+    )
 }
 
 fn arguments(recipe: &HelmRecipe, copy: &Copy) -> io::Result<Vec<OsString>> {
@@ -295,7 +302,7 @@ fn post_render(
     printed: &str,
     post_renderers: &[Value],
     copy: &Copy,
-    wording: &Wording,
+    failure_text: &FailureText,
 ) -> Result<String, BuildFailure> {
     let mut text = printed.to_owned();
     for edits in post_renderers {
@@ -304,16 +311,16 @@ fn post_render(
         copy.write_temp("post-render/rendered.yaml", text.as_bytes())?;
         let file = copy.write_temp(
             "post-render/kustomization.yaml",
-            as_text(&kustomization).as_bytes(),
+            yaml::to_string(&kustomization).as_bytes(),
         )?;
         let edited = kustomize::build(copy, &file.with_file_name(""), &[])
-            .map_err(|failure| wording.explain(failure, copy))?;
+            .map_err(|failure| failure_text.explain(failure, copy))?;
         text = String::from_utf8_lossy(&edited).into_owned();
     }
     Ok(text)
 }
 
-/// As the user could run it. Values that are in no file are left out, since they may be secret.
+/// The command as the user could run it. Inline values are omitted, since they may be secret.
 fn command_line(files: &Files, recipe: &HelmRecipe) -> String {
     let mut line = format!(
         "helm template {} {}",
@@ -348,10 +355,4 @@ fn private_texts(files: &Files, recipe: &HelmRecipe, inputs: &Inputs) -> Vec<Str
         );
     }
     texts
-}
-
-fn as_text(value: &Value) -> String {
-    let mut text = String::new();
-    yaml::write(value, &mut text);
-    text
 }

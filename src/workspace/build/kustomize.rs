@@ -1,8 +1,8 @@
 //! Building a kustomization.
 
 use super::helm::place_dependencies;
-use super::local::LocalEdition;
-use super::outcome::{BuildFailure, Built, Wording, copy_of};
+use super::local::LocalEdits;
+use super::outcome::{BuildFailure, Built, FailureText, copy_of};
 use super::trace;
 use super::unstable::Seed;
 use crate::diagnostic::{Code, Diagnostic, quote};
@@ -22,7 +22,7 @@ use crate::workspace::unit::KustomizeRecipe;
 use crate::yaml;
 
 pub(crate) const NO_RESTRICTIONS: &str = "--load-restrictor=LoadRestrictionsNone";
-const STAND_IN: &str = "knplan.dev/stand-in";
+const PLACEHOLDER: &str = "knplan.dev/stand-in";
 const RESTRICTOR: &str = "--load-restrictor";
 
 pub(super) fn build(
@@ -38,7 +38,7 @@ pub(super) fn build(
     let copy = copy_of(files, inputs)?;
     let mut built = Built::default();
     let mut inflates_charts = false;
-    let mut edition = LocalEdition::new(files, &graph, fetches);
+    let mut edits = LocalEdits::new(files, &graph, fetches);
     for member in &graph.members {
         let mut body = member.body.clone();
         for (key, entry, plugin) in &member.plugins {
@@ -46,22 +46,22 @@ pub(super) fn build(
                 return Err(misplaced_validator(&files.way_to(&member.file)));
             }
             if matches!(plugin, Plugin::Knplan | Plugin::KnplanValidator) {
-                LocalEdition::remove(&mut body, key, entry);
+                LocalEdits::remove(&mut body, key, entry);
             }
         }
-        mark_stand_ins(files, inputs, member, &mut body);
-        edition.leave_out_remotes(member, &mut body, &copy)?;
+        mark_placeholders(files, inputs, member, &mut body);
+        edits.leave_out_remotes(member, &mut body, &copy)?;
         add_capabilities(&mut body, &recipe.arguments);
         inflates_charts |=
             !body["helmCharts"].is_empty() || !body["helmChartInflationGenerator"].is_empty();
         if body != member.body || (recipe.edited.is_some() && member.folder == recipe.folder) {
-            write_kustomization(&copy, &member.file, &body)?;
+            copy.write(&member.file, yaml::to_string(&body).as_bytes())?;
         }
     }
     for chart in &graph.charts {
         place_dependencies(files, &copy, chart, fetches)?;
     }
-    seed.plant(&copy)?;
+    seed.apply_to_copy(&copy)?;
     built.has_remote_parts = fetches;
     let is_left_out = |kind: RemoteKind| !fetches || kind == RemoteKind::Plugin;
     built.is_partial = graph.inputs.remotes.iter().any(|it| is_left_out(it.kind));
@@ -103,27 +103,28 @@ pub(super) fn build(
     if !source.text().trim().is_empty() {
         built.input.add(&source, Strictness::Named, "");
     }
-    // What such an object holds is not known, so nothing may be judged by it.
-    let is_stand_in = |it: &Manifest| it.body["metadata"]["annotations"][STAND_IN].exists();
+    // The content of an object generated from a placeholder is unknown, so it must not be checked.
+    let is_placeholder = |it: &Manifest| it.body["metadata"]["annotations"][PLACEHOLDER].exists();
     built
         .input
         .manifests
-        .retain(|it| !is_stand_in(it) || is_for_serving(it));
-    if built.input.manifests.iter().any(is_for_serving) {
+        .retain(|it| !is_placeholder(it) || is_for_serving(it));
+    if built.has_knative() {
         let notes = inputs
-            .stand_ins
+            .placeholders
             .iter()
-            .map(|file| stand_in_note(&files.way_to(file)));
+            .map(|file| placeholder_note(&files.way_to(file)));
         built.input.diagnostics.extend(notes);
     }
     trace::to_kustomization(files, &graph, &mut built.input.manifests);
-    if lifts_restrictions && built.input.manifests.iter().any(is_for_serving) {
+    if lifts_restrictions && built.has_knative() {
         built.input.diagnostics.push(restrictions_note(&name));
     }
     Ok(built)
 }
 
-/// Tells each chart of Knative's APIs. kustomize passes over its flag for a chart that has a list, so that is added too.
+/// Adds Knative's APIs to each chart's `apiVersions`. kustomize ignores `--helm-api-versions` for a chart that has this
+/// list, so the flag's values are added too.
 fn add_capabilities(body: &mut Value, arguments: &[String]) {
     for chart in body
         .each_mut("helmCharts")
@@ -138,7 +139,8 @@ fn add_capabilities(body: &mut Value, arguments: &[String]) {
     }
 }
 
-/// Fails if a path leads outside the repository. Returns whether one may, so that kustomize has to see to it.
+/// Fails if a path leads outside the repository. Returns true if some paths cannot be checked here, so that kustomize's
+/// load restrictor must stay on.
 fn check_confined(
     files: &Files,
     recipe: &KustomizeRecipe,
@@ -165,53 +167,48 @@ fn skipped_function(files: &Files, graph: &KustomizeGraph) -> Option<Diagnostic>
     Some(Diagnostic::warning(Code::Skipped, message).help("add the flag to `kustomizeArgs`"))
 }
 
-pub(super) fn write_kustomization(copy: &Copy, file: &str, body: &Value) -> std::io::Result<()> {
-    let mut text = String::new();
-    yaml::write(body, &mut text);
-    copy.write(file, text.as_bytes())
-}
-
-/// Annotates what each generator makes of a stand-in. An annotation does not change the hash in its name.
-fn mark_stand_ins(files: &Files, inputs: &Inputs, member: &Member, body: &mut Value) {
-    let is_stand_in = |way: &str| {
+/// Annotates each object that is generated from a placeholder file. An annotation does not change the hash in the
+/// object's name.
+fn mark_placeholders(files: &Files, inputs: &Inputs, member: &Member, body: &mut Value) {
+    let is_placeholder = |relative: &str| {
         inputs
-            .stand_ins
-            .contains(&files.tree.resolve(&member.folder, way).path)
+            .placeholders
+            .contains(&files.tree.resolve(&member.folder, relative).path)
     };
     for key in GENERATOR_KEYS {
         for generator in body.each_mut(key) {
-            if generator_files(generator).any(is_stand_in) {
+            if generator_files(generator).any(is_placeholder) {
                 generator
                     .entry("options")
                     .entry("annotations")
-                    .set(STAND_IN, "true");
+                    .set(PLACEHOLDER, "true");
             }
         }
     }
 }
 
-fn stand_in_note(file: &str) -> Diagnostic {
-    let message =
-        format!("git ignores {file} and this checkout lacks it, so an empty file stands in for it");
+fn placeholder_note(file: &str) -> Diagnostic {
+    let message = format!(
+        "git ignores {file} and this checkout lacks it, so an empty file is used as a placeholder"
+    );
     Diagnostic::note(Code::AssumedSource, message)
-        .help("the hash in the generated name differs from the cluster's. Put the file there to get the real one")
+        .help("the hash in the generated name differs from the cluster's. Add the file to get the real hash")
 }
 
 fn misplaced_validator(file: &str) -> BuildFailure {
-    BuildFailure::new(
-        format!(
-            "{file} would build to nothing: it lists knplan's validator under `transformers`, where kustomize takes its empty output for the resources"
-        ),
+    BuildFailure::of(
+        &format!("{file} would build to nothing"),
+        "it lists knplan's validator under `transformers`, where kustomize takes its empty output for the resources",
         "list it under `validators`",
     )
 }
 
 fn restrictions_note(name: &str) -> Diagnostic {
     let message = format!(
-        "{name} reads a file outside its own folder, and is taken to be built with {NO_RESTRICTIONS}"
+        "{name} reads a file outside its own folder, and is assumed to be built with {NO_RESTRICTIONS}"
     );
     Diagnostic::note(Code::AssumedSource, message).help(
-        "to say so, put `kustomizeArgs: [--load-restrictor, LoadRestrictionsNone]` in knplan.yaml",
+        "to confirm that, put `kustomizeArgs: [--load-restrictor, LoadRestrictionsNone]` in knplan.yaml",
     )
 }
 
@@ -224,7 +221,7 @@ fn explain(
     keeps_restrictions: bool,
 ) -> BuildFailure {
     let what = format!("kustomize cannot build {name}");
-    let mut wording = Wording {
+    let mut failure_text = FailureText {
         what,
         if_missing: "neither kustomize nor kubectl is installed",
         command: format!("kustomize build {name}"),
@@ -232,24 +229,25 @@ fn explain(
     };
     let top = graph.members.last();
     if top.is_some_and(|it| files.tree.node(&it.file).is_none()) {
-        // Only Flux makes up a kustomization for a folder that has none.
-        wording.command = format!("flux build kustomization NAME --path {name} --dry-run");
+        // Only Flux generates a kustomization for a folder that has none.
+        failure_text.command = format!("flux build kustomization NAME --path {name} --dry-run");
     }
-    let Failure::Stderr(said) = failure else {
-        return wording.explain(failure, copy);
+    let Failure::Stderr(stderr) = failure else {
+        return failure_text.explain(failure, copy);
     };
     if let Some(missing) = graph.inputs.missing.first() {
-        let reason = format!("{}: there is no {}", wording.what, files.way_to(missing));
-        return BuildFailure::new(
-            reason,
+        let cause = format!("there is no {}", files.way_to(missing));
+        return BuildFailure::of(
+            &failure_text.what,
+            &cause,
             "add it, or take it out of the kustomization that lists it",
         );
     }
-    if said.contains("\"helm\": executable file not found") {
-        wording.if_missing = "it inflates a chart, and helm is not installed";
-        return wording.explain(Failure::NotInstalled, copy);
+    if stderr.contains("\"helm\": executable file not found") {
+        failure_text.if_missing = "it inflates a chart, and helm is not installed";
+        return failure_text.explain(Failure::NotInstalled, copy);
     }
-    if let Some(reason) = helm_guard::refusal_in(&said) {
+    if let Some(reason) = helm_guard::refusal_in(&stderr) {
         return BuildFailure::untrusted(format!("{name} is not built: {reason}"));
     }
     let lacks_flags = |reason: &str, flags: &str, needs_trust: bool| {
@@ -263,10 +261,10 @@ fn explain(
         );
         BuildFailure {
             needs_trust,
-            ..BuildFailure::new(format!("{}: {reason}", wording.what), help)
+            ..BuildFailure::of(&failure_text.what, reason, help)
         }
     };
-    if said.contains("is not in or below") {
+    if stderr.contains("is not in or below") {
         let reason = "it reads a file outside its own folder";
         return lacks_flags(
             reason,
@@ -274,33 +272,33 @@ fn explain(
             keeps_restrictions,
         );
     }
-    if said.contains("external plugins disabled") {
+    if stderr.contains("external plugins disabled") {
         let needs_trust = !files.tree.checkout.trust.runs_programs();
         let reason = "it runs a function or a plugin";
         return lacks_flags(reason, "--enable-alpha-plugins, --enable-exec", needs_trust);
     }
-    if let Some(source) = replicated_source(files, graph, &said) {
-        return BuildFailure::new(
-            format!(
-                "{}: `replicas` cannot scale {}, which is Knative's",
-                wording.what,
+    if let Some(source) = replicated_source(files, graph, &stderr) {
+        return BuildFailure::of(
+            &failure_text.what,
+            &format!(
+                "`replicas` cannot scale {}, which is Knative's",
                 source.title()
             ),
             "remove the entry, and patch `autoscaling.knative.dev/min-scale` and `max-scale` into the template's annotations",
         );
     }
-    if let Some(failure) = malformed_file(files, graph, &said) {
+    if let Some(failure) = malformed_file(files, graph, &stderr) {
         return failure;
     }
-    let reason = kustomize::innermost_reason(&said).to_owned();
-    wording.explain(Failure::Stderr(reason), copy)
+    let reason = kustomize::innermost_reason(&stderr).to_owned();
+    failure_text.explain(Failure::Stderr(reason), copy)
 }
 
-/// kustomize names neither the folder of a file that is no YAML, nor the right line. One that may have a Secret is not
-/// quoted.
-fn malformed_file(files: &Files, graph: &KustomizeGraph, said: &str) -> Option<BuildFailure> {
+/// For invalid YAML, kustomize reports neither the file's folder nor the right line, so this parses the file again. A
+/// file that may hold a Secret is not quoted.
+fn malformed_file(files: &Files, graph: &KustomizeGraph, stderr: &str) -> Option<BuildFailure> {
     for file in graph.members.iter().flat_map(|member| &member.resources) {
-        if !said.contains("MalformedYAMLError") || !said.contains(path::file_name(file)) {
+        if !stderr.contains("MalformedYAMLError") || !stderr.contains(path::file_name(file)) {
             continue;
         }
         let source = files.tree.source(file).ok()?;
@@ -309,22 +307,21 @@ fn malformed_file(files: &Files, graph: &KustomizeGraph, said: &str) -> Option<B
         };
         let what = format!("kustomize cannot read {}", files.way_to(file));
         if source.text().contains("Secret") {
-            let mut failure =
-                BuildFailure::new(format!("{what}: it is not YAML"), "mend this line");
+            let mut failure = BuildFailure::of(&what, "it is not YAML", "fix this line");
             failure.place = error.place.clone().map(Place::unquoted);
             return Some(failure);
         }
         let help = error.help.clone().unwrap_or_default();
-        let mut failure = BuildFailure::new(format!("{what}: {}", error.message), help);
+        let mut failure = BuildFailure::of(&what, &error.message, help);
         failure.place.clone_from(&error.place);
         return Some(failure);
     }
     None
 }
 
-/// The Knative object that an entry of `replicas` names, if that is what kustomize complains of.
-fn replicated_source(files: &Files, graph: &KustomizeGraph, said: &str) -> Option<Manifest> {
-    let (before, _) = said.split_once(" does not match a config with the following GVK")?;
+/// The Knative object that an entry of `replicas` names, if that is why kustomize failed.
+fn replicated_source(files: &Files, graph: &KustomizeGraph, stderr: &str) -> Option<Manifest> {
+    let (before, _) = stderr.split_once(" does not match a config with the following GVK")?;
     let name = before.rsplit(' ').next()?;
     for file in graph.members.iter().flat_map(|member| &member.resources) {
         let manifests = files.manifests(file);
@@ -338,18 +335,16 @@ fn replicated_source(files: &Files, graph: &KustomizeGraph, said: &str) -> Optio
     None
 }
 
-/// Secrets, what a generator makes Secrets of, and the values of charts.
+/// The texts to redact from kustomize's errors: Secrets, the inputs of Secret generators, and chart values.
 fn private_texts(files: &Files, graph: &KustomizeGraph) -> Vec<String> {
     let mut texts = Vec::new();
     for member in &graph.members {
         for key in ["secretGenerator", "helmCharts"] {
-            let mut text = String::new();
-            yaml::write(&member.body[key], &mut text);
-            texts.push(text);
+            texts.push(yaml::to_string(&member.body[key]));
         }
     }
     for file in graph.inputs.paths() {
-        let is_sound_kustomization = graph
+        let is_valid_kustomization = graph
             .members
             .iter()
             .any(|it| it.file == file && it.body.is_map());
@@ -357,7 +352,7 @@ fn private_texts(files: &Files, graph: &KustomizeGraph) -> Vec<String> {
             .iter()
             .any(|text| text.contains(path::file_name(file)));
         let is_values = path::file_name(file).starts_with("values");
-        if !is_sound_kustomization
+        if !is_valid_kustomization
             && (is_named_there || is_values || files.signs(file).holds_secret)
         {
             texts.push(files.text(file));

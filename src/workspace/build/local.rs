@@ -7,7 +7,7 @@ use crate::kube::{Kind, Manifest};
 use crate::source::Source;
 use crate::value::{Value, object};
 use crate::workspace::inputs::{Files, KustomizeGraph, Member, Remote, RemoteKind};
-use crate::yaml;
+use crate::yaml::{self, Document};
 
 const LIST_KEYS: [&str; 7] = [
     "resources",
@@ -22,17 +22,17 @@ const GENERATORS: [(&str, &str); 2] = [
     ("configMapGenerator", "ConfigMap"),
     ("secretGenerator", "Secret"),
 ];
-/// Where a patch to remote settings is put, to be a resource.
+/// The file in which patches to remote `config-*` ConfigMaps become resources.
 const SETTINGS_FILE: &str = "knplan-patched-settings.yaml";
 
-pub(super) struct LocalEdition<'a> {
+pub(super) struct LocalEdits<'a> {
     files: &'a Files,
     left_out: Vec<&'a Remote>,
     /// The kind and name of each object that the members so far have.
     objects: Vec<(String, String)>,
 }
 
-impl<'a> LocalEdition<'a> {
+impl<'a> LocalEdits<'a> {
     /// With `fetches`, only the plugins that may not run are left out.
     pub fn new(files: &'a Files, graph: &'a KustomizeGraph, fetches: bool) -> Self {
         let remotes = graph.inputs.remotes.iter();
@@ -69,8 +69,8 @@ impl<'a> LocalEdition<'a> {
         }
     }
 
-    /// To be called for each member in the family's order. kustomize fails on a patch or a merge whose object is
-    /// missing, so those go with the parts that they were for.
+    /// Call this for each kustomization, in the order of the graph. kustomize fails on a patch or a merge whose target
+    /// is missing, so patches and merges for a skipped remote part are removed too.
     pub fn leave_out_remotes(
         &mut self,
         member: &Member,
@@ -121,8 +121,8 @@ impl<'a> LocalEdition<'a> {
         }
     }
 
-    /// A patch to one of Knative's ConfigMaps has all the keys that differ from the defaults, so it goes to `settings`
-    /// and stands in for that ConfigMap.
+    /// A patch to one of Knative's ConfigMaps has all the keys that differ from the defaults, so it is added to
+    /// `settings` and replaces that ConfigMap.
     fn drop_patches_without_object(
         &mut self,
         member: &Member,
@@ -135,18 +135,10 @@ impl<'a> LocalEdition<'a> {
         if entry["target"].exists() {
             return;
         }
-        let written = entry
-            .as_str()
-            .or(entry["path"].as_str())
-            .or(entry["patch"].as_str());
-        let written = written.unwrap_or_default();
-        let mut text = written.to_owned();
-        if !written.contains(':') {
-            let file = self.files.tree.resolve(&member.folder, written).path;
-            text = self.files.text(&file);
-        }
-        let documents = yaml::read(&Source::new("", text)).into_iter().flatten();
-        let patches = documents.map(|document| Manifest::new(document.value, document.origin, ""));
+        let (_, documents) = read_patch(self.files, member, entry);
+        let patches = documents
+            .into_iter()
+            .map(|document| Manifest::new(document.value, document.origin, ""));
         let (kept, dropped): (Vec<_>, Vec<_>) =
             patches.partition(|it| self.has(it.body["kind"].str(), it.name()));
         if dropped.is_empty() {
@@ -173,6 +165,23 @@ impl<'a> LocalEdition<'a> {
         };
         self.objects.iter().any(is_it)
     }
+}
+
+/// The documents of an entry of `patches` or `patchesStrategicMerge`, and their file unless they are inline.
+pub(crate) fn read_patch(
+    files: &Files,
+    member: &Member,
+    entry: &Value,
+) -> (Option<String>, Vec<Document>) {
+    let written = [entry, &entry["path"], &entry["patch"]];
+    let written = written
+        .into_iter()
+        .find_map(Value::as_str)
+        .unwrap_or_default();
+    let file = (!written.contains(':')).then(|| files.tree.resolve(&member.folder, written).path);
+    let text = file.as_ref().map_or(written.into(), |it| files.text(it));
+    let documents = yaml::read(&Source::new("", text)).into_iter().flatten();
+    (file, documents.collect())
 }
 
 fn as_text(manifests: &[Manifest]) -> String {

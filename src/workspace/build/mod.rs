@@ -1,4 +1,5 @@
-//! Building units: each in a copy of its inputs, side by side, and once however many sides or environments have it.
+//! Builds units with kustomize, Helm or a command. Each build runs in a temporary copy of its inputs, builds run in
+//! parallel, and identical builds run only once.
 
 mod builder;
 mod command;
@@ -11,6 +12,7 @@ mod unstable;
 
 pub(super) use builder::{Builder, Progress};
 pub(super) use kustomize::NO_RESTRICTIONS;
+pub(super) use local::read_patch;
 pub(super) use outcome::{BuildFailure, Built};
 pub(super) use trace::rebuilt;
 pub(super) use unstable::comparable;

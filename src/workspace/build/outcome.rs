@@ -1,34 +1,48 @@
-//! What a build gives.
+//! The result of a build.
 
 use std::io;
 use std::sync::Arc;
 
+use crate::diagnostic::{Code, Diagnostic};
 use crate::input::program::Failure;
-use crate::input::{Copy, Input, TRUST_REMEDY};
+use crate::input::{Copy, Input, TRUST_REMEDY, is_for_serving};
+use crate::kube::Manifest;
 use crate::redact;
 use crate::source::Place;
 use crate::workspace::inputs::{Files, Inputs};
 
 #[derive(Clone, Default)]
 pub(crate) struct Built {
-    /// Objects that name no namespace have none yet.
+    /// The default namespace has not been filled in yet.
     pub input: Input,
     /// Whether remote parts were fetched for it.
     pub has_remote_parts: bool,
     /// Whether remote parts or plugins were left out.
     pub is_partial: bool,
-    /// The same with other random values and at another time, if a chart asks for those.
+    /// If a chart uses random values or the time, a second build with different ones.
     pub second: Option<Arc<Built>>,
+}
+
+impl Built {
+    pub(crate) fn knative_objects(&self) -> impl Iterator<Item = &Manifest> {
+        self.input.manifests.iter().filter(|it| is_for_serving(it))
+    }
+
+    pub(crate) fn has_knative(&self) -> bool {
+        self.knative_objects().next().is_some()
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct BuildFailure {
     /// A whole clause, such as "kustomize cannot build overlays/prod: …".
     pub reason: String,
+    /// The reason without what was being built. It is the same for all the units that one mistake breaks.
+    pub cause: String,
     pub help: String,
-    /// A program is missing or was killed, or the disk is full. That says nothing about the unit.
-    pub is_machines: bool,
-    /// It was not tried, or not in full. That says nothing about the unit either.
+    /// A program is missing or was killed, or the disk is full. The unit itself may be fine.
+    pub is_system_error: bool,
+    /// The build, or a part of it, is not allowed without `--trust`. The unit itself may be fine.
     pub needs_trust: bool,
     /// The line at fault, if that is known.
     pub place: Option<Place>,
@@ -36,18 +50,28 @@ pub(crate) struct BuildFailure {
 
 impl BuildFailure {
     pub(in crate::workspace) fn new(reason: impl Into<String>, help: impl Into<String>) -> Self {
+        let reason = reason.into();
         Self {
-            reason: reason.into(),
+            cause: reason.clone(),
+            reason,
             help: help.into(),
-            is_machines: false,
+            is_system_error: false,
             needs_trust: false,
             place: None,
         }
     }
 
-    fn of_machine(reason: String, help: impl Into<String>) -> Self {
+    /// `what` is a clause such as "kustomize cannot build overlays/prod".
+    pub(in crate::workspace) fn of(what: &str, cause: &str, help: impl Into<String>) -> Self {
         Self {
-            is_machines: true,
+            cause: cause.into(),
+            ..Self::new(format!("{what}: {cause}"), help)
+        }
+    }
+
+    fn system(reason: String, help: impl Into<String>) -> Self {
+        Self {
+            is_system_error: true,
             ..Self::new(reason, help)
         }
     }
@@ -59,10 +83,8 @@ impl BuildFailure {
         }
     }
 
-    /// The reason without what was being built, which is the same for all the units that one slip breaks.
-    pub(crate) fn complaint(&self) -> &str {
-        let parts = self.reason.split_once(": ");
-        parts.map_or(&self.reason, |(_, complaint)| complaint)
+    pub(crate) fn error(&self) -> Diagnostic {
+        Diagnostic::error(Code::BuildFailed, &self.reason).help(&self.help)
     }
 }
 
@@ -70,7 +92,7 @@ impl From<io::Error> for BuildFailure {
     fn from(error: io::Error) -> Self {
         let reason = format!("files cannot be copied for a build: {error}");
         let help = "check that you may read them, and that the temporary folder (TMPDIR) has room";
-        Self::of_machine(reason, help)
+        Self::system(reason, help)
     }
 }
 
@@ -85,28 +107,28 @@ pub(super) fn copy_of<'a>(files: &'a Files, inputs: &Inputs) -> io::Result<Copy<
         .chain(inputs.paths())
         .chain(others.map(String::as_str));
     let copy = Copy::new(&files.tree, all)?;
-    for file in &inputs.stand_ins {
+    for file in &inputs.placeholders {
         copy.write(file, b"")?;
     }
     Ok(copy)
 }
 
-/// How a program's failure is put to the user.
-pub(super) struct Wording<'a> {
+/// The text for reporting a program's failure.
+pub(super) struct FailureText<'a> {
     /// As in "kustomize cannot build overlays/prod".
     pub what: String,
     /// As in "helm is not installed".
     pub if_missing: &'a str,
-    /// The command that shows the whole complaint.
+    /// The command that shows the whole error.
     pub command: String,
     /// The texts whose values must not be shown.
     pub private: Vec<String>,
 }
 
-impl Wording<'_> {
+impl FailureText<'_> {
     pub fn explain(&self, failure: Failure, copy: &Copy) -> BuildFailure {
         match failure {
-            Failure::NotInstalled => BuildFailure::of_machine(
+            Failure::NotInstalled => BuildFailure::system(
                 format!("{}: {}", self.what, self.if_missing),
                 "install it, and put it on PATH",
             ),
@@ -116,12 +138,13 @@ impl Wording<'_> {
                     "check that `{}` works on this machine, and that memory and the temporary folder (TMPDIR) have room",
                     self.command
                 );
-                BuildFailure::of_machine(format!("{}: {reason}", self.what), help)
+                BuildFailure::system(format!("{}: {reason}", self.what), help)
             }
-            Failure::Stderr(said) => {
-                let said = redact::stderr(&copy.with_real_paths(&said), &self.private);
-                BuildFailure::new(
-                    format!("{}: {said}", self.what),
+            Failure::Stderr(stderr) => {
+                let stderr = redact::stderr(&copy.with_real_paths(&stderr), &self.private);
+                BuildFailure::of(
+                    &self.what,
+                    &stderr,
                     format!("run `{}` to see all that it says", self.command),
                 )
             }

@@ -1,6 +1,6 @@
 //! Tracing the objects that come out of a build to the files that went in.
 //!
-//! kustomize could say where each is from, but only in an annotation, which a replacement may copy into the object.
+//! kustomize can report each object's origin, but only in an annotation, which a replacement may copy into the object.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -15,8 +15,7 @@ use crate::yaml::{self, Origin, Patch, Provenance};
 
 type Written = (Value, Origin);
 
-/// Whether a message may point at this object: one of Knative's, a namespace's rule, or one that tells Argo CD or Flux
-/// what to do.
+/// Whether a diagnostic may point at this object: a Knative object, a policy, or a resource of Argo CD or Flux.
 fn is_traced(manifest: &Manifest) -> bool {
     let api_version = manifest.body["apiVersion"].str();
     is_for_serving(manifest)
@@ -92,7 +91,7 @@ struct Layers(Vec<Layer>);
 struct Layer {
     kustomization: Option<Written>,
     patches: Arc<[Patch]>,
-    /// The positions of those that list it, and of the components that it lists.
+    /// The indices of the kustomizations that include this one, and of the components that it includes.
     listed_by: Vec<usize>,
     components: Vec<usize>,
 }
@@ -114,7 +113,8 @@ impl Layers {
         Self(layers)
     }
 
-    /// Those that can edit a resource of the one at `start`, the last to do so first. With no `start`, all.
+    /// The kustomizations that can edit a resource of the one at `start`, in reverse order of application. With no
+    /// `start`, all of them.
     fn passed_from(&self, start: Option<usize>) -> Vec<&Layer> {
         let Some(start) = start else {
             return self.0.iter().rev().collect();
@@ -142,7 +142,7 @@ impl Layers {
 impl Layer {
     fn of(files: &Files, member: &Member) -> Self {
         let kustomization = files.first_document(&member.file);
-        let read_file = |way: &str| documents(files, &path::join(&member.folder, way));
+        let read_file = |relative: &str| documents(files, &path::join(&member.folder, relative));
         let listed = kustomization.iter();
         Self {
             patches: listed
@@ -172,15 +172,15 @@ impl<'a> Templates<'a> {
         }
     }
 
-    /// What messages call the file of a template. That is its chart's, if the chart is packed.
+    /// The file to show in messages for a template. For a packaged chart, that is the chart itself.
     pub fn file_of(&self, template: &str) -> String {
-        let (charts, inside) = self.charts_on_the_way(template);
+        let (charts, inside) = self.enclosing_charts(template);
         let chart = charts.last().unwrap_or(&self.recipe.chart);
         let tree = &self.files.tree;
-        let way = [inside, "Chart.yaml"]
+        let relative = [inside, "Chart.yaml"]
             .into_iter()
             .find(|it| tree.is_file(chart, it));
-        tree.name(&way.map_or(chart.clone(), |way| tree.resolve(chart, way).path))
+        tree.name(&relative.map_or(chart.clone(), |relative| tree.resolve(chart, relative).path))
     }
 
     /// `template` is as Helm names it: `CHART/charts/DEPENDENCY/templates/FILE`.
@@ -188,10 +188,10 @@ impl<'a> Templates<'a> {
         if !manifests.iter().any(is_traced) {
             return;
         }
-        let (charts, inside) = self.charts_on_the_way(template);
+        let (charts, inside) = self.enclosing_charts(template);
         let innermost = charts.last().unwrap_or(&self.recipe.chart);
-        // A packed chart has no file of its own to point at.
-        let read = |way: &str| self.files.source(&path::join(innermost, way));
+        // A packaged chart has no file of its own to point at.
+        let read = |relative: &str| self.files.source(&path::join(innermost, relative));
         let Some(file) = read(inside).or_else(|| read("Chart.yaml")) else {
             return;
         };
@@ -214,8 +214,9 @@ impl<'a> Templates<'a> {
         }
     }
 
-    /// The folders of the chart and of each dependency on the way to a template, and the rest of the way.
-    fn charts_on_the_way<'t>(&self, template: &'t str) -> (Vec<String>, &'t str) {
+    /// The folders of the chart and of each nested dependency that contains a template, and the template's path in the
+    /// innermost chart.
+    fn enclosing_charts<'t>(&self, template: &'t str) -> (Vec<String>, &'t str) {
         let mut folder = self.recipe.chart.clone();
         let mut charts = vec![folder.clone()];
         // The path starts with the chart's name, which need not be its folder's.
@@ -228,19 +229,19 @@ impl<'a> Templates<'a> {
             let mut dependencies = chart.dependencies.iter();
             let dependency = dependencies
                 .find(|it| it.entry["alias"].as_str().unwrap_or(it.entry["name"].str()) == name);
-            let way = match dependency.map(|it| (&it.source, it.entry["name"].str())) {
-                Some((DependencySource::Local(way), _)) => way.clone(),
+            let relative = match dependency.map(|it| (&it.source, it.entry["name"].str())) {
+                Some((DependencySource::Local(relative), _)) => relative.clone(),
                 Some((_, own_name)) => format!("charts/{own_name}"),
                 None => format!("charts/{name}"),
             };
             if !self
                 .files
                 .tree
-                .is_file(&folder, &format!("{way}/Chart.yaml"))
+                .is_file(&folder, &format!("{relative}/Chart.yaml"))
             {
                 break;
             }
-            folder = self.files.tree.resolve(&folder, &way).path;
+            folder = self.files.tree.resolve(&folder, &relative).path;
             charts.push(folder.clone());
             rest = deeper;
         }
@@ -300,7 +301,8 @@ fn may_be_traced(files: &Files, file: &str) -> bool {
         || signs.defines_cluster_objects
 }
 
-/// For an object whose name no file has, because a chart or a patch made it: the only file that defines its like.
+/// The only file that defines a Knative object, if there is exactly one. It is used for an object whose name is in no
+/// file, because a chart or a patch generated it.
 fn only_definition<'a>(
     files: &Files,
     graph: &'a KustomizeGraph,
@@ -333,6 +335,6 @@ fn as_written(manifest: &Manifest) -> Written {
 
 fn documents(files: &Files, file: &str) -> Vec<Written> {
     let read = files.source(file).map(|source| yaml::read(&source));
-    let sound = read.into_iter().flatten().flatten();
-    sound.map(|it| (it.value, it.origin)).collect()
+    let valid = read.into_iter().flatten().flatten();
+    valid.map(|it| (it.value, it.origin)).collect()
 }

@@ -1,7 +1,7 @@
 //! Charts that differ from one build to the next, because they read the clock or draw random values.
 //!
-//! In the copy, each such call gives a fixed value. A second build, with other values, shows which fields depend on them.
-//! No field is left out of a comparison, so a real change shows even inside such a field.
+//! In the temporary copy, each such call is replaced with a fixed value. A second build with other values shows which
+//! fields depend on the calls. No field is excluded from a comparison, so a real change shows even inside such a field.
 
 use std::io;
 use std::sync::{Arc, LazyLock};
@@ -19,10 +19,10 @@ use crate::workspace::inputs::Inputs;
 use crate::workspace::scalars::leaves;
 use crate::workspace::unit::{Recipe, Unit, Values};
 
-/// What the calls give.
+/// Which values replace the calls.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Seed {
-    /// They are left alone.
+    /// The calls are not replaced.
     None,
     First,
     /// Other random values, and the time at which this run began.
@@ -88,7 +88,7 @@ fn seeded(text: &str, seed: Seed) -> Option<String> {
 
 impl Seed {
     /// Rewrites the templates and the values files of a copy, with the dependencies that were put there.
-    pub(super) fn plant(self, copy: &Copy) -> io::Result<()> {
+    pub(super) fn apply_to_copy(self, copy: &Copy) -> io::Result<()> {
         if self == Self::None {
             return Ok(());
         }
@@ -138,18 +138,18 @@ pub(super) fn build(
     let Some(mut first) = attempt(Seed::First) else {
         return build(&unit.recipe, Seed::None);
     };
-    if ours(&first).next().is_none() && !unit.signs.defines_source {
+    if !first.has_knative() && !unit.signs.defines_source {
         return Ok(first);
     }
     let Some(mut second) = attempt(Seed::Second) else {
         return build(&unit.recipe, Seed::None);
     };
-    // If the clock decides what there is, only the present is right.
+    // If the time decides which objects or fields exist, the build with the current time is the right one.
     if shape(&first) != shape(&second) {
         std::mem::swap(&mut first, &mut second);
     }
     let mut warnings = Vec::new();
-    for (one, other) in ours(&first).zip(ours(&second)) {
+    for (one, other) in first.knative_objects().zip(second.knative_objects()) {
         let one = Manifest::new(one.body.clone(), one.origin.clone(), &unit.namespace);
         let fields = leaves(&one.body).into_iter();
         let unstable = fields.filter(|(path, value)| path.follow(&other.body) != *value);
@@ -164,16 +164,17 @@ pub(super) fn build(
     Ok(first)
 }
 
-/// The builds to compare. They are the first ones, unless those would hide a change or give two Revisions one name.
+/// Chooses the builds to compare: the first build of each side, unless that would hide a change or give two Revisions
+/// the same name.
 pub(in crate::workspace) fn comparable(base: &mut Arc<Built>, head: &mut Arc<Built>) {
     let Some(second) = head.second.clone() else {
         return;
     };
     let earlier = base.second.clone().unwrap_or_else(|| base.clone());
     let are_alike = |one: &Built, other: &Built| {
-        ours(one)
+        one.knative_objects()
             .map(|it| &it.body)
-            .eq(ours(other).map(|it| &it.body))
+            .eq(other.knative_objects().map(|it| &it.body))
     };
     if are_alike(base, head) {
         if !are_alike(&earlier, &second) {
@@ -184,7 +185,10 @@ pub(in crate::workspace) fn comparable(base: &mut Arc<Built>, head: &mut Arc<Bui
     let template = |manifest: &Manifest| manifest.body["spec"]["template"].clone();
     let name = |manifest: &Manifest| template(manifest)["metadata"]["name"].text();
     let manifests = Arc::make_mut(head).input.manifests.iter_mut();
-    for (manifest, other) in manifests.filter(|it| is_for_serving(it)).zip(ours(&second)) {
+    for (manifest, other) in manifests
+        .filter(|it| is_for_serving(it))
+        .zip(second.knative_objects())
+    {
         let is_reused = |old: &Manifest| {
             old.identity() == manifest.identity()
                 && name(old) == name(manifest)
@@ -192,19 +196,15 @@ pub(in crate::workspace) fn comparable(base: &mut Arc<Built>, head: &mut Arc<Bui
         };
         if name(manifest) != name(other)
             && other.identity() == manifest.identity()
-            && ours(base).any(is_reused)
+            && base.knative_objects().any(is_reused)
         {
             *manifest = other.clone();
         }
     }
 }
 
-fn ours(built: &Built) -> impl Iterator<Item = &Manifest> {
-    built.input.manifests.iter().filter(|it| is_for_serving(it))
-}
-
 fn shape(built: &Built) -> Vec<FieldPath> {
-    let fields = ours(built).flat_map(|it| leaves(&it.body));
+    let fields = built.knative_objects().flat_map(|it| leaves(&it.body));
     fields.map(|(path, _)| path).collect()
 }
 
@@ -218,7 +218,7 @@ fn warning(field: FieldPath) -> Diagnostic {
     let message = format!(
         "the chart gives `{field}` another value at every build, from the time or a random function"
     );
-    let help = "each upgrade or sync changes it, which in a template makes a new Revision. knplan plans with a stand-in; derive the value from the chart's values instead";
+    let help = "each upgrade or sync changes the value, and in a template that creates a new Revision. knplan plans with a placeholder; derive the value from the chart's values instead";
     Diagnostic::warning(Code::UnstableChart, message)
         .on(field)
         .help(help)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Scope;
 use super::failures::syntax_error;
-use super::remotes::{self, Absence};
+use super::remotes::{self, SkipReason};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, is_for_serving, is_source};
 use crate::kube::{Kind, Manifest};
@@ -28,7 +28,7 @@ type Outcome = Option<Result<Arc<Built>, BuildFailure>>;
 pub(super) struct Builds<'a> {
     builder: &'a Builder,
     scope: &'a Scope<'a>,
-    /// Whether any unit spells out a Service.
+    /// Whether any unit's files define a Knative Service.
     has_services: bool,
 }
 
@@ -42,7 +42,8 @@ impl<'a> Builds<'a> {
         }
     }
 
-    /// With a base, neither a file's text nor `--env` has a say in this.
+    /// With a base, builds every changed unit, whatever its files hold and whatever `--env` selects. Without a base,
+    /// builds the selected units that may hold Knative objects.
     pub fn run_changed(&self, pairs: &mut [Pair], changed: &BTreeSet<String>) {
         let has_knative = pairs.iter().any(Pair::may_hold_knative);
         let is_wanted = |pair: &Pair| {
@@ -65,7 +66,7 @@ impl<'a> Builds<'a> {
         self.run(pairs, &positions);
     }
 
-    /// Builds the pairs at these positions, side by side.
+    /// Builds the pairs at these positions, in parallel.
     pub fn run(&self, pairs: &mut [Pair], positions: &[usize]) {
         for &position in positions {
             if let Pair {
@@ -113,14 +114,15 @@ impl<'a> Builds<'a> {
             return [base, Some(Err(failure))];
         }
         if lacks_remote_parts(&pair.base, &base) || lacks_remote_parts(&pair.head, &head) {
-            // What only one side has would show as a change.
+            // Remote parts on only one side would show as a change.
             return build(false);
         }
         [base, head]
     }
 
-    /// The failure of the head's whole build, where that is not to be put down to the network: the base fetched from
-    /// the same places, or the user asked for this unit and nothing is left of it.
+    /// The failure of the head's build with its remote parts, if it must be reported and not blamed on the network:
+    /// either the base fetched from the same addresses, or the user named this unit and it has no Knative objects
+    /// without those parts.
     fn remote_failure(&self, pair: &Pair, base: &Outcome, head: &Outcome) -> Option<BuildFailure> {
         let unit = pair.head.as_ref()?;
         if !self.may_fetch(pair) || !lacks_remote_parts(&pair.head, head) {
@@ -149,9 +151,9 @@ impl<'a> Builds<'a> {
             head.omissions
                 .extend(omission.map(|it| it.with_inputs(pair.inputs()).changed(is_changed)));
         }
-        account_for_broken_files(pair, &base, &mut head, self.has_services);
-        account_for_unknown_base(pair, base_failure, &base, &mut head);
-        forget_left_out(pair, &mut base, &head);
+        handle_broken_files(pair, &base, &mut head, self.has_services);
+        handle_unknown_base(pair, base_failure, &base, &mut head);
+        drop_unplanned_from_base(pair, &mut base, &head);
         if let Some(declaration) = pair.unit().declaration() {
             set_delivery(&mut base, declaration, pair.fate);
         }
@@ -162,15 +164,15 @@ impl<'a> Builds<'a> {
         let (Some(unit), Some(built)) = (unit, built) else {
             return Rendered::default();
         };
-        let absence = match (self.scope.is_offline, self.may_fetch(pair)) {
-            (true, _) => Absence::Offline,
-            (false, false) => Absence::NotTried,
-            (false, true) => Absence::Unreachable,
+        let skip_reason = match (self.scope.is_offline, self.may_fetch(pair)) {
+            (true, _) => SkipReason::Offline,
+            (false, false) => SkipReason::NotTried,
+            (false, true) => SkipReason::Unreachable,
         };
         let mut rendered = render(unit, &built);
         rendered
             .omissions
-            .extend(remotes::omissions(unit, Some(&built), absence));
+            .extend(remotes::omissions(unit, Some(&built), skip_reason));
         let made = rendered
             .input
             .manifests
@@ -193,9 +195,10 @@ fn are_alike(base: &Outcome, head: &Outcome) -> bool {
     }
 }
 
-/// What the base declares exists, even if it cannot be built or read today. Whatever the head gains shows as new. If it
-/// gains nothing, the change may have deleted something that nobody can see.
-fn account_for_unknown_base(
+/// Handles a base that cannot be built or read, although its objects may be deployed. Objects that only the head has
+/// show as new. If there are none, the change may have deleted objects that knplan cannot see, so the unit is reported
+/// as not planned.
+fn handle_unknown_base(
     pair: &Pair,
     failure: Option<BuildFailure>,
     base: &Rendered,
@@ -204,20 +207,15 @@ fn account_for_unknown_base(
     let Some(unit) = pair.base.as_ref().filter(|_| pair.is_changed) else {
         return;
     };
-    let known: BTreeSet<_> = base
-        .input
-        .manifests
-        .iter()
-        .map(|it| it.identity())
-        .collect();
-    let mut ours = head.input.manifests.iter().filter(|it| is_for_serving(it));
-    let gains_objects = ours.any(|it| !known.contains(&it.identity()));
+    let known: BTreeSet<_> = base.objects().map(|it| it.identity()).collect();
+    let mut knative = head.objects().filter(|it| is_for_serving(it));
+    let gains_objects = knative.any(|it| !known.contains(&it.identity()));
     let remedy = "check in the cluster what it had deployed";
     if let Some(failure) = failure {
         let reason = format!("at the base, {}", failure.reason);
         if gains_objects {
             let help =
-                "what it holds is taken to be new, since there is nothing to compare it with";
+                "its objects are assumed to be new, since there is nothing to compare them with";
             head.input
                 .diagnostics
                 .push(Diagnostic::warning(Code::BuildFailed, reason).help(help));
@@ -246,17 +244,17 @@ fn account_for_unknown_base(
     }
 }
 
-/// A search passes over YAML that has no sign of Knative and does not parse. What such a file had at the base is not
-/// deleted: nobody knows what it has now.
-fn account_for_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, has_services: bool) {
+/// Discovery skips invalid YAML that has no sign of Knative. If such a file was valid at the base, its objects are
+/// unknown, and must not show as deleted.
+fn handle_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, has_services: bool) {
     let (Some(earlier), Some(unit)) = (&pair.base, &pair.head) else {
         return;
     };
     if !unit.is_plain() || !pair.is_changed {
         return;
     }
-    let kept = BTreeSet::from_iter(head.input.manifests.iter().map(Manifest::identity));
-    let lost = base.input.manifests.iter();
+    let kept = BTreeSet::from_iter(head.objects().map(Manifest::identity));
+    let lost = base.objects();
     let lost =
         Vec::from_iter(lost.filter(|it| !kept.contains(&it.identity()) && !is_for_serving(it)));
     for manifest in lost {
@@ -266,7 +264,7 @@ fn account_for_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, h
         }
         if let Some(error) = syntax_error(&unit.files.tree, &file) {
             let reason = format!("it can no longer be read: {}", error.message);
-            let remedy = "mend it, or list it under `exclude` in knplan.yaml";
+            let remedy = "fix it, or list it under `exclude` in knplan.yaml";
             let matters =
                 is_related_object(manifest) || manifest.kind().is_some_and(Kind::is_policy);
             let mut omission =
@@ -277,8 +275,9 @@ fn account_for_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, h
     }
 }
 
-/// A chart's defaults may leave the image or the name to whoever installs it. If the base had them, the change has
-/// broken it, and the cluster's verdict stands. Otherwise this takes the chart's objects out of both sides.
+/// A chart's defaults may leave the image or the name empty, for the installer to set. This removes such a chart's
+/// objects from both sides, unless the base had those values: then the change broke the chart, and the errors are
+/// reported.
 fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Option<Omission> {
     let is_partial_values_file =
         |values: &Values| matches!(values, Values::File(file) if is_partial_values_file(file));
@@ -287,18 +286,9 @@ fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Opti
     if !has_only_defaults || !unit.is_from_layout() {
         return None;
     }
-    let unfilled = head
-        .input
-        .manifests
-        .iter()
-        .find(|it| undeployable::is_unfilled(it))?;
+    let unfilled = head.objects().find(|it| undeployable::is_unfilled(it))?;
     let file = unit.files.tree.path_from_name(unfilled.origin.file());
-    let mut earlier = base
-        .input
-        .manifests
-        .iter()
-        .filter(|it| is_source(it))
-        .peekable();
+    let mut earlier = base.objects().filter(|it| is_source(it)).peekable();
     if earlier.peek().is_some() && !earlier.any(undeployable::is_unfilled) {
         return None;
     }
@@ -313,8 +303,8 @@ fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Opti
     Some(Omission::new(&file, reason, remedy))
 }
 
-/// An object that is no longer planned has not been deleted.
-fn forget_left_out(pair: &Pair, base: &mut Rendered, head: &Rendered) {
+/// Removes from the base the objects that are not planned at the head, so that they do not show as deleted.
+fn drop_unplanned_from_base(pair: &Pair, base: &mut Rendered, head: &Rendered) {
     let (Some(base_unit), Some(head_unit)) = (&pair.base, &pair.head) else {
         return;
     };
@@ -323,18 +313,13 @@ fn forget_left_out(pair: &Pair, base: &mut Rendered, head: &Rendered) {
         base.input.manifests.retain(|earlier| {
             let file = base_unit.files.tree.path_from_name(earlier.origin.file());
             let may_be_it = earlier.key() == unknown.key() || file == its_file;
-            !may_be_it
-                || head
-                    .input
-                    .manifests
-                    .iter()
-                    .any(|it| it.key() == earlier.key())
+            !may_be_it || head.objects().any(|it| it.key() == earlier.key())
         });
     }
 }
 
 fn has_knative(outcome: &Outcome) -> bool {
-    matches!(outcome, Some(Ok(built)) if built.input.manifests.iter().any(is_for_serving))
+    matches!(outcome, Some(Ok(built)) if built.has_knative())
 }
 
 fn lacks_remote_parts(unit: &Option<Unit>, outcome: &Outcome) -> bool {

@@ -1,4 +1,4 @@
-//! Which units may call a host that the change takes away. They have to be built, although they have not changed.
+//! Finds the units that may call a host which the change removes. They must be built even if they have not changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,34 +8,29 @@ use crate::settings::may_be_settings;
 use crate::value::Value;
 use crate::workspace::topology::Pair;
 
-/// Those of an environment's `members` whose files name a source that may lose a host.
+/// Those of an environment's `members` whose files name a Knative object that may lose a host.
 pub(super) fn among(pairs: &[Pair], members: &[usize], shared: &[usize]) -> Vec<usize> {
     let mut names = Vec::new();
     let mut are_all_affected = false;
     let all = members.iter().chain(shared).map(|it| &pairs[*it]);
     for [base, head] in all.filter(|it| it.is_changed).filter_map(Pair::built) {
-        let later: BTreeMap<_, _> = head
-            .input
-            .manifests
-            .iter()
-            .map(|it| (it.identity(), it))
-            .collect();
-        for manifest in base.input.manifests.iter().filter(|it| is_source(it)) {
+        let later: BTreeMap<_, _> = head.objects().map(|it| (it.identity(), it)).collect();
+        for manifest in base.objects().filter(|it| is_source(it)) {
             if later.get(&manifest.identity()).map(|it| host_fields(it))
                 != Some(host_fields(manifest))
             {
                 names.push(manifest.name());
             }
         }
-        let [then, now] = [base, head]
-            .map(|side| Vec::from_iter(side.input.manifests.iter().filter_map(domain_settings)));
+        let [then, now] =
+            [base, head].map(|side| Vec::from_iter(side.objects().filter_map(domain_settings)));
         are_all_affected |= then != now;
     }
     if are_all_affected {
         let objects = members.iter().flat_map(|it| pairs[*it].objects());
         names.extend(objects.filter(|it| is_source(it)).map(Manifest::name));
     }
-    // Every form of a host has the longest word of its source's name.
+    // Every form of a host contains the longest word of its Service's name.
     let wanted: BTreeSet<&str> = names
         .iter()
         .filter_map(|name| words(name).max_by_key(|it| it.len()))
@@ -63,7 +58,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric())
 }
 
-/// What a source's hosts depend on, beside its name and namespace.
+/// What a Knative object's hosts depend on, besides its name and namespace.
 fn host_fields(source: &Manifest) -> Vec<(&str, &Value)> {
     let metadata = &source.body["metadata"];
     let tags = source.body["spec"]["traffic"]

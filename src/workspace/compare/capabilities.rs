@@ -1,4 +1,5 @@
-//! Changed charts that ask whether the cluster has another product's API. Nothing says, so the plan is without it.
+//! Changed charts that test `.Capabilities` for another product's API. The cluster's APIs are unknown, so the plan
+//! assumes that it lacks them.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -14,10 +15,10 @@ use crate::workspace::ledger::Omission;
 use crate::workspace::topology::Pair;
 use crate::workspace::unit::{Recipe, Unit};
 
-const REMEDY: &str = "if the cluster has that, list it beside Knative's under `apiVersions` in the Application or the `helmCharts` entry, or pipe the output of `helm template --api-versions` to `knplan check -`";
+const REMEDY: &str = "if the cluster has that API, list it beside Knative's under `apiVersions` in the Application or the `helmCharts` entry, or pipe the output of `helm template --api-versions` to `knplan check -`";
 
-/// Builds each such chart with the APIs too. If its Knative objects depend on them, that is a note. If only those builds
-/// show the change, it is not planned.
+/// Builds each such chart again, with the APIs. If its Knative objects depend on them, that gives a note. If the change
+/// shows only with the APIs, the chart is reported as not planned.
 pub(super) fn check(
     pairs: &[Pair],
     builder: &Builder,
@@ -32,9 +33,13 @@ pub(super) fn check(
             continue;
         };
         let tested: BTreeSet<String> = pair.units().flat_map(tested_apis).collect();
-        let is_open = |api: &&String| pair.units().any(|unit| !declares(unit, api));
-        let open: Vec<String> = tested.iter().filter(is_open).map(|it| quote(it)).collect();
-        if open.is_empty() {
+        let is_undeclared = |api: &&String| pair.units().any(|unit| !declares(unit, api));
+        let undeclared: Vec<String> = tested
+            .iter()
+            .filter(is_undeclared)
+            .map(|it| quote(it))
+            .collect();
+        if undeclared.is_empty() {
             continue;
         }
         let objects = |apis: &BTreeSet<String>| {
@@ -50,12 +55,12 @@ pub(super) fn check(
         let reason = format!(
             "the Knative objects of {} depend on whether the cluster has {}, and are planned as if it had not",
             unit.files.way_to(&unit.path),
-            all_of(&open)
+            all_of(&undeclared)
         );
         if without[0] == without[1] && (with[0] != with[1] || with[1].is_none()) {
             let omission = Omission::new(&unit.declared_in, reason, REMEDY);
             let omission = omission
-                .going_by(String::new(), pair.inputs())
+                .with_fingerprint(String::new(), pair.inputs())
                 .changed(true);
             omissions.push(
                 omission
@@ -69,7 +74,7 @@ pub(super) fn check(
     omissions
 }
 
-/// The arguments of `.Capabilities.APIVersions.Has`, but for Serving's own, which every build gets.
+/// The arguments of `.Capabilities.APIVersions.Has`, except Serving's own APIs, which every build gets.
 fn tested_apis(unit: &Unit) -> Vec<String> {
     static TEST: LazyLock<Regex> = LazyLock::new(|| {
         let api = r#"["`]([\w-]+\.[\w.-]+/v\d[\w/]*)["`]"#;

@@ -1,4 +1,4 @@
-//! Edits that do less than their author may think, or more than either side's files show.
+//! Edits that have no effect on Knative objects, or that have effects which the plan cannot show.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -43,10 +43,10 @@ pub(super) fn omissions(pairs: &[Pair], scope: &Scope) -> Vec<Omission> {
     omissions
 }
 
-/// An edit of one of `omissions`' inputs may have an effect that is not known.
+/// Notes on edits that have no effect. An input of one of `omissions` gets no note, since its effect is unknown.
 pub(super) fn notes(pairs: &[Pair], omissions: &[Omission]) -> Vec<Diagnostic> {
     let mut notes = Vec::new();
-    let mut idle = BTreeMap::new();
+    let mut ineffective = BTreeMap::new();
     let mut effective = BTreeSet::new();
     for pair in pairs.iter().filter(|pair| pair.is_changed) {
         let (Some(earlier), Some(unit), Some([base, head])) =
@@ -59,24 +59,24 @@ pub(super) fn notes(pairs: &[Pair], omissions: &[Omission]) -> Vec<Diagnostic> {
         if differ_in_knative(base, head) {
             notes.extend(stale_chart(earlier, unit, &edited));
         }
-        let reached = head.omissions.iter();
-        let reached = Vec::from_iter(reached.filter(|it| it.differs_from_all(&base.omissions)));
+        let affected = head.omissions.iter();
+        let affected = Vec::from_iter(affected.filter(|it| it.differs_from_all(&base.omissions)));
         for file in edited {
             let is_unplanned = |it: &&Omission| it.is_about_knative() || it.has_input(file);
-            if is_idle(unit, file, base, head) && !reached.iter().any(is_unplanned) {
-                idle.insert(file, unit.files.way_to(file));
+            if has_no_effect(unit, file, base, head) && !affected.iter().any(is_unplanned) {
+                ineffective.insert(file, unit.files.way_to(file));
             } else {
                 effective.insert(file);
             }
         }
     }
-    idle.retain(|file, _| {
+    ineffective.retain(|file, _| {
         !effective.contains(file) && !omissions.iter().any(|it| it.has_input(file))
     });
-    if !idle.is_empty() {
-        let names = some_of(&BTreeSet::from_iter(idle.into_values()));
+    if !ineffective.is_empty() {
+        let names = some_of(&BTreeSet::from_iter(ineffective.into_values()));
         let message = format!("the change to {names} has no effect on any Knative object");
-        let help = "if it was meant to have one, look for an overlay, a value or an Application that overrides it or switches it off";
+        let help = "if it was meant to have an effect, look for an overlay, a value or an Application that overrides or disables it";
         notes.push(Diagnostic::note(Code::NoEffect, message).help(help));
     }
     notes
@@ -107,7 +107,7 @@ pub(super) fn eventing_note(pairs: &[Pair]) -> Option<Diagnostic> {
         "knplan does not plan Knative Eventing, and the change touches {}",
         some_of(&titles)
     );
-    let help = "review that yourself; only what it means for a Service is checked";
+    let help = "review those objects yourself; knplan checks only their effect on Services";
     (!titles.is_empty()).then(|| Diagnostic::note(Code::Skipped, message).help(help))
 }
 
@@ -115,7 +115,7 @@ fn is_eventing(manifest: &Manifest) -> bool {
     delivers_events(manifest) && manifest.group().ends_with(".knative.dev")
 }
 
-/// To resume Flux, or to follow another branch, deploys what neither side of the comparison has.
+/// Resuming Flux, or following another branch, deploys commits that are on neither side of the comparison.
 fn unseen_commits(pair: &Pair) -> Option<Omission> {
     let unit = pair.head.as_ref()?;
     let earlier = pair.base.as_ref()?.declaration()?;
@@ -147,22 +147,21 @@ fn unseen_commits(pair: &Pair) -> Option<Omission> {
     let omission = Omission::new(&unit.declared_in, reason, remedy);
     Some(
         omission
-            .going_by(String::new(), Vec::new())
+            .with_fingerprint(String::new(), Vec::new())
             .changed(true)
             .at(place),
     )
 }
 
-/// The Knative templates of each found chart that makes no Knative object with any of its values files.
+/// The Knative templates of each discovered chart that renders no Knative object with any of its values files.
 fn switched_off_templates(pairs: &[Pair]) -> Vec<(&Unit, &str)> {
     let mut charts: BTreeMap<&str, (&Unit, bool)> = BTreeMap::new();
     for pair in pairs {
         let Some(unit) = pair.head.as_ref().filter(|it| it.is_undeclared_chart()) else {
             continue;
         };
-        let is_empty = |side: &Rendered| {
-            side.left_out.is_empty() && !side.input.manifests.iter().any(is_for_serving)
-        };
+        let is_empty =
+            |side: &Rendered| side.left_out.is_empty() && !side.objects().any(is_for_serving);
         let is_off = pair.built().is_some_and(|sides| sides.iter().all(is_empty));
         charts.entry(&unit.path).or_insert((unit, true)).1 &= is_off;
     }
@@ -194,10 +193,11 @@ fn edited_files<'a>(earlier: &Unit, unit: &'a Unit) -> Vec<&'a str> {
     files.map(|(file, _)| file.as_str()).collect()
 }
 
-/// A plain file cannot be overridden, so an edit of its comments or its form needs no note.
-fn is_idle(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
+/// Whether an edit of `file` leaves the output unchanged. A plain file cannot be overridden, so an edit of its comments
+/// or formatting needs no note.
+fn has_no_effect(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
     let signs = unit.files.signs(file);
-    let has_knative = unit.signs.defines_source || head.input.manifests.iter().any(is_for_serving);
+    let has_knative = unit.signs.defines_source || head.objects().any(is_for_serving);
     let is_manifest = path::is_manifest(file) || signs.defines_knative();
     if unit.is_plain() || !has_knative || !head.left_out.is_empty() || !is_manifest {
         return false;
@@ -206,18 +206,18 @@ fn is_idle(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
     // A Service inside a HelmRelease's values takes effect in another unit.
     if (signs.defines_knative() && !signs.declares_units) || is_inner_kustomization {
         let [then, now] = [base, head].map(|side| {
-            let manifests = side.input.manifests.iter();
+            let manifests = side.objects();
             let related =
                 manifests.filter(|it| is_eventing(it) || is_traffic_policy(it) || is_issuer(it));
             Vec::from_iter(related.map(|it| &it.body))
         });
         return then == now && !differ_in_knative(base, head);
     }
-    let [base, head] = [base, head].map(|side| side.input.manifests.iter().map(|it| &it.body));
+    let [base, head] = [base, head].map(|side| side.objects().map(|it| &it.body));
     base.eq(head)
 }
 
-/// Offline, Helm's `lookup` finds nothing, so a template that waits for an object of the cluster gives none.
+/// Without a cluster, Helm's `lookup` finds nothing, so a template that depends on it may render no object.
 fn behind_lookup(pair: &Pair) -> Option<Omission> {
     let (unit, _) = (pair.head.as_ref()?, pair.base.as_ref().and(pair.built())?);
     let files = &unit.files;
@@ -254,11 +254,11 @@ fn misplaced_settings(pairs: &[Pair]) -> Vec<Omission> {
             continue;
         };
         for (side, other) in [(head, base), (base, head)] {
-            for manifest in side.input.manifests.iter().filter(is_misplaced) {
+            for manifest in side.objects().filter(is_misplaced) {
                 let is_same = |it: &Manifest| {
                     it.name() == manifest.name() && it.body["data"] == manifest.body["data"]
                 };
-                if other.input.manifests.iter().any(is_same) {
+                if other.objects().any(is_same) {
                     continue;
                 }
                 let reason = format!(

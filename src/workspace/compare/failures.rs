@@ -1,4 +1,4 @@
-//! What it means that a unit does not build. A failure of the machine never gets here, since it ends the run.
+//! How a failed build is reported. A failure of the machine never gets here, since it ends the run.
 //!
 //! | The unit | Is |
 //! |---|---|
@@ -10,10 +10,10 @@
 use std::collections::BTreeSet;
 
 use super::remote_inputs::release_values;
-use super::remotes::{self, Absence};
+use super::remotes::{self, SkipReason};
 use super::{Compared, Scope};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{TRUST_REMEDY, Tree, Version, is_for_serving, is_knative_address, path};
+use crate::input::{TRUST_REMEDY, Tree, Version, is_knative_address, path};
 use crate::source::Place;
 use crate::value::FieldPath;
 use crate::workspace::build::BuildFailure;
@@ -26,28 +26,28 @@ use crate::workspace::unit::{Recipe, Unit};
 use crate::yaml;
 
 /// Returns what is not planned. The errors and the gaps go to `compared`.
-pub(super) fn account(
+pub(super) fn report(
     pairs: &[Pair],
     changed: &BTreeSet<String>,
     scope: &Scope,
     compared: &mut Compared,
 ) -> Vec<Omission> {
     let has_knative = pairs.iter().any(Pair::shows_knative);
-    let is_sound = |pair: &&Pair| {
+    let is_buildable = |pair: &&Pair| {
         !matches!(pair.state, State::Failed(_)) && pair.unit().inputs.missing.is_empty()
     };
-    let sound = pairs
+    let valid = pairs
         .iter()
-        .filter(is_sound)
+        .filter(is_buildable)
         .filter_map(|pair| pair.head.as_ref());
-    let planned: BTreeSet<&str> = sound.flat_map(|unit| unit.inputs.paths()).collect();
+    let planned: BTreeSet<&str> = valid.flat_map(|unit| unit.inputs.paths()).collect();
     let mut omissions = Vec::new();
     let mut broken = Vec::new();
     for pair in pairs {
         let unit = pair.unit();
         let lacks_objects = pair.built().is_some_and(|[_, head]| head.is_partial)
             && remotes::may_hold_knative(unit);
-        if pair.head.is_some() && (lacks_objects || !is_sound(&pair)) {
+        if pair.head.is_some() && (lacks_objects || !is_buildable(&pair)) {
             compared.gaps.push(IncompleteUnit::of(unit));
         }
         compared.diagnostics.extend(
@@ -105,14 +105,15 @@ fn is_error(pair: &Pair, failure: &Failure, scope: &Scope, has_knative: bool) ->
         let is_certain = !remotes::are_new(pair) || !unit.inputs.missing.is_empty();
         let is_guessed = unit.is_undeclared_chart() || earlier.is_partial;
         let matters = pair.shows_knative()
-            || earlier.input.manifests.iter().any(is_for_serving)
+            || earlier.has_knative()
             || (has_knative && (unit.signs.declares_units || !is_guessed));
         is_certain && matters
     });
     is_asked_for || is_broken_by_change
 }
 
-/// A unit that is an error is not planned either, which counts where a hook lets an earlier commit's error pass.
+/// A unit whose failure is an error is also recorded as not planned. That matters when a hook turns an earlier commit's
+/// error into a warning.
 fn not_planned(
     pair: &Pair,
     failure: &Failure,
@@ -132,26 +133,22 @@ fn not_planned(
         return (pair.shows_knative() && !pair.is_absorbed).then(|| removed.changed(true));
     }
     let is_new = scope.has_base && pair.base.is_none();
-    // What it lacks, or the Applications that it makes, may be anything.
+    // Its missing files, or the Applications that it generates, may hold anything.
     let may_hide_knative =
         (is_new && !unit.inputs.missing.is_empty() && !unit.is_undeclared_chart())
             || (is_changed && unit.signs.declares_units);
-    let had_knative = failure
-        .earlier
-        .iter()
-        .flat_map(|it| &it.input.manifests)
-        .any(is_for_serving);
+    let had_knative = failure.earlier.iter().any(|it| it.has_knative());
     let is_about_knative = pair.shows_knative()
         || unit.is_named()
         || pair.units().any(hints_at_knative)
         || had_knative
         || (has_knative && may_hide_knative);
-    let is_news = !scope.has_base
+    let is_worth_reporting = !scope.has_base
         || is_new
         || (is_changed && (cause.needs_trust || unit.declaration().is_some()))
         || failure.earlier.is_some()
         || remotes::are_new(pair);
-    if !is_about_knative && !is_news {
+    if !is_about_knative && !is_worth_reporting {
         return None;
     }
     let mut remedy = cause.help.clone();
@@ -163,14 +160,14 @@ fn not_planned(
         .about_knative(is_about_knative)
         .changed(is_changed);
     Some(match place_of(unit, cause) {
-        _ if is_error => omission.unsaid(),
+        _ if is_error => omission.already_reported(),
         Some(place) => omission.at(place),
         None => omission,
     })
 }
 
-/// With no output to go by, the sign of Knative may be in the name of a part that a unit lacks or cannot unpack, or in
-/// a chart's values or helpers, or in the object that declares it.
+/// Without any output, looks for a sign of Knative in the names of missing or packaged parts, in a chart's values and
+/// helpers, and in the object that declares the unit.
 fn hints_at_knative(unit: &Unit) -> bool {
     let missing = unit.inputs.missing.iter().map(String::as_str);
     let archives = unit.inputs.paths().filter(|it| it.ends_with(".tgz"));
@@ -204,12 +201,13 @@ fn read_by_templates(unit: &Unit, changed: &BTreeSet<String>) -> Vec<String> {
         .collect()
 }
 
-/// That a unit lacks a file shows without a build.
+/// Reports a missing file of a unit that was not built.
 fn missing_file(unit: &Unit, scope: &Scope) -> Option<Omission> {
     let missing = unit.inputs.missing.first()?;
     let is_outside = !unit.files.tree.checkout.trust.may_read(missing);
     let missing = unit.files.way_to(missing);
-    let is_worth_naming = unit.shows_knative() || !(scope.has_base || unit.is_undeclared_chart());
+    let is_worth_reporting =
+        unit.shows_knative() || !(scope.has_base || unit.is_undeclared_chart());
     let (lack, remedy) = match is_outside {
         true => (format!("{missing} is outside the repository"), TRUST_REMEDY),
         false => (
@@ -219,28 +217,28 @@ fn missing_file(unit: &Unit, scope: &Scope) -> Option<Omission> {
     };
     let reason = format!("{} cannot be built: {lack}", unit.name);
     let omission = Omission::new(&unit.declared_in, reason, remedy);
-    is_worth_naming.then(|| omission.about_knative(unit.shows_knative()).changed(false))
+    is_worth_reporting.then(|| omission.about_knative(unit.shows_knative()).changed(false))
 }
 
-/// So does that it has remote parts.
+/// Reports the remote parts of a unit that was not built.
 fn unfetched(unit: &Unit, scope: &Scope) -> Vec<Omission> {
     if scope.has_base || unit.is_undeclared_chart() || !unit.inputs.missing.is_empty() {
         return Vec::new();
     }
-    let absence = if scope.is_offline {
-        Absence::Offline
+    let skip_reason = if scope.is_offline {
+        SkipReason::Offline
     } else {
-        Absence::NotTried
+        SkipReason::NotTried
     };
-    remotes::omissions(unit, None, absence)
+    remotes::omissions(unit, None, skip_reason)
 }
 
-/// For a unit that only the base has: the error that hides, at the head, the object which declared it.
+/// For a unit that only the base has: the syntax error at the head that hides the object which declared the unit.
 fn unreadable_declaration(unit: &Unit) -> Option<Diagnostic> {
     let (file, base) = (&unit.declared_in, &unit.files.tree);
     let head = base.in_checkout();
     let is_edited = base.version(file) != Version::AsCheckedOut && head.is_file("", file);
-    // A chart's template is no YAML, and Helm has the say on it.
+    // A chart's template is not YAML, so only Helm can validate it.
     if unit.declaration().is_none()
         || !unit.may_hold_knative()
         || !is_edited
@@ -269,14 +267,14 @@ fn errors(broken: &[(&Pair, &BuildFailure)]) -> Vec<Diagnostic> {
         let files = needed(pair);
         let mut earlier = groups
             .iter_mut()
-            .filter(|(_, it, _)| it.complaint() == failure.complaint());
+            .filter(|(_, it, _)| it.cause == failure.cause);
         match earlier.find(|(first, ..)| !needed(first).is_disjoint(&files)) {
             Some((.., environments)) => environments.extend(pair.environment.clone()),
             None => groups.push((pair, failure, BTreeSet::from_iter(pair.environment.clone()))),
         }
     }
     let error = |(pair, failure, environments): (&Pair, &BuildFailure, BTreeSet<String>)| {
-        let mut error = Diagnostic::error(Code::BuildFailed, &failure.reason).help(&failure.help);
+        let mut error = failure.error();
         error.place = place_of(pair.unit(), failure);
         if environments.len() > 1 {
             error.environments = Vec::from_iter(environments);

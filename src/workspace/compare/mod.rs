@@ -1,26 +1,26 @@
-//! From the units of each side to the manifests of each environment that has to be planned.
+//! Turns the units of the base and the head into the manifests of each environment to plan.
 //!
-//! Every unit that the change may touch is built, and judged by its output. An unchanged one is built if that output
-//! reaches it. Without a base there is only the head, and the units that may hold Knative objects are built.
+//! Every unit that the change may touch is built, and its output is compared. An unchanged unit is built only if those
+//! differences can affect it. Without a base, every unit that may hold Knative objects is built.
 
+mod affected;
 mod builds;
 mod callers;
 mod capabilities;
 mod effects;
 mod failures;
-mod reach;
+mod possible;
 mod remote_inputs;
 mod remotes;
 mod selection;
 mod since;
 mod target;
-mod trials;
 mod values;
 mod variants;
 
 use std::collections::BTreeSet;
 
-pub(crate) use reach::Reach;
+pub(crate) use affected::AffectedPart;
 pub(super) use since::Earlier;
 pub(crate) use since::Since;
 pub(super) use target::Target;
@@ -35,18 +35,18 @@ use crate::diagnostic::Diagnostic;
 use builds::Builds;
 
 pub(super) struct Scope<'a> {
-    /// The only one of the environments that are found to be planned.
+    /// `--env`, if it selects one of the discovered environments.
     pub only: Option<&'a str>,
-    /// Whether all that is found goes to one cluster, since it is compared with one.
+    /// Whether everything is planned as one cluster, because it is compared with one cluster.
     pub is_one_cluster: bool,
-    /// Whether something that is no unit has changed, and may reach every object: the release, or `--config`.
-    pub is_all_reached: bool,
+    /// Whether the Knative release or `--config` has changed, which may affect every object.
+    pub affects_everything: bool,
     /// Whether settings were given, so that there is no need to guess at any.
     pub has_settings: bool,
     /// Whether paths are named, so that the repository is not searched.
     pub has_paths: bool,
     pub has_base: bool,
-    /// Whether there is a dump, whose Services no unit need have.
+    /// Whether there is a dump of the cluster. It may have Services that are in no unit.
     pub has_dump: bool,
     pub is_offline: bool,
     /// Without a base: only what has changed since this is planned.
@@ -62,7 +62,7 @@ impl Scope<'_> {
 #[derive(Default)]
 pub(super) struct Compared {
     pub targets: Vec<Target>,
-    /// Those that bear on what was asked for.
+    /// The pairs that are relevant to the selected environments.
     pub pairs: Vec<Pair>,
     /// The changed files of the environments that `--env` leaves out.
     pub unchosen_files: BTreeSet<String>,
@@ -72,11 +72,11 @@ pub(super) struct Compared {
     pub diagnostics: Vec<Diagnostic>,
     /// The units whose objects are not all known.
     pub gaps: Vec<IncompleteUnit>,
-    /// With `Scope::earlier`, what is planned of each environment.
-    pub reached: Vec<(Option<String>, Reach)>,
+    /// With `Scope::earlier`, the part of each environment that is planned.
+    pub affected: Vec<(Option<String>, AffectedPart)>,
 }
 
-/// Adds to each side what is not planned of it, and the secrets that its builds took in.
+/// Also records on each side what is not planned, and the secrets that its builds read.
 pub(super) fn compare(
     sides: &mut Sides,
     scope: &Scope,
@@ -88,7 +88,7 @@ pub(super) fn compare(
         mut assumptions,
         omissions,
     } = Topology::of(base, &sides.head.discovery, scope.is_one_cluster);
-    sides.head.discovery.ledger.leave_all_out(omissions);
+    sides.head.discovery.ledger.record_all(omissions);
     let mut compared = Compared::default();
     if let Some(name) = scope.only {
         compared.unchosen_files = selection::choose(name, scope.has_paths, &mut pairs, sides)?;
@@ -99,12 +99,12 @@ pub(super) fn compare(
 
     let builds = Builds::new(builder, scope, &pairs);
     if let Some(earlier) = scope.earlier {
-        compared.reached = earlier.choose(&mut pairs, scope, &builds);
+        compared.affected = earlier.choose(&mut pairs, scope, &builds);
     }
     builds.run_changed(&mut pairs, sides.changed_paths());
     assumptions.extend(follow_moves(&mut pairs));
     let sharing = Sharing::of(&pairs, scope.shares_settings());
-    let environments = reach::build_reached(&mut pairs, &sharing, scope, &builds);
+    let environments = affected::build_affected(&mut pairs, &sharing, scope, &builds);
     assumptions.extend(
         sharing
             .changes_withheld(&pairs)
@@ -116,7 +116,7 @@ pub(super) fn compare(
         .extend(assumptions.iter().map(Assumption::diagnostic));
     compared.targets = target::assemble(&pairs, &environments, &sharing, scope);
 
-    let hidden = trials::omissions(&pairs, sides, scope, builder);
+    let hidden = possible::omissions(&pairs, sides, scope, builder);
     let (pairs, others) = selection::relevant(pairs, &sharing);
     let changed = sides.changed_paths();
     for unit in others.iter().flat_map(Pair::units) {
@@ -130,7 +130,7 @@ pub(super) fn compare(
     compared.has_several_environments =
         BTreeSet::from_iter(with_services.map(|it| &it.environment)).len() > 1;
 
-    let mut omissions: Vec<Omission> = failures::account(&pairs, changed, scope, &mut compared);
+    let mut omissions: Vec<Omission> = failures::report(&pairs, changed, scope, &mut compared);
     omissions.extend(effects::omissions(&pairs, scope));
     if scope.has_base {
         compared.diagnostics.extend(effects::eventing_note(&pairs));
@@ -145,7 +145,7 @@ pub(super) fn compare(
     compared
         .diagnostics
         .extend(effects::notes(&pairs, &omissions));
-    sides.head.discovery.ledger.leave_all_out(omissions);
+    sides.head.discovery.ledger.record_all(omissions);
     for pair in &pairs {
         for (side, rendered) in [sides.base.as_mut(), Some(&mut sides.head)]
             .into_iter()
@@ -159,7 +159,7 @@ pub(super) fn compare(
                     let is_known = side.discovery.units.iter().any(is_known);
                     it.in_environment(pair.environment.clone().filter(|_| is_known))
                 }));
-                side.discovery.ledger.leave_all_out(placed);
+                side.discovery.ledger.record_all(placed);
                 side.discovery.secrets.extend(&rendered.secrets);
             }
         }

@@ -1,12 +1,12 @@
-//! All that decides which objects a remote part gives its unit. If the part is left out of the builds, only a comparison
-//! of this can tell whether a change reaches it.
+//! Everything that determines the objects of a remote base or chart. If the remote part is not fetched, comparing these
+//! inputs is the only way to tell whether a change affects it.
 
 use std::collections::BTreeSet;
 
 use crate::input::{Signs, is_knative_address, path};
 use crate::kube::Manifest;
-use crate::source::Source;
 use crate::value::Value;
+use crate::workspace::build::read_patch;
 use crate::workspace::declared::RepoResolver;
 use crate::workspace::declared::signs::{in_values, in_values_file, nested};
 use crate::workspace::inputs::{
@@ -16,7 +16,7 @@ use crate::workspace::post_build::DataValue;
 use crate::workspace::unit::{HelmRecipe, Recipe, Unit, Values};
 use crate::yaml;
 
-/// Installations of Knative are often patched in these, of which no plan is made.
+/// Kinds that are often patched in an installation of Knative, and that do not affect the plan.
 const UNPLANNED_KINDS: [&str; 3] = [
     "Deployment",
     "HorizontalPodAutoscaler",
@@ -27,7 +27,7 @@ const UNPLANNED_KINDS: [&str; 3] = [
 pub(super) struct RemoteInputs {
     /// It is only compared, and may hold secrets.
     pub content: Vec<Value>,
-    /// Where that is written.
+    /// The files that `content` comes from.
     pub files: Vec<String>,
     /// Whether a patch is for a Knative object that the unit itself lacks.
     pub has_knative_patch: bool,
@@ -79,7 +79,8 @@ impl RemoteInputs {
         inputs
     }
 
-    /// The same with all that the unit gives it or does to it. `built` are the unit's other objects.
+    /// Like `of`, plus all the values and edits that the unit applies to the remote part. `built` are the unit's other
+    /// objects.
     pub fn with_edits(unit: &Unit, remote: &Remote, built: &[Manifest]) -> Self {
         let mut inputs = Self::of(&unit.files, remote);
         inputs.content.push(unit.namespace.as_str().into());
@@ -128,22 +129,22 @@ impl RemoteInputs {
         self.files.push(file.to_owned());
     }
 
-    /// A dependency gets its own values and the global ones, and others may switch it off.
+    /// A dependency gets its own values and the global ones, and its `condition` or `tags` may disable it.
     fn add_values(&mut self, unit: &Unit, remote: &Remote) {
         let entry = &remote.entry;
-        let mut ways = vec![remote.values_key().to_owned(), "global".to_owned()];
-        ways.extend(
+        let mut key_paths = vec![remote.values_key().to_owned(), "global".to_owned()];
+        key_paths.extend(
             entry["condition"]
                 .str()
                 .split(',')
                 .map(|it| it.trim().into()),
         );
         let tags = entry["tags"].items().iter();
-        ways.extend(tags.map(|tag| format!("tags.{}", tag.str())));
+        key_paths.extend(tags.map(|tag| format!("tags.{}", tag.str())));
         for layer in value_layers(unit, remote) {
-            for way in &ways {
-                let found = find(&layer, way).into_iter();
-                self.content.extend(found.map(|it| nested(way, it)));
+            for key_path in &key_paths {
+                let found = find(&layer, key_path).into_iter();
+                self.content.extend(found.map(|it| nested(key_path, it)));
             }
         }
         if remote.is_dependency() {
@@ -199,21 +200,16 @@ impl RemoteInputs {
         local: &BTreeSet<(&str, &str)>,
         built: &[Manifest],
     ) {
-        let written = [entry, &entry["path"], &entry["patch"]];
-        let written = written.into_iter().find_map(Value::as_str);
-        let written = written.unwrap_or_default();
-        let file =
-            (!written.contains(':')).then(|| files.tree.resolve(&member.folder, written).path);
-        let text = file.as_ref().map_or(written.into(), |it| files.text(it));
-        let documents = yaml::read(&Source::new("", text)).into_iter().flatten();
+        let (file, documents) = read_patch(files, member, entry);
         let target = &entry["target"];
-        for patch in documents.map(|it| it.value) {
+        for patch in documents.into_iter().map(|it| it.value) {
             let (kind, name) = match target.exists() {
                 true => (target["kind"].str(), target["name"].str()),
                 false => (patch["kind"].str(), patch["metadata"]["name"].str()),
             };
             let fits = |it: &&Manifest| it.body["kind"].str() == kind;
-            // A patch of a remote ConfigMap of settings is built in its place, unless it has a target.
+            // A patch of a remote `config-*` ConfigMap is built in place of that ConfigMap, unless the patch has a
+            // target.
             let is_built = built.iter().filter(fits).any(|it| it.name() == name);
             let is_local = local.contains(&(kind, name)) || (is_built && !target.exists());
             if is_local || UNPLANNED_KINDS.contains(&kind) {
@@ -297,11 +293,11 @@ fn value_files(recipe: &HelmRecipe) -> Vec<String> {
 }
 
 /// The values at a dotted path, from any depth, since the chart that has the dependency may be a subchart.
-fn find<'a>(values: &'a Value, way: &str) -> Vec<&'a Value> {
-    let own = way.split('.').fold(values, |it, key| &it[key]);
+fn find<'a>(values: &'a Value, key_path: &str) -> Vec<&'a Value> {
+    let own = key_path.split('.').fold(values, |it, key| &it[key]);
     if own.exists() {
         return vec![own];
     }
     let inner = values.map().iter();
-    inner.flat_map(|(_, it)| find(it, way)).collect()
+    inner.flat_map(|(_, it)| find(it, key_path)).collect()
 }

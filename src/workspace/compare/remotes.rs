@@ -1,4 +1,4 @@
-//! Remote bases and charts: when they are fetched, and what is said of those that are left out.
+//! Remote bases and charts: when they are fetched, and how they are reported when they are skipped.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use crate::workspace::unit::{Recipe, Unit};
 
 /// Why a remote part is not in a build.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Absence {
+pub(super) enum SkipReason {
     Offline,
     NotTried,
     Unreachable,
@@ -33,8 +33,8 @@ pub(super) fn any_shows_knative(unit: &Unit) -> bool {
     unit.inputs.remotes.iter().any(|it| shows_knative(unit, it))
 }
 
-/// Fetching is slow, so it takes a sign of Knative, or a remote part that may be what has changed. `has_sources` says
-/// whether any file of the repository has a Service. If none has, they may all be in remote bases.
+/// Fetching is slow, so it is done only if there is a sign of Knative, or if a remote part may be what changed. If no
+/// file of the repository has a Service, all the Services may be in remote bases.
 pub(super) fn are_worth_fetching(pair: &Pair, has_base: bool, has_sources: bool) -> bool {
     if pair.shows_knative() || pair.unit().is_named() {
         return true;
@@ -70,9 +70,14 @@ pub(super) fn may_hold_knative(unit: &Unit) -> bool {
     })
 }
 
-/// A part that may hold Knative objects is reached by all that the unit does to it. Any other is reached only by an edit
-/// of its own entry and files. `built` is None for a unit that was not built at all.
-pub(super) fn omissions(unit: &Unit, built: Option<&Built>, absence: Absence) -> Vec<Omission> {
+/// Reports the skipped remote parts. A part that may hold Knative objects is affected by every value and edit that the
+/// unit applies to it. Any other part is affected only by its own entry and files. `built` is None if the unit was not
+/// built.
+pub(super) fn omissions(
+    unit: &Unit,
+    built: Option<&Built>,
+    skip_reason: SkipReason,
+) -> Vec<Omission> {
     let objects = built.map_or(&[][..], |it| &it.input.manifests);
     let mut omissions = Vec::new();
     for remote in &unit.inputs.remotes {
@@ -101,10 +106,10 @@ pub(super) fn omissions(unit: &Unit, built: Option<&Built>, absence: Absence) ->
                 RemoteKind::Plugin => unit.is_named(),
                 RemoteKind::Chart => false,
             };
-        let (reason, remedy) = explain(remote, absence);
+        let (reason, remedy) = explain(remote, skip_reason);
         let mut omission = Omission::new(&remote.file, reason, remedy)
             .about_knative(is_about_knative)
-            .going_only_by(inputs.to_text(), inputs.files);
+            .with_only_fingerprint(inputs.to_text(), inputs.files);
         if !is_plugin {
             omission = omission.of_remote(address(remote));
         }
@@ -133,7 +138,7 @@ fn address(remote: &Remote) -> &str {
     remote.address.rsplit('@').next().unwrap_or_default()
 }
 
-fn explain(remote: &Remote, absence: Absence) -> (String, &'static str) {
+fn explain(remote: &Remote, skip_reason: SkipReason) -> (String, &'static str) {
     let address = quote(address(remote));
     let what = match remote.kind {
         RemoteKind::Base => format!("the remote base {address}"),
@@ -147,20 +152,20 @@ fn explain(remote: &Remote, absence: Absence) -> (String, &'static str) {
             );
         }
     };
-    match absence {
-        Absence::Offline => (
+    match skip_reason {
+        SkipReason::Offline => (
             format!("--offline leaves out {what}"),
             "run knplan without --offline to have it fetched",
         ),
-        Absence::NotTried => (
+        SkipReason::NotTried => (
             format!("{what} was not fetched"),
             "name its folder as a PATH to have it fetched",
         ),
-        Absence::Unreachable if remote.address.starts_with("file://") => (
+        SkipReason::Unreachable if remote.address.starts_with("file://") => (
             format!("{what} is left out, since it is missing or outside the repository"),
             TRUST_REMEDY,
         ),
-        Absence::Unreachable => (
+        SkipReason::Unreachable => (
             format!("{what} is left out, since the build fails with its remote parts"),
             "check the network and your access to it, or commit a copy",
         ),

@@ -1,6 +1,6 @@
 //! `--env`, and joining all environments for a comparison with one cluster.
 //!
-//! `--env` filters the result and never the evidence, so the other pairs stay until all is built.
+//! `--env` filters only the result. The other pairs may affect that result, so they stay until everything is built.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ const LIST_IT: &str = "list it under `environments` in knplan.yaml";
 
 /// `name` is an environment's. Failing that, it is a unit's folder or name, or the NAME of `values-NAME.yaml`.
 ///
-/// Drops what is not planned of the other environments, and returns its changed files.
+/// Drops the omissions of the other environments, and returns their changed files.
 pub(super) fn choose(
     name: &str,
     has_paths: bool,
@@ -28,16 +28,13 @@ pub(super) fn choose(
     let is_environment = pairs
         .iter()
         .any(|it| is_it(&it.environment) && (it.may_hold_knative() || !it.unit().is_plain()))
-        || sides.all().any(|side| {
-            side.discovery
-                .ledger
-                .iter()
-                .any(|it| is_it(&it.environment))
-        });
+        || sides
+            .all()
+            .any(|side| side.omissions().any(|it| is_it(&it.environment)));
     for pair in pairs.iter_mut() {
         pair.is_chosen = match is_environment {
             true => is_it(&pair.environment),
-            false => pair.units().any(|unit| goes_by(unit, name)),
+            false => pair.units().any(|unit| has_name(unit, name)),
         };
     }
     let mut chosen = environments(pairs);
@@ -59,7 +56,7 @@ pub(super) fn choose(
     Ok(files)
 }
 
-/// The pairs that bear on what was chosen, and the others.
+/// The pairs that are relevant to the selected environments, and the others.
 pub(super) fn relevant(pairs: Vec<Pair>, sharing: &Sharing) -> (Vec<Pair>, Vec<Pair>) {
     let chosen = environments(&pairs);
     let shared: BTreeSet<usize> = chosen
@@ -76,7 +73,8 @@ pub(super) fn relevant(pairs: Vec<Pair>, sharing: &Sharing) -> (Vec<Pair>, Vec<P
     })
 }
 
-/// Overlays are joined, and their duplicates reported. Clusters that Argo CD or Flux tell apart are not.
+/// Joins overlays into one cluster, where duplicates are then reported. Fails if Argo CD or Flux deploys them to
+/// different clusters.
 pub(super) fn join(pairs: &mut Vec<Pair>) -> Result<(), Diagnostic> {
     let chosen = environments(pairs);
     let is_declared = |pair: &&Pair| {
@@ -90,7 +88,7 @@ pub(super) fn join(pairs: &mut Vec<Pair>) -> Result<(), Diagnostic> {
         return Err(Diagnostic::error(Code::InvalidOptions, message).help(help));
     }
     pairs.retain(|pair| match chosen.contains(&pair.environment) {
-        // What the layout adds beside Argo CD's or Flux's own units is not in their cluster.
+        // A unit that was found only from the folder layout is not in the cluster that Argo CD or Flux deploys to.
         true => clusters == 0 || !(pair.unit().is_from_layout() && pair.may_hold_services()),
         // Policies may still be shared.
         false => pair.unit().is_from_layout() && !pair.may_hold_knative(),
@@ -111,9 +109,9 @@ fn environments(pairs: &[Pair]) -> BTreeSet<Option<String>> {
     chosen.map(|pair| pair.environment.clone()).collect()
 }
 
-fn goes_by(unit: &Unit, name: &str) -> bool {
-    // One that conflicts with another is an environment of this name.
-    let apart = unit
+fn has_name(unit: &Unit, name: &str) -> bool {
+    // A unit that conflicts with another becomes an environment with this name.
+    let separate = unit
         .environment
         .as_ref()
         .map(|it| path::join(it, &unit.name));
@@ -121,7 +119,7 @@ fn goes_by(unit: &Unit, name: &str) -> bool {
         && (unit.name == name
             || unit.files.way_to(&unit.path) == name
             || variant_name(&unit.declared_in) == Some(name)
-            || apart.as_deref() == Some(name))
+            || separate.as_deref() == Some(name))
 }
 
 /// `has_paths` says that only the paths that were named have been searched.

@@ -1,12 +1,12 @@
 //! Planning only what has changed since a commit whose results were saved, as in a snapshot.
 //!
-//! A diff pairs the sides as a cluster would see the change, and follows renames and moves. This does not: each side has
-//! the environments that a run on it alone would find, so that the results are those of such a run.
+//! A diff pairs the two sides as a cluster would see the change, and follows renames and moves. This module does not.
+//! Each side has the environments that a run on that side alone would find, so the results match those of a full run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::affected::AffectedPart;
 use super::builds::Builds;
-use super::reach::Reach;
 use super::{Scope, selection};
 use crate::input::{Tree, path};
 use crate::workspace::build::Builder;
@@ -65,16 +65,16 @@ impl<'a> Earlier<'a> {
         Self { since, discovery }
     }
 
-    /// Leaves only the reached units chosen. Returns what is reached of each environment that either side has.
+    /// Deselects the units that are not affected. Returns the affected part of each environment that either side has.
     pub(super) fn choose(
         &self,
         pairs: &mut [Pair],
         scope: &Scope,
         builds: &Builds,
-    ) -> Vec<(Name, Reach)> {
+    ) -> Vec<(Name, AffectedPart)> {
         let Some(mut base) = self.pairs(scope) else {
             let names = BTreeSet::from_iter(pairs.iter().map(|it| it.environment.clone()));
-            return Vec::from_iter(names.into_iter().map(|it| (it, Reach::everything())));
+            return Vec::from_iter(names.into_iter().map(|it| (it, AffectedPart::everything())));
         };
         let asked_for: Vec<bool> = pairs.iter().map(|it| it.is_chosen).collect();
         let changed = [self.changed(&base, pairs), self.changed(pairs, &base)];
@@ -89,20 +89,20 @@ impl<'a> Earlier<'a> {
             changed,
             sharing: Sharing::of(pairs, scope.shares_settings()),
         });
-        let mut reached = self.reached(&sides);
+        let mut affected = self.affected(&sides);
 
-        let mut in_part = BTreeSet::new();
+        let mut partly_planned = BTreeSet::new();
         for (pair, is_asked_for) in pairs.iter_mut().zip(asked_for) {
-            let is_reached = pair.is_chosen || reached[&pair.environment].includes(pair);
-            pair.is_chosen = is_asked_for && is_reached;
-            if !is_reached {
-                in_part.insert(pair.environment.clone());
+            let is_affected = pair.is_chosen || affected[&pair.environment].includes(pair);
+            pair.is_chosen = is_asked_for && is_affected;
+            if !is_affected {
+                partly_planned.insert(pair.environment.clone());
             }
         }
-        for (name, reach) in &mut reached {
-            reach.is_everything |= !reach.namespaces.is_empty() && !in_part.contains(name);
+        for (name, part) in &mut affected {
+            part.is_everything |= !part.namespaces.is_empty() && !partly_planned.contains(name);
         }
-        Vec::from_iter(reached)
+        Vec::from_iter(affected)
     }
 
     fn pairs(&self, scope: &Scope) -> Option<Vec<Pair>> {
@@ -129,37 +129,37 @@ impl<'a> Earlier<'a> {
         side.iter().map(is_changed).collect()
     }
 
-    fn reached(&self, sides: &[Units; 2]) -> BTreeMap<Name, Reach> {
-        let mut reached: BTreeMap<Name, Reach> = BTreeMap::new();
+    fn affected(&self, sides: &[Units; 2]) -> BTreeMap<Name, AffectedPart> {
+        let mut affected: BTreeMap<Name, AffectedPart> = BTreeMap::new();
         let mut with_services = BTreeSet::new();
         for side in sides {
             for (pair, is_changed) in side.pairs.iter().zip(side.changed) {
-                let reach = reached.entry(pair.environment.clone()).or_default();
+                let part = affected.entry(pair.environment.clone()).or_default();
                 if *is_changed {
-                    reach.add_unit(pair);
+                    part.add_unit(pair);
                 }
                 if pair.may_hold_services() {
                     with_services.insert(&pair.environment);
                 }
             }
         }
-        for (name, reach) in &mut reached {
+        for (name, part) in &mut affected {
             match (self.since.edited)(name.as_deref()) {
-                Some(namespaces) => reach.namespaces.extend(namespaces),
-                None => reach.is_everything |= with_services.contains(name),
+                Some(namespaces) => part.namespaces.extend(namespaces),
+                None => part.is_everything |= with_services.contains(name),
             }
             let [before, after] = sides.each_ref().map(|side| {
                 let shared = side.sharing.candidates(name).iter();
                 for &position in shared.clone().filter(|it| side.changed[**it]) {
-                    reach.add_unit(&side.pairs[position]);
+                    part.add_unit(&side.pairs[position]);
                 }
                 Vec::from_iter(shared.map(|it| identity(&side.pairs[*it])))
             });
-            // Which of several shared units an environment takes depends on all its own.
-            let is_choosing = after.len() > 1 && !reach.namespaces.is_empty();
-            reach.is_everything |= before != after || is_choosing;
+            // Which of several shared units an environment uses depends on all of its own units.
+            let is_choosing = after.len() > 1 && !part.namespaces.is_empty();
+            part.is_everything |= before != after || is_choosing;
         }
-        reached
+        affected
     }
 }
 

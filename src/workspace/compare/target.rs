@@ -18,15 +18,15 @@ pub(crate) struct Target {
     pub name: Option<String>,
     /// The base's objects and the head's.
     pub sides: [Input; 2],
-    /// The objects that only a split of plain files has put in other environments.
+    /// Objects from plain files that knplan guesses are for other environments.
     pub elsewhere: Vec<Manifest>,
     pub unseen: Unseen,
     /// The objects of the units that `--env` does not ask for. They are planned, and not shown.
     pub unchosen: BTreeSet<Key>,
     pub(in crate::workspace) hints: Vec<Hint>,
     pub units: Vec<UnitSummary>,
-    /// What is not planned if an error stops this plan.
-    pub(in crate::workspace) at_stake: Vec<Omission>,
+    /// What to report as not planned if an error stops this plan.
+    pub(in crate::workspace) unplanned_on_error: Vec<Omission>,
 }
 
 pub(super) fn assemble(
@@ -59,7 +59,7 @@ pub(super) fn assemble(
         target.unseen = holders.unseen_by(name, &own, &taken.from, &target.sides[1].manifests);
         let head = &mut target.sides[1].diagnostics;
         head.extend(taken.assumptions.iter().map(Assumption::diagnostic));
-        // What cannot be read may be this environment's settings.
+        // A shared file that cannot be read may hold this environment's settings.
         for shared in sharing.candidates(name).iter().map(|it| &pairs[*it]) {
             head.extend(
                 shared
@@ -67,7 +67,7 @@ pub(super) fn assemble(
                     .into_iter()
                     .flat_map(|[_, it]| it.input.diagnostics.clone()),
             );
-            target.at_stake.extend(at_stake(shared));
+            target.unplanned_on_error.extend(unplanned_on_error(shared));
         }
         if own.iter().any(|pair| !pair.unit().objects.is_empty()) {
             let others = pairs.iter().filter(|pair| pair.environment != *name);
@@ -78,7 +78,7 @@ pub(super) fn assemble(
         }
         shown_elsewhere.extend(taken.from);
 
-        let mut apart = Vec::new();
+        let mut separate = Vec::new();
         for (pair, assumption) in conflicting.into_iter().filter(|(pair, _)| pair.is_chosen) {
             let settings = target
                 .sides
@@ -89,15 +89,15 @@ pub(super) fn assemble(
             target.sides[1]
                 .diagnostics
                 .extend(assumption.map(|it| it.diagnostic()));
-            apart.push(target);
+            separate.push(target);
         }
-        if apart.is_empty() || own.iter().any(|pair| pair.is_chosen) {
+        if separate.is_empty() || own.iter().any(|pair| pair.is_chosen) {
             targets.push(target);
         }
-        targets.append(&mut apart);
+        targets.append(&mut separate);
     }
 
-    // Settings that the layout keeps apart are no cluster of their own.
+    // A folder that only holds shared settings is not a cluster of its own.
     let mut needed = BTreeSet::new();
     let mut shared = BTreeSet::new();
     for (position, pair) in pairs
@@ -145,7 +145,7 @@ impl Target {
                         .and_then(|it| UnitSummary::of(it, &sides[1].input.manifests)),
                 );
                 target.hints.extend_from_slice(&sides[1].hints);
-                target.at_stake.extend(at_stake(pair));
+                target.unplanned_on_error.extend(unplanned_on_error(pair));
             } else {
                 target.unchosen.extend(
                     pair.objects()
@@ -169,11 +169,16 @@ impl Target {
     }
 }
 
-fn at_stake(pair: &Pair) -> Option<Omission> {
+fn unplanned_on_error(pair: &Pair) -> Option<Omission> {
     if !pair.is_changed || !pair.holds_knative() {
         return None;
     }
     let reason = "an error stops the plan of its environment";
-    let omission = Omission::new(&pair.unit().declared_in, reason, "mend that error");
-    Some(omission.with_inputs(pair.inputs()).changed(true).unsaid())
+    let omission = Omission::new(&pair.unit().declared_in, reason, "fix that error");
+    Some(
+        omission
+            .with_inputs(pair.inputs())
+            .changed(true)
+            .already_reported(),
+    )
 }

@@ -1,6 +1,7 @@
 //! Values files that a chart is not planned with. A script or a deployer elsewhere may install it with them.
 //!
-//! Nobody knows where such a release goes, so it is not planned. But it can be built, to see whether the change alters it.
+//! The cluster of such a release is unknown, so it is not planned. But it can be built, to see whether the change
+//! affects it.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +15,8 @@ use crate::workspace::side::{Side, Sides};
 use crate::workspace::topology::Pair;
 use crate::workspace::unit::{HelmRecipe, Recipe, Unit, Values};
 
-/// Tries each changed values file, and all of them for a change to the chart that has no effect as it is planned.
+/// Tries each changed values file. If the chart changed and no planned release shows an effect, tries every values
+/// file.
 pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec<Omission> {
     let Some(base) = &sides.base else {
         return Vec::new();
@@ -38,7 +40,7 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
             pair.built()
                 .is_some_and(|[base, head]| !differ_in_knative(base, head))
         };
-        let idle = installations
+        let ineffective = installations
             .iter()
             .find(|it| it.is_changed)
             .filter(|_| installations.iter().all(has_no_effect));
@@ -46,7 +48,7 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
             let is_changed = sides.changed_paths().contains(file);
             let inside = path::relative_from(chart, file);
             // The files under `ci/` are for Helm's chart-testing tool.
-            let is_tried = is_changed || (idle.is_some() && !inside.starts_with("ci/"));
+            let is_tried = is_changed || (ineffective.is_some() && !inside.starts_with("ci/"));
             if !is_tried
                 || named.contains(file)
                 || !sides.all().any(|it| {
@@ -57,7 +59,7 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
             }
             if sides
                 .all()
-                .any(|side| side.discovery.ledger.iter().any(|it| it.has_input(file)))
+                .any(|side| side.omissions().any(|it| it.has_input(file)))
             {
                 continue;
             }
@@ -65,10 +67,8 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
                 values: vec![Values::File(file.to_owned())],
                 ..recipe.clone()
             });
-            let units = [&base.files, &sides.head.files].map(|files| {
-                let recipe = variants::for_side(&recipe, files);
-                Unit::new(files, recipe, chart, file, &unit.namespace)
-            });
+            let units = [&base.files, &sides.head.files]
+                .map(|files| variants::unit(files, &recipe, chart, file, &unit.namespace));
             let units = units.each_ref().map(Some);
             let [before, after] =
                 variants::build(builder, units, false, variants::objects_and_remotes);
@@ -82,7 +82,7 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
                 );
                 let remedy = "call it `values-NAME.yaml` beside `Chart.yaml`, or list it under `helm` in knplan.yaml";
                 let omission = Omission::new(file, reason, remedy);
-                omissions.push(match idle.filter(|_| !is_changed) {
+                omissions.push(match ineffective.filter(|_| !is_changed) {
                     Some(pair) => omission.with_inputs(pair.inputs()).changed(true),
                     None => omission,
                 });

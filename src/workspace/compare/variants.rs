@@ -1,6 +1,7 @@
-//! Building a unit in another way than it is planned, to see whether the change would alter its Knative objects then.
+//! Builds a unit with other values or flags than the plan uses, to see whether the change would then affect its Knative
+//! objects.
 
-use super::remotes::{self, Absence};
+use super::remotes::{self, SkipReason};
 use crate::input::is_for_serving;
 use crate::kube::Manifest;
 use crate::value::Value;
@@ -29,24 +30,30 @@ pub(super) fn objects(_: &Unit, built: &Built) -> Vec<Value> {
     knative_bodies(&built.input.manifests).cloned().collect()
 }
 
-/// With what its remote Knative parts are given.
+/// Like `objects`, plus the inputs of the remote parts that may hold Knative objects.
 pub(super) fn objects_and_remotes(unit: &Unit, built: &Built) -> Vec<Value> {
     let mut all = objects(unit, built);
-    let left_out = remotes::omissions(unit, Some(built), Absence::NotTried);
+    let left_out = remotes::omissions(unit, Some(built), SkipReason::NotTried);
     let left_out = left_out.iter().filter(|it| it.is_about_knative());
-    all.extend(left_out.filter_map(Omission::evidence).map(Value::from));
+    all.extend(left_out.filter_map(Omission::fingerprint).map(Value::from));
     all
 }
 
-/// A recipe without the values files that one side lacks.
-pub(super) fn for_side(recipe: &Recipe, files: &Files) -> Recipe {
+/// The unit that `recipe` gives on one side, without the values files that this side lacks.
+pub(super) fn unit(
+    files: &Files,
+    recipe: &Recipe,
+    path: &str,
+    file: &str,
+    namespace: &str,
+) -> Unit {
     let mut recipe = recipe.clone();
     if let Recipe::Helm(recipe) = &mut recipe {
         let is_absent =
             |it: &Values| matches!(it, Values::File(file) if !files.tree.is_file("", file));
         recipe.values.retain(|it| !is_absent(it));
     }
-    recipe
+    Unit::new(files, recipe, path, file, namespace)
 }
 
 pub(super) fn differ_in_knative(base: &Rendered, head: &Rendered) -> bool {
@@ -54,6 +61,6 @@ pub(super) fn differ_in_knative(base: &Rendered, head: &Rendered) -> bool {
 }
 
 fn knative_bodies(manifests: &[Manifest]) -> impl Iterator<Item = &Value> {
-    let ours = manifests.iter().filter(|it| is_for_serving(it));
-    ours.map(|it| &it.body)
+    let knative = manifests.iter().filter(|it| is_for_serving(it));
+    knative.map(|it| &it.body)
 }

@@ -6,49 +6,49 @@ use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::report::count;
 use crate::workspace::ledger::{Omission, Report, some_of};
 
-/// An omission, with its part in the change. Files have the names that messages give them.
-pub(super) struct Line {
+/// An omission, and how the change affects it. File names are as they appear in messages.
+pub(super) struct Entry {
     pub omission: Omission,
     pub names: Vec<String>,
     /// None if there is no base.
     pub is_changed: Option<bool>,
-    /// Those through which the change reaches it.
+    /// The changed files that affect it.
     pub changed_files: Vec<String>,
     pub is_allowed: bool,
 }
 
-/// One for each reason. What a change leaves alone is only counted, in the summary.
-pub(super) fn diagnostics(lines: &[Line]) -> Vec<Diagnostic> {
+/// One diagnostic for each reason. What the change does not affect is only counted, in the summary.
+pub(super) fn diagnostics(entries: &[Entry]) -> Vec<Diagnostic> {
     let is_warned_of =
-        |line: &&Line| line.omission.is_about_knative() && line.is_changed == Some(true);
-    let warned_of: BTreeSet<_> = lines
+        |entry: &&Entry| entry.omission.is_about_knative() && entry.is_changed == Some(true);
+    let warned_of: BTreeSet<_> = entries
         .iter()
         .filter(is_warned_of)
         .map(|it| &it.names)
         .collect();
-    let said = || {
-        lines
+    let reported = || {
+        entries
             .iter()
             .filter(|it| !it.is_allowed && it.omission.report != Report::Never)
     };
-    let causes = said()
+    let causes = reported()
         .filter(is_warned_of)
         .filter(|it| it.omission.report != Report::IfAlone);
-    let explained: BTreeSet<_> = causes.map(|line| &line.names).collect();
+    let explained: BTreeSet<_> = causes.map(|entry| &entry.names).collect();
 
-    let mut by_reason: BTreeMap<&str, Vec<&Line>> = BTreeMap::new();
-    let mut without_sign = BTreeSet::new();
+    let mut by_reason: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
+    let mut without_knative = BTreeSet::new();
     let mut remote = Vec::new();
-    for line in said() {
-        let omission = &line.omission;
-        match (omission.is_about_knative(), line.is_changed) {
-            _ if omission.report == Report::IfAlone && explained.contains(&line.names) => {}
-            (false, _) if warned_of.contains(&line.names) => {}
-            (false, Some(true)) if omission.remote.is_some() => remote.push(line),
+    for entry in reported() {
+        let omission = &entry.omission;
+        match (omission.is_about_knative(), entry.is_changed) {
+            _ if omission.report == Report::IfAlone && explained.contains(&entry.names) => {}
+            (false, _) if warned_of.contains(&entry.names) => {}
+            (false, Some(true)) if omission.remote.is_some() => remote.push(entry),
             (true, None) | (_, Some(true)) => {
-                by_reason.entry(&omission.reason).or_default().push(line)
+                by_reason.entry(&omission.reason).or_default().push(entry)
             }
-            (false, None) => without_sign.extend(&line.names),
+            (false, None) => without_knative.extend(&entry.names),
             (_, Some(false)) => {}
         }
     }
@@ -56,8 +56,8 @@ pub(super) fn diagnostics(lines: &[Line]) -> Vec<Diagnostic> {
     if !remote.is_empty() {
         diagnostics.push(of_remotes(&remote));
     }
-    if !without_sign.is_empty() {
-        let files = count(without_sign.len(), "file");
+    if !without_knative.is_empty() {
+        let files = count(without_knative.len(), "file");
         let message = format!(
             "{files} with no sign of Knative cannot be looked at in full; `knplan list` says why"
         );
@@ -67,12 +67,12 @@ pub(super) fn diagnostics(lines: &[Line]) -> Vec<Diagnostic> {
 }
 
 /// Most of a cluster's charts have nothing to do with Knative, so together they take one line.
-fn of_remotes(lines: &[&Line]) -> Diagnostic {
-    let remotes = lines.iter().flat_map(|line| &line.omission.remote);
+fn of_remotes(entries: &[&Entry]) -> Diagnostic {
+    let remotes = entries.iter().flat_map(|entry| &entry.omission.remote);
     let remotes: BTreeSet<String> = remotes.map(|it| quote(it)).collect();
-    let mut note = with_one_reason(lines);
+    let mut note = with_one_reason(entries);
     if remotes.len() > 1 {
-        let files: BTreeSet<&String> = lines.iter().flat_map(|line| &line.names).collect();
+        let files: BTreeSet<&String> = entries.iter().flat_map(|entry| &entry.names).collect();
         note.message = format!(
             "{} remote charts or bases with no sign of Knative changed, and are not planned: {}",
             remotes.len(),
@@ -86,17 +86,20 @@ fn of_remotes(lines: &[&Line]) -> Diagnostic {
     note
 }
 
-fn with_one_reason(lines: &[&Line]) -> Diagnostic {
-    let names: BTreeSet<&String> = lines.iter().flat_map(|line| &line.names).collect();
-    let changed: BTreeSet<&String> = lines.iter().flat_map(|line| &line.changed_files).collect();
-    let omission = &lines[0].omission;
+fn with_one_reason(entries: &[&Entry]) -> Diagnostic {
+    let names: BTreeSet<&String> = entries.iter().flat_map(|entry| &entry.names).collect();
+    let changed: BTreeSet<&String> = entries
+        .iter()
+        .flat_map(|entry| &entry.changed_files)
+        .collect();
+    let omission = &entries[0].omission;
     let listed = some_of(&names);
-    let subject = match lines[0].is_changed {
+    let subject = match entries[0].is_changed {
         None => listed,
         Some(_) if !names.is_disjoint(&changed) => format!("{listed} changed, and"),
-        Some(_) if changed.is_empty() => format!("the change reaches {listed}, which"),
+        Some(_) if changed.is_empty() => format!("the change affects {listed}, which"),
         Some(_) => format!(
-            "the change reaches {listed} through {}, and that",
+            "the change affects {listed} through {}, and that",
             some_of(&changed)
         ),
     };
@@ -112,9 +115,10 @@ fn with_one_reason(lines: &[&Line]) -> Diagnostic {
         "{subject} {verb} not planned{part}{each}: {}",
         omission.reason
     );
-    let is_warning =
-        |line: &&Line| line.omission.is_about_knative() && line.omission.report != Report::AsANote;
-    let mut diagnostic = if lines.iter().any(is_warning) {
+    let is_warning = |entry: &&Entry| {
+        entry.omission.is_about_knative() && entry.omission.report != Report::AsANote
+    };
+    let mut diagnostic = if entries.iter().any(is_warning) {
         Diagnostic::warning(Code::NotPlanned, message)
     } else {
         Diagnostic::note(Code::NotPlanned, message)

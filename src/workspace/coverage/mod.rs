@@ -1,4 +1,4 @@
-//! The account of every changed file. It starts from git's list, so that nothing passes by being overlooked.
+//! Tracks whether each changed file is planned. It starts from git's list of changes, so no file can be overlooked.
 
 mod messages;
 mod usage;
@@ -15,7 +15,7 @@ use super::unused;
 use crate::diagnostic::{Code, Diagnostic, Unplanned};
 use crate::diff::{Coverage, FileUsage};
 use crate::kube::{Kind, Manifest};
-use messages::Line;
+use messages::Entry;
 use usage::Usage;
 
 /// Over all the environments of a run. Files have the names that messages give them.
@@ -25,11 +25,11 @@ pub(super) struct Account {
     changed: Option<Vec<String>>,
     in_scope: BTreeSet<String>,
     planned: BTreeSet<String>,
-    lines: Vec<Line>,
+    entries: Vec<Entry>,
 }
 
 impl Account {
-    /// Returns notes on what the change does not reach.
+    /// Returns notes on changes that are not deployed.
     pub fn add(
         &mut self,
         sides: &Sides,
@@ -38,23 +38,22 @@ impl Account {
     ) -> Vec<Diagnostic> {
         let head = &sides.head;
         let name = |file: &str| head.files.way_to(file);
-        let mut add_line = |omission: Omission, changed: Option<BTreeSet<&str>>, has_base: bool| {
-            let codes = [Some(Code::NotPlanned), omission.also_allowed_as];
-            if changed.is_some() || omission.report != Report::IfChanged {
-                self.lines.push(Line {
-                    names: omission.files.iter().map(|file| name(file)).collect(),
-                    is_changed: has_base.then_some(changed.is_some()),
-                    changed_files: changed.into_iter().flatten().map(name).collect(),
-                    is_allowed: codes.iter().flatten().any(|code| choices.allows(*code)),
-                    omission,
-                });
-            }
-        };
+        let mut add_entry =
+            |omission: Omission, changed: Option<BTreeSet<&str>>, has_base: bool| {
+                let codes = [Some(Code::NotPlanned), omission.also_allowed_as];
+                if changed.is_some() || omission.report != Report::IfChanged {
+                    self.entries.push(Entry {
+                        names: omission.files.iter().map(|file| name(file)).collect(),
+                        is_changed: has_base.then_some(changed.is_some()),
+                        changed_files: changed.into_iter().flatten().map(name).collect(),
+                        is_allowed: codes.iter().flatten().any(|code| choices.allows(*code)),
+                        omission,
+                    });
+                }
+            };
         let Some(base) = &sides.base else {
-            head.discovery
-                .ledger
-                .iter()
-                .for_each(|it| add_line(it.clone(), None, false));
+            head.omissions()
+                .for_each(|it| add_entry(it.clone(), None, false));
             return Vec::new();
         };
         let usage = Usage::of(base, sides, compared, choices);
@@ -69,14 +68,14 @@ impl Account {
             if omission.is_about_knative() {
                 explained.extend(files.iter().flatten().copied());
             }
-            add_line(omission, files, true);
+            add_entry(omission, files, true);
         }
         for file in changed
             .iter()
             .filter(|file| !explained.contains(file.as_str()))
         {
-            if let Some(omission) = unused_with_a_sign(file, [base, head], &usage) {
-                add_line(omission, Some(BTreeSet::from([file.as_str()])), true);
+            if let Some(omission) = unused_knative_file(file, [base, head], &usage) {
+                add_entry(omission, Some(BTreeSet::from([file.as_str()])), true);
             }
         }
         self.changed = Some(
@@ -89,23 +88,23 @@ impl Account {
         self.in_scope.extend(changed.iter().map(|file| name(file)));
         self.planned
             .extend(usage.used.iter().flatten().map(|file| name(file)));
-        Vec::from_iter(usage.held_back_note(head))
+        Vec::from_iter(usage.not_deployed_note(head))
     }
 
     pub fn coverage(&self) -> Coverage {
         let mut rows: BTreeMap<(&String, &String), Unplanned> = BTreeMap::new();
-        for line in &self.lines {
+        for entry in &self.entries {
             let (reason, is_about_knative) =
-                (&line.omission.reason, line.omission.is_about_knative());
-            let inputs = line.changed_files.iter().filter(|_| is_about_knative);
-            for file in line.names.iter().chain(inputs) {
+                (&entry.omission.reason, entry.omission.is_about_knative());
+            let inputs = entry.changed_files.iter().filter(|_| is_about_knative);
+            for file in entry.names.iter().chain(inputs) {
                 let row = rows.entry((file, reason)).or_insert_with(|| Unplanned {
                     file: file.clone(),
                     reason: reason.clone(),
                     changed: false,
                     is_about_knative: false,
                 });
-                row.changed |= line.is_changed == Some(true);
+                row.changed |= entry.is_changed == Some(true);
                 row.is_about_knative |= is_about_knative;
             }
         }
@@ -118,11 +117,11 @@ impl Account {
     }
 
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        messages::diagnostics(&self.lines)
+        messages::diagnostics(&self.entries)
     }
 }
 
-/// All of the head's, each with whether the change reaches it, and those of the base that the change removes.
+/// The head's omissions, each with whether the change affects it, and the base's omissions that the change removes.
 fn omissions<'a>(base: &'a Side, head: &'a Side, usage: &Usage) -> Vec<(Omission, bool)> {
     let [earlier, later] = [base, head].map(|side| &side.discovery.ledger);
     let [in_base, in_head] = [base, head].map(environments);
@@ -130,7 +129,7 @@ fn omissions<'a>(base: &'a Side, head: &'a Side, usage: &Usage) -> Vec<(Omission
     let key = |it: &'a Omission| {
         let place = it.environment.as_ref();
         let place = place.filter(|name| in_base.contains(name) && in_head.contains(name));
-        (place, it.evidence())
+        (place, it.fingerprint())
     };
     // How many more of each the head has than the base.
     let mut gains: BTreeMap<_, isize> = BTreeMap::new();
@@ -147,20 +146,21 @@ fn omissions<'a>(base: &'a Side, head: &'a Side, usage: &Usage) -> Vec<(Omission
     };
     let mut all: Vec<(Omission, bool)> = later.iter().map(with_change).collect();
     let changed = all.iter().filter(|(_, is_changed)| *is_changed);
-    let told: BTreeSet<_> = changed
+    let reported: BTreeSet<_> = changed
         .map(|(it, _)| (it.files.clone(), it.is_about_knative()))
         .collect();
-    // What the change removes was not planned either, so nobody has seen what goes with it.
+    // Something that was not planned and is now removed may take deployed objects with it.
     for omission in earlier
         .iter()
         .filter(|it| it.is_changed(&usage.in_scope, gains[&key(it)] < 0))
     {
-        let is_planned_now = omission.evidence().is_none()
+        let is_planned_now = omission.fingerprint().is_none()
             && omission
                 .files
                 .iter()
                 .all(|it| usage.is_planned_now(head, it));
-        if !is_planned_now && !told.contains(&(omission.files.clone(), omission.is_about_knative()))
+        if !is_planned_now
+            && !reported.contains(&(omission.files.clone(), omission.is_about_knative()))
         {
             let mut removed = omission.clone();
             removed.reason.push_str(", as it was at the base");
@@ -171,7 +171,8 @@ fn omissions<'a>(base: &'a Side, head: &'a Side, usage: &Usage) -> Vec<(Omission
     all
 }
 
-/// The operator has no object that a plan is about. But a KnativeServing with no `version` runs the operator's own.
+/// Whether an omission may upgrade Knative. The operator itself is not planned, but a KnativeServing with no `version`
+/// follows the operator's version.
 fn upgrades_serving(omission: &Omission, head: &Side) -> bool {
     let files = &head.files;
     let names_it =
@@ -184,19 +185,20 @@ fn upgrades_serving(omission: &Omission, head: &Side) -> bool {
     };
     let text = || files.text(&omission.files[0]);
     omission
-        .evidence()
+        .fingerprint()
         .map_or_else(|| names_it(&text()), names_it)
         && head.discovery.files.iter().any(has_unpinned)
 }
 
 fn environments(side: &Side) -> BTreeSet<&String> {
     let of_units = side.discovery.units.iter().map(|it| &it.environment);
-    let of_omissions = side.discovery.ledger.iter().map(|it| &it.environment);
+    let of_omissions = side.omissions().map(|it| &it.environment);
     of_units.chain(of_omissions).flatten().collect()
 }
 
-/// The changed files through which the change reaches an omission. If it has none itself, as an Application that a
-/// chart makes has not, they are those of the unit that made it, or else of the units that declare others.
+/// The changed files through which the change affects an omission. If none of its own files changed, as for an
+/// Application that a chart generates, these are the files of the unit that generated it, or else of the units that
+/// declare other units.
 fn causes<'a>(
     omission: &Omission,
     compared: &Compared,
@@ -216,15 +218,16 @@ fn causes<'a>(
         BTreeSet::from_iter(files.filter_map(|it| changed.get(it)).map(String::as_str))
     };
     let file = &omission.files[0];
-    let of_makers = inputs_of(&|it| it.declared_in == *file || it.inputs.files.contains_key(file));
-    if !of_makers.is_empty() {
-        return of_makers;
+    let of_generators =
+        inputs_of(&|it| it.declared_in == *file || it.inputs.files.contains_key(file));
+    if !of_generators.is_empty() {
+        return of_generators;
     }
     inputs_of(&|it| it.signs.declares_units)
 }
 
 /// The last resort: a changed file that has a sign of Knative on a side where no build used it.
-fn unused_with_a_sign(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<Omission> {
+fn unused_knative_file(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<Omission> {
     let [base, head] = sides;
     if usage.is_planned_now(head, file) {
         return None;

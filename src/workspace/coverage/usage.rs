@@ -17,7 +17,7 @@ pub(super) struct Usage {
     pub in_scope: BTreeSet<String>,
     /// At the base and at the head.
     pub used: [BTreeSet<String>; 2],
-    /// Those that Argo CD or Flux is told not to deploy from this tree.
+    /// The changed files that Argo CD or Flux is told not to deploy from this tree.
     excluded_by_tool: BTreeSet<String>,
 }
 
@@ -56,12 +56,7 @@ impl Usage {
             }
             let read = side.discovery.read.iter().chain(&side.option_files);
             used[index].extend(read.filter_map(|file| changed.get(file)).cloned());
-            needed.extend(
-                side.discovery
-                    .ledger
-                    .iter()
-                    .flat_map(|it| it.among(changed)),
-            );
+            needed.extend(side.omissions().flat_map(|it| it.among(changed)));
         }
 
         let excluded = choices.excluded();
@@ -103,12 +98,12 @@ impl Usage {
         usage
     }
 
-    /// Whether the head's build of a file shows its Knative objects, be they changed or new.
+    /// Whether the head has a build that plans this file's Knative objects.
     pub fn is_planned_now(&self, head: &Side, file: &str) -> bool {
         self.used[1].contains(file) && head.files.signs(file).defines_knative()
     }
 
-    pub fn held_back_note(&self, head: &Side) -> Option<Diagnostic> {
+    pub fn not_deployed_note(&self, head: &Side) -> Option<Diagnostic> {
         let names: BTreeSet<String> = self
             .excluded_by_tool
             .iter()
@@ -123,19 +118,19 @@ impl Usage {
     }
 }
 
-/// Whether a build has made something of one of its known inputs.
+/// Whether a build really used one of its input files.
 fn is_used(pair: &Pair, unit: &Unit, file: &str) -> bool {
     let Some(sides) = pair.built() else {
         return false;
     };
     if sides.iter().any(|side| side.is_partial) {
-        // The values of a remote chart that is left out go nowhere.
-        let mut given_away = unit.inputs.remotes.iter().flat_map(|it| &it.local_files);
+        // The values of a skipped remote chart are not used.
+        let mut for_remotes = unit.inputs.remotes.iter().flat_map(|it| &it.local_files);
         let has_knative = pair.objects().any(is_for_serving) || pair.shows_knative();
-        return has_knative && given_away.all(|it| it != file);
+        return has_knative && for_remotes.all(|it| it != file);
     }
     match &unit.recipe {
-        // A search takes in any YAML, and most of that is no manifest.
+        // Discovery picks up any YAML file, and most are not manifests.
         Recipe::FoundFiles(found) if found.iter().any(|it| it == file) => {
             unit.files.signs(file).defines_knative()
                 || !unit.files.manifests(file).is_empty()

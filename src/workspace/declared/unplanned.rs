@@ -92,7 +92,7 @@ impl Unplanned {
             .retain(|file| !is_documentation(file) && !is_planned(file));
         let omission = self.omission.about_knative(self.has_knative);
         match self.evidence {
-            Some(evidence) => omission.going_by(evidence, self.inputs),
+            Some(evidence) => omission.with_fingerprint(evidence, self.inputs),
             None => omission.with_inputs(self.inputs),
         }
     }

@@ -44,6 +44,6 @@ pub(super) fn discover(
             search.found.possible_deployments.extend(deployments);
         }
     }
-    search.found.ledger.leave_all_out(others);
+    search.found.ledger.record_all(others);
     search.finish()
 }

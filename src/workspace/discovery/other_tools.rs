@@ -146,7 +146,7 @@ fn for_knative_releases(files: &Files, file: &str) -> Option<Omission> {
     let is_match =
         |it: &String| files.tree.is_file("", it) && evidence.contains(path::file_name(it));
     let inputs = paths_in(files, file).into_iter().filter(is_match).collect();
-    Some(Omission::new(file, reason, BUILD_REMEDY).going_by(evidence, inputs))
+    Some(Omission::new(file, reason, BUILD_REMEDY).with_fingerprint(evidence, inputs))
 }
 
 /// Only the values that skaffold sets inline count here. A change to a values file is noticed in any case.

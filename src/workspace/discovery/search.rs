@@ -150,7 +150,7 @@ impl<'a> Search<'a> {
                     let reason = "it links to outside the repository, which needs --trust";
                     let omission = Omission::new(&file, reason, TRUST_REMEDY);
                     let omission = omission.about_knative(path::is_manifest(&file));
-                    self.found.ledger.leave_out(omission);
+                    self.found.ledger.record(omission);
                 }
                 _ => {}
             }
@@ -203,7 +203,7 @@ impl<'a> Search<'a> {
 
     pub(super) fn leave_out(&mut self, file: &str, omission: Omission) {
         self.unclaimed.remove(file);
-        self.found.ledger.leave_out(omission);
+        self.found.ledger.record(omission);
     }
 }
 

@@ -34,7 +34,7 @@ impl Search<'_> {
                     .in_environment(self.environment_around(file));
                 self.found
                     .ledger
-                    .leave_out(omission.also_allowed_as(Code::Skipped));
+                    .record(omission.also_allowed_as(Code::Skipped));
             }
         }
         let inputs: BTreeSet<&str> = self
@@ -53,7 +53,7 @@ impl Search<'_> {
                     reason,
                     "to plan it under this path, pass it to knplan as a PATH",
                 );
-                self.found.ledger.leave_out(omission.only_if_changed());
+                self.found.ledger.record(omission.only_if_changed());
             }
         }
         for file in inputs
@@ -66,7 +66,7 @@ impl Search<'_> {
                 let omission =
                     Omission::new(file, "its HelmRelease deploys a remote chart", remedy)
                         .of_remote(file);
-                self.found.ledger.leave_out(omission.about_knative(false));
+                self.found.ledger.record(omission.about_knative(false));
             }
         }
         self.found

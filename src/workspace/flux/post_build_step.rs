@@ -289,7 +289,7 @@ impl PostBuild {
         let file = files.file_of(&manifest);
         let remedy = "to check it with the real values, pipe the output of `flux build kustomization` to `knplan check -`";
         let omission =
-            Omission::new(&file, reason, remedy).going_by(evidence.to_string(), Vec::new());
+            Omission::new(&file, reason, remedy).with_fingerprint(evidence.to_string(), Vec::new());
         if is_refused {
             rendered.leave_out(&manifest, omission);
             return None;

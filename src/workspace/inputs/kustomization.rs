@@ -205,7 +205,7 @@ impl KustomizeGraph {
                 for relative in generator_files(generator) {
                     let file = files.tree.resolve(&member.folder, relative);
                     if file.node.is_none() && files.tree.checkout.is_ignored(&file.path) {
-                        self.inputs.stand_ins.insert(file.path);
+                        self.inputs.placeholders.insert(file.path);
                     } else {
                         self.inputs.need_file(files, &member.folder, relative);
                     }

@@ -23,7 +23,7 @@ pub(crate) struct Inputs {
     pub outside: BTreeSet<String>,
     /// Files of a `secretGenerator` or `configMapGenerator` that git ignores and the checkout lacks. The build gets
     /// empty files instead.
-    pub stand_ins: BTreeSet<String>,
+    pub placeholders: BTreeSet<String>,
     pub remotes: Vec<Remote>,
     /// The rest of its charts' folders. Helm loads these too, and any template may read them.
     pub chart_files: BTreeMap<String, Version>,

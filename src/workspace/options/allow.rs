@@ -14,7 +14,8 @@ use crate::source::Place;
 #[derive(Clone)]
 pub(crate) struct Allow {
     code: Code,
-    /// None for every object. The copies that each environment has share it, and so learn of each other's matches.
+    /// None if the entry applies to every object. Each environment's copy shares this, so a match in one counts for
+    /// all.
     scope: Option<Arc<Scope>>,
 }
 
@@ -79,7 +80,7 @@ impl Allow {
         is_match
     }
 
-    /// To be asked once every diagnostic of the repository has been through `allows`.
+    /// Call this after every diagnostic of the repository has gone through `allows`.
     pub(crate) fn unused_note(&self) -> Option<Diagnostic> {
         let scope = self.scope.as_ref()?;
         if scope.has_matched.load(Ordering::Relaxed) || self.code.needs_comparison() {

@@ -20,7 +20,7 @@ use crate::plan::Options;
 use crate::settings::Release;
 use crate::source::Source;
 
-/// What is not set is left to the level below.
+/// An option that is not set falls back to the next level: flags, then the environment, then the top of `knplan.yaml`.
 #[derive(Clone, Default)]
 pub(crate) struct Choices {
     pub namespace: Option<String>,
@@ -77,7 +77,7 @@ impl Choices {
         }
     }
 
-    /// These where they are set, and else those `below`. Lists are joined, with these last.
+    /// These options, with `below` as the fallback. Lists are concatenated, with these last.
     pub(super) fn over(&self, below: &Self) -> Self {
         let above = self.clone();
         let below = below.clone();
@@ -118,7 +118,7 @@ impl Choices {
         self.allow.iter().any(|it| it.allows_everywhere(code))
     }
 
-    /// Takes out the warnings and notes that are allowed in this environment.
+    /// Removes the warnings and notes that are allowed in this environment.
     pub(crate) fn silence(&self, diagnostics: &mut Vec<Diagnostic>, environment: Option<&str>) {
         // Every entry is asked, so that none seems unused because an earlier one matches too.
         let matches = |diagnostic: &Diagnostic| {
@@ -157,7 +157,7 @@ impl Choices {
         })
     }
 
-    /// Matches ways from the working directory.
+    /// Matches paths relative to the working directory.
     pub(crate) fn excluded(&self) -> Gitignore {
         let mut builder = GitignoreBuilder::new("");
         for pattern in &self.exclude {

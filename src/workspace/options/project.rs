@@ -20,7 +20,7 @@ pub(crate) const FILE_NAME: &str = "knplan.yaml";
 /// What `helm template` calls a release that has no name.
 const DEFAULT_RELEASE: &str = "release-name";
 
-/// With no `knplan.yaml`, the default.
+/// The contents of `knplan.yaml`, or the default if there is no such file.
 #[derive(Clone, Default)]
 pub(crate) struct Project {
     /// The keys at the top of the file.
@@ -29,7 +29,7 @@ pub(crate) struct Project {
     source: Option<Arc<Source>>,
 }
 
-/// What the user asks to have planned, and how. One that has a name is one cluster.
+/// What the user asks to plan, and with which options. An environment with a name is one cluster.
 #[derive(Clone, Default)]
 pub(crate) struct Environment {
     pub name: Option<String>,
@@ -37,7 +37,8 @@ pub(crate) struct Environment {
     pub helm: Option<ListedChart>,
     pub build: Option<ListedCommand>,
     pub choices: Choices,
-    /// Whether to have no paths means to have no files: the change has deleted them all, or the caller has manifests.
+    /// Whether empty `paths` means no files, and not the whole working directory. That is so if the change deleted them
+    /// all, or if the caller supplies the manifests.
     pub is_never_searched: bool,
     /// At the base, its name there if the head has renamed it.
     pub former_name: Option<String>,
@@ -68,7 +69,12 @@ impl Project {
         }
     }
 
-    /// The `failOn` at the top of the file. It holds even if another key is not valid.
+    /// The default if the file is missing or invalid.
+    pub(crate) fn read_or_default(tree: &Tree) -> Self {
+        Self::read(tree).ok().flatten().unwrap_or_default()
+    }
+
+    /// The `failOn` at the top of the file. It applies even if another key is not valid.
     pub(crate) fn fail_on(tree: &Tree) -> Vec<RiskKind> {
         let project = Self::read_with_errors(tree).ok().and_then(|it| it.0);
         project.unwrap_or_default().shared.choices.fail_on
@@ -146,15 +152,11 @@ impl Project {
             );
         }
         let mut errors = table.errors();
-        // A key that is written twice would lose its first value in silence.
+        // A key that is written twice would lose its first value silently.
         for warning in &document.warnings {
             let mut error = warning.clone();
             error.severity = Severity::Error;
             error.code = Code::InvalidOptions;
-            // The rest of the message is about what kubectl would do.
-            if let Some((start, _)) = warning.message.split_once(", and ") {
-                error.message = start.to_owned();
-            }
             errors.push(error);
         }
         diagnostic::sort(&mut errors);
@@ -170,7 +172,7 @@ impl Project {
             if table.has(key) && !environments.is_empty() {
                 table.refuse(
                     table.place(key),
-                    format!("`{key}` cannot stand beside `environments`"),
+                    format!("`{key}` cannot be used together with `environments`"),
                     "move it into each environment that it is for",
                 );
             }
@@ -186,8 +188,8 @@ impl Project {
 }
 
 impl Environment {
-    /// Each environment with itself at the base: the one of its name, else one that differs only in name.
-    /// One that only one side has is paired with an empty one.
+    /// Pairs each environment with its version at the base: the same name, or else the same inputs under another name.
+    /// An environment that only one side has is paired with an empty environment.
     pub(crate) fn pair(base: &[Self], head: &[Self]) -> Vec<(Self, Self)> {
         let is_gone = |old: &&Self| head.iter().all(|new| new.name != old.name);
         let mut gone: Vec<&Self> = base.iter().filter(is_gone).collect();
@@ -232,7 +234,7 @@ impl Environment {
         self.paths.iter().chain(chart).chain(inputs).collect()
     }
 
-    /// Whether it only stands in for an environment that the other side has.
+    /// Whether it is only a placeholder for an environment that the other side has.
     pub(crate) fn is_empty(&self) -> bool {
         self.listed_paths().is_empty() && !self.is_everything()
     }
@@ -265,7 +267,7 @@ impl Environment {
                 "add one, as in `name: prod`",
             );
         }
-        // The name is a folder of the snapshot, and some file systems take no heed of case.
+        // The name is a folder of the snapshot, and some file systems ignore case.
         if let Some(name) = &environment.name
             && !taken.insert(name.to_lowercase())
         {
@@ -313,7 +315,7 @@ impl ListedChart {
 }
 
 impl ListedCommand {
-    /// As messages call it.
+    /// The command line, for messages.
     pub(crate) fn line(&self) -> String {
         let word = |it: &String| match it.contains(char::is_whitespace) {
             true => format!("'{}'", it.split_whitespace().collect::<Vec<_>>().join(" ")),

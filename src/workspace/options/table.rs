@@ -168,7 +168,7 @@ impl Table {
             .collect()
     }
 
-    /// All that is wrong, which includes each key that nobody asked for.
+    /// All the errors, including one for each unknown key.
     pub(crate) fn errors(mut self) -> Vec<Diagnostic> {
         for key in self.value.clone().map().keys() {
             if self.known.contains(&key.as_str()) {
@@ -196,7 +196,7 @@ impl Table {
         let result = read(&mut inner);
         let mut errors = inner.errors();
         if !is_map {
-            // It has been refused for that, and to say that it lacks every key adds nothing.
+            // It was already rejected for not being a map, so errors for its missing keys add nothing.
             errors.truncate(1);
         }
         self.errors.append(&mut errors);

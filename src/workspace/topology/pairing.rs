@@ -137,7 +137,7 @@ fn unknown_omission(unit: &Unit) -> Omission {
         reason,
         "compare the tool's own output with the cluster: `… | knplan diff - --live DUMP`",
     )
-    .sequel()
+    .as_consequence()
     .in_environment(unit.environment.clone())
     .changed(true)
 }

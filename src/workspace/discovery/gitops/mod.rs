@@ -65,7 +65,7 @@ pub(super) fn add_units(search: &mut Search) {
 /// files.
 pub(super) fn leave_out_unplanned(search: &mut Search) {
     let unapplied = unapplied::omissions(search);
-    search.found.ledger.leave_all_out(unapplied);
+    search.found.ledger.record_all(unapplied);
     let mut unplanned = std::mem::take(&mut search.unplanned);
     unplanned.extend(in_named_paths::find(search));
     if unplanned.is_empty() {
@@ -97,9 +97,6 @@ pub(super) fn leave_out_unplanned(search: &mut Search) {
                 .get(file)
                 .is_some_and(|it| *it || is_generic_template)
         };
-        search
-            .found
-            .ledger
-            .leave_out(each.into_omission(is_planned));
+        search.found.ledger.record(each.into_omission(is_planned));
     }
 }

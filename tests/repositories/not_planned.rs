@@ -166,7 +166,7 @@ fn a_new_unit_that_lacks_a_file_is_not_planned() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_foreign_unit_that_was_broken_already_is_passed_over() {
+fn an_unrelated_unit_that_was_broken_already_is_skipped() {
     require("kustomize");
     let repo = Repo::new();
     repo.put("feed.yaml", service("feed", "v1"));
@@ -185,7 +185,7 @@ fn a_foreign_unit_that_was_broken_already_is_passed_over() {
 
 #[test]
 #[ignore = "needs kustomize"]
-fn a_change_that_mends_a_build_is_not_called_no_change() {
+fn a_change_that_fixes_a_build_is_not_called_no_change() {
     require("kustomize");
     let repo = Repo::new();
     repo.base("app", "feed");
@@ -267,7 +267,7 @@ fn a_knative_file_that_its_kustomization_does_not_list_is_not_planned() {
 }
 
 #[test]
-fn what_the_user_excludes_is_not_in_the_ledger() {
+fn what_the_user_excludes_is_not_listed_as_unplanned() {
     let repo = with_template();
     assert_eq!(repo.json("knplan check plain", 0).unplanned(), NONE);
     for project in ["exclude: [ci]\n", "paths: [plain]\n"] {

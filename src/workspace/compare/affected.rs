@@ -1,4 +1,5 @@
-//! Which unchanged units a change can reach. To leave the others unbuilt only saves time, and changes no result.
+//! Finds the unchanged units that a change can affect. Skipping the other builds only saves time, and changes no
+//! result.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,16 +16,16 @@ use crate::workspace::rendered::Rendered;
 use crate::workspace::topology::{Pair, Sharing, State, is_cluster_object};
 use crate::workspace::unit::Unit;
 
-/// A part of one cluster.
+/// The part of one cluster that a change affects.
 #[derive(Default)]
-pub(crate) struct Reach {
+pub(crate) struct AffectedPart {
     pub is_everything: bool,
     pub(super) namespaces: BTreeSet<String>,
 }
 
-/// Builds the Knative units that the changed objects reach, and then what those are planned with: the settings, and all
-/// else in their namespaces. Returns the environments that have to be planned.
-pub(super) fn build_reached(
+/// Builds the Knative units that the changed objects affect, and then what is needed to plan them: the settings, and
+/// everything else in their namespaces. Returns the environments to plan.
+pub(super) fn build_affected(
     pairs: &mut [Pair],
     sharing: &Sharing,
     scope: &Scope,
@@ -47,11 +48,11 @@ pub(super) fn build_reached(
             .copied()
     };
 
-    let mut reached = Vec::new();
+    let mut affected = Vec::new();
     for (name, own) in &members {
-        let mut reach = Reach {
-            is_everything: scope.is_all_reached || !scope.has_base,
-            ..Reach::default()
+        let mut part = AffectedPart {
+            is_everything: scope.affects_everything || !scope.has_base,
+            ..AffectedPart::default()
         };
         for pair in with_shared(name)
             .map(|it| &pairs[it])
@@ -59,24 +60,24 @@ pub(super) fn build_reached(
         {
             pair.built()
                 .into_iter()
-                .for_each(|sides| reach.add_differences(sides));
+                .for_each(|sides| part.add_differences(sides));
         }
-        let is_reached = |pair: &Pair| {
+        let is_affected = |pair: &Pair| {
             (pair.is_changed && pair.built().is_some())
                 || (pair.may_hold_knative()
-                    && reach.includes(pair)
+                    && part.includes(pair)
                     && (pair.is_chosen || scope.earlier.is_none()))
         };
-        reached.extend(own.iter().filter(|it| is_reached(&pairs[**it])));
+        affected.extend(own.iter().filter(|it| is_affected(&pairs[**it])));
     }
-    builds.run(pairs, &unbuilt(pairs, reached.iter().copied()));
+    builds.run(pairs, &unbuilt(pairs, affected.iter().copied()));
 
-    // A policy meets the Services of a dump, though no unit has one.
+    // A policy applies to the Services in a dump, even if no unit has a Service.
     let has_policy = |pair: &Pair| {
         pair.objects()
             .any(|it| it.kind().is_some_and(Kind::is_policy))
     };
-    let with_knative = reached
+    let with_knative = affected
         .iter()
         .map(|it| &pairs[*it])
         .filter(|it| it.holds_knative() || (scope.has_dump && has_policy(it)));
@@ -96,7 +97,7 @@ pub(super) fn build_reached(
         let mut context = Vec::new();
         for name in &planned {
             let objects = || members[name].iter().flat_map(|it| pairs[*it].objects());
-            // Policies add up, so one of a namespace needs the others.
+            // NetworkPolicies are additive, so all the policies of a namespace are needed.
             let services = objects().filter(|it| is_source(it) || is_traffic_policy(it));
             // The workload that reads a caller's ConfigMap may be in another unit.
             let of_callers = callers
@@ -107,7 +108,7 @@ pub(super) fn build_reached(
             let services =
                 services.chain(of_callers.filter(|it| it.kind() == Some(Kind::ConfigMap)));
             let has_traffic_policy = objects().any(is_traffic_policy);
-            let reach = Reach {
+            let part = AffectedPart {
                 is_everything: false,
                 namespaces: services.map(|it| it.namespace.to_string()).collect(),
             };
@@ -125,7 +126,7 @@ pub(super) fn build_reached(
                     || is_in_infrastructure(unit)
             };
             let is_needed =
-                |it: &usize| pairs[*it].units().any(is_for_all) || reach.includes(&pairs[*it]);
+                |it: &usize| pairs[*it].units().any(is_for_all) || part.includes(&pairs[*it]);
             context.extend(
                 unbuilt(pairs, members[name].iter().copied())
                     .into_iter()
@@ -146,7 +147,7 @@ fn unbuilt(pairs: &[Pair], positions: impl Iterator<Item = usize>) -> Vec<usize>
     Vec::from_iter(BTreeSet::from_iter(unbuilt))
 }
 
-impl Reach {
+impl AffectedPart {
     pub(super) fn everything() -> Self {
         Self {
             is_everything: true,
@@ -176,7 +177,7 @@ impl Reach {
             return;
         }
         for (side, other) in [(base, head), (head, base)] {
-            let others = other.input.manifests.iter();
+            let others = other.objects();
             let others: BTreeMap<_, _> = others.map(|it| (it.identity(), &it.body)).collect();
             for manifest in &side.input.manifests {
                 let other = others.get(&manifest.identity());

@@ -1,4 +1,5 @@
-//! Building what may be deployed and is not planned, for the changed files that the plan shows nothing of.
+//! Builds what may be deployed but is not planned, to see whether it is affected by changed files that the plan does
+//! not account for.
 
 use std::collections::BTreeSet;
 
@@ -19,47 +20,52 @@ pub(super) fn omissions(
     scope: &Scope,
     builder: &Builder,
 ) -> Vec<Omission> {
-    let mut trials = Vec::from_iter(&sides.head.discovery.possible_deployments);
+    let mut deployments = Vec::from_iter(&sides.head.discovery.possible_deployments);
     let Some(base) = &sides.base else {
         return Vec::new();
     };
-    // A values file that is deleted has a trial only at the base.
+    // A values file that is deleted has a possible deployment only at the base.
     let is_deleted =
         |it: &&PossibleDeployment| !sides.head.files.tree.is_file("", &it.omission.files[0]);
-    trials.extend(
+    deployments.extend(
         base.discovery
             .possible_deployments
             .iter()
             .filter(is_deleted),
     );
-    trials.retain(|it| {
+    deployments.retain(|it| {
         scope
             .only
             .zip(it.omission.environment.as_deref())
             .is_none_or(|(one, other)| one == other)
     });
-    if trials.is_empty() {
+    if deployments.is_empty() {
         return Vec::new();
     }
     let mut hidden = unreported(pairs, sides);
     let mut omissions = Vec::new();
-    for trial in trials {
-        for recipe in &trial.recipes {
+    for deployment in deployments {
+        for recipe in &deployment.recipes {
             let units = [&base.files, &sides.head.files].map(|files| {
-                let recipe = variants::for_side(recipe, files);
-                Unit::new(files, recipe, &trial.path, &trial.omission.files[0], "")
+                variants::unit(
+                    files,
+                    recipe,
+                    &deployment.path,
+                    &deployment.omission.files[0],
+                    "",
+                )
             });
             let mut files = BTreeSet::new();
             for unit in units.iter().filter(|it| it.shows_knative()) {
                 let read = unit.inputs.among(&hidden).into_iter();
                 let may_matter = |file: &&str| {
-                    trial.basis != Basis::UnknownValues || may_reach_knative(unit, file)
+                    deployment.basis != Basis::UnknownValues || may_affect_knative(unit, file)
                 };
                 files.extend(read.filter(may_matter).map(String::from));
             }
-            if !files.is_empty() && may_differ(&units, trial.basis, builder) {
+            if !files.is_empty() && may_differ(&units, deployment.basis, builder) {
                 hidden.retain(|file| !files.contains(file));
-                let omission = trial.omission.clone().only_if_changed();
+                let omission = deployment.omission.clone().only_if_changed();
                 omissions.push(omission.with_inputs(Vec::from_iter(files)));
             }
         }
@@ -80,15 +86,15 @@ fn unreported(pairs: &[Pair], sides: &Sides) -> BTreeSet<String> {
             }
         }
     }
-    let omissions = sides.all().flat_map(|side| side.discovery.ledger.iter());
+    let omissions = sides.all().flat_map(|side| side.omissions());
     for omission in omissions.filter(|it| it.is_about_knative()) {
         files.retain(|file| !omission.has_input(file));
     }
     files
 }
 
-/// A template that spells out an object of another kind makes no Knative object, whatever the values.
-fn may_reach_knative(unit: &Unit, file: &str) -> bool {
+/// A template that hard-codes an object of another kind makes no Knative object, whatever the values.
+fn may_affect_knative(unit: &Unit, file: &str) -> bool {
     let text = unit.files.text(file);
     let is_a_fixed_kind = |line: &str| line.starts_with("apiVersion:") && !line.contains("{{");
     let is_of_another_kind = text.lines().any(is_a_fixed_kind)

@@ -291,7 +291,7 @@ fn a_listed_chart_is_filled_in_on_both_sides() {
     scratch.edit("charts/shop/templates/service.yaml", "{{- end }}", "");
     assert_has(
         &scratch.knplan("check").exits(2).stdout,
-        "Helm cannot fill in charts/shop: parse error",
+        "Helm cannot render charts/shop: parse error",
     );
     scratch.edit("knplan.yaml", "charts/shop", "stable/shop");
     assert_has(

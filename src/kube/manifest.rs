@@ -125,6 +125,11 @@ impl Manifest {
         diagnostic
     }
 
+    /// Where `metadata.name` is written.
+    pub(crate) fn name_place(&self) -> Place {
+        self.origin.value(&FieldPath::of(&["metadata", "name"]))
+    }
+
     /// With the `apiVersion` and `kind` as they are written.
     pub fn subject(&self) -> Subject {
         Subject {

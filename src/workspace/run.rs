@@ -262,9 +262,8 @@ impl Run<'_> {
         {
             let message =
                 "knplan.yaml lists several environments, and this compares with one cluster";
-            return Err(
-                Diagnostic::error(Code::InvalidOptions, message).help(how_to_choose(project))
-            );
+            let help = format!("pass --env with {}", one_of(&project.names()));
+            return Err(Diagnostic::error(Code::InvalidOptions, message).help(help));
         }
         let inputs = environments.iter().flat_map(|it| {
             it.paths
@@ -314,8 +313,4 @@ impl Run<'_> {
         Err(Diagnostic::error(Code::Unreadable, refusal)
             .help("name a file or a folder instead of `-`"))
     }
-}
-
-fn how_to_choose(project: &Project) -> String {
-    format!("pass --env with {}", one_of(&project.names()))
 }

@@ -38,14 +38,6 @@ pub(super) struct Session<'a> {
     pub adjust: &'a (dyn Fn(&mut Options) + Sync),
 }
 
-/// An environment on both sides, read.
-struct Read {
-    sides: Sides,
-    live: Option<Live>,
-    /// The diagnostics from reading them.
-    diagnostics: Vec<Diagnostic>,
-}
-
 /// An environment, planned.
 struct Planned {
     sides: Sides,
@@ -65,7 +57,7 @@ impl Session<'_> {
     ) -> BTreeSet<String> {
         let tasks = environments.iter().collect();
         let results = parallel::map_tasks(tasks, &|(earlier, environment)| {
-            self.plan(self.read(earlier, environment)?, earlier, environment)
+            self.plan(earlier, environment)
         });
         let mut files = BTreeSet::new();
         for (result, (_, environment)) in results.into_iter().zip(environments) {
@@ -81,7 +73,12 @@ impl Session<'_> {
         files
     }
 
-    fn read(&self, earlier: &Environment, environment: &Environment) -> Result<Read, Diagnostic> {
+    /// Both sides, the dump of the cluster if there is one, and the diagnostics from reading them.
+    fn read(
+        &self,
+        earlier: &Environment,
+        environment: &Environment,
+    ) -> Result<(Sides, Option<Live>, Vec<Diagnostic>), Diagnostic> {
         let choices = &environment.choices;
         let trees = Vec::from_iter(self.base.into_iter().chain([self.head]).map(|it| &it.tree));
         scope_checks::empty_folders(&trees, environment)?;
@@ -111,13 +108,10 @@ impl Session<'_> {
             if !had_match && reader.resolver.has_match() && reader.resolver.drop_fork_assumption() {
                 head.discovery = reader.head(&present)?.discovery;
             }
-            if side.options.digests != head.options.digests {
-                diagnostics.extend(
-                    choices
-                        .digests
-                        .as_deref()
-                        .map(scope_checks::changed_digests),
-                );
+            if let Some(file) = &choices.digests
+                && side.options.digests != head.options.digests
+            {
+                diagnostics.push(scope_checks::changed_digests(file));
             }
             mark_inherited(&mut diagnostics, &side.config.diagnostics);
             diagnostics.extend(scope_checks::renaming(&earlier));
@@ -132,24 +126,15 @@ impl Session<'_> {
             &self.head.tree,
             &head.discovery,
         ));
-        Ok(Read {
-            sides: Sides { base, head },
-            live,
-            diagnostics,
-        })
+        Ok((Sides { base, head }, live, diagnostics))
     }
 
     fn plan(
         &self,
-        read: Read,
         earlier: &Environment,
         environment: &Environment,
     ) -> Result<Planned, Diagnostic> {
-        let Read {
-            mut sides,
-            mut live,
-            diagnostics,
-        } = read;
+        let (mut sides, mut live, diagnostics) = self.read(earlier, environment)?;
         let choices = &environment.choices;
         let has_other_settings = sides
             .base

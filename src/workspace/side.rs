@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
 
 use super::build::Builder;
 use super::declared::RepoResolver;
@@ -16,7 +15,6 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::input::Input;
 use crate::plan::Options;
 use crate::settings::ConfigMaps;
-use crate::source::Source;
 
 pub(super) struct Sides {
     pub base: Option<Side>,
@@ -76,10 +74,13 @@ impl SideReader<'_> {
     /// An error at the base never stops a run.
     pub fn base(&self, files: &Files, environment: &Environment) -> Result<Side, Diagnostic> {
         let choices = &environment.choices;
-        let digests = choices
-            .digests
-            .as_deref()
-            .and_then(|file| earlier_source(files, file));
+        let read = |typed: &Path| {
+            files
+                .tree
+                .source(&files.tree.resolve_typed(typed).path)
+                .ok()
+        };
+        let digests = choices.digests.as_deref().and_then(read);
         let options = choices
             .options(digests.as_ref())
             .or_else(|_| choices.options(None))?;
@@ -88,24 +89,16 @@ impl SideReader<'_> {
 
     fn side(&self, files: &Files, environment: &Environment, options: Options) -> Side {
         let choices = &environment.choices;
-        let named = choices
-            .digests
-            .as_deref()
-            .into_iter()
-            .chain([Path::new(FILE_NAME)]);
-        let mut option_files: BTreeSet<String> =
-            named.map(|it| files.tree.checkout.path_of(it)).collect();
-        let config = choices
-            .config
-            .iter()
-            .flat_map(|it| self.config_units(files, it, choices));
-        let config: Vec<Unit> = config.collect();
-        option_files.extend(
-            config
-                .iter()
-                .flat_map(|it| it.inputs.paths())
-                .map(String::from),
-        );
+        let path_of = |typed: &Path| files.tree.checkout.path_of(typed);
+        let mut option_files = BTreeSet::from([path_of(Path::new(FILE_NAME))]);
+        option_files.extend(choices.digests.as_deref().map(path_of));
+        let mut config = Vec::new();
+        for typed in &choices.config {
+            config.extend(self.config_units(files, typed, choices));
+        }
+        for unit in &config {
+            option_files.extend(unit.inputs.paths().map(String::from));
+        }
         Side {
             files: files.clone(),
             discovery: discover(files, environment, self.builder, self.resolver),
@@ -153,21 +146,11 @@ impl SideReader<'_> {
             choices: choices.clone(),
             ..Environment::default()
         };
-        let mut units = discover(
-            &files.with_untracked(),
-            &environment,
-            self.builder,
-            self.resolver,
-        )
-        .units;
+        let files = files.with_untracked();
+        let mut units = discover(&files, &environment, self.builder, self.resolver).units;
         units.retain(|unit| {
             unit.is_named() || unit.may_hold_knative() || unit.signs.names_config_map
         });
         units
     }
-}
-
-fn earlier_source(files: &Files, typed: &Path) -> Option<Arc<Source>> {
-    let file = files.tree.resolve_typed(typed);
-    files.tree.source(&file.path).ok()
 }

@@ -10,7 +10,7 @@ use super::{Args, Part};
 use crate::diagnostic::Diagnostic;
 use crate::input::{Tree, path};
 use crate::redact::has_secret_mark;
-use crate::workspace::{Base, Plans, AffectedPart, Since};
+use crate::workspace::{AffectedPart, Base, Plans, Since};
 
 /// The plans of what has changed since a revision, and their part of the folder. None if a full run is needed.
 pub(super) fn plan(args: &Args, revision: &str) -> Result<Option<(Plans, Part)>, Vec<Diagnostic>> {

@@ -26,7 +26,7 @@ pub(super) fn build(
     seed: Seed,
 ) -> Result<Built, BuildFailure> {
     let name = files.way_to(&recipe.chart);
-    let what = format!("Helm cannot fill in {name}");
+    let what = format!("Helm cannot render {name}");
     // Helm would treat a path that does not exist as the name of a chart to download.
     if let Some(missing) = inputs.missing.first() {
         let absent = if files.tree.node(&recipe.chart).is_none() {
@@ -42,7 +42,7 @@ pub(super) fn build(
         ));
     }
     let copy = copy_of(files, inputs)?;
-    if !recipe.is_packed(files) {
+    if !recipe.is_packaged(files) {
         place_dependencies(files, &copy, &recipe.chart, fetches)?;
     }
     if copy.trust().is_confined() {
@@ -50,7 +50,7 @@ pub(super) fn build(
             .map_err(|reason| BuildFailure::untrusted(format!("{name} is not built: {reason}")))?;
     }
     seed.apply_to_copy(&copy)?;
-    if recipe.is_upgrade && !recipe.is_packed(files) {
+    if recipe.is_upgrade && !recipe.is_packaged(files) {
         // Helm has no flag for `.Release.Revision`, so a template sets it. All templates share `.Release`, and the
         // deepest runs first.
         let file = format!("templates/{}revision.yaml", "z/".repeat(24));

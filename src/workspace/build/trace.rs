@@ -268,7 +268,7 @@ pub(super) fn through_post_renderers(
 
 /// The origin of an object that was made of another, which may itself have been built.
 pub(crate) fn rebuilt(files: &Files, before: &Manifest, after: &Manifest) -> Origin {
-    let file = files.tree.path_from_name(before.origin.file());
+    let file = files.file_of(before);
     let Some(file) = files.source(&file) else {
         return after.origin.clone();
     };
@@ -282,8 +282,8 @@ pub(crate) fn rebuilt(files: &Files, before: &Manifest, after: &Manifest) -> Ori
 }
 
 fn values_files(files: &Files, recipe: &HelmRecipe) -> Vec<Written> {
-    let strongest_first = recipe.values.iter().rev();
-    strongest_first
+    let by_precedence = recipe.values.iter().rev();
+    by_precedence
         .filter_map(|values| match values {
             Values::File(file) => files.first_document(file),
             Values::Text(_) => None,

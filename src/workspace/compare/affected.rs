@@ -36,17 +36,10 @@ pub(super) fn build_affected(
         .map(|it| (it.environment.clone(), Vec::new()))
         .collect();
     for (position, pair) in pairs.iter().enumerate() {
-        members
-            .get_mut(&pair.environment)
-            .into_iter()
-            .for_each(|own| own.push(position));
+        if let Some(own) = members.get_mut(&pair.environment) {
+            own.push(position);
+        }
     }
-    let with_shared = |name: &Option<String>| {
-        members[name]
-            .iter()
-            .chain(sharing.candidates(name))
-            .copied()
-    };
 
     let mut affected = Vec::new();
     for (name, own) in &members {
@@ -54,13 +47,12 @@ pub(super) fn build_affected(
             is_everything: scope.affects_everything || !scope.has_base,
             ..AffectedPart::default()
         };
-        for pair in with_shared(name)
-            .map(|it| &pairs[it])
-            .filter(|it| it.is_changed)
-        {
-            pair.built()
-                .into_iter()
-                .for_each(|sides| part.add_differences(sides));
+        let all = own
+            .iter()
+            .chain(sharing.candidates(name))
+            .map(|it| &pairs[*it]);
+        for sides in all.filter(|it| it.is_changed).filter_map(Pair::built) {
+            part.add_differences(sides);
         }
         let is_affected = |pair: &Pair| {
             (pair.is_changed && pair.built().is_some())
@@ -85,10 +77,8 @@ pub(super) fn build_affected(
 
     let mut callers = BTreeMap::new();
     for name in planned.iter().filter(|_| scope.has_base) {
-        callers.insert(
-            name,
-            callers::among(pairs, &members[name], sharing.candidates(name)),
-        );
+        let found = callers::among(pairs, &members[name], sharing.candidates(name));
+        callers.insert(name, found);
     }
     builds.run(pairs, &unbuilt(pairs, callers.values().flatten().copied()));
 
@@ -100,11 +90,8 @@ pub(super) fn build_affected(
             // NetworkPolicies are additive, so all the policies of a namespace are needed.
             let services = objects().filter(|it| is_source(it) || is_traffic_policy(it));
             // The workload that reads a caller's ConfigMap may be in another unit.
-            let of_callers = callers
-                .get(name)
-                .into_iter()
-                .flatten()
-                .flat_map(|it| pairs[*it].objects());
+            let of_callers = callers.get(name).into_iter().flatten();
+            let of_callers = of_callers.flat_map(|it| pairs[*it].objects());
             let services =
                 services.chain(of_callers.filter(|it| it.kind() == Some(Kind::ConfigMap)));
             let has_traffic_policy = objects().any(is_traffic_policy);
@@ -113,12 +100,9 @@ pub(super) fn build_affected(
                 namespaces: services.map(|it| it.namespace.to_string()).collect(),
             };
             let is_in_infrastructure = |unit: &Unit| {
+                let namespaces = || unit.namespaces().into_iter().flatten();
                 (has_traffic_policy || unit.signs.defines_traffic_policy)
-                    && unit
-                        .namespaces()
-                        .into_iter()
-                        .flatten()
-                        .any(|it| is_infrastructure(&it))
+                    && namespaces().any(|it| is_infrastructure(&it))
             };
             let is_for_all = |unit: &Unit| {
                 unit.may_hold_settings()
@@ -127,11 +111,8 @@ pub(super) fn build_affected(
             };
             let is_needed =
                 |it: &usize| pairs[*it].units().any(is_for_all) || part.includes(&pairs[*it]);
-            context.extend(
-                unbuilt(pairs, members[name].iter().copied())
-                    .into_iter()
-                    .filter(is_needed),
-            );
+            let rest = unbuilt(pairs, members[name].iter().copied());
+            context.extend(rest.into_iter().filter(is_needed));
             context.extend(sharing.candidates(name));
         }
         let context = unbuilt(pairs, context.into_iter());

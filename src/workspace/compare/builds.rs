@@ -258,7 +258,7 @@ fn handle_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, has_se
     let lost =
         Vec::from_iter(lost.filter(|it| !kept.contains(&it.identity()) && !is_for_serving(it)));
     for manifest in lost {
-        let file = earlier.files.tree.path_from_name(manifest.origin.file());
+        let file = earlier.files.file_of(manifest);
         if !unit.inputs.files.contains_key(&file) || unit.files.signs(&file).defines_knative() {
             continue;
         }
@@ -287,7 +287,7 @@ fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Opti
         return None;
     }
     let unfilled = head.objects().find(|it| undeployable::is_unfilled(it))?;
-    let file = unit.files.tree.path_from_name(unfilled.origin.file());
+    let file = unit.files.file_of(unfilled);
     let mut earlier = base.objects().filter(|it| is_source(it)).peekable();
     if earlier.peek().is_some() && !earlier.any(undeployable::is_unfilled) {
         return None;
@@ -309,9 +309,9 @@ fn drop_unplanned_from_base(pair: &Pair, base: &mut Rendered, head: &Rendered) {
         return;
     };
     for unknown in &head.left_out {
-        let its_file = head_unit.files.tree.path_from_name(unknown.origin.file());
+        let its_file = head_unit.files.file_of(unknown);
         base.input.manifests.retain(|earlier| {
-            let file = base_unit.files.tree.path_from_name(earlier.origin.file());
+            let file = base_unit.files.file_of(earlier);
             let may_be_it = earlier.key() == unknown.key() || file == its_file;
             !may_be_it || head.objects().any(|it| it.key() == earlier.key())
         });

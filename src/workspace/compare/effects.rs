@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Scope;
 use super::variants::differ_in_knative;
 use crate::diagnostic::{Code, Diagnostic, quote};
-use crate::input::{Version, is_for_serving, path};
+use crate::input::{is_for_serving, path};
 use crate::kube::Manifest;
 use crate::lint::{delivers_events, is_issuer, is_traffic_policy};
 use crate::settings::{is_only_servings, may_be_settings, settings_among};
@@ -21,10 +21,8 @@ use crate::workspace::unit::{Recipe, Unit};
 /// What the builds leave unplanned, although they succeed.
 pub(super) fn omissions(pairs: &[Pair], scope: &Scope) -> Vec<Omission> {
     let mut omissions = Vec::new();
-    for (unit, template) in switched_off_templates(pairs)
-        .into_iter()
-        .filter(|_| !scope.has_base)
-    {
+    let templates = (!scope.has_base).then(|| switched_off_templates(pairs));
+    for (unit, template) in templates.into_iter().flatten() {
         let reason = format!(
             "the values of the chart {} switch its Knative objects off",
             unit.files.way_to(&unit.path)
@@ -88,15 +86,10 @@ pub(super) fn eventing_note(pairs: &[Pair]) -> Option<Diagnostic> {
     let [base, head] = [0, 1].map(|side| {
         let mut objects = BTreeMap::new();
         for pair in changed.clone() {
-            let manifests = pair
-                .built()
-                .into_iter()
-                .flat_map(|it| &it[side].input.manifests);
-            objects.extend(
-                manifests
-                    .filter(|it| is_eventing(it))
-                    .map(|it| ((&pair.environment, it.identity()), it)),
-            );
+            let Some(sides) = pair.built() else { continue };
+            for manifest in sides[side].objects().filter(|it| is_eventing(it)) {
+                objects.insert((&pair.environment, manifest.identity()), manifest);
+            }
         }
         objects
     });
@@ -140,16 +133,12 @@ fn unseen_commits(pair: &Pair) -> Option<Omission> {
         _ => return None,
     };
     let remedy = "to see what it brings, compare what it will deploy with the cluster: `knplan diff --live DUMP`";
-    let place = declaration
-        .object
-        .origin
-        .value(&FieldPath::of(&["metadata", "name"]));
-    let omission = Omission::new(&unit.declared_in, reason, remedy);
+    let omission =
+        Omission::new(&unit.declared_in, reason, remedy).at(declaration.object.name_place());
     Some(
         omission
             .with_fingerprint(String::new(), Vec::new())
-            .changed(true)
-            .at(place),
+            .changed(true),
     )
 }
 
@@ -178,18 +167,10 @@ fn switched_off_templates(pairs: &[Pair]) -> Vec<(&Unit, &str)> {
 
 /// The inputs that both sides have, and that differ.
 fn edited_files<'a>(earlier: &Unit, unit: &'a Unit) -> Vec<&'a str> {
-    let is_edited = |file: &String, version: &Version| {
-        earlier
-            .inputs
-            .files
-            .get(file)
-            .is_some_and(|it| it != version)
-    };
-    let files = unit
-        .inputs
-        .files
+    let (before, after) = (&earlier.inputs.files, &unit.inputs.files);
+    let files = after
         .iter()
-        .filter(|(file, version)| is_edited(file, version));
+        .filter(|(file, now)| before.get(*file).is_some_and(|it| it != *now));
     files.map(|(file, _)| file.as_str()).collect()
 }
 
@@ -222,9 +203,7 @@ fn behind_lookup(pair: &Pair) -> Option<Omission> {
     let (unit, _) = (pair.head.as_ref()?, pair.base.as_ref().and(pair.built())?);
     let files = &unit.files;
     let is_silent = |file: &&str| {
-        let is_its = |it: &Manifest| {
-            is_for_serving(it) && files.tree.path_from_name(it.origin.file()) == *file
-        };
+        let is_its = |it: &Manifest| is_for_serving(it) && files.file_of(it) == *file;
         file.contains("templates/")
             && files.signs(file).defines_knative()
             && files.text(file).contains("lookup \"")

@@ -15,7 +15,6 @@ use super::{Compared, Scope};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{TRUST_REMEDY, Tree, Version, is_knative_address, path};
 use crate::source::Place;
-use crate::value::FieldPath;
 use crate::workspace::build::BuildFailure;
 use crate::workspace::declared::signs::{in_spec, in_values};
 use crate::workspace::inputs::{is_documentation, variant_name};
@@ -50,12 +49,9 @@ pub(super) fn report(
         if pair.head.is_some() && (lacks_objects || !is_buildable(&pair)) {
             compared.gaps.push(IncompleteUnit::of(unit));
         }
-        compared.diagnostics.extend(
-            pair.head
-                .is_none()
-                .then(|| unreadable_declaration(unit))
-                .flatten(),
-        );
+        if pair.head.is_none() {
+            compared.diagnostics.extend(unreadable_declaration(unit));
+        }
         let omission = match &pair.state {
             State::Built(_) => None,
             State::Unbuilt => {
@@ -81,14 +77,8 @@ pub(super) fn report(
         };
         let is_only_here =
             |file: &&str| unit.files.signs(file).defines_knative() && !planned.contains(file);
-        let own_files = || {
-            unit.inputs
-                .paths()
-                .filter(is_only_here)
-                .map(str::to_owned)
-                .collect()
-        };
-        omissions.extend(omission.map(|it| it.listed_as(own_files())));
+        let own_files = unit.inputs.paths().filter(is_only_here).map(String::from);
+        omissions.extend(omission.map(|it| it.listed_as(own_files.collect())));
     }
     compared.diagnostics.extend(errors(&broken));
     omissions
@@ -290,10 +280,7 @@ fn place_of(unit: &Unit, failure: &BuildFailure) -> Option<Place> {
         return failure.place.clone();
     }
     let place = match unit.declaration() {
-        Some(declaration) => declaration
-            .object
-            .origin
-            .value(&FieldPath::of(&["metadata", "name"])),
+        Some(declaration) => declaration.object.name_place(),
         None => unit.files.tree.source(&unit.declared_in).ok()?.place(0),
     };
     Some(place.unquoted())

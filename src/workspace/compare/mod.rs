@@ -27,10 +27,9 @@ pub(super) use target::Target;
 
 use super::build::Builder;
 use super::ledger::Omission;
-use super::side::Sides;
+use super::side::{Side, Sides};
 use super::summary::IncompleteUnit;
 use super::topology::{Assumption, Pair, Sharing, Topology, follow_moves};
-use super::unit::Unit;
 use crate::diagnostic::Diagnostic;
 use builds::Builds;
 
@@ -105,15 +104,10 @@ pub(super) fn compare(
     assumptions.extend(follow_moves(&mut pairs));
     let sharing = Sharing::of(&pairs, scope.shares_settings());
     let environments = affected::build_affected(&mut pairs, &sharing, scope, &builds);
-    assumptions.extend(
-        sharing
-            .changes_withheld(&pairs)
-            .into_iter()
-            .filter(|_| scope.has_base),
-    );
-    compared
-        .diagnostics
-        .extend(assumptions.iter().map(Assumption::diagnostic));
+    if scope.has_base {
+        assumptions.extend(sharing.changes_withheld(&pairs));
+    }
+    compared.diagnostics = assumptions.iter().map(Assumption::diagnostic).collect();
     compared.targets = target::assemble(&pairs, &environments, &sharing, scope);
 
     let hidden = possible::omissions(&pairs, sides, scope, builder);
@@ -134,11 +128,8 @@ pub(super) fn compare(
     omissions.extend(effects::omissions(&pairs, scope));
     if scope.has_base {
         compared.diagnostics.extend(effects::eventing_note(&pairs));
-        omissions.extend(capabilities::check(
-            &pairs,
-            builder,
-            &mut compared.diagnostics,
-        ));
+        let notes = &mut compared.diagnostics;
+        omissions.extend(capabilities::check(&pairs, builder, notes));
     }
     omissions.extend(hidden);
     omissions.extend(values::omissions(&pairs, sides, builder));
@@ -146,22 +137,27 @@ pub(super) fn compare(
         .diagnostics
         .extend(effects::notes(&pairs, &omissions));
     sides.head.discovery.ledger.record_all(omissions);
-    for pair in &pairs {
-        for (side, rendered) in [sides.base.as_mut(), Some(&mut sides.head)]
-            .into_iter()
-            .zip(pair.built().into_iter().flatten())
-        {
-            if let Some(side) = side {
-                // A side may know a renamed environment by another name than the pair does.
-                let is_known = |it: &Unit| it.environment == pair.environment;
-                let own = rendered.omissions.iter().cloned();
-                let placed = Vec::from_iter(own.map(|it| {
-                    let is_known = side.discovery.units.iter().any(is_known);
-                    it.in_environment(pair.environment.clone().filter(|_| is_known))
-                }));
-                side.discovery.ledger.record_all(placed);
-                side.discovery.secrets.extend(&rendered.secrets);
+    for (index, side) in [sides.base.as_mut(), Some(&mut sides.head)]
+        .into_iter()
+        .enumerate()
+    {
+        let Some(Side { discovery, .. }) = side else {
+            continue;
+        };
+        let known = BTreeSet::from_iter(discovery.units.iter().map(|it| &it.environment));
+        for pair in &pairs {
+            let Some(built) = pair.built() else { continue };
+            // A side may know a renamed environment by another name than the pair does.
+            let name = pair
+                .environment
+                .as_ref()
+                .filter(|_| known.contains(&pair.environment));
+            for omission in built[index].omissions.iter().cloned() {
+                discovery
+                    .ledger
+                    .record(omission.in_environment(name.cloned()));
             }
+            discovery.secrets.extend(&built[index].secrets);
         }
     }
     compared.pairs = pairs;

@@ -45,11 +45,8 @@ pub(super) fn choose(
     let changed = sides.changed_paths().clone();
     let mut files = BTreeSet::new();
     for side in sides.base.iter_mut().chain([&mut sides.head]) {
-        for omission in side
-            .discovery
-            .ledger
-            .take_if(|it| !chosen.contains(&it.environment))
-        {
+        let ledger = &mut side.discovery.ledger;
+        for omission in ledger.take_if(|it| !chosen.contains(&it.environment)) {
             files.extend(omission.among(&changed).into_iter().map(String::from));
         }
     }

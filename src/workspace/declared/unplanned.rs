@@ -5,7 +5,7 @@ use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::Manifest;
 use crate::source::Place;
-use crate::value::{FieldPath, Value};
+use crate::value::Value;
 use crate::workspace::inputs::{Files, is_documentation};
 use crate::workspace::ledger::Omission;
 use crate::workspace::unit::{Recipe, Unit, Values};
@@ -110,7 +110,7 @@ impl Context<'_> {
         remedy: &str,
     ) -> Unplanned {
         let (inputs, has_knative) = paths.inputs(self.files);
-        let place = object.origin.value(&FieldPath::of(&["metadata", "name"]));
+        let place = object.name_place();
         let omission = Omission::new(&self.files.file_of(object), reason, remedy).at(place);
         Unplanned {
             evidence: Some(format!("{} {part}", title(object))),

@@ -39,13 +39,9 @@ impl Allow {
             ("object", table.has("environment"), "shop/till"),
             ("reason", table.has("object"), "rebuilt every night"),
         ] {
-            if is_needed && !table.has(key) {
+            if is_needed {
                 let message = format!("this entry of `allow` has no `{key}`");
-                table.refuse(
-                    table.place(key),
-                    message,
-                    format!("add one, as in `{key}: {example}`"),
-                );
+                table.require(key, &message, &format!("add one, as in `{key}: {example}`"));
             }
         }
         let scope = |object| Scope {

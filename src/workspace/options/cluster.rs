@@ -17,13 +17,8 @@ pub(crate) struct Cluster {
 impl Cluster {
     pub(super) fn read(table: &mut Table) -> Self {
         for key in ["name", "server"] {
-            if !table.has(key) {
-                table.refuse(
-                    table.place(key),
-                    format!("this cluster has no `{key}`"),
-                    "add it as `argocd cluster list` shows it",
-                );
-            }
+            let help = "add it as `argocd cluster list` shows it";
+            table.require(key, &format!("this cluster has no `{key}`"), help);
         }
         Self {
             name: table.one("name", str::parse).unwrap_or_default(),

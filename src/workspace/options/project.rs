@@ -260,13 +260,8 @@ impl Environment {
             name: table.one("name", parse_name),
             ..Self::read(table)
         };
-        if !table.has("name") {
-            table.refuse(
-                table.place("name"),
-                "this environment has no name",
-                "add one, as in `name: prod`",
-            );
-        }
+        let help = "add one, as in `name: prod`";
+        table.require("name", "this environment has no name", help);
         // The name is a folder of the snapshot, and some file systems ignore case.
         if let Some(name) = &environment.name
             && !taken.insert(name.to_lowercase())
@@ -297,13 +292,8 @@ impl Environment {
 
 impl ListedChart {
     fn read(table: &mut Table) -> Self {
-        if !table.has("chart") {
-            table.refuse(
-                table.place("chart"),
-                "`helm` has no `chart`",
-                "add the chart's folder: `chart: charts/shop`",
-            );
-        }
+        let help = "add the chart's folder: `chart: charts/shop`";
+        table.require("chart", "`helm` has no `chart`", help);
         let path = table.one("chart", str::parse);
         let release = table.one("release", str::parse);
         Self {

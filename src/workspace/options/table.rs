@@ -55,6 +55,13 @@ impl Table {
         self.errors.push(error.at(place).help(help));
     }
 
+    /// Reports an error if the map lacks this key.
+    pub(super) fn require(&mut self, key: &str, message: &str, help: &str) {
+        if !self.has(key) {
+            self.refuse(self.place(key), message, help);
+        }
+    }
+
     pub(crate) fn one<T, E: ToString>(
         &mut self,
         key: &'static str,

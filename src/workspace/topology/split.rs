@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::assumption::Assumption;
 use crate::input::path;
 use crate::kube::{Key, Manifest};
-use crate::value::FieldPath;
 use crate::workspace::unit::Unit;
 
 type Definitions<'a> = Vec<(&'a Unit, &'a Manifest)>;
@@ -90,7 +89,7 @@ fn assumption(key: Key, definitions: &Definitions) -> Assumption {
         if let Some(first) = by_folder.insert(path::parent(&unit.path), manifest) {
             return Assumption::SplitFiles {
                 key,
-                first: first.origin.value(&FieldPath::of(&["metadata", "name"])),
+                first: first.name_place(),
                 second: (*manifest).clone(),
             };
         }

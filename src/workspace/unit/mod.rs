@@ -286,8 +286,8 @@ impl Unit {
         let matters =
             self.may_hold_knative() || self.signs.defines_rules || self.signs.has_eventing;
         let is_computed = |name: &String| name.contains("${") || (matters && name.contains("{{"));
-        let is_packed = matters && self.inputs.paths().any(|file| file.ends_with(".tgz"));
-        (!is_packed && !namespaces.iter().any(is_computed)).then_some(namespaces)
+        let is_packaged = matters && self.inputs.paths().any(|file| file.ends_with(".tgz"));
+        (!is_packaged && !namespaces.iter().any(is_computed)).then_some(namespaces)
     }
 
     /// Whether both sides deploy in the same way, from the same known inputs.

@@ -124,13 +124,13 @@ impl KustomizeRecipe {
 }
 
 impl HelmRecipe {
-    pub fn is_packed(&self, files: &Files) -> bool {
+    pub fn is_packaged(&self, files: &Files) -> bool {
         path::has_extension(&self.chart, &["tgz", "gz"])
             && files.tree.node(&self.chart) == Some(Node::File)
     }
 
     fn add_inputs(&self, files: &Files, inputs: &mut Inputs) {
-        if self.is_packed(files) {
+        if self.is_packaged(files) {
             inputs.add_file(files, "", &self.chart);
         } else {
             chart_inputs(files, &self.chart, inputs);

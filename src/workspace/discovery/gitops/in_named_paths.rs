@@ -2,7 +2,6 @@
 //! is reported as not planned.
 
 use super::walk::{Walk, Walker};
-use crate::value::FieldPath;
 use crate::workspace::declared::{Unplanned, is_gitops_object, is_read_by, title};
 use crate::workspace::discovery::search::Search;
 use crate::workspace::ledger::Omission;
@@ -73,7 +72,7 @@ fn unfollowed(unit: &Unit, search: &Search) -> Option<Unplanned> {
     );
     let is_planned = |file: &&str| search.found.units.iter().any(|it| is_read_by(it, file));
     let inputs = unit.inputs.paths().filter(|file| !is_planned(file));
-    let name = object.origin.value(&FieldPath::of(&["metadata", "name"]));
+    let name = object.name_place();
     let omission = Omission::new(&unit.declared_in, reason, remedy).at(name);
     Some(Unplanned {
         evidence: Some(format!("{} {}", unit.id, object.body["spec"])),

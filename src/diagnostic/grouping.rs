@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Diagnostic, Subject, marked_text, position, without_names};
+use super::{Code, Diagnostic, Subject, marked_text, position, without_names};
 
 /// Diagnostics with the same message about the same line.
 pub(crate) struct DiagnosticGroup<'a> {
@@ -84,7 +84,10 @@ pub(crate) fn merge_across_objects(groups: Vec<DiagnosticGroup>) -> Vec<Diagnost
             let general = |text| without_names(text, &subject.namespace, &subject.name);
             let rule = (diagnostic.severity, diagnostic.code, &subject.kind);
             let help = diagnostic.help.as_deref().map(general);
-            (rule, general(&diagnostic.message), help)
+            // The message names the image, and the fault is the same whatever the image.
+            let message =
+                (diagnostic.code != Code::LatestTag).then(|| general(&diagnostic.message));
+            (rule, message, help)
         });
         let bucket = buckets.entry(wording.ok_or(position)).or_default();
         bucket.push((position, group));

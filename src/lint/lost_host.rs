@@ -89,9 +89,15 @@ pub(super) fn check(related: &RelatedObjects) -> Vec<Diagnostic> {
     };
     let config_maps = related.inventory(Kind::ConfigMap);
     let mut scanned = FxHashMap::default();
+    let callers = &planned.unseen.callers;
+    let of_callers: FxHashMap<Key, &Manifest> = callers
+        .iter()
+        .filter_map(|it| Some((it.key()?, it)))
+        .collect();
     for workload in planned
         .manifests
         .iter()
+        .chain(callers)
         .filter(|it| it.body["metadata"]["ownerReferences"].is_empty())
     {
         let Some(pod) = pod_spec(Field::root(&workload.body).at("spec")) else {
@@ -126,7 +132,8 @@ pub(super) fn check(related: &RelatedObjects) -> Vec<Diagnostic> {
             .filter(|it| it.kind == Kind::ConfigMap)
         {
             let key = Key::new(Kind::ConfigMap, &workload.namespace, used.name.text());
-            let Some(config_map) = config_maps.manifest(&key) else {
+            let Some(config_map) = config_maps.manifest(&key).or(of_callers.get(&key).copied())
+            else {
                 continue;
             };
             let found = scanned.entry(key.clone()).or_insert_with(|| {

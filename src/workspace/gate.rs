@@ -4,6 +4,7 @@
 //! time with the base's file, and the risks of both plans count. That covers every key: `exclude`, `ignore`, `paths`,
 //! `config` and the rest.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::base::{AUTO, Base};
@@ -88,6 +89,20 @@ fn with_base_options(old: &Environment, new: &Environment) -> Environment {
     choices.kustomize_args.clone_from(&new.kustomize_args);
     choices.sources.extend_from_slice(&new.sources);
     merged
+}
+
+/// Files that the change moves keep the `failOn` of their environment among the base's `listed`. Where they went is not
+/// known, so it holds for each environment that gains a path.
+pub(super) fn follow_moved_files(listed: &[Environment], pairs: &mut [(Environment, Environment)]) {
+    let has_lost_files = |it: &&Environment| it.listed_paths().iter().any(|path| !path.exists());
+    let losers = listed.iter().filter(has_lost_files);
+    let fail_on = BTreeSet::from_iter(losers.flat_map(|it| &it.choices.fail_on));
+    for (old, new) in pairs {
+        let earlier = BTreeSet::from_iter(old.listed_paths());
+        if new.listed_paths().iter().any(|it| !earlier.contains(it)) {
+            new.choices.fail_on.extend(fail_on.iter().copied());
+        }
+    }
 }
 
 /// A commit is blocked only by its own errors. `this_commit` is the same run with HEAD as its base. An error from an

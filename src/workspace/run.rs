@@ -212,7 +212,11 @@ impl Run<'_> {
             ]);
         }
 
-        let pairs = Environment::pair(&earlier, &environments);
+        let mut pairs = Environment::pair(&earlier, &environments);
+        if let Some(Some(base_project)) = &base_project {
+            let listed = base_project.select(self.paths, None, &self.flags);
+            gate::follow_moved_files(&listed, &mut pairs);
+        }
         let (mut plans, planned) = self.plan_pairs(base, head, project, pairs, builder);
         if base.is_none() && self.paths.is_empty() && self.environment.is_none() {
             let all = environments.iter().map(|it| &it.choices);

@@ -208,3 +208,39 @@ fn a_change_to_only_eventing_is_named() {
         "{report}"
     );
 }
+
+#[test]
+#[ignore = "needs kustomize"]
+fn a_caller_in_the_next_kustomization_is_found_and_one_of_another_cluster_is_not() {
+    require("kustomize");
+    let spec = "spec: {containers: [{args: ['http://hello.shop']}]}";
+    let front = |region: &str| {
+        let metadata = format!("name: caller-{region}, namespace: shop");
+        HELLO.replace("name: hello", "name: front") + &object("v1", "Pod", &metadata, spec)
+    };
+    let scratch = Scratch::with_commit(&[]);
+    for region in ["eu", "us"] {
+        for (app, text) in [("hello", HELLO.to_owned()), ("front", front(region))] {
+            scratch.write(&format!("{app}/{region}/kustomization.yaml"), KUSTOMIZATION);
+            scratch.write(&format!("{app}/{region}/all.yaml"), text);
+        }
+    }
+    scratch.commit();
+    scratch.edit("hello/eu/all.yaml", "name: hello", "name: hi");
+    says_only(&scratch, BASE, &["`hello.shop`", "the Pod `caller-eu`"]);
+
+    // The Service has only moved.
+    scratch.write("moved/eu/kustomization.yaml", KUSTOMIZATION);
+    scratch.write("moved/eu/all.yaml", HELLO);
+    is_quiet(&scratch, BASE);
+}
+
+#[test]
+fn a_policy_outside_the_named_paths_may_admit_the_connection() {
+    let closed = HELLO.to_owned() + &network_policy("closed", "shop", "[]");
+    let open = network_policy("open", "shop", "[{}]");
+    let scratch = Scratch::with_commit(&[("prod/all.yaml", &closed), ("dev/open.yaml", &open)]);
+    says_only(&scratch, "check prod", &["blocked-connection"]);
+    scratch.write("platform/open.yaml", open);
+    is_quiet(&scratch, "check prod");
+}

@@ -469,3 +469,44 @@ fn check_counts_the_errors_of_the_base_in_one_line() {
     assert_has(&said, "20 errors");
     assert!(said.lines().count() <= 3, "{said}");
 }
+
+#[test]
+fn moved_files_keep_the_gate_of_their_environment() {
+    let calm = "{name: calm, paths: [calm]}";
+    let repo = exposing(&format!(
+        "environments: [{calm}, {{name: prod, paths: [prod], failOn: [public]}}]"
+    ));
+    repo.sh("mv prod live");
+    for options in [
+        format!("environments: [{calm}, {{name: live, paths: [live]}}]"),
+        "environments: [{name: calm, paths: [calm, live]}]".to_owned(),
+    ] {
+        repo.put("knplan.yaml", options);
+        assert_has(&repo.says(DIFF, 4), "Blocked by the risk `public`");
+    }
+}
+
+#[test]
+fn a_removed_environment_leaves_no_file_unplanned() {
+    let dev = "{name: dev, paths: [apps]}";
+    let repo = Repo::new();
+    repo.put("apps/feed.yaml", service("feed", "v1"));
+    repo.put("eu/other.yaml", service("other", "v1"));
+    repo.put(
+        "knplan.yaml",
+        format!("environments: [{dev}, {{name: eu, paths: [apps, eu]}}]"),
+    );
+    repo.commit();
+    repo.sh("rm -r eu");
+    repo.put("apps/feed.yaml", service("feed", "v2"));
+    repo.put("knplan.yaml", format!("environments: [{dev}]"));
+    repo.says(&format!("{DIFF} --fail-on not-planned"), 1);
+}
+
+#[test]
+fn a_deleted_service_loses_its_url_even_if_knative_would_refuse_it() {
+    let refused = service("feed", "v1").set("spec.template.spec.containerConcurrency", json!(-1));
+    let other = service("other", "v1");
+    let repo = changed(&[refused, other.clone()], &[other]);
+    assert_eq!(risks(&repo, DIFF), ["delete feed", "url-lost feed"]);
+}

@@ -81,3 +81,15 @@ fn a_claim_that_cannot_be_shared_is_shown_whenever_a_second_revision_starts() {
     let beside = edited(&before, &(before.clone() + &annotated("other", "")));
     assert_lacks(&markdown(&beside, ""), "unshared-volume");
 }
+
+#[test]
+fn latest_tags_of_different_images_are_one_warning() {
+    let scratch = Scratch::with_commit(&[]);
+    for name in ["cart", "till"] {
+        let manifest = annotated(name, "").replace(":v1", &format!("-{name}:latest"));
+        scratch.write(&format!("{name}.yaml"), manifest);
+    }
+    let shown = scratch.knplan("check").screen();
+    assert_eq!(shown.matches("[latest-tag]").count(), 1, "{shown}");
+    assert_has(&shown, "also in `shop/till`");
+}

@@ -55,6 +55,17 @@ pub(super) fn changes(plan: &Plan) -> HostChanges<'_> {
         }
     }
 
+    // A Service that today's Knative would refuse has no children in the plan, but an earlier release may have served it.
+    for root in &plan.roots {
+        if matches!(root.kind, Kind::KnativeService | Kind::Route)
+            && plan.after.get(root).is_none()
+            && let Some(source) = plan.before.get(root)
+            && plan.before.family(source).len() == 1
+        {
+            changes.lost.entry(root).or_default();
+        }
+    }
+
     // Pointing an existing DomainMapping at a private target exposes that target, although the host is not new.
     let is_public = |visibility| {
         visibility == Visibility::Public || (was_assumed && visibility == Visibility::Unlabelled)

@@ -31,6 +31,8 @@ pub struct Unseen {
     /// The namespaces that may have more NetworkPolicies or AuthorizationPolicies.
     pub policies: BTreeSet<String>,
     pub issuers: bool,
+    /// The objects of the units that may call a host which the change takes away.
+    pub callers: Vec<Manifest>,
 }
 
 impl Unseen {

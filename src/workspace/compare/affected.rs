@@ -123,7 +123,7 @@ pub(super) fn build_affected(
     }
 }
 
-fn unbuilt(pairs: &[Pair], positions: impl Iterator<Item = usize>) -> Vec<usize> {
+pub(super) fn unbuilt(pairs: &[Pair], positions: impl Iterator<Item = usize>) -> Vec<usize> {
     let unbuilt = positions.filter(|it| matches!(pairs[*it].state, State::Unbuilt));
     Vec::from_iter(BTreeSet::from_iter(unbuilt))
 }

@@ -109,6 +109,15 @@ pub(super) fn compare(
     }
     compared.diagnostics = assumptions.iter().map(Assumption::diagnostic).collect();
     compared.targets = target::assemble(&pairs, &environments, &sharing, scope);
+    if scope.has_base && !scope.is_one_cluster {
+        let callers = callers::outside(&pairs, &environments, &sharing);
+        let unbuilt = affected::unbuilt(&pairs, callers.values().flatten().copied());
+        builds.run(&mut pairs, &unbuilt);
+        for target in &mut compared.targets {
+            let own = callers.get(&target.name).map_or(&[][..], Vec::as_slice);
+            target.unseen.callers = callers::objects(&pairs, own, &target.sides[0].manifests);
+        }
+    }
 
     let hidden = possible::omissions(&pairs, sides, scope, builder);
     let (pairs, others) = selection::relevant(pairs, &sharing);

@@ -45,7 +45,7 @@ pub(super) fn assemble(
             .or_default()
             .push(pair);
     }
-    let holders = PolicyHolders::new(pairs);
+    let holders = PolicyHolders::new(pairs, scope.has_paths && !scope.is_one_cluster);
     let mut targets = Vec::new();
     let mut shown_elsewhere = BTreeSet::new();
     for (name, mut own) in by_environment {

@@ -229,7 +229,9 @@ fn causes<'a>(
 /// The last resort: a changed file that has a sign of Knative on a side where no build used it.
 fn unused_knative_file(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<Omission> {
     let [base, head] = sides;
-    if usage.is_planned_now(head, file) {
+    // An environment that the change removes has no build at the head, and all that it had shows as deleted.
+    let is_removed = head.discovery.units.is_empty() && !head.discovery.searches(file);
+    if usage.is_planned_now(head, file) || (is_removed && usage.used[0].contains(file)) {
         return None;
     }
     for (side, used) in [(head, &usage.used[1]), (base, &usage.used[0])] {

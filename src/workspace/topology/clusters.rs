@@ -8,7 +8,7 @@ use super::pair::Pair;
 use crate::workspace::stages::{are_different, stages_in};
 use crate::workspace::unit::Unit;
 
-pub(super) struct Clusters<'a> {
+pub(crate) struct Clusters<'a> {
     /// The units that hold Services, by their paths.
     by_path: BTreeMap<&'a str, &'a Unit>,
     by_environment: BTreeMap<&'a Option<String>, Vec<&'a Unit>>,
@@ -62,6 +62,14 @@ impl<'a> Clusters<'a> {
             .is_some_and(|units| units.iter().all(differs))
     }
 
+    /// Whether `unit` may be for the cluster of `environment`, even if it has Services of its own.
+    pub fn is_beside(&self, unit: &Unit, environment: &Option<String>) -> bool {
+        let mut units = self.by_environment.get(environment).into_iter().flatten();
+        !self.is_of_another_stage(unit, environment)
+            && (units.any(|it| are_siblings(unit, it))
+                || !self.is_for_other_cluster(unit, environment))
+    }
+
     /// Whether the path of `shared` names another cluster, which has a folder just like that of `services`.
     ///
     /// `clusters/eu/infra` is beside `clusters/eu/apps`, so it is not for `clusters/us/apps`. `policy/eu` is for
@@ -87,6 +95,12 @@ impl<'a> Clusters<'a> {
         }
         false
     }
+}
+
+/// Whether their paths differ in just one folder. `front/eu` is a sibling of `cart/eu`, and `front/us` is not.
+pub(crate) fn are_siblings(one: &Unit, other: &Unit) -> bool {
+    let [one, other] = [one, other].map(|it| Vec::from_iter(it.path.split('/')));
+    one.len() == other.len() && one.iter().zip(other).filter(|(a, b)| *a != b).count() == 1
 }
 
 /// A chart has its stage in the name of its values file.

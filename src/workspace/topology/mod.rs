@@ -15,6 +15,7 @@ mod split;
 mod unseen;
 
 pub(super) use assumption::Assumption;
+pub(super) use clusters::{Clusters, are_siblings};
 pub(super) use conflicts::{drop_alternatives, take_conflicting};
 pub(super) use moves::follow_moves;
 pub(super) use pair::{Failure, Pair, State};

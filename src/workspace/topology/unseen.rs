@@ -4,20 +4,24 @@ use std::collections::BTreeSet;
 
 use super::clusters::Clusters;
 use super::pair::{Pair, State};
-use crate::input::is_source;
+use crate::input::{is_source, path};
 use crate::kube::Manifest;
-use crate::lint::{Unseen, is_issuer, is_traffic_policy};
+use crate::lint::{Unseen, is_infrastructure, is_issuer, is_traffic_policy};
 use crate::workspace::inputs::Remote;
+use crate::workspace::stages::{are_different, stages_in};
+use crate::workspace::unit::Unit;
 
 /// The units that may hold policies or issuers.
 pub(crate) struct PolicyHolders<'a> {
     /// Each with its position, and the namespaces that it names.
     holders: Vec<(usize, &'a Pair, BTreeSet<String>)>,
     clusters: Clusters<'a>,
+    /// Whether the user has named paths, so that the rest of the repository has no units.
+    is_partial: bool,
 }
 
 impl<'a> PolicyHolders<'a> {
-    pub fn new(pairs: &'a [Pair]) -> Self {
+    pub fn new(pairs: &'a [Pair], is_partial: bool) -> Self {
         let mut holders = Vec::new();
         for (position, pair) in pairs.iter().enumerate() {
             if let Some(unit) = &pair.head
@@ -30,6 +34,7 @@ impl<'a> PolicyHolders<'a> {
         Self {
             holders,
             clusters: Clusters::new(pairs),
+            is_partial,
         }
     }
 
@@ -75,6 +80,20 @@ impl<'a> PolicyHolders<'a> {
             .collect();
         let own_files: BTreeSet<&str> =
             own.iter().flat_map(|it| it.unit().inputs.paths()).collect();
+        if self.is_partial
+            && let Some(first) = own.first()
+        {
+            for other in outside_paths(first.unit(), &own_files, manifests) {
+                let namespace = other.namespace.as_str();
+                if is_issuer(&other) {
+                    unseen.issuers = true;
+                } else if namespace.is_empty() || is_infrastructure(namespace) {
+                    unseen.policies.insert(Unseen::ANY.to_owned());
+                } else {
+                    unseen.policies.insert(namespace.to_owned());
+                }
+            }
+        }
         for (position, pair, namespaces) in &self.holders {
             let unit = pair.unit();
             let may_govern = unit.signs.defines_traffic_policy
@@ -114,4 +133,29 @@ impl<'a> PolicyHolders<'a> {
         }
         unseen
     }
+}
+
+/// The policies and issuers in the repository's other files, under names that `manifests` lack. A file that is named
+/// for another stage than `unit` does not count.
+fn outside_paths(unit: &Unit, own_files: &BTreeSet<&str>, manifests: &[Manifest]) -> Vec<Manifest> {
+    let files = &unit.files;
+    let mut found = Vec::new();
+    if files.tree.checkout.git().is_none() {
+        return found;
+    }
+    let matters = |it: &&Manifest| is_traffic_policy(it) || is_issuer(it);
+    let known = BTreeSet::from_iter(manifests.iter().filter(matters).map(Manifest::name));
+    let stages = stages_in(&unit.path);
+    for file in files.tree.files_under("") {
+        if path::is_manifest(&file)
+            && !own_files.contains(&*file)
+            && !are_different(&stages, &stages_in(&file))
+            && (files.signs(&file).defines_traffic_policy || files.signs(&file).defines_issuer)
+        {
+            let all = files.manifests(&file);
+            let others = all.iter().filter(|it| !known.contains(it.name()));
+            found.extend(others.filter(matters).cloned());
+        }
+    }
+    found
 }

@@ -58,7 +58,7 @@ fn a_path_outside_the_repository_is_not_passed_off_as_unchanged() {
         "diff --base main hello.yaml {}",
         outside.display()
     ));
-    assert_has(&beside.exits(0).stderr, "it is taken to be unchanged");
+    assert_has(&beside.exits(0).stderr, "it is assumed to be unchanged");
 }
 
 #[test]

@@ -220,7 +220,7 @@ fn a_plain_service_in_another_folder_collides_only_if_both_are_named() {
         .write("plain/hello.yaml", plain);
     assert_has(
         &scratch.knplan("check").exits(0).stdout,
-        "plain/hello.yaml is taken to be for another cluster",
+        "plain/hello.yaml is assumed to be for another cluster",
     );
     assert_has(
         &scratch.knplan("check knative plain").exits(3).stdout,
@@ -339,7 +339,7 @@ fn a_renamed_environment_is_noted_and_each_name_can_be_asked_for() {
     scratch.edit("knplan.yaml", "name: dev", "name: test");
     assert_has(
         &scratch.knplan("diff --base main").exits(0).stderr,
-        "`test` is taken to be `dev`, renamed",
+        "`test` is assumed to be `dev`, renamed",
     );
     for (name, want) in [
         ("dev", "dev delete shared/hello"),

@@ -22,7 +22,7 @@ pub(super) fn pass(
     if settings.features.assume_open {
         let message =
             format!("{what} needs the feature flag `{key}`, which is off on a stock cluster");
-        let help = "knplan takes it to be on. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
+        let help = "knplan assumes that it is on. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
         diagnostics.assumed_gate(key, field, message, help);
         return true;
     }
@@ -36,7 +36,7 @@ pub(super) fn pass(
             release.name
         );
         let help = format!(
-            "knplan takes it to be on in {}. To be sure, set `{key}: enabled` in {place}",
+            "knplan assumes that it is on in {}. To be sure, set `{key}: enabled` in {place}",
             release.written
         );
         diagnostics.assumed_gate(key, field, message, help);
@@ -65,7 +65,7 @@ pub(super) fn assume_raised(
         "`{}` is above {limit}, which on a stock cluster is the limit `{key}`",
         name.last_key()
     );
-    let help = "knplan takes it to be raised. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
+    let help = "knplan assumes that it is raised. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
     diagnostics.assumed_gate(key, field, message, help);
     true
 }
@@ -77,7 +77,7 @@ pub(super) fn assume_set(
     message: impl Into<String>,
     diagnostics: &mut Diagnostics,
 ) {
-    let help = "knplan takes it to be set. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
+    let help = "knplan assumes that it is set. Pass your cluster's settings with --config to be sure, or --default-settings for a stock cluster";
     diagnostics.assumed_gate(key, field, message, help);
 }
 

@@ -37,7 +37,7 @@ pub(crate) struct Checkout {
     nodes: Mutex<FxHashMap<String, Option<Node>>>,
     ignored: Mutex<FxHashMap<String, bool>>,
     failure: FirstFailure,
-    /// Files that are taken to be there, and empty, whatever the disk has.
+    /// Files that are assumed to be there, and empty, whatever the disk has.
     pub(super) empty_files: BTreeSet<String>,
 }
 

@@ -44,7 +44,7 @@ pub(crate) struct Signs {
     /// It has a cluster-scoped object that affects Services, such as a ClusterDomainClaim.
     pub defines_cluster_objects: bool,
     /// It has a LimitRange, a ResourceQuota, a traffic policy, or a Namespace's label for Pod Security or for Istio.
-    pub defines_rules: bool,
+    pub defines_policies: bool,
     /// It has a NetworkPolicy of any product, or one of Istio's security policies.
     pub defines_traffic_policy: bool,
     pub defines_issuer: bool,
@@ -160,7 +160,7 @@ impl Signs {
             .any(has_kind)
                 || defines_issuer
                 || defines_admission_policy,
-            defines_rules: has_kind("LimitRange")
+            defines_policies: has_kind("LimitRange")
                 || has_kind("ResourceQuota")
                 || has("pod-security.kubernetes.io/")
                 || defines_traffic_policy
@@ -203,7 +203,7 @@ impl Signs {
             defines_settings: self.defines_settings || other.defines_settings,
             defines_config_map: self.defines_config_map || other.defines_config_map,
             names_config_map: self.names_config_map || other.names_config_map,
-            defines_rules: self.defines_rules || other.defines_rules,
+            defines_policies: self.defines_policies || other.defines_policies,
             defines_traffic_policy: self.defines_traffic_policy || other.defines_traffic_policy,
             defines_issuer: self.defines_issuer || other.defines_issuer,
             declares_units: self.declares_units || other.declares_units,

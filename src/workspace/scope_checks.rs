@@ -33,7 +33,7 @@ pub(super) fn outside_paths(
                 "run knplan inside the repository that has it, or compare with --live or --against";
             return Err(Diagnostic::error(Code::Unreadable, message).help(help));
         }
-        notes.push(Diagnostic::note(Code::Skipped, message).help("it is taken to be unchanged"));
+        notes.push(Diagnostic::note(Code::Skipped, message).help("it is assumed to be unchanged"));
     }
     Ok(notes)
 }
@@ -69,7 +69,7 @@ pub(super) fn empty_folders(trees: &[&Tree], environment: &Environment) -> Resul
 pub(super) fn renaming(earlier: &Environment) -> Option<Diagnostic> {
     let now = quote(earlier.name.as_ref()?);
     let then = quote(earlier.former_name.as_ref()?);
-    let message = format!("the environment {now} is taken to be {then}, renamed");
+    let message = format!("the environment {now} is assumed to be {then}, renamed");
     let help =
         "they have the same paths. If it is another cluster, pass --env with each name in turn";
     Some(Diagnostic::note(Code::AssumedRename, message).help(help))

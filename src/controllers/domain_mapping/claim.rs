@@ -30,7 +30,7 @@ pub(super) fn reconcile(
         }
         None if context.is_assumed_to_exist(&key) => {
             let message = format!(
-                "no ClusterDomainClaim for {host} is in the input, so the cluster is taken to have one"
+                "no ClusterDomainClaim for {host} is in the input, so the cluster is assumed to have one"
             );
             let note = Diagnostic::note(Code::AssumedReference, message);
             context.report(note.help(how_to_claim(mapping)));

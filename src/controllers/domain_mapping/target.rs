@@ -28,7 +28,7 @@ pub(super) fn resolve(
         Ok(Target::Addressable) => {}
         Ok(Target::Assumed) => {
             let message =
-                format!("the input has no valid {what}, so the cluster is taken to have one");
+                format!("the input has no valid {what}, so the cluster is assumed to have one");
             let note = Diagnostic::note(Code::AssumedReference, message)
                 .on(name_field())
                 .help("check the name, or pass --live");

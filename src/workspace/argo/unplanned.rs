@@ -190,7 +190,7 @@ pub(super) fn other_override_file(source: &Source, unit: &Unit) -> Option<Unplan
         return None;
     }
     let reason = format!(
-        "the {} is taken to be {place} Argo CD's own namespace, and so does not read it",
+        "the {} is assumed to be {place} Argo CD's own namespace, and so does not read it",
         source.application
     );
     let remedy = format!(

@@ -297,7 +297,7 @@ fn may_be_traced(files: &Files, file: &str) -> bool {
         || signs.has_eventing
         || signs.declares_units
         || signs.defines_config_map
-        || signs.defines_rules
+        || signs.defines_policies
         || signs.defines_cluster_objects
 }
 

@@ -55,7 +55,7 @@ impl<'a> Builds<'a> {
             pair.is_chosen
                 && (unit.may_hold_knative()
                     || unit.is_named()
-                    || (self.scope.has_dump && unit.signs.defines_rules && !unit.is_undeclared_chart())
+                    || (self.scope.has_dump && unit.signs.defines_policies && !unit.is_undeclared_chart())
                     || (has_knative && unit.signs.declares_units)
                     // Only fetching tells what a remote base holds.
                     || self.may_fetch(pair))

@@ -115,7 +115,7 @@ impl RepoResolver {
             return None;
         }
         let message = format!(
-            "no source matches a git remote, so {} is taken to be this repository",
+            "no source matches a git remote, so {} is assumed to be this repository",
             urls.join(" and ")
         );
         Some(

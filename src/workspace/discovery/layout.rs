@@ -38,7 +38,7 @@ pub(super) fn add_units(search: &mut Search) {
             || signs.defines_cluster_objects
             || signs.has_eventing
             || signs.names_config_map
-            || signs.defines_rules
+            || signs.defines_policies
             || signs.has_gitops_objects()
     };
     let mut plain = plain_files(search, matters);

@@ -89,7 +89,7 @@ impl Assumption {
             }
             Self::Renamed { from, to } => {
                 let (from, to) = (quote(from), quote(to));
-                let message = format!("the environment {to} is taken to be {from}, renamed");
+                let message = format!("the environment {to} is assumed to be {from}, renamed");
                 let help = "they deploy the same objects. If it is another cluster, remove the old one and add the new one in separate changes";
                 Diagnostic::note(Code::AssumedRename, message).help(help)
             }
@@ -127,7 +127,7 @@ impl Assumption {
                 object,
             } if one == other => {
                 let message = format!(
-                    "{one} is defined twice, so each is taken to be for a cluster of its own"
+                    "{one} is defined twice, so each is assumed to be for a cluster of its own"
                 );
                 object.locate(Diagnostic::note(Code::SplitEnvironment, message).help("to tell the clusters apart, keep the files that are applied by hand in one folder for each cluster"))
             }
@@ -146,7 +146,7 @@ impl Assumption {
                 file,
                 same_name,
             } => {
-                let message = format!("the {key} in {file} is taken to be for another cluster");
+                let message = format!("the {key} in {file} is assumed to be for another cluster");
                 let help = "in one cluster their names would collide. To plan them together, pass both paths";
                 same_name.locate(Diagnostic::note(Code::Skipped, message).help(help))
             }

@@ -215,7 +215,7 @@ impl Sharing {
             None
         } else if signs.defines_cluster_objects || has(Shared::ClusterObjects) {
             Some(Shared::ClusterObjects)
-        } else if signs.defines_rules || has(Shared::Policies) {
+        } else if signs.defines_policies || has(Shared::Policies) {
             Some(Shared::Policies)
         } else {
             signs.has_eventing.then_some(Shared::Events)

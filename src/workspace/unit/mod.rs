@@ -284,7 +284,7 @@ impl Unit {
         // Most charts compute a namespace. That counts as "any" only for a chart that matters to Knative, since
         // building all the others just for their ConfigMaps would be slow.
         let matters =
-            self.may_hold_knative() || self.signs.defines_rules || self.signs.has_eventing;
+            self.may_hold_knative() || self.signs.defines_policies || self.signs.has_eventing;
         let is_computed = |name: &String| name.contains("${") || (matters && name.contains("{{"));
         let is_packaged = matters && self.inputs.paths().any(|file| file.ends_with(".tgz"));
         (!is_packaged && !namespaces.iter().any(is_computed)).then_some(namespaces)

@@ -27,7 +27,7 @@ pub(super) fn validate(
         replicas: 1,
         template: { spec: pod(&template["spec"]) },
     };
-    let key = knative_object.key.namesake(Kind::Deployment);
+    let key = knative_object.key.with_kind(Kind::Deployment);
     let mut deployment = Object::new(key, object! { spec: spec });
     kube::defaults::apply(&mut deployment);
     let mut refusals = kube::validation::validate_pods(&deployment);

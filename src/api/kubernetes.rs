@@ -56,7 +56,7 @@ pub(crate) struct Endpoints {
 
 impl Endpoints {
     pub fn encode(&self) -> Object {
-        let key = self.metadata.namesake(Kind::Endpoints);
+        let key = self.metadata.with_kind(Kind::Endpoints);
         let mut endpoints = Object::new(key, object! { metadata: self.metadata.encode() });
         self.copy_addresses_to(&mut endpoints);
         endpoints

@@ -47,7 +47,7 @@ impl Metadata {
     }
 
     /// The key of the object of another kind that has the same name.
-    pub fn namesake(&self, kind: Kind) -> Key {
+    pub fn with_kind(&self, kind: Kind) -> Key {
         self.sibling(kind, self.name.clone())
     }
 

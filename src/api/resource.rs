@@ -82,7 +82,7 @@ impl<S: Spec + Decode> Resource<S> {
 
 impl<S: Planned> Resource<S> {
     pub fn key(&self) -> Key {
-        self.metadata.namesake(S::KIND)
+        self.metadata.with_kind(S::KIND)
     }
 
     pub fn as_owner(&self) -> Owner {

@@ -10,7 +10,7 @@ use crate::input::{Checkout, Tree, Trust};
 use crate::plan::Options;
 use crate::settings::Release;
 use crate::workspace::{
-    Allow, Choices, Comparison, Plans, Run, Since, default_namespace, parse_cluster_domain,
+    Allow, Comparison, Plans, Run, RunOptions, Since, default_namespace, parse_cluster_domain,
     parse_namespace, parse_time,
 };
 
@@ -177,7 +177,7 @@ impl PlanArgs {
         Run {
             paths: &self.paths,
             environment: self.env.as_deref(),
-            flags: self.choices(),
+            flags: self.run_options(),
             tree: self.tree(None),
             base: base.base.as_deref(),
             base_release: base.base_knative,
@@ -195,7 +195,7 @@ impl PlanArgs {
             &self.tree(None),
             &self.paths,
             self.env.as_deref(),
-            &self.choices(),
+            &self.run_options(),
         )
     }
 
@@ -216,8 +216,8 @@ impl PlanArgs {
         Tree::new(checkout.with_trust(Trust::with_typed_paths(&checkout, &typed)))
     }
 
-    fn choices(&self) -> Choices {
-        Choices {
+    fn run_options(&self) -> RunOptions {
+        RunOptions {
             namespace: self.namespace.clone(),
             config: self.config.clone(),
             knative: self.knative,
@@ -232,7 +232,7 @@ impl PlanArgs {
             now: self.now,
             offline: self.offline.then_some(true),
             allow: self.allow.clone(),
-            ..Choices::default()
+            ..RunOptions::default()
         }
     }
 }

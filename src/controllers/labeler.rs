@@ -79,7 +79,7 @@ fn release_others(context: &mut Context, route: &Key, reached: &BTreeSet<Key>) -
             continue;
         }
         // A Service would put its own name back on its Configuration at once.
-        if configuration.controller_key() != Some(route.namesake(Kind::KnativeService)) {
+        if configuration.controller_key() != Some(route.with_kind(Kind::KnativeService)) {
             release(context, configuration, route)?;
         }
     }

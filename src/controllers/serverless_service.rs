@@ -37,7 +37,7 @@ pub(super) fn reconcile(
     save_service(context, sks, sks.name(), build, &mut status.conditions)?;
     status.service_name = Some(sks.name().clone());
 
-    let endpoints_key = sks.metadata.namesake(Kind::Endpoints);
+    let endpoints_key = sks.metadata.with_kind(Kind::Endpoints);
     if !context.has_child(&endpoints_key, &mut status.conditions, READY)? {
         context.save(public_endpoints(sks).encode())?;
     }

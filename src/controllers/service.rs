@@ -65,7 +65,7 @@ fn copy_addresses(route: &Route, status: &mut ServiceStatus) {
 /// A Service whose Configuration cannot be updated stops reading its Route. But new settings are applied before that
 /// edit, so the Service has already seen their effect on the Route's hosts.
 fn follow_existing_route(context: &mut Context, service: &Service, status: &mut ServiceStatus) {
-    let key = service.metadata.namesake(Kind::Route);
+    let key = service.metadata.with_kind(Kind::Route);
     if context.is_triggered
         && let Some(route) = context.get::<RouteSpec>(&key)
         && route.is_controlled_by(service)
@@ -80,7 +80,7 @@ fn save_configuration(
     service: &Service,
     conditions: &mut Conditions,
 ) -> Outcome<Rc<Configuration>> {
-    let key = service.metadata.namesake(Kind::Configuration);
+    let key = service.metadata.with_kind(Kind::Configuration);
     context.has_child(&key, conditions, CONFIGURATIONS_READY)?;
     context.save_if_outdated(&key, (), |context, ()| {
         let existing = context.cluster().get(&key);
@@ -116,7 +116,7 @@ fn save_route(
     service: &Service,
     conditions: &mut Conditions,
 ) -> Outcome<Rc<Route>> {
-    let key = service.metadata.namesake(Kind::Route);
+    let key = service.metadata.with_kind(Kind::Route);
     context.has_child(&key, conditions, ROUTES_READY)?;
     context.save_if_outdated(&key, (), |context, ()| {
         context.save_with_defaults(route(service).encode())

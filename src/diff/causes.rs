@@ -74,7 +74,7 @@ pub(super) fn add_literal_changes(plan: &Plan, root: &Key, changes: &mut Vec<Cha
 
 /// A changed default, or a reverted manual edit, changes the Configuration's template and not the Service's.
 fn template_objects(root: &Key) -> Vec<Key> {
-    let mut holders = vec![root.clone(), root.namesake(Kind::Configuration)];
+    let mut holders = vec![root.clone(), root.with_kind(Kind::Configuration)];
     holders.dedup();
     holders
 }

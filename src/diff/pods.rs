@@ -17,7 +17,7 @@ use crate::settings::Settings;
 use crate::value::Text;
 
 pub(super) fn is_reachable(cluster: &Cluster, revision: &Key) -> bool {
-    let autoscaler = cluster.get(&revision.namesake(Kind::PodAutoscaler));
+    let autoscaler = cluster.get(&revision.with_kind(Kind::PodAutoscaler));
     autoscaler.is_some_and(|autoscaler| autoscaler.spec()["reachability"].str() != "Unreachable")
 }
 
@@ -42,7 +42,7 @@ pub(super) fn restarted(plan: &Plan, changes: &[Change]) -> Vec<Text> {
 }
 
 fn may_have_pods(plan: &Plan, revision: &Key) -> bool {
-    let autoscaler = plan.after.get(&revision.namesake(Kind::PodAutoscaler));
+    let autoscaler = plan.after.get(&revision.with_kind(Kind::PodAutoscaler));
     is_reachable(&plan.after, revision)
         || autoscaler.is_some_and(|it| keeps_a_pod(it, &plan.settings))
 }
@@ -112,7 +112,7 @@ fn unknown_revisions(plan: &Plan, root: &Key) -> Vec<Text> {
 /// The Revisions that get no more traffic once the running rollouts end.
 fn draining(cluster: &Cluster, root: &Key) -> BTreeSet<Text> {
     let mut draining = BTreeSet::new();
-    let Some(ingress) = cluster.get(&root.namesake(Kind::Ingress)) else {
+    let Some(ingress) = cluster.get(&root.with_kind(Kind::Ingress)) else {
         return draining;
     };
     let staying = final_revisions(ingress);

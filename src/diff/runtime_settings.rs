@@ -72,7 +72,7 @@ impl RuntimeSetting {
         let cluster = &plan.after;
         let mut usage = Usage::default();
         for revision in cluster.objects().filter(|it| it.key.kind == Kind::Revision) {
-            let autoscaler = cluster.get(&revision.key.namesake(Kind::PodAutoscaler));
+            let autoscaler = cluster.get(&revision.key.with_kind(Kind::PodAutoscaler));
             let is_in_scope = autoscaler.is_some_and(|it| self.scope.has(it, plan));
             if !is_in_scope || !is_reachable(cluster, &revision.key) {
                 continue;

@@ -69,7 +69,7 @@ impl<'a> Succession<'a> {
 }
 
 fn newest_revision<'a>(cluster: &'a Cluster, root: &Key) -> Option<&'a Object> {
-    let configuration = cluster.get(&root.namesake(Kind::Configuration))?;
+    let configuration = cluster.get(&root.with_kind(Kind::Configuration))?;
     let name = configuration.status()["latestCreatedRevisionName"].text();
     cluster.get(&root.sibling(Kind::Revision, name))
 }

@@ -40,7 +40,7 @@ fn timeline(plan: &Plan, ingress: &Object, rollout: ConfigurationRollout) -> Tim
     let owner = ingress.controller_key();
     Timeline {
         environment: plan.environment.clone(),
-        route: owner.unwrap_or_else(|| ingress.key.namesake(Kind::Route)),
+        route: owner.unwrap_or_else(|| ingress.key.with_kind(Kind::Route)),
         configuration: rollout.configuration_name,
         tag: rollout.tag,
         steps,

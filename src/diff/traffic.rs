@@ -64,7 +64,7 @@ pub(super) fn pinned(plan: &Plan, root: &Key, revision: &Change) -> Option<Vec<S
         };
         return (is_routed(revision.predecessor()?) && !is_routed(&revision.key)).then(Vec::new);
     }
-    let ingress = plan.after.get(&root.namesake(Kind::Ingress))?;
+    let ingress = plan.after.get(&root.with_kind(Kind::Ingress))?;
     let shares = final_splits(ingress).remove("")?.shares;
     let is_new = |share: &Share| share.revision_name == revision.key.name;
     (!shares.iter().any(is_new)).then_some(shares)

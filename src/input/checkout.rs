@@ -136,7 +136,7 @@ impl Checkout {
     }
 
     /// A path made relative to the working directory. Messages show this form, and environments are named by it.
-    pub(crate) fn way_to(&self, path: &str) -> String {
+    pub(crate) fn relative_path(&self, path: &str) -> String {
         path::readable(&path::relative_from(&self.working_folder, path))
     }
 
@@ -262,7 +262,7 @@ impl Checkout {
         ];
         if !absent.contains(&error.kind()) {
             self.failure
-                .get_or_init(|| unreadable(&self.way_to(path), error));
+                .get_or_init(|| unreadable(&self.relative_path(path), error));
         }
     }
 

@@ -82,7 +82,7 @@ impl<'a> Copy<'a> {
     /// A program's error output, with the paths of the copy replaced by those that the user knows.
     pub(crate) fn with_real_paths(&self, stderr: &str) -> String {
         let here = self.location(self.tree.checkout.working_folder());
-        let top = self.tree.checkout.way_to("");
+        let top = self.tree.checkout.relative_path("");
         stderr
             .replace(&format!("{}/", here.display()), "")
             .replace(&here.display().to_string(), ".")

@@ -7,6 +7,7 @@ mod files;
 mod git;
 pub(crate) mod helm;
 pub(crate) mod helm_guard;
+mod hints;
 pub(crate) mod kustomize;
 mod listing;
 mod objects;
@@ -15,7 +16,6 @@ pub(crate) mod program;
 mod reference;
 mod revision;
 mod scratch;
-mod signs;
 #[cfg(all(test, unix))]
 mod tests;
 mod tree;
@@ -26,12 +26,12 @@ pub(crate) use checkout::{Checkout, Node};
 pub(crate) use copy::Copy;
 pub(crate) use files::read_source;
 pub(crate) use git::{Git, USUAL_BRANCHES};
+pub(crate) use hints::{
+    ContentHints, is_knative_address, is_mode_without_knative, namespaces_in, service_creator,
+};
 pub use objects::{Input, Strictness};
 pub(crate) use objects::{has_template_action, is_for_serving, is_source};
 pub(crate) use reference::read_reference;
-pub(crate) use signs::{
-    Signs, is_knative_address, is_mode_without_knative, namespaces_in, service_creator,
-};
 pub(crate) use tree::{Resolved, Tree, Version};
 pub(crate) use trust::{TRUST_REMEDY, Trust};
 

@@ -4,7 +4,7 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use super::signs::Signs;
+use super::hints::ContentHints;
 use crate::diagnostic::{Code, Diagnostic, nearest, quote};
 use crate::kube::{Kind, Manifest};
 use crate::settings::is_settings;
@@ -36,7 +36,7 @@ impl Input {
         if strictness == Strictness::Found && !text.contains("kind") && !text.contains("knative") {
             return;
         }
-        let defines_knative = LazyCell::new(|| Signs::of(text).defines_knative());
+        let defines_knative = LazyCell::new(|| ContentHints::of(text).defines_knative());
         let errors_count = || strictness == Strictness::Named || *defines_knative;
         let is_template = LazyCell::new(|| text.lines().any(has_template_action));
         let documents = yaml::read(source);

@@ -93,7 +93,7 @@ impl Tree {
 
     /// A file's name in messages. If it differs from the checkout, the revision comes first, as in `main:a.yaml`.
     pub(crate) fn name(&self, file: &str) -> String {
-        let relative = self.checkout.way_to(file);
+        let relative = self.checkout.relative_path(file);
         match &self.revision {
             Some(revision) if self.version(file) != Version::AsCheckedOut => {
                 format!("{}:{relative}", revision.name)

@@ -37,7 +37,7 @@ impl Key {
     }
 
     /// The object of another kind that has the same name.
-    pub fn namesake(&self, kind: Kind) -> Self {
+    pub fn with_kind(&self, kind: Kind) -> Self {
         self.sibling(kind, self.name.clone())
     }
 

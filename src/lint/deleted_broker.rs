@@ -55,7 +55,7 @@ pub(super) fn check(related: &RelatedObjects) -> Vec<Diagnostic> {
                 reference.field.path().0.get(1).and_then(Step::as_key) == Some("subscriber");
             let target = &reference.target;
             let is_knative_service =
-                target.kind != Kind::Service || related.has(&target.namesake(Kind::Route));
+                target.kind != Kind::Service || related.has(&target.with_kind(Kind::Route));
             if reference.purpose == Purpose::Events && is_the_subscriber && is_knative_service {
                 let message = format!(
                     "this change deletes the {} {}, so the Service {} gets no more events from {}",

@@ -75,7 +75,7 @@ fn of_another_service(source: &Key, name: &str, related: &RelatedObjects) -> Opt
     let help = match generated(name) {
         _ if name == "latest" => "write `latestRevision: true` instead".into(),
         Some((_, generation)) => {
-            suggest(&source.namesake(Kind::Configuration), generation, related)
+            suggest(&source.with_kind(Kind::Configuration), generation, related)
         }
         None => {
             "correct the name; only a Route that is written by hand can reach any Revision".into()
@@ -130,7 +130,7 @@ fn misspelt(source: &Key, name: &str, related: &RelatedObjects) -> Option<Proble
         let meant = source.sibling(Kind::Configuration, near.clone());
         return Some((reason, suggest(&meant, generation, related)));
     }
-    for owner in inventory.names_in_namespace_of(&source.namesake(Kind::Configuration)) {
+    for owner in inventory.names_in_namespace_of(&source.with_kind(Kind::Configuration)) {
         if name.starts_with(owner.as_str())
             && let Some(own_name) =
                 template_name(&source.sibling(Kind::Configuration, owner.clone()), related)

@@ -216,7 +216,9 @@ fn of_another_kind(reference: &Reference, related: &RelatedObjects) -> Option<Di
         Kind::KnativeService => (Kind::Service, "write `apiVersion: v1`"),
         _ => return None,
     };
-    related.inventory(other).manifest(&target.namesake(other))?;
+    related
+        .inventory(other)
+        .manifest(&target.with_kind(other))?;
     let message = format!(
         "the input has no {}, but it has a {} of that name",
         described(reference),

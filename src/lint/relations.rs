@@ -101,7 +101,7 @@ fn explain_mapping(planned: &Planned, diagnostic: &mut Diagnostic) {
 fn is_claimed_elsewhere(mapping: &Key, planned: &Planned) -> bool {
     let claim = planned
         .after
-        .get(&mapping.namesake(Kind::ClusterDomainClaim));
+        .get(&mapping.with_kind(Kind::ClusterDomainClaim));
     claim.is_some_and(|claim| claim.spec()["namespace"].str() != mapping.namespace)
 }
 

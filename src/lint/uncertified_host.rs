@@ -56,7 +56,7 @@ pub(super) fn check(source: &Key, cluster: &Cluster, settings: &Settings) -> Opt
         return None;
     }
     let owner = match source.kind {
-        Kind::KnativeService => cluster.get(&source.namesake(Kind::Route))?,
+        Kind::KnativeService => cluster.get(&source.with_kind(Kind::Route))?,
         Kind::Route => cluster.get(source)?,
         _ => return None,
     };

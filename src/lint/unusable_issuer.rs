@@ -153,8 +153,8 @@ fn absent(
     if planned.unseen.issuers || name == SELF_SIGNED_ISSUER || planned.objects().any(may_make_it) {
         return None;
     }
-    if let Some(namesake) = issuers.iter().find(|it| it.name() == name) {
-        return Some(match (namesake.body["kind"].str(), namespace) {
+    if let Some(same_name) = issuers.iter().find(|it| it.name() == name) {
+        return Some(match (same_name.body["kind"].str(), namespace) {
             ("ClusterIssuer", _) => (
                 "is a ClusterIssuer in the input".into(),
                 "write `kind: ClusterIssuer`".into(),
@@ -166,7 +166,7 @@ fn absent(
             (_, Some(namespace)) => (
                 format!(
                     "the input has in {} and not in {}",
-                    quote(&namesake.namespace),
+                    quote(&same_name.namespace),
                     quote(namespace)
                 ),
                 "use a ClusterIssuer; an Issuer serves only its own namespace".into(),

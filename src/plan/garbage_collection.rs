@@ -40,7 +40,7 @@ impl GarbageCollector<'_> {
             if !matches!(source.kind, Kind::KnativeService | Kind::Configuration) {
                 continue;
             }
-            let configuration = source.namesake(Kind::Configuration);
+            let configuration = source.with_kind(Kind::Configuration);
             let garbage = gc::find_garbage(&configuration, self.before, after, self.world);
             if !garbage.is_deleted_now {
                 overdue.extend(garbage.revisions);

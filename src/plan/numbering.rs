@@ -52,7 +52,7 @@ pub(super) fn number_after_pins(
 ) -> Vec<Diagnostic> {
     let mut notes = Vec::new();
     for (key, pins) in pins(sources) {
-        let service = sources.get(&key.namesake(Kind::KnativeService));
+        let service = sources.get(&key.with_kind(Kind::KnativeService));
         let Some(owner) = service.or(sources.get(&key)) else {
             continue;
         };
@@ -101,7 +101,7 @@ pub(super) fn generations(
         if !matches!(key.kind, Kind::KnativeService | Kind::Configuration) {
             continue;
         }
-        let configuration = key.namesake(Kind::Configuration);
+        let configuration = key.with_kind(Kind::Configuration);
         let then = base_pins
             .get(&configuration)
             .map_or(0, |pins| pins[0].generation);

@@ -24,7 +24,7 @@ type Select<'a> = &'a dyn Fn(&Project) -> Vec<Environment>;
 pub(super) fn base_replaced_by_live(head: &Tree, select: Select) -> Option<Base> {
     let base = Base::find(head, AUTO).ok()?;
     let environments = select(&Project::read_or_default(&base.tree));
-    let had_live = environments.iter().any(|it| it.choices.live.is_some());
+    let had_live = environments.iter().any(|it| it.run_options.live.is_some());
     (!had_live).then_some(base)
 }
 
@@ -43,10 +43,10 @@ pub(super) fn plan_under_base_options(
     let mut pairs = Environment::pair(&select(&base_project), &select(project));
     pairs.retain(|(old, _)| !old.is_empty());
     for (old, new) in &mut pairs {
-        let fail_on = new.choices.fail_on.clone();
+        let fail_on = new.run_options.fail_on.clone();
         *new = with_base_options(old, new);
-        new.choices.fail_on.extend(fail_on);
-        new.choices.fail_on.extend(Project::fail_on(head));
+        new.run_options.fail_on.extend(fail_on);
+        new.run_options.fail_on.extend(Project::fail_on(head));
     }
     let mut second = plan(&base_project, pairs);
     // Without `failOn` there is no check to weaken. And the base's file need not know the environment of `--env`.
@@ -78,16 +78,16 @@ fn with_base_options(old: &Environment, new: &Environment) -> Environment {
         merged.build.clone_from(&new.build);
         merged.is_never_searched = !new.is_everything();
     }
-    let (choices, new) = (&mut merged.choices, &new.choices);
+    let (run_options, new) = (&mut merged.run_options, &new.run_options);
     let is_gone = |path: &PathBuf| !path.exists();
-    if choices.config.iter().any(is_gone) {
-        choices.config.clone_from(&new.config);
+    if run_options.config.iter().any(is_gone) {
+        run_options.config.clone_from(&new.config);
     }
-    if choices.digests.as_ref().is_some_and(is_gone) {
-        choices.digests.clone_from(&new.digests);
+    if run_options.digests.as_ref().is_some_and(is_gone) {
+        run_options.digests.clone_from(&new.digests);
     }
-    choices.kustomize_args.clone_from(&new.kustomize_args);
-    choices.sources.extend_from_slice(&new.sources);
+    run_options.kustomize_args.clone_from(&new.kustomize_args);
+    run_options.sources.extend_from_slice(&new.sources);
     merged
 }
 

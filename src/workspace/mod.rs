@@ -16,8 +16,8 @@ mod discovery;
 mod flux;
 mod gate;
 mod inputs;
-mod ledger;
 mod memo;
+mod not_planned;
 mod options;
 mod other_controllers;
 mod placeholder;
@@ -46,7 +46,7 @@ pub(crate) use base::Base;
 pub(crate) use compare::{AffectedPart, Since};
 pub use flux::{HelmRelease, Kustomization};
 pub(crate) use options::{
-    Allow, Choices, Environment, Table, parse_cluster_domain, parse_namespace, parse_time,
+    Allow, Environment, RunOptions, Table, parse_cluster_domain, parse_namespace, parse_time,
 };
 pub(crate) use plans::{Contents, Plans};
 pub(crate) use run::{Comparison, Run, default_namespace, plan_given};

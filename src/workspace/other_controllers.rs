@@ -1,11 +1,12 @@
 //! Objects from which another product's controller creates Knative Services. They are reported as not planned.
 
+use super::declared::hints::{in_spec, in_values};
 use super::declared::is_gitops_object;
-use super::declared::signs::{in_spec, in_values};
-use super::ledger::Omission;
+use super::not_planned::UnplannedItem;
 use super::unit::Unit;
 use crate::input::{
-    Signs, is_for_serving, is_knative_address, is_mode_without_knative, path, service_creator,
+    ContentHints, is_for_serving, is_knative_address, is_mode_without_knative, path,
+    service_creator,
 };
 use crate::kube::Manifest;
 use crate::value::Value;
@@ -13,18 +14,18 @@ use crate::value::Value;
 const REMEDY: &str = "review it by hand, or list the file under `exclude` in knplan.yaml";
 
 /// For a file whose text shows such an object.
-pub(super) fn file_omission(file: &str, text: &str) -> Omission {
+pub(super) fn unplanned_file(file: &str, text: &str) -> UnplannedItem {
     let product = match path::file_name(file) {
         "func.yaml" => "`func deploy`",
         _ if text.contains("camel.apache.org/") => "Camel K",
         _ => "KServe",
     };
     let reason = format!("{product} makes a Knative Service of it, which knplan does not model");
-    Omission::new(file, reason, REMEDY)
+    UnplannedItem::new(file, reason, REMEDY)
 }
 
 /// For an object that a build gave.
-pub(super) fn object_omission(unit: &Unit, manifest: &Manifest) -> Option<Omission> {
+pub(super) fn unplanned_object(unit: &Unit, manifest: &Manifest) -> Option<UnplannedItem> {
     let body = &manifest.body;
     let title = manifest.title();
     let reason = if let Some(product) =
@@ -53,9 +54,9 @@ pub(super) fn object_omission(unit: &Unit, manifest: &Manifest) -> Option<Omissi
         .clone()
         .find(|it| *it == origin)
         .or_else(|| paths.clone().find(has_it));
-    let omission = Omission::new(file.unwrap_or(&unit.declared_in), reason, REMEDY);
+    let unplanned_item = UnplannedItem::new(file.unwrap_or(&unit.declared_in), reason, REMEDY);
     let evidence = format!("{} {body}", manifest.namespace);
-    Some(omission.with_fingerprint(evidence, Vec::new()))
+    Some(unplanned_item.with_fingerprint(evidence, Vec::new()))
 }
 
 /// Whether an object installs a Knative chart, as k3s's HelmChart may, or a ResourceSet through its HelmReleases.
@@ -76,7 +77,7 @@ fn holds_an_object(value: &Value) -> bool {
             .str()
             .starts_with("serving.knative.dev/");
         (is_serving || inner["kind"].str() == "KnativeServing") && inner["spec"].exists()
-            || (inner.str().contains("knative") && Signs::of(inner.str()).defines_source)
+            || (inner.str().contains("knative") && ContentHints::of(inner.str()).defines_source)
     };
     value
         .children()

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use super::compare::AffectedPart;
-use super::coverage::Account;
-use super::options::{Allow, Choices};
+use super::coverage::CoverageBuilder;
+use super::options::{Allow, RunOptions};
 use super::redaction;
 use super::summary::{IncompleteUnit, UnitSummary};
 use crate::diagnostic::{self, Diagnostic};
@@ -27,7 +27,7 @@ pub(crate) struct Plans {
     pub(super) has_no_gitops: bool,
     /// The diagnostics that belong to no plan.
     pub(super) notes: Vec<Diagnostic>,
-    pub(super) account: Account,
+    pub(super) coverage_builder: CoverageBuilder,
     /// What stops the run.
     pub(super) errors: Vec<Diagnostic>,
     /// The secrets of every build, on both sides.
@@ -48,7 +48,7 @@ pub(crate) struct Contents {
     pub units: Vec<UnitSummary>,
     /// The files that its settings are in.
     pub settings: BTreeSet<String>,
-    pub(super) choices: Choices,
+    pub(super) run_options: RunOptions,
     pub(super) redactor: Redactor,
 }
 
@@ -61,7 +61,7 @@ impl Contents {
 
 impl Plans {
     pub(crate) fn coverage(&self) -> Coverage {
-        self.account.coverage()
+        self.coverage_builder.coverage()
     }
 
     /// The diagnostics of the run and of each plan, without duplicates and without those that are allowed.
@@ -89,12 +89,12 @@ impl Plans {
     ) -> Outcome {
         let mut reviews = Vec::new();
         for (plan, contents) in self.all.iter().zip(&self.contents) {
-            let listed = contents.choices.ignore.iter().map(|(_, ignore)| ignore);
+            let listed = contents.run_options.ignore.iter().map(|(_, ignore)| ignore);
             let ignores: Vec<Ignore> = listed.chain(ignores).cloned().collect();
             let mut review = review(plan, &ignores);
             review.diagnostics = self.presented(review.diagnostics, plan, contents);
             for risk in &mut review.risks {
-                risk.is_blocking = contents.choices.fail_on.contains(&risk.kind);
+                risk.is_blocking = contents.run_options.fail_on.contains(&risk.kind);
             }
             reviews.push(review);
         }
@@ -130,7 +130,7 @@ impl Plans {
     }
 
     fn own_diagnostics(&self) -> Vec<Diagnostic> {
-        self.without_secret_data([self.notes.clone(), self.account.diagnostics()].concat())
+        self.without_secret_data([self.notes.clone(), self.coverage_builder.diagnostics()].concat())
     }
 
     fn without_secret_data(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
@@ -150,7 +150,7 @@ impl Plans {
         contents: &Contents,
     ) -> Vec<Diagnostic> {
         contents
-            .choices
+            .run_options
             .silence(&mut diagnostics, plan.environment.as_deref());
         for diagnostic in &mut diagnostics {
             redaction::diagnostic(diagnostic, &contents.redactor);

@@ -102,11 +102,11 @@ fn counterpart<'a>(path: &FieldPath, mut own: &Value, mut other: &'a Value) -> &
             }
             Step::Index(index) => {
                 own = &own[*index];
-                let namesake = other
+                let same_name = other
                     .items()
                     .iter()
                     .find(|item| own["name"].exists() && item["name"] == own["name"]);
-                other = namesake.unwrap_or(&other[*index]);
+                other = same_name.unwrap_or(&other[*index]);
             }
         }
     }

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::inputs::{Files, is_manifest_or_template};
-use super::ledger::some_of;
+use super::not_planned::some_of;
 use super::options::{Environment, FILE_NAME};
 use crate::diagnostic::{Code, Diagnostic, quote};
 
@@ -17,16 +17,20 @@ pub(super) fn notes(
 ) -> Vec<Diagnostic> {
     type List = fn(&Environment) -> Vec<String>;
     let lists: [(&str, List); 3] = [
-        ("exclude", |it| it.choices.exclude.clone()),
+        ("exclude", |it| it.run_options.exclude.clone()),
         ("ignore", |it| {
-            it.choices
+            it.run_options
                 .ignore
                 .iter()
                 .map(|(text, _)| text.clone())
                 .collect()
         }),
         ("allow", |it| {
-            it.choices.allow.iter().map(ToString::to_string).collect()
+            it.run_options
+                .allow
+                .iter()
+                .map(ToString::to_string)
+                .collect()
         }),
     ];
     let mut notes = Vec::new();
@@ -78,14 +82,14 @@ fn hidden_files(
     planned: &BTreeSet<String>,
 ) -> BTreeSet<String> {
     let exclusions = |environments: &[Environment]| {
-        Vec::from_iter(environments.iter().map(|it| it.choices.excluded()))
+        Vec::from_iter(environments.iter().map(|it| it.run_options.excluded()))
     };
     let (before, after) = (exclusions(base), exclusions(head));
     let searched_all = base.iter().any(Environment::is_everything);
     let searches_all = head.iter().any(Environment::is_everything);
     let mut hidden = BTreeSet::new();
     for file in files.tree.files_under(files.tree.checkout.working_folder()) {
-        let name = files.way_to(&file);
+        let name = files.relative_path(&file);
         let is_excluded = |matchers: &[ignore::gitignore::Gitignore]| {
             matchers
                 .iter()
@@ -96,7 +100,7 @@ fn hidden_files(
             && !is_excluded(&before);
         if is_left
             && (is_excluded(&after) || (searched_all && !searches_all))
-            && files.signs(&file).defines_knative()
+            && files.hints(&file).defines_knative()
         {
             hidden.insert(name);
         }

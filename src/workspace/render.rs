@@ -27,11 +27,15 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
         let manifest = unit.in_namespace(written);
         if may_be_template && is_for_serving(&manifest) {
             let file = unit.files.file_of(&manifest);
-            if let Some(omission) = undeployable::object_omission(&unit.files, &file, &manifest) {
+            if let Some(unplanned_item) =
+                undeployable::unplanned_object(&unit.files, &file, &manifest)
+            {
                 let evidence = format!("{} {}", unit.id, manifest.body);
                 rendered.leave_out(
                     &manifest,
-                    omission.with_fingerprint(evidence, Vec::new()).whole(),
+                    unplanned_item
+                        .with_fingerprint(evidence, Vec::new())
+                        .whole(),
                 );
                 continue;
             }

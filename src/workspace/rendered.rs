@@ -1,6 +1,6 @@
 //! A unit's objects as they would be applied, with what was noticed while rendering them.
 
-use super::ledger::Omission;
+use super::not_planned::UnplannedItem;
 use crate::diagnostic::Diagnostic;
 use crate::input::Input;
 use crate::kube::Manifest;
@@ -13,8 +13,8 @@ pub(super) struct Rendered {
     pub input: Input,
     /// Whether remote parts of the unit were left out.
     pub is_partial: bool,
-    pub omissions: Vec<Omission>,
-    /// The objects that are not in `input`, because they are among `omissions`.
+    pub unplanned_items: Vec<UnplannedItem>,
+    /// The objects that are not in `input`, because they are among `unplanned items`.
     pub left_out: Vec<Manifest>,
     pub secrets: Secrets,
     pub hints: Vec<Hint>,
@@ -37,9 +37,9 @@ impl Rendered {
         self.input.manifests.iter()
     }
 
-    pub fn leave_out(&mut self, manifest: &Manifest, omission: Omission) {
+    pub fn leave_out(&mut self, manifest: &Manifest, unplanned_item: UnplannedItem) {
         self.left_out.push(manifest.clone());
-        self.omissions.push(omission);
+        self.unplanned_items.push(unplanned_item);
     }
 }
 

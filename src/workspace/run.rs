@@ -7,7 +7,7 @@ use super::base::{AUTO, Base};
 use super::build::{Builder, Progress};
 use super::compare::Since;
 use super::inputs::Files;
-use super::options::{Choices, Environment, Project};
+use super::options::{Environment, Project, RunOptions};
 use super::plans::Plans;
 use super::session::Session;
 use super::{gate, reduced_scope};
@@ -20,7 +20,7 @@ pub(crate) struct Run<'a> {
     pub paths: &'a [PathBuf],
     /// `--env`.
     pub environment: Option<&'a str>,
-    pub flags: Choices,
+    pub flags: RunOptions,
     pub tree: Tree,
     pub base: Option<&'a str>,
     pub base_release: Option<&'static Release>,
@@ -78,12 +78,12 @@ pub(crate) fn default_namespace(
     tree: &Tree,
     paths: &[PathBuf],
     environment: Option<&str>,
-    flags: &Choices,
+    flags: &RunOptions,
 ) -> String {
     let environments = Project::read_or_default(tree).select(paths, environment, flags);
     environments
         .first()
-        .map_or(flags, |it| &it.choices)
+        .map_or(flags, |it| &it.run_options)
         .namespace()
         .to_owned()
 }
@@ -171,10 +171,10 @@ impl Run<'_> {
         plans.has_several_environments = pairs.len() > 1;
         plans.is_listed = !project.names().is_empty();
         for (earlier, environment) in &mut pairs {
-            earlier.choices.knative = self.base_release.or(earlier.choices.knative);
-            earlier.choices.previews_upgrade = self.base_release.is_some();
-            let fail_on = &mut environment.choices.fail_on;
-            fail_on.extend(earlier.choices.fail_on.iter().chain(&base_fail_on));
+            earlier.run_options.knative = self.base_release.or(earlier.run_options.knative);
+            earlier.run_options.previews_upgrade = self.base_release.is_some();
+            let fail_on = &mut environment.run_options.fail_on;
+            fail_on.extend(earlier.run_options.fail_on.iter().chain(&base_fail_on));
             plans.fail_on.extend(fail_on.iter());
         }
         let planned = session.add(&mut plans, &pairs);
@@ -219,13 +219,17 @@ impl Run<'_> {
         }
         let (mut plans, planned) = self.plan_pairs(base, head, project, pairs, builder);
         if base.is_none() && self.paths.is_empty() && self.environment.is_none() {
-            let all = environments.iter().map(|it| &it.choices);
+            let all = environments.iter().map(|it| &it.run_options);
             let reported = all.filter(|it| !it.allows(Code::UnusedAllow));
             plans.allow = reported.flat_map(|it| it.allow.clone()).collect();
         }
         if let (Some(base), Some(base_project)) = (base, base_project) {
             let mut notes = base.notes.clone();
-            notes.retain(|note| environments.iter().all(|it| !it.choices.allows(note.code)));
+            notes.retain(|note| {
+                environments
+                    .iter()
+                    .all(|it| !it.run_options.allows(note.code))
+            });
             plans.notes.append(&mut notes);
             if self.environment.is_none() {
                 let as_written = self.select(&base_project.unwrap_or_default());
@@ -244,7 +248,7 @@ impl Run<'_> {
         let mut environments = project.select(self.paths, self.environment, &self.flags);
         if self.comparison == Comparison::Children {
             for environment in &mut environments {
-                environment.choices.live = None;
+                environment.run_options.live = None;
             }
         }
         environments
@@ -272,11 +276,11 @@ impl Run<'_> {
         let inputs = environments.iter().flat_map(|it| {
             it.paths
                 .iter()
-                .chain(&it.choices.config)
-                .chain(&it.choices.live)
+                .chain(&it.run_options.config)
+                .chain(&it.run_options.live)
         });
         let reads_of_stdin = inputs.filter(|path| *path == Path::new("-")).count();
-        let has_any_dump = environments.iter().any(|it| it.choices.live.is_some());
+        let has_any_dump = environments.iter().any(|it| it.run_options.live.is_some());
         let mut revision = self.base;
         if let Comparison::LiveOrAuto(_) = self.comparison
             && !has_any_dump
@@ -288,7 +292,7 @@ impl Run<'_> {
 
         let lacking = environments
             .iter()
-            .find(|it| revision.is_none() && it.choices.live.is_none());
+            .find(|it| revision.is_none() && it.run_options.live.is_none());
         let comparison = match self.comparison {
             Comparison::Optional | Comparison::Children if !self.flags.fail_on.is_empty() => {
                 Comparison::Needed("--base REF or --live FILE: --fail-on is about a change")

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::discovery::Discovery;
 use super::inputs::{has_kustomization_name, is_manifest_or_template};
-use super::ledger::Omission;
+use super::not_planned::UnplannedItem;
 use super::options::Environment;
 use super::unit::Unit;
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
-use crate::input::{Node, Resolved, Signs, Tree, path};
+use crate::input::{ContentHints, Node, Resolved, Tree, path};
 
 /// Notes for the named paths that are outside the repository, so that git has no earlier version. Fails if all of them
 /// are.
@@ -107,8 +107,8 @@ pub(super) fn changed_digests(file: &Path) -> Diagnostic {
 }
 
 /// Changes in a submodule, or in a part of the tree, that is not checked out.
-pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<Omission> {
-    let mut omissions = Vec::new();
+pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<UnplannedItem> {
+    let mut unplanned_items = Vec::new();
     for submodule in base.unread_submodules() {
         let is_inside = |file: &str| path::is_within(file, submodule);
         let needs_it = |unit: &Unit| {
@@ -119,8 +119,8 @@ pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<Omission> {
         if is_needed || head.searches(submodule) {
             let reason = "the submodule is not checked out with both its commits, so knplan cannot tell what changed in it";
             let remedy = "run `git submodule update --init`, and `git fetch` inside it";
-            omissions.push(
-                Omission::new(submodule, reason, remedy)
+            unplanned_items.push(
+                UnplannedItem::new(submodule, reason, remedy)
                     .about_knative(is_needed)
                     .changed(true),
             );
@@ -129,17 +129,17 @@ pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<Omission> {
     for (file, content) in
         base.changes_left_out(|file| is_manifest_or_template(file) && head.searches(file))
     {
-        let signs = Signs::of(&String::from_utf8_lossy(&content));
+        let hints = ContentHints::of(&String::from_utf8_lossy(&content));
         // These files affect how others are built, and those others may be outside the sparse checkout too.
         let is_part_of_a_build = has_kustomization_name(file)
             || path::file_name(file).starts_with("values")
-            || signs.declares_units;
-        if signs.shows_knative() || is_part_of_a_build {
+            || hints.declares_units;
+        if hints.shows_knative() || is_part_of_a_build {
             let remedy = "add its folder with `git sparse-checkout add`";
-            omissions.push(
-                Omission::new(file, "the sparse checkout leaves it out", remedy).changed(true),
+            unplanned_items.push(
+                UnplannedItem::new(file, "the sparse checkout leaves it out", remedy).changed(true),
             );
         }
     }
-    omissions
+    unplanned_items
 }

@@ -7,7 +7,7 @@ use super::build::Builder;
 use super::compare::{Compared, Earlier, Scope, Since, Target, compare};
 use super::declared::RepoResolver;
 use super::inputs::Files;
-use super::options::{Choices, Environment};
+use super::options::{Environment, RunOptions};
 use super::plans::{Contents, Plans};
 use super::redaction;
 use super::scope_checks;
@@ -79,7 +79,7 @@ impl Session<'_> {
         earlier: &Environment,
         environment: &Environment,
     ) -> Result<(Sides, Option<Live>, Vec<Diagnostic>), Diagnostic> {
-        let choices = &environment.choices;
+        let run_options = &environment.run_options;
         let trees = Vec::from_iter(self.base.into_iter().chain([self.head]).map(|it| &it.tree));
         scope_checks::empty_folders(&trees, environment)?;
         let mut diagnostics = Vec::new();
@@ -89,7 +89,7 @@ impl Session<'_> {
         let reader = SideReader {
             head: self.head,
             builder: self.builder,
-            resolver: &RepoResolver::new(&self.head.tree, &choices.sources),
+            resolver: &RepoResolver::new(&self.head.tree, &run_options.sources),
         };
         let present = self.without_deleted_paths(environment);
         if self.only.is_some() {
@@ -102,13 +102,13 @@ impl Session<'_> {
         if let Some(files) = self.base {
             // What only one side excludes must not seem to be added or deleted.
             let mut earlier = earlier.clone();
-            earlier.choices.exclude.clone_from(&choices.exclude);
+            earlier.run_options.exclude.clone_from(&run_options.exclude);
             let had_match = reader.resolver.has_match();
             let side = reader.base(files, &earlier)?;
             if !had_match && reader.resolver.has_match() && reader.resolver.drop_fork_assumption() {
                 head.discovery = reader.head(&present)?.discovery;
             }
-            if let Some(file) = &choices.digests
+            if let Some(file) = &run_options.digests
                 && side.options.digests != head.options.digests
             {
                 diagnostics.push(scope_checks::changed_digests(file));
@@ -116,10 +116,15 @@ impl Session<'_> {
             mark_inherited(&mut diagnostics, &side.config.diagnostics);
             diagnostics.extend(scope_checks::renaming(&earlier));
             let unseen = scope_checks::unseen_changes(&files.tree, &head.discovery);
-            head.discovery.ledger.record_all(unseen);
+            head.discovery.not_planned.record_all(unseen);
             base = Some(side);
-        } else if let Some(dump) = &choices.live {
-            live = Some(read_live(&self.head.tree, dump, choices, &mut diagnostics));
+        } else if let Some(dump) = &run_options.live {
+            live = Some(read_live(
+                &self.head.tree,
+                dump,
+                run_options,
+                &mut diagnostics,
+            ));
         }
         diagnostics.extend(reader.resolver.fork_note());
         diagnostics.extend(scope_checks::other_branches(
@@ -135,7 +140,7 @@ impl Session<'_> {
         environment: &Environment,
     ) -> Result<Planned, Diagnostic> {
         let (mut sides, mut live, diagnostics) = self.read(earlier, environment)?;
-        let choices = &environment.choices;
+        let run_options = &environment.run_options;
         let has_other_settings = sides
             .base
             .as_ref()
@@ -146,12 +151,12 @@ impl Session<'_> {
             earlier: at_commit.as_ref(),
             only: self.only,
             is_one_cluster: self.is_one_cluster || environment.name.is_some() || live.is_some(),
-            affects_everything: has_other_settings || !earlier.choices.plans_like(choices),
+            affects_everything: has_other_settings || !earlier.run_options.plans_like(run_options),
             has_settings: !sides.head.config.manifests.is_empty(),
             has_paths: !environment.paths.is_empty(),
             has_base: self.base.is_some(),
             has_dump: live.is_some(),
-            is_offline: choices.is_offline(),
+            is_offline: run_options.is_offline(),
         };
         let mut compared = compare(&mut sides, &scope, self.builder)?;
         let mut targets = std::mem::take(&mut compared.targets);
@@ -170,13 +175,17 @@ impl Session<'_> {
                 target.sides.iter_mut().for_each(drop_alternatives);
             }
             let unplanned_on_error = std::mem::take(&mut target.unplanned_on_error);
-            let result = self.plan_target(target, &sides, &known, live, choices);
+            let result = self.plan_target(target, &sides, &known, live, run_options);
             (result, unplanned_on_error)
         });
         let mut plans = Vec::new();
         for (result, unplanned_on_error) in results {
             if result.is_err() {
-                sides.head.discovery.ledger.record_all(unplanned_on_error);
+                sides
+                    .head
+                    .discovery
+                    .not_planned
+                    .record_all(unplanned_on_error);
             }
             plans.push(result);
         }
@@ -194,7 +203,7 @@ impl Session<'_> {
         sides: &Sides,
         [known_in_base, known]: &[Redactor; 2],
         live: Option<Live>,
-        choices: &Choices,
+        run_options: &RunOptions,
     ) -> Result<(Plan, Contents), Vec<Diagnostic>> {
         let [earlier, later] = std::mem::take(&mut target.sides);
         let mut later = request(later, &target, &sides.head);
@@ -230,7 +239,7 @@ impl Session<'_> {
         let contents = Contents {
             units: target.units,
             settings,
-            choices: choices.clone(),
+            run_options: run_options.clone(),
             redactor,
         };
         Ok((plan, contents))
@@ -247,7 +256,7 @@ impl Session<'_> {
         };
         let mut present = environment.clone();
         present.paths.retain(|path| !is_deleted(path));
-        present.choices.config.retain(|path| !is_deleted(path));
+        present.run_options.config.retain(|path| !is_deleted(path));
         present.helm.take_if(|chart| is_deleted(&chart.path));
         present.is_never_searched = !environment.is_everything();
         present
@@ -256,7 +265,7 @@ impl Session<'_> {
 
 impl Planned {
     fn add_to(self, plans: &mut Plans, environment: &Environment) {
-        let choices = &environment.choices;
+        let run_options = &environment.run_options;
         let Self {
             sides,
             mut compared,
@@ -276,8 +285,8 @@ impl Planned {
             }
         }
         diagnostics.append(&mut compared.diagnostics);
-        diagnostics.extend(plans.account.add(&sides, &compared, choices));
-        choices.silence(&mut diagnostics, environment.name.as_deref());
+        diagnostics.extend(plans.coverage_builder.add(&sides, &compared, run_options));
+        run_options.silence(&mut diagnostics, environment.name.as_deref());
         plans
             .errors
             .extend(diagnostics.extract_if(.., |it| it.is_error()));
@@ -287,8 +296,8 @@ impl Planned {
         let (files, found) = (&sides.head.files, &sides.head.discovery);
         plans.has_no_gitops |= !plans.affected.is_empty()
             && found.searches("")
-            && choices.exclude.is_empty()
-            && !found.files.iter().any(|it| files.signs(it).declares_units);
+            && run_options.exclude.is_empty()
+            && !found.files.iter().any(|it| files.hints(it).declares_units);
         plans.has_several_environments |= compared.has_several_environments;
     }
 }
@@ -329,10 +338,10 @@ fn settings_files(request: &Request) -> BTreeSet<String> {
 fn read_live(
     tree: &Tree,
     dump: &Path,
-    choices: &Choices,
+    run_options: &RunOptions,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Live {
-    let dump = read_reference(tree, dump, choices.namespace());
+    let dump = read_reference(tree, dump, run_options.namespace());
     let matters = |it: &Diagnostic| it.is_error() || it.code == Code::EmptyInput;
     diagnostics.extend(dump.diagnostics.into_iter().filter(matters));
     Live::new(&dump.manifests)

@@ -7,8 +7,8 @@ use super::build::Builder;
 use super::declared::RepoResolver;
 use super::discovery::{Discovery, discover};
 use super::inputs::Files;
-use super::ledger::Omission;
-use super::options::{Choices, Environment, FILE_NAME};
+use super::not_planned::UnplannedItem;
+use super::options::{Environment, FILE_NAME, RunOptions};
 use super::render::render;
 use super::unit::Unit;
 use crate::diagnostic::{Code, Diagnostic};
@@ -51,8 +51,8 @@ impl Sides {
 }
 
 impl Side {
-    pub fn omissions(&self) -> impl Iterator<Item = &Omission> {
-        self.discovery.ledger.iter()
+    pub fn unplanned_items(&self) -> impl Iterator<Item = &UnplannedItem> {
+        self.discovery.not_planned.iter()
     }
 
     pub fn has_same_settings(&self, other: &Self) -> bool {
@@ -63,38 +63,42 @@ impl Side {
 
 impl SideReader<'_> {
     pub fn head(&self, environment: &Environment) -> Result<Side, Diagnostic> {
-        let choices = &environment.choices;
+        let run_options = &environment.run_options;
         let mut digests = None;
-        if let Some(file) = &choices.digests {
+        if let Some(file) = &run_options.digests {
             digests = Some(self.head.tree.named_source(file)?);
         }
-        Ok(self.side(self.head, environment, choices.options(digests.as_ref())?))
+        Ok(self.side(
+            self.head,
+            environment,
+            run_options.options(digests.as_ref())?,
+        ))
     }
 
     /// An error at the base never stops a run.
     pub fn base(&self, files: &Files, environment: &Environment) -> Result<Side, Diagnostic> {
-        let choices = &environment.choices;
+        let run_options = &environment.run_options;
         let read = |typed: &Path| {
             files
                 .tree
                 .source(&files.tree.resolve_typed(typed).path)
                 .ok()
         };
-        let digests = choices.digests.as_deref().and_then(read);
-        let options = choices
+        let digests = run_options.digests.as_deref().and_then(read);
+        let options = run_options
             .options(digests.as_ref())
-            .or_else(|_| choices.options(None))?;
+            .or_else(|_| run_options.options(None))?;
         Ok(self.side(files, environment, options))
     }
 
     fn side(&self, files: &Files, environment: &Environment, options: Options) -> Side {
-        let choices = &environment.choices;
+        let run_options = &environment.run_options;
         let path_of = |typed: &Path| files.tree.checkout.path_of(typed);
         let mut option_files = BTreeSet::from([path_of(Path::new(FILE_NAME))]);
-        option_files.extend(choices.digests.as_deref().map(path_of));
+        option_files.extend(run_options.digests.as_deref().map(path_of));
         let mut config = Vec::new();
-        for typed in &choices.config {
-            config.extend(self.config_units(files, typed, choices));
+        for typed in &run_options.config {
+            config.extend(self.config_units(files, typed, run_options));
         }
         for unit in &config {
             option_files.extend(unit.inputs.paths().map(String::from));
@@ -102,21 +106,21 @@ impl SideReader<'_> {
         Side {
             files: files.clone(),
             discovery: discover(files, environment, self.builder, self.resolver),
-            config: self.config(&config, choices),
+            config: self.config(&config, run_options),
             options,
             option_files,
         }
     }
 
-    fn config(&self, units: &[Unit], choices: &Choices) -> Input {
+    fn config(&self, units: &[Unit], run_options: &RunOptions) -> Input {
         let mut input = Input::default();
         for unit in units {
-            match self.builder.build(unit, !choices.is_offline()) {
+            match self.builder.build(unit, !run_options.is_offline()) {
                 Ok(built) => input.append(render(unit, &built).input),
                 Err(failure) => input.diagnostics.push(failure.error()),
             }
         }
-        let is_given = !choices.config.is_empty();
+        let is_given = !run_options.config.is_empty();
         if is_given
             && input.diagnostics.is_empty()
             && !ConfigMaps::given(&input.manifests).has_any_modelled()
@@ -132,7 +136,7 @@ impl SideReader<'_> {
     }
 
     /// The user names these files explicitly, so one that git does not track is used for both sides.
-    fn config_units(&self, files: &Files, typed: &Path, choices: &Choices) -> Vec<Unit> {
+    fn config_units(&self, files: &Files, typed: &Path, run_options: &RunOptions) -> Vec<Unit> {
         let mut files = files;
         if !files.tree.is_checkout() {
             let path = files.tree.resolve_typed(typed).path;
@@ -143,13 +147,13 @@ impl SideReader<'_> {
         let environment = Environment {
             name: Some("settings".into()),
             paths: vec![typed.to_owned()],
-            choices: choices.clone(),
+            run_options: run_options.clone(),
             ..Environment::default()
         };
         let files = files.with_untracked();
         let mut units = discover(&files, &environment, self.builder, self.resolver).units;
         units.retain(|unit| {
-            unit.is_named() || unit.may_hold_knative() || unit.signs.names_config_map
+            unit.is_named() || unit.may_hold_knative() || unit.hints.names_config_map
         });
         units
     }

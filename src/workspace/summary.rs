@@ -35,7 +35,7 @@ impl UnitSummary {
         Some(Self {
             name: unit.name.clone(),
             type_name: unit.type_name(),
-            path: unit.files.way_to(&unit.path),
+            path: unit.files.relative_path(&unit.path),
             sources: sources.filter_map(Manifest::key).collect(),
             has_settings: manifests.iter().any(is_settings),
         })
@@ -47,7 +47,7 @@ impl IncompleteUnit {
         let shares_its_environment = unit.declaration().is_some() || unit.has_explicit_cluster;
         Self {
             name: unit.name.clone(),
-            path: unit.files.way_to(&unit.path),
+            path: unit.files.relative_path(&unit.path),
             environment: unit.environment.clone(),
             namespaces: unit.namespaces().filter(|_| {
                 shares_its_environment && !unit.may_hold_knative() && unit.declaration().is_some()

@@ -39,12 +39,12 @@ pub(crate) fn check_not_synced<'a>(
     // Search everything, whichever paths or environments this run is limited to.
     let is_in_subfolder = !checkout.working_folder().is_empty();
     let everything = Environment {
-        paths: Vec::from_iter(is_in_subfolder.then(|| PathBuf::from(checkout.way_to("")))),
-        choices: contents.choices.clone(),
+        paths: Vec::from_iter(is_in_subfolder.then(|| PathBuf::from(checkout.relative_path("")))),
+        run_options: contents.run_options.clone(),
         ..Environment::default()
     };
     let files = Files::new(Tree::new(checkout.with_empty_files(snapshot.clone())));
-    let resolver = RepoResolver::new(&files.tree, &everything.choices.sources);
+    let resolver = RepoResolver::new(&files.tree, &everything.run_options.sources);
     let units = discover(&files, &everything, &Builder::new(|_, _| {}), &resolver).units;
     for unit in &units {
         // The tool never sees a file that git ignores.
@@ -62,8 +62,8 @@ pub(crate) fn check_not_synced<'a>(
             let message = format!(
                 "{tool} would apply the snapshot, which would fight Knative's controllers: {} in {} syncs {}",
                 title(&declaration.object),
-                checkout.way_to(&unit.declared_in),
-                checkout.way_to(&file),
+                checkout.relative_path(&unit.declared_in),
+                checkout.relative_path(&file),
             );
             let help = format!(
                 "list the folder in {exclusions}, or choose one that is not synced with --dir"

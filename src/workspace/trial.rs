@@ -3,13 +3,13 @@
 //! That plan may hide an edit: a chart's defaults may switch off the Service that a release switches on. Nobody knows
 //! where the deployment goes, but it can be built, to see whether a change alters it.
 
-use super::ledger::Omission;
+use super::not_planned::UnplannedItem;
 use super::unit::Recipe;
 
 #[derive(Clone)]
 pub(super) struct PossibleDeployment {
     /// What is said if the change may alter it.
-    pub omission: Omission,
+    pub unplanned_item: UnplannedItem,
     /// The folder of its chart or kustomization.
     pub path: String,
     /// Each way in which it may be built.

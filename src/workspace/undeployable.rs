@@ -2,7 +2,7 @@
 //! services.
 
 use super::inputs::Files;
-use super::ledger::Omission;
+use super::not_planned::UnplannedItem;
 use super::placeholder::has_placeholder;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Input, has_template_action, is_for_serving, is_source, path};
@@ -23,10 +23,10 @@ const PLACEHOLDERS: [(&str, &str); 4] = [
 const MIN_PROJECT_NUMBER_LENGTH: usize = 9;
 
 /// Why a file that a search found is not planned, if it is not. `input` is what reading it gave.
-pub(super) fn file_omission(files: &Files, file: &str, input: &Input) -> Option<Omission> {
+pub(super) fn unplanned_file(files: &Files, file: &str, input: &Input) -> Option<UnplannedItem> {
     let text = files.text(file);
     if text.lines().any(has_ytt_directive) {
-        return Some(Omission::new(
+        return Some(UnplannedItem::new(
             file,
             "ytt must fill it in first",
             BUILD_REMEDY,
@@ -54,7 +54,7 @@ pub(super) fn file_omission(files: &Files, file: &str, input: &Input) -> Option<
         has_template_action(line) || line.trim_start().starts_with("{%") || line.contains("<%")
     };
     if !errors.is_empty() && (text.lines().any(is_action) || errors.iter().any(is_at_a_variable)) {
-        return Some(template_omission(file));
+        return Some(unplanned_template(file));
     }
     let mut knative_objects = input
         .manifests
@@ -63,40 +63,44 @@ pub(super) fn file_omission(files: &Files, file: &str, input: &Input) -> Option<
         .peekable();
     if knative_objects.peek().is_none()
         && input.diagnostics.is_empty()
-        && !files.signs(file).declares_units
+        && !files.hints(file).declares_units
     {
-        return Some(Omission::new(
+        return Some(UnplannedItem::new(
             file,
             "its Knative object is inside something else, where kubectl would not see it",
             "make the object a document of its own. If another tool extracts it, list the file under `exclude` in knplan.yaml",
         ));
     }
-    knative_objects.find_map(|manifest| object_omission(files, file, manifest))
+    knative_objects.find_map(|manifest| unplanned_object(files, file, manifest))
 }
 
 /// For a file whose name says that it is a template.
-pub(super) fn template_omission(file: &str) -> Omission {
+pub(super) fn unplanned_template(file: &str) -> UnplannedItem {
     let reason = if path::has_extension(file, &["jsonnet", "libsonnet", "cue"]) {
         "it is a program, which knplan does not run"
     } else {
         "a template engine must fill it in first"
     };
-    Omission::new(file, reason, BUILD_REMEDY)
+    UnplannedItem::new(file, reason, BUILD_REMEDY)
 }
 
 /// Why an object of `file` is not planned, if it is not.
-pub(super) fn object_omission(files: &Files, file: &str, manifest: &Manifest) -> Option<Omission> {
+pub(super) fn unplanned_object(
+    files: &Files,
+    file: &str,
+    manifest: &Manifest,
+) -> Option<UnplannedItem> {
     if is_source(manifest)
         && (has_cloud_run_marks(&manifest.body) || is_deployed_to_cloud_run(files, file))
     {
-        return Some(Omission::new(
+        return Some(UnplannedItem::new(
             file,
             "it is for Cloud Run, which has rules of its own",
             "pass the file to `knplan check` to check it against Knative's rules, or list it under `exclude` in knplan.yaml",
         ));
     }
     let tool = filled_in_by(manifest)?;
-    Some(Omission::new(
+    Some(UnplannedItem::new(
         file,
         format!("{tool} must fill it in first"),
         BUILD_REMEDY,

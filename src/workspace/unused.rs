@@ -1,10 +1,10 @@
 //! Files about Knative that no build uses, and the likeliest reason for each.
 
-use super::declared::signs::in_values_file;
+use super::declared::hints::in_values_file;
 use super::inputs::{Files, is_documentation, is_manifest_or_template, kustomization_in};
-use super::ledger::Omission;
+use super::not_planned::UnplannedItem;
 use super::{other_controllers, undeployable};
-use crate::input::{Node, Signs, path};
+use crate::input::{ContentHints, Node, path};
 
 const OR_EXCLUDE: &str = "or list it under `exclude` in knplan.yaml";
 
@@ -12,31 +12,31 @@ const OR_EXCLUDE: &str = "or list it under `exclude` in knplan.yaml";
 pub(super) fn is_knative_manifest(files: &Files, file: &str) -> bool {
     is_manifest_or_template(file)
         && files.tree.node(file) == Some(Node::File)
-        && files.signs(file).shows_knative()
+        && files.hints(file).shows_knative()
 }
 
-pub(super) fn omission(files: &Files, file: &str) -> Omission {
-    let signs = files.signs(file);
-    if !signs.defines_knative() {
-        return other_controllers::file_omission(file, &files.text(file));
+pub(super) fn unplanned_item(files: &Files, file: &str) -> UnplannedItem {
+    let hints = files.hints(file);
+    if !hints.defines_knative() {
+        return other_controllers::unplanned_file(file, &files.text(file));
     }
     for folder in path::ancestors(file) {
         let in_templates = path::is_within(file, &path::join(folder, "templates"));
         if in_templates && files.is_chart(folder) {
-            let reason = format!("nothing installs the chart {}", files.way_to(folder));
+            let reason = format!("nothing installs the chart {}", files.relative_path(folder));
             let remedy = format!("make it a dependency of another chart, {OR_EXCLUDE}");
-            return Omission::new(file, reason, remedy);
+            return UnplannedItem::new(file, reason, remedy);
         }
         if let Some(kustomization) =
             kustomization_in(files, folder).filter(|_| path::is_manifest(file))
         {
-            let name = files.way_to(&kustomization);
+            let name = files.relative_path(&kustomization);
             if files
                 .value(&kustomization)
                 .is_some_and(|it| it["kind"].str() == "Component")
             {
                 let reason = format!("no kustomization uses the component {name}");
-                return Omission::new(
+                return UnplannedItem::new(
                     file,
                     reason,
                     format!("add that to `components`, {OR_EXCLUDE}"),
@@ -45,30 +45,30 @@ pub(super) fn omission(files: &Files, file: &str) -> Omission {
             let remedy = format!(
                 "add it to `resources`, pass the file to `knplan check` to check it alone, {OR_EXCLUDE}"
             );
-            return Omission::new(file, format!("{name} does not list it"), remedy);
+            return UnplannedItem::new(file, format!("{name} does not list it"), remedy);
         }
     }
     if path::is_manifest(file) {
         let remedy = format!("pass the file to `knplan check` to check it alone, {OR_EXCLUDE}");
-        return Omission::new(file, "nothing here deploys it", remedy);
+        return UnplannedItem::new(file, "nothing here deploys it", remedy);
     }
-    undeployable::template_omission(file)
+    undeployable::unplanned_template(file)
 }
 
 /// For a values file outside any chart's folder. One inside a chart's folder is checked by building that chart with it.
-pub(super) fn values_omission(files: &Files, file: &str) -> Option<Omission> {
+pub(super) fn unplanned_values(files: &Files, file: &str) -> Option<UnplannedItem> {
     let is_values = path::file_name(file).contains("values")
         && path::has_extension(file, &["yaml", "yml"])
         && !is_a_test(file)
         && !path::ancestors(file).any(|it| files.is_chart(it));
     let reason = "it has values for Knative, and no chart here is built with it";
     let remedy = format!("list it under `helm` in knplan.yaml, {OR_EXCLUDE}");
-    (is_values && in_values_file(files, file)).then(|| Omission::new(file, reason, remedy))
+    (is_values && in_values_file(files, file)).then(|| UnplannedItem::new(file, reason, remedy))
 }
 
 /// For any other file, such as a script or Terraform, that contains a Knative object which differs between the base and
 /// the head. In documentation and tests, such an object is only an example.
-pub(super) fn embedded_omission(sides: [&Files; 2], file: &str) -> Option<Omission> {
+pub(super) fn unplanned_embedded(sides: [&Files; 2], file: &str) -> Option<UnplannedItem> {
     if is_manifest_or_template(file) || is_documentation(file) || is_a_test(file) {
         return None;
     }
@@ -97,7 +97,7 @@ pub(super) fn embedded_omission(sides: [&Files; 2], file: &str) -> Option<Omissi
     });
     let reason = "it has a Knative object, and no build reads a file of this name";
     let remedy = format!("move the object to a YAML file of its own, {OR_EXCLUDE}");
-    (before != after).then(|| Omission::new(file, reason, remedy))
+    (before != after).then(|| UnplannedItem::new(file, reason, remedy))
 }
 
 /// `test` is also a usual name of an environment.
@@ -136,7 +136,7 @@ fn embedded_objects(text: &str) -> Vec<String> {
         end = index + 1 + lines[index + 1..].iter().take_while(belongs).count();
         // Terraform and others write `key = value`.
         let object = lines[start..end].join("\n").replace(" = ", ": ");
-        if Signs::of(&object).shows_knative() {
+        if ContentHints::of(&object).shows_knative() {
             objects.push(object);
         }
     }

@@ -64,7 +64,7 @@ impl RevisionTemplate {
 
     /// A Revision with the template's spec. What else the template's metadata holds, such as finalizers, is kept.
     pub fn to_revision(&self, metadata: Metadata) -> Object {
-        let key = metadata.namesake(Kind::Revision);
+        let key = metadata.with_kind(Kind::Revision);
         let mut revision = Object::new(key, self.written.clone());
         // The API server sets these afresh, whatever the template says.
         for field in ["uid", "generation", "creationTimestamp", "managedFields"] {

@@ -3,7 +3,7 @@
 use super::resource_list::ResourceList;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::value::FieldPath;
-use crate::workspace::{Choices, Environment, Table};
+use crate::workspace::{Environment, RunOptions, Table};
 
 const API_VERSION: &str = "knplan.dev/v1";
 const KIND: &str = "Render";
@@ -51,7 +51,7 @@ impl Config {
         let paths = table.list("paths", str::parse);
         let environment = Environment {
             paths,
-            choices: Choices::read(&mut table),
+            run_options: RunOptions::read(&mut table),
             ..Environment::default()
         };
         if role == Some(Role::Generator) && environment.paths.is_empty() {
@@ -64,11 +64,11 @@ impl Config {
             let help = "add `role: generator`, or remove `paths`: the other roles plan the resources that they are given";
             table.refuse(table.place("paths"), "only a generator reads `paths`", help);
         }
-        let choices = &environment.choices;
+        let run_options = &environment.run_options;
         let files = [
             ("paths", &environment.paths[..]),
-            ("config", &choices.config),
-            ("live", choices.live.as_slice()),
+            ("config", &run_options.config),
+            ("live", run_options.live.as_slice()),
         ];
         for (key, _) in files
             .iter()

@@ -25,7 +25,7 @@ pub(super) fn save(
     autoscaler: &PodAutoscaler,
     conditions: &mut Conditions,
 ) -> Outcome {
-    let key = autoscaler.metadata.namesake(Kind::HorizontalPodAutoscaler);
+    let key = autoscaler.metadata.with_kind(Kind::HorizontalPodAutoscaler);
     let exists = context.has_child(&key, conditions, ACTIVE)?;
     let outcome = context.save_if_outdated(&key, (), |context, ()| {
         let desired = hpa(autoscaler, &context.settings.autoscaler).encode();

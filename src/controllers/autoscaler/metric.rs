@@ -27,7 +27,7 @@ pub(super) fn save(
     if !autoscaler.metadata.labels.contains(keys::CONFIGURATION) {
         return Ok(());
     }
-    let key = autoscaler.metadata.namesake(Kind::Metric);
+    let key = autoscaler.metadata.with_kind(Kind::Metric);
     context.has_child(&key, conditions, ACTIVE)?;
     context.save_if_outdated(&key, private_service, |context, private_service| {
         let desired = metric(autoscaler, private_service, &context.settings.autoscaler);

@@ -19,7 +19,7 @@ pub(super) fn save(
     autoscaler: &PodAutoscaler,
     conditions: &mut Conditions,
 ) -> Outcome<Rc<ServerlessService>> {
-    let key = autoscaler.metadata.namesake(Kind::ServerlessService);
+    let key = autoscaler.metadata.with_kind(Kind::ServerlessService);
     context.has_child(&key, conditions, ACTIVE)?;
     context.save_if_outdated(&key, (), |context, ()| {
         let mut desired = serverless_service(autoscaler);

@@ -14,7 +14,7 @@ pub(super) fn reconcile(
     mapping: &DomainMapping,
     conditions: &mut Conditions,
 ) -> Outcome {
-    let key = mapping.metadata.namesake(Kind::ClusterDomainClaim);
+    let key = mapping.metadata.with_kind(Kind::ClusterDomainClaim);
     let host = quote(mapping.name());
     match context.get::<ClusterDomainClaimSpec>(&key) {
         Some(claim) if claim.spec.namespace == mapping.metadata.namespace => {}
@@ -58,7 +58,7 @@ pub(super) fn reconcile(
 
 /// A claim that Knative created is deleted with its DomainMapping.
 pub(in crate::controllers) fn finalize(context: &mut Context, mapping: &Key) {
-    let key = mapping.namesake(Kind::ClusterDomainClaim);
+    let key = mapping.with_kind(Kind::ClusterDomainClaim);
     let claim = context.get::<ClusterDomainClaimSpec>(&key);
     let is_ours = claim.is_some_and(|claim| claim.spec.namespace == mapping.namespace);
     if is_ours && context.settings.network.autocreate_domain_claims {

@@ -29,7 +29,7 @@ impl Scale {
         let revision = cluster
             .get(&owner)
             .filter(|_| owner.kind == Kind::Revision)?;
-        let autoscaler = cluster.get(&owner.namesake(Kind::PodAutoscaler));
+        let autoscaler = cluster.get(&owner.with_kind(Kind::PodAutoscaler));
         let annotations = autoscaler.unwrap_or(revision).annotations();
 
         let (min, max) = settings.autoscaler.bounds(annotations, true);

@@ -27,7 +27,7 @@ pub(super) fn save(
     deployment: &Workload,
     conditions: &mut Conditions,
 ) -> Outcome<Rc<PodAutoscaler>> {
-    let key = revision.metadata.namesake(Kind::PodAutoscaler);
+    let key = revision.metadata.with_kind(Kind::PodAutoscaler);
     context.has_child(&key, conditions, RESOURCES_AVAILABLE)?;
     let reachability = reachability(revision, deployment, conditions);
     context.save_if_outdated(&key, reachability, |context, reachability| {

@@ -62,7 +62,7 @@ pub(super) fn delete_others(context: &mut Context, existing: &[Object], wanted: 
     for service in existing {
         if !wanted.contains(&service.key) {
             context.delete(&service.key);
-            context.delete(&service.key.namesake(Kind::Endpoints));
+            context.delete(&service.key.with_kind(Kind::Endpoints));
         }
     }
 }
@@ -104,7 +104,7 @@ fn reserve_name(
         let desired = KubernetesService::new(metadata(route, &key.name), alias(host));
         context.save(desired.encode())?;
     }
-    context.has_child(&key.namesake(Kind::Endpoints), conditions, INGRESS_READY)?;
+    context.has_child(&key.with_kind(Kind::Endpoints), conditions, INGRESS_READY)?;
     Ok(())
 }
 
@@ -152,7 +152,7 @@ fn save_endpoints(
     placeholder: &Key,
     address: &LoadBalancerAddress,
 ) -> Outcome {
-    let key = placeholder.namesake(Kind::Endpoints);
+    let key = placeholder.with_kind(Kind::Endpoints);
     if address.ip.is_empty() {
         context.delete(&key);
         return Ok(());

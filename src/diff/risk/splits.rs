@@ -13,7 +13,7 @@ pub(super) fn moves_traffic(plan: &Plan, root: &Key) -> bool {
     if !matches!(root.kind, Kind::KnativeService | Kind::Route) {
         return false;
     }
-    let route = root.namesake(Kind::Route);
+    let route = root.with_kind(Kind::Route);
     let (Some(old), Some(new)) = (plan.before.get(&route), plan.after.get(&route)) else {
         return false;
     };

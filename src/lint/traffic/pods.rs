@@ -243,7 +243,7 @@ impl<'a> RequestPath<'a> {
         let keeps_activator = is_kpa && (burst < 0.0 || (most > 0.0 && most * each < burst));
         let source = after.root_of(autoscaler);
         let class = networking::INGRESS_CLASS.non_empty(source.annotations());
-        let metric = after.get(&key.namesake(Kind::Metric));
+        let metric = after.get(&key.with_kind(Kind::Metric));
         Some(Served {
             source,
             pods: Pods {

@@ -38,7 +38,7 @@ pub(super) fn evaluate(dump: &Dump, revision: &Revision, settings: &KnownSetting
     if let Some(first_pod) = first_pod {
         observe_pod(&mut verdict, first_pod, deployment, settings);
     }
-    let key = revision.metadata.namesake(Kind::PodAutoscaler);
+    let key = revision.metadata.with_kind(Kind::PodAutoscaler);
     if has_child(
         dump,
         &revision.key(),

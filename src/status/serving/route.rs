@@ -183,7 +183,7 @@ fn absent(dump: &Dump, route: &Route, key: Key) -> Blocked {
 
 fn is_about_to_be_created(dump: &Dump, route: &Route, key: &Key) -> bool {
     if key.kind == Kind::Configuration {
-        let service = key.namesake(Kind::KnativeService);
+        let service = key.with_kind(Kind::KnativeService);
         return dump.services.get(&service).is_some();
     }
     // A Revision's name starts with that of its Configuration, unless the Configuration has the Route's name.

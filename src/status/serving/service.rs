@@ -37,7 +37,7 @@ pub(super) fn evaluate(dump: &Dump, service: &Service, verdicts: &Verdicts) -> V
         verdict.conclude_from_ready();
         return verdict;
     };
-    let route = dump.routes.get(&service.metadata.namesake(Kind::Route));
+    let route = dump.routes.get(&service.metadata.with_kind(Kind::Route));
     if verdict.conditions.get(ROUTES_READY).is_true() && route.is_some_and(has_merged_targets) {
         let message = "two targets without a tag go to the same Revision, so Knative never calls the Service ready";
         let stuck = Condition::unknown(TRAFFIC_NOT_MIGRATED, message);
@@ -61,7 +61,7 @@ fn observe_parts(
     verdict: &mut Verdict,
 ) -> Option<State> {
     let observe = |kind: Kind, condition: &'static str, verdict: &mut Verdict| {
-        let key = service.metadata.namesake(kind);
+        let key = service.metadata.with_kind(kind);
         if !has_child(dump, &service.key(), &key, condition, verdict) {
             return None;
         }

@@ -110,7 +110,7 @@ fn locate(source: &Source, context: &Context, declared: &mut Declared) -> Expand
         unplanned.has_knative = context.folder_mentions_knative(&spec.path);
         declared.claim_folder(files, &spec.path);
     } else {
-        unplanned.omission = unplanned.omission.of_remote(source.object.name());
+        unplanned.unplanned_item = unplanned.unplanned_item.of_remote(source.object.name());
     }
     Err(Box::new(unplanned))
 }
@@ -152,7 +152,7 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
         (_, Some(link)) => Recipe::impossible(
             format!(
                 "Argo CD refuses the whole repository, since the link {} leads out of it",
-                files.way_to(&link)
+                files.relative_path(&link)
             ),
             "remove the link, or make it relative and keep it inside",
         ),
@@ -164,7 +164,7 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
     };
     let namespace = source
         .destination_namespace()
-        .unwrap_or(context.choices.namespace());
+        .unwrap_or(context.run_options.namespace());
     let mut unit = Unit::new(
         files,
         recipe,
@@ -182,9 +182,9 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
     }
     if matches!(unit.recipe, Recipe::Impossible { .. }) {
         // A recipe that fails has no inputs, so the folder must tell whether Knative objects are affected.
-        unit.signs.defines_source =
+        unit.hints.defines_source =
             context.folder_mentions_knative(meant.as_deref().unwrap_or(folder));
-        unit.signs.mentions_knative = unit.signs.defines_source;
+        unit.hints.mentions_knative = unit.hints.defines_source;
         for file in unplanned::value_files(&source) {
             unit.inputs.add_file(files, "", &file);
         }

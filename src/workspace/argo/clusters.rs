@@ -80,11 +80,11 @@ impl Clusters {
                 file
             };
             !found.read.iter().any(|it| path::is_within(it, own))
-                && !context.files.signs(file).declares_units
+                && !context.files.hints(file).declares_units
                 && CLUSTER_LABEL.is_match(&context.files.text(file))
         });
         found.unreadable.extend(others.cloned());
-        for listed in &context.choices.clusters {
+        for listed in &context.run_options.clusters {
             by_name
                 .entry(listed.name.clone())
                 .or_insert_with(|| listed.clone());

@@ -6,7 +6,7 @@ use crate::go::glob::gobwas;
 use crate::input::path;
 use crate::workspace::declared::{Context, Declared, Unplanned, jsonnet_imports};
 use crate::workspace::inputs::Files;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::undeployable::BUILD_REMEDY;
 use crate::workspace::unit::Recipe;
 
@@ -31,9 +31,9 @@ pub(super) fn recipe(
         }
         let is_filtered_out = exclude.is_match(&relative)
             || !(options.include.is_empty() || include.is_match(&relative));
-        let signs = source.files.signs(&file);
+        let hints = source.files.hints(&file);
         let is_marked =
-            (signs.defines_knative() || signs.declares_units) && is_skipped(source.files, &file);
+            (hints.defines_knative() || hints.declares_units) && is_skipped(source.files, &file);
         if is_filtered_out || is_marked {
             // The user has excluded it, so it must not be planned as a plain file either.
             declared.claimed.push(file.into_owned());
@@ -62,11 +62,11 @@ fn jsonnet(source: &Source, options: &Directory, file: &str, context: &Context) 
     let inputs = jsonnet_imports(context.files, file);
     let has_knative = inputs
         .iter()
-        .any(|it| context.files.signs(it).mentions_knative);
+        .any(|it| context.files.hints(it).mentions_knative);
     Unplanned {
         evidence: Some(format!("{file} {}", arguments.unwrap_or_default())),
         ..Unplanned::new(
-            Omission::new(file, reason, BUILD_REMEDY),
+            UnplannedItem::new(file, reason, BUILD_REMEDY),
             inputs,
             has_knative,
         )

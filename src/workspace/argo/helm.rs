@@ -37,7 +37,9 @@ fn helm_recipe(source: &Source, options: &Helm, context: &Context) -> Result<Hel
     let mut recipe = HelmRecipe {
         chart: source.folder.to_owned(),
         release: release.to_owned(),
-        namespace: namespace.unwrap_or(context.choices.namespace()).to_owned(),
+        namespace: namespace
+            .unwrap_or(context.run_options.namespace())
+            .to_owned(),
         lists_all_apis: !options.api_versions.is_empty(),
         ..HelmRecipe::default()
     };

@@ -31,7 +31,7 @@ pub(super) fn recipe(source: &Source, options: &Kustomize, context: &Context) ->
         }
         edited = (body != original).then_some(body);
     }
-    let mut arguments = context.choices.kustomize_args.clone();
+    let mut arguments = context.run_options.kustomize_args.clone();
     arguments.extend(
         options
             .api_versions

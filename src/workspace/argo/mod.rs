@@ -34,7 +34,7 @@ fn is_a_set(object: &Manifest) -> bool {
 fn is_own_namespace(namespace: &str, context: &Context) -> bool {
     let is_in_it = |project: &Manifest| project.body["metadata"]["namespace"].str() == namespace;
     // The objects of a chart that nothing installs get the run's default namespace.
-    ["", context.choices.namespace()].contains(&namespace)
+    ["", context.run_options.namespace()].contains(&namespace)
         || ["argo", "gitops"].iter().any(|it| namespace.contains(it))
         || context.defined("AppProject").iter().any(is_in_it)
 }

@@ -51,7 +51,7 @@ pub(super) fn apply(
     }
     let mut decoded = ApplicationSource::decode(&merged).map_err(|error| error.to_string())?;
     for file in overrides {
-        let refusal = |why: String| format!("{}: {why}", files.way_to(file));
+        let refusal = |why: String| format!("{}: {why}", files.relative_path(file));
         let patch =
             yaml::read_value(&files.text(file)).map_err(|it| refusal(it.message.clone()))?;
         if !patch.is_map() {

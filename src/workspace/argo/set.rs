@@ -46,9 +46,9 @@ pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared)
     };
     let mut expansion = application_set::expand(&set.body, &repository);
     // If knplan.yaml lists clusters, it is assumed to list all that have no readable Secret.
-    if !repository.clusters.known.is_empty() && context.choices.clusters.is_empty() {
+    if !repository.clusters.known.is_empty() && context.run_options.clusters.is_empty() {
         if let Some(file) = repository.clusters.unreadable.first() {
-            let file = quote(&context.files.way_to(file));
+            let file = quote(&context.files.relative_path(file));
             let what = format!(
                 "lacks the cluster in {file}, which is not an unencrypted, filled-in Secret"
             );
@@ -58,7 +58,7 @@ pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared)
             for skipped in missing_clusters(set, "matches none of the repository's cluster Secrets")
             {
                 let mut unplanned = unplanned(set, &skipped, &repository);
-                unplanned.omission = unplanned.omission.only_if_changed();
+                unplanned.unplanned_item = unplanned.unplanned_item.only_if_changed();
                 declared.unplanned.push(unplanned);
             }
         }
@@ -171,8 +171,8 @@ fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> 
         skipped.reason
     );
     let mut unplanned = context.unplanned(set, &part, &paths, reason, &skipped.remedy);
-    let mut signs = parameter_files.iter().map(|file| context.files.signs(file));
-    unplanned.has_knative |= signs.any(|it| it.mentions_knative);
+    let mut hints = parameter_files.iter().map(|file| context.files.hints(file));
+    unplanned.has_knative |= hints.any(|it| it.mentions_knative);
     unplanned.inputs.extend(parameter_files);
     unplanned.at(set.origin.key(&skipped.path))
 }

@@ -17,7 +17,7 @@ use crate::workspace::declared::{
     to_glob,
 };
 use crate::workspace::inputs::variant_name;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::placeholder::{has_placeholder, placeholders};
 use crate::workspace::scalars::leaves;
 use crate::workspace::unit::{Recipe, Unit};
@@ -168,8 +168,8 @@ pub(super) fn of_failed_chart(source: &Source, unit: &Unit) -> Option<Unplanned>
         return None;
     };
     source.spec.helm.as_ref()?;
-    let omission = Omission::new(&unit.declared_in, reason, help).only_if_changed();
-    let unplanned = Unplanned::new(omission, Vec::new(), unit.shows_knative());
+    let unplanned_item = UnplannedItem::new(&unit.declared_in, reason, help).only_if_changed();
+    let unplanned = Unplanned::new(unplanned_item, Vec::new(), unit.shows_knative());
     Some(unplanned.with_unknown_values(source.folder))
 }
 
@@ -198,8 +198,12 @@ pub(super) fn other_override_file(source: &Source, unit: &Unit) -> Option<Unplan
         overrides::file_for("", source.instance),
         quote(namespace)
     );
-    let omission = Omission::new(&file, reason, remedy).only_if_changed();
-    Some(Unplanned::new(omission, vec![file], unit.shows_knative()))
+    let unplanned_item = UnplannedItem::new(&file, reason, remedy).only_if_changed();
+    Some(Unplanned::new(
+        unplanned_item,
+        vec![file],
+        unit.shows_knative(),
+    ))
 }
 
 /// For a source with a config management plugin. `unit` is its folder, built without the plugin. What else the plugin
@@ -239,7 +243,7 @@ pub(super) fn plugin(source: &Source, unit: &Unit, context: &Context) -> Unplann
     );
     // A manifest that the kustomization does not list is reported separately.
     let is_unlisted = |file: &str| {
-        !unit.is_plain() && path::is_manifest(file) && files.signs(file).defines_knative()
+        !unit.is_plain() && path::is_manifest(file) && files.hints(file).defines_knative()
     };
     let is_manifest = |file: &str| {
         unit.is_plain()
@@ -248,7 +252,7 @@ pub(super) fn plugin(source: &Source, unit: &Unit, context: &Context) -> Unplann
                 .is_some_and(|it| it["apiVersion"].exists())
     };
     unplanned.has_knative |= unit.shows_knative()
-        || inputs.iter().any(|it| files.signs(it).defines_knative())
+        || inputs.iter().any(|it| files.hints(it).defines_knative())
         || deploy_knative(files, unit.inputs.files.keys().cloned().collect());
     inputs.retain(|file| {
         let is_planned =

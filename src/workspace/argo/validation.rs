@@ -39,7 +39,7 @@ pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<()
             if let Some((problem, place)) = unreadable(&unit.files, file)
                 && !is_skipped(&unit.files, file)
             {
-                let why = format!("{} {problem}", unit.files.way_to(file));
+                let why = format!("{} {problem}", unit.files.relative_path(file));
                 let help =
                     "correct or move the file, or list it in the source's `directory.exclude`";
                 return Err(refusal(why, help, place));

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::outcome::{BuildFailure, Built};
 use super::{command, helm, kustomize, unstable};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{SNAPSHOT_MARK, Signs, Strictness, Version};
+use crate::input::{ContentHints, SNAPSHOT_MARK, Strictness, Version};
 use crate::parallel;
 use crate::source::Source;
 use crate::workspace::inputs::{Inputs, RemoteKind};
@@ -99,7 +99,7 @@ impl Builder {
 
     fn attempt(&self, unit: &Unit, inputs: &Inputs, fetches: bool) -> Outcome {
         if let Some(path) = inputs.outside.first() {
-            let (name, path) = (&unit.name, unit.files.way_to(path));
+            let (name, path) = (&unit.name, unit.files.relative_path(path));
             return Err(BuildFailure::untrusted(match *name == path {
                 true => format!("{name} is outside the repository"),
                 false => format!("{name} needs {path}, which is outside the repository"),
@@ -107,7 +107,7 @@ impl Builder {
         }
         if let Some(file) = inputs.untracked.first() {
             let what = format!("{} cannot be built from the commit", unit.name);
-            let cause = format!("git does not track {}", unit.files.way_to(file));
+            let cause = format!("git does not track {}", unit.files.relative_path(file));
             return Err(BuildFailure::of(&what, &cause, "add it with `git add`"));
         }
         let key = BuildKey {
@@ -173,7 +173,7 @@ fn read_found(unit: &Unit, found: &[String]) -> Built {
         match files.tree.source(&file) {
             Ok(source) if is_snapshot(&source) => {}
             Ok(source) => built.input.add(&source, Strictness::Found, ""),
-            Err(error) if files.signs(&file).defines_knative() => {
+            Err(error) if files.hints(&file).defines_knative() => {
                 built.input.diagnostics.push(error)
             }
             Err(_) => {}
@@ -183,5 +183,5 @@ fn read_found(unit: &Unit, found: &[String]) -> Built {
 }
 
 fn is_snapshot(source: &Source) -> bool {
-    source.text().starts_with(SNAPSHOT_MARK) && Signs::of(source.text()).is_snapshot
+    source.text().starts_with(SNAPSHOT_MARK) && ContentHints::of(source.text()).is_snapshot
 }

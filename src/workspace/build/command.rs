@@ -25,7 +25,7 @@ pub(super) fn build(
     if let Some(missing) = inputs.missing.first().filter(|_| files.tree.is_checkout()) {
         return Err(BuildFailure::of(
             &what,
-            &format!("there is no {}", files.way_to(missing)),
+            &format!("there is no {}", files.relative_path(missing)),
             "add it, or take it out of `inputs` in knplan.yaml",
         ));
     }
@@ -51,7 +51,7 @@ pub(super) fn build(
         let has_stderr = matches!(failure, Failure::Stderr(_));
         // The command may turn any of these files into a Secret.
         let data = inputs.paths().filter(|file| {
-            files.signs(file).holds_secret || path::file_name(file).contains("values")
+            files.hints(file).holds_secret || path::file_name(file).contains("values")
         });
         let failure_text = FailureText {
             what,

@@ -25,7 +25,7 @@ pub(super) fn build(
     fetches: bool,
     seed: Seed,
 ) -> Result<Built, BuildFailure> {
-    let name = files.way_to(&recipe.chart);
+    let name = files.relative_path(&recipe.chart);
     let what = format!("Helm cannot render {name}");
     // Helm would treat a path that does not exist as the name of a chart to download.
     if let Some(missing) = inputs.missing.first() {
@@ -34,7 +34,7 @@ pub(super) fn build(
         } else {
             missing
         };
-        let cause = format!("there is no {}", files.way_to(absent));
+        let cause = format!("there is no {}", files.relative_path(absent));
         return Err(BuildFailure::of(
             &what,
             &cause,
@@ -152,7 +152,10 @@ pub(super) fn place_dependencies(
     let mut pending = vec![(chart.to_owned(), chart.to_owned(), Vec::new())];
     while let Some((folder, place, mut parents)) = pending.pop() {
         if parents.contains(&folder) {
-            let reason = format!("the chart {} depends on itself", files.way_to(&folder));
+            let reason = format!(
+                "the chart {} depends on itself",
+                files.relative_path(&folder)
+            );
             return Err(BuildFailure::new(
                 reason,
                 "break the cycle of `file://` dependencies",
@@ -325,11 +328,11 @@ fn command_line(files: &Files, recipe: &HelmRecipe) -> String {
     let mut line = format!(
         "helm template {} {}",
         recipe.release,
-        files.way_to(&recipe.chart)
+        files.relative_path(&recipe.chart)
     );
     for values in &recipe.values {
         if let Values::File(file) = values {
-            line.push_str(&format!(" -f {}", files.way_to(file)));
+            line.push_str(&format!(" -f {}", files.relative_path(file)));
         }
     }
     line

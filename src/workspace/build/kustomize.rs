@@ -33,7 +33,7 @@ pub(super) fn build(
     seed: Seed,
 ) -> Result<Built, BuildFailure> {
     let graph = recipe.graph(files);
-    let name = files.way_to(&recipe.folder);
+    let name = files.relative_path(&recipe.folder);
     let keeps_restrictions = check_confined(files, recipe, &name)?;
     let copy = copy_of(files, inputs)?;
     let mut built = Built::default();
@@ -43,7 +43,7 @@ pub(super) fn build(
         let mut body = member.body.clone();
         for (key, entry, plugin) in &member.plugins {
             if (*plugin, *key) == (Plugin::KnplanValidator, "transformers") {
-                return Err(misplaced_validator(&files.way_to(&member.file)));
+                return Err(misplaced_validator(&files.relative_path(&member.file)));
             }
             if matches!(plugin, Plugin::Knplan | Plugin::KnplanValidator) {
                 LocalEdits::remove(&mut body, key, entry);
@@ -113,7 +113,7 @@ pub(super) fn build(
         let notes = inputs
             .placeholders
             .iter()
-            .map(|file| placeholder_note(&files.way_to(file)));
+            .map(|file| placeholder_note(&files.relative_path(file)));
         built.input.diagnostics.extend(notes);
     }
     trace::to_kustomization(files, &graph, &mut built.input.manifests);
@@ -154,7 +154,7 @@ fn check_confined(
         None => Ok(confinement.has_unseen_paths),
         Some((file, path)) => Err(BuildFailure::untrusted(format!(
             "{name} is not built: {} names {}, which is absolute or outside the repository",
-            files.way_to(&file),
+            files.relative_path(&file),
             quote(&path)
         ))),
     }
@@ -162,7 +162,7 @@ fn check_confined(
 
 fn skipped_function(files: &Files, graph: &KustomizeGraph) -> Option<Diagnostic> {
     let has_one = |it: &&Member| it.plugins.iter().any(|(.., it)| *it == Plugin::Exec);
-    let file = files.way_to(&graph.members.iter().find(has_one)?.file);
+    let file = files.relative_path(&graph.members.iter().find(has_one)?.file);
     let message = format!("without --enable-exec, kustomize skips the function that {file} lists");
     Some(Diagnostic::warning(Code::Skipped, message).help("add the flag to `kustomizeArgs`"))
 }
@@ -236,7 +236,7 @@ fn explain(
         return failure_text.explain(failure, copy);
     };
     if let Some(missing) = graph.inputs.missing.first() {
-        let cause = format!("there is no {}", files.way_to(missing));
+        let cause = format!("there is no {}", files.relative_path(missing));
         return BuildFailure::of(
             &failure_text.what,
             &cause,
@@ -305,7 +305,7 @@ fn malformed_file(files: &Files, graph: &KustomizeGraph, stderr: &str) -> Option
         let Some(error) = yaml::read(&source).into_iter().find_map(Result::err) else {
             continue;
         };
-        let what = format!("kustomize cannot read {}", files.way_to(file));
+        let what = format!("kustomize cannot read {}", files.relative_path(file));
         if source.text().contains("Secret") {
             let mut failure = BuildFailure::of(&what, "it is not YAML", "fix this line");
             failure.place = error.place.clone().map(Place::unquoted);
@@ -353,7 +353,7 @@ fn private_texts(files: &Files, graph: &KustomizeGraph) -> Vec<String> {
             .any(|text| text.contains(path::file_name(file)));
         let is_values = path::file_name(file).starts_with("values");
         if !is_valid_kustomization
-            && (is_named_there || is_values || files.signs(file).holds_secret)
+            && (is_named_there || is_values || files.hints(file).holds_secret)
         {
             texts.push(files.text(file));
         }

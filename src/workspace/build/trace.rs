@@ -292,13 +292,13 @@ fn values_files(files: &Files, recipe: &HelmRecipe) -> Vec<Written> {
 }
 
 fn may_be_traced(files: &Files, file: &str) -> bool {
-    let signs = files.signs(file);
-    signs.mentions_knative
-        || signs.has_eventing
-        || signs.declares_units
-        || signs.defines_config_map
-        || signs.defines_policies
-        || signs.defines_cluster_objects
+    let hints = files.hints(file);
+    hints.mentions_knative
+        || hints.has_eventing
+        || hints.declares_units
+        || hints.defines_config_map
+        || hints.defines_policies
+        || hints.defines_cluster_objects
 }
 
 /// The only file that defines a Knative object, if there is exactly one. It is used for an object whose name is in no
@@ -317,7 +317,7 @@ fn only_definition<'a>(
     let mut definitions = graph
         .inputs
         .paths()
-        .filter(|file| files.signs(file).defines_source && !is_edit(file));
+        .filter(|file| files.hints(file).defines_source && !is_edit(file));
     let first = definitions.next()?;
     (is_source(manifest) && definitions.next().is_none()).then_some(first)
 }

@@ -138,7 +138,7 @@ pub(super) fn build(
     let Some(mut first) = attempt(Seed::First) else {
         return build(&unit.recipe, Seed::None);
     };
-    if !first.has_knative() && !unit.signs.defines_source {
+    if !first.has_knative() && !unit.hints.defines_source {
         return Ok(first);
     }
     let Some(mut second) = attempt(Seed::Second) else {

@@ -101,12 +101,12 @@ pub(super) fn build_affected(
             };
             let is_in_infrastructure = |unit: &Unit| {
                 let namespaces = || unit.namespaces().into_iter().flatten();
-                (has_traffic_policy || unit.signs.defines_traffic_policy)
+                (has_traffic_policy || unit.hints.defines_traffic_policy)
                     && namespaces().any(|it| is_infrastructure(&it))
             };
             let is_for_all = |unit: &Unit| {
                 unit.may_hold_settings()
-                    || unit.signs.defines_cluster_objects
+                    || unit.hints.defines_cluster_objects
                     || is_in_infrastructure(unit)
             };
             let is_needed =
@@ -150,7 +150,7 @@ impl AffectedPart {
             Some(namespaces) => self.namespaces.extend(namespaces),
             None => self.is_everything = true,
         }
-        self.is_everything |= unit.may_hold_settings() || unit.signs.defines_cluster_objects;
+        self.is_everything |= unit.may_hold_settings() || unit.hints.defines_cluster_objects;
     }
 
     fn add_differences(&mut self, [base, head]: &[Rendered; 2]) {

@@ -15,7 +15,7 @@ use crate::workspace::argo;
 use crate::workspace::build::{BuildFailure, Builder, Built, comparable};
 use crate::workspace::flux::{add_derived_secrets, mark_upgrade};
 use crate::workspace::inputs::{RemoteKind, is_partial_values_file};
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::render::{render, set_delivery};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::topology::{Failure, Pair, State};
@@ -55,8 +55,8 @@ impl<'a> Builds<'a> {
             pair.is_chosen
                 && (unit.may_hold_knative()
                     || unit.is_named()
-                    || (self.scope.has_dump && unit.signs.defines_policies && !unit.is_undeclared_chart())
-                    || (has_knative && unit.signs.declares_units)
+                    || (self.scope.has_dump && unit.hints.defines_policies && !unit.is_undeclared_chart())
+                    || (has_knative && unit.hints.declares_units)
                     // Only fetching tells what a remote base holds.
                     || self.may_fetch(pair))
         };
@@ -146,10 +146,10 @@ impl<'a> Builds<'a> {
         let mut base = self.rendered(pair, &pair.base, base.and_then(Result::ok));
         let mut head = self.rendered(pair, &pair.head, head);
         if let Some(unit) = &pair.head {
-            let omission = lacking_values(unit, &mut base, &mut head);
+            let unplanned_item = lacking_values(unit, &mut base, &mut head);
             let is_changed = self.scope.has_base && pair.is_changed;
-            head.omissions
-                .extend(omission.map(|it| it.with_inputs(pair.inputs()).changed(is_changed)));
+            head.unplanned_items
+                .extend(unplanned_item.map(|it| it.with_inputs(pair.inputs()).changed(is_changed)));
         }
         handle_broken_files(pair, &base, &mut head, self.has_services);
         handle_unknown_base(pair, base_failure, &base, &mut head);
@@ -171,14 +171,14 @@ impl<'a> Builds<'a> {
         };
         let mut rendered = render(unit, &built);
         rendered
-            .omissions
-            .extend(remotes::omissions(unit, Some(&built), skip_reason));
+            .unplanned_items
+            .extend(remotes::unplanned_items(unit, Some(&built), skip_reason));
         let made = rendered
             .input
             .manifests
             .iter()
-            .filter_map(|it| other_controllers::object_omission(unit, it));
-        rendered.omissions.extend(made);
+            .filter_map(|it| other_controllers::unplanned_object(unit, it));
+        rendered.unplanned_items.extend(made);
         add_derived_secrets(unit, &built, self.builder, &mut rendered.secrets);
         rendered
     }
@@ -220,8 +220,8 @@ fn handle_unknown_base(
                 .diagnostics
                 .push(Diagnostic::warning(Code::BuildFailed, reason).help(help));
         } else if unit.shows_knative() {
-            head.omissions.push(
-                Omission::new(&unit.declared_in, reason, remedy)
+            head.unplanned_items.push(
+                UnplannedItem::new(&unit.declared_in, reason, remedy)
                     .with_inputs(pair.inputs())
                     .changed(true),
             );
@@ -239,8 +239,8 @@ fn handle_unknown_base(
             .as_ref()
             .map_or_else(|| unit.path.clone(), named);
         let reason = format!("at the base it cannot be read: {}", error.message);
-        head.omissions
-            .push(Omission::new(&file, reason, remedy).only_if_changed());
+        head.unplanned_items
+            .push(UnplannedItem::new(&file, reason, remedy).only_if_changed());
     }
 }
 
@@ -259,7 +259,7 @@ fn handle_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, has_se
         Vec::from_iter(lost.filter(|it| !kept.contains(&it.identity()) && !is_for_serving(it)));
     for manifest in lost {
         let file = earlier.files.file_of(manifest);
-        if !unit.inputs.files.contains_key(&file) || unit.files.signs(&file).defines_knative() {
+        if !unit.inputs.files.contains_key(&file) || unit.files.hints(&file).defines_knative() {
             continue;
         }
         if let Some(error) = syntax_error(&unit.files.tree, &file) {
@@ -267,10 +267,10 @@ fn handle_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, has_se
             let remedy = "fix it, or list it under `exclude` in knplan.yaml";
             let matters =
                 is_related_object(manifest) || manifest.kind().is_some_and(Kind::is_policy);
-            let mut omission =
-                Omission::new(&file, reason, remedy).about_knative(has_services && matters);
-            omission.place = error.place.clone().map(Place::unquoted);
-            head.leave_out(manifest, omission);
+            let mut unplanned_item =
+                UnplannedItem::new(&file, reason, remedy).about_knative(has_services && matters);
+            unplanned_item.place = error.place.clone().map(Place::unquoted);
+            head.leave_out(manifest, unplanned_item);
         }
     }
 }
@@ -278,7 +278,7 @@ fn handle_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, has_se
 /// A chart's defaults may leave the image or the name empty, for the installer to set. This removes such a chart's
 /// objects from both sides, unless the base had those values: then the change broke the chart, and the errors are
 /// reported.
-fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Option<Omission> {
+fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Option<UnplannedItem> {
     let is_partial_values_file =
         |values: &Values| matches!(values, Values::File(file) if is_partial_values_file(file));
     let has_only_defaults =
@@ -300,7 +300,7 @@ fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Opti
     );
     let remedy =
         "put a `values-NAME.yaml` beside `Chart.yaml`, or give values under `helm` in knplan.yaml";
-    Some(Omission::new(&file, reason, remedy))
+    Some(UnplannedItem::new(&file, reason, remedy))
 }
 
 /// Removes from the base the objects that are not planned at the head, so that they do not show as deleted.

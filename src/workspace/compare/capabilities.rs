@@ -11,7 +11,7 @@ use crate::diagnostic::{Code, Diagnostic, all_of, quote};
 use crate::input::path;
 use crate::workspace::build::Builder;
 use crate::workspace::inputs::has_kustomization_name;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::topology::Pair;
 use crate::workspace::unit::{Recipe, Unit};
 
@@ -23,8 +23,8 @@ pub(super) fn check(
     pairs: &[Pair],
     builder: &Builder,
     notes: &mut Vec<Diagnostic>,
-) -> Vec<Omission> {
-    let mut omissions = Vec::new();
+) -> Vec<UnplannedItem> {
+    let mut unplanned_items = Vec::new();
     for pair in pairs
         .iter()
         .filter(|it| it.is_changed && it.may_hold_knative())
@@ -54,16 +54,16 @@ pub(super) fn check(
         let unit = pair.unit();
         let reason = format!(
             "the Knative objects of {} depend on whether the cluster has {}, and are planned as if it had not",
-            unit.files.way_to(&unit.path),
+            unit.files.relative_path(&unit.path),
             all_of(&undeclared)
         );
         if without[0] == without[1] && (with[0] != with[1] || with[1].is_none()) {
-            let omission = Omission::new(&unit.declared_in, reason, REMEDY);
-            let omission = omission
+            let unplanned_item = UnplannedItem::new(&unit.declared_in, reason, REMEDY);
+            let unplanned_item = unplanned_item
                 .with_fingerprint(String::new(), pair.inputs())
                 .changed(true);
-            omissions.push(
-                omission
+            unplanned_items.push(
+                unplanned_item
                     .in_environment(pair.environment.clone())
                     .never_a_warning(),
             );
@@ -71,7 +71,7 @@ pub(super) fn check(
             notes.push(Diagnostic::note(Code::AssumedSource, reason).help(REMEDY));
         }
     }
-    omissions
+    unplanned_items
 }
 
 /// The arguments of `.Capabilities.APIVersions.Has`, except Serving's own APIs, which every build gets.

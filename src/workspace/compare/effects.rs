@@ -12,37 +12,37 @@ use crate::settings::{is_only_servings, may_be_settings, settings_among};
 use crate::value::FieldPath;
 use crate::workspace::declared::title;
 use crate::workspace::inputs::has_kustomization_name;
-use crate::workspace::ledger::{Omission, some_of};
+use crate::workspace::not_planned::{UnplannedItem, some_of};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::scalars::scalar_text;
 use crate::workspace::topology::Pair;
 use crate::workspace::unit::{Recipe, Unit};
 
 /// What the builds leave unplanned, although they succeed.
-pub(super) fn omissions(pairs: &[Pair], scope: &Scope) -> Vec<Omission> {
-    let mut omissions = Vec::new();
+pub(super) fn unplanned_items(pairs: &[Pair], scope: &Scope) -> Vec<UnplannedItem> {
+    let mut unplanned_items = Vec::new();
     let templates = (!scope.has_base).then(|| switched_off_templates(pairs));
     for (unit, template) in templates.into_iter().flatten() {
         let reason = format!(
             "the values of the chart {} switch its Knative objects off",
-            unit.files.way_to(&unit.path)
+            unit.files.relative_path(&unit.path)
         );
         let remedy = "switch them on in a `values-NAME.yaml` beside `Chart.yaml`, or under `helm` in knplan.yaml";
         // Many charts offer Knative as an option, so this is no cause for a warning.
-        omissions.push(Omission::new(template, reason, remedy).never_a_warning());
+        unplanned_items.push(UnplannedItem::new(template, reason, remedy).never_a_warning());
     }
     for pair in pairs.iter().filter(|pair| pair.is_changed) {
-        omissions.extend(unseen_commits(pair));
-        omissions.extend(behind_lookup(pair));
+        unplanned_items.extend(unseen_commits(pair));
+        unplanned_items.extend(behind_lookup(pair));
     }
     if scope.has_base && !scope.has_settings && pairs.iter().any(Pair::shows_knative) {
-        omissions.extend(misplaced_settings(pairs));
+        unplanned_items.extend(misplaced_settings(pairs));
     }
-    omissions
+    unplanned_items
 }
 
-/// Notes on edits that have no effect. An input of one of `omissions` gets no note, since its effect is unknown.
-pub(super) fn notes(pairs: &[Pair], omissions: &[Omission]) -> Vec<Diagnostic> {
+/// Notes on edits that have no effect. An input of one of `unplanned items` gets no note, since its effect is unknown.
+pub(super) fn notes(pairs: &[Pair], unplanned_items: &[UnplannedItem]) -> Vec<Diagnostic> {
     let mut notes = Vec::new();
     let mut ineffective = BTreeMap::new();
     let mut effective = BTreeSet::new();
@@ -57,19 +57,20 @@ pub(super) fn notes(pairs: &[Pair], omissions: &[Omission]) -> Vec<Diagnostic> {
         if differ_in_knative(base, head) {
             notes.extend(stale_chart(earlier, unit, &edited));
         }
-        let affected = head.omissions.iter();
-        let affected = Vec::from_iter(affected.filter(|it| it.differs_from_all(&base.omissions)));
+        let affected = head.unplanned_items.iter();
+        let affected =
+            Vec::from_iter(affected.filter(|it| it.differs_from_all(&base.unplanned_items)));
         for file in edited {
-            let is_unplanned = |it: &&Omission| it.is_about_knative() || it.has_input(file);
+            let is_unplanned = |it: &&UnplannedItem| it.is_about_knative() || it.has_input(file);
             if has_no_effect(unit, file, base, head) && !affected.iter().any(is_unplanned) {
-                ineffective.insert(file, unit.files.way_to(file));
+                ineffective.insert(file, unit.files.relative_path(file));
             } else {
                 effective.insert(file);
             }
         }
     }
     ineffective.retain(|file, _| {
-        !effective.contains(file) && !omissions.iter().any(|it| it.has_input(file))
+        !effective.contains(file) && !unplanned_items.iter().any(|it| it.has_input(file))
     });
     if !ineffective.is_empty() {
         let names = some_of(&BTreeSet::from_iter(ineffective.into_values()));
@@ -109,7 +110,7 @@ fn is_eventing(manifest: &Manifest) -> bool {
 }
 
 /// Resuming Flux, or following another branch, deploys commits that are on neither side of the comparison.
-fn unseen_commits(pair: &Pair) -> Option<Omission> {
+fn unseen_commits(pair: &Pair) -> Option<UnplannedItem> {
     let unit = pair.head.as_ref()?;
     let earlier = pair.base.as_ref()?.declaration()?;
     let declaration = unit.declaration()?;
@@ -133,10 +134,10 @@ fn unseen_commits(pair: &Pair) -> Option<Omission> {
         _ => return None,
     };
     let remedy = "to see what it brings, compare what it will deploy with the cluster: `knplan diff --live DUMP`";
-    let omission =
-        Omission::new(&unit.declared_in, reason, remedy).at(declaration.object.name_place());
+    let unplanned_item =
+        UnplannedItem::new(&unit.declared_in, reason, remedy).at(declaration.object.name_place());
     Some(
-        omission
+        unplanned_item
             .with_fingerprint(String::new(), Vec::new())
             .changed(true),
     )
@@ -159,7 +160,7 @@ fn switched_off_templates(pairs: &[Pair]) -> Vec<(&Unit, &str)> {
         let own = unit
             .inputs
             .paths()
-            .filter(|file| unit.files.signs(file).defines_source);
+            .filter(|file| unit.files.hints(file).defines_source);
         templates.extend(own.map(|file| (unit, file)));
     }
     templates
@@ -177,15 +178,15 @@ fn edited_files<'a>(earlier: &Unit, unit: &'a Unit) -> Vec<&'a str> {
 /// Whether an edit of `file` leaves the output unchanged. A plain file cannot be overridden, so an edit of its comments
 /// or formatting needs no note.
 fn has_no_effect(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> bool {
-    let signs = unit.files.signs(file);
-    let has_knative = unit.signs.defines_source || head.objects().any(is_for_serving);
-    let is_manifest = path::is_manifest(file) || signs.defines_knative();
+    let hints = unit.files.hints(file);
+    let has_knative = unit.hints.defines_source || head.objects().any(is_for_serving);
+    let is_manifest = path::is_manifest(file) || hints.defines_knative();
     if unit.is_plain() || !has_knative || !head.left_out.is_empty() || !is_manifest {
         return false;
     }
     let is_inner_kustomization = has_kustomization_name(file) && path::parent(file) != unit.path;
     // A Service inside a HelmRelease's values takes effect in another unit.
-    if (signs.defines_knative() && !signs.declares_units) || is_inner_kustomization {
+    if (hints.defines_knative() && !hints.declares_units) || is_inner_kustomization {
         let [then, now] = [base, head].map(|side| {
             let manifests = side.objects();
             let related =
@@ -199,26 +200,26 @@ fn has_no_effect(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> b
 }
 
 /// Without a cluster, Helm's `lookup` finds nothing, so a template that depends on it may render no object.
-fn behind_lookup(pair: &Pair) -> Option<Omission> {
+fn behind_lookup(pair: &Pair) -> Option<UnplannedItem> {
     let (unit, _) = (pair.head.as_ref()?, pair.base.as_ref().and(pair.built())?);
     let files = &unit.files;
     let is_silent = |file: &&str| {
         let is_its = |it: &Manifest| is_for_serving(it) && files.file_of(it) == *file;
         file.contains("templates/")
-            && files.signs(file).defines_knative()
+            && files.hints(file).defines_knative()
             && files.text(file).contains("lookup \"")
             && !pair.objects().any(is_its)
     };
     let template = unit.inputs.paths().find(is_silent)?;
     let reason = "it calls `lookup`, and gives no Knative object without a cluster";
     let remedy = "pipe the output of `helm template --dry-run=server` to `knplan check -`";
-    let omission = Omission::new(template, reason, remedy);
-    Some(omission.with_inputs(pair.inputs()).changed(true))
+    let unplanned_item = UnplannedItem::new(template, reason, remedy);
+    Some(unplanned_item.with_inputs(pair.inputs()).changed(true))
 }
 
 /// The changed ConfigMaps that have the name of Knative's settings, and are not in its namespace as far as is known.
-fn misplaced_settings(pairs: &[Pair]) -> Vec<Omission> {
-    let mut omissions = Vec::new();
+fn misplaced_settings(pairs: &[Pair]) -> Vec<UnplannedItem> {
+    let mut unplanned_items = Vec::new();
     let is_misplaced = |it: &&Manifest| {
         let with_all = || settings_among(pairs.iter().flat_map(Pair::objects));
         is_only_servings(it.name())
@@ -245,12 +246,12 @@ fn misplaced_settings(pairs: &[Pair]) -> Vec<Omission> {
                     title(manifest)
                 );
                 let remedy = "give it Knative's namespace, or name its file with --config";
-                let omission = Omission::new(&pair.unit().declared_in, reason, remedy);
-                omissions.push(omission.with_inputs(pair.inputs()).changed(true));
+                let unplanned_item = UnplannedItem::new(&pair.unit().declared_in, reason, remedy);
+                unplanned_items.push(unplanned_item.with_inputs(pair.inputs()).changed(true));
             }
         }
     }
-    omissions
+    unplanned_items
 }
 
 /// By default Flux builds a chart again only when its version changes.
@@ -269,7 +270,7 @@ fn stale_chart(earlier: &Unit, unit: &Unit, edited: &[&str]) -> Option<Diagnosti
     let file = path::join(&after.chart, "Chart.yaml");
     let message = format!(
         "the chart changes and the version in {} stays {}, so {} will not deploy that",
-        unit.files.way_to(&file),
+        unit.files.relative_path(&file),
         quote(&scalar_text(version)),
         title(&declaration.object)
     );

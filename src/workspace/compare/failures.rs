@@ -16,9 +16,9 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{TRUST_REMEDY, Tree, Version, is_knative_address, path};
 use crate::source::Place;
 use crate::workspace::build::BuildFailure;
-use crate::workspace::declared::signs::{in_spec, in_values};
+use crate::workspace::declared::hints::{in_spec, in_values};
 use crate::workspace::inputs::{is_documentation, variant_name};
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::summary::IncompleteUnit;
 use crate::workspace::topology::{Failure, Pair, State};
 use crate::workspace::unit::{Recipe, Unit};
@@ -30,7 +30,7 @@ pub(super) fn report(
     changed: &BTreeSet<String>,
     scope: &Scope,
     compared: &mut Compared,
-) -> Vec<Omission> {
+) -> Vec<UnplannedItem> {
     let has_knative = pairs.iter().any(Pair::shows_knative);
     let is_buildable = |pair: &&Pair| {
         !matches!(pair.state, State::Failed(_)) && pair.unit().inputs.missing.is_empty()
@@ -40,7 +40,7 @@ pub(super) fn report(
         .filter(is_buildable)
         .filter_map(|pair| pair.head.as_ref());
     let planned: BTreeSet<&str> = valid.flat_map(|unit| unit.inputs.paths()).collect();
-    let mut omissions = Vec::new();
+    let mut unplanned_items = Vec::new();
     let mut broken = Vec::new();
     for pair in pairs {
         let unit = pair.unit();
@@ -52,10 +52,10 @@ pub(super) fn report(
         if pair.head.is_none() {
             compared.diagnostics.extend(unreadable_declaration(unit));
         }
-        let omission = match &pair.state {
+        let unplanned_item = match &pair.state {
             State::Built(_) => None,
             State::Unbuilt => {
-                omissions.extend(unfetched(unit, scope));
+                unplanned_items.extend(unfetched(unit, scope));
                 missing_file(unit, scope)
             }
             State::Failed(failure) => {
@@ -76,12 +76,12 @@ pub(super) fn report(
             }
         };
         let is_only_here =
-            |file: &&str| unit.files.signs(file).defines_knative() && !planned.contains(file);
+            |file: &&str| unit.files.hints(file).defines_knative() && !planned.contains(file);
         let own_files = unit.inputs.paths().filter(is_only_here).map(String::from);
-        omissions.extend(omission.map(|it| it.listed_as(own_files.collect())));
+        unplanned_items.extend(unplanned_item.map(|it| it.listed_as(own_files.collect())));
     }
     compared.diagnostics.extend(errors(&broken));
-    omissions
+    unplanned_items
 }
 
 fn is_error(pair: &Pair, failure: &Failure, scope: &Scope, has_knative: bool) -> bool {
@@ -96,7 +96,7 @@ fn is_error(pair: &Pair, failure: &Failure, scope: &Scope, has_knative: bool) ->
         let is_guessed = unit.is_undeclared_chart() || earlier.is_partial;
         let matters = pair.shows_knative()
             || earlier.has_knative()
-            || (has_knative && (unit.signs.declares_units || !is_guessed));
+            || (has_knative && (unit.hints.declares_units || !is_guessed));
         is_certain && matters
     });
     is_asked_for || is_broken_by_change
@@ -111,11 +111,11 @@ fn not_planned(
     is_error: bool,
     scope: &Scope,
     has_knative: bool,
-) -> Option<Omission> {
+) -> Option<UnplannedItem> {
     let (unit, cause) = (pair.unit(), &failure.cause);
     if pair.head.is_none() {
         let reason = format!("it is removed, and at the base {}", cause.reason);
-        let removed = Omission::new(
+        let removed = UnplannedItem::new(
             &unit.declared_in,
             reason,
             "check in the cluster what it had deployed",
@@ -126,7 +126,7 @@ fn not_planned(
     // Its missing files, or the Applications that it generates, may hold anything.
     let may_hide_knative =
         (is_new && !unit.inputs.missing.is_empty() && !unit.is_undeclared_chart())
-            || (is_changed && unit.signs.declares_units);
+            || (is_changed && unit.hints.declares_units);
     let had_knative = failure.earlier.iter().any(|it| it.has_knative());
     let is_about_knative = pair.shows_knative()
         || unit.is_named()
@@ -145,14 +145,14 @@ fn not_planned(
     if unit.is_undeclared_chart() && !cause.needs_trust {
         remedy.push_str(". If it needs values, give them under `helm` in knplan.yaml");
     }
-    let omission = Omission::new(&unit.declared_in, &cause.reason, remedy)
+    let unplanned_item = UnplannedItem::new(&unit.declared_in, &cause.reason, remedy)
         .also_allowed_as(Code::BuildFailed)
         .about_knative(is_about_knative)
         .changed(is_changed);
     Some(match place_of(unit, cause) {
-        _ if is_error => omission.already_reported(),
-        Some(place) => omission.at(place),
-        None => omission,
+        _ if is_error => unplanned_item.already_reported(),
+        Some(place) => unplanned_item.at(place),
+        None => unplanned_item,
     })
 }
 
@@ -163,7 +163,7 @@ fn hints_at_knative(unit: &Unit) -> bool {
     let archives = unit.inputs.paths().filter(|it| it.ends_with(".tgz"));
     let is_named_for_it = |part: &str| is_knative_address(&path::relative_from(&unit.path, part));
     let is_its_helper = |file: &str| {
-        path::file_name(file).starts_with('_') && unit.files.signs(file).names_serving_api
+        path::file_name(file).starts_with('_') && unit.files.hints(file).names_serving_api
     };
     let values = match &unit.recipe {
         Recipe::Helm(recipe) => release_values(&unit.files, recipe),
@@ -192,10 +192,10 @@ fn read_by_templates(unit: &Unit, changed: &BTreeSet<String>) -> Vec<String> {
 }
 
 /// Reports a missing file of a unit that was not built.
-fn missing_file(unit: &Unit, scope: &Scope) -> Option<Omission> {
+fn missing_file(unit: &Unit, scope: &Scope) -> Option<UnplannedItem> {
     let missing = unit.inputs.missing.first()?;
     let is_outside = !unit.files.tree.checkout.trust.may_read(missing);
-    let missing = unit.files.way_to(missing);
+    let missing = unit.files.relative_path(missing);
     let is_worth_reporting =
         unit.shows_knative() || !(scope.has_base || unit.is_undeclared_chart());
     let (lack, remedy) = match is_outside {
@@ -206,12 +206,16 @@ fn missing_file(unit: &Unit, scope: &Scope) -> Option<Omission> {
         ),
     };
     let reason = format!("{} cannot be built: {lack}", unit.name);
-    let omission = Omission::new(&unit.declared_in, reason, remedy);
-    is_worth_reporting.then(|| omission.about_knative(unit.shows_knative()).changed(false))
+    let unplanned_item = UnplannedItem::new(&unit.declared_in, reason, remedy);
+    is_worth_reporting.then(|| {
+        unplanned_item
+            .about_knative(unit.shows_knative())
+            .changed(false)
+    })
 }
 
 /// Reports the remote parts of a unit that was not built.
-fn unfetched(unit: &Unit, scope: &Scope) -> Vec<Omission> {
+fn unfetched(unit: &Unit, scope: &Scope) -> Vec<UnplannedItem> {
     if scope.has_base || unit.is_undeclared_chart() || !unit.inputs.missing.is_empty() {
         return Vec::new();
     }
@@ -220,7 +224,7 @@ fn unfetched(unit: &Unit, scope: &Scope) -> Vec<Omission> {
     } else {
         SkipReason::NotTried
     };
-    remotes::omissions(unit, None, skip_reason)
+    remotes::unplanned_items(unit, None, skip_reason)
 }
 
 /// For a unit that only the base has: the syntax error at the head that hides the object which declared the unit.

@@ -26,7 +26,7 @@ pub(crate) use since::Since;
 pub(super) use target::Target;
 
 use super::build::Builder;
-use super::ledger::Omission;
+use super::not_planned::UnplannedItem;
 use super::side::{Side, Sides};
 use super::summary::IncompleteUnit;
 use super::topology::{Assumption, Pair, Sharing, Topology, follow_moves};
@@ -85,9 +85,9 @@ pub(super) fn compare(
     let Topology {
         mut pairs,
         mut assumptions,
-        omissions,
+        unplanned_items,
     } = Topology::of(base, &sides.head.discovery, scope.is_one_cluster);
-    sides.head.discovery.ledger.record_all(omissions);
+    sides.head.discovery.not_planned.record_all(unplanned_items);
     let mut compared = Compared::default();
     if let Some(name) = scope.only {
         compared.unchosen_files = selection::choose(name, scope.has_paths, &mut pairs, sides)?;
@@ -119,7 +119,7 @@ pub(super) fn compare(
         }
     }
 
-    let hidden = possible::omissions(&pairs, sides, scope, builder);
+    let hidden = possible::unplanned_items(&pairs, sides, scope, builder);
     let (pairs, others) = selection::relevant(pairs, &sharing);
     let changed = sides.changed_paths();
     for unit in others.iter().flat_map(Pair::units) {
@@ -133,19 +133,20 @@ pub(super) fn compare(
     compared.has_several_environments =
         BTreeSet::from_iter(with_services.map(|it| &it.environment)).len() > 1;
 
-    let mut omissions: Vec<Omission> = failures::report(&pairs, changed, scope, &mut compared);
-    omissions.extend(effects::omissions(&pairs, scope));
+    let mut unplanned_items: Vec<UnplannedItem> =
+        failures::report(&pairs, changed, scope, &mut compared);
+    unplanned_items.extend(effects::unplanned_items(&pairs, scope));
     if scope.has_base {
         compared.diagnostics.extend(effects::eventing_note(&pairs));
         let notes = &mut compared.diagnostics;
-        omissions.extend(capabilities::check(&pairs, builder, notes));
+        unplanned_items.extend(capabilities::check(&pairs, builder, notes));
     }
-    omissions.extend(hidden);
-    omissions.extend(values::omissions(&pairs, sides, builder));
+    unplanned_items.extend(hidden);
+    unplanned_items.extend(values::unplanned_items(&pairs, sides, builder));
     compared
         .diagnostics
-        .extend(effects::notes(&pairs, &omissions));
-    sides.head.discovery.ledger.record_all(omissions);
+        .extend(effects::notes(&pairs, &unplanned_items));
+    sides.head.discovery.not_planned.record_all(unplanned_items);
     for (index, side) in [sides.base.as_mut(), Some(&mut sides.head)]
         .into_iter()
         .enumerate()
@@ -161,10 +162,10 @@ pub(super) fn compare(
                 .environment
                 .as_ref()
                 .filter(|_| known.contains(&pair.environment));
-            for omission in built[index].omissions.iter().cloned() {
+            for unplanned_item in built[index].unplanned_items.iter().cloned() {
                 discovery
-                    .ledger
-                    .record(omission.in_environment(name.cloned()));
+                    .not_planned
+                    .record(unplanned_item.in_environment(name.cloned()));
             }
             discovery.secrets.extend(&built[index].secrets);
         }

@@ -8,25 +8,30 @@ use super::variants;
 use crate::input::path;
 use crate::workspace::build::Builder;
 use crate::workspace::declared::is_read_by;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::side::Sides;
 use crate::workspace::topology::Pair;
 use crate::workspace::trial::{Basis, PossibleDeployment};
 use crate::workspace::unit::Unit;
 
-pub(super) fn omissions(
+pub(super) fn unplanned_items(
     pairs: &[Pair],
     sides: &Sides,
     scope: &Scope,
     builder: &Builder,
-) -> Vec<Omission> {
+) -> Vec<UnplannedItem> {
     let mut deployments = Vec::from_iter(&sides.head.discovery.possible_deployments);
     let Some(base) = &sides.base else {
         return Vec::new();
     };
     // A values file that is deleted has a possible deployment only at the base.
-    let is_deleted =
-        |it: &&PossibleDeployment| !sides.head.files.tree.is_file("", &it.omission.files[0]);
+    let is_deleted = |it: &&PossibleDeployment| {
+        !sides
+            .head
+            .files
+            .tree
+            .is_file("", &it.unplanned_item.files[0])
+    };
     deployments.extend(
         base.discovery
             .possible_deployments
@@ -36,14 +41,14 @@ pub(super) fn omissions(
     deployments.retain(|it| {
         scope
             .only
-            .zip(it.omission.environment.as_deref())
+            .zip(it.unplanned_item.environment.as_deref())
             .is_none_or(|(one, other)| one == other)
     });
     if deployments.is_empty() {
         return Vec::new();
     }
     let mut hidden = unreported(pairs, sides);
-    let mut omissions = Vec::new();
+    let mut unplanned_items = Vec::new();
     for deployment in deployments {
         for recipe in &deployment.recipes {
             let units = [&base.files, &sides.head.files].map(|files| {
@@ -51,7 +56,7 @@ pub(super) fn omissions(
                     files,
                     recipe,
                     &deployment.path,
-                    &deployment.omission.files[0],
+                    &deployment.unplanned_item.files[0],
                     "",
                 )
             });
@@ -65,12 +70,12 @@ pub(super) fn omissions(
             }
             if !files.is_empty() && may_differ(&units, deployment.basis, builder) {
                 hidden.retain(|file| !files.contains(file));
-                let omission = deployment.omission.clone().only_if_changed();
-                omissions.push(omission.with_inputs(Vec::from_iter(files)));
+                let unplanned_item = deployment.unplanned_item.clone().only_if_changed();
+                unplanned_items.push(unplanned_item.with_inputs(Vec::from_iter(files)));
             }
         }
     }
-    omissions
+    unplanned_items
 }
 
 /// The changed files that make no difference to any planned Knative object, and that nothing names as not planned.
@@ -86,9 +91,9 @@ fn unreported(pairs: &[Pair], sides: &Sides) -> BTreeSet<String> {
             }
         }
     }
-    let omissions = sides.all().flat_map(|side| side.omissions());
-    for omission in omissions.filter(|it| it.is_about_knative()) {
-        files.retain(|file| !omission.has_input(file));
+    let unplanned_items = sides.all().flat_map(|side| side.unplanned_items());
+    for unplanned_item in unplanned_items.filter(|it| it.is_about_knative()) {
+        files.retain(|file| !unplanned_item.has_input(file));
     }
     files
 }
@@ -102,7 +107,7 @@ fn may_affect_knative(unit: &Unit, file: &str) -> bool {
         && file.contains("templates/");
     is_read_by(unit, file)
         && path::file_name(file) != "NOTES.txt"
-        && (unit.files.signs(file).mentions_knative || !is_of_another_kind)
+        && (unit.files.hints(file).mentions_knative || !is_of_another_kind)
 }
 
 fn may_differ(units: &[Unit; 2], basis: Basis, builder: &Builder) -> bool {

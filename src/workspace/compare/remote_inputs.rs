@@ -3,12 +3,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::input::{Signs, is_knative_address, path};
+use crate::input::{ContentHints, is_knative_address, path};
 use crate::kube::Manifest;
 use crate::value::Value;
 use crate::workspace::build::read_patch;
 use crate::workspace::declared::RepoResolver;
-use crate::workspace::declared::signs::{in_values, in_values_file, nested};
+use crate::workspace::declared::hints::{in_values, in_values_file, nested};
 use crate::workspace::inputs::{
     Files, KustomizeGraph, Member, PATCH_KEYS, RESOURCE_KEYS, Remote, kustomization_in,
 };
@@ -53,7 +53,7 @@ fn is_a_knative_folder_here(files: &Files, address: &str) -> bool {
         let (url, folder) = (&address[..end], address[end..].trim_start_matches('/'));
         let graph = || KustomizeGraph::read(files, folder, None, false);
         kustomization_in(files, folder).is_some()
-            && graph().inputs.signs(files).shows_knative()
+            && graph().inputs.hints(files).shows_knative()
             && RepoResolver::new(&files.tree, &[]).is_this_repository(files, url, folder)
     })
 }
@@ -215,10 +215,10 @@ impl RemoteInputs {
             if is_local || UNPLANNED_KINDS.contains(&kind) {
                 continue;
             }
-            let signs = Signs::of(&format!("{target} {patch}"));
+            let hints = ContentHints::of(&format!("{target} {patch}"));
             self.has_knative_patch |= !name.is_empty()
                 && !is_built
-                && (signs.names_serving_api || (kind == "Service" && signs.mentions_knative));
+                && (hints.names_serving_api || (kind == "Service" && hints.mentions_knative));
             self.content.extend([target.clone(), patch]);
             self.files.extend(file.clone());
         }

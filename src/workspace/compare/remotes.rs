@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::remote_inputs::{RemoteInputs, shows_knative};
 use crate::diagnostic::{Code, quote};
-use crate::input::{Signs, TRUST_REMEDY, is_for_serving, is_knative_address, path};
+use crate::input::{ContentHints, TRUST_REMEDY, is_for_serving, is_knative_address, path};
 use crate::settings::SYSTEM_NAMESPACE;
 use crate::workspace::build::Built;
 use crate::workspace::inputs::{Remote, RemoteKind};
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::topology::Pair;
 use crate::workspace::unit::{Recipe, Unit};
 
@@ -66,20 +66,20 @@ pub(super) fn may_hold_knative(unit: &Unit) -> bool {
     unit.inputs.remotes.iter().any(|it| {
         it.has_knative_address()
             || it.kind == RemoteKind::Base
-            || (!unit.signs.defines_source && it.kind != RemoteKind::Plugin)
+            || (!unit.hints.defines_source && it.kind != RemoteKind::Plugin)
     })
 }
 
 /// Reports the skipped remote parts. A part that may hold Knative objects is affected by every value and edit that the
 /// unit applies to it. Any other part is affected only by its own entry and files. `built` is None if the unit was not
 /// built.
-pub(super) fn omissions(
+pub(super) fn unplanned_items(
     unit: &Unit,
     built: Option<&Built>,
     skip_reason: SkipReason,
-) -> Vec<Omission> {
+) -> Vec<UnplannedItem> {
     let objects = built.map_or(&[][..], |it| &it.input.manifests);
-    let mut omissions = Vec::new();
+    let mut unplanned_items = Vec::new();
     for remote in &unit.inputs.remotes {
         let is_plugin = remote.kind == RemoteKind::Plugin;
         if !is_plugin && built.is_some_and(|it| it.has_remote_parts) {
@@ -96,7 +96,7 @@ pub(super) fn omissions(
         }
         let is_beside_it = |file: &str| {
             path::is_within(file, path::parent(&remote.file))
-                && unit.files.signs(file).defines_knative()
+                && unit.files.hints(file).defines_knative()
         };
         let is_about_knative = has_sign
             || match remote.kind {
@@ -107,15 +107,15 @@ pub(super) fn omissions(
                 RemoteKind::Chart => false,
             };
         let (reason, remedy) = explain(remote, skip_reason);
-        let mut omission = Omission::new(&remote.file, reason, remedy)
+        let mut unplanned_item = UnplannedItem::new(&remote.file, reason, remedy)
             .about_knative(is_about_knative)
             .with_only_fingerprint(inputs.to_text(), inputs.files);
         if !is_plugin {
-            omission = omission.of_remote(address(remote));
+            unplanned_item = unplanned_item.of_remote(address(remote));
         }
-        omissions.push(omission.also_allowed_as(Code::BuildFailed));
+        unplanned_items.push(unplanned_item.also_allowed_as(Code::BuildFailed));
     }
-    omissions
+    unplanned_items
 }
 
 /// A component edits the objects of the kustomization that lists it.
@@ -130,7 +130,7 @@ fn expects_knative(unit: &Unit, inputs: &RemoteInputs) -> bool {
     unit.is_named()
         || unit.namespace == SYSTEM_NAMESPACE
         || (is_chart && is_knative_address(path::file_name(&unit.path)))
-        || (!is_chart && Signs::of(&inputs.to_text()).names_serving_api)
+        || (!is_chart && ContentHints::of(&inputs.to_text()).names_serving_api)
 }
 
 /// Without the token that a URL may have in it.

@@ -15,7 +15,7 @@ const LIST_IT: &str = "list it under `environments` in knplan.yaml";
 
 /// `name` is an environment's. Failing that, it is a unit's folder or name, or the NAME of `values-NAME.yaml`.
 ///
-/// Drops the omissions of the other environments, and returns their changed files.
+/// Drops the unplanned items of the other environments, and returns their changed files.
 pub(super) fn choose(
     name: &str,
     has_paths: bool,
@@ -30,7 +30,7 @@ pub(super) fn choose(
         .any(|it| is_it(&it.environment) && (it.may_hold_knative() || !it.unit().is_plain()))
         || sides
             .all()
-            .any(|side| side.omissions().any(|it| is_it(&it.environment)));
+            .any(|side| side.unplanned_items().any(|it| is_it(&it.environment)));
     for pair in pairs.iter_mut() {
         pair.is_chosen = match is_environment {
             true => is_it(&pair.environment),
@@ -45,9 +45,9 @@ pub(super) fn choose(
     let changed = sides.changed_paths().clone();
     let mut files = BTreeSet::new();
     for side in sides.base.iter_mut().chain([&mut sides.head]) {
-        let ledger = &mut side.discovery.ledger;
-        for omission in ledger.take_if(|it| !chosen.contains(&it.environment)) {
-            files.extend(omission.among(&changed).into_iter().map(String::from));
+        let not_planned = &mut side.discovery.not_planned;
+        for unplanned_item in not_planned.take_if(|it| !chosen.contains(&it.environment)) {
+            files.extend(unplanned_item.among(&changed).into_iter().map(String::from));
         }
     }
     Ok(files)
@@ -114,7 +114,7 @@ fn has_name(unit: &Unit, name: &str) -> bool {
         .map(|it| path::join(it, &unit.name));
     !unit.is_named()
         && (unit.name == name
-            || unit.files.way_to(&unit.path) == name
+            || unit.files.relative_path(&unit.path) == name
             || variant_name(&unit.declared_in) == Some(name)
             || separate.as_deref() == Some(name))
 }

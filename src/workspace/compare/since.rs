@@ -45,20 +45,20 @@ impl<'a> Earlier<'a> {
         environment: &Environment,
         builder: &Builder,
     ) -> Self {
-        let (commit, choices) = (since.commit, &environment.choices);
+        let (commit, run_options) = (since.commit, &environment.run_options);
         let path_of = |typed: &std::path::PathBuf| commit.checkout.path_of(typed);
-        let config = choices.config.iter().map(path_of);
+        let config = run_options.config.iter().map(path_of);
         let mut options = config.chain(head.option_files.iter().cloned());
         let has_changed = |path: String| {
             !path::overlapping(commit.changed_paths(), &path).is_empty()
                 || (head.files.tree.node(&path).is_some() && !commit.is_listed(&path))
         };
         let mut paths = environment.paths.iter().map(path_of);
-        let is_comparable = choices.live.is_none()
+        let is_comparable = run_options.live.is_none()
             && paths.all(|it| commit.is_listed(&it))
             && !options.any(has_changed);
         let discovery = is_comparable.then(|| {
-            let resolver = RepoResolver::new(&head.files.tree, &choices.sources);
+            let resolver = RepoResolver::new(&head.files.tree, &run_options.sources);
             let files = head.files.in_tree(commit.clone());
             discover(&files, environment, builder, &resolver)
         });

@@ -7,7 +7,7 @@ use crate::input::{Input, is_source, path};
 use crate::kube::{Key, Manifest};
 use crate::lint::Unseen;
 use crate::settings::settings_among;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::rendered::Hint;
 use crate::workspace::summary::UnitSummary;
 use crate::workspace::topology::{Assumption, Pair, PolicyHolders, Sharing, take_conflicting};
@@ -26,7 +26,7 @@ pub(crate) struct Target {
     pub(in crate::workspace) hints: Vec<Hint>,
     pub units: Vec<UnitSummary>,
     /// What to report as not planned if an error stops this plan.
-    pub(in crate::workspace) unplanned_on_error: Vec<Omission>,
+    pub(in crate::workspace) unplanned_on_error: Vec<UnplannedItem>,
 }
 
 pub(super) fn assemble(
@@ -169,14 +169,14 @@ impl Target {
     }
 }
 
-fn unplanned_on_error(pair: &Pair) -> Option<Omission> {
+fn unplanned_on_error(pair: &Pair) -> Option<UnplannedItem> {
     if !pair.is_changed || !pair.holds_knative() {
         return None;
     }
     let reason = "an error stops the plan of its environment";
-    let omission = Omission::new(&pair.unit().declared_in, reason, "fix that error");
+    let unplanned_item = UnplannedItem::new(&pair.unit().declared_in, reason, "fix that error");
     Some(
-        omission
+        unplanned_item
             .with_inputs(pair.inputs())
             .changed(true)
             .already_reported(),

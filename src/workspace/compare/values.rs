@@ -10,14 +10,18 @@ use super::variants::{self, differ_in_knative};
 use crate::input::path;
 use crate::workspace::build::Builder;
 use crate::workspace::inputs::{Files, variant_name};
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::side::{Side, Sides};
 use crate::workspace::topology::Pair;
 use crate::workspace::unit::{HelmRecipe, Recipe, Unit, Values};
 
 /// Tries each changed values file. If the chart changed and no planned release shows an effect, tries every values
 /// file.
-pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec<Omission> {
+pub(super) fn unplanned_items(
+    pairs: &[Pair],
+    sides: &Sides,
+    builder: &Builder,
+) -> Vec<UnplannedItem> {
     let Some(base) = &sides.base else {
         return Vec::new();
     };
@@ -29,7 +33,7 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
         }
     }
     let unused = LazyCell::new(|| BTreeSet::from_iter(sides.all().flat_map(unused_yaml)));
-    let mut omissions = Vec::new();
+    let mut unplanned_items = Vec::new();
     let mut named = BTreeSet::new();
     for (chart, installations) in charts {
         let unit = installations[0].unit();
@@ -59,7 +63,7 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
             }
             if sides
                 .all()
-                .any(|side| side.omissions().any(|it| it.has_input(file)))
+                .any(|side| side.unplanned_items().any(|it| it.has_input(file)))
             {
                 continue;
             }
@@ -78,18 +82,18 @@ pub(super) fn omissions(pairs: &[Pair], sides: &Sides, builder: &Builder) -> Vec
                 named.insert(file);
                 let reason = format!(
                     "it may hold values for the chart {}, which is planned without it",
-                    unit.files.way_to(chart)
+                    unit.files.relative_path(chart)
                 );
                 let remedy = "call it `values-NAME.yaml` beside `Chart.yaml`, or list it under `helm` in knplan.yaml";
-                let omission = Omission::new(file, reason, remedy);
-                omissions.push(match ineffective.filter(|_| !is_changed) {
-                    Some(pair) => omission.with_inputs(pair.inputs()).changed(true),
-                    None => omission,
+                let unplanned_item = UnplannedItem::new(file, reason, remedy);
+                unplanned_items.push(match ineffective.filter(|_| !is_changed) {
+                    Some(pair) => unplanned_item.with_inputs(pair.inputs()).changed(true),
+                    None => unplanned_item,
                 });
             }
         }
     }
-    omissions
+    unplanned_items
 }
 
 fn unused_yaml(side: &Side) -> impl Iterator<Item = &str> {

@@ -7,7 +7,7 @@ use crate::kube::Manifest;
 use crate::value::Value;
 use crate::workspace::build::{Builder, Built};
 use crate::workspace::inputs::Files;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::rendered::Rendered;
 use crate::workspace::unit::{Recipe, Unit, Values};
 
@@ -33,9 +33,13 @@ pub(super) fn objects(_: &Unit, built: &Built) -> Vec<Value> {
 /// Like `objects`, plus the inputs of the remote parts that may hold Knative objects.
 pub(super) fn objects_and_remotes(unit: &Unit, built: &Built) -> Vec<Value> {
     let mut all = objects(unit, built);
-    let left_out = remotes::omissions(unit, Some(built), SkipReason::NotTried);
+    let left_out = remotes::unplanned_items(unit, Some(built), SkipReason::NotTried);
     let left_out = left_out.iter().filter(|it| it.is_about_knative());
-    all.extend(left_out.filter_map(Omission::fingerprint).map(Value::from));
+    all.extend(
+        left_out
+            .filter_map(UnplannedItem::fingerprint)
+            .map(Value::from),
+    );
     all
 }
 

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::report::count;
-use crate::workspace::ledger::{Omission, Report, some_of};
+use crate::workspace::not_planned::{Report, UnplannedItem, some_of};
 
-/// An omission, and how the change affects it. File names are as they appear in messages.
+/// An unplanned item, and how the change affects it. File names are as they appear in messages.
 pub(super) struct Entry {
-    pub omission: Omission,
+    pub unplanned_item: UnplannedItem,
     pub names: Vec<String>,
     /// None if there is no base.
     pub is_changed: Option<bool>,
@@ -20,7 +20,7 @@ pub(super) struct Entry {
 /// One diagnostic for each reason. What the change does not affect is only counted, in the summary.
 pub(super) fn diagnostics(entries: &[Entry]) -> Vec<Diagnostic> {
     let is_warned_of =
-        |entry: &&Entry| entry.omission.is_about_knative() && entry.is_changed == Some(true);
+        |entry: &&Entry| entry.unplanned_item.is_about_knative() && entry.is_changed == Some(true);
     let warned_of: BTreeSet<_> = entries
         .iter()
         .filter(is_warned_of)
@@ -29,25 +29,26 @@ pub(super) fn diagnostics(entries: &[Entry]) -> Vec<Diagnostic> {
     let reported = || {
         entries
             .iter()
-            .filter(|it| !it.is_allowed && it.omission.report != Report::Never)
+            .filter(|it| !it.is_allowed && it.unplanned_item.report != Report::Never)
     };
     let causes = reported()
         .filter(is_warned_of)
-        .filter(|it| it.omission.report != Report::IfAlone);
+        .filter(|it| it.unplanned_item.report != Report::IfAlone);
     let explained: BTreeSet<_> = causes.map(|entry| &entry.names).collect();
 
     let mut by_reason: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
     let mut without_knative = BTreeSet::new();
     let mut remote = Vec::new();
     for entry in reported() {
-        let omission = &entry.omission;
-        match (omission.is_about_knative(), entry.is_changed) {
-            _ if omission.report == Report::IfAlone && explained.contains(&entry.names) => {}
+        let unplanned_item = &entry.unplanned_item;
+        match (unplanned_item.is_about_knative(), entry.is_changed) {
+            _ if unplanned_item.report == Report::IfAlone && explained.contains(&entry.names) => {}
             (false, _) if warned_of.contains(&entry.names) => {}
-            (false, Some(true)) if omission.remote.is_some() => remote.push(entry),
-            (true, None) | (_, Some(true)) => {
-                by_reason.entry(&omission.reason).or_default().push(entry)
-            }
+            (false, Some(true)) if unplanned_item.remote.is_some() => remote.push(entry),
+            (true, None) | (_, Some(true)) => by_reason
+                .entry(&unplanned_item.reason)
+                .or_default()
+                .push(entry),
             (false, None) => without_knative.extend(&entry.names),
             (_, Some(false)) => {}
         }
@@ -68,7 +69,9 @@ pub(super) fn diagnostics(entries: &[Entry]) -> Vec<Diagnostic> {
 
 /// Most of a cluster's charts have nothing to do with Knative, so together they take one line.
 fn of_remotes(entries: &[&Entry]) -> Diagnostic {
-    let remotes = entries.iter().flat_map(|entry| &entry.omission.remote);
+    let remotes = entries
+        .iter()
+        .flat_map(|entry| &entry.unplanned_item.remote);
     let remotes: BTreeSet<String> = remotes.map(|it| quote(it)).collect();
     let mut note = with_one_reason(entries);
     if remotes.len() > 1 {
@@ -92,7 +95,7 @@ fn with_one_reason(entries: &[&Entry]) -> Diagnostic {
         .iter()
         .flat_map(|entry| &entry.changed_files)
         .collect();
-    let omission = &entries[0].omission;
+    let unplanned_item = &entries[0].unplanned_item;
     let listed = some_of(&names);
     let subject = match entries[0].is_changed {
         None => listed,
@@ -105,7 +108,11 @@ fn with_one_reason(entries: &[&Entry]) -> Diagnostic {
     };
     let is_plural = names.len() > 1 && (changed.is_empty() || !names.is_disjoint(&changed));
     let verb = if is_plural { "are" } else { "is" };
-    let part = if omission.is_part { " in full" } else { "" };
+    let part = if unplanned_item.is_part {
+        " in full"
+    } else {
+        ""
+    };
     let each = if is_plural {
         ", each for this reason"
     } else {
@@ -113,17 +120,17 @@ fn with_one_reason(entries: &[&Entry]) -> Diagnostic {
     };
     let message = format!(
         "{subject} {verb} not planned{part}{each}: {}",
-        omission.reason
+        unplanned_item.reason
     );
     let is_warning = |entry: &&Entry| {
-        entry.omission.is_about_knative() && entry.omission.report != Report::AsANote
+        entry.unplanned_item.is_about_knative() && entry.unplanned_item.report != Report::AsANote
     };
     let mut diagnostic = if entries.iter().any(is_warning) {
         Diagnostic::warning(Code::NotPlanned, message)
     } else {
         Diagnostic::note(Code::NotPlanned, message)
     };
-    diagnostic.place.clone_from(&omission.place);
+    diagnostic.place.clone_from(&unplanned_item.place);
     diagnostic.file = names.first().map(ToString::to_string);
-    diagnostic.help(&omission.remedy)
+    diagnostic.help(&unplanned_item.remedy)
 }

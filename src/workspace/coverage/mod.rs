@@ -6,8 +6,8 @@ mod usage;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::compare::Compared;
-use super::ledger::{Omission, Report};
-use super::options::Choices;
+use super::not_planned::{Report, UnplannedItem};
+use super::options::RunOptions;
 use super::side::{Side, Sides};
 use super::topology::Pair;
 use super::unit::Unit;
@@ -20,7 +20,7 @@ use usage::Usage;
 
 /// Over all the environments of a run. Files have the names that messages give them.
 #[derive(Default)]
-pub(super) struct Account {
+pub(super) struct CoverageBuilder {
     /// None if there is no base.
     changed: Option<Vec<String>>,
     in_scope: BTreeSet<String>,
@@ -28,54 +28,54 @@ pub(super) struct Account {
     entries: Vec<Entry>,
 }
 
-impl Account {
+impl CoverageBuilder {
     /// Returns notes on changes that are not deployed.
     pub fn add(
         &mut self,
         sides: &Sides,
         compared: &Compared,
-        choices: &Choices,
+        run_options: &RunOptions,
     ) -> Vec<Diagnostic> {
         let head = &sides.head;
-        let name = |file: &str| head.files.way_to(file);
+        let name = |file: &str| head.files.relative_path(file);
         let mut add_entry =
-            |omission: Omission, changed: Option<BTreeSet<&str>>, has_base: bool| {
-                let codes = [Some(Code::NotPlanned), omission.also_allowed_as];
-                if changed.is_some() || omission.report != Report::IfChanged {
+            |unplanned_item: UnplannedItem, changed: Option<BTreeSet<&str>>, has_base: bool| {
+                let codes = [Some(Code::NotPlanned), unplanned_item.also_allowed_as];
+                if changed.is_some() || unplanned_item.report != Report::IfChanged {
                     self.entries.push(Entry {
-                        names: omission.files.iter().map(|file| name(file)).collect(),
+                        names: unplanned_item.files.iter().map(|file| name(file)).collect(),
                         is_changed: has_base.then_some(changed.is_some()),
                         changed_files: changed.into_iter().flatten().map(name).collect(),
-                        is_allowed: codes.iter().flatten().any(|code| choices.allows(*code)),
-                        omission,
+                        is_allowed: codes.iter().flatten().any(|code| run_options.allows(*code)),
+                        unplanned_item,
                     });
                 }
             };
         let Some(base) = &sides.base else {
-            head.omissions()
+            head.unplanned_items()
                 .for_each(|it| add_entry(it.clone(), None, false));
             return Vec::new();
         };
-        let usage = Usage::of(base, sides, compared, choices);
+        let usage = Usage::of(base, sides, compared, run_options);
         let changed = &usage.in_scope;
         let mut explained = BTreeSet::new();
-        for (omission, is_changed) in omissions(base, head, &usage) {
-            let omission = match is_changed && upgrades_serving(&omission, head) {
-                true => omission.about_knative(true),
-                false => omission,
+        for (unplanned_item, is_changed) in unplanned_items(base, head, &usage) {
+            let unplanned_item = match is_changed && upgrades_serving(&unplanned_item, head) {
+                true => unplanned_item.about_knative(true),
+                false => unplanned_item,
             };
-            let files = is_changed.then(|| causes(&omission, compared, changed));
-            if omission.is_about_knative() {
+            let files = is_changed.then(|| causes(&unplanned_item, compared, changed));
+            if unplanned_item.is_about_knative() {
                 explained.extend(files.iter().flatten().copied());
             }
-            add_entry(omission, files, true);
+            add_entry(unplanned_item, files, true);
         }
         for file in changed
             .iter()
             .filter(|file| !explained.contains(file.as_str()))
         {
-            if let Some(omission) = unused_knative_file(file, [base, head], &usage) {
-                add_entry(omission, Some(BTreeSet::from([file.as_str()])), true);
+            if let Some(unplanned_item) = unused_knative_file(file, [base, head], &usage) {
+                add_entry(unplanned_item, Some(BTreeSet::from([file.as_str()])), true);
             }
         }
         self.changed = Some(
@@ -94,8 +94,10 @@ impl Account {
     pub fn coverage(&self) -> Coverage {
         let mut rows: BTreeMap<(&String, &String), Unplanned> = BTreeMap::new();
         for entry in &self.entries {
-            let (reason, is_about_knative) =
-                (&entry.omission.reason, entry.omission.is_about_knative());
+            let (reason, is_about_knative) = (
+                &entry.unplanned_item.reason,
+                entry.unplanned_item.is_about_knative(),
+            );
             let inputs = entry.changed_files.iter().filter(|_| is_about_knative);
             for file in entry.names.iter().chain(inputs) {
                 let row = rows.entry((file, reason)).or_insert_with(|| Unplanned {
@@ -121,48 +123,55 @@ impl Account {
     }
 }
 
-/// The head's omissions, each with whether the change affects it, and the base's omissions that the change removes.
-fn omissions<'a>(base: &'a Side, head: &'a Side, usage: &Usage) -> Vec<(Omission, bool)> {
-    let [earlier, later] = [base, head].map(|side| &side.discovery.ledger);
+/// The head's unplanned items, each with whether the change affects it, and the base's unplanned items that the change removes.
+fn unplanned_items<'a>(
+    base: &'a Side,
+    head: &'a Side,
+    usage: &Usage,
+) -> Vec<(UnplannedItem, bool)> {
+    let [earlier, later] = [base, head].map(|side| &side.discovery.not_planned);
     let [in_base, in_head] = [base, head].map(environments);
     // An environment that only one side has may have been renamed, so those count as one place.
-    let key = |it: &'a Omission| {
+    let key = |it: &'a UnplannedItem| {
         let place = it.environment.as_ref();
         let place = place.filter(|name| in_base.contains(name) && in_head.contains(name));
         (place, it.fingerprint())
     };
     // How many more of each the head has than the base.
     let mut gains: BTreeMap<_, isize> = BTreeMap::new();
-    for (ledger, step) in [(earlier, -1), (later, 1)] {
-        for omission in ledger.iter() {
-            *gains.entry(key(omission)).or_default() += step;
+    for (not_planned, step) in [(earlier, -1), (later, 1)] {
+        for unplanned_item in not_planned.iter() {
+            *gains.entry(key(unplanned_item)).or_default() += step;
         }
     }
-    let with_change = |it: &'a Omission| {
+    let with_change = |it: &'a UnplannedItem| {
         (
             it.clone(),
             it.is_changed(&usage.in_scope, gains[&key(it)] > 0),
         )
     };
-    let mut all: Vec<(Omission, bool)> = later.iter().map(with_change).collect();
+    let mut all: Vec<(UnplannedItem, bool)> = later.iter().map(with_change).collect();
     let changed = all.iter().filter(|(_, is_changed)| *is_changed);
     let reported: BTreeSet<_> = changed
         .map(|(it, _)| (it.files.clone(), it.is_about_knative()))
         .collect();
     // Something that was not planned and is now removed may take deployed objects with it.
-    for omission in earlier
+    for unplanned_item in earlier
         .iter()
         .filter(|it| it.is_changed(&usage.in_scope, gains[&key(it)] < 0))
     {
-        let is_planned_now = omission.fingerprint().is_none()
-            && omission
+        let is_planned_now = unplanned_item.fingerprint().is_none()
+            && unplanned_item
                 .files
                 .iter()
                 .all(|it| usage.is_planned_now(head, it));
         if !is_planned_now
-            && !reported.contains(&(omission.files.clone(), omission.is_about_knative()))
+            && !reported.contains(&(
+                unplanned_item.files.clone(),
+                unplanned_item.is_about_knative(),
+            ))
         {
-            let mut removed = omission.clone();
+            let mut removed = unplanned_item.clone();
             removed.reason.push_str(", as it was at the base");
             removed.place = None;
             all.push((removed, true));
@@ -171,9 +180,9 @@ fn omissions<'a>(base: &'a Side, head: &'a Side, usage: &Usage) -> Vec<(Omission
     all
 }
 
-/// Whether an omission may upgrade Knative. The operator itself is not planned, but a KnativeServing with no `version`
+/// Whether an unplanned item may upgrade Knative. The operator itself is not planned, but a KnativeServing with no `version`
 /// follows the operator's version.
-fn upgrades_serving(omission: &Omission, head: &Side) -> bool {
+fn upgrades_serving(unplanned_item: &UnplannedItem, head: &Side) -> bool {
     let files = &head.files;
     let names_it =
         |text: &str| text.contains("knative-operator") || text.contains("knative/operator");
@@ -181,10 +190,10 @@ fn upgrades_serving(omission: &Omission, head: &Side) -> bool {
         it.kind() == Some(Kind::KnativeServing) && it.body["spec"]["version"].is_empty()
     };
     let has_unpinned = |file: &String| {
-        files.signs(file).defines_settings && files.manifests(file).iter().any(is_unpinned)
+        files.hints(file).defines_settings && files.manifests(file).iter().any(is_unpinned)
     };
-    let text = || files.text(&omission.files[0]);
-    omission
+    let text = || files.text(&unplanned_item.files[0]);
+    unplanned_item
         .fingerprint()
         .map_or_else(|| names_it(&text()), names_it)
         && head.discovery.files.iter().any(has_unpinned)
@@ -192,19 +201,19 @@ fn upgrades_serving(omission: &Omission, head: &Side) -> bool {
 
 fn environments(side: &Side) -> BTreeSet<&String> {
     let of_units = side.discovery.units.iter().map(|it| &it.environment);
-    let of_omissions = side.omissions().map(|it| &it.environment);
-    of_units.chain(of_omissions).flatten().collect()
+    let of_unplanned_items = side.unplanned_items().map(|it| &it.environment);
+    of_units.chain(of_unplanned_items).flatten().collect()
 }
 
-/// The changed files through which the change affects an omission. If none of its own files changed, as for an
+/// The changed files through which the change affects an unplanned item. If none of its own files changed, as for an
 /// Application that a chart generates, these are the files of the unit that generated it, or else of the units that
 /// declare other units.
 fn causes<'a>(
-    omission: &Omission,
+    unplanned_item: &UnplannedItem,
     compared: &Compared,
     changed: &'a BTreeSet<String>,
 ) -> BTreeSet<&'a str> {
-    let own = omission.among(changed);
+    let own = unplanned_item.among(changed);
     if !own.is_empty() {
         return own;
     }
@@ -217,17 +226,17 @@ fn causes<'a>(
         let files = units.flat_map(|unit| unit.inputs.files.keys().chain([&unit.declared_in]));
         BTreeSet::from_iter(files.filter_map(|it| changed.get(it)).map(String::as_str))
     };
-    let file = &omission.files[0];
+    let file = &unplanned_item.files[0];
     let of_generators =
         inputs_of(&|it| it.declared_in == *file || it.inputs.files.contains_key(file));
     if !of_generators.is_empty() {
         return of_generators;
     }
-    inputs_of(&|it| it.signs.declares_units)
+    inputs_of(&|it| it.hints.declares_units)
 }
 
 /// The last resort: a changed file that has a sign of Knative on a side where no build used it.
-fn unused_knative_file(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<Omission> {
+fn unused_knative_file(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<UnplannedItem> {
     let [base, head] = sides;
     // An environment that the change removes has no build at the head, and all that it had shows as deleted.
     let is_removed = head.discovery.units.is_empty() && !head.discovery.searches(file);
@@ -236,7 +245,7 @@ fn unused_knative_file(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<O
     }
     for (side, used) in [(head, &usage.used[1]), (base, &usage.used[0])] {
         if !used.contains(file) && unused::is_knative_manifest(&side.files, file) {
-            return Some(unused::omission(&side.files, file));
+            return Some(unused::unplanned_item(&side.files, file));
         }
     }
     let is_used = usage.used.iter().any(|used| used.contains(file));
@@ -246,6 +255,6 @@ fn unused_knative_file(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<O
     let sides = [&base.files, &head.files];
     let of_values = sides
         .iter()
-        .find_map(|it| unused::values_omission(it, file));
-    of_values.or_else(|| unused::embedded_omission(sides, file))
+        .find_map(|it| unused::unplanned_values(it, file));
+    of_values.or_else(|| unused::unplanned_embedded(sides, file))
 }

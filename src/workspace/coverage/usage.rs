@@ -7,8 +7,8 @@ use crate::input::{is_for_serving, path};
 use crate::value::Value;
 use crate::workspace::compare::Compared;
 use crate::workspace::inputs::is_manifest_or_template;
-use crate::workspace::ledger::some_of;
-use crate::workspace::options::Choices;
+use crate::workspace::not_planned::some_of;
+use crate::workspace::options::RunOptions;
 use crate::workspace::side::{Side, Sides};
 use crate::workspace::topology::Pair;
 use crate::workspace::unit::{Recipe, Unit};
@@ -22,7 +22,7 @@ pub(super) struct Usage {
 }
 
 impl Usage {
-    pub fn of(base: &Side, sides: &Sides, compared: &Compared, choices: &Choices) -> Self {
+    pub fn of(base: &Side, sides: &Sides, compared: &Compared, run_options: &RunOptions) -> Self {
         let changed = sides.changed_paths();
         let mut used: [BTreeSet<String>; 2] = Default::default();
         // A unit that was asked for may need files outside the paths that were named.
@@ -56,10 +56,10 @@ impl Usage {
             }
             let read = side.discovery.read.iter().chain(&side.option_files);
             used[index].extend(read.filter_map(|file| changed.get(file)).cloned());
-            needed.extend(side.omissions().flat_map(|it| it.among(changed)));
+            needed.extend(side.unplanned_items().flat_map(|it| it.among(changed)));
         }
 
-        let excluded = choices.excluded();
+        let excluded = run_options.excluded();
         let named: Vec<&Unit> = compared
             .pairs
             .iter()
@@ -77,7 +77,7 @@ impl Usage {
             let is_named = sides.all().any(|side| side.discovery.searches(file))
                 || named.iter().any(|unit| path::is_within(file, &unit.path));
             let is_excluded = excluded
-                .matched_path_or_any_parents(sides.head.files.way_to(file), false)
+                .matched_path_or_any_parents(sides.head.files.relative_path(file), false)
                 .is_ignore();
             let is_asked_about =
                 is_needed || is_used || (is_named && !compared.unchosen_files.contains(file));
@@ -100,14 +100,14 @@ impl Usage {
 
     /// Whether the head has a build that plans this file's Knative objects.
     pub fn is_planned_now(&self, head: &Side, file: &str) -> bool {
-        self.used[1].contains(file) && head.files.signs(file).defines_knative()
+        self.used[1].contains(file) && head.files.hints(file).defines_knative()
     }
 
     pub fn not_deployed_note(&self, head: &Side) -> Option<Diagnostic> {
         let names: BTreeSet<String> = self
             .excluded_by_tool
             .iter()
-            .map(|it| head.files.way_to(it))
+            .map(|it| head.files.relative_path(it))
             .collect();
         let message = format!(
             "the change to {} is not deployed: its source is pinned to a tag or a commit, or leaves the file out",
@@ -132,7 +132,7 @@ fn is_used(pair: &Pair, unit: &Unit, file: &str) -> bool {
     match &unit.recipe {
         // Discovery picks up any YAML file, and most are not manifests.
         Recipe::FoundFiles(found) if found.iter().any(|it| it == file) => {
-            unit.files.signs(file).defines_knative()
+            unit.files.hints(file).defines_knative()
                 || !unit.files.manifests(file).is_empty()
                 || unit.files.value(file) == Some(Value::EMPTY_MAP)
         }
@@ -141,8 +141,8 @@ fn is_used(pair: &Pair, unit: &Unit, file: &str) -> bool {
 }
 
 fn is_snapshot(sides: &Sides, file: &str) -> bool {
-    let mut signs = sides.all().map(|side| side.files.signs(file));
+    let mut hints = sides.all().map(|side| side.files.hints(file));
     is_manifest_or_template(file)
-        && signs.all(|it| it.is_snapshot || it.is_absent)
-        && sides.all().any(|side| side.files.signs(file).is_snapshot)
+        && hints.all(|it| it.is_snapshot || it.is_absent)
+        && sides.all().any(|side| side.files.hints(file).is_snapshot)
 }

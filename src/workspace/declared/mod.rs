@@ -1,10 +1,10 @@
 //! The code that Argo CD and Flux share: what a GitOps object deploys, and what to report where that cannot be planned.
 
 mod fields;
+pub(super) mod hints;
 mod inline_values;
 mod paths;
 mod resolver;
-pub(super) mod signs;
 mod tool;
 mod unplanned;
 pub(super) mod unreadable;
@@ -25,7 +25,7 @@ pub(super) use unplanned::{Unplanned, is_read_by};
 
 use super::inputs::Files;
 use super::memo::Memo;
-use super::options::Choices;
+use super::options::RunOptions;
 use super::unit::Unit;
 use crate::diagnostic::quote;
 use crate::input::path;
@@ -38,7 +38,7 @@ pub(super) type Expanded<T = ()> = Result<T, Box<Unplanned>>;
 
 pub(super) struct Context<'a> {
     pub files: &'a Files,
-    pub choices: &'a Choices,
+    pub run_options: &'a RunOptions,
     pub resolver: &'a RepoResolver,
     /// The objects that are known to be in the tool's own cluster.
     pub cluster: &'a [Manifest],

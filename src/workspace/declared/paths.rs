@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use globset::GlobBuilder;
 use regex_lite::Regex;
 
+use super::hints;
 use super::inline_values::InlineValues;
-use super::signs;
 use super::tool::is_gitops_object;
 use crate::input::{is_knative_address, path};
 use crate::value::{Step, Value};
@@ -114,9 +114,9 @@ impl PathPatterns {
     pub fn inputs(&self, files: &Files) -> (Vec<String>, bool) {
         let folders = self.matching_folders(files);
         let mut inputs = self.named_files(files, &folders);
-        let mut has_knative = inputs.iter().any(|it| signs::in_values_file(files, it));
+        let mut has_knative = inputs.iter().any(|it| hints::in_values_file(files, it));
         let has_knative_values = has_knative;
-        let mentions_knative = |file: &String| files.signs(file).mentions_knative;
+        let mentions_knative = |file: &String| files.hints(file).mentions_knative;
         let mut deployed = BTreeSet::new();
         for folder in &folders {
             let mut read = self.read_in(files, folder);
@@ -222,7 +222,7 @@ pub(super) fn files_deployed_from(files: &Files, folder: &str) -> Vec<String> {
 /// Whether one of these files mentions Knative, or has a GitOps object that deploys Knative objects, directly or
 /// through others.
 pub(in crate::workspace) fn mention_or_deploy_knative(files: &Files, all: Vec<String>) -> bool {
-    all.iter().any(|it| files.signs(it).mentions_knative) || deploy_knative(files, all)
+    all.iter().any(|it| files.hints(it).mentions_knative) || deploy_knative(files, all)
 }
 
 /// Whether the GitOps objects in these files deploy something related to Knative, directly or through other GitOps
@@ -231,13 +231,13 @@ pub(in crate::workspace) fn deploy_knative(files: &Files, mut pending: Vec<Strin
     let mut seen = BTreeSet::new();
     let mut entered: BTreeSet<String> = BTreeSet::new();
     while let Some(file) = pending.pop() {
-        if !files.signs(&file).has_gitops_objects() || !seen.insert(file.clone()) {
+        if !files.hints(&file).has_gitops_objects() || !seen.insert(file.clone()) {
             continue;
         }
         let objects = files.manifests(&file);
         let mut paths = PathPatterns::default();
         for object in objects.iter().filter(|it| is_gitops_object(it)) {
-            if signs::in_spec(&object.body["spec"]) {
+            if hints::in_spec(&object.body["spec"]) {
                 return true;
             }
             paths.extend(PathPatterns::of(&object.body["spec"]));
@@ -251,7 +251,7 @@ pub(in crate::workspace) fn deploy_knative(files: &Files, mut pending: Vec<Strin
                     && entered.insert(folder.clone())
                 {
                     let deployed = files_deployed_from(files, &folder);
-                    if deployed.iter().any(|it| files.signs(it).shows_knative()) {
+                    if deployed.iter().any(|it| files.hints(it).shows_knative()) {
                         return true;
                     }
                     pending.extend(deployed);

@@ -1,13 +1,13 @@
 //! What a tool deploys and knplan cannot plan, with every file that it may read.
 
-use super::{Context, PathPatterns, signs, title};
+use super::{Context, PathPatterns, hints, title};
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::Manifest;
 use crate::source::Place;
 use crate::value::Value;
 use crate::workspace::inputs::{Files, is_documentation};
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::unit::{Recipe, Unit, Values};
 
 pub(super) const FILL_IN_REMEDY: &str = "commit the filled-in file so that knplan can plan what it deploys, or list this one under `exclude` in knplan.yaml";
@@ -24,10 +24,10 @@ const CHART_PARTS: [&str; 9] = [
     "values.yaml",
 ];
 
-/// Something that cannot be planned. It becomes an `Omission` at the end of the search, once it is known which of its
+/// Something that cannot be planned. It becomes an `UnplannedItem` at the end of the search, once it is known which of its
 /// files are planned in some other way.
 pub(in crate::workspace) struct Unplanned {
-    pub omission: Omission,
+    pub unplanned_item: UnplannedItem,
     /// A text that, with `inputs`, changes whenever the deployed objects may. None if this is a whole file, which is
     /// then among `inputs`.
     pub evidence: Option<String>,
@@ -41,9 +41,9 @@ pub(in crate::workspace) struct Unplanned {
 }
 
 impl Unplanned {
-    pub fn new(omission: Omission, inputs: Vec<String>, has_knative: bool) -> Self {
+    pub fn new(unplanned_item: UnplannedItem, inputs: Vec<String>, has_knative: bool) -> Self {
         Self {
-            omission,
+            unplanned_item,
             evidence: None,
             inputs,
             has_knative,
@@ -52,7 +52,7 @@ impl Unplanned {
         }
     }
     /// For a whole file, which can be read only as text.
-    pub fn of_file(files: &Files, file: &str, omission: Omission) -> Self {
+    pub fn of_file(files: &Files, file: &str, unplanned_item: UnplannedItem) -> Self {
         let paths = PathPatterns::of_text(&files.text(file));
         let (mut inputs, has_knative) = paths.inputs(files);
         inputs.push(file.to_owned());
@@ -61,13 +61,17 @@ impl Unplanned {
             is_generic_template: !path::is_manifest(file)
                 && paths.folders.iter().all(|it| it.contains('*')),
             paths,
-            ..Self::new(omission, inputs, has_knative)
+            ..Self::new(unplanned_item, inputs, has_knative)
         }
     }
 
     pub fn of_template(files: &Files, file: &str) -> Self {
         let reason = "another tool must fill it in before it says what it deploys";
-        Self::of_file(files, file, Omission::new(file, reason, FILL_IN_REMEDY))
+        Self::of_file(
+            files,
+            file,
+            UnplannedItem::new(file, reason, FILL_IN_REMEDY),
+        )
     }
 
     /// Marks it as a release of the chart in `folder`, if there is one, with values that cannot be read.
@@ -79,21 +83,21 @@ impl Unplanned {
 
     pub fn at(self, place: Place) -> Self {
         Self {
-            omission: self.omission.at(place),
+            unplanned_item: self.unplanned_item.at(place),
             ..self
         }
     }
 
     /// Documentation, and the files that are planned in some other way, are dropped from its inputs.
-    pub fn into_omission(mut self, is_planned: impl Fn(&str) -> bool) -> Omission {
+    pub fn unplanned_into(mut self, is_planned: impl Fn(&str) -> bool) -> UnplannedItem {
         self.inputs.sort();
         self.inputs.dedup();
         self.inputs
             .retain(|file| !is_documentation(file) && !is_planned(file));
-        let omission = self.omission.about_knative(self.has_knative);
+        let unplanned_item = self.unplanned_item.about_knative(self.has_knative);
         match self.evidence {
-            Some(evidence) => omission.with_fingerprint(evidence, self.inputs),
-            None => omission.with_inputs(self.inputs),
+            Some(evidence) => unplanned_item.with_fingerprint(evidence, self.inputs),
+            None => unplanned_item.with_inputs(self.inputs),
         }
     }
 }
@@ -111,11 +115,12 @@ impl Context<'_> {
     ) -> Unplanned {
         let (inputs, has_knative) = paths.inputs(self.files);
         let place = object.name_place();
-        let omission = Omission::new(&self.files.file_of(object), reason, remedy).at(place);
+        let unplanned_item =
+            UnplannedItem::new(&self.files.file_of(object), reason, remedy).at(place);
         Unplanned {
             evidence: Some(format!("{} {part}", title(object))),
             paths: paths.clone(),
-            ..Unplanned::new(omission, inputs, has_knative || signs::in_spec(part))
+            ..Unplanned::new(unplanned_item, inputs, has_knative || hints::in_spec(part))
         }
     }
 
@@ -143,7 +148,7 @@ pub(in crate::workspace) fn is_read_by(unit: &Unit, file: &str) -> bool {
         return false;
     }
     let Recipe::Helm(recipe) = &unit.recipe else {
-        return !unit.is_plain() || unit.files.signs(file).defines_knative();
+        return !unit.is_plain() || unit.files.hints(file).defines_knative();
     };
     let relative = path::relative_from(&recipe.chart, file);
     let first = relative.split('/').next().unwrap_or_default();

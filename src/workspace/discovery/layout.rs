@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::chart::{chart_recipe, variants_of};
 use super::possible;
 use super::search::Search;
-use crate::input::{Signs, is_for_serving, path};
+use crate::input::{ContentHints, is_for_serving, path};
 use crate::kube::Manifest;
 use crate::workspace::inputs::{
     Chart, Inputs, chart_inputs, has_kustomization_name, included_folders, kustomization_in,
@@ -31,44 +31,44 @@ pub(super) fn add_units(search: &mut Search) {
     }
     // Other objects matter only if there are Knative objects too, and a large repository has thousands of files of
     // them.
-    let matters = |signs: Signs| {
-        signs.mentions_knative
-            || signs.makes_services
-            || signs.may_be_settings
-            || signs.defines_cluster_objects
-            || signs.has_eventing
-            || signs.names_config_map
-            || signs.defines_policies
-            || signs.has_gitops_objects()
+    let matters = |hints: ContentHints| {
+        hints.mentions_knative
+            || hints.makes_services
+            || hints.may_be_settings
+            || hints.defines_cluster_objects
+            || hints.has_eventing
+            || hints.names_config_map
+            || hints.defines_policies
+            || hints.has_gitops_objects()
     };
     let mut plain = plain_files(search, matters);
     let stands_apart =
-        search.environment.is_everything() && search.environment.choices.live.is_none();
+        search.environment.is_everything() && search.environment.run_options.live.is_none();
     if !stands_apart
         || plain
             .iter()
-            .map(|file| search.files.signs(file))
-            .any(|signs| signs.mentions_knative || signs.has_eventing)
+            .map(|file| search.files.hints(file))
+            .any(|hints| hints.mentions_knative || hints.has_eventing)
     {
         plain = plain_files(search, |_| true);
     }
     for file in plain {
         let recipe = Recipe::FoundFiles(vec![file.clone()]);
         let mut unit = search.unit(recipe, &file, &file);
-        let mut omission = None;
-        if unit.signs.makes_services && !unit.signs.defines_knative() {
-            omission = Some(unused::omission(search.files, &file));
+        let mut unplanned_item = None;
+        if unit.hints.makes_services && !unit.hints.defines_knative() {
+            unplanned_item = Some(unused::unplanned_item(search.files, &file));
         } else if unit.may_hold_knative()
             && let Ok(built) = search.builder.build(&unit, false)
         {
-            if unit.signs.defines_knative() {
-                omission = undeployable::file_omission(search.files, &file, &built.input);
+            if unit.hints.defines_knative() {
+                unplanned_item = undeployable::unplanned_file(search.files, &file, &built.input);
             }
             let objects = built.input.manifests.iter().map(|it| unit.in_namespace(it));
             unit.objects = objects.filter(is_for_serving).collect();
         }
-        match omission {
-            Some(omission) => search.leave_out(&file, omission),
+        match unplanned_item {
+            Some(unplanned_item) => search.leave_out(&file, unplanned_item),
             None => search.add(unit),
         }
     }
@@ -113,11 +113,11 @@ pub(super) fn kustomizations(search: &Search) -> Vec<Unit> {
         let recipe = Recipe::Kustomize(KustomizeRecipe {
             folder: folder.to_owned(),
             edited: None,
-            arguments: search.environment.choices.kustomize_args.clone(),
+            arguments: search.environment.run_options.kustomize_args.clone(),
             guesses_restrictions: true,
         });
         let mut unit = search.unit(recipe, folder, file);
-        unit.environment = Some(files.way_to(folder));
+        unit.environment = Some(files.relative_path(folder));
         covered.extend(unit.inputs.files.keys().cloned());
         units.push(unit);
     }
@@ -169,15 +169,18 @@ pub(super) fn charts(search: &Search) -> Vec<Unit> {
 }
 
 /// The unclaimed YAML and JSON files that pass `is_wanted`, and that may be applied as they are.
-pub(super) fn plain_files(search: &Search, is_wanted: impl Fn(Signs) -> bool) -> Vec<String> {
+pub(super) fn plain_files(
+    search: &Search,
+    is_wanted: impl Fn(ContentHints) -> bool,
+) -> Vec<String> {
     let mut plain = Vec::new();
     for file in search
         .unclaimed
         .iter()
         .filter(|file| path::is_manifest(file))
     {
-        let signs = search.files.signs(file);
-        if !is_wanted(signs) {
+        let hints = search.files.hints(file);
+        if !is_wanted(hints) {
             continue;
         }
         // A file under a kustomization that does not list it is never applied. It may be an unused patch.
@@ -196,8 +199,8 @@ pub(super) fn plain_files(search: &Search, is_wanted: impl Fn(Signs) -> bool) ->
 /// by hand if it deploys that same kustomization, or if it is in a subfolder and the kustomization is at the top of the
 /// repository.
 fn is_applied_by_hand(search: &Search, file: &str, kustomization: &str) -> bool {
-    let signs = search.files.signs(file);
-    if !signs.declares_units || signs.defines_knative() {
+    let hints = search.files.hints(file);
+    if !hints.declares_units || hints.defines_knative() {
         return false;
     }
     let deploys_it = |object: &Manifest| {
@@ -219,7 +222,7 @@ fn chart_unit(search: &Search, chart: &Chart, values: Option<&String>) -> Unit {
         .and_then(|file| variant_name(file))
         .unwrap_or_default();
     unit.id = format!("chart {declared_in}");
-    unit.name = files.way_to(&path::join(&chart.folder, variant));
+    unit.name = files.relative_path(&path::join(&chart.folder, variant));
     unit.environment = Some(unit.name.clone());
     unit
 }

@@ -37,13 +37,13 @@ pub(super) fn discover(
     gitops::add_units(&mut search);
     layout::add_units(&mut search);
     gitops::leave_out_unplanned(&mut search);
-    let others = other_tools::omissions(&search);
-    for omission in &others {
-        for release in helmfile::releases(files, &omission.files[0]) {
-            let deployments = possible::of_release(&search, &release, omission);
+    let others = other_tools::unplanned_items(&search);
+    for unplanned_item in &others {
+        for release in helmfile::releases(files, &unplanned_item.files[0]) {
+            let deployments = possible::of_release(&search, &release, unplanned_item);
             search.found.possible_deployments.extend(deployments);
         }
     }
-    search.found.ledger.record_all(others);
+    search.found.not_planned.record_all(others);
     search.finish()
 }

@@ -55,7 +55,7 @@ fn unit_at(search: &mut Search, typed: &Path) -> Option<Unit> {
     {
         let recipe = Recipe::Kustomize(KustomizeRecipe {
             folder: folder.to_owned(),
-            arguments: search.environment.choices.kustomize_args.clone(),
+            arguments: search.environment.run_options.kustomize_args.clone(),
             ..KustomizeRecipe::default()
         });
         return Some(search.unit(recipe, folder, &file));

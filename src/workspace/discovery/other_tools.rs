@@ -9,33 +9,33 @@ use crate::input::{is_knative_address, path};
 use crate::workspace::argo;
 use crate::workspace::declared::{jsonnet_imports, title};
 use crate::workspace::inputs::Files;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::undeployable::BUILD_REMEDY;
 use crate::workspace::unit::Unit;
 
-pub(super) fn omissions(search: &Search) -> Vec<Omission> {
+pub(super) fn unplanned_items(search: &Search) -> Vec<UnplannedItem> {
     let units = search.found.units.iter();
     let charts = units.filter(|unit| unit.is_undeclared_chart() && unit.shows_knative());
     let charts: BTreeSet<&str> = charts.map(|unit| unit.path.as_str()).collect();
-    let mut omissions = Vec::new();
+    let mut unplanned_items = Vec::new();
     for file in &search.found.files {
-        let signs = search.files.signs(file);
-        omissions.extend(match path::file_name(file) {
-            _ if signs.defines_knative() => None,
-            _ if signs.is_for_ytt => for_ytt(search, file),
+        let hints = search.files.hints(file);
+        unplanned_items.extend(match path::file_name(file) {
+            _ if hints.defines_knative() => None,
+            _ if hints.is_for_ytt => for_ytt(search, file),
             _ if file.contains("helmfile") => for_helmfile(search, file, &charts)
                 .or_else(|| for_knative_releases(search.files, file)),
             name if name.starts_with("skaffold") => for_skaffold(search, file, &charts),
             name if name.starts_with(".argocd-source") => for_argo_overrides(search, file),
             "fleet.yaml" => for_fleet(search, file),
-            _ if signs.declares_units => for_resource_set(search, file),
+            _ if hints.declares_units => for_resource_set(search, file),
             _ => None,
         });
     }
-    omissions.extend(for_absent_variables(search));
-    omissions
+    unplanned_items.extend(for_absent_variables(search));
+    unplanned_items
         .into_iter()
-        .map(Omission::only_if_changed)
+        .map(UnplannedItem::only_if_changed)
         .collect()
 }
 
@@ -79,7 +79,7 @@ pub(super) fn template_inputs(search: &Search, template: &str) -> Vec<String> {
 }
 
 /// ytt's data values and overlays are kept with its templates, or in a folder beside theirs.
-fn for_ytt(search: &Search, file: &str) -> Option<Omission> {
+fn for_ytt(search: &Search, file: &str) -> Option<UnplannedItem> {
     let around = path::parent(path::parent(file));
     let mut neighbours = search
         .found
@@ -87,9 +87,9 @@ fn for_ytt(search: &Search, file: &str) -> Option<Omission> {
         .iter()
         .filter(|other| path::is_within(other, around));
     neighbours
-        .any(|other| search.files.signs(other).defines_knative())
+        .any(|other| search.files.hints(other).defines_knative())
         .then(|| {
-            Omission::new(
+            UnplannedItem::new(
                 file,
                 "ytt may fill in or patch Knative objects with it",
                 BUILD_REMEDY,
@@ -98,7 +98,7 @@ fn for_ytt(search: &Search, file: &str) -> Option<Omission> {
 }
 
 /// A helmfile that installs one of `charts`. Its inputs are the files that it names.
-fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<Omission> {
+fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<UnplannedItem> {
     let tree = &search.files.tree;
     let paths = paths_in(search.files, file);
     let chart = paths
@@ -106,7 +106,7 @@ fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
         .find(|it| charts.contains(it.as_str()) && *it != path::parent(file))?;
     let reason = format!(
         "helmfile installs {} with values that knplan does not read",
-        search.files.way_to(chart)
+        search.files.relative_path(chart)
     );
     let mut inputs: Vec<String> = paths
         .iter()
@@ -120,12 +120,12 @@ fn for_helmfile(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
             inputs.extend(release.named_files(search.files, &folders));
         }
     }
-    Some(Omission::new(file, reason, BUILD_REMEDY).with_inputs(inputs))
+    Some(UnplannedItem::new(file, reason, BUILD_REMEDY).with_inputs(inputs))
 }
 
 /// The releases of a helmfile that have Knative in their name or chart. The file is often a template, so it is read as
 /// text.
-fn for_knative_releases(files: &Files, file: &str) -> Option<Omission> {
+fn for_knative_releases(files: &Files, file: &str) -> Option<UnplannedItem> {
     let text = files.text(file);
     let (_, list) = text.split_once("releases:")?;
     let (before, _) = list.split_once("- ")?;
@@ -146,11 +146,11 @@ fn for_knative_releases(files: &Files, file: &str) -> Option<Omission> {
     let is_match =
         |it: &String| files.tree.is_file("", it) && evidence.contains(path::file_name(it));
     let inputs = paths_in(files, file).into_iter().filter(is_match).collect();
-    Some(Omission::new(file, reason, BUILD_REMEDY).with_fingerprint(evidence, inputs))
+    Some(UnplannedItem::new(file, reason, BUILD_REMEDY).with_fingerprint(evidence, inputs))
 }
 
 /// Only the values that skaffold sets inline count here. A change to a values file is noticed in any case.
-fn for_skaffold(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<Omission> {
+fn for_skaffold(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<UnplannedItem> {
     let text = search.files.text(file);
     if !text.contains("setValue") && !text.contains("overrides:") {
         return None;
@@ -159,9 +159,9 @@ fn for_skaffold(search: &Search, file: &str, charts: &BTreeSet<&str>) -> Option<
     let chart = paths.iter().find(|it| charts.contains(it.as_str()))?;
     let reason = format!(
         "skaffold installs {} with values that knplan does not read",
-        search.files.way_to(chart)
+        search.files.relative_path(chart)
     );
-    Some(Omission::new(file, reason, BUILD_REMEDY))
+    Some(UnplannedItem::new(file, reason, BUILD_REMEDY))
 }
 
 /// The display path of the first of these folders that has a unit with Knative objects.
@@ -175,11 +175,11 @@ fn knative_folder<'a>(
         within.any(Unit::shows_knative)
     };
     let folder = folders.into_iter().find(has_knative)?;
-    Some(search.files.way_to(folder))
+    Some(search.files.relative_path(folder))
 }
 
 /// Rancher's Fleet deploys the folder that the file is in, or a chart that it names.
-fn for_fleet(search: &Search, file: &str) -> Option<Omission> {
+fn for_fleet(search: &Search, file: &str) -> Option<UnplannedItem> {
     let options = search.files.value(file)?;
     let is_fleets = [
         "helm",
@@ -196,22 +196,22 @@ fn for_fleet(search: &Search, file: &str) -> Option<Omission> {
     let chart = path::join(own, options["helm"]["chart"].str());
     let folder = knative_folder(search, [chart.as_str(), own])?;
     let reason = format!("Fleet deploys {folder} with options that knplan does not read");
-    Some(Omission::new(file, reason, BUILD_REMEDY))
+    Some(UnplannedItem::new(file, reason, BUILD_REMEDY))
 }
 
 /// Argo CD Image Updater writes these files. Their Application may be in another repository, or come from a generator
 /// that knplan cannot run.
-fn for_argo_overrides(search: &Search, file: &str) -> Option<Omission> {
+fn for_argo_overrides(search: &Search, file: &str) -> Option<UnplannedItem> {
     if search.found.used.contains(file) {
         return None;
     }
     let folder = knative_folder(search, [path::parent(file)])?;
     let reason = format!("it overrides {folder} for an Application that is not known here");
-    Some(Omission::new(file, reason, argo::PIPE_REMEDY))
+    Some(UnplannedItem::new(file, reason, argo::PIPE_REMEDY))
 }
 
 /// The Flux Operator makes Kustomizations and HelmReleases of a ResourceSet's templates.
-fn for_resource_set(search: &Search, file: &str) -> Option<Omission> {
+fn for_resource_set(search: &Search, file: &str) -> Option<UnplannedItem> {
     let manifests = search.files.manifests(file);
     let mut folders = Vec::new();
     for set in manifests
@@ -251,19 +251,19 @@ fn for_resource_set(search: &Search, file: &str) -> Option<Omission> {
         .filter(is_input)
         .cloned()
         .collect();
-    Some(Omission::new(file, reason, remedy).with_inputs(inputs))
+    Some(UnplannedItem::new(file, reason, remedy).with_inputs(inputs))
 }
 
 /// A ConfigMap or a Secret that is applied by hand may be the one that Flux takes variables or values from.
-fn for_absent_variables(search: &Search) -> Vec<Omission> {
+fn for_absent_variables(search: &Search) -> Vec<UnplannedItem> {
     let mut wanted = BTreeSet::new();
     for unit in search.found.units.iter().filter(|it| it.may_hold_knative()) {
         let absent = unit.declaration().map(|it| &it.post_build.absent_sources);
         wanted.extend(absent.into_iter().flatten().map(|(source, _)| source));
     }
-    let mut omissions = Vec::new();
+    let mut unplanned_items = Vec::new();
     if wanted.is_empty() {
-        return omissions;
+        return unplanned_items;
     }
     let declared = search
         .found
@@ -277,8 +277,8 @@ fn for_absent_variables(search: &Search) -> Vec<Omission> {
         .iter()
         .filter(|it| !deployed.contains(it.as_str()))
     {
-        let signs = search.files.signs(file);
-        if !signs.defines_config_map && !signs.holds_secret {
+        let hints = search.files.hints(file);
+        if !hints.defines_config_map && !hints.holds_secret {
             continue;
         }
         let manifests = search.files.manifests(file);
@@ -288,10 +288,10 @@ fn for_absent_variables(search: &Search) -> Vec<Omission> {
             );
             let remedy =
                 "move it beside the Kustomization that uses it, or have a Kustomization deploy it";
-            omissions.push(Omission::new(file, reason, remedy));
+            unplanned_items.push(UnplannedItem::new(file, reason, remedy));
         }
     }
-    omissions
+    unplanned_items
 }
 
 /// Each word of a file, read as a path relative to the file's folder.

@@ -8,7 +8,7 @@ use super::search::Search;
 use crate::input::path;
 use crate::workspace::declared::PathPatterns;
 use crate::workspace::inputs::{Chart, is_partial_values_file, kustomization_in, variant_name};
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::stages::{PRODUCTION, are_different, stages_in};
 use crate::workspace::trial::{Basis, PossibleDeployment};
 use crate::workspace::unit::{HelmRecipe, Recipe, Unit, Values};
@@ -20,7 +20,7 @@ const LIST_REMEDY: &str =
 pub(super) fn of_release(
     search: &Search,
     paths: &PathPatterns,
-    omission: &Omission,
+    unplanned_item: &UnplannedItem,
 ) -> Vec<PossibleDeployment> {
     let files = search.files;
     let mut deployments = Vec::new();
@@ -48,7 +48,7 @@ pub(super) fn of_release(
             })
         };
         deployments.push(PossibleDeployment {
-            omission: omission.clone(),
+            unplanned_item: unplanned_item.clone(),
             recipes: (0..layers.iter().map(Vec::len).max().unwrap_or(1))
                 .map(recipe)
                 .collect(),
@@ -86,9 +86,9 @@ pub(super) fn of_charts(search: &Search, units: &[Unit]) -> Vec<PossibleDeployme
 /// A chart with files `values-NAME.yaml` is planned once with each, unless it is only a dependency of another.
 fn other_values(search: &Search, folder: &str, is_planned: bool) -> Vec<PossibleDeployment> {
     let chart = Chart::read(search.files, folder);
-    let name = search.files.way_to(folder);
+    let name = search.files.relative_path(folder);
     let deployment = |file: &str, values: &[&String], how: &str| PossibleDeployment {
-        omission: Omission::new(
+        unplanned_item: UnplannedItem::new(
             file,
             format!("the chart {name} may be installed {how}"),
             LIST_REMEDY,
@@ -138,7 +138,7 @@ pub(super) fn of_overlay(unit: &Unit) -> Vec<PossibleDeployment> {
         let mut recipe = recipe.clone();
         recipe.folder.clone_from(folder);
         Some(PossibleDeployment {
-            omission: Omission::new(
+            unplanned_item: UnplannedItem::new(
                 &file,
                 reason,
                 "to plan it too, list the environments in knplan.yaml",

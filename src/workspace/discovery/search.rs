@@ -1,4 +1,4 @@
-//! The state of a search: the files that are still unclaimed, and the units and omissions found so far.
+//! The state of a search: the files that are still unclaimed, and the units and unplanned items found so far.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ use crate::workspace::declared::{RepoResolver, Unplanned};
 use crate::workspace::inputs::{
     Files, has_kustomization_name, is_manifest_or_template, kustomization_in,
 };
-use crate::workspace::ledger::{Ledger, Omission};
+use crate::workspace::not_planned::{UnplannedItem, UnplannedList};
 use crate::workspace::options::Environment;
 use crate::workspace::trial::PossibleDeployment;
 use crate::workspace::unit::{Recipe, Unit};
@@ -37,7 +37,7 @@ pub(super) struct Search<'a> {
 #[derive(Clone, Default)]
 pub(crate) struct Discovery {
     pub(in crate::workspace) units: Vec<Unit>,
-    pub(in crate::workspace) ledger: Ledger,
+    pub(in crate::workspace) not_planned: UnplannedList,
     pub(in crate::workspace) possible_deployments: Vec<PossibleDeployment>,
     /// The YAML, JSON and template files in the folders that are searched.
     pub files: BTreeSet<String>,
@@ -79,12 +79,12 @@ impl<'a> Search<'a> {
             found: Discovery::default(),
             unplanned: Vec::new(),
             inner_links: Vec::new(),
-            excluded: environment.choices.excluded(),
+            excluded: environment.run_options.excluded(),
         }
     }
 
     pub(super) fn namespace(&self) -> &'a str {
-        self.environment.choices.namespace()
+        self.environment.run_options.namespace()
     }
 
     /// Adds the files of a folder to the search. A symlink to another folder is followed, once.
@@ -97,10 +97,10 @@ impl<'a> Search<'a> {
                 self.found.folders.push(folder);
             }
         }
-        let signs = parallel::map(&found, |file| self.files.signs(file));
-        for (file, signs) in found.into_iter().zip(signs) {
+        let hints = parallel::map(&found, |file| self.files.hints(file));
+        for (file, hints) in found.into_iter().zip(hints) {
             // git's index still lists a file whose deletion is not staged.
-            if signs.is_absent || !self.unclaimed.insert(file.clone()) {
+            if hints.is_absent || !self.unclaimed.insert(file.clone()) {
                 continue;
             }
             let folder = path::parent(&file);
@@ -132,7 +132,7 @@ impl<'a> Search<'a> {
             let is_found_anyway = || {
                 path::is_within(&target.path, folder)
                     && is_manifest_or_template(&target.path)
-                    && self.files.signs(&target.path).defines_knative()
+                    && self.files.hints(&target.path).defines_knative()
             };
             if target.node.is_some() && !is_above && path::is_within(&target.path, folder) {
                 self.inner_links
@@ -148,9 +148,9 @@ impl<'a> Search<'a> {
                         || tree.node(&target.path) == Some(Node::Folder)) =>
                 {
                     let reason = "it links to outside the repository, which needs --trust";
-                    let omission = Omission::new(&file, reason, TRUST_REMEDY);
-                    let omission = omission.about_knative(path::is_manifest(&file));
-                    self.found.ledger.record(omission);
+                    let unplanned_item = UnplannedItem::new(&file, reason, TRUST_REMEDY);
+                    let unplanned_item = unplanned_item.about_knative(path::is_manifest(&file));
+                    self.found.not_planned.record(unplanned_item);
                 }
                 _ => {}
             }
@@ -171,7 +171,7 @@ impl<'a> Search<'a> {
         !self.excluded.is_empty()
             && self
                 .excluded
-                .matched_path_or_any_parents(self.files.way_to(path), is_folder)
+                .matched_path_or_any_parents(self.files.relative_path(path), is_folder)
                 .is_ignore()
     }
 
@@ -196,14 +196,14 @@ impl<'a> Search<'a> {
     pub(super) fn claim(&mut self, file: &str) {
         self.unclaimed.remove(file);
         self.found.used.insert(file.to_owned());
-        if self.files.signs(file).mentions_knative || is_top_file(file) {
+        if self.files.hints(file).mentions_knative || is_top_file(file) {
             self.found.excluded_by_tool.insert(file.to_owned());
         }
     }
 
-    pub(super) fn leave_out(&mut self, file: &str, omission: Omission) {
+    pub(super) fn leave_out(&mut self, file: &str, unplanned_item: UnplannedItem) {
         self.unclaimed.remove(file);
-        self.found.ledger.record(omission);
+        self.found.not_planned.record(unplanned_item);
     }
 }
 

@@ -6,7 +6,7 @@ use super::other_tools;
 use super::search::{Discovery, Search};
 use crate::diagnostic::Code;
 use crate::input::path;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::unit::Unit;
 use crate::workspace::unused;
 
@@ -28,13 +28,13 @@ impl Search<'_> {
     /// Reports each file about Knative that is still unclaimed as not planned.
     pub(super) fn finish(mut self) -> Discovery {
         for file in &self.unclaimed {
-            if self.files.signs(file).shows_knative() {
-                let omission = unused::omission(self.files, file)
+            if self.files.hints(file).shows_knative() {
+                let unplanned_item = unused::unplanned_item(self.files, file)
                     .with_inputs(other_tools::template_inputs(&self, file))
                     .in_environment(self.environment_around(file));
                 self.found
-                    .ledger
-                    .record(omission.also_allowed_as(Code::Skipped));
+                    .not_planned
+                    .record(unplanned_item.also_allowed_as(Code::Skipped));
             }
         }
         let inputs: BTreeSet<&str> = self
@@ -48,25 +48,29 @@ impl Search<'_> {
                 |unit: &Unit| path::is_within(&unit.path, target) && unit.shows_knative();
             if !inputs.contains(link.as_str()) && self.found.units.iter().any(is_match) {
                 let reason = "it is a symlink, and its target is planned only under its real path";
-                let omission = Omission::new(
+                let unplanned_item = UnplannedItem::new(
                     link,
                     reason,
                     "to plan it under this path, pass it to knplan as a PATH",
                 );
-                self.found.ledger.record(omission.only_if_changed());
+                self.found
+                    .not_planned
+                    .record(unplanned_item.only_if_changed());
             }
         }
         for file in inputs
             .into_iter()
             .filter(|file| path::is_manifest(file) && !file.contains("templates/"))
         {
-            let signs = self.files.signs(file);
-            if signs.defines_helm_release && !signs.declares_units {
+            let hints = self.files.hints(file);
+            if hints.defines_helm_release && !hints.declares_units {
                 let remedy = "to check it, pipe the output of `helm template` to `knplan check -`";
-                let omission =
-                    Omission::new(file, "its HelmRelease deploys a remote chart", remedy)
+                let unplanned_item =
+                    UnplannedItem::new(file, "its HelmRelease deploys a remote chart", remedy)
                         .of_remote(file);
-                self.found.ledger.record(omission.about_knative(false));
+                self.found
+                    .not_planned
+                    .record(unplanned_item.about_knative(false));
             }
         }
         self.found

@@ -55,7 +55,7 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
     let namespace = spec
         .target_namespace
         .as_deref()
-        .unwrap_or(context.choices.namespace());
+        .unwrap_or(context.run_options.namespace());
     let mut unit = Unit::new(
         files,
         recipe,

@@ -13,7 +13,7 @@ use crate::source::Source;
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::build::rebuilt;
 use crate::workspace::inputs::Files;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::post_build::{DataValue, PostBuild};
 use crate::workspace::rendered::{Hint, Rendered};
 use crate::workspace::scalars::{leaves, scalar_text};
@@ -288,13 +288,13 @@ impl PostBuild {
         }
         let file = files.file_of(&manifest);
         let remedy = "to check it with the real values, pipe the output of `flux build kustomization` to `knplan check -`";
-        let omission =
-            Omission::new(&file, reason, remedy).with_fingerprint(evidence.to_string(), Vec::new());
+        let unplanned_item = UnplannedItem::new(&file, reason, remedy)
+            .with_fingerprint(evidence.to_string(), Vec::new());
         if is_refused {
-            rendered.leave_out(&manifest, omission);
+            rendered.leave_out(&manifest, unplanned_item);
             return None;
         }
-        rendered.omissions.push(omission);
+        rendered.unplanned_items.push(unplanned_item);
         Some(manifest)
     }
 }

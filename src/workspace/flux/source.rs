@@ -97,10 +97,10 @@ impl SourceRequest<'_> {
             self.unplanned(&what, repository.as_ref(), may_be_here, context, declared);
         if is_pinned_here {
             unplanned.has_knative = context.folder_mentions_knative(folder);
-            unplanned.omission = unplanned.omission.remedy("run `git fetch --tags`");
+            unplanned.unplanned_item = unplanned.unplanned_item.remedy("run `git fetch --tags`");
             declared.claim_folder(files, folder);
         } else {
-            unplanned.omission = unplanned.omission.of_remote(self.object.name());
+            unplanned.unplanned_item = unplanned.unplanned_item.of_remote(self.object.name());
         }
         unplanned.has_knative |=
             is_artifact || (repository.is_none() && is_knative_address(&reference.name));
@@ -317,7 +317,7 @@ fn is_published_from_here(reference: &SourceReference, folder: &str, context: &C
             let has_it = |file: &str| file.starts_with(&part[1..]) || file.contains(&part);
             let all = context.files.tree.files_under("");
             let mut copied = all.iter().filter(|it| path::is_manifest(it) && has_it(it));
-            copied.any(|file| context.files.signs(file).mentions_knative)
+            copied.any(|file| context.files.hints(file).mentions_knative)
         }
         _ => false,
     }

@@ -23,7 +23,10 @@ pub(super) fn of_kustomization(
 }
 
 fn impossible(unit: &Unit, why: String, help: &str) -> Option<Recipe> {
-    let reason = format!("Flux cannot build {}: {why}", unit.files.way_to(&unit.path));
+    let reason = format!(
+        "Flux cannot build {}: {why}",
+        unit.files.relative_path(&unit.path)
+    );
     Some(Recipe::impossible(reason, help))
 }
 
@@ -40,7 +43,7 @@ pub(super) fn outside_sparse_checkout(unit: &Unit, source: &Source) -> Option<Re
         .find(|it| !source.checks_out(it))?;
     let why = format!(
         "it needs {}, which the source's `sparseCheckout` leaves out",
-        unit.files.way_to(absent)
+        unit.files.relative_path(absent)
     );
     impossible(
         unit,
@@ -55,7 +58,7 @@ fn ignored_input(unit: &Unit, source: &Source) -> Option<Recipe> {
     let file = manifests.find(|file| source.is_ignored_by_user(file))?;
     let why = format!(
         "it needs {}, which `.sourceignore` or `spec.ignore` leaves out of the source",
-        unit.files.way_to(file)
+        unit.files.relative_path(file)
     );
     let help = "stop ignoring the file, or remove it from the kustomization that lists it";
     impossible(unit, why, help)
@@ -70,7 +73,7 @@ fn inflated_chart(unit: &Unit) -> Option<Recipe> {
     })?;
     let why = format!(
         "{} has `helmCharts`, and Flux's kustomize does not run Helm",
-        unit.files.way_to(file)
+        unit.files.relative_path(file)
     );
     impossible(unit, why, "deploy the chart with a HelmRelease")
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use crate::input::{Input, Signs, Strictness, Tree, Version, namespaces_in, path};
+use crate::input::{ContentHints, Input, Strictness, Tree, Version, namespaces_in, path};
 use crate::kube::Manifest;
 use crate::source::Source;
 use crate::value::Value;
@@ -40,7 +40,7 @@ pub(crate) struct Files {
 
 #[derive(Default)]
 struct Caches {
-    signs: Memo<(String, Version), Signs>,
+    hints: Memo<(String, Version), ContentHints>,
     values: Memo<(String, Version), Option<Value>>,
     sources: Memo<(String, Version), Option<Arc<Source>>>,
     documents: Memo<(String, Version), Option<(Value, Origin)>>,
@@ -105,8 +105,8 @@ impl Files {
         self.in_tree(Tree::new(self.tree.checkout.with_untracked()))
     }
 
-    pub(crate) fn way_to(&self, path: &str) -> String {
-        self.tree.checkout.way_to(path)
+    pub(crate) fn relative_path(&self, path: &str) -> String {
+        self.tree.checkout.relative_path(path)
     }
 
     /// The file in which an object is written, from the top of the repository.
@@ -127,23 +127,23 @@ impl Files {
     }
 
     /// For a packed chart, this covers every file in the archive.
-    pub(crate) fn signs(&self, file: &str) -> Signs {
-        self.known.signs.get(self.key(file), || {
+    pub(crate) fn hints(&self, file: &str) -> ContentHints {
+        self.known.hints.get(self.key(file), || {
             match self.tree.bytes(file) {
-                Ok(packed) if file.ends_with(".tgz") => signs_of_archive(&packed),
+                Ok(packed) if file.ends_with(".tgz") => hints_of_archive(&packed),
                 Ok(bytes) => {
                     let text = as_text(bytes);
-                    let mut signs = Signs::of(&text);
-                    signs.makes_services |= is_function(file, &text);
-                    signs
+                    let mut hints = ContentHints::of(&text);
+                    hints.makes_services |= is_function(file, &text);
+                    hints
                 }
-                Err(error) => Signs {
+                Err(error) => ContentHints {
                     is_absent: error.kind() == io::ErrorKind::NotFound,
                     // An unreadable file may hold anything. Treating it as a Knative file makes a build read it, and
                     // report the error.
                     defines_source: error.kind() == io::ErrorKind::PermissionDenied,
                     mentions_knative: error.kind() == io::ErrorKind::PermissionDenied,
-                    ..Signs::default()
+                    ..ContentHints::default()
                 },
             }
         })
@@ -210,20 +210,20 @@ fn as_text(bytes: Vec<u8>) -> String {
     }
 }
 
-fn signs_of_archive(packed: &[u8]) -> Signs {
-    let mut signs = Signs::default();
+fn hints_of_archive(packed: &[u8]) -> ContentHints {
+    let mut hints = ContentHints::default();
     let unpacked = flate2::read::GzDecoder::new(packed).take(MAX_UNPACKED_BYTES);
     let mut archive = tar::Archive::new(unpacked);
     let Ok(entries) = archive.entries() else {
-        return signs;
+        return hints;
     };
     for mut entry in entries.map_while(Result::ok) {
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let mut text = String::new();
         // `helm package` unpacks the charts inside a chart, so there is no archive in this one.
         if is_manifest_or_template(&name) && entry.read_to_string(&mut text).is_ok() {
-            signs = signs.and(Signs::of(&text));
+            hints = hints.and(ContentHints::of(&text));
         }
     }
-    signs
+    hints
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::files::{Files, has_kustomization_name, is_documentation};
-use crate::input::{Node, Signs, Version, is_knative_address, path};
+use crate::input::{ContentHints, Node, Version, is_knative_address, path};
 use crate::value::Value;
 
 #[derive(Clone, Debug, Default)]
@@ -155,13 +155,13 @@ impl Inputs {
         (whole.files.len() > self.files.len()).then_some(whole)
     }
 
-    pub(crate) fn signs(&self, files: &Files) -> Signs {
-        let mut signs = Signs::default();
+    pub(crate) fn hints(&self, files: &Files) -> ContentHints {
+        let mut hints = ContentHints::default();
         for file in self.paths().filter(|file| !is_documentation(file)) {
-            signs = signs.and(files.signs(file));
+            hints = hints.and(files.hints(file));
         }
-        signs.mentions_knative |= self.remotes.iter().any(Remote::has_knative_address);
-        signs
+        hints.mentions_knative |= self.remotes.iter().any(Remote::has_knative_address);
+        hints
     }
 
     fn add(

@@ -1,16 +1,16 @@
 //! The options of a run, from flags, `knplan.yaml` or a function's configuration.
 
 mod allow;
-mod choices;
 mod cluster;
 mod digests;
 mod kustomize_args;
 mod project;
+mod run_options;
 mod table;
 
 pub(crate) use allow::Allow;
-pub(crate) use choices::{Choices, parse_cluster_domain, parse_namespace, parse_time};
 pub(crate) use cluster::Cluster;
 pub(crate) use kustomize_args::{is_flag, needs_trust};
 pub(crate) use project::{Environment, FILE_NAME, ListedChart, ListedCommand, Project};
+pub(crate) use run_options::{RunOptions, parse_cluster_domain, parse_namespace, parse_time};
 pub(crate) use table::Table;

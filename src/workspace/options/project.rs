@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::choices::Choices;
 use super::cluster::Cluster;
+use super::run_options::RunOptions;
 use super::table::Table;
 use crate::diagnostic::{self, Code, Diagnostic, Severity, quote};
 use crate::diff::RiskKind;
@@ -36,7 +36,7 @@ pub(crate) struct Environment {
     pub paths: Vec<PathBuf>,
     pub helm: Option<ListedChart>,
     pub build: Option<ListedCommand>,
-    pub choices: Choices,
+    pub run_options: RunOptions,
     /// Whether empty `paths` means no files, and not the whole working directory. That is so if the change deleted them
     /// all, or if the caller supplies the manifests.
     pub is_never_searched: bool,
@@ -77,7 +77,7 @@ impl Project {
     /// The `failOn` at the top of the file. It applies even if another key is not valid.
     pub(crate) fn fail_on(tree: &Tree) -> Vec<RiskKind> {
         let project = Self::read_with_errors(tree).ok().and_then(|it| it.0);
-        project.unwrap_or_default().shared.choices.fail_on
+        project.unwrap_or_default().shared.run_options.fail_on
     }
 
     fn read_with_errors(tree: &Tree) -> Result<(Option<Self>, Vec<Diagnostic>), Diagnostic> {
@@ -112,19 +112,20 @@ impl Project {
         &self,
         paths: &[PathBuf],
         name: Option<&str>,
-        flags: &Choices,
+        flags: &RunOptions,
     ) -> Vec<Environment> {
         let mut chosen = self.environments.clone();
         if chosen.is_empty() || (name.is_none() && !paths.is_empty()) {
             chosen = vec![Environment {
-                choices: Choices::default(),
+                run_options: RunOptions::default(),
                 ..self.shared.clone()
             }];
         } else if name.is_some() {
             chosen.retain(|environment| environment.name.as_deref() == name);
         }
         for environment in &mut chosen {
-            environment.choices = flags.over(&environment.choices.over(&self.shared.choices));
+            environment.run_options =
+                flags.over(&environment.run_options.over(&self.shared.run_options));
             if !paths.is_empty() {
                 environment.paths = paths.to_vec();
                 environment.helm = None;
@@ -178,7 +179,7 @@ impl Project {
             }
         }
         let mut shared = Environment::read(table);
-        shared.choices.clusters = table.tables("clusters", Cluster::read);
+        shared.run_options.clusters = table.tables("clusters", Cluster::read);
         Self {
             shared,
             environments,
@@ -198,8 +199,8 @@ impl Environment {
             let is_alike = |old: &&Self| {
                 old.paths == new.paths && old.helm == new.helm && old.build == new.build
             };
-            let old = if let Some(namesake) = base.iter().find(|old| old.name == new.name) {
-                namesake.clone()
+            let old = if let Some(same_name) = base.iter().find(|old| old.name == new.name) {
+                same_name.clone()
             } else if let Some(renamed) = gone.iter().position(is_alike) {
                 let old = gone.remove(renamed);
                 Self {
@@ -246,9 +247,9 @@ impl Environment {
     fn emptied(&self) -> Self {
         Self {
             name: self.name.clone(),
-            choices: Choices {
+            run_options: RunOptions {
                 digests: None,
-                ..self.choices.clone()
+                ..self.run_options.clone()
             },
             ..Self::default()
         }
@@ -284,7 +285,7 @@ impl Environment {
             paths: table.list("paths", str::parse),
             helm: table.table("helm", ListedChart::read),
             build: table.table("build", ListedCommand::read),
-            choices: Choices::read(table),
+            run_options: RunOptions::read(table),
             ..Self::default()
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::kube::{Key, Manifest};
 use crate::source::Place;
-use crate::workspace::ledger::some_of;
+use crate::workspace::not_planned::some_of;
 
 const LIST_REMEDY: &str = "to say what is applied where, list the environments in knplan.yaml";
 

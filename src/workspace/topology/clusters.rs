@@ -114,5 +114,5 @@ fn stages_of(unit: &Unit) -> BTreeSet<&'static str> {
 
 fn share_services(one: &Unit, other: &Unit) -> bool {
     let mut files = one.inputs.paths();
-    files.any(|file| other.inputs.files.contains_key(file) && one.files.signs(file).defines_source)
+    files.any(|file| other.inputs.files.contains_key(file) && one.files.hints(file).defines_source)
 }

@@ -23,7 +23,7 @@ pub(super) use sharing::{Sharing, is_cluster_object};
 pub(super) use unseen::PolicyHolders;
 
 use super::discovery::Discovery;
-use super::ledger::Omission;
+use super::not_planned::UnplannedItem;
 
 #[derive(Default)]
 pub(super) struct Topology {
@@ -31,7 +31,7 @@ pub(super) struct Topology {
     pub pairs: Vec<Pair>,
     pub assumptions: Vec<Assumption>,
     /// For the units of the base whose GitOps object can no longer be read at the head.
-    pub omissions: Vec<Omission>,
+    pub unplanned_items: Vec<UnplannedItem>,
 }
 
 impl Topology {

@@ -111,6 +111,6 @@ impl Pair {
         // A named file's text is not looked at beforehand.
         let is_known = self.built().is_some() && matches!(self.unit().recipe, Recipe::NamedFile(_));
         self.objects().any(is_source)
-            || (!is_known && self.units().any(|it| it.signs.defines_source))
+            || (!is_known && self.units().any(|it| it.hints.defines_source))
     }
 }

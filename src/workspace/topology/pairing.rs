@@ -10,7 +10,7 @@ use crate::input::{Version, path};
 use crate::kube::Fate;
 use crate::workspace::declared::title;
 use crate::workspace::discovery::Discovery;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::unit::{Recipe, Unit};
 
 impl Topology {
@@ -47,10 +47,10 @@ impl Topology {
             pair.base.is_none() && unit.is_from_layout() && is_used(unit, base) && !is_freed
         };
         let dropped = self.pairs.extract_if(.., is_dropped);
-        let dropped = dropped.filter(|pair| pair.unit().signs.defines_knative());
+        let dropped = dropped.filter(|pair| pair.unit().hints.defines_knative());
         let mut dropped: BTreeSet<String> = dropped.map(|pair| pair.unit().name.clone()).collect();
 
-        let left_out = head.ledger.files();
+        let left_out = head.not_planned.files();
         for unit in unpaired.into_values() {
             let is_edited = unit
                 .inputs
@@ -63,8 +63,8 @@ impl Topology {
             }
             if has_become_unknown(&unit, base, head) {
                 dropped.clear();
-                self.omissions
-                    .extend(unit.may_hold_knative().then(|| unknown_omission(&unit)));
+                self.unplanned_items
+                    .extend(unit.may_hold_knative().then(|| unplanned_unknown(&unit)));
                 continue;
             }
             let is_absorbed =
@@ -123,16 +123,16 @@ fn has_become_unknown(unit: &Unit, base: &Discovery, head: &Discovery) -> bool {
     names.any(|name| head.incomplete.contains(&name) && !base.incomplete.contains(&name))
 }
 
-fn unknown_omission(unit: &Unit) -> Omission {
+fn unplanned_unknown(unit: &Unit) -> UnplannedItem {
     let name = unit
         .declaration()
         .map(|it| title(&it.object))
         .unwrap_or_default();
     let reason = format!(
         "{name} deployed Knative objects from {}, and what it deploys now is not known",
-        unit.files.way_to(&unit.path)
+        unit.files.relative_path(&unit.path)
     );
-    Omission::new(
+    UnplannedItem::new(
         &unit.declared_in,
         reason,
         "compare the tool's own output with the cluster: `… | knplan diff - --live DUMP`",

@@ -62,7 +62,7 @@ impl Sharing {
             };
             // A policy for Knative's own pods, or for the ingress's, affects every Service.
             let is_for_all = |names: &BTreeSet<String>| {
-                pair.units().any(|it| it.signs.defines_traffic_policy)
+                pair.units().any(|it| it.hints.defines_traffic_policy)
                     && names.iter().any(|it| is_infrastructure(it))
             };
             let governed = named_namespaces(pair.units()).filter(|it| !is_for_all(it));
@@ -202,10 +202,10 @@ impl Sharing {
                 .filter_map(group_of);
             groups.any(|(shared, _)| shared == wanted)
         };
-        let signs = pair
+        let hints = pair
             .unit()
-            .signs
-            .and(pair.base.as_ref().map(|it| it.signs).unwrap_or_default());
+            .hints
+            .and(pair.base.as_ref().map(|it| it.hints).unwrap_or_default());
         if self.shares_settings
             && (pair.units().any(Unit::may_hold_settings) || has(Shared::Settings))
         {
@@ -213,12 +213,12 @@ impl Sharing {
         } else if pair.unit().is_undeclared_chart() {
             // Nothing says that it is installed, or in which namespace.
             None
-        } else if signs.defines_cluster_objects || has(Shared::ClusterObjects) {
+        } else if hints.defines_cluster_objects || has(Shared::ClusterObjects) {
             Some(Shared::ClusterObjects)
-        } else if signs.defines_policies || has(Shared::Policies) {
+        } else if hints.defines_policies || has(Shared::Policies) {
             Some(Shared::Policies)
         } else {
-            signs.has_eventing.then_some(Shared::Events)
+            hints.has_eventing.then_some(Shared::Events)
         }
     }
 }
@@ -344,5 +344,5 @@ fn for_another_cluster(rejected: &[(usize, Shared)], pairs: &[Pair]) -> Vec<Assu
 }
 
 fn place_of(pair: &Pair) -> String {
-    pair.unit().files.way_to(&pair.unit().path)
+    pair.unit().files.relative_path(&pair.unit().path)
 }

@@ -44,7 +44,7 @@ pub(super) fn split_plain_files(sides: &mut [Vec<Unit>; 2]) -> Vec<Assumption> {
             .into_iter()
             .chain(path::ancestors(&unit.path));
         if let Some(root) = around.find(|root| roots.contains(*root)) {
-            unit.environment = Some(unit.files.way_to(root));
+            unit.environment = Some(unit.files.relative_path(root));
         }
     }
     assumptions.into_values().collect()

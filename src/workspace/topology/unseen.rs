@@ -25,7 +25,7 @@ impl<'a> PolicyHolders<'a> {
         let mut holders = Vec::new();
         for (position, pair) in pairs.iter().enumerate() {
             if let Some(unit) = &pair.head
-                && (unit.signs.defines_traffic_policy || unit.signs.defines_issuer)
+                && (unit.hints.defines_traffic_policy || unit.hints.defines_issuer)
             {
                 let any = || BTreeSet::from([Unseen::ANY.to_owned()]);
                 holders.push((position, pair, unit.namespaces().unwrap_or_else(any)));
@@ -96,11 +96,11 @@ impl<'a> PolicyHolders<'a> {
         }
         for (position, pair, namespaces) in &self.holders {
             let unit = pair.unit();
-            let may_govern = unit.signs.defines_traffic_policy
+            let may_govern = unit.hints.defines_traffic_policy
                 && namespaces
                     .iter()
                     .any(|it| it == Unseen::ANY || governed.contains(it.as_str()));
-            let may_issue = unit.signs.defines_issuer && has_issuers;
+            let may_issue = unit.hints.defines_issuer && has_issuers;
             // A unit with other Services may be for the same cluster, and one with the same Services is not.
             let is_for_another_cluster = || {
                 if !pair.may_hold_services() {
@@ -109,7 +109,7 @@ impl<'a> PolicyHolders<'a> {
                 let mut files = unit
                     .inputs
                     .paths()
-                    .filter(|it| unit.files.signs(it).defines_source);
+                    .filter(|it| unit.files.hints(it).defines_source);
                 let is_knative = |it: &Manifest| is_source(it) && names.contains(it.name());
                 self.clusters.is_of_another_stage(unit, environment)
                     || files.any(|it| {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::inputs::{Files, Inputs, Remote, has_kustomization_name};
 use super::post_build::PostBuild;
-use crate::input::{Signs, is_knative_address, namespaces_in, path};
+use crate::input::{ContentHints, is_knative_address, namespaces_in, path};
 use crate::kube::{Deployer, Manifest};
 use crate::settings::SYSTEM_NAMESPACE;
 use crate::value::Value;
@@ -36,7 +36,7 @@ pub(super) struct Unit {
     /// the head.
     pub files: Files,
     pub inputs: Inputs,
-    pub signs: Signs,
+    pub hints: ContentHints,
     /// The Knative objects of a plain file that a search found. Two files with the same object must be for different
     /// clusters.
     pub objects: Arc<[Manifest]>,
@@ -139,27 +139,27 @@ impl Unit {
         namespace: &str,
     ) -> Self {
         let inputs = recipe.inputs(files);
-        let mut signs = Signs::default();
+        let mut hints = ContentHints::default();
         let is_there = |path: &String| files.tree.node(path).is_some();
         if recipe.has_unknown_content()
             || inputs.outside.iter().any(is_there)
             || inputs.missing.iter().any(|it| files.tree.is_left_out(it))
         {
             // Its content cannot be scanned, so assume that it has Knative objects.
-            signs.mentions_knative = true;
-            signs.defines_source = true;
+            hints.mentions_knative = true;
+            hints.defines_source = true;
         } else {
-            signs = inputs.signs(files);
+            hints = inputs.hints(files);
         }
         if let Recipe::Helm(recipe) = &recipe {
             // A generic chart prints whatever objects its values hold, and those may be in no file of their own.
-            signs = recipe
+            hints = recipe
                 .texts()
-                .fold(signs, |signs, text| signs.and(Signs::of(&text)));
+                .fold(hints, |hints, text| hints.and(ContentHints::of(&text)));
         }
         Self {
             id: format!("{} {path}", recipe.type_name()),
-            name: files.way_to(path),
+            name: files.relative_path(path),
             source: UnitSource::Layout,
             path: path.to_owned(),
             declared_in: declared_in.to_owned(),
@@ -169,7 +169,7 @@ impl Unit {
             recipe,
             files: files.clone(),
             inputs,
-            signs,
+            hints,
             objects: Arc::default(),
         }
     }
@@ -224,30 +224,30 @@ impl Unit {
 
     /// Whether it is worth building for its Knative objects or settings, although it has not changed.
     pub fn may_hold_knative(&self) -> bool {
-        self.signs.mentions_knative || self.signs.makes_services || self.may_hold_settings()
+        self.hints.mentions_knative || self.hints.makes_services || self.may_hold_settings()
     }
 
     pub fn may_hold_settings(&self) -> bool {
-        self.shows_settings() || self.signs.may_be_settings || self.recipe.has_unknown_content()
+        self.shows_settings() || self.hints.may_be_settings || self.recipe.has_unknown_content()
     }
 
     /// Whether it seems to have Knative objects or settings, so that it matters if it cannot be planned. This is
     /// stricter than a mention, which may be just a rule in a Role.
     pub fn shows_knative(&self) -> bool {
         let is_kustomization_about_it =
-            |file: &str| has_kustomization_name(file) && self.files.signs(file).names_serving_api;
+            |file: &str| has_kustomization_name(file) && self.files.hints(file).names_serving_api;
         let is_named_for_it = matches!(self.recipe, Recipe::Helm(_))
             && is_knative_address(path::file_name(&self.path));
-        self.signs.shows_knative()
+        self.hints.shows_knative()
             || self.shows_settings()
             || is_named_for_it
             || self.inputs.paths().any(is_kustomization_about_it)
     }
 
     fn shows_settings(&self) -> bool {
-        let is_about_knative = self.signs.mentions_knative || self.namespace == SYSTEM_NAMESPACE;
-        self.signs.defines_settings
-            || (is_about_knative && self.signs.names_config_map)
+        let is_about_knative = self.hints.mentions_knative || self.namespace == SYSTEM_NAMESPACE;
+        self.hints.defines_settings
+            || (is_about_knative && self.hints.names_config_map)
             || self.inputs.remotes.iter().any(Remote::has_knative_address)
     }
 
@@ -284,7 +284,7 @@ impl Unit {
         // Most charts compute a namespace. That counts as "any" only for a chart that matters to Knative, since
         // building all the others just for their ConfigMaps would be slow.
         let matters =
-            self.may_hold_knative() || self.signs.defines_policies || self.signs.has_eventing;
+            self.may_hold_knative() || self.hints.defines_policies || self.hints.has_eventing;
         let is_computed = |name: &String| name.contains("${") || (matters && name.contains("{{"));
         let is_packaged = matters && self.inputs.paths().any(|file| file.ends_with(".tgz"));
         (!is_packaged && !namespaces.iter().any(is_computed)).then_some(namespaces)

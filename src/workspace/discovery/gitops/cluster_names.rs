@@ -53,5 +53,5 @@ fn flux_cluster(root: &Root) -> String {
     let bootstrap = root.walk.units.iter().find(deploys_the_root);
     root.unit
         .files
-        .way_to(&bootstrap.unwrap_or(&root.unit).path)
+        .relative_path(&bootstrap.unwrap_or(&root.unit).path)
 }

@@ -4,7 +4,7 @@
 use super::walk::{Walk, Walker};
 use crate::workspace::declared::{Unplanned, is_gitops_object, is_read_by, title};
 use crate::workspace::discovery::search::Search;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::unit::{Recipe, Unit};
 
 /// One for each unit related to Knative that they would deploy.
@@ -16,7 +16,7 @@ pub(super) fn find(search: &mut Search) -> Vec<Unplanned> {
         // A named file is not scanned beforehand, since it may be a pipe. The builder caches what it reads, so it is
         // safe to build here.
         let is_unread = matches!(unit.recipe, Recipe::NamedFile(_));
-        if (is_unread || unit.signs.has_gitops_objects())
+        if (is_unread || unit.hints.has_gitops_objects())
             && let Ok(built) = search.builder.build(unit, false)
             && built.input.manifests.iter().any(is_gitops_object)
         {
@@ -44,7 +44,7 @@ pub(super) fn find(search: &mut Search) -> Vec<Unplanned> {
     let mut unplanned: Vec<Unplanned> = units.filter_map(|unit| unfollowed(unit, search)).collect();
     unplanned.extend(walked.unplanned.into_iter().map(|(_, it)| it));
     for each in &mut unplanned {
-        each.omission
+        each.unplanned_item
             .environment
             .clone_from(&search.environment.name);
     }
@@ -68,14 +68,14 @@ fn unfollowed(unit: &Unit, search: &Search) -> Option<Unplanned> {
     let reason = format!(
         "{} deploys {}, and is not followed from {place}",
         title(object),
-        unit.files.way_to(&unit.path)
+        unit.files.relative_path(&unit.path)
     );
     let is_planned = |file: &&str| search.found.units.iter().any(|it| is_read_by(it, file));
     let inputs = unit.inputs.paths().filter(|file| !is_planned(file));
     let name = object.name_place();
-    let omission = Omission::new(&unit.declared_in, reason, remedy).at(name);
+    let unplanned_item = UnplannedItem::new(&unit.declared_in, reason, remedy).at(name);
     Some(Unplanned {
         evidence: Some(format!("{} {}", unit.id, object.body["spec"])),
-        ..Unplanned::new(omission, inputs.map(str::to_owned).collect(), true)
+        ..Unplanned::new(unplanned_item, inputs.map(str::to_owned).collect(), true)
     })
 }

@@ -17,8 +17,8 @@ use crate::workspace::declared::is_read_by;
 use crate::workspace::unit::UnitSource;
 
 pub(super) fn add_units(search: &mut Search) {
-    let mut signs = search.unclaimed.iter().map(|file| search.files.signs(file));
-    let has_objects = signs.any(|it| it.has_gitops_objects());
+    let mut hints = search.unclaimed.iter().map(|file| search.files.hints(file));
+    let has_objects = hints.any(|it| it.has_gitops_objects());
     // An environment of knplan.yaml already says what is applied to it.
     if search.environment.name.is_some() || !has_objects {
         return;
@@ -34,7 +34,7 @@ pub(super) fn add_units(search: &mut Search) {
         let root_files = root.files();
         let walk = root.walk;
         for (destination, mut unplanned) in walk.unplanned {
-            unplanned.omission.environment = destination.environment(&own_cluster);
+            unplanned.unplanned_item.environment = destination.environment(&own_cluster);
             search.unplanned.push(unplanned);
         }
         search.found.read.extend(walk.read);
@@ -64,8 +64,8 @@ pub(super) fn add_units(search: &mut Search) {
 /// Reports what Argo CD and Flux deploy and no unit plans. This runs last, since the layout may plan some of the same
 /// files.
 pub(super) fn leave_out_unplanned(search: &mut Search) {
-    let unapplied = unapplied::omissions(search);
-    search.found.ledger.record_all(unapplied);
+    let unapplied = unapplied::unplanned_items(search);
+    search.found.not_planned.record_all(unapplied);
     let mut unplanned = std::mem::take(&mut search.unplanned);
     unplanned.extend(in_named_paths::find(search));
     if unplanned.is_empty() {
@@ -80,7 +80,7 @@ pub(super) fn leave_out_unplanned(search: &mut Search) {
     }
     for mut each in unplanned {
         if each.has_knative {
-            let deployments = possible::of_release(search, &each.paths, &each.omission);
+            let deployments = possible::of_release(search, &each.paths, &each.unplanned_item);
             search.found.possible_deployments.extend(deployments);
         }
         // This may deploy the files that another Application excludes from the same folder.
@@ -97,6 +97,9 @@ pub(super) fn leave_out_unplanned(search: &mut Search) {
                 .get(file)
                 .is_some_and(|it| *it || is_generic_template)
         };
-        search.found.ledger.record(each.into_omission(is_planned));
+        search
+            .found
+            .not_planned
+            .record(each.unplanned_into(is_planned));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::walk::{Walk, Walker};
-use crate::input::{Signs, path};
+use crate::input::{ContentHints, path};
 use crate::kube::Manifest;
 use crate::workspace::declared::is_gitops_object;
 use crate::workspace::discovery::layout;
@@ -130,7 +130,7 @@ fn may_have_built_roots(search: &Search, walker: &Walker) -> bool {
 /// their variables or sources. `listed` are the files that belong to a kustomization or a chart.
 fn plain_roots(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec<Unit> {
     let files = search.files;
-    let mut declaring = layout::plain_files(search, Signs::has_gitops_objects);
+    let mut declaring = layout::plain_files(search, ContentHints::has_gitops_objects);
     declaring.retain(|file| walker.declares_units(file) && !listed.contains(file.as_str()));
     let mut by_folder: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for file in &declaring {
@@ -139,9 +139,9 @@ fn plain_roots(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec
             .or_default()
             .push(file.clone());
     }
-    let is_context = |signs: Signs| {
-        !signs.declares_units
-            && (signs.defines_config_map || signs.holds_secret || signs.defines_git_repository)
+    let is_context = |hints: ContentHints| {
+        !hints.declares_units
+            && (hints.defines_config_map || hints.holds_secret || hints.defines_git_repository)
     };
     for file in search
         .unclaimed
@@ -149,7 +149,7 @@ fn plain_roots(search: &Search, walker: &Walker, listed: &BTreeSet<&str>) -> Vec
         .filter(|file| path::is_manifest(file))
     {
         if let Some(members) = by_folder.get_mut(path::parent(file))
-            && is_context(files.signs(file))
+            && is_context(files.hints(file))
             && !members.contains(file)
         {
             members.push(file.clone());

@@ -3,16 +3,16 @@
 use crate::input::path;
 use crate::workspace::declared::deploy_knative;
 use crate::workspace::discovery::search::Search;
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 
 /// One for each file whose objects would deploy something related to Knative.
-pub(super) fn omissions(search: &Search) -> Vec<Omission> {
+pub(super) fn unplanned_items(search: &Search) -> Vec<UnplannedItem> {
     let files = search.files;
-    let mut omissions = Vec::new();
+    let mut unplanned_items = Vec::new();
     for file in search.found.files.iter().filter(|it| path::is_manifest(it)) {
-        let signs = files.signs(file);
+        let hints = files.hints(file);
         // A file that has Knative objects itself is reported in any case.
-        if !signs.has_gitops_objects() || signs.shows_knative() || search.found.used.contains(file)
+        if !hints.has_gitops_objects() || hints.shows_knative() || search.found.used.contains(file)
         {
             continue;
         }
@@ -30,8 +30,8 @@ pub(super) fn omissions(search: &Search) -> Vec<Omission> {
         };
         if deploy_knative(files, vec![file.clone()]) {
             let remedy = "for knplan to plan what it deploys, put the object in a file of its own, and list that file in the kustomization or move it out of the kustomization's folder";
-            omissions.push(Omission::new(file, reason, remedy).only_if_changed());
+            unplanned_items.push(UnplannedItem::new(file, reason, remedy).only_if_changed());
         }
     }
-    omissions
+    unplanned_items
 }

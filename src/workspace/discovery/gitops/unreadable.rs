@@ -6,7 +6,7 @@ use crate::value::FieldPath;
 use crate::workspace::declared::{Unplanned, has_misspelt_kind};
 use crate::workspace::discovery::search::Search;
 use crate::workspace::inputs::{Files, is_manifest_or_template};
-use crate::workspace::ledger::Omission;
+use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::unit::Unit;
 use crate::yaml;
 
@@ -18,7 +18,7 @@ pub(super) fn find(search: &Search) -> Vec<Unplanned> {
     for file in search
         .unclaimed
         .iter()
-        .filter(|it| files.signs(it).declares_units)
+        .filter(|it| files.hints(it).declares_units)
     {
         let (Ok(source), false) = (files.tree.source(file), is_of_a_chart(file)) else {
             continue;
@@ -38,22 +38,24 @@ pub(super) fn find(search: &Search) -> Vec<Unplanned> {
             found.push(Unplanned::of_file(
                 files,
                 file,
-                Omission::new(file, reason, remedy).at(place),
+                UnplannedItem::new(file, reason, remedy).at(place),
             ));
-        } else if let Some(omission) = unknown_kind(files, file) {
-            found.push(Unplanned::of_file(files, file, omission));
+        } else if let Some(unplanned_item) = unknown_kind(files, file) {
+            found.push(Unplanned::of_file(files, file, unplanned_item));
         }
     }
     found
 }
 
-fn unknown_kind(files: &Files, file: &str) -> Option<Omission> {
+fn unknown_kind(files: &Files, file: &str) -> Option<UnplannedItem> {
     let objects = files.manifests(file);
     let object = objects.iter().find(|it| has_misspelt_kind(it))?;
     let kind = quote(object.body["kind"].str());
     let reason = format!("what it deploys is not known: Argo CD and Flux have no kind {kind}");
     let remedy = "write `Application`, `Kustomization` or `HelmRelease`";
-    Some(Omission::new(file, reason, remedy).at(object.origin.value(&FieldPath::of(&["kind"]))))
+    Some(
+        UnplannedItem::new(file, reason, remedy).at(object.origin.value(&FieldPath::of(&["kind"]))),
+    )
 }
 
 /// For a unit with GitOps objects that cannot be built. The build error itself is reported elsewhere.
@@ -61,18 +63,18 @@ pub(super) fn of_failed(unit: &Unit) -> Vec<Unplanned> {
     let declaring = unit
         .inputs
         .paths()
-        .filter(|it| is_manifest_or_template(it) && unit.files.signs(it).declares_units);
+        .filter(|it| is_manifest_or_template(it) && unit.files.hints(it).declares_units);
     let unplanned = |file: &str| {
         let reason = format!(
             "what it deploys is not known, since {} cannot be built",
             unit.name
         );
-        let omission = Omission::new(
+        let unplanned_item = UnplannedItem::new(
             file,
             reason,
             "fix the build error, which `knplan list` shows",
         );
-        let mut unplanned = Unplanned::of_file(&unit.files, file, omission);
+        let mut unplanned = Unplanned::of_file(&unit.files, file, unplanned_item);
         unplanned
             .inputs
             .retain(|it| !unit.inputs.files.contains_key(it));

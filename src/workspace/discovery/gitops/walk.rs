@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::unreadable;
-use crate::input::Signs;
+use crate::input::ContentHints;
 use crate::kube::Manifest;
 use crate::redact::Secrets;
 use crate::value::{Text, Value};
@@ -93,23 +93,23 @@ impl<'a> Walker<'a> {
             // A search of a part of the repository cannot tell what the rest holds.
             may_build: !search.is_searched(""),
         };
-        let mut all = Signs::default();
+        let mut all = ContentHints::default();
         for file in &search.found.files {
-            let signs = files.signs(file);
-            all = all.and(signs);
+            let hints = files.hints(file);
+            all = all.and(hints);
             let has_knative = |object: &Manifest| {
                 let declared = walker.expand(object, &[]);
                 declared.unplanned.iter().any(|it| it.has_knative)
             };
-            if signs.defines_helm_release
-                && !signs.declares_units
+            if hints.defines_helm_release
+                && !hints.declares_units
                 && files.manifests(file).iter().any(has_knative)
             {
                 walker.knative_releases.insert(file);
             }
         }
         let is_packed_knative =
-            |file: &str| file.ends_with(".tgz") && files.signs(file).mentions_knative;
+            |file: &str| file.ends_with(".tgz") && files.hints(file).mentions_knative;
         walker.may_build = walker.may_build
             || all.mentions_knative
             || may_have_knative_release(all)
@@ -124,14 +124,14 @@ impl<'a> Walker<'a> {
 
     /// Whether a file has objects that are worth following.
     pub fn declares_units(&self, file: &str) -> bool {
-        self.search.files.signs(file).declares_units || self.knative_releases.contains(file)
+        self.search.files.hints(file).declares_units || self.knative_releases.contains(file)
     }
 
     pub fn may_declare_more(&self, unit: &Unit) -> bool {
         let mut releases = self.knative_releases.iter();
-        let may_be_knative = !unit.is_plain() && may_have_knative_release(unit.signs);
+        let may_be_knative = !unit.is_plain() && may_have_knative_release(unit.hints);
         (self.may_build || unit.is_plain())
-            && (unit.signs.declares_units
+            && (unit.hints.declares_units
                 || may_be_knative
                 || releases.any(|it| unit.inputs.files.contains_key(*it)))
     }
@@ -229,7 +229,7 @@ impl<'a> Walker<'a> {
         while let Some(applied) = objects.pop() {
             let object = &applied.object;
             let mut declared = self.expand(object, &clusters[&applied.cluster]);
-            let needs_values = |unit: &Unit| unit.may_hold_knative() || unit.signs.declares_units;
+            let needs_values = |unit: &Unit| unit.may_hold_knative() || unit.hints.declares_units;
             let may_matter = declared.units.iter().any(needs_values)
                 || ((declared.is_incomplete || !declared.objects.is_empty()) && self.may_build);
             if may_wait && !declared.missing_references.is_empty() && may_matter {
@@ -285,7 +285,7 @@ impl<'a> Walker<'a> {
     fn context<'c>(&'c self, cluster: &'c [Manifest]) -> Context<'c> {
         Context {
             files: self.search.files,
-            choices: &self.search.environment.choices,
+            run_options: &self.search.environment.run_options,
             resolver: self.search.resolver,
             cluster,
             searched: &self.search.found.files,
@@ -318,8 +318,8 @@ impl<'a> Walker<'a> {
 }
 
 /// A patch or a generated ConfigMap of values may make a release about Knative, although its own file is not.
-fn may_have_knative_release(signs: Signs) -> bool {
-    signs.defines_helm_release && signs.has_the_word
+fn may_have_knative_release(hints: ContentHints) -> bool {
+    hints.defines_helm_release && hints.has_the_word
 }
 
 impl Walk {
@@ -404,8 +404,8 @@ fn may_define_any(unit: &Unit, names: &BTreeSet<String>) -> bool {
         .paths()
         .filter(|file| is_manifest_or_template(file))
     {
-        let signs = unit.files.signs(file);
-        if signs.defines_config_map || signs.holds_secret || has_kustomization_name(file) {
+        let hints = unit.files.hints(file);
+        if hints.defines_config_map || hints.holds_secret || has_kustomization_name(file) {
             let text = unit.files.text(file);
             if names.iter().any(|name| text.contains(name.as_str())) {
                 return true;

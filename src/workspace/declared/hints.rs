@@ -1,7 +1,7 @@
 //! Guesses whether something that cannot be built deploys Knative objects. The word "knative" inside an unrelated value
 //! does not count.
 
-use crate::input::{Signs, is_knative_address};
+use crate::input::{ContentHints, is_knative_address};
 use crate::settings::SYSTEM_NAMESPACE;
 use crate::value::{Map, Text, Value};
 use crate::workspace::inputs::Files;
@@ -39,14 +39,14 @@ pub(in crate::workspace) fn in_spec(spec: &Value) -> bool {
 }
 
 pub(in crate::workspace) fn in_values_file(files: &Files, file: &str) -> bool {
-    files.signs(file).defines_knative() || files.value(file).is_some_and(|it| in_values(&it))
+    files.hints(file).defines_knative() || files.value(file).is_some_and(|it| in_values(&it))
 }
 
 pub(in crate::workspace) fn in_values(values: &Value) -> bool {
     match values {
         // Values and objects are often YAML in a string.
         Value::Str(text) if text.contains(':') => {
-            Signs::of(text).defines_knative()
+            ContentHints::of(text).defines_knative()
                 || yaml::read_value(text).is_ok_and(|it| it.as_str().is_none() && in_values(&it))
         }
         Value::List(items) => items.iter().any(in_values),
@@ -66,7 +66,7 @@ fn in_entry(key: &str, value: &Value) -> bool {
         return true;
     }
     if has_any(&MONITORING) {
-        return Signs::of(&value.to_string()).defines_knative();
+        return ContentHints::of(&value.to_string()).defines_knative();
     }
     let word = value.str().to_lowercase().replace(['-', '_'], "");
     let is_of_serving = value.str().starts_with("serving.knative.dev") || word == "knativeserving";

@@ -1,4 +1,4 @@
-//! What is not planned, and why. An `Omission` cannot be made without a reason and a remedy.
+//! What is not planned, and why. An `UnplannedItem` cannot be made without a reason and a remedy.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use crate::source::Place;
 const MOST_NAMES: usize = 5;
 
 #[derive(Clone)]
-pub(super) struct Omission {
+pub(super) struct UnplannedItem {
     /// What is not planned. There is at least one.
     pub files: Vec<String>,
     /// A whole clause, such as "it is for Cloud Run".
@@ -34,14 +34,14 @@ pub(super) struct Omission {
     pub remote: Option<String>,
 }
 
-/// How to tell whether the change affects an omission.
+/// How to tell whether the change affects an unplanned item.
 #[derive(Clone, PartialEq)]
 enum Change {
     /// One of its inputs has changed.
     Inputs,
-    /// One of its inputs has changed, or the other side has no omission with this fingerprint.
+    /// One of its inputs has changed, or the other side has no unplanned item with this fingerprint.
     InputsOr(String),
-    /// The other side has no omission with this fingerprint. Its inputs also hold unrelated content, so they do not
+    /// The other side has no unplanned item with this fingerprint. Its inputs also hold unrelated content, so they do not
     /// count.
     Fingerprint(String),
     Known(bool),
@@ -55,14 +55,14 @@ pub(super) enum Report {
     AsANote,
     /// It is reported and listed only if the change affects it.
     IfChanged,
-    /// Only if no other omission of the same files is reported, since this one follows from the other.
+    /// Only if no other unplanned item of the same files is reported, since this one follows from the other.
     IfAlone,
     /// An error already reports it.
     Never,
 }
 
-impl Omission {
-    /// An omission of a whole file that has a sign of Knative. It counts as changed if the file has changed.
+impl UnplannedItem {
+    /// An unplanned item of a whole file that has a sign of Knative. It counts as changed if the file has changed.
     pub fn new(file: &str, reason: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self {
             files: vec![file.to_owned()],
@@ -215,24 +215,24 @@ impl Omission {
     }
 }
 
-/// The omissions of one side.
+/// The unplanned items of one side.
 #[derive(Clone, Default)]
-pub(super) struct Ledger(Vec<Omission>);
+pub(super) struct UnplannedList(Vec<UnplannedItem>);
 
-impl Ledger {
-    pub fn record(&mut self, omission: Omission) {
-        self.0.push(omission);
+impl UnplannedList {
+    pub fn record(&mut self, unplanned_item: UnplannedItem) {
+        self.0.push(unplanned_item);
     }
 
-    pub fn record_all(&mut self, omissions: impl IntoIterator<Item = Omission>) {
-        self.0.extend(omissions);
+    pub fn record_all(&mut self, unplanned_items: impl IntoIterator<Item = UnplannedItem>) {
+        self.0.extend(unplanned_items);
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Omission> {
+    pub fn iter(&self) -> impl Iterator<Item = &UnplannedItem> {
         self.0.iter()
     }
 
-    pub fn take_if(&mut self, is_taken: impl Fn(&Omission) -> bool) -> Vec<Omission> {
+    pub fn take_if(&mut self, is_taken: impl Fn(&UnplannedItem) -> bool) -> Vec<UnplannedItem> {
         self.0.extract_if(.., |it| is_taken(it)).collect()
     }
 

@@ -22,7 +22,7 @@ use crate::source::Source;
 
 /// An option that is not set falls back to the next level: flags, then the environment, then the top of `knplan.yaml`.
 #[derive(Clone, Default)]
-pub(crate) struct Choices {
+pub(crate) struct RunOptions {
     pub namespace: Option<String>,
     pub config: Vec<PathBuf>,
     pub knative: Option<&'static Release>,
@@ -50,7 +50,7 @@ pub(crate) struct Choices {
     pub clusters: Vec<Cluster>,
 }
 
-impl Choices {
+impl RunOptions {
     pub(crate) fn read(table: &mut Table) -> Self {
         Self {
             namespace: table.one("namespace", parse_namespace),

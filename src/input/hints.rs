@@ -22,7 +22,7 @@ const EVENTING_GROUPS: [&str; 4] = [
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Signs {
+pub(crate) struct ContentHints {
     /// It mentions Knative Serving anywhere, even if only in a reference or a patch's target.
     pub mentions_knative: bool,
     /// It contains the word "knative" anywhere, as the values of a generic chart may.
@@ -64,18 +64,18 @@ pub(crate) struct Signs {
     pub is_absent: bool,
 }
 
-impl Signs {
+impl ContentHints {
     pub(crate) fn of(text: &str) -> Self {
-        let signs = Self::search(text);
+        let hints = Self::search(text);
         // A snapshot holds one child. Its header on any other manifest must not hide that from a review.
-        let may_deploy = signs.defines_knative() || signs.declares_units || signs.makes_services;
+        let may_deploy = hints.defines_knative() || hints.declares_units || hints.makes_services;
         if text.starts_with(SNAPSHOT_MARK) && (!may_deploy || has_only_children(text)) {
             return Self {
                 is_snapshot: true,
                 ..Self::default()
             };
         }
-        signs
+        hints
     }
 
     fn search(text: &str) -> Self {
@@ -374,7 +374,7 @@ fn indent(line: &str) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use super::Signs;
+    use super::ContentHints;
 
     #[test]
     fn an_object_is_told_from_a_reference_to_one() {
@@ -407,7 +407,11 @@ mod tests {
                 false,
             ),
         ] {
-            assert_eq!(Signs::of(text).defines_source, defines_source, "{text}");
+            assert_eq!(
+                ContentHints::of(text).defines_source,
+                defines_source,
+                "{text}"
+            );
         }
     }
 }

@@ -1,14 +1,16 @@
 //! Whether a text has only certain bytes. Every label of every child is asked this, and every word that is printed.
 
 #[derive(Clone, Copy)]
-pub struct ByteSet([bool; 256]);
+pub(crate) struct ByteSet([bool; 256]);
 
 impl ByteSet {
-    pub const EMPTY: Self = Self([false; 256]);
-    pub const LOWER_ALPHANUMERIC: Self = Self::EMPTY.and(b"abcdefghijklmnopqrstuvwxyz0123456789");
-    pub const ALPHANUMERIC: Self = Self::LOWER_ALPHANUMERIC.and(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    pub(crate) const EMPTY: Self = Self([false; 256]);
+    pub(crate) const LOWER_ALPHANUMERIC: Self =
+        Self::EMPTY.and(b"abcdefghijklmnopqrstuvwxyz0123456789");
+    pub(crate) const ALPHANUMERIC: Self =
+        Self::LOWER_ALPHANUMERIC.and(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 
-    pub const fn and(mut self, mut more: &[u8]) -> Self {
+    pub(crate) const fn and(mut self, mut more: &[u8]) -> Self {
         while let [byte, rest @ ..] = more {
             self.0[*byte as usize] = true;
             more = rest;
@@ -16,13 +18,13 @@ impl ByteSet {
         self
     }
 
-    pub fn has(&self, byte: u8) -> bool {
+    pub(crate) fn has(&self, byte: u8) -> bool {
         self.0[usize::from(byte)]
     }
 
     /// The answer is nearly always yes, so this takes four bytes at a time, with no branch between them.
     #[inline]
-    pub fn has_all(&self, bytes: &[u8]) -> bool {
+    pub(crate) fn has_all(&self, bytes: &[u8]) -> bool {
         let has_four =
             |&[a, b, c, d]: &[u8; 4]| self.has(a) & self.has(b) & self.has(c) & self.has(d);
         match bytes.last_chunk() {

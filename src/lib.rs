@@ -3,6 +3,7 @@
 //! The command line is the product. This library exists for the binary, the tests and the fuzz targets, and promises
 //! nothing. Each module uses only those listed above it; `docs/architecture.md` says what they do.
 #![doc(hidden)]
+#![warn(unreachable_pub)]
 
 mod parallel;
 
@@ -30,13 +31,13 @@ pub mod settings;
 
 pub mod cluster;
 
-pub mod admission;
+mod admission;
 
-pub mod readiness;
+mod readiness;
 
-pub mod controllers;
+mod controllers;
 
-pub mod lint;
+mod lint;
 
 pub mod explain;
 
@@ -44,7 +45,7 @@ pub mod plan;
 
 pub mod diff;
 
-pub mod status;
+mod status;
 
 pub mod report;
 

@@ -118,7 +118,7 @@ impl Source {
     }
 
     /// The offset at which a line starts, counting lines from 1.
-    pub fn line_start(&self, line: usize) -> usize {
+    pub(crate) fn line_start(&self, line: usize) -> usize {
         self.line_starts()
             .get(line.saturating_sub(1))
             .copied()
@@ -222,7 +222,7 @@ pub struct Place {
 
 impl Place {
     /// A place in built text that goes by the file, line and column of `written`, and still shows its own text.
-    pub fn standing_for(self, written: Self) -> Self {
+    pub(crate) fn standing_for(self, written: Self) -> Self {
         // What one program built, another may have built on.
         let first = written.written.clone();
         Self {
@@ -232,7 +232,7 @@ impl Place {
     }
 
     /// A part of this place, by offsets into its text.
-    pub fn part(self, range: Range<usize>) -> Self {
+    pub(crate) fn part(self, range: Range<usize>) -> Self {
         Self {
             span: self.span.start + range.start..self.span.start + range.end,
             ..self
@@ -240,7 +240,7 @@ impl Place {
     }
 
     /// The same place, whose line is not to be shown.
-    pub fn unquoted(self) -> Self {
+    pub(crate) fn unquoted(self) -> Self {
         Self {
             quotable: false,
             ..self
@@ -248,7 +248,7 @@ impl Place {
     }
 
     /// The same place, with another name for its file.
-    pub fn in_file(&self, name: &str) -> Self {
+    pub(crate) fn in_file(&self, name: &str) -> Self {
         Self {
             file: Some(name.into()),
             ..self.as_written().clone()
@@ -307,7 +307,7 @@ impl Place {
     }
 
     /// The same for the same place in a file with the same text, whatever the file is called.
-    pub fn fingerprint(&self) -> String {
+    pub(crate) fn fingerprint(&self) -> String {
         let source = &self.source;
         let hash = source
             .hash
@@ -329,7 +329,7 @@ impl Place {
     }
 
     /// The text above this place's line, the line, and the text below. Each is cut to the part near the place.
-    pub fn context_lines(&self) -> (&str, &str, &str) {
+    pub(crate) fn context_lines(&self) -> (&str, &str, &str) {
         let source = &self.source;
         let start = source.line_start(self.own_line());
         let end = source.line_start(self.own_line() + 1) - 1;
@@ -343,7 +343,7 @@ impl Place {
     }
 
     /// All the text that this place is in, and where it starts there.
-    pub fn in_text(&self) -> (&str, usize) {
+    pub(crate) fn in_text(&self) -> (&str, usize) {
         (self.source.text(), self.span.start)
     }
 }

@@ -14,7 +14,7 @@ pub(super) struct Inherited {
 }
 
 impl Inherited {
-    pub fn between(owner: &Object, child: &Object) -> Self {
+    pub(crate) fn between(owner: &Object, child: &Object) -> Self {
         let of_owner = pod_spec(owner.key.kind, Field::root(owner));
         let of_child = pod_spec(child.key.kind, Field::root(child));
         Self {

@@ -6,33 +6,33 @@ use serde::{Deserialize, Serialize};
 use crate::kube::Object;
 use crate::value::Text;
 
-pub const READY: &str = "Ready";
-pub const CONFIGURATIONS_READY: &str = "ConfigurationsReady";
-pub const ROUTES_READY: &str = "RoutesReady";
-pub const RESOURCES_AVAILABLE: &str = "ResourcesAvailable";
-pub const CONTAINER_HEALTHY: &str = "ContainerHealthy";
-pub const ALL_TRAFFIC_ASSIGNED: &str = "AllTrafficAssigned";
-pub const INGRESS_READY: &str = "IngressReady";
-pub const CERTIFICATE_PROVISIONED: &str = "CertificateProvisioned";
-pub const DOMAIN_CLAIMED: &str = "DomainClaimed";
-pub const REFERENCE_RESOLVED: &str = "ReferenceResolved";
-pub const ACTIVE: &str = "Active";
-pub const SCALE_TARGET_INITIALIZED: &str = "ScaleTargetInitialized";
-pub const SKS_READY: &str = "SKSReady";
-pub const RENEWING: &str = "Renewing";
+pub(crate) const READY: &str = "Ready";
+pub(crate) const CONFIGURATIONS_READY: &str = "ConfigurationsReady";
+pub(crate) const ROUTES_READY: &str = "RoutesReady";
+pub(crate) const RESOURCES_AVAILABLE: &str = "ResourcesAvailable";
+pub(crate) const CONTAINER_HEALTHY: &str = "ContainerHealthy";
+pub(crate) const ALL_TRAFFIC_ASSIGNED: &str = "AllTrafficAssigned";
+pub(crate) const INGRESS_READY: &str = "IngressReady";
+pub(crate) const CERTIFICATE_PROVISIONED: &str = "CertificateProvisioned";
+pub(crate) const DOMAIN_CLAIMED: &str = "DomainClaimed";
+pub(crate) const REFERENCE_RESOLVED: &str = "ReferenceResolved";
+pub(crate) const ACTIVE: &str = "Active";
+pub(crate) const SCALE_TARGET_INITIALIZED: &str = "ScaleTargetInitialized";
+pub(crate) const SKS_READY: &str = "SKSReady";
+pub(crate) const RENEWING: &str = "Renewing";
 
 // Those of Kubernetes' own kinds.
-pub const AVAILABLE: &str = "Available";
-pub const PROGRESSING: &str = "Progressing";
-pub const REPLICA_FAILURE: &str = "ReplicaFailure";
+pub(crate) const AVAILABLE: &str = "Available";
+pub(crate) const PROGRESSING: &str = "Progressing";
+pub(crate) const REPLICA_FAILURE: &str = "ReplicaFailure";
 
 // Reasons that are read as well as written.
-pub const ROLLOUT_IN_PROGRESS: &str = "RolloutInProgress";
-pub const NOT_OWNED: &str = "NotOwned";
+pub(crate) const ROLLOUT_IN_PROGRESS: &str = "RolloutInProgress";
+pub(crate) const NOT_OWNED: &str = "NotOwned";
 
 /// Ordered from worst to best.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Truth {
+pub(crate) enum Truth {
     False,
     #[default]
     Unknown,
@@ -48,7 +48,7 @@ impl Truth {
         }
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::False => "False",
             Self::Unknown => "Unknown",
@@ -59,17 +59,17 @@ impl Truth {
 
 /// What a condition says. One that is absent reads as unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Condition<'a> {
+pub(crate) struct Condition<'a> {
     pub truth: Truth,
     pub reason: &'a str,
     pub message: &'a str,
 }
 
 impl<'a> Condition<'a> {
-    pub const TRUE: Self = Self::met("", "");
-    pub const UNKNOWN: Self = Self::unknown("", "");
+    pub(crate) const TRUE: Self = Self::met("", "");
+    pub(crate) const UNKNOWN: Self = Self::unknown("", "");
 
-    pub const fn met(reason: &'a str, message: &'a str) -> Self {
+    pub(crate) const fn met(reason: &'a str, message: &'a str) -> Self {
         Self {
             truth: Truth::True,
             reason,
@@ -77,7 +77,7 @@ impl<'a> Condition<'a> {
         }
     }
 
-    pub const fn unknown(reason: &'a str, message: &'a str) -> Self {
+    pub(crate) const fn unknown(reason: &'a str, message: &'a str) -> Self {
         Self {
             truth: Truth::Unknown,
             reason,
@@ -85,7 +85,7 @@ impl<'a> Condition<'a> {
         }
     }
 
-    pub const fn failed(reason: &'a str, message: &'a str) -> Self {
+    pub(crate) const fn failed(reason: &'a str, message: &'a str) -> Self {
         Self {
             truth: Truth::False,
             reason,
@@ -94,7 +94,7 @@ impl<'a> Condition<'a> {
     }
 
     /// The `Ready` of an untyped object. It is unknown while the status describes an older spec.
-    pub fn ready(object: &'a Object) -> Self {
+    pub(crate) fn ready(object: &'a Object) -> Self {
         let stored = object.status()["conditions"].items();
         match stored.iter().find(|each| each["type"].str() == READY) {
             Some(ready) if object.is_observed() => Self {
@@ -106,11 +106,11 @@ impl<'a> Condition<'a> {
         }
     }
 
-    pub fn is_true(self) -> bool {
+    pub(crate) fn is_true(self) -> bool {
         self.truth == Truth::True
     }
 
-    pub fn is_false(self) -> bool {
+    pub(crate) fn is_false(self) -> bool {
         self.truth == Truth::False
     }
 }
@@ -173,29 +173,29 @@ impl Conditions {
     }
 
     /// The first condition of this type.
-    pub fn find(&self, name: &str) -> Option<Condition<'_>> {
+    pub(crate) fn find(&self, name: &str) -> Option<Condition<'_>> {
         self.entry(name).map(Entry::condition)
     }
 
     /// Like `find`, but one that is absent is unknown.
-    pub fn get(&self, name: &str) -> Condition<'_> {
+    pub(crate) fn get(&self, name: &str) -> Condition<'_> {
         self.find(name).unwrap_or_default()
     }
 
     /// A condition's `status` as it is written, for the kinds that have more values than Kubernetes' three.
-    pub fn written_status(&self, name: &str) -> Option<&str> {
+    pub(crate) fn written_status(&self, name: &str) -> Option<&str> {
         self.entry(name).map(|entry| entry.status.as_str())
     }
 
     /// Each with its type.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, Condition<'_>)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, Condition<'_>)> {
         self.entries
             .iter()
             .map(|entry| (entry.r#type.as_str(), entry.condition()))
     }
 
     /// Sets a condition, and sets `Ready` to the worst of the conditions that it depends on.
-    pub fn mark(&mut self, name: &'static str, condition: Condition) {
+    pub(crate) fn mark(&mut self, name: &'static str, condition: Condition) {
         let is_ready_already = condition == Condition::TRUE
             && self.get(name) == Condition::TRUE
             && self.get(READY) == Condition::TRUE;
@@ -213,7 +213,7 @@ impl Conditions {
     }
 
     /// Sets a condition, and leaves `Ready` alone.
-    pub fn set(&mut self, name: &'static str, condition: Condition) {
+    pub(crate) fn set(&mut self, name: &'static str, condition: Condition) {
         if self.find(name) != Some(condition) {
             self.insert(Entry::new(name, condition));
         }

@@ -55,7 +55,7 @@ pub(crate) struct Endpoints {
 }
 
 impl Endpoints {
-    pub fn encode(&self) -> Object {
+    pub(crate) fn encode(&self) -> Object {
         let key = self.metadata.with_kind(Kind::Endpoints);
         let mut endpoints = Object::new(key, object! { metadata: self.metadata.encode() });
         self.copy_addresses_to(&mut endpoints);
@@ -63,7 +63,7 @@ impl Endpoints {
     }
 
     /// Gives the stored object these addresses.
-    pub fn copy_addresses_to(&self, stored: &mut Object) {
+    pub(crate) fn copy_addresses_to(&self, stored: &mut Object) {
         stored.set("subsets", self.subsets.encode());
     }
 }
@@ -105,7 +105,7 @@ pub(crate) struct WorkloadStatus {
 }
 
 impl WorkloadSpec {
-    pub fn wanted_replicas(&self) -> i64 {
+    pub(crate) fn wanted_replicas(&self) -> i64 {
         self.replicas.unwrap_or(1).into()
     }
 }

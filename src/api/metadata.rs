@@ -42,27 +42,27 @@ struct OwnerReference {
 
 impl Metadata {
     /// The key of another object in the same namespace.
-    pub fn sibling(&self, kind: Kind, name: impl Into<Text>) -> Key {
+    pub(crate) fn sibling(&self, kind: Kind, name: impl Into<Text>) -> Key {
         Key::new(kind, &self.namespace, name)
     }
 
     /// The key of the object of another kind that has the same name.
-    pub fn with_kind(&self, kind: Kind) -> Key {
+    pub(crate) fn with_kind(&self, kind: Kind) -> Key {
         self.sibling(kind, self.name.clone())
     }
 
     /// Empty if the label is absent.
-    pub fn label(&self, key: &str) -> &str {
+    pub(crate) fn label(&self, key: &str) -> &str {
         self.labels[key].str()
     }
 
     /// Empty if the annotation is absent.
-    pub fn annotation(&self, key: &str) -> &str {
+    pub(crate) fn annotation(&self, key: &str) -> &str {
         self.annotations[key].str()
     }
 
     /// The name of the controller, if it is of this kind.
-    pub fn controller_name(&self, kind: Kind) -> Option<&Text> {
+    pub(crate) fn controller_name(&self, kind: Kind) -> Option<&Text> {
         match &self.controller {
             Some(owner) if owner.kind == kind => Some(&owner.name),
             _ => None,

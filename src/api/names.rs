@@ -6,11 +6,11 @@ use crate::hex::hex;
 use crate::value::Text;
 
 /// The Certificate, and its Secret, that the queue-proxies of a namespace share.
-pub const SERVING_CERTS: &str = "serving-certs";
+pub(crate) const SERVING_CERTS: &str = "serving-certs";
 
-pub const LONGEST: usize = 63;
+pub(crate) const LONGEST: usize = 63;
 /// The longest Configuration name that is not shortened in the names of its Revisions.
-pub const LONGEST_KEPT: usize = LONGEST - "-00001".len();
+pub(crate) const LONGEST_KEPT: usize = LONGEST - "-00001".len();
 /// What is left of a name beside a hash of 32 hex digits.
 const HEAD: usize = LONGEST - 32;
 
@@ -40,19 +40,19 @@ pub fn revision(configuration: &str, generation: i64) -> Text {
 }
 
 /// The generation, if `name` is one that Knative generates for this Configuration.
-pub fn generation_of(name: &str, configuration: &str) -> Option<i64> {
+pub(crate) fn generation_of(name: &str, configuration: &str) -> Option<i64> {
     let generation = name.rsplit_once('-')?.1.parse().ok()?;
     (revision(configuration, generation) == name).then_some(generation)
 }
 
-pub fn deployment(revision: &str) -> Text {
+pub(crate) fn deployment(revision: &str) -> Text {
     child(revision, "-deployment")
 }
 
-pub fn private_service(revision: &str) -> Text {
+pub(crate) fn private_service(revision: &str) -> Text {
     child(revision, "-private")
 }
 
-pub fn image_cache(revision: &str, container: &str) -> Text {
+pub(crate) fn image_cache(revision: &str, container: &str) -> Text {
     child(&child(revision, "-cache"), &["-", container].concat())
 }

@@ -107,7 +107,7 @@ pub(crate) struct LoadBalancerAddress {
 }
 
 impl IngressRule {
-    pub fn public(host: Text, paths: Vec<IngressPath>) -> Self {
+    pub(crate) fn public(host: Text, paths: Vec<IngressPath>) -> Self {
         Self {
             hosts: vec![host],
             http: IngressPaths { paths },
@@ -115,7 +115,7 @@ impl IngressRule {
         }
     }
 
-    pub fn cluster_local(hosts: Vec<Text>, paths: Vec<IngressPath>) -> Self {
+    pub(crate) fn cluster_local(hosts: Vec<Text>, paths: Vec<IngressPath>) -> Self {
         Self {
             hosts,
             http: IngressPaths { paths },
@@ -125,7 +125,7 @@ impl IngressRule {
 }
 
 impl IngressStatus {
-    pub fn has_address(&self) -> bool {
+    pub(crate) fn has_address(&self) -> bool {
         self.private_load_balancer.is_some() || self.public_load_balancer.is_some()
     }
 }
@@ -140,9 +140,9 @@ impl Planned for IngressSpec {
 
 /// The values of the label that says what a Certificate is for.
 pub(crate) mod certificate_type {
-    pub const EXTERNAL: &str = "external-domain";
-    pub const CLUSTER_LOCAL: &str = "cluster-local-domain";
-    pub const SYSTEM_INTERNAL: &str = "system-internal";
+    pub(crate) const EXTERNAL: &str = "external-domain";
+    pub(crate) const CLUSTER_LOCAL: &str = "cluster-local-domain";
+    pub(crate) const SYSTEM_INTERNAL: &str = "system-internal";
 }
 
 pub(crate) type Certificate = Resource<CertificateSpec>;

@@ -31,7 +31,7 @@ pub(crate) struct Resource<S: Spec> {
 
 impl<S: Spec> Resource<S> {
     /// An object as a builder wants it, with no status.
-    pub fn new(metadata: Metadata, spec: S) -> Self {
+    pub(crate) fn new(metadata: Metadata, spec: S) -> Self {
         Self {
             metadata,
             spec,
@@ -39,17 +39,17 @@ impl<S: Spec> Resource<S> {
         }
     }
 
-    pub fn name(&self) -> &Text {
+    pub(crate) fn name(&self) -> &Text {
         &self.metadata.name
     }
 
     /// Whether the status describes the current spec.
-    pub fn is_observed(&self) -> bool {
+    pub(crate) fn is_observed(&self) -> bool {
         self.status.observed_generation.unwrap_or(0) == self.metadata.generation
     }
 
     /// Its `Ready`. That is unknown while the status describes an older spec.
-    pub fn ready(&self) -> Condition<'_> {
+    pub(crate) fn ready(&self) -> Condition<'_> {
         if self.is_observed() {
             self.status.conditions.get(READY)
         } else {
@@ -57,19 +57,19 @@ impl<S: Spec> Resource<S> {
         }
     }
 
-    pub fn is_controlled_by<O: Spec>(&self, owner: &Resource<O>) -> bool {
+    pub(crate) fn is_controlled_by<O: Spec>(&self, owner: &Resource<O>) -> bool {
         let controller = self.metadata.controller.as_ref();
         controller.is_some_and(|controller| controller.uid == owner.metadata.uid)
     }
 
     /// An empty set of this kind's conditions, for computing them without regard to the stored ones.
-    pub fn blank_conditions(&self) -> Conditions {
+    pub(crate) fn blank_conditions(&self) -> Conditions {
         Conditions::with_dependents(S::DEPENDENTS)
     }
 }
 
 impl<S: Spec + Decode> Resource<S> {
-    pub fn decode(object: &Value) -> Result<Self, DecodeError> {
+    pub(crate) fn decode(object: &Value) -> Result<Self, DecodeError> {
         let mut resource = Self {
             metadata: decode_field(object, "metadata")?,
             spec: decode_field(object, "spec")?,
@@ -81,11 +81,11 @@ impl<S: Spec + Decode> Resource<S> {
 }
 
 impl<S: Planned> Resource<S> {
-    pub fn key(&self) -> Key {
+    pub(crate) fn key(&self) -> Key {
         self.metadata.with_kind(S::KIND)
     }
 
-    pub fn as_owner(&self) -> Owner {
+    fn as_owner(&self) -> Owner {
         Owner {
             kind: S::KIND,
             name: self.metadata.name.clone(),
@@ -94,7 +94,7 @@ impl<S: Planned> Resource<S> {
     }
 
     /// The metadata of a new object that this one controls, without labels or annotations.
-    pub fn child(&self, name: impl Into<Text>) -> Metadata {
+    pub(crate) fn child(&self, name: impl Into<Text>) -> Metadata {
         Metadata {
             name: name.into(),
             namespace: self.metadata.namespace.clone(),
@@ -106,7 +106,7 @@ impl<S: Planned> Resource<S> {
 
 impl<S: Planned + Encode> Resource<S> {
     /// The object that a controller sends to the API server.
-    pub fn encode(&self) -> Object {
+    pub(crate) fn encode(&self) -> Object {
         let body = object! {
             apiVersion: Text::from_static_str(S::KIND.api_version()),
             kind: Text::from_static_str(S::KIND.name()),

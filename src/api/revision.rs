@@ -3,29 +3,29 @@
 use crate::kube::Kind;
 use crate::value::{Field, Value};
 
-pub const QUEUE_PROXY: &str = "queue-proxy";
-pub const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+pub(crate) const QUEUE_PROXY: &str = "queue-proxy";
+pub(crate) const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 
-pub mod ports {
-    pub const DEFAULT_USER: i32 = 8080;
+pub(crate) mod ports {
+    pub(crate) const DEFAULT_USER: i32 = 8080;
     /// What the serving container's port is called in the pod.
-    pub const USER_NAME: &str = "user-port";
-    pub const PROFILING: i32 = 8008;
-    pub const ADMIN: (&str, i32) = ("http-queueadm", 8022);
-    pub const QUEUE_HTTPS: i32 = 8112;
-    pub const AUTOSCALER_METRICS: (&str, i32) = ("http-autometric", 9090);
-    pub const USER_METRICS: (&str, i32) = ("http-usermetric", 9091);
+    pub(crate) const USER_NAME: &str = "user-port";
+    pub(crate) const PROFILING: i32 = 8008;
+    pub(crate) const ADMIN: (&str, i32) = ("http-queueadm", 8022);
+    pub(crate) const QUEUE_HTTPS: i32 = 8112;
+    pub(crate) const AUTOSCALER_METRICS: (&str, i32) = ("http-autometric", 9090);
+    pub(crate) const USER_METRICS: (&str, i32) = ("http-usermetric", 9091);
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Protocol {
+pub(crate) enum Protocol {
     #[default]
     Http1,
     H2c,
 }
 
 impl Protocol {
-    pub fn named(name: &str) -> Self {
+    pub(crate) fn named(name: &str) -> Self {
         if name == "h2c" {
             Self::H2c
         } else {
@@ -33,7 +33,7 @@ impl Protocol {
         }
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Http1 => "http1",
             Self::H2c => "h2c",
@@ -41,7 +41,7 @@ impl Protocol {
     }
 
     /// The name of a Service's port that speaks it.
-    pub fn port_name(self) -> &'static str {
+    pub(crate) fn port_name(self) -> &'static str {
         match self {
             Self::Http1 => "http",
             Self::H2c => "http2",
@@ -49,7 +49,7 @@ impl Protocol {
     }
 
     /// Where the queue-proxy listens.
-    pub fn queue_port(self) -> i32 {
+    pub(crate) fn queue_port(self) -> i32 {
         match self {
             Self::Http1 => 8012,
             Self::H2c => 8013,
@@ -57,7 +57,7 @@ impl Protocol {
     }
 
     /// The port of a Revision's public Service.
-    pub fn service_port(self) -> i32 {
+    pub(crate) fn service_port(self) -> i32 {
         match self {
             Self::Http1 => 80,
             Self::H2c => 81,
@@ -67,28 +67,28 @@ impl Protocol {
 
 /// A Revision's spec before validation, so any field may be missing or wrong.
 #[derive(Clone, Copy)]
-pub struct WrittenSpec<'a>(pub &'a Value);
+pub(crate) struct WrittenSpec<'a>(pub &'a Value);
 
 impl<'a> WrittenSpec<'a> {
-    pub fn containers(self) -> &'a [Value] {
+    pub(crate) fn containers(self) -> &'a [Value] {
         self.0["containers"].items()
     }
 
     /// Whether a container gets the requests: it is the only one, or the one with a port.
-    pub fn serves(self, container: &Value) -> bool {
+    pub(crate) fn serves(self, container: &Value) -> bool {
         self.containers().len() == 1 || !container["ports"].is_empty()
     }
 }
 
 /// Whether a container may write to a volume of this kind. Knative mounts all others read-only.
-pub fn is_writable_volume(volume: &Value) -> bool {
+pub(crate) fn is_writable_volume(volume: &Value) -> bool {
     ["emptyDir", "persistentVolumeClaim", "ephemeral"]
         .iter()
         .any(|kind| volume[*kind].exists())
 }
 
 /// A pod's use of a ConfigMap or a Secret.
-pub struct Reference<'a> {
+pub(crate) struct Reference<'a> {
     pub kind: Kind,
     /// The whole entry, such as a `secretKeyRef`.
     pub source: Field<'a>,
@@ -100,7 +100,7 @@ pub struct Reference<'a> {
     pub is_optional: bool,
 }
 
-pub fn references(spec: Field<'_>) -> Vec<Reference<'_>> {
+pub(crate) fn references(spec: Field<'_>) -> Vec<Reference<'_>> {
     let containers = spec
         .at("containers")
         .each()

@@ -98,14 +98,17 @@ impl Rollout {
         })
     }
 
-    pub fn is_done(&self) -> bool {
+    pub(crate) fn is_done(&self) -> bool {
         !self
             .configurations
             .iter()
             .any(ConfigurationRollout::is_running)
     }
 
-    pub fn for_tag<'a>(&'a self, tag: &'a str) -> impl Iterator<Item = &'a ConfigurationRollout> {
+    pub(crate) fn for_tag<'a>(
+        &'a self,
+        tag: &'a str,
+    ) -> impl Iterator<Item = &'a ConfigurationRollout> {
         let first = self
             .configurations
             .partition_point(|each| each.tag.as_str() < tag);
@@ -114,7 +117,7 @@ impl Rollout {
             .take_while(move |each| each.tag == tag)
     }
 
-    pub fn sort(&mut self) {
+    pub(crate) fn sort(&mut self) {
         self.configurations
             .sort_by(|a, b| (&a.tag, &a.configuration_name).cmp(&(&b.tag, &b.configuration_name)));
     }
@@ -186,7 +189,7 @@ impl Rollout {
 }
 
 impl ConfigurationRollout {
-    pub fn is_running(&self) -> bool {
+    pub(crate) fn is_running(&self) -> bool {
         self.revisions.len() > 1
     }
 

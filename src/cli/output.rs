@@ -62,7 +62,7 @@ pub(super) struct Output {
 }
 
 impl Output {
-    pub fn new(choice: ColorChoice) -> Self {
+    pub(crate) fn new(choice: ColorChoice) -> Self {
         let wants = |automatic: anstream::ColorChoice| match choice {
             ColorChoice::Auto => automatic != anstream::ColorChoice::Never,
             choice => choice == ColorChoice::Always,
@@ -75,35 +75,35 @@ impl Output {
         }
     }
 
-    pub fn print(&mut self, text: &str) -> io::Result<()> {
+    pub(crate) fn print(&mut self, text: &str) -> io::Result<()> {
         self.write_all(text.as_bytes())
     }
 
-    pub fn print_lines(&mut self, lines: &[Line]) -> io::Result<()> {
+    pub(crate) fn print_lines(&mut self, lines: &[Line]) -> io::Result<()> {
         self.print(&style::render(lines, self.colour))
     }
 
     /// Prints to stderr. A failure to write is ignored, since there is nowhere to report it.
-    pub fn eprint_diagnostics(&self, found: &[Diagnostic]) {
+    pub(crate) fn eprint_diagnostics(&self, found: &[Diagnostic]) {
         self.eprint_diagnostics_as(Form::Usual, found);
     }
 
-    pub fn eprint_diagnostics_as(&self, form: Form, found: &[Diagnostic]) {
+    pub(crate) fn eprint_diagnostics_as(&self, form: Form, found: &[Diagnostic]) {
         let found = Redacted::new(found.to_vec());
         self.eprint(&diagnostics::text(&found, form, self.colour_on_stderr));
     }
 
     /// Prints to stderr, ignoring a failure to write.
-    pub fn eprint(&self, text: &str) {
+    pub(crate) fn eprint(&self, text: &str) {
         let _ = io::stderr().write_all(text.as_bytes());
     }
 
-    pub fn cannot_run(&self, found: &[Diagnostic]) -> io::Result<Exit> {
+    pub(crate) fn cannot_run(&self, found: &[Diagnostic]) -> io::Result<Exit> {
         self.eprint_diagnostics(found);
         Ok(Exit::CannotRun)
     }
 
-    pub fn finish(mut self, result: io::Result<Exit>) -> Exit {
+    pub(crate) fn finish(mut self, result: io::Result<Exit>) -> Exit {
         result
             .and_then(|exit| self.flush().map(|()| exit))
             .unwrap_or_else(|error| {

@@ -137,12 +137,16 @@ pub(super) struct GateArgs {
 
 impl PlanArgs {
     /// One plan for each cluster. The error means that knplan could not run.
-    pub fn plans(&self, base: &BaseArgs, comparison: Comparison) -> Result<Plans, Vec<Diagnostic>> {
+    pub(crate) fn plans(
+        &self,
+        base: &BaseArgs,
+        comparison: Comparison,
+    ) -> Result<Plans, Vec<Diagnostic>> {
         self.run(base, comparison).plans()
     }
 
     /// For a command that reports risks.
-    pub fn gated_plans(
+    pub(crate) fn gated_plans(
         &self,
         base: &BaseArgs,
         gate: &GateArgs,
@@ -155,7 +159,7 @@ impl PlanArgs {
     }
 
     /// `adjust` can override the options.
-    pub fn plans_with(
+    pub(crate) fn plans_with(
         &self,
         base: &BaseArgs,
         comparison: Comparison,
@@ -166,7 +170,7 @@ impl PlanArgs {
     }
 
     /// Only for what has changed in `tree`.
-    pub fn plans_since(&self, tree: Tree, since: &Since) -> Result<Plans, Vec<Diagnostic>> {
+    pub(crate) fn plans_since(&self, tree: Tree, since: &Since) -> Result<Plans, Vec<Diagnostic>> {
         let no_base = BaseArgs::default();
         let run = self.run(&no_base, Comparison::Optional);
         let since = Some(since);
@@ -190,7 +194,7 @@ impl PlanArgs {
     }
 
     /// The namespace of objects that name none, with `knplan.yaml` taken into account.
-    pub fn namespace_in_project(&self) -> String {
+    pub(crate) fn namespace_in_project(&self) -> String {
         default_namespace(
             &self.tree(None),
             &self.paths,
@@ -199,13 +203,13 @@ impl PlanArgs {
         )
     }
 
-    pub fn is_trusted(&self) -> bool {
+    pub(crate) fn is_trusted(&self) -> bool {
         let variable = std::env::var("KNPLAN_TRUST").unwrap_or_default();
         self.trust || variable == "1" || variable.eq_ignore_ascii_case("true")
     }
 
     /// The checkout, with what these flags allow. `other` is one more path of the command line.
-    pub fn tree(&self, other: Option<&Path>) -> Tree {
+    pub(crate) fn tree(&self, other: Option<&Path>) -> Tree {
         let checkout = Checkout::new(self.tracked);
         if self.is_trusted() {
             return Tree::new(checkout.with_trust(Trust::GIVEN));

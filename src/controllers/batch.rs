@@ -29,7 +29,7 @@ pub(super) struct CrossReferences {
 }
 
 impl CrossReferences {
-    pub fn find(store: &mut Store) -> Self {
+    pub(crate) fn find(store: &mut Store) -> Self {
         let mut references = Self::default();
         let mut mappings = Vec::new();
         let cluster = store.cluster();
@@ -55,7 +55,7 @@ impl CrossReferences {
         references
     }
 
-    pub fn batch_of(&self, service: Id, store: &mut Store) -> Batch {
+    pub(crate) fn batch_of(&self, service: Id, store: &mut Store) -> Batch {
         let key = store.key(service);
         if self.namespaces.contains(&key.namespace) || self.mapped.contains(key) {
             return Batch::Together;

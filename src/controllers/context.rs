@@ -43,7 +43,7 @@ pub(super) struct Effects {
 }
 
 impl Effects {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             // About as many objects as a Route's reconcile reads, which is the longest.
             reads: Vec::with_capacity(16),
@@ -69,31 +69,31 @@ pub(super) struct Context<'a, 'cluster> {
 
 impl Context<'_, '_> {
     /// Asks to run again whenever an object appears, changes or goes.
-    pub fn watch(&mut self, key: &Key) -> Id {
+    pub(crate) fn watch(&mut self, key: &Key) -> Id {
         let id = self.store.id(key);
         self.effects.reads.push(id);
         id
     }
 
     /// Reads and watches an object.
-    pub fn get<S: Planned + Decode>(&mut self, key: &Key) -> Option<Rc<Resource<S>>> {
+    pub(crate) fn get<S: Planned + Decode>(&mut self, key: &Key) -> Option<Rc<Resource<S>>> {
         let id = self.watch(key);
         self.store.get(id)
     }
 
     /// Like `get`, for a reconcile that needs only the metadata. The status may be out of date.
-    pub fn get_stored(&mut self, key: &Key) -> Option<Object> {
+    pub(crate) fn get_stored(&mut self, key: &Key) -> Option<Object> {
         self.watch(key);
         self.cluster().get(key).cloned()
     }
 
     /// For reading without watching. The statuses may be out of date.
-    pub fn cluster(&self) -> &Cluster {
+    pub(crate) fn cluster(&self) -> &Cluster {
         self.store.cluster()
     }
 
     /// Reads and watches the objects of one kind that an index has under `value`, in the owner's namespace.
-    pub fn list<S: Planned + Decode>(
+    pub(crate) fn list<S: Planned + Decode>(
         &mut self,
         index: Index,
         value: &Text,
@@ -103,19 +103,19 @@ impl Context<'_, '_> {
     }
 
     /// Like `list`, for a reconcile that needs only the metadata.
-    pub fn list_stored(&mut self, kind: Kind, index: Index, value: &Text) -> Vec<Object> {
+    pub(crate) fn list_stored(&mut self, kind: Kind, index: Index, value: &Text) -> Vec<Object> {
         let keys = self.keys(kind, index, value);
         keys.iter().filter_map(|key| self.get_stored(key)).collect()
     }
 
     /// Whether an object that is not in the input is assumed to exist. One that this plan has deleted is known to be
     /// gone.
-    pub fn is_assumed_to_exist(&self, key: &Key) -> bool {
+    pub(crate) fn is_assumed_to_exist(&self, key: &Key) -> bool {
         self.world.assume_absent_exist && !self.cluster().was_deleted(key)
     }
 
     /// Watches a child, and returns whether it exists. If it has another owner, or none, `condition` turns false.
-    pub fn has_child(
+    pub(crate) fn has_child(
         &mut self,
         key: &Key,
         conditions: &mut Conditions,
@@ -148,24 +148,24 @@ impl Context<'_, '_> {
 
     /// Knative does not watch Images or a placeholder's Endpoints, so it repairs them only when something else triggers
     /// a reconcile.
-    pub fn repairs_unwatched(&self) -> bool {
+    pub(crate) fn repairs_unwatched(&self) -> bool {
         self.is_triggered || !self.effects.writes.is_empty()
     }
 
     /// Reports something about the object that is being reconciled.
-    pub fn report(&mut self, diagnostic: Diagnostic) {
+    pub(crate) fn report(&mut self, diagnostic: Diagnostic) {
         let kind = self.store.key(self.owner).kind;
         self.report_on(kind, diagnostic);
     }
 
     /// Reports something about a child of this kind.
-    pub fn report_on(&mut self, kind: Kind, diagnostic: Diagnostic) {
+    pub(crate) fn report_on(&mut self, kind: Kind, diagnostic: Diagnostic) {
         self.effects
             .reconcile_diagnostics
             .push(ReconcileDiagnostic { kind, diagnostic });
     }
 
-    pub fn fail(&mut self, diagnostic: Diagnostic) -> Halt {
+    pub(crate) fn fail(&mut self, diagnostic: Diagnostic) -> Halt {
         self.report(diagnostic);
         Halt
     }

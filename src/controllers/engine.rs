@@ -71,7 +71,11 @@ pub(crate) struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(cluster: &'a mut Cluster, world: &'a World<'a>, namespaces: Namespaces) -> Self {
+    pub(crate) fn new(
+        cluster: &'a mut Cluster,
+        world: &'a World<'a>,
+        namespaces: Namespaces,
+    ) -> Self {
         Self {
             world,
             store: Store::new(cluster, namespaces),
@@ -83,17 +87,17 @@ impl<'a> Engine<'a> {
         }
     }
 
-    pub fn cluster(&self) -> &Cluster {
+    pub(crate) fn cluster(&self) -> &Cluster {
         self.store.cluster()
     }
 
-    pub fn namespaces(&self) -> &Namespaces {
+    pub(crate) fn namespaces(&self) -> &Namespaces {
         &self.store.namespaces
     }
 
     /// Brings these Knative objects up to date before anything is applied to them: reconciles edits that their
     /// controllers had not seen yet, takes the rollout steps that are due, and finishes pending deletions.
-    pub fn catch_up<'k>(&mut self, roots: impl Iterator<Item = &'k Key>) {
+    pub(crate) fn catch_up<'k>(&mut self, roots: impl Iterator<Item = &'k Key>) {
         for root in roots {
             let members = self.with_descendants(root);
             for member in &members {
@@ -120,12 +124,12 @@ impl<'a> Engine<'a> {
     }
 
     /// Reserves memory for this many new Knative objects and their children.
-    pub fn expect(&mut self, new_roots: usize) {
+    pub(crate) fn expect(&mut self, new_roots: usize) {
         self.store.reserve(new_roots * OBJECTS_PER_SERVICE);
     }
 
     /// Stores a Knative object that has passed admission.
-    pub fn store(&mut self, mut root: Object) {
+    pub(crate) fn store(&mut self, mut root: Object) {
         let old = self.store.cluster().get(&root.key);
         let write = next_generation(&mut root, old, self.world);
         if old != Some(&root) {
@@ -135,7 +139,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Deletes a Knative object with all that it owns, and runs the finalizers.
-    pub fn delete(&mut self, key: &Key) {
+    pub(crate) fn delete(&mut self, key: &Key) {
         for gone in self.store.delete(key) {
             let id = self.store.id(&gone.key);
             let mut context = self.context(id, gone.uid().str(), true);
@@ -152,14 +156,14 @@ impl<'a> Engine<'a> {
     }
 
     /// Queues a Knative object and all that it owns, to find drift.
-    pub fn inspect(&mut self, root: &Key) {
+    pub(crate) fn inspect(&mut self, root: &Key) {
         for member in self.with_descendants(root) {
             let id = self.store.id(&member.key);
             self.schedule.inspect(&mut self.store, id);
         }
     }
 
-    pub fn finish(mut self) -> Settled {
+    pub(crate) fn finish(mut self) -> Settled {
         self.settle();
         while self.retry_refused() {
             self.settle();

@@ -29,5 +29,5 @@ pub(crate) use context::ReconcileDiagnostic;
 pub(crate) use engine::{Engine, Settled};
 pub(crate) use namespaces::{Effect, Finding, Namespaces};
 pub(crate) use revision::{HASHES_DEPLOYMENTS, KEEPS_LIVENESS_PORT, POD_CHANGES};
-pub use world::LoadBalancer;
+pub(crate) use world::LoadBalancer;
 pub(crate) use world::World;

@@ -14,7 +14,7 @@ use crate::value::FieldPath;
 
 impl Context<'_, '_> {
     /// Creates an object, or replaces the stored one.
-    pub fn save(&mut self, mut object: Object) -> Outcome {
+    pub(crate) fn save(&mut self, mut object: Object) -> Outcome {
         let old = self.store.cluster().get(&object.key);
         if old == Some(&object) {
             return Ok(());
@@ -45,7 +45,7 @@ impl Context<'_, '_> {
     }
 
     /// Creates `desired`, or gives the existing object its spec. Other fields are set once and then left alone.
-    pub fn save_spec(&mut self, desired: Object) -> Outcome {
+    pub(crate) fn save_spec(&mut self, desired: Object) -> Outcome {
         match self.cluster().get(&desired.key) {
             Some(existing) => self.save(with_spec(existing.clone(), &desired)),
             None => self.save(desired),
@@ -53,7 +53,7 @@ impl Context<'_, '_> {
     }
 
     /// Like `save_spec`, and the labels and annotations are replaced too.
-    pub fn save_whole(&mut self, desired: Object) -> Outcome {
+    pub(crate) fn save_whole(&mut self, desired: Object) -> Outcome {
         let Some(mut object) = self.cluster().get(&desired.key).cloned() else {
             return self.save(desired);
         };
@@ -64,7 +64,7 @@ impl Context<'_, '_> {
 
     /// Like `save_whole`, for a Configuration or a Route. The stored one is compared with the current defaults filled
     /// in, so a changed default alone creates no new Revision.
-    pub fn save_with_defaults(&mut self, desired: Object) -> Outcome {
+    pub(crate) fn save_with_defaults(&mut self, desired: Object) -> Outcome {
         let Some(mut object) = self.cluster().get(&desired.key).cloned() else {
             return self.save(desired);
         };
@@ -86,7 +86,7 @@ impl Context<'_, '_> {
     }
 
     /// Saves the fields of a stored spec that `edit` changes.
-    pub fn edit_spec<S>(&mut self, mut object: Object, edit: impl FnOnce(&mut S)) -> Outcome
+    pub(crate) fn edit_spec<S>(&mut self, mut object: Object, edit: impl FnOnce(&mut S)) -> Outcome
     where
         S: Clone + PartialEq + Decode + Encode,
     {
@@ -100,7 +100,7 @@ impl Context<'_, '_> {
     }
 
     /// Reads a stored spec for an update, which needs other fields of it than readiness does.
-    pub fn decode_spec<S: Decode>(&mut self, object: &Object) -> Outcome<S> {
+    pub(crate) fn decode_spec<S: Decode>(&mut self, object: &Object) -> Outcome<S> {
         decode_field(object, "spec").map_err(|error| {
             let diagnostic = error.diagnostic(object.key.subject(), object);
             self.store.decode_errors.push(diagnostic);
@@ -110,7 +110,7 @@ impl Context<'_, '_> {
 
     /// Calls `save`, unless that has been done for this version of the owner and the same other `inputs`, and nothing
     /// has written the child since. Most reconciles are set off by a status, and need not build anything again.
-    pub fn save_if_outdated<I: PartialEq + 'static>(
+    pub(crate) fn save_if_outdated<I: PartialEq + 'static>(
         &mut self,
         child: &Key,
         inputs: I,
@@ -125,13 +125,13 @@ impl Context<'_, '_> {
     }
 
     /// For a child that another controller takes over, and reports on afresh.
-    pub fn clear_status(&mut self, key: &Key) {
+    pub(crate) fn clear_status(&mut self, key: &Key) {
         let id = self.store.id(key);
         self.store.clear_status(id);
         self.effects.writes.push((id, Write::NewSpec));
     }
 
-    pub fn delete(&mut self, key: &Key) {
+    pub(crate) fn delete(&mut self, key: &Key) {
         for deleted in self.store.delete(key) {
             let id = self.store.id(&deleted.key);
             self.effects.writes.push((id, Write::Other));

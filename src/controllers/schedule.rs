@@ -142,7 +142,7 @@ pub(super) struct Schedule {
 
 impl Schedule {
     /// Queues the tasks of the next batch. Returns false if none is left.
-    pub fn start_batch(&mut self, store: &mut Store, references: &CrossReferences) -> bool {
+    pub(crate) fn start_batch(&mut self, store: &mut Store, references: &CrossReferences) -> bool {
         while let Some((root_service, entries)) = self.parked.pop_first() {
             let batch = match root_service {
                 RootService::Service(service) => references.batch_of(service, store),
@@ -165,7 +165,7 @@ impl Schedule {
     }
 
     /// None once the running batch has nothing left to do.
-    pub fn next_task(&mut self) -> Option<Task> {
+    pub(crate) fn next_task(&mut self) -> Option<Task> {
         while let Some(entry) = self.queue.pop_first() {
             let task = entry.task;
             // A task that is no longer marked as queued has run already, from an earlier entry.
@@ -182,7 +182,7 @@ impl Schedule {
     }
 
     /// Remembers what a task has read, and whether it got to its end.
-    pub fn finish(&mut self, task: Task, reads: &[Id], has_halted: bool) {
+    pub(crate) fn finish(&mut self, task: Task, reads: &[Id], has_halted: bool) {
         self.watch(task.object).has_halted = has_halted;
         for &read in reads {
             let readers = &mut self.watch(read).readers;
@@ -193,7 +193,7 @@ impl Schedule {
     }
 
     /// Queues an object's own controllers.
-    pub fn inspect(&mut self, store: &mut Store, object: Id) {
+    pub(crate) fn inspect(&mut self, store: &mut Store, object: Id) {
         for &controller in Controller::of(store.key(object).kind) {
             self.enqueue(store, Task { controller, object }, Change::Spec);
         }
@@ -201,7 +201,13 @@ impl Schedule {
 
     /// Queues an object's own controllers and every task that has read it, `except` one that already knows of the
     /// change.
-    pub fn notify(&mut self, store: &mut Store, object: Id, change: Change, except: Option<Task>) {
+    pub(crate) fn notify(
+        &mut self,
+        store: &mut Store,
+        object: Id,
+        change: Change,
+        except: Option<Task>,
+    ) {
         for &controller in Controller::of(store.key(object).kind) {
             let task = Task { controller, object };
             if Some(task) != except {
@@ -218,17 +224,17 @@ impl Schedule {
         self.watch(object).readers = readers;
     }
 
-    pub fn readers(&mut self, object: Id) -> &[Task] {
+    pub(crate) fn readers(&mut self, object: Id) -> &[Task] {
         &self.watch(object).readers
     }
 
     /// Records that a new object belongs to the same Knative Service as the object whose controller created it.
-    pub fn adopt(&mut self, child: Id, creator: Id) {
+    pub(crate) fn adopt(&mut self, child: Id, creator: Id) {
         self.watch(child).root_service = self.service_of(creator).map(RootService::Service);
     }
 
     /// The Knative Service that an object is known to belong to.
-    pub fn service_of(&self, object: Id) -> Option<Id> {
+    pub(crate) fn service_of(&self, object: Id) -> Option<Id> {
         match self.watches.get(object.0)?.root_service? {
             RootService::Service(service) => Some(service),
             RootService::None => None,

@@ -95,7 +95,7 @@ pub(super) struct Store<'a> {
 }
 
 impl<'a> Store<'a> {
-    pub fn new(cluster: &'a mut Cluster, namespaces: Namespaces) -> Self {
+    pub(crate) fn new(cluster: &'a mut Cluster, namespaces: Namespaces) -> Self {
         Self {
             cluster,
             ids: FxHashMap::default(),
@@ -108,15 +108,15 @@ impl<'a> Store<'a> {
     }
 
     /// The statuses in it are as of the last [`Store::flush`].
-    pub fn cluster(&self) -> &Cluster {
+    pub(crate) fn cluster(&self) -> &Cluster {
         self.cluster
     }
 
-    pub fn namespaces_and_cluster(&mut self) -> (&mut Namespaces, &Cluster) {
+    pub(crate) fn namespaces_and_cluster(&mut self) -> (&mut Namespaces, &Cluster) {
         (&mut self.namespaces, self.cluster)
     }
 
-    pub fn id(&mut self, key: &Key) -> Id {
+    pub(crate) fn id(&mut self, key: &Key) -> Id {
         if let Some(&id) = self.ids.get(key) {
             return id;
         }
@@ -135,12 +135,12 @@ impl<'a> Store<'a> {
         id
     }
 
-    pub fn key(&self, id: Id) -> &Key {
+    pub(crate) fn key(&self, id: Id) -> &Key {
         &self.slots[id.0].key
     }
 
     /// None if the object is absent or cannot be decoded.
-    pub fn get<S: Spec + Decode>(&mut self, id: Id) -> Option<Rc<Resource<S>>> {
+    pub(crate) fn get<S: Spec + Decode>(&mut self, id: Id) -> Option<Rc<Resource<S>>> {
         if let Some(decoded) = self.slots[id.0].decoded.clone() {
             return Some(downcast(decoded));
         }
@@ -162,7 +162,7 @@ impl<'a> Store<'a> {
 
     /// An object as its own controller sees it. The controller fills in the current defaults on a copy, so a changed
     /// default reaches the children.
-    pub fn get_with_defaults<S: Spec + Decode>(
+    pub(crate) fn get_with_defaults<S: Spec + Decode>(
         &mut self,
         id: Id,
         settings: &Settings,
@@ -186,7 +186,7 @@ impl<'a> Store<'a> {
         Some(Rc::new(with_defaults))
     }
 
-    pub fn set_status<S: Spec + Decode>(&mut self, id: Id, status: Status<S::Status>) {
+    pub(crate) fn set_status<S: Spec + Decode>(&mut self, id: Id, status: Status<S::Status>) {
         let Some(mut resource) = self.get::<S>(id) else {
             return;
         };
@@ -198,7 +198,7 @@ impl<'a> Store<'a> {
         slot.has_new_status = true;
     }
 
-    pub fn clear_status(&mut self, id: Id) {
+    pub(crate) fn clear_status(&mut self, id: Id) {
         let slot = &mut self.slots[id.0];
         slot.decoded = None;
         slot.has_new_status = false;
@@ -208,7 +208,7 @@ impl<'a> Store<'a> {
     }
 
     /// Stores a new version of an object. As in Kubernetes, that leaves its status as it is.
-    pub fn put(&mut self, object: Object) -> Id {
+    pub(crate) fn put(&mut self, object: Object) -> Id {
         let id = self.id(&object.key);
         self.namespaces.note_write(&object, self.cluster);
         let is_new = self.cluster.put(object).is_none();
@@ -219,7 +219,7 @@ impl<'a> Store<'a> {
     }
 
     /// Deletes an object and what it owns, and returns them all.
-    pub fn delete(&mut self, key: &Key) -> Vec<Object> {
+    pub(crate) fn delete(&mut self, key: &Key) -> Vec<Object> {
         let deleted = self.cluster.delete(key);
         for object in &deleted {
             self.namespaces.note_deletion(&object.key);
@@ -230,7 +230,7 @@ impl<'a> Store<'a> {
     }
 
     /// Writes every new status to the cluster, and frees the decoded structs, which the next batch does not need.
-    pub fn flush(&mut self) {
+    pub(crate) fn flush(&mut self) {
         while let Some(id) = self.in_use.pop() {
             self.flush_one(id);
             let slot = &mut self.slots[id.0];
@@ -240,14 +240,14 @@ impl<'a> Store<'a> {
     }
 
     /// Reserves memory up front, since a table that grows leaves its old allocation behind.
-    pub fn reserve(&mut self, objects: usize) {
+    pub(crate) fn reserve(&mut self, objects: usize) {
         self.cluster.reserve(objects);
         self.ids.reserve(objects);
         self.slots.reserve(objects);
     }
 
     /// The object, if this plan created it. All of it has then passed admission under the current settings.
-    pub fn if_new(&self, id: Id) -> Option<&Object> {
+    pub(crate) fn if_new(&self, id: Id) -> Option<&Object> {
         let slot = &self.slots[id.0];
         if slot.is_new {
             self.cluster.get(&slot.key)
@@ -256,16 +256,21 @@ impl<'a> Store<'a> {
         }
     }
 
-    pub fn known_controller(&self, child: Id) -> Option<Id> {
+    pub(crate) fn known_controller(&self, child: Id) -> Option<Id> {
         self.slots[child.0].controller
     }
 
-    pub fn set_known_controller(&mut self, child: Id, owner: Id) {
+    pub(crate) fn set_known_controller(&mut self, child: Id, owner: Id) {
         self.slots[child.0].controller = Some(owner);
     }
 
     /// Whether `child` is just as it was when it was built from this version of `owner` and the same other inputs.
-    pub fn is_built_from<I: PartialEq + 'static>(&self, child: Id, owner: Id, inputs: &I) -> bool {
+    pub(crate) fn is_built_from<I: PartialEq + 'static>(
+        &self,
+        child: Id,
+        owner: Id,
+        inputs: &I,
+    ) -> bool {
         self.slots[child.0]
             .built_from
             .as_ref()
@@ -276,7 +281,7 @@ impl<'a> Store<'a> {
             })
     }
 
-    pub fn set_built_from(&mut self, child: Id, owner: Id, inputs: impl Any) {
+    pub(crate) fn set_built_from(&mut self, child: Id, owner: Id, inputs: impl Any) {
         self.in_use.push(child);
         self.slots[child.0].built_from = Some(BuiltFrom {
             owner,

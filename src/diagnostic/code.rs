@@ -153,7 +153,7 @@ codes! {
 
 impl Code {
     /// Whether the problem is the presence of a field, and not its value.
-    pub fn is_about_a_key(self) -> bool {
+    pub(crate) fn is_about_a_key(self) -> bool {
         use Code::*;
         matches!(
             self,
@@ -168,7 +168,7 @@ impl Code {
     }
 
     /// Whether this code can occur only with a base or live state.
-    pub fn needs_comparison(self) -> bool {
+    pub(crate) fn needs_comparison(self) -> bool {
         use Code::*;
         matches!(
             self,
@@ -188,7 +188,7 @@ impl Code {
     }
 
     /// Whether an error with this code means that there is no plan at all.
-    pub fn stops_the_run(self) -> bool {
+    pub(crate) fn stops_the_run(self) -> bool {
         matches!(
             self,
             Self::Unreadable

@@ -16,7 +16,7 @@ pub(crate) struct DiagnosticGroup<'a> {
 }
 
 impl<'a> DiagnosticGroup<'a> {
-    pub fn of(diagnostic: &'a Diagnostic) -> Self {
+    pub(crate) fn of(diagnostic: &'a Diagnostic) -> Self {
         let mut group = Self {
             first: diagnostic,
             subjects: Vec::new(),
@@ -28,7 +28,7 @@ impl<'a> DiagnosticGroup<'a> {
     }
 
     /// The number of problems: one for each line, plus the diagnostics that were only counted.
-    pub fn number(&self) -> usize {
+    pub(crate) fn number(&self) -> usize {
         1 + self.first.unshown + self.elsewhere.iter().map(Self::number).sum::<usize>()
     }
 

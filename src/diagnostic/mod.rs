@@ -8,11 +8,12 @@ mod invisible;
 mod words;
 
 pub use code::{Code, Group};
-pub use explanation::{Example, Explanation};
+pub use explanation::Example;
+pub(crate) use explanation::Explanation;
 pub(crate) use grouping::{DiagnosticGroup, group_by_line, merge_across_objects};
 pub(crate) use inherited::mark_inherited;
 pub(crate) use invisible::{escape_invisible, is_invisible};
-pub use words::{all_of, nearest, one_of, quote};
+pub(crate) use words::{all_of, nearest, one_of, quote};
 pub(crate) use words::{number_to_list, some_of, without_names};
 
 use crate::source::Place;
@@ -46,7 +47,7 @@ pub struct Subject {
 
 /// A file that no plan covers, or covers in full.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-pub struct Unplanned {
+pub(crate) struct Unplanned {
     pub file: String,
     pub reason: String,
     /// Whether it differs from the base. False if there is no base.
@@ -135,12 +136,12 @@ impl Diagnostic {
         self
     }
 
-    pub fn on(mut self, field: impl Into<FieldPath>) -> Self {
+    pub(crate) fn on(mut self, field: impl Into<FieldPath>) -> Self {
         self.0.path = Some(field.into());
         self
     }
 
-    pub fn at(mut self, place: Place) -> Self {
+    pub(crate) fn at(mut self, place: Place) -> Self {
         self.0.place = Some(place);
         self
     }
@@ -150,7 +151,7 @@ impl Diagnostic {
         self
     }
 
-    pub fn is_error(&self) -> bool {
+    pub(crate) fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }
 
@@ -181,10 +182,10 @@ const MOST_PER_OBJECT: usize = 100;
 
 /// What the rules found in one object.
 #[derive(Debug, Default)]
-pub struct Diagnostics(pub Vec<Diagnostic>);
+pub(crate) struct Diagnostics(pub Vec<Diagnostic>);
 
 impl Diagnostics {
-    pub fn add(
+    pub(crate) fn add(
         &mut self,
         severity: Severity,
         code: Code,
@@ -201,7 +202,7 @@ impl Diagnostics {
         self.0.push(diagnostic.on(field).help(help));
     }
 
-    pub fn error(
+    pub(crate) fn error(
         &mut self,
         code: Code,
         field: impl Into<FieldPath>,
@@ -211,7 +212,7 @@ impl Diagnostics {
         self.add(Severity::Error, code, field, message, help);
     }
 
-    pub fn warning(
+    pub(crate) fn warning(
         &mut self,
         code: Code,
         field: impl Into<FieldPath>,
@@ -254,7 +255,7 @@ impl Diagnostics {
     }
 
     /// Sets `reported_as` on the diagnostic that was added last.
-    pub fn reported_as(&mut self, field: impl Into<FieldPath>) {
+    pub(crate) fn reported_as(&mut self, field: impl Into<FieldPath>) {
         // If `MOST_PER_OBJECT` was exceeded, the last diagnostic may not be the intended one.
         if self.0.iter().all(|diagnostic| diagnostic.unshown == 0)
             && let Some(latest) = self.0.last_mut()
@@ -263,13 +264,13 @@ impl Diagnostics {
         }
     }
 
-    pub fn has_errors(&self) -> bool {
+    pub(crate) fn has_errors(&self) -> bool {
         self.0.iter().any(Diagnostic::is_error)
     }
 }
 
 /// Puts diagnostics in file order, with those that have no place last, and drops repeats.
-pub fn sort(diagnostics: &mut Vec<Diagnostic>) {
+pub(crate) fn sort(diagnostics: &mut Vec<Diagnostic>) {
     diagnostics.sort_by_cached_key(|diagnostic| {
         let is_last = diagnostic.place.is_none();
         let message = diagnostic.message.clone();

@@ -6,7 +6,7 @@ use super::invisible::escape_invisible;
 const LONGEST: usize = 100;
 
 /// A user's text for use in a message: in backticks, on one line, and never long.
-pub fn quote(text: &str) -> String {
+pub(crate) fn quote(text: &str) -> String {
     match text.char_indices().nth(LONGEST) {
         Some((end, _)) => format!("`{}…`", escape_invisible(&text[..end])),
         None => format!("`{}`", escape_invisible(text)),
@@ -14,7 +14,7 @@ pub fn quote(text: &str) -> String {
 }
 
 /// `a`, `b` or `c`.
-pub fn one_of(words: &[&str]) -> String {
+pub(crate) fn one_of(words: &[&str]) -> String {
     let quoted: Vec<String> = words.iter().map(|word| quote(word)).collect();
     match quoted.as_slice() {
         [] => String::new(),
@@ -24,7 +24,7 @@ pub fn one_of(words: &[&str]) -> String {
 }
 
 /// a, b and c.
-pub fn all_of(phrases: &[String]) -> String {
+pub(crate) fn all_of(phrases: &[String]) -> String {
     match phrases {
         [] => String::new(),
         [only] => only.clone(),
@@ -50,7 +50,10 @@ pub(crate) fn number_to_list(total: usize, most: usize) -> usize {
 }
 
 /// The candidate that `word` is most likely a misspelling of. Case and punctuation do not count.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let word = letters(word);
     let length = word.chars().count();
     let mut most_edits = (word.len() / 3).clamp(1, 4);

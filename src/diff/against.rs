@@ -44,17 +44,17 @@ const UID_LENGTH: usize = 36;
 pub(crate) struct Existing(Vec<Object>);
 
 impl Existing {
-    pub fn new(manifests: &[Manifest]) -> Self {
+    pub(crate) fn new(manifests: &[Manifest]) -> Self {
         let objects = manifests.iter().filter_map(Manifest::object);
         Self(objects.filter(is_made_by_knative).collect())
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// The number of each Configuration's newest Revision. Planning with these numbers gives the same names.
-    pub fn generations(&self) -> FxHashMap<Key, i64> {
+    pub(crate) fn generations(&self) -> FxHashMap<Key, i64> {
         let mut newest: FxHashMap<Key, i64> = FxHashMap::default();
         for child in &self.0 {
             let mut mentioned = routed_generations(child);
@@ -67,7 +67,7 @@ impl Existing {
         newest
     }
 
-    pub fn review(&self, plan: &Plan, ignores: &[Ignore]) -> Review {
+    pub(crate) fn review(&self, plan: &Plan, ignores: &[Ignore]) -> Review {
         let mut notes = Vec::new();
         let mut sections = Vec::new();
         for (source, mut changes) in self.changes_by_source(plan) {

@@ -125,21 +125,21 @@ fn merged<'a>(blocks: impl Iterator<Item = Block<'a>>) -> Vec<Block<'a>> {
 }
 
 impl<'a> Block<'a> {
-    pub fn is_settings(&self) -> bool {
+    pub(crate) fn is_settings(&self) -> bool {
         !self.settings.is_empty()
     }
 
     /// The section whose edits are shown for all. A block of settings may have none.
-    pub fn first(&self) -> &'a Section {
+    pub(crate) fn first(&self) -> &'a Section {
         self.members[0].section
     }
 
-    pub fn has_risk(&self) -> bool {
+    pub(crate) fn has_risk(&self) -> bool {
         self.members.iter().any(|member| !member.risks.is_empty())
     }
 
     /// The sum over its members. None if no minimum changes.
-    pub fn min_pods(&self) -> Option<MinPods> {
+    pub(crate) fn min_pods(&self) -> Option<MinPods> {
         let mut each = self
             .members
             .iter()
@@ -149,7 +149,7 @@ impl<'a> Block<'a> {
     }
 
     /// Whether the only effect is a new Revision, caused by an edit of the template, that gets all the traffic.
-    pub fn is_routine(&self) -> bool {
+    pub(crate) fn is_routine(&self) -> bool {
         let is_usual = |consequence: &Consequence| match consequence {
             Consequence::NewRevision(new) => {
                 new.trigger == Trigger::Template && new.pinned.is_none()

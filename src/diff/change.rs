@@ -16,7 +16,7 @@ pub(crate) enum Action {
 }
 
 impl Action {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Add => "add",
             Self::Change => "change",
@@ -83,7 +83,7 @@ impl Change {
     }
 
     /// For a new Revision or one of its children, the object that it takes over from.
-    pub fn predecessor(&self) -> Option<&Key> {
+    pub(crate) fn predecessor(&self) -> Option<&Key> {
         match (self.action, &self.before) {
             (Action::Add, Some(before)) => Some(&before.key),
             _ => None,
@@ -91,18 +91,18 @@ impl Change {
     }
 
     /// The changed fields that nothing else in the section explains.
-    pub fn primary_fields(&self) -> impl Iterator<Item = &FieldChange> {
+    pub(crate) fn primary_fields(&self) -> impl Iterator<Item = &FieldChange> {
         let fields = self.fields.iter();
         fields.filter(|field| field.relevance == Relevance::Primary)
     }
 
     /// Whether the whole object is added, replaced or deleted, and no predecessor or consequence explains that.
-    pub fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         self.action != Action::Change && self.predecessor().is_none() && !self.is_collected
     }
 
     /// What turns the old object into the new one. It is empty for a deletion.
-    pub fn patch(&self) -> Patch {
+    pub(crate) fn patch(&self) -> Patch {
         match (&self.before, &self.after) {
             (Some(before), Some(after)) => patch::changing(before, after, &self.fields),
             (None, Some(after)) => patch::creating(after),

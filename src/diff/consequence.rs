@@ -60,7 +60,7 @@ pub(crate) struct Cause {
 }
 
 impl Cause {
-    pub fn is_image(&self) -> bool {
+    pub(crate) fn is_image(&self) -> bool {
         self.path.last_key() == "image"
     }
 }
@@ -79,7 +79,7 @@ pub(crate) struct Traffic {
 
 impl Traffic {
     /// The new share of the Revision that gains the most.
-    pub fn largest_gain(&self) -> Option<&Share> {
+    pub(crate) fn largest_gain(&self) -> Option<&Share> {
         let before =
             BTreeMap::from_iter(self.before.iter().map(|it| (&it.revision_name, it.percent)));
         let gain = |it: &&Share| it.percent - before.get(&it.revision_name).unwrap_or(&0);
@@ -107,17 +107,17 @@ pub(crate) struct Url {
 }
 
 impl Url {
-    pub fn host(&self) -> &str {
+    pub(crate) fn host(&self) -> &str {
         self.url
             .split_once("://")
             .map_or(&self.url, |(_, host)| host)
     }
 
-    pub fn is_new_and_public(&self) -> bool {
+    pub(crate) fn is_new_and_public(&self) -> bool {
         self.is_gained && self.is_public
     }
 
-    pub fn becomes_public(&self) -> bool {
+    pub(crate) fn becomes_public(&self) -> bool {
         self.is_new_and_public() && self.was_private
     }
 }
@@ -143,7 +143,7 @@ pub(crate) struct MinPods {
 }
 
 impl MinPods {
-    pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+    pub(crate) fn sum<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut sum = Self::default();
         let mut peak = Footprint::default();
         for part in parts {

@@ -55,7 +55,7 @@ struct Source<'a> {
 }
 
 impl EnvironmentDiff {
-    pub fn of(environments: [Environment; 2]) -> Self {
+    pub(crate) fn of(environments: [Environment; 2]) -> Self {
         let both = environments.each_ref();
         let settings = match both.map(main_plan) {
             [Some(first), Some(second)] => settings::between(&first.settings, &second.settings),
@@ -88,14 +88,14 @@ impl EnvironmentDiff {
         diff
     }
 
-    pub fn differs(&self) -> bool {
+    pub(crate) fn differs(&self) -> bool {
         self.only.iter().any(|it| !it.is_empty())
             || !self.different.is_empty()
             || !self.settings.is_empty()
     }
 
     /// Whether something that is not planned may hide a difference.
-    pub fn is_incomplete(&self) -> bool {
+    pub(crate) fn is_incomplete(&self) -> bool {
         self.names[0] != self.names[1] && self.unplanned.iter().any(|it| !it.is_empty())
     }
 

@@ -28,7 +28,7 @@ pub(crate) enum Event {
 }
 
 impl Event {
-    pub fn is_risk(self) -> bool {
+    pub(crate) fn is_risk(self) -> bool {
         self <= Self::Restarts
     }
 

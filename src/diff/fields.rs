@@ -58,7 +58,7 @@ pub(crate) enum Relevance {
 
 impl FieldChange {
     /// The name of the variable, if this adds one to the queue-proxy or removes one.
-    pub fn whole_queue_proxy_variable(&self) -> Option<&Text> {
+    pub(crate) fn whole_queue_proxy_variable(&self) -> Option<&Text> {
         let [
             ..,
             Segment::Item {
@@ -80,7 +80,7 @@ impl FieldChange {
     }
 
     /// Whether this says something that the consequences do not.
-    pub fn is_notable(&self) -> bool {
+    pub(crate) fn is_notable(&self) -> bool {
         matches!(self.relevance, Relevance::Primary | Relevance::Repeat)
     }
 }

@@ -32,7 +32,7 @@ impl Footprint {
     }
 
     /// The difference from `before`, which may be negative.
-    pub fn minus(self, before: Self) -> Self {
+    pub(crate) fn minus(self, before: Self) -> Self {
         Self {
             pods: self.pods.saturating_sub(before.pods),
             cpu_millis: self.cpu_millis.saturating_sub(before.cpu_millis),
@@ -40,12 +40,12 @@ impl Footprint {
         }
     }
 
-    pub fn cpu(&self) -> Quantity {
+    pub(crate) fn cpu(&self) -> Quantity {
         Quantity::from_millis(self.cpu_millis, Format::Decimal)
     }
 
     /// Rounded up to whole MiB.
-    pub fn memory(&self) -> Quantity {
+    pub(crate) fn memory(&self) -> Quantity {
         let mebibytes = self
             .memory_bytes
             .saturating_add(MEBIBYTE - 1)

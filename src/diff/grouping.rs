@@ -28,7 +28,7 @@ pub(crate) struct Member<'a> {
 
 impl<'a> Member<'a> {
     /// One for each section.
-    pub fn all(reviews: &'a [Review], risks: &'a [Risk]) -> Vec<Self> {
+    pub(crate) fn all(reviews: &'a [Review], risks: &'a [Risk]) -> Vec<Self> {
         let mut by_object: BTreeMap<_, Vec<&Risk>> = BTreeMap::new();
         for risk in risks {
             let key = (&risk.environment, risk.object.as_ref());
@@ -48,16 +48,16 @@ impl<'a> Member<'a> {
         members
     }
 
-    pub fn risk(&self, kind: RiskKind) -> Option<&'a Risk> {
+    pub(crate) fn risk(&self, kind: RiskKind) -> Option<&'a Risk> {
         self.risks.iter().copied().find(|risk| risk.kind == kind)
     }
 
-    pub fn environment(&self) -> Option<&'a str> {
+    pub(crate) fn environment(&self) -> Option<&'a str> {
         self.review.environment.as_deref()
     }
 
     /// Whether the object's manifest is unchanged, so that changed settings must be the cause.
-    pub fn is_due_to_settings(&self) -> bool {
+    pub(crate) fn is_due_to_settings(&self) -> bool {
         !self.section.is_edited && self.review.settings.iter().any(|it| it.is_modelled)
     }
 }

@@ -22,7 +22,7 @@ pub(crate) struct Impact {
 
 impl Impact {
     /// Adds the impact of the same setting in another environment.
-    pub fn add(&mut self, other: &Self) {
+    pub(crate) fn add(&mut self, other: &Self) {
         self.sources.extend(other.sources.iter().cloned());
         self.restarted.extend(other.restarted.iter().cloned());
         self.overriding.extend(other.overriding.iter().cloned());

@@ -126,18 +126,18 @@ impl Outcome {
     }
 
     /// The diagnostics that the change introduces, and every error, since an error fails the run.
-    pub fn touched_diagnostics(&self) -> Vec<Diagnostic> {
+    pub(crate) fn touched_diagnostics(&self) -> Vec<Diagnostic> {
         let touched = self.diagnostics.iter().filter(|it| is_touched(it));
         touched.cloned().collect()
     }
 
     /// The warnings and notes that the base has too, which a review only counts.
-    pub fn untouched_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+    pub(crate) fn untouched_diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics.iter().filter(|it| !is_touched(it))
     }
 
     /// Whether the change removes something that a Service needs. That can happen without changing any Knative object.
-    pub fn endangers_services(&self) -> bool {
+    pub(crate) fn endangers_services(&self) -> bool {
         let is_danger = |it: &Diagnostic| {
             it.severity == Severity::Warning
                 && matches!(

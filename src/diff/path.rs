@@ -15,7 +15,7 @@ pub(crate) enum Segment {
 }
 
 impl Segment {
-    pub fn as_key(&self) -> Option<&str> {
+    pub(crate) fn as_key(&self) -> Option<&str> {
         match self {
             Self::Key(key) => Some(key),
             Self::Item { .. } => None,
@@ -28,31 +28,31 @@ pub(crate) struct DiffPath(pub Vec<Segment>);
 
 impl DiffPath {
     /// The keys, without the items.
-    pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
+    pub(crate) fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.iter().filter_map(Segment::as_key)
     }
 
-    pub fn last_key(&self) -> &str {
+    pub(crate) fn last_key(&self) -> &str {
         self.keys().next_back().unwrap_or_default()
     }
 
-    pub fn starts_with(&self, keys: &[&str]) -> bool {
+    pub(crate) fn starts_with(&self, keys: &[&str]) -> bool {
         self.keys().take(keys.len()).eq(keys.iter().copied())
     }
 
-    pub fn has_key(&self, key: &str) -> bool {
+    pub(crate) fn has_key(&self, key: &str) -> bool {
         self.keys().any(|own| own == key)
     }
 
-    pub fn is_in_template(&self) -> bool {
+    pub(crate) fn is_in_template(&self) -> bool {
         self.starts_with(&["spec", "template"])
     }
 
-    pub fn is_in_traffic(&self) -> bool {
+    pub(crate) fn is_in_traffic(&self) -> bool {
         self.starts_with(&["spec", "traffic"])
     }
 
-    pub fn by_index(&self) -> FieldPath {
+    pub(crate) fn by_index(&self) -> FieldPath {
         let step = |segment: &Segment| match segment {
             Segment::Key(key) => Step::Key(key.clone()),
             Segment::Item { index, .. } => Step::Index(*index),
@@ -61,7 +61,7 @@ impl DiffPath {
     }
 
     /// The path without the steps that every field of its kind shares, such as `spec.template.spec`.
-    pub fn short(&self) -> Self {
+    pub(crate) fn short(&self) -> Self {
         let is_below = |keys: &[&str]| self.starts_with(keys) && self.0.len() > keys.len();
         let mut segments = self.0.clone();
         if is_below(&["spec", "template", "spec"]) {

@@ -41,7 +41,7 @@ impl Redact for Vec<Review> {
 
 impl Change {
     /// The whole object before and after, for people. Few formats show it, so it is redacted only on demand.
-    pub fn redacted_objects(&self) -> [Value; 2] {
+    pub(crate) fn redacted_objects(&self) -> [Value; 2] {
         let sides = [&self.before, &self.after];
         let [mut before, mut after] =
             sides.map(|it| it.as_ref().map(comparable).unwrap_or_default());

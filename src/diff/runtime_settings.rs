@@ -39,7 +39,7 @@ pub(super) struct Usage {
 }
 
 impl RuntimeSetting {
-    pub fn of(config_map: &str, key: &str) -> Option<Self> {
+    pub(crate) fn of(config_map: &str, key: &str) -> Option<Self> {
         let (default, scope, annotation) = match (config_map, key) {
             ("config-autoscaler", key) => of_autoscaler(key)?,
             ("config-network", "rollout-duration" | "rolloutDuration") => {
@@ -59,7 +59,7 @@ impl RuntimeSetting {
     }
 
     /// Whether the effective value is unchanged, as when a default is written out or `60s` becomes `1m`.
-    pub fn is_equivalent(&self, before: &Value, after: &Value) -> bool {
+    pub(crate) fn is_equivalent(&self, before: &Value, after: &Value) -> bool {
         let [old, new] = [before, after].map(|value| value.as_str().unwrap_or(self.default));
         let number = |text: &str| text.parse::<f64>().ok();
         old.eq_ignore_ascii_case(new)
@@ -68,7 +68,7 @@ impl RuntimeSetting {
     }
 
     /// An object is affected if the setting applies to one of its reachable Revisions.
-    pub fn usage(&self, plan: &Plan) -> Usage {
+    pub(crate) fn usage(&self, plan: &Plan) -> Usage {
         let cluster = &plan.after;
         let mut usage = Usage::default();
         for revision in cluster.objects().filter(|it| it.key.kind == Kind::Revision) {

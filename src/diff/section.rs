@@ -22,7 +22,7 @@ pub(crate) struct Section {
 }
 
 impl Section {
-    pub fn shifts(&self) -> impl Iterator<Item = &Traffic> {
+    pub(crate) fn shifts(&self) -> impl Iterator<Item = &Traffic> {
         self.consequences
             .iter()
             .filter_map(|consequence| match consequence {
@@ -31,7 +31,7 @@ impl Section {
             })
     }
 
-    pub fn new_revisions(&self) -> impl Iterator<Item = &NewRevision> {
+    pub(crate) fn new_revisions(&self) -> impl Iterator<Item = &NewRevision> {
         self.consequences
             .iter()
             .filter_map(|consequence| match consequence {
@@ -40,11 +40,11 @@ impl Section {
             })
     }
 
-    pub fn causes(&self) -> impl Iterator<Item = &Cause> {
+    pub(crate) fn causes(&self) -> impl Iterator<Item = &Cause> {
         self.new_revisions().flat_map(|revision| &revision.causes)
     }
 
-    pub fn urls(&self) -> impl Iterator<Item = &Url> {
+    pub(crate) fn urls(&self) -> impl Iterator<Item = &Url> {
         self.consequences
             .iter()
             .filter_map(|consequence| match consequence {
@@ -53,7 +53,7 @@ impl Section {
             })
     }
 
-    pub fn min_pods(&self) -> Option<&MinPods> {
+    pub(crate) fn min_pods(&self) -> Option<&MinPods> {
         self.consequences
             .iter()
             .find_map(|consequence| match consequence {
@@ -63,7 +63,7 @@ impl Section {
     }
 
     /// The Revisions whose pods are replaced in place.
-    pub fn restarted(&self) -> &[Text] {
+    pub(crate) fn restarted(&self) -> &[Text] {
         for consequence in &self.consequences {
             if let Consequence::Restart(revisions) = consequence {
                 return revisions;
@@ -73,7 +73,7 @@ impl Section {
     }
 
     /// The URLs whose scheme changes, each as it was and as it will be.
-    pub fn scheme_changes(&self) -> Vec<(&Url, &Url)> {
+    pub(crate) fn scheme_changes(&self) -> Vec<(&Url, &Url)> {
         let lost = self.urls().filter(|url| !url.is_gained);
         let by_host = BTreeMap::from_iter(lost.map(|url| (url.host(), url)));
         let gained = self.urls().filter(|url| url.is_gained);
@@ -84,7 +84,7 @@ impl Section {
     }
 
     /// The images of a Knative object that is new.
-    pub fn first_images(&self) -> Vec<&str> {
+    pub(crate) fn first_images(&self) -> Vec<&str> {
         let is_first = |change: &&Change| {
             change.key.kind == Kind::Revision && self.action == Some(Action::Add)
         };
@@ -98,13 +98,13 @@ impl Section {
     }
 
     /// The changed fields of the Knative object itself that no consequence already explains.
-    pub fn edited_fields(&self) -> impl Iterator<Item = &FieldChange> {
+    pub(crate) fn edited_fields(&self) -> impl Iterator<Item = &FieldChange> {
         let own = self.changes.iter().filter(|it| it.key == self.source);
         own.flat_map(Change::primary_fields)
     }
 
     /// The changes to children that add information beyond the consequences and the owner's own fields.
-    pub fn notable_children(&self) -> impl Iterator<Item = &Change> {
+    pub(crate) fn notable_children(&self) -> impl Iterator<Item = &Change> {
         let comes_or_goes = matches!(self.action, Some(Action::Add | Action::Delete));
         self.changes.iter().filter(move |change| {
             let has_fields = change.key != self.source && change.primary_fields().next().is_some();
@@ -123,7 +123,7 @@ impl Section {
     }
 
     /// Whether objects change, and neither a consequence nor a notable field explains why. All fields are then shown.
-    pub fn is_unexplained(&self) -> bool {
+    pub(crate) fn is_unexplained(&self) -> bool {
         let says_nothing = |consequence| matches!(consequence, &Consequence::NoNewRevision);
         let is_notable = |change: &Change| {
             change.is_whole() || change.fields.iter().any(|field| field.is_notable())

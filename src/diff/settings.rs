@@ -30,17 +30,17 @@ pub(crate) struct SettingChange {
 }
 
 impl SettingChange {
-    pub fn is_release(&self) -> bool {
+    pub(crate) fn is_release(&self) -> bool {
         self.config_map == RELEASE
     }
 
     /// Whether the setting is known to affect nothing.
-    pub fn has_no_effect(&self) -> bool {
+    pub(crate) fn has_no_effect(&self) -> bool {
         self.impact.as_ref().is_some_and(|it| it.sources.is_empty())
     }
 
     /// Whether the effective value is unchanged: it is only written differently, or the default is written out.
-    pub fn is_equivalent(&self) -> bool {
+    pub(crate) fn is_equivalent(&self) -> bool {
         self.has_no_effect() && self.impact.as_ref().is_some_and(|it| it.is_equivalent)
     }
 

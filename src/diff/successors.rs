@@ -19,7 +19,7 @@ pub(super) struct Succession<'a> {
 
 impl<'a> Succession<'a> {
     /// None unless a Configuration that had a Revision gets a new one.
-    pub fn find(plan: &'a Plan, root: &Key) -> Option<Self> {
+    pub(crate) fn find(plan: &'a Plan, root: &Key) -> Option<Self> {
         if !matches!(root.kind, Kind::KnativeService | Kind::Configuration) {
             return None;
         }
@@ -51,12 +51,12 @@ impl<'a> Succession<'a> {
         })
     }
 
-    pub fn predecessor(&self, successor: &Key) -> Option<&'a Object> {
+    pub(crate) fn predecessor(&self, successor: &Key) -> Option<&'a Object> {
         self.predecessors.get(successor).copied()
     }
 
     /// Whether a field differs only in the Revision that it names.
-    pub fn is_a_rename(&self, field: &FieldChange) -> bool {
+    pub(crate) fn is_a_rename(&self, field: &FieldChange) -> bool {
         field.path.has_key(keys::CONFIGURATION_GENERATION)
             || field.before.replace_strings(&|text| self.rename(text)) == field.after
     }

@@ -29,7 +29,7 @@ struct Batch {
 }
 
 impl Blobs {
-    pub fn new(git: Git, commit: &str) -> Self {
+    pub(crate) fn new(git: Git, commit: &str) -> Self {
         Self {
             git,
             commit: commit.to_owned(),
@@ -39,7 +39,7 @@ impl Blobs {
     }
 
     /// A blob as it is stored.
-    pub fn read(&self, id: &str) -> io::Result<Vec<u8>> {
+    pub(crate) fn read(&self, id: &str) -> io::Result<Vec<u8>> {
         request(
             &self.stored,
             || self.git.command(&["cat-file"]),
@@ -48,7 +48,7 @@ impl Blobs {
     }
 
     /// A blob with the filters, the encoding and the line ends that a checkout of the commit gives it at this path.
-    pub fn read_as_checked_out(&self, id: &str, file: &str) -> io::Result<Vec<u8>> {
+    pub(crate) fn read_as_checked_out(&self, id: &str, file: &str) -> io::Result<Vec<u8>> {
         let name = path::to_system(file);
         if !file.contains(['\n', '\r']) && !file.starts_with([' ', '\t']) {
             let line = [id.as_bytes(), name.as_os_str().as_encoded_bytes()].join(&b' ');

@@ -278,7 +278,7 @@ impl Git {
 }
 
 impl GitError {
-    pub fn diagnostic(&self) -> Diagnostic {
+    pub(crate) fn diagnostic(&self) -> Diagnostic {
         let remedy = self.remedy.as_deref();
         Diagnostic::error(Code::Unreadable, format!("git failed: {}", self.reason))
             .help(remedy.unwrap_or("check that `git status` and `git fsck` work here"))

@@ -24,7 +24,7 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub fn of_repository(git: &Git, is_tracked_only: bool) -> Result<Self, GitError> {
+    pub(crate) fn of_repository(git: &Git, is_tracked_only: bool) -> Result<Self, GitError> {
         let mut listing = Self::default();
         listing.add_repository(git, "", is_tracked_only)?;
         listing.files.sort();
@@ -34,7 +34,11 @@ impl Listing {
     }
 
     /// For a folder that git knows nothing about. `folder` is what it is called in the listing.
-    pub fn of_folder(location: &Path, folder: &str, on_error: impl FnMut(&io::Error)) -> Self {
+    pub(crate) fn of_folder(
+        location: &Path,
+        folder: &str,
+        on_error: impl FnMut(&io::Error),
+    ) -> Self {
         let mut walk = ignore::WalkBuilder::new(location);
         walk.hidden(false).ignore(false).parents(false);
         walk.filter_entry(|entry| entry.file_name() != ".git");
@@ -42,7 +46,7 @@ impl Listing {
     }
 
     /// All that a program would find in a folder, whatever git ignores.
-    pub fn of_all_in(location: &Path) -> Self {
+    pub(crate) fn of_all_in(location: &Path) -> Self {
         let mut walk = ignore::WalkBuilder::new(location);
         Self::of_walk(walk.standard_filters(false).build(), location, "", |_| {})
     }
@@ -81,13 +85,13 @@ impl Listing {
         listing
     }
 
-    pub fn has(&self, file: &str) -> bool {
+    pub(crate) fn has(&self, file: &str) -> bool {
         self.files
             .binary_search_by(|listed| listed.as_str().cmp(file))
             .is_ok()
     }
 
-    pub fn under(&self, folder: &str) -> &[String] {
+    pub(crate) fn under(&self, folder: &str) -> &[String] {
         if folder.is_empty() {
             return &self.files;
         }

@@ -54,7 +54,7 @@ struct Difference<'a> {
 
 impl Revision {
     /// With no `commit`, a revision that has no files: the one before the first commit.
-    pub fn new(
+    pub(crate) fn new(
         checkout: &Checkout,
         git: &Git,
         name: &str,
@@ -81,7 +81,10 @@ impl Revision {
         }
     }
 
-    pub fn under<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a str, Option<&'a Blob>)> {
+    pub(crate) fn under<'a>(
+        &'a self,
+        folder: &str,
+    ) -> impl Iterator<Item = (&'a str, Option<&'a Blob>)> {
         let prefix = if folder.is_empty() {
             String::new()
         } else {
@@ -95,7 +98,7 @@ impl Revision {
     }
 
     /// Whether a path is one of `entries`, or a folder that holds one.
-    pub fn touches(&self, path: &str) -> bool {
+    pub(crate) fn touches(&self, path: &str) -> bool {
         let from_there = (Bound::Included(path), Bound::Unbounded);
         let same_named = self
             .entries
@@ -106,7 +109,7 @@ impl Revision {
             .any(|file| path::is_within(file, path))
     }
 
-    pub fn node(&self, checkout: &Checkout, file: &str, blob: &Blob) -> Option<Node> {
+    pub(crate) fn node(&self, checkout: &Checkout, file: &str, blob: &Blob) -> Option<Node> {
         if !blob.is_link {
             return Some(Node::File);
         }
@@ -116,13 +119,13 @@ impl Revision {
     }
 
     /// The content as it would be in a checkout, or the target of a link.
-    pub fn content(&self, file: &str, blob: &Blob) -> io::Result<Vec<u8>> {
+    pub(crate) fn content(&self, file: &str, blob: &Blob) -> io::Result<Vec<u8>> {
         blob.read()
             .inspect_err(|error| self.fail(file, blob, error))
     }
 
     /// The content of a file that a sparse checkout leaves out. None if a partial clone has left it out too.
-    pub fn content_left_out(&self, file: &str, blob: &Blob) -> Option<Vec<u8>> {
+    pub(crate) fn content_left_out(&self, file: &str, blob: &Blob) -> Option<Vec<u8>> {
         if *self
             .is_partial_clone
             .get_or_init(|| blob.store.git.is_partial_clone())
@@ -132,7 +135,7 @@ impl Revision {
         self.content(file, blob).ok()
     }
 
-    pub fn equals_checkout(&self, checkout: &Checkout, file: &str, blob: &Blob) -> bool {
+    pub(crate) fn equals_checkout(&self, checkout: &Checkout, file: &str, blob: &Blob) -> bool {
         *blob.equals_checkout.get_or_init(|| {
             let now = checkout.node(file);
             if blob.is_link || now != Some(Node::File) {

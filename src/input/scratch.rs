@@ -55,7 +55,7 @@ pub(super) fn unless_interrupted<T>(work: impl FnOnce() -> T) -> T {
 pub(super) struct Program(Arc<Mutex<Child>>);
 
 impl Program {
-    pub fn start(command: &mut Command) -> io::Result<Self> {
+    pub(crate) fn start(command: &mut Command) -> io::Result<Self> {
         handle_interrupts();
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
@@ -68,13 +68,13 @@ impl Program {
         })
     }
 
-    pub fn take_pipes(&self) -> (Option<ChildStdout>, Option<ChildStderr>) {
+    pub(crate) fn take_pipes(&self) -> (Option<ChildStdout>, Option<ChildStderr>) {
         let mut child = locked(&self.0);
         (child.stdout.take(), child.stderr.take())
     }
 
     /// None while it runs.
-    pub fn status(&self) -> io::Result<Option<ExitStatus>> {
+    pub(crate) fn status(&self) -> io::Result<Option<ExitStatus>> {
         unless_interrupted(|| locked(&self.0).try_wait())
     }
 }

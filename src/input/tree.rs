@@ -128,7 +128,7 @@ impl Tree {
     }
 
     /// The paths at which this tree may differ from the checkout. `version` tells for sure.
-    pub(crate) fn touched_files(&self) -> impl Iterator<Item = &str> {
+    fn touched_files(&self) -> impl Iterator<Item = &str> {
         let entries = self
             .revision
             .iter()

@@ -170,7 +170,7 @@ fn is_same_manifest(a: &Value, b: &Value) -> bool {
 }
 
 /// Copies only the parts that have a null, since the rest is shared with the manifest and the live object.
-pub fn remove_nulls(value: &mut Value) {
+pub(crate) fn remove_nulls(value: &mut Value) {
     if !has_null(value) {
         return;
     }

@@ -12,7 +12,7 @@ use crate::diagnostic::{Code, Diagnostics, FieldProblem, all_of, quote};
 use crate::value::{FieldPath, Map, Step, Text, Value};
 
 /// A field that cannot be decoded is reported, and then corrected or dropped, so that validation can still run.
-pub fn decode(value: &Value, shape: &Shape, diagnostics: &mut Diagnostics) -> Value {
+pub(crate) fn decode(value: &Value, shape: &Shape, diagnostics: &mut Diagnostics) -> Value {
     Decoder {
         diagnostics,
         path: Vec::new(),
@@ -281,9 +281,9 @@ fn without_unit(text: &str) -> &str {
 }
 
 /// The help for a [`FieldProblem::NeedsQuotes`].
-pub const QUOTE_IT: &str = "put it in quotes";
+pub(crate) const QUOTE_IT: &str = "put it in quotes";
 
-pub fn quantity_help(text: &str) -> String {
+pub(crate) fn quantity_help(text: &str) -> String {
     let (number, unit) = text.split_at(
         text.find(|c: char| !c.is_ascii_digit() && c != '.')
             .unwrap_or(text.len()),

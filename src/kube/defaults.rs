@@ -6,7 +6,7 @@ use crate::value::{Literal, Value, object};
 
 const READABLE_BY_ALL: i64 = 0o644;
 
-pub fn apply(object: &mut Object) {
+pub(crate) fn apply(object: &mut Object) {
     match object.key.kind {
         Kind::Deployment => deployment(object.entry("spec")),
         Kind::HorizontalPodAutoscaler => autoscaler(object.entry("spec")),

@@ -10,7 +10,7 @@ pub struct Duration {
 }
 
 impl Duration {
-    pub const fn from_secs(seconds: i64) -> Self {
+    pub(crate) const fn from_secs(seconds: i64) -> Self {
         Self {
             nanos: seconds.saturating_mul(SECOND),
         }
@@ -40,11 +40,11 @@ impl Duration {
     }
 
     /// Rounded towards zero.
-    pub fn seconds(self) -> i64 {
+    pub(crate) fn seconds(self) -> i64 {
         self.nanos / SECOND
     }
 
-    pub fn is_whole_seconds(self) -> bool {
+    pub(crate) fn is_whole_seconds(self) -> bool {
         self.nanos % SECOND == 0
     }
 }

@@ -35,7 +35,7 @@ enum Pattern {
 }
 
 impl IgnoredFields {
-    pub fn of(rules: &[IgnoredDifferences], object: &Object) -> Self {
+    pub(crate) fn of(rules: &[IgnoredDifferences], object: &Object) -> Self {
         let (mut patterns, mut is_exact) = (Vec::new(), true);
         for rule in rules.iter().filter(|rule| applies_to(rule, object)) {
             patterns.extend(rule.json_pointers.iter().filter_map(|it| json_pointer(it)));
@@ -48,12 +48,12 @@ impl IgnoredFields {
         Self { patterns, is_exact }
     }
 
-    pub fn cover(&self, path: &FieldPath) -> bool {
+    pub(crate) fn cover(&self, path: &FieldPath) -> bool {
         self.patterns.iter().any(|pattern| covers(pattern, path))
     }
 
     /// The manifest with the live object's values in these fields. None if that changes nothing.
-    pub fn taken_from(&self, live: &Object, manifest: &Object) -> Option<Object> {
+    pub(crate) fn taken_from(&self, live: &Object, manifest: &Object) -> Option<Object> {
         let mut held = manifest.clone();
         let is_written =
             |step: &Pattern| matches!(step, Pattern::Named(it) if it == "metadata" || it == "spec");

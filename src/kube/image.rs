@@ -1,6 +1,6 @@
 //! Container image references, as Knative reads them with go-containerregistry.
 
-pub const DOCKER_HUB: &str = "index.docker.io";
+pub(crate) const DOCKER_HUB: &str = "index.docker.io";
 
 #[derive(Debug)]
 pub struct Reference<'a> {
@@ -67,16 +67,16 @@ impl<'a> Reference<'a> {
         format!("{}/{library}{}@{digest}", self.registry, self.repository)
     }
 
-    pub fn has_repository_of(&self, other: &Reference) -> bool {
+    pub(crate) fn has_repository_of(&self, other: &Reference) -> bool {
         self.with_digest("") == other.with_digest("")
     }
 
-    pub fn is_latest(&self) -> bool {
+    pub(crate) fn is_latest(&self) -> bool {
         self.digest.is_none() && self.tag.is_none_or(|tag| tag == "latest")
     }
 }
 
-pub fn is_digest(text: &str) -> bool {
+pub(crate) fn is_digest(text: &str) -> bool {
     text.strip_prefix("sha256:").is_some_and(|hex| {
         let is_hex = |b: u8| matches!(b, b'0'..=b'9' | b'a'..=b'f');
         // Without an early exit, the loop takes many bytes at a time.
@@ -108,7 +108,7 @@ fn has_plain_separators(part: &str) -> bool {
 }
 
 /// The pull policy that Kubernetes gives a container that has none.
-pub fn default_pull_policy(image: &str) -> &'static str {
+pub(crate) fn default_pull_policy(image: &str) -> &'static str {
     let Ok(reference) = Reference::parse(image) else {
         return "IfNotPresent";
     };

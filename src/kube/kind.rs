@@ -11,7 +11,7 @@ macro_rules! kinds {
         impl Kind {
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
 
-            pub fn api_version(self) -> &'static str {
+            pub(crate) fn api_version(self) -> &'static str {
                 match self {
                     $(Self::$variant => $api_version,)*
                 }
@@ -77,12 +77,12 @@ impl Kind {
     }
 
     /// A kind that only Knative's controllers create.
-    pub fn is_child(self) -> bool {
+    pub(crate) fn is_child(self) -> bool {
         (Self::Deployment..=Self::Certificate).contains(&self)
     }
 
     /// A kind that decides which pods a namespace admits.
-    pub fn is_policy(self) -> bool {
+    pub(crate) fn is_policy(self) -> bool {
         matches!(
             self,
             Self::Namespace | Self::LimitRange | Self::ResourceQuota | Self::ServiceAccount
@@ -90,16 +90,16 @@ impl Kind {
     }
 
     /// PriorityClass and RuntimeClass, which are cluster-wide and add fields to pods.
-    pub fn is_class(self) -> bool {
+    pub(crate) fn is_class(self) -> bool {
         matches!(self, Self::PriorityClass | Self::RuntimeClass)
     }
 
-    pub fn is_namespaced(self) -> bool {
+    pub(crate) fn is_namespaced(self) -> bool {
         !matches!(self, Self::ClusterDomainClaim | Self::Namespace) && !self.is_class()
     }
 
     /// The name for messages, in which the two kinds of Service must not be confused.
-    pub fn title(self) -> &'static str {
+    pub(crate) fn title(self) -> &'static str {
         match self {
             Self::Service => "Kubernetes Service",
             other => other.name(),

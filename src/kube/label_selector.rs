@@ -24,7 +24,7 @@ pub(crate) enum Label {
 }
 
 impl Label {
-    pub fn of(labels: &Map, key: &str) -> Self {
+    pub(crate) fn of(labels: &Map, key: &str) -> Self {
         labels[key]
             .as_str()
             .map_or(Self::Absent, |it| Self::Is(it.into()))
@@ -59,7 +59,7 @@ impl LabelSelector {
         self.0.is_empty()
     }
 
-    pub fn looks_only_at(&self, label: &str) -> bool {
+    pub(crate) fn looks_only_at(&self, label: &str) -> bool {
         self.0.iter().all(|requirement| requirement.key == label)
     }
 
@@ -88,7 +88,7 @@ pub(crate) fn all_hold(answers: impl IntoIterator<Item = Option<bool>>) -> Optio
 
 impl Requirement {
     /// An entry of `matchLabels`.
-    pub fn equal(key: &str, value: &str) -> Self {
+    pub(crate) fn equal(key: &str, value: &str) -> Self {
         Self {
             key: key.into(),
             operator: "In".into(),
@@ -96,7 +96,7 @@ impl Requirement {
         }
     }
 
-    pub fn operator_fault(&self) -> Option<String> {
+    pub(crate) fn operator_fault(&self) -> Option<String> {
         let takes_values = match self.operator.as_str() {
             "In" | "NotIn" => true,
             "Exists" | "DoesNotExist" => false,

@@ -53,14 +53,14 @@ impl Manifest {
     }
 
     /// For a message, as in "the Trigger `orders`". The kind need not be one that knplan knows.
-    pub fn title(&self) -> String {
+    pub(crate) fn title(&self) -> String {
         let kind = self.body["kind"].str().escape_default();
         format!("the {kind} {}", quote(self.name()))
     }
 
     /// Whether this looks like a Knative Service with the wrong `apiVersion`. Another vendor's `Service` does not
     /// count.
-    pub fn is_service_with_wrong_api_version(&self) -> bool {
+    pub(crate) fn is_service_with_wrong_api_version(&self) -> bool {
         let spec = &self.body["spec"];
         self.body["kind"].str() == "Service"
             && (spec["template"].exists() || spec["traffic"].exists())
@@ -104,7 +104,7 @@ impl Manifest {
 
     /// Sets a diagnostic's subject to this object and its location to the line of its field, unless they are already
     /// set.
-    pub fn locate(&self, mut diagnostic: Diagnostic) -> Diagnostic {
+    pub(crate) fn locate(&self, mut diagnostic: Diagnostic) -> Diagnostic {
         if diagnostic.place.is_none() {
             let place = self.place_of(&diagnostic);
             diagnostic.place = Some(place.clone());

@@ -58,19 +58,21 @@ pub(crate) struct FluxMark {
 }
 
 impl FluxMark {
-    pub const FORCE: Self = Self::new("kustomize.toolkit.fluxcd.io/force", "enabled");
-    pub const IF_NOT_PRESENT: Self = Self::new("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent");
-    pub const IGNORE: Self = Self::new("kustomize.toolkit.fluxcd.io/ssa", "Ignore");
-    pub const MERGE: Self = Self::new("kustomize.toolkit.fluxcd.io/ssa", "Merge");
-    pub const NO_PRUNE: Self = Self::new("kustomize.toolkit.fluxcd.io/prune", "disabled");
-    pub const NO_RECONCILE: Self = Self::new("kustomize.toolkit.fluxcd.io/reconcile", "disabled");
+    pub(crate) const FORCE: Self = Self::new("kustomize.toolkit.fluxcd.io/force", "enabled");
+    pub(crate) const IF_NOT_PRESENT: Self =
+        Self::new("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent");
+    pub(crate) const IGNORE: Self = Self::new("kustomize.toolkit.fluxcd.io/ssa", "Ignore");
+    pub(crate) const MERGE: Self = Self::new("kustomize.toolkit.fluxcd.io/ssa", "Merge");
+    const NO_PRUNE: Self = Self::new("kustomize.toolkit.fluxcd.io/prune", "disabled");
+    pub(crate) const NO_RECONCILE: Self =
+        Self::new("kustomize.toolkit.fluxcd.io/reconcile", "disabled");
 
     const fn new(key: &'static str, value: &'static str) -> Self {
         Self { key, value }
     }
 
     /// Flux accepts it as a label or as an annotation, and ignores the case of its value.
-    pub fn is_on(self, object: &Value) -> bool {
+    pub(crate) fn is_on(self, object: &Value) -> bool {
         let is_in = |field: &str| {
             object["metadata"][field][self.key]
                 .str()

@@ -5,7 +5,7 @@ use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::value::Field;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
+pub(crate) enum Form {
     /// RFC 1123: most names that end up in a host name.
     Label,
     /// RFC 1035: the names of Services.
@@ -23,7 +23,7 @@ pub enum Form {
 }
 
 impl Form {
-    pub fn fits(self, text: &str) -> bool {
+    pub(crate) fn fits(self, text: &str) -> bool {
         match self {
             Self::Label => text.len() <= 63 && is_dns_word(text.as_bytes()),
             Self::LetterFirstLabel => {
@@ -59,7 +59,7 @@ impl Form {
         }
     }
 
-    pub fn rule(self) -> &'static str {
+    pub(crate) fn rule(self) -> &'static str {
         match self {
             Self::Label => {
                 "use at most 63 lower-case letters, digits and `-`, with no `-` at either end"
@@ -87,7 +87,13 @@ impl Form {
     }
 
     /// Reports `text` at `field` unless it has this form. `what` is a noun, such as "container name".
-    pub fn check_text(self, text: &str, field: Field, what: &str, diagnostics: &mut Diagnostics) {
+    pub(crate) fn check_text(
+        self,
+        text: &str,
+        field: Field,
+        what: &str,
+        diagnostics: &mut Diagnostics,
+    ) {
         if self.fits(text) {
             return;
         }
@@ -114,11 +120,11 @@ impl Form {
         diagnostics.error(Code::InvalidName, field, message, help);
     }
 
-    pub fn check(self, field: Field, what: &str, diagnostics: &mut Diagnostics) {
+    pub(crate) fn check(self, field: Field, what: &str, diagnostics: &mut Diagnostics) {
         self.check_text(field.str(), field, what, diagnostics);
     }
 
-    pub fn check_if_set(self, field: Field, what: &str, diagnostics: &mut Diagnostics) {
+    pub(crate) fn check_if_set(self, field: Field, what: &str, diagnostics: &mut Diagnostics) {
         if !field.is_empty() {
             self.check(field, what, diagnostics);
         }
@@ -126,7 +132,7 @@ impl Form {
 }
 
 /// The remedy for a value that was meant to be replaced before it reaches a cluster.
-pub fn placeholder_help(text: &str) -> Option<&'static str> {
+pub(crate) fn placeholder_help(text: &str) -> Option<&'static str> {
     let is_upper_case =
         |word: &str| word.len() > 3 && word.bytes().all(|b| b.is_ascii_uppercase() || b == b'_');
     if text.contains("{{") {

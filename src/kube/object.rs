@@ -8,7 +8,7 @@ use crate::diagnostic::Subject;
 use crate::value::{Map, Text, Value, omit_empty};
 
 /// The annotation in which a client-side apply keeps the manifest that it sent.
-pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
@@ -32,17 +32,17 @@ impl Key {
     }
 
     /// Another object in the same namespace.
-    pub fn sibling(&self, kind: Kind, name: impl Into<Text>) -> Self {
+    pub(crate) fn sibling(&self, kind: Kind, name: impl Into<Text>) -> Self {
         Self::new(kind, &self.namespace, name)
     }
 
     /// The object of another kind that has the same name.
-    pub fn with_kind(&self, kind: Kind) -> Self {
+    pub(crate) fn with_kind(&self, kind: Kind) -> Self {
         self.sibling(kind, self.name.clone())
     }
 
     /// The object's namespace. For a Namespace, its own name.
-    pub fn governed_namespace(&self) -> &Text {
+    pub(crate) fn governed_namespace(&self) -> &Text {
         match self.kind {
             Kind::Namespace => &self.name,
             _ => &self.namespace,
@@ -113,7 +113,7 @@ impl Object {
         self.metadata().hot("uid")
     }
 
-    pub fn generation(&self) -> i64 {
+    pub(crate) fn generation(&self) -> i64 {
         self.metadata().hot("generation").int()
     }
 
@@ -121,7 +121,7 @@ impl Object {
         self.metadata().hot("labels").map()
     }
 
-    pub fn annotations(&self) -> &Map {
+    pub(crate) fn annotations(&self) -> &Map {
         self.metadata().hot("annotations").map()
     }
 
@@ -133,11 +133,11 @@ impl Object {
         self.map().hot("status")
     }
 
-    pub fn set_labels(&mut self, labels: Map) {
+    pub(crate) fn set_labels(&mut self, labels: Map) {
         self.set_metadata("labels", omit_empty(labels));
     }
 
-    pub fn set_annotations(&mut self, annotations: Map) {
+    pub(crate) fn set_annotations(&mut self, annotations: Map) {
         self.set_metadata("annotations", omit_empty(annotations));
     }
 
@@ -163,14 +163,14 @@ impl Object {
     }
 
     /// The reference to the owner that manages this object.
-    pub fn controller(&self) -> Option<&Value> {
+    pub(crate) fn controller(&self) -> Option<&Value> {
         self.owners()
             .iter()
             .find(|owner| owner.map().hot("controller").is_true())
     }
 
     /// None also if the controller is of a kind that knplan does not know.
-    pub fn controller_key(&self) -> Option<Key> {
+    pub(crate) fn controller_key(&self) -> Option<Key> {
         let owner = self.controller()?;
         Some(self.key.sibling(
             Kind::find(owner["apiVersion"].str(), owner["kind"].str())?,
@@ -179,18 +179,18 @@ impl Object {
     }
 
     /// Whether its namespace is its controller, as for a Certificate that all of the namespace shares.
-    pub fn belongs_to_namespace(&self) -> bool {
+    pub(crate) fn belongs_to_namespace(&self) -> bool {
         let owner = self.controller_key();
         owner.is_some_and(|owner| owner.kind == Kind::Namespace)
     }
 
-    pub fn is_controlled_by(&self, owner: &Self) -> bool {
+    pub(crate) fn is_controlled_by(&self, owner: &Self) -> bool {
         self.controller()
             .is_some_and(|controller| controller["uid"] == *owner.uid())
     }
 
     /// Whether the status describes the current spec.
-    pub fn is_observed(&self) -> bool {
+    pub(crate) fn is_observed(&self) -> bool {
         self.status()["observedGeneration"].int() == self.generation()
     }
 }

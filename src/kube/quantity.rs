@@ -101,19 +101,19 @@ impl Quantity {
         quantity
     }
 
-    pub fn from_millis(millis: i64, format: Format) -> Self {
+    pub(crate) fn from_millis(millis: i64, format: Format) -> Self {
         Self::new(millis, MILLI, format)
     }
 
-    pub fn is_zero(&self) -> bool {
+    pub(crate) fn is_zero(&self) -> bool {
         self.digits.is_empty()
     }
 
-    pub fn is_negative(&self) -> bool {
+    pub(crate) fn is_negative(&self) -> bool {
         self.negative
     }
 
-    pub fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         self.exponent >= 0
     }
 
@@ -327,13 +327,13 @@ impl PartialEq for Quantity {
 impl Eq for Quantity {}
 
 /// Whether the field `key`, in a map that stands under `parent`, holds a quantity.
-pub fn is_quantity_field(parent: &str, key: &str) -> bool {
+pub(crate) fn is_quantity_field(parent: &str, key: &str) -> bool {
     matches!(parent, "limits" | "requests")
         || matches!(key, "sizeLimit" | "divisor" | "averageValue")
 }
 
 /// Mirrors `equality.Semantic.DeepEqual`: quantities are equal if their values are.
-pub fn semantically_equal(a: &Value, b: &Value) -> bool {
+pub(crate) fn semantically_equal(a: &Value, b: &Value) -> bool {
     // This must not hand one of its parameters on as another, as in `equal(a, b, key, inner_key)`: with link-time
     // optimisation, the LLVM 22 of Rust 1.95 can then take the first for a constant.
     fn equal(a: &Value, b: &Value, parent: &str) -> bool {

@@ -1,7 +1,7 @@
 //! The schema of a kind: its fields, their types, and which of them Go keeps when they are empty.
 
 #[derive(Clone, Copy)]
-pub enum Shape {
+pub(crate) enum Shape {
     Str,
     Bool,
     Int32,
@@ -17,7 +17,7 @@ pub enum Shape {
 }
 
 #[derive(Clone, Copy)]
-pub struct Member {
+pub(crate) struct Member {
     pub name: &'static str,
     pub shape: Shape,
     pub(super) presence: Presence,
@@ -33,7 +33,7 @@ pub(super) enum Presence {
 }
 
 /// A field whose zero value is dropped.
-pub const fn field(name: &'static str, shape: Shape) -> Member {
+pub(crate) const fn field(name: &'static str, shape: Shape) -> Member {
     Member {
         name,
         shape,
@@ -42,7 +42,7 @@ pub const fn field(name: &'static str, shape: Shape) -> Member {
 }
 
 /// A field whose zero value is kept: a pointer in Go.
-pub const fn optional(name: &'static str, shape: Shape) -> Member {
+pub(crate) const fn optional(name: &'static str, shape: Shape) -> Member {
     Member {
         name,
         shape,
@@ -51,7 +51,7 @@ pub const fn optional(name: &'static str, shape: Shape) -> Member {
 }
 
 /// A field that Go writes even if it was absent.
-pub const fn always(name: &'static str, shape: Shape) -> Member {
+pub(crate) const fn always(name: &'static str, shape: Shape) -> Member {
     Member {
         name,
         shape,
@@ -60,7 +60,7 @@ pub const fn always(name: &'static str, shape: Shape) -> Member {
 }
 
 /// A string for which the CRD has a default.
-pub const fn defaulted(name: &'static str, default: &'static str) -> Member {
+pub(crate) const fn defaulted(name: &'static str, default: &'static str) -> Member {
     Member {
         name,
         shape: Shape::Str,
@@ -69,7 +69,7 @@ pub const fn defaulted(name: &'static str, default: &'static str) -> Member {
 }
 
 /// A field that is refused, and what to do instead.
-pub const fn unsupported(name: &'static str, help: &'static str) -> Member {
+pub(crate) const fn unsupported(name: &'static str, help: &'static str) -> Member {
     Member {
         name,
         shape: Shape::Any,
@@ -78,7 +78,7 @@ pub const fn unsupported(name: &'static str, help: &'static str) -> Member {
 }
 
 impl Shape {
-    pub fn members(&self) -> &'static [Member] {
+    pub(crate) fn members(&self) -> &'static [Member] {
         match self {
             Self::Struct(members) => members,
             Self::Open(inner) | Self::List(inner) => inner.members(),

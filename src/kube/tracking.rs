@@ -15,7 +15,7 @@ pub(crate) const KUSTOMIZATION: &str = "kustomize.toolkit.fluxcd.io";
 pub(crate) const HELM_CONTROLLER: &str = "helm.toolkit.fluxcd.io";
 
 /// Whether a label or an annotation is one that a tool uses for tracking.
-pub(crate) fn is_tracking(key: &str, value: &Value) -> bool {
+fn is_tracking(key: &str, value: &Value) -> bool {
     match key.split_once('/') {
         Some(("argocd.argoproj.io", name)) => {
             matches!(name, "tracking-id" | "instance" | "installation-id")

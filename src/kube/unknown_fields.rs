@@ -56,11 +56,11 @@ pub(super) fn typos<'a>(
 }
 
 impl Typo<'_> {
-    pub fn is_unlike_any_known(&self) -> bool {
+    pub(crate) fn is_unlike_any_known(&self) -> bool {
         matches!(self.remedy, Remedy::Remove(_))
     }
 
-    pub fn help(&self) -> String {
+    pub(crate) fn help(&self) -> String {
         let (it_belongs, it) = match self.keys.len() {
             1 => ("it belongs", "it"),
             _ => ("they belong", "them"),

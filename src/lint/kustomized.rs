@@ -22,7 +22,7 @@ pub(super) struct Affixes<'a> {
 }
 
 impl<'a> Kustomized<'a> {
-    pub fn of(manifest: &'a Manifest) -> Option<Self> {
+    pub(crate) fn of(manifest: &'a Manifest) -> Option<Self> {
         let mut provenance = manifest.origin.provenance()?;
         loop {
             let (original, origin) = provenance.original.as_ref()?;
@@ -39,11 +39,11 @@ impl<'a> Kustomized<'a> {
         }
     }
 
-    pub fn original_name(&self) -> &'a str {
+    pub(crate) fn original_name(&self) -> &'a str {
         self.original["metadata"]["name"].str()
     }
 
-    pub fn affixes(&self) -> Option<Affixes<'a>> {
+    pub(crate) fn affixes(&self) -> Option<Affixes<'a>> {
         let built = self.provenance.built["metadata"]["name"].str();
         let (prefix, suffix) = built.split_once(self.original_name())?;
         // A patch may change a name too.
@@ -53,7 +53,7 @@ impl<'a> Kustomized<'a> {
     }
 
     /// Where one of the kustomizations has this field, with a value that `fits`.
-    pub fn setting(&self, key: &str, fits: impl Fn(&Value) -> bool) -> Option<Place> {
+    pub(crate) fn setting(&self, key: &str, fits: impl Fn(&Value) -> bool) -> Option<Place> {
         for (document, origin) in &self.provenance.overrides {
             for root in KUSTOMIZATION_PATHS {
                 let path = FieldPath::of(root).key(key);
@@ -68,12 +68,12 @@ impl<'a> Kustomized<'a> {
 }
 
 impl Affixes<'_> {
-    pub fn around(&self, name: &str) -> String {
+    pub(crate) fn around(&self, name: &str) -> String {
         format!("{}{name}{}", self.prefix, self.suffix)
     }
 
     /// The fields of a kustomization that set them.
-    pub fn cause(&self) -> &'static str {
+    pub(crate) fn cause(&self) -> &'static str {
         match (self.prefix, self.suffix) {
             (_, "") => "kustomize's `namePrefix`",
             ("", _) => "kustomize's `nameSuffix`",

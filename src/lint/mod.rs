@@ -46,7 +46,7 @@ pub(crate) mod wrong_address;
 
 pub(crate) use causes::name_the_cause;
 pub(crate) use deleted_broker::{is_broker_or_channel, is_subscriber};
-pub use related::Unseen;
+pub(crate) use related::Unseen;
 pub(crate) use related::{Planned, delivered_namespaces, delivers_events};
 pub(crate) use relations::check_relations;
 pub(crate) use traffic::{is_infrastructure, is_traffic_policy};
@@ -71,7 +71,7 @@ pub(crate) struct Linter<'a> {
 
 impl Linter<'_> {
     /// `source` is a manifest as it was written, and `admitted` the same with its defaults.
-    pub fn check(&self, source: &Object, admitted: &Object, diagnostics: &mut Diagnostics) {
+    pub(crate) fn check(&self, source: &Object, admitted: &Object, diagnostics: &mut Diagnostics) {
         let written = Written::new(source, self.settings);
         // An exported child has its owner's labels and annotations, which Knative put there.
         let is_child = source

@@ -22,7 +22,7 @@ pub(super) struct Template<'a> {
 }
 
 impl<'a> Written<'a> {
-    pub fn new(source: &'a Object, settings: &'a Settings) -> Self {
+    pub(crate) fn new(source: &'a Object, settings: &'a Settings) -> Self {
         Self {
             key: &source.key,
             root: Field::root(source),
@@ -31,7 +31,7 @@ impl<'a> Written<'a> {
     }
 
     /// None if the object has no pods.
-    pub fn template(self, admitted: &'a Value) -> Option<Template<'a>> {
+    pub(crate) fn template(self, admitted: &'a Value) -> Option<Template<'a>> {
         let revision = revision_in(self.key.kind, self.root)?;
         let admitted = revision_in(self.key.kind, Field::root(admitted))?;
         Some(Template {
@@ -43,7 +43,7 @@ impl<'a> Written<'a> {
     }
 
     /// The start of a message that assumes a default, if the cluster's settings are unknown.
-    pub fn on_a_stock_cluster(self) -> &'static str {
+    pub(crate) fn on_a_stock_cluster(self) -> &'static str {
         if self.settings.features.assume_open {
             "on a stock cluster, "
         } else {
@@ -53,12 +53,12 @@ impl<'a> Written<'a> {
 }
 
 impl<'a> Template<'a> {
-    pub fn autoscaler_class(&self) -> &str {
+    pub(crate) fn autoscaler_class(&self) -> &str {
         autoscaler_class(self.annotations.map(), self.source.settings)
     }
 
     /// The containers and the init containers.
-    pub fn containers(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
+    pub(crate) fn containers(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
         let running = self.spec.at("containers").each();
         running.chain(self.spec.at("initContainers").each())
     }

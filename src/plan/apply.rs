@@ -64,7 +64,7 @@ pub(super) struct Applier<'a> {
 }
 
 impl Applier<'_> {
-    pub fn apply(&self, key: &Key, manifest: &Manifest, live: Option<&Object>) -> Attempt {
+    pub(crate) fn apply(&self, key: &Key, manifest: &Manifest, live: Option<&Object>) -> Attempt {
         let delivery = manifest.delivery.as_deref();
         let is_dump = self.baseline == Baseline::Live;
         let mut written = as_written(key, manifest);

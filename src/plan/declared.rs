@@ -25,7 +25,7 @@ pub(super) fn key_of(manifest: &Manifest) -> Option<Key> {
 pub(super) struct Declared(BTreeMap<Key, Vec<Manifest>>);
 
 impl Declared {
-    pub fn of(request: &Request) -> Self {
+    pub(crate) fn of(request: &Request) -> Self {
         let mut declared: BTreeMap<Key, Vec<Manifest>> = BTreeMap::new();
         let sources = request.manifests.iter().map(|it| (source_key(it), it));
         let all = request.config.iter().chain(&request.manifests);
@@ -59,14 +59,14 @@ impl Declared {
     }
 
     /// The Knative objects whose manifests the change does not edit.
-    pub fn unedited(&self, base: &Self) -> BTreeSet<Key> {
+    pub(crate) fn unedited(&self, base: &Self) -> BTreeSet<Key> {
         let sources = self.0.keys().filter(|key| key.kind.is_source());
         let unedited = sources.filter(|key| self.agrees_on(key, base));
         unedited.cloned().collect()
     }
 
     /// The objects that the change adds or edits, under every subject that a diagnostic may use for them.
-    pub fn edited(&self, base: &Self) -> BTreeSet<Subject> {
+    pub(crate) fn edited(&self, base: &Self) -> BTreeSet<Subject> {
         let mut subjects = BTreeSet::new();
         for (key, copies) in &self.0 {
             if !self.agrees_on(key, base) {
@@ -79,7 +79,7 @@ impl Declared {
 
     /// Only the last of several manifests for one object is planned. If a change edits only an earlier copy, this moves
     /// that copy to the end, so that the edit shows.
-    pub fn put_edited_copies_last(&self, other: &Self, manifests: &mut Vec<Manifest>) {
+    pub(crate) fn put_edited_copies_last(&self, other: &Self, manifests: &mut Vec<Manifest>) {
         let is_hidden_edit = |manifest: &mut Manifest| {
             source_key(manifest)
                 .is_some_and(|key| !other.has(&key, manifest) && self.ends_like(&key, other))
@@ -89,7 +89,7 @@ impl Declared {
     }
 
     /// The last manifest of each Knative object.
-    pub fn sources(&self) -> BTreeMap<Key, Manifest> {
+    pub(crate) fn sources(&self) -> BTreeMap<Key, Manifest> {
         let sources = self.0.iter().filter(|(key, _)| key.kind.is_source());
         let last = sources.filter_map(|(key, copies)| Some((key.clone(), copies.last()?.clone())));
         last.collect()

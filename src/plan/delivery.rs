@@ -38,7 +38,7 @@ pub(super) enum SkipReason {
 
 impl SkipReason {
     /// `is_dump` is false if `live` was predicted from the base's manifests.
-    pub fn find(
+    pub(crate) fn find(
         delivery: &Delivery,
         manifest: &Object,
         live: Option<&Object>,
@@ -49,7 +49,7 @@ impl SkipReason {
             .or(delivery.owner.is_suspended().then_some(Self::Suspended))
     }
 
-    pub fn note(&self, source: &Key, delivery: &Delivery) -> Diagnostic {
+    pub(crate) fn note(&self, source: &Key, delivery: &Delivery) -> Diagnostic {
         let (reason, help) = match self {
             Self::Suspended => (
                 format!("the {} is suspended", delivery.owner),

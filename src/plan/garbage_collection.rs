@@ -24,7 +24,7 @@ pub(super) struct GarbageCollector<'a> {
 
 impl GarbageCollector<'_> {
     /// Deletes and returns the Revisions that Knative would collect from the Services and Configurations in `sources`.
-    pub fn collect<'a>(
+    pub(crate) fn collect<'a>(
         &self,
         sources: impl Iterator<Item = &'a Key>,
         after: &mut Cluster,

@@ -93,7 +93,7 @@ impl Live {
     }
 
     /// The digest that each image tag was last resolved to.
-    pub fn digests(&self) -> FxHashMap<Text, Text> {
+    pub(crate) fn digests(&self) -> FxHashMap<Text, Text> {
         let mut digests = FxHashMap::default();
         for revision in self.oldest_first(Kind::Revision) {
             for (containers, statuses) in [

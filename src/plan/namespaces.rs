@@ -29,7 +29,7 @@ type PolicyManifests<'a> = BTreeMap<Key, &'a Manifest>;
 
 impl PolicyReport<'_> {
     /// Findings about one Deployment go to `reconcile_diagnostics`, which are later traced to a line of the manifest.
-    pub fn report(
+    pub(crate) fn report(
         &self,
         reconcile_diagnostics: &mut Vec<(Key, ReconcileDiagnostic)>,
         diagnostics: &mut Vec<Diagnostic>,

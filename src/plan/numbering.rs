@@ -22,14 +22,14 @@ pub(super) struct Pin<'a> {
 }
 
 impl Pin<'_> {
-    pub fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
+    pub(crate) fn locate(&self, diagnostic: Diagnostic) -> Diagnostic {
         let target = FieldPath::of(&["spec", "traffic"]).index(self.index);
         self.manifest
             .locate(diagnostic.on(target.key("revisionName")))
     }
 
     /// Whether another target of the same list follows the latest Revision of `configuration`.
-    pub fn is_beside_latest_of(&self, configuration: &Key) -> bool {
+    pub(crate) fn is_beside_latest_of(&self, configuration: &Key) -> bool {
         let mut targets = self.manifest.body["spec"]["traffic"].items().iter();
         targets.any(|target| {
             let followed = target["configurationName"]

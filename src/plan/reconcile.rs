@@ -29,7 +29,7 @@ pub(super) struct Reconciled<'s> {
 }
 
 impl Reconciler<'_> {
-    pub fn run<'s>(&self, sources: &'s Sources, cluster: &mut Cluster) -> Reconciled<'s> {
+    pub(crate) fn run<'s>(&self, sources: &'s Sources, cluster: &mut Cluster) -> Reconciled<'s> {
         let namespaces = |cluster: &Cluster| Namespaces::find(self.before, cluster, self.world);
         let found = namespaces(cluster);
         let start = found.has_quotas().then(|| cluster.clone());

@@ -35,7 +35,7 @@ pub struct Plan {
 
 impl Plan {
     /// A root and its descendants in `cluster`, sorted by key.
-    pub fn members<'a>(cluster: &'a Cluster, root: &Key) -> Vec<&'a Object> {
+    pub(crate) fn members<'a>(cluster: &'a Cluster, root: &Key) -> Vec<&'a Object> {
         let Some(root) = cluster.get(root) else {
             return Vec::new();
         };
@@ -52,19 +52,19 @@ impl Plan {
     }
 
     /// By namespace, then name.
-    pub fn ordered_roots(&self) -> Vec<&Key> {
+    pub(crate) fn ordered_roots(&self) -> Vec<&Key> {
         let mut roots: Vec<&Key> = self.roots.iter().collect();
         roots.sort_by_key(|root| (&root.namespace, &root.name));
         roots
     }
 
     /// The cluster's settings before the change. Usually they are the same as `settings`.
-    pub fn earlier_settings(&self) -> &Settings {
+    pub(crate) fn earlier_settings(&self) -> &Settings {
         self.settings_before.as_ref().unwrap_or(&self.settings)
     }
 
     /// The Knative objects that have an error.
-    pub fn broken_sources(&self) -> BTreeSet<Key> {
+    pub(crate) fn broken_sources(&self) -> BTreeSet<Key> {
         let errors = self.diagnostics.iter().filter(|it| it.is_error());
         errors.filter_map(subject_key).collect()
     }

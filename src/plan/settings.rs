@@ -21,14 +21,14 @@ pub(super) struct Resolved {
 }
 
 impl Resolved {
-    pub fn is_upgrade(&self) -> bool {
+    pub(crate) fn is_upgrade(&self) -> bool {
         self.earlier
             .as_ref()
             .is_some_and(|earlier| earlier.release != self.settings.release)
     }
 
     /// Whether the queue-proxy's image changes, so that the image in the live pods must not be reused.
-    pub fn changes_queue_proxy_image(&self) -> bool {
+    pub(crate) fn changes_queue_proxy_image(&self) -> bool {
         let earlier = self.earlier.as_ref();
         let image = earlier.and_then(|it| it.deployment.queue_image.as_ref());
         let is_reset = self.settings.config_maps.has_operator()
@@ -37,7 +37,7 @@ impl Resolved {
     }
 
     /// Whether the minimum scale changes for the Revisions that do not set their own.
-    pub fn changes_min_scale(&self) -> bool {
+    pub(crate) fn changes_min_scale(&self) -> bool {
         let Some(earlier) = &self.earlier else {
             return false;
         };

@@ -26,7 +26,7 @@ pub(crate) enum Obstacle {
 
 impl Obstacle {
     /// For a Revision or a Configuration that exists and is not ready.
-    pub fn of_unready(has_failed: bool) -> Self {
+    pub(crate) fn of_unready(has_failed: bool) -> Self {
         if has_failed {
             Self::Failed
         } else {
@@ -35,12 +35,12 @@ impl Obstacle {
     }
 
     /// Knative reports the last target that has failed, or else the first that is not ready.
-    pub fn replaces_earlier(self) -> bool {
+    pub(crate) fn replaces_earlier(self) -> bool {
         self != Self::Unready
     }
 
     /// The Route's `AllTrafficAssigned`.
-    pub fn condition<'a>(self, target: &Key, message: &'a str) -> Condition<'a> {
+    pub(crate) fn condition<'a>(self, target: &Key, message: &'a str) -> Condition<'a> {
         match self {
             Self::Unready => Condition::unknown(REVISION_MISSING, message),
             Self::Foreign => Condition::failed("RevisionNotOwned", message),

@@ -34,11 +34,11 @@ pub(crate) enum Cause {
 }
 
 impl Cause {
-    pub fn is_rolling(self) -> bool {
+    pub(crate) fn is_rolling(self) -> bool {
         !matches!(self, Self::Skipped | Self::RolledOut)
     }
 
-    pub fn reason(self) -> &'static str {
+    pub(crate) fn reason(self) -> &'static str {
         match self {
             Self::Skipped => "Skipped",
             Self::StaleGeneration => "StaleGeneration",

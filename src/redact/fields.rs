@@ -25,12 +25,12 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    pub fn of_setting(key: &str) -> Self {
+    pub(crate) fn of_setting(key: &str) -> Self {
         Self::default().below("value", key)
     }
 
     /// The slot of a field of the map in this one. `name` is that map's own `name`.
-    pub fn below(self, key: &str, name: &str) -> Self {
+    pub(crate) fn below(self, key: &str, name: &str) -> Self {
         let is_named_so = match key {
             _ if self.is_free_map => is_credential(key),
             "value" => is_credential(name),

@@ -44,14 +44,14 @@ struct Entry {
 }
 
 impl Redactor {
-    pub fn of(secrets: impl IntoIterator<Item = Secret>) -> Self {
+    pub(crate) fn of(secrets: impl IntoIterator<Item = Secret>) -> Self {
         let labelled = secrets.into_iter().map(|it| (it, "secret"));
         Self::new(labelled, |label| format!("({label})"))
     }
 
     /// Each distinct text gets its own placeholder, so that a change still shows. A text that only `old` has is
     /// labelled as old.
-    pub fn of_change(current: &[Secret], old: &[Secret]) -> Self {
+    pub(crate) fn of_change(current: &[Secret], old: &[Secret]) -> Self {
         let current = current.iter().map(|it| (it.clone(), "secret"));
         let old = old.iter().map(|it| (it.clone(), "old secret"));
         let mut label_counts: FxHashMap<String, usize> = FxHashMap::default();
@@ -91,12 +91,12 @@ impl Redactor {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
 
     /// The secrets in a value, which is under `key`, in the order in which it has them.
-    pub fn found_in(&self, value: &Value, key: &str) -> Vec<Secret> {
+    pub(crate) fn found_in(&self, value: &Value, key: &str) -> Vec<Secret> {
         let mut found = Vec::new();
         self.rewrite(value, key, &mut found);
         let mut seen = FxHashSet::default();
@@ -105,22 +105,22 @@ impl Redactor {
         secrets.cloned().collect()
     }
 
-    pub fn value(&self, value: &Value) -> Value {
+    pub(crate) fn value(&self, value: &Value) -> Value {
         self.rewrite(value, "", &mut Vec::new())
     }
 
-    pub fn text(&self, text: &str) -> String {
+    pub(crate) fn text(&self, text: &str) -> String {
         self.rewrite_text(text, &mut Vec::new())
     }
 
     /// The text with what `other` makes of each secret in its place.
-    pub fn replace(&self, text: &str, other: impl Fn(&str) -> String) -> String {
+    pub(crate) fn replace(&self, text: &str, other: impl Fn(&str) -> String) -> String {
         let found = self.find(text, SHORTEST_PART).into_iter();
         splice(text, found.map(|(it, _)| (it.clone(), other(&text[it]))))
     }
 
     /// Rewrites the message and the help, where a value may be cut short or escaped. Secrets below `shortest` stay.
-    pub fn messages(&self, diagnostic: &mut Diagnostic, shortest: usize) {
+    pub(crate) fn messages(&self, diagnostic: &mut Diagnostic, shortest: usize) {
         let mark_of = |quoted: &str| {
             let mut pieces = quoted.as_bytes().windows(PIECE);
             let entry = &self.entries[*pieces.find_map(|it| self.by_piece.get(it))?];

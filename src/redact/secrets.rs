@@ -17,7 +17,7 @@ use crate::kube::Manifest;
 const LONGEST_VALUE: usize = 8192;
 
 impl Secret {
-    pub fn new(name: &str, key: &str, text: &str) -> Self {
+    pub(crate) fn new(name: &str, key: &str, text: &str) -> Self {
         let [name, key, text] = [name, key, text].map(String::from);
         Self { name, text, key }
     }
@@ -48,12 +48,12 @@ pub(crate) struct Secrets {
 
 impl Secrets {
     /// For a value that went into other objects. See [`Secret::key`].
-    pub fn add(&mut self, name: &str, key: &str, text: &str) {
+    pub(crate) fn add(&mut self, name: &str, key: &str, text: &str) {
         self.used.insert(Secret::new(name, key, text));
     }
 
     /// Adds the data of an object, if it is a Secret.
-    pub fn add_object(&mut self, manifest: &Manifest) {
+    pub(crate) fn add_object(&mut self, manifest: &Manifest) {
         if manifest.body["kind"].str() != "Secret" {
             return;
         }
@@ -79,13 +79,13 @@ impl Secrets {
         }
     }
 
-    pub fn extend(&mut self, other: &Self) {
+    pub(crate) fn extend(&mut self, other: &Self) {
         self.used.extend(other.used.iter().cloned());
         self.stored.extend(other.stored.iter().cloned());
     }
 
     /// For those that went into other objects, in all their forms.
-    pub fn redactor(&self) -> Redactor {
+    pub(crate) fn redactor(&self) -> Redactor {
         Redactor::of(self.used.iter().flat_map(Secret::forms))
     }
 }
@@ -99,7 +99,7 @@ pub(crate) struct SecretData {
 }
 
 impl SecretData {
-    pub fn of(secrets: &Secrets) -> Self {
+    pub(crate) fn of(secrets: &Secrets) -> Self {
         let mut distinctive = Vec::new();
         for secret in &secrets.stored {
             let Secret { name, key, text } = secret;
@@ -119,7 +119,7 @@ impl SecretData {
         }
     }
 
-    pub fn diagnostic(&self, diagnostic: &mut Diagnostic) {
+    pub(crate) fn diagnostic(&self, diagnostic: &mut Diagnostic) {
         // A diagnostic that is about no object names folders and programs, which may equal a short password such as
         // `postgres`.
         let shortest = match diagnostic.subject {

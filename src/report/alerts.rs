@@ -51,7 +51,7 @@ pub(super) fn alerts<'a>(
 
 impl Alert<'_> {
     /// All that the diagnostic says, on one line.
-    pub fn description(&self) -> String {
+    pub(crate) fn description(&self) -> String {
         let diagnostic = self.diagnostic;
         let mut text = String::new();
         if self.place.is_none()

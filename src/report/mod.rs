@@ -23,7 +23,7 @@ pub(crate) mod sarif;
 mod settings;
 pub(crate) mod status;
 pub(crate) mod status_json;
-pub mod style;
+pub(crate) mod style;
 pub(crate) mod summary;
 mod table;
 pub mod text;

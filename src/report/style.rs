@@ -31,7 +31,7 @@ pub(super) fn words(own: impl AsRef<str>) -> Line {
 }
 
 impl Line {
-    pub fn indented(columns: usize) -> Self {
+    pub(crate) fn indented(columns: usize) -> Self {
         Self::default().plain(" ".repeat(columns))
     }
 
@@ -50,12 +50,12 @@ impl Line {
     }
 
     /// Adds text that must contain no user input, since Markdown output does not escape it.
-    pub fn say(self, words: impl AsRef<str>) -> Self {
+    pub(crate) fn say(self, words: impl AsRef<str>) -> Self {
         self.emphasize(PLAIN, words)
     }
 
     /// Like `say`, with a style.
-    pub fn emphasize(self, style: Style, words: impl AsRef<str>) -> Self {
+    pub(crate) fn emphasize(self, style: Style, words: impl AsRef<str>) -> Self {
         self.push(style, words.as_ref(), true)
     }
 
@@ -75,7 +75,7 @@ impl Line {
     }
 
     /// Applies `rewrite` to the spans that may contain user input.
-    pub fn rewritten(mut self, rewrite: impl Fn(&str) -> String) -> Self {
+    pub(crate) fn rewritten(mut self, rewrite: impl Fn(&str) -> String) -> Self {
         for span in self.0.iter_mut().filter(|it| !it.is_own) {
             span.text = rewrite(&span.text);
         }
@@ -83,7 +83,7 @@ impl Line {
     }
 
     /// User input goes in code spans.
-    pub fn markdown(&self) -> String {
+    pub(crate) fn markdown(&self) -> String {
         let mut markdown = String::new();
         for run in self.0.chunk_by(|a, b| !a.is_own && !b.is_own) {
             let text: String = run.iter().map(|span| span.text.as_str()).collect();
@@ -96,7 +96,7 @@ impl Line {
         markdown
     }
 
-    pub fn plain(self, text: impl AsRef<str>) -> Self {
+    pub(crate) fn plain(self, text: impl AsRef<str>) -> Self {
         self.add(PLAIN, text)
     }
 
@@ -105,11 +105,11 @@ impl Line {
         self
     }
 
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.0.iter().map(|span| span.text.chars().count()).sum()
     }
 
-    pub fn pad_to(self, width: usize) -> Self {
+    pub(crate) fn pad_to(self, width: usize) -> Self {
         let missing = width.saturating_sub(self.width());
         self.plain(" ".repeat(missing))
     }

@@ -27,7 +27,7 @@ pub(super) struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    pub fn new(label: Line, before: &'a Value, after: &'a Value) -> Self {
+    pub(crate) fn new(label: Line, before: &'a Value, after: &'a Value) -> Self {
         Self {
             place: None,
             is_built: false,
@@ -38,7 +38,7 @@ impl<'a> Row<'a> {
         }
     }
 
-    pub fn shown(&self, detail: Detail) -> Shown {
+    pub(crate) fn shown(&self, detail: Detail) -> Shown {
         show(&self.label.text(), self.before, self.after, detail)
     }
 

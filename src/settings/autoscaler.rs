@@ -74,12 +74,12 @@ impl Autoscaler {
         }
     }
 
-    pub fn has_another_minimum_than(&self, other: &Self) -> bool {
+    pub(crate) fn has_another_minimum_than(&self, other: &Self) -> bool {
         self.min_scale != other.min_scale || self.scale_to_zero != other.scale_to_zero
     }
 
     /// Mirrors `ScaleBounds`: the minimum and maximum scale of a Revision. An unreachable one has no minimum.
-    pub fn bounds(&self, annotations: &Map, reachable: bool) -> (i64, i64) {
+    pub(crate) fn bounds(&self, annotations: &Map, reachable: bool) -> (i64, i64) {
         let annotated = |annotation: Annotation| {
             let count: i32 = annotation.get(annotations)?.parse().ok()?;
             Some(i64::from(count))

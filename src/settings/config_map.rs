@@ -46,7 +46,7 @@ impl ConfigMap {
     }
 
     /// The place of the data that `key` is written in.
-    pub fn origin_of(&self, key: &str) -> &Origin {
+    pub(crate) fn origin_of(&self, key: &str) -> &Origin {
         match &self.inherited {
             Some((keys, origin)) if keys.contains(key) => origin,
             _ => &self.origin,

@@ -22,7 +22,7 @@ const OPERATOR: &str = "KnativeServing";
 
 /// Whether a manifest holds settings of Knative Serving, whether knplan models them or not, or names its release. Its
 /// `apiVersion` or `kind` may be misspelt.
-pub fn is_settings(manifest: &Manifest) -> bool {
+pub(crate) fn is_settings(manifest: &Manifest) -> bool {
     if meant_kind(manifest).is_some() {
         return true;
     }
@@ -38,7 +38,7 @@ pub fn is_settings(manifest: &Manifest) -> bool {
 
 /// Like [`is_settings`], and also true of what counts only beside a KnativeServing: a ConfigMap in the namespace that
 /// it installs into, and the operator's own Deployment or Subscription.
-pub fn may_be_settings(manifest: &Manifest) -> bool {
+pub(crate) fn may_be_settings(manifest: &Manifest) -> bool {
     let counts_beside_operator = match manifest.kind() {
         Some(Kind::ConfigMap) => {
             is_read_by_serving(manifest.name())
@@ -52,7 +52,7 @@ pub fn may_be_settings(manifest: &Manifest) -> bool {
 }
 
 /// The settings among the manifests of one cluster.
-pub fn settings_among<'a>(manifests: impl Iterator<Item = &'a Manifest>) -> Vec<Manifest> {
+pub(crate) fn settings_among<'a>(manifests: impl Iterator<Item = &'a Manifest>) -> Vec<Manifest> {
     let mut found: Vec<&Manifest> = manifests.filter(|it| may_be_settings(it)).collect();
     let namespace = system_namespace::installed_in(&found);
     found.retain(|manifest| match (&namespace, manifest.kind()) {
@@ -163,7 +163,7 @@ impl ConfigMaps {
         Self::find(config, Input::Config, None)
     }
 
-    pub fn of_dump(dump: &[Manifest]) -> Self {
+    pub(crate) fn of_dump(dump: &[Manifest]) -> Self {
         Self::find(dump, Input::Dump, None)
     }
 
@@ -276,7 +276,7 @@ impl ConfigMaps {
     }
 
     /// Takes from `fallback` each ConfigMap that is not here, and the version if it has better evidence.
-    pub fn or(mut self, fallback: &Self) -> Self {
+    pub(crate) fn or(mut self, fallback: &Self) -> Self {
         for (name, map) in &fallback.maps {
             self.maps.entry(name.clone()).or_insert_with(|| map.clone());
         }
@@ -296,7 +296,7 @@ impl ConfigMaps {
     }
 
     /// The settings of a cluster that has `existing`, once these are applied to it and its operator has run.
-    pub fn applied_to(mut self, existing: &Self) -> Self {
+    pub(crate) fn applied_to(mut self, existing: &Self) -> Self {
         for (name, map) in &existing.plain {
             let kept = match (&self.operator, &existing.operator) {
                 _ if map.is_authored => map.clone(),
@@ -337,7 +337,7 @@ impl ConfigMaps {
 
     /// Restores what the operator had installed `before`, since it refuses this KnativeServing. The difference between
     /// the two manifests is still reported.
-    pub fn keep_installation(&mut self, before: &mut Self) {
+    pub(crate) fn keep_installation(&mut self, before: &mut Self) {
         let (Some(old), Some(new)) = (&before.operator, &self.operator) else {
             return;
         };
@@ -371,7 +371,7 @@ impl ConfigMaps {
     }
 
     /// Gives one key the value that it has in `other`, or removes it.
-    pub fn copy_key(&mut self, other: &Self, name: &str, key: &str) {
+    pub(crate) fn copy_key(&mut self, other: &Self, name: &str, key: &str) {
         let Some(map) = self.get(name).or(other.get(name)) else {
             return;
         };
@@ -381,7 +381,7 @@ impl ConfigMaps {
     }
 
     /// Changes the data that is shown of each ConfigMap, and not the settings that were read from it.
-    pub fn rewrite(&mut self, change: impl Fn(&Value) -> Value) {
+    pub(crate) fn rewrite(&mut self, change: impl Fn(&Value) -> Value) {
         for config_map in self.maps.values_mut() {
             config_map.data = change(&config_map.data.clone().into()).map().clone();
         }
@@ -396,11 +396,11 @@ impl ConfigMaps {
     }
 
     /// Whether there is anything at all that a plan depends on.
-    pub fn has_any_modelled(&self) -> bool {
+    pub(crate) fn has_any_modelled(&self) -> bool {
         self.has_operator() || self.maps.keys().any(|name| is_modelled(name))
     }
 
-    pub fn has_operator(&self) -> bool {
+    pub(crate) fn has_operator(&self) -> bool {
         self.operator.is_some()
     }
 
@@ -415,7 +415,7 @@ impl ConfigMaps {
     }
 
     /// Where a user writes the settings of the ConfigMap of this name, for a remedy.
-    pub fn where_to_write(&self, name: &str) -> String {
+    pub(crate) fn where_to_write(&self, name: &str) -> String {
         if self.has_operator() {
             format!(
                 "`spec.config.{}` of the KnativeServing",
@@ -432,7 +432,7 @@ impl ConfigMaps {
     }
 
     /// The cluster's domain, if a KnativeServing names it.
-    pub fn cluster_domain(&self) -> Option<&str> {
+    pub(crate) fn cluster_domain(&self) -> Option<&str> {
         self.operator.as_ref()?.cluster_domain()
     }
 
@@ -446,7 +446,7 @@ impl ConfigMaps {
     }
 
     /// The keys whose values differ, each after the name of its ConfigMap. Sorted.
-    pub fn changed_keys(&self, other: &Self) -> Vec<(Text, Text)> {
+    pub(crate) fn changed_keys(&self, other: &Self) -> Vec<(Text, Text)> {
         let mut changed = BTreeSet::new();
         for (name, map) in self.maps.iter().chain(&other.maps) {
             for key in map.data.keys() {
@@ -480,13 +480,13 @@ impl ConfigMaps {
         changed
     }
 
-    pub fn evidence(&self) -> Option<Evidence> {
+    pub(crate) fn evidence(&self) -> Option<Evidence> {
         self.version.as_ref().map(|found| found.evidence)
     }
 
     /// Whether the same field names a different version. Adding or removing a KnativeServing's `spec.version` counts
     /// too.
-    pub fn has_another_version_than(&self, other: &Self) -> bool {
+    pub(crate) fn has_another_version_than(&self, other: &Self) -> bool {
         match (&self.version, &other.version) {
             (Some(ours), Some(theirs)) if ours.evidence == theirs.evidence => {
                 ours.text.trim_start_matches('v') != theirs.text.trim_start_matches('v')

@@ -83,19 +83,19 @@ impl Domains {
     }
 
     /// Mirrors `LookupDomainForLabels`.
-    pub fn for_labels(&self, labels: &Map) -> &Text {
+    pub(crate) fn for_labels(&self, labels: &Map) -> &Text {
         if labels[VISIBILITY].str() == CLUSTER_LOCAL {
             return &self.local;
         }
         self.selectors.best(labels).unwrap_or(&self.local)
     }
 
-    pub fn has_selectors(&self) -> bool {
+    pub(crate) fn has_selectors(&self) -> bool {
         self.selectors.asks_for_any_label()
     }
 
     /// The domain that a Route would get instead if it had the `further` labels too, and one of those that it needs.
-    pub fn missed(&self, labels: &Map, further: &Map) -> Option<(&Text, &Text)> {
+    pub(crate) fn missed(&self, labels: &Map, further: &Map) -> Option<(&Text, &Text)> {
         if further.is_empty() || labels[VISIBILITY].str() == CLUSTER_LOCAL {
             return None;
         }

@@ -5,7 +5,7 @@ use crate::api::revision::{QUEUE_PROXY, ports};
 use crate::kube::{Kind, Manifest};
 use crate::value::{FieldPath, Value};
 
-pub const SYSTEM_NAMESPACE: &str = "knative-serving";
+pub(crate) const SYSTEM_NAMESPACE: &str = "knative-serving";
 const PRODUCT: &str = "knative-serving";
 pub(super) const NAME_LABEL: &str = "app.kubernetes.io/name";
 const OPERATOR: &str = "knative-operator";
@@ -24,7 +24,11 @@ pub enum Evidence {
 }
 
 /// The field in which an object names Knative's release. A ConfigMap must be known to hold Knative's settings.
-pub fn version_field(kind: Kind, namespace: &str, object: &Value) -> Option<(Evidence, FieldPath)> {
+pub(crate) fn version_field(
+    kind: Kind,
+    namespace: &str,
+    object: &Value,
+) -> Option<(Evidence, FieldPath)> {
     let metadata = &object["metadata"];
     let evidence = match kind {
         Kind::KnativeServing => return Some((Evidence::Operator, operators_field(object)?)),
@@ -79,7 +83,7 @@ fn operators_field(operator: &Value) -> Option<FieldPath> {
 }
 
 /// The newest release that could have made a Revision's Deployment. This is a guess, for a dump that names none.
-pub fn release_of_deployment(deployment: &Value) -> Option<&'static Release> {
+pub(crate) fn release_of_deployment(deployment: &Value) -> Option<&'static Release> {
     let spec = &deployment["spec"];
     let containers = spec["template"]["spec"]["containers"].items();
     let sidecar = containers

@@ -146,11 +146,11 @@ impl Features {
         features
     }
 
-    pub fn flag(&self, feature: Feature) -> Flag {
+    pub(crate) fn flag(&self, feature: Feature) -> Flag {
         self.flags[feature as usize]
     }
 
-    pub fn is_enabled(&self, feature: Feature) -> bool {
+    pub(crate) fn is_enabled(&self, feature: Feature) -> bool {
         self.flag(feature) == Flag::Enabled
     }
 }

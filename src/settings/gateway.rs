@@ -49,7 +49,7 @@ impl Gateways {
         }
     }
 
-    pub fn of_class(&self, class: &str) -> Option<&Text> {
+    pub(crate) fn of_class(&self, class: &str) -> Option<&Text> {
         match class.split('.').next()? {
             "istio" => Some(&self.istio),
             "kourier" => Some(&self.kourier),

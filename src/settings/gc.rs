@@ -56,14 +56,14 @@ impl GcSettings {
     }
 
     /// Whether a Revision is too old to be kept, given both its ages in nanoseconds. Mirrors `isRevisionStale`.
-    pub fn is_stale(&self, since_creation: i64, since_last_use: i64) -> bool {
+    pub(crate) fn is_stale(&self, since_creation: i64, since_last_use: i64) -> bool {
         let is_over = |period: Option<Duration>, age| period.is_none_or(|it| age >= it.nanos);
         self.has_age_limit()
             && is_over(self.since_creation, since_creation)
             && is_over(self.since_last_use, since_last_use)
     }
 
-    pub fn has_age_limit(&self) -> bool {
+    pub(crate) fn has_age_limit(&self) -> bool {
         self.since_creation.is_some() || self.since_last_use.is_some()
     }
 }

@@ -7,11 +7,11 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::value::FieldPath;
 
 /// With OpenTelemetry, Knative took new keys for metrics and tracing, and a new way to hand them to the queue-proxy.
-pub const OPEN_TELEMETRY: Releases = Releases::since("1.19");
-pub const OPEN_CENSUS: Releases = Releases::before("1.19");
-pub const QUEUE_PROXY_TLS: Releases = Releases::since("1.21.2");
-pub const POD_DRY_RUN: Releases = Releases::before("1.20");
-pub const ALWAYS_SCHEDULABLE: Releases = Releases::since("1.21");
+pub(crate) const OPEN_TELEMETRY: Releases = Releases::since("1.19");
+pub(crate) const OPEN_CENSUS: Releases = Releases::before("1.19");
+pub(crate) const QUEUE_PROXY_TLS: Releases = Releases::since("1.21.2");
+pub(crate) const POD_DRY_RUN: Releases = Releases::before("1.20");
+pub(crate) const ALWAYS_SCHEDULABLE: Releases = Releases::since("1.21");
 
 /// The ConfigMap, the key, and the releases that read it.
 #[rustfmt::skip]
@@ -57,7 +57,7 @@ const RETIRED: [(&str, &str, Releases, Successor); 12] = [
     (FEATURES, "kubernetes.podspec-dryrun", POD_DRY_RUN, Successor::Advice(SERVER_DRY_RUN)),
 ];
 
-pub const SERVER_DRY_RUN: &str =
+pub(crate) const SERVER_DRY_RUN: &str =
     "remove it; Knative now tries the pod only for `kubectl apply --dry-run=server`";
 
 #[derive(Clone, Copy)]
@@ -81,7 +81,7 @@ pub(super) fn releases_reading(config_map: &str, key: &str) -> Releases {
 /// A warning for each key that is set, and that the release `to` no longer reads.
 ///
 /// An upgrade from a release that did read it always gets one. Otherwise a key whose successor is set does no harm.
-pub fn retired(from: &Release, to: &Release, settings: &ConfigMaps) -> Vec<Diagnostic> {
+pub(crate) fn retired(from: &Release, to: &Release, settings: &ConfigMaps) -> Vec<Diagnostic> {
     let mut warnings = Vec::new();
     for (name, key, releases, successor) in RETIRED {
         let Some(config_map) = settings.get(name) else {

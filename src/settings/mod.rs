@@ -33,23 +33,24 @@ mod system_namespace;
 mod template;
 
 pub(crate) use autoscaler::Autoscaler;
-pub use config_maps::{ConfigMaps, FoundVersion, is_settings, may_be_settings, settings_among};
+pub(crate) use config_maps::{ConfigMaps, is_settings, may_be_settings, settings_among};
 pub(crate) use control_plane::{IssuerRef, SELF_SIGNED_ISSUER};
 pub(crate) use defaults::Defaults;
 pub(crate) use deployment::Deployment;
 pub(crate) use domain::Domains;
-pub use evidence::{Evidence, SYSTEM_NAMESPACE, release_of_deployment, version_field};
-pub use features::{Feature, Features, Flag, SecureDefaults};
+pub(crate) use evidence::{Evidence, SYSTEM_NAMESPACE, release_of_deployment, version_field};
+pub use features::Feature;
+pub(crate) use features::{Features, Flag, SecureDefaults};
 pub(crate) use gc::GcSettings;
 pub(crate) use header::{misspelt_key, wrong_header};
 pub(crate) use ineffective::{ingress_not_chosen, ingress_not_installed};
 pub(crate) use names::all as config_map_names;
-pub use names::{CONFIG_GC, is_modelled, is_only_servings};
+pub(crate) use names::{CONFIG_GC, is_modelled, is_only_servings};
 pub(crate) use network::{HttpProtocol, Network};
 pub(crate) use observability::{Logging, Observability};
 pub(crate) use queue_image::dropped_queue_image;
 pub(crate) use refusal::refusal;
-pub use release::{QUEUE_PROXY_REPOSITORY, Release, Releases};
+pub(crate) use release::{QUEUE_PROXY_REPOSITORY, Release, Releases};
 pub(crate) use template::Template;
 
 use crate::diagnostic::{Diagnostic, Severity};
@@ -57,7 +58,7 @@ use gateway::Gateways;
 use open_census::{CHECKS_TRACING, Tracing};
 use reader::{Reader, Readers};
 
-pub const DEFAULT_CLUSTER_DOMAIN: &str = "cluster.local";
+pub(crate) const DEFAULT_CLUSTER_DOMAIN: &str = "cluster.local";
 
 pub struct Settings {
     pub release: &'static Release,

@@ -3,11 +3,11 @@
 pub(super) const PREFIX: &str = "config-";
 
 pub(super) const AUTOSCALER: &str = "config-autoscaler";
-pub const CONFIG_GC: &str = "config-gc";
+pub(crate) const CONFIG_GC: &str = "config-gc";
 pub(super) const DEPLOYMENT: &str = "config-deployment";
 pub(super) const DOMAIN: &str = "config-domain";
 pub(super) const FEATURES: &str = "config-features";
-pub(super) const LOGGING: &str = "config-logging";
+const LOGGING: &str = "config-logging";
 pub(super) const NETWORK: &str = "config-network";
 pub(super) const OBSERVABILITY: &str = "config-observability";
 pub(super) const TRACING: &str = "config-tracing";
@@ -67,12 +67,12 @@ pub(super) const GATEWAY_API: KnownIngress = KnownIngress {
 pub(super) const INGRESSES: [KnownIngress; 4] = [ISTIO, KOURIER, CONTOUR, GATEWAY_API];
 
 /// Whether knplan predicts what the ConfigMap of this name does. Of any other, it only sees which keys change.
-pub fn is_modelled(name: &str) -> bool {
+pub(crate) fn is_modelled(name: &str) -> bool {
     CENTRAL.contains(&name) || matches!(name, CONFIG_GC | TRACING)
 }
 
 /// The same, less the names that other products share.
-pub fn is_only_servings(name: &str) -> bool {
+pub(crate) fn is_only_servings(name: &str) -> bool {
     is_modelled(name) && !COMMON.contains(&name)
 }
 

@@ -81,7 +81,7 @@ impl Network {
     }
 
     /// The name that covers every Route of a namespace under `domain`. Mirrors `wildcardDomain`.
-    pub fn wildcard_host(&self, namespace: &str, domain: &str) -> Option<Text> {
+    pub(crate) fn wildcard_host(&self, namespace: &str, domain: &str) -> Option<Text> {
         let values = object! { Annotations: {}, Domain: domain, Labels: {}, Name: "*", Namespace: namespace };
         let host = self.domain_template.render(&values).ok()?;
         let parent = host.strip_prefix("*.")?;

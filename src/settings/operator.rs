@@ -35,7 +35,7 @@ pub(super) struct Operator {
 
 impl Operator {
     /// Mirrors `ConfigMapTransform`, Security Guard's manifests and `configMapTransform`, and then the patches.
-    pub fn of(manifest: &Manifest, is_in_dump: bool) -> Self {
+    pub(crate) fn of(manifest: &Manifest, is_in_dump: bool) -> Self {
         let mut operator = Self {
             manifest: manifest.clone(),
             sections: BTreeMap::new(),
@@ -88,22 +88,22 @@ impl Operator {
         true
     }
 
-    pub fn locate(&self, diagnostic: Diagnostic, field: &[&str]) -> Diagnostic {
+    pub(crate) fn locate(&self, diagnostic: Diagnostic, field: &[&str]) -> Diagnostic {
         let field = FieldPath::of(field);
         diagnostic.at(self.manifest.origin.key(&field)).on(field)
     }
 
-    pub fn spec(&self) -> &Value {
+    pub(crate) fn spec(&self) -> &Value {
         &self.manifest.body["spec"]
     }
 
-    pub fn has_security_guard(&self) -> bool {
+    pub(crate) fn has_security_guard(&self) -> bool {
         self.spec()["security"]["securityGuard"]["enabled"].is_true()
     }
 
     /// Without `spec.ingress`, the operator installs Istio's controller. With it, only what is enabled there.
     /// OpenShift's falls back to Kourier, in `defaultToKourier`.
-    pub fn enables(&self, ingress: &KnownIngress) -> bool {
+    pub(crate) fn enables(&self, ingress: &KnownIngress) -> bool {
         let ingresses = &self.spec()["ingress"];
         let is_enabled = |it: &KnownIngress| ingresses[it.field]["enabled"].is_true();
         if self.is_openshift && ![ISTIO, KOURIER, CONTOUR].iter().any(is_enabled) {
@@ -116,12 +116,12 @@ impl Operator {
     }
 
     /// Whether it installs a release as it was published, and nothing else.
-    pub fn is_stock(&self) -> bool {
+    pub(crate) fn is_stock(&self) -> bool {
         self.spec()["manifests"].is_empty() && self.spec()["additionalManifests"].is_empty()
     }
 
     /// The cluster's domain, if the controller is told it.
-    pub fn cluster_domain(&self) -> Option<&str> {
+    pub(crate) fn cluster_domain(&self) -> Option<&str> {
         let spec = self.spec();
         // A later override wins.
         let workloads = [&spec["deployments"], &spec["workloads"]];
@@ -140,7 +140,7 @@ impl Operator {
     }
 
     /// Takes the sections of `other` that it lacks.
-    pub fn fill_from(&mut self, other: &Self) {
+    pub(crate) fn fill_from(&mut self, other: &Self) {
         for (name, section) in &other.sections {
             let entry = self.sections.entry(name.clone());
             entry.or_insert_with(|| section.clone());
@@ -148,7 +148,10 @@ impl Operator {
     }
 
     /// What the ConfigMaps hold once the operator has run. It leaves alone the keys that it does not set.
-    pub fn written_over(&self, plain: &BTreeMap<Text, ConfigMap>) -> BTreeMap<Text, ConfigMap> {
+    pub(crate) fn written_over(
+        &self,
+        plain: &BTreeMap<Text, ConfigMap>,
+    ) -> BTreeMap<Text, ConfigMap> {
         let mut maps = plain.clone();
         for (name, section) in &self.sections {
             let merged = match plain.get(name) {
@@ -170,13 +173,18 @@ impl Operator {
         maps
     }
 
-    pub fn sets(&self, name: &str, key: &str) -> bool {
+    pub(crate) fn sets(&self, name: &str, key: &str) -> bool {
         let section = self.sections.get(name);
         section.is_some_and(|section| section.data.contains(key))
     }
 
     /// A live ConfigMap without what this KnativeServing has put there, now that `successor` takes its place.
-    pub fn without_own_keys(&self, name: &str, live: &ConfigMap, successor: &Self) -> ConfigMap {
+    pub(crate) fn without_own_keys(
+        &self,
+        name: &str,
+        live: &ConfigMap,
+        successor: &Self,
+    ) -> ConfigMap {
         let is_upgrade = self.spec()["version"] != successor.spec()["version"];
         // The release's own ConfigMap has this key, so an edit by hand does not last.
         let is_edited = successor.is_stock()

@@ -139,7 +139,7 @@ impl OtherFields {
     }
 
     /// The place of a field, or of the list that it is in.
-    pub fn place_of(&self, path: &str) -> Place {
+    pub(crate) fn place_of(&self, path: &str) -> Place {
         let keys = path.trim_start_matches(WRONG_TYPE).split('[').next();
         let keys: Vec<&str> = keys.unwrap_or_default().split('.').collect();
         self.origin.key(&FieldPath::of(&keys))

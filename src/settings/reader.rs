@@ -70,7 +70,7 @@ impl Readers<'_> {
     ///
     /// A cluster never runs with values that Knative refuses, such as a timeout above the maximum timeout. So the
     /// ConfigMap is read again without them, until the remaining values are valid together.
-    pub fn run<T>(&mut self, name: &'static str, read: impl Fn(&mut Reader) -> T) -> T {
+    pub(crate) fn run<T>(&mut self, name: &'static str, read: impl Fn(&mut Reader) -> T) -> T {
         let map = self.config_maps.get(name);
         let overwritten = map.iter().flat_map(|map| &map.overwritten);
         let mut reader = Reader {
@@ -150,7 +150,7 @@ impl<'a> Reader<'a> {
     }
 
     /// For keys that Knative reads, and that neither reach an object nor can be refused.
-    pub fn accept(&mut self, keys: &[&'static str]) {
+    pub(crate) fn accept(&mut self, keys: &[&'static str]) {
         self.known_keys.extend(keys);
     }
 
@@ -182,20 +182,20 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether a value is no string. That has been reported, and needs no second error.
-    pub fn has_wrong_type(&self, key: &str) -> bool {
+    pub(crate) fn has_wrong_type(&self, key: &str) -> bool {
         !matches!(self.written()[key], Value::Str(_) | Value::Null)
     }
 
-    pub fn place_of(&self, key: &str) -> Option<Place> {
+    pub(crate) fn place_of(&self, key: &str) -> Option<Place> {
         Some(self.map?.origin_of(key).key(&FieldPath::of(&[key])))
     }
 
-    pub fn data(&self) -> &'a Map {
+    pub(crate) fn data(&self) -> &'a Map {
         self.map.map_or(NULL.map(), |map| &map.data)
     }
 
     /// The key that is present, and its value. A key that came with a later release counts as absent.
-    pub fn find(&mut self, keys: &[&'static str]) -> Option<(&'static str, &'a str)> {
+    pub(crate) fn find(&mut self, keys: &[&'static str]) -> Option<(&'static str, &'a str)> {
         self.known_keys.extend(keys);
         let (key, text) = keys
             .iter()
@@ -213,13 +213,13 @@ impl<'a> Reader<'a> {
         came_later.is_none().then_some((key, text))
     }
 
-    pub fn text(&mut self, keys: &[&'static str]) -> Option<Text> {
+    pub(crate) fn text(&mut self, keys: &[&'static str]) -> Option<Text> {
         let (_, text) = self.find(keys)?;
         Some(plain_text(text, self.release).into())
     }
 
     /// `wanted` describes a good value: "a whole number".
-    pub fn parsed<T>(
+    pub(crate) fn parsed<T>(
         &mut self,
         keys: &[&'static str],
         wanted: &str,
@@ -236,7 +236,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Like `parsed`, for a value that Knative reads as plain text first.
-    pub fn parsed_text<T>(
+    pub(crate) fn parsed_text<T>(
         &mut self,
         keys: &[&'static str],
         wanted: &str,
@@ -246,13 +246,13 @@ impl<'a> Reader<'a> {
         self.parsed(keys, wanted, |text| parse(plain_text(text, release)))
     }
 
-    pub fn flag(&mut self, keys: &[&'static str]) -> Option<bool> {
+    pub(crate) fn flag(&mut self, keys: &[&'static str]) -> Option<bool> {
         let wanted = "\"true\" or \"false\"";
         self.check_older_spellings(keys, wanted, |text| strconv::parse_bool(text).is_some());
         self.parsed(keys, wanted, strconv::parse_bool)
     }
 
-    pub fn integer(&mut self, keys: &[&'static str], min: i64) -> Option<i64> {
+    pub(crate) fn integer(&mut self, keys: &[&'static str], min: i64) -> Option<i64> {
         let wanted = match min {
             i64::MIN => "a whole number".into(),
             _ => format!("a whole number, {min} or more"),
@@ -262,7 +262,7 @@ impl<'a> Reader<'a> {
         self.parsed(keys, &wanted, parse)
     }
 
-    pub fn float(
+    pub(crate) fn float(
         &mut self,
         key: &'static str,
         wanted: &str,
@@ -272,7 +272,7 @@ impl<'a> Reader<'a> {
         self.parsed(&[key], wanted, parse)
     }
 
-    pub fn duration(
+    pub(crate) fn duration(
         &mut self,
         keys: &[&'static str],
         wanted: &str,
@@ -283,14 +283,14 @@ impl<'a> Reader<'a> {
         self.parsed(keys, wanted, parse)
     }
 
-    pub fn quantity(&mut self, keys: &[&'static str]) -> Option<Quantity> {
+    pub(crate) fn quantity(&mut self, keys: &[&'static str]) -> Option<Quantity> {
         let wanted = "a quantity, such as `250m` or `512Mi`";
         self.check_older_spellings(keys, wanted, |text| Quantity::parse(text).is_some());
         self.parsed(keys, wanted, Quantity::parse)
     }
 
     /// One of a few words, trimmed and in exactly that case.
-    pub fn choice(
+    pub(crate) fn choice(
         &mut self,
         keys: &[&'static str],
         choices: &[&'static str],
@@ -300,7 +300,11 @@ impl<'a> Reader<'a> {
     }
 
     /// One of a few words, in any case. An empty value stands for the default.
-    pub fn mode(&mut self, keys: &[&'static str], modes: &[&'static str]) -> Option<&'static str> {
+    pub(crate) fn mode(
+        &mut self,
+        keys: &[&'static str],
+        modes: &[&'static str],
+    ) -> Option<&'static str> {
         let parse = |text: &str| match text {
             "" => Some(""),
             _ => modes
@@ -325,7 +329,7 @@ impl<'a> Reader<'a> {
     }
 
     /// `problem` completes a sentence that starts with the key: "must be a string".
-    pub fn invalid(&mut self, key: &str, problem: &str, help: &str) {
+    pub(crate) fn invalid(&mut self, key: &str, problem: &str, help: &str) {
         let message = format!("{} in `{}` {problem}", quote(key), self.name);
         self.report(
             key,
@@ -334,7 +338,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Like `invalid`, for a value that is wrong only together with that of `other`.
-    pub fn conflict(&mut self, key: &str, other: &'static str, problem: &str, help: &str) {
+    pub(crate) fn conflict(&mut self, key: &str, other: &'static str, problem: &str, help: &str) {
         if self.unparsed.contains(&other) {
             // `other` has its own error, and the conflict is only with the default that replaced it.
             self.refused.push(key.into());
@@ -344,7 +348,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reports it if `lower` is above `upper`, on whichever of the two is written.
-    pub fn require_order(&mut self, lower: Number, upper: Number) {
+    pub(crate) fn require_order(&mut self, lower: Number, upper: Number) {
         if lower.value <= upper.value {
             return;
         }
@@ -373,7 +377,7 @@ impl<'a> Reader<'a> {
         );
     }
 
-    pub fn ignored(&mut self, key: &str, problem: &str, help: &str) {
+    pub(crate) fn ignored(&mut self, key: &str, problem: &str, help: &str) {
         if self.has_wrong_type(key) && self.known_keys.contains(&key) {
             return;
         }
@@ -381,7 +385,7 @@ impl<'a> Reader<'a> {
     }
 
     /// For a key that Knative reads, though not as it was meant. `problem` is the rest of the sentence.
-    pub fn misread(&mut self, key: &str, problem: &str, help: &str) {
+    pub(crate) fn misread(&mut self, key: &str, problem: &str, help: &str) {
         let message = format!("{} in `{}` {problem}", quote(key), self.name);
         self.report(
             key,

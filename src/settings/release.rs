@@ -15,7 +15,8 @@ const KNOWN: [&str; 9] = [
 const ASSUMED: Version = Version::of("1.23.0");
 const OLDEST: Version = Version::of(KNOWN[0]);
 const NEWEST: Version = Version::of(KNOWN[KNOWN.len() - 1]);
-pub const QUEUE_PROXY_REPOSITORY: &str = "gcr.io/knative-releases/knative.dev/serving/cmd/queue";
+pub(crate) const QUEUE_PROXY_REPOSITORY: &str =
+    "gcr.io/knative-releases/knative.dev/serving/cmd/queue";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Version {
@@ -88,7 +89,7 @@ impl Releases {
         backports: &[],
     };
 
-    pub const fn since(version: &str) -> Self {
+    pub(crate) const fn since(version: &str) -> Self {
         Self {
             first: Some(Version::of(version)),
             ..Self::ALL
@@ -102,18 +103,18 @@ impl Releases {
         }
     }
 
-    pub const fn with_backports(self, backports: &'static [&'static str]) -> Self {
+    pub(crate) const fn with_backports(self, backports: &'static [&'static str]) -> Self {
         Self { backports, ..self }
     }
 
     /// The name of the release that it came with, if that is later than `release`.
-    pub fn first_after(self, release: &Release) -> Option<String> {
+    pub(crate) fn first_after(self, release: &Release) -> Option<String> {
         let first = self.first?;
         (release.planned < first && !release.is_in(self)).then(|| first.to_string())
     }
 
     /// The name of the release that it came with, or left with.
-    pub fn turning_point(self) -> String {
+    pub(crate) fn turning_point(self) -> String {
         self.first.or(self.end).unwrap_or(OLDEST).to_string()
     }
 
@@ -150,7 +151,7 @@ impl Eq for Release {}
 
 impl Release {
     /// The one that is assumed where none is named.
-    pub fn assumed() -> &'static Self {
+    pub(crate) fn assumed() -> &'static Self {
         Self::new(&ASSUMED.series(), ASSUMED)
     }
 
@@ -200,29 +201,29 @@ impl Release {
     }
 
     /// "1.16 to 1.24".
-    pub fn known_range() -> String {
+    pub(crate) fn known_range() -> String {
         format!("{} to {}", OLDEST.series(), NEWEST.series())
     }
 
-    pub fn is_in(&self, releases: Releases) -> bool {
+    pub(crate) fn is_in(&self, releases: Releases) -> bool {
         releases.contain(self.planned)
     }
 
     /// Whether its series is one that knplan knows. A later patch of such a series counts as known.
-    pub fn is_known(&self) -> bool {
+    pub(crate) fn is_known(&self) -> bool {
         self.version.recorded().is_some()
     }
 
     /// Like [`Self::is_in`], for the release that was named and not the one that it is planned as.
-    pub fn is_named_in(&self, releases: Releases) -> bool {
+    pub(crate) fn is_named_in(&self, releases: Releases) -> bool {
         releases.contain(self.version)
     }
 
-    pub fn is_older_than_known(&self) -> bool {
+    pub(crate) fn is_older_than_known(&self) -> bool {
         !self.is_known() && self.version < OLDEST
     }
 
-    pub fn is_newer_than_known(&self) -> bool {
+    pub(crate) fn is_newer_than_known(&self) -> bool {
         !self.is_known() && self.version > NEWEST
     }
 
@@ -232,32 +233,32 @@ impl Release {
         error.message += &format!(" in Knative {}; {} may differ", self.name, self.written);
     }
 
-    pub fn is_newer_than(&self, other: &Self) -> bool {
+    pub(crate) fn is_newer_than(&self, other: &Self) -> bool {
         self.version > other.version
     }
 
     /// `1.21`, for any of its patches.
-    pub fn series(&self) -> String {
+    pub(crate) fn series(&self) -> String {
         self.version.series()
     }
 
-    pub fn is_of_series(&self, other: &Self) -> bool {
+    pub(crate) fn is_of_series(&self, other: &Self) -> bool {
         self.version.is_of_series(other.version)
     }
 
     /// How many minor releases it comes after `other`. 1.0 followed 0.26.
-    pub fn series_after(&self, other: &Self) -> i64 {
+    pub(crate) fn series_after(&self, other: &Self) -> i64 {
         let count = |it: Version| i64::from(it.major) * 27 + i64::from(it.minor);
         count(self.version) - count(other.version)
     }
 
     /// Whether it was named without a patch, as in `1.21`.
-    pub fn is_series(&self) -> bool {
+    pub(crate) fn is_series(&self) -> bool {
         self.written.matches('.').count() == 1
     }
 
     /// Each patch has an image of its own, so every upgrade restarts the pods.
-    pub fn queue_proxy_image(&self) -> String {
+    pub(crate) fn queue_proxy_image(&self) -> String {
         let series = self.version.series();
         format!("{QUEUE_PROXY_REPOSITORY}:v{series}.{}", self.version.patch)
     }

@@ -48,7 +48,7 @@ impl Selectors {
     }
 
     /// Of the names that match, the one that asks for the most labels, and among equals the first in the alphabet.
-    pub fn best(&self, labels: &Map) -> Option<&Text> {
+    pub(crate) fn best(&self, labels: &Map) -> Option<&Text> {
         let matching = self.0.iter().filter(|(_, wanted)| labels.includes(wanted));
         let (name, _) = matching.min_by_key(|(name, wanted)| (Reverse(wanted.len()), name))?;
         Some(name)

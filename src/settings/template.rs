@@ -10,7 +10,7 @@ const NOT_IN_A_HOST: [char; 10] = ['/', '?', ' ', '\n', '{', '}', '|', '\\', '^'
 
 /// What a template may refer to.
 #[derive(Clone, Copy)]
-pub enum Scope {
+pub(crate) enum Scope {
     Domain,
     Tag,
     Metadata,
@@ -61,7 +61,7 @@ impl Template {
     }
 
     /// What a container name template sees of its Service or Configuration.
-    pub fn metadata_values(metadata: &Value) -> Value {
+    pub(crate) fn metadata_values(metadata: &Value) -> Value {
         object! {
             Annotations: metadata["annotations"].map(),
             GenerateName: metadata["generateName"].text(),

@@ -32,7 +32,7 @@ pub(crate) struct ClusterStatus {
 }
 
 impl ClusterStatus {
-    pub fn of(dump: &Dump, options: StatusOptions) -> Self {
+    pub(crate) fn of(dump: &Dump, options: StatusOptions) -> Self {
         let mut verdicts = serving::evaluate_all(dump, options.release);
         // What each workload is shown under.
         let mut parents: BTreeMap<Id, Id> = BTreeMap::new();
@@ -68,7 +68,7 @@ impl ClusterStatus {
     }
 
     /// A dump with nothing to evaluate has not shown that anything has landed.
-    pub fn state(&self) -> State {
+    pub(crate) fn state(&self) -> State {
         match self.blocking().map(|verdict| verdict.state).min() {
             Some(worst) => worst,
             None if self.verdicts.is_empty() || self.is_partial => State::Pending,
@@ -77,7 +77,7 @@ impl ClusterStatus {
     }
 
     /// The objects that are the root cause of not being ready, failures first.
-    pub fn causes(&self) -> Vec<&Verdict> {
+    pub(crate) fn causes(&self) -> Vec<&Verdict> {
         let mut causes: Vec<_> = self
             .blocking()
             .filter(|verdict| verdict.is_root_cause)
@@ -87,7 +87,7 @@ impl ClusterStatus {
     }
 
     /// The longest deadline of any object, in seconds.
-    pub fn deadline_seconds(&self) -> i64 {
+    pub(crate) fn deadline_seconds(&self) -> i64 {
         self.verdicts
             .values()
             .filter(|verdict| verdict.counts && verdict.state != State::Skipped)
@@ -96,7 +96,7 @@ impl ClusterStatus {
     }
 
     /// Warnings about the kinds that the dump lacks, each with the command that gets them.
-    pub fn missing_kind_warnings(&self) -> Vec<Diagnostic> {
+    pub(crate) fn missing_kind_warnings(&self) -> Vec<Diagnostic> {
         if self.verdicts.is_empty() {
             let message =
                 "the dump has no Knative object, workload, ManagedResource or Function to check";

@@ -32,16 +32,16 @@ impl<S: Spec> Default for Table<S> {
 }
 
 impl<S: Spec + Decode> Table<S> {
-    pub fn get(&self, key: &Key) -> Option<&Resource<S>> {
+    pub(crate) fn get(&self, key: &Key) -> Option<&Resource<S>> {
         self.by_id(&key.into())
     }
 
-    pub fn by_id(&self, id: &Id) -> Option<&Resource<S>> {
+    pub(crate) fn by_id(&self, id: &Id) -> Option<&Resource<S>> {
         self.0.get(id)
     }
 
     /// Sorted by kind, namespace and name.
-    pub fn iter(&self) -> impl Iterator<Item = (&Id, &Resource<S>)> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&Id, &Resource<S>)> {
         self.0.iter()
     }
 
@@ -82,7 +82,7 @@ pub(crate) struct Dump {
 
 impl Dump {
     /// Of two objects with one name, the later counts. Fails with an error for each object that cannot be decoded.
-    pub fn new(objects: impl IntoIterator<Item = Value>) -> Result<Self, Vec<Diagnostic>> {
+    pub(crate) fn new(objects: impl IntoIterator<Item = Value>) -> Result<Self, Vec<Diagnostic>> {
         let mut by_id = BTreeMap::new();
         for object in objects {
             if let Some(id) = Id::of(&object) {

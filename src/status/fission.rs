@@ -7,11 +7,11 @@ use crate::api::{NoFields, Resource, Spec};
 use crate::value::Text;
 
 pub(super) mod labels {
-    pub const EXECUTOR_TYPE: &str = "executorType";
-    pub const FUNCTION_NAME: &str = "functionName";
-    pub const FUNCTION_NAMESPACE: &str = "functionNamespace";
-    pub const FUNCTION_UID: &str = "functionUid";
-    pub const FUNCTION_VERSION: &str = "fission.io/function-version";
+    pub(crate) const EXECUTOR_TYPE: &str = "executorType";
+    pub(crate) const FUNCTION_NAME: &str = "functionName";
+    pub(crate) const FUNCTION_NAMESPACE: &str = "functionNamespace";
+    pub(crate) const FUNCTION_UID: &str = "functionUid";
+    pub(crate) const FUNCTION_VERSION: &str = "fission.io/function-version";
 }
 
 /// The executor that runs a Function in its Environment's pool, and the default.
@@ -56,7 +56,7 @@ pub(super) struct Reference {
 }
 
 impl FunctionSpec {
-    pub fn strategy(&self) -> &ExecutionStrategy {
+    pub(crate) fn strategy(&self) -> &ExecutionStrategy {
         &self.invoke_strategy.execution_strategy
     }
 }

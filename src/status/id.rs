@@ -18,8 +18,8 @@ pub(crate) enum DumpKind {
 }
 
 impl DumpKind {
-    pub const DEPLOYMENT: Self = Self::Planned(Kind::Deployment);
-    pub const REVISION: Self = Self::Planned(Kind::Revision);
+    pub(crate) const DEPLOYMENT: Self = Self::Planned(Kind::Deployment);
+    pub(crate) const REVISION: Self = Self::Planned(Kind::Revision);
 
     /// Goes by the group of `api_version`, whatever the version.
     pub(super) fn find(api_version: &str, kind: &str) -> Option<Self> {
@@ -33,7 +33,7 @@ impl DumpKind {
         }
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Planned(kind) => kind.name(),
             Self::StatefulSet => "StatefulSet",
@@ -72,7 +72,7 @@ pub(crate) struct Id {
 
 impl Id {
     /// None for a kind that no verdict reads.
-    pub fn of(object: &Value) -> Option<Self> {
+    pub(crate) fn of(object: &Value) -> Option<Self> {
         let kind = DumpKind::find(object["apiVersion"].str(), object["kind"].str())?;
         let metadata = &object["metadata"];
         let namespace = match metadata["namespace"].str() {
@@ -94,7 +94,7 @@ impl Id {
         }
     }
 
-    pub fn subject(&self, api_version: Text) -> Subject {
+    pub(crate) fn subject(&self, api_version: Text) -> Subject {
         Subject {
             api_version,
             kind: self.kind.name().into(),

@@ -21,7 +21,7 @@ pub(crate) enum State {
 }
 
 impl State {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Failed => "failed",
             Self::Pending => "pending",
@@ -115,7 +115,7 @@ impl Verdict {
     }
 
     /// Whether it prevents an exit code of 0.
-    pub fn is_blocking(&self) -> bool {
+    pub(crate) fn is_blocking(&self) -> bool {
         self.counts && self.state < State::Landed
     }
 

@@ -16,7 +16,7 @@ pub(super) struct VersionSum {
 }
 
 impl VersionSum {
-    pub fn of(dump: &Dump, function: &Function, namespace: &Text) -> Self {
+    pub(crate) fn of(dump: &Dump, function: &Function, namespace: &Text) -> Self {
         let keys = references(&function.spec, namespace);
         let mut sum = Self {
             total: 0,

@@ -40,7 +40,7 @@ impl FieldPath {
         self.0.strip_prefix(Self::of(keys).0.as_slice())
     }
 
-    pub fn last_key(&self) -> &str {
+    pub(crate) fn last_key(&self) -> &str {
         self.0
             .iter()
             .rev()
@@ -48,7 +48,7 @@ impl FieldPath {
             .unwrap_or_default()
     }
 
-    pub fn follow<'a>(&self, root: &'a Value) -> &'a Value {
+    pub(crate) fn follow<'a>(&self, root: &'a Value) -> &'a Value {
         let mut value = root;
         for step in &self.0 {
             value = match step {
@@ -61,7 +61,7 @@ impl FieldPath {
 }
 
 impl Step {
-    pub fn as_key(&self) -> Option<&str> {
+    pub(crate) fn as_key(&self) -> Option<&str> {
         if let Self::Key(key) = self {
             Some(key)
         } else {
@@ -115,7 +115,7 @@ impl<'a> Field<'a> {
         self.value.str()
     }
 
-    pub fn at(&self, key: &'a str) -> Self {
+    pub(crate) fn at(&self, key: &'a str) -> Self {
         if let Some(value) = self.value.map().get(key) {
             return self.inner(value);
         }
@@ -144,7 +144,7 @@ impl<'a> Field<'a> {
     }
 
     /// The field under `key` in each item of this list.
-    pub fn at_each(self, key: &'a str) -> impl Iterator<Item = Self> + Clone {
+    pub(crate) fn at_each(self, key: &'a str) -> impl Iterator<Item = Self> + Clone {
         self.each().map(move |item| item.at(key))
     }
 

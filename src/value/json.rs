@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use super::{Text, Value};
 
 /// JSON as Go's `encoding/json` writes it, for the annotations and variables that hold some.
-pub fn go_json(value: &impl Serialize) -> String {
+pub(crate) fn go_json(value: &impl Serialize) -> String {
     let json = serde_json::to_string(value).expect("maps have string keys");
     if json.is_ascii() && memchr::memchr3(b'<', b'>', b'&', json.as_bytes()).is_none() {
         return json;
@@ -27,7 +27,7 @@ pub fn go_json(value: &impl Serialize) -> String {
 
 impl Value {
     /// About how many bytes this takes as JSON.
-    pub fn json_size(&self) -> usize {
+    pub(crate) fn json_size(&self) -> usize {
         match self {
             Self::Str(text) => text.len() + 2,
             Self::List(items) => items.iter().map(|item| item.json_size() + 1).sum::<usize>() + 2,

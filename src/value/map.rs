@@ -61,7 +61,7 @@ impl Map {
         found.map_or(&NULL, |(_, value)| value)
     }
 
-    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
+    pub(crate) fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
         self.position(key).map(|at| &mut self.0.make_mut()[at].1)
     }
 
@@ -99,7 +99,7 @@ impl Map {
     }
 
     /// A copy with these fields set, made in one step. Null leaves a field as it is.
-    pub fn with_all<const N: usize>(&self, fields: [(&'static str, Value); N]) -> Self {
+    pub(crate) fn with_all<const N: usize>(&self, fields: [(&'static str, Value); N]) -> Self {
         let mut entries = Vec::with_capacity(self.len() + N);
         entries.extend_from_slice(&self.0);
         for (key, value) in fields {
@@ -130,14 +130,14 @@ impl Map {
     }
 
     /// Whether this map has every entry of `other`, with the same value.
-    pub fn includes(&self, other: &Self) -> bool {
+    pub(crate) fn includes(&self, other: &Self) -> bool {
         other
             .iter()
             .all(|(key, value)| self.get(key) == Some(value))
     }
 
     /// The entries of both maps. Where both have a key, `other` wins.
-    pub fn union(&self, other: &Self) -> Self {
+    pub(crate) fn union(&self, other: &Self) -> Self {
         if self.includes(other) {
             return self.clone();
         }

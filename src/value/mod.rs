@@ -14,12 +14,13 @@ use std::ops::Index;
 use ecow::EcoVec;
 
 pub(crate) use build::{Literal, in_order, object, omit_empty};
-pub use field::{Field, FieldPath, Step};
-pub use json::go_json;
+pub use field::FieldPath;
+pub(crate) use field::{Field, Step};
+pub(crate) use json::go_json;
 pub use map::Map;
 
 /// An immutable string that is cheap to clone, and takes two words.
-pub type Text = lean_string::LeanStr;
+pub(crate) type Text = lean_string::LeanStr;
 
 #[derive(Clone, Debug, Default)]
 pub enum Value {
@@ -36,7 +37,7 @@ pub enum Value {
 pub(crate) static NULL: Value = Value::Null;
 
 impl Value {
-    pub const EMPTY_MAP: Self = Self::Map(Map::new());
+    pub(crate) const EMPTY_MAP: Self = Self::Map(Map::new());
 
     /// A number as it is after a trip through JSON, where `1.0` and `1` are the same.
     pub fn number(float: f64) -> Self {
@@ -78,7 +79,7 @@ impl Value {
         }
     }
 
-    pub fn as_int(&self) -> Option<i64> {
+    pub(crate) fn as_int(&self) -> Option<i64> {
         if let Self::Int(number) = self {
             Some(*number)
         } else {
@@ -99,7 +100,7 @@ impl Value {
     }
 
     /// A scalar as Go reads it into a string, in which null is empty. None for a list or a map.
-    pub fn scalar_text(&self) -> Option<Text> {
+    pub(crate) fn scalar_text(&self) -> Option<Text> {
         match self {
             Self::Null | Self::Str(_) => Some(self.text()),
             Self::Bool(_) | Self::Int(_) | Self::Float(_) => Some(self.to_string().into()),
@@ -135,7 +136,7 @@ impl Value {
             .chain(self.map().iter().map(|(_, value)| value))
     }
 
-    pub fn items_mut(&mut self) -> &mut [Self] {
+    pub(crate) fn items_mut(&mut self) -> &mut [Self] {
         if let Self::List(items) = self {
             items.make_mut()
         } else {
@@ -143,7 +144,7 @@ impl Value {
         }
     }
 
-    pub fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
+    pub(crate) fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
         if let Self::Map(map) = self {
             map.get_mut(key)
         } else {
@@ -152,12 +153,12 @@ impl Value {
     }
 
     /// The items of the list under `key`; none if there is no such list.
-    pub fn each_mut(&mut self, key: &str) -> &mut [Self] {
+    pub(crate) fn each_mut(&mut self, key: &str) -> &mut [Self] {
         self.get_mut(key).map_or(&mut [], Self::items_mut)
     }
 
     /// This value as a map. Anything else is replaced by an empty one.
-    pub fn map_mut(&mut self) -> &mut Map {
+    pub(crate) fn map_mut(&mut self) -> &mut Map {
         if !self.is_map() {
             *self = Self::EMPTY_MAP;
         }
@@ -189,7 +190,7 @@ impl Value {
         }
     }
 
-    pub fn set_if_absent(&mut self, key: &str, value: impl Into<Self>) {
+    pub(crate) fn set_if_absent(&mut self, key: &str, value: impl Into<Self>) {
         if !self[key].exists() {
             self.set(key, value);
         }
@@ -215,7 +216,7 @@ impl Value {
     }
 
     /// A copy in which each string is what `replace` makes of it. Keys stay, and so do strings for which it gives None.
-    pub fn replace_strings(&self, replace: &impl Fn(&str) -> Option<Text>) -> Self {
+    pub(crate) fn replace_strings(&self, replace: &impl Fn(&str) -> Option<Text>) -> Self {
         match self {
             Self::Str(text) => Self::Str(replace(text).unwrap_or_else(|| text.clone())),
             Self::List(items) => items
@@ -234,7 +235,7 @@ impl Value {
     }
 
     /// What kind of value this is, in a user's words.
-    pub fn describe(&self) -> &'static str {
+    pub(crate) fn describe(&self) -> &'static str {
         match self {
             Self::Null => "null",
             Self::Bool(_) => "a boolean",

@@ -19,7 +19,7 @@ pub(crate) struct Base {
 
 impl Base {
     /// `BRANCH...` and `BRANCH...HEAD` mean the merge base of the branch and HEAD.
-    pub fn find(head: &Tree, revision: &str) -> Result<Self, Diagnostic> {
+    pub(crate) fn find(head: &Tree, revision: &str) -> Result<Self, Diagnostic> {
         let git = head
             .checkout
             .git_for("--base", "compare with --live or --against")?;

@@ -96,11 +96,11 @@ fn with_base_options(old: &Environment, new: &Environment) -> Environment {
 pub(super) fn follow_moved_files(listed: &[Environment], pairs: &mut [(Environment, Environment)]) {
     let has_lost_files = |it: &&Environment| it.listed_paths().iter().any(|path| !path.exists());
     let losers = listed.iter().filter(has_lost_files);
-    let fail_on = BTreeSet::from_iter(losers.flat_map(|it| &it.choices.fail_on));
+    let fail_on = BTreeSet::from_iter(losers.flat_map(|it| &it.run_options.fail_on));
     for (old, new) in pairs {
         let earlier = BTreeSet::from_iter(old.listed_paths());
         if new.listed_paths().iter().any(|it| !earlier.contains(it)) {
-            new.choices.fail_on.extend(fail_on.iter().copied());
+            new.run_options.fail_on.extend(fail_on.iter().copied());
         }
     }
 }

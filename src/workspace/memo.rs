@@ -11,7 +11,7 @@ pub(super) struct Memo<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
 
 impl<K: Hash + Eq, V: Clone> Memo<K, V> {
     /// A thread that asks for a key which another is working on waits for that result.
-    pub fn get(&self, key: K, work: impl FnOnce() -> V) -> V {
+    pub(crate) fn get(&self, key: K, work: impl FnOnce() -> V) -> V {
         let cell = Arc::clone(locked(&self.0).entry(key).or_default());
         cell.get_or_init(work).clone()
     }

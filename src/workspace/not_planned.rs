@@ -63,7 +63,7 @@ pub(super) enum Report {
 
 impl UnplannedItem {
     /// An unplanned item of a whole file that has a sign of Knative. It counts as changed if the file has changed.
-    pub fn new(file: &str, reason: impl Into<String>, remedy: impl Into<String>) -> Self {
+    pub(crate) fn new(file: &str, reason: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self {
             files: vec![file.to_owned()],
             reason: reason.into(),
@@ -80,13 +80,13 @@ impl UnplannedItem {
         }
     }
 
-    pub fn about_knative(mut self, is_about_knative: bool) -> Self {
+    pub(crate) fn about_knative(mut self, is_about_knative: bool) -> Self {
         self.is_about_knative = is_about_knative;
         self
     }
 
     /// For one object among others in its file. It counts as changed if `fingerprint` or one of `inputs` has changed.
-    pub fn with_fingerprint(self, fingerprint: String, inputs: Vec<String>) -> Self {
+    pub(crate) fn with_fingerprint(self, fingerprint: String, inputs: Vec<String>) -> Self {
         Self {
             change: Change::InputsOr(fingerprint),
             inputs,
@@ -96,7 +96,7 @@ impl UnplannedItem {
     }
 
     /// Like `with_fingerprint`, but an edit of `inputs` counts only if it changes `fingerprint`.
-    pub fn with_only_fingerprint(self, fingerprint: String, inputs: Vec<String>) -> Self {
+    pub(crate) fn with_only_fingerprint(self, fingerprint: String, inputs: Vec<String>) -> Self {
         Self {
             change: Change::Fingerprint(fingerprint),
             ..self.with_fingerprint(String::new(), inputs)
@@ -104,48 +104,48 @@ impl UnplannedItem {
     }
 
     /// Marks the whole file as not planned, after `with_fingerprint`.
-    pub fn whole(mut self) -> Self {
+    pub(crate) fn whole(mut self) -> Self {
         self.is_part = false;
         self
     }
 
-    pub fn remedy(mut self, remedy: &str) -> Self {
+    pub(crate) fn remedy(mut self, remedy: &str) -> Self {
         self.remedy = remedy.to_owned();
         self
     }
 
-    pub fn with_inputs(self, inputs: Vec<String>) -> Self {
+    pub(crate) fn with_inputs(self, inputs: Vec<String>) -> Self {
         Self { inputs, ..self }
     }
 
     /// For callers that have already compared the two sides.
-    pub fn changed(mut self, is_changed: bool) -> Self {
+    pub(crate) fn changed(mut self, is_changed: bool) -> Self {
         self.change = Change::Known(is_changed);
         self
     }
 
-    pub fn only_if_changed(mut self) -> Self {
+    pub(crate) fn only_if_changed(mut self) -> Self {
         self.report = Report::IfChanged;
         self
     }
 
-    pub fn as_consequence(mut self) -> Self {
+    pub(crate) fn only_if_alone(mut self) -> Self {
         self.report = Report::IfAlone;
         self
     }
 
-    pub fn never_a_warning(mut self) -> Self {
+    pub(crate) fn never_a_warning(mut self) -> Self {
         self.report = Report::AsANote;
         self
     }
 
-    pub fn already_reported(mut self) -> Self {
+    pub(crate) fn already_reported(mut self) -> Self {
         self.report = Report::Never;
         self
     }
 
     /// Lists these files instead of the original one, unless `files` is empty.
-    pub fn listed_as(self, files: Vec<String>) -> Self {
+    pub(crate) fn listed_as(self, files: Vec<String>) -> Self {
         if files.is_empty() {
             self
         } else {
@@ -153,41 +153,41 @@ impl UnplannedItem {
         }
     }
 
-    pub fn at(mut self, place: Place) -> Self {
+    pub(crate) fn at(mut self, place: Place) -> Self {
         self.place = Some(place.unquoted());
         self
     }
 
-    pub fn in_environment(mut self, environment: Option<String>) -> Self {
+    pub(crate) fn in_environment(mut self, environment: Option<String>) -> Self {
         self.environment = environment;
         self
     }
 
-    pub fn of_remote(mut self, name: &str) -> Self {
+    pub(crate) fn of_remote(mut self, name: &str) -> Self {
         self.remote = Some(name.to_owned());
         self
     }
 
-    pub fn also_allowed_as(mut self, code: Code) -> Self {
+    pub(crate) fn also_allowed_as(mut self, code: Code) -> Self {
         self.also_allowed_as = Some(code);
         self
     }
 
-    pub fn is_about_knative(&self) -> bool {
+    pub(crate) fn is_about_knative(&self) -> bool {
         self.is_about_knative
     }
 
-    pub fn has_input(&self, file: &str) -> bool {
+    pub(crate) fn has_input(&self, file: &str) -> bool {
         self.inputs.iter().any(|input| path::is_within(file, input))
     }
 
     /// The `changed` paths that are among its files or inputs.
-    pub fn among<'a>(&self, changed: &'a BTreeSet<String>) -> BTreeSet<&'a str> {
+    pub(crate) fn among<'a>(&self, changed: &'a BTreeSet<String>) -> BTreeSet<&'a str> {
         let all = self.files.iter().chain(&self.inputs);
         all.flat_map(|it| path::overlapping(changed, it)).collect()
     }
 
-    pub fn fingerprint(&self) -> Option<&str> {
+    pub(crate) fn fingerprint(&self) -> Option<&str> {
         match &self.change {
             Change::InputsOr(fingerprint) | Change::Fingerprint(fingerprint) => Some(fingerprint),
             _ => None,
@@ -195,12 +195,12 @@ impl UnplannedItem {
     }
 
     /// Whether none of `others` describes the same thing.
-    pub fn differs_from_all(&self, others: &[Self]) -> bool {
+    pub(crate) fn differs_from_all(&self, others: &[Self]) -> bool {
         others.iter().all(|other| other.change != self.change)
     }
 
     /// `is_new` says whether the other side lacks its fingerprint.
-    pub fn is_changed(&self, changed: &BTreeSet<String>, is_new: bool) -> bool {
+    pub(crate) fn is_changed(&self, changed: &BTreeSet<String>, is_new: bool) -> bool {
         let has_changed_input = || {
             self.inputs
                 .iter()
@@ -220,24 +220,27 @@ impl UnplannedItem {
 pub(super) struct UnplannedList(Vec<UnplannedItem>);
 
 impl UnplannedList {
-    pub fn record(&mut self, unplanned_item: UnplannedItem) {
+    pub(crate) fn record(&mut self, unplanned_item: UnplannedItem) {
         self.0.push(unplanned_item);
     }
 
-    pub fn record_all(&mut self, unplanned_items: impl IntoIterator<Item = UnplannedItem>) {
+    pub(crate) fn record_all(&mut self, unplanned_items: impl IntoIterator<Item = UnplannedItem>) {
         self.0.extend(unplanned_items);
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &UnplannedItem> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &UnplannedItem> {
         self.0.iter()
     }
 
-    pub fn take_if(&mut self, is_taken: impl Fn(&UnplannedItem) -> bool) -> Vec<UnplannedItem> {
+    pub(crate) fn take_if(
+        &mut self,
+        is_taken: impl Fn(&UnplannedItem) -> bool,
+    ) -> Vec<UnplannedItem> {
         self.0.extract_if(.., |it| is_taken(it)).collect()
     }
 
     /// The files of which nothing is planned.
-    pub fn files(&self) -> BTreeSet<&str> {
+    pub(crate) fn files(&self) -> BTreeSet<&str> {
         let whole = self
             .iter()
             .filter(|it| !it.is_part && it.is_about_knative && it.report != Report::IfChanged);

@@ -33,18 +33,18 @@ pub(super) struct Hint {
 }
 
 impl Rendered {
-    pub fn objects(&self) -> std::slice::Iter<'_, Manifest> {
+    pub(crate) fn objects(&self) -> std::slice::Iter<'_, Manifest> {
         self.input.manifests.iter()
     }
 
-    pub fn leave_out(&mut self, manifest: &Manifest, unplanned_item: UnplannedItem) {
+    pub(crate) fn leave_out(&mut self, manifest: &Manifest, unplanned_item: UnplannedItem) {
         self.left_out.push(manifest.clone());
         self.unplanned_items.push(unplanned_item);
     }
 }
 
 impl Hint {
-    pub fn new(manifest: &Manifest, path: FieldPath, help: String) -> Self {
+    pub(crate) fn new(manifest: &Manifest, path: FieldPath, help: String) -> Self {
         Self {
             namespace: manifest.namespace.clone(),
             name: manifest.name().to_owned(),
@@ -55,7 +55,7 @@ impl Hint {
         }
     }
 
-    pub fn improve(&self, diagnostics: &mut [Diagnostic]) {
+    pub(crate) fn improve(&self, diagnostics: &mut [Diagnostic]) {
         for error in diagnostics.iter_mut().filter(|it| it.is_error()) {
             let is_about_it = match &error.subject {
                 Some(it) => it.namespace == self.namespace && it.name == self.name,

@@ -50,7 +50,7 @@ struct Planned {
 impl Session<'_> {
     /// Each of `environments` is given as it is at the base, and then at the head. Returns the files that the head's units
     /// have.
-    pub fn add(
+    pub(crate) fn add(
         &self,
         plans: &mut Plans,
         environments: &[(Environment, Environment)],

@@ -39,30 +39,30 @@ pub(super) struct SideReader<'a> {
 }
 
 impl Sides {
-    pub fn all(&self) -> impl Iterator<Item = &Side> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Side> {
         self.base.iter().chain([&self.head])
     }
 
     /// Empty if there is no base.
-    pub fn changed_paths(&self) -> &BTreeSet<String> {
+    pub(crate) fn changed_paths(&self) -> &BTreeSet<String> {
         let side = self.base.as_ref().unwrap_or(&self.head);
         side.files.tree.changed_paths()
     }
 }
 
 impl Side {
-    pub fn unplanned_items(&self) -> impl Iterator<Item = &UnplannedItem> {
+    pub(crate) fn unplanned_items(&self) -> impl Iterator<Item = &UnplannedItem> {
         self.discovery.not_planned.iter()
     }
 
-    pub fn has_same_settings(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_settings(&self, other: &Self) -> bool {
         let own = self.config.manifests.iter().map(|manifest| &manifest.body);
         own.eq(other.config.manifests.iter().map(|manifest| &manifest.body))
     }
 }
 
 impl SideReader<'_> {
-    pub fn head(&self, environment: &Environment) -> Result<Side, Diagnostic> {
+    pub(crate) fn head(&self, environment: &Environment) -> Result<Side, Diagnostic> {
         let run_options = &environment.run_options;
         let mut digests = None;
         if let Some(file) = &run_options.digests {
@@ -76,7 +76,11 @@ impl SideReader<'_> {
     }
 
     /// An error at the base never stops a run.
-    pub fn base(&self, files: &Files, environment: &Environment) -> Result<Side, Diagnostic> {
+    pub(crate) fn base(
+        &self,
+        files: &Files,
+        environment: &Environment,
+    ) -> Result<Side, Diagnostic> {
         let run_options = &environment.run_options;
         let read = |typed: &Path| {
             files

@@ -109,7 +109,7 @@ pub(super) fn unplanned_object(
 
 /// The tool that must fill in a placeholder, if the cluster would refuse the object with it. A placeholder that the
 /// cluster accepts, such as `${PORT}` in a shell command, may be meant literally.
-pub(super) fn filled_in_by(manifest: &Manifest) -> Option<&'static str> {
+fn filled_in_by(manifest: &Manifest) -> Option<&'static str> {
     let tool_of = |text: &str| {
         let known = PLACEHOLDERS.iter().find(|(start, _)| text.contains(start));
         known

@@ -16,14 +16,14 @@ pub(super) struct ErrorAt {
 }
 
 impl ErrorAt {
-    pub fn new(offset: usize, code: Code, message: impl Into<String>, help: &str) -> Self {
+    pub(crate) fn new(offset: usize, code: Code, message: impl Into<String>, help: &str) -> Self {
         Self {
             offset,
             diagnostic: Diagnostic::error(code, message).help(help),
         }
     }
 
-    pub fn syntax(offset: usize, message: impl Into<String>, help: &str) -> Self {
+    pub(crate) fn syntax(offset: usize, message: impl Into<String>, help: &str) -> Self {
         Self::new(offset, Code::Syntax, message, help)
     }
 }
@@ -35,7 +35,7 @@ pub(super) struct Events<'a> {
 }
 
 impl<'a> Events<'a> {
-    pub fn new(text: &'a str) -> Self {
+    pub(crate) fn new(text: &'a str) -> Self {
         let mut parser = Parser::new();
         parser.set_input(text.as_bytes());
         parser.set_encoding(Encoding::Utf8);
@@ -46,7 +46,7 @@ impl<'a> Events<'a> {
         }
     }
 
-    pub fn next(&mut self) -> Result<(EventData, Range<usize>), ErrorAt> {
+    pub(crate) fn next(&mut self) -> Result<(EventData, Range<usize>), ErrorAt> {
         match catch_quietly(|| self.parser.parse()) {
             Some(Ok(event)) => {
                 self.position = event.end_mark.index as usize;

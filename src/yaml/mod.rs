@@ -15,9 +15,11 @@ mod spans;
 mod template;
 mod write;
 
-pub use documents::{Document, read, read_value};
-pub use origin::Origin;
+pub(crate) use documents::Document;
+pub use documents::{read, read_value};
+pub(crate) use origin::Origin;
 pub(crate) use patch::{PATCH_KEYS, Patch};
-pub use provenance::Provenance;
+pub(crate) use provenance::Provenance;
 pub(crate) use write::to_string;
-pub use write::{flow_text, scalar_text, write};
+pub use write::write;
+pub(crate) use write::{flow_text, scalar_text};

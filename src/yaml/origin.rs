@@ -43,7 +43,7 @@ impl Origin {
 
     /// Marks an object as the output of kustomize or Helm, so that its positions point into the files that it was built
     /// from.
-    pub fn built_from(self, provenance: Provenance) -> Self {
+    pub(crate) fn built_from(self, provenance: Provenance) -> Self {
         Self {
             provenance: Some(Arc::new(provenance)),
             ..self
@@ -71,7 +71,7 @@ impl Origin {
     }
 
     /// None unless a program built the object.
-    pub fn provenance(&self) -> Option<&Provenance> {
+    pub(crate) fn provenance(&self) -> Option<&Provenance> {
         self.provenance.as_deref()
     }
 
@@ -97,7 +97,7 @@ impl Origin {
 
     /// Like `key`, for a field whose value used to be `earlier`. If several files contribute to the value, this finds
     /// the line that changed. None if that line is unknown.
-    pub fn changed_key(&self, path: &FieldPath, earlier: &str) -> Option<Place> {
+    pub(crate) fn changed_key(&self, path: &FieldPath, earlier: &str) -> Option<Place> {
         Some(self.find(path, Part::Change(earlier))).filter(Place::has_line)
     }
 

@@ -89,7 +89,7 @@ pub(super) fn find(
 }
 
 impl Leaves {
-    pub fn of(root: &Value) -> Self {
+    pub(crate) fn of(root: &Value) -> Self {
         let all = leaves_of(root);
         let mut by_word: FxHashMap<String, Vec<usize>> = FxHashMap::default();
         for (position, leaf) in all.iter().enumerate() {

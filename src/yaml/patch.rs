@@ -34,7 +34,7 @@ pub(crate) struct Patch {
 impl Patch {
     /// The patches that a kustomization or the spec of a GitOps object lists, the last to be applied first.
     /// `read_file` gives the documents at a path that it names.
-    pub fn listed_in(
+    pub(crate) fn listed_in(
         (document, origin): &(Value, Origin),
         read_file: &dyn Fn(&str) -> Vec<(Value, Origin)>,
     ) -> Vec<Self> {
@@ -133,7 +133,7 @@ impl Patch {
     }
 
     /// The key at `path` within the body.
-    pub fn key(&self, path: &FieldPath) -> Place {
+    pub(crate) fn key(&self, path: &FieldPath) -> Place {
         self.place(path, Part::Key)
     }
 
@@ -160,7 +160,7 @@ impl Patch {
     }
 
     /// Whether it writes this field of the object's spec, or something inside that.
-    pub fn writes_to_spec(&self, key: &str) -> bool {
+    pub(crate) fn writes_to_spec(&self, key: &str) -> bool {
         let has_path = |operation: &Value| {
             let steps = operation["path"].str().split('/');
             steps.skip(1).take(2).eq(["spec", key])

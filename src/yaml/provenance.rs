@@ -10,7 +10,7 @@ use crate::source::{Place, Source};
 use crate::value::{FieldPath, Value};
 
 #[derive(Clone)]
-pub struct Provenance {
+pub(crate) struct Provenance {
     pub built: Value,
     /// The file that the builder names as the object's origin.
     pub file: Arc<Source>,

@@ -22,7 +22,7 @@ pub(super) enum Part<'a> {
 }
 
 impl<'a> Part<'a> {
-    pub fn earlier(self) -> &'a str {
+    pub(crate) fn earlier(self) -> &'a str {
         match self {
             Self::Change(earlier) => earlier,
             Self::Key | Self::Value => "",
@@ -54,7 +54,7 @@ pub(super) struct Located {
 }
 
 impl Located {
-    pub fn span(self, part: Part) -> Range<usize> {
+    pub(crate) fn span(self, part: Part) -> Range<usize> {
         let value = self.scalar.filter(|_| matches!(part, Part::Value));
         value.unwrap_or(self.key)
     }
@@ -62,7 +62,7 @@ impl Located {
 
 impl Node {
     /// `text` must have been read without error, which bounds its depth.
-    pub fn of(text: &str) -> Arc<Self> {
+    pub(crate) fn of(text: &str) -> Arc<Self> {
         // JSON is YAML, but for surrogate pairs. Escapes of the same length keep every offset.
         let mut text = Cow::Borrowed(text);
         if text.starts_with('{') {
@@ -76,7 +76,7 @@ impl Node {
         builder.document().unwrap_or_default()
     }
 
-    pub fn locate<'a>(&self, path: impl Iterator<Item = &'a Step>) -> Located {
+    pub(crate) fn locate<'a>(&self, path: impl Iterator<Item = &'a Step>) -> Located {
         let mut node = self;
         let mut key = self.head();
         for step in path {

@@ -12,12 +12,12 @@ pub(super) struct Template<'a> {
 }
 
 impl<'a> Template<'a> {
-    pub fn new(file: &'a Arc<Source>, built: &'a Value) -> Self {
+    pub(crate) fn new(file: &'a Arc<Source>, built: &'a Value) -> Self {
         Self { file, built }
     }
 
     /// The line that made `path`, or else the nearest one around it. `shown` is the line that it became.
-    pub fn nearest(&self, path: &FieldPath, shown: &str) -> Place {
+    pub(crate) fn nearest(&self, path: &FieldPath, shown: &str) -> Place {
         match self.index_of(path, shown) {
             Some(index) => self.place(index),
             None => self.file.as_a_whole(),
@@ -25,7 +25,7 @@ impl<'a> Template<'a> {
     }
 
     /// The line that prints `path` with no quotes around it, as `{{ .Values.port }}` does.
-    pub fn unquoted_action(&self, path: &FieldPath) -> Option<Place> {
+    pub(crate) fn unquoted_action(&self, path: &FieldPath) -> Option<Place> {
         let nearest = self.index_of(path, "")?;
         let is_unquoted = |line: &str| {
             let value = line.split_once(": ").map_or("", |(_, value)| value.trim());
@@ -46,7 +46,7 @@ impl<'a> Template<'a> {
     }
 
     /// The line that prints `path` in quotes.
-    pub fn quoted_action(&self, path: &FieldPath) -> Option<Place> {
+    pub(crate) fn quoted_action(&self, path: &FieldPath) -> Option<Place> {
         let index = self.index_of(path, "")?;
         let line = self.line(index);
         let is_quoted = line.contains("quote") || line.contains("\"{{") || line.contains("'{{");

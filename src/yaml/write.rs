@@ -28,7 +28,7 @@ pub fn write(value: &Value, out: &mut String) {
 }
 
 /// A value on one line, much as in YAML's flow style, for people to read. None if it holds text of several lines.
-pub fn flow_text(value: &Value) -> Option<String> {
+pub(crate) fn flow_text(value: &Value) -> Option<String> {
     let mut parts = Vec::new();
     match value {
         Value::Str(text) if text.contains('\n') => None,
@@ -51,7 +51,7 @@ pub fn flow_text(value: &Value) -> Option<String> {
 }
 
 /// A string as YAML on one line, quoted only where it has to be.
-pub fn scalar_text(text: &str) -> String {
+pub(crate) fn scalar_text(text: &str) -> String {
     let mut out = String::new();
     write_inline(text, &mut out);
     out

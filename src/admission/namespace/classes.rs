@@ -17,7 +17,7 @@ pub(super) struct Classes {
 }
 
 impl Classes {
-    pub fn add(&mut self, class: &Object) {
+    pub(crate) fn add(&mut self, class: &Object) {
         if class.key.kind == Kind::RuntimeClass {
             let written = Field::root(class).at("overhead").at("podFixed");
             let overhead = quantities::read(written, &mut Diagnostics::default());
@@ -27,7 +27,7 @@ impl Classes {
         }
     }
 
-    pub fn overhead_of(&self, runtime_class: &str) -> Option<&Quantities> {
+    pub(crate) fn overhead_of(&self, runtime_class: &str) -> Option<&Quantities> {
         self.overheads.get(runtime_class)
     }
 }

@@ -15,12 +15,12 @@ use crate::value::FieldPath;
 
 /// The minor version of Kubernetes that added each check.
 mod since {
-    pub const PRIVILEGE_ESCALATION: i64 = 8;
+    pub(super) const PRIVILEGE_ESCALATION: i64 = 8;
     /// Before, the profile was an annotation.
-    pub const SECCOMP_FIELD: i64 = 19;
-    pub const DROPPED_CAPABILITIES: i64 = 22;
-    pub const ROOT_USER: i64 = 23;
-    pub const PROBE_HOST: i64 = 34;
+    pub(super) const SECCOMP_FIELD: i64 = 19;
+    pub(super) const DROPPED_CAPABILITIES: i64 = 22;
+    pub(super) const ROOT_USER: i64 = 23;
+    pub(super) const PROBE_HOST: i64 = 34;
 }
 
 const BASELINE_CAPABILITIES: [&str; 13] = [

@@ -33,7 +33,7 @@ pub(crate) struct Policies {
 
 impl Policies {
     /// By namespace, for those that have any. `before` is the cluster that the manifests were applied to.
-    pub fn find(cluster: &Cluster, before: &Cluster, is_dump: bool) -> BTreeMap<Text, Self> {
+    pub(crate) fn find(cluster: &Cluster, before: &Cluster, is_dump: bool) -> BTreeMap<Text, Self> {
         let mut objects: Vec<&Object> = cluster
             .objects()
             .filter(|it| it.key.kind.is_policy() || it.key.kind.is_class())
@@ -62,7 +62,7 @@ impl Policies {
     ///
     /// The API server applies several LimitRanges in a different order each time, and a ReplicaSet keeps retrying. So
     /// the pod starts if there is any order in which it satisfies them all.
-    pub fn pod_of(&self, object: &Object) -> Option<Pod> {
+    pub(crate) fn pod_of(&self, object: &Object) -> Option<Pod> {
         let mut ranges: Vec<&LimitRange> = self.limit_ranges.iter().collect();
         let first = self.pod_with_defaults(object, &ranges)?;
         if ranges.len() < 2 || self.limit_range_violations(&first).is_empty() {
@@ -80,7 +80,7 @@ impl Policies {
 
     /// Why a pod is refused even if the quotas have room. The API server stops at the first violation, and this finds
     /// them all.
-    pub fn violations(&self, pod: &Pod) -> Vec<Violation> {
+    pub(crate) fn violations(&self, pod: &Pod) -> Vec<Violation> {
         let mut violations = self.service_accounts.violations(pod, &self.namespace);
         violations.extend(self.limit_range_violations(pod));
         if let Some(standard) = &self.standards.enforced {
@@ -93,7 +93,7 @@ impl Policies {
     }
 
     /// What Pod Security only warns of.
-    pub fn warnings(&self, pod: &Pod) -> Vec<Violation> {
+    pub(crate) fn warnings(&self, pod: &Pod) -> Vec<Violation> {
         let Some(warned) = &self.standards.warned else {
             return Vec::new();
         };

@@ -49,7 +49,7 @@ pub(super) struct ContainerResources {
 }
 
 impl ContainerResources {
-    pub fn of(container: &Container, role: Role, path: FieldPath) -> Self {
+    pub(crate) fn of(container: &Container, role: Role, path: FieldPath) -> Self {
         let mut resources = Self {
             name: container.name.clone(),
             role,
@@ -78,7 +78,7 @@ impl ContainerResources {
     }
 
     /// Traces the queue-proxy's amounts to the annotations that set them. `serving` is the container that gets requests.
-    pub fn trace_annotations(&mut self, annotations: &Map, serving: Option<&Self>) {
+    pub(crate) fn trace_annotations(&mut self, annotations: &Map, serving: Option<&Self>) {
         for (annotation, list, resource) in RESOURCES {
             let has_share = resource != "ephemeral-storage"
                 && serving.is_some_and(|user| user.get(list, resource).is_some());
@@ -95,7 +95,7 @@ impl ContainerResources {
     }
 
     /// Mirrors `SetDefaults_Pod`: a limit without a request is the request too.
-    pub fn default_requests_to_limits(&mut self) {
+    pub(crate) fn default_requests_to_limits(&mut self) {
         for (resource, limit) in &self.limits {
             self.requests
                 .entry(resource.clone())
@@ -106,7 +106,7 @@ impl ContainerResources {
         }
     }
 
-    pub fn set_if_absent(
+    pub(crate) fn set_if_absent(
         &mut self,
         list: List,
         resource: &str,
@@ -121,19 +121,19 @@ impl ContainerResources {
         self.list_mut(list).entry(resource.into()).or_insert(amount);
     }
 
-    pub fn list(&self, list: List) -> &BTreeMap<String, Amount> {
+    pub(crate) fn list(&self, list: List) -> &BTreeMap<String, Amount> {
         match list {
             List::Requests => &self.requests,
             List::Limits => &self.limits,
         }
     }
 
-    pub fn get(&self, list: List, resource: &str) -> Option<&Amount> {
+    pub(crate) fn get(&self, list: List, resource: &str) -> Option<&Amount> {
         self.list(list).get(resource)
     }
 
     /// The container, as the subject of a sentence.
-    pub fn title(&self) -> String {
+    pub(crate) fn title(&self) -> String {
         let name = quote(&self.name);
         match self.role {
             Role::Init | Role::NativeSidecar => format!("the init container {name}"),
@@ -143,7 +143,7 @@ impl ContainerResources {
     }
 
     /// As in "a cpu request of 25m" or "no memory limit".
-    pub fn describe(&self, list: List, resource: &str) -> String {
+    pub(crate) fn describe(&self, list: List, resource: &str) -> String {
         let noun = noun(list);
         let Some(amount) = self.get(list, resource) else {
             return format!("no {resource} {noun}");
@@ -158,14 +158,14 @@ impl ContainerResources {
     }
 
     /// Where the user has written an amount, or would. None for the queue-proxy, unless an annotation sizes it.
-    pub fn field(&self, list: List, resource: &str) -> Option<FieldPath> {
+    pub(crate) fn field(&self, list: List, resource: &str) -> Option<FieldPath> {
         if let Some(path) = self.written_field(list, resource) {
             return Some(path.clone());
         }
         (self.role != Role::QueueProxy).then(|| self.own_field(list, resource))
     }
 
-    pub fn written_field(&self, list: List, resource: &str) -> Option<&FieldPath> {
+    pub(crate) fn written_field(&self, list: List, resource: &str) -> Option<&FieldPath> {
         match &self.get(list, resource)?.origin {
             Origin::Written(path) => Some(path),
             Origin::Settings | Origin::Default(_) => None,
@@ -173,7 +173,7 @@ impl ContainerResources {
     }
 
     /// The Knative setting that decides an amount which the user has not set.
-    pub fn setting(&self, list: List, resource: &str) -> Option<String> {
+    pub(crate) fn setting(&self, list: List, resource: &str) -> Option<String> {
         if self.written_field(list, resource).is_some() {
             return None;
         }
@@ -187,7 +187,7 @@ impl ContainerResources {
     }
 
     /// What to set to change some amounts, as the object of "set". None if nothing can.
-    pub fn what_to_set(&self, amounts: &[(List, &str)]) -> Option<String> {
+    pub(crate) fn what_to_set(&self, amounts: &[(List, &str)]) -> Option<String> {
         if self.role != Role::QueueProxy {
             let mut fields = Vec::new();
             for &(list, resource) in amounts {

@@ -29,7 +29,7 @@ struct Mountable {
 
 impl ServiceAccounts {
     /// `is_dumped` says that the account comes from a dump.
-    pub fn add(&mut self, account: &Object, is_dumped: bool) {
+    pub(crate) fn add(&mut self, account: &Object, is_dumped: bool) {
         // A full listing always includes `default`, and a selection by name or label does not.
         self.is_complete |= is_dumped && account.name() == DEFAULT;
         let names = |list: &Value| list.items().iter().map(|it| it["name"].text()).collect();
@@ -42,11 +42,11 @@ impl ServiceAccounts {
     }
 
     /// Whether any pod could be refused.
-    pub fn can_refuse_pods(&self) -> bool {
+    pub(crate) fn can_refuse_pods(&self) -> bool {
         self.is_complete || self.by_name.values().any(Option::is_some)
     }
 
-    pub fn violations(&self, pod: &Pod, namespace: &Text) -> Vec<Violation> {
+    pub(crate) fn violations(&self, pod: &Pod, namespace: &Text) -> Vec<Violation> {
         let name = match pod.spec.service_account_name.as_deref() {
             None | Some("") => DEFAULT,
             Some(name) => name,

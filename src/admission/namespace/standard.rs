@@ -33,7 +33,7 @@ pub(super) struct Standards {
 impl Standards {
     /// The API server refuses to write a label for which this adds an error. The result is what applies if the
     /// Namespace already has that label.
-    pub fn read(namespace: &Object, diagnostics: &mut Diagnostics) -> Self {
+    pub(crate) fn read(namespace: &Object, diagnostics: &mut Diagnostics) -> Self {
         Standard::read(namespace, "audit", diagnostics);
         Self {
             enforced: Standard::read(namespace, "enforce", diagnostics),
@@ -44,7 +44,7 @@ impl Standards {
 
 impl Standard {
     /// Whether a check that was added in Kubernetes 1.`minor` applies.
-    pub fn is_since(&self, minor: i64) -> bool {
+    pub(crate) fn is_since(&self, minor: i64) -> bool {
         self.version.is_none_or(|version| version >= minor)
     }
 

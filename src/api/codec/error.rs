@@ -14,18 +14,18 @@ pub(crate) struct DecodeError {
 impl DecodeError {
     /// The same error, with its path starting one level further out.
     #[cold]
-    pub fn within(mut self, step: Step) -> Self {
+    pub(crate) fn within(mut self, step: Step) -> Self {
         self.path.0.insert(0, step);
         self
     }
 
     #[cold]
-    pub fn under(self, key: &str) -> Self {
+    pub(crate) fn under(self, key: &str) -> Self {
         self.within(Step::Key(key.into()))
     }
 
     /// `object` is the one whose decoding failed.
-    pub fn diagnostic(self, subject: Subject, object: &Value) -> Diagnostic {
+    pub(crate) fn diagnostic(self, subject: Subject, object: &Value) -> Diagnostic {
         let found = match self.path.follow(object) {
             number @ (Value::Int(_) | Value::Float(_)) => number.to_string(),
             other => other.describe().to_owned(),

@@ -6,14 +6,14 @@ mod pod;
 mod status;
 mod volume;
 
-pub use status::status_shape_of;
+pub(crate) use status::status_shape_of;
 
 use crate::kube::Kind;
 use crate::kube::schema::Shape::{self, Any, Bool, Int64, List, Map, Open, Str, Struct};
 use crate::kube::schema::{Member, always, field, optional, unsupported};
 
 /// The schema of a Knative kind that users write.
-pub fn shape_of(kind: Kind) -> &'static Shape {
+pub(crate) fn shape_of(kind: Kind) -> &'static Shape {
     macro_rules! with_spec {
         ($spec:expr) => {
             &const {

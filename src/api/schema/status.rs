@@ -6,7 +6,7 @@ use crate::kube::schema::Shape::{self, Any, Int32, Int64, List, Str, Struct};
 use crate::kube::schema::{Member, field, unsupported};
 
 /// The shape of an object that has nothing but a status.
-pub fn status_shape_of(kind: Kind) -> &'static Shape {
+pub(crate) fn status_shape_of(kind: Kind) -> &'static Shape {
     macro_rules! with_status {
         ($($member:expr),*) => {
             &const {

@@ -54,16 +54,16 @@ pub(crate) struct RevisionTemplate {
 
 impl RevisionTemplate {
     /// The name that the user chose for the Revision, if any.
-    pub fn own_name(&self) -> Option<&Text> {
+    pub(crate) fn own_name(&self) -> Option<&Text> {
         Some(&self.metadata.name).filter(|name| !name.is_empty())
     }
 
-    pub fn has_spec_of(&self, revision: &Object) -> bool {
+    pub(crate) fn has_spec_of(&self, revision: &Object) -> bool {
         semantically_equal(&self.written["spec"], revision.spec())
     }
 
     /// A Revision with the template's spec. What else the template's metadata holds, such as finalizers, is kept.
-    pub fn to_revision(&self, metadata: Metadata) -> Object {
+    pub(crate) fn to_revision(&self, metadata: Metadata) -> Object {
         let key = metadata.with_kind(Kind::Revision);
         let mut revision = Object::new(key, self.written.clone());
         // The API server sets these afresh, whatever the template says.

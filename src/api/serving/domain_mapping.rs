@@ -47,7 +47,7 @@ pub(crate) struct DomainMappingStatus {
 
 impl Reference {
     /// None for a kind that knplan does not know.
-    pub fn known_kind(&self) -> Option<Kind> {
+    pub(crate) fn known_kind(&self) -> Option<Kind> {
         Kind::find(&self.api_version, &self.kind)
     }
 }

@@ -43,7 +43,7 @@ pub(crate) struct ContainerStatus {
 
 impl Revision {
     /// The generation of its Configuration that it was made for.
-    pub fn configuration_generation(&self) -> Option<i64> {
+    pub(crate) fn configuration_generation(&self) -> Option<i64> {
         let label = self.metadata.label(keys::CONFIGURATION_GENERATION);
         label.parse().ok()
     }
@@ -51,32 +51,32 @@ impl Revision {
 
 impl RevisionSpec {
     /// Whether a container gets the requests: it is the only one, or the one with a port.
-    pub fn serves(&self, container: &Container) -> bool {
+    pub(crate) fn serves(&self, container: &Container) -> bool {
         self.pod.containers.len() == 1 || first_port(container).is_some()
     }
 
-    pub fn serving_container(&self) -> Option<&Container> {
+    pub(crate) fn serving_container(&self) -> Option<&Container> {
         self.pod.containers.iter().find(|each| self.serves(each))
     }
 
     /// Each with its place among the containers.
-    pub fn sidecars(&self) -> impl Iterator<Item = (usize, &Container)> {
+    pub(crate) fn sidecars(&self) -> impl Iterator<Item = (usize, &Container)> {
         let containers = self.pod.containers.iter().enumerate();
         containers.filter(|(_, container)| !self.serves(container))
     }
 
-    pub fn init_containers(&self) -> &[Container] {
+    pub(crate) fn init_containers(&self) -> &[Container] {
         self.pod.init_containers.as_deref().unwrap_or_default()
     }
 
-    pub fn user_port(&self) -> i32 {
+    pub(crate) fn user_port(&self) -> i32 {
         match self.serving_container().and_then(first_port) {
             Some(port) if port.container_port != 0 => port.container_port,
             _ => ports::DEFAULT_USER,
         }
     }
 
-    pub fn protocol(&self) -> Protocol {
+    pub(crate) fn protocol(&self) -> Protocol {
         let port = self.serving_container().and_then(first_port);
         let name = port.and_then(|port| port.name.as_deref());
         Protocol::named(name.unwrap_or_default())

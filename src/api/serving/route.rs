@@ -48,7 +48,7 @@ pub(crate) struct Address {
 }
 
 impl TrafficTarget {
-    pub fn follows_latest(&self) -> bool {
+    pub(crate) fn follows_latest(&self) -> bool {
         self.latest_revision == Some(true)
     }
 }

@@ -26,7 +26,7 @@ pub(super) struct Config {
 }
 
 impl Config {
-    pub fn read(list: &ResourceList) -> Result<Self, Vec<Diagnostic>> {
+    pub(crate) fn read(list: &ResourceList) -> Result<Self, Vec<Diagnostic>> {
         let (config, origin) = list.config();
         let key = match (config["apiVersion"].str(), config["kind"].str()) {
             _ if config.is_empty() => return Ok(Self::default()),

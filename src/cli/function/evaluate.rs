@@ -34,14 +34,14 @@ const ORCHESTRATOR_KEYS: [&str; 4] = [
     LOCAL_CONFIG,
 ];
 
-pub struct Outcome {
+pub(crate) struct Outcome {
     /// For stdout.
     pub text: String,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 /// The error means that the function could not run.
-pub fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
+pub(crate) fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>> {
     let list = ResourceList::read(source).map_err(|error| vec![error])?;
     let Config { role, environment } = Config::read(&list)?;
     // An outer knplan is running this build and will plan its output, with the original line numbers. This also keeps a

@@ -17,7 +17,7 @@ pub(super) struct ResourceList {
 }
 
 impl ResourceList {
-    pub fn read(source: &Arc<Source>) -> Result<Self, Diagnostic> {
+    pub(crate) fn read(source: &Arc<Source>) -> Result<Self, Diagnostic> {
         let mut documents = yaml::read(source)
             .into_iter()
             .collect::<Result<Vec<_>, _>>()?;
@@ -43,14 +43,14 @@ impl ResourceList {
         }
     }
 
-    pub fn config(&self) -> (&Value, Origin) {
+    pub(crate) fn config(&self) -> (&Value, Origin) {
         (
             &self.value["functionConfig"],
             self.origin.inner(&FieldPath::of(&["functionConfig"])),
         )
     }
 
-    pub fn items(&self, namespace: &str) -> impl Iterator<Item = Manifest> {
+    pub(crate) fn items(&self, namespace: &str) -> impl Iterator<Item = Manifest> {
         self.value["items"]
             .items()
             .iter()
@@ -65,7 +65,12 @@ impl ResourceList {
     }
 
     /// The list without the items at some indices, with more items, and with results.
-    pub fn with(&self, dropped: &BTreeSet<usize>, more: &[Value], found: &[Diagnostic]) -> String {
+    pub(crate) fn with(
+        &self,
+        dropped: &BTreeSet<usize>,
+        more: &[Value],
+        found: &[Diagnostic],
+    ) -> String {
         let results: Vec<Value> = Redacted::new(found.to_vec()).iter().map(result).collect();
         let mut text = String::new();
         // The items' own text goes through where it can. That keeps their comments, and the scalars that kustomize

@@ -14,7 +14,7 @@ pub(super) struct Comment {
 
 impl Comment {
     /// Runs with different keys keep a comment each.
-    pub fn new(repository: &str, pull_request: i64, key: &str) -> Self {
+    pub(crate) fn new(repository: &str, pull_request: i64, key: &str) -> Self {
         let mut escaped_key = String::new();
         for byte in key.bytes() {
             if byte.is_ascii_alphanumeric() {
@@ -32,12 +32,12 @@ impl Comment {
     }
 
     /// How many characters the marker adds to the text.
-    pub fn overhead(&self) -> usize {
+    pub(crate) fn overhead(&self) -> usize {
         self.marker.len() + 1
     }
 
     /// A review without changes creates no comment, but does update an existing one.
-    pub fn publish(&self, text: &str, has_changes: bool) -> Result<(), String> {
+    pub(crate) fn publish(&self, text: &str, has_changes: bool) -> Result<(), String> {
         let issues = format!("repos/{}/issues", self.repository);
         let thread = format!("{issues}/{}/comments", self.pull_request);
         let body = format!("{}\n{text}", self.marker);

@@ -10,19 +10,19 @@ pub(super) struct Event(Value);
 
 impl Event {
     /// An event that cannot be read is treated as empty.
-    pub fn read(file: &Path) -> Self {
+    pub(crate) fn read(file: &Path) -> Self {
         let Ok(source) = read_source(file, "") else {
             return Self::default();
         };
         Self(serde_json::from_str(source.text()).unwrap_or_default())
     }
 
-    pub fn pull_request(&self) -> Option<i64> {
+    pub(crate) fn pull_request(&self) -> Option<i64> {
         self.0["pull_request"]["number"].as_int()
     }
 
     /// The revision that the change is made to, as `--base` takes it.
-    pub fn base(&self, checkout: &Checkout) -> Option<String> {
+    pub(crate) fn base(&self, checkout: &Checkout) -> Option<String> {
         let git = checkout.git();
         let target = &self.0["pull_request"]["base"];
         // The commit in the event is the target branch's tip at some moment, which may be ahead of or behind the merge
@@ -43,7 +43,7 @@ impl Event {
 
     /// Whether a push created or force-pushed the default branch itself, so that there is no earlier commit to compare
     /// with.
-    pub fn has_lost_its_base(&self, checkout: &Checkout) -> bool {
+    pub(crate) fn has_lost_its_base(&self, checkout: &Checkout) -> bool {
         let is_push = self.0["before"].as_str().is_some();
         is_push && self.is_for_default_branch() && self.tip_before_push(checkout.git()).is_none()
     }

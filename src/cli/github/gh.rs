@@ -18,7 +18,7 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub fn of_workflow() -> Self {
+    pub(crate) fn of_workflow() -> Self {
         let url = variable("GITHUB_SERVER_URL").unwrap_or_else(|| PUBLIC_HOST.into());
         let address = url.split_once("://").map_or(&*url, |(_, rest)| rest);
         Self {
@@ -28,7 +28,7 @@ impl Server {
     }
 
     /// A value for each page of the answer.
-    pub fn api(&self, arguments: &[&str]) -> Result<Vec<Value>, String> {
+    pub(crate) fn api(&self, arguments: &[&str]) -> Result<Vec<Value>, String> {
         let printed = match program::run(self.gh().arg("api").args(arguments)) {
             Ok(printed) => printed,
             Err(Failure::NotInstalled) => return Err("gh is not installed".into()),
@@ -43,7 +43,7 @@ impl Server {
     }
 
     /// The body is passed in a file, since it may be too long for a command-line argument.
-    pub fn send(&self, method: &str, endpoint: &str, body: String) -> Result<(), String> {
+    pub(crate) fn send(&self, method: &str, endpoint: &str, body: String) -> Result<(), String> {
         let request = tempfile::NamedTempFile::new().map_err(|error| error.to_string())?;
         let json =
             serde_json::to_vec(&object! { body: body }).map_err(|error| error.to_string())?;

@@ -16,7 +16,7 @@ use crate::source::Source;
 const TEMPORARY_PREFIX: &str = ".knplan-";
 const TEMPORARY_LETTERS: usize = 6;
 
-pub struct Folder {
+pub(crate) struct Folder {
     path: PathBuf,
     /// The files that knplan wrote, by their path in the folder.
     own: BTreeMap<String, Arc<Source>>,
@@ -26,7 +26,7 @@ pub struct Folder {
     pub temporary_files: Vec<String>,
 }
 
-pub enum Edit<'a> {
+pub(crate) enum Edit<'a> {
     Add(&'a str, &'a str),
     Change(&'a str, &'a str),
     Remove(&'a str),
@@ -34,7 +34,7 @@ pub enum Edit<'a> {
 
 impl Edit<'_> {
     /// In the folder.
-    pub fn path(&self) -> &str {
+    pub(crate) fn path(&self) -> &str {
         let (Self::Add(path, _) | Self::Change(path, _) | Self::Remove(path)) = self;
         path
     }
@@ -42,7 +42,7 @@ impl Edit<'_> {
 
 impl Folder {
     /// A missing folder counts as empty. Symlinks are not followed.
-    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+    pub(crate) fn read(path: &Path) -> Result<Self, Diagnostic> {
         let mut folder = Self {
             path: path.to_owned(),
             own: BTreeMap::new(),
@@ -106,7 +106,7 @@ impl Folder {
     }
 
     /// Counts a wanted file as knplan's again if only a conflict marker or a formatter's `---` is above its header.
-    pub fn reclaim(&mut self, wanted: &Files) {
+    pub(crate) fn reclaim(&mut self, wanted: &Files) {
         let is_added = |line: &str| matches!(line, "" | "---") || line.starts_with("<<<<<<<");
         for (path, source) in std::mem::take(&mut self.others) {
             let first = source.text().lines().find(|line| !is_added(line));
@@ -120,25 +120,25 @@ impl Folder {
     }
 
     /// Forgets the files that `is_kept` rejects, so that they are neither changed nor removed.
-    pub fn keep_only(&mut self, is_kept: impl Fn(&str) -> bool) {
+    pub(crate) fn keep_only(&mut self, is_kept: impl Fn(&str) -> bool) {
         self.own.retain(|path, _| is_kept(path));
     }
 
     /// The path and the text of each of knplan's files.
-    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&str, &str)> {
         let own = self.own.iter();
         own.map(|(path, source)| (path.as_str(), source.text()))
     }
 
     /// The children that were saved at the chosen paths.
-    pub fn children(&self, is_chosen: impl Fn(&str) -> bool) -> Vec<Manifest> {
+    pub(crate) fn children(&self, is_chosen: impl Fn(&str) -> bool) -> Vec<Manifest> {
         let chosen = self.own.iter().filter(|(path, _)| is_chosen(path));
         chosen.flat_map(|(_, source)| manifests(source)).collect()
     }
 
     /// The edits that turn the folder into `wanted`, sorted by path. Line endings that git converted do not count as a
     /// difference.
-    pub fn edits<'a>(&'a self, wanted: &'a Files) -> Vec<Edit<'a>> {
+    pub(crate) fn edits<'a>(&'a self, wanted: &'a Files) -> Vec<Edit<'a>> {
         let writes = wanted
             .iter()
             .filter_map(|(path, text)| match self.own.get(path) {
@@ -156,7 +156,7 @@ impl Folder {
     }
 
     /// Does nothing if anything that is not knplan's is in the way.
-    pub fn apply(&self, edits: &[Edit]) -> Result<(), Vec<Diagnostic>> {
+    pub(crate) fn apply(&self, edits: &[Edit]) -> Result<(), Vec<Diagnostic>> {
         let obstacles: Vec<_> = edits
             .iter()
             .filter_map(|edit| self.obstacle(edit))

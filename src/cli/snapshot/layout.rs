@@ -13,7 +13,7 @@ use crate::report::objects;
 use crate::yaml;
 
 /// The text of each file, by its path in the folder, with `/` between the parts.
-pub type Files = BTreeMap<String, String>;
+pub(crate) type Files = BTreeMap<String, String>;
 
 /// File systems allow 255 bytes, and a domain name may take nearly all of them.
 const LONGEST_NAME: usize = 150;

@@ -96,12 +96,12 @@ pub(super) struct Watched {
 }
 
 impl Watched {
-    pub fn objects(&self) -> impl Iterator<Item = Value> {
+    pub(crate) fn objects(&self) -> impl Iterator<Item = Value> {
         self.objects.values().map(|(object, _)| object.clone())
     }
 
     /// `origin` names the stream in an error.
-    pub fn take(&mut self, document: &Value, origin: &str) -> Result<(), Diagnostic> {
+    pub(crate) fn take(&mut self, document: &Value, origin: &str) -> Result<(), Diagnostic> {
         let (object, event) = if is_event(document) {
             (&document["object"], document["type"].str())
         } else {
@@ -140,7 +140,7 @@ impl Watched {
 
     /// A list that shares an object with an earlier list is a newer result of the same query, so the objects that it
     /// lacks were deleted.
-    pub fn take_list(&mut self, items: &[Value]) {
+    pub(crate) fn take_list(&mut self, items: &[Value]) {
         self.lists += 1;
         let mut replaced = BTreeSet::new();
         for item in items {

@@ -36,7 +36,7 @@ pub(super) struct StreamState {
 
 impl StreamState {
     /// It has sent something that cannot be parsed yet, and that may be a failure.
-    pub fn is_unread(&self) -> bool {
+    pub(crate) fn is_unread(&self) -> bool {
         self.has_begun && self.last_received.is_none()
     }
 }
@@ -48,7 +48,7 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub fn follow(path: PathBuf) -> Self {
+    pub(crate) fn follow(path: PathBuf) -> Self {
         let name = if path == Path::new("-") {
             "<stdin>".into()
         } else {
@@ -66,7 +66,7 @@ impl Stream {
         stream
     }
 
-    pub fn stream_state(&self) -> MutexGuard<'_, StreamState> {
+    pub(crate) fn stream_state(&self) -> MutexGuard<'_, StreamState> {
         self.stream_state
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

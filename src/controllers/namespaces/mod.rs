@@ -63,7 +63,7 @@ pub(crate) struct Namespaces {
 
 impl Namespaces {
     /// `after` is `before` with the manifests of other kinds than Knative's applied.
-    pub fn find(before: &Cluster, after: &Cluster, world: &World) -> Self {
+    pub(crate) fn find(before: &Cluster, after: &Cluster, world: &World) -> Self {
         let has_dump = !world.assume_absent_exist;
         let mut earlier = Policies::find(before, before, has_dump);
         let mut later = Policies::find(after, before, has_dump);
@@ -89,18 +89,18 @@ impl Namespaces {
         namespaces
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.by_name.is_empty()
     }
 
-    pub fn has_quotas(&self) -> bool {
+    pub(crate) fn has_quotas(&self) -> bool {
         self.by_name
             .values()
             .any(|it| !it.policies.hard_limits.is_empty())
     }
 
     /// With room for everything, to measure how much a plan needs.
-    pub fn without_quotas(mut self) -> Self {
+    pub(crate) fn without_quotas(mut self) -> Self {
         let limits = self
             .by_name
             .values_mut()
@@ -110,7 +110,7 @@ impl Namespaces {
     }
 
     /// `unlimited` are the same namespaces, after the same plan [`Self::without_quotas`].
-    pub fn with_demand_of(mut self, unlimited: &Self) -> Self {
+    pub(crate) fn with_demand_of(mut self, unlimited: &Self) -> Self {
         for (name, namespace) in &mut self.by_name {
             if let Some(other) = unlimited.by_name.get(name) {
                 set_demand(
@@ -122,7 +122,7 @@ impl Namespaces {
         self
     }
 
-    pub fn lacks_room_for_pods(&self) -> bool {
+    pub(crate) fn lacks_room_for_pods(&self) -> bool {
         let mut all = self.findings.values().flatten();
         all.any(|it| {
             it.violation.is_shortage && matches!(it.effect, Effect::Refused | Effect::AssumedFixed)
@@ -130,12 +130,12 @@ impl Namespaces {
     }
 
     /// The violations of each Deployment that has tried to create pods.
-    pub fn findings(&self) -> &BTreeMap<Key, Vec<Finding>> {
+    pub(crate) fn findings(&self) -> &BTreeMap<Key, Vec<Finding>> {
         &self.findings
     }
 
     /// The policy objects that the API server would refuse, each with the reason.
-    pub fn invalid_policies(&self, namespace: &Text) -> &[(Key, Diagnostic)] {
+    pub(crate) fn invalid_policies(&self, namespace: &Text) -> &[(Key, Diagnostic)] {
         match self.by_name.get(namespace) {
             Some(namespace) => &namespace.policies.invalid,
             None => &[],
@@ -143,7 +143,7 @@ impl Namespaces {
     }
 
     /// An error if a quota has no room for a new object.
-    pub fn refusal_of(&self, key: &Key) -> Option<Diagnostic> {
+    pub(crate) fn refusal_of(&self, key: &Key) -> Option<Diagnostic> {
         let Namespace {
             policies,
             quota_usage,

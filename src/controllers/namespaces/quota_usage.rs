@@ -48,7 +48,7 @@ pub(super) struct QuotaUsage {
 }
 
 impl QuotaUsage {
-    pub fn new(hard_limits: &[HardLimit]) -> Self {
+    pub(crate) fn new(hard_limits: &[HardLimit]) -> Self {
         Self {
             used: vec![Usage::default(); hard_limits.len()],
             used_before: Vec::new(),
@@ -57,12 +57,12 @@ impl QuotaUsage {
         }
     }
 
-    pub fn count_object(&mut self, hard_limits: &[HardLimit], kind: Kind, count: i64) {
+    pub(crate) fn count_object(&mut self, hard_limits: &[HardLimit], kind: Kind, count: i64) {
         self.count(hard_limits, |hard_limit| hard_limit.counts(kind), count);
     }
 
     /// Records a request for `count` more of something that counts `each` against a hard limit.
-    pub fn record_demand(
+    pub(crate) fn record_demand(
         &mut self,
         hard_limits: &[HardLimit],
         each: impl Fn(&HardLimit) -> Usage,
@@ -74,7 +74,7 @@ impl QuotaUsage {
     }
 
     /// The same for one object, which the chosen hard limits count.
-    pub fn record_demand_for_one(
+    pub(crate) fn record_demand_for_one(
         &mut self,
         hard_limits: &[HardLimit],
         is_chosen: impl Fn(&HardLimit) -> bool,
@@ -90,7 +90,7 @@ impl QuotaUsage {
     }
 
     /// The first of the chosen hard limits that has no room for one more object.
-    pub fn first_full<'a>(
+    pub(crate) fn first_full<'a>(
         &self,
         hard_limits: &'a [HardLimit],
         is_chosen: impl Fn(&HardLimit) -> bool,
@@ -102,14 +102,14 @@ impl QuotaUsage {
     }
 
     /// Charges a Deployment's ReplicaSet and pods to the quotas, replacing its earlier charge.
-    pub fn charge(&mut self, hard_limits: &[HardLimit], key: &Key, workload: Workload) {
+    pub(crate) fn charge(&mut self, hard_limits: &[HardLimit], key: &Key, workload: Workload) {
         self.release(hard_limits, key);
         self.count(hard_limits, HardLimit::counts_replica_sets, 1);
         add_pods(&mut self.used, &workload.per_pod, workload.pods);
         self.workloads.insert(key.clone(), workload);
     }
 
-    pub fn release(&mut self, hard_limits: &[HardLimit], key: &Key) {
+    pub(crate) fn release(&mut self, hard_limits: &[HardLimit], key: &Key) {
         if let Some(workload) = self.workloads.remove(key) {
             self.count(hard_limits, HardLimit::counts_replica_sets, -1);
             add_pods(&mut self.used, &workload.per_pod, -workload.pods);
@@ -118,7 +118,7 @@ impl QuotaUsage {
 
     /// A Revision that loses its traffic scales down a little later, and Kubernetes then retries the pods that it had
     /// refused.
-    pub fn follow_reachability(&mut self, autoscaler: &Object) {
+    pub(crate) fn follow_reachability(&mut self, autoscaler: &Object) {
         let Some(workload) = self.workloads.get_mut(&deployment_of(&autoscaler.key)) else {
             return;
         };
@@ -137,7 +137,7 @@ impl QuotaUsage {
         workload.pods = pods;
     }
 
-    pub fn use_recorded_status(&mut self, hard_limits: &[HardLimit], in_dump: &[HardLimit]) {
+    pub(crate) fn use_recorded_status(&mut self, hard_limits: &[HardLimit], in_dump: &[HardLimit]) {
         for (hard_limit, used) in hard_limits.iter().zip(&mut self.used) {
             if let Some(recorded) = hard_limit.recorded_usage(in_dump) {
                 *used = recorded;

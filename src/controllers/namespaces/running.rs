@@ -13,7 +13,7 @@ impl Namespaces {
     ///
     /// Lists only violations that the plan causes. For the Deployments that are `asked_for`, it also lists those that
     /// already exist in the dump.
-    pub fn next_pods(
+    pub(crate) fn next_pods(
         &self,
         cluster: &Cluster,
         settings: &Settings,

@@ -24,7 +24,7 @@ pub(super) struct Scale {
 
 impl Scale {
     /// None unless the Deployment is a Revision's.
-    pub fn of(deployment: &Object, cluster: &Cluster, settings: &Settings) -> Option<Self> {
+    pub(crate) fn of(deployment: &Object, cluster: &Cluster, settings: &Settings) -> Option<Self> {
         let owner = deployment.controller_key()?;
         let revision = cluster
             .get(&owner)
@@ -45,7 +45,7 @@ impl Scale {
         })
     }
 
-    pub fn min_pods(&self) -> i64 {
+    pub(crate) fn min_pods(&self) -> i64 {
         if self.is_reachable {
             self.min_if_reachable
         } else {
@@ -54,12 +54,12 @@ impl Scale {
     }
 
     /// Mirrors `activeThreshold`: how many pods a Revision needs to become ready.
-    pub fn pods_to_become_ready(&self, initial: i64) -> i64 {
+    pub(crate) fn pods_to_become_ready(&self, initial: i64) -> i64 {
         initial.min(self.max).max(self.min_if_healthy())
     }
 
     /// The annotation that decides how many pods the Revision starts with.
-    pub fn field(&self, initial: i64) -> Option<FieldPath> {
+    pub(crate) fn field(&self, initial: i64) -> Option<FieldPath> {
         let key = if initial > self.min_if_healthy() {
             self.initial_scale?
         } else {

@@ -24,7 +24,7 @@ pub(super) struct Hosts<'a> {
 
 impl<'a> Hosts<'a> {
     /// `placeholders` are those of the Route's Kubernetes Services that exist.
-    pub fn new(route: &'a Route, placeholders: &[Object], settings: &'a Settings) -> Self {
+    pub(crate) fn new(route: &'a Route, placeholders: &[Object], settings: &'a Settings) -> Self {
         let domains = &settings.domains;
         Self {
             route,
@@ -39,12 +39,12 @@ impl<'a> Hosts<'a> {
     }
 
     /// The names of the placeholders that somebody has labelled as private.
-    pub fn private_placeholders(&self) -> &BTreeSet<Text> {
+    pub(crate) fn private_placeholders(&self) -> &BTreeSet<Text> {
         &self.private_placeholders
     }
 
     /// The name of the tag's placeholder Service, from which its hosts are made.
-    pub fn name(&self, tag: &str) -> Result<Text, Diagnostic> {
+    pub(crate) fn name(&self, tag: &str) -> Result<Text, Diagnostic> {
         if tag.is_empty() {
             return Ok(self.route.name().clone());
         }
@@ -53,7 +53,7 @@ impl<'a> Hosts<'a> {
         name.map_err(|why| self.template_failed("tag-template", &why, tag))
     }
 
-    pub fn is_public(&self, tag: &str) -> bool {
+    pub(crate) fn is_public(&self, tag: &str) -> bool {
         if self.is_route_private {
             return false;
         }
@@ -65,7 +65,7 @@ impl<'a> Hosts<'a> {
     }
 
     /// The public host if there is one, and else the cluster-local one.
-    pub fn main(&self, tag: &str) -> Result<Text, Diagnostic> {
+    pub(crate) fn main(&self, tag: &str) -> Result<Text, Diagnostic> {
         if self.is_public(tag) {
             self.public(tag)
         } else {
@@ -73,7 +73,7 @@ impl<'a> Hosts<'a> {
         }
     }
 
-    pub fn url(&self, tag: &str) -> Result<Text, Diagnostic> {
+    pub(crate) fn url(&self, tag: &str) -> Result<Text, Diagnostic> {
         let scheme = if self.is_public(tag) {
             &self.settings.network.external_scheme
         } else {
@@ -82,12 +82,12 @@ impl<'a> Hosts<'a> {
         Ok([scheme, "://", &self.main(tag)?].concat().into())
     }
 
-    pub fn public(&self, tag: &str) -> Result<Text, Diagnostic> {
+    pub(crate) fn public(&self, tag: &str) -> Result<Text, Diagnostic> {
         let labels = self.route.metadata.labels.without(|key| key == VISIBILITY);
         self.templated(tag, &labels)
     }
 
-    pub fn local(&self, tag: &str) -> Result<Text, Diagnostic> {
+    pub(crate) fn local(&self, tag: &str) -> Result<Text, Diagnostic> {
         let name = self.name(tag)?;
         let namespace = &self.route.metadata.namespace;
         let host = [name.as_str(), namespace, &self.settings.domains.local].join(".");
@@ -95,7 +95,7 @@ impl<'a> Hosts<'a> {
     }
 
     /// Every name by which a pod can reach the tag, sorted. Mirrors `ExpandedHosts`.
-    pub fn all_local(&self, tag: &str) -> Result<Vec<Text>, Diagnostic> {
+    pub(crate) fn all_local(&self, tag: &str) -> Result<Vec<Text>, Diagnostic> {
         let full = self.local(tag)?;
         let with_svc = &full[..full.len() - self.settings.cluster_domain.len() - 1];
         let shortest = &with_svc[..with_svc.len() - ".svc".len()];
@@ -105,7 +105,7 @@ impl<'a> Hosts<'a> {
     }
 
     /// The host by the Route's own labels, whatever those of the placeholder say.
-    pub fn by_route_labels(&self, tag: &str) -> Result<Text, Diagnostic> {
+    pub(crate) fn by_route_labels(&self, tag: &str) -> Result<Text, Diagnostic> {
         if self.route.metadata.label(VISIBILITY) == CLUSTER_LOCAL {
             self.local(tag)
         } else {
@@ -114,7 +114,7 @@ impl<'a> Hosts<'a> {
     }
 
     /// Points a diagnostic at the tag in the Route's spec.
-    pub fn about(&self, tag: &str, diagnostic: Diagnostic) -> Diagnostic {
+    pub(crate) fn about(&self, tag: &str, diagnostic: Diagnostic) -> Diagnostic {
         let mut targets = self.route.spec.traffic.iter();
         match targets.position(|target| !tag.is_empty() && target.tag == tag) {
             Some(index) => {

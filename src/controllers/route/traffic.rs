@@ -20,7 +20,7 @@ pub(super) struct Target {
 }
 
 impl Target {
-    pub fn share(&self) -> Share {
+    pub(crate) fn share(&self) -> Share {
         Share {
             revision_name: self.revision.clone(),
             percent: self.percent,
@@ -46,15 +46,15 @@ pub(super) struct Traffic {
 
 impl Traffic {
     /// Sorted. The first is the empty tag, which stands for the Route's own host.
-    pub fn tags(&self) -> impl Iterator<Item = &Text> {
+    pub(crate) fn tags(&self) -> impl Iterator<Item = &Text> {
         self.by_tag.keys()
     }
 
-    pub fn targets(&self, tag: &str) -> &[Target] {
+    pub(crate) fn targets(&self, tag: &str) -> &[Target] {
         self.by_tag.get(tag).map_or(&[], Vec::as_slice)
     }
 
-    pub fn add(&mut self, target: Target) {
+    pub(crate) fn add(&mut self, target: Target) {
         match self.listed.iter_mut().find(|it| it.merges_with(&target)) {
             Some(existing) => existing.percent = existing.percent.saturating_add(target.percent),
             None => self.listed.push(target.clone()),
@@ -75,7 +75,7 @@ impl Traffic {
     }
 
     /// The final state of every rollout. Mirrors `BuildRollout`.
-    pub fn rollout(&self) -> Rollout {
+    pub(crate) fn rollout(&self) -> Rollout {
         let mut rollout = Rollout::default();
         for (tag, targets) in &self.by_tag {
             for target in targets {
@@ -97,7 +97,7 @@ impl Traffic {
     }
 
     /// The `traffic` of the status. Mirrors `GetRevisionTrafficTargets`.
-    pub fn status(
+    pub(crate) fn status(
         &self,
         rollout: &Rollout,
         hosts: &Hosts,

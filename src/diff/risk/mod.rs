@@ -32,7 +32,7 @@ pub(crate) enum RiskKind {
 }
 
 impl RiskKind {
-    pub const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 6] = [
         Self::Public,
         Self::Delete,
         Self::UrlLost,
@@ -41,7 +41,7 @@ impl RiskKind {
         Self::NotPlanned,
     ];
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Public => "public",
             Self::Delete => "delete",
@@ -85,7 +85,7 @@ pub(crate) struct Risk {
 }
 
 impl Risk {
-    pub fn not_planned(file: &str) -> Self {
+    pub(crate) fn not_planned(file: &str) -> Self {
         Self {
             kind: RiskKind::NotPlanned,
             environment: None,

@@ -9,7 +9,7 @@ use crate::value::{Field, Map};
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 /// Mirrors `ValidateObjectMeta`, but for the name, whose form depends on the kind.
-pub fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
+pub(crate) fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
     Form::Label.check_if_set(metadata.at("namespace"), "namespace", diagnostics);
     labels(metadata.at("labels"), diagnostics);
     annotations(metadata.at("annotations"), diagnostics);
@@ -34,7 +34,11 @@ pub fn validate_metadata(metadata: Field, diagnostics: &mut Diagnostics) {
 
 /// For a new child of an object that is valid. Its namespace, its owner reference and any inherited labels need no
 /// second check.
-pub fn validate_child_metadata(metadata: Field, owner_labels: &Map, diagnostics: &mut Diagnostics) {
+pub(crate) fn validate_child_metadata(
+    metadata: Field,
+    owner_labels: &Map,
+    diagnostics: &mut Diagnostics,
+) {
     new_labels(metadata.at("labels"), owner_labels, diagnostics);
     annotations(metadata.at("annotations"), diagnostics);
 }

@@ -5,12 +5,12 @@ mod container;
 mod metadata;
 mod pod;
 mod pod_annotations;
-pub mod resources;
-pub mod rules;
+pub(crate) mod resources;
+pub(crate) mod rules;
 mod scheduling;
 mod volume;
 
-pub use metadata::{validate_child_metadata, validate_metadata};
+pub(crate) use metadata::{validate_child_metadata, validate_metadata};
 
 use super::names::Form;
 use super::quantity::Quantity;
@@ -19,7 +19,7 @@ use crate::diagnostic::{Code, Diagnostics, quote};
 use crate::value::Field;
 
 /// Validates an object that has its defaults.
-pub fn validate(object: &Object, diagnostics: &mut Diagnostics) {
+pub(crate) fn validate(object: &Object, diagnostics: &mut Diagnostics) {
     let spec = Field::root(object).at("spec");
     match object.key.kind {
         Kind::Deployment => deployment(spec, diagnostics),
@@ -30,7 +30,7 @@ pub fn validate(object: &Object, diagnostics: &mut Diagnostics) {
 }
 
 /// Why the API server would refuse the pods of a Deployment that it has accepted.
-pub fn validate_pods(deployment: &Object) -> Diagnostics {
+pub(crate) fn validate_pods(deployment: &Object) -> Diagnostics {
     let mut diagnostics = Diagnostics::default();
     if deployment.spec()["replicas"].int() > 0 {
         pod::validate_instance(

@@ -52,7 +52,7 @@ pub(super) fn validate(resources: Field, diagnostics: &mut Diagnostics) {
 }
 
 /// Mirrors `validateContainerResourceName`.
-pub fn validate_name(name: &str, amount: Field, diagnostics: &mut Diagnostics) {
+pub(crate) fn validate_name(name: &str, amount: Field, diagnostics: &mut Diagnostics) {
     if is_extended(name) && name.starts_with("requests.") {
         let message = "names that start with `requests.` are for resource quotas";
         diagnostics.error(
@@ -105,11 +105,11 @@ fn validate_amount(name: &str, amount: Field, diagnostics: &mut Diagnostics) {
 }
 
 /// Whether a container's request has to equal its limit. The opposite of `IsOvercommitAllowed`.
-pub fn is_exclusive(name: &str) -> bool {
+pub(crate) fn is_exclusive(name: &str) -> bool {
     is_extended(name) || page_size(name).is_some()
 }
 
-pub fn is_extended(name: &str) -> bool {
+pub(crate) fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/")
 }
 

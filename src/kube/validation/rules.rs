@@ -12,7 +12,7 @@ fn name_of(field: Field) -> String {
 }
 
 /// Returns whether the field is set to something other than its zero value.
-pub fn required(field: Field, diagnostics: &mut Diagnostics) -> bool {
+pub(crate) fn required(field: Field, diagnostics: &mut Diagnostics) -> bool {
     if field.is_empty() {
         let name = name_of(field);
         let state = if field.exists() {
@@ -31,7 +31,7 @@ pub fn required(field: Field, diagnostics: &mut Diagnostics) -> bool {
 }
 
 /// An absent field passes.
-pub fn in_range(field: Field, range: RangeInclusive<i64>, diagnostics: &mut Diagnostics) {
+pub(crate) fn in_range(field: Field, range: RangeInclusive<i64>, diagnostics: &mut Diagnostics) {
     if let Some(number) = field.as_int()
         && !range.contains(&number)
     {
@@ -48,12 +48,12 @@ pub fn in_range(field: Field, range: RangeInclusive<i64>, diagnostics: &mut Diag
     }
 }
 
-pub fn at_least(field: Field, min: i64, diagnostics: &mut Diagnostics) {
+pub(crate) fn at_least(field: Field, min: i64, diagnostics: &mut Diagnostics) {
     in_range(field, min..=i64::MAX, diagnostics);
 }
 
 /// An absent field passes.
-pub fn choice(field: Field, allowed: &[&str], diagnostics: &mut Diagnostics) {
+pub(crate) fn choice(field: Field, allowed: &[&str], diagnostics: &mut Diagnostics) {
     if let Some(text) = field.as_str()
         && !allowed.contains(&text)
     {
@@ -78,7 +78,7 @@ pub fn choice(field: Field, allowed: &[&str], diagnostics: &mut Diagnostics) {
 }
 
 /// For a kind that has no schema here. kubectl refuses a field that the kind lacks.
-pub fn known_fields(holder: Field, known: &[&str], diagnostics: &mut Diagnostics) {
+pub(crate) fn known_fields(holder: Field, known: &[&str], diagnostics: &mut Diagnostics) {
     for (key, field) in holder.entries() {
         if !known.contains(&key) {
             let help = match nearest(key, known.iter().copied()) {
@@ -92,7 +92,11 @@ pub fn known_fields(holder: Field, known: &[&str], diagnostics: &mut Diagnostics
 }
 
 /// The `spec` of a kind that has no schema here, which may have the `known` fields.
-pub fn spec_of<'a>(object: &'a Value, known: &[&str], diagnostics: &mut Diagnostics) -> Field<'a> {
+pub(crate) fn spec_of<'a>(
+    object: &'a Value,
+    known: &[&str],
+    diagnostics: &mut Diagnostics,
+) -> Field<'a> {
     let root = Field::root(object);
     let spec = root.at("spec");
     if !spec.exists() {
@@ -109,7 +113,7 @@ pub fn spec_of<'a>(object: &'a Value, known: &[&str], diagnostics: &mut Diagnost
 }
 
 /// A map in a kind that has no schema here. It may be absent.
-pub fn map(field: Field, help: &str, diagnostics: &mut Diagnostics) {
+pub(crate) fn map(field: Field, help: &str, diagnostics: &mut Diagnostics) {
     if field.exists() && !field.is_map() {
         let message = format!("{} is not a map", name_of(field));
         diagnostics.error(Code::WrongType, field, message, help);
@@ -117,7 +121,7 @@ pub fn map(field: Field, help: &str, diagnostics: &mut Diagnostics) {
 }
 
 /// The items of a list in a kind that has no schema here.
-pub fn items<'a>(list: Field<'a>, diagnostics: &mut Diagnostics) -> Vec<Field<'a>> {
+pub(crate) fn items<'a>(list: Field<'a>, diagnostics: &mut Diagnostics) -> Vec<Field<'a>> {
     if list.items().is_empty() && !list.is_empty() {
         let message = format!("{} is not a list", name_of(list));
         diagnostics.error(
@@ -131,7 +135,7 @@ pub fn items<'a>(list: Field<'a>, diagnostics: &mut Diagnostics) -> Vec<Field<'a
 }
 
 /// Exactly one of `keys` must be set in `holder`, which `what` names: "a probe".
-pub fn exactly_one(holder: Field, keys: &[&str], what: &str, diagnostics: &mut Diagnostics) {
+pub(crate) fn exactly_one(holder: Field, keys: &[&str], what: &str, diagnostics: &mut Diagnostics) {
     let mut set = keys.iter().filter(|key| holder[**key].exists());
     match (set.next(), set.next()) {
         (Some(_), None) => {}
@@ -154,7 +158,7 @@ pub fn exactly_one(holder: Field, keys: &[&str], what: &str, diagnostics: &mut D
 }
 
 /// Reports each field whose text an earlier one has. `what` names such a text: "volume name".
-pub fn unique<'a>(
+pub(crate) fn unique<'a>(
     fields: impl Iterator<Item = Field<'a>>,
     what: &str,
     diagnostics: &mut Diagnostics,
@@ -174,7 +178,7 @@ pub fn unique<'a>(
 }
 
 /// A path that must stay inside its volume.
-pub fn relative_path(field: Field, diagnostics: &mut Diagnostics) {
+pub(crate) fn relative_path(field: Field, diagnostics: &mut Diagnostics) {
     if field.str().starts_with('/') || field.str().split('/').any(|part| part == "..") {
         let message = format!("the path {} leaves its volume", quote(field.str()));
         diagnostics.error(

@@ -33,7 +33,7 @@ pub(in crate::lint) struct Inventory<'a> {
 }
 
 impl<'a> Inventory<'a> {
-    pub fn of_data(manifests: impl Iterator<Item = &'a Manifest>) -> Self {
+    pub(crate) fn of_data(manifests: impl Iterator<Item = &'a Manifest>) -> Self {
         let mut inventory = Self::default();
         for manifest in manifests {
             match manifest.kind() {
@@ -57,7 +57,7 @@ impl<'a> Inventory<'a> {
     }
 
     /// What a Route, a DomainMapping or an event can be sent to.
-    pub fn of_services(manifests: &'a [Manifest]) -> Self {
+    pub(crate) fn of_services(manifests: &'a [Manifest]) -> Self {
         let mut inventory = Self::default();
         for manifest in manifests {
             let Some(kind) = manifest.kind() else {
@@ -101,16 +101,16 @@ impl<'a> Inventory<'a> {
         namespaces.push(key.namespace);
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.by_key.is_empty()
     }
 
-    pub fn get(&self, key: &Key) -> &[Presence<'a>] {
+    pub(crate) fn get(&self, key: &Key) -> &[Presence<'a>] {
         self.by_key.get(key).map_or(&[], Vec::as_slice)
     }
 
     /// The object's own manifest. Of several, the last is the one that is applied.
-    pub fn manifest(&self, key: &Key) -> Option<&'a Manifest> {
+    pub(crate) fn manifest(&self, key: &Key) -> Option<&'a Manifest> {
         self.get(key)
             .iter()
             .rev()
@@ -121,19 +121,19 @@ impl<'a> Inventory<'a> {
     }
 
     /// The names of this kind in this namespace.
-    pub fn names_in_namespace_of(&self, key: &Key) -> &[Text] {
+    pub(crate) fn names_in_namespace_of(&self, key: &Key) -> &[Text] {
         let names = self.names.get(&(key.kind, key.namespace.clone()));
         names.map_or(&[], Vec::as_slice)
     }
 
     /// A name in the same namespace that is one letter off.
-    pub fn near(&self, key: &Key) -> Option<&Text> {
+    pub(crate) fn near(&self, key: &Key) -> Option<&Text> {
         let mut names = self.names_in_namespace_of(key).iter();
         names.find(|name| is_typo(&key.name, name))
     }
 
     /// The objects of this kind and name in any namespace.
-    pub fn in_any_namespace(&self, key: &Key) -> Vec<Presence<'a>> {
+    pub(crate) fn in_any_namespace(&self, key: &Key) -> Vec<Presence<'a>> {
         let mut same_name = Vec::new();
         for namespace in self
             .namespaces
@@ -147,22 +147,22 @@ impl<'a> Inventory<'a> {
     }
 
     /// The resource, such as an ExternalSecret, that has this name itself, and the name of the object that it creates.
-    pub fn producer_named(&self, key: &Key) -> Option<&(&'a Manifest, Text)> {
+    pub(crate) fn producer_named(&self, key: &Key) -> Option<&(&'a Manifest, Text)> {
         self.producers.get(key)
     }
 
     /// The same name with one of kustomize's hashes.
-    pub fn hashed(&self, key: &Key) -> Option<&Text> {
+    pub(crate) fn hashed(&self, key: &Key) -> Option<&Text> {
         self.hashed.get(key)
     }
 
-    pub fn hashed_without_namespace(&self, key: &Key) -> Option<&Text> {
+    pub(crate) fn hashed_without_namespace(&self, key: &Key) -> Option<&Text> {
         self.without_namespace.get(&(key.kind, key.name.clone()))
     }
 }
 
 impl<'a> Presence<'a> {
-    pub fn manifest(self) -> &'a Manifest {
+    pub(crate) fn manifest(self) -> &'a Manifest {
         match self {
             Self::Declared(manifest) | Self::CreatedFor(manifest) => manifest,
         }

@@ -113,7 +113,7 @@ fn is_data(kind: Kind) -> bool {
 }
 
 impl<'a> RelatedObjects<'a> {
-    pub fn new(planned: &'a Planned<'a>) -> Self {
+    pub(crate) fn new(planned: &'a Planned<'a>) -> Self {
         Self {
             planned,
             data: Inventory::of_data(planned.objects()),
@@ -126,12 +126,12 @@ impl<'a> RelatedObjects<'a> {
     }
 
     /// Whether the input has or deletes any object that pods can use. If not, their references cannot be checked.
-    pub fn knows_any_data(&self) -> bool {
+    pub(crate) fn knows_any_data(&self) -> bool {
         !self.data.is_empty() || !self.deleted_data.is_empty()
     }
 
     /// The inventory that lists objects of this kind.
-    pub fn inventory(&self, kind: Kind) -> &Inventory<'a> {
+    pub(crate) fn inventory(&self, kind: Kind) -> &Inventory<'a> {
         if is_data(kind) {
             return &self.data;
         }
@@ -140,13 +140,13 @@ impl<'a> RelatedObjects<'a> {
     }
 
     /// The PersistentVolumes.
-    pub fn volumes(&self) -> &[&'a Manifest] {
+    pub(crate) fn volumes(&self) -> &[&'a Manifest] {
         self.volumes
             .get_or_init(|| self.planned.objects().filter(|it| is_volume(it)).collect())
     }
 
     /// Whether a manifest gives pods in this namespace the label `app` with this value.
-    pub fn has_app(&self, namespace: &str, app: &str) -> bool {
+    pub(crate) fn has_app(&self, namespace: &str, app: &str) -> bool {
         let apps = self.apps.get_or_init(|| {
             let mut apps = FxHashSet::default();
             for manifest in self.planned.objects() {
@@ -160,14 +160,14 @@ impl<'a> RelatedObjects<'a> {
     }
 
     /// Whether the object is in the cluster after the change, or something in the input is meant to make it.
-    pub fn has(&self, key: &Key) -> bool {
+    pub(crate) fn has(&self, key: &Key) -> bool {
         self.planned.after.get(key).is_some()
             || producers::is_in_every_namespace(key)
             || !self.inventory(key.kind).get(key).is_empty()
     }
 
     /// Whether the object is in the repository, and only a guess assigns it to another cluster.
-    pub fn may_have(&self, key: &Key) -> bool {
+    pub(crate) fn may_have(&self, key: &Key) -> bool {
         let manifests = self.planned.elsewhere;
         let inventories = self.elsewhere.get_or_init(|| {
             [
@@ -179,7 +179,7 @@ impl<'a> RelatedObjects<'a> {
     }
 
     /// Whether an object that is missing after the change existed before it.
-    pub fn was_there(&self, key: &Key) -> bool {
+    pub(crate) fn was_there(&self, key: &Key) -> bool {
         self.planned.before.get(key).is_some() || !self.deleted_data.get(key).is_empty()
     }
 }

@@ -217,7 +217,7 @@ impl<'a> Found<'a> {
 
 impl Reference<'_> {
     /// The consequence if the target is missing. Completes "and …" or "so …".
-    pub fn effect(&self) -> String {
+    pub(crate) fn effect(&self) -> String {
         match self.purpose {
             Purpose::Pod if self.is_optional => "the pods start without it".into(),
             Purpose::Pod => "new pods cannot start without it".into(),

@@ -47,7 +47,7 @@ pub(super) struct Policies<'a>(FxHashMap<&'a str, BTreeMap<Text, BTreeMap<Text, 
 
 impl<'a> Policies<'a> {
     /// `selector` is the field of the spec that selects pods.
-    pub fn of(manifests: impl Iterator<Item = &'a Manifest>, selector: &str) -> Self {
+    pub(crate) fn of(manifests: impl Iterator<Item = &'a Manifest>, selector: &str) -> Self {
         // Of two policies with the same name, the later overwrites the earlier.
         let applied: BTreeMap<_, _> = manifests.map(|it| (it.identity(), it)).collect();
         let mut policies = Self::default();
@@ -67,12 +67,12 @@ impl<'a> Policies<'a> {
         policies
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// The policies of a namespace that may select pods with these labels, each with whether it certainly does.
-    pub fn selecting(&self, namespace: &str, labels: &Labels) -> Vec<(&Policy<'a>, bool)> {
+    pub(crate) fn selecting(&self, namespace: &str, labels: &Labels) -> Vec<(&Policy<'a>, bool)> {
         let mut candidates = Vec::new();
         for (key, by_value) in self.0.get(namespace).into_iter().flatten() {
             match labels.get(key) {
@@ -106,7 +106,7 @@ type Wording = ([Text; 2], String, String);
 
 impl<'a> Findings<'a> {
     /// The warning points at the first of `policies`. In the message, `rest` follows their names.
-    pub fn add(
+    pub(crate) fn add(
         &mut self,
         policies: &[&'a Manifest],
         rest: &str,
@@ -139,7 +139,7 @@ impl<'a> Findings<'a> {
         services.extend(service.map(|it| quote(&it.name)));
     }
 
-    pub fn diagnostics(self, code: Code, planned: &Planned) -> Vec<Diagnostic> {
+    pub(crate) fn diagnostics(self, code: Code, planned: &Planned) -> Vec<Diagnostic> {
         // A policy that names no namespace may be applied to any.
         let without_namespace = planned
             .objects()

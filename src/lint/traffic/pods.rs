@@ -35,18 +35,18 @@ impl Labels {
         }
     }
 
-    pub fn get(&self, key: &str) -> Label {
+    pub(crate) fn get(&self, key: &str) -> Label {
         match Label::of(&self.known, key) {
             Label::Absent if (self.may_have)(key) => Label::Unknown,
             label => label,
         }
     }
 
-    pub fn value(&self, key: &str) -> Option<&str> {
+    pub(crate) fn value(&self, key: &str) -> Option<&str> {
         self.known[key].as_str()
     }
 
-    pub fn meet(&self, selector: &LabelSelector) -> Option<bool> {
+    pub(crate) fn meet(&self, selector: &LabelSelector) -> Option<bool> {
         selector.evaluate(|key| self.get(key))
     }
 }
@@ -83,7 +83,7 @@ pub(in crate::lint) struct RequestPath<'a> {
 }
 
 impl<'a> RequestPath<'a> {
-    pub fn new(planned: &'a Planned<'a>, policies: &[&Manifest]) -> Self {
+    pub(crate) fn new(planned: &'a Planned<'a>, policies: &[&Manifest]) -> Self {
         let mut named = BTreeSet::new();
         for (rules, peers) in [("ingress", "from"), ("egress", "to")] {
             let rules = policies
@@ -119,7 +119,7 @@ impl<'a> RequestPath<'a> {
     }
 
     /// A Deployment of Knative's own, by its label `app`.
-    pub fn component(&self, title: &str, app: &str, ports: &[(&str, i64)]) -> Pods {
+    pub(crate) fn component(&self, title: &str, app: &str, ports: &[(&str, i64)]) -> Pods {
         let settings = &self.planned.settings.config_maps;
         let mut namespaces = vec![self.namespace(settings.namespace())];
         if settings.is_empty()
@@ -148,7 +148,7 @@ impl<'a> RequestPath<'a> {
         }
     }
 
-    pub fn activator(&self) -> Pods {
+    pub(crate) fn activator(&self) -> Pods {
         self.component(
             "the activator",
             "activator",
@@ -156,12 +156,12 @@ impl<'a> RequestPath<'a> {
         )
     }
 
-    pub fn autoscaler(&self) -> Pods {
+    pub(crate) fn autoscaler(&self) -> Pods {
         self.component("the autoscaler", "autoscaler", &[("websocket", 8080)])
     }
 
     /// The gateways of the ingress class that the settings choose.
-    pub fn ingress(&self) -> Pods {
+    pub(crate) fn ingress(&self) -> Pods {
         let settings = self.planned.settings;
         let mut pods = Pods::outside("the ingress");
         pods.namespaces.clear();
@@ -195,7 +195,7 @@ impl<'a> RequestPath<'a> {
     }
 
     /// In the order of their keys.
-    pub fn served(&self) -> Vec<Served<'a>> {
+    pub(crate) fn served(&self) -> Vec<Served<'a>> {
         let is_reachable = |it: &&Object| {
             it.key.kind == Kind::PodAutoscaler && it.spec()["reachability"].str() == "Reachable"
         };
@@ -277,7 +277,7 @@ impl<'a> RequestPath<'a> {
 
 impl Pods {
     /// A peer outside the planned namespaces, such as the API server.
-    pub fn outside(title: &str) -> Self {
+    pub(crate) fn outside(title: &str) -> Self {
         Self {
             title: title.into(),
             namespaces: vec![(Text::default(), Labels::open(Map::new()))],
@@ -287,7 +287,7 @@ impl Pods {
     }
 
     /// Their namespace, if only one is possible.
-    pub fn namespace(&self) -> Option<&(Text, Labels)> {
+    pub(crate) fn namespace(&self) -> Option<&(Text, Labels)> {
         match self.namespaces.as_slice() {
             [only] => Some(only),
             _ => None,
@@ -297,7 +297,7 @@ impl Pods {
     /// Whether Istio injects its sidecar. None if the namespace's labels decide that, and are unknown.
     ///
     /// Mirrors the selectors of its webhooks, and `injectRequired`.
-    pub fn have_sidecar(&self, annotations: &Value) -> Option<bool> {
+    pub(crate) fn have_sidecar(&self, annotations: &Value) -> Option<bool> {
         const INJECT: &str = "sidecar.istio.io/inject";
         const REVISION: &str = "istio.io/rev";
         let (_, namespace) = self.namespace()?;

@@ -32,7 +32,7 @@ pub(super) struct Page {
 }
 
 impl Page {
-    pub fn new(max_size: usize, footnotes: Vec<String>) -> Self {
+    pub(crate) fn new(max_size: usize, footnotes: Vec<String>) -> Self {
         Self {
             text: String::new(),
             max_size,
@@ -42,12 +42,12 @@ impl Page {
         }
     }
 
-    pub fn room(&self) -> usize {
+    pub(crate) fn room(&self) -> usize {
         self.max_size.saturating_sub(self.taken)
     }
 
     /// Adds a paragraph if it fits. The first, which is the title, is always added.
-    pub fn add_paragraph(&mut self, text: &str) {
+    pub(crate) fn add_paragraph(&mut self, text: &str) {
         let paragraph = format!("{text}\n\n");
         if self.text.is_empty() || size(&paragraph) <= self.room() {
             self.push(&paragraph);
@@ -55,7 +55,7 @@ impl Page {
     }
 
     /// Adds parts from the start of a list, as long as `reserved` characters stay free.
-    pub fn add_list(&mut self, parts: &[Part], noun: &'static str, reserved: usize) {
+    pub(crate) fn add_list(&mut self, parts: &[Part], noun: &'static str, reserved: usize) {
         let mut kept = 0;
         // A line break ends the list.
         while kept < parts.len() && size(&parts[kept].text) + reserved < self.room() {
@@ -72,7 +72,7 @@ impl Page {
     }
 
     /// Adds the rest of a list in a collapsed section. If the start of the list was cut, the rest is only counted.
-    pub fn add_folded(&mut self, parts: &[Part], noun: &'static str, reserved: usize) {
+    pub(crate) fn add_folded(&mut self, parts: &[Part], noun: &'static str, reserved: usize) {
         let number = count(parts.len(), &format!("more {noun}"));
         let (start, end) = (
             format!("<details><summary>{number}</summary>\n\n"),
@@ -89,7 +89,7 @@ impl Page {
         }
     }
 
-    pub fn finish(mut self) -> String {
+    pub(crate) fn finish(mut self) -> String {
         if !self.cut.is_empty() {
             let counts = self.cut.iter().map(|(noun, number)| count(*number, noun));
             let cut = Vec::from_iter(counts).join(", ");

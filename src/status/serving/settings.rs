@@ -17,7 +17,7 @@ pub(super) struct KnownSettings {
 }
 
 impl KnownSettings {
-    pub fn of(dump: &Dump, release: Option<&'static Release>) -> Self {
+    pub(crate) fn of(dump: &Dump, release: Option<&'static Release>) -> Self {
         let flag = deployment_settings(dump)
             .into_iter()
             .find_map(|data| parse_bool(data[POD_IS_ALWAYS_SCHEDULABLE].str()));

@@ -39,7 +39,7 @@ pub(super) struct Clusters {
 
 impl Clusters {
     /// `namespace` is the one that Argo CD runs in, if that is known. It ignores the Secrets of any other.
-    pub fn find(context: &Context, namespace: Option<&str>) -> Self {
+    pub(crate) fn find(context: &Context, namespace: Option<&str>) -> Self {
         let mut found = Self::default();
         let mut by_name = BTreeMap::new();
         let labelled = context.files_with(SECRET_TYPE);

@@ -32,7 +32,7 @@ pub(super) struct Hook<'a> {
 }
 
 impl<'a> Hook<'a> {
-    pub fn of(object: &'a Value) -> Option<Self> {
+    pub(crate) fn of(object: &'a Value) -> Option<Self> {
         let annotations = &object["metadata"]["annotations"];
         let is_from_argo_cd = items(&annotations[HOOK]).any(|it| ARGO_TYPES.contains(&it));
         let is_from_helm = annotations[HELM_HOOK]
@@ -48,12 +48,12 @@ impl<'a> Hook<'a> {
             .then_some(Self { annotations, key })
     }
 
-    pub fn is_applied(&self) -> bool {
+    pub(crate) fn is_applied(&self) -> bool {
         items(&self.annotations[self.key]).any(|it| SYNC_TYPES.contains(&it))
     }
 
     /// Whether Argo CD deletes it before or after each run, so that it is never updated.
-    pub fn is_recreated(&self) -> bool {
+    pub(crate) fn is_recreated(&self) -> bool {
         let keys = [
             "argocd.argoproj.io/hook-delete-policy",
             "helm.sh/hook-delete-policy",

@@ -172,7 +172,7 @@ pub(super) struct ManagedNamespaceMetadata {
 
 impl Spec {
     /// The sources that Argo CD uses, each with its field path in the Application.
-    pub fn all_sources(&self) -> Vec<(FieldPath, &ApplicationSource)> {
+    pub(crate) fn all_sources(&self) -> Vec<(FieldPath, &ApplicationSource)> {
         if !self.sources.is_empty() {
             let place = |index| FieldPath::of(&["spec", "sources"]).index(index);
             return (0..).map(place).zip(&self.sources).collect();
@@ -186,7 +186,7 @@ impl Spec {
     }
 
     /// For `$REF/path`, the source that it refers to and the path.
-    pub fn split_ref<'a>(&self, entry: &'a str) -> Option<(&ApplicationSource, &'a str)> {
+    pub(crate) fn split_ref<'a>(&self, entry: &'a str) -> Option<(&ApplicationSource, &'a str)> {
         let (name, relative) = entry.strip_prefix('$')?.split_once('/')?;
         let mut sources = self.sources.iter();
         Some((
@@ -198,12 +198,12 @@ impl Spec {
 
 impl ApplicationSource {
     /// Whether it deploys nothing itself, and only provides values files to the other sources.
-    pub fn is_only_a_ref(&self) -> bool {
+    pub(crate) fn is_only_a_ref(&self) -> bool {
         self.r#ref.is_some() && self.path.is_empty() && self.chart.is_empty()
     }
 
     /// For a source of this repository. None if the clone lacks the revision.
-    pub fn revision(&self, context: &Context) -> Option<Revision> {
+    pub(crate) fn revision(&self, context: &Context) -> Option<Revision> {
         let Context {
             files, resolver, ..
         } = context;
@@ -219,7 +219,7 @@ impl ApplicationSource {
     }
 
     /// The entries of `valueFiles` and `fileParameters`.
-    pub fn value_files(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn value_files(&self) -> impl Iterator<Item = &String> {
         self.helm.iter().flat_map(|helm| {
             let parameters = helm.file_parameters.iter().map(|it| &it.path);
             helm.value_files.iter().chain(parameters)
@@ -229,7 +229,7 @@ impl ApplicationSource {
 
 impl ApplicationDestination {
     /// None for the cluster that Argo CD runs in.
-    pub fn cluster(&self) -> Option<String> {
+    pub(crate) fn cluster(&self) -> Option<String> {
         let name = match self.name.as_str() {
             "" => normalize_url(&self.server),
             name => name.to_owned(),

@@ -30,13 +30,13 @@ pub(super) struct Source<'a> {
 }
 
 impl Source<'_> {
-    pub fn destination_namespace(&self) -> Option<&str> {
+    pub(crate) fn destination_namespace(&self) -> Option<&str> {
         let namespace = self.application.spec.destination.namespace.as_str();
         (!namespace.is_empty()).then_some(namespace)
     }
 
     /// Replaces the variables of Argo CD's build environment, such as `$ARGOCD_APP_NAME`.
-    pub fn with_variables(&self, text: &str) -> String {
+    pub(crate) fn with_variables(&self, text: &str) -> String {
         os::expand(text, |name| self.variable(name))
     }
 

@@ -27,7 +27,7 @@ pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<()
     };
     let refusal = |why: String, help: &str, place: Option<Place>| BuildFailure {
         // The file may hold a Secret.
-        place: place.map(Place::unquoted),
+        place: place.map(|it| Box::new(it.unquoted())),
         ..BuildFailure::of(
             &format!("Argo CD cannot sync {}", title(object)),
             &why,

@@ -75,7 +75,7 @@ pub(super) fn build(
     )
     .map_err(|failure| {
         let mut failure = failure_text().explain(failure, &copy);
-        failure.place = line_in_template(files, &recipe.chart, &failure.cause);
+        failure.place = line_in_template(files, &recipe.chart, &failure.cause).map(Box::new);
         failure
     })?;
     let printed = String::from_utf8_lossy(&printed);

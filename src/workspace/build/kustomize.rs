@@ -11,7 +11,7 @@ use crate::input::{
     Copy, Strictness, helm, helm_guard, is_for_serving, is_source, kustomize, path,
 };
 use crate::kube::Manifest;
-use crate::source::{Place, Source};
+use crate::source::Source;
 use crate::value::Value;
 use crate::workspace::inputs::{
     Confinement, Files, GENERATOR_KEYS, Inputs, KustomizeGraph, Member, Plugin, RemoteKind,
@@ -308,12 +308,12 @@ fn malformed_file(files: &Files, graph: &KustomizeGraph, stderr: &str) -> Option
         let what = format!("kustomize cannot read {}", files.relative_path(file));
         if source.text().contains("Secret") {
             let mut failure = BuildFailure::of(&what, "it is not YAML", "fix this line");
-            failure.place = error.place.clone().map(Place::unquoted);
+            failure.place = error.place.clone().map(|it| Box::new(it.unquoted()));
             return Some(failure);
         }
         let help = error.help.clone().unwrap_or_default();
         let mut failure = BuildFailure::of(&what, &error.message, help);
-        failure.place.clone_from(&error.place);
+        failure.place = error.place.clone().map(Box::new);
         return Some(failure);
     }
     None

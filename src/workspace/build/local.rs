@@ -34,7 +34,7 @@ pub(super) struct LocalEdits<'a> {
 
 impl<'a> LocalEdits<'a> {
     /// With `fetches`, only the plugins that may not run are left out.
-    pub fn new(files: &'a Files, graph: &'a KustomizeGraph, fetches: bool) -> Self {
+    pub(crate) fn new(files: &'a Files, graph: &'a KustomizeGraph, fetches: bool) -> Self {
         let remotes = graph.inputs.remotes.iter();
         let left_out: Vec<_> = remotes
             .filter(|it| !fetches || it.kind == RemoteKind::Plugin)
@@ -58,7 +58,7 @@ impl<'a> LocalEdits<'a> {
     }
 
     /// An empty list stays, since kustomize refuses a kustomization that has no key at all.
-    pub fn remove(body: &mut Value, key: &str, entry: &Value) {
+    pub(crate) fn remove(body: &mut Value, key: &str, entry: &Value) {
         if body[key].items().contains(entry) {
             let kept: Value = body[key]
                 .items()
@@ -71,7 +71,7 @@ impl<'a> LocalEdits<'a> {
 
     /// Call this for each kustomization, in the order of the graph. kustomize fails on a patch or a merge whose target
     /// is missing, so patches and merges for a skipped remote part are removed too.
-    pub fn leave_out_remotes(
+    pub(crate) fn leave_out_remotes(
         &mut self,
         member: &Member,
         body: &mut Value,

@@ -45,7 +45,7 @@ pub(crate) struct BuildFailure {
     /// The build, or a part of it, is not allowed without `--trust`. The unit itself may be fine.
     pub needs_trust: bool,
     /// The line at fault, if that is known.
-    pub place: Option<Place>,
+    pub place: Option<Box<Place>>,
 }
 
 impl BuildFailure {
@@ -126,7 +126,7 @@ pub(super) struct FailureText<'a> {
 }
 
 impl FailureText<'_> {
-    pub fn explain(&self, failure: Failure, copy: &Copy) -> BuildFailure {
+    pub(crate) fn explain(&self, failure: Failure, copy: &Copy) -> BuildFailure {
         match failure {
             Failure::NotInstalled => BuildFailure::system(
                 format!("{}: {}", self.what, self.if_missing),

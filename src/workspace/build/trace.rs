@@ -164,7 +164,7 @@ pub(super) struct Templates<'a> {
 }
 
 impl<'a> Templates<'a> {
-    pub fn new(files: &'a Files, recipe: &'a HelmRecipe) -> Self {
+    pub(crate) fn new(files: &'a Files, recipe: &'a HelmRecipe) -> Self {
         Self {
             files,
             recipe,
@@ -173,7 +173,7 @@ impl<'a> Templates<'a> {
     }
 
     /// The file to show in messages for a template. For a packaged chart, that is the chart itself.
-    pub fn file_of(&self, template: &str) -> String {
+    pub(crate) fn file_of(&self, template: &str) -> String {
         let (charts, inside) = self.enclosing_charts(template);
         let chart = charts.last().unwrap_or(&self.recipe.chart);
         let tree = &self.files.tree;
@@ -184,7 +184,7 @@ impl<'a> Templates<'a> {
     }
 
     /// `template` is as Helm names it: `CHART/charts/DEPENDENCY/templates/FILE`.
-    pub fn trace(&mut self, template: &str, manifests: &mut [Manifest]) {
+    pub(crate) fn trace(&mut self, template: &str, manifests: &mut [Manifest]) {
         if !manifests.iter().any(is_traced) {
             return;
         }

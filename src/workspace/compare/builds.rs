@@ -33,7 +33,7 @@ pub(super) struct Builds<'a> {
 }
 
 impl<'a> Builds<'a> {
-    pub fn new(builder: &'a Builder, scope: &'a Scope, pairs: &[Pair]) -> Self {
+    pub(crate) fn new(builder: &'a Builder, scope: &'a Scope, pairs: &[Pair]) -> Self {
         let has_services = pairs.iter().any(Pair::may_hold_services);
         Self {
             builder,
@@ -44,7 +44,7 @@ impl<'a> Builds<'a> {
 
     /// With a base, builds every changed unit, whatever its files hold and whatever `--env` selects. Without a base,
     /// builds the selected units that may hold Knative objects.
-    pub fn run_changed(&self, pairs: &mut [Pair], changed: &BTreeSet<String>) {
+    pub(crate) fn run_changed(&self, pairs: &mut [Pair], changed: &BTreeSet<String>) {
         let has_knative = pairs.iter().any(Pair::may_hold_knative);
         let is_wanted = |pair: &Pair| {
             let unit = pair.unit();
@@ -67,7 +67,7 @@ impl<'a> Builds<'a> {
     }
 
     /// Builds the pairs at these positions, in parallel.
-    pub fn run(&self, pairs: &mut [Pair], positions: &[usize]) {
+    pub(crate) fn run(&self, pairs: &mut [Pair], positions: &[usize]) {
         for &position in positions {
             if let Pair {
                 base: Some(base),

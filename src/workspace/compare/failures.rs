@@ -280,8 +280,8 @@ fn errors(broken: &[(&Pair, &BuildFailure)]) -> Vec<Diagnostic> {
 
 /// The line at fault, or else where the unit is declared.
 fn place_of(unit: &Unit, failure: &BuildFailure) -> Option<Place> {
-    if failure.place.is_some() {
-        return failure.place.clone();
+    if let Some(place) = &failure.place {
+        return Some(Place::clone(place));
     }
     let place = match unit.declaration() {
         Some(declaration) => declaration.object.name_place(),

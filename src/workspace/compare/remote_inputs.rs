@@ -60,7 +60,7 @@ fn is_a_knative_folder_here(files: &Files, address: &str) -> bool {
 
 impl RemoteInputs {
     /// What is fetched, and the files that its entry names.
-    pub fn of(files: &Files, remote: &Remote) -> Self {
+    pub(crate) fn of(files: &Files, remote: &Remote) -> Self {
         let mut inputs = Self::default();
         inputs.content.push(remote.entry.clone());
         inputs.files.push(remote.file.clone());
@@ -81,7 +81,7 @@ impl RemoteInputs {
 
     /// Like `of`, plus all the values and edits that the unit applies to the remote part. `built` are the unit's other
     /// objects.
-    pub fn with_edits(unit: &Unit, remote: &Remote, built: &[Manifest]) -> Self {
+    pub(crate) fn with_edits(unit: &Unit, remote: &Remote, built: &[Manifest]) -> Self {
         let mut inputs = Self::of(&unit.files, remote);
         inputs.content.push(unit.namespace.as_str().into());
         inputs.files.push(unit.declared_in.clone());
@@ -120,7 +120,7 @@ impl RemoteInputs {
         inputs
     }
 
-    pub fn to_text(&self) -> String {
+    pub(crate) fn to_text(&self) -> String {
         Value::from_iter(&self.content).to_string()
     }
 

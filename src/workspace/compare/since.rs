@@ -39,7 +39,7 @@ struct Units<'a> {
 }
 
 impl<'a> Earlier<'a> {
-    pub fn read(
+    pub(crate) fn read(
         since: &'a Since,
         head: &Side,
         environment: &Environment,

@@ -30,7 +30,7 @@ pub(super) struct CoverageBuilder {
 
 impl CoverageBuilder {
     /// Returns notes on changes that are not deployed.
-    pub fn add(
+    pub(crate) fn add(
         &mut self,
         sides: &Sides,
         compared: &Compared,
@@ -91,7 +91,7 @@ impl CoverageBuilder {
         Vec::from_iter(usage.not_deployed_note(head))
     }
 
-    pub fn coverage(&self) -> Coverage {
+    pub(crate) fn coverage(&self) -> Coverage {
         let mut rows: BTreeMap<(&String, &String), Unplanned> = BTreeMap::new();
         for entry in &self.entries {
             let (reason, is_about_knative) = (
@@ -118,7 +118,7 @@ impl CoverageBuilder {
         Coverage::of(self.changed.clone(), usage)
     }
 
-    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+    pub(crate) fn diagnostics(&self) -> Vec<Diagnostic> {
         messages::diagnostics(&self.entries)
     }
 }

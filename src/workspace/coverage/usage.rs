@@ -22,7 +22,12 @@ pub(super) struct Usage {
 }
 
 impl Usage {
-    pub fn of(base: &Side, sides: &Sides, compared: &Compared, run_options: &RunOptions) -> Self {
+    pub(crate) fn of(
+        base: &Side,
+        sides: &Sides,
+        compared: &Compared,
+        run_options: &RunOptions,
+    ) -> Self {
         let changed = sides.changed_paths();
         let mut used: [BTreeSet<String>; 2] = Default::default();
         // A unit that was asked for may need files outside the paths that were named.
@@ -99,11 +104,11 @@ impl Usage {
     }
 
     /// Whether the head has a build that plans this file's Knative objects.
-    pub fn is_planned_now(&self, head: &Side, file: &str) -> bool {
+    pub(crate) fn is_planned_now(&self, head: &Side, file: &str) -> bool {
         self.used[1].contains(file) && head.files.hints(file).defines_knative()
     }
 
-    pub fn not_deployed_note(&self, head: &Side) -> Option<Diagnostic> {
+    pub(crate) fn not_deployed_note(&self, head: &Side) -> Option<Diagnostic> {
         let names: BTreeSet<String> = self
             .excluded_by_tool
             .iter()

@@ -46,7 +46,7 @@ pub(crate) struct OwnerReference {
 
 impl Metadata {
     /// The name of its owner of this kind.
-    pub fn owner(&self, kind: &str) -> Option<&str> {
+    pub(crate) fn owner(&self, kind: &str) -> Option<&str> {
         let owner = self.owner_references.iter().find(|it| it.kind == kind)?;
         Some(&owner.name)
     }

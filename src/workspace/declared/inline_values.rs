@@ -19,7 +19,7 @@ pub(in crate::workspace) struct InlineValues {
 
 impl InlineValues {
     /// Reads the `spec` of an Application or a HelmRelease, or one source of an Application.
-    pub fn of(spec: &Value) -> Self {
+    pub(crate) fn of(spec: &Value) -> Self {
         let mut inline = Self {
             is_partial: !spec["valuesFrom"].is_empty(),
             ..Self::default()
@@ -40,7 +40,7 @@ impl InlineValues {
     }
 
     /// Reads a template, which is not valid YAML until it is filled in.
-    pub fn of_text(text: &str) -> Self {
+    pub(crate) fn of_text(text: &str) -> Self {
         let mut inline = Self::default();
         for document in text.split("\n---") {
             match yaml::read_value(&filled_in(document)) {
@@ -52,7 +52,7 @@ impl InlineValues {
     }
 
     /// Adds a map of values, or a string of YAML that holds one.
-    pub fn add(&mut self, values: &Value) {
+    pub(crate) fn add(&mut self, values: &Value) {
         let values = match values.as_str() {
             Some(text) => yaml::read_value(&filled_in(text))
                 .ok()
@@ -67,7 +67,7 @@ impl InlineValues {
     }
 
     /// Adds a list of parameters, each with a `name` and a `value`.
-    pub fn set(&mut self, parameters: &Value) {
+    pub(crate) fn set(&mut self, parameters: &Value) {
         for parameter in parameters.items() {
             let assignment = format!(
                 "--set={}={}",
@@ -78,7 +78,7 @@ impl InlineValues {
         }
     }
 
-    pub fn extend(&mut self, other: Self) {
+    pub(crate) fn extend(&mut self, other: Self) {
         self.texts.extend(other.texts);
         self.arguments.extend(other.arguments);
         self.is_partial |= other.is_partial;

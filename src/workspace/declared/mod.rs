@@ -79,11 +79,11 @@ pub(super) enum Destination {
 
 impl Destination {
     /// With no name, it is the tool's own cluster.
-    pub fn of(name: Option<String>) -> Self {
+    pub(crate) fn of(name: Option<String>) -> Self {
         name.map_or(Self::Own, Self::Named)
     }
 
-    pub fn environment(self, own_cluster: &str) -> Option<String> {
+    pub(crate) fn environment(self, own_cluster: &str) -> Option<String> {
         match self {
             Self::Unknown => None,
             Self::Own => Some(own_cluster.to_owned()),
@@ -94,32 +94,32 @@ impl Destination {
 
 impl Declared {
     /// Records that some of its units are unknown, and why.
-    pub fn add_unknown(&mut self, unplanned: Unplanned) {
+    pub(crate) fn add_unknown(&mut self, unplanned: Unplanned) {
         self.unplanned.push(unplanned);
         self.is_incomplete = true;
     }
 
     /// A source that is pinned to a tag or a commit is not built from this tree. Its files here still belong to it.
-    pub fn claim_inputs(&mut self, files: &Files, pinned: &Unit) {
+    pub(crate) fn claim_inputs(&mut self, files: &Files, pinned: &Unit) {
         self.claimed.extend(pinned.inputs.files.keys().cloned());
         self.claim_folder(files, &pinned.path);
     }
 
-    pub fn claim_folder(&mut self, files: &Files, folder: &str) {
+    pub(crate) fn claim_folder(&mut self, files: &Files, folder: &str) {
         self.claimed.extend(files_deployed_from(files, folder));
     }
 }
 
 impl Context<'_> {
     /// The object's file, if it holds no other object, so that any edit of the file is an edit of the object.
-    pub fn own_file_of(&self, object: &Manifest) -> Option<String> {
+    pub(crate) fn own_file_of(&self, object: &Manifest) -> Option<String> {
         let file = self.files.file_of(object);
         let is_alone = matches!(&self.files.manifests(&file)[..], [only] if only.body["kind"] == object.body["kind"]);
         is_alone.then_some(file)
     }
 
     /// The searched files that have this text in them.
-    pub fn files_with(&self, text: &str) -> Arc<Vec<String>> {
+    pub(crate) fn files_with(&self, text: &str) -> Arc<Vec<String>> {
         self.by_text.get(text.to_owned(), || {
             let files = self.files;
             let found = parallel::map(&Vec::from_iter(self.searched), |file| {
@@ -130,7 +130,7 @@ impl Context<'_> {
     }
 
     /// The objects of a kind that any searched file defines.
-    pub fn defined(&self, kind: &str) -> Arc<Vec<Manifest>> {
+    pub(crate) fn defined(&self, kind: &str) -> Arc<Vec<Manifest>> {
         self.by_kind.get(kind.to_owned(), || {
             let files = self.files;
             let mut paths = self.files_with(kind).to_vec();
@@ -143,7 +143,7 @@ impl Context<'_> {
     }
 
     /// Whether the folder's files mention Knative, or the files that its GitOps objects deploy do.
-    pub fn folder_mentions_knative(&self, folder: &str) -> bool {
+    pub(crate) fn folder_mentions_knative(&self, folder: &str) -> bool {
         mention_or_deploy_knative(self.files, files_deployed_from(self.files, folder))
     }
 }

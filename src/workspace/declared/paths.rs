@@ -36,7 +36,7 @@ pub(in crate::workspace) struct PathPatterns {
 
 impl PathPatterns {
     /// Collects the paths from anywhere in an object or a part of one. It need not fit any schema.
-    pub fn of(spec: &Value) -> Self {
+    pub(crate) fn of(spec: &Value) -> Self {
         let mut paths = Self::default();
         for (field, value) in leaves(spec) {
             let keys: Vec<&str> = field.0.iter().filter_map(Step::as_key).collect();
@@ -56,7 +56,7 @@ impl PathPatterns {
 
     /// Collects the paths from a template that is not valid YAML. Each word is taken for a value of the last key before
     /// it.
-    pub fn of_text(text: &str) -> Self {
+    pub(crate) fn of_text(text: &str) -> Self {
         let mut paths = Self::default();
         let mut key = String::new();
         for line in text
@@ -91,7 +91,7 @@ impl PathPatterns {
         }
     }
 
-    pub fn extend(&mut self, other: Self) {
+    pub(crate) fn extend(&mut self, other: Self) {
         self.folders.extend(other.folders);
         self.files.extend(other.files);
         self.components.extend(other.components);
@@ -99,7 +99,7 @@ impl PathPatterns {
         self.inline.extend(other.inline);
     }
 
-    pub fn matching_folders(&self, files: &Files) -> BTreeSet<String> {
+    pub(crate) fn matching_folders(&self, files: &Files) -> BTreeSet<String> {
         let patterns = self.folders.iter();
         patterns
             .flat_map(|it| folders_matching(files, "", it))
@@ -111,7 +111,7 @@ impl PathPatterns {
     }
 
     /// The files that may be read, and whether any of them is related to Knative.
-    pub fn inputs(&self, files: &Files) -> (Vec<String>, bool) {
+    pub(crate) fn inputs(&self, files: &Files) -> (Vec<String>, bool) {
         let folders = self.matching_folders(files);
         let mut inputs = self.named_files(files, &folders);
         let mut has_knative = inputs.iter().any(|it| hints::in_values_file(files, it));
@@ -143,7 +143,7 @@ impl PathPatterns {
     }
 
     /// The values files and the like, for a source in any of these folders.
-    pub fn named_files(&self, files: &Files, folders: &BTreeSet<String>) -> Vec<String> {
+    pub(crate) fn named_files(&self, files: &Files, folders: &BTreeSet<String>) -> Vec<String> {
         let patterns = self.files.iter();
         patterns
             .flat_map(|it| Self::files_named(it, files, folders))
@@ -151,7 +151,11 @@ impl PathPatterns {
     }
 
     /// The files that one entry of `files` matches.
-    pub fn files_named(pattern: &str, files: &Files, folders: &BTreeSet<String>) -> Vec<String> {
+    pub(crate) fn files_named(
+        pattern: &str,
+        files: &Files,
+        folders: &BTreeSet<String>,
+    ) -> Vec<String> {
         if pattern == "*" {
             // The whole path is a placeholder, so any values file in the repository may be meant.
             let is_values = |file: &String| {

@@ -41,7 +41,11 @@ pub(in crate::workspace) struct Unplanned {
 }
 
 impl Unplanned {
-    pub fn new(unplanned_item: UnplannedItem, inputs: Vec<String>, has_knative: bool) -> Self {
+    pub(crate) fn new(
+        unplanned_item: UnplannedItem,
+        inputs: Vec<String>,
+        has_knative: bool,
+    ) -> Self {
         Self {
             unplanned_item,
             evidence: None,
@@ -52,7 +56,7 @@ impl Unplanned {
         }
     }
     /// For a whole file, which can be read only as text.
-    pub fn of_file(files: &Files, file: &str, unplanned_item: UnplannedItem) -> Self {
+    pub(crate) fn of_file(files: &Files, file: &str, unplanned_item: UnplannedItem) -> Self {
         let paths = PathPatterns::of_text(&files.text(file));
         let (mut inputs, has_knative) = paths.inputs(files);
         inputs.push(file.to_owned());
@@ -65,7 +69,7 @@ impl Unplanned {
         }
     }
 
-    pub fn of_template(files: &Files, file: &str) -> Self {
+    pub(crate) fn of_template(files: &Files, file: &str) -> Self {
         let reason = "another tool must fill it in before it says what it deploys";
         Self::of_file(
             files,
@@ -75,13 +79,13 @@ impl Unplanned {
     }
 
     /// Marks it as a release of the chart in `folder`, if there is one, with values that cannot be read.
-    pub fn with_unknown_values(mut self, folder: &str) -> Self {
+    pub(crate) fn with_unknown_values(mut self, folder: &str) -> Self {
         self.paths.folders.push(folder.to_owned());
         self.paths.inline.is_partial = true;
         self
     }
 
-    pub fn at(self, place: Place) -> Self {
+    pub(crate) fn at(self, place: Place) -> Self {
         Self {
             unplanned_item: self.unplanned_item.at(place),
             ..self
@@ -89,7 +93,7 @@ impl Unplanned {
     }
 
     /// Documentation, and the files that are planned in some other way, are dropped from its inputs.
-    pub fn unplanned_into(mut self, is_planned: impl Fn(&str) -> bool) -> UnplannedItem {
+    pub(crate) fn unplanned_into(mut self, is_planned: impl Fn(&str) -> bool) -> UnplannedItem {
         self.inputs.sort();
         self.inputs.dedup();
         self.inputs
@@ -105,7 +109,7 @@ impl Unplanned {
 impl Context<'_> {
     /// For a part of `object` that cannot be planned. What it deploys depends only on `part` and on the files at
     /// `paths`.
-    pub fn unplanned(
+    pub(crate) fn unplanned(
         &self,
         object: &Manifest,
         part: &Value,
@@ -126,7 +130,7 @@ impl Context<'_> {
 
     /// For an object with a placeholder that another tool must fill in. Its folder is still planned, as if no GitOps
     /// object deployed it.
-    pub fn templated(
+    pub(crate) fn templated(
         &self,
         object: &Manifest,
         placeholder: &str,

@@ -29,7 +29,7 @@ const DEFAULTS: [&str; 5] = [":=", ":-", ":?", ":+", "="];
 const LENGTH: &str = "length";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Substituted {
+pub(crate) struct Substituted {
     pub text: String,
     /// The variables that were used with no value and no default, in order, each once. Strict mode fails on these.
     pub unset: Vec<String>,
@@ -38,7 +38,7 @@ pub struct Substituted {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BadExpression {
+pub(crate) struct BadExpression {
     /// Where the expression's `${` is in the text, in bytes.
     pub offset: usize,
     /// Never holds a variable's value, which may come from a Secret.
@@ -46,7 +46,7 @@ pub struct BadExpression {
 }
 
 /// Mirrors `Eval`. A variable that `lookup` does not know is empty.
-pub fn substitute(
+pub(crate) fn substitute(
     text: &str,
     lookup: &dyn Fn(&str) -> Option<String>,
 ) -> Result<Substituted, BadExpression> {

@@ -175,7 +175,7 @@ pub(super) struct CommonMetadata {
 
 impl GitReference {
     /// The revision as git names it. Flux takes the first of these fields that is set.
-    pub fn revision(&self) -> String {
+    pub(crate) fn revision(&self) -> String {
         let fields = [
             ("", &self.commit),
             ("", &self.name),
@@ -190,7 +190,7 @@ impl GitReference {
 
 impl KubeConfig {
     /// The name of the cluster, if it is not the one that Flux runs in.
-    pub fn cluster(&self) -> Option<String> {
+    pub(crate) fn cluster(&self) -> Option<String> {
         let reference = self.secret_ref.as_ref().or(self.config_map_ref.as_ref())?;
         Some(reference.name.clone())
     }
@@ -199,7 +199,7 @@ impl KubeConfig {
 impl CommonMetadata {
     /// A post-build step that adds this metadata to each object, with Flux's `PREFIX/name` and `PREFIX/namespace`
     /// labels for `owner`.
-    pub fn post_build(&self, owner: &Manifest, prefix: &str) -> PostBuild {
+    pub(crate) fn post_build(&self, owner: &Manifest, prefix: &str) -> PostBuild {
         let pairs =
             |given: &Option<RawMap>| given.as_ref().map_or(Map::new(), |it| it.0.map().clone());
         PostBuild {

@@ -31,13 +31,13 @@ pub(super) struct ReferencedData {
 
 impl DataReference {
     /// "the ConfigMap `shop`".
-    pub fn title(&self) -> String {
+    pub(crate) fn title(&self) -> String {
         format!("the {} {}", self.kind, quote(&self.name))
     }
 
     /// The files that define an object of this kind and name. They are the fallback when none is known to be deployed
     /// to the cluster.
-    pub fn candidate_files(&self, context: &Context) -> Vec<String> {
+    pub(crate) fn candidate_files(&self, context: &Context) -> Vec<String> {
         let defined = context.defined(&self.kind);
         let same_named = defined.iter().filter(|it| it.name() == self.name);
         same_named.map(|it| context.files.file_of(it)).collect()
@@ -92,7 +92,7 @@ pub(super) fn find(
 
 impl ReferencedData {
     /// Values that change if the data does. A Secret's data is hashed.
-    pub fn evidence(&self) -> impl Iterator<Item = Value> {
+    pub(crate) fn evidence(&self) -> impl Iterator<Item = Value> {
         self.data.iter().map(|(key, datum)| match datum {
             DataValue::Plain(text) | DataValue::Encrypted(text) => [key, text].into(),
             DataValue::Secret(text) => [key, &BASE64_STANDARD.encode(Sha256::digest(text))].into(),

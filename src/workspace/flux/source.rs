@@ -44,7 +44,7 @@ pub(super) struct SourceRequest<'a> {
 
 impl SourceRequest<'_> {
     /// The error describes a source that is remote or not in this clone.
-    pub fn find(&self, context: &Context, declared: &mut Declared) -> Expanded<Source> {
+    pub(crate) fn find(&self, context: &Context, declared: &mut Declared) -> Expanded<Source> {
         let Context {
             files, resolver, ..
         } = context;
@@ -108,7 +108,7 @@ impl SourceRequest<'_> {
     }
 
     /// Fails if another tool must still fill in what the object deploys, or where. `others` are more of its fields.
-    pub fn check_filled_in<'a>(
+    pub(crate) fn check_filled_in<'a>(
         &'a self,
         others: impl Iterator<Item = &'a str>,
         context: &Context,
@@ -201,7 +201,7 @@ impl SourceRequest<'_> {
 
 impl Source {
     /// Whether a sparse checkout has a path. go-git compares string prefixes, so `app` also checks out `apps`.
-    pub fn checks_out(&self, file: &str) -> bool {
+    pub(crate) fn checks_out(&self, file: &str) -> bool {
         self.sparse_checkout.is_empty()
             || self
                 .sparse_checkout
@@ -211,14 +211,14 @@ impl Source {
 
     /// Whether `spec.ignore` or a `.sourceignore` applies, and the file is left out. Most sources have neither, so this
     /// is cheap.
-    pub fn is_ignored_by_user(&self, file: &str) -> bool {
+    pub(crate) fn is_ignored_by_user(&self, file: &str) -> bool {
         let tree = &self.revision.files.tree;
         let has_rules = |folder: &str| tree.is_file(folder, ".sourceignore");
         (self.ignore.is_some() || path::ancestors(file).any(has_rules)) && self.ignores(file)
     }
 
     /// The `.sourceignore` files that may apply to any of these files.
-    pub fn ignore_files<'a>(&self, files: impl Iterator<Item = &'a str>) -> Vec<String> {
+    pub(crate) fn ignore_files<'a>(&self, files: impl Iterator<Item = &'a str>) -> Vec<String> {
         let folders: BTreeSet<&str> = files.flat_map(path::ancestors).collect();
         let candidates = folders.iter().map(|it| path::join(it, ".sourceignore"));
         let tree = &self.revision.files.tree;
@@ -226,7 +226,7 @@ impl Source {
     }
 
     /// Whether Flux leaves a file out of this source.
-    pub fn ignores(&self, file: &str) -> bool {
+    pub(crate) fn ignores(&self, file: &str) -> bool {
         if !self.checks_out(file) {
             return true;
         }

@@ -15,7 +15,7 @@ pub(crate) struct Clusters<'a> {
 }
 
 impl<'a> Clusters<'a> {
-    pub fn new(pairs: &'a [Pair]) -> Self {
+    pub(crate) fn new(pairs: &'a [Pair]) -> Self {
         let mut by_path = BTreeMap::new();
         let mut by_environment: BTreeMap<_, Vec<&Unit>> = BTreeMap::new();
         for pair in pairs.iter().filter(|pair| pair.may_hold_services()) {
@@ -33,18 +33,18 @@ impl<'a> Clusters<'a> {
     }
 
     /// Each environment that has Services, with the units that hold them.
-    pub fn environments(&self) -> impl Iterator<Item = (&'a Option<String>, &[&'a Unit])> {
+    pub(crate) fn environments(&self) -> impl Iterator<Item = (&'a Option<String>, &[&'a Unit])> {
         self.by_environment
             .iter()
             .map(|(name, units)| (*name, units.as_slice()))
     }
 
-    pub fn has_services(&self, environment: &Option<String>) -> bool {
+    pub(crate) fn has_services(&self, environment: &Option<String>) -> bool {
         self.by_environment.contains_key(environment)
     }
 
     /// Whether `shared` is for a different cluster from every unit with Services in `environment`.
-    pub fn is_for_other_cluster(&self, shared: &Unit, environment: &Option<String>) -> bool {
+    pub(crate) fn is_for_other_cluster(&self, shared: &Unit, environment: &Option<String>) -> bool {
         let Some(units) = self.by_environment.get(environment) else {
             return false;
         };
@@ -55,7 +55,7 @@ impl<'a> Clusters<'a> {
     }
 
     /// Whether `unit` is named for a stage, such as `prod`, and all the Services of `environment` for another.
-    pub fn is_of_another_stage(&self, unit: &Unit, environment: &Option<String>) -> bool {
+    pub(crate) fn is_of_another_stage(&self, unit: &Unit, environment: &Option<String>) -> bool {
         let differs = |other: &&Unit| are_different(&stages_of(unit), &stages_of(other));
         self.by_environment
             .get(environment)
@@ -63,7 +63,7 @@ impl<'a> Clusters<'a> {
     }
 
     /// Whether `unit` may be for the cluster of `environment`, even if it has Services of its own.
-    pub fn is_beside(&self, unit: &Unit, environment: &Option<String>) -> bool {
+    pub(crate) fn is_beside(&self, unit: &Unit, environment: &Option<String>) -> bool {
         let mut units = self.by_environment.get(environment).into_iter().flatten();
         !self.is_of_another_stage(unit, environment)
             && (units.any(|it| are_siblings(unit, it))

@@ -36,7 +36,7 @@ pub(super) struct Topology {
 
 impl Topology {
     /// With `is_one_cluster`, the user has said that the plain files are applied together.
-    pub fn of(base: Option<&Discovery>, head: &Discovery, is_one_cluster: bool) -> Self {
+    pub(crate) fn of(base: Option<&Discovery>, head: &Discovery, is_one_cluster: bool) -> Self {
         let mut topology = Self::default();
         let mut units =
             [base, Some(head)].map(|it| it.map(|it| it.units.clone()).unwrap_or_default());

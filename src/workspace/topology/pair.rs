@@ -63,23 +63,23 @@ impl Pair {
     }
 
     /// The head's unit, or else the base's.
-    pub fn unit(&self) -> &Unit {
+    pub(crate) fn unit(&self) -> &Unit {
         self.units().next().expect("a pair has a unit")
     }
 
-    pub fn units(&self) -> impl Iterator<Item = &Unit> {
+    pub(crate) fn units(&self) -> impl Iterator<Item = &Unit> {
         self.head.iter().chain(&self.base)
     }
 
     /// The files that either side uses, or needs and lacks.
-    pub fn inputs(&self) -> Vec<String> {
+    pub(crate) fn inputs(&self) -> Vec<String> {
         let each = self
             .units()
             .flat_map(|it| it.inputs.files.keys().chain(&it.inputs.missing));
         each.cloned().collect()
     }
 
-    pub fn built(&self) -> Option<&[Rendered; 2]> {
+    pub(crate) fn built(&self) -> Option<&[Rendered; 2]> {
         match &self.state {
             State::Built(sides) => Some(sides),
             _ => None,
@@ -87,27 +87,27 @@ impl Pair {
     }
 
     /// The objects of both sides. Empty until it is built.
-    pub fn objects(&self) -> impl Iterator<Item = &Manifest> {
+    pub(crate) fn objects(&self) -> impl Iterator<Item = &Manifest> {
         let sides = self.built().into_iter().flatten();
         sides.flat_map(|side| &side.input.manifests)
     }
 
     /// Whether a build has given a Knative object, or something that it could not read.
-    pub fn holds_knative(&self) -> bool {
+    pub(crate) fn holds_knative(&self) -> bool {
         let has_diagnostics = |[_, head]: &[Rendered; 2]| !head.input.diagnostics.is_empty();
         self.objects().any(is_for_serving) || self.built().is_some_and(has_diagnostics)
     }
 
-    pub fn may_hold_knative(&self) -> bool {
+    pub(crate) fn may_hold_knative(&self) -> bool {
         self.units().any(Unit::may_hold_knative)
     }
 
-    pub fn shows_knative(&self) -> bool {
+    pub(crate) fn shows_knative(&self) -> bool {
         self.units().any(Unit::shows_knative)
     }
 
     /// Whether it has a Service or another of the kinds that users write, or its text says that it may.
-    pub fn may_hold_services(&self) -> bool {
+    pub(crate) fn may_hold_services(&self) -> bool {
         // A named file's text is not looked at beforehand.
         let is_known = self.built().is_some() && matches!(self.unit().recipe, Recipe::NamedFile(_));
         self.objects().any(is_source)

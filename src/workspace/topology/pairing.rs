@@ -137,7 +137,7 @@ fn unplanned_unknown(unit: &Unit) -> UnplannedItem {
         reason,
         "compare the tool's own output with the cluster: `… | knplan diff - --live DUMP`",
     )
-    .as_consequence()
+    .only_if_alone()
     .in_environment(unit.environment.clone())
     .changed(true)
 }

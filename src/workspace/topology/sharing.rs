@@ -49,7 +49,7 @@ type Group<'a> = (Shared, &'a str);
 
 impl Sharing {
     /// Without `shares_settings`, the user has given the cluster's own.
-    pub fn of(pairs: &[Pair], shares_settings: bool) -> Self {
+    pub(crate) fn of(pairs: &[Pair], shares_settings: bool) -> Self {
         let mut sharing = Self {
             shares_settings,
             ..Self::default()
@@ -91,14 +91,14 @@ impl Sharing {
     }
 
     /// The pairs that have to be built before `environment` is planned.
-    pub fn candidates(&self, environment: &Option<String>) -> &[usize] {
+    pub(crate) fn candidates(&self, environment: &Option<String>) -> &[usize] {
         self.candidates
             .get(environment)
             .map_or(&[], |it| &it.accepted)
     }
 
     /// Reports the changed units that apply to no environment, because folder names put them in another cluster.
-    pub fn changes_withheld(&self, pairs: &[Pair]) -> Vec<Assumption> {
+    pub(crate) fn changes_withheld(&self, pairs: &[Pair]) -> Vec<Assumption> {
         let all = self.candidates.values();
         let accepted: BTreeSet<usize> = all.clone().flat_map(|it| it.accepted.clone()).collect();
         let mut rejected: Vec<_> = all.flat_map(|it| it.rejected.clone()).collect();
@@ -107,7 +107,12 @@ impl Sharing {
     }
 
     /// `own` are the environment's pairs.
-    pub fn take(&self, environment: &Option<String>, own: &[&Pair], pairs: &[Pair]) -> Taken {
+    pub(crate) fn take(
+        &self,
+        environment: &Option<String>,
+        own: &[&Pair],
+        pairs: &[Pair],
+    ) -> Taken {
         let mut taken = Taken::default();
         let Some(candidates) = self.candidates.get(environment) else {
             return taken;

@@ -21,7 +21,7 @@ pub(crate) struct PolicyHolders<'a> {
 }
 
 impl<'a> PolicyHolders<'a> {
-    pub fn new(pairs: &'a [Pair], is_partial: bool) -> Self {
+    pub(crate) fn new(pairs: &'a [Pair], is_partial: bool) -> Self {
         let mut holders = Vec::new();
         for (position, pair) in pairs.iter().enumerate() {
             if let Some(unit) = &pair.head
@@ -39,7 +39,7 @@ impl<'a> PolicyHolders<'a> {
     }
 
     /// `own` are the environment's pairs, `shared` those that it takes objects from, and `manifests` all that it has.
-    pub fn unseen_by(
+    pub(crate) fn unseen_by(
         &self,
         environment: &Option<String>,
         own: &[&Pair],
@@ -150,7 +150,7 @@ fn outside_paths(unit: &Unit, own_files: &BTreeSet<&str>, manifests: &[Manifest]
         if path::is_manifest(&file)
             && !own_files.contains(&*file)
             && !are_different(&stages, &stages_in(&file))
-            && (files.signs(&file).defines_traffic_policy || files.signs(&file).defines_issuer)
+            && (files.hints(&file).defines_traffic_policy || files.hints(&file).defines_issuer)
         {
             let all = files.manifests(&file);
             let others = all.iter().filter(|it| !known.contains(it.name()));

@@ -80,7 +80,7 @@ pub(super) struct Declaration {
 }
 
 impl Declaration {
-    pub fn new(
+    pub(crate) fn new(
         deployer: Arc<dyn Deployer>,
         object: &Manifest,
         overrides: Vec<(Value, Origin)>,
@@ -102,19 +102,19 @@ impl Declaration {
     }
 
     /// Whether the tool is told to neither apply nor delete anything.
-    pub fn is_suspended(&self) -> bool {
+    pub(crate) fn is_suspended(&self) -> bool {
         self.deployer.is_suspended()
     }
 
     /// Whether both say the same about what is deployed, and how.
-    pub fn is_same_as(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         self.object.body["spec"] == other.object.body["spec"]
             && self.post_build == other.post_build
             && self.other_branches == other.other_branches
     }
 
     /// The kind and name of the object, and of the ApplicationSet that made it if one did.
-    pub fn lineage(&self) -> Vec<String> {
+    pub(crate) fn lineage(&self) -> Vec<String> {
         let owners = self.object.body["metadata"]["ownerReferences"]
             .items()
             .iter();
@@ -131,7 +131,7 @@ pub(super) fn kind_and_name(object: &Manifest) -> String {
 
 impl Unit {
     /// A unit of the layout, in the same environment as the plain files. The caller changes whatever differs.
-    pub fn new(
+    pub(crate) fn new(
         files: &Files,
         recipe: Recipe,
         path: &str,
@@ -175,7 +175,7 @@ impl Unit {
     }
 
     /// Makes it the unit of a GitOps object. `cluster` is None for the one that the tool runs in.
-    pub fn declare(&mut self, declaration: Declaration, cluster: Option<String>) {
+    pub(crate) fn declare(&mut self, declaration: Declaration, cluster: Option<String>) {
         let object = &declaration.object;
         self.id = format!(
             "{} {}/{}",
@@ -190,32 +190,32 @@ impl Unit {
     }
 
     /// One of its built objects, in the unit's namespace unless it names another.
-    pub fn in_namespace(&self, built: &Manifest) -> Manifest {
+    pub(crate) fn in_namespace(&self, built: &Manifest) -> Manifest {
         Manifest::new(built.body.clone(), built.origin.clone(), &self.namespace)
     }
 
-    pub fn declaration(&self) -> Option<&Declaration> {
+    pub(crate) fn declaration(&self) -> Option<&Declaration> {
         match &self.source {
             UnitSource::GitOps(declaration) => Some(declaration),
             _ => None,
         }
     }
 
-    pub fn is_named(&self) -> bool {
+    pub(crate) fn is_named(&self) -> bool {
         matches!(self.source, UnitSource::User)
     }
 
-    pub fn is_from_layout(&self) -> bool {
+    pub(crate) fn is_from_layout(&self) -> bool {
         matches!(self.source, UnitSource::Layout)
     }
 
     /// Whether it is only read, and needs neither kustomize nor Helm.
-    pub fn is_plain(&self) -> bool {
+    pub(crate) fn is_plain(&self) -> bool {
         matches!(self.recipe, Recipe::NamedFile(_) | Recipe::FoundFiles(_))
     }
 
     /// As `knplan list` gives it.
-    pub fn type_name(&self) -> &'static str {
+    pub(crate) fn type_name(&self) -> &'static str {
         match self.declaration() {
             Some(declaration) => declaration.deployer.type_name(),
             None => self.recipe.type_name(),
@@ -223,17 +223,17 @@ impl Unit {
     }
 
     /// Whether it is worth building for its Knative objects or settings, although it has not changed.
-    pub fn may_hold_knative(&self) -> bool {
+    pub(crate) fn may_hold_knative(&self) -> bool {
         self.hints.mentions_knative || self.hints.makes_services || self.may_hold_settings()
     }
 
-    pub fn may_hold_settings(&self) -> bool {
+    pub(crate) fn may_hold_settings(&self) -> bool {
         self.shows_settings() || self.hints.may_be_settings || self.recipe.has_unknown_content()
     }
 
     /// Whether it seems to have Knative objects or settings, so that it matters if it cannot be planned. This is
     /// stricter than a mention, which may be just a rule in a Role.
-    pub fn shows_knative(&self) -> bool {
+    pub(crate) fn shows_knative(&self) -> bool {
         let is_kustomization_about_it =
             |file: &str| has_kustomization_name(file) && self.files.hints(file).names_serving_api;
         let is_named_for_it = matches!(self.recipe, Recipe::Helm(_))
@@ -252,19 +252,19 @@ impl Unit {
     }
 
     /// Whether it is a chart that no user and no tool installs, so that its values and its namespace are a guess.
-    pub fn is_undeclared_chart(&self) -> bool {
+    pub(crate) fn is_undeclared_chart(&self) -> bool {
         self.is_from_layout() && matches!(self.recipe, Recipe::Helm(_))
     }
 
     /// The namespaces that it may put objects in, going by the text of its inputs. None if that may be any.
-    pub fn namespaces(&self) -> Option<BTreeSet<String>> {
+    pub(crate) fn namespaces(&self) -> Option<BTreeSet<String>> {
         let mut namespaces = self.named_namespaces()?;
         namespaces.insert(self.namespace.clone());
         Some(namespaces)
     }
 
     /// The same without the run's default namespace, unless a file names that.
-    pub fn named_namespaces(&self) -> Option<BTreeSet<String>> {
+    pub(crate) fn named_namespaces(&self) -> Option<BTreeSet<String>> {
         let mut namespaces =
             BTreeSet::from_iter(self.declaration().map(|_| self.namespace.clone()));
         match &self.recipe {
@@ -291,7 +291,7 @@ impl Unit {
     }
 
     /// Whether both sides deploy in the same way, from the same known inputs.
-    pub fn is_same_as(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         let is_declared_alike = match (self.declaration(), other.declaration()) {
             (Some(one), Some(other)) => one.is_same_as(other),
             (one, other) => one.is_none() && other.is_none(),

@@ -60,7 +60,7 @@ pub(crate) enum Values {
 }
 
 impl Recipe {
-    pub fn impossible(reason: String, help: &str) -> Self {
+    pub(crate) fn impossible(reason: String, help: &str) -> Self {
         let help = help.to_owned();
         Self::Impossible { reason, help }
     }
@@ -112,11 +112,11 @@ impl Recipe {
 }
 
 impl KustomizeRecipe {
-    pub fn has_flag(&self, name: &str) -> bool {
+    pub(crate) fn has_flag(&self, name: &str) -> bool {
         self.arguments.iter().any(|it| is_flag(it, name))
     }
 
-    pub fn graph(&self, files: &Files) -> KustomizeGraph {
+    pub(crate) fn graph(&self, files: &Files) -> KustomizeGraph {
         let runs_plugins =
             files.tree.checkout.trust.runs_programs() && self.has_flag("--enable-alpha-plugins");
         KustomizeGraph::read(files, &self.folder, self.edited.as_ref(), runs_plugins)
@@ -124,7 +124,7 @@ impl KustomizeRecipe {
 }
 
 impl HelmRecipe {
-    pub fn is_packaged(&self, files: &Files) -> bool {
+    pub(crate) fn is_packaged(&self, files: &Files) -> bool {
         path::has_extension(&self.chart, &["tgz", "gz"])
             && files.tree.node(&self.chart) == Some(Node::File)
     }

@@ -43,7 +43,7 @@ struct Item {
 
 impl LimitRange {
     /// The API server refuses the object if this adds an error.
-    pub fn read(object: &Object, diagnostics: &mut Diagnostics) -> Self {
+    pub(crate) fn read(object: &Object, diagnostics: &mut Diagnostics) -> Self {
         let mut range = Self {
             key: object.key.clone(),
             per_container: Item::default(),
@@ -72,7 +72,7 @@ impl LimitRange {
     }
 
     /// Mirrors `mergeContainerResources`.
-    pub fn fill_in(&self, resources: &mut ContainerResources) {
+    pub(crate) fn fill_in(&self, resources: &mut ContainerResources) {
         for (list, defaults) in [
             (List::Limits, &self.per_container.default_limit),
             (List::Requests, &self.per_container.default_request),

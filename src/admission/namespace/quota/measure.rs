@@ -49,7 +49,7 @@ pub(super) enum Measure {
 
 impl Measure {
     /// None if nothing that Knative makes is measured under this name.
-    pub fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         if let Some((class, measured)) = name.split_once(OF_STORAGE_CLASS) {
             return Self::of_claims(measured, Some(class.into()));
         }

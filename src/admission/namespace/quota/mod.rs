@@ -41,7 +41,7 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
-    pub const ONE: Self = Self::exactly(ONE);
+    pub(crate) const ONE: Self = Self::exactly(ONE);
 
     const fn exactly(amount: Millis) -> Self {
         Self {
@@ -51,7 +51,7 @@ impl Usage {
     }
 
     /// Raises this to `used` plus `count` times `each`, unless that adds nothing to `used`.
-    pub fn raise_to(&mut self, mut used: Self, each: Self, count: i64) {
+    pub(crate) fn raise_to(&mut self, mut used: Self, each: Self, count: i64) {
         if each.all > 0 && count > 0 {
             used.add(each, count);
             self.all = self.all.max(used.all);
@@ -59,7 +59,7 @@ impl Usage {
     }
 
     /// `count` may be negative. A dump's `status.used` may be less than what is subtracted, so this stops at zero.
-    pub fn add(&mut self, each: Self, count: i64) {
+    pub(crate) fn add(&mut self, each: Self, count: i64) {
         let add = |sum: Millis, each: Millis| sum.saturating_add(each.saturating_mul(count.into()));
         self.all = add(self.all, each.all).max(0);
         self.certain = add(self.certain, each.certain).max(0);
@@ -95,12 +95,12 @@ pub(super) fn read(object: &Object, diagnostics: &mut Diagnostics) -> Vec<HardLi
 }
 
 impl HardLimit {
-    pub fn make_unlimited(&mut self) {
+    pub(crate) fn make_unlimited(&mut self) {
         self.hard = Millis::MAX;
     }
 
     /// What one pod takes.
-    pub fn usage_of(&self, pod: &Pod) -> Usage {
+    pub(crate) fn usage_of(&self, pod: &Pod) -> Usage {
         match &self.measure {
             _ if !self.covers(pod) => Usage::default(),
             Measure::Pods => Usage::ONE,
@@ -118,17 +118,17 @@ impl HardLimit {
     }
 
     /// Only pods can be in a scope, so a quota with scopes counts no other objects.
-    pub fn counts(&self, kind: Kind) -> bool {
+    pub(crate) fn counts(&self, kind: Kind) -> bool {
         self.scopes.is_empty() && self.measure == Measure::Objects(kind)
     }
 
-    pub fn counts_replica_sets(&self) -> bool {
+    pub(crate) fn counts_replica_sets(&self) -> bool {
         self.scopes.is_empty() && self.measure == Measure::ReplicaSets
     }
 
     /// How many more pods or objects fit, if one takes `each`. With `only_certain`, amounts that a Knative setting
     /// could lower count as zero.
-    pub fn room(&self, used: Usage, each: Usage, only_certain: bool) -> i64 {
+    pub(crate) fn room(&self, used: Usage, each: Usage, only_certain: bool) -> i64 {
         let (used, each) = if only_certain {
             (used.certain, each.certain)
         } else {
@@ -142,13 +142,13 @@ impl HardLimit {
     }
 
     /// The `status.used` of the matching hard limit in a dump.
-    pub fn recorded_usage(&self, in_dump: &[Self]) -> Option<Usage> {
+    pub(crate) fn recorded_usage(&self, in_dump: &[Self]) -> Option<Usage> {
         let mut alike = in_dump.iter().filter(|other| self.measures_like(other));
         alike.find_map(|other| other.recorded).map(Usage::exactly)
     }
 
     /// Whether this allows less than the `earlier` hard limits did.
-    pub fn is_tighter_than(&self, earlier: &[Self]) -> bool {
+    pub(crate) fn is_tighter_than(&self, earlier: &[Self]) -> bool {
         let mut alike = earlier.iter().filter(|other| self.measures_like(other));
         alike.all(|other| self.hard < other.hard)
     }

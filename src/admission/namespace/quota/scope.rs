@@ -94,7 +94,7 @@ impl Scope {
         }
     }
 
-    pub fn includes(&self, pod: &Pod) -> bool {
+    pub(crate) fn includes(&self, pod: &Pod) -> bool {
         match self {
             Self::Terminating(wanted) => pod.spec.active_deadline_seconds.is_some() == *wanted,
             Self::BestEffort(wanted) => is_best_effort(pod) == *wanted,

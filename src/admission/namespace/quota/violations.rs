@@ -116,7 +116,7 @@ impl HardLimit {
     }
 
     /// `object` is what is not created, as in "the Deployment `a`".
-    pub fn refusal_of(&self, object: &str, used: Usage) -> Violation {
+    pub(crate) fn refusal_of(&self, object: &str, used: Usage) -> Violation {
         let advice = match self.measure {
             Measure::Objects(Kind::Service) => {
                 "Each Revision keeps two Kubernetes Services for as long as it exists, and a Route one for itself and for each tag"
@@ -158,7 +158,7 @@ impl HardLimit {
 }
 
 impl<'a> Shortage<'a> {
-    pub fn new(hard_limit: &'a HardLimit, used: Usage, pods: i64) -> Self {
+    pub(crate) fn new(hard_limit: &'a HardLimit, used: Usage, pods: i64) -> Self {
         Self {
             hard_limit,
             used,
@@ -169,7 +169,7 @@ impl<'a> Shortage<'a> {
         }
     }
 
-    pub fn violation(self, pod: &Pod) -> Violation {
+    pub(crate) fn violation(self, pod: &Pod) -> Violation {
         let hard_limit = self.hard_limit;
         let each = hard_limit.usage_of(pod);
         let mut needed = self.used;

@@ -28,10 +28,10 @@ use render::Renderer;
 use runner::Generators;
 
 /// The limit on the Applications from one generator.
-pub const MAX_APPLICATIONS: usize = 10_000;
+pub(crate) const MAX_APPLICATIONS: usize = 10_000;
 
 /// The tree that is being planned, as the generators see it.
-pub trait Repository {
+pub(crate) trait Repository {
     /// Whether a git generator reads this tree.
     fn is_this(&self, repo_url: &str, revision: &str) -> bool;
     /// Sorted, and relative to the top of the repository.
@@ -45,7 +45,7 @@ pub trait Repository {
 
 /// Why some Applications are missing.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Skipped {
+pub(crate) struct Skipped {
     /// The path of the generator or of the template's field, within the ApplicationSet.
     pub path: FieldPath,
     /// A clause about the ApplicationSet, such as "its pullRequest generator needs the network".
@@ -54,14 +54,14 @@ pub struct Skipped {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Expansion {
+pub(crate) struct Expansion {
     /// Whole objects, in the ApplicationSet's namespace.
     pub applications: Vec<Value>,
     pub skipped: Vec<Skipped>,
 }
 
 /// Mirrors `GenerateApplications`, and the checks of names in `validateGeneratedApplications`.
-pub fn expand(set: &Value, repository: &dyn Repository) -> Expansion {
+pub(crate) fn expand(set: &Value, repository: &dyn Repository) -> Expansion {
     let mut collected = Collected::default();
     if let Err(skipped) = collected.add_set(set, repository) {
         collected.skip(skipped);
@@ -70,7 +70,11 @@ pub fn expand(set: &Value, repository: &dyn Repository) -> Expansion {
 }
 
 /// The files, or else the folders, that a pattern of a git generator matches.
-pub fn found_by(pattern: &str, is_for_files: bool, repository: &dyn Repository) -> Vec<String> {
+pub(crate) fn found_by(
+    pattern: &str,
+    is_for_files: bool,
+    repository: &dyn Repository,
+) -> Vec<String> {
     let (mut found, dialect) = if is_for_files {
         (repository.files(), Dialect::Pathspec)
     } else {

@@ -29,7 +29,7 @@ pub(super) struct EntryPoint {
 impl Root {
     /// The files that somebody would apply. Several overlays may share a manifest, so a kustomization or a chart is
     /// identified by its own file.
-    pub fn files(&self) -> Vec<String> {
+    pub(crate) fn files(&self) -> Vec<String> {
         if self.unit.is_plain() {
             return self
                 .entry_points

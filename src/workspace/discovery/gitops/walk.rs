@@ -83,7 +83,7 @@ struct Waiting {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(search: &'a Search<'a>) -> Self {
+    pub(crate) fn new(search: &'a Search<'a>) -> Self {
         let files = search.files;
         let mut walker = Self {
             search,
@@ -123,11 +123,11 @@ impl<'a> Walker<'a> {
     }
 
     /// Whether a file has objects that are worth following.
-    pub fn declares_units(&self, file: &str) -> bool {
+    pub(crate) fn declares_units(&self, file: &str) -> bool {
         self.search.files.hints(file).declares_units || self.knative_releases.contains(file)
     }
 
-    pub fn may_declare_more(&self, unit: &Unit) -> bool {
+    pub(crate) fn may_declare_more(&self, unit: &Unit) -> bool {
         let mut releases = self.knative_releases.iter();
         let may_be_knative = !unit.is_plain() && may_have_knative_release(unit.hints);
         (self.may_build || unit.is_plain())
@@ -137,7 +137,7 @@ impl<'a> Walker<'a> {
     }
 
     /// `cluster` are the objects that are applied along with `entry_points`.
-    pub fn walk(&self, entry_points: Vec<Manifest>, cluster: Vec<Manifest>) -> Walk {
+    pub(crate) fn walk(&self, entry_points: Vec<Manifest>, cluster: Vec<Manifest>) -> Walk {
         let mut walk = Walk::default();
         let mut clusters = Clusters::from([(None, cluster)]);
         let by_hand = |object| Applied {
@@ -199,14 +199,18 @@ impl<'a> Walker<'a> {
         walk
     }
 
-    pub fn prepare<'u>(&self, units: impl Iterator<Item = &'u Unit>) {
+    pub(crate) fn prepare<'u>(&self, units: impl Iterator<Item = &'u Unit>) {
         let jobs: Vec<_> = units.map(|unit| (unit, false)).collect();
         self.search.builder.prepare(&jobs);
     }
 
     /// A build error is not lost here: it is reported when the unit is built again for the comparison. What the unit's
     /// GitOps objects may deploy is added to `unplanned`.
-    pub fn rendered(&self, unit: &Unit, unplanned: &mut Vec<(Destination, Unplanned)>) -> Rendered {
+    pub(crate) fn rendered(
+        &self,
+        unit: &Unit,
+        unplanned: &mut Vec<(Destination, Unplanned)>,
+    ) -> Rendered {
         match self.search.builder.build(unit, false) {
             Ok(built) => render(unit, &built),
             Err(_) => {

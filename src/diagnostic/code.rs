@@ -181,6 +181,8 @@ impl Code {
                 | NoApplyRecord
                 | NotPruned
                 | PendingDeletion
+                | LostHost
+                | MovedPin
                 | StalePods
                 | StillRolling
                 | AssumedNumber

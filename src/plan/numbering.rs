@@ -129,8 +129,7 @@ pub(super) fn generations(
 
 fn assumed_number(source: &Key, pin: &Pin) -> Diagnostic {
     let revision = names::revision(&source.name, pin.generation);
-    let message =
-        format!("`{revision}` is assumed to be the Revision that the base's template made");
+    let message = format!("`{revision}` is assumed to be the latest Revision before this change");
     let note = Diagnostic::note(Code::AssumedNumber, message);
     pin.locate(note.help("git cannot confirm that; --live can"))
 }

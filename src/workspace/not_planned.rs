@@ -23,7 +23,7 @@ pub(super) struct UnplannedItem {
     inputs: Vec<String>,
     change: Change,
     pub report: Report,
-    /// Whether the rest of `files` is planned.
+    /// Whether only a part of the files is not planned, such as one object.
     pub is_part: bool,
     pub place: Option<Place>,
     /// `--allow` with this code silences it too.
@@ -34,7 +34,8 @@ pub(super) struct UnplannedItem {
     pub remote: Option<String>,
 }
 
-/// How to tell whether the change affects an unplanned item.
+/// How to tell whether the change affects an unplanned item. A fingerprint is text that describes the item, such as its
+/// manifest, and is compared between the base and the head.
 #[derive(Clone, PartialEq)]
 enum Change {
     /// One of its inputs has changed.

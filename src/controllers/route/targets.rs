@@ -126,7 +126,7 @@ impl Lookup<'_, '_, '_> {
     fn absent(&mut self, key: Key, assumed_revision: Text) -> Result<Backend, Blocked> {
         if self.context.is_assumed_to_exist(&key) {
             let message = format!(
-                "the input has no valid {key}, so the cluster is assumed to have one that speaks HTTP/1"
+                "the input has no valid {key}, so the cluster is assumed to have one, which uses HTTP/1 and not h2c"
             );
             let note = Diagnostic::note(Code::AssumedReference, message);
             self.report(&key, note.help("pass --live to check it"));

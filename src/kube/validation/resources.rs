@@ -35,7 +35,7 @@ pub(super) fn validate(resources: Field, diagnostics: &mut Diagnostics) {
                 request.str(),
                 limits[name].str()
             );
-            let help = "lower the request or raise the limit; one that is not written here comes from the cluster's settings";
+            let help = "lower the request or raise the limit; an omitted request or limit comes from the cluster's settings";
             diagnostics.error(Code::InvalidValue, request, message, help);
         }
     }

@@ -18,7 +18,7 @@ use crate::kube::{Kind, Manifest};
 use messages::Entry;
 use usage::Usage;
 
-/// Over all the environments of a run. Files have the names that messages give them.
+/// Collects the coverage of all the environments of a run. Paths are stored as messages print them.
 #[derive(Default)]
 pub(super) struct CoverageBuilder {
     /// None if there is no base.
@@ -131,11 +131,12 @@ fn unplanned_items<'a>(
 ) -> Vec<(UnplannedItem, bool)> {
     let [earlier, later] = [base, head].map(|side| &side.discovery.not_planned);
     let [in_base, in_head] = [base, head].map(environments);
-    // An environment that only one side has may have been renamed, so those count as one place.
+    // An environment that only one side has may have been renamed, so all such environments share the key `None`.
     let key = |it: &'a UnplannedItem| {
-        let place = it.environment.as_ref();
-        let place = place.filter(|name| in_base.contains(name) && in_head.contains(name));
-        (place, it.fingerprint())
+        let environment = it.environment.as_ref();
+        let environment =
+            environment.filter(|name| in_base.contains(name) && in_head.contains(name));
+        (environment, it.fingerprint())
     };
     // How many more of each the head has than the base.
     let mut gains: BTreeMap<_, isize> = BTreeMap::new();
@@ -235,7 +236,8 @@ fn causes<'a>(
     inputs_of(&|it| it.hints.declares_units)
 }
 
-/// The last resort: a changed file that has a sign of Knative on a side where no build used it.
+/// For a changed file that no other item covers: an item if the base's or the head's version has Knative content that
+/// no build used.
 fn unused_knative_file(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<UnplannedItem> {
     let [base, head] = sides;
     // An environment that the change removes has no build at the head, and all that it had shows as deleted.

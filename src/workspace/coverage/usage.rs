@@ -37,8 +37,8 @@ impl Usage {
                 let Some(unit) = [&pair.base, &pair.head][index] else {
                     continue;
                 };
-                // A pinned source is read from another tree.
-                let is_its = |file: &&String| {
+                // A unit that is pinned to a tag reads another commit's version, and Argo CD or Flux may skip the file.
+                let reads_this_version = |file: &&String| {
                     unit.inputs.files.get(*file) == Some(&side.files.tree.version(file))
                         && (pair.is_changed || !side.discovery.excluded_by_tool.contains(*file))
                 };
@@ -47,7 +47,7 @@ impl Usage {
                     .files
                     .keys()
                     .filter_map(|it| changed.get(it))
-                    .filter(is_its);
+                    .filter(reads_this_version);
                 needed.extend(own.clone().map(String::as_str));
                 used[index].extend(own.filter(|file| is_used(pair, unit, file)).cloned());
                 if let Some(declaration) = unit.declaration() {
@@ -145,6 +145,7 @@ fn is_used(pair: &Pair, unit: &Unit, file: &str) -> bool {
     }
 }
 
+/// Whether `knplan snapshot` wrote the file.
 fn is_snapshot(sides: &Sides, file: &str) -> bool {
     let mut hints = sides.all().map(|side| side.files.hints(file));
     is_manifest_or_template(file)

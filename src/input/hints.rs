@@ -79,7 +79,11 @@ impl ContentHints {
     }
 
     fn search(text: &str) -> Self {
-        let has = |word: &str| memmem::find(text.as_bytes(), word.as_bytes()).is_some();
+        // memmem is faster on a long text, but most files are so short that setting it up would cost more.
+        let has = |word: &str| match text.len() {
+            ..4096 => text.contains(word),
+            _ => memmem::find(text.as_bytes(), word.as_bytes()).is_some(),
+        };
         let has_group = |group: &str| {
             has(group) && values_of(text, "apiVersion").any(|(_, value)| value.starts_with(group))
         };

@@ -76,18 +76,11 @@ pub(super) fn run(args: &Args, output: &mut Output) -> io::Result<Exit> {
         left_out.extend(outcome.untouched_diagnostics().cloned());
         outcome.diagnostics = outcome.touched_diagnostics();
     }
-    let summary = summary::of_check(
-        &plans.all,
-        &outcome.diagnostics,
-        &left_out,
-        &plans.coverage(),
-    );
-    print(
-        args,
-        &outcome,
-        Some(&(summary + &gate::text(&outcome))),
-        output,
-    )?;
+    let summary = outcome.coverage.as_ref().map(|coverage| {
+        summary::of_check(&plans.all, &outcome.diagnostics, &left_out, coverage)
+            + &gate::text(&outcome)
+    });
+    print(args, &outcome, summary.as_deref(), output)?;
 
     let is_denied = args.deny_warnings && outcome.has_warnings();
     Ok(match super::verdict(plans) {

@@ -187,12 +187,7 @@ fn addresses(ingress: &Object, settings: &Settings) -> BTreeSet<Address> {
         secured.extend(tls["hosts"].items().iter().map(Value::str));
     }
     let mut addresses = BTreeSet::new();
-    for rule in rules(ingress) {
-        // The hosts before the last are short forms of it.
-        let Some(host) = rule["hosts"].items().last().map(Value::str) else {
-            continue;
-        };
-        let is_public = !is_cluster_local(rule);
+    for (host, is_public) in full_hosts(ingress) {
         let scheme = if secured.contains(host) {
             "https"
         } else if is_public {
@@ -204,6 +199,12 @@ fn addresses(ingress: &Object, settings: &Settings) -> BTreeSet<Address> {
         addresses.insert(Address { is_public, url });
     }
     addresses
+}
+
+/// The host of each rule, and whether it is public. A rule's earlier hosts are short forms of its last.
+pub(super) fn full_hosts(ingress: &Object) -> impl Iterator<Item = (&str, bool)> {
+    rules(ingress)
+        .filter_map(|rule| Some((rule["hosts"].items().last()?.str(), !is_cluster_local(rule))))
 }
 
 fn has_public(addresses: &BTreeSet<Address>) -> bool {

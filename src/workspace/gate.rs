@@ -42,11 +42,12 @@ pub(super) fn plan_under_base_options(
     }
     let mut pairs = Environment::pair(&select(&base_project), &select(project));
     pairs.retain(|(old, _)| !old.is_empty());
+    let head_fail_on = Project::fail_on(head);
     for (old, new) in &mut pairs {
         let fail_on = new.run_options.fail_on.clone();
         *new = with_base_options(old, new);
         new.run_options.fail_on.extend(fail_on);
-        new.run_options.fail_on.extend(Project::fail_on(head));
+        new.run_options.fail_on.extend(&head_fail_on);
     }
     let mut second = plan(&base_project, pairs);
     // Without `failOn` there is no check to weaken. And the base's file need not know the environment of `--env`.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::keys::networking::{CLUSTER_LOCAL, VISIBILITY};
 use crate::cluster::Cluster;
+use crate::diff::traffic::full_hosts;
 use crate::kube::{Key, Kind, Object};
 use crate::plan::Plan;
 use crate::value::Text;
@@ -101,12 +102,9 @@ fn hosts<'a>(plan: &'a Plan, cluster: &Cluster, other: &Cluster) -> Hosts<'a> {
         };
         let family = cluster.family(source).into_iter();
         let ingresses = family.filter(|it| it.key.kind == Kind::Ingress);
-        for rule in ingresses.flat_map(|it| it.spec()["rules"].items()) {
-            // The hosts before the last are short forms of it.
-            let Some(host) = rule["hosts"].items().last().map(|it| it.text()) else {
-                continue;
-            };
-            if rule["visibility"].str() != "ClusterLocal" {
+        for (host, is_public) in ingresses.flat_map(full_hosts) {
+            let host = Text::from(host);
+            if is_public {
                 hosts.insert((Visibility::Public, host), root);
                 continue;
             }

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 TOP: Path = Path(__file__).resolve().parent.parent
-PAGES: list[str] = ["README.md", "docs/guide.md", "docs/helm.md", "docs/argo-cd.md", "docs/flux.md"]
+PAGES: list[str] = ["README.md", "docs/guide.md", "docs/repositories.md"]
 BLOCK: re.Pattern[str] = re.compile(r"(?ms)^```console\n(.*?)^```$")
 END_OF_OUTPUT: str = "\x1e"
 

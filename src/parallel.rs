@@ -1,9 +1,12 @@
 //! Work that is spread over the cores, with its results in the order of its inputs.
 
+use std::hash::Hash;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
+
+use rustc_hash::FxHashMap;
 
 /// For fewer small items than this, a thread saves less of the wait than it costs.
 const ITEMS_PER_TASK: usize = 1024;
@@ -69,6 +72,23 @@ fn on_idle_cores(most_others: usize, work: &(dyn Fn() + Sync)) {
 /// A panic ends the run, so a lock that one has poisoned needs no care.
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Results that are worked out once, and shared between threads.
+pub(crate) struct Memo<K, V>(Mutex<FxHashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K: Hash + Eq, V: Clone> Memo<K, V> {
+    /// A thread that asks for a key which another is working on waits for that result.
+    pub(crate) fn get(&self, key: K, work: impl FnOnce() -> V) -> V {
+        let cell = Arc::clone(locked(&self.0).entry(key).or_default());
+        cell.get_or_init(work).clone()
+    }
+}
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
 }
 
 #[cfg(test)]

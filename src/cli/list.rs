@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::output::{Exit, Format, FormatArgs, Output};
 use super::planning::{BaseArgs, PlanArgs};
-use crate::diagnostic::{Code, Unplanned};
+use crate::diagnostic::{Code, UnplannedFile};
 use crate::kube::{Key, Kind};
 use crate::plan::{Options, Plan};
 use crate::redact;
@@ -32,7 +32,7 @@ pub(super) struct Args {
 #[derive(Serialize)]
 struct Report<'a> {
     environments: Vec<Environment<'a>>,
-    unplanned: &'a [Unplanned],
+    unplanned: &'a [UnplannedFile],
 }
 
 #[derive(Serialize)]
@@ -123,7 +123,7 @@ fn environment<'a>(plan: &'a Plan, contents: &'a Contents) -> Environment<'a> {
     }
 }
 
-fn lines(plans: &Plans, unplanned: &[Unplanned]) -> Vec<Line> {
+fn lines(plans: &Plans, unplanned: &[UnplannedFile]) -> Vec<Line> {
     let mut lines = Vec::new();
     let mut objects = 0;
     for (plan, contents) in listed(plans) {
@@ -208,7 +208,7 @@ fn unit_lines(unit: &UnitSummary) -> Vec<Line> {
 }
 
 /// `rows` are sorted by file. A file takes one line, unless it is about Knative and has several reasons.
-fn unplanned_lines(rows: &[&Unplanned]) -> Vec<Line> {
+fn unplanned_lines(rows: &[&UnplannedFile]) -> Vec<Line> {
     let mut lines = Vec::new();
     for of_one_file in rows.chunk_by(|one, other| one.file == other.file) {
         let file = Line::indented(2).plain(&of_one_file[0].file);

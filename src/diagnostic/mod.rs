@@ -47,7 +47,7 @@ pub struct Subject {
 
 /// A file that no plan covers, or covers in full.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-pub(crate) struct Unplanned {
+pub(crate) struct UnplannedFile {
     pub file: String,
     pub reason: String,
     /// Whether it differs from the base. False if there is no base.
@@ -160,6 +160,12 @@ impl Diagnostic {
         let path = self.reported_as.as_ref().or(self.path.as_ref())?;
         let field = path.to_string();
         (!field.is_empty()).then_some(field)
+    }
+}
+
+impl From<Diagnostic> for Vec<Diagnostic> {
+    fn from(only: Diagnostic) -> Self {
+        vec![only]
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::diagnostic::Unplanned;
+use crate::diagnostic::UnplannedFile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -27,7 +27,7 @@ pub(crate) struct FileUsage {
     /// The changed files that a build used.
     pub planned: BTreeSet<String>,
     /// A row for each file and reason, sorted.
-    pub unplanned: Vec<Unplanned>,
+    pub unplanned: Vec<UnplannedFile>,
 }
 
 /// The default is that of a run with no base, which planned all that it found.
@@ -35,7 +35,7 @@ pub(crate) struct FileUsage {
 pub struct Coverage {
     /// None if there is no base.
     files: Option<BTreeMap<String, FileState>>,
-    unplanned: Vec<Unplanned>,
+    unplanned: Vec<UnplannedFile>,
 }
 
 /// Proof that everything the change affects was planned. Only [`Coverage::full`] creates it.
@@ -70,7 +70,7 @@ impl Coverage {
     }
 
     /// All that is not planned, changed or not.
-    pub(crate) fn unplanned(&self) -> &[Unplanned] {
+    pub(crate) fn unplanned(&self) -> &[UnplannedFile] {
         &self.unplanned
     }
 
@@ -98,7 +98,7 @@ impl Coverage {
     }
 
     /// A file may have a row for each of several reasons, and counts once.
-    fn count_unplanned(&self, is_counted: fn(&Unplanned) -> bool) -> usize {
+    fn count_unplanned(&self, is_counted: fn(&UnplannedFile) -> bool) -> usize {
         let rows = self.unplanned.iter().filter(|row| is_counted(row));
         BTreeSet::from_iter(rows.map(|row| &row.file)).len()
     }
@@ -121,6 +121,6 @@ impl<'a> FullCoverage<'a> {
     }
 }
 
-fn counts_as_changed(row: &Unplanned) -> bool {
+fn counts_as_changed(row: &UnplannedFile) -> bool {
     row.changed && row.is_about_knative
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::fields::{self, FieldChange};
 use super::redaction;
 use super::settings::{self, SettingChange};
-use crate::diagnostic::Unplanned;
+use crate::diagnostic::UnplannedFile;
 use crate::kube::{Key, Kind, Manifest, Object};
 use crate::plan::Plan;
 use crate::redact::{self, Redact, Slot};
@@ -17,7 +17,7 @@ pub(crate) struct Environment<'a> {
     /// More than one if its units cannot be applied together.
     pub plans: &'a [Plan],
     /// The files that seem to involve Knative, and are not planned.
-    pub unplanned: Vec<Unplanned>,
+    pub unplanned: Vec<UnplannedFile>,
     /// Whether a value comes from a Secret. The plans have a placeholder for it.
     pub has_secret_values: bool,
 }
@@ -32,7 +32,7 @@ pub(crate) struct EnvironmentDiff {
     pub settings: Vec<SettingChange>,
     /// The objects that have an error.
     pub refused: [BTreeSet<Key>; 2],
-    pub unplanned: [Vec<Unplanned>; 2],
+    pub unplanned: [Vec<UnplannedFile>; 2],
     pub has_secret_values: bool,
 }
 

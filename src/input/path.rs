@@ -36,6 +36,10 @@ pub(crate) fn is_manifest(path: &str) -> bool {
     has_extension(path, &["yaml", "yml", "json"])
 }
 
+pub(crate) fn is_yaml(path: &str) -> bool {
+    has_extension(path, &["yaml", "yml"])
+}
+
 /// The folders around a path, from its parent to the top.
 pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     let above = |path: &&'_ str| !path.is_empty();

@@ -43,6 +43,15 @@ impl Manifest {
         Kind::find(self.body["apiVersion"].as_str()?, self.body["kind"].str())
     }
 
+    /// As it is written, so also for kinds that knplan does not know.
+    pub(crate) fn kind_name(&self) -> &str {
+        self.body["kind"].str()
+    }
+
+    pub(crate) fn api_version(&self) -> &str {
+        self.body["apiVersion"].str()
+    }
+
     pub fn name(&self) -> &str {
         self.body["metadata"]["name"].str()
     }

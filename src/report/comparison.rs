@@ -8,7 +8,7 @@ use super::json::{FieldJson, ObjectJson};
 use super::style::{BOLD, DIM, Line, render};
 use super::table::{Row, table};
 use super::words::{count, title};
-use crate::diagnostic::Unplanned;
+use crate::diagnostic::UnplannedFile;
 use crate::diff::{Difference, EnvironmentDiff, SettingChange};
 use crate::kube::{Key, Kind};
 use crate::redact::Redacted;
@@ -158,7 +158,7 @@ struct EnvironmentJson<'a> {
     name: &'a str,
     only: Vec<ObjectJson>,
     refused: Vec<ObjectJson>,
-    unplanned: &'a [Unplanned],
+    unplanned: &'a [UnplannedFile],
 }
 
 #[derive(Serialize)]

@@ -7,7 +7,7 @@ use json_patch::Patch;
 use serde::Serialize;
 
 use crate::api::rollout::Share;
-use crate::diagnostic::{Diagnostic, Subject, Unplanned};
+use crate::diagnostic::{Diagnostic, Subject, UnplannedFile};
 use crate::diff::{
     Cause, Change, Consequence, Coverage, FieldChange, FileState, Footprint, Outcome, Risk,
     RiskKind, SettingChange, Timeline, Trigger, Url,
@@ -89,7 +89,7 @@ impl<'a> From<&'a Risk> for RiskJson<'a> {
 
 #[derive(Default, Serialize)]
 struct CoverageJson<'a> {
-    unplanned: &'a [Unplanned],
+    unplanned: &'a [UnplannedFile],
     #[serde(skip_serializing_if = "Option::is_none")]
     files: Option<Vec<FileJson<'a>>>,
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::alerts::{Alert, PathInRepository, alerts};
 use super::explanation::markdown;
-use crate::diagnostic::{Code, Diagnostic, Group, Severity, Unplanned, escape_invisible};
+use crate::diagnostic::{Code, Diagnostic, Group, Severity, UnplannedFile, escape_invisible};
 use crate::explain::explanation;
 use crate::redact::{self, Redacted};
 use crate::source::Place;
@@ -184,7 +184,7 @@ struct Region {
 /// `has_plans` is false for a run that the errors in `all` stopped.
 pub(crate) fn log<'a>(
     all: &'a Redacted<Vec<Diagnostic>>,
-    unplanned: &[Unplanned],
+    unplanned: &[UnplannedFile],
     has_plans: bool,
     path_of: PathInRepository,
 ) -> Log<'a> {
@@ -278,7 +278,7 @@ fn notification(alert: &Alert) -> Notification {
 
 /// The `not-planned` warning names only a few files, and with a base only changed ones. The notifications name them
 /// all.
-fn not_planned(row: &Unplanned, path_of: PathInRepository) -> Notification {
+fn not_planned(row: &UnplannedFile, path_of: PathInRepository) -> Notification {
     let path = path_of(&row.file);
     let name = path.as_ref().unwrap_or(&row.file);
     let text = format!("{name} is not planned: {}", redact::message(&row.reason));

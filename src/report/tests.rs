@@ -4,19 +4,19 @@ use serde_json::json;
 
 use super::style::render;
 use super::{Detail, json, markdown, summary, text, unified};
-use crate::diagnostic::{Code, Diagnostic, Unplanned};
+use crate::diagnostic::{Code, Diagnostic, UnplannedFile};
 use crate::diff::{Coverage, FileUsage, Outcome, Verdict};
 use crate::redact::Redacted;
 
 /// Templates, of which some have changed, and changed files that nothing uses.
 fn coverage(templates: &[bool], others: &[&str]) -> Coverage {
-    let row = |(index, &changed)| Unplanned {
+    let row = |(index, &changed)| UnplannedFile {
         file: format!("ytt/{index}.yaml"),
         reason: "it is a template for ytt".into(),
         changed,
         is_about_knative: true,
     };
-    let unplanned: Vec<Unplanned> = templates.iter().enumerate().map(row).collect();
+    let unplanned: Vec<UnplannedFile> = templates.iter().enumerate().map(row).collect();
     let mut changed: Vec<String> = others.iter().map(ToString::to_string).collect();
     changed.extend(
         unplanned

@@ -108,6 +108,11 @@ impl Value {
         }
     }
 
+    /// Like `scalar_text`, with a list or a map as the empty string.
+    pub(crate) fn scalar_string(&self) -> String {
+        self.scalar_text().unwrap_or_default().into()
+    }
+
     pub fn int(&self) -> i64 {
         self.as_int().unwrap_or_default()
     }
@@ -134,6 +139,21 @@ impl Value {
         self.items()
             .iter()
             .chain(self.map().iter().map(|(_, value)| value))
+    }
+
+    /// Every scalar in it with its path, from the last to the first.
+    pub(crate) fn leaves(&self) -> Vec<(FieldPath, &Self)> {
+        let mut leaves = Vec::new();
+        let mut pending = vec![(FieldPath::default(), self)];
+        while let Some((path, value)) = pending.pop() {
+            let (fields, items) = (value.map().iter(), value.items().iter().enumerate());
+            pending.extend(fields.map(|(key, inner)| (path.clone().key(key), inner)));
+            pending.extend(items.map(|(index, inner)| (path.clone().index(index), inner)));
+            if !matches!(value, Self::Null | Self::List(_) | Self::Map(_)) {
+                leaves.push((path, value));
+            }
+        }
+        leaves
     }
 
     pub(crate) fn items_mut(&mut self) -> &mut [Self] {

@@ -5,50 +5,35 @@
 //! ```
 //!
 //! A *unit* is what is built and applied in one piece. An *environment* is one cluster: units that are planned together.
+//! `run` takes a command through these steps.
 
 mod argo;
-mod base;
 mod build;
 mod compare;
 mod coverage;
 mod declared;
 mod discovery;
 mod flux;
-mod gate;
 mod inputs;
-mod memo;
-mod not_planned;
 mod options;
-mod other_controllers;
 mod placeholder;
-mod plans;
-mod post_build;
-mod redaction;
-mod reduced_scope;
 mod render;
 mod rendered;
 mod run;
-mod scalars;
-mod scope_checks;
-mod session;
 mod side;
 mod stages;
 mod summary;
-mod synced;
 mod topology;
-mod trial;
-mod undeployable;
 mod unit;
-mod unused;
+mod unplanned;
 
 pub use argo::Application;
-pub(crate) use base::Base;
 pub(crate) use compare::{AffectedPart, Since};
 pub use flux::{HelmRelease, Kustomization};
 pub(crate) use options::{
     Allow, Environment, RunOptions, Table, parse_cluster_domain, parse_namespace, parse_time,
 };
-pub(crate) use plans::{Contents, Plans};
-pub(crate) use run::{Comparison, Run, default_namespace, plan_given};
+pub(crate) use run::{
+    Base, Comparison, Contents, Plans, Run, check_not_synced, default_namespace, plan_given,
+};
 pub(crate) use summary::{IncompleteUnit, UnitSummary};
-pub(crate) use synced::check_not_synced;

@@ -25,8 +25,12 @@ const FORMS: [&str; 15] = [
 ];
 const BRACKETS: [(char, char); 4] = [('{', '}'), ('(', ')'), ('[', ']'), ('<', '>')];
 
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&FORMS.join("|")).expect("the forms are valid"));
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| regex(&FORMS.join("|")));
+
+/// For a pattern that is written in the code.
+pub(super) fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
 
 pub(super) fn has_placeholder(text: &str) -> bool {
     // This runs on every string of every Service, and most have none of these characters.

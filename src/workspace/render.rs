@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::build::Built;
 use super::rendered::Rendered;
-use super::undeployable;
 use super::unit::{Declaration, Unit};
+use super::unplanned::{Change, undeployable};
 use crate::input::is_for_serving;
 use crate::kube::{Delivery, Fate};
 use crate::yaml::Patch;
@@ -13,57 +13,44 @@ use crate::yaml::Patch;
 pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
     let mut rendered = Rendered {
         is_partial: built.is_partial,
+        diagnostics: built.input.diagnostics.clone(),
         ..Rendered::default()
     };
-    rendered
-        .input
-        .diagnostics
-        .clone_from(&built.input.diagnostics);
+    let (files, declaration) = (&unit.files, unit.declaration());
     // Nothing says that these are applied as they are, so they may be templates. Plain files were checked for that when
     // they were found.
-    let may_be_template = (unit.is_from_layout() && !unit.is_plain())
-        || unit.declaration().is_some_and(|it| it.has_plugin);
-    for written in &built.input.manifests {
-        let manifest = unit.in_namespace(written);
-        if may_be_template && is_for_serving(&manifest) {
-            let file = unit.files.file_of(&manifest);
-            if let Some(unplanned_item) =
-                undeployable::unplanned_object(&unit.files, &file, &manifest)
-            {
-                let evidence = format!("{} {}", unit.id, manifest.body);
-                rendered.leave_out(
-                    &manifest,
-                    unplanned_item
-                        .with_fingerprint(evidence, Vec::new())
-                        .whole(),
-                );
-                continue;
-            }
-        }
-        match unit.declaration() {
-            Some(declaration) => declaration
-                .post_build
-                .apply(&unit.files, manifest, &mut rendered),
-            None => rendered.input.manifests.push(manifest),
+    let may_be_template =
+        (unit.is_from_layout() && !unit.is_plain()) || declaration.is_some_and(|it| it.has_plugin);
+    for manifest in built.objects().map(|it| unit.in_namespace(it)) {
+        if may_be_template
+            && is_for_serving(&manifest)
+            && let Some(mut item) =
+                undeployable::unplanned_object(files, &files.file_of(&manifest), &manifest)
+        {
+            item.change = Change::InputsOr(format!("{} {}", unit.id, manifest.body));
+            rendered.leave_out(&manifest, item.with_inputs(Vec::new()));
+        } else if let Some(declaration) = declaration {
+            declaration.post_build.apply(files, manifest, &mut rendered);
+        } else {
+            rendered.manifests.push(manifest);
         }
     }
-    for manifest in &rendered.input.manifests {
+    for manifest in &rendered.manifests {
         rendered.secrets.add_object(manifest);
     }
-    if let Some(declaration) = unit.declaration() {
+    if let Some(declaration) = declaration {
         rendered.secrets.extend(&declaration.post_build.secrets);
-        let specs = declaration.overrides.iter();
-        let patches = specs.flat_map(|it| Patch::listed_in(it, &|_| Vec::new()));
-        let patches: Arc<[Patch]> = patches.collect();
-        let origins = rendered.input.manifests.iter_mut().map(|it| &mut it.origin);
+        let overrides = &declaration.overrides;
+        let patches_in = |spec| Patch::listed_in(spec, &|_| Vec::new());
+        let patches: Arc<[Patch]> = overrides.iter().flat_map(patches_in).collect();
+        let origins = rendered.manifests.iter_mut().map(|it| &mut it.origin);
         for origin in origins.chain(rendered.hints.iter_mut().map(|it| &mut it.origin)) {
-            *origin = origin
-                .clone()
-                .overridden_by(&declaration.overrides, &patches);
+            *origin = origin.clone().overridden_by(overrides, &patches);
         }
         // It goes first, since a manifest of the same Namespace is applied over it.
-        let namespace = declaration.namespace.clone();
-        rendered.input.manifests.splice(..0, namespace);
+        rendered
+            .manifests
+            .splice(..0, declaration.namespace.clone());
         set_delivery(&mut rendered, declaration, Fate::Stays);
     }
     rendered
@@ -71,11 +58,9 @@ pub(super) fn render(unit: &Unit, built: &Built) -> Rendered {
 
 /// Records on each object which GitOps object applies and prunes it.
 pub(super) fn set_delivery(rendered: &mut Rendered, declaration: &Declaration, owner_fate: Fate) {
-    let delivery = Arc::new(Delivery {
-        owner: Arc::clone(&declaration.deployer),
-        owner_fate,
-    });
-    for manifest in &mut rendered.input.manifests {
+    let owner = Arc::clone(&declaration.deployer);
+    let delivery = Arc::new(Delivery { owner, owner_fate });
+    for manifest in &mut rendered.manifests {
         manifest.delivery = Some(Arc::clone(&delivery));
     }
 }

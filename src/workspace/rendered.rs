@@ -1,6 +1,9 @@
 //! A unit's objects as they would be applied, with what was noticed while rendering them.
 
-use super::not_planned::UnplannedItem;
+use std::collections::BTreeSet;
+
+use super::build::bodies;
+use super::unplanned::Unplanned;
 use crate::diagnostic::Diagnostic;
 use crate::input::Input;
 use crate::kube::Manifest;
@@ -10,11 +13,12 @@ use crate::yaml::Origin;
 
 #[derive(Clone, Default)]
 pub(super) struct Rendered {
-    pub input: Input,
+    pub manifests: Vec<Manifest>,
+    pub diagnostics: Vec<Diagnostic>,
     /// Whether remote parts of the unit were left out.
     pub is_partial: bool,
-    pub unplanned_items: Vec<UnplannedItem>,
-    /// The objects that are not in `input`, because they are among `unplanned items`.
+    pub unplanned: Vec<Unplanned>,
+    /// The objects that are not in `manifests`, because they are among `unplanned`.
     pub left_out: Vec<Manifest>,
     pub secrets: Secrets,
     pub hints: Vec<Hint>,
@@ -34,12 +38,30 @@ pub(super) struct Hint {
 
 impl Rendered {
     pub(crate) fn objects(&self) -> std::slice::Iter<'_, Manifest> {
-        self.input.manifests.iter()
+        self.manifests.iter()
     }
 
-    pub(crate) fn leave_out(&mut self, manifest: &Manifest, unplanned_item: UnplannedItem) {
+    /// The objects that `other` lacks.
+    pub(crate) fn not_in<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Manifest> {
+        let others = BTreeSet::from_iter(other.objects().map(Manifest::identity));
+        self.objects()
+            .filter(move |it| !others.contains(&it.identity()))
+    }
+
+    /// Whether the objects that pass the test are the same in both.
+    pub(crate) fn has_same(&self, other: &Self, test: fn(&Manifest) -> bool) -> bool {
+        let [own, others] = [self, other].map(|side| side.objects().filter(|it| test(it)));
+        bodies(own).eq(bodies(others))
+    }
+
+    pub(crate) fn add_to(&self, input: &mut Input) {
+        input.manifests.extend_from_slice(&self.manifests);
+        input.diagnostics.extend_from_slice(&self.diagnostics);
+    }
+
+    pub(crate) fn leave_out(&mut self, manifest: &Manifest, item: Unplanned) {
         self.left_out.push(manifest.clone());
-        self.unplanned_items.push(unplanned_item);
+        self.unplanned.push(item);
     }
 }
 

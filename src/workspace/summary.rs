@@ -35,7 +35,7 @@ impl UnitSummary {
         Some(Self {
             name: unit.name.clone(),
             type_name: unit.type_name(),
-            path: unit.files.relative_path(&unit.path),
+            path: unit.relative_path(),
             sources: sources.filter_map(Manifest::key).collect(),
             has_settings: manifests.iter().any(is_settings),
         })
@@ -44,14 +44,12 @@ impl UnitSummary {
 
 impl IncompleteUnit {
     pub(super) fn of(unit: &Unit) -> Self {
-        let shares_its_environment = unit.declaration().is_some() || unit.has_explicit_cluster;
+        let is_confined = unit.is_declared() && !unit.may_hold_knative();
         Self {
             name: unit.name.clone(),
-            path: unit.files.relative_path(&unit.path),
+            path: unit.relative_path(),
             environment: unit.environment.clone(),
-            namespaces: unit.namespaces().filter(|_| {
-                shares_its_environment && !unit.may_hold_knative() && unit.declaration().is_some()
-            }),
+            namespaces: unit.namespaces().filter(|_| is_confined),
         }
     }
 }

@@ -51,7 +51,7 @@ impl Config {
         let paths = table.list("paths", str::parse);
         let environment = Environment {
             paths,
-            run_options: RunOptions::read(&mut table),
+            options: RunOptions::read(&mut table),
             ..Environment::default()
         };
         if role == Some(Role::Generator) && environment.paths.is_empty() {
@@ -64,7 +64,7 @@ impl Config {
             let help = "add `role: generator`, or remove `paths`: the other roles plan the resources that they are given";
             table.refuse(table.place("paths"), "only a generator reads `paths`", help);
         }
-        let run_options = &environment.run_options;
+        let run_options = &environment.options;
         let files = [
             ("paths", &environment.paths[..]),
             ("config", &run_options.config),
@@ -89,7 +89,7 @@ impl Config {
             table.refuse(
                 place,
                 format!("unknown key {}", quote(unknown)),
-                format!("the options go under `{key}`"),
+                &format!("the options go under `{key}`"),
             );
         }
         let errors = table.errors();

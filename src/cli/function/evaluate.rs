@@ -57,7 +57,7 @@ pub(crate) fn evaluate(source: &Arc<Source>) -> Result<Outcome, Vec<Diagnostic>>
             diagnostics: Vec::new(),
         });
     }
-    let namespace = environment.run_options.namespace();
+    let namespace = environment.options.namespace();
     let given = if role == Role::Generator {
         Input::default()
     } else {

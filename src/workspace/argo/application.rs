@@ -9,48 +9,42 @@ use crate::diagnostic::quote;
 use crate::input::path;
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value, object};
-use crate::workspace::declared::unreadable::{check_keys, decode};
-use crate::workspace::declared::{
-    Context, Declared, Expanded, Metadata, PathPatterns, Revision, files_matching, located_spec,
-    normalize_url,
-};
-use crate::workspace::inputs::kustomization_in;
-use crate::workspace::unit::{Declaration, Recipe, Unit};
+use crate::workspace::declared::{Context, Declared, Expanded, Metadata, Revision, Unavailable};
+use crate::workspace::inputs::{PathPatterns, files_matching, kustomization_in};
+use crate::workspace::unit::{Declaration, Recipe, located_spec};
 use crate::yaml::Origin;
 
-pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
-    let application: Arc<Application> = Arc::new(decode(object, context)?);
+pub(super) fn expand(context: &Context, declared: &mut Declared) -> Expanded {
+    let application: Arc<Application> = Arc::new(context.decode(context.object)?);
     let sources = application.spec.all_sources();
-    let of_spec = ["source", "sources", "destination"];
-    check_keys(object, &FieldPath::of(&["spec"]), &of_spec, context)?;
-    let destination = FieldPath::of(&["spec", "destination"]);
-    check_keys(object, &destination, &["server", "name"], context)?;
+    let spec = FieldPath::of(&["spec"]);
+    context.check_keys(&spec, &["source", "sources", "destination"])?;
+    context.check_keys(&spec.key("destination"), &["server", "name"])?;
     for (place, _) in &sources {
-        check_keys(object, place, &["repoURL", "path"], context)?;
+        context.check_keys(place, &["repoURL", "path"])?;
     }
-    unplanned::check_filled_in(object, &application, context)?;
+    unplanned::check_filled_in(&application, context)?;
     let Metadata {
         name, namespace, ..
     } = &application.metadata;
-    let instance = if super::is_own_namespace(namespace, context) {
-        name.clone()
-    } else {
-        format!("{namespace}_{name}")
+    let instance = match super::is_own_namespace(namespace, context) {
+        true => name.clone(),
+        false => format!("{namespace}_{name}"),
     };
 
     for (place, spec) in sources.into_iter().filter(|(_, it)| !it.is_only_a_ref()) {
         let source = Source {
-            object,
+            context,
             application: &application,
             instance: &instance,
-            written: place.follow(&object.body),
+            written: place.follow(&context.object.body),
             spec,
             files: context.files,
             folder: &spec.path,
         };
-        match locate(&source, context, declared) {
-            Ok(revision) => add_unit(source, &revision, context, declared),
-            Err(unplanned) => declared.add_unknown(*unplanned),
+        match locate(&source, declared) {
+            Ok(revision) => add_unit(source, &revision, declared),
+            Err(item) => declared.add_unknown(*item),
         }
     }
     Ok(())
@@ -58,70 +52,41 @@ pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declar
 
 /// The revision of this repository that a source reads. The error describes a source that is remote or not in this
 /// clone.
-fn locate(source: &Source, context: &Context, declared: &mut Declared) -> Expanded<Revision> {
-    let Context {
-        files, resolver, ..
-    } = context;
-    let spec = source.spec;
-    let mut is_pinned_here = false;
-    let what = if !spec.chart.is_empty() {
-        format!("the remote chart {}", quote(&spec.chart))
-    } else if !resolver.is_this_repository(files, &spec.repo_url, &spec.path) {
-        format!(
-            "from another repository, {}",
-            quote(&normalize_url(&spec.repo_url))
-        )
+fn locate(source: &Source, declared: &mut Declared) -> Expanded<Revision> {
+    let Source { context, spec, .. } = source;
+    let why = if !spec.chart.is_empty() {
+        Unavailable::Remote(format!("the remote chart {}", quote(&spec.chart)))
+    } else if !context.is_here(&spec.repo_url, &spec.path) {
+        Unavailable::other_repository(&spec.repo_url)
     } else if let Some(revision) = spec.revision(context) {
         return Ok(revision);
     } else {
-        is_pinned_here = true;
-        format!(
-            "the revision {}, which this clone does not have",
-            quote(&spec.target_revision)
-        )
+        Unavailable::Revision(spec.target_revision.to_string())
     };
 
     // Values files from other sources affect it too. A remote one is tracked by its revision, and a local one also by
     // its content.
     let mut referenced = Vec::new();
     let mut paths = PathPatterns::default();
-    for entry in spec.value_files() {
-        if let Some((other, relative)) = source.application.spec.split_ref(entry) {
-            referenced.push(format!("{} {}", other.repo_url, &*other.target_revision));
-            let relative = source.with_variables(relative);
-            if helm::tree_of(other, &relative, context).is_some() {
-                let glob = path::join("", &relative);
-                let matches = files_matching(files, &glob).into_iter();
-                paths.files.extend(matches.map(|file| format!("/{file}")));
-            }
+    for (other, relative) in source.values_by_ref() {
+        referenced.push(format!("{} {}", other.repo_url, &*other.target_revision));
+        let relative = source.with_variables(relative);
+        if helm::tree_of(other, &relative, context).is_some() {
+            let matches = files_matching(context.files, &path::join("", &relative));
+            paths
+                .files
+                .extend(matches.iter().map(|it| format!("/{it}")));
         }
     }
-    let destination = &source.object.body["spec"]["destination"];
+    let destination = &context.object.body["spec"]["destination"];
     let part = object! { source: source.written, destination: destination, referenced: referenced };
-    let reason = format!("the {} deploys {what}", source.application);
-    let remedy = if is_pinned_here {
-        "run `git fetch --tags`"
-    } else {
-        PIPE_REMEDY
-    };
-    let mut unplanned = context.unplanned(source.object, &part, &paths, reason, remedy);
-    declared.claimed.extend(unplanned.inputs.iter().cloned());
-    if is_pinned_here {
-        unplanned.has_knative = context.folder_mentions_knative(&spec.path);
-        declared.claim_folder(files, &spec.path);
-    } else {
-        unplanned.unplanned_item = unplanned.unplanned_item.of_remote(source.object.name());
-    }
-    Err(Box::new(unplanned))
+    let item = context.unplanned(&part, paths, "", PIPE_REMEDY);
+    declared.claimed.extend_from_slice(&item.inputs);
+    Err(why.explain(item, &spec.path, context, declared))
 }
 
-fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &mut Declared) {
-    let Source {
-        object,
-        application,
-        ..
-    } = written;
-    let files = &revision.files;
+fn add_unit(written: Source, revision: &Revision, declared: &mut Declared) {
+    let (context, application, files) = (written.context, written.application, &revision.files);
     let resolved = files
         .tree
         .resolve("", written.folder.trim_start_matches('/'));
@@ -135,97 +100,66 @@ fn add_unit(written: Source, revision: &Revision, context: &Context, declared: &
         folder,
         ..written
     };
-    let meant = (!is_there)
-        .then(|| validation::similar_folder(files, folder))
-        .flatten();
-    let recipe = match (&overridden, validation::escaping_link(files)) {
-        _ if !is_there => Recipe::Impossible {
-            reason: format!(
-                "the {application} deploys {}, and there is no such folder",
-                quote(&source.spec.path)
-            ),
-            help: match &meant {
-                Some(meant) => format!("did you mean {}?", quote(meant)),
-                None => "correct `path`, or remove the Application too".into(),
-            },
-        },
-        (_, Some(link)) => Recipe::impossible(
-            format!(
-                "Argo CD refuses the whole repository, since the link {} leads out of it",
-                files.relative_path(&link)
-            ),
-            "remove the link, or make it relative and keep it inside",
-        ),
-        (Err(error), _) => Recipe::impossible(
-            format!("Argo CD cannot read the overrides of the {application} in {error}"),
-            "correct the file, or remove it",
-        ),
-        (Ok(_), None) => recipe(&source, context, declared),
+    let meant = (!is_there).then(|| validation::similar_folder(files, folder));
+    let meant = meant.flatten();
+    let recipe = if !is_there {
+        let path = quote(&source.spec.path);
+        let reason = format!("the {application} deploys {path}, and there is no such folder");
+        match &meant {
+            Some(meant) => Recipe::impossible(reason, &format!("did you mean {}?", quote(meant))),
+            None => Recipe::impossible(reason, "correct `path`, or remove the Application too"),
+        }
+    } else if let Some(link) = validation::escaping_link(files) {
+        let link = files.relative_path(&link);
+        let reason =
+            format!("Argo CD refuses the whole repository, since the link {link} leads out of it");
+        let help = "remove the link, or make it relative and keep it inside";
+        Recipe::impossible(reason, help)
+    } else if let Err(cause) = &overridden {
+        let reason = format!("Argo CD cannot read the overrides of the {application} in {cause}");
+        Recipe::refused(reason, cause.clone(), "correct the file, or remove it")
+    } else {
+        recipe(&source, declared)
     };
-    let namespace = source
-        .destination_namespace()
-        .unwrap_or(context.run_options.namespace());
-    let mut unit = Unit::new(
-        files,
-        recipe,
-        folder,
-        &context.files.file_of(object),
-        namespace,
-    );
+    let namespace = source.destination_namespace();
+    let mut unit = context.unit(files, recipe, written.folder, namespace);
+    let mut more_inputs = override_files.clone();
     unit.inputs
-        .add_folder(files, "", written.folder.trim_start_matches('/'));
-    for file in &override_files {
+        .missing
+        .extend((!is_there).then(|| folder.to_owned()));
+    if matches!(unit.recipe, Recipe::Impossible(_)) {
+        // A recipe that fails has no inputs, so the folder must tell whether Knative objects are affected.
+        let has_knative = context.folder_mentions_knative(meant.as_deref().unwrap_or(folder));
+        (unit.hints.defines_source, unit.hints.mentions_knative) = (has_knative, has_knative);
+        more_inputs.extend(unplanned::value_files(&source));
+    }
+    for file in &more_inputs {
         unit.inputs.add_file(files, "", file);
     }
-    if !is_there {
-        unit.inputs.missing.insert(folder.to_owned());
-    }
-    if matches!(unit.recipe, Recipe::Impossible { .. }) {
-        // A recipe that fails has no inputs, so the folder must tell whether Knative objects are affected.
-        unit.hints.defines_source =
-            context.folder_mentions_knative(meant.as_deref().unwrap_or(folder));
-        unit.hints.mentions_knative = unit.hints.defines_source;
-        for file in unplanned::value_files(&source) {
-            unit.inputs.add_file(files, "", &file);
-        }
-    }
-    let has_plugin = source.spec.plugin.is_some();
-    if has_plugin {
-        declared
-            .unplanned
-            .push(unplanned::plugin(&source, &unit, context));
-    }
-    let others = [unplanned::other_override_file, unplanned::of_failed_chart]
-        .map(|find| find(&source, &unit));
-    declared.unplanned.extend(others.into_iter().flatten());
-    if revision.is_pinned {
-        declared.claim_inputs(context.files, &unit);
-    }
+    let finders = [
+        unplanned::plugin,
+        unplanned::other_override_file,
+        unplanned::of_failed_chart,
+    ];
+    declared
+        .unplanned
+        .extend(finders.iter().filter_map(|find| find(&source, &unit)));
 
-    let mut overrides: Vec<(Value, Origin)> = override_files
-        .iter()
-        .rev()
-        .filter_map(|it| files.first_document(it))
-        .collect();
-    overrides.push(edits(&source, context));
-    let referenced = source
-        .spec
-        .value_files()
-        .filter_map(|it| application.spec.split_ref(it));
-    let branches = referenced.filter_map(|(other, _)| other.revision(context)?.other_branch);
-    let declaration = Declaration {
-        has_plugin,
-        namespace: application.managed_namespace(object),
-        other_branches: branches.chain(revision.other_branch.clone()).collect(),
-        ..Declaration::new(application.clone(), object, overrides)
-    };
-    unit.declare(declaration, application.spec.destination.cluster());
-    // An Application has a unit for each of its sources.
-    unit.id += &format!(" {}", declared.units.len());
-    declared.units.push(unit);
+    let mut declaration = Declaration::new(application.clone(), context.object);
+    let overrides = override_files.iter().rev();
+    let overrides = overrides.filter_map(|it| files.first_document(it));
+    declaration.overrides = overrides.chain([edits(&source)]).collect();
+    declaration.has_plugin = source.spec.plugin.is_some();
+    declaration.namespace = application.managed_namespace(context.object);
+    let revisions = source
+        .values_by_ref()
+        .filter_map(|(it, _)| it.revision(context));
+    declaration.other_branches = revisions.filter_map(|it| it.other_branch).collect();
+    let cluster = application.spec.destination.cluster();
+    declared.add_unit(unit, declaration, cluster, revision, context);
 }
 
-fn recipe(source: &Source, context: &Context, declared: &mut Declared) -> Recipe {
+fn recipe(source: &Source, declared: &mut Declared) -> Recipe {
     let spec = source.spec;
     let types = [
         spec.kustomize.as_ref().map(|_| "kustomize"),
@@ -241,29 +175,22 @@ fn recipe(source: &Source, context: &Context, declared: &mut Declared) -> Recipe
     }
     // What a plugin does with a folder is unknown, but most start from the output of kustomize or Helm.
     match (&spec.kustomize, &spec.helm, &spec.directory) {
-        (Some(options), ..) => kustomize::recipe(source, options, context),
-        (_, Some(options), _) => helm::recipe(source, options, context),
-        (.., Some(options)) => directory::recipe(source, options, context, declared),
+        (Some(options), ..) => kustomize::recipe(source, options),
+        (_, Some(options), _) => helm::recipe(source, options),
+        (.., Some(options)) => directory::recipe(source, options, declared),
         _ if kustomization_in(source.files, source.folder).is_some() => {
-            kustomize::recipe(source, &Default::default(), context)
+            kustomize::recipe(source, &Default::default())
         }
-        _ if source.files.is_chart(source.folder) => {
-            helm::recipe(source, &Default::default(), context)
-        }
-        _ => directory::recipe(source, &Default::default(), context, declared),
+        _ if source.files.is_chart(source.folder) => helm::recipe(source, &Default::default()),
+        _ => directory::recipe(source, &Default::default(), declared),
     }
 }
 
 /// The `spec` in which the Application's overrides are written. For a generated Application, that is its
 /// ApplicationSet's.
-fn edits(source: &Source, context: &Context) -> (Value, Origin) {
+fn edits(source: &Source) -> (Value, Origin) {
     let owner = source.application.metadata.owner("ApplicationSet");
     let is_owner = |it: &&Manifest| super::is_a_set(it) && Some(it.name()) == owner;
-    located_spec(
-        context
-            .cluster
-            .iter()
-            .find(is_owner)
-            .unwrap_or(source.object),
-    )
+    let set = source.context.cluster.iter().find(is_owner);
+    located_spec(set.unwrap_or(source.context.object))
 }

@@ -16,16 +16,14 @@ use crate::kube::{LAST_APPLIED, Manifest};
 use crate::workspace::declared::Context;
 use crate::workspace::inputs::has_kustomization_name;
 use crate::workspace::options::Cluster;
-use crate::workspace::placeholder::has_placeholder;
+use crate::workspace::placeholder::{has_placeholder, regex};
 
 pub(super) const SECRET_TYPE: &str = "argocd.argoproj.io/secret-type";
 pub(super) const REGISTER_CLUSTERS_REMEDY: &str =
     "list them under `clusters` in knplan.yaml, or commit Argo CD's cluster Secrets";
 
-static CLUSTER_LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?m)^[^#\n]*/secret-type["']?\s*[:=]\s*["']?cluster"#)
-        .expect("the pattern is valid")
-});
+static CLUSTER_LABEL: LazyLock<Regex> =
+    LazyLock::new(|| regex(r#"(?m)^[^#\n]*/secret-type["']?\s*[:=]\s*["']?cluster"#));
 
 #[derive(Default)]
 pub(super) struct Clusters {
@@ -40,56 +38,43 @@ pub(super) struct Clusters {
 impl Clusters {
     /// `namespace` is the one that Argo CD runs in, if that is known. It ignores the Secrets of any other.
     pub(crate) fn find(context: &Context, namespace: Option<&str>) -> Self {
+        let files = context.files;
         let mut found = Self::default();
-        let mut by_name = BTreeMap::new();
         let labelled = context.files_with(SECRET_TYPE);
-        let written: Vec<_> = labelled
-            .iter()
-            .map(|it| context.files.manifests(it))
-            .collect();
+        let written = Vec::from_iter(labelled.iter().flat_map(|it| files.manifests(it).to_vec()));
         // The deployed form of a Secret wins over the one in its file, since a build may have patched it.
-        for secret in context
-            .cluster
-            .iter()
-            .chain(written.iter().flat_map(|it| it.iter()))
-        {
+        for secret in context.cluster.iter().chain(&written) {
             let metadata = &secret.body["metadata"];
-            if secret.body["kind"].str() != "Secret"
-                || metadata["labels"][SECRET_TYPE].str() != "cluster"
+            if secret.kind_name() == "Secret" && metadata["labels"][SECRET_TYPE].str() == "cluster"
             {
-                continue;
-            }
-            let own = metadata["namespace"].str();
-            let is_elsewhere = !own.is_empty() && namespace.is_some_and(|it| it != own);
-            match read(secret) {
-                _ if is_elsewhere => {}
-                Some(cluster) => drop(by_name.entry(cluster.name.clone()).or_insert(cluster)),
-                None => {
-                    found.unreadable.push(context.files.file_of(secret));
-                    continue;
+                let own = metadata["namespace"].str();
+                let is_elsewhere = !own.is_empty() && namespace.is_some_and(|it| it != own);
+                match read(secret) {
+                    None if !is_elsewhere => found.unreadable.push(files.file_of(secret)),
+                    cluster => {
+                        found.known.extend(cluster.filter(|_| !is_elsewhere));
+                        found.read.push(files.file_of(secret));
+                    }
                 }
             }
-            found.read.push(context.files.file_of(secret));
         }
         // The label also appears, harmlessly, in a kustomization that adds it to Secrets that were read, and in an
         // ApplicationSet's selector.
-        let others = labelled.iter().filter(|file| {
-            let own = if has_kustomization_name(file) {
-                path::parent(file)
-            } else {
-                file
+        for file in labelled.iter() {
+            let own = match has_kustomization_name(file) {
+                true => path::parent(file),
+                false => file,
             };
-            !found.read.iter().any(|it| path::is_within(it, own))
-                && !context.files.hints(file).declares_units
-                && CLUSTER_LABEL.is_match(&context.files.text(file))
-        });
-        found.unreadable.extend(others.cloned());
-        for listed in &context.run_options.clusters {
-            by_name
-                .entry(listed.name.clone())
-                .or_insert_with(|| listed.clone());
+            if !found.read.iter().any(|it| path::is_within(it, own))
+                && !files.hints(file).declares_units
+                && CLUSTER_LABEL.is_match(&files.text(file))
+            {
+                found.unreadable.push(file.clone());
+            }
         }
-        found.known = by_name.into_values().collect();
+        found.known.extend_from_slice(&context.options.clusters);
+        found.known.sort_by(|one, other| one.name.cmp(&other.name));
+        found.known.dedup_by(|later, kept| later.name == kept.name);
         found
     }
 }
@@ -107,13 +92,10 @@ fn read(secret: &Manifest) -> Option<Cluster> {
     };
     let strings = |field: &str| -> Option<BTreeMap<String, String>> {
         // The last-applied annotation holds all of the Secret's data.
-        let entries = body["metadata"][field]
-            .map()
-            .without(|key| key == LAST_APPLIED);
-        let entries = entries.iter();
-        entries
-            .map(|(key, value)| Some((key.to_string(), value.scalar_text()?.into())))
-            .collect()
+        let entries = body["metadata"][field].map().iter();
+        let entries = entries.filter(|(key, _)| *key != LAST_APPLIED);
+        let texts = entries.map(|(key, it)| Some((key.to_string(), it.scalar_text()?.into())));
+        texts.collect()
     };
     let cluster = Cluster {
         name: data("name")?,

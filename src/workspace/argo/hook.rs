@@ -35,17 +35,11 @@ impl<'a> Hook<'a> {
     pub(crate) fn of(object: &'a Value) -> Option<Self> {
         let annotations = &object["metadata"]["annotations"];
         let is_from_argo_cd = items(&annotations[HOOK]).any(|it| ARGO_TYPES.contains(&it));
-        let is_from_helm = annotations[HELM_HOOK]
-            .as_str()
-            .is_some_and(|it| it != "crd-install");
-        let key = if is_from_helm && !is_from_argo_cd {
-            HELM_HOOK
-        } else {
-            HOOK
+        let key = match annotations[HELM_HOOK].as_str() {
+            Some(types) if types != "crd-install" && !is_from_argo_cd => HELM_HOOK,
+            _ => HOOK,
         };
-        annotations[key]
-            .exists()
-            .then_some(Self { annotations, key })
+        Some(Self { annotations, key }).filter(|_| annotations[key].exists())
     }
 
     pub(crate) fn is_applied(&self) -> bool {
@@ -54,14 +48,8 @@ impl<'a> Hook<'a> {
 
     /// Whether Argo CD deletes it before or after each run, so that it is never updated.
     pub(crate) fn is_recreated(&self) -> bool {
-        let keys = [
-            "argocd.argoproj.io/hook-delete-policy",
-            "helm.sh/hook-delete-policy",
-        ];
-        let mut policies = keys
-            .iter()
-            .flat_map(|key| items(&self.annotations[*key]))
-            .peekable();
+        let lists = [HOOK, HELM_HOOK].map(|it| &self.annotations[&*format!("{it}-delete-policy")]);
+        let mut policies = lists.into_iter().flat_map(items).peekable();
         policies.peek().is_none() || policies.any(|it| !matches!(it, "HookFailed" | "hook-failed"))
     }
 }
@@ -73,8 +61,6 @@ impl fmt::Display for Hook<'_> {
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &str> {
-    list.str()
-        .split(',')
-        .map(str::trim)
-        .filter(|it| !it.is_empty())
+    let items = list.str().split(',').map(str::trim);
+    items.filter(|it| !it.is_empty())
 }

@@ -8,42 +8,33 @@ use super::source::Source;
 use crate::diagnostic::quote;
 use crate::input::path;
 use crate::value::{Map, Value, object, omit_empty};
-use crate::workspace::declared::{Context, Scalar};
+use crate::workspace::declared::Scalar;
 use crate::workspace::inputs::kustomization_in;
 use crate::workspace::unit::{KustomizeRecipe, Recipe};
 
 /// In an image override, this keeps the kustomization's own name, tag or digest.
 const KEEP: &str = "*";
 
-pub(super) fn recipe(source: &Source, options: &Kustomize, context: &Context) -> Recipe {
+pub(super) fn recipe(source: &Source, options: &Kustomize) -> Recipe {
     let file = kustomization_in(source.files, source.folder);
-    let original = file.and_then(|file| {
-        source
-            .files
-            .value(&source.files.tree.resolve("", &file).path)
-    });
-    let mut edited = None;
+    let original = file.map_or(Value::Null, |file| source.files.value(&file));
+    let mut body = original.clone();
     // One that is missing or unreadable is left for kustomize to refuse.
-    if let Some(original) = original.filter(Value::is_map) {
-        let mut body = original.clone();
-        if let Err((what, help)) = edit(&mut body, source, options) {
-            return Recipe::impossible(format!("the {} sets {what}", source.application), help);
-        }
-        edited = (body != original).then_some(body);
+    if body.is_map()
+        && let Err((what, help)) = edit(&mut body, source, options)
+    {
+        return Recipe::impossible(format!("the {} sets {what}", source.application), help);
     }
-    let mut arguments = context.run_options.kustomize_args.clone();
-    arguments.extend(
-        options
-            .api_versions
-            .iter()
-            .map(|it| format!("--helm-api-versions={it}")),
-    );
+    let mut arguments = source.context.options.kustomize_args.clone();
+    for api in &options.api_versions {
+        arguments.push(format!("--helm-api-versions={api}"));
+    }
     if !options.kube_version.is_empty() {
         arguments.push(format!("--helm-kube-version={}", &*options.kube_version));
     }
     Recipe::Kustomize(KustomizeRecipe {
         folder: source.folder.to_owned(),
-        edited,
+        edited: (body != original).then_some(body),
         arguments,
         guesses_restrictions: true,
     })
@@ -69,24 +60,18 @@ fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), Ed
         // A count that is not a number is left for kustomize to refuse.
         let count = replicas.count.parse::<i64>();
         let count = count.map_or_else(|_| Value::from(&*replicas.count), Value::from);
-        replace_by_name(
-            body,
-            "replicas",
-            object! { name: &replicas.name, count: count },
-        );
+        let entry = object! { name: &replicas.name, count: count };
+        replace_by_name(body, "replicas", entry);
     }
 
-    let labels = with_values(&options.common_labels, |it| source.with_variables(it));
+    let labels = with_values(&options.common_labels, Some(source));
     if !labels.is_empty() {
         add_labels(body, &labels, options)?;
     }
-    let annotations = with_values(&options.common_annotations, |value| {
-        if options.common_annotations_envsubst {
-            source.with_variables(value)
-        } else {
-            value.to_owned()
-        }
-    });
+    let annotations = with_values(
+        &options.common_annotations,
+        options.common_annotations_envsubst.then_some(source),
+    );
     let is_forced = options.force_common_annotations;
     add_pairs(body, "commonAnnotations", &annotations, is_forced)?;
 
@@ -95,13 +80,10 @@ fn edit(body: &mut Value, source: &Source, options: &Kustomize) -> Result<(), Ed
     }
     for component in &options.components {
         // git has no empty folders, and its index still lists a deleted file, so look for a file that exists.
-        let tree = &source.files.tree;
-        let folder = tree.resolve(source.folder, component).path;
-        let is_missing = path::is_outside(&folder)
-            || !tree
-                .files_under(&folder)
-                .iter()
-                .any(|it| tree.is_file("", it));
+        let files = source.files;
+        let folder = files.tree.resolve(source.folder, component).path;
+        let is_missing =
+            path::is_outside(&folder) || !files.under(&folder).iter().any(|it| files.is_file(it));
         let is_ignored = is_missing && options.ignore_missing_components;
         if !is_ignored && !body["components"].items().contains(&component.into()) {
             body.append("components", [component.into()]);
@@ -125,10 +107,8 @@ fn add_labels(body: &mut Value, labels: &Map, options: &Kustomize) -> Result<(),
     };
     for (key, value) in labels.iter() {
         if !body["labels"].items().iter().any(is_alike) {
-            body.append(
-                "labels",
-                [object! { includeTemplates: omit_empty(in_templates) }],
-            );
+            let entry = object! { includeTemplates: omit_empty(in_templates) };
+            body.append("labels", [entry]);
         }
         let alike = body.each_mut("labels").iter_mut().filter(|it| is_alike(it));
         if let Some(entry) = alike.min_by_key(|it| !it["pairs"].map().contains(key)) {
@@ -140,9 +120,8 @@ fn add_labels(body: &mut Value, labels: &Map, options: &Kustomize) -> Result<(),
 
 /// `argument` is `[NAME=]NEW_NAME[:TAG][@DIGEST]`. It replaces the kustomization's entry for that name whole.
 fn set_image(body: &mut Value, argument: &str) -> Result<(), EditError> {
-    let (name, image) = argument
-        .split_once('=')
-        .map_or((None, argument), |(name, image)| (Some(name), image));
+    let (name, image) = argument.split_once('=').unzip();
+    let image = image.unwrap_or(argument);
     let (image, digest) = image.split_once('@').unwrap_or((image, ""));
     // A colon before the last slash is a registry's port.
     let (repository, tag) = match image.rsplit_once(':') {
@@ -150,19 +129,15 @@ fn set_image(body: &mut Value, argument: &str) -> Result<(), EditError> {
         _ => (image, ""),
     };
     if name.is_none() && tag.is_empty() && digest.is_empty() {
-        let what = format!(
-            "the image {} without a tag, a digest or a new name",
-            quote(argument)
-        );
+        let image = quote(argument);
+        let what = format!("the image {image} without a tag, a digest or a new name");
         return Err((what, "write `NAME:TAG` or `NAME=NEW_NAME`"));
     }
     let new_name = if name.is_some() { repository } else { "" };
     let name = name.unwrap_or(repository);
 
-    let existing = body["images"]
-        .items()
-        .iter()
-        .find(|entry| entry["name"].str() == name);
+    let mut entries = body["images"].items().iter();
+    let existing = entries.find(|entry| entry["name"].str() == name);
     let mut entry = object! { name: name };
     for (key, part) in [("newName", new_name), ("newTag", tag), ("digest", digest)] {
         match part {
@@ -187,23 +162,26 @@ fn add_pairs(body: &mut Value, field: &str, pairs: &Map, is_forced: bool) -> Res
     for (key, value) in pairs.iter() {
         if !is_forced && body[field].map().contains(key) {
             let what = format!("{}, which its kustomization has already", quote(key));
-            return Err((
-                what,
-                "set `forceCommonLabels` or `forceCommonAnnotations`, or remove one of the two",
-            ));
+            let help =
+                "set `forceCommonLabels` or `forceCommonAnnotations`, or remove one of the two";
+            return Err((what, help));
         }
         // kustomize takes off one pair of quotes.
-        let unquoted = value
-            .str()
-            .strip_prefix('"')
-            .and_then(|it| it.strip_suffix('"'));
-        body.entry(field).set(key, unquoted.unwrap_or(value.str()));
+        let text = value.str();
+        let unquoted = text.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+        body.entry(field).set(key, unquoted.unwrap_or(text));
     }
     Ok(())
 }
 
-fn with_values(map: &BTreeMap<String, Scalar>, change: impl Fn(&str) -> String) -> Map {
-    map.iter()
-        .map(|(key, value)| (key.as_str().into(), change(value).into()))
-        .collect()
+/// With a `source`, its variables are filled in.
+fn with_values(pairs: &BTreeMap<String, Scalar>, source: Option<&Source>) -> Map {
+    let mut filled = Map::new();
+    for (key, value) in pairs {
+        filled.set(
+            key,
+            source.map_or(value.to_string(), |it| it.with_variables(value)),
+        );
+    }
+    filled
 }

@@ -21,31 +21,31 @@ use crate::api::codec::decode_field;
 use crate::kube::Manifest;
 use objects::ApplicationDestination;
 
-pub use objects::Application;
-pub(super) use objects::IN_CLUSTER;
-pub(super) use source::PIPE_REMEDY;
-pub(super) use validation::check_built;
+pub(crate) use objects::IN_CLUSTER;
+pub(crate) use source::PIPE_REMEDY;
+pub(crate) use validation::check_built;
 
+pub use objects::Application;
 fn is_a_set(object: &Manifest) -> bool {
-    object.body["kind"].str() == "ApplicationSet"
+    object.kind_name() == "ApplicationSet"
 }
 
 /// Whether Argo CD is assumed to run in a namespace: its name suggests so, or it has an AppProject.
 fn is_own_namespace(namespace: &str, context: &Context) -> bool {
     let is_in_it = |project: &Manifest| project.body["metadata"]["namespace"].str() == namespace;
     // The objects of a chart that nothing installs get the run's default namespace.
-    ["", context.run_options.namespace()].contains(&namespace)
+    ["", context.options.namespace()].contains(&namespace)
         || ["argo", "gitops"].iter().any(|it| namespace.contains(it))
         || context.defined("AppProject").iter().any(is_in_it)
 }
 
 /// Adds what an Application or an ApplicationSet deploys. The error says why none of that is known.
-pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
-    if is_a_set(object) {
-        set::expand(object, context, declared);
-        return Ok(());
+pub(super) fn expand(context: &Context, declared: &mut Declared) -> Expanded {
+    if !is_a_set(context.object) {
+        return application::expand(context, declared);
     }
-    application::expand(object, context, declared)
+    set::expand(context, declared);
+    Ok(())
 }
 
 pub(super) fn destination(object: &Manifest) -> Destination {
@@ -61,5 +61,5 @@ pub(super) fn destination(object: &Manifest) -> Destination {
     if cluster.is_empty() || has_placeholder(&cluster) {
         return Destination::Unknown;
     }
-    Destination::of(written.cluster())
+    Destination::Known(written.cluster())
 }

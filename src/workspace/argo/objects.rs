@@ -64,7 +64,7 @@ pub(super) struct ApplicationSource {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Helm {
+pub(crate) struct Helm {
     pub release_name: String,
     pub namespace: String,
     pub value_files: Vec<String>,
@@ -97,7 +97,7 @@ pub(super) struct FileParameter {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Kustomize {
+pub(crate) struct Kustomize {
     pub name_prefix: Scalar,
     pub name_suffix: Scalar,
     pub namespace: Scalar,
@@ -188,11 +188,8 @@ impl Spec {
     /// For `$REF/path`, the source that it refers to and the path.
     pub(crate) fn split_ref<'a>(&self, entry: &'a str) -> Option<(&ApplicationSource, &'a str)> {
         let (name, relative) = entry.strip_prefix('$')?.split_once('/')?;
-        let mut sources = self.sources.iter();
-        Some((
-            sources.find(|it| it.r#ref.as_deref() == Some(name))?,
-            relative,
-        ))
+        let has_it = |it: &&ApplicationSource| it.r#ref.as_deref() == Some(name);
+        Some((self.sources.iter().find(has_it)?, relative))
     }
 }
 
@@ -209,11 +206,9 @@ impl ApplicationSource {
         } = context;
         let (prefix, mut name) = (&self.tag_prefix, &*self.target_revision);
         if semver::is_range(name) {
-            let tags = resolver
-                .tags()
-                .iter()
-                .filter_map(|it| it.strip_prefix(prefix));
-            name = semver::highest(name, tags).unwrap_or(name);
+            let tags = resolver.tags().iter();
+            let versions = tags.filter_map(|it| it.strip_prefix(prefix));
+            name = semver::highest(name, versions).unwrap_or(name);
         }
         resolver.revision(files, &format!("{prefix}{name}"))
     }

@@ -29,7 +29,7 @@ pub(super) fn files(files: &Files, folder: &str, instance: &str) -> Vec<String> 
         path::join(folder, ".argocd-source.yaml"),
         file_for(folder, instance),
     ];
-    found.retain(|file| files.tree.is_file("", file));
+    found.retain(|file| files.is_file(file));
     found
 }
 
@@ -41,11 +41,8 @@ pub(super) fn apply(
 ) -> Result<ApplicationSource, String> {
     let mut merged = source.clone();
     for block in ["directory", "helm", "kustomize"] {
-        if source[block]
-            .map()
-            .iter()
-            .all(|(key, value)| is_unset(key, value))
-        {
+        let mut options = source[block].map().iter();
+        if options.all(|(key, value)| is_unset(key, value)) {
             merged.remove(block);
         }
     }
@@ -55,10 +52,8 @@ pub(super) fn apply(
         let patch =
             yaml::read_value(&files.text(file)).map_err(|it| refusal(it.message.clone()))?;
         if !patch.is_map() {
-            return Err(refusal(format!(
-                "it holds {} in place of a map",
-                patch.describe()
-            )));
+            let found = patch.describe();
+            return Err(refusal(format!("it holds {found} in place of a map")));
         }
         let patch = patch.map().without(|key| FIXED_FIELDS.contains(&key));
         merged.merge_patch(&without_nulls(&patch.into()));

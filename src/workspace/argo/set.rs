@@ -10,11 +10,11 @@ use crate::diagnostic::quote;
 use crate::input::{Node, path};
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Step, Value, object};
-use crate::workspace::declared::{
-    Context, Declared, PathPatterns, Unplanned, fixed_folder, title, to_glob,
-};
+use crate::workspace::declared::{Context, Declared};
+use crate::workspace::inputs::{PathPatterns, fixed_folder, to_glob};
 use crate::workspace::options::Cluster;
 use crate::workspace::placeholder::{has_placeholder, placeholders};
+use crate::workspace::unplanned::{Report, Unplanned};
 
 /// The parameter in which a git generator gives a folder, in both template syntaxes.
 const FOLDER_PARAMETERS: [&str; 2] = [".path.path", "path"];
@@ -28,7 +28,8 @@ struct ThisRepository<'a> {
     clusters: Clusters,
 }
 
-pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared) {
+pub(super) fn expand(context: &Context, declared: &mut Declared) {
+    let set = context.object;
     let generators = with_nested(set.body["spec"]["generators"].items());
     let first = generators.iter().flat_map(|it| git_patterns(it)).next();
     let mut clusters = Clusters::default();
@@ -46,7 +47,7 @@ pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared)
     };
     let mut expansion = application_set::expand(&set.body, &repository);
     // If knplan.yaml lists clusters, it is assumed to list all that have no readable Secret.
-    if !repository.clusters.known.is_empty() && context.run_options.clusters.is_empty() {
+    if !repository.clusters.known.is_empty() && context.options.clusters.is_empty() {
         if let Some(file) = repository.clusters.unreadable.first() {
             let file = quote(&context.files.relative_path(file));
             let what = format!(
@@ -57,9 +58,8 @@ pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared)
             // Its clusters may be registered outside this repository. That is reported only once a change affects them.
             for skipped in missing_clusters(set, "matches none of the repository's cluster Secrets")
             {
-                let mut unplanned = unplanned(set, &skipped, &repository);
-                unplanned.unplanned_item = unplanned.unplanned_item.only_if_changed();
-                declared.unplanned.push(unplanned);
+                let item = unplanned(&skipped, &repository);
+                declared.unplanned.push(item.report(Report::IfChanged));
             }
         }
     }
@@ -75,12 +75,11 @@ pub(super) fn expand(set: &Manifest, context: &Context, declared: &mut Declared)
             // Such a set never deletes an Application, so the finalizer never runs.
             metadata.remove("finalizers");
         }
-        declared
-            .objects
-            .push(Manifest::new(application, origin.clone(), &set.namespace));
+        let application = Manifest::new(application, origin.clone(), &set.namespace);
+        declared.objects.push(application);
     }
     for skipped in expansion.skipped {
-        declared.add_unknown(unplanned(set, &skipped, &repository));
+        declared.add_unknown(unplanned(&skipped, &repository));
     }
 }
 
@@ -104,56 +103,46 @@ fn missing_clusters(set: &Manifest, what: &str) -> Vec<Skipped> {
 
 /// Describes the Applications that could not be generated. Their inputs are all the files that the template could refer
 /// to.
-fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> Unplanned {
-    let context = repository.context;
+fn unplanned(skipped: &Skipped, repository: &ThisRepository) -> Unplanned {
+    let (context, set) = (repository.context, repository.context.object);
     let spec = &set.body["spec"];
-    let affected = affected_generators(&skipped.path, set);
+    let affected = match skipped.path.after(&["spec", "generators"]) {
+        // An error inside a matrix or a merge loses the whole entry.
+        Some([Step::Index(index), ..]) => std::slice::from_ref(&spec["generators"][*index]),
+        _ => spec["generators"].items(),
+    };
     let generators = with_nested(affected);
     let mut parameter_files = Vec::new();
     let mut found = Vec::new();
     let mut folders = Vec::new();
     for generator in &generators {
         if is_for_clusters(generator) {
-            let Clusters {
-                read, unreadable, ..
-            } = &repository.clusters;
-            parameter_files.extend(read.iter().chain(unreadable).cloned());
+            let clusters = &repository.clusters;
+            parameter_files.extend(clusters.read.iter().chain(&clusters.unreadable).cloned());
         }
-        let url = generator["git"]["repoURL"].str();
+        let [url, revision] = ["repoURL", "revision"].map(|it| generator["git"][it].str());
         for (is_file, pattern) in git_patterns(generator) {
             let pattern = to_glob(pattern);
-            folders.push(
-                if is_file {
-                    path::parent(&pattern)
-                } else {
-                    &pattern
-                }
-                .to_owned(),
-            );
-            if has_placeholder(url) || repository.is_this(url, generator["git"]["revision"].str()) {
-                let list = if is_file {
-                    &mut parameter_files
-                } else {
-                    &mut found
-                };
+            let (list, folder) = match is_file {
+                true => (&mut parameter_files, path::parent(&pattern)),
+                false => (&mut found, pattern.as_str()),
+            };
+            folders.push(folder.to_owned());
+            if has_placeholder(url) || repository.is_this(url, revision) {
                 list.extend(found_by(&pattern, is_file, repository));
             }
         }
     }
 
-    // A generator's own template is merged over the ApplicationSet's, so it may have only a part of a source.
-    let own_templates = generators.iter().flat_map(|it| it.map().iter());
-    let own_templates: Vec<&Value> = own_templates
-        .map(|(_, it)| &it["template"]["spec"])
-        .collect();
     let mut paths = PathPatterns::default();
     for template in with_each_folder(&spec["template"]["spec"], &folders) {
         paths.extend(paths_of(&template, context));
     }
-    for template in own_templates.into_iter().filter(|it| it.exists()) {
-        with_each_folder(template, &folders)
-            .iter()
-            .for_each(|it| paths.extend(PathPatterns::of(it)));
+    // A generator's own template is merged over the ApplicationSet's, so it may have only a part of a source.
+    for generator in generators.iter().flat_map(|it| it.children()) {
+        for template in with_each_folder(&generator["template"]["spec"], &folders) {
+            paths.extend(PathPatterns::of(&template));
+        }
     }
     for patch in with_each_folder(&spec["templatePatch"], &folders) {
         paths.extend(PathPatterns::of_text(patch.str()));
@@ -165,16 +154,13 @@ fn unplanned(set: &Manifest, skipped: &Skipped, repository: &ThisRepository) -> 
         patch: &spec["templatePatch"],
         found: found,
     };
-    let reason = format!(
-        "{} makes Applications that are not known: {}",
-        title(set),
-        skipped.reason
-    );
-    let mut unplanned = context.unplanned(set, &part, &paths, reason, &skipped.remedy);
+    let (name, why) = (set.title(), &skipped.reason);
+    let reason = format!("{name} makes Applications that are not known: {why}");
+    let mut item = context.unplanned(&part, paths, &reason, &skipped.remedy);
     let mut hints = parameter_files.iter().map(|file| context.files.hints(file));
-    unplanned.has_knative |= hints.any(|it| it.mentions_knative);
-    unplanned.inputs.extend(parameter_files);
-    unplanned.at(set.origin.key(&skipped.path))
+    item.is_about_knative |= hints.any(|it| it.mentions_knative);
+    item.inputs.extend(parameter_files);
+    item.at(set.origin.key(&skipped.path))
 }
 
 /// One copy of the template for each of the git generators' patterns, with the pattern in place of the `path`
@@ -193,16 +179,6 @@ fn with_each_folder(template: &Value, patterns: &[String]) -> Vec<Value> {
         return vec![template.clone()];
     }
     patterns.iter().map(with).collect()
-}
-
-/// The entries of `generators` whose Applications are missing because of an error at this path.
-fn affected_generators<'a>(problem: &FieldPath, set: &'a Manifest) -> &'a [Value] {
-    let all = &set.body["spec"]["generators"];
-    match problem.after(&["spec", "generators"]) {
-        // An error inside a matrix or a merge loses the whole entry.
-        Some([Step::Index(index), ..]) => std::slice::from_ref(&all[*index]),
-        _ => all.items(),
-    }
 }
 
 /// These generators, and those in their matrices and merges.
@@ -228,10 +204,7 @@ fn git_patterns(generator: &Value) -> impl Iterator<Item = (bool, &str)> {
 
 impl Repository for ThisRepository<'_> {
     fn is_this(&self, repo_url: &str, revision: &str) -> bool {
-        let Context {
-            resolver, files, ..
-        } = self.context;
-        resolver.is_this_repository(files, repo_url, &self.folder) && !resolver.is_pinned(revision)
+        self.context.is_here(repo_url, &self.folder) && !self.context.resolver.is_pinned(revision)
     }
 
     fn folders(&self) -> Vec<String> {
@@ -251,10 +224,9 @@ impl Repository for ThisRepository<'_> {
 
     fn files(&self) -> Vec<String> {
         let tree = &self.context.files.tree;
-        let files = tree.files_under("").into_iter().map(String::from);
+        let mut files = Vec::from_iter(tree.files_under("").into_iter().map(String::from));
+        files.retain(|file| !path::is_manifest(file) || tree.node(file).is_some());
         files
-            .filter(|file| !path::is_manifest(file) || tree.node(file).is_some())
-            .collect()
     }
 
     fn read(&self, file: &str) -> Option<String> {

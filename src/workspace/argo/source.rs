@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::objects::{Application, ApplicationSource};
 use crate::go::os;
-use crate::kube::Manifest;
 use crate::value::Value;
+use crate::workspace::declared::Context;
 use crate::workspace::inputs::Files;
 
 /// The remedy for a source that cannot be planned here.
@@ -17,7 +17,7 @@ const UNKNOWN_REVISION: &str = "0000000000000000000000000000000000000000";
 
 #[derive(Clone, Copy)]
 pub(super) struct Source<'a> {
-    pub object: &'a Manifest,
+    pub context: &'a Context<'a>,
     pub application: &'a Arc<Application>,
     /// The Application's name, which outside Argo CD's own namespace is `NAMESPACE_NAME`.
     pub instance: &'a str,
@@ -33,6 +33,12 @@ impl Source<'_> {
     pub(crate) fn destination_namespace(&self) -> Option<&str> {
         let namespace = self.application.spec.destination.namespace.as_str();
         (!namespace.is_empty()).then_some(namespace)
+    }
+
+    /// Its values files of the form `$REF/path`, each as that source and the path.
+    pub(crate) fn values_by_ref(&self) -> impl Iterator<Item = (&ApplicationSource, &str)> {
+        let entries = self.spec.value_files();
+        entries.filter_map(|it| self.application.spec.split_ref(it))
     }
 
     /// Replaces the variables of Argo CD's build environment, such as `$ARGOCD_APP_NAME`.

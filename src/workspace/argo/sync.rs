@@ -31,7 +31,7 @@ impl Deployer for Application {
             let mut objects = live.into_iter().chain([manifest]);
             objects.any(|it| own_sync_option(it, name) == Some("true"))
         };
-        let replaces = self.sync_option("Replace") == Some("true") || has_own("Replace");
+        let replaces = self.is_on("Replace") || has_own("Replace");
         let option = "ServerSideApply";
         match own_sync_option(manifest, option).or(self.sync_option(option)) {
             _ if Hook::of(manifest).is_some_and(|it| it.is_recreated()) => Some(Strategy::Recreate),
@@ -131,25 +131,17 @@ impl Deployer for Application {
     }
 
     fn respects_ignored_differences(&self) -> bool {
-        self.sync_option("RespectIgnoreDifferences") == Some("true")
+        self.is_on("RespectIgnoreDifferences")
     }
 }
 
 impl Application {
     /// The Namespace that Argo CD creates, if it gets labels. They may set a Pod Security level.
     pub(super) fn managed_namespace(&self, written: &Manifest) -> Option<Manifest> {
-        let labels = &self
-            .spec
-            .sync_policy
-            .managed_namespace_metadata
-            .labels
-            .as_ref()?
-            .0;
+        let metadata = &self.spec.sync_policy.managed_namespace_metadata;
+        let labels = &metadata.labels.as_ref()?.0;
         let name = self.spec.destination.namespace.as_str();
-        if self.sync_option("CreateNamespace") != Some("true")
-            || labels.is_empty()
-            || name.is_empty()
-        {
+        if !self.is_on("CreateNamespace") || labels.is_empty() || name.is_empty() {
             return None;
         }
         let body = object! {
@@ -162,14 +154,12 @@ impl Application {
     }
 
     fn sync_option(&self, name: &str) -> Option<&str> {
-        option_value(
-            self.spec
-                .sync_policy
-                .sync_options
-                .iter()
-                .map(String::as_str),
-            name,
-        )
+        let options = &self.spec.sync_policy.sync_options;
+        option_value(options.iter().map(String::as_str), name)
+    }
+
+    fn is_on(&self, option: &str) -> bool {
+        self.sync_option(option) == Some("true")
     }
 
     /// An object's own sync option wins over its Application's.
@@ -189,9 +179,7 @@ impl Application {
     }
 
     fn has_finalizer(&self) -> bool {
-        self.metadata
-            .finalizers
-            .iter()
-            .any(|it| it.starts_with(FINALIZER))
+        let finalizers = &self.metadata.finalizers;
+        finalizers.iter().any(|it| it.starts_with(FINALIZER))
     }
 }

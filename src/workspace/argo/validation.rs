@@ -5,35 +5,27 @@ use serde_json::Value as Json;
 use super::directory::is_skipped;
 use super::objects::Application;
 use crate::api::codec::Decode;
-use crate::diagnostic::{nearest, quote};
-use crate::input::{Node, is_for_serving, path};
+use crate::diagnostic::nearest;
+use crate::input::{Node, path};
 use crate::source::Place;
 use crate::value::FieldPath;
 use crate::workspace::build::{BuildFailure, Built};
-use crate::workspace::declared::{Tool, title};
-use crate::workspace::inputs::Files;
-use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::inputs::{Files, Tool};
+use crate::workspace::unit::{Declaration, Recipe, Unit};
 use crate::yaml;
 
 /// Fails if the unit belongs to an Application, and Argo CD would not accept its built objects.
-pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<(), BuildFailure> {
+pub(crate) fn check_built(unit: &Unit, built: &Built) -> Result<(), BuildFailure> {
+    let is_argo_cds = |it: &&Declaration| Tool::of(&it.object) == Some(Tool::ArgoCd);
     let declaration = unit
         .declaration()
-        .filter(|it| Tool::of(&it.object) == Some(Tool::ArgoCd) && !it.has_plugin);
+        .filter(|it| is_argo_cds(it) && !it.has_plugin);
     // An error in a Knative object's own file is more useful, so that is reported instead.
     let has_errors = built.input.diagnostics.iter().any(|it| it.is_error());
     let Some(object) = declaration.filter(|_| !has_errors).map(|it| &it.object) else {
         return Ok(());
     };
-    let refusal = |why: String, help: &str, place: Option<Place>| BuildFailure {
-        // The file may hold a Secret.
-        place: place.map(|it| Box::new(it.unquoted())),
-        ..BuildFailure::of(
-            &format!("Argo CD cannot sync {}", title(object)),
-            &why,
-            help,
-        )
-    };
+    let what = format!("Argo CD cannot sync {}", object.title());
     if let Recipe::FoundFiles(found) = &unit.recipe {
         for file in found {
             if let Some((problem, place)) = unreadable(&unit.files, file)
@@ -42,23 +34,20 @@ pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<()
                 let why = format!("{} {problem}", unit.files.relative_path(file));
                 let help =
                     "correct or move the file, or list it in the source's `directory.exclude`";
-                return Err(refusal(why, help, place));
+                // The file may hold a Secret.
+                return Err(BuildFailure::of(&what, &why, help).at(place.map(Place::unquoted)));
             }
         }
     }
-    let mut knative_objects = built.input.manifests.iter().filter(|it| is_for_serving(it));
+    let mut knative_objects = built.knative_objects();
     if let Some(manifest) = knative_objects.find(|it| it.body["metadata"]["namespace"].is_empty())
         && Application::decode(&object.body)
             .is_ok_and(|it| it.spec.destination.namespace.is_empty())
     {
-        let why = format!(
-            "the {} {} has no namespace",
-            manifest.body["kind"].str(),
-            quote(manifest.name())
-        );
+        let why = format!("{} has no namespace", manifest.title());
         let help =
             "set the Application's `destination.namespace`, or the object's `metadata.namespace`";
-        return Err(refusal(why, help, None));
+        return Err(BuildFailure::of(&what, &why, help));
     }
     Ok(())
 }
@@ -66,7 +55,7 @@ pub(in crate::workspace) fn check_built(unit: &Unit, built: &Built) -> Result<()
 /// Why a file makes a directory source fail, and where in the file. Mirrors `getObjsFromYAMLOrJSON`.
 fn unreadable(files: &Files, file: &str) -> Option<(&'static str, Option<Place>)> {
     const NO_KIND: &str = "has a document with no `kind`";
-    let source = files.tree.source(&files.tree.resolve("", file).path).ok()?;
+    let source = files.tree.source(&files.real_path(file)).ok()?;
     let text = source.text();
     if file.ends_with(".json") {
         return match serde_json::from_str::<Json>(text) {
@@ -76,9 +65,8 @@ fn unreadable(files: &Files, file: &str) -> Option<(&'static str, Option<Place>)
         };
     }
     // Argo CD skips YAML that neither starts with an object nor looks like one, such as a values file.
-    let looks_like_one = ["apiVersion:", "kind:", "metadata:"]
-        .iter()
-        .all(|it| text.contains(it));
+    let keys = ["apiVersion:", "kind:", "metadata:"];
+    let looks_like_one = keys.iter().all(|it| text.contains(it));
     let mut documents = yaml::read(&source).into_iter().enumerate();
     let (position, problem) = documents.find_map(|(position, document)| {
         let problem = match document {
@@ -104,9 +92,7 @@ pub(super) fn escaping_link(files: &Files) -> Option<String> {
 pub(super) fn similar_folder(files: &Files, missing: &str) -> Option<String> {
     let is_there = |folder: &&str| files.tree.node(folder) == Some(Node::Folder);
     let above = path::ancestors(missing).find(is_there);
-    let under = files
-        .tree
-        .files_under(above.filter(|it| !path::is_outside(it))?);
+    let under = files.under(above.filter(|it| !path::is_outside(it))?);
     let mut folders: Vec<&str> = under.iter().map(|file| path::parent(file)).collect();
     folders.dedup();
     folders.retain(|it| strsim::osa_distance(it, missing) <= 2 && is_there(it));

@@ -1,6 +1,7 @@
 //! Runs builds, and caches their results.
 
 use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -9,10 +10,9 @@ use super::outcome::{BuildFailure, Built};
 use super::{command, helm, kustomize, unstable};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{ContentHints, SNAPSHOT_MARK, Strictness, Version};
-use crate::parallel;
+use crate::parallel::{self, Memo};
 use crate::source::Source;
-use crate::workspace::inputs::{Inputs, RemoteKind};
-use crate::workspace::memo::Memo;
+use crate::workspace::inputs::Inputs;
 use crate::workspace::unit::{Recipe, Unit};
 
 /// A callback for the number of finished builds and the total.
@@ -50,16 +50,13 @@ impl Builder {
     }
 
     /// Builds a unit. Its remote parts are skipped if `may_fetch` is false, or if the build fails with them.
-    pub(in crate::workspace) fn build(&self, unit: &Unit, may_fetch: bool) -> Outcome {
+    pub(crate) fn build(&self, unit: &Unit, may_fetch: bool) -> Outcome {
         let from = |inputs: &Inputs| {
             if may_fetch
-                && inputs
-                    .remotes
-                    .iter()
-                    .any(|it| it.kind != RemoteKind::Plugin)
+                && inputs.can_fetch()
+                && let Ok(built) = self.attempt(unit, inputs, true)
             {
-                return (self.attempt(unit, inputs, true))
-                    .or_else(|_| self.attempt(unit, inputs, false));
+                return Ok(built);
             }
             self.attempt(unit, inputs, false)
         };
@@ -73,12 +70,12 @@ impl Builder {
     }
 
     /// Builds a unit with its remote parts, and with no fallback.
-    pub(in crate::workspace) fn build_whole(&self, unit: &Unit) -> Outcome {
+    pub(crate) fn build_whole(&self, unit: &Unit) -> Outcome {
         self.attempt(unit, &unit.inputs, true)
     }
 
     /// Runs the builds in parallel, so that `build` then finds them in the cache.
-    pub(in crate::workspace) fn prepare(&self, jobs: &[(&Unit, bool)]) {
+    pub(crate) fn prepare(&self, jobs: &[(&Unit, bool)]) {
         let jobs: Vec<_> = jobs.iter().filter(|(unit, _)| !unit.is_plain()).collect();
         if jobs.is_empty() {
             return;
@@ -124,9 +121,9 @@ impl Builder {
                 }
                 Recipe::Helm(recipe) => helm::build(&unit.files, recipe, inputs, fetches, seed),
                 Recipe::Command(listed) => command::build(&unit.files, listed, inputs),
-                Recipe::Impossible { reason, help } => Err(match reason.split_once(": ") {
-                    Some((what, cause)) => BuildFailure::of(what, cause, help),
-                    None => BuildFailure::new(reason, help),
+                Recipe::Impossible(refusal) => Err(BuildFailure {
+                    cause: refusal.cause.clone(),
+                    ..BuildFailure::new(&refusal.reason, &refusal.help)
                 }),
             })?;
             Ok(Arc::new(built))
@@ -141,12 +138,7 @@ impl Builder {
 
 fn read_named(unit: &Unit, typed: &Path) -> Built {
     let tree = &unit.files.tree;
-    let is_as_checked_out = unit
-        .inputs
-        .files
-        .values()
-        .all(|it| *it == Version::AsCheckedOut);
-    let source = if is_as_checked_out {
+    let source = if unit.inputs.are_as_checked_out() {
         tree.named_source(typed)
     } else {
         tree.source(&tree.resolve("", &unit.path).path)
@@ -169,14 +161,12 @@ fn read_found(unit: &Unit, found: &[String]) -> Built {
     let files = &unit.files;
     let mut built = Built::default();
     for file in found {
-        let file = files.tree.resolve("", file).path;
+        let file = files.real_path(file);
         match files.tree.source(&file) {
             Ok(source) if is_snapshot(&source) => {}
             Ok(source) => built.input.add(&source, Strictness::Found, ""),
-            Err(error) if files.hints(&file).defines_knative() => {
-                built.input.diagnostics.push(error)
-            }
-            Err(_) => {}
+            Err(_) if !files.hints(&file).defines_knative() => {}
+            Err(error) => built.input.diagnostics.push(error),
         }
     }
     built

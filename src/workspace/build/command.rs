@@ -23,11 +23,9 @@ pub(super) fn build(
     let what = format!("`{line}` fails");
     // The base may well be older than one of the inputs.
     if let Some(missing) = inputs.missing.first().filter(|_| files.tree.is_checkout()) {
-        return Err(BuildFailure::of(
-            &what,
-            &format!("there is no {}", files.relative_path(missing)),
-            "add it, or take it out of `inputs` in knplan.yaml",
-        ));
+        let cause = format!("there is no {}", files.relative_path(missing));
+        let help = "add it, or take it out of `inputs` in knplan.yaml";
+        return Err(BuildFailure::of(&what, &cause, help));
     }
     let copy = copy_of(files, inputs)?;
     let here = copy.location(checkout.working_folder());
@@ -35,11 +33,9 @@ pub(super) fn build(
     let program = &listed.command[0];
     let is_a_script = program.contains('/') && !program.starts_with('/');
     if is_a_script && !here.join(program).is_file() {
-        return Err(BuildFailure::of(
-            &what,
-            &format!("{program} is not among its inputs"),
-            "list it under `inputs` in knplan.yaml",
-        ));
+        let cause = format!("{program} is not among its inputs");
+        let help = "list it under `inputs` in knplan.yaml";
+        return Err(BuildFailure::of(&what, &cause, help));
     }
     let mut command = Command::new(if is_a_script {
         here.join(program)
@@ -61,15 +57,11 @@ pub(super) fn build(
         };
         let mut failure = failure_text.explain(failure, &copy);
         if has_stderr {
-            failure
-                .help
-                .push_str(". knplan runs it with only the files under `inputs`");
+            failure.help += ". knplan runs it with only the files under `inputs`";
         }
         failure
     })?;
-    let file = files
-        .tree
-        .name(&path::join(checkout.working_folder(), FILE_NAME));
+    let file = files.tree.name(&files.path_of(FILE_NAME.as_ref()));
     let source = Source::output(&line, &file, String::from_utf8_lossy(&printed).into_owned());
     let mut built = Built::default();
     built.input.add(&source, Strictness::Named, "");

@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
+use super::dependencies::place_dependencies;
 use super::outcome::{BuildFailure, Built, FailureText, copy_of};
 use super::trace;
 use super::unstable::Seed;
-use crate::input::program::Failure;
 use crate::input::{Copy, Input, Strictness, helm, helm_guard, kustomize, path};
 use crate::source::{Place, Source};
-use crate::value::{Value, object};
-use crate::workspace::inputs::{Chart, DependencySource, Files, Inputs, chart_inputs};
+use crate::value::Value;
+use crate::workspace::inputs::{Files, Inputs};
 use crate::workspace::unit::{HelmRecipe, Values};
 use crate::yaml;
 
@@ -29,17 +29,13 @@ pub(super) fn build(
     let what = format!("Helm cannot render {name}");
     // Helm would treat a path that does not exist as the name of a chart to download.
     if let Some(missing) = inputs.missing.first() {
-        let absent = if files.tree.node(&recipe.chart).is_none() {
-            &recipe.chart
-        } else {
-            missing
-        };
-        let cause = format!("there is no {}", files.relative_path(absent));
-        return Err(BuildFailure::of(
-            &what,
-            &cause,
+        let has_chart = files.tree.node(&recipe.chart).is_some();
+        let absent = files.relative_path(if has_chart { missing } else { &recipe.chart });
+        let (cause, help) = (
+            format!("there is no {absent}"),
             "correct the path, or add the file",
-        ));
+        );
+        return Err(BuildFailure::of(&what, &cause, help));
     }
     let copy = copy_of(files, inputs)?;
     if !recipe.is_packaged(files) {
@@ -54,10 +50,8 @@ pub(super) fn build(
         // Helm has no flag for `.Release.Revision`, so a template sets it. All templates share `.Release`, and the
         // deepest runs first.
         let file = format!("templates/{}revision.yaml", "z/".repeat(24));
-        copy.write(
-            &path::join(&recipe.chart, &file),
-            br#"{{- $_ := set .Release "Revision" 2 -}}"#,
-        )?;
+        let template = br#"{{- $_ := set .Release "Revision" 2 -}}"#;
+        copy.write(&path::join(&recipe.chart, &file), template)?;
     }
     let arguments = arguments(recipe, &copy)?;
     let command = command_line(files, recipe);
@@ -67,41 +61,30 @@ pub(super) fn build(
         command: command.clone(),
         private: private_texts(files, recipe, inputs),
     };
-    let printed = helm::template(
-        &copy,
-        &recipe.release,
-        &copy.location(&recipe.chart),
-        &arguments,
-    )
-    .map_err(|failure| {
-        let mut failure = failure_text().explain(failure, &copy);
-        failure.place = line_in_template(files, &recipe.chart, &failure.cause).map(Box::new);
-        failure
-    })?;
+    let chart = copy.location(&recipe.chart);
+    let printed =
+        helm::template(&copy, &recipe.release, &chart, &arguments).map_err(|failure| {
+            let failure = failure_text().explain(failure, &copy);
+            let place = line_in_template(files, &recipe.chart, &failure.cause);
+            failure.at(place)
+        })?;
     let printed = String::from_utf8_lossy(&printed);
 
     let mut input = Input::default();
-    let mut templates = trace::Templates::new(files, recipe);
+    let templates = trace::Templates { files, recipe };
     for part in printed.split(SOURCE_COMMENT) {
         let (template, text) = part.split_once('\n').unwrap_or_default();
         let mut objects = Input::default();
         let file = templates.file_of(template.trim());
-        objects.add(
-            &Source::output(&command, &file, text.into()),
-            Strictness::Found,
-            "",
-        );
+        let source = Source::output(&command, &file, text.into());
+        objects.add(&source, Strictness::Found, "");
         templates.trace(template.trim(), &mut objects.manifests);
         input.append(objects);
     }
     if !recipe.post_renderers.is_empty() {
-        let what = format!("the post-renderers of {name} fail");
-        let if_missing = "neither kustomize nor kubectl is installed";
-        let failure_text = FailureText {
-            what,
-            if_missing,
-            ..failure_text()
-        };
+        let mut failure_text = failure_text();
+        failure_text.what = format!("the post-renderers of {name} fail");
+        failure_text.if_missing = "neither kustomize nor kubectl is installed";
         let edited = post_render(&printed, &recipe.post_renderers, &copy, &failure_text)?;
         let rendered = std::mem::take(&mut input.manifests);
         let source = Source::output(&command, &templates.file_of(""), edited);
@@ -118,11 +101,7 @@ pub(super) fn build(
 
 fn check_confined(recipe: &HelmRecipe, copy: &Copy) -> Result<(), String> {
     // `--set-file` takes a list of `NAME=PATH`.
-    if recipe
-        .value_files
-        .iter()
-        .any(|(name, _)| name.contains('='))
-    {
+    if recipe.value_files.iter().any(|it| it.0.contains('=')) {
         return Err("the name of a file parameter has a path in it".into());
     }
     helm_guard::check_chart(&copy.location(&recipe.chart), copy.temp_folder())
@@ -140,129 +119,6 @@ fn line_in_template(files: &Files, chart: &str, stderr: &str) -> Option<Place> {
     is_there.then(|| source.place(source.line_start(line)).unquoted())
 }
 
-/// Does in the copy what `helm dependency build` would. Without `fetches`, remote dependencies are removed from the
-/// chart.
-pub(super) fn place_dependencies(
-    files: &Files,
-    copy: &Copy,
-    chart: &str,
-    fetches: bool,
-) -> Result<(), BuildFailure> {
-    // Each chart with its place in the copy, and the charts that it is a part of.
-    let mut pending = vec![(chart.to_owned(), chart.to_owned(), Vec::new())];
-    while let Some((folder, place, mut parents)) = pending.pop() {
-        if parents.contains(&folder) {
-            let reason = format!(
-                "the chart {} depends on itself",
-                files.relative_path(&folder)
-            );
-            return Err(BuildFailure::new(
-                reason,
-                "break the cycle of `file://` dependencies",
-            ));
-        }
-        parents.push(folder.clone());
-        let chart = Chart::read(files, &folder);
-        for subchart in chart.subcharts(files) {
-            let inner_place = path::join(&place, &path::relative_from(&folder, &subchart));
-            pending.push((
-                files.tree.resolve("", &subchart).path,
-                inner_place,
-                parents.clone(),
-            ));
-        }
-        let mut remote = Vec::new();
-        for dependency in &chart.dependencies {
-            let name = path::file_name(dependency.entry["name"].str());
-            let inner_place = format!("{}/{name}", path::join(&place, "charts"));
-            match &dependency.source {
-                DependencySource::Remote => remote.push(dependency.entry.clone()),
-                // A chart may be listed twice, under two aliases.
-                DependencySource::Local(relative) if !copy.location(&inner_place).exists() => {
-                    let inner = files.tree.resolve(&folder, relative).path;
-                    copy_chart(files, copy, &inner, &inner_place)?;
-                    pending.push((inner, inner_place, parents.clone()));
-                }
-                _ => {}
-            }
-        }
-        if remote.is_empty() {
-            continue;
-        }
-        if fetches {
-            fetch(copy, &place, remote)?;
-        } else {
-            remove_remote_dependencies(files, copy, &chart, &place, &remote)?;
-        }
-    }
-    Ok(())
-}
-
-fn copy_chart(files: &Files, copy: &Copy, folder: &str, place: &str) -> io::Result<()> {
-    let mut inputs = Inputs::default();
-    chart_inputs(files, folder, &mut inputs);
-    inputs.files.append(&mut inputs.chart_files);
-    for file in inputs.paths().filter(|file| path::is_within(file, folder)) {
-        copy.add(file, &path::join(place, &path::relative_from(folder, file)))?;
-    }
-    Ok(())
-}
-
-/// Fetches remote dependencies through a temporary chart that lists only them, since Helm would also rebuild the local
-/// ones.
-fn fetch(copy: &Copy, place: &str, dependencies: Vec<Value>) -> Result<(), BuildFailure> {
-    if copy.trust().is_confined() {
-        let mut addresses = dependencies.iter().map(|it| it["repository"].str());
-        addresses
-            .try_for_each(helm_guard::check_address)
-            .map_err(BuildFailure::untrusted)?;
-    }
-    let chart =
-        object! { apiVersion: "v2", name: "remote", version: "0.0.0", dependencies: dependencies };
-    let file = copy.write_temp(
-        &format!("remote/{}/Chart.yaml", place.replace("..", "up")),
-        yaml::to_string(&chart).as_bytes(),
-    )?;
-    let folder = file.with_file_name("");
-    if let Err(failure) = helm::fetch_dependencies(copy, &folder) {
-        return Err(BuildFailure {
-            is_system_error: matches!(failure, Failure::System(_)),
-            ..BuildFailure::new(
-                "a dependency cannot be fetched",
-                "try `helm dependency update`",
-            )
-        });
-    }
-    for archive in folder.join("charts").read_dir()? {
-        let archive = archive?;
-        let name = archive.file_name().to_string_lossy().into_owned();
-        copy.write(
-            &path::join(place, &format!("charts/{name}")),
-            &std::fs::read(archive.path())?,
-        )?;
-    }
-    Ok(())
-}
-
-fn remove_remote_dependencies(
-    files: &Files,
-    copy: &Copy,
-    chart: &Chart,
-    place: &str,
-    remote: &[Value],
-) -> io::Result<()> {
-    let file = files.tree.resolve("", &chart.dependency_file).path;
-    let mut listing = files.value(&file).unwrap_or_default();
-    let entries = listing["dependencies"].items().iter();
-    let kept: Value = entries.filter(|entry| !remote.contains(entry)).collect();
-    listing.set("dependencies", kept);
-    let name = path::file_name(&chart.dependency_file);
-    copy.write(
-        &path::join(place, name),
-        yaml::to_string(&listing).as_bytes(),
-    )
-}
-
 fn arguments(recipe: &HelmRecipe, copy: &Copy) -> io::Result<Vec<OsString>> {
     let mut written = 0;
     let mut location_of = |values: &Values| -> io::Result<PathBuf> {
@@ -277,11 +133,8 @@ fn arguments(recipe: &HelmRecipe, copy: &Copy) -> io::Result<Vec<OsString>> {
         };
         copy.write_temp(&format!("values-{written}.yaml"), &content)
     };
-    let mut arguments: Vec<OsString> = vec![
-        "--skip-tests".into(),
-        "--namespace".into(),
-        (&recipe.namespace).into(),
-    ];
+    let first = ["--skip-tests", "--namespace", &recipe.namespace];
+    let mut arguments = Vec::from(first.map(OsString::from));
     arguments.extend(recipe.is_upgrade.then(|| "--is-upgrade".into()));
     for values in &recipe.values {
         arguments.extend(["--values".into(), location_of(values)?.into()]);
@@ -308,14 +161,11 @@ fn post_render(
     failure_text: &FailureText,
 ) -> Result<String, BuildFailure> {
     let mut text = printed.to_owned();
-    for edits in post_renderers {
-        let mut kustomization = edits.clone();
-        kustomization.set("resources", ["rendered.yaml"]);
+    for mut edits in post_renderers.iter().cloned() {
+        edits.set("resources", ["rendered.yaml"]);
         copy.write_temp("post-render/rendered.yaml", text.as_bytes())?;
-        let file = copy.write_temp(
-            "post-render/kustomization.yaml",
-            yaml::to_string(&kustomization).as_bytes(),
-        )?;
+        let edits = yaml::to_string(&edits);
+        let file = copy.write_temp("post-render/kustomization.yaml", edits.as_bytes())?;
         let edited = kustomize::build(copy, &file.with_file_name(""), &[])
             .map_err(|failure| failure_text.explain(failure, copy))?;
         text = String::from_utf8_lossy(&edited).into_owned();
@@ -325,37 +175,19 @@ fn post_render(
 
 /// The command as the user could run it. Inline values are omitted, since they may be secret.
 fn command_line(files: &Files, recipe: &HelmRecipe) -> String {
-    let mut line = format!(
-        "helm template {} {}",
-        recipe.release,
-        files.relative_path(&recipe.chart)
-    );
-    for values in &recipe.values {
-        if let Values::File(file) = values {
-            line.push_str(&format!(" -f {}", files.relative_path(file)));
-        }
+    let chart = files.relative_path(&recipe.chart);
+    let mut line = format!("helm template {} {chart}", recipe.release);
+    for file in recipe.values.iter().filter_map(Values::file) {
+        line += &format!(" -f {}", files.relative_path(file));
     }
     line
 }
 
 fn private_texts(files: &Files, recipe: &HelmRecipe, inputs: &Inputs) -> Vec<String> {
-    let defaults = inputs
-        .paths()
-        .filter(|file| path::file_name(file) == "values.yaml");
-    let mut texts: Vec<String> = defaults.map(|file| files.text(file)).collect();
-    let value_files = recipe.value_files.iter().map(|(_, values)| values);
-    for values in recipe.values.iter().chain(value_files) {
-        texts.push(match values {
-            Values::File(file) => files.text(&files.tree.resolve("", file).path),
-            Values::Text(text) => text.clone(),
-        });
-    }
-    for argument in &recipe.arguments {
-        texts.extend(
-            argument
-                .split_once('=')
-                .map(|(_, assignment)| assignment.to_owned()),
-        );
-    }
+    let is_defaults = |file: &&str| path::file_name(file) == "values.yaml";
+    let mut texts = Vec::from_iter(inputs.paths().filter(is_defaults).map(|it| files.text(it)));
+    texts.extend(recipe.all_values().map(|it| it.text(files)));
+    let assignments = recipe.arguments.iter().filter_map(|it| it.split_once('='));
+    texts.extend(assignments.map(|(_, it)| it.to_owned()));
     texts
 }

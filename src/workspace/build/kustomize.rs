@@ -1,6 +1,6 @@
 //! Building a kustomization.
 
-use super::helm::place_dependencies;
+use super::dependencies::place_dependencies;
 use super::local::LocalEdits;
 use super::outcome::{BuildFailure, Built, FailureText, copy_of};
 use super::trace;
@@ -8,14 +8,14 @@ use super::unstable::Seed;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::program::Failure;
 use crate::input::{
-    Copy, Strictness, helm, helm_guard, is_for_serving, is_source, kustomize, path,
+    Copy, Input, Strictness, helm, helm_guard, is_for_serving, is_source, kustomize, path,
 };
 use crate::kube::Manifest;
-use crate::source::Source;
+use crate::source::{Place, Source};
 use crate::value::Value;
 use crate::workspace::inputs::{
-    Confinement, Files, GENERATOR_KEYS, Inputs, KustomizeGraph, Member, Plugin, RemoteKind,
-    generator_files, kustomization_in,
+    Confinement, Files, GENERATOR_KEYS, Inputs, KustomizeGraph, Member, Plugin, generator_files,
+    inflates_charts, kustomization_in,
 };
 use crate::workspace::options::{is_flag, needs_trust};
 use crate::workspace::unit::KustomizeRecipe;
@@ -36,8 +36,8 @@ pub(super) fn build(
     let name = files.relative_path(&recipe.folder);
     let keeps_restrictions = check_confined(files, recipe, &name)?;
     let copy = copy_of(files, inputs)?;
-    let mut built = Built::default();
-    let mut inflates_charts = false;
+    let mut input = Input::default();
+    let mut has_charts = false;
     let mut edits = LocalEdits::new(files, &graph, fetches);
     for member in &graph.members {
         let mut body = member.body.clone();
@@ -52,8 +52,7 @@ pub(super) fn build(
         mark_placeholders(files, inputs, member, &mut body);
         edits.leave_out_remotes(member, &mut body, &copy)?;
         add_capabilities(&mut body, &recipe.arguments);
-        inflates_charts |=
-            !body["helmCharts"].is_empty() || !body["helmChartInflationGenerator"].is_empty();
+        has_charts |= inflates_charts(&body);
         if body != member.body || (recipe.edited.is_some() && member.folder == recipe.folder) {
             copy.write(&member.file, yaml::to_string(&body).as_bytes())?;
         }
@@ -62,25 +61,19 @@ pub(super) fn build(
         place_dependencies(files, &copy, chart, fetches)?;
     }
     seed.apply_to_copy(&copy)?;
-    built.has_remote_parts = fetches;
-    let is_left_out = |kind: RemoteKind| !fetches || kind == RemoteKind::Plugin;
-    built.is_partial = graph.inputs.remotes.iter().any(|it| is_left_out(it.kind));
 
     let mut arguments = recipe.arguments.clone();
-    if !files.tree.checkout.trust.runs_programs() {
-        if inflates_charts && recipe.has_flag("--helm-command") {
+    if !files.trust().runs_programs() {
+        if has_charts && recipe.has_flag("--helm-command") {
             let reason =
                 format!("{name} is built with the --helm-command of knplan.yaml, which is not run");
             return Err(BuildFailure::untrusted(reason));
         }
         arguments.retain(|it| !needs_trust(it));
     } else if recipe.has_flag("--enable-alpha-plugins") && !recipe.has_flag("--enable-exec") {
-        built
-            .input
-            .diagnostics
-            .extend(skipped_function(files, &graph));
+        input.diagnostics.extend(skipped_function(files, &graph));
     }
-    if inflates_charts {
+    if has_charts {
         arguments.push("--enable-helm".into());
     }
     let lifts_restrictions = recipe.guesses_restrictions
@@ -101,41 +94,39 @@ pub(super) fn build(
         kustomization_in(files, &recipe.folder).map_or(name.clone(), |it| files.tree.name(&it));
     let source = Source::output(&format!("kustomize build {name}"), &file, text);
     if !source.text().trim().is_empty() {
-        built.input.add(&source, Strictness::Named, "");
+        input.add(&source, Strictness::Named, "");
     }
     // The content of an object generated from a placeholder is unknown, so it must not be checked.
     let is_placeholder = |it: &Manifest| it.body["metadata"]["annotations"][PLACEHOLDER].exists();
-    built
-        .input
-        .manifests
-        .retain(|it| !is_placeholder(it) || is_for_serving(it));
-    if built.has_knative() {
-        let notes = inputs
-            .placeholders
-            .iter()
-            .map(|file| placeholder_note(&files.relative_path(file)));
-        built.input.diagnostics.extend(notes);
+    let Input {
+        manifests,
+        diagnostics,
+    } = &mut input;
+    manifests.retain(|it| !is_placeholder(it) || is_for_serving(it));
+    trace::to_kustomization(files, &graph, manifests);
+    if manifests.iter().any(is_for_serving) {
+        for file in &inputs.placeholders {
+            diagnostics.push(placeholder_note(&files.relative_path(file)));
+        }
+        diagnostics.extend(lifts_restrictions.then(|| restrictions_note(&name)));
     }
-    trace::to_kustomization(files, &graph, &mut built.input.manifests);
-    if lifts_restrictions && built.has_knative() {
-        built.input.diagnostics.push(restrictions_note(&name));
-    }
-    Ok(built)
+    Ok(Built {
+        input,
+        has_remote_parts: fetches,
+        is_partial: !edits.left_out.is_empty(),
+        second: None,
+    })
 }
 
 /// Adds Knative's APIs to each chart's `apiVersions`. kustomize ignores `--helm-api-versions` for a chart that has this
 /// list, so the flag's values are added too.
 fn add_capabilities(body: &mut Value, arguments: &[String]) {
-    for chart in body
-        .each_mut("helmCharts")
-        .iter_mut()
-        .filter(|it| it.is_map())
-    {
-        let given = arguments
-            .iter()
-            .filter_map(|it| it.strip_prefix("--helm-api-versions="));
-        chart.append("apiVersions", given.map(Value::from));
-        chart.append("apiVersions", helm::knative_apis().map(Value::from));
+    let api_in = |it: &String| Some(it.strip_prefix("--helm-api-versions=")?.into());
+    for chart in body.each_mut("helmCharts") {
+        if chart.is_map() {
+            chart.append("apiVersions", arguments.iter().filter_map(api_in));
+            chart.append("apiVersions", helm::knative_apis().map(Value::from));
+        }
     }
 }
 
@@ -146,7 +137,7 @@ fn check_confined(
     recipe: &KustomizeRecipe,
     name: &str,
 ) -> Result<bool, BuildFailure> {
-    if !files.tree.checkout.trust.is_confined() {
+    if !files.trust().is_confined() {
         return Ok(false);
     }
     let confinement = Confinement::of(files, &recipe.folder, recipe.edited.as_ref());
@@ -170,18 +161,12 @@ fn skipped_function(files: &Files, graph: &KustomizeGraph) -> Option<Diagnostic>
 /// Annotates each object that is generated from a placeholder file. An annotation does not change the hash in the
 /// object's name.
 fn mark_placeholders(files: &Files, inputs: &Inputs, member: &Member, body: &mut Value) {
-    let is_placeholder = |relative: &str| {
-        inputs
-            .placeholders
-            .contains(&files.tree.resolve(&member.folder, relative).path)
-    };
+    let path_of = |relative: &str| files.tree.resolve(&member.folder, relative).path;
     for key in GENERATOR_KEYS {
         for generator in body.each_mut(key) {
-            if generator_files(generator).any(is_placeholder) {
-                generator
-                    .entry("options")
-                    .entry("annotations")
-                    .set(PLACEHOLDER, "true");
+            if generator_files(generator).any(|it| inputs.placeholders.contains(&path_of(it))) {
+                let annotations = generator.entry("options").entry("annotations");
+                annotations.set(PLACEHOLDER, "true");
             }
         }
     }
@@ -237,11 +222,8 @@ fn explain(
     };
     if let Some(missing) = graph.inputs.missing.first() {
         let cause = format!("there is no {}", files.relative_path(missing));
-        return BuildFailure::of(
-            &failure_text.what,
-            &cause,
-            "add it, or take it out of the kustomization that lists it",
-        );
+        let help = "add it, or take it out of the kustomization that lists it";
+        return BuildFailure::of(&failure_text.what, &cause, help);
     }
     if stderr.contains("\"helm\": executable file not found") {
         failure_text.if_missing = "it inflates a chart, and helm is not installed";
@@ -261,31 +243,23 @@ fn explain(
         );
         BuildFailure {
             needs_trust,
-            ..BuildFailure::of(&failure_text.what, reason, help)
+            ..BuildFailure::of(&failure_text.what, reason, &help)
         }
     };
     if stderr.contains("is not in or below") {
         let reason = "it reads a file outside its own folder";
-        return lacks_flags(
-            reason,
-            "--load-restrictor, LoadRestrictionsNone",
-            keeps_restrictions,
-        );
+        let flags = "--load-restrictor, LoadRestrictionsNone";
+        return lacks_flags(reason, flags, keeps_restrictions);
     }
     if stderr.contains("external plugins disabled") {
-        let needs_trust = !files.tree.checkout.trust.runs_programs();
+        let needs_trust = !files.trust().runs_programs();
         let reason = "it runs a function or a plugin";
         return lacks_flags(reason, "--enable-alpha-plugins, --enable-exec", needs_trust);
     }
-    if let Some(source) = replicated_source(files, graph, &stderr) {
-        return BuildFailure::of(
-            &failure_text.what,
-            &format!(
-                "`replicas` cannot scale {}, which is Knative's",
-                source.title()
-            ),
-            "remove the entry, and patch `autoscaling.knative.dev/min-scale` and `max-scale` into the template's annotations",
-        );
+    if let Some(title) = scaled_by_replicas(files, graph, &stderr) {
+        let cause = format!("`replicas` cannot scale {title}, which is Knative's");
+        let help = "remove the entry, and patch `autoscaling.knative.dev/min-scale` and `max-scale` into the template's annotations";
+        return BuildFailure::of(&failure_text.what, &cause, help);
     }
     if let Some(failure) = malformed_file(files, graph, &stderr) {
         return failure;
@@ -297,42 +271,31 @@ fn explain(
 /// For invalid YAML, kustomize reports neither the file's folder nor the right line, so this parses the file again. A
 /// file that may hold a Secret is not quoted.
 fn malformed_file(files: &Files, graph: &KustomizeGraph, stderr: &str) -> Option<BuildFailure> {
-    for file in graph.members.iter().flat_map(|member| &member.resources) {
-        if !stderr.contains("MalformedYAMLError") || !stderr.contains(path::file_name(file)) {
-            continue;
-        }
-        let source = files.tree.source(file).ok()?;
-        let Some(error) = yaml::read(&source).into_iter().find_map(Result::err) else {
-            continue;
-        };
-        let what = format!("kustomize cannot read {}", files.relative_path(file));
-        if source.text().contains("Secret") {
-            let mut failure = BuildFailure::of(&what, "it is not YAML", "fix this line");
-            failure.place = error.place.clone().map(|it| Box::new(it.unquoted()));
-            return Some(failure);
-        }
-        let help = error.help.clone().unwrap_or_default();
-        let mut failure = BuildFailure::of(&what, &error.message, help);
-        failure.place = error.place.clone().map(Box::new);
-        return Some(failure);
+    let is_named = |file: &&str| {
+        stderr.contains("MalformedYAMLError") && stderr.contains(path::file_name(file))
+    };
+    let mut named = graph.resources().filter(is_named);
+    let (file, error) = named.find_map(|file| Some((file, files.syntax_error(file)?)))?;
+    let what = format!("kustomize cannot read {}", files.relative_path(file));
+    let place = Some(error.place.clone()?);
+    if files.text(file).contains("Secret") {
+        let failure = BuildFailure::of(&what, "it is not YAML", "fix this line");
+        return Some(failure.at(place.map(Place::unquoted)));
     }
-    None
+    let help = error.help.as_deref().unwrap_or_default();
+    Some(BuildFailure::of(&what, &error.message, help).at(place))
 }
 
 /// The Knative object that an entry of `replicas` names, if that is why kustomize failed.
-fn replicated_source(files: &Files, graph: &KustomizeGraph, stderr: &str) -> Option<Manifest> {
+fn scaled_by_replicas(files: &Files, graph: &KustomizeGraph, stderr: &str) -> Option<String> {
     let (before, _) = stderr.split_once(" does not match a config with the following GVK")?;
     let name = before.rsplit(' ').next()?;
-    for file in graph.members.iter().flat_map(|member| &member.resources) {
-        let manifests = files.manifests(file);
-        if let Some(source) = manifests
-            .iter()
-            .find(|it| is_source(it) && it.name() == name)
-        {
-            return Some(source.clone());
-        }
-    }
-    None
+    let mut objects = graph.objects(files).into_iter();
+    Some(
+        objects
+            .find(|it| is_source(it) && it.name() == name)?
+            .title(),
+    )
 }
 
 /// The texts to redact from kustomize's errors: Secrets, the inputs of Secret generators, and chart values.
@@ -344,16 +307,11 @@ fn private_texts(files: &Files, graph: &KustomizeGraph) -> Vec<String> {
         }
     }
     for file in graph.inputs.paths() {
-        let is_valid_kustomization = graph
-            .members
-            .iter()
-            .any(|it| it.file == file && it.body.is_map());
-        let is_named_there = texts
-            .iter()
-            .any(|text| text.contains(path::file_name(file)));
-        let is_values = path::file_name(file).starts_with("values");
-        if !is_valid_kustomization
-            && (is_named_there || is_values || files.hints(file).holds_secret)
+        let is_valid_kustomization = |it: &Member| it.file == file && it.body.is_map();
+        let name = path::file_name(file);
+        let has_values = name.starts_with("values") || texts.iter().any(|it| it.contains(name));
+        if !graph.members.iter().any(is_valid_kustomization)
+            && (has_values || files.hints(file).holds_secret)
         {
             texts.push(files.text(file));
         }

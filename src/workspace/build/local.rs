@@ -7,7 +7,7 @@ use crate::kube::{Kind, Manifest};
 use crate::source::Source;
 use crate::value::{Value, object};
 use crate::workspace::inputs::{Files, KustomizeGraph, Member, Remote, RemoteKind};
-use crate::yaml::{self, Document};
+use crate::yaml;
 
 const LIST_KEYS: [&str; 7] = [
     "resources",
@@ -27,7 +27,7 @@ const SETTINGS_FILE: &str = "knplan-patched-settings.yaml";
 
 pub(super) struct LocalEdits<'a> {
     files: &'a Files,
-    left_out: Vec<&'a Remote>,
+    pub left_out: Vec<&'a Remote>,
     /// The kind and name of each object that the members so far have.
     objects: Vec<(String, String)>,
 }
@@ -35,20 +35,12 @@ pub(super) struct LocalEdits<'a> {
 impl<'a> LocalEdits<'a> {
     /// With `fetches`, only the plugins that may not run are left out.
     pub(crate) fn new(files: &'a Files, graph: &'a KustomizeGraph, fetches: bool) -> Self {
-        let remotes = graph.inputs.remotes.iter();
-        let left_out: Vec<_> = remotes
-            .filter(|it| !fetches || it.kind == RemoteKind::Plugin)
-            .collect();
+        let mut left_out = Vec::from_iter(&graph.inputs.remotes);
+        left_out.retain(|it| !fetches || it.kind == RemoteKind::Plugin);
         let mut objects = Vec::new();
         if !left_out.is_empty() {
-            for file in graph.members.iter().flat_map(|member| &member.resources) {
-                let manifests = files.manifests(file);
-                objects.extend(
-                    manifests
-                        .iter()
-                        .map(|it| (it.body["kind"].str().into(), it.name().into())),
-                );
-            }
+            let names = |it: Manifest| (it.kind_name().into(), it.name().into());
+            objects.extend(graph.objects(files).into_iter().map(names));
         }
         Self {
             files,
@@ -60,11 +52,7 @@ impl<'a> LocalEdits<'a> {
     /// An empty list stays, since kustomize refuses a kustomization that has no key at all.
     pub(crate) fn remove(body: &mut Value, key: &str, entry: &Value) {
         if body[key].items().contains(entry) {
-            let kept: Value = body[key]
-                .items()
-                .iter()
-                .filter(|item| *item != entry)
-                .collect();
+            let kept: Value = body[key].children().filter(|it| *it != entry).collect();
             body.set(key, kept);
         }
     }
@@ -80,11 +68,7 @@ impl<'a> LocalEdits<'a> {
         if self.left_out.is_empty() {
             return Ok(());
         }
-        for remote in self
-            .left_out
-            .iter()
-            .filter(|remote| remote.file == member.file)
-        {
+        for remote in self.left_out.iter().filter(|it| it.file == member.file) {
             for key in LIST_KEYS {
                 Self::remove(body, key, &remote.entry);
             }
@@ -92,15 +76,17 @@ impl<'a> LocalEdits<'a> {
         self.create_instead_of_merging(body);
         let mut settings = Vec::new();
         for key in ["patchesStrategicMerge", "patches"] {
-            for entry in member.body[key].items() {
-                self.drop_patches_without_object(member, body, key, entry, &mut settings);
+            // A patch with a target may match nothing.
+            for entry in member.body[key]
+                .children()
+                .filter(|it| !it["target"].exists())
+            {
+                settings.extend(self.drop_patches_without_object(member, body, key, entry));
             }
         }
         if !settings.is_empty() {
-            copy.write(
-                &path::join(&member.folder, SETTINGS_FILE),
-                as_text(&settings).as_bytes(),
-            )?;
+            let file = path::join(&member.folder, SETTINGS_FILE);
+            copy.write(&file, as_text(&settings).as_bytes())?;
             body.append("resources", [SETTINGS_FILE.into()]);
         }
         Ok(())
@@ -112,50 +98,41 @@ impl<'a> LocalEdits<'a> {
                 let name = generator["name"].str().to_owned();
                 if !self.has(kind, &name) && generator.remove("behavior").exists() {
                     // The object that it was merged into had no hash in its name.
-                    generator
-                        .entry("options")
-                        .set("disableNameSuffixHash", true);
+                    let options = generator.entry("options");
+                    options.set("disableNameSuffixHash", true);
                 }
                 self.objects.push((kind.to_owned(), name));
             }
         }
     }
 
-    /// A patch to one of Knative's ConfigMaps has all the keys that differ from the defaults, so it is added to
-    /// `settings` and replaces that ConfigMap.
+    /// Returns the dropped patches to Knative's ConfigMaps. Such a patch has all the keys that differ from the defaults,
+    /// so it can replace that ConfigMap.
     fn drop_patches_without_object(
         &mut self,
         member: &Member,
         body: &mut Value,
         key: &str,
         entry: &Value,
-        settings: &mut Vec<Manifest>,
-    ) {
-        // A patch with a target may match nothing.
-        if entry["target"].exists() {
-            return;
-        }
-        let (_, documents) = read_patch(self.files, member, entry);
-        let patches = documents
-            .into_iter()
-            .map(|document| Manifest::new(document.value, document.origin, ""));
-        let (kept, dropped): (Vec<_>, Vec<_>) =
-            patches.partition(|it| self.has(it.body["kind"].str(), it.name()));
-        if dropped.is_empty() {
-            return;
-        }
-        Self::remove(body, key, entry);
-        for patch in kept {
-            body.append("patches", [object! { patch: as_text(&[patch]) }]);
-        }
-        for patch in dropped {
-            let is_config_map =
-                patch.kind() == Some(Kind::ConfigMap) && patch.name().starts_with("config-");
-            if is_config_map && !patch.body["$patch"].exists() {
-                self.objects.push(("ConfigMap".into(), patch.name().into()));
-                settings.push(patch);
+    ) -> Vec<Manifest> {
+        let (_, patches) = read_patch(self.files, member, entry);
+        let has_object = |it: &Manifest| self.has(it.kind_name(), it.name());
+        let (kept, mut dropped): (Vec<_>, Vec<_>) = patches.into_iter().partition(has_object);
+        if !dropped.is_empty() {
+            Self::remove(body, key, entry);
+            for patch in kept {
+                body.append("patches", [object! { patch: as_text(&[patch]) }]);
             }
         }
+        dropped.retain(|it| {
+            it.kind() == Some(Kind::ConfigMap)
+                && it.name().starts_with("config-")
+                && !it.body["$patch"].exists()
+        });
+        for map in &dropped {
+            self.objects.push(("ConfigMap".into(), map.name().into()));
+        }
+        dropped
     }
 
     /// A base may have given the object a prefix or a suffix.
@@ -172,16 +149,14 @@ pub(crate) fn read_patch(
     files: &Files,
     member: &Member,
     entry: &Value,
-) -> (Option<String>, Vec<Document>) {
-    let written = [entry, &entry["path"], &entry["patch"]];
-    let written = written
-        .into_iter()
-        .find_map(Value::as_str)
-        .unwrap_or_default();
+) -> (Option<String>, Vec<Manifest>) {
+    let mut written = [entry, &entry["path"], &entry["patch"]].into_iter();
+    let written = written.find_map(Value::as_str).unwrap_or_default();
     let file = (!written.contains(':')).then(|| files.tree.resolve(&member.folder, written).path);
     let text = file.as_ref().map_or(written.into(), |it| files.text(it));
     let documents = yaml::read(&Source::new("", text)).into_iter().flatten();
-    (file, documents.collect())
+    let patches = documents.map(|it| Manifest::new(it.value, it.origin, ""));
+    (file, patches.collect())
 }
 
 fn as_text(manifests: &[Manifest]) -> String {

@@ -3,6 +3,7 @@
 
 mod builder;
 mod command;
+mod dependencies;
 mod helm;
 mod kustomize;
 mod local;
@@ -10,9 +11,9 @@ mod outcome;
 mod trace;
 mod unstable;
 
-pub(super) use builder::{Builder, Progress};
-pub(super) use kustomize::NO_RESTRICTIONS;
-pub(super) use local::read_patch;
-pub(super) use outcome::{BuildFailure, Built};
-pub(super) use trace::rebuilt;
-pub(super) use unstable::comparable;
+pub(crate) use builder::{Builder, Progress};
+pub(crate) use kustomize::NO_RESTRICTIONS;
+pub(crate) use local::read_patch;
+pub(crate) use outcome::{BuildFailure, Built, bodies};
+pub(crate) use trace::rebuilt;
+pub(crate) use unstable::comparable;

@@ -9,6 +9,7 @@ use crate::input::{Copy, Input, TRUST_REMEDY, is_for_serving};
 use crate::kube::Manifest;
 use crate::redact;
 use crate::source::Place;
+use crate::value::Value;
 use crate::workspace::inputs::{Files, Inputs};
 
 #[derive(Clone, Default)]
@@ -24,13 +25,23 @@ pub(crate) struct Built {
 }
 
 impl Built {
+    pub(crate) fn objects(&self) -> std::slice::Iter<'_, Manifest> {
+        self.input.manifests.iter()
+    }
+
     pub(crate) fn knative_objects(&self) -> impl Iterator<Item = &Manifest> {
-        self.input.manifests.iter().filter(|it| is_for_serving(it))
+        self.objects().filter(|it| is_for_serving(it))
     }
 
     pub(crate) fn has_knative(&self) -> bool {
         self.knative_objects().next().is_some()
     }
+}
+
+pub(crate) fn bodies<'a>(
+    all: impl Iterator<Item = &'a Manifest>,
+) -> impl Iterator<Item = &'a Value> {
+    all.map(|it| &it.body)
 }
 
 #[derive(Clone)]
@@ -49,7 +60,7 @@ pub(crate) struct BuildFailure {
 }
 
 impl BuildFailure {
-    pub(in crate::workspace) fn new(reason: impl Into<String>, help: impl Into<String>) -> Self {
+    pub(crate) fn new(reason: impl Into<String>, help: &str) -> Self {
         let reason = reason.into();
         Self {
             cause: reason.clone(),
@@ -62,14 +73,13 @@ impl BuildFailure {
     }
 
     /// `what` is a clause such as "kustomize cannot build overlays/prod".
-    pub(in crate::workspace) fn of(what: &str, cause: &str, help: impl Into<String>) -> Self {
-        Self {
-            cause: cause.into(),
-            ..Self::new(format!("{what}: {cause}"), help)
-        }
+    pub(crate) fn of(what: &str, cause: &str, help: &str) -> Self {
+        let mut failure = Self::new(cause, help);
+        failure.reason = format!("{what}: {cause}");
+        failure
     }
 
-    fn system(reason: String, help: impl Into<String>) -> Self {
+    fn system(reason: String, help: &str) -> Self {
         Self {
             is_system_error: true,
             ..Self::new(reason, help)
@@ -81,6 +91,11 @@ impl BuildFailure {
             needs_trust: true,
             ..Self::new(reason, TRUST_REMEDY)
         }
+    }
+
+    pub(crate) fn at(mut self, place: Option<Place>) -> Self {
+        self.place = place.map(Box::new);
+        self
     }
 
     pub(crate) fn error(&self) -> Diagnostic {
@@ -98,15 +113,9 @@ impl From<io::Error> for BuildFailure {
 
 /// A copy of all that a build reads.
 pub(super) fn copy_of<'a>(files: &'a Files, inputs: &Inputs) -> io::Result<Copy<'a>> {
-    let folders = inputs.folders.iter().map(String::as_str);
-    let others = inputs
-        .chart_files
-        .keys()
-        .filter(|it| !inputs.files.contains_key(*it));
-    let all = folders
-        .chain(inputs.paths())
-        .chain(others.map(String::as_str));
-    let copy = Copy::new(&files.tree, all)?;
+    let others = inputs.chart_files.keys().filter(|it| !inputs.has(it));
+    let all = inputs.folders.iter().chain(inputs.files.keys());
+    let copy = Copy::new(&files.tree, all.chain(others).map(String::as_str))?;
     for file in &inputs.placeholders {
         copy.write(file, b"")?;
     }
@@ -127,26 +136,22 @@ pub(super) struct FailureText<'a> {
 
 impl FailureText<'_> {
     pub(crate) fn explain(&self, failure: Failure, copy: &Copy) -> BuildFailure {
+        let Self { what, command, .. } = self;
+        let shown = |text: &str| redact::stderr(&copy.with_real_paths(text), &self.private);
         match failure {
-            Failure::NotInstalled => BuildFailure::system(
-                format!("{}: {}", self.what, self.if_missing),
-                "install it, and put it on PATH",
-            ),
+            Failure::NotInstalled => {
+                let reason = format!("{what}: {}", self.if_missing);
+                BuildFailure::system(reason, "install it, and put it on PATH")
+            }
             Failure::System(reason) => {
-                let reason = redact::stderr(&copy.with_real_paths(&reason), &self.private);
                 let help = format!(
-                    "check that `{}` works on this machine, and that memory and the temporary folder (TMPDIR) have room",
-                    self.command
+                    "check that `{command}` works on this machine, and that memory and the temporary folder (TMPDIR) have room"
                 );
-                BuildFailure::system(format!("{}: {reason}", self.what), help)
+                BuildFailure::system(format!("{what}: {}", shown(&reason)), &help)
             }
             Failure::Stderr(stderr) => {
-                let stderr = redact::stderr(&copy.with_real_paths(&stderr), &self.private);
-                BuildFailure::of(
-                    &self.what,
-                    &stderr,
-                    format!("run `{}` to see all that it says", self.command),
-                )
+                let help = format!("run `{command}` to see all that it says");
+                BuildFailure::of(what, &shown(&stderr), &help)
             }
         }
     }

@@ -9,7 +9,9 @@ use crate::input::{is_for_serving, is_source, path};
 use crate::kube::{Kind, Manifest};
 use crate::lint::{delivers_events, is_admission_policy, is_traffic_policy};
 use crate::value::Value;
-use crate::workspace::inputs::{Chart, DependencySource, Files, KustomizeGraph, Member};
+use crate::workspace::inputs::{
+    Chart, DependencySource, Files, KustomizeGraph, Member, dependency_name, is_component,
+};
 use crate::workspace::unit::{HelmRecipe, Values};
 use crate::yaml::{self, Origin, Patch, Provenance};
 
@@ -17,12 +19,12 @@ type Written = (Value, Origin);
 
 /// Whether a diagnostic may point at this object: a Knative object, a policy, or a resource of Argo CD or Flux.
 fn is_traced(manifest: &Manifest) -> bool {
-    let api_version = manifest.body["apiVersion"].str();
+    let api_version = manifest.api_version();
     is_for_serving(manifest)
         || delivers_events(manifest)
         || is_traffic_policy(manifest)
         || is_admission_policy(manifest)
-        || manifest.body["kind"].str() == "ConfigMap"
+        || manifest.kind_name() == "ConfigMap"
         || manifest.body["imagePullSecrets"].exists()
         || api_version.starts_with("argoproj.io/")
         || manifest.body["metadata"]["labels"]["argocd.argoproj.io/secret-type"].exists()
@@ -31,11 +33,7 @@ fn is_traced(manifest: &Manifest) -> bool {
 }
 
 pub(super) fn to_kustomization(files: &Files, graph: &KustomizeGraph, manifests: &mut [Manifest]) {
-    let Some(top) = graph
-        .members
-        .last()
-        .filter(|_| manifests.iter().any(is_traced))
-    else {
+    let (Some(top), true) = (graph.members.last(), manifests.iter().any(is_traced)) else {
         return;
     };
     let mut resources = Vec::new();
@@ -47,24 +45,14 @@ pub(super) fn to_kustomization(files: &Files, graph: &KustomizeGraph, manifests:
         }
     }
     let layers = Layers::of(files, graph);
-    let values = graph
-        .charts
-        .iter()
-        .map(|chart| path::join(chart, "values.yaml"));
-    let values: Vec<Written> = values
-        .filter_map(|file| files.first_document(&file))
-        .collect();
+    let defaults = |chart: &String| files.first_document(&path::join(chart, "values.yaml"));
+    let values = Vec::from_iter(graph.charts.iter().filter_map(defaults));
 
     for manifest in manifests.iter_mut().filter(|manifest| is_traced(manifest)) {
         let original = resources
             .iter()
-            .filter(|(_, written, _)| may_have_become(written, manifest))
-            .max_by_key(|(_, written, _)| {
-                (
-                    written.name().len(),
-                    written.namespace == manifest.namespace,
-                )
-            });
+            .filter(|(_, it, _)| may_have_become(it, manifest))
+            .max_by_key(|(_, it, _)| (it.name().len(), it.namespace == manifest.namespace));
         let file = match original {
             Some((file, ..)) => file.as_str(),
             None => only_definition(files, graph, manifest).unwrap_or(&top.file),
@@ -105,7 +93,7 @@ impl Layers {
             for &inner in member.included.iter().filter_map(|it| positions.get(it)) {
                 let inner: usize = inner;
                 layers[inner].listed_by.push(position);
-                if members[inner].body["kind"].str() == "Component" {
+                if is_component(&members[inner].body) {
                     layers[position].components.push(inner);
                 }
             }
@@ -125,13 +113,9 @@ impl Layers {
             if passed.insert((position, goes_up)) {
                 let layer = &self.0[position];
                 pending.extend(layer.components.iter().map(|it| (*it, false)));
-                pending.extend(
-                    layer
-                        .listed_by
-                        .iter()
-                        .filter(|_| goes_up)
-                        .map(|it| (*it, true)),
-                );
+                if goes_up {
+                    pending.extend(layer.listed_by.iter().map(|it| (*it, true)));
+                }
             }
         }
         let positions: BTreeSet<usize> = passed.into_iter().map(|(it, _)| it).collect();
@@ -143,11 +127,9 @@ impl Layer {
     fn of(files: &Files, member: &Member) -> Self {
         let kustomization = files.first_document(&member.file);
         let read_file = |relative: &str| documents(files, &path::join(&member.folder, relative));
-        let listed = kustomization.iter();
+        let patches_in = |it| Patch::listed_in(it, &read_file);
         Self {
-            patches: listed
-                .flat_map(|it| Patch::listed_in(it, &read_file))
-                .collect(),
+            patches: kustomization.iter().flat_map(patches_in).collect(),
             kustomization,
             listed_by: Vec::new(),
             components: Vec::new(),
@@ -157,34 +139,23 @@ impl Layer {
 
 /// The templates and values of one chart.
 pub(super) struct Templates<'a> {
-    files: &'a Files,
-    recipe: &'a HelmRecipe,
-    /// Read when the first object needs them.
-    values: Option<Vec<Written>>,
+    pub files: &'a Files,
+    pub recipe: &'a HelmRecipe,
 }
 
 impl<'a> Templates<'a> {
-    pub(crate) fn new(files: &'a Files, recipe: &'a HelmRecipe) -> Self {
-        Self {
-            files,
-            recipe,
-            values: None,
-        }
-    }
-
     /// The file to show in messages for a template. For a packaged chart, that is the chart itself.
     pub(crate) fn file_of(&self, template: &str) -> String {
         let (charts, inside) = self.enclosing_charts(template);
         let chart = charts.last().unwrap_or(&self.recipe.chart);
         let tree = &self.files.tree;
-        let relative = [inside, "Chart.yaml"]
-            .into_iter()
-            .find(|it| tree.is_file(chart, it));
+        let mut candidates = [inside, "Chart.yaml"].into_iter();
+        let relative = candidates.find(|it| tree.is_file(chart, it));
         tree.name(&relative.map_or(chart.clone(), |relative| tree.resolve(chart, relative).path))
     }
 
     /// `template` is as Helm names it: `CHART/charts/DEPENDENCY/templates/FILE`.
-    pub(crate) fn trace(&mut self, template: &str, manifests: &mut [Manifest]) {
+    pub(crate) fn trace(&self, template: &str, manifests: &mut [Manifest]) {
         if !manifests.iter().any(is_traced) {
             return;
         }
@@ -195,10 +166,8 @@ impl<'a> Templates<'a> {
         let Some(file) = read(inside).or_else(|| read("Chart.yaml")) else {
             return;
         };
-        let mut overrides = self
-            .values
-            .get_or_insert_with(|| values_files(self.files, self.recipe))
-            .clone();
+        let given = self.recipe.values.iter().rev().filter_map(Values::file);
+        let mut overrides = Vec::from_iter(given.filter_map(|it| self.files.first_document(it)));
         for chart in &charts {
             overrides.extend(self.files.first_document(&path::join(chart, "values.yaml")));
         }
@@ -227,21 +196,16 @@ impl<'a> Templates<'a> {
         {
             let chart = Chart::read(self.files, &folder);
             let mut dependencies = chart.dependencies.iter();
-            let dependency = dependencies
-                .find(|it| it.entry["alias"].as_str().unwrap_or(it.entry["name"].str()) == name);
+            let dependency = dependencies.find(|it| dependency_name(&it.entry) == name);
             let relative = match dependency.map(|it| (&it.source, it.entry["name"].str())) {
                 Some((DependencySource::Local(relative), _)) => relative.clone(),
                 Some((_, own_name)) => format!("charts/{own_name}"),
                 None => format!("charts/{name}"),
             };
-            if !self
-                .files
-                .tree
-                .is_file(&folder, &format!("{relative}/Chart.yaml"))
-            {
+            folder = self.files.tree.resolve(&folder, &relative).path;
+            if !self.files.is_chart(&folder) {
                 break;
             }
-            folder = self.files.tree.resolve(&folder, &relative).path;
             charts.push(folder.clone());
             rest = deeper;
         }
@@ -250,19 +214,12 @@ impl<'a> Templates<'a> {
 }
 
 /// A post-renderer keeps kinds and names, so each object is found again by those.
-pub(super) fn through_post_renderers(
-    files: &Files,
-    rendered: &[Manifest],
-    edited: &mut [Manifest],
-) {
-    for manifest in edited.iter_mut().filter(|manifest| is_traced(manifest)) {
-        let Some(before) = rendered
-            .iter()
-            .find(|it| may_have_become(it, manifest) && it.name() == manifest.name())
-        else {
-            continue;
-        };
-        manifest.origin = rebuilt(files, before, manifest);
+pub(super) fn through_post_renderers(files: &Files, before: &[Manifest], after: &mut [Manifest]) {
+    for manifest in after.iter_mut().filter(|manifest| is_traced(manifest)) {
+        let is_it = |it: &&Manifest| may_have_become(it, manifest) && it.name() == manifest.name();
+        if let Some(before) = before.iter().find(is_it) {
+            manifest.origin = rebuilt(files, before, manifest);
+        }
     }
 }
 
@@ -279,16 +236,6 @@ pub(crate) fn rebuilt(files: &Files, before: &Manifest, after: &Manifest) -> Ori
         patches: Vec::new(),
         overrides: Vec::new(),
     })
-}
-
-fn values_files(files: &Files, recipe: &HelmRecipe) -> Vec<Written> {
-    let by_precedence = recipe.values.iter().rev();
-    by_precedence
-        .filter_map(|values| match values {
-            Values::File(file) => files.first_document(file),
-            Values::Text(_) => None,
-        })
-        .collect()
 }
 
 fn may_be_traced(files: &Files, file: &str) -> bool {
@@ -308,16 +255,10 @@ fn only_definition<'a>(
     graph: &'a KustomizeGraph,
     manifest: &Manifest,
 ) -> Option<&'a str> {
-    let is_edit = |file: &str| {
-        graph
-            .members
-            .iter()
-            .any(|it| it.file == file || it.patches.iter().any(|patch| patch == file))
-    };
-    let mut definitions = graph
-        .inputs
-        .paths()
-        .filter(|file| files.hints(file).defines_source && !is_edit(file));
+    let edits = |it: &'a Member| it.patches.iter().chain([&it.file]);
+    let is_edit = |file: &str| graph.members.iter().flat_map(edits).any(|it| it == file);
+    let is_definition = |file: &&str| files.hints(file).defines_source && !is_edit(file);
+    let mut definitions = graph.inputs.paths().filter(is_definition);
     let first = definitions.next()?;
     (is_source(manifest) && definitions.next().is_none()).then_some(first)
 }

@@ -10,13 +10,13 @@ use std::time::UNIX_EPOCH;
 use k8s_openapi::jiff::Timestamp;
 use regex_lite::{Captures, Regex};
 
-use super::outcome::{BuildFailure, Built};
+use super::outcome::{BuildFailure, Built, bodies};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Copy, is_for_serving, path};
+use crate::input::{Copy, is_for_serving};
 use crate::kube::Manifest;
 use crate::value::{FieldPath, Value};
 use crate::workspace::inputs::Inputs;
-use crate::workspace::scalars::leaves;
+use crate::workspace::placeholder::regex;
 use crate::workspace::unit::{Recipe, Unit, Values};
 
 /// Which values replace the calls.
@@ -63,25 +63,21 @@ fn replacement(function: &str, seed: Seed) -> Option<String> {
 
 /// A template with the calls replaced. None if it has none.
 fn seeded(text: &str, seed: Seed) -> Option<String> {
-    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        [
-            r"(?s)\{\{.*?\}\}",
-            r#"(?s)/\*.*?\*/|"(?:[^"\\]|\\.)*"|`[^`]*`|[.$]?\w+"#,
-        ]
-        .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
-    });
+    static ACTION: LazyLock<Regex> = LazyLock::new(|| regex(r"(?s)\{\{.*?\}\}"));
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#"(?s)/\*.*?\*/|"(?:[^"\\]|\\.)*"|`[^`]*`|[.$]?\w+"#));
     if !text.contains("{{") {
         return None;
     }
-    let [actions, tokens] = &*PATTERNS;
+
     let mut has_calls = false;
-    let replaced = actions.replace_all(text, |action: &Captures| {
+    let replaced = ACTION.replace_all(text, |action: &Captures| {
         let token = |token: &Captures| {
             let other = replacement(&token[0], seed);
             has_calls |= other.is_some();
             other.unwrap_or_else(|| token[0].to_owned())
         };
-        tokens.replace_all(&action[0], token).into_owned()
+        TOKEN.replace_all(&action[0], token).into_owned()
     });
     has_calls.then(|| replaced.into_owned())
 }
@@ -92,13 +88,9 @@ impl Seed {
         if self == Self::None {
             return Ok(());
         }
-        let all = ignore::WalkBuilder::new(copy.location(""))
-            .standard_filters(false)
-            .build();
-        for entry in all
-            .flatten()
-            .filter(|it| it.file_type().is_some_and(|it| it.is_file()))
-        {
+        let mut walk = ignore::WalkBuilder::new(copy.location(""));
+        let all = walk.standard_filters(false).build().flatten();
+        for entry in all.filter(|it| it.file_type().is_some_and(|it| it.is_file())) {
             let text = std::fs::read_to_string(entry.path()).unwrap_or_default();
             if let Some(text) = seeded(&text, self) {
                 std::fs::write(entry.path(), text)?;
@@ -117,18 +109,13 @@ pub(super) fn build(
     let with = |seed| {
         let mut recipe = unit.recipe.clone();
         if let Recipe::Helm(recipe) = &mut recipe {
-            for values in &mut recipe.values {
-                if let Values::Text(text) = values
-                    && let Some(other) = seeded(text, seed)
-                {
-                    *text = other;
-                }
+            for text in recipe.values.iter_mut().filter_map(Values::text_mut) {
+                *text = seeded(text, seed).unwrap_or(text.clone());
             }
         }
         recipe
     };
-    let has_chart =
-        !unit.is_plain() && inputs.paths().any(|it| path::file_name(it) == "Chart.yaml");
+    let has_chart = !unit.is_plain() && inputs.has_chart();
     let has_calls = |file| seeded(&unit.files.text(file), Seed::First).is_some();
     if !has_chart || !(inputs.paths().any(has_calls) || with(Seed::First) != unit.recipe) {
         return build(&unit.recipe, Seed::None);
@@ -151,31 +138,25 @@ pub(super) fn build(
     let mut warnings = Vec::new();
     for (one, other) in first.knative_objects().zip(second.knative_objects()) {
         let one = Manifest::new(one.body.clone(), one.origin.clone(), &unit.namespace);
-        let fields = leaves(&one.body).into_iter();
+        let fields = one.body.leaves().into_iter();
         let unstable = fields.filter(|(path, value)| path.follow(&other.body) != *value);
         warnings.extend(unstable.map(|(path, _)| one.locate(warning(path))));
     }
     first.input.diagnostics.extend(warnings);
-    second
-        .input
-        .diagnostics
-        .clone_from(&first.input.diagnostics);
+    second.input.diagnostics = first.input.diagnostics.clone();
     first.second = Some(Arc::new(second));
     Ok(first)
 }
 
 /// Chooses the builds to compare: the first build of each side, unless that would hide a change or give two Revisions
 /// the same name.
-pub(in crate::workspace) fn comparable(base: &mut Arc<Built>, head: &mut Arc<Built>) {
+pub(crate) fn comparable(base: &mut Arc<Built>, head: &mut Arc<Built>) {
     let Some(second) = head.second.clone() else {
         return;
     };
     let earlier = base.second.clone().unwrap_or_else(|| base.clone());
-    let are_alike = |one: &Built, other: &Built| {
-        one.knative_objects()
-            .map(|it| &it.body)
-            .eq(other.knative_objects().map(|it| &it.body))
-    };
+    let are_alike =
+        |a: &Built, b: &Built| bodies(a.knative_objects()).eq(bodies(b.knative_objects()));
     if are_alike(base, head) {
         if !are_alike(&earlier, &second) {
             (*base, *head) = (earlier, second);
@@ -185,10 +166,8 @@ pub(in crate::workspace) fn comparable(base: &mut Arc<Built>, head: &mut Arc<Bui
     let template = |manifest: &Manifest| manifest.body["spec"]["template"].clone();
     let name = |manifest: &Manifest| template(manifest)["metadata"]["name"].text();
     let manifests = Arc::make_mut(head).input.manifests.iter_mut();
-    for (manifest, other) in manifests
-        .filter(|it| is_for_serving(it))
-        .zip(second.knative_objects())
-    {
+    let manifests = manifests.filter(|it| is_for_serving(it));
+    for (manifest, other) in manifests.zip(second.knative_objects()) {
         let is_reused = |old: &Manifest| {
             old.identity() == manifest.identity()
                 && name(old) == name(manifest)
@@ -204,12 +183,12 @@ pub(in crate::workspace) fn comparable(base: &mut Arc<Built>, head: &mut Arc<Bui
 }
 
 fn shape(built: &Built) -> Vec<FieldPath> {
-    let fields = built.knative_objects().flat_map(|it| leaves(&it.body));
+    let fields = built.knative_objects().flat_map(|it| it.body.leaves());
     fields.map(|(path, _)| path).collect()
 }
 
 fn has_marks(built: &Built) -> bool {
-    let mut fields = built.input.manifests.iter().flat_map(|it| leaves(&it.body));
+    let mut fields = built.objects().flat_map(|it| it.body.leaves());
     let has_mark = |value: &Value| MARKS.iter().any(|mark| value.str().contains(mark));
     fields.any(|(_, value)| has_mark(value))
 }
@@ -219,7 +198,6 @@ fn warning(field: FieldPath) -> Diagnostic {
         "the chart gives `{field}` another value at every build, from the time or a random function"
     );
     let help = "each upgrade or sync changes the value, and in a template that creates a new Revision. knplan plans with a placeholder; derive the value from the chart's values instead";
-    Diagnostic::warning(Code::UnstableChart, message)
-        .on(field)
-        .help(help)
+    let warning = Diagnostic::warning(Code::UnstableChart, message);
+    warning.on(field).help(help)
 }

@@ -3,17 +3,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Scope;
 use super::builds::Builds;
-use super::callers;
+use super::{Scope, callers, selection};
 use crate::input::is_source;
 use crate::kube::{Kind, Manifest};
 use crate::lint::{
     delivered_namespaces, is_broker_or_channel, is_infrastructure, is_traffic_policy,
 };
 use crate::settings::may_be_settings;
-use crate::workspace::rendered::Rendered;
-use crate::workspace::topology::{Pair, Sharing, State, is_cluster_object};
+use crate::workspace::topology::{Pair, Sharing, State, by_environment, is_cluster_object};
 use crate::workspace::unit::Unit;
 
 /// The part of one cluster that a change affects.
@@ -31,108 +29,84 @@ pub(super) fn build_affected(
     scope: &Scope,
     builds: &Builds,
 ) -> BTreeSet<Option<String>> {
-    let chosen = pairs.iter().filter(|pair| pair.is_chosen);
-    let mut members: BTreeMap<_, Vec<usize>> = chosen
-        .map(|it| (it.environment.clone(), Vec::new()))
-        .collect();
-    for (position, pair) in pairs.iter().enumerate() {
-        if let Some(own) = members.get_mut(&pair.environment) {
-            own.push(position);
-        }
-    }
-
+    let chosen = selection::environments(pairs);
+    let members = by_environment(pairs, |pair| chosen.contains(&pair.environment));
     let mut affected = Vec::new();
     for (name, own) in &members {
-        let mut part = AffectedPart {
-            is_everything: scope.affects_everything || !scope.has_base,
-            ..AffectedPart::default()
-        };
-        let all = own
-            .iter()
-            .chain(sharing.candidates(name))
-            .map(|it| &pairs[*it]);
-        for sides in all.filter(|it| it.is_changed).filter_map(Pair::built) {
-            part.add_differences(sides);
+        let mut part = AffectedPart::new(scope.affects_everything || !scope.has_base);
+        for position in own.iter().chain(sharing.candidates(name)) {
+            part.add_differences(&pairs[*position]);
         }
         let is_affected = |pair: &Pair| {
-            (pair.is_changed && pair.built().is_some())
+            pair.changes().is_some()
                 || (pair.may_hold_knative()
                     && part.includes(pair)
                     && (pair.is_chosen || scope.earlier.is_none()))
         };
         affected.extend(own.iter().filter(|it| is_affected(&pairs[**it])));
     }
-    builds.run(pairs, &unbuilt(pairs, affected.iter().copied()));
+    builds.run(pairs, affected.iter().copied().collect());
 
-    // A policy applies to the Services in a dump, even if no unit has a Service.
-    let has_policy = |pair: &Pair| {
-        pair.objects()
-            .any(|it| it.kind().is_some_and(Kind::is_policy))
-    };
-    let with_knative = affected
-        .iter()
-        .map(|it| &pairs[*it])
-        .filter(|it| it.holds_knative() || (scope.has_dump && has_policy(it)));
-    let planned: BTreeSet<_> = with_knative.map(|pair| pair.environment.clone()).collect();
+    let mut planned = BTreeSet::new();
+    for pair in affected.into_iter().map(|it: usize| &pairs[it]) {
+        // A policy applies to the Services in a dump, even if no unit has a Service.
+        let mut kinds = pair.objects().filter_map(Manifest::kind);
+        if pair.holds_knative() || (scope.has_dump && kinds.any(Kind::is_policy)) {
+            planned.insert(pair.environment.clone());
+        }
+    }
 
     let mut callers = BTreeMap::new();
     for name in planned.iter().filter(|_| scope.has_base) {
         let found = callers::among(pairs, &members[name], sharing.candidates(name));
         callers.insert(name, found);
     }
-    builds.run(pairs, &unbuilt(pairs, callers.values().flatten().copied()));
+    builds.run(pairs, callers.values().flatten().copied().collect());
 
     // A unit that is built for one namespace may have Services in another.
     loop {
-        let mut context = Vec::new();
+        let mut needed = BTreeSet::new();
         for name in &planned {
-            let objects = || members[name].iter().flat_map(|it| pairs[*it].objects());
-            // NetworkPolicies are additive, so all the policies of a namespace are needed.
-            let services = objects().filter(|it| is_source(it) || is_traffic_policy(it));
-            // The workload that reads a caller's ConfigMap may be in another unit.
-            let of_callers = callers.get(name).into_iter().flatten();
-            let of_callers = of_callers.flat_map(|it| pairs[*it].objects());
-            let services =
-                services.chain(of_callers.filter(|it| it.kind() == Some(Kind::ConfigMap)));
-            let has_traffic_policy = objects().any(is_traffic_policy);
-            let part = AffectedPart {
-                is_everything: false,
-                namespaces: services.map(|it| it.namespace.to_string()).collect(),
-            };
-            let is_in_infrastructure = |unit: &Unit| {
-                let namespaces = || unit.namespaces().into_iter().flatten();
-                (has_traffic_policy || unit.hints.defines_traffic_policy)
-                    && namespaces().any(|it| is_infrastructure(&it))
-            };
-            let is_for_all = |unit: &Unit| {
-                unit.may_hold_settings()
-                    || unit.hints.defines_cluster_objects
-                    || is_in_infrastructure(unit)
-            };
-            let is_needed =
-                |it: &usize| pairs[*it].units().any(is_for_all) || part.includes(&pairs[*it]);
-            let rest = unbuilt(pairs, members[name].iter().copied());
-            context.extend(rest.into_iter().filter(is_needed));
-            context.extend(sharing.candidates(name));
+            let callers = callers.get(name).map_or(&[][..], Vec::as_slice);
+            needed.extend(context(pairs, &members[name], callers));
+            needed.extend(sharing.candidates(name));
         }
-        let context = unbuilt(pairs, context.into_iter());
-        if context.is_empty() {
+        if !builds.run(pairs, needed) {
             return planned;
         }
-        builds.run(pairs, &context);
     }
 }
 
-pub(super) fn unbuilt(pairs: &[Pair], positions: impl Iterator<Item = usize>) -> Vec<usize> {
-    let unbuilt = positions.filter(|it| matches!(pairs[*it].state, State::Unbuilt));
-    Vec::from_iter(BTreeSet::from_iter(unbuilt))
+/// Those of an environment's `members` that are needed to plan the ones that are built.
+fn context(pairs: &[Pair], members: &[usize], callers: &[usize]) -> Vec<usize> {
+    let objects = || members.iter().flat_map(|it| pairs[*it].objects());
+    // NetworkPolicies are additive, so all the policies of a namespace are needed.
+    let services = objects().filter(|it| is_source(it) || is_traffic_policy(it));
+    // The workload that reads a caller's ConfigMap may be in another unit.
+    let of_callers = callers.iter().flat_map(|it| pairs[*it].objects());
+    let all = services.chain(of_callers.filter(|it| it.kind() == Some(Kind::ConfigMap)));
+    let mut part = AffectedPart::new(false);
+    part.namespaces = all.map(|it| it.namespace.to_string()).collect();
+    let has_traffic_policy = objects().any(is_traffic_policy);
+    let is_for_all = |unit: &Unit| {
+        let namespaces = || unit.namespaces().into_iter().flatten();
+        unit.may_hold_settings()
+            || unit.hints.defines_cluster_objects
+            || ((has_traffic_policy || unit.hints.defines_traffic_policy)
+                && namespaces().any(|it| is_infrastructure(&it)))
+    };
+    let is_needed = |pair: &Pair| {
+        matches!(pair.state, State::Unbuilt)
+            && (pair.units().any(is_for_all) || part.includes(pair))
+    };
+    Vec::from_iter(members.iter().copied().filter(|it| is_needed(&pairs[*it])))
 }
 
 impl AffectedPart {
-    pub(super) fn everything() -> Self {
+    pub(super) fn new(is_everything: bool) -> Self {
         Self {
-            is_everything: true,
-            ..Self::default()
+            is_everything,
+            namespaces: BTreeSet::new(),
         }
     }
 
@@ -153,14 +127,13 @@ impl AffectedPart {
         self.is_everything |= unit.may_hold_settings() || unit.hints.defines_cluster_objects;
     }
 
-    fn add_differences(&mut self, [base, head]: &[Rendered; 2]) {
-        if self.is_everything {
+    fn add_differences(&mut self, pair: &Pair) {
+        let Some([base, head]) = pair.changes().filter(|_| !self.is_everything) else {
             return;
-        }
+        };
         for (side, other) in [(base, head), (head, base)] {
-            let others = other.objects();
-            let others: BTreeMap<_, _> = others.map(|it| (it.identity(), &it.body)).collect();
-            for manifest in &side.input.manifests {
+            let others = BTreeMap::from_iter(other.objects().map(|it| (it.identity(), &it.body)));
+            for manifest in side.objects() {
                 let other = others.get(&manifest.identity());
                 if other != Some(&&manifest.body) {
                     self.add(manifest);
@@ -191,8 +164,8 @@ impl AffectedPart {
 
     pub(super) fn includes(&self, pair: &Pair) -> bool {
         let is_in_any = |unit: &Unit| {
-            unit.namespaces()
-                .is_none_or(|own| !own.is_disjoint(&self.namespaces))
+            let own = unit.namespaces();
+            own.is_none_or(|own| !own.is_disjoint(&self.namespaces))
         };
         self.is_everything || (!self.namespaces.is_empty() && pair.units().any(is_in_any))
     }

@@ -4,39 +4,36 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Scope;
-use super::failures::syntax_error;
+use super::failures::CHECK_CLUSTER_REMEDY;
 use super::remotes::{self, SkipReason};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Input, is_for_serving, is_source};
-use crate::kube::{Kind, Manifest};
+use crate::input::{is_for_serving, is_source};
+use crate::kube::Kind;
 use crate::lint::is_related_object;
 use crate::source::Place;
-use crate::workspace::argo;
-use crate::workspace::build::{BuildFailure, Builder, Built, comparable};
+use crate::workspace::argo::check_built;
+use crate::workspace::build::{BuildFailure, Built, bodies, comparable};
 use crate::workspace::flux::{add_derived_secrets, mark_upgrade};
-use crate::workspace::inputs::{RemoteKind, is_partial_values_file};
-use crate::workspace::not_planned::UnplannedItem;
+use crate::workspace::inputs::is_partial_values_file;
 use crate::workspace::render::{render, set_delivery};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::topology::{Failure, Pair, State};
-use crate::workspace::unit::{Recipe, Unit, Values};
-use crate::workspace::{other_controllers, undeployable};
+use crate::workspace::unit::{Unit, Values};
+use crate::workspace::unplanned::{Report, Unplanned, other_controllers, undeployable};
 
 /// None if the side lacks the unit.
 type Outcome = Option<Result<Arc<Built>, BuildFailure>>;
 
 pub(super) struct Builds<'a> {
-    builder: &'a Builder,
     scope: &'a Scope<'a>,
     /// Whether any unit's files define a Knative Service.
     has_services: bool,
 }
 
 impl<'a> Builds<'a> {
-    pub(crate) fn new(builder: &'a Builder, scope: &'a Scope, pairs: &[Pair]) -> Self {
+    pub(crate) fn new(scope: &'a Scope, pairs: &[Pair]) -> Self {
         let has_services = pairs.iter().any(Pair::may_hold_services);
         Self {
-            builder,
             scope,
             has_services,
         }
@@ -44,37 +41,33 @@ impl<'a> Builds<'a> {
 
     /// With a base, builds every changed unit, whatever its files hold and whatever `--env` selects. Without a base,
     /// builds the selected units that may hold Knative objects.
-    pub(crate) fn run_changed(&self, pairs: &mut [Pair], changed: &BTreeSet<String>) {
+    pub(crate) fn run_changed(&self, pairs: &mut [Pair]) {
+        let scope = self.scope;
         let has_knative = pairs.iter().any(Pair::may_hold_knative);
-        let is_wanted = |pair: &Pair| {
-            let unit = pair.unit();
-            if self.scope.has_base {
-                return pair.is_changed
-                    || pair.units().any(|it| !it.inputs.among(changed).is_empty());
+        let has_changed_file = |unit: &Unit| !unit.inputs.among(scope.changed).is_empty();
+        let is_wanted = |position: &usize| {
+            let (pair, unit) = (&pairs[*position], pairs[*position].unit());
+            if scope.has_base {
+                return pair.is_changed || pair.units().any(has_changed_file);
             }
-            pair.is_chosen
-                && (unit.may_hold_knative()
-                    || unit.is_named()
-                    || (self.scope.has_dump && unit.hints.defines_policies && !unit.is_undeclared_chart())
-                    || (has_knative && unit.hints.declares_units)
-                    // Only fetching tells what a remote base holds.
-                    || self.may_fetch(pair))
+            let has_policies = unit.hints.defines_policies && !unit.is_undeclared_chart();
+            let may_matter = unit.may_hold_knative()
+                || unit.is_named()
+                || (scope.has_dump && has_policies)
+                || (has_knative && unit.hints.declares_units);
+            // Only fetching tells what a remote base holds.
+            pair.is_chosen && (may_matter || self.may_fetch(pair))
         };
-        let positions: Vec<usize> = (0..pairs.len())
-            .filter(|it| is_wanted(&pairs[*it]))
-            .collect();
-        self.run(pairs, &positions);
+        let positions = (0..pairs.len()).filter(is_wanted).collect();
+        self.run(pairs, positions);
     }
 
-    /// Builds the pairs at these positions, in parallel.
-    pub(crate) fn run(&self, pairs: &mut [Pair], positions: &[usize]) {
-        for &position in positions {
-            if let Pair {
-                base: Some(base),
-                head: Some(head),
-                ..
-            } = &mut pairs[position]
-            {
+    /// Builds the pairs at these positions, in parallel. Returns false if all of them were built already.
+    pub(crate) fn run(&self, pairs: &mut [Pair], mut positions: BTreeSet<usize>) -> bool {
+        positions.retain(|it| matches!(pairs[*it].state, State::Unbuilt));
+        for &position in &positions {
+            let Pair { base, head, .. } = &mut pairs[position];
+            if let (Some(base), Some(head)) = (base, head) {
                 mark_upgrade(base, head);
             }
         }
@@ -83,8 +76,8 @@ impl<'a> Builds<'a> {
             let units = pair.units().take(if pair.is_changed { 2 } else { 1 });
             jobs.extend(units.map(|unit| (unit, self.may_fetch(pair))));
         }
-        self.builder.prepare(&jobs);
-        for &position in positions {
+        self.scope.builder.prepare(&jobs);
+        for &position in &positions {
             let pair = &mut pairs[position];
             let [mut base, mut head] = self.outcomes(pair);
             if let (Some(Ok(base)), Some(Ok(head))) = (&mut base, &mut head) {
@@ -94,6 +87,7 @@ impl<'a> Builds<'a> {
             pair.is_changed |= pair.has_unknown_inputs;
             pair.state = self.state(pair, base, head);
         }
+        !positions.is_empty()
     }
 
     fn may_fetch(&self, pair: &Pair) -> bool {
@@ -105,8 +99,8 @@ impl<'a> Builds<'a> {
         let build = |may_fetch: bool| {
             [&pair.base, &pair.head].map(|unit| {
                 let unit = unit.as_ref()?;
-                let built = self.builder.build(unit, may_fetch);
-                Some(built.and_then(|it| argo::check_built(unit, &it).map(|()| it)))
+                let built = self.scope.builder.build(unit, may_fetch);
+                Some(built.and_then(|it| check_built(unit, &it).map(|()| it)))
             })
         };
         let [base, head] = build(self.may_fetch(pair));
@@ -132,7 +126,7 @@ impl<'a> Builds<'a> {
             !remotes::are_new(pair) && matches!(base, Some(Ok(it)) if it.has_remote_parts);
         let is_fatal =
             (was_fetched && has_knative(base)) || (unit.is_named() && !has_knative(head));
-        is_fatal.then(|| self.builder.build_whole(unit).err())?
+        is_fatal.then(|| self.scope.builder.build_whole(unit).err())?
     }
 
     fn state(&self, pair: &Pair, base: Outcome, head: Outcome) -> State {
@@ -146,10 +140,9 @@ impl<'a> Builds<'a> {
         let mut base = self.rendered(pair, &pair.base, base.and_then(Result::ok));
         let mut head = self.rendered(pair, &pair.head, head);
         if let Some(unit) = &pair.head {
-            let unplanned_item = lacking_values(unit, &mut base, &mut head);
+            let item = lacking_values(pair, unit, &mut base, &mut head);
             let is_changed = self.scope.has_base && pair.is_changed;
-            head.unplanned_items
-                .extend(unplanned_item.map(|it| it.with_inputs(pair.inputs()).changed(is_changed)));
+            head.unplanned.extend(item.map(|it| it.changed(is_changed)));
         }
         handle_broken_files(pair, &base, &mut head, self.has_services);
         handle_unknown_base(pair, base_failure, &base, &mut head);
@@ -164,34 +157,23 @@ impl<'a> Builds<'a> {
         let (Some(unit), Some(built)) = (unit, built) else {
             return Rendered::default();
         };
-        let skip_reason = match (self.scope.is_offline, self.may_fetch(pair)) {
-            (true, _) => SkipReason::Offline,
-            (false, false) => SkipReason::NotTried,
-            (false, true) => SkipReason::Unreachable,
-        };
+        let skip_reason = SkipReason::of(self.scope, self.may_fetch(pair));
         let mut rendered = render(unit, &built);
+        let remotes = remotes::unplanned(unit, Some(&built), skip_reason);
+        let of_others = |it| other_controllers::unplanned_object(unit, it);
+        let of_others = rendered.manifests.iter().filter_map(of_others);
         rendered
-            .unplanned_items
-            .extend(remotes::unplanned_items(unit, Some(&built), skip_reason));
-        let made = rendered
-            .input
-            .manifests
-            .iter()
-            .filter_map(|it| other_controllers::unplanned_object(unit, it));
-        rendered.unplanned_items.extend(made);
-        add_derived_secrets(unit, &built, self.builder, &mut rendered.secrets);
+            .unplanned
+            .extend(remotes.into_iter().chain(of_others));
+        add_derived_secrets(unit, &built, self.scope.builder, &mut rendered.secrets);
         rendered
     }
 }
 
 fn are_alike(base: &Outcome, head: &Outcome) -> bool {
     match (base, head) {
-        (Some(Ok(base)), Some(Ok(head))) => {
-            let [base, head] = [base, head].map(|it| it.input.manifests.iter().map(|it| &it.body));
-            base.eq(head)
-        }
-        (Some(Err(_)), Some(Err(_))) => true,
-        _ => false,
+        (Some(Ok(base)), Some(Ok(head))) => bodies(base.objects()).eq(bodies(head.objects())),
+        (base, head) => matches!((base, head), (Some(Err(_)), Some(Err(_)))),
     }
 }
 
@@ -207,40 +189,26 @@ fn handle_unknown_base(
     let Some(unit) = pair.base.as_ref().filter(|_| pair.is_changed) else {
         return;
     };
-    let known: BTreeSet<_> = base.objects().map(|it| it.identity()).collect();
-    let mut knative = head.objects().filter(|it| is_for_serving(it));
-    let gains_objects = knative.any(|it| !known.contains(&it.identity()));
-    let remedy = "check in the cluster what it had deployed";
+    let gains_objects = head.not_in(base).any(is_for_serving);
     if let Some(failure) = failure {
         let reason = format!("at the base, {}", failure.reason);
         if gains_objects {
             let help =
                 "its objects are assumed to be new, since there is nothing to compare them with";
-            head.input
-                .diagnostics
-                .push(Diagnostic::warning(Code::BuildFailed, reason).help(help));
+            let warning = Diagnostic::warning(Code::BuildFailed, reason).help(help);
+            head.diagnostics.push(warning);
         } else if unit.shows_knative() {
-            head.unplanned_items.push(
-                UnplannedItem::new(&unit.declared_in, reason, remedy)
-                    .with_inputs(pair.inputs())
-                    .changed(true),
-            );
+            let item = pair.unplanned(&unit.declared_in, &reason, CHECK_CLUSTER_REMEDY);
+            head.unplanned.push(item);
         }
     }
-    for error in base
-        .input
-        .diagnostics
-        .iter()
-        .filter(|it| it.is_error() && !gains_objects)
-    {
+    let errors = base.diagnostics.iter().filter(|it| it.is_error());
+    for error in errors.filter(|_| !gains_objects) {
         let named = |place: &Place| unit.files.tree.path_from_name(place.file());
-        let file = error
-            .place
-            .as_ref()
-            .map_or_else(|| unit.path.clone(), named);
+        let file = error.place.as_ref().map_or(unit.path.clone(), named);
         let reason = format!("at the base it cannot be read: {}", error.message);
-        head.unplanned_items
-            .push(UnplannedItem::new(&file, reason, remedy).only_if_changed());
+        let item = Unplanned::new(&file, reason, CHECK_CLUSTER_REMEDY);
+        head.unplanned.push(item.report(Report::IfChanged));
     }
 }
 
@@ -253,24 +221,18 @@ fn handle_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, has_se
     if !unit.is_plain() || !pair.is_changed {
         return;
     }
-    let kept = BTreeSet::from_iter(head.objects().map(Manifest::identity));
-    let lost = base.objects();
-    let lost =
-        Vec::from_iter(lost.filter(|it| !kept.contains(&it.identity()) && !is_for_serving(it)));
-    for manifest in lost {
-        let file = earlier.files.file_of(manifest);
-        if !unit.inputs.files.contains_key(&file) || unit.files.hints(&file).defines_knative() {
-            continue;
-        }
-        if let Some(error) = syntax_error(&unit.files.tree, &file) {
+    for lost in Vec::from_iter(base.not_in(head).filter(|it| !is_for_serving(it)).cloned()) {
+        let file = earlier.files.file_of(&lost);
+        if unit.inputs.has(&file)
+            && !unit.files.hints(&file).defines_knative()
+            && let Some(error) = unit.files.syntax_error(&file)
+        {
             let reason = format!("it can no longer be read: {}", error.message);
             let remedy = "fix it, or list it under `exclude` in knplan.yaml";
-            let matters =
-                is_related_object(manifest) || manifest.kind().is_some_and(Kind::is_policy);
-            let mut unplanned_item =
-                UnplannedItem::new(&file, reason, remedy).about_knative(has_services && matters);
-            unplanned_item.place = error.place.clone().map(Place::unquoted);
-            head.leave_out(manifest, unplanned_item);
+            let matters = is_related_object(&lost) || lost.kind().is_some_and(Kind::is_policy);
+            let mut item = Unplanned::new(&file, reason, remedy);
+            item.place = error.place.clone().map(Place::unquoted);
+            head.leave_out(&lost, item.about_knative(has_services && matters));
         }
     }
 }
@@ -278,29 +240,28 @@ fn handle_broken_files(pair: &Pair, base: &Rendered, head: &mut Rendered, has_se
 /// A chart's defaults may leave the image or the name empty, for the installer to set. This removes such a chart's
 /// objects from both sides, unless the base had those values: then the change broke the chart, and the errors are
 /// reported.
-fn lacking_values(unit: &Unit, base: &mut Rendered, head: &mut Rendered) -> Option<UnplannedItem> {
-    let is_partial_values_file =
-        |values: &Values| matches!(values, Values::File(file) if is_partial_values_file(file));
-    let has_only_defaults =
-        matches!(&unit.recipe, Recipe::Helm(it) if it.values.iter().all(is_partial_values_file));
-    if !has_only_defaults || !unit.is_from_layout() {
+fn lacking_values(
+    pair: &Pair,
+    unit: &Unit,
+    base: &mut Rendered,
+    head: &mut Rendered,
+) -> Option<Unplanned> {
+    let is_partial = |values: &Values| values.file().is_some_and(is_partial_values_file);
+    if !unit.is_from_layout() || !unit.recipe.helm()?.values.iter().all(is_partial) {
         return None;
     }
     let unfilled = head.objects().find(|it| undeployable::is_unfilled(it))?;
     let file = unit.files.file_of(unfilled);
-    let mut earlier = base.objects().filter(|it| is_source(it)).peekable();
-    if earlier.peek().is_some() && !earlier.any(undeployable::is_unfilled) {
+    if base.objects().any(is_source) && !base.objects().any(undeployable::is_unfilled) {
         return None;
     }
-    base.input = Input::default();
-    head.left_out = std::mem::take(&mut head.input).manifests;
-    let reason = format!(
-        "the defaults of the chart {} leave an image or a name empty",
-        unit.name
-    );
+    (base.manifests, base.diagnostics, head.diagnostics) = Default::default();
+    head.left_out = std::mem::take(&mut head.manifests);
+    let name = &unit.name;
+    let reason = format!("the defaults of the chart {name} leave an image or a name empty");
     let remedy =
         "put a `values-NAME.yaml` beside `Chart.yaml`, or give values under `helm` in knplan.yaml";
-    Some(UnplannedItem::new(&file, reason, remedy))
+    Some(pair.unplanned(&file, &reason, remedy))
 }
 
 /// Removes from the base the objects that are not planned at the head, so that they do not show as deleted.
@@ -310,7 +271,7 @@ fn drop_unplanned_from_base(pair: &Pair, base: &mut Rendered, head: &Rendered) {
     };
     for unknown in &head.left_out {
         let its_file = head_unit.files.file_of(unknown);
-        base.input.manifests.retain(|earlier| {
+        base.manifests.retain(|earlier| {
             let file = base_unit.files.file_of(earlier);
             let may_be_it = earlier.key() == unknown.key() || file == its_file;
             !may_be_it || head.objects().any(|it| it.key() == earlier.key())
@@ -323,7 +284,6 @@ fn has_knative(outcome: &Outcome) -> bool {
 }
 
 fn lacks_remote_parts(unit: &Option<Unit>, outcome: &Outcome) -> bool {
-    let mut remotes = unit.iter().flat_map(|it| &it.inputs.remotes);
-    remotes.any(|remote| remote.kind != RemoteKind::Plugin)
+    unit.iter().any(|it| it.inputs.can_fetch())
         && matches!(outcome, Some(Ok(built)) if !built.has_remote_parts)
 }

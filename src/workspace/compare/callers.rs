@@ -7,12 +7,12 @@ use crate::kube::{Kind, Manifest};
 use crate::settings::may_be_settings;
 use crate::value::Value;
 use crate::workspace::rendered::Rendered;
-use crate::workspace::topology::{Clusters, Pair, Sharing, are_siblings};
+use crate::workspace::topology::{Clusters, Pair, Sharing, are_siblings, by_environment};
 
 /// Those of an environment's `members` whose files name a Knative object that may lose a host.
 pub(super) fn among(pairs: &[Pair], members: &[usize], shared: &[usize]) -> Vec<usize> {
     let wanted = host_words(pairs, members, shared);
-    let may_call = |it: &usize| !wanted.is_empty() && !mentioned(&pairs[*it], &wanted).is_empty();
+    let may_call = |it: &usize| !mentioned(&pairs[*it], &wanted).is_empty();
     members.iter().copied().filter(may_call).collect()
 }
 
@@ -23,31 +23,27 @@ pub(super) fn outside(
     environments: &BTreeSet<Option<String>>,
     sharing: &Sharing,
 ) -> BTreeMap<Option<String>, Vec<usize>> {
-    let from_layout = || (0..pairs.len()).filter(|it| pairs[*it].unit().is_from_layout());
-    let mut members: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    for position in from_layout().filter(|it| environments.contains(&pairs[*it].environment)) {
-        let own = members.entry(&pairs[position].environment);
-        own.or_default().push(position);
+    let is_member =
+        |it: &Pair| it.unit().is_from_layout() && environments.contains(&it.environment);
+    let mut wanted = Vec::new();
+    for (name, own) in by_environment(pairs, is_member) {
+        wanted.push((host_words(pairs, &own, sharing.candidates(&name)), name));
     }
-    let each = members.iter();
-    let wanted =
-        Vec::from_iter(each.map(|(it, own)| (*it, host_words(pairs, own, sharing.candidates(it)))));
-    let all: BTreeSet<&str> = wanted.iter().flat_map(|(_, it)| it).copied().collect();
+    let all: BTreeSet<&str> = wanted.iter().flat_map(|(it, _)| it).copied().collect();
     let mut holders: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for position in from_layout().filter(|_| !all.is_empty()) {
+    for position in (0..pairs.len()).filter(|it| pairs[*it].unit().is_from_layout()) {
         for word in mentioned(&pairs[position], &all) {
             holders.entry(word).or_default().push(position);
         }
     }
     let clusters = Clusters::new(pairs);
     let mut callers = BTreeMap::new();
-    for (name, words) in wanted {
+    for (words, name) in wanted {
         let found = words.iter().filter_map(|it| holders.get(it)).flatten();
         let mut found = Vec::from_iter(BTreeSet::from_iter(found.copied()));
-        found.retain(|it| {
-            pairs[*it].environment != *name && clusters.is_beside(pairs[*it].unit(), name)
-        });
-        callers.insert(name.clone(), found);
+        let is_beside = |it: &Pair| it.environment != name && clusters.is_beside(it.unit(), &name);
+        found.retain(|it| is_beside(&pairs[*it]));
+        callers.insert(name, found);
     }
     callers
 }
@@ -57,16 +53,16 @@ pub(super) fn outside(
 pub(super) fn objects(pairs: &[Pair], callers: &[usize], earlier: &[Manifest]) -> Vec<Manifest> {
     let sources = earlier.iter().filter(|it| is_source(it));
     let names: BTreeSet<&str> = sources.map(Manifest::name).collect();
+    let is_service = |it: &&Manifest| is_source(it) || it.kind() == Some(Kind::Service);
     let serves = |side: &Rendered| {
-        let mut all = side.input.manifests.iter();
-        all.any(|it| {
-            (is_source(it) || it.kind() == Some(Kind::Service)) && names.contains(it.name())
-        })
+        let mut services = side.objects().filter(is_service);
+        services.any(|it| names.contains(it.name()))
     };
-    let built = callers.iter().map(|it| &pairs[*it]);
-    let (servers, callers): (Vec<_>, Vec<_>) = built
-        .filter_map(|it| Some((it, it.built()?)))
-        .partition(|(_, sides)| sides.iter().any(serves));
+    let built = callers
+        .iter()
+        .filter_map(|it| Some((&pairs[*it], pairs[*it].built()?)));
+    let (servers, callers): (Vec<_>, Vec<_>) =
+        built.partition(|(_, sides)| sides.iter().any(serves));
     let is_served = |caller: &Pair| {
         servers.iter().any(|(server, [base, head])| {
             server.environment == caller.environment
@@ -74,9 +70,7 @@ pub(super) fn objects(pairs: &[Pair], callers: &[usize], earlier: &[Manifest]) -
         })
     };
     let unserved = callers.into_iter().filter(|(it, _)| !is_served(it));
-    unserved
-        .flat_map(|(_, [_, head])| head.input.manifests.clone())
-        .collect()
+    Vec::from_iter(unserved.flat_map(|(_, [_, head])| head.objects().cloned()))
 }
 
 /// A word from the name of each Knative object that may lose a host.
@@ -84,12 +78,11 @@ fn host_words<'a>(pairs: &'a [Pair], members: &[usize], shared: &[usize]) -> BTr
     let mut names = Vec::new();
     let mut are_all_affected = false;
     let all = members.iter().chain(shared).map(|it| &pairs[*it]);
-    for [base, head] in all.filter(|it| it.is_changed).filter_map(Pair::built) {
+    for [base, head] in all.filter_map(Pair::changes) {
         let later: BTreeMap<_, _> = head.objects().map(|it| (it.identity(), it)).collect();
         for manifest in base.objects().filter(|it| is_source(it)) {
-            if later.get(&manifest.identity()).map(|it| host_fields(it))
-                != Some(host_fields(manifest))
-            {
+            let later = later.get(&manifest.identity());
+            if later.is_none_or(|it| host_fields(it) != host_fields(manifest)) {
                 names.push(manifest.name());
             }
         }
@@ -102,21 +95,20 @@ fn host_words<'a>(pairs: &'a [Pair], members: &[usize], shared: &[usize]) -> BTr
         names.extend(objects.filter(|it| is_source(it)).map(Manifest::name));
     }
     // Every form of a host contains the longest word of its Service's name.
-    names
-        .iter()
-        .filter_map(|name| words(name).max_by_key(|it| it.len()))
-        .collect()
+    let longest_word = |name| words(name).max_by_key(|it| it.len());
+    names.into_iter().filter_map(longest_word).collect()
 }
 
 /// Those of the `wanted` words that a unit's files or its GitOps object have.
 fn mentioned<'a>(pair: &Pair, wanted: &BTreeSet<&'a str>) -> BTreeSet<&'a str> {
     let unit = pair.unit();
-    let declared = unit
-        .declaration()
-        .map(|it| it.object.body["spec"].to_string());
-    let texts = unit.inputs.paths().map(|file| unit.files.text(file));
     let mut found = BTreeSet::new();
-    for text in texts.chain(declared) {
+    if wanted.is_empty() {
+        return found;
+    }
+    let spec = unit.declaration().map(|it| &it.object.body["spec"]);
+    let texts = unit.inputs.paths().map(|file| unit.files.text(file));
+    for text in texts.chain(spec.map(Value::to_string)) {
         found.extend(words(&text).filter_map(|it| wanted.get(it).copied()));
     }
     found
@@ -127,31 +119,21 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// What a Knative object's hosts depend on, besides its name and namespace.
-fn host_fields(source: &Manifest) -> Vec<(&str, &Value)> {
-    let metadata = &source.body["metadata"];
-    let tags = source.body["spec"]["traffic"]
-        .items()
-        .iter()
-        .map(|it| &it["tag"]);
+fn host_fields(object: &Manifest) -> Vec<(&str, &Value)> {
+    let traffic = object.body["spec"]["traffic"].items();
+    let mut fields = Vec::from_iter(traffic.iter().map(|it| ("tag", &it["tag"])));
+    for map in ["labels", "annotations"].map(|it| object.body["metadata"][it].map()) {
+        fields.extend(map.iter().map(|(key, value)| (key.as_str(), value)));
+    }
     // These change with every release, and no domain is chosen by them.
-    let entries = metadata["labels"]
-        .map()
-        .iter()
-        .chain(metadata["annotations"].map().iter());
-    let entries = entries.filter(|(key, _)| !key.ends_with("version") && !key.ends_with("chart"));
-    tags.map(|it| ("tag", it))
-        .chain(entries.map(|(key, it)| (key.as_str(), it)))
-        .collect()
+    fields.retain(|(key, _)| !key.ends_with("version") && !key.ends_with("chart"));
+    fields
 }
 
 fn domain_settings(manifest: &Manifest) -> Option<&Value> {
-    match manifest.kind() {
-        Some(Kind::KnativeServing) => Some(&manifest.body["spec"]["config"]),
-        _ if matches!(manifest.name(), "config-domain" | "config-network")
-            && may_be_settings(manifest) =>
-        {
-            Some(&manifest.body["data"])
-        }
-        _ => None,
+    if manifest.kind() == Some(Kind::KnativeServing) {
+        return Some(&manifest.body["spec"]["config"]);
     }
+    let sets_hosts = matches!(manifest.name(), "config-domain" | "config-network");
+    (sets_hosts && may_be_settings(manifest)).then_some(&manifest.body["data"])
 }

@@ -8,12 +8,12 @@ use regex_lite::Regex;
 
 use super::variants;
 use crate::diagnostic::{Code, Diagnostic, all_of, quote};
-use crate::input::path;
+use crate::value::Value;
 use crate::workspace::build::Builder;
-use crate::workspace::inputs::has_kustomization_name;
-use crate::workspace::not_planned::UnplannedItem;
+use crate::workspace::placeholder::regex;
 use crate::workspace::topology::Pair;
 use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::unplanned::{Report, Unplanned};
 
 const REMEDY: &str = "if the cluster has that API, list it beside Knative's under `apiVersions` in the Application or the `helmCharts` entry, or pipe the output of `helm template --api-versions` to `knplan check -`";
 
@@ -23,75 +23,47 @@ pub(super) fn check(
     pairs: &[Pair],
     builder: &Builder,
     notes: &mut Vec<Diagnostic>,
-) -> Vec<UnplannedItem> {
-    let mut unplanned_items = Vec::new();
-    for pair in pairs
-        .iter()
-        .filter(|it| it.is_changed && it.may_hold_knative())
-    {
-        let Some([_, rendered]) = pair.built() else {
-            continue;
-        };
+) -> Vec<Unplanned> {
+    let mut unplanned = Vec::new();
+    let is_built = |it: &&Pair| it.changes().is_some() && it.may_hold_knative();
+    for pair in pairs.iter().filter(is_built) {
         let tested: BTreeSet<String> = pair.units().flat_map(tested_apis).collect();
         let is_undeclared = |api: &&String| pair.units().any(|unit| !declares(unit, api));
-        let undeclared: Vec<String> = tested
-            .iter()
-            .filter(is_undeclared)
-            .map(|it| quote(it))
-            .collect();
+        let undeclared = Vec::from_iter(tested.iter().filter(is_undeclared).map(|it| quote(it)));
         if undeclared.is_empty() {
             continue;
         }
-        let objects = |apis: &BTreeSet<String>| {
+        let [without, with] = [&BTreeSet::new(), &tested].map(|apis| {
             let units = [&pair.base, &pair.head].map(|it| Some(with_apis(it.as_ref()?, apis)));
-            let sides = units.each_ref().map(Option::as_ref);
-            variants::build(builder, sides, !rendered.is_partial, variants::objects)
-        };
-        let (without, with) = (objects(&BTreeSet::new()), objects(&tested));
+            variants::build(builder, &units, !pair.is_partial(), variants::objects)
+        });
+        let (name, apis) = (pair.unit().relative_path(), all_of(&undeclared));
+        let reason = format!(
+            "the Knative objects of {name} depend on whether the cluster has {apis}, and are planned as if it had not"
+        );
         if without == with {
             continue;
         }
-        let unit = pair.unit();
-        let reason = format!(
-            "the Knative objects of {} depend on whether the cluster has {}, and are planned as if it had not",
-            unit.files.relative_path(&unit.path),
-            all_of(&undeclared)
-        );
         if without[0] == without[1] && (with[0] != with[1] || with[1].is_none()) {
-            let unplanned_item = UnplannedItem::new(&unit.declared_in, reason, REMEDY);
-            let unplanned_item = unplanned_item
-                .with_fingerprint(String::new(), pair.inputs())
-                .changed(true);
-            unplanned_items.push(
-                unplanned_item
-                    .in_environment(pair.environment.clone())
-                    .never_a_warning(),
-            );
+            let mut item = pair.unplanned(&pair.unit().declared_in, &reason, REMEDY);
+            (item.is_part, item.environment) = (true, pair.environment.clone());
+            unplanned.push(item.report(Report::AsANote));
         } else {
             notes.push(Diagnostic::note(Code::AssumedSource, reason).help(REMEDY));
         }
     }
-    unplanned_items
+    unplanned
 }
 
 /// The arguments of `.Capabilities.APIVersions.Has`, except Serving's own APIs, which every build gets.
 fn tested_apis(unit: &Unit) -> Vec<String> {
-    static TEST: LazyLock<Regex> = LazyLock::new(|| {
-        let api = r#"["`]([\w-]+\.[\w.-]+/v\d[\w/]*)["`]"#;
-        Regex::new(api).expect("the pattern is valid")
-    });
+    static API: LazyLock<Regex> = LazyLock::new(|| regex(r#"["`]([\w-]+\.[\w.-]+/v\d[\w/]*)["`]"#));
+    let is_a_test = |line: &&str| line.contains("APIVersions") || line.contains("apiVersions.has");
+    let has_chart = unit.inputs.has_chart();
     let mut apis = Vec::new();
-    let paths = || unit.inputs.paths();
-    if paths().any(|it| path::file_name(it) == "Chart.yaml") {
-        for text in paths().map(|file| unit.files.text(file)) {
-            let lines = text
-                .lines()
-                .filter(|line| line.contains("APIVersions") || line.contains("apiVersions.has"));
-            apis.extend(
-                lines
-                    .flat_map(|line| TEST.captures_iter(line))
-                    .map(|it| it[1].to_owned()),
-            );
+    for file in unit.inputs.paths().filter(|_| has_chart) {
+        for line in unit.files.text(file).lines().filter(is_a_test) {
+            apis.extend(API.captures_iter(line).map(|it| it[1].to_owned()));
         }
     }
     apis.retain(|api| !api.starts_with("serving.knative.dev/"));
@@ -104,22 +76,10 @@ fn declares(unit: &Unit, api: &str) -> bool {
         Recipe::Kustomize(recipe) => &recipe.arguments,
         _ => &[],
     };
-    let lists_it = |file: &str| {
-        let body = unit.files.value(file).unwrap_or_default();
-        let mut listed = body["helmCharts"]
-            .items()
-            .iter()
-            .flat_map(|it| it["apiVersions"].items());
-        listed.any(|it| it.str() == api)
-    };
-    arguments
-        .iter()
-        .any(|it| it.split(['=', ',']).any(|word| word == api))
-        || unit
-            .inputs
-            .paths()
-            .filter(|it| has_kustomization_name(it))
-            .any(lists_it)
+    let mut words = arguments.iter().flat_map(|it| it.split(['=', ',']));
+    let has_it = |chart: &Value| chart["apiVersions"].items().contains(&api.into());
+    let lists_it = |file| unit.files.value(file)["helmCharts"].children().any(has_it);
+    words.any(|word| word == api) || unit.inputs.kustomizations().any(lists_it)
 }
 
 fn with_apis(unit: &Unit, apis: &BTreeSet<String>) -> Unit {

@@ -1,48 +1,39 @@
 //! Edits that have no effect on Knative objects, or that have effects which the plan cannot show.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Scope;
-use super::variants::differ_in_knative;
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{is_for_serving, path};
 use crate::kube::Manifest;
 use crate::lint::{delivers_events, is_issuer, is_traffic_policy};
 use crate::settings::{is_only_servings, may_be_settings, settings_among};
 use crate::value::FieldPath;
-use crate::workspace::declared::title;
 use crate::workspace::inputs::has_kustomization_name;
-use crate::workspace::not_planned::{UnplannedItem, some_of};
 use crate::workspace::rendered::Rendered;
-use crate::workspace::scalars::scalar_text;
 use crate::workspace::topology::Pair;
-use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::unit::Unit;
+use crate::workspace::unplanned::{Change, Report, Unplanned, some_of};
 
 /// What the builds leave unplanned, although they succeed.
-pub(super) fn unplanned_items(pairs: &[Pair], scope: &Scope) -> Vec<UnplannedItem> {
-    let mut unplanned_items = Vec::new();
-    let templates = (!scope.has_base).then(|| switched_off_templates(pairs));
-    for (unit, template) in templates.into_iter().flatten() {
-        let reason = format!(
-            "the values of the chart {} switch its Knative objects off",
-            unit.files.relative_path(&unit.path)
-        );
-        let remedy = "switch them on in a `values-NAME.yaml` beside `Chart.yaml`, or under `helm` in knplan.yaml";
-        // Many charts offer Knative as an option, so this is no cause for a warning.
-        unplanned_items.push(UnplannedItem::new(template, reason, remedy).never_a_warning());
+pub(super) fn unplanned(pairs: &[Pair], scope: &Scope) -> Vec<Unplanned> {
+    if !scope.has_base {
+        return switched_off_templates(pairs);
     }
+    let mut unplanned = Vec::new();
     for pair in pairs.iter().filter(|pair| pair.is_changed) {
-        unplanned_items.extend(unseen_commits(pair));
-        unplanned_items.extend(behind_lookup(pair));
+        unplanned.extend(unseen_commits(pair));
+        unplanned.extend(behind_lookup(pair));
     }
-    if scope.has_base && !scope.has_settings && pairs.iter().any(Pair::shows_knative) {
-        unplanned_items.extend(misplaced_settings(pairs));
+    if !scope.has_settings && pairs.iter().any(Pair::shows_knative) {
+        unplanned.extend(misplaced_settings(pairs));
     }
-    unplanned_items
+    unplanned
 }
 
-/// Notes on edits that have no effect. An input of one of `unplanned items` gets no note, since its effect is unknown.
-pub(super) fn notes(pairs: &[Pair], unplanned_items: &[UnplannedItem]) -> Vec<Diagnostic> {
+/// Notes on edits that have no effect. An input of one of `unplanned` gets no note, since its effect is unknown.
+pub(super) fn notes(pairs: &[Pair], unplanned: &[Unplanned]) -> Vec<Diagnostic> {
     let mut notes = Vec::new();
     let mut ineffective = BTreeMap::new();
     let mut effective = BTreeSet::new();
@@ -54,14 +45,13 @@ pub(super) fn notes(pairs: &[Pair], unplanned_items: &[UnplannedItem]) -> Vec<Di
             continue;
         };
         let edited = edited_files(earlier, unit);
-        if differ_in_knative(base, head) {
+        if !base.has_same(head, is_for_serving) {
             notes.extend(stale_chart(earlier, unit, &edited));
         }
-        let affected = head.unplanned_items.iter();
-        let affected =
-            Vec::from_iter(affected.filter(|it| it.differs_from_all(&base.unplanned_items)));
+        let is_new = |item: &&Unplanned| base.unplanned.iter().all(|it| it.change != item.change);
+        let affected = Vec::from_iter(head.unplanned.iter().filter(is_new));
         for file in edited {
-            let is_unplanned = |it: &&UnplannedItem| it.is_about_knative() || it.has_input(file);
+            let is_unplanned = |it: &&Unplanned| it.is_about_knative || it.has_input(file);
             if has_no_effect(unit, file, base, head) && !affected.iter().any(is_unplanned) {
                 ineffective.insert(file, unit.files.relative_path(file));
             } else {
@@ -69,9 +59,8 @@ pub(super) fn notes(pairs: &[Pair], unplanned_items: &[UnplannedItem]) -> Vec<Di
             }
         }
     }
-    ineffective.retain(|file, _| {
-        !effective.contains(file) && !unplanned_items.iter().any(|it| it.has_input(file))
-    });
+    let is_unplanned = |file| unplanned.iter().any(|it| it.has_input(file));
+    ineffective.retain(|file, _| !effective.contains(file) && !is_unplanned(*file));
     if !ineffective.is_empty() {
         let names = some_of(&BTreeSet::from_iter(ineffective.into_values()));
         let message = format!("the change to {names} has no effect on any Knative object");
@@ -97,10 +86,8 @@ pub(super) fn eventing_note(pairs: &[Pair]) -> Option<Diagnostic> {
     let differs = |key| base.get(key).map(|it| &it.body) != head.get(key).map(|it| &it.body);
     let touched = base.iter().chain(&head).filter(|(key, _)| differs(*key));
     let titles = BTreeSet::from_iter(touched.map(|(_, it)| it.title()));
-    let message = format!(
-        "knplan does not plan Knative Eventing, and the change touches {}",
-        some_of(&titles)
-    );
+    let names = some_of(&titles);
+    let message = format!("knplan does not plan Knative Eventing, and the change touches {names}");
     let help = "review those objects yourself; knplan checks only their effect on Services";
     (!titles.is_empty()).then(|| Diagnostic::note(Code::Skipped, message).help(help))
 }
@@ -110,69 +97,55 @@ fn is_eventing(manifest: &Manifest) -> bool {
 }
 
 /// Resuming Flux, or following another branch, deploys commits that are on neither side of the comparison.
-fn unseen_commits(pair: &Pair) -> Option<UnplannedItem> {
+fn unseen_commits(pair: &Pair) -> Option<Unplanned> {
     let unit = pair.head.as_ref()?;
-    let earlier = pair.base.as_ref()?.declaration()?;
-    let declaration = unit.declaration()?;
-    if !(pair.shows_knative() || pair.holds_knative() || declaration.has_knative_descendants) {
+    let (earlier, later) = (pair.base.as_ref()?.declaration()?, unit.declaration()?);
+    if !(pair.shows_knative() || pair.holds_knative() || later.has_knative_descendants) {
         return None;
     }
-    let name = title(&declaration.object);
-    let switch = |verb: &str, branch: &str| {
-        format!(
-            "{name} {verb} the branch {}, and knplan reads no other branch than this one",
-            quote(branch)
-        )
-    };
-    let (old, new) = (&earlier.other_branches, &declaration.other_branches);
-    let reason = match (old.difference(new).next(), new.difference(old).next()) {
-        _ if earlier.is_suspended() && !declaration.is_suspended() => {
-            format!("{name} is resumed, and applies all that has changed since it was suspended")
-        }
-        (_, Some(new)) => switch("moves to", new),
-        (Some(old), None) => switch("leaves", old),
-        _ => return None,
+    let name = later.object.title();
+    let (old, new) = (&earlier.other_branches, &later.other_branches);
+    let reason = if earlier.deployer.is_suspended() && !later.deployer.is_suspended() {
+        format!("{name} is resumed, and applies all that has changed since it was suspended")
+    } else {
+        let joined = new.difference(old).map(|it| ("moves to", quote(it)));
+        let left = old.difference(new).map(|it| ("leaves", quote(it)));
+        let (verb, branch) = joined.chain(left).next()?;
+        format!("{name} {verb} the branch {branch}, and knplan reads no other branch than this one")
     };
     let remedy = "to see what it brings, compare what it will deploy with the cluster: `knplan diff --live DUMP`";
-    let unplanned_item =
-        UnplannedItem::new(&unit.declared_in, reason, remedy).at(declaration.object.name_place());
-    Some(
-        unplanned_item
-            .with_fingerprint(String::new(), Vec::new())
-            .changed(true),
-    )
+    let item = Unplanned::new(&unit.declared_in, reason, remedy).part(Change::Known(true));
+    Some(item.at(later.object.name_place()))
 }
 
 /// The Knative templates of each discovered chart that renders no Knative object with any of its values files.
-fn switched_off_templates(pairs: &[Pair]) -> Vec<(&Unit, &str)> {
+fn switched_off_templates(pairs: &[Pair]) -> Vec<Unplanned> {
     let mut charts: BTreeMap<&str, (&Unit, bool)> = BTreeMap::new();
-    for pair in pairs {
-        let Some(unit) = pair.head.as_ref().filter(|it| it.is_undeclared_chart()) else {
-            continue;
-        };
-        let is_empty =
-            |side: &Rendered| side.left_out.is_empty() && !side.objects().any(is_for_serving);
-        let is_off = pair.built().is_some_and(|sides| sides.iter().all(is_empty));
+    for pair in pairs.iter().filter(|it| it.unit().is_undeclared_chart()) {
+        let is_off = pair.built().is_some_and(|[_, head]| {
+            head.left_out.is_empty() && !head.objects().any(is_for_serving)
+        });
+        let unit = pair.unit();
         charts.entry(&unit.path).or_insert((unit, true)).1 &= is_off;
     }
-    let mut templates = Vec::new();
+    let mut unplanned = Vec::new();
     for (unit, _) in charts.into_values().filter(|(_, is_off)| *is_off) {
-        let own = unit
-            .inputs
-            .paths()
-            .filter(|file| unit.files.hints(file).defines_source);
-        templates.extend(own.map(|file| (unit, file)));
+        let name = unit.relative_path();
+        let reason = format!("the values of the chart {name} switch its Knative objects off");
+        let remedy = "switch them on in a `values-NAME.yaml` beside `Chart.yaml`, or under `helm` in knplan.yaml";
+        for template in unit.files_with(|it| it.defines_source) {
+            // Many charts offer Knative as an option, so this is no cause for a warning.
+            unplanned.push(Unplanned::new(template, &reason, remedy).report(Report::AsANote));
+        }
     }
-    templates
+    unplanned
 }
 
 /// The inputs that both sides have, and that differ.
 fn edited_files<'a>(earlier: &Unit, unit: &'a Unit) -> Vec<&'a str> {
     let (before, after) = (&earlier.inputs.files, &unit.inputs.files);
-    let files = after
-        .iter()
-        .filter(|(file, now)| before.get(*file).is_some_and(|it| it != *now));
-    files.map(|(file, _)| file.as_str()).collect()
+    let differs = |file: &&str| before.get(*file).is_some_and(|it| *it != after[*file]);
+    unit.inputs.paths().filter(differs).collect()
 }
 
 /// Whether an edit of `file` leaves the output unchanged. A plain file cannot be overridden, so an edit of its comments
@@ -187,20 +160,14 @@ fn has_no_effect(unit: &Unit, file: &str, base: &Rendered, head: &Rendered) -> b
     let is_inner_kustomization = has_kustomization_name(file) && path::parent(file) != unit.path;
     // A Service inside a HelmRelease's values takes effect in another unit.
     if (hints.defines_knative() && !hints.declares_units) || is_inner_kustomization {
-        let [then, now] = [base, head].map(|side| {
-            let manifests = side.objects();
-            let related =
-                manifests.filter(|it| is_eventing(it) || is_traffic_policy(it) || is_issuer(it));
-            Vec::from_iter(related.map(|it| &it.body))
-        });
-        return then == now && !differ_in_knative(base, head);
+        let is_related = |it: &Manifest| is_eventing(it) || is_traffic_policy(it) || is_issuer(it);
+        return base.has_same(head, is_related) && base.has_same(head, is_for_serving);
     }
-    let [base, head] = [base, head].map(|side| side.objects().map(|it| &it.body));
-    base.eq(head)
+    base.has_same(head, |_| true)
 }
 
 /// Without a cluster, Helm's `lookup` finds nothing, so a template that depends on it may render no object.
-fn behind_lookup(pair: &Pair) -> Option<UnplannedItem> {
+fn behind_lookup(pair: &Pair) -> Option<Unplanned> {
     let (unit, _) = (pair.head.as_ref()?, pair.base.as_ref().and(pair.built())?);
     let files = &unit.files;
     let is_silent = |file: &&str| {
@@ -213,54 +180,45 @@ fn behind_lookup(pair: &Pair) -> Option<UnplannedItem> {
     let template = unit.inputs.paths().find(is_silent)?;
     let reason = "it calls `lookup`, and gives no Knative object without a cluster";
     let remedy = "pipe the output of `helm template --dry-run=server` to `knplan check -`";
-    let unplanned_item = UnplannedItem::new(template, reason, remedy);
-    Some(unplanned_item.with_inputs(pair.inputs()).changed(true))
+    Some(pair.unplanned(template, reason, remedy))
 }
 
 /// The changed ConfigMaps that have the name of Knative's settings, and are not in its namespace as far as is known.
-fn misplaced_settings(pairs: &[Pair]) -> Vec<UnplannedItem> {
-    let mut unplanned_items = Vec::new();
+fn misplaced_settings(pairs: &[Pair]) -> Vec<Unplanned> {
+    let settings = LazyCell::new(|| settings_among(pairs.iter().flat_map(Pair::objects)));
     let is_misplaced = |it: &&Manifest| {
-        let with_all = || settings_among(pairs.iter().flat_map(Pair::objects));
         is_only_servings(it.name())
             && may_be_settings(it)
             && !is_for_serving(it)
-            && !with_all()
+            && settings
                 .iter()
-                .any(|other| other.identity() == it.identity())
+                .all(|known| known.identity() != it.identity())
     };
-    for pair in pairs.iter().filter(|pair| pair.is_changed) {
-        let Some([base, head]) = pair.built() else {
+    let mut unplanned = Vec::new();
+    for pair in pairs {
+        let Some([base, head]) = pair.changes() else {
             continue;
         };
         for (side, other) in [(head, base), (base, head)] {
-            for manifest in side.objects().filter(is_misplaced) {
-                let is_same = |it: &Manifest| {
-                    it.name() == manifest.name() && it.body["data"] == manifest.body["data"]
-                };
-                if other.objects().any(is_same) {
-                    continue;
+            for map in side.objects().filter(is_misplaced) {
+                let mut same_named = other.objects().filter(|it| it.name() == map.name());
+                if !same_named.any(|it| it.body["data"] == map.body["data"]) {
+                    let reason =
+                        map.title() + " is not in the namespace that Knative is known to run in";
+                    let remedy = "give it Knative's namespace, or name its file with --config";
+                    unplanned.push(pair.unplanned(&pair.unit().declared_in, &reason, remedy));
                 }
-                let reason = format!(
-                    "{} is not in the namespace that Knative is known to run in",
-                    title(manifest)
-                );
-                let remedy = "give it Knative's namespace, or name its file with --config";
-                let unplanned_item = UnplannedItem::new(&pair.unit().declared_in, reason, remedy);
-                unplanned_items.push(unplanned_item.with_inputs(pair.inputs()).changed(true));
             }
         }
     }
-    unplanned_items
+    unplanned
 }
 
 /// By default Flux builds a chart again only when its version changes.
 fn stale_chart(earlier: &Unit, unit: &Unit, edited: &[&str]) -> Option<Diagnostic> {
     let declaration = unit.declaration()?;
     let version = declaration.awaited_version.as_ref()?;
-    let (Recipe::Helm(before), Recipe::Helm(after)) = (&earlier.recipe, &unit.recipe) else {
-        return None;
-    };
+    let (before, after) = (earlier.recipe.helm()?, unit.recipe.helm()?);
     let has_other_files =
         !earlier.inputs.paths().eq(unit.inputs.paths()) && before.values == after.values;
     let is_same_version = earlier.declaration()?.awaited_version.as_ref() == Some(version);
@@ -271,14 +229,12 @@ fn stale_chart(earlier: &Unit, unit: &Unit, edited: &[&str]) -> Option<Diagnosti
     let message = format!(
         "the chart changes and the version in {} stays {}, so {} will not deploy that",
         unit.files.relative_path(&file),
-        quote(&scalar_text(version)),
-        title(&declaration.object)
+        quote(&version.scalar_string()),
+        declaration.object.title()
     );
     let help = "raise `version`, or set `reconcileStrategy: Revision`. The plan shows what would happen then";
     let mut warning = Diagnostic::warning(Code::StaleChart, message).help(help);
-    warning.place = unit
-        .files
-        .first_document(&file)
-        .map(|(_, origin)| origin.value(&FieldPath::of(&["version"])));
+    let chart = unit.files.first_document(&file);
+    warning.place = chart.map(|(_, origin)| origin.value(&FieldPath::of(&["version"])));
     Some(warning)
 }

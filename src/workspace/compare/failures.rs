@@ -13,75 +13,58 @@ use super::remote_inputs::release_values;
 use super::remotes::{self, SkipReason};
 use super::{Compared, Scope};
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{TRUST_REMEDY, Tree, Version, is_knative_address, path};
+use crate::input::{ContentHints, TRUST_REMEDY, Version, is_knative_address, path};
 use crate::source::Place;
 use crate::workspace::build::BuildFailure;
-use crate::workspace::declared::hints::{in_spec, in_values};
-use crate::workspace::inputs::{is_documentation, variant_name};
-use crate::workspace::not_planned::UnplannedItem;
+use crate::workspace::inputs::{in_spec, in_values, is_documentation, variant_name};
 use crate::workspace::summary::IncompleteUnit;
 use crate::workspace::topology::{Failure, Pair, State};
-use crate::workspace::unit::{Recipe, Unit};
-use crate::yaml;
+use crate::workspace::unit::Unit;
+use crate::workspace::unplanned::{Report, Unplanned};
 
+pub(super) const CHECK_CLUSTER_REMEDY: &str = "check in the cluster what it had deployed";
 /// Returns what is not planned. The errors and the gaps go to `compared`.
-pub(super) fn report(
-    pairs: &[Pair],
-    changed: &BTreeSet<String>,
-    scope: &Scope,
-    compared: &mut Compared,
-) -> Vec<UnplannedItem> {
+pub(super) fn report(pairs: &[Pair], scope: &Scope, compared: &mut Compared) -> Vec<Unplanned> {
     let has_knative = pairs.iter().any(Pair::shows_knative);
-    let is_buildable = |pair: &&Pair| {
-        !matches!(pair.state, State::Failed(_)) && pair.unit().inputs.missing.is_empty()
-    };
-    let valid = pairs
-        .iter()
-        .filter(is_buildable)
-        .filter_map(|pair| pair.head.as_ref());
+    let is_buildable =
+        |it: &&Pair| !matches!(it.state, State::Failed(_)) && it.unit().inputs.missing.is_empty();
+    let valid = pairs.iter().filter(is_buildable).flat_map(|it| &it.head);
     let planned: BTreeSet<&str> = valid.flat_map(|unit| unit.inputs.paths()).collect();
-    let mut unplanned_items = Vec::new();
+    let mut unplanned = Vec::new();
     let mut broken = Vec::new();
     for pair in pairs {
         let unit = pair.unit();
-        let lacks_objects = pair.built().is_some_and(|[_, head]| head.is_partial)
-            && remotes::may_hold_knative(unit);
-        if pair.head.is_some() && (lacks_objects || !is_buildable(&pair)) {
-            compared.gaps.push(IncompleteUnit::of(unit));
-        }
         if pair.head.is_none() {
             compared.diagnostics.extend(unreadable_declaration(unit));
+        } else if !is_buildable(&pair) || (pair.is_partial() && remotes::may_hold_knative(unit)) {
+            compared.gaps.push(IncompleteUnit::of(unit));
         }
-        let unplanned_item = match &pair.state {
+        let item = match &pair.state {
             State::Built(_) => None,
             State::Unbuilt => {
-                unplanned_items.extend(unfetched(unit, scope));
+                if !scope.has_base && !unit.is_undeclared_chart() && is_buildable(&pair) {
+                    unplanned.extend(remotes::unplanned(unit, None, SkipReason::of(scope, false)));
+                }
                 missing_file(unit, scope)
             }
-            State::Failed(failure) => {
-                let is_error = is_error(pair, failure, scope, has_knative);
-                broken.extend(is_error.then_some((pair, &failure.cause)));
-                // A sparse checkout or a submodule may hold a change that is missing on both sides.
-                let lacks_a_change = unit
-                    .inputs
-                    .missing
-                    .iter()
-                    .any(|it| !path::overlapping(changed, it).is_empty());
-                let read =
-                    Vec::from_iter(pair.units().flat_map(|it| read_by_templates(it, changed)));
-                let is_changed =
-                    scope.has_base && (pair.is_changed || lacks_a_change || !read.is_empty());
-                not_planned(pair, failure, is_changed, is_error, scope, has_knative)
-                    .map(|it| it.with_inputs([pair.inputs(), read].concat()))
+            State::Failed(failure) if is_error(pair, failure, scope, has_knative) => {
+                broken.push((pair, &failure.cause));
+                // It is recorded too, since a hook may turn an earlier commit's error into a warning.
+                not_planned(pair, failure, scope, has_knative).map(|it| it.report(Report::Never))
             }
+            State::Failed(failure) => not_planned(pair, failure, scope, has_knative),
         };
-        let is_only_here =
-            |file: &&str| unit.files.hints(file).defines_knative() && !planned.contains(file);
-        let own_files = unit.inputs.paths().filter(is_only_here).map(String::from);
-        unplanned_items.extend(unplanned_item.map(|it| it.listed_as(own_files.collect())));
+        let Some(mut item) = item else { continue };
+        let own_files = unit.files_with(ContentHints::defines_knative);
+        let own_files = own_files.filter(|it| !planned.contains(it));
+        let own_files = Vec::from_iter(own_files.map(String::from));
+        if !own_files.is_empty() {
+            item.files = own_files;
+        }
+        unplanned.push(item);
     }
     compared.diagnostics.extend(errors(&broken));
-    unplanned_items
+    unplanned
 }
 
 fn is_error(pair: &Pair, failure: &Failure, scope: &Scope, has_knative: bool) -> bool {
@@ -102,58 +85,49 @@ fn is_error(pair: &Pair, failure: &Failure, scope: &Scope, has_knative: bool) ->
     is_asked_for || is_broken_by_change
 }
 
-/// A unit whose failure is an error is also recorded as not planned. That matters when a hook turns an earlier commit's
-/// error into a warning.
+/// None if the failure is not worth reporting.
 fn not_planned(
     pair: &Pair,
     failure: &Failure,
-    is_changed: bool,
-    is_error: bool,
     scope: &Scope,
     has_knative: bool,
-) -> Option<UnplannedItem> {
+) -> Option<Unplanned> {
     let (unit, cause) = (pair.unit(), &failure.cause);
+    let read = Vec::from_iter(pair.units().flat_map(|it| read_by_templates(it, scope)));
+    let inputs = [pair.inputs(), read.clone()].concat();
     if pair.head.is_none() {
         let reason = format!("it is removed, and at the base {}", cause.reason);
-        let removed = UnplannedItem::new(
-            &unit.declared_in,
-            reason,
-            "check in the cluster what it had deployed",
-        );
-        return (pair.shows_knative() && !pair.is_absorbed).then(|| removed.changed(true));
+        let item = pair.unplanned(&unit.declared_in, &reason, CHECK_CLUSTER_REMEDY);
+        return (pair.shows_knative() && !pair.is_absorbed).then(|| item.with_inputs(inputs));
     }
+    // A sparse checkout or a submodule may hold a change that is missing on both sides.
+    let mut missing = unit.inputs.missing.iter();
+    let lacks_a_change = missing.any(|it| !path::overlapping(scope.changed, it).is_empty());
+    let is_changed = scope.has_base && (pair.is_changed || lacks_a_change || !read.is_empty());
     let is_new = scope.has_base && pair.base.is_none();
     // Its missing files, or the Applications that it generates, may hold anything.
     let may_hide_knative =
         (is_new && !unit.inputs.missing.is_empty() && !unit.is_undeclared_chart())
             || (is_changed && unit.hints.declares_units);
-    let had_knative = failure.earlier.iter().any(|it| it.has_knative());
     let is_about_knative = pair.shows_knative()
         || unit.is_named()
         || pair.units().any(hints_at_knative)
-        || had_knative
+        || failure.earlier.iter().any(|it| it.has_knative())
         || (has_knative && may_hide_knative);
-    let is_worth_reporting = !scope.has_base
+    let is_worth_reporting = is_about_knative
+        || !scope.has_base
         || is_new
-        || (is_changed && (cause.needs_trust || unit.declaration().is_some()))
+        || (is_changed && (cause.needs_trust || unit.is_declared()))
         || failure.earlier.is_some()
         || remotes::are_new(pair);
-    if !is_about_knative && !is_worth_reporting {
-        return None;
-    }
-    let mut remedy = cause.help.clone();
+    let mut item = Unplanned::new(&unit.declared_in, &cause.reason, &cause.help);
     if unit.is_undeclared_chart() && !cause.needs_trust {
-        remedy.push_str(". If it needs values, give them under `helm` in knplan.yaml");
+        item.remedy += ". If it needs values, give them under `helm` in knplan.yaml";
     }
-    let unplanned_item = UnplannedItem::new(&unit.declared_in, &cause.reason, remedy)
-        .also_allowed_as(Code::BuildFailed)
-        .about_knative(is_about_knative)
-        .changed(is_changed);
-    Some(match place_of(unit, cause) {
-        _ if is_error => unplanned_item.already_reported(),
-        Some(place) => unplanned_item.at(place),
-        None => unplanned_item,
-    })
+    item.is_about_knative = is_about_knative;
+    item.also_allowed_as = Some(Code::BuildFailed);
+    item.place = place_of(unit, cause).map(Place::unquoted);
+    is_worth_reporting.then(|| item.with_inputs(inputs).changed(is_changed))
 }
 
 /// Without any output, looks for a sign of Knative in the names of missing or packaged parts, in a chart's values and
@@ -162,120 +136,86 @@ fn hints_at_knative(unit: &Unit) -> bool {
     let missing = unit.inputs.missing.iter().map(String::as_str);
     let archives = unit.inputs.paths().filter(|it| it.ends_with(".tgz"));
     let is_named_for_it = |part: &str| is_knative_address(&path::relative_from(&unit.path, part));
-    let is_its_helper = |file: &str| {
-        path::file_name(file).starts_with('_') && unit.files.hints(file).names_serving_api
-    };
-    let values = match &unit.recipe {
-        Recipe::Helm(recipe) => release_values(&unit.files, recipe),
-        _ => Vec::new(),
-    };
+    let mut with_api = unit.files_with(|it| it.names_serving_api);
+    let spec = unit.declaration().map(|it| &it.object.body["spec"]);
     missing.chain(archives).any(is_named_for_it)
         || remotes::any_shows_knative(unit)
-        || unit.inputs.paths().any(is_its_helper)
-        || values.iter().any(in_values)
-        || unit
-            .declaration()
-            .is_some_and(|it| in_spec(&it.object.body["spec"]))
+        || with_api.any(|it| path::file_name(it).starts_with('_'))
+        || release_values(unit).iter().any(in_values)
+        || spec.is_some_and(in_spec)
 }
 
 /// The changed files of a chart's folder that its templates may read, though they do not name them.
-fn read_by_templates(unit: &Unit, changed: &BTreeSet<String>) -> Vec<String> {
-    let others = unit.inputs.chart_files.keys();
-    let may_be_read =
-        |it: &&String| changed.contains(*it) && !is_documentation(it) && variant_name(it).is_none();
+fn read_by_templates(unit: &Unit, scope: &Scope) -> Vec<String> {
     let reads_files = |file: &str| unit.files.text(file).contains(".Files");
-    let found = others.filter(may_be_read);
-    found
-        .filter(|_| unit.inputs.paths().any(reads_files))
-        .cloned()
-        .collect()
+    let may_be_read = |it: &&String| {
+        scope.changed.contains(*it)
+            && !is_documentation(it)
+            && variant_name(it).is_none()
+            && unit.inputs.paths().any(reads_files)
+    };
+    Vec::from_iter(unit.inputs.chart_files.keys().filter(may_be_read).cloned())
 }
 
 /// Reports a missing file of a unit that was not built.
-fn missing_file(unit: &Unit, scope: &Scope) -> Option<UnplannedItem> {
+fn missing_file(unit: &Unit, scope: &Scope) -> Option<Unplanned> {
     let missing = unit.inputs.missing.first()?;
-    let is_outside = !unit.files.tree.checkout.trust.may_read(missing);
-    let missing = unit.files.relative_path(missing);
-    let is_worth_reporting =
-        unit.shows_knative() || !(scope.has_base || unit.is_undeclared_chart());
-    let (lack, remedy) = match is_outside {
-        true => (format!("{missing} is outside the repository"), TRUST_REMEDY),
-        false => (
-            format!("there is no {missing}"),
+    let name = unit.files.relative_path(missing);
+    let (lack, remedy) = match unit.files.trust().may_read(missing) {
+        true => (
+            format!("there is no {name}"),
             "add it, or correct the path to it",
         ),
+        false => (format!("{name} is outside the repository"), TRUST_REMEDY),
     };
     let reason = format!("{} cannot be built: {lack}", unit.name);
-    let unplanned_item = UnplannedItem::new(&unit.declared_in, reason, remedy);
-    is_worth_reporting.then(|| {
-        unplanned_item
-            .about_knative(unit.shows_knative())
-            .changed(false)
-    })
-}
-
-/// Reports the remote parts of a unit that was not built.
-fn unfetched(unit: &Unit, scope: &Scope) -> Vec<UnplannedItem> {
-    if scope.has_base || unit.is_undeclared_chart() || !unit.inputs.missing.is_empty() {
-        return Vec::new();
-    }
-    let skip_reason = if scope.is_offline {
-        SkipReason::Offline
-    } else {
-        SkipReason::NotTried
-    };
-    remotes::unplanned_items(unit, None, skip_reason)
+    let item = Unplanned::new(&unit.declared_in, reason, remedy).changed(false);
+    let is_worth_reporting =
+        unit.shows_knative() || !(scope.has_base || unit.is_undeclared_chart());
+    is_worth_reporting.then(|| item.about_knative(unit.shows_knative()))
 }
 
 /// For a unit that only the base has: the syntax error at the head that hides the object which declared the unit.
 fn unreadable_declaration(unit: &Unit) -> Option<Diagnostic> {
-    let (file, base) = (&unit.declared_in, &unit.files.tree);
-    let head = base.in_checkout();
-    let is_edited = base.version(file) != Version::AsCheckedOut && head.is_file("", file);
+    let (file, base) = (&unit.declared_in, &unit.files);
+    let head = base.in_tree(base.tree.in_checkout());
+    let is_edited = base.tree.version(file) != Version::AsCheckedOut && head.is_file(file);
     // A chart's template is not YAML, so only Helm can validate it.
-    if unit.declaration().is_none()
-        || !unit.may_hold_knative()
-        || !is_edited
-        || file.contains("templates/")
-    {
-        return None;
-    }
-    syntax_error(&head, file).filter(|_| syntax_error(base, file).is_none())
-}
-
-pub(super) fn syntax_error(tree: &Tree, file: &str) -> Option<Diagnostic> {
-    match tree.source(file) {
-        Ok(source) => yaml::read(&source).into_iter().find_map(Result::err),
-        Err(error) => Some(error),
-    }
+    let was_valid = || !file.contains("templates/") && base.syntax_error(file).is_none();
+    let matters = unit.is_declared() && unit.may_hold_knative() && is_edited && was_valid();
+    matters.then(|| head.syntax_error(file))?
 }
 
 /// One mistake in a file that many units share is one error, which names their environments.
 fn errors(broken: &[(&Pair, &BuildFailure)]) -> Vec<Diagnostic> {
-    let needed = |pair: &Pair| {
+    let mut errors: Vec<Diagnostic> = Vec::new();
+    // For each error, its cause and the files of the first unit that has it.
+    let mut causes: Vec<(&str, BTreeSet<&String>)> = Vec::new();
+    for (pair, failure) in broken {
         let inputs = &pair.unit().inputs;
-        BTreeSet::from_iter(inputs.files.keys().chain(&inputs.missing).cloned())
-    };
-    let mut groups: Vec<(&Pair, &BuildFailure, BTreeSet<String>)> = Vec::new();
-    for &(pair, failure) in broken {
-        let files = needed(pair);
-        let mut earlier = groups
-            .iter_mut()
-            .filter(|(_, it, _)| it.cause == failure.cause);
-        match earlier.find(|(first, ..)| !needed(first).is_disjoint(&files)) {
-            Some((.., environments)) => environments.extend(pair.environment.clone()),
-            None => groups.push((pair, failure, BTreeSet::from_iter(pair.environment.clone()))),
+        let files = BTreeSet::from_iter(inputs.files.keys().chain(&inputs.missing));
+        let mut earlier = causes.iter();
+        let same =
+            earlier.position(|(it, others)| *it == failure.cause && !files.is_disjoint(others));
+        let position = same.unwrap_or_else(|| {
+            let mut error = failure.error();
+            error.place = place_of(pair.unit(), failure);
+            errors.push(error);
+            causes.push((&failure.cause, files));
+            errors.len() - 1
+        });
+        errors[position]
+            .environments
+            .extend(pair.environment.clone());
+    }
+    for names in errors.iter_mut().map(|it| &mut it.environments) {
+        names.sort();
+        names.dedup();
+        if names.len() == 1 {
+            names.clear();
         }
     }
-    let error = |(pair, failure, environments): (&Pair, &BuildFailure, BTreeSet<String>)| {
-        let mut error = failure.error();
-        error.place = place_of(pair.unit(), failure);
-        if environments.len() > 1 {
-            error.environments = Vec::from_iter(environments);
-        }
-        error
-    };
-    groups.into_iter().map(error).collect()
+    errors
 }
 
 /// The line at fault, or else where the unit is declared.

@@ -20,20 +20,22 @@ mod variants;
 
 use std::collections::BTreeSet;
 
-pub(crate) use affected::AffectedPart;
-pub(super) use since::Earlier;
-pub(crate) use since::Since;
-pub(super) use target::Target;
-
 use super::build::Builder;
-use super::not_planned::UnplannedItem;
-use super::side::{Side, Sides};
+use super::discovery::Discovery;
+use super::side::Sides;
 use super::summary::IncompleteUnit;
-use super::topology::{Assumption, Pair, Sharing, Topology, follow_moves};
+use super::topology::{Pair, Sharing, Topology, follow_moves};
 use crate::diagnostic::Diagnostic;
 use builds::Builds;
 
+pub(crate) use affected::AffectedPart;
+pub(crate) use since::{Earlier, Since};
+pub(crate) use target::Target;
+
 pub(super) struct Scope<'a> {
+    pub builder: &'a Builder,
+    /// The paths that differ between the base and the head.
+    pub changed: &'a BTreeSet<String>,
     /// `--env`, if it selects one of the discovered environments.
     pub only: Option<&'a str>,
     /// Whether everything is planned as one cluster, because it is compared with one cluster.
@@ -76,100 +78,79 @@ pub(super) struct Compared {
 }
 
 /// Also records on each side what is not planned, and the secrets that its builds read.
-pub(super) fn compare(
-    sides: &mut Sides,
-    scope: &Scope,
-    builder: &Builder,
-) -> Result<Compared, Diagnostic> {
+pub(super) fn compare(sides: &mut Sides, scope: &Scope) -> Result<Compared, Diagnostic> {
     let base = sides.base.as_ref().map(|side| &side.discovery);
-    let Topology {
-        mut pairs,
-        mut assumptions,
-        unplanned_items,
-    } = Topology::of(base, &sides.head.discovery, scope.is_one_cluster);
-    sides.head.discovery.not_planned.record_all(unplanned_items);
+    let topology = Topology::of(base, &sides.head.discovery, scope.is_one_cluster);
+    let (mut pairs, mut assumptions) = (topology.pairs, topology.assumptions);
+    sides.head.discovery.unplanned.extend(topology.unplanned);
     let mut compared = Compared::default();
     if let Some(name) = scope.only {
-        compared.unchosen_files = selection::choose(name, scope.has_paths, &mut pairs, sides)?;
+        compared.unchosen_files = selection::choose(name, &mut pairs, sides, scope)?;
     }
     if scope.is_one_cluster {
         selection::join(&mut pairs)?;
     }
 
-    let builds = Builds::new(builder, scope, &pairs);
+    let builds = Builds::new(scope, &pairs);
     if let Some(earlier) = scope.earlier {
         compared.affected = earlier.choose(&mut pairs, scope, &builds);
     }
-    builds.run_changed(&mut pairs, sides.changed_paths());
+    builds.run_changed(&mut pairs);
     assumptions.extend(follow_moves(&mut pairs));
     let sharing = Sharing::of(&pairs, scope.shares_settings());
     let environments = affected::build_affected(&mut pairs, &sharing, scope, &builds);
     if scope.has_base {
         assumptions.extend(sharing.changes_withheld(&pairs));
     }
-    compared.diagnostics = assumptions.iter().map(Assumption::diagnostic).collect();
+    compared.diagnostics = assumptions;
     compared.targets = target::assemble(&pairs, &environments, &sharing, scope);
     if scope.has_base && !scope.is_one_cluster {
         let callers = callers::outside(&pairs, &environments, &sharing);
-        let unbuilt = affected::unbuilt(&pairs, callers.values().flatten().copied());
-        builds.run(&mut pairs, &unbuilt);
+        builds.run(&mut pairs, callers.values().flatten().copied().collect());
         for target in &mut compared.targets {
             let own = callers.get(&target.name).map_or(&[][..], Vec::as_slice);
             target.unseen.callers = callers::objects(&pairs, own, &target.sides[0].manifests);
         }
     }
 
-    let hidden = possible::unplanned_items(&pairs, sides, scope, builder);
+    let hidden = possible::unplanned(&pairs, sides, scope);
     let (pairs, others) = selection::relevant(pairs, &sharing);
-    let changed = sides.changed_paths();
     for unit in others.iter().flat_map(Pair::units) {
-        compared
-            .unchosen_files
-            .extend(unit.inputs.among(changed).into_iter().map(String::from));
+        let changed = unit.inputs.among(scope.changed).into_iter();
+        compared.unchosen_files.extend(changed.map(String::from));
     }
-    let with_services = pairs
-        .iter()
-        .filter(|it| it.is_chosen && it.may_hold_services());
-    compared.has_several_environments =
-        BTreeSet::from_iter(with_services.map(|it| &it.environment)).len() > 1;
+    let is_shown = |pair: &&Pair| pair.is_chosen && pair.may_hold_services();
+    let shown = pairs.iter().filter(is_shown).map(|it| &it.environment);
+    compared.has_several_environments = BTreeSet::from_iter(shown).len() > 1;
 
-    let mut unplanned_items: Vec<UnplannedItem> =
-        failures::report(&pairs, changed, scope, &mut compared);
-    unplanned_items.extend(effects::unplanned_items(&pairs, scope));
+    let mut unplanned = failures::report(&pairs, scope, &mut compared);
+    unplanned.extend(effects::unplanned(&pairs, scope));
+    let notes = &mut compared.diagnostics;
     if scope.has_base {
-        compared.diagnostics.extend(effects::eventing_note(&pairs));
-        let notes = &mut compared.diagnostics;
-        unplanned_items.extend(capabilities::check(&pairs, builder, notes));
+        notes.extend(effects::eventing_note(&pairs));
+        unplanned.extend(capabilities::check(&pairs, scope.builder, notes));
     }
-    unplanned_items.extend(hidden);
-    unplanned_items.extend(values::unplanned_items(&pairs, sides, builder));
-    compared
-        .diagnostics
-        .extend(effects::notes(&pairs, &unplanned_items));
-    sides.head.discovery.not_planned.record_all(unplanned_items);
-    for (index, side) in [sides.base.as_mut(), Some(&mut sides.head)]
-        .into_iter()
-        .enumerate()
-    {
-        let Some(Side { discovery, .. }) = side else {
-            continue;
-        };
-        let known = BTreeSet::from_iter(discovery.units.iter().map(|it| &it.environment));
-        for pair in &pairs {
-            let Some(built) = pair.built() else { continue };
-            // A side may know a renamed environment by another name than the pair does.
-            let name = pair
-                .environment
-                .as_ref()
-                .filter(|_| known.contains(&pair.environment));
-            for unplanned_item in built[index].unplanned_items.iter().cloned() {
-                discovery
-                    .not_planned
-                    .record(unplanned_item.in_environment(name.cloned()));
-            }
-            discovery.secrets.extend(&built[index].secrets);
-        }
+    unplanned.extend(hidden);
+    unplanned.extend(values::unplanned(&pairs, sides, scope));
+    notes.extend(effects::notes(&pairs, &unplanned));
+    sides.head.discovery.unplanned.extend(unplanned);
+    if let Some(base) = &mut sides.base {
+        record_builds(&pairs, 0, &mut base.discovery);
     }
+    record_builds(&pairs, 1, &mut sides.head.discovery);
     compared.pairs = pairs;
     Ok(compared)
+}
+
+fn record_builds(pairs: &[Pair], side: usize, discovery: &mut Discovery) {
+    let known = BTreeSet::from_iter(discovery.units.iter().map(|it| &it.environment));
+    for pair in pairs {
+        let Some(built) = pair.built() else { continue };
+        for mut item in built[side].unplanned.clone() {
+            // A side may know a renamed environment by another name than the pair does.
+            item.environment = known.get(&pair.environment).and_then(|it| (*it).clone());
+            discovery.unplanned.push(item);
+        }
+        discovery.secrets.extend(&built[side].secrets);
+    }
 }

@@ -8,13 +8,12 @@ use crate::kube::Manifest;
 use crate::value::Value;
 use crate::workspace::build::read_patch;
 use crate::workspace::declared::RepoResolver;
-use crate::workspace::declared::hints::{in_values, in_values_file, nested};
 use crate::workspace::inputs::{
-    Files, KustomizeGraph, Member, PATCH_KEYS, RESOURCE_KEYS, Remote, kustomization_in,
+    Files, KustomizeGraph, Member, RESOURCE_KEYS, Remote, dependency_name, in_values,
+    in_values_file, is_component, kustomization_in, nested,
 };
-use crate::workspace::post_build::DataValue;
-use crate::workspace::unit::{HelmRecipe, Recipe, Unit, Values};
-use crate::yaml;
+use crate::workspace::unit::{Recipe, Unit, Values};
+use crate::yaml::{self, PATCH_KEYS};
 
 /// Kinds that are often patched in an installation of Knative, and that do not affect the plan.
 const UNPLANNED_KINDS: [&str; 3] = [
@@ -36,10 +35,12 @@ pub(super) struct RemoteInputs {
 /// Whether its address, its name or its values show a sign of Knative.
 pub(super) fn shows_knative(unit: &Unit, remote: &Remote) -> bool {
     let layers = value_layers(unit, remote);
-    let mut values = layers.iter().flat_map(|it| find(it, remote.values_key()));
+    let mut values = layers
+        .iter()
+        .flat_map(|it| find(it, dependency_name(&remote.entry)));
     let mut files = remote.local_files.iter();
     remote.has_knative_address()
-        || is_knative_address(remote.values_key())
+        || is_knative_address(dependency_name(&remote.entry))
         || in_values(&remote.entry["valuesInline"])
         || values.any(in_values)
         || files.any(|file| in_values_file(&unit.files, file))
@@ -70,8 +71,8 @@ impl RemoteInputs {
         if remote.is_dependency() {
             // Where the entry gives a range of versions, the lock file picks one.
             let lock = remote.file.trim_end_matches("yaml").to_owned() + "lock";
-            let locked = files.value(&lock).unwrap_or_default();
-            let entries = locked["dependencies"].items().iter();
+            let locked = files.value(&lock);
+            let entries = locked["dependencies"].children();
             let own = entries.filter(|it| it["name"] == remote.entry["name"]);
             inputs.content.extend(own.map(|it| it["version"].clone()));
             inputs.files.push(lock);
@@ -94,7 +95,9 @@ impl RemoteInputs {
             Recipe::Helm(recipe) => {
                 inputs.content.push(recipe.release.as_str().into());
                 inputs.content.extend(recipe.post_renderers.clone());
-                inputs.files.extend(value_files(recipe));
+                let files = recipe.all_values().filter_map(Values::file);
+                inputs.files.extend(files.map(String::from));
+                inputs.files.push(path::join(&recipe.chart, "values.yaml"));
             }
             _ => {}
         }
@@ -107,13 +110,11 @@ impl RemoteInputs {
             // Knative's own releases have no variables in them.
             let is_release = remote.address.contains("/releases/download/");
             let edits = inputs.to_text();
-            for (
-                name,
-                DataValue::Plain(value) | DataValue::Secret(value) | DataValue::Encrypted(value),
-            ) in &post_build.variables
-            {
+            for (name, value) in &post_build.variables {
                 if !is_release || edits.contains(name) {
-                    inputs.content.push(format!("{name}={value}").into());
+                    inputs
+                        .content
+                        .push(format!("{name}={}", value.text()).into());
                 }
             }
         }
@@ -132,13 +133,12 @@ impl RemoteInputs {
     /// A dependency gets its own values and the global ones, and its `condition` or `tags` may disable it.
     fn add_values(&mut self, unit: &Unit, remote: &Remote) {
         let entry = &remote.entry;
-        let mut key_paths = vec![remote.values_key().to_owned(), "global".to_owned()];
-        key_paths.extend(
-            entry["condition"]
-                .str()
-                .split(',')
-                .map(|it| it.trim().into()),
-        );
+        let mut key_paths = vec![
+            dependency_name(&remote.entry).to_owned(),
+            "global".to_owned(),
+        ];
+        let conditions = entry["condition"].str().split(',');
+        key_paths.extend(conditions.map(|it| it.trim().into()));
         let tags = entry["tags"].items().iter();
         key_paths.extend(tags.map(|tag| format!("tags.{}", tag.str())));
         for layer in value_layers(unit, remote) {
@@ -160,12 +160,9 @@ impl RemoteInputs {
         remote: &Remote,
         built: &[Manifest],
     ) {
-        let resources = Vec::from_iter(graph.members.iter().flat_map(|it| &it.resources));
-        let written = Vec::from_iter(resources.iter().map(|file| files.manifests(file)));
-        let local: BTreeSet<(&str, &str)> = (written.iter().flat_map(|it| it.iter()))
-            .map(|it| (it.body["kind"].str(), it.name()))
-            .collect();
-        for member in editors(files, graph, remote) {
+        let written = graph.objects(files);
+        let local = BTreeSet::from_iter(written.iter().map(|it| (it.kind_name(), it.name())));
+        for member in editors(graph, remote) {
             let mut edits = member.body.clone();
             for key in RESOURCE_KEYS.into_iter().chain(["apiVersion", "kind"]) {
                 edits.remove(key);
@@ -180,7 +177,7 @@ impl RemoteInputs {
             }
             // These copy fields from any object.
             if edits["replacements"].exists() || edits["vars"].exists() {
-                resources.iter().for_each(|it| self.add_file(files, it));
+                graph.resources().for_each(|it| self.add_file(files, it));
             }
             let named = KustomizeGraph::read(files, &member.folder, Some(&edits), false).inputs;
             for file in named.paths().filter(|it| *it != member.file) {
@@ -202,12 +199,12 @@ impl RemoteInputs {
     ) {
         let (file, documents) = read_patch(files, member, entry);
         let target = &entry["target"];
-        for patch in documents.into_iter().map(|it| it.value) {
+        for patch in documents.into_iter().map(|it| it.body) {
             let (kind, name) = match target.exists() {
                 true => (target["kind"].str(), target["name"].str()),
                 false => (patch["kind"].str(), patch["metadata"]["name"].str()),
             };
-            let fits = |it: &&Manifest| it.body["kind"].str() == kind;
+            let fits = |it: &&Manifest| it.kind_name() == kind;
             // A patch of a remote `config-*` ConfigMap is built in place of that ConfigMap, unless the patch has a
             // target.
             let is_built = built.iter().filter(fits).any(|it| it.name() == name);
@@ -226,7 +223,7 @@ impl RemoteInputs {
 }
 
 /// The kustomization that lists a remote part, those that include it, and the components.
-fn editors<'a>(files: &Files, graph: &'a KustomizeGraph, remote: &Remote) -> Vec<&'a Member> {
+fn editors<'a>(graph: &'a KustomizeGraph, remote: &Remote) -> Vec<&'a Member> {
     let lists_it = |it: &&Member| {
         it.file == remote.file || (remote.is_dependency() && it.body["helmCharts"].exists())
     };
@@ -235,14 +232,10 @@ fn editors<'a>(files: &Files, graph: &'a KustomizeGraph, remote: &Remote) -> Vec
     let mut folders = BTreeSet::new();
     while let Some(inner) = pending.pop() {
         if folders.insert(&inner.folder) {
-            pending.extend(members().filter(|outer| {
-                let mut entries = RESOURCE_KEYS.iter().flat_map(|it| outer.body[*it].items());
-                entries.any(|it| files.tree.resolve(&outer.folder, it.str()).path == inner.folder)
-            }));
+            pending.extend(members().filter(|outer| outer.included.contains(&inner.folder)));
         }
     }
-    let edits = |it: &&Member| folders.contains(&it.folder) || it.body["kind"].str() == "Component";
-    members().filter(edits).collect()
+    Vec::from_iter(members().filter(|it| folders.contains(&it.folder) || is_component(&it.body)))
 }
 
 /// The values of the chart that depends on a remote one, and those that its release is given.
@@ -250,46 +243,28 @@ fn value_layers(unit: &Unit, remote: &Remote) -> Vec<Value> {
     if !remote.is_dependency() {
         return Vec::new();
     }
-    let defaults = path::join(path::parent(&remote.file), "values.yaml");
-    let mut layers = Vec::from_iter(unit.files.value(&defaults));
-    if let Recipe::Helm(recipe) = &unit.recipe {
-        layers.extend(release_values(&unit.files, recipe));
-    }
-    layers
+    let defaults = unit.files.default_values(path::parent(&remote.file));
+    [vec![defaults], release_values(unit)].concat()
 }
 
 /// Each values file, text and `--set` of a release, with its chart's defaults.
-pub(super) fn release_values(files: &Files, recipe: &HelmRecipe) -> Vec<Value> {
-    let mut layers = Vec::from_iter(files.value(&path::join(&recipe.chart, "values.yaml")));
-    layers.extend(recipe.values.iter().filter_map(|values| match values {
+pub(super) fn release_values(unit: &Unit) -> Vec<Value> {
+    let (Some(recipe), files) = (unit.recipe.helm(), &unit.files) else {
+        return Vec::new();
+    };
+    let mut layers = vec![files.default_values(&recipe.chart)];
+    layers.extend(recipe.values.iter().map(|values| match values {
         Values::File(file) => files.value(file),
-        Values::Text(text) => yaml::read_value(text).ok(),
+        Values::Text(text) => yaml::read_value(text).unwrap_or_default(),
     }));
-    layers.extend(
-        recipe
-            .value_files
-            .iter()
-            .map(|(name, values)| match values {
-                Values::File(file) => nested(name, &files.text(file).into()),
-                Values::Text(text) => nested(name, &text.as_str().into()),
-            }),
-    );
+    for (name, values) in &recipe.value_files {
+        layers.push(nested(name, &values.text(files).into()));
+    }
     for argument in &recipe.arguments {
         let setting = argument.split_once('=').and_then(|it| it.1.split_once('='));
         layers.extend(setting.map(|(name, value)| nested(name, &value.into())));
     }
     layers
-}
-
-fn value_files(recipe: &HelmRecipe) -> Vec<String> {
-    let all = recipe.value_files.iter().map(|(_, it)| it);
-    let given = all.chain(&recipe.values).filter_map(|values| match values {
-        Values::File(file) => Some(file.clone()),
-        Values::Text(_) => None,
-    });
-    given
-        .chain([path::join(&recipe.chart, "values.yaml")])
-        .collect()
 }
 
 /// The values at a dotted path, from any depth, since the chart that has the dependency may be a subchart.

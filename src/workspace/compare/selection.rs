@@ -4,12 +4,14 @@
 
 use std::collections::BTreeSet;
 
+use super::Scope;
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::input::path;
 use crate::workspace::inputs::variant_name;
 use crate::workspace::side::Sides;
 use crate::workspace::topology::{Pair, Sharing};
 use crate::workspace::unit::Unit;
+use crate::workspace::unplanned::Unplanned;
 
 const LIST_IT: &str = "list it under `environments` in knplan.yaml";
 
@@ -18,19 +20,17 @@ const LIST_IT: &str = "list it under `environments` in knplan.yaml";
 /// Drops the unplanned items of the other environments, and returns their changed files.
 pub(super) fn choose(
     name: &str,
-    has_paths: bool,
     pairs: &mut [Pair],
     sides: &mut Sides,
+    scope: &Scope,
 ) -> Result<BTreeSet<String>, Diagnostic> {
     let name = name.trim_start_matches("./").trim_end_matches('/');
     let name = if name.is_empty() { "." } else { name };
     let is_it = |environment: &Option<String>| environment.as_deref() == Some(name);
-    let is_environment = pairs
-        .iter()
-        .any(|it| is_it(&it.environment) && (it.may_hold_knative() || !it.unit().is_plain()))
-        || sides
-            .all()
-            .any(|side| side.unplanned_items().any(|it| is_it(&it.environment)));
+    let is_in_it =
+        |it: &Pair| is_it(&it.environment) && (it.may_hold_knative() || !it.unit().is_plain());
+    let is_environment =
+        pairs.iter().any(is_in_it) || sides.unplanned().any(|it| is_it(&it.environment));
     for pair in pairs.iter_mut() {
         pair.is_chosen = match is_environment {
             true => is_it(&pair.environment),
@@ -39,15 +39,14 @@ pub(super) fn choose(
     }
     let mut chosen = environments(pairs);
     if chosen.is_empty() && !is_environment {
-        return Err(unknown(name, has_paths, pairs));
+        return Err(unknown(name, scope.has_paths, pairs));
     }
     chosen.extend([None, Some(name.to_owned())]);
-    let changed = sides.changed_paths().clone();
+    let is_unchosen = |it: &mut Unplanned| !chosen.contains(&it.environment);
     let mut files = BTreeSet::new();
     for side in sides.base.iter_mut().chain([&mut sides.head]) {
-        let not_planned = &mut side.discovery.not_planned;
-        for unplanned_item in not_planned.take_if(|it| !chosen.contains(&it.environment)) {
-            files.extend(unplanned_item.among(&changed).into_iter().map(String::from));
+        for item in side.discovery.unplanned.extract_if(.., is_unchosen) {
+            files.extend(item.among(scope.changed).into_iter().map(String::from));
         }
     }
     Ok(files)
@@ -56,11 +55,7 @@ pub(super) fn choose(
 /// The pairs that are relevant to the selected environments, and the others.
 pub(super) fn relevant(pairs: Vec<Pair>, sharing: &Sharing) -> (Vec<Pair>, Vec<Pair>) {
     let chosen = environments(&pairs);
-    let shared: BTreeSet<usize> = chosen
-        .iter()
-        .flat_map(|it| sharing.candidates(it))
-        .copied()
-        .collect();
+    let shared = BTreeSet::from_iter(chosen.iter().flat_map(|it| sharing.candidates(it)));
     let mut positions = 0..;
     pairs.into_iter().partition(|pair| {
         let is_shared = positions.next().is_some_and(|it| shared.contains(&it));
@@ -74,14 +69,16 @@ pub(super) fn relevant(pairs: Vec<Pair>, sharing: &Sharing) -> (Vec<Pair>, Vec<P
 /// different clusters.
 pub(super) fn join(pairs: &mut Vec<Pair>) -> Result<(), Diagnostic> {
     let chosen = environments(pairs);
-    let is_declared = |pair: &&Pair| {
-        pair.is_chosen && pair.may_hold_services() && pair.unit().declaration().is_some()
-    };
-    let clusters =
-        BTreeSet::from_iter(pairs.iter().filter(is_declared).map(|it| &it.environment)).len();
+    let is_declared =
+        |pair: &&Pair| pair.is_chosen && pair.may_hold_services() && pair.is_declared();
+    let declared = pairs.iter().filter(is_declared);
+    let clusters = BTreeSet::from_iter(declared.map(|it| &it.environment)).len();
     if clusters > 1 {
         let message = "this repository deploys to several clusters, and this compares with one";
-        let help = how_to_choose(pairs.iter().filter(|pair| pair.is_chosen));
+        let help = match names(pairs.iter().filter(|pair| pair.is_chosen)).as_slice() {
+            [] => LIST_IT.into(),
+            names => format!("pass --env with {}", one_of(names)),
+        };
         return Err(Diagnostic::error(Code::InvalidOptions, message).help(help));
     }
     pairs.retain(|pair| match chosen.contains(&pair.environment) {
@@ -90,33 +87,28 @@ pub(super) fn join(pairs: &mut Vec<Pair>) -> Result<(), Diagnostic> {
         // Policies may still be shared.
         false => pair.unit().is_from_layout() && !pair.may_hold_knative(),
     });
-    for pair in pairs
-        .iter_mut()
-        .filter(|pair| chosen.contains(&pair.environment))
-    {
-        if !(pair.unit().has_explicit_cluster && pair.unit().declaration().is_none()) {
+    for pair in pairs {
+        let is_listed = pair.unit().has_explicit_cluster && !pair.is_declared();
+        if chosen.contains(&pair.environment) && !is_listed {
             pair.environment = None;
         }
     }
     Ok(())
 }
 
-fn environments(pairs: &[Pair]) -> BTreeSet<Option<String>> {
+pub(crate) fn environments(pairs: &[Pair]) -> BTreeSet<Option<String>> {
     let chosen = pairs.iter().filter(|pair| pair.is_chosen);
     chosen.map(|pair| pair.environment.clone()).collect()
 }
 
 fn has_name(unit: &Unit, name: &str) -> bool {
     // A unit that conflicts with another becomes an environment with this name.
-    let separate = unit
-        .environment
-        .as_ref()
-        .map(|it| path::join(it, &unit.name));
+    let is_separate = |outer: &String| path::join(outer, &unit.name) == name;
     !unit.is_named()
         && (unit.name == name
-            || unit.files.relative_path(&unit.path) == name
+            || unit.relative_path() == name
             || variant_name(&unit.declared_in) == Some(name)
-            || separate.as_deref() == Some(name))
+            || unit.environment.iter().any(is_separate))
 }
 
 /// `has_paths` says that only the paths that were named have been searched.
@@ -137,17 +129,8 @@ fn unknown(name: &str, has_paths: bool, pairs: &[Pair]) -> Diagnostic {
     Diagnostic::error(Code::InvalidOptions, message).help(help.join(", or "))
 }
 
-fn how_to_choose<'a>(pairs: impl Iterator<Item = &'a Pair>) -> String {
-    match names(pairs).as_slice() {
-        [] => LIST_IT.into(),
-        names => format!("pass --env with {}", one_of(names)),
-    }
-}
-
 fn names<'a>(pairs: impl Iterator<Item = &'a Pair>) -> Vec<&'a str> {
     let with_knative = pairs.filter(|pair| pair.may_hold_knative());
-    let names: BTreeSet<&str> = with_knative
-        .filter_map(|it| it.environment.as_deref())
-        .collect();
-    Vec::from_iter(names)
+    let names = with_knative.filter_map(|it| it.environment.as_deref());
+    Vec::from_iter(BTreeSet::from_iter(names))
 }

@@ -25,7 +25,7 @@ pub(crate) struct Since<'a> {
 }
 
 /// One of the environments that the user asks for, at that commit.
-pub(in crate::workspace) struct Earlier<'a> {
+pub(crate) struct Earlier<'a> {
     since: &'a Since<'a>,
     /// None if every object may have changed.
     discovery: Option<Discovery>,
@@ -45,20 +45,20 @@ impl<'a> Earlier<'a> {
         environment: &Environment,
         builder: &Builder,
     ) -> Self {
-        let (commit, run_options) = (since.commit, &environment.run_options);
+        let (commit, options) = (since.commit, &environment.options);
         let path_of = |typed: &std::path::PathBuf| commit.checkout.path_of(typed);
-        let config = run_options.config.iter().map(path_of);
-        let mut options = config.chain(head.option_files.iter().cloned());
+        let config = options.config.iter().map(path_of);
+        let mut option_files = config.chain(head.option_files.iter().cloned());
         let has_changed = |path: String| {
             !path::overlapping(commit.changed_paths(), &path).is_empty()
                 || (head.files.tree.node(&path).is_some() && !commit.is_listed(&path))
         };
         let mut paths = environment.paths.iter().map(path_of);
-        let is_comparable = run_options.live.is_none()
+        let is_comparable = options.live.is_none()
             && paths.all(|it| commit.is_listed(&it))
-            && !options.any(has_changed);
+            && !option_files.any(has_changed);
         let discovery = is_comparable.then(|| {
-            let resolver = RepoResolver::new(&head.files.tree, &run_options.sources);
+            let resolver = RepoResolver::new(&head.files.tree, &options.sources);
             let files = head.files.in_tree(commit.clone());
             discover(&files, environment, builder, &resolver)
         });
@@ -74,15 +74,15 @@ impl<'a> Earlier<'a> {
     ) -> Vec<(Name, AffectedPart)> {
         let Some(mut base) = self.pairs(scope) else {
             let names = BTreeSet::from_iter(pairs.iter().map(|it| it.environment.clone()));
-            return Vec::from_iter(names.into_iter().map(|it| (it, AffectedPart::everything())));
+            return Vec::from_iter(names.into_iter().map(|it| (it, AffectedPart::new(true))));
         };
         let asked_for: Vec<bool> = pairs.iter().map(|it| it.is_chosen).collect();
         let changed = [self.changed(&base, pairs), self.changed(pairs, &base)];
         for (side, changed) in [&mut base, &mut *pairs].into_iter().zip(&changed) {
-            side.iter_mut()
-                .zip(changed)
-                .for_each(|(pair, is_changed)| pair.is_chosen = *is_changed);
-            builds.run_changed(side, &BTreeSet::new());
+            for (pair, is_changed) in side.iter_mut().zip(changed) {
+                pair.is_chosen = *is_changed;
+            }
+            builds.run_changed(side);
         }
         let sides = [(&*base, &changed[0]), (&*pairs, &changed[1])].map(|(pairs, changed)| Units {
             pairs,

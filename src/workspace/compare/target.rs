@@ -1,16 +1,16 @@
 //! Putting the built units of each environment together.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::Scope;
 use crate::input::{Input, is_source, path};
 use crate::kube::{Key, Manifest};
 use crate::lint::Unseen;
 use crate::settings::settings_among;
-use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::rendered::Hint;
 use crate::workspace::summary::UnitSummary;
-use crate::workspace::topology::{Assumption, Pair, PolicyHolders, Sharing, take_conflicting};
+use crate::workspace::topology::{Pair, PolicyHolders, Sharing, by_environment, take_conflicting};
+use crate::workspace::unplanned::{Report, Unplanned};
 
 /// One cluster, ready to be planned.
 #[derive(Default)]
@@ -23,10 +23,10 @@ pub(crate) struct Target {
     pub unseen: Unseen,
     /// The objects of the units that `--env` does not ask for. They are planned, and not shown.
     pub unchosen: BTreeSet<Key>,
-    pub(in crate::workspace) hints: Vec<Hint>,
+    pub(crate) hints: Vec<Hint>,
     pub units: Vec<UnitSummary>,
     /// What to report as not planned if an error stops this plan.
-    pub(in crate::workspace) unplanned_on_error: Vec<UnplannedItem>,
+    pub(crate) unplanned_on_error: Vec<Unplanned>,
 }
 
 pub(super) fn assemble(
@@ -35,60 +35,42 @@ pub(super) fn assemble(
     sharing: &Sharing,
     scope: &Scope,
 ) -> Vec<Target> {
-    let mut by_environment: BTreeMap<&Option<String>, Vec<&Pair>> = BTreeMap::new();
-    for pair in pairs
-        .iter()
-        .filter(|it| it.built().is_some() && environments.contains(&it.environment))
-    {
-        by_environment
-            .entry(&pair.environment)
-            .or_default()
-            .push(pair);
-    }
     let holders = PolicyHolders::new(pairs, scope.has_paths && !scope.is_one_cluster);
+    let is_planned = |it: &Pair| it.built().is_some() && environments.contains(&it.environment);
     let mut targets = Vec::new();
     let mut shown_elsewhere = BTreeSet::new();
-    for (name, mut own) in by_environment {
-        let taken = sharing.take(name, &own, pairs);
-        let conflicting = if scope.is_one_cluster {
-            Vec::new()
-        } else {
-            take_conflicting(&mut own)
-        };
-        let mut target = Target::of(name.clone(), &own, &taken.manifests);
-        target.unseen = holders.unseen_by(name, &own, &taken.from, &target.sides[1].manifests);
-        let head = &mut target.sides[1].diagnostics;
-        head.extend(taken.assumptions.iter().map(Assumption::diagnostic));
+    for (name, own) in by_environment(pairs, is_planned) {
+        let mut own = Vec::from_iter(own.into_iter().map(|it| &pairs[it]));
+        let taken = sharing.take(&name, &own, pairs);
+        let conflicting = (!scope.is_one_cluster).then(|| take_conflicting(&mut own));
+        let mut target = Target::of(name.clone(), &own, taken.manifests);
+        target.unseen = holders.unseen_by(&name, &own, &taken.from, &target.sides[1].manifests);
+        let diagnostics = &mut target.sides[1].diagnostics;
+        diagnostics.extend(taken.assumptions);
         // A shared file that cannot be read may hold this environment's settings.
-        for shared in sharing.candidates(name).iter().map(|it| &pairs[*it]) {
-            head.extend(
-                shared
-                    .built()
-                    .into_iter()
-                    .flat_map(|[_, it]| it.input.diagnostics.clone()),
-            );
+        for shared in sharing.candidates(&name).iter().map(|it| &pairs[*it]) {
+            if let Some([_, head]) = shared.built() {
+                diagnostics.extend_from_slice(&head.diagnostics);
+            }
             target.unplanned_on_error.extend(unplanned_on_error(shared));
         }
         if own.iter().any(|pair| !pair.unit().objects.is_empty()) {
-            let others = pairs.iter().filter(|pair| pair.environment != *name);
-            let units = others.filter_map(|pair| pair.head.as_ref());
-            target.elsewhere = units
-                .flat_map(|unit| unit.objects.iter().cloned())
-                .collect();
+            let others = pairs.iter().filter(|pair| pair.environment != name);
+            let objects = others.flat_map(|it| &it.head).flat_map(|it| &*it.objects);
+            target.elsewhere = objects.cloned().collect();
         }
         shown_elsewhere.extend(taken.from);
 
         let mut separate = Vec::new();
-        for (pair, assumption) in conflicting.into_iter().filter(|(pair, _)| pair.is_chosen) {
-            let settings = target
-                .sides
-                .each_ref()
-                .map(|it| settings_among(it.manifests.iter()));
+        for (pair, assumption) in conflicting
+            .into_iter()
+            .flatten()
+            .filter(|it| it.0.is_chosen)
+        {
+            let settings = [0, 1].map(|side| settings_among(target.sides[side].manifests.iter()));
             let name = path::join(name.as_deref().unwrap_or_default(), &pair.unit().name);
-            let mut target = Target::of(Some(name), &[pair], &settings);
-            target.sides[1]
-                .diagnostics
-                .extend(assumption.map(|it| it.diagnostic()));
+            let mut target = Target::of(Some(name), &[pair], settings);
+            target.sides[1].diagnostics.extend(assumption);
             separate.push(target);
         }
         if separate.is_empty() || own.iter().any(|pair| pair.is_chosen) {
@@ -98,20 +80,13 @@ pub(super) fn assemble(
     }
 
     // A folder that only holds shared settings is not a cluster of its own.
-    let mut needed = BTreeSet::new();
-    let mut shared = BTreeSet::new();
-    for (position, pair) in pairs
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| it.holds_knative())
-    {
-        if shown_elsewhere.contains(&position) && pair.unit().declaration().is_none() {
-            shared.insert(&pair.environment);
-        } else {
-            needed.insert(&pair.environment);
-        }
-    }
-    targets.retain(|it| !shared.contains(&it.name) || needed.contains(&it.name));
+    let is_shared = |it: &usize| shown_elsewhere.contains(it) && !pairs[*it].is_declared();
+    let with_knative = by_environment(pairs, Pair::holds_knative);
+    targets.retain(|it| {
+        !with_knative
+            .get(&it.name)
+            .is_some_and(|own| own.iter().all(is_shared))
+    });
     targets
 }
 
@@ -124,44 +99,31 @@ impl Target {
     }
 
     /// `shared` go first, so that the environment's own objects win.
-    fn of(name: Option<String>, pairs: &[&Pair], shared: &[Vec<Manifest>; 2]) -> Self {
+    fn of(name: Option<String>, pairs: &[&Pair], shared: [Vec<Manifest>; 2]) -> Self {
         let mut target = Self::named(name);
-        for (input, shared) in target.sides.iter_mut().zip(shared) {
-            input.manifests.clone_from(shared);
-        }
+        [target.sides[0].manifests, target.sides[1].manifests] = shared;
         for pair in pairs {
-            let Some(sides) = pair.built() else { continue };
-            let is_shown = pair.is_chosen || !pair.may_hold_services();
-            for (input, side) in target.sides.iter_mut().zip(sides) {
-                input.manifests.extend_from_slice(&side.input.manifests);
-                input
-                    .diagnostics
-                    .extend(side.input.diagnostics.iter().filter(|_| is_shown).cloned());
-            }
-            if is_shown {
-                target.units.extend(
-                    pair.head
-                        .as_ref()
-                        .and_then(|it| UnitSummary::of(it, &sides[1].input.manifests)),
-                );
-                target.hints.extend_from_slice(&sides[1].hints);
+            let Some([base, head]) = pair.built() else {
+                continue;
+            };
+            if pair.is_chosen || !pair.may_hold_services() {
+                base.add_to(&mut target.sides[0]);
+                head.add_to(&mut target.sides[1]);
+                target
+                    .units
+                    .extend(UnitSummary::of(pair.unit(), &head.manifests));
+                target.hints.extend_from_slice(&head.hints);
                 target.unplanned_on_error.extend(unplanned_on_error(pair));
             } else {
-                target.unchosen.extend(
-                    pair.objects()
-                        .filter(|it| is_source(it))
-                        .filter_map(Manifest::key),
-                );
+                target.sides[0].manifests.extend_from_slice(&base.manifests);
+                target.sides[1].manifests.extend_from_slice(&head.manifests);
+                let services = pair.objects().filter(|it| is_source(it));
+                target.unchosen.extend(services.filter_map(Manifest::key));
             }
         }
-        for manifest in pairs
-            .iter()
-            .filter(|pair| pair.is_chosen)
-            .flat_map(|pair| pair.objects())
-        {
-            if !target.unchosen.is_empty()
-                && let Some(key) = manifest.key()
-            {
+        if !target.unchosen.is_empty() {
+            let chosen = pairs.iter().filter(|it| it.is_chosen);
+            for key in chosen.flat_map(|it| it.objects()).filter_map(Manifest::key) {
                 target.unchosen.remove(&key);
             }
         }
@@ -169,16 +131,8 @@ impl Target {
     }
 }
 
-fn unplanned_on_error(pair: &Pair) -> Option<UnplannedItem> {
-    if !pair.is_changed || !pair.holds_knative() {
-        return None;
-    }
+fn unplanned_on_error(pair: &Pair) -> Option<Unplanned> {
     let reason = "an error stops the plan of its environment";
-    let unplanned_item = UnplannedItem::new(&pair.unit().declared_in, reason, "fix that error");
-    Some(
-        unplanned_item
-            .with_inputs(pair.inputs())
-            .changed(true)
-            .already_reported(),
-    )
+    let item = || pair.unplanned(&pair.unit().declared_in, reason, "fix that error");
+    (pair.is_changed && pair.holds_knative()).then(|| item().report(Report::Never))
 }

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::diagnostic::{Code, Diagnostic, quote};
+use crate::diagnostic::{Code, Diagnostic, Severity, quote};
 use crate::report::count;
-use crate::workspace::not_planned::{Report, UnplannedItem, some_of};
+use crate::workspace::unplanned::{Report, Unplanned, some_of};
 
-/// An unplanned item, and how the change affects it. File names are as they appear in messages.
+/// Something unplanned, and how the change affects it. File names are as they appear in messages.
 pub(super) struct Entry {
-    pub unplanned_item: UnplannedItem,
+    pub item: Unplanned,
     pub names: Vec<String>,
     /// None if there is no base.
     pub is_changed: Option<bool>,
@@ -18,50 +18,35 @@ pub(super) struct Entry {
 }
 
 /// One diagnostic for each reason. What the change does not affect is only counted, in the summary.
-pub(super) fn diagnostics(entries: &[Entry]) -> Vec<Diagnostic> {
-    let is_warned_of =
-        |entry: &&Entry| entry.unplanned_item.is_about_knative() && entry.is_changed == Some(true);
-    let warned_of: BTreeSet<_> = entries
-        .iter()
-        .filter(is_warned_of)
-        .map(|it| &it.names)
-        .collect();
-    let reported = || {
-        entries
-            .iter()
-            .filter(|it| !it.is_allowed && it.unplanned_item.report != Report::Never)
-    };
-    let causes = reported()
-        .filter(is_warned_of)
-        .filter(|it| it.unplanned_item.report != Report::IfAlone);
+pub(crate) fn diagnostics(entries: &[Entry]) -> Vec<Diagnostic> {
+    let is_warned_of = |it: &&Entry| it.item.is_about_knative && it.is_changed == Some(true);
+    let warned_of = BTreeSet::from_iter(entries.iter().filter(is_warned_of).map(|it| &it.names));
+    let is_reported = |it: &&Entry| !it.is_allowed && it.item.report != Report::Never;
+    let reported = || entries.iter().filter(is_reported);
+    let causes = reported().filter(|it| is_warned_of(it) && it.item.report != Report::IfAlone);
     let explained: BTreeSet<_> = causes.map(|entry| &entry.names).collect();
 
     let mut by_reason: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
     let mut without_knative = BTreeSet::new();
     let mut remote = Vec::new();
-    for entry in reported() {
-        let unplanned_item = &entry.unplanned_item;
-        match (unplanned_item.is_about_knative(), entry.is_changed) {
-            _ if unplanned_item.report == Report::IfAlone && explained.contains(&entry.names) => {}
-            (false, _) if warned_of.contains(&entry.names) => {}
-            (false, Some(true)) if unplanned_item.remote.is_some() => remote.push(entry),
-            (true, None) | (_, Some(true)) => by_reason
-                .entry(&unplanned_item.reason)
-                .or_default()
-                .push(entry),
-            (false, None) => without_knative.extend(&entry.names),
+    for entry @ Entry { item, names, .. } in reported() {
+        match (item.is_about_knative, entry.is_changed) {
+            _ if item.report == Report::IfAlone && explained.contains(names) => {}
+            (false, _) if warned_of.contains(names) => {}
+            (false, Some(true)) if item.remote.is_some() => remote.push(entry),
+            (true, None) | (_, Some(true)) => {
+                by_reason.entry(&item.reason).or_default().push(entry)
+            }
+            (false, None) => without_knative.extend(names),
             (_, Some(false)) => {}
         }
     }
     let mut diagnostics: Vec<_> = by_reason.values().map(|it| with_one_reason(it)).collect();
-    if !remote.is_empty() {
-        diagnostics.push(of_remotes(&remote));
-    }
+    diagnostics.extend((!remote.is_empty()).then(|| of_remotes(&remote)));
     if !without_knative.is_empty() {
         let files = count(without_knative.len(), "file");
-        let message = format!(
-            "{files} with no sign of Knative cannot be looked at in full; `knplan list` says why"
-        );
+        let message =
+            files + " with no sign of Knative cannot be looked at in full; `knplan list` says why";
         diagnostics.push(Diagnostic::note(Code::NotPlanned, message));
     }
     diagnostics
@@ -69,9 +54,7 @@ pub(super) fn diagnostics(entries: &[Entry]) -> Vec<Diagnostic> {
 
 /// Most of a cluster's charts have nothing to do with Knative, so together they take one line.
 fn of_remotes(entries: &[&Entry]) -> Diagnostic {
-    let remotes = entries
-        .iter()
-        .flat_map(|entry| &entry.unplanned_item.remote);
+    let remotes = entries.iter().flat_map(|entry| &entry.item.remote);
     let remotes: BTreeSet<String> = remotes.map(|it| quote(it)).collect();
     let mut note = with_one_reason(entries);
     if remotes.len() > 1 {
@@ -90,47 +73,29 @@ fn of_remotes(entries: &[&Entry]) -> Diagnostic {
 }
 
 fn with_one_reason(entries: &[&Entry]) -> Diagnostic {
-    let names: BTreeSet<&String> = entries.iter().flat_map(|entry| &entry.names).collect();
-    let changed: BTreeSet<&String> = entries
-        .iter()
-        .flat_map(|entry| &entry.changed_files)
-        .collect();
-    let unplanned_item = &entries[0].unplanned_item;
-    let listed = some_of(&names);
+    let names = BTreeSet::from_iter(entries.iter().flat_map(|it| &it.names));
+    let changed = BTreeSet::from_iter(entries.iter().flat_map(|it| &it.changed_files));
+    let item = &entries[0].item;
+    let (listed, through) = (some_of(&names), some_of(&changed));
     let subject = match entries[0].is_changed {
         None => listed,
         Some(_) if !names.is_disjoint(&changed) => format!("{listed} changed, and"),
         Some(_) if changed.is_empty() => format!("the change affects {listed}, which"),
-        Some(_) => format!(
-            "the change affects {listed} through {}, and that",
-            some_of(&changed)
-        ),
+        Some(_) => format!("the change affects {listed} through {through}, and that"),
     };
-    let is_plural = names.len() > 1 && (changed.is_empty() || !names.is_disjoint(&changed));
-    let verb = if is_plural { "are" } else { "is" };
-    let part = if unplanned_item.is_part {
-        " in full"
-    } else {
-        ""
+    let (verb, each) = match names.len() > 1 && (changed.is_empty() || !names.is_disjoint(&changed))
+    {
+        true => ("are", ", each for this reason"),
+        false => ("is", ""),
     };
-    let each = if is_plural {
-        ", each for this reason"
-    } else {
-        ""
-    };
-    let message = format!(
-        "{subject} {verb} not planned{part}{each}: {}",
-        unplanned_item.reason
-    );
-    let is_warning = |entry: &&Entry| {
-        entry.unplanned_item.is_about_knative() && entry.unplanned_item.report != Report::AsANote
-    };
-    let mut diagnostic = if entries.iter().any(is_warning) {
-        Diagnostic::warning(Code::NotPlanned, message)
-    } else {
-        Diagnostic::note(Code::NotPlanned, message)
-    };
-    diagnostic.place.clone_from(&unplanned_item.place);
+    let part = if item.is_part { " in full" } else { "" };
+    let message = format!("{subject} {verb} not planned{part}{each}: {}", item.reason);
+    let mut diagnostic = Diagnostic::note(Code::NotPlanned, message).help(&item.remedy);
+    let is_warning = |it: &&Entry| it.item.is_about_knative && it.item.report != Report::AsANote;
+    if entries.iter().any(is_warning) {
+        diagnostic.severity = Severity::Warning;
+    }
+    diagnostic.place.clone_from(&item.place);
     diagnostic.file = names.first().map(ToString::to_string);
-    diagnostic.help(&unplanned_item.remedy)
+    diagnostic
 }

@@ -6,13 +6,12 @@ mod usage;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::compare::Compared;
-use super::not_planned::{Report, UnplannedItem};
 use super::options::RunOptions;
 use super::side::{Side, Sides};
 use super::topology::Pair;
 use super::unit::Unit;
-use super::unused;
-use crate::diagnostic::{Code, Diagnostic, Unplanned};
+use super::unplanned::{Report, Unplanned, unused};
+use crate::diagnostic::{Code, Diagnostic, UnplannedFile};
 use crate::diff::{Coverage, FileUsage};
 use crate::kube::{Kind, Manifest};
 use messages::Entry;
@@ -29,85 +28,68 @@ pub(super) struct CoverageBuilder {
 }
 
 impl CoverageBuilder {
-    /// Returns notes on changes that are not deployed.
+    /// Returns a note on changes that are not deployed.
     pub(crate) fn add(
         &mut self,
         sides: &Sides,
         compared: &Compared,
-        run_options: &RunOptions,
-    ) -> Vec<Diagnostic> {
+        options: &RunOptions,
+    ) -> Option<Diagnostic> {
         let head = &sides.head;
         let name = |file: &str| head.files.relative_path(file);
-        let mut add_entry =
-            |unplanned_item: UnplannedItem, changed: Option<BTreeSet<&str>>, has_base: bool| {
-                let codes = [Some(Code::NotPlanned), unplanned_item.also_allowed_as];
-                if changed.is_some() || unplanned_item.report != Report::IfChanged {
-                    self.entries.push(Entry {
-                        names: unplanned_item.files.iter().map(|file| name(file)).collect(),
-                        is_changed: has_base.then_some(changed.is_some()),
-                        changed_files: changed.into_iter().flatten().map(name).collect(),
-                        is_allowed: codes.iter().flatten().any(|code| run_options.allows(*code)),
-                        unplanned_item,
-                    });
-                }
-            };
-        let Some(base) = &sides.base else {
-            head.unplanned_items()
-                .for_each(|it| add_entry(it.clone(), None, false));
-            return Vec::new();
+        // `changed` are the files through which the change affects the item, or None if it does not.
+        let mut add_entry = |item: Unplanned, changed: Option<BTreeSet<&str>>| {
+            let codes = [Some(Code::NotPlanned), item.also_allowed_as];
+            if changed.is_some() || item.report != Report::IfChanged {
+                self.entries.push(Entry {
+                    names: item.files.iter().map(|file| name(file)).collect(),
+                    is_changed: sides.base.is_some().then_some(changed.is_some()),
+                    changed_files: changed.into_iter().flatten().map(name).collect(),
+                    is_allowed: codes.iter().flatten().any(|code| options.allows(*code)),
+                    item,
+                });
+            }
         };
-        let usage = Usage::of(base, sides, compared, run_options);
+        let Some(base) = &sides.base else {
+            sides.unplanned().for_each(|it| add_entry(it.clone(), None));
+            return None;
+        };
+        let usage = Usage::of(base, sides, compared, options);
         let changed = &usage.in_scope;
-        let mut explained = BTreeSet::new();
-        for (unplanned_item, is_changed) in unplanned_items(base, head, &usage) {
-            let unplanned_item = match is_changed && upgrades_serving(&unplanned_item, head) {
-                true => unplanned_item.about_knative(true),
-                false => unplanned_item,
-            };
-            let files = is_changed.then(|| causes(&unplanned_item, compared, changed));
-            if unplanned_item.is_about_knative() {
-                explained.extend(files.iter().flatten().copied());
+        let mut unexplained = BTreeSet::from_iter(changed.iter().map(String::as_str));
+        for (mut item, is_changed) in unplanned(base, head, &usage) {
+            item.is_about_knative |= is_changed && upgrades_serving(&item, head);
+            let files = is_changed.then(|| causes(&item, compared, changed));
+            for file in files.iter().flatten().filter(|_| item.is_about_knative) {
+                unexplained.remove(file);
             }
-            add_entry(unplanned_item, files, true);
+            add_entry(item, files);
         }
-        for file in changed
-            .iter()
-            .filter(|file| !explained.contains(file.as_str()))
-        {
-            if let Some(unplanned_item) = unused_knative_file(file, [base, head], &usage) {
-                add_entry(unplanned_item, Some(BTreeSet::from([file.as_str()])), true);
+        for file in unexplained {
+            if let Some(item) = unused_knative_file(file, [base, head], &usage) {
+                add_entry(item, Some(BTreeSet::from([file])));
             }
         }
-        self.changed = Some(
-            sides
-                .changed_paths()
-                .iter()
-                .map(|file| name(file))
-                .collect(),
-        );
-        self.in_scope.extend(changed.iter().map(|file| name(file)));
-        self.planned
-            .extend(usage.used.iter().flatten().map(|file| name(file)));
-        Vec::from_iter(usage.not_deployed_note(head))
+        let names = |files: &BTreeSet<String>| Vec::from_iter(files.iter().map(|it| name(it)));
+        self.changed = Some(names(sides.changed_paths()));
+        self.in_scope.extend(names(changed));
+        self.planned.extend(usage.used.iter().flat_map(names));
+        usage.not_deployed_note(head)
     }
 
     pub(crate) fn coverage(&self) -> Coverage {
-        let mut rows: BTreeMap<(&String, &String), Unplanned> = BTreeMap::new();
-        for entry in &self.entries {
-            let (reason, is_about_knative) = (
-                &entry.unplanned_item.reason,
-                entry.unplanned_item.is_about_knative(),
-            );
-            let inputs = entry.changed_files.iter().filter(|_| is_about_knative);
+        let mut rows = BTreeMap::new();
+        for entry @ Entry { item, .. } in &self.entries {
+            let inputs = entry.changed_files.iter().filter(|_| item.is_about_knative);
             for file in entry.names.iter().chain(inputs) {
-                let row = rows.entry((file, reason)).or_insert_with(|| Unplanned {
+                let row = rows.entry((file, &item.reason)).or_insert(UnplannedFile {
                     file: file.clone(),
-                    reason: reason.clone(),
+                    reason: item.reason.clone(),
                     changed: false,
                     is_about_knative: false,
                 });
                 row.changed |= entry.is_changed == Some(true);
-                row.is_about_knative |= is_about_knative;
+                row.is_about_knative |= item.is_about_knative;
             }
         }
         let usage = FileUsage {
@@ -123,56 +105,38 @@ impl CoverageBuilder {
     }
 }
 
-/// The head's unplanned items, each with whether the change affects it, and the base's unplanned items that the change removes.
-fn unplanned_items<'a>(
-    base: &'a Side,
-    head: &'a Side,
-    usage: &Usage,
-) -> Vec<(UnplannedItem, bool)> {
-    let [earlier, later] = [base, head].map(|side| &side.discovery.not_planned);
-    let [in_base, in_head] = [base, head].map(environments);
+/// What is unplanned at the head, each with whether the change affects it, and what was at the base and is removed.
+fn unplanned<'a>(base: &'a Side, head: &'a Side, usage: &Usage) -> Vec<(Unplanned, bool)> {
+    let [earlier, later] = [base, head].map(|side| &side.discovery.unplanned);
+    let lasting = &environments(base) & &environments(head);
     // An environment that only one side has may have been renamed, so all such environments share the key `None`.
-    let key = |it: &'a UnplannedItem| {
-        let environment = it.environment.as_ref();
-        let environment =
-            environment.filter(|name| in_base.contains(name) && in_head.contains(name));
+    let key = |it: &'a Unplanned| {
+        let environment = it.environment.as_ref().filter(|it| lasting.contains(it));
         (environment, it.fingerprint())
     };
     // How many more of each the head has than the base.
     let mut gains: BTreeMap<_, isize> = BTreeMap::new();
-    for (not_planned, step) in [(earlier, -1), (later, 1)] {
-        for unplanned_item in not_planned.iter() {
-            *gains.entry(key(unplanned_item)).or_default() += step;
-        }
+    for item in earlier {
+        *gains.entry(key(item)).or_default() -= 1;
     }
-    let with_change = |it: &'a UnplannedItem| {
-        (
-            it.clone(),
-            it.is_changed(&usage.in_scope, gains[&key(it)] > 0),
-        )
-    };
-    let mut all: Vec<(UnplannedItem, bool)> = later.iter().map(with_change).collect();
-    let changed = all.iter().filter(|(_, is_changed)| *is_changed);
-    let reported: BTreeSet<_> = changed
-        .map(|(it, _)| (it.files.clone(), it.is_about_knative()))
-        .collect();
+    for item in later {
+        *gains.entry(key(item)).or_default() += 1;
+    }
+    let mut all = Vec::new();
+    let mut reported = BTreeSet::new();
+    for item in later {
+        let is_changed = item.is_changed(&usage.in_scope, gains[&key(item)] > 0);
+        reported.extend(is_changed.then_some((&item.files, item.is_about_knative)));
+        all.push((item.clone(), is_changed));
+    }
     // Something that was not planned and is now removed may take deployed objects with it.
-    for unplanned_item in earlier
-        .iter()
-        .filter(|it| it.is_changed(&usage.in_scope, gains[&key(it)] < 0))
-    {
-        let is_planned_now = unplanned_item.fingerprint().is_none()
-            && unplanned_item
-                .files
-                .iter()
-                .all(|it| usage.is_planned_now(head, it));
-        if !is_planned_now
-            && !reported.contains(&(
-                unplanned_item.files.clone(),
-                unplanned_item.is_about_knative(),
-            ))
+    for item in earlier {
+        let is_planned = |file: &String| usage.is_planned_now(head, file);
+        if item.is_changed(&usage.in_scope, gains[&key(item)] < 0)
+            && !(item.fingerprint().is_none() && item.files.iter().all(is_planned))
+            && !reported.contains(&(&item.files, item.is_about_knative))
         {
-            let mut removed = unplanned_item.clone();
+            let mut removed = item.clone();
             removed.reason.push_str(", as it was at the base");
             removed.place = None;
             all.push((removed, true));
@@ -181,64 +145,55 @@ fn unplanned_items<'a>(
     all
 }
 
-/// Whether an unplanned item may upgrade Knative. The operator itself is not planned, but a KnativeServing with no `version`
-/// follows the operator's version.
-fn upgrades_serving(unplanned_item: &UnplannedItem, head: &Side) -> bool {
+/// Whether something unplanned may upgrade Knative. The operator itself is not planned, but a KnativeServing with no
+/// `version` follows the operator's version.
+fn upgrades_serving(item: &Unplanned, head: &Side) -> bool {
     let files = &head.files;
-    let names_it =
-        |text: &str| text.contains("knative-operator") || text.contains("knative/operator");
     let is_unpinned = |it: &Manifest| {
         it.kind() == Some(Kind::KnativeServing) && it.body["spec"]["version"].is_empty()
     };
     let has_unpinned = |file: &String| {
         files.hints(file).defines_settings && files.manifests(file).iter().any(is_unpinned)
     };
-    let text = || files.text(&unplanned_item.files[0]);
-    unplanned_item
-        .fingerprint()
-        .map_or_else(|| names_it(&text()), names_it)
+    let fingerprint = item.fingerprint().map(String::from);
+    let text = fingerprint.unwrap_or_else(|| files.text(&item.files[0]));
+    (text.contains("knative-operator") || text.contains("knative/operator"))
         && head.discovery.files.iter().any(has_unpinned)
 }
 
-fn environments(side: &Side) -> BTreeSet<&String> {
-    let of_units = side.discovery.units.iter().map(|it| &it.environment);
-    let of_unplanned_items = side.unplanned_items().map(|it| &it.environment);
-    of_units.chain(of_unplanned_items).flatten().collect()
+fn environments(Side { discovery, .. }: &Side) -> BTreeSet<&String> {
+    let of_units = discovery.units.iter().map(|it| &it.environment);
+    let of_unplanned = discovery.unplanned.iter().map(|it| &it.environment);
+    of_units.chain(of_unplanned).flatten().collect()
 }
 
-/// The changed files through which the change affects an unplanned item. If none of its own files changed, as for an
+/// The changed files through which the change affects something unplanned. If none of its own files changed, as for an
 /// Application that a chart generates, these are the files of the unit that generated it, or else of the units that
 /// declare other units.
 fn causes<'a>(
-    unplanned_item: &UnplannedItem,
+    item: &Unplanned,
     compared: &Compared,
     changed: &'a BTreeSet<String>,
 ) -> BTreeSet<&'a str> {
-    let own = unplanned_item.among(changed);
-    if !own.is_empty() {
-        return own;
+    let file = &item.files[0];
+    let has_its_file = |unit: &Unit| unit.declared_in == *file || unit.inputs.has(file);
+    let mut causes = item.among(changed);
+    for is_cause in [&has_its_file as &dyn Fn(&Unit) -> bool, &|it| {
+        it.hints.declares_units
+    }] {
+        if causes.is_empty() {
+            let pairs = compared.pairs.iter().filter(|pair| pair.is_changed);
+            let units = pairs.flat_map(Pair::units).filter(|it| is_cause(it));
+            let files = units.flat_map(|unit| unit.inputs.files.keys().chain([&unit.declared_in]));
+            causes.extend(files.filter_map(|it| changed.get(it)).map(String::as_str));
+        }
     }
-    let changed_pairs = compared.pairs.iter().filter(|pair| pair.is_changed);
-    let inputs_of = |is_cause: &dyn Fn(&Unit) -> bool| {
-        let units = changed_pairs
-            .clone()
-            .flat_map(Pair::units)
-            .filter(|it| is_cause(it));
-        let files = units.flat_map(|unit| unit.inputs.files.keys().chain([&unit.declared_in]));
-        BTreeSet::from_iter(files.filter_map(|it| changed.get(it)).map(String::as_str))
-    };
-    let file = &unplanned_item.files[0];
-    let of_generators =
-        inputs_of(&|it| it.declared_in == *file || it.inputs.files.contains_key(file));
-    if !of_generators.is_empty() {
-        return of_generators;
-    }
-    inputs_of(&|it| it.hints.declares_units)
+    causes
 }
 
 /// For a changed file that no other item covers: an item if the base's or the head's version has Knative content that
 /// no build used.
-fn unused_knative_file(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<UnplannedItem> {
+fn unused_knative_file(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<Unplanned> {
     let [base, head] = sides;
     // An environment that the change removes has no build at the head, and all that it had shows as deleted.
     let is_removed = head.discovery.units.is_empty() && !head.discovery.searches(file);
@@ -247,16 +202,13 @@ fn unused_knative_file(file: &str, sides: [&Side; 2], usage: &Usage) -> Option<U
     }
     for (side, used) in [(head, &usage.used[1]), (base, &usage.used[0])] {
         if !used.contains(file) && unused::is_knative_manifest(&side.files, file) {
-            return Some(unused::unplanned_item(&side.files, file));
+            return Some(unused::unplanned_file(&side.files, file));
         }
     }
-    let is_used = usage.used.iter().any(|used| used.contains(file));
-    if is_used {
+    if usage.is_used(file) {
         return None;
     }
-    let sides = [&base.files, &head.files];
-    let of_values = sides
-        .iter()
-        .find_map(|it| unused::unplanned_values(it, file));
-    of_values.or_else(|| unused::unplanned_embedded(sides, file))
+    unused::unplanned_values(&base.files, file)
+        .or_else(|| unused::unplanned_values(&head.files, file))
+        .or_else(|| unused::unplanned_embedded([&base.files, &head.files], file))
 }

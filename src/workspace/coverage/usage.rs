@@ -7,12 +7,13 @@ use crate::input::{is_for_serving, path};
 use crate::value::Value;
 use crate::workspace::compare::Compared;
 use crate::workspace::inputs::is_manifest_or_template;
-use crate::workspace::not_planned::some_of;
 use crate::workspace::options::RunOptions;
 use crate::workspace::side::{Side, Sides};
 use crate::workspace::topology::Pair;
 use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::unplanned::some_of;
 
+#[derive(Default)]
 pub(super) struct Usage {
     pub in_scope: BTreeSet<String>,
     /// At the base and at the head.
@@ -26,81 +27,69 @@ impl Usage {
         base: &Side,
         sides: &Sides,
         compared: &Compared,
-        run_options: &RunOptions,
+        options: &RunOptions,
     ) -> Self {
         let changed = sides.changed_paths();
-        let mut used: [BTreeSet<String>; 2] = Default::default();
+        let mut usage = Self::default();
         // A unit that was asked for may need files outside the paths that were named.
-        let mut needed = BTreeSet::new();
+        let mut needed = BTreeSet::from_iter(sides.unplanned().flat_map(|it| it.among(changed)));
         for (index, side) in [base, &sides.head].into_iter().enumerate() {
+            let mut used = Vec::from_iter(side.discovery.read.iter().chain(&side.option_files));
             for pair in &compared.pairs {
                 let Some(unit) = [&pair.base, &pair.head][index] else {
                     continue;
                 };
-                // A unit that is pinned to a tag reads another commit's version, and Argo CD or Flux may skip the file.
-                let reads_this_version = |file: &&String| {
-                    unit.inputs.files.get(*file) == Some(&side.files.tree.version(file))
-                        && (pair.is_changed || !side.discovery.excluded_by_tool.contains(*file))
-                };
-                let own = unit
-                    .inputs
-                    .files
-                    .keys()
-                    .filter_map(|it| changed.get(it))
-                    .filter(reads_this_version);
-                needed.extend(own.clone().map(String::as_str));
-                used[index].extend(own.filter(|file| is_used(pair, unit, file)).cloned());
+                for (file, version) in &unit.inputs.files {
+                    // A unit that is pinned to a tag reads another commit's version, and Argo CD or Flux may skip the file.
+                    if changed.contains(file)
+                        && *version == side.files.tree.version(file)
+                        && (pair.is_changed || !side.discovery.excluded_by_tool.contains(file))
+                    {
+                        needed.insert(file);
+                        used.extend(is_used(pair, unit, file).then_some(file));
+                    }
+                }
                 if let Some(declaration) = unit.declaration() {
-                    let declarers = [&unit.declared_in, &declaration.root].into_iter();
-                    let declarers = declarers.filter_map(|it| changed.get(it));
-                    used[index].extend(declarers.cloned());
+                    used.extend([&unit.declared_in, &declaration.root]);
                 }
                 if pair.has_unknown_inputs && pair.built().is_some() {
-                    used[index].extend(unit.inputs.among(changed).into_iter().map(String::from));
+                    used.extend(
+                        unit.inputs
+                            .among(changed)
+                            .into_iter()
+                            .flat_map(|it| changed.get(it)),
+                    );
                 }
             }
-            let read = side.discovery.read.iter().chain(&side.option_files);
-            used[index].extend(read.filter_map(|file| changed.get(file)).cloned());
-            needed.extend(side.unplanned_items().flat_map(|it| it.among(changed)));
+            used.retain(|file| changed.contains(*file));
+            usage.used[index] = used.into_iter().cloned().collect();
         }
 
-        let excluded = run_options.excluded();
-        let named: Vec<&Unit> = compared
-            .pairs
-            .iter()
-            .flat_map(Pair::units)
-            .filter(|it| it.is_named())
-            .collect();
-        let mut usage = Self {
-            in_scope: BTreeSet::new(),
-            excluded_by_tool: BTreeSet::new(),
-            used,
-        };
+        let excluded = options.excluded();
+        let units = compared.pairs.iter().flat_map(Pair::units);
+        let named = Vec::from_iter(units.filter(|it| it.is_named()));
         for file in changed {
-            let is_needed = needed.contains(file.as_str());
-            let is_used = usage.used.iter().any(|used| used.contains(file));
+            let is_read = needed.contains(file.as_str()) || usage.is_used(file);
             let is_named = sides.all().any(|side| side.discovery.searches(file))
                 || named.iter().any(|unit| path::is_within(file, &unit.path));
-            let is_excluded = excluded
-                .matched_path_or_any_parents(sides.head.files.relative_path(file), false)
-                .is_ignore();
-            let is_asked_about =
-                is_needed || is_used || (is_named && !compared.unchosen_files.contains(file));
-            if !is_asked_about || is_excluded || is_snapshot(sides, file) {
+            let is_asked_about = is_read || (is_named && !compared.unchosen_files.contains(file));
+            if !is_asked_about
+                || excluded.has(&sides.head.files, file, false)
+                || is_snapshot(sides, file)
+            {
                 continue;
             }
-            if !is_needed
-                && !is_used
-                && sides
-                    .all()
-                    .any(|side| side.discovery.excluded_by_tool.contains(file))
-            {
-                usage.excluded_by_tool.insert(file.clone());
-            } else {
-                usage.in_scope.insert(file.clone());
-            }
+            let excludes_it = |side: &Side| side.discovery.excluded_by_tool.contains(file);
+            match !is_read && sides.all().any(excludes_it) {
+                true => usage.excluded_by_tool.insert(file.clone()),
+                false => usage.in_scope.insert(file.clone()),
+            };
         }
         usage
+    }
+
+    pub(crate) fn is_used(&self, file: &str) -> bool {
+        self.used.iter().any(|used| used.contains(file))
     }
 
     /// Whether the head has a build that plans this file's Knative objects.
@@ -109,14 +98,10 @@ impl Usage {
     }
 
     pub(crate) fn not_deployed_note(&self, head: &Side) -> Option<Diagnostic> {
-        let names: BTreeSet<String> = self
-            .excluded_by_tool
-            .iter()
-            .map(|it| head.files.relative_path(it))
-            .collect();
+        let files = self.excluded_by_tool.iter();
+        let names = some_of(&files.map(|it| head.files.relative_path(it)).collect());
         let message = format!(
-            "the change to {} is not deployed: its source is pinned to a tag or a commit, or leaves the file out",
-            some_of(&names)
+            "the change to {names} is not deployed: its source is pinned to a tag or a commit, or leaves the file out"
         );
         let help = "Argo CD and Flux follow a pinned source only when its revision changes";
         (!names.is_empty()).then(|| Diagnostic::note(Code::NoEffect, message).help(help))
@@ -139,7 +124,7 @@ fn is_used(pair: &Pair, unit: &Unit, file: &str) -> bool {
         Recipe::FoundFiles(found) if found.iter().any(|it| it == file) => {
             unit.files.hints(file).defines_knative()
                 || !unit.files.manifests(file).is_empty()
-                || unit.files.value(file) == Some(Value::EMPTY_MAP)
+                || unit.files.value(file) == Value::EMPTY_MAP
         }
         _ => true,
     }

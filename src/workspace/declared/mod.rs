@@ -1,44 +1,33 @@
 //! The code that Argo CD and Flux share: what a GitOps object deploys, and what to report where that cannot be planned.
 
 mod fields;
-pub(super) mod hints;
-mod inline_values;
-mod paths;
 mod resolver;
-mod tool;
 mod unplanned;
-pub(super) mod unreadable;
+mod unreadable;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub(super) use fields::{Metadata, Scalar};
-pub(super) use inline_values::{UNKNOWN, filled_in};
-use paths::files_deployed_from;
-pub(super) use paths::{
-    PathPatterns, deploy_knative, files_matching, fixed_folder, jsonnet_imports,
-    mention_or_deploy_knative, to_glob,
-};
-pub(super) use resolver::{RepoResolver, Revision, normalize_url};
-pub(super) use tool::{Tool, has_misspelt_kind, is_gitops_object};
-pub(super) use unplanned::{Unplanned, is_read_by};
-
-use super::inputs::Files;
-use super::memo::Memo;
+use super::inputs::{Files, files_deployed_from, mention_or_deploy_knative};
 use super::options::RunOptions;
-use super::unit::Unit;
-use crate::diagnostic::quote;
+use super::unit::{Declaration, FoundBy, Recipe, Unit};
+use super::unplanned::Unplanned;
 use crate::input::path;
 use crate::kube::Manifest;
-use crate::parallel;
-use crate::value::{FieldPath, Value};
-use crate::yaml::Origin;
+use crate::parallel::{self, Memo};
+
+pub(crate) use fields::{Metadata, Scalar};
+pub(crate) use resolver::{RepoResolver, Revision, normalize_url};
+pub(crate) use unplanned::{FILL_IN_REMEDY, Unavailable};
 
 pub(super) type Expanded<T = ()> = Result<T, Box<Unplanned>>;
 
+/// A GitOps object, and what its tool can see.
+#[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
+    pub object: &'a Manifest,
     pub files: &'a Files,
-    pub run_options: &'a RunOptions,
+    pub options: &'a RunOptions,
     pub resolver: &'a RepoResolver,
     /// The objects that are known to be in the tool's own cluster.
     pub cluster: &'a [Manifest],
@@ -72,24 +61,8 @@ pub(super) struct Declared {
 #[derive(Clone)]
 pub(super) enum Destination {
     Unknown,
-    /// The one that the tool runs in.
-    Own,
-    Named(String),
-}
-
-impl Destination {
-    /// With no name, it is the tool's own cluster.
-    pub(crate) fn of(name: Option<String>) -> Self {
-        name.map_or(Self::Own, Self::Named)
-    }
-
-    pub(crate) fn environment(self, own_cluster: &str) -> Option<String> {
-        match self {
-            Self::Unknown => None,
-            Self::Own => Some(own_cluster.to_owned()),
-            Self::Named(name) => Some(name),
-        }
-    }
+    /// None for the one that the tool runs in.
+    Known(Option<String>),
 }
 
 impl Declared {
@@ -99,45 +72,91 @@ impl Declared {
         self.is_incomplete = true;
     }
 
-    /// A source that is pinned to a tag or a commit is not built from this tree. Its files here still belong to it.
-    pub(crate) fn claim_inputs(&mut self, files: &Files, pinned: &Unit) {
-        self.claimed.extend(pinned.inputs.files.keys().cloned());
-        self.claim_folder(files, &pinned.path);
-    }
-
-    pub(crate) fn claim_folder(&mut self, files: &Files, folder: &str) {
-        self.claimed.extend(files_deployed_from(files, folder));
+    /// `cluster` is None for the one that the tool runs in.
+    pub(crate) fn add_unit(
+        &mut self,
+        mut unit: Unit,
+        mut declaration: Declaration,
+        cluster: Option<String>,
+        revision: &Revision,
+        context: &Context,
+    ) {
+        if revision.is_pinned {
+            // It is not built from this tree, but its files here still belong to it.
+            self.claimed.extend(unit.inputs.files.keys().cloned());
+            self.claimed
+                .extend(files_deployed_from(context.files, &unit.path));
+        }
+        declaration
+            .other_branches
+            .extend(revision.other_branch.clone());
+        // An Application has a unit for each of its sources.
+        let (object, position) = (context.object, self.units.len());
+        unit.name = object.name().to_owned();
+        unit.id = format!(
+            "{} {}/{} {position}",
+            object.kind_name(),
+            object.namespace,
+            unit.name
+        );
+        unit.has_explicit_cluster = cluster.is_some();
+        unit.environment = cluster;
+        unit.found_by = FoundBy::GitOps(Box::new(declaration));
+        self.units.push(unit);
     }
 }
 
 impl Context<'_> {
+    /// The file of the GitOps object.
+    pub(crate) fn file(&self) -> String {
+        self.files.file_of(self.object)
+    }
+
+    /// The unit that the object makes of a folder of `files`, which is given as it is written.
+    pub(crate) fn unit(
+        &self,
+        files: &Files,
+        recipe: Recipe,
+        folder: &str,
+        namespace: Option<&str>,
+    ) -> Unit {
+        let folder = folder.trim_start_matches('/');
+        let (path, file) = (files.real_path(folder), self.file());
+        let namespace = namespace.unwrap_or(self.options.namespace());
+        let mut unit = Unit::new(files, recipe, &path, &file, namespace);
+        unit.inputs.add_folder(files, "", folder);
+        unit
+    }
+
+    /// Whether a source with this URL and path is this repository.
+    pub(crate) fn is_here(&self, url: &str, folder: &str) -> bool {
+        self.resolver.is_this_repository(self.files, url, folder)
+    }
+
     /// The object's file, if it holds no other object, so that any edit of the file is an edit of the object.
     pub(crate) fn own_file_of(&self, object: &Manifest) -> Option<String> {
         let file = self.files.file_of(object);
-        let is_alone = matches!(&self.files.manifests(&file)[..], [only] if only.body["kind"] == object.body["kind"]);
-        is_alone.then_some(file)
+        let all = self.files.manifests(&file);
+        matches!(&all[..], [only] if only.kind_name() == object.kind_name()).then_some(file)
     }
 
     /// The searched files that have this text in them.
     pub(crate) fn files_with(&self, text: &str) -> Arc<Vec<String>> {
         self.by_text.get(text.to_owned(), || {
-            let files = self.files;
-            let found = parallel::map(&Vec::from_iter(self.searched), |file| {
-                files.text(file).contains(text).then(|| (*file).clone())
-            });
-            Arc::new(found.into_iter().flatten().collect())
+            let (files, all) = (self.files, Vec::from_iter(self.searched));
+            let found = parallel::map(&all, |it| files.text(it).contains(text).then_some(*it));
+            Arc::new(found.into_iter().flatten().cloned().collect())
         })
     }
 
     /// The objects of a kind that any searched file defines.
     pub(crate) fn defined(&self, kind: &str) -> Arc<Vec<Manifest>> {
         self.by_kind.get(kind.to_owned(), || {
-            let files = self.files;
-            let mut paths = self.files_with(kind).to_vec();
+            let (files, mut paths) = (self.files, self.files_with(kind).to_vec());
             paths.retain(|file| path::is_manifest(file));
             let found = parallel::map(&paths, |file| files.manifests(file));
             let objects = found.iter().flat_map(|objects| objects.iter());
-            let of_kind = objects.filter(|object| object.body["kind"].str() == kind);
+            let of_kind = objects.filter(|object| object.kind_name() == kind);
             Arc::new(of_kind.cloned().collect())
         })
     }
@@ -146,17 +165,4 @@ impl Context<'_> {
     pub(crate) fn folder_mentions_knative(&self, folder: &str) -> bool {
         mention_or_deploy_knative(self.files, files_deployed_from(self.files, folder))
     }
-}
-
-/// An object's `spec`, with the place where it is written.
-pub(super) fn located_spec(object: &Manifest) -> (Value, Origin) {
-    (
-        object.body["spec"].clone(),
-        object.origin.inner(&FieldPath::of(&["spec"])),
-    )
-}
-
-/// "the Application `shop`".
-pub(super) fn title(object: &Manifest) -> String {
-    format!("the {} {}", object.body["kind"].str(), quote(object.name()))
 }

@@ -1,12 +1,12 @@
 //! Decides whether a source's URL is this repository, and which revision of it the source reads.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use crate::diagnostic::{Code, Diagnostic};
-use crate::input::{Node, Tree, path};
+use crate::input::{Git, Node, Tree, path};
+use crate::parallel::{Memo, locked};
 use crate::workspace::inputs::Files;
-use crate::workspace::memo::Memo;
 
 const USUAL_REVISIONS: [&str; 6] = [
     "",
@@ -68,18 +68,16 @@ impl RepoResolver {
             // A chart of Applications often gets the URL only when it is installed.
             return files.tree.resolve("", folder).node == Some(Node::Folder);
         }
-        let mut guess = self.guess();
-        if self.own_urls().contains(&url) {
+        let (mut guess, own) = (locked(&self.guess), self.own_urls());
+        if own.contains(&url) {
             guess.has_match = true;
             return true;
         }
         let folder = files.tree.resolve("", folder.trim_start_matches('/'));
         // Every repository has a top folder, so that is evidence only if a remote has the same name, as a fork's does.
-        let has_same_name = self
-            .own_urls()
-            .iter()
-            .any(|own| path::file_name(own) == path::file_name(&url));
-        let is_evidence = !folder.path.is_empty() || has_same_name || self.own_urls().is_empty();
+        let has_same_name = |own: &String| path::file_name(own) == path::file_name(&url);
+        let is_evidence =
+            !folder.path.is_empty() || own.iter().any(has_same_name) || own.is_empty();
         if is_evidence && folder.is_folder_inside() {
             guess.candidates.insert(url.clone());
         }
@@ -89,7 +87,7 @@ impl RepoResolver {
     /// If no source has matched a remote, this clone may be a fork. Then assumes that each URL whose path exists here
     /// is this repository. Returns whether that adds a URL, in which case discovery has to run again.
     pub(crate) fn assume_fork(&self) -> bool {
-        let mut guess = self.guess();
+        let mut guess = locked(&self.guess);
         if guess.has_match || guess.candidates.is_subset(&guess.assumed) {
             return false;
         }
@@ -99,29 +97,21 @@ impl RepoResolver {
     }
 
     pub(crate) fn has_match(&self) -> bool {
-        self.guess().has_match
+        locked(&self.guess).has_match
     }
 
     /// Drops that assumption, for when the side that is searched second has a source that matches a remote. Returns
     /// whether it had been made.
     pub(crate) fn drop_fork_assumption(&self) -> bool {
-        !std::mem::take(&mut self.guess().assumed).is_empty()
+        !std::mem::take(&mut locked(&self.guess).assumed).is_empty()
     }
 
     pub(crate) fn fork_note(&self) -> Option<Diagnostic> {
-        let guess = self.guess();
-        let urls: Vec<&str> = guess.assumed.iter().map(String::as_str).collect();
-        if urls.is_empty() {
-            return None;
-        }
-        let message = format!(
-            "no source matches a git remote, so {} is assumed to be this repository",
-            urls.join(" and ")
-        );
-        Some(
-            Diagnostic::note(Code::AssumedSource, message)
-                .help("to confirm that, list the URL under `sources` in knplan.yaml"),
-        )
+        let urls = Vec::from_iter(locked(&self.guess).assumed.clone()).join(" and ");
+        let message =
+            format!("no source matches a git remote, so {urls} is assumed to be this repository");
+        let help = "to confirm that, list the URL under `sources` in knplan.yaml";
+        (!urls.is_empty()).then(|| Diagnostic::note(Code::AssumedSource, message).help(help))
     }
 
     /// A source that tracks any branch reads the tree that is being planned. None if it is pinned to a revision that
@@ -168,29 +158,16 @@ impl RepoResolver {
     }
 
     pub(crate) fn tags(&self) -> &[String] {
-        let git = self.tree.checkout.git();
-        self.tags
-            .get_or_init(|| git.map(|it| it.tags()).unwrap_or_default())
+        let ask = || self.tree.checkout.git().map(Git::tags).unwrap_or_default();
+        self.tags.get_or_init(ask)
     }
 
     fn own_urls(&self) -> &BTreeSet<String> {
         self.own_urls.get_or_init(|| {
-            let remotes = self
-                .tree
-                .checkout
-                .git()
-                .map(|git| git.remote_urls())
-                .unwrap_or_default();
-            remotes
-                .iter()
-                .chain(&self.listed)
-                .map(|url| normalize_url(url))
-                .collect()
+            let remotes = self.tree.checkout.git().map(Git::remote_urls);
+            let all = remotes.iter().flatten().chain(&self.listed);
+            all.map(|url| normalize_url(url)).collect()
         })
-    }
-
-    fn guess(&self) -> MutexGuard<'_, ForkGuess> {
-        self.guess.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -209,13 +186,9 @@ pub(crate) fn normalize_url(url: &str) -> String {
     let path = path.trim_matches('/').trim_end_matches(".git");
     // Azure DevOps and Bitbucket Server spell one repository differently for ssh and for https.
     let host = host.trim_start_matches("ssh.");
-    let prefix = ["v3/", "scm/"]
-        .into_iter()
-        .find_map(|it| path.strip_prefix(it));
-    let path = prefix
-        .filter(|it| it.contains('/'))
-        .unwrap_or(path)
-        .replace("/_git/", "/");
+    let short = path.strip_prefix("v3/").or(path.strip_prefix("scm/"));
+    let short = short.filter(|it| it.contains('/'));
+    let path = short.unwrap_or(path).replace("/_git/", "/");
     format!("{host}/{path}").trim_end_matches('/').to_owned()
 }
 

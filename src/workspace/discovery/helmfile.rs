@@ -1,8 +1,7 @@
 //! The releases of a helmfile, as far as they can be read without running it.
 
 use crate::input::path;
-use crate::workspace::declared::{PathPatterns, UNKNOWN, filled_in, to_glob};
-use crate::workspace::inputs::Files;
+use crate::workspace::inputs::{Files, PathPatterns, UNKNOWN, filled_in, to_glob};
 use crate::yaml;
 
 /// The chart and the values of each release. Empty if the file is not a helmfile.
@@ -27,10 +26,9 @@ pub(super) fn releases(files: &Files, file: &str) -> Vec<PathPatterns> {
         for release in body["releases"].items().iter().chain(templates) {
             let mut paths = PathPatterns::default();
             paths.folders.extend(release["chart"].as_str().map(pattern));
-            for values in release["values"]
-                .items()
+            for values in ["values", "secrets"]
                 .iter()
-                .chain(release["secrets"].items())
+                .flat_map(|it| release[*it].items())
             {
                 match values.as_str() {
                     Some(relative) => paths.files.push(format!("/{}", pattern(relative))),

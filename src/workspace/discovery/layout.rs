@@ -9,26 +9,19 @@ use super::search::Search;
 use crate::input::{ContentHints, is_for_serving, path};
 use crate::kube::Manifest;
 use crate::workspace::inputs::{
-    Chart, Inputs, chart_inputs, has_kustomization_name, included_folders, kustomization_in,
-    variant_name,
+    Inputs, has_kustomization_name, included_folders, is_component, kustomization_in, variant_name,
 };
-use crate::workspace::unit::{KustomizeRecipe, Recipe, Unit};
-use crate::workspace::{undeployable, unused};
+use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::unplanned::{Unplanned, undeployable, unused};
 
 pub(super) fn add_units(search: &mut Search) {
     for unit in kustomizations(search) {
-        search
-            .found
-            .possible_deployments
-            .extend(possible::of_overlay(&unit));
+        possible::add_bases(search, &unit);
         search.add(unit);
     }
     let charts = charts(search);
-    let deployments = possible::of_charts(search, &charts);
-    search.found.possible_deployments.extend(deployments);
-    for unit in charts {
-        search.add(unit);
-    }
+    possible::add_charts(search, &charts);
+    charts.into_iter().for_each(|unit| search.add(unit));
     // Other objects matter only if there are Knative objects too, and a large repository has thousands of files of
     // them.
     let matters = |hints: ContentHints| {
@@ -41,37 +34,41 @@ pub(super) fn add_units(search: &mut Search) {
             || hints.defines_policies
             || hints.has_gitops_objects()
     };
+    let (files, environment) = (search.files, search.environment);
     let mut plain = plain_files(search, matters);
-    let stands_apart =
-        search.environment.is_everything() && search.environment.run_options.live.is_none();
-    if !stands_apart
-        || plain
-            .iter()
-            .map(|file| search.files.hints(file))
-            .any(|hints| hints.mentions_knative || hints.has_eventing)
-    {
+    let stands_apart = environment.is_everything() && environment.options.live.is_none();
+    let mut hints = plain.iter().map(|file| files.hints(file));
+    if !stands_apart || hints.any(|it| it.mentions_knative || it.has_eventing) {
         plain = plain_files(search, |_| true);
     }
     for file in plain {
-        let recipe = Recipe::FoundFiles(vec![file.clone()]);
-        let mut unit = search.unit(recipe, &file, &file);
-        let mut unplanned_item = None;
-        if unit.hints.makes_services && !unit.hints.defines_knative() {
-            unplanned_item = Some(unused::unplanned_item(search.files, &file));
-        } else if unit.may_hold_knative()
-            && let Ok(built) = search.builder.build(&unit, false)
-        {
-            if unit.hints.defines_knative() {
-                unplanned_item = undeployable::unplanned_file(search.files, &file, &built.input);
+        match plain_unit(search, &file) {
+            Ok(unit) => search.add(unit),
+            Err(item) => {
+                search.unclaimed.remove(&file);
+                search.found.unplanned.push(*item);
             }
-            let objects = built.input.manifests.iter().map(|it| unit.in_namespace(it));
-            unit.objects = objects.filter(is_for_serving).collect();
-        }
-        match unplanned_item {
-            Some(unplanned_item) => search.leave_out(&file, unplanned_item),
-            None => search.add(unit),
         }
     }
+}
+
+fn plain_unit(search: &Search, file: &str) -> Result<Unit, Box<Unplanned>> {
+    let mut unit = search.unit(Recipe::FoundFiles(vec![file.to_owned()]), file, file);
+    if unit.hints.makes_services && !unit.hints.defines_knative() {
+        return Err(unused::unplanned_file(search.files, file).into());
+    }
+    if unit.may_hold_knative()
+        && let Ok(built) = search.builder.build(&unit, false)
+    {
+        if unit.hints.defines_knative()
+            && let Some(item) = undeployable::unplanned_file(search.files, file, &built.input)
+        {
+            return Err(item.into());
+        }
+        let objects = built.objects().map(|it| unit.in_namespace(it));
+        unit.objects = objects.filter(is_for_serving).collect();
+    }
+    Ok(unit)
 }
 
 /// The unclaimed kustomizations that no other includes. Of several that include each other, the first.
@@ -81,118 +78,73 @@ pub(super) fn kustomizations(search: &Search) -> Vec<Unit> {
     for file in search
         .unclaimed
         .iter()
-        .filter(|file| has_kustomization_name(file))
+        .filter(|it| has_kustomization_name(it))
     {
         let folder = path::parent(file);
-        let is_component = files
-            .value(file)
-            .is_some_and(|body| body["kind"].str() == "Component");
-        let is_its_own = kustomization_in(files, folder).as_ref() == Some(file);
-        if is_its_own
-            && !is_component
-            && search.files.chart_with_template(file).is_none()
-            && files.tree.node(file).is_some()
+        if kustomization_in(files, folder).as_ref() == Some(file)
+            && !is_component(&files.value(file))
+            && files.chart_with_template(file).is_none()
         {
             found.insert(folder, file);
         }
     }
-    let included: BTreeSet<String> = found
-        .values()
-        .flat_map(|file| included_folders(files, file))
-        .collect();
-    let (inner, outer): (Vec<_>, Vec<_>) = found
-        .into_iter()
-        .partition(|(folder, _)| included.contains(*folder));
+    let included = BTreeSet::from_iter(found.values().flat_map(|it| included_folders(files, it)));
+    let mut outer_first = Vec::from_iter(found);
+    outer_first.sort_by_key(|(folder, _)| included.contains(*folder));
 
     let mut units = Vec::new();
-    let mut covered = BTreeSet::new();
-    for (folder, file) in outer.into_iter().chain(inner) {
-        if covered.contains(file) {
-            continue;
+    let mut readers: BTreeMap<String, usize> = BTreeMap::new();
+    for (folder, file) in outer_first {
+        if !readers.contains_key(file) {
+            let mut unit = search.unit(search.kustomize(folder, true), folder, file);
+            unit.environment = Some(unit.name.clone());
+            for input in unit.inputs.kustomizations() {
+                *readers.entry(input.to_owned()).or_default() += 1;
+            }
+            units.push(unit);
         }
-        let recipe = Recipe::Kustomize(KustomizeRecipe {
-            folder: folder.to_owned(),
-            edited: None,
-            arguments: search.environment.run_options.kustomize_args.clone(),
-            guesses_restrictions: true,
-        });
-        let mut unit = search.unit(recipe, folder, file);
-        unit.environment = Some(files.relative_path(folder));
-        covered.extend(unit.inputs.files.keys().cloned());
-        units.push(unit);
     }
     // A kustomization that only a component includes looked top-level above, because components were skipped. It shows
     // now as an input of another unit.
-    let mut users: BTreeMap<String, usize> =
-        units.iter().map(|it| (it.declared_in.clone(), 0)).collect();
-    for file in units.iter().flat_map(|unit| unit.inputs.paths()) {
-        if let Some(count) = users.get_mut(file) {
-            *count += 1;
-        }
-    }
-    units.retain(|unit| users[&unit.declared_in] <= 1);
+    units.retain(|unit| readers.get(&unit.declared_in) <= Some(&1));
     units
 }
 
 /// The unclaimed charts that no other depends on: once with each of their values files, or else with their defaults.
 pub(super) fn charts(search: &Search) -> Vec<Unit> {
     let files = search.files;
-    let is_a_chart =
-        |file: &&String| path::file_name(file) == "Chart.yaml" && files.tree.is_file("", file);
-    let chart_files: Vec<&String> = search.unclaimed.iter().filter(is_a_chart).collect();
+    let is_a_chart = |file: &&String| path::file_name(file) == "Chart.yaml" && files.is_file(file);
+    let mut chart_files: Vec<&String> = search.unclaimed.iter().filter(is_a_chart).collect();
     let mut dependencies = BTreeSet::new();
     for file in &chart_files {
-        let mut inputs = Inputs::default();
-        chart_inputs(files, path::parent(file), &mut inputs);
+        let inputs = Inputs::of_chart(files, path::parent(file));
         dependencies.extend(inputs.files.into_keys().filter(|input| input != *file));
     }
+    let is_library = |file| files.value(file)["type"].str() == "library";
+    chart_files.retain(|file| !dependencies.contains(*file) && !is_library(file));
     let mut units = Vec::new();
-    for file in chart_files
-        .into_iter()
-        .filter(|file| !dependencies.contains(*file))
-    {
-        let chart = Chart::read(files, path::parent(file));
-        if chart.metadata["type"].str() == "library" {
-            continue;
-        }
-        let variants = variants_of(search, &chart.folder);
+    for file in chart_files {
+        let folder = path::parent(file);
+        let variants = variants_of(search, folder);
         if variants.is_empty() {
-            units.push(chart_unit(search, &chart, None));
+            units.push(chart_unit(search, file, &[]));
         }
-        units.extend(
-            variants
-                .into_iter()
-                .map(|values| chart_unit(search, &chart, Some(values))),
-        );
+        units.extend(variants.iter().map(|it| chart_unit(search, it, &[it])));
     }
     units
 }
 
 /// The unclaimed YAML and JSON files that pass `is_wanted`, and that may be applied as they are.
-pub(super) fn plain_files(
-    search: &Search,
-    is_wanted: impl Fn(ContentHints) -> bool,
-) -> Vec<String> {
-    let mut plain = Vec::new();
-    for file in search
-        .unclaimed
-        .iter()
-        .filter(|file| path::is_manifest(file))
-    {
-        let hints = search.files.hints(file);
-        if !is_wanted(hints) {
-            continue;
-        }
+pub(super) fn plain_files(search: &Search, is_wanted: fn(ContentHints) -> bool) -> Vec<String> {
+    let is_plain = |file: &&String| {
         // A file under a kustomization that does not list it is never applied. It may be an unused patch.
-        let kustomization =
-            path::ancestors(file).find(|it| search.kustomization_folders.contains(*it));
-        let is_applied =
-            kustomization.is_none_or(|folder| is_applied_by_hand(search, file, folder));
-        if is_applied && search.files.chart_with_template(file).is_none() {
-            plain.push(file.clone());
-        }
-    }
-    plain
+        let is_applied = |folder| is_applied_by_hand(search, file, folder);
+        path::is_manifest(file)
+            && is_wanted(search.files.hints(file))
+            && search.kustomization_around(file).is_none_or(is_applied)
+            && search.files.chart_with_template(file).is_none()
+    };
+    search.unclaimed.iter().filter(is_plain).cloned().collect()
 }
 
 /// An Application that the kustomization above it does not list may just be switched off. It is assumed to be applied
@@ -211,18 +163,14 @@ fn is_applied_by_hand(search: &Search, file: &str, kustomization: &str) -> bool 
     is_apart || search.files.manifests(file).iter().any(deploys_it)
 }
 
-fn chart_unit(search: &Search, chart: &Chart, values: Option<&String>) -> Unit {
-    let files = search.files;
-    let recipe = Recipe::Helm(chart_recipe(search, chart, values.as_slice()));
-    let declared_in = values
-        .cloned()
-        .unwrap_or_else(|| path::join(&chart.folder, "Chart.yaml"));
-    let mut unit = search.unit(recipe, &chart.folder, &declared_in);
-    let variant = values
-        .and_then(|file| variant_name(file))
-        .unwrap_or_default();
+/// `declared_in` is beside `Chart.yaml`, or is that file.
+fn chart_unit(search: &Search, declared_in: &str, values: &[&String]) -> Unit {
+    let folder = path::parent(declared_in);
+    let recipe = Recipe::Helm(chart_recipe(search, folder, values));
+    let mut unit = search.unit(recipe, folder, declared_in);
+    let variant = variant_name(declared_in).unwrap_or_default();
     unit.id = format!("chart {declared_in}");
-    unit.name = files.relative_path(&path::join(&chart.folder, variant));
+    unit.name = search.files.relative_path(&path::join(folder, variant));
     unit.environment = Some(unit.name.clone());
     unit
 }

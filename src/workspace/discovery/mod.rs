@@ -15,13 +15,14 @@ mod possible;
 mod search;
 mod unclaimed;
 
-pub(super) use search::Discovery;
-
 use super::build::Builder;
 use super::declared::RepoResolver;
 use super::inputs::Files;
 use super::options::Environment;
 use search::Search;
+
+pub(crate) use possible::Basis;
+pub(crate) use search::Discovery;
 
 pub(super) fn discover(
     files: &Files,
@@ -37,13 +38,11 @@ pub(super) fn discover(
     gitops::add_units(&mut search);
     layout::add_units(&mut search);
     gitops::leave_out_unplanned(&mut search);
-    let others = other_tools::unplanned_items(&search);
-    for unplanned_item in &others {
-        for release in helmfile::releases(files, &unplanned_item.files[0]) {
-            let deployments = possible::of_release(&search, &release, unplanned_item);
-            search.found.possible_deployments.extend(deployments);
+    for item in other_tools::unplanned(&search) {
+        for release in helmfile::releases(files, &item.files[0]) {
+            possible::add_release(&mut search, &release, &item);
         }
+        search.found.unplanned.push(item);
     }
-    search.found.not_planned.record_all(others);
     search.finish()
 }

@@ -1,36 +1,30 @@
 //! The units that the user names: PATH arguments, and the `paths`, `helm` and `build` of `knplan.yaml`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::search::Search;
 use crate::input::{Node, path};
 use crate::workspace::inputs::{has_kustomization_name, kustomization_in};
-use crate::workspace::options::{FILE_NAME, ListedChart, ListedCommand};
-use crate::workspace::unit::{HelmRecipe, KustomizeRecipe, Recipe, Unit, UnitSource, Values};
+use crate::workspace::options::FILE_NAME;
+use crate::workspace::unit::{FoundBy, HelmRecipe, Recipe, Unit, Values};
 
 pub(super) fn add_units(search: &mut Search) {
     let environment = search.environment;
     if environment.is_everything() {
         // The working directory is searched even if it has a kustomization. A folder that the user names would be built
         // instead.
-        search.enter(search.files.tree.checkout.working_folder());
-        return;
+        return search.enter(search.files.tree.checkout.working_folder());
     }
     let mut units = Vec::new();
     for typed in &environment.paths {
         units.extend(unit_at(search, typed));
     }
-    units.extend(
-        environment
-            .helm
-            .as_ref()
-            .and_then(|chart| chart_unit(search, chart)),
-    );
-    let command = environment.build.as_ref();
-    units.extend(command.and_then(|command| command_unit(search, command)));
-    let mut ids = std::collections::BTreeSet::new();
+    units.extend(chart_unit(search));
+    units.extend(command_unit(search));
+    let mut ids = BTreeSet::new();
     for mut unit in units.into_iter().filter(|unit| ids.insert(unit.id.clone())) {
-        unit.source = UnitSource::User;
+        unit.found_by = FoundBy::User;
         search.add(unit);
     }
 }
@@ -53,12 +47,7 @@ fn unit_at(search: &mut Search, typed: &Path) -> Option<Unit> {
     if let Some(folder) = folder
         && let Some(file) = kustomization_in(files, folder)
     {
-        let recipe = Recipe::Kustomize(KustomizeRecipe {
-            folder: folder.to_owned(),
-            arguments: search.environment.run_options.kustomize_args.clone(),
-            ..KustomizeRecipe::default()
-        });
-        return Some(search.unit(recipe, folder, &file));
+        return Some(search.unit(search.kustomize(folder, false), folder, &file));
     }
     if folder == Some(&resolved.path) {
         search.enter(&resolved.path);
@@ -68,32 +57,21 @@ fn unit_at(search: &mut Search, typed: &Path) -> Option<Unit> {
     Some(search.unit(recipe, &resolved.path, &resolved.path))
 }
 
-fn chart_unit(search: &Search, chart: &ListedChart) -> Option<Unit> {
-    let files = search.files;
-    let checkout = &files.tree.checkout;
+fn chart_unit(search: &Search) -> Option<Unit> {
+    let (files, chart) = (search.files, search.environment.helm.as_ref()?);
     let folder = files.tree.resolve_typed(&chart.path).path;
-    if !is_in_tree(search, &folder) {
-        return None;
+    let mut recipe = HelmRecipe::new(&folder, &chart.release, search.namespace());
+    for file in &chart.values {
+        recipe.values.push(Values::File(files.path_of(file)));
     }
-    let recipe = Recipe::Helm(HelmRecipe {
-        chart: folder.clone(),
-        release: chart.release.clone(),
-        namespace: search.namespace().to_owned(),
-        values: chart
-            .values
-            .iter()
-            .map(|file| Values::File(checkout.path_of(file)))
-            .collect(),
-        ..HelmRecipe::default()
-    });
     let declared_in = path::join(&folder, "Chart.yaml");
-    Some(search.unit(recipe, &folder, &declared_in))
+    is_in_tree(search, &folder).then(|| search.unit(Recipe::Helm(recipe), &folder, &declared_in))
 }
 
 /// None for an earlier revision that has none of its inputs.
-fn command_unit(search: &Search, listed: &ListedCommand) -> Option<Unit> {
-    let checkout = &search.files.tree.checkout;
-    let here = checkout.working_folder();
+fn command_unit(search: &Search) -> Option<Unit> {
+    let listed = search.environment.build.as_ref()?;
+    let here = search.files.tree.checkout.working_folder();
     let recipe = Recipe::Command(listed.clone());
     let declared_in = path::join(here, FILE_NAME);
     let mut unit = search.unit(recipe, here, &declared_in);

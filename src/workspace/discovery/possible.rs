@@ -6,149 +6,141 @@ use std::collections::BTreeSet;
 use super::chart::{chart_recipe, variants_of};
 use super::search::Search;
 use crate::input::path;
-use crate::workspace::declared::PathPatterns;
-use crate::workspace::inputs::{Chart, is_partial_values_file, kustomization_in, variant_name};
-use crate::workspace::not_planned::UnplannedItem;
+use crate::workspace::inputs::{
+    PathPatterns, files_named, is_partial_values_file, kustomization_in, variant_name,
+};
 use crate::workspace::stages::{PRODUCTION, are_different, stages_in};
-use crate::workspace::trial::{Basis, PossibleDeployment};
-use crate::workspace::unit::{HelmRecipe, Recipe, Unit, Values};
+use crate::workspace::unit::{Recipe, Unit, Values};
+use crate::workspace::unplanned::{Change, Unplanned};
+
+/// A deployment that is not planned, though its files are planned as a part of something else. That plan may hide an
+/// edit: a chart's defaults may switch off the Service that a release switches on.
+#[derive(Clone)]
+pub(crate) struct PossibleDeployment {
+    /// What is said if the change may alter it.
+    pub item: Unplanned,
+    /// The folder of its chart or kustomization.
+    pub path: String,
+    /// Each way in which it may be built.
+    pub recipes: Vec<Recipe>,
+    pub basis: Basis,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Basis {
+    /// Only the layout suggests it, so one that does not build is taken not to exist.
+    Guess,
+    /// A file declares it.
+    Declared,
+    /// A file declares it, with values that cannot be read. No build can show that it stays the same.
+    UnknownValues,
+}
 
 const LIST_REMEDY: &str =
     "to say what is installed with which values, list the environments in knplan.yaml";
 
-/// One for each chart that a release which cannot be planned may install.
-pub(super) fn of_release(
-    search: &Search,
-    paths: &PathPatterns,
-    unplanned_item: &UnplannedItem,
-) -> Vec<PossibleDeployment> {
-    let files = search.files;
-    let mut deployments = Vec::new();
-    let mut folders = paths.matching_folders(files);
-    folders.retain(|it| files.is_chart(it));
-    for folder in folders {
-        let is_unknown = paths.inline.is_partial || paths.files.iter().any(|it| it == "*");
-        let chart = chart_recipe(search, &Chart::read(files, &folder), &[]);
-        let within = BTreeSet::from([folder.clone()]);
-        let patterns = paths.files.iter().filter(|_| !is_unknown);
-        let mut layers: Vec<_> = patterns
-            .map(|it| PathPatterns::files_named(it, files, &within))
-            .collect();
+/// Adds one for each chart that a release which cannot be planned may install.
+pub(super) fn add_release(search: &mut Search, paths: &PathPatterns, item: &Unplanned) {
+    let (files, inline) = (search.files, &paths.inline);
+    let mut item = item.clone();
+    (item.change, item.is_part) = (Change::Inputs, false);
+    let basis = match inline.is_partial || paths.files.iter().any(|it| it == "*") {
+        true => Basis::UnknownValues,
+        false => Basis::Declared,
+    };
+    let folders = paths.matching_folders(files).into_iter();
+    for path in folders.filter(|it| files.is_chart(it)) {
+        let within = BTreeSet::from([path.clone()]);
+        let patterns = paths.files.iter().filter(|_| basis == Basis::Declared);
+        let mut layers = Vec::from_iter(patterns.map(|it| files_named(it, files, &within)));
         layers.retain(|it| !it.is_empty());
         // Which files go together is not known. Each is tried at least once.
-        let recipe = |index: usize| {
-            let named = layers
-                .iter()
-                .map(|it| Values::File(it[index % it.len()].clone()));
-            let inline = paths.inline.texts.iter().cloned().map(Values::Text);
-            Recipe::Helm(HelmRecipe {
-                values: named.chain(inline).collect(),
-                arguments: paths.inline.arguments.clone(),
-                ..chart.clone()
-            })
-        };
-        deployments.push(PossibleDeployment {
-            unplanned_item: unplanned_item.clone(),
-            recipes: (0..layers.iter().map(Vec::len).max().unwrap_or(1))
-                .map(recipe)
-                .collect(),
-            path: folder,
-            basis: if is_unknown {
-                Basis::UnknownValues
-            } else {
-                Basis::Declared
-            },
+        let mut recipes = Vec::new();
+        for index in 0..layers.iter().map(Vec::len).max().unwrap_or(1) {
+            let named = Vec::from_iter(layers.iter().map(|it| &it[index % it.len()]));
+            let mut recipe = chart_recipe(search, &path, &named);
+            recipe
+                .values
+                .extend(inline.texts.iter().cloned().map(Values::Text));
+            recipe.arguments.clone_from(&inline.arguments);
+            recipes.push(Recipe::Helm(recipe));
+        }
+        search.found.possible.push(PossibleDeployment {
+            item: item.clone(),
+            path,
+            recipes,
+            basis,
         });
     }
-    deployments
 }
 
 /// Other combinations of values with which the charts may be installed. `units` are the combinations that are planned.
-pub(super) fn of_charts(search: &Search, units: &[Unit]) -> Vec<PossibleDeployment> {
-    let mut deployments = Vec::new();
+pub(super) fn add_charts(search: &mut Search, units: &[Unit]) {
     let variants = search
         .unclaimed
         .iter()
         .filter(|it| variant_name(it).is_some());
     for folder in BTreeSet::from_iter(variants.map(|it| path::parent(it))) {
-        if search.files.is_chart(folder) {
-            let mut all = search.found.units.iter().chain(units);
-            let installer =
-                all.find(|it| it.path == folder && matches!(it.recipe, Recipe::Helm(_)));
-            if installer.is_none_or(Unit::is_from_layout) {
-                deployments.extend(other_values(search, folder, installer.is_some()));
-            }
+        let mut all = search.found.units.iter().chain(units);
+        let installer = all.find(|it| it.path == folder && it.is_chart());
+        if search.files.is_chart(folder) && installer.is_none_or(Unit::is_from_layout) {
+            let others = other_values(search, folder, installer.is_some());
+            search.found.possible.extend(others);
         }
     }
-    deployments
+}
+
+fn guess(item: Unplanned, folder: &str, recipe: Recipe) -> PossibleDeployment {
+    PossibleDeployment {
+        item,
+        path: folder.to_owned(),
+        recipes: vec![recipe],
+        basis: Basis::Guess,
+    }
 }
 
 /// A chart with files `values-NAME.yaml` is planned once with each, unless it is only a dependency of another.
 fn other_values(search: &Search, folder: &str, is_planned: bool) -> Vec<PossibleDeployment> {
-    let chart = Chart::read(search.files, folder);
     let name = search.files.relative_path(folder);
-    let deployment = |file: &str, values: &[&String], how: &str| PossibleDeployment {
-        unplanned_item: UnplannedItem::new(
-            file,
-            format!("the chart {name} may be installed {how}"),
-            LIST_REMEDY,
-        ),
-        path: folder.to_owned(),
-        recipes: vec![Recipe::Helm(chart_recipe(search, &chart, values))],
-        basis: Basis::Guess,
-    };
-    let (mut layers, own): (Vec<_>, Vec<_>) = variants_of(search, folder)
-        .into_iter()
-        .partition(|it| is_partial_values_file(it));
-    layers.retain(|it| !matches!(variant_name(it), Some("example" | "sample")));
-    let how = if is_planned {
-        "with several values files at once"
-    } else {
-        "on its own, with this file"
-    };
     let mut deployments = Vec::new();
-    for file in own.iter().filter(|_| !is_planned || !layers.is_empty()) {
-        deployments.push(deployment(file, &[&layers[..], &[*file]].concat(), how));
-    }
-    let is_before_production = |file: &&String| {
-        are_different(
-            &stages_in(path::file_name(file)),
-            &BTreeSet::from([PRODUCTION]),
-        )
+    let mut add = |file: &str, values: &[&String], how: &str| {
+        let reason = format!("the chart {name} may be installed {how}");
+        let item = Unplanned::new(file, reason, LIST_REMEDY);
+        let recipe = Recipe::Helm(chart_recipe(search, folder, values));
+        deployments.push(guess(item, folder, recipe));
     };
-    if is_planned && layers.is_empty() && own.iter().all(is_before_production) {
+    let variants = variants_of(search, folder).into_iter();
+    let (mut layers, own): (Vec<_>, Vec<_>) = variants.partition(|it| is_partial_values_file(it));
+    layers.retain(|it| !matches!(variant_name(it), Some("example" | "sample")));
+    let how = match is_planned {
+        true => "with several values files at once",
+        false => "on its own, with this file",
+    };
+    for file in own.iter().filter(|_| !is_planned || !layers.is_empty()) {
+        add(file, &[&layers[..], &[*file]].concat(), how);
+    }
+    let production = BTreeSet::from([PRODUCTION]);
+    let is_earlier = |it: &&String| are_different(&stages_in(path::file_name(it)), &production);
+    if is_planned && layers.is_empty() && own.iter().all(is_earlier) {
         let how = "with its defaults alone, since no values file is for production";
-        deployments.push(deployment(&path::join(folder, "Chart.yaml"), &[], how));
+        add(&path::join(folder, "Chart.yaml"), &[], how);
     }
     deployments
 }
 
 /// An overlay for one stage may use another stage's overlay as its base. That one is probably deployed too.
-pub(super) fn of_overlay(unit: &Unit) -> Vec<PossibleDeployment> {
-    let Recipe::Kustomize(recipe) = &unit.recipe else {
-        return Vec::new();
-    };
-    let own = stages_in(&unit.path);
-    let deployment = |folder: &String| {
-        let file = kustomization_in(&unit.files, folder)?;
-        let reason = format!(
-            "it may be deployed itself, and is planned only as a part of {}",
-            unit.name
-        );
-        let mut recipe = recipe.clone();
-        recipe.folder.clone_from(folder);
-        Some(PossibleDeployment {
-            unplanned_item: UnplannedItem::new(
-                &file,
-                reason,
-                "to plan it too, list the environments in knplan.yaml",
-            ),
-            path: folder.clone(),
-            recipes: vec![Recipe::Kustomize(recipe)],
-            basis: Basis::Guess,
-        })
-    };
-    let folders = unit.inputs.kustomization_folders.iter();
-    let others = folders.filter(|it| are_different(&own, &stages_in(path::file_name(it))));
-    others.filter_map(deployment).collect()
+pub(super) fn add_bases(search: &mut Search, overlay: &Unit) {
+    let (own, name) = (stages_in(&overlay.path), &overlay.name);
+    for folder in &overlay.inputs.kustomization_folders {
+        if are_different(&own, &stages_in(path::file_name(folder)))
+            && let Some(file) = kustomization_in(search.files, folder)
+        {
+            let reason =
+                format!("it may be deployed itself, and is planned only as a part of {name}");
+            let remedy = "to plan it too, list the environments in knplan.yaml";
+            let item = Unplanned::new(&file, reason, remedy);
+            let recipe = search.kustomize(folder, true);
+            search.found.possible.push(guess(item, folder, recipe));
+        }
+    }
 }

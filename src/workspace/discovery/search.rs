@@ -1,21 +1,19 @@
-//! The state of a search: the files that are still unclaimed, and the units and unplanned items found so far.
+//! The state of a search: the files that are still unclaimed, and what has been found so far.
 
 use std::collections::BTreeSet;
 
-use ignore::gitignore::Gitignore;
-
+use super::possible::PossibleDeployment;
 use crate::input::{Node, TRUST_REMEDY, path};
 use crate::parallel;
 use crate::redact::Secrets;
 use crate::workspace::build::Builder;
-use crate::workspace::declared::{RepoResolver, Unplanned};
+use crate::workspace::declared::RepoResolver;
 use crate::workspace::inputs::{
     Files, has_kustomization_name, is_manifest_or_template, kustomization_in,
 };
-use crate::workspace::not_planned::{UnplannedItem, UnplannedList};
-use crate::workspace::options::Environment;
-use crate::workspace::trial::PossibleDeployment;
-use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::options::{Environment, Excluded};
+use crate::workspace::unit::{KustomizeRecipe, Recipe, Unit};
+use crate::workspace::unplanned::Unplanned;
 
 pub(super) struct Search<'a> {
     pub(super) files: &'a Files,
@@ -28,17 +26,17 @@ pub(super) struct Search<'a> {
     pub(super) kustomization_folders: BTreeSet<String>,
     pub(super) found: Discovery,
     /// What Argo CD or Flux deploys and knplan cannot plan.
-    pub(super) unplanned: Vec<Unplanned>,
-    excluded: Gitignore,
+    pub(super) of_gitops: Vec<Unplanned>,
+    excluded: Excluded,
     /// The symlinks whose targets are in the searched folders too, each with its target.
     pub(super) inner_links: Vec<(String, String)>,
 }
 
 #[derive(Clone, Default)]
 pub(crate) struct Discovery {
-    pub(in crate::workspace) units: Vec<Unit>,
-    pub(in crate::workspace) not_planned: UnplannedList,
-    pub(in crate::workspace) possible_deployments: Vec<PossibleDeployment>,
+    pub units: Vec<Unit>,
+    pub unplanned: Vec<Unplanned>,
+    pub possible: Vec<PossibleDeployment>,
     /// The YAML, JSON and template files in the folders that are searched.
     pub files: BTreeSet<String>,
     /// The files that belong to another unit, and so are not planned on their own.
@@ -49,16 +47,14 @@ pub(crate) struct Discovery {
     pub excluded_by_tool: BTreeSet<String>,
     /// The files that a tool read to decide what it deploys, such as those of an ApplicationSet's git generator.
     pub read: BTreeSet<String>,
-    pub(in crate::workspace) secrets: Secrets,
+    pub secrets: Secrets,
     /// The folders that are searched.
     folders: Vec<String>,
 }
 
 impl Discovery {
     pub(crate) fn searches(&self, path: &str) -> bool {
-        self.folders
-            .iter()
-            .any(|folder| path::is_within(path, folder))
+        self.folders.iter().any(|it| path::is_within(path, it))
     }
 }
 
@@ -77,14 +73,14 @@ impl<'a> Search<'a> {
             unclaimed: BTreeSet::new(),
             kustomization_folders: BTreeSet::new(),
             found: Discovery::default(),
-            unplanned: Vec::new(),
+            of_gitops: Vec::new(),
             inner_links: Vec::new(),
-            excluded: environment.run_options.excluded(),
+            excluded: environment.options.excluded(),
         }
     }
 
     pub(super) fn namespace(&self) -> &'a str {
-        self.environment.run_options.namespace()
+        self.environment.options.namespace()
     }
 
     /// Adds the files of a folder to the search. A symlink to another folder is followed, once.
@@ -92,7 +88,7 @@ impl<'a> Search<'a> {
         let mut found = Vec::new();
         let mut pending = vec![folder.to_owned()];
         while let Some(folder) = pending.pop() {
-            if !self.is_searched(&folder) {
+            if !self.found.searches(&folder) {
                 found.extend(self.files_in(&folder, &mut pending));
                 self.found.folders.push(folder);
             }
@@ -135,8 +131,8 @@ impl<'a> Search<'a> {
                     && self.files.hints(&target.path).defines_knative()
             };
             if target.node.is_some() && !is_above && path::is_within(&target.path, folder) {
-                self.inner_links
-                    .push((file.to_string(), target.path.clone()));
+                let link = (file.to_string(), target.path.clone());
+                self.inner_links.push(link);
             }
             match target.node {
                 Some(Node::Folder) if !is_above => linked.push(target.path),
@@ -148,9 +144,9 @@ impl<'a> Search<'a> {
                         || tree.node(&target.path) == Some(Node::Folder)) =>
                 {
                     let reason = "it links to outside the repository, which needs --trust";
-                    let unplanned_item = UnplannedItem::new(&file, reason, TRUST_REMEDY);
-                    let unplanned_item = unplanned_item.about_knative(path::is_manifest(&file));
-                    self.found.not_planned.record(unplanned_item);
+                    let item = Unplanned::new(&file, reason, TRUST_REMEDY);
+                    let item = item.about_knative(path::is_manifest(&file));
+                    self.found.unplanned.push(item);
                 }
                 _ => {}
             }
@@ -163,16 +159,23 @@ impl<'a> Search<'a> {
         Unit::new(self.files, recipe, path, declared_in, self.namespace())
     }
 
-    pub(super) fn is_searched(&self, path: &str) -> bool {
-        self.found.searches(path)
+    /// The nearest folder above a file that has a kustomization.
+    pub(super) fn kustomization_around<'f>(&self, file: &'f str) -> Option<&'f str> {
+        path::ancestors(file).find(|it| self.kustomization_folders.contains(*it))
     }
 
     pub(super) fn is_excluded(&self, path: &str, is_folder: bool) -> bool {
-        !self.excluded.is_empty()
-            && self
-                .excluded
-                .matched_path_or_any_parents(self.files.relative_path(path), is_folder)
-                .is_ignore()
+        self.excluded.has(self.files, path, is_folder)
+    }
+
+    /// The recipe for a kustomization, with the flags of `knplan.yaml`.
+    pub(super) fn kustomize(&self, folder: &str, guesses_restrictions: bool) -> Recipe {
+        Recipe::Kustomize(KustomizeRecipe {
+            folder: folder.to_owned(),
+            edited: None,
+            arguments: self.environment.options.kustomize_args.clone(),
+            guesses_restrictions,
+        })
     }
 
     pub(super) fn add(&mut self, mut unit: Unit) {
@@ -199,11 +202,6 @@ impl<'a> Search<'a> {
         if self.files.hints(file).mentions_knative || is_top_file(file) {
             self.found.excluded_by_tool.insert(file.to_owned());
         }
-    }
-
-    pub(super) fn leave_out(&mut self, file: &str, unplanned_item: UnplannedItem) {
-        self.unclaimed.remove(file);
-        self.found.not_planned.record(unplanned_item);
     }
 }
 

@@ -4,12 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::input::is_for_serving;
-use crate::kube::Manifest;
 use crate::redact::{Redactor, Secrets};
 use crate::value::{Text, Value};
 use crate::workspace::build::{Builder, Built};
-use crate::workspace::scalars::leaves;
 use crate::workspace::unit::{Recipe, Unit};
 use crate::yaml;
 
@@ -36,7 +33,7 @@ pub(super) fn scrambled_values(text: &str) -> String {
 }
 
 /// Adds the fields of `built` that were made from `secrets`, and that do not hold one of them as it is.
-pub(in crate::workspace) fn add_derived_secrets(
+pub(crate) fn add_derived_secrets(
     unit: &Unit,
     built: &Built,
     builder: &Builder,
@@ -50,31 +47,18 @@ pub(in crate::workspace) fn add_derived_secrets(
     let Ok(other) = builder.build(&canary, !built.is_partial) else {
         return;
     };
-    let mut public = BTreeSet::new();
-    for manifest in &other.input.manifests {
-        public.extend(strings_of(manifest));
-    }
+    let fields = other.objects().flat_map(|it| it.body.leaves());
+    let public = BTreeSet::from_iter(fields.filter_map(|(_, value)| value.as_str()));
     let known = Redactor::of(secrets.used.iter().cloned());
-    let knative_objects = built.input.manifests.iter().filter(|it| is_for_serving(it));
-    for (manifest, canary_manifest) in
-        knative_objects.zip(other.input.manifests.iter().filter(|it| is_for_serving(it)))
-    {
-        for (path, value) in leaves(&manifest.body) {
-            let Value::Str(text) = value else {
-                continue;
-            };
+    for (manifest, canary) in built.knative_objects().zip(other.knative_objects()) {
+        for (path, value) in manifest.body.leaves() {
+            let Value::Str(text) = value else { continue };
             // A field that only one build has is one that a value has switched on.
-            let differs =
-                path.follow(&canary_manifest.body).exists() && !public.contains(text.as_str());
+            let differs = path.follow(&canary.body).exists() && !public.contains(text.as_str());
             // A field that contains the secrets unaltered can be shown with just those redacted.
             if differs && !public.contains(known.replace(text, scrambled).as_str()) {
                 secrets.add(NAME, NAME, text);
             }
         }
     }
-}
-
-fn strings_of(manifest: &Manifest) -> impl Iterator<Item = &str> {
-    let scalars = leaves(&manifest.body).into_iter();
-    scalars.filter_map(|(_, value)| value.as_str())
 }

@@ -12,246 +12,190 @@ use super::{references, validation};
 use crate::diagnostic::quote;
 use crate::hex::hex;
 use crate::input::path;
-use crate::kube::{Manifest, tracking};
+use crate::kube::tracking;
 use crate::value::{Value, object, omit_empty};
-use crate::workspace::declared::unreadable::decode;
-use crate::workspace::declared::{Context, Declared, Expanded, PathPatterns, located_spec};
-use crate::workspace::inputs::Chart;
-use crate::workspace::post_build::{DataValue, PostBuild};
-use crate::workspace::unit::{Declaration, HelmRecipe, Recipe, Unit, UnitSource, Values};
-use crate::yaml::{self, Origin};
+use crate::workspace::declared::{Context, Declared, Expanded};
+use crate::workspace::inputs::{Chart, PathPatterns};
+use crate::workspace::unit::{DataValue, Declaration, FoundBy, HelmRecipe, Recipe, Unit, Values};
+use crate::workspace::unplanned::Unplanned;
+use crate::yaml;
 
 /// Helm's limit on the length of a release name.
 const MAX_RELEASE_NAME_LENGTH: usize = 53;
 
 /// The parts of a release that each entry of `valuesFrom` adds to.
 struct ReleaseParts<'a> {
-    recipe: HelmRecipe,
-    /// Each values file and `--set` argument that comes from a Secret, with its canary: the same with scrambled values.
-    canaries: Vec<(String, String)>,
-    post_build: PostBuild,
-    overrides: Vec<(Value, Origin)>,
+    context: &'a Context<'a>,
     declared: &'a mut Declared,
-    /// The entries whose values cannot be read. Each has a description, and a text and files that change if the values
-    /// do.
-    unknown: Vec<(String, String, Vec<String>)>,
+    declaration: Declaration,
+    recipe: HelmRecipe,
+    /// The same recipe, with the values that come from Secrets scrambled.
+    canary: HelmRecipe,
+    /// For the entries whose values cannot be read.
+    unknown: Vec<Unplanned>,
 }
 
-pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
-    let helm_release: Arc<HelmRelease> = Arc::new(decode(object, context)?);
+pub(super) fn expand(context: &Context, declared: &mut Declared) -> Expanded {
+    let object = context.object;
+    let helm_release: Arc<HelmRelease> = Arc::new(context.decode(object)?);
     let spec = &helm_release.spec;
     let chart_ref = spec.chart_ref.as_ref();
     let to_helm_chart = chart_ref.filter(|it| it.kind == "HelmChart");
-    let helm_chart = to_helm_chart.and_then(|it| source::named(object, it, context));
+    let helm_chart = to_helm_chart.and_then(|it| source::named(it, context));
     let mut referenced: Option<HelmChartSpec> = None;
     if let Some(helm_chart) = &helm_chart {
-        let chart = referenced.insert(decode::<WithSpec<_>>(helm_chart, context)?.spec);
+        let chart = referenced.insert(context.decode::<WithSpec<_>>(helm_chart)?.spec);
         chart.source_ref.namespace = chart_ref.and_then(|it| it.namespace.clone());
     }
     let chart = referenced.as_ref().unwrap_or(&spec.chart.spec);
     let written_path = chart.chart.trim_start_matches('/');
+    let direct = chart_ref.filter(|_| referenced.is_none());
     let request = SourceRequest {
-        object,
-        reference: chart_ref
-            .filter(|_| referenced.is_none())
-            .unwrap_or(&chart.source_ref),
+        context,
+        reference: direct.unwrap_or(&chart.source_ref),
         path: written_path,
         helm_chart: helm_chart.as_ref(),
         data: &spec.values_from,
     };
-    let cluster = spec.kube_config.cluster();
+    let (cluster, target) = (spec.kube_config.cluster(), &spec.target_namespace);
     let values_files = chart.values_files.iter().chain(&chart.values_file);
-    let others = values_files
-        .clone()
-        .chain(&spec.target_namespace)
-        .chain(&cluster)
-        .chain([&spec.release_name]);
-    request.check_filled_in(others.map(String::as_str), context)?;
-    let source = request.find(context, declared)?;
+    let others = target.iter().chain(&cluster).chain([&spec.release_name]);
+    request.check_filled_in(values_files.clone().chain(others))?;
+    let source = request.find(declared)?;
     let files = &source.revision.files;
-    let folder = files.tree.resolve("", written_path).path;
-    let namespace = spec
-        .target_namespace
-        .as_deref()
-        .unwrap_or(&object.namespace);
-    let release = release_name(object.name(), spec);
+    let folder = files.real_path(written_path);
+    let namespace = target.as_deref().unwrap_or(&object.namespace);
 
-    let post_build = spec
-        .common_metadata
-        .post_build(object, tracking::HELM_CONTROLLER);
+    let mut recipe = HelmRecipe::new(&folder, &release_name(object.name(), spec), namespace);
+    recipe.post_renderers = post_renderers(spec);
+    for file in values_files {
+        recipe.drops_default_values = true;
+        if files.is_file(file) || !chart.ignore_missing_values_files {
+            recipe.values.push(Values::File(path::join("", file)));
+        }
+    }
+    let mut declaration = Declaration::new(helm_release.clone(), object);
+    let metadata = &spec.common_metadata;
+    declaration.post_build = metadata.post_build(object, tracking::HELM_CONTROLLER);
+    declaration
+        .post_build
+        .add_release(&recipe.release, namespace);
+    if chart.reconcile_strategy != "Revision" {
+        declaration.awaited_version = Some(Chart::read(files, &folder).metadata["version"].clone());
+    }
     let mut parts = ReleaseParts {
-        recipe: HelmRecipe {
-            chart: folder.clone(),
-            release: release.clone(),
-            namespace: namespace.to_owned(),
-            post_renderers: post_renderers(spec),
-            ..HelmRecipe::default()
-        },
-        post_build: post_build.of_release(&release, namespace),
-        overrides: vec![located_spec(object)],
-        canaries: Vec::new(),
+        context,
         declared,
+        declaration,
+        canary: recipe.clone(),
+        recipe,
         unknown: Vec::new(),
     };
-    for file in values_files {
-        parts.recipe.drops_default_values = true;
-        if files.tree.is_file("", file) || !chart.ignore_missing_values_files {
-            parts.recipe.values.push(Values::File(path::join("", file)));
-        }
-    }
     for reference in &spec.values_from {
-        parts.add_values_from(object, reference, context);
+        parts.add_values_from(reference);
     }
     if let Some(values) = &spec.values {
-        let text = yaml::to_string(&values.0);
-        parts.recipe.values.push(Values::Text(text));
+        let values = Values::Text(yaml::to_string(&values.0));
+        parts.canary.values.push(values.clone());
+        parts.recipe.values.push(values);
     }
+    parts.declaration.canary = (parts.canary != parts.recipe).then_some(parts.canary);
 
-    let canary = parts.canary();
-    let ReleaseParts {
-        recipe,
-        post_build,
-        overrides,
-        unknown,
-        ..
-    } = parts;
-    let mut unit = Unit::new(
-        files,
-        Recipe::Helm(recipe),
-        &folder,
-        &context.files.file_of(object),
-        namespace,
-    );
-    unit.inputs.add_folder(files, "", written_path);
-    for (what, evidence, inputs) in unknown {
-        let reason =
-            format!("the {helm_release} takes values from {what}, and is planned without them");
-        let remedy = "check that they set nothing of a Knative object, then silence this with `allow: [not-planned]`";
-        let mut unplanned = context.unplanned(
-            object,
-            &evidence.into(),
-            &PathPatterns::default(),
-            reason,
-            remedy,
-        );
-        unplanned.inputs = inputs;
+    let recipe = Recipe::Helm(parts.recipe);
+    let mut unit = context.unit(files, recipe, written_path, Some(namespace));
+    let declared = parts.declared;
+    for mut item in parts.unknown {
         if !source.revision.is_pinned {
-            unplanned = unplanned.with_unknown_values(&folder);
+            item = item.with_unknown_values(&folder);
         }
-        unplanned.has_knative = unit.may_hold_knative();
-        declared.unplanned.push(unplanned);
-    }
-    if source.revision.is_pinned {
-        declared.claim_inputs(context.files, &unit);
+        declared
+            .unplanned
+            .push(item.about_knative(unit.may_hold_knative()));
     }
     if let Some(recipe) = validation::outside_sparse_checkout(&unit, &source) {
         unit.recipe = recipe;
     }
-    let follows_commits = chart.reconcile_strategy == "Revision";
-    let declaration = Declaration {
-        post_build,
-        canary,
-        other_branches: source.revision.other_branch.iter().cloned().collect(),
-        awaited_version: (!follows_commits)
-            .then(|| Chart::read(files, &folder).metadata["version"].clone()),
-        ..Declaration::new(helm_release.clone(), object, overrides)
-    };
-    unit.declare(declaration, cluster);
-    declared.units.push(unit);
+    declared.add_unit(unit, parts.declaration, cluster, &source.revision, context);
     Ok(())
 }
 
 /// Marks a changed release as an upgrade, which a chart sees in `.Release.IsUpgrade`. This is only for Flux: Argo CD
 /// always renders a chart as a first install.
-pub(in crate::workspace) fn mark_upgrade(base: &Unit, head: &mut Unit) {
-    let (Recipe::Helm(before), Recipe::Helm(after), UnitSource::GitOps(declaration)) =
-        (&base.recipe, &mut head.recipe, &mut head.source)
-    else {
+pub(crate) fn mark_upgrade(base: &Unit, head: &mut Unit) {
+    let (Some(before), Some(earlier), Recipe::Helm(after), FoundBy::GitOps(later)) = (
+        base.recipe.helm(),
+        base.declaration(),
+        &mut head.recipe,
+        &mut head.found_by,
+    ) else {
         return;
     };
-    let Some(earlier) = base
-        .declaration()
-        .filter(|it| it.deployer.is_helm_release())
-    else {
-        return;
-    };
-    let is_same_release =
-        (&before.release, &before.namespace) == (&after.release, &after.namespace);
+    let is_same_release = earlier.deployer.is_helm_release()
+        && later.deployer.is_helm_release()
+        && (&before.release, &before.namespace) == (&after.release, &after.namespace);
     let is_changed = before != after
         || !base.inputs.is_same_as(&head.inputs)
-        || earlier.post_build != declaration.post_build;
-    if declaration.deployer.is_helm_release() && is_same_release && is_changed {
-        for recipe in declaration.canary.iter_mut().chain([after]) {
-            recipe.is_upgrade = true;
-        }
+        || earlier.post_build != later.post_build;
+    for recipe in later.canary.iter_mut().chain([after]) {
+        recipe.is_upgrade |= is_same_release && is_changed;
     }
 }
 
 impl ReleaseParts<'_> {
-    fn canary(&self) -> Option<HelmRecipe> {
-        let mut canary = self.recipe.clone();
-        let texts = canary.values.iter_mut().filter_map(|values| match values {
-            Values::Text(text) => Some(text),
-            Values::File(_) => None,
-        });
-        for text in texts.chain(&mut canary.arguments) {
-            if let Some((_, other)) = self.canaries.iter().find(|(real, _)| real == text) {
-                text.clone_from(other);
-            }
-        }
-        (canary != self.recipe).then_some(canary)
-    }
-
     /// Mirrors `ChartValuesFromReferences`.
-    fn add_values_from(&mut self, object: &Manifest, reference: &DataReference, context: &Context) {
-        let name = reference.title();
+    fn add_values_from(&mut self, reference: &DataReference) {
+        let (name, post_build) = (reference.title(), &mut self.declaration.post_build);
         let key = reference.values_key.as_deref().unwrap_or("values.yaml");
-        let (target, is_literal) = (reference.target_path.as_deref(), reference.literal);
-        let referenced = references::find(object, reference, context);
+        let target = reference.target_path.as_deref();
+        let referenced = references::find(reference, self.context);
         if referenced.is_none() {
             self.declared
                 .missing_references
                 .insert(reference.name.clone());
         }
-        let text = match referenced.as_ref().and_then(|it| it.data.get(key)) {
-            Some(DataValue::Plain(text)) => text,
+        let (text, canary) = match referenced.as_ref().and_then(|it| it.data.get(key)) {
+            Some(DataValue::Plain(text)) => (text, text.clone()),
             Some(DataValue::Secret(text)) => {
-                self.post_build.add_secret_values(target, text);
-                self.canaries.push(match target {
-                    Some(target) => (
-                        assignment(target, text, is_literal),
-                        assignment(target, &scrambled(text), is_literal),
-                    ),
-                    None => (text.clone(), scrambled_values(text)),
-                });
-                text
+                post_build.add_secret_values(target, text);
+                (
+                    text,
+                    target.map_or_else(|| scrambled_values(text), |_| scrambled(text)),
+                )
             }
             Some(DataValue::Encrypted(ciphertext)) => {
-                let what = format!("{name}, which is encrypted");
                 let files = referenced.iter().flat_map(|it| it.files.clone()).collect();
-                return self.unknown.push((what, ciphertext.clone(), files));
+                return self.add_unknown(format!("{name}, which is encrypted"), ciphertext, files);
             }
             None if reference.optional => {
                 let absent = referenced.is_none().then_some((name, true));
-                return self.post_build.absent_sources.extend(absent);
+                return post_build.absent_sources.extend(absent);
             }
             None => {
                 let what = format!("{name}, which no file here has with the key {}", quote(key));
                 let evidence = format!("{name} {key} {}", target.unwrap_or_default());
-                return self
-                    .unknown
-                    .push((what, evidence, reference.candidate_files(context)));
+                return self.add_unknown(what, &evidence, reference.candidate_files(self.context));
             }
         };
-        match target {
-            Some(target) => self
-                .recipe
-                .arguments
-                .push(assignment(target, text, is_literal)),
-            None => self.recipe.values.push(Values::Text(text.clone())),
+        for (recipe, text) in [(&mut self.recipe, text), (&mut self.canary, &canary)] {
+            match target {
+                Some(target) => recipe
+                    .arguments
+                    .push(assignment(target, text, reference.literal)),
+                None => recipe.values.push(Values::Text(text.clone())),
+            }
         }
         let written = referenced.into_iter().flat_map(|it| it.written);
-        self.overrides.splice(1..1, written);
+        self.declaration.overrides.splice(1..1, written);
+    }
+
+    /// `evidence` and `inputs` change if the values do.
+    fn add_unknown(&mut self, what: String, evidence: &str, inputs: Vec<String>) {
+        let name = self.context.object.title();
+        let reason = format!("{name} takes values from {what}, and is planned without them");
+        let remedy = "check that they set nothing of a Knative object, then silence this with `allow: [not-planned]`";
+        let (part, paths) = (evidence.into(), PathPatterns::default());
+        let item = self.context.unplanned(&part, paths, &reason, remedy);
+        self.unknown.push(item.with_inputs(inputs));
     }
 }
 
@@ -260,10 +204,8 @@ fn assignment(target: &str, text: &str, is_literal: bool) -> String {
     if is_literal {
         return format!("--set-literal={target}={text}");
     }
-    let unquoted = ['\'', '"']
-        .into_iter()
-        .find_map(|it| text.strip_prefix(it)?.strip_suffix(it));
-    match unquoted {
+    let unquoted = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
+    match unquoted('\'').or(unquoted('"')) {
         Some(string) => format!("--set-string={target}={string}"),
         None => format!("--set={target}={text}"),
     }

@@ -3,18 +3,13 @@
 use super::objects::{FluxInstanceSpec, WithSpec};
 use crate::kube::Manifest;
 use crate::value::object;
-use crate::workspace::declared::unreadable::decode;
 use crate::workspace::declared::{Context, Declared, Expanded};
 
 /// From `spec.sync` the operator creates a source and a Kustomization. By default both are named after its namespace.
-pub(super) fn expand(instance: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
-    let sync = decode::<WithSpec<FluxInstanceSpec>>(instance, context)?
-        .spec
-        .sync;
-    let Context {
-        files, resolver, ..
-    } = context;
-    if sync.kind != "GitRepository" || !resolver.is_this_repository(files, &sync.url, &sync.path) {
+pub(super) fn expand(context: &Context, declared: &mut Declared) -> Expanded {
+    let instance = context.object;
+    let FluxInstanceSpec { sync } = context.decode::<WithSpec<_>>(instance)?.spec;
+    if sync.kind != "GitRepository" || !context.is_here(&sync.url, &sync.path) {
         return Ok(());
     }
     let name = sync.name.as_deref().unwrap_or(&instance.namespace);

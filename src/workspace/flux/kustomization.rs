@@ -8,96 +8,56 @@ use super::source::{Source, SourceRequest};
 use super::{references, validation};
 use crate::diagnostic::quote;
 use crate::input::path;
-use crate::kube::{Manifest, tracking};
+use crate::kube::tracking;
 use crate::value::{FieldPath, Value, object, omit_empty};
 use crate::workspace::build::NO_RESTRICTIONS;
-use crate::workspace::declared::unreadable::{check_keys, decode};
-use crate::workspace::declared::{Context, Declared, Expanded, located_spec};
-use crate::workspace::inputs::{Files, kustomization_in};
-use crate::workspace::post_build::{DataValue, PostBuild};
-use crate::workspace::unit::{Declaration, KustomizeRecipe, Recipe, Unit};
-use crate::yaml::Origin;
+use crate::workspace::declared::{Context, Declared, Expanded};
+use crate::workspace::inputs::kustomization_in;
+use crate::workspace::unit::{DataValue, Declaration, KustomizeRecipe, Recipe};
 
 const ESSENTIALS: [&str; 3] = ["path", "sourceRef", "targetNamespace"];
 
-pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
-    let kustomization: Arc<Kustomization> = Arc::new(decode(object, context)?);
-    let edits = decode::<WithSpec<Edits>>(object, context)?.spec;
-    check_keys(object, &FieldPath::of(&["spec"]), &ESSENTIALS, context)?;
+pub(super) fn expand(context: &Context, declared: &mut Declared) -> Expanded {
+    let object = context.object;
+    let kustomization: Arc<Kustomization> = Arc::new(context.decode(object)?);
+    let edits = context.decode::<WithSpec<Edits>>(object)?.spec;
+    context.check_keys(&FieldPath::of(&["spec"]), &ESSENTIALS)?;
     let spec = &kustomization.spec;
     let written_path = spec.path.trim_start_matches('/');
     let request = SourceRequest {
-        object,
+        context,
         reference: &spec.source_ref,
         path: written_path,
         helm_chart: None,
         data: &spec.post_build.substitute_from,
     };
-    let cluster = spec.kube_config.cluster();
-    let others = spec
-        .target_namespace
-        .iter()
-        .chain(&cluster)
-        .chain(&spec.components);
-    request.check_filled_in(others.map(String::as_str), context)?;
-    let source = request.find(context, declared)?;
+    let (cluster, namespace) = (spec.kube_config.cluster(), &spec.target_namespace);
+    request.check_filled_in(namespace.iter().chain(&cluster).chain(&spec.components))?;
+    let source = request.find(declared)?;
     let files = &source.revision.files;
     let resolved = files.tree.resolve("", written_path);
-    let is_there = resolved.is_folder_inside();
-    let folder = resolved.path;
-    let recipe = if is_there {
-        recipe(spec, &edits, &source, &folder, declared)
+    let recipe = if resolved.is_folder_inside() {
+        recipe(spec, &edits, &source, &resolved.path, declared)
     } else {
         let path = quote(written_path);
         let reason = format!("the {kustomization} deploys {path}, and there is no such folder");
         Recipe::impossible(reason, "correct `path`, or remove the Kustomization too")
     };
-    let namespace = spec
-        .target_namespace
-        .as_deref()
-        .unwrap_or(context.run_options.namespace());
-    let mut unit = Unit::new(
-        files,
-        recipe,
-        &folder,
-        &context.files.file_of(object),
-        namespace,
-    );
-    unit.inputs.add_folder(files, "", written_path);
-    if !is_there {
-        unit.inputs.missing.insert(folder);
-    }
+    let mut unit = context.unit(files, recipe, written_path, namespace.as_deref());
     let left_out = declared.claimed.iter().map(String::as_str);
     declared.read = source.ignore_files(unit.inputs.paths().chain(left_out));
-    if source.revision.is_pinned {
-        declared.claim_inputs(context.files, &unit);
-    }
 
-    let mut overrides = vec![located_spec(object)];
-    let mut post_build = spec
-        .common_metadata
-        .post_build(object, tracking::KUSTOMIZATION);
-    add_variables(
-        object,
-        &spec.post_build,
-        context,
-        &mut post_build,
-        &mut overrides,
-        &mut declared.missing_references,
-    );
-    post_build.needs_namespaces = true;
-    if let Some(recipe) =
-        validation::of_kustomization(&unit, &source, &post_build).filter(|_| is_there)
-    {
+    let mut declaration = Declaration::new(kustomization.clone(), object);
+    let metadata = &spec.common_metadata;
+    declaration.post_build = metadata.post_build(object, tracking::KUSTOMIZATION);
+    declaration.post_build.needs_namespaces = true;
+    add_variables(&spec.post_build, &mut declaration, context, declared);
+    if !resolved.is_folder_inside() {
+        unit.inputs.missing.insert(resolved.path);
+    } else if let Some(recipe) = validation::of_kustomization(&unit, &source, &declaration) {
         unit.recipe = recipe;
     }
-    let declaration = Declaration {
-        post_build,
-        other_branches: source.revision.other_branch.iter().cloned().collect(),
-        ..Declaration::new(kustomization.clone(), object, overrides)
-    };
-    unit.declare(declaration, cluster);
-    declared.units.push(unit);
+    declared.add_unit(unit, declaration, cluster, &source.revision, context);
     Ok(())
 }
 
@@ -109,14 +69,15 @@ fn recipe(
     declared: &mut Declared,
 ) -> Recipe {
     let files = &source.revision.files;
-    let original = match kustomization_in(files, folder) {
-        Some(file) => files.value(&files.tree.resolve("", &file).path),
-        None => Some(object! { resources: resources_under(source, folder, declared) }),
+    let body = match kustomization_in(files, folder) {
+        Some(file) => files.value(&file),
+        None => object! { resources: resources_under(source, folder, declared) },
     };
     // One that cannot be read is left for kustomize to refuse.
-    let edited = original
-        .filter(Value::is_map)
-        .map(|body| with_edits(body, spec, edits, files, folder));
+    let exists = |component: &str| files.tree.resolve(folder, component).node.is_some();
+    let edited = body
+        .is_map()
+        .then(|| with_edits(body, spec, edits, &exists));
     Recipe::Kustomize(KustomizeRecipe {
         folder: folder.to_owned(),
         edited,
@@ -130,10 +91,10 @@ fn recipe(
 fn resources_under(source: &Source, folder: &str, declared: &mut Declared) -> Vec<String> {
     let files = &source.revision.files;
     let mut resources = BTreeSet::new();
-    for file in files.tree.files_under(folder) {
+    for file in files.under(folder) {
         let is_yaml =
             file.ends_with(".yaml") || file.ends_with(".yml") || file.ends_with("/Kustomization");
-        if !is_yaml || !files.tree.is_file("", &file) {
+        if !is_yaml || !files.is_file(&file) {
             continue;
         }
         let subfolders = path::ancestors(&file).take_while(|it| *it != folder);
@@ -151,18 +112,14 @@ fn resources_under(source: &Source, folder: &str, declared: &mut Declared) -> Ve
             resources.insert(path::relative_from(folder, &file));
         }
     }
-    resources
-        .into_iter()
-        .map(|relative| format!("./{relative}"))
-        .collect()
+    resources.iter().map(|it| format!("./{it}")).collect()
 }
 
 fn with_edits(
     mut body: Value,
     spec: &KustomizationSpec,
     edits: &Edits,
-    files: &Files,
-    folder: &str,
+    exists: &dyn Fn(&str) -> bool,
 ) -> Value {
     // kustomize refuses a kustomization that has no key.
     body.set_if_absent("resources", Vec::<Value>::new());
@@ -178,8 +135,7 @@ fn with_edits(
     }
     add_patches(&mut body, edits);
     for component in &spec.components {
-        let is_missing = files.tree.resolve(folder, component).node.is_none();
-        if !(is_missing && spec.ignore_missing_components) {
+        if exists(component) || !spec.ignore_missing_components {
             body.append("components", [component.into()]);
         }
     }
@@ -195,10 +151,8 @@ pub(super) fn add_patches(body: &mut Value, edits: &Edits) {
         body.append("patchesStrategicMerge", [patch.0.to_string().into()]);
     }
     for entry in edits.patches_json6902.iter().map(|it| &it.0) {
-        body.append(
-            "patchesJson6902",
-            [object! { patch: entry["patch"].to_string(), target: &entry["target"] }],
-        );
+        let patch = object! { patch: entry["patch"].to_string(), target: &entry["target"] };
+        body.append("patchesJson6902", [patch]);
     }
 }
 
@@ -219,28 +173,25 @@ fn set_image(body: &mut Value, image: &Value) {
 
 /// Mirrors `LoadVariables`: a later source wins, and `substitute` wins over all.
 fn add_variables(
-    object: &Manifest,
     options: &PostBuildSpec,
+    declaration: &mut Declaration,
     context: &Context,
-    post_build: &mut PostBuild,
-    overrides: &mut Vec<(Value, Origin)>,
-    missing_references: &mut BTreeSet<String>,
+    declared: &mut Declared,
 ) {
+    let post_build = &mut declaration.post_build;
     post_build.always_substitutes = options.substitute_strategy == "Always";
     for reference in &options.substitute_from {
-        let Some(referenced) = references::find(object, reference, context) else {
-            missing_references.insert(reference.name.clone());
-            post_build
-                .absent_sources
-                .push((reference.title(), reference.optional));
-            continue;
-        };
-        post_build.variables.extend(referenced.data);
-        overrides.splice(1..1, referenced.written);
+        if let Some(referenced) = references::find(reference, context) {
+            post_build.variables.extend(referenced.data);
+            declaration.overrides.splice(1..1, referenced.written);
+        } else {
+            declared.missing_references.insert(reference.name.clone());
+            let absent = (reference.title(), reference.optional);
+            post_build.absent_sources.push(absent);
+        }
     }
     for (name, value) in &options.substitute {
-        post_build
-            .variables
-            .insert(name.clone(), DataValue::Plain(value.to_string()));
+        let value = DataValue::Plain(value.to_string());
+        post_build.variables.insert(name.clone(), value);
     }
 }

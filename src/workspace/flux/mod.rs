@@ -18,23 +18,23 @@ use crate::api::codec::decode_field;
 use crate::kube::Manifest;
 use objects::KubeConfig;
 
-pub(super) use canary::add_derived_secrets;
-pub(super) use helm_release::mark_upgrade;
-pub use objects::{HelmRelease, Kustomization};
+pub(crate) use canary::add_derived_secrets;
+pub(crate) use helm_release::mark_upgrade;
 
+pub use objects::{HelmRelease, Kustomization};
 /// Adds what a Kustomization, a HelmRelease or a FluxInstance deploys. The error says why none of that is known.
-pub(super) fn expand(object: &Manifest, context: &Context, declared: &mut Declared) -> Expanded {
-    match object.body["kind"].str() {
-        "HelmRelease" => helm_release::expand(object, context, declared),
-        "FluxInstance" => instance::expand(object, context, declared),
-        _ => kustomization::expand(object, context, declared),
+pub(super) fn expand(context: &Context, declared: &mut Declared) -> Expanded {
+    match context.object.kind_name() {
+        "HelmRelease" => helm_release::expand(context, declared),
+        "FluxInstance" => instance::expand(context, declared),
+        _ => kustomization::expand(context, declared),
     }
 }
 
 pub(super) fn destination(object: &Manifest) -> Destination {
     let config = decode_field::<KubeConfig>(&object.body["spec"], "kubeConfig");
     match config.map(|config| config.cluster()) {
-        Ok(name) if !name.as_deref().is_some_and(has_placeholder) => Destination::of(name),
+        Ok(name) if !name.as_deref().is_some_and(has_placeholder) => Destination::Known(name),
         _ => Destination::Unknown,
     }
 }

@@ -8,7 +8,7 @@ use crate::api::codec::RawMap;
 use crate::kube::Manifest;
 use crate::value::Map;
 use crate::workspace::declared::{Metadata, Scalar};
-use crate::workspace::post_build::PostBuild;
+use crate::workspace::unit::PostBuild;
 
 /// Flux's Kustomization.
 #[derive(Debug, Default, Deserialize)]

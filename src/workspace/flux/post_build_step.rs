@@ -13,11 +13,9 @@ use crate::source::Source;
 use crate::value::{FieldPath, Value, object};
 use crate::workspace::build::rebuilt;
 use crate::workspace::inputs::Files;
-use crate::workspace::not_planned::UnplannedItem;
-use crate::workspace::post_build::{DataValue, PostBuild};
 use crate::workspace::rendered::{Hint, Rendered};
-use crate::workspace::scalars::{leaves, scalar_text};
-use crate::workspace::undeployable;
+use crate::workspace::unit::{DataValue, PostBuild};
+use crate::workspace::unplanned::{Change, Unplanned, undeployable};
 use crate::yaml;
 
 const SUBSTITUTE: &str = "kustomize.toolkit.fluxcd.io/substitute";
@@ -26,12 +24,7 @@ const STAND_IN: &str = "unknown-";
 
 impl PostBuild {
     /// Adds the resulting object to `rendered`, or else the reason why it cannot be planned.
-    pub(in crate::workspace) fn apply(
-        &self,
-        files: &Files,
-        built: Manifest,
-        rendered: &mut Rendered,
-    ) {
+    pub(crate) fn apply(&self, files: &Files, built: Manifest, rendered: &mut Rendered) {
         let Some(mut manifest) = self.substitute(files, built, rendered) else {
             return;
         };
@@ -42,11 +35,10 @@ impl PostBuild {
         }
         if self.needs_namespaces {
             rendered
-                .input
                 .diagnostics
                 .extend(validation::lacking_namespace(&manifest));
         }
-        rendered.input.manifests.push(manifest);
+        rendered.manifests.push(manifest);
     }
 
     /// Mirrors `SubstituteVariables`: the object is written as YAML, filled in as text, and read again.
@@ -57,11 +49,10 @@ impl PostBuild {
         rendered: &mut Rendered,
     ) -> Option<Manifest> {
         let metadata = &built.body["metadata"];
-        let is_disabled = ["labels", "annotations"]
-            .iter()
-            .any(|it| metadata[*it][SUBSTITUTE].str() == "disabled");
-        let has_variables = !self.variables.is_empty() || self.may_have_unknown_variables();
-        if is_disabled || !(has_variables || self.always_substitutes) {
+        let marks = ["labels", "annotations"].map(|it| metadata[it][SUBSTITUTE].str());
+        let lacks_a_source = self.absent_sources.iter().any(|(_, optional)| !optional);
+        let has_variables = !self.variables.is_empty() || lacks_a_source;
+        if marks.contains(&"disabled") || !(has_variables || self.always_substitutes) {
             return Some(built);
         }
         let mut text = String::new();
@@ -70,38 +61,22 @@ impl PostBuild {
             return Some(built);
         }
         let is_knative = is_for_serving(&built);
-        let refuse = |reason: &str, rendered: &mut Rendered| {
-            let error = Diagnostic::error(
-                Code::Syntax,
-                format!("Flux cannot fill in the variables here: {reason}"),
-            );
+        let mut refuse = |reason: &str| {
+            let message = format!("Flux cannot fill in the variables here: {reason}");
             let help = format!(
                 "write `$${{` for a `${{` that is not a variable, or annotate the object with `{SUBSTITUTE}: disabled`"
             );
-            rendered
-                .input
-                .diagnostics
-                .extend(is_knative.then(|| built.locate(error.help(help))));
+            let error = built.locate(Diagnostic::error(Code::Syntax, message).help(help));
+            rendered.diagnostics.extend(is_knative.then_some(error));
         };
-        let substituted = match self.fill_in(&text, is_knative) {
-            Ok(substituted) => substituted,
-            Err(bad) => {
-                refuse(&bad.reason, rendered);
-                return None;
-            }
-        };
+        let substituted = self.fill_in(&text, is_knative);
+        let substituted = substituted.map_err(|bad| refuse(&bad.reason)).ok()?;
         let mut input = Input::default();
-        input.add(
-            &Source::output("flux build", built.origin.file(), substituted.text.clone()),
-            Strictness::Named,
-            &built.namespace,
-        );
+        let output = Source::output("flux build", built.origin.file(), substituted.text.clone());
+        input.add(&output, Strictness::Named, &built.namespace);
         let Some(mut manifest) = input.manifests.pop() else {
             // The parser's message would quote a variable's value.
-            refuse(
-                "with their values filled in, this is not valid YAML",
-                rendered,
-            );
+            refuse("with their values filled in, this is not valid YAML");
             return None;
         };
         manifest.origin = rebuilt(files, &built, &manifest);
@@ -110,7 +85,9 @@ impl PostBuild {
             return Some(manifest);
         }
         self.note_fields(&built, &manifest, rendered);
-        validation::explain_changed_example(&built, &manifest, rendered);
+        rendered
+            .hints
+            .extend(validation::changed_example(&built, &manifest));
         self.report_unknown_variables(files, manifest, &substituted, rendered)
     }
 
@@ -147,16 +124,10 @@ impl PostBuild {
         }
     }
 
-    fn may_have_unknown_variables(&self) -> bool {
-        self.absent_sources
-            .iter()
-            .any(|(_, is_optional)| !is_optional)
-    }
-
     /// The variables of each field that has any, with what they were filled in as.
     fn fields_with_variables(&self, built: &Manifest) -> Vec<(FieldPath, Substituted)> {
         let mut fields = Vec::new();
-        for (path, value) in leaves(&built.body) {
+        for (path, value) in built.body.leaves() {
             if value.str().contains("${")
                 && let Ok(substituted) = self.fill_in(value.str(), is_for_serving(built))
             {
@@ -179,7 +150,7 @@ impl PostBuild {
         }
         for (path, substituted) in self.fields_with_variables(built) {
             let field = path.follow(&manifest.body);
-            let text = scalar_text(field);
+            let text = field.scalar_string();
             for (name, value) in self.secret_variables(&substituted) {
                 // An expression may have cut the value up or changed its case, and then the whole field is secret.
                 if value.len() < SHORTEST_PART
@@ -189,8 +160,8 @@ impl PostBuild {
                     secrets.add(name, path.last_key(), &text);
                 }
                 // A value that is JSON or YAML itself becomes a map or a list.
-                for (inner, leaf) in leaves(field).iter().filter(|(it, _)| !it.0.is_empty()) {
-                    secrets.add(name, inner.last_key(), &scalar_text(leaf));
+                for (inner, leaf) in field.leaves().iter().filter(|(it, _)| !it.0.is_empty()) {
+                    secrets.add(name, inner.last_key(), &leaf.scalar_string());
                 }
                 // The text may be passed on to other objects. Redaction matches whole words, so a word that contains
                 // the secret is recorded too.
@@ -204,14 +175,11 @@ impl PostBuild {
     }
 
     /// The variables from Secrets that went into a text, with their values.
-    fn secret_variables<'a>(
-        &'a self,
-        text: &'a Substituted,
-    ) -> impl Iterator<Item = (&'a String, String)> {
+    fn secret_variables<'a>(&self, text: &'a Substituted) -> Vec<(&'a String, String)> {
         let is_secret =
-            |name: &&String| matches!(self.variables.get(*name), Some(DataValue::Secret(_)));
+            |it: &&String| matches!(self.variables.get(*it), Some(DataValue::Secret(_)));
         let names = text.used.iter().filter(is_secret);
-        names.filter_map(|name| Some((name, self.value_of(name)?)))
+        Vec::from_iter(names.filter_map(|name| Some((name, self.value_of(name)?))))
     }
 
     /// Explains the two ways in which a variable breaks a field: by having no value, and by changing its type.
@@ -223,10 +191,9 @@ impl PostBuild {
                     "from Flux 2.9 that fails the whole Kustomization, and before it the variable is empty. \
                      Give it a value under `postBuild`, or write `$${{{name}}}` if it is not for Flux"
                 );
-                let warning = Diagnostic::warning(Code::MissingReference, message)
-                    .on(path.clone())
-                    .help(help);
-                rendered.input.diagnostics.push(built.locate(warning));
+                let warning = Diagnostic::warning(Code::MissingReference, message).help(help);
+                let warning = built.locate(warning.on(path.clone()));
+                rendered.diagnostics.push(warning);
             }
             let filled = path.follow(&manifest.body);
             if let (Some(name), None) = (substituted.used.first(), filled.as_str()) {
@@ -249,12 +216,8 @@ impl PostBuild {
         substituted: &Substituted,
         rendered: &mut Rendered,
     ) -> Option<Manifest> {
-        let is_unknown = |name: &&String| {
-            !matches!(
-                self.variables.get(*name),
-                Some(DataValue::Plain(_) | DataValue::Secret(_))
-            )
-        };
+        let is_encrypted = |value: &DataValue| matches!(value, DataValue::Encrypted(_));
+        let is_unknown = |name: &&String| self.variables.get(*name).is_none_or(is_encrypted);
         let unknown: Vec<&String> = substituted.used.iter().filter(is_unknown).collect();
         let Some(first) = unknown.first() else {
             return Some(manifest);
@@ -262,15 +225,12 @@ impl PostBuild {
         let sources = Value::from_iter(self.absent_sources.iter().map(|it| it.0.as_str()));
         let mut evidence = object! { name: manifest.name() };
         for name in &unknown {
-            let origin = match self.variables.get(*name) {
-                Some(DataValue::Encrypted(ciphertext)) => ciphertext.as_str().into(),
-                _ => sources.clone(),
-            };
+            let ciphertext = self.variables.get(*name).map(|it| it.text().into());
+            let origin = ciphertext.unwrap_or(sources.clone());
             evidence.entry("variables").set(name, origin);
         }
-        let is_refused = undeployable::refused_values(&manifest)
-            .iter()
-            .any(|value| value.contains(STAND_IN));
+        let refused = undeployable::refused_values(&manifest);
+        let is_refused = refused.iter().any(|value| value.contains(STAND_IN));
         let why = match self.absent_sources.first() {
             Some((source, _)) if !self.variables.contains_key(*first) => {
                 format!("may come from {source}, which nothing here deploys to this cluster")
@@ -281,20 +241,17 @@ impl PostBuild {
         if is_refused {
             evidence.set("object", &manifest.body);
         } else {
-            reason.push_str(&format!(
-                ", so {} stands in for it",
-                quote(&stand_in(first))
-            ));
+            reason += &format!(", so {} stands in for it", quote(&stand_in(first)));
         }
         let file = files.file_of(&manifest);
         let remedy = "to check it with the real values, pipe the output of `flux build kustomization` to `knplan check -`";
-        let unplanned_item = UnplannedItem::new(&file, reason, remedy)
-            .with_fingerprint(evidence.to_string(), Vec::new());
+        let item =
+            Unplanned::new(&file, reason, remedy).part(Change::InputsOr(evidence.to_string()));
         if is_refused {
-            rendered.leave_out(&manifest, unplanned_item);
+            rendered.leave_out(&manifest, item);
             return None;
         }
-        rendered.unplanned_items.push(unplanned_item);
+        rendered.unplanned.push(item);
         Some(manifest)
     }
 }
@@ -310,8 +267,5 @@ fn words_around<'a>(value: &'a str, text: &'a str) -> impl Iterator<Item = &'a s
 }
 
 fn stand_in(name: &str) -> String {
-    format!(
-        "{STAND_IN}{}",
-        name.to_lowercase().replace('_', "-").trim_matches('-')
-    )
+    STAND_IN.to_owned() + name.to_lowercase().replace('_', "-").trim_matches('-')
 }

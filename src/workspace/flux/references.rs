@@ -13,8 +13,7 @@ use crate::kube::Manifest;
 use crate::value::{FieldPath, Value};
 use crate::workspace::declared::Context;
 use crate::workspace::inputs::{Files, has_kustomization_name};
-use crate::workspace::post_build::DataValue;
-use crate::workspace::scalars::scalar_text;
+use crate::workspace::unit::DataValue;
 use crate::yaml::Origin;
 
 /// How a value that SOPS has encrypted starts.
@@ -44,42 +43,36 @@ impl DataReference {
     }
 }
 
-pub(super) fn find(
-    object: &Manifest,
-    reference: &DataReference,
-    context: &Context,
-) -> Option<ReferencedData> {
-    let is_match = |it: &&Manifest| it.name() == reference.name && it.namespace == object.namespace;
-    let mut same_named = context.cluster.iter().rev().filter(is_match);
+pub(super) fn find(reference: &DataReference, context: &Context) -> Option<ReferencedData> {
     let is_secret = reference.kind == "Secret";
-    let found = same_named.find(|it| {
-        let kind = it.body["kind"].str();
-        kind == reference.kind || (is_secret && kind == "SealedSecret")
+    let found = context.cluster.iter().rfind(|it| {
+        it.name() == reference.name
+            && it.namespace == context.object.namespace
+            && (it.kind_name() == reference.kind || (is_secret && it.kind_name() == "SealedSecret"))
     })?;
 
     let mut data = BTreeMap::new();
     for (key, ciphertext) in found.body["spec"]["encryptedData"].map().iter() {
-        data.insert(
-            key.to_string(),
-            DataValue::Encrypted(scalar_text(ciphertext)),
-        );
+        let value = DataValue::Encrypted(ciphertext.scalar_string());
+        data.insert(key.to_string(), value);
     }
     for field in ["data", "stringData"] {
         for (key, value) in found.body[field].map().iter() {
-            data.insert(
-                key.to_string(),
-                datum(scalar_text(value), is_secret, field == "data"),
-            );
+            let value = datum(value.scalar_string(), is_secret, field == "data");
+            data.insert(key.to_string(), value);
         }
     }
     let mut written = Vec::new();
     let mut files = Vec::from_iter(context.own_file_of(found));
     if !is_secret {
         written = generator_inputs(found, context.files);
-        let inputs = written
-            .iter()
-            .map(|(_, it)| context.files.tree.path_from_name(it.file()));
-        files.extend(inputs.filter(|file| !has_kustomization_name(file)));
+        let file_of = |(_, origin): &(_, Origin)| context.files.tree.path_from_name(origin.file());
+        files.extend(
+            written
+                .iter()
+                .map(file_of)
+                .filter(|it| !has_kustomization_name(it)),
+        );
         let origin = found.origin.inner(&FieldPath::of(&["data"]));
         written.push((found.body["data"].clone(), origin));
     }
@@ -127,22 +120,16 @@ fn generator_inputs(config_map: &Manifest, files: &Files) -> Vec<(Value, Origin)
     inputs
 }
 
-fn datum(text: String, is_secret: bool, is_under_data: bool) -> DataValue {
-    if text.starts_with(SOPS_MARK) {
-        return DataValue::Encrypted(text);
-    }
-    if !is_secret {
-        return DataValue::Plain(text);
-    }
-    if !is_under_data {
-        return DataValue::Secret(text);
-    }
-    let decoded = BASE64_STANDARD
-        .decode(text.replace('\n', ""))
-        .map(String::from_utf8);
-    match decoded {
+fn datum(text: String, is_secret: bool, is_base64: bool) -> DataValue {
+    let decoded = || String::from_utf8(BASE64_STANDARD.decode(text.replace('\n', "")).ok()?).ok();
+    match (is_secret, is_base64) {
+        _ if text.starts_with(SOPS_MARK) => DataValue::Encrypted(text),
+        (false, _) => DataValue::Plain(text),
+        (true, false) => DataValue::Secret(text),
         // A `secretGenerator` encodes what SOPS has encrypted.
-        Ok(Ok(plain)) if !plain.contains(SOPS_MARK) => DataValue::Secret(plain),
-        _ => DataValue::Encrypted(text),
+        (true, true) => match decoded().filter(|it| !it.contains(SOPS_MARK)) {
+            Some(plain) => DataValue::Secret(plain),
+            None => DataValue::Encrypted(text),
+        },
     }
 }

@@ -2,20 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
 use super::objects::{DataReference, RepositorySpec, SourceReference, WithSpec};
 use super::references;
 use crate::diagnostic::quote;
 use crate::input::{Node, is_knative_address, path};
 use crate::kube::Manifest;
 use crate::value::{Value, object};
-use crate::workspace::declared::unreadable::decode;
-use crate::workspace::declared::{
-    Context, Declared, Expanded, PathPatterns, Revision, Unplanned, normalize_url, title,
-};
-use crate::workspace::inputs::Files;
+use crate::workspace::declared::{Context, Declared, Expanded, Revision, Unavailable};
+use crate::workspace::inputs::{Files, PathPatterns, gitignore};
 use crate::workspace::placeholder::{has_placeholder, placeholders};
+use crate::workspace::unplanned::Unplanned;
 
 /// The YAML that Flux leaves out of a source unless `spec.ignore` says otherwise.
 const IGNORED_BY_DEFAULT: &str = ".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappveyor.yml\n.drone.yml\n\
@@ -32,7 +28,7 @@ pub(super) struct Source {
 
 /// What a Kustomization or a HelmRelease asks of its source.
 pub(super) struct SourceRequest<'a> {
-    pub object: &'a Manifest,
+    pub context: &'a Context<'a>,
     pub reference: &'a SourceReference,
     /// The folder, or the name of a remote chart.
     pub path: &'a str,
@@ -44,125 +40,93 @@ pub(super) struct SourceRequest<'a> {
 
 impl SourceRequest<'_> {
     /// The error describes a source that is remote or not in this clone.
-    pub(crate) fn find(&self, context: &Context, declared: &mut Declared) -> Expanded<Source> {
-        let Context {
-            files, resolver, ..
-        } = context;
-        let (reference, folder) = (self.reference, self.path.trim_start_matches('/'));
-        let repository = named(self.object, reference, context);
-        let spec: RepositorySpec = match &repository {
-            Some(repository) => {
-                decode::<WithSpec<_>>(repository, context)
-                    .map_err(|mut it| {
-                        it.has_knative |= context.folder_mentions_knative(folder);
-                        it
-                    })?
-                    .spec
-            }
-            None => RepositorySpec::default(),
-        };
-        let revision = spec.r#ref.revision();
-        let mut is_pinned_here = false;
-        let what = if reference.kind != "GitRepository" {
-            format!("from the {} {}", reference.kind, quote(&reference.name))
-        } else if repository.is_some() && !resolver.is_this_repository(files, &spec.url, folder) {
-            format!(
-                "from another repository, {}",
-                quote(&normalize_url(&spec.url))
-            )
-        } else if repository.is_none() && !is_likely_here(reference, folder, files) {
-            format!(
-                "from the GitRepository {}, which no file here defines",
-                quote(&reference.name)
-            )
-        } else if let Some(revision) = resolver.revision(files, &revision) {
+    pub(crate) fn find(&self, declared: &mut Declared) -> Expanded<Source> {
+        let (context, reference, folder) = (self.context, self.reference, self.path);
+        let repository = named(reference, context);
+        let decoded = repository.as_ref().map(|it| context.decode(it)).transpose();
+        let decoded = decoded.map_err(|mut item| {
+            item.is_about_knative |= context.folder_mentions_knative(folder);
+            item
+        })?;
+        let WithSpec::<RepositorySpec> { spec } = decoded.unwrap_or_default();
+        let (name, revision) = (quote(&reference.name), spec.r#ref.revision());
+        let why = if reference.kind != "GitRepository" {
+            Unavailable::Remote(format!("from the {} {name}", reference.kind))
+        } else if repository.is_some() && !context.is_here(&spec.url, folder) {
+            Unavailable::other_repository(&spec.url)
+        } else if repository.is_none() && !is_likely_here(reference, folder, context.files) {
+            let what = format!("from the GitRepository {name}, which no file here defines");
+            Unavailable::Remote(what)
+        } else if let Some(revision) = context.resolver.revision(context.files, &revision) {
+            let folders = spec.sparse_checkout.iter().map(|it| path::join("", it));
             return Ok(Source {
                 revision,
                 ignore: spec.ignore,
-                sparse_checkout: Vec::from_iter(
-                    spec.sparse_checkout.iter().map(|it| path::join("", it)),
-                ),
+                sparse_checkout: folders.collect(),
             });
         } else {
-            is_pinned_here = true;
-            format!(
-                "the revision {}, which this clone does not have",
-                quote(&revision)
-            )
+            Unavailable::Revision(revision)
         };
 
         let is_artifact = is_published_from_here(reference, folder, context);
-        let may_be_here = is_artifact || has_placeholder(&spec.url);
-        let mut unplanned =
-            self.unplanned(&what, repository.as_ref(), may_be_here, context, declared);
-        if is_pinned_here {
-            unplanned.has_knative = context.folder_mentions_knative(folder);
-            unplanned.unplanned_item = unplanned.unplanned_item.remedy("run `git fetch --tags`");
-            declared.claim_folder(files, folder);
-        } else {
-            unplanned.unplanned_item = unplanned.unplanned_item.of_remote(self.object.name());
-        }
-        unplanned.has_knative |=
+        let paths = (is_artifact || has_placeholder(&spec.url)).then(|| self.paths());
+        let item = self.unplanned(repository.as_ref(), paths.unwrap_or_default(), declared);
+        let mut item = why.explain(item, folder, context, declared);
+        item.is_about_knative |=
             is_artifact || (repository.is_none() && is_knative_address(&reference.name));
-        Err(Box::new(unplanned))
+        Err(item)
     }
 
     /// Fails if another tool must still fill in what the object deploys, or where. `others` are more of its fields.
     pub(crate) fn check_filled_in<'a>(
         &'a self,
-        others: impl Iterator<Item = &'a str>,
-        context: &Context,
+        others: impl Iterator<Item = &'a String>,
     ) -> Expanded {
-        let names = [
-            self.object.name(),
-            &self.object.namespace,
-            &self.reference.name,
-        ];
-        // A path that exists is meant literally, even if it looks like a placeholder, as `__tests__` does.
-        let relative_paths = others.chain([self.path]);
-        let missing = relative_paths
-            .filter(|it| has_placeholder(it) && context.files.tree.resolve("", it).node.is_none());
-        for field in names.into_iter().chain(missing) {
-            // Only a GitRepository can be planned, so a placeholder matters for no other source.
-            if let Some(found) = placeholders(field)
-                .next()
-                .filter(|_| self.reference.kind == "GitRepository")
-            {
-                let mut unplanned = context.templated(self.object, &field[found], &self.paths());
-                for reference in self.data {
-                    let referenced = references::find(self.object, reference, context);
-                    let files = referenced
-                        .map_or_else(|| reference.candidate_files(context), |it| it.files);
-                    unplanned.inputs.extend(files);
-                }
-                return Err(unplanned);
+        let (context, object) = (self.context, self.context.object);
+        let mut fields = vec![object.name(), &object.namespace, &self.reference.name];
+        for field in others.map(String::as_str).chain([self.path]) {
+            // A path that exists is meant literally, even if it looks like a placeholder, as `__tests__` does.
+            if has_placeholder(field) && context.files.tree.resolve("", field).node.is_none() {
+                fields.push(field);
             }
         }
-        Ok(())
+        let found = fields
+            .iter()
+            .find_map(|it| Some(&it[placeholders(it).next()?]));
+        // Only a GitRepository can be planned, so a placeholder matters for no other source.
+        let Some(found) = found.filter(|_| self.reference.kind == "GitRepository") else {
+            return Ok(());
+        };
+        let mut item = context.templated(found, self.paths());
+        for reference in self.data {
+            let files = references::find(reference, context).map(|it| it.files);
+            item.inputs
+                .extend(files.unwrap_or_else(|| reference.candidate_files(context)));
+        }
+        Err(item)
     }
 
     fn paths(&self) -> PathPatterns {
-        let mut paths = PathPatterns::of(&self.object.body["spec"]);
+        let mut paths = PathPatterns::of(&self.context.object.body["spec"]);
         if let Some(helm_chart) = self.helm_chart {
             paths.extend(PathPatterns::of(&helm_chart.body["spec"]));
         }
         paths
     }
 
+    /// The caller gives it its reason.
     fn unplanned(
         &self,
-        what: &str,
         repository: Option<&Manifest>,
-        may_be_here: bool,
-        context: &Context,
+        paths: PathPatterns,
         declared: &mut Declared,
     ) -> Unplanned {
-        let object = self.object;
+        let (context, object) = (self.context, self.context.object);
         let sources = repository.into_iter().chain(self.helm_chart);
         let mut inputs: Vec<String> = sources.filter_map(|it| context.own_file_of(it)).collect();
         let mut values = Vec::new();
         for reference in self.data {
-            if let Some(referenced) = references::find(object, reference, context) {
+            if let Some(referenced) = references::find(reference, context) {
                 values.extend(referenced.evidence());
                 inputs.extend(referenced.files);
             } else {
@@ -174,7 +138,7 @@ impl SourceRequest<'_> {
         let (spec, source) = (&object.body["spec"], spec_of(repository));
         // A release with no `targetNamespace` is installed in the HelmRelease's own namespace.
         let is_installed_here =
-            object.body["kind"].str() == "HelmRelease" && !spec["targetNamespace"].exists();
+            object.kind_name() == "HelmRelease" && !spec["targetNamespace"].exists();
         let part = object! {
             spec: spec,
             namespace: is_installed_here.then_some(&object.namespace),
@@ -185,28 +149,19 @@ impl SourceRequest<'_> {
             bucket: &source["bucketName"],
             values: values,
         };
-        let paths = if may_be_here {
-            self.paths()
-        } else {
-            PathPatterns::default()
-        };
-        let reason = format!("{} deploys {what}", title(object));
         let remedy =
             "to check it, pipe the output of `flux build` or `helm template` to `knplan check -`";
-        let mut unplanned = context.unplanned(object, &part, &paths, reason, remedy);
-        unplanned.inputs.extend(inputs);
-        unplanned
+        let mut item = context.unplanned(&part, paths, "", remedy);
+        item.inputs.extend(inputs);
+        item
     }
 }
 
 impl Source {
     /// Whether a sparse checkout has a path. go-git compares string prefixes, so `app` also checks out `apps`.
     pub(crate) fn checks_out(&self, file: &str) -> bool {
-        self.sparse_checkout.is_empty()
-            || self
-                .sparse_checkout
-                .iter()
-                .any(|it| file.starts_with(it.as_str()))
+        let folders = &self.sparse_checkout;
+        folders.is_empty() || folders.iter().any(|it| file.starts_with(it))
     }
 
     /// Whether `spec.ignore` or a `.sourceignore` applies, and the file is left out. Most sources have neither, so this
@@ -221,8 +176,7 @@ impl Source {
     pub(crate) fn ignore_files<'a>(&self, files: impl Iterator<Item = &'a str>) -> Vec<String> {
         let folders: BTreeSet<&str> = files.flat_map(path::ancestors).collect();
         let candidates = folders.iter().map(|it| path::join(it, ".sourceignore"));
-        let tree = &self.revision.files.tree;
-        candidates.filter(|file| tree.is_file("", file)).collect()
+        Vec::from_iter(candidates.filter(|file| self.revision.files.is_file(file)))
     }
 
     /// Whether Flux leaves a file out of this source.
@@ -241,19 +195,16 @@ impl Source {
             rules.push(("", IGNORED_BY_DEFAULT.to_owned()));
         }
         // The strongest rules come first.
-        for (folder, patterns) in rules.iter().filter(|(_, patterns)| !patterns.is_empty()) {
-            if let Some(is_ignored) = last_match(patterns, &path::relative_from(folder, file)) {
-                return is_ignored;
-            }
-        }
-        false
+        let mut rules = rules.iter().filter(|(_, patterns)| !patterns.is_empty());
+        rules.find_map(|(folder, it)| last_match(it, &path::relative_from(folder, file)))
+            == Some(true)
     }
 }
 
 /// Whether the patterns ignore a file, or None if none matches. The last one that matches the file or a parent folder
 /// decides. Unlike in git, a later pattern for a folder wins over an earlier one for the file.
 fn last_match(patterns: &str, file: &str) -> Option<bool> {
-    let matcher = matcher(patterns);
+    let matcher = gitignore(patterns.lines());
     let folders = path::ancestors(file).filter(|folder| !folder.is_empty());
     let mut matches = vec![matcher.matched(file, false)];
     matches.extend(folders.map(|folder| matcher.matched(folder, true)));
@@ -263,24 +214,12 @@ fn last_match(patterns: &str, file: &str) -> Option<bool> {
     Some(!last.is_whitelist())
 }
 
-fn matcher(patterns: &str) -> Gitignore {
-    let mut builder = GitignoreBuilder::new("");
-    for line in patterns.lines() {
-        // Like git, Flux skips a line that is not a valid pattern.
-        let _ = builder.add_line(None, line);
-    }
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
-}
-
 /// The object that `reference` names, if a file defines it.
-pub(super) fn named(
-    object: &Manifest,
-    reference: &SourceReference,
-    context: &Context,
-) -> Option<Manifest> {
-    let namespace = reference.namespace.as_deref().unwrap_or(&object.namespace);
+pub(crate) fn named(reference: &SourceReference, context: &Context) -> Option<Manifest> {
+    let own_namespace = &context.object.namespace;
+    let namespace = reference.namespace.as_deref().unwrap_or(own_namespace);
     let is_match = |it: &&Manifest| {
-        it.body["kind"].str() == reference.kind
+        it.kind_name() == reference.kind
             && it.name() == reference.name
             && (it.namespace == namespace || it.namespace.is_empty())
     };
@@ -288,18 +227,14 @@ pub(super) fn named(
         return Some(in_cluster.clone());
     }
     // Each cluster may have one of this name, and the nearest file is most likely this cluster's.
-    let own_file = context.files.file_of(object);
+    let own_file = context.file();
     let distance = |it: &&Manifest| {
-        path::relative_from(path::parent(&own_file), &context.files.file_of(it))
-            .matches("..")
-            .count()
+        let relative = path::relative_from(path::parent(&own_file), &context.files.file_of(it));
+        relative.matches("..").count()
     };
     let defined = context.defined(&reference.kind);
-    defined
-        .iter()
-        .filter(is_match)
-        .min_by_key(distance)
-        .cloned()
+    let nearest = defined.iter().filter(is_match).min_by_key(distance);
+    nearest.cloned()
 }
 
 /// A repository may publish itself as an OCI artifact or to a bucket. That is assumed if it has Knative files at the
@@ -315,7 +250,7 @@ fn is_published_from_here(reference: &SourceReference, folder: &str, context: &C
             // An ArtifactGenerator copies folders to other paths, and keeps their names.
             let part = format!("/{folder}/");
             let has_it = |file: &str| file.starts_with(&part[1..]) || file.contains(&part);
-            let all = context.files.tree.files_under("");
+            let all = context.files.under("");
             let mut copied = all.iter().filter(|it| path::is_manifest(it) && has_it(it));
             copied.any(|file| context.files.hints(file).mentions_knative)
         }

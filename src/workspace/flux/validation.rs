@@ -5,51 +5,33 @@ use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{is_for_serving, path};
 use crate::kube::{Kind, Manifest};
 use crate::value::FieldPath;
-use crate::workspace::inputs::has_kustomization_name;
-use crate::workspace::post_build::PostBuild;
-use crate::workspace::rendered::{Hint, Rendered};
-use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::inputs::inflates_charts;
+use crate::workspace::rendered::Hint;
+use crate::workspace::unit::{Declaration, PostBuild, Recipe, Unit};
 
 /// A failing recipe, if Flux would refuse the whole Kustomization.
-pub(super) fn of_kustomization(
-    unit: &Unit,
-    source: &Source,
-    post_build: &PostBuild,
-) -> Option<Recipe> {
+pub(super) fn of_kustomization(unit: &Unit, source: &Source, of: &Declaration) -> Option<Recipe> {
     outside_sparse_checkout(unit, source)
         .or_else(|| ignored_input(unit, source))
         .or_else(|| inflated_chart(unit))
-        .or_else(|| bad_variable(unit, post_build))
+        .or_else(|| bad_variable(unit, &of.post_build))
 }
 
 fn impossible(unit: &Unit, why: String, help: &str) -> Option<Recipe> {
-    let reason = format!(
-        "Flux cannot build {}: {why}",
-        unit.files.relative_path(&unit.path)
-    );
-    Some(Recipe::impossible(reason, help))
+    let reason = format!("Flux cannot build {}: {why}", unit.relative_path());
+    Some(Recipe::refused(reason, why, help))
 }
 
 pub(super) fn outside_sparse_checkout(unit: &Unit, source: &Source) -> Option<Recipe> {
     // A sparse checkout has the folder if it has anything inside it.
-    let has_folder = source
-        .sparse_checkout
-        .iter()
-        .any(|it| path::is_within(it, &unit.path));
-    let folder = (!has_folder).then_some(unit.path.as_str());
-    let absent = folder
-        .into_iter()
-        .chain(unit.inputs.paths())
-        .find(|it| !source.checks_out(it))?;
-    let why = format!(
-        "it needs {}, which the source's `sparseCheckout` leaves out",
-        unit.files.relative_path(absent)
-    );
-    impossible(
-        unit,
-        why,
-        "add its folder to `sparseCheckout` in the GitRepository",
-    )
+    let is_inside = |it: &String| path::is_within(it, &unit.path);
+    let folder = (!source.sparse_checkout.iter().any(is_inside)).then_some(&*unit.path);
+    let mut needed = folder.into_iter().chain(unit.inputs.paths());
+    let absent = needed.find(|it| !source.checks_out(it))?;
+    let name = unit.files.relative_path(absent);
+    let why = format!("it needs {name}, which the source's `sparseCheckout` leaves out");
+    let help = "add its folder to `sparseCheckout` in the GitRepository";
+    impossible(unit, why, help)
 }
 
 /// A kustomization may list a file that Flux has left out of the source.
@@ -66,25 +48,18 @@ fn ignored_input(unit: &Unit, source: &Source) -> Option<Recipe> {
 
 /// Flux has no `--enable-helm`.
 fn inflated_chart(unit: &Unit) -> Option<Recipe> {
-    let mut kustomizations = unit.inputs.paths().filter(|it| has_kustomization_name(it));
-    let file = kustomizations.find(|file| {
-        let body = unit.files.value(file).unwrap_or_default();
-        !body["helmCharts"].is_empty() || !body["helmChartInflationGenerator"].is_empty()
-    })?;
-    let why = format!(
-        "{} has `helmCharts`, and Flux's kustomize does not run Helm",
-        unit.files.relative_path(file)
-    );
+    let mut kustomizations = unit.inputs.kustomizations();
+    let file = kustomizations.find(|file| inflates_charts(&unit.files.value(file)))?;
+    let name = unit.files.relative_path(file);
+    let why = format!("{name} has `helmCharts`, and Flux's kustomize does not run Helm");
     impossible(unit, why, "deploy the chart with a HelmRelease")
 }
 
 /// Flux validates the name of every variable, even an unused one.
 fn bad_variable(unit: &Unit, post_build: &PostBuild) -> Option<Recipe> {
+    let is_allowed = |it: char| it.is_ascii_alphanumeric() || it == '_';
     let is_valid = |name: &str| {
-        name.starts_with(|it: char| !it.is_ascii_digit())
-            && name
-                .chars()
-                .all(|it| it.is_ascii_alphanumeric() || it == '_')
+        name.starts_with(|it: char| !it.is_ascii_digit()) && name.chars().all(is_allowed)
     };
     let name = post_build.variables.keys().find(|name| !is_valid(name))?;
     let why = format!("{} cannot be the name of a variable", quote(name));
@@ -110,14 +85,9 @@ pub(super) fn lacking_namespace(manifest: &Manifest) -> Option<Diagnostic> {
 }
 
 /// The examples in Knative's own ConfigMaps have text such as `${REVISION_UID}`, and the webhook refuses a changed one.
-pub(super) fn explain_changed_example(
-    built: &Manifest,
-    filled: &Manifest,
-    rendered: &mut Rendered,
-) {
+pub(super) fn changed_example(built: &Manifest, filled: &Manifest) -> Option<Hint> {
     let field = FieldPath::of(&["data", "_example"]);
-    if field.follow(&built.body) != field.follow(&filled.body) {
-        let help = "Flux's substitution is the cause: it takes the `${…}` in the example for a variable. Annotate the ConfigMap with `kustomize.toolkit.fluxcd.io/substitute: disabled`, or remove `_example`";
-        rendered.hints.push(Hint::new(filled, field, help.into()));
-    }
+    let is_changed = field.follow(&built.body) != field.follow(&filled.body);
+    let help = "Flux's substitution is the cause: it takes the `${…}` in the example for a variable. Annotate the ConfigMap with `kustomize.toolkit.fluxcd.io/substitute: disabled`, or remove `_example`";
+    is_changed.then(|| Hint::new(filled, field, help.into()))
 }

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use super::files::Files;
-use super::set::{Inputs, Remote, RemoteKind};
+use super::set::{Inputs, RemoteKind};
 use crate::input::{Node, path};
 use crate::value::Value;
 
@@ -44,35 +44,28 @@ pub(crate) enum DependencySource {
 
 impl Chart {
     pub(crate) fn read(files: &Files, folder: &str) -> Self {
-        let value_of = |name: &str| files.value(&files.tree.resolve(folder, name).path);
-        let has_requirements = files.tree.is_file(folder, "requirements.yaml");
-        let listing = if has_requirements {
-            "requirements.yaml"
-        } else {
-            "Chart.yaml"
+        let [own, old] = ["Chart.yaml", "requirements.yaml"].map(|it| path::join(folder, it));
+        let metadata = files.value(&own);
+        let dependency_file = if files.is_file(&old) { old } else { own };
+        let listing = files.value(&dependency_file);
+        let dependency = |entry: &Value| Dependency {
+            entry: entry.clone(),
+            source: dependency_source(files, folder, entry),
         };
-        let entries = value_of(listing).unwrap_or_default();
-        let dependencies = entries["dependencies"]
-            .items()
-            .iter()
-            .map(|entry| Dependency {
-                entry: entry.clone(),
-                source: dependency_source(files, folder, entry),
-            });
         Self {
             folder: folder.to_owned(),
-            metadata: value_of("Chart.yaml").unwrap_or_default(),
-            dependency_file: path::join(folder, listing),
-            dependencies: dependencies.collect(),
+            metadata,
+            dependency_file,
+            dependencies: Vec::from_iter(listing["dependencies"].items().iter().map(dependency)),
         }
     }
 
     /// The charts that are unpacked in its `charts` folder.
     pub(crate) fn subcharts(&self, files: &Files) -> Vec<String> {
         let charts = path::join(&self.folder, "charts");
-        let real = files.tree.resolve("", &charts).path;
+        let real = files.real_path(&charts);
         let mut subcharts = BTreeSet::new();
-        for file in files.tree.files_under(&real) {
+        for file in files.under(&real) {
             let inside = path::relative_from(&real, &file);
             let name = inside.split('/').next().unwrap_or_default();
             let subchart = path::join(&charts, name);
@@ -108,11 +101,22 @@ impl Chart {
 /// The NAME of `values-NAME.yaml` or `values.NAME.yaml`.
 pub(crate) fn variant_name(file: &str) -> Option<&str> {
     let name = path::file_name(file);
-    let stem = name
-        .strip_suffix(".yaml")
-        .or_else(|| name.strip_suffix(".yml"))?;
+    let stem = name.strip_suffix(".yaml").or(name.strip_suffix(".yml"))?;
     let variant = stem.strip_prefix("values")?.strip_prefix(['-', '.'])?;
     (!variant.is_empty() && variant != "schema").then_some(variant)
+}
+
+/// The name that a dependency has in its parent's values and output.
+pub(crate) fn dependency_name(entry: &Value) -> &str {
+    entry["alias"].as_str().unwrap_or(entry["name"].str())
+}
+
+impl Inputs {
+    pub(crate) fn of_chart(files: &Files, folder: &str) -> Self {
+        let mut inputs = Self::default();
+        chart_inputs(files, folder, &mut inputs);
+        inputs
+    }
 }
 
 /// Whether a `values-NAME.yaml` is by its name only a part of an installation's values, or an example.
@@ -144,20 +148,16 @@ pub(crate) fn chart_inputs(files: &Files, folder: &str, inputs: &mut Inputs) {
                     inputs.add_file(files, "", archive);
                 }
                 DependencySource::Local(relative) => {
-                    if inputs
-                        .need_file(files, &folder, &format!("{relative}/Chart.yaml"))
-                        .is_some()
-                    {
+                    let file = format!("{relative}/Chart.yaml");
+                    if inputs.need_file(files, &folder, &file).is_some() {
                         pending.extend(inputs.add_folder(files, &folder, relative));
                     }
                 }
-                DependencySource::Remote => inputs.remotes.push(Remote {
-                    kind: RemoteKind::Chart,
-                    file: chart.dependency_file.clone(),
-                    address: address(&dependency.entry),
-                    entry: dependency.entry.clone(),
-                    local_files: Vec::new(),
-                }),
+                DependencySource::Remote => {
+                    let (file, entry) = (&chart.dependency_file, &dependency.entry);
+                    let address = chart_address(entry["repository"].str(), entry["name"].str());
+                    inputs.add_remote(RemoteKind::Chart, file, &address, entry);
+                }
             }
         }
     }
@@ -248,7 +248,7 @@ fn has_committed_copy(files: &Files, folder: &str, name: &str) -> bool {
     if is_unpacked && files.tree.is_listed(&unpacked) {
         return true;
     }
-    files.tree.files_under(&charts).iter().any(|file| {
+    files.under(&charts).iter().any(|file| {
         path::parent(file) == charts
             && archive_version(file, name).is_some()
             && files.tree.is_listed(file)
@@ -261,9 +261,7 @@ fn archive_version<'a>(file: &'a str, name: &str) -> Option<&'a str> {
     let stem = path::file_name(file).strip_suffix(".tgz")?;
     let version = stem.strip_prefix(name)?.strip_prefix('-')?;
     let version = version.trim_start_matches('v');
-    version
-        .starts_with(|first: char| first.is_ascii_digit())
-        .then_some(version)
+    Some(version).filter(|it| it.starts_with(|first: char| first.is_ascii_digit()))
 }
 
 /// A download of another version than the pinned one is stale. Any version is taken to fit a range.
@@ -274,7 +272,6 @@ fn may_be_meant(wanted: &str, version: &str) -> bool {
     !is_pinned || wanted == version
 }
 
-fn address(entry: &Value) -> String {
-    let repository = entry["repository"].str().trim_end_matches('/');
-    format!("{repository}/{}", entry["name"].str())
+pub(super) fn chart_address(repository: &str, name: &str) -> String {
+    format!("{}/{name}", repository.trim_end_matches('/'))
 }

@@ -59,13 +59,12 @@ impl Confinement {
             }
             let file = kustomization_in(files, &folder).unwrap_or_else(|| folder.clone());
             let body = edited.filter(|_| folder == top).cloned();
-            let body = body.or_else(|| files.value(&file)).unwrap_or_default();
+            let body = body.unwrap_or_else(|| files.value(&file));
             found.has_unseen_paths |= !body.is_map();
             found.check(files, &folder, &file, "", &body);
             for (key, entries) in body.map().iter() {
-                let is_among = |keys: [&str; 3]| keys.iter().any(|it| is_key(key, it));
-                let has_plugins = is_among(PLUGIN_KEYS);
-                if !has_plugins && !is_among(RESOURCE_KEYS) {
+                let has_plugins = is_among(key, &PLUGIN_KEYS);
+                if !has_plugins && !is_among(key, &RESOURCE_KEYS) {
                     continue;
                 }
                 for entry in entries.items().iter().map(Value::str) {
@@ -106,14 +105,12 @@ impl Confinement {
         let leaves = |relative: &str| {
             let is_absolute = Path::new(relative).has_root() || relative.get(1..3) == Some(":/");
             let path = path::join(folder, relative);
-            is_absolute || (relative.contains("..") && !files.tree.checkout.trust.may_read(&path))
+            is_absolute || (relative.contains("..") && !files.trust().may_read(&path))
         };
         // kustomize makes the names of temporary files and of downloads from these.
-        let is_a_name = ["name", "version", "chartName"]
-            .iter()
-            .any(|it| is_key(key, it));
+        let is_a_name = is_among(key, &["name", "version", "chartName"]);
         // A generator's file may be given as `key=path`.
-        let after_key = text.split_once('=').filter(|_| is_key(key, "files"));
+        let after_key = text.split_once('=').filter(|_| is_among(key, &["files"]));
         if leaves(&text)
             || after_key.is_some_and(|(_, relative)| leaves(relative))
             || (is_a_name && text.split('/').any(|part| part == ".."))
@@ -130,6 +127,7 @@ impl Confinement {
 }
 
 /// Go matches the keys of JSON whatever their case.
-fn is_key(key: &str, known: &str) -> bool {
-    key.to_uppercase() == known.to_uppercase()
+fn is_among(key: &str, known: &[&str]) -> bool {
+    let key = key.to_uppercase();
+    known.iter().any(|it| it.to_uppercase() == key)
 }

@@ -1,14 +1,19 @@
 //! A tree, with caches of its scanned and parsed files. The base and the head share the entries of unchanged files.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::{self, Read};
+use std::path::Path;
 use std::sync::Arc;
 
-use crate::input::{ContentHints, Input, Strictness, Tree, Version, namespaces_in, path};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::diagnostic::Diagnostic;
+use crate::input::{ContentHints, Input, Strictness, Tree, Trust, Version, namespaces_in, path};
 use crate::kube::Manifest;
+use crate::parallel::Memo;
 use crate::source::Source;
 use crate::value::Value;
-use crate::workspace::memo::Memo;
 use crate::yaml::{self, Origin};
 
 /// The extensions of the templates from which other tools make manifests.
@@ -41,7 +46,7 @@ pub(crate) struct Files {
 #[derive(Default)]
 struct Caches {
     hints: Memo<(String, Version), ContentHints>,
-    values: Memo<(String, Version), Option<Value>>,
+    values: Memo<(String, Version), Value>,
     sources: Memo<(String, Version), Option<Arc<Source>>>,
     documents: Memo<(String, Version), Option<(Value, Origin)>>,
     manifests: Memo<(String, Version), Arc<Vec<Manifest>>>,
@@ -69,11 +74,19 @@ pub(crate) fn is_manifest_or_template(file: &str) -> bool {
 
 /// Whether a file of this name is prose, in which a manifest is only an example.
 pub(crate) fn is_documentation(file: &str) -> bool {
+    let extensions = ["md", "mdx", "markdown", "rst", "adoc", "html", "ipynb"];
+    let stems = ["README", "LICENSE", "CHANGELOG", "OWNERS", "CODEOWNERS"];
     let stem = path::file_name(file).split('.').next().unwrap_or_default();
-    path::has_extension(
-        file,
-        &["md", "mdx", "markdown", "rst", "adoc", "html", "ipynb"],
-    ) || ["README", "LICENSE", "CHANGELOG", "OWNERS", "CODEOWNERS"].contains(&stem)
+    path::has_extension(file, &extensions) || stems.contains(&stem)
+}
+
+/// Like git, this skips a line that is not a valid pattern.
+pub(crate) fn gitignore<'a>(lines: impl Iterator<Item = &'a str>) -> Gitignore {
+    let mut builder = GitignoreBuilder::new("");
+    for line in lines {
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
 }
 
 /// The `func` command deploys a Knative Service from this file. The Fn project has another of the same name.
@@ -109,6 +122,27 @@ impl Files {
         self.tree.checkout.relative_path(path)
     }
 
+    pub(crate) fn path_of(&self, typed: &Path) -> String {
+        self.tree.checkout.path_of(typed)
+    }
+
+    /// The path with its links followed.
+    pub(crate) fn real_path(&self, path: &str) -> String {
+        self.tree.resolve("", path).path
+    }
+
+    pub(crate) fn is_file(&self, path: &str) -> bool {
+        self.tree.is_file("", path)
+    }
+
+    pub(crate) fn under(&self, folder: &str) -> Vec<Cow<'_, str>> {
+        self.tree.files_under(folder)
+    }
+
+    pub(crate) fn trust(&self) -> &Trust {
+        &self.tree.checkout.trust
+    }
+
     /// The file in which an object is written, from the top of the repository.
     pub(crate) fn file_of(&self, object: &Manifest) -> String {
         self.tree.path_from_name(object.origin.file())
@@ -117,9 +151,7 @@ impl Files {
     /// The folder of the chart that has this file among its templates.
     pub(crate) fn chart_with_template<'a>(&self, file: &'a str) -> Option<&'a str> {
         let templates = path::ancestors(file).filter(|it| path::file_name(it) == "templates");
-        templates
-            .map(path::parent)
-            .find(|chart| self.is_chart(chart))
+        templates.map(path::parent).find(|it| self.is_chart(it))
     }
 
     pub(crate) fn is_chart(&self, folder: &str) -> bool {
@@ -149,27 +181,43 @@ impl Files {
         })
     }
 
-    /// The first document. None if the file cannot be read, and an empty map if it is empty.
-    pub(crate) fn value(&self, file: &str) -> Option<Value> {
-        self.known.values.get(self.key(file), || {
-            let source = self.tree.source(file).ok()?;
+    /// The first document. Null if the file cannot be read, and an empty map if it is empty.
+    pub(crate) fn value(&self, file: &str) -> Value {
+        let file = self.real_path(file);
+        self.known.values.get(self.key(&file), || {
+            let Ok(source) = self.tree.source(&file) else {
+                return Value::Null;
+            };
             match yaml::read(&source).into_iter().next() {
-                Some(document) => Some(document.ok()?.value),
-                None => Some(Value::EMPTY_MAP),
+                Some(document) => document.map_or(Value::Null, |it| it.value),
+                None => Value::EMPTY_MAP,
             }
         })
     }
 
+    /// A chart's `values.yaml`.
+    pub(crate) fn default_values(&self, chart: &str) -> Value {
+        self.value(&path::join(chart, "values.yaml"))
+    }
+
+    /// Why a file is not valid YAML.
+    pub(crate) fn syntax_error(&self, file: &str) -> Option<Diagnostic> {
+        match self.tree.source(file) {
+            Ok(source) => yaml::read(&source).into_iter().find_map(Result::err),
+            Err(error) => Some(error),
+        }
+    }
+
     /// Read once, since each of a file's objects keeps it for its messages. A link is followed.
     pub(crate) fn source(&self, file: &str) -> Option<Arc<Source>> {
-        let file = self.tree.resolve("", file).path;
+        let file = self.real_path(file);
         let read = || self.tree.source(&file).ok();
         self.known.sources.get(self.key(&file), read)
     }
 
     /// The first document, with the places of its fields.
     pub(crate) fn first_document(&self, file: &str) -> Option<(Value, Origin)> {
-        let file = self.tree.resolve("", file).path;
+        let file = self.real_path(file);
         self.known.documents.get(self.key(&file), || {
             let document = yaml::read(&self.source(&file)?).into_iter().next()?.ok()?;
             Some((document.value, document.origin))

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::chart::chart_inputs;
+use super::chart::{chart_address, chart_inputs};
 use super::files::{Files, KUSTOMIZATION_NAMES};
 use super::plugin::Plugin;
-use super::set::{Inputs, Remote, RemoteKind};
+use super::set::{Inputs, RemoteKind};
 use crate::input::{Node, path};
+use crate::kube::Manifest;
 use crate::source::Source;
 use crate::value::Value;
 use crate::yaml::{self, PATCH_KEYS};
@@ -46,20 +47,25 @@ pub(crate) struct Member {
 
 /// The kustomization file of a folder, which may be a link.
 pub(crate) fn kustomization_in(files: &Files, folder: &str) -> Option<String> {
-    let name = KUSTOMIZATION_NAMES
-        .into_iter()
-        .find(|name| files.tree.is_file(folder, name))?;
-    let file = path::join(folder, name);
+    let mut names = KUSTOMIZATION_NAMES.into_iter();
+    let file = path::join(folder, names.find(|it| files.tree.is_file(folder, it))?);
     // Flux has a resource of the same name, and people save it under the same file name.
-    let is_fluxs = body_of(files, &file)["apiVersion"]
-        .str()
-        .contains("fluxcd.io");
+    let is_fluxs = files.value(&file)["apiVersion"].str().contains("fluxcd.io");
     (!is_fluxs).then_some(file)
+}
+
+pub(crate) fn is_component(kustomization: &Value) -> bool {
+    kustomization["kind"].str() == "Component"
+}
+
+pub(crate) fn inflates_charts(kustomization: &Value) -> bool {
+    !kustomization["helmCharts"].is_empty()
+        || !kustomization["helmChartInflationGenerator"].is_empty()
 }
 
 /// The folders that a kustomization file lists.
 pub(crate) fn included_folders(files: &Files, file: &str) -> Vec<String> {
-    let body = body_of(files, file);
+    let body = files.value(file);
     let mut folders = Vec::new();
     for key in RESOURCE_KEYS.into_iter().chain(PLUGIN_KEYS) {
         for entry in body[key].items().iter().filter_map(as_path) {
@@ -74,26 +80,17 @@ pub(crate) fn included_folders(files: &Files, file: &str) -> Vec<String> {
 
 /// Whether a kustomization file lists a manifest outside its own folder.
 pub(crate) fn names_a_file_elsewhere(files: &Files, file: &str) -> bool {
-    let body = body_of(files, file);
+    let body = files.value(file);
     let mut resources = body["resources"].items().iter().map(Value::str);
     resources.any(|entry| entry.starts_with("..") && path::is_manifest(entry))
 }
 
 /// The local files of a `configMapGenerator` or a `secretGenerator`, from its kustomization's folder.
 pub(crate) fn generator_files(generator: &Value) -> impl Iterator<Item = &str> {
-    let entries = generator["files"]
-        .items()
-        .iter()
-        .chain(generator["envs"].items());
-    let local = entries
-        .chain([&generator["env"]])
-        .filter_map(as_path)
-        .filter(|it| !is_remote(it));
-    local.map(|entry| {
-        entry
-            .split_once('=')
-            .map_or(entry, |(_, relative)| relative)
-    })
+    let lists = [&generator["files"], &generator["envs"]].map(Value::items);
+    let entries = lists.into_iter().flatten().chain([&generator["env"]]);
+    let local = entries.filter_map(as_path).filter(|it| !is_remote(it));
+    local.map(|entry| entry.split_once('=').map_or(entry, |(_, file)| file))
 }
 
 impl KustomizeGraph {
@@ -128,7 +125,7 @@ impl KustomizeGraph {
             let file = own_file.unwrap_or(default_file);
             graph.inputs.kustomization_folders.insert(next.clone());
             let mut member = Member {
-                body: edited.cloned().unwrap_or_else(|| body_of(files, &file)),
+                body: edited.cloned().unwrap_or_else(|| files.value(&file)),
                 folder: next,
                 file,
                 resources: Vec::new(),
@@ -147,9 +144,8 @@ impl KustomizeGraph {
             graph.add_named_files(files, &member.folder, &member.body);
             if !member.body.is_map() {
                 // It cannot be read, so it may list any manifest in its folder.
-                graph
-                    .inputs
-                    .add_all_under(files, &member.folder, &path::is_manifest);
+                let inputs = &mut graph.inputs;
+                inputs.add_all_under(files, &member.folder, &path::is_manifest);
             }
             graph.members.push(member);
         }
@@ -157,59 +153,59 @@ impl KustomizeGraph {
         graph
     }
 
+    /// The files that its members list under `resources`.
+    pub(crate) fn resources(&self) -> impl Iterator<Item = &str> {
+        let files = self.members.iter().flat_map(|member| &member.resources);
+        files.map(String::as_str)
+    }
+
+    /// The objects in those files, as they are written.
+    pub(crate) fn objects(&self, files: &Files) -> Vec<Manifest> {
+        Vec::from_iter(self.resources().flat_map(|it| files.manifests(it).to_vec()))
+    }
+
     fn add_resources(&mut self, files: &Files, member: &mut Member, pending: &mut Vec<String>) {
-        for key in RESOURCE_KEYS {
-            for entry in member.body[key].items() {
-                let Some(relative) = as_path(entry) else {
-                    continue;
+        let inputs = &mut self.inputs;
+        for entry in RESOURCE_KEYS.iter().flat_map(|it| member.body[*it].items()) {
+            let Some(relative) = as_path(entry) else {
+                continue;
+            };
+            if let Some(folder) = inputs.add_folder(files, &member.folder, relative) {
+                member.included.push(folder.clone());
+                pending.push(folder);
+            } else if is_remote(relative) && !files.tree.is_file(&member.folder, relative) {
+                let kind = match path::is_manifest(relative.split('?').next().unwrap_or(relative)) {
+                    true => RemoteKind::File,
+                    false => RemoteKind::Base,
                 };
-                if let Some(folder) = self.inputs.add_folder(files, &member.folder, relative) {
-                    member.included.push(folder.clone());
-                    pending.push(folder);
-                } else if is_remote(relative) && !files.tree.is_file(&member.folder, relative) {
-                    let is_file = path::is_manifest(relative.split('?').next().unwrap_or(relative));
-                    let kind = if is_file {
-                        RemoteKind::File
-                    } else {
-                        RemoteKind::Base
-                    };
-                    self.inputs
-                        .remotes
-                        .push(member.remote(kind, relative, entry));
-                } else {
-                    member
-                        .resources
-                        .extend(self.inputs.need_file(files, &member.folder, relative));
-                }
+                inputs.add_remote(kind, &member.file, relative, entry);
+            } else if let Some(file) = inputs.need_file(files, &member.folder, relative) {
+                member.resources.push(file);
             }
         }
     }
 
     fn add_patches(&mut self, files: &Files, member: &mut Member) {
-        for key in PATCH_KEYS {
-            for entry in member.body[key].items() {
-                let relative = as_path(entry).or_else(|| as_path(&entry["path"]));
-                // `patchesStrategicMerge` also takes the patch itself.
-                if let Some(relative) = relative.filter(|relative| !relative.contains(": ")) {
-                    member
-                        .patches
-                        .extend(self.inputs.need_file(files, &member.folder, relative));
-                }
+        for entry in PATCH_KEYS.iter().flat_map(|it| member.body[*it].items()) {
+            let relative = as_path(entry).or_else(|| as_path(&entry["path"]));
+            // `patchesStrategicMerge` also takes the patch itself.
+            if let Some(relative) = relative.filter(|relative| !relative.contains(": ")) {
+                let file = self.inputs.need_file(files, &member.folder, relative);
+                member.patches.extend(file);
             }
         }
     }
 
     fn add_generator_files(&mut self, files: &Files, member: &Member) {
-        for key in GENERATOR_KEYS {
-            for generator in member.body[key].items() {
-                for relative in generator_files(generator) {
-                    let file = files.tree.resolve(&member.folder, relative);
-                    if file.node.is_none() && files.tree.checkout.is_ignored(&file.path) {
-                        self.inputs.placeholders.insert(file.path);
-                    } else {
-                        self.inputs.need_file(files, &member.folder, relative);
-                    }
-                }
+        let generators = GENERATOR_KEYS
+            .iter()
+            .flat_map(|it| member.body[*it].items());
+        for relative in generators.flat_map(generator_files) {
+            let file = files.tree.resolve(&member.folder, relative);
+            if file.node.is_none() && files.tree.checkout.is_ignored(&file.path) {
+                self.inputs.placeholders.insert(file.path);
+            } else {
+                self.inputs.need_file(files, &member.folder, relative);
             }
         }
     }
@@ -224,11 +220,11 @@ impl KustomizeGraph {
         for key in PLUGIN_KEYS {
             for entry in member.body[key].items() {
                 let relative = as_path(entry).filter(|relative| !relative.contains(": "));
-                if let Some(folder) = relative
-                    .and_then(|relative| self.inputs.add_folder(files, &member.folder, relative))
-                {
+                let folder =
+                    relative.and_then(|it| self.inputs.add_folder(files, &member.folder, it));
+                if let Some(folder) = folder {
                     // The paths in its plugin configurations are relative to the kustomization that uses them.
-                    for file in files.tree.files_under(&folder) {
+                    for file in files.under(&folder) {
                         for config in files.manifests(&file).iter() {
                             self.add_named_files(files, &member.folder, &config.body);
                         }
@@ -238,15 +234,13 @@ impl KustomizeGraph {
                 }
                 if let Some(relative) = relative.filter(|relative| is_remote(relative)) {
                     self.inputs
-                        .remotes
-                        .push(member.remote(RemoteKind::File, relative, entry));
+                        .add_remote(RemoteKind::File, &member.file, relative, entry);
                     continue;
                 }
-                let file = relative
-                    .and_then(|relative| self.inputs.need_file(files, &member.folder, relative));
+                let file = relative.and_then(|it| self.inputs.need_file(files, &member.folder, it));
                 let text = file
                     .as_ref()
-                    .map_or_else(|| entry.str().to_owned(), |file| files.text(file));
+                    .map_or(entry.str().into(), |it| files.text(it));
                 let documents = yaml::read(&Source::new("", text));
                 let configs: Vec<Value> =
                     documents.into_iter().flatten().map(|it| it.value).collect();
@@ -256,21 +250,19 @@ impl KustomizeGraph {
                         self.add_chart(files, member, entry, config, &config["chartHome"]);
                     }
                 }
-                let plugin = configs
-                    .iter()
-                    .map(Plugin::of)
-                    .max()
-                    .unwrap_or(Plugin::Builtin);
+                let plugin = configs.iter().map(Plugin::of).max();
+                let plugin = plugin.unwrap_or(Plugin::Builtin);
                 if plugin >= Plugin::External && runs_plugins {
                     self.inputs.add_all_under(files, &member.folder, &|_| true);
                 } else if plugin >= Plugin::External && key == "generators" {
                     let kind = configs.first().map_or("", |config| config["kind"].str());
-                    let mut remote = member.remote(RemoteKind::Plugin, kind, entry);
+                    let remote =
+                        self.inputs
+                            .add_remote(RemoteKind::Plugin, &member.file, kind, entry);
                     remote.local_files.extend(file);
-                    for config in &configs {
-                        remote.local_files.extend(member.files_in(files, config));
-                    }
-                    self.inputs.remotes.push(remote);
+                    remote
+                        .local_files
+                        .extend(member.files_in(files, &configs.into()));
                 }
                 member.plugins.push((key, entry.clone(), plugin));
             }
@@ -301,13 +293,14 @@ impl KustomizeGraph {
             self.reads_outside_its_folder |= is_elsewhere(&chart, &member.folder);
             self.charts.push(chart);
         } else if repository.is_empty() {
-            self.inputs
-                .need_file(files, &member.folder, &format!("{relative}/Chart.yaml"));
+            let file = format!("{relative}/Chart.yaml");
+            self.inputs.need_file(files, &member.folder, &file);
         } else {
-            let address = format!("{}/{name}", repository.trim_end_matches('/'));
-            let mut remote = member.remote(RemoteKind::Chart, &address, entry);
+            let address = chart_address(repository, name);
+            let remote = self
+                .inputs
+                .add_remote(RemoteKind::Chart, &member.file, &address, entry);
             remote.local_files = member.files_in(files, &Value::from_iter([entry, chart]));
-            self.inputs.remotes.push(remote);
         }
     }
 
@@ -331,27 +324,9 @@ impl KustomizeGraph {
 
 impl Member {
     fn files_in(&self, files: &Files, value: &Value) -> Vec<String> {
-        let relative_paths = strings_in(value).into_iter();
-        relative_paths
-            .filter_map(|relative| Inputs::default().add_file(files, &self.folder, relative))
-            .collect()
+        let file_at = |relative| Inputs::default().add_file(files, &self.folder, relative);
+        strings_in(value).into_iter().filter_map(file_at).collect()
     }
-
-    fn remote(&self, kind: RemoteKind, address: &str, entry: &Value) -> Remote {
-        Remote {
-            kind,
-            file: self.file.clone(),
-            address: address.to_owned(),
-            entry: entry.clone(),
-            local_files: Vec::new(),
-        }
-    }
-}
-
-fn body_of(files: &Files, file: &str) -> Value {
-    files
-        .value(&files.tree.resolve("", file).path)
-        .unwrap_or_default()
 }
 
 fn is_elsewhere(path: &str, folder: &str) -> bool {

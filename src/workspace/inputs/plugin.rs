@@ -24,10 +24,8 @@ impl Plugin {
         let function = yaml::read_value(function).unwrap_or_default();
         let program = Path::new(function["exec"]["path"].str()).file_stem();
         if program.is_some_and(|it| it == "knplan") {
-            let mut roles = ["spec", "data"]
-                .into_iter()
-                .map(|it| config[it]["role"].str());
-            if roles.any(|role| role == "validator") {
+            let roles = ["spec", "data"].map(|it| config[it]["role"].str());
+            if roles.contains(&"validator") {
                 Self::KnplanValidator
             } else {
                 Self::Knplan

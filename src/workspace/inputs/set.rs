@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::files::{Files, has_kustomization_name, is_documentation};
-use crate::input::{ContentHints, Node, Version, is_knative_address, path};
+use crate::input::{ContentHints, Node, Resolved, Version, is_knative_address, path};
 use crate::value::Value;
 
 #[derive(Clone, Debug, Default)]
@@ -55,26 +55,16 @@ pub(crate) enum RemoteKind {
 }
 
 impl Inputs {
-    /// Adds the file at the path `relative` from `folder`, and returns its real path. None if there is no file.
-    pub(crate) fn add_file(
-        &mut self,
-        files: &Files,
-        folder: &str,
-        relative: &str,
-    ) -> Option<String> {
-        self.add(files, folder, relative, &Node::File)
+    /// Adds the file at the path `name` from `folder`, and returns its real path. None if there is no file.
+    pub(crate) fn add_file(&mut self, files: &Files, folder: &str, name: &str) -> Option<String> {
+        self.add(files, files.tree.resolve(folder, name), &Node::File)
     }
 
     /// Like `add_file`, for a file without which the build fails.
-    pub(crate) fn need_file(
-        &mut self,
-        files: &Files,
-        folder: &str,
-        relative: &str,
-    ) -> Option<String> {
-        let Some(file) = self.add_file(files, folder, relative) else {
-            let file = files.tree.resolve(folder, relative);
-            if file.links.is_empty() && !files.tree.checkout.trust.may_read(&file.path) {
+    pub(crate) fn need_file(&mut self, files: &Files, folder: &str, name: &str) -> Option<String> {
+        let Some(file) = self.add_file(files, folder, name) else {
+            let file = files.tree.resolve(folder, name);
+            if file.links.is_empty() && !files.trust().may_read(&file.path) {
                 self.outside.insert(file.path.clone());
             }
             self.missing.insert(file.path);
@@ -92,21 +82,16 @@ impl Inputs {
     }
 
     /// Adds a folder and the symlinks that lead to it, but none of its files.
-    pub(crate) fn add_folder(
-        &mut self,
-        files: &Files,
-        folder: &str,
-        relative: &str,
-    ) -> Option<String> {
-        self.add(files, folder, relative, &Node::Folder)
+    pub(crate) fn add_folder(&mut self, files: &Files, folder: &str, name: &str) -> Option<String> {
+        self.add(files, files.tree.resolve(folder, name), &Node::Folder)
     }
 
-    /// Adds the wanted files under a folder, also those behind links.
+    /// Adds the files under a folder that pass the test, also those behind links.
     pub(crate) fn add_all_under(
         &mut self,
         files: &Files,
         folder: &str,
-        is_wanted: &dyn Fn(&str) -> bool,
+        test: &dyn Fn(&str) -> bool,
     ) {
         let mut pending = vec![folder.to_owned()];
         let mut seen = BTreeSet::new();
@@ -114,16 +99,55 @@ impl Inputs {
             if !seen.insert(folder.clone()) {
                 continue;
             }
-            for file in files.tree.files_under(&folder) {
-                if is_wanted(&file) && self.add_file(files, "", &file).is_none() {
+            for file in files.under(&folder) {
+                if test(&file) && self.add_file(files, "", &file).is_none() {
                     pending.extend(self.add_folder(files, "", &file));
                 }
             }
         }
     }
 
+    pub(super) fn add_remote(
+        &mut self,
+        kind: RemoteKind,
+        file: &str,
+        address: &str,
+        entry: &Value,
+    ) -> &mut Remote {
+        let position = self.remotes.len();
+        self.remotes.push(Remote {
+            kind,
+            file: file.to_owned(),
+            address: address.to_owned(),
+            entry: entry.clone(),
+            local_files: Vec::new(),
+        });
+        &mut self.remotes[position]
+    }
+
     pub(crate) fn paths(&self) -> impl Iterator<Item = &str> + Clone {
         self.files.keys().map(String::as_str)
+    }
+
+    pub(crate) fn has(&self, file: &str) -> bool {
+        self.files.contains_key(file)
+    }
+
+    pub(crate) fn has_chart(&self) -> bool {
+        self.paths().any(|it| path::file_name(it) == "Chart.yaml")
+    }
+
+    /// Whether it has remote parts other than plugins.
+    pub(crate) fn can_fetch(&self) -> bool {
+        self.remotes.iter().any(|it| it.kind != RemoteKind::Plugin)
+    }
+
+    pub(crate) fn are_as_checked_out(&self) -> bool {
+        self.files.values().all(|it| *it == Version::AsCheckedOut)
+    }
+
+    pub(crate) fn kustomizations(&self) -> impl Iterator<Item = &str> {
+        self.paths().filter(|it| has_kustomization_name(it))
     }
 
     /// Whether the files that both are known to use are the same.
@@ -134,10 +158,7 @@ impl Inputs {
     /// Those of the `changed` paths that the build may read, or needs and lacks.
     pub(crate) fn among<'a>(&self, changed: &'a BTreeSet<String>) -> BTreeSet<&'a str> {
         let files = self.files.keys().chain(self.chart_files.keys());
-        let mut found: BTreeSet<&str> = files
-            .filter_map(|it| changed.get(it))
-            .map(String::as_str)
-            .collect();
+        let mut found = BTreeSet::from_iter(files.filter_map(|it| Some(changed.get(it)?.as_str())));
         for folder in self.kustomization_folders.iter().chain(&self.missing) {
             found.extend(path::overlapping(changed, folder));
         }
@@ -164,34 +185,22 @@ impl Inputs {
         hints
     }
 
-    fn add(
-        &mut self,
-        files: &Files,
-        folder: &str,
-        relative: &str,
-        wanted: &Node,
-    ) -> Option<String> {
-        let resolved = files.tree.resolve(folder, relative);
-        if resolved.node.as_ref() != Some(wanted) {
-            if let Some(link) = resolved.links.first()
-                && !files.tree.checkout.trust.may_read(&resolved.path)
-            {
+    fn add(&mut self, files: &Files, resolved: Resolved, wanted: &Node) -> Option<String> {
+        let with_version = |file: &String| (file.clone(), files.tree.version(file));
+        let Resolved { path, node, links } = resolved;
+        if node.as_ref() != Some(wanted) {
+            if let Some(link) = links.first().filter(|_| !files.trust().may_read(&path)) {
                 self.outside.insert(link.clone());
-                self.files.insert(link.clone(), files.tree.version(link));
+                self.files.extend([with_version(link)]);
             }
             return None;
         }
-        for link in resolved.links {
-            let version = files.tree.version(&link);
-            self.files.insert(link, version);
+        self.files.extend(links.iter().map(with_version));
+        match wanted {
+            Node::Folder => self.folders.extend([path.clone()]),
+            _ => self.files.extend([with_version(&path)]),
         }
-        if *wanted == Node::Folder {
-            self.folders.insert(resolved.path.clone());
-        } else {
-            let version = files.tree.version(&resolved.path);
-            self.files.insert(resolved.path.clone(), version);
-        }
-        Some(resolved.path)
+        Some(path)
     }
 }
 
@@ -203,11 +212,5 @@ impl Remote {
     /// Whether a chart names it, and not a kustomization.
     pub(crate) fn is_dependency(&self) -> bool {
         !has_kustomization_name(&self.file)
-    }
-
-    /// The key under which a chart keeps the values of this dependency.
-    pub(crate) fn values_key(&self) -> &str {
-        let alias = self.entry["alias"].as_str();
-        alias.unwrap_or(self.entry["name"].str())
     }
 }

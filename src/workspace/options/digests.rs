@@ -13,9 +13,9 @@ use crate::yaml::{self, Document};
 const FORM: &str =
     "write a line such as `ghcr.io/acme/shop:v1: sha256:…` for each image, with all 64 hex digits";
 
-pub(super) fn read_digests(source: &Arc<Source>) -> Result<FxHashMap<Text, Text>, Diagnostic> {
+pub(super) fn read_digests(source: Arc<Source>) -> Result<FxHashMap<Text, Text>, Diagnostic> {
     let mut digests = FxHashMap::default();
-    for document in yaml::read(source) {
+    for document in yaml::read(&source) {
         let Document { value, origin, .. } = document?;
         if !value.is_map() {
             let error = Diagnostic::error(Code::Syntax, "this is not a map of images to digests");
@@ -27,9 +27,8 @@ pub(super) fn read_digests(source: &Arc<Source>) -> Result<FxHashMap<Text, Text>
             if !is_digest(digest) {
                 let message = format!("this is not a digest for {}", quote(image));
                 let place = origin.value(&FieldPath::of(&[image]));
-                return Err(Diagnostic::error(Code::Syntax, message)
-                    .at(place)
-                    .help(FORM));
+                let error = Diagnostic::error(Code::Syntax, message);
+                return Err(error.at(place).help(FORM));
             }
             digests.insert(image.clone(), digest.into());
         }

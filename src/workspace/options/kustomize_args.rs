@@ -1,5 +1,6 @@
 //! The flags that `kustomizeArgs` may give to kustomize. None of them sends its output elsewhere.
 
+use super::table::Table;
 use crate::diagnostic::quote;
 
 /// Each with whether it takes a value.
@@ -26,34 +27,31 @@ const FOR_PROGRAMS: [(&str, bool); 10] = [
     ("--as-current-user", false),
 ];
 
-/// One word for each flag, as in `--reorder=none`. The error is a message and its remedy.
-pub(super) fn parse(words: Vec<String>) -> Result<Vec<String>, (String, String)> {
+/// One word for each flag, as in `--reorder=none`.
+pub(super) fn read(table: &mut Table) -> Vec<String> {
+    const KEY: &str = "kustomizeArgs";
     let known = || HARMLESS.iter().chain(&FOR_PROGRAMS);
     let mut flags = Vec::new();
-    let mut words = words.into_iter();
+    let mut words = table.list(KEY, str::parse::<String>).into_iter();
     while let Some(word) = words.next() {
         let Some((name, takes_value)) = known().find(|(name, _)| is_flag(&word, name)) else {
-            let names: Vec<&str> = known().map(|(name, _)| *name).collect();
-            return Err((
-                format!("`kustomizeArgs` cannot take {}", quote(&word)),
-                format!(
-                    "give each flag and each value as an item of its own. The flags are {}",
-                    names.join(", ")
-                ),
-            ));
+            let names = Vec::from_iter(known().map(|(name, _)| *name)).join(", ");
+            let help = format!(
+                "give each flag and each value as an item of its own. The flags are {names}"
+            );
+            table.refuse_key(KEY, format!("`{KEY}` cannot take {}", quote(&word)), &help);
+            break;
         };
         if !takes_value || word != *name {
             flags.push(word);
         } else if let Some(value) = words.next() {
             flags.push(format!("{name}={value}"));
         } else {
-            return Err((
-                format!("{name} has no value"),
-                "add it as the next item".into(),
-            ));
+            let message = format!("{name} has no value");
+            table.refuse_key(KEY, message, "add it as the next item");
         }
     }
-    Ok(flags)
+    flags
 }
 
 pub(crate) fn is_flag(word: &str, name: &str) -> bool {

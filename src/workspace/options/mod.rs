@@ -11,6 +11,8 @@ mod table;
 pub(crate) use allow::Allow;
 pub(crate) use cluster::Cluster;
 pub(crate) use kustomize_args::{is_flag, needs_trust};
-pub(crate) use project::{Environment, FILE_NAME, ListedChart, ListedCommand, Project};
-pub(crate) use run_options::{RunOptions, parse_cluster_domain, parse_namespace, parse_time};
+pub(crate) use project::{Environment, FILE_NAME, ListedCommand, Project, Versions};
+pub(crate) use run_options::{
+    Excluded, RunOptions, parse_cluster_domain, parse_namespace, parse_time,
+};
 pub(crate) use table::Table;

@@ -3,6 +3,7 @@
 //! Users commit this file, so a key is never removed and never changes its meaning. `docs/configuration.md` lists them.
 
 use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -26,8 +27,13 @@ pub(crate) struct Project {
     /// The keys at the top of the file.
     shared: Environment,
     environments: Vec<Environment>,
+    /// None if there is no such file, or it is not valid.
     source: Option<Arc<Source>>,
+    pub errors: Vec<Diagnostic>,
 }
+
+/// An environment at the base, and at the head.
+pub(crate) type Versions = (Environment, Environment);
 
 /// What the user asks to plan, and with which options. An environment with a name is one cluster.
 #[derive(Clone, Default)]
@@ -36,7 +42,7 @@ pub(crate) struct Environment {
     pub paths: Vec<PathBuf>,
     pub helm: Option<ListedChart>,
     pub build: Option<ListedCommand>,
-    pub run_options: RunOptions,
+    pub options: RunOptions,
     /// Whether empty `paths` means no files, and not the whole working directory. That is so if the change deleted them
     /// all, or if the caller supplies the manifests.
     pub is_never_searched: bool,
@@ -59,40 +65,41 @@ pub(crate) struct ListedCommand {
 }
 
 impl Project {
-    /// None if the working directory has no such file in this tree.
-    pub(crate) fn read(tree: &Tree) -> Result<Option<Self>, Vec<Diagnostic>> {
-        let (project, errors) = Self::read_with_errors(tree).map_err(|error| vec![error])?;
-        if errors.is_empty() {
-            Ok(project)
-        } else {
-            Err(errors)
+    /// Reads the working directory's file in this tree. Of one that is not valid, only the `failOn` at the top applies.
+    pub(crate) fn read(tree: &Tree) -> Self {
+        let mut valid = Self::default();
+        match Self::read_all(tree) {
+            Ok(project) if project.errors.is_empty() => return project,
+            Ok(project) => {
+                valid.shared.options.fail_on = project.shared.options.fail_on;
+                valid.errors = project.errors;
+            }
+            Err(error) => valid.errors.push(error),
         }
+        valid
     }
 
-    /// The default if the file is missing or invalid.
-    pub(crate) fn read_or_default(tree: &Tree) -> Self {
-        Self::read(tree).ok().flatten().unwrap_or_default()
+    /// The `failOn` at the top of the file.
+    pub(crate) fn fail_on(&self) -> &Vec<RiskKind> {
+        &self.shared.options.fail_on
     }
 
-    /// The `failOn` at the top of the file. It applies even if another key is not valid.
-    pub(crate) fn fail_on(tree: &Tree) -> Vec<RiskKind> {
-        let project = Self::read_with_errors(tree).ok().and_then(|it| it.0);
-        project.unwrap_or_default().shared.run_options.fail_on
+    pub(crate) fn exists(&self) -> bool {
+        self.source.is_some()
     }
 
-    fn read_with_errors(tree: &Tree) -> Result<(Option<Self>, Vec<Diagnostic>), Diagnostic> {
+    fn read_all(tree: &Tree) -> Result<Self, Diagnostic> {
         let folder = tree.checkout.working_folder();
-        if tree.node(&path::join(folder, FILE_NAME)).is_none() {
-            return Ok((None, Vec::new()));
+        let mut project = Self::default();
+        if tree.node(&path::join(folder, FILE_NAME)).is_some() {
+            let source = tree.source(&tree.resolve(folder, FILE_NAME).path)?;
+            let documents: Vec<_> = yaml::read(&source).into_iter().collect::<Result<_, _>>()?;
+            if let Some((document, others)) = documents.split_first() {
+                project.errors = project.read_document(document, others);
+            }
+            project.source = Some(source);
         }
-        let source = tree.source(&tree.resolve(folder, FILE_NAME).path)?;
-        let documents: Vec<_> = yaml::read(&source).into_iter().collect::<Result<_, _>>()?;
-        let (mut project, errors) = match documents.split_first() {
-            Some((document, others)) => Self::from_document(document, others),
-            None => Default::default(),
-        };
-        project.source = Some(source);
-        Ok((Some(project), errors))
+        Ok(project)
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -100,10 +107,7 @@ impl Project {
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {
-        self.environments
-            .iter()
-            .filter_map(|environment| environment.name.as_deref())
-            .collect()
+        Vec::from_iter(self.environments.iter().filter_map(|it| it.name.as_deref()))
     }
 
     /// The environments of a run, with `flags` over their choices. `paths` take the place of what the file lists, so
@@ -116,104 +120,77 @@ impl Project {
     ) -> Vec<Environment> {
         let mut chosen = self.environments.clone();
         if chosen.is_empty() || (name.is_none() && !paths.is_empty()) {
-            chosen = vec![Environment {
-                run_options: RunOptions::default(),
-                ..self.shared.clone()
-            }];
+            chosen = vec![self.shared.clone()];
+            chosen[0].options = RunOptions::default();
         } else if name.is_some() {
             chosen.retain(|environment| environment.name.as_deref() == name);
         }
         for environment in &mut chosen {
-            environment.run_options =
-                flags.over(&environment.run_options.over(&self.shared.run_options));
+            environment.options = flags.over(&environment.options.over(&self.shared.options));
             if !paths.is_empty() {
                 environment.paths = paths.to_vec();
-                environment.helm = None;
-                environment.build = None;
+                (environment.helm, environment.build) = (None, None);
             }
         }
         chosen
     }
 
-    fn from_document(document: &Document, others: &[Document]) -> (Self, Vec<Diagnostic>) {
+    fn read_document(&mut self, document: &Document, others: &[Document]) -> Vec<Diagnostic> {
         let mut table = Table::new(&document.value, document.origin.clone());
         // A later format may have keys that this release would only call unknown.
         if table.one("version", parse_version).is_none() && table.has("version") {
-            return (
-                Self::default(),
-                table.errors().into_iter().take(1).collect(),
-            );
+            return table.errors().into_iter().take(1).collect();
         }
-        let project = Self::from_table(&mut table);
+        let mut names = BTreeSet::new();
+        let read_named = |entry: &mut Table| Environment::read_named(entry, &mut names);
+        self.environments = table.tables("environments", read_named);
+        for key in ["paths", "helm", "build"] {
+            if table.has(key) && !self.environments.is_empty() {
+                let message = format!("`{key}` cannot be used together with `environments`");
+                table.refuse_key(key, message, "move it into each environment that it is for");
+            }
+        }
+        self.shared = Environment::read(&mut table);
+        self.shared.options.clusters = table.tables("clusters", Cluster::read);
         if let Some(second) = others.first() {
-            table.refuse(
-                second.origin.key(&FieldPath::default()),
-                format!("{FILE_NAME} has a second document"),
-                "remove the `---` before it",
-            );
+            let place = second.origin.key(&FieldPath::default());
+            let message = format!("{FILE_NAME} has a second document");
+            table.refuse(place, message, "remove the `---` before it");
         }
         let mut errors = table.errors();
         // A key that is written twice would lose its first value silently.
-        for warning in &document.warnings {
-            let mut error = warning.clone();
-            error.severity = Severity::Error;
-            error.code = Code::InvalidOptions;
-            errors.push(error);
+        for mut warning in document.warnings.clone() {
+            (warning.severity, warning.code) = (Severity::Error, Code::InvalidOptions);
+            errors.push(warning);
         }
         diagnostic::sort(&mut errors);
-        (project, errors)
-    }
-
-    fn from_table(table: &mut Table) -> Self {
-        let mut names = BTreeSet::new();
-        let environments = table.tables("environments", |entry| {
-            Environment::read_named(entry, &mut names)
-        });
-        for key in ["paths", "helm", "build"] {
-            if table.has(key) && !environments.is_empty() {
-                table.refuse(
-                    table.place(key),
-                    format!("`{key}` cannot be used together with `environments`"),
-                    "move it into each environment that it is for",
-                );
-            }
-        }
-        let mut shared = Environment::read(table);
-        shared.run_options.clusters = table.tables("clusters", Cluster::read);
-        Self {
-            shared,
-            environments,
-            source: None,
-        }
+        errors
     }
 }
 
 impl Environment {
     /// Pairs each environment with its version at the base: the same name, or else the same inputs under another name.
     /// An environment that only one side has is paired with an empty environment.
-    pub(crate) fn pair(base: &[Self], head: &[Self]) -> Vec<(Self, Self)> {
-        let is_gone = |old: &&Self| head.iter().all(|new| new.name != old.name);
-        let mut gone: Vec<&Self> = base.iter().filter(is_gone).collect();
+    pub(crate) fn pair(base: &[Self], head: &[Self]) -> Vec<Versions> {
+        let mut gone = base.to_vec();
+        gone.retain(|old| head.iter().all(|new| new.name != old.name));
         let mut pairs = Vec::new();
         for new in head {
-            let is_alike = |old: &&Self| {
-                old.paths == new.paths && old.helm == new.helm && old.build == new.build
+            let is_alike = |old: &Self| {
+                (&old.paths, &old.helm, &old.build) == (&new.paths, &new.helm, &new.build)
             };
             let old = if let Some(same_name) = base.iter().find(|old| old.name == new.name) {
                 same_name.clone()
             } else if let Some(renamed) = gone.iter().position(is_alike) {
-                let old = gone.remove(renamed);
-                Self {
-                    name: new.name.clone(),
-                    former_name: old.name.clone(),
-                    ..old.clone()
-                }
+                let mut old = gone.remove(renamed);
+                old.former_name = std::mem::replace(&mut old.name, new.name.clone());
+                old
             } else {
                 new.emptied()
             };
             pairs.push((old, new.clone()));
         }
-        pairs.extend(gone.into_iter().map(|old| (old.clone(), old.emptied())));
+        pairs.extend(gone.iter().map(|old| (old.clone(), old.emptied())));
         pairs
     }
 
@@ -227,12 +204,18 @@ impl Environment {
 
     /// The files and folders that its manifests come from.
     pub(crate) fn listed_paths(&self) -> Vec<&PathBuf> {
-        let chart = self
-            .helm
-            .iter()
-            .flat_map(|it| it.values.iter().chain([&it.path]));
-        let inputs = self.build.iter().flat_map(|it| &it.inputs);
-        self.paths.iter().chain(chart).chain(inputs).collect()
+        let mut paths = Vec::from_iter(&self.paths);
+        if let Some(chart) = &self.helm {
+            paths.extend(chart.values.iter().chain([&chart.path]));
+        }
+        paths.extend(self.build.iter().flat_map(|it| &it.inputs));
+        paths
+    }
+
+    pub(crate) fn reads_of_stdin(&self) -> usize {
+        let named = self.options.config.iter().chain(&self.options.live);
+        let is_stdin = |path: &&PathBuf| path.as_os_str() == "-";
+        named.chain(&self.paths).filter(is_stdin).count()
     }
 
     /// Whether it is only a placeholder for an environment that the other side has.
@@ -245,14 +228,10 @@ impl Environment {
     }
 
     fn emptied(&self) -> Self {
-        Self {
-            name: self.name.clone(),
-            run_options: RunOptions {
-                digests: None,
-                ..self.run_options.clone()
-            },
-            ..Self::default()
-        }
+        let mut empty = Self::default();
+        (empty.name, empty.options) = (self.name.clone(), self.options.clone());
+        empty.options.digests = None;
+        empty
     }
 
     /// `taken` are the names so far, in lower case.
@@ -268,14 +247,11 @@ impl Environment {
             && !taken.insert(name.to_lowercase())
         {
             let message = format!("there are two environments called {}", quote(name));
-            table.refuse(table.place("name"), message, "rename one");
+            table.refuse_key("name", message, "rename one");
         }
         if environment.paths.is_empty() && environment.has_only_paths() {
-            table.refuse(
-                table.place("paths"),
-                "this environment has nothing to plan",
-                "add `paths: [FOLDER]`, `helm: {chart: FOLDER}` or `build: {command: […], inputs: […]}`",
-            );
+            let help = "add `paths: [FOLDER]`, `helm: {chart: FOLDER}` or `build: {command: […], inputs: […]}`";
+            table.refuse_key("paths", "this environment has nothing to plan", help);
         }
         environment
     }
@@ -285,7 +261,7 @@ impl Environment {
             paths: table.list("paths", str::parse),
             helm: table.table("helm", ListedChart::read),
             build: table.table("build", ListedCommand::read),
-            run_options: RunOptions::read(table),
+            options: RunOptions::read(table),
             ..Self::default()
         }
     }
@@ -319,18 +295,15 @@ impl ListedCommand {
         let command: Vec<String> = table.list("command", str::parse);
         let inputs = table.list("inputs", str::parse);
         if command.is_empty() || (command.len() == 1 && command[0].contains(' ')) {
-            table.refuse(
-                table.place("command"),
-                "`build` needs a `command`, as a list of words",
-                "write it as in `command: [ytt, -f, config]`. For a pipe, start with `[sh, -c, …]`",
-            );
+            let message = "`build` needs a `command`, as a list of words";
+            let help =
+                "write it as in `command: [ytt, -f, config]`. For a pipe, start with `[sh, -c, …]`";
+            table.refuse_key("command", message, help);
         }
         if inputs.is_empty() {
-            table.refuse(
-                table.place("inputs"),
-                "`build` has no `inputs`",
-                "list the files and folders that the command reads: it runs in a copy of them",
-            );
+            let help =
+                "list the files and folders that the command reads: it runs in a copy of them";
+            table.refuse_key("inputs", "`build` has no `inputs`", help);
         }
         Self { command, inputs }
     }

@@ -19,6 +19,7 @@ use crate::kube::names::Form;
 use crate::plan::Options;
 use crate::settings::Release;
 use crate::source::Source;
+use crate::workspace::inputs::{Files, gitignore};
 
 /// An option that is not set falls back to the next level: flags, then the environment, then the top of `knplan.yaml`.
 #[derive(Clone, Default)]
@@ -50,6 +51,15 @@ pub(crate) struct RunOptions {
     pub clusters: Vec<Cluster>,
 }
 
+pub(crate) struct Excluded(Gitignore);
+
+impl Excluded {
+    pub(crate) fn has(&self, files: &Files, path: &str, is_folder: bool) -> bool {
+        let matched = |name| self.0.matched_path_or_any_parents(name, is_folder);
+        !self.0.is_empty() && matched(files.relative_path(path)).is_ignore()
+    }
+}
+
 impl RunOptions {
     pub(crate) fn read(table: &mut Table) -> Self {
         Self {
@@ -71,7 +81,7 @@ impl RunOptions {
             fail_on: table.list("failOn", parse_risks).concat(),
             ignore: table.list("ignore", parse_ignore),
             exclude: table.list("exclude", parse_pattern),
-            kustomize_args: read_kustomize_args(table),
+            kustomize_args: kustomize_args::read(table),
             sources: table.list("sources", str::parse),
             clusters: Vec::new(),
         }
@@ -121,13 +131,10 @@ impl RunOptions {
     /// Removes the warnings and notes that are allowed in this environment.
     pub(crate) fn silence(&self, diagnostics: &mut Vec<Diagnostic>, environment: Option<&str>) {
         // Every entry is asked, so that none seems unused because an earlier one matches too.
-        let matches = |diagnostic: &Diagnostic| {
-            self.allow
-                .iter()
-                .filter(|it| it.allows(diagnostic, environment))
-                .count()
-        };
-        diagnostics.retain(|it| it.is_error() || matches(it) == 0);
+        diagnostics.retain(|diagnostic| {
+            let allows = |entry: &&Allow| entry.allows(diagnostic, environment);
+            diagnostic.is_error() || self.allow.iter().filter(allows).count() == 0
+        });
     }
 
     /// Whether the same manifests give the same objects under both.
@@ -139,7 +146,7 @@ impl RunOptions {
     }
 
     /// `digests` is the content of the file of that name.
-    pub(crate) fn options(&self, digests: Option<&Arc<Source>>) -> Result<Options, Diagnostic> {
+    pub(crate) fn for_plan(&self, digests: Option<Arc<Source>>) -> Result<Options, Diagnostic> {
         Ok(Options {
             release: self.knative,
             previews_upgrade: self.previews_upgrade,
@@ -157,22 +164,12 @@ impl RunOptions {
         })
     }
 
-    /// Matches paths relative to the working directory.
-    pub(crate) fn excluded(&self) -> Gitignore {
-        let mut builder = GitignoreBuilder::new("");
-        for pattern in &self.exclude {
-            // Each pattern was checked when it was read.
-            let _ = builder.add_line(None, pattern.trim_start_matches("./"));
-        }
-        builder.build().unwrap_or_else(|_| Gitignore::empty())
+    /// The patterns of `exclude`.
+    pub(crate) fn excluded(&self) -> Excluded {
+        Excluded(gitignore(
+            self.exclude.iter().map(|it| it.trim_start_matches("./")),
+        ))
     }
-}
-
-fn read_kustomize_args(table: &mut Table) -> Vec<String> {
-    const KEY: &str = "kustomizeArgs";
-    let flags = kustomize_args::parse(table.list(KEY, str::parse));
-    let refuse = |(message, help)| table.refuse(table.place(KEY), message, help);
-    flags.map_err(refuse).unwrap_or_default()
 }
 
 pub(crate) fn parse_namespace(text: &str) -> Result<String, &'static str> {
@@ -194,11 +191,7 @@ pub(crate) fn parse_time(text: &str) -> Result<i64, &'static str> {
 }
 
 fn in_form(text: &str, form: Form) -> Result<String, &'static str> {
-    if form.fits(text) {
-        Ok(text.to_owned())
-    } else {
-        Err(form.rule())
-    }
+    form.fits(text).then(|| text.to_owned()).ok_or(form.rule())
 }
 
 fn parse_switch(text: &str) -> Result<bool, &'static str> {

@@ -27,11 +27,9 @@ impl Table {
             splits_strings: false,
         };
         if value.exists() && !value.is_map() {
-            table.refuse(
-                table.origin.value(&FieldPath::default()),
-                format!("this must be a map, not {}", value.describe()),
-                "write `key: value` lines",
-            );
+            let place = table.origin.value(&FieldPath::default());
+            let message = format!("this must be a map, not {}", value.describe());
+            table.refuse(place, message, "write `key: value` lines");
         }
         table
     }
@@ -45,20 +43,19 @@ impl Table {
         self.origin.key(&FieldPath::of(&[key]))
     }
 
-    pub(crate) fn refuse(
-        &mut self,
-        place: Place,
-        message: impl Into<String>,
-        help: impl Into<String>,
-    ) {
+    pub(crate) fn refuse(&mut self, place: Place, message: impl Into<String>, help: &str) {
         let error = Diagnostic::error(Code::InvalidOptions, message);
         self.errors.push(error.at(place).help(help));
+    }
+
+    pub(crate) fn refuse_key(&mut self, key: &str, message: impl Into<String>, help: &str) {
+        self.refuse(self.place(key), message, help);
     }
 
     /// Reports an error if the map lacks this key.
     pub(super) fn require(&mut self, key: &str, message: &str, help: &str) {
         if !self.has(key) {
-            self.refuse(self.place(key), message, help);
+            self.refuse_key(key, message, help);
         }
     }
 
@@ -166,13 +163,10 @@ impl Table {
         self.known.push(key);
         if self.has(key) && !matches!(self.value[key], Value::List(_)) {
             let message = format!("`{key}` must be a list, not {}", self.value[key].describe());
-            self.refuse(self.place(key), message, "start each entry with `- `");
+            self.refuse_key(key, message, "start each entry with `- `");
         }
         let paths = self.item_paths(key);
-        paths
-            .iter()
-            .map(|path| self.inner(path, &mut read))
-            .collect()
+        Vec::from_iter(paths.iter().map(|path| self.inner(path, &mut read)))
     }
 
     /// All the errors, including one for each unknown key.
@@ -185,16 +179,14 @@ impl Table {
                 Some(near) => format!("did you mean `{near}`?"),
                 None => format!("the keys here are {}", self.known.join(", ")),
             };
-            self.refuse(self.place(key), format!("unknown key {}", quote(key)), help);
+            self.refuse_key(key, format!("unknown key {}", quote(key)), &help);
         }
         self.errors
     }
 
     fn item_paths(&self, key: &str) -> Vec<FieldPath> {
         let indices = 0..self.value[key].items().len();
-        indices
-            .map(|index| FieldPath::of(&[key]).index(index))
-            .collect()
+        Vec::from_iter(indices.map(|index| FieldPath::of(&[key]).index(index)))
     }
 
     fn inner<T>(&mut self, path: &FieldPath, read: impl FnOnce(&mut Self) -> T) -> T {
@@ -220,11 +212,9 @@ impl Table {
             }
             other => other.describe(),
         };
-        self.refuse(
-            self.origin.value(path),
-            format!("`{}` cannot take {found} here", path.last_key()),
-            "write a plain value, in quotes if it has a `: ` in it",
-        );
+        let message = format!("`{}` cannot take {found} here", path.last_key());
+        let help = "write a plain value, in quotes if it has a `: ` in it";
+        self.refuse(self.origin.value(path), message, help);
         None
     }
 
@@ -234,13 +224,10 @@ impl Table {
         text: &str,
         parse: &impl Fn(&str) -> Result<T, E>,
     ) -> Option<T> {
-        match parse(text) {
-            Ok(parsed) => Some(parsed),
-            Err(why) => {
-                let message = format!("{} is not valid for `{}`", quote(text), path.last_key());
-                self.refuse(self.origin.value(path), message, why.to_string());
-                None
-            }
-        }
+        let refuse = |why: E| {
+            let message = format!("{} is not valid for `{}`", quote(text), path.last_key());
+            self.refuse(self.origin.value(path), message, &why.to_string());
+        };
+        parse(text).map_err(refuse).ok()
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Settings and policies apply to Services in other folders too, but not if they are meant for another cluster.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::pair::Pair;
 use crate::workspace::stages::{are_different, stages_in};
@@ -11,7 +11,8 @@ use crate::workspace::unit::Unit;
 pub(crate) struct Clusters<'a> {
     /// The units that hold Services, by their paths.
     by_path: BTreeMap<&'a str, &'a Unit>,
-    by_environment: BTreeMap<&'a Option<String>, Vec<&'a Unit>>,
+    /// Each environment that has Services, with the units that hold them.
+    pub(super) by_environment: BTreeMap<&'a Option<String>, Vec<&'a Unit>>,
 }
 
 impl<'a> Clusters<'a> {
@@ -21,10 +22,8 @@ impl<'a> Clusters<'a> {
         for pair in pairs.iter().filter(|pair| pair.may_hold_services()) {
             let unit = pair.unit();
             by_path.insert(unit.path.as_str(), unit);
-            by_environment
-                .entry(&pair.environment)
-                .or_default()
-                .push(unit);
+            let own = by_environment.entry(&pair.environment).or_default();
+            own.push(unit);
         }
         Self {
             by_path,
@@ -32,34 +31,18 @@ impl<'a> Clusters<'a> {
         }
     }
 
-    /// Each environment that has Services, with the units that hold them.
-    pub(crate) fn environments(&self) -> impl Iterator<Item = (&'a Option<String>, &[&'a Unit])> {
-        self.by_environment
-            .iter()
-            .map(|(name, units)| (*name, units.as_slice()))
-    }
-
-    pub(crate) fn has_services(&self, environment: &Option<String>) -> bool {
-        self.by_environment.contains_key(environment)
-    }
-
     /// Whether `shared` is for a different cluster from every unit with Services in `environment`.
     pub(crate) fn is_for_other_cluster(&self, shared: &Unit, environment: &Option<String>) -> bool {
-        let Some(units) = self.by_environment.get(environment) else {
-            return false;
-        };
-        units.iter().all(|services| {
-            are_different(&stages_of(shared), &stages_of(services))
-                || self.names_another_cluster(shared, services)
-        })
+        let is_other =
+            |it: &&Unit| differ_in_stage(shared, it) || self.names_another_cluster(shared, it);
+        let units = self.by_environment.get(environment);
+        units.is_some_and(|units| units.iter().all(is_other))
     }
 
     /// Whether `unit` is named for a stage, such as `prod`, and all the Services of `environment` for another.
     pub(crate) fn is_of_another_stage(&self, unit: &Unit, environment: &Option<String>) -> bool {
-        let differs = |other: &&Unit| are_different(&stages_of(unit), &stages_of(other));
-        self.by_environment
-            .get(environment)
-            .is_some_and(|units| units.iter().all(differs))
+        let units = self.by_environment.get(environment);
+        units.is_some_and(|units| units.iter().all(|it| differ_in_stage(unit, it)))
     }
 
     /// Whether `unit` may be for the cluster of `environment`, even if it has Services of its own.
@@ -104,15 +87,15 @@ pub(crate) fn are_siblings(one: &Unit, other: &Unit) -> bool {
 }
 
 /// A chart has its stage in the name of its values file.
-fn stages_of(unit: &Unit) -> BTreeSet<&'static str> {
-    let names = [&unit.declared_in, &unit.path].into_iter();
-    names
-        .chain(&unit.environment)
-        .flat_map(|it| stages_in(it))
-        .collect()
+fn differ_in_stage(one: &Unit, other: &Unit) -> bool {
+    let [one, other] = [one, other].map(|unit| {
+        let environment = unit.environment.as_deref().unwrap_or_default();
+        stages_in(&format!("{} {} {environment}", unit.declared_in, unit.path))
+    });
+    are_different(&one, &other)
 }
 
 fn share_services(one: &Unit, other: &Unit) -> bool {
-    let mut files = one.inputs.paths();
-    files.any(|file| other.inputs.files.contains_key(file) && one.files.hints(file).defines_source)
+    let mut files = one.files_with(|it| it.defines_source);
+    files.any(|file| other.inputs.has(file))
 }

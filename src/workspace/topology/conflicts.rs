@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::assumption::Assumption;
+use super::assumption;
 use super::pair::Pair;
+use crate::diagnostic::Diagnostic;
 use crate::input::{Input, is_source, path};
 use crate::kube::{Key, Kind, Manifest};
-use crate::workspace::declared::title;
 
 /// Two Applications that deploy the same object would fight over it, and in one plan the second would hide a change to
 /// the first. So each conflicting pair is taken out, to be planned on its own. A conflict that only the base has is not
 /// reported.
 pub(crate) fn take_conflicting<'a>(
     pairs: &mut Vec<&'a Pair>,
-) -> Vec<(&'a Pair, Option<Assumption>)> {
+) -> Vec<(&'a Pair, Option<Diagnostic>)> {
     let mut owners: BTreeMap<(usize, Key), &Manifest> = BTreeMap::new();
     let mut conflicting = Vec::new();
     pairs.retain(|pair| {
@@ -21,25 +21,22 @@ pub(crate) fn take_conflicting<'a>(
             return true;
         };
         let own = &declaration.object;
-        let mut sources = Vec::new();
+        let mut objects = Vec::new();
         for (side, rendered) in sides.iter().enumerate() {
-            let manifests = rendered.input.manifests.iter().filter(|it| is_source(it));
-            sources.extend(manifests.filter_map(|it| Some(((side, it.key()?), it))));
+            let services = rendered.objects().filter(|it| is_source(it));
+            objects.extend(services.filter_map(|it| Some(((side, it.key()?), it))));
         }
         // Of two sources of one Application the later wins, as in Argo CD.
         let owner_of = |key| owners.get(key).filter(|owner| owner.body != own.body);
-        let mut conflicts = sources
+        let conflicts = objects
             .iter()
             .filter_map(|(key, it)| Some((key.0, *it, owner_of(key)?)));
-        let Some((side, object, owner)) = conflicts.next_back() else {
-            owners.extend(sources.into_iter().map(|(key, _)| (key, own)));
+        let Some((side, object, owner)) = conflicts.last() else {
+            owners.extend(objects.into_iter().map(|(key, _)| (key, own)));
             return true;
         };
-        let assumption = (side == 1).then(|| Assumption::ConflictingOwners {
-            owners: [title(own), title(owner)],
-            object: object.clone(),
-        });
-        conflicting.push((*pair, assumption));
+        let note = object.locate(assumption::conflicting_owners(own, owner));
+        conflicting.push((*pair, (side == 1).then_some(note)));
         false
     });
     conflicting
@@ -48,11 +45,8 @@ pub(crate) fn take_conflicting<'a>(
 /// A repository may have an app both as a Knative Service and, in another folder, as a Kubernetes Service of the same
 /// name. Unless the user has said that they are applied together, they are assumed to be alternatives.
 pub(crate) fn drop_alternatives(input: &mut Input) {
-    if input
-        .manifests
-        .iter()
-        .all(|it| it.kind() != Some(Kind::Service))
-    {
+    let is_plain = |it: &Manifest| it.kind() == Some(Kind::Service);
+    if !input.manifests.iter().any(is_plain) {
         return;
     }
     let mut routes: BTreeMap<Key, Vec<Manifest>> = BTreeMap::new();
@@ -73,12 +67,8 @@ pub(crate) fn drop_alternatives(input: &mut Input) {
         };
         let is_beside = same_named.iter().any(|it| folder(it) == folder(plain));
         if !is_beside && noted.insert(key) {
-            let assumption = Assumption::Alternative {
-                key: key.clone(),
-                file: plain.origin.file().to_owned(),
-                same_name: same_named[0].clone(),
-            };
-            input.diagnostics.push(assumption.diagnostic());
+            let note = assumption::alternative(key, plain.origin.file());
+            input.diagnostics.push(same_named[0].locate(note));
         }
         is_beside
     });

@@ -1,7 +1,7 @@
 //! Decides which cluster each unit is for, what it shares with other units, and which unit of the base it corresponds
 //! to.
 //!
-//! Where the repository does not say, this guesses, and returns each guess as an [`Assumption`]. A guess for the base
+//! Where the repository does not say, this guesses, and returns a diagnostic for each guess. A guess for the base
 //! or the head is applied to both, so that it never shows as a change. Nothing here runs a program or writes anything.
 
 mod assumption;
@@ -14,24 +14,24 @@ mod sharing;
 mod split;
 mod unseen;
 
-pub(super) use assumption::Assumption;
-pub(super) use clusters::{Clusters, are_siblings};
-pub(super) use conflicts::{drop_alternatives, take_conflicting};
-pub(super) use moves::follow_moves;
-pub(super) use pair::{Failure, Pair, State};
-pub(super) use sharing::{Sharing, is_cluster_object};
-pub(super) use unseen::PolicyHolders;
-
 use super::discovery::Discovery;
-use super::not_planned::UnplannedItem;
+use super::unplanned::Unplanned;
+use crate::diagnostic::Diagnostic;
+
+pub(crate) use clusters::{Clusters, are_siblings};
+pub(crate) use conflicts::{drop_alternatives, take_conflicting};
+pub(crate) use moves::follow_moves;
+pub(crate) use pair::{Failure, Pair, State, by_environment};
+pub(crate) use sharing::{Sharing, is_cluster_object};
+pub(crate) use unseen::PolicyHolders;
 
 #[derive(Default)]
 pub(super) struct Topology {
     /// In the order of the head's units, which is the order in which they are applied.
     pub pairs: Vec<Pair>,
-    pub assumptions: Vec<Assumption>,
+    pub assumptions: Vec<Diagnostic>,
     /// For the units of the base whose GitOps object can no longer be read at the head.
-    pub unplanned_items: Vec<UnplannedItem>,
+    pub unplanned: Vec<Unplanned>,
 }
 
 impl Topology {
@@ -47,9 +47,8 @@ impl Topology {
             Some(base) => topology.pair(units, base, head),
             None => {
                 let [_, units] = units;
-                topology
-                    .pairs
-                    .extend(units.into_iter().map(|it| Pair::new(None, Some(it))));
+                topology.pairs =
+                    Vec::from_iter(units.into_iter().map(|it| Pair::new(None, Some(it))));
             }
         }
         topology

@@ -1,10 +1,12 @@
 //! An object that was in a removed unit and is now in a new unit has only moved. Its cluster sees no difference.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::assumption::Assumption;
+use super::assumption;
 use super::clusters::Clusters;
-use super::pair::{Pair, State};
+use super::pair::{Pair, State, by_environment};
+use crate::diagnostic::Diagnostic;
 use crate::input::is_for_serving;
 use crate::kube::{Key, Manifest};
 use crate::lint::is_related_object;
@@ -21,62 +23,49 @@ struct Similarity {
 
 /// Adds each moved object to the base of the pair that it moved to, so that it is compared with itself. The changed
 /// pairs must be built first.
-pub(crate) fn follow_moves(pairs: &mut [Pair]) -> Vec<Assumption> {
+pub(crate) fn follow_moves(pairs: &mut [Pair]) -> Vec<Diagnostic> {
     let mut renamed = BTreeSet::new();
     let mut taken: BTreeSet<(Option<String>, Key)> = BTreeSet::new();
     let mut has_moved = BTreeSet::new();
     for (from, to) in candidates(pairs) {
         let environment = pairs[to].environment.clone();
-        let wanted: BTreeSet<Key> = objects(&pairs[to]).1.into_keys().collect();
-        let is_first_move = !has_moved.contains(&from);
+        let wanted: BTreeSet<Key> = objects(&pairs[to], 1).into_keys().collect();
         let Some(origin) = base_of(&mut pairs[from]) else {
             continue;
         };
         let is_wanted = |it: &mut Manifest| {
-            it.key().is_some_and(|key| {
-                wanted.contains(&key)
-                    && is_for_serving(it)
-                    && taken.insert((environment.clone(), key))
-            })
+            let key = it
+                .key()
+                .filter(|key| wanted.contains(key) && is_for_serving(it));
+            key.is_some_and(|key| taken.insert((environment.clone(), key)))
         };
-        let mut moved: Vec<Manifest> = origin.input.manifests.extract_if(.., is_wanted).collect();
+        let mut moved: Vec<Manifest> = origin.extract_if(.., is_wanted).collect();
         if moved.is_empty() {
             continue;
         }
-        if is_first_move {
+        if has_moved.insert(from) {
             // The ConfigMaps and the like go with their Services.
-            moved.extend(
-                origin
-                    .input
-                    .manifests
-                    .extract_if(.., |it| !is_for_serving(it)),
-            );
-            has_moved.insert(from);
+            moved.extend(origin.extract_if(.., |it| !is_for_serving(it)));
         }
         if let Some(destination) = base_of(&mut pairs[to]) {
-            destination.input.manifests.append(&mut moved);
+            destination.append(&mut moved);
         }
-        if !pairs[from].is_absorbed {
+        if !pairs[from].is_absorbed && pairs[from].environment != environment {
             renamed.extend(pairs[from].environment.clone().zip(environment));
         }
     }
-    for base in pairs
-        .iter_mut()
-        .filter(|it| it.is_absorbed)
-        .filter_map(base_of)
-    {
-        *base = Rendered::default();
+    for pair in pairs.iter_mut().filter(|it| it.is_absorbed) {
+        if let State::Built(sides) = &mut pair.state {
+            sides[0] = Rendered::default();
+        }
     }
     forget_moved_neighbours(pairs);
-    let renamed = renamed.into_iter().filter(|(from, to)| from != to);
-    renamed
-        .map(|(from, to)| Assumption::Renamed { from, to })
-        .collect()
+    renamed.into_iter().map(assumption::renamed).collect()
 }
 
-fn base_of(pair: &mut Pair) -> Option<&mut Rendered> {
+fn base_of(pair: &mut Pair) -> Option<&mut Vec<Manifest>> {
     match &mut pair.state {
-        State::Built(sides) => Some(&mut sides[0]),
+        State::Built(sides) => Some(&mut sides[0].manifests),
         _ => None,
     }
 }
@@ -85,13 +74,10 @@ fn base_of(pair: &mut Pair) -> Option<&mut Rendered> {
 /// with some Services. An object that moves there from beside those Services is not deleted.
 fn forget_moved_neighbours(pairs: &mut [Pair]) {
     let mut arrivals = Vec::new();
-    for (position, pair) in pairs.iter().enumerate() {
-        if let Some([base, head]) = pair.built()
-            && pair.is_changed
-            && pair.unit().is_from_layout()
-            && !pair.may_hold_services()
-        {
-            arrivals.extend(neighbours_only_in(head, base).map(|it| (position, it.clone())));
+    for pair in pairs.iter().filter(|it| it.unit().is_from_layout()) {
+        if let Some([base, head]) = pair.changes().filter(|_| !pair.may_hold_services()) {
+            let new = head.not_in(base).filter(|it| is_related_object(it));
+            arrivals.extend(new.map(|it| (pair, it)));
         }
     }
     if arrivals.is_empty() {
@@ -100,107 +86,81 @@ fn forget_moved_neighbours(pairs: &mut [Pair]) {
     let clusters = Clusters::new(pairs);
     let mut moved = Vec::new();
     for (position, pair) in pairs.iter().enumerate() {
-        let Some([base, head]) = pair.built().filter(|_| pair.is_changed) else {
+        let Some([base, head]) = pair.changes() else {
             continue;
         };
-        for gone in neighbours_only_in(base, head) {
-            let is_match = |(to, arrival): &(usize, Manifest)| {
+        for gone in base.not_in(head).filter(|it| is_related_object(it)) {
+            let is_match = |(to, arrival): &(&Pair, &Manifest)| {
                 arrival.identity() == gone.identity()
-                    && pairs[*to].environment != pair.environment
-                    && !clusters.is_for_other_cluster(pairs[*to].unit(), &pair.environment)
+                    && to.environment != pair.environment
+                    && !clusters.is_for_other_cluster(to.unit(), &pair.environment)
             };
-            if arrivals.iter().any(is_match) {
-                moved.push((position, gone.clone()));
-            }
+            moved.extend(
+                arrivals
+                    .iter()
+                    .any(is_match)
+                    .then(|| (position, gone.clone())),
+            );
         }
     }
     for (position, gone) in moved {
         if let Some(base) = base_of(&mut pairs[position]) {
-            let manifests = &mut base.input.manifests;
-            manifests.retain(|it| it.identity() != gone.identity());
+            base.retain(|it| it.identity() != gone.identity());
         }
     }
-}
-
-fn neighbours_only_in<'a>(
-    side: &'a Rendered,
-    other: &'a Rendered,
-) -> impl Iterator<Item = &'a Manifest> {
-    let others = other.input.manifests.iter();
-    let others: BTreeSet<_> = others.map(Manifest::identity).collect();
-    let manifests = side.input.manifests.iter();
-    manifests.filter(move |it| is_related_object(it) && !others.contains(&it.identity()))
 }
 
 /// The positions of each removed unit and each new unit that have an object in common, the likeliest move first.
 fn candidates(pairs: &[Pair]) -> Vec<(usize, usize)> {
-    let known: BTreeSet<_> = pairs
-        .iter()
-        .filter(|it| it.base.is_some())
-        .map(|it| &it.environment)
-        .collect();
-    // If the base already had this destination cluster, the object is new to that cluster, wherever it came from.
-    let is_new = |pair: &Pair| {
-        pair.base.is_none()
-            && (pair.unit().declaration().is_none() || !known.contains(&pair.environment))
-    };
-    let is_gone = |pair: &Pair| pair.head.is_none() && pair.unit().declaration().is_none();
+    let is_gone = |pair: &Pair| pair.head.is_none() && !pair.is_declared();
     if !pairs.iter().any(is_gone) {
         return Vec::new();
     }
+    let in_base = by_environment(pairs, |it| it.base.is_some());
+    let in_head = by_environment(pairs, |it| it.head.is_some());
+    // If the base already had this destination cluster, the object is new to that cluster, wherever it came from.
+    let is_new = |it: &Pair| {
+        it.base.is_none() && !(it.is_declared() && in_base.contains_key(&it.environment))
+    };
     let mut arrivals: BTreeMap<Key, Vec<(usize, &Manifest)>> = BTreeMap::new();
     for (position, pair) in pairs.iter().enumerate().filter(|(_, pair)| is_new(pair)) {
-        for (key, manifest) in objects(pair).1 {
+        for (key, manifest) in objects(pair, 1) {
             arrivals.entry(key).or_default().push((position, manifest));
         }
     }
+    // A move between two environments that both exist before and after is a promotion, and shows as a deletion and an
+    // addition.
+    let lasts =
+        |it: &Option<String>| it.is_some() && in_base.contains_key(it) && in_head.contains_key(it);
     let mut similarities: BTreeMap<(usize, usize), Similarity> = BTreeMap::new();
     for (from, pair) in pairs.iter().enumerate().filter(|(_, pair)| is_gone(pair)) {
-        for (key, earlier) in objects(pair).0 {
-            for (to, later) in arrivals.get(&key).into_iter().flatten() {
+        for (key, earlier) in objects(pair, 0) {
+            for &(to, later) in arrivals.get(&key).into_iter().flatten() {
+                let (old, new) = (&pair.environment, &pairs[to].environment);
+                if old != new && lasts(old) && lasts(new) {
+                    continue;
+                }
                 let similarity = similarities
-                    .entry((from, *to))
+                    .entry((from, to))
                     .or_insert_with(|| Similarity {
-                        is_same_environment: pair.environment == pairs[*to].environment,
+                        is_same_environment: old == new,
                         equal_objects: 0,
                         shared_names: 0,
-                        of_paths: strsim::jaro(&pair.unit().path, &pairs[*to].unit().path),
+                        of_paths: strsim::jaro(&pair.unit().path, &pairs[to].unit().path),
                     });
                 similarity.equal_objects += usize::from(earlier.body == later.body);
                 similarity.shared_names += 1;
             }
         }
     }
-    // A move between two environments that both exist before and after is a promotion, and shows as a deletion and an
-    // addition.
-    let staying = pairs.iter().filter(|it| it.head.is_some());
-    let staying: BTreeSet<_> = staying.map(|it| &it.environment).collect();
-    similarities.retain(|(from, to), similarity| {
-        let lasts = |position: &usize| {
-            let environment = &pairs[*position].environment;
-            environment.is_some() && known.contains(environment) && staying.contains(environment)
-        };
-        similarity.is_same_environment || !(lasts(from) && lasts(to))
-    });
-    let mut ranked: Vec<_> = similarities.into_iter().collect();
-    ranked.sort_by(|(_, one), (_, other)| {
-        other.partial_cmp(one).unwrap_or(std::cmp::Ordering::Equal)
-    });
+    let mut ranked = Vec::from_iter(similarities);
+    ranked.sort_by(|(_, one), (_, other)| other.partial_cmp(one).unwrap_or(Ordering::Equal));
     ranked.into_iter().map(|(positions, _)| positions).collect()
 }
 
-type Objects<'a> = BTreeMap<Key, &'a Manifest>;
-
-/// The Knative objects of the base, and those of the head.
-fn objects(pair: &Pair) -> (Objects<'_>, Objects<'_>) {
-    fn by_key(manifests: &[Manifest]) -> Objects<'_> {
-        let knative_objects = manifests.iter().filter(|it| is_for_serving(it));
-        knative_objects
-            .filter_map(|it| Some((it.key()?, it)))
-            .collect()
-    }
-    let sides = pair
-        .built()
-        .map(|[base, head]| (by_key(&base.input.manifests), by_key(&head.input.manifests)));
-    sides.unwrap_or_default()
+/// The Knative objects of the base, which is side 0, or of the head.
+fn objects(pair: &Pair, side: usize) -> BTreeMap<Key, &Manifest> {
+    let all = pair.built().into_iter().flat_map(|it| it[side].objects());
+    let knative = all.filter(|it| is_for_serving(it));
+    knative.filter_map(|it| Some((it.key()?, it))).collect()
 }

@@ -1,5 +1,6 @@
 //! One unit as it is at the base and at the head, and the result of building both.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::input::{is_for_serving, is_source};
@@ -7,6 +8,7 @@ use crate::kube::{Fate, Manifest};
 use crate::workspace::build::{BuildFailure, Built};
 use crate::workspace::rendered::Rendered;
 use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::unplanned::Unplanned;
 
 pub(crate) struct Pair {
     pub environment: Option<String>,
@@ -47,17 +49,13 @@ impl Pair {
         let is_same = matches!((&base, &head), (Some(base), Some(head)) if base.is_same_as(head));
         Self {
             environment: unit.and_then(|unit| unit.environment.clone()),
-            fate: if head.is_some() {
-                Fate::Stays
-            } else {
-                Fate::Removed
-            },
             base,
             head,
             is_changed: !is_same,
             has_unknown_inputs: false,
             is_chosen: true,
             is_absorbed: false,
+            fate: Fate::Stays,
             state: State::Unbuilt,
         }
     }
@@ -73,10 +71,18 @@ impl Pair {
 
     /// The files that either side uses, or needs and lacks.
     pub(crate) fn inputs(&self) -> Vec<String> {
-        let each = self
-            .units()
-            .flat_map(|it| it.inputs.files.keys().chain(&it.inputs.missing));
-        each.cloned().collect()
+        let inputs = self.units().map(|it| &it.inputs);
+        Vec::from_iter(inputs.flat_map(|it| it.files.keys().chain(&it.missing).cloned()))
+    }
+
+    /// Records that the change affects it in a way that is not planned.
+    pub(crate) fn unplanned(&self, file: &str, reason: &str, remedy: &str) -> Unplanned {
+        let item = Unplanned::new(file, reason, remedy);
+        item.with_inputs(self.inputs()).changed(true)
+    }
+
+    pub(crate) fn is_declared(&self) -> bool {
+        self.unit().is_declared()
     }
 
     pub(crate) fn built(&self) -> Option<&[Rendered; 2]> {
@@ -86,15 +92,30 @@ impl Pair {
         }
     }
 
+    /// The objects of both sides, if it is built and the change affects it.
+    pub(crate) fn changes(&self) -> Option<&[Rendered; 2]> {
+        self.built().filter(|_| self.is_changed)
+    }
+
+    /// Whether its Knative objects differ between the two sides.
+    pub(crate) fn changes_knative(&self) -> bool {
+        matches!(self.changes(), Some([base, head]) if !base.has_same(head, is_for_serving))
+    }
+
+    /// Whether remote parts of the head were left out.
+    pub(crate) fn is_partial(&self) -> bool {
+        self.built().is_some_and(|[_, head]| head.is_partial)
+    }
+
     /// The objects of both sides. Empty until it is built.
     pub(crate) fn objects(&self) -> impl Iterator<Item = &Manifest> {
         let sides = self.built().into_iter().flatten();
-        sides.flat_map(|side| &side.input.manifests)
+        sides.flat_map(Rendered::objects)
     }
 
     /// Whether a build has given a Knative object, or something that it could not read.
     pub(crate) fn holds_knative(&self) -> bool {
-        let has_diagnostics = |[_, head]: &[Rendered; 2]| !head.input.diagnostics.is_empty();
+        let has_diagnostics = |[_, head]: &[Rendered; 2]| !head.diagnostics.is_empty();
         self.objects().any(is_for_serving) || self.built().is_some_and(has_diagnostics)
     }
 
@@ -113,4 +134,17 @@ impl Pair {
         self.objects().any(is_source)
             || (!is_known && self.units().any(|it| it.hints.defines_source))
     }
+}
+
+/// The positions of the pairs that pass the test, in each environment.
+pub(crate) fn by_environment(
+    pairs: &[Pair],
+    test: impl Fn(&Pair) -> bool,
+) -> BTreeMap<Option<String>, Vec<usize>> {
+    let mut members: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (position, pair) in pairs.iter().enumerate().filter(|(_, it)| test(it)) {
+        let own = members.entry(pair.environment.clone()).or_default();
+        own.push(position);
+    }
+    members
 }

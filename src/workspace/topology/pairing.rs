@@ -3,15 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Topology;
-use super::assumption::Assumption;
 use super::pair::Pair;
-use crate::input::{Version, path};
+use super::{Topology, assumption};
+use crate::diagnostic::Diagnostic;
+use crate::input::path;
 use crate::kube::Fate;
-use crate::workspace::declared::title;
 use crate::workspace::discovery::Discovery;
-use crate::workspace::not_planned::UnplannedItem;
 use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::unplanned::{Report, Unplanned};
 
 impl Topology {
     pub(super) fn pair(&mut self, units: [Vec<Unit>; 2], base: &Discovery, head: &Discovery) {
@@ -20,16 +19,14 @@ impl Topology {
         // An Application that its parent no longer lists looks like a new root, but nobody has started to apply it by
         // hand.
         head_units.retain(|unit| !is_of_a_used_root(unit, base, &base_roots));
-        self.assumptions
-            .extend(follow_renamed_environments(&mut base_units, &head_units));
+        let renamed = follow_renamed_environments(&mut base_units, &head_units);
+        self.assumptions.extend(renamed);
         let identity = |unit: &Unit| (unit.environment.clone(), unit.id.clone());
-        let mut unpaired: BTreeMap<_, _> = base_units
-            .into_iter()
-            .map(|it| (identity(&it), it))
-            .collect();
+        let mut unpaired =
+            BTreeMap::from_iter(base_units.into_iter().map(|it| (identity(&it), it)));
         for unit in head_units {
-            self.pairs
-                .push(Pair::new(unpaired.remove(&identity(&unit)), Some(unit)));
+            let earlier = unpaired.remove(&identity(&unit));
+            self.pairs.push(Pair::new(earlier, Some(unit)));
         }
 
         // When a kustomization is deleted, its files are assumed to be applied as they are.
@@ -40,49 +37,44 @@ impl Topology {
         let deleted: Vec<&Unit> = unpaired.values().filter(is_deleted).collect();
         let is_dropped = |pair: &mut Pair| {
             let unit = pair.unit();
-            let is_freed = unit.is_plain()
-                && deleted
-                    .iter()
-                    .any(|it| path::is_within(&unit.path, &it.path));
+            let held_it = |it: &&Unit| path::is_within(&unit.path, &it.path);
+            let is_freed = unit.is_plain() && deleted.iter().any(held_it);
             pair.base.is_none() && unit.is_from_layout() && is_used(unit, base) && !is_freed
         };
         let dropped = self.pairs.extract_if(.., is_dropped);
         let dropped = dropped.filter(|pair| pair.unit().hints.defines_knative());
         let mut dropped: BTreeSet<String> = dropped.map(|pair| pair.unit().name.clone()).collect();
 
-        let left_out = head.not_planned.files();
+        let is_whole =
+            |it: &&Unplanned| !it.is_part && it.is_about_knative && it.report != Report::IfChanged;
+        let left_out = head.unplanned.iter().filter(is_whole);
+        let left_out = BTreeSet::from_iter(left_out.flat_map(|it| &it.files));
         for unit in unpaired.into_values() {
-            let is_edited = unit
-                .inputs
-                .files
-                .values()
-                .any(|it| *it != Version::AsCheckedOut);
-            if unit.is_plain() && left_out.contains(unit.path.as_str()) && is_edited {
+            if unit.is_plain() && left_out.contains(&unit.path) && !unit.inputs.are_as_checked_out()
+            {
                 // It has become a template, and is reported as a change that is not planned.
                 continue;
             }
             if has_become_unknown(&unit, base, head) {
                 dropped.clear();
-                self.unplanned_items
-                    .extend(unit.may_hold_knative().then(|| unplanned_unknown(&unit)));
+                self.unplanned.extend(unplanned_unknown(&unit));
                 continue;
             }
             let is_absorbed =
                 (unit.is_from_layout() && !unit.has_explicit_cluster && is_used(&unit, head))
                     || is_of_a_used_root(&unit, head, &head_roots);
             let is_redirected = self.pairs.iter().any(|pair| deploys_elsewhere(&unit, pair));
-            self.pairs.push(Pair {
-                is_absorbed,
-                fate: if is_redirected {
-                    Fate::Redirected
-                } else {
-                    Fate::Removed
-                },
-                ..Pair::new(Some(unit), None)
-            });
+            let mut pair = Pair::new(Some(unit), None);
+            pair.is_absorbed = is_absorbed;
+            pair.fate = match is_redirected {
+                true => Fate::Redirected,
+                false => Fate::Removed,
+            };
+            self.pairs.push(pair);
         }
         if !dropped.is_empty() {
-            self.assumptions.push(Assumption::NoLongerDeployed(dropped));
+            self.assumptions
+                .push(assumption::no_longer_deployed(&dropped));
         }
     }
 }
@@ -111,9 +103,8 @@ fn is_of_a_used_root(unit: &Unit, other_side: &Discovery, its_roots: &BTreeSet<S
 
 /// Whether a unit of the layout is a part of something else on the given side.
 fn is_used(unit: &Unit, side: &Discovery) -> bool {
-    let is_chart = matches!(unit.recipe, Recipe::Helm(_));
     side.used.contains(&unit.declared_in)
-        || (is_chart && side.used.contains(&path::join(&unit.path, "Chart.yaml")))
+        || (unit.is_chart() && side.used.contains(&path::join(&unit.path, "Chart.yaml")))
 }
 
 /// Whether a unit's GitOps object, or one that deploys that object, still exists at the head but can no longer be read.
@@ -123,70 +114,50 @@ fn has_become_unknown(unit: &Unit, base: &Discovery, head: &Discovery) -> bool {
     names.any(|name| head.incomplete.contains(&name) && !base.incomplete.contains(&name))
 }
 
-fn unplanned_unknown(unit: &Unit) -> UnplannedItem {
-    let name = unit
-        .declaration()
-        .map(|it| title(&it.object))
-        .unwrap_or_default();
+fn unplanned_unknown(unit: &Unit) -> Option<Unplanned> {
+    let (name, folder) = (unit.declaration()?.object.title(), unit.relative_path());
     let reason = format!(
-        "{name} deployed Knative objects from {}, and what it deploys now is not known",
-        unit.files.relative_path(&unit.path)
+        "{name} deployed Knative objects from {folder}, and what it deploys now is not known"
     );
-    UnplannedItem::new(
-        &unit.declared_in,
-        reason,
-        "compare the tool's own output with the cluster: `… | knplan diff - --live DUMP`",
-    )
-    .only_if_alone()
-    .in_environment(unit.environment.clone())
-    .changed(true)
+    let remedy = "compare the tool's own output with the cluster: `… | knplan diff - --live DUMP`";
+    let mut item = Unplanned::new(&unit.declared_in, reason, remedy).changed(true);
+    item.environment.clone_from(&unit.environment);
+    unit.may_hold_knative()
+        .then(|| item.report(Report::IfAlone))
 }
 
 /// An environment that is named after a folder is still the same environment when that folder is moved.
-fn follow_renamed_environments(base: &mut [Unit], head: &[Unit]) -> Vec<Assumption> {
+fn follow_renamed_environments(base: &mut [Unit], head: &[Unit]) -> Vec<Diagnostic> {
     let mut assumptions = Vec::new();
-    let guessed = |units: &[Unit]| {
+    let [mut gone, mut new] = [&*base, head].map(|units| {
         let mut ids: BTreeMap<Option<String>, BTreeSet<(String, String)>> = BTreeMap::new();
-        for unit in units
-            .iter()
-            .filter(|it| it.declaration().is_some() && !it.has_explicit_cluster)
-        {
-            ids.entry(unit.environment.clone())
-                .or_default()
-                .insert((unit.id.clone(), unit.path.clone()));
+        for unit in units {
+            if unit.is_declared() && !unit.has_explicit_cluster {
+                let own = ids.entry(unit.environment.clone()).or_default();
+                own.insert((unit.id.clone(), unit.path.clone()));
+            }
         }
         ids
-    };
-    let earlier = guessed(base);
-    let mut new = guessed(head);
-    let gone: Vec<_> = earlier
-        .iter()
-        .filter(|(name, _)| !new.contains_key(*name))
-        .collect();
-    new.retain(|name, _| !earlier.contains_key(name));
+    });
+    gone.retain(|name, _| new.remove(name).is_none());
     for (old_name, old_units) in gone {
+        let old_ids = BTreeSet::from_iter(old_units.iter().map(|(id, _)| id));
         let similarity = |units: &BTreeSet<(String, String)>| {
-            let same_ids = units
-                .iter()
-                .filter(|(id, _)| old_units.iter().any(|(old, _)| old == id));
-            (same_ids.count(), units.intersection(old_units).count())
+            let same_ids = units.iter().filter(|(id, _)| old_ids.contains(id));
+            (same_ids.count(), units.intersection(&old_units).count())
         };
-        let best = new.iter().rev().max_by_key(|(_, units)| similarity(units));
-        let Some(new_name) = best
-            .filter(|(_, units)| similarity(units).0 > 0)
-            .map(|(name, _)| name.clone())
-        else {
+        let alike = new.iter().filter(|(_, units)| similarity(units).0 > 0);
+        let Some((new_name, _)) = alike.rev().max_by_key(|(_, units)| similarity(units)) else {
             continue;
         };
+        let new_name = new_name.clone();
         new.remove(&new_name);
-        for unit in base
-            .iter_mut()
-            .filter(|it| it.environment == *old_name && it.declaration().is_some())
-        {
-            unit.environment.clone_from(&new_name);
+        for unit in base.iter_mut() {
+            if unit.environment == old_name && unit.is_declared() {
+                unit.environment.clone_from(&new_name);
+            }
         }
-        let names = old_name.clone().zip(new_name);
-        assumptions.extend(names.map(|(from, to)| Assumption::Renamed { from, to }));
+        assumptions.extend(old_name.zip(new_name).map(assumption::renamed));
     }
     assumptions
 }

@@ -8,10 +8,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::assumption::{Assumption, Shared};
+use super::assumption::Shared;
 use super::clusters::Clusters;
 use super::pair::Pair;
-use crate::input::{is_source, path};
+use crate::diagnostic::Diagnostic;
+use crate::input::{ContentHints, is_source, path};
 use crate::kube::{Kind, Manifest};
 use crate::lint::{
     is_admission_policy, is_broker_or_channel, is_infrastructure, is_issuer, is_subscriber,
@@ -41,7 +42,7 @@ pub(crate) struct Taken {
     pub manifests: [Vec<Manifest>; 2],
     /// The pairs that they are from.
     pub from: BTreeSet<usize>,
-    pub assumptions: Vec<Assumption>,
+    pub assumptions: Vec<Diagnostic>,
 }
 
 /// Objects that are taken together or not at all: the settings, one namespace's policies or Brokers, or one other object.
@@ -66,13 +67,12 @@ impl Sharing {
                     && names.iter().any(|it| is_infrastructure(it))
             };
             let governed = named_namespaces(pair.units()).filter(|it| !is_for_all(it));
-            for (environment, units) in clusters.environments() {
+            for (&environment, units) in &clusters.by_environment {
                 let own = namespaces.entry(environment);
                 let own = own.or_insert_with(|| named_namespaces(units.iter().copied()));
                 let is_disjoint =
                     matches!((&governed, own), (Some(one), Some(other)) if one.is_disjoint(other));
-                let are_declared = pair.unit().declaration().is_some()
-                    && units.iter().any(|unit| unit.declaration().is_some());
+                let are_declared = pair.is_declared() && units.iter().any(|it| it.is_declared());
                 if !stands_apart(pair, environment, &clusters)
                     || are_declared
                     || (matches!(offer, Shared::Policies | Shared::Events) && is_disjoint)
@@ -92,13 +92,12 @@ impl Sharing {
 
     /// The pairs that have to be built before `environment` is planned.
     pub(crate) fn candidates(&self, environment: &Option<String>) -> &[usize] {
-        self.candidates
-            .get(environment)
-            .map_or(&[], |it| &it.accepted)
+        let candidates = self.candidates.get(environment);
+        candidates.map_or(&[], |it| &it.accepted)
     }
 
     /// Reports the changed units that apply to no environment, because folder names put them in another cluster.
-    pub(crate) fn changes_withheld(&self, pairs: &[Pair]) -> Vec<Assumption> {
+    pub(crate) fn changes_withheld(&self, pairs: &[Pair]) -> Vec<Diagnostic> {
         let all = self.candidates.values();
         let accepted: BTreeSet<usize> = all.clone().flat_map(|it| it.accepted.clone()).collect();
         let mut rejected: Vec<_> = all.flat_map(|it| it.rejected.clone()).collect();
@@ -122,11 +121,8 @@ impl Sharing {
         let namespaces: BTreeSet<&str> = services.map(|it| it.namespace.as_str()).collect();
         let has_settings =
             objects().any(|it| is_settings(it) && it.kind() != Some(Kind::Deployment));
-        let offered = candidates
-            .accepted
-            .iter()
-            .flat_map(|it| pairs[*it].objects());
-        let all = Vec::from_iter(offered.chain(objects()));
+        let accepted = || candidates.accepted.iter().map(|it| (*it, &pairs[*it]));
+        let all = Vec::from_iter(accepted().flat_map(|(_, it)| it.objects()).chain(objects()));
         let has_traffic_policy = all.iter().any(|it| is_traffic_policy(it));
         let needs_issuers = !self.shares_settings || all.iter().any(|it| names_issuers(it));
         let is_wanted = |(shared, name): Group| match shared {
@@ -141,12 +137,9 @@ impl Sharing {
         let mut groups: BTreeMap<Group, [Vec<(usize, &Manifest)>; 2]> = BTreeMap::new();
         for side in 0..2 {
             let mut offered = Vec::new();
-            for &position in &candidates.accepted {
-                if let Some(sides) = pairs[position]
-                    .built()
-                    .filter(|_| !pairs[position].may_hold_services())
-                {
-                    offered.extend(sides[side].input.manifests.iter().map(|it| (position, it)));
+            for (position, pair) in accepted() {
+                if let Some(sides) = pair.built().filter(|_| !pair.may_hold_services()) {
+                    offered.extend(sides[side].objects().map(|it| (position, it)));
                 }
             }
             // Some objects are settings only beside a KnativeServing.
@@ -166,17 +159,15 @@ impl Sharing {
             let rank = |position: usize| rank(&pairs[position], own);
             let [Some(base), Some(head)] = sides.each_ref().map(|side| nearest(side, &rank)) else {
                 let places = sides.iter().flatten().map(|(it, _)| place_of(&pairs[*it]));
-                taken
-                    .assumptions
-                    .push(Assumption::Ambiguous(shared, places.collect()));
+                taken.assumptions.push(shared.ambiguous(&places.collect()));
                 continue;
             };
             applied.extend(head.iter().map(|(it, _)| (shared, place_of(&pairs[*it]))));
             for (side, chosen) in [base, head].into_iter().enumerate() {
-                taken
-                    .from
-                    .extend(chosen.iter().map(|(position, _)| *position));
-                taken.manifests[side].extend(chosen.into_iter().map(|(_, it)| it.clone()));
+                for (position, manifest) in chosen {
+                    taken.from.insert(position);
+                    taken.manifests[side].push(manifest.clone());
+                }
             }
         }
         let mut rejected = candidates.rejected.clone();
@@ -184,14 +175,9 @@ impl Sharing {
             applied.iter().all(|(it, _)| it != shared)
                 && !(*shared == Shared::Settings && has_settings)
         });
-        taken
-            .assumptions
-            .extend(for_another_cluster(&rejected, pairs));
-        taken.assumptions.extend(
-            applied
-                .into_iter()
-                .map(|(it, place)| Assumption::Applies(it, place)),
-        );
+        let notes = &mut taken.assumptions;
+        notes.extend(for_another_cluster(&rejected, pairs));
+        notes.extend(applied.iter().map(|(it, place)| it.applies(place)));
         taken
     }
 
@@ -200,17 +186,10 @@ impl Sharing {
         if pair.may_hold_services() && !pair.unit().is_named() {
             return None;
         }
-        let has = |wanted: Shared| {
-            let mut groups = pair
-                .objects()
-                .filter(|it| it.kind() != Some(Kind::ServiceAccount))
-                .filter_map(group_of);
-            groups.any(|(shared, _)| shared == wanted)
-        };
-        let hints = pair
-            .unit()
-            .hints
-            .and(pair.base.as_ref().map(|it| it.hints).unwrap_or_default());
+        let is_an_offer = |it: &&Manifest| it.kind() != Some(Kind::ServiceAccount);
+        let groups = || pair.objects().filter(is_an_offer).filter_map(group_of);
+        let has = |wanted: Shared| groups().any(|(shared, _)| shared == wanted);
+        let hints = pair.units().map(|it| it.hints).reduce(ContentHints::and)?;
         if self.shares_settings
             && (pair.units().any(Unit::may_hold_settings) || has(Shared::Settings))
         {
@@ -238,15 +217,15 @@ fn stands_apart(pair: &Pair, from: &Option<String>, clusters: &Clusters) -> bool
         }
         (Some(_), None) => false,
     };
-    pair.environment != *from && (is_above || !clusters.has_services(&pair.environment))
+    pair.environment != *from
+        && (is_above || !clusters.by_environment.contains_key(&pair.environment))
 }
 
 fn group_of(manifest: &Manifest) -> Option<Group<'_>> {
-    let in_namespace = |shared| {
-        manifest
-            .has_certain_namespace()
-            .then_some((shared, manifest.namespace.as_str()))
-    };
+    let namespace = manifest
+        .has_certain_namespace()
+        .then_some(&*manifest.namespace);
+    let in_namespace = |shared| Some((shared, namespace?));
     match manifest.kind() {
         // A Deployment only tells the release, so it fits any settings.
         Some(Kind::Deployment) if may_be_settings(manifest) => {
@@ -272,7 +251,7 @@ fn names_issuers(manifest: &Manifest) -> bool {
 
 /// For the kinds that a plan does not store. An Issuer counts, since the settings may name one of any namespace.
 pub(crate) fn is_cluster_object(manifest: &Manifest) -> bool {
-    let kind = manifest.body["kind"].str();
+    let kind = manifest.kind_name();
     let is_for_one_namespace = matches!(kind, "NetworkPolicy" | "CiliumNetworkPolicy");
     kind == "PersistentVolume"
         || (kind.ends_with("NetworkPolicy") && !is_for_one_namespace)
@@ -288,19 +267,13 @@ fn named_namespaces<'a>(units: impl Iterator<Item = &'a Unit>) -> Option<BTreeSe
 
 /// The greater wins: the one that shares more folders with the Services, and then one that both sides have.
 fn rank(pair: &Pair, own: &[&Pair]) -> (usize, bool) {
+    let folders = pair.unit().path.split('/');
     let folders_in_common = |other: &&Pair| {
-        let both = pair
-            .unit()
-            .path
-            .split('/')
-            .zip(other.unit().path.split('/'));
+        let both = folders.clone().zip(other.unit().path.split('/'));
         both.take_while(|(one, other)| one == other).count()
     };
-    let nearness = own
-        .iter()
-        .filter(|it| it.may_hold_services())
-        .map(folders_in_common)
-        .max();
+    let with_services = own.iter().filter(|it| it.may_hold_services());
+    let nearness = with_services.map(folders_in_common).max();
     (nearness.unwrap_or_default(), pair.units().count() == 2)
 }
 
@@ -313,20 +286,17 @@ fn nearest<'a>(
     for &(position, manifest) in offered {
         // A cluster has one KnativeServing, whatever it is called.
         let identity = (manifest.kind() != Some(Kind::KnativeServing)).then(|| manifest.identity());
-        definitions
-            .entry(identity)
-            .or_default()
-            .push((position, manifest));
+        let all = definitions.entry(identity).or_default();
+        all.push((position, manifest));
     }
     let mut chosen = Vec::new();
     for mut all in definitions.into_values() {
         let best = all.iter().map(|(position, _)| rank(*position)).max();
         all.retain(|(position, _)| Some(rank(*position)) == best);
         let (first, manifest) = all[0];
-        if all
-            .iter()
-            .any(|(other, it)| *other != first && it.body != manifest.body)
-        {
+        let differs =
+            |(other, it): &(usize, &Manifest)| *other != first && it.body != manifest.body;
+        if all.iter().any(differs) {
             return None;
         }
         chosen.extend(all.into_iter().filter(|(position, _)| *position == first));
@@ -334,20 +304,15 @@ fn nearest<'a>(
     Some(chosen)
 }
 
-fn for_another_cluster(rejected: &[(usize, Shared)], pairs: &[Pair]) -> Vec<Assumption> {
+fn for_another_cluster(rejected: &[(usize, Shared)], pairs: &[Pair]) -> Vec<Diagnostic> {
     let mut places: BTreeMap<Shared, BTreeSet<String>> = BTreeMap::new();
     for &(position, shared) in rejected {
-        places
-            .entry(shared)
-            .or_default()
-            .insert(place_of(&pairs[position]));
+        let all = places.entry(shared).or_default();
+        all.insert(place_of(&pairs[position]));
     }
-    places
-        .into_iter()
-        .map(|(shared, all)| Assumption::ForAnotherCluster(shared, all))
-        .collect()
+    Vec::from_iter(places.iter().map(|(it, all)| it.for_another_cluster(all)))
 }
 
 fn place_of(pair: &Pair) -> String {
-    pair.unit().files.relative_path(&pair.unit().path)
+    pair.unit().relative_path()
 }

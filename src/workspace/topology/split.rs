@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::assumption::Assumption;
+use super::assumption;
+use crate::diagnostic::Diagnostic;
 use crate::input::path;
 use crate::kube::{Key, Manifest};
 use crate::workspace::unit::Unit;
@@ -11,39 +12,28 @@ use crate::workspace::unit::Unit;
 type Definitions<'a> = Vec<(&'a Unit, &'a Manifest)>;
 
 /// `sides` are the base's units and the head's. A split is reported only if the change touches one of its files.
-pub(super) fn split_plain_files(sides: &mut [Vec<Unit>; 2]) -> Vec<Assumption> {
-    let earlier: BTreeMap<&str, &Unit> = sides[0].iter().map(|it| (it.id.as_str(), it)).collect();
-    let is_changed = |unit: &Unit| {
-        earlier
-            .get(unit.id.as_str())
-            .is_none_or(|it| !it.is_same_as(unit))
-    };
+pub(super) fn split_plain_files(sides: &mut [Vec<Unit>; 2]) -> Vec<Diagnostic> {
+    let earlier = BTreeMap::from_iter(sides[0].iter().map(|it| (&it.id, it)));
+    let is_changed = |unit: &Unit| earlier.get(&unit.id).is_none_or(|it| !it.is_same_as(unit));
     let mut roots = BTreeSet::new();
     let mut assumptions = BTreeMap::new();
     for (side, units) in sides.iter().enumerate() {
         for (key, definitions) in duplicates(units) {
             let files: Vec<&str> = definitions.iter().map(|(it, _)| it.path.as_str()).collect();
-            roots.extend(
-                files
-                    .iter()
-                    .filter_map(|file| root_that_parts(file, &files)),
-            );
+            roots.extend(files.iter().filter_map(|it| root_that_parts(it, &files)));
             if side == 1 && definitions.iter().any(|(unit, _)| is_changed(unit)) {
                 // One diagnostic is enough for all the objects that the same files have in common.
                 let entry = assumptions.entry(files.join("\n"));
-                entry.or_insert_with(|| assumption(key, &definitions));
+                entry.or_insert_with(|| diagnostic(&key, &definitions));
             }
         }
     }
-    for unit in sides
-        .iter_mut()
-        .flatten()
-        .filter(|it| it.is_from_layout() && it.is_plain())
-    {
-        let mut around = [unit.path.as_str()]
-            .into_iter()
-            .chain(path::ancestors(&unit.path));
-        if let Some(root) = around.find(|root| roots.contains(*root)) {
+    for unit in sides.iter_mut().flatten() {
+        let mut around = std::iter::once(&*unit.path).chain(path::ancestors(&unit.path));
+        if unit.is_from_layout()
+            && unit.is_plain()
+            && let Some(root) = around.find(|root| roots.contains(*root))
+        {
             unit.environment = Some(unit.files.relative_path(root));
         }
     }
@@ -83,17 +73,12 @@ fn root_that_parts(file: &str, clashing: &[&str]) -> Option<String> {
     has_sibling.then(|| file.to_owned())
 }
 
-fn assumption(key: Key, definitions: &Definitions) -> Assumption {
+fn diagnostic(key: &Key, definitions: &Definitions) -> Diagnostic {
     let mut by_folder = BTreeMap::new();
     for (unit, manifest) in definitions {
         if let Some(first) = by_folder.insert(path::parent(&unit.path), manifest) {
-            return Assumption::SplitFiles {
-                key,
-                first: first.name_place(),
-                second: (*manifest).clone(),
-            };
+            return assumption::split_files(key, first, manifest);
         }
     }
-    let files = definitions.iter().map(|(it, _)| it.name.clone()).collect();
-    Assumption::SplitFolders { key, files }
+    assumption::split_folders(key, &definitions.iter().map(|(it, _)| &it.name).collect())
 }

@@ -47,42 +47,29 @@ impl<'a> PolicyHolders<'a> {
         manifests: &[Manifest],
     ) -> Unseen {
         let mut unseen = Unseen::default();
-        let has_policies = manifests.iter().any(is_traffic_policy);
-        let policies = manifests
-            .iter()
-            .filter(|it| has_policies && (is_traffic_policy(it) || is_source(it)));
-        let governed: BTreeSet<&str> = policies.map(|it| it.namespace.as_str()).collect();
+        let services = || manifests.iter().filter(|it| is_source(it));
+        let policies = manifests.iter().filter(|it| is_traffic_policy(it));
+        let mut governed = BTreeSet::from_iter(policies.map(|it| it.namespace.as_str()));
         let has_issuers = manifests.iter().any(is_issuer);
-        if governed.is_empty() && !has_issuers {
+        if !governed.is_empty() {
+            governed.extend(services().map(|it| it.namespace.as_str()));
+        } else if !has_issuers {
             return unseen;
         }
-        // Knative's own releases have neither.
-        let is_partial = |pair: &&&Pair| {
-            pair.built().is_some_and(|[_, head]| head.is_partial)
-                && !pair
-                    .unit()
-                    .inputs
-                    .remotes
-                    .iter()
-                    .all(Remote::has_knative_address)
-        };
-        for pair in own.iter().filter(is_partial) {
-            let policies = pair.objects().filter(|it| is_traffic_policy(it));
-            unseen
-                .policies
-                .extend(policies.map(|it| it.namespace.to_string()));
+        for pair in own.iter().filter(|it| it.is_partial()) {
+            // Knative's own releases have neither.
+            let remotes = &pair.unit().inputs.remotes;
+            if !remotes.iter().all(Remote::has_knative_address) {
+                for policy in pair.objects().filter(|it| is_traffic_policy(it)) {
+                    unseen.policies.insert(policy.namespace.to_string());
+                }
+            }
         }
-        let is_declared = own.iter().any(|it| it.unit().declaration().is_some());
-        let names: BTreeSet<&str> = manifests
-            .iter()
-            .filter(|it| is_source(it))
-            .map(Manifest::name)
-            .collect();
+        let is_declared = own.iter().any(|it| it.is_declared());
+        let names = BTreeSet::from_iter(services().map(Manifest::name));
         let own_files: BTreeSet<&str> =
             own.iter().flat_map(|it| it.unit().inputs.paths()).collect();
-        if self.is_partial
-            && let Some(first) = own.first()
-        {
+        if let Some(first) = own.first().filter(|_| self.is_partial) {
             for other in outside_paths(first.unit(), &own_files, manifests) {
                 let namespace = other.namespace.as_str();
                 if is_issuer(&other) {
@@ -96,39 +83,32 @@ impl<'a> PolicyHolders<'a> {
         }
         for (position, pair, namespaces) in &self.holders {
             let unit = pair.unit();
-            let may_govern = unit.hints.defines_traffic_policy
-                && namespaces
-                    .iter()
-                    .any(|it| it == Unseen::ANY || governed.contains(it.as_str()));
+            let is_governed = |it: &String| it == Unseen::ANY || governed.contains(it.as_str());
+            let may_govern =
+                unit.hints.defines_traffic_policy && namespaces.iter().any(is_governed);
             let may_issue = unit.hints.defines_issuer && has_issuers;
+            let is_own = |it: &Manifest| is_source(it) && names.contains(it.name());
+            let has_own =
+                |file| own_files.contains(file) || unit.files.manifests(file).iter().any(is_own);
             // A unit with other Services may be for the same cluster, and one with the same Services is not.
-            let is_for_another_cluster = || {
-                if !pair.may_hold_services() {
-                    return self.clusters.is_for_other_cluster(unit, environment);
+            let is_for_another_cluster = || match pair.may_hold_services() {
+                true => {
+                    self.clusters.is_of_another_stage(unit, environment)
+                        || unit.files_with(|it| it.defines_source).any(has_own)
                 }
-                let mut files = unit
-                    .inputs
-                    .paths()
-                    .filter(|it| unit.files.hints(it).defines_source);
-                let is_knative = |it: &Manifest| is_source(it) && names.contains(it.name());
-                self.clusters.is_of_another_stage(unit, environment)
-                    || files.any(|it| {
-                        own_files.contains(it) || unit.files.manifests(it).iter().any(is_knative)
-                    })
+                false => self.clusters.is_for_other_cluster(unit, environment),
             };
+            // Argo CD and Flux say which cluster each of their units is for.
+            let are_declared = is_declared && unit.is_declared();
             let is_missed = || match pair.environment == *environment {
                 true => matches!(pair.state, State::Failed(_)),
-                false => {
-                    // Argo CD and Flux say which cluster each of their units is for.
-                    let are_declared = is_declared && unit.declaration().is_some();
-                    !(shared.contains(position) || are_declared || is_for_another_cluster())
-                }
+                false => !(shared.contains(position) || are_declared || is_for_another_cluster()),
             };
             if (may_govern || may_issue) && is_missed() {
                 unseen.issuers |= may_issue;
-                unseen
-                    .policies
-                    .extend(namespaces.iter().filter(|_| may_govern).cloned());
+                if may_govern {
+                    unseen.policies.extend(namespaces.iter().cloned());
+                }
             }
         }
         unseen
@@ -146,7 +126,7 @@ fn outside_paths(unit: &Unit, own_files: &BTreeSet<&str>, manifests: &[Manifest]
     let matters = |it: &&Manifest| is_traffic_policy(it) || is_issuer(it);
     let known = BTreeSet::from_iter(manifests.iter().filter(matters).map(Manifest::name));
     let stages = stages_in(&unit.path);
-    for file in files.tree.files_under("") {
+    for file in files.under("") {
         if path::is_manifest(&file)
             && !own_files.contains(&*file)
             && !are_different(&stages, &stages_in(&file))

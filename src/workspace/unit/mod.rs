@@ -1,26 +1,28 @@
 //! A unit: what is built and applied in one piece.
 
+mod declaration;
+mod post_build;
 mod recipe;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::inputs::{Files, Inputs, Remote, has_kustomization_name};
-use super::post_build::PostBuild;
 use crate::input::{ContentHints, is_knative_address, namespaces_in, path};
-use crate::kube::{Deployer, Manifest};
+use crate::kube::Manifest;
 use crate::settings::SYSTEM_NAMESPACE;
 use crate::value::Value;
-use crate::yaml::Origin;
 
-pub(super) use recipe::{HelmRecipe, KustomizeRecipe, Recipe, Values};
+pub(crate) use declaration::{Declaration, kind_and_name, located_spec};
+pub(crate) use post_build::{DataValue, PostBuild};
+pub(crate) use recipe::{HelmRecipe, KustomizeRecipe, Recipe, Values};
 
 #[derive(Clone)]
 pub(super) struct Unit {
     /// Unique within its environment, and the same at the base and at the head.
     pub id: String,
     pub name: String,
-    pub source: UnitSource,
+    pub found_by: FoundBy,
     /// Its folder, or its file.
     pub path: String,
     /// The file that makes it a unit: a kustomization, a `Chart.yaml`, a values file, an Application.
@@ -44,89 +46,11 @@ pub(super) struct Unit {
 
 /// What makes this a unit.
 #[derive(Clone)]
-pub(super) enum UnitSource {
+pub(super) enum FoundBy {
     /// A PATH, or `knplan.yaml`.
     User,
     GitOps(Box<Declaration>),
     Layout,
-}
-
-/// The Application, Flux Kustomization or HelmRelease of a unit.
-#[derive(Clone)]
-pub(super) struct Declaration {
-    pub deployer: Arc<dyn Deployer>,
-    /// The same object, as it is written.
-    pub object: Manifest,
-    /// The Namespace that the tool makes for it, if that has labels.
-    pub namespace: Option<Manifest>,
-    /// The values that override the build from outside, highest precedence first. They are searched for the line that
-    /// sets a field.
-    pub overrides: Vec<(Value, Origin)>,
-    pub post_build: PostBuild,
-    /// The file that is applied by hand, and that deploys this object directly or through others.
-    pub root: String,
-    /// The kind and name of the object that deploys this one, of the one that deploys that, and so on.
-    pub ancestors: Vec<String>,
-    /// Whether it deploys GitOps objects that in turn deploy something related to Knative.
-    pub has_knative_descendants: bool,
-    /// The branches that its files come from, other than the usual default ones.
-    pub other_branches: BTreeSet<String>,
-    /// Whether the real output comes from a plugin, which knplan does not run.
-    pub has_plugin: bool,
-    /// The chart's version, if Flux deploys the chart only when that changes.
-    pub awaited_version: Option<Value>,
-    /// The same release with other values in place of those from Secrets, if it has any.
-    pub canary: Option<HelmRecipe>,
-}
-
-impl Declaration {
-    pub(crate) fn new(
-        deployer: Arc<dyn Deployer>,
-        object: &Manifest,
-        overrides: Vec<(Value, Origin)>,
-    ) -> Self {
-        Self {
-            deployer,
-            namespace: None,
-            object: object.clone(),
-            overrides,
-            post_build: PostBuild::default(),
-            root: String::new(),
-            ancestors: Vec::new(),
-            has_knative_descendants: false,
-            other_branches: BTreeSet::new(),
-            has_plugin: false,
-            awaited_version: None,
-            canary: None,
-        }
-    }
-
-    /// Whether the tool is told to neither apply nor delete anything.
-    pub(crate) fn is_suspended(&self) -> bool {
-        self.deployer.is_suspended()
-    }
-
-    /// Whether both say the same about what is deployed, and how.
-    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        self.object.body["spec"] == other.object.body["spec"]
-            && self.post_build == other.post_build
-            && self.other_branches == other.other_branches
-    }
-
-    /// The kind and name of the object, and of the ApplicationSet that made it if one did.
-    pub(crate) fn lineage(&self) -> Vec<String> {
-        let owners = self.object.body["metadata"]["ownerReferences"]
-            .items()
-            .iter();
-        let mut names = vec![kind_and_name(&self.object)];
-        names
-            .extend(owners.map(|owner| format!("{} {}", owner["kind"].str(), owner["name"].str())));
-        names
-    }
-}
-
-pub(super) fn kind_and_name(object: &Manifest) -> String {
-    format!("{} {}", object.body["kind"].str(), object.name())
 }
 
 impl Unit {
@@ -140,27 +64,26 @@ impl Unit {
     ) -> Self {
         let inputs = recipe.inputs(files);
         let mut hints = ContentHints::default();
-        let is_there = |path: &String| files.tree.node(path).is_some();
         if recipe.has_unknown_content()
-            || inputs.outside.iter().any(is_there)
+            || inputs
+                .outside
+                .iter()
+                .any(|it| files.tree.node(it).is_some())
             || inputs.missing.iter().any(|it| files.tree.is_left_out(it))
         {
             // Its content cannot be scanned, so assume that it has Knative objects.
-            hints.mentions_knative = true;
-            hints.defines_source = true;
+            (hints.mentions_knative, hints.defines_source) = (true, true);
         } else {
             hints = inputs.hints(files);
         }
-        if let Recipe::Helm(recipe) = &recipe {
-            // A generic chart prints whatever objects its values hold, and those may be in no file of their own.
-            hints = recipe
-                .texts()
-                .fold(hints, |hints, text| hints.and(ContentHints::of(&text)));
+        // A generic chart prints whatever objects its values hold, and those may be in no file of their own.
+        for text in recipe.helm().into_iter().flat_map(HelmRecipe::texts) {
+            hints = hints.and(ContentHints::of(&text));
         }
         Self {
             id: format!("{} {path}", recipe.type_name()),
             name: files.relative_path(path),
-            source: UnitSource::Layout,
+            found_by: FoundBy::Layout,
             path: path.to_owned(),
             declared_in: declared_in.to_owned(),
             environment: None,
@@ -174,19 +97,9 @@ impl Unit {
         }
     }
 
-    /// Makes it the unit of a GitOps object. `cluster` is None for the one that the tool runs in.
-    pub(crate) fn declare(&mut self, declaration: Declaration, cluster: Option<String>) {
-        let object = &declaration.object;
-        self.id = format!(
-            "{} {}/{}",
-            object.body["kind"].str(),
-            object.namespace,
-            object.name()
-        );
-        self.name = object.name().to_owned();
-        self.has_explicit_cluster = cluster.is_some();
-        self.environment = cluster;
-        self.source = UnitSource::GitOps(Box::new(declaration));
+    /// Its folder or file, as messages show it.
+    pub(crate) fn relative_path(&self) -> String {
+        self.files.relative_path(&self.path)
     }
 
     /// One of its built objects, in the unit's namespace unless it names another.
@@ -195,18 +108,23 @@ impl Unit {
     }
 
     pub(crate) fn declaration(&self) -> Option<&Declaration> {
-        match &self.source {
-            UnitSource::GitOps(declaration) => Some(declaration),
+        match &self.found_by {
+            FoundBy::GitOps(declaration) => Some(declaration),
             _ => None,
         }
     }
 
+    /// Whether Argo CD or Flux deploys it.
+    pub(crate) fn is_declared(&self) -> bool {
+        matches!(self.found_by, FoundBy::GitOps(_))
+    }
+
     pub(crate) fn is_named(&self) -> bool {
-        matches!(self.source, UnitSource::User)
+        matches!(self.found_by, FoundBy::User)
     }
 
     pub(crate) fn is_from_layout(&self) -> bool {
-        matches!(self.source, UnitSource::Layout)
+        matches!(self.found_by, FoundBy::Layout)
     }
 
     /// Whether it is only read, and needs neither kustomize nor Helm.
@@ -214,12 +132,26 @@ impl Unit {
         matches!(self.recipe, Recipe::NamedFile(_) | Recipe::FoundFiles(_))
     }
 
+    pub(crate) fn is_chart(&self) -> bool {
+        self.recipe.helm().is_some()
+    }
+
+    /// Whether it is a chart that no user and no tool installs, so that its values and its namespace are a guess.
+    pub(crate) fn is_undeclared_chart(&self) -> bool {
+        self.is_from_layout() && self.is_chart()
+    }
+
     /// As `knplan list` gives it.
     pub(crate) fn type_name(&self) -> &'static str {
-        match self.declaration() {
-            Some(declaration) => declaration.deployer.type_name(),
-            None => self.recipe.type_name(),
-        }
+        let deployer = self.declaration().map(|it| it.deployer.type_name());
+        deployer.unwrap_or(self.recipe.type_name())
+    }
+
+    /// Its inputs whose hints pass the test.
+    pub(crate) fn files_with(&self, test: fn(ContentHints) -> bool) -> impl Iterator<Item = &str> {
+        self.inputs
+            .paths()
+            .filter(move |file| test(self.files.hints(file)))
     }
 
     /// Whether it is worth building for its Knative objects or settings, although it has not changed.
@@ -234,14 +166,16 @@ impl Unit {
     /// Whether it seems to have Knative objects or settings, so that it matters if it cannot be planned. This is
     /// stricter than a mention, which may be just a rule in a Role.
     pub(crate) fn shows_knative(&self) -> bool {
-        let is_kustomization_about_it =
+        let patches_it =
             |file: &str| has_kustomization_name(file) && self.files.hints(file).names_serving_api;
-        let is_named_for_it = matches!(self.recipe, Recipe::Helm(_))
-            && is_knative_address(path::file_name(&self.path));
         self.hints.shows_knative()
             || self.shows_settings()
-            || is_named_for_it
-            || self.inputs.paths().any(is_kustomization_about_it)
+            || self.is_chart_named_for_knative()
+            || self.inputs.paths().any(patches_it)
+    }
+
+    pub(crate) fn is_chart_named_for_knative(&self) -> bool {
+        self.is_chart() && is_knative_address(path::file_name(&self.path))
     }
 
     fn shows_settings(&self) -> bool {
@@ -249,11 +183,6 @@ impl Unit {
         self.hints.defines_settings
             || (is_about_knative && self.hints.names_config_map)
             || self.inputs.remotes.iter().any(Remote::has_knative_address)
-    }
-
-    /// Whether it is a chart that no user and no tool installs, so that its values and its namespace are a guess.
-    pub(crate) fn is_undeclared_chart(&self) -> bool {
-        self.is_from_layout() && matches!(self.recipe, Recipe::Helm(_))
     }
 
     /// The namespaces that it may put objects in, going by the text of its inputs. None if that may be any.
@@ -265,19 +194,14 @@ impl Unit {
 
     /// The same without the run's default namespace, unless a file names that.
     pub(crate) fn named_namespaces(&self) -> Option<BTreeSet<String>> {
-        let mut namespaces =
-            BTreeSet::from_iter(self.declaration().map(|_| self.namespace.clone()));
-        match &self.recipe {
+        let texts: Vec<String> = match &self.recipe {
             Recipe::NamedFile(_) | Recipe::Command(_) => return None,
-            Recipe::Kustomize(recipe) => {
-                let edited = recipe.edited.iter();
-                namespaces.extend(edited.flat_map(|it| namespaces_in(&it.to_string())));
-            }
-            Recipe::Helm(recipe) => {
-                namespaces.extend(recipe.texts().flat_map(|it| namespaces_in(&it)))
-            }
-            Recipe::FoundFiles(_) | Recipe::Impossible { .. } => {}
-        }
+            Recipe::Kustomize(recipe) => recipe.edited.iter().map(Value::to_string).collect(),
+            Recipe::Helm(recipe) => recipe.texts().collect(),
+            Recipe::FoundFiles(_) | Recipe::Impossible(_) => Vec::new(),
+        };
+        let mut namespaces = BTreeSet::from_iter(texts.iter().flat_map(|it| namespaces_in(it)));
+        namespaces.extend(self.is_declared().then(|| self.namespace.clone()));
         for file in self.inputs.paths() {
             namespaces.extend(self.files.namespaces(file).iter().cloned());
         }
@@ -290,13 +214,18 @@ impl Unit {
         (!is_packaged && !namespaces.iter().any(is_computed)).then_some(namespaces)
     }
 
+    /// Whether its build certainly reads a file. Its inputs are an over-estimate, and may include a chart's whole folder.
+    pub(crate) fn reads(&self, file: &str) -> bool {
+        self.inputs.has(file)
+            && match self.recipe.helm() {
+                Some(recipe) => recipe.reads(file),
+                None => !self.is_plain() || self.files.hints(file).defines_knative(),
+            }
+    }
+
     /// Whether both sides deploy in the same way, from the same known inputs.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
-        let is_declared_alike = match (self.declaration(), other.declaration()) {
-            (Some(one), Some(other)) => one.is_same_as(other),
-            (one, other) => one.is_none() && other.is_none(),
-        };
-        is_declared_alike
+        self.declaration() == other.declaration()
             && self.recipe == other.recipe
             && self.inputs.is_same_as(&other.inputs)
             && self.namespace == other.namespace

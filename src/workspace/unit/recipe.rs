@@ -1,11 +1,25 @@
 //! How a unit is built, and which files that reads.
 
+use std::hash::Hash;
 use std::path::PathBuf;
 
 use crate::input::{Node, path};
 use crate::value::Value;
 use crate::workspace::inputs::{Files, Inputs, KustomizeGraph, chart_inputs};
 use crate::workspace::options::{ListedCommand, is_flag};
+
+/// The files and folders that Helm reads in every chart. A template may read others too.
+const CHART_PARTS: [&str; 9] = [
+    ".helmignore",
+    "Chart.lock",
+    "Chart.yaml",
+    "charts",
+    "crds",
+    "requirements.yaml",
+    "templates",
+    "values.schema.json",
+    "values.yaml",
+];
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Recipe {
@@ -16,10 +30,15 @@ pub(crate) enum Recipe {
     Helm(HelmRecipe),
     Command(ListedCommand),
     /// The tool that deploys it would fail before it built anything.
-    Impossible {
-        reason: String,
-        help: String,
-    },
+    Impossible(Refusal),
+}
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Refusal {
+    /// A whole clause, such as "Flux cannot build apps/prod: …".
+    pub reason: String,
+    /// The reason without what was being built, or else all of it.
+    pub cause: String,
+    pub help: String,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -61,8 +80,23 @@ pub(crate) enum Values {
 
 impl Recipe {
     pub(crate) fn impossible(reason: String, help: &str) -> Self {
+        Self::refused(reason.clone(), reason, help)
+    }
+
+    pub(crate) fn refused(reason: String, cause: String, help: &str) -> Self {
         let help = help.to_owned();
-        Self::Impossible { reason, help }
+        Self::Impossible(Refusal {
+            reason,
+            cause,
+            help,
+        })
+    }
+
+    pub(crate) fn helm(&self) -> Option<&HelmRecipe> {
+        match self {
+            Self::Helm(recipe) => Some(recipe),
+            _ => None,
+        }
     }
     /// A pipe can be read only once, so it is not looked at beforehand. What a command prints, only a run can tell.
     pub(super) fn has_unknown_content(&self) -> bool {
@@ -74,7 +108,7 @@ impl Recipe {
             Self::Kustomize(_) => "kustomization",
             Self::Helm(_) => "chart",
             Self::Command(_) => "command",
-            Self::NamedFile(_) | Self::FoundFiles(_) | Self::Impossible { .. } => "files",
+            Self::NamedFile(_) | Self::FoundFiles(_) | Self::Impossible(_) => "files",
         }
     }
 
@@ -82,7 +116,7 @@ impl Recipe {
         let mut inputs = Inputs::default();
         match self {
             Self::NamedFile(typed) => {
-                let file = files.tree.checkout.path_of(typed);
+                let file = files.path_of(typed);
                 if files.tree.leads_outside("", &file) {
                     inputs.outside.insert(file.clone());
                 }
@@ -90,7 +124,7 @@ impl Recipe {
             }
             Self::Command(listed) => {
                 for typed in &listed.inputs {
-                    let path = files.tree.checkout.path_of(typed);
+                    let path = files.path_of(typed);
                     if let Some(folder) = inputs.add_folder(files, "", &path) {
                         inputs.add_all_under(files, &folder, &|_| true);
                     } else {
@@ -105,7 +139,7 @@ impl Recipe {
             }
             Self::Kustomize(recipe) => return recipe.graph(files).inputs,
             Self::Helm(recipe) => recipe.add_inputs(files, &mut inputs),
-            Self::Impossible { .. } => {}
+            Self::Impossible(_) => {}
         }
         inputs
     }
@@ -117,13 +151,20 @@ impl KustomizeRecipe {
     }
 
     pub(crate) fn graph(&self, files: &Files) -> KustomizeGraph {
-        let runs_plugins =
-            files.tree.checkout.trust.runs_programs() && self.has_flag("--enable-alpha-plugins");
+        let runs_plugins = files.trust().runs_programs() && self.has_flag("--enable-alpha-plugins");
         KustomizeGraph::read(files, &self.folder, self.edited.as_ref(), runs_plugins)
     }
 }
 
 impl HelmRecipe {
+    pub(crate) fn new(chart: &str, release: &str, namespace: &str) -> Self {
+        Self {
+            chart: chart.to_owned(),
+            release: release.to_owned(),
+            namespace: namespace.to_owned(),
+            ..Self::default()
+        }
+    }
     pub(crate) fn is_packaged(&self, files: &Files) -> bool {
         path::has_extension(&self.chart, &["tgz", "gz"])
             && files.tree.node(&self.chart) == Some(Node::File)
@@ -135,23 +176,56 @@ impl HelmRecipe {
         } else {
             chart_inputs(files, &self.chart, inputs);
         }
-        let value_files = self.value_files.iter().map(|(_, values)| values);
-        for values in self.values.iter().chain(value_files) {
-            if let Values::File(file) = values {
-                inputs.need_file(files, "", file);
-            }
+        for file in self.all_values().filter_map(Values::file) {
+            inputs.need_file(files, "", file);
         }
+    }
+    /// Those of `--values` and of `--set-file`.
+    pub(crate) fn all_values(&self) -> impl Iterator<Item = &Values> {
+        let of_files = self.value_files.iter().map(|(_, values)| values);
+        self.values.iter().chain(of_files)
+    }
+
+    /// Whether Helm certainly reads this one of its inputs.
+    pub(super) fn reads(&self, file: &str) -> bool {
+        let relative = path::relative_from(&self.chart, file);
+        let first = relative.split('/').next().unwrap_or_default();
+        first == ".."
+            || CHART_PARTS.contains(&first)
+            || self.values.iter().any(|it| it.file() == Some(file))
     }
 
     /// Its inputs other than files: inline values, arguments and post-renderers.
-    pub(super) fn texts(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn texts(&self) -> impl Iterator<Item = String> {
         let values = self.values.iter().filter_map(|values| match values {
             Values::Text(text) => Some(text.clone()),
             Values::File(_) => None,
         });
         let arguments = self.arguments.iter().map(|it| it.replace('=', ": "));
-        values
-            .chain(arguments)
-            .chain(self.post_renderers.iter().map(Value::to_string))
+        let post_renderers = self.post_renderers.iter().map(Value::to_string);
+        values.chain(arguments).chain(post_renderers)
+    }
+}
+
+impl Values {
+    pub(crate) fn file(&self) -> Option<&str> {
+        match self {
+            Self::File(file) => Some(file),
+            Self::Text(_) => None,
+        }
+    }
+
+    pub(crate) fn text_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::File(_) => None,
+            Self::Text(text) => Some(text),
+        }
+    }
+
+    pub(crate) fn text(&self, files: &Files) -> String {
+        match self {
+            Self::File(file) => files.text(file),
+            Self::Text(text) => text.clone(),
+        }
     }
 }

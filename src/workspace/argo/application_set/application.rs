@@ -1,30 +1,30 @@
 //! Renders the template with one set of parameters, which gives an Application.
 
 use super::generator::Generator;
+use super::node::Node;
 use super::parameters::{Data, Parameters};
 use super::render::{Part, Renderer};
-use super::{Skipped, patch, string_at};
-use crate::value::{FieldPath, Value, object};
+use super::{Skipped, patch};
+use crate::value::{Value, object};
 
 const RESOURCES_FINALIZER: &str = "resources-finalizer.argocd.argoproj.io";
 /// All that a template's metadata can hold.
 const METADATA: [&str; 5] = ["annotations", "finalizers", "labels", "name", "namespace"];
 
 pub(super) struct Template<'a> {
-    set: &'a Value,
+    set: &'a Node,
     generator: &'a Generator,
-    merged: Value,
+    merged: Node,
 }
 
 impl<'a> Template<'a> {
     /// Mirrors `mergeGeneratorTemplate` and `GetTempApplication`.
-    pub(super) fn new(set: &'a Value, generator: &'a Generator) -> Self {
-        let mut merged = generator.spec["template"].clone();
-        fill_gaps(&mut merged, &set["spec"]["template"]);
-        let metadata = merged["metadata"]
-            .map()
-            .without(|key| !METADATA.contains(&key));
-        let merged = object! { metadata: metadata, spec: &merged["spec"] };
+    pub(super) fn new(set: &'a Node, generator: &'a Generator) -> Self {
+        let mut merged = generator.spec.value["template"].clone();
+        fill_gaps(&mut merged, &set.value["spec"]["template"]);
+        let metadata = merged["metadata"].map();
+        let metadata = metadata.without(|key| !METADATA.contains(&key));
+        let merged = Node::root(object! { metadata: metadata, spec: &merged["spec"] });
         Self {
             set,
             generator,
@@ -33,62 +33,43 @@ impl<'a> Template<'a> {
     }
 
     /// Mirrors `RenderTemplateParams` and `renderTemplatePatch`.
-    pub(super) fn fill(
-        &self,
-        parameters: &Parameters,
-        renderer: &Renderer,
-    ) -> Result<Value, Skipped> {
-        let spec = &self.set["spec"];
-        let data = Data::from(parameters.clone());
-        let mut application = self.merged.clone();
+    pub(super) fn fill(&self, set: &Parameters, renderer: &Renderer) -> Result<Value, Skipped> {
+        let spec = self.set.at("spec");
+        let data = Data::from(set.clone());
+        let mut application = self.merged.value.clone();
         // With no parameters at all, Argo CD takes the template as it is written, and adds no finalizer.
-        if !parameters.is_empty() {
-            application = renderer
-                .value(&self.merged, &data, Part::Template, &FieldPath::default())
-                .map_err(|skipped| self.place(skipped))?;
-            let preserves = spec["syncPolicy"]["preserveResourcesOnDeletion"].is_true();
-            if !preserves && application["metadata"]["finalizers"].is_empty() {
-                application
-                    .entry("metadata")
-                    .set("finalizers", [RESOURCES_FINALIZER]);
+        if !set.is_empty() {
+            let filled = renderer.value(&self.merged, &data, Part::Template);
+            application = filled.map_err(|skipped| self.place(skipped))?;
+            let metadata = application.entry("metadata");
+            let preserves = spec.value["syncPolicy"]["preserveResourcesOnDeletion"].is_true();
+            if !preserves && metadata["finalizers"].is_empty() {
+                metadata.set("finalizers", [RESOURCES_FINALIZER]);
             }
         }
-        if spec["templatePatch"].exists() {
-            let path = FieldPath::of(&["spec"]);
-            let source = string_at(spec, "templatePatch", &path)?;
-            let path = path.key("templatePatch");
-            let text = renderer
-                .string(source, &data)
-                .map_err(|failure| failure.at(path.clone()))?;
+        let patch = spec.at("templatePatch");
+        if patch.value.exists() {
+            let text = renderer.string(patch.as_str()?, &data);
+            let text = text.map_err(|failure| failure.at(patch.path.clone()))?;
             patch::apply(&mut application, &text).map_err(|why| {
-                Skipped::new(
-                    path,
-                    format!("its templatePatch {why}"),
-                    "correct the patch",
-                )
+                patch.error(format!("its templatePatch {why}"), "correct the patch")
             })?;
         }
         application.set("apiVersion", "argoproj.io/v1alpha1");
         application.set("kind", "Application");
-        application
-            .entry("metadata")
-            .set("namespace", &self.set["metadata"]["namespace"]);
+        let namespace = &self.set.value["metadata"]["namespace"];
+        application.entry("metadata").set("namespace", namespace);
         Ok(application)
     }
 
     /// Turns an error's path in the merged template into a path in the ApplicationSet: in its own template, or in the
     /// generator's.
     fn place(&self, mut skipped: Skipped) -> Skipped {
-        let template = if skipped
-            .path
-            .follow(&self.generator.spec["template"])
-            .is_empty()
-        {
-            FieldPath::of(&["spec", "template"])
-        } else {
-            self.generator.path.clone().key("template")
-        };
-        skipped.path = template.join(&skipped.path.0);
+        let mut template = self.generator.spec.at("template");
+        if skipped.path.follow(&template.value).is_empty() {
+            template = self.set.at("spec").at("template");
+        }
+        skipped.path = template.path.join(&skipped.path.0);
         skipped
     }
 }

@@ -23,8 +23,7 @@ pub(super) fn run(
     if clusters.is_empty() {
         return Err(generator.error("needs to know the clusters", REGISTER_CLUSTERS_REMEDY));
     }
-    let path = generator.path.clone().key("selector");
-    let selector = Selector::read(&generator.spec["selector"], &path)?;
+    let selector = Selector::read(&generator.spec.at("selector"))?;
     let mut sets = Vec::new();
     for cluster in clusters {
         let mut labels = strings(&cluster.labels);
@@ -47,7 +46,7 @@ pub(super) fn run(
     for set in &mut sets {
         generator.add_values(set, renderer)?;
     }
-    if generator.spec["flatList"].is_true() {
+    if generator.spec.value["flatList"].is_true() {
         let all = Data::List(sets.into_iter().map(Data::from).collect());
         return Ok(vec![Parameters::from([("clusters".into(), all)])]);
     }

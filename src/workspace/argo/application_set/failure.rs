@@ -8,43 +8,39 @@ use crate::value::FieldPath;
 
 impl Failure {
     pub(super) fn at(self, path: FieldPath) -> Skipped {
-        let (reason, remedy) = match &self {
-            Self::Syntax(_) => (
-                format!("one of its templates cannot be read: {self}"),
-                "correct the template",
-            ),
+        let (what, remedy) = match &self {
+            Self::Syntax(_) => (format!("cannot be read: {self}"), "correct the template"),
             Self::UnknownFunction(name) => (
                 format!(
-                    "one of its templates calls {}, a function that knplan does not have",
+                    "calls {}, a function that knplan does not have",
                     quote(name)
                 ),
                 "check the spelling, or do without the function",
             ),
             Self::SharedMap(name) => (
-                format!(
-                    "one of its templates changes a shared map with `{name}`, which knplan does not follow"
-                ),
+                format!("changes a shared map with `{name}`, which knplan does not follow"),
                 "change a copy instead, as in `$copy := deepCopy .values`",
             ),
             Self::MissingKey(key) => (
-                format!(
-                    "one of its templates reads the key {}, which is missing",
-                    quote(key)
-                ),
+                format!("reads the key {}, which is missing", quote(key)),
                 "give the key in every set of parameters, or read it with `dig` or `index`",
             ),
             Self::TooManyIterations => {
                 return Self::Limit(format!("it loops more than {MAX_ITERATIONS} times")).at(path);
             }
             Self::Limit(why) => (
-                format!("one of its templates was stopped: {why}"),
+                format!("was stopped: {why}"),
                 "make the template smaller, or split the generator into several",
             ),
             Self::NotAMap(_) | Self::Other(_) => (
-                format!("one of its templates fails: {self}"),
+                format!("fails: {self}"),
                 "change the template or the parameters that it is given",
             ),
         };
-        Skipped::new(path, reason, remedy)
+        Skipped {
+            path,
+            reason: format!("one of its templates {what}"),
+            remedy: remedy.into(),
+        }
     }
 }

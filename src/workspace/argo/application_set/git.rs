@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::generator::Generator;
 use super::parameters::{Data, Parameters};
 use super::render::Renderer;
-use super::{MAX_APPLICATIONS, Repository, Skipped, bool_at, items_at, list_at, string_at};
+use super::{Repository, Skipped};
 use crate::diagnostic::quote;
 use crate::go::glob::{Dialect, Glob};
 use crate::go::template::data::{read_yaml, to_data_map};
@@ -38,28 +38,17 @@ impl<'a> Git<'a> {
 
     /// Mirrors `GitGenerator.GenerateParams`.
     pub(super) fn run(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
-        let url = string_at(&generator.spec, "repoURL", &generator.path)?;
-        let revision = string_at(&generator.spec, "revision", &generator.path)?;
+        let spec = &generator.spec;
+        let (url, revision) = (spec.string("repoURL")?, spec.string("revision")?);
         if !self.repository.is_this(url, revision) {
-            let revision = if revision.is_empty() {
-                "HEAD"
-            } else {
-                revision
-            };
-            let url = without_credentials(url);
-            let what = format!(
-                "reads {} at {}, which is not the tree being planned",
-                quote(&url),
-                quote(revision)
-            );
-            return Err(generator.error(
-                &what,
-                "plan its Applications in a checkout of that repository and revision",
-            ));
-        }
-        if !list_at(&generator.spec, "directories", &generator.path)?.is_empty() {
+            let url = quote(&without_credentials(url));
+            let revision = quote(Some(revision).filter(|it| !it.is_empty()).unwrap_or("HEAD"));
+            let what = format!("reads {url} at {revision}, which is not the tree being planned");
+            let remedy = "plan its Applications in a checkout of that repository and revision";
+            Err(generator.error(&what, remedy))
+        } else if !spec.items("directories")?.is_empty() {
             self.for_folders(generator)
-        } else if !list_at(&generator.spec, "files", &generator.path)?.is_empty() {
+        } else if !spec.items("files")?.is_empty() {
             self.for_files(generator)
         } else {
             Err(generator.error("has neither `directories` nor `files`", "add one of them"))
@@ -80,18 +69,14 @@ impl<'a> Git<'a> {
             if !self.contents.contains_key(&file) {
                 let content = self.read(&file).map_err(|why| {
                     let what = format!("matches {}, which {why}", quote(&file));
-                    generator.error(
-                        &what,
-                        "make the file a map or a list of maps, or exclude it",
-                    )
+                    let remedy = "make the file a map or a list of maps, or exclude it";
+                    generator.error(&what, remedy)
                 })?;
                 self.contents.insert(file.clone(), content);
             }
             let (folder, name) = file.rsplit_once('/').unwrap_or((".", &file));
             for content in &self.contents[&file] {
-                if sets.len() == MAX_APPLICATIONS {
-                    return Err(Skipped::too_many(&generator.path));
-                }
+                generator.check_count(sets.len() + 1)?;
                 sets.push(self.complete(content.clone(), folder, Some(name), generator)?);
             }
         }
@@ -107,66 +92,48 @@ impl<'a> Git<'a> {
     ) -> Result<Vec<String>, Skipped> {
         let mut included = BTreeSet::new();
         let mut excluded = BTreeSet::new();
-        for (path, entry) in items_at(&generator.spec, key, &generator.path)? {
-            let Some(pattern) = entry["path"].as_str() else {
-                return Err(Skipped::wrong_type(
-                    path.key("path"),
-                    &entry["path"],
-                    "a string",
-                ));
-            };
+        for entry in generator.spec.items(key)? {
+            let path = entry.at("path");
+            let pattern = path.as_str()?;
             if dialect == Dialect::Pathspec
                 && (pattern.is_empty()
                     || pattern.starts_with([':', '/'])
                     || pattern.starts_with("../"))
             {
+                let pattern = quote(pattern);
                 let reason = format!(
-                    "its git generator has {}, which is not a path in the repository",
-                    quote(pattern)
+                    "its git generator has {pattern}, which is not a path in the repository"
                 );
-                return Err(Skipped::new(
-                    path.key("path"),
-                    reason,
-                    "write it from the repository's top, as in `apps/*.yaml`",
-                ));
+                let remedy = "write it from the repository's top, as in `apps/*.yaml`";
+                return Err(path.error(reason, remedy));
             }
-            let is_exclusion = bool_at(entry, "exclude", &path)?;
-            let list = if is_exclusion {
-                &mut excluded
-            } else {
-                &mut included
+            let list = match entry.flag("exclude")? {
+                true => &mut excluded,
+                false => &mut included,
             };
-            let matching = self.matching(pattern, dialect).map_err(|why| {
-                generator.error(
-                    &format!("was stopped: {why}"),
-                    "start its patterns with the name of a folder",
-                )
-            })?;
-            list.extend(matching.iter().cloned());
+            let remedy = "start its patterns with the name of a folder";
+            let stopped = |why| generator.error(&format!("was stopped: {why}"), remedy);
+            list.extend(self.matching(pattern, dialect).map_err(stopped)?.to_vec());
         }
         let selected: Vec<_> = included.difference(&excluded).cloned().collect();
-        if selected.len() > MAX_APPLICATIONS {
-            return Err(Skipped::too_many(&generator.path));
-        }
+        generator.check_count(selected.len())?;
         Ok(selected)
     }
 
     fn matching(&mut self, pattern: &str, dialect: Dialect) -> Result<&[String], String> {
         let key = (pattern.to_owned(), dialect);
-        let budget = self.renderer.budget();
+        let budget = &self.renderer.budget;
         if !self.matches.contains_key(&key) {
+            let tree = self.repository;
             let all = match dialect {
-                Dialect::Pathspec => self.files.get_or_init(|| sorted(self.repository.files())),
-                _ => self
-                    .folders
-                    .get_or_init(|| visible(self.repository.folders())),
+                Dialect::Pathspec => self.files.get_or_init(|| sorted(tree.files())),
+                _ => self.folders.get_or_init(|| visible(tree.folders())),
             };
             let glob = Glob::new(pattern, dialect);
             let candidates = glob.candidates(all);
             budget.spend(candidates.len() * pattern.len())?;
-            let matching = candidates.iter().filter(|path| glob.matches(path));
-            self.matches
-                .insert(key.clone(), matching.cloned().collect());
+            let matching = candidates.iter().filter(|it| glob.matches(it)).cloned();
+            self.matches.insert(key.clone(), matching.collect());
         }
         let matching = &self.matches[&key];
         budget.spend(matching.iter().map(String::len).sum())?;
@@ -199,8 +166,8 @@ impl<'a> Git<'a> {
         file_name: Option<&str>,
         generator: &Generator,
     ) -> Result<Parameters, Skipped> {
-        let prefix = string_at(&generator.spec, "pathParamPrefix", &generator.path)?;
-        if self.renderer.is_go() {
+        let prefix = generator.spec.string("pathParamPrefix")?;
+        if self.renderer.is_go {
             add_nested_path(&mut set, prefix, folder, file_name);
         } else {
             add_flat_path(&mut set, prefix, folder, file_name);
@@ -225,26 +192,18 @@ fn names(folder: &str, file_name: Option<&str>) -> Parameters {
 fn add_nested_path(set: &mut Parameters, prefix: &str, folder: &str, file_name: Option<&str>) {
     let mut path = names(folder, file_name);
     path.insert("path".into(), folder.into());
-    path.insert(
-        "segments".into(),
-        Data::List(folder.split('/').map(Data::from).collect()),
-    );
-    if prefix.is_empty() {
-        set.insert("path".into(), path.into());
-    } else {
-        set.insert(
-            prefix.into(),
-            Parameters::from([("path".into(), path.into())]).into(),
-        );
+    let segments = folder.split('/').map(Data::from);
+    path.insert("segments".into(), Data::List(segments.collect()));
+    let own = Parameters::from([("path".into(), path.into())]);
+    match prefix {
+        "" => set.extend(own),
+        _ => set.extend([(prefix.into(), own.into())]),
     }
 }
 
 fn add_flat_path(set: &mut Parameters, prefix: &str, folder: &str, file_name: Option<&str>) {
-    let path = if prefix.is_empty() {
-        "path".to_owned()
-    } else {
-        format!("{prefix}.path")
-    };
+    let dot = if prefix.is_empty() { "" } else { "." };
+    let path = format!("{prefix}{dot}path");
     for (key, name) in names(folder, file_name) {
         set.insert(format!("{path}.{key}").into(), name);
     }
@@ -256,8 +215,7 @@ fn add_flat_path(set: &mut Parameters, prefix: &str, folder: &str, file_name: Op
 
 /// Argo CD lists neither the top folder nor anything in a hidden folder.
 fn visible(mut folders: Vec<String>) -> Vec<String> {
-    folders
-        .retain(|folder| !folder.is_empty() && !folder.starts_with('.') && !folder.contains("/."));
+    folders.retain(|it| !it.is_empty() && !it.starts_with('.') && !it.contains("/."));
     sorted(folders)
 }
 

@@ -8,6 +8,7 @@ mod clusters;
 mod failure;
 mod generator;
 mod git;
+mod node;
 mod parameters;
 mod patch;
 mod render;
@@ -24,6 +25,7 @@ use crate::value::{FieldPath, Text, Value};
 use crate::workspace::options::Cluster;
 use application::Template;
 use generator::Generator;
+use node::Node;
 use render::Renderer;
 use runner::Generators;
 
@@ -58,59 +60,44 @@ pub(crate) struct Expansion {
     /// Whole objects, in the ApplicationSet's namespace.
     pub applications: Vec<Value>,
     pub skipped: Vec<Skipped>,
+    names: BTreeSet<Text>,
+    /// An error in the template recurs for each set of parameters, and is reported once.
+    reported: BTreeSet<Skipped>,
 }
 
 /// Mirrors `GenerateApplications`, and the checks of names in `validateGeneratedApplications`.
 pub(crate) fn expand(set: &Value, repository: &dyn Repository) -> Expansion {
-    let mut collected = Collected::default();
-    if let Err(skipped) = collected.add_set(set, repository) {
-        collected.skip(skipped);
+    let mut expansion = Expansion::default();
+    if let Err(skipped) = expansion.add_set(&Node::root(set.clone()), repository) {
+        expansion.skip(skipped);
     }
-    collected.expansion
+    expansion
 }
 
 /// The files, or else the folders, that a pattern of a git generator matches.
-pub(crate) fn found_by(
-    pattern: &str,
-    is_for_files: bool,
-    repository: &dyn Repository,
-) -> Vec<String> {
-    let (mut found, dialect) = if is_for_files {
-        (repository.files(), Dialect::Pathspec)
-    } else {
-        (repository.folders(), Dialect::PathMatch)
+pub(crate) fn found_by(pattern: &str, is_for_files: bool, tree: &dyn Repository) -> Vec<String> {
+    let (mut found, dialect) = match is_for_files {
+        true => (tree.files(), Dialect::Pathspec),
+        false => (tree.folders(), Dialect::PathMatch),
     };
     let glob = Glob::new(pattern, dialect);
     found.retain(|path| glob.matches(path));
     found
 }
 
-#[derive(Default)]
-struct Collected {
-    expansion: Expansion,
-    names: BTreeSet<Text>,
-    /// An error in the template recurs for each set of parameters, and is reported once.
-    reported: BTreeSet<Skipped>,
-}
-
-impl Collected {
-    fn add_set(&mut self, set: &Value, repository: &dyn Repository) -> Result<(), Skipped> {
-        let renderer = Renderer::new(&set["spec"])?;
+impl Expansion {
+    fn add_set(&mut self, set: &Node, repository: &dyn Repository) -> Result<(), Skipped> {
+        let spec = set.at("spec");
+        let renderer = Renderer::new(&spec)?;
         let mut generators = Generators::new(repository, &renderer);
-        let path = FieldPath::of(&["spec", "generators"]);
-        let entries = &set["spec"]["generators"];
-        if !matches!(entries, Value::List(_)) {
-            return Err(Skipped::wrong_type(path, entries, "a list"));
+        if !spec.value["generators"].exists() {
+            return Err(spec.at("generators").wrong_type("a list"));
         }
-        for (index, entry) in entries.items().iter().enumerate() {
-            renderer.budget().refill();
-            let found = Generator::all_in(entry, &path.clone().index(index));
-            if let Err(skipped) = &found {
-                self.skip(skipped.clone());
-            }
+        for entry in spec.items("generators")? {
+            renderer.budget.refill();
+            let found = Generator::all_in(&entry).map_err(|it| self.skip(it));
             for generator in found.iter().flatten() {
-                if let Err(skipped) = self.add_generator(set, generator, &mut generators, &renderer)
-                {
+                if let Err(skipped) = self.add_generator(set, generator, &mut generators) {
                     self.skip(skipped);
                 }
             }
@@ -120,133 +107,44 @@ impl Collected {
 
     fn add_generator(
         &mut self,
-        set: &Value,
+        set: &Node,
         generator: &Generator,
         generators: &mut Generators,
-        renderer: &Renderer,
     ) -> Result<(), Skipped> {
         let template = Template::new(set, generator);
         for parameters in generators.run(generator)? {
-            match template.fill(&parameters, renderer) {
-                Ok(application) => self.add_application(application, generator),
-                Err(skipped) if renderer.budget().is_spent() => return Err(skipped),
+            match template.fill(&parameters, generators.renderer) {
+                Ok(application) => self.add_application(application, set, generator),
+                Err(skipped) if generators.renderer.budget.is_spent() => return Err(skipped),
                 Err(skipped) => self.skip(skipped),
             }
         }
         Ok(())
     }
 
-    fn add_application(&mut self, application: Value, generator: &Generator) {
+    fn add_application(&mut self, application: Value, set: &Node, generator: &Generator) {
         let name = application["metadata"]["name"].text();
         if name.is_empty() {
-            self.skip(Skipped::new(
-                FieldPath::of(&["spec", "template", "metadata", "name"]),
-                "its template gives an Application with no name",
-                "set `metadata.name` to something that is not empty for any set of parameters",
-            ));
+            let field = set.at("spec").at("template").at("metadata").at("name");
+            let remedy =
+                "set `metadata.name` to something that is not empty for any set of parameters";
+            self.skip(field.error("its template gives an Application with no name", remedy));
         } else if self.names.insert(name.clone()) {
-            self.expansion.applications.push(application);
+            self.applications.push(application);
         } else {
-            self.skip(Skipped::new(
-                generator.path.clone(),
-                format!(
-                    "it gives more than one Application the name {}, which Argo CD refuses",
-                    quote(&name)
-                ),
-                "put a parameter that tells them apart into the template's `metadata.name`",
-            ));
+            let name = quote(&name);
+            let reason = format!(
+                "it gives more than one Application the name {name}, which Argo CD refuses"
+            );
+            let remedy =
+                "put a parameter that tells them apart into the template's `metadata.name`";
+            self.skip(generator.spec.error(reason, remedy));
         }
     }
 
     fn skip(&mut self, skipped: Skipped) {
         if self.reported.insert(skipped.clone()) {
-            self.expansion.skipped.push(skipped);
+            self.skipped.push(skipped);
         }
     }
-}
-
-impl Skipped {
-    fn new(path: FieldPath, reason: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self {
-            path,
-            reason: reason.into(),
-            remedy: remedy.into(),
-        }
-    }
-
-    fn wrong_type(path: FieldPath, found: &Value, wanted: &str) -> Self {
-        let field = quote(path.last_key());
-        let found = if found.exists() {
-            found.describe()
-        } else {
-            "nothing"
-        };
-        let reason = format!("it has {found} in {field}, where Argo CD takes {wanted}");
-        Self::new(path, reason, format!("write {wanted} there"))
-    }
-
-    fn too_many(path: &FieldPath) -> Self {
-        Self::new(
-            path.clone(),
-            format!("one of its generators gives more than {MAX_APPLICATIONS} Applications"),
-            "make the generator match less, or split it into several",
-        )
-    }
-}
-
-/// The items of an optional list.
-fn list_at<'a>(parent: &'a Value, key: &str, path: &FieldPath) -> Result<&'a [Value], Skipped> {
-    match &parent[key] {
-        list @ (Value::Null | Value::List(_)) => Ok(list.items()),
-        other => Err(Skipped::wrong_type(path.clone().key(key), other, "a list")),
-    }
-}
-
-/// The items of an optional list, each with its own path.
-fn items_at<'a>(
-    parent: &'a Value,
-    key: &str,
-    path: &FieldPath,
-) -> Result<Vec<(FieldPath, &'a Value)>, Skipped> {
-    let paths = (0..).map(|index| path.clone().key(key).index(index));
-    Ok(paths.zip(list_at(parent, key, path)?).collect())
-}
-
-/// An optional boolean.
-fn bool_at(parent: &Value, key: &str, path: &FieldPath) -> Result<bool, Skipped> {
-    match &parent[key] {
-        flag @ (Value::Null | Value::Bool(_)) => Ok(flag.is_true()),
-        other => Err(Skipped::wrong_type(
-            path.clone().key(key),
-            other,
-            "a boolean",
-        )),
-    }
-}
-
-/// An optional string.
-fn string_at<'a>(parent: &'a Value, key: &str, path: &FieldPath) -> Result<&'a str, Skipped> {
-    match &parent[key] {
-        text @ (Value::Null | Value::Str(_)) => Ok(text.str()),
-        other => Err(Skipped::wrong_type(
-            path.clone().key(key),
-            other,
-            "a string",
-        )),
-    }
-}
-
-/// The entries of an optional map of strings.
-fn strings_at<'a>(
-    parent: &'a Value,
-    key: &str,
-    path: &FieldPath,
-) -> Result<Vec<(&'a str, &'a str)>, Skipped> {
-    let map = &parent[key];
-    let path = path.clone().key(key);
-    if map.exists() && !map.is_map() {
-        return Err(Skipped::wrong_type(path, map, "a map"));
-    }
-    let entry = |name: &'a Text| Ok((name.as_str(), string_at(map, name, &path)?));
-    map.map().keys().map(entry).collect()
 }

@@ -36,10 +36,7 @@ fn check_types(patch: &Value) -> Result<(), String> {
     if !patch.is_map() {
         return Err(format!("gives {}, not a map", patch.describe()));
     }
-    let mut strings: Vec<_> = STRING_FIELDS
-        .iter()
-        .map(|keys| FieldPath::of(keys))
-        .collect();
+    let mut strings = Vec::from_iter(STRING_FIELDS.iter().map(|keys| FieldPath::of(keys)));
     for map in ["annotations", "labels"] {
         let keys = patch["metadata"][map].map().keys();
         strings.extend(keys.map(|key| FieldPath::of(&["metadata", map, key])));
@@ -106,10 +103,7 @@ fn apply_directives(target: &mut Value, patch: &mut Value) -> Result<(), String>
             "$setElementOrder/",
             "$deleteFromPrimitiveList/",
         ];
-        if directives
-            .iter()
-            .any(|directive| key.starts_with(directive))
-        {
+        if directives.iter().any(|it| key.starts_with(it)) {
             return Err(format!(
                 "has the directive {}, which knplan does not follow",
                 quote(key)

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use gotmpl::MissingKey;
 
+use super::Skipped;
+use super::node::Node;
 use super::parameters::{Data, Parameters, flatten};
-use super::{Skipped, bool_at, items_at};
 use crate::diagnostic::quote;
 use crate::go::template::budget::{Budget, STEP, check_size};
 use crate::go::template::{Failure, SprigTemplate};
@@ -14,9 +15,10 @@ use crate::value::{FieldPath, Step, Text, Value};
 
 /// Mirrors `Render` in `applicationset/utils`, for one ApplicationSet.
 pub(super) struct Renderer {
-    is_go: bool,
+    /// Whether it has `goTemplate: true`.
+    pub is_go: bool,
     missing_key_fails: bool,
-    budget: Budget,
+    pub budget: Budget,
     /// By source, and by whether a missing key fails.
     parsed: RefCell<BTreeMap<(Text, bool), Result<SprigTemplate, Failure>>>,
 }
@@ -30,23 +32,19 @@ pub(super) enum Part {
 }
 
 impl Renderer {
-    pub(super) fn new(spec: &Value) -> Result<Self, Skipped> {
-        let path = FieldPath::of(&["spec"]);
-        let is_go = bool_at(spec, "goTemplate", &path)?;
+    pub(super) fn new(spec: &Node) -> Result<Self, Skipped> {
+        let is_go = spec.flag("goTemplate")?;
         let mut missing_key_fails = false;
-        for (path, option) in items_at(spec, "goTemplateOptions", &path)? {
-            match option.str().strip_prefix("missingkey=").map(str::parse) {
+        for option in spec.items("goTemplateOptions")? {
+            let text = option.value.str();
+            match text.strip_prefix("missingkey=").map(str::parse) {
                 Some(Ok(choice)) => missing_key_fails = MissingKey::Error == choice,
                 _ if !is_go => {}
                 _ => {
-                    return Err(Skipped::new(
-                        path,
-                        format!(
-                            "its template option {} is not one of Go's",
-                            quote(option.str())
-                        ),
-                        "use `missingkey=error`, `missingkey=zero` or `missingkey=default`",
-                    ));
+                    let reason = format!("its template option {} is not one of Go's", quote(text));
+                    let remedy =
+                        "use `missingkey=error`, `missingkey=zero` or `missingkey=default`";
+                    return Err(option.error(reason, remedy));
                 }
             }
         }
@@ -58,17 +56,9 @@ impl Renderer {
         })
     }
 
-    pub(super) fn is_go(&self) -> bool {
-        self.is_go
-    }
-
     /// Go templates take nested parameters as they are. The default syntax needs them flattened.
     pub(super) fn shape(&self, nested: Parameters) -> Parameters {
         if self.is_go { nested } else { flatten(&nested) }
-    }
-
-    pub(super) fn budget(&self) -> &Budget {
-        &self.budget
     }
 
     /// Mirrors `Replace`.
@@ -77,17 +67,11 @@ impl Renderer {
     }
 
     /// Mirrors `deeplyReplace`: keys are filled in too, and entries that are null are dropped.
-    pub(super) fn value(
-        &self,
-        value: &Value,
-        parameters: &Data,
-        part: Part,
-        path: &FieldPath,
-    ) -> Result<Value, Skipped> {
+    pub(super) fn value(&self, node: &Node, data: &Data, part: Part) -> Result<Value, Skipped> {
         // After a failure, this is the path of the string that failed.
-        let mut path = path.clone();
-        self.walk(value, parameters, part, &mut path)
-            .map_err(|failure| failure.at(path))
+        let mut path = node.path.clone();
+        let filled = self.walk(&node.value, data, part, &mut path);
+        filled.map_err(|failure| failure.at(path))
     }
 
     fn walk(
@@ -120,10 +104,8 @@ impl Renderer {
                 let mut filled = Vec::with_capacity(entries.len());
                 for (key, item) in entries.iter().filter(|(_, item)| item.exists()) {
                     path.0.push(Step::Key(key.clone()));
-                    filled.push((
-                        self.string(key, parameters)?,
-                        self.walk(item, parameters, part, path)?,
-                    ));
+                    let key = self.string(key, parameters)?;
+                    filled.push((key, self.walk(item, parameters, part, path)?));
                     path.0.pop();
                 }
                 Ok(Value::Map(filled.into_iter().collect()))
@@ -132,12 +114,7 @@ impl Renderer {
         }
     }
 
-    fn fill(
-        &self,
-        source: &str,
-        parameters: &Data,
-        missing_key_fails: bool,
-    ) -> Result<Text, Failure> {
+    fn fill(&self, source: &str, data: &Data, missing_key_fails: bool) -> Result<Text, Failure> {
         if !source.contains("{{") {
             return Ok(source.into());
         }
@@ -146,32 +123,27 @@ impl Renderer {
             let template = parsed
                 .entry((source.into(), missing_key_fails))
                 .or_insert_with(|| SprigTemplate::parse(source, missing_key_fails, &self.budget));
-            template
-                .as_ref()
-                .map_err(Failure::clone)?
-                .execute(parameters)?
+            template.as_ref().map_err(Failure::clone)?.execute(data)?
         } else {
-            fill_flat(source, parameters)?
+            fill_flat(source, data)?
         };
-        self.budget
-            .spend(source.len() + filled.len())
-            .map_err(Failure::Limit)?;
-        Ok(filled.into())
+        let spent = self.budget.spend(source.len() + filled.len());
+        spent.map(|()| filled.into()).map_err(Failure::Limit)
     }
 }
 
 fn is_in_values(path: &FieldPath) -> bool {
-    match path.0.as_slice() {
+    let last_keys = Vec::from_iter(path.0.iter().rev().take(5).map(Step::as_key));
+    matches!(
+        last_keys[..],
         [
-            ..,
-            Step::Key(list),
-            Step::Index(_),
-            Step::Key(kind),
-            Step::Key(field),
-            Step::Key(_),
-        ] => list == "generators" && (kind == "git" || kind == "clusters") && field == "values",
-        _ => false,
-    }
+            Some(_),
+            Some("values"),
+            Some("git" | "clusters"),
+            None,
+            Some("generators")
+        ]
+    )
 }
 
 /// The default syntax. A tag that does not name a string stays as it is written.

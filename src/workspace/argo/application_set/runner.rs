@@ -4,21 +4,22 @@ use std::collections::BTreeMap;
 
 use super::generator::{Generator, Kind};
 use super::git::Git;
+use super::node::Node;
 use super::parameters::{Data, Parameters, show};
 use super::render::{Part, Renderer};
 use super::selector::Selector;
-use super::{MAX_APPLICATIONS, Repository, Skipped, clusters, items_at, list_at, string_at};
+use super::{Repository, Skipped, clusters};
 use crate::diagnostic::quote;
 use crate::go::template::Failure;
 use crate::go::template::budget::STEP;
 use crate::go::template::data::{overwrite, read_yaml, to_data_map, to_value};
-use crate::value::{FieldPath, Value};
+use crate::value::Value;
 
 /// Runs the generators of one ApplicationSet.
 pub(super) struct Generators<'a> {
     repository: &'a dyn Repository,
     git: Git<'a>,
-    renderer: &'a Renderer,
+    pub renderer: &'a Renderer,
 }
 
 impl<'a> Generators<'a> {
@@ -32,7 +33,7 @@ impl<'a> Generators<'a> {
 
     /// Mirrors `Transform`.
     pub(super) fn run(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
-        let selector = Selector::read(&generator.selector, &generator.selector_path)?;
+        let selector = Selector::read(&generator.selector)?;
         let mut sets = match generator.kind {
             Kind::List => self.list(generator)?,
             Kind::Clusters => clusters::run(generator, self.repository.clusters(), self.renderer)?,
@@ -44,9 +45,7 @@ impl<'a> Generators<'a> {
                 return Err(generator.error(&format!("needs {what}"), remedy));
             }
         };
-        if sets.len() > MAX_APPLICATIONS {
-            return Err(Skipped::too_many(&generator.path));
-        }
+        generator.check_count(sets.len())?;
         self.charge_for(&sets, generator)?;
         sets.retain(|set| selector.matches(set));
         Ok(sets)
@@ -54,95 +53,69 @@ impl<'a> Generators<'a> {
 
     fn charge_for(&self, sets: &[Parameters], generator: &Generator) -> Result<(), Skipped> {
         let entries: usize = sets.iter().map(|set| set.len() + 1).sum();
-        let charged = self.renderer.budget().spend(entries * STEP);
-        charged.map_err(|why| Failure::Limit(why).at(generator.path.clone()))
+        let charged = self.renderer.budget.spend(entries * STEP);
+        charged.map_err(|why| Failure::Limit(why).at(generator.spec.path.clone()))
     }
 
     fn list(&self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
         let mut sets = Vec::new();
-        for (path, element) in items_at(&generator.spec, "elements", &generator.path)? {
-            if !element.is_map() {
-                return Err(Skipped::wrong_type(path, element, "a map"));
-            }
-            sets.push(if self.renderer.is_go() {
-                to_data_map(element)
-            } else {
-                flat_element(element, &path)?
+        for element in generator.spec.items("elements")? {
+            sets.push(match (element.value.is_map(), self.renderer.is_go) {
+                (false, _) => return Err(element.wrong_type("a map")),
+                (true, true) => to_data_map(&element.value),
+                (true, false) => flat_element(&element)?,
             });
         }
-        let text = string_at(&generator.spec, "elementsYaml", &generator.path)?;
         let bad_yaml = |what: String| {
-            let path = generator.path.clone().key("elementsYaml");
-            Skipped::new(
-                path,
-                format!("its elementsYaml {what}"),
+            let (field, remedy) = (
+                generator.spec.at("elementsYaml"),
                 "make it give a list of maps",
-            )
+            );
+            field.error(format!("its elementsYaml {what}"), remedy)
         };
+        let text = generator.spec.string("elementsYaml")?;
         let more = read_yaml(text).map_err(|why| bad_yaml(format!("is not YAML: {why}")))?;
         if !matches!(more, Value::Null | Value::List(_)) {
             return Err(bad_yaml(format!("is {}", more.describe())));
         }
-        for element in more.items() {
-            if element.exists() && !element.is_map() {
-                return Err(bad_yaml(format!(
-                    "has {} for an element",
-                    element.describe()
-                )));
-            }
-            // Unlike `elements`, these are neither checked nor flattened in the default syntax.
-            sets.push(to_data_map(element));
+        if let Some(bad) = more.items().iter().find(|it| it.exists() && !it.is_map()) {
+            return Err(bad_yaml(format!("has {} for an element", bad.describe())));
         }
+        // Unlike `elements`, these are neither checked nor flattened in the default syntax.
+        sets.extend(more.items().iter().map(to_data_map));
         Ok(sets)
     }
 
     fn matrix(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
         let Ok([first, second]) = <[Generator; 2]>::try_from(generator.children()?) else {
-            return Err(generator.error(
-                "does not have exactly two generators",
-                "give it two; for three, nest a matrix",
-            ));
+            let remedy = "give it two; for three, nest a matrix";
+            return Err(generator.error("does not have exactly two generators", remedy));
         };
         let mut sets = Vec::new();
         for outer in self.run(&first)? {
-            let filled = self.interpolate(&second, &outer)?;
+            // Mirrors `InterpolateGenerator`. The generator's own selector is not filled in.
+            let mut filled = second.clone();
+            if !outer.is_empty() && !matches!(second.kind, Kind::Needs(_)) {
+                let data = Data::from(outer.clone());
+                filled.spec.value = self.renderer.value(&second.spec, &data, Part::Generator)?;
+            }
             for inner in self.run(&filled)? {
                 let combined = self.combine(&outer, inner).map_err(|key| {
                     let what = format!("gets two different values for {}", quote(&key));
-                    generator.error(
-                        &what,
-                        "rename one, or set `pathParamPrefix` on a git generator",
-                    )
+                    let remedy = "rename one, or set `pathParamPrefix` on a git generator";
+                    generator.error(&what, remedy)
                 })?;
                 self.charge_for(std::slice::from_ref(&combined), generator)?;
                 sets.push(combined);
             }
-            if sets.len() > MAX_APPLICATIONS {
-                return Err(Skipped::too_many(&generator.path));
-            }
+            generator.check_count(sets.len())?;
         }
         Ok(sets)
     }
 
-    /// Mirrors `InterpolateGenerator`. The generator's own selector is not filled in.
-    fn interpolate(
-        &self,
-        generator: &Generator,
-        parameters: &Parameters,
-    ) -> Result<Generator, Skipped> {
-        let mut filled = generator.clone();
-        if !parameters.is_empty() && !matches!(generator.kind, Kind::Needs(_)) {
-            let data = Data::from(parameters.clone());
-            filled.spec =
-                self.renderer
-                    .value(&generator.spec, &data, Part::Generator, &generator.path)?;
-        }
-        Ok(filled)
-    }
-
     /// The error is a key on which the two disagree.
     fn combine(&self, first: &Parameters, mut second: Parameters) -> Result<Parameters, String> {
-        if self.renderer.is_go() {
+        if self.renderer.is_go {
             overwrite(&mut second, first);
             return Ok(second);
         }
@@ -152,10 +125,8 @@ impl<'a> Generators<'a> {
                 Data::String(_) => value.clone(),
                 other => show(other).into(),
             };
-            if combined
-                .insert(key.clone(), text.clone())
-                .is_some_and(|old| old != text)
-            {
+            let old = combined.insert(key.clone(), text.clone());
+            if old.is_some_and(|old| old != text) {
                 return Err(key.to_string());
             }
         }
@@ -166,30 +137,24 @@ impl<'a> Generators<'a> {
     fn merge(&mut self, generator: &Generator) -> Result<Vec<Parameters>, Skipped> {
         let children = generator.children()?;
         let Some((base, overrides @ [_, ..])) = children.split_first() else {
-            return Err(generator.error(
-                "has fewer than two generators",
-                "add a generator, or remove the merge",
-            ));
+            let remedy = "add a generator, or remove the merge";
+            return Err(generator.error("has fewer than two generators", remedy));
         };
-        let keys = list_at(&generator.spec, "mergeKeys", &generator.path)?;
+        let keys = &generator.spec.items("mergeKeys")?;
         if keys.is_empty() {
-            return Err(generator.error(
-                "has no `mergeKeys`",
-                "list the parameters by which sets are paired",
-            ));
+            let remedy = "list the parameters by which sets are paired";
+            return Err(generator.error("has no `mergeKeys`", remedy));
         }
         let mut sets = self.run(base)?;
         let positions = by_merge_keys(&sets, keys, base)?;
         for child in overrides {
             let overriding = self.run(child)?;
             for (identity, overriding_position) in by_merge_keys(&overriding, keys, child)? {
-                let Some(&position) = positions.get(&identity) else {
-                    continue;
-                };
-                if self.renderer.is_go() {
-                    overwrite(&mut sets[position], &overriding[overriding_position]);
-                } else {
-                    sets[position].extend(overriding[overriding_position].clone());
+                let winner = &overriding[overriding_position];
+                match positions.get(&identity) {
+                    Some(&it) if self.renderer.is_go => overwrite(&mut sets[it], winner),
+                    Some(&it) => sets[it].extend(winner.clone()),
+                    None => {}
                 }
             }
         }
@@ -200,12 +165,12 @@ impl<'a> Generators<'a> {
 /// The position of each set, by its values for the keys. A key is looked up whole, even if it has dots.
 fn by_merge_keys(
     sets: &[Parameters],
-    keys: &[Value],
+    keys: &[Node],
     source: &Generator,
 ) -> Result<BTreeMap<String, usize>, Skipped> {
     let mut positions = BTreeMap::new();
     for (position, set) in sets.iter().enumerate() {
-        let values = keys.iter().map(|key| set.get(key.str()).map(to_value));
+        let values = keys.iter().map(|it| set.get(it.value.str()).map(to_value));
         let identity = values.collect::<Value>().to_string();
         if positions.insert(identity.clone(), position).is_some() {
             let what = format!("gives the merge keys the values {} twice", quote(&identity));
@@ -216,28 +181,22 @@ fn by_merge_keys(
 }
 
 /// In the default syntax an element holds only strings, and a map of them under `values`.
-fn flat_element(element: &Value, path: &FieldPath) -> Result<Parameters, Skipped> {
-    let not_a_string = |path: FieldPath, found: &Value| Skipped {
-        remedy: "quote it, or set `goTemplate: true`".to_owned(),
-        ..Skipped::wrong_type(path, found, "a string")
-    };
+fn flat_element(element: &Node) -> Result<Parameters, Skipped> {
     let mut set = Parameters::new();
-    for (key, value) in element.map().iter() {
-        if key != "values" {
-            let text = value
-                .as_str()
-                .ok_or_else(|| not_a_string(path.clone().key(key), value))?;
-            set.insert(key.as_str().into(), text.into());
-            continue;
+    for key in element.value.map().keys() {
+        let field = element.at(key);
+        let mut strings = vec![(key.to_string(), field.clone())];
+        if key == "values" {
+            if !field.value.is_map() {
+                return Err(field.wrong_type("a map"));
+            }
+            let names = field.value.map().keys();
+            strings = Vec::from_iter(names.map(|it| (format!("values.{it}"), field.at(it))));
         }
-        if !value.is_map() {
-            return Err(Skipped::wrong_type(path.clone().key(key), value, "a map"));
-        }
-        for (name, value) in value.map().iter() {
-            let text = value
-                .as_str()
-                .ok_or_else(|| not_a_string(path.clone().key(key).key(name), value))?;
-            set.insert(format!("values.{name}").into(), text.into());
+        for (name, string) in strings {
+            let remedy = "quote it, or set `goTemplate: true`".to_owned();
+            let text = string.as_str().map_err(|it| Skipped { remedy, ..it })?;
+            set.insert(name.into(), text.into());
         }
     }
     Ok(set)

@@ -1,42 +1,29 @@
 //! A generator's `selector`: a label selector whose values may be any text.
 
+use super::Skipped;
+use super::node::Node;
 use super::parameters::{Data, Parameters, show};
-use super::{Skipped, list_at, string_at, strings_at};
 use crate::diagnostic::quote;
 use crate::kube::label_selector::{Label, LabelSelector, Requirement};
-use crate::value::{FieldPath, Value};
 
 pub(super) struct Selector(LabelSelector);
 
 impl Selector {
     /// Mirrors `LabelSelectorAsSelector` in `applicationset/utils`.
-    pub(super) fn read(selector: &Value, path: &FieldPath) -> Result<Self, Skipped> {
-        if selector.exists() && !selector.is_map() {
-            return Err(Skipped::wrong_type(path.clone(), selector, "a map"));
-        }
+    pub(super) fn read(selector: &Node) -> Result<Self, Skipped> {
+        selector.check_map()?;
         let mut requirements = Vec::new();
-        for (key, value) in strings_at(selector, "matchLabels", path)? {
+        for (key, value) in selector.at("matchLabels").strings()? {
             requirements.push(Requirement::equal(key, value));
         }
-        for (index, expression) in list_at(selector, "matchExpressions", path)?
-            .iter()
-            .enumerate()
-        {
-            let path = path.clone().key("matchExpressions").index(index);
-            requirements.push(requirement(expression, &path)?);
+        for expression in selector.items("matchExpressions")? {
+            requirements.push(requirement(&expression)?);
         }
-        if let Some(bad) = requirements
-            .iter()
-            .find(|requirement| !is_label_key(&requirement.key))
-        {
-            return Err(Skipped::new(
-                path.clone(),
-                format!(
-                    "its selector has the key {}, which Argo CD refuses",
-                    quote(&bad.key)
-                ),
-                "select by a parameter whose name could be a label's",
-            ));
+        if let Some(bad) = requirements.iter().find(|it| !is_label_key(&it.key)) {
+            let key = quote(&bad.key);
+            let reason = format!("its selector has the key {key}, which Argo CD refuses");
+            let remedy = "select by a parameter whose name could be a label's";
+            return Err(selector.error(reason, remedy));
         }
         Ok(Self(LabelSelector(requirements)))
     }
@@ -52,36 +39,29 @@ impl Selector {
     }
 }
 
-fn requirement(expression: &Value, path: &FieldPath) -> Result<Requirement, Skipped> {
+fn requirement(expression: &Node) -> Result<Requirement, Skipped> {
     let mut values = Vec::new();
-    for (index, value) in list_at(expression, "values", path)?.iter().enumerate() {
-        let Some(text) = value.as_str() else {
-            let path = path.clone().key("values").index(index);
-            return Err(Skipped::wrong_type(path, value, "a string"));
-        };
-        values.push(text.into());
+    for value in expression.items("values")? {
+        values.push(value.as_str()?.into());
     }
     let requirement = Requirement {
-        operator: string_at(expression, "operator", path)?.into(),
-        key: string_at(expression, "key", path)?.into(),
+        operator: expression.string("operator")?.into(),
+        key: expression.string("key")?.into(),
         values,
     };
     if requirement.operator_fault().is_some() {
         let operator = quote(&requirement.operator);
-        return Err(Skipped::new(
-            path.clone(),
-            format!("its selector has an expression with {operator} that Argo CD refuses"),
-            "use `In` or `NotIn` with values, or `Exists` or `DoesNotExist` without",
-        ));
+        let reason = format!("its selector has an expression with {operator} that Argo CD refuses");
+        let remedy = "use `In` or `NotIn` with values, or `Exists` or `DoesNotExist` without";
+        return Err(expression.error(reason, remedy));
     }
     Ok(requirement)
 }
 
 /// What the flattened parameters would have under `key`. They may hold whole files, so they are not flattened.
 fn find(parameters: &Parameters, key: &str) -> Option<String> {
-    parameters
-        .iter()
-        .find_map(|(name, value)| find_below(value, key.strip_prefix(name.as_ref())?))
+    let mut all = parameters.iter();
+    all.find_map(|(name, value)| find_below(value, key.strip_prefix(name.as_ref())?))
 }
 
 fn find_below(value: &Data, rest: &str) -> Option<String> {
@@ -97,13 +77,12 @@ fn find_below(value: &Data, rest: &str) -> Option<String> {
 }
 
 fn is_label_key(key: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric();
     let is_word = |word: &str, longest: usize| {
         word.len() <= longest
-            && word.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && word.ends_with(|c: char| c.is_ascii_alphanumeric())
-            && word
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            && word.starts_with(is_plain)
+            && word.ends_with(is_plain)
+            && word.chars().all(|c| is_plain(c) || "-_.".contains(c))
     };
     match key.split_once('/') {
         Some((prefix, name)) => is_word(prefix, 253) && is_word(name, 63),

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::roots::Root;
 use crate::input::path;
 use crate::workspace::argo::IN_CLUSTER;
-use crate::workspace::declared::Tool;
-use crate::workspace::inputs::variant_name;
+use crate::workspace::inputs::{Tool, variant_name};
 use crate::workspace::unit::Unit;
 
 pub(super) fn names(roots: &[Root]) -> Vec<String> {
@@ -19,12 +18,8 @@ pub(super) fn names(roots: &[Root]) -> Vec<String> {
         // of them is for a different Argo CD.
         let is_one_of_several = local_knative_units(root).iter().any(|id| definers[id] > 1)
             || variant_name(&root.unit.declared_in).is_some();
-        match root
-            .entry_points
-            .iter()
-            .filter_map(|it| Tool::of(&it.object))
-            .min()
-        {
+        let tools = root.entry_points.iter().filter_map(|(_, it)| Tool::of(it));
+        match tools.min() {
             Some(Tool::Flux) => flux_cluster(root),
             Some(Tool::ArgoCd) if is_one_of_several => root.unit.name.clone(),
             Some(Tool::ArgoCd) => IN_CLUSTER.to_owned(),
@@ -46,12 +41,10 @@ fn local_knative_units(root: &Root) -> BTreeSet<&str> {
 fn flux_cluster(root: &Root) -> String {
     let deploys_the_root = |unit: &&Unit| {
         let declaration = unit.declaration();
-        declaration.is_some_and(|it| it.object.body["kind"].str() == "Kustomization")
-            && unit.inputs.files.contains_key(&unit.declared_in)
+        declaration.is_some_and(|it| it.object.kind_name() == "Kustomization")
+            && unit.inputs.has(&unit.declared_in)
             && path::is_within(&root.unit.path, &unit.path)
     };
     let bootstrap = root.walk.units.iter().find(deploys_the_root);
-    root.unit
-        .files
-        .relative_path(&bootstrap.unwrap_or(&root.unit).path)
+    bootstrap.unwrap_or(&root.unit).relative_path()
 }

@@ -1,11 +1,11 @@
 //! GitOps objects in the paths that the user has named. Those paths are planned as they are, so what the objects deploy
 //! is reported as not planned.
 
-use super::walk::{Walk, Walker};
-use crate::workspace::declared::{Unplanned, is_gitops_object, is_read_by, title};
+use super::walk::Walker;
 use crate::workspace::discovery::search::Search;
-use crate::workspace::not_planned::UnplannedItem;
+use crate::workspace::inputs::is_gitops_object;
 use crate::workspace::unit::{Recipe, Unit};
+use crate::workspace::unplanned::{Change, Unplanned};
 
 /// One for each unit related to Knative that they would deploy.
 pub(super) fn find(search: &mut Search) -> Vec<Unplanned> {
@@ -18,35 +18,28 @@ pub(super) fn find(search: &mut Search) -> Vec<Unplanned> {
         let is_unread = matches!(unit.recipe, Recipe::NamedFile(_));
         if (is_unread || unit.hints.has_gitops_objects())
             && let Ok(built) = search.builder.build(unit, false)
-            && built.input.manifests.iter().any(is_gitops_object)
+            && built.objects().any(is_gitops_object)
         {
-            objects.extend(built.input.manifests.iter().map(|it| unit.in_namespace(it)));
+            objects.extend(built.objects().map(|it| unit.in_namespace(it)));
         }
     }
     if objects.is_empty() {
         return Vec::new();
     }
     let walker = Walker::new(search);
-    let walk = || -> Walk {
-        let entry_points = objects.iter().filter(|it| is_gitops_object(it)).cloned();
-        walker.walk(entry_points.collect(), objects.clone())
-    };
+    let entry_points = objects.iter().filter(|it| is_gitops_object(it));
+    let walk = || walker.walk(entry_points.clone().cloned().collect(), objects.clone());
     let mut walked = walk();
     if search.resolver.assume_fork() {
         walked = walk();
     }
 
-    let is_followed_anyway = |unit: &Unit| found.iter().any(|it| it.id == unit.id);
-    let units = walked
-        .units
-        .iter()
-        .filter(|it| it.shows_knative() && !is_followed_anyway(it));
+    let is_new = |unit: &&Unit| unit.shows_knative() && found.iter().all(|it| it.id != unit.id);
+    let units = walked.units.iter().filter(is_new);
     let mut unplanned: Vec<Unplanned> = units.filter_map(|unit| unfollowed(unit, search)).collect();
     unplanned.extend(walked.unplanned.into_iter().map(|(_, it)| it));
-    for each in &mut unplanned {
-        each.unplanned_item
-            .environment
-            .clone_from(&search.environment.name);
+    for item in &mut unplanned {
+        item.environment.clone_from(&search.environment.name);
     }
     // A name in these reports may contain a variable from a Secret, which has to be redacted.
     search.found.secrets.extend(&walked.secrets);
@@ -65,17 +58,12 @@ fn unfollowed(unit: &Unit, search: &Search) -> Option<Unplanned> {
             "pass a parent folder that has no kustomization, or run knplan with no PATH",
         ),
     };
-    let reason = format!(
-        "{} deploys {}, and is not followed from {place}",
-        title(object),
-        unit.files.relative_path(&unit.path)
-    );
-    let is_planned = |file: &&str| search.found.units.iter().any(|it| is_read_by(it, file));
+    let (name, folder) = (object.title(), unit.relative_path());
+    let reason = format!("{name} deploys {folder}, and is not followed from {place}");
+    let is_planned = |file: &&str| search.found.units.iter().any(|it| it.reads(file));
     let inputs = unit.inputs.paths().filter(|file| !is_planned(file));
-    let name = object.name_place();
-    let unplanned_item = UnplannedItem::new(&unit.declared_in, reason, remedy).at(name);
-    Some(Unplanned {
-        evidence: Some(format!("{} {}", unit.id, object.body["spec"])),
-        ..Unplanned::new(unplanned_item, inputs.map(str::to_owned).collect(), true)
-    })
+    let change = Change::InputsOr(format!("{} {}", unit.id, object.body["spec"]));
+    let mut item = Unplanned::new(&unit.declared_in, reason, remedy).part(change);
+    item.inputs.extend(inputs.map(String::from));
+    Some(item.at(object.name_place()))
 }

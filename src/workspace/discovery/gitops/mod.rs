@@ -13,8 +13,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::possible;
 use super::search::Search;
 use crate::input::path;
-use crate::workspace::declared::is_read_by;
-use crate::workspace::unit::UnitSource;
+use crate::workspace::declared::Destination;
+use crate::workspace::inputs::is_documentation;
+use crate::workspace::unit::FoundBy;
 
 pub(super) fn add_units(search: &mut Search) {
     let mut hints = search.unclaimed.iter().map(|file| search.files.hints(file));
@@ -23,7 +24,7 @@ pub(super) fn add_units(search: &mut Search) {
     if search.environment.name.is_some() || !has_objects {
         return;
     }
-    search.unplanned = unreadable::find(search);
+    search.of_gitops = unreadable::find(search);
     let mut roots = roots::find(search);
     if search.resolver.assume_fork() {
         roots = roots::find(search);
@@ -33,9 +34,11 @@ pub(super) fn add_units(search: &mut Search) {
     for (root, own_cluster) in roots.into_iter().zip(own_clusters) {
         let root_files = root.files();
         let walk = root.walk;
-        for (destination, mut unplanned) in walk.unplanned {
-            unplanned.unplanned_item.environment = destination.environment(&own_cluster);
-            search.unplanned.push(unplanned);
+        for (destination, mut item) in walk.unplanned {
+            if let Destination::Known(cluster) = destination {
+                item.environment = Some(cluster.unwrap_or(own_cluster.clone()));
+            }
+            search.of_gitops.push(item);
         }
         search.found.read.extend(walk.read);
         search.found.incomplete.extend(walk.incomplete);
@@ -48,13 +51,10 @@ pub(super) fn add_units(search: &mut Search) {
             while !ids.insert((unit.environment.clone(), unit.id.clone())) {
                 unit.id.push_str(" again");
             }
-            if let UnitSource::GitOps(declaration) = &mut unit.source {
-                let is_entry_point = root_files.contains(&unit.declared_in);
-                declaration.root = root_files
-                    .first()
-                    .filter(|_| !is_entry_point)
-                    .unwrap_or(&unit.declared_in)
-                    .clone();
+            if let FoundBy::GitOps(declaration) = &mut unit.found_by {
+                let own = root_files.iter().find(|it| **it == unit.declared_in);
+                let root = own.or(root_files.first());
+                declaration.root = root.unwrap_or(&unit.declared_in).clone();
             }
             search.add(unit);
         }
@@ -64,42 +64,40 @@ pub(super) fn add_units(search: &mut Search) {
 /// Reports what Argo CD and Flux deploy and no unit plans. This runs last, since the layout may plan some of the same
 /// files.
 pub(super) fn leave_out_unplanned(search: &mut Search) {
-    let unapplied = unapplied::unplanned_items(search);
-    search.found.not_planned.record_all(unapplied);
-    let mut unplanned = std::mem::take(&mut search.unplanned);
+    let unapplied = unapplied::unplanned(search);
+    search.found.unplanned.extend(unapplied);
+    let mut unplanned = std::mem::take(&mut search.of_gitops);
     unplanned.extend(in_named_paths::find(search));
     if unplanned.is_empty() {
         return;
     }
+    for item in unplanned.iter().filter(|it| it.is_about_knative) {
+        possible::add_release(search, &item.paths, item);
+    }
     // Each file that a build reads, and whether that build is a unit of the layout.
     let mut planned: BTreeMap<&str, bool> = BTreeMap::new();
     for unit in search.found.units.iter().filter(|it| !it.is_plain()) {
-        for file in unit.inputs.paths().filter(|file| is_read_by(unit, file)) {
+        for file in unit.inputs.paths().filter(|file| unit.reads(file)) {
             *planned.entry(file).or_default() |= unit.is_from_layout();
         }
     }
-    for mut each in unplanned {
-        if each.has_knative {
-            let deployments = possible::of_release(search, &each.paths, &each.unplanned_item);
-            search.found.possible_deployments.extend(deployments);
-        }
+    let excluded = &search.found.excluded_by_tool;
+    for mut item in unplanned {
+        // The known Applications may have been generated from a template that names no fixed folder, so the files
+        // that they build count as planned.
+        let is_generic = !item.is_part
+            && !path::is_manifest(&item.files[0])
+            && item.paths.folders.iter().all(|it| it.contains('*'));
         // This may deploy the files that another Application excludes from the same folder.
-        if !each.is_generic_template && !search.found.excluded_by_tool.is_empty() {
-            for folder in each.paths.matching_folders(search.files) {
-                let excluded_by_tool = path::overlapping(&search.found.excluded_by_tool, &folder);
-                each.inputs
-                    .extend(excluded_by_tool.into_iter().map(String::from));
+        if !is_generic && !excluded.is_empty() {
+            for folder in item.paths.matching_folders(search.files) {
+                let inside = path::overlapping(excluded, &folder);
+                item.inputs.extend(inside.into_iter().map(String::from));
             }
         }
-        let is_generic_template = each.is_generic_template;
-        let is_planned = |file: &str| {
-            planned
-                .get(file)
-                .is_some_and(|it| *it || is_generic_template)
-        };
-        search
-            .found
-            .not_planned
-            .record(each.unplanned_into(is_planned));
+        let is_planned = |file: &str| planned.get(file).is_some_and(|it| *it || is_generic);
+        item.inputs
+            .retain(|it| !is_documentation(it) && !is_planned(it));
+        search.found.unplanned.push(item);
     }
 }

@@ -6,17 +6,18 @@ use std::sync::Arc;
 use super::unreadable;
 use crate::input::ContentHints;
 use crate::kube::Manifest;
+use crate::parallel::Memo;
 use crate::redact::Secrets;
 use crate::value::{Text, Value};
-use crate::workspace::declared::{
-    Context, Declared, Destination, PathPatterns, Tool, Unplanned, is_gitops_object, title,
-};
+use crate::workspace::declared::{Context, Declared, Destination};
 use crate::workspace::discovery::search::Search;
-use crate::workspace::inputs::{has_kustomization_name, is_manifest_or_template};
-use crate::workspace::memo::Memo;
+use crate::workspace::inputs::{
+    Tool, has_kustomization_name, is_gitops_object, is_manifest_or_template,
+};
 use crate::workspace::render::render;
 use crate::workspace::rendered::Rendered;
-use crate::workspace::unit::{Unit, UnitSource, kind_and_name};
+use crate::workspace::unit::{FoundBy, Unit, kind_and_name};
+use crate::workspace::unplanned::{Change, Unplanned};
 use crate::workspace::{argo, flux};
 
 /// A chart that makes an Application of itself with another name would go on for ever.
@@ -91,7 +92,7 @@ impl<'a> Walker<'a> {
             by_text: Memo::default(),
             knative_releases: BTreeSet::new(),
             // A search of a part of the repository cannot tell what the rest holds.
-            may_build: !search.is_searched(""),
+            may_build: !search.found.searches(""),
         };
         let mut all = ContentHints::default();
         for file in &search.found.files {
@@ -99,7 +100,7 @@ impl<'a> Walker<'a> {
             all = all.and(hints);
             let has_knative = |object: &Manifest| {
                 let declared = walker.expand(object, &[]);
-                declared.unplanned.iter().any(|it| it.has_knative)
+                declared.unplanned.iter().any(|it| it.is_about_knative)
             };
             if hints.defines_helm_release
                 && !hints.declares_units
@@ -114,11 +115,7 @@ impl<'a> Walker<'a> {
             || all.mentions_knative
             || may_have_knative_release(all)
             || !walker.knative_releases.is_empty()
-            || files
-                .tree
-                .files_under("")
-                .iter()
-                .any(|file| is_packed_knative(file));
+            || files.under("").iter().any(|file| is_packed_knative(file));
         walker
     }
 
@@ -133,7 +130,7 @@ impl<'a> Walker<'a> {
         (self.may_build || unit.is_plain())
             && (unit.hints.declares_units
                 || may_be_knative
-                || releases.any(|it| unit.inputs.files.contains_key(*it)))
+                || releases.any(|it| unit.inputs.has(it)))
     }
 
     /// `cluster` are the objects that are applied along with `entry_points`.
@@ -146,9 +143,9 @@ impl<'a> Walker<'a> {
             parent: None,
         };
         let mut pending: Vec<Applied> = entry_points.into_iter().map(by_hand).collect();
-        pending
-            .iter()
-            .for_each(|it| walk.visited.add_entry_point(it));
+        for entry in &pending {
+            walk.visited.add_entry_point(entry);
+        }
         let mut built = BTreeSet::new();
         let mut may_wait = true;
         for _ in 0..MAX_LEVELS {
@@ -166,26 +163,21 @@ impl<'a> Walker<'a> {
                 let rendered = self.rendered(&walk.units[index], &mut walk.unplanned);
                 walk.secrets.extend(&rendered.secrets);
                 let cluster = &walk.units[index].environment;
-                let objects = rendered.input.manifests;
-                let children = objects
-                    .iter()
-                    .filter(|it| is_gitops_object(it))
-                    .map(|it| Applied {
-                        object: it.clone(),
+                let objects = rendered.manifests;
+                for object in objects.iter().filter(|it| is_gitops_object(it)) {
+                    let child = Applied {
+                        object: object.clone(),
                         cluster: cluster.clone(),
                         parent: Some(index),
-                    });
-                pending.extend(children.filter(|it| walk.visited.is_new(it)));
+                    };
+                    pending.extend(walk.visited.is_new(&child).then_some(child));
+                }
                 // A named destination may be an alias of Argo CD's own cluster, so its Secrets may register other
                 // clusters.
                 if cluster.is_some() {
-                    let secrets = objects
-                        .iter()
-                        .filter(|it| it.body["kind"].str().ends_with("Secret"));
-                    clusters
-                        .entry(None)
-                        .or_default()
-                        .splice(..0, secrets.cloned());
+                    let is_secret = |it: &&Manifest| it.kind_name().ends_with("Secret");
+                    let own = clusters.entry(None).or_default();
+                    own.splice(..0, objects.iter().filter(is_secret).cloned());
                 }
                 clusters.entry(cluster.clone()).or_default().extend(objects);
             }
@@ -193,9 +185,10 @@ impl<'a> Walker<'a> {
                 break;
             }
         }
-        let first_skipped = pending.first().map(|it| self.over_the_limit(&it.object));
-        walk.unplanned
-            .extend(first_skipped.map(|it| (Destination::Unknown, it)));
+        if let Some(skipped) = pending.first() {
+            let item = self.over_the_limit(&skipped.object);
+            walk.unplanned.push((Destination::Unknown, item));
+        }
         walk
     }
 
@@ -253,14 +246,12 @@ impl<'a> Walker<'a> {
                     walk.add(unit, &applied);
                 }
             }
-            for mut unplanned in declared.unplanned {
-                if let Some(evidence) = &mut unplanned.evidence {
-                    evidence.push_str(&applied.object.body["spec"]["destination"].to_string());
+            for mut item in declared.unplanned {
+                if let Change::InputsOr(fingerprint) = &mut item.change {
+                    fingerprint.push_str(&object.body["spec"]["destination"].to_string());
                 }
-                if unplanned.has_knative {
-                    walk.mark_ancestors(applied.parent);
-                }
-                walk.unplanned.push((applied.destination(), unplanned));
+                walk.mark_ancestors(applied.parent.filter(|_| item.is_about_knative));
+                walk.unplanned.push((applied.destination(), item));
             }
             walk.read.append(&mut declared.read);
             for file in declared.claimed {
@@ -274,50 +265,36 @@ impl<'a> Walker<'a> {
     }
 
     fn expand(&self, object: &Manifest, cluster: &[Manifest]) -> Declared {
-        let mut declared = Declared::default();
-        let expand = match Tool::of(object) {
-            Some(Tool::ArgoCd) => argo::expand,
-            Some(Tool::Flux) => flux::expand,
-            None => return declared,
-        };
-        if let Err(unplanned) = expand(object, &self.context(cluster), &mut declared) {
-            declared.add_unknown(*unplanned);
-        }
-        declared
-    }
-
-    fn context<'c>(&'c self, cluster: &'c [Manifest]) -> Context<'c> {
-        Context {
+        let context = Context {
+            object,
             files: self.search.files,
-            run_options: &self.search.environment.run_options,
+            options: &self.search.environment.options,
             resolver: self.search.resolver,
             cluster,
             searched: &self.search.found.files,
             by_kind: &self.by_kind,
             by_text: &self.by_text,
+        };
+        let mut declared = Declared::default();
+        let result = match Tool::of(object) {
+            Some(Tool::ArgoCd) => argo::expand(&context, &mut declared),
+            Some(Tool::Flux) => flux::expand(&context, &mut declared),
+            None => Ok(()),
+        };
+        if let Err(item) = result {
+            declared.add_unknown(*item);
         }
+        declared
     }
 
     fn over_the_limit(&self, object: &Manifest) -> Unplanned {
+        let name = object.title();
         let reason = format!(
-            "{} is past knplan's limit of {MAX_LEVELS} levels of nesting or {MAX_UNITS} units",
-            title(object)
+            "{name} is past knplan's limit of {MAX_LEVELS} levels of nesting or {MAX_UNITS} units"
         );
         let remedy =
             "check that no chart creates an Application of itself under a new name each time";
-        let context = self.context(&[]);
-        Unplanned {
-            evidence: None,
-            inputs: vec![self.search.files.file_of(object)],
-            has_knative: true,
-            ..context.unplanned(
-                object,
-                &Value::Null,
-                &PathPatterns::default(),
-                reason,
-                remedy,
-            )
-        }
+        Unplanned::new(&self.search.files.file_of(object), reason, remedy).at(object.name_place())
     }
 }
 
@@ -333,19 +310,17 @@ impl Walk {
             unit.has_explicit_cluster = true;
         }
         let parent = applied.parent.and_then(|it| self.units[it].declaration());
-        if let (UnitSource::GitOps(declaration), Some(parent)) = (&mut unit.source, parent) {
+        if let (FoundBy::GitOps(declaration), Some(parent)) = (&mut unit.found_by, parent) {
             declaration.ancestors = [parent.lineage(), parent.ancestors.clone()].concat();
         }
-        if unit.shows_knative() {
-            self.mark_ancestors(applied.parent);
-        }
+        self.mark_ancestors(applied.parent.filter(|_| unit.shows_knative()));
         self.units.push(unit);
         self.parents.push(applied.parent);
     }
 
     fn mark_ancestors(&mut self, parent: Option<usize>) {
         for index in std::iter::successors(parent, |it| self.parents[*it]) {
-            if let UnitSource::GitOps(declaration) = &mut self.units[index].source {
+            if let FoundBy::GitOps(declaration) = &mut self.units[index].found_by {
                 declaration.has_knative_descendants = true;
             }
         }
@@ -361,15 +336,15 @@ impl Applied {
             None => Destination::Unknown,
         };
         match destination {
-            Destination::Own => Destination::of(self.cluster.clone()),
+            Destination::Known(None) => Destination::Known(self.cluster.clone()),
             other => other,
         }
     }
 
     fn identity(&self) -> Identity {
         let cluster = match self.destination() {
-            Destination::Named(name) => Some(name),
-            _ => self.cluster.clone(),
+            Destination::Known(cluster) => cluster,
+            Destination::Unknown => self.cluster.clone(),
         };
         let object = &self.object;
         (cluster, kind_and_name(object), object.namespace.clone())
@@ -388,9 +363,8 @@ impl Visited {
     /// deploys itself, and may patch itself as it does.
     fn is_new(&mut self, applied: &Applied) -> bool {
         let (identity, object) = (applied.identity(), &applied.object);
-        let is_entry_point = self
-            .entry_points
-            .contains(&(identity.clone(), object.origin.file().to_owned()));
+        let entry = (identity.clone(), object.origin.file().to_owned());
+        let is_entry_point = self.entry_points.contains(&entry);
         let specs = self.specs.entry(identity).or_default();
         let is_new = !is_entry_point && !specs.contains(&object.body["spec"]);
         specs.extend(is_new.then(|| object.body["spec"].clone()));
@@ -400,21 +374,12 @@ impl Visited {
 
 /// Whether a unit may make a ConfigMap or a Secret with one of these names.
 fn may_define_any(unit: &Unit, names: &BTreeSet<String>) -> bool {
-    if names.is_empty() {
-        return false;
-    }
-    for file in unit
-        .inputs
-        .paths()
-        .filter(|file| is_manifest_or_template(file))
-    {
-        let hints = unit.files.hints(file);
-        if hints.defines_config_map || hints.holds_secret || has_kustomization_name(file) {
-            let text = unit.files.text(file);
-            if names.iter().any(|name| text.contains(name.as_str())) {
-                return true;
-            }
-        }
-    }
-    false
+    let has_name = |text: String| names.iter().any(|name| text.contains(name));
+    !names.is_empty()
+        && unit.inputs.paths().any(|file| {
+            let hints = unit.files.hints(file);
+            is_manifest_or_template(file)
+                && (hints.defines_config_map || hints.holds_secret || has_kustomization_name(file))
+                && has_name(unit.files.text(file))
+        })
 }

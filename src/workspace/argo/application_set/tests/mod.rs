@@ -97,9 +97,8 @@ enum Syntax {
 /// The sets of parameters that one entry of `generators` gives, or the reason why it gives none.
 fn generate(syntax: Syntax, entry: &str, tree: &Tree) -> Result<Value, String> {
     let spec = object! { goTemplate: matches!(syntax, Syntax::Go) };
-    let renderer = Renderer::new(&spec).unwrap();
-    let found =
-        Generator::all_in(&yaml(entry), &FieldPath::default()).map_err(|skipped| skipped.reason)?;
+    let renderer = Renderer::new(&Node::root(spec)).unwrap();
+    let found = Generator::all_in(&Node::root(yaml(entry))).map_err(|skipped| skipped.reason)?;
     let sets = Generators::new(tree, &renderer)
         .run(&found[0])
         .map_err(|skipped| skipped.reason)?;

@@ -1,74 +1,64 @@
 //! Files about Knative that no build uses, and the likeliest reason for each.
 
-use super::declared::hints::in_values_file;
-use super::inputs::{Files, is_documentation, is_manifest_or_template, kustomization_in};
-use super::not_planned::UnplannedItem;
+use super::item::Unplanned;
 use super::{other_controllers, undeployable};
 use crate::input::{ContentHints, Node, path};
+use crate::workspace::inputs::{
+    Files, in_values_file, is_component, is_documentation, is_manifest_or_template,
+    kustomization_in,
+};
 
 const OR_EXCLUDE: &str = "or list it under `exclude` in knplan.yaml";
 
 /// A link is left out, since a search reads its target.
-pub(super) fn is_knative_manifest(files: &Files, file: &str) -> bool {
+pub(crate) fn is_knative_manifest(files: &Files, file: &str) -> bool {
     is_manifest_or_template(file)
         && files.tree.node(file) == Some(Node::File)
         && files.hints(file).shows_knative()
 }
 
-pub(super) fn unplanned_item(files: &Files, file: &str) -> UnplannedItem {
-    let hints = files.hints(file);
-    if !hints.defines_knative() {
+pub(crate) fn unplanned_file(files: &Files, file: &str) -> Unplanned {
+    if !files.hints(file).defines_knative() {
         return other_controllers::unplanned_file(file, &files.text(file));
     }
+    let because =
+        |reason: String, fix| Unplanned::new(file, reason, format!("{fix}, {OR_EXCLUDE}"));
     for folder in path::ancestors(file) {
-        let in_templates = path::is_within(file, &path::join(folder, "templates"));
-        if in_templates && files.is_chart(folder) {
+        if path::is_within(file, &path::join(folder, "templates")) && files.is_chart(folder) {
             let reason = format!("nothing installs the chart {}", files.relative_path(folder));
-            let remedy = format!("make it a dependency of another chart, {OR_EXCLUDE}");
-            return UnplannedItem::new(file, reason, remedy);
+            return because(reason, "make it a dependency of another chart");
         }
-        if let Some(kustomization) =
-            kustomization_in(files, folder).filter(|_| path::is_manifest(file))
-        {
-            let name = files.relative_path(&kustomization);
-            if files
-                .value(&kustomization)
-                .is_some_and(|it| it["kind"].str() == "Component")
-            {
+        if let Some(listing) = kustomization_in(files, folder).filter(|_| path::is_manifest(file)) {
+            let name = files.relative_path(&listing);
+            if is_component(&files.value(&listing)) {
                 let reason = format!("no kustomization uses the component {name}");
-                return UnplannedItem::new(
-                    file,
-                    reason,
-                    format!("add that to `components`, {OR_EXCLUDE}"),
-                );
+                return because(reason, "add that to `components`");
             }
-            let remedy = format!(
-                "add it to `resources`, pass the file to `knplan check` to check it alone, {OR_EXCLUDE}"
-            );
-            return UnplannedItem::new(file, format!("{name} does not list it"), remedy);
+            let fix = "add it to `resources`, pass the file to `knplan check` to check it alone";
+            return because(format!("{name} does not list it"), fix);
         }
     }
-    if path::is_manifest(file) {
-        let remedy = format!("pass the file to `knplan check` to check it alone, {OR_EXCLUDE}");
-        return UnplannedItem::new(file, "nothing here deploys it", remedy);
+    if !path::is_manifest(file) {
+        return undeployable::unplanned_template(file);
     }
-    undeployable::unplanned_template(file)
+    let fix = "pass the file to `knplan check` to check it alone";
+    because("nothing here deploys it".into(), fix)
 }
 
 /// For a values file outside any chart's folder. One inside a chart's folder is checked by building that chart with it.
-pub(super) fn unplanned_values(files: &Files, file: &str) -> Option<UnplannedItem> {
+pub(crate) fn unplanned_values(files: &Files, file: &str) -> Option<Unplanned> {
     let is_values = path::file_name(file).contains("values")
-        && path::has_extension(file, &["yaml", "yml"])
+        && path::is_yaml(file)
         && !is_a_test(file)
         && !path::ancestors(file).any(|it| files.is_chart(it));
     let reason = "it has values for Knative, and no chart here is built with it";
     let remedy = format!("list it under `helm` in knplan.yaml, {OR_EXCLUDE}");
-    (is_values && in_values_file(files, file)).then(|| UnplannedItem::new(file, reason, remedy))
+    (is_values && in_values_file(files, file)).then(|| Unplanned::new(file, reason, remedy))
 }
 
 /// For any other file, such as a script or Terraform, that contains a Knative object which differs between the base and
 /// the head. In documentation and tests, such an object is only an example.
-pub(super) fn unplanned_embedded(sides: [&Files; 2], file: &str) -> Option<UnplannedItem> {
+pub(crate) fn unplanned_embedded(sides: [&Files; 2], file: &str) -> Option<Unplanned> {
     if is_manifest_or_template(file) || is_documentation(file) || is_a_test(file) {
         return None;
     }
@@ -82,11 +72,8 @@ pub(super) fn unplanned_embedded(sides: [&Files; 2], file: &str) -> Option<Unpla
         let text = files.text(file);
         let objects = embedded_objects(&text);
         // Any line of the file may set a variable, and a template's control line cuts an object short.
-        let has_variable = |it: &String| {
-            ["$", "{{", "var.", "local."]
-                .iter()
-                .any(|mark| it.contains(mark))
-        };
+        let marks = ["$", "{{", "var.", "local."];
+        let has_variable = |it: &String| marks.iter().any(|mark| it.contains(mark));
         let is_control = |line: &str| ["<%", "{%", "{{"].iter().any(|it| line.starts_with(it));
         if objects.iter().any(has_variable) || (!objects.is_empty() && text.lines().any(is_control))
         {
@@ -97,7 +84,7 @@ pub(super) fn unplanned_embedded(sides: [&Files; 2], file: &str) -> Option<Unpla
     });
     let reason = "it has a Knative object, and no build reads a file of this name";
     let remedy = format!("move the object to a YAML file of its own, {OR_EXCLUDE}");
-    (before != after).then(|| UnplannedItem::new(file, reason, remedy))
+    (before != after).then(|| Unplanned::new(file, reason, remedy))
 }
 
 /// `test` is also a usual name of an environment.
@@ -112,19 +99,12 @@ fn is_a_test(file: &str) -> bool {
 /// The Knative objects in a text. An object is an `apiVersion` line, with the keys at the same indentation around it
 /// and the lines indented under those.
 fn embedded_objects(text: &str) -> Vec<String> {
-    let lines: Vec<&str> = text
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .collect();
+    let lines = Vec::from_iter(text.lines().filter(|line| !line.trim().is_empty()));
     let indent = |line: &str| line.len() - line.trim_start().len();
     let mut objects = Vec::new();
     let mut end = 0;
-    for (index, line) in lines
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| it.contains("apiVersion"))
-    {
-        if index < end {
+    for (index, line) in lines.iter().enumerate() {
+        if index < end || !line.contains("apiVersion") {
             continue;
         }
         let belongs = |other: &&&str| {

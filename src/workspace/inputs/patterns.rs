@@ -1,26 +1,26 @@
 //! The files that a GitOps object may read, for when its paths have placeholders or its folder cannot be built.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use globset::GlobBuilder;
 use regex_lite::Regex;
 
-use super::hints;
+use super::chart::variant_name;
+use super::files::{Files, has_kustomization_name, is_documentation, is_manifest_or_template};
 use super::inline_values::InlineValues;
+use super::kustomization::{KustomizeGraph, kustomization_in};
+use super::set::Inputs;
 use super::tool::is_gitops_object;
-use crate::input::{is_knative_address, path};
+use super::value_hints::{in_spec, in_values_file};
+use crate::input::path;
 use crate::value::{Step, Value};
-use crate::workspace::inputs::{
-    Files, Inputs, KustomizeGraph, chart_inputs, has_kustomization_name, is_documentation,
-    is_manifest_or_template, kustomization_in, variant_name,
-};
-use crate::workspace::placeholder::placeholders;
-use crate::workspace::scalars::leaves;
+use crate::workspace::placeholder::{placeholders, regex};
 
 /// Patterns, in which `*` stands for any text, slashes too.
 #[derive(Clone, Default)]
-pub(in crate::workspace) struct PathPatterns {
+pub(crate) struct PathPatterns {
     /// What is deployed, from the top of the repository.
     pub folders: Vec<String>,
     /// Values files and similar. One that starts with `/` is relative to the top of the repository, and any other to
@@ -38,7 +38,7 @@ impl PathPatterns {
     /// Collects the paths from anywhere in an object or a part of one. It need not fit any schema.
     pub(crate) fn of(spec: &Value) -> Self {
         let mut paths = Self::default();
-        for (field, value) in leaves(spec) {
+        for (field, value) in spec.leaves() {
             let keys: Vec<&str> = field.0.iter().filter_map(Step::as_key).collect();
             let is_within = |outer: &[&str]| keys.iter().rev().skip(1).any(|it| outer.contains(it));
             if is_within(&["fileParameters"]) && keys.ends_with(&["path"]) {
@@ -59,10 +59,8 @@ impl PathPatterns {
     pub(crate) fn of_text(text: &str) -> Self {
         let mut paths = Self::default();
         let mut key = String::new();
-        for line in text
-            .lines()
-            .map(|line| to_glob(line).replace(['"', '\''], ""))
-        {
+        for line in text.lines() {
+            let line = to_glob(line).replace(['"', '\''], "");
             let line = line.split('#').next().unwrap_or_default();
             let words = line.split(|it: char| it.is_whitespace() || "[]{},".contains(it));
             // A line with only an action on it, such as `{{ end }}`, holds no value.
@@ -100,23 +98,18 @@ impl PathPatterns {
     }
 
     pub(crate) fn matching_folders(&self, files: &Files) -> BTreeSet<String> {
-        let patterns = self.folders.iter();
-        patterns
-            .flat_map(|it| folders_matching(files, "", it))
-            .collect()
-    }
-
-    pub(super) fn have_knative_name(&self) -> bool {
-        self.folders.iter().any(|it| is_knative_address(it))
+        let matches = |pattern: &String| folders_matching(files, "", pattern);
+        self.folders.iter().flat_map(matches).collect()
     }
 
     /// The files that may be read, and whether any of them is related to Knative.
     pub(crate) fn inputs(&self, files: &Files) -> (Vec<String>, bool) {
         let folders = self.matching_folders(files);
         let mut inputs = self.named_files(files, &folders);
-        let mut has_knative = inputs.iter().any(|it| hints::in_values_file(files, it));
+        let mut has_knative = inputs.iter().any(|it| in_values_file(files, it));
         let has_knative_values = has_knative;
-        let mentions_knative = |file: &String| files.hints(file).mentions_knative;
+        let mentions_knative =
+            |it: &String| !is_documentation(it) && files.hints(it).mentions_knative;
         let mut deployed = BTreeSet::new();
         for folder in &folders {
             let mut read = self.read_in(files, folder);
@@ -126,73 +119,34 @@ impl PathPatterns {
                 }
             }
             // A pattern may also match, say, a database's chart. An edit there does not affect Knative.
-            let is_about_knative = read
-                .iter()
-                .any(|it| !is_documentation(it) && mentions_knative(it));
+            let is_about_knative = read.iter().any(mentions_knative);
             has_knative |= is_about_knative;
-            let under = files.tree.files_under(folder).into_iter().map(String::from);
+            let under = files.under(folder).into_iter().map(String::from);
             deployed.extend(under.chain(read.clone()).filter(|it| path::is_manifest(it)));
             if is_about_knative || has_knative_values || folders.len() == 1 {
                 inputs.extend(read);
             }
         }
-        (
-            inputs,
-            has_knative || mention_or_deploy_knative(files, Vec::from_iter(deployed)),
-        )
+        has_knative = has_knative || mention_or_deploy_knative(files, Vec::from_iter(deployed));
+        (inputs, has_knative)
     }
 
     /// The values files and the like, for a source in any of these folders.
     pub(crate) fn named_files(&self, files: &Files, folders: &BTreeSet<String>) -> Vec<String> {
-        let patterns = self.files.iter();
-        patterns
-            .flat_map(|it| Self::files_named(it, files, folders))
-            .collect()
-    }
-
-    /// The files that one entry of `files` matches.
-    pub(crate) fn files_named(
-        pattern: &str,
-        files: &Files,
-        folders: &BTreeSet<String>,
-    ) -> Vec<String> {
-        if pattern == "*" {
-            // The whole path is a placeholder, so any values file in the repository may be meant.
-            let is_values = |file: &String| {
-                path::has_extension(file, &["yaml", "yml"])
-                    && !file.starts_with('.')
-                    && files
-                        .value(file)
-                        .is_some_and(|it| !it["apiVersion"].exists())
-            };
-            files_like(files, "*")
-                .into_iter()
-                .filter(is_values)
-                .collect()
-        } else if pattern.starts_with('/') {
-            files_like(files, &path::join("", pattern))
-        } else {
-            let each = folders.iter().map(|it| path::join(it, pattern));
-            each.flat_map(|it| files_like(files, &it)).collect()
-        }
+        let matches = |pattern: &String| files_named(pattern, files, folders);
+        self.files.iter().flat_map(matches).collect()
     }
 
     /// The files that a build of a folder reads. Plain manifests are left out, since each is planned or reported on its
     /// own.
     fn read_in(&self, files: &Files, folder: &str) -> Vec<String> {
-        let under = || files.tree.files_under(folder).into_iter().map(String::from);
+        let under = || files.under(folder).into_iter().map(String::from);
         let mut read = Vec::new();
         if kustomization_in(files, folder).is_some() {
             read.extend(kustomization_inputs(files, folder));
         } else if files.is_chart(folder) {
-            let mut inputs = Inputs::default();
-            chart_inputs(files, folder, &mut inputs);
-            read.extend(
-                inputs
-                    .files
-                    .into_keys()
-                    .filter(|it| variant_name(it).is_none()),
-            );
+            read.extend(Inputs::of_chart(files, folder).files.into_keys());
+            read.retain(|it| variant_name(it).is_none());
         } else {
             for program in under().filter(|it| it.ends_with(".jsonnet")) {
                 read.extend(jsonnet_imports(files, &program));
@@ -210,28 +164,43 @@ fn kustomization_inputs(files: &Files, folder: &str) -> impl Iterator<Item = Str
     graph.inputs.files.into_keys()
 }
 
+/// The files that one entry of `PathPatterns::files` matches.
+pub(crate) fn files_named(pattern: &str, files: &Files, folders: &BTreeSet<String>) -> Vec<String> {
+    if pattern == "*" {
+        // The whole path is a placeholder, so any values file in the repository may be meant.
+        let is_values = |value: Value| value.exists() && !value["apiVersion"].exists();
+        let mut all = files_like(files, "*");
+        all.retain(|it| path::is_yaml(it) && !it.starts_with('.') && is_values(files.value(it)));
+        all
+    } else if pattern.starts_with('/') {
+        files_like(files, &path::join("", pattern))
+    } else {
+        let each = folders.iter().map(|it| path::join(it, pattern));
+        each.flat_map(|it| files_like(files, &it)).collect()
+    }
+}
+
 /// The manifests and templates under a folder, and what its kustomizations include from elsewhere.
-pub(super) fn files_deployed_from(files: &Files, folder: &str) -> Vec<String> {
-    let folder = files.tree.resolve("", folder.trim_start_matches('/')).path;
-    let mut own = files.tree.files_under(&folder);
-    own.retain(|file| is_manifest_or_template(file));
-    let kustomizations = own.iter().filter(|it| has_kustomization_name(it));
-    let included = kustomizations.flat_map(|it| kustomization_inputs(files, path::parent(it)));
-    own.iter()
-        .map(|it| it.to_string())
-        .chain(included)
-        .collect()
+pub(crate) fn files_deployed_from(files: &Files, folder: &str) -> Vec<String> {
+    let mut deployed = Vec::new();
+    for file in files.under(&files.real_path(folder.trim_start_matches('/'))) {
+        if has_kustomization_name(&file) {
+            deployed.extend(kustomization_inputs(files, path::parent(&file)));
+        }
+        deployed.extend(is_manifest_or_template(&file).then(|| file.into_owned()));
+    }
+    deployed
 }
 
 /// Whether one of these files mentions Knative, or has a GitOps object that deploys Knative objects, directly or
 /// through others.
-pub(in crate::workspace) fn mention_or_deploy_knative(files: &Files, all: Vec<String>) -> bool {
+pub(crate) fn mention_or_deploy_knative(files: &Files, all: Vec<String>) -> bool {
     all.iter().any(|it| files.hints(it).mentions_knative) || deploy_knative(files, all)
 }
 
 /// Whether the GitOps objects in these files deploy something related to Knative, directly or through other GitOps
 /// objects.
-pub(in crate::workspace) fn deploy_knative(files: &Files, mut pending: Vec<String>) -> bool {
+pub(crate) fn deploy_knative(files: &Files, mut pending: Vec<String>) -> bool {
     let mut seen = BTreeSet::new();
     let mut entered: BTreeSet<String> = BTreeSet::new();
     while let Some(file) = pending.pop() {
@@ -241,7 +210,7 @@ pub(in crate::workspace) fn deploy_knative(files: &Files, mut pending: Vec<Strin
         let objects = files.manifests(&file);
         let mut paths = PathPatterns::default();
         for object in objects.iter().filter(|it| is_gitops_object(it)) {
-            if hints::in_spec(&object.body["spec"]) {
+            if in_spec(&object.body["spec"]) {
                 return true;
             }
             paths.extend(PathPatterns::of(&object.body["spec"]));
@@ -249,17 +218,14 @@ pub(in crate::workspace) fn deploy_knative(files: &Files, mut pending: Vec<Strin
         if objects.is_empty() {
             paths = PathPatterns::of_text(&files.text(&file));
         }
-        for pattern in paths.folders {
-            for folder in folders_matching(files, "", &pattern) {
-                if !path::ancestors(&folder).any(|it| entered.contains(it))
-                    && entered.insert(folder.clone())
-                {
-                    let deployed = files_deployed_from(files, &folder);
-                    if deployed.iter().any(|it| files.hints(it).shows_knative()) {
-                        return true;
-                    }
-                    pending.extend(deployed);
+        for folder in paths.matching_folders(files) {
+            let is_inside_one = path::ancestors(&folder).any(|it| entered.contains(it));
+            if !is_inside_one && entered.insert(folder.clone()) {
+                let deployed = files_deployed_from(files, &folder);
+                if deployed.iter().any(|it| files.hints(it).shows_knative()) {
+                    return true;
                 }
+                pending.extend(deployed);
             }
         }
     }
@@ -268,10 +234,9 @@ pub(in crate::workspace) fn deploy_knative(files: &Files, mut pending: Vec<Strin
 
 /// Turns a path into a pattern, with `*` for each placeholder. Argo CD's `$ref/` becomes `/`, and the scheme of
 /// helm-secrets is dropped.
-pub(in crate::workspace) fn to_glob(text: &str) -> String {
+pub(crate) fn to_glob(text: &str) -> String {
     static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(^|[\s"'\[])(?:secrets[\w+-]*://(?:\S*\?)?)?(?:\$[a-z][\w-]*(/))?"#)
-            .expect("the pattern is valid")
+        regex(r#"(^|[\s"'\[])(?:secrets[\w+-]*://(?:\S*\?)?)?(?:\$[a-z][\w-]*(/))?"#)
     });
     let text = REFERENCE.replace_all(text, "$1$2");
     let mut pattern = String::new();
@@ -287,7 +252,7 @@ pub(in crate::workspace) fn to_glob(text: &str) -> String {
 }
 
 /// The leading folders of a pattern or a template, up to the first wildcard or placeholder.
-pub(in crate::workspace) fn fixed_folder(pattern: &str) -> &str {
+pub(crate) fn fixed_folder(pattern: &str) -> &str {
     match pattern.find(['*', '?', '[', '{']) {
         Some(end) => path::parent(&pattern[..end]),
         None => pattern,
@@ -295,17 +260,17 @@ pub(in crate::workspace) fn fixed_folder(pattern: &str) -> &str {
 }
 
 /// The files that match a glob, as Argo CD reads one in `valueFiles`.
-pub(in crate::workspace) fn files_matching(files: &Files, glob: &str) -> Vec<String> {
+pub(crate) fn files_matching(files: &Files, glob: &str) -> Vec<String> {
     if fixed_folder(glob) == glob {
         return files_like(files, glob);
     }
-    matching(files, glob, true, |file| vec![file])
+    matching(files, glob, Wanted::FilesByGlob)
 }
 
 fn files_like(files: &Files, pattern: &str) -> Vec<String> {
     let mut found = Inputs::default();
     if found.add_file(files, "", pattern).is_none() {
-        for file in matching(files, pattern, false, |file| vec![file]) {
+        for file in matching(files, pattern, Wanted::Files) {
             found.add_file(files, "", &file);
         }
     }
@@ -315,35 +280,37 @@ fn files_like(files: &Files, pattern: &str) -> Vec<String> {
 fn folders_matching(files: &Files, from: &str, pattern: &str) -> Vec<String> {
     let pattern = path::join(from, pattern);
     if fixed_folder(&pattern) != pattern {
-        return matching(files, &pattern, false, |file| {
-            path::ancestors(file).collect()
-        });
+        return matching(files, &pattern, Wanted::Folders);
     }
     Vec::from_iter(Inputs::default().add_folder(files, "", &pattern))
 }
 
-/// The paths that match a pattern. `candidates` gives the paths to try for each file: itself, or its parent folders.
-fn matching(
-    files: &Files,
-    pattern: &str,
-    stops_at_slash: bool,
-    candidates: fn(&str) -> Vec<&str>,
-) -> Vec<String> {
+#[derive(Clone, Copy, PartialEq)]
+enum Wanted {
+    Files,
+    Folders,
+    /// Only here does `*` stop at a slash.
+    FilesByGlob,
+}
+
+fn matching(files: &Files, pattern: &str, wanted: Wanted) -> Vec<String> {
     let folder = fixed_folder(pattern);
-    let glob = GlobBuilder::new(pattern)
-        .literal_separator(stops_at_slash)
-        .build();
-    let (Ok(glob), false) = (glob, path::is_outside(folder)) else {
+    let mut builder = GlobBuilder::new(pattern);
+    builder.literal_separator(wanted == Wanted::FilesByGlob);
+    let (Ok(glob), false) = (builder.build(), path::is_outside(folder)) else {
         return Vec::new();
     };
     let matcher = glob.compile_matcher();
-    let all = files.tree.files_under(folder);
+    let all = files.under(folder);
     let mut found = BTreeSet::new();
     for file in &all {
-        let mut matches = candidates(file);
+        let mut matches = match wanted {
+            Wanted::Folders => path::ancestors(file).collect(),
+            _ => vec![&**file],
+        };
         matches.retain(|it| !found.contains(it) && matcher.is_match(it));
         // git's index still lists a deleted file.
-        if !matches.is_empty() && files.tree.is_file("", file) {
+        if !matches.is_empty() && files.is_file(file) {
             found.extend(matches);
         }
     }
@@ -352,12 +319,10 @@ fn matching(
 
 /// A Jsonnet program and all that it may import. An import's path is always a literal, but any folder may be on the
 /// library path.
-pub(in crate::workspace) fn jsonnet_imports(files: &Files, program: &str) -> Vec<String> {
-    static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\bimport(?:str|bin)?\s*\(?\s*@?["']([^"']+)["']"#)
-            .expect("the pattern is valid")
-    });
-    let all = files.tree.files_under("");
+pub(crate) fn jsonnet_imports(files: &Files, program: &str) -> Vec<String> {
+    static IMPORT: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#"\bimport(?:str|bin)?\s*\(?\s*@?["']([^"']+)["']"#));
+    let all = files.under("");
     let mut found = BTreeSet::new();
     let mut pending = vec![program.to_owned()];
     while let Some(file) = pending.pop() {
@@ -366,15 +331,13 @@ pub(in crate::workspace) fn jsonnet_imports(files: &Files, program: &str) -> Vec
         }
         for import in IMPORT.captures_iter(&files.text(&file)) {
             let beside = files.tree.resolve(path::parent(&file), &import[1]).path;
-            if !path::is_outside(&beside) && files.tree.is_file("", &beside) {
+            if !path::is_outside(&beside) && files.is_file(&beside) {
                 pending.push(beside);
                 continue;
             }
             let end = format!("/{}", import[1].trim_start_matches(['.', '/']));
-            let in_libraries = all
-                .iter()
-                .filter(|it| it.ends_with(&end) || **it == end[1..]);
-            pending.extend(in_libraries.map(|it| it.to_string()));
+            let is_it = |it: &&Cow<str>| it.ends_with(&end) || **it == end[1..];
+            pending.extend(all.iter().filter(is_it).map(|it| it.to_string()));
         }
     }
     found.into_iter().collect()

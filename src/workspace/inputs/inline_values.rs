@@ -2,13 +2,12 @@
 
 use crate::value::Value;
 use crate::workspace::placeholder::placeholders;
-use crate::workspace::scalars::scalar_text;
 use crate::yaml;
 
-pub(in crate::workspace) const UNKNOWN: &str = "unknown";
+pub(crate) const UNKNOWN: &str = "unknown";
 
 #[derive(Clone, Default)]
-pub(in crate::workspace) struct InlineValues {
+pub(crate) struct InlineValues {
     /// YAML documents. A later one overrides an earlier one.
     pub texts: Vec<String>,
     /// Helm's `--set`.
@@ -29,11 +28,9 @@ impl InlineValues {
             inline.add(&options["valuesObject"]);
             inline.set(&options["parameters"]);
         }
-        let inner = [&spec["source"], &spec["template"]["spec"]].into_iter();
-        for part in inner
-            .chain(spec["sources"].items())
-            .filter(|it| it.is_map())
-        {
+        let single = [&spec["source"], &spec["template"]["spec"]].into_iter();
+        let inner = single.chain(spec["sources"].items());
+        for part in inner.filter(|it| it.is_map()) {
             inline.extend(Self::of(part));
         }
         inline
@@ -69,11 +66,8 @@ impl InlineValues {
     /// Adds a list of parameters, each with a `name` and a `value`.
     pub(crate) fn set(&mut self, parameters: &Value) {
         for parameter in parameters.items() {
-            let assignment = format!(
-                "--set={}={}",
-                parameter["name"].str(),
-                scalar_text(&parameter["value"])
-            );
+            let (name, value) = (parameter["name"].str(), parameter["value"].scalar_string());
+            let assignment = format!("--set={name}={value}");
             self.arguments.push(filled_in(&assignment));
         }
     }
@@ -87,7 +81,7 @@ impl InlineValues {
 
 /// Replaces each placeholder with `UNKNOWN`. In a text of several lines, a line with nothing but a placeholder, such as
 /// `{{ end }}`, is dropped.
-pub(in crate::workspace) fn filled_in(text: &str) -> String {
+pub(crate) fn filled_in(text: &str) -> String {
     let mut filled = String::new();
     for line in text.split_inclusive('\n') {
         let mut own = line.to_owned();

@@ -1,10 +1,10 @@
 //! Guesses whether something that cannot be built deploys Knative objects. The word "knative" inside an unrelated value
 //! does not count.
 
+use super::files::Files;
 use crate::input::{ContentHints, is_knative_address};
 use crate::settings::SYSTEM_NAMESPACE;
 use crate::value::{Map, Text, Value};
-use crate::workspace::inputs::Files;
 use crate::yaml;
 
 /// The values that switch a chart to a Knative Service, as in `kind: knative`.
@@ -17,7 +17,7 @@ const NAMING: [&str; 8] = [
 const MONITORING: [&str; 5] = ["dashboard", "scrape", "monitor", "alert", "rules"];
 
 /// Looks at the `spec` of a GitOps object, or at a part of one.
-pub(in crate::workspace) fn in_spec(spec: &Value) -> bool {
+pub(crate) fn in_spec(spec: &Value) -> bool {
     let [chart, path, repo_url, url] = ["chart", "path", "repoURL", "url"].map(|it| spec[it].str());
     // The fields are also judged together, so that the folder `eventing` of the repository `knative/docs` does not
     // count.
@@ -38,11 +38,11 @@ pub(in crate::workspace) fn in_spec(spec: &Value) -> bool {
         || spec.map().iter().any(has_sign)
 }
 
-pub(in crate::workspace) fn in_values_file(files: &Files, file: &str) -> bool {
-    files.hints(file).defines_knative() || files.value(file).is_some_and(|it| in_values(&it))
+pub(crate) fn in_values_file(files: &Files, file: &str) -> bool {
+    files.hints(file).defines_knative() || in_values(&files.value(file))
 }
 
-pub(in crate::workspace) fn in_values(values: &Value) -> bool {
+pub(crate) fn in_values(values: &Value) -> bool {
     match values {
         // Values and objects are often YAML in a string.
         Value::Str(text) if text.contains(':') => {
@@ -50,10 +50,7 @@ pub(in crate::workspace) fn in_values(values: &Value) -> bool {
                 || yaml::read_value(text).is_ok_and(|it| it.as_str().is_none() && in_values(&it))
         }
         Value::List(items) => items.iter().any(in_values),
-        _ => {
-            let mut entries = values.map().iter();
-            entries.any(|(key, value)| in_entry(key, value))
-        }
+        _ => values.map().iter().any(|(key, it)| in_entry(key, it)),
     }
 }
 
@@ -81,7 +78,7 @@ fn in_parameter(parameter: &Value) -> bool {
 }
 
 /// The nested values that Helm makes of `--set a.b.c=value`.
-pub(in crate::workspace) fn nested(name: &str, value: &Value) -> Value {
+pub(crate) fn nested(name: &str, value: &Value) -> Value {
     let mut values = value.clone();
     for key in name.replace("\\.", "\0").rsplit('.') {
         values = Value::Map(Map::new().with(&key.replace('\0', "."), values));

@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostic, quote};
 use crate::input::{Git, Tree, USUAL_BRANCHES};
+use crate::workspace::options::Project;
 
 /// The merge base of HEAD and the remote's default branch, or else HEAD.
 pub(super) const AUTO: &str = "auto";
@@ -11,6 +12,7 @@ const FETCH_HISTORY: &str = "run `git fetch --unshallow`, or check out with `fet
 
 pub(crate) struct Base {
     pub tree: Tree,
+    pub(super) project: Project,
     /// Warnings that the comparison may mislead.
     pub notes: Vec<Diagnostic>,
     /// Whether this is `auto`, and there are commits between it and HEAD.
@@ -20,53 +22,54 @@ pub(crate) struct Base {
 impl Base {
     /// `BRANCH...` and `BRANCH...HEAD` mean the merge base of the branch and HEAD.
     pub(crate) fn find(head: &Tree, revision: &str) -> Result<Self, Diagnostic> {
-        let git = head
-            .checkout
-            .git_for("--base", "compare with --live or --against")?;
+        let otherwise = "compare with --live or --against";
+        let git = head.checkout.git_for("--base", otherwise)?;
         if revision == AUTO {
             return Self::automatic(head, git);
         }
         let branch = revision
             .strip_suffix("...HEAD")
             .or(revision.strip_suffix("..."));
-        let commit = match branch {
-            Some(branch) => git.merge_base(branch),
-            None => git.commit(revision),
-        };
+        let commit = branch.map_or_else(|| git.commit(revision), |it| git.merge_base(it));
         // Before the first commit HEAD names a branch that has no files, and a hook must be able to compare with it.
         if commit.is_none() && !(revision == "HEAD" && git.is_before_first_commit()) {
             return Err(unknown_revision(git, revision));
         }
         let may_be_ahead = branch.is_none() && !revision.starts_with("HEAD");
         let is_ahead = may_be_ahead && commit.as_deref().is_some_and(|it| git.is_ahead_of_head(it));
-        Ok(Self {
-            tree: head.at(git, revision, commit.as_deref())?,
-            notes: Vec::from_iter(is_ahead.then(|| ahead_note(revision))),
-            is_behind_head: false,
-        })
+        let tree = head.at(git, revision, commit.as_deref())?;
+        Ok(Self::new(
+            tree,
+            is_ahead.then(|| ahead_note(revision)),
+            false,
+        ))
+    }
+
+    fn new(tree: Tree, note: Option<Diagnostic>, is_behind_head: bool) -> Self {
+        Self {
+            project: Project::read(&tree),
+            tree,
+            notes: Vec::from_iter(note),
+            is_behind_head,
+        }
     }
 
     fn automatic(head: &Tree, git: &Git) -> Result<Self, Diagnostic> {
         let default = git.default_branch();
         let branch = default.clone().or_else(|| only_remote_branch(git));
-        let fork = branch
-            .as_ref()
-            .and_then(|branch| git.merge_base(&format!("{REMOTES}{branch}")));
-        let (Some(branch), Some(fork)) = (&branch, &fork) else {
+        let fork_of = |branch| git.merge_base(&format!("{REMOTES}{branch}"));
+        let (Some(branch), Some(fork)) = (&branch, branch.as_ref().and_then(fork_of)) else {
             let mut base = Self::find(head, "HEAD")?;
-            base.notes
-                .extend(why_head_is_a_guess(git, branch.as_deref()));
+            base.notes = Vec::from_iter(why_head_is_a_guess(git, branch.as_deref()));
             return Ok(base);
         };
         let name = format!("{branch}...");
-        let is_behind_head = git.commit("HEAD").as_ref() != Some(fork);
+        let is_behind_head = git.commit("HEAD").as_ref() != Some(&fork);
         // A clone of one branch, as CI makes it, has only the branch that is under review.
         let is_guess = default.is_none() && (!is_behind_head || is_checked_out(git, branch));
-        Ok(Self {
-            tree: head.at(git, &name, Some(fork))?,
-            notes: Vec::from_iter(is_guess.then(|| unknown_default_branch(git, &name))),
-            is_behind_head,
-        })
+        let note = is_guess.then(|| unknown_default_branch(git, &name));
+        let tree = head.at(git, &name, Some(&fork))?;
+        Ok(Self::new(tree, note, is_behind_head))
     }
 }
 
@@ -126,17 +129,14 @@ fn unknown_default_branch(git: &Git, base: &str) -> Diagnostic {
 }
 
 fn unknown_revision(git: &Git, revision: &str) -> Diagnostic {
-    let help = if git.is_shallow() {
-        format!("this is a shallow clone; {FETCH_HISTORY}")
-    } else {
-        "check the name, or run `git fetch`; a branch that is only on the remote is `origin/NAME`"
-            .into()
-    };
-    Diagnostic::error(
-        Code::Unreadable,
-        format!("git has no revision {}", quote(revision)),
+    let message = format!("git has no revision {}", quote(revision));
+    let error = Diagnostic::error(Code::Unreadable, message);
+    if git.is_shallow() {
+        return error.help(format!("this is a shallow clone; {FETCH_HISTORY}"));
+    }
+    error.help(
+        "check the name, or run `git fetch`; a branch that is only on the remote is `origin/NAME`",
     )
-    .help(help)
 }
 
 /// Commits that the base has and HEAD lacks would show as if the change reverted them.

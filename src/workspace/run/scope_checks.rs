@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::discovery::Discovery;
-use super::inputs::{has_kustomization_name, is_manifest_or_template};
-use super::not_planned::UnplannedItem;
-use super::options::Environment;
-use super::unit::Unit;
 use crate::diagnostic::{Code, Diagnostic, one_of, quote};
 use crate::input::{ContentHints, Node, Resolved, Tree, path};
+use crate::workspace::discovery::Discovery;
+use crate::workspace::inputs::{has_kustomization_name, is_manifest_or_template};
+use crate::workspace::options::Environment;
+use crate::workspace::unit::Unit;
+use crate::workspace::unplanned::Unplanned;
 
 /// Notes for the named paths that are outside the repository, so that git has no earlier version. Fails if all of them
 /// are.
@@ -23,11 +23,8 @@ pub(super) fn outside_paths(
     };
     let outside: Vec<_> = environment.paths.iter().filter(is_outside).collect();
     let mut notes = Vec::new();
-    for path in &outside {
-        let message = format!(
-            "{} is outside this repository, so git has no earlier version",
-            path.display()
-        );
+    for path in outside.iter().map(|it| it.display()) {
+        let message = format!("{path} is outside this repository, so git has no earlier version");
         if outside.len() == environment.paths.len() && environment.has_only_paths() {
             let help =
                 "run knplan inside the repository that has it, or compare with --live or --against";
@@ -78,37 +75,34 @@ pub(super) fn renaming(earlier: &Environment) -> Option<Diagnostic> {
 /// Notes the sources that track a branch other than the default one. A checkout does not say which branch a change will
 /// be merged into.
 pub(super) fn other_branches(tree: &Tree, head: &Discovery) -> Option<Diagnostic> {
-    let units = head.units.iter().filter(|unit| unit.shows_knative());
-    let mut branches: BTreeSet<&str> = units
-        .filter_map(|unit| unit.declaration())
-        .flat_map(|it| it.other_branches.iter().map(String::as_str))
-        .collect();
-    if !branches.is_empty()
-        && let Some(default) = tree.checkout.git().and_then(|git| git.default_branch())
-    {
-        branches.remove(default.split_once('/').unwrap_or_default().1);
+    let mut branches = BTreeSet::new();
+    for unit in &head.units {
+        if let Some(declaration) = unit.declaration()
+            && unit.shows_knative()
+        {
+            branches.extend(declaration.other_branches.iter().map(String::as_str));
+        }
     }
-    if branches.is_empty() {
-        return None;
+    branches.first()?;
+    if let Some(default) = tree.checkout.git().and_then(|git| git.default_branch()) {
+        branches.remove(default.split_once('/').unwrap_or_default().1);
     }
     let names = one_of(&Vec::from_iter(branches));
     let message = format!("sources that follow the branch {names} are planned from the files here");
     let help = "they deploy a change only once it is merged into that branch";
-    Some(Diagnostic::note(Code::AssumedSource, message).help(help))
+    (!names.is_empty()).then(|| Diagnostic::note(Code::AssumedSource, message).help(help))
 }
 
 pub(super) fn changed_digests(file: &Path) -> Diagnostic {
-    let message = format!(
-        "the digests in {} change, and that alone makes no new Revision",
-        file.display()
-    );
-    Diagnostic::note(Code::NoEffect, message)
-        .help("Knative resolves a tag only when the template changes")
+    let file = file.display();
+    let message = format!("the digests in {file} change, and that alone makes no new Revision");
+    let help = "Knative resolves a tag only when the template changes";
+    Diagnostic::note(Code::NoEffect, message).help(help)
 }
 
 /// Changes in a submodule, or in a part of the tree, that is not checked out.
-pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<UnplannedItem> {
-    let mut unplanned_items = Vec::new();
+pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<Unplanned> {
+    let mut unplanned = Vec::new();
     for submodule in base.unread_submodules() {
         let is_inside = |file: &str| path::is_within(file, submodule);
         let needs_it = |unit: &Unit| {
@@ -119,16 +113,12 @@ pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<UnplannedItem
         if is_needed || head.searches(submodule) {
             let reason = "the submodule is not checked out with both its commits, so knplan cannot tell what changed in it";
             let remedy = "run `git submodule update --init`, and `git fetch` inside it";
-            unplanned_items.push(
-                UnplannedItem::new(submodule, reason, remedy)
-                    .about_knative(is_needed)
-                    .changed(true),
-            );
+            let item = Unplanned::new(submodule, reason, remedy).changed(true);
+            unplanned.push(item.about_knative(is_needed));
         }
     }
-    for (file, content) in
-        base.changes_left_out(|file| is_manifest_or_template(file) && head.searches(file))
-    {
+    let is_searched = |file: &str| is_manifest_or_template(file) && head.searches(file);
+    for (file, content) in base.changes_left_out(is_searched) {
         let hints = ContentHints::of(&String::from_utf8_lossy(&content));
         // These files affect how others are built, and those others may be outside the sparse checkout too.
         let is_part_of_a_build = has_kustomization_name(file)
@@ -136,10 +126,9 @@ pub(super) fn unseen_changes(base: &Tree, head: &Discovery) -> Vec<UnplannedItem
             || hints.declares_units;
         if hints.shows_knative() || is_part_of_a_build {
             let remedy = "add its folder with `git sparse-checkout add`";
-            unplanned_items.push(
-                UnplannedItem::new(file, "the sparse checkout leaves it out", remedy).changed(true),
-            );
+            let reason = "the sparse checkout leaves it out";
+            unplanned.push(Unplanned::new(file, reason, remedy).changed(true));
         }
     }
-    unplanned_items
+    unplanned
 }

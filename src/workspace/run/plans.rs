@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use super::compare::AffectedPart;
-use super::coverage::CoverageBuilder;
-use super::options::{Allow, RunOptions};
 use super::redaction;
-use super::summary::{IncompleteUnit, UnitSummary};
 use crate::diagnostic::{self, Diagnostic};
 use crate::diff::{Coverage, Ignore, Outcome, Review, Risk, RiskKind};
 use crate::plan::{Plan, check_moved_pins};
 use crate::redact::{Redactor, SecretData, Secrets};
+use crate::workspace::compare::AffectedPart;
+use crate::workspace::coverage::CoverageBuilder;
+use crate::workspace::options::{Allow, RunOptions};
+use crate::workspace::summary::{IncompleteUnit, UnitSummary};
 
 #[derive(Default)]
 pub(crate) struct Plans {
@@ -25,6 +25,8 @@ pub(crate) struct Plans {
     pub affected: Vec<(Option<String>, AffectedPart)>,
     /// Whether such a run has searched the whole repository, and found no object of Argo CD's or Flux's.
     pub(super) has_no_gitops: bool,
+    /// The files that the head's units read.
+    pub(super) inputs: BTreeSet<String>,
     /// The diagnostics that belong to no plan.
     pub(super) notes: Vec<Diagnostic>,
     pub(super) coverage_builder: CoverageBuilder,
@@ -48,7 +50,7 @@ pub(crate) struct Contents {
     pub units: Vec<UnitSummary>,
     /// The files that its settings are in.
     pub settings: BTreeSet<String>,
-    pub(super) run_options: RunOptions,
+    pub(super) options: RunOptions,
     pub(super) redactor: Redactor,
 }
 
@@ -89,12 +91,12 @@ impl Plans {
     ) -> Outcome {
         let mut reviews = Vec::new();
         for (plan, contents) in self.all.iter().zip(&self.contents) {
-            let listed = contents.run_options.ignore.iter().map(|(_, ignore)| ignore);
+            let listed = contents.options.ignore.iter().map(|(_, ignore)| ignore);
             let ignores: Vec<Ignore> = listed.chain(ignores).cloned().collect();
             let mut review = review(plan, &ignores);
             review.diagnostics = self.presented(review.diagnostics, plan, contents);
             for risk in &mut review.risks {
-                risk.is_blocking = contents.run_options.fail_on.contains(&risk.kind);
+                risk.is_blocking = contents.options.fail_on.contains(&risk.kind);
             }
             reviews.push(review);
         }
@@ -106,11 +108,8 @@ impl Plans {
         }
         if let Some(second) = &self.under_base_options {
             let risks = second.outcome(ignores, review).risks;
-            add_hidden_risks(
-                &mut outcome.risks,
-                risks,
-                self.is_listed == second.is_listed,
-            );
+            let names_agree = self.is_listed == second.is_listed;
+            add_hidden_risks(&mut outcome.risks, risks, names_agree);
         }
         outcome.risks.sort_by_key(|risk| risk.kind);
         outcome
@@ -134,32 +133,23 @@ impl Plans {
     }
 
     fn without_secret_data(&self, mut diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        let find = || SecretData::of(&self.secrets);
         for diagnostic in &mut diagnostics {
-            let data = self
-                .secret_data
-                .get_or_init(|| SecretData::of(&self.secrets));
-            data.diagnostic(diagnostic);
+            self.secret_data.get_or_init(find).diagnostic(diagnostic);
         }
         diagnostics
     }
 
-    fn presented(
-        &self,
-        mut diagnostics: Vec<Diagnostic>,
-        plan: &Plan,
-        contents: &Contents,
-    ) -> Vec<Diagnostic> {
-        contents
-            .run_options
-            .silence(&mut diagnostics, plan.environment.as_deref());
-        for diagnostic in &mut diagnostics {
-            redaction::diagnostic(diagnostic, &contents.redactor);
+    fn presented(&self, mut found: Vec<Diagnostic>, plan: &Plan, of: &Contents) -> Vec<Diagnostic> {
+        of.options.silence(&mut found, plan.environment.as_deref());
+        for diagnostic in &mut found {
+            redaction::diagnostic(diagnostic, &of.redactor);
             // One file may be fine in one environment and refused in another.
             if self.has_several_environments && diagnostic.subject.is_some() {
                 diagnostic.environments.extend(plan.environment.clone());
             }
         }
-        self.without_secret_data(diagnostics)
+        self.without_secret_data(found)
     }
 }
 

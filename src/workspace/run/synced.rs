@@ -6,15 +6,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::build::Builder;
-use super::declared::{RepoResolver, Tool, title};
-use super::discovery::discover;
-use super::inputs::Files;
-use super::options::Environment;
 use super::plans::Plans;
-use super::unit::{Recipe, Unit};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::{Checkout, Tree, path};
+use crate::workspace::build::Builder;
+use crate::workspace::declared::RepoResolver;
+use crate::workspace::discovery::discover;
+use crate::workspace::inputs::{Files, Tool};
+use crate::workspace::options::Environment;
+use crate::workspace::unit::{Recipe, Unit};
 
 /// Fails if a tool would apply any of the files of a snapshot, which are given by their paths in `folder`.
 pub(crate) fn check_not_synced<'a>(
@@ -40,20 +40,18 @@ pub(crate) fn check_not_synced<'a>(
     let is_in_subfolder = !checkout.working_folder().is_empty();
     let everything = Environment {
         paths: Vec::from_iter(is_in_subfolder.then(|| PathBuf::from(checkout.relative_path("")))),
-        run_options: contents.run_options.clone(),
+        options: contents.options.clone(),
         ..Environment::default()
     };
     let files = Files::new(Tree::new(checkout.with_empty_files(snapshot.clone())));
-    let resolver = RepoResolver::new(&files.tree, &everything.run_options.sources);
+    let resolver = RepoResolver::new(&files.tree, &everything.options.sources);
     let units = discover(&files, &everything, &Builder::new(|_, _| {}), &resolver).units;
     for unit in &units {
         // The tool never sees a file that git ignores.
         if let Some(declaration) = unit.declaration()
             && let Some(tool) = Tool::of(&declaration.object)
-            && let Some(file) = applied_files(unit)
-                .into_iter()
-                .find(|it| snapshot.contains(it))
-            && !checkout.is_ignored(&file)
+            && let Some(file) = applied_files(unit).iter().find(|it| snapshot.contains(*it))
+            && !checkout.is_ignored(file)
         {
             let (tool, exclusions) = match tool {
                 Tool::ArgoCd => ("Argo CD", "the source's `directory.exclude`"),
@@ -61,9 +59,9 @@ pub(crate) fn check_not_synced<'a>(
             };
             let message = format!(
                 "{tool} would apply the snapshot, which would fight Knative's controllers: {} in {} syncs {}",
-                title(&declaration.object),
+                declaration.object.title(),
                 checkout.relative_path(&unit.declared_in),
-                checkout.relative_path(&file),
+                checkout.relative_path(file),
             );
             let help = format!(
                 "list the folder in {exclusions}, or choose one that is not synced with --dir"
@@ -80,9 +78,7 @@ fn applied_files(unit: &Unit) -> Vec<String> {
         Recipe::FoundFiles(files) => files.clone(),
         Recipe::Kustomize(recipe) => {
             let resources = recipe.edited.iter().flat_map(|it| it["resources"].items());
-            resources
-                .map(|it| path::join(&recipe.folder, it.str()))
-                .collect()
+            Vec::from_iter(resources.map(|it| path::join(&recipe.folder, it.str())))
         }
         _ => Vec::new(),
     }

@@ -1,7 +1,5 @@
 //! Redacts the secrets in a finished plan. This is done once, before any output format sees the plan.
 
-use super::scalars::{leaves, scalar_text};
-use super::summary::UnitSummary;
 use crate::cluster::Cluster;
 use crate::diagnostic::Diagnostic;
 use crate::input::is_for_serving;
@@ -9,6 +7,7 @@ use crate::kube::{Key, Object};
 use crate::plan::{Baseline, Plan, Request};
 use crate::redact::{Redactor, Secret};
 use crate::value::{FieldPath, Step, Value};
+use crate::workspace::summary::UnitSummary;
 
 /// The secrets of `known` that appear in a side's Knative objects. Any other secret would match only by coincidence.
 pub(super) fn secrets_in(side: &Request, known: &Redactor) -> Vec<Secret> {
@@ -30,15 +29,13 @@ pub(super) fn live_secrets(plan: &Plan, redactor: &Redactor) -> Vec<Secret> {
         let Some(live) = plan.before.get(key) else {
             continue;
         };
-        for (path, value) in leaves(&manifest.body) {
-            let (key, earlier) = (
-                path.last_key(),
-                counterpart(&path, &manifest.body, &live.body),
-            );
+        for (path, value) in manifest.body.leaves() {
+            let key = path.last_key();
+            let earlier = counterpart(&path, &manifest.body, &live.body);
             if let Some(secret) = redactor.found_in(value, key).first()
                 && redactor.found_in(earlier, key).is_empty()
             {
-                found.push(Secret::new(&secret.name, key, &scalar_text(earlier)));
+                found.push(Secret::new(&secret.name, key, &earlier.scalar_string()));
             }
         }
     }
@@ -79,10 +76,8 @@ pub(super) fn diagnostic(diagnostic: &mut Diagnostic, redactor: &Redactor) {
         subject.name = redactor.text(&subject.name).into();
         subject.namespace = redactor.text(&subject.namespace).into();
     }
-    if diagnostic
-        .field()
-        .is_some_and(|it| redactor.text(&it) != it)
-    {
+    let field = diagnostic.field();
+    if field.is_some_and(|it| redactor.text(&it) != it) {
         diagnostic.path = None;
         diagnostic.reported_as = None;
     }
@@ -95,20 +90,15 @@ pub(super) fn diagnostic(diagnostic: &mut Diagnostic, redactor: &Redactor) {
 /// The field of `other` that matches a field of `own`. Items of a list are matched by name if they have one.
 fn counterpart<'a>(path: &FieldPath, mut own: &Value, mut other: &'a Value) -> &'a Value {
     for step in &path.0 {
-        match step {
-            Step::Key(key) => {
-                own = &own[key.as_str()];
-                other = &other[key.as_str()];
-            }
+        (own, other) = match step {
+            Step::Key(key) => (&own[key.as_str()], &other[key.as_str()]),
             Step::Index(index) => {
-                own = &own[*index];
-                let same_name = other
-                    .items()
-                    .iter()
-                    .find(|item| own["name"].exists() && item["name"] == own["name"]);
-                other = same_name.unwrap_or(&other[*index]);
+                let name = &own[*index]["name"];
+                let is_match = |item: &&Value| name.exists() && item["name"] == *name;
+                let same_name = other.items().iter().find(is_match);
+                (&own[*index], same_name.unwrap_or(&other[*index]))
             }
-        }
+        };
     }
     other
 }
